@@ -1,0 +1,1 @@
+# Generated sources are added with: analyzer_built_sources += FILE

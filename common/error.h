@@ -1,0 +1,43 @@
+/* Errors as values. A fallible function returns NULL, or an error that its caller now owns. */
+#ifndef COMMON_ERROR_H
+#define COMMON_ERROR_H
+
+#define MUST_USE __attribute__((warn_unused_result))
+#define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
+
+struct error {
+    /* For the person who must act on it: cause, then remedy; no program name, no final stop. */
+    char *message;
+    /* The errno value behind it, or 0. */
+    int number;
+};
+
+MUST_USE __attribute__((returns_nonnull)) struct error *error_format(const char *format, ...)
+    PRINTF_LIKE(1, 2);
+
+/* The message is the formatted text, a colon, and the description of `number`. */
+MUST_USE __attribute__((returns_nonnull)) struct error *error_system(int number, const char *format,
+                                                                     ...) PRINTF_LIKE(2, 3);
+
+/* Puts the formatted text and a colon in front of the message. Passes NULL through. */
+MUST_USE struct error *error_prefix(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Accepts NULL, so it also discards the outcome of a call. */
+void error_destroy(struct error *error);
+
+/* Returns from the calling function if `call` fails. */
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        struct error *try_error = (call);                                                          \
+        if (try_error)                                                                             \
+            return try_error;                                                                      \
+    } while (0)
+
+static inline void error_cleanup(struct error **error)
+{
+    error_destroy(*error);
+}
+
+#define AUTO_ERROR __attribute__((cleanup(error_cleanup)))
+
+#endif

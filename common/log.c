@@ -1,0 +1,47 @@
+#include "common/log.h"
+
+#include "common/text.h"
+#include "common/units.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char *const topic_names[LOG_TOPIC_COUNT] = {"verbose", "ordered-events",
+                                                         "data-convert"};
+
+/* Global because it is set once, from the command line, and every layer reports to it. */
+static uint64_t levels[LOG_TOPIC_COUNT];
+
+static struct error *configure_topic(char *setting)
+{
+    const char *name = strsep(&setting, "=");
+    for (size_t topic = 0; topic < LOG_TOPIC_COUNT; topic++)
+        if (strcmp(name, topic_names[topic]) == 0)
+            return units_parse_count(setting ? setting : "1", 0, LOG_HIGHEST_LEVEL, &levels[topic]);
+    return error_format("unknown name '%s'; use verbose, ordered-events or data-convert", name);
+}
+
+struct error *log_configure(const char *setting)
+{
+    AUTO_FREE char *copy = string_copy(setting);
+    for (char *rest = copy; rest;)
+        TRY(error_prefix(configure_topic(strsep(&rest, ",")), "--debug"));
+    return NULL;
+}
+
+bool log_enabled(enum log_topic topic, int level)
+{
+    return levels[topic] >= (uint64_t)level;
+}
+
+void log_message(enum log_topic topic, int level, const char *format, ...)
+{
+    if (!log_enabled(topic, level))
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *message = string_vformat(format, arguments);
+    va_end(arguments);
+    AUTO_FREE char *safe = text_safe(message);
+    fprintf(stderr, "[%s] %s\n", topic_names[topic], safe);
+}

@@ -1,0 +1,70 @@
+AC_PREREQ([2.69])
+AC_INIT([cdbx], [0.1.0])
+AC_CONFIG_SRCDIR([common/error.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_CANONICAL_HOST
+AS_CASE([$host], [x86_64-*linux*], [], [AC_MSG_ERROR([cdbx runs on x86-64 Linux only])])
+
+AC_PROG_CC
+AM_PROG_AS
+AM_PROG_AR
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+AC_ARG_ENABLE([werror], AS_HELP_STRING([--enable-werror], [treat warnings as errors]))
+WARNING_CFLAGS="-Wall -Wextra"
+AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+AC_SUBST([WARNING_CFLAGS])
+
+dnl The libraries that run inside a target are never sanitized: the target brings no runtime.
+AC_ARG_ENABLE([sanitizers],
+    AS_HELP_STRING([--enable-sanitizers], [build the programs with ASan and UBSan]))
+AS_IF([test "$enable_sanitizers" = yes],
+    [SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all"])
+AC_SUBST([SANITIZER_FLAGS])
+
+AC_DEFUN([CDBX_MISSING], [AC_MSG_ERROR([$1 is missing; on Debian, install $2])])
+
+dnl CDBX_PACKAGE(PKG-CONFIG NAME, DEBIAN PACKAGE)
+AC_DEFUN([CDBX_PACKAGE], [
+    AC_MSG_CHECKING([for $1])
+    PKG_CHECK_EXISTS([$1], [AC_MSG_RESULT([yes])], [CDBX_MISSING([$1], [$2])])
+    PROGRAM_CPPFLAGS="$PROGRAM_CPPFLAGS $($PKG_CONFIG --cflags-only-I $1 | sed 's/-I/-isystem /g')"
+    PROGRAM_LIBS="$PROGRAM_LIBS $($PKG_CONFIG --libs $1)"])
+
+dnl CDBX_LIBRARY(LIBRARY, FUNCTION, DEBIAN PACKAGE), for those without a pkg-config file
+AC_DEFUN([CDBX_LIBRARY],
+    [AC_CHECK_LIB([$1], [$2], [PROGRAM_LIBS="$PROGRAM_LIBS -l$1"], [CDBX_MISSING([lib$1], [$3])])])
+
+AC_CHECK_FUNC([_dl_find_object], [], [AC_MSG_ERROR([cdbx needs glibc 2.35 or later])])
+AS_IF([test -z "$PKG_CONFIG"], [CDBX_MISSING([pkg-config], [pkg-config])])
+CDBX_PACKAGE([libedit], [libedit-dev])
+CDBX_PACKAGE([libelf], [libelf-dev])
+CDBX_PACKAGE([libdw], [libdw-dev])
+CDBX_PACKAGE([libzstd], [libzstd-dev])
+CDBX_PACKAGE([zlib], [zlib1g-dev])
+CDBX_PACKAGE([jansson], [libjansson-dev])
+CDBX_PACKAGE([libprotobuf-c], [libprotobuf-c-dev])
+CDBX_PACKAGE([libtraceevent], [libtraceevent-dev])
+CDBX_LIBRARY([Zydis], [ZydisDecoderInit], [libzydis-dev])
+CDBX_LIBRARY([iberty], [cplus_demangle], [libiberty-dev])
+CDBX_LIBRARY([pfm], [pfm_initialize], [libpfm4-dev])
+AC_CHECK_HEADER([uthash.h], [], [CDBX_MISSING([uthash.h], [uthash-dev])])
+AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
+AS_IF([test -z "$PROTOC_C"], [CDBX_MISSING([protoc-c], [protobuf-c-compiler])])
+AC_SUBST([PROGRAM_CPPFLAGS])
+AC_SUBST([PROGRAM_LIBS], ["$PROGRAM_LIBS -lm"])
+
+PKG_CHECK_MODULES([CHECK], [check], [have_check=yes],
+    [AC_MSG_WARN([Check is missing, so make check skips the unit tests; on Debian, install check])])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin$PATH_SEPARATOR$PATH])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

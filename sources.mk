@@ -1,0 +1,49 @@
+# The files of each layer, in alphabetical order.
+
+common_sources = \
+	common/array.h \
+	common/buffer.c \
+	common/buffer.h \
+	common/clock.h \
+	common/cursor.h \
+	common/error.c \
+	common/error.h \
+	common/file.c \
+	common/file.h \
+	common/log.c \
+	common/log.h \
+	common/macros.h \
+	common/memory.c \
+	common/memory.h \
+	common/registry.h \
+	common/table.c \
+	common/table.h \
+	common/text.c \
+	common/text.h \
+	common/units.c \
+	common/units.h
+
+unwind_sources =
+
+target_sources =
+
+debugger_sources =
+
+collector_sources =
+
+analyzer_sources =
+
+shell_sources =
+
+dbx_sources =
+
+print_sources =
+
+trace_sources =
+
+unit_sources = \
+	testsuite/unit/main.c \
+	testsuite/unit/test_common.c \
+	testsuite/unit/unit.h
+
+manual_pages =

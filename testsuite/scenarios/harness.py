@@ -1,0 +1,138 @@
+"""What scenario tests share.
+
+A test starts in an empty folder, with an empty home and the built programs first on PATH:
+
+    program = build("workloads/split.c")
+    session = cdbx(program, "collector enable; stop in heavy; run 0.2; where")
+    assert "stopped in heavy" in session.out
+    assert functions("test.1.er")["<Total>"]["i.totalcpu"] > 0
+"""
+import contextlib
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("CDBX_BUILD", SOURCE / "build")).resolve()
+TARGETS = SOURCE / "testsuite/targets"
+TIME_LIMIT_S = 180
+SANITIZER_REPORT = re.compile(r"ERROR: (Address|Leak)Sanitizer|: runtime error: ")
+background_processes = []
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+
+def end_session(process):
+    """Kills a process that we started as a session leader, and what is left of its group."""
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def run(*command, status=0, stdin="", env=None, **options):
+    """Runs a command to its end. Fails the test unless it exits with `status`; None takes any."""
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        process = subprocess.Popen([str(word) for word in command], stdin=subprocess.PIPE,
+                                   stdout=out, stderr=err, env={**os.environ, **(env or {})},
+                                   start_new_session=True, **options)
+        ended = True
+        try:
+            process.communicate(stdin.encode() if isinstance(stdin, str) else stdin, TIME_LIMIT_S)
+        except subprocess.TimeoutExpired:
+            ended = False
+            end_session(process)
+        out.seek(0)
+        err.seek(0)
+        result = Result(process.returncode, out.read().decode(errors="replace"),
+                        err.read().decode(errors="replace"))
+    shown = f"{' '.join(map(str, command))}\n{result.out[-4000:]}\n{result.err[-4000:]}"
+    assert ended, f"no end after {TIME_LIMIT_S} s: {shown}"
+    assert not SANITIZER_REPORT.search(result.err), shown
+    assert status in (None, result.status), shown
+    return result
+
+
+def background(*command, **options):
+    """Starts a process with text pipes. It is killed when the test ends."""
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, **options}
+    process = subprocess.Popen([str(word) for word in command], start_new_session=True, **options)
+    background_processes.append(process)
+    return process
+
+
+def end_background_processes():
+    while background_processes:
+        process = background_processes.pop()
+        if process.poll() is None:
+            end_session(process)
+
+
+def need(*programs):
+    """Skips the test unless these programs are installed."""
+    for program in programs:
+        if not shutil.which(program):
+            pytest.skip(f"needs {program}")
+
+
+def need_root():
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+
+
+def build(source, *flags, compiler=None, output=None):
+    """Compiles a file of testsuite/targets into the current folder; later flags win."""
+    source = TARGETS / source
+    compiler = compiler or ("g++" if source.suffix == ".cc" else "gcc")
+    need(compiler)
+    output = Path(output or source.stem).resolve()
+    run(compiler, "-O2", "-g", "-pthread", f"-I{TARGETS}", source, *flags, "-o", output)
+    return output
+
+
+def line_of(source, marker):
+    """The number of the one line of a file of testsuite/targets that holds `marker`."""
+    lines = (TARGETS / source).read_text().splitlines()
+    [number] = [number for number, line in enumerate(lines, 1) if marker in line]
+    return number
+
+
+def cdbx(program, commands, **options):
+    """Runs commands as a batch: by default the test fails at the first that cdbx refuses."""
+    return run("cdbx", "-q", "--batch", "-c", commands, *([program] if program else []), **options)
+
+
+def collect(*arguments, **options):
+    return run("cdbx-collect", *arguments, **options)
+
+
+def report(*arguments):
+    """The JSON object of one report, as in report("-limit", 5, "-threads", "test.1.er")."""
+    return json.loads(run("cdbx-print", "-printmode", "json", *arguments).out)
+
+
+def functions(experiment="test.1.er", *settings):
+    """The function list by name. The metrics of functions that share a name are added up."""
+    rows = {}
+    for row in report(*settings, "-functions", experiment)["rows"]:
+        known = rows.setdefault(row["name"], row)
+        if known is not row:
+            known.update({key: known[key] + row[key] for key in row if key[:2] in ("e.", "i.")})
+    return rows
+
+
+def truths(output):
+    """The `truth NAME VALUE` lines that a target printed."""
+    return {name: float(value) for name, value in re.findall(r"^truth (\S+) (\S+)$", output, re.M)}
