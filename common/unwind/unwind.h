@@ -1,0 +1,148 @@
+/*
+ * The unwinder of every recorder, inside the target and outside it.
+ *
+ * Nothing here allocates, locks, changes errno or keeps state of its own, and a walk needs about
+ * 1 KB of stack, so all of it may run in a signal handler. Unwind tables and stacks are untrusted:
+ * every read is checked against the bounds that the caller gave.
+ *
+ *     struct unwind_cursor cursor;
+ *     unwind_begin(&cursor, &space, &stack, &registers);
+ *     do
+ *         use(unwind_address(&cursor));
+ *     while ((status = unwind_step(&cursor)) == UNWIND_STEPPED);
+ */
+#ifndef COMMON_UNWIND_UNWIND_H
+#define COMMON_UNWIND_UNWIND_H
+
+#include "common/unwind/registers_x86_64.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* `size` bytes of the target at `address`, readable here at `data`. */
+struct unwind_memory {
+    uint64_t address;
+    uint64_t size;
+    const uint8_t *data;
+};
+
+/* The unwind tables of one load object. */
+struct unwind_object {
+    struct unwind_memory index;  /* .eh_frame_hdr; if empty, `frames` is searched from its start */
+    struct unwind_memory frames; /* from the start of .eh_frame to its end or beyond */
+};
+
+/*
+ * Finds the tables in the image of an ELF file (or of the vDSO) whose addresses are moved by
+ * `bias` in the target. `object` points into the image. False if there are none.
+ */
+bool unwind_object_from_file(struct unwind_object *object, const void *image, size_t size,
+                             uint64_t bias);
+
+/* A `find_object` for the calling process, through _dl_find_object. Ignores `context`. */
+bool unwind_find_loaded_object(void *context, uint64_t address, struct unwind_object *object);
+
+enum unwind_rule_kind {
+    UNWIND_RULE_NONE,      /* not looked up */
+    UNWIND_RULE_SP,        /* CFA = sp + cfa_offset */
+    UNWIND_RULE_FP,        /* CFA = fp + cfa_offset */
+    UNWIND_RULE_OUTERMOST, /* the tables say that there is no caller */
+    UNWIND_RULE_COMPLEX,   /* a DWARF expression, another register or a signal frame */
+    UNWIND_RULE_GUESS,     /* no table covers the address: the frame pointer is followed */
+};
+
+/*
+ * How to get from a frame to its caller. For UNWIND_RULE_SP and UNWIND_RULE_FP, the caller's sp is
+ * the CFA, its pc is at CFA - 8, and its fp is at CFA + fp_offset, or unchanged if that is 0.
+ */
+struct unwind_rule {
+    int32_t cfa_offset;
+    int16_t fp_offset;
+    uint16_t kind; /* enum unwind_rule_kind */
+};
+
+enum { UNWIND_CACHE_BITS = 13 };
+
+/*
+ * Rules by address, for one address space. All zeros is an empty cache. Any number of threads and
+ * signal handlers may share one.
+ */
+struct unwind_cache {
+    struct unwind_cache_entry {
+        uint64_t check;
+        uint64_t rule;
+    } entries[1 << UNWIND_CACHE_BITS];
+    uint64_t salt;
+};
+
+/* Drops every rule, in constant time. Call it when code is unmapped. */
+void unwind_cache_forget(struct unwind_cache *cache);
+
+/* What the unwinder knows of an address space. */
+struct unwind_space {
+    struct unwind_cache *cache;
+    /* Gives the tables for the code at `address`; false if there are none. */
+    bool (*find_object)(void *context, uint64_t address, struct unwind_object *object);
+    /*
+     * Optional. Called when a walk must read outside its stack, as on leaving a signal stack:
+     * gives memory that holds `address` and is safe to read, which replaces the stack; or false.
+     */
+    bool (*find_stack)(void *context, uint64_t address, struct unwind_memory *stack);
+    void *context;
+};
+
+enum unwind_status {
+    UNWIND_STEPPED,       /* the cursor is at the caller */
+    UNWIND_COMPLETE,      /* the frame is the outermost one */
+    UNWIND_OUTSIDE_STACK, /* the caller is in memory that was not given */
+    UNWIND_NO_RULE,       /* no table covers the code, and the frame pointer leads nowhere */
+    UNWIND_BAD_RULE,      /* the table is damaged, or needs a register whose value is lost */
+    UNWIND_BAD_FRAME,     /* the caller's frame would not be further out than this one */
+    UNWIND_TOO_DEEP,      /* only from unwind_stack: no room for more frames */
+};
+
+/* A place in a walk. Callers may read the first five fields. */
+struct unwind_cursor {
+    uint64_t pc, sp, fp;
+    struct unwind_rule rule; /* the rule that the last unwind_step applied or failed to apply */
+    bool interrupted;        /* `pc` is where the code was stopped, and not a return address */
+
+    const struct unwind_space *space;
+    struct unwind_memory stack;
+    uint32_t depth;
+    uint32_t signal_frames;
+    /* Reduced rules track three registers. The rest are caught up from here when a rule asks. */
+    struct unwind_checkpoint {
+        struct unwind_registers registers;
+        uint32_t depth;
+        bool interrupted;
+    } checkpoint;
+};
+
+/* Starts at code that was interrupted with `registers`. `space` must outlive the cursor. */
+void unwind_begin(struct unwind_cursor *cursor, const struct unwind_space *space,
+                  const struct unwind_memory *stack, const struct unwind_registers *registers);
+
+/* Starts at a frame that has made a call: `pc` is the return address, `sp` its value on return. */
+void unwind_begin_at_return(struct unwind_cursor *cursor, const struct unwind_space *space,
+                            const struct unwind_memory *stack, uint64_t pc, uint64_t sp,
+                            uint64_t fp);
+
+/* Moves to the caller. With any other result than UNWIND_STEPPED, the cursor stays where it is. */
+enum unwind_status unwind_step(struct unwind_cursor *cursor);
+
+/* An address inside the frame's current instruction: a return address less one. */
+static inline uint64_t unwind_address(const struct unwind_cursor *cursor)
+{
+    return cursor->pc - !cursor->interrupted;
+}
+
+/*
+ * Stores unwind_address of the cursor's frame and of each caller, innermost first, and their
+ * number in `count`. `capacity` is at least 1. Returns why the walk ended.
+ */
+enum unwind_status unwind_stack(struct unwind_cursor *cursor, uint64_t *addresses, size_t capacity,
+                                size_t *count);
+
+#endif
