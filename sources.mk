@@ -21,9 +21,41 @@ common_sources = \
 	common/text.c \
 	common/text.h \
 	common/units.c \
-	common/units.h
+	common/units.h \
+	common/unwind/expression.c \
+	common/unwind/frame.c \
+	common/unwind/frame.h \
+	common/unwind/object.c \
+	common/unwind/reader.c \
+	common/unwind/reader.h \
+	common/unwind/registers_x86_64.c \
+	common/unwind/registers_x86_64.h \
+	common/unwind/row.c \
+	common/unwind/row.h \
+	common/unwind/rules.c \
+	common/unwind/rules.h \
+	common/unwind/tables.c \
+	common/unwind/tables.h \
+	common/unwind/unwind.c \
+	common/unwind/unwind.h
 
-unwind_sources =
+unwind_sources = \
+	common/unwind/expression.c \
+	common/unwind/frame.c \
+	common/unwind/frame.h \
+	common/unwind/object.c \
+	common/unwind/reader.c \
+	common/unwind/reader.h \
+	common/unwind/registers_x86_64.c \
+	common/unwind/registers_x86_64.h \
+	common/unwind/row.c \
+	common/unwind/row.h \
+	common/unwind/rules.c \
+	common/unwind/rules.h \
+	common/unwind/tables.c \
+	common/unwind/tables.h \
+	common/unwind/unwind.c \
+	common/unwind/unwind.h
 
 target_sources =
 

@@ -31,6 +31,7 @@ struct unwind_memory {
 struct unwind_object {
     struct unwind_memory index;  /* .eh_frame_hdr; if empty, `frames` is searched from its start */
     struct unwind_memory frames; /* from the start of .eh_frame to its end or beyond */
+    uint64_t entry;              /* the entry point, whose code has no caller; or 0 */
 };
 
 /*
@@ -111,7 +112,7 @@ struct unwind_cursor {
     const struct unwind_space *space;
     struct unwind_memory stack;
     uint32_t depth;
-    uint32_t signal_frames;
+    uint32_t stack_switches;
     /* Reduced rules track three registers. The rest are caught up from here when a rule asks. */
     struct unwind_checkpoint {
         struct unwind_registers registers;

@@ -1,0 +1,68 @@
+#include "common/unwind/rules.h"
+
+/* How far the start-up code at an entry point reaches. The loader's has no table. */
+enum { ENTRY_CODE_SIZE = 64 };
+
+void unwind_cache_forget(struct unwind_cache *cache)
+{
+    __atomic_fetch_add(&cache->salt, UINT64_C(0xc4ceb9fe1a85ec53), __ATOMIC_SEQ_CST);
+}
+
+enum unwind_status unwind_find_row(const struct unwind_object *object, uint64_t address,
+                                   struct unwind_row *row)
+{
+    struct unwind_function function;
+    if (!unwind_find_function(object, address, &function))
+        return UNWIND_NO_RULE;
+    return unwind_row_at(&function, address, row) ? UNWIND_STEPPED : UNWIND_BAD_RULE;
+}
+
+static struct unwind_rule reduce(const struct unwind_row *row)
+{
+    if (row->locations[UNWIND_PC] == UNWIND_UNDEFINED)
+        return (struct unwind_rule){.kind = UNWIND_RULE_OUTERMOST};
+    int32_t fp_offset = row->operands[UNWIND_FP];
+    bool fp_is_saved = row->locations[UNWIND_FP] == UNWIND_AT_OFFSET && fp_offset != 0 &&
+                       fp_offset == (int16_t)fp_offset;
+    bool is_simple = !row->is_signal_frame &&
+                     (row->cfa_register == UNWIND_SP || row->cfa_register == UNWIND_FP) &&
+                     row->locations[UNWIND_PC] == UNWIND_AT_OFFSET &&
+                     row->operands[UNWIND_PC] == -8 && row->locations[UNWIND_SP] == UNWIND_SAME &&
+                     (fp_is_saved || row->locations[UNWIND_FP] == UNWIND_SAME);
+    if (!is_simple)
+        return (struct unwind_rule){.kind = UNWIND_RULE_COMPLEX};
+    return (struct unwind_rule){
+        .kind = row->cfa_register == UNWIND_SP ? UNWIND_RULE_SP : UNWIND_RULE_FP,
+        .cfa_offset = row->cfa_operand,
+        .fp_offset = (int16_t)fp_offset,
+    };
+}
+
+static struct unwind_rule read_rule(const struct unwind_object *object, uint64_t address)
+{
+    struct unwind_row row;
+    enum unwind_status status = unwind_find_row(object, address, &row);
+    if (status == UNWIND_STEPPED)
+        return reduce(&row);
+    if (status == UNWIND_BAD_RULE)
+        return (struct unwind_rule){.kind = UNWIND_RULE_COMPLEX};
+    if (object->entry != 0 && address - object->entry < ENTRY_CODE_SIZE)
+        return (struct unwind_rule){.kind = UNWIND_RULE_OUTERMOST};
+    return (struct unwind_rule){.kind = UNWIND_RULE_GUESS, .cfa_offset = UNWIND_GUESS_IN_OBJECT};
+}
+
+struct unwind_rule unwind_learn_rule(const struct unwind_space *space, uint64_t address)
+{
+    /* Read first, so that a rule from an object that is unloaded meanwhile is born forgotten. */
+    uint64_t salt = __atomic_load_n(&space->cache->salt, __ATOMIC_ACQUIRE);
+    struct unwind_object object;
+    /* Not cached: the loader runs an object's code before it makes the object findable. */
+    if (!space->find_object(space->context, address, &object))
+        return (struct unwind_rule){.kind = UNWIND_RULE_GUESS};
+    union unwind_packed_rule packed = {.rule = read_rule(&object, address)};
+    struct unwind_cache_entry *entry = unwind_cache_slot(space->cache, address);
+    __atomic_store_n(&entry->rule, packed.word, __ATOMIC_RELAXED);
+    __atomic_store_n(&entry->check, unwind_cache_check(salt, address, packed.word),
+                     __ATOMIC_RELAXED);
+    return packed.rule;
+}

@@ -1,0 +1,27 @@
+/* Finds a function's entry in .eh_frame (Linux Standard Base Core, "Exception Frames"). */
+#ifndef COMMON_UNWIND_TABLES_H
+#define COMMON_UNWIND_TABLES_H
+
+#include "common/unwind/reader.h"
+
+/* A frame description entry, with what it inherits from its common information entry. */
+struct unwind_function {
+    uint64_t start, size;
+    uint64_t code_alignment;
+    int64_t data_alignment;
+    uint64_t return_column;
+    struct unwind_reader common_program;
+    struct unwind_reader program;
+    uint8_t pointer_encoding;
+    bool has_augmentation_data;
+    bool is_signal_frame;
+};
+
+/* False if no sound entry covers `address`. `function` points into `object`. */
+bool unwind_find_function(const struct unwind_object *object, uint64_t address,
+                          struct unwind_function *function);
+
+/* The address of .eh_frame according to .eh_frame_hdr, or 0. */
+uint64_t unwind_index_frames_address(const struct unwind_memory *index);
+
+#endif

@@ -1,0 +1,235 @@
+#include "common/unwind/unwind.h"
+
+#include "common/unwind/frame.h"
+#include "common/unwind/rules.h"
+
+enum {
+    /* Each step moves outwards or switches stacks, so this bound makes every walk end. */
+    MAX_STACK_SWITCHES = 64,
+    TRACKED_REGISTERS = 1 << UNWIND_PC | 1 << UNWIND_SP | 1 << UNWIND_FP,
+};
+
+struct position {
+    uint64_t pc, sp, fp;
+};
+
+static void set_tracked_registers(struct unwind_registers *registers, struct position position)
+{
+    registers->values[UNWIND_PC] = position.pc;
+    registers->values[UNWIND_SP] = position.sp;
+    registers->values[UNWIND_FP] = position.fp;
+    registers->known = TRACKED_REGISTERS;
+}
+
+static struct position position_of(const struct unwind_registers *registers)
+{
+    uint64_t fp = 0;
+    unwind_get_register(registers, UNWIND_FP, &fp);
+    return (struct position){registers->values[UNWIND_PC], registers->values[UNWIND_SP], fp};
+}
+
+static void place(struct unwind_cursor *cursor, struct position position, bool interrupted)
+{
+    cursor->pc = position.pc;
+    cursor->sp = position.sp;
+    cursor->fp = position.fp;
+    cursor->interrupted = interrupted;
+}
+
+static void set_checkpoint_here(struct unwind_cursor *cursor)
+{
+    cursor->checkpoint.depth = cursor->depth;
+    cursor->checkpoint.interrupted = cursor->interrupted;
+}
+
+/* Makes the cursor's frame the checkpoint, giving up the registers that are not tracked. */
+static void restart_checkpoint(struct unwind_cursor *cursor)
+{
+    set_tracked_registers(&cursor->checkpoint.registers,
+                          (struct position){cursor->pc, cursor->sp, cursor->fp});
+    set_checkpoint_here(cursor);
+}
+
+static void start(struct unwind_cursor *cursor, const struct unwind_space *space,
+                  const struct unwind_memory *stack)
+{
+    cursor->rule = (struct unwind_rule){.kind = UNWIND_RULE_NONE};
+    cursor->space = space;
+    cursor->stack = *stack;
+    cursor->depth = 0;
+    cursor->stack_switches = 0;
+}
+
+void unwind_begin(struct unwind_cursor *cursor, const struct unwind_space *space,
+                  const struct unwind_memory *stack, const struct unwind_registers *registers)
+{
+    start(cursor, space, stack);
+    place(cursor, position_of(registers), true);
+    cursor->checkpoint.registers = *registers;
+    set_checkpoint_here(cursor);
+}
+
+void unwind_begin_at_return(struct unwind_cursor *cursor, const struct unwind_space *space,
+                            const struct unwind_memory *stack, uint64_t pc, uint64_t sp,
+                            uint64_t fp)
+{
+    start(cursor, space, stack);
+    place(cursor, (struct position){pc, sp, fp}, false);
+    restart_checkpoint(cursor);
+}
+
+/* Moves to `caller` if that is progress. */
+static inline enum unwind_status move_to(struct unwind_cursor *cursor, struct position caller,
+                                         bool across_signal)
+{
+    if (caller.pc == 0 && !across_signal)
+        return UNWIND_COMPLETE;
+    if (__builtin_expect(caller.sp <= cursor->sp, false)) {
+        /* vfork pops its return address, and a function may run its callees on another stack. */
+        bool plausible = across_signal || caller.sp == cursor->sp ||
+                         !unwind_memory_holds(&cursor->stack, cursor->sp, 1);
+        if (!plausible || cursor->stack_switches == MAX_STACK_SWITCHES)
+            return UNWIND_BAD_FRAME;
+        cursor->stack_switches++;
+    }
+    place(cursor, caller, across_signal);
+    cursor->depth++;
+    return UNWIND_STEPPED;
+}
+
+static inline enum unwind_status step_by_reduced_rule(struct unwind_cursor *cursor,
+                                                      struct unwind_rule rule)
+{
+    uint64_t base = rule.kind == UNWIND_RULE_SP ? cursor->sp : cursor->fp;
+    struct position caller = {.sp = base + (uint64_t)rule.cfa_offset, .fp = cursor->fp};
+    if (!unwind_read_stack(cursor, caller.sp - 8, &caller.pc))
+        return UNWIND_OUTSIDE_STACK;
+    if (rule.fp_offset != 0 &&
+        !unwind_read_saved(cursor, cursor->sp, caller.sp + (uint64_t)rule.fp_offset, &caller.fp))
+        return UNWIND_OUTSIDE_STACK;
+    return move_to(cursor, caller, false);
+}
+
+/* Moves `checkpoint` to its caller by the whole row of rules. */
+static enum unwind_status advance_checkpoint(struct unwind_cursor *cursor,
+                                             struct unwind_checkpoint *checkpoint)
+{
+    const struct unwind_space *space = cursor->space;
+    uint64_t address = checkpoint->registers.values[UNWIND_PC] - !checkpoint->interrupted;
+    struct unwind_object object;
+    if (!space->find_object(space->context, address, &object))
+        return UNWIND_NO_RULE;
+    struct unwind_row row;
+    enum unwind_status status = unwind_find_row(&object, address, &row);
+    if (status != UNWIND_STEPPED)
+        return status;
+    struct unwind_frame frame = {cursor, &object.frames, &checkpoint->registers};
+    struct unwind_registers caller;
+    status = unwind_apply_row(&frame, &row, &caller);
+    if (status == UNWIND_STEPPED)
+        *checkpoint =
+            (struct unwind_checkpoint){caller, checkpoint->depth + 1, row.is_signal_frame};
+    return status;
+}
+
+/* Retraces the frames since the checkpoint, to learn the registers that they saved. */
+static enum unwind_status advance_with_every_register(struct unwind_cursor *cursor,
+                                                      struct unwind_checkpoint *result)
+{
+    *result = cursor->checkpoint;
+    while (result->depth <= cursor->depth) {
+        enum unwind_status status = advance_checkpoint(cursor, result);
+        if (status != UNWIND_STEPPED)
+            return status;
+    }
+    return UNWIND_STEPPED;
+}
+
+static __attribute__((noinline)) enum unwind_status step_by_whole_row(struct unwind_cursor *cursor)
+{
+    struct unwind_checkpoint next = {.depth = cursor->depth, .interrupted = cursor->interrupted};
+    set_tracked_registers(&next.registers, (struct position){cursor->pc, cursor->sp, cursor->fp});
+    enum unwind_status status = advance_checkpoint(cursor, &next);
+    if (status == UNWIND_BAD_RULE)
+        status = advance_with_every_register(cursor, &next);
+    if (status != UNWIND_STEPPED)
+        return status;
+    status = move_to(cursor, position_of(&next.registers), next.interrupted);
+    if (status == UNWIND_STEPPED && next.registers.known == UNWIND_ALL_REGISTERS)
+        cursor->checkpoint = next;
+    return status;
+}
+
+static bool is_described_call(const struct unwind_space *space, uint64_t return_address)
+{
+    return unwind_find_rule(space, return_address - 1).kind != UNWIND_RULE_GUESS;
+}
+
+/* Linkage stubs and scraps of assembly have no table and push nothing. */
+static bool guess_frameless_caller(struct unwind_cursor *cursor, struct position *caller)
+{
+    *caller = (struct position){.sp = cursor->sp + 8, .fp = cursor->fp};
+    return cursor->interrupted && cursor->rule.cfa_offset == UNWIND_GUESS_IN_OBJECT &&
+           unwind_read_stack(cursor, cursor->sp, &caller->pc) &&
+           is_described_call(cursor->space, caller->pc);
+}
+
+/* The register may hold anything, so the pair must lead to known code or continue a chain. */
+static bool guess_chained_caller(struct unwind_cursor *cursor, struct position *caller)
+{
+    uint64_t fp = cursor->fp;
+    caller->sp = fp + 16;
+    if (fp < cursor->sp || fp % 8 != 0 || !unwind_memory_holds(&cursor->stack, fp, 16) ||
+        !unwind_read_stack(cursor, fp, &caller->fp) ||
+        !unwind_read_stack(cursor, fp + 8, &caller->pc) || caller->pc == 0 ||
+        unwind_memory_holds(&cursor->stack, caller->pc, 1))
+        return false;
+    bool chains = caller->fp > fp && unwind_memory_holds(&cursor->stack, caller->fp, 16);
+    bool ends_chain = caller->fp == 0 && cursor->depth > 0;
+    return chains || ends_chain || is_described_call(cursor->space, caller->pc);
+}
+
+static __attribute__((noinline)) enum unwind_status step_by_guess(struct unwind_cursor *cursor,
+                                                                  bool follows_guess)
+{
+    /* The psABI ends a chain of frame pointers with zero. */
+    if (follows_guess && cursor->fp == 0 && cursor->depth > 1)
+        return UNWIND_COMPLETE;
+    struct position caller;
+    if (!guess_frameless_caller(cursor, &caller) && !guess_chained_caller(cursor, &caller))
+        return UNWIND_NO_RULE;
+    enum unwind_status status = move_to(cursor, caller, false);
+    restart_checkpoint(cursor);
+    return status;
+}
+
+static inline enum unwind_status step(struct unwind_cursor *cursor)
+{
+    struct unwind_rule rule = unwind_find_rule(cursor->space, unwind_address(cursor));
+    bool follows_guess = cursor->rule.kind == UNWIND_RULE_GUESS;
+    cursor->rule = rule;
+    if (rule.kind == UNWIND_RULE_SP || rule.kind == UNWIND_RULE_FP)
+        return step_by_reduced_rule(cursor, rule);
+    if (rule.kind == UNWIND_RULE_OUTERMOST)
+        return UNWIND_COMPLETE;
+    return rule.kind == UNWIND_RULE_COMPLEX ? step_by_whole_row(cursor)
+                                            : step_by_guess(cursor, follows_guess);
+}
+
+enum unwind_status unwind_step(struct unwind_cursor *cursor)
+{
+    return step(cursor);
+}
+
+enum unwind_status unwind_stack(struct unwind_cursor *cursor, uint64_t *addresses, size_t capacity,
+                                size_t *count)
+{
+    size_t stored = 0;
+    enum unwind_status status;
+    do {
+        addresses[stored++] = unwind_address(cursor);
+        status = step(cursor);
+    } while (status == UNWIND_STEPPED && stored < capacity);
+    *count = stored;
+    return status == UNWIND_STEPPED ? UNWIND_TOO_DEEP : status;
+}
