@@ -59,7 +59,12 @@ unwind_sources = \
 
 target_sources =
 
-debugger_sources =
+debugger_sources = \
+	debugger/values/expression.h \
+	debugger/values/format.h \
+	debugger/values/frame.h \
+	debugger/values/scope.h \
+	debugger/values/value.h
 
 collector_sources =
 
@@ -67,7 +72,9 @@ analyzer_sources =
 
 shell_sources =
 
-dbx_sources =
+dbx_sources = \
+	commands/dbx/show.h \
+	commands/dbx/visit.h
 
 print_sources =
 

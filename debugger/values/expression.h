@@ -1,0 +1,37 @@
+/* C and C++ expressions: parsed and bound to names once, then evaluated any number of times. */
+#ifndef DEBUGGER_VALUES_EXPRESSION_H
+#define DEBUGGER_VALUES_EXPRESSION_H
+
+#include "debugger/values/scope.h"
+#include "debugger/values/value.h"
+
+struct expression;
+
+/* Fails on bad syntax, an unknown name or mismatched types; it reads no memory. The result may be
+ * used in any thread and in later runs of the same files, wherever they are loaded. One that names
+ * local variables holds for `scope`'s copy of the function alone, so a breakpoint with several
+ * addresses compiles one for each. */
+struct error *expression_compile(const struct scope *scope, const char *text,
+                                 struct expression **result);
+void expression_destroy(struct expression *expression); /* Accepts NULL. */
+
+/* Checks only the syntax, for a condition whose scope is not loaded yet. */
+struct error *expression_check_syntax(const char *text);
+
+/* Whether it names a local variable or parameter that lives in a frame. */
+bool expression_uses_frame(const struct expression *expression);
+
+/* Evaluates in `frame`, which is NULL if there is no thread. `*result` lives until the next
+ * evaluation or the end of `expression`, and does not depend on the frame. An assignment or a call
+ * in the expression starts a new generation of the process. */
+struct error *expression_evaluate(struct expression *expression, struct debugger *debugger,
+                                  const struct frame *frame, struct value **result);
+
+/* The same in the innermost frame of `thread`, for conditions and labels at a breakpoint. */
+struct error *expression_evaluate_in_thread(struct expression *expression,
+                                            struct debugger *debugger, struct thread *thread,
+                                            struct value **result);
+struct error *expression_test(struct expression *expression, struct debugger *debugger,
+                              struct thread *thread, bool *is_true);
+
+#endif

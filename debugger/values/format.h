@@ -1,0 +1,34 @@
+/* Values and frames as text. Control characters from the target come out as C escapes, and
+ * what cannot be read is shown in place as <...>. The caller frees each result. */
+#ifndef DEBUGGER_VALUES_FORMAT_H
+#define DEBUGGER_VALUES_FORMAT_H
+
+#include "debugger/values/value.h"
+
+/* All zeros gives one line, in decimal, within the default limits. */
+struct format_options {
+    bool multiline;      /* one member to a line */
+    bool brief;          /* structures and arrays as {...}, as in a stack */
+    bool bare_strings;   /* the text alone, with no address or quotes, as for a label */
+    bool dynamic_types;  /* show a C++ object as its most derived class */
+    unsigned base;       /* of integers: 2, 8, 10 or 16 */
+    size_t max_string;   /* characters */
+    size_t max_elements; /* of an array */
+    const char *pattern; /* a printf format for each scalar; see format_check_pattern() */
+};
+
+struct error *format_check_pattern(const char *pattern);
+
+char *format_value(struct value *value, const struct format_options *options);
+
+/* "a = 2, s = 0x4006f4 "text"", or "" without debug information. */
+char *format_arguments(const struct frame *frame);
+
+/* What the function that holds `function_address` has just returned to `thread`. NULL if it
+ * returns nothing or has no debug information. */
+char *format_returned_value(struct thread *thread, uint64_t function_address);
+
+/* "main+0x1c" for an address in a function or variable, else NULL. */
+char *format_address_name(struct process *process, uint64_t address);
+
+#endif

@@ -1,0 +1,62 @@
+/* The call stack of a stopped thread, unwound only as far as it is asked for. */
+#ifndef DEBUGGER_VALUES_FRAME_H
+#define DEBUGGER_VALUES_FRAME_H
+
+#include "common/symbols/addresses.h"
+#include "debugger/debugger.h"
+
+struct stack;
+
+enum frame_kind {
+    FRAME_CALL,
+    FRAME_INLINED,   /* shares its pc, CFA and registers with the next frame */
+    FRAME_TAIL_CALL, /* a caller that jumped here and so left nothing on the stack */
+    FRAME_SIGNAL,    /* the kernel's, between a handler and the code that it interrupted */
+};
+
+/* The general registers as one activation sees them. */
+struct frame_registers {
+    uint64_t value[REGISTER_PC + 1];
+    uint64_t saved_at[REGISTER_PC + 1]; /* where a callee put it; 0 if still in the register */
+    uint32_t known;                     /* one bit for each */
+    /* The ucontext_t that holds the other registers of code that a signal interrupted, or 0. */
+    uint64_t signal_context;
+    bool is_innermost;
+};
+
+struct frame {
+    struct stack *stack;
+    struct thread *thread;
+    size_t index; /* 0 is the innermost */
+    enum frame_kind kind;
+    uint64_t pc;                 /* in outer frames, the return address */
+    uint64_t code_pc;            /* inside the instruction being executed: what to look up */
+    uint64_t cfa;                /* the stack pointer once the call has returned; 0 if unknown */
+    struct module *module;       /* NULL in generated code and after a wild jump */
+    struct symbols *symbols;     /* NULL without a module, or if its file is unreadable */
+    struct symbols_frame source; /* zeroed without `symbols`; addresses are the file's */
+    struct frame_registers registers;
+};
+
+/* A stack is valid for one generation of the process. `hidden_inline_frames` is as in
+ * `struct stop`. Creating one costs nothing until a frame is asked for. */
+struct stack *stack_create(struct thread *thread, unsigned hidden_inline_frames);
+void stack_destroy(struct stack *stack); /* Accepts NULL. */
+
+/* NULL past the outermost frame. Frames live as long as their stack. */
+const struct frame *stack_frame(struct stack *stack, size_t index);
+
+/* Once stack_frame() has returned NULL: why the stack ends early, or NULL if it is whole. */
+const char *stack_problem(const struct stack *stack);
+
+/* The frame that holds `frame`: itself, unless it is inlined. */
+const struct frame *frame_host(const struct frame *frame);
+
+/* The function's name without parameters, or "??". */
+const char *frame_function_name(const struct frame *frame);
+
+/* For stepping: the CFA and return address of the innermost machine frame, with no look at names
+ * or lines. The address is 0 in the outermost frame. False if they cannot be worked out. */
+bool frame_innermost_return(struct thread *thread, uint64_t *cfa, uint64_t *return_address);
+
+#endif
