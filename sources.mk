@@ -10,6 +10,7 @@ common_sources = \
 	common/error.h \
 	common/file.c \
 	common/file.h \
+	common/format/control.h \
 	common/log.c \
 	common/log.h \
 	common/macros.h \
