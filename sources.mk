@@ -67,7 +67,16 @@ debugger_sources = \
 	debugger/values/scope.h \
 	debugger/values/value.h
 
-collector_sources =
+collector_sources = \
+	collector/notifier.c \
+	collector/notifier.h \
+	collector/recorder.h \
+	collector/recording.h \
+	collector/settings.c \
+	collector/settings.h \
+	collector/settings_events.c \
+	collector/settings_flags.c \
+	collector/settings_parser.h
 
 analyzer_sources =
 

@@ -1,0 +1,49 @@
+/* A recorder adds one kind of data to an experiment from outside the target. It joins with
+ * REGISTRY_ADD(recorders, name), and the recording calls it at each turn of the experiment's life,
+ * always on the one thread. Every function but `start` may be NULL. */
+#ifndef COLLECTOR_RECORDER_H
+#define COLLECTOR_RECORDER_H
+
+#include "collector/recording.h"
+#include "common/registry.h"
+
+/* Who does what in an experiment that is about to open. */
+struct recording_plan {
+    /* Why libcollector.so cannot enter the target ("it is statically linked"), or NULL if it can.
+     */
+    const char *library_obstacle;
+    /* A recorder that takes the clock samples from outside sets this; the library then does not. */
+    bool clock_from_outside;
+};
+
+struct recorder {
+    /* Judges the settings before anything is created, and adjusts the plan. */
+    struct error *(*plan)(const struct settings *settings, struct recording_plan *plan,
+                          const struct notifier *notifier);
+
+    /* Starts on recording_target(). Leaving `*state` NULL means that the settings ask for nothing
+     * from this recorder, which then gets no more calls. A recording that opens paused calls
+     * `set_paused` straight after. */
+    struct error *(*start)(struct recording *recording, void **state);
+
+    /* The user, or the target through its API, paused or resumed; reaching the limit pauses too. */
+    void (*set_paused)(void *state, bool paused);
+
+    /* The debugger has stopped every thread, or is about to let them run. The time between is
+     * charged to nothing, and neither are the calls that the debugger makes into the target. */
+    void (*set_stopped)(void *state, bool stopped);
+
+    /* Writes out all that is buffered. Precedes every sample, and every read of a live experiment.
+     */
+    void (*flush)(void *state);
+
+    /* Sample `number` is being taken; the recorder writes its own totals for it. */
+    void (*sample)(void *state, uint32_t number, uint64_t time_ns);
+
+    /* Ends recording and frees `state`. Follows the last sample; the target may be gone. */
+    void (*stop)(void *state);
+};
+
+REGISTRY_DECLARE(recorders, struct recorder);
+
+#endif
