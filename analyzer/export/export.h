@@ -1,0 +1,26 @@
+/* The registry of formats for `export FORMAT FILE`:
+ *
+ *     EXPORTER(folded) = {.name = "folded", .summary = "Folded stacks", .write = write_folded};
+ */
+#ifndef ANALYZER_EXPORT_EXPORT_H
+#define ANALYZER_EXPORT_EXPORT_H
+
+#include <stdio.h>
+
+#include "analyzer/reports/view.h"
+#include "common/registry.h"
+
+/* Exactly one of the two functions is set. The analysis is up to date when they are called. */
+struct exporter {
+    const char *name;
+    const char *summary;
+    /* The caller opens `output`, checks it for write errors and closes it. A file that existed is
+     * replaced only on success. */
+    struct error *(*write)(const struct view *view, FILE *output);
+    /* For a format that is a folder: creates `path`, and refuses if it exists. */
+    struct error *(*write_folder)(const struct view *view, const char *path);
+};
+
+#define EXPORTER(name) REGISTRY_ENTRY(struct exporter, exporters, name)
+
+#endif

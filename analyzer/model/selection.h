@@ -1,0 +1,57 @@
+/* Which events count. A zeroed selection takes everything; each part narrows it further. */
+#ifndef ANALYZER_MODEL_SELECTION_H
+#define ANALYZER_MODEL_SELECTION_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define ANY_THREAD UINT32_MAX
+#define ANY_PROCESS UINT32_MAX
+
+/* The events of `process` and `thread` (indexes in the catalog) with from_ns < time <= to_ns. */
+struct window {
+    uint64_t from_ns, to_ns;
+    uint32_t process, thread;
+};
+
+/* A part of the selection is a union of windows, set by one command. */
+enum selection_part {
+    SELECT_THREADS,
+    SELECT_PROCESSES,
+    SELECT_RANKS,
+    SELECT_SAMPLES,
+    SELECT_SPANS,
+    SELECT_TIME,
+    SELECT_STRETCH, /* `analyze -last` */
+    SELECT_INPUT,   /* one side of a comparison */
+    SELECTION_PARTS,
+};
+
+struct window_set {
+    char *description; /* "thread_select 1,3", shown with each report; NULL takes everything */
+    struct window *windows;
+    size_t count;
+};
+
+struct selection {
+    struct window_set parts[SELECTION_PARTS];
+    char *focus;        /* only stacks that hold this function; NULL for all */
+    bool hide_external; /* each run of system frames becomes one [External Code] frame */
+};
+
+void selection_deinit(struct selection *selection);
+/* Initialises `copy`. */
+void selection_copy(struct selection *copy, const struct selection *selection);
+bool selection_equal(const struct selection *left, const struct selection *right);
+
+/* Replaces one part with a copy of `windows`, in any order; a NULL description clears it. */
+void selection_set(struct selection *selection, enum selection_part part, const char *description,
+                   const struct window *windows, size_t count);
+void selection_set_focus(struct selection *selection, const char *function);
+
+/* Whether every part takes an event of that thread and time. Says nothing of `focus`. */
+bool selection_takes(const struct selection *selection, uint32_t process, uint32_t thread,
+                     uint64_t time_ns);
+
+#endif

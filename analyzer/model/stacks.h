@@ -1,0 +1,77 @@
+/* Symbolised call stacks, shared by all experiments of an analysis.
+ *
+ * Objects, functions, frames and stacks are numbered densely from 0. Numbers stay valid for the
+ * life of the analysis, and so do strings. The arrays move whenever more of an experiment is read
+ * or a stack is resolved, so keep numbers, not pointers. Strings come from the target: escape them
+ * on output. */
+#ifndef ANALYZER_MODEL_STACKS_H
+#define ANALYZER_MODEL_STACKS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct symbol_file;
+
+enum {
+    NO_OBJECT = 0,      /* of made-up functions, such as <Truncated-stack> */
+    TOTAL_FUNCTION = 0, /* <Total> */
+    ROOT_STACK = 0,     /* the ancestor of all stacks; its frame is in <Total> */
+};
+
+/* One binary, however many processes and experiments loaded it. */
+struct load_object {
+    const char *name;            /* without its folder; "" for NO_OBJECT */
+    const char *path;            /* as the target loaded it */
+    const char *build_id;        /* in hexadecimal, or "" */
+    struct symbol_file *symbols; /* NULL until a frame needs it, and if no matching file exists */
+    bool is_external;            /* a system library or the kernel: what `external hide` folds */
+};
+
+/* Clones (f.cold) and inlined copies of a function all have this one number. */
+struct function {
+    const char *name;
+    uint32_t object;
+    const char *file; /* where it is defined, or NULL */
+    uint32_t line;
+};
+
+/* One level of one address: an address inside inlined code gives one frame for each level. */
+struct frame {
+    uint32_t function;
+    uint32_t line;    /* being executed at this level (for a caller, the call); 0 if unknown */
+    const char *file; /* of `line`, or NULL; equal paths have equal pointers */
+    uint64_t address; /* as linked in the function's object; a return address is less one */
+    bool is_inlined;  /* the parent stack's frame is the same address, one level out */
+};
+
+/* A stack is its innermost frame on top of its caller's stack, whose number is always lower. */
+struct stack {
+    uint32_t parent;
+    uint32_t frame;
+    uint32_t depth; /* 0 for ROOT_STACK */
+};
+
+struct stacks {
+    struct load_object *objects;
+    struct function *functions;
+    struct frame *frames;
+    struct stack *stacks;
+    size_t object_count, function_count, frame_count, stack_count;
+};
+
+static inline const struct frame *stacks_frame(const struct stacks *stacks, uint32_t stack)
+{
+    return &stacks->frames[stacks->stacks[stack].frame];
+}
+
+static inline const struct function *stacks_function(const struct stacks *stacks, uint32_t stack)
+{
+    return &stacks->functions[stacks_frame(stacks, stack)->function];
+}
+
+/* Whether `wanted`, as a user types it, means the function called `name`: all of it, or without
+ * its parameters, template arguments or leading scopes. */
+bool function_name_matches(const char *name, const char *wanted);
+
+#endif

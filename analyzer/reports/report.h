@@ -1,0 +1,28 @@
+/* The registry of reports. Each becomes a command of cdbx-print and of `analyze`:
+ *
+ *     REPORT(locks) = {.name = "locks", .summary = "Waits for locks", .build = build_locks};
+ */
+#ifndef ANALYZER_REPORTS_REPORT_H
+#define ANALYZER_REPORTS_REPORT_H
+
+#include "analyzer/reports/table.h"
+#include "analyzer/reports/view.h"
+#include "common/registry.h"
+
+struct report_kind {
+    const char *name;
+    const char *synonyms; /* separated by spaces, or NULL */
+    /* The name of its one argument, such as "FUNCTION", or NULL. One in brackets is optional; on
+     * a command line it is then taken only if it is not the name of an experiment. */
+    const char *argument;
+    const char *summary; /* one short line with no full stop */
+    const char *help;    /* further lines, wrapped by hand, or NULL */
+    const char *example; /* NULL for the bare name */
+    /* Fills `report`. The analysis is up to date, and the caller adds the catalog's warnings and a
+     * note on the selection. `argument` may be NULL if it is optional. */
+    struct error *(*build)(const struct view *view, const char *argument, struct report *report);
+};
+
+#define REPORT(name) REGISTRY_ENTRY(struct report_kind, reports, name)
+
+#endif
