@@ -11,7 +11,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct symbol_file;
+struct symbols;
 
 enum {
     NO_OBJECT = 0,      /* of made-up functions, such as <Truncated-stack> */
@@ -24,7 +24,7 @@ struct load_object {
     const char *name;            /* without its folder; "" for NO_OBJECT */
     const char *path;            /* as the target loaded it */
     const char *build_id;        /* in hexadecimal, or "" */
-    struct symbol_file *symbols; /* NULL until a frame needs it, and if no matching file exists */
+    struct symbols *symbols;     /* NULL until a frame needs it, and if no matching file exists */
     bool is_external;            /* a system library or the kernel: what `external hide` folds */
 };
 
@@ -69,9 +69,5 @@ static inline const struct function *stacks_function(const struct stacks *stacks
 {
     return &stacks->functions[stacks_frame(stacks, stack)->function];
 }
-
-/* Whether `wanted`, as a user types it, means the function called `name`: all of it, or without
- * its parameters, template arguments or leading scopes. */
-bool function_name_matches(const char *name, const char *wanted);
 
 #endif

@@ -8,10 +8,7 @@
 #include "analyzer/model/analysis.h"
 #include "analyzer/reports/table.h"
 
-/* A `pathmap`: source files recorded under `from` are now under `to`. */
-struct path_mapping {
-    char *from, *to;
-};
+struct source_files;
 
 struct view {
     struct analysis *analysis;
@@ -19,8 +16,7 @@ struct view {
     char *metrics; /* as typed after `metrics`; NULL for the default */
     char *sort;    /* as typed after `sort`; NULL for the default */
     size_t limit;  /* of rows, besides <Total>; 0 for none */
-    struct path_mapping *path_mappings;
-    size_t path_mapping_count;
+    struct source_files *sources; /* knows each `pathmap` and the experiments' archives */
     bool is_comparing;
     bool has_fail_above;
     double fail_above_percent;
