@@ -78,7 +78,18 @@ collector_sources = \
 	collector/settings_flags.c \
 	collector/settings_parser.h
 
-analyzer_sources =
+analyzer_sources = \
+	analyzer/export/export.h \
+	analyzer/model/analysis.h \
+	analyzer/model/catalog.h \
+	analyzer/model/event.h \
+	analyzer/model/metric.h \
+	analyzer/model/profile.h \
+	analyzer/model/selection.h \
+	analyzer/model/stacks.h \
+	analyzer/reports/report.h \
+	analyzer/reports/sheet.h \
+	analyzer/reports/view.h
 
 shell_sources =
 
@@ -86,7 +97,8 @@ dbx_sources = \
 	commands/dbx/show.h \
 	commands/dbx/visit.h
 
-print_sources =
+print_sources = \
+	commands/print/print.h
 
 trace_sources =
 

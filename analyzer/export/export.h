@@ -1,6 +1,7 @@
 /* The registry of formats for `export FORMAT FILE`:
  *
- *     EXPORTER(folded) = {.name = "folded", .summary = "Folded stacks", .write = write_folded};
+ *     static const struct exporter folded = {.name = "folded", ...};
+ *     REGISTRY_ADD(exporters, folded);
  */
 #ifndef ANALYZER_EXPORT_EXPORT_H
 #define ANALYZER_EXPORT_EXPORT_H
@@ -21,6 +22,6 @@ struct exporter {
     struct error *(*write_folder)(const struct view *view, const char *path);
 };
 
-#define EXPORTER(name) REGISTRY_ENTRY(struct exporter, exporters, name)
+REGISTRY_DECLARE(exporters, struct exporter);
 
 #endif

@@ -62,7 +62,8 @@ uint32_t analysis_event_stack(struct analysis *analysis, const struct event *eve
 uint32_t analysis_find_thread(const struct analysis *analysis, uint32_t process, uint32_t tid);
 /* The latest process with that ID, or ANY_PROCESS. */
 uint32_t analysis_find_process(const struct analysis *analysis, uint32_t pid);
-/* "name" or "name+8" if `address` lay in a variable of `process`, else NULL. The caller frees it. */
+/* "name" or "name+8" if `address` lay in a variable of `process`, else NULL. The caller frees it.
+ */
 char *analysis_variable_name(struct analysis *analysis, uint32_t process, uint64_t address);
 
 /* Visits, in no order, what `process` had not released at the last update. `scale` is as in

@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #include "analyzer/model/metric.h"
+#include "common/array.h"
 
 struct record;
 
@@ -63,12 +64,11 @@ struct catalog_sample {
 };
 
 struct catalog {
-    struct catalog_experiment *experiments;
-    struct catalog_process *processes;
-    struct catalog_thread *threads;
-    struct catalog_sample *samples; /* in time order within an experiment */
-    const char **warnings; /* each loss, cut stack, reached limit and missing binary, counted */
-    size_t experiment_count, process_count, thread_count, sample_count, warning_count;
+    ARRAY(struct catalog_experiment) experiments;
+    ARRAY(struct catalog_process) processes;
+    ARRAY(struct catalog_thread) threads;
+    ARRAY(struct catalog_sample) samples; /* in time order within an experiment */
+    string_array warnings; /* each loss, cut stack, reached limit and missing binary, counted */
     size_t input_count;
     uint64_t start_ns, end_ns;
     struct metric metrics[METRIC_LIMIT];

@@ -7,6 +7,8 @@
 #ifndef ANALYZER_MODEL_STACKS_H
 #define ANALYZER_MODEL_STACKS_H
 
+#include "common/array.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -21,11 +23,11 @@ enum {
 
 /* One binary, however many processes and experiments loaded it. */
 struct load_object {
-    const char *name;            /* without its folder; "" for NO_OBJECT */
-    const char *path;            /* as the target loaded it */
-    const char *build_id;        /* in hexadecimal, or "" */
-    struct symbols *symbols;     /* NULL until a frame needs it, and if no matching file exists */
-    bool is_external;            /* a system library or the kernel: what `external hide` folds */
+    const char *name;        /* without its folder; "" for NO_OBJECT */
+    const char *path;        /* as the target loaded it */
+    const char *build_id;    /* in hexadecimal, or "" */
+    struct symbols *symbols; /* NULL until a frame needs it, and if no matching file exists */
+    bool is_external;        /* a system library or the kernel: what `external hide` folds */
 };
 
 /* Clones (f.cold) and inlined copies of a function all have this one number. */
@@ -53,21 +55,20 @@ struct stack {
 };
 
 struct stacks {
-    struct load_object *objects;
-    struct function *functions;
-    struct frame *frames;
-    struct stack *stacks;
-    size_t object_count, function_count, frame_count, stack_count;
+    ARRAY(struct load_object) objects;
+    ARRAY(struct function) functions;
+    ARRAY(struct frame) frames;
+    ARRAY(struct stack) stacks;
 };
 
 static inline const struct frame *stacks_frame(const struct stacks *stacks, uint32_t stack)
 {
-    return &stacks->frames[stacks->stacks[stack].frame];
+    return &stacks->frames.items[stacks->stacks.items[stack].frame];
 }
 
 static inline const struct function *stacks_function(const struct stacks *stacks, uint32_t stack)
 {
-    return &stacks->functions[stacks_frame(stacks, stack)->function];
+    return &stacks->functions.items[stacks_frame(stacks, stack)->function];
 }
 
 #endif

@@ -1,11 +1,12 @@
 /* The registry of reports. Each becomes a command of cdbx-print and of `analyze`:
  *
- *     REPORT(locks) = {.name = "locks", .summary = "Waits for locks", .build = build_locks};
+ *     static const struct report_kind locks = {.name = "locks", ...};
+ *     REGISTRY_ADD(reports, locks);
  */
 #ifndef ANALYZER_REPORTS_REPORT_H
 #define ANALYZER_REPORTS_REPORT_H
 
-#include "analyzer/reports/table.h"
+#include "analyzer/reports/sheet.h"
 #include "analyzer/reports/view.h"
 #include "common/registry.h"
 
@@ -23,6 +24,6 @@ struct report_kind {
     struct error *(*build)(const struct view *view, const char *argument, struct report *report);
 };
 
-#define REPORT(name) REGISTRY_ENTRY(struct report_kind, reports, name)
+REGISTRY_DECLARE(reports, struct report_kind);
 
 #endif

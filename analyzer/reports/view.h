@@ -6,16 +6,16 @@
 #include <stddef.h>
 
 #include "analyzer/model/analysis.h"
-#include "analyzer/reports/table.h"
+#include "analyzer/reports/sheet.h"
 
 struct source_files;
 
 struct view {
     struct analysis *analysis;
     struct selection selection;
-    char *metrics; /* as typed after `metrics`; NULL for the default */
-    char *sort;    /* as typed after `sort`; NULL for the default */
-    size_t limit;  /* of rows, besides <Total>; 0 for none */
+    char *metrics;                /* as typed after `metrics`; NULL for the default */
+    char *sort;                   /* as typed after `sort`; NULL for the default */
+    size_t limit;                 /* of rows, besides <Total>; 0 for none */
     struct source_files *sources; /* knows each `pathmap` and the experiments' archives */
     bool is_comparing;
     bool has_fail_above;
@@ -35,16 +35,16 @@ int view_main_metric(const struct view *view);
 size_t view_limit(const struct view *view, size_t count);
 
 /* Adds the columns that `metrics` asks for. */
-void view_add_metric_columns(const struct view *view, struct table *table);
+void view_add_metric_columns(const struct view *view, struct sheet *sheet);
 /* Fills those columns with the costs of one group; NO_GROUP leaves them empty. Percentages are of
  * the profile's totals. */
-void view_put_metrics(const struct view *view, struct table *table, const struct profile *profile,
+void view_put_metrics(const struct view *view, struct sheet *sheet, const struct profile *profile,
                       const struct grouping *grouping, uint32_t group);
 
 enum column_type metric_column_type(const struct metric *metric);
 /* "f at file:line" or "f in object", for the innermost frame of `stack`. The caller frees it. */
 char *view_describe_frame(const struct view *view, uint32_t stack);
 /* Fills a COLUMN_LINES cell with a stack, innermost frame first. */
-void view_put_stack(const struct view *view, struct table *table, uint32_t stack);
+void view_put_stack(const struct view *view, struct sheet *sheet, uint32_t stack);
 
 #endif

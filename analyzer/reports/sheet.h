@@ -1,0 +1,104 @@
+/* What every report builds: sheets (tables or trees) and notes. Text, CSV and JSON are three
+ * printers of it.
+ *
+ *     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_COLUMNS, "Locks");
+ *     sheet_add_column(sheet, "wait", "Wait", COLUMN_TIME);
+ *     sheet_add_column(sheet, "name", "Name", COLUMN_TEXT);
+ *     sheet_add_row(sheet, 0);
+ *     sheet_put_number(sheet, wait_ns);
+ *     sheet_put_text(sheet, name);
+ *
+ * In JSON a report is {"report": NAME, KEY: [ROW, ...], ..., "notes": [...], "warnings": [...]}.
+ * All strings are copied, and printers escape them. */
+#ifndef ANALYZER_REPORTS_SHEET_H
+#define ANALYZER_REPORTS_SHEET_H
+
+#include "common/array.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum column_type {
+    COLUMN_TEXT,
+    COLUMN_COUNT,   /* a whole number */
+    COLUMN_BYTES,   /* a whole number */
+    COLUMN_TIME,    /* put in nanoseconds; printed in seconds, in text to three places */
+    COLUMN_LATENCY, /* the same, but in text to six places */
+    COLUMN_PERCENT, /* 0 to 100 */
+    COLUMN_REAL,
+    COLUMN_LINES, /* text with '\n' between lines: in text under its row; in JSON an array */
+};
+
+enum column_flags {
+    COLUMN_NOT_IN_TEXT = 1 << 0, /* only for programs: CSV and JSON */
+    COLUMN_ONLY_IN_TEXT = 1 << 1,
+    COLUMN_SIGNED = 1 << 2, /* a difference: text shows its + */
+};
+
+enum sheet_layout {
+    SHEET_COLUMNS, /* in text, aligned under headings; the last column is never padded */
+    SHEET_TREE,    /* the same, the last column indented by depth; CSV and JSON gain "depth" */
+    SHEET_RECORDS, /* in text, each row is a paragraph of "Heading: value" lines */
+};
+
+struct column {
+    char *key;     /* in CSV and JSON */
+    char *heading; /* in text; '\n' stacks it */
+    enum column_type type;
+    unsigned flags;
+};
+
+/* An empty cell is blank in text and CSV, and absent from JSON. */
+struct cell {
+    bool is_set;
+    union {
+        double number;
+        char *text;
+    };
+};
+
+struct row {
+    unsigned depth;
+    bool starts_group; /* in text, a blank line comes before it */
+    struct cell *cells;
+};
+
+struct sheet {
+    char *key, *title;
+    enum sheet_layout layout;
+    ARRAY(struct column) columns;
+    ARRAY(struct row) rows;
+    size_t next_cell;
+};
+
+struct report {
+    const char *name;
+    ARRAY(struct sheet *) sheets;
+    string_array notes;    /* sentences that explain the sheets */
+    string_array warnings; /* why the numbers may be wrong */
+    char *failure;         /* if set, the command fails with it after printing */
+};
+
+/* `name` must outlive the report. */
+void report_init(struct report *report, const char *name);
+void report_deinit(struct report *report);
+/* A report's main sheet has the key "rows". `title` may be NULL. */
+struct sheet *report_add_sheet(struct report *report, const char *key, enum sheet_layout layout,
+                               const char *title);
+void report_note(struct report *report, const char *format, ...) PRINTF_LIKE(2, 3);
+void report_warn(struct report *report, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* All columns come before the first row. The result, for setting flags, lasts until the next. */
+struct column *sheet_add_column(struct sheet *sheet, const char *key, const char *heading,
+                                enum column_type type);
+/* Starts a row of empty cells, which the sheet_put functions fill from left to right. The result
+ * lasts until the next. */
+struct row *sheet_add_row(struct sheet *sheet, unsigned depth);
+void sheet_put_number(struct sheet *sheet, double number);
+/* NULL leaves the cell empty. */
+void sheet_put_text(struct sheet *sheet, const char *text);
+void sheet_put_format(struct sheet *sheet, const char *format, ...) PRINTF_LIKE(2, 3);
+void sheet_skip(struct sheet *sheet);
+
+#endif
