@@ -105,6 +105,7 @@ trace_sources =
 unit_sources = \
 	testsuite/unit/main.c \
 	testsuite/unit/test_common.c \
+	testsuite/unit/test_unwind.c \
 	testsuite/unit/unit.h
 
 manual_pages =

@@ -10,8 +10,8 @@ enum {
 
 struct evaluator {
     const struct unwind_frame *frame;
-    struct unwind_reader in;
-    uint64_t start;
+    struct cursor in;
+    struct cursor whole;
     uint64_t values[MAX_VALUES];
     unsigned count;
     bool outside_stack;
@@ -44,7 +44,7 @@ static void push_register(struct evaluator *evaluator, uint64_t number)
 {
     uint64_t value = 0;
     evaluator->in.failed |= !unwind_get_register(evaluator->frame->registers, number, &value);
-    push(evaluator, value + (uint64_t)unwind_read_sleb(&evaluator->in));
+    push(evaluator, value + (uint64_t)cursor_signed_varint(&evaluator->in));
 }
 
 static void dereference(struct evaluator *evaluator, uint64_t size)
@@ -58,12 +58,13 @@ static void dereference(struct evaluator *evaluator, uint64_t size)
 
 static void branch(struct evaluator *evaluator, bool taken)
 {
-    struct unwind_reader *in = &evaluator->in;
-    uint64_t distance = (uint64_t)unwind_read_signed(in, 2);
-    if (!taken)
+    struct cursor *in = &evaluator->in;
+    uint64_t distance = unwind_read_signed(in, 2);
+    if (!taken || in->failed)
         return;
-    in->offset += distance;
-    in->failed |= in->offset < evaluator->start || in->offset > in->end;
+    uint64_t offset = cursor_left(&evaluator->whole) - cursor_left(in) + distance;
+    *in = evaluator->whole;
+    cursor_bytes(in, offset);
 }
 
 /* Moves the top value below the `depth` values under it. */
@@ -127,27 +128,27 @@ static uint64_t combine(struct evaluator *evaluator, uint8_t opcode)
 /* The operations that push one value. */
 static uint64_t produce(struct evaluator *evaluator, uint8_t opcode)
 {
-    struct unwind_reader *in = &evaluator->in;
+    struct cursor *in = &evaluator->in;
     switch (opcode) {
     case DW_OP_lit0 ... DW_OP_lit31:
         return opcode - DW_OP_lit0;
     case DW_OP_const1u ... DW_OP_const8s: {
         unsigned form = opcode - DW_OP_const1u; /* unsigned and signed alternate as sizes double */
         unsigned size = 1U << (form / 2);
-        return form % 2 ? (uint64_t)unwind_read_signed(in, size) : unwind_read_unsigned(in, size);
+        return form % 2 ? unwind_read_signed(in, size) : cursor_fixed(in, size);
     }
     case DW_OP_constu:
-        return unwind_read_uleb(in);
+        return cursor_varint(in);
     case DW_OP_consts:
-        return (uint64_t)unwind_read_sleb(in);
+        return (uint64_t)cursor_signed_varint(in);
     case DW_OP_dup:
         return peek(evaluator, 0);
     case DW_OP_over:
         return peek(evaluator, 1);
     case DW_OP_pick:
-        return peek(evaluator, unwind_read_unsigned(in, 1));
+        return peek(evaluator, cursor_fixed(in, 1));
     case DW_OP_plus_uconst:
-        return pop(evaluator) + unwind_read_uleb(in);
+        return pop(evaluator) + cursor_varint(in);
     case DW_OP_neg:
         return -pop(evaluator);
     case DW_OP_not:
@@ -170,13 +171,13 @@ static void run_operation(struct evaluator *evaluator, uint8_t opcode)
         push_register(evaluator, opcode - DW_OP_breg0);
         break;
     case DW_OP_bregx:
-        push_register(evaluator, unwind_read_uleb(&evaluator->in));
+        push_register(evaluator, cursor_varint(&evaluator->in));
         break;
     case DW_OP_deref:
         dereference(evaluator, 8);
         break;
     case DW_OP_deref_size:
-        dereference(evaluator, unwind_read_unsigned(&evaluator->in, 1));
+        dereference(evaluator, cursor_fixed(&evaluator->in, 1));
         break;
     case DW_OP_drop:
         pop(evaluator);
@@ -199,18 +200,18 @@ static void run_operation(struct evaluator *evaluator, uint8_t opcode)
 enum unwind_status unwind_evaluate(const struct unwind_frame *frame, uint64_t offset,
                                    const uint64_t *cfa, uint64_t *result)
 {
-    struct unwind_reader tables = unwind_reader_at(frame->tables, offset);
+    struct cursor tables = unwind_cursor_at(frame->tables, offset);
     struct evaluator evaluator = {
         .frame = frame,
-        .in = unwind_read_block(&tables, unwind_read_uleb(&tables)),
+        .in = cursor_part(&tables, cursor_varint(&tables)),
     };
-    evaluator.start = evaluator.in.offset;
+    evaluator.whole = evaluator.in;
     if (cfa)
         push(&evaluator, *cfa);
-    for (unsigned done = 0; unwind_reader_has_more(&evaluator.in); done++) {
+    for (unsigned done = 0; !evaluator.in.failed && cursor_left(&evaluator.in) > 0; done++) {
         if (done == MAX_OPERATIONS)
             return UNWIND_BAD_RULE;
-        run_operation(&evaluator, (uint8_t)unwind_read_unsigned(&evaluator.in, 1));
+        run_operation(&evaluator, (uint8_t)cursor_fixed(&evaluator.in, 1));
     }
     *result = pop(&evaluator);
     if (evaluator.outside_stack)

@@ -1,18 +1,9 @@
-/*
- * Bounded reads of unwind tables. Unlike the programs' cursor, this makes no error objects: a read
- * past the end gives zero and sets `failed`, which callers check once for each record.
- */
+/* Cursors over the target's memory, and the encodings that unwind tables use. */
 #ifndef COMMON_UNWIND_READER_H
 #define COMMON_UNWIND_READER_H
 
+#include "common/cursor.h"
 #include "common/unwind/unwind.h"
-
-struct unwind_reader {
-    const struct unwind_memory *memory;
-    uint64_t offset;
-    uint64_t end;
-    bool failed;
-};
 
 static inline bool unwind_memory_holds(const struct unwind_memory *memory, uint64_t address,
                                        uint64_t size)
@@ -21,25 +12,25 @@ static inline bool unwind_memory_holds(const struct unwind_memory *memory, uint6
     return offset <= memory->size && size <= memory->size - offset;
 }
 
-/* A reader from `offset` to the end of `memory`. */
-struct unwind_reader unwind_reader_at(const struct unwind_memory *memory, uint64_t offset);
-
-/* Passes over `size` bytes and returns a reader of just those. */
-struct unwind_reader unwind_read_block(struct unwind_reader *in, uint64_t size);
-
-static inline bool unwind_reader_has_more(const struct unwind_reader *in)
+/* A cursor from `offset` to the end of `memory`. */
+static inline struct cursor unwind_cursor_at(const struct unwind_memory *memory, uint64_t offset)
 {
-    return !in->failed && in->offset < in->end;
+    struct cursor in = cursor_over(memory->data, memory->size);
+    cursor_bytes(&in, offset);
+    return in;
 }
 
-/* Little-endian integers of 1 to 8 bytes. */
-uint64_t unwind_read_unsigned(struct unwind_reader *in, unsigned size);
-int64_t unwind_read_signed(struct unwind_reader *in, unsigned size);
+/* Where a cursor over part of `memory` is, counted from the start of `memory`. */
+static inline uint64_t unwind_offset_of(const struct unwind_memory *memory, const struct cursor *in)
+{
+    return (uintptr_t)in->next - (uintptr_t)memory->data;
+}
 
-uint64_t unwind_read_uleb(struct unwind_reader *in);
-int64_t unwind_read_sleb(struct unwind_reader *in);
+/* A number of 1 to 8 bytes, with its sign extended. */
+uint64_t unwind_read_signed(struct cursor *in, unsigned size);
 
-/* A DW_EH_PE_* value. Data-relative ones count from the start of the reader's memory. */
-uint64_t unwind_read_pointer(struct unwind_reader *in, uint8_t encoding);
+/* A DW_EH_PE_* value in `memory`. Data-relative ones count from the start of `memory`. */
+uint64_t unwind_read_pointer(const struct unwind_memory *memory, struct cursor *in,
+                             uint8_t encoding);
 
 #endif

@@ -9,7 +9,7 @@ enum {
 
 struct machine {
     const struct unwind_function *function;
-    struct unwind_reader in;
+    struct cursor in;
     uint64_t location;
     struct unwind_row *row;
     struct unwind_row initial;
@@ -26,15 +26,15 @@ static int32_t narrow(struct machine *machine, uint64_t value)
 static uint64_t read_factored(struct machine *machine, bool is_signed)
 {
     uint64_t value =
-        is_signed ? (uint64_t)unwind_read_sleb(&machine->in) : unwind_read_uleb(&machine->in);
+        is_signed ? (uint64_t)cursor_signed_varint(&machine->in) : cursor_varint(&machine->in);
     return value * (uint64_t)machine->function->data_alignment;
 }
 
 /* Passes over an expression and returns where it is. */
 static uint64_t read_expression(struct machine *machine)
 {
-    uint64_t offset = machine->in.offset;
-    unwind_read_block(&machine->in, unwind_read_uleb(&machine->in));
+    uint64_t offset = unwind_offset_of(machine->function->tables, &machine->in);
+    cursor_part(&machine->in, cursor_varint(&machine->in));
     return offset;
 }
 
@@ -56,7 +56,7 @@ static void restore_column(struct machine *machine, uint64_t column)
 
 static void read_cfa_register(struct machine *machine)
 {
-    uint64_t number = unwind_read_uleb(&machine->in);
+    uint64_t number = cursor_varint(&machine->in);
     machine->in.failed |= number >= UNWIND_REGISTER_COUNT;
     machine->row->cfa_register = (uint8_t)number;
 }
@@ -64,7 +64,7 @@ static void read_cfa_register(struct machine *machine)
 /* The instructions whose first operand is a register. */
 static void run_column_instruction(struct machine *machine, uint8_t opcode)
 {
-    uint64_t column = unwind_read_uleb(&machine->in);
+    uint64_t column = cursor_varint(&machine->in);
     switch (opcode) {
     case DW_CFA_offset_extended:
     case DW_CFA_offset_extended_sf:
@@ -89,7 +89,7 @@ static void run_column_instruction(struct machine *machine, uint8_t opcode)
         set_column(machine, column, UNWIND_SAME, 0);
         break;
     case DW_CFA_register:
-        set_column(machine, column, UNWIND_IN_REGISTER, unwind_read_uleb(&machine->in));
+        set_column(machine, column, UNWIND_IN_REGISTER, cursor_varint(&machine->in));
         break;
     case DW_CFA_expression:
         set_column(machine, column, UNWIND_AT_EXPRESSION, read_expression(machine));
@@ -114,7 +114,7 @@ static bool run_cfa_instruction(struct machine *machine, uint8_t opcode)
         return true;
     case DW_CFA_def_cfa:
     case DW_CFA_def_cfa_offset:
-        row->cfa_operand = narrow(machine, unwind_read_uleb(&machine->in));
+        row->cfa_operand = narrow(machine, cursor_varint(&machine->in));
         return true;
     case DW_CFA_def_cfa_sf:
     case DW_CFA_def_cfa_offset_sf:
@@ -136,17 +136,18 @@ static void advance(struct machine *machine, uint64_t units)
 
 static void run_extended_instruction(struct machine *machine, uint8_t opcode)
 {
-    struct unwind_reader *in = &machine->in;
+    struct cursor *in = &machine->in;
     switch (opcode) {
     case DW_CFA_nop:
         break;
     case DW_CFA_set_loc:
-        machine->location = unwind_read_pointer(in, machine->function->pointer_encoding);
+        machine->location =
+            unwind_read_pointer(machine->function->tables, in, machine->function->pointer_encoding);
         break;
     case DW_CFA_advance_loc1:
     case DW_CFA_advance_loc2:
     case DW_CFA_advance_loc4:
-        advance(machine, unwind_read_unsigned(in, 1U << (opcode - DW_CFA_advance_loc1)));
+        advance(machine, cursor_fixed(in, 1U << (opcode - DW_CFA_advance_loc1)));
         break;
     case DW_CFA_remember_state:
         in->failed |= machine->remembered_count == REMEMBERED_ROWS;
@@ -159,7 +160,7 @@ static void run_extended_instruction(struct machine *machine, uint8_t opcode)
             *machine->row = machine->remembered[--machine->remembered_count];
         break;
     case DW_CFA_GNU_args_size:
-        unwind_read_uleb(in);
+        cursor_varint(in);
         break;
     default:
         if (!run_cfa_instruction(machine, opcode))
@@ -167,12 +168,11 @@ static void run_extended_instruction(struct machine *machine, uint8_t opcode)
     }
 }
 
-static bool run_program(struct machine *machine, const struct unwind_reader *program,
-                        uint64_t address)
+static bool run_program(struct machine *machine, const struct cursor *program, uint64_t address)
 {
     machine->in = *program;
-    while (unwind_reader_has_more(&machine->in) && machine->location <= address) {
-        uint8_t opcode = (uint8_t)unwind_read_unsigned(&machine->in, 1);
+    while (!machine->in.failed && cursor_left(&machine->in) > 0 && machine->location <= address) {
+        uint8_t opcode = (uint8_t)cursor_fixed(&machine->in, 1);
         uint8_t operand = opcode & PRIMARY_OPERAND_MASK;
         switch (opcode & ~PRIMARY_OPERAND_MASK) {
         case DW_CFA_advance_loc:

@@ -6,12 +6,13 @@
 
 /* A frame description entry, with what it inherits from its common information entry. */
 struct unwind_function {
+    const struct unwind_memory *tables;
     uint64_t start, size;
     uint64_t code_alignment;
     int64_t data_alignment;
     uint64_t return_column;
-    struct unwind_reader common_program;
-    struct unwind_reader program;
+    struct cursor common_program;
+    struct cursor program;
     uint8_t pointer_encoding;
     bool has_augmentation_data;
     bool is_signal_frame;
