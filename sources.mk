@@ -10,7 +10,26 @@ common_sources = \
 	common/error.h \
 	common/file.c \
 	common/file.h \
+	common/format/coding.h \
 	common/format/control.h \
+	common/format/events.c \
+	common/format/events.h \
+	common/format/experiment.h \
+	common/format/reader.h \
+	common/format/records.c \
+	common/format/records.def \
+	common/format/records.h \
+	common/format/records/kernel.def \
+	common/format/records/mpi.def \
+	common/format/records/spans.def \
+	common/format/records/structure.def \
+	common/format/records/threads.def \
+	common/format/records/tracing.def \
+	common/format/stack_table.c \
+	common/format/stack_table.h \
+	common/format/stream.c \
+	common/format/stream.h \
+	common/format/system.h \
 	common/log.c \
 	common/log.h \
 	common/macros.h \

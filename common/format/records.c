@@ -1,0 +1,19 @@
+#include "common/format/records.h"
+
+#define NUMBER(name) "n"
+#define SIGNED(name) "i"
+#define TIME(name) "t"
+#define STACK(name) "s"
+#define ADDRESS(name) "a"
+#define PARENT(name) "p"
+#define CODE(name) "c"
+#define TEXT(name) "x"
+#define BYTES(name) "b-"
+#define DERIVED(name) "-"
+#define ESSENTIAL true
+#define EVENT false
+#define RECORD(NAME, name, number, class, fields) [number] = {fields, class},
+
+const struct record_layout record_layouts[RECORD_KIND_LIMIT] = {
+#include "common/format/records.def"
+};
