@@ -1,0 +1,139 @@
+/* The commands that belong to the language itself. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "commands/shell/state.h"
+#include "commands/shell/terminal.h"
+#include "common/memory.h"
+#include "common/units.h"
+
+enum { HIGHEST_STATUS = 255 };
+
+static struct error *run_echo(UNUSED struct shell *shell, const struct invocation *call)
+{
+    bool ends_line = call->argc == 1 || strcmp(call->argv[1], "-n") != 0;
+    int first = ends_line ? 1 : 2;
+    AUTO_FREE char *text = words_join(call->argc - first, call->argv + first);
+
+    terminal_print(stdout, "%s%s", text, ends_line ? "\n" : "");
+    return NULL;
+}
+
+static struct error *run_quit(struct shell *shell, const struct invocation *call)
+{
+    uint64_t status = 0;
+
+    if (call->argc > 2)
+        return command_usage_error(call->command);
+    if (call->argc == 2)
+        TRY(error_prefix(units_parse_count(call->argv[1], 0, HIGHEST_STATUS, &status), "quit"));
+    shell_quit(shell, call->argc == 2 ? (int)status : SHELL_USUAL_STATUS);
+    return NULL;
+}
+
+const struct command builtin_commands[] = {
+    {
+        .name = "echo",
+        .arguments = "[-n] [WORD...]",
+        .summary = "Print words",
+        .help = "-n leaves out the newline.",
+        .example = "echo \"home is $HOME\"",
+        .run = run_echo,
+    },
+    {
+        .name = "quit",
+        .synonyms = "exit q",
+        .arguments = "[STATUS]",
+        .summary = "Leave the program",
+        .example = "quit",
+        .run = run_quit,
+    },
+    {0},
+};
+
+static void print_alias(const struct definition *alias)
+{
+    AUTO_FREE char *value = words_quote(1, &alias->value);
+
+    terminal_print(stdout, "alias %s=%s\n", alias->name, value);
+}
+
+static struct error *find_alias(const struct shell *shell, const char *name, struct definition **alias)
+{
+    HASH_FIND_STR(shell->aliases, name, *alias);
+    return *alias ? NULL : error_format("no alias is named \"%s\"; \"alias\" lists them", name);
+}
+
+/* Takes NAME=TEXT, NAME = TEXT and NAME TEXT. */
+static struct error *define_alias(struct shell *shell, const struct invocation *call)
+{
+    AUTO_FREE char *whole = words_join(call->argc - 1, call->argv + 1);
+    size_t length = strcspn(whole, "= ");
+    AUTO_FREE char *name = string_copy_part(whole, length);
+    const char *value = whole + length + strspn(whole + length, "= ");
+    struct error *error = NULL;
+
+    if (length == 0 || syntax_name_length(name) != length)
+        error = error_format("\"%s\" cannot name an alias; use letters, digits, _ and -", name);
+    else if (*value == '\0')
+        error = error_format("the alias has no text; \"unalias %s\" removes one", name);
+    else
+        definition_set(&shell->aliases, name, value);
+    return error;
+}
+
+static struct error *run_alias(struct shell *shell, const struct invocation *call)
+{
+    struct definition *alias;
+
+    if (call->argc == 1) {
+        for (alias = shell->aliases; alias; alias = alias->hh.next)
+            print_alias(alias);
+        return NULL;
+    }
+    if (call->argc > 2 || strchr(call->argv[1], '='))
+        return define_alias(shell, call);
+    TRY(find_alias(shell, call->argv[1], &alias));
+    print_alias(alias);
+    return NULL;
+}
+
+static struct error *run_unalias(struct shell *shell, const struct invocation *call)
+{
+    struct definition *alias;
+
+    for (int i = 1; i < call->argc; i++)
+        TRY(find_alias(shell, call->argv[i], &alias));
+    for (int i = 1; i < call->argc; i++)
+        definition_set(&shell->aliases, call->argv[i], NULL);
+    return NULL;
+}
+
+static void complete_alias(struct shell *shell, struct completion *completion)
+{
+    for (const struct definition *alias = shell->aliases; alias; alias = alias->hh.next)
+        completion_offer(completion, alias->name);
+}
+
+const struct command alias_commands[] = {
+    {
+        .name = "alias",
+        .synonyms = "dalias",
+        .arguments = "NAME=TEXT\n[NAME]",
+        .summary = "Define or show a word that stands for the start of a command",
+        .help = "What follows the alias is appended to its text. Quote text that holds ; or $.",
+        .example = "alias hot='analyze -last functions'",
+        .run = run_alias,
+        .complete = complete_alias,
+    },
+    {
+        .name = "unalias",
+        .arguments = "NAME...",
+        .summary = "Remove aliases",
+        .example = "unalias hot",
+        .flags = COMMAND_NEEDS_ARGUMENTS,
+        .run = run_unalias,
+        .complete = complete_alias,
+    },
+    {0},
+};

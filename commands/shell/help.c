@@ -1,0 +1,121 @@
+/* The `help` command, made from the command tables. */
+#include <string.h>
+
+#include "commands/shell/state.h"
+#include "commands/shell/terminal.h"
+
+/* Prints each line of `text` after `lead` and `name`. */
+static void print_lines(const char *lead, const char *name, const char *text)
+{
+    do {
+        int length = (int)strcspn(text, "\n");
+
+        printf("%s%s%s%.*s\n", length || *name ? lead : "", name, *name && length ? " " : "", length, text);
+        text += length + (text[length] == '\n');
+    } while (*text);
+}
+
+static void describe(const struct command *command)
+{
+    terminal_set_style(stdout, TERMINAL_BOLD);
+    print_lines("", command->name, command->arguments ?: "");
+    terminal_set_style(stdout, TERMINAL_PLAIN);
+    printf("    %s.\n", command->summary);
+    if (command->help)
+        print_lines("    ", "", command->help);
+    if (command->synonyms)
+        printf("Also named: %s\n", command->synonyms);
+    if (command->example) {
+        printf("Example:\n");
+        print_lines("    ", "", command->example);
+    }
+}
+
+static void print_summary(const struct command *command)
+{
+    printf("  %-16s %s\n", command->name, command->summary);
+}
+
+static const struct command_table *first_with_title(const struct command_table *table, const char *title)
+{
+    while (table && strcmp(table->title, title) != 0)
+        table = table->next;
+    return table;
+}
+
+static void list_family(const struct command_table *first)
+{
+    terminal_set_style(stdout, TERMINAL_BOLD);
+    printf("%s:", first->title);
+    terminal_set_style(stdout, TERMINAL_PLAIN);
+    printf("\n");
+    for (const struct command_table *table = first; table; table = first_with_title(table->next, first->title))
+        for (const struct command *command = table->commands; command->name; command++)
+            print_summary(command);
+    printf("\n");
+}
+
+/* The shell's own family is added first, and listed last. */
+static void list_commands(const struct shell *shell)
+{
+    for (const struct command_table *table = shell->tables->next; table; table = table->next)
+        if (first_with_title(shell->tables, table->title) == table)
+            list_family(table);
+    list_family(shell->tables);
+    printf("\"help COMMAND\" gives details and an example; \"help -k WORD\" searches.\n");
+}
+
+static bool mentions(const struct command *command, const char *word)
+{
+    return strcasestr(command->name, word) || strcasestr(command->summary, word) ||
+           strcasestr(command->arguments ?: "", word) || strcasestr(command->help ?: "", word);
+}
+
+static struct error *search(const struct shell *shell, const char *word)
+{
+    bool found = false;
+
+    for (const struct command_table *table = shell->tables; table; table = table->next) {
+        for (const struct command *command = table->commands; command->name; command++) {
+            if (mentions(command, word)) {
+                print_summary(command);
+                found = true;
+            }
+        }
+    }
+    return found ? NULL : error_format("no help mentions \"%s\"; \"help\" lists the commands", word);
+}
+
+static struct error *run_help(struct shell *shell, const struct invocation *call)
+{
+    const struct command *command;
+
+    if (call->argc == 1) {
+        list_commands(shell);
+        return NULL;
+    }
+    if (strcmp(call->argv[1], "-k") == 0)
+        return call->argc == 3 ? search(shell, call->argv[2]) : command_usage_error(call->command);
+
+    const char *alias = definition_get(shell->aliases, call->argv[1]);
+    if (alias) {
+        terminal_print(stdout, "%s is an alias for: %s\n", call->argv[1], alias);
+        return NULL;
+    }
+    TRY(shell_find_command(shell, call->argv[1], &command));
+    describe(command);
+    return NULL;
+}
+
+const struct command help_commands[] = {
+    {
+        .name = "help",
+        .synonyms = "h ?",
+        .arguments = "[COMMAND]\n-k WORD",
+        .summary = "List the commands, describe one, or search their help",
+        .example = "help quit",
+        .run = run_help,
+        .complete = shell_complete_names,
+    },
+    {0},
+};

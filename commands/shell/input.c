@@ -1,0 +1,93 @@
+#include "commands/shell/input.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "commands/shell/editor.h"
+#include "commands/shell/state.h"
+
+static bool is_readable(int timeout_ms)
+{
+    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+
+    return poll(&input, 1, timeout_ms) > 0;
+}
+
+enum input_result input_read_byte(struct shell *shell, char *byte)
+{
+    for (;;) {
+        if (shell->wait && !is_readable(0) && !shell->wait(shell->context, STDIN_FILENO))
+            return INPUT_INTERRUPTED;
+
+        ssize_t count = read(STDIN_FILENO, byte, 1);
+        if (count == 1)
+            return INPUT_READ;
+        if (count == 0 || (errno != EINTR && errno != EAGAIN))
+            return INPUT_END;
+        /* The target shares the descriptor, and may have left it non-blocking. */
+        if (errno == EAGAIN && !shell->wait)
+            is_readable(-1);
+    }
+}
+
+static enum input_result next_byte(const struct input *input, char *byte)
+{
+    if (!input->file)
+        return input_read_byte(input->shell, byte);
+
+    int character = getc(input->file);
+    *byte = (char)character;
+    return character == EOF ? INPUT_END : INPUT_READ;
+}
+
+static struct error *read_raw_line(const struct input *input, struct buffer *line,
+                                   enum input_result *result)
+{
+    char byte = 0;
+
+    while (byte != '\n' && (*result = next_byte(input, &byte)) == INPUT_READ) {
+        if (byte == '\0')
+            return error_format("this is not text: it holds a zero byte; save commands as UTF-8");
+        if (line->size > SYNTAX_LONGEST_STATEMENT)
+            return error_format("the line is longer than %d KB", SYNTAX_LONGEST_STATEMENT / 1024);
+        buffer_append(line, &byte, 1);
+    }
+    if (input->file && ferror(input->file))
+        return error_format("cannot read: %s", strerror(errno));
+    if (*result == INPUT_END && line->size > 0)
+        *result = INPUT_READ;
+    return NULL;
+}
+
+void input_append_text(struct buffer *text, const char *line)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+
+    if (strncmp(line, byte_order_mark, strlen(byte_order_mark)) == 0)
+        line += strlen(byte_order_mark);
+    do {
+        size_t length = strcspn(line, "\r\n");
+
+        buffer_append(text, line, length);
+        buffer_append(text, "\n", 1);
+        line += length;
+        line += *line == '\r';
+        line += *line == '\n';
+    } while (*line);
+}
+
+struct error *input_read_line(const struct input *input, bool continues, struct buffer *text,
+                              enum input_result *result)
+{
+    struct error *error = NULL;
+    AUTO_BUFFER struct buffer line = {0};
+
+    if (input->editor)
+        *result = editor_read_line(input->editor, continues, &line);
+    else
+        error = read_raw_line(input, &line, result);
+    if (!error && *result == INPUT_READ)
+        input_append_text(text, buffer_string(&line));
+    return error;
+}

@@ -1,0 +1,157 @@
+/* Runs sequences of commands: text, files and standard input. */
+#include <errno.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include "commands/shell/editor.h"
+#include "commands/shell/input.h"
+#include "commands/shell/state.h"
+#include "commands/shell/terminal.h"
+
+struct script {
+    struct shell *shell;
+    const char *path; /* NULL unless it is a file */
+    bool keeps_going;
+    bool echoes;
+    const char *at; /* the text not yet run */
+    unsigned line;  /* the line of `at` */
+};
+
+static void advance(struct script *script, const char *to)
+{
+    for (; script->at < to; script->at++)
+        script->line += *script->at == '\n';
+}
+
+static struct error *locate(const struct script *script, struct error *error)
+{
+    return error && script->path ? error_prefix(error, "%s:%u", script->path, script->line) : error;
+}
+
+/* Returns the error only if it ends the script. */
+static struct error *handle_failure(const struct script *script, struct error *error)
+{
+    error = locate(script, error);
+    if (!script->keeps_going)
+        return error;
+    script->shell->has_failed |= terminal_report(error);
+    return NULL;
+}
+
+static struct error *unclosed_error(char unclosed)
+{
+    if (unclosed == '\\')
+        return error_format("the last line ends with \\, but no line follows");
+    return error_format("unmatched %c; add the closing %c", unclosed, unclosed == '{' ? '}' : unclosed);
+}
+
+static void echo_statement(const struct shell *shell, const struct statement *statement)
+{
+    terminal_print(stdout, "(%s) %.*s\n", shell->name,
+                   (int)(statement->name.length + statement->rest.length), statement->name.start);
+    fflush(stdout);
+}
+
+/* Runs the statements at script->at. If more lines may come, an unfinished last
+ * statement is left there. */
+static struct error *run_statements(struct script *script, bool more_may_come)
+{
+    struct shell *shell = script->shell;
+    const struct syntax_rules rules = {shell_flags_of, shell};
+
+    while (*script->at && !shell->is_quitting) {
+        struct statement statement;
+        struct error *error = syntax_scan(&rules, script->at, &statement);
+
+        advance(script, statement.name.start);
+        if (error) {
+            statement.next = strchr(script->at, '\0');
+        } else if (statement.unclosed) {
+            if (more_may_come)
+                return NULL;
+            error = unclosed_error(statement.unclosed);
+        } else if (statement.name.length > 0) {
+            if (script->echoes && shell->echo)
+                echo_statement(shell, &statement);
+            error = shell_run_statement(shell, &statement);
+        }
+        TRY(handle_failure(script, error));
+        advance(script, statement.next);
+    }
+    return NULL;
+}
+
+static void keep_unfinished_text(struct script *script, struct buffer *pending)
+{
+    size_t length = strlen(script->at);
+
+    if (length > 0)
+        memmove(pending->bytes, script->at, length);
+    buffer_truncate(pending, length);
+}
+
+static struct error *run_input(struct script *script, const struct input *input)
+{
+    enum input_result result = INPUT_READ;
+    struct error *error = NULL;
+    AUTO_BUFFER struct buffer pending = {0};
+
+    while (!error && result != INPUT_END && !script->shell->is_quitting) {
+        error = locate(script, input_read_line(input, pending.size > 0, &pending, &result));
+        if (error)
+            break;
+        if (result == INPUT_INTERRUPTED)
+            buffer_truncate(&pending, 0);
+        script->at = buffer_string(&pending);
+        error = run_statements(script, result != INPUT_END);
+        keep_unfinished_text(script, &pending);
+    }
+    return error;
+}
+
+struct error *shell_run_text(struct shell *shell, const char *text)
+{
+    struct script script = {.shell = shell, .at = text};
+
+    return run_statements(&script, false);
+}
+
+struct error *shell_run_script(struct shell *shell, const char *text)
+{
+    struct script script = {.shell = shell, .keeps_going = shell->keeps_going, .echoes = true};
+    AUTO_BUFFER struct buffer clean = {0};
+
+    input_append_text(&clean, text);
+    script.at = buffer_string(&clean);
+
+    return run_statements(&script, false);
+}
+
+struct error *shell_run_file(struct shell *shell, const char *path)
+{
+    struct script script = {
+        .shell = shell, .path = path, .keeps_going = shell->keeps_going, .echoes = true, .line = 1};
+    struct input input = {.shell = shell, .file = fopen(path, "re")};
+
+    if (!input.file)
+        return error_format("cannot read commands from %s: %s", path, strerror(errno));
+
+    struct error *error = run_input(&script, &input);
+    fclose(input.file);
+    return error;
+}
+
+bool shell_interact(struct shell *shell)
+{
+    bool is_typed = isatty(STDIN_FILENO);
+    struct script script = {.shell = shell, .keeps_going = true, .echoes = !is_typed};
+    struct input input = {.shell = shell};
+
+    if (shell->is_quitting)
+        return !shell->has_failed;
+    if (is_typed)
+        input.editor = editor_create(shell);
+    shell->has_failed |= terminal_report(run_input(&script, &input));
+    editor_destroy(input.editor);
+    return is_typed || !shell->has_failed;
+}

@@ -1,0 +1,79 @@
+/* An interpreter of the command language. It knows nothing of the debugger or
+ * the analyzer: a program gives it a context and tables of commands. */
+#ifndef COMMANDS_SHELL_SHELL_H
+#define COMMANDS_SHELL_SHELL_H
+
+#include "commands/shell/command.h"
+
+enum shell_flag {
+    /* A command may be cut to a unique prefix. */
+    SHELL_PREFIXES = 1 << 0,
+    /* The shell has `alias` and `unalias`. */
+    SHELL_ALIASES = 1 << 1,
+};
+
+/* `name` is the prompt and names the history file. A new shell already has
+ * `help`, `echo` and `quit`. */
+struct shell *shell_create(const char *name, unsigned flags, void *context);
+void shell_destroy(struct shell *shell);
+void *shell_context(const struct shell *shell);
+
+/* Adds commands, which `help` lists under `title`. The table ends with an entry
+ * that has no name, and must outlive the shell. */
+void shell_add_commands(struct shell *shell, const char *title, const struct command *table);
+
+/* Finds a command by name, synonym or allowed prefix. The error suggests a
+ * near name. */
+struct error *shell_find_command(struct shell *shell, const char *name,
+                                 const struct command **result);
+
+/* Runs commands until one fails, and returns its error. Commands may call this
+ * and the following functions, to a bounded depth. */
+struct error *shell_run_text(struct shell *shell, const char *text);
+
+/* Run a script, given as text or as a file. An error in a file names the file
+ * and the line. A failed command ends the script, unless the shell keeps going:
+ * then its error is printed and the next command runs. */
+struct error *shell_run_script(struct shell *shell, const char *text);
+struct error *shell_run_file(struct shell *shell, const char *path);
+void shell_set_keep_going(struct shell *shell, bool keep_going);
+
+/* Runs one command whose words are already split; argv[0] is its name. */
+struct error *shell_run_words(struct shell *shell, int argc, char *const *argv);
+
+/* Runs commands from standard input until its end or `quit`, printing errors
+ * as they come. Edits lines on a terminal, and never reads ahead elsewhere.
+ * Returns false if the input was no terminal and any command has failed. */
+bool shell_interact(struct shell *shell);
+
+/* Blocks until `descriptor` is readable and returns true, or returns false when
+ * the user interrupts. Lets a program keep its event loop going at the prompt. */
+typedef bool shell_wait_function(void *context, int descriptor);
+void shell_set_wait(struct shell *shell, shell_wait_function *wait);
+
+enum { SHELL_USUAL_STATUS = -1 };
+
+/* Makes every running `shell_run_*` and `shell_interact` return after the
+ * current command. */
+void shell_quit(struct shell *shell, int status);
+bool shell_is_quitting(const struct shell *shell);
+
+/* The status given to `quit`, or else `usual`. */
+int shell_exit_status(const struct shell *shell, int usual);
+
+/* Whether each command is printed before it runs. */
+void shell_set_echo(struct shell *shell, bool echo);
+
+/* `$name` in the words of a command stands for the variable, or else for the
+ * environment's. A NULL value removes it; an unset name gives NULL. */
+void shell_set_variable(struct shell *shell, const char *name, const char *value);
+const char *shell_variable(const struct shell *shell, const char *name);
+
+/* Offers the names of commands; fits `command.complete`. */
+void shell_complete_names(struct shell *shell, struct completion *completion);
+
+/* Completes as if the words of `completion` from `first` on were a command of
+ * `shell`: for a command whose arguments are a command. */
+void shell_complete(struct shell *shell, const struct completion *completion, int first);
+
+#endif

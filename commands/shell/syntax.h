@@ -1,0 +1,50 @@
+/* Cuts text into statements: a name, its arguments and perhaps a body. */
+#ifndef COMMANDS_SHELL_SYNTAX_H
+#define COMMANDS_SHELL_SYNTAX_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "common/error.h"
+
+enum {
+    SYNTAX_LONGEST_STATEMENT = 128 * 1024,
+    SYNTAX_DEEPEST_BRACES = 32,
+};
+
+struct slice {
+    const char *start;
+    size_t length;
+};
+
+struct statement {
+    struct slice name; /* empty if the text holds no further statement */
+    struct slice arguments;
+    struct slice body; /* `start` is NULL if there is none */
+    struct slice rest; /* everything after the name */
+    const char *next;  /* where the following statement may start */
+    /* The quote, brace or backslash that the text ends inside of, or 0. More
+     * lines may complete the statement. */
+    char unclosed;
+};
+
+/* How a statement is read depends on its command, whose flags this gives. */
+struct syntax_rules {
+    unsigned (*flags_of)(void *context, struct slice name);
+    void *context;
+};
+
+/* Finds the first statement in `text`. On failure too, `name.start` is where
+ * the statement starts. */
+struct error *syntax_scan(const struct syntax_rules *rules, const char *text,
+                          struct statement *statement);
+
+/* The length of the command name at the start of `text`. A name ends before
+ * punctuation, as in `x/4X` and `p*next`. */
+size_t syntax_name_length(const char *text);
+
+/* The bytes that the blank at `text` takes, or 0. A no-break space, which
+ * comes with text pasted from a web page, is a blank. */
+size_t syntax_blank_length(const char *text);
+
+#endif

@@ -1,0 +1,136 @@
+#include "commands/shell/terminal.h"
+
+#include "common/clock.h"
+#include "common/text.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define PROGRESS_DELAY_NS (500 * NS_PER_MS)
+#define PROGRESS_PERIOD_NS (100 * NS_PER_MS)
+
+static bool takes_escapes(FILE *stream)
+{
+    const char *no_color = getenv("NO_COLOR");
+
+    return !(no_color && *no_color) && strcmp(getenv("TERM") ?: "dumb", "dumb") != 0 &&
+           isatty(fileno(stream));
+}
+
+void terminal_set_style(FILE *stream, enum terminal_style style)
+{
+    static const char *const codes[] = {
+        [TERMINAL_PLAIN] = "0",   [TERMINAL_BOLD] = "1",   [TERMINAL_DIM] = "2",
+        [TERMINAL_RED] = "31",    [TERMINAL_YELLOW] = "33", [TERMINAL_GREEN] = "32",
+        [TERMINAL_CYAN] = "36",
+    };
+
+    if (takes_escapes(stream))
+        fprintf(stream, "\033[%sm", codes[style]);
+}
+
+int terminal_width(FILE *stream)
+{
+    struct winsize size;
+
+    return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+static PRINTF_LIKE(2, 0) void print_safely(FILE *stream, const char *format, va_list arguments)
+{
+    AUTO_FREE char *text = string_vformat(format, arguments);
+    AUTO_BUFFER struct buffer safe = {0};
+
+    for (char *at = text; *at;) {
+        char *end = at + strcspn(at, "\n\t");
+        char separator = *end;
+
+        *end = '\0';
+        text_append_safe(&safe, at);
+        if (separator)
+            buffer_append_char(&safe, separator);
+        at = separator ? end + 1 : end;
+    }
+    fputs(buffer_string(&safe), stream);
+}
+
+void terminal_print(FILE *stream, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    print_safely(stream, format, arguments);
+    va_end(arguments);
+}
+
+static void start_message(enum terminal_style style, const char *kind)
+{
+    fflush(stdout);
+    terminal_set_style(stderr, style);
+    fprintf(stderr, "%s: %s", program_invocation_short_name, kind);
+    terminal_set_style(stderr, TERMINAL_PLAIN);
+}
+
+bool terminal_report(struct error *error)
+{
+    if (!error)
+        return false;
+    start_message(TERMINAL_RED, "");
+    terminal_print(stderr, "%s\n", error->message);
+    error_destroy(error);
+    return true;
+}
+
+void terminal_warning(const char *format, ...)
+{
+    va_list arguments;
+
+    start_message(TERMINAL_YELLOW, "warning: ");
+    va_start(arguments, format);
+    print_safely(stderr, format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
+}
+
+void terminal_note(const char *format, ...)
+{
+    va_list arguments;
+
+    start_message(TERMINAL_PLAIN, "");
+    va_start(arguments, format);
+    print_safely(stderr, format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
+}
+
+void terminal_progress_update(struct terminal_progress *progress, uint64_t done, uint64_t total)
+{
+    uint64_t now_ns = clock_now_ns();
+
+    if (!progress->next_draw_ns)
+        progress->next_draw_ns = now_ns + PROGRESS_DELAY_NS;
+    if (now_ns < progress->next_draw_ns || !total)
+        return;
+    progress->next_draw_ns = now_ns + PROGRESS_PERIOD_NS;
+    if (takes_escapes(stderr)) {
+        fprintf(stderr, "\r%s: %3.0f%%", progress->label, 100.0 * (double)MIN(done, total) / (double)total);
+        progress->drawn = true;
+    }
+}
+
+void terminal_progress_finish(struct terminal_progress *progress)
+{
+    if (progress->drawn)
+        fputs("\r\033[K", stderr);
+    *progress = (struct terminal_progress){.label = progress->label};
+}
+
+int terminal_finish(int status)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    terminal_note("cannot write to standard output; the output is incomplete");
+    return status ?: EXIT_FAILURE;
+}
