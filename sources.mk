@@ -36,6 +36,8 @@ common_sources = \
 	common/memory.c \
 	common/memory.h \
 	common/registry.h \
+	common/suggestion.c \
+	common/suggestion.h \
 	common/table.c \
 	common/table.h \
 	common/text.c \
@@ -110,9 +112,30 @@ analyzer_sources = \
 	analyzer/reports/sheet.h \
 	analyzer/reports/view.h
 
-shell_sources =
+shell_sources = \
+	commands/shell/builtins.c \
+	commands/shell/command.h \
+	commands/shell/completion.c \
+	commands/shell/editor.c \
+	commands/shell/editor.h \
+	commands/shell/help.c \
+	commands/shell/input.c \
+	commands/shell/input.h \
+	commands/shell/options.c \
+	commands/shell/options.h \
+	commands/shell/script.c \
+	commands/shell/shell.c \
+	commands/shell/shell.h \
+	commands/shell/state.h \
+	commands/shell/syntax.c \
+	commands/shell/syntax.h \
+	commands/shell/terminal.c \
+	commands/shell/terminal.h \
+	commands/shell/words.c \
+	commands/shell/words.h
 
 dbx_sources = \
+	commands/dbx/session.h \
 	commands/dbx/show.h \
 	commands/dbx/visit.h
 

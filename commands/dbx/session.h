@@ -16,24 +16,13 @@
 
 struct debugger;
 
-/* How the target last gave control back. */
-enum session_outcome {
-    SESSION_NOT_RUN,
-    SESSION_STOPPED,
-    SESSION_EXITED,
-    SESSION_CRASHED, /* stopped or killed by a fatal signal; a core file */
-};
-
 struct session {
     struct shell *shell;
     struct debugger *debugger; /* the same one for the whole session */
     const struct options *options;
     bool quiet; /* -q: no messages about loading */
 
-    /* Set by whoever reports a stop or an exit; read by --batch and -r. */
-    enum session_outcome outcome;
-
-    struct session_member *members; /* private to session.c */
+    struct session_tables *tables; /* private to session.c */
 };
 
 /* A variable of `dbxenv`. */
@@ -55,9 +44,9 @@ struct session_family {
     size_t state_size; /* the session owns this much zeroed state */
 
     /* `init` runs once the debugger exists: the place to subscribe to its
-     * events. At the end every `finish` runs, while all families still live:
-     * the place to kill or detach from the target. Then every `deinit`, and
-     * then the debugger is destroyed. */
+     * events. At the end every `finish` runs, while all families still live;
+     * then the target is killed or let go, every `deinit` runs, and the
+     * debugger is destroyed. */
     void (*init)(struct session *session, void *state);
     void (*finish)(struct session *session, void *state);
     void (*deinit)(struct session *session, void *state);
@@ -81,5 +70,12 @@ void *session_state(const struct session *session, const struct session_family *
 const char *session_setting(const struct session *session, const char *name);
 bool session_setting_is_on(const struct session *session, const char *name);
 long session_setting_number(const struct session *session, const char *name);
+
+/* Checks the name and the value, and sets it. */
+struct error *session_set(struct session *session, const char *name, const char *value);
+
+/* Every setting, sorted by name. */
+size_t session_setting_count(const struct session *session);
+const struct session_setting *session_setting_at(const struct session *session, size_t index);
 
 #endif

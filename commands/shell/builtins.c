@@ -58,7 +58,8 @@ static void print_alias(const struct definition *alias)
     terminal_print(stdout, "alias %s=%s\n", alias->name, value);
 }
 
-static struct error *find_alias(const struct shell *shell, const char *name, struct definition **alias)
+static struct error *find_alias(const struct shell *shell, const char *name,
+                                struct definition **alias)
 {
     HASH_FIND_STR(shell->aliases, name, *alias);
     return *alias ? NULL : error_format("no alias is named \"%s\"; \"alias\" lists them", name);

@@ -55,7 +55,7 @@ struct error *command_usage_error(const struct command *command);
 
 /* A request to complete the word before the cursor. */
 struct completion {
-    int argc;           /* whole words before that word; argv[0] is the name */
+    int argc; /* whole words before that word; argv[0] is the name */
     char **argv;
     const char *prefix; /* what has been typed of the word */
     struct completion_matches *matches;

@@ -61,9 +61,11 @@ void completion_files(struct shell *shell, struct completion *completion)
         if (entry->d_name[0] == '.' && base[0] != '.')
             continue;
 
-        bool is_folder = fstatat(dirfd(folder), entry->d_name, &status, 0) == 0 && S_ISDIR(status.st_mode);
+        bool is_folder =
+            fstatat(dirfd(folder), entry->d_name, &status, 0) == 0 && S_ISDIR(status.st_mode);
         AUTO_FREE char *name = escape_file_name(entry->d_name);
-        AUTO_FREE char *candidate = string_format("%s%s%s", typed_folder, name, is_folder ? "/" : "");
+        AUTO_FREE char *candidate =
+            string_format("%s%s%s", typed_folder, name, is_folder ? "/" : "");
         completion_offer(completion, candidate);
     }
     if (folder)
@@ -134,7 +136,8 @@ size_t completion_for_line(struct shell *shell, const char *line, struct words *
     AUTO_FREE char *typed_name = string_copy_part(name.start, name.length);
     const char *alias = prefix > start ? definition_get(shell->aliases, typed_name) : NULL;
     const char *arguments = alias ? start + name.length : start;
-    AUTO_FREE char *before = string_format("%s%.*s", alias ?: "", (int)(prefix > arguments ? prefix - arguments : 0), arguments);
+    AUTO_FREE char *before = string_format(
+        "%s%.*s", alias ?: "", (int)(prefix > arguments ? prefix - arguments : 0), arguments);
     struct completion_matches matches = {0};
     AUTO_WORDS struct words words = {0};
 

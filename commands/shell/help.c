@@ -10,7 +10,8 @@ static void print_lines(const char *lead, const char *name, const char *text)
     do {
         int length = (int)strcspn(text, "\n");
 
-        printf("%s%s%s%.*s\n", length || *name ? lead : "", name, *name && length ? " " : "", length, text);
+        printf("%s%s%s%.*s\n", length || *name ? lead : "", name, *name && length ? " " : "",
+               length, text);
         text += length + (text[length] == '\n');
     } while (*text);
 }
@@ -36,7 +37,8 @@ static void print_summary(const struct command *command)
     printf("  %-16s %s\n", command->name, command->summary);
 }
 
-static const struct command_table *first_with_title(const struct command_table *table, const char *title)
+static const struct command_table *first_with_title(const struct command_table *table,
+                                                    const char *title)
 {
     while (table && strcmp(table->title, title) != 0)
         table = table->next;
@@ -49,7 +51,8 @@ static void list_family(const struct command_table *first)
     printf("%s:", first->title);
     terminal_set_style(stdout, TERMINAL_PLAIN);
     printf("\n");
-    for (const struct command_table *table = first; table; table = first_with_title(table->next, first->title))
+    for (const struct command_table *table = first; table;
+         table = first_with_title(table->next, first->title))
         for (const struct command *command = table->commands; command->name; command++)
             print_summary(command);
     printf("\n");
@@ -83,7 +86,8 @@ static struct error *search(const struct shell *shell, const char *word)
             }
         }
     }
-    return found ? NULL : error_format("no help mentions \"%s\"; \"help\" lists the commands", word);
+    return found ? NULL
+                 : error_format("no help mentions \"%s\"; \"help\" lists the commands", word);
 }
 
 static struct error *run_help(struct shell *shell, const struct invocation *call)

@@ -2,9 +2,9 @@
 #ifndef COMMANDS_SHELL_INPUT_H
 #define COMMANDS_SHELL_INPUT_H
 
+#include "common/buffer.h"
 #include <stdbool.h>
 #include <stdio.h>
-#include "common/buffer.h"
 
 #include "common/error.h"
 

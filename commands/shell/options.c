@@ -79,7 +79,8 @@ static struct error *read_config_line(struct options *options, char *line, const
     AUTO_FREE char *key = *section ? string_format("%s.%s", *section, name) : string_copy(name);
     if (strcasecmp(key, "buildid.dir") == 0)
         return set_buildid_dir(options, value);
-    terminal_warning("the configuration file sets \"%s\", but the only setting is buildid.dir", key);
+    terminal_warning("the configuration file sets \"%s\", but the only setting is buildid.dir",
+                     key);
     return NULL;
 }
 
@@ -95,7 +96,8 @@ struct error *options_init(struct options *options)
         return NULL;
     TRY(file_read_lines(path, LARGEST_CONFIG, &lines));
     for (size_t i = 0; i < lines.count; i++)
-        TRY(error_prefix(read_config_line(options, lines.items[i], &section), "%s:%zu", path, i + 1));
+        TRY(error_prefix(read_config_line(options, lines.items[i], &section), "%s:%zu", path,
+                         i + 1));
     return NULL;
 }
 
@@ -145,7 +147,8 @@ struct error *options_take(struct options *options, int argc, char *const *argv,
         const char *argument = argv[*index];
         const char *value = "";
 
-        if (strcmp(argument, "--help") == 0 || (!options->owns_short_h && strcmp(argument, "-h") == 0))
+        if (strcmp(argument, "--help") == 0 ||
+            (!options->owns_short_h && strcmp(argument, "-h") == 0))
             show_help(options);
         if (strcmp(argument, "--version") == 0 || strcmp(argument, "-v") == 0)
             show_version(options);

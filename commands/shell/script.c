@@ -42,7 +42,8 @@ static struct error *unclosed_error(char unclosed)
 {
     if (unclosed == '\\')
         return error_format("the last line ends with \\, but no line follows");
-    return error_format("unmatched %c; add the closing %c", unclosed, unclosed == '{' ? '}' : unclosed);
+    return error_format("unmatched %c; add the closing %c", unclosed,
+                        unclosed == '{' ? '}' : unclosed);
 }
 
 static void echo_statement(const struct shell *shell, const struct statement *statement)

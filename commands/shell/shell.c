@@ -221,6 +221,8 @@ static struct error *invoke(struct shell *shell, const struct command *command,
     struct error *error = command->run(shell, &call);
     shell->depth--;
     fflush(stdout);
+    if (shell->after_command)
+        shell->after_command(shell->context);
     return error;
 }
 
@@ -260,8 +262,11 @@ struct error *shell_run_statement(struct shell *shell, const struct statement *s
     if (error)
         return error;
 
-    AUTO_FREE char *text = string_copy_part(statement->arguments.start, statement->arguments.length);
-    AUTO_FREE char *body = statement->body.start ? string_copy_part(statement->body.start, statement->body.length) : NULL;
+    AUTO_FREE char *text =
+        string_copy_part(statement->arguments.start, statement->arguments.length);
+    AUTO_FREE char *body = statement->body.start
+                               ? string_copy_part(statement->body.start, statement->body.length)
+                               : NULL;
     AUTO_WORDS struct words words = {0};
 
     words_add(&words, command->name);
@@ -280,7 +285,8 @@ struct error *shell_run_words(struct shell *shell, int argc, char *const *argv)
     TRY(shell_find_command(shell, argv[0], &command));
 
     bool is_raw = command->flags & COMMAND_RAW;
-    AUTO_FREE char *text = is_raw ? words_join(argc - 1, argv + 1) : words_quote(argc - 1, argv + 1);
+    AUTO_FREE char *text =
+        is_raw ? words_join(argc - 1, argv + 1) : words_quote(argc - 1, argv + 1);
     words_add(&words, command->name);
     for (int i = 1; i < argc && !is_raw; i++)
         words_add(&words, argv[i]);
@@ -296,6 +302,11 @@ void *shell_context(const struct shell *shell)
 void shell_set_wait(struct shell *shell, shell_wait_function *wait)
 {
     shell->wait = wait;
+}
+
+void shell_set_after_command(struct shell *shell, void (*after_command)(void *context))
+{
+    shell->after_command = after_command;
 }
 
 void shell_set_echo(struct shell *shell, bool echo)

@@ -51,6 +51,9 @@ bool shell_interact(struct shell *shell);
 typedef bool shell_wait_function(void *context, int descriptor);
 void shell_set_wait(struct shell *shell, shell_wait_function *wait);
 
+/* Called after each command: a chance for the program to call shell_quit. */
+void shell_set_after_command(struct shell *shell, void (*after_command)(void *context));
+
 enum { SHELL_USUAL_STATUS = -1 };
 
 /* Makes every running `shell_run_*` and `shell_interact` return after the

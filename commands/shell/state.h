@@ -39,6 +39,7 @@ struct shell {
     unsigned flags;
     void *context;
     shell_wait_function *wait;
+    void (*after_command)(void *context);
 
     struct command_table *tables;
     struct command_name *names;

@@ -159,7 +159,8 @@ static struct error *scan_statement(struct scanner *scanner, unsigned depth,
         TRY(scan_body(scanner, depth + 1, &statement->body));
         TRY(scan_arguments(scanner, 0, depth, &after));
         if (after.length > 0)
-            return error_format("unexpected text after }; put options before {, and ; between commands");
+            return error_format(
+                "unexpected text after }; put options before {, and ; between commands");
     }
     statement->rest.length = scanner->at - statement->rest.start;
     return NULL;

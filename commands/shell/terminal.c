@@ -22,8 +22,8 @@ static bool takes_escapes(FILE *stream)
 void terminal_set_style(FILE *stream, enum terminal_style style)
 {
     static const char *const codes[] = {
-        [TERMINAL_PLAIN] = "0",   [TERMINAL_BOLD] = "1",   [TERMINAL_DIM] = "2",
-        [TERMINAL_RED] = "31",    [TERMINAL_YELLOW] = "33", [TERMINAL_GREEN] = "32",
+        [TERMINAL_PLAIN] = "0", [TERMINAL_BOLD] = "1",    [TERMINAL_DIM] = "2",
+        [TERMINAL_RED] = "31",  [TERMINAL_YELLOW] = "33", [TERMINAL_GREEN] = "32",
         [TERMINAL_CYAN] = "36",
     };
 
@@ -115,7 +115,8 @@ void terminal_progress_update(struct terminal_progress *progress, uint64_t done,
         return;
     progress->next_draw_ns = now_ns + PROGRESS_PERIOD_NS;
     if (takes_escapes(stderr)) {
-        fprintf(stderr, "\r%s: %3.0f%%", progress->label, 100.0 * (double)MIN(done, total) / (double)total);
+        fprintf(stderr, "\r%s: %3.0f%%", progress->label,
+                100.0 * (double)MIN(done, total) / (double)total);
         progress->drawn = true;
     }
 }

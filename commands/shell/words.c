@@ -1,10 +1,10 @@
 #include "commands/shell/words.h"
 
+#include "common/buffer.h"
 #include <ctype.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
-#include "common/buffer.h"
 
 #include "commands/shell/shell.h"
 #include "commands/shell/syntax.h"
