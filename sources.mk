@@ -89,6 +89,21 @@ debugger_sources = \
 	debugger/values/value.h
 
 collector_sources = \
+	collector/kernel/cpus.c \
+	collector/kernel/cpus.h \
+	collector/kernel/event.c \
+	collector/kernel/event.h \
+	collector/kernel/record.c \
+	collector/kernel/record.h \
+	collector/kernel/registers_x86_64.h \
+	collector/kernel/ring.c \
+	collector/kernel/ring.h \
+	collector/kernel/rings.c \
+	collector/kernel/rings.h \
+	collector/kernel/tracefs.c \
+	collector/kernel/tracefs.h \
+	collector/kernel/values.c \
+	collector/kernel/values.h \
 	collector/notifier.c \
 	collector/notifier.h \
 	collector/recorder.h \

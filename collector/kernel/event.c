@@ -1,0 +1,343 @@
+#include "collector/kernel/event.h"
+
+#include "collector/kernel/tracefs.h"
+#include "collector/kernel/values.h"
+#include "common/text.h"
+
+#include <errno.h>
+#include <perfmon/pfmlib_perf_event.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
+#define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name
+#define CACHE(cache, operation, result)                                                            \
+    PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_##operation << 8 |    \
+                            PERF_COUNT_HW_CACHE_RESULT_##result << 16
+
+/* The names of perf(1). Aliases include those of dbx's manual. */
+static const struct generic_event {
+    const char *name;
+    const char *alias;
+    uint32_t type;
+    uint64_t config;
+} generic_events[] = {
+    {"cycles", "cpu-cycles", HARDWARE(CPU_CYCLES)},
+    {"instructions", "insts", HARDWARE(INSTRUCTIONS)},
+    {"cache-references", NULL, HARDWARE(CACHE_REFERENCES)},
+    {"cache-misses", NULL, HARDWARE(CACHE_MISSES)},
+    {"branches", "branch-instructions", HARDWARE(BRANCH_INSTRUCTIONS)},
+    {"branch-misses", "brm", HARDWARE(BRANCH_MISSES)},
+    {"bus-cycles", NULL, HARDWARE(BUS_CYCLES)},
+    {"ref-cycles", NULL, HARDWARE(REF_CPU_CYCLES)},
+    {"stalled-cycles-frontend", NULL, HARDWARE(STALLED_CYCLES_FRONTEND)},
+    {"stalled-cycles-backend", NULL, HARDWARE(STALLED_CYCLES_BACKEND)},
+    {"L1-dcache-loads", NULL, CACHE(L1D, READ, ACCESS)},
+    {"L1-dcache-load-misses", "dcm", CACHE(L1D, READ, MISS)},
+    {"L1-dcache-stores", NULL, CACHE(L1D, WRITE, ACCESS)},
+    {"L1-icache-load-misses", "icm", CACHE(L1I, READ, MISS)},
+    {"LLC-loads", NULL, CACHE(LL, READ, ACCESS)},
+    {"LLC-load-misses", "llm", CACHE(LL, READ, MISS)},
+    {"LLC-stores", NULL, CACHE(LL, WRITE, ACCESS)},
+    {"LLC-store-misses", NULL, CACHE(LL, WRITE, MISS)},
+    {"dTLB-loads", NULL, CACHE(DTLB, READ, ACCESS)},
+    {"dTLB-load-misses", "dtlbm", CACHE(DTLB, READ, MISS)},
+    {"dTLB-store-misses", NULL, CACHE(DTLB, WRITE, MISS)},
+    {"iTLB-load-misses", "itlbm", CACHE(ITLB, READ, MISS)},
+    {"cpu-clock", NULL, SOFTWARE(CPU_CLOCK)},
+    {"task-clock", NULL, SOFTWARE(TASK_CLOCK)},
+    {"page-faults", "faults", SOFTWARE(PAGE_FAULTS)},
+    {"minor-faults", NULL, SOFTWARE(PAGE_FAULTS_MIN)},
+    {"major-faults", NULL, SOFTWARE(PAGE_FAULTS_MAJ)},
+    {"context-switches", "cs", SOFTWARE(CONTEXT_SWITCHES)},
+    {"cpu-migrations", "migrations", SOFTWARE(CPU_MIGRATIONS)},
+    {"alignment-faults", NULL, SOFTWARE(ALIGNMENT_FAULTS)},
+    {"emulation-faults", NULL, SOFTWARE(EMULATION_FAULTS)},
+};
+
+struct kernel_event kernel_event_software(const char *name, uint64_t config)
+{
+    return (struct kernel_event){
+        .name = name,
+        .kind = KERNEL_EVENT_SOFTWARE,
+        .type = PERF_TYPE_SOFTWARE,
+        .config = config,
+        .counts_time = config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK,
+        .needs_kernel =
+            config == PERF_COUNT_SW_CONTEXT_SWITCHES || config == PERF_COUNT_SW_CPU_MIGRATIONS,
+    };
+}
+
+static bool resolve_generic(const char *name, struct kernel_event *event)
+{
+    for (size_t i = 0; i < COUNT_OF(generic_events); i++) {
+        const struct generic_event *known = &generic_events[i];
+        if (strcasecmp(name, known->name) != 0 &&
+            (!known->alias || strcasecmp(name, known->alias) != 0))
+            continue;
+        if (known->type == PERF_TYPE_SOFTWARE)
+            *event = kernel_event_software(NULL, known->config);
+        else
+            *event = (struct kernel_event){.type = known->type, .config = known->config};
+        return true;
+    }
+    return false;
+}
+
+static bool resolve_raw(const char *name, struct kernel_event *event)
+{
+    if (name[0] != 'r')
+        return false;
+    const char *digits = name + (text_starts_with(name, "r0x") ? 3 : 1);
+    size_t length = strspn(digits, "0123456789abcdefABCDEF");
+    *event = (struct kernel_event){.type = PERF_TYPE_RAW, .config = strtoull(digits, NULL, 16)};
+    return length > 0 && length <= 16 && !digits[length];
+}
+
+static bool resolve_native(const char *name, struct kernel_event *event)
+{
+    struct perf_event_attr attr = {0};
+    pfm_perf_encode_arg_t encoding = {.attr = &attr, .size = sizeof encoding};
+    if (pfm_initialize() != PFM_SUCCESS ||
+        pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &encoding) !=
+            PFM_SUCCESS ||
+        attr.type == PERF_TYPE_TRACEPOINT || attr.type == PERF_TYPE_SOFTWARE)
+        return false;
+    *event = (struct kernel_event){
+        .type = attr.type, .config = attr.config, .config1 = attr.config1, .config2 = attr.config2};
+    return true;
+}
+
+/* A native name belongs to one kind of core, where a generic or raw one is opened on each. */
+static void find_core_types(struct kernel_event *event, bool is_native)
+{
+    event->core_type_count = cpus_core_types(CPUS_UNITS_FOLDER, event->core_types);
+    for (size_t i = 0; is_native && i < event->core_type_count; i++) {
+        if (event->core_types[i].unit == event->type) {
+            event->core_types[0] = event->core_types[i];
+            event->core_type_count = 1;
+        }
+    }
+}
+
+static struct error *unknown_event(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(generic_events); i++)
+        if (text_distance(name, generic_events[i].name) <= 2)
+            return error_format("unknown counter `%s`; did you mean %s?", name,
+                                generic_events[i].name);
+    return error_format("unknown counter `%s`; `collector hwprofile list` shows what works here",
+                        name);
+}
+
+static struct error *resolve_plain(const char *name, struct kernel_event *event)
+{
+    bool is_portable = resolve_generic(name, event) || resolve_raw(name, event);
+    if (is_portable || resolve_native(name, event)) {
+        if (event->kind == KERNEL_EVENT_HARDWARE)
+            find_core_types(event, !is_portable);
+        return NULL;
+    }
+    if (!strpbrk(name, ":/") || strstr(name, "::"))
+        return unknown_event(name);
+    *event = (struct kernel_event){
+        .kind = KERNEL_EVENT_TRACEPOINT,
+        .type = PERF_TYPE_TRACEPOINT,
+        .needs_kernel = !text_starts_with(name, "syscalls"), /* these report the caller's code */
+    };
+    return tracefs_event_id(name, &event->config);
+}
+
+struct error *kernel_event_resolve(const char *name, struct kernel_event *event)
+{
+    bool user_only = text_ends_with(name, ":u"), kernel_only = text_ends_with(name, ":k");
+    AUTO_FREE char *plain =
+        string_copy_part(name, strlen(name) - (user_only || kernel_only ? strlen(":u") : 0));
+    TRY(resolve_plain(plain, event));
+    event->name = name;
+    event->exclude_kernel = user_only;
+    event->exclude_user = kernel_only;
+    event->needs_kernel |= kernel_only;
+    return NULL;
+}
+
+bool kernel_event_counts_quickly(const char *name)
+{
+    struct kernel_event event;
+    AUTO_ERROR struct error *error = kernel_event_resolve(name, &event);
+    return !error && (event.kind == KERNEL_EVENT_HARDWARE || event.counts_time);
+}
+
+bool kernel_event_describe(const struct kernel_event *event, int cpu, struct perf_event_attr *attr)
+{
+    attr->size = sizeof *attr;
+    attr->type = event->type;
+    attr->config = event->config;
+    attr->config1 = event->config1;
+    attr->config2 = event->config2;
+    attr->exclude_user = event->exclude_user;
+    attr->exclude_kernel = event->exclude_kernel;
+    attr->exclude_hv = event->exclude_kernel;
+    for (size_t i = 0; i < event->core_type_count; i++) {
+        const struct core_type *core = &event->core_types[i];
+        if (!CPU_ISSET(cpu, &core->cpus))
+            continue;
+        if (event->type == PERF_TYPE_HARDWARE || event->type == PERF_TYPE_HW_CACHE)
+            attr->config |= (uint64_t)core->unit << PERF_PMU_TYPE_SHIFT;
+        else
+            attr->type = core->unit;
+        return true;
+    }
+    return event->core_type_count == 0;
+}
+
+int kernel_event_open(struct perf_event_attr *attr, pid_t tid, int cpu)
+{
+    return (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* Returns 0 or an errno value. */
+static int try_to_open(const struct kernel_event *event)
+{
+    struct perf_event_attr attr = {.disabled = true, .sample_period = 1000000};
+    for (int cpu = 0; cpu < CPU_SETSIZE && !kernel_event_describe(event, cpu, &attr); cpu++)
+        continue;
+    int descriptor = kernel_event_open(&attr, 0, -1);
+    return descriptor < 0 ? errno : close(descriptor);
+}
+
+static int try_with_fallback(struct kernel_event *event)
+{
+    int number = try_to_open(event);
+    if (number != EACCES || event->needs_kernel || event->exclude_kernel)
+        return number;
+    event->exclude_kernel = true;
+    return try_to_open(event);
+}
+
+struct error *kernel_event_probe(struct kernel_event *event)
+{
+    int number = try_with_fallback(event);
+    return number ? kernel_event_explain(event, number) : NULL;
+}
+
+static struct error *explain_refusal(const struct kernel_event *event, int number)
+{
+    uint64_t setting;
+    if (!kernel_read_number(&setting, "/proc/sys/kernel/perf_event_paranoid"))
+        return error_format("this kernel was built without perf events");
+    struct kernel_event harmless = kernel_event_software(NULL, PERF_COUNT_SW_DUMMY);
+    harmless.exclude_kernel = true;
+    bool refuses_all = try_to_open(&harmless) != 0;
+    int level = (int)setting;
+    if (refuses_all && (number != EACCES || level <= 2))
+        return error_format("perf_event_open is refused, as it is in most containers; give the "
+                            "container CAP_PERFMON and a seccomp profile that allows the call");
+    int needed = refuses_all ? 2 : 1;
+    if (number == EPERM && event->kind == KERNEL_EVENT_TRACEPOINT)
+        needed = -1;
+    if (level <= needed || geteuid() == 0)
+        return error_system(number, "the kernel does not allow it for this target");
+    return error_format("kernel.perf_event_paranoid is %d; set it to %d with sysctl, or use sudo",
+                        level, needed);
+}
+
+static struct error *explain_absence(void)
+{
+    struct kernel_event cycles;
+    TRY(kernel_event_resolve("cycles", &cycles));
+    if (try_with_fallback(&cycles) == 0)
+        return error_format("this CPU cannot sample it; `collector hwprofile list` shows what "
+                            "works here");
+    return error_format("this machine has no hardware counters, as is usual in a virtual machine; "
+                        "software events such as page-faults and cpu-clock work");
+}
+
+static struct error *explain(const struct kernel_event *event, int number)
+{
+    if (number == EACCES || number == EPERM || number == ENOSYS)
+        return explain_refusal(event, number);
+    if (number == EMFILE)
+        return error_format("it takes a descriptor for each thread and CPU; raise `ulimit -n`");
+    if (event->kind == KERNEL_EVENT_HARDWARE &&
+        (number == ENOENT || number == EOPNOTSUPP || number == ENODEV || number == EINVAL))
+        return explain_absence();
+    return error_system(number, "perf_event_open");
+}
+
+struct error *kernel_event_explain(const struct kernel_event *event, int number)
+{
+    return error_prefix(explain(event, number), "cannot use %s", event->name);
+}
+
+/* Appends `name` if it opens. Returns 0 or an errno value. */
+static int list_if_usable(const char *name, struct kernel_event *event, string_array *names)
+{
+    AUTO_ERROR struct error *error = kernel_event_resolve(name, event);
+    int number = error ? ENOENT : try_with_fallback(event);
+    if (number == 0)
+        ARRAY_PUSH(names, string_copy(name));
+    return number;
+}
+
+static void list_native_event(const pfm_event_info_t *info, string_array *names)
+{
+    struct kernel_event event;
+    bool has_masks = false;
+    for (int i = 0; i < info->nattrs; i++) {
+        pfm_event_attr_info_t mask = {.size = sizeof mask};
+        if (pfm_get_event_attr_info(info->idx, i, PFM_OS_NONE, &mask) != PFM_SUCCESS ||
+            mask.type != PFM_ATTR_UMASK)
+            continue;
+        AUTO_FREE char *name = string_format("%s:%s", info->name, mask.name);
+        list_if_usable(name, &event, names);
+        has_masks = true;
+    }
+    if (!has_masks)
+        list_if_usable(info->name, &event, names);
+}
+
+static void list_native_events(string_array *names)
+{
+    if (pfm_initialize() != PFM_SUCCESS)
+        return;
+    for (pfm_pmu_t unit = PFM_PMU_NONE; unit < PFM_PMU_MAX; unit++) {
+        pfm_pmu_info_t about = {.size = sizeof about};
+        if (pfm_get_pmu_info(unit, &about) != PFM_SUCCESS || !about.is_present ||
+            about.type != PFM_PMU_TYPE_CORE)
+            continue;
+        for (int index = about.first_event; index != -1; index = pfm_get_event_next(index)) {
+            pfm_event_info_t info = {.size = sizeof info};
+            if (pfm_get_event_info(index, PFM_OS_NONE, &info) == PFM_SUCCESS)
+                list_native_event(&info, names);
+        }
+    }
+}
+
+/* Closing a tracepoint waits for every CPU, so one stands for all: they need the same rights. */
+static struct error *list_tracepoints(string_array *names)
+{
+    TRY(tracefs_check());
+    struct kernel_event event;
+    TRY(kernel_event_resolve("sched:sched_switch", &event));
+    int number = try_to_open(&event);
+    if (number != 0)
+        return explain(&event, number);
+    return tracefs_expand("*/*", names);
+}
+
+struct error *kernel_event_list(enum kernel_event_kind kind, string_array *names)
+{
+    if (kind == KERNEL_EVENT_TRACEPOINT)
+        return list_tracepoints(names);
+    struct kernel_event event = {0};
+    int number = 0;
+    for (size_t i = 0; i < COUNT_OF(generic_events); i++)
+        if ((generic_events[i].type == PERF_TYPE_SOFTWARE) == (kind == KERNEL_EVENT_SOFTWARE))
+            number = list_if_usable(generic_events[i].name, &event, names);
+    if (names->count == 0)
+        return explain(&event, number);
+    if (kind == KERNEL_EVENT_HARDWARE)
+        list_native_events(names);
+    return NULL;
+}
