@@ -1,0 +1,36 @@
+/* Calls of functions in the target. */
+#ifndef DEBUGGER_CALL_H
+#define DEBUGGER_CALL_H
+
+#include "debugger/debugger.h"
+
+struct call {
+    uint64_t function;
+    uint64_t integers[REGISTER_INTEGER_ARGUMENTS];
+    uint8_t vectors[REGISTER_VECTOR_ARGUMENTS][16];
+    unsigned vector_count;
+    const void *stack; /* the arguments that are passed in memory, the first one lowest */
+    size_t stack_size;
+    /* Strings and room for results: copied to call_data_address() before, and back after. */
+    void *data;
+    size_t data_size;
+    /* If false, the other threads are started only when the call seems to wait for them. */
+    bool others_run;
+    uint64_t timeout_ns; /* 0: until it returns or the user interrupts it */
+
+    /* Results: the registers as the function left them. */
+    struct registers registers;
+    struct float_registers float_registers;
+};
+
+/* Where `data_size` bytes of data will lie, 16-aligned, for a call made now in `thread`. */
+uint64_t call_data_address(struct thread *thread, size_t data_size);
+
+/* Calls a function in a stopped thread, at the prompt or from a callback. Internal breakpoints
+ * work meanwhile, but the calling thread fires no handler. A crash, a timeout or an interrupt
+ * abandons the call with an error. On every path all registers, the red zone and an interrupted
+ * system call are restored, unless the process ended: check debugger_is_live() after an error.
+ * Other threads may have come and gone. */
+struct error *debugger_call(struct debugger *debugger, struct thread *thread, struct call *call);
+
+#endif

@@ -1,0 +1,59 @@
+/* The registers of x86-64. */
+#ifndef DEBUGGER_PROCESS_REGISTERS_X86_64_H
+#define DEBUGGER_PROCESS_REGISTERS_X86_64_H
+
+#include <stdint.h>
+#include <sys/user.h>
+
+/* Up to REGISTER_RIP these are DWARF's numbers. */
+enum register_number {
+    REGISTER_RAX,
+    REGISTER_RDX,
+    REGISTER_RCX,
+    REGISTER_RBX,
+    REGISTER_RSI,
+    REGISTER_RDI,
+    REGISTER_RBP,
+    REGISTER_RSP,
+    REGISTER_R8,
+    REGISTER_R9,
+    REGISTER_R10,
+    REGISTER_R11,
+    REGISTER_R12,
+    REGISTER_R13,
+    REGISTER_R14,
+    REGISTER_R15,
+    REGISTER_RIP,
+    REGISTER_EFLAGS,
+    REGISTER_CS,
+    REGISTER_SS,
+    REGISTER_DS,
+    REGISTER_ES,
+    REGISTER_FS,
+    REGISTER_GS,
+    REGISTER_FS_BASE,
+    REGISTER_GS_BASE,
+    REGISTER_ORIG_RAX,
+    REGISTER_COUNT,
+    REGISTER_PC = REGISTER_RIP,
+    REGISTER_SP = REGISTER_RSP,
+};
+
+enum { REGISTER_INTEGER_ARGUMENTS = 6, REGISTER_VECTOR_ARGUMENTS = 8 };
+
+struct registers {
+    uint64_t value[REGISTER_COUNT];
+};
+
+/* The FXSAVE area: st0 to st7 and xmm0 to xmm15 take 16 bytes each. */
+struct float_registers {
+    struct user_fpregs_struct area;
+};
+
+/* The register that carries integer argument `index`, counted from 0. */
+enum register_number registers_argument(unsigned index);
+
+void registers_from_kernel(struct registers *registers, const struct user_regs_struct *kernel);
+void registers_to_kernel(const struct registers *registers, struct user_regs_struct *kernel);
+
+#endif
