@@ -82,6 +82,19 @@ unwind_sources = \
 target_sources =
 
 debugger_sources = \
+	debugger/call.h \
+	debugger/debugger.h \
+	debugger/events/breakpoint.h \
+	debugger/events/handler.h \
+	debugger/events/return_watch.h \
+	debugger/loop.h \
+	debugger/observer.h \
+	debugger/process/launch.h \
+	debugger/process/mappings.h \
+	debugger/process/module.h \
+	debugger/process/process.h \
+	debugger/process/registers_x86_64.h \
+	debugger/process/thread.h \
 	debugger/values/expression.h \
 	debugger/values/format.h \
 	debugger/values/frame.h \

@@ -34,7 +34,8 @@ struct loop_source *loop_add_signal(struct loop *loop, int signal, loop_signal_c
 /* Accepts NULL, and may be called from any callback. */
 void loop_remove(struct loop_source *source);
 
-/* Waits up to `timeout_ms` (-1: without limit) for a source, and runs the callbacks that are due. */
+/* Waits up to `timeout_ms` (-1: without limit) for a source, and runs the callbacks that are due.
+ */
 struct error *loop_run_once(struct loop *loop, int timeout_ms);
 
 /* For a child between fork and exec: unblocks the signals that the loop blocked. */

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct symbol_file;
+struct symbols;
 
 struct module {
     struct module *next; /* in the order of symbol lookup: the program comes first */
@@ -19,6 +19,6 @@ struct module {
 
 /* The names and debug information, opened on first use and valid as long as the debugger.
  * NULL if the file cannot be read. */
-struct symbol_file *module_symbols(struct module *module);
+struct symbols *module_symbols(struct module *module);
 
 #endif
