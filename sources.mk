@@ -135,6 +135,7 @@ analyzer_sources = \
 	analyzer/model/metric.h \
 	analyzer/model/profile.h \
 	analyzer/model/selection.h \
+	analyzer/model/spans.h \
 	analyzer/model/stacks.h \
 	analyzer/reports/report.h \
 	analyzer/reports/sheet.h \

@@ -71,8 +71,9 @@ const char *session_setting(const struct session *session, const char *name);
 bool session_setting_is_on(const struct session *session, const char *name);
 long session_setting_number(const struct session *session, const char *name);
 
-/* Checks the name and the value, and sets it. */
-struct error *session_set(struct session *session, const char *name, const char *value);
+/* Checks the value, and sets it. */
+struct error *session_set(struct session *session, const struct session_setting *description,
+                          const char *typed);
 
 /* Every setting, sorted by name. */
 size_t session_setting_count(const struct session *session);

@@ -28,13 +28,18 @@ static struct error *locate(const struct script *script, struct error *error)
     return error && script->path ? error_prefix(error, "%s:%u", script->path, script->line) : error;
 }
 
+void shell_report(struct shell *shell, struct error *error)
+{
+    shell->has_failed |= terminal_report(error);
+}
+
 /* Returns the error only if it ends the script. */
 static struct error *handle_failure(const struct script *script, struct error *error)
 {
     error = locate(script, error);
     if (!script->keeps_going)
         return error;
-    script->shell->has_failed |= terminal_report(error);
+    shell_report(script->shell, error);
     return NULL;
 }
 
@@ -152,7 +157,7 @@ bool shell_interact(struct shell *shell)
         return !shell->has_failed;
     if (is_typed)
         input.editor = editor_create(shell);
-    shell->has_failed |= terminal_report(run_input(&script, &input));
+    shell_report(shell, run_input(&script, &input));
     editor_destroy(input.editor);
     return is_typed || !shell->has_failed;
 }

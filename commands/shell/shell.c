@@ -43,15 +43,14 @@ const char *definition_get(const struct definition *table, const char *name)
 
 struct shell *shell_create(const char *name, unsigned flags, void *context)
 {
-    static const char title[] = "The command language";
     struct shell *shell = memory_allocate(sizeof *shell);
 
     *shell = (struct shell){
         .name = name, .flags = flags, .context = context, .exit_status = SHELL_USUAL_STATUS};
-    shell_add_commands(shell, title, help_commands);
-    shell_add_commands(shell, title, builtin_commands);
+    shell_add_commands(shell, SHELL_LANGUAGE_TITLE, help_commands);
+    shell_add_commands(shell, SHELL_LANGUAGE_TITLE, builtin_commands);
     if (flags & SHELL_ALIASES)
-        shell_add_commands(shell, title, alias_commands);
+        shell_add_commands(shell, SHELL_LANGUAGE_TITLE, alias_commands);
     return shell;
 }
 
@@ -343,4 +342,11 @@ void shell_set_variable(struct shell *shell, const char *name, const char *value
 const char *shell_variable(const struct shell *shell, const char *name)
 {
     return definition_get(shell->variables, name);
+}
+
+void shell_export_variables(const struct shell *shell)
+{
+    for (const struct definition *variable = shell->variables; variable;
+         variable = variable->hh.next)
+        setenv(variable->name, variable->value, true);
 }

@@ -5,6 +5,9 @@
 
 #include "commands/shell/command.h"
 
+/* The heading in `help` of the commands that every shell has. */
+#define SHELL_LANGUAGE_TITLE "The command language"
+
 enum shell_flag {
     /* A command may be cut to a unique prefix. */
     SHELL_PREFIXES = 1 << 0,
@@ -46,6 +49,9 @@ struct error *shell_run_words(struct shell *shell, int argc, char *const *argv);
  * Returns false if the input was no terminal and any command has failed. */
 bool shell_interact(struct shell *shell);
 
+/* Prints the error, if any, and counts it as a failed command. */
+void shell_report(struct shell *shell, struct error *error);
+
 /* Blocks until `descriptor` is readable and returns true, or returns false when
  * the user interrupts. Lets a program keep its event loop going at the prompt. */
 typedef bool shell_wait_function(void *context, int descriptor);
@@ -71,6 +77,9 @@ void shell_set_echo(struct shell *shell, bool echo);
  * environment's. A NULL value removes it; an unset name gives NULL. */
 void shell_set_variable(struct shell *shell, const char *name, const char *value);
 const char *shell_variable(const struct shell *shell, const char *name);
+
+/* Puts the variables in the environment: for a child between fork and exec. */
+void shell_export_variables(const struct shell *shell);
 
 /* Offers the names of commands; fits `command.complete`. */
 void shell_complete_names(struct shell *shell, struct completion *completion);

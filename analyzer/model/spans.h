@@ -1,0 +1,35 @@
+/* The spans that `collector span` recorded. */
+#ifndef ANALYZER_MODEL_SPANS_H
+#define ANALYZER_MODEL_SPANS_H
+
+#include "analyzer/model/analysis.h"
+
+struct span {
+    char *name, *label; /* the label may be "" */
+    uint32_t process, thread;
+    uint64_t start_ns, end_ns;
+    uint64_t wall_ns; /* leaves out time stopped in the debugger */
+    uint64_t cpu_ns;
+    uint64_t lock_ns; /* 0 before spans_add_lock_waits() */
+    bool is_unfinished;
+};
+
+typedef ARRAY(struct span) span_array;
+
+void spans_deinit(span_array *spans);
+#define AUTO_SPANS CLEANUP(spans_deinit)
+
+/* Every span that analysis_update() has read, the slowest first. */
+MUST_USE struct error *spans_read(struct analysis *analysis, span_array *spans);
+
+/* The metric that tells of waits for locks, or -1 if none was recorded. */
+int spans_lock_metric(const struct catalog *catalog);
+MUST_USE struct error *spans_add_lock_waits(struct analysis *analysis, span_array *spans);
+
+/* Sets SELECT_SPANS to the spans that `which` stands for: `slowest`; `slowest:N`, the Nth
+ * slowest; a
+ * label or a function's name; or else a part of a label. `all` clears it. */
+MUST_USE struct error *spans_select(struct analysis *analysis, const char *which,
+                                    struct selection *selection);
+
+#endif
