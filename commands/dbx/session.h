@@ -50,6 +50,9 @@ struct session_family {
     void (*init)(struct session *session, void *state);
     void (*finish)(struct session *session, void *state);
     void (*deinit)(struct session *session, void *state);
+
+    /* Adds to the report of a stop; see session_stop_shown(). */
+    void (*stop_shown)(struct session *session, void *state);
 };
 
 REGISTRY_DECLARE(session_families, struct session_family);
@@ -62,6 +65,9 @@ static inline struct session *session_of(const struct shell *shell)
 {
     return shell_context(shell);
 }
+
+/* To be called once the place where a live process stopped has been printed. */
+void session_stop_shown(struct session *session);
 
 /* The state of a registered family. */
 void *session_state(const struct session *session, const struct session_family *family);
