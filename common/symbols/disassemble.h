@@ -1,0 +1,43 @@
+/*
+ * Machine instructions as text, in AT&T syntax, and what kind of thing each does.
+ */
+#ifndef COMMON_SYMBOLS_DISASSEMBLE_H
+#define COMMON_SYMBOLS_DISASSEMBLE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { INSTRUCTION_MAX_SIZE = 15, INSTRUCTION_TEXT_SIZE = 128 };
+
+enum instruction_kind {
+    INSTRUCTION_OTHER,
+    INSTRUCTION_CALL,
+    INSTRUCTION_RETURN,
+    INSTRUCTION_JUMP,
+    INSTRUCTION_BRANCH, /* A conditional jump. */
+    INSTRUCTION_FRAME,  /* Builds or takes down a frame: push, pop, leave, a stack adjustment. */
+    INSTRUCTION_DIVIDE,
+    INSTRUCTION_PADDING,
+};
+
+struct instruction {
+    uint64_t address;
+    size_t size;
+    enum instruction_kind kind;
+    uint64_t target;    /* Of a direct call or jump, or 0. */
+    uint64_t reference; /* The address of a memory operand that is relative to the PC, or 0. */
+    char text[INSTRUCTION_TEXT_SIZE];
+};
+
+/*
+ * Decodes the instruction in `bytes`, which are at `address`. If they hold none it returns false,
+ * with a `result` of one byte that reads "(bad)".
+ */
+bool instruction_decode(const uint8_t *bytes, size_t available, uint64_t address,
+                        struct instruction *result);
+
+/* The size of the code at the start of `bytes` that sets up a frame pointer; 0 if there is none. */
+size_t instruction_frame_setup_size(const uint8_t *bytes, size_t available);
+
+#endif
