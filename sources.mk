@@ -38,6 +38,39 @@ common_sources = \
 	common/registry.h \
 	common/suggestion.c \
 	common/suggestion.h \
+	common/symbols/addresses.c \
+	common/symbols/addresses.h \
+	common/symbols/cache.c \
+	common/symbols/cache.h \
+	common/symbols/completion.c \
+	common/symbols/debug_files.c \
+	common/symbols/demangle.c \
+	common/symbols/demangle.h \
+	common/symbols/dies.c \
+	common/symbols/disassemble.h \
+	common/symbols/disassemble_x86_64.c \
+	common/symbols/eh_frame.c \
+	common/symbols/elf_file.c \
+	common/symbols/entries.c \
+	common/symbols/function_places.c \
+	common/symbols/internal.h \
+	common/symbols/intervals.c \
+	common/symbols/intervals.h \
+	common/symbols/line_places.c \
+	common/symbols/lines.c \
+	common/symbols/matching.c \
+	common/symbols/name_index.c \
+	common/symbols/names.h \
+	common/symbols/pool.c \
+	common/symbols/prologue.c \
+	common/symbols/scopes.c \
+	common/symbols/source.c \
+	common/symbols/source.h \
+	common/symbols/stubs_x86_64.c \
+	common/symbols/symbol_table.c \
+	common/symbols/symbols.c \
+	common/symbols/symbols.h \
+	common/symbols/units.c \
 	common/table.c \
 	common/table.h \
 	common/text.c \

@@ -31,7 +31,10 @@ struct error *symbols_cache_store(const char *store, struct symbols *symbols,
 /* Copies the source file at the absolute `path` into `store`; see source_files_add_store(). */
 struct error *symbols_cache_store_source(const char *store, const char *path);
 
-/* Removes the objects that were used longest ago until the rest fit in `limit_bytes`. */
+/* Where `store` keeps that source file, to be freed; NULL for a path that it cannot hold. */
+char *symbols_cache_source_path(const char *store, const char *path);
+
+/* Removes the objects used longest ago, but none of the last minute, until the rest fit. */
 void symbols_cache_trim(const char *store, uint64_t limit_bytes);
 
 /*

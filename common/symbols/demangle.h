@@ -10,7 +10,10 @@
  */
 char *demangle(const char *linked_name, bool with_parameters);
 
-/* Whether this names the part of a function that the compiler moved away, and not an entry. */
+/* Whether this is a C++ or Rust name, as opposed to one that is linked as it is written. */
+bool demangle_is_mangled(const char *linked_name);
+
+/* Whether this names a part that the compiler split off a function, which is not its entry. */
 bool demangle_is_fragment(const char *linked_name);
 
 #endif

@@ -45,9 +45,9 @@ size_t symbols_function_ranges(struct symbols *symbols, const char *name,
 
 /* Kinds of entry at file, namespace or class scope; a mask. */
 enum symbols_entry_kind {
-    SYMBOLS_ENTRY_FUNCTION = 1 << 0,   /* With code, or inlined. */
-    SYMBOLS_ENTRY_VARIABLE = 1 << 1,   /* Definitions; not `extern` declarations. */
-    SYMBOLS_ENTRY_TYPE = 1 << 2,       /* Typedefs, base types, and complete structs, unions, enums. */
+    SYMBOLS_ENTRY_FUNCTION = 1 << 0, /* With code, or inlined. */
+    SYMBOLS_ENTRY_VARIABLE = 1 << 1, /* Definitions; not `extern` declarations. */
+    SYMBOLS_ENTRY_TYPE = 1 << 2, /* Typedefs, base types, and complete structs, unions, enums. */
     SYMBOLS_ENTRY_ENUMERATOR = 1 << 3,
     SYMBOLS_ENTRY_NAMESPACE = 1 << 4,
     SYMBOLS_ENTRY_ANY = (1 << 5) - 1,

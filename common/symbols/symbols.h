@@ -40,13 +40,13 @@ struct symbols_range {
 };
 
 struct symbols_facts {
-    const char *interpreter;   /* The dynamic loader; NULL in a static program and most libraries. */
-    const char *soname;        /* Or NULL. */
+    const char *interpreter; /* The dynamic loader; NULL in a static program and most libraries. */
+    const char *soname;      /* Or NULL. */
     const char *const *needed; /* DT_NEEDED, in order. */
     size_t needed_count;
-    bool is_static;             /* A program that no dynamic loader starts; static PIE included. */
+    bool is_static; /* A program that no dynamic loader starts; static PIE included. */
     bool is_position_independent;
-    bool is_set_id;             /* Set-user-ID or set-group-ID. */
+    bool is_set_id; /* Set-user-ID or set-group-ID. */
     uint64_t entry;
     uint64_t dynamic;           /* Address of the dynamic section, or 0. */
     uint64_t eh_frame_header;   /* Address of .eh_frame_hdr, or 0. */
@@ -98,7 +98,8 @@ const struct symbols_build_id *symbols_build_id(const struct symbols *symbols);
 const struct symbols_build_id *symbols_identity(struct symbols *symbols);
 
 bool symbols_build_id_equal(const struct symbols_build_id *a, const struct symbols_build_id *b);
-void symbols_build_id_text(const struct symbols_build_id *id, char text[SYMBOLS_BUILD_ID_TEXT_SIZE]);
+void symbols_build_id_text(const struct symbols_build_id *id,
+                           char text[SYMBOLS_BUILD_ID_TEXT_SIZE]);
 
 /*
  * The load bias of this file, given an executable mapping of it at `start` with file offset
@@ -119,8 +120,8 @@ bool symbols_find_symbol(struct symbols *symbols, const char *name, struct symbo
 
 /* Raw handles, owned by `symbols`. All but the first are NULL when the file has no such data. */
 Elf *symbols_elf(const struct symbols *symbols);
-Dwarf *symbols_dwarf(struct symbols *symbols);          /* From the file or its debug file. */
-Dwarf_CFI *symbols_eh_frame(struct symbols *symbols);   /* Cheap: opens no debug information. */
+Dwarf *symbols_dwarf(struct symbols *symbols);        /* From the file or its debug file. */
+Dwarf_CFI *symbols_eh_frame(struct symbols *symbols); /* Cheap: opens no debug information. */
 Dwarf_CFI *symbols_debug_frame(struct symbols *symbols);
 
 #endif

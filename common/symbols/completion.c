@@ -1,0 +1,60 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/symbols/demangle.h"
+#include "common/symbols/internal.h"
+
+struct completion {
+    const char *prefix;
+    symbols_offer *offer;
+    void *context;
+};
+
+/* Offers `name` from each component on, since any of these tails names it. */
+static void offer_tails(const struct completion *completion, const char *name)
+{
+    for (const char *tail = name; tail;) {
+        if (strncmp(tail, completion->prefix, strlen(completion->prefix)) == 0)
+            completion->offer(tail, completion->context);
+        tail = strpbrk(tail, ":<");
+        tail = tail && tail[0] == ':' && tail[1] == ':' ? tail + 2 : NULL;
+    }
+}
+
+static void offer_symbols(struct symbols *symbols, bool wants_code,
+                          const struct completion *completion)
+{
+    const struct symbol_table *table = symbol_table_load(symbols);
+    const char *prefix = completion->prefix;
+    for (size_t i = 0; i < table->list.count; i++) {
+        const struct symbols_symbol *symbol = &table->list.items[i].symbol;
+        bool is_code = symbol->kind == SYMBOLS_CODE || symbol->kind == SYMBOLS_INDIRECT_CODE;
+        if (is_code != wants_code || (!demangle_is_mangled(symbol->name) &&
+                                      strncmp(symbol->name, prefix, strlen(prefix)) != 0))
+            continue;
+        char *name = demangle(symbol->name, false);
+        offer_tails(completion, name);
+        free(name);
+    }
+}
+
+static void offer_entry_name(const char *name, void *context)
+{
+    offer_tails(context, name);
+}
+
+void symbols_complete_function(struct symbols *symbols, const char *prefix, symbols_offer *offer,
+                               void *context)
+{
+    struct completion completion = {prefix, offer, context};
+    offer_symbols(symbols, true, &completion);
+    /* A function that is always inlined has no symbol. */
+    if (debug_files_may_mention(symbols, ".debug_str", NULL, prefix))
+        name_index_offer_functions(symbols, offer_entry_name, &completion);
+}
+
+void symbols_complete_variable(struct symbols *symbols, const char *prefix, symbols_offer *offer,
+                               void *context)
+{
+    offer_symbols(symbols, false, &(struct completion){prefix, offer, context});
+}

@@ -1,0 +1,194 @@
+#include <dlfcn.h>
+#include <elfutils/libdwelf.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "common/error.h"
+#include "common/file.h"
+#include "common/symbols/internal.h"
+
+/* What a debug file must match: a build ID or, lacking one, a debug link's checksum. */
+struct wanted_file {
+    struct symbols_build_id id;
+    bool has_checksum;
+    GElf_Word checksum;
+};
+
+static bool is_wanted(struct elf_file *file, const struct wanted_file *wanted)
+{
+    if (wanted->id.size > 0)
+        return symbols_build_id_equal(&file->build_id, &wanted->id);
+    size_t size = 0;
+    const Bytef *bytes = (const Bytef *)elf_rawfile(file->elf, &size);
+    return wanted->has_checksum && crc32_z(0, bytes, size) == wanted->checksum;
+}
+
+/* Opens `path`, which it frees, if that is the wanted file. */
+static bool try_path(struct elf_file *file, const struct wanted_file *wanted, char *path)
+{
+    struct error *error = path ? elf_file_open(file, path, path) : NULL;
+    free(path);
+    error_destroy(error);
+    if (file->elf && !is_wanted(file, wanted))
+        elf_file_close(file);
+    return file->elf != NULL;
+}
+
+static char *folder_of(const char *path)
+{
+    AUTO_FREE char *real = realpath(path, NULL);
+    return path_folder(real ? real : path);
+}
+
+static char *path_beside(const char *path, const char *name)
+{
+    AUTO_FREE char *folder = folder_of(path);
+    return path_join(folder, name);
+}
+
+static char *system_path(const struct symbols_build_id *id)
+{
+    char text[SYMBOLS_BUILD_ID_TEXT_SIZE];
+    symbols_build_id_text(id, text);
+    if (id->size == 0)
+        return NULL;
+    return string_format(SYMBOLS_SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug", text, text + 2);
+}
+
+/* The client library brings in an HTTP stack, so it is loaded only for those who ask for it. */
+static char *download(const struct symbols_build_id *id)
+{
+    const char *servers = getenv("DEBUGINFOD_URLS");
+    if (!servers || !*servers || id->size == 0)
+        return NULL;
+    void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY);
+    if (!library)
+        return NULL;
+    void *(*begin)(void) = dlsym(library, "debuginfod_begin");
+    int (*find)(void *, const uint8_t *, int, char **) =
+        dlsym(library, "debuginfod_find_debuginfo");
+    void (*end)(void *) = dlsym(library, "debuginfod_end");
+    void *client = begin && find && end ? begin() : NULL;
+    if (!client)
+        return NULL;
+    char *path = NULL;
+    int descriptor = find(client, id->bytes, (int)id->size, &path);
+    end(client);
+    if (descriptor < 0)
+        return NULL;
+    close(descriptor);
+    return path;
+}
+
+static bool follow_link(struct symbols *symbols, const struct wanted_file *wanted, const char *link)
+{
+    struct elf_file *file = &symbols->debug.separate;
+    char *folder = folder_of(symbols->original_path);
+    /* A link may have the object's own name, and the object has the right build ID too. */
+    bool found =
+        (strcmp(link, symbols_name(symbols)) != 0 &&
+         try_path(file, wanted, string_format("%s/%s", folder, link))) ||
+        try_path(file, wanted, string_format("%s/.debug/%s", folder, link)) ||
+        try_path(file, wanted, string_format(SYMBOLS_SYSTEM_DEBUG_FOLDER "%s/%s", folder, link));
+    free(folder);
+    return found;
+}
+
+static bool find_separate_file(struct symbols *symbols)
+{
+    struct elf_file *file = &symbols->debug.separate;
+    struct wanted_file wanted = {.id = symbols->file.build_id};
+    const char *link = dwelf_elf_gnu_debuglink(symbols->file.elf, &wanted.checksum);
+    wanted.has_checksum = link != NULL;
+    return try_path(file, &wanted, path_beside(symbols->file.path, SYMBOLS_STORED_DEBUG_FILE)) ||
+           try_path(file, &wanted, system_path(&wanted.id)) ||
+           (link && follow_link(symbols, &wanted, link)) ||
+           try_path(file, &wanted, download(&wanted.id));
+}
+
+static struct elf_file *file_with_dwarf(struct symbols *symbols)
+{
+    struct debug_files *debug = &symbols->debug;
+    if (!debug->searched && !elf_file_has_dwarf(symbols->file.elf))
+        find_separate_file(symbols);
+    debug->searched = true;
+    return debug->separate.elf ? &debug->separate : &symbols->file;
+}
+
+Elf *debug_files_elf(struct symbols *symbols)
+{
+    return file_with_dwarf(symbols)->elf;
+}
+
+/* Attaches the file in which dwz put what several objects share. */
+static void attach_supplement(struct symbols *symbols)
+{
+    struct debug_files *debug = &symbols->debug;
+    const char *name = NULL;
+    const void *id = NULL;
+    ssize_t size = dwelf_dwarf_gnu_debugaltlink(debug->dwarf, &name, &id);
+    if (size <= 0 || size > SYMBOLS_BUILD_ID_CAPACITY)
+        return;
+    struct wanted_file wanted = {.id.size = (size_t)size};
+    memcpy(wanted.id.bytes, id, wanted.id.size);
+
+    struct elf_file *file = &debug->supplement;
+    const char *holder = file_with_dwarf(symbols)->path;
+    if (try_path(file, &wanted, path_beside(symbols->file.path, SYMBOLS_STORED_SUPPLEMENT)) ||
+        try_path(file, &wanted, path_beside(holder, name)) ||
+        try_path(file, &wanted, system_path(&wanted.id)) ||
+        try_path(file, &wanted, download(&wanted.id)))
+        debug->supplement_dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    if (debug->supplement_dwarf)
+        dwarf_setalt(debug->dwarf, debug->supplement_dwarf);
+}
+
+Dwarf *symbols_dwarf(struct symbols *symbols)
+{
+    struct debug_files *debug = &symbols->debug;
+    if (!debug->opened) {
+        debug->opened = true;
+        debug->dwarf = dwarf_begin_elf(debug_files_elf(symbols), DWARF_C_READ, NULL);
+        if (debug->dwarf)
+            attach_supplement(symbols);
+    }
+    return debug->dwarf;
+}
+
+Dwarf_CFI *symbols_debug_frame(struct symbols *symbols)
+{
+    return dwarf_getcfi(symbols_dwarf(symbols));
+}
+
+static bool section_holds(Elf *elf, const char *section, const char *text)
+{
+    Elf_Data *data = section ? elf_file_contents(elf, section) : NULL;
+    return data && memmem(data->d_buf, data->d_size, text, strlen(text));
+}
+
+bool debug_files_may_mention(struct symbols *symbols, const char *section,
+                             const char *other_section, const char *text)
+{
+    /* Compilers put a string that is no longer than its offset in the entry itself. */
+    if (strlen(text) < sizeof(uint32_t))
+        return true;
+    /* Only a distribution's compressed files are both slow to open and regular in form. */
+    Elf *elf = debug_files_elf(symbols);
+    GElf_Shdr header;
+    if (!symbols->debug.separate.elf || !elf_file_section(elf, ".debug_info", &header) ||
+        !(header.sh_flags & SHF_COMPRESSED) || !elf_file_section(elf, section, NULL) ||
+        elf_file_section(elf, ".gnu_debugaltlink", NULL) ||
+        elf_file_section(elf, ".debug_addr", NULL))
+        return true;
+    return section_holds(elf, section, text) || section_holds(elf, other_section, text);
+}
+
+void debug_files_deinit(struct debug_files *files)
+{
+    dwarf_end(files->dwarf);
+    dwarf_end(files->supplement_dwarf);
+    elf_file_close(&files->separate);
+    elf_file_close(&files->supplement);
+}

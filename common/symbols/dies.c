@@ -1,0 +1,168 @@
+#include <dwarf.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/symbols/internal.h"
+
+int die_number(Dwarf_Die *die, unsigned attribute)
+{
+    Dwarf_Attribute storage;
+    Dwarf_Word value = 0;
+    return dwarf_formudata(dwarf_attr_integrate(die, attribute, &storage), &value) == 0 ? (int)value
+                                                                                        : 0;
+}
+
+const char *die_string(Dwarf_Die *die, unsigned attribute)
+{
+    Dwarf_Attribute storage;
+    return dwarf_formstring(dwarf_attr_integrate(die, attribute, &storage));
+}
+
+static bool follow(Dwarf_Die *die, unsigned attribute)
+{
+    Dwarf_Attribute storage;
+    Dwarf_Die target;
+    if (!dwarf_formref_die(dwarf_attr(die, attribute, &storage), &target))
+        return false;
+    *die = target;
+    return true;
+}
+
+Dwarf_Die die_origin(Dwarf_Die *die, bool through_specification)
+{
+    Dwarf_Die origin = *die;
+    for (int i = 0; i < SYMBOLS_MAX_REFERENCES; i++)
+        if (!follow(&origin, DW_AT_abstract_origin) &&
+            !(through_specification && follow(&origin, DW_AT_specification)))
+            break;
+    return origin;
+}
+
+static int language_of(Dwarf_Die *die)
+{
+    Dwarf_Die unit;
+    return dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
+}
+
+bool die_language_has_scopes(Dwarf_Die *die)
+{
+    int language = language_of(die);
+    return language != DW_LANG_C && language != DW_LANG_C89 && language != DW_LANG_C99 &&
+           language != DW_LANG_C11 && language != DW_LANG_Mips_Assembler;
+}
+
+bool die_is_in_assembly(Dwarf_Die *die)
+{
+    return language_of(die) == DW_LANG_Mips_Assembler;
+}
+
+bool die_is_class(int tag)
+{
+    return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+}
+
+/* Entries are stored in preorder, so the child that holds `die` is the last one not after it. */
+static bool child_towards(Dwarf_Die *from, const Dwarf_Die *die, Dwarf_Die *child)
+{
+    if (dwarf_child(from, child) != 0)
+        return false;
+    Dwarf_Die next;
+    while (child->addr != die->addr && dwarf_siblingof(child, &next) == 0 &&
+           (const char *)next.addr <= (const char *)die->addr)
+        *child = next;
+    return true;
+}
+
+/* Stores the entries from the unit down to the parent of `die`, and returns how many. */
+static size_t find_ancestors(Dwarf_Die *die, Dwarf_Die ancestors[SYMBOLS_MAX_NESTING])
+{
+    Dwarf_Die current;
+    if (!dwarf_diecu(die, &current, NULL, NULL))
+        return 0;
+    for (size_t count = 0; count < SYMBOLS_MAX_NESTING; count++) {
+        if (current.addr == die->addr)
+            return count;
+        ancestors[count] = current;
+        if (!child_towards(&ancestors[count], die, &current))
+            break;
+    }
+    return 0;
+}
+
+bool symbols_die_parent(Dwarf_Die *die, Dwarf_Die *parent)
+{
+    Dwarf_Die ancestors[SYMBOLS_MAX_NESTING];
+    size_t count = find_ancestors(die, ancestors);
+    if (count > 0)
+        *parent = ancestors[count - 1];
+    return count > 0;
+}
+
+/* The line of the first member that has one, for an unnamed class such as a lambda's. */
+static int line_of_class(Dwarf_Die *die)
+{
+    int line = die_number(die, DW_AT_decl_line);
+    Dwarf_Die member;
+    for (int end = dwarf_child(die, &member); !end && line == 0;
+         end = dwarf_siblingof(&member, &member))
+        line = die_number(&member, DW_AT_decl_line);
+    return line;
+}
+
+static bool is_lambda(Dwarf_Die *die)
+{
+    Dwarf_Die member;
+    for (int end = dwarf_child(die, &member); !end; end = dwarf_siblingof(&member, &member)) {
+        const char *name = dwarf_diename(&member);
+        if (name && strncmp(name, "operator()", strlen("operator()")) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The component that `die` adds to the names within it, or NULL. */
+static char *component_name(Dwarf_Die *die)
+{
+    int tag = dwarf_tag(die);
+    const char *name = dwarf_diename(die);
+    if (tag == DW_TAG_enumeration_type && !dwarf_hasattr(die, DW_AT_enum_class))
+        return NULL;
+    if (name)
+        return string_copy(name);
+    if (tag == DW_TAG_namespace)
+        return string_copy("(anonymous namespace)");
+    if (!die_is_class(tag) || !is_lambda(die))
+        return NULL;
+    int line = line_of_class(die);
+    return line > 0 ? string_format("{lambda at line %d}", line) : string_copy("{lambda}");
+}
+
+static char *prepend_component(char *name, char *component)
+{
+    if (!component)
+        return name;
+    char *longer = string_format("%s::%s", component, name);
+    free(component);
+    free(name);
+    return longer;
+}
+
+const char *symbols_die_name(struct symbols *symbols, Dwarf_Die *die)
+{
+    const char *own_name = dwarf_diename(die);
+    char *name = string_copy(own_name ? own_name : "<anonymous>");
+    Dwarf_Die ancestors[SYMBOLS_MAX_NESTING];
+    Dwarf_Die declaration = die_origin(die, true);
+    size_t count =
+        die_language_has_scopes(&declaration) ? find_ancestors(&declaration, ancestors) : 0;
+    for (int references = 0; count > 1;) {
+        Dwarf_Die *scope = &ancestors[--count];
+        name = prepend_component(name, component_name(scope));
+        /* A definition stands apart from the declaration that tells where it belongs. */
+        declaration = die_origin(scope, true);
+        if (declaration.addr != scope->addr && references++ < SYMBOLS_MAX_REFERENCES)
+            count = find_ancestors(&declaration, ancestors);
+    }
+    return pool_take(&symbols->pool, name);
+}

@@ -1,0 +1,99 @@
+/*
+ * Globals and types by their qualified names.
+ */
+#include <dwarf.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/symbols/internal.h"
+
+struct entry_search {
+    const char *name;
+    bool wants_concrete;
+    bool (*visit)(const struct symbols_entry *entry, void *context);
+    void *context;
+};
+
+/* Whether names inside `scope` are visible outside it. */
+static bool is_transparent(Dwarf_Die *scope)
+{
+    int tag = dwarf_tag(scope);
+    if (tag == DW_TAG_enumeration_type)
+        return !dwarf_hasattr(scope, DW_AT_enum_class);
+    return tag == DW_TAG_module || !dwarf_diename(scope) ||
+           dwarf_hasattr(scope, DW_AT_export_symbols);
+}
+
+/* Takes the name of `die`, and the "::" before it, off the end of the first `*length` bytes. */
+static bool take_component(Dwarf_Die *die, const char *name, size_t *length)
+{
+    const char *own = dwarf_diename(die);
+    if (!own && dwarf_tag(die) == DW_TAG_namespace)
+        own = "(anonymous namespace)";
+    if (!own || strlen(own) > *length)
+        return false;
+    size_t rest = *length - strlen(own);
+    if (memcmp(name + rest, own, strlen(own)) != 0 ||
+        (rest > 0 && (rest < 2 || memcmp(name + rest - 2, "::", 2) != 0)))
+        return false;
+    *length = rest > 0 ? rest - 2 : 0;
+    return true;
+}
+
+static bool is_unit(Dwarf_Die *die)
+{
+    Dwarf_Die unit;
+    return !dwarf_diecu(die, &unit, NULL, NULL) || unit.addr == die->addr;
+}
+
+static bool has_name(const struct symbols_entry *entry, const char *name)
+{
+    Dwarf_Die die = entry->die;
+    size_t length = strlen(name);
+    if (!take_component(&die, name, &length))
+        return false;
+    Dwarf_Die scope = entry->parent;
+    Dwarf_Die declaration = die_origin(&die, true);
+    if (declaration.addr != die.addr && !symbols_die_parent(&declaration, &scope))
+        return false;
+    if (!die_language_has_scopes(&scope))
+        return length == 0;
+    for (int depth = 0; !is_unit(&scope); depth++) {
+        if (!take_component(&scope, name, &length) && !is_transparent(&scope))
+            return false;
+        declaration = die_origin(&scope, true);
+        if (depth == SYMBOLS_MAX_NESTING || !symbols_die_parent(&declaration, &scope))
+            return false;
+    }
+    return length == 0;
+}
+
+static bool is_concrete(const struct symbols_entry *entry)
+{
+    Dwarf_Die die = entry->die;
+    if (entry->kind == SYMBOLS_ENTRY_FUNCTION)
+        return dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges);
+    return entry->kind != SYMBOLS_ENTRY_VARIABLE || dwarf_hasattr(&die, DW_AT_location) ||
+           dwarf_hasattr(&die, DW_AT_const_value);
+}
+
+static bool visit_if_named(const struct symbols_entry *entry, void *context)
+{
+    struct entry_search *search = context;
+    return is_concrete(entry) == search->wants_concrete && has_name(entry, search->name) &&
+           search->visit(entry, search->context);
+}
+
+bool symbols_find_entries(struct symbols *symbols, const char *name, unsigned kinds,
+                          bool (*visit)(const struct symbols_entry *entry, void *context),
+                          void *context)
+{
+    /* Link-time optimisation describes a thing twice, and only one entry says where it is. */
+    struct entry_search search = {name, true, visit, context};
+    char *key = name_key(name);
+    bool found = name_index_visit(symbols, key, kinds, visit_if_named, &search);
+    search.wants_concrete = false;
+    found = found || name_index_visit(symbols, key, kinds, visit_if_named, &search);
+    free(key);
+    return found;
+}

@@ -1,0 +1,217 @@
+/*
+ * From a function's name to its code. The symbol table gives the out-of-line copies even without
+ * debug information; DWARF adds the inlined ones, and only the units that can hold one are read.
+ */
+#include <dwarf.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/symbols/demangle.h"
+#include "common/symbols/internal.h"
+
+/* A copy of the wanted function: a symbol, or a scope in a unit. */
+struct copy {
+    struct table_symbol *symbol;
+    struct unit *unit;
+    struct scope *scope;
+};
+
+typedef ARRAY(struct copy) copy_array;
+
+struct function_search {
+    struct symbols *symbols;
+    const char *name;
+    char *key;
+    ARRAY(Dwarf_CU *) holders; /* The units that describe a function with the key. */
+    bool may_be_inlined_elsewhere;
+    copy_array copies;
+};
+
+static bool symbol_matches(struct function_search *search, struct table_symbol *candidate)
+{
+    const struct symbols_symbol *symbol = &candidate->symbol;
+    if (symbol->kind != SYMBOLS_CODE && symbol->kind != SYMBOLS_INDIRECT_CODE)
+        return false;
+    if (strcmp(symbol->name, search->name) == 0)
+        return true;
+    /* An identifier appears unchanged in a mangled name, which saves demangling nearly all. */
+    bool is_operator = strcmp(search->key, "operator") == 0;
+    if (is_operator ? !demangle_is_mangled(symbol->name)
+                    : !strstr(symbol->name, search->key + (search->key[0] == '~')))
+        return false;
+    return symbols_name_matches(symbol_table_function(search->symbols, candidate)->name,
+                                search->name);
+}
+
+static void find_in_symbols(struct function_search *search)
+{
+    struct symbol_table *table = symbol_table_load(search->symbols);
+    for (size_t i = 0; i < table->list.count; i++)
+        if (symbol_matches(search, &table->list.items[i]))
+            ARRAY_PUSH(&search->copies, (struct copy){.symbol = &table->list.items[i]});
+}
+
+static bool note_holder(const struct symbols_entry *entry, void *context)
+{
+    struct function_search *search = context;
+    Dwarf_Die die = entry->die;
+    if (!dwarf_hasattr(&die, DW_AT_low_pc) && !dwarf_hasattr(&die, DW_AT_ranges))
+        search->may_be_inlined_elsewhere = true;
+    if (search->holders.count == 0 || *ARRAY_LAST(&search->holders) != die.cu)
+        ARRAY_PUSH(&search->holders, die.cu);
+    return false;
+}
+
+static bool may_hold_copy(const struct function_search *search, struct unit *unit)
+{
+    Dwarf_CU *cu = unit_root(&unit->skeleton).cu;
+    for (size_t i = 0; i < search->holders.count; i++)
+        if (search->holders.items[i] == cu)
+            return true;
+    return search->may_be_inlined_elsewhere && unit_refers_outside(unit);
+}
+
+static bool scope_matches(struct function_search *search, struct unit *unit, struct scope *scope)
+{
+    const char *name = dwarf_diename(&scope->die);
+    size_t length = strlen(search->key);
+    if (!name || name_identifier_length(name) != length || strncmp(name, search->key, length) != 0)
+        return false;
+    /* The second test finds glibc's functions under the names that they have in its source. */
+    return symbols_name_matches(scope_details(search->symbols, unit, scope)->function->name,
+                                search->name) ||
+           strcmp(name, search->name) == 0;
+}
+
+static void find_in_scopes(struct function_search *search)
+{
+    name_index_visit(search->symbols, search->key, SYMBOLS_ENTRY_FUNCTION, note_holder, search);
+    if (search->holders.count == 0)
+        return;
+    struct units *units = units_load(search->symbols);
+    ARRAY_FOREACH(unit, &units->list) {
+        if (!may_hold_copy(search, unit))
+            continue;
+        scopes_load(search->symbols, unit);
+        for (size_t i = 0; i < unit->scopes.count; i++)
+            if (scope_matches(search, unit, &unit->scopes.items[i]))
+                ARRAY_PUSH(&search->copies,
+                           (struct copy){.unit = unit, .scope = &unit->scopes.items[i]});
+    }
+}
+
+static copy_array find_copies(struct symbols *symbols, const char *name)
+{
+    struct function_search search = {.symbols = symbols, .name = name, .key = name_key(name)};
+    find_in_symbols(&search);
+    find_in_scopes(&search);
+    free(search.key);
+    ARRAY_DEINIT(&search.holders);
+    return search.copies;
+}
+
+/*
+ * GCC splits a function into a head and a part, and may inline the part again, as a "call" from the
+ * function's own declaration. Such a part is entered only after the head.
+ */
+static bool is_fragment(struct symbols *symbols, const struct copy *copy)
+{
+    if (copy->symbol)
+        return demangle_is_fragment(copy->symbol->symbol.name);
+    struct scope *scope = copy->scope;
+    if (scope->parent < 0) {
+        struct table_symbol *symbol = symbol_table_code_at(symbols, scope->entry);
+        return symbol && demangle_is_fragment(symbol->symbol.name);
+    }
+    return scope_parent(copy->unit, scope)->origin == scope->origin &&
+           die_number(&scope->die, DW_AT_call_line) == die_number(&scope->die, DW_AT_decl_line) &&
+           die_number(&scope->die, DW_AT_call_column) == die_number(&scope->die, DW_AT_decl_column);
+}
+
+static struct symbols_place place_of_copy(struct symbols *symbols, const struct copy *copy)
+{
+    struct symbols_place place = {
+        .entry = copy->symbol ? copy->symbol->symbol.address : copy->scope->entry,
+        .is_inlined = copy->scope && copy->scope->parent >= 0,
+        .is_indirect = copy->symbol && copy->symbol->symbol.kind == SYMBOLS_INDIRECT_CODE,
+    };
+    place.address = place.is_inlined || place.is_indirect
+                        ? place.entry
+                        : symbols_skip_prologue(symbols, place.entry);
+    struct symbols_frame frames[SYMBOLS_MAX_FRAMES];
+    size_t level = symbols_resolve(symbols, place.address, frames) - 1;
+    place.function = frames[level].function;
+    if (place.is_indirect)
+        place.function = symbol_table_function(symbols, copy->symbol);
+    if (place.is_inlined) {
+        place.function = scope_details(symbols, copy->unit, copy->scope)->function;
+        while (level > 0 && frames[level].die.addr != copy->scope->die.addr)
+            level--;
+    }
+    place.file = frames[level].file;
+    place.line = frames[level].line;
+    return place;
+}
+
+static int compare_places(const void *left, const void *right)
+{
+    const struct symbols_place *a = left;
+    const struct symbols_place *b = right;
+    if (a->address != b->address)
+        return a->address < b->address ? -1 : 1;
+    return a->is_inlined != b->is_inlined ? a->is_inlined - b->is_inlined
+                                          : b->is_indirect - a->is_indirect;
+}
+
+size_t places_finish(place_array *found, struct symbols_place **places)
+{
+    ARRAY_SORT(found, compare_places);
+    size_t kept = 0;
+    ARRAY_FOREACH(place, found)
+        if (kept == 0 || found->items[kept - 1].address != place->address)
+            found->items[kept++] = *place;
+    *places = found->items;
+    return kept;
+}
+
+size_t symbols_find_function(struct symbols *symbols, const char *name,
+                             struct symbols_place **places)
+{
+    AUTO_ARRAY copy_array copies = find_copies(symbols, name);
+    place_array found = {0};
+    /* Without debug information, a part may be all that shows of a function. */
+    for (int fragments = 0; fragments <= 1 && found.count == 0; fragments++)
+        ARRAY_FOREACH(copy, &copies)
+            if (is_fragment(symbols, copy) == fragments)
+                ARRAY_PUSH(&found, place_of_copy(symbols, copy));
+    return places_finish(&found, places);
+}
+
+size_t symbols_function_ranges(struct symbols *symbols, const char *name,
+                               struct symbols_range **ranges)
+{
+    AUTO_ARRAY copy_array copies = find_copies(symbols, name);
+    struct intervals set = {0};
+    ARRAY_FOREACH(copy, &copies) {
+        struct symbols_range range;
+        if (copy->scope) {
+            unit_add_ranges(symbols, &copy->scope->die, &set, 0);
+        } else {
+            symbols_code_at(symbols, copy->symbol->symbol.address, &range);
+            intervals_add(&set, range, 0);
+        }
+    }
+    intervals_finish(&set);
+
+    ARRAY(struct symbols_range) merged = {0};
+    ARRAY_FOREACH(next, &set) {
+        if (merged.count == 0 || next->range.start >= ARRAY_LAST(&merged)->end)
+            ARRAY_PUSH(&merged, next->range);
+        else if (next->range.end > ARRAY_LAST(&merged)->end)
+            ARRAY_LAST(&merged)->end = next->range.end;
+    }
+    ARRAY_DEINIT(&set);
+    *ranges = merged.items;
+    return merged.count;
+}

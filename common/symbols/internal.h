@@ -1,0 +1,252 @@
+/*
+ * What the files of common/symbols/ share. Every table is empty until its first use.
+ */
+#ifndef COMMON_SYMBOLS_INTERNAL_H
+#define COMMON_SYMBOLS_INTERNAL_H
+
+#include <gelf.h>
+
+#include "common/symbols/intervals.h"
+#include "common/symbols/names.h"
+
+#define SYMBOLS_SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
+#define SYMBOLS_STORED_OBJECT "executable"
+#define SYMBOLS_STORED_DEBUG_FILE "debuginfo"
+#define SYMBOLS_STORED_SUPPLEMENT "supplement"
+
+/* How deep debug information may nest, and how long a chain of its references may be. */
+enum { SYMBOLS_MAX_NESTING = 200, SYMBOLS_MAX_REFERENCES = 8 };
+
+/* elf_file.c: a mapped ELF file. Zeroed storage is "no file". */
+
+struct elf_file {
+    Elf *elf;
+    char *path;
+    int descriptor; /* Open only in a file with DWARF, since libdw finds .dwo files through it. */
+    struct symbols_build_id build_id;
+};
+
+struct error *elf_file_open(struct elf_file *file, const char *path, const char *shown_path);
+struct error *elf_file_open_memory(struct elf_file *file, const char *name, void *image,
+                                   size_t size);
+void elf_file_close(struct elf_file *file);
+const char *elf_file_section_name(Elf *elf, const GElf_Shdr *header);
+/* The section with that name or type, if it has contents. `header` may be NULL. */
+Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header);
+Elf_Scn *elf_file_section_of_type(Elf *elf, uint32_t type, GElf_Shdr *header);
+bool elf_file_section_at(Elf *elf, uint64_t address, GElf_Shdr *header);
+bool elf_file_has_dwarf(Elf *elf);
+/* The uncompressed contents of a section, or NULL. */
+Elf_Data *elf_file_contents(Elf *elf, const char *name);
+
+/* debug_files.c: finding the DWARF. */
+
+struct debug_files {
+    bool searched;
+    bool opened;
+    struct elf_file separate;
+    struct elf_file supplement;
+    Dwarf *dwarf;
+    Dwarf *supplement_dwarf;
+};
+
+/* The separate debug file, or else the object itself. */
+Elf *debug_files_elf(struct symbols *symbols);
+/*
+ * False only if no name in `section`, or in `other_section` (may be NULL), can hold `text`. It
+ * spares the inflating of all the debug information of a library that has nothing to do with a
+ * search.
+ */
+bool debug_files_may_mention(struct symbols *symbols, const char *section,
+                             const char *other_section, const char *text);
+void debug_files_deinit(struct debug_files *files);
+
+/* pool.c: strings and functions that exist once. */
+
+struct pool {
+    struct pooled_string *strings;
+    struct pooled_function *functions;
+};
+
+const char *pool_string(struct pool *pool, const char *text, size_t length);
+/* Like pool_string(), but frees `text`. */
+const char *pool_take(struct pool *pool, char *text);
+/* The strings in `function` must come from the pool. */
+const struct symbols_function *pool_function(struct pool *pool, struct symbols_function function);
+/* The function that a linked name stands for. */
+const struct symbols_function *pool_linked_function(struct pool *pool, const char *linked_name,
+                                                    const char *file, int line);
+void pool_deinit(struct pool *pool);
+
+/* symbol_table.c: ELF symbols. */
+
+struct table_symbol {
+    struct symbols_symbol symbol;
+    bool is_weak;
+    bool is_old_version;
+    const struct symbols_function *function; /* Once asked for. */
+};
+
+struct symbol_table {
+    bool loaded;
+    bool sorted;
+    bool has_locals; /* From a full table, so that no function lacks a symbol. */
+    ARRAY(struct table_symbol) list;
+    struct intervals code; /* Values index `list`; the best of several aliases is found first. */
+    struct intervals data;
+};
+
+struct symbol_table *symbol_table_load(struct symbols *symbols);
+struct symbol_table *symbol_table_sort(struct symbols *symbols);
+/* The sized code symbol that holds `address`, or NULL. */
+struct table_symbol *symbol_table_code_at(struct symbols *symbols, uint64_t address);
+const struct symbols_function *symbol_table_function(struct symbols *symbols,
+                                                     struct table_symbol *symbol);
+void symbol_table_deinit(struct symbol_table *table);
+
+/* eh_frame.c: the extent of functions, which survives stripping. */
+const struct intervals *eh_frame_ranges(struct symbols *symbols);
+
+/* stubs_x86_64.c: the PLT stub at `address` in `section`, or NULL if that is no PLT. */
+const struct symbols_function *stub_at(struct symbols *symbols, const GElf_Shdr *section,
+                                       uint64_t address, struct symbols_range *range);
+
+/* units.c, scopes.c and lines.c: compilation units with code. */
+
+/* A function's code, or an inlined copy. */
+struct scope {
+    Dwarf_Die die;
+    const void *origin; /* Tells apart the entries that describe functions in the abstract. */
+    uint64_t entry;
+    struct scope_details {
+        const struct symbols_function *function; /* NULL until scope_details() is called. */
+        const char *call_file;
+        int call_line;
+    } details;
+    int32_t parent; /* The index of the scope that it is inlined in, or -1. */
+};
+
+struct line_row {
+    uint64_t address;
+    const char *file; /* NULL in the row that ends a sequence. */
+    int line;
+    bool is_statement;
+    bool ends_prologue;
+};
+
+struct unit {
+    Dwarf_Die skeleton; /* The unit's entry in the main file. */
+    bool has_scopes;
+    bool has_rows;
+    ARRAY(struct scope) scopes;
+    struct intervals scope_ranges;
+    struct line_row *rows;
+    size_t row_count;
+};
+
+struct units {
+    bool loaded;
+    ARRAY(struct unit) list;
+    struct intervals ranges;
+};
+
+struct units *units_load(struct symbols *symbols);
+struct unit *units_find(struct symbols *symbols, uint64_t address);
+/* The entry that has the unit's children: the skeleton itself unless the DWARF is split. */
+Dwarf_Die unit_root(Dwarf_Die *skeleton);
+/* Whether functions that another unit describes may have code in this one (LTO, dwz). */
+bool unit_refers_outside(struct unit *unit);
+/* Adds the ranges of `die` that the linker kept; returns the first one's start, or 0. */
+uint64_t unit_add_ranges(struct symbols *symbols, Dwarf_Die *die, struct intervals *set,
+                         uint32_t value);
+void units_deinit(struct units *units);
+
+void scopes_load(struct symbols *symbols, struct unit *unit);
+struct scope *scopes_find(struct symbols *symbols, struct unit *unit, uint64_t address);
+const struct scope_details *scope_details(struct symbols *symbols, struct unit *unit,
+                                          struct scope *scope);
+
+static inline struct scope *scope_parent(struct unit *unit, const struct scope *scope)
+{
+    return scope->parent < 0 ? NULL : &unit->scopes.items[scope->parent];
+}
+
+void lines_load(struct symbols *symbols, struct unit *unit);
+/* The number of rows at or before `address`. */
+size_t lines_count_up_to(const struct unit *unit, uint64_t address);
+bool lines_find(struct symbols *symbols, struct unit *unit, uint64_t address,
+                struct symbols_line *result);
+/* The pooled full path of a file that `unit_die` names. */
+const char *lines_path(struct symbols *symbols, Dwarf_Die *unit_die, const char *name);
+/* The path that an attribute such as DW_AT_decl_file stands for, or NULL. */
+const char *lines_attribute_path(struct symbols *symbols, Dwarf_Die *die, unsigned attribute);
+/* A quick look at the line table's header: false only if it has no file with that last component.
+ */
+bool lines_may_name(struct symbols *symbols, struct unit *unit, const char *base_name);
+
+/* dies.c: small questions about debug information entries. */
+
+/* The value of a constant attribute, also from the entries that `die` completes; 0 if absent. */
+int die_number(Dwarf_Die *die, unsigned attribute);
+const char *die_string(Dwarf_Die *die, unsigned attribute);
+/* The end of the chain of abstract origins and, if asked, of specifications. */
+Dwarf_Die die_origin(Dwarf_Die *die, bool through_specification);
+/* Whether the language of the unit that holds `die` has names within names. */
+bool die_language_has_scopes(Dwarf_Die *die);
+bool die_is_in_assembly(Dwarf_Die *die);
+bool die_is_class(int tag);
+
+/* name_index.c: entries at file, namespace and class scope, by name. */
+
+struct name_index {
+    bool built;
+    ARRAY(struct name_entry) entries;
+    ARRAY(Dwarf_Die) parents;
+    uint32_t *buckets;
+    size_t bucket_mask;
+};
+
+/* Visits the entries of `kinds` with the identifier `key`, until `visit` returns true. */
+bool name_index_visit(struct symbols *symbols, const char *key, unsigned kinds,
+                      bool (*visit)(const struct symbols_entry *entry, void *context),
+                      void *context);
+void name_index_offer_functions(struct symbols *symbols, symbols_offer *offer, void *context);
+void name_index_deinit(struct name_index *index);
+
+/* function_places.c */
+
+typedef ARRAY(struct symbols_place) place_array;
+
+/* Sorts by address, keeps one place at each, hands them over and returns how many. */
+size_t places_finish(place_array *found, struct symbols_place **places);
+
+/* matching.c */
+
+/* The length of the identifier that `name` starts with: "vector" in "vector<int>". */
+size_t name_identifier_length(const char *name);
+/* The identifier of the last component: "size" in "std::vector<int>::size() const". To be freed. */
+char *name_key(const char *name);
+
+struct symbols {
+    struct elf_file file;
+    void *image; /* Of a file in memory. */
+    char *original_path;
+    struct symbols_facts facts;
+    ARRAY(const char *) needed;
+    struct symbols_build_id identity;
+    ARRAY(GElf_Phdr) segments; /* The loadable ones. */
+    struct symbols_range code; /* From the first section with code to the last. */
+
+    struct debug_files debug;
+    struct pool pool;
+    struct symbol_table table;
+    struct units units;
+    struct name_index function_index;
+    struct name_index data_index;
+    bool has_eh_frame_ranges;
+    struct intervals eh_frame_ranges;
+    bool has_eh_frame;
+    Dwarf_CFI *eh_frame;
+};
+
+#endif

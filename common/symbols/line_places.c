@@ -1,0 +1,151 @@
+/*
+ * From a file and line to code.
+ */
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/symbols/internal.h"
+
+struct line_search {
+    struct symbols *symbols;
+    const char *file;
+    int line;
+    int best_line; /* The first line with code at or after `line`. */
+    place_array places;
+    ARRAY(const struct scope *) owners; /* The copies that have a place already. */
+};
+
+/* The next unit after `unit` (NULL to start) that may have lines of `file`. */
+static struct unit *next_unit_naming(struct symbols *symbols, struct unit *unit, const char *file)
+{
+    const char *base_name = basename(file);
+    if (!unit && !debug_files_may_mention(symbols, ".debug_line", ".debug_line_str", base_name))
+        return NULL;
+    struct units *units = units_load(symbols);
+    for (size_t i = unit ? (size_t)(unit - units->list.items) + 1 : 0; i < units->list.count; i++)
+        if (lines_may_name(symbols, &units->list.items[i], base_name))
+            return &units->list.items[i];
+    return NULL;
+}
+
+/*
+ * The copy of a function whose source has the line of `row`. Optimised code often starts a
+ * statement of the caller on an instruction of an inlined callee, so it need not be the innermost.
+ */
+static struct scope *owner_of_row(struct symbols *symbols, struct unit *unit,
+                                  const struct line_row *row, struct scope *innermost)
+{
+    struct scope *owner = NULL;
+    for (struct scope *scope = innermost; scope; scope = scope_parent(unit, scope)) {
+        const struct symbols_function *function = scope_details(symbols, unit, scope)->function;
+        if (function->file == row->file && function->line <= row->line &&
+            (!owner || function->line > owner->details.function->line))
+            owner = scope;
+    }
+    return owner;
+}
+
+static bool has_place_in(const struct line_search *search, const struct scope *owner)
+{
+    for (size_t i = search->owners.count; i > 0; i--)
+        if (search->owners.items[i - 1] == owner)
+            return true;
+    return false;
+}
+
+static void add_place(struct line_search *search, struct unit *unit, const struct line_row *row)
+{
+    struct symbols *symbols = search->symbols;
+    struct scope *innermost = scopes_find(symbols, unit, row->address);
+    struct scope *owner = innermost ? owner_of_row(symbols, unit, row, innermost) : NULL;
+    owner = owner ? owner : innermost;
+    if (owner && has_place_in(search, owner))
+        return;
+    struct symbols_place place = {.address = row->address, .file = row->file, .line = row->line};
+    if (owner) {
+        ARRAY_PUSH(&search->owners, owner);
+        place.function = scope_details(symbols, unit, owner)->function;
+        place.entry = owner->entry;
+        place.is_inlined = owner->parent >= 0;
+    } else {
+        struct symbols_range range;
+        place.function = symbols_code_at(symbols, row->address, &range);
+        place.entry = range.start;
+    }
+    /* The line of an opening brace stands for the function, whose arguments are not yet in place.
+     */
+    struct symbols_line first;
+    if (!place.is_inlined && place.address == place.entry) {
+        place.address = symbols_skip_prologue(symbols, place.entry);
+        if (place.address != place.entry && lines_find(symbols, unit, place.address, &first) &&
+            first.file == place.file)
+            place.line = first.line;
+    }
+    ARRAY_PUSH(&search->places, place);
+}
+
+static void search_unit(struct line_search *search, struct unit *unit)
+{
+    lines_load(search->symbols, unit);
+    for (size_t i = 0; i < unit->row_count; i++) {
+        const struct line_row *row = &unit->rows[i];
+        if (!row->file || !row->is_statement || row->line < search->line ||
+            row->line > search->best_line || !symbols_path_matches(row->file, search->file) ||
+            !units_find(search->symbols, row->address))
+            continue;
+        if (row->line < search->best_line) {
+            search->best_line = row->line;
+            search->places.count = 0;
+            search->owners.count = 0;
+        }
+        add_place(search, unit, row);
+    }
+}
+
+size_t symbols_find_line(struct symbols *symbols, const char *file, int line,
+                         struct symbols_place **places)
+{
+    struct line_search search = {
+        .symbols = symbols, .file = file, .line = line, .best_line = INT_MAX};
+    for (struct unit *unit = NULL; (unit = next_unit_naming(symbols, unit, file));)
+        search_unit(&search, unit);
+    ARRAY_DEINIT(&search.owners);
+    return places_finish(&search.places, places);
+}
+
+const char *symbols_find_file(struct symbols *symbols, const char *file)
+{
+    for (struct unit *unit = NULL; (unit = next_unit_naming(symbols, unit, file));) {
+        Dwarf_Files *files = NULL;
+        size_t count = 0;
+        dwarf_getsrcfiles(&unit->skeleton, &files, &count);
+        for (size_t i = 0; i < count; i++) {
+            const char *path =
+                lines_path(symbols, &unit->skeleton, dwarf_filesrc(files, i, NULL, NULL));
+            if (symbols_path_matches(path, file))
+                return path;
+        }
+    }
+    return NULL;
+}
+
+void symbols_complete_file(struct symbols *symbols, const char *prefix, symbols_offer *offer,
+                           void *context)
+{
+    const char *known = prefix[0] == '/' ? "" : prefix;
+    for (struct unit *unit = NULL; (unit = next_unit_naming(symbols, unit, known));) {
+        Dwarf_Files *files = NULL;
+        size_t count = 0;
+        dwarf_getsrcfiles(&unit->skeleton, &files, &count);
+        for (size_t i = 0; i < count; i++) {
+            const char *path =
+                lines_path(symbols, &unit->skeleton, dwarf_filesrc(files, i, NULL, NULL));
+            const char *name = prefix[0] == '/' ? path : basename(path);
+            /* libdw and the compilers make up "???" and "<built-in>". */
+            if (strncmp(name, prefix, strlen(prefix)) == 0 && !strchr("?<", *basename(path)))
+                offer(name, context);
+        }
+    }
+}

@@ -1,0 +1,151 @@
+/*
+ * Comparing what a user types with demangled names and with paths.
+ */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/symbols/internal.h"
+
+enum { KEEP_PARAMETERS = 1, KEEP_TEMPLATES = 2, KEEP_QUALIFIERS = 4, KEEP_ALL = 7 };
+
+static bool is_identifier_character(char character)
+{
+    return isalnum((unsigned char)character) || character == '_' || character == '$' ||
+           !isascii(character);
+}
+
+size_t name_identifier_length(const char *name)
+{
+    size_t length = name[0] == '~';
+    while (is_identifier_character(name[length]))
+        length++;
+    return length;
+}
+
+static size_t prefix_length(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0;
+}
+
+/* The length of a word, or of an operator's whole name, whose brackets enclose nothing. */
+static size_t word_length(const char *text)
+{
+    size_t length = name_identifier_length(text);
+    if (length == 0 || length != prefix_length(text, "operator"))
+        return length;
+    length += strspn(text + length, " ");
+    size_t call = prefix_length(text + length, "()");
+    return length + (call ? call : strspn(text + length, "<>=!+-*/%&|^~,[]"));
+}
+
+/* The length of the bracketed group that `text` starts with. */
+static size_t group_length(const char *text)
+{
+    size_t length = 0;
+    int depth = 0;
+    do {
+        size_t word = word_length(text + length) + prefix_length(text + length, "->");
+        if (word == 0)
+            depth +=
+                (strchr("(<{[", text[length]) != NULL) - (strchr(")>}]", text[length]) != NULL);
+        length += word ? word : 1;
+    } while (depth > 0 && text[length]);
+    return length;
+}
+
+/* The length of the next piece of a name, and in `needs` what must be kept for it to count. */
+static size_t next_piece(const char *text, bool follows_parameters, unsigned *needs)
+{
+    const unsigned never = ~0U;
+    size_t length = prefix_length(text, "(anonymous namespace)::");
+    *needs = 0;
+    if (length > 0 || prefix_length(text, "[abi:")) {
+        *needs = never;
+        return length ? length : group_length(text);
+    }
+    if (*text == '(' || *text == '<' || *text == '{') {
+        *needs = *text == '(' ? KEEP_PARAMETERS : *text == '<' ? KEEP_TEMPLATES : 0;
+        return group_length(text);
+    }
+    if (follows_parameters && *text != ':') {
+        *needs = KEEP_QUALIFIERS;
+        return strcspn(text, ":");
+    }
+    length = word_length(text);
+    return length ? length : 1;
+}
+
+/* `name` without spaces and the parts outside `keep`; `present` gets the parts that it has. */
+static char *canonical_name(const char *name, unsigned keep, unsigned *present)
+{
+    char *result = memory_allocate(strlen(name) + 1);
+    char *out = result;
+    unsigned needs = 0;
+    *present = 0;
+    while (*name) {
+        size_t length = next_piece(name, needs == KEEP_PARAMETERS, &needs);
+        if (needs <= KEEP_ALL)
+            *present |= needs;
+        for (size_t i = 0; i < length && (needs & ~keep) == 0; i++)
+            if (name[i] != ' ')
+                *out++ = name[i];
+        name += length;
+    }
+    *out = '\0';
+    return result;
+}
+
+/* Whether `text` is `tail`, or ends in `separator` and `tail`. */
+static bool ends_in_components(const char *text, const char *tail, const char *separator)
+{
+    size_t length = strlen(text);
+    size_t tail_length = strlen(tail);
+    if (tail_length > length || strcmp(text + length - tail_length, tail) != 0)
+        return false;
+    size_t before = length - tail_length;
+    return before == 0 || (before >= strlen(separator) &&
+                           prefix_length(text + before - strlen(separator), separator));
+}
+
+bool symbols_name_matches(const char *full, const char *wanted)
+{
+    if (strcmp(full, wanted) == 0)
+        return true;
+    size_t anchor = prefix_length(wanted, "::");
+    unsigned given = 0;
+    unsigned unused = 0;
+    char *tail = canonical_name(wanted + anchor, KEEP_ALL, &given);
+    char *text = canonical_name(full, given, &unused);
+    bool matches = anchor ? strcmp(text, tail) == 0 : ends_in_components(text, tail, "::");
+    free(tail);
+    free(text);
+    return matches;
+}
+
+char *name_key(const char *name)
+{
+    const char *last = name;
+    unsigned needs = 0;
+    for (const char *next = name; *next;) {
+        /* The name of a conversion operator may itself have components. */
+        if (name_identifier_length(next) == strlen("operator") && prefix_length(next, "operator"))
+            return string_copy("operator");
+        if (prefix_length(next, "::") || prefix_length(next, "(anonymous namespace)::")) {
+            next = strstr(next, "::") + 2;
+            last = next;
+        } else {
+            next += next_piece(next, false, &needs);
+        }
+    }
+    return string_copy_part(last, name_identifier_length(last));
+}
+
+bool symbols_path_matches(const char *path, const char *wanted)
+{
+    /* Where the user stands is no guide to where the compiler ran. */
+    for (size_t dots; (dots = prefix_length(wanted, "./") + prefix_length(wanted, "../"));)
+        wanted += dots;
+    return ends_in_components(path, wanted, "/");
+}

@@ -1,0 +1,80 @@
+#include <stdlib.h>
+#include <string.h>
+#include <uthash.h>
+
+#include "common/memory.h"
+#include "common/symbols/demangle.h"
+#include "common/symbols/internal.h"
+
+struct pooled_string {
+    UT_hash_handle hh;
+    char text[];
+};
+
+struct pooled_function {
+    UT_hash_handle hh;
+    const char *key[2]; /* The name and the file, which tells apart static functions. */
+    struct symbols_function function;
+};
+
+const char *pool_string(struct pool *pool, const char *text, size_t length)
+{
+    struct pooled_string *string = NULL;
+    HASH_FIND(hh, pool->strings, text, length, string);
+    if (!string) {
+        string = memory_allocate(sizeof *string + length + 1);
+        memcpy(string->text, text, length);
+        HASH_ADD_KEYPTR(hh, pool->strings, string->text, length, string);
+    }
+    return string->text;
+}
+
+const char *pool_take(struct pool *pool, char *text)
+{
+    const char *pooled = pool_string(pool, text, strlen(text));
+    free(text);
+    return pooled;
+}
+
+const struct symbols_function *pool_function(struct pool *pool, struct symbols_function function)
+{
+    struct pooled_function wanted = {.key = {function.name, function.file}, .function = function};
+    struct pooled_function *found = NULL;
+    HASH_FIND(hh, pool->functions, wanted.key, sizeof wanted.key, found);
+    if (!found) {
+        found = memory_allocate(sizeof *found);
+        *found = wanted;
+        HASH_ADD(hh, pool->functions, key, sizeof found->key, found);
+    }
+    return &found->function;
+}
+
+const struct symbols_function *pool_linked_function(struct pool *pool, const char *linked_name,
+                                                    const char *file, int line)
+{
+    struct symbols_function function = {
+        .name = pool_take(pool, demangle(linked_name, true)),
+        .short_name = pool_take(pool, demangle(linked_name, false)),
+        .file = file,
+        .line = line,
+    };
+    return pool_function(pool, function);
+}
+
+void pool_deinit(struct pool *pool)
+{
+    struct pooled_string *string = pool->strings;
+    HASH_CLEAR(hh, pool->strings);
+    while (string) {
+        struct pooled_string *next = string->hh.next;
+        free(string);
+        string = next;
+    }
+    struct pooled_function *function = pool->functions;
+    HASH_CLEAR(hh, pool->functions);
+    while (function) {
+        struct pooled_function *next = function->hh.next;
+        free(function);
+        function = next;
+    }
+}

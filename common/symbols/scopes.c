@@ -1,0 +1,139 @@
+/*
+ * The functions and inlined calls of one unit, flattened once so that an address needs no walk.
+ */
+#include <dwarf.h>
+
+#include "common/memory.h"
+#include "common/symbols/demangle.h"
+#include "common/symbols/internal.h"
+
+struct scope_walk {
+    struct symbols *symbols;
+    struct unit *unit;
+    bool enters_classes;
+};
+
+/* GCC may give an entry address at which the copy has no instruction; that one is of no use. */
+static uint64_t entry_of(Dwarf_Die *die, uint64_t first_address)
+{
+    Dwarf_Addr entry = 0;
+    bool is_usable = dwarf_hasattr(die, DW_AT_entry_pc) && dwarf_entrypc(die, &entry) == 0 &&
+                     dwarf_haspc(die, entry) == 1;
+    return is_usable ? entry : first_address;
+}
+
+/* Returns the new scope's index, or -1 if `die` has no code. */
+static int32_t add_scope(const struct scope_walk *walk, Dwarf_Die *die, int32_t parent)
+{
+    struct unit *unit = walk->unit;
+    uint64_t first =
+        unit_add_ranges(walk->symbols, die, &unit->scope_ranges, (uint32_t)unit->scopes.count);
+    if (first == 0)
+        return -1;
+    struct scope scope = {
+        .die = *die,
+        .origin = die_origin(die, false).addr,
+        .entry = entry_of(die, first),
+        .parent = parent,
+    };
+    ARRAY_PUSH(&unit->scopes, scope);
+    return (int32_t)unit->scopes.count - 1;
+}
+
+static void add_children(const struct scope_walk *walk, Dwarf_Die *die, int32_t parent, int depth)
+{
+    Dwarf_Die child;
+    if (depth >= SYMBOLS_MAX_NESTING)
+        return;
+    for (int end = dwarf_child(die, &child); !end; end = dwarf_siblingof(&child, &child)) {
+        int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_subprogram) {
+            if (!dwarf_hasattr(&child, DW_AT_declaration) || walk->enters_classes)
+                add_children(walk, &child, add_scope(walk, &child, -1), depth + 1);
+        } else if (tag == DW_TAG_inlined_subroutine && parent >= 0) {
+            int32_t index = add_scope(walk, &child, parent);
+            add_children(walk, &child, index < 0 ? parent : index, depth + 1);
+        } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_namespace || tag == DW_TAG_module ||
+                   (walk->enters_classes && die_is_class(tag))) {
+            add_children(walk, &child, parent, depth + 1);
+        }
+    }
+}
+
+void scopes_load(struct symbols *symbols, struct unit *unit)
+{
+    if (unit->has_scopes)
+        return;
+    unit->has_scopes = true;
+    Dwarf_Die root = unit_root(&unit->skeleton);
+    struct scope_walk walk = {symbols, unit, die_language_has_scopes(&root)};
+    add_children(&walk, &root, -1, 0);
+    intervals_finish(&unit->scope_ranges);
+}
+
+struct scope *scopes_find(struct symbols *symbols, struct unit *unit, uint64_t address)
+{
+    scopes_load(symbols, unit);
+    const struct interval *found = intervals_find(&unit->scope_ranges, address);
+    return found ? &unit->scopes.items[found->value] : NULL;
+}
+
+/* The symbol of an out-of-line copy of the function that `scope` is a copy of. */
+static const struct symbols_symbol *symbol_of_copy(struct symbols *symbols, struct unit *unit,
+                                                   const struct scope *scope)
+{
+    const struct scope *copy = scope;
+    for (size_t i = 0; copy->parent >= 0 && i < unit->scopes.count; i++)
+        if (unit->scopes.items[i].origin == scope->origin)
+            copy = &unit->scopes.items[i];
+    struct table_symbol *found =
+        copy->parent < 0 ? symbol_table_code_at(symbols, copy->entry) : NULL;
+    return found && found->symbol.address == copy->entry ? &found->symbol : NULL;
+}
+
+/* The linked name to call the function by, or NULL if its name in the source serves better. */
+static const char *linked_name(struct symbols *symbols, struct unit *unit, struct scope *scope)
+{
+    const char *linked = die_string(&scope->die, DW_AT_linkage_name);
+    if (!linked)
+        linked = die_string(&scope->die, DW_AT_MIPS_linkage_name);
+    if (linked && demangle_is_mangled(linked))
+        return linked;
+
+    const char *name = dwarf_diename(&scope->die);
+    bool lacks_name = !name || die_is_in_assembly(&scope->die);
+    bool is_internal_name = name && name[0] == '_';
+    if (!lacks_name && !is_internal_name && !die_language_has_scopes(&scope->die))
+        return NULL;
+    const struct symbols_symbol *symbol = symbol_of_copy(symbols, unit, scope);
+    if (!symbol)
+        return NULL;
+    /* GCC records no linked name for static C++ functions; glibc defines `__libc_malloc`. */
+    bool is_better = lacks_name || demangle_is_mangled(symbol->name) ||
+                     (is_internal_name && symbol->is_global && symbol->name[0] != '_');
+    return is_better ? symbol->name : NULL;
+}
+
+static const struct symbols_function *describe_function(struct symbols *symbols, struct unit *unit,
+                                                        struct scope *scope)
+{
+    const char *file = lines_attribute_path(symbols, &scope->die, DW_AT_decl_file);
+    int line = die_number(&scope->die, DW_AT_decl_line);
+    const char *name = linked_name(symbols, unit, scope);
+    return pool_linked_function(&symbols->pool,
+                                name ? name : symbols_die_name(symbols, &scope->die), file, line);
+}
+
+const struct scope_details *scope_details(struct symbols *symbols, struct unit *unit,
+                                          struct scope *scope)
+{
+    struct scope_details *details = &scope->details;
+    if (details->function)
+        return details;
+    details->function = describe_function(symbols, unit, scope);
+    if (scope->parent >= 0) {
+        details->call_file = lines_attribute_path(symbols, &scope->die, DW_AT_call_file);
+        details->call_line = die_number(&scope->die, DW_AT_call_line);
+    }
+    return details;
+}
