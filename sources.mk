@@ -11,10 +11,16 @@ common_sources = \
 	common/file.c \
 	common/file.h \
 	common/format/coding.h \
+	common/format/columns.h \
+	common/format/columns_source.c \
+	common/format/columns_writer.c \
 	common/format/control.h \
 	common/format/events.c \
 	common/format/events.h \
+	common/format/events_source.c \
+	common/format/experiment.c \
 	common/format/experiment.h \
+	common/format/reader.c \
 	common/format/reader.h \
 	common/format/records.c \
 	common/format/records.def \
@@ -25,6 +31,7 @@ common_sources = \
 	common/format/records/structure.def \
 	common/format/records/threads.def \
 	common/format/records/tracing.def \
+	common/format/source.h \
 	common/format/stack_table.c \
 	common/format/stack_table.h \
 	common/format/stream.c \
@@ -209,6 +216,7 @@ trace_sources =
 unit_sources = \
 	testsuite/unit/main.c \
 	testsuite/unit/test_common.c \
+	testsuite/unit/test_format.c \
 	testsuite/unit/test_unwind.c \
 	testsuite/unit/unit.h
 

@@ -1,0 +1,300 @@
+/* Reads the events file: finds each stream's chunks and merges the streams by time. It reads
+ * rather than maps, so that a file cut short cannot raise SIGBUS and memory stays small. */
+#include "common/array.h"
+#include "common/format/events.h"
+#include "common/format/source.h"
+#include "common/log.h"
+#include "common/table.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+struct span_of_file {
+    uint64_t start, end;
+};
+
+typedef ARRAY(struct span_of_file) span_array;
+
+/* What is known of a stream. A replay shares it. */
+struct chain {
+    span_array chunks;
+    uint32_t last_used;    /* of the last chunk, when the file was last scanned */
+    ARRAY(uint32_t) nodes; /* the experiment's number for each node that the stream has defined */
+};
+
+/* How far a stream has been read. */
+struct position {
+    uint64_t time_ns; /* of the head: the next record */
+    uint8_t kind;     /* likewise */
+    struct cursor head, rest;
+    uint8_t *buffer;
+    size_t chain, chunk;
+    uint32_t loaded; /* bytes of that chunk */
+    uint32_t process, tid;
+    struct coding_state state;
+    bool is_damaged;
+};
+
+struct index {
+    ARRAY(struct chain) chains;
+    struct table chain_of_stream; /* index plus one */
+    span_array unwritten;         /* claimed by a writer, but with no header yet */
+    uint64_t scanned_to;
+    uint32_t next_node;
+};
+
+struct events_source {
+    struct source source;
+    struct index own_index, *index;
+    ARRAY(struct position) positions;
+    ARRAY(struct position *) heap; /* the streams that have a head, earliest first */
+    bool is_top_taken;             /* its text is in use, so it advances at the next call */
+    struct record record;
+};
+
+/* A writer may be storing it, and read() promises no atomic copy. */
+static uint32_t read_used(struct source *source, const struct span_of_file *chunk)
+{
+    uint32_t used = 0, again = 0;
+    uint64_t offset = chunk->start + offsetof(struct chunk_header, used);
+    do {
+        used = again;
+        source_read(source, &again, sizeof again, offset);
+    } while (used != again);
+    if (used > chunk->end - chunk->start)
+        source->status.damage = DAMAGE_INVALID;
+    return (uint32_t)MIN(used, chunk->end - chunk->start);
+}
+
+static void add_chunk(struct index *index, uint32_t stream, struct span_of_file chunk)
+{
+    uint64_t *number = table_insert(&index->chain_of_stream, stream);
+    if (!*number) {
+        ARRAY_PUSH(&index->chains, (struct chain){0});
+        *number = index->chains.count;
+    }
+    ARRAY_PUSH(&index->chains.items[*number - 1].chunks, chunk);
+}
+
+static void scan(struct events_source *events, struct span_of_file span)
+{
+    struct index *index = events->index;
+    while (span.start < span.end) {
+        struct chunk_header header = {0};
+        if (source_read(&events->source, &header, sizeof header, span.start) < sizeof header)
+            return;
+        uint64_t next = span.start + header.size;
+        if (header.mark == CHUNK_MAGIC + span.start && header.size && next % EVENTS_PAGE == 0 &&
+            header.size <= CHUNK_SIZE_LIMIT) {
+            add_chunk(index, header.stream, (struct span_of_file){span.start, next});
+        } else {
+            off_t data = lseek(events->source.descriptor, span.start + EVENTS_PAGE, SEEK_DATA);
+            next = data < 0 ? span.end : MIN(roundup((uint64_t)data, EVENTS_PAGE), span.end);
+            ARRAY_PUSH(&index->unwritten, (struct span_of_file){span.start, next});
+        }
+        span.start = next;
+    }
+}
+
+static void update_index(struct events_source *events)
+{
+    struct index *index = events->index;
+    struct reader_status *status = &events->source.status;
+    struct events_header header = {0};
+    source_read(&events->source, &header, sizeof header, 0);
+    status->halt = header.format.halt;
+    status->halt_ns = header.format.halt_ns;
+    status->events_dropped = header.events_dropped;
+
+    uint64_t end = MAX(MIN(header.next_chunk, INT64_MAX / 2), index->scanned_to);
+    if (end > (uint64_t)lseek(events->source.descriptor, 0, SEEK_END))
+        status->damage = DAMAGE_CUT;
+    AUTO_ARRAY span_array spans = index->unwritten;
+    index->unwritten = (span_array){0};
+    ARRAY_PUSH(&spans, (struct span_of_file){index->scanned_to, end});
+    ARRAY_FOREACH(span, &spans)
+        scan(events, *span);
+    index->scanned_to = end;
+    status->size_bytes = end - EVENTS_FIRST_CHUNK;
+    ARRAY_FOREACH(chain, &index->chains)
+        chain->last_used = read_used(&events->source, ARRAY_LAST(&chain->chunks));
+    log_message(LOG_ORDERED_EVENTS, 1, "merging %zu streams in %" PRIu64 " bytes",
+                index->chains.count, status->size_bytes);
+}
+
+/* Loads the stream's next unread bytes; false if there are none. */
+static bool load(struct events_source *events, struct position *position)
+{
+    const struct chain *chain = &events->index->chains.items[position->chain];
+    for (;; position->chunk++, position->loaded = 0) {
+        const struct span_of_file *chunk = &chain->chunks.items[position->chunk];
+        bool is_last = position->chunk + 1 == chain->chunks.count;
+        uint32_t from = MAX(position->loaded, sizeof(struct chunk_header));
+        uint32_t used = is_last ? chain->last_used : read_used(&events->source, chunk);
+        if (used > from) {
+            position->buffer = memory_resize(position->buffer, used - from, 1);
+            size_t size =
+                source_read(&events->source, position->buffer, used - from, chunk->start + from);
+            position->rest = cursor_over(position->buffer, size);
+            position->loaded = used;
+            events->source.status.read_bytes += size;
+            return size > 0;
+        }
+        if (is_last)
+            return false;
+    }
+}
+
+/* Differences and node numbers depend on all that came before, so the rest of the stream goes. */
+static void abandon(struct events_source *events, struct position *position)
+{
+    position->is_damaged = true;
+    if (!events->source.status.damage)
+        events->source.status.damage = DAMAGE_INVALID;
+}
+
+/* Makes the next record of a known kind the head; false if there is none. */
+static inline bool advance(struct events_source *events, struct position *position)
+{
+    struct cursor *rest = &position->rest, *head = &position->head;
+    while (!position->is_damaged && (cursor_left(rest) || load(events, position))) {
+        uint8_t kind = *rest->next++;
+        *head = cursor_part(rest, cursor_varint(rest));
+        position->time_ns += coding_get_signed(head);
+        if (UNLIKELY(rest->failed || head->failed)) {
+            abandon(events, position);
+        } else if (kind == RECORD_CONTEXT) {
+            position->process = (uint32_t)cursor_varint(head);
+            position->tid = (uint32_t)cursor_varint(head);
+        } else if (kind < RECORD_KIND_LIMIT && record_layouts[kind].codings[0]) {
+            position->kind = kind;
+            return true;
+        }
+    }
+    free(TAKE(position->buffer));
+    *rest = (struct cursor){0};
+    return false;
+}
+
+static bool is_earlier(const struct position *a, const struct position *b)
+{
+    return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->chain < b->chain;
+}
+
+static inline void sift_down(struct events_source *events, size_t index)
+{
+    struct position **heap = events->heap.items;
+    for (size_t child; (child = 2 * index + 1) < events->heap.count; index = child) {
+        if (child + 1 < events->heap.count && is_earlier(heap[child + 1], heap[child]))
+            child++;
+        if (!is_earlier(heap[child], heap[index]))
+            return;
+        struct position *parent = heap[index];
+        heap[index] = heap[child];
+        heap[child] = parent;
+    }
+}
+
+static void start_merge(struct events_source *events)
+{
+    while (events->positions.count < events->index->chains.count)
+        ARRAY_PUSH(&events->positions, (struct position){.chain = events->positions.count,
+                                                         .state.next_node = NODE_FIRST});
+    ARRAY_FOREACH(position, &events->positions)
+        if (advance(events, position))
+            ARRAY_PUSH(&events->heap, position);
+    for (size_t index = events->heap.count / 2; index--;)
+        sift_down(events, index);
+}
+
+/* From the stream's node numbers to the experiment's. */
+static inline void renumber_nodes(struct events_source *events, struct position *position)
+{
+    struct record *record = &events->record;
+    struct chain *chain = &events->index->chains.items[position->chain];
+    const char *codings = record_layouts[record->kind].codings;
+    for (size_t i = 0; codings[i]; i++) {
+        uint64_t *node = &record->fields[i].number;
+        if ((codings[i] == FIELD_STACK || codings[i] == FIELD_PARENT) && *node >= NODE_FIRST)
+            *node = chain->nodes.items[*node - NODE_FIRST];
+    }
+    if (record->kind == RECORD_FRAME) {
+        size_t defined = position->state.next_node++ - NODE_FIRST;
+        if (defined == chain->nodes.count)
+            ARRAY_PUSH(&chain->nodes, events->index->next_node++);
+        record->frame.node = chain->nodes.items[defined];
+    }
+}
+
+static struct record *next(struct source *source)
+{
+    struct events_source *events = CONTAINER_OF(source, struct events_source, source);
+    for (;;) {
+        if (events->is_top_taken) {
+            if (!advance(events, events->heap.items[0]))
+                events->heap.items[0] = events->heap.items[--events->heap.count];
+            sift_down(events, 0);
+        }
+        events->is_top_taken = events->heap.count > 0;
+        if (!events->is_top_taken)
+            return NULL;
+
+        struct position *position = events->heap.items[0];
+        struct record *record = &events->record;
+        record->kind = position->kind;
+        record->time_ns = position->time_ns;
+        record->process = position->process;
+        record->tid = position->tid;
+        if (LIKELY(source_decode(record, &position->head, 0, &position->state))) {
+            renumber_nodes(events, position);
+            return record;
+        }
+        abandon(events, position);
+    }
+}
+
+static void refresh(struct source *source)
+{
+    struct events_source *events = CONTAINER_OF(source, struct events_source, source);
+    if (events->heap.count)
+        return;
+    update_index(events);
+    start_merge(events);
+}
+
+static void destroy(struct source *source)
+{
+    struct events_source *events = CONTAINER_OF(source, struct events_source, source);
+    ARRAY_FOREACH(position, &events->positions)
+        free(position->buffer);
+    ARRAY_FOREACH(chain, &events->own_index.chains) {
+        ARRAY_DEINIT(&chain->chunks);
+        ARRAY_DEINIT(&chain->nodes);
+    }
+    ARRAY_DEINIT(&events->own_index.chains);
+    ARRAY_DEINIT(&events->own_index.unwritten);
+    table_deinit(&events->own_index.chain_of_stream);
+    ARRAY_DEINIT(&events->positions);
+    ARRAY_DEINIT(&events->heap);
+    free(events);
+}
+
+static struct source *replay(struct source *source)
+{
+    struct events_source *copy = memory_allocate(sizeof *copy);
+    copy->source = *source;
+    copy->source.status.read_bytes = 0;
+    copy->index = CONTAINER_OF(source, struct events_source, source)->index;
+    start_merge(copy);
+    return &copy->source;
+}
+
+struct source *events_source_create(int descriptor)
+{
+    struct events_source *events = memory_allocate(sizeof *events);
+    events->source = (struct source){next, refresh, replay, destroy, descriptor, {.is_open = true}};
+    events->own_index = (struct index){.scanned_to = EVENTS_FIRST_CHUNK, .next_node = NODE_FIRST};
+    events->index = &events->own_index;
+    refresh(&events->source);
+    return &events->source;
+}

@@ -1,0 +1,106 @@
+#include "common/format/experiment.h"
+
+#include "common/file.h"
+#include "common/format/columns.h"
+#include "common/log.h"
+#include "common/units.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* The file is sparse, so its size costs nothing. Beyond the limit it has room for samples. */
+#define LARGEST_FILE (1024 * GIGABYTE)
+#define ROOM_PAST_LIMIT (256 * MEGABYTE)
+#define LEAST_ROOM MEGABYTE
+
+static struct error *choose_size(uint64_t limit_bytes, struct events_header *header)
+{
+    struct rlimit allowed;
+    getrlimit(RLIMIT_FSIZE, &allowed);
+    if (allowed.rlim_cur < EVENTS_FIRST_CHUNK + LEAST_ROOM)
+        return error_format("an experiment needs a file size limit (ulimit -f) of at least %s",
+                            units_format_size(EVENTS_FIRST_CHUNK + LEAST_ROOM).text);
+    uint64_t room = MIN(allowed.rlim_cur, LARGEST_FILE) - EVENTS_FIRST_CHUNK;
+    uint64_t spare = MIN(ROOM_PAST_LIMIT, room / 8);
+    header->limit_bytes = MIN(limit_bytes ? limit_bytes : room, room - spare);
+    header->capacity = EVENTS_FIRST_CHUNK + header->limit_bytes + spare;
+    header->capacity -= header->capacity % EVENTS_PAGE;
+    return NULL;
+}
+
+static struct error *fill_events(int descriptor, const char *path, uint64_t limit_bytes,
+                                 struct events_header **result)
+{
+    union {
+        struct events_header header;
+        char pages[2 * EVENTS_PAGE];
+    } start = {.pages = {0}};
+    start.header.format = (struct format_header){EVENTS_MAGIC, FORMAT_MAJOR, FORMAT_MINOR, 0, 0};
+    start.header.next_chunk = EVENTS_FIRST_CHUNK;
+    TRY(choose_size(limit_bytes, &start.header));
+    TRY(file_write_all(descriptor, &start, sizeof start, path));
+    if (ftruncate(descriptor, (off_t)start.header.capacity) != 0)
+        return error_system(errno, "cannot make %s a sparse file of %s", path,
+                            units_format_size(start.header.capacity).text);
+    int failure = events_map(descriptor, result);
+    if (failure)
+        return error_system(failure, "cannot map %s", path);
+    failure = events_reserve(*result, EVENTS_PAGE);
+    if (!failure)
+        return NULL;
+    events_unmap(TAKE(*result), EVENTS_PAGE);
+    return error_system(failure, "cannot reserve space in %s (this needs Linux 5.14)", path);
+}
+
+struct error *experiment_create_events(const char *folder, uint64_t limit_bytes,
+                                       struct events_header **result)
+{
+    AUTO_FREE char *path = path_join(folder, EVENTS_FILE_NAME);
+    AUTO_CLOSE int descriptor = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0664);
+    if (descriptor < 0)
+        return error_system(errno, "cannot create %s", path);
+    struct error *error = fill_events(descriptor, path, limit_bytes, result);
+    if (error)
+        unlink(path);
+    return error;
+}
+
+static struct error *write_columns(struct reader *reader, const char *path,
+                                   void (*visit)(void *context, const struct record *record),
+                                   void *context)
+{
+    AUTO_CLOSE int descriptor =
+        open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0664);
+    if (descriptor < 0)
+        return error_system(errno, "cannot create %s", path);
+    struct columns_writer *writer = columns_writer_create(descriptor, path, reader_status(reader));
+    for (const struct record *record; (record = reader_next(reader));) {
+        if (visit)
+            visit(context, record);
+        columns_writer_add(writer, record);
+    }
+    TRY(columns_writer_finish(writer));
+    if (reader_status(reader)->damage)
+        return error_format("cannot compact the experiment: %s", reader_status(reader)->damage);
+    return fdatasync(descriptor) == 0 ? NULL : error_system(errno, "cannot write %s", path);
+}
+
+struct error *experiment_compact(const char *folder,
+                                 void (*visit)(void *context, const struct record *record),
+                                 void *context)
+{
+    AUTO_FREE char *events = path_join(folder, EVENTS_FILE_NAME);
+    AUTO_FREE char *records = path_join(folder, COLUMNS_FILE_NAME);
+    AUTO_FREE char *partial = string_format("%s.part", records);
+    AUTO_READER struct reader *reader = NULL;
+    TRY(reader_open(folder, &reader));
+    log_message(LOG_DATA_CONVERT, 1, "compacting %s of events in %s",
+                units_format_size(reader_status(reader)->size_bytes).text, folder);
+    struct error *error = write_columns(reader, partial, visit, context);
+    if (!error && rename(partial, records) != 0)
+        error = error_system(errno, "cannot create %s", records);
+    unlink(error ? partial : events);
+    return error;
+}
