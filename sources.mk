@@ -119,7 +119,58 @@ unwind_sources = \
 	common/unwind/unwind.c \
 	common/unwind/unwind.h
 
-target_sources =
+target_sources = \
+	libcollector/api.c \
+	libcollector/api.h \
+	libcollector/binding.c \
+	libcollector/binding.h \
+	libcollector/bounds.c \
+	libcollector/bounds.h \
+	libcollector/deadlock.h \
+	libcollector/environment.c \
+	libcollector/environment.h \
+	libcollector/extension.c \
+	libcollector/extension.h \
+	libcollector/guard.c \
+	libcollector/guard.h \
+	libcollector/heap.c \
+	libcollector/image.c \
+	libcollector/image.h \
+	libcollector/library.c \
+	libcollector/library.h \
+	libcollector/locks.c \
+	libcollector/machine_x86_64.h \
+	libcollector/mappings.c \
+	libcollector/marks.c \
+	libcollector/marks.h \
+	libcollector/objects.c \
+	libcollector/objects.h \
+	libcollector/proc.c \
+	libcollector/proc.h \
+	libcollector/programs.c \
+	libcollector/region.c \
+	libcollector/region.h \
+	libcollector/sampler.c \
+	libcollector/sampler.h \
+	libcollector/session.c \
+	libcollector/session.h \
+	libcollector/signals.c \
+	libcollector/signals.h \
+	libcollector/slots.c \
+	libcollector/slots.h \
+	libcollector/stack.c \
+	libcollector/stack.h \
+	libcollector/thread.c \
+	libcollector/thread.h \
+	libcollector/timer.c \
+	libcollector/timer.h \
+	libcollector/trie.c \
+	libcollector/trie.h \
+	libcollector/triggers.c \
+	libcollector/triggers.h \
+	libcollector/wait.c \
+	libcollector/wait.h \
+	libcollector/wrapped.h
 
 debugger_sources = \
 	debugger/call.h \

@@ -6,15 +6,15 @@
  * Starting
  *   Fill `settings` and `state`, set `version`, and then either
  *   - launch with the library in LD_PRELOAD and CONTROL_EVENTS_VARIABLE naming the file, or
- *   - make a thread dlopen the library (RTLD_NOW) and call CONTROL_START_SYMBOL. The same call
- *     starts each later experiment in that process, preloaded or not.
+ *   - make a thread dlopen the library (RTLD_NOW | RTLD_GLOBAL) and call CONTROL_START_SYMBOL.
+ *     The same call starts each later experiment in that process, preloaded or not.
  *   `images_started` above zero proves that the library is recording.
  *
  * Everything else is a store to this block, valid at any stop or while the target runs:
  *   stop     Settle(keep) if recording, then take the sample. Just before the target continues,
  *            add the time that it stood still to `stopped_ns`.
  *   sample   Settle(keep) if recording, then take the sample. A periodic one need not settle.
- *   pause    Settle(keep), set CONTROL_PAUSED.
+ *   pause    Settle(keep), store `paused_ns`, set CONTROL_PAUSED.
  *   resume   Settle(drop), store `resumed_ns`, clear CONTROL_PAUSED.
  *   call     Around a debugger's call into the target: Settle(keep) if recording, set
  *            CONTROL_IN_CALL; afterwards Settle(drop), clear it.
@@ -97,6 +97,8 @@ struct control_settings {
     uint64_t clock_interval_ns;
     uint64_t heap_sample_bytes; /* 0 records every allocation */
     uint64_t sync_threshold_ns; /* 0 records every call, even one that does not wait */
+    /* Unless it is 0, the founder catches this signal and sends it on to `relay_pid`. */
+    int32_t relay_signal, relay_pid;
 };
 
 enum control_trigger {
@@ -112,15 +114,17 @@ struct control_triggers {
      * firing early: store the experiment's exact figure in `live_bytes` when arming and at each
      * hit, and continue silently if that is still below the limit. */
     _Atomic uint64_t heap_bytes;
+    /* With `heap_bytes`: also fires on each allocation that finds `live_bytes` at or below it. */
+    _Atomic uint64_t heap_floor_bytes;
     _Alignas(64) _Atomic int64_t live_bytes;
 };
 
 /* What the library could not do, for `collector status` and the experiment's warnings. The limit
  * and a full disk are counted by the writer, in the file's header. */
 struct control_losses {
-    _Atomic uint64_t events;           /* no memory, or raised in a handler inside the library */
+    _Atomic uint64_t events;           /* for want of memory */
     _Atomic uint32_t threads_untimed;  /* no CPU timer could be made: see RLIMIT_SIGPENDING */
-    _Atomic uint32_t images_expected;  /* exec and spawn calls that have not reported in */
+    _Atomic uint32_t images_expected;  /* fork, exec and spawn calls that have not reported in */
     _Atomic uint32_t allocator_hidden; /* processes whose executable defines its own malloc */
 };
 
@@ -130,7 +134,8 @@ struct control_block {
     struct control_settings settings;
     _Atomic int32_t debugged_pid; /* the process that `stopped_ns` and `triggers` apply to */
     _Atomic uint64_t stopped_ns;  /* total time stopped in the debugger, taken off lock waits */
-    _Atomic uint64_t resumed_ns;  /* CLOCK_MONOTONIC at the last resume; waits are cut there */
+    _Atomic uint64_t paused_ns;   /* CLOCK_MONOTONIC at the last pause; waits are cut there */
+    _Atomic uint64_t resumed_ns;  /* the same for the last resume */
     struct control_triggers triggers;
 
     /* Written by the library. */
@@ -145,6 +150,7 @@ enum control_thread_flag {
     CONTROL_THREAD_WANTS_SIGNALS = 2, /* set from outside; see CONTROL_CLOCK_STANDBY */
     CONTROL_THREAD_MASKED = 4,        /* the target believes CONTROL_CLOCK_SIGNAL to be blocked */
     CONTROL_THREAD_EXECUTING = 8,     /* inside exec */
+    CONTROL_THREAD_EXITING = 16,      /* its process is ending */
 };
 
 /* One live thread. Only slots below `thread_slots_used` have disk space behind them. */

@@ -1,0 +1,28 @@
+/* Puts the wrappers between the target and the functions that they stand in for. */
+#ifndef LIBCOLLECTOR_BINDING_H
+#define LIBCOLLECTOR_BINDING_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct binding_range {
+    uintptr_t start, end;
+};
+
+struct binding {
+    const char *path; /* of this library, as it was loaded */
+    bool preloaded;   /* it comes before libc, so the loader has bound the target to its exports */
+    bool installed;
+    bool executable_has_malloc;
+    struct binding_range allocator; /* the object that defines malloc, unless that is libc */
+};
+
+/* Fills library.real and library.binding, and points the library's own imports straight at libc,
+ * past its own wrappers and any sanitizer's. It takes no lock and allocates nothing. */
+void binding_resolve(void);
+
+/* Rebinds what preloading has not, once and for good. Takes the loader's locks. Returns 0 or an
+ * errno value. */
+int binding_install(void);
+
+#endif

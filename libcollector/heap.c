@@ -1,0 +1,265 @@
+/* Traces the allocator. A release is stamped before the real call and an allocation after it, so
+ * that in time order an address is never given out twice.
+ *
+ * The thread stays entered across the real call, which hides the calls that an allocator makes to
+ * itself. Each wrapper decides in a few instructions, and ends in a tail call either way. */
+#include "common/clock.h"
+#include "libcollector/stack.h"
+#include "libcollector/triggers.h"
+
+#include <errno.h>
+
+#define HOT static inline __attribute__((always_inline))
+#define TRACED static __attribute__((noinline))
+
+HOT bool skips_allocation(size_t size)
+{
+    uint32_t mode = library_peek_mode();
+    if (mode & LIBRARY_SAMPLED_HEAP)
+        return LIKELY(library_thread && !triggers_want_size(size) &&
+                      sampler_skips(&library_thread->sampler, size));
+    return mode & LIBRARY_NO_HEAP;
+}
+
+HOT bool skips_release(void *block)
+{
+    uint32_t mode = library_peek_mode();
+    if (mode & LIBRARY_SAMPLED_HEAP)
+        return LIKELY(!marks_has(&library.marks, (uintptr_t)block));
+    return mode & LIBRARY_NO_HEAP;
+}
+
+HOT struct thread *enter(void)
+{
+    return library_mode() & LIBRARY_NO_HEAP ? NULL : thread_enter();
+}
+
+/* What a block adds to the estimate of live memory. */
+static int64_t weigh(const struct thread *thread, void *block)
+{
+    size_t size = library.real.malloc_usable_size ? library.real.malloc_usable_size(block) : 0;
+    return (int64_t)MAX(size, thread->sampler.interval);
+}
+
+HOT bool needs_marks(const struct thread *thread)
+{
+    return UNLIKELY(thread->sampler.interval) || triggers_count_live_bytes();
+}
+
+/* Returns whether the allocation is to be recorded. */
+static bool mark_allocation(struct thread *thread, void *block, size_t size)
+{
+    if (thread->sampler.interval && !sampler_chooses(&thread->sampler, size))
+        return false;
+    if (!library_is_recording())
+        return false;
+    if (!marks_add(&library.marks, (uintptr_t)block)) {
+        library.control.losses.events++;
+        return false;
+    }
+    if (triggers_count_live_bytes())
+        triggers_change_live_bytes(weigh(thread, block));
+    return true;
+}
+
+/* Returns whether the release is to be recorded. */
+static bool unmark_release(struct thread *thread, void *block)
+{
+    bool was_marked = marks_remove(&library.marks, (uintptr_t)block);
+    if (was_marked && triggers_count_live_bytes())
+        triggers_change_live_bytes(-weigh(thread, block));
+    return was_marked || !thread->sampler.interval;
+}
+
+/* Records `block`, unless it is NULL, and leaves the thread, unless that is NULL. */
+HOT void *finish_allocation(struct thread *thread, const struct machine_frame *frame, void *block,
+                            size_t size)
+{
+    if (UNLIKELY(!thread))
+        return block;
+    thread->last_block = block;
+    if (LIKELY(block) &&
+        (needs_marks(thread) ? mark_allocation(thread, block, size) : library_is_recording())) {
+        uint32_t stack = stack_capture(thread, frame);
+        stream_write_allocation(&thread->events.stream, clock_now_ns(), stack, (uintptr_t)block,
+                                size);
+    }
+    thread_leave(thread);
+    if (LIKELY(block))
+        triggers_check(block, size);
+    return block;
+}
+
+/* For the entry points that are called less often. */
+static void *finish_other_allocation(struct thread *thread, const struct machine_frame *frame,
+                                     void *block, size_t size)
+{
+    return finish_allocation(thread, frame, block, size);
+}
+
+HOT uint32_t release_stack(struct thread *thread, const struct machine_frame *frame)
+{
+    bool is_wanted =
+        (library.control.settings.features & CONTROL_RELEASE_STACKS) && library_is_recording();
+    return is_wanted ? stack_capture(thread, frame) : NODE_ROOT;
+}
+
+HOT struct thread *begin_release(const struct machine_frame *frame, void *block)
+{
+    struct thread *thread = enter();
+    if (LIKELY(thread && block) && (!needs_marks(thread) || unmark_release(thread, block))) {
+        uint32_t stack = release_stack(thread, frame);
+        stream_write_release(&thread->events.stream, clock_now_ns(), stack, (uintptr_t)block);
+    }
+    return thread;
+}
+
+static struct thread *begin_other_release(const struct machine_frame *frame, void *block)
+{
+    return begin_release(frame, block);
+}
+
+HOT void finish_release(struct thread *thread)
+{
+    if (LIKELY(thread))
+        thread_leave(thread);
+}
+
+#define DEFINE_ALLOCATOR(name, finish, parameters, arguments, size)                                \
+    TRACED void *traced_##name parameters                                                          \
+    {                                                                                              \
+        struct thread *thread = enter();                                                           \
+        void *block = finish(thread, MACHINE_FRAME(), library.real.name arguments, size);          \
+        MACHINE_KEEP_FRAME();                                                                      \
+        return block;                                                                              \
+    }                                                                                              \
+    void *wrap_##name parameters                                                                   \
+    {                                                                                              \
+        return skips_allocation(size) ? library.real.name arguments : traced_##name arguments;     \
+    }
+
+/* clang-format off */
+DEFINE_ALLOCATOR(malloc, finish_allocation, (size_t size), (size), size)
+DEFINE_ALLOCATOR(calloc, finish_other_allocation, (size_t count, size_t size), (count, size),
+                 count * size)
+DEFINE_ALLOCATOR(memalign, finish_other_allocation, (size_t alignment, size_t size),
+                 (alignment, size), size)
+DEFINE_ALLOCATOR(aligned_alloc, finish_other_allocation, (size_t alignment, size_t size),
+                 (alignment, size), size)
+DEFINE_ALLOCATOR(valloc, finish_other_allocation, (size_t size), (size), size)
+DEFINE_ALLOCATOR(pvalloc, finish_other_allocation, (size_t size), (size), size)
+/* clang-format on */
+
+int wrap_posix_memalign(void **result, size_t alignment, size_t size)
+{
+    struct thread *thread = skips_allocation(size) ? NULL : enter();
+    int error = library.real.posix_memalign(result, alignment, size);
+    finish_other_allocation(thread, MACHINE_FRAME(), error ? NULL : *result, size);
+    return error;
+}
+
+TRACED void traced_free(void *block)
+{
+    struct thread *thread = begin_release(MACHINE_FRAME(), block);
+    library.real.free(block);
+    finish_release(thread);
+}
+
+void wrap_free(void *block)
+{
+    if (skips_release(block))
+        library.real.free(block);
+    else
+        traced_free(block);
+}
+
+typedef void *resizer(void *block, size_t size, int flags);
+
+static void *call_realloc(void *block, size_t size, UNUSED int flags)
+{
+    return library.real.realloc(block, size);
+}
+
+/* Whether the old block is gone is known only afterwards, when another thread may have it. */
+TRACED void *traced_resize(void *block, size_t size, int flags, resizer *resize)
+{
+    const struct machine_frame *frame = MACHINE_FRAME();
+    struct thread *thread = enter();
+    if (!thread)
+        return resize(block, size, flags);
+    bool was_marked = block && marks_has(&library.marks, (uintptr_t)block);
+    bool is_recorded = block && (!needs_marks(thread) || unmark_release(thread, block));
+    uint32_t stack = is_recorded ? release_stack(thread, frame) : NODE_ROOT;
+    uint64_t release_ns = is_recorded ? clock_now_ns() : 0;
+    void *resized = resize(block, size, flags);
+    if (is_recorded && (resized || size == 0))
+        stream_write_release(&thread->events.stream, release_ns, stack, (uintptr_t)block);
+    else if (was_marked && marks_add(&library.marks, (uintptr_t)block) &&
+             triggers_count_live_bytes())
+        triggers_change_live_bytes(weigh(thread, block));
+    finish_other_allocation(thread, frame, resized, size);
+    return resized;
+}
+
+void *wrap_realloc(void *block, size_t size)
+{
+    if (skips_release(block) && skips_allocation(size))
+        return library.real.realloc(block, size);
+    return traced_resize(block, size, 0, call_realloc);
+}
+
+/* glibc's own would call realloc, which might be the executable's. */
+void *wrap_reallocarray(void *block, size_t count, size_t size)
+{
+    library_mode();
+    if (library.binding.executable_has_malloc || (size && count > SIZE_MAX / size))
+        return library.real.reallocarray(block, count, size);
+    return wrap_realloc(block, count * size);
+}
+
+void *wrap_rallocx(void *block, size_t size, int flags)
+{
+    if (skips_release(block) && skips_allocation(size))
+        return library.real.rallocx(block, size, flags);
+    return traced_resize(block, size, flags, library.real.rallocx);
+}
+
+/* The operator may throw, so the thread does not stay entered. If it calls malloc, that counts. */
+TRACED void *traced_new(size_t size, size_t second, size_t third,
+                        void *(*real)(size_t, size_t, size_t))
+{
+    if (library_thread)
+        library_thread->last_block = NULL;
+    void *block = real(size, second, third);
+    if (!library_thread || library_thread->last_block != block)
+        finish_other_allocation(enter(), MACHINE_FRAME(), block, size);
+    return block;
+}
+
+TRACED void traced_delete(void *block, size_t second, size_t third,
+                          void (*real)(void *, size_t, size_t))
+{
+    struct thread *thread = begin_other_release(MACHINE_FRAME(), block);
+    real(block, second, third);
+    finish_release(thread);
+}
+
+#define DEFINE_NEW(name)                                                                           \
+    void *wrap_##name(size_t size, size_t second, size_t third)                                    \
+    {                                                                                              \
+        return skips_allocation(size) ? library.real.name(size, second, third)                     \
+                                      : traced_new(size, second, third, library.real.name);        \
+    }
+
+#define DEFINE_DELETE(name)                                                                        \
+    void wrap_##name(void *block, size_t second, size_t third)                                     \
+    {                                                                                              \
+        if (skips_release(block))                                                                  \
+            library.real.name(block, second, third);                                               \
+        else                                                                                       \
+            traced_delete(block, second, third, library.real.name);                                \
+    }
+
+WRAPPED_NEW(DEFINE_NEW)
+WRAPPED_DELETE(DEFINE_DELETE)
+WRAPPED_HEAP(WRAPPED_EXPORT)

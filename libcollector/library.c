@@ -1,0 +1,179 @@
+/* How the library starts in a process, and what it does when the process forks or ends. */
+#include "libcollector/library.h"
+
+#include "libcollector/environment.h"
+#include "libcollector/guard.h"
+#include "libcollector/thread.h"
+#include "libcollector/timer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <string.h>
+
+struct library library;
+__thread struct thread *library_thread __attribute__((tls_model("initial-exec")));
+
+static void start_forked_child(void)
+{
+    {
+        GUARDED();
+        if (library_peek_mode())
+            return;
+        library.process.pid = getpid();
+        library.process.mode = LIBRARY_IDLE;
+        thread_forget_others();
+        session_continue_in_child();
+    }
+    thread_introduce();
+}
+
+uint32_t library_wake(void)
+{
+    if (library.real.malloc) {
+        start_forked_child();
+    } else {
+        binding_resolve();
+        madvise(&library.process, sizeof library.process, MADV_WIPEONFORK);
+        library.process.pid = getpid();
+        library.process.mode = LIBRARY_IDLE;
+    }
+    return library_peek_mode();
+}
+
+/* The collector waits for a child that is expected, as when a daemon's parent ends at once. */
+static void before_fork(void)
+{
+    library_mode();
+    session_expect_image();
+}
+
+/* A child needs its timer at once, and not only when it first reaches a wrapper. */
+static void after_fork(void)
+{
+    library_mode();
+    session_expect_one_image_less();
+}
+
+static int start(const char *events_path, int descriptor, bool is_late)
+{
+    if (descriptor < 0)
+        descriptor = (int)machine_call(SYS_open, (long)events_path, O_RDWR | O_CLOEXEC, 0, 0);
+    if (descriptor < 0)
+        return -descriptor;
+    int error = library_thread && library_thread->busy ? EAGAIN : binding_install();
+    if (!error)
+        error = session_open(events_path, descriptor, is_late);
+    machine_call(SYS_close, descriptor, 0, 0, 0);
+    if (error)
+        return error;
+    objects_announce_all();
+    if (is_late)
+        thread_enrol_others();
+    return 0;
+}
+
+LIBRARY_EXPORT int cdbx_collector_start(const char *events_path, int descriptor)
+{
+    library_mode();
+    int saved_errno = errno;
+    int error = start(events_path, descriptor, true);
+    errno = saved_errno;
+    return error;
+}
+
+/* Runs before every other constructor, libc's included, so `environ` is not set yet. */
+__attribute__((constructor)) static void construct(UNUSED int count, UNUSED char **arguments,
+                                                   char **variables)
+{
+    library_mode();
+    int saved_errno = errno;
+    pthread_atfork(before_fork, NULL, after_fork);
+    thread_prepare();
+    const char *events_path = environment_get(variables, CONTROL_EVENTS_VARIABLE);
+    library.inherited_path = events_path;
+    if (library.binding.preloaded && events_path && start(events_path, -1, false) == 0)
+        thread_begin();
+    errno = saved_errno;
+}
+
+/* Recording goes on, for the destructors that run later. */
+__attribute__((destructor)) static void prepare_to_exit(void)
+{
+    library_mode();
+    struct thread *thread = library_owns_memory() ? thread_enter() : NULL;
+    if (!thread)
+        return;
+    thread_record_name(thread, &thread->events);
+    timer_settle_process(thread);
+    thread_flag_all(CONTROL_THREAD_EXITING);
+    thread_leave(thread);
+}
+
+void wrap__exit(int status)
+{
+    prepare_to_exit();
+    library.real._exit(status);
+    __builtin_unreachable();
+}
+
+void wrap__Exit(int status)
+{
+    wrap__exit(status);
+}
+
+pid_t wrap_fork(void)
+{
+    library_mode();
+    pid_t child = library.real.fork();
+    if (child < 0)
+        session_expect_one_image_less();
+    return child;
+}
+
+pid_t wrap__Fork(void)
+{
+    library_mode();
+    pid_t child = library.real._Fork();
+    library_mode();
+    return child;
+}
+
+struct clone_start {
+    int (*function)(void *);
+    void *argument;
+};
+
+static int run_cloned_process(void *context)
+{
+    const struct clone_start *start = context;
+    library_mode();
+    int status = start->function(start->argument);
+    prepare_to_exit();
+    return status;
+}
+
+int wrap_clone(int (*function)(void *), void *stack, int flags, void *argument, ...)
+{
+    va_list rest;
+    va_start(rest, argument);
+    pid_t *parent_tid = va_arg(rest, pid_t *);
+    void *tls = va_arg(rest, void *);
+    pid_t *child_tid = va_arg(rest, pid_t *);
+    va_end(rest);
+    library_mode();
+    struct clone_start start = {function, argument}; /* the child has a copy of this frame */
+    if (function && !(flags & (CLONE_VM | CLONE_SETTLS))) {
+        function = run_cloned_process;
+        argument = &start;
+    }
+    return library.real.clone(function, stack, flags, argument, parent_tid, tls, child_tid);
+}
+
+WRAPPED_EXITS(WRAPPED_EXPORT)
+
+/* AddressSanitizer otherwise refuses to run behind a preloaded library. */
+LIBRARY_EXPORT const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}

@@ -1,0 +1,43 @@
+/* What the library needs to know of the processor and of its system-call convention. */
+#ifndef LIBCOLLECTOR_MACHINE_X86_64_H
+#define LIBCOLLECTOR_MACHINE_X86_64_H
+
+#include <elf.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+
+enum { MACHINE_PAGE_SIZE = 4096 };
+
+/* A system call that needs no symbol, leaves errno alone and is no cancellation point. Returns
+ * minus the error number on failure. */
+static inline long machine_call(long number, long first, long second, long third, long fourth)
+{
+    register long r10 __asm__("r10") = fourth;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(first), "S"(second), "d"(third), "r"(r10)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+/* What a function with a frame pointer keeps there. The caller's stack begins just above. */
+struct machine_frame {
+    uint64_t caller_fp;
+    uint64_t return_address;
+};
+
+/* The current function's frame. It ends with the function, so it is no argument for a tail call. */
+#define MACHINE_FRAME() ((const struct machine_frame *)__builtin_frame_address(0))
+
+/* Put after a call that takes MACHINE_FRAME(), if nothing else follows it. */
+#define MACHINE_KEEP_FRAME() __asm__ volatile("" ::: "memory")
+
+/* Whether a relocation stores the address of its symbol. */
+static inline bool machine_relocation_is_address(const Elf64_Rela *relocation)
+{
+    uint32_t type = ELF64_R_TYPE(relocation->r_info);
+    return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
+}
+
+#endif

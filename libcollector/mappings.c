@@ -1,0 +1,112 @@
+/* Traces the program's own anonymous mappings. Those of its allocator are left out, since the
+ * blocks in them are traced. The start of each is marked, to tell it from a mapping of a file. */
+#include "common/clock.h"
+#include "libcollector/stack.h"
+#include "libcollector/triggers.h"
+
+#include <stdarg.h>
+
+static struct thread *enter(const struct machine_frame *frame)
+{
+    if (library_mode() & LIBRARY_NO_HEAP)
+        return NULL;
+    const struct binding_range *allocator = &library.binding.allocator;
+    bool is_allocator =
+        frame->return_address >= allocator->start && frame->return_address < allocator->end;
+    return is_allocator ? NULL : thread_enter();
+}
+
+/* An unmapping is stamped before the real call and recorded after it, if that succeeds. */
+struct unmapping {
+    void *address;
+    size_t size;
+    uint64_t time_ns;
+    bool was_marked;
+};
+
+static struct unmapping begin_unmapping(void *address, size_t size)
+{
+    return (struct unmapping){address, size, clock_now_ns(),
+                              marks_remove(&library.marks, (uintptr_t)address)};
+}
+
+static void end_unmapping(struct thread *thread, const struct unmapping *unmapping, bool succeeded)
+{
+    if (!succeeded) {
+        if (unmapping->was_marked)
+            marks_add(&library.marks, (uintptr_t)unmapping->address);
+        return;
+    }
+    STREAM_WRITE(&thread->events.stream, unmap, unmapping->time_ns,
+                 .address = (uintptr_t)unmapping->address,
+                 .size = roundup(unmapping->size, MACHINE_PAGE_SIZE));
+    if (unmapping->was_marked && triggers_count_live_bytes())
+        triggers_change_live_bytes(-(int64_t)unmapping->size);
+}
+
+/* Records the mapping, if it is a new anonymous one, and leaves the thread. */
+static void finish(struct thread *thread, const struct machine_frame *frame, void *address,
+                   size_t size, bool is_anonymous)
+{
+    bool is_recorded = address != MAP_FAILED && is_anonymous && library_is_recording();
+    if (is_recorded) {
+        uint32_t stack = stack_capture(thread, frame);
+        STREAM_WRITE(&thread->events.stream, map, clock_now_ns(), .stack = stack,
+                     .address = (uintptr_t)address, .size = size);
+        marks_add(&library.marks, (uintptr_t)address);
+        if (triggers_count_live_bytes())
+            triggers_change_live_bytes((int64_t)size);
+    }
+    thread_leave(thread);
+    if (is_recorded)
+        triggers_check(address, size);
+}
+
+void *wrap_mmap(void *wanted, size_t size, int protection, int flags, int descriptor, off_t offset)
+{
+    struct thread *thread = enter(MACHINE_FRAME());
+    if (!thread)
+        return library.real.mmap(wanted, size, protection, flags, descriptor, offset);
+    bool replaces = (flags & MAP_FIXED) && !(flags & MAP_FIXED_NOREPLACE);
+    struct unmapping replaced = replaces ? begin_unmapping(wanted, size) : (struct unmapping){0};
+    void *address = library.real.mmap(wanted, size, protection, flags, descriptor, offset);
+    end_unmapping(thread, &replaced, replaces && address != MAP_FAILED);
+    finish(thread, MACHINE_FRAME(), address, size, flags & MAP_ANONYMOUS);
+    return address;
+}
+
+void *wrap_mmap64(void *wanted, size_t size, int protection, int flags, int descriptor,
+                  off64_t offset) __attribute__((alias("wrap_mmap")));
+
+int wrap_munmap(void *address, size_t size)
+{
+    struct thread *thread = enter(MACHINE_FRAME());
+    if (!thread)
+        return library.real.munmap(address, size);
+    struct unmapping unmapping = begin_unmapping(address, size);
+    int result = library.real.munmap(address, size);
+    end_unmapping(thread, &unmapping, result == 0);
+    thread_leave(thread);
+    return result;
+}
+
+void *wrap_mremap(void *old_address, size_t old_size, size_t size, int flags, ...)
+{
+    va_list rest;
+    va_start(rest, flags);
+    void *wanted = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
+    va_end(rest);
+    struct thread *thread = enter(MACHINE_FRAME());
+    if (!thread)
+        return library.real.mremap(old_address, old_size, size, flags, wanted);
+    bool replaces = flags & MREMAP_FIXED, keeps_old = old_size == 0 || (flags & MREMAP_DONTUNMAP);
+    struct unmapping old = begin_unmapping(old_address, old_size);
+    struct unmapping replaced = replaces ? begin_unmapping(wanted, size) : (struct unmapping){0};
+    void *address = library.real.mremap(old_address, old_size, size, flags, wanted);
+    end_unmapping(thread, &old, !keeps_old && address != MAP_FAILED);
+    end_unmapping(thread, &replaced, replaces && address != MAP_FAILED);
+    finish(thread, MACHINE_FRAME(), address, size, old.was_marked);
+    return address;
+}
+
+WRAPPED_MAPPINGS(WRAPPED_EXPORT)

@@ -1,0 +1,21 @@
+/* Private, zeroed memory straight from the kernel. Safe in a signal handler; may change errno. */
+#ifndef LIBCOLLECTOR_REGION_H
+#define LIBCOLLECTOR_REGION_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* A growing array. All zeros is an empty one. */
+struct region {
+    void *base;
+    size_t size;
+};
+
+/* NULL if there is no memory. Released with munmap. */
+void *region_map(size_t size);
+
+/* Makes room for `size` bytes, which may move `base`. False if there is no memory. */
+bool region_reserve(struct region *region, size_t size);
+void region_release(struct region *region);
+
+#endif

@@ -1,0 +1,43 @@
+/* Chooses the allocations to record when the heap is sampled.
+ *
+ * The bytes that a thread allocates are laid end to end and cut into stretches of the interval. One
+ * random byte of each stretch is marked, and the allocation that holds it is chosen. That keeps the
+ * estimate of bytes within one interval of the truth, where independent choices would scatter it.
+ * Each power of two of size has a line of its own, which does the same for the estimate of counts.
+ */
+#ifndef LIBCOLLECTOR_SAMPLER_H
+#define LIBCOLLECTOR_SAMPLER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { SAMPLER_CLASSES = 64 };
+
+struct sampler {
+    int64_t bytes_to_mark[SAMPLER_CLASSES];
+    uint64_t bytes_after_mark[SAMPLER_CLASSES];
+    uint64_t interval, random;
+};
+
+void sampler_init(struct sampler *sampler, uint64_t interval, uint64_t seed);
+
+static inline unsigned sampler_class(size_t size)
+{
+    return (unsigned)__builtin_clzl(size | 1) ^ 63;
+}
+
+/* Passes over an allocation that is not chosen. If it is chosen, changes nothing. */
+static inline bool sampler_skips(struct sampler *sampler, size_t size)
+{
+    int64_t *bytes_to_mark = &sampler->bytes_to_mark[sampler_class(size)];
+    int64_t left = (int64_t)((uint64_t)*bytes_to_mark - (size + !size));
+    if (size >= sampler->interval || left <= 0)
+        return false;
+    *bytes_to_mark = left;
+    return true;
+}
+
+bool sampler_chooses(struct sampler *sampler, size_t size);
+
+#endif

@@ -1,0 +1,52 @@
+/* Shares the clock's signal with the target. The library keeps its handler installed, the signal
+ * unblocked and a signal stack in place; the target sees, and gets, what it asked for. */
+#ifndef LIBCOLLECTOR_SIGNALS_H
+#define LIBCOLLECTOR_SIGNALS_H
+
+#include "common/format/control.h"
+#include "libcollector/machine_x86_64.h"
+
+#include <signal.h>
+
+struct thread;
+
+#define SIGNALS_BIT(number) (UINT64_C(1) << ((number)-1))
+
+/* Blocking a signal that an instruction raises would reset its handler. */
+#define SIGNALS_ASYNCHRONOUS                                                                       \
+    (~(SIGNALS_BIT(SIGSEGV) | SIGNALS_BIT(SIGBUS) | SIGNALS_BIT(SIGTRAP) | SIGNALS_BIT(SIGSYS)))
+
+struct signals {
+    bool installed;          /* for good, since a timer's signal may be on its way */
+    struct sigaction wanted; /* the target's disposition of the clock's signal */
+    /* The signals whose handlers the target believes to run with the clock's signal blocked. */
+    _Atomic uint64_t masking_handlers;
+};
+
+/* Changes the kernel's mask of the calling thread, and returns the one before. */
+static inline uint64_t signals_change_mask(int how, uint64_t mask)
+{
+    uint64_t before = 0;
+    machine_call(SYS_rt_sigprocmask, how, (long)&mask, (long)&before, sizeof mask);
+    return before;
+}
+
+/* Installs the handler. Needs the guard. */
+void signals_install(void);
+
+/* Catches `number` and sends it on to the collector. */
+void signals_relay(int number);
+
+/* Unblocks the signal in a thread that has just started, and gives it a signal stack. */
+void signals_adopt_thread(struct thread *thread);
+
+/* Around a call that passes the caller's mask on to a new thread or program: makes the kernel's
+ * mask what the target believes it to be, and returns what signals_conceal_mask must undo. */
+bool signals_reveal_mask(void);
+void signals_conceal_mask(bool revealed);
+
+/* The same around exec, which also passes on the fact that a signal is ignored. */
+bool signals_reveal_ignoring(void);
+void signals_conceal_ignoring(bool revealed);
+
+#endif

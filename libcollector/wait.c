@@ -1,0 +1,135 @@
+#include "libcollector/wait.h"
+
+#include "common/clock.h"
+#include "libcollector/stack.h"
+
+#include <errno.h>
+
+static uint64_t stopped_ns(void)
+{
+    return library_is_debugged() ? library.control.stopped_ns : 0;
+}
+
+static uint64_t excess(uint64_t value, uint64_t over)
+{
+    return value > over ? value - over : 0;
+}
+
+/* How long it has lasted, without the time that was stopped or paused. */
+static uint64_t duration_ns(const struct thread_wait *wait, uint64_t now_ns)
+{
+    const struct control_block *control = &library.control;
+    uint64_t running_ns = excess(now_ns - wait->start_ns, excess(stopped_ns(), wait->stopped_ns));
+    uint64_t end_ns = control->state & CONTROL_PAUSED ? control->paused_ns : now_ns;
+    return MIN(running_ns, excess(end_ns, MAX(wait->start_ns, control->resumed_ns)));
+}
+
+static void record_beginning(struct thread *thread, const struct machine_frame *frame)
+{
+    struct thread_wait *wait = &thread->wait;
+    struct stream *stream = &thread->events.stream;
+    if (!library_is_recording())
+        return;
+    int saved_errno = errno;
+    objects_announce(stream, &(uint64_t){(uintptr_t)wait->object}, 1); /* for its name */
+    errno = saved_errno;
+    uint32_t stack = stack_capture(thread, frame);
+    wait->is_recorded = STREAM_WRITE(stream, wait_begin, clock_now_ns(), .stack = stack,
+                                     .kind = wait->kind, .object = (uintptr_t)wait->object,
+                                     .start_ns = MAX(wait->start_ns, library.control.resumed_ns),
+                                     .holder_tid = (uint64_t)wait->holder);
+}
+
+/* With a `frame`, a wait that was not announced can still be recorded. */
+static void end_wait(struct thread *thread, const struct machine_frame *frame)
+{
+    struct thread_wait *wait = &thread->wait;
+    if (!wait->start_ns)
+        return;
+    uint64_t waited_ns = duration_ns(wait, clock_now_ns());
+    bool counts = waited_ns >= library.control.settings.sync_threshold_ns;
+    if (counts && !wait->is_recorded && frame)
+        record_beginning(thread, frame);
+    if (wait->is_recorded)
+        STREAM_WRITE(&thread->events.stream, wait_end, clock_now_ns(), .duration_ns = waited_ns,
+                     .is_dropped = !counts);
+    wait->start_ns = 0;
+    atomic_store_explicit(&thread->slot->wait_start_ns, 0, memory_order_release);
+}
+
+void wait_abandon(struct thread *thread)
+{
+    end_wait(thread, NULL);
+}
+
+static pid_t holder_of(enum record_wait_kind kind, const void *object)
+{
+    if (kind == WAIT_MUTEX)
+        return __atomic_load_n(&((const pthread_mutex_t *)object)->__data.__owner,
+                               __ATOMIC_RELAXED);
+    if (kind == WAIT_READ_LOCK || kind == WAIT_WRITE_LOCK)
+        return __atomic_load_n(&((const pthread_rwlock_t *)object)->__data.__cur_writer,
+                               __ATOMIC_RELAXED);
+    return 0;
+}
+
+bool wait_start(enum record_wait_kind kind, const void *object)
+{
+    struct thread *thread = library_mode() & LIBRARY_NO_LOCKS ? NULL : thread_enter();
+    if (!thread)
+        return false;
+    bool is_traced = (library.control.settings.features & CONTROL_SYNC) &&
+                     !(library.control.state & CONTROL_IN_CALL);
+    if (is_traced) {
+        struct control_thread *slot = thread->slot;
+        wait_abandon(thread);
+        thread->wait = (struct thread_wait){.stopped_ns = stopped_ns(),
+                                            .object = object,
+                                            .kind = kind,
+                                            .holder = holder_of(kind, object)};
+        thread->wait.start_ns = clock_now_ns();
+        slot->wait_stopped_ns = thread->wait.stopped_ns;
+        slot->wait_object = (uintptr_t)object;
+        slot->wait_kind = kind;
+        atomic_store_explicit(&slot->wait_start_ns, thread->wait.start_ns, memory_order_release);
+    }
+    thread_leave(thread);
+    return is_traced;
+}
+
+void wait_announce(const struct machine_frame *frame)
+{
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return;
+    struct thread_wait *wait = &thread->wait;
+    if (wait->start_ns) {
+        pid_t holder = holder_of(wait->kind, wait->object);
+        wait->holder = holder ? holder : wait->holder;
+        record_beginning(thread, frame);
+        if (wait->is_recorded && wait->kind == WAIT_MUTEX)
+            *wait_watch_entry(wait->object) = (void *)wait->object;
+    }
+    thread_leave(thread);
+}
+
+void wait_finish(const struct machine_frame *frame)
+{
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return;
+    end_wait(thread, frame);
+    thread_leave(thread);
+}
+
+void wait_record_release(const void *mutex, const struct machine_frame *frame)
+{
+    *wait_watch_entry(mutex) = NULL;
+    struct thread *thread = library_is_recording() ? thread_enter() : NULL;
+    if (!thread)
+        return;
+    uint32_t stack = stack_capture(thread, frame);
+    STREAM_WRITE(&thread->events.stream, lock_release, clock_now_ns(), .stack = stack,
+                 .object = (uintptr_t)mutex);
+    thread_leave(thread);
+}

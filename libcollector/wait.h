@@ -1,0 +1,37 @@
+/* Records the calling thread's waits. The stack is taken before the thread blocks, so a wait that
+ * never ends is in the experiment too, and no lock of the target is held meanwhile. */
+#ifndef LIBCOLLECTOR_WAIT_H
+#define LIBCOLLECTOR_WAIT_H
+
+#include "libcollector/thread.h"
+
+/* Starts the clock and shows the wait in the thread's slot. False if waits are not being traced;
+ * the other two are then not called. `frame` is that of the wrapper. */
+bool wait_start(enum record_wait_kind kind, const void *object);
+
+/* Records the beginning. A wait that proves to be short is dropped at its end. */
+void wait_announce(const struct machine_frame *frame);
+
+/* A wait that was not announced is recorded if it was long enough. */
+void wait_finish(const struct machine_frame *frame);
+
+/* Ends a wait that was left by cancellation or a jump. The thread has entered. */
+void wait_abandon(struct thread *thread);
+
+static inline void *_Atomic *wait_watch_entry(const void *mutex)
+{
+    uint64_t hash = (uintptr_t)mutex * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+    return &library.process.watched_mutexes[hash % LIBRARY_WATCHED_MUTEXES];
+}
+
+/* Whether a thread that waits for this mutex has asked where it is released. */
+static inline bool wait_is_watched(const void *mutex)
+{
+    return atomic_load_explicit(wait_watch_entry(mutex), memory_order_relaxed) == mutex;
+}
+
+/* Before the release of a watched mutex. It happens once for each long wait, and so adds nothing
+ * that matters to the time for which the mutex is held. */
+void wait_record_release(const void *mutex, const struct machine_frame *frame);
+
+#endif
