@@ -268,6 +268,7 @@ unit_sources = \
 	testsuite/unit/main.c \
 	testsuite/unit/test_common.c \
 	testsuite/unit/test_format.c \
+	testsuite/unit/test_symbols.c \
 	testsuite/unit/test_unwind.c \
 	testsuite/unit/unit.h
 

@@ -70,6 +70,11 @@ static void format(const ZydisDecodedInstruction *decoded, const ZydisDecodedOpe
     for (size_t i = 0; i < sizeof switched_off / sizeof *switched_off; i++)
         ZydisFormatterSetProperty(&formatter, switched_off[i], 0);
     ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE);
+    /* Only a suffix can tell the size of a memory operand that no register goes with. */
+    bool has_register = false;
+    for (size_t i = 0; i < decoded->operand_count_visible; i++)
+        has_register = has_register || operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER;
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_FORCE_SIZE, !has_register);
     ZydisFormatterFormatInstruction(&formatter, decoded, operands, decoded->operand_count_visible,
                                     result->text, sizeof result->text, result->address, NULL);
 }

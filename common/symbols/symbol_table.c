@@ -123,12 +123,12 @@ static bool is_better_alias(const struct table_symbol *a, const struct table_sym
         return a->symbol.size > 0;
     if (a->is_old_version != b->is_old_version)
         return b->is_old_version;
-    if (a->symbol.is_global != b->symbol.is_global)
-        return a->symbol.is_global;
     size_t a_underscores = strspn(a->symbol.name, "_");
     size_t b_underscores = strspn(b->symbol.name, "_");
     if (a_underscores != b_underscores)
         return a_underscores < b_underscores;
+    if (a->symbol.is_global != b->symbol.is_global)
+        return a->symbol.is_global;
     if (a->is_weak != b->is_weak)
         return b->is_weak;
     return strlen(a->symbol.name) < strlen(b->symbol.name);
