@@ -4,6 +4,7 @@ common_sources = \
 	common/array.h \
 	common/buffer.c \
 	common/buffer.h \
+	common/clock.c \
 	common/clock.h \
 	common/cursor.h \
 	common/error.c \
@@ -20,6 +21,7 @@ common_sources = \
 	common/format/events_source.c \
 	common/format/experiment.c \
 	common/format/experiment.h \
+	common/format/mpi.h \
 	common/format/reader.c \
 	common/format/reader.h \
 	common/format/records.c \
@@ -220,6 +222,10 @@ collector_sources = \
 
 analyzer_sources = \
 	analyzer/export/export.h \
+	analyzer/export/perfetto/ftrace.c \
+	analyzer/export/perfetto/ftrace.h \
+	analyzer/export/perfetto/writer.c \
+	analyzer/export/perfetto/writer.h \
 	analyzer/model/analysis.h \
 	analyzer/model/catalog.h \
 	analyzer/model/event.h \

@@ -23,6 +23,10 @@ static inline uint64_t clock_now_ns(void)
     return clock_read_ns(CLOCK_MONOTONIC);
 }
 
+/* Text that is the same wherever clock_now_ns() is the same clock. The caller frees it. This one
+ * is for use outside the target only. */
+char *clock_identity(void);
+
 static inline struct timespec clock_timespec(uint64_t ns)
 {
     return (struct timespec){.tv_sec = (time_t)(ns / NS_PER_S), .tv_nsec = (long)(ns % NS_PER_S)};
