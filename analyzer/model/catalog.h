@@ -23,6 +23,7 @@ struct catalog_experiment {
     int64_t clock_offset_ns; /* already added to every time in the model */
     uint64_t start_ns, end_ns;
     uint64_t interval_ns; /* of clock profiling; 0 if it was off */
+    uint64_t metrics;     /* a bit for each metric that it recorded */
     uint32_t cpu_count;
     const char *host;
     bool is_open; /* still being written, or never closed */
@@ -69,7 +70,7 @@ struct catalog {
     ARRAY(struct catalog_thread) threads;
     ARRAY(struct catalog_sample) samples; /* in time order within an experiment */
     string_array warnings; /* each loss, cut stack, reached limit and missing binary, counted */
-    size_t input_count;
+    string_array inputs;   /* the experiments and groups, as the user named them */
     uint64_t start_ns, end_ns;
     struct metric metrics[METRIC_LIMIT];
     unsigned metric_count;

@@ -34,6 +34,7 @@ struct metric {
     const char *name;  /* as users type it: "totalcpu" */
     const char *title; /* "Total CPU" */
     enum metric_unit unit;
+    bool is_sampled;  /* an estimate, with sampling error */
     bool is_recorded; /* an experiment collected it; other metrics are never shown */
 };
 

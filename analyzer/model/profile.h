@@ -22,7 +22,18 @@ static inline double sums_get(const struct sums *sums, unsigned metric, size_t i
     return index < sums->counts[metric] ? sums->values[metric][index] : 0;
 }
 
-void sums_add(struct sums *sums, unsigned metric, size_t index, double value);
+void sums_grow(struct sums *sums, unsigned metric, size_t index);
+
+static inline void sums_add(struct sums *sums, unsigned metric, size_t index, double value)
+{
+    if (UNLIKELY(index >= sums->counts[metric]))
+        sums_grow(sums, metric, index);
+    sums->values[metric][index] += value;
+}
+
+/* Whether any metric has a value at `index`. */
+bool sums_has_any(const struct sums *sums, size_t index);
+void sums_clear_metric(struct sums *sums, unsigned metric);
 void sums_deinit(struct sums *sums);
 
 struct profile {
@@ -48,6 +59,10 @@ void profile_group(const struct profile *profile, const struct stacks *stacks,
 /* The same with function numbers for groups. TOTAL_FUNCTION has the totals in both. */
 void profile_by_function(const struct profile *profile, const struct stacks *stacks,
                          struct grouping *result);
+/* Makes `group`, that of ROOT_STACK, show the totals as its exclusive costs too. */
+void grouping_set_total(struct grouping *grouping, uint32_t group);
 void grouping_deinit(struct grouping *grouping);
+
+#define AUTO_GROUPING CLEANUP(grouping_deinit)
 
 #endif

@@ -15,6 +15,11 @@ struct window {
     uint32_t process, thread;
 };
 
+static inline struct window window_of_process(uint32_t process)
+{
+    return (struct window){.to_ns = UINT64_MAX, .process = process, .thread = ANY_THREAD};
+}
+
 /* A part of the selection is a union of windows, set by one command. */
 enum selection_part {
     SELECT_THREADS,
@@ -53,5 +58,7 @@ void selection_set_focus(struct selection *selection, const char *function);
 /* Whether every part takes an event of that thread and time. Says nothing of `focus`. */
 bool selection_takes(const struct selection *selection, uint32_t process, uint32_t thread,
                      uint64_t time_ns);
+/* False if selection_takes() is always true. */
+bool selection_has_windows(const struct selection *selection);
 
 #endif

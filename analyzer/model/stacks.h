@@ -32,7 +32,7 @@ struct load_object {
 
 /* Clones (f.cold) and inlined copies of a function all have this one number. */
 struct function {
-    const char *name;
+    const char *name; /* equal names have equal pointers */
     uint32_t object;
     const char *file; /* where it is defined, or NULL */
     uint32_t line;

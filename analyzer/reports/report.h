@@ -19,6 +19,7 @@ struct report_kind {
     const char *summary; /* one short line with no full stop */
     const char *help;    /* further lines, wrapped by hand, or NULL */
     const char *example; /* NULL for the bare name */
+    bool can_compare;    /* it obeys `compare on` */
     /* Fills `report`. The analysis is up to date, and the caller adds the catalog's warnings and a
      * note on the selection. `argument` may be NULL if it is optional. */
     struct error *(*build)(const struct view *view, const char *argument, struct report *report);

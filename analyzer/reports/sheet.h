@@ -27,6 +27,7 @@ enum column_type {
     COLUMN_LATENCY, /* the same, but in text to six places */
     COLUMN_PERCENT, /* 0 to 100 */
     COLUMN_REAL,
+    COLUMN_FLAG, /* 0 or 1: in JSON a boolean, otherwise "no" or "yes" */
     COLUMN_LINES, /* text with '\n' between lines: in text under its row; in JSON an array */
 };
 
@@ -48,6 +49,11 @@ struct column {
     enum column_type type;
     unsigned flags;
 };
+
+static inline bool column_holds_text(const struct column *column)
+{
+    return column->type == COLUMN_TEXT || column->type == COLUMN_LINES;
+}
 
 /* An empty cell is blank in text and CSV, and absent from JSON. */
 struct cell {
@@ -83,6 +89,8 @@ struct report {
 /* `name` must outlive the report. */
 void report_init(struct report *report, const char *name);
 void report_deinit(struct report *report);
+#define AUTO_REPORT CLEANUP(report_deinit)
+
 /* A report's main sheet has the key "rows". `title` may be NULL. */
 struct sheet *report_add_sheet(struct report *report, const char *key, enum sheet_layout layout,
                                const char *title);
@@ -96,6 +104,8 @@ struct column *sheet_add_column(struct sheet *sheet, const char *key, const char
  * lasts until the next. */
 struct row *sheet_add_row(struct sheet *sheet, unsigned depth);
 void sheet_put_number(struct sheet *sheet, double number);
+/* A divisor of 0 leaves the cell empty. */
+void sheet_put_ratio(struct sheet *sheet, double dividend, double divisor);
 /* NULL leaves the cell empty. */
 void sheet_put_text(struct sheet *sheet, const char *text);
 void sheet_put_format(struct sheet *sheet, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "analyzer/model/analysis.h"
+#include "analyzer/reports/metric_spec.h"
 #include "analyzer/reports/sheet.h"
 
 struct source_files;
@@ -16,14 +17,21 @@ struct view {
     char *metrics;                /* as typed after `metrics`; NULL for the default */
     char *sort;                   /* as typed after `sort`; NULL for the default */
     size_t limit;                 /* of rows, besides <Total>; 0 for none */
+    bool has_limit; /* the user set it, if only to none */
     struct source_files *sources; /* knows each `pathmap` and the experiments' archives */
     bool is_comparing;
     bool has_fail_above;
     double fail_above_percent;
     bool is_for_programs; /* CSV or JSON: every metric by default */
+
+    /* What `metrics` and `sort` mean for the experiments, as of view_refresh(). */
+    metric_column_array columns;
+    struct sort_order order;
 };
 
 void view_deinit(struct view *view);
+/* Reads what is new in the experiments and applies the settings to it. Precedes each report. */
+MUST_USE struct error *view_refresh(struct view *view);
 
 /* analysis_profile() and analysis_replay() under the view's selection. */
 struct error *view_profile(const struct view *view, const struct profile **result);
@@ -33,6 +41,10 @@ struct error *view_replay(const struct view *view, unsigned flags, event_visitor
 int view_main_metric(const struct view *view);
 /* How many of `count` rows `limit` lets through. */
 size_t view_limit(const struct view *view, size_t count);
+/* The same for rows that each show a whole stack: unless `limit` was set, text gets a screenful.
+ * Notes in `report` how many `things` were left out. */
+size_t view_limit_stacks(const struct view *view, size_t count, const char *things,
+                         struct report *report);
 
 /* Adds the columns that `metrics` asks for. */
 void view_add_metric_columns(const struct view *view, struct sheet *sheet);
@@ -41,7 +53,14 @@ void view_add_metric_columns(const struct view *view, struct sheet *sheet);
 void view_put_metrics(const struct view *view, struct sheet *sheet, const struct profile *profile,
                       const struct grouping *grouping, uint32_t group);
 
-enum column_type metric_column_type(const struct metric *metric);
+/* The value of one of the view's columns, as if it were not a percentage. */
+double view_cost(const struct view *view, const struct grouping *grouping,
+                 struct metric_column column, uint32_t group);
+
+/* Seconds in a sheet count from the start of the first experiment. */
+void view_put_time(const struct view *view, struct sheet *sheet, uint64_t time_ns);
+/* Fills a cell with "3", or "3 (worker)" if the thread has a name. */
+void view_put_thread(const struct view *view, struct sheet *sheet, uint32_t thread);
 /* "f at file:line" or "f in object", for the innermost frame of `stack`. The caller frees it. */
 char *view_describe_frame(const struct view *view, uint32_t stack);
 /* Fills a COLUMN_LINES cell with a stack, innermost frame first. */

@@ -1,0 +1,122 @@
+#include "analyzer/model/selection.h"
+
+#include "common/array.h"
+
+void selection_deinit(struct selection *selection)
+{
+    for (int part = 0; part < SELECTION_PARTS; part++)
+        selection_set(selection, part, NULL, NULL, 0);
+    selection_set_focus(selection, NULL);
+    selection->hide_external = false;
+}
+
+void selection_copy(struct selection *copy, const struct selection *selection)
+{
+    *copy = (struct selection){.hide_external = selection->hide_external};
+    for (int part = 0; part < SELECTION_PARTS; part++) {
+        const struct window_set *set = &selection->parts[part];
+        selection_set(copy, part, set->description, set->windows, set->count);
+    }
+    selection_set_focus(copy, selection->focus);
+}
+
+static bool sets_equal(const struct window_set *left, const struct window_set *right)
+{
+    return !left->description == !right->description && left->count == right->count &&
+           (!left->count ||
+            memcmp(left->windows, right->windows, left->count * sizeof *left->windows) == 0);
+}
+
+bool selection_equal(const struct selection *left, const struct selection *right)
+{
+    for (int part = 0; part < SELECTION_PARTS; part++)
+        if (!sets_equal(&left->parts[part], &right->parts[part]))
+            return false;
+    if (left->hide_external != right->hide_external)
+        return false;
+    return left->focus && right->focus ? !strcmp(left->focus, right->focus)
+                                       : left->focus == right->focus;
+}
+
+static int compare_owners(const struct window *left, const struct window *right)
+{
+    return COMPARE(left->process, right->process) ?: COMPARE(left->thread, right->thread);
+}
+
+static int compare_windows(const void *left_pointer, const void *right_pointer)
+{
+    const struct window *left = left_pointer, *right = right_pointer;
+    return compare_owners(left, right) ?: COMPARE(left->from_ns, right->from_ns);
+}
+
+/* Sorts the windows and joins those that overlap, so that a binary search finds the only match. */
+static void normalise(struct window_set *set)
+{
+    qsort(set->windows, set->count, sizeof *set->windows, compare_windows);
+    struct window *last = set->windows;
+    for (const struct window *next = last + 1; next < set->windows + set->count; next++)
+        if (compare_owners(last, next) == 0 && next->from_ns <= last->to_ns)
+            last->to_ns = MAX(last->to_ns, next->to_ns);
+        else
+            *++last = *next;
+    set->count = last + 1 - set->windows;
+}
+
+void selection_set(struct selection *selection, enum selection_part part, const char *description,
+                   const struct window *windows, size_t count)
+{
+    struct window_set set = {.description = string_copy(description)};
+    if (description && count) {
+        set.windows = memory_copy(windows, count * sizeof *windows);
+        set.count = count;
+        normalise(&set);
+    }
+    free(selection->parts[part].description);
+    free(selection->parts[part].windows);
+    selection->parts[part] = set;
+}
+
+void selection_set_focus(struct selection *selection, const char *function)
+{
+    char *focus = string_copy(function);
+    free(selection->focus);
+    selection->focus = focus;
+}
+
+static bool set_holds(const struct window_set *set, uint32_t process, uint32_t thread,
+                      uint64_t time_ns)
+{
+    struct window wanted = {.from_ns = time_ns, .process = process, .thread = thread};
+    size_t low = 0, high = set->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (compare_windows(&set->windows[middle], &wanted) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && compare_owners(&set->windows[low - 1], &wanted) == 0 &&
+           time_ns <= set->windows[low - 1].to_ns;
+}
+
+bool selection_takes(const struct selection *selection, uint32_t process, uint32_t thread,
+                     uint64_t time_ns)
+{
+    for (int part = 0; part < SELECTION_PARTS; part++) {
+        const struct window_set *set = &selection->parts[part];
+        if (set->description && !set_holds(set, ANY_PROCESS, ANY_THREAD, time_ns) &&
+            !set_holds(set, process, ANY_THREAD, time_ns) &&
+            !set_holds(set, process, thread, time_ns) &&
+            !set_holds(set, ANY_PROCESS, thread, time_ns))
+            return false;
+    }
+    return true;
+}
+
+bool selection_has_windows(const struct selection *selection)
+{
+    for (int part = 0; part < SELECTION_PARTS; part++)
+        if (selection->parts[part].description)
+            return true;
+    return false;
+}

@@ -1,0 +1,27 @@
+/* Puts the groups of a report in the order that `sort` asks for. */
+#ifndef ANALYZER_REPORTS_RANKING_H
+#define ANALYZER_REPORTS_RANKING_H
+
+#include "analyzer/reports/view.h"
+
+struct ranked {
+    uint32_t group;
+    const char *name;
+    double cost, tie_breaker;
+};
+
+typedef ARRAY(struct ranked) ranking;
+
+/* Appends a group with its cost in the sort column; ties go by the other flavour. */
+void ranking_add(ranking *ranks, const struct view *view, const struct grouping *grouping,
+                 uint32_t group, const char *name);
+/* Dearest first, or as `order` says. A NULL order is by cost. */
+void ranking_sort(ranking *ranks, const struct sort_order *order);
+
+/* Whether the group has a cost in a metric that the view shows. */
+bool ranking_has_cost(const struct view *view, const struct grouping *grouping, uint32_t group);
+
+/* "WHAT sorted by metric: Exclusive Total CPU". The caller frees it. */
+char *ranking_title(const struct view *view, const char *what);
+
+#endif

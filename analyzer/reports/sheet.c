@@ -1,0 +1,116 @@
+#include "analyzer/reports/sheet.h"
+
+#include <assert.h>
+
+void report_init(struct report *report, const char *name)
+{
+    *report = (struct report){.name = name};
+}
+
+static void sheet_destroy(struct sheet *sheet)
+{
+    ARRAY_FOREACH(row, &sheet->rows) {
+        for (size_t i = 0; i < sheet->columns.count; i++)
+            if (column_holds_text(&sheet->columns.items[i]))
+                free(row->cells[i].text);
+        free(row->cells);
+    }
+    ARRAY_FOREACH(column, &sheet->columns) {
+        free(column->key);
+        free(column->heading);
+    }
+    ARRAY_DEINIT(&sheet->rows);
+    ARRAY_DEINIT(&sheet->columns);
+    free(sheet->key);
+    free(sheet->title);
+    free(sheet);
+}
+
+void report_deinit(struct report *report)
+{
+    ARRAY_FOREACH(sheet, &report->sheets)
+        sheet_destroy(*sheet);
+    ARRAY_DEINIT(&report->sheets);
+    string_array_deinit(&report->notes);
+    string_array_deinit(&report->warnings);
+    free(report->failure);
+}
+
+struct sheet *report_add_sheet(struct report *report, const char *key, enum sheet_layout layout,
+                               const char *title)
+{
+    struct sheet *sheet = memory_allocate(sizeof *sheet);
+    *sheet = (struct sheet){.key = string_copy(key), .title = string_copy(title), .layout = layout};
+    ARRAY_PUSH(&report->sheets, sheet);
+    return sheet;
+}
+
+void report_note(struct report *report, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    ARRAY_PUSH(&report->notes, string_vformat(format, arguments));
+    va_end(arguments);
+}
+
+void report_warn(struct report *report, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    ARRAY_PUSH(&report->warnings, string_vformat(format, arguments));
+    va_end(arguments);
+}
+
+struct column *sheet_add_column(struct sheet *sheet, const char *key, const char *heading,
+                                enum column_type type)
+{
+    assert(!sheet->rows.count);
+    struct column column = {.key = string_copy(key), .heading = string_copy(heading), .type = type};
+    return ARRAY_PUSH(&sheet->columns, column);
+}
+
+struct row *sheet_add_row(struct sheet *sheet, unsigned depth)
+{
+    struct cell *cells = memory_allocate_array(sheet->columns.count, sizeof *cells);
+    sheet->next_cell = 0;
+    return ARRAY_PUSH(&sheet->rows, (struct row){.depth = depth, .cells = cells});
+}
+
+static struct cell *next_cell(struct sheet *sheet, bool is_text)
+{
+    assert(sheet->next_cell < sheet->columns.count);
+    assert(column_holds_text(&sheet->columns.items[sheet->next_cell]) == is_text);
+    return &ARRAY_LAST(&sheet->rows)->cells[sheet->next_cell++];
+}
+
+void sheet_put_number(struct sheet *sheet, double number)
+{
+    *next_cell(sheet, false) = (struct cell){.is_set = true, .number = number};
+}
+
+void sheet_put_ratio(struct sheet *sheet, double dividend, double divisor)
+{
+    if (divisor != 0)
+        sheet_put_number(sheet, dividend / divisor);
+    else
+        sheet_skip(sheet);
+}
+
+void sheet_put_text(struct sheet *sheet, const char *text)
+{
+    *next_cell(sheet, true) = (struct cell){.is_set = text, .text = string_copy(text)};
+}
+
+void sheet_put_format(struct sheet *sheet, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = string_vformat(format, arguments);
+    va_end(arguments);
+    *next_cell(sheet, true) = (struct cell){.is_set = true, .text = text};
+}
+
+void sheet_skip(struct sheet *sheet)
+{
+    sheet->next_cell++;
+}

@@ -1,0 +1,167 @@
+#include "analyzer/reports/view.h"
+
+#include "common/symbols/source.h"
+#include "common/text.h"
+
+#include <inttypes.h>
+
+enum {
+    DEFAULT_STACK_LIMIT = 20,
+    /* In text a deeper stack loses its middle. */
+    INNER_FRAMES_SHOWN = 48,
+    OUTER_FRAMES_SHOWN = 12,
+};
+
+void view_deinit(struct view *view)
+{
+    analysis_destroy(view->analysis);
+    source_files_destroy(view->sources);
+    selection_deinit(&view->selection);
+    free(view->metrics);
+    free(view->sort);
+    ARRAY_DEINIT(&view->columns);
+}
+
+static void show_sort_column(struct view *view)
+{
+    ARRAY_FOREACH(column, &view->columns)
+        if (column->metric == view->order.column.metric &&
+            column->is_inclusive == view->order.column.is_inclusive)
+            return;
+    ARRAY_PUSH(&view->columns, view->order.column);
+}
+
+struct error *view_refresh(struct view *view)
+{
+    TRY(analysis_update(view->analysis));
+    const struct catalog *catalog = analysis_catalog(view->analysis);
+    view->columns.count = 0;
+    if (view->metrics)
+        TRY(error_prefix(metric_spec_parse(catalog, view->metrics, &view->columns), "metrics"));
+    else
+        metric_spec_default(catalog, view->is_for_programs, &view->columns);
+    view->order = (struct sort_order){.column.metric = METRIC_CPU};
+    if (view->columns.count)
+        view->order.column = view->columns.items[0];
+    if (view->sort)
+        TRY(error_prefix(metric_spec_parse_sort(catalog, view->sort, &view->order), "sort"));
+    if (view->sort && !view->order.is_by_name)
+        show_sort_column(view);
+    return NULL;
+}
+
+struct error *view_profile(const struct view *view, const struct profile **result)
+{
+    return analysis_profile(view->analysis, &view->selection, result);
+}
+
+struct error *view_replay(const struct view *view, unsigned flags, event_visitor *visit,
+                          void *context)
+{
+    return analysis_replay(view->analysis, &view->selection, flags, visit, context);
+}
+
+int view_main_metric(const struct view *view)
+{
+    const struct catalog *catalog = analysis_catalog(view->analysis);
+    unsigned metric = view->order.column.metric;
+    if (metric == METRIC_IPC)
+        return catalog_find_metric(catalog, "cycles");
+    return catalog->metrics[metric].is_recorded ? (int)metric : -1;
+}
+
+size_t view_limit(const struct view *view, size_t count)
+{
+    return view->limit ? MIN(view->limit, count) : count;
+}
+
+size_t view_limit_stacks(const struct view *view, size_t count, const char *things,
+                         struct report *report)
+{
+    size_t shown = view->has_limit || view->is_for_programs ? view_limit(view, count)
+                                                            : MIN(count, DEFAULT_STACK_LIMIT);
+    if (shown < count)
+        report_note(report, "Showing %zu of %zu %s; `limit none` shows all.", shown, count, things);
+    return shown;
+}
+
+void view_add_metric_columns(const struct view *view, struct sheet *sheet)
+{
+    const struct catalog *catalog = analysis_catalog(view->analysis);
+    ARRAY_FOREACH(column, &view->columns)
+        metric_add_column(sheet, catalog, column->is_inclusive ? "i" : "e",
+                          column->is_inclusive ? "Incl." : "Excl.", column->metric,
+                          column->is_percent);
+}
+
+double view_cost(const struct view *view, const struct grouping *grouping,
+                 struct metric_column column, uint32_t group)
+{
+    return metric_value(analysis_catalog(view->analysis),
+                        column.is_inclusive ? &grouping->inclusive : &grouping->exclusive,
+                        column.metric, group);
+}
+
+void view_put_metrics(const struct view *view, struct sheet *sheet, const struct profile *profile,
+                      const struct grouping *grouping, uint32_t group)
+{
+    ARRAY_FOREACH(column, &view->columns) {
+        if (group == NO_GROUP) {
+            sheet_skip(sheet);
+            continue;
+        }
+        double cost = view_cost(view, grouping, *column, group);
+        if (column->is_percent && cost != 0)
+            cost = 100 * cost / profile->totals[column->metric];
+        sheet_put_number(sheet, cost);
+    }
+}
+
+void view_put_time(const struct view *view, struct sheet *sheet, uint64_t time_ns)
+{
+    sheet_put_number(sheet, (int64_t)(time_ns - analysis_catalog(view->analysis)->start_ns));
+}
+
+void view_put_thread(const struct view *view, struct sheet *sheet, uint32_t thread)
+{
+    if (thread == ANY_THREAD) {
+        sheet_skip(sheet);
+        return;
+    }
+    const char *name = analysis_catalog(view->analysis)->threads.items[thread].name;
+    if (*name)
+        sheet_put_format(sheet, "%" PRIu32 " (%s)", thread + 1, name);
+    else
+        sheet_put_format(sheet, "%" PRIu32, thread + 1);
+}
+
+char *view_describe_frame(const struct view *view, uint32_t stack)
+{
+    const struct stacks *stacks = analysis_stacks(view->analysis);
+    const struct frame *frame = stacks_frame(stacks, stack);
+    const struct function *function = stacks_function(stacks, stack);
+    if (frame->file)
+        return string_format("%s at %s:%" PRIu32, function->name, frame->file, frame->line);
+    if (function->object == NO_OBJECT || *function->name == '<')
+        return string_copy(function->name);
+    return string_format("%s in %s", function->name, stacks->objects.items[function->object].name);
+}
+
+void view_put_stack(const struct view *view, struct sheet *sheet, uint32_t stack)
+{
+    const struct stacks *stacks = analysis_stacks(view->analysis);
+    uint32_t depth = stacks->stacks.items[stack].depth;
+    bool is_cut = !view->is_for_programs && depth > INNER_FRAMES_SHOWN + OUTER_FRAMES_SHOWN + 1;
+    AUTO_BUFFER struct buffer lines = {0};
+    for (uint32_t level = 0; level < depth; level++, stack = stacks->stacks.items[stack].parent) {
+        if (is_cut && level == INNER_FRAMES_SHOWN)
+            buffer_format(&lines, "... %" PRIu32 " more frames ...\n",
+                          depth - INNER_FRAMES_SHOWN - OUTER_FRAMES_SHOWN);
+        if (is_cut && level >= INNER_FRAMES_SHOWN && level < depth - OUTER_FRAMES_SHOWN)
+            continue;
+        AUTO_FREE char *description = view_describe_frame(view, stack);
+        text_append_safe(&lines, description);
+        buffer_append_char(&lines, '\n');
+    }
+    sheet_put_text(sheet, lines.bytes);
+}

@@ -1,0 +1,16 @@
+/* The three ways to print a report. Warnings are the caller's to show, though JSON holds them too. */
+#ifndef COMMANDS_PRINT_PRINTERS_H
+#define COMMANDS_PRINT_PRINTERS_H
+
+#include "analyzer/reports/sheet.h"
+
+#include <stdio.h>
+
+/* Aligned for people, in the layout of er_print: numbers first, the name last. */
+void print_text(FILE *output, const struct report *report);
+/* RFC 4180 with LF line ends; a blank line parts the sheets. Leaves out the notes. */
+void print_csv(FILE *output, const struct report *report);
+/* One object on one line. */
+void print_json(FILE *output, const struct report *report);
+
+#endif
