@@ -48,11 +48,14 @@ typedef struct error *event_visitor(void *context, const struct event *event);
 
 enum replay_flags {
     REPLAY_BLOCKS = 1 << 0, /* match each release with its allocation: event->released */
+    /* Also make up a release, marked `is_abandoned`, for each block of a process that ends. */
+    REPLAY_ABANDONED = 1 << 1,
 };
 
 /* Visits each record that `selection` takes, of every kind, up to where analysis_update() has
  * read: one experiment after another, each in time order. `focus` drops only records that have a
- * stack. A release is taken if its block's allocation was. */
+ * stack. A release is taken if its block's allocation was. Essential records, such as samples and
+ * threads, are always visited; FRAME records never are. */
 struct error *analysis_replay(struct analysis *analysis, const struct selection *selection,
                               unsigned flags, event_visitor *visit, void *context);
 /* The stack of a node number other than the event's own that its record holds, such as a lock's

@@ -10,9 +10,10 @@
 #include <stdint.h>
 
 #include "analyzer/model/metric.h"
+#include "analyzer/model/profile.h"
+#include "analyzer/model/selection.h"
 #include "common/array.h"
-
-struct record;
+#include "common/format/reader.h"
 
 enum { NO_RANK = -1 };
 
@@ -27,14 +28,31 @@ struct catalog_experiment {
     uint32_t cpu_count;
     const char *host;
     bool is_open; /* still being written, or never closed */
+    bool has_energy;
+    const char *archive; /* the folder that `archive copy` filled, or NULL */
+    /* While it was paused or stopped in the debugger. The last may end at UINT64_MAX. */
+    ARRAY(struct interval) gaps;
+    struct reader_status status;
+
+    /* As in its EXPERIMENT record. */
+    unsigned contents;    /* enum record_contents */
+    uint64_t realtime_ns; /* the date at `start_ns` */
+    uint64_t heap_sample_bytes, sync_threshold_ns, limit_bytes;
+    const char *clock_engine, *version, *folder, *settings;
 };
+
+enum process_fate { PROCESS_RUNNING, PROCESS_EXITED, PROCESS_REPLACED };
 
 /* One program image: an exec starts another. */
 struct catalog_process {
     uint32_t experiment;
     uint32_t pid;
     const char *lineage; /* "" for the founder, then "_f1", "_f1_x1" */
+    const char *path;
     const char *command; /* the command line */
+    uint32_t parent; /* or ANY_PROCESS */
+    enum process_fate fate;
+    int wait_status; /* if it exited */
     uint64_t start_ns, end_ns;
 };
 
@@ -59,9 +77,11 @@ struct resource_use {
 struct catalog_sample {
     uint32_t process;
     uint32_t number; /* from 1 in each experiment */
-    const char *label;
+    unsigned reason; /* enum record_sample_reason */
+    const char *label; /* may be "" */
     uint64_t previous_ns, time_ns;
     struct resource_use use;
+    struct resource_use spent; /* since the previous sample of that process */
 };
 
 struct catalog {
@@ -74,7 +94,17 @@ struct catalog {
     uint64_t start_ns, end_ns;
     struct metric metrics[METRIC_LIMIT];
     unsigned metric_count;
+    /* The exact counts of the counters: in the stretch that each sample ends, and in all. */
+    struct sums counts_by_sample, counts_by_experiment;
 };
+
+void catalog_init(struct catalog *catalog);
+void catalog_deinit(struct catalog *catalog);
+
+/* How much of `interval` the selection takes of that thread, outside the experiment's gaps. */
+uint64_t catalog_recorded_ns(const struct catalog_experiment *experiment,
+                             const struct selection *selection, uint32_t process, uint32_t thread,
+                             struct interval interval);
 
 /* The index of the recorded metric called `name`, or -1. */
 int catalog_find_metric(const struct catalog *catalog, const char *name);

@@ -2,6 +2,8 @@
 #ifndef ANALYZER_MODEL_EVENT_H
 #define ANALYZER_MODEL_EVENT_H
 
+#include "analyzer/model/stacks.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -13,6 +15,16 @@ struct block {
     uint64_t time_ns; /* of the allocation */
     uint32_t stack;   /* of the allocation */
     uint32_t thread;
+};
+
+/* A wait for a lock or the like. */
+struct wait {
+    unsigned kind; /* enum record_wait_kind */
+    uint64_t object, start_ns;
+    uint32_t stack;
+    uint32_t holder;        /* a thread, or ANY_THREAD if unknown */
+    uint32_t release_stack; /* where the holder let go, or ROOT_STACK */
+    bool is_unfinished;     /* it was still going on when its thread or the data ended */
 };
 
 /* What an event adds to one metric, in the metric's unit. */
@@ -27,15 +39,28 @@ enum { EVENT_CHARGE_LIMIT = 4 };
 struct event {
     const struct record *record; /* its kind and fields: common/format/ */
     uint64_t time_ns;            /* aligned across hosts, unlike the record's */
-    uint32_t experiment, process;
+    uint64_t start_ns; /* earlier than `time_ns` for a wait, an MPI call or time off the CPU */
+    uint32_t experiment;
+    uint32_t process; /* ANY_PROCESS for a record of the whole experiment */
     uint32_t thread; /* ANY_THREAD for a record of the whole process */
     uint32_t stack;  /* ROOT_STACK if it has none */
     unsigned charge_count;
     struct charge charges[EVENT_CHARGE_LIMIT];
-    /* For a release with REPLAY_BLOCKS: what it released, or NULL if that was never recorded. */
+    /* With REPLAY_BLOCKS: what a release released, or NULL if that was never recorded. An
+     * unmapping gives one event for each piece that it takes from a traced mapping. */
     const struct block *released;
+    bool is_abandoned; /* see REPLAY_ABANDONED */
+    /* Set for each WAIT_END. Dropped waits have none, and unfinished ones get one made up. */
+    const struct wait *wait;
     /* How many blocks an allocation or a release stands for: 1, unless the heap was sampled. */
     double scale;
 };
+/* A cost with no stack goes to <Unattributed>. */
+static inline void event_charge(struct event *event, unsigned metric, double value)
+{
+    if (event->stack == ROOT_STACK)
+        event->stack = UNATTRIBUTED_STACK;
+    event->charges[event->charge_count++] = (struct charge){metric, value};
+}
 
 #endif

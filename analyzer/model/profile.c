@@ -8,17 +8,20 @@ void sums_grow(struct sums *sums, unsigned metric, size_t index)
     sums->counts[metric] = count;
 }
 
-void sums_clear_metric(struct sums *sums, unsigned metric)
+void sums_copy(struct sums *copy, const struct sums *sums)
 {
-    free(sums->values[metric]);
-    sums->values[metric] = NULL;
-    sums->counts[metric] = 0;
+    *copy = *sums;
+    for (unsigned metric = 0; metric < METRIC_LIMIT; metric++)
+        if (sums->counts[metric])
+            copy->values[metric] =
+                memory_copy(sums->values[metric], sums->counts[metric] * sizeof(double));
 }
 
 void sums_deinit(struct sums *sums)
 {
     for (unsigned metric = 0; metric < METRIC_LIMIT; metric++)
-        sums_clear_metric(sums, metric);
+        free(sums->values[metric]);
+    *sums = (struct sums){0};
 }
 
 bool sums_has_any(const struct sums *sums, size_t index)

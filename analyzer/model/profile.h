@@ -33,7 +33,8 @@ static inline void sums_add(struct sums *sums, unsigned metric, size_t index, do
 
 /* Whether any metric has a value at `index`. */
 bool sums_has_any(const struct sums *sums, size_t index);
-void sums_clear_metric(struct sums *sums, unsigned metric);
+/* Initialises `copy`. */
+void sums_copy(struct sums *copy, const struct sums *sums);
 void sums_deinit(struct sums *sums);
 
 struct profile {

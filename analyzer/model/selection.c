@@ -83,8 +83,10 @@ void selection_set_focus(struct selection *selection, const char *function)
     selection->focus = focus;
 }
 
-static bool set_holds(const struct window_set *set, uint32_t process, uint32_t thread,
-                      uint64_t time_ns)
+/* Whether a window of exactly that owner holds the time. Lowers `*until_ns` to the last time for
+ * which the answer is sure to be the same. */
+static bool owner_holds(const struct window_set *set, uint32_t process, uint32_t thread,
+                        uint64_t time_ns, uint64_t *until_ns)
 {
     struct window wanted = {.from_ns = time_ns, .process = process, .thread = thread};
     size_t low = 0, high = set->count;
@@ -95,22 +97,48 @@ static bool set_holds(const struct window_set *set, uint32_t process, uint32_t t
         else
             high = middle;
     }
-    return low && compare_owners(&set->windows[low - 1], &wanted) == 0 &&
-           time_ns <= set->windows[low - 1].to_ns;
+    if (low && compare_owners(&set->windows[low - 1], &wanted) == 0 &&
+        time_ns <= set->windows[low - 1].to_ns) {
+        *until_ns = MIN(*until_ns, set->windows[low - 1].to_ns);
+        return true;
+    }
+    if (low < set->count && compare_owners(&set->windows[low], &wanted) == 0)
+        *until_ns = MIN(*until_ns, set->windows[low].from_ns);
+    return false;
+}
+
+static bool takes_until(const struct selection *selection, uint32_t process, uint32_t thread,
+                        uint64_t time_ns, uint64_t *until_ns)
+{
+    for (int part = 0; part < SELECTION_PARTS; part++) {
+        const struct window_set *set = &selection->parts[part];
+        if (set->description && !owner_holds(set, ANY_PROCESS, ANY_THREAD, time_ns, until_ns) &&
+            !owner_holds(set, process, ANY_THREAD, time_ns, until_ns) &&
+            !owner_holds(set, process, thread, time_ns, until_ns) &&
+            !owner_holds(set, ANY_PROCESS, thread, time_ns, until_ns))
+            return false;
+    }
+    return true;
 }
 
 bool selection_takes(const struct selection *selection, uint32_t process, uint32_t thread,
                      uint64_t time_ns)
 {
-    for (int part = 0; part < SELECTION_PARTS; part++) {
-        const struct window_set *set = &selection->parts[part];
-        if (set->description && !set_holds(set, ANY_PROCESS, ANY_THREAD, time_ns) &&
-            !set_holds(set, process, ANY_THREAD, time_ns) &&
-            !set_holds(set, process, thread, time_ns) &&
-            !set_holds(set, ANY_PROCESS, thread, time_ns))
-            return false;
+    uint64_t until_ns = UINT64_MAX;
+    return takes_until(selection, process, thread, time_ns, &until_ns);
+}
+
+uint64_t selection_overlap_ns(const struct selection *selection, uint32_t process, uint32_t thread,
+                              struct interval interval)
+{
+    uint64_t total_ns = 0;
+    while (interval.from_ns < interval.to_ns) {
+        uint64_t until_ns = interval.to_ns;
+        if (takes_until(selection, process, thread, interval.from_ns + 1, &until_ns))
+            total_ns += until_ns - interval.from_ns;
+        interval.from_ns = until_ns;
     }
-    return true;
+    return total_ns;
 }
 
 bool selection_has_windows(const struct selection *selection)

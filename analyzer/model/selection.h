@@ -9,6 +9,11 @@
 #define ANY_THREAD UINT32_MAX
 #define ANY_PROCESS UINT32_MAX
 
+/* The times after `from_ns`, up to and including `to_ns`. */
+struct interval {
+    uint64_t from_ns, to_ns;
+};
+
 /* The events of `process` and `thread` (indexes in the catalog) with from_ns < time <= to_ns. */
 struct window {
     uint64_t from_ns, to_ns;
@@ -58,6 +63,9 @@ void selection_set_focus(struct selection *selection, const char *function);
 /* Whether every part takes an event of that thread and time. Says nothing of `focus`. */
 bool selection_takes(const struct selection *selection, uint32_t process, uint32_t thread,
                      uint64_t time_ns);
+/* How much of `interval` selection_takes(). */
+uint64_t selection_overlap_ns(const struct selection *selection, uint32_t process, uint32_t thread,
+                              struct interval interval);
 /* False if selection_takes() is always true. */
 bool selection_has_windows(const struct selection *selection);
 

@@ -15,10 +15,15 @@
 
 struct symbols;
 
+enum { NO_OBJECT }; /* of made-up functions */
+
+/* The made-up functions that every analysis has. */
+enum { TOTAL_FUNCTION, TRUNCATED_FUNCTION, UNATTRIBUTED_FUNCTION, EXTERNAL_FUNCTION };
+
 enum {
-    NO_OBJECT = 0,      /* of made-up functions, such as <Truncated-stack> */
-    TOTAL_FUNCTION = 0, /* <Total> */
-    ROOT_STACK = 0,     /* the ancestor of all stacks; its frame is in <Total> */
+    ROOT_STACK,         /* the ancestor of all stacks; its frame is in <Total> */
+    TRUNCATED_STACK,    /* the ancestor of those that could not be followed to their start */
+    UNATTRIBUTED_STACK, /* takes the costs that came with no stack */
 };
 
 /* One binary, however many processes and experiments loaded it. */
@@ -44,6 +49,7 @@ struct frame {
     uint32_t line;    /* being executed at this level (for a caller, the call); 0 if unknown */
     const char *file; /* of `line`, or NULL; equal paths have equal pointers */
     uint64_t address; /* as linked in the function's object; a return address is less one */
+    uint32_t modules; /* for [External Code], the set of objects that it stands for */
     bool is_inlined;  /* the parent stack's frame is the same address, one level out */
 };
 
@@ -54,7 +60,13 @@ struct stack {
     uint32_t depth; /* 0 for ROOT_STACK */
 };
 
+/* An object and, by number, the rest of the set. Set 0 is empty. */
+struct module_set {
+    uint32_t object, rest;
+};
+
 struct stacks {
+    ARRAY(struct module_set) module_sets;
     ARRAY(struct load_object) objects;
     ARRAY(struct function) functions;
     ARRAY(struct frame) frames;
@@ -70,5 +82,7 @@ static inline const struct function *stacks_function(const struct stacks *stacks
 {
     return &stacks->functions.items[stacks_frame(stacks, stack)->function];
 }
+/* Whether `wanted`, as a user types it, means this function. */
+bool function_is_called(const struct function *function, const char *wanted);
 
 #endif

@@ -4,7 +4,6 @@
 #include "analyzer/model/numbering.h"
 #include "analyzer/reports/ranking.h"
 #include "analyzer/reports/report.h"
-#include "common/symbols/names.h"
 
 enum relation { CALLER, SELF, CALLEE, RELATIONS };
 
@@ -37,7 +36,7 @@ static void choose_centres(struct call_graph *graph, const char *wanted)
     for (uint32_t function = 1; function < count; function++) {
         const char *name = graph->stacks->functions.items[function].name;
         if (ranking_has_cost(view, &graph->functions, function) &&
-            (!wanted || !strcmp(name, wanted) || symbols_name_matches(name, wanted)))
+            (!wanted || function_is_called(&graph->stacks->functions.items[function], wanted)))
             ranking_add(&graph->centres, view, &graph->functions, function, name);
     }
     ranking_sort(&graph->centres, &view->order);

@@ -51,13 +51,9 @@ static struct error *read_side(const struct view *view, uint32_t input, struct s
 
     const struct profile *profile;
     TRY(analysis_profile(view->analysis, &selection, &profile));
-    for (unsigned metric = 0; metric < METRIC_LIMIT; metric++) {
-        side->profile.totals[metric] = profile->totals[metric];
-        side->profile.event_counts[metric] = profile->event_counts[metric];
-        for (size_t stack = profile->by_stack.counts[metric]; stack--;)
-            sums_add(&side->profile.by_stack, metric, stack,
-                     profile->by_stack.values[metric][stack]);
-    }
+    memcpy(side->profile.totals, profile->totals, sizeof profile->totals);
+    memcpy(side->profile.event_counts, profile->event_counts, sizeof profile->event_counts);
+    sums_copy(&side->profile.by_stack, &profile->by_stack);
     return NULL;
 }
 

@@ -1,0 +1,328 @@
+#include "analyzer/model/analysis.h"
+
+#include "analyzer/model/group.h"
+#include "analyzer/model/tally.h"
+#include "common/file.h"
+#include "common/format/experiment.h"
+#include "common/log.h"
+#include "common/symbols/addresses.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+enum {
+    RECORDS_PER_STEP = 1 << 16, /* between reports of progress */
+    /* Later experiments are opened again when needed, to spare descriptors and memory. */
+    READERS_KEPT = 16,
+};
+
+struct analysis {
+    struct analysis_options options;
+    struct model model;
+    struct pass first;
+    struct tally *whole, *prepared; /* fed by the first pass; `prepared` may be NULL */
+    struct tally *answer;           /* concluded, for the last selection; NULL if out of date */
+};
+
+static struct error *visit_first(void *context, const struct event *event)
+{
+    struct analysis *analysis = context;
+    if (analysis->prepared)
+        TRY(filter_visit(&analysis->prepared->filter, event));
+    return analysis->whole->filter.visit(analysis->whole, event);
+}
+
+struct analysis *analysis_create(const struct analysis_options *options)
+{
+    struct analysis *analysis = memory_allocate(sizeof *analysis);
+    analysis->options = *options;
+    model_init(&analysis->model);
+    if (options->buildid_directory)
+        object_finder_add_store(&analysis->model.finder, options->buildid_directory);
+    analysis->first = (struct pass){.model = &analysis->model,
+                                    .is_first = true,
+                                    .matches_blocks = true,
+                                    .visit = visit_first,
+                                    .context = analysis};
+    analysis->whole = tally_create(&analysis->model, &(struct selection){0});
+    return analysis;
+}
+
+void analysis_destroy(struct analysis *analysis)
+{
+    if (!analysis)
+        return;
+    tally_destroy(analysis->answer);
+    tally_destroy(analysis->prepared);
+    tally_destroy(analysis->whole);
+    pass_deinit(&analysis->first);
+    model_deinit(&analysis->model);
+    free(analysis);
+}
+
+static void add_experiment(struct model *model, const char *path, struct reader *reader)
+{
+    struct name_pool *names = &model->builder.names;
+    AUTO_FREE char *archive = path_join(path, EXPERIMENT_ARCHIVE_NAME);
+    bool has_archive = access(archive, F_OK) == 0;
+    if (has_archive)
+        object_finder_add_store(&model->finder, archive);
+    ARRAY_PUSH(&model->catalog.experiments,
+               (struct catalog_experiment){.path = name_pool_add(names, path),
+                                           .archive = has_archive ? name_pool_add(names, archive) : NULL,
+                                           .input = model->catalog.inputs.count,
+                                           .rank = NO_RANK,
+                                           .host = "",
+                                           .clock_engine = "",
+                                           .version = "",
+                                           .folder = "",
+                                           .settings = ""});
+    struct experiment_state *state =
+        ARRAY_PUSH(&model->experiments, (struct experiment_state){.reader = reader});
+    ARRAY_RESIZE(&state->nodes, NODE_FIRST);
+    state->nodes.items[NODE_TRUNCATED] = (struct node){TRUNCATED_STACK, true};
+}
+
+struct error *analysis_add(struct analysis *analysis, const char *path)
+{
+    struct model *model = &analysis->model;
+    CLEANUP(string_array_deinit) string_array paths = {0};
+    TRY(group_expand(path, &paths));
+    AUTO_FREE struct reader **readers = memory_allocate_array(paths.count, sizeof *readers);
+    struct error *error = NULL;
+    for (size_t i = 0; i < paths.count && !error; i++) {
+        error = reader_open(paths.items[i], &readers[i]);
+        if (model->experiments.count + i >= READERS_KEPT)
+            reader_destroy(TAKE(readers[i]));
+    }
+    for (size_t i = 0; i < paths.count; i++)
+        if (error)
+            reader_destroy(readers[i]);
+        else
+            add_experiment(model, paths.items[i], readers[i]);
+    if (!error)
+        ARRAY_PUSH(&model->catalog.inputs, string_copy(path));
+    return error;
+}
+
+static void show_progress(const struct analysis *analysis, double experiments_done)
+{
+    if (analysis->options.progress)
+        analysis->options.progress(analysis->options.progress_context,
+                                   experiments_done / (double)analysis->model.experiments.count);
+}
+
+static void end_progress(const struct analysis *analysis)
+{
+    if (analysis->options.progress)
+        analysis->options.progress(analysis->options.progress_context, 1);
+}
+
+/* Adds the number of records to `*total`. */
+static struct error *read_to_end(struct analysis *analysis, struct pass *pass, uint32_t experiment,
+                                 struct reader *reader, size_t *total)
+{
+    size_t count;
+    do {
+        const struct reader_status *status = reader_status(reader);
+        show_progress(analysis, experiment + (double)MIN(status->read_bytes, status->size_bytes) /
+                                                 (double)(status->size_bytes + 1));
+        TRY(pass_read(pass, experiment, reader, RECORDS_PER_STEP, &count));
+        *total += count;
+    } while (count == RECORDS_PER_STEP);
+    return NULL;
+}
+
+static void copy_status(struct model *model, uint32_t index)
+{
+    struct catalog_experiment *experiment = &model->catalog.experiments.items[index];
+    experiment->status = *reader_status(model->experiments.items[index].reader);
+    experiment->status.damage = name_pool_add(&model->builder.names, experiment->status.damage);
+    experiment->is_open = experiment->status.is_open;
+}
+
+static struct error *update_experiment(struct analysis *analysis, uint32_t index, size_t *total)
+{
+    struct model *model = &analysis->model;
+    struct experiment_state *state = &model->experiments.items[index];
+    const struct catalog_experiment *experiment = &model->catalog.experiments.items[index];
+    if (!state->reader)
+        TRY(reader_open(experiment->path, &state->reader));
+    copy_status(model, index);
+    if (!state->is_started)
+        TRY(read_to_end(analysis, &analysis->first, index, state->reader, total));
+    state->is_started = true;
+    if (experiment->is_open) {
+        reader_refresh(state->reader);
+        copy_status(model, index);
+        TRY(read_to_end(analysis, &analysis->first, index, state->reader, total));
+    }
+    copy_status(model, index);
+    state->is_finished = !experiment->is_open;
+    if (state->is_finished && index >= READERS_KEPT)
+        reader_destroy(TAKE(state->reader));
+    return NULL;
+}
+
+struct error *analysis_update(struct analysis *analysis)
+{
+    struct model *model = &analysis->model;
+    struct error *error = NULL;
+    size_t total = 0;
+    model->update_count++;
+    for (uint32_t i = 0; i < model->experiments.count && !error; i++)
+        if (!model->experiments.items[i].is_finished)
+            error = update_experiment(analysis, i, &total);
+    end_progress(analysis);
+    if (total) {
+        log_message(LOG_VERBOSE, 1, "read %zu records; there are %zu stacks in %zu objects", total,
+                    model->builder.stacks.stacks.count, model->builder.stacks.objects.count - 1);
+        tally_destroy(TAKE(analysis->answer));
+    }
+    model_settle_times(model);
+    model_list_warnings(model);
+    return error;
+}
+
+const struct catalog *analysis_catalog(struct analysis *analysis)
+{
+    return &analysis->model.catalog;
+}
+
+const struct stacks *analysis_stacks(const struct analysis *analysis)
+{
+    return &analysis->model.builder.stacks;
+}
+
+static struct error *replay_experiment(struct analysis *analysis, struct pass *pass, uint32_t index)
+{
+    struct experiment_state *state = &analysis->model.experiments.items[index];
+    if (!state->is_started)
+        return NULL;
+    AUTO_READER struct reader *reader = state->reader ? reader_replay(state->reader) : NULL;
+    if (!reader)
+        TRY(reader_open(analysis->model.catalog.experiments.items[index].path, &reader));
+    size_t total = 0;
+    return read_to_end(analysis, pass, index, reader, &total);
+}
+
+static struct error *replay(struct analysis *analysis, struct filter *filter, bool matches_blocks,
+                            bool ends_waits)
+{
+    CLEANUP(pass_deinit)
+    struct pass pass = {.model = &analysis->model,
+                        .matches_blocks = matches_blocks,
+                        .visit = filter_visit,
+                        .context = filter};
+    struct error *error = NULL;
+    for (uint32_t i = 0; i < analysis->model.experiments.count && !error; i++) {
+        error = replay_experiment(analysis, &pass, i);
+        if (!error && ends_waits)
+            error = pass_each_open_wait(&pass, i, filter_visit, filter);
+    }
+    end_progress(analysis);
+    return error;
+}
+
+struct replay_visitor {
+    event_visitor *visit;
+    void *context;
+    unsigned flags;
+};
+
+static struct error *visit_replayed(void *context, const struct event *event)
+{
+    const struct replay_visitor *visitor = context;
+    if (event->is_abandoned && !(visitor->flags & REPLAY_ABANDONED))
+        return NULL;
+    return visitor->visit(visitor->context, event);
+}
+
+struct error *analysis_replay(struct analysis *analysis, const struct selection *selection,
+                              unsigned flags, event_visitor *visit, void *context)
+{
+    struct replay_visitor visitor = {visit, context, flags};
+    CLEANUP(filter_deinit) struct filter filter;
+    filter_init(&filter, &analysis->model, selection, visit_replayed, &visitor);
+    return replay(analysis, &filter, flags & REPLAY_BLOCKS, true);
+}
+
+static bool is_tally_of(const struct tally *tally, const struct selection *selection)
+{
+    return tally && selection_equal(&tally->filter.selection, selection);
+}
+
+static struct error *make_answer(struct analysis *analysis, const struct selection *selection)
+{
+    tally_destroy(TAKE(analysis->answer));
+    struct tally *tally;
+    if (is_tally_of(analysis->whole, selection)) {
+        tally = tally_copy(analysis->whole);
+    } else if (is_tally_of(analysis->prepared, selection)) {
+        tally = tally_copy(analysis->prepared);
+    } else {
+        tally = tally_create(&analysis->model, selection);
+        struct error *error = replay(analysis, &tally->filter, true, false);
+        if (error) {
+            tally_destroy(tally);
+            return error;
+        }
+    }
+    tally_conclude(tally, &analysis->first);
+    analysis->answer = tally;
+    return NULL;
+}
+
+struct error *analysis_profile(struct analysis *analysis, const struct selection *selection,
+                               const struct profile **result)
+{
+    if (!is_tally_of(analysis->answer, selection))
+        TRY(make_answer(analysis, selection));
+    *result = &analysis->answer->profile;
+    return NULL;
+}
+
+void analysis_prepare(struct analysis *analysis, const struct selection *selection)
+{
+    tally_destroy(TAKE(analysis->answer));
+    tally_destroy(analysis->prepared);
+    analysis->prepared = tally_create(&analysis->model, selection);
+}
+
+uint32_t analysis_event_stack(struct analysis *analysis, const struct event *event, uint32_t node)
+{
+    return model_node(&analysis->model, event->experiment, node).stack;
+}
+
+uint32_t analysis_find_thread(const struct analysis *analysis, uint32_t process, uint32_t tid)
+{
+    return model_find_thread(&analysis->model, process, tid, UINT64_MAX);
+}
+
+uint32_t analysis_find_process(const struct analysis *analysis, uint32_t pid)
+{
+    const struct catalog *catalog = &analysis->model.catalog;
+    for (size_t i = catalog->processes.count; i--;)
+        if (catalog->processes.items[i].pid == pid)
+            return i;
+    return ANY_PROCESS;
+}
+
+char *analysis_variable_name(struct analysis *analysis, uint32_t process, uint64_t address)
+{
+    struct model *model = &analysis->model;
+    const struct range *mapping =
+        process == ANY_PROCESS ? NULL
+                               : range_map_find(&model->processes.items[process].objects, address);
+    struct symbols *symbols = mapping ? object_finder_symbols(&model->finder, mapping->data[0]) : NULL;
+    uint64_t offset;
+    const char *name =
+        symbols ? symbols_variable_at(symbols, address - mapping->data[1], &offset) : NULL;
+    return name && offset ? string_format("%s+%" PRIu64, name, offset) : string_copy(name);
+}
+
+void analysis_each_block(const struct analysis *analysis, uint32_t process, block_visitor *visit,
+                         void *context)
+{
+    pass_each_block(&analysis->first, process, visit, context);
+}

@@ -1,0 +1,69 @@
+#include "analyzer/model/block_table.h"
+
+#include "common/memory.h"
+#include "common/table.h"
+
+/* Programs allocate and release neighbours together, so neighbours get nearby slots, which share
+ * the processor's cache. */
+static size_t home_slot(const struct block_table *table, uint64_t address)
+{
+    return (hash_number(address >> 9) + (address >> 5 & 15)) & (table->capacity - 1);
+}
+
+static struct block *probe(const struct block_table *table, uint64_t address)
+{
+    size_t index = home_slot(table, address);
+    while (table->slots[index].address != address && table->slots[index].address)
+        index = (index + 1) & (table->capacity - 1);
+    return &table->slots[index];
+}
+
+static void grow(struct block_table *table)
+{
+    struct block_table old = *table;
+    table->capacity = MAX(old.capacity * 2, 16);
+    table->slots = memory_allocate_array(table->capacity, sizeof *table->slots);
+    BLOCK_TABLE_FOREACH(block, &old)
+        *probe(table, block->address) = *block;
+    free(old.slots);
+}
+
+bool block_table_add(struct block_table *table, const struct block *block, struct block *replaced)
+{
+    if (UNLIKELY(table->count * 2 >= table->capacity))
+        grow(table);
+    struct block *slot = probe(table, block->address);
+    bool was_there = slot->address;
+    if (UNLIKELY(was_there))
+        *replaced = *slot;
+    else
+        table->count++;
+    *slot = *block;
+    return was_there;
+}
+
+bool block_table_remove(struct block_table *table, uint64_t address, struct block *removed)
+{
+    struct block *slot = table->count ? probe(table, address) : NULL;
+    if (!slot || !slot->address)
+        return false;
+    *removed = *slot;
+    table->count--;
+    /* Moves back each later block that the hole would cut off from its home. */
+    size_t mask = table->capacity - 1, hole = slot - table->slots;
+    for (size_t next = (hole + 1) & mask; table->slots[next].address; next = (next + 1) & mask) {
+        size_t home = home_slot(table, table->slots[next].address);
+        if (((next - home) & mask) >= ((next - hole) & mask)) {
+            table->slots[hole] = table->slots[next];
+            hole = next;
+        }
+    }
+    table->slots[hole].address = 0;
+    return true;
+}
+
+void block_table_deinit(struct block_table *table)
+{
+    free(table->slots);
+    *table = (struct block_table){0};
+}

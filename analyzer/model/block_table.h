@@ -1,0 +1,24 @@
+/* The live heap blocks of one process, by address. Zeroed is empty. */
+#ifndef ANALYZER_MODEL_BLOCK_TABLE_H
+#define ANALYZER_MODEL_BLOCK_TABLE_H
+
+#include "analyzer/model/event.h"
+
+#include <stddef.h>
+
+struct block_table {
+    struct block *slots; /* open-addressed; a free one has address 0 */
+    size_t count, capacity;
+};
+
+/* Adds a block whose address is not 0. If one was there already, returns true and it. */
+bool block_table_add(struct block_table *table, const struct block *block, struct block *replaced);
+bool block_table_remove(struct block_table *table, uint64_t address, struct block *removed);
+void block_table_deinit(struct block_table *table);
+
+#define BLOCK_TABLE_FOREACH(item, table)                                                           \
+    for (struct block *item = (table)->slots; item && item < (table)->slots + (table)->capacity;   \
+         item++)                                                                                   \
+        if (item->address)
+
+#endif

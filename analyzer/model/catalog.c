@@ -1,0 +1,73 @@
+#include "analyzer/model/catalog.h"
+
+static const struct metric fixed_metrics[METRIC_FIRST_COUNTER] = {
+    [METRIC_CPU] = {"totalcpu", "Total CPU", UNIT_NANOSECONDS, .is_sampled = true},
+    [METRIC_OFFCPU] = {"offcpu", "Off CPU", UNIT_NANOSECONDS},
+    [METRIC_OFFCPU_LOCK] = {"offcpu_lock", "On a lock", UNIT_NANOSECONDS},
+    [METRIC_OFFCPU_SLEEP] = {"offcpu_sleep", "Asleep", UNIT_NANOSECONDS},
+    [METRIC_OFFCPU_IO] = {"offcpu_io", "In I/O", UNIT_NANOSECONDS},
+    [METRIC_OFFCPU_IDLE] = {"offcpu_idle", "Idle", UNIT_NANOSECONDS},
+    [METRIC_OFFCPU_RUNNABLE] = {"offcpu_runnable", "Runnable", UNIT_NANOSECONDS},
+    [METRIC_SYNC_TIME] = {"sync", "Sync wait", UNIT_NANOSECONDS},
+    [METRIC_SYNC_COUNT] = {"syncn", "Sync waits", UNIT_COUNT},
+    [METRIC_HEAP_ALLOC_COUNT] = {"heapalloccnt", "Allocations", UNIT_COUNT},
+    [METRIC_HEAP_ALLOC_BYTES] = {"heapallocbytes", "Bytes allocated", UNIT_BYTES},
+    [METRIC_HEAP_LEAK_COUNT] = {"heapleakcnt", "Leaks", UNIT_COUNT},
+    [METRIC_HEAP_LEAK_BYTES] = {"heapleakbytes", "Bytes leaked", UNIT_BYTES},
+    [METRIC_MMAP_BYTES] = {"mmapbytes", "Bytes mapped", UNIT_BYTES},
+    [METRIC_MMAP_LEAK_BYTES] = {"mmapleakbytes", "Left mapped", UNIT_BYTES},
+    [METRIC_MPI_TIME] = {"mpitime", "MPI time", UNIT_NANOSECONDS},
+    [METRIC_MPI_BYTES_SENT] = {"mpibytessent", "Bytes sent", UNIT_BYTES},
+    [METRIC_MPI_BYTES_RECEIVED] = {"mpibytesrcvd", "Bytes received", UNIT_BYTES},
+};
+
+void catalog_init(struct catalog *catalog)
+{
+    *catalog = (struct catalog){.metric_count = METRIC_FIRST_COUNTER};
+    memcpy(catalog->metrics, fixed_metrics, sizeof fixed_metrics);
+}
+
+void catalog_deinit(struct catalog *catalog)
+{
+    ARRAY_FOREACH(experiment, &catalog->experiments)
+        ARRAY_DEINIT(&experiment->gaps);
+    ARRAY_DEINIT(&catalog->experiments);
+    ARRAY_DEINIT(&catalog->processes);
+    ARRAY_DEINIT(&catalog->threads);
+    ARRAY_DEINIT(&catalog->samples);
+    string_array_deinit(&catalog->warnings);
+    string_array_deinit(&catalog->inputs);
+    sums_deinit(&catalog->counts_by_sample);
+    sums_deinit(&catalog->counts_by_experiment);
+}
+
+int catalog_find_metric(const struct catalog *catalog, const char *name)
+{
+    for (unsigned metric = 0; metric < catalog->metric_count; metric++)
+        if (catalog->metrics[metric].is_recorded && !strcmp(catalog->metrics[metric].name, name))
+            return metric;
+    return -1;
+}
+
+uint64_t catalog_recorded_ns(const struct catalog_experiment *experiment,
+                             const struct selection *selection, uint32_t process, uint32_t thread,
+                             struct interval interval)
+{
+    size_t low = 0, high = experiment->gaps.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (experiment->gaps.items[middle].to_ns <= interval.from_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    uint64_t total_ns = 0;
+    for (size_t i = low; interval.from_ns < interval.to_ns; i++) {
+        struct interval gap = i < experiment->gaps.count ? experiment->gaps.items[i]
+                                                         : (struct interval){UINT64_MAX, UINT64_MAX};
+        struct interval part = {interval.from_ns, MIN(interval.to_ns, gap.from_ns)};
+        total_ns += selection_overlap_ns(selection, process, thread, part);
+        interval.from_ns = gap.to_ns;
+    }
+    return total_ns;
+}

@@ -1,0 +1,384 @@
+/* Builds the catalog from the essential records. */
+#include "analyzer/model/model.h"
+
+#include <inttypes.h>
+
+/* Past this length a lineage starts again from its parent's number, as in "_p812_x1". */
+enum { LINEAGE_LIMIT = 200 };
+
+/* A record and where it belongs. */
+struct intake {
+    struct model *model;
+    const struct record *record;
+    struct catalog_experiment *experiment;
+    struct experiment_state *state;
+    uint32_t index, process;
+    uint64_t time_ns;
+};
+
+static const char *keep(struct model *model, const char *text)
+{
+    return name_pool_add(&model->builder.names, text);
+}
+
+uint32_t model_process(struct model *model, uint32_t experiment, uint32_t number, uint64_t time_ns)
+{
+    if (!number)
+        return ANY_PROCESS;
+    uint64_t *entry = table_insert(&model->experiments.items[experiment].processes, number);
+    if (!*entry) {
+        ARRAY_PUSH(&model->catalog.processes, (struct catalog_process){.experiment = experiment,
+                                                                       .parent = ANY_PROCESS,
+                                                                       .lineage = "",
+                                                                       .path = "",
+                                                                       .command = "",
+                                                                       .start_ns = time_ns,
+                                                                       .end_ns = time_ns});
+        ARRAY_PUSH(&model->processes, (struct process_state){0});
+        *entry = model->processes.count;
+    }
+    return *entry - 1;
+}
+
+static uint32_t add_thread(struct model *model, uint32_t process, uint32_t tid, uint64_t time_ns)
+{
+    uint64_t *latest = table_insert(&model->threads_by_id, (uint64_t)process << 32 | tid);
+    ARRAY_PUSH(&model->threads, (struct thread_state){.predecessor = *latest - 1});
+    ARRAY_PUSH(&model->catalog.threads, (struct catalog_thread){process, tid, "", time_ns, time_ns});
+    *latest = model->threads.count;
+    return *latest - 1;
+}
+
+uint32_t model_find_thread(const struct model *model, uint32_t process, uint32_t tid,
+                           uint64_t time_ns)
+{
+    if (process == ANY_PROCESS)
+        return ANY_THREAD;
+    const uint64_t *latest = table_find(&model->threads_by_id, (uint64_t)process << 32 | tid);
+    if (!latest)
+        return ANY_THREAD;
+    uint32_t thread = *latest - 1;
+    while (model->catalog.threads.items[thread].start_ns > time_ns &&
+           model->threads.items[thread].predecessor != ANY_THREAD)
+        thread = model->threads.items[thread].predecessor;
+    return thread;
+}
+
+uint32_t model_thread(struct model *model, uint32_t process, uint32_t tid, uint64_t time_ns)
+{
+    uint32_t thread = model_find_thread(model, process, tid, time_ns);
+    if (thread == ANY_THREAD && tid && process != ANY_PROCESS)
+        return add_thread(model, process, tid, time_ns);
+    return thread;
+}
+
+static void mark_recorded(struct intake *intake, unsigned first, unsigned last)
+{
+    for (unsigned metric = first; metric <= last; metric++) {
+        intake->model->catalog.metrics[metric].is_recorded = true;
+        intake->experiment->metrics |= UINT64_C(1) << metric;
+    }
+}
+
+static void note_experiment(struct intake *intake)
+{
+    static const struct {
+        enum record_contents contents;
+        unsigned first, last;
+    } families[] = {
+        {CONTENTS_CLOCK, METRIC_CPU, METRIC_CPU},
+        {CONTENTS_OFFCPU, METRIC_OFFCPU, METRIC_OFFCPU_RUNNABLE},
+        {CONTENTS_SYNC, METRIC_SYNC_TIME, METRIC_SYNC_COUNT},
+        {CONTENTS_HEAP, METRIC_HEAP_ALLOC_COUNT, METRIC_MMAP_LEAK_BYTES},
+        {CONTENTS_MPI, METRIC_MPI_TIME, METRIC_MPI_BYTES_RECEIVED},
+    };
+    struct model *model = intake->model;
+    struct catalog_experiment *experiment = intake->experiment;
+    const struct record_experiment *record = &intake->record->experiment;
+    experiment->contents = record->contents;
+    experiment->realtime_ns = record->realtime_ns - (intake->time_ns - experiment->start_ns);
+    experiment->cpu_count = record->cpu_count;
+    experiment->interval_ns = record->contents & CONTENTS_CLOCK ? record->clock_interval_ns : 0;
+    experiment->heap_sample_bytes = record->heap_sample_bytes;
+    experiment->sync_threshold_ns = record->sync_threshold_ns;
+    experiment->limit_bytes = record->limit_bytes;
+    experiment->clock_engine = keep(model, record->clock_engine);
+    experiment->host = keep(model, record->host);
+    experiment->version = keep(model, record->version);
+    experiment->folder = keep(model, record->folder);
+    experiment->settings = keep(model, record->settings);
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        if (record->contents & families[i].contents)
+            mark_recorded(intake, families[i].first, families[i].last);
+    for (unsigned metric = METRIC_HEAP_ALLOC_COUNT; metric <= METRIC_HEAP_LEAK_BYTES; metric++)
+        model->catalog.metrics[metric].is_sampled |= record->heap_sample_bytes != 0;
+}
+
+static void note_state(struct intake *intake)
+{
+    struct experiment_state *state = intake->state;
+    uint64_t change = intake->record->state.state;
+    bool was_in_gap = state->is_paused || state->is_stopped;
+    if (change == STATE_PAUSED || change == STATE_RESUMED)
+        state->is_paused = change == STATE_PAUSED;
+    else if (change == STATE_STOPPED || change == STATE_CONTINUED)
+        state->is_stopped = change == STATE_STOPPED;
+    bool is_in_gap = state->is_paused || state->is_stopped;
+    if (is_in_gap && !was_in_gap)
+        ARRAY_PUSH(&intake->experiment->gaps, (struct interval){intake->time_ns, UINT64_MAX});
+    else if (was_in_gap && !is_in_gap)
+        ARRAY_LAST(&intake->experiment->gaps)->to_ns = intake->time_ns;
+}
+
+static const char *name_lineage(struct model *model, uint32_t parent, uint64_t origin)
+{
+    struct process_state *state = &model->processes.items[parent];
+    const char *stem = model->catalog.processes.items[parent].lineage;
+    AUTO_FREE char *start =
+        strlen(stem) > LINEAGE_LIMIT ? string_format("_p%" PRIu32, parent + 1) : string_copy(stem);
+    AUTO_FREE char *lineage = origin == ORIGIN_EXEC
+                                  ? string_format("%s_x%" PRIu32, start, ++state->exec_count)
+                                  : string_format("%s_f%" PRIu32 "%s", start, ++state->fork_count,
+                                                  origin == ORIGIN_SPAWN ? "_x1" : "");
+    return keep(model, lineage);
+}
+
+static void inherit(struct intake *intake, uint32_t parent)
+{
+    struct model *model = intake->model;
+    struct catalog_process *process = &model->catalog.processes.items[intake->process];
+    struct catalog_process *elder = &model->catalog.processes.items[parent];
+    uint64_t origin = intake->record->process_start.origin;
+    process->parent = parent;
+    process->lineage = name_lineage(model, parent, origin);
+    if (origin == ORIGIN_EXEC) {
+        elder->fate = PROCESS_REPLACED;
+        elder->end_ns = intake->time_ns;
+    } else if (origin == ORIGIN_FORK) {
+        struct process_state *state = &model->processes.items[intake->process];
+        range_map_add_all(&state->objects, &model->processes.items[parent].objects);
+        code_map_add_all(&state->code, &model->processes.items[parent].code);
+        process->path = *process->path ? process->path : elder->path;
+        process->command = *process->command ? process->command : elder->command;
+    }
+}
+
+static void note_process(struct intake *intake)
+{
+    struct catalog_process *process = &intake->model->catalog.processes.items[intake->process];
+    const struct record_process_start *record = &intake->record->process_start;
+    process->pid = record->pid;
+    process->path = keep(intake->model, record->path);
+    process->command = keep(intake->model, record->command);
+    const uint64_t *parent = table_find(&intake->state->processes, (uint32_t)record->parent);
+    if (record->origin != ORIGIN_FOUNDER && parent && *parent - 1 != intake->process)
+        inherit(intake, *parent - 1);
+}
+
+static void note_process_end(struct intake *intake)
+{
+    struct catalog_process *process = &intake->model->catalog.processes.items[intake->process];
+    process->fate = PROCESS_EXITED;
+    process->wait_status = intake->record->process_end.wait_status;
+    process->end_ns = intake->time_ns;
+}
+
+static void note_thread(struct intake *intake, bool is_end)
+{
+    struct model *model = intake->model;
+    const struct record *record = intake->record;
+    uint32_t index = model_thread(model, intake->process, record->tid, intake->time_ns);
+    if (index == ANY_THREAD)
+        return;
+    if (!is_end && model->threads.items[index].has_ended)
+        index = add_thread(model, intake->process, record->tid, intake->time_ns);
+    struct catalog_thread *thread = &model->catalog.threads.items[index];
+    const char *name = is_end ? record->thread_end.name : record->thread.name;
+    if (*name)
+        thread->name = keep(model, name);
+    if (is_end) {
+        model->threads.items[index].has_ended = true;
+        thread->end_ns = intake->time_ns;
+    }
+}
+
+static uint64_t rise(uint64_t before, uint64_t after)
+{
+    return after > before ? after - before : 0;
+}
+
+static struct resource_use use_between(struct resource_use before, struct resource_use after)
+{
+    return (struct resource_use){
+        .user_ns = rise(before.user_ns, after.user_ns),
+        .system_ns = rise(before.system_ns, after.system_ns),
+        .resident_bytes = after.resident_bytes,
+        .minor_faults = rise(before.minor_faults, after.minor_faults),
+        .major_faults = rise(before.major_faults, after.major_faults),
+        .voluntary_switches = rise(before.voluntary_switches, after.voluntary_switches),
+        .involuntary_switches = rise(before.involuntary_switches, after.involuntary_switches),
+    };
+}
+
+static void note_sample(struct intake *intake)
+{
+    struct catalog *catalog = &intake->model->catalog;
+    const struct record_sample *record = &intake->record->sample;
+    uint32_t last = intake->state->last_sample;
+    struct catalog_sample sample = {
+        .process = intake->process,
+        .number = last ? catalog->samples.items[last - 1].number + 1 : 1,
+        .reason = record->reason,
+        .label = keep(intake->model, record->label),
+        .previous_ns = last ? catalog->samples.items[last - 1].time_ns : intake->experiment->start_ns,
+        .time_ns = intake->time_ns,
+        .use = {record->user_ns, record->system_ns, record->resident_bytes, record->minor_faults,
+                record->major_faults, record->voluntary_switches, record->involuntary_switches,
+                intake->state->energy_microjoules},
+    };
+    /* The kernel's counts carry on across an exec, so the process ID is the key. */
+    uint64_t *last_use =
+        table_insert(&intake->state->last_uses, catalog->processes.items[intake->process].pid);
+    struct resource_use before = {0};
+    if (*last_use)
+        before = catalog->samples.items[*last_use - 1].use;
+    sample.spent = use_between(record->reason == SAMPLE_START ? sample.use : before, sample.use);
+    ARRAY_PUSH(&catalog->samples, sample);
+    *last_use = intake->state->last_sample = catalog->samples.count;
+}
+
+static void note_energy(struct intake *intake)
+{
+    struct experiment_state *state = intake->state;
+    uint64_t total = intake->record->energy.microjoules;
+    if (!state->last_sample)
+        return;
+    struct catalog_sample *sample = &intake->model->catalog.samples.items[state->last_sample - 1];
+    sample->spent.energy_microjoules += rise(state->energy_microjoules, total);
+    sample->use.energy_microjoules = state->energy_microjoules = total;
+    intake->experiment->has_energy = true;
+}
+
+static void note_counter(struct intake *intake)
+{
+    struct catalog *catalog = &intake->model->catalog;
+    const char *name = keep(intake->model, intake->record->counter.name);
+    unsigned metric = METRIC_FIRST_COUNTER;
+    while (metric < catalog->metric_count && catalog->metrics[metric].name != name)
+        metric++;
+    if (metric == METRIC_LIMIT) {
+        model_remark(intake->model, "counters are left out because there are too many", true, 1);
+        return;
+    }
+    if (metric == catalog->metric_count)
+        catalog->metrics[catalog->metric_count++] = (struct metric){name, name, UNIT_COUNT, 0, 0};
+    catalog->metrics[metric].is_sampled |= intake->record->counter.period != 1;
+    mark_recorded(intake, metric, metric);
+    *table_insert(&intake->state->counters, (uint32_t)intake->record->counter.counter) = metric;
+}
+
+static void note_counter_total(struct intake *intake)
+{
+    struct catalog *catalog = &intake->model->catalog;
+    const struct record_counter_total *record = &intake->record->counter_total;
+    const uint64_t *metric = table_find(&intake->state->counters, (uint32_t)record->counter);
+    if (!metric)
+        return;
+    double more =
+        (double)record->total - sums_get(&catalog->counts_by_experiment, *metric, intake->index);
+    sums_add(&catalog->counts_by_experiment, *metric, intake->index, more);
+    if (intake->state->last_sample)
+        sums_add(&catalog->counts_by_sample, *metric, intake->state->last_sample - 1, more);
+}
+
+static void note_about_process(struct intake *intake)
+{
+    switch (intake->record->kind) {
+    case RECORD_PROCESS:
+        return note_process(intake);
+    case RECORD_PROCESS_END:
+        return note_process_end(intake);
+    case RECORD_THREAD:
+    case RECORD_THREAD_END:
+        return note_thread(intake, intake->record->kind == RECORD_THREAD_END);
+    case RECORD_SAMPLE:
+        return note_sample(intake);
+    default:
+        return;
+    }
+}
+
+void model_note_record(struct model *model, uint32_t experiment, const struct record *record)
+{
+    struct intake intake = {.model = model,
+                            .record = record,
+                            .experiment = &model->catalog.experiments.items[experiment],
+                            .state = &model->experiments.items[experiment],
+                            .index = experiment};
+    intake.time_ns = record->time_ns + intake.experiment->clock_offset_ns;
+    intake.process = model_process(model, experiment, record->process, intake.time_ns);
+    switch (record->kind) {
+    case RECORD_EXPERIMENT:
+        return note_experiment(&intake);
+    case RECORD_STATE:
+        return note_state(&intake);
+    case RECORD_ENERGY:
+        return note_energy(&intake);
+    case RECORD_COUNTER:
+        return note_counter(&intake);
+    case RECORD_COUNTER_TOTAL:
+        return note_counter_total(&intake);
+    case RECORD_LOSS:
+        return model_remark(model, record->loss.what, true, record->loss.count);
+    case RECORD_WARNING:
+        return model_remark(model, record->warning.text, false, 1);
+    default:
+        if (!model_note_code(model, experiment, intake.process, record) &&
+            intake.process != ANY_PROCESS)
+            note_about_process(&intake);
+    }
+}
+
+static void shift(uint64_t *from_ns, uint64_t *to_ns, int64_t offset_ns)
+{
+    *from_ns += offset_ns;
+    if (*to_ns != UINT64_MAX)
+        *to_ns += offset_ns;
+}
+
+void model_align(struct model *model, uint32_t index, int64_t offset_ns)
+{
+    struct catalog *catalog = &model->catalog;
+    struct catalog_experiment *experiment = &catalog->experiments.items[index];
+    experiment->clock_offset_ns = offset_ns;
+    shift(&experiment->start_ns, &experiment->end_ns, offset_ns);
+    ARRAY_FOREACH(gap, &experiment->gaps)
+        shift(&gap->from_ns, &gap->to_ns, offset_ns);
+    ARRAY_FOREACH(process, &catalog->processes)
+        if (process->experiment == index)
+            shift(&process->start_ns, &process->end_ns, offset_ns);
+    ARRAY_FOREACH(thread, &catalog->threads)
+        if (catalog->processes.items[thread->process].experiment == index)
+            shift(&thread->start_ns, &thread->end_ns, offset_ns);
+    ARRAY_FOREACH(sample, &catalog->samples)
+        if (catalog->processes.items[sample->process].experiment == index)
+            shift(&sample->previous_ns, &sample->time_ns, offset_ns);
+}
+
+void model_settle_times(struct model *model)
+{
+    struct catalog *catalog = &model->catalog;
+    catalog->start_ns = catalog->experiments.count ? UINT64_MAX : 0;
+    ARRAY_FOREACH(experiment, &catalog->experiments) {
+        catalog->start_ns = MIN(catalog->start_ns, experiment->start_ns);
+        catalog->end_ns = MAX(catalog->end_ns, experiment->end_ns);
+    }
+    ARRAY_FOREACH(process, &catalog->processes)
+        if (process->fate == PROCESS_RUNNING)
+            process->end_ns = catalog->experiments.items[process->experiment].end_ns;
+    for (size_t i = 0; i < catalog->threads.count; i++) {
+        struct catalog_thread *thread = &catalog->threads.items[i];
+        if (!model->threads.items[i].has_ended)
+            thread->end_ns = MAX(thread->start_ns, catalog->processes.items[thread->process].end_ns);
+    }
+}

@@ -1,0 +1,153 @@
+/* Follows what each process has loaded, and turns the reader's nodes into symbolised stacks. */
+#include "analyzer/model/model.h"
+
+#include "common/clock.h"
+
+#include <inttypes.h>
+
+/* A perf map this much older than the experiment is of an earlier process with the same ID. */
+enum { PERF_MAP_SLACK_S = 2 };
+
+static bool is_kernel_address(uint64_t address)
+{
+    return address >> 63;
+}
+
+static const char *keep(struct model *model, const char *text)
+{
+    return *text ? name_pool_add(&model->builder.names, text) : NULL;
+}
+
+/* The experiment's copy comes first, since /tmp forgets and process IDs come round again. */
+static void read_perf_map(struct model *model, uint32_t index)
+{
+    const struct catalog_process *process = &model->catalog.processes.items[index];
+    const struct catalog_experiment *experiment =
+        &model->catalog.experiments.items[process->experiment];
+    struct process_state *state = &model->processes.items[index];
+    if (state->perf_map_update == model->update_count)
+        return;
+    state->perf_map_update = model->update_count;
+    AUTO_FREE char *kept = string_format("%s/perf-%" PRIu32 ".map", experiment->path, process->pid);
+    AUTO_FREE char *live = string_format("/tmp/perf-%" PRIu32 ".map", process->pid);
+    if (!code_map_read_perf_map(&state->perf_map, &model->builder.names, kept, INT64_MIN))
+        code_map_read_perf_map(&state->perf_map, &model->builder.names, live,
+                               (int64_t)(experiment->realtime_ns / NS_PER_S) - PERF_MAP_SLACK_S);
+}
+
+static uint32_t call_place(struct model *model, uint32_t parent, struct code_place place,
+                           uint64_t address)
+{
+    bool is_kernel = is_kernel_address(address);
+    uint32_t object = object_finder_add_fileless(
+        &model->finder, is_kernel ? "[kernel]" : "[generated]", is_kernel);
+    uint32_t function = stack_builder_function(&model->builder, object, place.name, place.file, 0);
+    return stack_builder_call_function(&model->builder, parent, function, address, place.line);
+}
+
+static uint32_t call_object(struct model *model, uint32_t parent, const struct range *mapping,
+                            uint64_t address)
+{
+    uint32_t object = mapping->data[0];
+    address -= mapping->data[1];
+    if (object_finder_symbols(&model->finder, object))
+        return stack_builder_call_address(&model->builder, parent, object, address);
+    AUTO_FREE char *name = string_format("<%s>", model->builder.stacks.objects.items[object].name);
+    uint32_t function = stack_builder_function(&model->builder, object, name, NULL, 0);
+    return stack_builder_call_function(&model->builder, parent, function, address, 0);
+}
+
+static uint32_t call(struct model *model, uint32_t experiment, uint32_t process, uint32_t parent,
+                     uint64_t address)
+{
+    struct code_place place = {.name = "<Kernel>"};
+    if (is_kernel_address(address)) {
+        code_map_find(&model->experiments.items[experiment].kernel, address, &place);
+        return call_place(model, parent, place, address);
+    }
+    if (process != ANY_PROCESS) {
+        const struct process_state *state = &model->processes.items[process];
+        if (code_map_find(&state->code, address, &place))
+            return call_place(model, parent, place, address);
+        const struct range *mapping = range_map_find(&state->objects, address);
+        if (mapping)
+            return call_object(model, parent, mapping, address);
+        read_perf_map(model, process);
+        if (code_map_find(&state->perf_map, address, &place))
+            return call_place(model, parent, place, address);
+    }
+    model->unknown_frames++;
+    uint32_t unknown = stack_builder_function(&model->builder, NO_OBJECT, "<Unknown>", NULL, 0);
+    return stack_builder_call_function(&model->builder, parent, unknown, address, 0);
+}
+
+static void note_frame(struct model *model, uint32_t experiment, uint32_t process,
+                       const struct record_frame *frame)
+{
+    struct node node = model_node(model, experiment, frame->parent);
+    node.stack = call(model, experiment, process, node.stack, frame->address);
+    struct experiment_state *state = &model->experiments.items[experiment];
+    ARRAY_RESIZE(&state->nodes, MAX(state->nodes.count, frame->node + 1));
+    state->nodes.items[frame->node] = node;
+}
+
+static void note_object(struct model *model, uint32_t experiment, struct process_state *state,
+                        const struct record_object_load *load)
+{
+    const uint64_t *identity = table_find(&model->experiments.items[experiment].identities,
+                                          (uintptr_t)keep(model, load->path));
+    uint32_t object =
+        object_finder_add(&model->finder, load, identity ? (const char *)*identity : NULL);
+    range_map_add(&state->objects, (struct range){load->start, load->end, {object, load->bias}});
+}
+
+static void load_code(struct model *model, struct code_map *map, const struct record_code_load *load)
+{
+    code_map_load(map, load->start, load->size, keep(model, load->name) ?: "<Unknown>",
+                  keep(model, load->file));
+}
+
+static bool note_process_code(struct model *model, uint32_t experiment, struct process_state *state,
+                              const struct record *record)
+{
+    switch (record->kind) {
+    case RECORD_OBJECT_LOAD:
+        note_object(model, experiment, state, &record->object_load);
+        return true;
+    case RECORD_OBJECT_UNLOAD: {
+        const struct range *mapping = range_map_find(&state->objects, record->object_unload.start);
+        if (mapping)
+            range_map_remove(&state->objects, mapping->start, mapping->end, NULL, NULL);
+        return true;
+    }
+    case RECORD_CODE_LOAD:
+        load_code(model, &state->code, &record->code_load);
+        return true;
+    case RECORD_CODE_LINE:
+        code_map_set_line(&state->code, record->code_line.start + record->code_line.offset,
+                          record->code_line.line);
+        return true;
+    case RECORD_CODE_UNLOAD:
+        code_map_unload(&state->code, record->code_unload.start);
+        return true;
+    default:
+        return false;
+    }
+}
+
+bool model_note_code(struct model *model, uint32_t experiment, uint32_t process,
+                     const struct record *record)
+{
+    struct experiment_state *state = &model->experiments.items[experiment];
+    if (record->kind == RECORD_FRAME)
+        note_frame(model, experiment, process, &record->frame);
+    else if (record->kind == RECORD_OBJECT_IDENTITY)
+        *table_insert(&state->identities, (uintptr_t)keep(model, record->object_identity.path)) =
+            (uintptr_t)keep(model, record->object_identity.identity);
+    else if (record->kind == RECORD_CODE_LOAD && record->code_load.is_kernel)
+        load_code(model, &state->kernel, &record->code_load);
+    else
+        return process != ANY_PROCESS &&
+               note_process_code(model, experiment, &model->processes.items[process], record);
+    return true;
+}

@@ -1,0 +1,117 @@
+#include "analyzer/model/filter.h"
+
+void filter_init(struct filter *filter, struct model *model, const struct selection *selection,
+                 event_visitor *visit, void *context)
+{
+    *filter = (struct filter){.model = model,
+                              .has_windows = selection_has_windows(selection),
+                              .changes_stacks = selection->focus || selection->hide_external,
+                              .visit = visit,
+                              .context = context};
+    selection_copy(&filter->selection, selection);
+    ARRAY_PUSH(&filter->stacks, (struct filtered_stack){ROOT_STACK, !selection->focus});
+}
+
+void filter_deinit(struct filter *filter)
+{
+    selection_deinit(&filter->selection);
+    ARRAY_DEINIT(&filter->stacks);
+    ARRAY_DEINIT(&filter->is_focus);
+}
+
+static bool is_focus(struct filter *filter, uint32_t function)
+{
+    const struct stacks *stacks = &filter->model->builder.stacks;
+    while (filter->is_focus.count <= function)
+        ARRAY_PUSH(&filter->is_focus,
+                   function_is_called(&stacks->functions.items[filter->is_focus.count],
+                                      filter->selection.focus));
+    return filter->is_focus.items[function];
+}
+
+/* A parent has a lower number than its child, so each answer follows from an earlier one. */
+static struct filtered_stack filter_stack(struct filter *filter, uint32_t wanted)
+{
+    struct stack_builder *builder = &filter->model->builder;
+    for (uint32_t number = filter->stacks.count; number <= wanted; number++) {
+        struct stack stack = builder->stacks.stacks.items[number];
+        struct filtered_stack result = filter->stacks.items[stack.parent];
+        result.has_focus =
+            result.has_focus || is_focus(filter, builder->stacks.frames.items[stack.frame].function);
+        result.shown = filter->selection.hide_external
+                           ? stack_builder_call_folded(builder, result.shown, stack.frame)
+                           : number;
+        ARRAY_PUSH(&filter->stacks, result);
+    }
+    return filter->stacks.items[wanted];
+}
+
+static bool take_stack(struct filter *filter, uint32_t *stack)
+{
+    if (!filter->changes_stacks)
+        return true;
+    struct filtered_stack result = filter_stack(filter, *stack);
+    *stack = result.shown;
+    return result.has_focus;
+}
+
+bool filter_block(struct filter *filter, uint32_t process, struct block *block)
+{
+    return (!filter->has_windows ||
+            selection_takes(&filter->selection, process, block->thread, block->time_ns)) &&
+           take_stack(filter, &block->stack);
+}
+
+/* An event that lasted is charged for the time that the selection has of it. Its bytes count where
+ * it ended, and a wait counts once in each selection that has any of it. */
+static bool take_time(const struct filter *filter, struct event *event)
+{
+    const struct selection *selection = &filter->selection;
+    bool has_end = selection_takes(selection, event->process, event->thread, event->time_ns);
+    struct interval whole = {event->start_ns, event->time_ns};
+    if (whole.from_ns == whole.to_ns)
+        return has_end;
+    uint64_t overlap_ns = selection_overlap_ns(selection, event->process, event->thread, whole);
+    if (!overlap_ns || overlap_ns == whole.to_ns - whole.from_ns)
+        return overlap_ns;
+    const struct catalog *catalog = &filter->model->catalog;
+    double taken_ns = catalog_recorded_ns(&catalog->experiments.items[event->experiment], selection,
+                                          event->process, event->thread, whole);
+    for (struct charge *charge = event->charges; charge < event->charges + event->charge_count;
+         charge++) {
+        enum metric_unit unit = catalog->metrics[charge->metric].unit;
+        if (unit == UNIT_NANOSECONDS)
+            charge->value = MIN(charge->value, taken_ns);
+        else if (unit == UNIT_BYTES && !has_end)
+            charge->value = 0;
+    }
+    return taken_ns > 0 || has_end;
+}
+
+struct error *filter_visit(void *context, const struct event *original)
+{
+    struct filter *filter = context;
+    if ((!filter->has_windows && !filter->changes_stacks) ||
+        record_layouts[original->record->kind].is_essential)
+        return filter->visit(filter->context, original);
+
+    struct event event = *original;
+    struct block block;
+    struct wait wait;
+    bool has_focus = take_stack(filter, &event.stack) || original->stack == ROOT_STACK;
+    if (event.released) {
+        block = *event.released;
+        event.released = &block;
+        if (!filter_block(filter, event.process, &block))
+            return NULL;
+    } else if (!has_focus || (filter->has_windows && !take_time(filter, &event))) {
+        return NULL;
+    }
+    if (event.wait) {
+        wait = *event.wait;
+        event.wait = &wait;
+        wait.stack = event.stack;
+        take_stack(filter, &wait.release_stack);
+    }
+    return filter->visit(filter->context, &event);
+}

@@ -1,0 +1,97 @@
+/* The inside of an analysis, as the first reading of its experiments builds it. Not for reports. */
+#ifndef ANALYZER_MODEL_MODEL_H
+#define ANALYZER_MODEL_MODEL_H
+
+#include "analyzer/model/catalog.h"
+#include "analyzer/model/code_map.h"
+#include "analyzer/model/object_finder.h"
+#include "analyzer/model/selection.h"
+#include "common/format/reader.h"
+
+struct node {
+    uint32_t stack;
+    bool is_truncated;
+};
+
+/* These three are parallel to the catalog's arrays. */
+struct experiment_state {
+    struct reader *reader; /* NULL while it is not needed, in a large group */
+    bool is_started;
+    bool is_finished;      /* closed, and read to its end */
+    ARRAY(struct node) nodes;
+    struct table processes;  /* from the number in a record to the index plus one */
+    struct table counters;   /* from the number in a record to the metric */
+    struct table identities; /* from a pooled path to a pooled identity */
+    struct table last_uses;  /* from a process ID to its latest sample's index plus one */
+    struct code_map kernel;
+    uint32_t last_sample; /* its index plus one */
+    uint64_t energy_microjoules;
+    bool is_paused, is_stopped;
+};
+
+struct process_state {
+    struct range_map objects; /* data: object and bias */
+    struct code_map code, perf_map;
+    uint32_t fork_count, exec_count;
+    unsigned perf_map_update; /* the update in which the perf map was last read */
+};
+
+struct thread_state {
+    uint32_t predecessor; /* an earlier thread with the same ID, or ANY_THREAD */
+    bool has_ended;
+};
+
+struct model {
+    struct catalog catalog;
+    struct stack_builder builder;
+    struct object_finder finder;
+    ARRAY(struct experiment_state) experiments;
+    ARRAY(struct process_state) processes;
+    ARRAY(struct thread_state) threads;
+    struct table threads_by_id; /* from process and kernel ID to the latest index plus one */
+    unsigned update_count;
+
+    /* For the warnings. */
+    struct numbering remarks;     /* by pooled text, and whether it is a loss */
+    ARRAY(uint64_t) remark_counts;
+    uint64_t stack_events, truncated_events, unknown_frames, missed_releases;
+};
+
+void model_init(struct model *model);
+void model_deinit(struct model *model);
+
+/* catalog_intake.c: each of these adds to the catalog what it does not know yet. */
+
+/* ANY_PROCESS for number 0. */
+uint32_t model_process(struct model *model, uint32_t experiment, uint32_t number, uint64_t time_ns);
+uint32_t model_thread(struct model *model, uint32_t process, uint32_t tid, uint64_t time_ns);
+/* The thread that had that kernel ID at that time, or ANY_THREAD. Adds nothing. */
+uint32_t model_find_thread(const struct model *model, uint32_t process, uint32_t tid,
+                           uint64_t time_ns);
+/* Takes note of an essential record or a FRAME. */
+void model_note_record(struct model *model, uint32_t experiment, const struct record *record);
+/* Puts the times that the catalog has for an experiment on the common clock. */
+void model_align(struct model *model, uint32_t experiment, int64_t offset_ns);
+/* Gives what has not ended the time of the last record as its end. */
+void model_settle_times(struct model *model);
+
+/* code_intake.c */
+
+/* Takes note of a record about objects or code, or of a FRAME; false for any other. */
+bool model_note_code(struct model *model, uint32_t experiment, uint32_t process,
+                     const struct record *record);
+
+/* warnings.c */
+
+/* A loss's text completes its count; anything else is a sentence, shown once. */
+void model_remark(struct model *model, const char *text, bool is_loss, uint64_t count);
+/* Rewrites the catalog's warnings. */
+void model_list_warnings(struct model *model);
+
+static inline struct node model_node(const struct model *model, uint32_t experiment, uint64_t node)
+{
+    const struct experiment_state *state = &model->experiments.items[experiment];
+    return node < state->nodes.count ? state->nodes.items[node] : (struct node){ROOT_STACK, false};
+}
+
+#endif

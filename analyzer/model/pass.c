@@ -1,0 +1,186 @@
+#include "analyzer/model/pass.h"
+
+void pass_deinit(struct pass *pass)
+{
+    ARRAY_FOREACH(memory, &pass->memories) {
+        block_table_deinit(&memory->blocks);
+        range_map_deinit(&memory->mappings);
+    }
+    ARRAY_DEINIT(&pass->memories);
+    ARRAY_DEINIT(&pass->waits);
+    ARRAY_DEINIT(&pass->lock_releases);
+    table_deinit(&pass->waiting);
+    numbering_deinit(&pass->locks);
+}
+
+static void find_context(struct pass *pass, const struct record *record)
+{
+    struct model *model = pass->model;
+    struct event *event = &pass->event;
+    event->process = model_process(model, event->experiment, record->process, event->time_ns);
+    /* Records from outside the target name a process by its ID where a thread's would be, so only
+     * a thread's own events may announce it. */
+    bool may_add = pass->is_first && !record_layouts[record->kind].is_essential &&
+                   record->kind != RECORD_RESIDENT;
+    event->thread = may_add ? model_thread(model, event->process, record->tid, event->time_ns)
+                            : model_find_thread(model, event->process, record->tid, event->time_ns);
+    pass->record_process = record->process;
+    pass->record_tid = record->tid;
+    pass->has_context = event->thread != ANY_THREAD;
+    if (event->process != ANY_PROCESS && event->process >= pass->memories.count)
+        ARRAY_RESIZE(&pass->memories, model->processes.count);
+}
+
+/* The first measurement of the clock's offset stands, so that times never jump. */
+static void note_rank(struct pass *pass, const struct record_mpi_rank *record)
+{
+    struct catalog *catalog = &pass->model->catalog;
+    uint32_t index = pass->event.experiment;
+    if (catalog->experiments.items[index].rank != NO_RANK)
+        return;
+    catalog->experiments.items[index].rank = record->rank & INT32_MAX;
+    if (!record->clock_offset_ns)
+        return;
+    model_align(pass->model, index, record->clock_offset_ns);
+    pass->event.time_ns += record->clock_offset_ns;
+    TABLE_FOREACH(entry, &pass->model->experiments.items[index].processes)
+        pass_shift_blocks(pass, entry->value - 1, record->clock_offset_ns);
+    TABLE_FOREACH(entry, &pass->waiting)
+        if (catalog->processes.items[catalog->threads.items[entry->key].process].experiment == index)
+            pass->waits.items[entry->key].start_ns += record->clock_offset_ns;
+}
+
+static void end_process(struct pass *pass, uint32_t process)
+{
+    if (process == ANY_PROCESS)
+        return;
+    pass_cut_waits(pass, &pass->event, process, ANY_THREAD);
+    pass_abandon_memory(pass, &pass->event, process);
+}
+
+static void take_essential(struct pass *pass, const struct record *record)
+{
+    struct event *event = &pass->event;
+    if (record->kind == RECORD_THREAD_END && event->thread != ANY_THREAD) {
+        pass_cut_waits(pass, event, event->process, event->thread);
+    } else if (record->kind == RECORD_PROCESS_END) {
+        end_process(pass, event->process);
+    } else if (record->kind == RECORD_PROCESS && record->process_start.origin == ORIGIN_EXEC &&
+               event->process != ANY_PROCESS) {
+        end_process(pass, pass->model->catalog.processes.items[event->process].parent);
+    } else if (record->kind == RECORD_STATE && record->state.state == STATE_CLOSED) {
+        TABLE_FOREACH(entry, &pass->model->experiments.items[event->experiment].processes)
+            end_process(pass, entry->value - 1);
+    }
+    pass_deliver(pass, event);
+}
+
+static void charge_counter(const struct pass *pass, struct event *event)
+{
+    const struct record_counter_hit *hit = &event->record->counter_hit;
+    const uint64_t *metric = table_find(&pass->model->experiments.items[event->experiment].counters,
+                                        (uint32_t)hit->counter);
+    if (metric)
+        event_charge(event, *metric, hit->count);
+}
+
+static void charge_offcpu(struct event *event)
+{
+    const struct record_offcpu *offcpu = &event->record->offcpu;
+    event->start_ns = event->time_ns - MIN(offcpu->duration_ns, event->time_ns);
+    event_charge(event, METRIC_OFFCPU, offcpu->duration_ns);
+    if (offcpu->reason <= OFFCPU_RUNNABLE)
+        event_charge(event, METRIC_OFFCPU_LOCK + offcpu->reason, offcpu->duration_ns);
+}
+
+static void charge_mpi(struct event *event)
+{
+    const struct record_mpi_call *call = &event->record->mpi_call;
+    uint64_t duration_ns = event->record->time_ns - MIN(call->start_ns, event->record->time_ns);
+    event->start_ns = event->time_ns - duration_ns;
+    event_charge(event, METRIC_MPI_TIME, duration_ns);
+    event_charge(event, METRIC_MPI_BYTES_SENT, call->bytes_sent);
+    event_charge(event, METRIC_MPI_BYTES_RECEIVED, call->bytes_received);
+}
+
+static void take_event(struct pass *pass, struct event *event)
+{
+    switch (event->record->kind) {
+    case RECORD_ALLOCATION:
+    case RECORD_RELEASE:
+    case RECORD_MAP:
+    case RECORD_UNMAP:
+        return pass_take_memory(pass, event);
+    case RECORD_WAIT_BEGIN:
+    case RECORD_WAIT_END:
+    case RECORD_LOCK_RELEASE:
+        return pass_take_wait(pass, event);
+    case RECORD_CLOCK:
+        event_charge(event, METRIC_CPU, event->record->clock.cpu_ns);
+        break;
+    case RECORD_COUNTER_HIT:
+        charge_counter(pass, event);
+        break;
+    case RECORD_OFFCPU:
+        charge_offcpu(event);
+        break;
+    case RECORD_MPI_CALL:
+        charge_mpi(event);
+        break;
+    default:
+        break;
+    }
+    pass_deliver(pass, event);
+}
+
+static void take_record(struct pass *pass, struct catalog_experiment *experiment,
+                        const struct record *record)
+{
+    struct model *model = pass->model;
+    struct event *event = &pass->event;
+    bool is_essential = record_layouts[record->kind].is_essential;
+    event->time_ns = record->time_ns + experiment->clock_offset_ns;
+    if (pass->is_first) {
+        if (UNLIKELY(!experiment->end_ns))
+            experiment->start_ns = event->time_ns;
+        experiment->end_ns = MAX(experiment->end_ns, event->time_ns);
+        if (UNLIKELY(record->kind == RECORD_MPI_RANK))
+            note_rank(pass, &record->mpi_rank);
+        if (UNLIKELY(is_essential || record->kind == RECORD_FRAME))
+            model_note_record(model, event->experiment, record);
+    }
+    if (record->kind == RECORD_FRAME)
+        return;
+    if (!pass->has_context || is_essential || record->tid != pass->record_tid ||
+        record->process != pass->record_process)
+        find_context(pass, record);
+
+    struct node node = model_node(model, event->experiment, record_stack(record));
+    if (pass->is_first) {
+        model->stack_events += node.stack != ROOT_STACK;
+        model->truncated_events += node.is_truncated;
+    }
+    event->record = record;
+    event->start_ns = event->time_ns;
+    event->stack = node.stack;
+    event->charge_count = 0;
+    event->scale = 1;
+    if (UNLIKELY(is_essential))
+        take_essential(pass, record);
+    else
+        take_event(pass, event);
+}
+
+struct error *pass_read(struct pass *pass, uint32_t experiment, struct reader *reader, size_t most,
+                        size_t *count)
+{
+    struct catalog_experiment *entry = &pass->model->catalog.experiments.items[experiment];
+    pass->event = (struct event){.experiment = experiment};
+    pass->has_context = false;
+    const struct record *record;
+    size_t taken = 0;
+    for (; taken < most && !pass->error && (record = reader_next(reader)); taken++)
+        take_record(pass, entry, record);
+    *count = taken;
+    return TAKE(pass->error);
+}

@@ -1,0 +1,74 @@
+/* One reading of the records, which turns them into events. It pairs each release with its block
+ * and each wait with its end. */
+#ifndef ANALYZER_MODEL_PASS_H
+#define ANALYZER_MODEL_PASS_H
+
+#include "analyzer/model/analysis.h"
+#include "analyzer/model/block_table.h"
+#include "analyzer/model/model.h"
+
+struct process_memory {
+    struct block_table blocks;
+    struct range_map mappings; /* data: time, then stack and thread */
+    bool has_ended;
+};
+
+struct lock_release {
+    uint64_t time_ns;
+    uint32_t stack, thread;
+};
+
+/* Set the first five members and zero the rest. */
+struct pass {
+    struct model *model;
+    bool is_first; /* it also builds the catalog and the stacks */
+    bool matches_blocks;
+    event_visitor *visit;
+    void *context;
+
+    ARRAY(struct process_memory) memories;     /* by process */
+    ARRAY(struct wait) waits;                  /* by thread */
+    struct table waiting;                      /* the threads whose wait is going on */
+    struct numbering locks;                    /* by process and address */
+    ARRAY(struct lock_release) lock_releases; /* the latest of each lock */
+    struct error *error;                       /* from a visitor */
+
+    /* The context of the last record, which the next is likely to share. */
+    struct event event;
+    uint32_t record_process, record_tid;
+    bool has_context;
+};
+
+void pass_deinit(struct pass *pass);
+
+/* Reads up to `most` records of one experiment, and tells how many there were. */
+MUST_USE struct error *pass_read(struct pass *pass, uint32_t experiment, struct reader *reader,
+                                 size_t most, size_t *count);
+
+/* Hands an event to the visitor, unless that has failed. */
+static inline void pass_deliver(struct pass *pass, const struct event *event)
+{
+    if (LIKELY(!pass->error))
+        pass->error = pass->visit(pass->context, event);
+}
+
+/* pass_memory.c */
+
+/* Delivers an ALLOCATION, RELEASE, MAP or UNMAP record. */
+void pass_take_memory(struct pass *pass, struct event *event);
+/* Delivers what a process still holds as it ends, marked `is_abandoned`. The blocks stay. */
+void pass_abandon_memory(struct pass *pass, const struct event *cause, uint32_t process);
+void pass_each_block(const struct pass *pass, uint32_t process, block_visitor *visit, void *context);
+void pass_shift_blocks(struct pass *pass, uint32_t process, int64_t offset_ns);
+
+/* pass_waits.c */
+
+/* Delivers a WAIT_BEGIN, WAIT_END or LOCK_RELEASE record. */
+void pass_take_wait(struct pass *pass, struct event *event);
+/* Ends, as unfinished, the waits of a thread or, with ANY_THREAD, of a process. */
+void pass_cut_waits(struct pass *pass, const struct event *cause, uint32_t process, uint32_t thread);
+/* Shows `visit` the waits of an experiment that are going on, as if they ended now. They go on. */
+MUST_USE struct error *pass_each_open_wait(const struct pass *pass, uint32_t experiment,
+                                           event_visitor *visit, void *context);
+
+#endif

@@ -1,0 +1,120 @@
+/* Pairs the beginning of each wait with its end, and with the release that ended it. */
+#include "analyzer/model/pass.h"
+
+static struct lock_release *latest_release(struct pass *pass, uint32_t process, uint64_t object)
+{
+    uint32_t number = numbering_get(&pass->locks, (struct key){process, object, 0});
+    ARRAY_RESIZE(&pass->lock_releases, pass->locks.keys.count);
+    return &pass->lock_releases.items[number];
+}
+
+static void begin_wait(struct pass *pass, const struct event *event)
+{
+    const struct record_wait_begin *record = &event->record->wait_begin;
+    uint32_t holder =
+        model_find_thread(pass->model, event->process, record->holder_tid, event->time_ns);
+    ARRAY_RESIZE(&pass->waits, pass->model->threads.count);
+    pass->waits.items[event->thread] = (struct wait){
+        .kind = record->kind <= WAIT_JOIN ? record->kind : WAIT_MUTEX,
+        .object = record->object,
+        .start_ns = record->start_ns + (event->time_ns - event->record->time_ns),
+        .stack = event->stack,
+        .holder = holder,
+    };
+    table_insert(&pass->waiting, event->thread);
+}
+
+static void charge_wait(struct event *event, const struct wait *wait)
+{
+    event->wait = wait;
+    event->stack = wait->stack;
+    event->start_ns = MIN(wait->start_ns, event->time_ns);
+    event_charge(event, METRIC_SYNC_TIME, event->record->wait_end.duration_ns);
+    event_charge(event, METRIC_SYNC_COUNT, 1);
+}
+
+static void end_wait(struct pass *pass, struct event event)
+{
+    if (!table_remove(&pass->waiting, event.thread, NULL) || event.record->wait_end.is_dropped)
+        return;
+    struct wait *wait = &pass->waits.items[event.thread];
+    if (wait->kind == WAIT_MUTEX) {
+        const struct lock_release *release = latest_release(pass, event.process, wait->object);
+        if (release->time_ns >= wait->start_ns && release->thread != event.thread) {
+            wait->holder = release->thread;
+            wait->release_stack = release->stack;
+        }
+    }
+    charge_wait(&event, wait);
+    pass_deliver(pass, &event);
+}
+
+void pass_take_wait(struct pass *pass, struct event *event)
+{
+    if (event->thread == ANY_THREAD)
+        return;
+    if (event->record->kind == RECORD_WAIT_END)
+        return end_wait(pass, *event);
+    if (event->record->kind == RECORD_WAIT_BEGIN)
+        begin_wait(pass, event);
+    else
+        *latest_release(pass, event->process, event->record->lock_release.object) =
+            (struct lock_release){event->time_ns, event->stack, event->thread};
+    pass_deliver(pass, event);
+}
+
+/* Makes up the end of a thread's wait. Past a halt its real end may have been dropped. */
+static struct error *visit_unfinished(const struct pass *pass, uint32_t thread, uint64_t time_ns,
+                                      event_visitor *visit, void *context)
+{
+    const struct catalog *catalog = &pass->model->catalog;
+    struct event event = {.thread = thread, .time_ns = time_ns, .scale = 1};
+    event.process = catalog->threads.items[thread].process;
+    event.experiment = catalog->processes.items[event.process].experiment;
+    const struct catalog_experiment *experiment = &catalog->experiments.items[event.experiment];
+    if (experiment->status.halt != HALT_NONE)
+        event.time_ns = MIN(time_ns, experiment->status.halt_ns + experiment->clock_offset_ns);
+
+    struct wait wait = pass->waits.items[thread];
+    wait.is_unfinished = true;
+    struct record record = {.kind = RECORD_WAIT_END,
+                            .tid = catalog->threads.items[thread].tid,
+                            .time_ns = event.time_ns - experiment->clock_offset_ns};
+    record.wait_end.duration_ns =
+        catalog_recorded_ns(experiment, &(struct selection){0}, event.process, thread,
+                            (struct interval){wait.start_ns, event.time_ns});
+    if (!record.wait_end.duration_ns)
+        return NULL;
+    event.record = &record;
+    charge_wait(&event, &wait);
+    return visit(context, &event);
+}
+
+void pass_cut_waits(struct pass *pass, const struct event *cause, uint32_t process, uint32_t thread)
+{
+    AUTO_ARRAY ARRAY(uint32_t) threads = {0};
+    if (thread != ANY_THREAD) {
+        ARRAY_PUSH(&threads, thread);
+    } else {
+        TABLE_FOREACH(entry, &pass->waiting)
+            if (pass->model->catalog.threads.items[entry->key].process == process)
+                ARRAY_PUSH(&threads, entry->key);
+    }
+    ARRAY_FOREACH(waiter, &threads)
+        if (table_remove(&pass->waiting, *waiter, NULL) && !pass->error)
+            pass->error =
+                visit_unfinished(pass, *waiter, cause->time_ns, pass->visit, pass->context);
+}
+
+struct error *pass_each_open_wait(const struct pass *pass, uint32_t experiment,
+                                  event_visitor *visit, void *context)
+{
+    const struct catalog *catalog = &pass->model->catalog;
+    TABLE_FOREACH(entry, &pass->waiting) {
+        uint32_t process = catalog->threads.items[entry->key].process;
+        if (catalog->processes.items[process].experiment == experiment)
+            TRY(visit_unfinished(pass, entry->key, catalog->experiments.items[experiment].end_ns,
+                                 visit, context));
+    }
+    return NULL;
+}

@@ -1,0 +1,25 @@
+/* Sums the events that one selection takes, as a pass delivers them. */
+#ifndef ANALYZER_MODEL_TALLY_H
+#define ANALYZER_MODEL_TALLY_H
+
+#include "analyzer/model/filter.h"
+#include "analyzer/model/heap_profile.h"
+#include "analyzer/model/lock_profile.h"
+#include "analyzer/model/pass.h"
+
+struct tally {
+    struct filter filter; /* give the events to filter_visit() with this */
+    struct profile profile;
+    struct heap_profile heap;
+    struct lock_profile locks;
+};
+
+struct tally *tally_create(struct model *model, const struct selection *selection);
+void tally_destroy(struct tally *tally); /* accepts NULL */
+
+/* Adds what later records may yet undo: the leaks and the unfinished waits of the first pass. */
+void tally_conclude(struct tally *tally, const struct pass *first);
+/* A copy to conclude, so that the original can go on. Its profile borrows the original's heap. */
+struct tally *tally_copy(struct tally *tally);
+
+#endif
