@@ -1,4 +1,3 @@
-# A program's fragment reads:
-#   bin_PROGRAMS += NAME
-#   NAME_SOURCES = commands/NAME.c $(shell_sources) $(print_sources) $(collector_layers)
-#   nodist_NAME_SOURCES = $(analyzer_built_sources) $(collector_built_sources)
+bin_PROGRAMS += cdbx-print
+cdbx_print_SOURCES = commands/cdbx_print.c $(shell_sources) $(print_sources) $(analyzer_layers)
+nodist_cdbx_print_SOURCES = $(analyzer_built_sources)

@@ -3,7 +3,6 @@
 #include "analyzer/model/group.h"
 #include "analyzer/model/tally.h"
 #include "common/file.h"
-#include "common/format/experiment.h"
 #include "common/log.h"
 #include "common/symbols/addresses.h"
 
@@ -63,7 +62,7 @@ void analysis_destroy(struct analysis *analysis)
 static void add_experiment(struct model *model, const char *path, struct reader *reader)
 {
     struct name_pool *names = &model->builder.names;
-    AUTO_FREE char *archive = path_join(path, EXPERIMENT_ARCHIVE_NAME);
+    AUTO_FREE char *archive = path_join(path, "archives");
     bool has_archive = access(archive, F_OK) == 0;
     if (has_archive)
         object_finder_add_store(&model->finder, archive);

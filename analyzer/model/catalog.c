@@ -49,6 +49,21 @@ int catalog_find_metric(const struct catalog *catalog, const char *name)
     return -1;
 }
 
+const char *catalog_sample_reason(const struct catalog_sample *sample)
+{
+    static const char *const reasons[] = {
+        [SAMPLE_START] = "start",   [SAMPLE_END] = "end",       [SAMPLE_PERIODIC] = "periodic",
+        [SAMPLE_STOP] = "stop",     [SAMPLE_MANUAL] = "manual", [SAMPLE_PAUSE] = "pause",
+        [SAMPLE_RESUME] = "resume",
+    };
+    return sample->reason < COUNT_OF(reasons) ? reasons[sample->reason] : "other";
+}
+
+const char *catalog_sample_label(const struct catalog_sample *sample)
+{
+    return *sample->label ? sample->label : catalog_sample_reason(sample);
+}
+
 uint64_t catalog_recorded_ns(const struct catalog_experiment *experiment,
                              const struct selection *selection, uint32_t process, uint32_t thread,
                              struct interval interval)

@@ -23,6 +23,8 @@ struct catalog_experiment {
     int rank;                /* in MPI_COMM_WORLD, or NO_RANK */
     int64_t clock_offset_ns; /* already added to every time in the model */
     uint64_t start_ns, end_ns;
+    /* What users count time from: its start or, for an MPI rank, that of the first rank. */
+    uint64_t origin_ns;
     uint64_t interval_ns; /* of clock profiling; 0 if it was off */
     uint64_t metrics;     /* a bit for each metric that it recorded */
     uint32_t cpu_count;
@@ -100,6 +102,10 @@ struct catalog {
 
 void catalog_init(struct catalog *catalog);
 void catalog_deinit(struct catalog *catalog);
+
+/* The sample's own label, or else why it was taken. */
+const char *catalog_sample_label(const struct catalog_sample *sample);
+const char *catalog_sample_reason(const struct catalog_sample *sample);
 
 /* How much of `interval` the selection takes of that thread, outside the experiment's gaps. */
 uint64_t catalog_recorded_ns(const struct catalog_experiment *experiment,

@@ -365,6 +365,16 @@ void model_align(struct model *model, uint32_t index, int64_t offset_ns)
             shift(&sample->previous_ns, &sample->time_ns, offset_ns);
 }
 
+static void settle_origins(struct catalog *catalog)
+{
+    uint64_t first_rank_ns = UINT64_MAX;
+    ARRAY_FOREACH(experiment, &catalog->experiments)
+        if (experiment->rank != NO_RANK)
+            first_rank_ns = MIN(first_rank_ns, experiment->start_ns);
+    ARRAY_FOREACH(experiment, &catalog->experiments)
+        experiment->origin_ns = experiment->rank == NO_RANK ? experiment->start_ns : first_rank_ns;
+}
+
 void model_settle_times(struct model *model)
 {
     struct catalog *catalog = &model->catalog;
@@ -373,6 +383,7 @@ void model_settle_times(struct model *model)
         catalog->start_ns = MIN(catalog->start_ns, experiment->start_ns);
         catalog->end_ns = MAX(catalog->end_ns, experiment->end_ns);
     }
+    settle_origins(catalog);
     ARRAY_FOREACH(process, &catalog->processes)
         if (process->fate == PROCESS_RUNNING)
             process->end_ns = catalog->experiments.items[process->experiment].end_ns;

@@ -92,7 +92,7 @@ struct error *filter_visit(void *context, const struct event *original)
 {
     struct filter *filter = context;
     if ((!filter->has_windows && !filter->changes_stacks) ||
-        record_layouts[original->record->kind].is_essential)
+        model_is_structure(original->record))
         return filter->visit(filter->context, original);
 
     struct event event = *original;

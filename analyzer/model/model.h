@@ -88,6 +88,13 @@ void model_remark(struct model *model, const char *text, bool is_loss, uint64_t 
 /* Rewrites the catalog's warnings. */
 void model_list_warnings(struct model *model);
 
+/* Whether a record says what events mean, rather than what a thread did. The end of a wait is
+ * essential only so that no wait is left open. */
+static inline bool model_is_structure(const struct record *record)
+{
+    return record_layouts[record->kind].is_essential && record->kind != RECORD_WAIT_END;
+}
+
 static inline struct node model_node(const struct model *model, uint32_t experiment, uint64_t node)
 {
     const struct experiment_state *state = &model->experiments.items[experiment];

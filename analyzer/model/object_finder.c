@@ -34,7 +34,7 @@ void object_finder_add_store(struct object_finder *finder, const char *folder)
 /* The vDSO is the one loaded object without a file. */
 static bool is_vdso(const char *path)
 {
-    return !strcmp(path, "[vdso]") || !strcmp(path, "linux-vdso.so.1");
+    return !strcmp(path, "[vdso]");
 }
 
 static bool is_system_library(const char *path)

@@ -8,9 +8,7 @@ void pass_deinit(struct pass *pass)
     }
     ARRAY_DEINIT(&pass->memories);
     ARRAY_DEINIT(&pass->waits);
-    ARRAY_DEINIT(&pass->lock_releases);
     table_deinit(&pass->waiting);
-    numbering_deinit(&pass->locks);
 }
 
 static void find_context(struct pass *pass, const struct record *record)
@@ -20,7 +18,7 @@ static void find_context(struct pass *pass, const struct record *record)
     event->process = model_process(model, event->experiment, record->process, event->time_ns);
     /* Records from outside the target name a process by its ID where a thread's would be, so only
      * a thread's own events may announce it. */
-    bool may_add = pass->is_first && !record_layouts[record->kind].is_essential &&
+    bool may_add = pass->is_first && !model_is_structure(record) &&
                    record->kind != RECORD_RESIDENT;
     event->thread = may_add ? model_thread(model, event->process, record->tid, event->time_ns)
                             : model_find_thread(model, event->process, record->tid, event->time_ns);
@@ -58,7 +56,7 @@ static void end_process(struct pass *pass, uint32_t process)
     pass_abandon_memory(pass, &pass->event, process);
 }
 
-static void take_essential(struct pass *pass, const struct record *record)
+static void take_structure(struct pass *pass, const struct record *record)
 {
     struct event *event = &pass->event;
     if (record->kind == RECORD_THREAD_END && event->thread != ANY_THREAD) {
@@ -138,7 +136,7 @@ static void take_record(struct pass *pass, struct catalog_experiment *experiment
 {
     struct model *model = pass->model;
     struct event *event = &pass->event;
-    bool is_essential = record_layouts[record->kind].is_essential;
+    bool is_structure = model_is_structure(record);
     event->time_ns = record->time_ns + experiment->clock_offset_ns;
     if (pass->is_first) {
         if (UNLIKELY(!experiment->end_ns))
@@ -146,12 +144,12 @@ static void take_record(struct pass *pass, struct catalog_experiment *experiment
         experiment->end_ns = MAX(experiment->end_ns, event->time_ns);
         if (UNLIKELY(record->kind == RECORD_MPI_RANK))
             note_rank(pass, &record->mpi_rank);
-        if (UNLIKELY(is_essential || record->kind == RECORD_FRAME))
+        if (UNLIKELY(is_structure || record->kind == RECORD_FRAME))
             model_note_record(model, event->experiment, record);
     }
     if (record->kind == RECORD_FRAME)
         return;
-    if (!pass->has_context || is_essential || record->tid != pass->record_tid ||
+    if (!pass->has_context || is_structure || record->tid != pass->record_tid ||
         record->process != pass->record_process)
         find_context(pass, record);
 
@@ -165,8 +163,8 @@ static void take_record(struct pass *pass, struct catalog_experiment *experiment
     event->stack = node.stack;
     event->charge_count = 0;
     event->scale = 1;
-    if (UNLIKELY(is_essential))
-        take_essential(pass, record);
+    if (UNLIKELY(is_structure))
+        take_structure(pass, record);
     else
         take_event(pass, event);
 }

@@ -13,11 +13,6 @@ struct process_memory {
     bool has_ended;
 };
 
-struct lock_release {
-    uint64_t time_ns;
-    uint32_t stack, thread;
-};
-
 /* Set the first five members and zero the rest. */
 struct pass {
     struct model *model;
@@ -29,8 +24,6 @@ struct pass {
     ARRAY(struct process_memory) memories;     /* by process */
     ARRAY(struct wait) waits;                  /* by thread */
     struct table waiting;                      /* the threads whose wait is going on */
-    struct numbering locks;                    /* by process and address */
-    ARRAY(struct lock_release) lock_releases; /* the latest of each lock */
     struct error *error;                       /* from a visitor */
 
     /* The context of the last record, which the next is likely to share. */

@@ -1,13 +1,11 @@
 /* Keeps the live blocks and mappings of each process during a pass. */
 #include "analyzer/model/pass.h"
 
-#include <math.h>
-
-/* Sampling picks bytes as a Poisson process, and with it each block that holds a picked byte. */
+/* A small block is sampled with a probability in proportion to its size. */
 static double sample_scale(const struct pass *pass, uint32_t experiment, uint64_t size)
 {
     uint64_t mean_bytes = pass->model->catalog.experiments.items[experiment].heap_sample_bytes;
-    return mean_bytes ? -1 / expm1(-(double)MAX(size, 1) / (double)mean_bytes) : 1;
+    return size < mean_bytes ? (double)mean_bytes / (double)MAX(size, 1) : 1;
 }
 
 static struct block block_of_range(const struct range *range)

@@ -1,11 +1,18 @@
 /* Pairs the beginning of each wait with its end, and with the release that ended it. */
 #include "analyzer/model/pass.h"
 
-static struct lock_release *latest_release(struct pass *pass, uint32_t process, uint64_t object)
+/* The first release after a wait began ends the hold that caused it. */
+static void note_release(struct pass *pass, const struct event *event)
 {
-    uint32_t number = numbering_get(&pass->locks, (struct key){process, object, 0});
-    ARRAY_RESIZE(&pass->lock_releases, pass->locks.keys.count);
-    return &pass->lock_releases.items[number];
+    TABLE_FOREACH(entry, &pass->waiting) {
+        struct wait *wait = &pass->waits.items[entry->key];
+        if (wait->object == event->record->lock_release.object &&
+            wait->release_stack == ROOT_STACK && entry->key != event->thread &&
+            pass->model->catalog.threads.items[entry->key].process == event->process) {
+            wait->holder = event->thread;
+            wait->release_stack = event->stack;
+        }
+    }
 }
 
 static void begin_wait(struct pass *pass, const struct event *event)
@@ -37,15 +44,7 @@ static void end_wait(struct pass *pass, struct event event)
 {
     if (!table_remove(&pass->waiting, event.thread, NULL) || event.record->wait_end.is_dropped)
         return;
-    struct wait *wait = &pass->waits.items[event.thread];
-    if (wait->kind == WAIT_MUTEX) {
-        const struct lock_release *release = latest_release(pass, event.process, wait->object);
-        if (release->time_ns >= wait->start_ns && release->thread != event.thread) {
-            wait->holder = release->thread;
-            wait->release_stack = release->stack;
-        }
-    }
-    charge_wait(&event, wait);
+    charge_wait(&event, &pass->waits.items[event.thread]);
     pass_deliver(pass, &event);
 }
 
@@ -58,12 +57,11 @@ void pass_take_wait(struct pass *pass, struct event *event)
     if (event->record->kind == RECORD_WAIT_BEGIN)
         begin_wait(pass, event);
     else
-        *latest_release(pass, event->process, event->record->lock_release.object) =
-            (struct lock_release){event->time_ns, event->stack, event->thread};
+        note_release(pass, event);
     pass_deliver(pass, event);
 }
 
-/* Makes up the end of a thread's wait. Past a halt its real end may have been dropped. */
+/* Makes up the end of a thread's wait. */
 static struct error *visit_unfinished(const struct pass *pass, uint32_t thread, uint64_t time_ns,
                                       event_visitor *visit, void *context)
 {
@@ -72,8 +70,6 @@ static struct error *visit_unfinished(const struct pass *pass, uint32_t thread, 
     event.process = catalog->threads.items[thread].process;
     event.experiment = catalog->processes.items[event.process].experiment;
     const struct catalog_experiment *experiment = &catalog->experiments.items[event.experiment];
-    if (experiment->status.halt != HALT_NONE)
-        event.time_ns = MIN(time_ns, experiment->status.halt_ns + experiment->clock_offset_ns);
 
     struct wait wait = pass->waits.items[thread];
     wait.is_unfinished = true;

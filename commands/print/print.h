@@ -28,6 +28,14 @@ struct view *print_session_view(struct print_session *session);
  * {"-limit", "5", "-functions"}, until one fails. */
 struct error *print_session_run_words(struct print_session *session, int argc, char *const *argv);
 
+/* How many of the words belong to the command that the first one names, itself included. */
+struct error *print_session_measure_command(struct print_session *session, int argc,
+                                            char *const *argv, int *count);
+
+/* Ends a command line. One that only compared gets its report now, so that `fail_above` is never
+ * passed over. `*has_reported` tells whether any command has asked for output. */
+struct error *print_session_conclude(struct print_session *session, bool *has_reported);
+
 /* Prints a report built elsewhere, in the session's `printmode` and to its `outfile`. */
 struct error *print_session_show(struct print_session *session, const struct report *report);
 

@@ -1,0 +1,292 @@
+#include "analyzer/model/selectors.h"
+
+#include "common/clock.h"
+#include "common/units.h"
+
+#include <ctype.h>
+
+typedef ARRAY(struct window) window_array;
+
+/* One item of a list: a name, or a range of numbers. */
+struct item {
+    const char *name;
+    bool is_range;
+    uint64_t first, last;
+};
+
+/* A list's kind. `add` appends the windows of an item, and returns false if nothing matches. */
+struct list_kind {
+    enum selection_part part;
+    const char *command, *noun, *report;
+    bool (*add)(const struct catalog *catalog, struct item item, window_array *windows);
+};
+
+static struct item parse_item(const char *text)
+{
+    struct item item = {.name = text};
+    char *end;
+    if (!isdigit((unsigned char)*text))
+        return item;
+    item.first = item.last = strtoull(text, &end, 10);
+    if (*end == '-' && !end[1])
+        item.last = UINT64_MAX, end++;
+    else if (*end == '-' && isdigit((unsigned char)end[1]))
+        item.last = strtoull(end + 1, &end, 10);
+    item.is_range = !*end;
+    return item;
+}
+
+static bool has_number(struct item item, uint64_t number)
+{
+    return item.is_range && item.first <= number && number <= item.last;
+}
+
+/* A kernel ID serves where no entry has that number. */
+static bool has_number_or_id(struct item item, size_t count, size_t index, uint32_t id)
+{
+    return item.first > count && item.first == item.last ? has_number(item, id)
+                                                         : has_number(item, index + 1);
+}
+
+static void set_part(struct selection *selection, enum selection_part part, const char *command,
+                     const char *text, const window_array *windows)
+{
+    AUTO_FREE char *description = string_format("%s %s", command, text);
+    selection_set(selection, part, windows ? description : NULL, windows ? windows->items : NULL,
+                  windows ? windows->count : 0);
+}
+
+static struct error *add_items(const struct list_kind *kind, const struct catalog *catalog,
+                               const char *text, window_array *windows)
+{
+    AUTO_FREE char *copy = string_copy(text);
+    for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
+        word += strspn(word, " ");
+        for (size_t end = strlen(word); end && word[end - 1] == ' '; end--)
+            word[end - 1] = '\0';
+        if (!*word || !kind->add(catalog, parse_item(word), windows))
+            return error_format("there is no %s \"%s\"; `%s` lists them", kind->noun, word,
+                                kind->report);
+    }
+    return NULL;
+}
+
+static struct error *select_list(const struct list_kind *kind, struct analysis *analysis,
+                                 const char *text, struct selection *selection)
+{
+    const struct catalog *catalog = analysis_catalog(analysis);
+    AUTO_ARRAY window_array windows = {0};
+    bool is_all = !strcmp(text, "all");
+    /* A name may hold commas itself. */
+    if (!is_all && (!*text || !kind->add(catalog, parse_item(text), &windows)))
+        TRY(add_items(kind, catalog, text, &windows));
+    set_part(selection, kind->part, kind->command, text, is_all ? NULL : &windows);
+    return NULL;
+}
+
+static bool add_threads(const struct catalog *catalog, struct item item, window_array *windows)
+{
+    size_t before = windows->count;
+    for (uint32_t i = 0; i < catalog->threads.count; i++) {
+        const struct catalog_thread *thread = &catalog->threads.items[i];
+        if (has_number_or_id(item, catalog->threads.count, i, thread->tid) ||
+            !strcmp(thread->name, item.name))
+            ARRAY_PUSH(windows, (struct window){0, UINT64_MAX, thread->process, i});
+    }
+    return windows->count > before;
+}
+
+struct error *select_threads(struct analysis *analysis, const char *text,
+                             struct selection *selection)
+{
+    static const struct list_kind kind = {SELECT_THREADS, "thread_select", "thread", "threads",
+                                          add_threads};
+    return select_list(&kind, analysis, text, selection);
+}
+
+static bool add_processes(const struct catalog *catalog, struct item item, window_array *windows)
+{
+    size_t before = windows->count;
+    for (uint32_t i = 0; i < catalog->processes.count; i++) {
+        const struct catalog_process *process = &catalog->processes.items[i];
+        if (has_number_or_id(item, catalog->processes.count, i, process->pid) ||
+            !strcmp(*process->lineage ? process->lineage : "founder", item.name) ||
+            !strcmp(basename(process->path), item.name))
+            ARRAY_PUSH(windows, window_of_process(i));
+    }
+    return windows->count > before;
+}
+
+struct error *select_processes(struct analysis *analysis, const char *text,
+                               struct selection *selection)
+{
+    static const struct list_kind kind = {SELECT_PROCESSES, "process_select", "process",
+                                          "processes", add_processes};
+    return select_list(&kind, analysis, text, selection);
+}
+
+static bool add_ranks(const struct catalog *catalog, struct item item, window_array *windows)
+{
+    size_t before = windows->count;
+    for (uint32_t i = 0; i < catalog->processes.count; i++) {
+        int rank = catalog->experiments.items[catalog->processes.items[i].experiment].rank;
+        if (rank != NO_RANK && has_number(item, rank))
+            ARRAY_PUSH(windows, window_of_process(i));
+    }
+    return windows->count > before;
+}
+
+struct error *select_ranks(struct analysis *analysis, const char *text, struct selection *selection)
+{
+    static const struct list_kind kind = {SELECT_RANKS, "rank_select", "MPI rank", "processes",
+                                          add_ranks};
+    return select_list(&kind, analysis, text, selection);
+}
+
+/* A stretch of time in all the processes of one experiment. */
+static void add_stretch(const struct catalog *catalog, uint32_t experiment, struct interval stretch,
+                        window_array *windows)
+{
+    struct window window = {stretch.from_ns, stretch.to_ns, ANY_PROCESS, ANY_THREAD};
+    if (catalog->experiments.count == 1) {
+        ARRAY_PUSH(windows, window);
+        return;
+    }
+    for (window.process = 0; window.process < catalog->processes.count; window.process++)
+        if (catalog->processes.items[window.process].experiment == experiment)
+            ARRAY_PUSH(windows, window);
+}
+
+static uint32_t experiment_of(const struct catalog *catalog, const struct catalog_sample *sample)
+{
+    return catalog->processes.items[sample->process].experiment;
+}
+
+/* A stop's label, "f (a.c:12)", also answers to "f" and to "a.c:12". */
+static bool has_label(const struct catalog_sample *sample, const char *wanted)
+{
+    const char *label = catalog_sample_label(sample), *place = strrchr(label, '(');
+    size_t length = strlen(wanted);
+    if (!strncmp(label, wanted, length) && (!label[length] || label[length] == ' ' ||
+                                            (sample->reason == SAMPLE_STOP && label[length] == '(')))
+        return true;
+    return place && !strncmp(place + 1, wanted, length) && !strcmp(place + 1 + length, ")");
+}
+
+static bool is_sample(const struct catalog_sample *sample, struct item item)
+{
+    return item.is_range ? has_number(item, sample->number) : has_label(sample, item.name);
+}
+
+/* FIRST..LAST: from each sample that is FIRST to the next that is LAST. */
+static bool add_between(const struct catalog *catalog, const char *text, window_array *windows)
+{
+    const char *dots = strstr(text, "..");
+    if (!dots)
+        return false;
+    AUTO_FREE char *first_text = string_copy_part(text, dots - text);
+    struct item first = parse_item(first_text), last = parse_item(dots + 2);
+    const struct catalog_sample *start = NULL;
+    size_t before = windows->count;
+    ARRAY_FOREACH(sample, &catalog->samples) {
+        uint32_t experiment = experiment_of(catalog, sample);
+        if (start && experiment_of(catalog, start) != experiment)
+            start = NULL;
+        if (start && is_sample(sample, last)) {
+            add_stretch(catalog, experiment, (struct interval){start->time_ns, sample->time_ns},
+                        windows);
+            start = NULL;
+        }
+        if (!start && is_sample(sample, first))
+            start = sample;
+    }
+    return windows->count > before;
+}
+
+/* A label reaches back past periodic samples, which fall where they happen to. */
+static bool add_samples(const struct catalog *catalog, struct item item, window_array *windows)
+{
+    size_t before = windows->count;
+    uint64_t marked_ns = 0;
+    ARRAY_FOREACH(sample, &catalog->samples) {
+        if (sample->number == 1)
+            marked_ns = 0;
+        bool is_own_stretch =
+            sample->number > 1 && (item.is_range || sample->reason == SAMPLE_PERIODIC);
+        struct interval stretch = {is_own_stretch ? sample->previous_ns : marked_ns, sample->time_ns};
+        if (is_sample(sample, item))
+            add_stretch(catalog, experiment_of(catalog, sample), stretch, windows);
+        if (sample->reason != SAMPLE_PERIODIC)
+            marked_ns = sample->time_ns;
+    }
+    return windows->count > before || add_between(catalog, item.name, windows);
+}
+
+struct error *select_samples(struct analysis *analysis, const char *text,
+                             struct selection *selection)
+{
+    static const struct list_kind kind = {SELECT_SAMPLES, "sample_select", "sample", "samples",
+                                          add_samples};
+    return select_list(&kind, analysis, text, selection);
+}
+
+static struct error *parse_times(const char *text, struct interval *times)
+{
+    const char *dash = strchr(text, '-');
+    if (!dash)
+        return error_format("\"%s\" is not a range of time; write FROM-TO, such as 1.5-2 or "
+                            "200ms-300ms",
+                            text);
+    AUTO_FREE char *from = string_copy_part(text, dash - text);
+    *times = (struct interval){0, INT64_MAX};
+    if (*from)
+        TRY(units_parse_time(from, NS_PER_S, NS_PER_MS, &times->from_ns));
+    if (dash[1])
+        TRY(units_parse_time(dash + 1, NS_PER_S, NS_PER_MS, &times->to_ns));
+    times->to_ns = MIN(times->to_ns, INT64_MAX);
+    if (times->from_ns >= times->to_ns)
+        return error_format("the range %s is empty: it runs from %s to %s", text,
+                            units_format_time(times->from_ns).text,
+                            units_format_time(times->to_ns).text);
+    return NULL;
+}
+
+struct error *select_time(struct analysis *analysis, const char *text, struct selection *selection)
+{
+    const struct catalog *catalog = analysis_catalog(analysis);
+    if (!strcmp(text, "all")) {
+        selection_set(selection, SELECT_TIME, NULL, NULL, 0);
+        return NULL;
+    }
+    struct interval times;
+    TRY(parse_times(text, &times));
+    AUTO_ARRAY window_array windows = {0};
+    uint64_t longest_ns = 0;
+    for (uint32_t i = 0; i < catalog->experiments.count; i++) {
+        uint64_t origin_ns = catalog->experiments.items[i].origin_ns;
+        longest_ns = MAX(longest_ns, catalog->experiments.items[i].end_ns - origin_ns);
+        uint64_t from_ns = times.from_ns ? origin_ns + times.from_ns : 0;
+        add_stretch(catalog, i, (struct interval){from_ns, origin_ns + times.to_ns}, &windows);
+    }
+    if (times.from_ns > longest_ns)
+        return error_format("the range %s starts after the experiment's end, at %s", text,
+                            units_format_time(longest_ns).text);
+    AUTO_FREE char *understood =
+        string_format("%s to %s", units_format_time(times.from_ns).text,
+                      times.to_ns == INT64_MAX ? "the end" : units_format_time(times.to_ns).text);
+    set_part(selection, SELECT_TIME, "time_select", understood, &windows);
+    return NULL;
+}
+
+struct error *select_focus(struct analysis *analysis, const char *text, struct selection *selection)
+{
+    ARRAY_FOREACH(function, &analysis_stacks(analysis)->functions)
+        if (function_is_called(function, text)) {
+            selection_set_focus(selection, text);
+            return NULL;
+        }
+    if (strcmp(text, "off") != 0 && strcmp(text, "all") != 0)
+        return error_format("no stack holds a function \"%s\"; `functions` lists them", text);
+    selection_set_focus(selection, NULL);
+    return NULL;
+}

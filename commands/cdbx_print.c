@@ -1,0 +1,92 @@
+/* cdbx-print: reports on experiments. */
+#include "commands/print/print.h"
+#include "commands/shell/options.h"
+#include "commands/shell/terminal.h"
+#include "commands/shell/words.h"
+
+#include <unistd.h>
+
+static const char usage[] =
+    "usage: cdbx-print [-COMMAND [ARGUMENT]]... EXPERIMENT|GROUP...\n"
+    "Prints reports on experiments. Commands run from left to right, so settings go\n"
+    "first; each may be cut to a unique prefix. With no report, it prompts.\n"
+    "\n"
+    "  cdbx-print -limit 20 -functions -callers-callees -calltree test.1.er\n"
+    "  cdbx-print -sample_select 3 -lines test.1.er\n"
+    "  cdbx-print -compare on -fail_above 10 -functions before.er after.er\n"
+    "  cdbx-print -export html profile.html test.1.er\n"
+    "\n"
+    "Reports:    header overview functions callers-callees calltree lines pcs objects\n"
+    "            source disasm threads processes samples statistics allocs leaks heap\n"
+    "            locks spans mpi races deadlocks advice metric_list\n"
+    "Selections: thread_select process_select rank_select sample_select span_select\n"
+    "            time_select focus\n"
+    "Settings:   metrics sort limit printmode external compare fail_above pathmap\n"
+    "Files:      export outfile appendfile script add_exp\n"
+    "`cdbx-print -help COMMAND` explains one.\n";
+
+struct command_line {
+    struct words commands, experiments;
+};
+
+static void command_line_deinit(struct command_line *line)
+{
+    words_deinit(&line->commands);
+    words_deinit(&line->experiments);
+}
+
+/* Every command's name is checked before any runs. */
+static struct error *parse(struct options *options, int argc, char **argv, struct command_line *line)
+{
+    struct print_session *grammar = print_session_create(NULL);
+    struct error *error = NULL;
+    bool only_experiments = false;
+    for (int index = 1, count; index < argc && !error; index += count) {
+        count = 1;
+        if (!only_experiments && ((error = options_take(options, argc, argv, &index)) || index == argc))
+            break;
+        const char *word = argv[index];
+        if (only_experiments || *word != '-')
+            words_add(&line->experiments, word);
+        else if (!strcmp(word, "--"))
+            only_experiments = true;
+        else if (word[1] && !(error = print_session_measure_command(grammar, argc - index, argv + index, &count)))
+            for (int i = 0; i < count; i++)
+                words_add(&line->commands, argv[index + i]);
+    }
+    error_destroy(print_session_destroy(grammar));
+    return error;
+}
+
+static struct error *run(struct print_session *session, const struct command_line *line, int *status)
+{
+    struct shell *shell = print_session_shell(session);
+    if (!line->experiments.count && !line->commands.count)
+        return error_format("name an experiment, as in `cdbx-print -functions test.1.er`; "
+                            "--help says more");
+    for (int i = 0; i < line->experiments.count; i++)
+        TRY(print_session_add(session, line->experiments.items[i]));
+    TRY(print_session_run_words(session, line->commands.count, line->commands.items));
+    bool has_reported = true;
+    if (!shell_is_quitting(shell))
+        TRY(print_session_conclude(session, &has_reported));
+    if (!has_reported && line->experiments.count && !shell_interact(shell) && !isatty(STDIN_FILENO))
+        *status = 1;
+    *status = shell_exit_status(shell) ?: *status;
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    CLEANUP(options_deinit) struct options options = {.program = "cdbx-print", .usage = usage};
+    CLEANUP(command_line_deinit) struct command_line line = {0};
+    if (terminal_report(options_init(&options)) || terminal_report(parse(&options, argc, argv, &line)))
+        return terminal_finish(1);
+    struct print_session *session = print_session_create(options.buildid_dir);
+    int status = 0;
+    if (terminal_report(run(session, &line, &status)))
+        status = 1;
+    if (terminal_report(print_session_destroy(session)))
+        status = 1;
+    return terminal_finish(status);
+}

@@ -1,0 +1,185 @@
+/* The commands that read and write files. */
+#include "analyzer/export/export.h"
+#include "commands/print/state.h"
+#include "common/file.h"
+#include "common/text.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A forgotten FILE makes the experiment's name the argument. */
+static struct error *check_output_name(const char *path)
+{
+    if (text_ends_with(path, ".er") || text_ends_with(path, ".erg"))
+        return error_format("%s is the name of an experiment or a group; name a file to write", path);
+    return NULL;
+}
+
+static struct error *redirect(struct shell *shell, const struct invocation *call, const char *mode)
+{
+    struct print_session *session = shell_context(shell);
+    if (call->argc != 2)
+        return command_usage_error(call->command);
+    const char *path = call->argv[1];
+    if (!strcmp(path, "-"))
+        return print_close_output(session);
+    TRY(check_output_name(path));
+    FILE *file = fopen(path, mode);
+    if (!file)
+        return error_system(errno, "cannot write %s", path);
+    struct error *error = print_close_output(session);
+    session->output = file;
+    session->output_path = string_copy(path);
+    return error;
+}
+
+static struct error *run_outfile(struct shell *shell, const struct invocation *call)
+{
+    return redirect(shell, call, "we");
+}
+
+static struct error *run_appendfile(struct shell *shell, const struct invocation *call)
+{
+    return redirect(shell, call, "ae");
+}
+
+static struct error *run_script(struct shell *shell, const struct invocation *call)
+{
+    struct print_session *session = shell_context(shell);
+    if (call->argc != 2)
+        return command_usage_error(call->command);
+    session->has_reported = true;
+    return shell_run_file(shell, strcmp(call->argv[1], "-") ? call->argv[1] : "/dev/stdin");
+}
+
+static struct error *run_add(struct shell *shell, const struct invocation *call)
+{
+    for (int i = 1; i < call->argc; i++)
+        TRY(print_session_add(shell_context(shell), call->argv[i]));
+    return NULL;
+}
+
+static int compare_strings(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static struct error *find_exporter(const char *name, const struct exporter **result)
+{
+    AUTO_ARRAY ARRAY(const char *) names = {0};
+    REGISTRY_FOREACH(exporter, exporters) {
+        *result = *exporter;
+        if (!strcasecmp((*exporter)->name, name))
+            return NULL;
+        ARRAY_PUSH(&names, (*exporter)->name);
+    }
+    ARRAY_SORT(&names, compare_strings);
+    AUTO_BUFFER struct buffer list = {0};
+    ARRAY_FOREACH(known, &names)
+        buffer_format(&list, "%s%s", list.size ? ", " : "", *known);
+    return error_format("\"%s\" is not a format to export; choose from %s", name,
+                        buffer_string(&list));
+}
+
+/* `shown_path` is for messages. */
+static struct error *write_file(const struct exporter *exporter, const struct view *view,
+                                const char *path, const char *mode, const char *shown_path)
+{
+    AUTO_FCLOSE FILE *file = fopen(path, mode);
+    if (!file)
+        return error_system(errno, "cannot write %s", shown_path);
+    TRY(exporter->write(view, file));
+    return file_close_written(TAKE(file), shown_path);
+}
+
+/* A device, a pipe or a link is written in place; a file is replaced only by a whole one. */
+static struct error *export_file(const struct exporter *exporter, const struct view *view,
+                                 const char *path)
+{
+    TRY(check_output_name(path));
+    struct stat status;
+    if (!lstat(path, &status) && !S_ISREG(status.st_mode))
+        return write_file(exporter, view, path, "we", path);
+    AUTO_FREE char *temporary = string_format("%s.%d.part", path, getpid());
+    struct error *error = write_file(exporter, view, temporary, "wxe", path);
+    if (!error && rename(temporary, path))
+        error = error_system(errno, "cannot write %s", path);
+    if (error)
+        unlink(temporary);
+    return error;
+}
+
+static struct error *run_export(struct shell *shell, const struct invocation *call)
+{
+    struct print_session *session = shell_context(shell);
+    if (call->argc != 3)
+        return command_usage_error(call->command);
+    const struct exporter *exporter;
+    const char *path = call->argv[2];
+    session->has_reported = true;
+    TRY(find_exporter(call->argv[1], &exporter));
+    TRY(print_update(session));
+    TRY(view_refresh(&session->view));
+    print_new_warnings(session);
+    if (exporter->write_folder)
+        return exporter->write_folder(&session->view, path);
+    if (!strcmp(path, "-"))
+        return exporter->write(&session->view, stdout);
+    return export_file(exporter, &session->view, path);
+}
+
+static void complete_export(struct shell *shell, struct completion *completion)
+{
+    if (completion->argc > 1)
+        return completion_files(shell, completion);
+    REGISTRY_FOREACH(exporter, exporters)
+        completion_offer(completion, (*exporter)->name);
+}
+
+const struct command print_file_commands[] = {
+    {
+        .name = "export",
+        .arguments = "FORMAT FILE",
+        .summary = "Write the selection for a browser or another tool",
+        .help = "FORMAT is html, perfetto, pprof, firefox, speedscope, folded, callgrind or\n"
+                "gprofng. A FILE of - is standard output.",
+        .example = "export html profile.html",
+        .run = run_export,
+        .complete = complete_export,
+    },
+    {
+        .name = "outfile",
+        .arguments = "FILE|-",
+        .summary = "Send later reports to a file, or back to standard output",
+        .example = "outfile profile.txt",
+        .run = run_outfile,
+        .complete = completion_files,
+    },
+    {
+        .name = "appendfile",
+        .arguments = "FILE",
+        .summary = "Add later reports to the end of a file",
+        .example = "appendfile profile.txt",
+        .run = run_appendfile,
+        .complete = completion_files,
+    },
+    {
+        .name = "script",
+        .arguments = "FILE",
+        .summary = "Run the commands of a file",
+        .example = "script reports.txt",
+        .run = run_script,
+        .complete = completion_files,
+    },
+    {
+        .name = "add_exp",
+        .arguments = "EXPERIMENT...",
+        .summary = "Add experiments or groups to those being summed",
+        .example = "add_exp test.2.er",
+        .flags = COMMAND_NEEDS_ARGUMENTS,
+        .run = run_add,
+        .complete = completion_files,
+    },
+    {0},
+};

@@ -1,0 +1,112 @@
+/* Runs the registered reports and prints them. */
+#include "analyzer/reports/report.h"
+#include "commands/print/printers.h"
+#include "commands/print/state.h"
+#include "common/buffer.h"
+
+#include <errno.h>
+
+static bool has_string(const string_array *strings, const char *text)
+{
+    ARRAY_FOREACH(string, strings)
+        if (!strcmp(*string, text))
+            return true;
+    return false;
+}
+
+void print_new_warnings(struct print_session *session)
+{
+    ARRAY_FOREACH(warning, &analysis_catalog(session->view.analysis)->warnings) {
+        if (has_string(&session->shown_warnings, *warning))
+            continue;
+        ARRAY_PUSH(&session->shown_warnings, string_copy(*warning));
+        terminal_warning("%s", *warning);
+    }
+}
+
+struct error *print_session_show(struct print_session *session, const struct report *report)
+{
+    static void (*const printers[])(FILE *, const struct report *) = {
+        [PRINT_TEXT] = print_text, [PRINT_CSV] = print_csv, [PRINT_JSON] = print_json};
+    printers[session->mode](session->output, report);
+    if (session->mode == PRINT_CSV) {
+        ARRAY_FOREACH(note, &report->notes)
+            terminal_note("%s", *note);
+    }
+    ARRAY_FOREACH(warning, &report->warnings)
+        if (!has_string(&analysis_catalog(session->view.analysis)->warnings, *warning))
+            terminal_warning("%s", *warning);
+    if (fflush(session->output) && session->output_path)
+        return error_system(errno, "cannot write %s", session->output_path);
+    return report->failure ? error_format("%s", report->failure) : NULL;
+}
+
+static void note_selection(const struct selection *selection, struct report *report)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    for (int part = 0; part < SELECTION_PARTS; part++)
+        if (selection->parts[part].description)
+            buffer_format(&text, "; %s", selection->parts[part].description);
+    if (selection->focus)
+        buffer_format(&text, "; focus %s", selection->focus);
+    if (text.size)
+        report_note(report, "Selection:%s", text.bytes + 1);
+}
+
+static struct error *run_report(struct shell *shell, const struct invocation *call)
+{
+    struct print_session *session = shell_context(shell);
+    const struct report_kind *kind = call->command->data;
+    struct view *view = &session->view;
+    session->has_reported = true;
+    TRY(print_update(session));
+    TRY(view_refresh(view));
+    AUTO_FREE char *argument = call->argc > 1 ? print_argument(call) : NULL;
+    AUTO_REPORT struct report report;
+    report_init(&report, kind->name);
+    struct error *error = kind->build(view, argument, &report);
+    if (!error) {
+        session->has_checked_rise |= view->is_comparing && view->has_fail_above && kind->can_compare;
+        if (view->is_comparing && !kind->can_compare)
+            report_note(&report, "This report does not compare: it covers all the experiments.");
+        note_selection(&view->selection, &report);
+        ARRAY_FOREACH(warning, &analysis_catalog(view->analysis)->warnings)
+            report_warn(&report, "%s", *warning);
+        error = print_session_show(session, &report);
+    }
+    print_new_warnings(session);
+    return error;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(((const struct command *)left)->name, ((const struct command *)right)->name);
+}
+
+static struct command command_of(const struct report_kind *kind)
+{
+    struct command command = {.name = kind->name,
+                              .synonyms = kind->synonyms,
+                              .arguments = kind->argument,
+                              .summary = kind->summary,
+                              .help = kind->help,
+                              .example = kind->example ?: kind->name,
+                              .data = kind,
+                              .run = run_report};
+    if (!kind->argument)
+        command.flags = COMMAND_NO_ARGUMENTS;
+    else if (*kind->argument != '[')
+        command.flags = COMMAND_NEEDS_ARGUMENTS;
+    if (kind->argument && strstr(kind->argument, "FUNCTION"))
+        command.complete = print_complete_function;
+    return command;
+}
+
+void print_add_report_commands(struct print_session *session)
+{
+    REGISTRY_FOREACH(kind, reports)
+        ARRAY_PUSH(&session->report_commands, command_of(*kind));
+    ARRAY_SORT(&session->report_commands, compare_names);
+    ARRAY_PUSH(&session->report_commands, (struct command){0});
+    shell_add_commands(session->shell, "Reports", session->report_commands.items);
+}

@@ -1,0 +1,40 @@
+/* What the print commands share. */
+#ifndef COMMANDS_PRINT_STATE_H
+#define COMMANDS_PRINT_STATE_H
+
+#include "commands/print/print.h"
+#include "commands/shell/terminal.h"
+
+enum print_mode { PRINT_TEXT, PRINT_CSV, PRINT_JSON };
+
+struct print_session {
+    struct shell *shell;
+    struct view view;
+    char *buildid_directory;
+    enum print_mode mode;
+    FILE *output;
+    char *output_path; /* NULL for standard output */
+    struct terminal_progress progress;
+    ARRAY(struct command) report_commands;
+    string_array shown_warnings;
+    bool has_reported, has_checked_rise;
+};
+
+extern const struct command print_setting_commands[];
+extern const struct command print_selection_commands[];
+extern const struct command print_file_commands[];
+
+/* Makes a command of each registered report. */
+void print_add_report_commands(struct print_session *session);
+
+/* Reads what is new in the experiments; fails if there are none. */
+MUST_USE struct error *print_update(struct print_session *session);
+/* Prints on standard error the warnings of the experiments that have not been shown yet. */
+void print_new_warnings(struct print_session *session);
+MUST_USE struct error *print_close_output(struct print_session *session);
+
+/* The arguments of a command as one text, since names and labels may hold blanks. */
+char *print_argument(const struct invocation *call);
+void print_complete_function(struct shell *shell, struct completion *completion);
+
+#endif
