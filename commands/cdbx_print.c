@@ -35,30 +35,35 @@ static void command_line_deinit(struct command_line *line)
     words_deinit(&line->experiments);
 }
 
-/* Every command's name is checked before any runs. */
-static struct error *parse(struct options *options, int argc, char **argv, struct command_line *line)
+static void destroy_grammar(struct print_session **session)
 {
-    struct print_session *grammar = print_session_create(NULL);
-    struct error *error = NULL;
-    bool only_experiments = false;
-    for (int index = 1, count; index < argc && !error; index += count) {
-        count = 1;
-        if (!only_experiments && ((error = options_take(options, argc, argv, &index)) || index == argc))
-            break;
-        const char *word = argv[index];
-        if (only_experiments || *word != '-')
-            words_add(&line->experiments, word);
-        else if (!strcmp(word, "--"))
-            only_experiments = true;
-        else if (word[1] && !(error = print_session_measure_command(grammar, argc - index, argv + index, &count)))
-            for (int i = 0; i < count; i++)
-                words_add(&line->commands, argv[index + i]);
-    }
-    error_destroy(print_session_destroy(grammar));
-    return error;
+    error_destroy(print_session_destroy(*session));
 }
 
-static struct error *run(struct print_session *session, const struct command_line *line, int *status)
+/* Every command's name is checked before any runs. */
+static struct error *parse(struct options *options, int argc, char **argv,
+                           struct command_line *line)
+{
+    CLEANUP(destroy_grammar) struct print_session *grammar = print_session_create(NULL);
+    int index = 1;
+    for (;;) {
+        TRY(options_take(options, argc, argv, &index));
+        if (index == argc || !strcmp(argv[index], "--"))
+            break;
+        bool is_command = argv[index][0] == '-' && argv[index][1];
+        int count = 1;
+        if (is_command)
+            TRY(print_session_measure_command(grammar, argc - index, argv + index, &count));
+        while (count--)
+            words_add(is_command ? &line->commands : &line->experiments, argv[index++]);
+    }
+    while (++index < argc)
+        words_add(&line->experiments, argv[index]);
+    return NULL;
+}
+
+static struct error *run(struct print_session *session, const struct command_line *line,
+                         int *status)
 {
     struct shell *shell = print_session_shell(session);
     if (!line->experiments.count && !line->commands.count)
@@ -72,7 +77,7 @@ static struct error *run(struct print_session *session, const struct command_lin
         TRY(print_session_conclude(session, &has_reported));
     if (!has_reported && line->experiments.count && !shell_interact(shell) && !isatty(STDIN_FILENO))
         *status = 1;
-    *status = shell_exit_status(shell) ?: *status;
+    *status = shell_exit_status(shell, *status);
     return NULL;
 }
 
@@ -80,7 +85,8 @@ int main(int argc, char **argv)
 {
     CLEANUP(options_deinit) struct options options = {.program = "cdbx-print", .usage = usage};
     CLEANUP(command_line_deinit) struct command_line line = {0};
-    if (terminal_report(options_init(&options)) || terminal_report(parse(&options, argc, argv, &line)))
+    if (terminal_report(options_init(&options)) ||
+        terminal_report(parse(&options, argc, argv, &line)))
         return terminal_finish(1);
     struct print_session *session = print_session_create(options.buildid_dir);
     int status = 0;

@@ -66,16 +66,17 @@ static void add_experiment(struct model *model, const char *path, struct reader 
     bool has_archive = access(archive, F_OK) == 0;
     if (has_archive)
         object_finder_add_store(&model->finder, archive);
-    ARRAY_PUSH(&model->catalog.experiments,
-               (struct catalog_experiment){.path = name_pool_add(names, path),
-                                           .archive = has_archive ? name_pool_add(names, archive) : NULL,
-                                           .input = model->catalog.inputs.count,
-                                           .rank = NO_RANK,
-                                           .host = "",
-                                           .clock_engine = "",
-                                           .version = "",
-                                           .folder = "",
-                                           .settings = ""});
+    ARRAY_PUSH(
+        &model->catalog.experiments,
+        (struct catalog_experiment){.path = name_pool_add(names, path),
+                                    .archive = has_archive ? name_pool_add(names, archive) : NULL,
+                                    .input = model->catalog.inputs.count,
+                                    .rank = NO_RANK,
+                                    .host = "",
+                                    .clock_engine = "",
+                                    .version = "",
+                                    .folder = "",
+                                    .settings = ""});
     struct experiment_state *state =
         ARRAY_PUSH(&model->experiments, (struct experiment_state){.reader = reader});
     ARRAY_RESIZE(&state->nodes, NODE_FIRST);
@@ -313,7 +314,8 @@ char *analysis_variable_name(struct analysis *analysis, uint32_t process, uint64
     const struct range *mapping =
         process == ANY_PROCESS ? NULL
                                : range_map_find(&model->processes.items[process].objects, address);
-    struct symbols *symbols = mapping ? object_finder_symbols(&model->finder, mapping->data[0]) : NULL;
+    struct symbols *symbols =
+        mapping ? object_finder_symbols(&model->finder, mapping->data[0]) : NULL;
     uint64_t offset;
     const char *name =
         symbols ? symbols_variable_at(symbols, address - mapping->data[1], &offset) : NULL;

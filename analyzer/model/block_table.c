@@ -24,7 +24,7 @@ static void grow(struct block_table *table)
     table->capacity = MAX(old.capacity * 2, 16);
     table->slots = memory_allocate_array(table->capacity, sizeof *table->slots);
     BLOCK_TABLE_FOREACH(block, &old)
-        *probe(table, block->address) = *block;
+    *probe(table, block->address) = *block;
     free(old.slots);
 }
 

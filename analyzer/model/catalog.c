@@ -78,8 +78,9 @@ uint64_t catalog_recorded_ns(const struct catalog_experiment *experiment,
     }
     uint64_t total_ns = 0;
     for (size_t i = low; interval.from_ns < interval.to_ns; i++) {
-        struct interval gap = i < experiment->gaps.count ? experiment->gaps.items[i]
-                                                         : (struct interval){UINT64_MAX, UINT64_MAX};
+        struct interval gap = i < experiment->gaps.count
+                                  ? experiment->gaps.items[i]
+                                  : (struct interval){UINT64_MAX, UINT64_MAX};
         struct interval part = {interval.from_ns, MIN(interval.to_ns, gap.from_ns)};
         total_ns += selection_overlap_ns(selection, process, thread, part);
         interval.from_ns = gap.to_ns;

@@ -52,7 +52,7 @@ struct catalog_process {
     const char *lineage; /* "" for the founder, then "_f1", "_f1_x1" */
     const char *path;
     const char *command; /* the command line */
-    uint32_t parent; /* or ANY_PROCESS */
+    uint32_t parent;     /* or ANY_PROCESS */
     enum process_fate fate;
     int wait_status; /* if it exited */
     uint64_t start_ns, end_ns;
@@ -78,8 +78,8 @@ struct resource_use {
 /* A sample point. Selecting it selects the stretch that it ends: from `previous_ns` on. */
 struct catalog_sample {
     uint32_t process;
-    uint32_t number; /* from 1 in each experiment */
-    unsigned reason; /* enum record_sample_reason */
+    uint32_t number;   /* from 1 in each experiment */
+    unsigned reason;   /* enum record_sample_reason */
     const char *label; /* may be "" */
     uint64_t previous_ns, time_ns;
     struct resource_use use;

@@ -44,7 +44,8 @@ static uint32_t add_thread(struct model *model, uint32_t process, uint32_t tid, 
 {
     uint64_t *latest = table_insert(&model->threads_by_id, (uint64_t)process << 32 | tid);
     ARRAY_PUSH(&model->threads, (struct thread_state){.predecessor = *latest - 1});
-    ARRAY_PUSH(&model->catalog.threads, (struct catalog_thread){process, tid, "", time_ns, time_ns});
+    ARRAY_PUSH(&model->catalog.threads,
+               (struct catalog_thread){process, tid, "", time_ns, time_ns});
     *latest = model->threads.count;
     return *latest - 1;
 }
@@ -230,7 +231,8 @@ static void note_sample(struct intake *intake)
         .number = last ? catalog->samples.items[last - 1].number + 1 : 1,
         .reason = record->reason,
         .label = keep(intake->model, record->label),
-        .previous_ns = last ? catalog->samples.items[last - 1].time_ns : intake->experiment->start_ns,
+        .previous_ns =
+            last ? catalog->samples.items[last - 1].time_ns : intake->experiment->start_ns,
         .time_ns = intake->time_ns,
         .use = {record->user_ns, record->system_ns, record->resident_bytes, record->minor_faults,
                 record->major_faults, record->voluntary_switches, record->involuntary_switches,
@@ -390,6 +392,7 @@ void model_settle_times(struct model *model)
     for (size_t i = 0; i < catalog->threads.count; i++) {
         struct catalog_thread *thread = &catalog->threads.items[i];
         if (!model->threads.items[i].has_ended)
-            thread->end_ns = MAX(thread->start_ns, catalog->processes.items[thread->process].end_ns);
+            thread->end_ns =
+                MAX(thread->start_ns, catalog->processes.items[thread->process].end_ns);
     }
 }

@@ -39,8 +39,8 @@ static uint32_t call_place(struct model *model, uint32_t parent, struct code_pla
                            uint64_t address)
 {
     bool is_kernel = is_kernel_address(address);
-    uint32_t object = object_finder_add_fileless(
-        &model->finder, is_kernel ? "[kernel]" : "[generated]", is_kernel);
+    uint32_t object = object_finder_add_fileless(&model->finder,
+                                                 is_kernel ? "[kernel]" : "[generated]", is_kernel);
     uint32_t function = stack_builder_function(&model->builder, object, place.name, place.file, 0);
     return stack_builder_call_function(&model->builder, parent, function, address, place.line);
 }
@@ -101,7 +101,8 @@ static void note_object(struct model *model, uint32_t experiment, struct process
     range_map_add(&state->objects, (struct range){load->start, load->end, {object, load->bias}});
 }
 
-static void load_code(struct model *model, struct code_map *map, const struct record_code_load *load)
+static void load_code(struct model *model, struct code_map *map,
+                      const struct record_code_load *load)
 {
     code_map_load(map, load->start, load->size, keep(model, load->name) ?: "<Unknown>",
                   keep(model, load->file));

@@ -42,8 +42,8 @@ struct event {
     uint64_t start_ns; /* earlier than `time_ns` for a wait, an MPI call or time off the CPU */
     uint32_t experiment;
     uint32_t process; /* ANY_PROCESS for a record of the whole experiment */
-    uint32_t thread; /* ANY_THREAD for a record of the whole process */
-    uint32_t stack;  /* ROOT_STACK if it has none */
+    uint32_t thread;  /* ANY_THREAD for a record of the whole process */
+    uint32_t stack;   /* ROOT_STACK if it has none */
     unsigned charge_count;
     struct charge charges[EVENT_CHARGE_LIMIT];
     /* With REPLAY_BLOCKS: what a release released, or NULL if that was never recorded. An

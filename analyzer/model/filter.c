@@ -36,8 +36,8 @@ static struct filtered_stack filter_stack(struct filter *filter, uint32_t wanted
     for (uint32_t number = filter->stacks.count; number <= wanted; number++) {
         struct stack stack = builder->stacks.stacks.items[number];
         struct filtered_stack result = filter->stacks.items[stack.parent];
-        result.has_focus =
-            result.has_focus || is_focus(filter, builder->stacks.frames.items[stack.frame].function);
+        result.has_focus = result.has_focus ||
+                           is_focus(filter, builder->stacks.frames.items[stack.frame].function);
         result.shown = filter->selection.hide_external
                            ? stack_builder_call_folded(builder, result.shown, stack.frame)
                            : number;
@@ -91,8 +91,7 @@ static bool take_time(const struct filter *filter, struct event *event)
 struct error *filter_visit(void *context, const struct event *original)
 {
     struct filter *filter = context;
-    if ((!filter->has_windows && !filter->changes_stacks) ||
-        model_is_structure(original->record))
+    if ((!filter->has_windows && !filter->changes_stacks) || model_is_structure(original->record))
         return filter->visit(filter->context, original);
 
     struct event event = *original;

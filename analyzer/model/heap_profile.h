@@ -39,7 +39,7 @@ struct heap_profile {
     /* Class N has the sizes above 2^(N-1), up to 2^N. */
     struct heap_amount sizes[HEAP_SIZE_CLASSES];
     struct heap_slice slices[HEAP_TIME_SLICES];
-    unsigned slice_shift;  /* a slice lasts 2^slice_shift ns */
+    unsigned slice_shift; /* a slice lasts 2^slice_shift ns */
     unsigned slice_count;
     unsigned last_slice;
 

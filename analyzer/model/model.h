@@ -17,7 +17,7 @@ struct node {
 struct experiment_state {
     struct reader *reader; /* NULL while it is not needed, in a large group */
     bool is_started;
-    bool is_finished;      /* closed, and read to its end */
+    bool is_finished; /* closed, and read to its end */
     ARRAY(struct node) nodes;
     struct table processes;  /* from the number in a record to the index plus one */
     struct table counters;   /* from the number in a record to the metric */
@@ -52,7 +52,7 @@ struct model {
     unsigned update_count;
 
     /* For the warnings. */
-    struct numbering remarks;     /* by pooled text, and whether it is a loss */
+    struct numbering remarks; /* by pooled text, and whether it is a loss */
     ARRAY(uint64_t) remark_counts;
     uint64_t stack_events, truncated_events, unknown_frames, missed_releases;
 };

@@ -1,4 +1,5 @@
-/* Gives dense numbers, in order of first appearance, to keys of up to three words. Zeroed is empty. */
+/* Gives dense numbers, in order of first appearance, to keys of up to three words. Zeroed is empty.
+ */
 #ifndef ANALYZER_MODEL_NUMBERING_H
 #define ANALYZER_MODEL_NUMBERING_H
 

@@ -18,8 +18,7 @@ static void find_context(struct pass *pass, const struct record *record)
     event->process = model_process(model, event->experiment, record->process, event->time_ns);
     /* Records from outside the target name a process by its ID where a thread's would be, so only
      * a thread's own events may announce it. */
-    bool may_add = pass->is_first && !model_is_structure(record) &&
-                   record->kind != RECORD_RESIDENT;
+    bool may_add = pass->is_first && !model_is_structure(record) && record->kind != RECORD_RESIDENT;
     event->thread = may_add ? model_thread(model, event->process, record->tid, event->time_ns)
                             : model_find_thread(model, event->process, record->tid, event->time_ns);
     pass->record_process = record->process;
@@ -44,7 +43,8 @@ static void note_rank(struct pass *pass, const struct record_mpi_rank *record)
     TABLE_FOREACH(entry, &pass->model->experiments.items[index].processes)
         pass_shift_blocks(pass, entry->value - 1, record->clock_offset_ns);
     TABLE_FOREACH(entry, &pass->waiting)
-        if (catalog->processes.items[catalog->threads.items[entry->key].process].experiment == index)
+        if (catalog->processes.items[catalog->threads.items[entry->key].process].experiment ==
+            index)
             pass->waits.items[entry->key].start_ns += record->clock_offset_ns;
 }
 

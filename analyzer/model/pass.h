@@ -21,10 +21,10 @@ struct pass {
     event_visitor *visit;
     void *context;
 
-    ARRAY(struct process_memory) memories;     /* by process */
-    ARRAY(struct wait) waits;                  /* by thread */
-    struct table waiting;                      /* the threads whose wait is going on */
-    struct error *error;                       /* from a visitor */
+    ARRAY(struct process_memory) memories; /* by process */
+    ARRAY(struct wait) waits;              /* by thread */
+    struct table waiting;                  /* the threads whose wait is going on */
+    struct error *error;                   /* from a visitor */
 
     /* The context of the last record, which the next is likely to share. */
     struct event event;
@@ -51,7 +51,8 @@ static inline void pass_deliver(struct pass *pass, const struct event *event)
 void pass_take_memory(struct pass *pass, struct event *event);
 /* Delivers what a process still holds as it ends, marked `is_abandoned`. The blocks stay. */
 void pass_abandon_memory(struct pass *pass, const struct event *cause, uint32_t process);
-void pass_each_block(const struct pass *pass, uint32_t process, block_visitor *visit, void *context);
+void pass_each_block(const struct pass *pass, uint32_t process, block_visitor *visit,
+                     void *context);
 void pass_shift_blocks(struct pass *pass, uint32_t process, int64_t offset_ns);
 
 /* pass_waits.c */
@@ -59,7 +60,8 @@ void pass_shift_blocks(struct pass *pass, uint32_t process, int64_t offset_ns);
 /* Delivers a WAIT_BEGIN, WAIT_END or LOCK_RELEASE record. */
 void pass_take_wait(struct pass *pass, struct event *event);
 /* Ends, as unfinished, the waits of a thread or, with ANY_THREAD, of a process. */
-void pass_cut_waits(struct pass *pass, const struct event *cause, uint32_t process, uint32_t thread);
+void pass_cut_waits(struct pass *pass, const struct event *cause, uint32_t process,
+                    uint32_t thread);
 /* Shows `visit` the waits of an experiment that are going on, as if they ended now. They go on. */
 MUST_USE struct error *pass_each_open_wait(const struct pass *pass, uint32_t experiment,
                                            event_visitor *visit, void *context);

@@ -154,7 +154,7 @@ void pass_each_block(const struct pass *pass, uint32_t process, block_visitor *v
     const struct process_memory *memory = &pass->memories.items[process];
     uint32_t experiment = pass->model->catalog.processes.items[process].experiment;
     BLOCK_TABLE_FOREACH(block, &memory->blocks)
-        visit(context, block, false, sample_scale(pass, experiment, block->size));
+    visit(context, block, false, sample_scale(pass, experiment, block->size));
     range_map_each(&memory->mappings, visit_mapping, &(struct mapping_walk){visit, context});
 }
 
@@ -168,6 +168,6 @@ void pass_shift_blocks(struct pass *pass, uint32_t process, int64_t offset_ns)
     if (process >= pass->memories.count)
         return;
     BLOCK_TABLE_FOREACH(block, &pass->memories.items[process].blocks)
-        block->time_ns += offset_ns;
+    block->time_ns += offset_ns;
     range_map_each(&pass->memories.items[process].mappings, shift_mapping, &offset_ns);
 }

@@ -167,8 +167,9 @@ static bool has_label(const struct catalog_sample *sample, const char *wanted)
 {
     const char *label = catalog_sample_label(sample), *place = strrchr(label, '(');
     size_t length = strlen(wanted);
-    if (!strncmp(label, wanted, length) && (!label[length] || label[length] == ' ' ||
-                                            (sample->reason == SAMPLE_STOP && label[length] == '(')))
+    if (!strncmp(label, wanted, length) &&
+        (!label[length] || label[length] == ' ' ||
+         (sample->reason == SAMPLE_STOP && label[length] == '(')))
         return true;
     return place && !strncmp(place + 1, wanted, length) && !strcmp(place + 1 + length, ")");
 }
@@ -213,7 +214,8 @@ static bool add_samples(const struct catalog *catalog, struct item item, window_
             marked_ns = 0;
         bool is_own_stretch =
             sample->number > 1 && (item.is_range || sample->reason == SAMPLE_PERIODIC);
-        struct interval stretch = {is_own_stretch ? sample->previous_ns : marked_ns, sample->time_ns};
+        struct interval stretch = {is_own_stretch ? sample->previous_ns : marked_ns,
+                                   sample->time_ns};
         if (is_sample(sample, item))
             add_stretch(catalog, experiment_of(catalog, sample), stretch, windows);
         if (sample->reason != SAMPLE_PERIODIC)

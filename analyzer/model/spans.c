@@ -17,7 +17,8 @@ static struct error *add_span(void *context, const struct event *event)
 {
     const struct record *record = event->record;
 
-    if ((record->kind != RECORD_SPAN && record->kind != RECORD_SPAN_SO_FAR) || event->thread == ANY_THREAD)
+    if ((record->kind != RECORD_SPAN && record->kind != RECORD_SPAN_SO_FAR) ||
+        event->thread == ANY_THREAD)
         return NULL;
 
     const struct record_span *span = &record->span; /* the two kinds have the same fields */
@@ -27,16 +28,16 @@ static struct error *add_span(void *context, const struct event *event)
     uint64_t wall_ns = elapsed_ns - MIN(span->stopped_ns, elapsed_ns);
 
     ARRAY_PUSH((span_array *)context, (struct span){
-        .name = string_copy(span->name),
-        .label = string_copy(span->label),
-        .process = event->process,
-        .thread = event->thread,
-        .start_ns = span->start_ns + clock_offset_ns,
-        .end_ns = end_ns + clock_offset_ns,
-        .wall_ns = wall_ns,
-        .cpu_ns = MIN(span->cpu_ns, wall_ns),
-        .is_unfinished = span->is_unfinished,
-    });
+                                          .name = string_copy(span->name),
+                                          .label = string_copy(span->label),
+                                          .process = event->process,
+                                          .thread = event->thread,
+                                          .start_ns = span->start_ns + clock_offset_ns,
+                                          .end_ns = end_ns + clock_offset_ns,
+                                          .wall_ns = wall_ns,
+                                          .cpu_ns = MIN(span->cpu_ns, wall_ns),
+                                          .is_unfinished = span->is_unfinished,
+                                      });
     return NULL;
 }
 
@@ -136,7 +137,8 @@ static struct error *add_wait(void *context, const struct event *event)
         if (event->charges[i].metric != tally->metric)
             continue;
 
-        size_t index = first_edge_from(tally, &(struct edge){.thread = event->thread, .time_ns = event->time_ns});
+        size_t index = first_edge_from(
+            tally, &(struct edge){.thread = event->thread, .time_ns = event->time_ns});
         if (index < tally->edges.count)
             tally->edges.items[index].waited_ns += (uint64_t)event->charges[i].value;
     }
@@ -162,7 +164,8 @@ struct error *spans_add_lock_waits(struct analysis *analysis, span_array *spans)
         struct span *span = edge->span;
 
         waited_ns += edge->waited_ns;
-        span->lock_ns = edge->is_end ? MIN(waited_ns - span->lock_ns, span->wall_ns - span->cpu_ns) : waited_ns;
+        span->lock_ns =
+            edge->is_end ? MIN(waited_ns - span->lock_ns, span->wall_ns - span->cpu_ns) : waited_ns;
     }
     ARRAY_DEINIT(&tally.edges);
     return error;
@@ -188,7 +191,8 @@ static struct error *find_windows(const span_array *spans, const char *which, wi
     if (windows->count == 0 && text_starts_with(which, "slowest:")) {
         uint64_t rank;
 
-        TRY(error_prefix(units_parse_count(strchr(which, ':') + 1, 1, spans->count, &rank), "span_select"));
+        TRY(error_prefix(units_parse_count(strchr(which, ':') + 1, 1, spans->count, &rank),
+                         "span_select"));
         add_window(windows, &spans->items[rank - 1]);
     }
     if (windows->count > 0)
@@ -197,10 +201,13 @@ static struct error *find_windows(const span_array *spans, const char *which, wi
         if (strstr(span->label, which))
             add_window(windows, span);
     }
-    return windows->count ? NULL : error_format("no span has the label \"%s\"; \"spans\" lists them", which);
+    return windows->count
+               ? NULL
+               : error_format("no span has the label \"%s\"; \"spans\" lists them", which);
 }
 
-struct error *spans_select(struct analysis *analysis, const char *which, struct selection *selection)
+struct error *spans_select(struct analysis *analysis, const char *which,
+                           struct selection *selection)
 {
     AUTO_SPANS span_array spans = {0};
     AUTO_ARRAY window_array windows = {0};
@@ -211,7 +218,8 @@ struct error *spans_select(struct analysis *analysis, const char *which, struct 
     }
     TRY(spans_read(analysis, &spans));
     if (spans.count == 0)
-        return error_format("the experiment has no spans; record some with \"collector span FUNCTION\" in cdbx");
+        return error_format(
+            "the experiment has no spans; record some with \"collector span FUNCTION\" in cdbx");
     TRY(find_windows(&spans, which, &windows));
 
     AUTO_FREE char *description = string_format("span_select %s", which);

@@ -12,10 +12,10 @@ struct call_graph {
     const struct stacks *stacks;
     const struct profile *profile;
     struct grouping functions;
-    ranking centres;            /* the functions that get a paragraph */
-    uint32_t *place_of;         /* by function: its place in `centres` plus one, or 0 */
-    struct numbering edges;     /* by place, relation and the other function */
-    struct sums attributed;     /* by edge */
+    ranking centres;             /* the functions that get a paragraph */
+    uint32_t *place_of;          /* by function: its place in `centres` plus one, or 0 */
+    struct numbering edges;      /* by place, relation and the other function */
+    struct sums attributed;      /* by edge */
     metric_column_array columns; /* of attributed costs */
 };
 

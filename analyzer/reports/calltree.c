@@ -51,8 +51,9 @@ static size_t link_nodes(struct call_tree *tree, const struct view *view)
     AUTO_ARRAY ranking ranks = {0};
     for (uint32_t node = 1; node < count; node++)
         if (ranking_has_cost(view, &tree->costs, node))
-            ARRAY_PUSH(&ranks, (struct ranked){.group = node,
-                                               .cost = sums_get(&tree->costs.inclusive, metric, node)});
+            ARRAY_PUSH(&ranks,
+                       (struct ranked){.group = node,
+                                       .cost = sums_get(&tree->costs.inclusive, metric, node)});
     ranking_sort(&ranks, NULL);
     size_t left_out = ranks.count - view_limit(view, ranks.count);
     ranks.count -= left_out;

@@ -55,7 +55,8 @@ static struct key function_key(const struct stacks *stacks, const struct frame *
                                bool across_builds)
 {
     bool by_name = across_builds && frame->function != TOTAL_FUNCTION;
-    return (struct key){.first = by_name ? (uintptr_t)function_name(stacks, frame) : frame->function};
+    return (struct key){.first =
+                            by_name ? (uintptr_t)function_name(stacks, frame) : frame->function};
 }
 
 static void put_function(struct sheet *sheet, const struct stacks *stacks,

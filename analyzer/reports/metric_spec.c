@@ -188,8 +188,8 @@ struct error *metric_spec_parse_sort(const struct catalog *catalog, const char *
         const char *rest = text + is_reversed;
         TRY(parse_item(catalog, &rest, &columns));
         if (!columns.count || *rest)
-            return error_format("cannot sort by \"%s\": give one metric, such as i.totalcpu, or name",
-                                text);
+            return error_format(
+                "cannot sort by \"%s\": give one metric, such as i.totalcpu, or name", text);
         order->column = columns.items[0];
         order->column.is_percent = false;
     }

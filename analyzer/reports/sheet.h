@@ -27,7 +27,7 @@ enum column_type {
     COLUMN_LATENCY, /* the same, but in text to six places */
     COLUMN_PERCENT, /* 0 to 100 */
     COLUMN_REAL,
-    COLUMN_FLAG, /* 0 or 1: in JSON a boolean, otherwise "no" or "yes" */
+    COLUMN_FLAG,  /* 0 or 1: in JSON a boolean, otherwise "no" or "yes" */
     COLUMN_LINES, /* text with '\n' between lines: in text under its row; in JSON an array */
 };
 

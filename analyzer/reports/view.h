@@ -17,7 +17,7 @@ struct view {
     char *metrics;                /* as typed after `metrics`; NULL for the default */
     char *sort;                   /* as typed after `sort`; NULL for the default */
     size_t limit;                 /* of rows, besides <Total>; 0 for none */
-    bool has_limit; /* the user set it, if only to none */
+    bool has_limit;               /* the user set it, if only to none */
     struct source_files *sources; /* knows each `pathmap` and the experiments' archives */
     bool is_comparing;
     bool has_fail_above;

@@ -12,7 +12,8 @@
 static struct error *check_output_name(const char *path)
 {
     if (text_ends_with(path, ".er") || text_ends_with(path, ".erg"))
-        return error_format("%s is the name of an experiment or a group; name a file to write", path);
+        return error_format("%s is the name of an experiment or a group; name a file to write",
+                            path);
     return NULL;
 }
 

@@ -1,4 +1,5 @@
-/* The three ways to print a report. Warnings are the caller's to show, though JSON holds them too. */
+/* The three ways to print a report. Warnings are the caller's to show, though JSON holds them too.
+ */
 #ifndef COMMANDS_PRINT_PRINTERS_H
 #define COMMANDS_PRINT_PRINTERS_H
 

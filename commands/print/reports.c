@@ -66,7 +66,8 @@ static struct error *run_report(struct shell *shell, const struct invocation *ca
     report_init(&report, kind->name);
     struct error *error = kind->build(view, argument, &report);
     if (!error) {
-        session->has_checked_rise |= view->is_comparing && view->has_fail_above && kind->can_compare;
+        session->has_checked_rise |=
+            view->is_comparing && view->has_fail_above && kind->can_compare;
         if (view->is_comparing && !kind->can_compare)
             report_note(&report, "This report does not compare: it covers all the experiments.");
         note_selection(&view->selection, &report);

@@ -169,7 +169,8 @@ struct error *print_session_conclude(struct print_session *session, bool *has_re
     const struct view *view = &session->view;
     bool must_check = view->has_fail_above && !session->has_checked_rise;
     if (must_check && !view->is_comparing)
-        return error_format("fail_above checked nothing: it needs `compare on` and two experiments");
+        return error_format(
+            "fail_above checked nothing: it needs `compare on` and two experiments");
     if (must_check || (view->is_comparing && !session->has_reported))
         TRY(shell_run_text(session->shell, "functions"));
     *has_reported = session->has_reported;

@@ -117,7 +117,8 @@ static struct error *run_fail_above(struct shell *shell, const struct invocation
     char *end;
     double percent = strtod(text, &end);
     bool is_off = !strcmp(text, "off");
-    if (!is_off && (end == text || (*end && strcmp(end, "%") != 0) || !isfinite(percent) || percent < 0))
+    if (!is_off &&
+        (end == text || (*end && strcmp(end, "%") != 0) || !isfinite(percent) || percent < 0))
         return error_format("fail_above: \"%s\" is not a percentage; write one such as 5 or 2.5%%",
                             text);
     session->view.has_fail_above = !is_off;

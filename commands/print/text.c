@@ -138,7 +138,8 @@ static void print_headings(struct layout *layout, size_t line_count)
     terminal_set_style(layout->output, TERMINAL_DIM);
     while (line_count--) {
         for (size_t i = 0; i <= layout->last_column; i++) {
-            AUTO_FREE char *text = heading_line(layout->sheet->columns.items[i].heading, line_count);
+            AUTO_FREE char *text =
+                heading_line(layout->sheet->columns.items[i].heading, line_count);
             if (layout->widths[i])
                 append_aligned(layout, i, text);
         }
