@@ -226,16 +226,71 @@ analyzer_sources = \
 	analyzer/export/perfetto/ftrace.h \
 	analyzer/export/perfetto/writer.c \
 	analyzer/export/perfetto/writer.h \
+	analyzer/model/analysis.c \
 	analyzer/model/analysis.h \
+	analyzer/model/block_history.c \
+	analyzer/model/block_table.c \
+	analyzer/model/block_table.h \
+	analyzer/model/catalog.c \
 	analyzer/model/catalog.h \
+	analyzer/model/catalog_intake.c \
+	analyzer/model/code_intake.c \
+	analyzer/model/code_map.c \
+	analyzer/model/code_map.h \
 	analyzer/model/event.h \
+	analyzer/model/filter.c \
+	analyzer/model/filter.h \
+	analyzer/model/group.c \
+	analyzer/model/group.h \
+	analyzer/model/heap_profile.c \
+	analyzer/model/heap_profile.h \
+	analyzer/model/lock_profile.c \
+	analyzer/model/lock_profile.h \
 	analyzer/model/metric.h \
+	analyzer/model/model.c \
+	analyzer/model/model.h \
+	analyzer/model/name_pool.c \
+	analyzer/model/name_pool.h \
+	analyzer/model/numbering.c \
+	analyzer/model/numbering.h \
+	analyzer/model/object_finder.c \
+	analyzer/model/object_finder.h \
+	analyzer/model/pass.c \
+	analyzer/model/pass.h \
+	analyzer/model/pass_memory.c \
+	analyzer/model/pass_waits.c \
+	analyzer/model/profile.c \
 	analyzer/model/profile.h \
+	analyzer/model/range_map.c \
+	analyzer/model/range_map.h \
+	analyzer/model/selection.c \
 	analyzer/model/selection.h \
+	analyzer/model/selectors.c \
+	analyzer/model/selectors.h \
+	analyzer/model/spans.c \
 	analyzer/model/spans.h \
+	analyzer/model/stack_builder.c \
+	analyzer/model/stack_builder.h \
+	analyzer/model/stacks.c \
 	analyzer/model/stacks.h \
+	analyzer/model/tally.c \
+	analyzer/model/tally.h \
+	analyzer/model/warnings.c \
+	analyzer/reports/callers.c \
+	analyzer/reports/calltree.c \
+	analyzer/reports/compare.c \
+	analyzer/reports/compare.h \
+	analyzer/reports/cost_list.c \
+	analyzer/reports/cost_list.h \
+	analyzer/reports/functions.c \
+	analyzer/reports/metric_spec.c \
+	analyzer/reports/metric_spec.h \
+	analyzer/reports/ranking.c \
+	analyzer/reports/ranking.h \
 	analyzer/reports/report.h \
+	analyzer/reports/sheet.c \
 	analyzer/reports/sheet.h \
+	analyzer/reports/view.c \
 	analyzer/reports/view.h
 
 shell_sources = \
@@ -266,7 +321,17 @@ dbx_sources = \
 	commands/dbx/visit.h
 
 print_sources = \
-	commands/print/print.h
+	commands/print/csv.c \
+	commands/print/files.c \
+	commands/print/json.c \
+	commands/print/print.h \
+	commands/print/printers.h \
+	commands/print/reports.c \
+	commands/print/selections.c \
+	commands/print/session.c \
+	commands/print/settings.c \
+	commands/print/state.h \
+	commands/print/text.c
 
 trace_sources =
 

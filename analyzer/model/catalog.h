@@ -29,7 +29,8 @@ struct catalog_experiment {
     uint64_t metrics;     /* a bit for each metric that it recorded */
     uint32_t cpu_count;
     const char *host;
-    bool is_open; /* still being written, or never closed */
+    const char *clock; /* equal pointers for one clock; NULL if unknown */
+    bool is_open;      /* still being written, or never closed */
     bool has_energy;
     const char *archive; /* the folder that `archive copy` filled, or NULL */
     /* While it was paused or stopped in the debugger. The last may end at UINT64_MAX. */

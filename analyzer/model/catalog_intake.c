@@ -324,6 +324,9 @@ void model_note_record(struct model *model, uint32_t experiment, const struct re
         return note_experiment(&intake);
     case RECORD_STATE:
         return note_state(&intake);
+    case RECORD_MPI_RANK:
+        intake.experiment->rank = record->mpi_rank.rank & INT32_MAX;
+        return;
     case RECORD_ENERGY:
         return note_energy(&intake);
     case RECORD_COUNTER:
@@ -348,11 +351,11 @@ static void shift(uint64_t *from_ns, uint64_t *to_ns, int64_t offset_ns)
         *to_ns += offset_ns;
 }
 
-void model_align(struct model *model, uint32_t index, int64_t offset_ns)
+void model_shift(struct model *model, uint32_t index, int64_t offset_ns)
 {
     struct catalog *catalog = &model->catalog;
     struct catalog_experiment *experiment = &catalog->experiments.items[index];
-    experiment->clock_offset_ns = offset_ns;
+    experiment->clock_offset_ns += offset_ns;
     shift(&experiment->start_ns, &experiment->end_ns, offset_ns);
     ARRAY_FOREACH(gap, &experiment->gaps)
         shift(&gap->from_ns, &gap->to_ns, offset_ns);
@@ -381,6 +384,7 @@ void model_settle_times(struct model *model)
 {
     struct catalog *catalog = &model->catalog;
     catalog->start_ns = catalog->experiments.count ? UINT64_MAX : 0;
+    catalog->end_ns = 0;
     ARRAY_FOREACH(experiment, &catalog->experiments) {
         catalog->start_ns = MIN(catalog->start_ns, experiment->start_ns);
         catalog->end_ns = MAX(catalog->end_ns, experiment->end_ns);

@@ -38,6 +38,9 @@ void pass_deinit(struct pass *pass);
 MUST_USE struct error *pass_read(struct pass *pass, uint32_t experiment, struct reader *reader,
                                  size_t most, size_t *count);
 
+/* Moves all that the first pass knows of an experiment in time. */
+void pass_shift(struct pass *pass, uint32_t experiment, int64_t shift_ns);
+
 /* Hands an event to the visitor, unless that has failed. */
 static inline void pass_deliver(struct pass *pass, const struct event *event)
 {
