@@ -195,6 +195,13 @@ debugger_sources = \
 	debugger/values/value.h
 
 collector_sources = \
+	collector/agenda.c \
+	collector/agenda.h \
+	collector/archive.h \
+	collector/deferral.h \
+	collector/extension.h \
+	collector/held_child.h \
+	collector/injection.h \
 	collector/kernel/cpus.c \
 	collector/kernel/cpus.h \
 	collector/kernel/event.c \
@@ -210,15 +217,28 @@ collector_sources = \
 	collector/kernel/tracefs.h \
 	collector/kernel/values.c \
 	collector/kernel/values.h \
+	collector/library.h \
 	collector/notifier.c \
 	collector/notifier.h \
+	collector/program.c \
+	collector/program.h \
 	collector/recorder.h \
 	collector/recording.h \
+	collector/recording_state.h \
+	collector/remote.h \
+	collector/safe_point.h \
 	collector/settings.c \
 	collector/settings.h \
 	collector/settings_events.c \
 	collector/settings_flags.c \
-	collector/settings_parser.h
+	collector/settings_parser.h \
+	collector/steering.c \
+	collector/steering.h \
+	collector/store.c \
+	collector/store.h \
+	collector/supervisor.h \
+	collector/usage.c \
+	collector/usage.h
 
 analyzer_sources = \
 	analyzer/export/export.h \
@@ -316,6 +336,7 @@ shell_sources = \
 	commands/shell/words.h
 
 dbx_sources = \
+	commands/dbx/collector.h \
 	commands/dbx/session.h \
 	commands/dbx/show.h \
 	commands/dbx/visit.h

@@ -11,7 +11,7 @@ enum notice_kind {
 };
 
 struct notifier {
-    /* `text` is one line with no newline. It may hold names from the target, unescaped. */
+    /* `text` has no final newline. It may hold names from the target, unescaped. */
     void (*deliver)(void *context, enum notice_kind kind, const char *text);
     void *context;
 };

@@ -1,6 +1,6 @@
 /* A recorder adds one kind of data to an experiment from outside the target. It joins with
  * REGISTRY_ADD(recorders, name), and the recording calls it at each turn of the experiment's life,
- * always on the one thread. Every function but `start` may be NULL. */
+ * always on the one thread. Every function may be NULL. */
 #ifndef COLLECTOR_RECORDER_H
 #define COLLECTOR_RECORDER_H
 
@@ -9,6 +9,9 @@
 
 /* Who does what in an experiment that is about to open. */
 struct recording_plan {
+    const struct program *program;
+    bool is_debugged;
+    bool is_running; /* The process exists already, so nothing can be preloaded. */
     /* Why libcollector.so cannot enter the target ("it is statically linked"), or NULL if it can.
      */
     const char *library_obstacle;
@@ -21,6 +24,9 @@ struct recorder {
     struct error *(*plan)(const struct settings *settings, struct recording_plan *plan,
                           const struct notifier *notifier);
 
+    /* Adds to the environment of a launch, in which libcollector.so is preloaded already. */
+    struct error *(*prepare_launch)(struct recording *recording, struct launch *launch);
+
     /* Starts on recording_target(). Leaving `*state` NULL means that the settings ask for nothing
      * from this recorder, which then gets no more calls. A recording that opens paused calls
      * `set_paused` straight after. */
@@ -32,6 +38,9 @@ struct recorder {
     /* The debugger has stopped every thread, or is about to let them run. The time between is
      * charged to nothing, and neither are the calls that the debugger makes into the target. */
     void (*set_stopped)(void *state, bool stopped);
+
+    /* Called at every recording_service(), since a perf ring reports its readiness only once. */
+    void (*service)(void *state);
 
     /* Writes out all that is buffered. Precedes every sample, and every read of a live experiment.
      */

@@ -1,12 +1,11 @@
 /* The settings that are lists of kernel events: `hwprofile` and `ktrace`. */
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
+#include "collector/kernel/event.h"
 #include "collector/settings_parser.h"
 #include "common/array.h"
 #include "common/clock.h"
-#include "common/text.h"
 #include "common/units.h"
 
 /* No kernel can interrupt a program after every few hundred cycles. */
@@ -44,17 +43,6 @@ static struct error *copy_event_name(char name[SETTINGS_EVENT_NAME_SIZE], const 
     return NULL;
 }
 
-/* Tracepoints and the kernel's own counts are rare enough to be sampled one by one. */
-static bool event_is_rare(const char *name)
-{
-    AUTO_FREE char *base = string_copy_part(name, strcspn(name, ":"));
-    const char *rest = name + strlen(base);
-    bool is_tracepoint = islower((unsigned char)name[0]) && *rest &&
-                         islower((unsigned char)rest[1]) && rest[1 + strspn(rest + 1, "ukhp")];
-    return is_tracepoint || !strcmp(base, "cs") || text_ends_with(base, "faults") ||
-           text_ends_with(base, "switches") || text_ends_with(base, "migrations");
-}
-
 static bool is_interval(const char *word)
 {
     uint64_t interval_ns;
@@ -72,7 +60,7 @@ static struct error *parse_interval(struct settings_counter *counter, const char
     }
     uint64_t count;
     TRY(units_parse_count(word, 1, INT64_MAX, &count));
-    if (count >= SMALLEST_HARDWARE_COUNT || event_is_rare(counter->name)) {
+    if (count >= SMALLEST_HARDWARE_COUNT || !kernel_event_counts_quickly(counter->name)) {
         counter->interval_events = count;
         counter->interval_ns = 0;
         return NULL;

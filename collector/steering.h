@@ -1,0 +1,25 @@
+/* The outside end of the control block; common/format/control.h gives the protocol. Nothing here
+ * runs code in the target, so all of it works at any stop. */
+#ifndef COLLECTOR_STEERING_H
+#define COLLECTOR_STEERING_H
+
+#include "collector/recorder.h"
+#include "common/format/control.h"
+#include "common/format/stream.h"
+
+/* Maps the control block and the thread table, and fills in the settings. */
+struct error *steering_open(struct events_header *events, const struct settings *settings,
+                            const struct recording_plan *plan, struct control_block **result);
+void steering_close(struct control_block *control);
+
+/* The slots of the thread table that have ever been used; a free one has a `tid` below 1. */
+struct control_thread *steering_threads(struct control_block *control, size_t *count);
+
+/* Takes the CPU time that each thread has used since its last clock sample, so that no sample's
+ * weight reaches back past this moment. It is recorded on `stream`, or dropped if that is NULL. */
+void steering_settle(struct control_block *control, struct stream *stream);
+
+/* The number of processes that are still recording. */
+size_t steering_count_writers(struct control_block *control);
+
+#endif

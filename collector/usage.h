@@ -1,0 +1,30 @@
+/* What a process has used, read from outside through /proc. */
+#ifndef COLLECTOR_USAGE_H
+#define COLLECTOR_USAGE_H
+
+#include <sys/types.h>
+
+#include "common/format/records.h"
+#include "common/table.h"
+
+/* Starts zeroed. */
+struct usage {
+    /* The last figures, in the fields for resource use. They stay when the process is gone. */
+    struct record_sample sample;
+    /* By thread, as /proc has no sum: a thread that has ended counts as it was last seen. */
+    struct table voluntary_switches, involuntary_switches;
+};
+
+void usage_update(struct usage *usage, pid_t pid);
+void usage_deinit(struct usage *usage);
+
+/* 0 if the process has ended. */
+uint64_t usage_resident_bytes(pid_t pid);
+
+/* False if the thread is gone. */
+bool usage_thread_cpu(pid_t pid, pid_t tid, uint64_t *cpu_ns);
+
+/* False also for a thread that has ended but has not been waited for. */
+bool usage_thread_lives(pid_t pid, pid_t tid);
+
+#endif
