@@ -7,10 +7,26 @@
 #include "libcollector/stack.h"
 #include "libcollector/triggers.h"
 
-#include <errno.h>
+#include <sys/single_threaded.h>
 
 #define HOT static inline __attribute__((always_inline))
 #define TRACED static __attribute__((noinline))
+
+/* About two microseconds. */
+enum { TICKS_PER_READING = 6000 };
+
+/* Only times order the events of different threads. A lone thread's stream orders its own, so
+ * events that come close together can share a reading of the clock. */
+HOT uint64_t stamp(struct thread *thread)
+{
+    if (__libc_single_threaded) {
+        uint64_t ticks = machine_ticks();
+        if (ticks - thread->clock_ticks < TICKS_PER_READING && thread->events.stream.time_ns)
+            return thread->events.stream.time_ns;
+        thread->clock_ticks = ticks;
+    }
+    return clock_now_ns();
+}
 
 HOT bool skips_allocation(size_t size)
 {
@@ -81,7 +97,7 @@ HOT void *finish_allocation(struct thread *thread, const struct machine_frame *f
     if (LIKELY(block) &&
         (needs_marks(thread) ? mark_allocation(thread, block, size) : library_is_recording())) {
         uint32_t stack = stack_capture(thread, frame);
-        stream_write_allocation(&thread->events.stream, clock_now_ns(), stack, (uintptr_t)block,
+        stream_write_allocation(&thread->events.stream, stamp(thread), stack, (uintptr_t)block,
                                 size);
     }
     thread_leave(thread);
@@ -109,7 +125,7 @@ HOT struct thread *begin_release(const struct machine_frame *frame, void *block)
     struct thread *thread = enter();
     if (LIKELY(thread && block) && (!needs_marks(thread) || unmark_release(thread, block))) {
         uint32_t stack = release_stack(thread, frame);
-        stream_write_release(&thread->events.stream, clock_now_ns(), stack, (uintptr_t)block);
+        stream_write_release(&thread->events.stream, stamp(thread), stack, (uintptr_t)block);
     }
     return thread;
 }
@@ -190,7 +206,7 @@ TRACED void *traced_resize(void *block, size_t size, int flags, resizer *resize)
     bool was_marked = block && marks_has(&library.marks, (uintptr_t)block);
     bool is_recorded = block && (!needs_marks(thread) || unmark_release(thread, block));
     uint32_t stack = is_recorded ? release_stack(thread, frame) : NODE_ROOT;
-    uint64_t release_ns = is_recorded ? clock_now_ns() : 0;
+    uint64_t release_ns = is_recorded ? stamp(thread) : 0;
     void *resized = resize(block, size, flags);
     if (is_recorded && (resized || size == 0))
         stream_write_release(&thread->events.stream, release_ns, stack, (uintptr_t)block);

@@ -21,6 +21,21 @@ static inline long machine_call(long number, long first, long second, long third
     return number;
 }
 
+/* Counts at between one and six per nanosecond. Cheaper than a clock, as it waits for nothing. */
+static inline uint64_t machine_ticks(void)
+{
+    return __builtin_ia32_rdtsc();
+}
+
+/* A number below 64 that is the same for all values between two powers of two. A processor without
+ * this instruction runs it as bsr, which serves as well but is slow on some that have it. */
+static inline uint64_t machine_magnitude(uint64_t value)
+{
+    value |= 1;
+    __asm__("lzcnt %0, %0" : "+r"(value) : : "cc");
+    return value;
+}
+
 /* What a function with a frame pointer keeps there. The caller's stack begins just above. */
 struct machine_frame {
     uint64_t caller_fp;

@@ -1,6 +1,6 @@
 #include "libcollector/sampler.h"
 
-static void mark_next_stretch(struct sampler *sampler, unsigned line)
+static void mark_next_stretch(struct sampler *sampler, size_t line)
 {
     uint64_t mixed = sampler->random += UINT64_C(0x9e3779b97f4a7c15); /* SplitMix64 */
     mixed = (mixed ^ mixed >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
@@ -13,7 +13,7 @@ static void mark_next_stretch(struct sampler *sampler, unsigned line)
 void sampler_init(struct sampler *sampler, uint64_t interval, uint64_t seed)
 {
     *sampler = (struct sampler){.interval = interval, .random = seed};
-    for (unsigned line = 0; interval > 0 && line < SAMPLER_CLASSES; line++)
+    for (size_t line = 0; interval > 0 && line < SAMPLER_CLASSES; line++)
         mark_next_stretch(sampler, line);
 }
 
@@ -24,7 +24,7 @@ bool sampler_chooses(struct sampler *sampler, size_t size)
         return true;
     if (sampler_skips(sampler, size))
         return false;
-    sampler->bytes_to_mark[sampler_class(size)] -= (int64_t)(size + !size);
-    mark_next_stretch(sampler, sampler_class(size));
+    sampler->bytes_to_mark[machine_magnitude(size)] -= (int64_t)(size + !size);
+    mark_next_stretch(sampler, machine_magnitude(size));
     return true;
 }

@@ -8,6 +8,8 @@
 #ifndef LIBCOLLECTOR_SAMPLER_H
 #define LIBCOLLECTOR_SAMPLER_H
 
+#include "libcollector/machine_x86_64.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -22,15 +24,12 @@ struct sampler {
 
 void sampler_init(struct sampler *sampler, uint64_t interval, uint64_t seed);
 
-static inline unsigned sampler_class(size_t size)
-{
-    return (unsigned)__builtin_clzl(size | 1) ^ 63;
-}
+
 
 /* Passes over an allocation that is not chosen. If it is chosen, changes nothing. */
 static inline bool sampler_skips(struct sampler *sampler, size_t size)
 {
-    int64_t *bytes_to_mark = &sampler->bytes_to_mark[sampler_class(size)];
+    int64_t *bytes_to_mark = &sampler->bytes_to_mark[machine_magnitude(size)];
     int64_t left = (int64_t)((uint64_t)*bytes_to_mark - (size + !size));
     if (size >= sampler->interval || left <= 0)
         return false;
