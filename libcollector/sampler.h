@@ -24,8 +24,6 @@ struct sampler {
 
 void sampler_init(struct sampler *sampler, uint64_t interval, uint64_t seed);
 
-
-
 /* Passes over an allocation that is not chosen. If it is chosen, changes nothing. */
 static inline bool sampler_skips(struct sampler *sampler, size_t size)
 {

@@ -16,10 +16,9 @@ struct walk {
 
 static void note_load(struct walk *walk, struct region *loads, const uint64_t *word, uint64_t value)
 {
-    walk->is_replayable &=
-        region_reserve(loads, (walk->load_count + 1) * sizeof(struct trie_probe));
+    walk->is_replayable &= region_reserve(loads, (walk->load_count + 1) * sizeof(struct trie_load));
     if (walk->is_replayable)
-        ((struct trie_probe *)loads->base)[walk->load_count++] = (struct trie_probe){word, value};
+        ((struct trie_load *)loads->base)[walk->load_count++] = (struct trie_load){word, value};
 }
 
 /* Notes what the step just taken depended on. `fp` is the frame pointer from before it. */

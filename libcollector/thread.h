@@ -32,7 +32,7 @@ struct thread {
     bool masks_clock; /* the target believes that it has blocked the clock's signal */
     struct recorder events;
     struct trie trie;
-    uint64_t clock_ticks; /* machine_ticks when a heap event last read the clock */
+    uint64_t clock_ticks;      /* machine_ticks when a heap event last read the clock */
     void *last_block;          /* the last allocation that went through a C entry point */
     int64_t live_bytes_before; /* the triggers' count, before this thread last changed it */
     struct session *session;
