@@ -1,0 +1,41 @@
+"""Programs that do something ordinary that has broken a profiler.
+
+Each checks its own behaviour, prints `ok`, and prints `expect METRIC FUNCTION VALUE` for what the
+function list must show. A `build:` line in its first comment replaces the compiler command.
+"""
+import ctypes.util
+import re
+
+import pytest
+from harness import TARGETS, build, functions, run
+
+FOLDER = TARGETS / "awkward"
+COLLECT = ["cdbx-collect", "-p", "hi", "-H", "on", "-s", "100", "./program"]
+DEBUG = ["cdbx", "-q", "-c",
+         "ignore USR1; ignore TERM; collector profile timer 1m; collector heaptrace on;"
+         "collector synctrace on; collector enable; run; quit", "./program"]
+
+
+def compile_program(source):
+    text = source.read_text()
+    if "libjemalloc" in text and not ctypes.util.find_library("jemalloc"):
+        pytest.skip("needs libjemalloc2")
+    variables = {"SOURCE": str(source), "FLAGS": f"-O2 -g -pthread -I{FOLDER}"}
+    for line in re.findall(r"^ \* build: (.*)$", text, re.M) or ["cc $FLAGS $SOURCE -o program"]:
+        run("sh", "-c", line, env=variables)
+
+
+@pytest.mark.parametrize("source", sorted(FOLDER.glob("*.c*")), ids=lambda source: source.stem)
+@pytest.mark.parametrize("command, refuse_perf", [(COLLECT, False), (DEBUG, True)],
+                         ids=["collect", "debugger_without_perf"])
+def test_program_behaves_and_is_measured(source, command, refuse_perf):
+    compile_program(source)
+    prefix = [build("without-perf.c")] if refuse_perf else []
+    killed = " * ends: SIGKILL" in source.read_text()
+    output = run(*prefix, *command, status=None if killed else 0).out
+    assert "ok" in output.splitlines(), output
+    rows = functions()
+    for metric, name, value in re.findall(r"^expect (\S+) (\S+) (\S+)$", output, re.M):
+        wanted = float(value)
+        slack = 0.1 * wanted + 0.02 if metric.endswith(("totalcpu", "sync")) else 0
+        assert abs(rows.get(name, {}).get(metric, 0) - wanted) <= slack, (metric, name, wanted)
