@@ -364,4 +364,5 @@ unit_sources = \
 	testsuite/unit/test_unwind.c \
 	testsuite/unit/unit.h
 
-manual_pages =
+manual_pages = \
+	man/collectorAPI.3

@@ -67,20 +67,20 @@ static void catch_up(struct thread *thread, struct recorder *recorder)
         trie_clear(&thread->trie);
 }
 
-/* Starts at `context` or, without one, at `frame`. */
+/* Starts at `frame` or, without one, at `context`. */
 static void begin_walk(struct walk *walk, struct thread *thread, const struct unwind_space *space,
                        const ucontext_t *context, const struct machine_frame *frame)
 {
     struct unwind_registers registers;
     struct unwind_memory stack = {0};
-    if (context)
+    if (!frame)
         unwind_registers_from_context(&registers, context);
-    uint64_t sp = context ? registers.values[UNWIND_SP] : (uintptr_t)(frame + 1);
+    uint64_t sp = frame ? (uintptr_t)(frame + 1) : registers.values[UNWIND_SP];
     bool is_own_stack = bounds_reach(&thread->bounds, sp - UNWIND_RED_ZONE);
     bounds_find(&thread->bounds, sp, &stack);
     walk->frame_count = walk->load_count = 0;
-    walk->is_replayable = is_own_stack && !context;
-    if (context) {
+    walk->is_replayable = is_own_stack && frame;
+    if (!frame) {
         unwind_begin(&walk->cursor, space, &stack, &registers);
         return;
     }

@@ -74,7 +74,9 @@ static void make_free(struct thread *thread)
 {
     withdraw(thread);
     thread->tid = 0;
-    thread->has_ended = thread->masks_clock = thread->busy = thread->sampling = false;
+    thread->has_ended = thread->masks_clock = false;
+    thread->busy = false;
+    thread->sampling = false;
 }
 
 /* The state of `tid`, which is made or taken over if need be. NULL if there is no memory. */

@@ -1,4 +1,5 @@
-/* Time and memory are spent in a handler that blocks every signal and runs on a stack of its own. */
+/* Time and memory are spent in a handler that blocks every signal and runs on a stack of its own.
+ */
 #include "awkward.h"
 
 static void *volatile kept;

@@ -3,7 +3,10 @@
 
 enum { SPARE = 700 };
 
-KEEP static void at_the_edge(void) { burn(0.3); }
+KEEP static void at_the_edge(void)
+{
+    burn(0.3);
+}
 
 static void *descend(void *unused)
 {

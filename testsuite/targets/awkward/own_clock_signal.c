@@ -1,4 +1,5 @@
-/* The program uses every real-time signal, the collector's among them: handled, pending, ignored. */
+/* The program uses every real-time signal, the collector's among them: handled, pending, ignored.
+ */
 #include "awkward.h"
 #include <sys/signalfd.h>
 
@@ -37,7 +38,10 @@ static void use(int number)
     CHECK(raise(number) == 0 && received == 1001);
 }
 
-KEEP static void afterwards(void) { burn(0.3); }
+KEEP static void afterwards(void)
+{
+    burn(0.3);
+}
 
 int main(int argc, char **argv)
 {

@@ -14,9 +14,18 @@ static char *map(size_t pages)
     return start;
 }
 
-KEEP static void cut(void) { CHECK(munmap(map(10) + 2 * PAGE, 3 * PAGE) == 0); }
-KEEP static void grown(void) { CHECK(mremap(map(1), PAGE, 50 * PAGE, MREMAP_MAYMOVE) != MAP_FAILED); }
-KEEP static void failed_unmap(void) { CHECK(munmap(map(2) + 1, PAGE) == -1 && errno == EINVAL); }
+KEEP static void cut(void)
+{
+    CHECK(munmap(map(10) + 2 * PAGE, 3 * PAGE) == 0);
+}
+KEEP static void grown(void)
+{
+    CHECK(mremap(map(1), PAGE, 50 * PAGE, MREMAP_MAYMOVE) != MAP_FAILED);
+}
+KEEP static void failed_unmap(void)
+{
+    CHECK(munmap(map(2) + 1, PAGE) == -1 && errno == EINVAL);
+}
 
 KEEP static void replaced(int file)
 {

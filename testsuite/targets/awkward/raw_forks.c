@@ -9,7 +9,10 @@ enum { LARGE = 256 << 20 };
 
 static void *volatile kept;
 
-KEEP static void in_parent(void) { kept = malloc(1); }
+KEEP static void in_parent(void)
+{
+    kept = malloc(1);
+}
 
 KEEP static int in_child(void *unused)
 {

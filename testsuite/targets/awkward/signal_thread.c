@@ -4,7 +4,10 @@
 
 static sigset_t all;
 
-KEEP static void work(void) { burn(0.1); }
+KEEP static void work(void)
+{
+    burn(0.1);
+}
 
 static void *take_signal(void *unused)
 {

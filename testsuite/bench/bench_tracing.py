@@ -1,0 +1,98 @@
+"""What heap and lock tracing add to the bare program, beside what the peers add."""
+import os
+import re
+import shutil
+from pathlib import Path
+
+from harness import TARGETS, build, need, run
+from measure import alternate, show, wall_seconds
+
+PYTHON = ["/usr/bin/python3", TARGETS / "workloads/interpreter.py"]
+MALLOC = {"PYTHONMALLOC": "malloc"}
+COLLECT = ["cdbx-collect", "-O", "run.er", "-A", "off"]
+
+
+def ns_per_op(*command):
+    return float(re.search(r"ns_per_op (\S+)", run(*command).out)[1])
+
+
+def size_of(path):
+    return sum(file.stat().st_size for file in Path(path).rglob("*"))
+
+
+def show_added(work, figures, **wording):
+    show(work, figures["ours"] - figures["bare"], figures["peer"] - figures["bare"], **wording)
+
+
+def compare_churn(*arguments):
+    need("heaptrack")
+    churn = [build("workloads/churn.c"), *arguments]
+    return alternate(bare=lambda: ns_per_op(*churn),
+                     ours=lambda: ns_per_op(*COLLECT, "-H", "on", *churn),
+                     peer=lambda: ns_per_op("heaptrack", "-r", "-o", "peer", *churn))
+
+
+def bench_heap_one_thread():
+    show_added("churn, added to an allocation and release", compare_churn(), unit="ns",
+               against="heaptrack -r", at_most=1 / 4)
+    [peer] = Path().glob("peer.raw.*")
+    show("churn, closed experiment", size_of("run.er") / 1e6, peer.stat().st_size / 1e6, unit="MB",
+         against="heaptrack -r", at_most=1)
+
+
+def bench_heap_two_threads():
+    show_added("churn on two threads, added to an allocation and release",
+               compare_churn(1000000, 2), unit="ns", against="heaptrack -r", at_most=1 / 10)
+
+
+def bench_heap_sampled():
+    churn = [build("workloads/churn.c"), 10000000]
+    figures = alternate(bare=lambda: ns_per_op(*churn),
+                        ours=lambda: ns_per_op(*COLLECT, "-H", 524288, *churn))
+    show("churn, sampled every 512 KB", figures["ours"], figures["bare"], unit="ns",
+         against="alone", at_most=1.1)
+
+
+def bench_heap_python():
+    need("heaptrack", "heaptrack_print", PYTHON[0])
+    figures = alternate(bare=lambda: wall_seconds(*PYTHON, env=MALLOC),
+                        ours=lambda: wall_seconds(*COLLECT, "-H", "on", *PYTHON, env=MALLOC),
+                        peer=lambda: wall_seconds("heaptrack", "-o", "peer", *PYTHON, env=MALLOC))
+    show_added("python3, added to the whole command", figures, unit="s", against="heaptrack",
+               at_most=1 / 4)
+    [peer] = Path().glob("peer.*")
+    figures = alternate(ours=lambda: wall_seconds("cdbx-print", "-allocs", "-leaks", "run.er"),
+                        peer=lambda: wall_seconds("heaptrack_print", peer))
+    show("python3, reading the heap experiment", figures["ours"], figures["peer"], unit="s",
+         against="heaptrack_print", at_most=1 / 2)
+
+
+def reading_cost(experiment):
+    """CPU seconds and peak kilobytes."""
+    command = ["cdbx-print", "-outfile", os.devnull, "-allocs", "-leaks", "-heap", experiment]
+    _, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ), 0)
+    assert status == 0
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss
+
+
+def bench_reading_scales():
+    churn = build("workloads/churn.c")
+    for name, count in ("small.er", 1000000), ("large.er", 10000000):
+        run("cdbx-collect", "-o", name, "-H", "on", churn, count)
+    (small_s, small_kb), (large_s, large_kb) = reading_cost("small.er"), reading_cost("large.er")
+    show("reading ten times the events", large_s, small_s, unit="s", against="once", at_most=12)
+    show("reading ten times the events", large_kb, small_kb, unit="KB", against="once", at_most=1.5)
+
+
+def bench_free_locks():
+    need("gprofng")
+    locks = build("workloads/locks.c")
+
+    def peer():
+        shutil.rmtree("peer.er", ignore_errors=True)
+        return ns_per_op("gprofng", "collect", "app", "-s", "on", "-o", "peer.er", locks)
+
+    figures = alternate(bare=lambda: ns_per_op(locks),
+                        ours=lambda: ns_per_op(*COLLECT, "-s", "on", locks), peer=peer)
+    show_added("locks, added to a free lock and unlock", figures, unit="ns", against="gprofng",
+               at_most=1 / 10)

@@ -1,0 +1,71 @@
+"""Heap and lock tracing give the figures that the program, or Valgrind, knows to be true."""
+import re
+
+import pytest
+from harness import build, collect, functions, need, run, truths
+
+QUERY = """create table t(a, b);
+with recursive n(i) as (select 1 union all select i + 1 from n where i < 2000)
+insert into t select i, printf('%.*c', i % 90, 'x') from n;
+create index by_b on t(b); select count(distinct b) from t;"""
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_counts_and_bytes_are_exact(threads):
+    truth = truths(collect("-H", "on", build("workloads/churn.c"), 100000, threads).out)
+    rows = functions()
+    assert rows["allocate"]["e.heapalloccnt"] == truth["allocations"]
+    assert rows["worker"]["i.heapallocbytes"] == truth["bytes"]
+    assert rows["worker"]["i.heapleakcnt"] == 0
+    assert rows["leak_some"]["i.heapleakbytes"] == 100000
+
+
+@pytest.mark.parametrize("interval", [300, 524288])
+def test_sampled_estimates_are_close(interval):
+    count = 2000000 if interval > 300 else 100000
+    truth = truths(collect("-H", interval, build("workloads/churn.c"), count).out)
+    worker = functions()["worker"]
+    assert worker["i.heapalloccnt"] == pytest.approx(truth["allocations"], rel=0.05)
+    assert worker["i.heapallocbytes"] == pytest.approx(truth["bytes"], rel=0.05)
+    assert worker["i.heapleakcnt"] == 0
+
+
+def test_counts_agree_with_valgrind_on_sqlite():
+    need("valgrind", "sqlite3")
+    judged = run("valgrind", "--run-libc-freeres=no", "sqlite3", ":memory:", QUERY).err
+    leaked_bytes, leaks, count, size = (
+        int(number.replace(",", "")) for number in re.search(
+            r"in use at exit: (\S+) bytes in (\S+) blocks\n.*usage: (\S+) allocs, \S+ frees, (\S+)",
+            judged).groups())
+    collect("-H", "on", "sqlite3", ":memory:", QUERY)
+    total = functions()["<Total>"]
+    assert (total["i.heapalloccnt"], total["i.heapleakcnt"]) == (count, leaks)
+    # sqlite asks how large each block really is, which differs between the two allocators.
+    assert total["i.heapallocbytes"] == pytest.approx(size, rel=0.02)
+    assert total["i.heapleakbytes"] == leaked_bytes
+
+
+def test_only_long_waits_are_kept():
+    truth = truths(collect("-s", "100", build("workloads/locks.c"), 100000).out)
+    rows = functions()
+    assert rows["victim"]["i.syncn"] == truth["waits"]
+    assert 0.2 <= rows["victim"]["i.sync"] <= truth["waited"]
+    assert rows.get("uncontended", {}).get("i.syncn", 0) == 0
+
+
+def test_threshold_above_every_wait_keeps_none():
+    collect("-s", "60000000", build("workloads/locks.c"), 10)
+    assert functions()["<Total>"].get("i.syncn", 0) == 0
+
+
+@pytest.mark.parametrize("threshold, free_locks", [("all", 1000), ("calibrate", 0)])
+def test_named_thresholds(threshold, free_locks):
+    collect("-s", threshold, build("workloads/locks.c"), 1000)
+    rows = functions()
+    assert rows["victim"]["i.syncn"] == 20
+    assert rows.get("uncontended", {}).get("i.syncn", 0) == free_locks
+
+
+def test_wait_that_never_ends_counts():
+    collect("-s", "100", build("tracing/unfinished_wait.c"), status=None)
+    assert functions()["stuck"]["i.syncn"] == 1
