@@ -1,0 +1,96 @@
+/* Allocations and leaks, by stack. */
+#include "analyzer/reports/heap_sites.h"
+#include "analyzer/reports/report.h"
+
+enum { USUAL_LIMIT = 20 };
+
+static struct heap_amount allocated(const struct profile *profile, uint32_t stack)
+{
+    return (struct heap_amount){sums_get(&profile->by_stack, METRIC_HEAP_ALLOC_COUNT, stack),
+                                sums_get(&profile->by_stack, METRIC_HEAP_ALLOC_BYTES, stack)};
+}
+
+static struct heap_amount mapped(const struct profile *profile, uint32_t stack)
+{
+    return (struct heap_amount){.bytes = sums_get(&profile->by_stack, METRIC_MMAP_BYTES, stack)};
+}
+
+static struct heap_amount leaked(const struct profile *profile, uint32_t stack)
+{
+    return (struct heap_amount){sums_get(&profile->by_stack, METRIC_HEAP_LEAK_COUNT, stack),
+                                sums_get(&profile->by_stack, METRIC_HEAP_LEAK_BYTES, stack)};
+}
+
+static struct heap_amount left_mapped(const struct profile *profile, uint32_t stack)
+{
+    return (struct heap_amount){.bytes = sums_get(&profile->by_stack, METRIC_MMAP_LEAK_BYTES, stack)};
+}
+
+static bool is_by_count(const struct view *view)
+{
+    unsigned metric = view->order.column.metric;
+    return view->sort && (metric == METRIC_HEAP_ALLOC_COUNT || metric == METRIC_HEAP_LEAK_COUNT);
+}
+
+static struct error *build_allocs(const struct view *view, UNUSED const char *argument,
+                                  struct report *report)
+{
+    const struct site_list blocks = {"rows",      "Allocations by stack", "Allocations",
+                                     USUAL_LIMIT, is_by_count(view),      allocated};
+    const struct site_list mappings = {"mappings", "Mappings by stack", NULL, USUAL_LIMIT, false,
+                                       mapped};
+    const struct profile *profile;
+    TRY(heap_sites_profile(view, report, &profile));
+    if (!heap_sites_add(view, profile, &blocks, report))
+        report_note(report, "No block was allocated.");
+    heap_sites_add(view, profile, &mappings, report);
+    return NULL;
+}
+
+static const struct report_kind allocs = {
+    .name = "allocs",
+    .summary = "Allocations, by the stack that made them",
+    .help = "The most bytes come first; after `sort i.heapalloccnt`, the most blocks.",
+    .build = build_allocs,
+};
+REGISTRY_ADD(reports, allocs);
+
+static void qualify_leaks(const struct catalog *catalog, struct report *report)
+{
+    bool is_open = false;
+    size_t halted = 0;
+    ARRAY_FOREACH(experiment, &catalog->experiments) {
+        is_open |= experiment->is_open;
+        halted += experiment->status.halt != HALT_NONE || experiment->status.damage;
+    }
+    if (halted)
+        report_note(report, "This list is incomplete: events stopped early, so later allocations "
+                            "are missing, and blocks released later appear as leaks.");
+    if (is_open)
+        report_note(report, "The experiment is open, so these blocks may yet be released.");
+}
+
+static struct error *build_leaks(const struct view *view, UNUSED const char *argument,
+                                 struct report *report)
+{
+    const struct site_list blocks = {"rows",      "Leaks by stack",  "Leaks",
+                                     USUAL_LIMIT, is_by_count(view), leaked};
+    const struct site_list mappings = {"mappings", "Mappings left, by stack", NULL, USUAL_LIMIT, false,
+                                       left_mapped};
+    const struct profile *profile;
+    TRY(heap_sites_profile(view, report, &profile));
+    if (!heap_sites_add(view, profile, &blocks, report))
+        report_note(report, "No block was leaked.");
+    heap_sites_add(view, profile, &mappings, report);
+    qualify_leaks(analysis_catalog(view->analysis), report);
+    return NULL;
+}
+
+static const struct report_kind leaks = {
+    .name = "leaks",
+    .summary = "Blocks that were never released, by the stack that allocated them",
+    .help = "A selection chooses among the allocations. A block released at any later\n"
+            "time, by any thread, is not a leak.",
+    .build = build_leaks,
+};
+REGISTRY_ADD(reports, leaks);

@@ -1,0 +1,188 @@
+/* What was recorded, of what, and how. */
+#include "analyzer/reports/report.h"
+#include "common/clock.h"
+#include "common/text.h"
+#include "common/units.h"
+
+struct census {
+    const struct catalog_process *founder;
+    size_t processes, threads, samples;
+};
+
+/* One for each experiment. The caller frees it. */
+static struct census *take_census(const struct catalog *catalog)
+{
+    struct census *censuses = memory_allocate_array(catalog->experiments.count, sizeof *censuses);
+    ARRAY_FOREACH(process, &catalog->processes)
+        if (!censuses[process->experiment].processes++)
+            censuses[process->experiment].founder = process;
+    ARRAY_FOREACH(thread, &catalog->threads)
+        censuses[catalog->processes.items[thread->process].experiment].threads++;
+    ARRAY_FOREACH(sample, &catalog->samples)
+        censuses[catalog->processes.items[sample->process].experiment].samples++;
+    return censuses;
+}
+
+static void add_columns(struct sheet *sheet)
+{
+    static const struct column_description columns[] = {
+        {"experiment", "Experiment", COLUMN_TEXT, 0},
+        {"command", "Target command", COLUMN_TEXT, 0},
+        {"pid", "Process ID", COLUMN_COUNT, 0},
+        {"outcome", "Outcome", COLUMN_TEXT, 0},
+        {"rank", "MPI rank", COLUMN_COUNT, 0},
+        {"clock_offset", "Clock offset (sec.)", COLUMN_LATENCY, COLUMN_SIGNED},
+        {"folder", "Working folder", COLUMN_TEXT, 0},
+        {"host", "Host", COLUMN_TEXT, 0},
+        {"cpus", "CPUs", COLUMN_COUNT, 0},
+        {"started", "Started", COLUMN_TEXT, 0},
+        {"elapsed", "Elapsed (sec.)", COLUMN_TIME, 0},
+        {"state", "State", COLUMN_TEXT, 0},
+        {"processes", "Processes", COLUMN_COUNT, 0},
+        {"threads", "Threads", COLUMN_COUNT, 0},
+        {"samples", "Samples", COLUMN_COUNT, 0},
+        {"data", "Data collected", COLUMN_LINES, 0},
+        {"engine", "", COLUMN_TEXT, COLUMN_NOT_IN_TEXT},
+        {"interval", "", COLUMN_LATENCY, COLUMN_NOT_IN_TEXT},
+        {"size", "Size (bytes)", COLUMN_BYTES, 0},
+        {"limit", "Limit (bytes)", COLUMN_BYTES, 0},
+        {"events_dropped", "Events dropped", COLUMN_COUNT, 0},
+        {"format", "Format", COLUMN_TEXT, 0},
+        {"version", "Collector version", COLUMN_TEXT, 0},
+        {"settings", "Settings", COLUMN_LINES, 0},
+        {"problems", "Warnings", COLUMN_LINES, COLUMN_ONLY_IN_TEXT},
+    };
+    sheet_add_columns(sheet, columns, COUNT_OF(columns));
+}
+
+static void put_known(struct sheet *sheet, const char *text)
+{
+    sheet_put_text(sheet, *text ? text : NULL);
+}
+
+static void put_number_if(struct sheet *sheet, bool is_known, double number)
+{
+    if (is_known)
+        sheet_put_number(sheet, number);
+    else
+        sheet_skip(sheet);
+}
+
+static void put_date(struct sheet *sheet, uint64_t realtime_ns)
+{
+    time_t seconds = (time_t)(realtime_ns / NS_PER_S);
+    struct tm date;
+    char text[64];
+    bool is_known = seconds && localtime_r(&seconds, &date) &&
+                    strftime(text, sizeof text, "%F %T %z", &date);
+    sheet_put_text(sheet, is_known ? text : NULL);
+}
+
+static void put_data(struct sheet *sheet, const struct catalog *catalog,
+                     const struct catalog_experiment *experiment)
+{
+    static const struct {
+        enum record_contents contents;
+        const char *name;
+    } plain[] = {
+        {CONTENTS_OFFCPU, "Time off the CPU"},      {CONTENTS_MPI, "MPI tracing"},
+        {CONTENTS_RACES, "Race detection"},         {CONTENTS_DEADLOCKS, "Deadlock detection"},
+        {CONTENTS_KTRACE, "Kernel events"},
+    };
+    AUTO_BUFFER struct buffer lines = {0};
+    if (experiment->contents & CONTENTS_CLOCK)
+        buffer_format(&lines, "Clock profiling every %s, with the %s engine\n",
+                      units_format_time(experiment->interval_ns).text, experiment->clock_engine);
+    if (experiment->contents & CONTENTS_HEAP && experiment->heap_sample_bytes)
+        buffer_format(&lines, "Heap tracing, sampled every %s\n",
+                      units_format_size(experiment->heap_sample_bytes).text);
+    else if (experiment->contents & CONTENTS_HEAP)
+        buffer_append_string(&lines, "Heap tracing\n");
+    if (experiment->contents & CONTENTS_SYNC)
+        buffer_format(&lines, "Lock tracing, of waits from %s\n",
+                      units_format_time(experiment->sync_threshold_ns).text);
+    for (size_t i = 0; i < COUNT_OF(plain); i++)
+        if (experiment->contents & plain[i].contents)
+            buffer_format(&lines, "%s\n", plain[i].name);
+    for (unsigned metric = METRIC_FIRST_COUNTER; metric < catalog->metric_count; metric++)
+        if (experiment->metrics >> metric & 1)
+            buffer_format(&lines, "Counter %s\n", catalog->metrics[metric].name);
+    sheet_put_text(sheet, lines.bytes);
+}
+
+/* The founder may have gone on as another program. */
+static const struct catalog_process *last_image(const struct catalog *catalog,
+                                                const struct catalog_process *image)
+{
+    const struct catalog_process *end = catalog->processes.items + catalog->processes.count;
+    for (const struct catalog_process *next = image + 1;
+         next < end && image->fate == PROCESS_REPLACED; next++)
+        if (next->experiment == image->experiment && next->pid == image->pid)
+            image = next;
+    return image;
+}
+
+static void put_founder(struct sheet *sheet, const struct catalog *catalog,
+                        const struct catalog_process *founder)
+{
+    AUTO_FREE char *outcome = founder ? catalog_describe_fate(last_image(catalog, founder)) : NULL;
+    put_known(sheet, founder ? founder->command : "");
+    put_number_if(sheet, founder, founder ? founder->pid : 0);
+    sheet_put_text(sheet, outcome);
+}
+
+static void put_experiment(struct sheet *sheet, const struct catalog *catalog,
+                           const struct catalog_experiment *experiment, const struct census *census)
+{
+    sheet_put_text(sheet, experiment->path);
+    put_founder(sheet, catalog, census->founder);
+    put_number_if(sheet, experiment->rank != NO_RANK, experiment->rank);
+    put_number_if(sheet, experiment->clock_offset_ns, (double)experiment->clock_offset_ns);
+    put_known(sheet, experiment->folder);
+    put_known(sheet, experiment->host);
+    sheet_put_number(sheet, experiment->cpu_count);
+    put_date(sheet, experiment->realtime_ns);
+    sheet_put_number(sheet, experiment->end_ns - experiment->start_ns);
+    sheet_put_text(sheet, experiment->is_open ? "open" : "closed");
+    sheet_put_number(sheet, census->processes);
+    sheet_put_number(sheet, census->threads);
+    sheet_put_number(sheet, census->samples);
+    put_data(sheet, catalog, experiment);
+    put_known(sheet, experiment->interval_ns ? experiment->clock_engine : "");
+    put_number_if(sheet, experiment->interval_ns, experiment->interval_ns);
+    sheet_put_number(sheet, experiment->status.size_bytes);
+    put_number_if(sheet, experiment->limit_bytes, experiment->limit_bytes);
+    sheet_put_number(sheet, experiment->status.events_dropped);
+    sheet_put_format(sheet, "%u.%u", experiment->status.major, experiment->status.minor);
+    put_known(sheet, experiment->version);
+    put_known(sheet, experiment->settings);
+}
+
+static struct error *build_header(const struct view *view, UNUSED const char *argument,
+                                  struct report *report)
+{
+    const struct catalog *catalog = analysis_catalog(view->analysis);
+    AUTO_FREE struct census *censuses = take_census(catalog);
+    struct sheet *sheet = report_add_sheet(report, "rows", SHEET_RECORDS, NULL);
+    add_columns(sheet);
+    for (size_t i = 0; i < catalog->experiments.count; i++) {
+        sheet_add_row(sheet, 0);
+        put_experiment(sheet, catalog, &catalog->experiments.items[i], &censuses[i]);
+    }
+    AUTO_BUFFER struct buffer warnings = {0};
+    ARRAY_FOREACH(warning, &catalog->warnings) {
+        text_append_safe(&warnings, *warning);
+        buffer_append_char(&warnings, '\n');
+    }
+    if (sheet->rows.count)
+        sheet_put_text(sheet, warnings.bytes);
+    return NULL;
+}
+
+static const struct report_kind header = {
+    .name = "header",
+    .synonyms = "experiment_list",
+    .summary = "What each experiment recorded, of what program, and how",
+    .build = build_header,
+};
+REGISTRY_ADD(reports, header);

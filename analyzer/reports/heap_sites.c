@@ -1,0 +1,71 @@
+#include "analyzer/reports/heap_sites.h"
+
+#include "analyzer/reports/ranking.h"
+
+/* Sampled amounts are fractions, which may not cancel exactly. */
+static const double least_amount = 0.5;
+
+struct error *heap_sites_profile(const struct view *view, struct report *report,
+                                 const struct profile **profile)
+{
+    const struct metric *metric = &analysis_catalog(view->analysis)->metrics[METRIC_HEAP_ALLOC_BYTES];
+    if (!metric->is_recorded)
+        return error_format("%s: the heap was not traced; record with `collector heaptrace on` or "
+                            "`cdbx-collect -H on`",
+                            report->name);
+    if (metric->is_sampled)
+        report_note(report, "Allocations were sampled, so their counts and bytes are estimates.");
+    return view_profile(view, profile);
+}
+
+static void add_row(const struct view *view, struct sheet *sheet, const struct site_list *list,
+                    uint32_t stack, struct heap_amount amount, struct heap_amount total)
+{
+    sheet_add_row(sheet, 0)->starts_group = true;
+    sheet_put_number(sheet, amount.bytes);
+    if (list->is_by_count)
+        sheet_put_ratio(sheet, 100 * amount.count, total.count);
+    else
+        sheet_put_ratio(sheet, 100 * amount.bytes, total.bytes);
+    if (list->count_heading) {
+        sheet_put_number(sheet, amount.count);
+        sheet_put_ratio(sheet, amount.bytes, amount.count);
+    }
+    sheet_put_text(sheet, stacks_function(analysis_stacks(view->analysis), stack)->name);
+    view_put_stack(view, sheet, stack);
+}
+
+size_t heap_sites_add(const struct view *view, const struct profile *profile,
+                      const struct site_list *list, struct report *report)
+{
+    AUTO_ARRAY ranking ranks = {0};
+    struct heap_amount total = {0};
+    for (uint32_t stack = 1; stack < analysis_stacks(view->analysis)->stacks.count; stack++) {
+        struct heap_amount amount = list->amount(profile, stack);
+        if (amount.count < least_amount && amount.bytes < least_amount)
+            continue;
+        total.count += amount.count;
+        total.bytes += amount.bytes;
+        ARRAY_PUSH(&ranks, (struct ranked){.group = stack,
+                                           .cost = list->is_by_count ? amount.count : amount.bytes,
+                                           .tie_breaker = amount.count + amount.bytes});
+    }
+    ranking_sort(&ranks, NULL);
+
+    struct sheet *sheet = report_add_sheet(report, list->key, SHEET_COLUMNS, list->title);
+    sheet_add_column(sheet, "bytes", "Bytes", COLUMN_BYTES);
+    sheet_add_column(sheet, "percent", "%", COLUMN_PERCENT);
+    if (list->count_heading) {
+        sheet_add_column(sheet, "count", list->count_heading, COLUMN_COUNT);
+        sheet_add_column(sheet, "mean_size", "Mean size", COLUMN_BYTES);
+    }
+    sheet_add_column(sheet, "name", "Function", COLUMN_TEXT);
+    sheet_add_column(sheet, "stack", "Stack", COLUMN_LINES);
+    if (!ranks.count)
+        return 0;
+    add_row(view, sheet, list, ROOT_STACK, total, total);
+    size_t shown = view_limit_stacks(view, ranks.count, list->usual_limit, sheet, report);
+    for (const struct ranked *rank = ranks.items; rank < ranks.items + shown; rank++)
+        add_row(view, sheet, list, rank->group, list->amount(profile, rank->group), total);
+    return ranks.count;
+}

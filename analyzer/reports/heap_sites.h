@@ -1,0 +1,25 @@
+/* Lists of the stacks that allocated memory, which the heap reports share. */
+#ifndef ANALYZER_REPORTS_HEAP_SITES_H
+#define ANALYZER_REPORTS_HEAP_SITES_H
+
+#include "analyzer/model/heap_profile.h"
+#include "analyzer/reports/view.h"
+
+struct site_list {
+    const char *key, *title;
+    const char *count_heading; /* NULL if the amounts have no counts */
+    size_t usual_limit;        /* of rows in text */
+    bool is_by_count;
+    struct heap_amount (*amount)(const struct profile *profile, uint32_t stack);
+};
+
+/* The selection's profile, or an error if the heap was not traced. Notes if it was sampled. */
+MUST_USE struct error *heap_sites_profile(const struct view *view, struct report *report,
+                                          const struct profile **profile);
+
+/* Adds a sheet with <Total> and the largest sites, and returns how many sites there are. With
+ * none, the sheet has no rows. */
+size_t heap_sites_add(const struct view *view, const struct profile *profile,
+                      const struct site_list *list, struct report *report);
+
+#endif

@@ -1,0 +1,174 @@
+/* The sample points, and the use of resources between them. */
+#include "analyzer/reports/report.h"
+
+static const double microjoules_per_joule = 1e6;
+
+/* A sample belongs to its whole process, so a choice of threads says nothing of it. */
+static bool is_selected(const struct view *view, const struct catalog_sample *sample)
+{
+    struct selection selection = view->selection;
+    selection.parts[SELECT_THREADS] = (struct window_set){0};
+    return selection_takes(&selection, sample->process, ANY_THREAD, sample->time_ns);
+}
+
+static bool has_energy(const struct catalog *catalog)
+{
+    ARRAY_FOREACH(experiment, &catalog->experiments)
+        if (experiment->has_energy)
+            return true;
+    return false;
+}
+
+/* The columns that put_use() fills. Records have room for longer headings. */
+static void add_use_columns(const struct catalog *catalog, struct sheet *sheet)
+{
+    bool is_long = sheet->layout == SHEET_RECORDS;
+    unsigned detail = is_long ? 0 : COLUMN_NOT_IN_TEXT;
+    const struct column_description columns[] = {
+        {"user", is_long ? "User CPU (sec.)" : "User\nsec.", COLUMN_TIME, 0},
+        {"system", is_long ? "System CPU (sec.)" : "System\nsec.", COLUMN_TIME, 0},
+        {"resident", is_long ? "Most resident (bytes)" : "Resident\nbytes", COLUMN_BYTES, 0},
+        {"minor_faults", is_long ? "Minor page faults" : "Minor\nfaults", COLUMN_COUNT, 0},
+        {"major_faults", "Major page faults", COLUMN_COUNT, detail},
+        {"voluntary_switches", "Voluntary context switches", COLUMN_COUNT, detail},
+        {"involuntary_switches", "Involuntary context switches", COLUMN_COUNT, detail},
+    };
+    sheet_add_columns(sheet, columns, COUNT_OF(columns));
+    if (has_energy(catalog))
+        sheet_add_column(sheet, "joules", is_long ? "Package energy (J)" : "Energy\nJ", COLUMN_REAL);
+    for (unsigned metric = METRIC_FIRST_COUNTER; metric < catalog->metric_count; metric++)
+        metric_add_column(sheet, catalog, "", "", metric, false);
+    if (metric_has_ipc(catalog))
+        metric_add_column(sheet, catalog, "", "", METRIC_IPC, false);
+}
+
+static void put_use(const struct catalog *catalog, struct sheet *sheet,
+                    const struct resource_use *use, const struct sums *counts, size_t index)
+{
+    const uint64_t numbers[] = {use->user_ns,      use->system_ns,    use->resident_bytes,
+                                use->minor_faults, use->major_faults, use->voluntary_switches,
+                                use->involuntary_switches};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        sheet_put_number(sheet, numbers[i]);
+    if (has_energy(catalog))
+        sheet_put_number(sheet, use->energy_microjoules / microjoules_per_joule);
+    for (unsigned metric = METRIC_FIRST_COUNTER; metric < catalog->metric_count; metric++)
+        sheet_put_number(sheet, sums_get(counts, metric, index));
+    if (metric_has_ipc(catalog))
+        sheet_put_number(sheet, metric_value(catalog, counts, METRIC_IPC, index));
+}
+
+static struct sheet *add_samples_sheet(const struct catalog *catalog, struct report *report)
+{
+    const struct column_description first[] = {
+        {"sample", "Sample", COLUMN_COUNT, 0},
+        {"process", "Process", COLUMN_COUNT, catalog->processes.count > 1 ? 0 : COLUMN_NOT_IN_TEXT},
+        {"time", "Time\nsec.", COLUMN_TIME, 0},
+        {"duration", "Length\nsec.", COLUMN_TIME, 0},
+    };
+    struct sheet *sheet = report_add_sheet(report, "rows", SHEET_COLUMNS,
+                                           "Samples, each with the stretch that it ends");
+    sheet_add_columns(sheet, first, COUNT_OF(first));
+    add_use_columns(catalog, sheet);
+    sheet_add_column(sheet, "reason", "Reason", COLUMN_TEXT);
+    sheet_add_column(sheet, "label", "Label", COLUMN_TEXT);
+    return sheet;
+}
+
+/* Leaves out the time paused or stopped in the debugger. */
+static uint64_t length_ns(const struct catalog *catalog, const struct catalog_sample *sample)
+{
+    uint32_t experiment = catalog->processes.items[sample->process].experiment;
+    return catalog_recorded_ns(&catalog->experiments.items[experiment], &(struct selection){0},
+                               sample->process, ANY_THREAD,
+                               (struct interval){sample->previous_ns, sample->time_ns});
+}
+
+static struct error *build_samples(const struct view *view, UNUSED const char *argument,
+                                   struct report *report)
+{
+    const struct catalog *catalog = analysis_catalog(view->analysis);
+    struct sheet *sheet = add_samples_sheet(catalog, report);
+    size_t count = 0;
+    for (size_t i = 0; i < catalog->samples.count; i++) {
+        const struct catalog_sample *sample = &catalog->samples.items[i];
+        if (!is_selected(view, sample))
+            continue;
+        if (view_limit(view, ++count) == sheet->rows.count)
+            continue;
+        sheet_add_row(sheet, 0);
+        sheet_put_number(sheet, sample->number);
+        sheet_put_number(sheet, sample->process + 1);
+        view_put_time(view, sheet, catalog->processes.items[sample->process].experiment,
+                      sample->time_ns);
+        sheet_put_number(sheet, length_ns(catalog, sample));
+        put_use(catalog, sheet, &sample->spent, &catalog->counts_by_sample, i);
+        sheet_put_text(sheet, catalog_sample_reason(sample));
+        sheet_put_text(sheet, sample->label);
+    }
+    if (!count)
+        report_note(report, "There are no samples.");
+    else if (count > sheet->rows.count)
+        report_note(report, "The limit leaves out %zu later samples.", count - sheet->rows.count);
+    return NULL;
+}
+
+static const struct report_kind samples = {
+    .name = "samples",
+    .synonyms = "sample_list",
+    .summary = "The sample points, and the resources used between them",
+    .help = "The length of a stretch leaves out time paused or stopped in the debugger.",
+    .build = build_samples,
+};
+REGISTRY_ADD(reports, samples);
+
+static void add_use(struct resource_use *total, const struct resource_use *more)
+{
+    total->user_ns += more->user_ns;
+    total->system_ns += more->system_ns;
+    total->resident_bytes = MAX(total->resident_bytes, more->resident_bytes);
+    total->minor_faults += more->minor_faults;
+    total->major_faults += more->major_faults;
+    total->voluntary_switches += more->voluntary_switches;
+    total->involuntary_switches += more->involuntary_switches;
+    total->energy_microjoules += more->energy_microjoules;
+}
+
+static struct error *build_statistics(const struct view *view, UNUSED const char *argument,
+                                      struct report *report)
+{
+    const struct catalog *catalog = analysis_catalog(view->analysis);
+    CLEANUP(sums_deinit) struct sums counts = {0};
+    struct resource_use total = {0};
+    uint64_t sample_count = 0, duration_ns = 0;
+    for (size_t i = 0; i < catalog->samples.count; i++) {
+        const struct catalog_sample *sample = &catalog->samples.items[i];
+        if (!is_selected(view, sample) || sample->reason == SAMPLE_RESUME)
+            continue;
+        sample_count++;
+        duration_ns += length_ns(catalog, sample);
+        add_use(&total, &sample->spent);
+        for (unsigned metric = METRIC_FIRST_COUNTER; metric < catalog->metric_count; metric++)
+            sums_add(&counts, metric, 0, sums_get(&catalog->counts_by_sample, metric, i));
+    }
+    struct sheet *sheet = report_add_sheet(report, "rows", SHEET_RECORDS, "Execution statistics");
+    sheet_add_column(sheet, "samples", "Samples", COLUMN_COUNT);
+    sheet_add_column(sheet, "duration", "Duration (sec.)", COLUMN_TIME);
+    add_use_columns(catalog, sheet);
+    sheet_add_row(sheet, 0);
+    sheet_put_number(sheet, sample_count);
+    sheet_put_number(sheet, duration_ns);
+    put_use(catalog, sheet, &total, &counts, 0);
+    if (catalog->processes.count > catalog->experiments.count)
+        report_note(report, "These cover only processes that have samples; `processes` has the "
+                            "costs of the descendants.");
+    return NULL;
+}
+
+static const struct report_kind statistics = {
+    .name = "statistics",
+    .summary = "The resources that the kernel accounted for, over the selected samples",
+    .help = "What was used while paused is left out.",
+    .build = build_statistics,
+};
+REGISTRY_ADD(reports, statistics);

@@ -1,0 +1,195 @@
+/* Costs by thread and by process. */
+#include "analyzer/reports/ranking.h"
+#include "analyzer/reports/report.h"
+
+/* A list whose group 0 is <Total>, and whose group N is entry N - 1 of the catalog. */
+struct owner_list {
+    const struct view *view;
+    const struct catalog *catalog;
+    const struct profile *profile;
+    struct grouping costs;
+    ranking ranks;
+};
+
+static void owner_list_deinit(struct owner_list *list)
+{
+    grouping_deinit(&list->costs);
+    ARRAY_DEINIT(&list->ranks);
+}
+
+static void add_cost(struct owner_list *list, unsigned metric, uint32_t group, double cost)
+{
+    sums_add(&list->costs.exclusive, metric, group, cost);
+    sums_add(&list->costs.inclusive, metric, group, cost);
+}
+
+static struct error *sum_costs(struct owner_list *list, bool by_process)
+{
+    TRY(view_profile(list->view, &list->profile));
+    for (unsigned metric = 0; metric < list->catalog->metric_count; metric++) {
+        add_cost(list, metric, 0, list->profile->totals[metric]);
+        for (uint32_t i = 0; i < list->catalog->threads.count; i++) {
+            double cost = sums_get(&list->profile->by_thread, metric, i);
+            if (cost != 0)
+                add_cost(list, metric, 1 + (by_process ? list->catalog->threads.items[i].process : i),
+                         cost);
+        }
+    }
+    return NULL;
+}
+
+/* Exclusive and inclusive costs are the same here, so text shows one of them. */
+static struct sheet *add_sheet(const struct owner_list *list, const char *what, struct report *report)
+{
+    AUTO_FREE char *title = ranking_title(list->view, what);
+    struct sheet *sheet = report_add_sheet(report, "rows", SHEET_COLUMNS, title);
+    const metric_column_array *columns = &list->view->columns;
+    ARRAY_FOREACH(column, columns) {
+        struct column *added = metric_add_column(sheet, list->catalog, column->is_inclusive ? "i" : "e",
+                                                 "", column->metric, column->is_percent);
+        for (const struct metric_column *other = columns->items; other < column; other++)
+            if (other->metric == column->metric && other->is_percent == column->is_percent)
+                added->flags = COLUMN_NOT_IN_TEXT;
+    }
+    return sheet;
+}
+
+/* Starts a row with its costs. That of <Total> is then finished, with its name in the last cell. */
+static void start_row(const struct owner_list *list, struct sheet *sheet, uint32_t group)
+{
+    sheet_add_row(sheet, 0);
+    view_put_metrics(list->view, sheet, list->profile, &list->costs, group);
+    if (group)
+        return;
+    while (sheet->next_cell + 1 < sheet->columns.count)
+        sheet_skip(sheet);
+    sheet_put_text(sheet, "<Total>");
+}
+
+static bool is_selected(const struct owner_list *list, uint32_t group, uint32_t process,
+                        uint32_t thread, struct interval life)
+{
+    life.to_ns++;
+    return sums_has_any(&list->costs.exclusive, group) ||
+           selection_overlap_ns(&list->view->selection, process, thread, life);
+}
+
+static void put_start(const struct owner_list *list, struct sheet *sheet, uint32_t process,
+                      struct interval life)
+{
+    view_put_time(list->view, sheet, list->catalog->processes.items[process].experiment,
+                  life.from_ns);
+    sheet_put_number(sheet, life.to_ns - MIN(life.from_ns, life.to_ns));
+}
+
+static struct error *build_threads(const struct view *view, UNUSED const char *argument,
+                                   struct report *report)
+{
+    static const struct column_description columns[] = {
+        {"start", "Start\nsec.", COLUMN_TIME, 0}, {"lifetime", "Lifetime\nsec.", COLUMN_TIME, 0},
+        {"process", "Process", COLUMN_COUNT, 0},  {"tid", "Kernel ID", COLUMN_COUNT, 0},
+        {"thread", "Thread", COLUMN_COUNT, 0},    {"name", "Name", COLUMN_TEXT, 0},
+    };
+    const struct catalog *catalog = analysis_catalog(view->analysis);
+    CLEANUP(owner_list_deinit) struct owner_list list = {.view = view, .catalog = catalog};
+    TRY(sum_costs(&list, false));
+    for (uint32_t i = 0; i < catalog->threads.count; i++) {
+        const struct catalog_thread *thread = &catalog->threads.items[i];
+        if (is_selected(&list, i + 1, thread->process, i,
+                        (struct interval){thread->start_ns, thread->end_ns}))
+            ranking_add(&list.ranks, view, &list.costs, i + 1, thread->name);
+    }
+    ranking_sort(&list.ranks, &view->order);
+
+    struct sheet *sheet = add_sheet(&list, "Threads", report);
+    sheet_add_columns(sheet, columns, COUNT_OF(columns));
+    start_row(&list, sheet, 0);
+    for (size_t row = 0; row < view_limit(view, list.ranks.count); row++) {
+        uint32_t number = list.ranks.items[row].group;
+        const struct catalog_thread *thread = &catalog->threads.items[number - 1];
+        start_row(&list, sheet, number);
+        put_start(&list, sheet, thread->process, (struct interval){thread->start_ns, thread->end_ns});
+        sheet_put_number(sheet, thread->process + 1);
+        sheet_put_number(sheet, thread->tid);
+        sheet_put_number(sheet, number);
+        sheet_put_text(sheet, thread->name);
+    }
+    return NULL;
+}
+
+static const struct report_kind threads = {
+    .name = "threads",
+    .synonyms = "thread_list",
+    .summary = "Cost of each thread",
+    .build = build_threads,
+};
+REGISTRY_ADD(reports, threads);
+
+static void put_process(const struct owner_list *list, struct sheet *sheet, uint32_t index)
+{
+    const struct catalog_process *process = &list->catalog->processes.items[index];
+    const struct catalog_experiment *experiment =
+        &list->catalog->experiments.items[process->experiment];
+    AUTO_FREE char *outcome = catalog_describe_fate(process);
+    put_start(list, sheet, index, (struct interval){process->start_ns, process->end_ns});
+    sheet_put_number(sheet, index + 1);
+    sheet_put_number(sheet, process->pid);
+    sheet_put_number_if(sheet, process->parent != ANY_PROCESS, process->parent + 1.0);
+    sheet_put_number_if(sheet, experiment->rank != NO_RANK, experiment->rank);
+    sheet_put_text(sheet, experiment->path);
+    sheet_put_text(sheet, *process->lineage ? process->lineage : "founder");
+    sheet_put_text(sheet, outcome);
+    sheet_put_text(sheet, process->path);
+    sheet_put_text(sheet, process->command);
+}
+
+static struct error *build_processes(const struct view *view, UNUSED const char *argument,
+                                     struct report *report)
+{
+    const struct catalog *catalog = analysis_catalog(view->analysis);
+    bool has_ranks = false;
+    ARRAY_FOREACH(experiment, &catalog->experiments)
+        has_ranks |= experiment->rank != NO_RANK;
+    const struct column_description columns[] = {
+        {"start", "Start\nsec.", COLUMN_TIME, 0},
+        {"lifetime", "Lifetime\nsec.", COLUMN_TIME, 0},
+        {"process", "Process", COLUMN_COUNT, 0},
+        {"pid", "PID", COLUMN_COUNT, 0},
+        {"parent", "", COLUMN_COUNT, COLUMN_NOT_IN_TEXT},
+        {"rank", "Rank", COLUMN_COUNT, has_ranks ? 0 : COLUMN_NOT_IN_TEXT},
+        {"experiment", "Experiment", COLUMN_TEXT,
+         catalog->experiments.count > 1 ? 0 : COLUMN_NOT_IN_TEXT},
+        {"lineage", "Lineage", COLUMN_TEXT, 0},
+        {"outcome", "Outcome", COLUMN_TEXT, 0},
+        {"path", "", COLUMN_TEXT, COLUMN_NOT_IN_TEXT},
+        {"name", "Command", COLUMN_TEXT, 0},
+    };
+    CLEANUP(owner_list_deinit) struct owner_list list = {.view = view, .catalog = catalog};
+    TRY(sum_costs(&list, true));
+    for (uint32_t i = 0; i < catalog->processes.count; i++) {
+        const struct catalog_process *process = &catalog->processes.items[i];
+        if (is_selected(&list, i + 1, i, ANY_THREAD,
+                        (struct interval){process->start_ns, process->end_ns}))
+            ranking_add(&list.ranks, view, &list.costs, i + 1, process->command);
+    }
+    ranking_sort(&list.ranks, &view->order);
+
+    struct sheet *sheet = add_sheet(&list, "Processes", report);
+    sheet_add_columns(sheet, columns, COUNT_OF(columns));
+    start_row(&list, sheet, 0);
+    for (size_t row = 0; row < view_limit(view, list.ranks.count); row++) {
+        start_row(&list, sheet, list.ranks.items[row].group);
+        put_process(&list, sheet, list.ranks.items[row].group - 1);
+    }
+    return NULL;
+}
+
+static const struct report_kind processes = {
+    .name = "processes",
+    .synonyms = "process_list",
+    .summary = "Cost of each process: descendants and MPI ranks",
+    .help = "An exec starts another process. In a lineage, _f2 is the second fork and\n"
+            "_x1 an exec.",
+    .build = build_processes,
+};
+REGISTRY_ADD(reports, processes);
