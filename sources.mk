@@ -296,6 +296,7 @@ analyzer_sources = \
 	analyzer/model/tally.c \
 	analyzer/model/tally.h \
 	analyzer/model/warnings.c \
+	analyzer/reports/allocs.c \
 	analyzer/reports/callers.c \
 	analyzer/reports/calltree.c \
 	analyzer/reports/compare.c \
@@ -303,13 +304,21 @@ analyzer_sources = \
 	analyzer/reports/cost_list.c \
 	analyzer/reports/cost_list.h \
 	analyzer/reports/functions.c \
+	analyzer/reports/header.c \
+	analyzer/reports/heap.c \
+	analyzer/reports/heap_sites.c \
+	analyzer/reports/heap_sites.h \
+	analyzer/reports/locks.c \
 	analyzer/reports/metric_spec.c \
 	analyzer/reports/metric_spec.h \
+	analyzer/reports/overview.c \
 	analyzer/reports/ranking.c \
 	analyzer/reports/ranking.h \
 	analyzer/reports/report.h \
+	analyzer/reports/samples.c \
 	analyzer/reports/sheet.c \
 	analyzer/reports/sheet.h \
+	analyzer/reports/threads.c \
 	analyzer/reports/view.c \
 	analyzer/reports/view.h
 

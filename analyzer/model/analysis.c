@@ -184,13 +184,6 @@ struct error *analysis_update(struct analysis *analysis)
     return error;
 }
 
-void analysis_shift(struct analysis *analysis, uint32_t experiment, int64_t shift_ns)
-{
-    pass_shift(&analysis->first, experiment, shift_ns);
-    model_settle_times(&analysis->model);
-    tally_destroy(TAKE(analysis->answer));
-}
-
 const struct catalog *analysis_catalog(struct analysis *analysis)
 {
     return &analysis->model.catalog;

@@ -30,9 +30,6 @@ struct error *analysis_add(struct analysis *analysis, const char *path);
 /* Reads what the experiments have gained since the last call, and only that. */
 struct error *analysis_update(struct analysis *analysis);
 
-/* Corrects the clock offset of an experiment that has been read, and every time of it. */
-void analysis_shift(struct analysis *analysis, uint32_t experiment, int64_t shift_ns);
-
 /* Both stay at one address for the life of the analysis. */
 const struct catalog *analysis_catalog(struct analysis *analysis);
 const struct stacks *analysis_stacks(const struct analysis *analysis);

@@ -1,5 +1,7 @@
 #include "analyzer/model/catalog.h"
 
+#include <sys/wait.h>
+
 static const struct metric fixed_metrics[METRIC_FIRST_COUNTER] = {
     [METRIC_CPU] = {"totalcpu", "Total CPU", UNIT_NANOSECONDS, .is_sampled = true},
     [METRIC_OFFCPU] = {"offcpu", "Off CPU", UNIT_NANOSECONDS},
@@ -47,6 +49,17 @@ int catalog_find_metric(const struct catalog *catalog, const char *name)
         if (catalog->metrics[metric].is_recorded && !strcmp(catalog->metrics[metric].name, name))
             return metric;
     return -1;
+}
+
+char *catalog_describe_fate(const struct catalog_process *process)
+{
+    if (process->fate != PROCESS_EXITED)
+        return string_copy(process->fate == PROCESS_REPLACED ? "exec" : "not seen to end");
+    if (!WIFSIGNALED(process->wait_status))
+        return string_format("exit %d", WEXITSTATUS(process->wait_status));
+    const char *name = sigabbrev_np(WTERMSIG(process->wait_status));
+    return name ? string_format("signal %s", name)
+                : string_format("signal %d", WTERMSIG(process->wait_status));
 }
 
 const char *catalog_sample_reason(const struct catalog_sample *sample)

@@ -29,8 +29,8 @@ struct catalog_experiment {
     uint64_t metrics;     /* a bit for each metric that it recorded */
     uint32_t cpu_count;
     const char *host;
-    const char *clock; /* equal pointers for one clock; NULL if unknown */
-    bool is_open;      /* still being written, or never closed */
+    bool is_open;    /* still being written, or never closed */
+    bool was_paused; /* at some time, so some blocks may be untraced */
     bool has_energy;
     const char *archive; /* the folder that `archive copy` filled, or NULL */
     /* While it was paused or stopped in the debugger. The last may end at UINT64_MAX. */
@@ -103,6 +103,9 @@ struct catalog {
 
 void catalog_init(struct catalog *catalog);
 void catalog_deinit(struct catalog *catalog);
+
+/* Such as "exit 0" or "signal KILL". The caller frees it. */
+char *catalog_describe_fate(const struct catalog_process *process);
 
 /* The sample's own label, or else why it was taken. */
 const char *catalog_sample_label(const struct catalog_sample *sample);

@@ -124,6 +124,7 @@ static void note_state(struct intake *intake)
         state->is_paused = change == STATE_PAUSED;
     else if (change == STATE_STOPPED || change == STATE_CONTINUED)
         state->is_stopped = change == STATE_STOPPED;
+    intake->experiment->was_paused |= state->is_paused;
     bool is_in_gap = state->is_paused || state->is_stopped;
     if (is_in_gap && !was_in_gap)
         ARRAY_PUSH(&intake->experiment->gaps, (struct interval){intake->time_ns, UINT64_MAX});
@@ -342,32 +343,6 @@ void model_note_record(struct model *model, uint32_t experiment, const struct re
             intake.process != ANY_PROCESS)
             note_about_process(&intake);
     }
-}
-
-static void shift(uint64_t *from_ns, uint64_t *to_ns, int64_t offset_ns)
-{
-    *from_ns += offset_ns;
-    if (*to_ns != UINT64_MAX)
-        *to_ns += offset_ns;
-}
-
-void model_shift(struct model *model, uint32_t index, int64_t offset_ns)
-{
-    struct catalog *catalog = &model->catalog;
-    struct catalog_experiment *experiment = &catalog->experiments.items[index];
-    experiment->clock_offset_ns += offset_ns;
-    shift(&experiment->start_ns, &experiment->end_ns, offset_ns);
-    ARRAY_FOREACH(gap, &experiment->gaps)
-        shift(&gap->from_ns, &gap->to_ns, offset_ns);
-    ARRAY_FOREACH(process, &catalog->processes)
-        if (process->experiment == index)
-            shift(&process->start_ns, &process->end_ns, offset_ns);
-    ARRAY_FOREACH(thread, &catalog->threads)
-        if (catalog->processes.items[thread->process].experiment == index)
-            shift(&thread->start_ns, &thread->end_ns, offset_ns);
-    ARRAY_FOREACH(sample, &catalog->samples)
-        if (catalog->processes.items[sample->process].experiment == index)
-            shift(&sample->previous_ns, &sample->time_ns, offset_ns);
 }
 
 static void settle_origins(struct catalog *catalog)

@@ -34,7 +34,7 @@ static struct filtered_stack filter_stack(struct filter *filter, uint32_t wanted
 {
     struct stack_builder *builder = &filter->model->builder;
     for (uint32_t number = filter->stacks.count; number <= wanted; number++) {
-        struct stack stack = builder->stacks.stacks.items[number];
+        struct stack_node stack = builder->stacks.stacks.items[number];
         struct filtered_stack result = filter->stacks.items[stack.parent];
         result.has_focus = result.has_focus ||
                            is_focus(filter, builder->stacks.frames.items[stack.frame].function);

@@ -16,7 +16,7 @@ static void add_amount(struct heap_amount *amount, double count, uint64_t size)
     amount->bytes += count * (double)size;
 }
 
-static void raise_slice(struct heap_slice *slice, struct heap_slice other)
+void heap_slice_raise(struct heap_slice *slice, struct heap_slice other)
 {
     slice->heap_bytes = MAX(slice->heap_bytes, other.heap_bytes);
     slice->mapped_bytes = MAX(slice->mapped_bytes, other.mapped_bytes);
@@ -33,7 +33,7 @@ static void double_slices(struct heap_profile *heap)
     for (size_t i = 0; i < HEAP_TIME_SLICES; i++) {
         struct heap_slice slice = heap->slices[i];
         heap->slices[i] = (struct heap_slice){0};
-        raise_slice(&heap->slices[i / 2], slice);
+        heap_slice_raise(&heap->slices[i / 2], slice);
     }
     heap->slice_shift++;
     heap->slice_count = (heap->slice_count + 1) / 2;
@@ -49,7 +49,7 @@ static void advance(struct heap_profile *heap, uint64_t elapsed_ns)
         double_slices(heap);
     unsigned slice = elapsed_ns >> heap->slice_shift;
     for (unsigned i = heap->last_slice + 1; i <= slice; i++)
-        raise_slice(&heap->slices[i], figures_now(heap));
+        heap_slice_raise(&heap->slices[i], figures_now(heap));
     heap->last_slice = slice;
     heap->slice_count = MAX(heap->slice_count, slice + 1);
 }
@@ -129,7 +129,7 @@ void heap_profile_add(struct heap_profile *heap, const struct event *event, uint
             allocate(heap, event, elapsed_ns);
         else
             heap->mapped_bytes += (double)event->record->map.size;
-        raise_slice(&heap->slices[heap->last_slice], figures_now(heap));
+        heap_slice_raise(&heap->slices[heap->last_slice], figures_now(heap));
     }
 }
 
@@ -140,5 +140,5 @@ void heap_profile_set_resident(struct heap_profile *heap, uint32_t process, uint
     uint64_t *known = table_insert(&heap->residents, process);
     heap->resident_bytes += (double)bytes - (double)*known;
     *known = bytes;
-    raise_slice(&heap->slices[heap->last_slice], figures_now(heap));
+    heap_slice_raise(&heap->slices[heap->last_slice], figures_now(heap));
 }

@@ -29,6 +29,8 @@ struct heap_slice {
     double heap_bytes, mapped_bytes, resident_bytes;
 };
 
+void heap_slice_raise(struct heap_slice *slice, struct heap_slice other);
+
 /* Times count from the start of each experiment. Processes that run at once add up; experiments
  * do not. */
 struct heap_profile {

@@ -70,8 +70,6 @@ uint32_t model_find_thread(const struct model *model, uint32_t process, uint32_t
                            uint64_t time_ns);
 /* Takes note of an essential record or a FRAME. */
 void model_note_record(struct model *model, uint32_t experiment, const struct record *record);
-/* Adds to an experiment's clock offset, and to the times that the catalog has of it. */
-void model_shift(struct model *model, uint32_t experiment, int64_t offset_ns);
 /* Gives what has not ended the time of the last record as its end. */
 void model_settle_times(struct model *model);
 

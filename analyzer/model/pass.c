@@ -28,36 +28,6 @@ static void find_context(struct pass *pass, const struct record *record)
         ARRAY_RESIZE(&pass->memories, model->processes.count);
 }
 
-void pass_shift(struct pass *pass, uint32_t experiment, int64_t shift_ns)
-{
-    const struct catalog *catalog = &pass->model->catalog;
-    model_shift(pass->model, experiment, shift_ns);
-    TABLE_FOREACH(entry, &pass->model->experiments.items[experiment].processes)
-        pass_shift_blocks(pass, entry->value - 1, shift_ns);
-    TABLE_FOREACH(entry, &pass->waiting) {
-        uint32_t process = catalog->threads.items[entry->key].process;
-        if (catalog->processes.items[process].experiment == experiment)
-            pass->waits.items[entry->key].start_ns += shift_ns;
-    }
-}
-
-/* Experiments on one clock share an offset. Between clocks, the dates are the first guess. */
-static void align_clock(struct pass *pass, struct catalog_experiment *experiment,
-                        const struct record *record)
-{
-    const struct catalog_experiment *first = pass->model->catalog.experiments.items, *kin = first;
-    experiment->clock = name_pool_add(&pass->model->builder.names, record->experiment.clock);
-    while (kin->clock != experiment->clock)
-        kin++;
-    int64_t offset_ns = kin->clock_offset_ns;
-    if (kin == experiment && kin != first && first->clock)
-        offset_ns = (record->experiment.realtime_ns - record->time_ns) -
-                    (first->realtime_ns - first->start_ns);
-    if (offset_ns)
-        pass_shift(pass, pass->event.experiment, offset_ns);
-    pass->event.time_ns += offset_ns;
-}
-
 static void end_process(struct pass *pass, uint32_t process)
 {
     if (process == ANY_PROCESS)
@@ -152,8 +122,6 @@ static void take_record(struct pass *pass, struct catalog_experiment *experiment
         if (UNLIKELY(!experiment->end_ns))
             experiment->start_ns = event->time_ns;
         experiment->end_ns = MAX(experiment->end_ns, event->time_ns);
-        if (UNLIKELY(record->kind == RECORD_EXPERIMENT) && !experiment->clock)
-            align_clock(pass, experiment, record);
         if (UNLIKELY(is_structure || record->kind == RECORD_FRAME))
             model_note_record(model, event->experiment, record);
     }

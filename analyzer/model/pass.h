@@ -38,9 +38,6 @@ void pass_deinit(struct pass *pass);
 MUST_USE struct error *pass_read(struct pass *pass, uint32_t experiment, struct reader *reader,
                                  size_t most, size_t *count);
 
-/* Moves all that the first pass knows of an experiment in time. */
-void pass_shift(struct pass *pass, uint32_t experiment, int64_t shift_ns);
-
 /* Hands an event to the visitor, unless that has failed. */
 static inline void pass_deliver(struct pass *pass, const struct event *event)
 {
@@ -56,7 +53,6 @@ void pass_take_memory(struct pass *pass, struct event *event);
 void pass_abandon_memory(struct pass *pass, const struct event *cause, uint32_t process);
 void pass_each_block(const struct pass *pass, uint32_t process, block_visitor *visit,
                      void *context);
-void pass_shift_blocks(struct pass *pass, uint32_t process, int64_t offset_ns);
 
 /* pass_waits.c */
 

@@ -157,17 +157,3 @@ void pass_each_block(const struct pass *pass, uint32_t process, block_visitor *v
     visit(context, block, false, sample_scale(pass, experiment, block->size));
     range_map_each(&memory->mappings, visit_mapping, &(struct mapping_walk){visit, context});
 }
-
-static void shift_mapping(void *offset_ns, const struct range *range)
-{
-    ((struct range *)range)->data[0] += *(const int64_t *)offset_ns;
-}
-
-void pass_shift_blocks(struct pass *pass, uint32_t process, int64_t offset_ns)
-{
-    if (process >= pass->memories.count)
-        return;
-    BLOCK_TABLE_FOREACH(block, &pass->memories.items[process].blocks)
-    block->time_ns += offset_ns;
-    range_map_each(&pass->memories.items[process].mappings, shift_mapping, &offset_ns);
-}

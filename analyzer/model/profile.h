@@ -42,6 +42,7 @@ struct profile {
     struct sums by_thread; /* by index in the catalog */
     double totals[METRIC_LIMIT];
     uint64_t event_counts[METRIC_LIMIT]; /* how many events made each total */
+    uint64_t clock_sample_count;         /* those with a stack */
     struct heap_profile *heap;
     struct lock_profile *locks;
 };

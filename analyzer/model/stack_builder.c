@@ -11,7 +11,7 @@ static uint32_t call_frame(struct stack_builder *builder, uint32_t parent, uint3
     if (!*child) {
         *child = stacks->stacks.count;
         ARRAY_PUSH(&stacks->stacks,
-                   (struct stack){parent, frame, stacks->stacks.items[parent].depth + 1});
+                   (struct stack_node){parent, frame, stacks->stacks.items[parent].depth + 1});
     }
     return *child;
 }
@@ -29,8 +29,8 @@ void stack_builder_init(struct stack_builder *builder)
     ARRAY_PUSH(&stacks->objects, (struct load_object){.name = "", .path = "", .build_id = ""});
     for (size_t i = 0; i < COUNT_OF(made_up); i++)
         stack_builder_function(builder, NO_OBJECT, made_up[i], NULL, 0);
-    ARRAY_PUSH(&stacks->frames, (struct frame){.function = TOTAL_FUNCTION});
-    ARRAY_PUSH(&stacks->stacks, (struct stack){0});
+    ARRAY_PUSH(&stacks->frames, (struct code_frame){.function = TOTAL_FUNCTION});
+    ARRAY_PUSH(&stacks->stacks, (struct stack_node){0});
     stack_builder_call_function(builder, ROOT_STACK, TRUNCATED_FUNCTION, 0, 0);
     stack_builder_call_function(builder, ROOT_STACK, UNATTRIBUTED_FUNCTION, 0, 0);
     numbering_get(&builder->module_sets, (struct key){0});
@@ -82,7 +82,7 @@ static struct frame_run *find_run(struct stack_builder *builder, enum address_ki
 }
 
 static uint32_t call_single(struct stack_builder *builder, uint32_t parent, struct frame_run *run,
-                            struct frame frame)
+                            struct code_frame frame)
 {
     if (!run->count) {
         ARRAY_PUSH(&builder->stacks.frames, frame);
@@ -95,7 +95,8 @@ uint32_t stack_builder_call_function(struct stack_builder *builder, uint32_t par
                                      uint32_t function, uint64_t address, uint32_t line)
 {
     const char *file = line ? builder->stacks.functions.items[function].file : NULL;
-    struct frame frame = {.function = function, .line = line, .file = file, .address = address};
+    struct code_frame frame = {
+        .function = function, .line = line, .file = file, .address = address};
     return call_single(builder, parent, find_run(builder, IN_FUNCTION, function, address, line),
                        frame);
 }
@@ -114,11 +115,11 @@ static uint32_t add_frames(struct stack_builder *builder, uint32_t object, uint6
     struct symbols_frame levels[SYMBOLS_MAX_FRAMES];
     size_t count = symbols_resolve(builder->stacks.objects.items[object].symbols, address, levels);
     for (size_t i = count; i--;) {
-        struct frame frame = {.function = symbol_function(builder, object, levels[i].function),
-                              .line = levels[i].file ? levels[i].line : 0,
-                              .file = name_pool_add(&builder->names, levels[i].file),
-                              .address = address,
-                              .is_inlined = levels[i].is_inlined};
+        struct code_frame frame = {.function = symbol_function(builder, object, levels[i].function),
+                                   .line = levels[i].file ? levels[i].line : 0,
+                                   .file = name_pool_add(&builder->names, levels[i].file),
+                                   .address = address,
+                                   .is_inlined = levels[i].is_inlined};
         ARRAY_PUSH(&builder->stacks.frames, frame);
     }
     return count;
@@ -157,5 +158,5 @@ uint32_t stack_builder_call_folded(struct stack_builder *builder, uint32_t paren
         parent = stacks->stacks.items[parent].parent;
     modules = add_module(builder, modules, object);
     return call_single(builder, parent, find_run(builder, IN_MODULES, modules, 0, 0),
-                       (struct frame){.function = EXTERNAL_FUNCTION, .modules = modules});
+                       (struct code_frame){.function = EXTERNAL_FUNCTION, .modules = modules});
 }

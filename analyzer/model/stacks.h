@@ -44,7 +44,7 @@ struct function {
 };
 
 /* One level of one address: an address inside inlined code gives one frame for each level. */
-struct frame {
+struct code_frame {
     uint32_t function;
     uint32_t line;    /* being executed at this level (for a caller, the call); 0 if unknown */
     const char *file; /* of `line`, or NULL; equal paths have equal pointers */
@@ -54,7 +54,7 @@ struct frame {
 };
 
 /* A stack is its innermost frame on top of its caller's stack, whose number is always lower. */
-struct stack {
+struct stack_node {
     uint32_t parent;
     uint32_t frame;
     uint32_t depth; /* 0 for ROOT_STACK */
@@ -69,11 +69,11 @@ struct stacks {
     ARRAY(struct module_set) module_sets;
     ARRAY(struct load_object) objects;
     ARRAY(struct function) functions;
-    ARRAY(struct frame) frames;
-    ARRAY(struct stack) stacks;
+    ARRAY(struct code_frame) frames;
+    ARRAY(struct stack_node) stacks;
 };
 
-static inline const struct frame *stacks_frame(const struct stacks *stacks, uint32_t stack)
+static inline const struct code_frame *stacks_frame(const struct stacks *stacks, uint32_t stack)
 {
     return &stacks->frames.items[stacks->stacks.items[stack].frame];
 }

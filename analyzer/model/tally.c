@@ -52,6 +52,7 @@ static struct error *add_event(void *context, const struct event *event)
         add_charge(&tally->profile, event->charges[i], event->stack, event->thread);
     switch (event->record->kind) {
     case RECORD_CLOCK:
+        tally->profile.clock_sample_count += event->stack != UNATTRIBUTED_STACK;
         break;
     case RECORD_ALLOCATION:
     case RECORD_RELEASE:

@@ -23,7 +23,8 @@ static struct heap_amount leaked(const struct profile *profile, uint32_t stack)
 
 static struct heap_amount left_mapped(const struct profile *profile, uint32_t stack)
 {
-    return (struct heap_amount){.bytes = sums_get(&profile->by_stack, METRIC_MMAP_LEAK_BYTES, stack)};
+    return (struct heap_amount){.bytes =
+                                    sums_get(&profile->by_stack, METRIC_MMAP_LEAK_BYTES, stack)};
 }
 
 static bool is_by_count(const struct view *view)
@@ -75,8 +76,8 @@ static struct error *build_leaks(const struct view *view, UNUSED const char *arg
 {
     const struct site_list blocks = {"rows",      "Leaks by stack",  "Leaks",
                                      USUAL_LIMIT, is_by_count(view), leaked};
-    const struct site_list mappings = {"mappings", "Mappings left, by stack", NULL, USUAL_LIMIT, false,
-                                       left_mapped};
+    const struct site_list mappings = {
+        "mappings", "Mappings left, by stack", NULL, USUAL_LIMIT, false, left_mapped};
     const struct profile *profile;
     TRY(heap_sites_profile(view, report, &profile));
     if (!heap_sites_add(view, profile, &blocks, report))

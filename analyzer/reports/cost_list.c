@@ -36,7 +36,7 @@ void cost_list_group(const struct cost_list *list, const struct profile *profile
     grouping_set_total(result, 0);
 }
 
-static const struct frame *frame_of(const struct cost_list *list, uint32_t group)
+static const struct code_frame *frame_of(const struct cost_list *list, uint32_t group)
 {
     return &list->stacks->frames.items[list->frames.items[group]];
 }
@@ -57,7 +57,7 @@ struct sheet *cost_list_add_sheet(const struct cost_list *list, const char *titl
 
 void cost_list_start_row(const struct cost_list *list, struct sheet *sheet, uint32_t group)
 {
-    const struct frame *frame = frame_of(list, group);
+    const struct code_frame *frame = frame_of(list, group);
     sheet_add_row(sheet, 0);
     if (list->kind->starts_with_location && frame->file)
         sheet_put_format(sheet, "%s:%" PRIu32 ":", frame->file, frame->line);

@@ -8,12 +8,14 @@
 struct cost_list_kind {
     const char *title;
     /* Frames with equal keys share a row. A key `across_builds` is made of names alone. */
-    struct key (*key)(const struct stacks *stacks, const struct frame *frame, bool across_builds);
+    struct key (*key)(const struct stacks *stacks, const struct code_frame *frame,
+                      bool across_builds);
     /* What `sort name` compares. */
-    const char *(*name)(const struct stacks *stacks, const struct frame *frame);
+    const char *(*name)(const struct stacks *stacks, const struct code_frame *frame);
     /* The columns that say what a row is. They follow the costs. */
     void (*add_columns)(struct sheet *sheet);
-    void (*put_cells)(struct sheet *sheet, const struct stacks *stacks, const struct frame *frame);
+    void (*put_cells)(struct sheet *sheet, const struct stacks *stacks,
+                      const struct code_frame *frame);
     bool starts_with_location; /* in text, each row starts with `file:line:` */
 };
 

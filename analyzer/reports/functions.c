@@ -4,24 +4,27 @@
 
 #include <inttypes.h>
 
-static const struct function *function_of(const struct stacks *stacks, const struct frame *frame)
+static const struct function *function_of(const struct stacks *stacks,
+                                          const struct code_frame *frame)
 {
     return &stacks->functions.items[frame->function];
 }
 
 /* NULL for a made-up function. */
-static const struct load_object *object_of(const struct stacks *stacks, const struct frame *frame)
+static const struct load_object *object_of(const struct stacks *stacks,
+                                           const struct code_frame *frame)
 {
     uint32_t object = function_of(stacks, frame)->object;
     return object == NO_OBJECT ? NULL : &stacks->objects.items[object];
 }
 
-static const char *function_name(const struct stacks *stacks, const struct frame *frame)
+static const char *function_name(const struct stacks *stacks, const struct code_frame *frame)
 {
     return function_of(stacks, frame)->name;
 }
 
-static void put_object(struct sheet *sheet, const struct stacks *stacks, const struct frame *frame)
+static void put_object(struct sheet *sheet, const struct stacks *stacks,
+                       const struct code_frame *frame)
 {
     const struct load_object *object = object_of(stacks, frame);
     sheet_put_text(sheet, object ? object->name : NULL);
@@ -51,7 +54,7 @@ static struct error *build_list(const struct cost_list_kind *kind, const struct 
                               : cost_list_build(kind, view, report);
 }
 
-static struct key function_key(const struct stacks *stacks, const struct frame *frame,
+static struct key function_key(const struct stacks *stacks, const struct code_frame *frame,
                                bool across_builds)
 {
     bool by_name = across_builds && frame->function != TOTAL_FUNCTION;
@@ -60,7 +63,7 @@ static struct key function_key(const struct stacks *stacks, const struct frame *
 }
 
 static void put_function(struct sheet *sheet, const struct stacks *stacks,
-                         const struct frame *frame)
+                         const struct code_frame *frame)
 {
     const struct function *function = function_of(stacks, frame);
     sheet_put_text(sheet, function->name);
@@ -91,7 +94,7 @@ REGISTRY_ADD(reports, functions);
 
 /* Across builds a line is its distance from the start of its function, which edits elsewhere in
  * the file leave alone. */
-static struct key line_key(const struct stacks *stacks, const struct frame *frame,
+static struct key line_key(const struct stacks *stacks, const struct code_frame *frame,
                            bool across_builds)
 {
     const struct function *function = function_of(stacks, frame);
@@ -101,7 +104,8 @@ static struct key line_key(const struct stacks *stacks, const struct frame *fram
     return key;
 }
 
-static void put_line(struct sheet *sheet, const struct stacks *stacks, const struct frame *frame)
+static void put_line(struct sheet *sheet, const struct stacks *stacks,
+                     const struct code_frame *frame)
 {
     sheet_put_text(sheet, function_name(stacks, frame));
     put_object(sheet, stacks, frame);
@@ -131,7 +135,7 @@ static const struct report_kind lines = {
 REGISTRY_ADD(reports, lines);
 
 /* All the inlined levels of an address are one instruction. */
-static struct key instruction_key(const struct stacks *stacks, const struct frame *frame,
+static struct key instruction_key(const struct stacks *stacks, const struct code_frame *frame,
                                   UNUSED bool across_builds)
 {
     return (struct key){.first = function_of(stacks, frame)->object,
@@ -149,7 +153,7 @@ static void add_instruction_columns(struct sheet *sheet)
 }
 
 static void put_instruction(struct sheet *sheet, const struct stacks *stacks,
-                            const struct frame *frame)
+                            const struct code_frame *frame)
 {
     const struct load_object *object = object_of(stacks, frame);
     const char *name = function_name(stacks, frame);
@@ -185,13 +189,13 @@ static const struct report_kind pcs = {
 };
 REGISTRY_ADD(reports, pcs);
 
-static const char *object_name(const struct stacks *stacks, const struct frame *frame)
+static const char *object_name(const struct stacks *stacks, const struct code_frame *frame)
 {
     const struct load_object *object = object_of(stacks, frame);
     return object ? object->name : function_name(stacks, frame);
 }
 
-static struct key object_key(const struct stacks *stacks, const struct frame *frame,
+static struct key object_key(const struct stacks *stacks, const struct code_frame *frame,
                              bool across_builds)
 {
     const struct load_object *object = object_of(stacks, frame);
@@ -208,7 +212,7 @@ static void add_object_columns(struct sheet *sheet)
 }
 
 static void put_object_cells(struct sheet *sheet, const struct stacks *stacks,
-                             const struct frame *frame)
+                             const struct code_frame *frame)
 {
     const struct load_object *object = object_of(stacks, frame);
     sheet_put_text(sheet, object_name(stacks, frame));

@@ -60,21 +60,13 @@ static void put_known(struct sheet *sheet, const char *text)
     sheet_put_text(sheet, *text ? text : NULL);
 }
 
-static void put_number_if(struct sheet *sheet, bool is_known, double number)
-{
-    if (is_known)
-        sheet_put_number(sheet, number);
-    else
-        sheet_skip(sheet);
-}
-
 static void put_date(struct sheet *sheet, uint64_t realtime_ns)
 {
     time_t seconds = (time_t)(realtime_ns / NS_PER_S);
     struct tm date;
     char text[64];
-    bool is_known = seconds && localtime_r(&seconds, &date) &&
-                    strftime(text, sizeof text, "%F %T %z", &date);
+    bool is_known =
+        seconds && localtime_r(&seconds, &date) && strftime(text, sizeof text, "%F %T %z", &date);
     sheet_put_text(sheet, is_known ? text : NULL);
 }
 
@@ -85,8 +77,8 @@ static void put_data(struct sheet *sheet, const struct catalog *catalog,
         enum record_contents contents;
         const char *name;
     } plain[] = {
-        {CONTENTS_OFFCPU, "Time off the CPU"},      {CONTENTS_MPI, "MPI tracing"},
-        {CONTENTS_RACES, "Race detection"},         {CONTENTS_DEADLOCKS, "Deadlock detection"},
+        {CONTENTS_OFFCPU, "Time off the CPU"}, {CONTENTS_MPI, "MPI tracing"},
+        {CONTENTS_RACES, "Race detection"},    {CONTENTS_DEADLOCKS, "Deadlock detection"},
         {CONTENTS_KTRACE, "Kernel events"},
     };
     AUTO_BUFFER struct buffer lines = {0};
@@ -127,7 +119,7 @@ static void put_founder(struct sheet *sheet, const struct catalog *catalog,
 {
     AUTO_FREE char *outcome = founder ? catalog_describe_fate(last_image(catalog, founder)) : NULL;
     put_known(sheet, founder ? founder->command : "");
-    put_number_if(sheet, founder, founder ? founder->pid : 0);
+    sheet_put_number_if(sheet, founder, founder ? founder->pid : 0);
     sheet_put_text(sheet, outcome);
 }
 
@@ -136,8 +128,8 @@ static void put_experiment(struct sheet *sheet, const struct catalog *catalog,
 {
     sheet_put_text(sheet, experiment->path);
     put_founder(sheet, catalog, census->founder);
-    put_number_if(sheet, experiment->rank != NO_RANK, experiment->rank);
-    put_number_if(sheet, experiment->clock_offset_ns, (double)experiment->clock_offset_ns);
+    sheet_put_number_if(sheet, experiment->rank != NO_RANK, experiment->rank);
+    sheet_put_number_if(sheet, experiment->clock_offset_ns, (double)experiment->clock_offset_ns);
     put_known(sheet, experiment->folder);
     put_known(sheet, experiment->host);
     sheet_put_number(sheet, experiment->cpu_count);
@@ -149,9 +141,9 @@ static void put_experiment(struct sheet *sheet, const struct catalog *catalog,
     sheet_put_number(sheet, census->samples);
     put_data(sheet, catalog, experiment);
     put_known(sheet, experiment->interval_ns ? experiment->clock_engine : "");
-    put_number_if(sheet, experiment->interval_ns, experiment->interval_ns);
+    sheet_put_number_if(sheet, experiment->interval_ns, experiment->interval_ns);
     sheet_put_number(sheet, experiment->status.size_bytes);
-    put_number_if(sheet, experiment->limit_bytes, experiment->limit_bytes);
+    sheet_put_number_if(sheet, experiment->limit_bytes, experiment->limit_bytes);
     sheet_put_number(sheet, experiment->status.events_dropped);
     sheet_put_format(sheet, "%u.%u", experiment->status.major, experiment->status.minor);
     put_known(sheet, experiment->version);

@@ -62,7 +62,8 @@ static void add_timeline(const struct heap_profile *heap, struct report *report)
 {
     const uint64_t millisecond_shift = 20;
     const struct column_description columns[] = {
-        {"time", "From\nsec.", heap->slice_shift < millisecond_shift ? COLUMN_LATENCY : COLUMN_TIME, 0},
+        {"time", "From\nsec.", heap->slice_shift < millisecond_shift ? COLUMN_LATENCY : COLUMN_TIME,
+         0},
         {"heap_bytes", "Heap\nbytes", COLUMN_BYTES, 0},
         {"mapped_bytes", "Mapped\nbytes", COLUMN_BYTES, 0},
         {"resident_bytes", "Resident\nbytes", COLUMN_BYTES, 0},
@@ -136,11 +137,11 @@ static struct heap_amount short_lived(const struct profile *profile, uint32_t st
 static struct error *build_heap(const struct view *view, UNUSED const char *argument,
                                 struct report *report)
 {
-    static const struct site_list peak = {"peak", "Stacks that held the peak", "Blocks", USUAL_LIMIT,
-                                          false,  at_peak};
-    static const struct site_list brief = {
-        "short_lived", "Stacks with short-lived allocations", "Allocations", USUAL_LIMIT, true,
-        short_lived};
+    static const struct site_list peak = {
+        "peak", "Stacks that held the peak", "Blocks", USUAL_LIMIT, false, at_peak};
+    static const struct site_list brief = {"short_lived", "Stacks with short-lived allocations",
+                                           "Allocations", USUAL_LIMIT,
+                                           true,          short_lived};
     const struct profile *profile;
     TRY(heap_sites_profile(view, report, &profile));
     add_summary(profile, report);

@@ -8,7 +8,8 @@ static const double least_amount = 0.5;
 struct error *heap_sites_profile(const struct view *view, struct report *report,
                                  const struct profile **profile)
 {
-    const struct metric *metric = &analysis_catalog(view->analysis)->metrics[METRIC_HEAP_ALLOC_BYTES];
+    const struct metric *metric =
+        &analysis_catalog(view->analysis)->metrics[METRIC_HEAP_ALLOC_BYTES];
     if (!metric->is_recorded)
         return error_format("%s: the heap was not traced; record with `collector heaptrace on` or "
                             "`cdbx-collect -H on`",
@@ -64,7 +65,7 @@ size_t heap_sites_add(const struct view *view, const struct profile *profile,
     if (!ranks.count)
         return 0;
     add_row(view, sheet, list, ROOT_STACK, total, total);
-    size_t shown = view_limit_stacks(view, ranks.count, list->usual_limit, sheet, report);
+    size_t shown = view_limit_sheet(view, ranks.count, list->usual_limit, sheet, report);
     for (const struct ranked *rank = ranks.items; rank < ranks.items + shown; rank++)
         add_row(view, sheet, list, rank->group, list->amount(profile, rank->group), total);
     return ranks.count;

@@ -2,6 +2,7 @@
 #include "analyzer/model/lock_profile.h"
 #include "analyzer/reports/ranking.h"
 #include "analyzer/reports/report.h"
+#include "common/buffer.h"
 #include "common/units.h"
 
 #include <inttypes.h>
@@ -20,8 +21,12 @@ static const struct {
 };
 
 static const char *const kind_names[] = {
-    [WAIT_MUTEX] = "mutex",         [WAIT_READ_LOCK] = "read lock", [WAIT_WRITE_LOCK] = "write lock",
-    [WAIT_CONDITION] = "condition", [WAIT_SEMAPHORE] = "semaphore", [WAIT_BARRIER] = "barrier",
+    [WAIT_MUTEX] = "mutex",
+    [WAIT_READ_LOCK] = "read lock",
+    [WAIT_WRITE_LOCK] = "write lock",
+    [WAIT_CONDITION] = "condition",
+    [WAIT_SEMAPHORE] = "semaphore",
+    [WAIT_BARRIER] = "barrier",
     [WAIT_JOIN] = "join",
 };
 
@@ -154,7 +159,8 @@ static void put_group(const struct view *view, struct sheet *sheet, struct wait_
     sheet_put_text(sheet, name ?: address);
     sheet_put_text(sheet, address);
     sheet_put_number(sheet, group->first->process + 1);
-    sheet_put_text(sheet, is_read_write(wait->kind) && !by_stack ? "rwlock" : kind_names[wait->kind]);
+    sheet_put_text(sheet,
+                   is_read_write(wait->kind) && !by_stack ? "rwlock" : kind_names[wait->kind]);
     sheet_put_number(sheet, group->totals.count);
     sheet_put_number(sheet, group->totals.total_ns);
     sheet_put_number(sheet, group->totals.longest_ns);
@@ -176,12 +182,12 @@ static void add_list(const struct view *view, const struct lock_profile *locks,
 {
     CLEANUP(wait_groups_deinit) struct wait_groups groups = {0};
     group_waits(locks, family, by_stack, &groups);
-    struct sheet *sheet =
-        add_sheet(view, by_stack ? families[family].waits_key : families[family].key,
-                  by_stack ? families[family].waits_title : families[family].title, by_stack, report);
+    struct sheet *sheet = add_sheet(
+        view, by_stack ? families[family].waits_key : families[family].key,
+        by_stack ? families[family].waits_title : families[family].title, by_stack, report);
     size_t usual = by_stack ? USUAL_LIMIT : 2 * USUAL_LIMIT;
-    size_t shown = view_limit_stacks(view, groups.ranks.count, family == LOCKS ? usual : usual / 3,
-                                     sheet, report);
+    size_t shown = view_limit_sheet(view, groups.ranks.count, family == LOCKS ? usual : usual / 3,
+                                    sheet, report);
     for (size_t row = 0; row < shown; row++)
         put_group(view, sheet, &groups.groups.items[groups.ranks.items[row].group], by_stack);
 }
@@ -206,7 +212,8 @@ static struct error *build_locks(const struct view *view, UNUSED const char *arg
         if (experiment->contents & CONTENTS_SYNC)
             threshold_ns = MAX(threshold_ns, experiment->sync_threshold_ns);
     if (threshold_ns)
-        report_note(report, "Waits under %s were not recorded.", units_format_time(threshold_ns).text);
+        report_note(report, "Waits under %s were not recorded.",
+                    units_format_time(threshold_ns).text);
     return NULL;
 }
 

@@ -109,8 +109,9 @@ static void add_metrics(const struct view *view, const struct profile *profile,
         const struct metric *metric = &catalog->metrics[i];
         bool is_time = metric->unit == UNIT_NANOSECONDS;
         if (metric->is_recorded)
-            add_metric(sheet, metric, unit_name(metric), profile->totals[i] / (is_time ? NS_PER_S : 1),
-                       exact_count(view, i), is_time ? 3 : 0);
+            add_metric(sheet, metric, unit_name(metric),
+                       profile->totals[i] / (is_time ? NS_PER_S : 1), exact_count(view, i),
+                       is_time ? 3 : 0);
     }
     if (metric_has_ipc(catalog)) {
         int instructions = catalog_find_metric(catalog, "instructions");

@@ -35,7 +35,8 @@ static void add_use_columns(const struct catalog *catalog, struct sheet *sheet)
     };
     sheet_add_columns(sheet, columns, COUNT_OF(columns));
     if (has_energy(catalog))
-        sheet_add_column(sheet, "joules", is_long ? "Package energy (J)" : "Energy\nJ", COLUMN_REAL);
+        sheet_add_column(sheet, "joules", is_long ? "Package energy (J)" : "Energy\nJ",
+                         COLUMN_REAL);
     for (unsigned metric = METRIC_FIRST_COUNTER; metric < catalog->metric_count; metric++)
         metric_add_column(sheet, catalog, "", "", metric, false);
     if (metric_has_ipc(catalog))
@@ -45,9 +46,9 @@ static void add_use_columns(const struct catalog *catalog, struct sheet *sheet)
 static void put_use(const struct catalog *catalog, struct sheet *sheet,
                     const struct resource_use *use, const struct sums *counts, size_t index)
 {
-    const uint64_t numbers[] = {use->user_ns,      use->system_ns,    use->resident_bytes,
-                                use->minor_faults, use->major_faults, use->voluntary_switches,
-                                use->involuntary_switches};
+    const uint64_t numbers[] = {
+        use->user_ns,      use->system_ns,          use->resident_bytes,      use->minor_faults,
+        use->major_faults, use->voluntary_switches, use->involuntary_switches};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         sheet_put_number(sheet, numbers[i]);
     if (has_energy(catalog))
@@ -99,8 +100,8 @@ static struct error *build_samples(const struct view *view, UNUSED const char *a
         sheet_add_row(sheet, 0);
         sheet_put_number(sheet, sample->number);
         sheet_put_number(sheet, sample->process + 1);
-        view_put_time(view, sheet, catalog->processes.items[sample->process].experiment,
-                      sample->time_ns);
+        view_put_elapsed(view, sheet, catalog->processes.items[sample->process].experiment,
+                         sample->time_ns);
         sheet_put_number(sheet, length_ns(catalog, sample));
         put_use(catalog, sheet, &sample->spent, &catalog->counts_by_sample, i);
         sheet_put_text(sheet, catalog_sample_reason(sample));

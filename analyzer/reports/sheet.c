@@ -69,6 +69,12 @@ struct column *sheet_add_column(struct sheet *sheet, const char *key, const char
     return ARRAY_PUSH(&sheet->columns, column);
 }
 
+void sheet_add_columns(struct sheet *sheet, const struct column_description *columns, size_t count)
+{
+    for (const struct column_description *column = columns; column < columns + count; column++)
+        sheet_add_column(sheet, column->key, column->heading, column->type)->flags = column->flags;
+}
+
 struct row *sheet_add_row(struct sheet *sheet, unsigned depth)
 {
     struct cell *cells = memory_allocate_array(sheet->columns.count, sizeof *cells);
@@ -88,12 +94,14 @@ void sheet_put_number(struct sheet *sheet, double number)
     *next_cell(sheet, false) = (struct cell){.is_set = true, .number = number};
 }
 
+void sheet_put_number_if(struct sheet *sheet, bool is_known, double number)
+{
+    *next_cell(sheet, false) = (struct cell){.is_set = is_known, .number = number};
+}
+
 void sheet_put_ratio(struct sheet *sheet, double dividend, double divisor)
 {
-    if (divisor != 0)
-        sheet_put_number(sheet, dividend / divisor);
-    else
-        sheet_skip(sheet);
+    sheet_put_number_if(sheet, divisor != 0, divisor != 0 ? dividend / divisor : 0);
 }
 
 void sheet_put_text(struct sheet *sheet, const char *text)

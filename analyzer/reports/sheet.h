@@ -55,6 +55,12 @@ static inline bool column_holds_text(const struct column *column)
     return column->type == COLUMN_TEXT || column->type == COLUMN_LINES;
 }
 
+struct column_description {
+    const char *key, *heading;
+    enum column_type type;
+    unsigned flags;
+};
+
 /* An empty cell is blank in text and CSV, and absent from JSON. */
 struct cell {
     bool is_set;
@@ -100,10 +106,13 @@ void report_warn(struct report *report, const char *format, ...) PRINTF_LIKE(2, 
 /* All columns come before the first row. The result, for setting flags, lasts until the next. */
 struct column *sheet_add_column(struct sheet *sheet, const char *key, const char *heading,
                                 enum column_type type);
+void sheet_add_columns(struct sheet *sheet, const struct column_description *columns, size_t count);
 /* Starts a row of empty cells, which the sheet_put functions fill from left to right. The result
  * lasts until the next. */
 struct row *sheet_add_row(struct sheet *sheet, unsigned depth);
 void sheet_put_number(struct sheet *sheet, double number);
+/* Leaves the cell empty unless `is_known`. */
+void sheet_put_number_if(struct sheet *sheet, bool is_known, double number);
 /* A divisor of 0 leaves the cell empty. */
 void sheet_put_ratio(struct sheet *sheet, double dividend, double divisor);
 /* NULL leaves the cell empty. */

@@ -31,22 +31,24 @@ static struct error *sum_costs(struct owner_list *list, bool by_process)
         for (uint32_t i = 0; i < list->catalog->threads.count; i++) {
             double cost = sums_get(&list->profile->by_thread, metric, i);
             if (cost != 0)
-                add_cost(list, metric, 1 + (by_process ? list->catalog->threads.items[i].process : i),
-                         cost);
+                add_cost(list, metric,
+                         1 + (by_process ? list->catalog->threads.items[i].process : i), cost);
         }
     }
     return NULL;
 }
 
 /* Exclusive and inclusive costs are the same here, so text shows one of them. */
-static struct sheet *add_sheet(const struct owner_list *list, const char *what, struct report *report)
+static struct sheet *add_sheet(const struct owner_list *list, const char *what,
+                               struct report *report)
 {
     AUTO_FREE char *title = ranking_title(list->view, what);
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_COLUMNS, title);
     const metric_column_array *columns = &list->view->columns;
     ARRAY_FOREACH(column, columns) {
-        struct column *added = metric_add_column(sheet, list->catalog, column->is_inclusive ? "i" : "e",
-                                                 "", column->metric, column->is_percent);
+        struct column *added =
+            metric_add_column(sheet, list->catalog, column->is_inclusive ? "i" : "e", "",
+                              column->metric, column->is_percent);
         for (const struct metric_column *other = columns->items; other < column; other++)
             if (other->metric == column->metric && other->is_percent == column->is_percent)
                 added->flags = COLUMN_NOT_IN_TEXT;
@@ -77,8 +79,8 @@ static bool is_selected(const struct owner_list *list, uint32_t group, uint32_t 
 static void put_start(const struct owner_list *list, struct sheet *sheet, uint32_t process,
                       struct interval life)
 {
-    view_put_time(list->view, sheet, list->catalog->processes.items[process].experiment,
-                  life.from_ns);
+    view_put_elapsed(list->view, sheet, list->catalog->processes.items[process].experiment,
+                     life.from_ns);
     sheet_put_number(sheet, life.to_ns - MIN(life.from_ns, life.to_ns));
 }
 
@@ -108,7 +110,8 @@ static struct error *build_threads(const struct view *view, UNUSED const char *a
         uint32_t number = list.ranks.items[row].group;
         const struct catalog_thread *thread = &catalog->threads.items[number - 1];
         start_row(&list, sheet, number);
-        put_start(&list, sheet, thread->process, (struct interval){thread->start_ns, thread->end_ns});
+        put_start(&list, sheet, thread->process,
+                  (struct interval){thread->start_ns, thread->end_ns});
         sheet_put_number(sheet, thread->process + 1);
         sheet_put_number(sheet, thread->tid);
         sheet_put_number(sheet, number);

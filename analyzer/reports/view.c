@@ -75,14 +75,27 @@ size_t view_limit(const struct view *view, size_t count)
     return view->limit ? MIN(view->limit, count) : count;
 }
 
-size_t view_limit_stacks(const struct view *view, size_t count, const char *things,
+static size_t limit_rows(const struct view *view, size_t count, size_t usual, const char *things,
                          struct report *report)
 {
-    size_t shown = view->has_limit || view->is_for_programs ? view_limit(view, count)
-                                                            : MIN(count, DEFAULT_STACK_LIMIT);
+    size_t shown =
+        view->has_limit || view->is_for_programs ? view_limit(view, count) : MIN(count, usual);
     if (shown < count)
         report_note(report, "Showing %zu of %zu %s; `limit none` shows all.", shown, count, things);
     return shown;
+}
+
+size_t view_limit_stacks(const struct view *view, size_t count, const char *things,
+                         struct report *report)
+{
+    return limit_rows(view, count, DEFAULT_STACK_LIMIT, things, report);
+}
+
+size_t view_limit_sheet(const struct view *view, size_t count, size_t usual,
+                        const struct sheet *sheet, struct report *report)
+{
+    AUTO_FREE char *things = string_format("rows of \"%s\"", sheet->title);
+    return limit_rows(view, count, usual, things, report);
 }
 
 void view_add_metric_columns(const struct view *view, struct sheet *sheet)
@@ -122,23 +135,34 @@ void view_put_time(const struct view *view, struct sheet *sheet, uint64_t time_n
     sheet_put_number(sheet, (int64_t)(time_ns - analysis_catalog(view->analysis)->start_ns));
 }
 
+void view_put_elapsed(const struct view *view, struct sheet *sheet, uint32_t experiment,
+                      uint64_t time_ns)
+{
+    uint64_t origin_ns = analysis_catalog(view->analysis)->experiments.items[experiment].origin_ns;
+    sheet_put_number(sheet, (int64_t)(time_ns - origin_ns));
+}
+
+char *view_describe_thread(const struct view *view, uint32_t thread)
+{
+    const struct catalog *catalog = analysis_catalog(view->analysis);
+    const struct catalog_thread *entry = &catalog->threads.items[thread];
+    /* A thread that was never named has the start of its program's name. */
+    if (text_starts_with(basename(catalog->processes.items[entry->process].path), entry->name))
+        return string_format("%" PRIu32, thread + 1);
+    AUTO_FREE char *name = text_safe(entry->name);
+    return string_format("%" PRIu32 " (%s)", thread + 1, name);
+}
+
 void view_put_thread(const struct view *view, struct sheet *sheet, uint32_t thread)
 {
-    if (thread == ANY_THREAD) {
-        sheet_skip(sheet);
-        return;
-    }
-    const char *name = analysis_catalog(view->analysis)->threads.items[thread].name;
-    if (*name)
-        sheet_put_format(sheet, "%" PRIu32 " (%s)", thread + 1, name);
-    else
-        sheet_put_format(sheet, "%" PRIu32, thread + 1);
+    AUTO_FREE char *description = thread == ANY_THREAD ? NULL : view_describe_thread(view, thread);
+    sheet_put_text(sheet, description);
 }
 
 char *view_describe_frame(const struct view *view, uint32_t stack)
 {
     const struct stacks *stacks = analysis_stacks(view->analysis);
-    const struct frame *frame = stacks_frame(stacks, stack);
+    const struct code_frame *frame = stacks_frame(stacks, stack);
     const struct function *function = stacks_function(stacks, stack);
     if (frame->file)
         return string_format("%s at %s:%" PRIu32, function->name, frame->file, frame->line);

@@ -45,6 +45,9 @@ size_t view_limit(const struct view *view, size_t count);
  * Notes in `report` how many `things` were left out. */
 size_t view_limit_stacks(const struct view *view, size_t count, const char *things,
                          struct report *report);
+/* The same for one of several sheets, of which text usually gets `usual` rows. */
+size_t view_limit_sheet(const struct view *view, size_t count, size_t usual,
+                        const struct sheet *sheet, struct report *report);
 
 /* Adds the columns that `metrics` asks for. */
 void view_add_metric_columns(const struct view *view, struct sheet *sheet);
@@ -57,9 +60,13 @@ void view_put_metrics(const struct view *view, struct sheet *sheet, const struct
 double view_cost(const struct view *view, const struct grouping *grouping,
                  struct metric_column column, uint32_t group);
 
-/* Seconds in a sheet count from the start of the first experiment. */
+/* Fill a cell with the seconds since the earliest experiment started, or since one did. */
 void view_put_time(const struct view *view, struct sheet *sheet, uint64_t time_ns);
-/* Fills a cell with "3", or "3 (worker)" if the thread has a name. */
+void view_put_elapsed(const struct view *view, struct sheet *sheet, uint32_t experiment,
+                      uint64_t time_ns);
+/* "3", or "3 (worker)" if the thread has a name of its own. The caller frees it. */
+char *view_describe_thread(const struct view *view, uint32_t thread);
+/* Fills a cell with that; ANY_THREAD leaves it empty. */
 void view_put_thread(const struct view *view, struct sheet *sheet, uint32_t thread);
 /* "f at file:line" or "f in object", for the innermost frame of `stack`. The caller frees it. */
 char *view_describe_frame(const struct view *view, uint32_t stack);

@@ -54,7 +54,7 @@ static void print_cell(FILE *output, enum column_type type, const struct cell *c
         break;
     case COLUMN_PERCENT:
     case COLUMN_REAL:
-        fprintf(output, "%.4f", cell->number);
+        fprintf(output, "%.15g", cell->number);
         break;
     case COLUMN_FLAG:
         fputs(cell->number != 0 ? "yes" : "no", output);
