@@ -318,6 +318,7 @@ analyzer_sources = \
 	analyzer/reports/samples.c \
 	analyzer/reports/sheet.c \
 	analyzer/reports/sheet.h \
+	analyzer/reports/spans.c \
 	analyzer/reports/threads.c \
 	analyzer/reports/view.c \
 	analyzer/reports/view.h

@@ -58,7 +58,7 @@ static int compare_slowest_first(const void *left, const void *right)
 {
     const struct span *a = left, *b = right;
 
-    return COMPARE(b->wall_ns, a->wall_ns) ?: compare_identities(a, b);
+    return COMPARE(a->is_unfinished, b->is_unfinished) ?: COMPARE(b->wall_ns, a->wall_ns) ?: compare_identities(a, b);
 }
 
 static void drop_replaced(span_array *spans)
@@ -185,7 +185,8 @@ static struct error *find_windows(const span_array *spans, const char *which, wi
         return NULL;
     }
     ARRAY_FOREACH(span, spans) {
-        if (strcmp(span->label, which) == 0 || strcmp(span->name, which) == 0)
+        if (strcmp(span->label, which) == 0 || strcmp(span->name, which) == 0 ||
+            (span->is_unfinished && strcmp(which, "unfinished") == 0))
             add_window(windows, span);
     }
     if (windows->count == 0 && text_starts_with(which, "slowest:")) {

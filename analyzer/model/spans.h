@@ -19,7 +19,8 @@ typedef ARRAY(struct span) span_array;
 void spans_deinit(span_array *spans);
 #define AUTO_SPANS CLEANUP(spans_deinit)
 
-/* Every span that analysis_update() has read, the slowest first. */
+/* Every span that analysis_update() has read, the slowest first. Unfinished ones come last: one
+ * whose end was skipped, as after an error, would otherwise seem the slowest of all. */
 MUST_USE struct error *spans_read(struct analysis *analysis, span_array *spans);
 
 /* The metric that tells of waits for locks, or -1 if none was recorded. */
@@ -27,7 +28,7 @@ int spans_lock_metric(const struct catalog *catalog);
 MUST_USE struct error *spans_add_lock_waits(struct analysis *analysis, span_array *spans);
 
 /* Sets SELECT_SPANS to the spans that `which` stands for: `slowest`; `slowest:N`, the Nth
- * slowest; a
+ * slowest; `unfinished`; a
  * label or a function's name; or else a part of a label. `all` clears it. */
 MUST_USE struct error *spans_select(struct analysis *analysis, const char *which,
                                     struct selection *selection);
