@@ -4,6 +4,12 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
+
+#include "common/error.h"
+
+struct job;
+struct loop;
 
 /* Opens `path` as `descriptor`; without a path, copies descriptor `source`. */
 struct redirection {
@@ -36,5 +42,13 @@ void launch_add_redirection(struct launch *launch, const struct redirection *red
 /* A NULL value stands for a variable that is not set. */
 const char *launch_variable(const struct launch *launch, const char *name);
 void launch_set_variable(struct launch *launch, const char *name, const char *value);
+
+/* Finds `program` as a file, or else in PATH. The result is absolute; the caller frees it. */
+struct error *launch_find_program(const char *program, char **result);
+
+/* Starts `program` under ptrace, as a foreground job if there is a terminal, and returns once
+ * exec has succeeded. The stop that this causes is left for the caller to collect. */
+struct error *launch_start(const struct launch *launch, const char *program,
+                           const struct loop *loop, struct job *job, pid_t *result);
 
 #endif

@@ -4,7 +4,11 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
+#include "common/array.h"
+
+struct process;
 struct symbols;
 
 struct module {
@@ -15,7 +19,35 @@ struct module {
     uint64_t bias;       /* address in the process minus address in the file */
     uint64_t start, end; /* in the process */
     uint64_t link_map;   /* the address of the loader's record, or 0 */
+
+    /* The rest is for the control of execution. */
+    struct symbols *symbols;
+    bool opened;
+    bool deleted;        /* `path` no longer leads to the file that is mapped */
+    uint64_t header_end; /* of the first mapping */
+    uint64_t dynamic;    /* the address of the dynamic section, or 0 */
+    /* From the end of its code to the end of that page: executable, and never used. */
+    uint64_t spare_start, spare_end;
 };
+
+struct pooled_file {
+    struct stat status;
+    struct symbols *symbols;
+};
+
+/* The files opened so far, so that a second run reads none of them again. */
+struct module_pool {
+    ARRAY(struct pooled_file) files;
+    ARRAY(struct symbols *) images;
+};
+
+/* Opens `path`, which is or stands for `original_path`. The pool owns the result. */
+struct error *module_pool_open(struct module_pool *pool, const char *path,
+                               const char *original_path, struct symbols **result);
+void module_pool_deinit(struct module_pool *pool);
+
+struct module *module_create(struct process *process, const char *path);
+void module_destroy(struct module *module);
 
 /* The names and debug information, opened on first use and valid as long as the debugger.
  * NULL if the file cannot be read. */

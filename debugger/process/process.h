@@ -5,14 +5,34 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "common/error.h"
+#include "common/array.h"
+#include "common/buffer.h"
 #include "debugger/process/module.h"
+#include "debugger/process/site.h"
 #include "debugger/process/thread.h"
+#include "debugger/process/watch_x86_64.h"
 
 enum process_kind {
     PROCESS_IMAGE, /* no threads; one module, unrelocated; memory is the file's */
     PROCESS_LIVE,
     PROCESS_CORE,
+};
+
+/* What a process needs from its owner, which outlives it. */
+struct process_host {
+    struct module_pool pool;
+    uint64_t last_generation;
+    void *data;
+    void (*module_loaded)(void *data, struct module *module);
+    void (*module_unloaded)(void *data, struct module *module);
+    void (*thread_gone)(void *data, struct thread *thread);
+    void (*warning)(void *data, struct error *error); /* takes the error */
+};
+
+/* A wait status that came before the event that announces its thread or child. */
+struct early_stop {
+    pid_t tid;
+    int status;
 };
 
 struct process {
@@ -25,7 +45,43 @@ struct process {
     /* Changes whenever a thread runs, or memory or a register is written: frames and values
      * from another generation are stale. No two processes share a generation. */
     uint64_t generation;
+
+    /* The rest is for the control of execution. */
+    struct process_host *host;
+    struct buffer auxiliary_vector;
+    struct core *core;
+    int memory; /* /proc/PID/mem */
+    bool leaderless; /* the leader had exited before the attach, so it is not traced */
+    bool ended;
+    int wait_status; /* once it has ended */
+    int last_thread_number;
+    ARRAY(struct thread *) gone_threads;
+    ARRAY(struct early_stop) early_stops;
+    struct sites sites;
+    struct watches watches;
+    uint64_t loader_hook;  /* the function that the loader calls around each change, or 0 */
+    uint64_t write_count; /* of the user's changes to memory and registers */
 };
+
+/* These make an empty process, and one for the program at `path`. */
+struct process *process_create(struct process_host *host, enum process_kind kind, pid_t pid);
+struct error *process_create_image(struct process_host *host, const char *path,
+                                   struct process **result);
+
+/* Tells the host that the threads and modules are gone, and closes what is open. The structures
+ * stay in memory until process_destroy(), for callers that still point to them. */
+void process_close(struct process *process);
+void process_destroy(struct process *process);
+
+struct thread *process_add_thread(struct process *process, pid_t tid);
+void process_remove_thread(struct process *process, struct thread *thread);
+void process_free_gone_threads(struct process *process);
+
+/* Starts a new generation. */
+void process_touch(struct process *process);
+
+/* A thread through which /proc shows the address space, also after the leader has exited. */
+pid_t process_live_tid(const struct process *process);
 
 /* All or nothing. Breakpoints are invisible to both, and threads may be running. */
 struct error *process_read(struct process *process, uint64_t address, void *buffer, size_t size);

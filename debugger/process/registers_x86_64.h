@@ -56,4 +56,7 @@ enum register_number registers_argument(unsigned index);
 void registers_from_kernel(struct registers *registers, const struct user_regs_struct *kernel);
 void registers_to_kernel(const struct registers *registers, struct user_regs_struct *kernel);
 
+/* A digest of the general registers and the pc. Never 0. */
+uint64_t registers_digest(const struct registers *registers);
+
 #endif

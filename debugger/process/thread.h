@@ -7,14 +7,53 @@
 
 #include "common/error.h"
 #include "debugger/process/registers_x86_64.h"
+#include "debugger/process/wait.h"
 
 struct process;
+
+/* Where in the kernel a stopped thread waits. */
+enum thread_halt {
+    HALT_SIGNAL,    /* about to take a signal, which the debugger may replace */
+    HALT_INTERRUPT, /* on the way to user mode */
+    HALT_JOB,       /* the same, and stopped by job control too */
+    HALT_IN_CALL,   /* inside clone, fork or exec */
+    HALT_IN_VFORK,
+    HALT_EXIT,
+};
+
+enum { THREAD_DETOURS = 4 };
 
 struct thread {
     struct process *process;
     pid_t tid;
     int number; /* N of t@N: counts from 1 and is not reused within a process */
     bool running;
+    bool gone; /* it has left `process->threads`, and is freed at a later resumption */
+
+    /* The rest is for the control of execution. */
+    struct wait_event event; /* reported by the kernel, and not yet acted on */
+    siginfo_t signal;        /* to deliver when it resumes, unless si_signo is 0 */
+    enum thread_halt halt;
+    bool stepping;       /* it was last resumed for one instruction */
+    bool exit_announced; /* observers know that it is ending */
+    int sent_signal;     /* sent by the debugger, to be delivered without a report... */
+    siginfo_t sent_information; /* ...and with this in place of its own */
+    long restarted_call; /* the system call that restart_syscall stands for, plus one */
+    unsigned watch_generation;
+
+    struct registers registers;
+    bool registers_valid, registers_changed;
+
+    /* The pc, if a breakpoint there has been reported already and is to be stepped over. */
+    uint64_t arrived_at;
+    /* While it may be running a copy of an instruction: where from, where, and how long. */
+    struct {
+        uint64_t origin, slot, size;
+    } displaced;
+    /* Digests of the registers with which it left a reported breakpoint for a signal handler.
+     * When it comes back with the same ones, that is no new hit. */
+    uint64_t detours[THREAD_DETOURS];
+    unsigned next_detour;
 };
 
 /* The thread must be stopped. The registers are cached until it runs again. */
@@ -28,5 +67,8 @@ uint64_t thread_register(struct thread *thread, enum register_number number);
 struct error *thread_float_registers(struct thread *thread, struct float_registers *result);
 struct error *thread_set_float_registers(struct thread *thread,
                                          const struct float_registers *registers);
+
+/* Writes changed registers back to the kernel. */
+void thread_flush_registers(struct thread *thread);
 
 #endif

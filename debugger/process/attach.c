@@ -1,0 +1,154 @@
+#include "debugger/process/attach.h"
+
+#include "common/file.h"
+#include "common/units.h"
+#include "debugger/process/control.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <sys/ptrace.h>
+#include <unistd.h>
+
+bool attach_seize(pid_t tid, bool dies_with_debugger)
+{
+    long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+                   PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT;
+    if (dies_with_debugger)
+        options |= PTRACE_O_EXITKILL;
+    return ptrace(PTRACE_SEIZE, tid, NULL, options) == 0;
+}
+
+char *attach_status_field(pid_t tid, const char *field)
+{
+    AUTO_FREE char *path = string_format("/proc/%d/status", tid);
+    AUTO_FREE char *heading = string_format("\n%s:\t", field);
+    AUTO_BUFFER struct buffer text = {0};
+    buffer_append_char(&text, '\n');
+    AUTO_ERROR struct error *error = file_read(path, MEGABYTE, &text);
+    const char *found = error ? NULL : strstr(text.bytes, heading);
+    if (!found)
+        return NULL;
+    found += strlen(heading);
+    return string_copy_part(found, strcspn(found, "\t\n"));
+}
+
+static long status_number(pid_t tid, const char *field)
+{
+    AUTO_FREE char *text = attach_status_field(tid, field);
+    return text ? strtol(text, NULL, 10) : -1;
+}
+
+static bool has_exited(pid_t tid)
+{
+    AUTO_FREE char *state = attach_status_field(tid, "State");
+    return !state || state[0] == 'Z' || state[0] == 'X';
+}
+
+static long yama_scope(void)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    error_destroy(file_read("/proc/sys/kernel/yama/ptrace_scope", KILOBYTE, &text));
+    return strtol(buffer_string(&text), NULL, 10);
+}
+
+static struct error *explain_refusal(pid_t tid, int number)
+{
+    long tracer = status_number(tid, "TracerPid"), scope = yama_scope();
+    if (tracer > 0)
+        return error_format("process %ld is tracing it already; detach that one first", tracer);
+    if (number != EPERM)
+        return error_format("%s", strerror(number));
+    if (geteuid() != 0 && status_number(tid, "Uid") != getuid())
+        return error_format("it belongs to another user; use sudo");
+    if (scope == 3)
+        return error_format("Yama forbids ptrace (kernel.yama.ptrace_scope is 3)");
+    if (scope > 0 && geteuid() != 0)
+        return error_format("Yama allows only %s (kernel.yama.ptrace_scope is %ld); %suse sudo",
+                            scope == 1 ? "children" : "root", scope,
+                            scope == 1 ? "start the program from cdbx, or " : "");
+    return error_format("ptrace is not permitted on it; use sudo, or in a container add the "
+                        "capability SYS_PTRACE");
+}
+
+static struct error *seize_thread(struct process *process, pid_t tid, bool *found)
+{
+    if (process_thread_by_tid(process, tid))
+        return NULL;
+    if (attach_seize(tid, false)) {
+        process_add_thread(process, tid)->running = true;
+        *found = true;
+        return NULL;
+    }
+    int number = errno;
+    /* A thread that a seized one has just created is ours already, and will be announced. */
+    if (number == ESRCH || has_exited(tid) || status_number(tid, "TracerPid") == getpid())
+        return NULL;
+    return explain_refusal(tid, number);
+}
+
+static struct error *seize_listed_threads(struct process *process, bool *found)
+{
+    AUTO_FREE char *path = string_format("/proc/%d/task", process->pid);
+    DIR *folder = opendir(path);
+    if (!folder)
+        return error_format("there is no such process");
+    struct error *error = NULL;
+    for (struct dirent *entry; !error && (entry = readdir(folder));)
+        if (entry->d_name[0] != '.')
+            error = seize_thread(process, (pid_t)strtol(entry->d_name, NULL, 10), found);
+    closedir(folder);
+    return error;
+}
+
+static struct error *seize_all(struct process *process)
+{
+    long leader = status_number(process->pid, "Tgid");
+    if (leader == getpid())
+        return error_format("that is the debugger itself");
+    if (leader > 0 && leader != process->pid)
+        return error_format("it is a thread of process %ld; attach to that", leader);
+    for (bool found = true; found;) {
+        found = false;
+        TRY(seize_listed_threads(process, &found));
+    }
+    process->leaderless = !process_thread_by_tid(process, process->pid);
+    control_stop_all(process);
+    return process->thread_count ? NULL : error_format("it has exited");
+}
+
+struct error *attach_process(struct process *process)
+{
+    process->attached = true;
+    struct error *error = seize_all(process);
+    if (error)
+        attach_release(process);
+    return error_prefix(error, "cannot attach to %d", process->pid);
+}
+
+void attach_disarm(struct process *process)
+{
+    sites_lift(process);
+    for (size_t index = 0; index < process->thread_count; index++) {
+        thread_flush_registers(process->threads[index]);
+        watch_unload(process->threads[index]);
+    }
+}
+
+void attach_rearm(struct process *process)
+{
+    sites_replant(process);
+}
+
+void attach_release(struct process *process)
+{
+    control_stop_all(process);
+    attach_disarm(process);
+    for (size_t index = 0; index < process->thread_count; index++) {
+        struct thread *thread = process->threads[index];
+        if (thread->event.kind == WAIT_FORK)
+            control_release_child(thread, &thread->event);
+        if (thread->event.kind == WAIT_SIGNAL)
+            thread->signal = thread->event.signal;
+        ptrace(PTRACE_DETACH, thread->tid, NULL, (long)control_hand_over_signal(thread));
+    }
+}

@@ -1,0 +1,307 @@
+#include "debugger/process/core.h"
+
+#include "common/cursor.h"
+#include "common/file.h"
+#include "common/symbols/symbols.h"
+#include "debugger/process/loader.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/procfs.h>
+#include <unistd.h>
+
+struct core {
+    const uint8_t *bytes;
+    size_t size;
+    ARRAY(Elf64_Phdr) segments;
+    struct process_mappings files;
+    ARRAY(struct float_registers) float_registers; /* by thread number, less one */
+    siginfo_t signal;
+    bool has_signal_details;
+};
+
+void core_destroy(struct core *core)
+{
+    if (!core)
+        return;
+    if (core->bytes)
+        munmap((void *)core->bytes, core->size);
+    ARRAY_DEINIT(&core->segments);
+    ARRAY_DEINIT(&core->float_registers);
+    process_mappings_deinit(&core->files);
+    free(core);
+}
+
+static bool read_structure(struct cursor *in, void *structure, size_t size)
+{
+    const uint8_t *bytes = cursor_bytes(in, size);
+    if (bytes)
+        memcpy(structure, bytes, size);
+    return bytes != NULL;
+}
+
+/* As much of the range as the file has. */
+static struct cursor file_range(const struct core *core, uint64_t offset, uint64_t size)
+{
+    offset = MIN(offset, core->size);
+    return cursor_over(core->bytes + offset, MIN(size, core->size - offset));
+}
+
+static void read_thread(struct process *process, struct cursor *note)
+{
+    struct core *core = process->core;
+    struct elf_prstatus status;
+    struct user_regs_struct kernel;
+    if (!read_structure(note, &status, sizeof status))
+        return;
+    struct thread *thread = process_add_thread(process, status.pr_pid);
+    memcpy(&kernel, status.pr_reg, sizeof kernel);
+    registers_from_kernel(&thread->registers, &kernel);
+    thread->registers_valid = true;
+    ARRAY_RESIZE(&core->float_registers, process->thread_count);
+    if (process->thread_count == 1)
+        core->signal.si_signo = status.pr_cursig;
+}
+
+static void read_files(struct core *core, struct cursor *note)
+{
+    enum { WORD = sizeof(uint64_t), ROW = 3 * WORD };
+    uint64_t count = cursor_fixed(note, WORD), page_size = cursor_fixed(note, WORD);
+    if (count > cursor_left(note) / ROW)
+        return;
+    struct cursor rows = cursor_part(note, count * ROW);
+    while (cursor_left(&rows)) {
+        /* Permissions are not recorded, and a file that is only mapped does no harm. */
+        struct process_mapping mapping = {.readable = true, .executable = true};
+        mapping.start = cursor_fixed(&rows, WORD);
+        mapping.end = cursor_fixed(&rows, WORD);
+        mapping.offset = cursor_fixed(&rows, WORD) * page_size;
+        mapping.path = (char *)cursor_string(note);
+        process_mappings_add(&core->files, &mapping);
+    }
+}
+
+static void read_note(struct process *process, uint64_t type, struct cursor *note)
+{
+    struct core *core = process->core;
+    struct elf_prpsinfo about;
+    if (type == NT_PRSTATUS)
+        read_thread(process, note);
+    else if (type == NT_FPREGSET && process->thread_count)
+        read_structure(note, ARRAY_LAST(&core->float_registers), sizeof(struct float_registers));
+    else if (type == NT_PRPSINFO && read_structure(note, &about, sizeof about))
+        process->pid = about.pr_pid;
+    else if (type == NT_SIGINFO && !core->has_signal_details)
+        core->has_signal_details = read_structure(note, &core->signal, sizeof core->signal);
+    else if (type == NT_AUXV)
+        buffer_append(&process->auxiliary_vector, note->next, cursor_left(note));
+    else if (type == NT_FILE)
+        read_files(core, note);
+}
+
+static void read_notes(struct process *process, struct cursor in)
+{
+    Elf64_Nhdr header;
+    while (read_structure(&in, &header, sizeof header)) {
+        struct cursor name = cursor_part(&in, roundup((uint64_t)header.n_namesz, 4));
+        struct cursor note = cursor_part(&in, header.n_descsz);
+        if (in.failed)
+            return;
+        if (strcmp(cursor_string(&name), "CORE") == 0)
+            read_note(process, header.n_type, &note);
+        cursor_bytes(&in, -header.n_descsz % 4);
+    }
+}
+
+static struct error *map_file(struct core *core, const char *path)
+{
+    AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat status;
+    if (descriptor < 0 || fstat(descriptor, &status) != 0)
+        return error_system(errno, "cannot open %s", path);
+    if (!S_ISREG(status.st_mode) || status.st_size == 0)
+        return error_format("%s is not a core file", path);
+    void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (bytes == MAP_FAILED)
+        return error_system(errno, "cannot read %s", path);
+    core->bytes = bytes;
+    core->size = (size_t)status.st_size;
+    return NULL;
+}
+
+static uint64_t segment_count(const struct core *core, const Elf64_Ehdr *header)
+{
+    struct cursor in = file_range(core, header->e_shoff, sizeof(Elf64_Shdr));
+    Elf64_Shdr first;
+    if (header->e_phnum == PN_XNUM && read_structure(&in, &first, sizeof first))
+        return first.sh_info;
+    return header->e_phnum;
+}
+
+static struct error *read_core(struct process *process, const char *path)
+{
+    struct core *core = process->core;
+    TRY(map_file(core, path));
+    struct cursor in = file_range(core, 0, core->size);
+    Elf64_Ehdr header;
+    if (!read_structure(&in, &header, sizeof header) ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_type != ET_CORE)
+        return error_format("%s is not a core file", path);
+    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64)
+        return error_format("%s is not the core file of an x86-64 program", path);
+    bool is_cut = false;
+    in = file_range(core, header.e_phoff, segment_count(core, &header) * sizeof(Elf64_Phdr));
+    for (Elf64_Phdr segment; read_structure(&in, &segment, sizeof segment);) {
+        struct cursor content = file_range(core, segment.p_offset, segment.p_filesz);
+        is_cut |= cursor_left(&content) < segment.p_filesz;
+        if (segment.p_type == PT_NOTE)
+            read_notes(process, content);
+        else if (segment.p_type == PT_LOAD)
+            ARRAY_PUSH(&core->segments, segment);
+    }
+    if (!process->thread_count)
+        return error_format("%s is damaged: it describes no thread", path);
+    if (is_cut)
+        process->host->warning(
+            process->host->data,
+            error_format("%s is cut short, so some memory is missing; check `ulimit -c` and the "
+                         "free disk space",
+                         path));
+    return NULL;
+}
+
+static const struct process_mapping *file_at(const struct core *core, uint64_t address)
+{
+    for (size_t index = 0; index < core->files.count; index++)
+        if (address >= core->files.items[index].start && address < core->files.items[index].end)
+            return &core->files.items[index];
+    return NULL;
+}
+
+const char *core_program(const struct process *process)
+{
+    const struct process_mapping *mapping =
+        file_at(process->core, process_auxiliary_value(process, AT_ENTRY));
+    return mapping ? mapping->path : NULL;
+}
+
+static void replace_program(struct process *process, const char *program)
+{
+    AUTO_FREE char *recorded = string_copy(core_program(process));
+    struct process_mappings *files = &process->core->files;
+    for (size_t index = 0; recorded && index < files->count; index++) {
+        if (strcmp(files->items[index].path, recorded) == 0) {
+            free(files->items[index].path);
+            files->items[index].path = string_copy(program);
+        }
+    }
+}
+
+struct error *core_open(struct process_host *host, const char *path, const char *program,
+                        struct process **result, siginfo_t *signal)
+{
+    struct process *process = process_create(host, PROCESS_CORE, 0);
+    process->core = memory_allocate(sizeof *process->core);
+    struct error *error = read_core(process, path);
+    if (error) {
+        process_destroy(process);
+        return error;
+    }
+    if (program)
+        replace_program(process, program);
+    *signal = process->core->signal;
+    *result = process;
+    return NULL;
+}
+
+static const Elf64_Phdr *dumped_segment_at(const struct core *core, uint64_t address)
+{
+    ARRAY_FOREACH(segment, &core->segments)
+        if (address - segment->p_vaddr < segment->p_filesz)
+            return segment;
+    return NULL;
+}
+
+void core_load_modules(struct process *process)
+{
+    struct core *core = process->core;
+    uint64_t vdso = process_auxiliary_value(process, AT_SYSINFO_EHDR);
+    const Elf64_Phdr *segment = dumped_segment_at(core, vdso);
+    CLEANUP(process_mappings_deinit) struct process_mappings mappings = {0};
+    struct process_mapping image = {
+        .start = vdso, .readable = true, .executable = true, .path = (char *)"[vdso]"};
+    if (segment)
+        image.end = segment->p_vaddr + MIN(segment->p_filesz, core->size);
+    for (size_t index = 0; index <= core->files.count; index++) {
+        bool is_last = index == core->files.count;
+        if (image.end > image.start && (is_last || core->files.items[index].start > vdso)) {
+            process_mappings_add(&mappings, &image);
+            image.end = 0;
+        }
+        if (!is_last)
+            process_mappings_add(&mappings, &core->files.items[index]);
+    }
+    loader_update(process, &mappings);
+}
+
+static size_t read_dumped(const struct core *core, const Elf64_Phdr *segment, uint64_t address,
+                          uint8_t *buffer, size_t size)
+{
+    uint64_t skipped = address - segment->p_vaddr;
+    struct cursor in =
+        file_range(core, segment->p_offset + skipped, MIN(size, segment->p_filesz - skipped));
+    size = cursor_left(&in);
+    read_structure(&in, buffer, size);
+    return size;
+}
+
+static size_t read_mapped(struct process *process, uint64_t address, uint8_t *buffer, size_t size)
+{
+    const struct process_mapping *mapping = file_at(process->core, address);
+    struct module *module = process_module_at(process, address);
+    if (!mapping || (module && module->path[0] == '/' && !module_symbols(module)))
+        return 0;
+    AUTO_CLOSE int descriptor = open(mapping->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    size = MIN(size, PAGE_SIZE - address % PAGE_SIZE); /* the next page may have been dumped */
+    ssize_t count = pread(descriptor, buffer, size, (off_t)(mapping->offset + address - mapping->start));
+    return count < 0 ? 0 : (size_t)count;
+}
+
+size_t core_read(struct process *process, uint64_t address, uint8_t *buffer, size_t size)
+{
+    size_t done = 0;
+    for (size_t count = 1; count && done < size; done += count) {
+        const Elf64_Phdr *segment = dumped_segment_at(process->core, address + done);
+        count = segment
+                    ? read_dumped(process->core, segment, address + done, buffer + done, size - done)
+                    : read_mapped(process, address + done, buffer + done, size - done);
+    }
+    return done;
+}
+
+struct error *core_float_registers(const struct thread *thread, struct float_registers *result)
+{
+    *result = thread->process->core->float_registers.items[thread->number - 1];
+    return NULL;
+}
+
+struct error *core_open_module(struct module *module, struct symbols **result)
+{
+    struct process *process = module->process;
+    TRY(module_pool_open(&process->host->pool, module->path, module->path, result));
+    /* The kernel dumps the first page of each ELF file for this: linkers put the build ID there. */
+    const Elf64_Phdr *segment = dumped_segment_at(process->core, module->start);
+    const struct symbols_build_id *id = symbols_build_id(*result);
+    uint8_t dumped[PAGE_SIZE];
+    size_t size =
+        segment ? read_dumped(process->core, segment, module->start, dumped, sizeof dumped) : 0;
+    size_t available = 0;
+    const uint8_t *own = symbols_bytes(*result, symbols_facts(*result)->image.start, &available);
+    if (size == sizeof dumped && own && id->size &&
+        memmem(own, MIN(available, size), id->bytes, id->size) &&
+        !memmem(dumped, size, id->bytes, id->size))
+        return error_format("%s is not the build that wrote the core file", module->path);
+    return NULL;
+}

@@ -1,0 +1,27 @@
+/* Core files. */
+#ifndef DEBUGGER_PROCESS_CORE_H
+#define DEBUGGER_PROCESS_CORE_H
+
+#include "debugger/process/process.h"
+
+/* Reads the threads and the signal of a core file; the first thread is the one that got it.
+ * `program` is NULL, or stands in for the program's path as recorded. */
+struct error *core_open(struct process_host *host, const char *path, const char *program,
+                        struct process **result, siginfo_t *signal);
+void core_destroy(struct core *core);
+
+/* Finds the modules, and tells the host of them. */
+void core_load_modules(struct process *process);
+
+/* The path of the program, or NULL if the file does not say. */
+const char *core_program(const struct process *process);
+
+/* Memory that the kernel did not dump is read from the files that were mapped there. */
+size_t core_read(struct process *process, uint64_t address, uint8_t *buffer, size_t size);
+
+struct error *core_float_registers(const struct thread *thread, struct float_registers *result);
+
+/* Refuses a file that is not the build that was running. */
+struct error *core_open_module(struct module *module, struct symbols **result);
+
+#endif

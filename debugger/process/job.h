@@ -1,0 +1,25 @@
+/* Sharing the terminal with a launched program, as a shell does with a foreground job. */
+#ifndef DEBUGGER_PROCESS_JOB_H
+#define DEBUGGER_PROCESS_JOB_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+#include <termios.h>
+
+/* Zeroed, it has no terminal, and handing that over does nothing. */
+struct job {
+    pid_t group;
+    bool has_terminal; /* the program has it now */
+    struct termios own_modes, program_modes;
+};
+
+/* Makes `pid` a job if the debugger is in the foreground of the terminal on its standard input. */
+void job_start(struct job *job, pid_t pid);
+
+void job_give_terminal(struct job *job);
+void job_take_terminal(struct job *job);
+
+/* Takes the terminal back for good. */
+void job_end(struct job *job);
+
+#endif

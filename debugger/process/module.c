@@ -1,0 +1,107 @@
+#include "debugger/process/module.h"
+
+#include "common/symbols/symbols.h"
+#include "debugger/process/core.h"
+#include "debugger/process/process.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
+           a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
+struct error *module_pool_open(struct module_pool *pool, const char *path,
+                               const char *original_path, struct symbols **result)
+{
+    struct pooled_file opened = {0};
+    if (stat(path, &opened.status) == 0) {
+        ARRAY_FOREACH(file, &pool->files) {
+            if (is_same_file(&file->status, &opened.status)) {
+                *result = file->symbols;
+                return NULL;
+            }
+        }
+    }
+    TRY(symbols_open_as(path, original_path, &opened.symbols));
+    *result = ARRAY_PUSH(&pool->files, opened)->symbols;
+    return NULL;
+}
+
+void module_pool_deinit(struct module_pool *pool)
+{
+    ARRAY_FOREACH(file, &pool->files)
+        symbols_close(file->symbols);
+    ARRAY_FOREACH(image, &pool->images)
+        symbols_close(*image);
+    ARRAY_DEINIT(&pool->files);
+    ARRAY_DEINIT(&pool->images);
+}
+
+struct module *module_create(struct process *process, const char *path)
+{
+    struct module *module = memory_allocate(sizeof *module);
+    module->process = process;
+    module->path = string_copy(path);
+    const char *slash = strrchr(module->path, '/');
+    module->name = slash ? slash + 1 : module->path;
+    return module;
+}
+
+void module_destroy(struct module *module)
+{
+    free(module->path);
+    free(module);
+}
+
+static struct error *open_from_memory(struct module *module, struct symbols **result)
+{
+    size_t size = module->header_end - module->start;
+    AUTO_FREE void *image = memory_allocate(size);
+    TRY(process_read(module->process, module->start, image, size));
+    TRY(symbols_open_memory(module->path, image, size, result));
+    ARRAY_PUSH(&module->process->host->pool.images, *result);
+    return NULL;
+}
+
+/* Through /proc, the very file that is mapped can be reached from another mount namespace, and
+ * after it has been replaced. */
+static char *live_path(const struct module *module)
+{
+    pid_t tid = process_live_tid(module->process);
+    if (module == module->process->modules)
+        return string_format("/proc/%d/exe", tid);
+    if (module->deleted)
+        return string_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, module->start,
+                             module->header_end);
+    AUTO_FREE char *rooted = string_format("/proc/%d/root%s", tid, module->path);
+    return access(rooted, R_OK) == 0 ? TAKE(rooted) : string_copy(module->path);
+}
+
+static struct error *open_symbols(struct module *module, struct symbols **result)
+{
+    struct process *process = module->process;
+    if (module->path[0] == '[')
+        return open_from_memory(module, result);
+    if (process->kind == PROCESS_CORE)
+        return core_open_module(module, result);
+    AUTO_FREE char *path = live_path(module);
+    return module_pool_open(&process->host->pool, path, module->path, result);
+}
+
+struct symbols *module_symbols(struct module *module)
+{
+    if (module->opened)
+        return module->symbols;
+    module->opened = true;
+    struct symbols *symbols;
+    struct error *error = open_symbols(module, &symbols);
+    struct process_host *host = module->process->host;
+    if (error)
+        host->warning(host->data, error_prefix(error, "no names for %s", module->name));
+    else
+        module->symbols = symbols;
+    return module->symbols;
+}

@@ -1,0 +1,158 @@
+#include "debugger/process/process.h"
+
+#include "common/cursor.h"
+#include "common/symbols/symbols.h"
+#include "debugger/process/core.h"
+#include "debugger/process/loader.h"
+
+#include <unistd.h>
+
+struct process *process_create(struct process_host *host, enum process_kind kind, pid_t pid)
+{
+    struct process *process = memory_allocate(sizeof *process);
+    *process = (struct process){.kind = kind, .pid = pid, .host = host, .memory = -1};
+    process_touch(process);
+    return process;
+}
+
+struct error *process_create_image(struct process_host *host, const char *path,
+                                   struct process **result)
+{
+    struct symbols *symbols;
+    TRY(module_pool_open(&host->pool, path, path, &symbols));
+    struct process *process = process_create(host, PROCESS_IMAGE, 0);
+    struct module *module = module_create(process, path);
+    module->symbols = symbols;
+    module->opened = true;
+    module->start = symbols_facts(symbols)->image.start;
+    module->end = symbols_facts(symbols)->image.end;
+    process->modules = module;
+    *result = process;
+    return NULL;
+}
+
+void process_close(struct process *process)
+{
+    while (process->thread_count)
+        process_remove_thread(process, process->threads[process->thread_count - 1]);
+    loader_unload_all(process);
+    if (process->memory >= 0)
+        close(process->memory);
+    process->memory = -1;
+    process_touch(process);
+}
+
+void process_destroy(struct process *process)
+{
+    if (!process)
+        return;
+    process_close(process);
+    process_free_gone_threads(process);
+    core_destroy(process->core);
+    free(process->threads);
+    buffer_deinit(&process->auxiliary_vector);
+    ARRAY_DEINIT(&process->gone_threads);
+    ARRAY_DEINIT(&process->early_stops);
+    ARRAY_DEINIT(&process->sites.all);
+    free(process);
+}
+
+struct thread *process_add_thread(struct process *process, pid_t tid)
+{
+    struct thread *thread = memory_allocate(sizeof *thread);
+    *thread =
+        (struct thread){.process = process, .tid = tid, .number = ++process->last_thread_number};
+    process->threads =
+        memory_resize(process->threads, process->thread_count + 1, sizeof *process->threads);
+    process->threads[process->thread_count++] = thread;
+    return thread;
+}
+
+void process_remove_thread(struct process *process, struct thread *thread)
+{
+    size_t kept = 0;
+    for (size_t index = 0; index < process->thread_count; index++)
+        if (process->threads[index] != thread)
+            process->threads[kept++] = process->threads[index];
+    process->thread_count = kept;
+    thread->gone = true;
+    thread->running = false;
+    thread->event.kind = WAIT_NONE;
+    ARRAY_PUSH(&process->gone_threads, thread);
+    process_touch(process);
+    process->host->thread_gone(process->host->data, thread);
+}
+
+void process_free_gone_threads(struct process *process)
+{
+    while (process->gone_threads.count)
+        free(process->gone_threads.items[--process->gone_threads.count]);
+}
+
+void process_touch(struct process *process)
+{
+    process->generation = ++process->host->last_generation;
+}
+
+pid_t process_live_tid(const struct process *process)
+{
+    for (size_t index = 0; index < process->thread_count; index++)
+        if (!process->threads[index]->running)
+            return process->threads[index]->tid;
+    return process->thread_count ? process->threads[0]->tid : process->pid;
+}
+
+struct module *process_module_at(const struct process *process, uint64_t address)
+{
+    struct module *module = process->modules;
+    while (module && (address < module->start || address >= module->end))
+        module = module->next;
+    return module;
+}
+
+struct thread *process_thread_by_tid(const struct process *process, pid_t tid)
+{
+    for (size_t index = 0; index < process->thread_count; index++)
+        if (process->threads[index]->tid == tid)
+            return process->threads[index];
+    return NULL;
+}
+
+struct thread *process_thread_by_number(const struct process *process, int number)
+{
+    for (size_t index = 0; index < process->thread_count; index++)
+        if (process->threads[index]->number == number)
+            return process->threads[index];
+    return NULL;
+}
+
+uint64_t process_auxiliary_value(const struct process *process, uint64_t type)
+{
+    struct cursor in = cursor_over(process->auxiliary_vector.bytes, process->auxiliary_vector.size);
+    while (cursor_left(&in)) {
+        uint64_t found = cursor_fixed(&in, sizeof found);
+        uint64_t value = cursor_fixed(&in, sizeof value);
+        if (found == type)
+            return value;
+    }
+    return 0;
+}
+
+static uint64_t first_definition(struct process *process, const char *name,
+                                 bool (*find)(struct symbols *, const char *,
+                                              struct symbols_symbol *))
+{
+    for (struct module *module = process->modules; module; module = module->next) {
+        struct symbols *symbols = module_symbols(module);
+        struct symbols_symbol symbol;
+        if (symbols && find(symbols, name, &symbol) && symbol.kind != SYMBOLS_THREAD_DATA)
+            return symbol.address + module->bias;
+    }
+    return 0;
+}
+
+uint64_t process_symbol_address(struct process *process, const char *name)
+{
+    uint64_t address = first_definition(process, name, symbols_find_export);
+    return address ? address : first_definition(process, name, symbols_find_symbol);
+}

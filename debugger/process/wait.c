@@ -1,0 +1,199 @@
+#include "debugger/process/wait.h"
+
+#include "common/log.h"
+#include "debugger/process/process.h"
+#include "debugger/process/syscall_x86_64.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+static unsigned long event_message(pid_t tid)
+{
+    unsigned long message = 0;
+    ptrace(PTRACE_GETEVENTMSG, tid, NULL, &message);
+    return message;
+}
+
+/* Whether the SIGTRAP in `thread->event` is the debugger's own; if so, says of what kind. */
+static bool decode_trap(struct thread *thread)
+{
+    struct wait_event *event = &thread->event;
+    int code = event->signal.si_code;
+    if (code == SI_KERNEL) {
+        uint64_t address = thread_register(thread, REGISTER_PC) - BREAKPOINT_SIZE;
+        if (!site_explains_trap(thread->process, address))
+            return false;
+        thread->registers.value[REGISTER_PC] = address;
+        thread->registers_changed = true;
+        event->kind = WAIT_BREAKPOINT;
+        return true;
+    }
+    if (code == TRAP_HWBKPT || code == TRAP_TRACE)
+        event->watches = watch_hits(thread);
+    /* A step over a system call ends with TRAP_BRKPT, and one into a handler with SIGTRAP. */
+    event->stepped = thread->stepping && (code == TRAP_TRACE || code == TRAP_BRKPT ||
+                                          code == TRAP_HWBKPT || code == SIGTRAP);
+    if (!event->stepped && code != TRAP_HWBKPT)
+        return false;
+    if (code == SIGTRAP) /* a notification, at which the kernel takes no signal from us */
+        thread->halt = HALT_INTERRUPT;
+    event->kind = WAIT_TRAP;
+    return true;
+}
+
+static void decode_signal(struct thread *thread, int number)
+{
+    struct wait_event *event = &thread->event;
+    thread->halt = HALT_SIGNAL;
+    if (ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &event->signal) < 0)
+        return;
+    syscall_undo_interruption(thread);
+    if (number == SIGTRAP && decode_trap(thread))
+        return;
+    if (number == thread->sent_signal && event->signal.si_code == SI_TKILL) {
+        thread->sent_signal = 0;
+        thread->signal = thread->sent_information;
+        return;
+    }
+    event->kind = WAIT_SIGNAL;
+}
+
+/* A new thread or child stops by itself. Returns false if it has been killed instead. */
+static bool await_first_stop(struct process *process, pid_t tid, int *status)
+{
+    for (size_t index = 0; index < process->early_stops.count; index++) {
+        if (process->early_stops.items[index].tid == tid) {
+            *status = process->early_stops.items[index].status;
+            ARRAY_REMOVE(&process->early_stops, index);
+            return true;
+        }
+    }
+    return waitpid(tid, status, __WALL) == tid && WIFSTOPPED(*status);
+}
+
+static void decode_clone(struct thread *thread, bool is_vfork)
+{
+    struct process *process = thread->process;
+    struct wait_event *event = &thread->event;
+    thread->halt = is_vfork ? HALT_IN_VFORK : HALT_IN_CALL;
+    uint64_t flags = syscall_clone_flags(thread);
+    pid_t child = (pid_t)event_message(thread->tid);
+    int status;
+    if (!child || !await_first_stop(process, child, &status))
+        return;
+    if (status >> 16 == PTRACE_EVENT_EXIT) {
+        ptrace(PTRACE_CONT, child, NULL, NULL);
+        return;
+    }
+    event->child = child;
+    event->shares_memory = flags & CLONE_VM;
+    event->kind = flags & CLONE_THREAD ? WAIT_THREAD : WAIT_FORK;
+    if (event->kind == WAIT_THREAD)
+        process_add_thread(process, child)->halt =
+            WSTOPSIG(status) == SIGTRAP ? HALT_INTERRUPT : HALT_JOB;
+}
+
+static void decode_exit(struct thread *thread)
+{
+    struct wait_event *event = &thread->event;
+    thread->halt = HALT_EXIT;
+    event->kind = WAIT_EXITING;
+    event->status = (int)event_message(thread->tid);
+    long number = syscall_number(thread);
+    event->voluntary = number == SYS_exit && WIFEXITED(event->status);
+    event->ends_process = WIFSIGNALED(event->status) || number == SYS_exit_group;
+}
+
+static void decode_stop(struct thread *thread, int status)
+{
+    thread->running = false;
+    thread->registers_valid = thread->registers_changed = false;
+    thread->event = (struct wait_event){.kind = WAIT_NONE};
+    switch (status >> 16) {
+    case 0:
+        decode_signal(thread, WSTOPSIG(status));
+        break;
+    case PTRACE_EVENT_STOP:
+        thread->halt = WSTOPSIG(status) == SIGTRAP ? HALT_INTERRUPT : HALT_JOB;
+        syscall_undo_interruption(thread);
+        break;
+    case PTRACE_EVENT_CLONE:
+    case PTRACE_EVENT_FORK:
+    case PTRACE_EVENT_VFORK:
+        decode_clone(thread, status >> 16 == PTRACE_EVENT_VFORK);
+        break;
+    case PTRACE_EVENT_EXEC:
+        thread->halt = HALT_IN_CALL;
+        thread->event.kind = WAIT_EXEC;
+        break;
+    case PTRACE_EVENT_EXIT:
+        decode_exit(thread);
+        break;
+    default:
+        thread->halt = HALT_IN_CALL;
+    }
+    displace_finish(thread);
+}
+
+/* The thread that called exec has taken over the leader's ID, and all others have ended. */
+static struct thread *keep_survivor_of_exec(struct process *process)
+{
+    struct thread *survivor = process_thread_by_tid(process, (pid_t)event_message(process->pid));
+    if (!survivor)
+        survivor = process_add_thread(process, process->pid);
+    for (size_t index = process->thread_count; index-- > 0;)
+        if (process->threads[index] != survivor)
+            process_remove_thread(process, process->threads[index]);
+    *survivor = (struct thread){.process = process, .tid = process->pid, .number = survivor->number};
+    sites_forget(process, 0, UINT64_MAX);
+    return survivor;
+}
+
+static void record_end(struct process *process, int status)
+{
+    process->ended = true;
+    process->wait_status = status;
+    while (process->thread_count)
+        process_remove_thread(process, process->threads[0]);
+}
+
+static void record_status(struct process *process, pid_t tid, int status)
+{
+    struct thread *thread = process_thread_by_tid(process, tid);
+    if (!WIFSTOPPED(status)) {
+        /* The leader's end is reported after that of every other thread. */
+        if (tid == process->pid || (thread && process->leaderless && process->thread_count == 1))
+            record_end(process, status);
+        else if (thread)
+            process_remove_thread(process, thread);
+        return;
+    }
+    if (status >> 16 == PTRACE_EVENT_EXEC && tid == process->pid)
+        thread = keep_survivor_of_exec(process);
+    if (thread)
+        decode_stop(thread, status);
+    else if (status >> 16 == PTRACE_EVENT_EXIT) /* killed before its creation was reported */
+        ptrace(PTRACE_CONT, tid, NULL, NULL);
+    else
+        ARRAY_PUSH(&process->early_stops, (struct early_stop){tid, status});
+}
+
+bool wait_collect(struct process *process, bool block)
+{
+    if (process->ended)
+        return false;
+    int status;
+    pid_t tid = waitpid(-1, &status, __WALL | (block ? 0 : WNOHANG));
+    if (tid < 0 && errno == ECHILD) {
+        record_end(process, process->wait_status);
+        return true;
+    }
+    if (tid <= 0)
+        return false;
+    log_message(LOG_VERBOSE, 9, "thread %d has wait status 0x%x", tid, (unsigned)status);
+    record_status(process, tid, status);
+    return true;
+}
