@@ -76,6 +76,15 @@ struct launch *debugger_launch(struct debugger *debugger);
 struct error *debugger_run(struct debugger *debugger);
 struct error *debugger_continue(struct debugger *debugger, int signal);
 
+/* Whether the debugger leaves the parent for the child at a fork. It stays, by default. */
+void debugger_follow_child(struct debugger *debugger, bool follows);
+
+/* Whether the process is being run, so that the caller is inside a callback. */
+bool debugger_is_running(const struct debugger *debugger);
+
+/* For the body of a `when`: drops the signal that is on its way to the current thread. */
+void debugger_cancel_signal(struct debugger *debugger);
+
 struct error *debugger_kill(struct debugger *debugger);
 struct error *debugger_detach(struct debugger *debugger);
 

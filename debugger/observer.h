@@ -19,6 +19,8 @@ struct observer {
     void (*launch_failed)(void *data);
     /* Just after the exec of a launch, before any instruction has run; or after an attach. */
     void (*started)(void *data, struct process *process);
+    /* The libraries that the program starts with are loaded and relocated; also after exec. */
+    void (*linked)(void *data, struct process *process);
 
     /* The user resumes the process. All threads are still stopped; calls are allowed. */
     void (*resuming)(void *data);
@@ -36,6 +38,7 @@ struct observer {
     void (*module_unloaded)(void *data, struct module *module);
 
     void (*thread_created)(void *data, struct thread *thread);
+    /* Once for each thread, also at a detach. It is stopped, unless it is `gone` already. */
     void (*thread_exiting)(void *data, struct thread *thread);
 
     /* A fork or vfork. The child has not run yet, and is released right afterwards. */

@@ -9,7 +9,7 @@
 #include "debugger/debugger.h"
 
 enum place_kind {
-    PLACE_ADDRESS,  /* in the current process only */
+    PLACE_ADDRESS,  /* in the current process only; or, with a `name`, in that file */
     PLACE_ENTRY,    /* the first instruction of each function `name`; no inlined copies */
     PLACE_FUNCTION, /* after the prologue of each overload and inlined copy of `name` */
     PLACE_LINE,     /* each copy of `line` in the source file `name` */
@@ -38,6 +38,18 @@ void breakpoint_set_enabled(struct breakpoint *breakpoint, bool enabled);
 
 /* The number of addresses that the place stands for now; 0 while it is pending. */
 size_t breakpoint_address_count(const struct breakpoint *breakpoint);
-bool breakpoint_covers(const struct breakpoint *breakpoint, uint64_t address);
+
+struct breakpoint_location {
+    uint64_t address;
+    int line;
+    bool is_inlined;
+    unsigned hidden_inline_frames; /* as in `struct stop`, for a stop here */
+};
+
+/* NULL past the last, or if `address` is none of them. */
+const struct breakpoint_location *breakpoint_location(const struct breakpoint *breakpoint,
+                                                      size_t index);
+const struct breakpoint_location *breakpoint_location_at(const struct breakpoint *breakpoint,
+                                                         uint64_t address);
 
 #endif

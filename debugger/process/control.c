@@ -15,8 +15,7 @@ int control_hand_over_signal(struct thread *thread)
         thread->sent_information = thread->signal;
         tgkill(thread->process->pid, thread->tid, number);
         number = 0;
-    } else if (memcmp(&thread->signal, &thread->event.signal, sizeof thread->signal) != 0 ||
-               number == SIGILL || number == SIGFPE) { /* displace_finish() may have changed those */
+    } else if (!thread->kernel_has_signal || number != thread->event.signal.si_signo) {
         ptrace(PTRACE_SETSIGINFO, thread->tid, NULL, &thread->signal);
     }
     thread->signal.si_signo = 0;
@@ -32,22 +31,6 @@ static void let_run(struct thread *thread, enum __ptrace_request request, int si
     thread->running = true;
     thread->registers_valid = false;
     process_touch(thread->process);
-}
-
-/* A thread that has hit a breakpoint can be interrupted before it reports the trap. Left so, it
- * would have a wrong pc, and would die of the trap after a detach. */
-static bool has_unreported_trap(const struct thread *thread)
-{
-    siginfo_t queue[16];
-    struct __ptrace_peeksiginfo_args range = {.nr = COUNT_OF(queue)};
-    long count;
-    while ((count = ptrace(PTRACE_PEEKSIGINFO, thread->tid, &range, queue)) > 0) {
-        for (long index = 0; index < count; index++)
-            if (queue[index].si_signo == SIGTRAP && queue[index].si_code > 0)
-                return true;
-        range.off += (uint64_t)count;
-    }
-    return false;
 }
 
 static void release_exiting(struct thread *thread)
@@ -76,22 +59,11 @@ static void await_stop(struct thread *thread)
     }
 }
 
-static void await_interruption(struct thread *thread)
-{
-    await_stop(thread);
-    while (!thread->gone && (thread->halt == HALT_INTERRUPT || thread->halt == HALT_JOB) &&
-           thread->event.kind == WAIT_NONE && has_unreported_trap(thread)) {
-        /* The kernel takes the trap before any other signal, and before any instruction. */
-        let_run(thread, thread->stepping ? PTRACE_SINGLESTEP : PTRACE_CONT, 0);
-        await_stop(thread);
-    }
-}
-
 void control_stop_thread(struct thread *thread)
 {
     if (thread->running)
         ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
-    await_interruption(thread);
+    await_stop(thread);
 }
 
 void control_stop_all(struct process *process)
@@ -105,7 +77,7 @@ void control_stop_all(struct process *process)
         if (threads[index]->running)
             ptrace(PTRACE_INTERRUPT, threads[index]->tid, NULL, NULL);
     for (size_t index = 0; index < count; index++)
-        await_interruption(threads[index]);
+        await_stop(threads[index]);
 }
 
 void control_leave_kernel(struct thread *thread)
@@ -127,7 +99,7 @@ static void step_in_place(struct thread *thread, uint64_t address, bool step)
         return;
     site_set_planted(process, site, false);
     let_run(thread, PTRACE_SINGLESTEP, 0);
-    await_interruption(thread);
+    await_stop(thread);
     if ((site = site_find(process, address)))
         site_set_planted(process, site, true);
     struct wait_event *event = &thread->event;
@@ -193,17 +165,15 @@ void control_resume(struct thread *thread, bool step)
         release_exiting(thread);
         return;
     }
-    if (thread->halt == HALT_JOB && !has_unreported_trap(thread)) {
+    if (thread->halt == HALT_JOB) {
         let_run(thread, PTRACE_LISTEN, 0);
         return;
     }
-    /* The trap belongs to the instruction before, so it comes first. */
-    bool trap_is_due = thread->halt != HALT_SIGNAL && thread->stepping && has_unreported_trap(thread);
-    struct site *site = trap_is_due ? NULL : site_to_pass(thread);
+    struct site *site = site_to_pass(thread);
     if (site && !pass_site(thread, site, step))
         return;
     int signal = control_hand_over_signal(thread);
-    let_run(thread, step || trap_is_due ? PTRACE_SINGLESTEP : PTRACE_CONT, signal);
+    let_run(thread, step ? PTRACE_SINGLESTEP : PTRACE_CONT, signal);
 }
 
 bool control_end_detour(struct thread *thread)

@@ -170,8 +170,10 @@ void displace_finish(struct thread *thread)
         set_pc(thread, origin + (pc - slot));
     siginfo_t *signal = &thread->event.signal;
     if ((signal->si_signo == SIGILL || signal->si_signo == SIGFPE) &&
-        (uintptr_t)signal->si_addr == slot)
+        (uintptr_t)signal->si_addr == slot) {
         signal->si_addr = (void *)origin;
+        thread->kernel_has_signal = false;
+    }
 }
 
 /* Emulation */

@@ -34,6 +34,8 @@ struct thread {
     struct wait_event event; /* reported by the kernel, and not yet acted on */
     siginfo_t signal;        /* to deliver when it resumes, unless si_signo is 0 */
     enum thread_halt halt;
+    unsigned holds;      /* while above 0, it is not resumed and its event is not acted on */
+    bool kernel_has_signal; /* `event.signal` is as the kernel holds it */
     bool stepping;       /* it was last resumed for one instruction */
     bool exit_announced; /* observers know that it is ending */
     int sent_signal;     /* sent by the debugger, to be delivered without a report... */
@@ -46,6 +48,7 @@ struct thread {
 
     /* The pc, if a breakpoint there has been reported already and is to be stepped over. */
     uint64_t arrived_at;
+    uint64_t arrivals; /* counts the hits that were reported */
     /* While it may be running a copy of an instruction: where from, where, and how long. */
     struct {
         uint64_t origin, slot, size;

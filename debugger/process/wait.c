@@ -59,6 +59,7 @@ static void decode_signal(struct thread *thread, int number)
         return;
     }
     event->kind = WAIT_SIGNAL;
+    thread->kernel_has_signal = true;
 }
 
 /* A new thread or child stops by itself. Returns false if it has been killed instead. */
@@ -107,10 +108,31 @@ static void decode_exit(struct thread *thread)
     event->ends_process = WIFSIGNALED(event->status) || number == SYS_exit_group;
 }
 
+/* A thread that has hit a breakpoint can be interrupted before it reports the trap. Left so, it
+ * would have a wrong pc, and would die of the trap after a detach. */
+static bool has_unreported_trap(const struct thread *thread)
+{
+    siginfo_t queue[16];
+    struct __ptrace_peeksiginfo_args range = {.nr = COUNT_OF(queue)};
+    long count;
+    while ((count = ptrace(PTRACE_PEEKSIGINFO, thread->tid, &range, queue)) > 0) {
+        for (long index = 0; index < count; index++)
+            if (queue[index].si_signo == SIGTRAP && queue[index].si_code > 0)
+                return true;
+        range.off += (uint64_t)count;
+    }
+    return false;
+}
+
 static void decode_stop(struct thread *thread, int status)
 {
+    if (status >> 16 == PTRACE_EVENT_STOP && has_unreported_trap(thread)) {
+        /* The kernel takes the trap before any other signal, and before any instruction. */
+        ptrace(thread->stepping ? PTRACE_SINGLESTEP : PTRACE_CONT, thread->tid, NULL, NULL);
+        return;
+    }
     thread->running = false;
-    thread->registers_valid = thread->registers_changed = false;
+    thread->registers_valid = thread->registers_changed = thread->kernel_has_signal = false;
     thread->event = (struct wait_event){.kind = WAIT_NONE};
     switch (status >> 16) {
     case 0:

@@ -91,9 +91,11 @@ struct error *watch_acquire(struct process *process, uint64_t address, uint64_t 
                              "watches %d aligned pieces of up to %d bytes in all; watch a smaller "
                              "part, or delete another watchpoint",
                              size, address, WATCH_SLOTS, WATCH_SLOT_BYTES);
-    for (size_t index = 0; !error && index < process->thread_count; index++)
+    for (size_t index = 0; !error && index < process->thread_count; index++) {
         if (!watch_load(process->threads[index]))
             error = error_system(errno, "the kernel refuses a watchpoint at 0x%" PRIx64, address);
+        watch_unload(process->threads[index]); /* until it resumes */
+    }
     if (error)
         watch_release(process, taken);
     else

@@ -1,0 +1,221 @@
+#include "debugger/events/breakpoint.h"
+
+#include "common/clock.h"
+#include "common/symbols/names.h"
+#include "debugger/call.h"
+#include "debugger/events/hooks.h"
+
+struct breakpoint {
+    struct debugger *debugger;
+    struct place place;
+    breakpoint_callback *callback;
+    void *data;
+    bool enabled;
+    ARRAY(struct breakpoint_location) locations;
+    ARRAY(uint64_t) resolvers; /* of IFUNCs, not called yet */
+};
+
+static bool uses_sites(const struct breakpoint *breakpoint)
+{
+    const struct process *process = breakpoint->debugger->process;
+    return breakpoint->enabled && process && process->kind == PROCESS_LIVE;
+}
+
+const struct breakpoint_location *breakpoint_location_at(const struct breakpoint *breakpoint,
+                                                         uint64_t address)
+{
+    ARRAY_FOREACH(location, &breakpoint->locations)
+        if (location->address == address)
+            return location;
+    return NULL;
+}
+
+const struct breakpoint_location *breakpoint_location(const struct breakpoint *breakpoint,
+                                                      size_t index)
+{
+    return index < breakpoint->locations.count ? &breakpoint->locations.items[index] : NULL;
+}
+
+size_t breakpoint_address_count(const struct breakpoint *breakpoint)
+{
+    return breakpoint->locations.count + breakpoint->resolvers.count;
+}
+
+static struct error *add_location(struct breakpoint *breakpoint, struct breakpoint_location location)
+{
+    if (breakpoint_location_at(breakpoint, location.address))
+        return NULL;
+    if (uses_sites(breakpoint))
+        TRY(site_acquire(breakpoint->debugger->process, location.address));
+    ARRAY_PUSH(&breakpoint->locations, location);
+    return NULL;
+}
+
+/* The inlined calls that begin at the place, inside the function that was asked for. */
+static unsigned count_hidden_frames(struct symbols *symbols, const struct symbols_place *place)
+{
+    if (!place->file)
+        return 0;
+    struct symbols_frame frames[SYMBOLS_MAX_FRAMES];
+    size_t count = symbols_resolve(symbols, place->address, frames);
+    for (unsigned index = 0; index < count; index++)
+        if (frames[index].function == place->function)
+            return index;
+    return 0;
+}
+
+static void add_place(struct breakpoint *breakpoint, const struct module *module,
+                      const struct symbols_place *place)
+{
+    struct breakpoint_location location = {.address = module->bias + place->entry};
+    if (place->is_indirect) {
+        ARRAY_PUSH(&breakpoint->resolvers, location.address);
+        return;
+    }
+    if (breakpoint->place.kind == PLACE_ENTRY && place->is_inlined)
+        return;
+    if (breakpoint->place.kind != PLACE_ENTRY)
+        location = (struct breakpoint_location){
+            .address = module->bias + place->address,
+            .line = place->line,
+            .is_inlined = place->is_inlined,
+            .hidden_inline_frames = count_hidden_frames(module->symbols, place)};
+    debugger_warn(breakpoint->debugger, add_location(breakpoint, location));
+}
+
+static void search_module(struct breakpoint *breakpoint, struct module *module)
+{
+    const struct place *wanted = &breakpoint->place;
+    if (wanted->kind == PLACE_ADDRESS) {
+        if (wanted->name && strcmp(wanted->name, module->name) == 0)
+            debugger_warn(breakpoint->debugger,
+                          add_location(breakpoint, (struct breakpoint_location){
+                                                       .address = module->bias + wanted->address}));
+        return;
+    }
+    /* The vDSO's functions are reached through the C library's of the same names. */
+    struct symbols *symbols = module->path[0] == '[' ? NULL : module_symbols(module);
+    if (!symbols)
+        return;
+    AUTO_FREE struct symbols_place *places = NULL;
+    size_t count = wanted->kind == PLACE_LINE
+                       ? symbols_find_line(symbols, wanted->name, wanted->line, &places)
+                       : symbols_find_function(symbols, wanted->name, &places);
+    for (size_t index = 0; index < count; index++)
+        add_place(breakpoint, module, &places[index]);
+}
+
+struct error *breakpoint_create(struct debugger *debugger, const struct place *place,
+                                breakpoint_callback *callback, void *data,
+                                struct breakpoint **result)
+{
+    AUTO_FREE struct breakpoint *breakpoint = memory_allocate(sizeof *breakpoint);
+    *breakpoint = (struct breakpoint){
+        .debugger = debugger, .place = *place, .callback = callback, .data = data, .enabled = true};
+    if (!place->name) {
+        TRY(debugger_require_live(debugger));
+        TRY(add_location(breakpoint, (struct breakpoint_location){.address = place->address}));
+    }
+    breakpoint->place.name = string_copy(place->name);
+    struct process *process = debugger->process;
+    for (struct module *module = process ? process->modules : NULL; module; module = module->next)
+        search_module(breakpoint, module);
+    ARRAY_PUSH(&debugger->breakpoints, breakpoint);
+    *result = TAKE(breakpoint);
+    if (debugger_is_live(debugger) && debugger->is_linked)
+        breakpoints_resolve_indirect(debugger, debugger->event_thread ?: debugger->thread);
+    return NULL;
+}
+
+void breakpoint_set_enabled(struct breakpoint *breakpoint, bool enabled)
+{
+    struct debugger *debugger = breakpoint->debugger;
+    if (breakpoint->enabled == enabled)
+        return;
+    if (uses_sites(breakpoint))
+        ARRAY_FOREACH(location, &breakpoint->locations)
+            site_release(debugger->process, location->address);
+    breakpoint->enabled = enabled;
+    if (uses_sites(breakpoint))
+        ARRAY_FOREACH(location, &breakpoint->locations)
+            debugger_warn(debugger, site_acquire(debugger->process, location->address));
+}
+
+void breakpoint_destroy(struct breakpoint *breakpoint)
+{
+    if (!breakpoint)
+        return;
+    breakpoint_set_enabled(breakpoint, false);
+    ARRAY_FOREACH(entry, &breakpoint->debugger->breakpoints)
+        if (*entry == breakpoint)
+            *entry = NULL;
+    ARRAY_DEINIT(&breakpoint->locations);
+    ARRAY_DEINIT(&breakpoint->resolvers);
+    free((char *)breakpoint->place.name);
+    free(breakpoint);
+}
+
+void breakpoints_compact(struct debugger *debugger)
+{
+    size_t kept = 0;
+    ARRAY_FOREACH(entry, &debugger->breakpoints)
+        if (*entry)
+            debugger->breakpoints.items[kept++] = *entry;
+    debugger->breakpoints.count = kept;
+}
+
+void breakpoints_add_module(struct debugger *debugger, struct module *module)
+{
+    ARRAY_FOREACH(entry, &debugger->breakpoints)
+        if (*entry)
+            search_module(*entry, module);
+}
+
+/* Addresses in no module go with the program. */
+static bool goes_with(const struct module *module, uint64_t address)
+{
+    const struct module *holder = process_module_at(module->process, address);
+    return holder ? holder == module : module == module->process->modules;
+}
+
+void breakpoints_drop_module(struct debugger *debugger, const struct module *module)
+{
+    ARRAY_FOREACH(entry, &debugger->breakpoints) {
+        struct breakpoint *breakpoint = *entry;
+        if (!breakpoint)
+            continue;
+        for (size_t index = breakpoint->locations.count; index-- > 0;)
+            if (goes_with(module, breakpoint->locations.items[index].address))
+                ARRAY_REMOVE(&breakpoint->locations, index);
+        for (size_t index = breakpoint->resolvers.count; index-- > 0;)
+            if (goes_with(module, breakpoint->resolvers.items[index]))
+                ARRAY_REMOVE(&breakpoint->resolvers, index);
+    }
+}
+
+void breakpoints_dispatch(struct debugger *debugger, struct thread *thread, uint64_t address)
+{
+    size_t count = debugger->breakpoints.count; /* one that a callback adds is for later hits */
+    for (size_t index = 0; index < count && !thread->gone; index++) {
+        struct breakpoint *breakpoint = debugger->breakpoints.items[index];
+        if (breakpoint && breakpoint->enabled && breakpoint_location_at(breakpoint, address))
+            breakpoint->callback(breakpoint->data, thread);
+    }
+}
+
+void breakpoints_resolve_indirect(struct debugger *debugger, struct thread *thread)
+{
+    for (size_t index = 0; thread && index < debugger->breakpoints.count; index++) {
+        struct breakpoint *breakpoint;
+        while ((breakpoint = debugger->breakpoints.items[index]) && breakpoint->resolvers.count) {
+            struct call call = {.function = breakpoint->resolvers.items[--breakpoint->resolvers.count],
+                                .timeout_ns = NS_PER_S};
+            struct error *error = debugger_call(debugger, thread, &call);
+            if (!error && debugger->breakpoints.items[index])
+                error = add_location(breakpoint, (struct breakpoint_location){
+                                                     .address = call.registers.value[REGISTER_RAX]});
+            debugger_warn(debugger, error_prefix(error, "cannot tell which variant of an indirect "
+                                                        "function is in use"));
+        }
+    }
+}

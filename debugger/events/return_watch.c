@@ -1,0 +1,131 @@
+#include "debugger/events/return_watch.h"
+
+#include "debugger/events/hooks.h"
+#include "debugger/process/context_x86_64.h"
+
+struct return_watch {
+    struct return_watch *next;
+    struct debugger *debugger;
+    struct thread *thread;
+    uint64_t address, stack_pointer;
+    uint64_t entry, arrival; /* where and when the call began, if that is known */
+    return_callback *callback;
+    void *data;
+};
+
+void return_watch_cancel(struct return_watch *watch)
+{
+    if (!watch)
+        return;
+    struct return_watch **link = &watch->debugger->return_watches;
+    while (*link != watch)
+        link = &(*link)->next;
+    *link = watch->next;
+    site_release(watch->thread->process, watch->address);
+    free(watch);
+}
+
+static void end_watch(struct return_watch *watch, struct thread *returned)
+{
+    struct return_watch ended = *watch;
+    return_watch_cancel(watch);
+    ended.callback(ended.data, returned);
+}
+
+/* A watch deeper than the stack pointer may belong to another stack of the same thread, so it is
+ * given up only once its return address has been overwritten. */
+static void abandon_dead_calls(struct debugger *debugger, const struct thread *thread,
+                               uint64_t stack_pointer)
+{
+    for (struct return_watch *watch = debugger->return_watches; watch;) {
+        if (watch->thread == thread && watch->stack_pointer >= stack_pointer)
+            return;
+        if (watch->thread == thread &&
+            !context_call_is_active(thread->process, watch->address, watch->stack_pointer)) {
+            end_watch(watch, NULL);
+            watch = debugger->return_watches;
+        } else {
+            watch = watch->next;
+        }
+    }
+}
+
+struct error *return_watch_create(struct debugger *debugger, struct thread *thread,
+                                  uint64_t address, uint64_t stack_pointer,
+                                  return_callback *callback, void *data,
+                                  struct return_watch **result)
+{
+    TRY(debugger_require_live(debugger));
+    TRY(site_acquire(thread->process, address));
+    struct return_watch watch = {.next = debugger->return_watches,
+                                 .debugger = debugger,
+                                 .thread = thread,
+                                 .address = address,
+                                 .stack_pointer = stack_pointer,
+                                 .callback = callback,
+                                 .data = data};
+    debugger->return_watches = memory_copy(&watch, sizeof watch);
+    if (result)
+        *result = debugger->return_watches;
+    return NULL;
+}
+
+/* A call from the same frame as a watched one shows that this never returned, unless the one led
+ * to the other by a tail call, or both are this very call. */
+static void abandon_replaced_calls(struct debugger *debugger, const struct return_watch *newest)
+{
+    for (struct return_watch *watch = newest->next; watch;) {
+        if (watch->thread == newest->thread && watch->stack_pointer > newest->stack_pointer)
+            return;
+        if (watch->thread == newest->thread && watch->stack_pointer == newest->stack_pointer &&
+            (watch->address != newest->address ||
+             (watch->entry == newest->entry && watch->arrival != newest->arrival))) {
+            end_watch(watch, NULL);
+            watch = debugger->return_watches;
+        } else {
+            watch = watch->next;
+        }
+    }
+}
+
+struct error *return_watch_at_entry(struct debugger *debugger, struct thread *thread,
+                                    return_callback *callback, void *data,
+                                    struct return_watch **result)
+{
+    uint64_t address, stack_pointer;
+    context_entry_return(thread, &address, &stack_pointer);
+    abandon_dead_calls(debugger, thread, stack_pointer);
+    TRY(return_watch_create(debugger, thread, address, stack_pointer, callback, data, result));
+    struct return_watch *watch = debugger->return_watches;
+    watch->entry = thread_register(thread, REGISTER_PC);
+    watch->arrival = thread->arrivals;
+    struct return_watch newest = *watch;
+    abandon_replaced_calls(debugger, &newest);
+    return NULL;
+}
+
+void return_watches_dispatch(struct debugger *debugger, struct thread *thread, uint64_t address)
+{
+    uint64_t stack_pointer = thread_register(thread, REGISTER_SP);
+    for (struct return_watch *watch = debugger->return_watches; watch;) {
+        if (watch->thread == thread && watch->address == address &&
+            watch->stack_pointer == stack_pointer) {
+            end_watch(watch, thread);
+            watch = debugger->return_watches;
+        } else {
+            watch = watch->next;
+        }
+    }
+}
+
+void return_watches_abandon(struct debugger *debugger, const struct thread *thread)
+{
+    for (struct return_watch *watch = debugger->return_watches; watch;) {
+        if (!thread || watch->thread == thread) {
+            end_watch(watch, NULL);
+            watch = debugger->return_watches;
+        } else {
+            watch = watch->next;
+        }
+    }
+}

@@ -1,0 +1,519 @@
+/* A step executes one instruction at a time within the current line, and runs at full speed to a
+ * breakpoint across whatever it steps over. It follows calls and returns by decoding them, so it
+ * needs no unwinding on the way. */
+#include "debugger/events/step.h"
+
+#include "common/symbols/disassemble.h"
+#include "common/symbols/names.h"
+#include "debugger/events/hooks.h"
+#include "debugger/events/position.h"
+#include "debugger/process/context_x86_64.h"
+#include "debugger/process/syscall_x86_64.h"
+
+enum phase {
+    PHASE_INSTRUCTION,
+    PHASE_LINE,
+    PHASE_STUBS,    /* a call has been made, and is on its way through the PLT */
+    PHASE_PROLOGUE, /* of the function that is being entered */
+    PHASE_RETURN,   /* running until a frame has returned */
+    PHASE_INLINED,  /* leaving an inlined call */
+};
+
+/* A point that the thread runs to. Passing it in a deeper frame does not count. */
+struct goal {
+    uint64_t address, stack_pointer;
+    bool leaves_frame;
+    bool is_detour; /* a signal handler is running, and the thread has made no progress */
+};
+
+/* A function at whose entry the debugger can learn where the thread is about to jump. */
+struct escape {
+    uint64_t address;
+    bool is_longjmp;
+};
+
+struct step {
+    struct debugger *debugger;
+    struct thread *thread;
+    struct step_request request;
+    enum phase phase;
+    bool has_moved; /* a trap before that is left over from an earlier step */
+    enum instruction_kind last_instruction;
+
+    struct position frame; /* the calls that the step is in */
+    const char *file;
+    int line;
+    struct symbols_range range; /* of addresses in the process that need no second look */
+
+    struct goal goal;        /* with no address, the thread is single-stepped */
+    struct goal call_return; /* for PHASE_STUBS */
+    uint64_t landing;        /* where a longjmp or an exception is about to arrive */
+    uint64_t returned_from;
+    bool has_escapes;
+    ARRAY(struct escape) escapes;
+};
+
+static uint64_t pc_of(const struct step *step)
+{
+    return thread_register(step->thread, REGISTER_PC);
+}
+
+unsigned step_starting_inlines(struct process *process, uint64_t address)
+{
+    struct position position;
+    position_find(process, address, &position);
+    return position_starting_inlines(&position);
+}
+
+const struct frame *step_caller_of(const struct frame *frame)
+{
+    size_t index = frame_host(frame)->index;
+    do
+        frame = stack_frame(frame->stack, ++index);
+    while (frame && frame->kind == FRAME_TAIL_CALL);
+    return frame;
+}
+
+/* Breakpoints of the step's own */
+
+static void move_site(struct step *step, uint64_t *site, uint64_t address)
+{
+    struct process *process = step->thread->process;
+    if (*site)
+        site_release(process, *site);
+    struct error *error = address ? site_acquire(process, address) : NULL;
+    *site = error ? 0 : address;
+    debugger_warn(step->debugger, error);
+}
+
+static void watch_escapes(struct step *step)
+{
+    /* A personality routine passes the landing pad to the first. */
+    static const char *const names[] = {"_Unwind_SetIP", "longjmp", "_longjmp", "siglongjmp",
+                                        "__longjmp_chk"};
+    struct process *process = step->thread->process;
+    step->has_escapes = true;
+    for (struct module *module = process->modules; module; module = module->next) {
+        struct symbols *symbols = module_symbols(module);
+        bool (*find)(struct symbols *, const char *, struct symbols_symbol *) =
+            module == process->modules ? symbols_find_symbol : symbols_find_export;
+        for (size_t index = 0; symbols && index < COUNT_OF(names); index++) {
+            struct symbols_symbol symbol;
+            if (find(symbols, names[index], &symbol))
+                move_site(step, &ARRAY_PUSH(&step->escapes, (struct escape){0, index > 0})->address,
+                          module->bias + symbol.address);
+        }
+    }
+}
+
+static void run_to(struct step *step, struct goal goal)
+{
+    uint64_t site = step->goal.address;
+    move_site(step, &site, goal.address);
+    step->goal = goal;
+    step->goal.address = site;
+    if (site && !step->has_escapes)
+        watch_escapes(step);
+}
+
+static void run_to_frame(struct step *step, const struct frame *frame)
+{
+    run_to(step, (struct goal){frame->pc, frame->registers.value[REGISTER_SP], .leaves_frame = true});
+}
+
+void step_cancel(struct debugger *debugger)
+{
+    struct step *step = TAKE(debugger->step);
+    if (!step)
+        return;
+    run_to(step, (struct goal){0});
+    move_site(step, &step->landing, 0);
+    ARRAY_FOREACH(escape, &step->escapes)
+        move_site(step, &escape->address, 0);
+    ARRAY_DEINIT(&step->escapes);
+    free(step);
+}
+
+void step_forget_thread(struct debugger *debugger, const struct thread *thread)
+{
+    if (debugger->step && debugger->step->thread == thread)
+        step_cancel(debugger);
+}
+
+/* Starting and finishing */
+
+/* Makes the calls at `position`, less the innermost `hidden`, those that the step is in. */
+static void enter_frame(struct step *step, const struct position *position, size_t hidden)
+{
+    step->frame.depth = position->depth - hidden;
+    memcpy(step->frame.frames, position->frames + hidden,
+           step->frame.depth * sizeof *position->frames);
+}
+
+static void enter_row(struct step *step, const struct position *position)
+{
+    step->range = (struct symbols_range){position->row.range.start + position->module->bias,
+                                         position->row.range.end + position->module->bias};
+}
+
+/* Runs to the nearest caller that has source. Returns false if there is none. */
+static bool leave_sourceless_code(struct step *step, bool takes_any_caller)
+{
+    struct stack *stack = stack_create(step->thread, 0);
+    const struct frame *innermost = stack_frame(stack, 0), *frame = innermost;
+    struct position position = {.has_source = false};
+    while (frame && !position.has_source && (frame = step_caller_of(frame)))
+        position_find(step->thread->process, frame->code_pc, &position);
+    if (!frame && innermost && takes_any_caller) {
+        frame = step_caller_of(innermost);
+        step->phase = PHASE_RETURN;
+    }
+    if (frame)
+        run_to_frame(step, frame);
+    stack_destroy(stack);
+    return frame != NULL;
+}
+
+static void finish(struct step *step, unsigned hidden);
+
+static struct error *begin_line(struct step *step, unsigned hidden)
+{
+    struct position here;
+    position_find(step->thread->process, pc_of(step), &here);
+    step->phase = PHASE_LINE;
+    step->range = (struct symbols_range){0};
+    if (!here.has_source)
+        return leave_sourceless_code(step, true)
+                   ? NULL
+                   : error_format("there is no source here and no caller to return to; use "
+                                  "\"stepi\" or \"cont\"");
+    hidden = MIN(hidden, here.depth - 1);
+    if (hidden && step->request.kind == STEP_INTO && !step->request.function) {
+        finish(step, hidden - 1);
+        return NULL;
+    }
+    enter_frame(step, &here, hidden);
+    step->file = hidden ? here.frames[hidden].file : here.row.file;
+    step->line = hidden ? here.frames[hidden].line : here.row.line;
+    if (!hidden)
+        enter_row(step, &here);
+    return NULL;
+}
+
+static struct error *begin_up(struct step *step, struct stack *stack)
+{
+    const struct frame *frame = stack_frame(stack, step->request.frame);
+    const struct frame *caller = frame ? step_caller_of(frame) : NULL;
+    if (frame && frame->kind == FRAME_INLINED) {
+        struct position here;
+        position_find(step->thread->process, frame->code_pc, &here);
+        enter_frame(step, &here, here.depth - 1 - (frame_host(frame)->index - frame->index));
+        step->phase = PHASE_INLINED;
+        if (!frame->registers.is_innermost)
+            run_to(step, (struct goal){.address = frame->pc,
+                                       .stack_pointer = frame->registers.value[REGISTER_SP]});
+        return NULL;
+    }
+    if (!caller)
+        return error_format("this frame has no caller to step up to; use \"cont\"");
+    step->phase = PHASE_RETURN;
+    step->returned_from = frame->code_pc;
+    run_to_frame(step, caller);
+    return NULL;
+}
+
+static struct error *begin(struct step *step, unsigned hidden)
+{
+    if (step->request.kind == STEP_INTO || step->request.kind == STEP_OVER)
+        return begin_line(step, hidden);
+    step->phase = PHASE_INSTRUCTION;
+    if (step->request.kind != STEP_UP)
+        return NULL;
+    struct stack *stack = stack_create(step->thread, hidden);
+    struct error *error = begin_up(step, stack);
+    stack_destroy(stack);
+    return error;
+}
+
+static void finish(struct step *step, unsigned hidden)
+{
+    struct debugger *debugger = step->debugger;
+    if (step->request.count > 1) {
+        step->request.count--;
+        AUTO_ERROR struct error *error = begin(step, hidden);
+        if (!error)
+            return;
+    }
+    debugger_report(debugger, (struct report){.thread = step->thread,
+                                              .reason = STOP_STEP,
+                                              .returned_from = step->returned_from,
+                                              .hidden_inline_frames = hidden});
+    step_cancel(debugger);
+}
+
+static void finish_before_inlines(struct step *step)
+{
+    finish(step, step_starting_inlines(step->thread->process, pc_of(step)));
+}
+
+struct error *step_run(struct debugger *debugger, const struct step_request *request)
+{
+    TRY(execution_check(debugger));
+    if (!debugger->thread || debugger->thread->halt == HALT_EXIT)
+        return error_format("this thread has run its last instruction; use \"cont\"");
+    struct step *step = debugger->step = memory_allocate(sizeof *step);
+    step->debugger = debugger;
+    step->thread = debugger->thread;
+    step->request = *request;
+    struct error *error = begin(step, debugger->stop.hidden_inline_frames);
+    if (error)
+        step_cancel(debugger);
+    else
+        execution_run(debugger, request->signal);
+    return error;
+}
+
+/* Deciding at each new pc */
+
+static bool may_enter(const struct step *step, const struct symbols_frame *frame)
+{
+    const char *wanted = step->request.function;
+    return step->request.kind == STEP_INTO &&
+           (!wanted || symbols_name_matches(frame->function->name, wanted));
+}
+
+static bool is_current_line(const struct step *step, const char *file, int line)
+{
+    return line == step->line && file && step->file && strcmp(file, step->file) == 0;
+}
+
+static void check_prologue(struct step *step)
+{
+    uint64_t pc = pc_of(step);
+    if (pc < step->range.start || pc >= step->range.end)
+        finish_before_inlines(step);
+}
+
+static void check_line(struct step *step, bool frame_is_new);
+
+static void check_callee(struct step *step)
+{
+    struct process *process = step->thread->process;
+    uint64_t pc = pc_of(step);
+    if (pc == step->call_return.address) {
+        step->phase = PHASE_LINE;
+        check_line(step, step->call_return.leaves_frame);
+        return;
+    }
+    struct position here;
+    position_find(process, pc, &here);
+    /* Lazy binding leads through the loader. */
+    if (here.depth && step->request.kind == STEP_INTO &&
+        (position_frame(&here, 0)->function->kind == SYMBOLS_FUNCTION_STUB ||
+         (here.module != process->modules &&
+          here.module == process_module_at(process, process->loader_hook))))
+        return;
+    if (!here.has_source || !may_enter(step, position_frame(&here, 0))) {
+        step->phase = PHASE_LINE;
+        run_to(step, step->call_return);
+        return;
+    }
+    step->phase = PHASE_PROLOGUE;
+    step->range = (struct symbols_range){
+        pc, symbols_skip_prologue(here.module->symbols, here.address) + here.module->bias};
+    check_prologue(step);
+}
+
+static void follow_call(struct step *step, bool is_tail_call)
+{
+    step->phase = PHASE_STUBS;
+    step->call_return = (struct goal){.leaves_frame = is_tail_call};
+    context_entry_return(step->thread, &step->call_return.address, &step->call_return.stack_pointer);
+    check_callee(step);
+}
+
+/* The thread is in the same inlined calls as before, or has left some. */
+static void check_row(struct step *step, const struct position *here)
+{
+    bool is_new_line = !is_current_line(step, here->row.file, here->row.line);
+    bool at_start = here->address == here->row.range.start;
+    if (!here->row.line)
+        return;
+    if (is_new_line && at_start && here->row.is_statement) {
+        finish(step, 0);
+        return;
+    }
+    enter_row(step, here);
+    /* A jump into the middle of a line makes that the line to finish. */
+    if (is_new_line && at_start)
+        return;
+    enter_frame(step, here, 0);
+    step->file = here->row.file;
+    step->line = here->row.line;
+}
+
+static void check_inlines(struct step *step, const struct position *here)
+{
+    size_t common = position_common_depth(here, &step->frame);
+    unsigned hidden = MIN(position_starting_inlines(here), here->depth - common);
+    const struct symbols_frame *shown = &here->frames[hidden];
+    if (here->depth - hidden > common) {
+        if (may_enter(step, shown) && here->address == here->row.range.start &&
+            here->row.is_statement)
+            finish(step, hidden);
+    } else if (!hidden) {
+        check_row(step, here);
+    } else if (!is_current_line(step, shown->file, shown->line)) {
+        finish(step, hidden);
+    } else if (may_enter(step, shown - 1)) {
+        finish(step, hidden - 1);
+    }
+}
+
+static void check_line(struct step *step, bool frame_is_new)
+{
+    struct process *process = step->thread->process;
+    uint64_t pc = pc_of(step);
+    if (!frame_is_new && pc >= step->range.start && pc < step->range.end)
+        return;
+    step->range = (struct symbols_range){0};
+    struct position here;
+    position_find(process, pc, &here);
+    bool has_jumped_out = !frame_is_new && !position_common_depth(&here, &step->frame);
+    if (has_jumped_out && here.depth &&
+        (position_frame(&here, 0)->entry == here.address ||
+         position_frame(&here, 0)->function->kind == SYMBOLS_FUNCTION_STUB)) {
+        follow_call(step, true);
+        return;
+    }
+    if (!here.has_source) {
+        if (!leave_sourceless_code(step, false)) /* as when main returns */
+            step_cancel(step->debugger);
+        return;
+    }
+    if (frame_is_new || has_jumped_out) {
+        enter_frame(step, &here, position_starting_inlines(&here));
+        step->line = 0;
+    }
+    check_inlines(step, &here);
+}
+
+static void check_position(struct step *step, bool frame_is_new)
+{
+    struct position here;
+    switch (step->phase) {
+    case PHASE_INSTRUCTION:
+        finish(step, 0);
+        break;
+    case PHASE_LINE:
+        check_line(step, frame_is_new);
+        break;
+    case PHASE_STUBS:
+        check_callee(step);
+        break;
+    case PHASE_PROLOGUE:
+        check_prologue(step);
+        break;
+    case PHASE_RETURN:
+        finish_before_inlines(step);
+        break;
+    case PHASE_INLINED:
+        position_find(step->thread->process, pc_of(step), &here);
+        if (frame_is_new || position_common_depth(&here, &step->frame) < step->frame.depth)
+            finish_before_inlines(step);
+        break;
+    }
+}
+
+/* A longjmp or an exception has left what the step was running across. */
+static void land(struct step *step)
+{
+    run_to(step, (struct goal){0});
+    step->returned_from = 0;
+    if (step->phase != PHASE_INSTRUCTION)
+        step->phase = PHASE_LINE;
+    if (step->request.kind == STEP_UP)
+        step->request.kind = STEP_OVER;
+    check_position(step, true);
+}
+
+static void check_goal(struct step *step)
+{
+    struct thread *thread = step->thread;
+    uint64_t pc = pc_of(step);
+    struct goal goal = step->goal;
+    bool is_outside = thread_register(thread, REGISTER_SP) >= goal.stack_pointer;
+    if (pc == step->landing) {
+        move_site(step, &step->landing, 0);
+        if (is_outside) {
+            land(step);
+            return;
+        }
+    }
+    if (pc == goal.address && is_outside) {
+        run_to(step, (struct goal){0});
+        if (!goal.is_detour)
+            check_position(step, goal.leaves_frame);
+        return;
+    }
+    ARRAY_FOREACH(escape, &step->escapes)
+        if (escape->address == pc)
+            move_site(step, &step->landing,
+                      escape->is_longjmp ? context_longjmp_target(thread)
+                                         : thread_register(thread, registers_argument(1)));
+}
+
+static struct step *step_of(const struct debugger *debugger, const struct thread *thread)
+{
+    struct step *step = debugger->step;
+    return step && step->thread == thread && !call_in_thread(debugger, thread) ? step : NULL;
+}
+
+void step_notice(struct debugger *debugger, struct thread *thread, bool stepped)
+{
+    struct step *step = step_of(debugger, thread);
+    if (!step)
+        return;
+    if (step->goal.address)
+        check_goal(step);
+    else if (!stepped || !step->has_moved)
+        return;
+    else if (step->last_instruction == INSTRUCTION_CALL && step->phase == PHASE_LINE)
+        follow_call(step, false);
+    else
+        check_position(step, step->last_instruction == INSTRUCTION_RETURN);
+}
+
+static bool steps_over(const struct step *step, const struct instruction *instruction)
+{
+    if (step->request.kind == STEP_INSTRUCTION)
+        return false;
+    return instruction->kind == INSTRUCTION_CALL &&
+           (step->request.kind != STEP_INTO || step->phase != PHASE_LINE);
+}
+
+bool step_prepare(struct debugger *debugger, struct thread *thread)
+{
+    struct step *step = step_of(debugger, thread);
+    if (!step || step->goal.address)
+        return false;
+    uint64_t pc = pc_of(step), stack_pointer = thread_register(thread, REGISTER_SP);
+    bool in_kernel = thread->halt == HALT_IN_CALL || thread->halt == HALT_IN_VFORK ||
+                     syscall_will_restart(thread);
+    step->has_moved = true;
+    step->last_instruction = INSTRUCTION_OTHER;
+    if (thread->signal.si_signo) {
+        run_to(step, (struct goal){pc, stack_pointer, .is_detour = !in_kernel});
+        return false;
+    }
+    if (in_kernel)
+        return true;
+    uint8_t bytes[INSTRUCTION_MAX_SIZE];
+    struct instruction instruction;
+    instruction_decode(bytes, process_read_some(thread->process, pc, bytes, sizeof bytes), pc,
+                       &instruction);
+    step->last_instruction = instruction.kind;
+    if (steps_over(step, &instruction))
+        run_to(step, (struct goal){.address = pc + instruction.size, .stack_pointer = stack_pointer});
+    return !step->goal.address;
+}
