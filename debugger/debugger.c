@@ -215,7 +215,7 @@ void debugger_select_thread(struct debugger *debugger, struct thread *thread)
     /* These describe the thread that stopped. */
     if (thread != debugger->thread)
         debugger->stop.hidden_inline_frames =
-            thread == debugger->stop_thread ? debugger->stop_hidden_inline_frames : 0;
+            thread == debugger->stop.thread ? debugger->stop_hidden_inline_frames : 0;
     debugger->thread = thread;
 }
 
@@ -234,7 +234,7 @@ void debugger_set_stop(struct debugger *debugger, struct stop stop)
 {
     free(debugger->stop.message);
     debugger->stop = stop;
-    debugger->stop_thread = debugger->thread;
+    debugger->stop.thread = debugger->thread;
     debugger->stop_hidden_inline_frames = stop.hidden_inline_frames;
     debugger->crashed =
         stop.reason == STOP_KILLED ||

@@ -22,6 +22,7 @@ enum stop_reason {
     STOP_SIGNAL,      /* a caught signal; also the state of a core file */
     STOP_INTERRUPTED, /* the debugger itself got SIGINT, or was told to terminate */
     STOP_ATTACHED,
+    STOP_DETACHED,
     STOP_EXITED, /* the process is gone, with `exit_code` */
     STOP_KILLED, /* the process is gone, by `signal` */
 };
@@ -29,6 +30,7 @@ enum stop_reason {
 /* Why the user last got control. */
 struct stop {
     enum stop_reason reason;
+    const struct thread *thread; /* that caused it; only to compare with */
     siginfo_t signal;
     int exit_code;
     char *message; /* lines from the events that fired, or NULL */

@@ -144,7 +144,7 @@ static bool act_on_report(struct debugger *debugger)
     if (!handler || report.thread->gone)
         return true;
     debugger->thread = report.thread;
-    debugger->stop_thread = report.thread;
+    debugger->stop.thread = report.thread;
     debugger->stop.signal = report.signal;
     debugger->stop.hidden_inline_frames = debugger->stop_hidden_inline_frames =
         debugger->acting_hidden_frames = report.hidden_inline_frames;

@@ -264,8 +264,12 @@ static bool let_go(struct debugger *debugger)
 struct error *debugger_detach(struct debugger *debugger)
 {
     TRY(debugger_require_live(debugger));
-    if (let_go(debugger))
-        return_to_image(debugger);
+    if (!let_go(debugger))
+        return NULL;
+    return_to_image(debugger);
+    bool crashed = debugger->crashed;
+    debugger_set_stop(debugger, (struct stop){.reason = STOP_DETACHED});
+    debugger->crashed = crashed;
     return NULL;
 }
 

@@ -48,7 +48,7 @@ struct debugger {
     ARRAY(struct subscription) subscriptions;
 
     struct stop stop;
-    const struct thread *stop_thread;   /* only to compare with */
+    
     unsigned stop_hidden_inline_frames; /* `stop` has 0 while another thread is selected */
     unsigned acting_hidden_frames;      /* of the report whose `when` body is running */
     bool crashed;

@@ -36,6 +36,11 @@ const struct breakpoint_location *breakpoint_location(const struct breakpoint *b
     return index < breakpoint->locations.count ? &breakpoint->locations.items[index] : NULL;
 }
 
+const struct place *breakpoint_place(const struct breakpoint *breakpoint)
+{
+    return &breakpoint->place;
+}
+
 size_t breakpoint_address_count(const struct breakpoint *breakpoint)
 {
     return breakpoint->locations.count + breakpoint->resolvers.count;
@@ -78,7 +83,7 @@ static void add_place(struct breakpoint *breakpoint, const struct module *module
         location = (struct breakpoint_location){
             .address = module->bias + place->address,
             .line = place->line,
-            .is_inlined = place->is_inlined,
+            .file = place->file,
             .hidden_inline_frames = count_hidden_frames(module->symbols, place)};
     debugger_warn(breakpoint->debugger, add_location(breakpoint, location));
 }

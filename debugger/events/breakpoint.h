@@ -39,10 +39,12 @@ void breakpoint_set_enabled(struct breakpoint *breakpoint, bool enabled);
 /* The number of addresses that the place stands for now; 0 while it is pending. */
 size_t breakpoint_address_count(const struct breakpoint *breakpoint);
 
+const struct place *breakpoint_place(const struct breakpoint *breakpoint);
+
 struct breakpoint_location {
     uint64_t address;
+    const char *file; /* or NULL */
     int line;
-    bool is_inlined;
     unsigned hidden_inline_frames; /* as in `struct stop`, for a stop here */
 };
 

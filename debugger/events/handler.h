@@ -91,6 +91,9 @@ struct error *handler_parse_line(const char *text, const char *current_file, cha
 /* The value of `-count`: a number, or "infinity". */
 struct error *handler_parse_limit(const char *text, uint64_t *limit);
 
+/* "F returns VALUE", for the function at `function` that has just returned. The caller frees it. */
+char *handler_describe_return(struct thread *thread, uint64_t function);
+
 /* NULL past the last. */
 const struct event_kind *handler_event_kind(const struct debugger *debugger, size_t index);
 

@@ -19,7 +19,7 @@ struct awaited_call {
     bool is_trace;     /* the entry has passed the modifiers already */
 };
 
-static char *describe_return(struct thread *thread, uint64_t function)
+char *handler_describe_return(struct thread *thread, uint64_t function)
 {
     struct module *module = process_module_at(thread->process, function);
     struct symbols *symbols = module ? module_symbols(module) : NULL;
@@ -43,7 +43,7 @@ static void on_return(void *data, struct thread *thread)
     handler_fire(handler, (struct report){
                               .thread = thread,
                               .hidden_inline_frames = hidden,
-                              .message = is_shown ? describe_return(thread, call->function) : NULL});
+                              .message = is_shown ? handler_describe_return(thread, call->function) : NULL});
 }
 
 static struct awaited_call *new_call(const struct handler *handler, uint64_t function, bool is_trace)

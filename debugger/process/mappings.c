@@ -30,10 +30,8 @@ static void parse_line(char *line, struct process_mappings *mappings)
     mapping.executable = line[3] == 'x';
     mapping.shared = line[4] == 's';
     mapping.offset = strtoull(line + 5, &line, 16);
-    for (int skipped = 0; skipped < 2; skipped++) {
-        line += strspn(line, " ");
-        line += strcspn(line, " ");
-    }
+    line += 1 + strcspn(line + 1, " ");
+    mapping.inode = strtoull(line, &line, 10);
     mapping.path = line + strspn(line, " ");
     process_mappings_add(mappings, &mapping);
 }

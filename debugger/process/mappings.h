@@ -12,6 +12,7 @@
 struct process_mapping {
     uint64_t start, end;
     uint64_t offset;
+    uint64_t inode;
     bool readable, writable, executable, shared;
     bool deleted; /* the file no longer has that name */
     char *path;   /* or "[heap]" and the like; empty when anonymous */

@@ -1,0 +1,66 @@
+#include "commands/dbx/targets.h"
+
+#include "common/suggestion.h"
+#include "common/symbols/names.h"
+#include "debugger/debugger.h"
+#include "debugger/process/signals.h"
+
+typedef void lister(struct symbols *symbols, const char *prefix, symbols_offer *offer, void *context);
+
+static void offer(const char *name, void *completion)
+{
+    completion_offer(completion, name);
+}
+
+static void complete_from(struct shell *shell, struct completion *completion, lister *list)
+{
+    const struct process *process = debugger_process(session_of(shell)->debugger);
+    for (struct module *module = process ? process->modules : NULL; module; module = module->next) {
+        struct symbols *symbols = module_symbols(module);
+        if (symbols)
+            list(symbols, completion->prefix, offer, completion);
+        if (!*completion->prefix) /* the libraries would drown the program's own */
+            return;
+    }
+}
+
+void targets_complete_function(struct shell *shell, struct completion *completion)
+{
+    complete_from(shell, completion, symbols_complete_function);
+}
+
+void targets_complete_source_file(struct shell *shell, struct completion *completion)
+{
+    complete_from(shell, completion, symbols_complete_file);
+}
+
+void targets_complete_signal(UNUSED struct shell *shell, struct completion *completion)
+{
+    for (int signal = 1; signal < NSIG; signal++)
+        completion_offer(completion, signals_name(signal).text);
+}
+
+struct guess {
+    struct suggestion suggestion;
+    char *best;
+};
+
+static void consider(const char *name, void *context)
+{
+    struct guess *guess = context;
+    suggestion_consider(&guess->suggestion, name);
+    if (guess->suggestion.best == name) {
+        free(guess->best);
+        guess->suggestion.best = guess->best = string_copy(name);
+    }
+}
+
+char *targets_suggest(struct session *session, const char *typed, bool is_file)
+{
+    const struct process *process = debugger_process(session->debugger);
+    struct symbols *symbols = process && process->modules ? module_symbols(process->modules) : NULL;
+    struct guess guess = {.suggestion.typed = typed};
+    if (symbols)
+        (is_file ? symbols_complete_file : symbols_complete_function)(symbols, "", consider, &guess);
+    return guess.best;
+}

@@ -1,0 +1,15 @@
+/* The names that the commands of run control take: completing them, and guessing at a mistyped one. */
+#ifndef COMMANDS_DBX_TARGETS_H
+#define COMMANDS_DBX_TARGETS_H
+
+#include "commands/dbx/session.h"
+
+/* These fit `command.complete`. */
+void targets_complete_function(struct shell *shell, struct completion *completion);
+void targets_complete_source_file(struct shell *shell, struct completion *completion);
+void targets_complete_signal(struct shell *shell, struct completion *completion);
+
+/* The program's function, or source file, whose name is nearest; or NULL. The caller frees it. */
+char *targets_suggest(struct session *session, const char *typed, bool is_file);
+
+#endif
