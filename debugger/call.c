@@ -130,7 +130,8 @@ static struct error *perform(struct debugger *debugger, struct active_call *acti
     TRY(await_return(debugger, active, call));
     call->registers = thread->registers;
     TRY(thread_float_registers(thread, &call->float_registers));
-    return call->data_size ? process_read(thread->process, data, call->data, call->data_size) : NULL;
+    return call->data_size ? process_read(thread->process, data, call->data, call->data_size)
+                           : NULL;
 }
 
 /* A call that ends the program leaves it to finish. */

@@ -292,10 +292,11 @@ void debugger_report(struct debugger *debugger, struct report report)
 
 void debugger_request_stop(struct debugger *debugger, struct thread *thread, const char *message)
 {
-    debugger_report(debugger, (struct report){.thread = thread ? thread : debugger->thread,
-                                              .reason = STOP_HANDLER,
-                                              .message = string_copy(message),
-                                              .hidden_inline_frames = debugger->acting_hidden_frames});
+    debugger_report(debugger,
+                    (struct report){.thread = thread ? thread : debugger->thread,
+                                    .reason = STOP_HANDLER,
+                                    .message = string_copy(message),
+                                    .hidden_inline_frames = debugger->acting_hidden_frames});
 }
 
 static void set_flag(void *flag)

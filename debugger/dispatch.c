@@ -42,7 +42,8 @@ static void arrive(struct debugger *debugger, struct thread *thread, uint64_t pc
     breakpoints_dispatch(debugger, thread, pc);
 }
 
-static void on_trap(struct debugger *debugger, struct thread *thread, const struct wait_event *event)
+static void on_trap(struct debugger *debugger, struct thread *thread,
+                    const struct wait_event *event)
 {
     if (event->watches)
         watch_events_dispatch(debugger, thread, event->watches);
@@ -96,12 +97,14 @@ static void on_signal(struct debugger *debugger, struct thread *thread, const si
     } else {
         debugger->last_signal = thread->signal = *signal;
         if (!process_events_signal(debugger, thread, signal) && debugger->catches[signal->si_signo])
-            debugger_report(debugger, (struct report){
-                                          .thread = thread, .reason = STOP_SIGNAL, .signal = *signal});
+            debugger_report(
+                debugger,
+                (struct report){.thread = thread, .reason = STOP_SIGNAL, .signal = *signal});
     }
 }
 
-static void on_fork(struct debugger *debugger, struct thread *thread, const struct wait_event *event)
+static void on_fork(struct debugger *debugger, struct thread *thread,
+                    const struct wait_event *event)
 {
     NOTIFY(debugger, forked, thread, event->child)
     if (debugger->follows_child && !debugger->call && !debugger->child_to_follow &&

@@ -263,8 +263,9 @@ static void choose_signal(struct debugger *debugger, int signal)
     struct thread *signalled =
         process_thread_by_number(debugger->process, debugger->signalled_thread);
     debugger->signalled_thread = 0;
-    if (signalled && (signal ? signal == debugger->stop.signal.si_signo && signalled == debugger->thread
-                             : must_deliver_caught_signal(debugger)))
+    if (signalled &&
+        (signal ? signal == debugger->stop.signal.si_signo && signalled == debugger->thread
+                : must_deliver_caught_signal(debugger)))
         debugger->last_signal = signalled->signal = debugger->stop.signal;
     else if (signal && debugger->thread)
         debugger->last_signal = debugger->thread->signal =

@@ -283,15 +283,16 @@ void debugger_release(struct debugger *debugger)
 void lifecycle_follow_child(struct debugger *debugger)
 {
     struct process *parent = debugger->process;
-    struct process *child = process_create(&debugger->host, PROCESS_LIVE, debugger->child_to_follow);
+    struct process *child =
+        process_create(&debugger->host, PROCESS_LIVE, debugger->child_to_follow);
     bool shares_memory = debugger->child_shares_memory;
     child->attached = parent->attached;
     process_add_thread(child, child->pid)->halt = HALT_INTERRUPT;
     debugger->child_to_follow = 0;
     if (!shares_memory)
         sites_clean_child(parent, child->pid);
-    debugger_warn(debugger, error_format("leaving process %d for its child, %d", parent->pid,
-                                         child->pid));
+    debugger_warn(debugger,
+                  error_format("leaving process %d for its child, %d", parent->pid, child->pid));
     let_go(debugger);
     debugger_replace_process(debugger, child);
     /* The parent would die of a breakpoint in the memory that it lends. */

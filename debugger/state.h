@@ -48,7 +48,7 @@ struct debugger {
     ARRAY(struct subscription) subscriptions;
 
     struct stop stop;
-    
+
     unsigned stop_hidden_inline_frames; /* `stop` has 0 while another thread is selected */
     unsigned acting_hidden_frames;      /* of the report whose `when` body is running */
     bool crashed;
@@ -70,7 +70,7 @@ struct debugger {
     pid_t child_to_follow;
     bool child_shares_memory;
     bool is_killing;
-    siginfo_t last_signal; /* the last fault or `cont -sig` to be delivered */
+    siginfo_t last_signal;       /* the last fault or `cont -sig` to be delivered */
     struct thread *event_thread; /* the one whose event is being acted on */
     ARRAY(struct report) reports;
     struct active_call *call;

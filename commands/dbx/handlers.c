@@ -47,8 +47,8 @@ static void explain_pending(struct session *session, const struct handler *handl
         return;
     }
     AUTO_FREE char *hint = near ? string_format("; did you mean \"%s\"?", near) : string_copy("");
-    terminal_note("handler %d is pending until a library with the %s \"%s\" is loaded%s", handler->id,
-                  is_file ? "source file" : "function", place->name, hint);
+    terminal_note("handler %d is pending until a library with the %s \"%s\" is loaded%s",
+                  handler->id, is_file ? "source file" : "function", place->name, hint);
 }
 
 static struct error *create(struct session *session, const struct invocation *call)
@@ -103,9 +103,9 @@ static struct error *add_id(const struct debugger *debugger, const char *word, i
     bool all = strcmp(word, "all") == 0 || strcmp(word, "-all") == 0 || strcmp(word, "0") == 0;
     if (all || strcmp(word, "-temp") == 0) {
         HANDLER_FOREACH(handler, debugger)
-            if (all ? word[0] == '-' || !(handler->is_hidden || handler->is_permanent)
-                    : handler->is_temporary)
-                ARRAY_PUSH(ids, handler->id);
+        if (all ? word[0] == '-' || !(handler->is_hidden || handler->is_permanent)
+                : handler->is_temporary)
+            ARRAY_PUSH(ids, handler->id);
         return NULL;
     }
     uint64_t id;
@@ -143,8 +143,8 @@ static struct error *run_status(struct shell *shell, const struct invocation *ca
     ARRAY_FOREACH(id, &ids)
         show_handler(handler_find(debugger, *id), as_commands);
     HANDLER_FOREACH(handler, debugger)
-        if (!*word && (shows_hidden || !handler->is_hidden))
-            show_handler(handler, as_commands);
+    if (!*word && (shows_hidden || !handler->is_hidden))
+        show_handler(handler, as_commands);
     return NULL;
 }
 
@@ -166,8 +166,7 @@ static struct error *run_delete(struct shell *shell, const struct invocation *ca
     return NULL;
 }
 
-static bool is_at_line(const struct breakpoint *breakpoint,
-                       const char *file, int line)
+static bool is_at_line(const struct breakpoint *breakpoint, const char *file, int line)
 {
     const struct place *place = breakpoint_place(breakpoint);
     if (place->kind == PLACE_LINE && place->line == line &&
@@ -193,11 +192,12 @@ static struct error *run_clear(struct shell *shell, const struct invocation *cal
     else if (!thread)
         return error_format("the program is not stopped anywhere; give a line");
     AUTO_ARRAY id_array ids = {0};
-    HANDLER_FOREACH(handler, session->debugger) {
+    HANDLER_FOREACH(handler, session->debugger)
+    {
         const struct breakpoint *breakpoint = handler->fires_elsewhere ? NULL : handler->breakpoint;
-        if (breakpoint &&
-            (file ? is_at_line(breakpoint, file, line)
-                  : breakpoint_location_at(breakpoint, thread_register(thread, REGISTER_PC)) != NULL)) {
+        if (breakpoint && (file ? is_at_line(breakpoint, file, line)
+                                : breakpoint_location_at(
+                                      breakpoint, thread_register(thread, REGISTER_PC)) != NULL)) {
             printf("cleared ");
             handler->caused_stop = false;
             show_handler(handler, false);
@@ -257,7 +257,8 @@ static void complete_event(struct shell *shell, struct completion *completion)
     const struct event_kind *kind;
     if (completion->prefix[0] == '-')
         completion_offer_words(completion, "-if -in -count -temp -disable -thread -lwp");
-    for (size_t index = 0; (kind = handler_event_kind(session_of(shell)->debugger, index)); index++) {
+    for (size_t index = 0; (kind = handler_event_kind(session_of(shell)->debugger, index));
+         index++) {
         if (completion->argc == 1)
             completion_offer(completion, kind->name);
         else if (strcmp(previous + (*previous == '-'), kind->name) != 0 || !kind->usage)
@@ -278,37 +279,44 @@ static void complete_id(struct shell *shell, struct completion *completion)
         return;
     }
     completion_offer(completion, "all");
-    HANDLER_FOREACH(handler, session_of(shell)->debugger) {
+    HANDLER_FOREACH(handler, session_of(shell)->debugger)
+    {
         AUTO_FREE char *id = string_format("%d", handler->id);
         completion_offer(completion, id);
     }
 }
 
-#define CREATES(action, by_instruction) &(const struct creation){action, by_instruction}
+#define CREATES(action, by_instruction)                                                            \
+    &(const struct creation)                                                                       \
+    {                                                                                              \
+        action, by_instruction                                                                     \
+    }
 
 static const struct command commands[] = {
     {
         .name = "stop",
         .arguments = "EVENT [MODIFIER...]",
         .summary = "Stop the program at an event",
-        .help = "Events:\n"
-                "  in FUNCTION              every overload and inlined copy, after the prologue\n"
-                "  at [FILE:]LINE\n"
-                "  returns [FUNCTION]       it, or the current function, has just returned\n"
-                "  change VARIABLE          its value has changed\n"
-                "  access r|w|rw|x ADDRESS[, SIZE]\n"
-                "  sig SIGNAL    throw [TYPE]    timer SECONDS    exit [CODE]    fork    exec\n"
-                "  dlopen [LIBRARY]    dlclose [LIBRARY]    thr_create [THREAD]    thr_exit [THREAD]\n"
-                "Events of the collector:\n"
-                "  heapsize SIZE    alloc SIZE    lockwait TIME    slow FUNCTION TIME    race    deadlock\n"
-                "Modifiers:\n"
-                "  -if CONDITION            only if it holds\n"
-                "  -in FUNCTION             only while that is on the stack\n"
-                "  -thread t@N, -lwp l@N    only in that thread\n"
-                "  -count N|infinity        at every Nth time; or only count\n"
-                "  -temp                    once\n"
-                "  -disable                 not until \"handler -enable\"\n"
-                "In the body of a \"when\", a bare \"stop\" stops the program.",
+        .help =
+            "Events:\n"
+            "  in FUNCTION              every overload and inlined copy, after the prologue\n"
+            "  at [FILE:]LINE\n"
+            "  returns [FUNCTION]       it, or the current function, has just returned\n"
+            "  change VARIABLE          its value has changed\n"
+            "  access r|w|rw|x ADDRESS[, SIZE]\n"
+            "  sig SIGNAL    throw [TYPE]    timer SECONDS    exit [CODE]    fork    exec\n"
+            "  dlopen [LIBRARY]    dlclose [LIBRARY]    thr_create [THREAD]    thr_exit [THREAD]\n"
+            "Events of the collector:\n"
+            "  heapsize SIZE    alloc SIZE    lockwait TIME    slow FUNCTION TIME    race    "
+            "deadlock\n"
+            "Modifiers:\n"
+            "  -if CONDITION            only if it holds\n"
+            "  -in FUNCTION             only while that is on the stack\n"
+            "  -thread t@N, -lwp l@N    only in that thread\n"
+            "  -count N|infinity        at every Nth time; or only count\n"
+            "  -temp                    once\n"
+            "  -disable                 not until \"handler -enable\"\n"
+            "In the body of a \"when\", a bare \"stop\" stops the program.",
         .example = "stop in parse -if depth > 3\nstop at main.c:42 -temp\nstop change total",
         .flags = COMMAND_RAW,
         .data = CREATES(HANDLER_STOP, false),
@@ -406,5 +414,6 @@ static const struct command commands[] = {
     {0},
 };
 
-static const struct session_family family = {.title = "Handlers", .order = 20, .commands = commands};
+static const struct session_family family = {
+    .title = "Handlers", .order = 20, .commands = commands};
 SESSION_FAMILY(family);

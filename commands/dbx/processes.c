@@ -25,7 +25,8 @@ static struct error *find_by_name(const char *name, pid_t *pid)
         return NULL;
     ARRAY_FOREACH(candidate, &found)
         terminal_print(stdout, "%8d  %s\n", candidate->pid, candidate->command_line);
-    return error_format("%zu processes are named \"%s\"; attach to one by its ID", found.count, name);
+    return error_format("%zu processes are named \"%s\"; attach to one by its ID", found.count,
+                        name);
 }
 
 static struct error *attach(struct session *session, const char *program, const char *process)
@@ -55,7 +56,8 @@ static struct error *run_attach(struct shell *shell, const struct invocation *ca
 static void announce_program(const struct session *session)
 {
     if (!session->quiet)
-        terminal_print(stdout, "Reading %s\n", strrchr(debugger_program(session->debugger), '/') + 1);
+        terminal_print(stdout, "Reading %s\n",
+                       strrchr(debugger_program(session->debugger), '/') + 1);
 }
 
 static struct error *show_program(struct session *session)
@@ -81,7 +83,8 @@ static struct error *run_debug(struct shell *shell, const struct invocation *cal
         return command_usage_error(call->command);
     if (!subject) {
         if (is_number(program) && access(program, F_OK) != 0)
-            return error_format("there is no program %s; for a process, put - before its ID", program);
+            return error_format("there is no program %s; for a process, put - before its ID",
+                                program);
         TRY(debugger_load(session->debugger, program));
         announce_program(session);
         return NULL;
@@ -155,5 +158,6 @@ static const struct command commands[] = {
     {0},
 };
 
-static const struct session_family family = {.title = "Processes", .order = 25, .commands = commands};
+static const struct session_family family = {
+    .title = "Processes", .order = 25, .commands = commands};
 SESSION_FAMILY(family);

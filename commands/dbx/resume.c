@@ -1,15 +1,17 @@
 /* Letting a stopped program go on: cont, the steps, and which signals stop it. */
-#include "commands/dbx/targets.h"
 #include "commands/dbx/stops.h"
+#include "commands/dbx/targets.h"
 #include "commands/dbx/threads.h"
 #include "commands/dbx/visit.h"
 #include "common/symbols/names.h"
 #include "common/text.h"
+#include "common/units.h"
 #include "debugger/events/handler.h"
 #include "debugger/events/step.h"
 #include "debugger/process/signals.h"
 
 #include <ctype.h>
+#include <stdio.h>
 
 /* What `cont` and the steps have in common. */
 struct resumption {
@@ -63,7 +65,8 @@ static struct error *jump_to_line(struct session *session, const char *text)
 {
     const struct frame *frame = visit_select_frame(session, 0) ? visit_frame(session) : NULL;
     if (!frame || !frame->source.file)
-        return error_format("\"cont at\" needs a program that is stopped in a function with source");
+        return error_format(
+            "\"cont at\" needs a program that is stopped in a function with source");
     AUTO_FREE char *file = NULL;
     int line;
     TRY(handler_parse_line(text, frame->source.file, &file, &line));
@@ -84,7 +87,8 @@ static struct error *run_cont(struct shell *shell, const struct invocation *call
     TRY(parse(session, call, &parsed));
     if (parsed.line)
         TRY(jump_to_line(session, parsed.line));
-    if (debugger_is_running(debugger) && !parsed.step.signal) /* in a `when`, which goes on anyway */
+    if (debugger_is_running(debugger) &&
+        !parsed.step.signal) /* in a `when`, which goes on anyway */
         return NULL;
     if (parsed.follow)
         debugger_follow_child(debugger, strcmp(parsed.follow, "child") == 0);
@@ -166,15 +170,20 @@ static void complete_resumption(struct shell *shell, struct completion *completi
         completion_offer_words(completion, strcmp(previous, "step") == 0 ? "up to -sig" : "-sig");
 }
 
-#define KIND(kind) &(const enum step_kind){kind}
+#define KIND(kind)                                                                                 \
+    &(const enum step_kind)                                                                        \
+    {                                                                                              \
+        kind                                                                                       \
+    }
 
 static const struct command commands[] = {
     {
         .name = "cont",
         .arguments = "[at LINE] [THREAD] [-sig SIGNAL] [-follow parent|child]",
         .summary = "Let the program run on",
-        .help = "A signal that stopped the program is dropped, unless -sig passes it on, as in\n"
-                "\"cont -sig $sig\". An abort, and a fault that nothing has mended, end the program.",
+        .help =
+            "A signal that stopped the program is dropped, unless -sig passes it on, as in\n"
+            "\"cont -sig $sig\". An abort, and a fault that nothing has mended, end the program.",
         .example = "cont\ncont -sig USR1",
         .run = run_cont,
         .complete = complete_resumption,

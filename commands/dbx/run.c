@@ -13,8 +13,7 @@
 
 enum { REPLACE = O_WRONLY | O_CREAT | O_TRUNC, APPEND = O_WRONLY | O_CREAT | O_APPEND };
 
-static const struct redirector
-{
+static const struct redirector {
     const char *text;
     struct redirection redirection;
     bool takes_errors_too;
@@ -30,10 +29,12 @@ static const struct redirector
 
 static const struct redirection errors_to_output = {STDERR_FILENO, .source = STDOUT_FILENO};
 
-static struct error *take_redirection(struct launch *launch, const struct invocation *call, int *index)
+static struct error *take_redirection(struct launch *launch, const struct invocation *call,
+                                      int *index)
 {
     const char *text = call->argv[*index];
-    for (const struct redirector *known = operators; known < operators + COUNT_OF(operators); known++) {
+    for (const struct redirector *known = operators; known < operators + COUNT_OF(operators);
+         known++) {
         if (strcmp(known->text, text) != 0)
             continue;
         struct redirection redirection = known->redirection;

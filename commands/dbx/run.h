@@ -3,7 +3,8 @@
 
 #include "debugger/process/launch.h"
 
-/* The arguments and redirections as they would be typed, each after a blank. The caller frees it. */
+/* The arguments and redirections as they would be typed, each after a blank. The caller frees it.
+ */
 char *run_describe_arguments(const struct launch *launch);
 
 #endif

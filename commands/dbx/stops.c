@@ -92,7 +92,8 @@ static void show_live_stop(struct session *session, const struct stop *stop, boo
         terminal_print(stdout, "%s\n", stop->message);
     show_thread_prefix(thread, stdout);
     if (stop->reason == STOP_SIGNAL)
-        printf("%ssignal %s (%s) ", debugger_is_live(session->debugger) ? "" : "program terminated by ",
+        printf("%ssignal %s (%s) ",
+               debugger_is_live(session->debugger) ? "" : "program terminated by ",
                signals_name(stop->signal.si_signo).text, signals_cause(&stop->signal));
     else
         printf("stopped ");

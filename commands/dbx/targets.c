@@ -5,7 +5,8 @@
 #include "debugger/debugger.h"
 #include "debugger/process/signals.h"
 
-typedef void lister(struct symbols *symbols, const char *prefix, symbols_offer *offer, void *context);
+typedef void lister(struct symbols *symbols, const char *prefix, symbols_offer *offer,
+                    void *context);
 
 static void offer(const char *name, void *completion)
 {
@@ -61,6 +62,7 @@ char *targets_suggest(struct session *session, const char *typed, bool is_file)
     struct symbols *symbols = process && process->modules ? module_symbols(process->modules) : NULL;
     struct guess guess = {.suggestion.typed = typed};
     if (symbols)
-        (is_file ? symbols_complete_file : symbols_complete_function)(symbols, "", consider, &guess);
+        (is_file ? symbols_complete_file : symbols_complete_function)(symbols, "", consider,
+                                                                      &guess);
     return guess.best;
 }

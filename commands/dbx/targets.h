@@ -1,4 +1,5 @@
-/* The names that the commands of run control take: completing them, and guessing at a mistyped one. */
+/* The names that the commands of run control take: completing them, and guessing at a mistyped one.
+ */
 #ifndef COMMANDS_DBX_TARGETS_H
 #define COMMANDS_DBX_TARGETS_H
 

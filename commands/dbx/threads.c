@@ -22,8 +22,8 @@ struct error *threads_find(struct session *session, const char *name, struct thr
     const struct process *process = debugger_process(session->debugger);
     bool is_tid = text_starts_with(name, "l@");
     uint64_t number = 0;
-    AUTO_ERROR struct error *error =
-        units_parse_count(name + (is_tid || text_starts_with(name, "t@") ? 2 : 0), 1, INT_MAX, &number);
+    AUTO_ERROR struct error *error = units_parse_count(
+        name + (is_tid || text_starts_with(name, "t@") ? 2 : 0), 1, INT_MAX, &number);
     *result = error    ? NULL
               : is_tid ? process_thread_by_tid(process, (pid_t)number)
                        : process_thread_by_number(process, (int)number);
@@ -65,10 +65,11 @@ static void show_thread(const struct debugger *debugger, struct thread *thread)
     const struct frame *frame = stack_frame(stack, 0);
     AUTO_FREE char *state = describe_state(thread, stop);
     AUTO_FREE char *start = string_format("%s()", start_function(stack));
-    terminal_print(stdout, "%c%c t@%-3d l@%-7d %-20s %-14s in %s()", thread == stop->thread ? '*' : ' ',
-                   is_current ? '>' : ' ', thread->number, thread->tid, start, state,
-                   frame ? frame_function_name(frame) : "??");
-    AUTO_FREE char *name = debugger_is_live(debugger) ? attach_status_field(thread->tid, "Name") : NULL;
+    terminal_print(stdout, "%c%c t@%-3d l@%-7d %-20s %-14s in %s()",
+                   thread == stop->thread ? '*' : ' ', is_current ? '>' : ' ', thread->number,
+                   thread->tid, start, state, frame ? frame_function_name(frame) : "??");
+    AUTO_FREE char *name =
+        debugger_is_live(debugger) ? attach_status_field(thread->tid, "Name") : NULL;
     terminal_print(stdout, name ? "  \"%s\"\n" : "\n", name);
     stack_destroy(stack);
 }
@@ -115,9 +116,10 @@ static const struct command commands[] = {
         .name = "threads",
         .synonyms = "lwps",
         .summary = "List the threads",
-        .help = "Each line has the thread, the kernel's ID for it, the function that it started in,\n"
-                "its state, where it is and its name. * marks the thread that caused the stop,\n"
-                "and > the current one.",
+        .help =
+            "Each line has the thread, the kernel's ID for it, the function that it started in,\n"
+            "its state, where it is and its name. * marks the thread that caused the stop,\n"
+            "and > the current one.",
         .example = "threads",
         .flags = COMMAND_NO_ARGUMENTS,
         .run = run_threads,
@@ -134,5 +136,6 @@ static const struct command commands[] = {
     {0},
 };
 
-static const struct session_family family = {.title = "Processes", .order = 26, .commands = commands};
+static const struct session_family family = {
+    .title = "Processes", .order = 26, .commands = commands};
 SESSION_FAMILY(family);

@@ -46,7 +46,8 @@ size_t breakpoint_address_count(const struct breakpoint *breakpoint)
     return breakpoint->locations.count + breakpoint->resolvers.count;
 }
 
-static struct error *add_location(struct breakpoint *breakpoint, struct breakpoint_location location)
+static struct error *add_location(struct breakpoint *breakpoint,
+                                  struct breakpoint_location location)
 {
     if (breakpoint_location_at(breakpoint, location.address))
         return NULL;
@@ -80,11 +81,11 @@ static void add_place(struct breakpoint *breakpoint, const struct module *module
     if (breakpoint->place.kind == PLACE_ENTRY && place->is_inlined)
         return;
     if (breakpoint->place.kind != PLACE_ENTRY)
-        location = (struct breakpoint_location){
-            .address = module->bias + place->address,
-            .line = place->line,
-            .file = place->file,
-            .hidden_inline_frames = count_hidden_frames(module->symbols, place)};
+        location = (struct breakpoint_location){.address = module->bias + place->address,
+                                                .line = place->line,
+                                                .file = place->file,
+                                                .hidden_inline_frames =
+                                                    count_hidden_frames(module->symbols, place)};
     debugger_warn(breakpoint->debugger, add_location(breakpoint, location));
 }
 
@@ -213,12 +214,14 @@ void breakpoints_resolve_indirect(struct debugger *debugger, struct thread *thre
     for (size_t index = 0; thread && index < debugger->breakpoints.count; index++) {
         struct breakpoint *breakpoint;
         while ((breakpoint = debugger->breakpoints.items[index]) && breakpoint->resolvers.count) {
-            struct call call = {.function = breakpoint->resolvers.items[--breakpoint->resolvers.count],
+            struct call call = {.function =
+                                    breakpoint->resolvers.items[--breakpoint->resolvers.count],
                                 .timeout_ns = NS_PER_S};
             struct error *error = debugger_call(debugger, thread, &call);
             if (!error && debugger->breakpoints.items[index])
-                error = add_location(breakpoint, (struct breakpoint_location){
-                                                     .address = call.registers.value[REGISTER_RAX]});
+                error = add_location(
+                    breakpoint,
+                    (struct breakpoint_location){.address = call.registers.value[REGISTER_RAX]});
             debugger_warn(debugger, error_prefix(error, "cannot tell which variant of an indirect "
                                                         "function is in use"));
         }

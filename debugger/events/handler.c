@@ -163,7 +163,8 @@ static void describe_modifiers(const struct handler *handler, struct buffer *out
     if (handler->condition)
         buffer_format(out, " -if %s", condition_text(handler->condition));
     if (handler->within)
-        buffer_format(out, strchr(handler->within, ' ') ? " -in \"%s\"" : " -in %s", handler->within);
+        buffer_format(out, strchr(handler->within, ' ') ? " -in \"%s\"" : " -in %s",
+                      handler->within);
     if (handler->limit == HANDLER_NEVER)
         buffer_append_string(out, " -count infinity");
     else if (handler->limit)
@@ -208,13 +209,13 @@ static bool condition_holds(struct handler *handler, struct thread *thread,
     AUTO_ERROR struct error *error =
         condition_test(handler->condition, debugger, thread, hidden_inline_frames, &is_true);
     if (error)
-        debugger_report(debugger, (struct report){
-                                      .thread = thread,
-                                      .reason = STOP_HANDLER,
-                                      .hidden_inline_frames = hidden_inline_frames,
-                                      .message = string_format("cannot test the condition of "
-                                                               "handler %d: %s",
-                                                               handler->id, error->message)});
+        debugger_report(debugger,
+                        (struct report){.thread = thread,
+                                        .reason = STOP_HANDLER,
+                                        .hidden_inline_frames = hidden_inline_frames,
+                                        .message = string_format("cannot test the condition of "
+                                                                 "handler %d: %s",
+                                                                 handler->id, error->message)});
     return !error && is_true;
 }
 

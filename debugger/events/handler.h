@@ -55,7 +55,7 @@ struct handler {
     int thread_number;           /* -thread, or 0 */
     pid_t tid;                   /* -lwp, or 0 */
     uint64_t limit;              /* -count: 0 without one, or HANDLER_NEVER */
-    uint64_t count;              /* of events that passed the other modifiers, since it last fired */
+    uint64_t count; /* of events that passed the other modifiers, since it last fired */
     bool is_temporary, is_hidden, is_permanent;
     bool caused_stop; /* it fired at the last stop */
 };
@@ -86,7 +86,8 @@ struct handler *handler_find(const struct debugger *debugger, int id);
 char *handler_describe(const struct handler *handler);
 
 /* [FILE:]LINE, without quotes. The caller frees `*file`. */
-struct error *handler_parse_line(const char *text, const char *current_file, char **file, int *line);
+struct error *handler_parse_line(const char *text, const char *current_file, char **file,
+                                 int *line);
 
 /* The value of `-count`: a number, or "infinity". */
 struct error *handler_parse_limit(const char *text, uint64_t *limit);

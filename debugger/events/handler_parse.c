@@ -164,7 +164,8 @@ static bool is_near_modifier(const struct token *token)
 {
     AUTO_FREE char *word = unquoted(token);
     struct suggestion suggestion = {.typed = word};
-    for (size_t index = 0; word[0] == '-' && isalpha((unsigned char)word[1]) && index < COUNT_OF(modifiers); index++)
+    for (size_t index = 0;
+         word[0] == '-' && isalpha((unsigned char)word[1]) && index < COUNT_OF(modifiers); index++)
         suggestion_consider(&suggestion, modifiers[index]);
     return suggestion.best != NULL;
 }

@@ -40,13 +40,15 @@ static void on_return(void *data, struct thread *thread)
     if (call->is_trace ? !handler->enabled : !handler_accepts(handler, thread, hidden))
         return;
     bool is_shown = handler->action != HANDLER_WHEN;
-    handler_fire(handler, (struct report){
-                              .thread = thread,
-                              .hidden_inline_frames = hidden,
-                              .message = is_shown ? handler_describe_return(thread, call->function) : NULL});
+    handler_fire(handler,
+                 (struct report){
+                     .thread = thread,
+                     .hidden_inline_frames = hidden,
+                     .message = is_shown ? handler_describe_return(thread, call->function) : NULL});
 }
 
-static struct awaited_call *new_call(const struct handler *handler, uint64_t function, bool is_trace)
+static struct awaited_call *new_call(const struct handler *handler, uint64_t function,
+                                     bool is_trace)
 {
     struct awaited_call call = {handler->debugger, handler->id, function, is_trace};
     return memory_copy(&call, sizeof call);
@@ -91,8 +93,9 @@ static char *trace_call(struct handler *handler, struct thread *thread, unsigned
 static void on_place(void *data, struct thread *thread)
 {
     struct handler *handler = data;
-    unsigned hidden = breakpoint_location_at(handler->breakpoint, thread_register(thread, REGISTER_PC))
-                          ->hidden_inline_frames;
+    unsigned hidden =
+        breakpoint_location_at(handler->breakpoint, thread_register(thread, REGISTER_PC))
+            ->hidden_inline_frames;
     if (!handler_accepts(handler, thread, hidden))
         return;
     struct report report = {.thread = thread, .hidden_inline_frames = hidden};
@@ -237,7 +240,8 @@ static void await_active_calls(struct handler *handler, const char *name)
         while (count--) { /* the oldest first */
             const struct frame *frame = stack_frame(stack, count);
             bool will_enter = breakpoint_location_at(handler->breakpoint, frame->pc) &&
-                              frame->registers.is_innermost && frame->thread->arrived_at != frame->pc;
+                              frame->registers.is_innermost &&
+                              frame->thread->arrived_at != frame->pc;
             if (frame->kind == FRAME_CALL && frame->symbols && !will_enter &&
                 symbols_name_matches(frame->source.function->name, name))
                 error_destroy(await_frame(handler, frame, false));
@@ -274,7 +278,8 @@ static char *thrown_type(struct thread *thread)
                   sizeof mangled);
     AUTO_FREE char *symbol = string_format("_ZTS%s", mangled + (mangled[0] == '*'));
     AUTO_FREE char *name = demangle(symbol, true);
-    return string_copy(strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : mangled);
+    return string_copy(strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix)
+                                                                  : mangled);
 }
 
 static void on_throw(void *data, struct thread *thread)

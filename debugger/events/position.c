@@ -26,13 +26,15 @@ void position_find(struct process *process, uint64_t address, struct position *r
     result->depth = symbols_resolve(symbols, result->address, result->frames);
     if (!symbols_line_at(symbols, result->address, &result->row))
         result->row = (struct symbols_line){0};
-    const char *file = result->row.file ? result->row.file : position_frame(result, 0)->function->file;
+    const char *file =
+        result->row.file ? result->row.file : position_frame(result, 0)->function->file;
     result->has_source = file && !is_system_code(module, file);
 }
 
 static bool is_same_call(const struct symbols_frame *one, const struct symbols_frame *other)
 {
-    return one->function == other->function && (!one->is_inlined || one->die.addr == other->die.addr);
+    return one->function == other->function &&
+           (!one->is_inlined || one->die.addr == other->die.addr);
 }
 
 size_t position_common_depth(const struct position *one, const struct position *other)

@@ -49,8 +49,8 @@ static struct error *listen_for_number(struct handler *handler, const struct obs
     if (count)
         TRY(units_parse_count(words[0] + (text_starts_with(words[0], "t@") ? 2 : 0), 0, INT_MAX,
                               &number));
-    return start_listening(handler,
-                           (struct listener){.observer = observer, .number = count ? (int)number : -1});
+    return start_listening(
+        handler, (struct listener){.observer = observer, .number = count ? (int)number : -1});
 }
 
 static struct error *create_signal(struct handler *handler, size_t count, char *const *words)
@@ -64,7 +64,8 @@ static struct error *create_signal(struct handler *handler, size_t count, char *
     return start_listening(handler, listener);
 }
 
-bool process_events_signal(struct debugger *debugger, struct thread *thread, const siginfo_t *signal)
+bool process_events_signal(struct debugger *debugger, struct thread *thread,
+                           const siginfo_t *signal)
 {
     bool found = false;
     struct handler *handler;
@@ -120,9 +121,9 @@ static struct error *create_library(struct handler *handler, size_t count, char 
     if (count > 1)
         return handler_usage_error(handler);
     return start_listening(
-        handler,
-        (struct listener){.observer = strcmp(handler->kind->name, "dlopen") == 0 ? &loads : &unloads,
-                          .library = count ? string_copy(words[0]) : NULL});
+        handler, (struct listener){
+                     .observer = strcmp(handler->kind->name, "dlopen") == 0 ? &loads : &unloads,
+                     .library = count ? string_copy(words[0]) : NULL});
 }
 
 static void on_thread_created(void *data, struct thread *thread)
@@ -177,7 +178,8 @@ static void on_forked(void *data, struct thread *parent, pid_t child)
 
 static void on_executed(void *data, struct process *process)
 {
-    AUTO_FREE char *message = string_format("executing %s", process->modules ? process->modules->path : "??");
+    AUTO_FREE char *message =
+        string_format("executing %s", process->modules ? process->modules->path : "??");
     handler_trigger(data, process->threads[0], message);
 }
 

@@ -77,7 +77,8 @@ const struct frame *step_caller_of(const struct frame *frame)
 size_t step_first_frame_with_source(const struct frame *frame)
 {
     struct position position;
-    for (const struct frame *outer = frame; outer; outer = stack_frame(frame->stack, outer->index + 1)) {
+    for (const struct frame *outer = frame; outer;
+         outer = stack_frame(frame->stack, outer->index + 1)) {
         position_find(frame->thread->process, outer->code_pc, &position);
         if (position.has_source && outer->source.file)
             return outer->index;
@@ -129,7 +130,8 @@ static void run_to(struct step *step, struct goal goal)
 
 static void run_to_frame(struct step *step, const struct frame *frame)
 {
-    run_to(step, (struct goal){frame->pc, frame->registers.value[REGISTER_SP], .leaves_frame = true});
+    run_to(step,
+           (struct goal){frame->pc, frame->registers.value[REGISTER_SP], .leaves_frame = true});
 }
 
 void step_cancel(struct debugger *debugger)
@@ -339,7 +341,8 @@ static void follow_call(struct step *step, bool is_tail_call)
 {
     step->phase = PHASE_STUBS;
     step->call_return = (struct goal){.leaves_frame = is_tail_call};
-    context_entry_return(step->thread, &step->call_return.address, &step->call_return.stack_pointer);
+    context_entry_return(step->thread, &step->call_return.address,
+                         &step->call_return.stack_pointer);
     check_callee(step);
 }
 
@@ -525,6 +528,7 @@ bool step_prepare(struct debugger *debugger, struct thread *thread)
                        &instruction);
     step->last_instruction = instruction.kind;
     if (steps_over(step, &instruction))
-        run_to(step, (struct goal){.address = pc + instruction.size, .stack_pointer = stack_pointer});
+        run_to(step,
+               (struct goal){.address = pc + instruction.size, .stack_pointer = stack_pointer});
     return !step->goal.address;
 }

@@ -23,7 +23,7 @@ struct watch {
     unsigned slots;
     uint8_t bytes[MOST_BYTES];
     uint64_t write_count; /* the process's, when `bytes` were read */
-    char *shown; /* the value as text */
+    char *shown;          /* the value as text */
     struct return_watch *end_of_frame;
 };
 
@@ -83,8 +83,9 @@ static void on_end_of_frame(void *data, struct thread *thread)
     struct watch *watch = handler->state;
     watch->end_of_frame = NULL;
     if (thread)
-        debugger_warn(handler->debugger, error_format("%s no longer exists, so handler %d is deleted",
-                                                      watch->text, handler->id));
+        debugger_warn(handler->debugger,
+                      error_format("%s no longer exists, so handler %d is deleted", watch->text,
+                                   handler->id));
     handler_delete(handler);
 }
 
@@ -194,9 +195,9 @@ static struct error *create_watch(struct handler *handler, struct watch watch)
 static struct error *create_change(struct handler *handler, UNUSED size_t count,
                                    UNUSED char *const *words)
 {
-    return create_watch(handler, (struct watch){.text = string_copy(handler->arguments),
-                                                .is_change = true,
-                                                .writes = true});
+    return create_watch(
+        handler,
+        (struct watch){.text = string_copy(handler->arguments), .is_change = true, .writes = true});
 }
 
 /* The comma that is in no brackets, or NULL. */
@@ -237,7 +238,9 @@ static struct error *create_access(struct handler *handler, size_t count, char *
 
 static char *describe_access(const struct watch *watch, bool has_changed)
 {
-    const char *verb = has_changed || !watch->reads ? "written" : watch->writes ? "accessed" : "read";
+    const char *verb = has_changed || !watch->reads ? "written"
+                       : watch->writes              ? "accessed"
+                                                    : "read";
     return string_format("watchpoint %s (0x%" PRIx64 "[%" PRIu64 "]) was %s", watch->text,
                          watch->address, watch->size, verb);
 }
@@ -258,11 +261,11 @@ static void on_hit(struct handler *handler, struct thread *thread)
     if (old && strcmp(old, watch->shown) == 0 && watch->size <= WATCH_SLOT_BYTES)
         return; /* a neighbouring bit-field */
     if (handler_accepts(handler, thread, 0))
-        handler_fire(handler, (struct report){
-                                  .thread = thread,
-                                  .message = old ? string_format("%s changed from %s to %s",
-                                                                 watch->text, old, watch->shown)
-                                                 : describe_access(watch, has_changed)});
+        handler_fire(handler,
+                     (struct report){.thread = thread,
+                                     .message = old ? string_format("%s changed from %s to %s",
+                                                                    watch->text, old, watch->shown)
+                                                    : describe_access(watch, has_changed)});
 }
 
 void watch_events_dispatch(struct debugger *debugger, struct thread *thread, unsigned slots)

@@ -265,7 +265,8 @@ static size_t read_mapped(struct process *process, uint64_t address, uint8_t *bu
         return 0;
     AUTO_CLOSE int descriptor = open(mapping->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     size = MIN(size, PAGE_SIZE - address % PAGE_SIZE); /* the next page may have been dumped */
-    ssize_t count = pread(descriptor, buffer, size, (off_t)(mapping->offset + address - mapping->start));
+    ssize_t count =
+        pread(descriptor, buffer, size, (off_t)(mapping->offset + address - mapping->start));
     return count < 0 ? 0 : (size_t)count;
 }
 
@@ -274,9 +275,9 @@ size_t core_read(struct process *process, uint64_t address, uint8_t *buffer, siz
     size_t done = 0;
     for (size_t count = 1; count && done < size; done += count) {
         const Elf64_Phdr *segment = dumped_segment_at(process->core, address + done);
-        count = segment
-                    ? read_dumped(process->core, segment, address + done, buffer + done, size - done)
-                    : read_mapped(process, address + done, buffer + done, size - done);
+        count = segment ? read_dumped(process->core, segment, address + done, buffer + done,
+                                      size - done)
+                        : read_mapped(process, address + done, buffer + done, size - done);
     }
     return done;
 }

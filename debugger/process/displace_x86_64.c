@@ -183,7 +183,13 @@ static bool branch_is_taken(uint8_t condition, uint64_t flags)
     bool carry = flags & 0x1, parity = flags & 0x4, zero = flags & 0x40, sign = flags & 0x80,
          overflow = flags & 0x800;
     const bool holds[] = {
-        overflow, carry, zero, carry || zero, sign, parity, sign != overflow,
+        overflow,
+        carry,
+        zero,
+        carry || zero,
+        sign,
+        parity,
+        sign != overflow,
         zero || sign != overflow,
     };
     return holds[condition >> 1] != (condition & 1);

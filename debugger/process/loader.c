@@ -122,7 +122,8 @@ void loader_unload_all(struct process *process)
 /* The address of the loader's `struct r_debug`, or 0 before it has started. */
 static uint64_t find_rendezvous(struct process *process)
 {
-    const struct module *program = process_module_at(process, process_auxiliary_value(process, AT_ENTRY));
+    const struct module *program =
+        process_module_at(process, process_auxiliary_value(process, AT_ENTRY));
     if (!program || !program->dynamic)
         return 0;
     Elf64_Dyn entries[MOST_DYNAMIC_ENTRIES];
@@ -210,8 +211,8 @@ static uint64_t find_hook(struct process *process)
         module = process->modules;
     struct symbols *symbols = module ? module_symbols(module) : NULL;
     struct symbols_symbol symbol;
-    if (symbols &&
-        (symbols_find_export(symbols, name, &symbol) || symbols_find_symbol(symbols, name, &symbol)))
+    if (symbols && (symbols_find_export(symbols, name, &symbol) ||
+                    symbols_find_symbol(symbols, name, &symbol)))
         return module->bias + symbol.address;
     return 0;
 }
@@ -239,7 +240,8 @@ bool loader_notice_change(struct process *process)
 {
     uint64_t rendezvous = find_rendezvous(process);
     struct r_debug state;
-    if (rendezvous && process_read_some(process, rendezvous, &state, sizeof state) == sizeof state &&
+    if (rendezvous &&
+        process_read_some(process, rendezvous, &state, sizeof state) == sizeof state &&
         state.r_state != RT_CONSISTENT)
         return false;
     struct error *error = read_modules(process);

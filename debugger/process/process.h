@@ -50,7 +50,7 @@ struct process {
     struct process_host *host;
     struct buffer auxiliary_vector;
     struct core *core;
-    int memory; /* /proc/PID/mem */
+    int memory;      /* /proc/PID/mem */
     bool leaderless; /* the leader had exited before the attach, so it is not traced */
     bool ended;
     int wait_status; /* once it has ended */
@@ -59,7 +59,7 @@ struct process {
     ARRAY(struct early_stop) early_stops;
     struct sites sites;
     struct watches watches;
-    uint64_t loader_hook;  /* the function that the loader calls around each change, or 0 */
+    uint64_t loader_hook; /* the function that the loader calls around each change, or 0 */
     uint64_t write_count; /* of the user's changes to memory and registers */
 };
 

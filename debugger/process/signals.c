@@ -52,8 +52,9 @@ struct error *signals_parse(const char *text, int *signal)
     }
     if (suggestion.best)
         return error_format("\"%s\" is not a signal; did you mean %s?", text, suggestion.best);
-    return error_format("\"%s\" is not a signal; give a name such as USR1, or a number from 1 to %d",
-                        text, NSIG - 1);
+    return error_format(
+        "\"%s\" is not a signal; give a name such as USR1, or a number from 1 to %d", text,
+        NSIG - 1);
 }
 
 const char *signals_cause(const siginfo_t *signal)

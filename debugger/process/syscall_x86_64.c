@@ -49,10 +49,10 @@ uint64_t syscall_clone_flags(struct thread *thread)
 static bool fails_on_any_stop(long number)
 {
     static const long numbers[] = {
-        SYS_epoll_wait, SYS_epoll_pwait, SYS_epoll_pwait2,   SYS_rt_sigtimedwait, SYS_semop,
-        SYS_semtimedop, SYS_accept,      SYS_accept4,        SYS_connect,         SYS_recvfrom,
-        SYS_recvmsg,    SYS_recvmmsg,    SYS_sendto,         SYS_sendmsg,         SYS_sendmmsg,
-        SYS_read,       SYS_readv,       SYS_write,          SYS_writev,          SYS_sendfile,
+        SYS_epoll_wait, SYS_epoll_pwait,  SYS_epoll_pwait2,   SYS_rt_sigtimedwait, SYS_semop,
+        SYS_semtimedop, SYS_accept,       SYS_accept4,        SYS_connect,         SYS_recvfrom,
+        SYS_recvmsg,    SYS_recvmmsg,     SYS_sendto,         SYS_sendmsg,         SYS_sendmmsg,
+        SYS_read,       SYS_readv,        SYS_write,          SYS_writev,          SYS_sendfile,
         SYS_splice,     SYS_io_getevents, SYS_io_uring_enter,
     };
     for (size_t index = 0; index < COUNT_OF(numbers); index++)
@@ -81,7 +81,8 @@ bool syscall_will_restart(struct thread *thread)
 void syscall_restart(struct thread *thread)
 {
     bool has_remainder = result_of(thread) == RESTART_REMAINDER;
-    set_register(thread, REGISTER_RAX, has_remainder ? SYS_restart_syscall : syscall_number(thread));
+    set_register(thread, REGISTER_RAX,
+                 has_remainder ? SYS_restart_syscall : syscall_number(thread));
     set_register(thread, REGISTER_ORIG_RAX, -1);
     thread->registers.value[REGISTER_PC] -= SYSCALL_INSTRUCTION_SIZE;
 }
@@ -94,7 +95,8 @@ static long number_in_code(struct thread *thread)
         uint8_t opcode;
         uint32_t number;
     } move;
-    uint64_t address = thread_register(thread, REGISTER_PC) - SYSCALL_INSTRUCTION_SIZE - sizeof move;
+    uint64_t address =
+        thread_register(thread, REGISTER_PC) - SYSCALL_INSTRUCTION_SIZE - sizeof move;
     bool found = process_read_some(thread->process, address, &move, sizeof move) == sizeof move &&
                  move.opcode == 0xb8 &&
                  (move.number == SYS_nanosleep || move.number == SYS_clock_nanosleep ||

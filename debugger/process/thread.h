@@ -34,13 +34,13 @@ struct thread {
     struct wait_event event; /* reported by the kernel, and not yet acted on */
     siginfo_t signal;        /* to deliver when it resumes, unless si_signo is 0 */
     enum thread_halt halt;
-    unsigned holds;      /* while above 0, it is not resumed and its event is not acted on */
-    bool kernel_has_signal; /* `event.signal` is as the kernel holds it */
-    bool stepping;       /* it was last resumed for one instruction */
-    bool exit_announced; /* observers know that it is ending */
-    int sent_signal;     /* sent by the debugger, to be delivered without a report... */
+    unsigned holds;             /* while above 0, it is not resumed and its event is not acted on */
+    bool kernel_has_signal;     /* `event.signal` is as the kernel holds it */
+    bool stepping;              /* it was last resumed for one instruction */
+    bool exit_announced;        /* observers know that it is ending */
+    int sent_signal;            /* sent by the debugger, to be delivered without a report... */
     siginfo_t sent_information; /* ...and with this in place of its own */
-    long restarted_call; /* the system call that restart_syscall stands for, plus one */
+    long restarted_call;        /* the system call that restart_syscall stands for, plus one */
     unsigned watch_generation;
 
     struct registers registers;

@@ -169,7 +169,8 @@ static struct thread *keep_survivor_of_exec(struct process *process)
     for (size_t index = process->thread_count; index-- > 0;)
         if (process->threads[index] != survivor)
             process_remove_thread(process, process->threads[index]);
-    *survivor = (struct thread){.process = process, .tid = process->pid, .number = survivor->number};
+    *survivor =
+        (struct thread){.process = process, .tid = process->pid, .number = survivor->number};
     sites_forget(process, 0, UINT64_MAX);
     return survivor;
 }
