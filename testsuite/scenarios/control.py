@@ -1,0 +1,36 @@
+"""What the tests of run control share."""
+import re
+
+from harness import line_of
+
+BASICS = "control/basics.c"
+
+
+def stops(output):
+    """The function and line of each stop."""
+    return [(name, int(line)) for name, line in re.findall(r"stopped in (\S+) at line (\d+)", output)]
+
+
+def lines(output):
+    return [line for _, line in stops(output)]
+
+
+def marked(source, *markers):
+    """The numbers of the lines that end in these comments."""
+    form = "// {}" if source.endswith(".cc") else "/* {} */"
+    return [line_of(source, form.format(marker)) for marker in markers]
+
+
+def values(output, name):
+    """What each `print NAME` showed."""
+    return re.findall(rf"^{re.escape(name)} = (.*)$", output, re.M)
+
+
+def read_until(stream, text):
+    """Reads lines up to the first that holds `text`, and returns them all."""
+    seen = ""
+    while text not in seen:
+        line = stream.readline()
+        assert line, f"no {text!r} in {seen!r}"
+        seen += line
+    return seen

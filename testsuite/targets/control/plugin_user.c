@@ -1,0 +1,6 @@
+int plugin_work(int round);
+
+int main(void)
+{
+    return plugin_work(1) == 0;
+}
