@@ -150,7 +150,9 @@ static bool act_on_report(struct debugger *debugger)
         debugger->acting_hidden_frames = report.hidden_inline_frames;
     process_touch(debugger->process);
     report.thread->holds++;
+    NOTIFY(debugger, held)
     NOTIFY(debugger, handler_fired, handler, report.thread, message)
+    NOTIFY(debugger, released)
     report.thread->holds--;
     debugger->acting_hidden_frames = 0;
     if ((handler = handler_find(debugger, report.handler)) && handler->is_temporary)

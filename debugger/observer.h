@@ -57,6 +57,9 @@ struct observer {
     /* The process is about to be released. All threads are stopped; calls are allowed. */
     void (*detaching)(void *data, struct process *process);
 
+    /* Around `handler_fired`: the process stands still, though the user does not have control. */
+    void (*held)(void *data);
+    void (*released)(void *data);
     /* A `when` or `trace` handler fired; all threads are stopped and `thread` is current.
      * `message` is the event's own, or NULL. */
     void (*handler_fired)(void *data, struct handler *handler, struct thread *thread,

@@ -29,7 +29,6 @@ struct watch {
 
 static char *show_value(const struct watch *watch)
 {
-    value_reload(watch->value);
     return format_value(watch->value, &(struct format_options){0});
 }
 
