@@ -19,6 +19,7 @@ struct frame_registers {
     uint64_t value[REGISTER_PC + 1];
     uint64_t saved_at[REGISTER_PC + 1]; /* where a callee put it; 0 if still in the register */
     uint32_t known;                     /* one bit for each */
+    uint32_t scratch; /* those that a callee was free to change, and may have */
     /* The ucontext_t that holds the other registers of code that a signal interrupted, or 0. */
     uint64_t signal_context;
     bool is_innermost;

@@ -1,0 +1,87 @@
+#include "debugger/values/die.h"
+
+#include "common/text.h"
+
+#include <string.h>
+
+bool die_next_child(Dwarf_Die *parent, Dwarf_Die *child)
+{
+    return (child->addr ? dwarf_siblingof(child, child) : dwarf_child(parent, child)) == 0;
+}
+
+bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *result)
+{
+    Dwarf_Attribute found;
+    return dwarf_formref_die(dwarf_attr_integrate(die, attribute, &found), result) != NULL;
+}
+
+uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t fallback)
+{
+    Dwarf_Attribute found;
+    Dwarf_Word number;
+    return dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &number) == 0 ? number
+                                                                                       : fallback;
+}
+
+bool die_flag(Dwarf_Die *die, unsigned attribute)
+{
+    Dwarf_Attribute found;
+    bool flag;
+    return dwarf_formflag(dwarf_attr_integrate(die, attribute, &found), &flag) == 0 && flag;
+}
+
+static const char *die_string(Dwarf_Die *die, unsigned attribute)
+{
+    Dwarf_Attribute found;
+    return dwarf_formstring(dwarf_attr_integrate(die, attribute, &found));
+}
+
+const char *die_linked_name(Dwarf_Die *die)
+{
+    return die_string(die, DW_AT_linkage_name)
+               ?: die_string(die, DW_AT_MIPS_linkage_name)
+               ?: dwarf_diename(die);
+}
+
+bool die_origin(Dwarf_Die *die, Dwarf_Die *result)
+{
+    Dwarf_Attribute found;
+    return dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &found), result) != NULL;
+}
+
+bool die_is_named(Dwarf_Die *die, const char *name)
+{
+    const char *own = dwarf_diename(die);
+    return own && strcmp(own, name) == 0;
+}
+
+bool die_is_declaration(Dwarf_Die *die)
+{
+    return dwarf_hasattr(die, DW_AT_declaration);
+}
+
+static int language_of(Dwarf_Die *die)
+{
+    Dwarf_Die unit;
+    return dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
+}
+
+bool die_is_cplusplus(Dwarf_Die *die)
+{
+    int language = language_of(die);
+    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
+}
+
+bool die_is_assembly(Dwarf_Die *die)
+{
+    return language_of(die) == DW_LANG_Mips_Assembler;
+}
+
+bool die_is_from_gcc(Dwarf_Die *die)
+{
+    Dwarf_Die unit;
+    const char *producer =
+        dwarf_diecu(die, &unit, NULL, NULL) ? die_string(&unit, DW_AT_producer) : NULL;
+    return producer && text_starts_with(producer, "GNU ");
+}

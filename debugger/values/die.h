@@ -1,0 +1,33 @@
+/* Short ways to ask about a debug information entry. */
+#ifndef DEBUGGER_VALUES_DIE_H
+#define DEBUGGER_VALUES_DIE_H
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <stdbool.h>
+
+/* Bounds every walk down nested entries or along references, which bad input can make endless. */
+enum { DIE_MAX_DEPTH = 64 };
+
+/* Steps to the next sibling, or to the first child of `parent` if `child` is zeroed. */
+bool die_next_child(Dwarf_Die *parent, Dwarf_Die *child);
+
+#define DIE_FOREACH_CHILD(child, parent)                                                           \
+    for (Dwarf_Die child = {0}; die_next_child((parent), &child);)
+
+/* These also look in the entry's abstract origin and specification. */
+bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *result);
+uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t fallback);
+bool die_flag(Dwarf_Die *die, unsigned attribute);
+const char *die_linked_name(Dwarf_Die *die); /* NULL if it has no name at all. */
+
+/* The entry that `die` itself is a concrete copy of. */
+bool die_origin(Dwarf_Die *die, Dwarf_Die *result);
+
+bool die_is_named(Dwarf_Die *die, const char *name);
+bool die_is_declaration(Dwarf_Die *die);
+bool die_is_cplusplus(Dwarf_Die *die);
+bool die_is_assembly(Dwarf_Die *die);
+bool die_is_from_gcc(Dwarf_Die *die);
+
+#endif

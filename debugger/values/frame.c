@@ -1,0 +1,165 @@
+#include "debugger/values/frame.h"
+
+#include "debugger/values/call_site.h"
+#include "debugger/values/machine_x86_64.h"
+
+/* Beyond any real stack: a bound for one that loops through signal frames. */
+enum { MAX_FRAMES = 1 << 20 };
+
+struct stack {
+    struct thread *thread;
+    unsigned hidden_inline_frames; /* still to be left out */
+    ARRAY(struct frame *) frames;
+    struct frame_registers caller; /* of the last frame */
+    bool has_ended;
+    const char *problem;
+};
+
+struct stack *stack_create(struct thread *thread, unsigned hidden_inline_frames)
+{
+    struct stack *stack = memory_allocate(sizeof *stack);
+    stack->thread = thread;
+    stack->hidden_inline_frames = hidden_inline_frames;
+    return stack;
+}
+
+void stack_destroy(struct stack *stack)
+{
+    if (!stack)
+        return;
+    ARRAY_FOREACH(frame, &stack->frames)
+        free(*frame);
+    ARRAY_DEINIT(&stack->frames);
+    free(stack);
+}
+
+static bool read_innermost(struct thread *thread, struct frame_registers *result)
+{
+    const struct registers *registers;
+    AUTO_ERROR struct error *error = thread_registers(thread, &registers);
+    if (error)
+        return false;
+    *result = (struct frame_registers){.known = UINT32_MAX, .is_innermost = true};
+    memcpy(result->value, registers->value, sizeof result->value);
+    return true;
+}
+
+static struct frame machine_frame(struct thread *thread, const struct frame_registers *registers,
+                                  bool is_return_address)
+{
+    struct frame frame = {.thread = thread, .registers = *registers};
+    frame.pc = registers->value[REGISTER_PC];
+    frame.code_pc = frame.pc - is_return_address;
+    frame.module = process_module_at(thread->process, frame.code_pc);
+    frame.symbols = frame.module ? module_symbols(frame.module) : NULL;
+    return frame;
+}
+
+/* Appends the calls that are inlined in a machine frame, and then that frame. */
+static void append(struct stack *stack, const struct frame *host)
+{
+    struct symbols_frame levels[SYMBOLS_MAX_FRAMES];
+    size_t count = 1;
+    if (host->symbols)
+        count = symbols_resolve(host->symbols, host->code_pc - host->module->bias, levels);
+    else
+        levels[0] = (struct symbols_frame){0};
+    for (size_t i = MIN(stack->hidden_inline_frames, count - 1); i < count; i++) {
+        struct frame *frame = memory_copy(host, sizeof *host);
+        frame->stack = stack;
+        frame->index = stack->frames.count;
+        frame->source = levels[i];
+        if (i + 1 < count)
+            frame->kind = FRAME_INLINED;
+        ARRAY_PUSH(&stack->frames, frame);
+    }
+    stack->hidden_inline_frames = 0;
+}
+
+static void append_tail_callers(struct stack *stack, const struct frame *callee)
+{
+    uint64_t sites[CALL_SITE_MAX_TAIL_CALLS];
+    size_t count = call_site_tail_calls(callee, stack->caller.value[REGISTER_PC], sites);
+    for (size_t i = 0; i < count; i++) {
+        struct frame_registers registers = machine_tail_caller(&stack->caller, sites[i]);
+        struct frame frame = machine_frame(stack->thread, &registers, true);
+        frame.kind = FRAME_TAIL_CALL;
+        frame.cfa = callee->cfa;
+        append(stack, &frame);
+    }
+}
+
+static void end(struct stack *stack, const char *problem)
+{
+    stack->has_ended = true;
+    stack->problem = problem;
+}
+
+static void unwind(struct stack *stack, struct frame *frame)
+{
+    enum machine_caller outcome = machine_unwind(frame, &stack->caller);
+    bool is_signal = frame->kind == FRAME_SIGNAL;
+    if (outcome == MACHINE_CALLER_LOST)
+        end(stack, frame->cfa ? "the return address is unreadable; the stack may be damaged"
+                              : "there is no unwind information for the last frame");
+    else if (outcome == MACHINE_CALLER_NONE || (!is_signal && !stack->caller.value[REGISTER_PC]))
+        end(stack, NULL);
+    /* Only interrupted code, in vfork or longjmp say, can be that way round. */
+    else if (!is_signal && frame->cfa <=
+                               frame->registers.value[REGISTER_SP] &&
+             frame->pc != frame->code_pc)
+        end(stack, "the caller's frame is not above the last; the stack may be damaged");
+    else if (stack->frames.count >= MAX_FRAMES)
+        end(stack, "there are too many frames");
+}
+
+static void extend(struct stack *stack)
+{
+    const struct frame *callee = stack->frames.count ? *ARRAY_LAST(&stack->frames) : NULL;
+    bool is_return_address = callee && callee->kind != FRAME_SIGNAL;
+    if (!callee && !read_innermost(stack->thread, &stack->caller)) {
+        end(stack, "the thread's registers cannot be read; it may have ended");
+        return;
+    }
+    if (is_return_address)
+        append_tail_callers(stack, callee);
+    struct frame frame = machine_frame(stack->thread, &stack->caller, is_return_address);
+    unwind(stack, &frame);
+    append(stack, &frame);
+}
+
+const struct frame *stack_frame(struct stack *stack, size_t index)
+{
+    while (index >= stack->frames.count && !stack->has_ended)
+        extend(stack);
+    return index < stack->frames.count ? stack->frames.items[index] : NULL;
+}
+
+const char *stack_problem(const struct stack *stack)
+{
+    return stack->problem;
+}
+
+const struct frame *frame_host(const struct frame *frame)
+{
+    while (frame->kind == FRAME_INLINED)
+        frame = frame->stack->frames.items[frame->index + 1];
+    return frame;
+}
+
+const char *frame_function_name(const struct frame *frame)
+{
+    return frame->source.function ? frame->source.function->short_name : "??";
+}
+
+bool frame_innermost_return(struct thread *thread, uint64_t *cfa, uint64_t *return_address)
+{
+    struct frame_registers registers;
+    if (!read_innermost(thread, &registers))
+        return false;
+    struct frame frame = machine_frame(thread, &registers, false);
+    enum machine_caller outcome = machine_unwind(&frame, &registers);
+    *cfa = frame.cfa;
+    *return_address = outcome == MACHINE_CALLER_FOUND ? registers.value[REGISTER_PC] : 0;
+    return outcome != MACHINE_CALLER_LOST;
+}

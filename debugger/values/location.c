@@ -1,0 +1,166 @@
+#include "debugger/values/location.h"
+
+#include "debugger/values/die.h"
+#include "debugger/values/operations.h"
+
+struct operations {
+    Dwarf_Op *items;
+    size_t count;
+};
+
+struct location_context location_context_of(const struct frame *frame, struct pool *pool)
+{
+    return (struct location_context){
+        .process = frame->thread->process, .module = frame->module, .frame = frame, .pool = pool};
+}
+
+struct location *location_of_piece(struct pool *pool, const struct piece *piece)
+{
+    struct location *location = pool_allocate(pool, sizeof *location + sizeof *piece);
+    location->count = 1;
+    location->pieces[0] = *piece;
+    location->pieces[0].bit_size = UINT64_MAX;
+    return location;
+}
+
+static bool is_list(Dwarf_Attribute *attribute)
+{
+    unsigned form = dwarf_whatform(attribute);
+    return form == DW_FORM_sec_offset || form == DW_FORM_loclistx || form == DW_FORM_data4 ||
+           form == DW_FORM_data8;
+}
+
+/* GCC describes where a parameter arrives with an empty range at the function's entry. */
+static bool find_empty_range(Dwarf_Attribute *attribute, uint64_t address,
+                             struct operations *result)
+{
+    Dwarf_Addr base, start, end;
+    ptrdiff_t offset = 0;
+    while ((offset = dwarf_getlocations(attribute, offset, &base, &start, &end, &result->items,
+                                        &result->count)) > 0)
+        if (start == address && end == address)
+            return true;
+    return false;
+}
+
+/* The expression that holds at the frame's pc; empty if none does. */
+static struct operations select_expression(const struct location_context *context,
+                                           Dwarf_Attribute *attribute)
+{
+    struct operations found = {0};
+    if (!is_list(attribute))
+        return dwarf_getlocation(attribute, &found.items, &found.count) == 0
+                   ? found
+                   : (struct operations){0};
+    const struct frame *frame = context->frame;
+    if (!frame || frame->module != context->module)
+        return found;
+    uint64_t address = frame->code_pc - frame->module->bias;
+    if (address == frame_host(frame)->source.entry && find_empty_range(attribute, address, &found))
+        return found;
+    if (dwarf_getlocation_addr(attribute, address, &found.items, &found.count, 1) == 1)
+        return found;
+    return (struct operations){0};
+}
+
+static bool ends_piece(const Dwarf_Op *operation)
+{
+    return operation->atom == DW_OP_piece || operation->atom == DW_OP_bit_piece;
+}
+
+static struct location *evaluate_pieces(const struct location_context *context,
+                                        struct operations expression)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < expression.count; i++)
+        count += ends_piece(&expression.items[i]);
+    if (count == 0) {
+        struct piece whole = operations_run(context, expression.items, expression.count, NULL);
+        return location_of_piece(context->pool, &whole);
+    }
+
+    struct location *location =
+        pool_allocate(context->pool, sizeof *location + count * sizeof(struct piece));
+    for (size_t i = 0, start = 0; i < expression.count; i++) {
+        const Dwarf_Op *end = &expression.items[i];
+        if (!ends_piece(end))
+            continue;
+        struct piece piece = operations_run(context, expression.items + start, i - start, NULL);
+        piece.bit_size = end->atom == DW_OP_piece ? end->number * 8 : end->number;
+        piece.bit_offset = end->atom == DW_OP_piece ? 0 : end->number2;
+        location->pieces[location->count++] = piece;
+        start = i + 1;
+    }
+    return location;
+}
+
+struct location *location_of_constant(struct pool *pool, Dwarf_Attribute *constant)
+{
+    struct piece piece = {.kind = PIECE_CONSTANT};
+    unsigned form = dwarf_whatform(constant);
+    const char *text = dwarf_formstring(constant);
+    Dwarf_Word number;
+    if (text) {
+        piece.block = (Dwarf_Block){.length = strlen(text) + 1, .data = (unsigned char *)text};
+    } else if (dwarf_formblock(constant, &piece.block) != 0) {
+        piece.kind = dwarf_formudata(constant, &number) == 0 ? PIECE_COMPUTED : PIECE_MISSING;
+        bool is_signed = form == DW_FORM_sdata || form == DW_FORM_implicit_const;
+        __int128 wide = is_signed ? (__int128)(int64_t)number : (__int128)number;
+        memcpy(piece.bytes, &wide, sizeof wide);
+    }
+    return location_of_piece(pool, &piece);
+}
+
+struct location *location_of_variable(const struct location_context *context, Dwarf_Die *die)
+{
+    Dwarf_Attribute attribute;
+    if (!dwarf_attr_integrate(die, DW_AT_location, &attribute)) {
+        if (dwarf_attr_integrate(die, DW_AT_const_value, &attribute))
+            return location_of_constant(context->pool, &attribute);
+        return location_of_piece(context->pool, &(struct piece){.kind = PIECE_MISSING});
+    }
+    struct location_context inner = *context;
+    inner.attribute = &attribute;
+    /* GCC ends a range inside the call that may change the register; Clang ends it behind. */
+    inner.trusts_scratch = context->frame && context->frame->registers.scratch &&
+                           is_list(&attribute) && die_is_from_gcc(die);
+    return evaluate_pieces(&inner, select_expression(context, &attribute));
+}
+
+bool location_is_static(Dwarf_Die *die)
+{
+    Dwarf_Attribute attribute;
+    struct operations expression;
+    if (!dwarf_attr_integrate(die, DW_AT_location, &attribute) || is_list(&attribute) ||
+        dwarf_getlocation(&attribute, &expression.items, &expression.count) != 0 ||
+        expression.count == 0)
+        return false;
+    unsigned last = expression.items[expression.count - 1].atom;
+    return last == DW_OP_addr || last == DW_OP_addrx || last == DW_OP_GNU_addr_index ||
+           last == DW_OP_form_tls_address || last == DW_OP_GNU_push_tls_address;
+}
+
+struct piece location_of_attribute(const struct location_context *context,
+                                   Dwarf_Attribute *attribute, const uint64_t *initial)
+{
+    struct location_context inner = *context;
+    inner.attribute = attribute;
+    struct operations expression = select_expression(context, attribute);
+    return operations_run(&inner, expression.items, expression.count, initial);
+}
+
+bool location_read_piece(struct process *process, const struct piece *piece, void *buffer,
+                         size_t size)
+{
+    switch (piece->kind) {
+    case PIECE_MEMORY:
+        return process_read_some(process, piece->address, buffer, size) == size;
+    case PIECE_REGISTER:
+    case PIECE_COMPUTED:
+        return size <= PIECE_BYTES && memcpy(buffer, piece->bytes, size);
+    case PIECE_CONSTANT:
+        return size <= piece->block.length && memcpy(buffer, piece->block.data, size);
+    default:
+        return false;
+    }
+}

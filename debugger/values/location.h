@@ -1,0 +1,69 @@
+/* DWARF location descriptions: where the bits of a variable are at one moment. */
+#ifndef DEBUGGER_VALUES_LOCATION_H
+#define DEBUGGER_VALUES_LOCATION_H
+
+#include "debugger/values/frame.h"
+#include "debugger/values/pool.h"
+
+enum { PIECE_BYTES = 16 };
+
+enum piece_kind {
+    PIECE_MISSING,
+    PIECE_MEMORY,
+    PIECE_REGISTER,
+    PIECE_COMPUTED, /* in `bytes` */
+    PIECE_CONSTANT, /* in `block` */
+    PIECE_POINTER,  /* a pointer that was optimized away, to something that was not */
+};
+
+struct piece {
+    enum piece_kind kind;
+    uint64_t bit_size;   /* UINT64_MAX for a piece that is the whole value */
+    uint64_t bit_offset; /* into its memory, register or bytes */
+    /* Of the memory; where a register is saved, or 0; the offset into a pointer's target. */
+    uint64_t address;
+    uint8_t bytes[PIECE_BYTES]; /* also a register's contents */
+    unsigned register_number;   /* DWARF's */
+    struct thread *thread;      /* the register's */
+    Dwarf_Block block;
+    const struct location *target;
+    const char *problem; /* why it is missing, unless it was simply optimized out */
+};
+
+struct location {
+    size_t count;
+    struct piece pieces[];
+};
+
+struct location_context {
+    struct process *process;
+    struct module *module;
+    const struct frame *frame; /* NULL without a thread */
+    struct pool *pool;         /* for results; call-frame rules need none */
+    Dwarf_Attribute *attribute; /* that holds the expression; NULL for call-frame rules */
+    bool trusts_scratch;        /* the compiler vouches for registers that calls may change */
+    unsigned depth;             /* of expressions that wait for this one */
+};
+
+struct location_context location_context_of(const struct frame *frame, struct pool *pool);
+
+/* A location made of one piece, which then covers the whole value. */
+struct location *location_of_piece(struct pool *pool, const struct piece *piece);
+
+/* Where the variable `die` is, or its constant value. */
+struct location *location_of_variable(const struct location_context *context, Dwarf_Die *die);
+struct location *location_of_constant(struct pool *pool, Dwarf_Attribute *constant);
+
+/* Whether the variable `die` is the same in every call of its function. */
+bool location_is_static(Dwarf_Die *die);
+
+/* Evaluates an attribute that is one expression, or a list of them, with no pieces. `initial`,
+ * unless NULL, is pushed first. A plain number comes out as the address of PIECE_MEMORY. */
+struct piece location_of_attribute(const struct location_context *context,
+                                   Dwarf_Attribute *attribute, const uint64_t *initial);
+
+/* Reads whole bytes from the start of one piece. */
+bool location_read_piece(struct process *process, const struct piece *piece, void *buffer,
+                         size_t size);
+
+#endif

@@ -1,0 +1,432 @@
+#include "debugger/values/operations.h"
+
+#include "debugger/values/call_site.h"
+#include "debugger/values/die.h"
+#include "debugger/values/machine_x86_64.h"
+#include "debugger/values/operand.h"
+
+enum { MAX_OPERANDS = 64, MAX_STEPS = 10000, MAX_NESTING = 12 };
+
+static const char unsupported[] = "location not understood";
+
+struct machine {
+    const struct location_context *context;
+    struct operand stack[MAX_OPERANDS];
+    size_t depth;
+    bool is_done; /* `result` is final */
+    struct piece result;
+};
+
+static void finish(struct machine *machine, struct piece result)
+{
+    if (!machine->is_done)
+        machine->result = result;
+    machine->is_done = true;
+}
+
+static void give_up(struct machine *machine, const char *problem)
+{
+    finish(machine, (struct piece){.kind = PIECE_MISSING, .problem = problem});
+}
+
+static void push(struct machine *machine, struct operand operand)
+{
+    if (machine->depth == MAX_OPERANDS)
+        give_up(machine, unsupported);
+    else
+        machine->stack[machine->depth++] = operand;
+}
+
+static void push_number(struct machine *machine, uint64_t number)
+{
+    push(machine, operand_of(number, OPERAND_ADDRESS_TYPE));
+}
+
+static struct operand peek(struct machine *machine, uint64_t below_top)
+{
+    if (below_top < machine->depth)
+        return machine->stack[machine->depth - 1 - below_top];
+    give_up(machine, unsupported);
+    return operand_of(0, OPERAND_ADDRESS_TYPE);
+}
+
+static struct operand pop(struct machine *machine)
+{
+    struct operand top = peek(machine, 0);
+    machine->depth -= machine->depth > 0;
+    return top;
+}
+
+static struct location_context nested(const struct machine *machine)
+{
+    struct location_context inner = *machine->context;
+    inner.depth++;
+    return inner;
+}
+
+/* The base type that a typed operation names. */
+static struct operand_type type_of(struct machine *machine, const Dwarf_Op *operation)
+{
+    Dwarf_Die die;
+    int size = 0;
+    if (dwarf_getlocation_die(machine->context->attribute, operation, &die) == 0)
+        size = dwarf_bytesize(&die);
+    if (size <= 0 || size > PIECE_BYTES) {
+        give_up(machine, unsupported);
+        return OPERAND_ADDRESS_TYPE;
+    }
+    uint64_t encoding = die_number(&die, DW_AT_encoding, 0);
+    bool is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
+    enum operand_kind kind = is_signed ? OPERAND_SIGNED : OPERAND_UNSIGNED;
+    return (struct operand_type){encoding == DW_ATE_float ? OPERAND_FLOAT : kind, size};
+}
+
+static void push_contents(struct machine *machine, const struct piece *piece, size_t size,
+                          struct operand_type type)
+{
+    unsigned __int128 bits = 0;
+    if (size <= sizeof bits && location_read_piece(machine->context->process, piece, &bits, size))
+        push(machine, operand_of(bits, type));
+    else
+        give_up(machine, piece->kind == PIECE_MEMORY ? "unreadable memory" : piece->problem);
+}
+
+static struct piece register_piece(const struct machine *machine, uint64_t number)
+{
+    const struct location_context *context = machine->context;
+    if (!context->frame || number > UINT16_MAX)
+        return (struct piece){.kind = PIECE_MISSING};
+    return machine_register(context->frame, number, context->trusts_scratch);
+}
+
+static void push_register(struct machine *machine, uint64_t number, uint64_t offset)
+{
+    struct piece piece = register_piece(machine, number);
+    push_contents(machine, &piece, sizeof(uint64_t), OPERAND_ADDRESS_TYPE);
+    if (!machine->is_done)
+        push_number(machine, (uint64_t)pop(machine).bits + offset);
+}
+
+static void dereference(struct machine *machine, size_t size, struct operand_type type)
+{
+    struct piece piece = {.kind = PIECE_MEMORY, .address = (uint64_t)pop(machine).bits};
+    push_contents(machine, &piece, size, type);
+}
+
+static void push_frame_offset(struct machine *machine, uint64_t offset)
+{
+    struct location_context inner = nested(machine);
+    struct symbols_frame host = inner.frame ? frame_host(inner.frame)->source : (typeof(host)){0};
+    Dwarf_Attribute attribute;
+    struct piece base = {.kind = PIECE_MISSING};
+    if (host.has_die && dwarf_attr(&host.die, DW_AT_frame_base, &attribute))
+        base = location_of_attribute(&inner, &attribute, NULL);
+    if (base.kind == PIECE_REGISTER)
+        memcpy(&base.address, base.bytes, sizeof base.address);
+    else if (base.kind != PIECE_MEMORY)
+        give_up(machine, base.problem);
+    push_number(machine, base.address + offset);
+}
+
+static void push_indexed(struct machine *machine, const Dwarf_Op *operation, bool is_address)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number = 0;
+    if (dwarf_getlocation_attr(machine->context->attribute, operation, &attribute) != 0 ||
+        (is_address ? dwarf_formaddr(&attribute, &number) : dwarf_formudata(&attribute, &number)))
+        give_up(machine, unsupported);
+    push_number(machine, number + (is_address ? machine->context->module->bias : 0));
+}
+
+static void push_typed_constant(struct machine *machine, const Dwarf_Op *operation)
+{
+    Dwarf_Attribute attribute;
+    struct piece piece = {.kind = PIECE_CONSTANT};
+    if (dwarf_getlocation_attr(machine->context->attribute, operation, &attribute) != 0 ||
+        dwarf_formblock(&attribute, &piece.block) != 0)
+        piece.kind = PIECE_MISSING;
+    push_contents(machine, &piece, piece.block.length, type_of(machine, operation));
+}
+
+static void push_thread_local(struct machine *machine)
+{
+    const struct location_context *context = machine->context;
+    struct piece piece = machine_thread_local(context->frame ? context->frame->thread : NULL,
+                                              context->module, (uint64_t)pop(machine).bits);
+    if (piece.kind == PIECE_MISSING)
+        finish(machine, piece);
+    push_number(machine, piece.address);
+}
+
+static void run(struct machine *machine, const Dwarf_Op *operations, size_t count);
+
+/* Pushes what the caller says that it passed. */
+static void push_argument(struct machine *machine, const struct call_site_key *key,
+                          const struct operand_type *type)
+{
+    const struct location_context *context = machine->context;
+    const struct frame *caller;
+    Dwarf_Attribute attribute;
+    Dwarf_Op *operations;
+    size_t count;
+    if (!context->frame || !call_site_argument(context->frame, key, &caller, &attribute) ||
+        dwarf_getlocation(&attribute, &operations, &count) != 0) {
+        give_up(machine, NULL);
+        return;
+    }
+    struct location_context outer = location_context_of(caller, context->pool);
+    outer.attribute = &attribute;
+    outer.depth = context->depth + 1;
+    struct machine inner = {.context = &outer};
+    run(&inner, operations, count);
+    if (inner.is_done) {
+        push_contents(machine, &inner.result, type ? type->size : sizeof(uint64_t),
+                      type ? *type : OPERAND_ADDRESS_TYPE);
+        return;
+    }
+    if (inner.depth == 0)
+        give_up(machine, NULL);
+    struct operand passed = pop(&inner);
+    push(machine, type ? operand_of(passed.bits, *type) : passed);
+}
+
+static bool is_at_entry(const struct frame *frame)
+{
+    return frame && frame->module && frame->pc == frame->code_pc &&
+           frame->pc - frame->module->bias == frame_host(frame)->source.entry;
+}
+
+static void push_entry_value(struct machine *machine, const Dwarf_Op *operation)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Op *inside;
+    size_t count;
+    if (dwarf_getlocation_attr(machine->context->attribute, operation, &attribute) != 0 ||
+        dwarf_getlocation(&attribute, &inside, &count) != 0 || count == 0) {
+        give_up(machine, unsupported);
+        return;
+    }
+    struct call_site_key key = {.register_number = inside->number};
+    struct operand_type type = OPERAND_ADDRESS_TYPE;
+    if (count == 1 && inside->atom >= DW_OP_reg0 && inside->atom <= DW_OP_reg31) {
+        key.register_number = inside->atom - DW_OP_reg0;
+    } else if (count == 1 &&
+               (inside->atom == DW_OP_regval_type || inside->atom == DW_OP_GNU_regval_type)) {
+        type = type_of(machine, inside);
+    } else if (count == 2 && inside->atom >= DW_OP_breg0 && inside->atom <= DW_OP_breg31 &&
+               inside->number == 0) {
+        key.register_number = inside->atom - DW_OP_breg0;
+        key.wants_target = true;
+    } else if (count != 1 || inside->atom != DW_OP_regx) {
+        give_up(machine, NULL);
+        return;
+    }
+    if (key.wants_target || !is_at_entry(machine->context->frame)) {
+        push_argument(machine, &key, &type);
+        return;
+    }
+    struct piece piece = register_piece(machine, key.register_number);
+    push_contents(machine, &piece, type.size, type);
+}
+
+static void push_removed_parameter(struct machine *machine, const Dwarf_Op *operation)
+{
+    Dwarf_Die parameter;
+    if (dwarf_getlocation_die(machine->context->attribute, operation, &parameter) == 0)
+        push_argument(machine, &(struct call_site_key){.parameter = &parameter}, NULL);
+    else
+        give_up(machine, unsupported);
+}
+
+static void finish_as_pointer(struct machine *machine, const Dwarf_Op *operation)
+{
+    struct location_context inner = nested(machine);
+    Dwarf_Die target;
+    if (!inner.pool || dwarf_getlocation_die(inner.attribute, operation, &target) != 0) {
+        give_up(machine, unsupported);
+        return;
+    }
+    finish(machine, (struct piece){.kind = PIECE_POINTER,
+                                   .address = operation->number2,
+                                   .target = location_of_variable(&inner, &target)});
+}
+
+/* The operations that say what kind of location this is. */
+static bool run_ending(struct machine *machine, const Dwarf_Op *operation)
+{
+    struct piece piece = {.kind = PIECE_COMPUTED};
+    switch (operation->atom) {
+    case DW_OP_reg0 ... DW_OP_reg31:
+        finish(machine, register_piece(machine, operation->atom - DW_OP_reg0));
+        return true;
+    case DW_OP_regx: finish(machine, register_piece(machine, operation->number)); return true;
+    case DW_OP_stack_value:
+        memcpy(piece.bytes, &(unsigned __int128){pop(machine).bits}, sizeof piece.bytes);
+        finish(machine, piece);
+        return true;
+    case DW_OP_implicit_value:
+        piece.kind = dwarf_getlocation_implicit_value(machine->context->attribute, operation,
+                                                      &piece.block) == 0
+                         ? PIECE_CONSTANT
+                         : PIECE_MISSING;
+        finish(machine, piece);
+        return true;
+    case DW_OP_implicit_pointer:
+    case DW_OP_GNU_implicit_pointer: finish_as_pointer(machine, operation); return true;
+    default: return false;
+    }
+}
+
+/* The operations that push something from the expression or from the target. */
+static bool run_load(struct machine *machine, const Dwarf_Op *operation)
+{
+    const struct location_context *context = machine->context;
+    uint64_t number = operation->number;
+    switch (operation->atom) {
+    case DW_OP_lit0 ... DW_OP_lit31: push_number(machine, operation->atom - DW_OP_lit0); break;
+    case DW_OP_const1u ... DW_OP_consts: push_number(machine, number); break;
+    case DW_OP_addr: push_number(machine, number + context->module->bias); break;
+    case DW_OP_addrx:
+    case DW_OP_GNU_addr_index: push_indexed(machine, operation, true); break;
+    case DW_OP_constx:
+    case DW_OP_GNU_const_index: push_indexed(machine, operation, false); break;
+    case DW_OP_breg0 ... DW_OP_breg31:
+        push_register(machine, operation->atom - DW_OP_breg0, number);
+        break;
+    case DW_OP_bregx: push_register(machine, number, operation->number2); break;
+    case DW_OP_fbreg: push_frame_offset(machine, number); break;
+    case DW_OP_call_frame_cfa:
+        if (context->frame && context->frame->cfa)
+            push_number(machine, context->frame->cfa);
+        else
+            give_up(machine, "frame not found");
+        break;
+    case DW_OP_deref: dereference(machine, sizeof(uint64_t), OPERAND_ADDRESS_TYPE); break;
+    case DW_OP_deref_size: dereference(machine, number, OPERAND_ADDRESS_TYPE); break;
+    case DW_OP_form_tls_address:
+    case DW_OP_GNU_push_tls_address: push_thread_local(machine); break;
+    case DW_OP_entry_value:
+    case DW_OP_GNU_entry_value: push_entry_value(machine, operation); break;
+    case DW_OP_GNU_parameter_ref: push_removed_parameter(machine, operation); break;
+    default: return false;
+    }
+    return true;
+}
+
+static bool run_typed(struct machine *machine, const Dwarf_Op *operation)
+{
+    struct operand_type type = OPERAND_ADDRESS_TYPE;
+    struct piece piece;
+    switch (operation->atom) {
+    case DW_OP_const_type:
+    case DW_OP_GNU_const_type: push_typed_constant(machine, operation); break;
+    case DW_OP_regval_type:
+    case DW_OP_GNU_regval_type:
+        type = type_of(machine, operation);
+        piece = register_piece(machine, operation->number);
+        push_contents(machine, &piece, type.size, type);
+        break;
+    case DW_OP_deref_type:
+    case DW_OP_GNU_deref_type:
+        dereference(machine, operation->number, type_of(machine, operation));
+        break;
+    case DW_OP_convert:
+    case DW_OP_GNU_convert:
+        type = operation->number ? type_of(machine, operation) : type;
+        push(machine, operand_convert(pop(machine), type));
+        break;
+    case DW_OP_reinterpret:
+    case DW_OP_GNU_reinterpret:
+        type = operation->number ? type_of(machine, operation) : type;
+        push(machine, operand_of(pop(machine).bits, type));
+        break;
+    default: return false;
+    }
+    return true;
+}
+
+/* Moves the top entry below the `count` - 1 that follow it. */
+static void sink(struct machine *machine, size_t count)
+{
+    struct operand top = peek(machine, 0);
+    (void)peek(machine, count - 1);
+    if (machine->is_done)
+        return;
+    struct operand *lowest = &machine->stack[machine->depth - count];
+    memmove(lowest + 1, lowest, (count - 1) * sizeof *lowest);
+    *lowest = top;
+}
+
+static bool run_shuffle(struct machine *machine, const Dwarf_Op *operation)
+{
+    switch (operation->atom) {
+    case DW_OP_nop: break;
+    case DW_OP_drop: pop(machine); break;
+    case DW_OP_dup: push(machine, peek(machine, 0)); break;
+    case DW_OP_over: push(machine, peek(machine, 1)); break;
+    case DW_OP_pick: push(machine, peek(machine, operation->number)); break;
+    case DW_OP_swap: sink(machine, 2); break;
+    case DW_OP_rot: sink(machine, 3); break;
+    default: return false;
+    }
+    return true;
+}
+
+static void run_arithmetic(struct machine *machine, const Dwarf_Op *operation)
+{
+    struct operand top = pop(machine);
+    if (operation->atom == DW_OP_plus_uconst) {
+        top = operand_of(top.bits + operation->number, top.type);
+    } else if (!operand_apply_unary(operation->atom, &top)) {
+        struct operand right = top;
+        top = pop(machine);
+        if (!operand_apply_binary(operation->atom, &top, right))
+            give_up(machine, unsupported);
+    }
+    push(machine, top);
+}
+
+static size_t branch_target(const Dwarf_Op *operations, size_t count, const Dwarf_Op *branch)
+{
+    enum { BRANCH_BYTES = 3 };
+    uint64_t offset = branch->offset + BRANCH_BYTES + (int16_t)branch->number;
+    size_t index = 0;
+    while (index < count && operations[index].offset != offset)
+        index++;
+    return index;
+}
+
+static void run(struct machine *machine, const Dwarf_Op *operations, size_t count)
+{
+    if (machine->context->depth > MAX_NESTING)
+        give_up(machine, NULL);
+    for (size_t next = 0, steps = 0; next < count && !machine->is_done; steps++) {
+        const Dwarf_Op *operation = &operations[next++];
+        if (steps == MAX_STEPS) {
+            give_up(machine, unsupported);
+        } else if (operation->atom == DW_OP_skip || operation->atom == DW_OP_bra) {
+            if (operation->atom == DW_OP_skip || pop(machine).bits != 0)
+                next = branch_target(operations, count, operation);
+        } else if (!run_load(machine, operation) && !run_ending(machine, operation) &&
+                   !run_typed(machine, operation) && !run_shuffle(machine, operation)) {
+            run_arithmetic(machine, operation);
+        }
+    }
+}
+
+struct piece operations_run(const struct location_context *context, const Dwarf_Op *operations,
+                            size_t count, const uint64_t *initial)
+{
+    struct machine machine;
+    machine.context = context;
+    machine.depth = 0;
+    machine.is_done = false;
+    if (initial)
+        push_number(&machine, *initial);
+    run(&machine, operations, count);
+    if (machine.is_done)
+        return machine.result;
+    if (machine.depth == 0)
+        return (struct piece){.kind = PIECE_MISSING};
+    return (struct piece){.kind = PIECE_MEMORY, .address = (uint64_t)pop(&machine).bits};
+}
