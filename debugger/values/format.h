@@ -11,18 +11,20 @@ struct format_options {
     bool brief;          /* structures and arrays as {...}, as in a stack */
     bool bare_strings;   /* the text alone, with no address or quotes, as for a label */
     bool dynamic_types;  /* show a C++ object as its most derived class */
+    bool raw_classes;    /* show the members of std::string and the like, not their contents */
     unsigned base;       /* of integers: 2, 8, 10 or 16 */
     size_t max_string;   /* characters */
     size_t max_elements; /* of an array */
-    const char *pattern; /* a printf format for each scalar; see format_check_pattern() */
+    const char *pattern; /* a printf format for each scalar; see pattern_check() */
 };
-
-struct error *format_check_pattern(const char *pattern);
 
 char *format_value(struct value *value, const struct format_options *options);
 
 /* "a = 2, s = 0x4006f4 "text"", or "" without debug information. */
 char *format_arguments(const struct frame *frame);
+
+/* A line "NAME = VALUE" for each parameter and each local variable that is in scope. */
+char *format_locals(const struct frame *frame, const struct format_options *options);
 
 /* What the function that holds `function_address` has just returned to `thread`. NULL if it
  * returns nothing or has no debug information. */

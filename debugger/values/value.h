@@ -1,20 +1,70 @@
-/* A typed value of the target. Its bytes are read when they are first needed. */
+/* A typed value of the target. Its bytes are read whenever they are needed. */
 #ifndef DEBUGGER_VALUES_VALUE_H
 #define DEBUGGER_VALUES_VALUE_H
 
-#include "debugger/values/frame.h"
+#include "debugger/values/type.h"
 
-struct value;
+/* What a set of values shares, and what owns their parts. Start with `process` and `types`. */
+struct value_context {
+    struct process *process; /* NULL before a program is loaded */
+    struct type_pool *types;
+    struct type_pool scratch; /* locations, and types that hold for this moment only */
+    bool types_only;          /* nothing is read or written: all data seems to be zero */
+};
+
+enum value_place {
+    VALUE_IN_MEMORY,
+    VALUE_IN_PIECES,
+    VALUE_COMPUTED, /* a scalar, in `bytes` */
+};
+
+struct value {
+    struct value_context *context;
+    struct type *type;
+    enum value_place place;
+    uint64_t offset; /* the address; or the offset into `location` */
+    const struct location *location;
+    unsigned bit_offset, bit_size; /* of a bit-field */
+    uint8_t bytes[PIECE_BYTES];
+};
+
+void value_context_deinit(struct value_context *context);
+
+struct value value_at(struct value_context *context, struct type *type, uint64_t address);
+struct value value_in(struct value_context *context, struct type *type,
+                      const struct location *location);
+struct value value_of_integer(struct value_context *context, struct type *type, __int128 integer);
+struct value value_of_real(struct value_context *context, struct type *type, long double real);
+struct value value_of_bytes(struct value_context *context, struct type *type, const void *bytes,
+                            size_t size);
+
+/* The part of `whole` that starts at a byte offset. */
+struct value value_part(const struct value *whole, struct type *type, uint64_t offset);
 
 uint64_t value_size(const struct value *value);
+
+/* For a pointer or array, the size of what it points to; otherwise 0. */
+uint64_t value_target_size(const struct value *value);
 
 /* Where the value lies, as for a watchpoint. The error says why it has no address. */
 struct error *value_address(const struct value *value, uint64_t *address);
 
+/* The piece that holds the whole value, or NULL if it is in memory, computed or scattered. */
+const struct piece *value_piece(const struct value *value);
+
+/* Copies the first `size` bytes; of a bit-field, those of its extended value. An error's message
+ * is short enough to stand in place of the value. */
+struct error *value_read(const struct value *value, void *buffer, size_t size);
+struct error *value_write(const struct value *value, const void *bytes, size_t size);
+
+/* The contents of a scalar or reference; and those of an arithmetic value. */
+struct error *value_integer(const struct value *value, __int128 *result);
+struct error *value_real(const struct value *value, long double *result);
+
 /* An integer, enumerator or pointer as a number; an array or function as its address. */
 struct error *value_as_integer(struct value *value, uint64_t *result);
 
-/* For a pointer or array, the size of what it points to; otherwise 0. */
-uint64_t value_target_size(const struct value *value);
+/* What a pointer or reference points to. */
+struct error *value_follow(const struct value *pointer, struct value *result);
 
 #endif

@@ -1,0 +1,16 @@
+/* Types written out in the syntax of C. The caller frees each result. */
+#ifndef DEBUGGER_VALUES_DECLARATION_H
+#define DEBUGGER_VALUES_DECLARATION_H
+
+#include "debugger/values/type.h"
+
+/* "int (*name)[3]"; `name` may be empty. */
+char *declaration_of(struct type *type, const char *name);
+
+/* The definition of a typedef, structure or enumeration, on several lines. */
+char *declaration_in_full(struct type *type);
+
+/* For messages: declaration_of() with no name, kept as long as the type. */
+const char *declaration_name(struct type *type);
+
+#endif

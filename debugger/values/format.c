@@ -1,0 +1,466 @@
+#include "debugger/values/format.h"
+
+#include "common/text.h"
+#include "debugger/values/declaration.h"
+#include "debugger/values/die.h"
+#include "debugger/values/literal.h"
+#include "debugger/values/number.h"
+#include "debugger/values/object.h"
+#include "debugger/values/pattern.h"
+
+#include <inttypes.h>
+
+enum {
+    DEFAULT_MAX_STRING = 4096,
+    DEFAULT_MAX_ELEMENTS = 200,
+    MIN_REPEATS = 10,         /* equal elements that are shown as one */
+    MAX_REPEAT_BYTES = 1 << 24, /* looked at to count them */
+    MAX_NESTING = 20,
+    MAX_OUTPUT_BYTES = 1 << 24,
+    INDENT = 4,
+};
+
+struct printer {
+    struct buffer out;
+    struct format_options options;
+    unsigned depth;
+    int indent;
+    bool is_in_reference; /* references inside are not followed: they may form a cycle */
+};
+
+static void print_value(struct printer *printer, const struct value *value);
+
+char *format_address_name(struct process *process, uint64_t address)
+{
+    struct module *module = process ? process_module_at(process, address) : NULL;
+    struct symbols *symbols = module ? module_symbols(module) : NULL;
+    if (!symbols)
+        return NULL;
+    uint64_t offset;
+    const char *name = symbols_variable_at(symbols, address - module->bias, &offset);
+    if (!name) {
+        struct symbols_range range;
+        const struct symbols_function *function =
+            symbols_code_at(symbols, address - module->bias, &range);
+        if (function->kind == SYMBOLS_FUNCTION_UNNAMED)
+            return NULL;
+        name = function->short_name;
+        offset = address - module->bias - range.start;
+    }
+    return offset ? string_format("%s+0x%" PRIx64, name, offset) : string_copy(name);
+}
+
+static bool has_typedef(const struct type *type, const char *suffix)
+{
+    for (; type->kind == TYPE_TYPEDEF || type->kind == TYPE_QUALIFIED; type = type->target)
+        if (type->kind == TYPE_TYPEDEF && text_ends_with(type->name, suffix))
+            return true;
+    return false;
+}
+
+/* int8_t and its kin are numbers; in C the wide characters are typedefs of integers. */
+static bool is_character(struct type *type)
+{
+    if (type_bare(type)->kind != TYPE_INTEGER)
+        return false;
+    if (type_bare(type)->is_character)
+        return !has_typedef(type, "int8_t");
+    return has_typedef(type, "wchar_t") || has_typedef(type, "char16_t") ||
+           has_typedef(type, "char32_t");
+}
+
+static void print_number(struct printer *printer, struct type *type, __int128 number)
+{
+    literal_append_integer(&printer->out, number, type->size, type->is_signed,
+                           printer->options.base);
+}
+
+static __int128 enumerator_value(struct type *type, Dwarf_Die *enumerator)
+{
+    return number_extend((int64_t)die_number(enumerator, DW_AT_const_value, 0), type->size * 8,
+                         type->is_signed);
+}
+
+/* Shows a value of an enumeration of single bits as A | B. */
+static bool print_flags(struct printer *printer, struct type *type, __int128 number)
+{
+    AUTO_BUFFER struct buffer names = {0};
+    DIE_FOREACH_CHILD(child, &type->die) {
+        __int128 bit = enumerator_value(type, &child);
+        if (bit < 0 || (bit & (bit - 1)))
+            return false;
+        if (number & bit)
+            buffer_format(&names, "%s%s", names.size ? " | " : "", dwarf_diename(&child) ?: "?");
+        number &= ~bit;
+    }
+    if (number != 0 || names.size == 0)
+        return false;
+    buffer_format(&printer->out, "(%s)", names.bytes);
+    return true;
+}
+
+static void print_enumeration(struct printer *printer, struct type *type, __int128 number)
+{
+    DIE_FOREACH_CHILD(child, &type->die) {
+        if (enumerator_value(type, &child) == number) {
+            buffer_append_string(&printer->out, dwarf_diename(&child) ?: "?");
+            return;
+        }
+    }
+    if (!print_flags(printer, type, number))
+        print_number(printer, type, number);
+}
+
+static struct error *print_integral(struct printer *printer, const struct value *value)
+{
+    struct type *type = type_bare(value->type);
+    __int128 number;
+    TRY(value_integer(value, &number));
+    if (type->kind == TYPE_ENUM) {
+        print_enumeration(printer, type, number);
+    } else if (type->kind == TYPE_BOOL && (number == 0 || number == 1)) {
+        buffer_append_string(&printer->out, number ? "true" : "false");
+    } else if (is_character(value->type) && printer->options.base == 10 && !value->bit_size) {
+        /* `signed char` and `unsigned char` serve as often for numbers as for text. */
+        if (strstr(type->name, "signed char")) {
+            print_number(printer, type, number);
+            buffer_append_char(&printer->out, ' ');
+        }
+        literal_append_text(&printer->out, &number, 1, type->size, '\'');
+    } else {
+        print_number(printer, type, number);
+    }
+    return NULL;
+}
+
+static struct error *print_real(struct printer *printer, const struct value *value)
+{
+    long double number;
+    TRY(value_real(value, &number));
+    literal_append_real(&printer->out, number, type_size(value->type));
+    return NULL;
+}
+
+static struct error *print_complex(struct printer *printer, const struct value *value)
+{
+    struct type *part = type_bare(value->type)->target;
+    struct value real = value_part(value, part, 0), imaginary = value_part(value, part, part->size);
+    print_value(printer, &real);
+    buffer_append_string(&printer->out, " + ");
+    print_value(printer, &imaginary);
+    buffer_append_char(&printer->out, 'i');
+    return NULL;
+}
+
+static void print_address(struct printer *printer, struct process *process, uint64_t address)
+{
+    AUTO_FREE char *name = format_address_name(process, address);
+    buffer_format(&printer->out, "0x%" PRIx64, address);
+    if (name)
+        buffer_format(&printer->out, " <%s>", name);
+}
+
+static void print_string_at(struct printer *printer, struct process *process, uint64_t address,
+                            struct type *character)
+{
+    bool is_bare = printer->options.bare_strings;
+    if (!is_bare)
+        buffer_format(&printer->out, "0x%" PRIx64 " ", address);
+    if (!literal_append_string_at(&printer->out, process, address, type_size(character),
+                                  printer->options.max_string, is_bare ? 0 : '"'))
+        buffer_format(&printer->out, "<cannot access address 0x%" PRIx64 ">", address);
+}
+
+static struct error *print_pointer(struct printer *printer, const struct value *value)
+{
+    struct type *target = type_bare(value->type)->target;
+    __int128 address;
+    TRY(value_integer(value, &address));
+    if (address == 0)
+        buffer_append_string(&printer->out, "(nil)");
+    else if (is_character(target))
+        print_string_at(printer, value->context->process, (uint64_t)address, target);
+    else
+        print_address(printer, value->context->process, (uint64_t)address);
+    return NULL;
+}
+
+static struct error *print_reference(struct printer *printer, const struct value *value)
+{
+    struct value target;
+    TRY(value_follow(value, &target));
+    bool was_in_reference = printer->is_in_reference;
+    if (type_bare(target.type)->kind == TYPE_STRUCT && was_in_reference &&
+        target.place == VALUE_IN_MEMORY) {
+        buffer_format(&printer->out, "@0x%" PRIx64, target.offset);
+        return NULL;
+    }
+    printer->is_in_reference = printer->depth > 0;
+    print_value(printer, &target);
+    printer->is_in_reference = was_in_reference;
+    return NULL;
+}
+
+static void start_line(struct printer *printer)
+{
+    buffer_format(&printer->out, "\n%*s", printer->indent, "");
+}
+
+static void open_list(struct printer *printer, char bracket, bool is_multiline)
+{
+    buffer_append_char(&printer->out, bracket);
+    printer->depth++;
+    printer->indent += is_multiline ? INDENT : 0;
+}
+
+static void start_item(struct printer *printer, bool is_first, bool is_multiline)
+{
+    if (is_multiline)
+        start_line(printer);
+    else if (!is_first)
+        buffer_append_string(&printer->out, ", ");
+}
+
+static void close_list(struct printer *printer, char bracket, bool is_multiline, bool is_empty)
+{
+    printer->depth--;
+    printer->indent -= is_multiline ? INDENT : 0;
+    if (is_multiline && !is_empty)
+        start_line(printer);
+    buffer_append_char(&printer->out, bracket);
+}
+
+static bool is_abridged(const struct printer *printer)
+{
+    return printer->options.brief || printer->depth >= MAX_NESTING ||
+           printer->out.size > MAX_OUTPUT_BYTES;
+}
+
+/* Shows the text up to the last character that is not NUL, or in C the first that is. */
+static struct error *print_characters(struct printer *printer, const struct value *value,
+                                      struct type *array)
+{
+    static const char nul[PIECE_BYTES];
+    size_t width = type_size(array->target), limit = printer->options.max_string;
+    size_t count = MIN(array->count, limit + 1), length = 0;
+    AUTO_FREE char *bytes = memory_allocate_array(count + 1, width);
+    TRY(value_read(value, bytes, count * width));
+    bool is_binary = strstr(type_bare(array->target)->name, "signed char");
+    for (size_t i = 0; i < count; i++) {
+        if (array->is_counted || memcmp(bytes + i * width, nul, width) != 0)
+            length = i + 1;
+        else if (!is_binary)
+            break;
+    }
+    literal_append_text(&printer->out, bytes, MIN(length, limit), width,
+                        printer->options.bare_strings ? 0 : '"');
+    if (length > limit || (is_binary && array->count > count))
+        buffer_append_string(&printer->out, "...");
+    return NULL;
+}
+
+/* How many elements from `first` on are the same. */
+static uint64_t count_repeats(const struct value *first, uint64_t available)
+{
+    uint64_t size = type_size(first->type), count = 0;
+    if (available < MIN_REPEATS || size == 0 || size > MAX_REPEAT_BYTES / MIN_REPEATS)
+        return 1;
+    available = MIN(available, MAX_REPEAT_BYTES / size);
+    for (uint64_t batch = MIN_REPEATS; count < available; batch *= 4) {
+        batch = MIN(batch, available);
+        AUTO_FREE char *bytes = memory_allocate_array(batch, size);
+        AUTO_ERROR struct error *error = value_read(first, bytes, batch * size);
+        while (!error && count < batch && memcmp(bytes, bytes + count * size, size) == 0)
+            count++;
+        if (count < batch)
+            break;
+    }
+    return count >= MIN_REPEATS ? count : 1;
+}
+
+static void print_elements(struct printer *printer, const struct value *value, struct type *array)
+{
+    bool is_multiline = printer->options.multiline && !type_is_scalar(array->target);
+    uint64_t size = type_size(array->target), index = 0;
+    open_list(printer, '(', is_multiline);
+    for (size_t shown = 0; index < array->count; shown++) {
+        start_item(printer, index == 0, is_multiline);
+        if (shown == printer->options.max_elements || printer->out.size > MAX_OUTPUT_BYTES) {
+            buffer_format(&printer->out, "... %" PRIu64 " more", array->count - index);
+            break;
+        }
+        if (is_multiline)
+            buffer_format(&printer->out, "[%" PRId64 "] = ", (int64_t)(array->first_index + index));
+        struct value element = value_part(value, array->target, index * size);
+        uint64_t repeats = count_repeats(&element, array->count - index);
+        print_value(printer, &element);
+        if (repeats > 1)
+            buffer_format(&printer->out, " <repeats %" PRIu64 " times>", repeats);
+        index += repeats;
+    }
+    close_list(printer, ')', is_multiline, array->count == 0);
+}
+
+/* Fails for an aggregate of which nothing is there, so that this is said once. */
+static struct error *check_present(const struct value *value)
+{
+    const struct piece *piece = value_piece(value);
+    uint8_t first;
+    if ((piece ? piece->kind == PIECE_MISSING : value->place == VALUE_IN_MEMORY) &&
+        (piece || type_size(value->type) > 0))
+        return value_read(value, &first, 1);
+    return NULL;
+}
+
+static struct error *print_array(struct printer *printer, const struct value *value)
+{
+    struct type *array = type_bare(value->type);
+    bool is_text = is_character(array->target) && !printer->options.pattern;
+    TRY(check_present(value));
+    if (array->is_incomplete || (array->count == 0 && !array->is_counted)) {
+        uint64_t address;
+        TRY(value_address(value, &address));
+        struct value pointer =
+            value_of_integer(value->context, type_pointer_to(array->target), address);
+        return print_pointer(printer, &pointer);
+    }
+    if (is_text && printer->options.base == 10)
+        return print_characters(printer, value, array);
+    if (is_abridged(printer))
+        buffer_append_string(&printer->out, "{...}");
+    else
+        print_elements(printer, value, array);
+    return NULL;
+}
+
+static void print_error(struct printer *printer, struct error *error)
+{
+    if (error)
+        buffer_format(&printer->out, "<%s>", error->message);
+    error_destroy(error);
+}
+
+static bool is_shown(const struct member *member, unsigned depth)
+{
+    if (!member->is_base)
+        return !member->is_static && !(member->name && text_starts_with(member->name, "_vptr"));
+    struct type *base = type_complete(member->type);
+    const struct member *members;
+    size_t count = base->kind == TYPE_STRUCT && depth < MAX_NESTING ? type_members(base, &members) : 0;
+    for (size_t i = 0; i < count; i++)
+        if (is_shown(&members[i], depth + 1))
+            return true;
+    return false;
+}
+
+static struct error *print_members(struct printer *printer, const struct value *value);
+
+static void print_member(struct printer *printer, const struct value *object,
+                         const struct member *member)
+{
+    if (member->is_base)
+        buffer_format(&printer->out, "<%s> = ", declaration_name(member->type));
+    else if (member->name)
+        buffer_format(&printer->out, "%s = ", member->name);
+    struct value part;
+    struct error *error = object_member(object, member, &part);
+    if (error || member->is_base)
+        print_error(printer, error ?: print_members(printer, &part));
+    else
+        print_value(printer, &part);
+}
+
+static struct error *print_members(struct printer *printer, const struct value *value)
+{
+    if (is_abridged(printer)) {
+        buffer_append_string(&printer->out, "{...}");
+        return NULL;
+    }
+    struct type *type = type_complete(value->type);
+    if (type->is_incomplete)
+        return error_format("no debug information defines %s", declaration_name(type));
+    const struct member *members;
+    bool is_multiline = printer->options.multiline, is_first = true;
+    open_list(printer, '{', is_multiline);
+    for (size_t i = 0, count = type_members(type, &members); i < count; i++) {
+        if (!is_shown(&members[i], 0))
+            continue;
+        start_item(printer, is_first, is_multiline);
+        print_member(printer, value, &members[i]);
+        is_first = false;
+    }
+    close_list(printer, '}', is_multiline, is_first);
+    return NULL;
+}
+
+static struct error *print_structure(struct printer *printer, const struct value *value)
+{
+    struct value view;
+    if (!printer->options.raw_classes &&
+        (object_as_array(value, &view) || object_as_pointer(value, &view))) {
+        print_value(printer, &view);
+        return NULL;
+    }
+    if (!printer->options.brief || value->place != VALUE_IN_MEMORY)
+        TRY(check_present(value));
+    if (!printer->options.dynamic_types || printer->options.brief)
+        return print_members(printer, value);
+    view = object_most_derived(value);
+    if (!type_equal(view.type, value->type))
+        buffer_format(&printer->out, "(%s) ", declaration_name(view.type));
+    return print_members(printer, &view);
+}
+
+static struct error *print_opaque(struct printer *printer, const struct value *value)
+{
+    __int128 bits = 0;
+    size_t size = type_size(value->type);
+    if (size == 0 || size > sizeof bits)
+        return error_format("type not understood");
+    TRY(value_read(value, &bits, size));
+    literal_append_integer(&printer->out, bits, size, false, 16);
+    return NULL;
+}
+
+static bool takes_pattern(const char *pattern, struct type *type)
+{
+    if (type->kind == TYPE_ARRAY)
+        return pattern_is_for_strings(pattern) && type_size(type->target) == 1;
+    return type_is_scalar(type);
+}
+
+static struct error *print_by_kind(struct printer *printer, const struct value *value)
+{
+    struct type *type = type_bare(value->type);
+    const char *pattern = printer->options.pattern;
+    if (pattern && takes_pattern(pattern, type))
+        return pattern_append(&printer->out, pattern, value, printer->options.max_string);
+    switch (type->kind) {
+    case TYPE_VOID: buffer_append_string(&printer->out, "(void)"); return NULL;
+    case TYPE_UNKNOWN: return error_format("no debug information gives this a type; cast it");
+    case TYPE_OPAQUE: return print_opaque(printer, value);
+    case TYPE_FLOAT: return print_real(printer, value);
+    case TYPE_COMPLEX: return print_complex(printer, value);
+    case TYPE_POINTER: return print_pointer(printer, value);
+    case TYPE_REFERENCE: return print_reference(printer, value);
+    case TYPE_ARRAY: return print_array(printer, value);
+    case TYPE_STRUCT: return print_structure(printer, value);
+    case TYPE_FUNCTION: print_address(printer, value->context->process, value->offset); return NULL;
+    default: return print_integral(printer, value);
+    }
+}
+
+static void print_value(struct printer *printer, const struct value *value)
+{
+    print_error(printer, print_by_kind(printer, value));
+}
+
+char *format_value(struct value *value, const struct format_options *options)
+{
+    struct printer printer = {.options = *options};
+    printer.options.base = options->base ?: 10;
+    printer.options.max_string = options->max_string ?: DEFAULT_MAX_STRING;
+    printer.options.max_elements = options->max_elements ?: DEFAULT_MAX_ELEMENTS;
+    print_value(&printer, value);
+    return buffer_take(&printer.out);
+}

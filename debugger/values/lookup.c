@@ -1,0 +1,428 @@
+#include "debugger/values/lookup.h"
+
+#include "common/symbols/names.h"
+#include "common/text.h"
+#include "debugger/values/die.h"
+#include "debugger/values/locals.h"
+
+enum wanted { WANT_ANY, WANT_TAG };
+
+struct query {
+    const struct scope *scope;
+    struct type_pool *types;
+    const char *name;
+    enum wanted wanted;
+    struct symbols *symbols; /* being searched */
+    bool has_unit;
+    Dwarf_Die unit; /* of the scope */
+    bool has_function;
+    struct symbols_frame function;
+    die_array visible;
+    int rank; /* of `result`; 0 until something is found */
+    struct binding *result;
+};
+
+static bool is_tag(Dwarf_Die *die)
+{
+    int tag = dwarf_tag(die);
+    return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type ||
+           tag == DW_TAG_enumeration_type;
+}
+
+/* In C a tag is no name by itself; it is taken as one only if nothing else is found. */
+static bool is_c_tag(Dwarf_Die *die)
+{
+    return is_tag(die) && !die_is_cplusplus(die);
+}
+
+/* The definition that the loader binds references to. */
+static bool find_export(struct process *process, const char *name, struct binding *binding)
+{
+    for (struct module *module = process->modules; module; module = module->next) {
+        struct symbols *symbols = module_symbols(module);
+        if (symbols && symbols_find_export(symbols, name, &binding->symbol)) {
+            binding->definer = symbols;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool find_symbol(struct symbols *symbols, const char *name, struct binding *binding)
+{
+    bool found = symbols && symbols_find_symbol(symbols, name, &binding->symbol);
+    if (found)
+        binding->definer = symbols;
+    return found;
+}
+
+/* A clone of a function has the function's name, but not its parameters. */
+static bool has_own_code(Dwarf_Die *function)
+{
+    return (dwarf_hasattr(function, DW_AT_low_pc) || dwarf_hasattr(function, DW_AT_ranges)) &&
+           !dwarf_hasattr(function, DW_AT_abstract_origin);
+}
+
+struct binding lookup_entry(struct process *process, struct symbols *symbols, Dwarf_Die *die)
+{
+    bool is_function = dwarf_tag(die) == DW_TAG_subprogram;
+    struct binding binding = {
+        .kind = is_function ? BINDING_FUNCTION : BINDING_VARIABLE, .symbols = symbols, .die = *die};
+    const char *name = die_linked_name(die);
+    struct symbols_symbol exported;
+    if (!name || !process || dwarf_hasattr(die, DW_AT_const_value))
+        return binding;
+    if (!is_function && !die_is_declaration(die)) {
+        /* The program may hold the only live copy of a library's variable. */
+        if (die_flag(die, DW_AT_external) && symbols_find_export(symbols, name, &exported))
+            find_export(process, name, &binding);
+    } else if (!is_function || !has_own_code(die)) {
+        if (!find_symbol(symbols, name, &binding) && die_flag(die, DW_AT_external))
+            find_export(process, name, &binding);
+    }
+    return binding;
+}
+
+static bool is_in_unit(struct query *query, Dwarf_Die *die)
+{
+    return query->has_unit && die->cu == query->unit.cu;
+}
+
+enum { RANK_C_TAG = 1, RANK_ELSEWHERE, RANK_EXTERNAL, RANK_SAME_FILE };
+
+static bool consider_entry(const struct symbols_entry *entry, void *context)
+{
+    struct query *query = context;
+    Dwarf_Die die = entry->die;
+    if (query->wanted == WANT_TAG && !is_tag(&die))
+        return false;
+    int rank = query->wanted == WANT_ANY && is_c_tag(&die) ? RANK_C_TAG
+               : is_in_unit(query, &die)                   ? RANK_SAME_FILE
+               : die_flag(&die, DW_AT_external)            ? RANK_EXTERNAL
+                                                           : RANK_ELSEWHERE;
+    if (rank <= query->rank)
+        return false;
+    query->rank = rank;
+    *query->result = (struct binding){.symbols = query->symbols, .die = die};
+    if (entry->kind == SYMBOLS_ENTRY_TYPE) {
+        query->result->kind = BINDING_TYPE;
+    } else if (entry->kind == SYMBOLS_ENTRY_ENUMERATOR) {
+        query->result->kind = BINDING_ENUMERATOR;
+        query->result->enumeration = entry->parent;
+    } else {
+        *query->result = lookup_entry(query->scope->process, query->symbols, &die);
+    }
+    return rank == RANK_SAME_FILE;
+}
+
+static bool search_index(struct query *query, struct symbols *symbols, const char *name)
+{
+    unsigned kinds = query->wanted == WANT_TAG ? SYMBOLS_ENTRY_TYPE
+                                               : SYMBOLS_ENTRY_ANY & ~SYMBOLS_ENTRY_NAMESPACE;
+    query->symbols = symbols;
+    if (symbols)
+        symbols_find_entries(symbols, name, kinds, consider_entry, query);
+    return query->rank > RANK_C_TAG;
+}
+
+static bool find_enumerator(Dwarf_Die *enumeration, const char *name, Dwarf_Die *result)
+{
+    if (dwarf_tag(enumeration) != DW_TAG_enumeration_type)
+        return false;
+    DIE_FOREACH_CHILD(child, enumeration) {
+        *result = child;
+        if (die_is_named(&child, name))
+            return true;
+    }
+    return false;
+}
+
+static bool bind_local(struct query *query, Dwarf_Die *die)
+{
+    struct binding binding = {.kind = BINDING_TYPE, .symbols = query->symbols, .die = *die,
+                              .function = query->function.function,
+                              .address = query->scope->address - query->scope->module->bias};
+    bool is_named = die_is_named(die, query->name);
+    if (query->wanted == WANT_TAG) {
+        if (!is_named || !is_tag(die) || die_is_declaration(die))
+            return false;
+    } else if (is_named && locals_is_variable(die)) {
+        binding.kind = location_is_static(die) ? BINDING_VARIABLE : BINDING_LOCAL;
+    } else if (find_enumerator(die, query->name, &binding.die)) {
+        binding.kind = BINDING_ENUMERATOR;
+        binding.enumeration = *die;
+    } else if (is_named && (dwarf_tag(die) == DW_TAG_typedef || (is_tag(die) && !is_c_tag(die)))) {
+        binding.die = *die;
+    } else {
+        return false;
+    }
+    *query->result = binding;
+    return true;
+}
+
+static bool search_function(struct query *query)
+{
+    ARRAY_FOREACH(die, &query->visible)
+        if (bind_local(query, die))
+            return true;
+    return false;
+}
+
+bool lookup_local(Dwarf_Die *function, uint64_t address, const char *name, Dwarf_Die *result)
+{
+    AUTO_ARRAY die_array visible = {0};
+    locals_visible(function, address, &visible);
+    ARRAY_FOREACH(die, &visible) {
+        *result = *die;
+        if (locals_is_variable(die) && die_is_named(die, name))
+            return true;
+    }
+    return false;
+}
+
+static bool find_in_class(struct type *type, const char *name, unsigned depth,
+                          struct type **holder, Dwarf_Die *result)
+{
+    type = type_complete(type);
+    if (type->kind != TYPE_STRUCT || !type->symbols || depth == DIE_MAX_DEPTH)
+        return false;
+    DIE_FOREACH_CHILD(child, &type->die) {
+        int tag = dwarf_tag(&child);
+        if ((tag == DW_TAG_member || tag == DW_TAG_variable || tag == DW_TAG_subprogram) &&
+            die_is_named(&child, name)) {
+            *holder = type;
+            *result = child;
+            return true;
+        }
+    }
+    const struct member *members;
+    for (size_t i = 0, count = type_members(type, &members); i < count; i++)
+        if (!members[i].name && find_in_class(members[i].type, name, depth + 1, holder, result))
+            return true;
+    return false;
+}
+
+bool lookup_in_class(struct type *type, const char *name, struct type **holder, Dwarf_Die *result)
+{
+    return find_in_class(type, name, 0, holder, result);
+}
+
+static bool search_this(struct query *query)
+{
+    struct query inner = *query;
+    struct binding self;
+    inner.name = "this";
+    inner.result = &self;
+    if (query->wanted != WANT_ANY || !search_function(&inner) || self.kind != BINDING_LOCAL)
+        return false;
+    struct type *pointer = type_bare(type_of_die(query->types, self.symbols, &self.die)), *holder;
+    Dwarf_Die member;
+    if (pointer->kind != TYPE_POINTER ||
+        !lookup_in_class(pointer->target, query->name, &holder, &member))
+        return false;
+    *query->result = self;
+    query->result->kind = BINDING_MEMBER;
+    return true;
+}
+
+/* The length of what stands before the last `::` that is outside any brackets, or 0. */
+static size_t qualifier_length(const char *name, size_t length)
+{
+    int depth = 0;
+    for (size_t i = length; i-- > 1;) {
+        depth += (name[i] == '>' || name[i] == ')') - (name[i] == '<' || name[i] == '(');
+        if (depth <= 0 && name[i] == ':' && name[i - 1] == ':')
+            return i - 1;
+    }
+    return 0;
+}
+
+/* A constant or static member that its class only declares. */
+static bool search_class_of(struct query *query, struct symbols *symbols, const char *name)
+{
+    size_t length = qualifier_length(name, strlen(name));
+    if (length == 0 || query->wanted != WANT_ANY)
+        return false;
+    AUTO_FREE char *class_name = string_copy_part(name, length);
+    struct binding class;
+    struct query inner = {.scope = query->scope, .result = &class};
+    struct type *holder;
+    Dwarf_Die member;
+    if (!search_index(&inner, symbols, class_name) || class.kind != BINDING_TYPE ||
+        !lookup_in_class(type_from_die(query->types, symbols, &class.die), name + length + 2,
+                         &holder, &member) ||
+        !die_is_declaration(&member))
+        return false;
+    *query->result = lookup_entry(query->scope->process, holder->symbols, &member);
+    return true;
+}
+
+static bool search_under(struct query *query, const char *qualifier, size_t length)
+{
+    AUTO_FREE char *name = string_format("%.*s::%s", (int)length, qualifier, query->name);
+    return search_index(query, query->symbols, name) || search_class_of(query, query->symbols, name);
+}
+
+static bool search_enclosing(struct query *query)
+{
+    const char *function = query->function.function->short_name;
+    for (size_t length = strlen(function); (length = qualifier_length(function, length)) > 0;)
+        if (search_under(query, function, length))
+            return true;
+    return false;
+}
+
+static bool search_import(struct query *query, Dwarf_Die *die)
+{
+    Dwarf_Die imported;
+    int tag = dwarf_tag(die);
+    if ((tag != DW_TAG_imported_module && tag != DW_TAG_imported_declaration) ||
+        !die_reference(die, DW_AT_import, &imported) || !dwarf_diename(&imported))
+        return false;
+    if (tag == DW_TAG_imported_declaration)
+        return die_is_named(&imported, query->name) &&
+               search_index(query, query->symbols, symbols_die_name(query->symbols, &imported));
+    const char *namespace = symbols_die_name(query->symbols, &imported);
+    return search_under(query, namespace, strlen(namespace));
+}
+
+static bool search_imports(struct query *query)
+{
+    ARRAY_FOREACH(die, &query->visible)
+        if (search_import(query, die))
+            return true;
+    DIE_FOREACH_CHILD(child, &query->unit)
+        if (search_import(query, &child))
+            return true;
+    return false;
+}
+
+/* An `extern` declaration gives a type to a symbol of an object with no debug information. */
+static bool search_declarations(struct query *query)
+{
+    DIE_FOREACH_CHILD(child, &query->unit) {
+        int tag = dwarf_tag(&child);
+        if ((tag != DW_TAG_variable && tag != DW_TAG_subprogram) || !die_is_declaration(&child) ||
+            !die_is_named(&child, query->name))
+            continue;
+        /* GCC declares the built-in functions that it calls with no type at all. */
+        if (!dwarf_hasattr(&child, DW_AT_type) && !dwarf_hasattr(&child, DW_AT_prototyped))
+            continue;
+        struct binding binding = lookup_entry(query->scope->process, query->symbols, &child);
+        if (binding.definer) {
+            *query->result = binding;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Binds the ELF symbol in `binding`, with a type if its object has one for it. */
+static bool bind_symbol(struct query *query, struct binding binding)
+{
+    enum symbols_symbol_kind kind = binding.symbol.kind;
+    binding.kind = BINDING_FUNCTION;
+    if (kind == SYMBOLS_CODE || kind == SYMBOLS_INDIRECT_CODE) {
+        struct symbols_frame levels[SYMBOLS_MAX_FRAMES];
+        size_t count = symbols_resolve(binding.definer, binding.symbol.address, levels);
+        binding.die = levels[count - 1].die;
+        if (levels[count - 1].has_die && !die_is_assembly(&binding.die))
+            binding.symbols = binding.definer;
+    } else {
+        binding.kind = BINDING_VARIABLE;
+        for (struct module *module = query->scope->process->modules; module; module = module->next) {
+            struct symbols *symbols = module_symbols(module);
+            struct symbols_symbol exported;
+            if (symbols && symbols_find_export(symbols, query->name, &exported) &&
+                search_index(query, symbols, query->name))
+                return true;
+        }
+    }
+    *query->result = binding;
+    return true;
+}
+
+static bool search_module(struct query *query, struct symbols *symbols)
+{
+    return search_index(query, symbols, query->name) || search_class_of(query, symbols, query->name);
+}
+
+static bool search_other_modules(struct query *query, struct symbols *searched)
+{
+    struct process *process = query->scope->process;
+    struct symbols *program = process->modules ? module_symbols(process->modules) : NULL;
+    struct binding binding = {0};
+    if (program != searched && search_module(query, program))
+        return true;
+    bool takes_symbols = query->wanted == WANT_ANY;
+    if (takes_symbols && find_export(process, query->name, &binding))
+        return bind_symbol(query, binding);
+    if (query->rank == RANK_C_TAG)
+        return true;
+    for (struct module *module = process->modules; module; module = module->next) {
+        struct symbols *symbols = module_symbols(module);
+        if (symbols != searched && symbols != program && search_module(query, symbols))
+            return true;
+        if (takes_symbols && find_symbol(symbols, query->name, &binding))
+            return bind_symbol(query, binding);
+    }
+    return query->rank > 0;
+}
+
+static bool search_from_scope(struct query *query)
+{
+    const struct scope *scope = query->scope;
+    struct symbols *symbols = scope->module ? module_symbols(scope->module) : NULL;
+    bool is_global = text_starts_with(query->name, "::");
+    query->name += is_global ? 2 : 0;
+    query->symbols = symbols;
+    if (symbols) {
+        uint64_t address = scope->address - scope->module->bias;
+        query->has_unit = symbols_unit_at(symbols, address, &query->unit);
+        query->has_function = !is_global && !scope->is_file &&
+                              scope_function(scope, &query->function) && query->function.has_die;
+        if (query->has_function)
+            locals_visible(&query->function.die, address, &query->visible);
+    }
+    if (query->has_function &&
+        (search_function(query) || search_this(query) || search_enclosing(query)))
+        return true;
+    if (symbols && search_module(query, symbols) && query->rank != RANK_ELSEWHERE)
+        return true;
+    if (query->has_unit && query->wanted == WANT_ANY && search_declarations(query))
+        return true;
+    return query->rank > RANK_C_TAG || (query->has_unit && search_imports(query)) ||
+           search_other_modules(query, symbols);
+}
+
+static bool search(struct query query)
+{
+    bool found = query.scope->process && search_from_scope(&query);
+    ARRAY_DEINIT(&query.visible);
+    return found;
+}
+
+bool lookup_name(const struct scope *scope, struct type_pool *types, const char *name,
+                 struct binding *result)
+{
+    return search((struct query){.scope = scope, .types = types, .name = name, .result = result});
+}
+
+bool lookup_tag(const struct scope *scope, struct type_pool *types, const char *name,
+                struct binding *result)
+{
+    return search((struct query){
+        .scope = scope, .types = types, .name = name, .wanted = WANT_TAG, .result = result});
+}
+
+bool lookup_definition(struct process *process, struct symbols *symbols, Dwarf_Die *declaration,
+                       struct binding *result)
+{
+    if (!dwarf_diename(declaration))
+        return false;
+    struct scope scope = scope_global(process);
+    struct query query = {.scope = &scope, .name = symbols_die_name(symbols, declaration),
+                          .wanted = WANT_TAG, .result = result};
+    return search_index(&query, symbols, query.name) ||
+           (process && search_other_modules(&query, symbols));
+}

@@ -1,0 +1,55 @@
+/* What a name means in a scope. */
+#ifndef DEBUGGER_VALUES_LOOKUP_H
+#define DEBUGGER_VALUES_LOOKUP_H
+
+#include "debugger/values/scope.h"
+#include "debugger/values/type.h"
+
+enum binding_kind {
+    BINDING_LOCAL,    /* a variable or parameter that lives in a frame */
+    BINDING_MEMBER,   /* of `this`, which the rest describes */
+    BINDING_VARIABLE, /* global, static or thread-local */
+    BINDING_FUNCTION,
+    BINDING_ENUMERATOR,
+    BINDING_TYPE,
+};
+
+/* Holds no address of the process, and so outlives it. */
+struct binding {
+    enum binding_kind kind;
+    struct symbols *symbols; /* of `die`; NULL without debug information */
+    Dwarf_Die die;
+    Dwarf_Die enumeration;
+
+    /* Set where an ELF symbol gives the address, and `die` at most the type. */
+    struct symbols *definer;
+    struct symbols_symbol symbol;
+
+    /* For what a function declares: the function, and the address that it was seen from. */
+    const struct symbols_function *function;
+    uint64_t address;
+};
+
+/* Looks in the blocks of the function, in `this`, in the enclosing and used namespaces, in the
+ * file, in its module, and then in the other modules. `name` may be qualified with `::`. */
+bool lookup_name(const struct scope *scope, struct type_pool *types, const char *name,
+                 struct binding *result);
+
+/* The same for a structure, union, class or enumeration. */
+bool lookup_tag(const struct scope *scope, struct type_pool *types, const char *name,
+                struct binding *result);
+
+/* The definition of the structure `declaration`, which is in `symbols`. */
+bool lookup_definition(struct process *process, struct symbols *symbols, Dwarf_Die *declaration,
+                       struct binding *result);
+
+/* Binds a variable or function, following a mere declaration to its symbol. */
+struct binding lookup_entry(struct process *process, struct symbols *symbols, Dwarf_Die *die);
+
+/* The variable `name` that is visible at `address` in `function`. */
+bool lookup_local(Dwarf_Die *function, uint64_t address, const char *name, Dwarf_Die *result);
+
+/* The first member or method `name` of a class or of its bases. */
+bool lookup_in_class(struct type *type, const char *name, struct type **holder, Dwarf_Die *result);
+
+#endif

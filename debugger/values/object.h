@@ -1,0 +1,28 @@
+/* The parts of structures and of C++ objects. */
+#ifndef DEBUGGER_VALUES_OBJECT_H
+#define DEBUGGER_VALUES_OBJECT_H
+
+#include "debugger/values/value.h"
+
+struct error *object_member(const struct value *object, const struct member *member,
+                            struct value *result);
+
+/* Looks in anonymous members and base classes too. `*found` tells whether there is one. */
+struct error *object_find_member(const struct value *object, const char *name, bool *found,
+                                 struct value *result);
+
+/* The object itself, or the base of it, that has type `base`. */
+struct error *object_find_base(const struct value *object, struct type *base, bool *found,
+                               struct value *result);
+
+/* The whole object that a polymorphic one is part of; otherwise `object` itself. */
+struct value object_most_derived(const struct value *object);
+
+/* The elements of a std::vector, std::string, std::string_view, std::span or std::array of
+ * libstdc++, as an array. False for anything else. */
+bool object_as_array(const struct value *object, struct value *result);
+
+/* The pointer inside a std::unique_ptr or std::shared_ptr. False for anything else. */
+bool object_as_pointer(const struct value *object, struct value *result);
+
+#endif

@@ -1,0 +1,129 @@
+/* The types of C and C++, read from debug information as far as they are looked at. */
+#ifndef DEBUGGER_VALUES_TYPE_H
+#define DEBUGGER_VALUES_TYPE_H
+
+#include "common/table.h"
+#include "debugger/values/location.h"
+
+enum type_kind {
+    TYPE_VOID,
+    TYPE_UNKNOWN, /* of a symbol that has no debug information */
+    TYPE_OPAQUE,  /* bytes that cdbx cannot interpret */
+    TYPE_BOOL,
+    TYPE_INTEGER,
+    TYPE_ENUM,
+    TYPE_FLOAT,
+    TYPE_COMPLEX,
+    TYPE_POINTER,
+    TYPE_REFERENCE,
+    TYPE_ARRAY,
+    TYPE_STRUCT, /* also a union or a class */
+    TYPE_FUNCTION,
+    TYPE_TYPEDEF,
+    TYPE_QUALIFIED,
+};
+
+/* Each unsigned type follows its signed one. */
+enum type_builtin {
+    BUILTIN_VOID,
+    BUILTIN_UNKNOWN,
+    BUILTIN_BOOL,
+    BUILTIN_CHAR,
+    BUILTIN_SIGNED_CHAR,
+    BUILTIN_UNSIGNED_CHAR,
+    BUILTIN_SHORT,
+    BUILTIN_UNSIGNED_SHORT,
+    BUILTIN_INT,
+    BUILTIN_UNSIGNED,
+    BUILTIN_LONG,
+    BUILTIN_UNSIGNED_LONG,
+    BUILTIN_INT128,
+    BUILTIN_UNSIGNED_INT128,
+    BUILTIN_FLOAT,
+    BUILTIN_DOUBLE,
+    BUILTIN_LONG_DOUBLE,
+    BUILTIN_COUNT,
+};
+
+/* Owns types. A zeroed one is empty. */
+struct type_pool {
+    struct pool memory;
+    struct process *process; /* where the definitions of incomplete types are looked for */
+    struct table by_die;
+    struct type *builtins[BUILTIN_COUNT];
+};
+
+struct member {
+    const char *name; /* NULL for a base class or an anonymous member */
+    struct type *type;
+    uint64_t bit_offset;
+    unsigned bit_size; /* 0 unless it is a bit-field */
+    bool is_base;
+    bool is_virtual; /* a base whose offset the object's table gives */
+    bool is_static;
+    Dwarf_Die die;
+};
+
+struct type {
+    enum type_kind kind;
+    struct type_pool *pool;
+    const char *name; /* also the word of a qualifier, and & or && */
+    uint64_t size;    /* see type_size() */
+    struct type *target; /* pointed to, element, result, underlying or qualified type */
+    bool is_signed;
+    bool is_character;
+    bool is_quad;   /* IEEE binary128, and not the x87's format */
+    bool is_vector; /* an array that is passed in a vector register */
+    bool is_incomplete;
+
+    uint64_t count; /* of an array's elements, unless it is incomplete */
+    int64_t first_index;
+    bool is_counted; /* characters that are all text, NULs included */
+    bool is_variable; /* an array whose length depends on a frame, or a type made from one */
+
+    struct symbols *symbols; /* NULL unless it has a `die` */
+    Dwarf_Die die;           /* for an array, its subrange */
+
+    /* Private. */
+    struct type *pointer;
+    struct type *definition;
+    struct member *members;
+    size_t member_count;
+};
+
+void type_pool_deinit(struct type_pool *pool);
+
+struct type *type_create(struct type_pool *pool, const struct type *description);
+struct type *type_builtin(struct type_pool *pool, enum type_builtin which);
+struct type *type_integer(struct type_pool *pool, uint64_t size, bool is_signed);
+struct type *type_pointer_to(struct type *target);
+struct type *type_array_of(struct type_pool *pool, struct type *element, uint64_t count);
+
+/* The type that `die` is, or that a function `die` has; and the type that DW_AT_type names. */
+struct type *type_from_die(struct type_pool *pool, struct symbols *symbols, Dwarf_Die *die);
+struct type *type_of_die(struct type_pool *pool, struct symbols *symbols, Dwarf_Die *die);
+
+/* Gives variable-length arrays their lengths in the context's frame. New types go to `pool`. */
+struct type *type_with_lengths(struct type *type, struct type_pool *pool,
+                               const struct location_context *context);
+
+/* Without typedefs and qualifiers. */
+struct type *type_bare(struct type *type);
+
+/* The same; and for a structure that is only declared, its definition, wherever that is. */
+struct type *type_complete(struct type *type);
+
+uint64_t type_size(struct type *type);
+
+/* The base classes and data members of a complete structure. */
+size_t type_members(struct type *type, const struct member **members);
+
+/* Whether the bare type is a bool, integer or enumeration; that or a float; that or a pointer. */
+bool type_is_integral(struct type *type);
+bool type_is_arithmetic(struct type *type);
+bool type_is_scalar(struct type *type);
+
+/* Whether they are the same type but for typedefs and qualifiers. */
+bool type_equal(struct type *a, struct type *b);
+
+#endif

@@ -1,0 +1,176 @@
+#include "debugger/values/variable.h"
+
+#include "debugger/values/die.h"
+#include "debugger/values/machine_x86_64.h"
+
+static struct value locate(struct value_context *context, const struct location_context *place,
+                           struct symbols *symbols, Dwarf_Die *die)
+{
+    struct type *type = type_of_die(context->types, symbols, die);
+    return value_in(context, type_with_lengths(type, &context->scratch, place),
+                    location_of_variable(place, die));
+}
+
+struct value variable_in_frame(struct value_context *context, const struct frame *frame,
+                               Dwarf_Die *die)
+{
+    struct location_context place = location_context_of(frame, &context->scratch.memory);
+    return locate(context, &place, frame->symbols, die);
+}
+
+static struct error *find_local(struct value_context *context, const struct frame *frame,
+                                const struct binding *binding, struct value *result)
+{
+    Dwarf_Die die = binding->die;
+    const char *name = dwarf_diename(&die);
+    while (frame && frame->source.function != binding->function)
+        frame = stack_frame(frame->stack, frame->index + 1);
+    if (!frame && context->types_only) {
+        *result = value_at(context, type_of_die(context->types, binding->symbols, &die), 0);
+        return NULL;
+    }
+    if (!frame)
+        return error_format("%s is local to %s, which is not active; stop in it first", name,
+                            binding->function->short_name);
+    Dwarf_Die function = frame->source.die;
+    uint64_t address = frame->code_pc - frame->module->bias;
+    if (address != binding->address && !lookup_local(&function, address, name, &die))
+        return error_format("%s is not in scope at this point of %s", name,
+                            binding->function->short_name);
+    *result = variable_in_frame(context, frame, &die);
+    return NULL;
+}
+
+static struct error *find_module(struct process *process, struct symbols *symbols,
+                                 struct module **result)
+{
+    for (*result = process ? process->modules : NULL; *result; *result = (*result)->next)
+        if (module_symbols(*result) == symbols)
+            return NULL;
+    return error_format("%s is not loaded now", symbols_name(symbols));
+}
+
+static struct type *function_type(struct value_context *context, const struct binding *binding)
+{
+    Dwarf_Die die = binding->die;
+    struct type *type = binding->symbols ? type_from_die(context->types, binding->symbols, &die) : NULL;
+    /* The entry of an indirect function describes its resolver, which returns a pointer to it. */
+    if (type && binding->definer && binding->symbol.kind == SYMBOLS_INDIRECT_CODE &&
+        !die_is_declaration(&die)) {
+        struct type *pointer = type_bare(type->target);
+        type = pointer->kind == TYPE_POINTER ? type_bare(pointer->target) : NULL;
+    }
+    if (type && type->kind == TYPE_FUNCTION)
+        return type;
+    struct type unknown = {.kind = TYPE_FUNCTION,
+                           .target = type_builtin(context->types, BUILTIN_UNKNOWN)};
+    return type_create(&context->scratch, &unknown);
+}
+
+static struct type *type_of_binding(struct value_context *context, const struct binding *binding)
+{
+    Dwarf_Die die = binding->die;
+    if (binding->kind == BINDING_FUNCTION)
+        return function_type(context, binding);
+    if (binding->symbols)
+        return type_of_die(context->types, binding->symbols, &die);
+    /* The C standard gives this one its type. */
+    bool is_errno = strcmp(binding->symbol.name, "errno") == 0;
+    return type_builtin(context->types, is_errno ? BUILTIN_INT : BUILTIN_UNKNOWN);
+}
+
+static struct error *find_static(struct value_context *context, const struct frame *frame,
+                                 const struct binding *binding, struct value *result)
+{
+    struct location_context place = {
+        .process = context->process, .frame = frame, .pool = &context->scratch.memory};
+    Dwarf_Die die = binding->die;
+    Dwarf_Addr base, start, end;
+    *result = value_at(context, type_of_binding(context, binding), 0);
+    if (context->types_only)
+        return NULL;
+    TRY(find_module(context->process, binding->definer ?: binding->symbols, &place.module));
+    if (binding->definer && binding->symbol.kind == SYMBOLS_THREAD_DATA) {
+        struct piece piece = machine_thread_local(frame ? frame->thread : NULL, place.module,
+                                                  binding->symbol.address);
+        *result = value_in(context, result->type, location_of_piece(place.pool, &piece));
+    } else if (binding->definer) {
+        result->offset = binding->symbol.address + place.module->bias;
+    } else if (binding->kind == BINDING_VARIABLE) {
+        *result = locate(context, &place, binding->symbols, &die);
+    } else if (!dwarf_hasattr(&die, DW_AT_abstract_origin) &&
+               dwarf_ranges(&die, 0, &base, &start, &end) > 0) {
+        result->offset = start + place.module->bias;
+    } else {
+        return error_format("the program has no callable copy of %s: it was inlined, specialized "
+                            "or never used", dwarf_diename(&die) ?: "the function");
+    }
+    return NULL;
+}
+
+struct error *variable_of_binding(struct value_context *context, const struct frame *frame,
+                                  const struct binding *binding, struct value *result)
+{
+    Dwarf_Die die = binding->die, enumeration = binding->enumeration;
+    switch (binding->kind) {
+    case BINDING_LOCAL:
+    case BINDING_MEMBER: return find_local(context, frame, binding, result);
+    case BINDING_ENUMERATOR:
+        *result = value_of_integer(context,
+                                   type_from_die(context->types, binding->symbols, &enumeration),
+                                   (int64_t)die_number(&die, DW_AT_const_value, 0));
+        return NULL;
+    case BINDING_TYPE:
+        return error_format("%s is a type, not a value; `whatis` shows it", dwarf_diename(&die));
+    default: return find_static(context, frame, binding, result);
+    }
+}
+
+/* The views of a vector register, as the members of a union. */
+static struct type *vector_type(struct value_context *context)
+{
+    static const struct {
+        const char *name;
+        enum type_builtin element;
+    } views[] = {{"f32", BUILTIN_FLOAT}, {"f64", BUILTIN_DOUBLE}, {"i16", BUILTIN_SHORT},
+                 {"i32", BUILTIN_INT},   {"i64", BUILTIN_LONG}};
+    struct type_pool *pool = &context->scratch;
+    struct member *members = pool_allocate(&pool->memory, COUNT_OF(views) * sizeof *members);
+    for (size_t i = 0; i < COUNT_OF(views); i++) {
+        struct type *element = type_builtin(context->types, views[i].element);
+        members[i].name = views[i].name;
+        members[i].type = type_array_of(pool, element, PIECE_BYTES / element->size);
+    }
+    return type_create(pool, &(struct type){.kind = TYPE_STRUCT, .name = "vector", .size = PIECE_BYTES,
+                                            .members = members, .member_count = COUNT_OF(views)});
+}
+
+static struct type *register_type(struct value_context *context,
+                                  const struct machine_register *description)
+{
+    switch (description->kind) {
+    case MACHINE_CODE_ADDRESS:
+    case MACHINE_DATA_ADDRESS: return type_pointer_to(type_builtin(context->types, BUILTIN_VOID));
+    case MACHINE_VECTOR: return vector_type(context);
+    case MACHINE_EXTENDED_FLOAT: return type_builtin(context->types, BUILTIN_LONG_DOUBLE);
+    default: return type_integer(context->types, description->size, true);
+    }
+}
+
+struct error *variable_of_register(struct value_context *context, const struct frame *frame,
+                                   const char *name, struct value *result)
+{
+    struct machine_register description;
+    if (!machine_find_register(name, &description))
+        return error_format("there is no register $%s; `regs` lists them, and $arg1 to $arg6 "
+                            "are a function's arguments", name);
+    *result = value_at(context, register_type(context, &description), 0);
+    if (context->types_only)
+        return NULL;
+    if (!frame)
+        return error_format("$%s needs a process; use `run` or `attach` first", name);
+    struct piece piece = machine_register(frame, description.number, false);
+    piece.problem = "not saved in this frame";
+    *result = value_in(context, result->type, location_of_piece(&context->scratch.memory, &piece));
+    return NULL;
+}
