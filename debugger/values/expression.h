@@ -21,6 +21,15 @@ struct error *expression_check_syntax(const char *text);
 /* Whether it names a local variable or parameter that lives in a frame. */
 bool expression_uses_frame(const struct expression *expression);
 
+/* The type of the expression, or the type that its text names; `frame` may be NULL. It lives as a
+ * result does. Nothing is read, written or called. */
+struct error *expression_type(struct expression *expression, const struct frame *frame,
+                              struct type **result);
+bool expression_is_type(const struct expression *expression);
+
+/* What the expression names, if it is just a name; else NULL. */
+const struct binding *expression_binding(const struct expression *expression);
+
 /* Evaluates in `frame`, which is NULL if there is no thread. `*result` lives until the next
  * evaluation or the end of `expression`, and does not depend on the frame. An assignment or a call
  * in the expression starts a new generation of the process. */

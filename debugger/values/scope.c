@@ -1,5 +1,6 @@
 #include "debugger/values/scope.h"
 
+#include "common/memory.h"
 #include "common/symbols/names.h"
 
 struct scope scope_global(struct process *process)

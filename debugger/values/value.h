@@ -64,7 +64,7 @@ struct error *value_real(const struct value *value, long double *result);
 /* An integer, enumerator or pointer as a number; an array or function as its address. */
 struct error *value_as_integer(struct value *value, uint64_t *result);
 
-/* What a pointer or reference points to. */
+/* What a pointer or reference points to. `result` may be `pointer`. */
 struct error *value_follow(const struct value *pointer, struct value *result);
 
 #endif

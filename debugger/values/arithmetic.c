@@ -1,0 +1,288 @@
+#include "debugger/values/arithmetic.h"
+
+#include "debugger/values/declaration.h"
+#include "debugger/values/number.h"
+#include "debugger/values/object.h"
+
+static bool is_pointer(const struct value *value)
+{
+    return type_bare(value->type)->kind == TYPE_POINTER;
+}
+
+static bool is_real(const struct value *value)
+{
+    return type_bare(value->type)->kind == TYPE_FLOAT;
+}
+
+struct error *arithmetic_load(struct value *value)
+{
+    struct value inside;
+    if (type_bare(value->type)->kind == TYPE_STRUCT && object_as_pointer(value, &inside))
+        *value = inside;
+    struct type *type = type_bare(value->type);
+    __int128 contents = 0;
+    if (type->kind == TYPE_ARRAY || type->kind == TYPE_FUNCTION) {
+        uint64_t address;
+        TRY(value_address(value, &address));
+        *value = value_of_integer(value->context, type_pointer_to(type->kind == TYPE_ARRAY ? type->target : type), address);
+        return NULL;
+    }
+    TRY(type->kind == TYPE_FLOAT ? value_read(value, &contents, type->size) : value_integer(value, &contents));
+    bool is_narrow_field = value->bit_size > 0 && value->bit_size < 32 && type->kind == TYPE_INTEGER;
+    *value = value_of_integer(value->context, is_narrow_field ? type_builtin(value->context->types, BUILTIN_INT) : value->type, contents);
+    return NULL;
+}
+
+/* A pointer moves when it is cast between a class and one of its bases. */
+static struct error *adjust_to_class(const struct value *pointer, struct type *class,
+                                     __int128 *address)
+{
+    struct type *own = type_bare(type_bare(pointer->type)->target);
+    if (*address == 0 || own->kind != TYPE_STRUCT || type_bare(class)->kind != TYPE_STRUCT)
+        return NULL;
+    struct value object = value_at(pointer->context, own, (uint64_t)*address), base;
+    bool found;
+    TRY(object_find_base(&object, class, &found, &base));
+    if (found) {
+        *address = base.offset;
+        return NULL;
+    }
+    struct value whole = object_most_derived(&object);
+    TRY(object_find_base(&whole, class, &found, &base));
+    if (found) {
+        *address = base.offset;
+        return NULL;
+    }
+    object.type = class;
+    TRY(object_find_base(&object, own, &found, &base));
+    if (found)
+        *address -= base.offset - object.offset;
+    return NULL;
+}
+
+static struct error *convert_scalar(struct value *value, struct type *type)
+{
+    struct type *bare = type_bare(type);
+    long double real;
+    __int128 integer;
+    TRY(arithmetic_load(value));
+    TRY(value_real(value, &real));
+    TRY(value_integer(value, &integer));
+    if (bare->kind == TYPE_POINTER && is_pointer(value))
+        TRY(adjust_to_class(value, bare->target, &integer));
+    *value = bare->kind == TYPE_FLOAT
+                 ? value_of_real(value->context, type, real)
+                 : value_of_integer(value->context, type, bare->kind == TYPE_BOOL ? real != 0 : integer);
+    return NULL;
+}
+
+struct error *arithmetic_convert(struct value *value, struct type *type)
+{
+    struct type *from = type_bare(value->type), *to = type_bare(type);
+    bool found = false;
+    if (to->kind == TYPE_REFERENCE) {
+        uint64_t address;
+        TRY(value_address(value, &address));
+        struct value pointer = value_of_integer(value->context, type_pointer_to(from), address);
+        TRY(convert_scalar(&pointer, type_pointer_to(to->target)));
+        return value_follow(&pointer, value);
+    }
+    if (to->kind == TYPE_VOID || from->kind == TYPE_UNKNOWN ||
+        (!type_is_scalar(to) && (type_equal(from, to) || (to->kind == TYPE_ARRAY && value->place == VALUE_IN_MEMORY && from->kind != TYPE_POINTER)))) {
+        value->type = type;
+        return NULL;
+    }
+    if (type_is_scalar(to))
+        return convert_scalar(value, type);
+    if (from->kind == TYPE_STRUCT && to->kind == TYPE_STRUCT)
+        TRY(object_find_base(value, to, &found, value));
+    return found ? NULL : error_format("cannot convert %s to %s", declaration_name(from), declaration_name(type));
+}
+
+struct type *arithmetic_promoted(const struct value *value)
+{
+    struct type *type = type_bare(value->type);
+    if (type->kind == TYPE_FLOAT)
+        return type;
+    return type->size < sizeof(int) ? type_builtin(value->context->types, BUILTIN_INT)
+                                    : type_integer(value->context->types, type->size, type->is_signed);
+}
+
+static struct type *common_type(const struct value *left, const struct value *right)
+{
+    struct type *a = arithmetic_promoted(left), *b = arithmetic_promoted(right);
+    if (is_real(left) != is_real(right))
+        return is_real(left) ? a : b;
+    if (a->size != b->size)
+        return a->size > b->size ? a : b;
+    return a->is_signed ? b : a;
+}
+
+struct value arithmetic_truth(struct value_context *context, bool is_true)
+{
+    return value_of_integer(context, type_builtin(context->types, BUILTIN_INT), is_true);
+}
+
+struct error *arithmetic_test(struct value value, bool *is_true)
+{
+    const struct piece *piece = value_piece(&value);
+    long double real = 1;
+    if (!piece || piece->kind != PIECE_POINTER) {
+        TRY(arithmetic_load(&value));
+        TRY(value_real(&value, &real));
+    }
+    *is_true = real != 0;
+    return NULL;
+}
+
+static struct error *needs_integers(void)
+{
+    return error_format("this operator needs integers; cast its operands");
+}
+
+struct error *arithmetic_unary(enum operator operator, struct value *value)
+{
+    if (operator == OPERATOR_NOT) {
+        bool is_true;
+        TRY(arithmetic_test(*value, &is_true));
+        *value = arithmetic_truth(value->context, !is_true);
+        return NULL;
+    }
+    TRY(arithmetic_load(value));
+    long double real;
+    __int128 integer;
+    TRY(value_real(value, &real));
+    TRY(value_integer(value, &integer));
+    if (is_pointer(value) || (is_real(value) && operator == OPERATOR_COMPLEMENT))
+        return needs_integers();
+    unsigned __int128 bits = integer;
+    if (is_real(value))
+        *value = value_of_real(value->context, value->type, operator == OPERATOR_ADD ? real : -real);
+    else
+        *value = value_of_integer(value->context, arithmetic_promoted(value),
+                                  operator == OPERATOR_ADD ? bits : operator == OPERATOR_SUBTRACT ? -bits : ~bits);
+    return NULL;
+}
+
+static bool holds(enum operator comparison, bool less, bool same, bool more)
+{
+    switch (comparison) {
+    case OPERATOR_EQUAL: return same;
+    case OPERATOR_UNEQUAL: return !same;
+    case OPERATOR_LESS: return less;
+    case OPERATOR_AT_MOST: return less || same;
+    case OPERATOR_GREATER: return more;
+    default: return more || same;
+    }
+}
+
+#define APPLY(operator, a, b)                                                                      \
+    ((operator) == OPERATOR_ADD        ? (a) + (b)                                                 \
+     : (operator) == OPERATOR_SUBTRACT ? (a) - (b)                                                 \
+     : (operator) == OPERATOR_MULTIPLY ? (a) * (b)                                                 \
+                                       : (a) / (b))
+
+static struct error *apply_to_reals(enum operator operator, struct value *left, struct value right)
+{
+    struct type *type = common_type(left, &right);
+    long double a, b;
+    TRY(convert_scalar(left, type));
+    TRY(convert_scalar(&right, type));
+    TRY(value_real(left, &a));
+    TRY(value_real(&right, &b));
+    if (operator >= OPERATOR_EQUAL)
+        *left = arithmetic_truth(left->context, holds(operator, a < b, a == b, a > b));
+    else if (operator > OPERATOR_DIVIDE)
+        return needs_integers();
+    else /* Rounding twice, by way of long double, could differ from the program's own result. */
+        *left = value_of_real(left->context, type, type->size > sizeof(double) ? APPLY(operator, a, b) : APPLY(operator, (double)a, (double)b));
+    return NULL;
+}
+
+static unsigned __int128 divide(enum operator operator, __int128 a, __int128 b, bool is_signed)
+{
+    unsigned __int128 x = a, y = b;
+    if (b == 0)
+        return 0;
+    if (!is_signed)
+        return operator == OPERATOR_DIVIDE ? x / y : x % y;
+    if (b == -1)
+        return operator == OPERATOR_DIVIDE ? -x : 0;
+    return operator == OPERATOR_DIVIDE ? a / b : a % b;
+}
+
+static unsigned __int128 compute(enum operator operator, __int128 a, __int128 b, bool is_signed)
+{
+    unsigned __int128 x = a, y = b;
+    switch (operator) {
+    case OPERATOR_ADD: return x + y;
+    case OPERATOR_SUBTRACT: return x - y;
+    case OPERATOR_MULTIPLY: return x * y;
+    case OPERATOR_AND: return x & y;
+    case OPERATOR_OR: return x | y;
+    case OPERATOR_XOR: return x ^ y;
+    case OPERATOR_SHIFT_LEFT: return x << y;
+    case OPERATOR_SHIFT_RIGHT: return is_signed ? (unsigned __int128)(a >> y) : x >> y;
+    default: return divide(operator, a, b, is_signed);
+    }
+}
+
+static struct error *apply_to_integers(enum operator operator, struct value *left,
+                                       const struct value *right)
+{
+    bool is_shift = operator == OPERATOR_SHIFT_LEFT || operator == OPERATOR_SHIFT_RIGHT;
+    struct type *type = is_shift ? arithmetic_promoted(left) : common_type(left, right);
+    struct value_context *context = left->context;
+    unsigned width = type->size * 8;
+    __int128 a, b;
+    TRY(value_integer(left, &a));
+    TRY(value_integer(right, &b));
+    if (context->types_only)
+        b = 1;
+    if (is_shift && (b < 0 || b >= width))
+        return error_format("a shift of this %u-bit number needs a count from 0 to %u", width, width - 1);
+    a = number_extend(a, width, type->is_signed);
+    b = number_extend(b, width, type->is_signed);
+    if ((operator == OPERATOR_DIVIDE || operator == OPERATOR_REMAINDER) && b == 0)
+        return error_format("division by zero");
+    bool less = type->is_signed ? a < b : (unsigned __int128)a < (unsigned __int128)b;
+    *left = operator >= OPERATOR_EQUAL
+                ? arithmetic_truth(context, holds(operator, less, a == b, !less && a != b))
+                : value_of_integer(context, type, compute(operator, a, b, type->is_signed));
+    return NULL;
+}
+
+static struct error *move_pointer(enum operator operator, struct value *left, struct value right)
+{
+    struct value_context *context = left->context;
+    if (operator == OPERATOR_ADD && !is_pointer(left)) {
+        struct value integer = *left;
+        *left = right;
+        right = integer;
+    }
+    if (!is_pointer(left) || is_real(&right) || (operator == OPERATOR_ADD && is_pointer(&right)))
+        return error_format("only an integer can be added to a pointer");
+    struct type *target = type_complete(type_bare(left->type)->target);
+    if (target->kind == TYPE_STRUCT && target->is_incomplete)
+        return error_format("no debug information gives the size of %s", declaration_name(target));
+    uint64_t stride = type_size(target) ?: 1;
+    __int128 a, b;
+    TRY(value_integer(left, &a));
+    TRY(value_integer(&right, &b));
+    if (is_pointer(&right))
+        *left = value_of_integer(context, type_builtin(context->types, BUILTIN_LONG), (a - b) / stride);
+    else
+        *left = value_of_integer(context, left->type, compute(operator, a, (uint64_t)b * stride, false));
+    return NULL;
+}
+
+struct error *arithmetic_binary(enum operator operator, struct value *left, struct value right)
+{
+    TRY(arithmetic_load(left));
+    TRY(arithmetic_load(&right));
+    if (operator <= OPERATOR_SUBTRACT && (is_pointer(left) || is_pointer(&right)))
+        return move_pointer(operator, left, right);
+    if (is_real(left) || is_real(&right))
+        return apply_to_reals(operator, left, right);
+    return apply_to_integers(operator, left, &right);
+}

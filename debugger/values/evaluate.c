@@ -1,0 +1,350 @@
+#include "debugger/values/evaluate.h"
+
+#include "common/suggestion.h"
+#include "debugger/values/declaration.h"
+#include "debugger/values/object.h"
+#include "debugger/values/variable.h"
+
+#include <inttypes.h>
+
+enum { MAX_ASSIGNED_BYTES = 1 << 26 };
+
+static struct error *dereference(struct value *value)
+{
+    struct type *type = type_bare(value->type);
+    struct value inside;
+    if (object_as_pointer(value, &inside)) {
+        *value = inside;
+        type = type_bare(value->type);
+    }
+    if (type->kind == TYPE_ARRAY)
+        *value = value_part(value, type->target, 0);
+    else if (type->kind == TYPE_POINTER && type_bare(type->target)->kind != TYPE_VOID)
+        return value_follow(value, value);
+    else if (type->kind != TYPE_FUNCTION)
+        return error_format("cannot follow a value of type %s; cast it, as in *(int *)p",
+                            declaration_name(type));
+    return NULL;
+}
+
+struct error *evaluate_holder(const struct evaluation *evaluation, const struct node *node,
+                              struct value *result)
+{
+    struct value inside;
+    if (node->kind == NODE_NAME)
+        TRY(variable_of_binding(evaluation->context, evaluation->frame, node->binding, result));
+    else
+        TRY(evaluate_node(evaluation, node->operands[0], result));
+    enum type_kind kind = type_bare(result->type)->kind;
+    if (kind == TYPE_POINTER || kind == TYPE_ARRAY ||
+        (node->through_pointer && object_as_pointer(result, &inside)))
+        TRY(dereference(result));
+    if (type_bare(result->type)->kind != TYPE_STRUCT)
+        return error_format("a value of type %s has no members", declaration_name(result->type));
+    return NULL;
+}
+
+static struct error *no_member(struct type *type, const char *name)
+{
+    struct type *complete = type_complete(type), *holder;
+    struct suggestion suggestion = {.typed = name};
+    const struct member *members;
+    Dwarf_Die method;
+    if (complete->is_incomplete)
+        return error_format("no debug information defines %s", declaration_name(type));
+    if (lookup_in_class(type, name, &holder, &method))
+        return error_format("%s is a method; call it, as in %s()", name, name);
+    for (size_t i = 0, count = type_members(complete, &members); i < count; i++)
+        if (members[i].name)
+            suggestion_consider(&suggestion, members[i].name);
+    if (suggestion.best)
+        return error_format("%s has no member %s; did you mean %s?", declaration_name(type), name, suggestion.best);
+    return error_format("%s has no member %s; `whatis -t` lists its members", declaration_name(type), name);
+}
+
+static struct error *evaluate_member(const struct evaluation *evaluation, const struct node *node,
+                                     struct value *result)
+{
+    struct value object;
+    bool found;
+    TRY(evaluate_holder(evaluation, node, &object));
+    TRY(object_find_member(&object, node->text, &found, result));
+    return found ? NULL : no_member(object.type, node->text);
+}
+
+static struct error *evaluate_index(const struct evaluation *evaluation, const struct node *node,
+                                    int64_t *result)
+{
+    struct value value;
+    __int128 index;
+    TRY(evaluate_node(evaluation, node, &value));
+    TRY(value_integer(&value, &index));
+    *result = (int64_t)index;
+    return type_is_integral(value.type) ? NULL : error_format("an index must be an integer");
+}
+
+/* Evaluates what stands before a subscript to an array, whose length may be unknown. */
+static struct error *evaluate_array(const struct evaluation *evaluation, const struct node *node,
+                                    struct value *result)
+{
+    struct value value;
+    TRY(evaluate_node(evaluation, node, &value));
+    *result = value;
+    if (type_bare(value.type)->kind == TYPE_ARRAY || object_as_array(&value, result))
+        return NULL;
+    *result = value;
+    TRY(dereference(result));
+    result->type = type_array_of(&evaluation->context->scratch, result->type, 0);
+    result->type->is_incomplete = true;
+    return NULL;
+}
+
+static struct error *evaluate_element(const struct evaluation *evaluation, const struct node *node,
+                                      struct value *result)
+{
+    struct value array;
+    int64_t index;
+    TRY(evaluate_array(evaluation, node->operands[0], &array));
+    TRY(evaluate_index(evaluation, node->operands[1], &index));
+    struct type *type = type_bare(array.type);
+    uint64_t position = (uint64_t)index - (uint64_t)type->first_index;
+    bool is_bounded = type->is_counted || (array.place != VALUE_IN_MEMORY && !type->is_incomplete);
+    if (is_bounded && position >= type->count && !evaluation->context->types_only)
+        return error_format("index %" PRId64 " is outside the %" PRIu64 " elements", index, type->count);
+    *result = value_part(&array, type->target, position * type_size(type->target));
+    return NULL;
+}
+
+static struct error *make_array(const struct evaluation *evaluation, struct value *first,
+                                int64_t first_index, __int128 count)
+{
+    if (evaluation->context->types_only)
+        count = 1;
+    if (count <= 0 || count > UINT32_MAX)
+        return error_format("a slice holds from 1 to %" PRIu32 " elements, its first index first", UINT32_MAX);
+    first->type = type_array_of(&evaluation->context->scratch, first->type, (uint64_t)count);
+    first->type->first_index = first_index;
+    first->type->is_counted = true;
+    return NULL;
+}
+
+static struct error *evaluate_slice(const struct evaluation *evaluation, const struct node *node,
+                                    struct value *result)
+{
+    struct value array;
+    TRY(evaluate_array(evaluation, node->operands[0], &array));
+    struct type *type = type_bare(array.type);
+    int64_t first = type->first_index, last = (int64_t)(first + type->count - 1);
+    if (node->operands[1])
+        TRY(evaluate_index(evaluation, node->operands[1], &first));
+    if (node->operands[2])
+        TRY(evaluate_index(evaluation, node->operands[2], &last));
+    else if (type->is_incomplete && !type->is_variable)
+        return error_format("the length is not known; give the last index, as in p[0..9]");
+    *result = value_part(&array, type->target, ((uint64_t)first - type->first_index) * type_size(type->target));
+    return make_array(evaluation, result, first, (__int128)last - first + 1);
+}
+
+static struct error *evaluate_repeat(const struct evaluation *evaluation, const struct node *node,
+                                     struct value *result)
+{
+    int64_t count;
+    uint64_t address;
+    TRY(evaluate_node(evaluation, node->operands[0], result));
+    TRY(evaluate_index(evaluation, node->operands[1], &count));
+    TRY(value_address(result, &address));
+    *result = value_at(evaluation->context, result->type, address);
+    return make_array(evaluation, result, 0, count);
+}
+
+static struct error *evaluate_test(const struct evaluation *evaluation, const struct node *node,
+                                   bool *is_true)
+{
+    struct value value;
+    TRY(evaluate_node(evaluation, node, &value));
+    return arithmetic_test(value, is_true);
+}
+
+/* When only types are wanted every branch is taken, so that each is checked. */
+static struct error *evaluate_logical(const struct evaluation *evaluation, const struct node *node,
+                                      struct value *result)
+{
+    bool is_true, takes_all = evaluation->context->types_only;
+    TRY(evaluate_test(evaluation, node->operands[0], &is_true));
+    if (node->kind == NODE_CONDITIONAL) {
+        if (takes_all)
+            TRY(evaluate_node(evaluation, node->operands[is_true ? 2 : 1], result));
+        return evaluate_node(evaluation, node->operands[is_true ? 1 : 2], result);
+    }
+    if (takes_all || is_true == (node->kind == NODE_AND))
+        TRY(evaluate_test(evaluation, node->operands[1], &is_true));
+    *result = arithmetic_truth(evaluation->context, is_true);
+    return NULL;
+}
+
+static struct error *evaluate_binary(const struct evaluation *evaluation, const struct node *node,
+                                     struct value *result)
+{
+    struct value right;
+    if (node->operands[0]->kind == NODE_STRING || node->operands[1]->kind == NODE_STRING)
+        return error_format("operators do not apply to string literals; compare with strcmp()");
+    TRY(evaluate_node(evaluation, node->operands[0], result));
+    TRY(arithmetic_load(result));
+    TRY(evaluate_node(evaluation, node->operands[1], &right));
+    return arithmetic_binary(node->operator, result, right);
+}
+
+/* A string literal fills the start of an array of characters, and NULs the rest. */
+static struct error *store_string(const struct value *array, const struct node *string)
+{
+    size_t size = type_size(array->type);
+    if (value_target_size(array) != 1 || (string->length > size && !array->context->types_only))
+        return error_format("the string does not fit in %s", declaration_name(array->type));
+    AUTO_FREE char *bytes = memory_allocate(MAX(size, string->length) + 1);
+    memcpy(bytes, string->text, string->length);
+    return value_write(array, bytes, size);
+}
+
+/* Leaves in `source` the value that `target` has afterwards. */
+static struct error *store(const struct value *target, struct value *source)
+{
+    size_t size = type_size(target->type);
+    bool is_array = type_bare(target->type)->kind == TYPE_ARRAY;
+    if (size == 0 && !is_array)
+        return error_format("cannot assign to a value of type %s", declaration_name(target->type));
+    if (is_array && !type_equal(source->type, target->type))
+        return error_format("cannot assign %s to %s", declaration_name(source->type), declaration_name(target->type));
+    TRY(arithmetic_convert(source, target->type));
+    AUTO_FREE char *bytes = memory_allocate(size + PIECE_BYTES);
+    TRY(value_read(source, bytes, size));
+    TRY(value_write(target, bytes, size));
+    *source = value_of_bytes(target->context, target->type, bytes, size + PIECE_BYTES);
+    source->bit_size = target->bit_size;
+    return NULL;
+}
+
+static struct error *evaluate_assignment(const struct evaluation *evaluation,
+                                         const struct node *node, struct value *result)
+{
+    struct value target, old, source;
+    TRY(evaluate_node(evaluation, node->operands[0], &target));
+    TRY(evaluate_node(evaluation, node->operands[1], &source));
+    if (type_size(target.type) > MAX_ASSIGNED_BYTES)
+        return error_format("the value is too large to assign; assign a slice or a member");
+    if (node->kind != NODE_ASSIGN) {
+        old = target;
+        TRY(arithmetic_load(&old));
+        *result = old;
+        TRY(arithmetic_binary(node->operator, result, source));
+        source = *result;
+    } else if (node->operands[1]->kind == NODE_STRING && type_bare(target.type)->kind == TYPE_ARRAY) {
+        *result = target;
+        return store_string(&target, node->operands[1]);
+    } else if (node->operands[1]->kind == NODE_STRING) {
+        if (type_bare(target.type)->kind != TYPE_POINTER)
+            return error_format("cannot assign a string to %s", declaration_name(target.type));
+        TRY(evaluate_lasting_string(evaluation, &source));
+    }
+    TRY(store(&target, &source));
+    *result = node->kind == NODE_POST_UPDATE ? old : source;
+    return NULL;
+}
+
+static struct error *evaluate_address(const struct evaluation *evaluation, const struct node *node,
+                                      struct value *result)
+{
+    uint64_t address;
+    TRY(evaluate_node(evaluation, node->operands[0], result));
+    if (result->bit_size)
+        return error_format("a bit-field has no address");
+    TRY(value_address(result, &address));
+    bool is_unknown = type_bare(result->type)->kind == TYPE_UNKNOWN;
+    struct type *target = is_unknown ? type_builtin(evaluation->context->types, BUILTIN_VOID) : result->type;
+    *result = value_of_integer(evaluation->context, type_pointer_to(target), address);
+    return NULL;
+}
+
+static struct error *evaluate_sizeof(const struct evaluation *evaluation, const struct node *node,
+                                     struct value *result)
+{
+    struct value_context *context = evaluation->context;
+    bool was_types_only = context->types_only;
+    context->types_only = true;
+    struct error *error = evaluate_node(evaluation, node->operands[0], result);
+    context->types_only = was_types_only;
+    TRY(error);
+    struct type *type = type_complete(result->type);
+    if (type->kind == TYPE_UNKNOWN || (type->is_incomplete && !was_types_only))
+        return error_format("the size of %s is not known", declaration_name(result->type));
+    *result = value_of_integer(context, type_builtin(context->types, BUILTIN_UNSIGNED_LONG), type_size(type));
+    return NULL;
+}
+
+static struct error *evaluate_cast(const struct evaluation *evaluation, const struct node *node,
+                                   struct value *result)
+{
+    const struct node *operand = node->operands[0];
+    if (operand->kind == NODE_CALL) {
+        TRY(evaluate_call(evaluation, operand, node->type, result));
+        if (type_bare(result->type)->kind == TYPE_REFERENCE)
+            TRY(value_follow(result, result));
+    } else {
+        TRY(evaluate_node(evaluation, operand, result));
+    }
+    /* A string literal is in no memory that a pointer could hold the address of. */
+    if (operand->kind == NODE_STRING && type_bare(node->type)->kind == TYPE_POINTER)
+        return NULL;
+    return arithmetic_convert(result, node->type);
+}
+
+static struct value string_value(struct value_context *context, const struct node *node)
+{
+    struct type *character = type_builtin(context->types, BUILTIN_CHAR);
+    return value_of_bytes(context, type_array_of(&context->scratch, character, node->length + 1),
+                          node->text, node->length + 1);
+}
+
+struct error *evaluate_as_declared(const struct evaluation *evaluation, const struct node *node,
+                                   struct value *result)
+{
+    struct value_context *context = evaluation->context;
+    switch (node->kind) {
+    case NODE_INTEGER: *result = value_of_integer(context, node->type, node->integer); return NULL;
+    case NODE_REAL: *result = value_of_real(context, node->type, node->real); return NULL;
+    case NODE_STRING: *result = string_value(context, node); return NULL;
+    case NODE_NAME:
+        return node->binding->kind == BINDING_MEMBER
+                   ? evaluate_member(evaluation, node, result)
+                   : variable_of_binding(context, evaluation->frame, node->binding, result);
+    case NODE_REGISTER: return variable_of_register(context, evaluation->frame, node->text, result);
+    case NODE_TYPE:
+        *result = value_at(context, node->type, 0);
+        return context->types_only ? NULL : error_format("this is a type, not a value; `whatis` shows it");
+    case NODE_UNARY:
+        return evaluate_node(evaluation, node->operands[0], result) ?: arithmetic_unary(node->operator, result);
+    case NODE_BINARY: return evaluate_binary(evaluation, node, result);
+    case NODE_AND:
+    case NODE_OR:
+    case NODE_CONDITIONAL: return evaluate_logical(evaluation, node, result);
+    case NODE_COMMA:
+        return evaluate_node(evaluation, node->operands[0], result) ?: evaluate_node(evaluation, node->operands[1], result);
+    case NODE_ADDRESS: return evaluate_address(evaluation, node, result);
+    case NODE_DEREFERENCE:
+        return evaluate_node(evaluation, node->operands[0], result) ?: dereference(result);
+    case NODE_SIZEOF: return evaluate_sizeof(evaluation, node, result);
+    case NODE_CAST: return evaluate_cast(evaluation, node, result);
+    case NODE_MEMBER: return evaluate_member(evaluation, node, result);
+    case NODE_INDEX: return evaluate_element(evaluation, node, result);
+    case NODE_SLICE: return evaluate_slice(evaluation, node, result);
+    case NODE_REPEAT: return evaluate_repeat(evaluation, node, result);
+    case NODE_CALL: return evaluate_call(evaluation, node, NULL, result);
+    default: return evaluate_assignment(evaluation, node, result);
+    }
+}
+
+struct error *evaluate_node(const struct evaluation *evaluation, const struct node *node,
+                            struct value *result)
+{
+    TRY(evaluate_as_declared(evaluation, node, result));
+    return type_bare(result->type)->kind == TYPE_REFERENCE ? value_follow(result, result) : NULL;
+}

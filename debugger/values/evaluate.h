@@ -1,0 +1,34 @@
+/* The evaluation of an expression's tree. */
+#ifndef DEBUGGER_VALUES_EVALUATE_H
+#define DEBUGGER_VALUES_EVALUATE_H
+
+#include "debugger/values/syntax.h"
+
+struct evaluation {
+    struct value_context *context;
+    struct debugger *debugger; /* NULL when only types are wanted */
+    const struct frame *frame; /* NULL without a thread */
+};
+
+/* A reference stands for what it refers to, here as in C++. */
+struct error *evaluate_node(const struct evaluation *evaluation, const struct node *node,
+                            struct value *result);
+
+/* The same, but a reference stays one. */
+struct error *evaluate_as_declared(const struct evaluation *evaluation, const struct node *node,
+                                   struct value *result);
+
+/* For NODE_MEMBER, and a name that is a member of `this`: the structure that it is part of. */
+struct error *evaluate_holder(const struct evaluation *evaluation, const struct node *node,
+                              struct value *result);
+
+/* calls.c */
+
+/* Evaluates NODE_CALL. `assumed`, unless NULL, is the result type if none is known. */
+struct error *evaluate_call(const struct evaluation *evaluation, const struct node *node,
+                            struct type *assumed, struct value *result);
+
+/* Replaces a string literal with a pointer to a copy from the target's malloc. */
+struct error *evaluate_lasting_string(const struct evaluation *evaluation, struct value *string);
+
+#endif

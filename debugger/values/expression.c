@@ -1,0 +1,106 @@
+#include "debugger/values/expression.h"
+
+#include "debugger/values/evaluate.h"
+
+struct expression {
+    struct syntax syntax;
+    struct value_context context;
+    struct value result;
+};
+
+/* Forgets the last result, and starts on a new one. */
+static struct evaluation begin(struct expression *expression, struct process *process,
+                               const struct frame *frame)
+{
+    value_context_deinit(&expression->context);
+    expression->syntax.types.process = process;
+    expression->context = (struct value_context){
+        .process = process, .types = &expression->syntax.types, .scratch.process = process};
+    return (struct evaluation){.context = &expression->context, .frame = frame};
+}
+
+struct error *expression_type(struct expression *expression, const struct frame *frame,
+                              struct type **result)
+{
+    struct evaluation evaluation = begin(expression, expression->syntax.types.process, frame);
+    expression->context.types_only = true;
+    TRY(evaluate_as_declared(&evaluation, expression->syntax.root, &expression->result));
+    *result = expression->result.type;
+    return NULL;
+}
+
+struct error *expression_compile(const struct scope *scope, const char *text,
+                                 struct expression **result)
+{
+    struct expression *expression = memory_allocate(sizeof *expression);
+    struct type *type;
+    struct error *error =
+        syntax_parse(scope, text, &expression->syntax) ?: expression_type(expression, NULL, &type);
+    if (error)
+        expression_destroy(expression);
+    *result = error ? NULL : expression;
+    return error;
+}
+
+void expression_destroy(struct expression *expression)
+{
+    if (!expression)
+        return;
+    value_context_deinit(&expression->context);
+    type_pool_deinit(&expression->syntax.types);
+    free(expression);
+}
+
+struct error *expression_check_syntax(const char *text)
+{
+    struct syntax syntax;
+    struct error *error = syntax_parse(NULL, text, &syntax);
+    type_pool_deinit(&syntax.types);
+    return error;
+}
+
+bool expression_uses_frame(const struct expression *expression)
+{
+    return expression->syntax.uses_frame;
+}
+
+bool expression_is_type(const struct expression *expression)
+{
+    return expression->syntax.root->kind == NODE_TYPE;
+}
+
+const struct binding *expression_binding(const struct expression *expression)
+{
+    return expression->syntax.root->binding;
+}
+
+struct error *expression_evaluate(struct expression *expression, struct debugger *debugger,
+                                  const struct frame *frame, struct value **result)
+{
+    struct evaluation evaluation = begin(expression, debugger_process(debugger), frame);
+    evaluation.debugger = debugger;
+    *result = &expression->result;
+    TRY(evaluate_as_declared(&evaluation, expression->syntax.root, *result));
+    /* A reference that is gone stays as it is, and shows as gone. */
+    if (type_bare((*result)->type)->kind == TYPE_REFERENCE)
+        error_destroy(value_follow(*result, *result));
+    return NULL;
+}
+
+struct error *expression_evaluate_in_thread(struct expression *expression,
+                                            struct debugger *debugger, struct thread *thread,
+                                            struct value **result)
+{
+    struct stack *stack = stack_create(thread, 0);
+    struct error *error = expression_evaluate(expression, debugger, stack_frame(stack, 0), result);
+    stack_destroy(stack);
+    return error;
+}
+
+struct error *expression_test(struct expression *expression, struct debugger *debugger,
+                              struct thread *thread, bool *is_true)
+{
+    struct value *value;
+    TRY(expression_evaluate_in_thread(expression, debugger, thread, &value));
+    return arithmetic_test(*value, is_true);
+}

@@ -1,0 +1,272 @@
+/* The parsing of names and of types. */
+#include "debugger/values/parser.h"
+
+#include "common/buffer.h"
+#include "common/suggestion.h"
+#include "debugger/values/locals.h"
+
+/* The length of `<...>` at the start of `text`, if it looks like template arguments. */
+static size_t template_length(const char *text)
+{
+    int depth = 0;
+    for (size_t i = 0; *text == '<' && text[i] && !strchr("|=?!\"", text[i]); i++) {
+        depth += (text[i] == '<') - (text[i] == '>');
+        if (depth == 0)
+            return i + 1;
+    }
+    return 0;
+}
+
+static const char *read_qualified(struct parser *parser, bool with_templates)
+{
+    AUTO_BUFFER struct buffer name = {0};
+    const char *start = parser->next;
+    for (bool goes_on = parser_accept(parser, "::"); name.size == 0 || goes_on;
+         goes_on = parser_accept(parser, "::")) {
+        const char *word = parser_identifier(parser);
+        if (!word) {
+            parser->next = start;
+            return NULL;
+        }
+        size_t length = with_templates ? template_length(parser->next) : 0;
+        buffer_format(&name, "%s%s%.*s", goes_on ? "::" : "", word, (int)length, parser->next);
+        parser->next += length;
+    }
+    return pool_adopt(&parser->syntax->types.memory, buffer_take(&name));
+}
+
+/* Reads dbx's `file.c`function` in front of a name, and narrows `scope` to it. */
+static void read_scope(struct parser *parser, struct scope *scope)
+{
+    static const char ends[] = " \t`()[],;=*&|!?\"'";
+    const char *file = NULL;
+    parser->next += parser_peek(parser) == '`';
+    for (size_t length; parser->next[length = strcspn(parser->next, ends)] == '`' && length > 0;) {
+        char *part = pool_adopt(&parser->syntax->types.memory, string_copy_part(parser->next, length));
+        parser->next += length + 1;
+        if (!scope->process)
+            continue;
+        bool is_module = false;
+        for (struct module *module = scope->process->modules; module; module = module->next) {
+            if (!file && strcmp(module->name, part) == 0 && parser->next[strcspn(parser->next, ends)] == '`')
+                is_module = true;
+        }
+        if (is_module || scope_find_function(scope->process, file, part, scope))
+            continue;
+        file = part;
+        if (!scope_find_file(scope->process, part, scope))
+            parser_fail(parser, error_format("there is no function or source file %s", part));
+    }
+}
+
+static struct error *undefined(const struct scope *scope, const char *name)
+{
+    struct symbols_frame function;
+    if (!scope->process)
+        return error_format("\"%s\" is not defined: no program is loaded; use `debug PROGRAM`", name);
+    if (scope->is_file || !scope_function(scope, &function))
+        return error_format("\"%s\" is not defined", name);
+    if (!function.has_die)
+        return error_format("\"%s\" is not defined: %s has no debug information; compile with -g, "
+                            "or go `up` to a frame that has", name, function.function->short_name);
+    AUTO_ARRAY die_array visible = {0};
+    struct suggestion suggestion = {.typed = name};
+    locals_visible(&function.die, scope->address - scope->module->bias, &visible);
+    ARRAY_FOREACH(die, &visible)
+        if (locals_is_variable(die) && dwarf_diename(die))
+            suggestion_consider(&suggestion, dwarf_diename(die));
+    return error_format("\"%s\" is not defined in the scope of %s%s%s%s", name,
+                        function.function->short_name, suggestion.best ? "; did you mean " : "",
+                        suggestion.best ?: "", suggestion.best ? "?" : "");
+}
+
+/* `function::name` is another way to write function`name. */
+static bool lookup_in_function(struct scope scope, struct type_pool *types, const char *name,
+                               struct binding *binding)
+{
+    const char *last = strrchr(name, ':');
+    if (!scope.process || !last || last - name < 2)
+        return false;
+    AUTO_FREE char *function = string_copy_part(name, last - 1 - name);
+    return scope_find_function(scope.process, NULL, function, &scope) &&
+           lookup_name(&scope, types, last + 1, binding) && binding->function;
+}
+
+struct node *parser_name(struct parser *parser, bool is_required)
+{
+    struct type_pool *types = &parser->syntax->types;
+    struct scope scope = parser->scope ? *parser->scope : scope_global(NULL);
+    struct binding binding = {0};
+    read_scope(parser, &scope);
+    const char *start = parser->next, *name = read_qualified(parser, false);
+    if (!name)
+        return NULL;
+    bool found = !parser->scope || lookup_name(&scope, types, name, &binding);
+    if (*parser->next == '<' && parser->scope && (!found || binding.kind == BINDING_TYPE)) {
+        parser->next = start;
+        name = read_qualified(parser, true) ?: name;
+        found = lookup_name(&scope, types, name, &binding);
+    }
+    if (!found && !lookup_in_function(scope, types, name, &binding)) {
+        if (is_required)
+            parser_fail(parser, undefined(&scope, name));
+        return NULL;
+    }
+    struct node *node = parser_node(parser, NODE_NAME, NULL, NULL);
+    node->text = name;
+    node->binding = pool_copy(&types->memory, &binding, sizeof binding);
+    return node;
+}
+
+static void skip_qualifiers(struct parser *parser)
+{
+    while (parser_accept(parser, "const") || parser_accept(parser, "volatile") ||
+           parser_accept(parser, "restrict"))
+        continue;
+}
+
+static struct type *read_builtin(struct parser *parser)
+{
+    static const struct {
+        const char *word;
+        enum type_builtin type;
+    } words[] = {{"void", BUILTIN_VOID}, {"bool", BUILTIN_BOOL}, {"_Bool", BUILTIN_BOOL},
+                 {"char", BUILTIN_CHAR}, {"short", BUILTIN_SHORT}, {"__int128", BUILTIN_INT128},
+                 {"float", BUILTIN_FLOAT}, {"double", BUILTIN_DOUBLE}};
+    enum type_builtin type = BUILTIN_INT;
+    bool is_long = false, is_signed = false, is_unsigned = false;
+    const char *start = parser->next;
+    for (const char *before = NULL; before != parser->next && parser_peek(parser);) {
+        before = parser->next;
+        is_long |= parser_accept(parser, "long");
+        is_signed |= parser_accept(parser, "signed");
+        is_unsigned |= parser_accept(parser, "unsigned");
+        parser_accept(parser, "int");
+        for (size_t i = 0; i < COUNT_OF(words); i++)
+            type = parser_accept(parser, words[i].word) ? words[i].type : type;
+    }
+    if (start == parser->next)
+        return NULL;
+    if (type == BUILTIN_CHAR && (is_signed || is_unsigned))
+        type = BUILTIN_SIGNED_CHAR;
+    if (is_long)
+        type = type == BUILTIN_DOUBLE ? BUILTIN_LONG_DOUBLE : BUILTIN_LONG;
+    is_unsigned &= type >= BUILTIN_SIGNED_CHAR && type <= BUILTIN_INT128;
+    return type_builtin(&parser->syntax->types, type + is_unsigned);
+}
+
+static struct type *read_tagged(struct parser *parser, const char *keyword)
+{
+    struct type_pool *types = &parser->syntax->types;
+    struct binding binding;
+    const char *name = read_qualified(parser, true);
+    if (!name)
+        parser_fail_expecting(parser, "a name");
+    else if (parser->scope && lookup_tag(parser->scope, types, name, &binding))
+        return type_from_die(types, binding.symbols, &binding.die);
+    else if (parser->scope)
+        parser_fail(parser, error_format("no debug information defines %s %s", keyword, name));
+    return type_builtin(types, BUILTIN_INT);
+}
+
+/* The standard names of integers, which a program with no debug information has too. */
+static struct type *read_standard_integer(struct parser *parser)
+{
+    static const struct {
+        const char *name;
+        unsigned size;
+        bool is_signed;
+    } names[] = {{"int8_t", 1, true}, {"uint8_t", 1, false}, {"int16_t", 2, true}, {"uint16_t", 2, false},
+                 {"int32_t", 4, true}, {"uint32_t", 4, false}, {"int64_t", 8, true}, {"uint64_t", 8, false},
+                 {"ssize_t", 8, true}, {"size_t", 8, false}, {"intptr_t", 8, true}, {"uintptr_t", 8, false}};
+    struct type_pool *types = &parser->syntax->types;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (!parser_accept(parser, names[i].name))
+            continue;
+        struct type *integer = type_integer(types, names[i].size, names[i].is_signed);
+        return type_create(types, &(struct type){.kind = TYPE_TYPEDEF, .name = names[i].name, .target = integer});
+    }
+    return NULL;
+}
+
+static struct type *read_specifier(struct parser *parser)
+{
+    static const char *const keywords[] = {"struct", "union", "enum", "class"};
+    struct type_pool *types = &parser->syntax->types;
+    parser_peek(parser);
+    const char *start = parser->next;
+    for (size_t i = 0; i < COUNT_OF(keywords); i++) {
+        if (!parser_accept(parser, keywords[i]))
+            continue;
+        /* In C, `class` can be a variable. */
+        const char *behind = parser->next;
+        bool is_keyword = i + 1 < COUNT_OF(keywords) || parser_identifier(parser);
+        parser->next = is_keyword ? behind : start;
+        if (is_keyword)
+            return read_tagged(parser, keywords[i]);
+    }
+    struct type *type = read_builtin(parser) ?: read_standard_integer(parser);
+    struct node *name = type ? NULL : parser_name(parser, false);
+    if (name && !parser->scope)
+        return type_builtin(types, BUILTIN_INT);
+    if (name && name->binding->kind == BINDING_TYPE)
+        return type_from_die(types, name->binding->symbols, &name->binding->die);
+    return type;
+}
+
+static struct type *read_suffixes(struct parser *parser, struct type *type)
+{
+    struct type_pool *types = &parser->syntax->types;
+    if (parser_descend(parser) && parser_accept(parser, "[")) {
+        struct node *count = parser_literal(parser);
+        if (count && count->kind != NODE_INTEGER)
+            parser_fail(parser, error_format("the length of an array must be a whole number"));
+        parser_expect(parser, "]");
+        type = type_array_of(types, read_suffixes(parser, type), count ? count->integer : 0);
+        type->is_incomplete = !count;
+    } else if (parser_accept(parser, "(")) {
+        /* Arguments are passed by their own types, so the list is only checked. */
+        while (parser_type(parser) && parser_accept(parser, ","))
+            continue;
+        parser_expect(parser, ")");
+        type = type_create(types, &(struct type){.kind = TYPE_FUNCTION, .target = type});
+    }
+    parser->depth--;
+    return type;
+}
+
+static struct type *read_declarator(struct parser *parser, struct type *type)
+{
+    struct type reference = {.kind = TYPE_REFERENCE, .name = "&", .size = sizeof(uint64_t)};
+    unsigned depth = parser->depth;
+    for (skip_qualifiers(parser); parser_accept(parser, "*") && parser_descend(parser); skip_qualifiers(parser))
+        type = type_pointer_to(type);
+    parser->depth = depth;
+    if (parser_accept(parser, "&")) {
+        reference.target = type;
+        return type_create(&parser->syntax->types, &reference);
+    }
+    const char *start = parser->next;
+    unsigned stars = 0;
+    if (parser_accept(parser, "("))
+        while (stars < 2 && parser_accept(parser, "*"))
+            stars++;
+    if (stars == 0 || !parser_accept(parser, ")")) {
+        parser->next = start;
+        return read_suffixes(parser, type);
+    }
+    for (type = read_suffixes(parser, type); stars > 0; stars--)
+        type = type_pointer_to(type);
+    return type;
+}
+
+struct type *parser_type(struct parser *parser)
+{
+    const char *start = parser->next;
+    skip_qualifiers(parser);
+    struct type *type = read_specifier(parser);
+    if (type)
+        return read_declarator(parser, type);
+    parser->next = start;
+    return NULL;
+}

@@ -1,0 +1,275 @@
+/* The grammar of expressions, by recursive descent. */
+#include "debugger/values/parser.h"
+
+#include <ctype.h>
+
+static const struct binary {
+    const char *token;
+    int precedence;
+    enum node_kind kind;
+    enum operator operator;
+    const char *update; /* the assignment that applies it */
+} binaries[] = {
+    {"||", 1, NODE_OR, 0, NULL},
+    {"&&", 2, NODE_AND, 0, NULL},
+    {"|", 3, NODE_BINARY, OPERATOR_OR, "|="},
+    {"^", 4, NODE_BINARY, OPERATOR_XOR, "^="},
+    {"&", 5, NODE_BINARY, OPERATOR_AND, "&="},
+    {"==", 6, NODE_BINARY, OPERATOR_EQUAL, NULL},
+    {"!=", 6, NODE_BINARY, OPERATOR_UNEQUAL, NULL},
+    {"<", 7, NODE_BINARY, OPERATOR_LESS, NULL},
+    {"<=", 7, NODE_BINARY, OPERATOR_AT_MOST, NULL},
+    {">", 7, NODE_BINARY, OPERATOR_GREATER, NULL},
+    {">=", 7, NODE_BINARY, OPERATOR_AT_LEAST, NULL},
+    {"<<", 8, NODE_BINARY, OPERATOR_SHIFT_LEFT, "<<="},
+    {">>", 8, NODE_BINARY, OPERATOR_SHIFT_RIGHT, ">>="},
+    {"@", 9, NODE_REPEAT, 0, NULL},
+    {"+", 10, NODE_BINARY, OPERATOR_ADD, "+="},
+    {"-", 10, NODE_BINARY, OPERATOR_SUBTRACT, "-="},
+    {"*", 11, NODE_BINARY, OPERATOR_MULTIPLY, "*="},
+    {"/", 11, NODE_BINARY, OPERATOR_DIVIDE, "/="},
+    {"%", 11, NODE_BINARY, OPERATOR_REMAINDER, "%="},
+};
+
+static const struct {
+    const char *token;
+    enum node_kind kind;
+    enum operator operator;
+} prefixes[] = {
+    {"-", NODE_UNARY, OPERATOR_SUBTRACT}, {"+", NODE_UNARY, OPERATOR_ADD},
+    {"~", NODE_UNARY, OPERATOR_COMPLEMENT}, {"!", NODE_UNARY, OPERATOR_NOT},
+    {"*", NODE_DEREFERENCE, 0}, {"&", NODE_ADDRESS, 0},
+    {"++", NODE_UPDATE, OPERATOR_ADD}, {"--", NODE_UPDATE, OPERATOR_SUBTRACT},
+};
+
+static struct node *parse_expression(struct parser *parser);
+static struct node *parse_assignment(struct parser *parser);
+static struct node *parse_unary(struct parser *parser);
+
+static struct node *operation(struct parser *parser, enum node_kind kind, enum operator operator,
+                              struct node *first, struct node *second)
+{
+    struct node *node = parser_node(parser, kind, first, second);
+    node->operator = operator;
+    return node;
+}
+
+static struct node *typed(struct parser *parser, enum node_kind kind, struct type *type,
+                          struct node *operand)
+{
+    struct node *node = parser_node(parser, kind, operand, NULL);
+    node->type = type;
+    return node;
+}
+
+static struct node *one(struct parser *parser)
+{
+    struct node *node = typed(parser, NODE_INTEGER, type_builtin(&parser->syntax->types, BUILTIN_INT), NULL);
+    node->integer = 1;
+    return node;
+}
+
+static struct node *named(struct parser *parser, enum node_kind kind, struct node *operand,
+                          const char *what)
+{
+    struct node *node = parser_node(parser, kind, operand, NULL);
+    node->text = parser_identifier(parser);
+    if (!node->text)
+        parser_fail_expecting(parser, what);
+    return node;
+}
+
+static struct node *parse_named_cast(struct parser *parser)
+{
+    parser_expect(parser, "<");
+    struct type *type = parser_type(parser);
+    if (!type)
+        parser_fail_expecting(parser, "a type");
+    parser_expect(parser, ">");
+    parser_expect(parser, "(");
+    struct node *node = typed(parser, NODE_CAST, type, parse_expression(parser));
+    parser_expect(parser, ")");
+    return node;
+}
+
+static struct node *parse_primary(struct parser *parser)
+{
+    struct node *node = parser_literal(parser);
+    if (node)
+        return node;
+    if (parser_accept(parser, "(")) {
+        node = parse_expression(parser);
+        parser_expect(parser, ")");
+        return node;
+    }
+    if (parser_accept(parser, "$"))
+        return named(parser, NODE_REGISTER, NULL, "the name of a register");
+    if (parser_accept(parser, "static_cast"))
+        return parse_named_cast(parser);
+    node = parser_name(parser, true);
+    if (!node)
+        parser_fail_expecting(parser, "a value");
+    else if (node->binding->kind == BINDING_LOCAL || node->binding->kind == BINDING_MEMBER)
+        parser->syntax->uses_frame = true;
+    return node;
+}
+
+static struct node *parse_call(struct parser *parser, struct node *function)
+{
+    struct node *call = parser_node(parser, NODE_CALL, function, NULL);
+    if (parser_accept(parser, ")"))
+        return call;
+    struct node **last = &call->operands[1];
+    do
+        *last = parse_assignment(parser);
+    while (*last && (last = &(*last)->next) && parser_accept(parser, ","));
+    parser_expect(parser, ")");
+    return call;
+}
+
+/* Either end of a slice may be left out. */
+static struct node *parse_subscript(struct parser *parser, struct node *array)
+{
+    struct node *node = parser_node(parser, NODE_SLICE, array, NULL);
+    if (!parser_accept(parser, "..")) {
+        node->operands[1] = parse_assignment(parser);
+        node->kind = parser_accept(parser, "..") ? NODE_SLICE : NODE_INDEX;
+    }
+    if (node->kind == NODE_SLICE && parser_peek(parser) != ']')
+        node->operands[2] = parse_assignment(parser);
+    parser_expect(parser, "]");
+    return node;
+}
+
+static struct node *parse_member(struct parser *parser, struct node *object, bool through_pointer)
+{
+    struct node *node = named(parser, NODE_MEMBER, object, "the name of a member");
+    node->through_pointer = through_pointer;
+    return node;
+}
+
+static struct node *parse_postfix(struct parser *parser)
+{
+    for (struct node *node = parse_primary(parser);;) {
+        if (parser_accept(parser, "."))
+            node = parse_member(parser, node, false);
+        else if (parser_accept(parser, "->"))
+            node = parse_member(parser, node, true);
+        else if (parser_accept(parser, "["))
+            node = parse_subscript(parser, node);
+        else if (parser_accept(parser, "("))
+            node = parse_call(parser, node);
+        else if (parser_accept(parser, "++"))
+            node = operation(parser, NODE_POST_UPDATE, OPERATOR_ADD, node, one(parser));
+        else if (parser_accept(parser, "--"))
+            node = operation(parser, NODE_POST_UPDATE, OPERATOR_SUBTRACT, node, one(parser));
+        else
+            return node;
+    }
+}
+
+static bool is_at_operand(struct parser *parser)
+{
+    unsigned char next = parser_peek(parser);
+    return isalnum(next) || (next && strchr("_$(\"'`~", next)) ||
+           (next && strchr("*&-", next) && !strchr("&>=", parser->next[1]));
+}
+
+/* Reads `(type)`, or nothing. With no scope any name might be a type, so what follows decides. */
+static struct type *parse_type_in_parentheses(struct parser *parser, bool needs_operand)
+{
+    struct parser before = *parser;
+    struct type *type = parser_accept(parser, "(") ? parser_type(parser) : NULL;
+    if (type && parser->scope) {
+        parser_expect(parser, ")");
+        return type;
+    }
+    if (type && parser_accept(parser, ")") && (!needs_operand || is_at_operand(parser)))
+        return type;
+    if (!parser->scope && !before.error) {
+        error_destroy(parser->error);
+        parser->error = NULL;
+    }
+    parser->next = before.next;
+    return NULL;
+}
+
+static struct node *parse_prefixed(struct parser *parser)
+{
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (!parser_accept(parser, prefixes[i].token))
+            continue;
+        struct node *operand = parse_unary(parser);
+        return operation(parser, prefixes[i].kind, prefixes[i].operator, operand,
+                         prefixes[i].kind == NODE_UPDATE ? one(parser) : NULL);
+    }
+    bool is_sizeof = parser_accept(parser, "sizeof");
+    struct type *type = parse_type_in_parentheses(parser, !is_sizeof);
+    if (is_sizeof)
+        return parser_node(parser, NODE_SIZEOF, type ? typed(parser, NODE_TYPE, type, NULL) : parse_unary(parser), NULL);
+    return type ? typed(parser, NODE_CAST, type, parse_unary(parser)) : parse_postfix(parser);
+}
+
+static struct node *parse_unary(struct parser *parser)
+{
+    struct node *node = parser_descend(parser) ? parse_prefixed(parser) : NULL;
+    parser->depth--;
+    return node;
+}
+
+static struct node *parse_binary(struct parser *parser, int lowest)
+{
+    struct node *left = parse_unary(parser);
+    for (size_t i = COUNT_OF(binaries); i-- > 0 && binaries[i].precedence >= lowest;) {
+        const struct binary *binary = &binaries[i];
+        if (!parser_accept(parser, binary->token))
+            continue;
+        left = operation(parser, binary->kind, binary->operator, left,
+                         parse_binary(parser, binary->precedence + 1));
+        i = COUNT_OF(binaries);
+    }
+    return left;
+}
+
+static struct node *parse_rest_of_assignment(struct parser *parser, struct node *left)
+{
+    if (parser_accept(parser, "?")) {
+        struct node *node = parser_node(parser, NODE_CONDITIONAL, left, parse_expression(parser));
+        parser_expect(parser, ":");
+        node->operands[2] = parse_assignment(parser);
+        return node;
+    }
+    if (parser_accept(parser, "="))
+        return parser_node(parser, NODE_ASSIGN, left, parse_assignment(parser));
+    for (size_t i = 0; i < COUNT_OF(binaries); i++)
+        if (binaries[i].update && parser_accept(parser, binaries[i].update))
+            return operation(parser, NODE_UPDATE, binaries[i].operator, left, parse_assignment(parser));
+    return left;
+}
+
+static struct node *parse_assignment(struct parser *parser)
+{
+    struct node *node =
+        parser_descend(parser) ? parse_rest_of_assignment(parser, parse_binary(parser, 0)) : NULL;
+    parser->depth--;
+    return node;
+}
+
+static struct node *parse_expression(struct parser *parser)
+{
+    struct node *node = parse_assignment(parser);
+    while (parser_accept(parser, ","))
+        node = parser_node(parser, NODE_COMMA, node, parse_assignment(parser));
+    return node;
+}
+
+struct error *syntax_parse(const struct scope *scope, const char *text, struct syntax *result)
+{
+    *result = (struct syntax){.types.process = scope ? scope->process : NULL};
+    struct parser parser = {.scope = scope, .syntax = result, .next = text};
+    struct type *type = scope ? parser_type(&parser) : NULL;
+    result->root = type ? typed(&parser, NODE_TYPE, type, NULL) : parse_expression(&parser);
+    if (parser_peek(&parser))
+        parser_fail_expecting(&parser, type ? "nothing after the type" : "an operator");
+    return parser.error;
+}

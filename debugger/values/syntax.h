@@ -1,0 +1,58 @@
+/* The tree of an expression, and the parser that builds it. */
+#ifndef DEBUGGER_VALUES_SYNTAX_H
+#define DEBUGGER_VALUES_SYNTAX_H
+
+#include "debugger/values/arithmetic.h"
+#include "debugger/values/lookup.h"
+
+enum node_kind {
+    NODE_INTEGER,
+    NODE_REAL,
+    NODE_STRING,
+    NODE_NAME,
+    NODE_REGISTER,
+    NODE_TYPE, /* only as the operand of sizeof, or as a whole text */
+    NODE_UNARY,
+    NODE_BINARY,
+    NODE_AND,
+    NODE_OR,
+    NODE_COMMA,
+    NODE_CONDITIONAL,
+    NODE_ASSIGN,
+    NODE_UPDATE,      /* += and its kin, and ++ in front */
+    NODE_POST_UPDATE, /* ++ behind */
+    NODE_ADDRESS,
+    NODE_DEREFERENCE,
+    NODE_SIZEOF,
+    NODE_CAST,
+    NODE_MEMBER,
+    NODE_INDEX,
+    NODE_SLICE,  /* a[first..last] */
+    NODE_REPEAT, /* first@count */
+    NODE_CALL,
+};
+
+struct node {
+    enum node_kind kind;
+    enum operator operator;
+    struct node *operands[3];
+    struct node *next; /* a call's arguments start at operands[1] */
+    struct type *type;
+    __int128 integer;
+    long double real;
+    const char *text; /* a name, or a string's bytes */
+    size_t length;    /* of a string, without its NUL */
+    struct binding *binding;
+    bool through_pointer; /* -> and not . */
+};
+
+struct syntax {
+    struct type_pool types; /* also holds the nodes */
+    struct node *root;
+    bool uses_frame;
+};
+
+/* With no `scope`, names are left unbound. Release `result->types` whether or not this fails. */
+struct error *syntax_parse(const struct scope *scope, const char *text, struct syntax *result);
+
+#endif

@@ -1,0 +1,209 @@
+#include "debugger/values/parser.h"
+
+#include "common/buffer.h"
+#include "common/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+
+enum { MAX_DEPTH = 200, MAX_NODES = 1000 };
+
+void parser_fail(struct parser *parser, struct error *error)
+{
+    if (parser->error)
+        error_destroy(error);
+    else
+        parser->error = error;
+}
+
+void parser_fail_expecting(struct parser *parser, const char *what)
+{
+    if (parser_peek(parser))
+        parser_fail(parser, error_format("syntax error: expected %s before `%.20s`", what, parser->next));
+    else
+        parser_fail(parser, error_format("syntax error: expected %s at the end", what));
+}
+
+struct node *parser_node(struct parser *parser, enum node_kind kind, struct node *first,
+                         struct node *second)
+{
+    if (++parser->node_count == MAX_NODES)
+        parser_fail(parser, error_format("the expression is too long; split it"));
+    struct node node = {.kind = kind, .operands = {first, second}};
+    return pool_copy(&parser->syntax->types.memory, &node, sizeof node);
+}
+
+bool parser_descend(struct parser *parser)
+{
+    if (++parser->depth > MAX_DEPTH)
+        parser_fail(parser, error_format("the expression is nested too deeply; split it"));
+    return !parser->error;
+}
+
+char parser_peek(struct parser *parser)
+{
+    if (parser->error)
+        parser->next = "";
+    while (isspace((unsigned char)*parser->next))
+        parser->next++;
+    return *parser->next;
+}
+
+static size_t word_length(const char *text)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)text[length]) || text[length] == '_' || (text[length] & 0x80))
+        length++;
+    return length;
+}
+
+static size_t token_length(const char *text)
+{
+    static const char *const longer[] = {"<<=", ">>=", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||",
+        "++", "--", "->", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "::", ".."};
+    for (size_t i = 0; i < COUNT_OF(longer); i++)
+        if (text_starts_with(text, longer[i]))
+            return strlen(longer[i]);
+    return word_length(text) ?: 1;
+}
+
+bool parser_accept(struct parser *parser, const char *token)
+{
+    if (parser_peek(parser) != *token || !text_starts_with(parser->next, token) ||
+        token_length(parser->next) != strlen(token))
+        return false;
+    parser->next += strlen(token);
+    return true;
+}
+
+void parser_expect(struct parser *parser, const char *token)
+{
+    AUTO_FREE char *quoted = string_format("`%s`", token);
+    if (!parser_accept(parser, token))
+        parser_fail_expecting(parser, quoted);
+}
+
+const char *parser_identifier(struct parser *parser)
+{
+    size_t length = isdigit((unsigned char)parser_peek(parser)) ? 0 : word_length(parser->next);
+    if (length == 0)
+        return NULL;
+    parser->next += length;
+    return pool_adopt(&parser->syntax->types.memory, string_copy_part(parser->next - length, length));
+}
+
+static struct node *integer_node(struct parser *parser, enum type_builtin type, __int128 number)
+{
+    struct node *node = parser_node(parser, NODE_INTEGER, NULL, NULL);
+    node->type = type_builtin(&parser->syntax->types, type);
+    node->integer = number;
+    return node;
+}
+
+static struct node *read_real(struct parser *parser)
+{
+    struct node *node = parser_node(parser, NODE_REAL, NULL, NULL);
+    char *end;
+    node->real = strtold(parser->next, &end);
+    int suffix = tolower((unsigned char)*end);
+    enum type_builtin type = suffix == 'f' ? BUILTIN_FLOAT : suffix == 'l' ? BUILTIN_LONG_DOUBLE : BUILTIN_DOUBLE;
+    if (type != BUILTIN_LONG_DOUBLE)
+        node->real = type == BUILTIN_FLOAT ? strtof(parser->next, NULL) : strtod(parser->next, NULL);
+    node->type = type_builtin(&parser->syntax->types, type);
+    parser->next = end + (type != BUILTIN_DOUBLE);
+    return node;
+}
+
+/* As in C, the type is the first that holds the number and that the suffix and base allow. */
+static struct node *read_integer(struct parser *parser, uint64_t number, const char *suffix,
+                                 bool is_decimal)
+{
+    size_t length = strspn(suffix, "uUlL");
+    bool is_unsigned = strcspn(suffix, "uU") < length, is_long = strcspn(suffix, "lL") < length;
+    is_long |= number > (is_decimal && !is_unsigned ? INT32_MAX : UINT32_MAX);
+    is_unsigned |= number > (is_long ? INT64_MAX : INT32_MAX);
+    parser->next = suffix + length;
+    return integer_node(parser, (is_long ? BUILTIN_LONG : BUILTIN_INT) + is_unsigned, number);
+}
+
+static struct node *read_number(struct parser *parser)
+{
+    const char *start = parser->next;
+    bool is_binary = start[0] == '0' && tolower((unsigned char)start[1]) == 'b' && isdigit((unsigned char)start[2]);
+    char *end, *real_end;
+    (void)strtold(start, &real_end);
+    errno = 0;
+    uint64_t number = is_binary ? strtoull(start + 2, &end, 2) : strtoull(start, &end, 0);
+    bool is_too_large = errno == ERANGE;
+    bool is_real = real_end > end && !text_starts_with(end, "..") &&
+                   strcspn(end, ".eEpP") < (size_t)(real_end - end);
+    struct node *node = is_real ? read_real(parser) : read_integer(parser, number, end, *start != '0');
+    int length = (int)(parser->next - start + word_length(parser->next));
+    if (word_length(parser->next))
+        parser_fail(parser, error_format("%.*s is not a number", length, start));
+    else if (!is_real && is_too_large)
+        parser_fail(parser, error_format("%.*s does not fit in 64 bits", length, start));
+    return node;
+}
+
+static char read_digits(struct parser *parser, int base, const char *digits, size_t most)
+{
+    char text[4] = {0};
+    size_t length = MIN(strspn(parser->next, digits), most);
+    memcpy(text, parser->next, length);
+    parser->next += length;
+    return (char)strtoul(text, NULL, base);
+}
+
+/* Reads what follows a backslash. */
+static char read_escape(struct parser *parser)
+{
+    static const char letters[] = "abefnrtv", meanings[] = "\a\b\033\f\n\r\t\v";
+    if (*parser->next >= '0' && *parser->next <= '7')
+        return read_digits(parser, 8, "01234567", 3);
+    char letter = *parser->next++;
+    if (letter == 'x')
+        return read_digits(parser, 16, "0123456789abcdefABCDEF", 2);
+    const char *known = strchr(letters, letter);
+    return known ? meanings[known - letters] : letter;
+}
+
+static struct node *read_quoted(struct parser *parser)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    char quote = *parser->next++;
+    while (*parser->next && *parser->next != quote) {
+        char character = *parser->next++;
+        buffer_append_char(&text, character == '\\' && *parser->next ? read_escape(parser) : character);
+    }
+    if (*parser->next)
+        parser->next++;
+    else
+        parser_fail(parser, error_format("syntax error: the closing %c is missing", quote));
+    if (quote == '\'' && text.size != 1)
+        parser_fail(parser, error_format("single quotes hold one character; put a string in double quotes"));
+    if (quote == '\'')
+        return integer_node(parser, BUILTIN_CHAR, *buffer_string(&text));
+    struct node *node = parser_node(parser, NODE_STRING, NULL, NULL);
+    node->length = text.size;
+    node->text = pool_adopt(&parser->syntax->types.memory, buffer_take(&text));
+    return node;
+}
+
+struct node *parser_literal(struct parser *parser)
+{
+    char first = parser_peek(parser);
+    if (first == '"' || first == '\'')
+        return read_quoted(parser);
+    if (isdigit((unsigned char)parser->next[first == '.']))
+        return read_number(parser);
+    if (parser_accept(parser, "true"))
+        return integer_node(parser, BUILTIN_BOOL, 1);
+    if (parser_accept(parser, "false"))
+        return integer_node(parser, BUILTIN_BOOL, 0);
+    if (!parser_accept(parser, "NULL") && !parser_accept(parser, "nullptr"))
+        return NULL;
+    struct node *null = integer_node(parser, BUILTIN_VOID, 0);
+    null->type = type_pointer_to(null->type);
+    return null;
+}
