@@ -11,8 +11,22 @@ void show_place(struct session *session, const struct frame *frame);
 /* Prints the numbered source line, or nothing if the file cannot be read. */
 void show_source_line(struct session *session, const char *file, int line);
 
-/* Prints one line of `where`. */
+/* Prints a range of lines, each behind its note if there are any. */
+void show_source_lines(struct session *session, const char *file, int first, int last);
+
+enum show_style {
+    SHOW_CURRENT = 1 << 0,
+    SHOW_NO_ARGUMENTS = 1 << 1,
+    SHOW_MODULE = 1 << 2,
+    SHOW_DETAILS = 1 << 3, /* the whole path, the addresses, and the kind of frame */
+};
+
+/* These print one line of `where`. */
+void show_frame_as(const struct frame *frame, unsigned style);
 void show_frame(const struct frame *frame, bool is_current);
+
+/* Prints the instruction at `address`, and returns its size; 0 if it is unreadable. */
+size_t show_instruction(struct process *process, uint64_t address);
 
 /* Prints the expressions of `display`; for the end of a stop's report. */
 void show_displays(struct session *session);

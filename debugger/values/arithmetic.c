@@ -24,12 +24,18 @@ struct error *arithmetic_load(struct value *value)
     if (type->kind == TYPE_ARRAY || type->kind == TYPE_FUNCTION) {
         uint64_t address;
         TRY(value_address(value, &address));
-        *value = value_of_integer(value->context, type_pointer_to(type->kind == TYPE_ARRAY ? type->target : type), address);
+        *value = value_of_integer(value->context,
+                                  type_pointer_to(type->kind == TYPE_ARRAY ? type->target : type),
+                                  address);
         return NULL;
     }
-    TRY(type->kind == TYPE_FLOAT ? value_read(value, &contents, type->size) : value_integer(value, &contents));
-    bool is_narrow_field = value->bit_size > 0 && value->bit_size < 32 && type->kind == TYPE_INTEGER;
-    *value = value_of_integer(value->context, is_narrow_field ? type_builtin(value->context->types, BUILTIN_INT) : value->type, contents);
+    TRY(type->kind == TYPE_FLOAT ? value_read(value, &contents, type->size)
+                                 : value_integer(value, &contents));
+    bool is_narrow_field =
+        value->bit_size > 0 && value->bit_size < 32 && type->kind == TYPE_INTEGER;
+    *value = value_of_integer(
+        value->context,
+        is_narrow_field ? type_builtin(value->context->types, BUILTIN_INT) : value->type, contents);
     return NULL;
 }
 
@@ -70,9 +76,10 @@ static struct error *convert_scalar(struct value *value, struct type *type)
     TRY(value_integer(value, &integer));
     if (bare->kind == TYPE_POINTER && is_pointer(value))
         TRY(adjust_to_class(value, bare->target, &integer));
-    *value = bare->kind == TYPE_FLOAT
-                 ? value_of_real(value->context, type, real)
-                 : value_of_integer(value->context, type, bare->kind == TYPE_BOOL ? real != 0 : integer);
+    *value =
+        bare->kind == TYPE_FLOAT
+            ? value_of_real(value->context, type, real)
+            : value_of_integer(value->context, type, bare->kind == TYPE_BOOL ? real != 0 : integer);
     return NULL;
 }
 
@@ -88,7 +95,9 @@ struct error *arithmetic_convert(struct value *value, struct type *type)
         return value_follow(&pointer, value);
     }
     if (to->kind == TYPE_VOID || from->kind == TYPE_UNKNOWN ||
-        (!type_is_scalar(to) && (type_equal(from, to) || (to->kind == TYPE_ARRAY && value->place == VALUE_IN_MEMORY && from->kind != TYPE_POINTER)))) {
+        (!type_is_scalar(to) &&
+         (type_equal(from, to) || (to->kind == TYPE_ARRAY && value->place == VALUE_IN_MEMORY &&
+                                   from->kind != TYPE_POINTER)))) {
         value->type = type;
         return NULL;
     }
@@ -96,7 +105,9 @@ struct error *arithmetic_convert(struct value *value, struct type *type)
         return convert_scalar(value, type);
     if (from->kind == TYPE_STRUCT && to->kind == TYPE_STRUCT)
         TRY(object_find_base(value, to, &found, value));
-    return found ? NULL : error_format("cannot convert %s to %s", declaration_name(from), declaration_name(type));
+    return found ? NULL
+                 : error_format("cannot convert %s to %s", declaration_name(from),
+                                declaration_name(type));
 }
 
 struct type *arithmetic_promoted(const struct value *value)
@@ -104,8 +115,9 @@ struct type *arithmetic_promoted(const struct value *value)
     struct type *type = type_bare(value->type);
     if (type->kind == TYPE_FLOAT)
         return type;
-    return type->size < sizeof(int) ? type_builtin(value->context->types, BUILTIN_INT)
-                                    : type_integer(value->context->types, type->size, type->is_signed);
+    return type->size < sizeof(int)
+               ? type_builtin(value->context->types, BUILTIN_INT)
+               : type_integer(value->context->types, type->size, type->is_signed);
 }
 
 static struct type *common_type(const struct value *left, const struct value *right)
@@ -140,9 +152,9 @@ static struct error *needs_integers(void)
     return error_format("this operator needs integers; cast its operands");
 }
 
-struct error *arithmetic_unary(enum operator operator, struct value *value)
+struct error *arithmetic_unary(enum operator operator, struct value * value)
 {
-    if (operator == OPERATOR_NOT) {
+    if (operator== OPERATOR_NOT) {
         bool is_true;
         TRY(arithmetic_test(*value, &is_true));
         *value = arithmetic_truth(value->context, !is_true);
@@ -153,26 +165,35 @@ struct error *arithmetic_unary(enum operator operator, struct value *value)
     __int128 integer;
     TRY(value_real(value, &real));
     TRY(value_integer(value, &integer));
-    if (is_pointer(value) || (is_real(value) && operator == OPERATOR_COMPLEMENT))
+    if (is_pointer(value) || (is_real(value) && operator== OPERATOR_COMPLEMENT))
         return needs_integers();
     unsigned __int128 bits = integer;
     if (is_real(value))
-        *value = value_of_real(value->context, value->type, operator == OPERATOR_ADD ? real : -real);
+        *value =
+            value_of_real(value->context, value->type, operator== OPERATOR_ADD ? real : - real);
     else
         *value = value_of_integer(value->context, arithmetic_promoted(value),
-                                  operator == OPERATOR_ADD ? bits : operator == OPERATOR_SUBTRACT ? -bits : ~bits);
+                                                  operator== OPERATOR_ADD      ? bits :
+                                                  operator== OPERATOR_SUBTRACT ? -bits
+                                                                               : ~bits);
     return NULL;
 }
 
 static bool holds(enum operator comparison, bool less, bool same, bool more)
 {
     switch (comparison) {
-    case OPERATOR_EQUAL: return same;
-    case OPERATOR_UNEQUAL: return !same;
-    case OPERATOR_LESS: return less;
-    case OPERATOR_AT_MOST: return less || same;
-    case OPERATOR_GREATER: return more;
-    default: return more || same;
+    case OPERATOR_EQUAL:
+        return same;
+    case OPERATOR_UNEQUAL:
+        return !same;
+    case OPERATOR_LESS:
+        return less;
+    case OPERATOR_AT_MOST:
+        return less || same;
+    case OPERATOR_GREATER:
+        return more;
+    default:
+        return more || same;
     }
 }
 
@@ -182,7 +203,7 @@ static bool holds(enum operator comparison, bool less, bool same, bool more)
      : (operator) == OPERATOR_MULTIPLY ? (a) * (b)                                                 \
                                        : (a) / (b))
 
-static struct error *apply_to_reals(enum operator operator, struct value *left, struct value right)
+static struct error *apply_to_reals(enum operator operator, struct value * left, struct value right)
 {
     struct type *type = common_type(left, &right);
     long double a, b;
@@ -190,12 +211,14 @@ static struct error *apply_to_reals(enum operator operator, struct value *left, 
     TRY(convert_scalar(&right, type));
     TRY(value_real(left, &a));
     TRY(value_real(&right, &b));
-    if (operator >= OPERATOR_EQUAL)
-        *left = arithmetic_truth(left->context, holds(operator, a < b, a == b, a > b));
-    else if (operator > OPERATOR_DIVIDE)
+    if (operator>= OPERATOR_EQUAL)
+        *left = arithmetic_truth(left->context, holds(operator, a<b, a == b, a> b));
+    else if (operator> OPERATOR_DIVIDE)
         return needs_integers();
     else /* Rounding twice, by way of long double, could differ from the program's own result. */
-        *left = value_of_real(left->context, type, type->size > sizeof(double) ? APPLY(operator, a, b) : APPLY(operator, (double)a, (double)b));
+        *left = value_of_real(left->context, type,
+                              type->size > sizeof(double) ? APPLY(operator, a, b)
+                                                          : APPLY(operator,(double) a, (double)b));
     return NULL;
 }
 
@@ -205,32 +228,41 @@ static unsigned __int128 divide(enum operator operator, __int128 a, __int128 b, 
     if (b == 0)
         return 0;
     if (!is_signed)
-        return operator == OPERATOR_DIVIDE ? x / y : x % y;
+        return operator== OPERATOR_DIVIDE ? x / y : x % y;
     if (b == -1)
-        return operator == OPERATOR_DIVIDE ? -x : 0;
-    return operator == OPERATOR_DIVIDE ? a / b : a % b;
+        return operator== OPERATOR_DIVIDE ? -x : 0;
+    return operator== OPERATOR_DIVIDE ? a / b : a % b;
 }
 
 static unsigned __int128 compute(enum operator operator, __int128 a, __int128 b, bool is_signed)
 {
     unsigned __int128 x = a, y = b;
     switch (operator) {
-    case OPERATOR_ADD: return x + y;
-    case OPERATOR_SUBTRACT: return x - y;
-    case OPERATOR_MULTIPLY: return x * y;
-    case OPERATOR_AND: return x & y;
-    case OPERATOR_OR: return x | y;
-    case OPERATOR_XOR: return x ^ y;
-    case OPERATOR_SHIFT_LEFT: return x << y;
-    case OPERATOR_SHIFT_RIGHT: return is_signed ? (unsigned __int128)(a >> y) : x >> y;
-    default: return divide(operator, a, b, is_signed);
+    case OPERATOR_ADD:
+        return x + y;
+    case OPERATOR_SUBTRACT:
+        return x - y;
+    case OPERATOR_MULTIPLY:
+        return x * y;
+    case OPERATOR_AND:
+        return x & y;
+    case OPERATOR_OR:
+        return x | y;
+    case OPERATOR_XOR:
+        return x ^ y;
+    case OPERATOR_SHIFT_LEFT:
+        return x << y;
+    case OPERATOR_SHIFT_RIGHT:
+        return is_signed ? (unsigned __int128)(a >> y) : x >> y;
+    default:
+        return divide(operator, a, b, is_signed);
     }
 }
 
-static struct error *apply_to_integers(enum operator operator, struct value *left,
+static struct error *apply_to_integers(enum operator operator, struct value * left,
                                        const struct value *right)
 {
-    bool is_shift = operator == OPERATOR_SHIFT_LEFT || operator == OPERATOR_SHIFT_RIGHT;
+    bool is_shift = operator== OPERATOR_SHIFT_LEFT || operator== OPERATOR_SHIFT_RIGHT;
     struct type *type = is_shift ? arithmetic_promoted(left) : common_type(left, right);
     struct value_context *context = left->context;
     unsigned width = type->size * 8;
@@ -240,27 +272,28 @@ static struct error *apply_to_integers(enum operator operator, struct value *lef
     if (context->types_only)
         b = 1;
     if (is_shift && (b < 0 || b >= width))
-        return error_format("a shift of this %u-bit number needs a count from 0 to %u", width, width - 1);
+        return error_format("a shift of this %u-bit number needs a count from 0 to %u", width,
+                            width - 1);
     a = number_extend(a, width, type->is_signed);
     b = number_extend(b, width, type->is_signed);
-    if ((operator == OPERATOR_DIVIDE || operator == OPERATOR_REMAINDER) && b == 0)
+    if ((operator== OPERATOR_DIVIDE || operator== OPERATOR_REMAINDER) && b == 0)
         return error_format("division by zero");
     bool less = type->is_signed ? a < b : (unsigned __int128)a < (unsigned __int128)b;
-    *left = operator >= OPERATOR_EQUAL
+    *left = operator>= OPERATOR_EQUAL
                 ? arithmetic_truth(context, holds(operator, less, a == b, !less && a != b))
                 : value_of_integer(context, type, compute(operator, a, b, type->is_signed));
     return NULL;
 }
 
-static struct error *move_pointer(enum operator operator, struct value *left, struct value right)
+static struct error *move_pointer(enum operator operator, struct value * left, struct value right)
 {
     struct value_context *context = left->context;
-    if (operator == OPERATOR_ADD && !is_pointer(left)) {
+    if (operator== OPERATOR_ADD && !is_pointer(left)) {
         struct value integer = *left;
         *left = right;
         right = integer;
     }
-    if (!is_pointer(left) || is_real(&right) || (operator == OPERATOR_ADD && is_pointer(&right)))
+    if (!is_pointer(left) || is_real(&right) || (operator== OPERATOR_ADD && is_pointer(&right)))
         return error_format("only an integer can be added to a pointer");
     struct type *target = type_complete(type_bare(left->type)->target);
     if (target->kind == TYPE_STRUCT && target->is_incomplete)
@@ -270,17 +303,19 @@ static struct error *move_pointer(enum operator operator, struct value *left, st
     TRY(value_integer(left, &a));
     TRY(value_integer(&right, &b));
     if (is_pointer(&right))
-        *left = value_of_integer(context, type_builtin(context->types, BUILTIN_LONG), (a - b) / stride);
+        *left =
+            value_of_integer(context, type_builtin(context->types, BUILTIN_LONG), (a - b) / stride);
     else
-        *left = value_of_integer(context, left->type, compute(operator, a, (uint64_t)b * stride, false));
+        *left = value_of_integer(context, left->type,
+                                 compute(operator, a, (uint64_t)b * stride, false));
     return NULL;
 }
 
-struct error *arithmetic_binary(enum operator operator, struct value *left, struct value right)
+struct error *arithmetic_binary(enum operator operator, struct value * left, struct value right)
 {
     TRY(arithmetic_load(left));
     TRY(arithmetic_load(&right));
-    if (operator <= OPERATOR_SUBTRACT && (is_pointer(left) || is_pointer(&right)))
+    if (operator<= OPERATOR_SUBTRACT &&(is_pointer(left) || is_pointer(&right)))
         return move_pointer(operator, left, right);
     if (is_real(left) || is_real(&right))
         return apply_to_reals(operator, left, right);

@@ -4,7 +4,7 @@
 
 #include "debugger/values/value.h"
 
-enum operator {
+enum operator{
     OPERATOR_ADD,
     OPERATOR_SUBTRACT,
     OPERATOR_MULTIPLY,
@@ -36,8 +36,8 @@ struct error *arithmetic_convert(struct value *value, struct type *type);
 /* The type that a loaded arithmetic value has in an operation: at least int. */
 struct type *arithmetic_promoted(const struct value *value);
 
-struct error *arithmetic_unary(enum operator operator, struct value *value);
-struct error *arithmetic_binary(enum operator operator, struct value *left, struct value right);
+struct error *arithmetic_unary(enum operator operator, struct value * value);
+struct error *arithmetic_binary(enum operator operator, struct value * left, struct value right);
 
 struct error *arithmetic_test(struct value value, bool *is_true);
 struct value arithmetic_truth(struct value_context *context, bool is_true);

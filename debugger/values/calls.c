@@ -34,8 +34,8 @@ static struct error *call_in_target(const struct evaluation *evaluation, uint64_
         return NULL;
     if (!evaluation->frame || !debugger_is_live(evaluation->debugger))
         return error_format("a call needs a live process; use `run` or `attach` first");
-    struct convention_call request = {evaluation->debugger, evaluation->frame->thread, function,
-                                      type, arguments, count};
+    struct convention_call request = {
+        evaluation->debugger, evaluation->frame->thread, function, type, arguments, count};
     return convention_call(evaluation->context, &request, result);
 }
 
@@ -51,7 +51,8 @@ struct error *evaluate_lasting_string(const struct evaluation *evaluation, struc
     AUTO_FREE char *bytes = memory_allocate(size);
     struct value pointer, copy;
     TRY(value_read(string, bytes, size));
-    TRY(call_in_target(evaluation, allocate, type_pointer_to(string->type), &argument, 1, &pointer));
+    TRY(call_in_target(evaluation, allocate, type_pointer_to(string->type), &argument, 1,
+                       &pointer));
     TRY(value_follow(&pointer, &copy));
     *string = pointer;
     return value_write(&copy, bytes, size);
@@ -92,7 +93,8 @@ static void consider_overload(struct pending_call *call, Dwarf_Die *function)
         return;
     int score = 1;
     for (size_t i = 0; i < parameters.count && score > 0; i++) {
-        struct type *type = type_of_die(call->evaluation->context->types, call->symbols, &parameters.items[i]);
+        struct type *type =
+            type_of_die(call->evaluation->context->types, call->symbols, &parameters.items[i]);
         int own = suitability(call->arguments[i + 1].value.type, type);
         score = own ? score + own : 0;
     }
@@ -133,7 +135,8 @@ static struct error *choose_function(struct pending_call *call, const struct bin
     if (!binding->definer || binding->symbol.kind != SYMBOLS_INDIRECT_CODE)
         return NULL;
     struct value resolved;
-    TRY(call_in_target(evaluation, call->function.offset, type_pointer_to(call->function.type), NULL, 0, &resolved));
+    TRY(call_in_target(evaluation, call->function.offset, type_pointer_to(call->function.type),
+                       NULL, 0, &resolved));
     return value_follow(&resolved, &call->function);
 }
 
@@ -165,7 +168,9 @@ static struct error *choose_method(struct pending_call *call, const struct value
     Dwarf_Attribute attribute;
     Dwarf_Op *slot;
     size_t count;
-    if (dwarf_getlocation(dwarf_attr(&call->chosen, DW_AT_vtable_elem_location, &attribute), &slot, &count) == 0 && count == 1)
+    if (dwarf_getlocation(dwarf_attr(&call->chosen, DW_AT_vtable_elem_location, &attribute), &slot,
+                          &count) == 0 &&
+        count == 1)
         return dispatch(call, &base, slot->number);
     return bind_chosen(call);
 }
@@ -192,14 +197,16 @@ static struct error *choose(struct pending_call *call, const struct node *callee
     if (type_bare(call->function.type)->kind == TYPE_POINTER)
         TRY(value_follow(&call->function, &call->function));
     if (type_bare(call->function.type)->kind != TYPE_FUNCTION)
-        return error_format("a value of type %s cannot be called", declaration_name(call->function.type));
+        return error_format("a value of type %s cannot be called",
+                            declaration_name(call->function.type));
     return NULL;
 }
 
 static struct error *pass_reference(struct convention_argument *argument, struct type *reference)
 {
     struct value *value = &argument->value;
-    if (value->place != VALUE_IN_MEMORY || (type_is_scalar(value->type) && !type_equal(value->type, reference->target))) {
+    if (value->place != VALUE_IN_MEMORY ||
+        (type_is_scalar(value->type) && !type_equal(value->type, reference->target))) {
         argument->by_address = true;
         return arithmetic_convert(value, reference->target);
     }
@@ -218,7 +225,8 @@ static struct error *convert_argument(struct convention_argument *argument, stru
     if (type->kind == TYPE_ARRAY && !type->is_vector && value->place != VALUE_IN_MEMORY) {
         argument->by_address = true;
         if (parameter && type_bare(parameter)->kind != TYPE_POINTER)
-            return error_format("cannot convert %s to %s", declaration_name(type), declaration_name(parameter));
+            return error_format("cannot convert %s to %s", declaration_name(type),
+                                declaration_name(parameter));
         return NULL;
     }
     if (parameter)
@@ -233,16 +241,22 @@ static struct error *convert_arguments(struct pending_call *call)
     struct type *function = type_bare(call->function.type);
     AUTO_ARRAY die_array parameters = {0};
     bool has_this = false;
-    bool is_variadic = !function->symbols || written_parameters(&function->die, &parameters, &has_this);
+    bool is_variadic =
+        !function->symbols || written_parameters(&function->die, &parameters, &has_this);
     if (has_this && !call->has_this)
         return error_format("%s is a method; call it on an object", call->name);
     call->has_this = has_this;
     if (call->count < parameters.count || (call->count > parameters.count && !is_variadic))
-        return error_format("%s takes %s%zu argument%s, not %zu", call->name, is_variadic ? "at least " : "",
-                            parameters.count, parameters.count == 1 ? "" : "s", call->count);
+        return error_format("%s takes %s%zu argument%s, not %zu", call->name,
+                            is_variadic ? "at least " : "", parameters.count,
+                            parameters.count == 1 ? "" : "s", call->count);
     for (size_t i = 0; i < call->count; i++) {
-        struct type *parameter = i < parameters.count ? type_of_die(function->pool, function->symbols, &parameters.items[i]) : NULL;
-        TRY(error_prefix(convert_argument(&call->arguments[i + 1], parameter), "argument %zu of %s", i + 1, call->name));
+        struct type *parameter =
+            i < parameters.count
+                ? type_of_die(function->pool, function->symbols, &parameters.items[i])
+                : NULL;
+        TRY(error_prefix(convert_argument(&call->arguments[i + 1], parameter), "argument %zu of %s",
+                         i + 1, call->name));
     }
     return NULL;
 }
@@ -286,6 +300,6 @@ struct error *evaluate_call(const struct evaluation *evaluation, const struct no
     struct type *type = type_bare(call->function.type)->target;
     if (assumed && type_bare(type)->kind == TYPE_UNKNOWN)
         type = assumed;
-    return call_in_target(evaluation, call->function.offset, type, call->arguments + !call->has_this,
-                          call->count + call->has_this, result);
+    return call_in_target(evaluation, call->function.offset, type,
+                          call->arguments + !call->has_this, call->count + call->has_this, result);
 }

@@ -87,7 +87,10 @@ static void classify_scalar(struct classes *classes, struct type *type, uint64_t
         merge(classes, 0, CLASS_MEMORY);
     merge(classes, offset, is_x87 ? CLASS_X87 : is_sse ? CLASS_SSE : CLASS_INTEGER);
     if (size > WORD)
-        merge(classes, offset + WORD, is_x87 ? CLASS_X87 : is_sse ? CLASS_SSE_UPPER : CLASS_INTEGER);
+        merge(classes, offset + WORD,
+              is_x87   ? CLASS_X87
+              : is_sse ? CLASS_SSE_UPPER
+                       : CLASS_INTEGER);
 }
 
 static void classify_part(struct classes *classes, struct type *type, uint64_t offset,
@@ -216,7 +219,8 @@ static void *pass_room(struct layout *layout, struct type *type)
     return room;
 }
 
-static struct error *pass_argument(struct layout *layout, const struct convention_argument *argument)
+static struct error *pass_argument(struct layout *layout,
+                                   const struct convention_argument *argument)
 {
     const struct value *value = &argument->value;
     size_t size = type_size(value->type);

@@ -13,7 +13,7 @@ static char *declare(struct type *type, const char *name, int indent, unsigned d
 static const char *keyword_of(struct type *type)
 {
     int tag = type->symbols ? dwarf_tag(&type->die) : DW_TAG_union_type;
-    return type->kind == TYPE_ENUM     ? "enum"
+    return type->kind == TYPE_ENUM    ? "enum"
            : tag == DW_TAG_union_type ? "union"
            : tag == DW_TAG_class_type ? "class"
                                       : "struct";
@@ -171,7 +171,7 @@ char *declaration_of(struct type *type, const char *name)
 
 const char *declaration_name(struct type *type)
 {
-    return pool_adopt(&type->pool->memory, declaration_of(type, ""));
+    return arena_adopt(&type->pool->memory, declaration_of(type, ""));
 }
 
 char *declaration_in_full(struct type *type)

@@ -58,8 +58,10 @@ static struct error *no_member(struct type *type, const char *name)
         if (members[i].name)
             suggestion_consider(&suggestion, members[i].name);
     if (suggestion.best)
-        return error_format("%s has no member %s; did you mean %s?", declaration_name(type), name, suggestion.best);
-    return error_format("%s has no member %s; `whatis -t` lists its members", declaration_name(type), name);
+        return error_format("%s has no member %s; did you mean %s?", declaration_name(type), name,
+                            suggestion.best);
+    return error_format("%s has no member %s; `whatis -t` lists its members",
+                        declaration_name(type), name);
 }
 
 static struct error *evaluate_member(const struct evaluation *evaluation, const struct node *node,
@@ -110,7 +112,8 @@ static struct error *evaluate_element(const struct evaluation *evaluation, const
     uint64_t position = (uint64_t)index - (uint64_t)type->first_index;
     bool is_bounded = type->is_counted || (array.place != VALUE_IN_MEMORY && !type->is_incomplete);
     if (is_bounded && position >= type->count && !evaluation->context->types_only)
-        return error_format("index %" PRId64 " is outside the %" PRIu64 " elements", index, type->count);
+        return error_format("index %" PRId64 " is outside the %" PRIu64 " elements", index,
+                            type->count);
     *result = value_part(&array, type->target, position * type_size(type->target));
     return NULL;
 }
@@ -121,7 +124,8 @@ static struct error *make_array(const struct evaluation *evaluation, struct valu
     if (evaluation->context->types_only)
         count = 1;
     if (count <= 0 || count > UINT32_MAX)
-        return error_format("a slice holds from 1 to %" PRIu32 " elements, its first index first", UINT32_MAX);
+        return error_format("a slice holds from 1 to %" PRIu32 " elements, its first index first",
+                            UINT32_MAX);
     first->type = type_array_of(&evaluation->context->scratch, first->type, (uint64_t)count);
     first->type->first_index = first_index;
     first->type->is_counted = true;
@@ -141,7 +145,8 @@ static struct error *evaluate_slice(const struct evaluation *evaluation, const s
         TRY(evaluate_index(evaluation, node->operands[2], &last));
     else if (type->is_incomplete && !type->is_variable)
         return error_format("the length is not known; give the last index, as in p[0..9]");
-    *result = value_part(&array, type->target, ((uint64_t)first - type->first_index) * type_size(type->target));
+    *result = value_part(&array, type->target,
+                         ((uint64_t)first - type->first_index) * type_size(type->target));
     return make_array(evaluation, result, first, (__int128)last - first + 1);
 }
 
@@ -213,7 +218,8 @@ static struct error *store(const struct value *target, struct value *source)
     if (size == 0 && !is_array)
         return error_format("cannot assign to a value of type %s", declaration_name(target->type));
     if (is_array && !type_equal(source->type, target->type))
-        return error_format("cannot assign %s to %s", declaration_name(source->type), declaration_name(target->type));
+        return error_format("cannot assign %s to %s", declaration_name(source->type),
+                            declaration_name(target->type));
     TRY(arithmetic_convert(source, target->type));
     AUTO_FREE char *bytes = memory_allocate(size + PIECE_BYTES);
     TRY(value_read(source, bytes, size));
@@ -237,7 +243,8 @@ static struct error *evaluate_assignment(const struct evaluation *evaluation,
         *result = old;
         TRY(arithmetic_binary(node->operator, result, source));
         source = *result;
-    } else if (node->operands[1]->kind == NODE_STRING && type_bare(target.type)->kind == TYPE_ARRAY) {
+    } else if (node->operands[1]->kind == NODE_STRING &&
+               type_bare(target.type)->kind == TYPE_ARRAY) {
         *result = target;
         return store_string(&target, node->operands[1]);
     } else if (node->operands[1]->kind == NODE_STRING) {
@@ -259,7 +266,8 @@ static struct error *evaluate_address(const struct evaluation *evaluation, const
         return error_format("a bit-field has no address");
     TRY(value_address(result, &address));
     bool is_unknown = type_bare(result->type)->kind == TYPE_UNKNOWN;
-    struct type *target = is_unknown ? type_builtin(evaluation->context->types, BUILTIN_VOID) : result->type;
+    struct type *target =
+        is_unknown ? type_builtin(evaluation->context->types, BUILTIN_VOID) : result->type;
     *result = value_of_integer(evaluation->context, type_pointer_to(target), address);
     return NULL;
 }
@@ -276,7 +284,8 @@ static struct error *evaluate_sizeof(const struct evaluation *evaluation, const 
     struct type *type = type_complete(result->type);
     if (type->kind == TYPE_UNKNOWN || (type->is_incomplete && !was_types_only))
         return error_format("the size of %s is not known", declaration_name(result->type));
-    *result = value_of_integer(context, type_builtin(context->types, BUILTIN_UNSIGNED_LONG), type_size(type));
+    *result = value_of_integer(context, type_builtin(context->types, BUILTIN_UNSIGNED_LONG),
+                               type_size(type));
     return NULL;
 }
 
@@ -309,36 +318,57 @@ struct error *evaluate_as_declared(const struct evaluation *evaluation, const st
 {
     struct value_context *context = evaluation->context;
     switch (node->kind) {
-    case NODE_INTEGER: *result = value_of_integer(context, node->type, node->integer); return NULL;
-    case NODE_REAL: *result = value_of_real(context, node->type, node->real); return NULL;
-    case NODE_STRING: *result = string_value(context, node); return NULL;
+    case NODE_INTEGER:
+        *result = value_of_integer(context, node->type, node->integer);
+        return NULL;
+    case NODE_REAL:
+        *result = value_of_real(context, node->type, node->real);
+        return NULL;
+    case NODE_STRING:
+        *result = string_value(context, node);
+        return NULL;
     case NODE_NAME:
         return node->binding->kind == BINDING_MEMBER
                    ? evaluate_member(evaluation, node, result)
                    : variable_of_binding(context, evaluation->frame, node->binding, result);
-    case NODE_REGISTER: return variable_of_register(context, evaluation->frame, node->text, result);
+    case NODE_REGISTER:
+        return variable_of_register(context, evaluation->frame, node->text, result);
     case NODE_TYPE:
         *result = value_at(context, node->type, 0);
-        return context->types_only ? NULL : error_format("this is a type, not a value; `whatis` shows it");
+        return context->types_only ? NULL
+                                   : error_format("this is a type, not a value; `whatis` shows it");
     case NODE_UNARY:
-        return evaluate_node(evaluation, node->operands[0], result) ?: arithmetic_unary(node->operator, result);
-    case NODE_BINARY: return evaluate_binary(evaluation, node, result);
+        return evaluate_node(evaluation, node->operands[0], result)
+                   ?: arithmetic_unary(node->operator, result);
+    case NODE_BINARY:
+        return evaluate_binary(evaluation, node, result);
     case NODE_AND:
     case NODE_OR:
-    case NODE_CONDITIONAL: return evaluate_logical(evaluation, node, result);
+    case NODE_CONDITIONAL:
+        return evaluate_logical(evaluation, node, result);
     case NODE_COMMA:
-        return evaluate_node(evaluation, node->operands[0], result) ?: evaluate_node(evaluation, node->operands[1], result);
-    case NODE_ADDRESS: return evaluate_address(evaluation, node, result);
+        return evaluate_node(evaluation, node->operands[0], result)
+                   ?: evaluate_node(evaluation, node->operands[1], result);
+    case NODE_ADDRESS:
+        return evaluate_address(evaluation, node, result);
     case NODE_DEREFERENCE:
         return evaluate_node(evaluation, node->operands[0], result) ?: dereference(result);
-    case NODE_SIZEOF: return evaluate_sizeof(evaluation, node, result);
-    case NODE_CAST: return evaluate_cast(evaluation, node, result);
-    case NODE_MEMBER: return evaluate_member(evaluation, node, result);
-    case NODE_INDEX: return evaluate_element(evaluation, node, result);
-    case NODE_SLICE: return evaluate_slice(evaluation, node, result);
-    case NODE_REPEAT: return evaluate_repeat(evaluation, node, result);
-    case NODE_CALL: return evaluate_call(evaluation, node, NULL, result);
-    default: return evaluate_assignment(evaluation, node, result);
+    case NODE_SIZEOF:
+        return evaluate_sizeof(evaluation, node, result);
+    case NODE_CAST:
+        return evaluate_cast(evaluation, node, result);
+    case NODE_MEMBER:
+        return evaluate_member(evaluation, node, result);
+    case NODE_INDEX:
+        return evaluate_element(evaluation, node, result);
+    case NODE_SLICE:
+        return evaluate_slice(evaluation, node, result);
+    case NODE_REPEAT:
+        return evaluate_repeat(evaluation, node, result);
+    case NODE_CALL:
+        return evaluate_call(evaluation, node, NULL, result);
+    default:
+        return evaluate_assignment(evaluation, node, result);
     }
 }
 

@@ -69,6 +69,14 @@ bool expression_is_type(const struct expression *expression)
     return expression->syntax.root->kind == NODE_TYPE;
 }
 
+bool expression_is_assignment(const struct expression *expression)
+{
+    const struct node *last = expression->syntax.root;
+    if (last->kind == NODE_COMMA)
+        last = last->operands[1];
+    return last->kind == NODE_ASSIGN || last->kind == NODE_UPDATE || last->kind == NODE_POST_UPDATE;
+}
+
 const struct binding *expression_binding(const struct expression *expression)
 {
     return expression->syntax.root->binding;

@@ -26,6 +26,7 @@ bool expression_uses_frame(const struct expression *expression);
 struct error *expression_type(struct expression *expression, const struct frame *frame,
                               struct type **result);
 bool expression_is_type(const struct expression *expression);
+bool expression_is_assignment(const struct expression *expression);
 
 /* What the expression names, if it is just a name; else NULL. */
 const struct binding *expression_binding(const struct expression *expression);

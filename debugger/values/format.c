@@ -13,7 +13,7 @@
 enum {
     DEFAULT_MAX_STRING = 4096,
     DEFAULT_MAX_ELEMENTS = 200,
-    MIN_REPEATS = 10,         /* equal elements that are shown as one */
+    MIN_REPEATS = 10,           /* equal elements that are shown as one */
     MAX_REPEAT_BYTES = 1 << 24, /* looked at to count them */
     MAX_NESTING = 20,
     MAX_OUTPUT_BYTES = 1 << 24,
@@ -116,7 +116,7 @@ static struct error *print_integral(struct printer *printer, const struct value 
     struct type *type = type_bare(value->type);
     __int128 number;
     TRY(value_integer(value, &number));
-    if (type->kind == TYPE_ENUM) {
+    if (type->kind == TYPE_ENUM && !printer->options.ordinals) {
         print_enumeration(printer, type, number);
     } else if (type->kind == TYPE_BOOL && (number == 0 || number == 1)) {
         buffer_append_string(&printer->out, number ? "true" : "false");
@@ -346,7 +346,8 @@ static bool is_shown(const struct member *member, unsigned depth)
         return !member->is_static && !(member->name && text_starts_with(member->name, "_vptr"));
     struct type *base = type_complete(member->type);
     const struct member *members;
-    size_t count = base->kind == TYPE_STRUCT && depth < MAX_NESTING ? type_members(base, &members) : 0;
+    size_t count =
+        base->kind == TYPE_STRUCT && depth < MAX_NESTING ? type_members(base, &members) : 0;
     for (size_t i = 0; i < count; i++)
         if (is_shown(&members[i], depth + 1))
             return true;
@@ -383,7 +384,7 @@ static struct error *print_members(struct printer *printer, const struct value *
     bool is_multiline = printer->options.multiline, is_first = true;
     open_list(printer, '{', is_multiline);
     for (size_t i = 0, count = type_members(type, &members); i < count; i++) {
-        if (!is_shown(&members[i], 0))
+        if (!is_shown(&members[i], 0) || (members[i].is_base && printer->options.omits_bases))
             continue;
         start_item(printer, is_first, is_multiline);
         print_member(printer, value, &members[i]);
@@ -436,17 +437,30 @@ static struct error *print_by_kind(struct printer *printer, const struct value *
     if (pattern && takes_pattern(pattern, type))
         return pattern_append(&printer->out, pattern, value, printer->options.max_string);
     switch (type->kind) {
-    case TYPE_VOID: buffer_append_string(&printer->out, "(void)"); return NULL;
-    case TYPE_UNKNOWN: return error_format("no debug information gives this a type; cast it");
-    case TYPE_OPAQUE: return print_opaque(printer, value);
-    case TYPE_FLOAT: return print_real(printer, value);
-    case TYPE_COMPLEX: return print_complex(printer, value);
-    case TYPE_POINTER: return print_pointer(printer, value);
-    case TYPE_REFERENCE: return print_reference(printer, value);
-    case TYPE_ARRAY: return print_array(printer, value);
-    case TYPE_STRUCT: return print_structure(printer, value);
-    case TYPE_FUNCTION: print_address(printer, value->context->process, value->offset); return NULL;
-    default: return print_integral(printer, value);
+    case TYPE_VOID:
+        buffer_append_string(&printer->out, "(void)");
+        return NULL;
+    case TYPE_UNKNOWN:
+        return error_format("no debug information gives this a type; cast it");
+    case TYPE_OPAQUE:
+        return print_opaque(printer, value);
+    case TYPE_FLOAT:
+        return print_real(printer, value);
+    case TYPE_COMPLEX:
+        return print_complex(printer, value);
+    case TYPE_POINTER:
+        return print_pointer(printer, value);
+    case TYPE_REFERENCE:
+        return print_reference(printer, value);
+    case TYPE_ARRAY:
+        return print_array(printer, value);
+    case TYPE_STRUCT:
+        return print_structure(printer, value);
+    case TYPE_FUNCTION:
+        print_address(printer, value->context->process, value->offset);
+        return NULL;
+    default:
+        return print_integral(printer, value);
     }
 }
 

@@ -12,6 +12,8 @@ struct format_options {
     bool bare_strings;   /* the text alone, with no address or quotes, as for a label */
     bool dynamic_types;  /* show a C++ object as its most derived class */
     bool raw_classes;    /* show the members of std::string and the like, not their contents */
+    bool omits_bases;    /* leave inherited members out */
+    bool ordinals;       /* enumerations as numbers */
     unsigned base;       /* of integers: 2, 8, 10 or 16 */
     size_t max_string;   /* characters */
     size_t max_elements; /* of an array */

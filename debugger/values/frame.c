@@ -1,5 +1,6 @@
 #include "debugger/values/frame.h"
 
+#include "common/symbols/names.h"
 #include "debugger/values/call_site.h"
 #include "debugger/values/machine_x86_64.h"
 
@@ -105,8 +106,7 @@ static void unwind(struct stack *stack, struct frame *frame)
     else if (outcome == MACHINE_CALLER_NONE || (!is_signal && !stack->caller.value[REGISTER_PC]))
         end(stack, NULL);
     /* Only interrupted code, in vfork or longjmp say, can be that way round. */
-    else if (!is_signal && frame->cfa <=
-                               frame->registers.value[REGISTER_SP] &&
+    else if (!is_signal && frame->cfa <= frame->registers.value[REGISTER_SP] &&
              frame->pc != frame->code_pc)
         end(stack, "the caller's frame is not above the last; the stack may be damaged");
     else if (stack->frames.count >= MAX_FRAMES)
@@ -133,6 +133,14 @@ const struct frame *stack_frame(struct stack *stack, size_t index)
     while (index >= stack->frames.count && !stack->has_ended)
         extend(stack);
     return index < stack->frames.count ? stack->frames.items[index] : NULL;
+}
+
+const struct frame *stack_find_function(struct stack *stack, const char *name)
+{
+    const struct frame *frame = stack_frame(stack, 0);
+    while (frame && !(frame->symbols && symbols_name_matches(frame->source.function->name, name)))
+        frame = stack_frame(stack, frame->index + 1);
+    return frame;
 }
 
 const char *stack_problem(const struct stack *stack)

@@ -19,7 +19,7 @@ struct frame_registers {
     uint64_t value[REGISTER_PC + 1];
     uint64_t saved_at[REGISTER_PC + 1]; /* where a callee put it; 0 if still in the register */
     uint32_t known;                     /* one bit for each */
-    uint32_t scratch; /* those that a callee was free to change, and may have */
+    uint32_t scratch;                   /* those that a callee was free to change, and may have */
     /* The ucontext_t that holds the other registers of code that a signal interrupted, or 0. */
     uint64_t signal_context;
     bool is_innermost;
@@ -46,6 +46,9 @@ void stack_destroy(struct stack *stack); /* Accepts NULL. */
 
 /* NULL past the outermost frame. Frames live as long as their stack. */
 const struct frame *stack_frame(struct stack *stack, size_t index);
+
+/* The innermost frame of the function `name`, or NULL. */
+const struct frame *stack_find_function(struct stack *stack, const char *name);
 
 /* Once stack_frame() has returned NULL: why the stack ends early, or NULL if it is whole. */
 const char *stack_problem(const struct stack *stack);

@@ -89,7 +89,8 @@ size_t literal_append_string_at(struct buffer *out, struct process *process, uin
     bool has_ended = false;
     for (bool is_readable = process; is_readable && !has_ended && text.size <= limit * width;) {
         char chunk[256];
-        size_t size = process_read_some(process, address + text.size, chunk, sizeof chunk), used = 0;
+        size_t size = process_read_some(process, address + text.size, chunk, sizeof chunk),
+               used = 0;
         while (used + width <= size && !(has_ended = memcmp(chunk + used, nul, width) == 0))
             used += width;
         buffer_append(&text, chunk, used);

@@ -6,7 +6,8 @@ static bool is_wanted(int tag, bool parameters_only)
 {
     switch (tag) {
     case DW_TAG_formal_parameter:
-    case DW_TAG_unspecified_parameters: return true;
+    case DW_TAG_unspecified_parameters:
+        return true;
     case DW_TAG_variable:
     case DW_TAG_typedef:
     case DW_TAG_structure_type:
@@ -14,8 +15,10 @@ static bool is_wanted(int tag, bool parameters_only)
     case DW_TAG_union_type:
     case DW_TAG_enumeration_type:
     case DW_TAG_imported_module:
-    case DW_TAG_imported_declaration: return !parameters_only;
-    default: return false;
+    case DW_TAG_imported_declaration:
+        return !parameters_only;
+    default:
+        return false;
     }
 }
 

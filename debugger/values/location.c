@@ -8,15 +8,15 @@ struct operations {
     size_t count;
 };
 
-struct location_context location_context_of(const struct frame *frame, struct pool *pool)
+struct location_context location_context_of(const struct frame *frame, struct arena *arena)
 {
     return (struct location_context){
-        .process = frame->thread->process, .module = frame->module, .frame = frame, .pool = pool};
+        .process = frame->thread->process, .module = frame->module, .frame = frame, .arena = arena};
 }
 
-struct location *location_of_piece(struct pool *pool, const struct piece *piece)
+struct location *location_of_piece(struct arena *arena, const struct piece *piece)
 {
-    struct location *location = pool_allocate(pool, sizeof *location + sizeof *piece);
+    struct location *location = arena_allocate(arena, sizeof *location + sizeof *piece);
     location->count = 1;
     location->pieces[0] = *piece;
     location->pieces[0].bit_size = UINT64_MAX;
@@ -76,11 +76,11 @@ static struct location *evaluate_pieces(const struct location_context *context,
         count += ends_piece(&expression.items[i]);
     if (count == 0) {
         struct piece whole = operations_run(context, expression.items, expression.count, NULL);
-        return location_of_piece(context->pool, &whole);
+        return location_of_piece(context->arena, &whole);
     }
 
     struct location *location =
-        pool_allocate(context->pool, sizeof *location + count * sizeof(struct piece));
+        arena_allocate(context->arena, sizeof *location + count * sizeof(struct piece));
     for (size_t i = 0, start = 0; i < expression.count; i++) {
         const Dwarf_Op *end = &expression.items[i];
         if (!ends_piece(end))
@@ -94,7 +94,7 @@ static struct location *evaluate_pieces(const struct location_context *context,
     return location;
 }
 
-struct location *location_of_constant(struct pool *pool, Dwarf_Attribute *constant)
+struct location *location_of_constant(struct arena *arena, Dwarf_Attribute *constant)
 {
     struct piece piece = {.kind = PIECE_CONSTANT};
     unsigned form = dwarf_whatform(constant);
@@ -108,7 +108,7 @@ struct location *location_of_constant(struct pool *pool, Dwarf_Attribute *consta
         __int128 wide = is_signed ? (__int128)(int64_t)number : (__int128)number;
         memcpy(piece.bytes, &wide, sizeof wide);
     }
-    return location_of_piece(pool, &piece);
+    return location_of_piece(arena, &piece);
 }
 
 struct location *location_of_variable(const struct location_context *context, Dwarf_Die *die)
@@ -116,8 +116,8 @@ struct location *location_of_variable(const struct location_context *context, Dw
     Dwarf_Attribute attribute;
     if (!dwarf_attr_integrate(die, DW_AT_location, &attribute)) {
         if (dwarf_attr_integrate(die, DW_AT_const_value, &attribute))
-            return location_of_constant(context->pool, &attribute);
-        return location_of_piece(context->pool, &(struct piece){.kind = PIECE_MISSING});
+            return location_of_constant(context->arena, &attribute);
+        return location_of_piece(context->arena, &(struct piece){.kind = PIECE_MISSING});
     }
     struct location_context inner = *context;
     inner.attribute = &attribute;

@@ -2,8 +2,8 @@
 #ifndef DEBUGGER_VALUES_LOCATION_H
 #define DEBUGGER_VALUES_LOCATION_H
 
+#include "debugger/values/arena.h"
 #include "debugger/values/frame.h"
-#include "debugger/values/pool.h"
 
 enum { PIECE_BYTES = 16 };
 
@@ -38,21 +38,21 @@ struct location {
 struct location_context {
     struct process *process;
     struct module *module;
-    const struct frame *frame; /* NULL without a thread */
-    struct pool *pool;         /* for results; call-frame rules need none */
+    const struct frame *frame;  /* NULL without a thread */
+    struct arena *arena;        /* for results; call-frame rules need none */
     Dwarf_Attribute *attribute; /* that holds the expression; NULL for call-frame rules */
     bool trusts_scratch;        /* the compiler vouches for registers that calls may change */
     unsigned depth;             /* of expressions that wait for this one */
 };
 
-struct location_context location_context_of(const struct frame *frame, struct pool *pool);
+struct location_context location_context_of(const struct frame *frame, struct arena *arena);
 
 /* A location made of one piece, which then covers the whole value. */
-struct location *location_of_piece(struct pool *pool, const struct piece *piece);
+struct location *location_of_piece(struct arena *arena, const struct piece *piece);
 
 /* Where the variable `die` is, or its constant value. */
 struct location *location_of_variable(const struct location_context *context, Dwarf_Die *die);
-struct location *location_of_constant(struct pool *pool, Dwarf_Attribute *constant);
+struct location *location_of_constant(struct arena *arena, Dwarf_Attribute *constant);
 
 /* Whether the variable `die` is the same in every call of its function. */
 bool location_is_static(Dwarf_Die *die);

@@ -139,7 +139,9 @@ static bool find_enumerator(Dwarf_Die *enumeration, const char *name, Dwarf_Die 
 
 static bool bind_local(struct query *query, Dwarf_Die *die)
 {
-    struct binding binding = {.kind = BINDING_TYPE, .symbols = query->symbols, .die = *die,
+    struct binding binding = {.kind = BINDING_TYPE,
+                              .symbols = query->symbols,
+                              .die = *die,
                               .function = query->function.function,
                               .address = query->scope->address - query->scope->module->bias};
     bool is_named = die_is_named(die, query->name);
@@ -180,8 +182,8 @@ bool lookup_local(Dwarf_Die *function, uint64_t address, const char *name, Dwarf
     return false;
 }
 
-static bool find_in_class(struct type *type, const char *name, unsigned depth,
-                          struct type **holder, Dwarf_Die *result)
+static bool find_in_class(struct type *type, const char *name, unsigned depth, struct type **holder,
+                          Dwarf_Die *result)
 {
     type = type_complete(type);
     if (type->kind != TYPE_STRUCT || !type->symbols || depth == DIE_MAX_DEPTH)
@@ -260,7 +262,8 @@ static bool search_class_of(struct query *query, struct symbols *symbols, const 
 static bool search_under(struct query *query, const char *qualifier, size_t length)
 {
     AUTO_FREE char *name = string_format("%.*s::%s", (int)length, qualifier, query->name);
-    return search_index(query, query->symbols, name) || search_class_of(query, query->symbols, name);
+    return search_index(query, query->symbols, name) ||
+           search_class_of(query, query->symbols, name);
 }
 
 static bool search_enclosing(struct query *query)
@@ -330,7 +333,8 @@ static bool bind_symbol(struct query *query, struct binding binding)
             binding.symbols = binding.definer;
     } else {
         binding.kind = BINDING_VARIABLE;
-        for (struct module *module = query->scope->process->modules; module; module = module->next) {
+        for (struct module *module = query->scope->process->modules; module;
+             module = module->next) {
             struct symbols *symbols = module_symbols(module);
             struct symbols_symbol exported;
             if (symbols && symbols_find_export(symbols, query->name, &exported) &&
@@ -344,7 +348,8 @@ static bool bind_symbol(struct query *query, struct binding binding)
 
 static bool search_module(struct query *query, struct symbols *symbols)
 {
-    return search_index(query, symbols, query->name) || search_class_of(query, symbols, query->name);
+    return search_index(query, symbols, query->name) ||
+           search_class_of(query, symbols, query->name);
 }
 
 static bool search_other_modules(struct query *query, struct symbols *searched)
@@ -421,8 +426,10 @@ bool lookup_definition(struct process *process, struct symbols *symbols, Dwarf_D
     if (!dwarf_diename(declaration))
         return false;
     struct scope scope = scope_global(process);
-    struct query query = {.scope = &scope, .name = symbols_die_name(symbols, declaration),
-                          .wanted = WANT_TAG, .result = result};
+    struct query query = {.scope = &scope,
+                          .name = symbols_die_name(symbols, declaration),
+                          .wanted = WANT_TAG,
+                          .result = result};
     return search_index(&query, symbols, query.name) ||
            (process && search_other_modules(&query, symbols));
 }

@@ -32,7 +32,7 @@ static const char *read_qualified(struct parser *parser, bool with_templates)
         buffer_format(&name, "%s%s%.*s", goes_on ? "::" : "", word, (int)length, parser->next);
         parser->next += length;
     }
-    return pool_adopt(&parser->syntax->types.memory, buffer_take(&name));
+    return arena_adopt(&parser->syntax->types.memory, buffer_take(&name));
 }
 
 /* Reads dbx's `file.c`function` in front of a name, and narrows `scope` to it. */
@@ -42,13 +42,15 @@ static void read_scope(struct parser *parser, struct scope *scope)
     const char *file = NULL;
     parser->next += parser_peek(parser) == '`';
     for (size_t length; parser->next[length = strcspn(parser->next, ends)] == '`' && length > 0;) {
-        char *part = pool_adopt(&parser->syntax->types.memory, string_copy_part(parser->next, length));
+        char *part =
+            arena_adopt(&parser->syntax->types.memory, string_copy_part(parser->next, length));
         parser->next += length + 1;
         if (!scope->process)
             continue;
         bool is_module = false;
         for (struct module *module = scope->process->modules; module; module = module->next) {
-            if (!file && strcmp(module->name, part) == 0 && parser->next[strcspn(parser->next, ends)] == '`')
+            if (!file && strcmp(module->name, part) == 0 &&
+                parser->next[strcspn(parser->next, ends)] == '`')
                 is_module = true;
         }
         if (is_module || scope_find_function(scope->process, file, part, scope))
@@ -63,12 +65,14 @@ static struct error *undefined(const struct scope *scope, const char *name)
 {
     struct symbols_frame function;
     if (!scope->process)
-        return error_format("\"%s\" is not defined: no program is loaded; use `debug PROGRAM`", name);
+        return error_format("\"%s\" is not defined: no program is loaded; use `debug PROGRAM`",
+                            name);
     if (scope->is_file || !scope_function(scope, &function))
         return error_format("\"%s\" is not defined", name);
     if (!function.has_die)
         return error_format("\"%s\" is not defined: %s has no debug information; compile with -g, "
-                            "or go `up` to a frame that has", name, function.function->short_name);
+                            "or go `up` to a frame that has",
+                            name, function.function->short_name);
     AUTO_ARRAY die_array visible = {0};
     struct suggestion suggestion = {.typed = name};
     locals_visible(&function.die, scope->address - scope->module->bias, &visible);
@@ -114,7 +118,7 @@ struct node *parser_name(struct parser *parser, bool is_required)
     }
     struct node *node = parser_node(parser, NODE_NAME, NULL, NULL);
     node->text = name;
-    node->binding = pool_copy(&types->memory, &binding, sizeof binding);
+    node->binding = arena_copy(&types->memory, &binding, sizeof binding);
     return node;
 }
 
@@ -130,8 +134,8 @@ static struct type *read_builtin(struct parser *parser)
     static const struct {
         const char *word;
         enum type_builtin type;
-    } words[] = {{"void", BUILTIN_VOID}, {"bool", BUILTIN_BOOL}, {"_Bool", BUILTIN_BOOL},
-                 {"char", BUILTIN_CHAR}, {"short", BUILTIN_SHORT}, {"__int128", BUILTIN_INT128},
+    } words[] = {{"void", BUILTIN_VOID},   {"bool", BUILTIN_BOOL},    {"_Bool", BUILTIN_BOOL},
+                 {"char", BUILTIN_CHAR},   {"short", BUILTIN_SHORT},  {"__int128", BUILTIN_INT128},
                  {"float", BUILTIN_FLOAT}, {"double", BUILTIN_DOUBLE}};
     enum type_builtin type = BUILTIN_INT;
     bool is_long = false, is_signed = false, is_unsigned = false;
@@ -176,15 +180,17 @@ static struct type *read_standard_integer(struct parser *parser)
         const char *name;
         unsigned size;
         bool is_signed;
-    } names[] = {{"int8_t", 1, true}, {"uint8_t", 1, false}, {"int16_t", 2, true}, {"uint16_t", 2, false},
-                 {"int32_t", 4, true}, {"uint32_t", 4, false}, {"int64_t", 8, true}, {"uint64_t", 8, false},
-                 {"ssize_t", 8, true}, {"size_t", 8, false}, {"intptr_t", 8, true}, {"uintptr_t", 8, false}};
+    } names[] = {{"int8_t", 1, true},    {"uint8_t", 1, false},  {"int16_t", 2, true},
+                 {"uint16_t", 2, false}, {"int32_t", 4, true},   {"uint32_t", 4, false},
+                 {"int64_t", 8, true},   {"uint64_t", 8, false}, {"ssize_t", 8, true},
+                 {"size_t", 8, false},   {"intptr_t", 8, true},  {"uintptr_t", 8, false}};
     struct type_pool *types = &parser->syntax->types;
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (!parser_accept(parser, names[i].name))
             continue;
         struct type *integer = type_integer(types, names[i].size, names[i].is_signed);
-        return type_create(types, &(struct type){.kind = TYPE_TYPEDEF, .name = names[i].name, .target = integer});
+        return type_create(
+            types, &(struct type){.kind = TYPE_TYPEDEF, .name = names[i].name, .target = integer});
     }
     return NULL;
 }
@@ -239,7 +245,8 @@ static struct type *read_declarator(struct parser *parser, struct type *type)
 {
     struct type reference = {.kind = TYPE_REFERENCE, .name = "&", .size = sizeof(uint64_t)};
     unsigned depth = parser->depth;
-    for (skip_qualifiers(parser); parser_accept(parser, "*") && parser_descend(parser); skip_qualifiers(parser))
+    for (skip_qualifiers(parser); parser_accept(parser, "*") && parser_descend(parser);
+         skip_qualifiers(parser))
         type = type_pointer_to(type);
     parser->depth = depth;
     if (parser_accept(parser, "&")) {

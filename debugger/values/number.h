@@ -20,7 +20,9 @@ static inline long double number_load_real(const void *bytes, size_t size)
         long double extended;
     } real = {0};
     memcpy(&real, bytes, size);
-    return size == sizeof(float) ? real.single : size == sizeof(double) ? real.twice : real.extended;
+    return size == sizeof(float)    ? real.single
+           : size == sizeof(double) ? real.twice
+                                    : real.extended;
 }
 
 static inline void number_store_real(void *bytes, size_t size, long double real)

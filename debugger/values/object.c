@@ -10,10 +10,12 @@ static struct error *virtual_base(const struct value *object, struct member base
     uint64_t address;
     TRY(value_address(object, &address));
     struct process *process = object->context->process;
-    struct location_context place = {.process = process, .module = process ? process->modules : NULL};
+    struct location_context place = {.process = process,
+                                     .module = process ? process->modules : NULL};
     struct piece piece = {.kind = PIECE_MEMORY};
     Dwarf_Attribute attribute;
-    if (!object->context->types_only && dwarf_attr(&base.die, DW_AT_data_member_location, &attribute))
+    if (!object->context->types_only &&
+        dwarf_attr(&base.die, DW_AT_data_member_location, &attribute))
         piece = location_of_attribute(&place, &attribute, &address);
     if (piece.kind != PIECE_MEMORY)
         return error_format("virtual table unreadable");
@@ -120,13 +122,15 @@ struct value object_most_derived(const struct value *object)
     struct value_context *context = object->context;
     struct process *process = context->process;
     uint64_t table, distance, offset;
-    if (object->place != VALUE_IN_MEMORY || context->types_only || !is_polymorphic(object->type, 0) ||
+    if (object->place != VALUE_IN_MEMORY || context->types_only ||
+        !is_polymorphic(object->type, 0) ||
         process_read_some(process, object->offset, &table, sizeof table) != sizeof table ||
         process_read_some(process, table - 16, &distance, sizeof distance) != sizeof distance)
         return *object;
     struct module *module = process_module_at(process, table);
     struct symbols *symbols = module ? module_symbols(module) : NULL;
-    const char *name = symbols ? symbols_variable_at(symbols, table - 1 - module->bias, &offset) : NULL;
+    const char *name =
+        symbols ? symbols_variable_at(symbols, table - 1 - module->bias, &offset) : NULL;
     struct scope scope = scope_global(process);
     struct binding class;
     if (!name || !text_starts_with(name, prefix) ||
@@ -214,7 +218,8 @@ bool object_as_array(const struct value *object, struct value *result)
 {
     if (is_class(object, "std::array<"))
         return reach(object, "_M_elems", result) && type_bare(result->type)->kind == TYPE_ARRAY;
-    if (is_class(object, "std::__cxx11::basic_string<char,") && type_bare(object->type)->is_incomplete)
+    if (is_class(object, "std::__cxx11::basic_string<char,") &&
+        type_bare(object->type)->is_incomplete)
         return read_undefined_string(object, result);
     for (size_t i = 0; i < COUNT_OF(sequences); i++)
         if (is_class(object, sequences[i].class))
@@ -227,13 +232,15 @@ static bool find_head_pointer(const struct value *object, unsigned depth, struct
 {
     const struct member *members;
     struct type *type = type_complete(object->type);
-    size_t count = type->kind == TYPE_STRUCT && depth < DIE_MAX_DEPTH ? type_members(type, &members) : 0;
+    size_t count =
+        type->kind == TYPE_STRUCT && depth < DIE_MAX_DEPTH ? type_members(type, &members) : 0;
     for (size_t i = count; i-- > 0;) {
         if (members[i].is_static || members[i].is_virtual)
             continue;
         struct value part = value_part(object, members[i].type, members[i].bit_offset / 8);
         *result = part;
-        if (type_bare(part.type)->kind == TYPE_POINTER || find_head_pointer(&part, depth + 1, result))
+        if (type_bare(part.type)->kind == TYPE_POINTER ||
+            find_head_pointer(&part, depth + 1, result))
             return true;
     }
     return false;

@@ -89,20 +89,37 @@ static bool apply_to_integers(unsigned operation, struct operand left, struct op
     if ((operation == DW_OP_div || operation == DW_OP_mod) && right.bits == 0)
         return false;
     switch (operation) {
-    case DW_OP_and: *result = left.bits & right.bits; return true;
-    case DW_OP_or: *result = left.bits | right.bits; return true;
-    case DW_OP_xor: *result = left.bits ^ right.bits; return true;
-    case DW_OP_plus: *result = left.bits + right.bits; return true;
-    case DW_OP_minus: *result = left.bits - right.bits; return true;
-    case DW_OP_mul: *result = left.bits * right.bits; return true;
-    case DW_OP_shl: *result = right.bits < width ? left.bits << right.bits : 0; return true;
-    case DW_OP_shr: *result = right.bits < width ? left.bits >> right.bits : 0; return true;
+    case DW_OP_and:
+        *result = left.bits & right.bits;
+        return true;
+    case DW_OP_or:
+        *result = left.bits | right.bits;
+        return true;
+    case DW_OP_xor:
+        *result = left.bits ^ right.bits;
+        return true;
+    case DW_OP_plus:
+        *result = left.bits + right.bits;
+        return true;
+    case DW_OP_minus:
+        *result = left.bits - right.bits;
+        return true;
+    case DW_OP_mul:
+        *result = left.bits * right.bits;
+        return true;
+    case DW_OP_shl:
+        *result = right.bits < width ? left.bits << right.bits : 0;
+        return true;
+    case DW_OP_shr:
+        *result = right.bits < width ? left.bits >> right.bits : 0;
+        return true;
     case DW_OP_shra:
         *result = number_extend(left.bits, width, true) >> (right.bits < 127 ? right.bits : 127);
         return true;
     case DW_OP_div:
-        *result = integer_of(right) == -1 ? -left.bits
-                                          : (unsigned __int128)(integer_of(left) / integer_of(right));
+        *result = integer_of(right) == -1
+                      ? -left.bits
+                      : (unsigned __int128)(integer_of(left) / integer_of(right));
         return true;
     case DW_OP_mod:
         if (left.type.kind != OPERAND_SIGNED)
@@ -110,7 +127,8 @@ static bool apply_to_integers(unsigned operation, struct operand left, struct op
         else
             *result = integer_of(right) == -1 ? 0 : integer_of(left) % integer_of(right);
         return true;
-    default: return false;
+    default:
+        return false;
     }
 }
 

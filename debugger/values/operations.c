@@ -174,7 +174,7 @@ static void push_argument(struct machine *machine, const struct call_site_key *k
         give_up(machine, NULL);
         return;
     }
-    struct location_context outer = location_context_of(caller, context->pool);
+    struct location_context outer = location_context_of(caller, context->arena);
     outer.attribute = &attribute;
     outer.depth = context->depth + 1;
     struct machine inner = {.context = &outer};
@@ -242,7 +242,7 @@ static void finish_as_pointer(struct machine *machine, const Dwarf_Op *operation
 {
     struct location_context inner = nested(machine);
     Dwarf_Die target;
-    if (!inner.pool || dwarf_getlocation_die(inner.attribute, operation, &target) != 0) {
+    if (!inner.arena || dwarf_getlocation_die(inner.attribute, operation, &target) != 0) {
         give_up(machine, unsupported);
         return;
     }
@@ -259,7 +259,9 @@ static bool run_ending(struct machine *machine, const Dwarf_Op *operation)
     case DW_OP_reg0 ... DW_OP_reg31:
         finish(machine, register_piece(machine, operation->atom - DW_OP_reg0));
         return true;
-    case DW_OP_regx: finish(machine, register_piece(machine, operation->number)); return true;
+    case DW_OP_regx:
+        finish(machine, register_piece(machine, operation->number));
+        return true;
     case DW_OP_stack_value:
         memcpy(piece.bytes, &(unsigned __int128){pop(machine).bits}, sizeof piece.bytes);
         finish(machine, piece);
@@ -272,8 +274,11 @@ static bool run_ending(struct machine *machine, const Dwarf_Op *operation)
         finish(machine, piece);
         return true;
     case DW_OP_implicit_pointer:
-    case DW_OP_GNU_implicit_pointer: finish_as_pointer(machine, operation); return true;
-    default: return false;
+    case DW_OP_GNU_implicit_pointer:
+        finish_as_pointer(machine, operation);
+        return true;
+    default:
+        return false;
     }
 }
 
@@ -283,32 +288,57 @@ static bool run_load(struct machine *machine, const Dwarf_Op *operation)
     const struct location_context *context = machine->context;
     uint64_t number = operation->number;
     switch (operation->atom) {
-    case DW_OP_lit0 ... DW_OP_lit31: push_number(machine, operation->atom - DW_OP_lit0); break;
-    case DW_OP_const1u ... DW_OP_consts: push_number(machine, number); break;
-    case DW_OP_addr: push_number(machine, number + context->module->bias); break;
+    case DW_OP_lit0 ... DW_OP_lit31:
+        push_number(machine, operation->atom - DW_OP_lit0);
+        break;
+    case DW_OP_const1u ... DW_OP_consts:
+        push_number(machine, number);
+        break;
+    case DW_OP_addr:
+        push_number(machine, number + context->module->bias);
+        break;
     case DW_OP_addrx:
-    case DW_OP_GNU_addr_index: push_indexed(machine, operation, true); break;
+    case DW_OP_GNU_addr_index:
+        push_indexed(machine, operation, true);
+        break;
     case DW_OP_constx:
-    case DW_OP_GNU_const_index: push_indexed(machine, operation, false); break;
+    case DW_OP_GNU_const_index:
+        push_indexed(machine, operation, false);
+        break;
     case DW_OP_breg0 ... DW_OP_breg31:
         push_register(machine, operation->atom - DW_OP_breg0, number);
         break;
-    case DW_OP_bregx: push_register(machine, number, operation->number2); break;
-    case DW_OP_fbreg: push_frame_offset(machine, number); break;
+    case DW_OP_bregx:
+        push_register(machine, number, operation->number2);
+        break;
+    case DW_OP_fbreg:
+        push_frame_offset(machine, number);
+        break;
     case DW_OP_call_frame_cfa:
         if (context->frame && context->frame->cfa)
             push_number(machine, context->frame->cfa);
         else
             give_up(machine, "frame not found");
         break;
-    case DW_OP_deref: dereference(machine, sizeof(uint64_t), OPERAND_ADDRESS_TYPE); break;
-    case DW_OP_deref_size: dereference(machine, number, OPERAND_ADDRESS_TYPE); break;
+    case DW_OP_deref:
+        dereference(machine, sizeof(uint64_t), OPERAND_ADDRESS_TYPE);
+        break;
+    case DW_OP_deref_size:
+        dereference(machine, number, OPERAND_ADDRESS_TYPE);
+        break;
     case DW_OP_form_tls_address:
-    case DW_OP_GNU_push_tls_address: push_thread_local(machine); break;
+    case DW_OP_GNU_push_tls_address:
+        push_thread_local(machine);
+        break;
     case DW_OP_entry_value:
-    case DW_OP_GNU_entry_value: push_entry_value(machine, operation); break;
-    case DW_OP_GNU_parameter_ref: push_removed_parameter(machine, operation); break;
-    default: return false;
+    case DW_OP_GNU_entry_value:
+        push_entry_value(machine, operation);
+        break;
+    case DW_OP_GNU_parameter_ref:
+        push_removed_parameter(machine, operation);
+        break;
+    default:
+        return false;
     }
     return true;
 }
@@ -319,7 +349,9 @@ static bool run_typed(struct machine *machine, const Dwarf_Op *operation)
     struct piece piece;
     switch (operation->atom) {
     case DW_OP_const_type:
-    case DW_OP_GNU_const_type: push_typed_constant(machine, operation); break;
+    case DW_OP_GNU_const_type:
+        push_typed_constant(machine, operation);
+        break;
     case DW_OP_regval_type:
     case DW_OP_GNU_regval_type:
         type = type_of(machine, operation);
@@ -340,7 +372,8 @@ static bool run_typed(struct machine *machine, const Dwarf_Op *operation)
         type = operation->number ? type_of(machine, operation) : type;
         push(machine, operand_of(pop(machine).bits, type));
         break;
-    default: return false;
+    default:
+        return false;
     }
     return true;
 }
@@ -360,14 +393,28 @@ static void sink(struct machine *machine, size_t count)
 static bool run_shuffle(struct machine *machine, const Dwarf_Op *operation)
 {
     switch (operation->atom) {
-    case DW_OP_nop: break;
-    case DW_OP_drop: pop(machine); break;
-    case DW_OP_dup: push(machine, peek(machine, 0)); break;
-    case DW_OP_over: push(machine, peek(machine, 1)); break;
-    case DW_OP_pick: push(machine, peek(machine, operation->number)); break;
-    case DW_OP_swap: sink(machine, 2); break;
-    case DW_OP_rot: sink(machine, 3); break;
-    default: return false;
+    case DW_OP_nop:
+        break;
+    case DW_OP_drop:
+        pop(machine);
+        break;
+    case DW_OP_dup:
+        push(machine, peek(machine, 0));
+        break;
+    case DW_OP_over:
+        push(machine, peek(machine, 1));
+        break;
+    case DW_OP_pick:
+        push(machine, peek(machine, operation->number));
+        break;
+    case DW_OP_swap:
+        sink(machine, 2);
+        break;
+    case DW_OP_rot:
+        sink(machine, 3);
+        break;
+    default:
+        return false;
     }
     return true;
 }

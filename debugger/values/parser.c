@@ -36,10 +36,14 @@ static const struct {
     enum node_kind kind;
     enum operator operator;
 } prefixes[] = {
-    {"-", NODE_UNARY, OPERATOR_SUBTRACT}, {"+", NODE_UNARY, OPERATOR_ADD},
-    {"~", NODE_UNARY, OPERATOR_COMPLEMENT}, {"!", NODE_UNARY, OPERATOR_NOT},
-    {"*", NODE_DEREFERENCE, 0}, {"&", NODE_ADDRESS, 0},
-    {"++", NODE_UPDATE, OPERATOR_ADD}, {"--", NODE_UPDATE, OPERATOR_SUBTRACT},
+    {"-", NODE_UNARY, OPERATOR_SUBTRACT},
+    {"+", NODE_UNARY, OPERATOR_ADD},
+    {"~", NODE_UNARY, OPERATOR_COMPLEMENT},
+    {"!", NODE_UNARY, OPERATOR_NOT},
+    {"*", NODE_DEREFERENCE, 0},
+    {"&", NODE_ADDRESS, 0},
+    {"++", NODE_UPDATE, OPERATOR_ADD},
+    {"--", NODE_UPDATE, OPERATOR_SUBTRACT},
 };
 
 static struct node *parse_expression(struct parser *parser);
@@ -47,10 +51,10 @@ static struct node *parse_assignment(struct parser *parser);
 static struct node *parse_unary(struct parser *parser);
 
 static struct node *operation(struct parser *parser, enum node_kind kind, enum operator operator,
-                              struct node *first, struct node *second)
+                              struct node * first, struct node *second)
 {
     struct node *node = parser_node(parser, kind, first, second);
-    node->operator = operator;
+    node->operator= operator;
     return node;
 }
 
@@ -64,7 +68,8 @@ static struct node *typed(struct parser *parser, enum node_kind kind, struct typ
 
 static struct node *one(struct parser *parser)
 {
-    struct node *node = typed(parser, NODE_INTEGER, type_builtin(&parser->syntax->types, BUILTIN_INT), NULL);
+    struct node *node =
+        typed(parser, NODE_INTEGER, type_builtin(&parser->syntax->types, BUILTIN_INT), NULL);
     node->integer = 1;
     return node;
 }
@@ -206,7 +211,8 @@ static struct node *parse_prefixed(struct parser *parser)
     bool is_sizeof = parser_accept(parser, "sizeof");
     struct type *type = parse_type_in_parentheses(parser, !is_sizeof);
     if (is_sizeof)
-        return parser_node(parser, NODE_SIZEOF, type ? typed(parser, NODE_TYPE, type, NULL) : parse_unary(parser), NULL);
+        return parser_node(parser, NODE_SIZEOF,
+                           type ? typed(parser, NODE_TYPE, type, NULL) : parse_unary(parser), NULL);
     return type ? typed(parser, NODE_CAST, type, parse_unary(parser)) : parse_postfix(parser);
 }
 
@@ -243,7 +249,8 @@ static struct node *parse_rest_of_assignment(struct parser *parser, struct node 
         return parser_node(parser, NODE_ASSIGN, left, parse_assignment(parser));
     for (size_t i = 0; i < COUNT_OF(binaries); i++)
         if (binaries[i].update && parser_accept(parser, binaries[i].update))
-            return operation(parser, NODE_UPDATE, binaries[i].operator, left, parse_assignment(parser));
+            return operation(parser, NODE_UPDATE, binaries[i].operator, left,
+                             parse_assignment(parser));
     return left;
 }
 

@@ -39,8 +39,8 @@ struct error *pattern_check(const char *pattern)
 {
     struct conversion conversion;
     if (!parse(pattern, &conversion))
-        return error_format("bad format \"%s\": give one conversion, such as %%x, %%08b, %%.2f or %%s",
-                            pattern);
+        return error_format(
+            "bad format \"%s\": give one conversion, such as %%x, %%08b, %%.2f or %%s", pattern);
     return NULL;
 }
 
@@ -76,9 +76,11 @@ static struct error *append_converted(struct buffer *out, const struct conversio
 {
     char letter = conversion->letter;
     bool is_text = strchr("csp", letter), is_real = strchr("fFeEgGaA", letter);
-    AUTO_FREE char *format =
-        string_format("%.*s%s%c", conversion->prefix_length, conversion->start,
-                      is_text ? "" : is_real ? "L" : "ll", is_text ? 's' : letter);
+    AUTO_FREE char *format = string_format("%.*s%s%c", conversion->prefix_length, conversion->start,
+                                           is_text   ? ""
+                                           : is_real ? "L"
+                                                     : "ll",
+                                           is_text ? 's' : letter);
     if (is_text) {
         AUTO_BUFFER struct buffer text = {0};
         TRY(text_of(value, letter, max_string, &text));

@@ -4,10 +4,22 @@
 
 #include <sys/ucontext.h>
 
-#define GENERAL(name, number) {name, number, 8, MACHINE_INTEGER}
-#define SEGMENT(name, number) {name, number, 2, MACHINE_INTEGER}
-#define VECTOR(index) {"xmm" #index, MACHINE_XMM0 + index, 16, MACHINE_VECTOR}
-#define X87(index) {"st" #index, MACHINE_ST0 + index, 16, MACHINE_EXTENDED_FLOAT}
+#define GENERAL(name, number)                                                                      \
+    {                                                                                              \
+        name, number, 8, MACHINE_INTEGER                                                           \
+    }
+#define SEGMENT(name, number)                                                                      \
+    {                                                                                              \
+        name, number, 2, MACHINE_INTEGER                                                           \
+    }
+#define VECTOR(index)                                                                              \
+    {                                                                                              \
+        "xmm" #index, MACHINE_XMM0 + index, 16, MACHINE_VECTOR                                     \
+    }
+#define X87(index)                                                                                 \
+    {                                                                                              \
+        "st" #index, MACHINE_ST0 + index, 16, MACHINE_EXTENDED_FLOAT                               \
+    }
 
 /* clang-format off */
 static const struct machine_register whole_registers[] = {
@@ -114,7 +126,8 @@ static bool read_float_register(const struct frame *frame, struct piece *piece)
 struct piece machine_register(const struct frame *frame, unsigned number, bool trusts_scratch)
 {
     const struct frame_registers *registers = &frame->registers;
-    struct piece piece = {.kind = PIECE_REGISTER, .register_number = number, .thread = frame->thread};
+    struct piece piece = {
+        .kind = PIECE_REGISTER, .register_number = number, .thread = frame->thread};
     bool is_known;
     if (number <= REGISTER_PC) {
         is_known = (registers->known & ~(trusts_scratch ? 0 : registers->scratch)) >> number & 1;

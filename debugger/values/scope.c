@@ -10,7 +10,8 @@ struct scope scope_global(struct process *process)
 
 struct scope scope_at(struct process *process, uint64_t address, unsigned inline_depth)
 {
-    return (struct scope){process, process_module_at(process, address), address, inline_depth, false};
+    return (struct scope){process, process_module_at(process, address), address, inline_depth,
+                          false};
 }
 
 static size_t resolve(const struct scope *scope, struct symbols_frame levels[SYMBOLS_MAX_FRAMES])

@@ -45,9 +45,9 @@ static const char *find_block(struct module *module, uint64_t thread_pointer, ui
 {
     struct process *process = module->process;
     uint64_t distance, number, vector, length;
-    if (module == process->modules ? !program_block_distance(module, &distance)
-                                   : !read_link_map_field(module, "_thread_db_link_map_l_tls_offset",
-                                                          &distance))
+    if (module == process->modules
+            ? !program_block_distance(module, &distance)
+            : !read_link_map_field(module, "_thread_db_link_map_l_tls_offset", &distance))
         return "thread-local storage not found";
     *block = thread_pointer - distance;
     if ((int64_t)distance > 0)

@@ -19,7 +19,8 @@ void parser_fail(struct parser *parser, struct error *error)
 void parser_fail_expecting(struct parser *parser, const char *what)
 {
     if (parser_peek(parser))
-        parser_fail(parser, error_format("syntax error: expected %s before `%.20s`", what, parser->next));
+        parser_fail(parser,
+                    error_format("syntax error: expected %s before `%.20s`", what, parser->next));
     else
         parser_fail(parser, error_format("syntax error: expected %s at the end", what));
 }
@@ -30,7 +31,7 @@ struct node *parser_node(struct parser *parser, enum node_kind kind, struct node
     if (++parser->node_count == MAX_NODES)
         parser_fail(parser, error_format("the expression is too long; split it"));
     struct node node = {.kind = kind, .operands = {first, second}};
-    return pool_copy(&parser->syntax->types.memory, &node, sizeof node);
+    return arena_copy(&parser->syntax->types.memory, &node, sizeof node);
 }
 
 bool parser_descend(struct parser *parser)
@@ -59,8 +60,9 @@ static size_t word_length(const char *text)
 
 static size_t token_length(const char *text)
 {
-    static const char *const longer[] = {"<<=", ">>=", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||",
-        "++", "--", "->", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "::", ".."};
+    static const char *const longer[] = {
+        "<<=", ">>=", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "++", "--",
+        "->",  "+=",  "-=", "*=", "/=", "%=", "&=", "|=", "^=", "::", ".."};
     for (size_t i = 0; i < COUNT_OF(longer); i++)
         if (text_starts_with(text, longer[i]))
             return strlen(longer[i]);
@@ -89,7 +91,8 @@ const char *parser_identifier(struct parser *parser)
     if (length == 0)
         return NULL;
     parser->next += length;
-    return pool_adopt(&parser->syntax->types.memory, string_copy_part(parser->next - length, length));
+    return arena_adopt(&parser->syntax->types.memory,
+                       string_copy_part(parser->next - length, length));
 }
 
 static struct node *integer_node(struct parser *parser, enum type_builtin type, __int128 number)
@@ -106,9 +109,12 @@ static struct node *read_real(struct parser *parser)
     char *end;
     node->real = strtold(parser->next, &end);
     int suffix = tolower((unsigned char)*end);
-    enum type_builtin type = suffix == 'f' ? BUILTIN_FLOAT : suffix == 'l' ? BUILTIN_LONG_DOUBLE : BUILTIN_DOUBLE;
+    enum type_builtin type = suffix == 'f'   ? BUILTIN_FLOAT
+                             : suffix == 'l' ? BUILTIN_LONG_DOUBLE
+                                             : BUILTIN_DOUBLE;
     if (type != BUILTIN_LONG_DOUBLE)
-        node->real = type == BUILTIN_FLOAT ? strtof(parser->next, NULL) : strtod(parser->next, NULL);
+        node->real =
+            type == BUILTIN_FLOAT ? strtof(parser->next, NULL) : strtod(parser->next, NULL);
     node->type = type_builtin(&parser->syntax->types, type);
     parser->next = end + (type != BUILTIN_DOUBLE);
     return node;
@@ -129,7 +135,8 @@ static struct node *read_integer(struct parser *parser, uint64_t number, const c
 static struct node *read_number(struct parser *parser)
 {
     const char *start = parser->next;
-    bool is_binary = start[0] == '0' && tolower((unsigned char)start[1]) == 'b' && isdigit((unsigned char)start[2]);
+    bool is_binary = start[0] == '0' && tolower((unsigned char)start[1]) == 'b' &&
+                     isdigit((unsigned char)start[2]);
     char *end, *real_end;
     (void)strtold(start, &real_end);
     errno = 0;
@@ -137,7 +144,8 @@ static struct node *read_number(struct parser *parser)
     bool is_too_large = errno == ERANGE;
     bool is_real = real_end > end && !text_starts_with(end, "..") &&
                    strcspn(end, ".eEpP") < (size_t)(real_end - end);
-    struct node *node = is_real ? read_real(parser) : read_integer(parser, number, end, *start != '0');
+    struct node *node =
+        is_real ? read_real(parser) : read_integer(parser, number, end, *start != '0');
     int length = (int)(parser->next - start + word_length(parser->next));
     if (word_length(parser->next))
         parser_fail(parser, error_format("%.*s is not a number", length, start));
@@ -174,19 +182,21 @@ static struct node *read_quoted(struct parser *parser)
     char quote = *parser->next++;
     while (*parser->next && *parser->next != quote) {
         char character = *parser->next++;
-        buffer_append_char(&text, character == '\\' && *parser->next ? read_escape(parser) : character);
+        buffer_append_char(&text,
+                           character == '\\' && *parser->next ? read_escape(parser) : character);
     }
     if (*parser->next)
         parser->next++;
     else
         parser_fail(parser, error_format("syntax error: the closing %c is missing", quote));
     if (quote == '\'' && text.size != 1)
-        parser_fail(parser, error_format("single quotes hold one character; put a string in double quotes"));
+        parser_fail(parser, error_format(
+                                "single quotes hold one character; put a string in double quotes"));
     if (quote == '\'')
         return integer_node(parser, BUILTIN_CHAR, *buffer_string(&text));
     struct node *node = parser_node(parser, NODE_STRING, NULL, NULL);
     node->length = text.size;
-    node->text = pool_adopt(&parser->syntax->types.memory, buffer_take(&text));
+    node->text = arena_adopt(&parser->syntax->types.memory, buffer_take(&text));
     return node;
 }
 

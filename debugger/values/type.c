@@ -3,8 +3,14 @@
 #include "debugger/values/die.h"
 #include "debugger/values/lookup.h"
 
-#define INTEGER(word, bytes, sign) {.kind = TYPE_INTEGER, .name = word, .size = bytes, .is_signed = sign}
-#define CHARACTER(word, sign) {.kind = TYPE_INTEGER, .name = word, .size = 1, .is_signed = sign, .is_character = true}
+#define INTEGER(word, bytes, sign)                                                                 \
+    {                                                                                              \
+        .kind = TYPE_INTEGER, .name = word, .size = bytes, .is_signed = sign                       \
+    }
+#define CHARACTER(word, sign)                                                                      \
+    {                                                                                              \
+        .kind = TYPE_INTEGER, .name = word, .size = 1, .is_signed = sign, .is_character = true     \
+    }
 
 static const struct type builtins[BUILTIN_COUNT] = {
     {.kind = TYPE_VOID, .name = "void"},
@@ -28,14 +34,14 @@ static const struct type builtins[BUILTIN_COUNT] = {
 
 void type_pool_deinit(struct type_pool *pool)
 {
-    pool_deinit(&pool->memory);
+    arena_deinit(&pool->memory);
     table_deinit(&pool->by_die);
     *pool = (struct type_pool){0};
 }
 
 struct type *type_create(struct type_pool *pool, const struct type *description)
 {
-    struct type *type = pool_copy(&pool->memory, description, sizeof *type);
+    struct type *type = arena_copy(&pool->memory, description, sizeof *type);
     type->pool = pool;
     type->pointer = NULL;
     return type;
@@ -129,7 +135,9 @@ bool type_equal(struct type *a, struct type *b)
     case TYPE_ARRAY:
     case TYPE_POINTER:
     case TYPE_REFERENCE:
-    case TYPE_FUNCTION: return a->count == b->count && type_equal(a->target, b->target);
-    default: return a->size == b->size && a->is_signed == b->is_signed && a->is_quad == b->is_quad;
+    case TYPE_FUNCTION:
+        return a->count == b->count && type_equal(a->target, b->target);
+    default:
+        return a->size == b->size && a->is_signed == b->is_signed && a->is_quad == b->is_quad;
     }
 }

@@ -47,7 +47,7 @@ enum type_builtin {
 
 /* Owns types. A zeroed one is empty. */
 struct type_pool {
-    struct pool memory;
+    struct arena memory;
     struct process *process; /* where the definitions of incomplete types are looked for */
     struct table by_die;
     struct type *builtins[BUILTIN_COUNT];
@@ -67,8 +67,8 @@ struct member {
 struct type {
     enum type_kind kind;
     struct type_pool *pool;
-    const char *name; /* also the word of a qualifier, and & or && */
-    uint64_t size;    /* see type_size() */
+    const char *name;    /* also the word of a qualifier, and & or && */
+    uint64_t size;       /* see type_size() */
     struct type *target; /* pointed to, element, result, underlying or qualified type */
     bool is_signed;
     bool is_character;
@@ -78,7 +78,7 @@ struct type {
 
     uint64_t count; /* of an array's elements, unless it is incomplete */
     int64_t first_index;
-    bool is_counted; /* characters that are all text, NULs included */
+    bool is_counted;  /* characters that are all text, NULs included */
     bool is_variable; /* an array whose length depends on a frame, or a type made from one */
 
     struct symbols *symbols; /* NULL unless it has a `die` */

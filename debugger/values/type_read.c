@@ -40,11 +40,13 @@ static void describe_base(struct reader reader, Dwarf_Die *die, struct type *typ
                          encoding == DW_ATE_UTF || die_is_named(die, "wchar_t");
     type->is_quad = strstr(type->name, "loat128") != NULL;
     if (encoding == DW_ATE_complex_float && type->size >= 8 && type->size <= 32) {
-        struct type part = {.kind = TYPE_FLOAT, .name = "float", .size = type->size / 2, .is_quad = type->is_quad};
+        struct type part = {
+            .kind = TYPE_FLOAT, .name = "float", .size = type->size / 2, .is_quad = type->is_quad};
         type->kind = TYPE_COMPLEX;
         type->target = type_create(reader.pool, &part);
     } else if (encoding == DW_ATE_float) {
-        type->kind = type->size == 4 || type->size == 8 || type->size == 16 ? TYPE_FLOAT : TYPE_OPAQUE;
+        type->kind =
+            type->size == 4 || type->size == 8 || type->size == 16 ? TYPE_FLOAT : TYPE_OPAQUE;
     } else if (!is_number_size(type->size) || encoding == DW_ATE_decimal_float) {
         type->kind = TYPE_OPAQUE;
     } else if (encoding == DW_ATE_boolean) {
@@ -83,8 +85,11 @@ static struct type describe_dimensions(struct reader reader, Dwarf_Die *subrange
         struct type inner = describe_dimensions(reader, &next, element);
         element = type_create(reader.pool, &inner);
     }
-    struct type array = {.kind = TYPE_ARRAY, .target = element, .is_incomplete = true,
-                         .is_variable = element->is_variable, .symbols = reader.symbols,
+    struct type array = {.kind = TYPE_ARRAY,
+                         .target = element,
+                         .is_incomplete = true,
+                         .is_variable = element->is_variable,
+                         .symbols = reader.symbols,
                          .die = *subrange};
     Dwarf_Attribute bound;
     Dwarf_Word number;
@@ -126,20 +131,46 @@ static void describe_member_pointer(struct reader reader, struct type *type)
 static void describe(struct reader reader, Dwarf_Die *die, struct type *type)
 {
     switch (dwarf_tag(die)) {
-    case DW_TAG_base_type: describe_base(reader, die, type); break;
-    case DW_TAG_enumeration_type: describe_enumeration(reader, die, type); break;
-    case DW_TAG_array_type: describe_array(reader, die, type); break;
-    case DW_TAG_ptr_to_member_type: describe_member_pointer(reader, type); break;
-    case DW_TAG_pointer_type: derive(reader, type, TYPE_POINTER, NULL); break;
-    case DW_TAG_reference_type: derive(reader, type, TYPE_REFERENCE, "&"); break;
-    case DW_TAG_rvalue_reference_type: derive(reader, type, TYPE_REFERENCE, "&&"); break;
-    case DW_TAG_const_type: derive(reader, type, TYPE_QUALIFIED, "const"); break;
-    case DW_TAG_volatile_type: derive(reader, type, TYPE_QUALIFIED, "volatile"); break;
-    case DW_TAG_restrict_type: derive(reader, type, TYPE_QUALIFIED, "restrict"); break;
-    case DW_TAG_atomic_type: derive(reader, type, TYPE_QUALIFIED, "_Atomic"); break;
-    case DW_TAG_typedef: derive(reader, type, TYPE_TYPEDEF, full_name(reader, die) ?: "?"); break;
+    case DW_TAG_base_type:
+        describe_base(reader, die, type);
+        break;
+    case DW_TAG_enumeration_type:
+        describe_enumeration(reader, die, type);
+        break;
+    case DW_TAG_array_type:
+        describe_array(reader, die, type);
+        break;
+    case DW_TAG_ptr_to_member_type:
+        describe_member_pointer(reader, type);
+        break;
+    case DW_TAG_pointer_type:
+        derive(reader, type, TYPE_POINTER, NULL);
+        break;
+    case DW_TAG_reference_type:
+        derive(reader, type, TYPE_REFERENCE, "&");
+        break;
+    case DW_TAG_rvalue_reference_type:
+        derive(reader, type, TYPE_REFERENCE, "&&");
+        break;
+    case DW_TAG_const_type:
+        derive(reader, type, TYPE_QUALIFIED, "const");
+        break;
+    case DW_TAG_volatile_type:
+        derive(reader, type, TYPE_QUALIFIED, "volatile");
+        break;
+    case DW_TAG_restrict_type:
+        derive(reader, type, TYPE_QUALIFIED, "restrict");
+        break;
+    case DW_TAG_atomic_type:
+        derive(reader, type, TYPE_QUALIFIED, "_Atomic");
+        break;
+    case DW_TAG_typedef:
+        derive(reader, type, TYPE_TYPEDEF, full_name(reader, die) ?: "?");
+        break;
     case DW_TAG_subprogram:
-    case DW_TAG_subroutine_type: derive(reader, type, TYPE_FUNCTION, NULL); break;
+    case DW_TAG_subroutine_type:
+        derive(reader, type, TYPE_FUNCTION, NULL);
+        break;
     case DW_TAG_structure_type:
     case DW_TAG_class_type:
     case DW_TAG_union_type:
@@ -150,7 +181,8 @@ static void describe(struct reader reader, Dwarf_Die *die, struct type *type)
     case DW_TAG_unspecified_type:
         derive(reader, type, dwarf_diename(die) ? TYPE_POINTER : TYPE_UNKNOWN, dwarf_diename(die));
         break;
-    default: break;
+    default:
+        break;
     }
 }
 
@@ -165,8 +197,11 @@ static struct type *read_type(struct reader reader, Dwarf_Die *die)
     if (die_reference(die, DW_AT_signature, &in_type_unit))
         return read_type(reader, &in_type_unit);
 
-    struct type description = {.kind = TYPE_OPAQUE, .name = "?", .symbols = reader.symbols,
-                               .die = *die, .size = die_number(die, DW_AT_byte_size, 0)};
+    struct type description = {.kind = TYPE_OPAQUE,
+                               .name = "?",
+                               .symbols = reader.symbols,
+                               .die = *die,
+                               .size = die_number(die, DW_AT_byte_size, 0)};
     describe(reader, die, &description);
     struct type *type = type_create(reader.pool, &description);
     *table_insert(&reader.pool->by_die, (uintptr_t)die->addr) = (uintptr_t)type;
@@ -256,7 +291,7 @@ size_t type_members(struct type *type, const struct member **members)
             if (tag == DW_TAG_member || tag == DW_TAG_inheritance || tag == DW_TAG_variable)
                 ARRAY_PUSH(&found, read_member(type, &child));
         }
-        type->members = pool_adopt(&type->pool->memory, found.items);
+        type->members = arena_adopt(&type->pool->memory, found.items);
         type->member_count = found.count;
     }
     *members = type->members;

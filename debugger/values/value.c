@@ -54,9 +54,9 @@ struct value value_of_real(struct value_context *context, struct type *type, lon
 struct value value_of_bytes(struct value_context *context, struct type *type, const void *bytes,
                             size_t size)
 {
-    struct pool *pool = &context->scratch.memory;
-    struct piece piece = {.kind = PIECE_CONSTANT, .block = {size, pool_copy(pool, bytes, size)}};
-    return value_in(context, type, location_of_piece(pool, &piece));
+    struct arena *arena = &context->scratch.memory;
+    struct piece piece = {.kind = PIECE_CONSTANT, .block = {size, arena_copy(arena, bytes, size)}};
+    return value_in(context, type, location_of_piece(arena, &piece));
 }
 
 struct value value_part(const struct value *whole, struct type *type, uint64_t offset)
@@ -158,7 +158,7 @@ static struct error *read_memory(struct process *process, uint64_t address, void
 }
 
 static struct error *read_overlap(struct process *process, const struct overlap *overlap,
- void *buffer)
+                                  void *buffer)
 {
     const struct piece *piece = overlap->piece;
     uint64_t bit = overlap->piece_bit, end = (bit + overlap->bit_count + 7) / 8;
@@ -179,7 +179,7 @@ static struct error *read_overlap(struct process *process, const struct overlap 
 }
 
 static struct error *write_overlap(struct process *process, const struct overlap *overlap,
- void *bytes)
+                                   void *bytes)
 {
     struct piece piece = *overlap->piece;
     uint64_t bit = overlap->piece_bit, end = (bit + overlap->bit_count + 7) / 8;
@@ -196,10 +196,9 @@ static struct error *write_overlap(struct process *process, const struct overlap
     return process_write(process, piece.address + bit / 8, contents, size);
 }
 
-static struct error *each_overlap(const struct value *value, uint64_t bit_count,
-                                   struct error *(*use)(struct process *, const struct overlap *,
-                                                        void *),
-                                   void *bytes)
+static struct error *
+each_overlap(const struct value *value, uint64_t bit_count,
+             struct error *(*use)(struct process *, const struct overlap *, void *), void *bytes)
 {
     struct process *process = value->context->process;
     struct piece memory = {.kind = PIECE_MEMORY, .address = value->offset};

@@ -53,7 +53,8 @@ static struct error *find_module(struct process *process, struct symbols *symbol
 static struct type *function_type(struct value_context *context, const struct binding *binding)
 {
     Dwarf_Die die = binding->die;
-    struct type *type = binding->symbols ? type_from_die(context->types, binding->symbols, &die) : NULL;
+    struct type *type =
+        binding->symbols ? type_from_die(context->types, binding->symbols, &die) : NULL;
     /* The entry of an indirect function describes its resolver, which returns a pointer to it. */
     if (type && binding->definer && binding->symbol.kind == SYMBOLS_INDIRECT_CODE &&
         !die_is_declaration(&die)) {
@@ -83,7 +84,7 @@ static struct error *find_static(struct value_context *context, const struct fra
                                  const struct binding *binding, struct value *result)
 {
     struct location_context place = {
-        .process = context->process, .frame = frame, .pool = &context->scratch.memory};
+        .process = context->process, .frame = frame, .arena = &context->scratch.memory};
     Dwarf_Die die = binding->die;
     Dwarf_Addr base, start, end;
     *result = value_at(context, type_of_binding(context, binding), 0);
@@ -93,7 +94,7 @@ static struct error *find_static(struct value_context *context, const struct fra
     if (binding->definer && binding->symbol.kind == SYMBOLS_THREAD_DATA) {
         struct piece piece = machine_thread_local(frame ? frame->thread : NULL, place.module,
                                                   binding->symbol.address);
-        *result = value_in(context, result->type, location_of_piece(place.pool, &piece));
+        *result = value_in(context, result->type, location_of_piece(place.arena, &piece));
     } else if (binding->definer) {
         result->offset = binding->symbol.address + place.module->bias;
     } else if (binding->kind == BINDING_VARIABLE) {
@@ -103,7 +104,8 @@ static struct error *find_static(struct value_context *context, const struct fra
         result->offset = start + place.module->bias;
     } else {
         return error_format("the program has no callable copy of %s: it was inlined, specialized "
-                            "or never used", dwarf_diename(&die) ?: "the function");
+                            "or never used",
+                            dwarf_diename(&die) ?: "the function");
     }
     return NULL;
 }
@@ -114,15 +116,17 @@ struct error *variable_of_binding(struct value_context *context, const struct fr
     Dwarf_Die die = binding->die, enumeration = binding->enumeration;
     switch (binding->kind) {
     case BINDING_LOCAL:
-    case BINDING_MEMBER: return find_local(context, frame, binding, result);
+    case BINDING_MEMBER:
+        return find_local(context, frame, binding, result);
     case BINDING_ENUMERATOR:
-        *result = value_of_integer(context,
-                                   type_from_die(context->types, binding->symbols, &enumeration),
-                                   (int64_t)die_number(&die, DW_AT_const_value, 0));
+        *result =
+            value_of_integer(context, type_from_die(context->types, binding->symbols, &enumeration),
+                             (int64_t)die_number(&die, DW_AT_const_value, 0));
         return NULL;
     case BINDING_TYPE:
         return error_format("%s is a type, not a value; `whatis` shows it", dwarf_diename(&die));
-    default: return find_static(context, frame, binding, result);
+    default:
+        return find_static(context, frame, binding, result);
     }
 }
 
@@ -132,17 +136,23 @@ static struct type *vector_type(struct value_context *context)
     static const struct {
         const char *name;
         enum type_builtin element;
-    } views[] = {{"f32", BUILTIN_FLOAT}, {"f64", BUILTIN_DOUBLE}, {"i16", BUILTIN_SHORT},
-                 {"i32", BUILTIN_INT},   {"i64", BUILTIN_LONG}};
+    } views[] = {{"f32", BUILTIN_FLOAT},
+                 {"f64", BUILTIN_DOUBLE},
+                 {"i16", BUILTIN_SHORT},
+                 {"i32", BUILTIN_INT},
+                 {"i64", BUILTIN_LONG}};
     struct type_pool *pool = &context->scratch;
-    struct member *members = pool_allocate(&pool->memory, COUNT_OF(views) * sizeof *members);
+    struct member *members = arena_allocate(&pool->memory, COUNT_OF(views) * sizeof *members);
     for (size_t i = 0; i < COUNT_OF(views); i++) {
         struct type *element = type_builtin(context->types, views[i].element);
         members[i].name = views[i].name;
         members[i].type = type_array_of(pool, element, PIECE_BYTES / element->size);
     }
-    return type_create(pool, &(struct type){.kind = TYPE_STRUCT, .name = "vector", .size = PIECE_BYTES,
-                                            .members = members, .member_count = COUNT_OF(views)});
+    return type_create(pool, &(struct type){.kind = TYPE_STRUCT,
+                                            .name = "vector",
+                                            .size = PIECE_BYTES,
+                                            .members = members,
+                                            .member_count = COUNT_OF(views)});
 }
 
 static struct type *register_type(struct value_context *context,
@@ -150,10 +160,14 @@ static struct type *register_type(struct value_context *context,
 {
     switch (description->kind) {
     case MACHINE_CODE_ADDRESS:
-    case MACHINE_DATA_ADDRESS: return type_pointer_to(type_builtin(context->types, BUILTIN_VOID));
-    case MACHINE_VECTOR: return vector_type(context);
-    case MACHINE_EXTENDED_FLOAT: return type_builtin(context->types, BUILTIN_LONG_DOUBLE);
-    default: return type_integer(context->types, description->size, true);
+    case MACHINE_DATA_ADDRESS:
+        return type_pointer_to(type_builtin(context->types, BUILTIN_VOID));
+    case MACHINE_VECTOR:
+        return vector_type(context);
+    case MACHINE_EXTENDED_FLOAT:
+        return type_builtin(context->types, BUILTIN_LONG_DOUBLE);
+    default:
+        return type_integer(context->types, description->size, true);
     }
 }
 
@@ -163,7 +177,8 @@ struct error *variable_of_register(struct value_context *context, const struct f
     struct machine_register description;
     if (!machine_find_register(name, &description))
         return error_format("there is no register $%s; `regs` lists them, and $arg1 to $arg6 "
-                            "are a function's arguments", name);
+                            "are a function's arguments",
+                            name);
     *result = value_at(context, register_type(context, &description), 0);
     if (context->types_only)
         return NULL;

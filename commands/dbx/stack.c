@@ -1,0 +1,279 @@
+/* where, up, down and frame. */
+#include "commands/dbx/show.h"
+#include "commands/shell/terminal.h"
+#include "common/text.h"
+#include "common/units.h"
+
+#include <ctype.h>
+
+enum { OUTERMOST_SHOWN = 10 }; /* of a stack that is longer than stack_max_size */
+
+struct request {
+    uint64_t first; /* index */
+    uint64_t count; /* 0 for the setting's limit */
+    unsigned style;
+    bool with_startup; /* the frames beyond main */
+    bool all_threads;
+    struct thread *thread;
+};
+
+static bool is_main(const struct frame *frame)
+{
+    return frame->kind != FRAME_INLINED && strcmp(frame_function_name(frame), "main") == 0;
+}
+
+/* How many frames there are to show, counting no further than `most`. */
+static size_t count_frames(struct stack *stack, size_t most, bool with_startup)
+{
+    size_t count = 0;
+    for (const struct frame *frame; count < most && (frame = stack_frame(stack, count));) {
+        count++;
+        if (!with_startup && is_main(frame))
+            break;
+    }
+    return count;
+}
+
+static void print_stack(struct session *session, struct stack *stack, const struct request *request,
+                        size_t current)
+{
+    size_t limit = request->count ?: (size_t)session_setting_number(session, "stack_max_size") ?: SIZE_MAX / 2;
+    size_t most = request->count ? request->first + limit : SIZE_MAX;
+    size_t count = count_frames(stack, most, request->with_startup);
+    for (size_t i = request->first; i < count; i++) {
+        if (i == request->first + limit && count - i > OUTERMOST_SHOWN) {
+            printf("  ... %zu frames are left out; `where %zu` shows all\n",
+                   count - i - OUTERMOST_SHOWN, count);
+            i = count - OUTERMOST_SHOWN;
+        }
+        show_frame_as(stack_frame(stack, i), request->style | (i == current ? SHOW_CURRENT : 0));
+    }
+    bool has_reached_end = count < most && (count == 0 || request->with_startup ||
+                                            !is_main(stack_frame(stack, count - 1)));
+    if (has_reached_end && stack_problem(stack))
+        printf("  (the stack ends early: %s)\n", stack_problem(stack));
+}
+
+static bool stacks_equal(struct stack *a, struct stack *b)
+{
+    for (size_t i = 0;; i++) {
+        const struct frame *one = stack_frame(a, i), *other = stack_frame(b, i);
+        if (!one || !other || one->pc != other->pc)
+            return !one && !other;
+    }
+}
+
+/* Prints the stack of thread `first` once for all that share it, and destroys those stacks. */
+static void print_group(struct session *session, struct stack **stacks, size_t first,
+                        struct request request)
+{
+    const struct process *process = debugger_process(session->debugger);
+    AUTO_BUFFER struct buffer names = {0};
+    size_t count = 0;
+    for (size_t i = first; i < process->thread_count; i++) {
+        if (i > first && !(stacks[i] && stacks_equal(stacks[first], stacks[i])))
+            continue;
+        buffer_format(&names, "%st@%d", count++ ? ", " : "", process->threads[i]->number);
+        if (i > first)
+            stack_destroy(TAKE(stacks[i]));
+    }
+    if (count == 1)
+        printf("%sthread %s:\n", first ? "\n" : "", names.bytes);
+    else
+        printf("%s%zu threads %s:\n", first ? "\n" : "", count, names.bytes);
+    request.style |= count > 1 ? SHOW_NO_ARGUMENTS : 0;
+    print_stack(session, stacks[first], &request, SIZE_MAX);
+    stack_destroy(TAKE(stacks[first]));
+}
+
+static void print_all_threads(struct session *session, const struct request *request)
+{
+    const struct process *process = debugger_process(session->debugger);
+    AUTO_FREE struct stack **stacks = memory_allocate_array(process->thread_count, sizeof *stacks);
+    for (size_t i = 0; i < process->thread_count; i++)
+        stacks[i] = visit_stack_of(session, process->threads[i]);
+    for (size_t i = 0; i < process->thread_count; i++)
+        if (stacks[i])
+            print_group(session, stacks, i, *request);
+}
+
+static struct error *find_thread(struct process *process, const char *word, struct thread **result)
+{
+    uint64_t number;
+    TRY(units_parse_count(word + 2, 1, INT32_MAX, &number));
+    *result = *word == 't' ? process_thread_by_number(process, (int)number)
+                           : process_thread_by_tid(process, (pid_t)number);
+    return *result ? NULL : error_format("there is no thread %s; `threads` lists them", word);
+}
+
+static struct error *parse_where(const struct invocation *call, struct request *request)
+{
+    for (char **word = call->argv + 1; *word; word++) {
+        if (strcmp(*word, "-h") == 0) {
+            request->with_startup = true;
+        } else if (strcmp(*word, "-l") == 0) {
+            request->style |= SHOW_MODULE;
+        } else if (strcmp(*word, "-q") == 0) {
+            request->style |= SHOW_NO_ARGUMENTS;
+        } else if (strcmp(*word, "-v") == 0) {
+            request->style |= SHOW_DETAILS;
+        } else if (strcmp(*word, "all") == 0 || strcmp(*word, "-all") == 0 ||
+                   strcmp(*word, "-a") == 0) {
+            request->all_threads = true;
+        } else if (strcmp(*word, "-f") == 0 && word[1]) {
+            TRY(units_parse_count(*++word, 1, INT32_MAX, &request->first));
+            request->first--;
+        } else if (text_starts_with(*word, "t@") || text_starts_with(*word, "l@")) {
+            TRY(find_thread(request->thread->process, *word, &request->thread));
+        } else if (isdigit((unsigned char)**word)) {
+            TRY(units_parse_count(*word, 1, INT32_MAX, &request->count));
+        } else {
+            return command_usage_error(call->command);
+        }
+    }
+    return NULL;
+}
+
+static struct error *run_where(struct shell *shell, const struct invocation *call)
+{
+    struct session *session = session_of(shell);
+    const struct frame *frame;
+    TRY(visit_need_frame(session, &frame));
+    struct request request = {.thread = frame->thread};
+    TRY(parse_where(call, &request));
+    if (request.all_threads) {
+        print_all_threads(session, &request);
+    } else if (request.thread == frame->thread) {
+        if (frame->thread->process->thread_count > 1)
+            printf("current thread: t@%d\n", frame->thread->number);
+        print_stack(session, frame->stack, &request, frame->index);
+    } else {
+        struct stack *stack = visit_stack_of(session, request.thread);
+        printf("thread t@%d:\n", request.thread->number);
+        print_stack(session, stack, &request, SIZE_MAX);
+        stack_destroy(stack);
+    }
+    return NULL;
+}
+
+static void show_current(struct session *session)
+{
+    const struct frame *frame = visit_frame(session);
+    show_frame(frame, true);
+    show_source_line(session, frame->source.file, frame->source.line);
+}
+
+/* Moves as far as it can; only a move that gets nowhere is an error. */
+static struct error *move(struct session *session, int64_t distance, bool with_startup)
+{
+    const struct frame *frame = visit_frame(session);
+    size_t wanted = MAX((int64_t)frame->index + distance, 0);
+    if (distance > 0)
+        wanted = MAX(count_frames(frame->stack, wanted + 1, with_startup) - 1, frame->index);
+    if (wanted == frame->index && distance != 0)
+        return error_format("already at the %s frame", distance > 0 ? "outermost" : "innermost");
+    visit_select_frame(session, wanted);
+    show_current(session);
+    return NULL;
+}
+
+/* Reads [-h] [WORD]. */
+static struct error *parse_move(struct session *session, const struct invocation *call,
+                                bool *with_startup, const char **word)
+{
+    const struct frame *frame;
+    *with_startup = call->argc > 1 && strcmp(call->argv[1], "-h") == 0;
+    *word = call->argv[1 + *with_startup];
+    if (call->argc > 2 + *with_startup)
+        return command_usage_error(call->command);
+    return visit_need_frame(session, &frame);
+}
+
+static struct error *run_move(struct shell *shell, const struct invocation *call)
+{
+    bool with_startup;
+    const char *word;
+    uint64_t count = 1;
+    TRY(parse_move(session_of(shell), call, &with_startup, &word));
+    if (word)
+        TRY(units_parse_count(word, 0, INT32_MAX, &count));
+    bool is_up = strcmp(call->command->name, "up") == 0;
+    return move(session_of(shell), is_up ? (int64_t)count : -(int64_t)count, with_startup);
+}
+
+static struct error *run_frame(struct shell *shell, const struct invocation *call)
+{
+    struct session *session = session_of(shell);
+    bool with_startup;
+    const char *word;
+    uint64_t number;
+    TRY(parse_move(session, call, &with_startup, &word));
+    if (!word) {
+        show_current(session);
+        return NULL;
+    }
+    bool is_relative = *word == '+' || *word == '-';
+    TRY(units_parse_count(word + is_relative, 0, INT32_MAX, &number));
+    if (is_relative)
+        return move(session, *word == '+' ? (int64_t)number : -(int64_t)number, with_startup);
+    if (number == 0 || !visit_select_frame(session, number - 1))
+        return error_format("there is no frame %s; `where` numbers them from 1", word);
+    show_current(session);
+    return NULL;
+}
+
+static void complete_where(UNUSED struct shell *shell, struct completion *completion)
+{
+    completion_offer_words(completion, "all -f -h -l -q -v");
+}
+
+static const struct command commands[] = {
+    {
+        .name = "where",
+        .arguments = "[-h] [-l] [-q] [-v] [-f FIRST] [COUNT] [t@N | all]",
+        .summary = "Show the call stack of one thread, or of all",
+        .help =
+            "Inlined calls are frames too. With `all`, threads with the same stack are grouped.\n"
+            "  -f  start at frame FIRST\n"
+            "  -h  also show the start-up code that called main\n"
+            "  -l  name each function's library\n"
+            "  -q  leave the arguments out\n"
+            "  -v  add whole paths and addresses, and mark inlined and tail calls",
+        .example = "where 5\nwhere all",
+        .run = run_where,
+        .complete = complete_where,
+    },
+    {
+        .name = "up",
+        .arguments = "[-h] [COUNT]",
+        .summary = "Move to the caller's frame",
+        .help = "With -h it goes on past main.",
+        .example = "up 2",
+        .run = run_move,
+    },
+    {
+        .name = "down",
+        .arguments = "[-h] [COUNT]",
+        .summary = "Move back towards the innermost frame",
+        .example = "down",
+        .run = run_move,
+    },
+    {
+        .name = "frame",
+        .arguments = "[-h] [NUMBER | +COUNT | -COUNT]",
+        .summary = "Show the current frame, or choose one by its number in `where`",
+        .example = "frame 3",
+        .run = run_frame,
+    },
+    {0},
+};
+
+static const struct session_setting settings[] = {
+    {"stack_max_size", "1000", NULL,
+     "Frames that `where` shows before it skips to the outermost; 0 for all", NULL},
+    {0},
+};
+
+static const struct session_family family = {
+    .title = "Stack", .order = 40, .commands = commands, .settings = settings};
+SESSION_FAMILY(family);
