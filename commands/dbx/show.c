@@ -1,6 +1,7 @@
 #include "commands/dbx/show.h"
 
 #include "commands/shell/terminal.h"
+#include "common/buffer.h"
 #include "common/symbols/disassemble.h"
 #include "debugger/values/format.h"
 

@@ -1,6 +1,7 @@
 /* where, up, down and frame. */
 #include "commands/dbx/show.h"
 #include "commands/shell/terminal.h"
+#include "common/buffer.h"
 #include "common/text.h"
 #include "common/units.h"
 

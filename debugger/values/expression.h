@@ -2,7 +2,7 @@
 #ifndef DEBUGGER_VALUES_EXPRESSION_H
 #define DEBUGGER_VALUES_EXPRESSION_H
 
-#include "debugger/values/scope.h"
+#include "debugger/values/lookup.h"
 #include "debugger/values/value.h"
 
 struct expression;
