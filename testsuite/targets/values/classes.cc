@@ -1,0 +1,58 @@
+// Objects with known contents.
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace zoo
+{
+int population = 12;
+
+struct Tagged {
+    int tag = 1;
+};
+
+struct Animal : virtual Tagged {
+    static const int eyes = 2;
+    static int born;
+    int legs = 4;
+    virtual ~Animal() = default;
+    virtual int noise() const { return 0; }
+};
+
+int Animal::born = 30;
+
+struct Pet {
+    double price = 9.5;
+};
+
+struct Dog : Pet, Animal {
+    int tricks = 3;
+    int noise() const override { return 100 + tricks; }
+    int learn(const int &more, Pet &pal)
+    {
+        tricks += more;
+        return tricks + static_cast<int>(pal.price); // in learn
+    }
+};
+
+template <typename Item> struct Cage {
+    Item item;
+};
+
+int weigh(int grams) { return grams; }
+int weigh(double kilograms) { return static_cast<int>(kilograms * 1000); }
+} // namespace zoo
+
+std::string title() { return "a title too long to be stored in place"; }
+
+int main()
+{
+    zoo::Dog dog;
+    zoo::Animal *animal = &dog;
+    zoo::Cage<long> cage = {8};
+    std::string name = "Rex";
+    std::vector<int> ages = {3, 5, 8};
+    std::unique_ptr<zoo::Pet> pet(new zoo::Pet);
+    dog.learn(2, *pet);
+    return animal->noise() + cage.item + ages[0] + name.empty() > 0 ? 0 : 1; // in main
+}
