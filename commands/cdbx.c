@@ -1,0 +1,185 @@
+/* cdbx: the debugger. */
+#include "commands/dbx/session.h"
+#include "commands/dbx/startup.h"
+#include "commands/shell/terminal.h"
+#include "commands/shell/words.h"
+#include "common/array.h"
+#include "debugger/debugger.h"
+
+#include <getopt.h>
+
+enum { OPTION_BATCH = 256, STATUS_USAGE = 2 };
+
+static const char usage[] =
+    "Usage: cdbx [OPTION...] [PROGRAM [PID | CORE]]\n"
+    "       cdbx [OPTION...] - PID | CORE\n"
+    "       cdbx [OPTION...] -r PROGRAM [ARGUMENT...]\n"
+    "Debug a program, and profile it between breakpoints. At the prompt, type \"help\".\n"
+    "\n"
+    "  -c COMMANDS           run COMMANDS once the program is loaded\n"
+    "  -x FILE               run the commands in FILE; -c and -x run in order\n"
+    "  -s FILE               read FILE in place of ~/.dbxrc\n"
+    "  -r                    then run the program, and quit if it exits\n"
+    "  --batch               quit after -c and -x; status 1 on an error or a crash\n"
+    "  -e                    print each command of a script before it runs\n"
+    "  -q                    say nothing about loading\n";
+
+struct script_argument {
+    bool is_file;
+    const char *text;
+};
+
+struct request {
+    bool quiet, echoes, runs, is_batch;
+    const char *startup_file;
+    ARRAY(struct script_argument) scripts;
+    struct words operands;
+};
+
+static struct error *take_option(struct request *request, int option, const char *argument)
+{
+    switch (option) {
+    case 'c':
+    case 'x':
+        ARRAY_PUSH(&request->scripts, (struct script_argument){option == 'x', optarg});
+        return NULL;
+    case 's':
+        request->startup_file = optarg;
+        return NULL;
+    case 'e':
+        request->echoes = true;
+        return NULL;
+    case 'q':
+        request->quiet = true;
+        return NULL;
+    case 'r':
+        request->runs = true;
+        return NULL;
+    case OPTION_BATCH:
+        request->is_batch = true;
+        return NULL;
+    case ':':
+        return error_format("option -%c needs a value; --help describes it", optopt);
+    default:
+        return error_format("unknown option %s; --help lists the options%s", argument,
+                            request->operands.count ? ", and -r passes arguments to the program" : "");
+    }
+}
+
+/* Options may follow the operands, except after `--` or the program of -r. */
+static struct error *parse_arguments(struct options *options, int argc, char **argv, struct request *request)
+{
+    static const struct option long_options[] = {{"batch", no_argument, NULL, OPTION_BATCH}, {0}};
+
+    for (;;) {
+        TRY(options_take(options, argc, argv, &optind));
+
+        int index = optind;
+        int option = getopt_long(argc, argv, "+:c:eqrs:x:", long_options, NULL);
+        if (option != -1)
+            TRY(take_option(request, option, argv[index]));
+        else if (optind == argc || optind > index || request->runs)
+            break;
+        else
+            words_add(&request->operands, argv[optind++]);
+    }
+    while (optind < argc)
+        words_add(&request->operands, argv[optind++]);
+
+    if (request->runs && request->operands.count == 0)
+        return error_format("-r needs a program to run");
+    if (!request->runs && request->operands.count > 2)
+        return error_format("too many arguments; give the program's own to \"run\", or use cdbx -r PROGRAM ARGUMENT...");
+    return NULL;
+}
+
+static struct error *run_command(struct session *session, const char *name, int count, char *const *arguments)
+{
+    AUTO_WORDS struct words words = {0};
+
+    words_add(&words, name);
+    for (int i = 0; i < count; i++)
+        words_add(&words, arguments[i]);
+    return shell_is_quitting(session->shell) ? NULL : shell_run_words(session->shell, words.count, words.items);
+}
+
+static struct error *load_program(struct session *session, const struct request *request)
+{
+    const struct words *operands = &request->operands;
+
+    if (operands->count == 0)
+        return NULL;
+    if (!request->runs)
+        return run_command(session, "debug", operands->count, operands->items);
+    TRY(run_command(session, "debug", 1, operands->items));
+    return run_command(session, "runargs", operands->count - 1, operands->items + 1);
+}
+
+static struct error *run_at_once(struct session *session)
+{
+    if (!debugger_program(session->debugger))
+        return NULL;
+    TRY(run_command(session, "run", 0, NULL));
+    if (debugger_last_stop(session->debugger)->reason == STOP_EXITED)
+        shell_quit(session->shell, SHELL_USUAL_STATUS);
+    return NULL;
+}
+
+/* Only a batch ends at an error; otherwise it is printed, and the session goes on. */
+static struct error *check(struct session *session, const struct request *request, struct error *error)
+{
+    if (request->is_batch)
+        return error;
+    shell_report(session->shell, error);
+    return NULL;
+}
+
+static struct error *start(struct session *session, const struct request *request)
+{
+    struct shell *shell = session->shell;
+
+    session->quiet = request->quiet;
+    shell_set_echo(shell, request->echoes);
+    shell_set_keep_going(shell, !request->is_batch);
+    TRY(check(session, request, startup_read_files(session, request->startup_file)));
+    TRY(check(session, request, load_program(session, request)));
+    ARRAY_FOREACH(script, &request->scripts) {
+        if (!shell_is_quitting(shell))
+            TRY(check(session, request, (script->is_file ? shell_run_file : shell_run_script)(shell, script->text)));
+    }
+    return request->runs ? check(session, request, run_at_once(session)) : NULL;
+}
+
+static int run_session(const struct options *options, const struct request *request)
+{
+    struct session *session;
+
+    if (terminal_report(session_create(options, &session)))
+        return EXIT_FAILURE;
+
+    bool failed = terminal_report(start(session, request));
+    if (request->is_batch)
+        failed |= debugger_crashed(session->debugger);
+    else
+        failed = !shell_interact(session->shell);
+
+    int status = shell_exit_status(session->shell, failed ? EXIT_FAILURE : EXIT_SUCCESS);
+    session_destroy(session);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    struct options options = {.program = "cdbx", .usage = usage};
+    struct request request = {0};
+    int status = STATUS_USAGE;
+
+    /* The target writes to the same stream, and the lines of both must stay in order. */
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    if (!terminal_report(options_init(&options)) && !terminal_report(parse_arguments(&options, argc, argv, &request)))
+        status = run_session(&options, &request);
+    words_deinit(&request.operands);
+    ARRAY_DEINIT(&request.scripts);
+    options_deinit(&options);
+    return terminal_finish(status);
+}

@@ -1,0 +1,270 @@
+/* gdb's everyday words, each translated into the dbx command that does the same. */
+#include "commands/dbx/session.h"
+#include "commands/dbx/visit.h"
+#include "common/buffer.h"
+#include "common/text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+static PRINTF_LIKE(2, 3) struct error *run_formatted(struct shell *shell, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    AUTO_FREE char *text = string_vformat(format, arguments);
+    va_end(arguments);
+    return shell_run_text(shell, text);
+}
+
+static const char *skip_blanks(const char *text)
+{
+    return text + strspn(text, " \t");
+}
+
+/* What follows `word` at the start of `text`, or NULL if another word stands there. */
+static const char *after_word(const char *text, const char *word)
+{
+    size_t length = strlen(word);
+
+    if (strncmp(text, word, length) != 0 || isalnum((unsigned char)text[length]) || text[length] == '_')
+        return NULL;
+    return skip_blanks(text + length);
+}
+
+/* `data` is the start of the dbx command. */
+static struct error *run_renamed(struct shell *shell, const struct invocation *call)
+{
+    return run_formatted(shell, "%s %s", (const char *)call->command->data, call->text);
+}
+
+static void complete_place(struct shell *shell, struct completion *completion)
+{
+    visit_complete_function(shell, completion);
+    if (*completion->prefix)
+        visit_complete_file(shell, completion);
+}
+
+/* Cuts "PLACE [thread N] [if CONDITION]" into the place and dbx's modifiers. */
+static char *split_modifiers(const char *text, struct buffer *modifiers)
+{
+    const char *place_end = NULL;
+
+    for (const char *at = text; *at; at = skip_blanks(at + strcspn(at, " \t"))) {
+        const char *condition = after_word(at, "if");
+        const char *thread = at > text ? after_word(at, "thread") : NULL;
+
+        if (thread)
+            buffer_format(modifiers, " -thread t@%.*s", (int)strcspn(thread, " \t"), thread);
+        if (condition)
+            buffer_format(modifiers, " -if %s", condition);
+        if (thread || condition)
+            place_end = place_end ?: at;
+        if (condition)
+            break;
+    }
+    place_end = place_end ?: strchr(text, '\0');
+    while (place_end > text && isblank((unsigned char)place_end[-1]))
+        place_end--;
+    return string_copy_part(text, place_end - text);
+}
+
+static bool is_number(const char *text)
+{
+    return *text && text[strspn(text, "0123456789")] == '\0';
+}
+
+static struct error *append_event(struct session *session, const char *place, struct buffer *out)
+{
+    const char *colon = strrchr(place, ':');
+    uint64_t address;
+
+    if (*place == '\0') {
+        const struct frame *frame = visit_frame(session);
+
+        if (!frame)
+            return error_format("the program is not stopped anywhere; give a function or FILE:LINE");
+        buffer_format(out, "stopi at %#" PRIx64, frame->pc);
+    } else if (*place == '*') {
+        TRY(visit_evaluate_integer(session, place + 1, &address));
+        buffer_format(out, "stopi at %#" PRIx64, address);
+    } else if (is_number(colon ? colon + 1 : place)) {
+        buffer_format(out, "stop at %s", place);
+    } else {
+        bool names_file = colon && colon > place && colon[-1] != ':';
+
+        buffer_format(out, "stop in %s", names_file ? colon + 1 : place);
+    }
+    return NULL;
+}
+
+/* `data` holds modifiers to add. */
+static struct error *run_break(struct shell *shell, const struct invocation *call)
+{
+    AUTO_BUFFER struct buffer modifiers = {0};
+    AUTO_BUFFER struct buffer event = {0};
+    AUTO_FREE char *place = split_modifiers(call->text, &modifiers);
+
+    TRY(append_event(session_of(shell), place, &event));
+    return run_formatted(shell, "%s%s%s", event.bytes, (const char *)call->command->data, buffer_string(&modifiers));
+}
+
+static struct error *run_watch(struct shell *shell, const struct invocation *call)
+{
+    AUTO_BUFFER struct buffer modifiers = {0};
+    AUTO_FREE char *expression = split_modifiers(call->text, &modifiers);
+
+    return run_formatted(shell, "stop change %s%s", expression, buffer_string(&modifiers));
+}
+
+static struct error *run_start(struct shell *shell, const struct invocation *call)
+{
+    return run_formatted(shell, "stop in main -temp; run %s", call->text);
+}
+
+static struct error *run_p(struct shell *shell, const struct invocation *call)
+{
+    const char *text = call->text;
+
+    if (*text != '/')
+        return run_formatted(shell, "print -- %s", text);
+    if (!text[1] || !strchr("xoducfs", text[1]) || isalnum((unsigned char)text[2]))
+        return error_format("p takes the formats /x, /o, /d, /u, /c, /f and /s; \"help print\" has more");
+    return run_formatted(shell, "print -f \"%%%s%c\" -- %s", strchr("xo", text[1]) ? "#" : "", text[1], text + 2);
+}
+
+static struct error *run_set(struct shell *shell, const struct invocation *call)
+{
+    const char *text = call->text;
+    const char *rest;
+
+    if ((rest = after_word(text, "args")))
+        return run_formatted(shell, "runargs %s", rest);
+    if ((rest = after_word(text, "var")) || (rest = after_word(text, "variable")))
+        return run_formatted(shell, "assign %s", rest);
+    if (strchr(text, '='))
+        return run_formatted(shell, "assign %s", text);
+    return error_format("set takes \"var NAME = VALUE\" or \"args ARGUMENT...\"; \"dbxenv\" changes settings");
+}
+
+static const struct {
+    const char *topic, *command;
+} info_topics[] = {
+    {"breakpoints", "status"}, {"watchpoints", "status"}, {"threads", "threads"},
+    {"locals", "dump"},        {"args", "dump"},          {"registers", "regs"},
+    {"stack", "where"},        {"frame", "frame"},        {"signals", "catch"},
+    {"display", "display"},
+};
+
+static struct error *run_info(struct shell *shell, const struct invocation *call)
+{
+    for (size_t i = 0; call->argc == 2 && i < COUNT_OF(info_topics); i++)
+        if (text_starts_with(info_topics[i].topic, call->argv[1]))
+            return shell_run_text(shell, info_topics[i].command);
+    return command_usage_error(call->command);
+}
+
+static void complete_info(UNUSED struct shell *shell, struct completion *completion)
+{
+    for (size_t i = 0; completion->argc == 1 && i < COUNT_OF(info_topics); i++)
+        completion_offer(completion, info_topics[i].topic);
+}
+
+#define RENAMED(gdb, short_forms, usage, dbx, sample)                                              \
+    {                                                                                              \
+        .name = gdb, .synonyms = short_forms, .arguments = usage,                                  \
+        .summary = "The same as \"" dbx "\"", .example = sample, .data = dbx, .run = run_renamed,  \
+    }
+
+static const struct command commands[] = {
+    {
+        .name = "break",
+        .synonyms = "b br",
+        .arguments = "[FUNCTION | [FILE:]LINE | *ADDRESS] [thread N] [if CONDITION]",
+        .summary = "The same as \"stop in\" or \"stop at\"",
+        .example = "break parse.c:120 if depth > 3",
+        .flags = COMMAND_RAW,
+        .data = "",
+        .run = run_break,
+        .complete = complete_place,
+    },
+    {
+        .name = "tbreak",
+        .synonyms = "tb",
+        .arguments = "[FUNCTION | [FILE:]LINE | *ADDRESS] [thread N] [if CONDITION]",
+        .summary = "Like \"break\", but stops only once",
+        .example = "tbreak main",
+        .flags = COMMAND_RAW,
+        .data = " -temp",
+        .run = run_break,
+        .complete = complete_place,
+    },
+    {
+        .name = "watch",
+        .arguments = "EXPRESSION [thread N] [if CONDITION]",
+        .summary = "The same as \"stop change\"",
+        .example = "watch table->count",
+        .flags = COMMAND_RAW | COMMAND_NEEDS_ARGUMENTS,
+        .run = run_watch,
+        .complete = visit_complete_expression,
+    },
+    {
+        .name = "start",
+        .arguments = "[ARGUMENT...]",
+        .summary = "Run the program as far as main",
+        .example = "start input.txt",
+        .run = run_start,
+        .complete = completion_files,
+    },
+    {
+        .name = "p",
+        .arguments = "[/FORMAT] EXPRESSION",
+        .summary = "The same as \"print\"; the format is x, o, d, u, c, f or s",
+        .example = "p/x flags",
+        .flags = COMMAND_RAW | COMMAND_NEEDS_ARGUMENTS,
+        .run = run_p,
+        .complete = visit_complete_expression,
+    },
+    {
+        .name = "set",
+        .arguments = "[var] NAME = EXPRESSION\nargs [ARGUMENT...]",
+        .summary = "The same as \"assign\" or \"runargs\"",
+        .example = "set var count = 0",
+        .flags = COMMAND_RAW | COMMAND_NEEDS_ARGUMENTS,
+        .run = run_set,
+        .complete = visit_complete_expression,
+    },
+    {
+        .name = "info",
+        .synonyms = "i",
+        .arguments = "breakpoints | threads | locals | args | registers | stack | frame | signals | display",
+        .summary = "The same as \"status\", \"threads\", \"dump\", \"regs\" and so on",
+        .example = "info breakpoints",
+        .run = run_info,
+        .complete = complete_info,
+    },
+    RENAMED("r", NULL, "[ARGUMENT...]", "run", "r input.txt"),
+    RENAMED("continue", "c", NULL, "cont", "c"),
+    RENAMED("n", NULL, "[COUNT]", "next", "n 3"),
+    RENAMED("s", NULL, "[COUNT]", "step", "s"),
+    RENAMED("ni", NULL, "[COUNT]", "nexti", "ni"),
+    RENAMED("si", NULL, "[COUNT]", "stepi", "si"),
+    RENAMED("finish", "fin", NULL, "step up", "finish"),
+    RENAMED("backtrace", "bt", "[COUNT]", "where", "bt 5"),
+    RENAMED("f", NULL, "[NUMBER]", "frame", "f 2"),
+    RENAMED("l", NULL, "[LINE | FUNCTION]", "list", "l main"),
+    RENAMED("d", NULL, "ID...", "delete", "d 2"),
+    RENAMED("enable", NULL, "ID...", "handler -enable", "enable 2"),
+    RENAMED("disable", NULL, "ID...", "handler -disable", "disable 2"),
+    RENAMED("ptype", NULL, "NAME", "whatis", "ptype table"),
+    RENAMED("disassemble", "disas", "[ADDRESS]", "dis", "disassemble main"),
+    {0},
+};
+
+static const struct session_family family = {
+    .title = "gdb's words",
+    .order = 80,
+    .commands = commands,
+};
+SESSION_FAMILY(family);

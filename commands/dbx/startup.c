@@ -1,0 +1,118 @@
+#include "commands/dbx/startup.h"
+
+#include "commands/shell/terminal.h"
+#include "commands/shell/words.h"
+#include "common/file.h"
+#include "common/text.h"
+
+#include <sys/stat.h>
+
+#define LOCAL_FILE ".dbxrc"
+
+struct trusted_folder {
+    char *path;
+    bool with_subfolders;
+};
+
+struct startup_state {
+    ARRAY(struct trusted_folder) trusted;
+};
+
+static const struct session_family family;
+
+static bool is_trusted(const struct startup_state *state, const char *folder)
+{
+    ARRAY_FOREACH(trusted, &state->trusted) {
+        AUTO_FREE char *inside = string_format("%s/", strcmp(trusted->path, "/") ? trusted->path : "");
+
+        if (strcmp(folder, trusted->path) == 0 || (trusted->with_subfolders && text_starts_with(folder, inside)))
+            return true;
+    }
+    return false;
+}
+
+static bool is_same_file(const struct stat *file, const char *path)
+{
+    struct stat other;
+
+    return path && stat(path, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+}
+
+static struct error *read_local_file(struct session *session, char *folder)
+{
+    if (is_trusted(session_state(session, &family), folder)) {
+        AUTO_FREE char *path = path_join(folder, LOCAL_FILE);
+
+        return shell_run_file(session->shell, path);
+    }
+
+    AUTO_FREE char *quoted = words_quote(1, &folder);
+    terminal_note("./.dbxrc was not run; to allow it, add the line \"trust %s\" to ~/.dbxrc", quoted);
+    return NULL;
+}
+
+struct error *startup_read_files(struct session *session, const char *replacement)
+{
+    const char *home = getenv("HOME");
+    AUTO_FREE char *usual = home && *home ? path_join(home, LOCAL_FILE) : NULL;
+    AUTO_FREE char *folder = realpath(".", NULL);
+    struct stat status;
+    bool has_local = folder && stat(LOCAL_FILE, &status) == 0 && !is_same_file(&status, usual) &&
+                     !is_same_file(&status, replacement);
+
+    if (replacement || (usual && stat(usual, &status) == 0))
+        TRY(shell_run_file(session->shell, replacement ?: usual));
+    return has_local ? read_local_file(session, folder) : NULL;
+}
+
+static struct error *run_trust(struct shell *shell, const struct invocation *call)
+{
+    struct startup_state *state = session_state(session_of(shell), &family);
+    bool with_subfolders = call->argc > 1 && strcmp(call->argv[1], "-r") == 0;
+
+    if (call->argc == 1) {
+        ARRAY_FOREACH(trusted, &state->trusted)
+            terminal_print(stdout, "trust %s%s\n", trusted->with_subfolders ? "-r " : "", trusted->path);
+        return NULL;
+    }
+    if (call->argc != 2 + with_subfolders)
+        return command_usage_error(call->command);
+
+    const char *folder = call->argv[call->argc - 1];
+    if (*folder != '/')
+        return error_format("trust needs an absolute folder, since \"%s\" depends on where cdbx starts", folder);
+    /* A folder that is gone today must not make every start fail. */
+    ARRAY_PUSH(&state->trusted, (struct trusted_folder){realpath(folder, NULL) ?: string_copy(folder), with_subfolders});
+    return NULL;
+}
+
+static void deinit(UNUSED struct session *session, void *data)
+{
+    struct startup_state *state = data;
+
+    ARRAY_FOREACH(trusted, &state->trusted)
+        free(trusted->path);
+    ARRAY_DEINIT(&state->trusted);
+}
+
+static const struct command commands[] = {
+    {
+        .name = "trust",
+        .arguments = "[[-r] FOLDER]",
+        .summary = "In ~/.dbxrc: let the .dbxrc of a folder run when cdbx starts there",
+        .help = "-r trusts the folders below it too. Alone, it lists the trusted folders.",
+        .example = "trust ~/src/server",
+        .run = run_trust,
+        .complete = completion_files,
+    },
+    {0},
+};
+
+static const struct session_family family = {
+    .title = SHELL_LANGUAGE_TITLE,
+    .order = 91,
+    .commands = commands,
+    .state_size = sizeof(struct startup_state),
+    .deinit = deinit,
+};
+SESSION_FAMILY(family);

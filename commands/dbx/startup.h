@@ -1,0 +1,10 @@
+/* The start-up files: ~/.dbxrc, and a ./.dbxrc in a folder that it trusts. */
+#ifndef COMMANDS_DBX_STARTUP_H
+#define COMMANDS_DBX_STARTUP_H
+
+#include "commands/dbx/session.h"
+
+/* `replacement`, unless it is NULL, is read in place of ~/.dbxrc and must exist. */
+struct error *startup_read_files(struct session *session, const char *replacement);
+
+#endif
