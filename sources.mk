@@ -175,24 +175,130 @@ target_sources = \
 	libcollector/wrapped.h
 
 debugger_sources = \
+	debugger/call.c \
 	debugger/call.h \
+	debugger/debugger.c \
 	debugger/debugger.h \
+	debugger/dispatch.c \
+	debugger/events/breakpoint.c \
 	debugger/events/breakpoint.h \
+	debugger/events/condition.c \
+	debugger/events/condition.h \
+	debugger/events/handler.c \
 	debugger/events/handler.h \
+	debugger/events/handler_parse.c \
+	debugger/events/hooks.h \
+	debugger/events/place_events.c \
+	debugger/events/position.c \
+	debugger/events/position.h \
+	debugger/events/process_events.c \
+	debugger/events/return_watch.c \
 	debugger/events/return_watch.h \
+	debugger/events/step.c \
+	debugger/events/step.h \
+	debugger/events/watch_events.c \
+	debugger/execution.c \
+	debugger/lifecycle.c \
+	debugger/loop.c \
 	debugger/loop.h \
 	debugger/observer.h \
+	debugger/process/attach.c \
+	debugger/process/attach.h \
+	debugger/process/candidates.c \
+	debugger/process/candidates.h \
+	debugger/process/context_x86_64.c \
+	debugger/process/context_x86_64.h \
+	debugger/process/control.c \
+	debugger/process/control.h \
+	debugger/process/core.c \
+	debugger/process/core.h \
+	debugger/process/displace_x86_64.c \
+	debugger/process/displace_x86_64.h \
+	debugger/process/job.c \
+	debugger/process/job.h \
+	debugger/process/launch.c \
 	debugger/process/launch.h \
+	debugger/process/loader.c \
+	debugger/process/loader.h \
+	debugger/process/mappings.c \
 	debugger/process/mappings.h \
+	debugger/process/memory.c \
+	debugger/process/memory.h \
+	debugger/process/module.c \
 	debugger/process/module.h \
+	debugger/process/process.c \
 	debugger/process/process.h \
+	debugger/process/registers_x86_64.c \
 	debugger/process/registers_x86_64.h \
+	debugger/process/signals.c \
+	debugger/process/signals.h \
+	debugger/process/site.c \
+	debugger/process/site.h \
+	debugger/process/syscall_x86_64.c \
+	debugger/process/syscall_x86_64.h \
+	debugger/process/thread.c \
 	debugger/process/thread.h \
+	debugger/process/wait.c \
+	debugger/process/wait.h \
+	debugger/process/watch_x86_64.c \
+	debugger/process/watch_x86_64.h \
+	debugger/state.h \
+	debugger/values/arena.h \
+	debugger/values/arithmetic.c \
+	debugger/values/arithmetic.h \
+	debugger/values/call_site.c \
+	debugger/values/call_site.h \
+	debugger/values/caller_x86_64.c \
+	debugger/values/calls.c \
+	debugger/values/convention_x86_64.c \
+	debugger/values/convention_x86_64.h \
+	debugger/values/declaration.c \
+	debugger/values/declaration.h \
+	debugger/values/die.c \
+	debugger/values/die.h \
+	debugger/values/evaluate.c \
+	debugger/values/evaluate.h \
+	debugger/values/expression.c \
 	debugger/values/expression.h \
+	debugger/values/format.c \
 	debugger/values/format.h \
+	debugger/values/format_frame.c \
+	debugger/values/frame.c \
 	debugger/values/frame.h \
+	debugger/values/literal.c \
+	debugger/values/literal.h \
+	debugger/values/locals.c \
+	debugger/values/locals.h \
+	debugger/values/location.c \
+	debugger/values/location.h \
+	debugger/values/lookup.c \
+	debugger/values/lookup.h \
+	debugger/values/machine_x86_64.h \
+	debugger/values/names.c \
+	debugger/values/number.h \
+	debugger/values/object.c \
+	debugger/values/object.h \
+	debugger/values/operand.c \
+	debugger/values/operand.h \
+	debugger/values/operations.c \
+	debugger/values/operations.h \
+	debugger/values/parser.c \
+	debugger/values/parser.h \
+	debugger/values/pattern.c \
+	debugger/values/pattern.h \
+	debugger/values/registers_x86_64.c \
+	debugger/values/scope.c \
 	debugger/values/scope.h \
-	debugger/values/value.h
+	debugger/values/syntax.h \
+	debugger/values/thread_local_x86_64.c \
+	debugger/values/tokens.c \
+	debugger/values/type.c \
+	debugger/values/type.h \
+	debugger/values/type_read.c \
+	debugger/values/value.c \
+	debugger/values/value.h \
+	debugger/values/variable.c \
+	debugger/values/variable.h
 
 collector_sources = \
 	collector/agenda.c \
@@ -347,9 +453,37 @@ shell_sources = \
 
 dbx_sources = \
 	commands/dbx/collector.h \
+	commands/dbx/display.c \
+	commands/dbx/environment.c \
+	commands/dbx/examine.c \
+	commands/dbx/expression_list.c \
+	commands/dbx/expression_list.h \
+	commands/dbx/gdb_words.c \
+	commands/dbx/handlers.c \
+	commands/dbx/list.c \
+	commands/dbx/print.c \
+	commands/dbx/print.h \
+	commands/dbx/processes.c \
+	commands/dbx/resume.c \
+	commands/dbx/run.c \
+	commands/dbx/run.h \
+	commands/dbx/session.c \
 	commands/dbx/session.h \
+	commands/dbx/show.c \
 	commands/dbx/show.h \
-	commands/dbx/visit.h
+	commands/dbx/stack.c \
+	commands/dbx/startup.c \
+	commands/dbx/startup.h \
+	commands/dbx/stops.c \
+	commands/dbx/stops.h \
+	commands/dbx/targets.c \
+	commands/dbx/targets.h \
+	commands/dbx/threads.c \
+	commands/dbx/threads.h \
+	commands/dbx/visit.c \
+	commands/dbx/visit.h \
+	commands/dbx/visit_complete.c \
+	commands/dbx/whatis.c
 
 print_sources = \
 	commands/print/csv.c \

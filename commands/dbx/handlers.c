@@ -264,9 +264,9 @@ static void complete_event(struct shell *shell, struct completion *completion)
         else if (strcmp(previous + (*previous == '-'), kind->name) != 0 || !kind->usage)
             continue;
         else if (strstr(kind->usage, "FUNCTION"))
-            targets_complete_function(shell, completion);
+            visit_complete_function(shell, completion);
         else if (strstr(kind->usage, "FILE"))
-            targets_complete_source_file(shell, completion);
+            visit_complete_file(shell, completion);
         else if (strstr(kind->usage, "SIGNAL"))
             targets_complete_signal(shell, completion);
     }
@@ -401,7 +401,7 @@ static const struct command commands[] = {
         .summary = "Delete the breakpoints at a line, or where the program is stopped",
         .example = "clear main.c:42",
         .run = run_clear,
-        .complete = targets_complete_source_file,
+        .complete = visit_complete_file,
     },
     {
         .name = "handler",

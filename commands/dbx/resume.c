@@ -106,8 +106,8 @@ static struct error *run_step(struct shell *shell, const struct invocation *call
     enum step_kind kind = *(const enum step_kind *)call->command->data;
     struct resumption parsed = {.step = {.kind = kind, .count = 1}};
     TRY(parse(session, call, &parsed));
-    const struct frame *frame = parsed.step.kind == STEP_UP ? visit_frame(session) : NULL;
-    parsed.step.frame = frame ? frame->index : 0;
+    if (parsed.step.kind == STEP_UP)
+        parsed.step.frame = stops_chosen_frame(session);
     TRY(step_run(session->debugger, &parsed.step));
     stops_show(session, kind == STEP_INSTRUCTION || kind == STEP_OVER_INSTRUCTION);
     return NULL;
@@ -165,7 +165,7 @@ static void complete_resumption(struct shell *shell, struct completion *completi
     if (strcmp(previous, "-sig") == 0)
         targets_complete_signal(shell, completion);
     else if (strcmp(previous, "to") == 0)
-        targets_complete_function(shell, completion);
+        visit_complete_function(shell, completion);
     else
         completion_offer_words(completion, strcmp(previous, "step") == 0 ? "up to -sig" : "-sig");
 }

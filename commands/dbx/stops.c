@@ -3,12 +3,10 @@
 #include "commands/dbx/show.h"
 #include "commands/shell/terminal.h"
 #include "common/file.h"
-#include "common/symbols/disassemble.h"
 #include "debugger/events/handler.h"
-#include "debugger/events/step.h"
 #include "debugger/observer.h"
 #include "debugger/process/signals.h"
-#include "debugger/values/format.h"
+
 
 #include <errno.h>
 #include <inttypes.h>
@@ -16,6 +14,7 @@
 
 struct stop_state {
     FILE *trace_file; /* NULL for standard output */
+    size_t visited_index; /* of the frame that the last stop made current */
 };
 
 static const struct session_family family;
@@ -46,18 +45,6 @@ static void show_thread_prefix(const struct thread *thread, FILE *stream)
         fprintf(stream, "t@%d (l@%d) ", thread->number, thread->tid);
 }
 
-static void show_instruction(const struct frame *frame)
-{
-    struct process *process = frame->thread->process;
-    uint8_t bytes[INSTRUCTION_MAX_SIZE];
-    struct instruction instruction;
-    instruction_decode(bytes, process_read_some(process, frame->pc, bytes, sizeof bytes), frame->pc,
-                       &instruction);
-    AUTO_FREE char *name = format_address_name(process, frame->pc);
-    terminal_print(stdout, "0x%016" PRIx64 ": %s%s%s\n", frame->pc, name ? name : "",
-                   name ? ": " : "", instruction.text);
-}
-
 static void show_returned_value(struct thread *thread, uint64_t function)
 {
     AUTO_FREE char *text = handler_describe_return(thread, function);
@@ -68,18 +55,6 @@ static bool has_fault_address(const siginfo_t *signal)
 {
     return (signal->si_signo == SIGSEGV || signal->si_signo == SIGBUS) && signal->si_code > 0 &&
            signal->si_code != SI_KERNEL;
-}
-
-/* The user cannot have meant to stop in a library's inner workings. */
-static void visit_own_code(struct session *session)
-{
-    const struct frame *frame = visit_frame(session);
-    size_t own = frame ? step_first_frame_with_source(frame) : 0;
-    if (!frame || own == frame->index || !visit_select_frame(session, own))
-        return;
-    frame = visit_frame(session);
-    terminal_print(stdout, "Current function is %s\n", frame_function_name(frame));
-    show_source_line(session, frame->source.file, frame->source.line);
 }
 
 static void show_live_stop(struct session *session, const struct stop *stop, bool shows_instruction)
@@ -102,11 +77,11 @@ static void show_live_stop(struct session *session, const struct stop *stop, boo
     else
         printf("at an unknown place\n");
     if (frame && frame->source.file && shows_instruction)
-        show_instruction(frame);
+        show_instruction(thread->process, frame->pc);
     if (stop->reason == STOP_SIGNAL && has_fault_address(&stop->signal))
         printf("the fault address is 0x%" PRIxPTR "\n", (uintptr_t)stop->signal.si_addr);
-    if (stop->reason == STOP_SIGNAL && debugger_crashed(session->debugger))
-        visit_own_code(session);
+    struct stop_state *state = session_state(session, &family);
+    state->visited_index = frame ? visit_frame(session)->index : 0;
     set_place_variables(session);
     show_displays(session);
     session_stop_shown(session);
@@ -138,6 +113,13 @@ void stops_show(struct session *session, bool shows_instruction)
     }
 }
 
+size_t stops_chosen_frame(struct session *session)
+{
+    const struct stop_state *state = session_state(session, &family);
+    const struct frame *frame = visit_frame(session);
+    return frame && frame->index != state->visited_index ? frame->index : 0;
+}
+
 static void trace_place(struct session *session, const struct frame *frame, FILE *stream)
 {
     const struct symbols_frame *source = &frame->source;
@@ -145,9 +127,8 @@ static void trace_place(struct session *session, const struct frame *frame, FILE
         terminal_print(stream, "in %s at 0x%" PRIx64 "\n", frame_function_name(frame), frame->pc);
         return;
     }
-    const char *slash = strrchr(source->file, '/');
     terminal_print(stream, "in %s at line %d in file \"%s\"\n", frame_function_name(frame),
-                   source->line, slash ? slash + 1 : source->file);
+                   source->line, basename(source->file));
     if (stream == stdout)
         show_source_line(session, source->file, source->line);
 }

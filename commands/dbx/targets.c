@@ -5,36 +5,6 @@
 #include "debugger/debugger.h"
 #include "debugger/process/signals.h"
 
-typedef void lister(struct symbols *symbols, const char *prefix, symbols_offer *offer,
-                    void *context);
-
-static void offer(const char *name, void *completion)
-{
-    completion_offer(completion, name);
-}
-
-static void complete_from(struct shell *shell, struct completion *completion, lister *list)
-{
-    const struct process *process = debugger_process(session_of(shell)->debugger);
-    for (struct module *module = process ? process->modules : NULL; module; module = module->next) {
-        struct symbols *symbols = module_symbols(module);
-        if (symbols)
-            list(symbols, completion->prefix, offer, completion);
-        if (!*completion->prefix) /* the libraries would drown the program's own */
-            return;
-    }
-}
-
-void targets_complete_function(struct shell *shell, struct completion *completion)
-{
-    complete_from(shell, completion, symbols_complete_function);
-}
-
-void targets_complete_source_file(struct shell *shell, struct completion *completion)
-{
-    complete_from(shell, completion, symbols_complete_file);
-}
-
 void targets_complete_signal(UNUSED struct shell *shell, struct completion *completion)
 {
     for (int signal = 1; signal < NSIG; signal++)

@@ -5,9 +5,7 @@
 
 #include "commands/dbx/session.h"
 
-/* These fit `command.complete`. */
-void targets_complete_function(struct shell *shell, struct completion *completion);
-void targets_complete_source_file(struct shell *shell, struct completion *completion);
+/* Fits `command.complete`. */
 void targets_complete_signal(struct shell *shell, struct completion *completion);
 
 /* The program's function, or source file, whose name is nearest; or NULL. The caller frees it. */

@@ -74,18 +74,6 @@ const struct frame *step_caller_of(const struct frame *frame)
     return frame;
 }
 
-size_t step_first_frame_with_source(const struct frame *frame)
-{
-    struct position position;
-    for (const struct frame *outer = frame; outer;
-         outer = stack_frame(frame->stack, outer->index + 1)) {
-        position_find(frame->thread->process, outer->code_pc, &position);
-        if (position.has_source && outer->source.file)
-            return outer->index;
-    }
-    return frame->index;
-}
-
 /* Breakpoints of the step's own */
 
 static void move_site(struct step *step, uint64_t *site, uint64_t address)

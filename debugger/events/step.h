@@ -23,8 +23,4 @@ struct step_request {
 /* Returns as debugger_continue() does. Any other stop ends the step. */
 struct error *step_run(struct debugger *debugger, const struct step_request *request);
 
-/* From `frame` outwards, the index of the first frame that a step would stop in; if there is
- * none, that of `frame`. */
-size_t step_first_frame_with_source(const struct frame *frame);
-
 #endif

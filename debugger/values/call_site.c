@@ -6,7 +6,7 @@
 enum { MAX_VISITS = 256 }; /* functions looked at in one search */
 
 /* An entry, with the module that it describes. */
-struct site {
+struct recorded_call {
     struct module *module;
     Dwarf_Die die;
 };
@@ -38,7 +38,7 @@ static uint64_t return_address_of(Dwarf_Die *site)
                : address;
 }
 
-static bool find_function(struct process *process, uint64_t address, struct site *function,
+static bool find_function(struct process *process, uint64_t address, struct recorded_call *function,
                           uint64_t *entry)
 {
     struct module *module = process_module_at(process, address);
@@ -48,7 +48,7 @@ static bool find_function(struct process *process, uint64_t address, struct site
     struct symbols_frame levels[SYMBOLS_MAX_FRAMES];
     const struct symbols_frame *host =
         &levels[symbols_resolve(symbols, address - module->bias, levels) - 1];
-    *function = (struct site){module, host->die};
+    *function = (struct recorded_call){module, host->die};
     *entry = host->entry + module->bias;
     return host->has_die;
 }
@@ -70,9 +70,9 @@ static bool find_in_block(Dwarf_Die *block, uint64_t return_address, unsigned de
     return false;
 }
 
-static bool find_site(struct process *process, uint64_t return_address, struct site *site)
+static bool find_site(struct process *process, uint64_t return_address, struct recorded_call *site)
 {
-    struct site function;
+    struct recorded_call function;
     uint64_t entry;
     if (!find_function(process, return_address - 1, &function, &entry))
         return false;
@@ -80,7 +80,7 @@ static bool find_site(struct process *process, uint64_t return_address, struct s
     return find_in_block(&function.die, return_address - function.module->bias, 0, &site->die);
 }
 
-static bool named_callee(struct site *site, Dwarf_Die *result)
+static bool named_callee(struct recorded_call *site, Dwarf_Die *result)
 {
     Dwarf_Attribute attribute;
     return dwarf_formref_die(
@@ -89,7 +89,7 @@ static bool named_callee(struct site *site, Dwarf_Die *result)
 }
 
 /* The address that a direct call goes to, or 0. */
-static uint64_t direct_target(struct site *site)
+static uint64_t direct_target(struct recorded_call *site)
 {
     Dwarf_Die callee;
     Dwarf_Addr base, start, end;
@@ -110,7 +110,7 @@ static uint64_t entry_of(const struct frame *host)
 }
 
 /* The usual case, told without a look at any symbol table. */
-static bool names_function(struct site *site, const struct frame *host)
+static bool names_function(struct recorded_call *site, const struct frame *host)
 {
     Dwarf_Die callee, function = host->source.die;
     if (!host->source.has_die || !named_callee(site, &callee))
@@ -155,7 +155,7 @@ static void record_path(struct search *search)
 
 static void search_function(struct search *search, uint64_t entry);
 
-static void follow_tail_call(struct search *search, struct site *site)
+static void follow_tail_call(struct search *search, struct recorded_call *site)
 {
     uint64_t address = return_address_of(&site->die), target = direct_target(site);
     if (!address || !target || search->length == CALL_SITE_MAX_TAIL_CALLS) {
@@ -174,11 +174,11 @@ static void follow_tail_call(struct search *search, struct site *site)
     search->length--;
 }
 
-static void search_block(struct search *search, struct site *block, unsigned depth)
+static void search_block(struct search *search, struct recorded_call *block, unsigned depth)
 {
     Dwarf_Attribute attribute;
     DIE_FOREACH_CHILD(child, &block->die) {
-        struct site site = {block->module, child};
+        struct recorded_call site = {block->module, child};
         if (search->is_unsure)
             return;
         if (is_block(&child) && depth < DIE_MAX_DEPTH)
@@ -191,7 +191,7 @@ static void search_block(struct search *search, struct site *block, unsigned dep
 
 static void search_function(struct search *search, uint64_t entry)
 {
-    struct site function;
+    struct recorded_call function;
     uint64_t actual_entry;
     if (++search->visits > MAX_VISITS ||
         !find_function(search->process, entry, &function, &actual_entry) || actual_entry != entry)
@@ -203,7 +203,7 @@ static void search_function(struct search *search, uint64_t entry)
 size_t call_site_tail_calls(const struct frame *callee, uint64_t return_address,
                             uint64_t sites[CALL_SITE_MAX_TAIL_CALLS])
 {
-    struct site site;
+    struct recorded_call site;
     if (!callee->symbols || !find_site(callee->thread->process, return_address, &site) ||
         names_function(&site, callee))
         return 0;
@@ -228,7 +228,7 @@ static bool may_reenter(const struct frame *host)
     return search.is_unsure || search.found_length > 0;
 }
 
-static bool site_calls(struct site *site, const struct frame *caller, const struct frame *host)
+static bool site_calls(struct recorded_call *site, const struct frame *caller, const struct frame *host)
 {
     Dwarf_Attribute attribute;
     if (!either(&site->die, DW_AT_call_target, DW_AT_GNU_call_site_target, &attribute))
@@ -263,7 +263,7 @@ bool call_site_argument(const struct frame *frame, const struct call_site_key *k
                         const struct frame **caller, Dwarf_Attribute *expression)
 {
     const struct frame *host = frame_host(frame);
-    struct site site;
+    struct recorded_call site;
     *caller = stack_frame(host->stack, host->index + 1);
     if (!*caller || !host->symbols || !find_site(host->thread->process, (*caller)->pc, &site) ||
         !site_calls(&site, *caller, host) || may_reenter(host))

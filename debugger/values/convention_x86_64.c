@@ -33,11 +33,11 @@ static bool is_copy_constructor(struct type *class, Dwarf_Die *method)
 static bool has_copying_code(struct type *class)
 {
     DIE_FOREACH_CHILD(child, &class->die) {
-        if (die_number(&child, DW_AT_virtuality, 0))
+        if (die_constant(&child, DW_AT_virtuality, 0))
             return true;
         if (dwarf_tag(&child) != DW_TAG_subprogram || !dwarf_diename(&child) ||
             die_flag(&child, DW_AT_artificial) || die_flag(&child, DW_AT_deleted) ||
-            die_number(&child, DW_AT_defaulted, 0) == DW_DEFAULTED_in_class)
+            die_constant(&child, DW_AT_defaulted, 0) == DW_DEFAULTED_in_class)
             continue;
         if (*dwarf_diename(&child) == '~' || is_copy_constructor(class, &child))
             return true;
@@ -52,7 +52,7 @@ static bool is_nontrivial(struct type *type, unsigned depth)
         type = type_complete(type->target);
     if (type->kind != TYPE_STRUCT || !type->symbols || depth == DIE_MAX_DEPTH)
         return false;
-    uint64_t convention = die_number(&type->die, DW_AT_calling_convention, 0);
+    uint64_t convention = die_constant(&type->die, DW_AT_calling_convention, 0);
     if (convention || type->is_incomplete)
         return convention != DW_CC_pass_by_value;
     const struct member *members;

@@ -45,7 +45,7 @@ static void append_enumerators(struct buffer *out, struct type *type)
     const char *separator = "";
     buffer_append_string(out, " {");
     DIE_FOREACH_CHILD(child, &type->die) {
-        uint64_t number = die_number(&child, DW_AT_const_value, 0);
+        uint64_t number = die_constant(&child, DW_AT_const_value, 0);
         buffer_format(out, type->is_signed ? "%s%s = %" PRId64 : "%s%s = %" PRIu64, separator,
                       dwarf_diename(&child) ?: "?", number);
         separator = ", ";
@@ -61,7 +61,7 @@ static void append_methods(struct buffer *out, struct type *type, int indent, un
         AUTO_FREE char *text = declare(type_from_die(type->pool, type->symbols, &child),
                                        dwarf_diename(&child) ?: "", -1, depth + 1);
         buffer_format(out, "%*s%s%s;\n", indent, "",
-                      die_number(&child, DW_AT_virtuality, 0) ? "virtual " : "", text);
+                      die_constant(&child, DW_AT_virtuality, 0) ? "virtual " : "", text);
     }
 }
 

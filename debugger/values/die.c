@@ -15,7 +15,7 @@ bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *result)
     return dwarf_formref_die(dwarf_attr_integrate(die, attribute, &found), result) != NULL;
 }
 
-uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t fallback)
+uint64_t die_constant(Dwarf_Die *die, unsigned attribute, uint64_t fallback)
 {
     Dwarf_Attribute found;
     Dwarf_Word number;
@@ -43,7 +43,7 @@ const char *die_linked_name(Dwarf_Die *die)
                ?: dwarf_diename(die);
 }
 
-bool die_origin(Dwarf_Die *die, Dwarf_Die *result)
+bool die_abstract(Dwarf_Die *die, Dwarf_Die *result)
 {
     Dwarf_Attribute found;
     return dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &found), result) != NULL;

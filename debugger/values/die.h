@@ -17,12 +17,12 @@ bool die_next_child(Dwarf_Die *parent, Dwarf_Die *child);
 
 /* These also look in the entry's abstract origin and specification. */
 bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *result);
-uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t fallback);
+uint64_t die_constant(Dwarf_Die *die, unsigned attribute, uint64_t fallback);
 bool die_flag(Dwarf_Die *die, unsigned attribute);
 const char *die_linked_name(Dwarf_Die *die); /* NULL if it has no name at all. */
 
 /* The entry that `die` itself is a concrete copy of. */
-bool die_origin(Dwarf_Die *die, Dwarf_Die *result);
+bool die_abstract(Dwarf_Die *die, Dwarf_Die *result);
 
 bool die_is_named(Dwarf_Die *die, const char *name);
 bool die_is_declaration(Dwarf_Die *die);

@@ -77,7 +77,7 @@ static void print_number(struct printer *printer, struct type *type, __int128 nu
 
 static __int128 enumerator_value(struct type *type, Dwarf_Die *enumerator)
 {
-    return number_extend((int64_t)die_number(enumerator, DW_AT_const_value, 0), type->size * 8,
+    return number_extend((int64_t)die_constant(enumerator, DW_AT_const_value, 0), type->size * 8,
                          type->is_signed);
 }
 

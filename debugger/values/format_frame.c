@@ -84,7 +84,7 @@ char *format_returned_value(struct thread *thread, uint64_t function_address)
     struct value_context context = {.process = thread->process, .types = &types};
     struct type *type = type_of_die(&types, module_symbols(scope.module), &function.die);
     /* The compiler marks a function that it has rid of its result, or otherwise reshaped. */
-    bool is_reshaped = die_number(&function.die, DW_AT_calling_convention, 0) == DW_CC_nocall;
+    bool is_reshaped = die_constant(&function.die, DW_AT_calling_convention, 0) == DW_CC_nocall;
     char *text = is_reshaped && type->kind != TYPE_VOID ? string_copy("<optimized out>")
                                                         : format_result(&context, thread, type);
     value_context_deinit(&context);

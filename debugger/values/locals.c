@@ -36,7 +36,7 @@ static void append_own(Dwarf_Die *block, bool parameters_only, die_array *result
 
 static const void *original_of(Dwarf_Die die)
 {
-    for (unsigned depth = 0; depth < DIE_MAX_DEPTH && die_origin(&die, &die); depth++)
+    for (unsigned depth = 0; depth < DIE_MAX_DEPTH && die_abstract(&die, &die); depth++)
         continue;
     return die.addr;
 }
@@ -44,7 +44,7 @@ static const void *original_of(Dwarf_Die die)
 static void append_merged(Dwarf_Die *block, bool parameters_only, unsigned depth, die_array *result)
 {
     Dwarf_Die origin;
-    if (depth == DIE_MAX_DEPTH || !die_origin(block, &origin)) {
+    if (depth == DIE_MAX_DEPTH || !die_abstract(block, &origin)) {
         append_own(block, parameters_only, result);
         return;
     }

@@ -75,7 +75,7 @@ static struct operand_type type_of(struct machine *machine, const Dwarf_Op *oper
         give_up(machine, unsupported);
         return OPERAND_ADDRESS_TYPE;
     }
-    uint64_t encoding = die_number(&die, DW_AT_encoding, 0);
+    uint64_t encoding = die_constant(&die, DW_AT_encoding, 0);
     bool is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
     enum operand_kind kind = is_signed ? OPERAND_SIGNED : OPERAND_UNSIGNED;
     return (struct operand_type){encoding == DW_ATE_float ? OPERAND_FLOAT : kind, size};

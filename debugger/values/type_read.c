@@ -32,7 +32,7 @@ static bool is_number_size(uint64_t size)
 
 static void describe_base(struct reader reader, Dwarf_Die *die, struct type *type)
 {
-    uint64_t encoding = die_number(die, DW_AT_encoding, 0);
+    uint64_t encoding = die_constant(die, DW_AT_encoding, 0);
     type->name = dwarf_diename(die) ?: "?";
     type->kind = TYPE_INTEGER;
     type->is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
@@ -201,7 +201,7 @@ static struct type *read_type(struct reader reader, Dwarf_Die *die)
                                .name = "?",
                                .symbols = reader.symbols,
                                .die = *die,
-                               .size = die_number(die, DW_AT_byte_size, 0)};
+                               .size = die_constant(die, DW_AT_byte_size, 0)};
     describe(reader, die, &description);
     struct type *type = type_create(reader.pool, &description);
     *table_insert(&reader.pool->by_die, (uintptr_t)die->addr) = (uintptr_t)type;
@@ -267,17 +267,17 @@ static struct member read_member(struct type *holder, Dwarf_Die *die)
     struct member member = {
         .name = dwarf_diename(die),
         .type = type_of_die(holder->pool, holder->symbols, die),
-        .bit_offset = die_number(die, DW_AT_data_bit_offset, byte_offset_of(die) * 8),
-        .bit_size = MIN(die_number(die, DW_AT_bit_size, 0), PIECE_BYTES * 8),
+        .bit_offset = die_constant(die, DW_AT_data_bit_offset, byte_offset_of(die) * 8),
+        .bit_size = MIN(die_constant(die, DW_AT_bit_size, 0), PIECE_BYTES * 8),
         .is_base = dwarf_tag(die) == DW_TAG_inheritance,
-        .is_virtual = die_number(die, DW_AT_virtuality, 0) != 0,
+        .is_virtual = die_constant(die, DW_AT_virtuality, 0) != 0,
         .is_static = dwarf_tag(die) == DW_TAG_variable || die_is_declaration(die),
         .die = *die,
     };
     /* The older form counts from the most significant bit of a storage unit. */
     if (dwarf_hasattr(die, DW_AT_bit_offset))
-        member.bit_offset += die_number(die, DW_AT_byte_size, type_size(member.type)) * 8 -
-                             die_number(die, DW_AT_bit_offset, 0) - member.bit_size;
+        member.bit_offset += die_constant(die, DW_AT_byte_size, type_size(member.type)) * 8 -
+                             die_constant(die, DW_AT_bit_offset, 0) - member.bit_size;
     return member;
 }
 

@@ -121,7 +121,7 @@ struct error *variable_of_binding(struct value_context *context, const struct fr
     case BINDING_ENUMERATOR:
         *result =
             value_of_integer(context, type_from_die(context->types, binding->symbols, &enumeration),
-                             (int64_t)die_number(&die, DW_AT_const_value, 0));
+                             (int64_t)die_constant(&die, DW_AT_const_value, 0));
         return NULL;
     case BINDING_TYPE:
         return error_format("%s is a type, not a value; `whatis` shows it", dwarf_diename(&die));
