@@ -62,12 +62,14 @@ static struct error *take_option(struct request *request, int option, const char
         return error_format("option -%c needs a value; --help describes it", optopt);
     default:
         return error_format("unknown option %s; --help lists the options%s", argument,
-                            request->operands.count ? ", and -r passes arguments to the program" : "");
+                            request->operands.count ? ", and -r passes arguments to the program"
+                                                    : "");
     }
 }
 
 /* Options may follow the operands, except after `--` or the program of -r. */
-static struct error *parse_arguments(struct options *options, int argc, char **argv, struct request *request)
+static struct error *parse_arguments(struct options *options, int argc, char **argv,
+                                     struct request *request)
 {
     static const struct option long_options[] = {{"batch", no_argument, NULL, OPTION_BATCH}, {0}};
 
@@ -89,18 +91,22 @@ static struct error *parse_arguments(struct options *options, int argc, char **a
     if (request->runs && request->operands.count == 0)
         return error_format("-r needs a program to run");
     if (!request->runs && request->operands.count > 2)
-        return error_format("too many arguments; give the program's own to \"run\", or use cdbx -r PROGRAM ARGUMENT...");
+        return error_format("too many arguments; give the program's own to \"run\", or use cdbx -r "
+                            "PROGRAM ARGUMENT...");
     return NULL;
 }
 
-static struct error *run_command(struct session *session, const char *name, int count, char *const *arguments)
+static struct error *run_command(struct session *session, const char *name, int count,
+                                 char *const *arguments)
 {
     AUTO_WORDS struct words words = {0};
 
     words_add(&words, name);
     for (int i = 0; i < count; i++)
         words_add(&words, arguments[i]);
-    return shell_is_quitting(session->shell) ? NULL : shell_run_words(session->shell, words.count, words.items);
+    return shell_is_quitting(session->shell)
+               ? NULL
+               : shell_run_words(session->shell, words.count, words.items);
 }
 
 static struct error *load_program(struct session *session, const struct request *request)
@@ -126,7 +132,8 @@ static struct error *run_at_once(struct session *session)
 }
 
 /* Only a batch ends at an error; otherwise it is printed, and the session goes on. */
-static struct error *check(struct session *session, const struct request *request, struct error *error)
+static struct error *check(struct session *session, const struct request *request,
+                           struct error *error)
 {
     if (request->is_batch)
         return error;
@@ -145,7 +152,8 @@ static struct error *start(struct session *session, const struct request *reques
     TRY(check(session, request, load_program(session, request)));
     ARRAY_FOREACH(script, &request->scripts) {
         if (!shell_is_quitting(shell))
-            TRY(check(session, request, (script->is_file ? shell_run_file : shell_run_script)(shell, script->text)));
+            TRY(check(session, request,
+                      (script->is_file ? shell_run_file : shell_run_script)(shell, script->text)));
     }
     return request->runs ? check(session, request, run_at_once(session)) : NULL;
 }
@@ -176,7 +184,8 @@ int main(int argc, char **argv)
 
     /* The target writes to the same stream, and the lines of both must stay in order. */
     setvbuf(stdout, NULL, _IOLBF, 0);
-    if (!terminal_report(options_init(&options)) && !terminal_report(parse_arguments(&options, argc, argv, &request)))
+    if (!terminal_report(options_init(&options)) &&
+        !terminal_report(parse_arguments(&options, argc, argv, &request)))
         status = run_session(&options, &request);
     words_deinit(&request.operands);
     ARRAY_DEINIT(&request.scripts);

@@ -12,7 +12,8 @@
 
 enum { STATUS_NOT_RUN = 127 };
 
-static const struct session_setting *find_setting(const struct session *session, struct suggestion *name)
+static const struct session_setting *find_setting(const struct session *session,
+                                                  struct suggestion *name)
 {
     for (size_t i = 0; i < session_setting_count(session); i++) {
         const struct session_setting *setting = session_setting_at(session, i);
@@ -50,11 +51,13 @@ static struct error *run_dbxenv(struct shell *shell, const struct invocation *ca
     if (setting)
         print_setting(session, setting);
     else if (name.best)
-        return error_format("no setting is named \"%s\"; did you mean \"%s\"?", name.typed, name.best);
+        return error_format("no setting is named \"%s\"; did you mean \"%s\"?", name.typed,
+                            name.best);
     else if (call->argc == 2)
         return error_format("no setting is named \"%s\"; \"dbxenv\" lists them", name.typed);
     else /* Start-up files written for dbx set many variables that mean nothing here. */
-        terminal_warning("ignoring the unknown setting \"%s\"; \"dbxenv\" lists the settings", name.typed);
+        terminal_warning("ignoring the unknown setting \"%s\"; \"dbxenv\" lists the settings",
+                         name.typed);
     return NULL;
 }
 
@@ -67,14 +70,16 @@ static void complete_dbxenv(struct shell *shell, struct completion *completion)
 
         if (completion->argc == 1)
             completion_offer(completion, setting->name);
-        else if (completion->argc == 2 && setting->choices && strcmp(setting->name, completion->argv[1]) == 0)
+        else if (completion->argc == 2 && setting->choices &&
+                 strcmp(setting->name, completion->argv[1]) == 0)
             completion_offer_words(completion, setting->choices);
     }
 }
 
 static struct error *run_source(struct shell *shell, const struct invocation *call)
 {
-    return call->argc == 2 ? shell_run_file(shell, call->argv[1]) : command_usage_error(call->command);
+    return call->argc == 2 ? shell_run_file(shell, call->argv[1])
+                           : command_usage_error(call->command);
 }
 
 static _Noreturn void become_system_shell(struct shell *shell, const char *text)

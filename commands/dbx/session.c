@@ -185,7 +185,8 @@ const struct session_setting *session_setting_at(const struct session *session, 
 }
 
 /* Gives the value in the spelling that readers of the setting compare with. */
-static struct error *parse_value(const struct session_setting *setting, const char *typed, char **value)
+static struct error *parse_value(const struct session_setting *setting, const char *typed,
+                                 char **value)
 {
     if (!setting->choices) {
         uint64_t number;
@@ -207,7 +208,8 @@ static struct error *parse_value(const struct session_setting *setting, const ch
     return error_format("%s cannot be \"%s\"; it takes %s", setting->name, typed, setting->choices);
 }
 
-struct error *session_set(struct session *session, const struct session_setting *description, const char *typed)
+struct error *session_set(struct session *session, const struct session_setting *description,
+                          const char *typed)
 {
     struct setting *setting = find_setting(session, description->name);
     char *value = NULL;

@@ -23,9 +23,11 @@ static const struct session_family family;
 static bool is_trusted(const struct startup_state *state, const char *folder)
 {
     ARRAY_FOREACH(trusted, &state->trusted) {
-        AUTO_FREE char *inside = string_format("%s/", strcmp(trusted->path, "/") ? trusted->path : "");
+        AUTO_FREE char *inside =
+            string_format("%s/", strcmp(trusted->path, "/") ? trusted->path : "");
 
-        if (strcmp(folder, trusted->path) == 0 || (trusted->with_subfolders && text_starts_with(folder, inside)))
+        if (strcmp(folder, trusted->path) == 0 ||
+            (trusted->with_subfolders && text_starts_with(folder, inside)))
             return true;
     }
     return false;
@@ -35,7 +37,8 @@ static bool is_same_file(const struct stat *file, const char *path)
 {
     struct stat other;
 
-    return path && stat(path, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+    return path && stat(path, &other) == 0 && other.st_dev == file->st_dev &&
+           other.st_ino == file->st_ino;
 }
 
 static struct error *read_local_file(struct session *session, char *folder)
@@ -47,7 +50,8 @@ static struct error *read_local_file(struct session *session, char *folder)
     }
 
     AUTO_FREE char *quoted = words_quote(1, &folder);
-    terminal_note("./.dbxrc was not run; to allow it, add the line \"trust %s\" to ~/.dbxrc", quoted);
+    terminal_note("./.dbxrc was not run; to allow it, add the line \"trust %s\" to ~/.dbxrc",
+                  quoted);
     return NULL;
 }
 
@@ -72,7 +76,8 @@ static struct error *run_trust(struct shell *shell, const struct invocation *cal
 
     if (call->argc == 1) {
         ARRAY_FOREACH(trusted, &state->trusted)
-            terminal_print(stdout, "trust %s%s\n", trusted->with_subfolders ? "-r " : "", trusted->path);
+            terminal_print(stdout, "trust %s%s\n", trusted->with_subfolders ? "-r " : "",
+                           trusted->path);
         return NULL;
     }
     if (call->argc != 2 + with_subfolders)
@@ -80,9 +85,12 @@ static struct error *run_trust(struct shell *shell, const struct invocation *cal
 
     const char *folder = call->argv[call->argc - 1];
     if (*folder != '/')
-        return error_format("trust needs an absolute folder, since \"%s\" depends on where cdbx starts", folder);
+        return error_format(
+            "trust needs an absolute folder, since \"%s\" depends on where cdbx starts", folder);
     /* A folder that is gone today must not make every start fail. */
-    ARRAY_PUSH(&state->trusted, (struct trusted_folder){realpath(folder, NULL) ?: string_copy(folder), with_subfolders});
+    ARRAY_PUSH(
+        &state->trusted,
+        (struct trusted_folder){realpath(folder, NULL) ?: string_copy(folder), with_subfolders});
     return NULL;
 }
 

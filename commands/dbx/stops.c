@@ -7,13 +7,12 @@
 #include "debugger/observer.h"
 #include "debugger/process/signals.h"
 
-
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/wait.h>
 
 struct stop_state {
-    FILE *trace_file; /* NULL for standard output */
+    FILE *trace_file;     /* NULL for standard output */
     size_t visited_index; /* of the frame that the last stop made current */
 };
 

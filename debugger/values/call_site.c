@@ -228,7 +228,8 @@ static bool may_reenter(const struct frame *host)
     return search.is_unsure || search.found_length > 0;
 }
 
-static bool site_calls(struct recorded_call *site, const struct frame *caller, const struct frame *host)
+static bool site_calls(struct recorded_call *site, const struct frame *caller,
+                       const struct frame *host)
 {
     Dwarf_Attribute attribute;
     if (!either(&site->die, DW_AT_call_target, DW_AT_GNU_call_site_target, &attribute))

@@ -21,10 +21,10 @@ APART int add(int amount)
 
 APART int factorial(int n)
 {
-    if (n <= 1)                   /* in factorial */
-        return 1;                 /* innermost */
-    int rest = factorial(n - 1);  /* recursive call */
-    return n * rest;              /* after recursion */
+    if (n <= 1)                  /* in factorial */
+        return 1;                /* innermost */
+    int rest = factorial(n - 1); /* recursive call */
+    return n * rest;             /* after recursion */
 }
 
 APART void wrapper(void)
@@ -68,7 +68,7 @@ int main(int argc, char **argv)
     record.level = 3;   /* after jump */
     count_locally();
     int pair[] = {2, 1};
-    qsort(pair, 2, sizeof *pair, compare);                        /* call qsort */
+    qsort(pair, 2, sizeof *pair, compare);                          /* call qsort */
     printf("%ld %d %zu\n", total, product, strlen(argv[argc - 1])); /* call printf */
-    return 7;                                                     /* last line */
+    return 7;                                                       /* last line */
 }

@@ -16,7 +16,10 @@ struct Animal : virtual Tagged {
     static int born;
     int legs = 4;
     virtual ~Animal() = default;
-    virtual int noise() const { return 0; }
+    virtual int noise() const
+    {
+        return 0;
+    }
 };
 
 int Animal::born = 30;
@@ -27,7 +30,10 @@ struct Pet {
 
 struct Dog : Pet, Animal {
     int tricks = 3;
-    int noise() const override { return 100 + tricks; }
+    int noise() const override
+    {
+        return 100 + tricks;
+    }
     int learn(const int &more, Pet &pal)
     {
         tricks += more;
@@ -39,11 +45,20 @@ template <typename Item> struct Cage {
     Item item;
 };
 
-int weigh(int grams) { return grams; }
-int weigh(double kilograms) { return static_cast<int>(kilograms * 1000); }
+int weigh(int grams)
+{
+    return grams;
+}
+int weigh(double kilograms)
+{
+    return static_cast<int>(kilograms * 1000);
+}
 } // namespace zoo
 
-std::string title() { return "a title too long to be stored in place"; }
+std::string title()
+{
+    return "a title too long to be stored in place";
+}
 
 int main()
 {

@@ -39,8 +39,9 @@ static __thread int per_thread = 41;
 
 OUT_OF_LINE void mark(void)
 {
-    __asm__ volatile("" ::: "memory", "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11",
-                     "xmm0", "xmm1", "xmm2", "xmm3");
+    __asm__ volatile("" ::
+                         : "memory", "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11",
+                           "xmm0", "xmm1", "xmm2", "xmm3");
 }
 
 OUT_OF_LINE long scalars(char letter, short small, unsigned count, long big, bool flag, float ratio,

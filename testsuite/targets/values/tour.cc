@@ -24,8 +24,12 @@ struct Named {
 class Figure
 {
   public:
-    explicit Figure(int number) : id(number) {}
-    virtual ~Figure() {}
+    explicit Figure(int number) : id(number)
+    {
+    }
+    virtual ~Figure()
+    {
+    }
     virtual double area() const = 0;
 
   protected:
@@ -66,7 +70,8 @@ template <typename Number> OUT_OF_LINE Number larger(Number left, Number right)
     return best + left;
 }
 
-template <typename Action> inline __attribute__((always_inline)) void repeat(int times, Action action)
+template <typename Action>
+inline __attribute__((always_inline)) void repeat(int times, Action action)
 {
     for (int turn = 0; turn < times; turn++)
         action(turn);
