@@ -96,18 +96,6 @@ void shell_complete(struct shell *shell, const struct completion *completion, in
         command->complete(shell, &inner);
 }
 
-void shell_complete_as(struct shell *shell, const struct completion *completion,
-                       const char *command)
-{
-    AUTO_WORDS struct words words = {0};
-    struct completion translated = *completion;
-
-    words_split(&words, shell, command, 0);
-    translated.argc = words.count;
-    translated.argv = words.items;
-    shell_complete(shell, &translated, 0);
-}
-
 /* Where the text after the last unescaped one of `separators` starts. */
 static const char *after_last(const char *text, const char *separators)
 {

@@ -88,8 +88,4 @@ void shell_complete_names(struct shell *shell, struct completion *completion);
  * `shell`: for a command whose arguments are a command. */
 void shell_complete(struct shell *shell, const struct completion *completion, int first);
 
-/* Completes as if the word followed `command`, such as "stop in". */
-void shell_complete_as(struct shell *shell, const struct completion *completion,
-                       const char *command);
-
 #endif
