@@ -509,4 +509,5 @@ unit_sources = \
 	testsuite/unit/unit.h
 
 manual_pages = \
+	man/cdbx.1 \
 	man/collectorAPI.3

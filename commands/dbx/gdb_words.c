@@ -28,8 +28,7 @@ static const char *after_word(const char *text, const char *word)
 {
     size_t length = strlen(word);
 
-    if (strncmp(text, word, length) != 0 || isalnum((unsigned char)text[length]) ||
-        text[length] == '_')
+    if (strncmp(text, word, length) != 0 || isalnum((unsigned char)text[length]) || text[length] == '_')
         return NULL;
     return skip_blanks(text + length);
 }
@@ -85,8 +84,7 @@ static struct error *append_event(struct session *session, const char *place, st
         const struct frame *frame = visit_frame(session);
 
         if (!frame)
-            return error_format(
-                "the program is not stopped anywhere; give a function or FILE:LINE");
+            return error_format("the program is not stopped anywhere; give a function or FILE:LINE");
         buffer_format(out, "stopi at %#" PRIx64, frame->pc);
     } else if (*place == '*') {
         TRY(visit_evaluate_integer(session, place + 1, &address));
@@ -109,8 +107,7 @@ static struct error *run_break(struct shell *shell, const struct invocation *cal
     AUTO_FREE char *place = split_modifiers(call->text, &modifiers);
 
     TRY(append_event(session_of(shell), place, &event));
-    return run_formatted(shell, "%s%s%s", event.bytes, (const char *)call->command->data,
-                         buffer_string(&modifiers));
+    return run_formatted(shell, "%s%s%s", event.bytes, (const char *)call->command->data, buffer_string(&modifiers));
 }
 
 static struct error *run_watch(struct shell *shell, const struct invocation *call)
@@ -133,10 +130,8 @@ static struct error *run_p(struct shell *shell, const struct invocation *call)
     if (*text != '/')
         return run_formatted(shell, "print -- %s", text);
     if (!text[1] || !strchr("xoducfs", text[1]) || isalnum((unsigned char)text[2]))
-        return error_format(
-            "p takes the formats /x, /o, /d, /u, /c, /f and /s; \"help print\" has more");
-    return run_formatted(shell, "print -f \"%%%s%c\" -- %s", strchr("xo", text[1]) ? "#" : "",
-                         text[1], text + 2);
+        return error_format("p takes the formats /x, /o, /d, /u, /c, /f and /s; \"help print\" has more");
+    return run_formatted(shell, "print -f \"%%%s%c\" -- %s", strchr("xo", text[1]) ? "#" : "", text[1], text + 2);
 }
 
 static struct error *run_set(struct shell *shell, const struct invocation *call)
@@ -150,8 +145,7 @@ static struct error *run_set(struct shell *shell, const struct invocation *call)
         return run_formatted(shell, "assign %s", rest);
     if (strchr(text, '='))
         return run_formatted(shell, "assign %s", text);
-    return error_format(
-        "set takes \"var NAME = VALUE\" or \"args ARGUMENT...\"; \"dbxenv\" changes settings");
+    return error_format("set takes \"var NAME = VALUE\" or \"args ARGUMENT...\"; \"dbxenv\" changes settings");
 }
 
 static const struct {
@@ -244,8 +238,7 @@ static const struct command commands[] = {
     {
         .name = "info",
         .synonyms = "i",
-        .arguments =
-            "breakpoints | threads | locals | args | registers | stack | frame | signals | display",
+        .arguments = "breakpoints | threads | locals | args | registers | stack | frame | signals | display",
         .summary = "The same as \"status\", \"threads\", \"dump\", \"regs\" and so on",
         .example = "info breakpoints",
         .run = run_info,
