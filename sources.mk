@@ -303,10 +303,15 @@ debugger_sources = \
 collector_sources = \
 	collector/agenda.c \
 	collector/agenda.h \
+	collector/archive.c \
 	collector/archive.h \
+	collector/deferral.c \
 	collector/deferral.h \
+	collector/extension.c \
 	collector/extension.h \
+	collector/held_child.c \
 	collector/held_child.h \
+	collector/injection.c \
 	collector/injection.h \
 	collector/kernel/cpus.c \
 	collector/kernel/cpus.h \
@@ -323,15 +328,22 @@ collector_sources = \
 	collector/kernel/tracefs.h \
 	collector/kernel/values.c \
 	collector/kernel/values.h \
+	collector/library.c \
 	collector/library.h \
 	collector/notifier.c \
 	collector/notifier.h \
 	collector/program.c \
 	collector/program.h \
 	collector/recorder.h \
+	collector/recording.c \
 	collector/recording.h \
+	collector/recording_close.c \
+	collector/recording_open.c \
 	collector/recording_state.h \
+	collector/recording_status.c \
+	collector/remote.c \
 	collector/remote.h \
+	collector/safe_point.c \
 	collector/safe_point.h \
 	collector/settings.c \
 	collector/settings.h \
@@ -342,6 +354,7 @@ collector_sources = \
 	collector/steering.h \
 	collector/store.c \
 	collector/store.h \
+	collector/supervisor.c \
 	collector/supervisor.h \
 	collector/usage.c \
 	collector/usage.h
@@ -452,7 +465,9 @@ shell_sources = \
 	commands/shell/words.h
 
 dbx_sources = \
+	commands/dbx/collector.c \
 	commands/dbx/collector.h \
+	commands/dbx/collector_actions.c \
 	commands/dbx/display.c \
 	commands/dbx/environment.c \
 	commands/dbx/examine.c \
@@ -504,10 +519,13 @@ unit_sources = \
 	testsuite/unit/main.c \
 	testsuite/unit/test_common.c \
 	testsuite/unit/test_format.c \
+	testsuite/unit/test_settings.c \
 	testsuite/unit/test_symbols.c \
 	testsuite/unit/test_unwind.c \
 	testsuite/unit/unit.h
 
 manual_pages = \
+	man/cdbx-collect.1 \
+	man/cdbx-collector.7 \
 	man/cdbx.1 \
 	man/collectorAPI.3

@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #include "common/file.h"
+#include "common/format/columns.h"
+#include "common/format/events.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -137,7 +139,8 @@ static struct error *check_writable_folder(const char *path)
 static struct error *check_replaceable(const char *path)
 {
     AUTO_CLOSE int folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (folder < 0 || faccessat(folder, "events", F_OK, 0) != 0)
+    if (folder < 0 || (faccessat(folder, EVENTS_FILE_NAME, F_OK, 0) != 0 &&
+                       faccessat(folder, COLUMNS_FILE_NAME, F_OK, 0) != 0))
         return error_format(
             "%s is not an experiment, so it is not replaced; remove it yourself, or "
             "choose another name",

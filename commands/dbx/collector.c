@@ -1,0 +1,239 @@
+/* The `collector` command: a line of subcommands and settings. */
+#include "commands/dbx/collector.h"
+
+#include "commands/shell/terminal.h"
+#include "common/memory.h"
+#include "common/suggestion.h"
+#include "debugger/events/handler.h"
+
+struct collector_state {
+    struct extension *extension;
+};
+
+static const struct session_family family;
+
+struct extension *collector_extension(const struct session *session)
+{
+    return ((struct collector_state *)session_state(session, &family))->extension;
+}
+
+static void deliver(void *context UNUSED, enum notice_kind kind, const char *text)
+{
+    if (kind == NOTICE_WARNING) {
+        terminal_warning("%s", text);
+    } else if (kind == NOTICE_INFORMATION) {
+        terminal_note("%s", text);
+    } else {
+        terminal_print(stdout, "%s\n", text);
+        fflush(stdout);
+    }
+}
+
+static const struct notifier notifier = {.deliver = deliver};
+
+static size_t name_word_count(const struct collector_subcommand *subcommand)
+{
+    return strchr(subcommand->name, ' ') ? 2 : 1;
+}
+
+const struct collector_subcommand *collector_find_subcommand(char *const *words, size_t count)
+{
+    AUTO_FREE char *pair = string_format("%s %s", words[0], count > 1 ? words[1] : "");
+    REGISTRY_FOREACH(each, collector_subcommands)
+        if (!strcasecmp((*each)->name, name_word_count(*each) == 2 ? pair : words[0]))
+            return *each;
+    return NULL;
+}
+
+static bool starts_subcommand(const char *word)
+{
+    return settings_is_name(word) || collector_find_subcommand((char *const *)&word, 1);
+}
+
+static struct error *unknown_subcommand(const char *word)
+{
+    struct suggestion suggestion = {.typed = word};
+    for (size_t i = 0; settings_name(i); i++)
+        suggestion_consider(&suggestion, settings_name(i));
+    REGISTRY_FOREACH(each, collector_subcommands)
+        suggestion_consider(&suggestion, (*each)->name);
+    if (suggestion.best)
+        return error_format("collector: unknown subcommand `%s`; did you mean `%s`?", word,
+                            suggestion.best);
+    return error_format("collector: unknown subcommand `%s`; `help collector` lists them", word);
+}
+
+static struct error *run_next(struct collector_line *line)
+{
+    struct settings_words *words = &line->words;
+    const char *name = words->words[words->next];
+    const struct collector_subcommand *subcommand =
+        collector_find_subcommand(words->words + words->next, words->count - words->next);
+    if (subcommand) {
+        words->next += name_word_count(subcommand);
+        return error_prefix(subcommand->run(line), "collector %s", subcommand->name);
+    }
+    if (!settings_is_name(name))
+        return unknown_subcommand(name);
+    if (line->is_open && strcasecmp(name, "store") != 0)
+        return error_format("collector %s: settings cannot change while an experiment is open; "
+                            "`collector disable` closes it",
+                            name);
+    return error_prefix(settings_apply(line->settings, words, line->is_trial ? NULL : &notifier),
+                        "collector %s", name);
+}
+
+static struct error *run_line(struct session *session, const struct invocation *call,
+                              struct settings *settings, bool is_trial)
+{
+    struct extension *extension = collector_extension(session);
+    struct collector_line line = {
+        .session = session,
+        .extension = extension,
+        .call = call,
+        .words = {call->argv + 1, (size_t)call->argc - 1, 0, starts_subcommand},
+        .is_trial = is_trial,
+        .settings = settings,
+        .is_open = extension_recording(extension),
+        .is_enabled = extension_is_enabled(extension),
+    };
+    while (line.words.next < line.words.count)
+        TRY(run_next(&line));
+    return NULL;
+}
+
+static struct error *run_collector(struct shell *shell, const struct invocation *call)
+{
+    struct session *session = session_of(shell);
+    struct extension *extension = collector_extension(session);
+    struct settings *settings = extension_settings(extension);
+    const struct recording *open = extension_recording(extension);
+    if (open && recording_is_terminated(open))
+        extension_disable(extension);
+    AUTO_FREE struct settings *copy = memory_copy(settings, sizeof *settings);
+    TRY(run_line(session, call, copy, true));
+    *copy = *settings;
+    struct error *error = run_line(session, call, settings, false);
+    if (error && !extension_recording(extension))
+        *settings = *copy;
+    return error;
+}
+
+static const struct {
+    const char *after, *words;
+} setting_completions[] = {
+    {"profile", "on off timer engine offcpu"},
+    {"timer", "hi on lo"},
+    {"engine", "auto signal ring"},
+    {"offcpu", "on off"},
+    {"hwprofile", "on off list counter addcounter"},
+    {"ktrace", "off"},
+    {"heaptrace", "on off sample"},
+    {"synctrace", "on off threshold"},
+    {"threshold", "calibrate all"},
+    {"mpitrace", "on off"},
+    {"tha", "on off race deadlock all"},
+    {"sample", "periodic manual period record"},
+    {"dbxsample", "on off"},
+    {"limit", "unlimited none"},
+    {"store", "directory filename experiment group"},
+    {"archive", "on off copy"},
+    {"follow", "on off"},
+};
+
+static void complete_collector(struct shell *shell, struct completion *completion)
+{
+    char *const *last = &completion->argv[completion->argc - 1];
+    if (completion->argc > 2 && !strcmp(last[-1], "store")) {
+        completion_files(shell, completion);
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(setting_completions); i++) {
+        if (!strcmp(*last, setting_completions[i].after)) {
+            completion_offer_words(completion, setting_completions[i].words);
+            return;
+        }
+    }
+    const struct collector_subcommand *subcommand = collector_find_subcommand(last, 1);
+    if (subcommand && subcommand->completions)
+        completion_offer_words(completion, subcommand->completions);
+    for (size_t i = 0; settings_name(i); i++)
+        completion_offer(completion, settings_name(i));
+    REGISTRY_FOREACH(each, collector_subcommands)
+        if (name_word_count(*each) == 1)
+            completion_offer(completion, (*each)->name);
+}
+
+static const struct command commands[] = {
+    {
+        .name = "collector",
+        .arguments = "SUBCOMMAND...",
+        .summary = "Record where the target spends time and memory",
+        .help = "enable [-paused], disable    Open an experiment, now or at each run; close it\n"
+                "pause, resume                Stop and restart recording\n"
+                "sample record [NAME]         Mark this moment, with the resources used so far\n"
+                "show [SETTING], status       The settings; the open experiment\n"
+                "version                      The library that would be used\n"
+                "span F [-until G] [-label EXPR], span off\n"
+                "                             Record each call of F\n"
+                "\n"
+                "Settings, with the default first. Only `store` can change while an experiment\n"
+                "is open.\n"
+                "profile on|off               Clock profiling with call stacks\n"
+                "profile timer 10m|hi|lo|V    Its interval, from 100u to 1000m\n"
+                "profile engine auto|signal|ring\n"
+                "profile offcpu off|on        Also time spent blocked or waiting for a CPU\n"
+                "hwprofile off|on|list        Counter profiling\n"
+                "hwprofile counter|addcounter NAME [INTERVAL]...\n"
+                "ktrace off|EVENT...          Kernel events for the timeline\n"
+                "heaptrace off|on             Every allocation and release\n"
+                "heaptrace sample BYTES       One allocation per BYTES\n"
+                "synctrace off|on             Waits on locks\n"
+                "synctrace threshold 100|MICROSECONDS|calibrate|all\n"
+                "mpitrace off|on              MPI calls\n"
+                "tha off|race|deadlock|all    Thread analysis\n"
+                "sample periodic|manual, sample period 1|SECONDS\n"
+                "dbxsample on|off             A sample at each stop\n"
+                "limit 2000|MB|unlimited      Events stop at this size\n"
+                "store directory D, store filename F.er, store group G.erg\n"
+                "archive on|off|copy          Keep the program's files in the cache, or inside\n"
+                "follow on|off                Record descendants too",
+        .example = "collector profile timer 1m heaptrace on enable",
+        .flags = COMMAND_NEEDS_ARGUMENTS,
+        .run = run_collector,
+        .complete = complete_collector,
+    },
+    {0},
+};
+
+static void init(struct session *session, void *state)
+{
+    struct collector_state *collector = state;
+    collector->extension =
+        extension_create(session->debugger, session->options->buildid_dir, &notifier);
+}
+
+/* Ending the target first lets the experiment say how it ended. */
+static void finish(struct session *session, void *state)
+{
+    debugger_release(session->debugger);
+    extension_disable(((struct collector_state *)state)->extension);
+}
+
+static void deinit(struct session *session, void *state)
+{
+    struct collector_state *collector = state;
+    handler_delete_all(session->debugger);
+    extension_destroy(collector->extension);
+}
+
+static const struct session_family family = {
+    .title = "Profiling",
+    .order = COLLECTOR_FAMILY_ORDER,
+    .commands = commands,
+    .state_size = sizeof(struct collector_state),
+    .init = init,
+    .finish = finish,
+    .deinit = deinit,
+};
+SESSION_FAMILY(family);
