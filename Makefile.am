@@ -38,6 +38,7 @@ EMBED = $(SHELL) $(srcdir)/build-aux/embed
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(PROTOC_C) -I$(srcdir) --c_out=. $(srcdir)/$*.proto
 
 include libcollector/local.mk
+include libcollector/mpi/local.mk
 include analyzer/export/local.mk
 include analyzer/page/local.mk
 include commands/cdbx.mk

@@ -61,6 +61,25 @@ AS_IF([test -z "$PROTOC_C"], [CDBX_MISSING([protoc-c], [protobuf-c-compiler])])
 AC_SUBST([PROGRAM_CPPFLAGS])
 AC_SUBST([PROGRAM_LIBS], ["$PROGRAM_LIBS -lm"])
 
+AC_ARG_WITH([mpi], AS_HELP_STRING([--without-mpi], [build no MPI wrappers, even if MPI is found]))
+
+dnl CDBX_MPI(NAME, PKG-CONFIG NAME, DEBIAN PACKAGE)
+dnl Takes only paths and libraries: MPICH's file also lists the flags that it was built with.
+AC_DEFUN([CDBX_MPI], [
+    have_$1=0
+    AC_MSG_CHECKING([for $2])
+    AS_IF([test "$with_mpi" != no && $PKG_CONFIG --exists $2], [
+        have_$1=1
+        AC_SUBST([$1_CFLAGS], [$($PKG_CONFIG --cflags-only-I $2)])
+        AC_SUBST([$1_LIBS], [$($PKG_CONFIG --libs-only-L --libs-only-l $2)])
+        AC_MSG_RESULT([yes])],
+        [AC_MSG_RESULT([no; to trace programs that use it, install $3 (on Debian)])])
+    AC_DEFINE_UNQUOTED([HAVE_$1], [$have_$1], [Whether the wrappers for $2 are built.])
+    AM_CONDITIONAL([HAVE_$1], [test $have_$1 = 1])])
+
+CDBX_MPI([OPENMPI], [ompi-c], [libopenmpi-dev])
+CDBX_MPI([MPICH], [mpich], [libmpich-dev])
+
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes],
     [AC_MSG_WARN([Check is missing, so make check skips the unit tests; on Debian, install check])])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])

@@ -365,6 +365,8 @@ analyzer_sources = \
 	analyzer/export/perfetto/ftrace.h \
 	analyzer/export/perfetto/writer.c \
 	analyzer/export/perfetto/writer.h \
+	analyzer/model/alignment.c \
+	analyzer/model/alignment.h \
 	analyzer/model/analysis.c \
 	analyzer/model/analysis.h \
 	analyzer/model/block_history.c \
@@ -388,6 +390,8 @@ analyzer_sources = \
 	analyzer/model/metric.h \
 	analyzer/model/model.c \
 	analyzer/model/model.h \
+	analyzer/model/mpi_waits.c \
+	analyzer/model/mpi_waits.h \
 	analyzer/model/name_pool.c \
 	analyzer/model/name_pool.h \
 	analyzer/model/numbering.c \
@@ -414,6 +418,8 @@ analyzer_sources = \
 	analyzer/model/stacks.h \
 	analyzer/model/tally.c \
 	analyzer/model/tally.h \
+	analyzer/model/traffic.c \
+	analyzer/model/traffic.h \
 	analyzer/model/warnings.c \
 	analyzer/reports/allocs.c \
 	analyzer/reports/callers.c \

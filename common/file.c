@@ -25,21 +25,29 @@ void file_cleanup(FILE **file)
         fclose(*file);
 }
 
-struct error *file_read(const char *path, size_t most_bytes, struct buffer *content)
+struct error *file_read_descriptor(int descriptor, const char *path, size_t most_bytes,
+                                   struct buffer *content)
 {
-    AUTO_FCLOSE FILE *file = fopen(path, "re");
-    if (!file)
-        return error_system(errno, "cannot read %s", path);
     char block[16384];
-    size_t total = 0, size;
-    do {
-        size = fread(block, 1, sizeof block, file);
-        total += size;
+    for (size_t total = 0;;) {
+        ssize_t size = TEMP_FAILURE_RETRY(read(descriptor, block, sizeof block));
+        if (size < 0)
+            return error_system(errno, "cannot read %s", path);
+        total += (size_t)size;
         if (total > most_bytes)
             return error_format("cannot read %s: it is larger than %zu bytes", path, most_bytes);
-        buffer_append(content, block, size);
-    } while (size == sizeof block);
-    return ferror(file) ? error_system(errno, "cannot read %s", path) : NULL;
+        buffer_append(content, block, (size_t)size);
+        if (size == 0)
+            return NULL;
+    }
+}
+
+struct error *file_read(const char *path, size_t most_bytes, struct buffer *content)
+{
+    AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return error_system(errno, "cannot read %s", path);
+    return file_read_descriptor(descriptor, path, most_bytes, content);
 }
 
 struct error *file_read_lines(const char *path, size_t most_bytes, string_array *lines)

@@ -18,6 +18,10 @@ void file_cleanup(FILE **file);
 /* Appends the file to `content`. Works on /proc and pipes. Refuses more than `most_bytes`. */
 MUST_USE struct error *file_read(const char *path, size_t most_bytes, struct buffer *content);
 
+/* The same for a file that is open. `path` is for the message. */
+MUST_USE struct error *file_read_descriptor(int descriptor, const char *path, size_t most_bytes,
+                                            struct buffer *content);
+
 /* Appends the lines of a text file, without a byte-order mark or line ends (LF or CRLF). */
 MUST_USE struct error *file_read_lines(const char *path, size_t most_bytes, string_array *lines);
 

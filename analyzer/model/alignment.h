@@ -1,0 +1,17 @@
+/* Puts experiments from several hosts on one clock.
+ *
+ * The hosts' dates give a first estimate. MPI traffic then corrects it by as little as makes every
+ * message arrive after it was sent, so the error is at most the dates' own, and at most the latency
+ * of the quickest messages. The ranks exchange nothing for this: a handshake would hang a job in
+ * which only some of them are traced. */
+#ifndef ANALYZER_MODEL_ALIGNMENT_H
+#define ANALYZER_MODEL_ALIGNMENT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Finds what to add to each experiment's times to put them on the first one's clock. Reads only
+ * their first records, unless their clocks differ. One that cannot be read gets 0. */
+void alignment_find_offsets(const char *const *paths, size_t count, int64_t *offsets_ns);
+
+#endif
