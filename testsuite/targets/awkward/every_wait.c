@@ -74,12 +74,18 @@ KEEP static void time_out(void)
 
 KEEP static void wait_for_ever(void)
 {
-    CHECK((step = 1, pthread_mutex_lock(&mutex) == 0));
-    CHECK((step = 2, pthread_rwlock_rdlock(&rwlock) == 0));
-    CHECK((step = 3, mtx_lock(&c11_mutex) == thrd_success));
-    CHECK((step = 4, sem_wait(&semaphore) == 0));
-    step = 5, pthread_barrier_wait(&barrier);
-    CHECK((step = 6, pthread_join(holder, NULL) == 0));
+    step = 1;
+    CHECK(pthread_mutex_lock(&mutex) == 0);
+    step = 2;
+    CHECK(pthread_rwlock_rdlock(&rwlock) == 0);
+    step = 3;
+    CHECK(mtx_lock(&c11_mutex) == thrd_success);
+    step = 4;
+    CHECK(sem_wait(&semaphore) == 0);
+    step = 5;
+    pthread_barrier_wait(&barrier);
+    step = 6;
+    CHECK(pthread_join(holder, NULL) == 0);
 }
 
 KEEP static void never_wait(void)
