@@ -13,8 +13,28 @@ struct coding_state {
     uint64_t next_node;
 };
 
-static inline uint8_t *coding_put_number(uint8_t *out, uint64_t number)
+#define CODING_INLINE static inline __attribute__((always_inline))
+
+/* Calls function(codings, ...) with the codings of `kind`. Heap events are nearly all of a large
+ * experiment, so they get copies of the function in which the codings are constants. */
+#define CODING_CALL(function, kind, ...)                                                           \
+    ((kind) == RECORD_ALLOCATION ? function("san", __VA_ARGS__)                                    \
+     : (kind) == RECORD_RELEASE  ? function("sa", __VA_ARGS__)                                     \
+                                 : function(record_layouts[kind].codings, __VA_ARGS__))
+
+/* Unsigned LEB128. It may store VARINT_LIMIT bytes, whatever the number's length: a loop's exit
+ * would be mispredicted for most addresses. */
+CODING_INLINE uint8_t *coding_put_number(uint8_t *out, uint64_t number)
 {
+    if (LIKELY(number >> 28 == 0)) {
+        uint32_t word = (uint32_t)number;
+        unsigned last = (word >= 1 << 7) + (word >= 1 << 14) + (word >= 1 << 21);
+        word += (word & ~UINT32_C(0x3fff)) * 3;
+        word += word & UINT32_C(0x3f803f80);
+        word |= UINT32_C(0x808080) >> (24 - 8 * last);
+        memcpy(out, &word, sizeof word);
+        return out + last + 1;
+    }
     for (; number >= 0x80; number >>= 7)
         *out++ = (uint8_t)(number | 0x80);
     *out++ = (uint8_t)number;
@@ -22,21 +42,37 @@ static inline uint8_t *coding_put_number(uint8_t *out, uint64_t number)
 }
 
 /* Zigzag coding, so that small differences of either sign are short. */
-static inline uint8_t *coding_put_signed(uint8_t *out, uint64_t number)
+CODING_INLINE uint8_t *coding_put_signed(uint8_t *out, uint64_t number)
 {
     return coding_put_number(out, number << 1 ^ (0 - (number >> 63)));
 }
 
-static inline uint8_t *coding_put_difference(uint8_t *out, uint64_t *last, uint64_t number)
+CODING_INLINE uint8_t *coding_put_difference(uint8_t *out, uint64_t *last, uint64_t number)
 {
     out = coding_put_signed(out, number - *last);
     *last = number;
     return out;
 }
 
-static inline uint64_t coding_get_signed(struct cursor *in)
+/* cursor_varint, with no branch on the length of a number of up to four bytes. */
+CODING_INLINE uint64_t coding_get_number(struct cursor *in)
 {
-    uint64_t number = cursor_varint(in);
+    uint32_t word, ends;
+    if (UNLIKELY(cursor_left(in) < sizeof word))
+        return cursor_varint(in);
+    memcpy(&word, in->next, sizeof word);
+    ends = ~word & UINT32_C(0x80808080);
+    if (UNLIKELY(!ends))
+        return cursor_varint(in);
+    in->next += (unsigned)__builtin_ctz(ends) / 8 + 1;
+    word &= ends ^ (ends - 1);
+    word = (word & UINT32_C(0x007f007f)) | (word & UINT32_C(0x7f007f00)) >> 1;
+    return (word & 0x3fff) | (word >> 16) << 14;
+}
+
+CODING_INLINE uint64_t coding_get_signed(struct cursor *in)
+{
+    uint64_t number = coding_get_number(in);
     return number >> 1 ^ (0 - (number & 1));
 }
 
@@ -46,7 +82,7 @@ static inline size_t coding_text_length(const union record_field *field)
 }
 
 /* The most bytes that coding_put_field writes. */
-static inline size_t coding_field_limit(char coding, const union record_field *field)
+CODING_INLINE size_t coding_field_limit(char coding, const union record_field *field)
 {
     if (coding == FIELD_TEXT)
         return coding_text_length(field) + 1;
@@ -58,7 +94,7 @@ static inline uint8_t *coding_put_bytes(uint8_t *out, const void *bytes, size_t 
     return size ? (uint8_t *)memcpy(out, bytes, size) + size : out;
 }
 
-static inline uint8_t *coding_put_field(uint8_t *out, char coding, const union record_field *field,
+CODING_INLINE uint8_t *coding_put_field(uint8_t *out, char coding, const union record_field *field,
                                         uint64_t time_ns, struct coding_state *state)
 {
     switch (coding) {
@@ -89,12 +125,12 @@ static inline uint8_t *coding_put_field(uint8_t *out, char coding, const union r
 }
 
 /* Fails the cursor on a stack node that has not been defined. */
-static inline void coding_get_field(struct cursor *in, char coding, union record_field *field,
+CODING_INLINE void coding_get_field(struct cursor *in, char coding, union record_field *field,
                                     uint64_t time_ns, struct coding_state *state)
 {
     switch (coding) {
     case FIELD_NUMBER:
-        field->number = cursor_varint(in);
+        field->number = coding_get_number(in);
         break;
     case FIELD_SIGNED:
         field->number = coding_get_signed(in);
@@ -110,7 +146,7 @@ static inline void coding_get_field(struct cursor *in, char coding, union record
         break;
     case FIELD_STACK:
     case FIELD_PARENT:
-        field->number = cursor_varint(in);
+        field->number = coding_get_number(in);
         if (coding == FIELD_PARENT)
             field->number = state->next_node - field->number;
         if (UNLIKELY(field->number >= state->next_node))

@@ -26,7 +26,8 @@ struct chain {
 struct position {
     uint64_t time_ns; /* of the head: the next record */
     uint8_t kind;     /* likewise */
-    struct cursor head, rest;
+    const uint8_t *fields; /* likewise; they end where `rest` begins */
+    struct cursor rest;
     uint8_t *buffer;
     size_t chain, chunk;
     uint32_t loaded; /* bytes of that chunk */
@@ -154,18 +155,26 @@ static void abandon(struct events_source *events, struct position *position)
 }
 
 /* Makes the next record of a known kind the head; false if there is none. */
-static inline bool advance(struct events_source *events, struct position *position)
+CODING_INLINE bool advance(struct events_source *events, struct position *position)
 {
-    struct cursor *rest = &position->rest, *head = &position->head;
+    struct cursor *rest = &position->rest;
     while (!position->is_damaged && (cursor_left(rest) || load(events, position))) {
-        uint8_t kind = *rest->next++;
-        *head = cursor_part(rest, cursor_varint(rest));
-        position->time_ns += coding_get_signed(head);
-        if (UNLIKELY(rest->failed || head->failed)) {
+        struct cursor in = {.next = rest->next + 1, .end = rest->end};
+        uint8_t kind = *rest->next;
+        uint64_t length = cursor_varint(&in);
+        if (UNLIKELY(length > cursor_left(&in))) {
+            abandon(events, position);
+            break;
+        }
+        rest->next = in.next + length;
+        position->time_ns += coding_get_signed(&in);
+        position->fields = in.next;
+        if (UNLIKELY(in.failed || in.next > rest->next)) {
             abandon(events, position);
         } else if (kind == RECORD_CONTEXT) {
-            position->process = (uint32_t)cursor_varint(head);
-            position->tid = (uint32_t)cursor_varint(head);
+            in.end = rest->next;
+            position->process = (uint32_t)cursor_varint(&in);
+            position->tid = (uint32_t)cursor_varint(&in);
         } else if (kind < RECORD_KIND_LIMIT && record_layouts[kind].codings[0]) {
             position->kind = kind;
             return true;
@@ -208,12 +217,14 @@ static void start_merge(struct events_source *events)
 }
 
 /* From the stream's node numbers to the experiment's. */
-static inline void renumber_nodes(struct events_source *events, struct position *position)
+CODING_INLINE void renumber_nodes(const char *codings, struct events_source *events,
+                                  struct position *position)
 {
     struct record *record = &events->record;
     struct chain *chain = &events->index->chains.items[position->chain];
-    const char *codings = record_layouts[record->kind].codings;
-    for (size_t i = 0; codings[i]; i++) {
+    size_t count = strlen(codings);
+#pragma GCC unroll 3
+    for (size_t i = 0; i < count; i++) {
         uint64_t *node = &record->fields[i].number;
         if ((codings[i] == FIELD_STACK || codings[i] == FIELD_PARENT) && *node >= NODE_FIRST)
             *node = chain->nodes.items[*node - NODE_FIRST];
@@ -224,6 +235,19 @@ static inline void renumber_nodes(struct events_source *events, struct position 
             ARRAY_PUSH(&chain->nodes, events->index->next_node++);
         record->frame.node = chain->nodes.items[defined];
     }
+}
+
+CODING_INLINE bool decode(const char *codings, struct events_source *events,
+                          struct position *position)
+{
+    /* No writer leaves out a field of a heap event, and a cursor with room to spare is faster. */
+    bool is_whole = position->kind == RECORD_ALLOCATION || position->kind == RECORD_RELEASE;
+    const uint8_t *end = position->rest.next;
+    struct cursor in = {.next = position->fields, .end = is_whole ? position->rest.end : end};
+    if (!source_decode(codings, &events->record, &in, 0, &position->state) || in.next > end)
+        return false;
+    renumber_nodes(codings, events, position);
+    return true;
 }
 
 static struct record *next(struct source *source)
@@ -245,10 +269,8 @@ static struct record *next(struct source *source)
         record->time_ns = position->time_ns;
         record->process = position->process;
         record->tid = position->tid;
-        if (LIKELY(source_decode(record, &position->head, 0, &position->state))) {
-            renumber_nodes(events, position);
+        if (LIKELY(CODING_CALL(decode, position->kind, events, position)))
             return record;
-        }
         abandon(events, position);
     }
 }

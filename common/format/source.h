@@ -26,12 +26,15 @@ size_t source_read(struct source *source, void *bytes, size_t size, uint64_t off
 
 /* Fills the fields of `record`, whose kind and time are set. Field N comes from in[N * step]. One
  * that an older writer did not know is 0 or "". Returns false on invalid data. */
-static inline bool source_decode(struct record *record, struct cursor *in, size_t step,
-                                 struct coding_state *state)
+CODING_INLINE bool source_decode(const char *codings, struct record *record, struct cursor *in,
+                                 size_t step, struct coding_state *state)
 {
     bool failed = false;
     union record_field *field = record->fields;
-    for (const char *coding = record_layouts[record->kind].codings; *coding; coding++) {
+    size_t count = strlen(codings);
+#pragma GCC unroll 3
+    for (size_t i = 0; i < count; i++) {
+        const char *coding = &codings[i];
         if (LIKELY(in->next != in->end))
             coding_get_field(in, *coding, field, record->time_ns, state);
         else if (*coding == FIELD_TEXT)

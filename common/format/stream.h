@@ -57,7 +57,7 @@ enum { STREAM_SHORT_RECORD = 2 + 12 * VARINT_LIMIT };
 bool stream_make_room(struct stream *stream, size_t size, bool is_essential);
 
 /* Returns where the first field goes, or NULL if the event is refused. */
-static inline uint8_t *stream_begin_event(struct stream *stream, enum record_kind kind,
+CODING_INLINE uint8_t *stream_begin_event(struct stream *stream, enum record_kind kind,
                                           uint64_t time_ns)
 {
     bool is_ready = (uintptr_t)stream->end - (uintptr_t)stream->next >= STREAM_SHORT_RECORD &&
@@ -81,7 +81,7 @@ static inline void stream_end_event(struct stream *stream, uint8_t *end)
     stream_publish(stream, end);
 }
 
-static inline void stream_write_allocation(struct stream *stream, uint64_t time_ns, uint32_t stack,
+CODING_INLINE void stream_write_allocation(struct stream *stream, uint64_t time_ns, uint32_t stack,
                                            uint64_t address, uint64_t size)
 {
     uint8_t *out = stream_begin_event(stream, RECORD_ALLOCATION, time_ns);
@@ -91,7 +91,7 @@ static inline void stream_write_allocation(struct stream *stream, uint64_t time_
     stream_end_event(stream, coding_put_number(out, size));
 }
 
-static inline void stream_write_release(struct stream *stream, uint64_t time_ns, uint32_t stack,
+CODING_INLINE void stream_write_release(struct stream *stream, uint64_t time_ns, uint32_t stack,
                                         uint64_t address)
 {
     uint8_t *out = stream_begin_event(stream, RECORD_RELEASE, time_ns);
