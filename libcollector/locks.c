@@ -273,6 +273,17 @@ int wrap_mtx_unlock(mtx_t *mutex)
         return result;                                                                             \
     }
 
+#define DEFINE_JOIN(name, parameters)                                                              \
+    int wrap_##name parameters                                                                     \
+    {                                                                                              \
+        if (library_mode() & LIBRARY_NO_LOCKS)                                                     \
+            return library.real.name(thread, result);                                              \
+        observe(DEADLOCK_BLOCKING, WAIT_JOIN, (void *)thread, MACHINE_FRAME());                    \
+        int error = WAIT_IN(WAIT_JOIN, thread, name(thread, result));                              \
+        observe(DEADLOCK_FAILED, WAIT_JOIN, (void *)thread, MACHINE_FRAME());                      \
+        return error;                                                                              \
+    }
+
 /* The attempt is no cancellation point, though the real call is one even when it need not wait. */
 static bool takes_semaphore_at_once(sem_t *semaphore, clockid_t clock,
                                     const struct timespec *deadline)
@@ -322,14 +333,14 @@ DEFINE_SEMAPHORE_WAIT(sem_clockwait, clock, deadline,
                       (semaphore, clock, deadline))
 
 DEFINE_WAIT(pthread_barrier_wait, WAIT_BARRIER, barrier, (pthread_barrier_t *barrier), (barrier))
-DEFINE_WAIT(pthread_join, WAIT_JOIN, thread, (pthread_t thread, void **result), (thread, result))
+DEFINE_JOIN(pthread_join, (pthread_t thread, void **result))
 DEFINE_WAIT(pthread_timedjoin_np, WAIT_JOIN, thread,
             (pthread_t thread, void **result, const struct timespec *deadline),
             (thread, result, deadline))
 DEFINE_WAIT(pthread_clockjoin_np, WAIT_JOIN, thread,
             (pthread_t thread, void **result, clockid_t clock, const struct timespec *deadline),
             (thread, result, clock, deadline))
-DEFINE_WAIT(thrd_join, WAIT_JOIN, thread, (thrd_t thread, int *result), (thread, result))
+DEFINE_JOIN(thrd_join, (thrd_t thread, int *result))
 /* clang-format on */
 
 WRAPPED_MUTEXES(WRAPPED_EXPORT)

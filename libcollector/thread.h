@@ -51,6 +51,7 @@ struct thread {
     } wait;
     char name[THREAD_NAME_SIZE];
     int exit_rounds;
+    struct deadlock_thread *deadlock;
 
     /* Under the guard. Another thread may enrol this one, to start its timer. */
     struct thread *next;

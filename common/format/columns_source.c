@@ -88,7 +88,8 @@ static inline bool decode(struct columns_source *columns, uint8_t kind, bool *is
     record->time_ns = state->time_ns;
     record->process = state->process;
     record->tid = state->tid;
-    if (!CODING_CALL(source_decode, kind, record, &columns->columns[kind * RECORD_FIELD_LIMIT], 1, &state->current))
+    if (!CODING_CALL(source_decode, kind, record, &columns->columns[kind * RECORD_FIELD_LIMIT], 1,
+                     &state->current))
         return false;
     if (kind == RECORD_CONTEXT)
         columns_switch_context(state, record->context.process, record->context.tid);

@@ -119,8 +119,8 @@ static void write_block(struct columns_writer *writer)
         MIN(MAX(writer->record_count / 8, FEWEST_BLOCK_RECORDS), MOST_BLOCK_RECORDS);
 }
 
-CODING_INLINE void add_fields(const char *codings, struct columns_writer *writer, enum record_kind kind,
-                              const union record_field *field)
+CODING_INLINE void add_fields(const char *codings, struct columns_writer *writer,
+                              enum record_kind kind, const union record_field *field)
 {
     struct column *kinds = &writer->columns[COLUMN_KINDS];
     *reserve(kinds, 1) = (uint8_t)kind;

@@ -142,6 +142,7 @@ struct control_block {
     _Alignas(64) _Atomic uint32_t images_started; /* the founder, and each fork and exec */
     _Atomic uint32_t thread_slots_used;
     struct control_losses losses;
+    _Atomic uint32_t deadlocks_found;
 };
 
 /* Bits of a slot's `flags`. */

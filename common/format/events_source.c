@@ -24,8 +24,8 @@ struct chain {
 
 /* How far a stream has been read. */
 struct position {
-    uint64_t time_ns; /* of the head: the next record */
-    uint8_t kind;     /* likewise */
+    uint64_t time_ns;      /* of the head: the next record */
+    uint8_t kind;          /* likewise */
     const uint8_t *fields; /* likewise; they end where `rest` begins */
     struct cursor rest;
     uint8_t *buffer;
