@@ -330,6 +330,7 @@ collector_sources = \
 	collector/kernel/values.h \
 	collector/library.c \
 	collector/library.h \
+	collector/mpi.c \
 	collector/notifier.c \
 	collector/notifier.h \
 	collector/program.c \
@@ -360,11 +361,29 @@ collector_sources = \
 	collector/usage.h
 
 analyzer_sources = \
+	analyzer/export/callgrind.c \
 	analyzer/export/export.h \
+	analyzer/export/firefox.c \
+	analyzer/export/folded.c \
+	analyzer/export/gprofng/code.c \
+	analyzer/export/gprofng/code.h \
+	analyzer/export/gprofng/experiment.c \
+	analyzer/export/perfetto/callstacks.c \
+	analyzer/export/perfetto/callstacks.h \
+	analyzer/export/perfetto/experiment.c \
+	analyzer/export/perfetto/experiment.h \
 	analyzer/export/perfetto/ftrace.c \
 	analyzer/export/perfetto/ftrace.h \
+	analyzer/export/perfetto/heap.c \
+	analyzer/export/perfetto/heap.h \
 	analyzer/export/perfetto/writer.c \
 	analyzer/export/perfetto/writer.h \
+	analyzer/export/pprof.c \
+	analyzer/export/slices.c \
+	analyzer/export/slices.h \
+	analyzer/export/speedscope.c \
+	analyzer/export/support.c \
+	analyzer/export/support.h \
 	analyzer/model/alignment.c \
 	analyzer/model/alignment.h \
 	analyzer/model/analysis.c \
@@ -436,6 +455,7 @@ analyzer_sources = \
 	analyzer/reports/locks.c \
 	analyzer/reports/metric_spec.c \
 	analyzer/reports/metric_spec.h \
+	analyzer/reports/mpi.c \
 	analyzer/reports/overview.c \
 	analyzer/reports/ranking.c \
 	analyzer/reports/ranking.h \
@@ -523,6 +543,7 @@ trace_sources =
 
 unit_sources = \
 	testsuite/unit/main.c \
+	testsuite/unit/test_alignment.c \
 	testsuite/unit/test_common.c \
 	testsuite/unit/test_format.c \
 	testsuite/unit/test_settings.c \

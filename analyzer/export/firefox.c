@@ -1,0 +1,240 @@
+/* The Firefox Profiler's Gecko format, at a fixed version that the profiler upgrades itself.
+ *
+ * Its samples have no weights, so a thread's CPU time is dealt out as one sample for each interval:
+ * a thread's total is right to within one interval. */
+#include "analyzer/export/slices.h"
+#include "analyzer/export/support.h"
+#include "common/clock.h"
+#include "common/table.h"
+#include "common/text.h"
+
+#include <jansson.h>
+
+enum { GECKO_VERSION = 24, INSTANT_MARKER = 0, INTERVAL_MARKER = 1 };
+enum { OTHER_CATEGORY, PROGRAM_CATEGORY, SYSTEM_CATEGORY };
+
+#define INTERVAL_NS NS_PER_MS
+
+/* Every table belongs to one thread. The maps hold a row number plus one. */
+struct gecko_thread {
+    json_t *strings, *frames, *stacks, *markers;
+    struct table frame_rows, stack_rows;
+    ARRAY(struct gecko_sample) samples;
+    double owed_ns;
+};
+
+struct gecko_sample {
+    uint32_t stack_row;
+    uint64_t time_ns;
+};
+
+struct gecko {
+    const struct catalog *catalog;
+    const struct stacks *stacks;
+    struct gecko_thread *threads;
+};
+
+static double milliseconds(const struct gecko *gecko, uint64_t time_ns)
+{
+    return (double)(int64_t)(time_ns - gecko->catalog->start_ns) / (double)NS_PER_MS;
+}
+
+static json_int_t add_row(json_t *table, json_t *row)
+{
+    json_array_append_new(table, row);
+    return (json_int_t)json_array_size(table) - 1;
+}
+
+static json_t *safe_string(const char *text)
+{
+    AUTO_FREE char *safe = text_safe(text);
+    return json_string(safe);
+}
+
+static json_int_t frame_row(const struct gecko *gecko, struct gecko_thread *thread, uint32_t number)
+{
+    uint64_t *row = table_insert(&thread->frame_rows, number);
+    if (!*row) {
+        const struct function *function = &gecko->stacks->functions.items[number];
+        const struct load_object *object = &gecko->stacks->objects.items[function->object];
+        AUTO_FREE char *name = *object->name
+                                   ? string_format("%s (in %s)", function->name, object->name)
+                                   : string_copy(function->name);
+        *row = 1 + add_row(thread->frames,
+                           json_pack("[I,b,n,n,n,n,n,i,i]",
+                                     add_row(thread->strings, safe_string(name)), false,
+                                     object->is_external ? SYSTEM_CATEGORY : PROGRAM_CATEGORY, 0));
+    }
+    return (json_int_t)*row - 1;
+}
+
+static uint32_t stack_row(const struct gecko *gecko, struct gecko_thread *thread, uint32_t stack)
+{
+    AUTO_ARRAY number_array path = {0};
+    export_stack_path(gecko->stacks, stack, &path);
+    uint64_t prefix = 0;
+    ARRAY_FOREACH(step, &path) {
+        json_int_t frame = frame_row(gecko, thread, stacks_frame(gecko->stacks, *step)->function);
+        uint64_t *row = table_insert(&thread->stack_rows, prefix << 32 | (uint64_t)frame);
+        if (!*row)
+            *row =
+                1 + add_row(thread->stacks,
+                            json_pack("[o,I]",
+                                      prefix ? json_integer((json_int_t)prefix - 1) : json_null(),
+                                      frame));
+        prefix = *row;
+    }
+    return (uint32_t)prefix - 1;
+}
+
+static void add_samples(struct gecko *gecko, const struct event *event, double cpu_ns)
+{
+    struct gecko_thread *thread = &gecko->threads[event->thread];
+    uint32_t row = stack_row(gecko, thread, event->stack);
+    /* No thread uses more CPU time than its life is long. */
+    const struct catalog_thread *life = &gecko->catalog->threads.items[event->thread];
+    thread->owed_ns += MIN(cpu_ns, (double)(life->end_ns - gecko->catalog->start_ns + NS_PER_S));
+    while (thread->owed_ns >= INTERVAL_NS / 2.0) {
+        thread->owed_ns -= INTERVAL_NS;
+        uint64_t time_ns = event->time_ns - (uint64_t)MAX(thread->owed_ns, 0);
+        if (thread->samples.count)
+            time_ns = MAX(time_ns, ARRAY_LAST(&thread->samples)->time_ns);
+        ARRAY_PUSH(&thread->samples, (struct gecko_sample){row, time_ns});
+    }
+}
+
+static struct error *add_event(void *context, const struct event *event)
+{
+    struct gecko *gecko = context;
+    double cpu_ns = export_charge(event, METRIC_CPU);
+    if (cpu_ns > 0 && event->thread != ANY_THREAD)
+        add_samples(gecko, event, cpu_ns);
+    return NULL;
+}
+
+static void add_marker(void *context, const struct slice *slice)
+{
+    struct gecko *gecko = context;
+    struct gecko_thread *thread = &gecko->threads[slice->thread];
+    add_row(thread->markers,
+            json_pack("[I,f,f,i,i,{s:s,s:o}]",
+                      add_row(thread->strings, safe_string(slice->category)),
+                      milliseconds(gecko, slice->start_ns), milliseconds(gecko, slice->end_ns),
+                      slice->start_ns == slice->end_ns ? INSTANT_MARKER : INTERVAL_MARKER,
+                      OTHER_CATEGORY, "type", "Text", "name", safe_string(slice->name)));
+}
+
+static void add_sample_points(struct gecko *gecko, const struct view *view)
+{
+    ARRAY_FOREACH(sample, &gecko->catalog->samples) {
+        uint32_t pid = gecko->catalog->processes.items[sample->process].pid;
+        uint32_t thread = analysis_find_thread(view->analysis, sample->process, pid);
+        AUTO_FREE char *name = string_format("%u %s", sample->number, sample->label);
+        if (thread != ANY_THREAD)
+            add_marker(gecko, &(struct slice){.thread = thread,
+                                              .start_ns = sample->time_ns,
+                                              .end_ns = sample->time_ns,
+                                              .category = "sample",
+                                              .name = name});
+    }
+}
+
+static void put_table(FILE *output, const char *name, const char *schema, const json_t *rows)
+{
+    fprintf(output, ",\n\"%s\":{\"schema\":{%s},\"data\":", name, schema);
+    json_dumpf(rows, output, JSON_COMPACT);
+    putc('}', output);
+}
+
+static void put_thread(const struct gecko *gecko, FILE *output, uint32_t number)
+{
+    const struct gecko_thread *thread = &gecko->threads[number];
+    const struct catalog_thread *entry = &gecko->catalog->threads.items[number];
+    AUTO_FREE char *name = export_thread_name(gecko->catalog, number);
+    AUTO_FREE char *process = export_process_name(gecko->catalog, entry->process);
+    fputs(number ? ",\n{\"name\":" : "{\"name\":", output);
+    export_json_string(output, name);
+    fputs(",\"processName\":", output);
+    export_json_string(output, process);
+    fprintf(output,
+            ",\"processType\":\"default\",\"pid\":%u,\"tid\":%u,\"registerTime\":%f,"
+            "\"unregisterTime\":%f,\n\"stringTable\":",
+            gecko->catalog->processes.items[entry->process].pid, entry->tid,
+            milliseconds(gecko, entry->start_ns), milliseconds(gecko, entry->end_ns));
+    json_dumpf(thread->strings, output, JSON_COMPACT);
+    put_table(output, "frameTable",
+              "\"location\":0,\"relevantForJS\":1,\"innerWindowID\":2,\"implementation\":3,"
+              "\"optimizations\":4,\"line\":5,\"column\":6,\"category\":7,\"subcategory\":8",
+              thread->frames);
+    put_table(output, "stackTable", "\"prefix\":0,\"frame\":1", thread->stacks);
+    put_table(output, "markers",
+              "\"name\":0,\"startTime\":1,\"endTime\":2,\"phase\":3,\"category\":4,\"data\":5",
+              thread->markers);
+    fputs(",\n\"samples\":{\"schema\":{\"stack\":0,\"time\":1,\"responsiveness\":2},\"data\":[",
+          output);
+    ARRAY_FOREACH(sample, &thread->samples)
+        fprintf(output, "%s[%u,%.3f,0]", sample == thread->samples.items ? "" : ",",
+                sample->stack_row, milliseconds(gecko, sample->time_ns));
+    fputs("]}}", output);
+}
+
+static void put_profile(const struct gecko *gecko, FILE *output)
+{
+    fprintf(output,
+            "{\"meta\":{\"version\":%d,\"interval\":%f,\"startTime\":%f,\"shutdownTime\":null,"
+            "\"processType\":0,\"product\":\"cdbx\",\"stackwalk\":1,\"presymbolicated\":true,"
+            "\"categories\":["
+            "{\"name\":\"Other\",\"color\":\"grey\",\"subcategories\":[\"Other\"]},"
+            "{\"name\":\"Program\",\"color\":\"yellow\",\"subcategories\":[\"Other\"]},"
+            "{\"name\":\"System\",\"color\":\"orange\",\"subcategories\":[\"Other\"]}],"
+            "\"markerSchema\":[{\"name\":\"Text\",\"chartLabel\":\"{marker.data.name}\","
+            "\"tableLabel\":\"{marker.name}: {marker.data.name}\","
+            "\"display\":[\"marker-chart\",\"marker-table\"],"
+            "\"data\":[{\"key\":\"name\",\"label\":\"Name\",\"format\":\"string\"}]}]},\n"
+            "\"libs\":[],\"processes\":[],\"pausedRanges\":[],\"threads\":[\n",
+            GECKO_VERSION, (double)INTERVAL_NS / NS_PER_MS,
+            (double)export_realtime_ns(gecko->catalog) / NS_PER_MS);
+    for (uint32_t number = 0; number < gecko->catalog->threads.count; number++)
+        put_thread(gecko, output, number);
+    fputs("]}\n", output);
+}
+
+static void gecko_deinit(struct gecko *gecko)
+{
+    for (size_t i = 0; i < gecko->catalog->threads.count; i++) {
+        struct gecko_thread *thread = &gecko->threads[i];
+        json_decref(thread->strings);
+        json_decref(thread->frames);
+        json_decref(thread->stacks);
+        json_decref(thread->markers);
+        table_deinit(&thread->frame_rows);
+        table_deinit(&thread->stack_rows);
+        ARRAY_DEINIT(&thread->samples);
+    }
+    free(gecko->threads);
+}
+
+static struct error *write_firefox(const struct view *view, FILE *output)
+{
+    CLEANUP(gecko_deinit)
+    struct gecko gecko = {.catalog = analysis_catalog(view->analysis),
+                          .stacks = analysis_stacks(view->analysis)};
+    gecko.threads = memory_allocate_array(gecko.catalog->threads.count, sizeof *gecko.threads);
+    for (size_t i = 0; i < gecko.catalog->threads.count; i++)
+        gecko.threads[i] = (struct gecko_thread){.strings = json_array(),
+                                                 .frames = json_array(),
+                                                 .stacks = json_array(),
+                                                 .markers = json_array()};
+    TRY(view_replay(view, 0, add_event, &gecko));
+    TRY(slices_replay(view, add_marker, &gecko));
+    add_sample_points(&gecko, view);
+    put_profile(&gecko, output);
+    return NULL;
+}
+
+static const struct exporter firefox = {
+    .name = "firefox",
+    .summary = "threads, CPU samples and markers, for the Firefox Profiler",
+    .write = write_firefox,
+};
+REGISTRY_ADD(exporters, firefox);

@@ -1,0 +1,241 @@
+/* gprofng's experiment directory, version 12.4. All processes become one, with all their threads.
+ * log.xml declares the layout of the event records, so one structure serves every file. */
+#include "analyzer/export/gprofng/code.h"
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/format/records.h"
+#include "common/text.h"
+
+#include <errno.h>
+#include <math.h>
+#include <sys/stat.h>
+
+enum file_index {
+    PROFILE,
+    HEAPTRACE,
+    SYNCTRACE,
+    HWCOUNTERS,
+    FRAMEINFO,
+    OVERVIEW,
+    MAP,
+    LOG,
+    FILE_COUNT
+};
+
+static const char *const file_names[FILE_COUNT] = {"profile",    "heaptrace",      "synctrace",
+                                                   "hwcounters", "data.frameinfo", "overview",
+                                                   "map.xml",    "log.xml"};
+
+/* The record kind of each file of events, and the names of its `values`. */
+static const struct {
+    uint16_t kind;
+    const char *fields[4];
+} layouts[] = {
+    [PROFILE] = {8, {"MSTATE", "NTICK"}},
+    [HEAPTRACE] = {5, {"HTYPE", "HSIZE", "HVADDR", "HOVADDR"}},
+    [SYNCTRACE] = {2, {"SRQST", "SOBJ"}},
+    [HWCOUNTERS] = {3, {"HWCTAG", "HWCINT"}},
+};
+
+enum { CPU_STATE = 10, HEAP_MALLOC = 0, HEAP_FREE = 1, PROCESS_SHIFT = 47 };
+
+struct event_record {
+    uint16_t size, kind;
+    uint32_t thread;
+    uint64_t time_ns, stack_id;
+    uint64_t values[4];
+};
+
+struct conversion {
+    const struct view *view;
+    const struct catalog *catalog;
+    const char *folder;
+    FILE *files[FILE_COUNT];
+    number_array written_stacks;
+    double owed_cpu_ns; /* ticks are whole microseconds */
+};
+
+static void put_event(struct conversion *out, enum file_index file, const struct event *event,
+                      struct event_record record)
+{
+    if (export_mark(&out->written_stacks, event->stack))
+        gprofng_put_stack(out->files[FRAMEINFO], analysis_stacks(out->view->analysis),
+                          event->stack);
+    record.size = sizeof record;
+    record.kind = layouts[file].kind;
+    record.thread = event->thread + 1;
+    record.time_ns = event->time_ns;
+    record.stack_id = event->stack + 1;
+    fwrite(&record, sizeof record, 1, out->files[file]);
+}
+
+#define PUT(out, file, event, ...)                                                                 \
+    put_event(out, file, event, (struct event_record){.values = {__VA_ARGS__}})
+
+static struct error *convert_event(void *context, const struct event *event)
+{
+    struct conversion *out = context;
+    const struct record *record = event->record;
+    uint64_t space = (uint64_t)event->process << PROCESS_SHIFT; /* keeps processes' blocks apart */
+    if (record->kind == RECORD_CLOCK) {
+        out->owed_cpu_ns += export_charge(event, METRIC_CPU);
+        uint64_t ticks = (uint64_t)(out->owed_cpu_ns / NS_PER_US);
+        out->owed_cpu_ns -= (double)(ticks * NS_PER_US);
+        PUT(out, PROFILE, event, CPU_STATE, ticks);
+    } else if (record->kind == RECORD_ALLOCATION) {
+        PUT(out, HEAPTRACE, event, HEAP_MALLOC,
+            llround((double)record->allocation.size * event->scale),
+            space + record->allocation.address);
+    } else if (record->kind == RECORD_RELEASE && event->released) {
+        PUT(out, HEAPTRACE, event, HEAP_FREE, 0, space + event->released->address);
+    } else if (record->kind == RECORD_WAIT_END) {
+        PUT(out, SYNCTRACE, event,
+            event->time_ns - (uint64_t)export_charge(event, METRIC_SYNC_TIME), event->wait->object);
+    } else if (record->kind == RECORD_COUNTER_HIT && event->charge_count) {
+        PUT(out, HWCOUNTERS, event, event->charges[0].metric - METRIC_FIRST_COUNTER,
+            (uint64_t)event->charges[0].value);
+    }
+    return NULL;
+}
+
+static void put_layout(FILE *log, enum file_index file)
+{
+    fprintf(log, "<profpckt kind=\"%u\">\n", layouts[file].kind);
+    const char *format = "<field name=\"%s\" offset=\"%zu\" type=\"%s\"/>\n";
+    fprintf(log, format, "THRID", offsetof(struct event_record, thread), "INT32");
+    fprintf(log, format, "LWPID", offsetof(struct event_record, thread), "INT32");
+    fprintf(log, format, "TSTAMP", offsetof(struct event_record, time_ns), "INT64");
+    fprintf(log, format, "FRINFO", offsetof(struct event_record, stack_id), "INT64");
+    for (size_t i = 0; i < COUNT_OF(layouts[file].fields) && layouts[file].fields[i]; i++)
+        fprintf(log, format, layouts[file].fields[i],
+                offsetof(struct event_record, values) + i * sizeof(uint64_t), "INT64");
+    fputs("</profpckt></profile>\n", log);
+}
+
+static void put_layouts(FILE *log, const struct catalog *catalog)
+{
+    static const struct {
+        unsigned metric;
+        const char *element;
+    } kinds[] = {[PROFILE] = {METRIC_CPU, "\"profile\" ptimer=\"1\" numstates=\"1\""},
+                 [HEAPTRACE] = {METRIC_HEAP_ALLOC_COUNT, "\"heaptrace\""},
+                 [SYNCTRACE] = {METRIC_SYNC_TIME, "\"synctrace\" threshold=\"0\" scope=\"1\""}};
+    for (size_t file = 0; file < COUNT_OF(kinds); file++) {
+        if (catalog->metrics[kinds[file].metric].is_recorded) {
+            fprintf(log, "<profile name=%s>\n", kinds[file].element);
+            put_layout(log, file);
+        }
+    }
+    for (unsigned metric = METRIC_FIRST_COUNTER; metric < catalog->metric_count; metric++) {
+        static const char *const attributes[] = {"hwcname", "int_name", "metric"};
+        fputs("<profile name=\"hwsimctr\"", log);
+        for (size_t i = 0; i < COUNT_OF(attributes); i++) {
+            fprintf(log, " %s=\"", attributes[i]);
+            gprofng_put_xml_text(log, catalog->metrics[metric].name);
+            putc('"', log);
+        }
+        fprintf(
+            log,
+            " cpuver=\"0\" reg_num=\"0\" interval=\"1\" memop=\"0\" timecvt=\"0\" tag=\"%u\">\n",
+            metric - METRIC_FIRST_COUNTER);
+        put_layout(log, HWCOUNTERS);
+    }
+}
+
+static void put_time(FILE *log, const char *kind, uint64_t time_ns)
+{
+    fprintf(log, "<event kind=\"%s\" tstamp=\"%lu.%09lu\"", kind, time_ns / NS_PER_S,
+            time_ns % NS_PER_S);
+}
+
+static void put_sample(struct conversion *out, const struct catalog_sample *sample, unsigned id)
+{
+    uint64_t elapsed_ns = sample->time_ns - out->catalog->start_ns;
+    struct {
+        int32_t id, thread_count;
+        struct timespec time, created, ended, elapsed, user, system, others[14];
+        uint64_t minor_faults, major_faults, swaps_blocks_messages_signals[6];
+        uint64_t voluntary_switches, involuntary_switches, rest[12];
+    } record = {
+        .id = (int32_t)id,
+        .thread_count = 1,
+        .time = clock_timespec(sample->time_ns),
+        .elapsed = clock_timespec(elapsed_ns),
+        .user = clock_timespec(sample->use.user_ns),
+        .system = clock_timespec(sample->use.system_ns),
+        .minor_faults = sample->use.minor_faults,
+        .major_faults = sample->use.major_faults,
+        .voluntary_switches = sample->use.voluntary_switches,
+        .involuntary_switches = sample->use.involuntary_switches,
+    };
+    _Static_assert(sizeof record == 504, "the size of gprofng's record");
+    fwrite(&record, sizeof record, 1, out->files[OVERVIEW]);
+    put_time(out->files[LOG], "sample", elapsed_ns);
+    fprintf(out->files[LOG], " id=\"%u\" label=\"", id);
+    gprofng_put_xml_text(out->files[LOG], sample->label);
+    fputs("\"/>\n", out->files[LOG]);
+}
+
+static void put_log(struct conversion *out)
+{
+    const struct catalog *catalog = out->catalog;
+    FILE *log = out->files[LOG];
+    fputs("<experiment version=\"12.4\"></experiment>\n<collector>" PACKAGE_STRING "</collector>\n"
+          "<system arch=\"x86_64\" os=\"Linux\" pagesz=\"4096\" npages=\"1\" hostname=\"",
+          log);
+    gprofng_put_xml_text(log, catalog->experiments.items[0].host);
+    fputs("\"><cpu id=\"0\" clk=\"1000\"/></system>\n", log);
+    if (catalog->processes.count) {
+        fprintf(log, "<process pid=\"%u\" wsize=\"64\">", catalog->processes.items[0].pid);
+        gprofng_put_xml_text(log, catalog->processes.items[0].command);
+        fputs("</process>\n", log);
+    }
+    put_time(log, "run", catalog->start_ns);
+    fprintf(log, " time=\"%lu\"/>\n", export_realtime_ns(catalog) / NS_PER_S);
+    put_layouts(log, catalog);
+    unsigned id = 0;
+    ARRAY_FOREACH(sample, &catalog->samples)
+        if (catalog->processes.items[sample->process].experiment == 0)
+            put_sample(out, sample, id++);
+    put_time(log, "exit", catalog->end_ns - catalog->start_ns);
+    fputs("/>\n", log);
+}
+
+static struct error *fill_files(struct conversion *out)
+{
+    for (size_t i = 0; i < FILE_COUNT; i++) {
+        AUTO_FREE char *path = path_join(out->folder, file_names[i]);
+        out->files[i] = fopen(path, "we");
+        if (!out->files[i])
+            return error_system(errno, "cannot create %s", path);
+    }
+    TRY(view_replay(out->view, REPLAY_BLOCKS, convert_event, out));
+    put_log(out);
+    TRY(gprofng_put_map(out->files[MAP], analysis_stacks(out->view->analysis), out->folder));
+    for (size_t i = 0; i < FILE_COUNT; i++)
+        TRY(file_close_written(TAKE(out->files[i]), out->folder));
+    return NULL;
+}
+
+static struct error *write_gprofng(const struct view *view, const char *path)
+{
+    if (!text_ends_with(path, ".er"))
+        return error_format("cannot export to %s: gprofng needs a name that ends in .er", path);
+    if (mkdir(path, 0777) != 0)
+        return error_system(errno, "cannot create %s", path);
+    struct conversion out = {view, analysis_catalog(view->analysis), path, {NULL}, {0}, 0};
+    struct error *error = fill_files(&out);
+    for (size_t i = 0; i < FILE_COUNT; i++)
+        file_cleanup(&out.files[i]);
+    ARRAY_DEINIT(&out.written_stacks);
+    if (error)
+        error_destroy(folder_remove(path));
+    return error;
+}
+
+static const struct exporter gprofng = {
+    .name = "gprofng",
+    .summary = "an experiment directory for gprofng display",
+    .write_folder = write_gprofng,
+};
+REGISTRY_ADD(exporters, gprofng);

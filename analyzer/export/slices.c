@@ -1,0 +1,136 @@
+#include "analyzer/export/slices.h"
+
+#include "analyzer/model/spans.h"
+#include "common/format/mpi.h"
+#include "common/format/records.h"
+
+#include <inttypes.h>
+
+/* Markers that have begun. Each owns its text. */
+typedef ARRAY(struct slice) slice_array;
+
+struct slicer {
+    const struct view *view;
+    slice_visitor *visit;
+    void *context;
+    slice_array *open; /* by thread */
+};
+
+static void visit_as(const struct slicer *slicer, struct slice slice, enum slice_kind kind,
+                     const char *category, const char *name)
+{
+    slice.kind = kind;
+    slice.category = category;
+    slice.name = name;
+    slicer->visit(slicer->context, &slice);
+}
+
+static void begin_marker(struct slicer *slicer, struct slice slice,
+                         const struct record_marker_begin *marker)
+{
+    slice.kind = SLICE_MARKER;
+    slice.category = string_copy(marker->category);
+    slice.name = string_copy(marker->name);
+    ARRAY_PUSH(&slicer->open[slice.thread], slice);
+}
+
+static void end_marker(struct slicer *slicer, slice_array *open, size_t index, uint64_t end_ns)
+{
+    struct slice *slice = &open->items[index];
+    slice->end_ns = MAX(end_ns, slice->start_ns);
+    slicer->visit(slicer->context, slice);
+    free((char *)slice->category);
+    free((char *)slice->name);
+    ARRAY_REMOVE(open, index);
+}
+
+static void end_latest_marker(struct slicer *slicer, const struct event *event)
+{
+    slice_array *open = &slicer->open[event->thread];
+    for (size_t index = open->count; index--;) {
+        if (strcmp(open->items[index].category, event->record->marker_end.category) == 0) {
+            end_marker(slicer, open, index, event->time_ns);
+            return;
+        }
+    }
+}
+
+static const char *pick(const char *const *names, size_t count, uint64_t index)
+{
+    return index < count ? names[index] : "unknown";
+}
+
+static void visit_wait(const struct slicer *slicer, const struct event *event, struct slice slice)
+{
+    static const char *const kinds[] = {"mutex",     "read lock", "write lock", "condition",
+                                        "semaphore", "barrier",   "join"};
+    const struct wait *wait = event->wait;
+    const char *kind = pick(kinds, COUNT_OF(kinds), wait->kind);
+    AUTO_FREE char *variable =
+        analysis_variable_name(slicer->view->analysis, event->process, wait->object);
+    AUTO_FREE char *name = variable ? string_format("%s %s", kind, variable)
+                                    : string_format("%s 0x%" PRIx64, kind, wait->object);
+    visit_as(slicer, slice, SLICE_WAIT, "lock wait", name);
+}
+
+static struct error *visit_event(void *context, const struct event *event)
+{
+    static const char *const reasons[] = {"lock", "sleep", "I/O", "idle", "waiting for a CPU"};
+    struct slicer *slicer = context;
+    const struct record *record = event->record;
+    struct slice slice = {.thread = event->thread,
+                          .start_ns = event->start_ns,
+                          .end_ns = event->time_ns,
+                          .stack = event->stack};
+    if (event->thread == ANY_THREAD)
+        return NULL;
+    if (record->kind == RECORD_WAIT_END)
+        visit_wait(slicer, event, slice);
+    else if (record->kind == RECORD_MARKER_BEGIN)
+        begin_marker(slicer, slice, &record->marker_begin);
+    else if (record->kind == RECORD_MARKER_END)
+        end_latest_marker(slicer, event);
+    else if (record->kind == RECORD_MPI_CALL)
+        visit_as(slicer, slice, SLICE_MPI, "MPI", mpi_function_name(record->mpi_call.function));
+    else if (record->kind == RECORD_OFFCPU)
+        visit_as(slicer, slice, SLICE_OFFCPU, "off-CPU",
+                 pick(reasons, COUNT_OF(reasons), record->offcpu.reason));
+    return NULL;
+}
+
+static int by_start(const void *a, const void *b)
+{
+    return COMPARE(((const struct span *)a)->start_ns, ((const struct span *)b)->start_ns);
+}
+
+static struct error *visit_spans(const struct slicer *slicer)
+{
+    AUTO_SPANS span_array spans = {0};
+    TRY(spans_read(slicer->view->analysis, &spans));
+    ARRAY_SORT(&spans, by_start);
+    ARRAY_FOREACH(span, &spans) {
+        if (span->thread == ANY_THREAD ||
+            !selection_takes(&slicer->view->selection, span->process, span->thread, span->end_ns))
+            continue;
+        AUTO_FREE char *name =
+            string_format("%s%s%s", span->name, *span->label ? ": " : "", span->label);
+        slicer->visit(slicer->context, &(struct slice){SLICE_SPAN, span->thread, span->start_ns,
+                                                       span->end_ns, "span", name, ROOT_STACK});
+    }
+    return NULL;
+}
+
+struct error *slices_replay(const struct view *view, slice_visitor *visit, void *context)
+{
+    const struct catalog *catalog = analysis_catalog(view->analysis);
+    AUTO_FREE slice_array *open = memory_allocate_array(catalog->threads.count, sizeof *open);
+    struct slicer slicer = {view, visit, context, open};
+    struct error *error = view_replay(view, 0, visit_event, &slicer);
+    for (size_t thread = 0; thread < catalog->threads.count; thread++) {
+        while (open[thread].count)
+            end_marker(&slicer, &open[thread], open[thread].count - 1,
+                       catalog->threads.items[thread].end_ns);
+        ARRAY_DEINIT(&open[thread]);
+    }
+    return error ? error : visit_spans(&slicer);
+}

@@ -1,0 +1,45 @@
+/* What several exports need. */
+#ifndef ANALYZER_EXPORT_SUPPORT_H
+#define ANALYZER_EXPORT_SUPPORT_H
+
+#include "analyzer/export/export.h"
+
+typedef ARRAY(uint32_t) number_array;
+
+/* Replaces `path` with the stack's ancestors and itself, outermost first, without ROOT_STACK. */
+void export_stack_path(const struct stacks *stacks, uint32_t stack, number_array *path);
+
+/* The metrics to export, the main one first: all that were recorded, or those that `metrics` names.
+ * Fails if there are none. */
+MUST_USE struct error *export_metrics(const struct view *view, number_array *metrics);
+
+/* What the event adds to `metric`. */
+static inline double export_charge(const struct event *event, unsigned metric)
+{
+    for (unsigned i = 0; i < event->charge_count; i++)
+        if (event->charges[i].metric == metric)
+            return event->charges[i].value;
+    return 0;
+}
+
+/* "rank 3: ./app", or the command alone. */
+ALLOCATOR char *export_process_name(const struct catalog *catalog, uint32_t process);
+/* The thread's own name, or "thread 3". */
+ALLOCATOR char *export_thread_name(const struct catalog *catalog, uint32_t thread);
+
+/* The date at the catalog's start. */
+uint64_t export_realtime_ns(const struct catalog *catalog);
+
+void export_json_string(FILE *output, const char *text);
+
+/* Returns whether `number` was unmarked, and marks it. */
+static inline bool export_mark(number_array *marks, uint32_t number)
+{
+    if (number >= marks->count)
+        ARRAY_RESIZE(marks, number + 1);
+    bool is_new = !marks->items[number];
+    marks->items[number] = 1;
+    return is_new;
+}
+
+#endif

@@ -1,0 +1,380 @@
+/* The `mpi` report. */
+#include "common/format/mpi.h"
+#include "analyzer/export/support.h"
+#include "analyzer/model/mpi_waits.h"
+#include "analyzer/reports/report.h"
+#include "common/text.h"
+#include "common/units.h"
+
+enum { MOST_RANKS = 1 << 24, MOST_GRID_RANKS = 12 };
+
+/* A rank is named as the cause if it accounts for this much of all waiting, and the waiting for
+ * this much of the ranks' time. */
+static const double CAUSE_SHARE = 0.5, NOTABLE_WAITING_SHARE = 0.05;
+
+struct call_costs {
+    uint32_t function, stack;
+    double calls, time_ns, bytes_sent, bytes_received;
+};
+
+typedef ARRAY(struct call_costs) call_costs_array;
+
+struct rank {
+    const char *host; /* NULL if it was not recorded */
+    bool is_selected;
+    uint64_t start_ns, end_ns; /* from the end of MPI_Init to the start of MPI_Finalize */
+    double time_ns;            /* in MPI between those */
+};
+
+struct job {
+    const struct view *view;
+    const struct catalog *catalog;
+    struct traffic traffic;
+    struct mpi_waits waits;
+    ARRAY(struct rank) ranks;
+    struct call_costs by_function[FUNCTION_UNKNOWN + 1];
+    call_costs_array by_caller;
+    struct table caller_rows; /* by function and frame; plus one */
+};
+
+static void job_deinit(struct job *job)
+{
+    traffic_deinit(&job->traffic);
+    free(job->waits.ranks);
+    ARRAY_DEINIT(&job->ranks);
+    ARRAY_DEINIT(&job->by_caller);
+    table_deinit(&job->caller_rows);
+}
+
+/* Steps out of the library's Fortran bindings. */
+static uint32_t find_caller(const struct stacks *stacks, uint32_t stack)
+{
+    while (stack != ROOT_STACK &&
+           text_starts_with(stacks->objects.items[stacks_function(stacks, stack)->object].name,
+                            "libmpi"))
+        stack = stacks->stacks.items[stack].parent;
+    return stack;
+}
+
+static void add_costs(struct call_costs *costs, const struct event *event)
+{
+    costs->calls++;
+    costs->time_ns += export_charge(event, METRIC_MPI_TIME);
+    costs->bytes_sent += (double)event->record->mpi_call.bytes_sent;
+    costs->bytes_received += (double)event->record->mpi_call.bytes_received;
+}
+
+static void add_to_rank(struct rank *rank, const struct event *event, uint32_t function)
+{
+    bool is_start = function == FUNCTION_Init || function == FUNCTION_Init_thread;
+    if (!rank->is_selected)
+        rank->start_ns = is_start ? event->time_ns : event->start_ns;
+    rank->is_selected = true;
+    rank->end_ns =
+        MAX(rank->start_ns, function == FUNCTION_Finalize ? event->start_ns : event->time_ns);
+    if (!is_start && function != FUNCTION_Finalize)
+        rank->time_ns += export_charge(event, METRIC_MPI_TIME);
+}
+
+static struct rank *rank_of(struct job *job, const struct event *event)
+{
+    const struct catalog_experiment *experiment =
+        &job->catalog->experiments.items[event->experiment];
+    if (experiment->rank == NO_RANK || experiment->rank >= MOST_RANKS)
+        return NULL;
+    if ((size_t)experiment->rank >= job->ranks.count)
+        ARRAY_RESIZE(&job->ranks, (size_t)experiment->rank + 1);
+    job->ranks.items[experiment->rank].host = experiment->host;
+    return &job->ranks.items[experiment->rank];
+}
+
+static struct error *add_call(void *context, const struct event *event)
+{
+    struct job *job = context;
+    if (event->record->kind != RECORD_MPI_CALL)
+        return NULL;
+    const struct stacks *stacks = analysis_stacks(job->view->analysis);
+    uint32_t function = (uint32_t)MIN(event->record->mpi_call.function, FUNCTION_UNKNOWN);
+    uint32_t stack = find_caller(stacks, event->stack);
+    uint64_t *row = table_insert(&job->caller_rows,
+                                 (uint64_t)function << 32 | stacks->stacks.items[stack].frame);
+    if (!*row) {
+        ARRAY_PUSH(&job->by_caller, (struct call_costs){.function = function, .stack = stack});
+        *row = job->by_caller.count;
+    }
+    add_costs(&job->by_caller.items[*row - 1], event);
+    job->by_function[function].function = function;
+    add_costs(&job->by_function[function], event);
+    struct rank *rank = rank_of(job, event);
+    if (rank)
+        add_to_rank(rank, event, function);
+    return NULL;
+}
+
+/* Sees every rank, selected or not: the cause of a wait lies elsewhere. */
+static struct error *add_traffic(void *context, const struct event *event)
+{
+    struct job *job = context;
+    enum record_kind kind = event->record->kind;
+    struct rank *rank =
+        kind == RECORD_MPI_CALL || kind == RECORD_MPI_MESSAGE ? rank_of(job, event) : NULL;
+    if (rank)
+        traffic_add(&job->traffic,
+                    &(struct traffic_source){event->experiment, (uint32_t)(rank - job->ranks.items),
+                                             (int64_t)(event->time_ns - event->record->time_ns),
+                                             selection_takes(&job->view->selection, event->process,
+                                                             event->thread, event->time_ns)},
+                    event->record);
+    return NULL;
+}
+
+static int by_most_time(const void *a, const void *b)
+{
+    return COMPARE(((const struct call_costs *)b)->time_ns,
+                   ((const struct call_costs *)a)->time_ns);
+}
+
+static void show_calls(const struct job *job, struct sheet *sheet, call_costs_array *rows,
+                       bool has_callers)
+{
+    sheet_add_column(sheet, "mpitime", "Time\nsec.", COLUMN_LATENCY);
+    sheet_add_column(sheet, "calls", "Calls", COLUMN_COUNT);
+    sheet_add_column(sheet, "mpibytessent", "Bytes\nsent", COLUMN_BYTES);
+    sheet_add_column(sheet, "mpibytesrcvd", "Bytes\nreceived", COLUMN_BYTES);
+    sheet_add_column(sheet, "name", "Call", COLUMN_TEXT);
+    if (has_callers) {
+        sheet_add_column(sheet, "caller", "Caller", COLUMN_TEXT)->flags = COLUMN_NOT_IN_TEXT;
+        sheet_add_column(sheet, "place", "From", COLUMN_TEXT);
+    }
+    ARRAY_SORT(rows, by_most_time);
+    for (size_t i = 0; i < view_limit(job->view, rows->count); i++) {
+        const struct call_costs *costs = &rows->items[i];
+        sheet_add_row(sheet, 0);
+        sheet_put_number(sheet, costs->time_ns);
+        sheet_put_number(sheet, costs->calls);
+        sheet_put_number(sheet, costs->bytes_sent);
+        sheet_put_number(sheet, costs->bytes_received);
+        sheet_put_text(sheet, mpi_function_name(costs->function));
+        if (has_callers) {
+            AUTO_FREE char *place = view_describe_frame(job->view, costs->stack);
+            sheet_put_text(
+                sheet, stacks_function(analysis_stacks(job->view->analysis), costs->stack)->name);
+            sheet_put_text(sheet, place);
+        }
+    }
+}
+
+static double outside_ns(const struct rank *rank)
+{
+    return MAX((double)(rank->end_ns - rank->start_ns) - rank->time_ns, 0);
+}
+
+static void show_ranks(const struct job *job, struct sheet *sheet)
+{
+    sheet_add_column(sheet, "rank", "Rank", COLUMN_COUNT);
+    sheet_add_column(sheet, "outside", "Outside\nMPI\nsec.", COLUMN_TIME);
+    sheet_add_column(sheet, "mpitime", "In MPI\nsec.", COLUMN_TIME);
+    sheet_add_column(sheet, "late_sender", "Lost to late\nsenders\nsec.", COLUMN_TIME);
+    sheet_add_column(sheet, "collective_wait", "Lost in\ncollectives\nsec.", COLUMN_TIME);
+    sheet_add_column(sheet, "caused", "Caused others\nto lose\nsec.", COLUMN_TIME);
+    sheet_add_column(sheet, "host", "Host", COLUMN_TEXT);
+    for (size_t number = 0; number < job->ranks.count; number++) {
+        const struct rank *rank = &job->ranks.items[number];
+        if (!rank->is_selected)
+            continue;
+        sheet_add_row(sheet, 0);
+        sheet_put_number(sheet, (double)number);
+        sheet_put_number(sheet, outside_ns(rank));
+        sheet_put_number(sheet, rank->time_ns);
+        sheet_put_number(sheet, job->waits.ranks[number].late_sender_ns);
+        sheet_put_number(sheet, job->waits.ranks[number].collective_ns);
+        sheet_put_number(sheet, job->waits.ranks[number].caused_ns);
+        sheet_put_text(sheet, rank->host);
+    }
+}
+
+struct pair {
+    uint32_t from, to;
+    double messages, bytes;
+};
+
+typedef ARRAY(struct pair) pair_array;
+
+static int by_most_bytes(const void *left, const void *right)
+{
+    const struct pair *a = left, *b = right;
+    if (a->bytes != b->bytes)
+        return COMPARE(b->bytes, a->bytes);
+    return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->to, b->to);
+}
+
+static void sum_pairs(const struct traffic *traffic, pair_array *pairs)
+{
+    CLEANUP(table_deinit) struct table rows = {0};
+    ARRAY_FOREACH(send, &traffic->sends) {
+        if (!send->is_selected)
+            continue;
+        uint64_t *row = table_insert(&rows, (uint64_t)send->from << 32 | send->to);
+        if (!*row) {
+            ARRAY_PUSH(pairs, (struct pair){.from = send->from, .to = send->to});
+            *row = pairs->count;
+        }
+        pairs->items[*row - 1].messages++;
+        pairs->items[*row - 1].bytes += (double)send->bytes;
+    }
+    ARRAY_SORT(pairs, by_most_bytes);
+}
+
+static void show_grid(struct sheet *sheet, const pair_array *pairs, size_t rank_count)
+{
+    const struct pair *grid[MOST_GRID_RANKS][MOST_GRID_RANKS] = {{NULL}};
+    ARRAY_FOREACH(pair, pairs)
+        grid[pair->from][pair->to] = pair;
+    sheet_add_column(sheet, "from", "From", COLUMN_COUNT);
+    for (size_t to = 0; to < rank_count; to++) {
+        AUTO_FREE char *heading = string_format("To %zu", to);
+        sheet_add_column(sheet, heading, heading, COLUMN_TEXT);
+    }
+    for (size_t from = 0; from < rank_count; from++) {
+        sheet_add_row(sheet, 0);
+        sheet_put_number(sheet, (double)from);
+        for (size_t to = 0; to < rank_count; to++) {
+            const struct pair *pair = grid[from][to];
+            if (pair)
+                sheet_put_format(sheet, "%.0f / %s", pair->messages,
+                                 units_format_size((uint64_t)pair->bytes).text);
+            else
+                sheet_put_text(sheet, "-");
+        }
+    }
+}
+
+static void show_matrix(const struct job *job, struct report *report)
+{
+    AUTO_ARRAY pair_array pairs = {0};
+    sum_pairs(&job->traffic, &pairs);
+    size_t rank_count = job->ranks.count;
+    ARRAY_FOREACH(pair, &pairs)
+        rank_count = MAX(rank_count, (size_t)pair->to + 1);
+    struct sheet *sheet = report_add_sheet(report, "matrix", SHEET_COLUMNS,
+                                           "Point-to-point messages and bytes, rank to rank");
+    if (!job->view->is_for_programs && rank_count <= MOST_GRID_RANKS)
+        return show_grid(sheet, &pairs, rank_count);
+    sheet_add_column(sheet, "from", "From", COLUMN_COUNT);
+    sheet_add_column(sheet, "to", "To", COLUMN_COUNT);
+    sheet_add_column(sheet, "messages", "Messages", COLUMN_COUNT);
+    sheet_add_column(sheet, "bytes", "Bytes", COLUMN_BYTES);
+    size_t count = view_limit_stacks(job->view, pairs.count, "pairs of ranks", report);
+    for (const struct pair *pair = pairs.items; count--; pair++) {
+        sheet_add_row(sheet, 0);
+        sheet_put_number(sheet, pair->from);
+        sheet_put_number(sheet, pair->to);
+        sheet_put_number(sheet, pair->messages);
+        sheet_put_number(sheet, pair->bytes);
+    }
+}
+
+struct balance {
+    double rank_count, elapsed_ns, outside_ns, most_outside_ns, late_sender_ns, collective_ns;
+    size_t cause;
+};
+
+static struct balance weigh_ranks(const struct job *job)
+{
+    struct balance sum = {0};
+    for (size_t number = 0; number < job->ranks.count; number++) {
+        const struct rank *rank = &job->ranks.items[number];
+        const struct rank_waits *waits = &job->waits.ranks[number];
+        sum.rank_count += rank->is_selected;
+        sum.elapsed_ns += (double)(rank->end_ns - rank->start_ns);
+        sum.outside_ns += outside_ns(rank);
+        sum.most_outside_ns = MAX(sum.most_outside_ns, outside_ns(rank));
+        sum.late_sender_ns += waits->late_sender_ns;
+        sum.collective_ns += waits->collective_ns;
+        if (waits->caused_ns > job->waits.ranks[sum.cause].caused_ns)
+            sum.cause = number;
+    }
+    return sum;
+}
+
+static void show_summary(const struct job *job, struct report *report)
+{
+    struct balance sum = weigh_ranks(job);
+    double lost_ns = sum.late_sender_ns + sum.collective_ns;
+    double caused_ns = job->waits.ranks[sum.cause].caused_ns;
+    bool has_cause =
+        lost_ns > NOTABLE_WAITING_SHARE * sum.elapsed_ns && caused_ns > CAUSE_SHARE * lost_ns;
+    struct sheet *sheet = report_add_sheet(report, "summary", SHEET_RECORDS, "Balance");
+    sheet_add_column(sheet, "ranks", "Ranks", COLUMN_COUNT);
+    sheet_add_column(sheet, "imbalance", "Imbalance (%)", COLUMN_PERCENT);
+    sheet_add_column(sheet, "late_sender", "Lost to late senders (sec.)", COLUMN_TIME);
+    sheet_add_column(sheet, "collective_wait", "Lost in collectives (sec.)", COLUMN_TIME);
+    sheet_add_column(sheet, "cause", "Rank that others wait for", COLUMN_COUNT);
+    sheet_add_row(sheet, 0);
+    sheet_put_number(sheet, sum.rank_count);
+    sheet_put_ratio(sheet, 100 * (sum.most_outside_ns * sum.rank_count - sum.outside_ns),
+                    sum.most_outside_ns * sum.rank_count);
+    sheet_put_number(sheet, sum.late_sender_ns);
+    sheet_put_number(sheet, sum.collective_ns);
+    if (has_cause) {
+        sheet_put_number(sheet, (double)sum.cause);
+        report_note(report,
+                    "Rank %zu is the cause of %.0f%% of the time that ranks lose waiting; "
+                    "see what it does with `rank_select %zu` and `functions`.",
+                    sum.cause, 100 * caused_ns / lost_ns, sum.cause);
+    }
+    report_note(report,
+                "Imbalance is how much less the average rank works outside MPI than the busiest.");
+}
+
+static void warn_of_gaps(const struct job *job, struct report *report)
+{
+    if (job->waits.unmatched_count)
+        report_warn(report,
+                    "%zu sends and receives have no partner, because a rank was not read, "
+                    "was paused or ended early; waiting for those is not counted",
+                    job->waits.unmatched_count);
+    if (job->waits.early_count)
+        report_warn(report,
+                    "%zu messages seem to arrive before they were sent: the hosts' clocks "
+                    "drift, so times lost to late senders are inexact",
+                    job->waits.early_count);
+}
+
+static struct error *build(const struct view *view, UNUSED const char *argument,
+                           struct report *report)
+{
+    CLEANUP(job_deinit)
+    struct job job = {.view = view, .catalog = analysis_catalog(view->analysis)};
+    if (!job.catalog->metrics[METRIC_MPI_TIME].is_recorded)
+        return error_format(
+            "MPI calls were not recorded; use `collector mpitrace on` or cdbx-collect -M on");
+    TRY(view_replay(view, 0, add_call, &job));
+    TRY(analysis_replay(view->analysis, &(struct selection){0}, 0, add_traffic, &job));
+    mpi_waits_find(&job.traffic, job.ranks.count, &job.waits);
+
+    AUTO_ARRAY call_costs_array calls = {0};
+    for (size_t function = 0; function < COUNT_OF(job.by_function); function++)
+        if (job.by_function[function].calls)
+            ARRAY_PUSH(&calls, job.by_function[function]);
+    show_calls(&job, report_add_sheet(report, "rows", SHEET_COLUMNS, "MPI calls"), &calls, false);
+    show_calls(&job, report_add_sheet(report, "callers", SHEET_COLUMNS, "MPI calls by caller"),
+               &job.by_caller, true);
+    show_ranks(&job, report_add_sheet(report, "ranks", SHEET_COLUMNS,
+                                      "Ranks, from MPI_Init to MPI_Finalize"));
+    show_matrix(&job, report);
+    show_summary(&job, report);
+    warn_of_gaps(&job, report);
+    if (!job.ranks.count)
+        report_warn(report,
+                    "no MPI call was recorded: the program made none, or links MPI statically");
+    return NULL;
+}
+
+static const struct report_kind mpi = {
+    .name = "mpi",
+    .summary = "MPI time and bytes by call, caller and rank, and who made whom wait",
+    .help = "Give it the group of a job that ran with MPI tracing on.",
+    .build = build,
+};
+REGISTRY_ADD(reports, mpi);
