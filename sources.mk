@@ -313,21 +313,39 @@ collector_sources = \
 	collector/held_child.h \
 	collector/injection.c \
 	collector/injection.h \
+	collector/kernel/clock.c \
+	collector/kernel/code_space.c \
+	collector/kernel/code_space.h \
+	collector/kernel/counters.c \
 	collector/kernel/cpus.c \
 	collector/kernel/cpus.h \
+	collector/kernel/energy.c \
 	collector/kernel/event.c \
 	collector/kernel/event.h \
+	collector/kernel/ktrace.c \
+	collector/kernel/offcpu.c \
 	collector/kernel/record.c \
 	collector/kernel/record.h \
+	collector/kernel/recorder.c \
 	collector/kernel/registers_x86_64.h \
 	collector/kernel/ring.c \
 	collector/kernel/ring.h \
 	collector/kernel/rings.c \
 	collector/kernel/rings.h \
+	collector/kernel/session.c \
+	collector/kernel/session.h \
+	collector/kernel/symbols.c \
+	collector/kernel/symbols.h \
+	collector/kernel/tasks.c \
+	collector/kernel/tasks.h \
 	collector/kernel/tracefs.c \
 	collector/kernel/tracefs.h \
+	collector/kernel/tracepoints.c \
+	collector/kernel/tracepoints.h \
 	collector/kernel/values.c \
 	collector/kernel/values.h \
+	collector/kernel/waits.h \
+	collector/kernel/waits_x86_64.c \
 	collector/library.c \
 	collector/library.h \
 	collector/mpi.c \
@@ -494,6 +512,7 @@ dbx_sources = \
 	commands/dbx/collector.c \
 	commands/dbx/collector.h \
 	commands/dbx/collector_actions.c \
+	commands/dbx/collector_counters.c \
 	commands/dbx/display.c \
 	commands/dbx/environment.c \
 	commands/dbx/examine.c \

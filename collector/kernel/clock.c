@@ -1,0 +1,191 @@
+/*
+ * The ring engine. Switch records tell exactly how long each thread ran, and a sample weighs what
+ * its thread has run since the last one, as in the signal engine. So totals hold whatever is lost.
+ */
+#include "common/clock.h"
+#include "collector/kernel/session.h"
+#include "collector/steering.h"
+#include "common/units.h"
+
+enum {
+    /* A thread moves to signals once this many of its stacks, and one in fifty, were cut. */
+    TOLERATED_CUT_STACKS = 3,
+    TOLERATED_CUT_SHARE = 50,
+};
+
+struct clock_engine {
+    struct kernel_session *session;
+    struct ring_source *source;
+    uint64_t interval_ns;
+    bool sees_kernel;
+};
+
+struct thread_clock {
+    bool is_running;
+    uint64_t since_ns;   /* the start of the running time that is not in `pending_ns` yet */
+    uint64_t pending_ns; /* run since the last sample */
+    uint64_t missed_ns;  /* of that, what lay in stretches that should have had a sample */
+    uint64_t lost;       /* the rings' losses at the last sample */
+    uint64_t samples, cut_samples;
+    const struct control_thread *slot; /* once it has been asked to move to signals */
+    bool has_moved;
+};
+
+static struct thread_clock *clock_of(struct task_thread *thread)
+{
+    return tasks_state(thread, TASK_STATE_CLOCK, sizeof(struct thread_clock));
+}
+
+static void write_clock(struct clock_engine *engine, struct task_thread *thread, uint32_t stack,
+                        uint64_t cpu_ns, uint64_t time_ns)
+{
+    if (cpu_ns > 0)
+        STREAM_WRITE(tasks_stream(&engine->session->tasks, thread), clock, time_ns, .stack = stack,
+                     .cpu_ns = cpu_ns);
+}
+
+/* Moves the running time up to `time_ns` into `pending_ns`. */
+static void advance(const struct clock_engine *engine, struct task_thread *thread, uint64_t time_ns)
+{
+    struct thread_clock *clock = clock_of(thread);
+    bool counts = clock->is_running && !clock->has_moved;
+    uint64_t moved_ns =
+        clock->slot && clock->slot->tid == thread->tid ? clock->slot->signals_since_ns : 0;
+    if (moved_ns != 0 && moved_ns <= time_ns) {
+        clock->has_moved = true;
+        time_ns = moved_ns;
+    }
+    if (counts && time_ns > clock->since_ns && kernel_session_records(engine->session, thread)) {
+        uint64_t stretch_ns = time_ns - clock->since_ns;
+        clock->pending_ns += stretch_ns;
+        if (stretch_ns > engine->interval_ns * 3 / 2)
+            clock->missed_ns += stretch_ns - engine->interval_ns;
+    }
+    clock->since_ns = time_ns;
+}
+
+static void end_thread(void *state, struct task_thread *thread, uint64_t time_ns)
+{
+    struct thread_clock *clock = clock_of(thread);
+    advance(state, thread, time_ns);
+    write_clock(state, thread, NODE_ROOT, clock->pending_ns, time_ns);
+    clock->pending_ns = clock->missed_ns = 0;
+}
+
+static void begin_thread(void *state, struct task_thread *thread, uint64_t time_ns)
+{
+    (void)state;
+    clock_of(thread)->since_ns = time_ns;
+}
+
+static void follow(void *state, struct task_thread *thread, const struct ring_record *record)
+{
+    struct thread_clock *clock = clock_of(thread);
+    if (record->kind == RING_SWITCH_IN)
+        clock->is_running = false; /* in case its switch out was lost */
+    if (record->kind == RING_EXEC) {
+        end_thread(state, thread, record->time_ns);
+        *clock = (struct thread_clock){.is_running = true, .since_ns = record->time_ns};
+    } else if (record->kind == RING_SWITCH_IN || record->kind == RING_SWITCH_OUT) {
+        advance(state, thread, record->time_ns);
+        clock->is_running = record->kind == RING_SWITCH_IN;
+    }
+}
+
+static void ask_for_signals(struct clock_engine *engine, struct task_thread *thread)
+{
+    struct control_block *control = engine->session->request.control;
+    size_t count = 0;
+    struct control_thread *slots = control ? steering_threads(control, &count) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (slots[i].tid == thread->tid) {
+            slots[i].flags |= CONTROL_THREAD_WANTS_SIGNALS;
+            clock_of(thread)->slot = &slots[i];
+        }
+    }
+}
+
+static void take_sample(void *context, const struct ring_record *record)
+{
+    struct clock_engine *engine = context;
+    struct kernel_session *session = engine->session;
+    struct task_thread *thread = kernel_session_sampled_thread(session, record);
+    if (!thread)
+        return;
+    struct thread_clock *clock = clock_of(thread);
+    if (!clock->is_running && !clock->has_moved) /* it was running before any switch was seen */
+        clock->pending_ns += MIN(engine->interval_ns, record->time_ns - clock->since_ns);
+    advance(engine, thread, record->time_ns);
+    clock->is_running = true;
+    if (clock->has_moved)
+        return;
+
+    /* Time in which samples were lost, or hidden in the kernel, is not this stack's. */
+    uint64_t lost = rings_lost(session->rings, RING_LANE_STACKS);
+    uint64_t unknown_ns = !engine->sees_kernel || lost != clock->lost ? clock->missed_ns : 0;
+    enum unwind_status status = tasks_unwind(&session->tasks, thread, &record->sample, true);
+    write_clock(engine, thread, NODE_ROOT, unknown_ns, record->time_ns);
+    write_clock(engine, thread, tasks_intern(&session->tasks, thread, status, record->time_ns),
+                clock->pending_ns - unknown_ns, record->time_ns);
+    clock->pending_ns = clock->missed_ns = 0;
+    clock->lost = lost;
+
+    clock->samples++;
+    /* An empty copy is a fault on a new page of the stack, which a signal could not sample. */
+    if (status == UNWIND_OUTSIDE_STACK && record->sample.stack.size > 0 && !clock->slot &&
+        ++clock->cut_samples >= TOLERATED_CUT_STACKS &&
+        clock->cut_samples * TOLERATED_CUT_SHARE >= clock->samples)
+        ask_for_signals(engine, thread);
+}
+
+static bool plan(const struct kernel_session_request *request, struct kernel_needs *needs)
+{
+    if (!request->samples_clock)
+        return false;
+    /* Room for the reader to be kept waiting this long. More would only crowd the CPU's caches. */
+    uint64_t samples = 25 * NS_PER_MS / request->settings->profile_interval_ns;
+    kernel_needs_lane(needs, RING_LANE_STACKS, MAX(samples * RINGS_STACK_BYTES, 4 * MEGABYTE));
+    needs->switches = needs->rings_are_essential = true;
+    return true;
+}
+
+static struct error *start(void *state, struct kernel_session *session)
+{
+    struct clock_engine *engine = state;
+    struct kernel_event event = kernel_event_software("the ring engine", PERF_COUNT_SW_CPU_CLOCK);
+    TRY(kernel_event_probe(&event));
+    engine->session = session;
+    engine->interval_ns = session->request.settings->profile_interval_ns;
+    engine->sees_kernel = !event.exclude_kernel;
+    if (engine->sees_kernel)
+        kernel_symbols_load(&session->tasks.kernel);
+    else
+        STREAM_WRITE(kernel_session_stream(session), warning, clock_now_ns(),
+                     .text = "system time is <Unattributed>: the ring engine sees it only if "
+                             "kernel.perf_event_paranoid is 1 or less");
+    struct ring_request request = {.event = &event,
+                                   .lane = RING_LANE_STACKS,
+                                   .period = engine->interval_ns,
+                                   .stack_bytes = RINGS_STACK_BYTES,
+                                   .kernel_frames = true,
+                                   .consume = take_sample,
+                                   .context = engine};
+    return rings_open(session->rings, &request, &engine->source);
+}
+
+static void align(void *state, uint64_t time_ns)
+{
+    (void)time_ns;
+    struct clock_engine *engine = state;
+    ring_source_enable(engine->source, !engine->session->paused);
+}
+
+const struct kernel_part kernel_clock_part = {
+    .plan = plan,
+    .start = start,
+    .state_size = sizeof(struct clock_engine),
+    .follow = follow,
+    .begin_thread = begin_thread,
+    .end_thread = end_thread,
+    .align = align,
+};
