@@ -348,6 +348,25 @@ collector_sources = \
 	collector/kernel/waits_x86_64.c \
 	collector/library.c \
 	collector/library.h \
+	collector/live/calls.c \
+	collector/live/calls.h \
+	collector/live/heap_events.c \
+	collector/live/heap_reports.c \
+	collector/live/heap_reports.h \
+	collector/live/leak_registers.h \
+	collector/live/leak_registers_x86_64.c \
+	collector/live/leak_roots.c \
+	collector/live/leak_roots.h \
+	collector/live/leak_search.c \
+	collector/live/leak_search.h \
+	collector/live/live.c \
+	collector/live/live.h \
+	collector/live/lock_event.c \
+	collector/live/slow_event.c \
+	collector/live/spans.c \
+	collector/live/spans.h \
+	collector/live/stopwatch.c \
+	collector/live/stopwatch.h \
 	collector/mpi.c \
 	collector/notifier.c \
 	collector/notifier.h \
@@ -509,6 +528,13 @@ shell_sources = \
 	commands/shell/words.h
 
 dbx_sources = \
+	commands/dbx/analyze.c \
+	commands/dbx/analyze.h \
+	commands/dbx/analyze_cost.c \
+	commands/dbx/analyze_cost.h \
+	commands/dbx/analyze_heap.c \
+	commands/dbx/analyze_live.c \
+	commands/dbx/analyze_span.c \
 	commands/dbx/collector.c \
 	commands/dbx/collector.h \
 	commands/dbx/collector_actions.c \
@@ -573,5 +599,6 @@ unit_sources = \
 manual_pages = \
 	man/cdbx-collect.1 \
 	man/cdbx-collector.7 \
+	man/cdbx-live.7 \
 	man/cdbx.1 \
 	man/collectorAPI.3

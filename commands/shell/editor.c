@@ -205,7 +205,9 @@ enum input_result editor_read_line(struct editor *editor, bool continues, struct
 
     editor->continues = continues;
     editor->interrupted = false;
-    el_resize(editor->edit_line);
+    /* libedit would show the prompt first, and a key typed at once would meet the old modes. */
+    el_set(editor->edit_line, EL_PREP_TERM, 1);
+    take_interrupt_key();
 
     const char *typed = el_gets(editor->edit_line, &count);
     if (editor->interrupted || !typed) {

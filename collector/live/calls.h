@@ -1,0 +1,45 @@
+/* Follows the calls of one function, in every thread, with breakpoints: from each entry to its
+ * return, or to the entry of another function. */
+#ifndef COLLECTOR_LIVE_CALLS_H
+#define COLLECTOR_LIVE_CALLS_H
+
+#include "collector/live/stopwatch.h"
+
+struct call_follower;
+
+struct timed_call {
+    pid_t tid;
+    struct moment start, end;
+    char *description;  /* may be NULL */
+    bool is_unfinished; /* left by longjmp or an exception, cut short, or still going on */
+};
+
+struct call_plan {
+    const char *function;
+    const char *until; /* NULL for the function's return */
+    void *context;
+
+    /* Optional: whether a call that starts now is followed. */
+    bool (*wants_call)(void *context);
+    /* Optional: text about the call, made where its parameters are first in place. */
+    char *(*describe)(void *context, struct thread *thread);
+    /* `thread` is stopped at the return address, or NULL if the call did not just return. */
+    void (*ended)(void *context, const struct timed_call *call, struct thread *thread);
+};
+
+/* `plan` is copied, but its strings must outlive the follower, which starts enabled. */
+MUST_USE struct error *call_follower_create(struct stopwatch *stopwatch,
+                                            const struct call_plan *plan,
+                                            struct call_follower **result);
+/* Accepts NULL. Like disabling, it first ends the open calls as unfinished. */
+void call_follower_destroy(struct call_follower *follower);
+void call_follower_set_enabled(struct call_follower *follower, bool enabled);
+
+/* A function of the plan that no loaded object has, or NULL. */
+const char *call_follower_missing_function(const struct call_follower *follower);
+
+/* Visits the calls that `ended` has not been told of, as far as they have come. */
+void call_follower_each_open(struct call_follower *follower,
+                             void (*visit)(void *context, const struct timed_call *call));
+
+#endif

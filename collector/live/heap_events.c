@@ -1,0 +1,190 @@
+/* The events `heapsize` and `alloc`. The library compares each allocation with the limits in the
+ * control block, and calls a function that has a breakpoint only when one is reached. */
+#include "collector/live/live.h"
+#include "common/format/control.h"
+#include "common/units.h"
+#include "debugger/events/breakpoint.h"
+#include "debugger/observer.h"
+
+#include <inttypes.h>
+
+struct heap_limit {
+    uint64_t bytes;
+    bool is_passed; /* for heapsize, which fires again only after the heap has come back down */
+};
+
+#define FOREACH_ENABLED(handler, live, wanted_kind)                                                \
+    ARRAY_FOREACH(each_event, &(live)->traced_events)                                              \
+        for (struct handler *handler = each_event->handler;                                        \
+             handler && handler->enabled && handler->kind == (wanted_kind); handler = NULL)
+
+static struct heap_limit *limit_of(const struct handler *handler)
+{
+    return handler->state;
+}
+
+static void write_limits(const struct live *live, struct control_triggers *triggers)
+{
+    uint64_t allocation = 0, ceiling = 0, floor = 0;
+
+    FOREACH_ENABLED(handler, live, &alloc_event)
+    allocation = MIN(allocation ?: UINT64_MAX, limit_of(handler)->bytes);
+    FOREACH_ENABLED(handler, live, &heapsize_event)
+    {
+        const struct heap_limit *limit = limit_of(handler);
+
+        ceiling = MIN(ceiling ?: INT64_MAX, limit->is_passed ? INT64_MAX : limit->bytes);
+        if (limit->is_passed)
+            floor = MAX(floor, limit->bytes);
+    }
+    triggers->allocation_bytes = allocation;
+    triggers->heap_bytes = ceiling;
+    triggers->heap_floor_bytes = floor;
+}
+
+/* The library only estimates the live heap; this replaces its figure with the exact one. */
+static uint64_t correct_live_bytes(struct live *live, struct control_triggers *triggers)
+{
+    struct analysis *analysis;
+    uint32_t process;
+    struct error *error = live_analysis(live, &analysis, &process);
+
+    if (error)
+        debugger_warn(live->debugger, error_prefix(error, "heapsize goes by an estimate"));
+    else
+        triggers->live_bytes = (int64_t)live_heap_bytes(analysis, process);
+    return MAX(triggers->live_bytes, 0);
+}
+
+static void note_heap_size(const struct live *live, uint64_t bytes)
+{
+    FOREACH_ENABLED(handler, live, &heapsize_event)
+    limit_of(handler)->is_passed &= bytes > limit_of(handler)->bytes;
+}
+
+void heap_events_arm(struct live *live)
+{
+    struct recording *recording = live_recording_with(live, TRACING_HEAP);
+    bool watches_size = false;
+
+    if (!recording)
+        return;
+
+    struct control_triggers *triggers = &recording_control(recording)->triggers;
+    FOREACH_ENABLED(handler, live, &heapsize_event)
+    watches_size = true;
+    if (watches_size)
+        note_heap_size(live, correct_live_bytes(live, triggers));
+    write_limits(live, triggers);
+}
+
+struct block_query {
+    uint64_t address, size;
+};
+
+static void match_block(void *context, const struct block *block, UNUSED bool is_mapping,
+                        UNUSED double scale)
+{
+    struct block_query *query = context;
+
+    if (block->address == query->address)
+        query->size = block->size;
+}
+
+/* 0 if the experiment does not have it. */
+static uint64_t size_of_block(struct live *live, uint64_t address)
+{
+    struct analysis *analysis;
+    uint32_t process;
+    struct block_query query = {address, 0};
+    AUTO_ERROR struct error *error = live_analysis(live, &analysis, &process);
+
+    if (!error)
+        analysis_each_block(analysis, process, match_block, &query);
+    return query.size;
+}
+
+static void check_heap_size(struct live *live, struct control_triggers *triggers, pid_t tid,
+                            uint64_t block)
+{
+    debugger_hold(live->debugger);
+
+    struct thread *thread = process_thread_by_tid(debugger_process(live->debugger), tid);
+    if (!thread || !live_recording_with(live, TRACING_HEAP))
+        return;
+
+    uint64_t bytes = correct_live_bytes(live, triggers);
+    note_heap_size(live, bytes - MIN(size_of_block(live, block), bytes));
+    FOREACH_ENABLED(handler, live, &heapsize_event)
+    {
+        struct heap_limit *limit = limit_of(handler);
+
+        if (limit->is_passed || bytes <= limit->bytes)
+            continue;
+
+        AUTO_FREE char *message = string_format("the live heap has passed %s: %" PRIu64 " bytes",
+                                                units_format_size(limit->bytes).text, bytes);
+        limit->is_passed = true;
+        live_trigger_traced_event(live, handler, thread, message);
+    }
+    write_limits(live, triggers);
+}
+
+static void check_allocation(struct live *live, struct thread *thread, uint64_t bytes,
+                             uint64_t block)
+{
+    AUTO_FREE char *message = string_format("allocation of %" PRIu64 " bytes (%s) at %#" PRIx64,
+                                            bytes, units_format_size(bytes).text, block);
+
+    FOREACH_ENABLED(handler, live, &alloc_event)
+    {
+        if (bytes >= limit_of(handler)->bytes)
+            live_trigger_traced_event(live, handler, thread, message);
+    }
+}
+
+static void on_trigger(void *data, struct thread *thread)
+{
+    struct live *live = data;
+    struct recording *recording = live_recording_with(live, TRACING_HEAP);
+    uint32_t kind = thread_register(thread, registers_argument(0));
+    uint64_t bytes = thread_register(thread, registers_argument(1));
+    uint64_t block = thread_register(thread, registers_argument(2));
+
+    if (recording && kind == CONTROL_TRIGGER_ALLOCATION)
+        check_allocation(live, thread, bytes, block);
+    else if (recording)
+        check_heap_size(live, &recording_control(recording)->triggers, thread->tid, block);
+}
+
+static struct error *create(struct handler *handler, size_t count, char *const *words)
+{
+    static const struct place trigger = {.kind = PLACE_ENTRY, .name = CONTROL_TRIGGER_SYMBOL};
+    struct live *live = handler->context;
+    struct heap_limit limit = {0};
+    AUTO_FREE char *size = count == 1 || count == 2
+                               ? string_format("%s%s", words[0], count == 2 ? words[1] : "")
+                               : NULL;
+
+    if (!size)
+        return error_format("%s takes a size, such as 100MB", handler->kind->name);
+    TRY(error_prefix(units_parse_size(size, 1, &limit.bytes), "%s", handler->kind->name));
+    if (limit.bytes == 0)
+        return error_format("%s needs a size above 0, such as 100MB", handler->kind->name);
+    if (!live->heap_trigger)
+        TRY(breakpoint_create(live->debugger, &trigger, on_trigger, live, &live->heap_trigger));
+    TRY(live_add_traced_event(live, handler, TRACING_HEAP));
+    handler->state = memory_copy(&limit, sizeof limit);
+    return NULL;
+}
+
+static void destroy(struct handler *handler)
+{
+    live_remove_traced_event(handler->context, handler);
+    free(handler->state);
+}
+
+const struct event_kind heapsize_event = {
+    .name = "heapsize", .usage = "SIZE", .create = create, .destroy = destroy};
+const struct event_kind alloc_event = {
+    .name = "alloc", .usage = "SIZE", .create = create, .destroy = destroy};

@@ -1,0 +1,19 @@
+/* The part of a search for leaks that depends on the processor. */
+#ifndef COLLECTOR_LIVE_LEAK_REGISTERS_H
+#define COLLECTOR_LIVE_LEAK_REGISTERS_H
+
+#include "collector/live/leak_search.h"
+#include "debugger/process/thread.h"
+
+struct thread_memory {
+    uint64_t live_stack;    /* the lowest address of its stack that is in use */
+    uint64_t control_block; /* the C library's structure for the thread */
+};
+
+/* Adds the registers of the stopped thread that can be in use to the roots. */
+struct thread_memory leak_registers_add(struct leak_search *search, struct thread *thread);
+
+/* Whether `words`, the three at `address`, begin the C library's structure for a thread. */
+bool leak_registers_is_control_block(uint64_t address, const uint64_t *words);
+
+#endif

@@ -1,0 +1,250 @@
+#include "collector/live/leak_roots.h"
+
+#include "collector/live/leak_registers.h"
+#include "collector/steering.h"
+#include "common/file.h"
+#include "common/text.h"
+#include "debugger/process/mappings.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+enum {
+    PAGE_BYTES = 4096,
+    PAGEMAP_BATCH = 512,
+    CONTROL_BLOCK_ALIGNMENT = 64,
+    ARENA_HEAP_BYTES = 64 << 20, /* glibc's HEAP_MAX_SIZE, to which such a heap is aligned */
+};
+
+#define PAGE_PRESENT_OR_SWAPPED (UINT64_C(3) << 62)
+
+struct range {
+    uint64_t start, end;
+};
+
+typedef ARRAY(struct range) range_array;
+
+struct roots {
+    struct process *process;
+    struct recording *recording;
+    struct leak_search *search;
+    bool all_blocks;
+    int pagemap; /* or -1 */
+    ARRAY(struct thread_memory) threads;
+    range_array ignored; /* by address */
+};
+
+static size_t read_target(void *process, uint64_t address, void *bytes, size_t size)
+{
+    return process_read_some(process, address, bytes, size);
+}
+
+static bool is_anonymous(const struct process_mapping *mapping)
+{
+    return !mapping->shared && (mapping->path[0] == '\0' || mapping->path[0] == '[');
+}
+
+/* Programs reserve far more than they touch, and reading the rest would only give zeros. */
+static void find_touched(const struct roots *roots, const struct process_mapping *mapping,
+                         range_array *touched)
+{
+    uint64_t entries[PAGEMAP_BATCH];
+
+    for (uint64_t address = mapping->start; address < mapping->end;) {
+        size_t count = MIN((mapping->end - address) / PAGE_BYTES, PAGEMAP_BATCH);
+        ssize_t size = count * sizeof *entries;
+        bool is_known =
+            is_anonymous(mapping) &&
+            pread(roots->pagemap, entries, size, address / PAGE_BYTES * sizeof *entries) == size;
+
+        for (size_t i = 0; i < count; i++, address += PAGE_BYTES) {
+            if (is_known && !(entries[i] & PAGE_PRESENT_OR_SWAPPED))
+                continue;
+            if (touched->count == 0 || ARRAY_LAST(touched)->end != address)
+                ARRAY_PUSH(touched, (struct range){address, address});
+            ARRAY_LAST(touched)->end += PAGE_BYTES;
+        }
+    }
+}
+
+/* The address of the lowest thread structure in `touched`, or 0. */
+static uint64_t find_control_block(const struct roots *roots, const range_array *touched)
+{
+    uint64_t words[PAGE_BYTES / sizeof(uint64_t)];
+
+    ARRAY_FOREACH(range, touched) {
+        for (uint64_t page = range->start; page < range->end; page += PAGE_BYTES) {
+            size_t size = process_read_some(roots->process, page, words, sizeof words);
+
+            for (size_t offset = 0; offset < size; offset += CONTROL_BLOCK_ALIGNMENT)
+                if (leak_registers_is_control_block(page + offset, &words[offset / sizeof *words]))
+                    return page + offset;
+        }
+    }
+    return 0;
+}
+
+/* Where the used part of a mapping starts, if it may be a stack. glibc keeps the stacks of ended
+ * threads for reuse, with all their stale pointers; its structure for the thread is at the top. */
+static uint64_t start_of_live_part(const struct roots *roots, const struct process_mapping *mapping,
+                                   const range_array *touched)
+{
+    uint64_t lowest = mapping->end;
+
+    ARRAY_FOREACH(thread, &roots->threads) {
+        if (thread->live_stack >= mapping->start)
+            lowest = MIN(lowest, thread->live_stack);
+    }
+    if (lowest < mapping->end)
+        return lowest;
+
+    uint64_t control_block = find_control_block(roots, touched);
+    ARRAY_FOREACH(thread, &roots->threads) {
+        if (thread->control_block == control_block)
+            return mapping->start;
+    }
+    return control_block ?: mapping->start;
+}
+
+/* The end of the heap of one of glibc's further arenas that starts at `address`, or 0. */
+static uint64_t end_of_arena_heap(const struct roots *roots, uint64_t address)
+{
+    struct {
+        uint64_t arena, previous, size, writable_size;
+    } header;
+
+    if (process_read_some(roots->process, address, &header, sizeof header) != sizeof header)
+        return 0;
+
+    bool is_heap =
+        header.arena % ARENA_HEAP_BYTES < PAGE_BYTES && header.previous % ARENA_HEAP_BYTES == 0 &&
+        header.size > 0 && header.size <= header.writable_size &&
+        header.writable_size <= ARENA_HEAP_BYTES && header.writable_size % PAGE_BYTES == 0;
+    return is_heap ? address + header.writable_size : 0;
+}
+
+static void add_range(struct roots *roots, uint64_t start, uint64_t end, bool is_allocators)
+{
+    ARRAY_FOREACH(ignored, &roots->ignored) {
+        if (ignored->end > start && ignored->start < end) {
+            leak_search_add_range(roots->search, start, ignored->start, is_allocators);
+            start = ignored->end;
+        }
+    }
+    leak_search_add_range(roots->search, start, end, is_allocators);
+}
+
+static void add_touched(struct roots *roots, const range_array *touched, struct range part,
+                        bool is_allocators)
+{
+    ARRAY_FOREACH(range, touched) {
+        if (range->end > part.start && range->start < part.end)
+            add_range(roots, MAX(range->start, part.start), MIN(range->end, part.end),
+                      is_allocators);
+    }
+}
+
+static bool is_c_library(const char *path)
+{
+    return text_starts_with(basename(path), "libc.so");
+}
+
+/* The kernel joins neighbouring anonymous mappings, so one may hold several arenas and more. */
+static void add_mapping(struct roots *roots, const struct process_mapping *mapping,
+                        bool may_be_stack)
+{
+    AUTO_ARRAY range_array touched = {0};
+    bool is_heap = strcmp(mapping->path, "[heap]") == 0;
+
+    if (is_heap && roots->all_blocks)
+        return;
+    find_touched(roots, mapping, &touched);
+
+    uint64_t start = may_be_stack ? start_of_live_part(roots, mapping, &touched) : mapping->start;
+    ARRAY_FOREACH(range, &touched) {
+        for (uint64_t heap = roundup(range->start, ARENA_HEAP_BYTES); heap < range->end;
+             heap += ARENA_HEAP_BYTES) {
+            uint64_t heap_end = is_anonymous(mapping) ? end_of_arena_heap(roots, heap) : 0;
+
+            if (!heap_end)
+                continue;
+            add_touched(roots, &touched, (struct range){start, heap}, false);
+            if (!roots->all_blocks)
+                add_touched(roots, &touched, (struct range){heap, heap_end}, true);
+            start = heap_end;
+        }
+    }
+    add_touched(roots, &touched, (struct range){start, mapping->end},
+                is_heap || is_c_library(mapping->path));
+}
+
+static bool may_hold_pointers(const struct roots *roots, const struct process_mapping *mapping)
+{
+    const char *path = mapping->path;
+    bool is_device = text_starts_with(path, "/dev/") && !text_starts_with(path, "/dev/zero") &&
+                     !text_starts_with(path, "/dev/shm/");
+
+    return mapping->readable && mapping->writable && !is_device &&
+           !(mapping->shared && strcmp(basename(path), EVENTS_FILE_NAME) == 0) &&
+           strcmp(path, recording_library(roots->recording) ?: "/") != 0;
+}
+
+static void add_mappings(struct roots *roots, const struct process_mappings *mappings)
+{
+    for (size_t i = 0; i < mappings->count; i++) {
+        const struct process_mapping *mapping = &mappings->items[i];
+        bool follows_guard = i > 0 && mapping[-1].end == mapping->start && !mapping[-1].readable &&
+                             is_anonymous(&mapping[-1]);
+
+        if (may_hold_pointers(roots, mapping))
+            add_mapping(roots, mapping,
+                        strcmp(mapping->path, "[stack]") == 0 ||
+                            (follows_guard && is_anonymous(mapping)));
+    }
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+    return COMPARE(((const struct range *)left)->start, ((const struct range *)right)->start);
+}
+
+static void ignore_collector_memory(struct roots *roots)
+{
+    size_t count;
+    const struct control_thread *slots =
+        steering_threads(recording_control(roots->recording), &count);
+
+    for (const struct control_thread *slot = slots; slot < slots + count; slot++)
+        if (slot->tid > 0 && slot->pid == roots->process->pid)
+            ARRAY_PUSH(&roots->ignored, (struct range){slot->private_start,
+                                                       slot->private_start + slot->private_size});
+    ARRAY_SORT(&roots->ignored, compare_ranges);
+}
+
+struct error *leak_roots_judge(struct debugger *debugger, struct recording *recording,
+                               bool all_blocks, judged_block_array *blocks)
+{
+    struct process *process = debugger_process(debugger);
+    pid_t tid = debugger_thread(debugger)->tid;
+    CLEANUP(process_mappings_deinit) struct process_mappings mappings = {0};
+
+    TRY(process_mappings_read(tid, &mappings));
+
+    AUTO_FREE char *pagemap_path = string_format("/proc/%d/pagemap", tid);
+    AUTO_CLOSE int pagemap = open(pagemap_path, O_RDONLY | O_CLOEXEC);
+    struct roots roots = {
+        .process = process,
+        .recording = recording,
+        .search = leak_search_start(blocks, read_target, process),
+        .all_blocks = all_blocks,
+        .pagemap = pagemap,
+    };
+    for (size_t i = 0; i < process->thread_count; i++)
+        ARRAY_PUSH(&roots.threads, leak_registers_add(roots.search, process->threads[i]));
+    ignore_collector_memory(&roots);
+    add_mappings(&roots, &mappings);
+    leak_search_finish(roots.search);
+    ARRAY_DEINIT(&roots.threads);
+    ARRAY_DEINIT(&roots.ignored);
+    return NULL;
+}

@@ -1,0 +1,190 @@
+#include "collector/live/leak_search.h"
+
+enum {
+    WORD = sizeof(uint64_t),
+    PAGE_BYTES = 4096,
+    CACHED_PAGES = 4096,
+    CHUNK_ALIGNMENT = 16,
+};
+
+#define NO_BLOCK SIZE_MAX
+
+struct page {
+    uint64_t address;
+    bool is_loaded;
+    uint64_t words[PAGE_BYTES / WORD]; /* zeros if it is unreadable */
+};
+
+struct leak_search {
+    judged_block_array *blocks;
+    uint64_t lowest, highest; /* the bounds of all blocks */
+    leak_memory_reader *read;
+    void *context;
+    struct page *pages; /* a cache, as blocks are small and a read is a system call */
+    ARRAY(size_t) unscanned;
+};
+
+/* Where the words being looked at come from. */
+struct source {
+    enum leak_verdict verdict; /* the best that they can give to a block */
+    size_t leader;             /* for LEAK_INDIRECT: the lost block at the head of the chain */
+    bool is_allocators;
+};
+
+static const struct page *load_page(struct leak_search *search, uint64_t address)
+{
+    struct page *page = &search->pages[address / PAGE_BYTES % CACHED_PAGES];
+
+    address -= address % PAGE_BYTES;
+    if (!page->is_loaded || page->address != address) {
+        size_t count = search->read(search->context, address, page->words, PAGE_BYTES);
+
+        memset((char *)page->words + count, 0, PAGE_BYTES - count);
+        page->address = address;
+        page->is_loaded = true;
+    }
+    return page;
+}
+
+static uint64_t read_word(struct leak_search *search, uint64_t address)
+{
+    return load_page(search, address)->words[address % PAGE_BYTES / WORD];
+}
+
+/* A block of no bytes can still be pointed to. */
+static uint64_t end_of(const struct block *block)
+{
+    return block->address + MAX(block->size, 1);
+}
+
+static size_t first_block_ending_after(const struct leak_search *search, uint64_t address)
+{
+    size_t low = 0, high = search->blocks->count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (end_of(&search->blocks->items[middle].block) <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* C++'s new[] returns the address after a count of the elements. */
+static bool is_array_start(struct leak_search *search, const struct block *block, uint64_t pointer)
+{
+    if (pointer != block->address + WORD)
+        return false;
+
+    uint64_t count = read_word(search, block->address);
+    return count > 0 && (block->size - WORD) % count == 0;
+}
+
+static bool is_next_chunk(const struct block *block, uint64_t pointer)
+{
+    return pointer > block->address && pointer % CHUNK_ALIGNMENT == 0 &&
+           pointer + WORD >= end_of(block);
+}
+
+static void follow(struct leak_search *search, uint64_t pointer, const struct source *source)
+{
+    if (pointer < search->lowest || pointer >= search->highest)
+        return;
+
+    size_t index = first_block_ending_after(search, pointer);
+    struct judged_block *target = &search->blocks->items[index];
+    enum leak_verdict verdict = source->verdict;
+    if (pointer < target->block.address || index == source->leader || target->verdict >= verdict ||
+        (source->is_allocators && is_next_chunk(&target->block, pointer)))
+        return;
+    if (verdict == LEAK_REACHABLE && pointer != target->block.address &&
+        !is_array_start(search, &target->block, pointer))
+        verdict = LEAK_POSSIBLE;
+    if (verdict > target->verdict) {
+        target->verdict = verdict;
+        ARRAY_PUSH(&search->unscanned, index);
+    }
+}
+
+static void scan(struct leak_search *search, uint64_t start, uint64_t end,
+                 const struct source *source)
+{
+    for (uint64_t address = roundup(start, WORD); address + WORD <= end; address += WORD)
+        follow(search, read_word(search, address), source);
+}
+
+static void scan_reached_blocks(struct leak_search *search, size_t leader)
+{
+    while (search->unscanned.count > 0) {
+        const struct judged_block *judged =
+            &search->blocks->items[search->unscanned.items[--search->unscanned.count]];
+        struct source source = {.verdict = MAX(judged->verdict, LEAK_INDIRECT), .leader = leader};
+
+        scan(search, judged->block.address, judged->block.address + judged->block.size, &source);
+    }
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+    const struct judged_block *a = left, *b = right;
+
+    return COMPARE(a->block.address, b->block.address);
+}
+
+struct leak_search *leak_search_start(judged_block_array *blocks, leak_memory_reader *read,
+                                      void *context)
+{
+    struct leak_search *search = memory_allocate(sizeof *search);
+
+    *search =
+        (struct leak_search){.blocks = blocks,
+                             .read = read,
+                             .context = context,
+                             .pages = memory_allocate_array(CACHED_PAGES, sizeof *search->pages)};
+    ARRAY_SORT(blocks, compare_addresses);
+    ARRAY_FOREACH(judged, blocks)
+        judged->verdict = LEAK_LOST;
+    if (blocks->count > 0) {
+        search->lowest = blocks->items[0].block.address;
+        search->highest = end_of(&ARRAY_LAST(blocks)->block);
+    }
+    return search;
+}
+
+void leak_search_add_word(struct leak_search *search, uint64_t word)
+{
+    follow(search, word, &(struct source){.verdict = LEAK_REACHABLE, .leader = NO_BLOCK});
+}
+
+void leak_search_add_range(struct leak_search *search, uint64_t start, uint64_t end,
+                           bool is_allocators)
+{
+    const struct source source = {LEAK_REACHABLE, NO_BLOCK, is_allocators};
+
+    for (size_t i = first_block_ending_after(search, start); i < search->blocks->count; i++) {
+        const struct block *block = &search->blocks->items[i].block;
+
+        if (block->address >= end)
+            break;
+        scan(search, start, block->address, &source);
+        start = end_of(block);
+    }
+    scan(search, start, end, &source);
+}
+
+void leak_search_finish(struct leak_search *search)
+{
+    scan_reached_blocks(search, NO_BLOCK);
+    /* Each lost block claims what it leads to, earlier leaders included, so a cycle has one. */
+    for (size_t i = 0; i < search->blocks->count; i++) {
+        if (search->blocks->items[i].verdict == LEAK_LOST) {
+            ARRAY_PUSH(&search->unscanned, i);
+            scan_reached_blocks(search, i);
+        }
+    }
+    ARRAY_DEINIT(&search->unscanned);
+    free(search->pages);
+    free(search);
+}

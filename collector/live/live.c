@@ -1,0 +1,219 @@
+#include "collector/live/live.h"
+
+#include "collector/library.h"
+#include "common/clock.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "debugger/events/breakpoint.h"
+#include "debugger/observer.h"
+
+#include <ctype.h>
+
+static const char *const tracing_names[] = {
+    [TRACING_HEAP] = "heaptrace", [TRACING_LOCKS] = "synctrace"};
+
+static bool has_tracing(const struct settings *settings, enum tracing tracing)
+{
+    return tracing == TRACING_HEAP ? settings->heaptrace : settings->synctrace;
+}
+
+struct recording *live_recording_with(const struct live *live, enum tracing tracing)
+{
+    struct recording *recording = extension_recording(live->extension);
+
+    return recording && recording_library(recording) &&
+                   has_tracing(recording_settings(recording), tracing)
+               ? recording
+               : NULL;
+}
+
+struct error *live_analysis(struct live *live, struct analysis **analysis, uint32_t *process)
+{
+    TRY(live->analysis_source(live->analysis_context, analysis));
+    *process = analysis_find_process(*analysis, live->recorded_pid);
+    return *process == ANY_PROCESS
+               ? error_format("the experiment holds nothing of this process yet")
+               : NULL;
+}
+
+static void add_block_bytes(void *total, const struct block *block, UNUSED bool is_mapping,
+                            double scale)
+{
+    *(double *)total += (double)block->size * scale;
+}
+
+uint64_t live_heap_bytes(const struct analysis *analysis, uint32_t process)
+{
+    double total = 0;
+
+    analysis_each_block(analysis, process, add_block_bytes, &total);
+    return (uint64_t)total;
+}
+
+static bool is_system_frame(const struct frame *frame)
+{
+    const char *file = frame->source.file ?: "";
+    const struct module *module = frame->module;
+
+    if (text_starts_with(file, "/usr/") && strstr(file, "/include/"))
+        return true;
+    return !module || (module != module->process->modules &&
+                       (text_starts_with(module->path, "/usr/lib") ||
+                        text_starts_with(module->path, "/lib") || *module->path == '['));
+}
+
+const struct frame *live_user_frame(struct stack *stack)
+{
+    const struct frame *frame;
+    size_t first = 0;
+
+    for (size_t i = 0; (frame = stack_frame(stack, i)); i++) {
+        if (frame->module && text_starts_with(frame->module->name, LIBRARY_NAME))
+            first = first == 0 || first == i ? i + 1 : first;
+        else if (!is_system_frame(frame))
+            return frame;
+    }
+    return stack_frame(stack, first) ?: stack_frame(stack, 0);
+}
+
+struct error *live_parse_time(const struct handler *handler, size_t count, char *const *words,
+                              uint64_t *time_ns)
+{
+    const struct event_kind *kind = handler->kind;
+
+    if (count < 1 || count > 2 || (count == 2 && !isalpha((unsigned char)words[1][0])))
+        return error_format("%s takes %s, with a time such as 50ms", kind->name, kind->usage);
+
+    AUTO_FREE char *time = string_format("%s%s", words[0], count == 2 ? words[1] : "");
+    return error_prefix(units_parse_time(time, 0, NS_PER_MS, time_ns), "%s", kind->name);
+}
+
+struct error *live_add_traced_event(struct live *live, struct handler *handler,
+                                    enum tracing tracing)
+{
+    struct settings *settings = extension_settings(live->extension);
+    const char *name = tracing_names[tracing];
+
+    if (extension_recording(live->extension) && !live_recording_with(live, tracing))
+        return error_format("%s needs %s, which the open experiment lacks; start another with "
+                            "\"collector disable %s on enable\"",
+                            handler->kind->name, name, name);
+    if (!has_tracing(settings, tracing)) {
+        *(tracing == TRACING_HEAP ? &settings->heaptrace : &settings->synctrace) = true;
+        debugger_warn(live->debugger, error_format("%s needs \"collector %s\", which is now on",
+                                                   handler->kind->name, name));
+    }
+    ARRAY_PUSH(&live->traced_events, (struct traced_event){handler, tracing, true});
+    return NULL;
+}
+
+void live_remove_traced_event(struct live *live, const struct handler *handler)
+{
+    for (size_t i = live->traced_events.count; i-- > 0;)
+        if (live->traced_events.items[i].handler == handler)
+            ARRAY_REMOVE(&live->traced_events, i);
+}
+
+void live_trigger_traced_event(struct live *live, struct handler *handler, struct thread *thread,
+                               const char *message)
+{
+    pid_t tid = thread->tid;
+
+    if (handler_trigger(handler, thread, message))
+        live->blamed_tid = tid;
+}
+
+/* Waiting until the target runs lets the user change settings after making the handler. A
+ * collector that is disabled later stays so. */
+static void enable_for_new_events(struct live *live)
+{
+    bool is_needed = false;
+
+    ARRAY_FOREACH(event, &live->traced_events) {
+        if (event->handler->enabled) {
+            is_needed |= event->is_new;
+            event->is_new = false;
+        }
+    }
+    if (is_needed && !extension_is_enabled(live->extension))
+        debugger_warn(live->debugger, extension_enable(live->extension, false));
+}
+
+static void warn_of_idle_events(struct live *live)
+{
+    ARRAY_FOREACH(event, &live->traced_events) {
+        if (event->handler->enabled && !live_recording_with(live, event->tracing))
+            debugger_warn(
+                live->debugger,
+                error_format("handler %d cannot fire without an open experiment that has %s on",
+                             event->handler->id, tracing_names[event->tracing]));
+    }
+}
+
+static struct error *on_launching(void *data, UNUSED struct launch *launch)
+{
+    enable_for_new_events(data);
+    return NULL;
+}
+
+/* The body of a `when` may have changed the handlers. */
+static void on_released(void *data)
+{
+    struct live *live = data;
+
+    live->slow_call.tid = 0;
+    live->blamed_tid = 0;
+    heap_events_arm(live);
+}
+
+static void on_resuming(void *data)
+{
+    enable_for_new_events(data);
+    warn_of_idle_events(data);
+    on_released(data);
+}
+
+static const struct observer observer = {
+    .launching = on_launching,
+    .resuming = on_resuming,
+    .released = on_released,
+};
+
+static void on_opened(void *context, struct recording *recording)
+{
+    struct live *live = context;
+
+    live->recorded_pid = recording_target(recording)->pid;
+    heap_events_arm(live);
+}
+
+static const struct extension_listener listener = {.opened = on_opened};
+
+void live_init(struct live *live, struct debugger *debugger)
+{
+    *live = (struct live){.debugger = debugger};
+    debugger_subscribe(debugger, &observer, live);
+    stopwatch_init(&live->stopwatch, debugger);
+}
+
+void live_connect(struct live *live, struct extension *extension, live_analysis_source *source,
+                  void *context)
+{
+    static const struct event_kind *const kinds[] = {&heapsize_event, &alloc_event, &lockwait_event,
+                                                     &slow_event};
+
+    live->extension = extension;
+    live->analysis_source = source;
+    live->analysis_context = context;
+    extension_listen(extension, &listener, live);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        handler_add_event_kind(live->debugger, kinds[i], live);
+}
+
+void live_deinit(struct live *live)
+{
+    breakpoint_destroy(live->heap_trigger);
+    stopwatch_deinit(&live->stopwatch);
+    debugger_unsubscribe(live->debugger, &observer, live);
+    ARRAY_DEINIT(&live->traced_events);
+}

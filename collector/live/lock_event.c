@@ -1,0 +1,201 @@
+/* The event `lockwait`. The library publishes each wait in the thread table, and a timer looks at
+ * that, so the event fires while the thread still waits and costs the target nothing. */
+#include "collector/live/live.h"
+#include "collector/steering.h"
+#include "common/clock.h"
+#include "common/units.h"
+#include "debugger/values/format.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+
+#define SHORTEST_POLL_NS (500 * NS_PER_US)
+#define LONGEST_POLL_NS (50 * NS_PER_MS)
+#define KIND(kind) (1U << (kind))
+
+enum {
+    POLLS_PER_LIMIT = 8,
+    LOCK_KINDS =
+        KIND(WAIT_MUTEX) | KIND(WAIT_READ_LOCK) | KIND(WAIT_WRITE_LOCK) | KIND(WAIT_SEMAPHORE),
+};
+
+static const char *const kind_names[] = {
+    [WAIT_MUTEX] = "mutex",
+    [WAIT_READ_LOCK] = "read lock",
+    [WAIT_WRITE_LOCK] = "write lock",
+    [WAIT_CONDITION] = "condition variable",
+    [WAIT_SEMAPHORE] = "semaphore",
+    [WAIT_BARRIER] = "barrier",
+    [WAIT_JOIN] = "the end of thread",
+};
+
+struct lock_watch {
+    uint64_t limit_ns;
+    unsigned kinds;
+    struct loop_source *timer;
+    struct table reported; /* by thread ID: the start of the wait that has fired */
+};
+
+struct pending_wait {
+    pid_t tid;
+    uint32_t kind;
+    uint64_t object, start_ns, waited_ns;
+};
+
+/* False unless the slot's thread is in a wait that the watch is due to report. */
+static bool read_overdue_wait(const struct lock_watch *watch, const struct control_block *control,
+                              const struct control_thread *slot, struct pending_wait *wait)
+{
+    uint64_t now_ns = clock_now_ns();
+
+    wait->start_ns = slot->wait_start_ns;
+    wait->tid = slot->tid;
+    wait->kind = slot->wait_kind;
+    wait->object = slot->wait_object;
+    wait->waited_ns = now_ns - wait->start_ns - (control->stopped_ns - slot->wait_stopped_ns);
+    if (!wait->start_ns || wait->tid <= 0 || slot->pid != control->debugged_pid ||
+        wait->kind >= COUNT_OF(kind_names) || !(watch->kinds & KIND(wait->kind)))
+        return false;
+
+    const uint64_t *reported = table_find(&watch->reported, wait->tid);
+    return (int64_t)wait->waited_ns >= (int64_t)watch->limit_ns &&
+           !(reported && *reported == wait->start_ns);
+}
+
+/* 0 if the lock does not say. */
+static pid_t holder_of(struct process *process, const struct pending_wait *wait)
+{
+    int holder = 0;
+
+    if (wait->kind == WAIT_MUTEX)
+        process_read_some(process, wait->object + offsetof(pthread_mutex_t, __data.__owner),
+                          &holder, sizeof holder);
+    else if (wait->kind == WAIT_READ_LOCK || wait->kind == WAIT_WRITE_LOCK)
+        process_read_some(process, wait->object + offsetof(pthread_rwlock_t, __data.__cur_writer),
+                          &holder, sizeof holder);
+    return holder;
+}
+
+static void describe_holder(struct process *process, const struct pending_wait *wait,
+                            struct buffer *text)
+{
+    pid_t tid = holder_of(process, wait);
+    struct thread *holder = tid > 0 ? process_thread_by_tid(process, tid) : NULL;
+
+    if (tid == wait->tid) {
+        buffer_format(text, ", which it holds itself");
+    } else if (holder) {
+        struct stack *stack = stack_create(holder, 0);
+        const struct frame *frame = live_user_frame(stack);
+
+        buffer_format(text, ", held by t@%d (l@%d)", holder->number, tid);
+        if (frame)
+            buffer_format(text, " in %s", frame_function_name(frame));
+        stack_destroy(stack);
+    } else if (tid > 0) {
+        buffer_format(text, ", held by l@%d, which has ended or is in another process", tid);
+    } else if (wait->kind == WAIT_WRITE_LOCK) {
+        buffer_format(text, ", held by readers");
+    }
+}
+
+static void report_wait(struct handler *handler, struct thread *thread,
+                        const struct pending_wait *wait)
+{
+    struct lock_watch *watch = handler->state;
+    AUTO_FREE char *name = format_address_name(thread->process, wait->object);
+    AUTO_BUFFER struct buffer text = {0};
+
+    *table_insert(&watch->reported, wait->tid) = wait->start_ns;
+    buffer_format(&text, "t@%d has waited %s for %s ", thread->number,
+                  units_format_time(wait->waited_ns).text, kind_names[wait->kind]);
+    if (name)
+        buffer_format(&text, "%s at ", name);
+    buffer_format(&text, "%#" PRIx64, wait->object);
+    describe_holder(thread->process, wait, &text);
+    live_trigger_traced_event(handler->context, handler, thread, text.bytes);
+}
+
+/* The slot of the thread that has been overdue longest, or NULL. */
+static const struct control_thread *find_overdue(const struct lock_watch *watch,
+                                                 struct control_block *control,
+                                                 struct pending_wait *longest)
+{
+    size_t count;
+    const struct control_thread *slots = steering_threads(control, &count), *found = NULL;
+
+    for (const struct control_thread *slot = slots; slot < slots + count; slot++) {
+        struct pending_wait wait;
+
+        if (read_overdue_wait(watch, control, slot, &wait) &&
+            (!found || wait.waited_ns > longest->waited_ns)) {
+            found = slot;
+            *longest = wait;
+        }
+    }
+    return found;
+}
+
+static void poll_waits(void *data)
+{
+    struct handler *handler = data;
+    struct live *live = handler->context;
+    struct recording *recording = live_recording_with(live, TRACING_LOCKS);
+    struct pending_wait wait = {0};
+
+    if (!recording || !handler->enabled || live->stopwatch.stopped_ns)
+        return;
+
+    const struct control_thread *slot =
+        find_overdue(handler->state, recording_control(recording), &wait);
+    if (!slot)
+        return;
+    debugger_hold(live->debugger);
+    if (!live_recording_with(live, TRACING_LOCKS) || slot->wait_start_ns != wait.start_ns)
+        return;
+
+    struct thread *thread = process_thread_by_tid(debugger_process(live->debugger), wait.tid);
+    if (thread)
+        report_wait(handler, thread, &wait);
+}
+
+static bool parse_kinds(const char *word, unsigned *kinds)
+{
+    word += *word == '-';
+    if (strcmp(word, "all") == 0)
+        *kinds = ~0U;
+    else if (strcmp(word, "cond") == 0)
+        *kinds |= KIND(WAIT_CONDITION);
+    else
+        return false;
+    return true;
+}
+
+static struct error *create(struct handler *handler, size_t count, char *const *words)
+{
+    struct lock_watch watch = {.kinds = LOCK_KINDS};
+
+    if (count > 1 && parse_kinds(words[count - 1], &watch.kinds))
+        count--;
+    TRY(live_parse_time(handler, count, words, &watch.limit_ns));
+    TRY(live_add_traced_event(handler->context, handler, TRACING_LOCKS));
+
+    uint64_t period_ns =
+        MIN(MAX(watch.limit_ns / POLLS_PER_LIMIT, SHORTEST_POLL_NS), LONGEST_POLL_NS);
+    watch.timer = loop_add_timer(debugger_loop(handler->debugger), period_ns, poll_waits, handler);
+    handler->state = memory_copy(&watch, sizeof watch);
+    return NULL;
+}
+
+static void destroy(struct handler *handler)
+{
+    struct lock_watch *watch = handler->state;
+
+    live_remove_traced_event(handler->context, handler);
+    loop_remove(watch->timer);
+    table_deinit(&watch->reported);
+    free(watch);
+}
+
+const struct event_kind lockwait_event = {
+    .name = "lockwait", .usage = "TIME [cond | all]", .create = create, .destroy = destroy};

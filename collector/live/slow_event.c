@@ -1,0 +1,98 @@
+/* The event `slow`: a call that took too long has just returned. It needs no experiment. */
+#include "collector/live/calls.h"
+#include "collector/live/live.h"
+#include "common/units.h"
+#include "debugger/values/format.h"
+
+#include <inttypes.h>
+
+struct slow_watch {
+    char *function;
+    uint64_t limit_ns;
+    struct call_follower *follower;
+};
+
+static char *describe_registers(struct thread *thread)
+{
+    struct buffer text = {0};
+
+    for (unsigned i = 0; i < REGISTER_INTEGER_ARGUMENTS; i++)
+        buffer_format(&text, "%s$arg%u = %#" PRIx64, i ? ", " : "", i + 1,
+                      thread_register(thread, registers_argument(i)));
+    return buffer_take(&text);
+}
+
+/* By its return a call has lost its arguments, so every call's are kept. */
+static char *describe_arguments(UNUSED void *context, struct thread *thread)
+{
+    struct stack *stack = stack_create(thread, 0);
+    const struct frame *innermost = stack_frame(stack, 0);
+    const struct frame *frame = innermost ? frame_host(innermost) : NULL;
+    char *text =
+        frame && frame->source.has_die ? format_arguments(frame) : describe_registers(thread);
+
+    stack_destroy(stack);
+    return text;
+}
+
+static void on_call_ended(void *context, const struct timed_call *call, struct thread *thread)
+{
+    struct handler *handler = context;
+    struct live *live = handler->context;
+    const struct slow_watch *watch = handler->state;
+    uint64_t wall_ns = moment_wall_ns(&call->start, &call->end);
+
+    if (!thread || wall_ns <= watch->limit_ns)
+        return;
+
+    AUTO_FREE char *message = string_format(
+        "%s(%s) took %s, of which %s on the CPU", watch->function, call->description ?: "",
+        units_format_time(wall_ns).text,
+        units_format_time(MIN(moment_cpu_ns(&call->start, &call->end), wall_ns)).text);
+    if (handler_trigger(handler, thread, message))
+        live->slow_call = (struct slow_call){
+            .tid = call->tid, .start_ns = call->start.time_ns, .wall_ns = wall_ns};
+}
+
+static void destroy(struct handler *handler)
+{
+    struct slow_watch *watch = handler->state;
+
+    call_follower_destroy(watch->follower);
+    free(watch->function);
+    free(watch);
+}
+
+static struct error *create(struct handler *handler, size_t count, char *const *words)
+{
+    struct live *live = handler->context;
+    uint64_t limit_ns;
+
+    TRY(live_parse_time(handler, count ? count - 1 : 0, words + 1, &limit_ns));
+
+    struct slow_watch *watch = handler->state = memory_allocate(sizeof *watch);
+    watch->function = string_copy(words[0]);
+    watch->limit_ns = limit_ns;
+
+    struct call_plan plan = {.function = watch->function,
+                             .context = handler,
+                             .describe = describe_arguments,
+                             .ended = on_call_ended};
+    struct error *error = call_follower_create(&live->stopwatch, &plan, &watch->follower);
+    if (error)
+        destroy(handler);
+    return error;
+}
+
+static void set_enabled(struct handler *handler, bool enabled)
+{
+    call_follower_set_enabled(((struct slow_watch *)handler->state)->follower, enabled);
+}
+
+const struct event_kind slow_event = {
+    .name = "slow",
+    .usage = "FUNCTION TIME",
+    .create = create,
+    .set_enabled = set_enabled,
+    .destroy = destroy,
+};

@@ -1,0 +1,235 @@
+#include "collector/live/spans.h"
+
+#include "collector/live/calls.h"
+#include "common/clock.h"
+#include "common/format/stream.h"
+#include "common/symbols/names.h"
+#include "debugger/observer.h"
+#include "debugger/values/expression.h"
+#include "debugger/values/format.h"
+
+enum { LONGEST_LABEL = 1024 };
+
+struct span_source {
+    struct span_request request; /* owns its strings */
+    struct live *live;
+    struct call_follower *follower;
+    struct table labels; /* by address: the label compiled for that place, or NULL */
+    bool has_warned_of_label;
+    bool has_seen_call;
+};
+
+struct span_set {
+    struct live *live;
+    ARRAY(struct span_source *) sources;
+};
+
+static void warn_of_label(struct span_source *source, struct error *error)
+{
+    if (!source->has_warned_of_label)
+        debugger_warn(source->live->debugger,
+                      error_prefix(error, "spans of %s will lack the label %s",
+                                   source->request.function, source->request.label));
+    else
+        error_destroy(error);
+    source->has_warned_of_label = true;
+}
+
+/* Past the prologue of optimised code there may be an inlined callee, whose names are not meant. */
+static const struct frame *frame_of_function(struct stack *stack, const char *function)
+{
+    const struct frame *frame = stack_frame(stack, 0);
+
+    while (frame && frame->kind == FRAME_INLINED &&
+           !symbols_name_matches(frame->source.function->name, function))
+        frame = stack_frame(stack, frame->index + 1);
+    return frame;
+}
+
+static struct error *evaluate_label(struct span_source *source, const struct frame *frame,
+                                    char **label)
+{
+    uint64_t *compiled = table_insert(&source->labels, frame->pc);
+    struct expression *expression = (struct expression *)(uintptr_t)*compiled;
+    struct value *value;
+
+    if (!expression) {
+        struct scope scope = scope_of_frame(frame);
+
+        TRY(expression_compile(&scope, source->request.label, &expression));
+        *compiled = (uintptr_t)expression;
+    }
+    TRY(expression_evaluate(expression, source->live->debugger, frame, &value));
+    *label = format_value(
+        value, &(struct format_options){.bare_strings = true, .max_string = LONGEST_LABEL});
+    return NULL;
+}
+
+static char *make_label(void *context, struct thread *thread)
+{
+    struct span_source *source = context;
+    struct stack *stack = stack_create(thread, 0);
+    const struct frame *frame = frame_of_function(stack, source->request.function);
+    char *label = NULL;
+    struct error *error = frame ? evaluate_label(source, frame, &label) : NULL;
+
+    if (error)
+        warn_of_label(source, error);
+    stack_destroy(stack);
+    return label;
+}
+
+static void forget_labels(struct span_source *source)
+{
+    TABLE_FOREACH(entry, &source->labels)
+        expression_destroy((struct expression *)(uintptr_t)entry->value);
+    table_deinit(&source->labels);
+}
+
+static bool wants_call(void *context)
+{
+    struct span_source *source = context;
+    const struct recording *recording = extension_recording(source->live->extension);
+
+    source->has_seen_call = true;
+    return recording && !recording_is_paused(recording);
+}
+
+static void write_span(const struct span_source *source, enum record_kind kind,
+                       const struct timed_call *call)
+{
+    struct recording *recording = extension_recording(source->live->extension);
+    struct record_span span = {
+        .start_ns = call->start.time_ns,
+        .end_ns = call->end.time_ns,
+        .cpu_ns = moment_cpu_ns(&call->start, &call->end),
+        .stopped_ns = call->end.in_debugger_ns - call->start.in_debugger_ns,
+        .is_unfinished = call->is_unfinished,
+        .name = source->request.function,
+        .label = call->description ?: "",
+    };
+
+    if (!recording)
+        return;
+
+    struct stream *stream = recording_stream(recording);
+    stream_set_context(stream, 0, call->tid);
+    stream_write(stream, kind, clock_now_ns(), &span);
+}
+
+static void on_call_ended(void *context, const struct timed_call *call,
+                          UNUSED struct thread *thread)
+{
+    write_span(context, RECORD_SPAN, call);
+}
+
+static void write_span_so_far(void *context, const struct timed_call *call)
+{
+    write_span(context, RECORD_SPAN_SO_FAR, call);
+}
+
+static void destroy_source(struct span_source *source)
+{
+    call_follower_destroy(source->follower);
+    forget_labels(source);
+    free((char *)source->request.function);
+    free((char *)source->request.until);
+    free((char *)source->request.label);
+    free(source);
+}
+
+struct error *span_set_add(struct span_set *set, const struct span_request *request)
+{
+    struct span_source *source = memory_allocate(sizeof *source);
+
+    source->request = (struct span_request){
+        string_copy(request->function), string_copy(request->until), string_copy(request->label)};
+    source->live = set->live;
+
+    struct call_plan plan = {
+        .function = source->request.function,
+        .until = source->request.until,
+        .context = source,
+        .wants_call = wants_call,
+        .describe = request->label ? make_label : NULL,
+        .ended = on_call_ended,
+    };
+    struct error *error = call_follower_create(&set->live->stopwatch, &plan, &source->follower);
+    if (error) {
+        destroy_source(source);
+        return error;
+    }
+    call_follower_set_enabled(source->follower, extension_recording(set->live->extension));
+    span_set_remove(set, request->function);
+    ARRAY_PUSH(&set->sources, source);
+    return NULL;
+}
+
+void span_set_remove(struct span_set *set, const char *function)
+{
+    for (size_t i = set->sources.count; i-- > 0;) {
+        if (!function || strcmp(set->sources.items[i]->request.function, function) == 0) {
+            destroy_source(set->sources.items[i]);
+            ARRAY_REMOVE(&set->sources, i);
+        }
+    }
+}
+
+const struct span_request *span_set_request(const struct span_set *set, size_t index)
+{
+    return index < set->sources.count ? &set->sources.items[index]->request : NULL;
+}
+
+static void on_opened(void *context, UNUSED struct recording *recording)
+{
+    ARRAY_FOREACH(source, &((struct span_set *)context)->sources) {
+        (*source)->has_seen_call = (*source)->has_warned_of_label = false;
+        call_follower_set_enabled((*source)->follower, true);
+    }
+}
+
+static void on_closing(void *context, struct recording *recording)
+{
+    ARRAY_FOREACH(source, &((struct span_set *)context)->sources) {
+        call_follower_set_enabled((*source)->follower, false);
+        if (!(*source)->has_seen_call)
+            recording_warn(
+                recording,
+                "there are no spans of %s: it was never called, or no function has that name",
+                (*source)->request.function);
+    }
+}
+
+static void on_stopped(void *data, UNUSED const struct stop *stop)
+{
+    ARRAY_FOREACH(source, &((struct span_set *)data)->sources)
+        call_follower_each_open((*source)->follower, write_span_so_far);
+}
+
+static void on_module_unloaded(void *data, UNUSED struct module *module)
+{
+    ARRAY_FOREACH(source, &((struct span_set *)data)->sources)
+        forget_labels(*source);
+}
+
+static const struct observer observer = {.stopped = on_stopped,
+                                         .module_unloaded = on_module_unloaded};
+static const struct extension_listener listener = {.opened = on_opened, .closing = on_closing};
+
+struct span_set *span_set_create(struct live *live)
+{
+    struct span_set *set = memory_allocate(sizeof *set);
+
+    set->live = live;
+    debugger_subscribe(live->debugger, &observer, set);
+    extension_listen(live->extension, &listener, set);
+    return set;
+}
+
+void span_set_destroy(struct span_set *set)
+{
+    span_set_remove(set, NULL);
+    debugger_unsubscribe(set->live->debugger, &observer, set);
+    ARRAY_DEINIT(&set->sources);
+    free(set);
+}

@@ -1,0 +1,28 @@
+/* `collector span`: records the calls of chosen functions as labelled spans. */
+#ifndef COLLECTOR_LIVE_SPANS_H
+#define COLLECTOR_LIVE_SPANS_H
+
+#include "collector/live/live.h"
+
+struct span_set;
+
+struct span_request {
+    const char *function;
+    const char *until; /* may be NULL */
+    const char *label; /* an expression, or NULL */
+};
+
+/* The set listens to the extension, so it must last until that is disabled for good. */
+struct span_set *span_set_create(struct live *live);
+void span_set_destroy(struct span_set *set);
+
+/* Replaces any earlier request for the same function. */
+MUST_USE struct error *span_set_add(struct span_set *set, const struct span_request *request);
+
+/* Removes the request for `function`, or all for NULL. */
+void span_set_remove(struct span_set *set, const char *function);
+
+/* NULL past the last. */
+const struct span_request *span_set_request(const struct span_set *set, size_t index);
+
+#endif
