@@ -1,5 +1,6 @@
 #include "analyzer/model/analysis.h"
 
+#include "analyzer/model/alignment.h"
 #include "analyzer/model/group.h"
 #include "analyzer/model/tally.h"
 #include "common/file.h"
@@ -80,7 +81,7 @@ static void add_experiment(struct model *model, const char *path, struct reader 
     struct experiment_state *state =
         ARRAY_PUSH(&model->experiments, (struct experiment_state){.reader = reader});
     ARRAY_RESIZE(&state->nodes, NODE_FIRST);
-    state->nodes.items[NODE_TRUNCATED] = (struct node){TRUNCATED_STACK, true};
+    state->nodes.items[NODE_TRUNCATED] = (struct node){.stack = TRUNCATED_STACK, .is_truncated = true};
 }
 
 struct error *analysis_add(struct analysis *analysis, const char *path)
@@ -164,12 +165,29 @@ static struct error *update_experiment(struct analysis *analysis, uint32_t index
     return NULL;
 }
 
+/* An experiment's offset is fixed before its first record is read, so that times never jump. */
+static void align_new_experiments(struct model *model)
+{
+    size_t count = model->experiments.count;
+    if (count < 2 || ARRAY_LAST(&model->experiments)->is_started)
+        return;
+    AUTO_FREE const char **paths = memory_allocate_array(count, sizeof *paths);
+    AUTO_FREE int64_t *offsets_ns = memory_allocate_array(count, sizeof *offsets_ns);
+    for (size_t i = 0; i < count; i++)
+        paths[i] = model->catalog.experiments.items[i].path;
+    alignment_find_offsets(paths, count, offsets_ns);
+    for (size_t i = 0; i < count; i++)
+        if (!model->experiments.items[i].is_started)
+            model->catalog.experiments.items[i].clock_offset_ns = offsets_ns[i];
+}
+
 struct error *analysis_update(struct analysis *analysis)
 {
     struct model *model = &analysis->model;
     struct error *error = NULL;
     size_t total = 0;
     model->update_count++;
+    align_new_experiments(model);
     for (uint32_t i = 0; i < model->experiments.count && !error; i++)
         if (!model->experiments.items[i].is_finished)
             error = update_experiment(analysis, i, &total);

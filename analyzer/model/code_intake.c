@@ -81,11 +81,56 @@ static uint32_t call(struct model *model, uint32_t experiment, uint32_t process,
     return stack_builder_call_function(&model->builder, parent, unknown, address, 0);
 }
 
+static bool is_in_collector(const struct model *model, uint32_t process, uint64_t address)
+{
+    const struct range *mapping =
+        process == ANY_PROCESS ? NULL
+                               : range_map_find(&model->processes.items[process].objects, address);
+    return mapping &&
+           !strcmp(model->builder.stacks.objects.items[mapping->data[0]].name, "libcollector.so");
+}
+
+/* Whether the collector called the code of `stack` for its own ends, and not for the target. */
+static bool serves_collector(const struct stacks *stacks, uint32_t stack)
+{
+    static const char *const helpers[] = {"clock_gettime", "_dl_find_object", "syscall", "__mem",
+                                          "__errno_location"};
+    while (stacks_frame(stacks, stack)->is_inlined)
+        stack = stacks->stacks.items[stack].parent;
+    const struct function *function = stacks_function(stacks, stack);
+    for (size_t i = 0; i < COUNT_OF(helpers); i++)
+        if (strstr(function->name, helpers[i]))
+            return true;
+    return !strcmp(stacks->objects.items[function->object].name, "[vdso]") ||
+           is_kernel_address(stacks_frame(stacks, stack)->address);
+}
+
+/* The collector's own work is one frame, <Collector>. Where it only passes a call on, as from the
+ * target to malloc, it leaves no frame at all. */
+static struct node extend(struct model *model, uint32_t experiment, uint32_t process,
+                          struct node parent, uint64_t address)
+{
+    struct stack_builder *builder = &model->builder;
+    struct node node = parent;
+    node.is_in_collector = is_in_collector(model, process, address);
+    if (node.is_in_collector && !parent.is_in_collector) {
+        uint32_t function = stack_builder_function(builder, NO_OBJECT, "<Collector>", NULL, 0);
+        node.stack = stack_builder_call_function(builder, parent.stack, function, 0, 0);
+    } else if (!node.is_in_collector) {
+        uint32_t caller = parent.is_in_collector ? builder->stacks.stacks.items[parent.stack].parent
+                                                 : parent.stack;
+        node.stack = call(model, experiment, process, caller, address);
+        if (parent.is_in_collector && serves_collector(&builder->stacks, node.stack))
+            node.stack = call(model, experiment, process, parent.stack, address);
+    }
+    return node;
+}
+
 static void note_frame(struct model *model, uint32_t experiment, uint32_t process,
                        const struct record_frame *frame)
 {
-    struct node node = model_node(model, experiment, frame->parent);
-    node.stack = call(model, experiment, process, node.stack, frame->address);
+    struct node node = extend(model, experiment, process,
+                              model_node(model, experiment, frame->parent), frame->address);
     struct experiment_state *state = &model->experiments.items[experiment];
     ARRAY_RESIZE(&state->nodes, MAX(state->nodes.count, frame->node + 1));
     state->nodes.items[frame->node] = node;

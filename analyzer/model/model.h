@@ -11,6 +11,7 @@
 struct node {
     uint32_t stack;
     bool is_truncated;
+    bool is_in_collector; /* its stack ends in <Collector> */
 };
 
 /* These three are parallel to the catalog's arrays. */
@@ -96,7 +97,7 @@ static inline bool model_is_structure(const struct record *record)
 static inline struct node model_node(const struct model *model, uint32_t experiment, uint64_t node)
 {
     const struct experiment_state *state = &model->experiments.items[experiment];
-    return node < state->nodes.count ? state->nodes.items[node] : (struct node){ROOT_STACK, false};
+    return node < state->nodes.count ? state->nodes.items[node] : (struct node){0};
 }
 
 #endif

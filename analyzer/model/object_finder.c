@@ -44,7 +44,7 @@ static bool is_system_library(const char *path)
     for (size_t i = 0; i < COUNT_OF(folders); i++)
         if (text_starts_with(path, folders[i]) && strstr(name, ".so"))
             return true;
-    return is_vdso(path) || text_starts_with(name, "libcollector");
+    return is_vdso(path);
 }
 
 static uint32_t add_object(struct object_finder *finder, struct key key, struct load_object object,

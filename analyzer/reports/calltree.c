@@ -2,10 +2,13 @@
 #include "analyzer/reports/ranking.h"
 #include "analyzer/reports/report.h"
 
+#include <inttypes.h>
+
 /* Stacks that differ only in lines and addresses are one node. Node 0 is the root. */
 struct call_tree {
     struct numbering nodes; /* by parent node and function */
     struct grouping costs;
+    uint32_t *module_counts; /* how many objects each [External Code] node covers */
     uint32_t *first_child, *next_sibling; /* of the nodes that are shown; 0 for none */
 };
 
@@ -13,6 +16,7 @@ static void call_tree_deinit(struct call_tree *tree)
 {
     numbering_deinit(&tree->nodes);
     grouping_deinit(&tree->costs);
+    free(tree->module_counts);
     free(tree->first_child);
     free(tree->next_sibling);
 }
@@ -28,6 +32,25 @@ static const struct function *function_of(const struct call_tree *tree, const st
     return &stacks->functions.items[tree->nodes.keys.items[node].second];
 }
 
+static void count_modules(struct call_tree *tree, const struct stacks *stacks,
+                          const struct profile *profile, const uint32_t *nodes)
+{
+    tree->module_counts = memory_allocate_array(tree->nodes.keys.count, sizeof(uint32_t));
+    AUTO_FREE bool *has_cost = memory_allocate_array(stacks->stacks.count, sizeof *has_cost);
+    AUTO_NUMBERING struct numbering seen = {0};
+    for (uint32_t stack = stacks->stacks.count; stack--;) {
+        if (!has_cost[stack] && !sums_has_any(&profile->by_stack, stack))
+            continue;
+        has_cost[stacks->stacks.items[stack].parent] = true;
+        for (uint32_t set = stacks_frame(stacks, stack)->modules; set;
+             set = stacks->module_sets.items[set].rest) {
+            size_t known = seen.keys.count;
+            struct key key = {nodes[stack], stacks->module_sets.items[set].object, 0};
+            tree->module_counts[nodes[stack]] += numbering_get(&seen, key) == known;
+        }
+    }
+}
+
 static void sum_nodes(struct call_tree *tree, const struct stacks *stacks,
                       const struct profile *profile)
 {
@@ -39,6 +62,7 @@ static void sum_nodes(struct call_tree *tree, const struct stacks *stacks,
     }
     profile_group(profile, stacks, nodes, tree->nodes.keys.count, &tree->costs);
     grouping_set_total(&tree->costs, 0);
+    count_modules(tree, stacks, profile, nodes);
 }
 
 /* Under a limit the dearest nodes stay. A parent costs at least as much as its child and has a
@@ -83,9 +107,32 @@ static uint32_t next_node(const struct call_tree *tree, uint32_t node, unsigned 
     return tree->next_sibling[node];
 }
 
+static void put_name(const struct call_tree *tree, const struct stacks *stacks, struct sheet *sheet,
+                     uint32_t node)
+{
+    const struct function *function = function_of(tree, stacks, node);
+    uint32_t modules = tree->module_counts[node];
+    sheet_put_text(sheet, function->name);
+    sheet_put_text(sheet, function->object == NO_OBJECT
+                              ? NULL
+                              : stacks->objects.items[function->object].name);
+    sheet_put_number_if(sheet, modules, modules);
+    if (modules)
+        sheet_put_format(sheet, "%s (%" PRIu32 " module%s)", function->name, modules,
+                         modules == 1 ? "" : "s");
+    else
+        sheet_put_text(sheet, function->name);
+}
+
 static struct error *build_calltree(const struct view *view, UNUSED const char *argument,
                                     struct report *report)
 {
+    static const struct column_description columns[] = {
+        {"name", "", COLUMN_TEXT, COLUMN_NOT_IN_TEXT},
+        {"object", "", COLUMN_TEXT, COLUMN_NOT_IN_TEXT},
+        {"modules", "", COLUMN_COUNT, COLUMN_NOT_IN_TEXT},
+        {"label", "Name", COLUMN_TEXT, COLUMN_ONLY_IN_TEXT},
+    };
     const struct profile *profile;
     TRY(view_profile(view, &profile));
     const struct stacks *stacks = analysis_stacks(view->analysis);
@@ -95,17 +142,13 @@ static struct error *build_calltree(const struct view *view, UNUSED const char *
 
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_TREE, "Call tree");
     view_add_metric_columns(view, sheet);
-    sheet_add_column(sheet, "name", "Name", COLUMN_TEXT);
-    sheet_add_column(sheet, "object", "", COLUMN_TEXT)->flags = COLUMN_NOT_IN_TEXT;
+    sheet_add_columns(sheet, columns, COUNT_OF(columns));
     uint32_t node = 0;
     unsigned depth = 0;
     do {
-        const struct function *function = function_of(&tree, stacks, node);
         sheet_add_row(sheet, depth);
         view_put_metrics(view, sheet, profile, &tree.costs, node);
-        sheet_put_text(sheet, function->name);
-        if (function->object != NO_OBJECT)
-            sheet_put_text(sheet, stacks->objects.items[function->object].name);
+        put_name(&tree, stacks, sheet, node);
     } while ((node = next_node(&tree, node, &depth)));
     if (left_out)
         report_note(report, "The limit leaves out %zu cheaper nodes.", left_out);

@@ -135,8 +135,8 @@ static struct sheet *add_sheet(const struct view *view, const char *key, const c
         {"total", by_stack ? "Total (sec.)" : "Total\nsec.", COLUMN_LATENCY, 0},
         {"longest", by_stack ? "Longest (sec.)" : "Longest\nsec.", COLUMN_LATENCY, 0},
         {"unfinished", "", COLUMN_COUNT, COLUMN_NOT_IN_TEXT},
-        {"mark", by_stack ? "State" : "", COLUMN_TEXT, COLUMN_ONLY_IN_TEXT},
         {"threads", "Waiting threads", threads, 0},
+        {"mark", by_stack ? "State" : "", COLUMN_TEXT, COLUMN_ONLY_IN_TEXT},
         {"stack", "Waited at", COLUMN_LINES, 0},
         {"holders", "Held by thread", threads, 0},
         {"release_stack", "Released at", COLUMN_LINES, 0},
@@ -165,11 +165,11 @@ static void put_group(const struct view *view, struct sheet *sheet, struct wait_
     sheet_put_number(sheet, group->totals.total_ns);
     sheet_put_number(sheet, group->totals.longest_ns);
     sheet_put_number(sheet, group->totals.unfinished_count);
+    put_threads(view, sheet, &group->waiters);
     if (group->totals.unfinished_count)
         sheet_put_format(sheet, "%" PRIu64 " still waiting", group->totals.unfinished_count);
     else
         sheet_skip(sheet);
-    put_threads(view, sheet, &group->waiters);
     if (!by_stack)
         return;
     view_put_stack(view, sheet, wait->stack);

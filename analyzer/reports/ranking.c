@@ -5,7 +5,13 @@ void ranking_add(ranking *ranks, const struct view *view, const struct grouping 
 {
     struct metric_column column = view->order.column, other = column;
     other.is_inclusive = !column.is_inclusive;
-    ARRAY_PUSH(ranks, (struct ranked){.group = group,
+    double shares = 0;
+    ARRAY_FOREACH(shown, &view->columns) {
+        double cost = view_cost(view, grouping, *shown, group);
+        if (cost != 0 && shown->metric != METRIC_IPC)
+            shares += cost / sums_get(&grouping->inclusive, shown->metric, 0);
+    }
+    ARRAY_PUSH(ranks, (struct ranked){.group = group, .last_resort = shares,
                                       .name = name,
                                       .cost = view_cost(view, grouping, column, group),
                                       .tie_breaker = view_cost(view, grouping, other, group)});
@@ -17,7 +23,7 @@ static int compare_ranks(const void *left_pointer, const void *right_pointer, vo
     const struct sort_order *order = order_pointer;
     int result = 0;
     if (!order->is_by_name)
-        result = COMPARE(right->cost, left->cost) ?: COMPARE(right->tie_breaker, left->tie_breaker);
+        result = COMPARE(right->cost, left->cost) ?: COMPARE(right->tie_breaker, left->tie_breaker) ?: COMPARE(right->last_resort, left->last_resort);
     if (!result && left->name && right->name)
         result = strcmp(left->name, right->name);
     if (!result)

@@ -7,12 +7,13 @@
 struct ranked {
     uint32_t group;
     const char *name;
-    double cost, tie_breaker;
+    double cost, tie_breaker, last_resort;
 };
 
 typedef ARRAY(struct ranked) ranking;
 
-/* Appends a group with its cost in the sort column; ties go by the other flavour. */
+/* Appends a group with its cost in the sort column; ties go by the other flavour, then by
+ * the other columns. Group 0 must hold the totals. */
 void ranking_add(ranking *ranks, const struct view *view, const struct grouping *grouping,
                  uint32_t group, const char *name);
 /* Dearest first, or as `order` says. A NULL order is by cost. */

@@ -8,8 +8,8 @@
 enum {
     DEFAULT_STACK_LIMIT = 20,
     /* In text a deeper stack loses its middle. */
-    INNER_FRAMES_SHOWN = 48,
-    OUTER_FRAMES_SHOWN = 12,
+    INNER_FRAMES_SHOWN = 24,
+    OUTER_FRAMES_SHOWN = 8,
 };
 
 void view_deinit(struct view *view)
@@ -171,10 +171,22 @@ char *view_describe_frame(const struct view *view, uint32_t stack)
     return string_format("%s in %s", function->name, stacks->objects.items[function->object].name);
 }
 
+/* How many frames lead up to the one in the outermost `main`, which say nothing to people. */
+static uint32_t count_startup_frames(const struct stacks *stacks, uint32_t stack)
+{
+    uint32_t count = 0;
+    for (; stack != ROOT_STACK; stack = stacks->stacks.items[stack].parent)
+        if (!strcmp(stacks_function(stacks, stack)->name, "main"))
+            count = stacks->stacks.items[stack].depth - 1;
+    return count;
+}
+
 void view_put_stack(const struct view *view, struct sheet *sheet, uint32_t stack)
 {
     const struct stacks *stacks = analysis_stacks(view->analysis);
     uint32_t depth = stacks->stacks.items[stack].depth;
+    if (!view->is_for_programs)
+        depth -= count_startup_frames(stacks, stack);
     bool is_cut = !view->is_for_programs && depth > INNER_FRAMES_SHOWN + OUTER_FRAMES_SHOWN + 1;
     AUTO_BUFFER struct buffer lines = {0};
     for (uint32_t level = 0; level < depth; level++, stack = stacks->stacks.items[stack].parent) {
