@@ -8,8 +8,8 @@
 enum { USUAL_LIMIT = 5, BAR_WIDTH = 30 };
 
 /* Code and stacks are resident too, so only a large gap is worth a warning. */
-static const double least_explained_share = 1.0 / 3;
-static const double least_unexplained_bytes = 16 * MEGABYTE;
+static const double least_explained_share = 0.2;
+static const double least_unexplained_bytes = 24 * MEGABYTE;
 
 static struct heap_slice highest_figures(const struct heap_profile *heap)
 {

@@ -1,0 +1,121 @@
+"""Experiments with made-up records, for tests that need every figure to be exact.
+
+    story = Story(CLOCK)
+    story.cpu("main parse", 30)     # 30 ms in parse, called from main
+    story.save("test.1.er")
+
+Functions are generated code, named by code records, so no binary is needed.
+"""
+import atexit
+import functools
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from harness import SOURCE, TARGETS, need, run
+
+MS = 1_000_000
+CLOCK, OFFCPU, HEAP, SYNC, MPI = 1, 2, 4, 8, 16
+START, END, PERIODIC, STOP, MANUAL = range(5)
+PAUSED, RESUMED, STOPPED, CONTINUED, CLOSED = range(5)
+FORK, EXEC, SPAWN = 1, 2, 3
+MUTEX, READ_LOCK, WRITE_LOCK, CONDITION = range(4)
+KERNEL = 0xffff_ffff_8000_0000
+
+
+@functools.cache
+def layouts():
+    """For each kind of record, its number and its fields with their codings."""
+    text = "".join(path.read_text() for path in (SOURCE / "common/format/records").glob("*.def"))
+    return {name: (number, re.findall(r"([A-Z]+)\((\w+)\)", fields)) for name, number, fields in
+            re.findall(r"^RECORD\(\w+, (\w+), (\d+), \w+,(.*?\)\))", text, re.M | re.S)}
+
+
+@functools.cache
+def forge_program():
+    need("gcc")
+    folder = Path(tempfile.mkdtemp(prefix="cdbx-forge-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    basics = ("buffer", "error", "file", "log", "memory", "table", "text", "units")
+    run("gcc", "-D_GNU_SOURCE", f"-I{SOURCE}", TARGETS / "analyzer/forge.c",
+        *(SOURCE / "common/format").glob("*.c"), *(SOURCE / f"common/{name}.c" for name in basics),
+        "-lzstd", "-lm", "-pthread", "-o", folder / "forge")
+    return folder / "forge"
+
+
+class Story:
+    """The records of one experiment. `process` and `tid` say whose the next ones are."""
+
+    def __init__(self, contents=CLOCK, start_ns=1000 * MS, **experiment):
+        self.lines, self.addresses = [], {}
+        self.now, self.process, self.tid = start_ns, 1, 100
+        self.add("experiment", **{"contents": contents, "clock_interval_ns": MS, "cpu_count": 2,
+                                  "realtime_ns": 1_700_000_000_000 * MS, "clock_engine": "signal",
+                                  "host": "here", "clock": "one", **experiment})
+        self.add("process_start", pid=100, path="/bin/demo", command="demo --fast")
+        self.add("thread", name="demo")
+        self.add("sample", reason=START)
+
+    def address(self, function):
+        """`f+4` is an address inside f, and a number is an address with no name."""
+        if function.startswith("0x"):
+            return int(function, 16)
+        name, offset = re.fullmatch(r"(.*?)(?:\+(\d+))?", function).groups()
+        if name not in self.addresses:
+            is_kernel = name.startswith("sys_")
+            self.addresses[name] = KERNEL * is_kernel + 0x1000 * (len(self.addresses) + 1)
+            self.add("code_load", start=self.addresses[name], size=0x100, name=name, file="demo.c",
+                     is_kernel=int(is_kernel))
+        return self.addresses[name] + int(offset or 0)
+
+    def stack(self, functions):
+        """From the outermost; a first function of `...` means that the stack was cut."""
+        functions = functions.split() if isinstance(functions, str) else functions
+        return ",".join(each if each == "..." else str(self.address(each))
+                        for each in reversed(functions))
+
+    def add(self, kind, /, **values):
+        number, fields = layouts()[kind]
+        assert set(values) <= {name for _, name in fields}
+        empty = {"TEXT": "", "STACK": "", "TIME": self.now}
+        cells = [self.stack(values.get(name, "")) if coding == "STACK"
+                 else values.get(name, empty.get(coding, 0)) for coding, name in fields]
+        self.now += 1
+        self.lines.append("\t".join(map(str, [number, self.process, self.tid, self.now, *cells])))
+
+    def idle(self, milliseconds):
+        self.now += int(milliseconds * MS)
+
+    def cpu(self, stack, milliseconds):
+        """One clock sample for each millisecond."""
+        for _ in range(milliseconds):
+            self.idle(1)
+            self.add("clock", stack=stack, cpu_ns=MS)
+
+    def allocate(self, stack, address, size):
+        self.add("allocation", stack=stack, address=address, size=size)
+
+    def release(self, address):
+        self.add("release", address=address)
+
+    def wait(self, stack, lock, milliseconds, kind=MUTEX):
+        self.add("wait_begin", stack=stack, object=lock, kind=kind)
+        self.idle(milliseconds)
+        self.add("wait_end", duration_ns=milliseconds * MS)
+
+    def start_process(self, number, origin, parent=1, pid=None, command="child"):
+        self.process, self.tid = number, pid or 100 * number
+        self.add("process_start", pid=self.tid, parent=parent, origin=origin,
+                 path=f"/bin/{command}", command=command)
+
+    def take_text(self):
+        """What has been added since the last call, as the forge program reads it."""
+        text, self.lines = "".join(line + "\n" for line in self.lines), []
+        return text.encode(errors="surrogateescape")
+
+    def save(self, name="test.1.er", state="closed"):
+        if state == "closed":
+            self.add("state", state=CLOSED)
+        run(forge_program(), name, state, stdin=self.take_text())
+        return name
