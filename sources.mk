@@ -600,5 +600,6 @@ manual_pages = \
 	man/cdbx-collect.1 \
 	man/cdbx-collector.7 \
 	man/cdbx-live.7 \
+	man/cdbx-print.1 \
 	man/cdbx.1 \
 	man/collectorAPI.3

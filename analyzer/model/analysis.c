@@ -81,7 +81,8 @@ static void add_experiment(struct model *model, const char *path, struct reader 
     struct experiment_state *state =
         ARRAY_PUSH(&model->experiments, (struct experiment_state){.reader = reader});
     ARRAY_RESIZE(&state->nodes, NODE_FIRST);
-    state->nodes.items[NODE_TRUNCATED] = (struct node){.stack = TRUNCATED_STACK, .is_truncated = true};
+    state->nodes.items[NODE_TRUNCATED] =
+        (struct node){.stack = TRUNCATED_STACK, .is_truncated = true};
 }
 
 struct error *analysis_add(struct analysis *analysis, const char *path)

@@ -55,6 +55,15 @@ struct event {
     /* How many blocks an allocation or a release stands for: 1, unless the heap was sampled. */
     double scale;
 };
+/* What the event adds to `metric`, or 0. */
+static inline double event_charge_of(const struct event *event, unsigned metric)
+{
+    for (unsigned i = 0; i < event->charge_count; i++)
+        if (event->charges[i].metric == metric)
+            return event->charges[i].value;
+    return 0;
+}
+
 /* A cost with no stack goes to <Unattributed>. */
 static inline void event_charge(struct event *event, unsigned metric, double value)
 {

@@ -1,5 +1,7 @@
 #include "analyzer/model/lock_profile.h"
 
+#include "analyzer/model/metric.h"
+
 void lock_profile_deinit(struct lock_profile *locks)
 {
     numbering_deinit(&locks->keys);
@@ -29,7 +31,7 @@ static void add_contention(struct lock_profile *locks, const struct contention *
 
 void lock_profile_add(struct lock_profile *locks, const struct event *event)
 {
-    double wait_ns = event->charges[0].value;
+    double wait_ns = event_charge_of(event, METRIC_SYNC_TIME);
     add_contention(locks, &(struct contention){
                               .process = event->process,
                               .thread = event->thread,

@@ -71,11 +71,17 @@ static void charge_offcpu(struct event *event)
         event_charge(event, METRIC_OFFCPU_LOCK + offcpu->reason, offcpu->duration_ns);
 }
 
-static void charge_mpi(struct event *event)
+static void charge_mpi(const struct pass *pass, struct event *event)
 {
     const struct record_mpi_call *call = &event->record->mpi_call;
     uint64_t duration_ns = event->record->time_ns - MIN(call->start_ns, event->record->time_ns);
     event->start_ns = event->time_ns - duration_ns;
+    const struct catalog_experiment *experiment =
+        &pass->model->catalog.experiments.items[event->experiment];
+    if (experiment->gaps.count)
+        duration_ns =
+            catalog_recorded_ns(experiment, &(struct selection){0}, event->process, event->thread,
+                                (struct interval){event->start_ns, event->time_ns});
     event_charge(event, METRIC_MPI_TIME, duration_ns);
     event_charge(event, METRIC_MPI_BYTES_SENT, call->bytes_sent);
     event_charge(event, METRIC_MPI_BYTES_RECEIVED, call->bytes_received);
@@ -103,7 +109,7 @@ static void take_event(struct pass *pass, struct event *event)
         charge_offcpu(event);
         break;
     case RECORD_MPI_CALL:
-        charge_mpi(event);
+        charge_mpi(pass, event);
         break;
     default:
         break;

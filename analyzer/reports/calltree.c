@@ -8,7 +8,7 @@
 struct call_tree {
     struct numbering nodes; /* by parent node and function */
     struct grouping costs;
-    uint32_t *module_counts; /* how many objects each [External Code] node covers */
+    uint32_t *module_counts;              /* how many objects each [External Code] node covers */
     uint32_t *first_child, *next_sibling; /* of the nodes that are shown; 0 for none */
 };
 
@@ -113,9 +113,8 @@ static void put_name(const struct call_tree *tree, const struct stacks *stacks, 
     const struct function *function = function_of(tree, stacks, node);
     uint32_t modules = tree->module_counts[node];
     sheet_put_text(sheet, function->name);
-    sheet_put_text(sheet, function->object == NO_OBJECT
-                              ? NULL
-                              : stacks->objects.items[function->object].name);
+    sheet_put_text(
+        sheet, function->object == NO_OBJECT ? NULL : stacks->objects.items[function->object].name);
     sheet_put_number_if(sheet, modules, modules);
     if (modules)
         sheet_put_format(sheet, "%s (%" PRIu32 " module%s)", function->name, modules,

@@ -11,7 +11,8 @@ void ranking_add(ranking *ranks, const struct view *view, const struct grouping 
         if (cost != 0 && shown->metric != METRIC_IPC)
             shares += cost / sums_get(&grouping->inclusive, shown->metric, 0);
     }
-    ARRAY_PUSH(ranks, (struct ranked){.group = group, .last_resort = shares,
+    ARRAY_PUSH(ranks, (struct ranked){.group = group,
+                                      .last_resort = shares,
                                       .name = name,
                                       .cost = view_cost(view, grouping, column, group),
                                       .tie_breaker = view_cost(view, grouping, other, group)});

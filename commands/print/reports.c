@@ -36,8 +36,11 @@ struct error *print_session_show(struct print_session *session, const struct rep
     ARRAY_FOREACH(warning, &report->warnings)
         if (!has_string(&analysis_catalog(session->view.analysis)->warnings, *warning))
             terminal_warning("%s", *warning);
-    if (fflush(session->output) && session->output_path)
-        return error_system(errno, "cannot write %s", session->output_path);
+    if (fflush(session->output) && session->output_path) {
+        struct error *error = error_system(errno, "cannot write %s", session->output_path);
+        error_destroy(print_close_output(session));
+        return error;
+    }
     return report->failure ? error_format("%s", report->failure) : NULL;
 }
 

@@ -29,7 +29,7 @@ def layouts():
     """For each kind of record, its number and its fields with their codings."""
     text = "".join(path.read_text() for path in (SOURCE / "common/format/records").glob("*.def"))
     return {name: (number, re.findall(r"([A-Z]+)\((\w+)\)", fields)) for name, number, fields in
-            re.findall(r"^RECORD\(\w+, (\w+), (\d+), \w+,(.*?\)\))", text, re.M | re.S)}
+            re.findall(r"^RECORD\(\w+, (\w+), (\d+), \w+,((?:\s*[A-Z]+\(\w+\))*)", text, re.M)}
 
 
 @functools.cache

@@ -123,7 +123,7 @@ def save_rank(rank, **experiment):
     story = Story(CLOCK | MPI, **experiment)
     story.add("mpi_rank", rank=rank, rank_count=40)
     story.cpu("main", rank + 1)
-    story.add("mpi_call", stack="main MPI_Send", start_ns=story.now + 1 - MS, bytes_sent=8)
+    story.add("mpi_call", stack="main MPI_Send", start_ns=story.now + 2 - MS, bytes_sent=8)
     return story.save(f"job/job.{rank}.er")
 
 
