@@ -184,10 +184,15 @@ debugger_sources = \
 	debugger/events/breakpoint.h \
 	debugger/events/condition.c \
 	debugger/events/condition.h \
+	debugger/events/escape.c \
+	debugger/events/escape.h \
+	debugger/events/fence.c \
+	debugger/events/fence.h \
 	debugger/events/handler.c \
 	debugger/events/handler.h \
 	debugger/events/handler_parse.c \
 	debugger/events/hooks.h \
+	debugger/events/line_events.c \
 	debugger/events/place_events.c \
 	debugger/events/position.c \
 	debugger/events/position.h \

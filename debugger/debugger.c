@@ -43,6 +43,8 @@ static void on_module_unloaded(void *data, struct module *module)
     if (module->process->kind == PROCESS_LIVE)
         NOTIFY(debugger, module_unloaded, module)
     breakpoints_drop_module(debugger, module);
+    if (module == module->process->modules)
+        escapes_release(&debugger->longjmps, module->process);
 }
 
 static void on_thread_gone(void *data, struct thread *thread)
@@ -120,7 +122,7 @@ struct error *debugger_create(struct debugger **result)
     launch_init(&debugger->launch);
     watch_signals(debugger);
     set_default_catches(debugger);
-    const struct event_kind *tables[] = {place_events, watch_events, process_events};
+    const struct event_kind *tables[] = {place_events, line_events, watch_events, process_events};
     for (size_t index = 0; index < COUNT_OF(tables); index++)
         for (const struct event_kind *kind = tables[index]; kind->name; kind++)
             handler_add_event_kind(debugger, kind, NULL);

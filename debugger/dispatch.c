@@ -32,6 +32,8 @@ static void arrive(struct debugger *debugger, struct thread *thread, uint64_t pc
 {
     bool is_repeat = thread->arrived_at == pc || control_end_detour(thread);
     thread->arrived_at = pc;
+    if (pc == thread->timed_wait.pc)
+        syscall_end_timed_wait(thread);
     const struct site *site = site_find(debugger->process, pc);
     if (!site || !site->users || finish_call(debugger, thread, pc) || is_repeat)
         return;

@@ -298,6 +298,8 @@ void execution_run(struct debugger *debugger, int signal)
     NOTIFY(debugger, resuming)
     if (debugger_is_live(debugger))
         control_continue_job(debugger->process);
+    if (debugger->thread && debugger->stop.reason != STOP_NONE)
+        step_automatically(debugger, debugger->thread, debugger->stop.hidden_inline_frames);
     run_until_stop(debugger);
     step_cancel(debugger);
     delete_spent_handlers(debugger);

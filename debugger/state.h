@@ -2,6 +2,7 @@
 #ifndef DEBUGGER_STATE_H
 #define DEBUGGER_STATE_H
 
+#include "debugger/events/escape.h"
 #include "debugger/events/handler.h"
 #include "debugger/observer.h"
 #include "debugger/process/job.h"
@@ -78,6 +79,7 @@ struct debugger {
 
     ARRAY(struct breakpoint *) breakpoints; /* NULL for one that has been destroyed */
     struct return_watch *return_watches;    /* the newest first */
+    struct escapes longjmps;                /* for those */
     ARRAY(struct handler *) handlers;
     ARRAY(struct registered_kind) kinds;
     int last_handler_id;

@@ -12,6 +12,7 @@ struct compiled {
 
 struct condition {
     char *text;
+    bool may_be_out_of_scope; /* and is false there */
     struct expression *anywhere;
     ARRAY(struct compiled) places;
 };
@@ -60,7 +61,8 @@ static struct error *compile_at(struct condition *condition, struct process *pro
     return NULL;
 }
 
-static void bind_anywhere(struct condition *condition, const struct scope *scope)
+/* Returns whether the names are known in `scope` at all. */
+static bool bind_anywhere(struct condition *condition, const struct scope *scope)
 {
     struct expression *expression;
     AUTO_ERROR struct error *error = expression_compile(scope, condition->text, &expression);
@@ -68,14 +70,15 @@ static void bind_anywhere(struct condition *condition, const struct scope *scope
         expression_destroy(expression);
     else if (!error)
         condition->anywhere = expression;
+    return !error;
 }
 
 struct error *condition_bind(struct condition *condition, const struct handler *handler)
 {
-    if (!handler->breakpoint || handler->fires_elsewhere) {
-        bind_anywhere(condition, &handler->origin->scope);
+    condition->may_be_out_of_scope = handler->fires_at_each_line;
+    if ((!handler->breakpoint || handler->fires_elsewhere) &&
+        (bind_anywhere(condition, &handler->origin->scope) || !handler->fires_at_each_line))
         return NULL;
-    }
     struct process *process = debugger_process(handler->debugger);
     struct error *error = NULL;
     const struct breakpoint_location *location;
@@ -94,8 +97,14 @@ struct error *condition_test(struct condition *condition, struct debugger *debug
                              struct thread *thread, unsigned hidden_inline_frames, bool *is_true)
 {
     struct expression *expression = condition->anywhere;
-    if (!expression)
-        TRY(compile_at(condition, thread->process, thread_register(thread, REGISTER_PC),
-                       hidden_inline_frames, &expression));
-    return expression_test(expression, debugger, thread, is_true);
+    struct error *error =
+        expression ? NULL
+                   : compile_at(condition, thread->process, thread_register(thread, REGISTER_PC),
+                                hidden_inline_frames, &expression);
+    if (error && condition->may_be_out_of_scope) {
+        error_destroy(error);
+        *is_true = false;
+        return NULL;
+    }
+    return error ? error : expression_test(expression, debugger, thread, is_true);
 }

@@ -9,7 +9,8 @@ static void watch_function(struct escapes *escapes, struct module *module, const
     struct symbols *symbols = module_symbols(module);
     struct symbols_symbol symbol;
     bool is_program = module == module->process->modules;
-    if (!symbols || !(is_program ? symbols_find_symbol : symbols_find_export)(symbols, name, &symbol))
+    if (!symbols ||
+        !(is_program ? symbols_find_symbol : symbols_find_export)(symbols, name, &symbol))
         return;
     struct escape escape = {module->bias + symbol.address, is_longjmp};
     AUTO_ERROR struct error *error = site_acquire(module->process, escape.address);

@@ -219,14 +219,19 @@ static bool condition_holds(struct handler *handler, struct thread *thread,
     return !error && is_true;
 }
 
-bool handler_accepts(struct handler *handler, struct thread *thread, unsigned hidden_inline_frames)
+bool handler_covers(const struct handler *handler, struct thread *thread)
 {
-    if (!handler->enabled || !thread || call_in_thread(handler->debugger, thread) ||
-        (handler->thread_number && handler->thread_number != thread->number) ||
+    if ((handler->thread_number && handler->thread_number != thread->number) ||
         (handler->tid && handler->tid != thread->tid))
         return false;
     control_stop_thread(thread);
-    if (thread->gone || (handler->within && !is_within(thread, handler->within)) ||
+    return !thread->gone && (!handler->within || is_within(thread, handler->within));
+}
+
+bool handler_accepts(struct handler *handler, struct thread *thread, unsigned hidden_inline_frames)
+{
+    if (!handler->enabled || !thread || call_in_thread(handler->debugger, thread) ||
+        !handler_covers(handler, thread) ||
         (handler->condition && !condition_holds(handler, thread, hidden_inline_frames)))
         return false;
     if (++handler->count < handler->limit)

@@ -47,6 +47,7 @@ struct handler {
     /* If a kind sets this, the condition is checked against its scopes, and `clear` knows it. */
     struct breakpoint *breakpoint;
     bool fires_elsewhere; /* the breakpoint only leads to the event, so neither holds */
+    bool fires_at_each_line;
     bool by_instruction;
     bool message_names_place; /* so a trace need not add it */
 

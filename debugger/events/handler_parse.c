@@ -177,7 +177,9 @@ struct error *handler_parse(struct handler *handler, const char *text, string_ar
     if (!tokens.count)
         return error_format("an event is missing, as in \"in main\"; \"help stop\" lists them");
     const struct token *end = tokens.items + tokens.count, *at = tokens.items;
-    ARRAY_PUSH(words, unquoted(at++));
+    ARRAY_PUSH(words,
+               token_is(at, "if") || token_is(at, "-if") ? string_copy("cond") : unquoted(at));
+    at++;
     while (at < end && !modifier_of(at, at > tokens.items + 1) && !is_near_modifier(at))
         ARRAY_PUSH(words, unquoted(at++));
     handler->arguments = spanned(tokens.items + 1, at);

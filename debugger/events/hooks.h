@@ -25,6 +25,8 @@ bool step_prepare(struct debugger *debugger, struct thread *thread);
 
 /* The thread has completed an instruction, or has hit a breakpoint. */
 void step_notice(struct debugger *debugger, struct thread *thread, bool stepped);
+/* Steps for the sake of line events, if there are any and no step is under way. */
+void step_automatically(struct debugger *debugger, struct thread *thread, unsigned hidden);
 void step_cancel(struct debugger *debugger);
 void step_forget_thread(struct debugger *debugger, const struct thread *thread);
 
@@ -35,7 +37,15 @@ unsigned step_starting_inlines(struct process *process, uint64_t address);
 const struct frame *step_caller_of(const struct frame *frame);
 
 /* The built-in kinds of event. Each table ends with an entry that has no name. */
-extern const struct event_kind place_events[], watch_events[], process_events[];
+extern const struct event_kind place_events[], line_events[], watch_events[], process_events[];
+
+/* Whether any handler needs `thread` stepped from line to line, and if so, into calls. */
+bool line_events_wanted(const struct debugger *debugger, struct thread *thread, bool *enters_calls);
+void line_events_dispatch(struct debugger *debugger, struct thread *thread, unsigned hidden);
+
+/* For kinds whose state is a breakpoint, and at most one block of memory. */
+void place_events_set_enabled(struct handler *handler, bool enabled);
+void place_events_destroy(struct handler *handler);
 
 /* Gives `handler` a breakpoint at `address`, which follows its module from run to run. */
 struct error *place_events_break_at(struct handler *handler, uint64_t address);
@@ -54,6 +64,9 @@ bool process_events_signal(struct debugger *debugger, struct thread *thread,
 /* The two halves of handler_trigger(): the modifiers, and the action, which takes the message. */
 bool handler_accepts(struct handler *handler, struct thread *thread, unsigned hidden_inline_frames);
 void handler_fire(struct handler *handler, struct report report);
+
+/* Whether -thread, -lwp and -in allow a stopped thread. */
+bool handler_covers(const struct handler *handler, struct thread *thread);
 
 void handlers_reset_counts(struct debugger *debugger);
 

@@ -104,13 +104,13 @@ static void on_place(void *data, struct thread *thread)
     handler_fire(handler, report);
 }
 
-static void set_breakpoint_enabled(struct handler *handler, bool enabled)
+void place_events_set_enabled(struct handler *handler, bool enabled)
 {
     if (handler->breakpoint)
         breakpoint_set_enabled(handler->breakpoint, enabled);
 }
 
-static void destroy_breakpoint(struct handler *handler)
+void place_events_destroy(struct handler *handler)
 {
     breakpoint_destroy(handler->breakpoint);
     free(handler->state);
@@ -303,9 +303,9 @@ static struct error *create_throw(struct handler *handler, size_t count, char *c
 }
 
 const struct event_kind place_events[] = {
-    {"in", "FUNCTION", create_in, set_breakpoint_enabled, destroy_breakpoint},
-    {"at", "[FILE:]LINE", create_at, set_breakpoint_enabled, destroy_breakpoint},
-    {"returns", "[FUNCTION]", create_returns, set_breakpoint_enabled, destroy_breakpoint},
-    {"throw", "[TYPE]", create_throw, set_breakpoint_enabled, destroy_breakpoint},
+    {"in", "FUNCTION", create_in, place_events_set_enabled, place_events_destroy},
+    {"at", "[FILE:]LINE", create_at, place_events_set_enabled, place_events_destroy},
+    {"returns", "[FUNCTION]", create_returns, place_events_set_enabled, place_events_destroy},
+    {"throw", "[TYPE]", create_throw, place_events_set_enabled, place_events_destroy},
     {0},
 };

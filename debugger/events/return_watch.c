@@ -9,6 +9,7 @@ struct return_watch {
     struct thread *thread;
     uint64_t address, stack_pointer;
     uint64_t entry, arrival; /* where and when the call began, if that is known */
+    bool is_on_stack;        /* the address is, as after a call instruction */
     return_callback *callback;
     void *data;
 };
@@ -57,13 +58,17 @@ struct error *return_watch_create(struct debugger *debugger, struct thread *thre
 {
     TRY(debugger_require_live(debugger));
     TRY(site_acquire(thread->process, address));
-    struct return_watch watch = {.next = debugger->return_watches,
-                                 .debugger = debugger,
-                                 .thread = thread,
-                                 .address = address,
-                                 .stack_pointer = stack_pointer,
-                                 .callback = callback,
-                                 .data = data};
+    if (debugger->is_linked)
+        escapes_watch(&debugger->longjmps, thread->process, false);
+    struct return_watch watch = {
+        .next = debugger->return_watches,
+        .debugger = debugger,
+        .thread = thread,
+        .address = address,
+        .stack_pointer = stack_pointer,
+        .is_on_stack = context_call_is_active(thread->process, address, stack_pointer),
+        .callback = callback,
+        .data = data};
     debugger->return_watches = memory_copy(&watch, sizeof watch);
     if (result)
         *result = debugger->return_watches;
@@ -104,17 +109,25 @@ struct error *return_watch_at_entry(struct debugger *debugger, struct thread *th
     return NULL;
 }
 
+/* After a longjmp or an exception the caller may come by the return address in its own right. The
+ * one is seen to leave; the other makes calls that overwrite the return address. */
 void return_watches_dispatch(struct debugger *debugger, struct thread *thread, uint64_t address)
 {
     uint64_t stack_pointer = thread_register(thread, REGISTER_SP);
+    struct landing landing = {0};
+    escapes_find_landing(&debugger->longjmps, thread, &landing);
     for (struct return_watch *watch = debugger->return_watches; watch;) {
-        if (watch->thread == thread && watch->address == address &&
-            watch->stack_pointer == stack_pointer) {
-            end_watch(watch, thread);
-            watch = debugger->return_watches;
-        } else {
+        bool has_arrived = watch->address == address && watch->stack_pointer == stack_pointer;
+        if (watch->thread != thread ||
+            !(has_arrived || watch->stack_pointer == landing.stack_pointer)) {
             watch = watch->next;
+            continue;
         }
+        bool has_returned =
+            has_arrived && (!watch->is_on_stack ||
+                            context_call_is_active(thread->process, address, stack_pointer));
+        end_watch(watch, has_returned ? thread : NULL);
+        watch = debugger->return_watches;
     }
 }
 

@@ -5,10 +5,14 @@
 
 #include "common/symbols/disassemble.h"
 #include "common/symbols/names.h"
+#include "debugger/events/fence.h"
 #include "debugger/events/hooks.h"
 #include "debugger/events/position.h"
 #include "debugger/process/context_x86_64.h"
 #include "debugger/process/syscall_x86_64.h"
+
+/* A line that takes this many instructions is probably a loop. */
+enum { STEPS_BEFORE_FENCE = 64 };
 
 enum phase {
     PHASE_INSTRUCTION,
@@ -26,16 +30,11 @@ struct goal {
     bool is_detour; /* a signal handler is running, and the thread has made no progress */
 };
 
-/* A function at whose entry the debugger can learn where the thread is about to jump. */
-struct escape {
-    uint64_t address;
-    bool is_longjmp;
-};
-
 struct step {
     struct debugger *debugger;
     struct thread *thread;
     struct step_request request;
+    bool is_automatic; /* it serves line events, and stops nowhere by itself */
     enum phase phase;
     bool has_moved; /* a trap before that is left over from an earlier step */
     enum instruction_kind last_instruction;
@@ -49,8 +48,9 @@ struct step {
     struct goal call_return; /* for PHASE_STUBS */
     uint64_t landing;        /* where a longjmp or an exception is about to arrive */
     uint64_t returned_from;
-    bool has_escapes;
-    ARRAY(struct escape) escapes;
+    struct escapes escapes;
+    struct fence fence; /* like a goal, with several addresses */
+    unsigned single_steps;
 };
 
 static uint64_t pc_of(const struct step *step)
@@ -86,34 +86,24 @@ static void move_site(struct step *step, uint64_t *site, uint64_t address)
     debugger_warn(step->debugger, error);
 }
 
-static void watch_escapes(struct step *step)
+static void check_escape(struct step *step)
 {
-    /* A personality routine passes the landing pad to the first. */
-    static const char *const names[] = {"_Unwind_SetIP", "longjmp", "_longjmp", "siglongjmp",
-                                        "__longjmp_chk"};
-    struct process *process = step->thread->process;
-    step->has_escapes = true;
-    for (struct module *module = process->modules; module; module = module->next) {
-        struct symbols *symbols = module_symbols(module);
-        bool (*find)(struct symbols *, const char *, struct symbols_symbol *) =
-            module == process->modules ? symbols_find_symbol : symbols_find_export;
-        for (size_t index = 0; symbols && index < COUNT_OF(names); index++) {
-            struct symbols_symbol symbol;
-            if (find(symbols, names[index], &symbol))
-                move_site(step, &ARRAY_PUSH(&step->escapes, (struct escape){0, index > 0})->address,
-                          module->bias + symbol.address);
-        }
-    }
+    struct landing landing;
+    if (escapes_find_landing(&step->escapes, step->thread, &landing))
+        move_site(step, &step->landing, landing.address);
 }
 
 static void run_to(struct step *step, struct goal goal)
 {
     uint64_t site = step->goal.address;
+    fence_remove(&step->fence, step->thread->process);
     move_site(step, &site, goal.address);
     step->goal = goal;
     step->goal.address = site;
-    if (site && !step->has_escapes)
-        watch_escapes(step);
+    if (!site)
+        return;
+    escapes_watch(&step->escapes, step->thread->process, true);
+    check_escape(step);
 }
 
 static void run_to_frame(struct step *step, const struct frame *frame)
@@ -129,9 +119,7 @@ void step_cancel(struct debugger *debugger)
         return;
     run_to(step, (struct goal){0});
     move_site(step, &step->landing, 0);
-    ARRAY_FOREACH(escape, &step->escapes)
-        move_site(step, &escape->address, 0);
-    ARRAY_DEINIT(&step->escapes);
+    escapes_release(&step->escapes, step->thread->process);
     free(step);
 }
 
@@ -182,9 +170,10 @@ static struct error *begin_line(struct step *step, unsigned hidden)
     struct position here;
     position_find(step->thread->process, pc_of(step), &here);
     step->phase = PHASE_LINE;
+    step->single_steps = 0;
     step->range = (struct symbols_range){0};
     if (!here.has_source)
-        return leave_sourceless_code(step, true)
+        return leave_sourceless_code(step, !step->is_automatic)
                    ? NULL
                    : error_format("there is no source here and no caller to return to; use "
                                   "\"stepi\" or \"cont\"");
@@ -239,6 +228,17 @@ static struct error *begin(struct step *step, unsigned hidden)
 static void finish(struct step *step, unsigned hidden)
 {
     struct debugger *debugger = step->debugger;
+    if (step->request.kind == STEP_INTO || step->request.kind == STEP_OVER) {
+        line_events_dispatch(debugger, step->thread, hidden);
+        if (debugger->step != step) /* a condition has made a call that ended the thread */
+            return;
+    }
+    if (step->is_automatic) {
+        struct thread *thread = step->thread;
+        step_cancel(debugger);
+        step_automatically(debugger, thread, hidden);
+        return;
+    }
     if (step->request.count > 1) {
         step->request.count--;
         AUTO_ERROR struct error *error = begin(step, hidden);
@@ -257,21 +257,37 @@ static void finish_before_inlines(struct step *step)
     finish(step, step_starting_inlines(step->thread->process, pc_of(step)));
 }
 
+static struct error *start(struct debugger *debugger, struct thread *thread,
+                           const struct step_request *request, bool is_automatic, unsigned hidden)
+{
+    struct step *step = debugger->step = memory_allocate(sizeof *step);
+    step->debugger = debugger;
+    step->thread = thread;
+    step->request = *request;
+    step->is_automatic = is_automatic;
+    struct error *error = begin(step, hidden);
+    if (error)
+        step_cancel(debugger);
+    return error;
+}
+
+void step_automatically(struct debugger *debugger, struct thread *thread, unsigned hidden)
+{
+    bool enters_calls;
+    if (debugger->step || !line_events_wanted(debugger, thread, &enters_calls))
+        return;
+    struct step_request request = {.kind = enters_calls ? STEP_INTO : STEP_OVER};
+    error_destroy(start(debugger, thread, &request, true, hidden));
+}
+
 struct error *step_run(struct debugger *debugger, const struct step_request *request)
 {
     TRY(execution_check(debugger));
     if (!debugger->thread || debugger->thread->halt == HALT_EXIT)
         return error_format("this thread has run its last instruction; use \"cont\"");
-    struct step *step = debugger->step = memory_allocate(sizeof *step);
-    step->debugger = debugger;
-    step->thread = debugger->thread;
-    step->request = *request;
-    struct error *error = begin(step, debugger->stop.hidden_inline_frames);
-    if (error)
-        step_cancel(debugger);
-    else
-        execution_run(debugger, request->signal);
-    return error;
+    TRY(start(debugger, debugger->thread, request, false, debugger->stop.hidden_inline_frames));
+    execution_run(debugger, request->signal);
+    return NULL;
 }
 
 /* Deciding at each new pc */
@@ -452,17 +468,13 @@ static void check_goal(struct step *step)
             return;
         }
     }
-    if (pc == goal.address && is_outside) {
+    if ((pc == goal.address && is_outside) || fence_is_reached(&step->fence, thread)) {
         run_to(step, (struct goal){0});
         if (!goal.is_detour)
             check_position(step, goal.leaves_frame);
         return;
     }
-    ARRAY_FOREACH(escape, &step->escapes)
-        if (escape->address == pc)
-            move_site(step, &step->landing,
-                      escape->is_longjmp ? context_longjmp_target(thread)
-                                         : thread_register(thread, registers_argument(1)));
+    check_escape(step);
 }
 
 static struct step *step_of(const struct debugger *debugger, const struct thread *thread)
@@ -476,7 +488,7 @@ void step_notice(struct debugger *debugger, struct thread *thread, bool stepped)
     struct step *step = step_of(debugger, thread);
     if (!step)
         return;
-    if (step->goal.address)
+    if (step->goal.address || step->fence.posts.count)
         check_goal(step);
     else if (!stepped || !step->has_moved)
         return;
@@ -494,10 +506,34 @@ static bool steps_over(const struct step *step, const struct instruction *instru
            (step->request.kind != STEP_INTO || step->phase != PHASE_LINE);
 }
 
+static bool is_within_line(void *data, uint64_t address)
+{
+    const struct step *step = data;
+    struct position there;
+    position_find(step->thread->process, address, &there);
+    if (position_common_depth(&there, &step->frame) < step->frame.depth)
+        return false;
+    if (there.depth == step->frame.depth)
+        return !there.row.line || is_current_line(step, there.row.file, there.row.line);
+    const struct symbols_frame *caller = position_frame(&there, step->frame.depth - 1);
+    return step->request.kind == STEP_OVER && is_current_line(step, caller->file, caller->line);
+}
+
+static bool fence_line(struct step *step)
+{
+    struct fence_plan plan = {is_within_line, step, step->request.kind == STEP_INTO};
+    step->single_steps = 0;
+    if (!fence_build(&step->fence, step->thread, &plan))
+        return false;
+    step->goal.stack_pointer = thread_register(step->thread, REGISTER_SP);
+    escapes_watch(&step->escapes, step->thread->process, true);
+    return true;
+}
+
 bool step_prepare(struct debugger *debugger, struct thread *thread)
 {
     struct step *step = step_of(debugger, thread);
-    if (!step || step->goal.address)
+    if (!step || step->goal.address || step->fence.posts.count)
         return false;
     uint64_t pc = pc_of(step), stack_pointer = thread_register(thread, REGISTER_SP);
     bool in_kernel = thread->halt == HALT_IN_CALL || thread->halt == HALT_IN_VFORK ||
@@ -510,6 +546,8 @@ bool step_prepare(struct debugger *debugger, struct thread *thread)
     }
     if (in_kernel)
         return true;
+    if (step->phase == PHASE_LINE && ++step->single_steps >= STEPS_BEFORE_FENCE && fence_line(step))
+        return false;
     uint8_t bytes[INSTRUCTION_MAX_SIZE];
     struct instruction instruction;
     instruction_decode(bytes, process_read_some(thread->process, pc, bytes, sizeof bytes), pc,

@@ -12,11 +12,16 @@ static void consider(pid_t pid, const char *name, candidate_array *found)
     AUTO_FREE char *path = string_format("/proc/%d/cmdline", pid);
     AUTO_BUFFER struct buffer words = {0};
     error_destroy(file_read(path, 16 * MEGABYTE, &words));
-    if (!words.size) /* a zombie, or a thread of the kernel */
-        return;
     AUTO_FREE char *known_as = attach_status_field(pid, "Name");
-    if (strcmp(basename(words.bytes), name) != 0 && (!known_as || strcmp(known_as, name) != 0))
+    if (!known_as ||
+        (strcmp(basename(buffer_string(&words)), name) != 0 && strcmp(known_as, name) != 0))
         return;
+    if (!words.size) { /* a zombie, a thread of the kernel, or a leader that others outlive */
+        AUTO_FREE char *threads = attach_status_field(pid, "Threads");
+        if (!threads || strcmp(threads, "1") == 0)
+            return;
+        buffer_append_string(&words, known_as);
+    }
     for (size_t index = 0; index + 1 < words.size; index++)
         if (!words.bytes[index])
             words.bytes[index] = ' ';

@@ -98,12 +98,19 @@ bool context_call_is_active(struct process *process, uint64_t address, uint64_t 
     return memory_word(process, stack_pointer - sizeof address) == address;
 }
 
-uint64_t context_longjmp_target(struct thread *thread)
+/* glibc stores these xored with the thread's pointer guard, and rotated left. */
+static uint64_t read_jump_buffer(struct thread *thread, uint64_t offset)
 {
-    /* glibc stores the pc xored with the thread's pointer guard, and rotated left. */
-    enum { PC_OFFSET = 56, GUARD_OFFSET = 0x30, ROTATION = 17 };
+    enum { GUARD_OFFSET = 0x30, ROTATION = 17 };
     struct process *process = thread->process;
-    uint64_t stored = memory_word(process, thread_register(thread, REGISTER_RDI) + PC_OFFSET);
+    uint64_t stored = memory_word(process, thread_register(thread, REGISTER_RDI) + offset);
     uint64_t guard = memory_word(process, thread_register(thread, REGISTER_FS_BASE) + GUARD_OFFSET);
     return (stored >> ROTATION | stored << (64 - ROTATION)) ^ guard;
+}
+
+void context_longjmp_target(struct thread *thread, uint64_t *address, uint64_t *stack_pointer)
+{
+    enum { SP_OFFSET = 48, PC_OFFSET = 56 };
+    *address = read_jump_buffer(thread, PC_OFFSET);
+    *stack_pointer = read_jump_buffer(thread, SP_OFFSET);
 }

@@ -43,6 +43,6 @@ void context_entry_return(struct thread *thread, uint64_t *address, uint64_t *st
 bool context_call_is_active(struct process *process, uint64_t address, uint64_t stack_pointer);
 
 /* For a thread at the first instruction of glibc's longjmp: where that will go. */
-uint64_t context_longjmp_target(struct thread *thread);
+void context_longjmp_target(struct thread *thread, uint64_t *address, uint64_t *stack_pointer);
 
 #endif

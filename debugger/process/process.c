@@ -4,6 +4,7 @@
 #include "common/symbols/symbols.h"
 #include "debugger/process/core.h"
 #include "debugger/process/loader.h"
+#include "debugger/process/syscall_x86_64.h"
 
 #include <unistd.h>
 
@@ -75,6 +76,7 @@ void process_remove_thread(struct process *process, struct thread *thread)
         if (process->threads[index] != thread)
             process->threads[kept++] = process->threads[index];
     process->thread_count = kept;
+    syscall_end_timed_wait(thread);
     thread->gone = true;
     thread->running = false;
     thread->event.kind = WAIT_NONE;

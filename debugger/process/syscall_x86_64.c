@@ -1,5 +1,6 @@
 #include "debugger/process/syscall_x86_64.h"
 
+#include "common/clock.h"
 #include "debugger/process/memory.h"
 
 #include <errno.h>
@@ -61,11 +62,55 @@ static bool fails_on_any_stop(long number)
     return false;
 }
 
+static uint64_t read_duration_ns(struct thread *thread, enum register_number pointer)
+{
+    uint64_t address = thread_register(thread, pointer);
+    uint64_t seconds = MIN(memory_word(thread->process, address), UINT32_MAX);
+    return seconds * NS_PER_S + memory_word(thread->process, address + sizeof seconds);
+}
+
+/* The call's time limit, or 0; and what it returns when that has passed. */
+static uint64_t time_limit_ns(struct thread *thread, long *result)
+{
+    long number = syscall_number(thread);
+    *result = number == SYS_rt_sigtimedwait || number == SYS_semtimedop ? -EAGAIN : 0;
+    if (number == SYS_epoll_wait || number == SYS_epoll_pwait)
+        return (uint64_t)MAX((int)thread_register(thread, REGISTER_R10), 0) * NS_PER_MS;
+    if (number == SYS_epoll_pwait2 || number == SYS_semtimedop)
+        return read_duration_ns(thread, REGISTER_R10);
+    return number == SYS_rt_sigtimedwait ? read_duration_ns(thread, REGISTER_RDX) : 0;
+}
+
+void syscall_end_timed_wait(struct thread *thread)
+{
+    if (thread->timed_wait.pc)
+        site_release(thread->process, thread->timed_wait.pc);
+    thread->timed_wait.pc = 0;
+}
+
+/* Each restart begins the time limit anew, so frequent stops would keep it from ever passing. */
+static long result_after_interruption(struct thread *thread)
+{
+    long timed_out;
+    uint64_t limit_ns = time_limit_ns(thread, &timed_out), now_ns = clock_now_ns();
+    uint64_t pc = thread_register(thread, REGISTER_PC), sp = thread_register(thread, REGISTER_SP);
+    if (thread->timed_wait.pc == pc && thread->timed_wait.stack_pointer == sp)
+        return now_ns >= thread->timed_wait.deadline_ns ? timed_out : RESTART_WITHOUT_HANDLER;
+    syscall_end_timed_wait(thread);
+    AUTO_ERROR struct error *error = limit_ns ? site_acquire(thread->process, pc) : NULL;
+    if (limit_ns && !error) {
+        thread->timed_wait.pc = pc;
+        thread->timed_wait.stack_pointer = sp;
+        thread->timed_wait.deadline_ns = now_ns + limit_ns;
+    }
+    return RESTART_WITHOUT_HANDLER;
+}
+
 void syscall_undo_interruption(struct thread *thread)
 {
     long number = syscall_number(thread), result = result_of(thread);
     if (result == -EINTR && fails_on_any_stop(number))
-        set_register(thread, REGISTER_RAX, RESTART_WITHOUT_HANDLER);
+        set_register(thread, REGISTER_RAX, result_after_interruption(thread));
     if (result == RESTART_REMAINDER && number >= 0 && number != SYS_restart_syscall)
         thread->restarted_call = number + 1;
 }

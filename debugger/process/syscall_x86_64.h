@@ -16,6 +16,9 @@ uint64_t syscall_clone_flags(struct thread *thread);
  * kernel restarts it unless a handler does run, as it does for the others. */
 void syscall_undo_interruption(struct thread *thread);
 
+/* For a thread that has come to `thread->timed_wait.pc`, or is gone. */
+void syscall_end_timed_wait(struct thread *thread);
+
 /* Whether the kernel will restart the call if the thread resumes without a signal. */
 bool syscall_will_restart(struct thread *thread);
 

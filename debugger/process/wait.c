@@ -50,6 +50,7 @@ static void decode_signal(struct thread *thread, int number)
     thread->halt = HALT_SIGNAL;
     if (ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &event->signal) < 0)
         return;
+    displace_finish(thread);
     syscall_undo_interruption(thread);
     if (number == SIGTRAP && decode_trap(thread))
         return;
@@ -140,6 +141,7 @@ static void decode_stop(struct thread *thread, int status)
         break;
     case PTRACE_EVENT_STOP:
         thread->halt = WSTOPSIG(status) == SIGTRAP ? HALT_INTERRUPT : HALT_JOB;
+        displace_finish(thread);
         syscall_undo_interruption(thread);
         break;
     case PTRACE_EVENT_CLONE:

@@ -1,4 +1,5 @@
 """stop, when and trace: their events and modifiers."""
+import re
 from pathlib import Path
 
 import pytest
@@ -130,6 +131,17 @@ def test_a_watched_local_goes_with_its_frame(basics):
 def test_access_tells_reads_from_writes(basics, mode, count):
     out = cdbx(basics, f"stop access {mode} &total -count infinity; run; handler -count 2").out
     assert f"{count}/infinity" in out
+
+
+def test_trace_step_shows_the_lines_of_one_function_and_its_callees(basics):
+    out = cdbx(basics, "trace step -in wrapper; run").out
+    assert re.findall(r"trace: in (\w+)", out) == ["wrapper", "add", "add", "add", "wrapper"]
+
+
+def test_cond_stops_at_the_first_line_where_it_holds(basics):
+    out = cdbx(basics, "stop if total > 20 -temp; run; print total; stop cond n == 2 -in factorial; cont").out
+    assert values(out, "total") == ["21"]
+    assert lines(out) == marked(BASICS, "add returns", "in factorial")
 
 
 def test_a_watchpoint_holds_in_threads_created_later():

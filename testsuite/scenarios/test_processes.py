@@ -95,7 +95,7 @@ def test_a_crash_shows_its_cause_and_line_and_fails_a_batch(signals, mode, marke
 
 
 def test_a_fault_that_was_mended_is_tried_again(signals):
-    assert "exit code is 0" in cdbx(signals, "run segv; assign pointer = &valid; cont").out
+    assert "exit code is 0" in cdbx(signals, "run segv; assign $rax = (long)&valid; cont").out
 
 
 def test_an_abort_is_shown_in_the_programs_own_code(signals):
@@ -110,7 +110,7 @@ def test_the_programs_own_int3_is_a_signal_and_does_not_repeat(signals):
     assert re.findall(r"handled (\d+)", out) == ["0", "5", "5"]
 
 
-def test_a_signal_that_the_program_ignores_interrupts_no_wait(signals):
+def test_ignored_signals_neither_end_a_wait_nor_keep_it_from_ending(signals):
     assert "epoll_wait: timed out" in cdbx(signals, "run epoll").out
 
 

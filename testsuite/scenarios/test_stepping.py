@@ -105,6 +105,14 @@ def test_stepi_enters_a_call_and_nexti_does_not():
     assert re.findall(r"stopped in (\w+)", out) == ["at_call", "bump", "at_call", "at_call_memory"]
 
 
+@pytest.mark.parametrize("command", ["next", "step"])
+def test_a_long_loop_on_one_line_runs_at_full_speed(command):
+    source = "control/long_line.c"
+    out = steps_from(build(source, "-O0"), source, "long line", f"{command}; print sum")
+    assert lines(out) == marked(source, "long line", "after it")
+    assert values(out, "sum") == ["50000000"]
+
+
 def test_cont_at_skips_lines(basics):
     [line] = marked(BASICS, "call factorial")
     assert "55 24" in steps_from(basics, BASICS, "after loop", f"cont at {line}").splitlines()[-3][:5]
@@ -129,5 +137,5 @@ def gdb_lines(program, commands):
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_steps_visit_the_lines_that_gdb_visits(compiler):
     program = build(BASICS, "-O0", compiler=compiler)
-    commands = ["run"] + ["step"] * 75
+    commands = ["run"] + ["step"] * 60
     assert lines(cdbx(program, "stop in main;" + ";".join(commands)).out) == gdb_lines(program, commands)

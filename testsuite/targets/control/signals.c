@@ -19,20 +19,21 @@ static void on_signal(int number)
 
 static void *pester(void *waiter)
 {
-    for (int round = 0; round < 5; round++) {
+    while (!valid) {
         usleep(10000);
         pthread_kill(*(pthread_t *)waiter, SIGWINCH);
     }
     return NULL;
 }
 
-/* An ignored signal does not interrupt a wait, unless a tracer gets to see it. */
+/* An ignored signal neither ends nor prolongs a wait, unless a tracer gets to see it. */
 static void wait_undisturbed(void)
 {
     pthread_t self = pthread_self(), other;
     struct epoll_event event;
     pthread_create(&other, NULL, pester, &self);
     int result = epoll_wait(epoll_create1(0), &event, 1, 200);
+    valid = 1;
     printf("epoll_wait: %s\n", result == 0 ? "timed out" : strerror(errno));
     pthread_join(other, NULL);
 }
