@@ -245,7 +245,7 @@ static struct error *lay_out(struct layout *layout, const struct convention_call
 {
     struct call *call = &layout->call;
     bool has_result_room = is_returned_in_memory(request->result_type);
-    if (type_complete(request->result_type)->is_incomplete)
+    if (type_complete(request->result_type)->is_incomplete && !type_size(request->result_type))
         return error_format("no debug information defines the result type %s",
                             declaration_name(request->result_type));
     uint64_t total = call->data_size = has_result_room ? data_room(request->result_type) : 0;

@@ -282,7 +282,7 @@ static struct error *evaluate_sizeof(const struct evaluation *evaluation, const 
     context->types_only = was_types_only;
     TRY(error);
     struct type *type = type_complete(result->type);
-    if (type->kind == TYPE_UNKNOWN || (type->is_incomplete && !was_types_only))
+    if (type->kind == TYPE_UNKNOWN || (type->is_incomplete && !type->size && !was_types_only))
         return error_format("the size of %s is not known", declaration_name(result->type));
     *result = value_of_integer(context, type_builtin(context->types, BUILTIN_UNSIGNED_LONG),
                                type_size(type));

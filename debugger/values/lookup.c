@@ -63,8 +63,18 @@ static bool has_own_code(Dwarf_Die *function)
            !dwarf_hasattr(function, DW_AT_abstract_origin);
 }
 
+static bool take_entry(const struct symbols_entry *entry, void *die)
+{
+    *(Dwarf_Die *)die = entry->die;
+    return true;
+}
+
 struct binding lookup_entry(struct process *process, struct symbols *symbols, Dwarf_Die *die)
 {
+    /* Clang gives the declaration of a static member no linked name. */
+    Dwarf_Die definition;
+    if (dwarf_tag(die) == DW_TAG_member && symbols_find_entries(symbols, symbols_die_name(symbols, die), SYMBOLS_ENTRY_VARIABLE, take_entry, &definition))
+        die = &definition;
     bool is_function = dwarf_tag(die) == DW_TAG_subprogram;
     struct binding binding = {
         .kind = is_function ? BINDING_FUNCTION : BINDING_VARIABLE, .symbols = symbols, .die = *die};

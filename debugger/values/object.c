@@ -198,8 +198,6 @@ static bool read_sequence(const struct value *object, const struct sequence *seq
     return true;
 }
 
-/* Clang leaves std::string undefined in programs that use the library's instance of it, but the
- * ABI fixes its layout: a pointer to the characters, and their number. */
 static bool read_undefined_string(const struct value *object, struct value *result)
 {
     struct {
@@ -218,8 +216,7 @@ bool object_as_array(const struct value *object, struct value *result)
 {
     if (is_class(object, "std::array<"))
         return reach(object, "_M_elems", result) && type_bare(result->type)->kind == TYPE_ARRAY;
-    if (is_class(object, "std::__cxx11::basic_string<char,") &&
-        type_bare(object->type)->is_incomplete)
+    if (type_is_undefined_string(type_bare(object->type)))
         return read_undefined_string(object, result);
     for (size_t i = 0; i < COUNT_OF(sequences); i++)
         if (is_class(object, sequences[i].class))

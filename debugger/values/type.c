@@ -1,5 +1,6 @@
 #include "debugger/values/type.h"
 
+#include "common/text.h"
 #include "debugger/values/die.h"
 #include "debugger/values/lookup.h"
 
@@ -86,7 +87,7 @@ struct type *type_bare(struct type *type)
 struct type *type_complete(struct type *type)
 {
     type = type_bare(type);
-    if (type->kind != TYPE_STRUCT || !type->is_incomplete)
+    if (type->kind != TYPE_STRUCT || !type->is_incomplete || type_is_undefined_string(type))
         return type;
     if (!type->definition) {
         struct binding found;
@@ -119,6 +120,11 @@ bool type_is_arithmetic(struct type *type)
 bool type_is_scalar(struct type *type)
 {
     return type_is_arithmetic(type) || type_bare(type)->kind == TYPE_POINTER;
+}
+
+bool type_is_undefined_string(const struct type *type)
+{
+    return type->kind == TYPE_STRUCT && type->is_incomplete && type->name && text_starts_with(type->name, "std::__cxx11::basic_string<char,");
 }
 
 bool type_equal(struct type *a, struct type *b)

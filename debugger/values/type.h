@@ -123,6 +123,10 @@ bool type_is_integral(struct type *type);
 bool type_is_arithmetic(struct type *type);
 bool type_is_scalar(struct type *type);
 
+/* Clang leaves std::string undefined in programs that use the library's instance of it. The ABI
+ * fixes its layout: a pointer to the characters, their number, and two more words. */
+bool type_is_undefined_string(const struct type *type);
+
 /* Whether they are the same type but for typedefs and qualifiers. */
 bool type_equal(struct type *a, struct type *b);
 

@@ -121,6 +121,15 @@ static void derive(struct reader reader, struct type *type, enum type_kind kind,
         type->size = sizeof(uint64_t);
 }
 
+static void describe_structure(struct reader reader, Dwarf_Die *die, struct type *type)
+{
+    type->kind = TYPE_STRUCT;
+    type->name = full_name(reader, die);
+    type->is_incomplete = die_is_declaration(die);
+    if (type_is_undefined_string(type))
+        type->size = 4 * sizeof(uint64_t);
+}
+
 static void describe_member_pointer(struct reader reader, struct type *type)
 {
     bool is_method = type_bare(read_target(reader, &type->die))->kind == TYPE_FUNCTION;
@@ -173,11 +182,7 @@ static void describe(struct reader reader, Dwarf_Die *die, struct type *type)
         break;
     case DW_TAG_structure_type:
     case DW_TAG_class_type:
-    case DW_TAG_union_type:
-        type->kind = TYPE_STRUCT;
-        type->name = full_name(reader, die);
-        type->is_incomplete = die_is_declaration(die);
-        break;
+    case DW_TAG_union_type: describe_structure(reader, die, type); break;
     case DW_TAG_unspecified_type:
         derive(reader, type, dwarf_diename(die) ? TYPE_POINTER : TYPE_UNKNOWN, dwarf_diename(die));
         break;

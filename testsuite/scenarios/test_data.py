@@ -15,7 +15,7 @@ def answers(program, place, commands):
     """What each command prints, its errors included, at a stop. Addresses read 0xA."""
     script = [f"stop {place}", "run", *(f"echo @@\n{command}" for command in commands)]
     out = run("sh", "-c", 'exec cdbx -q "$0" 2>&1', program, stdin="\n".join(script), status=None).out
-    return [re.sub(r"0x[0-9a-f]{6,}", "0xA", text).rstrip("\n") for text in out.split("@@\n")[1:]]
+    return [re.sub(r"0x[0-9a-f]{12,}", "0xA", text).rstrip("\n") for text in out.split("@@\n")[1:]]
 
 
 def check(program, place, transcript):
@@ -58,7 +58,7 @@ def test_each_kind_of_value_prints(data):
 def test_expressions_follow_c(data):
     check_values(*data, {
         "1 + 2 * 3 - 8 / 4 % 3": "5", "-7 / 2": "-3", "-1 < 1u": "0", "1 << 4 | 3 & ~1": "18",
-        "7 / 2.0": "3.5", "0.1 + 0.2": "0.30000000000000004", "0x7fffffff + 1L": "2147483648",
+        "7 / 2.0": "3.5", "0.1 + 0.2": "0.30000000000000004", "2147483647 + 1L": "2147483648",
         "(unsigned char)300 + 'a'": "141", "(enum color)6": "BLUE", "color == GREEN": "1",
         "count > 5 && !first.next->next ? 10 : 1 / 0": "10", "(long)3.99": "3",
         "sizeof(struct record)": "32", "sizeof primes / sizeof *primes": "6",
@@ -159,7 +159,7 @@ def test_globals_print_before_the_program_runs(data):
 
 def test_examine(data):
     check(*data, [
-        ("x primes/2X", "0xA: primes:  0xA 0xA"),
+        ("x primes/2X", "0xA: primes:  0x00000002 0x00000003"),
         ("x /3D", "0xA: primes+0x8:  5 7 11"),
         ("x", "0xA: primes+0x14:  13"),
         ("x primes, &primes[1]/D", "0xA: primes:  2 3"),

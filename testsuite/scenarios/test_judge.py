@@ -1,7 +1,9 @@
 """gdb is the judge of frames, lines and values, across compilers and their options."""
 import json
 import math
+import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,16 +11,21 @@ from harness import TARGETS, build, need, run
 
 FRAME = re.compile(r'^..\[\d+\] (?:---- called from signal handler ----|(?P<function>.*)\(\), '
                    r'(?:line (?P<line>\d+) in "(?P<file>.*)"|at 0x\w+))$')
+# Both programs must get the same environment, or their stacks lie at different addresses.
+DEBUGGERS_OWN = ["LINES", "COLUMNS", "_"]
 MATRIX = [(compiler, optimization, version) for compiler in ("gcc", "clang")
           for optimization in ("-O0", "-O2") for version in ("-gdwarf-4", "-gdwarf-5")]
 
 
-def ask_gdb(command, functions, most):
+def ask_gdb(command, places, saves_cores=False):
     need("gdb")
-    if run("gdb", "-nx", "-batch", "-ex", "python pass", status=None).status != 0:
+    plan = {"places": places, "saves_cores": saves_cores, "unset": DEBUGGERS_OWN}
+    Path("plan.json").write_text(json.dumps(plan))
+    result = run("sh", "-c", 'exec "$@"', "sh", "gdb", "-nx", "-batch", "-iex", "set auto-load off",
+                 "-x", TARGETS / "values/judge.py", "--args", *command, status=None)
+    if "not supported in this copy of GDB" in result.err:
         pytest.skip("needs gdb with Python")
-    run("gdb", "-nx", "-batch", "-x", TARGETS / "values/judge.py", "--args", *command,
-        env={"JUDGE_STOPS": json.dumps({"functions": functions, "most": most})})
+    assert Path("gdb.json").exists(), result.err
     return json.loads(Path("gdb.json").read_text())
 
 
@@ -28,21 +35,18 @@ def question(expression, expected):
     return f"print -l {expression}" if expected is None else f"print -l (__int128){expression}"
 
 
-def ask_cdbx(command, functions, stops):
-    """Yields, for each stop, the lines of the stack and the answers to gdb's expressions."""
-    script = [f"stopi in {function}" for function in functions]
-    for number, frames in enumerate(stops):
-        script += ["cont" if number else "run " + " ".join(map(str, command[1:])),
-                   "echo @stop", "where -q"]
+def ask_cdbx(program, moves, stops):
+    """Yields, after each move, the lines of the stack and the answers to gdb's expressions."""
+    script = [f"unsetenv {name}" for name in DEBUGGERS_OWN]
+    for move, frames in zip(moves, stops):
+        script += [move, "echo @stop", "where -q"]
         for index, frame in enumerate(frames, 1):
             script += ["echo @frame", f"frame {index}"]
             for expression, expected in frame["values"]:
                 script += ["echo @value", question(expression, expected)]
         script.append("echo @end")
-    Path("script").write_text("\n".join(script) + "\n")
-    with open("script") as commands:
-        out = run("sh", "-c", 'exec cdbx -q "$0" 2>&1', command[0], stdin=commands.read(),
-                  status=None).out
+    out = run("sh", "-c", 'exec cdbx -q "$0" 2>&1', program, stdin="\n".join(script),
+              status=None).out
     for stop in out.split("@stop\n")[1:]:
         where, *frames = stop.split("@end\n")[0].split("@frame\n")
         yield ([FRAME.match(line) for line in where.splitlines()],
@@ -58,7 +62,8 @@ def bare(function):
 
 def agrees(expected, answer):
     if expected is None:
-        return "optimized out" in answer
+        # gdb also lists the variables of blocks that have no code, wherever those were.
+        return "optimized out" in answer or "is not defined in the scope" in answer
     try:
         if isinstance(expected, float):
             return float(answer) == expected or (math.isnan(expected) and "nan" in answer)
@@ -67,10 +72,9 @@ def agrees(expected, answer):
         return False
 
 
-def differences(command, functions, most=1000):
-    """Returns the numbers of stops and of values compared, and a line for each difference."""
-    stops = ask_gdb(command, functions, most)
-    answers = list(ask_cdbx(command, functions, stops))
+def differences(program, moves, stops):
+    """Returns the number of values compared, and a line for each difference."""
+    answers = list(ask_cdbx(program, moves, stops))
     assert len(answers) == len(stops)
     found, count = [], 0
     for number, (frames, (lines, values)) in enumerate(zip(stops, answers)):
@@ -87,21 +91,33 @@ def differences(command, functions, most=1000):
                 if not agrees(expected, answer):
                     found.append(f"stop {number}, {frame['function']}: {expression} is "
                                  f"{expected} in gdb, {answer} in cdbx")
-    return len(stops), count, found
+    return count, found
+
+
+def judge_tour(program, stop_count, least_values):
+    stops = ask_gdb([program], ["break *mark"])
+    count, found = differences(program, ["stopi in mark; run"] + ["cont"] * stop_count, stops)
+    assert not found, "\n".join(found)
+    assert len(stops) == stop_count and count >= least_values
 
 
 @pytest.mark.parametrize("compiler, optimization, version", MATRIX)
 def test_c_agrees_with_gdb(compiler, optimization, version):
-    program = build("values/tour.c", optimization, version, compiler=compiler)
-    stops, values, found = differences([program], ["mark"])
-    assert stops >= 24 and values >= 500
-    assert found == []
+    judge_tour(build("values/tour.c", optimization, version, compiler=compiler), 26, 500)
 
 
 @pytest.mark.parametrize("compiler, optimization, version", MATRIX)
 def test_cplusplus_agrees_with_gdb(compiler, optimization, version):
     compiler = {"gcc": "g++", "clang": "clang++"}[compiler]
-    program = build("values/tour.cc", optimization, version, compiler=compiler)
-    stops, values, found = differences([program], ["mark"])
-    assert stops == 9 and values >= 50
-    assert found == []
+    judge_tour(build("values/tour.cc", optimization, version, compiler=compiler), 9, 50)
+
+
+def test_cpython_agrees_with_gdb():
+    need("python3.11-dbg")
+    python = os.path.realpath(shutil.which("python3.11-dbg"))
+    stops = ask_gdb([python, "-S", "-c", "print(sorted([2.5, 1.5]))"],
+                    ["tbreak builtin_sorted", "tbreak float_repr"], saves_cores=True)
+    moves = [f"debug {python} core.{number}" for number in range(len(stops))]
+    count, found = differences(python, moves, stops)
+    assert not found, "\n".join(found)
+    assert len(stops) == 2 and count >= 1000

@@ -1,8 +1,13 @@
-"""Runs inside gdb: stops at $JUDGE_STOPS and writes what gdb sees there to gdb.json.
+"""Runs inside gdb: stops where plan.json says, and writes what gdb sees there to gdb.json.
 
 Each stop is a list of frames. A frame has the expression for each scalar that can be reached from
 its variables, with the value that gdb gives it, or None if gdb says that it is gone.
+
+What is not initialized differs from run to run. So either each stop is saved as a core file, or
+only the program's own variables count, and only once their declarations have been passed.
 """
+import contextlib
+import itertools
 import json
 import os
 
@@ -27,6 +32,8 @@ def scalars(path, value, follows):
             yield from scalars(path, value.referenced_value(), follows)
         elif kind.code in (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION):
             for field in members(kind):
+                if field.type.code == gdb.TYPE_CODE_REF and value.address is None:
+                    continue  # gdb 13 fails an assertion on a reference inside scattered pieces.
                 named = field.name and not field.is_base_class
                 yield from scalars(f"{path}.{field.name}" if named else path, value[field], follows)
         elif kind.code == gdb.TYPE_CODE_ARRAY:
@@ -58,41 +65,41 @@ def variables(frame):
     return {name: symbol for name, symbol in seen.items() if name.isidentifier()}
 
 
-def describe(frame):
+def describe(frame, saves_cores):
+    frame.select()
     place = frame.find_sal()
     values = []
-    if place.symtab and frame.function():
+    if place.symtab and frame.function() and (saves_cores or not gdb.solib_name(frame.pc())):
         for name, symbol in variables(frame).items():
-            try:
-                found = scalars(name, symbol.value(frame), 1)
-                values += [pair for pair, _ in zip(found, range(MOST_SCALARS))]
-            except gdb.error:
-                continue
-    return {"function": frame.name(), "pc": frame.pc(), "line": place.line,
+            if saves_cores or symbol.is_argument or symbol.line < place.line:
+                with contextlib.suppress(gdb.error):
+                    values += itertools.islice(scalars(name, symbol.value(frame), 1), MOST_SCALARS)
+    return {"function": frame.name(), "line": place.line, "values": values,
             "file": os.path.basename(place.symtab.filename) if place.symtab else None,
-            "is_signal": frame.type() == gdb.SIGTRAMP_FRAME, "values": values}
+            "is_signal": frame.type() == gdb.SIGTRAMP_FRAME}
 
 
-def stack():
+def stack(saves_cores):
     frame = gdb.newest_frame()
     while frame:
-        yield describe(frame)
+        yield describe(frame, saves_cores)
         frame = frame.older()
 
 
 def main():
-    plan = json.loads(os.environ["JUDGE_STOPS"])
+    with open("plan.json") as file:
+        plan = json.load(file)
     gdb.execute("set startup-with-shell off")
-    gdb.execute("unset environment LINES")
-    gdb.execute("unset environment COLUMNS")
-    gdb.execute("unset environment JUDGE_STOPS")
-    gdb.execute("handle SIGALRM nostop noprint pass")
-    for function in plan["functions"]:
-        gdb.execute(f"break *{function}")
+    for name in plan["unset"]:
+        gdb.execute(f"unset environment {name}")
+    for place in plan["places"]:
+        gdb.execute(place)
     gdb.execute("run")
     stops = []
-    while gdb.selected_inferior().pid and len(stops) < plan["most"]:
-        stops.append(list(stack()))
+    while gdb.selected_inferior().pid:
+        if plan["saves_cores"]:
+            gdb.execute(f"generate-core-file core.{len(stops)}")
+        stops.append(list(stack(plan["saves_cores"])))
         gdb.execute("continue")
     with open("gdb.json", "w") as out:
         json.dump(stops, out)
