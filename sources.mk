@@ -604,6 +604,7 @@ unit_sources = \
 manual_pages = \
 	man/cdbx-collect.1 \
 	man/cdbx-collector.7 \
+	man/cdbx-data.7 \
 	man/cdbx-live.7 \
 	man/cdbx-print.1 \
 	man/cdbx.1 \

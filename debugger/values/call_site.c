@@ -260,16 +260,10 @@ static bool is_argument(Dwarf_Die *argument, const struct call_site_key *key)
     return place->atom == DW_OP_regx && place->number == key->register_number;
 }
 
-bool call_site_argument(const struct frame *frame, const struct call_site_key *key,
-                        const struct frame **caller, Dwarf_Attribute *expression)
+static bool find_argument(Dwarf_Die *site, const struct call_site_key *key,
+                          Dwarf_Attribute *expression)
 {
-    const struct frame *host = frame_host(frame);
-    struct recorded_call site;
-    *caller = stack_frame(host->stack, host->index + 1);
-    if (!*caller || !host->symbols || !find_site(host->thread->process, (*caller)->pc, &site) ||
-        !site_calls(&site, *caller, host) || may_reenter(host))
-        return false;
-    DIE_FOREACH_CHILD(argument, &site.die) {
+    DIE_FOREACH_CHILD(argument, site) {
         if (!is_argument(&argument, key))
             continue;
         if (key->wants_target)
@@ -278,4 +272,23 @@ bool call_site_argument(const struct frame *frame, const struct call_site_key *k
         return either(&argument, DW_AT_call_value, DW_AT_GNU_call_site_value, expression) != NULL;
     }
     return false;
+}
+
+bool call_site_argument(const struct frame *frame, const struct call_site_key *key,
+                        const struct frame **caller, Dwarf_Attribute *expression)
+{
+    const struct frame *host = frame_host(frame);
+    struct recorded_call site;
+    *caller = stack_frame(host->stack, host->index + 1);
+    return *caller && host->symbols && find_site(host->thread->process, (*caller)->pc, &site) &&
+           site_calls(&site, *caller, host) && find_argument(&site.die, key, expression) &&
+           !may_reenter(host);
+}
+
+bool call_site_outgoing(const struct frame *frame, const struct call_site_key *key,
+                        Dwarf_Attribute *expression)
+{
+    struct recorded_call site;
+    return frame->pc != frame->code_pc && find_site(frame->thread->process, frame->pc, &site) &&
+           find_argument(&site.die, key, expression);
 }

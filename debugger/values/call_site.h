@@ -23,4 +23,8 @@ struct call_site_key {
 bool call_site_argument(const struct frame *frame, const struct call_site_key *key,
                         const struct frame **caller, Dwarf_Attribute *expression);
 
+/* The same for the call that `frame` itself is making, to be evaluated in `frame`. */
+bool call_site_outgoing(const struct frame *frame, const struct call_site_key *key,
+                        Dwarf_Attribute *expression);
+
 #endif

@@ -11,6 +11,7 @@ struct stack {
     struct thread *thread;
     unsigned hidden_inline_frames; /* still to be left out */
     ARRAY(struct frame *) frames;
+    struct arena memory;
     struct frame_registers caller; /* of the last frame */
     bool has_ended;
     const char *problem;
@@ -28,8 +29,7 @@ void stack_destroy(struct stack *stack)
 {
     if (!stack)
         return;
-    ARRAY_FOREACH(frame, &stack->frames)
-        free(*frame);
+    arena_deinit(&stack->memory);
     ARRAY_DEINIT(&stack->frames);
     free(stack);
 }
@@ -56,21 +56,36 @@ static struct frame machine_frame(struct thread *thread, const struct frame_regi
     return frame;
 }
 
-/* Appends the calls that are inlined in a machine frame, and then that frame. */
-static void append(struct stack *stack, const struct frame *host)
+static struct frame *add_level(struct stack *stack, const struct frame *machine,
+                               const struct symbols_frame *levels, size_t depth)
+{
+    struct frame *frame = arena_copy(&stack->memory, machine, sizeof *machine);
+    frame->stack = stack;
+    frame->source = levels[depth];
+    frame->inline_depth = depth;
+    frame->index = stack->frames.count;
+    return frame;
+}
+
+/* Appends the calls that are inlined in a machine frame, and then that frame. Of a caller that
+ * has left by a tail call only the function that holds the jump is shown, as in gdb. */
+static void append(struct stack *stack, const struct frame *machine)
 {
     struct symbols_frame levels[SYMBOLS_MAX_FRAMES];
     size_t count = 1;
-    if (host->symbols)
-        count = symbols_resolve(host->symbols, host->code_pc - host->module->bias, levels);
+    if (machine->symbols)
+        count = symbols_resolve(machine->symbols, machine->code_pc - machine->module->bias, levels);
     else
         levels[0] = (struct symbols_frame){0};
-    for (size_t i = MIN(stack->hidden_inline_frames, count - 1); i < count; i++) {
-        struct frame *frame = memory_copy(host, sizeof *host);
-        frame->stack = stack;
-        frame->index = stack->frames.count;
-        frame->source = levels[i];
-        if (i + 1 < count)
+    bool is_tail_caller = machine->kind == FRAME_TAIL_CALL;
+    size_t first = MIN(stack->hidden_inline_frames, count - 1), end = is_tail_caller ? 1 : count;
+    struct frame *host = add_level(stack, machine, levels, count - 1);
+    host->host = host;
+    host->index += end - 1 - first;
+    for (size_t depth = first; depth < end; depth++) {
+        struct frame *frame = depth + 1 < count ? add_level(stack, machine, levels, depth) : host;
+        frame->host = host;
+        if (frame != host && !is_tail_caller)
             frame->kind = FRAME_INLINED;
         ARRAY_PUSH(&stack->frames, frame);
     }
@@ -150,9 +165,7 @@ const char *stack_problem(const struct stack *stack)
 
 const struct frame *frame_host(const struct frame *frame)
 {
-    while (frame->kind == FRAME_INLINED)
-        frame = frame->stack->frames.items[frame->index + 1];
-    return frame;
+    return frame->host;
 }
 
 const char *frame_function_name(const struct frame *frame)

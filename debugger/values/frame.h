@@ -36,6 +36,8 @@ struct frame {
     struct module *module;       /* NULL in generated code and after a wild jump */
     struct symbols *symbols;     /* NULL without a module, or if its file is unreadable */
     struct symbols_frame source; /* zeroed without `symbols`; addresses are the file's */
+    const struct frame *host;    /* see frame_host() */
+    unsigned inline_depth;       /* how many inlined calls at `code_pc` are further in */
     struct frame_registers registers;
 };
 

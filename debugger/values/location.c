@@ -30,15 +30,16 @@ static bool is_list(Dwarf_Attribute *attribute)
            form == DW_FORM_data8;
 }
 
-/* GCC describes where a parameter arrives with an empty range at the function's entry. */
-static bool find_empty_range(Dwarf_Attribute *attribute, uint64_t address,
+/* Finds the range that starts at `entry` and reaches `address`. GCC describes where a parameter
+ * arrives with an empty one. */
+static bool find_entry_range(Dwarf_Attribute *attribute, uint64_t entry, uint64_t address,
                              struct operations *result)
 {
     Dwarf_Addr base, start, end;
     ptrdiff_t offset = 0;
     while ((offset = dwarf_getlocations(attribute, offset, &base, &start, &end, &result->items,
                                         &result->count)) > 0)
-        if (start == address && end == address)
+        if (start == entry && (address == entry || (address > entry && address < end)))
             return true;
     return false;
 }
@@ -56,11 +57,22 @@ static struct operations select_expression(const struct location_context *contex
     if (!frame || frame->module != context->module)
         return found;
     uint64_t address = frame->code_pc - frame->module->bias;
-    if (address == frame_host(frame)->source.entry && find_empty_range(attribute, address, &found))
+    if (address == frame_host(frame)->source.entry &&
+        find_entry_range(attribute, address, address, &found))
         return found;
     if (dwarf_getlocation_addr(attribute, address, &found.items, &found.count, 1) == 1)
         return found;
     return (struct operations){0};
+}
+
+static bool is_unmoved_parameter(const struct frame *frame, Dwarf_Die *die,
+                                 Dwarf_Attribute *attribute)
+{
+    struct operations found;
+    return dwarf_tag(die) == DW_TAG_formal_parameter && frame == frame_host(frame) &&
+           is_list(attribute) &&
+           find_entry_range(attribute, frame->source.entry, frame->code_pc - frame->module->bias,
+                            &found);
 }
 
 static bool ends_piece(const Dwarf_Op *operation)
@@ -121,9 +133,12 @@ struct location *location_of_variable(const struct location_context *context, Dw
     }
     struct location_context inner = *context;
     inner.attribute = &attribute;
-    /* GCC ends a range inside the call that may change the register; Clang ends it behind. */
-    inner.trusts_scratch = context->frame && context->frame->registers.scratch &&
-                           is_list(&attribute) && die_is_from_gcc(die);
+    if (context->frame && context->frame->module && context->frame->registers.scratch) {
+        /* GCC ends a range inside the call that may change the register; Clang ends it behind. */
+        inner.trusts_scratch = die_is_from_gcc(die);
+        inner.holds_since_entry =
+            !inner.trusts_scratch && is_unmoved_parameter(context->frame, die, &attribute);
+    }
     return evaluate_pieces(&inner, select_expression(context, &attribute));
 }
 

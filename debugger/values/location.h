@@ -24,7 +24,7 @@ struct piece {
     uint64_t address;
     uint8_t bytes[PIECE_BYTES]; /* also a register's contents */
     unsigned register_number;   /* DWARF's */
-    struct thread *thread;      /* the register's */
+    struct thread *thread;      /* the register's; NULL if it cannot be written */
     Dwarf_Block block;
     const struct location *target;
     const char *problem; /* why it is missing, unless it was simply optimized out */
@@ -42,6 +42,8 @@ struct location_context {
     struct arena *arena;        /* for results; call-frame rules need none */
     Dwarf_Attribute *attribute; /* that holds the expression; NULL for call-frame rules */
     bool trusts_scratch;        /* the compiler vouches for registers that calls may change */
+    bool holds_since_entry;     /* the expression has been valid from the function's entry on */
+    bool yields_value;          /* the expression gives a value, where others give an address */
     unsigned depth;             /* of expressions that wait for this one */
 };
 

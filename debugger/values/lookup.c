@@ -73,7 +73,9 @@ struct binding lookup_entry(struct process *process, struct symbols *symbols, Dw
 {
     /* Clang gives the declaration of a static member no linked name. */
     Dwarf_Die definition;
-    if (dwarf_tag(die) == DW_TAG_member && symbols_find_entries(symbols, symbols_die_name(symbols, die), SYMBOLS_ENTRY_VARIABLE, take_entry, &definition))
+    if (dwarf_tag(die) == DW_TAG_member &&
+        symbols_find_entries(symbols, symbols_die_name(symbols, die), SYMBOLS_ENTRY_VARIABLE,
+                             take_entry, &definition))
         die = &definition;
     bool is_function = dwarf_tag(die) == DW_TAG_subprogram;
     struct binding binding = {

@@ -99,15 +99,18 @@ static bool lookup_in_function(struct scope scope, struct type_pool *types, cons
 /* Debug information has one spelling of a template's arguments, and each compiler its own. */
 static char *respell(const char *name, bool as_gcc)
 {
-    static const char *const integers[][2] = {
-        {"unsigned long long", "long long unsigned int"}, {"long long", "long long int"},
-        {"unsigned long", "long unsigned int"}, {"long", "long int"},
-        {"unsigned short", "short unsigned int"}, {"short", "short int"},
-        {"unsigned", "unsigned int"}};
+    static const char *const integers[][2] = {{"unsigned long long", "long long unsigned int"},
+                                              {"long long", "long long int"},
+                                              {"unsigned long", "long unsigned int"},
+                                              {"long", "long int"},
+                                              {"unsigned short", "short unsigned int"},
+                                              {"short", "short int"},
+                                              {"unsigned", "unsigned int"}};
     struct buffer out = {0};
     while (*name) {
         size_t length = strcspn(name, "<>,"), row = 0;
-        while (row < COUNT_OF(integers) && (strlen(integers[row][0]) != length || strncmp(name, integers[row][0], length) != 0))
+        while (row < COUNT_OF(integers) &&
+               (strlen(integers[row][0]) != length || strncmp(name, integers[row][0], length) != 0))
             row++;
         if (as_gcc && row < COUNT_OF(integers))
             buffer_append_string(&out, integers[row][1]);
@@ -118,16 +121,19 @@ static char *respell(const char *name, bool as_gcc)
             break;
         char separator = *name++;
         name += strspn(name, " ");
-        buffer_format(&out, "%c%s", separator, separator == ',' || (separator == '>' && *name == '>') ? " " : "");
+        buffer_format(&out, "%c%s", separator,
+                      separator == ',' || (separator == '>' && *name == '>') ? " " : "");
     }
     return buffer_take(&out);
 }
 
-static bool lookup_instance(const struct scope *scope, struct type_pool *types, const char *name, struct binding *binding)
+static bool lookup_instance(const struct scope *scope, struct type_pool *types, const char *name,
+                            struct binding *binding)
 {
     AUTO_FREE char *as_clang = respell(name, false);
     AUTO_FREE char *as_gcc = respell(name, true);
-    return lookup_name(scope, types, as_gcc, binding) || lookup_name(scope, types, as_clang, binding);
+    return lookup_name(scope, types, as_gcc, binding) ||
+           lookup_name(scope, types, as_clang, binding);
 }
 
 struct node *parser_name(struct parser *parser, bool is_required)
@@ -143,7 +149,7 @@ struct node *parser_name(struct parser *parser, bool is_required)
     if (*parser->next == '<' && parser->scope && (!found || binding.kind == BINDING_TYPE)) {
         parser->next = start;
         name = read_qualified(parser, true) ?: name;
- found = lookup_instance(&scope, types, name, &binding);
+        found = lookup_instance(&scope, types, name, &binding);
     }
     if (!found && !lookup_in_function(scope, types, name, &binding)) {
         if (is_required)

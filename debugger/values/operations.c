@@ -61,6 +61,7 @@ static struct location_context nested(const struct machine *machine)
 {
     struct location_context inner = *machine->context;
     inner.depth++;
+    inner.yields_value = inner.holds_since_entry = false;
     return inner;
 }
 
@@ -91,12 +92,43 @@ static void push_contents(struct machine *machine, const struct piece *piece, si
         give_up(machine, piece->kind == PIECE_MEMORY ? "unreadable memory" : piece->problem);
 }
 
+/* Evaluates a call site's expression for an argument, in the frame that made the call. */
+static struct piece passed_value(const struct location_context *context, const struct frame *caller,
+                                 Dwarf_Attribute *expression)
+{
+    struct location_context outer = location_context_of(caller, context->arena);
+    outer.depth = context->depth + 1;
+    outer.yields_value = true;
+    return location_of_attribute(&outer, expression, NULL);
+}
+
+static struct piece incoming_argument(const struct location_context *context,
+                                      const struct call_site_key *key)
+{
+    const struct frame *caller;
+    Dwarf_Attribute expression;
+    if (!context->frame || !call_site_argument(context->frame, key, &caller, &expression))
+        return (struct piece){.kind = PIECE_MISSING};
+    return passed_value(context, caller, &expression);
+}
+
+/* A register that a callee may have changed is still known if it held an argument of the call
+ * that is under way, or one that arrived in it and has not moved since. */
 static struct piece register_piece(const struct machine *machine, uint64_t number)
 {
     const struct location_context *context = machine->context;
     if (!context->frame || number > UINT16_MAX)
         return (struct piece){.kind = PIECE_MISSING};
-    return machine_register(context->frame, number, context->trusts_scratch);
+    struct piece piece = machine_register(context->frame, number, context->trusts_scratch);
+    if (piece.kind != PIECE_MISSING || !context->attribute || context->yields_value)
+        return piece;
+    struct call_site_key key = {.register_number = number};
+    Dwarf_Attribute expression;
+    if (call_site_outgoing(context->frame, &key, &expression))
+        piece = passed_value(context, context->frame, &expression);
+    return piece.kind == PIECE_MISSING && context->holds_since_entry
+               ? incoming_argument(context, &key)
+               : piece;
 }
 
 static void push_register(struct machine *machine, uint64_t number, uint64_t offset)
@@ -158,36 +190,12 @@ static void push_thread_local(struct machine *machine)
     push_number(machine, piece.address);
 }
 
-static void run(struct machine *machine, const Dwarf_Op *operations, size_t count);
-
 /* Pushes what the caller says that it passed. */
 static void push_argument(struct machine *machine, const struct call_site_key *key,
-                          const struct operand_type *type)
+                          struct operand_type type)
 {
-    const struct location_context *context = machine->context;
-    const struct frame *caller;
-    Dwarf_Attribute attribute;
-    Dwarf_Op *operations;
-    size_t count;
-    if (!context->frame || !call_site_argument(context->frame, key, &caller, &attribute) ||
-        dwarf_getlocation(&attribute, &operations, &count) != 0) {
-        give_up(machine, NULL);
-        return;
-    }
-    struct location_context outer = location_context_of(caller, context->arena);
-    outer.attribute = &attribute;
-    outer.depth = context->depth + 1;
-    struct machine inner = {.context = &outer};
-    run(&inner, operations, count);
-    if (inner.is_done) {
-        push_contents(machine, &inner.result, type ? type->size : sizeof(uint64_t),
-                      type ? *type : OPERAND_ADDRESS_TYPE);
-        return;
-    }
-    if (inner.depth == 0)
-        give_up(machine, NULL);
-    struct operand passed = pop(&inner);
-    push(machine, type ? operand_of(passed.bits, *type) : passed);
+    struct piece piece = incoming_argument(machine->context, key);
+    push_contents(machine, &piece, type.size, type);
 }
 
 static bool is_at_entry(const struct frame *frame)
@@ -222,7 +230,7 @@ static void push_entry_value(struct machine *machine, const Dwarf_Op *operation)
         return;
     }
     if (key.wants_target || !is_at_entry(machine->context->frame)) {
-        push_argument(machine, &key, &type);
+        push_argument(machine, &key, type);
         return;
     }
     struct piece piece = register_piece(machine, key.register_number);
@@ -233,7 +241,8 @@ static void push_removed_parameter(struct machine *machine, const Dwarf_Op *oper
 {
     Dwarf_Die parameter;
     if (dwarf_getlocation_die(machine->context->attribute, operation, &parameter) == 0)
-        push_argument(machine, &(struct call_site_key){.parameter = &parameter}, NULL);
+        push_argument(machine, &(struct call_site_key){.parameter = &parameter},
+                      OPERAND_ADDRESS_TYPE);
     else
         give_up(machine, unsupported);
 }
@@ -251,10 +260,17 @@ static void finish_as_pointer(struct machine *machine, const Dwarf_Op *operation
                                    .target = location_of_variable(&inner, &target)});
 }
 
+static struct piece pop_as_value(struct machine *machine)
+{
+    struct piece piece = {.kind = PIECE_COMPUTED};
+    memcpy(piece.bytes, &(unsigned __int128){pop(machine).bits}, sizeof piece.bytes);
+    return piece;
+}
+
 /* The operations that say what kind of location this is. */
 static bool run_ending(struct machine *machine, const Dwarf_Op *operation)
 {
-    struct piece piece = {.kind = PIECE_COMPUTED};
+    struct piece piece = {0};
     switch (operation->atom) {
     case DW_OP_reg0 ... DW_OP_reg31:
         finish(machine, register_piece(machine, operation->atom - DW_OP_reg0));
@@ -263,8 +279,7 @@ static bool run_ending(struct machine *machine, const Dwarf_Op *operation)
         finish(machine, register_piece(machine, operation->number));
         return true;
     case DW_OP_stack_value:
-        memcpy(piece.bytes, &(unsigned __int128){pop(machine).bits}, sizeof piece.bytes);
-        finish(machine, piece);
+        finish(machine, pop_as_value(machine));
         return true;
     case DW_OP_implicit_value:
         piece.kind = dwarf_getlocation_implicit_value(machine->context->attribute, operation,
@@ -475,5 +490,7 @@ struct piece operations_run(const struct location_context *context, const Dwarf_
         return machine.result;
     if (machine.depth == 0)
         return (struct piece){.kind = PIECE_MISSING};
+    if (context->yields_value)
+        return pop_as_value(&machine);
     return (struct piece){.kind = PIECE_MEMORY, .address = (uint64_t)pop(&machine).bits};
 }

@@ -136,7 +136,7 @@ struct piece machine_register(const struct frame *frame, unsigned number, bool t
         /* A caller's stack pointer is worked out, and stored nowhere. */
         if (!piece.address && !registers->is_innermost &&
             (number == REGISTER_SP || number == REGISTER_PC))
-            piece.kind = PIECE_COMPUTED;
+            piece.thread = NULL;
     } else if (is_shared(number)) {
         is_known = registers->is_innermost || number != MACHINE_EFLAGS;
         uint64_t contents = thread_register(frame->thread, shared_registers[number]);

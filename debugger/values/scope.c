@@ -22,12 +22,8 @@ static size_t resolve(const struct scope *scope, struct symbols_frame levels[SYM
 
 struct scope scope_of_frame(const struct frame *frame)
 {
-    struct scope scope = {frame->thread->process, frame->module, frame->code_pc, 0, false};
-    struct symbols_frame levels[SYMBOLS_MAX_FRAMES];
-    size_t count = resolve(&scope, levels);
-    if (count)
-        scope.inline_depth = count - 1 - (frame_host(frame)->index - frame->index);
-    return scope;
+    return (struct scope){frame->thread->process, frame->module, frame->code_pc,
+                          frame->inline_depth, false};
 }
 
 bool scope_function(const struct scope *scope, struct symbols_frame *result)

@@ -124,7 +124,8 @@ bool type_is_scalar(struct type *type)
 
 bool type_is_undefined_string(const struct type *type)
 {
-    return type->kind == TYPE_STRUCT && type->is_incomplete && type->name && text_starts_with(type->name, "std::__cxx11::basic_string<char,");
+    return type->kind == TYPE_STRUCT && type->is_incomplete && type->name &&
+           text_starts_with(type->name, "std::__cxx11::basic_string<char,");
 }
 
 bool type_equal(struct type *a, struct type *b)

@@ -182,7 +182,9 @@ static void describe(struct reader reader, Dwarf_Die *die, struct type *type)
         break;
     case DW_TAG_structure_type:
     case DW_TAG_class_type:
-    case DW_TAG_union_type: describe_structure(reader, die, type); break;
+    case DW_TAG_union_type:
+        describe_structure(reader, die, type);
+        break;
     case DW_TAG_unspecified_type:
         derive(reader, type, dwarf_diename(die) ? TYPE_POINTER : TYPE_UNKNOWN, dwarf_diename(die));
         break;

@@ -237,7 +237,7 @@ static struct error *check_writable(UNUSED struct process *process, const struct
                                     UNUSED void *bytes)
 {
     enum piece_kind kind = overlap->piece->kind;
-    if (kind == PIECE_MEMORY || kind == PIECE_REGISTER)
+    if (kind == PIECE_MEMORY || (kind == PIECE_REGISTER && overlap->piece->thread))
         return NULL;
     return kind == PIECE_MISSING ? missing(overlap->piece)
                                  : error_format("the value is worked out, and stored nowhere");

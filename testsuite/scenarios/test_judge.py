@@ -17,9 +17,10 @@ MATRIX = [(compiler, optimization, version) for compiler in ("gcc", "clang")
           for optimization in ("-O0", "-O2") for version in ("-gdwarf-4", "-gdwarf-5")]
 
 
-def ask_gdb(command, places, saves_cores=False):
+def ask_gdb(command, places, saves_cores=False, doubts_scratch=False):
     need("gdb")
-    plan = {"places": places, "saves_cores": saves_cores, "unset": DEBUGGERS_OWN}
+    plan = {"places": places, "saves_cores": saves_cores, "doubts_scratch": doubts_scratch,
+            "unset": DEBUGGERS_OWN}
     Path("plan.json").write_text(json.dumps(plan))
     result = run("sh", "-c", 'exec "$@"', "sh", "gdb", "-nx", "-batch", "-iex", "set auto-load off",
                  "-x", TARGETS / "values/judge.py", "--args", *command, status=None)
@@ -94,8 +95,10 @@ def differences(program, moves, stops):
     return count, found
 
 
-def judge_tour(program, stop_count, least_values):
-    stops = ask_gdb([program], ["break *mark"])
+def judge_tour(source, compiler, flags, stop_count, least_values):
+    program = build(source, *flags, compiler=compiler)
+    # Clang leaves variables in registers that a call destroys, and gdb shows what it finds there.
+    stops = ask_gdb([program], ["break *mark"], doubts_scratch="clang" in compiler and "-O2" in flags)
     count, found = differences(program, ["stopi in mark; run"] + ["cont"] * stop_count, stops)
     assert not found, "\n".join(found)
     assert len(stops) == stop_count and count >= least_values
@@ -103,20 +106,21 @@ def judge_tour(program, stop_count, least_values):
 
 @pytest.mark.parametrize("compiler, optimization, version", MATRIX)
 def test_c_agrees_with_gdb(compiler, optimization, version):
-    judge_tour(build("values/tour.c", optimization, version, compiler=compiler), 26, 500)
+    judge_tour("values/tour.c", compiler, [optimization, version], 26, 500)
 
 
 @pytest.mark.parametrize("compiler, optimization, version", MATRIX)
 def test_cplusplus_agrees_with_gdb(compiler, optimization, version):
     compiler = {"gcc": "g++", "clang": "clang++"}[compiler]
-    judge_tour(build("values/tour.cc", optimization, version, compiler=compiler), 9, 50)
+    judge_tour("values/tour.cc", compiler, [optimization, version], 9, 50)
 
 
 def test_cpython_agrees_with_gdb():
     need("python3.11-dbg")
     python = os.path.realpath(shutil.which("python3.11-dbg"))
-    stops = ask_gdb([python, "-S", "-c", "print(sorted([2.5, 1.5]))"],
-                    ["tbreak builtin_sorted", "tbreak float_repr"], saves_cores=True)
+    Path("job.py").write_text("print(sorted([2.5, 1.5]))")
+    stops = ask_gdb([python, "-S", "job.py"], ["tbreak builtin_sorted", "tbreak float_repr"],
+                    saves_cores=True)
     moves = [f"debug {python} core.{number}" for number in range(len(stops))]
     count, found = differences(python, moves, stops)
     assert not found, "\n".join(found)

@@ -15,6 +15,8 @@ import gdb
 
 MOST_ELEMENTS = 4
 MOST_SCALARS = 40
+SCRATCH_REGISTERS = ["rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11",
+                     *(f"xmm{number}.v2_int64[0]" for number in range(4))]
 INTEGERS = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_BOOL, gdb.TYPE_CODE_ENUM)
 
 
@@ -39,6 +41,8 @@ def scalars(path, value, follows):
         elif kind.code == gdb.TYPE_CODE_ARRAY:
             for index in range(min(kind.range()[1] + 1, MOST_ELEMENTS)):
                 yield from scalars(f"{path}[{index}]", value[index], follows)
+        elif kind.code != gdb.TYPE_CODE_PTR and "synthetic" in value.format_string():
+            return  # gdb's word for a piece that the compiler did not describe.
         elif value.is_optimized_out:
             yield path, None
         elif kind.code == gdb.TYPE_CODE_FLT:
@@ -83,13 +87,25 @@ def stack(saves_cores):
     frame = gdb.newest_frame()
     while frame:
         yield describe(frame, saves_cores)
-        frame = frame.older()
+        frame = None if frame.name() == "main" else frame.older()
+
+
+def trusted_stack():
+    """Leaves out what gdb takes from registers that calls need not preserve."""
+    frames = list(stack(False))
+    gdb.newest_frame().select()
+    for name in SCRATCH_REGISTERS:
+        gdb.execute(f"set ${name} = ~${name}")
+    for frame, again in zip(frames, stack(False)):
+        frame["values"] = [pair for pair in frame["values"] if pair in again["values"]]
+    return frames
 
 
 def main():
     with open("plan.json") as file:
         plan = json.load(file)
     gdb.execute("set startup-with-shell off")
+    gdb.execute("set backtrace past-main on")  # or main's entry values cannot be recovered
     for name in plan["unset"]:
         gdb.execute(f"unset environment {name}")
     for place in plan["places"]:
@@ -99,7 +115,7 @@ def main():
     while gdb.selected_inferior().pid:
         if plan["saves_cores"]:
             gdb.execute(f"generate-core-file core.{len(stops)}")
-        stops.append(list(stack(plan["saves_cores"])))
+        stops.append(trusted_stack() if plan["doubts_scratch"] else list(stack(plan["saves_cores"])))
         gdb.execute("continue")
     with open("gdb.json", "w") as out:
         json.dump(stops, out)
