@@ -399,6 +399,29 @@ collector_sources = \
 	collector/store.h \
 	collector/supervisor.c \
 	collector/supervisor.h \
+	collector/trace/config.c \
+	collector/trace/config.h \
+	collector/trace/ftrace_source.c \
+	collector/trace/library.c \
+	collector/trace/library.h \
+	collector/trace/names.c \
+	collector/trace/names.h \
+	collector/trace/output.c \
+	collector/trace/output.h \
+	collector/trace/packet_buffer.c \
+	collector/trace/packet_buffer.h \
+	collector/trace/perf_source.c \
+	collector/trace/process_stats_source.c \
+	collector/trace/scratch.c \
+	collector/trace/scratch.h \
+	collector/trace/session.c \
+	collector/trace/session.h \
+	collector/trace/source.h \
+	collector/trace/state.c \
+	collector/trace/state.h \
+	collector/trace/system_stats_source.c \
+	collector/trace/text_format.c \
+	collector/trace/text_format.h \
 	collector/usage.c \
 	collector/usage.h
 
@@ -589,13 +612,20 @@ print_sources = \
 	commands/print/state.h \
 	commands/print/text.c
 
-trace_sources =
+trace_sources = \
+	commands/trace/arguments.c \
+	commands/trace/arguments.h \
+	commands/trace/background.c \
+	commands/trace/background.h \
+	commands/trace/query.c \
+	commands/trace/query.h
 
 unit_sources = \
 	testsuite/unit/main.c \
 	testsuite/unit/test_alignment.c \
 	testsuite/unit/test_common.c \
 	testsuite/unit/test_format.c \
+	testsuite/unit/test_kernel.c \
 	testsuite/unit/test_settings.c \
 	testsuite/unit/test_symbols.c \
 	testsuite/unit/test_unwind.c \

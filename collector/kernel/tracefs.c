@@ -25,7 +25,7 @@ static const struct category {
     {"network", "net/{netif_receive_skb,net_dev_xmit}"},
     {"pagecache", "filemap/*"},
     {"sched", "{sched/sched_{switch,waking,wakeup,wakeup_new,pi_setprio,process_*},"
-              "task/task_{newtask,rename}}"},
+              "task/task_rename}"},
     {"signal", "signal/*"},
     {"sync", "dma_fence/*"},
     {"syscalls", "raw_syscalls/*"},

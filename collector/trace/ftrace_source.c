@@ -1,0 +1,186 @@
+/* linux.ftrace: tracepoints, read through perf rings, so that tracefs itself is never changed. */
+#include "analyzer/export/perfetto/ftrace.h"
+#include "collector/kernel/tracefs.h"
+#include "collector/kernel/tracepoints.h"
+#include "collector/trace/source.h"
+#include "common/clock.h"
+#include "common/text.h"
+#include "common/units.h"
+
+#include <unistd.h>
+
+enum phase { START_OF_TRACE = 1, END_OF_TRACE = 2 };
+
+struct ftrace_source {
+    string_array names;
+    struct tracepoints *tracepoints;
+    struct perfetto_ftrace *converter;
+    uint64_t lost, lost_on_cpu[CPU_SETSIZE]; /* as far as the trace says so */
+};
+
+/* Warns unless the last error had the same cause, as a missing privilege is for every event. */
+static void warn_once(struct trace_source *source, struct error *error, struct buffer *last_cause)
+{
+    if (!error)
+        return;
+    const char *cause = strstr(error->message, ": ") ?: error->message;
+    if (strcmp(cause, buffer_string(last_cause)) != 0)
+        notifier_send(source->trace->notifier, NOTICE_WARNING, "%s", error->message);
+    buffer_truncate(last_cause, 0);
+    buffer_append_string(last_cause, cause);
+    error_destroy(error);
+}
+
+static void want(struct trace_source *source, const char *pattern, struct buffer *last_cause)
+{
+    struct ftrace_source *ftrace = source->state;
+    bool is_whole_machine = source->trace->target.pid == RINGS_WHOLE_MACHINE;
+    /* Perfetto looks for a bare name in every group. */
+    AUTO_FREE char *full = strpbrk(pattern, "/:") || tracefs_is_category(pattern)
+                               ? string_copy(pattern)
+                               : string_format("*/%s", pattern);
+    warn_once(source, tracepoints_expand(full, is_whole_machine, &ftrace->names), last_cause);
+}
+
+static struct error *plan(struct trace_source *source)
+{
+    struct trace *trace = source->trace;
+    const Perfetto__Config__FtraceConfig *config = source->config->ftrace_config;
+    if (!config)
+        return error_format("it has no ftrace_config");
+    AUTO_BUFFER struct buffer last_cause = {0};
+    for (size_t i = 0; i < config->n_ftrace_events; i++)
+        want(source, config->ftrace_events[i], &last_cause);
+    for (size_t i = 0; i < config->n_syscall_events; i++) {
+        const char *call = config->syscall_events[i];
+        call += text_starts_with(call, "sys_") ? strlen("sys_") : 0;
+        AUTO_FREE char *entry = string_format("syscalls/sys_enter_%s", call);
+        AUTO_FREE char *exit = string_format("syscalls/sys_exit_%s", call);
+        want(source, entry, &last_cause);
+        want(source, exit, &last_cause);
+    }
+    for (size_t i = 0; i < config->n_atrace_categories; i++) {
+        if (tracefs_is_category(config->atrace_categories[i]))
+            want(source, config->atrace_categories[i], &last_cause);
+        else
+            trace_library_want_category(&trace->library, config->atrace_categories[i],
+                                        source->lane.buffer);
+    }
+    /* An ordinary user's locked memory must also serve linux.perf. */
+    uint64_t usual_bytes = geteuid() == 0 ? 4 * MEGABYTE : MEGABYTE;
+    uint64_t bytes = config->buffer_size_kb ? config->buffer_size_kb * KILOBYTE : usual_bytes;
+    trace->event_lane_bytes = MAX(trace->event_lane_bytes, bytes);
+    if (config->drain_period_ms)
+        trace->drain_period_ns = MIN(trace->drain_period_ns, config->drain_period_ms * NS_PER_MS);
+    return NULL;
+}
+
+static void declare(void *context, const struct tracepoint *tracepoint)
+{
+    struct trace_source *source = context;
+    struct ftrace_source *ftrace = source->state;
+    notifier_warn(source->trace->notifier,
+                  perfetto_ftrace_define(ftrace->converter, tracepoint->id, tracepoint->group,
+                                         tracepoint->format.bytes, tracepoint->format.size));
+}
+
+static void write_losses(struct trace_source *source)
+{
+    struct ftrace_source *ftrace = source->state;
+    ftrace->lost = rings_lost(source->trace->rings, RING_LANE_EVENTS);
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        uint64_t lost = rings_lost_on_cpu(source->trace->rings, RING_LANE_EVENTS, cpu);
+        if (lost > ftrace->lost_on_cpu[cpu])
+            perfetto_ftrace_write_loss(ftrace->converter, (uint32_t)cpu);
+        ftrace->lost_on_cpu[cpu] = lost;
+    }
+}
+
+static void write_hit(void *context, const struct tracepoint_hit *hit)
+{
+    struct trace_source *source = context;
+    struct ftrace_source *ftrace = source->state;
+    source->lane.time_ns = hit->time_ns;
+    if (rings_lost(source->trace->rings, RING_LANE_EVENTS) != ftrace->lost)
+        write_losses(source);
+    perfetto_ftrace_write(ftrace->converter,
+                          &(struct perfetto_hit){hit->tracepoint->id, hit->time_ns,
+                                                 (uint32_t)hit->cpu, (uint32_t)MAX(hit->tid, 0),
+                                                 hit->data, hit->size});
+}
+
+static const char *thread_name(void *context, pid_t tid)
+{
+    return trace_names_thread(&((struct trace_source *)context)->trace->output.names, tid);
+}
+
+static void write_statistics(struct trace_source *source, enum phase phase)
+{
+    struct ftrace_source *ftrace = source->state;
+    cpu_set_t cpus;
+    cpus_online(&cpus);
+    AUTO_FREE Perfetto__FtraceCpuStats *all = memory_allocate_array(CPU_SETSIZE, sizeof *all);
+    AUTO_ARRAY ARRAY(Perfetto__FtraceCpuStats *) online = {0};
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        all[cpu] = *PERFETTO(FtraceCpuStats, ftrace_cpu_stats, .cpu = (uint64_t)cpu,
+                             .overrun = ftrace->lost_on_cpu[cpu]);
+        if (CPU_ISSET(cpu, &cpus))
+            ARRAY_PUSH(&online, &all[cpu]);
+    }
+    PERFETTO_WRITE(&source->trace->output.writer,
+                   .ftrace_stats =
+                       PERFETTO(FtraceStats, ftrace_stats, .phase = phase,
+                                .n_cpu_stats = online.count, .cpu_stats = online.items));
+}
+
+static struct error *start(struct trace_source *source)
+{
+    struct trace *trace = source->trace;
+    struct ftrace_source *ftrace = source->state;
+    if (ftrace->names.count == 0)
+        return NULL;
+    if (!trace->rings)
+        return error_format("%s", trace->rings_error->message);
+    ftrace->converter = perfetto_ftrace_create(&source->lane.writer);
+    ftrace->tracepoints =
+        tracepoints_create(trace->rings, trace->target.pid == RINGS_WHOLE_MACHINE,
+                           (struct tracepoints_consumer){declare, write_hit, thread_name, source});
+    AUTO_BUFFER struct buffer last_cause = {0};
+    ARRAY_FOREACH(name, &ftrace->names)
+        warn_once(source, tracepoints_add(ftrace->tracepoints, *name), &last_cause);
+    write_statistics(source, START_OF_TRACE);
+    return NULL;
+}
+
+static void stop(struct trace_source *source)
+{
+    struct ftrace_source *ftrace = source->state;
+    if (ftrace->tracepoints)
+        tracepoints_enable(ftrace->tracepoints, false);
+}
+
+static struct error *finish(struct trace_source *source)
+{
+    struct ftrace_source *ftrace = source->state;
+    if (!ftrace->tracepoints)
+        return NULL;
+    rings_update_losses(source->trace->rings);
+    write_losses(source);
+    write_statistics(source, END_OF_TRACE);
+    if (ftrace->lost == 0)
+        return NULL;
+    return error_format("%lu events were lost because the kernel's buffers were full; raise "
+                        "buffer_size_kb, or trace fewer events",
+                        ftrace->lost);
+}
+
+static void release(struct trace_source *source)
+{
+    struct ftrace_source *ftrace = source->state;
+    string_array_deinit(&ftrace->names);
+    tracepoints_destroy(ftrace->tracepoints);
+    perfetto_ftrace_destroy(ftrace->converter);
+}
+
+const struct trace_source_kind trace_ftrace_source = {
+    "linux.ftrace", sizeof(struct ftrace_source), plan, start, stop, finish, release};

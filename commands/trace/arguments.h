@@ -1,0 +1,28 @@
+/* The command line of cdbx-trace, which is Perfetto's with a target added. */
+#ifndef COMMANDS_TRACE_ARGUMENTS_H
+#define COMMANDS_TRACE_ARGUMENTS_H
+
+#include "collector/trace/config.h"
+#include "commands/shell/options.h"
+#include "common/array.h"
+
+enum trace_action { TRACE_RECORD, TRACE_QUERY, TRACE_QUERY_RAW, TRACE_RESET_GUARDRAILS };
+
+/* Strings are borrowed from argv. */
+struct trace_arguments {
+    enum trace_action action;
+    const char *output, *dropbox_tag, *config_path;
+    bool is_text, in_background, has_no_guardrails;
+    struct trace_light_request light;
+    string_array words;
+    uint64_t pid;
+    char *const *command; /* NULL without `-- PROGRAM` */
+};
+
+extern const char trace_usage[];
+
+/* Release `words` with ARRAY_DEINIT whether or not this fails. */
+MUST_USE struct error *trace_arguments_parse(struct trace_arguments *arguments,
+                                             struct options *options, int argc, char **argv);
+
+#endif

@@ -1,0 +1,69 @@
+#include "commands/trace/background.h"
+
+#include "common/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* A message is one of these or a digit for an enum notice_kind, then text that ends in a NUL. */
+enum { FAILED = 'F', STARTED = 'S' };
+
+static struct error *await_start(const struct notifier *notifier, FILE *channel, pid_t pid)
+{
+    AUTO_FREE char *message = NULL;
+    size_t capacity = 0;
+    while (getdelim(&message, &capacity, '\0', channel) > 0 && *message != FAILED) {
+        if (*message == STARTED) {
+            printf("%d\n", pid);
+            return NULL;
+        }
+        notifier_send(notifier, (enum notice_kind)(*message - '0'), "%s", message + 1);
+    }
+    waitpid(pid, NULL, 0);
+    return error_format("%s", feof(channel) ? "the trace ended as it started" : message + 1);
+}
+
+struct error *background_enter(const struct notifier *notifier, FILE **channel)
+{
+    AUTO_CLOSE int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    int ends[2];
+    pid_t pid = nothing >= 0 && pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+    if (pid < 0)
+        return error_system(errno, "cannot go into the background");
+    close(ends[pid != 0]);
+    AUTO_FCLOSE FILE *end = pid ? fdopen(ends[0], "r") : fdopen(ends[1], "w");
+    if (!end)
+        return error_system(errno, "cannot go into the background");
+    if (pid)
+        return await_start(notifier, end, pid);
+    setsid();
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        dup2(nothing, stream);
+    *channel = TAKE(end);
+    return NULL;
+}
+
+static void send_message(FILE *channel, int kind, const char *text)
+{
+    fprintf(channel, "%c%s%c", kind, text, '\0');
+    fflush(channel);
+}
+
+void background_notify(FILE *channel, enum notice_kind kind, const char *text)
+{
+    send_message(channel, '0' + (int)kind, text);
+}
+
+void background_fail(FILE *channel, const char *text)
+{
+    send_message(channel, FAILED, text);
+    fclose(channel);
+}
+
+void background_succeed(FILE *channel)
+{
+    send_message(channel, STARTED, "");
+    fclose(channel);
+}
