@@ -635,7 +635,9 @@ manual_pages = \
 	man/cdbx-collect.1 \
 	man/cdbx-collector.7 \
 	man/cdbx-data.7 \
+	man/cdbx-export.7 \
 	man/cdbx-live.7 \
+	man/cdbx-mpi.7 \
 	man/cdbx-print.1 \
 	man/cdbx.1 \
 	man/collectorAPI.3

@@ -26,15 +26,17 @@ static const char *const file_names[FILE_COUNT] = {"profile",    "heaptrace",   
                                                    "hwcounters", "data.frameinfo", "overview",
                                                    "map.xml",    "log.xml"};
 
-/* The record kind of each file of events, and the names of its `values`. */
+/* The record kind of each file of events, and the names of its `values`. The reader insists on 32
+ * bits for the first few, which are then the low halves. */
 static const struct {
     uint16_t kind;
+    size_t narrow_count;
     const char *fields[4];
 } layouts[] = {
-    [PROFILE] = {8, {"MSTATE", "NTICK"}},
-    [HEAPTRACE] = {5, {"HTYPE", "HSIZE", "HVADDR", "HOVADDR"}},
-    [SYNCTRACE] = {2, {"SRQST", "SOBJ"}},
-    [HWCOUNTERS] = {3, {"HWCTAG", "HWCINT"}},
+    [PROFILE] = {8, 2, {"MSTATE", "NTICK"}},
+    [HEAPTRACE] = {5, 1, {"HTYPE", "HSIZE", "HVADDR", "HOVADDR"}},
+    [SYNCTRACE] = {2, 0, {"SRQST", "SOBJ"}},
+    [HWCOUNTERS] = {3, 1, {"HWCTAG", "HWCINT"}},
 };
 
 enum { CPU_STATE = 10, HEAP_MALLOC = 0, HEAP_FREE = 1, PROCESS_SHIFT = 47 };
@@ -108,7 +110,8 @@ static void put_layout(FILE *log, enum file_index file)
     fprintf(log, format, "FRINFO", offsetof(struct event_record, stack_id), "INT64");
     for (size_t i = 0; i < COUNT_OF(layouts[file].fields) && layouts[file].fields[i]; i++)
         fprintf(log, format, layouts[file].fields[i],
-                offsetof(struct event_record, values) + i * sizeof(uint64_t), "INT64");
+                offsetof(struct event_record, values) + i * sizeof(uint64_t),
+                i < layouts[file].narrow_count ? "INT32" : "INT64");
     fputs("</profpckt></profile>\n", log);
 }
 
