@@ -90,6 +90,14 @@ static bool needs_rebinding(const struct wrapper *wrapper)
     return *wrapper->real && !(wrapper->exported && library.binding.preloaded);
 }
 
+/* A plug-in that is loaded with RTLD_DEEPBIND looks past a preloaded library, and would release
+ * blocks unseen. */
+static bool needs_redirecting(const struct wrapper *wrapper)
+{
+#define IS_WRAPPER_OF(name) || wrapper->real == (void **)&library.real.name
+    return *wrapper->real && (needs_rebinding(wrapper) WRAPPED_HEAP(IS_WRAPPER_OF));
+}
+
 static void image_from_info(struct image *image, const struct dl_phdr_info *info)
 {
     const Elf64_Dyn *dynamic = NULL;
@@ -108,7 +116,7 @@ static int redirect_definitions(struct dl_phdr_info *info, UNUSED size_t size, U
     struct image image;
     image_from_info(&image, info);
     for (const struct wrapper *each = wrappers; each < wrappers + COUNT_OF(wrappers); each++) {
-        Elf64_Sym *symbol = needs_rebinding(each) ? image_find_function(&image, each->name) : NULL;
+        Elf64_Sym *symbol = needs_redirecting(each) ? image_find_function(&image, each->name) : NULL;
         if (symbol && image.bias + symbol->st_value == (uintptr_t)*each->real) {
             int error = image_redirect(&image, symbol, each->function);
             if (error)
@@ -154,14 +162,13 @@ int binding_install(void)
     struct binding *binding = &library.binding;
     if (binding->installed)
         return 0;
-    int error = 0;
+    int error = dl_iterate_phdr(redirect_definitions, NULL);
     if (anything_to_rebind()) {
         Dl_info unused;
-        error = dl_iterate_phdr(redirect_definitions, NULL);
         dladdr(&library, &unused); /* waits for any dlopen that has seen the old definitions */
         if (!error)
             error = dl_iterate_phdr(rebind_references, NULL);
     }
     binding->installed = !error;
-    return error;
+    return binding->preloaded ? 0 : error; /* preloading alone does nearly everything */
 }

@@ -211,6 +211,34 @@ sighandler_t wrap_signal(int number, sighandler_t handler)
     return set_handler(number, handler, SA_RESTART, &library.real.signal);
 }
 
+sighandler_t wrap_bsd_signal(int number, sighandler_t handler)
+{
+    return wrap_signal(number, handler);
+}
+
+sighandler_t wrap_ssignal(int number, sighandler_t handler)
+{
+    return wrap_signal(number, handler);
+}
+
+sighandler_t wrap_sigset(int number, sighandler_t handler)
+{
+    if (!is_shared_signal(number))
+        return library.real.sigset(number, handler);
+    sigset_t only = {0}, mask;
+    struct sigaction before;
+    *mask_of(&only) = CLOCK_BIT;
+    exchange_disposition(handler == SIG_HOLD ? NULL : &(struct sigaction){.sa_handler = handler},
+                         &before);
+    wrap_sigprocmask(handler == SIG_HOLD ? SIG_BLOCK : SIG_UNBLOCK, &only, &mask);
+    return *mask_of(&mask) & CLOCK_BIT ? SIG_HOLD : before.sa_handler;
+}
+
+int wrap_sigignore(int number)
+{
+    return wrap_sigaction(number, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+}
+
 sighandler_t wrap_sysv_signal(int number, sighandler_t handler)
 {
     return set_handler(number, handler, SA_RESETHAND | SA_NODEFER, &library.real.sysv_signal);

@@ -40,7 +40,7 @@
 
 #define WRAPPED_SIGNALS(X) \
     X(sigaction) X(signal) X(sysv_signal) X(__sysv_signal) X(sigprocmask) X(pthread_sigmask) \
-    X(sigaltstack)
+    X(sigaltstack) X(bsd_signal) X(ssignal) X(sigset) X(sigignore)
 
 #define WRAPPED_THREADS(X) X(pthread_create) X(thrd_create)
 
@@ -75,12 +75,18 @@
 #define WRAPPED_EXTRAS(X) WRAPPED_NEW(X) WRAPPED_DELETE(X) X(rallocx)
 /* clang-format on */
 
+/* Obsolete, but they too could reset the clock's signal. */
+sighandler_t bsd_signal(int number, sighandler_t handler);
+
 /* Each extra takes at most three arguments, all in integer registers, which are passed along. */
 #define WRAPPED_DECLARE_NEW(name) void *name(size_t size, size_t second, size_t third);
 #define WRAPPED_DECLARE_DELETE(name) void name(void *block, size_t second, size_t third);
 WRAPPED_NEW(WRAPPED_DECLARE_NEW)
 WRAPPED_DELETE(WRAPPED_DECLARE_DELETE)
 void *rallocx(void *block, size_t size, int flags);
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
 #define WRAPPED_DECLARE(name) __attribute__((visibility("hidden"))) __typeof__(name) wrap_##name;
 WRAPPED_EXPORTS(WRAPPED_DECLARE)
@@ -94,6 +100,8 @@ struct wrapped_functions {
     size_t (*malloc_usable_size)(void *block);
     int (*sem_trywait)(sem_t *semaphore);
 };
+
+#pragma GCC diagnostic pop
 
 /* Exports wrap_NAME as NAME, from the file that defines it. */
 #define WRAPPED_EXPORT(name) __asm__(".globl " #name "\n.set " #name ", wrap_" #name);

@@ -71,7 +71,7 @@ def test_late_loading_reaches_every_thread_plugin_and_child_each_time(flags):
     build("tracing/late.c", "-DPLUGIN", "-shared", "-fPIC", output="plugin.so")
     session = cdbx(build("tracing/late.c", *flags),
                    "stop in between_rounds; run; collector heaptrace on synctrace on;"
-                   "collector profile timer 1m engine signal;"
+                   "collector profile timer 1m profile engine signal;"
                    + "collector enable; cont; collector disable;" * 2 + "cont")
     assert "ok" in session.out.splitlines()
     for experiment in "test.1.er", "test.2.er":

@@ -3,6 +3,8 @@
 #include "awkward.h"
 #include <sys/signalfd.h>
 
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 static volatile sig_atomic_t received;
 
 static void add_value(int number, siginfo_t *info, void *context)
@@ -34,7 +36,9 @@ static void use(int number)
     close(descriptor);
     sigprocmask(SIG_UNBLOCK, &only, NULL);
     CHECK(received == 1001);
-    signal(number, SIG_IGN);
+    CHECK(sigset(number, SIG_HOLD) != SIG_HOLD && sigset(number, SIG_DFL) == SIG_HOLD);
+    burn(0.005);
+    sigignore(number);
     CHECK(raise(number) == 0 && received == 1001);
 }
 
