@@ -47,18 +47,24 @@ static void take_definitions(const struct image *image)
         library.real.malloc_usable_size = image_function_address(image, "malloc_usable_size");
 }
 
+static struct binding_range range_of(const struct dl_find_object *found)
+{
+    return (struct binding_range){(uintptr_t)found->dlfo_map_start, (uintptr_t)found->dlfo_map_end};
+}
+
 static void locate_objects(struct binding *binding)
 {
     struct dl_find_object found;
     struct image image;
-    if (_dl_find_object(&library, &found) == 0)
+    if (_dl_find_object(&library, &found) == 0) {
         binding->path = found.dlfo_link_map->l_name;
+        binding->own = range_of(&found);
+    }
     if (_dl_find_object((void *)library.real.malloc, &found) != 0)
         return;
     image_init(&image, found.dlfo_link_map->l_addr, found.dlfo_link_map->l_ld);
     if (!image_is_libc(&image))
-        binding->allocator =
-            (struct binding_range){(uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end};
+        binding->allocator = range_of(&found);
 }
 
 /* The objects up to libc were loaded at start-up, so their part of the list never changes. */
@@ -116,7 +122,8 @@ static int redirect_definitions(struct dl_phdr_info *info, UNUSED size_t size, U
     struct image image;
     image_from_info(&image, info);
     for (const struct wrapper *each = wrappers; each < wrappers + COUNT_OF(wrappers); each++) {
-        Elf64_Sym *symbol = needs_redirecting(each) ? image_find_function(&image, each->name) : NULL;
+        Elf64_Sym *symbol =
+            needs_redirecting(each) ? image_find_function(&image, each->name) : NULL;
         if (symbol && image.bias + symbol->st_value == (uintptr_t)*each->real) {
             int error = image_redirect(&image, symbol, each->function);
             if (error)

@@ -9,11 +9,17 @@ struct binding_range {
     uintptr_t start, end;
 };
 
+static inline bool binding_range_holds(const struct binding_range *range, uintptr_t address)
+{
+    return address >= range->start && address < range->end;
+}
+
 struct binding {
     const char *path; /* of this library, as it was loaded */
     bool preloaded;   /* it comes before libc, so the loader has bound the target to its exports */
     bool installed;
     bool executable_has_malloc;
+    struct binding_range own;
     struct binding_range allocator; /* the object that defines malloc, unless that is libc */
 };
 

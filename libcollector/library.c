@@ -92,8 +92,11 @@ __attribute__((constructor)) static void construct(UNUSED int count, UNUSED char
     thread_prepare();
     const char *events_path = environment_get(variables, CONTROL_EVENTS_VARIABLE);
     library.inherited_path = events_path;
-    if (library.binding.preloaded && events_path && start(events_path, -1, false) == 0)
-        thread_begin();
+    if (library.binding.preloaded && events_path && start(events_path, -1, false) == 0 &&
+        library_thread) {
+        signals_adopt_thread(library_thread);
+        thread_introduce();
+    }
     errno = saved_errno;
 }
 

@@ -10,9 +10,7 @@ static struct thread *enter(const struct machine_frame *frame)
 {
     if (library_mode() & LIBRARY_NO_HEAP)
         return NULL;
-    const struct binding_range *allocator = &library.binding.allocator;
-    bool is_allocator =
-        frame->return_address >= allocator->start && frame->return_address < allocator->end;
+    bool is_allocator = binding_range_holds(&library.binding.allocator, frame->return_address);
     return is_allocator ? NULL : thread_enter();
 }
 

@@ -52,6 +52,8 @@ static struct sigaction take_disposition(void)
 
 static __attribute__((noinline)) void deliver_to_target(siginfo_t *info, ucontext_t *context)
 {
+    if (!library_thread || !library_thread->busy)
+        thread_attach(); /* so that this handler's mask is not taken for the thread's */
     if (believed_blocked()) {
         keep_pending(info, context);
         return;
@@ -119,7 +121,7 @@ void signals_adopt_thread(struct thread *thread)
     if (!library.signals.installed)
         return;
     provide_signal_stack(thread);
-    if (signals_change_mask(SIG_BLOCK, 0) & CLOCK_BIT) {
+    if (!thread->enrolment.is_timer_suspended && (signals_change_mask(SIG_BLOCK, 0) & CLOCK_BIT)) {
         thread->masks_clock = true;
         signals_change_mask(SIG_UNBLOCK, CLOCK_BIT);
     }

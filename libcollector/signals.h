@@ -37,7 +37,7 @@ void signals_install(void);
 /* Catches `number` and sends it on to the collector. */
 void signals_relay(int number);
 
-/* Unblocks the signal in a thread that has just started, and gives it a signal stack. */
+/* Unblocks the signal in a thread that has joined a session, and gives it a signal stack. */
 void signals_adopt_thread(struct thread *thread);
 
 /* Around a call that passes the caller's mask on to a new thread or program: makes the kernel's

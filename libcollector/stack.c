@@ -55,6 +55,16 @@ static void walk_stack(struct walk *walk, struct thread *thread, struct region *
     walk->is_replayable &= walk->is_complete && cursor->rule.kind == UNWIND_RULE_OUTERMOST;
 }
 
+/* Leaves out the wrappers that only passed a call on. Returns how many frames are left. */
+static size_t drop_wrappers(uint64_t *frames, size_t count)
+{
+    size_t kept = MIN(count, 1);
+    for (size_t i = kept; i < count; i++)
+        if (!binding_range_holds(&library.binding.own, frames[i]))
+            frames[kept++] = frames[i];
+    return kept;
+}
+
 /* Forgets the stacks from before the last unloading of code. */
 static void catch_up(struct thread *thread, struct recorder *recorder)
 {
@@ -104,6 +114,9 @@ static uint32_t capture(struct thread *thread, struct recorder *recorder, const 
         begin_walk(&walk, thread, &space, context, frame);
         walk_stack(&walk, thread, &recorder->frames);
     } while (!objects_announce(&recorder->stream, recorder->frames.base, walk.frame_count));
+    /* A sample of the library's own work says so. */
+    if (frame || !thread->busy)
+        walk.frame_count = drop_wrappers(recorder->frames.base, walk.frame_count);
     uint32_t stack = stack_table_intern(&recorder->stacks, &recorder->stream, clock_now_ns(),
                                         recorder->frames.base, walk.frame_count, !walk.is_complete);
     if (walk.is_replayable && stack != NODE_ROOT)

@@ -92,6 +92,8 @@ static struct thread *state_for(pid_t tid)
             unused = each;
     }
     if (!unused && (unused = region_map(sizeof *unused))) {
+        unused->header = (struct control_private){CONTROL_PRIVATE_MARK + (uintptr_t)unused,
+                                                  offsetof(struct thread, start)};
         unused->serial = THREAD_DETACHED;
         unused->slot = &unused->spare_slot;
         unused->next = library.threads;
@@ -169,6 +171,8 @@ struct thread *thread_enter_slowly(void)
     if (library_thread && library_thread->busy)
         return NULL;
     struct thread *thread = thread_attach();
+    if (thread)
+        signals_adopt_thread(thread);
     return thread && thread_hold(thread, &thread->busy) ? thread : NULL;
 }
 
@@ -258,14 +262,6 @@ void thread_introduce(void)
     thread_leave(thread);
 }
 
-void thread_begin(void)
-{
-    if (!thread_attach())
-        return;
-    signals_adopt_thread(library_thread);
-    thread_introduce();
-}
-
 /* Asks to be called again, so as to come after the destructors of the target's own keys. */
 static void end_thread(void *state)
 {
@@ -308,15 +304,17 @@ static struct thread *send_start(void *(*function)(void *), void *argument)
 static struct thread_start receive_start(struct thread *carrier)
 {
     GUARDED();
+    struct thread_start start = carrier->start;
+    carrier->start = (struct thread_start){0};
     carrier->tid = 0;
-    return carrier->start;
+    return start;
 }
 
 /* Ends in a tail call, and so leaves no frame in the thread's stacks. */
 static void *run_thread(void *carrier)
 {
     struct thread_start start = receive_start(carrier);
-    thread_begin();
+    thread_introduce();
     if (library_thread && library.has_exit_key)
         pthread_setspecific(library.exit_key, library_thread);
     return start.function(start.argument);

@@ -25,6 +25,8 @@ struct recorder {
 };
 
 struct thread {
+    struct control_private header;
+
     /* Its own, except that whoever holds the guard may detach a thread that is neither `busy` nor
      * `sampling`. */
     uint32_t serial; /* of the session that it is attached to, or THREAD_DETACHED */
@@ -63,13 +65,15 @@ struct thread {
         timer_t timer;
         bool has_timer, is_timer_suspended;
     } enrolment;
+
+    struct control_thread spare_slot; /* when it has none in the table */
+    char signal_stack[THREAD_SIGNAL_STACK_SIZE];
+
+    /* Last, as a search for leaks must see it. */
     struct thread_start {
         void *(*function)(void *);
         void *argument;
     } start;
-
-    struct control_thread spare_slot; /* when it has none in the table */
-    char signal_stack[THREAD_SIGNAL_STACK_SIZE];
 };
 
 /* Brings the calling thread into the open session, or out of one that has closed. NULL if there is
@@ -110,9 +114,6 @@ static inline void thread_leave(struct thread *thread)
 
 /* Once in each program. */
 void thread_prepare(void);
-
-/* In a thread that has just started. */
-void thread_begin(void);
 
 /* Records the calling thread and the CPU time that it has used so far. */
 void thread_introduce(void);

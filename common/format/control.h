@@ -177,6 +177,15 @@ struct control_thread {
     uint64_t private_start;
 };
 
+/* Starts each page-aligned part of the library's own memory that holds stale pointers into the
+ * target's heap. A search for leaks skips `size` bytes. */
+struct control_private {
+    uint64_t mark; /* CONTROL_PRIVATE_MARK plus its own address */
+    uint64_t size;
+};
+
+#define CONTROL_PRIVATE_MARK UINT64_C(0x7669727078626463) /* "cdbxpriv" */
+
 _Static_assert(sizeof(struct control_block) <= CONTROL_THREADS_OFFSET - CONTROL_OFFSET,
                "the control block is one page");
 
