@@ -128,6 +128,7 @@ target_sources = \
 	libcollector/binding.h \
 	libcollector/bounds.c \
 	libcollector/bounds.h \
+	libcollector/deadlock.c \
 	libcollector/deadlock.h \
 	libcollector/environment.c \
 	libcollector/environment.h \
@@ -399,6 +400,16 @@ collector_sources = \
 	collector/store.h \
 	collector/supervisor.c \
 	collector/supervisor.h \
+	collector/threads/blocked.c \
+	collector/threads/blocked.h \
+	collector/threads/deadlocks.c \
+	collector/threads/deadlocks.h \
+	collector/threads/events.c \
+	collector/threads/events.h \
+	collector/threads/races.c \
+	collector/threads/races.h \
+	collector/threads/sanitizer_log.c \
+	collector/threads/sanitizer_log.h \
 	collector/trace/config.c \
 	collector/trace/config.h \
 	collector/trace/ftrace_source.c \
@@ -512,16 +523,23 @@ analyzer_sources = \
 	analyzer/reports/compare.h \
 	analyzer/reports/cost_list.c \
 	analyzer/reports/cost_list.h \
+	analyzer/reports/deadlocks.c \
+	analyzer/reports/findings.c \
+	analyzer/reports/findings.h \
 	analyzer/reports/functions.c \
 	analyzer/reports/header.c \
 	analyzer/reports/heap.c \
 	analyzer/reports/heap_sites.c \
 	analyzer/reports/heap_sites.h \
+	analyzer/reports/lock_cycles.c \
+	analyzer/reports/lock_order.c \
+	analyzer/reports/lock_order.h \
 	analyzer/reports/locks.c \
 	analyzer/reports/metric_spec.c \
 	analyzer/reports/metric_spec.h \
 	analyzer/reports/mpi.c \
 	analyzer/reports/overview.c \
+	analyzer/reports/races.c \
 	analyzer/reports/ranking.c \
 	analyzer/reports/ranking.h \
 	analyzer/reports/report.h \

@@ -42,7 +42,7 @@ static struct recording_request request_for(struct extension *extension,
     return (struct recording_request){
         .settings = settings,
         .program = is_running ? NULL : debugger_program(debugger),
-        .pid = is_running ? debugger_process(debugger)->pid : 0,
+        .pid = is_running ? debugger_thread(debugger)->tid : 0,
         .is_debugged = !extension->will_detach,
         .cache_folder = extension->cache_folder,
         .notifier = extension->notifier,

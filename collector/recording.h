@@ -17,7 +17,7 @@ struct recording_plan;
 struct recording_request {
     const struct settings *settings;
     const char *program; /* the file that will be executed; NULL if `pid` is running already */
-    pid_t pid;
+    pid_t pid;           /* or any of its threads that lives */
     bool is_debugged;
     const char *obstacle;            /* why the library cannot enter, if the caller has found out */
     const char *cache_folder;        /* the build-ID cache; NULL for its default place */

@@ -1,6 +1,8 @@
 #include "collector/settings.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -302,8 +304,14 @@ static void describe_dbxsample(const struct settings *settings, struct buffer *o
     buffer_format(out, "dbxsample %s\n", switch_names[settings->dbxsample]);
 }
 
+/* The default reads better as 2000 MB than as 1.953 GB. */
 static struct units_text describe_size_limit(const struct settings *settings)
 {
+    if (settings->limit_bytes % GIGABYTE && settings->limit_bytes % MEGABYTE == 0) {
+        struct units_text size;
+        snprintf(size.text, sizeof size.text, "%" PRIu64 " MB", settings->limit_bytes / MEGABYTE);
+        return size;
+    }
     return settings->limit_bytes ? units_format_size(settings->limit_bytes)
                                  : (struct units_text){"unlimited"};
 }

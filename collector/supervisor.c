@@ -7,6 +7,7 @@
 
 #include "collector/extension.h"
 #include "collector/held_child.h"
+#include "collector/threads/blocked.h"
 #include "common/file.h"
 #include "debugger/process/launch.h"
 
@@ -199,6 +200,8 @@ static struct error *enter_with(struct debugger *debugger, const struct supervis
         extension_create(debugger, options->cache_folder, options->notifier);
     *extension_settings(extension) = *options->settings;
     struct error *error = extension_start_detached(extension, options->starts_paused, result);
+    if (!error && debugger_is_live(debugger))
+        blocked_record_cycles(debugger_process(debugger), *result);
     extension_destroy(extension);
     return error;
 }

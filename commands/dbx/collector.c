@@ -1,6 +1,7 @@
 /* The `collector` command: a line of subcommands and settings. */
 #include "commands/dbx/collector.h"
 
+#include "collector/threads/events.h"
 #include "commands/shell/terminal.h"
 #include "common/memory.h"
 #include "common/suggestion.h"
@@ -8,6 +9,7 @@
 
 struct collector_state {
     struct extension *extension;
+    struct thread_events *thread_events;
 };
 
 static const struct session_family family;
@@ -211,6 +213,8 @@ static void init(struct session *session, void *state)
     struct collector_state *collector = state;
     collector->extension =
         extension_create(session->debugger, session->options->buildid_dir, &notifier);
+    collector->thread_events =
+        thread_events_create(session->debugger, collector->extension, &notifier);
 }
 
 /* Ending the target first lets the experiment say how it ended. */
@@ -225,6 +229,7 @@ static void deinit(struct session *session, void *state)
     struct collector_state *collector = state;
     handler_delete_all(session->debugger);
     extension_destroy(collector->extension);
+    thread_events_destroy(collector->thread_events);
 }
 
 static const struct session_family family = {

@@ -1,0 +1,166 @@
+/* The `races` report. Races between the same two source lines are one finding. */
+#include <inttypes.h>
+
+#include "analyzer/reports/findings.h"
+#include "analyzer/reports/report.h"
+#include "common/table.h"
+
+struct access {
+    char *what;
+    uint32_t thread, stack;
+};
+
+struct race {
+    char *kind, *variable;
+    uint64_t address, size, count;
+    struct access later, earlier;
+    uint32_t allocation_stack;
+};
+
+struct races {
+    const struct view *view;
+    ARRAY(struct race) list;
+    struct table positions; /* in `list`, from 1 */
+    bool has_detector;
+};
+
+static void races_deinit(struct races *races)
+{
+    ARRAY_FOREACH(race, &races->list) {
+        free(race->kind);
+        free(race->variable);
+        free(race->later.what);
+        free(race->earlier.what);
+    }
+    ARRAY_DEINIT(&races->list);
+    table_deinit(&races->positions);
+}
+
+static char *name_variable(struct analysis *analysis, const struct event *event)
+{
+    const struct record_race *race = &event->record->race;
+    char *name = analysis_variable_name(analysis, event->process, race->address);
+    return name ? name : string_copy(*race->location ? race->location : "unknown");
+}
+
+static struct error *take_race(void *context, const struct event *event)
+{
+    struct races *races = context;
+    if (event->record->kind != RECORD_RACE)
+        return NULL;
+    struct analysis *analysis = races->view->analysis;
+    const struct record_race *race = &event->record->race;
+    uint32_t earlier = analysis_event_stack(analysis, event, (uint32_t)race->previous_stack);
+    AUTO_FREE char *variable = name_variable(analysis, event);
+    uint64_t key =
+        findings_place_key(races->view, event->stack) + findings_place_key(races->view, earlier);
+    /* The elements of an array are one variable. */
+    for (const char *letter = variable; *letter && *letter != '+'; letter++)
+        key = hash_number(key + (unsigned char)*letter);
+    uint64_t *position = table_insert(&races->positions, key >> 1);
+    if (!*position) {
+        ARRAY_PUSH(
+            &races->list,
+            (struct race){
+                .kind = string_copy(race->kind),
+                .variable = TAKE(variable),
+                .address = race->address,
+                .size = race->size,
+                .later = {string_copy(race->access),
+                          analysis_find_thread(analysis, event->process, (uint32_t)race->tid),
+                          event->stack},
+                .earlier = {string_copy(race->previous_access),
+                            analysis_find_thread(analysis, event->process,
+                                                 (uint32_t)race->previous_tid),
+                            earlier},
+                .allocation_stack =
+                    analysis_event_stack(analysis, event, (uint32_t)race->location_stack),
+            });
+        *position = races->list.count;
+    }
+    races->list.items[*position - 1].count++;
+    return NULL;
+}
+
+static struct error *find_detector(void *context, const struct event *event)
+{
+    ((struct races *)context)->has_detector |= event->record->kind == RECORD_RACE_DETECTOR;
+    return NULL;
+}
+
+static struct sheet *add_sheet(struct report *report)
+{
+    struct sheet *sheet = report_add_sheet(report, "rows", SHEET_RECORDS, "Races");
+    sheet_add_column(sheet, "race", "Race", COLUMN_COUNT);
+    sheet_add_column(sheet, "kind", "Kind", COLUMN_TEXT);
+    sheet_add_column(sheet, "variable", "Variable", COLUMN_TEXT);
+    sheet_add_column(sheet, "address", "Address", COLUMN_TEXT);
+    sheet_add_column(sheet, "size", "Bytes", COLUMN_COUNT);
+    sheet_add_column(sheet, "count", "Times reported", COLUMN_COUNT);
+    sheet_add_column(sheet, "access", "Access", COLUMN_TEXT);
+    sheet_add_column(sheet, "thread", "By thread", COLUMN_TEXT);
+    findings_add_place_columns(sheet, "", "In");
+    sheet_add_column(sheet, "previous_access", "Earlier access", COLUMN_TEXT);
+    sheet_add_column(sheet, "previous_thread", "By thread", COLUMN_TEXT);
+    findings_add_place_columns(sheet, "previous_", "In");
+    findings_add_place_columns(sheet, "allocation_", "Allocated in");
+    return sheet;
+}
+
+static void put_access(const struct view *view, struct sheet *sheet, const struct access *access)
+{
+    sheet_put_text(sheet, access->what);
+    if (access->thread == ANY_THREAD)
+        sheet_skip(sheet);
+    else
+        view_put_thread(view, sheet, access->thread);
+    findings_put_place(view, sheet, access->stack);
+}
+
+static struct error *explain_absence(struct races *races, struct report *report)
+{
+    if (!findings_were_sought(races->view, CONTENTS_RACES))
+        return error_format(
+            "races were not looked for: build the program with -fsanitize=thread "
+            "-g, and record it with `collector tha race` or `cdbx-collect -r race`");
+    TRY(analysis_replay(races->view->analysis, &(struct selection){0}, 0, find_detector, races));
+    if (!races->has_detector)
+        return error_format("races could not be detected: compile and link the program with "
+                            "-fsanitize=thread -g, by GCC or Clang, and record it again");
+    report_note(report, "ThreadSanitizer found no races in the code that ran.");
+    return NULL;
+}
+
+static struct error *build_races(const struct view *view, const char *argument UNUSED,
+                                 struct report *report)
+{
+    CLEANUP(races_deinit) struct races races = {.view = view};
+    TRY(view_replay(view, 0, take_race, &races));
+    if (!races.list.count)
+        TRY(explain_absence(&races, report));
+    struct sheet *sheet = add_sheet(report);
+    size_t shown = view_limit_stacks(view, races.list.count, "races", report);
+    for (size_t i = 0; i < shown; i++) {
+        const struct race *race = &races.list.items[i];
+        sheet_add_row(sheet, 0);
+        sheet_put_number(sheet, (double)(i + 1));
+        sheet_put_text(sheet, race->kind);
+        sheet_put_text(sheet, race->variable);
+        sheet_put_format(sheet, "0x%" PRIx64, race->address);
+        sheet_put_number(sheet, (double)race->size);
+        sheet_put_number(sheet, (double)race->count);
+        put_access(view, sheet, &race->later);
+        put_access(view, sheet, &race->earlier);
+        findings_put_place(view, sheet, race->allocation_stack);
+    }
+    return NULL;
+}
+
+static const struct report_kind races_report = {
+    .name = "races",
+    .summary = "Data races, each with its variable and both accesses",
+    .help = "Needs a program built with -fsanitize=thread, recorded with `collector tha race`\n"
+            "or `cdbx-collect -r race`.",
+    .build = build_races,
+};
+REGISTRY_ADD(reports, races_report);
