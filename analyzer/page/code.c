@@ -1,0 +1,160 @@
+/* Functions with their instructions and source files, and the advice about them. The dearest come
+ * first, and get their code into the page until its budget is spent. */
+#include "analyzer/page/page.h"
+#include "analyzer/reports/annotation.h"
+#include "analyzer/reports/ranking.h"
+
+#include <uthash.h>
+
+enum { MOST_INSTRUCTIONS = 150000, MOST_SOURCE_LINES = 200000 };
+
+struct page_file {
+    UT_hash_handle hh;
+    const char *path;
+    json_int_t number;
+    bool is_wanted; /* a function in the profile is defined in it */
+};
+
+static struct page_file *find_file(struct page *page, const char *path)
+{
+    struct page_file *file = NULL;
+    HASH_FIND_STR(page->files, path, file);
+    if (!file) {
+        file = memory_allocate(sizeof *file);
+        *file = (struct page_file){.path = path, .number = HASH_COUNT(page->files)};
+        HASH_ADD_KEYPTR(hh, page->files, path, strlen(path), file);
+    }
+    return file;
+}
+
+json_int_t page_file_number(struct page *page, const char *path)
+{
+    return path ? find_file(page, path)->number : -1;
+}
+
+/* Returns the number of lines that it added. */
+static size_t add_text(struct page *page, const char *path, json_t *described)
+{
+    const struct source_file *source = NULL;
+    AUTO_ERROR struct error *error = annotation_open_source(&page->view, path, &page->report, &source);
+    if (error) {
+        json_object_set_new(described, "problem", page_text(error->message));
+        return 0;
+    }
+    json_t *lines = json_array();
+    for (int i = 0; i < source->line_count; i++) {
+        AUTO_FREE char *text = annotation_source_text(source->lines[i]);
+        json_array_append_new(lines, page_text(text));
+    }
+    json_object_set_new(described, "lines", lines);
+    return source->line_count;
+}
+
+void page_add_files(struct page *page)
+{
+    json_t *files = json_array();
+    size_t line_count = 0;
+    for (const struct page_file *file = page->files; file; file = file->hh.next) {
+        json_t *described = json_pack("{so}", "path", page_text(file->path));
+        if (file->is_wanted && line_count < MOST_SOURCE_LINES)
+            line_count += add_text(page, file->path, described);
+        json_array_append_new(files, described);
+    }
+    json_object_set_new(page->description, "files", files);
+}
+
+void page_files_deinit(struct page *page)
+{
+    struct page_file *file = page->files;
+    HASH_CLEAR(hh, page->files);
+    while (file) {
+        struct page_file *next = file->hh.next;
+        free(file);
+        file = next;
+    }
+}
+
+/* Returns the number of instructions that it added. */
+static size_t add_instructions(struct page *page, const struct frame_index *index, uint32_t function,
+                               json_t *described)
+{
+    AUTO_MACHINE_CODE struct machine_code code;
+    machine_code_of_function(&code, index, function);
+    if (code.instructions.count == 0)
+        return 0;
+    json_t *instructions = json_array();
+    ARRAY_FOREACH(item, &code.instructions) {
+        AUTO_FREE char *text = machine_code_text(&code, &item->instruction);
+        json_array_append_new(instructions, json_pack("[IIoIi]", (json_int_t)item->instruction.address,
+                                                      (json_int_t)item->instruction.size, page_text(text),
+                                                      page_file_number(page, item->own_file), item->own_line));
+    }
+    json_object_set_new(described, "instructions", instructions);
+    return code.instructions.count;
+}
+
+/* Ranks the functions that have a cost by their greatest share of any metric. */
+static struct error *rank_functions(const struct page *page, ranking *ranks)
+{
+    const struct profile *profile = NULL;
+    TRY(view_profile(&page->view, &profile));
+    AUTO_GROUPING struct grouping costs;
+    profile_by_function(profile, page->stacks, &costs);
+    for (uint32_t function = 0; function < page->stacks->functions.count; function++) {
+        struct ranked rank = {.group = function, .name = page->stacks->functions.items[function].name};
+        ARRAY_FOREACH(metric, &page->metrics)
+            if (profile->totals[*metric] > 0)
+                rank.cost = MAX(rank.cost, sums_get(&costs.inclusive, *metric, function) / profile->totals[*metric]);
+        if (rank.cost > 0)
+            ARRAY_PUSH(ranks, rank);
+    }
+    ranking_sort(ranks, NULL);
+    return NULL;
+}
+
+static void add_functions(struct page *page, const ranking *ranks)
+{
+    const struct stacks *stacks = page->stacks;
+    ARRAY_FOREACH(rank, ranks)
+        if (stacks->functions.items[rank->group].file)
+            find_file(page, stacks->functions.items[rank->group].file)->is_wanted = true;
+    json_t *functions = json_array();
+    ARRAY_FOREACH(function, &stacks->functions)
+        json_array_append_new(functions, json_pack("{so si sI si}", "name", page_text(function->name), "object",
+                                                   function->object, "file", page_file_number(page, function->file),
+                                                   "line", function->line));
+    CLEANUP(frame_index_deinit) struct frame_index index;
+    frame_index_init(&index, stacks);
+    size_t instruction_count = 0;
+    ARRAY_FOREACH(rank, ranks)
+        if (instruction_count < MOST_INSTRUCTIONS)
+            instruction_count += add_instructions(page, &index, rank->group, json_array_get(functions, rank->group));
+    json_object_set_new(page->description, "functions", functions);
+}
+
+static json_t *describe_advice(struct page *page, const finding_array *findings)
+{
+    json_t *advice = json_array();
+    ARRAY_FOREACH(finding, findings) {
+        const struct code_frame *place = &finding->place;
+        json_array_append_new(
+            advice, json_pack("{ss so ss si sI si sI}", "title", finding->rule->title, "evidence",
+                              page_text(finding->evidence), "remedy", finding->rule->remedy, "function",
+                              place->function == TOTAL_FUNCTION ? -1 : (int)place->function, "file",
+                              page_file_number(page, place->file), "line", place->line, "address", (json_int_t)place->address));
+        if (finding->rule->is_about_data)
+            report_warn(&page->report, "%s. %s", finding->rule->title, finding->evidence);
+    }
+    return advice;
+}
+
+struct error *page_add_code(struct page *page)
+{
+    AUTO_FINDINGS finding_array findings = {0};
+    AUTO_ARRAY ranking ranks = {0};
+    TRY(advice_find(&page->view, &findings));
+    TRY(rank_functions(page, &ranks));
+    add_functions(page, &ranks);
+    json_object_set_new(page->description, "advice", describe_advice(page, &findings));
+    return NULL;
+}

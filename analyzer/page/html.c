@@ -1,0 +1,162 @@
+/* `export html`: one file with the style, the script and the data. The data is compressed and in
+ * base64, so nothing from the target is ever parsed as markup. */
+#include "analyzer/page/page.h"
+#include "common/clock.h"
+#include "common/units.h"
+
+#include <zlib.h>
+
+/* Made from body.html, style/ and script/; see local.mk. */
+extern const char page_body[], page_style[], page_script[];
+
+static const char page_head[] =
+    "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+    "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n<title>cdbx</title>\n";
+
+static void add_fact(json_t *facts, char *text)
+{
+    json_array_append_new(facts, page_text(text));
+    free(text);
+}
+
+static json_t *describe_run(const struct page *page)
+{
+    const struct catalog *catalog = page->catalog;
+    const struct catalog_experiment *first = &catalog->experiments.items[0];
+    const struct selection *selection = &page->view.selection;
+    json_t *facts = json_array();
+    ARRAY_FOREACH(input, &catalog->inputs)
+        json_array_append_new(facts, page_text(*input));
+    char date[64] = "";
+    struct tm parts;
+    if (localtime_r(&(time_t){(time_t)(first->realtime_ns / NS_PER_S)}, &parts))
+        strftime(date, sizeof date, "%Y-%m-%d %H:%M", &parts);
+    json_array_append_new(facts, page_text(date));
+    if (first->interval_ns)
+        add_fact(facts, string_format("clock profiling every %s", units_format_time(first->interval_ns).text));
+    for (size_t part = 0; part < SELECTION_PARTS; part++)
+        if (selection->parts[part].description)
+            add_fact(facts, string_format("only %s", selection->parts[part].description));
+    if (selection->focus)
+        add_fact(facts, string_format("only stacks through %s", selection->focus));
+    return facts;
+}
+
+/* Each host's cores count once. */
+static json_int_t count_cpus(const struct catalog *catalog)
+{
+    json_int_t count = 0;
+    ARRAY_FOREACH(experiment, &catalog->experiments) {
+        const struct catalog_experiment *same_host = catalog->experiments.items;
+        while (strcmp(same_host->host, experiment->host) != 0)
+            same_host++;
+        count += same_host == experiment ? experiment->cpu_count : 0;
+    }
+    return MAX(count, 1);
+}
+
+static json_t *describe_warnings(const struct page *page)
+{
+    json_t *warnings = json_array();
+    ARRAY_FOREACH(warning, &page->catalog->warnings)
+        json_array_append_new(warnings, page_text(*warning));
+    ARRAY_FOREACH(warning, &page->report.warnings)
+        json_array_append_new(warnings, page_text(*warning));
+    return warnings;
+}
+
+static void add_summary(struct page *page, bool hides_external)
+{
+    const struct catalog *catalog = page->catalog;
+    json_t *objects = json_array();
+    ARRAY_FOREACH(object, &page->stacks->objects)
+        json_array_append_new(objects, json_pack("{so sb}", "name", page_text(object->name), "isExternal", object->is_external));
+    const char *command = catalog->processes.count ? catalog->processes.items[0].command : catalog->inputs.items[0];
+    json_object_update_new(
+        page->description,
+        json_pack("{so so so so sI sI sb sI sI}", "command", page_text(command), "facts", describe_run(page),
+                  "warnings", describe_warnings(page), "objects", objects, "cpuCount", count_cpus(catalog),
+                  "durationUs", (json_int_t)page->duration_us, "hidesExternal", hides_external,
+                  "frameCount", (json_int_t)page->stacks->frames.count, "stackCount", (json_int_t)page->stacks->stacks.count));
+}
+
+static void put_stacks(struct page *page, struct buffer *out)
+{
+    const struct stacks *stacks = page->stacks;
+    ARRAY_FOREACH(frame, &stacks->frames)
+        page_put_number(out, frame->function);
+    ARRAY_FOREACH(frame, &stacks->frames)
+        page_put_number(out, page_file_number(page, frame->file) + 1);
+    ARRAY_FOREACH(frame, &stacks->frames)
+        page_put_number(out, frame->line);
+    ARRAY_FOREACH(frame, &stacks->frames)
+        page_put_number(out, frame->address);
+    ARRAY_FOREACH(stack, &stacks->stacks)
+        page_put_number(out, stack - stacks->stacks.items - stack->parent);
+    ARRAY_FOREACH(stack, &stacks->stacks)
+        page_put_number(out, stack->frame);
+}
+
+static int append_json(const char *bytes, size_t size, void *buffer)
+{
+    buffer_append(buffer, bytes, size);
+    return 0;
+}
+
+/* The description, a NUL, and the columns. */
+static struct error *gather(const struct view *view, struct buffer *data)
+{
+    CLEANUP(page_deinit) struct page page;
+    page_init(&page, view);
+    TRY(export_metrics(view, &page.metrics));
+    TRY(page_add_series(&page));
+    TRY(page_add_timeline(&page));
+    TRY(page_add_code(&page));
+    AUTO_BUFFER struct buffer stacks = {0};
+    put_stacks(&page, &stacks);
+    page_add_files(&page);
+    add_summary(&page, view->selection.hide_external);
+
+    json_dump_callback(page.description, append_json, data, JSON_COMPACT);
+    buffer_append_char(data, '\0');
+    buffer_append(data, stacks.bytes, stacks.size);
+    buffer_append(data, buffer_string(&page.series), page.series.size);
+    return NULL;
+}
+
+static void write_base64(FILE *output, const uint8_t *bytes, size_t size)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t start = 0; start < size; start += 3) {
+        size_t count = MIN(size - start, 3);
+        uint32_t group = 0;
+        for (size_t i = 0; i < 3; i++)
+            group = group << 8 | (i < count ? bytes[start + i] : 0);
+        for (size_t i = 0; i < 4; i++)
+            putc_unlocked(i <= count ? digits[group >> (18 - 6 * i) & 63] : '=', output);
+    }
+}
+
+static struct error *write_html(const struct view *view, FILE *output)
+{
+    AUTO_BUFFER struct buffer data = {0};
+    TRY(gather(view, &data));
+    uLongf size = compressBound(data.size);
+    AUTO_FREE Bytef *packed = memory_allocate(size);
+    if (compress2(packed, &size, (const Bytef *)data.bytes, data.size, Z_BEST_SPEED) != Z_OK)
+        return error_format("there is not enough memory to compress the page; select less of the experiment");
+    fprintf(output, "%s<style>\n%s</style>\n</head>\n<body aria-busy=\"true\">\n%s", page_head, page_style, page_body);
+    fputs("<script id=\"data\" type=\"application/octet-stream\">", output);
+    write_base64(output, packed, size);
+    fprintf(output, "</script>\n<script>\n%s</script>\n</body>\n</html>\n", page_script);
+    return NULL;
+}
+
+static const struct exporter html = {
+    .name = "html",
+    .summary = "One page for any browser: timeline, call tree, flame graph, source",
+    .write = write_html,
+};
+REGISTRY_ADD(exporters, html);

@@ -1,0 +1,39 @@
+// The findings of the `advice` report.
+"use strict";
+
+/** @param {Finding} finding */
+function findingCard({ title, evidence, remedy }) {
+  return element(
+    "article",
+    "finding",
+    element("h3", "", title),
+    element("p", "", evidence),
+    element("p", "", element("strong", "", "Remedy: "), remedy),
+  );
+}
+
+class AdviceView {
+  /** @param {Session} session */
+  constructor(session) {
+    this.session = session;
+    part("advice-count").textContent = String(session.data.advice.length || "");
+  }
+
+  /** @param {Finding} finding */
+  cardWithLink(finding) {
+    const { functions, files } = this.session.data;
+    const card = findingCard(finding);
+    if (finding.function >= 0) {
+      const place = finding.file < 0 ? "" : ` at ${baseName(files[finding.file].path)}:${finding.line}`;
+      const link = card.appendChild(element("button", "cut", `Open ${functions[finding.function].name}${place}`));
+      link.onclick = () => this.session.openCode(finding.function);
+    }
+    return card;
+  }
+
+  render() {
+    const { advice } = this.session.data;
+    const note = advice.length > 0 ? "Advice is drawn from the whole report, whatever is selected above." : "No rule found anything to advise.";
+    part("advice").replaceChildren(...advice.map((finding) => this.cardWithLink(finding)), element("p", "hint", note));
+  }
+}

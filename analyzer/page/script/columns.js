@@ -1,0 +1,132 @@
+// The columns and colours that several views share.
+"use strict";
+
+/** @typedef {{function: number, node?: number, total: number, self: number}} CostRow */
+
+/**
+ * A share with its bar, and the cost itself.
+ * @template {{total: number, self: number}} Row
+ * @param {Session} session
+ * @param {"total" | "self"} key
+ * @param {string} title
+ * @param {boolean} hidesZero
+ * @returns {Column<Row>[]}
+ */
+function costColumns({ metric, costs }, key, title, hidesZero = false) {
+  /** @param {Row} row */
+  const sortKey = (row) => row[key];
+  /** @type {Column<Row>["fill"]} */
+  const fillShare = (row, cell) => {
+    const percent = formatPercent(row[key], costs.whole);
+    cell.style.setProperty("--share", percent);
+    cell.append(hidesZero && row[key] === 0 ? "" : percent);
+    cell.classList.toggle("quiet", row[key] === 0);
+  };
+  /** @type {Column<Row>["fill"]} */
+  const fillCost = (row, cell) => {
+    cell.append(hidesZero && row[key] === 0 ? "" : formatCost(metric, row[key]));
+    cell.classList.toggle("quiet", row[key] === 0);
+  };
+  const heading = `${title}${metric.name === "totalcpu" && !hidesZero ? " CPU" : ""}`;
+  const unit = metric.unit === "ns" ? "ms" : metric.unit;
+  const width = hidesZero ? 66 : 104;
+  return [
+    { title: `${heading} %`, width, className: "number share", fill: fillShare, sortKey },
+    { title: `${heading} ${unit}`, width: width + (hidesZero ? 30 : 12), className: "number", fill: fillCost, sortKey },
+  ];
+}
+
+/**
+ * @param {Session} session
+ * @returns {Column<CostRow>}
+ */
+function moduleColumn(session) {
+  return {
+    title: "Module",
+    width: 130,
+    className: "quiet",
+    fill: (row, cell) => cell.append((cell.title = session.moduleName(row.function, row.node))),
+    sortKey: (row) => session.moduleName(row.function),
+  };
+}
+
+/** @param {string} title */
+function adviceFlag(title) {
+  return Object.assign(element("span", "flag", "!"), { title });
+}
+
+/**
+ * Adds a function's name, with what matches the search marked.
+ * @param {Session} session
+ * @param {number} index
+ * @param {HTMLElement} cell
+ */
+function fillName(session, index, cell) {
+  const { name } = session.data.functions[index];
+  cell.title = name;
+  cell.classList.toggle("external", session.isExternal(index));
+  if (session.matches[index]) {
+    const start = name.toLowerCase().indexOf(session.chosen.search.toLowerCase());
+    const end = start + session.chosen.search.length;
+    cell.append(name.slice(0, start), element("mark", "", name.slice(start, end)), name.slice(end));
+  } else {
+    cell.append(name);
+  }
+  if (session.advised.has(index)) cell.append(adviceFlag("There is advice about this function"));
+}
+
+/**
+ * @param {Session} session
+ * @param {string} title
+ * @returns {Column<{function: number}>}
+ */
+function nameColumn(session, title) {
+  return {
+    title,
+    width: 0,
+    className: "",
+    fill: (row, cell) => fillName(session, row.function, cell),
+    sortKey: (row) => session.data.functions[row.function].name,
+  };
+}
+
+/** Draws functions as boxes: the program's own in warm colours, and the system's in cool ones. */
+class FramePainter {
+  /**
+   * @param {Session} session
+   * @param {CanvasRenderingContext2D} context
+   * @param {((index: number) => boolean) | null} standsOut if given, all others are faint
+   */
+  constructor(session, context, standsOut) {
+    this.session = session;
+    this.context = context;
+    this.standsOut = standsOut;
+    this.lightness = themeValue("frame-lightness");
+    this.colors = { text: themeValue("text"), accent: themeValue("accent"), onAccent: themeValue("on-accent") };
+  }
+
+  /** @param {number} index */
+  colorOf(index) {
+    const variation = (Math.imul(index, 0x9e3779b1) >>> 16) % 40;
+    const isOwn = index !== TOTAL_FUNCTION && !this.session.isExternal(index);
+    return isOwn ? `hsl(${8 + variation} 72% ${this.lightness})` : `hsl(${190 + variation} 28% ${this.lightness})`;
+  }
+
+  /**
+   * @param {number} index of a function
+   * @param {number} x
+   * @param {number} y
+   * @param {number} width
+   * @param {number} height
+   */
+  paint(index, x, y, width, height) {
+    const { context, colors } = this;
+    const standsOut = this.standsOut?.(index);
+    context.globalAlpha = standsOut === false ? 0.6 : 1;
+    context.fillStyle = standsOut ? colors.accent : this.colorOf(index);
+    context.fillRect(x, y, width > 3 ? width - 1 : width, height > 5 ? height - 1 : height);
+    context.globalAlpha = 1;
+    context.fillStyle = standsOut ? colors.onAccent : colors.text;
+    if (height >= 12) drawLabel(context, this.session.data.functions[index].name, x, y + height / 2, width);
+  }
+}

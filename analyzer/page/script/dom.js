@@ -1,0 +1,130 @@
+// Elements and canvases. Text always goes in as text, never as markup: names come from the target.
+"use strict";
+
+/** @typedef {Node | string} Content */
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string} className
+ * @param {Content[]} children
+ */
+function element(tag, className, ...children) {
+  const result = document.createElement(tag);
+  result.className = className;
+  result.append(...children);
+  return result;
+}
+
+/**
+ * @template {HTMLElement} Kind
+ * @param {string} id
+ * @param {new () => Kind} kind
+ */
+function control(id, kind) {
+  const found = document.getElementById(id);
+  if (!(found instanceof kind)) throw new Error(`the page has no #${id}`);
+  return found;
+}
+
+/** @param {string} id */
+function part(id) {
+  return control(id, HTMLElement);
+}
+
+/**
+ * Makes the buttons in a group exclusive; the first starts as the chosen one.
+ * @param {string} id
+ * @param {(value: string) => void} onChoose
+ */
+function bindSegments(id, onChoose) {
+  const buttons = [...part(id).querySelectorAll("button")];
+  for (const button of buttons) {
+    button.ariaPressed = String(button === buttons[0]);
+    button.onclick = () => {
+      for (const other of buttons) other.ariaPressed = String(other === button);
+      onChoose(button.value);
+    };
+  }
+}
+
+/**
+ * Runs the action for the key that was pressed, if there is one.
+ * @param {HTMLElement} target
+ * @param {Record<string, (event: KeyboardEvent) => void>} actions
+ */
+function bindKeys(target, actions) {
+  target.addEventListener("keydown", (event) => {
+    if (!Object.hasOwn(actions, event.key) || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    actions[event.key](event);
+  });
+}
+
+/**
+ * Shows beside the pointer what `describe` says of the spot under it.
+ * @param {HTMLElement} target
+ * @param {(event: MouseEvent) => string} describe
+ */
+function bindTooltip(target, describe) {
+  const tooltip = part("tooltip");
+  const gap = 14;
+  target.addEventListener("pointerleave", () => (tooltip.hidden = true));
+  target.addEventListener("pointermove", (event) => {
+    tooltip.textContent = event.buttons ? "" : describe(event);
+    tooltip.hidden = !tooltip.textContent;
+    tooltip.style.left = "0";
+    const fitsBelow = event.clientY + gap + tooltip.offsetHeight < innerHeight;
+    tooltip.style.top = `${event.clientY + (fitsBelow ? gap : -gap - tooltip.offsetHeight)}px`;
+    tooltip.style.left = `${Math.min(event.clientX + gap, innerWidth - tooltip.offsetWidth - gap)}px`;
+  });
+}
+
+/** @param {string} name of a variable in theme.css */
+function themeValue(name) {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+}
+
+/** @typedef {{context: CanvasRenderingContext2D, width: number, height: number}} Surface */
+
+/**
+ * Clears a canvas and gives it one pixel for each of the screen's.
+ * @param {HTMLCanvasElement} canvas
+ * @returns {Surface}
+ */
+function surfaceOf(canvas) {
+  const { clientWidth: width, clientHeight: height } = canvas;
+  canvas.width = Math.round(width * devicePixelRatio);
+  canvas.height = Math.round(height * devicePixelRatio);
+  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  context.scale(devicePixelRatio, devicePixelRatio);
+  context.font = `11.5px ${getComputedStyle(canvas).fontFamily}`;
+  context.textBaseline = "middle";
+  return { context, width, height };
+}
+
+/**
+ * Writes as much of `text` as fits in `width`.
+ * @param {CanvasRenderingContext2D} context
+ * @param {string} text
+ * @param {number} x
+ * @param {number} y
+ * @param {number} width
+ */
+function drawLabel(context, text, x, y, width) {
+  const padding = 4;
+  const room = width - 2 * padding;
+  if (room < 16) return;
+  const needed = context.measureText(text).width;
+  const shown = needed <= room ? text : `${text.slice(0, Math.floor((text.length * room) / needed) - 2)}…`;
+  context.fillText(shown, x + padding, y, room);
+}
+
+/**
+ * @param {number} value
+ * @param {number} lowest
+ * @param {number} highest
+ */
+function clamp(value, lowest, highest) {
+  return Math.max(lowest, Math.min(value, highest));
+}

@@ -1,0 +1,117 @@
+// The flame graph, with the root on top. Only boxes that are wide enough to see are laid out.
+"use strict";
+
+const FLAME_ROW_HEIGHT = 20;
+const NARROWEST_BOX = 0.5;
+
+/** @typedef {{node: number, x: number, width: number}} FlameBox */
+
+class FlameView {
+  /** @param {Session} session */
+  constructor(session) {
+    this.session = session;
+    this.tree = session.tree;
+    this.zoomed = ROOT_NODE;
+    /** @type {FlameBox[][]} by depth */
+    this.rows = [];
+    this.canvas = control("flame-canvas", HTMLCanvasElement);
+    this.scroller = part("flame-scroller");
+    this.scroller.onscroll = () => this.draw();
+    this.canvas.onclick = (event) => this.zoom(this.nodeAt(event));
+    this.canvas.ondblclick = (event) => this.open(this.nodeAt(event));
+    part("flame-reset").onclick = () => this.zoom(ROOT_NODE);
+    bindTooltip(this.canvas, (event) => this.describe(this.nodeAt(event), "\n"));
+    bindKeys(this.scroller, {
+      ArrowDown: () => this.zoom(session.costs.children(this.zoomed)[0]),
+      ArrowUp: () => this.zoom(this.tree.parent[this.zoomed]),
+      ArrowLeft: () => this.zoom(this.sibling(-1)),
+      ArrowRight: () => this.zoom(this.sibling(1)),
+      Escape: () => this.zoom(ROOT_NODE),
+      Enter: () => this.open(this.zoomed),
+    });
+  }
+
+  /** @param {number} step */
+  sibling(step) {
+    const siblings = this.session.costs.children(this.tree.parent[this.zoomed]);
+    return siblings[siblings.indexOf(this.zoomed) + step];
+  }
+
+  /** @param {MouseEvent} event */
+  nodeAt({ offsetX, offsetY }) {
+    const row = this.rows[Math.floor((offsetY + this.scroller.scrollTop) / FLAME_ROW_HEIGHT)];
+    return row?.find(({ x, width }) => offsetX >= x && offsetX < x + width)?.node;
+  }
+
+  /** @param {number | undefined} node */
+  zoom(node) {
+    if (node === undefined) return;
+    this.zoomed = node;
+    this.session.update({ function: this.tree.function[node] });
+    const top = this.tree.depth[node] * FLAME_ROW_HEIGHT;
+    this.scroller.scrollTop = clamp(this.scroller.scrollTop, top + FLAME_ROW_HEIGHT - this.scroller.clientHeight, top);
+  }
+
+  /** @param {number | undefined} node */
+  open(node) {
+    if (node !== undefined) this.session.openCode(this.tree.function[node]);
+  }
+
+  /**
+   * @param {number | undefined} node
+   * @param {string} separator
+   */
+  describe(node, separator) {
+    if (node === undefined) return "";
+    const { session } = this;
+    const index = this.tree.function[node];
+    return [
+      session.data.functions[index].name,
+      session.moduleName(index, node),
+      `Total ${session.describeCost(session.costs.total[node])}`,
+      `Self ${session.describeCost(session.costs.self[node])}`,
+    ].filter(Boolean).join(separator);
+  }
+
+  /** @param {number} fullWidth */
+  layOut(fullWidth) {
+    const { costs } = this.session;
+    const scale = fullWidth / costs.total[this.zoomed];
+    const rows = this.tree.path(this.zoomed).map((node) => [{ node, x: 0, width: fullWidth }]);
+    for (let row = rows[rows.length - 1]; ; rows.push(row)) {
+      row = row.flatMap((parent) => {
+        let end = parent.x;
+        return costs.children(parent.node).flatMap((node) => {
+          const width = costs.total[node] * scale;
+          end += width;
+          return width >= NARROWEST_BOX ? [{ node, x: end - width, width }] : [];
+        });
+      });
+      if (row.length === 0) return rows;
+    }
+  }
+
+  draw() {
+    const { session } = this;
+    const { context, height } = surfaceOf(this.canvas);
+    const painter = new FramePainter(session, context, session.chosen.search ? (index) => session.matches[index] : null);
+    const { scrollTop } = this.scroller;
+    const first = Math.floor(scrollTop / FLAME_ROW_HEIGHT);
+    this.rows.slice(first, first + height / FLAME_ROW_HEIGHT + 2).forEach((row, offset) => {
+      const y = (first + offset) * FLAME_ROW_HEIGHT - scrollTop;
+      for (const { node, x, width } of row) painter.paint(this.tree.function[node], x, y, width, FLAME_ROW_HEIGHT);
+    });
+  }
+
+  render() {
+    const { tree, costs } = this.session;
+    if (tree !== this.tree || costs.total[this.zoomed] === 0) this.zoomed = ROOT_NODE;
+    this.tree = tree;
+    this.rows = costs.whole > 0 ? this.layOut(this.canvas.clientWidth) : [];
+    const overflow = this.rows.length * FLAME_ROW_HEIGHT - this.scroller.clientHeight;
+    part("flame-spacer").style.height = `${Math.max(0, overflow)}px`;
+    part("flame-status").textContent = this.describe(this.zoomed, " · ");
+    control("flame-reset", HTMLButtonElement).disabled = this.zoomed === ROOT_NODE;
+    this.draw();
+  }
+}

@@ -1,0 +1,171 @@
+/* What the timeline draws besides CPU use: threads, samples, spans, lock waits and the heap. */
+#include "analyzer/export/slices.h"
+#include "analyzer/page/page.h"
+#include "common/format/records.h"
+#include "common/text.h"
+
+enum { HEAP_SLICES = 4096, MOST_INTERVALS = 20000 };
+
+struct named_interval {
+    uint64_t start_ns, end_ns;
+    uint32_t thread;
+    char *name;
+};
+
+/* Keeps the longest, since only those can be seen. */
+struct interval_list {
+    ARRAY(struct named_interval) kept;
+    uint64_t shortest_ns;
+    size_t seen_count;
+};
+
+struct interval_lists {
+    struct interval_list spans, waits;
+};
+
+struct heap_curve {
+    const struct page *page;
+    double live_bytes;
+    size_t slice;
+    double peaks[HEAP_SLICES];
+};
+
+static json_t *named_range(const struct page *page, uint32_t process, uint64_t start_ns, uint64_t end_ns, const char *name)
+{
+    return json_pack("{sI sI so}", "fromUs", page_time_us(page, process, start_ns), "toUs", page_time_us(page, process, end_ns),
+                     "name", page_text(name));
+}
+
+static json_t *describe_threads(const struct page *page)
+{
+    const struct catalog *catalog = page->catalog;
+    json_t *threads = json_array();
+    ARRAY_FOREACH(thread, &catalog->threads) {
+        const struct catalog_process *process = &catalog->processes.items[thread->process];
+        int rank = catalog->experiments.items[process->experiment].rank;
+        AUTO_BUFFER struct buffer name = {0};
+        buffer_format(&name, "Thread %td", thread - catalog->threads.items + 1);
+        if (rank != NO_RANK)
+            buffer_format(&name, ", rank %d", rank);
+        if (*thread->name)
+            buffer_format(&name, " (%s%s)", thread->name, process->lineage);
+        json_array_append_new(threads, named_range(page, thread->process, thread->start_ns, thread->end_ns, name.bytes));
+    }
+    return threads;
+}
+
+static json_t *describe_samples(const struct page *page)
+{
+    json_t *samples = json_array();
+    ARRAY_FOREACH(sample, &page->catalog->samples) {
+        AUTO_FREE char *name = string_format("%u%s%s", sample->number, *sample->label ? ": " : "", sample->label);
+        json_t *described = named_range(page, sample->process, sample->previous_ns, sample->time_ns, name);
+        bool is_routine = sample->reason == SAMPLE_PERIODIC || sample->reason == SAMPLE_START || sample->reason == SAMPLE_END;
+        json_object_set_new(described, "isRoutine", json_boolean(is_routine));
+        json_array_append_new(samples, described);
+    }
+    return samples;
+}
+
+static int compare_longest_first(const void *left, const void *right)
+{
+    const struct named_interval *a = left;
+    const struct named_interval *b = right;
+    return COMPARE(b->end_ns - b->start_ns, a->end_ns - a->start_ns);
+}
+
+static void keep_longest(struct interval_list *list)
+{
+    ARRAY_SORT(&list->kept, compare_longest_first);
+    for (; list->kept.count > MOST_INTERVALS; list->kept.count--) {
+        struct named_interval *last = ARRAY_LAST(&list->kept);
+        list->shortest_ns = last->end_ns - last->start_ns + 1;
+        free(last->name);
+    }
+}
+
+static void add_slice(void *context, const struct slice *slice)
+{
+    struct interval_lists *lists = context;
+    if (slice->kind == SLICE_OFFCPU)
+        return;
+    /* Red is for queueing at a lock; a thread that waits for a condition or a join is just idle. */
+    bool is_wait = slice->kind == SLICE_WAIT;
+    if (is_wait && !text_starts_with(slice->name, "mutex") && !text_starts_with(slice->name, "read lock") &&
+        !text_starts_with(slice->name, "write lock"))
+        return;
+    struct interval_list *list = is_wait ? &lists->waits : &lists->spans;
+    list->seen_count++;
+    if (slice->end_ns - slice->start_ns < list->shortest_ns)
+        return;
+    ARRAY_PUSH(&list->kept, (struct named_interval){slice->start_ns, slice->end_ns, slice->thread,
+                                                    string_format("%s%s", is_wait ? "Waiting for " : "", slice->name)});
+    if (list->kept.count >= 2 * MOST_INTERVALS)
+        keep_longest(list);
+}
+
+/* Empties `list`. */
+static json_t *describe_intervals(struct page *page, struct interval_list *list, const char *what)
+{
+    keep_longest(list);
+    if (list->seen_count > list->kept.count)
+        report_warn(&page->report, "the timeline draws only the %zu longest of %zu %s; costs count them all",
+                    list->kept.count, list->seen_count, what);
+    json_t *intervals = json_array();
+    ARRAY_FOREACH(interval, &list->kept) {
+        uint32_t process = page->catalog->threads.items[interval->thread].process;
+        json_t *described = named_range(page, process, interval->start_ns, interval->end_ns, interval->name);
+        json_object_set_new(described, "thread", json_integer(interval->thread));
+        json_array_append_new(intervals, described);
+        free(interval->name);
+    }
+    ARRAY_DEINIT(&list->kept);
+    return intervals;
+}
+
+/* Experiments are read one after another, each on a curve of its own. */
+static struct error *add_to_curve(void *context, const struct event *event)
+{
+    struct heap_curve *curves = context;
+    struct heap_curve *curve = &curves[event->experiment];
+    bool is_allocation = event->record->kind == RECORD_ALLOCATION;
+    if (!is_allocation && (event->record->kind != RECORD_RELEASE || !event->released))
+        return NULL;
+    size_t slice = page_time_us(curve->page, event->process, event->time_ns) * HEAP_SLICES / (curve->page->duration_us + 1);
+    while (curve->slice < slice)
+        curve->peaks[++curve->slice] = curve->live_bytes;
+    curve->live_bytes += event->scale * (is_allocation ? (double)event->record->allocation.size : -(double)event->released->size);
+    curve->peaks[curve->slice] = MAX(curve->peaks[curve->slice], curve->live_bytes);
+    return NULL;
+}
+
+static struct error *describe_heap(const struct page *page, json_t *heap)
+{
+    const struct catalog *catalog = page->catalog;
+    if (!catalog->metrics[METRIC_HEAP_ALLOC_BYTES].is_recorded)
+        return NULL;
+    AUTO_FREE struct heap_curve *curves = memory_allocate_array(catalog->experiments.count, sizeof *curves);
+    for (size_t i = 0; i < catalog->experiments.count; i++)
+        curves[i].page = page;
+    TRY(view_replay(&page->view, REPLAY_BLOCKS | REPLAY_ABANDONED, add_to_curve, curves));
+    for (size_t slice = 0; slice < HEAP_SLICES; slice++) {
+        double bytes = 0;
+        for (size_t i = 0; i < catalog->experiments.count; i++)
+            bytes += slice <= curves[i].slice ? curves[i].peaks[slice] : curves[i].live_bytes;
+        json_array_append_new(heap, json_integer((json_int_t)bytes));
+    }
+    return NULL;
+}
+
+struct error *page_add_timeline(struct page *page)
+{
+    json_t *description = page->description;
+    struct interval_lists lists = {0};
+    struct error *error = slices_replay(&page->view, add_slice, &lists);
+    json_object_set_new(description, "spans", describe_intervals(page, &lists.spans, "spans"));
+    json_object_set_new(description, "waits", describe_intervals(page, &lists.waits, "lock waits"));
+    json_object_set_new(description, "threads", describe_threads(page));
+    json_object_set_new(description, "samples", describe_samples(page));
+    json_object_set_new(description, "heap", json_array());
+    return error ? error : describe_heap(page, json_object_get(description, "heap"));
+}

@@ -1,0 +1,33 @@
+/* Findings drawn from a profile, each with its evidence and a remedy. */
+#ifndef ANALYZER_REPORTS_ADVICE_ADVICE_H
+#define ANALYZER_REPORTS_ADVICE_ADVICE_H
+
+#include "analyzer/reports/view.h"
+
+struct advisor;
+
+struct advice_rule {
+    const char *name; /* for programs: "hot-division" */
+    const char *title;
+    const char *remedy;
+    bool is_about_data; /* it doubts the other findings, so it comes before them */
+    struct error *(*apply)(struct advisor *advisor);
+};
+
+struct finding {
+    const struct advice_rule *rule;
+    struct code_frame place; /* in TOTAL_FUNCTION if it is about no one place */
+    double share;       /* of the run that it concerns, from 0 to 1 */
+    char *evidence;
+};
+
+typedef ARRAY(struct finding) finding_array;
+
+/* Applies every rule to what the view selects, and appends the findings, the weightiest first.
+ * It may end the life of a profile obtained before. */
+MUST_USE struct error *advice_find(const struct view *view, finding_array *findings);
+void findings_deinit(finding_array *findings);
+
+#define AUTO_FINDINGS CLEANUP(findings_deinit)
+
+#endif

@@ -1,0 +1,162 @@
+/* Advice about filling, copying and allocating memory. */
+#include "analyzer/model/heap_profile.h"
+#include "analyzer/model/numbering.h"
+#include "analyzer/reports/advice/advisor.h"
+#include "common/clock.h"
+#include "common/text.h"
+
+#define COPYING_SHARE 0.20        /* of the CPU time, for all callers together */
+#define COPYING_CALLER_SHARE 0.05 /* and for one to be named */
+#define SHORT_LIVED_SHARE 0.10    /* of all allocations, from one line */
+enum { FEWEST_SHORT_LIVED = 10000, LONGEST_CPU_NS_PER_ALLOCATION = 20 * NS_PER_US, DIRECT_CALL_SIZE = 5 };
+
+struct site {
+    const struct code_frame *frame;
+    const char *routine;
+    double amount, bytes;
+};
+
+/* Sums by source line or, without one, by address. */
+struct sites {
+    struct numbering keys;
+    ARRAY(struct site) list;
+};
+
+static struct site *sites_get(struct sites *sites, const struct code_frame *frame, const char *routine)
+{
+    struct key key = {frame->function, frame->line ? frame->line : frame->address, (uintptr_t)routine};
+    uint32_t number = numbering_get(&sites->keys, key);
+    if (number == sites->list.count)
+        ARRAY_PUSH(&sites->list, (struct site){.frame = frame, .routine = routine});
+    return &sites->list.items[number];
+}
+
+static void sites_deinit(struct sites *sites)
+{
+    numbering_deinit(&sites->keys);
+    ARRAY_DEINIT(&sites->list);
+}
+
+/* What a name such as "__memmove_avx_unaligned_erms" or "memset@plt" comes down to, or NULL. */
+static const char *routine_of_name(const char *name)
+{
+    static const char fill[] = "memset";
+    static const char copy[] = "memcpy or memmove";
+    static const char *const routines[][2] = {
+        {"memset", fill}, {"bzero", fill}, {"memcpy", copy}, {"memmove", copy}, {"mempcpy", copy}};
+    bool is_internal = name[0] == '_';
+    name += strspn(name, "_");
+    for (size_t i = 0; i < COUNT_OF(routines); i++) {
+        if (!text_starts_with(name, routines[i][0]))
+            continue;
+        char next = name[strlen(routines[i][0])];
+        if (next == '\0' || next == '@' || (next == '_' && is_internal))
+            return routines[i][1];
+    }
+    return NULL;
+}
+
+static bool decode_at(struct symbols *symbols, uint64_t address, struct instruction *instruction)
+{
+    size_t available = 0;
+    const uint8_t *bytes = symbols ? symbols_bytes(symbols, address, &available) : NULL;
+    return bytes && instruction_decode(bytes, available, address, instruction);
+}
+
+static struct symbols *symbols_of(const struct stacks *stacks, uint32_t stack)
+{
+    return stacks->objects.items[stacks_function(stacks, stack)->object].symbols;
+}
+
+/* The routine that the innermost frame of `stack` is running, or NULL. */
+static const char *routine_of_stack(const struct stacks *stacks, uint32_t stack)
+{
+    const char *name = stacks_function(stacks, stack)->name;
+    struct instruction instruction;
+    if (routine_of_name(name))
+        return routine_of_name(name);
+    /* The compiler's own expansions of the two. */
+    if (decode_at(symbols_of(stacks, stack), stacks_frame(stacks, stack)->address, &instruction)) {
+        if (text_starts_with(instruction.text, "rep stos"))
+            return routine_of_name("memset");
+        if (text_starts_with(instruction.text, "rep movs"))
+            return routine_of_name("memcpy");
+    }
+    /* In a stripped C library the routines have no names, but the caller's stub has. */
+    uint32_t caller = stacks->stacks.items[stack].parent;
+    struct symbols *symbols = symbols_of(stacks, caller);
+    struct symbols_range range;
+    if (name[0] == '<' && decode_at(symbols, stacks_frame(stacks, caller)->address + 1 - DIRECT_CALL_SIZE, &instruction) &&
+        instruction.kind == INSTRUCTION_CALL && instruction.target)
+        return routine_of_name(symbols_code_at(symbols, instruction.target, &range)->name);
+    return NULL;
+}
+
+static struct error *find_copying(struct advisor *advisor)
+{
+    const struct stacks *stacks = advisor->stacks;
+    CLEANUP(sites_deinit) struct sites sites = {0};
+    double total_ns = 0;
+    for (uint32_t stack = 0; stack < stacks->stacks.count; stack++) {
+        double cost = sums_get(&advisor->profile->by_stack, METRIC_CPU, stack);
+        const char *routine = cost > 0 ? routine_of_stack(stacks, stack) : NULL;
+        if (!routine)
+            continue;
+        /* In a static program the routine itself counts as the program's own code. */
+        bool is_named = routine_of_name(stacks_function(stacks, stack)->name) != NULL;
+        uint32_t caller = advisor_own_stack(advisor, is_named ? stacks->stacks.items[stack].parent : stack);
+        sites_get(&sites, stacks_frame(stacks, caller), routine)->amount += cost;
+        total_ns += cost;
+    }
+    if (!advisor_is_hot(advisor, total_ns, COPYING_SHARE))
+        return NULL;
+    ARRAY_FOREACH(site, &sites.list) {
+        double share = advisor_cpu_share(advisor, site->amount);
+        if (share >= COPYING_CALLER_SHARE)
+            advisor_add(advisor, site->frame, share, "%.1f%% of the CPU time is in %s, called from %s.", 100 * share,
+                        site->routine, advisor_name(advisor, site->frame));
+    }
+    return NULL;
+}
+
+static const struct advice_rule copying_rule = {
+    .name = "memset-memcpy",
+    .title = "Filling or copying memory dominates",
+    .remedy = "Clear or copy only the part that is used, pass a pointer in place of a copy, or keep "
+              "the buffer from one use to the next.",
+    .apply = find_copying,
+};
+REGISTRY_ADD(advice_rules, copying_rule);
+
+static struct error *find_short_lived(struct advisor *advisor)
+{
+    const struct heap_profile *heap = advisor->profile->heap;
+    CLEANUP(sites_deinit) struct sites sites = {0};
+    for (uint32_t stack = 0; heap && stack < heap->sites.count; stack++) {
+        struct heap_amount amount = heap->sites.items[stack].short_lived;
+        if (amount.count == 0)
+            continue;
+        struct site *site = sites_get(&sites, stacks_frame(advisor->stacks, advisor_own_stack(advisor, stack)), NULL);
+        site->amount += amount.count;
+        site->bytes += amount.bytes;
+    }
+    const double *totals = advisor->profile->totals;
+    ARRAY_FOREACH(site, &sites.list) {
+        double share = site->amount / totals[METRIC_HEAP_ALLOC_COUNT];
+        if (site->amount < FEWEST_SHORT_LIVED || share < SHORT_LIVED_SHARE ||
+            totals[METRIC_CPU] / site->amount > LONGEST_CPU_NS_PER_ALLOCATION)
+            continue;
+        advisor_add(advisor, site->frame, share,
+                    "%s allocates %.0f blocks of %.0f bytes on average that are released almost at once: %.1f%% of all allocations.",
+                    advisor_name(advisor, site->frame), site->amount, site->bytes / site->amount, 100 * share);
+    }
+    return NULL;
+}
+
+static const struct advice_rule short_lived_rule = {
+    .name = "short-lived-allocations",
+    .title = "A hot path makes short-lived allocations",
+    .remedy = "Allocate once outside the loop and reuse the block, or use the stack or an arena.",
+    .apply = find_short_lived,
+};
+REGISTRY_ADD(advice_rules, short_lived_rule);

@@ -1,0 +1,180 @@
+/* Source text with the cost of each line. */
+#include "analyzer/reports/annotation.h"
+#include "analyzer/reports/report.h"
+#include "common/symbols/names.h"
+
+#include <limits.h>
+
+/* How far past a function's last line with code its closing brace is looked for. */
+enum { CLOSING_BRACE_REACH = 12 };
+
+/* Lines of one file, counted from 1. */
+struct excerpt {
+    const char *file;
+    const char *name; /* of the function; NULL for the whole file */
+    uint32_t first, last;
+};
+
+typedef ARRAY(struct excerpt) excerpt_array;
+
+static bool is_same_file(const char *a, const char *b)
+{
+    return a && b && (a == b || strcmp(a, b) == 0);
+}
+
+/* The copies of a template, and one function in several programs, are one excerpt. */
+static void add_excerpt(excerpt_array *excerpts, struct excerpt excerpt)
+{
+    ARRAY_FOREACH(known, excerpts) {
+        if (is_same_file(known->file, excerpt.file) && known->first == excerpt.first) {
+            known->last = MAX(known->last, excerpt.last);
+            return;
+        }
+    }
+    ARRAY_PUSH(excerpts, excerpt);
+}
+
+static struct excerpt excerpt_of_function(const struct stacks *stacks, const struct listed_function *listed)
+{
+    const struct function *function = &listed->function;
+    struct excerpt excerpt = {function->file, function->name, function->line, function->line};
+    ARRAY_FOREACH(instruction, &listed->code.instructions) {
+        /* Assembly has a line table, but nothing that says where a function is declared. */
+        if (!excerpt.file)
+            excerpt = (struct excerpt){instruction->own_file, function->name, instruction->own_line, 0};
+        if (is_same_file(instruction->own_file, excerpt.file))
+            excerpt.last = MAX(excerpt.last, (uint32_t)instruction->own_line);
+    }
+    /* Generated code has no file to read, only the lines that it announced. */
+    ARRAY_FOREACH(frame, &stacks->frames)
+        if (stacks->functions.items[frame->function].name == function->name && is_same_file(frame->file, excerpt.file))
+            excerpt.last = MAX(excerpt.last, frame->line);
+    excerpt.first = MAX(excerpt.first, 1);
+    return excerpt;
+}
+
+static void find_files(const struct stacks *stacks, const char *name, excerpt_array *excerpts)
+{
+    ARRAY_FOREACH(frame, &stacks->frames)
+        if (frame->file && symbols_path_matches(frame->file, name))
+            add_excerpt(excerpts, (struct excerpt){frame->file, NULL, 1, INT_MAX});
+    ARRAY_FOREACH(object, &stacks->objects) {
+        const char *file = excerpts->count == 0 && object->symbols ? symbols_find_file(object->symbols, name) : NULL;
+        if (file)
+            add_excerpt(excerpts, (struct excerpt){file, NULL, 1, INT_MAX});
+    }
+}
+
+/* Optimised code often has no instruction for the last lines of a function. */
+static uint32_t last_line(const struct source_file *source, const struct excerpt *excerpt)
+{
+    uint32_t count = source->line_count;
+    if (excerpt->last >= count || excerpt->first > count)
+        return count;
+    size_t indent = strspn(source->lines[excerpt->first - 1], " \t");
+    for (uint32_t line = excerpt->last; line <= MIN(count, excerpt->last + CLOSING_BRACE_REACH); line++) {
+        const char *text = source->lines[line - 1];
+        size_t its_indent = strspn(text, " \t");
+        if (its_indent <= indent && (text[its_indent] == '}' || (line == excerpt->first && strchr(text, '}'))))
+            return line;
+    }
+    return excerpt->last;
+}
+
+/* Groups by line number. */
+static void group_by_line(const struct annotation *annotation, const char *file, uint32_t last,
+                          struct grouping *result)
+{
+    const struct stacks *stacks = annotation->stacks;
+    AUTO_FREE uint32_t *groups = memory_allocate_array(stacks->stacks.count, sizeof *groups);
+    for (uint32_t stack = 0; stack < stacks->stacks.count; stack++) {
+        const struct code_frame *frame = stacks_frame(stacks, stack);
+        groups[stack] = frame->line <= last && is_same_file(frame->file, file) ? frame->line : NO_GROUP;
+    }
+    profile_group(annotation->profile, stacks, groups, last + 1, result);
+}
+
+static const struct finding *note_findings(const struct annotation *annotation, const char *file, uint32_t line)
+{
+    const struct finding *first = NULL;
+    ARRAY_FOREACH(finding, &annotation->findings) {
+        if (finding->place.line != line || !is_same_file(finding->place.file, file))
+            continue;
+        annotation_note_finding(annotation, finding);
+        first = first ? first : finding;
+    }
+    return first;
+}
+
+static void add_columns(struct sheet *sheet)
+{
+    sheet_add_column(sheet, "file", "", COLUMN_TEXT)->flags = COLUMN_NOT_IN_TEXT;
+    sheet_add_column(sheet, "line", "Line", COLUMN_COUNT);
+    sheet_add_column(sheet, "text", "Source", COLUMN_TEXT);
+}
+
+static struct error *list_excerpt(const struct annotation *annotation, const struct excerpt *excerpt)
+{
+    const struct source_file *source = NULL;
+    TRY(annotation_open_source(annotation->view, excerpt->file, annotation->report, &source));
+    uint32_t last = last_line(source, excerpt);
+    AUTO_GROUPING struct grouping costs;
+    group_by_line(annotation, excerpt->file, last, &costs);
+
+    AUTO_FREE char *title = excerpt->name ? string_format("Source of %s in %s", excerpt->name, excerpt->file)
+                                          : string_format("Source of %s", excerpt->file);
+    struct sheet *sheet = annotation_add_sheet(annotation, title, add_columns);
+    for (uint32_t line = excerpt->first; line <= last; line++) {
+        AUTO_FREE char *text = annotation_source_text(source->lines[line - 1]);
+        annotation_add_row(annotation, sheet, &costs, line, note_findings(annotation, excerpt->file, line));
+        sheet_put_text(sheet, excerpt->file);
+        sheet_put_number(sheet, line);
+        sheet_put_text(sheet, text);
+    }
+    return NULL;
+}
+
+/* A file that is missing is an error only if nothing else can be shown. */
+static struct error *list_excerpts(const struct annotation *annotation, const excerpt_array *excerpts)
+{
+    ARRAY_FOREACH(excerpt, excerpts) {
+        AUTO_ERROR struct error *error = list_excerpt(annotation, excerpt);
+        if (error && excerpt == ARRAY_LAST(excerpts) && annotation->report->sheets.count == 0)
+            return TAKE(error);
+        if (error)
+            report_warn(annotation->report, "%s", error->message);
+    }
+    return NULL;
+}
+
+static struct error *build_source(const struct view *view, const char *name, struct report *report)
+{
+    AUTO_ANNOTATION struct annotation annotation;
+    TRY(annotation_init(&annotation, view, name, report));
+    AUTO_ARRAY excerpt_array excerpts = {0};
+    ARRAY_FOREACH(listed, &annotation.functions) {
+        struct excerpt excerpt = excerpt_of_function(annotation.stacks, listed);
+        if (excerpt.file)
+            add_excerpt(&excerpts, excerpt);
+    }
+    if (excerpts.count == 0)
+        find_files(annotation.stacks, name, &excerpts);
+    if (excerpts.count > 0)
+        return list_excerpts(&annotation, &excerpts);
+    if (annotation.functions.count > 0)
+        return error_format("%s has no line information; build it with -g or install its debug "
+                            "package, or use `disasm`", name);
+    return annotation_not_found(&annotation, "function or source file", name);
+}
+
+static const struct report_kind source = {
+    .name = "source",
+    .synonyms = "src",
+    .argument = "FUNCTION|FILE",
+    .summary = "Source of a function or file, with the cost of each line",
+    .help = "Inlined code is charged to its own line and, inclusively, to the line that\n"
+            "called it. A `!` marks a line that `advice` has something to say about.",
+    .example = "source main",
+    .build = build_source,
+};
+REGISTRY_ADD(reports, source);
