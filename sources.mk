@@ -516,7 +516,23 @@ analyzer_sources = \
 	analyzer/model/traffic.c \
 	analyzer/model/traffic.h \
 	analyzer/model/warnings.c \
+	analyzer/page/code.c \
+	analyzer/page/html.c \
+	analyzer/page/page.c \
+	analyzer/page/page.h \
+	analyzer/page/series.c \
+	analyzer/page/timeline.c \
+	analyzer/reports/advice/advice.c \
+	analyzer/reports/advice/advice.h \
+	analyzer/reports/advice/advisor.h \
+	analyzer/reports/advice/code_rules.c \
+	analyzer/reports/advice/data_rules.c \
+	analyzer/reports/advice/lock_rule.c \
+	analyzer/reports/advice/memory_rules.c \
+	analyzer/reports/advice/serial_rule.c \
 	analyzer/reports/allocs.c \
+	analyzer/reports/annotation.c \
+	analyzer/reports/annotation.h \
 	analyzer/reports/callers.c \
 	analyzer/reports/calltree.c \
 	analyzer/reports/compare.c \
@@ -524,6 +540,7 @@ analyzer_sources = \
 	analyzer/reports/cost_list.c \
 	analyzer/reports/cost_list.h \
 	analyzer/reports/deadlocks.c \
+	analyzer/reports/disassembly.c \
 	analyzer/reports/findings.c \
 	analyzer/reports/findings.h \
 	analyzer/reports/functions.c \
@@ -535,6 +552,8 @@ analyzer_sources = \
 	analyzer/reports/lock_order.c \
 	analyzer/reports/lock_order.h \
 	analyzer/reports/locks.c \
+	analyzer/reports/machine_code.c \
+	analyzer/reports/machine_code.h \
 	analyzer/reports/metric_spec.c \
 	analyzer/reports/metric_spec.h \
 	analyzer/reports/mpi.c \
@@ -546,6 +565,7 @@ analyzer_sources = \
 	analyzer/reports/samples.c \
 	analyzer/reports/sheet.c \
 	analyzer/reports/sheet.h \
+	analyzer/reports/source.c \
 	analyzer/reports/spans.c \
 	analyzer/reports/threads.c \
 	analyzer/reports/view.c \
@@ -657,5 +677,6 @@ manual_pages = \
 	man/cdbx-live.7 \
 	man/cdbx-mpi.7 \
 	man/cdbx-print.1 \
+	man/cdbx-source.7 \
 	man/cdbx.1 \
 	man/collectorAPI.3

@@ -36,7 +36,8 @@ json_int_t page_file_number(struct page *page, const char *path)
 static size_t add_text(struct page *page, const char *path, json_t *described)
 {
     const struct source_file *source = NULL;
-    AUTO_ERROR struct error *error = annotation_open_source(&page->view, path, &page->report, &source);
+    AUTO_ERROR struct error *error =
+        annotation_open_source(&page->view, path, &page->report, &source);
     if (error) {
         json_object_set_new(described, "problem", page_text(error->message));
         return 0;
@@ -75,8 +76,8 @@ void page_files_deinit(struct page *page)
 }
 
 /* Returns the number of instructions that it added. */
-static size_t add_instructions(struct page *page, const struct frame_index *index, uint32_t function,
-                               json_t *described)
+static size_t add_instructions(struct page *page, const struct frame_index *index,
+                               uint32_t function, json_t *described)
 {
     AUTO_MACHINE_CODE struct machine_code code;
     machine_code_of_function(&code, index, function);
@@ -85,9 +86,10 @@ static size_t add_instructions(struct page *page, const struct frame_index *inde
     json_t *instructions = json_array();
     ARRAY_FOREACH(item, &code.instructions) {
         AUTO_FREE char *text = machine_code_text(&code, &item->instruction);
-        json_array_append_new(instructions, json_pack("[IIoIi]", (json_int_t)item->instruction.address,
-                                                      (json_int_t)item->instruction.size, page_text(text),
-                                                      page_file_number(page, item->own_file), item->own_line));
+        json_array_append_new(instructions,
+                              json_pack("[IIoIi]", (json_int_t)item->instruction.address,
+                                        (json_int_t)item->instruction.size, page_text(text),
+                                        page_file_number(page, item->own_file), item->own_line));
     }
     json_object_set_new(described, "instructions", instructions);
     return code.instructions.count;
@@ -101,10 +103,12 @@ static struct error *rank_functions(const struct page *page, ranking *ranks)
     AUTO_GROUPING struct grouping costs;
     profile_by_function(profile, page->stacks, &costs);
     for (uint32_t function = 0; function < page->stacks->functions.count; function++) {
-        struct ranked rank = {.group = function, .name = page->stacks->functions.items[function].name};
+        struct ranked rank = {.group = function,
+                              .name = page->stacks->functions.items[function].name};
         ARRAY_FOREACH(metric, &page->metrics)
             if (profile->totals[*metric] > 0)
-                rank.cost = MAX(rank.cost, sums_get(&costs.inclusive, *metric, function) / profile->totals[*metric]);
+                rank.cost = MAX(rank.cost, sums_get(&costs.inclusive, *metric, function) /
+                                               profile->totals[*metric]);
         if (rank.cost > 0)
             ARRAY_PUSH(ranks, rank);
     }
@@ -120,15 +124,17 @@ static void add_functions(struct page *page, const ranking *ranks)
             find_file(page, stacks->functions.items[rank->group].file)->is_wanted = true;
     json_t *functions = json_array();
     ARRAY_FOREACH(function, &stacks->functions)
-        json_array_append_new(functions, json_pack("{so si sI si}", "name", page_text(function->name), "object",
-                                                   function->object, "file", page_file_number(page, function->file),
-                                                   "line", function->line));
+        json_array_append_new(
+            functions, json_pack("{so si sI si}", "name", page_text(function->name), "object",
+                                 function->object, "file", page_file_number(page, function->file),
+                                 "line", function->line));
     CLEANUP(frame_index_deinit) struct frame_index index;
     frame_index_init(&index, stacks);
     size_t instruction_count = 0;
     ARRAY_FOREACH(rank, ranks)
         if (instruction_count < MOST_INSTRUCTIONS)
-            instruction_count += add_instructions(page, &index, rank->group, json_array_get(functions, rank->group));
+            instruction_count +=
+                add_instructions(page, &index, rank->group, json_array_get(functions, rank->group));
     json_object_set_new(page->description, "functions", functions);
 }
 
@@ -138,10 +144,12 @@ static json_t *describe_advice(struct page *page, const finding_array *findings)
     ARRAY_FOREACH(finding, findings) {
         const struct code_frame *place = &finding->place;
         json_array_append_new(
-            advice, json_pack("{ss so ss si sI si sI}", "title", finding->rule->title, "evidence",
-                              page_text(finding->evidence), "remedy", finding->rule->remedy, "function",
-                              place->function == TOTAL_FUNCTION ? -1 : (int)place->function, "file",
-                              page_file_number(page, place->file), "line", place->line, "address", (json_int_t)place->address));
+            advice,
+            json_pack("{ss so ss si sI si sI}", "title", finding->rule->title, "evidence",
+                      page_text(finding->evidence), "remedy", finding->rule->remedy, "function",
+                      place->function == TOTAL_FUNCTION ? -1 : (int)place->function, "file",
+                      page_file_number(page, place->file), "line", place->line, "address",
+                      (json_int_t)place->address));
         if (finding->rule->is_about_data)
             report_warn(&page->report, "%s. %s", finding->rule->title, finding->evidence);
     }

@@ -35,7 +35,8 @@ static json_t *describe_run(const struct page *page)
         strftime(date, sizeof date, "%Y-%m-%d %H:%M", &parts);
     json_array_append_new(facts, page_text(date));
     if (first->interval_ns)
-        add_fact(facts, string_format("clock profiling every %s", units_format_time(first->interval_ns).text));
+        add_fact(facts, string_format("clock profiling every %s",
+                                      units_format_time(first->interval_ns).text));
     for (size_t part = 0; part < SELECTION_PARTS; part++)
         if (selection->parts[part].description)
             add_fact(facts, string_format("only %s", selection->parts[part].description));
@@ -72,14 +73,18 @@ static void add_summary(struct page *page, bool hides_external)
     const struct catalog *catalog = page->catalog;
     json_t *objects = json_array();
     ARRAY_FOREACH(object, &page->stacks->objects)
-        json_array_append_new(objects, json_pack("{so sb}", "name", page_text(object->name), "isExternal", object->is_external));
-    const char *command = catalog->processes.count ? catalog->processes.items[0].command : catalog->inputs.items[0];
-    json_object_update_new(
-        page->description,
-        json_pack("{so so so so sI sI sb sI sI}", "command", page_text(command), "facts", describe_run(page),
-                  "warnings", describe_warnings(page), "objects", objects, "cpuCount", count_cpus(catalog),
-                  "durationUs", (json_int_t)page->duration_us, "hidesExternal", hides_external,
-                  "frameCount", (json_int_t)page->stacks->frames.count, "stackCount", (json_int_t)page->stacks->stacks.count));
+        json_array_append_new(objects, json_pack("{so sb}", "name", page_text(object->name),
+                                                 "isExternal", object->is_external));
+    const char *command =
+        catalog->processes.count ? catalog->processes.items[0].command : catalog->inputs.items[0];
+    json_object_update_new(page->description,
+                           json_pack("{so so so so sI sI sb sI sI}", "command", page_text(command),
+                                     "facts", describe_run(page), "warnings",
+                                     describe_warnings(page), "objects", objects, "cpuCount",
+                                     count_cpus(catalog), "durationUs",
+                                     (json_int_t)page->duration_us, "hidesExternal", hides_external,
+                                     "frameCount", (json_int_t)page->stacks->frames.count,
+                                     "stackCount", (json_int_t)page->stacks->stacks.count));
 }
 
 static void put_stacks(struct page *page, struct buffer *out)
@@ -146,8 +151,10 @@ static struct error *write_html(const struct view *view, FILE *output)
     uLongf size = compressBound(data.size);
     AUTO_FREE Bytef *packed = memory_allocate(size);
     if (compress2(packed, &size, (const Bytef *)data.bytes, data.size, Z_BEST_SPEED) != Z_OK)
-        return error_format("there is not enough memory to compress the page; select less of the experiment");
-    fprintf(output, "%s<style>\n%s</style>\n</head>\n<body aria-busy=\"true\">\n%s", page_head, page_style, page_body);
+        return error_format(
+            "there is not enough memory to compress the page; select less of the experiment");
+    fprintf(output, "%s<style>\n%s</style>\n</head>\n<body aria-busy=\"true\">\n%s", page_head,
+            page_style, page_body);
     fputs("<script id=\"data\" type=\"application/octet-stream\">", output);
     write_base64(output, packed, size);
     fprintf(output, "</script>\n<script>\n%s</script>\n</body>\n</html>\n", page_script);

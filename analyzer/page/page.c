@@ -5,7 +5,8 @@
 
 static uint64_t elapsed_us(const struct catalog_experiment *experiment, uint64_t time_ns)
 {
-    uint64_t elapsed_ns = MAX(MIN(time_ns, experiment->end_ns), experiment->origin_ns) - experiment->origin_ns;
+    uint64_t elapsed_ns =
+        MAX(MIN(time_ns, experiment->end_ns), experiment->origin_ns) - experiment->origin_ns;
     return (elapsed_ns + NS_PER_US - 1) / NS_PER_US;
 }
 

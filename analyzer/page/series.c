@@ -1,5 +1,6 @@
 /* The events of each metric, for the page to sum. Where there are too many, those of one thread and
- * stack are merged within slices of time: totals stay exact, and a selection's edges get coarser. */
+ * stack are merged within slices of time: totals stay exact, and a selection's edges get coarser.
+ */
 #include "analyzer/page/page.h"
 
 #include <math.h>
@@ -35,7 +36,8 @@ struct gathering {
 static void merge_point(struct series *series, struct point point, uint64_t duration_us)
 {
     point.time_us = MIN(roundup(point.time_us, series->resolution_us), duration_us);
-    uint32_t number = numbering_get(&series->keys, (struct key){point.time_us, point.thread, point.stack});
+    uint32_t number =
+        numbering_get(&series->keys, (struct key){point.time_us, point.thread, point.stack});
     if (number < series->points.count)
         series->points.items[number].value += point.value;
     else
@@ -44,7 +46,8 @@ static void merge_point(struct series *series, struct point point, uint64_t dura
 
 static void coarsen(struct series *series, uint64_t duration_us)
 {
-    series->resolution_us = MAX(series->resolution_us * COARSENING, duration_us / FIRST_SLICE_COUNT);
+    series->resolution_us =
+        MAX(series->resolution_us * COARSENING, duration_us / FIRST_SLICE_COUNT);
     AUTO_FREE struct point *points = series->points.items;
     size_t count = series->points.count;
     memset(&series->points, 0, sizeof series->points);
@@ -63,7 +66,8 @@ static void add_point(struct gathering *gathering, unsigned metric, struct point
         ARRAY_PUSH(&series->points, point);
     else
         merge_point(series, point, gathering->page->duration_us);
-    if (series->points.count > series->most_points && series->resolution_us < gathering->page->duration_us)
+    if (series->points.count > series->most_points &&
+        series->resolution_us < gathering->page->duration_us)
         coarsen(series, gathering->page->duration_us);
 }
 
@@ -72,8 +76,8 @@ static struct error *add_event(void *context, const struct event *event)
     struct gathering *gathering = context;
     for (unsigned i = 0; i < event->charge_count; i++)
         add_point(gathering, event->charges[i].metric,
-                  (struct point){page_time_us(gathering->page, event->process, event->time_ns), event->thread, event->stack,
-                                 event->charges[i].value});
+                  (struct point){page_time_us(gathering->page, event->process, event->time_ns),
+                                 event->thread, event->stack, event->charges[i].value});
     return NULL;
 }
 
@@ -91,10 +95,12 @@ static void add_leak(void *context, const struct block *block, bool is_mapping, 
 {
     struct gathering *gathering = context;
     const struct page *page = gathering->page;
-    if (!selection_takes(&page->view.selection, gathering->process, block->thread, block->time_ns) ||
+    if (!selection_takes(&page->view.selection, gathering->process, block->thread,
+                         block->time_ns) ||
         !has_focus(page, block->stack))
         return;
-    struct point point = {page_time_us(page, gathering->process, block->time_ns), block->thread, block->stack, scale};
+    struct point point = {page_time_us(page, gathering->process, block->time_ns), block->thread,
+                          block->stack, scale};
     if (!is_mapping)
         add_point(gathering, METRIC_HEAP_LEAK_COUNT, point);
     point.value *= (double)block->size;
@@ -110,7 +116,8 @@ static void put_columns(struct buffer *out, struct series *series, unsigned scal
 {
     ARRAY_SORT(&series->points, compare_times);
     ARRAY_FOREACH(point, &series->points)
-        page_put_number(out, point->time_us - (point == series->points.items ? 0 : point[-1].time_us));
+        page_put_number(out,
+                        point->time_us - (point == series->points.items ? 0 : point[-1].time_us));
     ARRAY_FOREACH(point, &series->points)
         page_put_number(out, point->thread == ANY_THREAD ? 0 : point->thread + 1);
     ARRAY_FOREACH(point, &series->points)
@@ -121,21 +128,24 @@ static void put_columns(struct buffer *out, struct series *series, unsigned scal
 
 static json_t *put_series(struct page *page, const struct metric *metric, struct series *series)
 {
-    static const char *const units[] = {[UNIT_NANOSECONDS] = "ns", [UNIT_COUNT] = "count", [UNIT_BYTES] = "bytes"};
+    static const char *const units[] = {
+        [UNIT_NANOSECONDS] = "ns", [UNIT_COUNT] = "count", [UNIT_BYTES] = "bytes"};
     unsigned scale = metric->is_sampled && metric->unit != UNIT_NANOSECONDS ? FRACTION_SCALE : 1;
     put_columns(&page->series, series, scale);
-    return json_pack("{so so ss sI si sI}", "name", page_text(metric->name), "title", page_text(metric->title),
-                     "unit", units[metric->unit], "count", (json_int_t)series->points.count, "scale", scale,
-                     "resolutionUs", (json_int_t)series->resolution_us);
+    return json_pack("{so so ss sI si sI}", "name", page_text(metric->name), "title",
+                     page_text(metric->title), "unit", units[metric->unit], "count",
+                     (json_int_t)series->points.count, "scale", scale, "resolutionUs",
+                     (json_int_t)series->resolution_us);
 }
 
 struct error *page_add_series(struct page *page)
 {
     struct gathering gathering = {.page = page};
     ARRAY_FOREACH(metric, &page->metrics)
-        gathering.series[*metric] = (struct series){.is_wanted = true,
-                                                    .most_points = *metric == METRIC_CPU ? MOST_CLOCK_POINTS : MOST_OTHER_POINTS,
-                                                    .resolution_us = 1};
+        gathering.series[*metric] = (struct series){
+            .is_wanted = true,
+            .most_points = *metric == METRIC_CPU ? MOST_CLOCK_POINTS : MOST_OTHER_POINTS,
+            .resolution_us = 1};
     struct error *error = view_replay(&page->view, 0, add_event, &gathering);
     for (; gathering.process < page->catalog->processes.count; gathering.process++)
         analysis_each_block(page->view.analysis, gathering.process, add_leak, &gathering);

@@ -30,10 +30,11 @@ struct heap_curve {
     double peaks[HEAP_SLICES];
 };
 
-static json_t *named_range(const struct page *page, uint32_t process, uint64_t start_ns, uint64_t end_ns, const char *name)
+static json_t *named_range(const struct page *page, uint32_t process, uint64_t start_ns,
+                           uint64_t end_ns, const char *name)
 {
-    return json_pack("{sI sI so}", "fromUs", page_time_us(page, process, start_ns), "toUs", page_time_us(page, process, end_ns),
-                     "name", page_text(name));
+    return json_pack("{sI sI so}", "fromUs", page_time_us(page, process, start_ns), "toUs",
+                     page_time_us(page, process, end_ns), "name", page_text(name));
 }
 
 static json_t *describe_threads(const struct page *page)
@@ -49,7 +50,8 @@ static json_t *describe_threads(const struct page *page)
             buffer_format(&name, ", rank %d", rank);
         if (*thread->name)
             buffer_format(&name, " (%s%s)", thread->name, process->lineage);
-        json_array_append_new(threads, named_range(page, thread->process, thread->start_ns, thread->end_ns, name.bytes));
+        json_array_append_new(threads, named_range(page, thread->process, thread->start_ns,
+                                                   thread->end_ns, name.bytes));
     }
     return threads;
 }
@@ -58,9 +60,12 @@ static json_t *describe_samples(const struct page *page)
 {
     json_t *samples = json_array();
     ARRAY_FOREACH(sample, &page->catalog->samples) {
-        AUTO_FREE char *name = string_format("%u%s%s", sample->number, *sample->label ? ": " : "", sample->label);
-        json_t *described = named_range(page, sample->process, sample->previous_ns, sample->time_ns, name);
-        bool is_routine = sample->reason == SAMPLE_PERIODIC || sample->reason == SAMPLE_START || sample->reason == SAMPLE_END;
+        AUTO_FREE char *name =
+            string_format("%u%s%s", sample->number, *sample->label ? ": " : "", sample->label);
+        json_t *described =
+            named_range(page, sample->process, sample->previous_ns, sample->time_ns, name);
+        bool is_routine = sample->reason == SAMPLE_PERIODIC || sample->reason == SAMPLE_START ||
+                          sample->reason == SAMPLE_END;
         json_object_set_new(described, "isRoutine", json_boolean(is_routine));
         json_array_append_new(samples, described);
     }
@@ -91,15 +96,16 @@ static void add_slice(void *context, const struct slice *slice)
         return;
     /* Red is for queueing at a lock; a thread that waits for a condition or a join is just idle. */
     bool is_wait = slice->kind == SLICE_WAIT;
-    if (is_wait && !text_starts_with(slice->name, "mutex") && !text_starts_with(slice->name, "read lock") &&
-        !text_starts_with(slice->name, "write lock"))
+    if (is_wait && !text_starts_with(slice->name, "mutex") &&
+        !text_starts_with(slice->name, "read lock") && !text_starts_with(slice->name, "write lock"))
         return;
     struct interval_list *list = is_wait ? &lists->waits : &lists->spans;
     list->seen_count++;
     if (slice->end_ns - slice->start_ns < list->shortest_ns)
         return;
-    ARRAY_PUSH(&list->kept, (struct named_interval){slice->start_ns, slice->end_ns, slice->thread,
-                                                    string_format("%s%s", is_wait ? "Waiting for " : "", slice->name)});
+    ARRAY_PUSH(&list->kept, (struct named_interval){
+                                slice->start_ns, slice->end_ns, slice->thread,
+                                string_format("%s%s", is_wait ? "Waiting for " : "", slice->name)});
     if (list->kept.count >= 2 * MOST_INTERVALS)
         keep_longest(list);
 }
@@ -109,12 +115,14 @@ static json_t *describe_intervals(struct page *page, struct interval_list *list,
 {
     keep_longest(list);
     if (list->seen_count > list->kept.count)
-        report_warn(&page->report, "the timeline draws only the %zu longest of %zu %s; costs count them all",
+        report_warn(&page->report,
+                    "the timeline draws only the %zu longest of %zu %s; costs count them all",
                     list->kept.count, list->seen_count, what);
     json_t *intervals = json_array();
     ARRAY_FOREACH(interval, &list->kept) {
         uint32_t process = page->catalog->threads.items[interval->thread].process;
-        json_t *described = named_range(page, process, interval->start_ns, interval->end_ns, interval->name);
+        json_t *described =
+            named_range(page, process, interval->start_ns, interval->end_ns, interval->name);
         json_object_set_new(described, "thread", json_integer(interval->thread));
         json_array_append_new(intervals, described);
         free(interval->name);
@@ -131,10 +139,12 @@ static struct error *add_to_curve(void *context, const struct event *event)
     bool is_allocation = event->record->kind == RECORD_ALLOCATION;
     if (!is_allocation && (event->record->kind != RECORD_RELEASE || !event->released))
         return NULL;
-    size_t slice = page_time_us(curve->page, event->process, event->time_ns) * HEAP_SLICES / (curve->page->duration_us + 1);
+    size_t slice = page_time_us(curve->page, event->process, event->time_ns) * HEAP_SLICES /
+                   (curve->page->duration_us + 1);
     while (curve->slice < slice)
         curve->peaks[++curve->slice] = curve->live_bytes;
-    curve->live_bytes += event->scale * (is_allocation ? (double)event->record->allocation.size : -(double)event->released->size);
+    curve->live_bytes += event->scale * (is_allocation ? (double)event->record->allocation.size
+                                                       : -(double)event->released->size);
     curve->peaks[curve->slice] = MAX(curve->peaks[curve->slice], curve->live_bytes);
     return NULL;
 }
@@ -144,7 +154,8 @@ static struct error *describe_heap(const struct page *page, json_t *heap)
     const struct catalog *catalog = page->catalog;
     if (!catalog->metrics[METRIC_HEAP_ALLOC_BYTES].is_recorded)
         return NULL;
-    AUTO_FREE struct heap_curve *curves = memory_allocate_array(catalog->experiments.count, sizeof *curves);
+    AUTO_FREE struct heap_curve *curves =
+        memory_allocate_array(catalog->experiments.count, sizeof *curves);
     for (size_t i = 0; i < catalog->experiments.count; i++)
         curves[i].page = page;
     TRY(view_replay(&page->view, REPLAY_BLOCKS | REPLAY_ABANDONED, add_to_curve, curves));

@@ -16,7 +16,8 @@ static void find_in_profile(struct annotation *annotation, const char *name)
     AUTO_ARRAY ranking ranks = {0};
     for (uint32_t function = 0; function < stacks->functions.count; function++)
         if (function_is_called(&stacks->functions.items[function], name))
-            ranking_add(&ranks, annotation->view, &costs, function, stacks->functions.items[function].name);
+            ranking_add(&ranks, annotation->view, &costs, function,
+                        stacks->functions.items[function].name);
     ranking_sort(&ranks, NULL);
 
     CLEANUP(frame_index_deinit) struct frame_index index;
@@ -45,7 +46,8 @@ static void find_in_object(struct annotation *annotation, uint32_t object, const
         const struct symbols_function *found = places[i].function;
         if (is_listed(annotation, found->name))
             continue;
-        struct listed_function listed = {.function = {found->name, object, found->file, found->line}};
+        struct listed_function listed = {
+            .function = {found->name, object, found->file, found->line}};
         machine_code_of_name(&listed.code, symbols, found->name);
         ARRAY_PUSH(&annotation->functions, listed);
         report_note(annotation->report, "Nothing was recorded in %s.", found->name);
@@ -55,11 +57,13 @@ static void find_in_object(struct annotation *annotation, uint32_t object, const
 struct error *annotation_init(struct annotation *annotation, const struct view *view,
                               const char *name, struct report *report)
 {
-    *annotation = (struct annotation){.view = view, .stacks = analysis_stacks(view->analysis), .report = report};
+    *annotation = (struct annotation){
+        .view = view, .stacks = analysis_stacks(view->analysis), .report = report};
     TRY(advice_find(view, &annotation->findings));
     TRY(view_profile(view, &annotation->profile));
     find_in_profile(annotation, name);
-    for (uint32_t object = 0; annotation->functions.count == 0 && object < annotation->stacks->objects.count; object++)
+    for (uint32_t object = 0;
+         annotation->functions.count == 0 && object < annotation->stacks->objects.count; object++)
         find_in_object(annotation, object, name);
     return NULL;
 }
@@ -79,7 +83,8 @@ struct error *annotation_not_found(const struct annotation *annotation, const ch
     ARRAY_FOREACH(function, &annotation->stacks->functions)
         suggestion_consider(&suggestion, function->name);
     if (suggestion.best)
-        return error_format("no %s is called \"%s\"; did you mean \"%s\"?", what, name, suggestion.best);
+        return error_format("no %s is called \"%s\"; did you mean \"%s\"?", what, name,
+                            suggestion.best);
     return error_format("no %s is called \"%s\"; `functions` lists those that ran", what, name);
 }
 
@@ -103,7 +108,8 @@ struct row *annotation_add_row(const struct annotation *annotation, struct sheet
 {
     const struct view *view = annotation->view;
     struct row *row = sheet_add_row(sheet, 0);
-    bool is_blank = group == NO_GROUP || (!view->is_for_programs && !ranking_has_cost(view, grouping, group));
+    bool is_blank =
+        group == NO_GROUP || (!view->is_for_programs && !ranking_has_cost(view, grouping, group));
     view_put_metrics(view, sheet, annotation->profile, grouping, is_blank ? NO_GROUP : group);
     sheet_put_text(sheet, finding ? "!" : NULL);
     sheet_put_text(sheet, finding ? finding->rule->name : NULL);
@@ -112,7 +118,8 @@ struct row *annotation_add_row(const struct annotation *annotation, struct sheet
 
 void annotation_note_finding(const struct annotation *annotation, const struct finding *finding)
 {
-    report_note(annotation->report, "! %s. %s %s", finding->rule->title, finding->evidence, finding->rule->remedy);
+    report_note(annotation->report, "! %s. %s %s", finding->rule->title, finding->evidence,
+                finding->rule->remedy);
 }
 
 struct error *annotation_open_source(const struct view *view, const char *path,
@@ -123,8 +130,10 @@ struct error *annotation_open_source(const struct view *view, const char *path,
     ARRAY_FOREACH(experiment, &analysis_catalog(view->analysis)->experiments)
         last_run_ns = MAX(last_run_ns, experiment->realtime_ns);
     if ((*result)->modified_s > (int64_t)(last_run_ns / NS_PER_S))
-        report_warn(report, "%s has changed since the program ran, so costs may stand beside the "
-                            "wrong lines; `archive copy` keeps the sources", (*result)->path);
+        report_warn(report,
+                    "%s has changed since the program ran, so costs may stand beside the "
+                    "wrong lines; `archive copy` keeps the sources",
+                    (*result)->path);
     return NULL;
 }
 

@@ -36,8 +36,8 @@ MUST_USE struct error *annotation_not_found(const struct annotation *annotation,
 /* The report's sheet, with the columns of costs and advice. Programs get one sheet for all. */
 struct sheet *annotation_add_sheet(const struct annotation *annotation, const char *title,
                                    void (*add_columns)(struct sheet *sheet));
-/* Starts a row with the costs of `group`, which text leaves blank if there are none, and the mark of
- * `finding`, which may be NULL. */
+/* Starts a row with the costs of `group`, which text leaves blank if there are none, and the mark
+ * of `finding`, which may be NULL. */
 struct row *annotation_add_row(const struct annotation *annotation, struct sheet *sheet,
                                const struct grouping *grouping, uint32_t group,
                                const struct finding *finding);
@@ -47,7 +47,8 @@ void annotation_note_finding(const struct annotation *annotation, const struct f
 
 /* Opens a source file, and warns if it has changed since the program ran. */
 MUST_USE struct error *annotation_open_source(const struct view *view, const char *path,
-                                              struct report *report, const struct source_file **result);
+                                              struct report *report,
+                                              const struct source_file **result);
 /* A line of source with its tabs expanded. */
 ALLOCATOR char *annotation_source_text(const char *line);
 

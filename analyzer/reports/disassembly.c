@@ -61,7 +61,8 @@ static void check_sources(const struct annotation *annotation)
             const struct source_file *source = NULL;
             if (!path || !is_first_use(&used, path))
                 continue;
-            AUTO_ERROR struct error *error = annotation_open_source(annotation->view, path, annotation->report, &source);
+            AUTO_ERROR struct error *error =
+                annotation_open_source(annotation->view, path, annotation->report, &source);
             if (error)
                 report_warn(annotation->report, "%s", error->message);
         }
@@ -95,12 +96,12 @@ static void add_source_row(const struct listing *listing, uint32_t index, const 
     const struct listed_instruction *first = &listing->listed->code.instructions.items[index];
     const struct symbols_frame *frame = &first->innermost;
     annotation_add_row(listing->annotation, listing->sheet, &listing->run_costs, index, NULL);
-    AUTO_FREE char *inlining =
-        strcmp(frame->function->name, listing->listed->function.name) != 0
-            ? string_format("  [%s, inlined at line %d]", frame->function->short_name, first->own_line)
-            : NULL;
-    sheet_put_format(listing->sheet, "%s:%d: %s%s", basename(frame->file), frame->line, text ? text : "",
-                     inlining ? inlining : "");
+    AUTO_FREE char *inlining = strcmp(frame->function->name, listing->listed->function.name) != 0
+                                   ? string_format("  [%s, inlined at line %d]",
+                                                   frame->function->short_name, first->own_line)
+                                   : NULL;
+    sheet_put_format(listing->sheet, "%s:%d: %s%s", basename(frame->file), frame->line,
+                     text ? text : "", inlining ? inlining : "");
 }
 
 static const struct finding *note_findings(const struct listing *listing,
@@ -109,7 +110,8 @@ static const struct finding *note_findings(const struct listing *listing,
     const struct annotation *annotation = listing->annotation;
     const struct finding *first = NULL;
     ARRAY_FOREACH(finding, &annotation->findings) {
-        if (annotation->stacks->functions.items[finding->place.function].object != listing->listed->function.object ||
+        if (annotation->stacks->functions.items[finding->place.function].object !=
+                listing->listed->function.object ||
             machine_code_find(&listing->listed->code, finding->place.address) != instruction)
             continue;
         annotation_note_finding(annotation, finding);
@@ -127,10 +129,12 @@ static void add_instruction_rows(const struct listing *listing, uint32_t index)
     size_t first_row = sheet->rows.count;
     AUTO_FREE char *source = source_text(listing, frame);
     /* For programs each cost is in one row, so that a column adds up. */
-    if (listing->shows_source && frame->file && starts_run(code, index) && !listing->annotation->view->is_for_programs)
+    if (listing->shows_source && frame->file && starts_run(code, index) &&
+        !listing->annotation->view->is_for_programs)
         add_source_row(listing, index, source);
 
-    annotation_add_row(listing->annotation, sheet, &listing->instruction_costs, index, note_findings(listing, item));
+    annotation_add_row(listing->annotation, sheet, &listing->instruction_costs, index,
+                       note_findings(listing, item));
     AUTO_FREE char *text = machine_code_text(code, &item->instruction);
     sheet_put_format(sheet, "%8" PRIx64 ":  %s", item->instruction.address, text);
     sheet_put_format(sheet, "0x%" PRIx64, item->instruction.address);
@@ -141,14 +145,16 @@ static void add_instruction_rows(const struct listing *listing, uint32_t index)
     if (frame->file)
         sheet_put_number(sheet, frame->line);
     sheet->rows.items[first_row].starts_group =
-        index > 0 && item[-1].instruction.address + item[-1].instruction.size != item->instruction.address;
+        index > 0 &&
+        item[-1].instruction.address + item[-1].instruction.size != item->instruction.address;
 }
 
 static void list_function(const struct annotation *annotation, const struct listed_function *listed,
                           bool shows_source)
 {
-    AUTO_FREE char *title = string_format("Instructions of %s in %s", listed->function.name,
-                                          annotation->stacks->objects.items[listed->function.object].name);
+    AUTO_FREE char *title =
+        string_format("Instructions of %s in %s", listed->function.name,
+                      annotation->stacks->objects.items[listed->function.object].name);
     struct listing listing = {.annotation = annotation,
                               .listed = listed,
                               .shows_source = shows_source,
@@ -172,7 +178,8 @@ static struct error *build_listing(const struct view *view, const char *name, bo
             list_function(&annotation, listed, shows_source);
     if (report->sheets.count == 0)
         return error_format("%s has no instructions to read: it is generated code, part of the "
-                            "kernel, or in a file that is gone; `pcs` lists its addresses", name);
+                            "kernel, or in a file that is gone; `pcs` lists its addresses",
+                            name);
     if (shows_source)
         check_sources(&annotation);
     return NULL;

@@ -38,7 +38,8 @@ static bool ranges_hold(const range_array *ranges, uint64_t address)
 }
 
 /* The outermost of the `count` levels that is in the function `name`, or NULL. */
-static struct symbols_frame *level_named(struct symbols_frame *levels, size_t count, const char *name)
+static struct symbols_frame *level_named(struct symbols_frame *levels, size_t count,
+                                         const char *name)
 {
     while (count-- > 0)
         if (strcmp(levels[count].function->name, name) == 0)
@@ -46,10 +47,12 @@ static struct symbols_frame *level_named(struct symbols_frame *levels, size_t co
     return NULL;
 }
 
-static void add_copy_at(range_array *ranges, struct symbols *symbols, const char *name, uint64_t address)
+static void add_copy_at(range_array *ranges, struct symbols *symbols, const char *name,
+                        uint64_t address)
 {
     struct symbols_frame levels[SYMBOLS_MAX_FRAMES];
-    struct symbols_frame *level = level_named(levels, symbols_resolve(symbols, address, levels), name);
+    struct symbols_frame *level =
+        level_named(levels, symbols_resolve(symbols, address, levels), name);
     struct symbols_range range;
     Dwarf_Addr base = 0;
     if (level && level->has_die) {
@@ -68,13 +71,15 @@ static void add_instruction(struct machine_code *code, const struct instruction 
     struct symbols_frame levels[SYMBOLS_MAX_FRAMES];
     size_t count = symbols_resolve(code->symbols, instruction->address, levels);
     const struct symbols_frame *own = level_named(levels, count, name);
-    ARRAY_PUSH(&code->instructions, (struct listed_instruction){*instruction, levels[0],
-                                                                own ? own->file : NULL, own ? own->line : 0});
+    ARRAY_PUSH(&code->instructions,
+               (struct listed_instruction){*instruction, levels[0], own ? own->file : NULL,
+                                           own ? own->line : 0});
 }
 
 static int compare_ranges(const void *left, const void *right)
 {
-    return COMPARE(((const struct symbols_range *)left)->start, ((const struct symbols_range *)right)->start);
+    return COMPARE(((const struct symbols_range *)left)->start,
+                   ((const struct symbols_range *)right)->start);
 }
 
 static void decode_ranges(struct machine_code *code, range_array *ranges, const char *name)
@@ -102,7 +107,8 @@ void machine_code_of_function(struct machine_code *code, const struct frame_inde
     const struct function *wanted = &stacks->functions.items[function];
     *code = (struct machine_code){.symbols = stacks->objects.items[wanted->object].symbols};
     AUTO_ARRAY range_array ranges = {0};
-    for (uint32_t frame = index->first[function]; frame && code->symbols; frame = index->next[frame]) {
+    for (uint32_t frame = index->first[function]; frame && code->symbols;
+         frame = index->next[frame]) {
         uint64_t address = stacks->frames.items[frame].address;
         if (!ranges_hold(&ranges, address))
             add_copy_at(&ranges, code->symbols, wanted->name, address);
@@ -127,10 +133,12 @@ static int compare_with_instruction(const void *key, const void *item)
 {
     uint64_t address = *(const uint64_t *)key;
     const struct instruction *instruction = &((const struct listed_instruction *)item)->instruction;
-    return address < instruction->address ? -1 : address >= instruction->address + instruction->size;
+    return address < instruction->address ? -1
+                                          : address >= instruction->address + instruction->size;
 }
 
-const struct listed_instruction *machine_code_find(const struct machine_code *code, uint64_t address)
+const struct listed_instruction *machine_code_find(const struct machine_code *code,
+                                                   uint64_t address)
 {
     if (code->instructions.count == 0)
         return NULL;
@@ -138,7 +146,8 @@ const struct listed_instruction *machine_code_find(const struct machine_code *co
                    sizeof *code->instructions.items, compare_with_instruction);
 }
 
-static char *text_with_comment(const struct instruction *instruction, const char *name, uint64_t offset)
+static char *text_with_comment(const struct instruction *instruction, const char *name,
+                               uint64_t offset)
 {
     return offset ? string_format("%s  # %s+0x%" PRIx64, instruction->text, name, offset)
                   : string_format("%s  # %s", instruction->text, name);
@@ -147,14 +156,17 @@ static char *text_with_comment(const struct instruction *instruction, const char
 char *machine_code_text(const struct machine_code *code, const struct instruction *instruction)
 {
     uint64_t offset = 0;
-    const char *variable =
-        instruction->reference ? symbols_variable_at(code->symbols, instruction->reference, &offset) : NULL;
+    const char *variable = instruction->reference
+                               ? symbols_variable_at(code->symbols, instruction->reference, &offset)
+                               : NULL;
     if (variable)
         return text_with_comment(instruction, variable, offset);
-    bool is_local = instruction->kind != INSTRUCTION_CALL && machine_code_find(code, instruction->target);
+    bool is_local =
+        instruction->kind != INSTRUCTION_CALL && machine_code_find(code, instruction->target);
     if (!instruction->target || is_local)
         return string_format("%s", instruction->text);
     struct symbols_range range;
-    const struct symbols_function *target = symbols_code_at(code->symbols, instruction->target, &range);
+    const struct symbols_function *target =
+        symbols_code_at(code->symbols, instruction->target, &range);
     return text_with_comment(instruction, target->short_name, instruction->target - range.start);
 }

@@ -41,9 +41,11 @@ void machine_code_deinit(struct machine_code *code);
 #define AUTO_MACHINE_CODE CLEANUP(machine_code_deinit)
 
 /* The instruction that holds `address`, or NULL. */
-const struct listed_instruction *machine_code_find(const struct machine_code *code, uint64_t address);
+const struct listed_instruction *machine_code_find(const struct machine_code *code,
+                                                   uint64_t address);
 
 /* The instruction's text, and as a comment what it calls or refers to. */
-ALLOCATOR char *machine_code_text(const struct machine_code *code, const struct instruction *instruction);
+ALLOCATOR char *machine_code_text(const struct machine_code *code,
+                                  const struct instruction *instruction);
 
 #endif

@@ -34,20 +34,23 @@ static void add_excerpt(excerpt_array *excerpts, struct excerpt excerpt)
     ARRAY_PUSH(excerpts, excerpt);
 }
 
-static struct excerpt excerpt_of_function(const struct stacks *stacks, const struct listed_function *listed)
+static struct excerpt excerpt_of_function(const struct stacks *stacks,
+                                          const struct listed_function *listed)
 {
     const struct function *function = &listed->function;
     struct excerpt excerpt = {function->file, function->name, function->line, function->line};
     ARRAY_FOREACH(instruction, &listed->code.instructions) {
         /* Assembly has a line table, but nothing that says where a function is declared. */
         if (!excerpt.file)
-            excerpt = (struct excerpt){instruction->own_file, function->name, instruction->own_line, 0};
+            excerpt =
+                (struct excerpt){instruction->own_file, function->name, instruction->own_line, 0};
         if (is_same_file(instruction->own_file, excerpt.file))
             excerpt.last = MAX(excerpt.last, (uint32_t)instruction->own_line);
     }
     /* Generated code has no file to read, only the lines that it announced. */
     ARRAY_FOREACH(frame, &stacks->frames)
-        if (stacks->functions.items[frame->function].name == function->name && is_same_file(frame->file, excerpt.file))
+        if (stacks->functions.items[frame->function].name == function->name &&
+            is_same_file(frame->file, excerpt.file))
             excerpt.last = MAX(excerpt.last, frame->line);
     excerpt.first = MAX(excerpt.first, 1);
     return excerpt;
@@ -59,7 +62,9 @@ static void find_files(const struct stacks *stacks, const char *name, excerpt_ar
         if (frame->file && symbols_path_matches(frame->file, name))
             add_excerpt(excerpts, (struct excerpt){frame->file, NULL, 1, INT_MAX});
     ARRAY_FOREACH(object, &stacks->objects) {
-        const char *file = excerpts->count == 0 && object->symbols ? symbols_find_file(object->symbols, name) : NULL;
+        const char *file = excerpts->count == 0 && object->symbols
+                               ? symbols_find_file(object->symbols, name)
+                               : NULL;
         if (file)
             add_excerpt(excerpts, (struct excerpt){file, NULL, 1, INT_MAX});
     }
@@ -72,10 +77,12 @@ static uint32_t last_line(const struct source_file *source, const struct excerpt
     if (excerpt->last >= count || excerpt->first > count)
         return count;
     size_t indent = strspn(source->lines[excerpt->first - 1], " \t");
-    for (uint32_t line = excerpt->last; line <= MIN(count, excerpt->last + CLOSING_BRACE_REACH); line++) {
+    for (uint32_t line = excerpt->last; line <= MIN(count, excerpt->last + CLOSING_BRACE_REACH);
+         line++) {
         const char *text = source->lines[line - 1];
         size_t its_indent = strspn(text, " \t");
-        if (its_indent <= indent && (text[its_indent] == '}' || (line == excerpt->first && strchr(text, '}'))))
+        if (its_indent <= indent &&
+            (text[its_indent] == '}' || (line == excerpt->first && strchr(text, '}'))))
             return line;
     }
     return excerpt->last;
@@ -89,12 +96,14 @@ static void group_by_line(const struct annotation *annotation, const char *file,
     AUTO_FREE uint32_t *groups = memory_allocate_array(stacks->stacks.count, sizeof *groups);
     for (uint32_t stack = 0; stack < stacks->stacks.count; stack++) {
         const struct code_frame *frame = stacks_frame(stacks, stack);
-        groups[stack] = frame->line <= last && is_same_file(frame->file, file) ? frame->line : NO_GROUP;
+        groups[stack] =
+            frame->line <= last && is_same_file(frame->file, file) ? frame->line : NO_GROUP;
     }
     profile_group(annotation->profile, stacks, groups, last + 1, result);
 }
 
-static const struct finding *note_findings(const struct annotation *annotation, const char *file, uint32_t line)
+static const struct finding *note_findings(const struct annotation *annotation, const char *file,
+                                           uint32_t line)
 {
     const struct finding *first = NULL;
     ARRAY_FOREACH(finding, &annotation->findings) {
@@ -113,7 +122,8 @@ static void add_columns(struct sheet *sheet)
     sheet_add_column(sheet, "text", "Source", COLUMN_TEXT);
 }
 
-static struct error *list_excerpt(const struct annotation *annotation, const struct excerpt *excerpt)
+static struct error *list_excerpt(const struct annotation *annotation,
+                                  const struct excerpt *excerpt)
 {
     const struct source_file *source = NULL;
     TRY(annotation_open_source(annotation->view, excerpt->file, annotation->report, &source));
@@ -121,12 +131,14 @@ static struct error *list_excerpt(const struct annotation *annotation, const str
     AUTO_GROUPING struct grouping costs;
     group_by_line(annotation, excerpt->file, last, &costs);
 
-    AUTO_FREE char *title = excerpt->name ? string_format("Source of %s in %s", excerpt->name, excerpt->file)
-                                          : string_format("Source of %s", excerpt->file);
+    AUTO_FREE char *title = excerpt->name
+                                ? string_format("Source of %s in %s", excerpt->name, excerpt->file)
+                                : string_format("Source of %s", excerpt->file);
     struct sheet *sheet = annotation_add_sheet(annotation, title, add_columns);
     for (uint32_t line = excerpt->first; line <= last; line++) {
         AUTO_FREE char *text = annotation_source_text(source->lines[line - 1]);
-        annotation_add_row(annotation, sheet, &costs, line, note_findings(annotation, excerpt->file, line));
+        annotation_add_row(annotation, sheet, &costs, line,
+                           note_findings(annotation, excerpt->file, line));
         sheet_put_text(sheet, excerpt->file);
         sheet_put_number(sheet, line);
         sheet_put_text(sheet, text);
@@ -135,7 +147,8 @@ static struct error *list_excerpt(const struct annotation *annotation, const str
 }
 
 /* A file that is missing is an error only if nothing else can be shown. */
-static struct error *list_excerpts(const struct annotation *annotation, const excerpt_array *excerpts)
+static struct error *list_excerpts(const struct annotation *annotation,
+                                   const excerpt_array *excerpts)
 {
     ARRAY_FOREACH(excerpt, excerpts) {
         AUTO_ERROR struct error *error = list_excerpt(annotation, excerpt);
@@ -163,7 +176,8 @@ static struct error *build_source(const struct view *view, const char *name, str
         return list_excerpts(&annotation, &excerpts);
     if (annotation.functions.count > 0)
         return error_format("%s has no line information; build it with -g or install its debug "
-                            "package, or use `disasm`", name);
+                            "package, or use `disasm`",
+                            name);
     return annotation_not_found(&annotation, "function or source file", name);
 }
 

@@ -1,7 +1,9 @@
 #include <Zydis/Zydis.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "common/symbols/disassemble.h"
+#include "common/text.h"
 
 static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister name)
 {
@@ -59,6 +61,59 @@ static void find_addresses(const ZydisDecodedInstruction *decoded,
     }
 }
 
+static const char *integer_suffix(unsigned bits)
+{
+    return bits == 8 ? "b" : bits == 16 ? "w" : bits == 32 ? "l" : bits == 64 ? "q" : "";
+}
+
+/* Only a suffix can tell the size of a memory operand that no register goes with. */
+static const char *size_suffix(const ZydisDecodedInstruction *decoded,
+                               const ZydisDecodedOperand *operands)
+{
+    if (decoded->operand_count_visible == 0 || operands[0].type != ZYDIS_OPERAND_TYPE_MEMORY ||
+        (decoded->operand_count_visible > 1 && operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER))
+        return "";
+    unsigned bits = operands[0].size;
+    switch (decoded->meta.category) {
+    case ZYDIS_CATEGORY_X87_ALU:
+        if (ZydisMnemonicGetString(decoded->mnemonic)[1] == 'i')
+            return bits == 16 ? "s" : bits == 32 ? "l" : "ll";
+        return bits == 32 ? "s" : bits == 64 ? "l" : bits == 80 ? "t" : "";
+    case ZYDIS_CATEGORY_BINARY:
+    case ZYDIS_CATEGORY_BITBYTE:
+    case ZYDIS_CATEGORY_DATAXFER:
+    case ZYDIS_CATEGORY_LOGICAL:
+    case ZYDIS_CATEGORY_ROTATE:
+    case ZYDIS_CATEGORY_SHIFT:
+        return integer_suffix(bits);
+    default:
+        return "";
+    }
+}
+
+/* The mnemonic as the GNU tools print it. */
+static char *spell_mnemonic(const ZydisDecodedInstruction *decoded,
+                            const ZydisDecodedOperand *operands)
+{
+    static const char *const conditional[] = {"j", "set", "cmov"};
+    static const char *const conditions[][2] = {{"z", "e"},   {"nz", "ne"}, {"nb", "ae"},
+                                                {"nbe", "a"}, {"nl", "ge"}, {"nle", "g"}};
+    static const char *const synonyms[][2] = {{"cbw", "cbtw"}, {"cwde", "cwtl"}, {"cdqe", "cltq"},
+                                              {"cwd", "cwtd"}, {"cdq", "cltd"},  {"cqo", "cqto"}};
+    const char *name = ZydisMnemonicGetString(decoded->mnemonic);
+    if (text_starts_with(name, "movzx") || text_starts_with(name, "movsx"))
+        return string_format("%.4s%s%s", name, integer_suffix(operands[1].size),
+                             integer_suffix(operands[0].size));
+    for (size_t i = 0; i < COUNT_OF(synonyms); i++)
+        if (strcmp(name, synonyms[i][0]) == 0)
+            return string_copy(synonyms[i][1]);
+    for (size_t i = 0; i < COUNT_OF(conditional); i++)
+        for (size_t j = 0; j < COUNT_OF(conditions) && text_starts_with(name, conditional[i]); j++)
+            if (strcmp(name + strlen(conditional[i]), conditions[j][0]) == 0)
+                return string_format("%s%s", conditional[i], conditions[j][1]);
+    return string_format("%s%s", name, size_suffix(decoded, operands));
+}
+
 static void format(const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operands,
                    struct instruction *result)
 {
@@ -67,16 +122,22 @@ static void format(const ZydisDecodedInstruction *decoded, const ZydisDecodedOpe
         ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_FORMATTER_PROP_IMM_PADDING};
     ZydisFormatter formatter;
     ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
-    for (size_t i = 0; i < sizeof switched_off / sizeof *switched_off; i++)
+    for (size_t i = 0; i < COUNT_OF(switched_off); i++)
         ZydisFormatterSetProperty(&formatter, switched_off[i], 0);
     ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE);
-    /* Only a suffix can tell the size of a memory operand that no register goes with. */
-    bool has_register = false;
-    for (size_t i = 0; i < decoded->operand_count_visible; i++)
-        has_register = has_register || operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER;
-    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_FORCE_SIZE, !has_register);
+    char text[INSTRUCTION_TEXT_SIZE] = "";
     ZydisFormatterFormatInstruction(&formatter, decoded, operands, decoded->operand_count_visible,
-                                    result->text, sizeof result->text, result->address, NULL);
+                                    text, sizeof text, result->address, NULL);
+
+    /* Zydis orders the operands as AT&T does, but spells the mnemonic as Intel does. */
+    const char *mnemonic = strstr(text, ZydisMnemonicGetString(decoded->mnemonic));
+    mnemonic = mnemonic ? mnemonic : text;
+    const char *rest = result->kind == INSTRUCTION_PADDING ? "" : strchrnul(mnemonic, ' ');
+    bool is_indirect = (result->kind == INSTRUCTION_CALL || result->kind == INSTRUCTION_JUMP) &&
+                       operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE;
+    AUTO_FREE char *spelling = spell_mnemonic(decoded, operands);
+    snprintf(result->text, sizeof result->text, "%.*s%s%s%s", (int)(mnemonic - text), text,
+             spelling, is_indirect ? " *" : "", rest + (is_indirect && *rest));
 }
 
 bool instruction_decode(const uint8_t *bytes, size_t available, uint64_t address,

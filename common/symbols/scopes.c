@@ -109,8 +109,8 @@ static const char *linked_name(struct symbols *symbols, struct unit *unit, struc
     if (!symbol)
         return NULL;
     /* GCC records no linked name for static C++ functions; glibc defines `__libc_malloc`. */
-    bool is_better = lacks_name || demangle_is_mangled(symbol->name) ||
-                     (is_internal_name && symbol->is_global && symbol->name[0] != '_');
+    bool is_better =
+        lacks_name || demangle_is_mangled(symbol->name) || (is_internal_name && symbol->is_global);
     return is_better ? symbol->name : NULL;
 }
 

@@ -71,7 +71,7 @@ scenario("its numbers are cdbx-print's, whatever is selected", "pool.html", asyn
   await assertSameFunctions(page, "-time_select", `${from}-${to}`, "-external", "hide");
   await page.getByRole("switch").check();
   await page.click("#clear");
-  await page.getByRole("button", { name: "Thread 2" }).click();
+  await page.getByRole("button", { name: /^Thread 2\b/ }).click();
   await assertSameFunctions(page, "-thread_select", "2");
 }, TALL);
 
@@ -150,17 +150,19 @@ scenario("the stack chart zooms, and a click shows that moment's stack", "pool.h
   await page.selectOption("#chart-thread", "0");
   const [whole, range] = [await picture(page, "#chart-canvas"), await page.textContent("#chart-range")];
   await page.focus("#chart-canvas");
-  for (let i = 0; i < 20; i++) await page.keyboard.press("ArrowRight");
+  for (let i = 0; i < 5; i++) await page.keyboard.press("ArrowRight");
   const stack = await names(page, "chart-stack");
   assert.ok(stack.indexOf("run_serially") >= 0 && stack.indexOf("run_serially") < stack.indexOf("main"));
   await page.keyboard.press("+");
   assert.notEqual(await page.textContent("#chart-range"), range);
   await page.keyboard.press("-");
 
-  const { width } = await page.locator("#chart-canvas").boundingBox();
-  const moment = await page.textContent("#chart-moment");
-  const seconds = number(moment.replace("Stack at ", "")) / (moment.endsWith("ms") ? 1000 : 1);
-  await page.click("#chart-canvas", { position: { x: (width * seconds) / (await page.inputValue("#to")) - 0.5, y: 30 } });
+  // Where the thread was running depends on the scheduler, so look for a spot with a tooltip.
+  const { x: left, y } = await page.locator("#chart-canvas").boundingBox();
+  let x = left;
+  do await page.mouse.move((x += 3), y + 25);
+  while ((await page.textContent("#tooltip")) !== "_start" && x < 1280);
+  await page.mouse.click(x, y + 25);
   assert.equal(await page.textContent('#chart-stack [aria-selected="true"]'), "_start");
   assert.notEqual(await picture(page, "#chart-canvas"), whole);
 });

@@ -76,7 +76,7 @@ def test_private_locks_and_joins_are_not_contention():
 
 
 def test_a_serial_phase():
-    finding = advice("compute", "compute", "compute", "parallel")["serial-phase"]
+    finding = advice("compute", "parallel")["serial-phase"]
     assert finding["name"] in ("compute", "multiply", "scramble")
 
 

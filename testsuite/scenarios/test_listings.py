@@ -50,8 +50,11 @@ def test_instructions_are_objdumps_and_add_up_to_the_function():
     program = record()
     rows = report("-disasm", "multiply", "test.1.er")["rows"]
     judged = run("objdump", "--disassemble=multiply", "--no-show-raw-insn", program).out
-    addresses = re.findall(r"^ +([0-9a-f]+):\t", judged, re.M)
-    assert [row["address"] for row in rows] == [f"0x{address}" for address in addresses]
+    expected = re.findall(r"^ +([0-9a-f]+):\t(\w+)", judged, re.M)
+    assert [row["address"] for row in rows] == [f"0x{address}" for address, _ in expected]
+    for row, (_, mnemonic) in zip(rows, expected):
+        if row["instruction"] != "nop":
+            assert row["instruction"].split()[0] == mnemonic.removesuffix("abs")
     assert (sum(row["e.totalcpu"] for row in rows)
             == pytest.approx(functions()["multiply"]["i.totalcpu"]))
 

@@ -1,14 +1,19 @@
 // The findings of the `advice` report.
 "use strict";
 
+/** @param {string} text in which backquotes enclose code */
+function withCode(text) {
+  return text.split("`").map((piece, index) => (index % 2 ? element("code", "", piece) : piece));
+}
+
 /** @param {Finding} finding */
 function findingCard({ title, evidence, remedy }) {
   return element(
     "article",
     "finding",
     element("h3", "", title),
-    element("p", "", evidence),
-    element("p", "", element("strong", "", "Remedy: "), remedy),
+    element("p", "", ...withCode(evidence)),
+    element("p", "", element("strong", "", "Remedy: "), ...withCode(remedy)),
   );
 }
 

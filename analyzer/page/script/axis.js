@@ -2,6 +2,7 @@
 "use strict";
 
 const AXIS_HEIGHT = 21;
+const DRAG_THRESHOLD = 4;
 const SHORTEST_VIEW_US = 100;
 
 class TimeAxis {

@@ -3,7 +3,7 @@
 
 const TALLEST_CHART_ROW = 19;
 const ZOOM_STEP = 2;
-const DRAG_THRESHOLD = 4;
+const LONGEST_BRIDGED_GAP = 4;
 
 class ChartView {
   /** @param {Session} session */
@@ -162,7 +162,7 @@ class ChartView {
       const lengthUs = Math.max(metric.unit === "ns" ? series.value[event] / 1000 : 0, metric.resolutionUs);
       const start = Math.floor(this.axis.xOf(series.timeUs[event] - lengthUs));
       // A thread that shares a CPU leaves small gaps between samples, which would only be noise.
-      pixels.fill(event, start - filled <= end - start ? filled : Math.min(start, end - 1), end);
+      pixels.fill(event, start - filled <= LONGEST_BRIDGED_GAP * (end - start) ? filled : Math.min(start, end - 1), end);
       filled = end;
     }
     this.eventAtPixel = pixels;

@@ -2,6 +2,7 @@
 "use strict";
 
 const CHARACTER_WIDTH = 7.3;
+const FLAG_AND_PADDING_WIDTH = 42;
 const C_KEYWORDS =
   "auto|bool|break|case|char|class|const|continue|default|do|double|else|enum|extern|float|for|goto|if|" +
   "inline|int|long|namespace|return|short|sizeof|static|struct|switch|template|typedef|union|unsigned|" +
@@ -121,11 +122,12 @@ class CodeView {
       cell.append(row.label);
     };
     const longest = rows.reduce((most, row) => Math.max(most, row.text.length), 0);
+    const labelWidth = FLAG_AND_PADDING_WIDTH + Math.max(4, rows.at(-1)?.label.length ?? 0) * CHARACTER_WIDTH;
     /** @type {Column<CodeRow>[]} */
     const columns = [
       ...costColumns(this.session, "total", "Total", true),
       ...costColumns(this.session, "self", "Self", true).slice(0, this.mode === "both" ? 1 : 2),
-      { title: label, width: 92, className: "number quiet", fill: fillLabel },
+      { title: label, width: labelWidth, className: "number quiet", fill: fillLabel },
       { title: text, width: 0, className: "", fill: (row, cell) => fillColored(row.text, tokens, cell) },
     ];
     grid.show(columns, rows, { message, extraWidth: longest * CHARACTER_WIDTH + 20 - WIDE_COLUMN_LEAST });

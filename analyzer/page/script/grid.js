@@ -88,7 +88,9 @@ class Grid {
    * @param {{chosen?: number, message?: string, extraWidth?: number}} options
    */
   show(columns, rows, { chosen = -1, message = "", extraWidth = 0 } = {}) {
-    if (columns.map(({ title }) => title).join() !== this.columns.map(({ title }) => title).join()) {
+    // A heading that stays the same keeps the keyboard's focus.
+    const [before, after] = [this.columns, columns].map((list) => list.map(({ title, width }) => title + width).join());
+    if (before !== after) {
       this.head.replaceChildren(...columns.map((column, index) => this.makeHeading(column, index)));
     }
     this.columns = columns;

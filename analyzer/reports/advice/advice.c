@@ -14,7 +14,8 @@ double advisor_cpu_share(const struct advisor *advisor, double cpu_ns)
 bool advisor_is_hot(const struct advisor *advisor, double cpu_ns, double share)
 {
     double found = advisor_cpu_share(advisor, cpu_ns);
-    return found >= share && found * advisor->profile->event_counts[METRIC_CPU] >= FEWEST_SAMPLES_BEHIND_A_FINDING;
+    return found >= share &&
+           found * advisor->profile->event_counts[METRIC_CPU] >= FEWEST_SAMPLES_BEHIND_A_FINDING;
 }
 
 const char *advisor_name(const struct advisor *advisor, const struct code_frame *frame)
@@ -29,7 +30,8 @@ uint32_t advisor_own_stack(const struct advisor *advisor, uint32_t stack)
         const struct function *function = stacks_function(stacks, outer);
         bool is_in_header = function->file && (text_starts_with(function->file, "/usr/include/") ||
                                                text_starts_with(function->file, "/usr/lib/"));
-        if (function->object != NO_OBJECT && !stacks->objects.items[function->object].is_external && !is_in_header)
+        if (function->object != NO_OBJECT && !stacks->objects.items[function->object].is_external &&
+            !is_in_header)
             return outer;
     }
     return stack;
@@ -40,8 +42,9 @@ void advisor_add(struct advisor *advisor, const struct code_frame *place, double
 {
     va_list arguments;
     va_start(arguments, evidence);
-    ARRAY_PUSH(advisor->findings, (struct finding){advisor->rule, place ? *place : (struct code_frame){0}, share,
-                                                   string_vformat(evidence, arguments)});
+    ARRAY_PUSH(advisor->findings,
+               (struct finding){advisor->rule, place ? *place : (struct code_frame){0}, share,
+                                string_vformat(evidence, arguments)});
     va_end(arguments);
 }
 
@@ -59,12 +62,14 @@ static void add_hot_function(struct advisor *advisor, const struct frame_index *
     const struct stacks *stacks = advisor->stacks;
     struct hot_function hot = {.function = function, .cpu_ns = cpu_ns};
     machine_code_of_function(&hot.code, index, function);
-    hot.instruction_ns = memory_allocate_array(hot.code.instructions.count, sizeof *hot.instruction_ns);
+    hot.instruction_ns =
+        memory_allocate_array(hot.code.instructions.count, sizeof *hot.instruction_ns);
     for (uint32_t stack = 0; stack < stacks->stacks.count; stack++) {
         double cost = sums_get(&advisor->profile->by_stack, METRIC_CPU, stack);
-        const struct listed_instruction *found = cost > 0 && emitted_function(stacks, stack) == function
-                                                     ? machine_code_find(&hot.code, stacks_frame(stacks, stack)->address)
-                                                     : NULL;
+        const struct listed_instruction *found =
+            cost > 0 && emitted_function(stacks, stack) == function
+                ? machine_code_find(&hot.code, stacks_frame(stacks, stack)->address)
+                : NULL;
         if (found)
             hot.instruction_ns[found - hot.code.instructions.items] += cost;
     }
@@ -76,12 +81,15 @@ static void find_hot_functions(struct advisor *advisor)
     const struct stacks *stacks = advisor->stacks;
     AUTO_FREE double *costs = memory_allocate_array(stacks->functions.count, sizeof *costs);
     for (uint32_t stack = 0; stack < stacks->stacks.count; stack++)
-        costs[emitted_function(stacks, stack)] += sums_get(&advisor->profile->by_stack, METRIC_CPU, stack);
+        costs[emitted_function(stacks, stack)] +=
+            sums_get(&advisor->profile->by_stack, METRIC_CPU, stack);
     CLEANUP(frame_index_deinit) struct frame_index index;
     frame_index_init(&index, stacks);
     for (uint32_t function = 0; function < stacks->functions.count; function++) {
-        const struct load_object *object = &stacks->objects.items[stacks->functions.items[function].object];
-        if (object->symbols && !object->is_external && advisor_is_hot(advisor, costs[function], HOT_FUNCTION_SHARE))
+        const struct load_object *object =
+            &stacks->objects.items[stacks->functions.items[function].object];
+        if (object->symbols && !object->is_external &&
+            advisor_is_hot(advisor, costs[function], HOT_FUNCTION_SHARE))
             add_hot_function(advisor, &index, function, costs[function]);
     }
 }
@@ -109,7 +117,8 @@ struct error *advice_find(const struct view *view, finding_array *findings)
     /* Several rules look into system libraries. */
     struct view unfolded = *view;
     unfolded.selection.hide_external = false;
-    CLEANUP(advisor_deinit) struct advisor advisor = {
+    CLEANUP(advisor_deinit)
+    struct advisor advisor = {
         .view = &unfolded,
         .catalog = analysis_catalog(view->analysis),
         .stacks = analysis_stacks(view->analysis),
@@ -132,10 +141,12 @@ void findings_deinit(finding_array *findings)
     ARRAY_DEINIT(findings);
 }
 
-static void put_finding(struct sheet *sheet, const struct stacks *stacks, const struct finding *finding)
+static void put_finding(struct sheet *sheet, const struct stacks *stacks,
+                        const struct finding *finding)
 {
     const struct code_frame *place = &finding->place;
-    const char *name = place->function == TOTAL_FUNCTION ? NULL : stacks->functions.items[place->function].name;
+    const char *name =
+        place->function == TOTAL_FUNCTION ? NULL : stacks->functions.items[place->function].name;
     sheet_add_row(sheet, 0);
     sheet_put_text(sheet, finding->rule->name);
     sheet_put_text(sheet, finding->rule->title);
@@ -152,7 +163,8 @@ static void put_finding(struct sheet *sheet, const struct stacks *stacks, const 
         sheet_put_number(sheet, place->line);
 }
 
-static struct error *build_advice(const struct view *view, UNUSED const char *argument, struct report *report)
+static struct error *build_advice(const struct view *view, UNUSED const char *argument,
+                                  struct report *report)
 {
     AUTO_FINDINGS finding_array findings = {0};
     TRY(advice_find(view, &findings));

@@ -17,7 +17,7 @@ struct advice_rule {
 struct finding {
     const struct advice_rule *rule;
     struct code_frame place; /* in TOTAL_FUNCTION if it is about no one place */
-    double share;       /* of the run that it concerns, from 0 to 1 */
+    double share;            /* of the run that it concerns, from 0 to 1 */
     char *evidence;
 };
 

@@ -8,15 +8,20 @@ enum { MOST_INSTRUCTIONS_TO_INLINE = 32 };
 
 /* The place of an instruction of a hot function. In inlined code that is its own line, if a stack
  * has been there; otherwise the call. */
-static struct code_frame place_of(const struct advisor *advisor, const struct hot_function *hot, size_t index)
+static struct code_frame place_of(const struct advisor *advisor, const struct hot_function *hot,
+                                  size_t index)
 {
     const struct listed_instruction *item = &hot->code.instructions.items[index];
     const struct function *holder = &advisor->stacks->functions.items[hot->function];
-    struct code_frame place = {.function = hot->function, .file = item->own_file, .line = item->own_line,
-                          .address = item->instruction.address};
-    for (uint32_t number = 0; item->innermost.is_inlined && number < advisor->stacks->functions.count; number++) {
+    struct code_frame place = {.function = hot->function,
+                               .file = item->own_file,
+                               .line = item->own_line,
+                               .address = item->instruction.address};
+    for (uint32_t number = 0;
+         item->innermost.is_inlined && number < advisor->stacks->functions.count; number++) {
         const struct function *function = &advisor->stacks->functions.items[number];
-        if (function->object == holder->object && strcmp(function->name, item->innermost.function->name) == 0) {
+        if (function->object == holder->object &&
+            strcmp(function->name, item->innermost.function->name) == 0) {
             place.function = number;
             place.file = item->innermost.file;
             place.line = item->innermost.line;
@@ -27,7 +32,8 @@ static struct code_frame place_of(const struct advisor *advisor, const struct ho
 
 static bool is_unoptimized(const struct hot_function *hot)
 {
-    return symbols_optimization_at(hot->code.symbols, hot->code.instructions.items[0].instruction.address) ==
+    return symbols_optimization_at(hot->code.symbols,
+                                   hot->code.instructions.items[0].instruction.address) ==
            SYMBOLS_UNOPTIMIZED;
 }
 
@@ -35,12 +41,14 @@ static bool is_unoptimized(const struct hot_function *hot)
 static bool repeats(const struct machine_code *code)
 {
     ARRAY_FOREACH(item, &code->instructions)
-        if (item->instruction.target <= item->instruction.address && machine_code_find(code, item->instruction.target))
+        if (item->instruction.target <= item->instruction.address &&
+            machine_code_find(code, item->instruction.target))
             return true;
     return false;
 }
 
-/* A sample belongs to the instruction before the one that it is charged to: at the entry, the call. */
+/* A sample belongs to the instruction before the one that it is charged to: at the entry, the call.
+ */
 static double entry_and_exit_ns(const struct hot_function *hot)
 {
     const struct listed_instruction *items = hot->code.instructions.items;
@@ -48,7 +56,9 @@ static double entry_and_exit_ns(const struct hot_function *hot)
     for (size_t i = 1; i < hot->code.instructions.count; i++) {
         enum instruction_kind before = items[i - 1].instruction.kind;
         enum instruction_kind own = items[i].instruction.kind;
-        if (before == INSTRUCTION_FRAME || (before != INSTRUCTION_DIVIDE && (own == INSTRUCTION_RETURN || own == INSTRUCTION_FRAME)))
+        if (before == INSTRUCTION_FRAME ||
+            (before != INSTRUCTION_DIVIDE &&
+             (own == INSTRUCTION_RETURN || own == INSTRUCTION_FRAME)))
             total_ns += hot->instruction_ns[i];
     }
     return total_ns;
@@ -58,18 +68,22 @@ static struct error *find_small_functions(struct advisor *advisor)
 {
     ARRAY_FOREACH(hot, &advisor->hot) {
         size_t count = hot->code.instructions.count;
-        if (count == 0 || count > MOST_INSTRUCTIONS_TO_INLINE || repeats(&hot->code) || is_unoptimized(hot) ||
+        if (count == 0 || count > MOST_INSTRUCTIONS_TO_INLINE || repeats(&hot->code) ||
+            is_unoptimized(hot) ||
             hot->code.instructions.items[0].innermost.function->kind != SYMBOLS_FUNCTION_NAMED)
             continue;
         double overhead = entry_and_exit_ns(hot) / hot->cpu_ns;
         if (overhead < OVERHEAD_SHARE)
             continue;
         const struct function *function = &advisor->stacks->functions.items[hot->function];
-        struct code_frame place = {.function = hot->function, .file = function->file, .line = function->line,
-                              .address = hot->code.instructions.items[0].instruction.address};
+        struct code_frame place = {.function = hot->function,
+                                   .file = function->file,
+                                   .line = function->line,
+                                   .address = hot->code.instructions.items[0].instruction.address};
         double share = advisor_cpu_share(advisor, hot->cpu_ns);
         advisor_add(advisor, &place, share,
-                    "%s has %zu instructions and takes %.1f%% of the CPU time; %.0f%% of that is in its entry and exit.",
+                    "%s has %zu instructions and takes %.1f%% of the CPU time; %.0f%% of that is "
+                    "in its entry and exit.",
                     function->name, count, 100 * share, 100 * overhead);
     }
     return NULL;
@@ -107,11 +121,15 @@ static void check_optimization(struct advisor *advisor, uint32_t object)
     const struct function *function = &stacks->functions.items[hottest->function];
     struct symbols_range range;
     symbols_code_at(symbols, hottest->address, &range);
-    struct code_frame place = {.function = hottest->function, .file = function->file, .line = function->line,
-                          .address = range.start};
+    struct code_frame place = {.function = hottest->function,
+                               .file = function->file,
+                               .line = function->line,
+                               .address = range.start};
     double share = advisor_cpu_share(advisor, total_ns);
-    advisor_add(advisor, &place, share, "%.1f%% of the CPU time is in code of %s that was compiled with -O0, most of all in %s.",
-                100 * share, stacks->objects.items[object].name, function->name);
+    advisor_add(
+        advisor, &place, share,
+        "%.1f%% of the CPU time is in code of %s that was compiled with -O0, most of all in %s.",
+        100 * share, stacks->objects.items[object].name, function->name);
 }
 
 static struct error *find_unoptimized_code(struct advisor *advisor)
@@ -136,7 +154,8 @@ static double division_ns(const struct hot_function *hot, size_t index)
     const struct listed_instruction *items = hot->code.instructions.items;
     if (items[index].instruction.kind != INSTRUCTION_DIVIDE)
         return 0;
-    bool has_next = index + 1 < hot->code.instructions.count && items[index + 1].instruction.kind != INSTRUCTION_DIVIDE;
+    bool has_next = index + 1 < hot->code.instructions.count &&
+                    items[index + 1].instruction.kind != INSTRUCTION_DIVIDE;
     return hot->instruction_ns[index] + (has_next ? hot->instruction_ns[index + 1] : 0);
 }
 
@@ -153,7 +172,8 @@ static struct error *find_divisions(struct advisor *advisor)
             continue;
         struct code_frame place = place_of(advisor, hot, hottest);
         double share = advisor_cpu_share(advisor, total_ns);
-        advisor_add(advisor, &place, share, "Division in %s takes %.1f%% of the CPU time, most of all `%s`.",
+        advisor_add(advisor, &place, share,
+                    "Division in %s takes %.1f%% of the CPU time, most of all `%s`.",
                     advisor->stacks->functions.items[hot->function].name, 100 * share,
                     hot->code.instructions.items[hottest].instruction.text);
     }

@@ -12,17 +12,20 @@ enum { FEWEST_SAMPLES = 100 };
 static struct error *find_thin_data(struct advisor *advisor)
 {
     uint64_t count = advisor->profile->event_counts[METRIC_CPU];
-    double unattributed =
-        advisor_cpu_share(advisor, sums_get(&advisor->profile->by_stack, METRIC_CPU, UNATTRIBUTED_STACK));
+    double unattributed = advisor_cpu_share(
+        advisor, sums_get(&advisor->profile->by_stack, METRIC_CPU, UNATTRIBUTED_STACK));
     if (!advisor->catalog->metrics[METRIC_CPU].is_recorded)
         return NULL;
     /* The error is greatest for a share of one half. */
     if (count < FEWEST_SAMPLES)
-        advisor_add(advisor, NULL, 1, "The number of clock samples is only %" PRIu64 ", so a share may be off by %.0f points.",
+        advisor_add(advisor, NULL, 1,
+                    "The number of clock samples is only %" PRIu64
+                    ", so a share may be off by %.0f points.",
                     count, MIN(100, 50 * STANDARD_ERRORS / sqrt((double)MAX(count, 1))));
     else if (unattributed >= UNATTRIBUTED_SHARE)
         advisor_add(advisor, NULL, unattributed,
-                    "%.1f%% of the CPU time has no stack, because threads ended or stopped before their next sample.",
+                    "%.1f%% of the CPU time has no stack, because threads ended or stopped before "
+                    "their next sample.",
                     100 * unattributed);
     return NULL;
 }
@@ -30,8 +33,9 @@ static struct error *find_thin_data(struct advisor *advisor)
 static const struct advice_rule thin_rule = {
     .name = "thin-data",
     .title = "The data is too thin to trust",
-    .remedy = "Record a longer run, select more of it, or sample more often with `collector profile "
-              "timer hi` or `cdbx-collect -p hi`.",
+    .remedy =
+        "Record a longer run, select more of it, or sample more often with `collector profile "
+        "timer hi` or `cdbx-collect -p hi`.",
     .is_about_data = true,
     .apply = find_thin_data,
 };
@@ -44,10 +48,13 @@ static struct error *find_truncated_stacks(struct advisor *advisor)
         return NULL;
     AUTO_GROUPING struct grouping functions;
     profile_by_function(advisor->profile, advisor->stacks, &functions);
-    double share = sums_get(&functions.inclusive, metric, TRUNCATED_FUNCTION) / advisor->profile->totals[metric];
+    double share = sums_get(&functions.inclusive, metric, TRUNCATED_FUNCTION) /
+                   advisor->profile->totals[metric];
     if (share >= TRUNCATED_SHARE)
-        advisor_add(advisor, NULL, share, "%.1f%% of %s has a stack that ends early, so its outer functions show too little.",
-                    100 * share, advisor->catalog->metrics[metric].title);
+        advisor_add(
+            advisor, NULL, share,
+            "%.1f%% of %s has a stack that ends early, so its outer functions show too little.",
+            100 * share, advisor->catalog->metrics[metric].title);
     return NULL;
 }
 

@@ -16,7 +16,8 @@ struct lock {
 /* Waiting on a condition, a barrier, a semaphore or a join is how an idle thread looks. */
 static bool is_for_lock(const struct wait *wait)
 {
-    return wait->kind == WAIT_MUTEX || wait->kind == WAIT_READ_LOCK || wait->kind == WAIT_WRITE_LOCK;
+    return wait->kind == WAIT_MUTEX || wait->kind == WAIT_READ_LOCK ||
+           wait->kind == WAIT_WRITE_LOCK;
 }
 
 static void judge_lock(struct advisor *advisor, const struct lock *lock)
@@ -29,18 +30,23 @@ static void judge_lock(struct advisor *advisor, const struct lock *lock)
     double share = lock->totals.total_ns / (double)MAX(run_ns, 1);
     if (share < WAITING_SHARE)
         return;
-    AUTO_FREE char *name = analysis_variable_name(advisor->view->analysis, worst->process, worst->wait.object);
+    AUTO_FREE char *name =
+        analysis_variable_name(advisor->view->analysis, worst->process, worst->wait.object);
     if (!name)
         name = string_format("the lock at 0x%" PRIx64, worst->wait.object);
-    const struct code_frame *waiter = stacks_frame(advisor->stacks, advisor_own_stack(advisor, worst->wait.stack));
-    AUTO_FREE char *holder = worst->wait.release_stack == ROOT_STACK
-                                 ? NULL
-                                 : view_describe_frame(advisor->view, advisor_own_stack(advisor, worst->wait.release_stack));
+    const struct code_frame *waiter =
+        stacks_frame(advisor->stacks, advisor_own_stack(advisor, worst->wait.stack));
+    AUTO_FREE char *holder =
+        worst->wait.release_stack == ROOT_STACK
+            ? NULL
+            : view_describe_frame(advisor->view,
+                                  advisor_own_stack(advisor, worst->wait.release_stack));
     advisor_add(advisor, waiter, MIN(share, 1),
-                "Threads waited %" PRIu64 " times for %s, %s in all during a run of %s, longest in %s%s%s.",
+                "Threads waited %" PRIu64
+                " times for %s, %s in all during a run of %s, longest in %s%s%s.",
                 lock->totals.count, name, units_format_time((uint64_t)lock->totals.total_ns).text,
-                units_format_time(run_ns).text, advisor_name(advisor, waiter), holder ? "; it was released in " : "",
-                holder ? holder : "");
+                units_format_time(run_ns).text, advisor_name(advisor, waiter),
+                holder ? "; it was released in " : "", holder ? holder : "");
 }
 
 static struct error *find_contended_locks(struct advisor *advisor)
@@ -52,8 +58,11 @@ static struct error *find_contended_locks(struct advisor *advisor)
     ARRAY_FOREACH(contention, &advisor->profile->locks->contentions) {
         if (!is_for_lock(&contention->wait))
             continue;
-        uint32_t number = numbering_get(&keys, (struct key){.first = contention->process, .second = contention->wait.object});
-        struct lock *lock = number < locks.count ? &locks.items[number] : ARRAY_PUSH(&locks, (struct lock){.worst = contention});
+        uint32_t number = numbering_get(
+            &keys, (struct key){.first = contention->process, .second = contention->wait.object});
+        struct lock *lock = number < locks.count
+                                ? &locks.items[number]
+                                : ARRAY_PUSH(&locks, (struct lock){.worst = contention});
         wait_totals_add(&lock->totals, &contention->totals);
         if (contention->totals.total_ns > lock->worst->totals.total_ns)
             lock->worst = contention;
@@ -66,8 +75,9 @@ static struct error *find_contended_locks(struct advisor *advisor)
 static const struct advice_rule lock_rule = {
     .name = "contended-lock",
     .title = "A lock is contended",
-    .remedy = "Do less while holding it, split it by key, or let each thread work on its own copy and "
-              "merge them at the end. `locks` shows the stacks.",
+    .remedy =
+        "Do less while holding it, split it by key, or let each thread work on its own copy and "
+        "merge them at the end. `locks` shows the stacks.",
     .apply = find_contended_locks,
 };
 REGISTRY_ADD(advice_rules, lock_rule);

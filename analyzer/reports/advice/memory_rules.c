@@ -8,7 +8,11 @@
 #define COPYING_SHARE 0.20        /* of the CPU time, for all callers together */
 #define COPYING_CALLER_SHARE 0.05 /* and for one to be named */
 #define SHORT_LIVED_SHARE 0.10    /* of all allocations, from one line */
-enum { FEWEST_SHORT_LIVED = 10000, LONGEST_CPU_NS_PER_ALLOCATION = 20 * NS_PER_US, DIRECT_CALL_SIZE = 5 };
+enum {
+    FEWEST_SHORT_LIVED = 10000,
+    LONGEST_CPU_NS_PER_ALLOCATION = 20 * NS_PER_US,
+    DIRECT_CALL_SIZE = 5
+};
 
 struct site {
     const struct code_frame *frame;
@@ -22,9 +26,11 @@ struct sites {
     ARRAY(struct site) list;
 };
 
-static struct site *sites_get(struct sites *sites, const struct code_frame *frame, const char *routine)
+static struct site *sites_get(struct sites *sites, const struct code_frame *frame,
+                              const char *routine)
 {
-    struct key key = {frame->function, frame->line ? frame->line : frame->address, (uintptr_t)routine};
+    struct key key = {frame->function, frame->line ? frame->line : frame->address,
+                      (uintptr_t)routine};
     uint32_t number = numbering_get(&sites->keys, key);
     if (number == sites->list.count)
         ARRAY_PUSH(&sites->list, (struct site){.frame = frame, .routine = routine});
@@ -86,7 +92,9 @@ static const char *routine_of_stack(const struct stacks *stacks, uint32_t stack)
     uint32_t caller = stacks->stacks.items[stack].parent;
     struct symbols *symbols = symbols_of(stacks, caller);
     struct symbols_range range;
-    if (name[0] == '<' && decode_at(symbols, stacks_frame(stacks, caller)->address + 1 - DIRECT_CALL_SIZE, &instruction) &&
+    if (name[0] == '<' &&
+        decode_at(symbols, stacks_frame(stacks, caller)->address + 1 - DIRECT_CALL_SIZE,
+                  &instruction) &&
         instruction.kind == INSTRUCTION_CALL && instruction.target)
         return routine_of_name(symbols_code_at(symbols, instruction.target, &range)->name);
     return NULL;
@@ -104,7 +112,8 @@ static struct error *find_copying(struct advisor *advisor)
             continue;
         /* In a static program the routine itself counts as the program's own code. */
         bool is_named = routine_of_name(stacks_function(stacks, stack)->name) != NULL;
-        uint32_t caller = advisor_own_stack(advisor, is_named ? stacks->stacks.items[stack].parent : stack);
+        uint32_t caller =
+            advisor_own_stack(advisor, is_named ? stacks->stacks.items[stack].parent : stack);
         sites_get(&sites, stacks_frame(stacks, caller), routine)->amount += cost;
         total_ns += cost;
     }
@@ -113,7 +122,8 @@ static struct error *find_copying(struct advisor *advisor)
     ARRAY_FOREACH(site, &sites.list) {
         double share = advisor_cpu_share(advisor, site->amount);
         if (share >= COPYING_CALLER_SHARE)
-            advisor_add(advisor, site->frame, share, "%.1f%% of the CPU time is in %s, called from %s.", 100 * share,
+            advisor_add(advisor, site->frame, share,
+                        "%.1f%% of the CPU time is in %s, called from %s.", 100 * share,
                         site->routine, advisor_name(advisor, site->frame));
     }
     return NULL;
@@ -122,8 +132,9 @@ static struct error *find_copying(struct advisor *advisor)
 static const struct advice_rule copying_rule = {
     .name = "memset-memcpy",
     .title = "Filling or copying memory dominates",
-    .remedy = "Clear or copy only the part that is used, pass a pointer in place of a copy, or keep "
-              "the buffer from one use to the next.",
+    .remedy =
+        "Clear or copy only the part that is used, pass a pointer in place of a copy, or keep "
+        "the buffer from one use to the next.",
     .apply = find_copying,
 };
 REGISTRY_ADD(advice_rules, copying_rule);
@@ -136,7 +147,8 @@ static struct error *find_short_lived(struct advisor *advisor)
         struct heap_amount amount = heap->sites.items[stack].short_lived;
         if (amount.count == 0)
             continue;
-        struct site *site = sites_get(&sites, stacks_frame(advisor->stacks, advisor_own_stack(advisor, stack)), NULL);
+        struct site *site = sites_get(
+            &sites, stacks_frame(advisor->stacks, advisor_own_stack(advisor, stack)), NULL);
         site->amount += amount.count;
         site->bytes += amount.bytes;
     }
@@ -147,8 +159,10 @@ static struct error *find_short_lived(struct advisor *advisor)
             totals[METRIC_CPU] / site->amount > LONGEST_CPU_NS_PER_ALLOCATION)
             continue;
         advisor_add(advisor, site->frame, share,
-                    "%s allocates %.0f blocks of %.0f bytes on average that are released almost at once: %.1f%% of all allocations.",
-                    advisor_name(advisor, site->frame), site->amount, site->bytes / site->amount, 100 * share);
+                    "%s allocates %.0f blocks of %.0f bytes on average that are released almost at "
+                    "once: %.1f%% of all allocations.",
+                    advisor_name(advisor, site->frame), site->amount, site->bytes / site->amount,
+                    100 * share);
     }
     return NULL;
 }

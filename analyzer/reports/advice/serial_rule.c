@@ -56,13 +56,15 @@ static struct error *add_to_slice(void *context, const struct event *event)
 static struct error *add_to_stack(void *context, const struct event *event)
 {
     struct stretch_costs *costs = context;
-    if (is_clock_of(event, costs->process) && event->time_ns >= costs->from_ns && event->time_ns < costs->to_ns)
+    if (is_clock_of(event, costs->process) && event->time_ns >= costs->from_ns &&
+        event->time_ns < costs->to_ns)
         sums_add(&costs->by_stack, METRIC_CPU, event->stack, (double)event->record->clock.cpu_ns);
     return NULL;
 }
 
 /* The longest serial stretch. Also counts the slices with work, and the parallel ones. */
-static struct stretch longest_stretch(const struct phases *phases, unsigned *busy_count, unsigned *parallel_count)
+static struct stretch longest_stretch(const struct phases *phases, unsigned *busy_count,
+                                      unsigned *parallel_count)
 {
     struct stretch longest = {0};
     struct stretch current = {0};
@@ -76,35 +78,41 @@ static struct stretch longest_stretch(const struct phases *phases, unsigned *bus
             current = (struct stretch){0};
             continue;
         }
-        current = (struct stretch){current.busy_count ? current.first : index, index + 1, current.busy_count + 1,
-                                   current.cpu_ns + slice->cpu_ns};
+        current = (struct stretch){current.busy_count ? current.first : index, index + 1,
+                                   current.busy_count + 1, current.cpu_ns + slice->cpu_ns};
         longest = current.busy_count > longest.busy_count ? current : longest;
     }
     return longest;
 }
 
 /* The innermost of the program's own frames that most of the stretch's time went through. */
-static struct error *find_culprit(const struct advisor *advisor, struct stretch_costs *costs, uint32_t *culprit)
+static struct error *find_culprit(const struct advisor *advisor, struct stretch_costs *costs,
+                                  uint32_t *culprit)
 {
     TRY(view_replay(advisor->view, 0, add_to_stack, costs));
     const struct stacks *stacks = advisor->stacks;
     struct sums *sums = &costs->by_stack;
     for (uint32_t stack = stacks->stacks.count - 1; stack > ROOT_STACK; stack--)
-        sums_add(sums, METRIC_CPU, stacks->stacks.items[stack].parent, sums_get(sums, METRIC_CPU, stack));
+        sums_add(sums, METRIC_CPU, stacks->stacks.items[stack].parent,
+                 sums_get(sums, METRIC_CPU, stack));
     *culprit = stacks->stacks.count - 1;
-    while (*culprit > ROOT_STACK && 2 * sums_get(sums, METRIC_CPU, *culprit) <= sums_get(sums, METRIC_CPU, ROOT_STACK))
+    while (*culprit > ROOT_STACK &&
+           2 * sums_get(sums, METRIC_CPU, *culprit) <= sums_get(sums, METRIC_CPU, ROOT_STACK))
         --*culprit;
     *culprit = advisor_own_stack(advisor, *culprit);
     return NULL;
 }
 
-static struct error *judge_phases(struct advisor *advisor, const struct phases *phases, double process_ns)
+static struct error *judge_phases(struct advisor *advisor, const struct phases *phases,
+                                  double process_ns)
 {
     unsigned busy_count = 0;
     unsigned parallel_count = 0;
     struct stretch stretch = longest_stretch(phases, &busy_count, &parallel_count);
-    if (parallel_count < FEWEST_PARALLEL_SLICES || stretch.busy_count < SERIAL_TIME_SHARE * busy_count ||
-        stretch.cpu_ns < SERIAL_CPU_SHARE * process_ns || !advisor_is_hot(advisor, stretch.cpu_ns, 0))
+    if (parallel_count < FEWEST_PARALLEL_SLICES ||
+        stretch.busy_count < SERIAL_TIME_SHARE * busy_count ||
+        stretch.cpu_ns < SERIAL_CPU_SHARE * process_ns ||
+        !advisor_is_hot(advisor, stretch.cpu_ns, 0))
         return NULL;
     struct stretch_costs costs = {.process = phases->process,
                                   .from_ns = phases->start_ns + stretch.first * phases->slice_ns,
@@ -117,21 +125,26 @@ static struct error *judge_phases(struct advisor *advisor, const struct phases *
     uint32_t experiment = advisor->catalog->processes.items[phases->process].experiment;
     uint64_t origin_ns = advisor->catalog->experiments.items[experiment].origin_ns;
     double share = (double)stretch.busy_count / busy_count;
-    advisor_add(advisor, place, share, "From %s to %s, %.0f%% of the time with work, one thread did nearly all of it%s%s.",
+    advisor_add(advisor, place, share,
+                "From %s to %s, %.0f%% of the time with work, one thread did nearly all of it%s%s.",
                 units_format_time(costs.from_ns - origin_ns).text,
                 units_format_time(costs.to_ns - origin_ns).text, 100 * share,
-                culprit == ROOT_STACK ? "" : ", mostly in ", culprit == ROOT_STACK ? "" : advisor_name(advisor, place));
+                culprit == ROOT_STACK ? "" : ", mostly in ",
+                culprit == ROOT_STACK ? "" : advisor_name(advisor, place));
     return NULL;
 }
 
 static struct error *check_process(struct advisor *advisor, uint32_t number, double process_ns)
 {
     const struct catalog_process *process = &advisor->catalog->processes.items[number];
-    double sample_ns = advisor->profile->totals[METRIC_CPU] / (double)advisor->profile->event_counts[METRIC_CPU];
+    double sample_ns =
+        advisor->profile->totals[METRIC_CPU] / (double)advisor->profile->event_counts[METRIC_CPU];
     struct phases phases = {
         .process = number,
         .start_ns = process->start_ns,
-        .slice_ns = MAX((process->end_ns - process->start_ns) / SLICE_COUNT, (uint64_t)(FEWEST_SAMPLES_IN_A_SLICE * sample_ns)) + 1,
+        .slice_ns = MAX((process->end_ns - process->start_ns) / SLICE_COUNT,
+                        (uint64_t)(FEWEST_SAMPLES_IN_A_SLICE * sample_ns)) +
+                    1,
     };
     struct error *error = view_replay(advisor->view, 0, add_to_slice, &phases);
     table_deinit(&phases.thread_ns);
@@ -141,7 +154,8 @@ static struct error *check_process(struct advisor *advisor, uint32_t number, dou
 static struct error *find_serial_phases(struct advisor *advisor)
 {
     const struct catalog *catalog = advisor->catalog;
-    AUTO_FREE struct time_slice *whole = memory_allocate_array(catalog->processes.count, sizeof *whole);
+    AUTO_FREE struct time_slice *whole =
+        memory_allocate_array(catalog->processes.count, sizeof *whole);
     for (uint32_t thread = 0; thread < catalog->threads.count; thread++) {
         struct time_slice *process = &whole[catalog->threads.items[thread].process];
         double cpu_ns = sums_get(&advisor->profile->by_thread, METRIC_CPU, thread);
@@ -159,8 +173,9 @@ static struct error *find_serial_phases(struct advisor *advisor)
 static const struct advice_rule serial_rule = {
     .name = "serial-phase",
     .title = "A threaded program has a long serial phase",
-    .remedy = "More cores cannot shorten it. Select it with `time_select` to see what it does, then "
-              "share that work among the threads or overlap it with the rest.",
+    .remedy =
+        "More cores cannot shorten it. Select it with `time_select` to see what it does, then "
+        "share that work among the threads or overlap it with the rest.",
     .apply = find_serial_phases,
 };
 REGISTRY_ADD(advice_rules, serial_rule);

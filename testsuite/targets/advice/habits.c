@@ -14,6 +14,7 @@ static volatile unsigned long sink = 7;
 static volatile size_t buffer_size = BUFFER_SIZE;
 static char buffer[BUFFER_SIZE], other_buffer[BUFFER_SIZE];
 static void *volatile blocks[BATCH];
+static clock_t work_end;
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static double cpu_seconds(void)
@@ -39,7 +40,7 @@ KEEP static void multiply(void)
 KEEP static void compute(double seconds)
 {
     REPEAT_FOR(seconds)
-        multiply(); /* the real call */
+    multiply(); /* the real call */
 }
 
 KEEP static void divide(void)
@@ -50,7 +51,8 @@ KEEP static void divide(void)
     sink = value;
 }
 
-/* The registers that it must save give it an entry and an exit that any processor takes time over. */
+/* The registers that it must save give it an entry and an exit that any processor takes time over.
+ */
 KEEP static void tiny(void)
 {
     __asm__ volatile("" ::: "rbx", "r12", "r13", "r14", "r15");
@@ -94,15 +96,18 @@ static void *sleep_with_own_lock(void *unused)
     return unused;
 }
 
+/* The threads end together, however unevenly they are scheduled. */
 static void *work(void *unused)
 {
-    compute(0.25);
+    while (clock() < work_end)
+        multiply();
     return unused;
 }
 
 static void run_threads(void *(*start)(void *))
 {
     pthread_t threads[THREAD_COUNT];
+    work_end = clock() + CLOCKS_PER_SEC / 2;
     for (int i = 0; i < THREAD_COUNT; i++)
         pthread_create(&threads[i], NULL, start, &table_lock);
     for (int i = 0; i < THREAD_COUNT; i++)
@@ -117,7 +122,7 @@ KEEP void never_called(void)
 static void practise(const char *habit)
 {
     if (!strcmp(habit, "compute"))
-        compute(0.6);
+        compute(1.2);
     else if (!strcmp(habit, "blink"))
         compute(0.03);
     else if (!strcmp(habit, "churn") || !strcmp(habit, "hoard"))
@@ -130,12 +135,11 @@ static void practise(const char *habit)
         run_threads(work);
     else if (!strcmp(habit, "call"))
         REPEAT_FOR(0.3)
-            for (int i = 0; i < BATCH; i++)
-                tiny();
-    else
-        REPEAT_FOR(0.3)
-            for (int i = 0; i < 20; i++)
-                (!strcmp(habit, "divide") ? divide : !strcmp(habit, "clear") ? clear : copy)();
+    for (int i = 0; i < BATCH; i++)
+        tiny();
+    else REPEAT_FOR(0.3) for (int i = 0; i < 20; i++)(!strcmp(habit, "divide")  ? divide
+                                                      : !strcmp(habit, "clear") ? clear
+                                                                                : copy)();
 }
 
 int main(int argc, char **argv)

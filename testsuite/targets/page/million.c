@@ -1,6 +1,6 @@
 /* Writes an experiment with a million clock samples, as 8 threads give in two minutes at 1 ms.
- * Its stacks wander through the functions of a real program, whose addresses come on standard input.
- * usage: million FOLDER PROGRAM BUILD-ID */
+ * Its stacks wander through the functions of a real program, whose addresses come on standard
+ * input. usage: million FOLDER PROGRAM BUILD-ID */
 #include "common/format/experiment.h"
 #include "common/format/records.h"
 #include "common/format/stack_table.h"
@@ -60,7 +60,8 @@ static void write_samples(struct stream *stream, uint64_t now_ns)
         now_ns += INTERVAL_NS / THREAD_COUNT - JITTER_NS / 2 + lrand48() % JITTER_NS;
         stream_set_context(stream, stream->process, PID + sample % THREAD_COUNT);
         uint32_t node = stack_table_intern(&stacks, stream, now_ns, addresses, depth, false);
-        STREAM_WRITE(stream, clock, now_ns, .stack = node, .cpu_ns = INTERVAL_NS - lrand48() % JITTER_NS);
+        STREAM_WRITE(stream, clock, now_ns, .stack = node,
+                     .cpu_ns = INTERVAL_NS - lrand48() % JITTER_NS);
     }
     STREAM_WRITE(stream, state, now_ns, .state = STATE_CLOSED);
 }
@@ -79,12 +80,14 @@ int main(int argc, char **argv)
     uint64_t start_ns = 1;
     struct stream stream;
     stream_init(&stream, events);
-    STREAM_WRITE(&stream, experiment, start_ns, .contents = CONTENTS_CLOCK, .cpu_count = THREAD_COUNT,
-                 .realtime_ns = time(NULL) * UINT64_C(1000000000), .clock_interval_ns = INTERVAL_NS,
-                 .clock_engine = "signal", .host = "", .version = "", .folder = "", .settings = "");
+    STREAM_WRITE(&stream, experiment, start_ns, .contents = CONTENTS_CLOCK,
+                 .cpu_count = THREAD_COUNT, .realtime_ns = time(NULL) * UINT64_C(1000000000),
+                 .clock_interval_ns = INTERVAL_NS, .clock_engine = "signal", .host = "",
+                 .version = "", .folder = "", .settings = "");
     stream_set_context(&stream, events_new_process(events), 0);
     STREAM_WRITE(&stream, process_start, start_ns, .pid = PID, .path = argv[2], .command = argv[2]);
-    STREAM_WRITE(&stream, object_load, start_ns, .end = UINT32_MAX, .path = argv[2], .build_id = argv[3]);
+    STREAM_WRITE(&stream, object_load, start_ns, .end = UINT32_MAX, .path = argv[2],
+                 .build_id = argv[3]);
     write_samples(&stream, start_ns);
     return experiment_compact(argv[1], NULL, NULL) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
