@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/syscall.h>
+#include <ucontext.h>
 
 enum { MACHINE_PAGE_SIZE = 4096 };
 
@@ -47,6 +48,22 @@ struct machine_frame {
 
 /* Put after a call that takes MACHINE_FRAME(), if nothing else follows it. */
 #define MACHINE_KEEP_FRAME() __asm__ volatile("" ::: "memory")
+
+/* The arguments and place of a signal handler, if `context` is at its first instruction. */
+struct machine_handler_entry {
+    int number;
+    const ucontext_t *interrupted; /* NULL if the registers are not as at a handler's entry */
+    uintptr_t pc;
+};
+
+static inline struct machine_handler_entry machine_handler_entry(const ucontext_t *context)
+{
+    const greg_t *registers = context->uc_mcontext.gregs;
+    bool is_plausible = registers[REG_RDX] == registers[REG_RSP] + 8 && registers[REG_RAX] == 0;
+    return (struct machine_handler_entry){
+        (int)registers[REG_RDI], is_plausible ? (const ucontext_t *)registers[REG_RDX] : NULL,
+        (uintptr_t)registers[REG_RIP]};
+}
 
 /* Whether a relocation stores the address of its symbol. */
 static inline bool machine_relocation_is_address(const Elf64_Rela *relocation)

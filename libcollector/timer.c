@@ -73,13 +73,27 @@ static void leave_standby(struct thread *thread)
         arm(&thread->enrolment, thread->slot);
 }
 
+/* Signals that are due together, such as those of the target's own CPU timer, are delivered on top
+ * of each other. A handler that has not begun has used no time. */
+static const ucontext_t *skip_unstarted_handlers(const ucontext_t *context)
+{
+    for (;;) {
+        struct machine_handler_entry entry = machine_handler_entry(context);
+        struct sigaction action;
+        if (!entry.interrupted || sigaction(entry.number, NULL, &action) != 0 ||
+            (uintptr_t)action.sa_handler != entry.pc)
+            return context;
+        context = entry.interrupted;
+    }
+}
+
 static void take_sample(struct thread *thread, const ucontext_t *context)
 {
     uint32_t stack = NODE_ROOT;
     bool is_wanted = library_is_recording();
     if (is_wanted) {
         thread_record_name(thread, &thread->clock);
-        stack = stack_capture_interrupted(thread, context);
+        stack = stack_capture_interrupted(thread, skip_unstarted_handlers(context));
     }
     /* Should a stop fall between the next two lines, the debugger takes the weight. */
     uint64_t time_ns = clock_now_ns();
