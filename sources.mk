@@ -666,6 +666,7 @@ unit_sources = \
 	testsuite/unit/test_kernel.c \
 	testsuite/unit/test_settings.c \
 	testsuite/unit/test_symbols.c \
+	testsuite/unit/test_trie.c \
 	testsuite/unit/test_unwind.c \
 	testsuite/unit/unit.h
 

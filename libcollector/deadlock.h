@@ -15,8 +15,7 @@ enum deadlock_step {
     DEADLOCK_RELEASING, /* for a read-write lock, `kind` is WAIT_WRITE_LOCK however it is held */
 };
 
-__attribute__((weak, visibility("hidden"))) void
-deadlock_observe(struct thread *thread, enum deadlock_step step, enum record_wait_kind kind,
-                 const void *lock, const struct machine_frame *frame);
+void deadlock_observe(struct thread *thread, enum deadlock_step step, enum record_wait_kind kind,
+                      const void *lock, const struct machine_frame *frame);
 
 #endif

@@ -14,7 +14,7 @@
 static void observe(enum deadlock_step step, enum record_wait_kind kind, const void *lock,
                     const struct machine_frame *frame)
 {
-    if (!(library.control.settings.features & CONTROL_DEADLOCKS) || !deadlock_observe)
+    if (!(library.control.settings.features & CONTROL_DEADLOCKS))
         return;
     struct thread *thread = thread_enter();
     if (!thread)

@@ -1,0 +1,56 @@
+/* The library is not linked into the tests, since it would wrap their own calls. */
+#include "libcollector/region.c"
+#include "libcollector/sampler.c"
+#include "libcollector/trie.c"
+#include "testsuite/unit/unit.h"
+
+enum { DEPTH = 7, CALLERS = 4, STACKS = 1 << 2 * DEPTH, WORDS = 64 };
+
+/* Lays out stack number `path`, in which each return address fixes the size of its frame. The words
+ * between are left as earlier stacks had them. */
+static size_t lay_out(uint64_t *words, uint32_t path, struct trie_load *loads)
+{
+    for (size_t depth = 0; depth < DEPTH; depth++, path /= CALLERS) {
+        uint32_t caller = path % CALLERS;
+        *words = 0x400000 + 0x100 * depth + caller;
+        loads[depth] = (struct trie_load){words, *words};
+        words += 1 + caller / 2;
+    }
+    return DEPTH;
+}
+
+START_TEST(trie_finds_exactly_the_stacks_that_were_added)
+{
+    static bool added[2][STACKS];
+    CLEANUP(trie_clear) struct trie trie = {0};
+    uint64_t words[WORDS] = {0}, seed = 1;
+    for (int round = 0; round < 4 * STACKS; round++) {
+        struct trie_load loads[DEPTH];
+        uint32_t path = unit_random(&seed) % STACKS, start = unit_random(&seed) % 2, found;
+        size_t count = lay_out(&words[start], path, loads);
+        bool is_known = trie_find(&trie, &words[start], &found);
+        if (is_known != added[start][path] || (is_known && found != 2 * path + start))
+            ck_abort_msg("wrong answer for stack %u in round %d", path, round);
+        trie_add(&trie, loads, count, 2 * path + start);
+        added[start][path] = true;
+    }
+    ck_assert_uint_gt(trie.edge_count, STACKS);
+}
+
+/* Sizes that come in a fixed cycle are what a regular choice would lock onto. */
+START_TEST(sampler_is_unbiased_for_every_size)
+{
+    enum { INTERVAL = 4096, ROUNDS = 400000 };
+    const size_t sizes[] = {0, 24, 128, 128, 200, 3616, INTERVAL, 1 << 20};
+    double estimates[COUNT_OF(sizes)] = {0};
+    struct sampler sampler;
+    sampler_init(&sampler, INTERVAL, 1);
+    for (int round = 0; round < ROUNDS; round++)
+        for (size_t i = 0; i < COUNT_OF(sizes); i++)
+            if (sampler_chooses(&sampler, sizes[i]))
+                estimates[i] += MAX(1, (double)INTERVAL / (double)MAX(sizes[i], 1));
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        ck_assert_double_eq_tol(estimates[i], ROUNDS, 0.03 * ROUNDS);
+}
+
+UNIT_SUITE(trie, trie_finds_exactly_the_stacks_that_were_added, sampler_is_unbiased_for_every_size);
