@@ -76,7 +76,10 @@ _cdbx_print() {
     -compare:*) _cdbx_offer "$2" -W 'on off' ;;
     -external:*) _cdbx_offer "$2" -W 'show hide' ;;
     -script:* | -outfile:*) _cdbx_offer_names "$2" -f ;;
-    *:-*) _cdbx_offer_options "$1" "$2" ;;
+    *:--*) _cdbx_offer_options "$1" "$2" ;;
+    *:-*) _cdbx_offer "$2" -W "$("$1" --help | sed -nE '/^Reports:/,/^[^A-Z ]|^$/ {
+            s/^([A-Za-z]+:)? +/ /; T; s/ +/ -/gp
+        }')" ;;
     *) _cdbx_offer_names "$2" -d && _cdbx_offer "$2" -f -X '!*.erg' ;;
     esac
 }
