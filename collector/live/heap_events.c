@@ -125,12 +125,12 @@ static void check_heap_size(struct live *live, struct control_triggers *triggers
         AUTO_FREE char *message = string_format("the live heap has passed %s: %" PRIu64 " bytes",
                                                 units_format_size(limit->bytes).text, bytes);
         limit->is_passed = true;
-        live_trigger_traced_event(live, handler, thread, message);
+        handler_trigger(handler, thread, message);
     }
     write_limits(live, triggers);
 }
 
-static void check_allocation(struct live *live, struct thread *thread, uint64_t bytes,
+static void check_allocation(const struct live *live, struct thread *thread, uint64_t bytes,
                              uint64_t block)
 {
     AUTO_FREE char *message = string_format("allocation of %" PRIu64 " bytes (%s) at %#" PRIx64,
@@ -139,7 +139,7 @@ static void check_allocation(struct live *live, struct thread *thread, uint64_t 
     FOREACH_ENABLED(handler, live, &alloc_event)
     {
         if (bytes >= limit_of(handler)->bytes)
-            live_trigger_traced_event(live, handler, thread, message);
+            handler_trigger(handler, thread, message);
     }
 }
 

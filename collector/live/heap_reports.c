@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+enum { STACKS_SHOWN_IN_TEXT = 10 };
+
 static void count_block(void *context, const struct block *block, UNUSED bool is_mapping,
                         double scale)
 {
@@ -139,7 +141,13 @@ static void add_stack_sheet(const struct view *view, struct sheet *sheet,
     }
     sheet_add_column(sheet, "example", "One at", COLUMN_TEXT);
     sheet_add_column(sheet, "stack", "Stack", COLUMN_LINES);
-    rows.count = view_limit_stacks(view, rows.count, "stacks", report);
+
+    size_t shown = view->has_limit || view->is_for_programs ? view_limit(view, rows.count)
+                                                            : MIN(rows.count, STACKS_SHOWN_IN_TEXT);
+    if (shown < rows.count)
+        report_note(report, "Showing %zu of %zu stacks; \"%s -a\" shows all.", shown, rows.count,
+                    report->name);
+    rows.count = shown;
     ARRAY_FOREACH(row, &rows) {
         sheet_add_row(sheet, 0);
         sheet_put_number(sheet, row->use.bytes);

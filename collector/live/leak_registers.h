@@ -16,4 +16,7 @@ struct thread_memory leak_registers_add(struct leak_search *search, struct threa
 /* Whether `words`, the three at `address`, begin the C library's structure for a thread. */
 bool leak_registers_is_control_block(uint64_t address, const uint64_t *words);
 
+/* The start of the block that holds the table of the thread's local storage. */
+uint64_t leak_registers_storage_table(struct process *process, uint64_t control_block);
+
 #endif

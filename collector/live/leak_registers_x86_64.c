@@ -74,3 +74,13 @@ bool leak_registers_is_control_block(uint64_t address, const uint64_t *words)
 {
     return words[0] == address && words[2] == address;
 }
+
+/* The second word points one entry into the block, which would make it "possibly lost". */
+uint64_t leak_registers_storage_table(struct process *process, uint64_t control_block)
+{
+    enum { ENTRY_BYTES = 16 };
+    uint64_t table = 0;
+
+    process_read_some(process, control_block + sizeof table, &table, sizeof table);
+    return table - ENTRY_BYTES;
+}

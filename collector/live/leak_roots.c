@@ -1,8 +1,9 @@
 #include "collector/live/leak_roots.h"
 
 #include "collector/live/leak_registers.h"
-#include "collector/steering.h"
 #include "common/file.h"
+#include "common/format/control.h"
+#include "common/format/events.h"
 #include "common/text.h"
 #include "debugger/process/mappings.h"
 
@@ -31,7 +32,6 @@ struct roots {
     bool all_blocks;
     int pagemap; /* or -1 */
     ARRAY(struct thread_memory) threads;
-    range_array ignored; /* by address */
 };
 
 static size_t read_target(void *process, uint64_t address, void *bytes, size_t size)
@@ -103,6 +103,9 @@ static uint64_t start_of_live_part(const struct roots *roots, const struct proce
         if (thread->control_block == control_block)
             return mapping->start;
     }
+    if (control_block)
+        leak_search_add_word(roots->search,
+                             leak_registers_storage_table(roots->process, control_block));
     return control_block ?: mapping->start;
 }
 
@@ -123,15 +126,22 @@ static uint64_t end_of_arena_heap(const struct roots *roots, uint64_t address)
     return is_heap ? address + header.writable_size : 0;
 }
 
+/* The collector's state for a thread starts a page, and holds the last block that it saw. */
 static void add_range(struct roots *roots, uint64_t start, uint64_t end, bool is_allocators)
 {
-    ARRAY_FOREACH(ignored, &roots->ignored) {
-        if (ignored->end > start && ignored->start < end) {
-            leak_search_add_range(roots->search, start, ignored->start, is_allocators);
-            start = ignored->end;
+    while (start < end) {
+        uint64_t page_end = MIN(start - start % PAGE_BYTES + PAGE_BYTES, end);
+
+        if (leak_search_read(roots->search, start) == CONTROL_PRIVATE_MARK + start) {
+            uint64_t size =
+                leak_search_read(roots->search, start + offsetof(struct control_private, size));
+
+            start += MIN(MAX(size, sizeof(struct control_private)), end - start);
+        } else {
+            leak_search_add_range(roots->search, start, page_end, is_allocators);
+            start = page_end;
         }
     }
-    leak_search_add_range(roots->search, start, end, is_allocators);
 }
 
 static void add_touched(struct roots *roots, const range_array *touched, struct range part,
@@ -203,24 +213,6 @@ static void add_mappings(struct roots *roots, const struct process_mappings *map
     }
 }
 
-static int compare_ranges(const void *left, const void *right)
-{
-    return COMPARE(((const struct range *)left)->start, ((const struct range *)right)->start);
-}
-
-static void ignore_collector_memory(struct roots *roots)
-{
-    size_t count;
-    const struct control_thread *slots =
-        steering_threads(recording_control(roots->recording), &count);
-
-    for (const struct control_thread *slot = slots; slot < slots + count; slot++)
-        if (slot->tid > 0 && slot->pid == roots->process->pid)
-            ARRAY_PUSH(&roots->ignored, (struct range){slot->private_start,
-                                                       slot->private_start + slot->private_size});
-    ARRAY_SORT(&roots->ignored, compare_ranges);
-}
-
 struct error *leak_roots_judge(struct debugger *debugger, struct recording *recording,
                                bool all_blocks, judged_block_array *blocks)
 {
@@ -241,10 +233,11 @@ struct error *leak_roots_judge(struct debugger *debugger, struct recording *reco
     };
     for (size_t i = 0; i < process->thread_count; i++)
         ARRAY_PUSH(&roots.threads, leak_registers_add(roots.search, process->threads[i]));
-    ignore_collector_memory(&roots);
+    ARRAY_FOREACH(thread, &roots.threads)
+        leak_search_add_word(roots.search,
+                             leak_registers_storage_table(process, thread->control_block));
     add_mappings(&roots, &mappings);
     leak_search_finish(roots.search);
     ARRAY_DEINIT(&roots.threads);
-    ARRAY_DEINIT(&roots.ignored);
     return NULL;
 }

@@ -46,7 +46,7 @@ static const struct page *load_page(struct leak_search *search, uint64_t address
     return page;
 }
 
-static uint64_t read_word(struct leak_search *search, uint64_t address)
+uint64_t leak_search_read(struct leak_search *search, uint64_t address)
 {
     return load_page(search, address)->words[address % PAGE_BYTES / WORD];
 }
@@ -78,7 +78,7 @@ static bool is_array_start(struct leak_search *search, const struct block *block
     if (pointer != block->address + WORD)
         return false;
 
-    uint64_t count = read_word(search, block->address);
+    uint64_t count = leak_search_read(search, block->address);
     return count > 0 && (block->size - WORD) % count == 0;
 }
 
@@ -112,7 +112,7 @@ static void scan(struct leak_search *search, uint64_t start, uint64_t end,
                  const struct source *source)
 {
     for (uint64_t address = roundup(start, WORD); address + WORD <= end; address += WORD)
-        follow(search, read_word(search, address), source);
+        follow(search, leak_search_read(search, address), source);
 }
 
 static void scan_reached_blocks(struct leak_search *search, size_t leader)

@@ -30,6 +30,9 @@ struct leak_search;
 struct leak_search *leak_search_start(judged_block_array *blocks, leak_memory_reader *read,
                                       void *context);
 
+/* The aligned word of the target that holds `address`; 0 if it is unreadable. */
+uint64_t leak_search_read(struct leak_search *search, uint64_t address);
+
 void leak_search_add_word(struct leak_search *search, uint64_t word);
 
 /* Takes the memory from `start` to `end`, less the blocks in it, for roots. `is_allocators` says

@@ -114,15 +114,6 @@ void live_remove_traced_event(struct live *live, const struct handler *handler)
             ARRAY_REMOVE(&live->traced_events, i);
 }
 
-void live_trigger_traced_event(struct live *live, struct handler *handler, struct thread *thread,
-                               const char *message)
-{
-    pid_t tid = thread->tid;
-
-    if (handler_trigger(handler, thread, message))
-        live->blamed_tid = tid;
-}
-
 /* Waiting until the target runs lets the user change settings after making the handler. A
  * collector that is disabled later stays so. */
 static void enable_for_new_events(struct live *live)
@@ -162,7 +153,7 @@ static void on_released(void *data)
     struct live *live = data;
 
     live->slow_call.tid = 0;
-    live->blamed_tid = 0;
+    live->is_traced_stop = false;
     heap_events_arm(live);
 }
 
@@ -173,7 +164,31 @@ static void on_resuming(void *data)
     on_released(data);
 }
 
+/* Threads that fire together are reported one by one, so nothing is noted before their turn. */
+static void on_handler_fired(void *data, struct handler *handler, struct thread *thread,
+                             UNUSED const char *message)
+{
+    struct live *live = data;
+
+    if (handler->kind == &slow_event)
+        live->slow_call = slow_event_call(handler, thread->tid);
+    ARRAY_FOREACH(event, &live->traced_events)
+        live->is_traced_stop |= event->handler == handler;
+}
+
+static void on_stopped(void *data, UNUSED const struct stop *stop)
+{
+    const struct debugger *debugger = ((struct live *)data)->debugger;
+
+    for (struct handler *handler = handler_after(debugger, 0); handler;
+         handler = handler_after(debugger, handler->id))
+        if (handler->caused_stop)
+            on_handler_fired(data, handler, debugger_thread(debugger), NULL);
+}
+
 static const struct observer observer = {
+    .stopped = on_stopped,
+    .handler_fired = on_handler_fired,
     .launching = on_launching,
     .resuming = on_resuming,
     .released = on_released,

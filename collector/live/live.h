@@ -39,7 +39,7 @@ struct live {
     ARRAY(struct traced_event) traced_events;
     struct breakpoint *heap_trigger; /* made with the first handler for the heap */
     struct slow_call slow_call;
-    pid_t blamed_tid; /* the thread that a traced event is about to stop inside the library, or 0 */
+    bool is_traced_stop; /* a traced event has stopped the current thread, or runs a body in it */
 };
 
 /* `live` must stay at one address, and outlive the handlers. */
@@ -71,10 +71,11 @@ MUST_USE struct error *live_parse_time(const struct handler *handler, size_t cou
 MUST_USE struct error *live_add_traced_event(struct live *live, struct handler *handler,
                                              enum tracing tracing);
 void live_remove_traced_event(struct live *live, const struct handler *handler);
-void live_trigger_traced_event(struct live *live, struct handler *handler, struct thread *thread,
-                               const char *message);
 
 extern const struct event_kind heapsize_event, alloc_event, lockwait_event, slow_event;
+
+/* The last call that made a handler of `slow_event` fire in the thread. */
+struct slow_call slow_event_call(const struct handler *handler, pid_t tid);
 
 /* Tells the library of the limits of the enabled handlers for the heap. */
 void heap_events_arm(struct live *live);

@@ -113,7 +113,7 @@ static void report_wait(struct handler *handler, struct thread *thread,
         buffer_format(&text, "%s at ", name);
     buffer_format(&text, "%#" PRIx64, wait->object);
     describe_holder(thread->process, wait, &text);
-    live_trigger_traced_event(handler->context, handler, thread, text.bytes);
+    handler_trigger(handler, thread, text.bytes);
 }
 
 /* The slot of the thread that has been overdue longest, or NULL. */

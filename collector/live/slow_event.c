@@ -10,6 +10,7 @@ struct slow_watch {
     char *function;
     uint64_t limit_ns;
     struct call_follower *follower;
+    ARRAY(struct slow_call) fired; /* the last in each thread */
 };
 
 static char *describe_registers(struct thread *thread)
@@ -38,8 +39,7 @@ static char *describe_arguments(UNUSED void *context, struct thread *thread)
 static void on_call_ended(void *context, const struct timed_call *call, struct thread *thread)
 {
     struct handler *handler = context;
-    struct live *live = handler->context;
-    const struct slow_watch *watch = handler->state;
+    struct slow_watch *watch = handler->state;
     uint64_t wall_ns = moment_wall_ns(&call->start, &call->end);
 
     if (!thread || wall_ns <= watch->limit_ns)
@@ -49,9 +49,24 @@ static void on_call_ended(void *context, const struct timed_call *call, struct t
         "%s(%s) took %s, of which %s on the CPU", watch->function, call->description ?: "",
         units_format_time(wall_ns).text,
         units_format_time(MIN(moment_cpu_ns(&call->start, &call->end), wall_ns)).text);
-    if (handler_trigger(handler, thread, message))
-        live->slow_call = (struct slow_call){
-            .tid = call->tid, .start_ns = call->start.time_ns, .wall_ns = wall_ns};
+    if (!handler_trigger(handler, thread, message))
+        return;
+    for (size_t i = watch->fired.count; i-- > 0;) {
+        pid_t tid = watch->fired.items[i].tid;
+
+        if (tid == call->tid || !process_thread_by_tid(thread->process, tid))
+            ARRAY_REMOVE(&watch->fired, i);
+    }
+    ARRAY_PUSH(&watch->fired, (struct slow_call){call->tid, call->start.time_ns, wall_ns});
+}
+
+struct slow_call slow_event_call(const struct handler *handler, pid_t tid)
+{
+    ARRAY_FOREACH(call, &((const struct slow_watch *)handler->state)->fired) {
+        if (call->tid == tid)
+            return *call;
+    }
+    return (struct slow_call){0};
 }
 
 static void destroy(struct handler *handler)
@@ -59,6 +74,7 @@ static void destroy(struct handler *handler)
     struct slow_watch *watch = handler->state;
 
     call_follower_destroy(watch->follower);
+    ARRAY_DEINIT(&watch->fired);
     free(watch->function);
     free(watch);
 }

@@ -116,14 +116,15 @@ static struct error *summarize(struct session *session, struct view *view, uint6
 
     struct cost cost = {.wall_ns = wall_ns, .heap_bytes = cost_heap_bytes(profile)};
     AUTO_FREE char *line = cost_describe(view->analysis, profile, &cost);
-    terminal_print(stdout, "%s: %s\n\n", basename(catalog->experiments.items[0].path), line);
+    if (!view->is_for_programs)
+        terminal_print(stdout, "%s: %s\n\n", basename(catalog->experiments.items[0].path), line);
 
     size_t limit = view->limit;
     view->limit = limit ? MIN(limit, SUMMARY_FUNCTIONS) : SUMMARY_FUNCTIONS;
     struct error *error =
         print_session_run_words(analyze_print_session(session), 1, (char *[]){"functions", NULL});
     view->limit = limit;
-    if (!error)
+    if (!error && !view->is_for_programs)
         print_further_commands(catalog);
     return error;
 }

@@ -25,6 +25,7 @@ static struct error *open_heap(struct session *session, const char *command, str
 {
     struct analysis *analysis;
 
+    *heap = (struct heap){print_session_view(analyze_print_session(session)), ANY_PROCESS};
     if (analyze_experiment_number(session)) {
         TRY(analyze_view(session, &heap->view));
         if (analysis_catalog(heap->view->analysis)->metrics[METRIC_HEAP_ALLOC_COUNT].is_recorded)

@@ -13,12 +13,9 @@ struct live *analyze_live(const struct session *session)
 
 static void visit_user_frame(struct session *session)
 {
-    const struct thread *thread = debugger_thread(session->debugger);
+    const struct frame *current =
+        analyze_live(session)->is_traced_stop ? visit_frame(session) : NULL;
 
-    if (!thread || thread->tid != analyze_live(session)->blamed_tid)
-        return;
-
-    const struct frame *current = visit_frame(session);
     if (current)
         visit_select_frame(session, live_user_frame(current->stack)->index);
 }

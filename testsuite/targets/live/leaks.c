@@ -83,7 +83,8 @@ int main(void)
 
     sem_init(&is_ready, 0, 0);
     global = make_list(4, 400);
-    interior = (char *)malloc(500) + 100;
+    interior = malloc(500);
+    interior += 100;
     thread_local = malloc(600);
     mapped[7] = malloc(700);
     pthread_create(&thread, NULL, hold_and_wait, NULL);

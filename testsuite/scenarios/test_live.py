@@ -1,0 +1,263 @@
+"""Asking the profiler at a stop, and stops that the profiler sets off."""
+import json
+import re
+from pathlib import Path
+
+import pytest
+from harness import SOURCE, build, cdbx, functions, line_of, need, report, run
+
+JSON = "analyze printmode json; "
+
+
+def reports(session):
+    return [json.loads(line) for line in session.out.splitlines() if line.startswith('{"')]
+
+
+def by_name(rows, key="name"):
+    return {row[key]: row for row in rows}
+
+
+def cost_lines(session):
+    return re.findall(r"^cost.*", session.out, re.M)
+
+
+def test_last_holds_the_work_between_two_stops_and_nothing_else():
+    session = cdbx(build("live/phases.c"), JSON + "collector profile timer 1m enable; "
+                   "stop in checkpoint; run; cont; analyze -last functions; analyze functions; "
+                   "cont; analyze -last functions; analyze functions")
+    last, so_far, to_the_exit, closed = [by_name(each["rows"]) for each in reports(session)]
+    assert {"second", "helper"} <= last.keys() and not {"first", "third"} & last.keys()
+    assert last["<Total>"]["i.totalcpu"] == pytest.approx(0.26, abs=0.03)
+    assert "first" in so_far and "third" not in so_far
+    assert not {"first", "second"} & to_the_exit.keys()
+    assert closed["<Total>"] == functions()["<Total>"]
+
+
+def test_analyze_follows_to_the_next_experiment():
+    session = cdbx(build("live/phases.c"), JSON + "collector enable; stop in checkpoint; run; "
+                   "analyze functions; collector disable enable; cont; analyze functions")
+    before, after = [by_name(each["rows"]) for each in reports(session)]
+    assert "first" in before and "second" in after and "first" not in after
+
+
+def test_summary_fits_a_screen():
+    session = cdbx(build("live/phases.c"), "collector enable; run; echo ====; analyze")
+    summary = session.out.split("====\n")[1]
+    assert re.match(r"test.1.er: .* wall, .* CPU \(\d+% in second\)", summary)
+    assert len(summary.splitlines()) <= 24
+
+
+def test_each_stop_tells_what_the_stretch_cost():
+    session = cdbx(build("live/phases.c"), "collector heaptrace on synctrace on profile timer 1m "
+                   "enable; stop in checkpoint; run; cont; dbxenv stop_cost off; next")
+    first, second = cost_lines(session)
+    assert re.search(r"wall, 1\d\d.* ms CPU \(\d+% in first\), heap \+3 MB, 0 lock waits", first)
+    assert re.search(r"% in second\), heap -3 MB", second)
+
+
+def test_next_over_a_call_tells_its_price_and_list_shows_it():
+    line = line_of("live/phases.c", "calls second")
+    session = cdbx(build("live/phases.c", "-O0"), f"collector enable; stop at phases.c:{line}; "
+                   f"run; next; list {line},{line}; dbxenv stop_cost off; list {line},{line}")
+    assert "% in second)" in cost_lines(session)[1]
+    with_cost, without = session.out.splitlines()[-2:]
+    assert re.search(r"\d ms +\d+\.\d%.*second\(\);", with_cost) and "%" not in without
+
+
+def test_showblock_gives_both_stacks():
+    session = cdbx(build("live/heap.c"), "collector heaptrace on enable; stop in checkpoint; run; "
+                   "cont; cont; showblock -a blocks[1] + 5; echo ====; showblock -a blocks[0]; "
+                   "echo ====; showblock -a &blocks")
+    live, released, neither = session.out.split("====")
+    assert "is 5 bytes into a live block of 1000 bytes" in live and "discard" not in live
+    assert re.search(r"released block.*allocated.*fill at.*released.*discard at", released, re.S)
+    assert "no traced block" in neither
+
+
+def test_crash_in_a_released_block_says_so():
+    session = cdbx(build("live/heap.c"), "collector heaptrace on enable; run dangling", status=1)
+    assert re.search(r"signal SEGV.*1048576 bytes into a released block.*main at.*discard at",
+                     session.out, re.S)
+
+
+def test_showmemuse_gives_growth():
+    session = cdbx(build("live/heap.c"), JSON + "collector heaptrace on enable; "
+                   "stop in checkpoint; run; showmemuse; cont; showmemuse; cont; showmemuse")
+    rows = [each["rows"][0] for each in reports(session)]
+    assert [(row["bytes"], row.get("bytes_growth")) for row in rows] == [
+        (10000, None), (20000, 10000), (19000, -1000)]
+    assert rows[0]["stack"][0].startswith("fill at")
+
+
+def leak_verdicts(program, commands):
+    [leaks] = reports(cdbx(program, JSON + commands + "; showleaks"))
+    return leaks, {row["name"]: (row["bytes"], row["blocks"]) for row in leaks["rows"]}
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_showleaks_agrees_with_valgrind(level):
+    program = build("live/leaks.c", level)
+    leaks, verdicts = leak_verdicts(program,
+                                    "collector heaptrace on enable; stop in checkpoint; run")
+    assert verdicts["definitely lost"] == (48 + 24 + 72 + 2**20 + 200 + 104, 6)
+    assert verdicts["indirectly lost"] == (2 * 48 + 4 * 24 + 104, 7)
+    assert 500 in [row["bytes"] for row in leaks["possible"]]
+
+    need("valgrind")
+    judged = run("valgrind", "--leak-check=summary", program).err.replace(",", "")
+    for verdict in ("definitely lost", "indirectly lost"):
+        found = re.search(verdict + r": (\d+) bytes in (\d+) blocks", judged)
+        assert verdicts[verdict] == (int(found[1]), int(found[2]))
+
+
+def test_showleaks_after_a_late_start_reports_only_true_leaks():
+    leaks, verdicts = leak_verdicts(build("live/leaks.c"), "stop in lose; stop in checkpoint; run; "
+                                    "collector heaptrace on enable; cont")
+    assert verdicts["definitely lost"][0] >= 2**20
+    assert all("lose" in "".join(row["stack"]) for row in leaks["lost"])
+    assert "tracing began after" in leaks["notes"][0]
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_spans_nest_under_recursion_in_each_thread(level):
+    cdbx(build("live/calls.c", level),
+         "collector span descend -label depth * 10 enable; run recursion")
+    spans = report("-spans", "test.1.er")
+    assert spans["rows"][0]["count"] == 7
+    assert sorted((row["thread"], row["label"]) for row in spans["slowest"]) == [
+        (1, "0"), (1, "10"), (1, "20"), (1, "30"), (2, "0"), (2, "10"), (2, "20")]
+    for row in spans["slowest"]:
+        assert row["cpu"] >= int(row["label"]) / 1000 + 0.009
+
+
+def test_span_splits_into_cpu_lock_and_other_waiting():
+    cdbx(build("live/calls.c"), "collector synctrace on span mixed enable; run mixed")
+    [span] = report("-spans", "test.1.er")["slowest"]
+    assert span["cpu"] == pytest.approx(0.05, abs=0.025)
+    assert span["lock"] >= 0.19 and span["other"] >= 0.09
+    assert span["cpu"] + span["lock"] + span["other"] == pytest.approx(span["wall"])
+
+
+def test_spans_leave_out_stops_and_mark_what_did_not_return():
+    session = cdbx(build("live/calls.c"), JSON + "collector span job -label number enable; "
+                   "stop in checkpoint; run jobs; analyze spans; sh sleep 2; cont; analyze spans")
+    at_the_stop, at_the_end = reports(session)
+    assert sorted(row["label"] for row in at_the_stop["unfinished"]) == ["1", "2"]
+    assert [row["label"] for row in at_the_end["unfinished"]] == ["1"]
+    assert by_name(at_the_end["slowest"], "label")["2"]["wall"] < 2
+
+
+def test_span_label_cannot_steer_the_terminal():
+    session = cdbx(build("live/calls.c"),
+                   "collector span job -label name enable; run jobs; analyze spans")
+    assert "[2Jjob" in session.out and "\033" not in session.out
+
+
+def test_until_is_not_fooled_by_inner_or_missing_ends():
+    cdbx(build("live/calls.c"), "collector span statement_open -until statement_close "
+         "-label (char *)$arg1 enable; run statements")
+    spans = by_name(report("-spans", "test.1.er")["slowest"], "label")
+    assert spans["long"]["cpu"] == pytest.approx(0.06, abs=0.025)
+    assert spans["short"]["cpu"] < 0.025
+
+
+def test_span_names_the_slow_query_of_stripped_sqlite():
+    need("sqlite3")
+    slow = ("with recursive n(i) as (select 1 union all select i + 1 from n where i < 1500000) "
+            "select count(*) from n, t;")
+    run("sqlite3", "data.db", "create table t(a); insert into t values(1);")
+    Path("queries.sql").write_text(slow + "\n" + "select a from t;\n" * 50)
+    cdbx("sqlite3", "collector enable; "
+         "collector span sqlite3_prepare_v2 -until sqlite3_finalize -label (char *)$arg2; "
+         "run data.db < queries.sql")
+    slowest = report("-spans", "test.1.er")["slowest"][0]
+    assert slowest["label"] == slow
+    profile = functions("test.1.er", "-span_select", "slowest")
+    assert profile["sqlite3_step"]["i.totalcpu"] > 0.7 * slowest["cpu"]
+
+
+def test_heapsize_fires_once_at_each_crossing_in_the_users_frame():
+    session = cdbx(build("live/heap.c"), "collector heaptrace on enable; stop heapsize 2000000; "
+                   "run waves; print i; cont; print i; cont")
+    assert session.out.count(f"stopped in fill at line {line_of('live/heap.c', '/* fills')}") == 2
+    assert session.out.count("i = 2000\n") == 2 and "execution completed" in session.out
+
+
+def test_alloc_fires_in_the_responsible_thread_and_starts_tracing_itself():
+    session = cdbx(build("live/heap.c"), "stop alloc 1MB; run large; cont; cont")
+    assert re.findall(r"allocation of (\d+) bytes", session.out) == [str(2 << 20), str(3 << 20)]
+    line = line_of("live/heap.c", "the large one")
+    assert re.search(rf"t@2 .*stopped in allocate_large at line {line}", session.out)
+
+
+def test_events_work_with_when_and_trace():
+    session = cdbx(build("live/heap.c"), "when heapsize 2000000 { print i; }; trace alloc 1000 "
+                   "-count 3000; run waves")
+    assert session.out.count("i = 2000\n") == 2
+    assert session.out.count("allocation of 1000 bytes") == 2
+
+
+def test_lockwait_fires_during_the_wait_and_names_the_holder():
+    session = cdbx(build("live/server.c"), "stop lockwait 50ms; run stall")
+    assert re.search(r"t@2 has waited .* for mutex cache_lock .*held by t@1 .* in write_snapshot",
+                     session.out)
+    assert "stopped in cache_page" in session.out
+
+
+@pytest.mark.parametrize("kinds, fires", [("", False), ("cond", True)])
+def test_lockwait_takes_condition_variables_only_on_request(kinds, fires):
+    session = cdbx(build("live/calls.c"), f"stop lockwait 20ms {kinds}; run condition")
+    assert ("condition variable never" in session.out) == fires
+
+
+def test_slow_shows_the_arguments_and_needs_no_experiment():
+    session = cdbx(build("live/calls.c", "-O0"), "stop slow job 900ms; run sleeper; cont")
+    assert re.search(r'job\(number = 3, name = 0x\w+ "nap"\) took 1', session.out)
+    assert session.out.count("stopped in main") == 1
+
+
+def test_last_after_slow_is_that_one_call():
+    session = cdbx(build("live/phases.c"), JSON + "collector profile timer 1m enable; "
+                   "stop slow second 190ms; run; analyze -last functions")
+    profile = by_name(reports(session)[0]["rows"])
+    assert "second" in profile and not {"first", "helper"} & profile.keys()
+    assert profile["<Total>"]["i.totalcpu"] == pytest.approx(0.2, abs=0.03)
+
+
+@pytest.mark.parametrize("commands, message", [
+    ("analyze functions", '"collector enable" starts one'),
+    ("showleaks", "needs heap tracing"),
+    ("stop heapsize lots", "lots"),
+    ("stop slow job", "FUNCTION TIME"),
+    ("stop lockwait 5", "5"),
+    ("collector span job -label 1 +", "-label"),
+    ("collector span job -until", "-until needs a function"),
+    ("collector enable; stop in main; run; stop alloc 1MB", "heaptrace on enable"),
+    ("collector span job enable; run jobs; analyze span_select zebra", 'the label "zebra"'),
+])
+def test_refusals(commands, message):
+    assert message in cdbx(build("live/calls.c", "-O0"), commands, status=1).err
+
+
+def transcripts():
+    page = (SOURCE / "docs/three-problems.md").read_text()
+    return re.findall(r"^```console\n\$ cdbx \./server\n(.*?)^```", page, re.M | re.S)
+
+
+def pattern_of(line):
+    """A line of a transcript, with any figures, spacing and folders; `...` is any text."""
+    parts = re.split(r"(\.\.\.|0x[0-9a-f]+|\d[\d.]*(?: [mun]?s\b| [KMG]?B\b)?|\s+)", line.strip())
+    return "".join(re.escape(part) if index % 2 == 0 else
+                   r".*" if part == "..." else r"\s+" if part.isspace() else
+                   r"(?:0x[0-9a-f]+|[\d.]+(?: \w+)?)" for index, part in enumerate(parts))
+
+
+@pytest.mark.parametrize("number", range(3))
+def test_transcript_of_the_guide(number):
+    lines = transcripts()[number].splitlines()
+    commands = [line.removeprefix("(cdbx) ") for line in lines if line.startswith("(cdbx) ")]
+    output = run("cdbx", "-q", "-e", build("live/server.c"), stdin="\n".join(commands)).out
+    for line in lines:
+        found = re.search(pattern_of(line), output)
+        assert found, f"{line!r} is not in:\n{output}"
+        output = output[found.end():]
