@@ -5,6 +5,20 @@ nodist_testsuite_unit_tests_SOURCES = $(analyzer_built_sources) $(collector_buil
 testsuite_unit_tests_LDADD = $(CHECK_LIBS) $(LDADD)
 endif
 
+# Built on request only, by testsuite/fuzz/run.
+EXTRA_PROGRAMS = testsuite/fuzzer
+testsuite_fuzzer_SOURCES = testsuite/fuzz/commands.c testsuite/fuzz/configuration.c \
+	testsuite/fuzz/experiment.c testsuite/fuzz/expression.c testsuite/fuzz/fuzz.h \
+	testsuite/fuzz/main.c testsuite/fuzz/unwind.c $(shell_sources) $(print_sources) \
+	$(collector_layers)
+nodist_testsuite_fuzzer_SOURCES = $(analyzer_built_sources) $(collector_built_sources)
+testsuite_fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
+
+fuzzer: $(BUILT_SOURCES)
+	@$(MAKE) $(AM_MAKEFLAGS) --no-print-directory testsuite/fuzzer
+
+EXTRA_DIST += testsuite/fuzz/run testsuite/fuzz/seeds testsuite/readers/package.json \
+	testsuite/readers/package-lock.json testsuite/readers/speedscope.cjs
 EXTRA_DIST += pytest.ini testsuite/conftest.py testsuite/unit/test_units.py testsuite/scenarios \
 	testsuite/targets testsuite/bench
 
@@ -18,4 +32,4 @@ check-local: all $(check_PROGRAMS)
 bench: all
 	@$(TEST_INTERPRETER) $(srcdir)/testsuite/bench/run.py $(BENCH)
 
-.PHONY: bench
+.PHONY: bench fuzzer

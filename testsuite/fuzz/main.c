@@ -1,0 +1,32 @@
+#include "common/file.h"
+#include "testsuite/fuzz/fuzz.h"
+
+#include <err.h>
+#include <unistd.h>
+
+static const struct fuzz_harness *chosen;
+
+void fuzz_require(struct error *error)
+{
+    if (error) {
+        warnx("%s", error->message);
+        abort();
+    }
+}
+
+int LLVMFuzzerInitialize(UNUSED int *argc, UNUSED char ***argv)
+{
+    const char *name = getenv("FUZZ");
+    REGISTRY_FOREACH(harness, fuzz_harnesses)
+        if (name && strcmp(name, (*harness)->name) == 0)
+            chosen = *harness;
+    if (!chosen)
+        errx(EXIT_FAILURE, "set FUZZ to the name of a harness in testsuite/fuzz");
+    return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    chosen->run(bytes, size);
+    return 0;
+}
