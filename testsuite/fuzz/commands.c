@@ -27,7 +27,11 @@ static struct error *apply_settings(struct shell *shell, const struct invocation
 static const struct command commands[] = {
     {.name = "plain", .summary = "", .example = "", .run = check_words},
     {.name = "print", .summary = "", .example = "", .flags = COMMAND_RAW, .run = check_words},
-    {.name = "when", .summary = "", .example = "", .flags = COMMAND_RAW | COMMAND_BODY, .run = check_words},
+    {.name = "when",
+     .summary = "",
+     .example = "",
+     .flags = COMMAND_RAW | COMMAND_BODY,
+     .run = check_words},
     {.name = "collector", .summary = "", .example = "", .run = apply_settings},
     {0},
 };

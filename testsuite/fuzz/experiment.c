@@ -83,18 +83,20 @@ static void damage(struct cursor *in, const char *path, uint64_t start)
 
 static void print_everything(struct print_session *session, unsigned choice)
 {
-    static const char *const settings[] = {
-        "printmode text", "printmode csv",   "printmode json", "external hide",
-        "sample_select 2", "thread_select 1", "focus a",        "time_select 0-1"};
+    static const char *const settings[] = {"printmode text", "printmode csv",   "printmode json",
+                                           "external hide",  "sample_select 2", "thread_select 1",
+                                           "focus a",        "time_select 0-1"};
     struct shell *shell = print_session_shell(session);
     error_destroy(shell_run_text(shell, "outfile /dev/null"));
     error_destroy(shell_run_text(shell, settings[choice % COUNT_OF(settings)]));
     REGISTRY_FOREACH(report, reports) {
-        AUTO_FREE char *command = string_format("%s %s", (*report)->name, (*report)->argument ? "a" : "");
+        AUTO_FREE char *command =
+            string_format("%s %s", (*report)->name, (*report)->argument ? "a" : "");
         error_destroy(shell_run_text(shell, command));
     }
     REGISTRY_FOREACH(exporter, exporters) {
-        AUTO_FREE char *command = string_format("export %s " FOLDER "/%s.er", (*exporter)->name, (*exporter)->name);
+        AUTO_FREE char *command =
+            string_format("export %s " FOLDER "/%s.er", (*exporter)->name, (*exporter)->name);
         error_destroy(shell_run_text(shell, command));
     }
 }

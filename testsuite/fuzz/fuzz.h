@@ -1,4 +1,5 @@
-/* Harnesses for libFuzzer, one for each parser. They share one program; FUZZ names the one to run. */
+/* Harnesses for libFuzzer, one for each parser. They share one program; FUZZ names the one to run.
+ */
 #ifndef TESTSUITE_FUZZ_H
 #define TESTSUITE_FUZZ_H
 
