@@ -219,12 +219,12 @@ const struct notifier *recording_notifier(const struct recording *recording)
 
 const char *recording_path(const struct recording *recording)
 {
-    return recording->path;
+    return recording->place.path;
 }
 
 const char *recording_name(const struct recording *recording)
 {
-    return recording->name;
+    return recording->place.name;
 }
 
 const char *recording_library(const struct recording *recording)

@@ -55,7 +55,7 @@ static void report_losses(struct recording *recording)
     uint64_t dropped = recording->events->events_dropped;
     if (dropped)
         notifier_send(recording->notifier, NOTICE_WARNING, "%s lacks the last %" PRIu64 " events",
-                      recording->name, dropped);
+                      recording->place.name, dropped);
     recording_each_loss(recording, record_loss, recording);
     if (recording->library && !recording->plan.is_running && !recording->control->images_started)
         recording_warn(recording, LIBRARY_NAME " never started in the target, so it has recorded "
@@ -95,7 +95,7 @@ static void archive_and_compact(struct recording *recording, const char *path, b
         compact ? experiment_compact(path, archive_record, &archiving) : NULL;
     if (error) {
         notifier_send(recording->notifier, NOTICE_INFORMATION,
-                      "%s can be read, but has not been compacted: %s", recording->name,
+                      "%s can be read, but has not been compacted: %s", recording->place.name,
                       error->message);
         notifier_warn(recording->notifier, archive_by_reading(&archiving));
     }
@@ -125,11 +125,12 @@ char *recording_close(struct recording *recording)
     else
         notifier_send(recording->notifier, NOTICE_WARNING,
                       "%s was deleted while it was being recorded, so all its data (%s) is lost",
-                      recording->name, units_format_size(events_size(recording->events)).text);
+                      recording->place.name,
+                      units_format_size(events_size(recording->events)).text);
     if (path && writers)
         notifier_send(recording->notifier, NOTICE_INFORMATION,
                       "%zu of the target's descendants still run, and go on recording into %s",
-                      writers, recording->name);
+                      writers, recording->place.name);
     recording_destroy(recording);
     return path;
 }

@@ -9,7 +9,6 @@
 #include "collector/library.h"
 #include "collector/recording_state.h"
 #include "collector/steering.h"
-#include "collector/store.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/format/experiment.h"
@@ -84,13 +83,12 @@ static struct error *create_files(struct recording *recording, const char *cache
 {
     const struct settings *settings = &recording->settings;
     TRY(agenda_init(&recording->agenda));
-    TRY(store_claim(settings, &recording->name));
-    recording->path = realpath(recording->name, NULL);
-    recording->folder = open(recording->name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (!recording->path || recording->folder < 0)
-        return error_system(errno, "cannot open the experiment %s", recording->name);
+    TRY(store_claim(settings, &recording->place));
+    recording->folder = open(recording->place.name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (recording->folder < 0)
+        return error_system(errno, "cannot open the experiment %s", recording->place.name);
     flock(recording->folder, LOCK_EX | LOCK_NB);
-    TRY(experiment_create_events(recording->path, settings->limit_bytes, &recording->events));
+    TRY(experiment_create_events(recording->place.path, settings->limit_bytes, &recording->events));
     TRY(steering_open(recording->events, settings, &recording->plan, &recording->control));
     stream_init(&recording->stream, recording->events);
     recording->archive =
@@ -98,7 +96,7 @@ static struct error *create_files(struct recording *recording, const char *cache
     recording_write_header(recording);
     if (!recording->stream.chunk)
         return error_format("cannot create %s: the disk is full; choose another folder",
-                            recording->name);
+                            recording->place.name);
     return NULL;
 }
 
@@ -112,7 +110,7 @@ struct error *recording_create(const struct recording_request *request, struct r
         recording_discard(recording);
         return error;
     }
-    log_message(LOG_VERBOSE, 1, "recording %s with %s", recording->path,
+    log_message(LOG_VERBOSE, 1, "recording %s with %s", recording->place.path,
                 recording->library ? recording->library : "no library");
     *result = recording;
     return NULL;
@@ -122,7 +120,7 @@ struct error *recording_prepare_launch(struct recording *recording, struct launc
 {
     if (!recording->library)
         return NULL;
-    AUTO_FREE char *events = path_join(recording->path, EVENTS_FILE_NAME);
+    AUTO_FREE char *events = path_join(recording->place.path, EVENTS_FILE_NAME);
     launch_set_variable(launch, CONTROL_EVENTS_VARIABLE, events);
     library_preload(launch, recording->library);
     /* AddressSanitizer otherwise ends a program in which it is not the first library. */
@@ -250,7 +248,7 @@ struct error *recording_start(struct recording *recording, struct recording_targ
 
 void recording_commit(struct recording *recording)
 {
-    notifier_warn(recording->notifier, store_join_group(&recording->settings, recording->path));
+    notifier_warn(recording->notifier, store_commit(&recording->settings, &recording->place));
 }
 
 void recording_stop_recorders(struct recording *recording)
@@ -264,9 +262,7 @@ void recording_discard(struct recording *recording)
     if (recording->control)
         recording->control->state |= CONTROL_CLOSED;
     recording_stop_recorders(recording);
-    if (recording->name)
-        notifier_warn(recording->notifier,
-                      folder_remove(recording->path ? recording->path : recording->name));
+    notifier_warn(recording->notifier, store_withdraw(&recording->place));
     recording_destroy(recording);
 }
 
@@ -285,7 +281,6 @@ void recording_destroy(struct recording *recording)
     program_deinit(&recording->program);
     free(recording->obstacle);
     free(recording->library);
-    free(recording->name);
-    free(recording->path);
+    store_claim_deinit(&recording->place);
     free(recording);
 }

@@ -4,6 +4,7 @@
 
 #include "collector/agenda.h"
 #include "collector/recorder.h"
+#include "collector/store.h"
 #include "collector/usage.h"
 
 struct active_recorder {
@@ -19,7 +20,7 @@ struct recording {
     const struct notifier *notifier;
     char *obstacle; /* a copy of the request's */
     char *library;
-    char *name, *path;
+    struct store_claim place;
     int folder; /* locked while the recording lives; follows the experiment if it is moved */
 
     struct events_header *events;

@@ -9,7 +9,7 @@
 /* NULL if events are still recorded. */
 static char *describe_halt(const struct recording *recording)
 {
-    switch (recording->events->format.halt) {
+    switch (atomic_load(&recording->events->format.halt)) {
     case HALT_NONE:
         return NULL;
     case HALT_LIMIT:
@@ -29,8 +29,8 @@ void recording_tell_halt(struct recording *recording)
         return;
     recording->has_told_halt = true;
     notifier_send(recording->notifier, NOTICE_WARNING,
-                  "%s %s: events from then on are lost, and the target runs on", recording->name,
-                  halt);
+                  "%s %s: events from then on are lost, and the target runs on",
+                  recording->place.name, halt);
 }
 
 void recording_each_loss(struct recording *recording,
@@ -44,12 +44,12 @@ void recording_each_loss(struct recording *recording,
         const char *what;
     } kinds[] = {
         {losses->events, "events were lost for want of memory"},
-        {losses->threads_untimed, "threads have no clock profile, as no timer could be made (see "
+        {losses->threads_untimed, "of the threads had no clock profile, for want of a timer (see "
                                   "ulimit -i)"},
-        {losses->images_expected, "programs that the target started were not recorded: they are "
-                                  "static or set-user-ID, or could not open the experiment"},
+        {losses->images_expected, "of the programs that the target started went unrecorded, being "
+                                  "static or set-user-ID, or unable to open the experiment"},
         {hidden && recording->program.has_own_allocator ? hidden - 1 : hidden,
-         "descendants define their own malloc, which cannot be traced"},
+         "of the descendants defined its own malloc, which cannot be traced"},
     };
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (kinds[i].count)
@@ -131,7 +131,8 @@ char *recording_describe(struct recording *recording)
     recording_flush(recording);
     count_new_records(recording, path);
     struct buffer out = {0};
-    buffer_format(&out, "Experiment %s (process %d)\n", recording->name, recording->target.pid);
+    buffer_format(&out, "Experiment %s (process %d)\n", recording->place.name,
+                  recording->target.pid);
     buffer_format(&out, "  %-16s %s\n", "state:",
                   !path                              ? "deleted; what is recorded will be lost"
                   : recording_is_paused(recording)   ? "open, paused"

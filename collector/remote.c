@@ -82,7 +82,7 @@ static struct error *send_descriptor(pid_t pid, int their_socket, int descriptor
 static struct error *receive_descriptor(const struct remote *remote, int socket, int *result)
 {
     struct envelope envelope = {.message.msg_controllen = sizeof envelope.control};
-    uint64_t address = remote_data_address(remote, sizeof envelope), received;
+    uint64_t address = remote_data_address(remote, sizeof envelope), received = 0;
     envelope.message.msg_control = (void *)(address + offsetof(struct envelope, control));
     struct call call = {.integers = {(uint64_t)socket, address, MSG_DONTWAIT | MSG_CMSG_CLOEXEC},
                         .data = &envelope,
@@ -98,7 +98,7 @@ static struct error *receive_descriptor(const struct remote *remote, int socket,
 struct error *remote_pass_descriptor(const struct remote *remote, int descriptor, int *result)
 {
     int sockets[2];
-    uint64_t outcome;
+    uint64_t outcome = 0;
     struct call call = {.integers = {AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0,
                                      remote_data_address(remote, sizeof sockets)},
                         .data = memset(sockets, 0, sizeof sockets),

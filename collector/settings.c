@@ -52,6 +52,7 @@ struct error *settings_take_word(struct settings_parser *parser, const char *exp
                                  const char **word)
 {
     struct settings_words *words = parser->words;
+    *word = "";
     if (words->next == words->count)
         return error_format("a value is missing: give %s", expected);
     *word = words->words[words->next++];

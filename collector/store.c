@@ -192,17 +192,27 @@ struct error *store_check(const struct settings *settings)
     return name.counts ? NULL : exists_error(path);
 }
 
-struct error *store_claim(const struct settings *settings, char **path)
+static struct error *set_aside(const char *path, struct store_claim *claim)
+{
+    AUTO_FREE char *aside = string_format("%s.replaced-%d", path, getpid());
+    if (rename(path, aside) != 0)
+        return error_system(errno, "cannot replace %s", path);
+    claim->set_aside = TAKE(aside);
+    return NULL;
+}
+
+struct error *store_claim(const struct settings *settings, struct store_claim *claim)
 {
     TRY(store_check(settings));
     CLEANUP(name_deinit) struct name name = first_name(settings);
     for (bool replace = settings->replace;; replace = false) {
         AUTO_FREE char *candidate = name_path(&name);
         if (replace && path_exists(candidate))
-            TRY(folder_remove(candidate));
+            TRY(set_aside(candidate, claim));
         if (mkdir(candidate, 0775) == 0) {
-            *path = TAKE(candidate);
-            return NULL;
+            claim->name = TAKE(candidate);
+            claim->path = realpath(claim->name, NULL);
+            return claim->path ? NULL : error_system(errno, "cannot find %s", claim->name);
         }
         if (errno != EEXIST)
             return error_system(errno, "cannot create the experiment %s", candidate);
@@ -230,7 +240,7 @@ static bool ends_in_newline(int descriptor)
     return size <= 0 || pread(descriptor, &last, 1, size - 1) != 1 || last == '\n';
 }
 
-struct error *store_join_group(const struct settings *settings, const char *path)
+static struct error *join_group(const struct settings *settings, const char *path)
 {
     if (!*settings->group)
         return NULL;
@@ -250,4 +260,31 @@ struct error *store_join_group(const struct settings *settings, const char *path
     const char *before = !lines.count ? GROUP_HEADING "\n" : ends_in_newline(group) ? "" : "\n";
     AUTO_FREE char *text = string_format("%s%s\n", before, entry);
     return file_write_all(group, text, strlen(text), group_path);
+}
+
+struct error *store_commit(const struct settings *settings, struct store_claim *claim)
+{
+    AUTO_FREE char *replaced = TAKE(claim->set_aside);
+    TRY(join_group(settings, claim->path));
+    return replaced ? folder_remove(replaced) : NULL;
+}
+
+struct error *store_withdraw(const struct store_claim *claim)
+{
+    if (claim->name)
+        TRY(folder_remove(claim->name));
+    if (!claim->set_aside)
+        return NULL;
+    AUTO_FREE char *original = string_copy(claim->set_aside);
+    *strrchr(original, '.') = '\0';
+    return rename(claim->set_aside, original) == 0
+               ? NULL
+               : error_system(errno, "%s is now called %s", original, claim->set_aside);
+}
+
+void store_claim_deinit(struct store_claim *claim)
+{
+    free(claim->name);
+    free(claim->path);
+    free(claim->set_aside);
 }

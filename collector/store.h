@@ -16,11 +16,22 @@ struct store_rank store_find_rank(void);
 /* Says what would stop store_claim(), and changes nothing. */
 struct error *store_check(const struct settings *settings);
 
-/* Creates the empty folder of a new experiment. The caller frees `*path`, which is spelled as the
- * user would. */
-struct error *store_claim(const struct settings *settings, char **path);
+/* The folder of a new experiment. Starts zeroed. */
+struct store_claim {
+    char *name;      /* as the user would spell it */
+    char *path;      /* absolute */
+    char *set_aside; /* where the experiment that it replaces waits until the commit, or NULL */
+};
 
-/* Lists the experiment at the absolute `path` in the settings' group, if there is one. */
-struct error *store_join_group(const struct settings *settings, const char *path);
+/* Creates the folder, empty. After an error, withdraw the claim. */
+struct error *store_claim(const struct settings *settings, struct store_claim *claim);
+
+/* Removes what the experiment replaces, and lists it in the settings' group. */
+struct error *store_commit(const struct settings *settings, struct store_claim *claim);
+
+/* Removes the folder, and brings back what it would have replaced. */
+struct error *store_withdraw(const struct store_claim *claim);
+
+void store_claim_deinit(struct store_claim *claim);
 
 #endif

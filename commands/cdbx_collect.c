@@ -141,10 +141,14 @@ static char *suggest_reports(const struct settings *settings)
                          settings->tha_deadlock ? " -deadlocks" : "");
 }
 
-static struct error *print_hottest(struct print_session *session, const char *experiment)
+static struct error *print_hottest(struct print_session *session, const struct settings *settings,
+                                   const char *experiment)
 {
+    static char *const cpu_only[] = {"metrics", "e.%totalcpu:i.%totalcpu"};
     static char *const words[] = {"limit", "5", "functions"};
     TRY(print_session_add(session, experiment));
+    if (settings_profiles_clock(settings))
+        TRY(print_session_run_words(session, COUNT_OF(cpu_only), cpu_only));
     putchar('\n');
     return print_session_run_words(session, COUNT_OF(words), words);
 }
@@ -158,7 +162,7 @@ static void summarize(const struct request *request, const char *experiment)
     if (here && text_starts_with(experiment, here) && experiment[strlen(here)] == '/')
         experiment += strlen(here) + 1;
     struct print_session *session = print_session_create(request->options.buildid_dir);
-    terminal_report(print_hottest(session, experiment));
+    terminal_report(print_hottest(session, &request->settings, experiment));
     terminal_report(print_session_destroy(session));
     AUTO_FREE char *reports = suggest_reports(&request->settings);
     AUTO_FREE char *quoted = words_quote(1, (char *const *)&experiment);

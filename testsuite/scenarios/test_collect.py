@@ -106,6 +106,15 @@ def test_only_an_experiment_is_replaced():
     assert Path("notes.er/thesis").exists()
 
 
+def test_nothing_is_replaced_if_the_program_cannot_run():
+    collect("-o", "run.er", "echo", "first")
+    program = build(SERVER)
+    program.chmod(0o644)
+    collect("-O", "run.er", program, status=1)
+    assert "echo first" in run("cdbx-print", "-header", "run.er").out
+    assert [path.name for path in Path().glob("run*")] == ["run.er"]
+
+
 def test_an_open_experiment_is_not_replaced():
     server = start_server("-o", "run.er")
     assert "still being recorded" in collect("-O", "run.er", "true", status=1).err

@@ -43,8 +43,8 @@ def record_one_request(collector, target):
 
 def test_enable_at_a_stop_gives_clock_and_heap_data():
     Path("input").write_text("1\n20\n300\n")
-    session = cdbx(build(SERVER), "stop in served; run < input; collector heaptrace on synctrace on "
-                   "profile timer hi enable; cont; collector disable; cont; cont")
+    session = cdbx(build(SERVER), "stop in served; run < input; collector heaptrace on "
+                   "synctrace on profile timer hi enable; cont; collector disable; cont; cont")
     assert "ok" in session.out.splitlines()
     serve = functions()["serve"]
     assert serve["i.heapalloccnt"] == 20

@@ -83,7 +83,7 @@ START_TEST(a_refused_setting_changes_nothing)
         "on",  "off", "timer", "sample", "threshold", "0",    "-1",       "1e999",  "5",
         "1ms", "",    ",",     "group",  "counter",   "x.er", "filename", "period", "ms"};
     uint64_t seed = 7;
-    size_t names = 0;
+    size_t names = 1;
     while (settings_name(names))
         names++;
     struct settings settings;
