@@ -201,8 +201,7 @@ static void stop_for_reports(struct debugger *debugger)
     debugger_set_stop(debugger, stop);
 }
 
-/* A program in the debugger's process group gets its own copy of a Ctrl-C. */
-static bool target_has_interrupt(const struct process *process)
+bool execution_has_interrupt(const struct process *process)
 {
     for (size_t index = 0; index < process->thread_count; index++) {
         const struct wait_event *event = &process->threads[index]->event;
@@ -228,8 +227,8 @@ static bool try_to_stop(struct debugger *debugger)
     if (debugger->reports.count) {
         stop_for_reports(debugger);
     } else {
-        debugger->drops_next_interrupt =
-            debugger->catches[SIGINT] && target_has_interrupt(debugger->process);
+        /* The program may have got its own copy of the Ctrl-C. */
+        debugger->drops_next_interrupt = debugger->catches[SIGINT] && execution_has_interrupt(debugger->process);
         debugger_set_stop(debugger, (struct stop){.reason = STOP_INTERRUPTED});
     }
     return true;

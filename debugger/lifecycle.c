@@ -218,7 +218,6 @@ struct error *debugger_kill(struct debugger *debugger)
     TRY(debugger_require_live(debugger));
     struct process *process = debugger->process;
     execution_settle(debugger);
-    debugger->is_killing = true;
     if (!debugger->end_announced && debugger->thread)
         NOTIFY(debugger, exiting, debugger->thread, SIGKILL)
     if (!process->ended)
@@ -226,7 +225,6 @@ struct error *debugger_kill(struct debugger *debugger)
     control_reap(process);
     bool crashed = debugger->crashed;
     lifecycle_finish(debugger);
-    debugger->is_killing = false;
     debugger->crashed = crashed;
     return NULL;
 }

@@ -70,7 +70,6 @@ struct debugger {
     uint64_t loop_due_ns;
     pid_t child_to_follow;
     bool child_shares_memory;
-    bool is_killing;
     siginfo_t last_signal;       /* the last fault or `cont -sig` to be delivered */
     struct thread *event_thread; /* the one whose event is being acted on */
     ARRAY(struct report) reports;
@@ -123,6 +122,9 @@ void execution_advance(struct debugger *debugger, struct thread *only, int timeo
 
 /* Stops every thread, and acts on the events that cannot wait for a resumption. */
 void execution_settle(struct debugger *debugger);
+
+/* Whether a SIGINT is waiting for a thread to take it. */
+bool execution_has_interrupt(const struct process *process);
 
 /* Refuses to resume without a process, or from inside a callback. */
 struct error *execution_check(const struct debugger *debugger);

@@ -99,7 +99,7 @@ static void set_fired_handlers(struct session *session)
 void stops_show(struct session *session, bool shows_instruction)
 {
     const struct stop *stop = debugger_last_stop(session->debugger);
-    if (debugger_termination_signal(session->debugger))
+    if (debugger_termination_signal(session->debugger) || shell_is_quitting(session->shell))
         return;
     set_fired_handlers(session);
     if (debugger_thread(session->debugger)) {

@@ -1,14 +1,77 @@
 #include "debugger/process/job.h"
 
+#include "common/clock.h"
+#include "common/macros.h"
+
+#include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+
 #include <unistd.h>
+
+#define GRACE_NS (200 * NS_PER_MS)
+
+/* Ctrl-C goes to the program's group alone, and ptrace shows no signal that is blocked. So an idle
+ * process in that group passes the word, until the channel closes. */
+static _Noreturn void be_sentinel(int channel)
+{
+    sigset_t signals;
+    sigfillset(&signals);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+    dup2(channel, STDIN_FILENO);
+    closefrom(STDOUT_FILENO);
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    struct pollfd waits[] = {{STDIN_FILENO, POLLIN, 0}, {signalfd(-1, &signals, 0), POLLIN, 0}};
+    struct signalfd_siginfo signal;
+    while (poll(waits, COUNT_OF(waits), -1) > 0 && !waits[0].revents &&
+           read(waits[1].fd, &signal, sizeof signal) > 0)
+        if (signal.ssi_code == SI_KERNEL)
+            send(STDIN_FILENO, "", 1, MSG_NOSIGNAL);
+    _exit(EXIT_SUCCESS);
+}
+
+static void on_grace_over(void *data)
+{
+    struct job *job = data;
+    loop_remove(TAKE(job->grace_timer));
+    job->unheeded_interrupt(job->data);
+}
+
+static void on_sentinel(void *data)
+{
+    struct job *job = data;
+    char words[64];
+    ssize_t count = recv(job->sentinel_channel, words, sizeof words, MSG_DONTWAIT);
+    if (count == 0)
+        loop_remove(TAKE(job->sentinel_source));
+    else if (count > 0 && job->has_terminal && !job->grace_timer)
+        job->grace_timer = loop_add_timer(job->loop, GRACE_NS, on_grace_over, job);
+}
+
+static void start_sentinel(struct job *job)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return;
+    job->sentinel = fork();
+    if (job->sentinel == 0)
+        be_sentinel(ends[1]);
+    close(ends[1]);
+    job->sentinel_channel = ends[0];
+    job->sentinel_source = loop_add_descriptor(job->loop, ends[0], on_sentinel, job);
+    if (job->sentinel > 0)
+        setpgid(job->sentinel, job->group);
+}
 
 void job_start(struct job *job, pid_t pid)
 {
-    *job = (struct job){0};
-    if (tcgetpgrp(STDIN_FILENO) == getpgrp() && tcgetattr(STDIN_FILENO, &job->program_modes) == 0 &&
-        setpgid(pid, pid) == 0)
-        job->group = pid;
+    if (tcgetpgrp(STDIN_FILENO) != getpgrp() || tcgetattr(STDIN_FILENO, &job->program_modes) != 0 ||
+        setpgid(pid, pid) != 0)
+        return;
+    job->group = pid;
+    start_sentinel(job);
 }
 
 static void switch_terminal(pid_t group, const struct termios *modes)
@@ -26,6 +89,8 @@ void job_give_terminal(struct job *job)
 {
     if (!job->group || job->has_terminal || tcgetpgrp(STDIN_FILENO) != getpgrp())
         return;
+    if (job->sentinel_source) /* drops the word of a Ctrl-C that has had its effect */
+        on_sentinel(job);
     tcgetattr(STDIN_FILENO, &job->own_modes);
     switch_terminal(job->group, &job->program_modes);
     job->has_terminal = true;
@@ -42,10 +107,16 @@ void job_take_terminal(struct job *job)
     tcgetattr(STDIN_FILENO, &job->program_modes);
     switch_terminal(getpgrp(), &job->own_modes);
     job->has_terminal = false;
+    loop_remove(TAKE(job->grace_timer));
 }
 
 void job_end(struct job *job)
 {
     job_take_terminal(job);
     job->group = 0;
+    if (!job->sentinel)
+        return;
+    loop_remove(TAKE(job->sentinel_source));
+    close(job->sentinel_channel); /* it ends by itself, and is reaped with any other child */
+    job->sentinel = 0;
 }

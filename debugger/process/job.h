@@ -2,15 +2,26 @@
 #ifndef DEBUGGER_PROCESS_JOB_H
 #define DEBUGGER_PROCESS_JOB_H
 
+#include "debugger/loop.h"
+
 #include <stdbool.h>
 #include <sys/types.h>
 #include <termios.h>
 
-/* Zeroed, it has no terminal, and handing that over does nothing. */
+/* The owner sets the first three members, and zeroes the rest. Without a terminal, handing that
+ * over does nothing. */
 struct job {
+    struct loop *loop;
+    /* Called if the program still has the terminal a moment after a Ctrl-C. */
+    loop_callback *unheeded_interrupt;
+    void *data;
+
     pid_t group;
     bool has_terminal; /* the program has it now */
     struct termios own_modes, program_modes;
+    pid_t sentinel;
+    int sentinel_channel;
+    struct loop_source *sentinel_source, *grace_timer;
 };
 
 /* Makes `pid` a job if the debugger is in the foreground of the terminal on its standard input. */

@@ -173,6 +173,7 @@ static struct thread *keep_survivor_of_exec(struct process *process)
             process_remove_thread(process, process->threads[index]);
     *survivor =
         (struct thread){.process = process, .tid = process->pid, .number = survivor->number};
+    process->leaderless = false;
     sites_forget(process, 0, UINT64_MAX);
     return survivor;
 }

@@ -263,15 +263,17 @@ def expect(terminal, text):
         seen += os.read(terminal, 1)
 
 
-def test_the_program_gets_the_terminal_and_ctrl_c_takes_it_back():
+@pytest.mark.parametrize("arguments, stop", [("", "signal INT"), ("blocking", "stopped in")])
+def test_the_program_gets_the_terminal_and_ctrl_c_takes_it_back(arguments, stop):
     terminal, side = pty.openpty()
     debugger = background("setsid", "-wc", "cdbx", "-q", build("control/terminal.c"), stdin=side,
                           stdout=side, stderr=subprocess.STDOUT)
-    for typed, shown in [("", "(cdbx)"), ("run\n", "listening"), ("one\n", "echo is off, got one"),
-                         ("\x03", "signal INT"), ("", "(cdbx)"),
+    for typed, shown in [("", "(cdbx)"), (f"run {arguments}\n", "listening"),
+                         ("one\n", "echo is off, got one"),
+                         ("\x03", stop), ("", "(cdbx)"),
                          ("sh stty -a | grep -c ' echo '\n", "1\r\n"), ("", "(cdbx)"),
                          ("when timer 0.001 -temp { echo on$sig; }; cont\n", "on0"),
-                         ("two\n", "echo is off, got two"), ("\x03", "signal INT"), ("", "(cdbx)")]:
+                         ("two\n", "echo is off, got two"), ("\x03", stop), ("", "(cdbx)")]:
         os.write(terminal, typed.encode())
         expect(terminal, shown)
     os.write(terminal, b"quit\n")

@@ -1,4 +1,5 @@
-/* Reads lines from the terminal with echo off. */
+/* Reads lines from the terminal with echo off; with an argument, with SIGINT blocked too. */
+#include <signal.h>
 #include <stdio.h>
 #include <termios.h>
 #include <unistd.h>
@@ -10,8 +11,13 @@ static void report(const char *line)
     printf("echo is %s, got %s", modes.c_lflag & ECHO ? "on" : "off", line);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGINT);
+    if (argv[argc - 1] != argv[0])
+        sigprocmask(SIG_BLOCK, &blocked, NULL);
     struct termios modes;
     char line[64];
     tcgetattr(STDIN_FILENO, &modes);
