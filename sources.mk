@@ -673,6 +673,7 @@ unit_sources = \
 manual_pages = \
 	man/cdbx-collect.1 \
 	man/cdbx-collector.7 \
+	man/cdbx-control.7 \
 	man/cdbx-data.7 \
 	man/cdbx-export.7 \
 	man/cdbx-live.7 \

@@ -87,7 +87,8 @@ static void on_signal(void *data, const struct signalfd_siginfo *signal)
 static void on_unheeded_interrupt(void *data)
 {
     struct debugger *debugger = data;
-    if (debugger_is_live(debugger) && debugger->catches[SIGINT] && execution_has_interrupt(debugger->process))
+    if (debugger_is_live(debugger) && debugger->catches[SIGINT] &&
+        execution_has_interrupt(debugger->process))
         debugger->interrupted = true;
 }
 
@@ -125,7 +126,8 @@ struct error *debugger_create(struct debugger **result)
                                            .module_unloaded = on_module_unloaded,
                                            .thread_gone = on_thread_gone,
                                            .warning = on_warning};
-    debugger->job = (struct job){.loop = loop, .unheeded_interrupt = on_unheeded_interrupt, .data = debugger};
+    debugger->job =
+        (struct job){.loop = loop, .unheeded_interrupt = on_unheeded_interrupt, .data = debugger};
     debugger->last_handler_id = 1; /* dbx's first handler is number 2 */
     launch_init(&debugger->launch);
     watch_signals(debugger);

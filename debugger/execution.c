@@ -228,7 +228,8 @@ static bool try_to_stop(struct debugger *debugger)
         stop_for_reports(debugger);
     } else {
         /* The program may have got its own copy of the Ctrl-C. */
-        debugger->drops_next_interrupt = debugger->catches[SIGINT] && execution_has_interrupt(debugger->process);
+        debugger->drops_next_interrupt =
+            debugger->catches[SIGINT] && execution_has_interrupt(debugger->process);
         debugger_set_stop(debugger, (struct stop){.reason = STOP_INTERRUPTED});
     }
     return true;

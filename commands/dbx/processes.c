@@ -32,7 +32,7 @@ static struct error *find_by_name(const char *name, pid_t *pid)
 static struct error *attach(struct session *session, const char *program, const char *process)
 {
     uint64_t number = 0;
-    pid_t pid;
+    pid_t pid = 0;
     if (is_number(process)) {
         TRY(error_prefix(units_parse_count(process, 1, INT_MAX, &number), "the process ID"));
         pid = (pid_t)number;

@@ -92,6 +92,7 @@ static struct error *run_thread(struct shell *shell, const struct invocation *ca
         return command_usage_error(call->command);
     TRY(call->argc == 2 ? threads_find(session, call->argv[1], &thread) : require_threads(session));
     debugger_select_thread(session->debugger, thread);
+    thread = debugger_thread(session->debugger);
     const struct frame *frame = visit_frame(session);
     if (call->argc == 1 || !frame) {
         printf("current thread: t@%d (l@%d)\n", thread->number, thread->tid);

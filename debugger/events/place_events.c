@@ -211,10 +211,9 @@ static struct error *create_at(struct handler *handler, size_t count, char *cons
         return error;
     }
     const struct breakpoint_location *first = breakpoint_location(handler->breakpoint, 0);
-    const char *slash = strchr(words[0], ':') ? NULL : strrchr(file, '/');
+    const char *shown = strchr(words[0], ':') ? file : basename(handler->origin->file);
     free(handler->arguments);
-    handler->arguments =
-        string_format("\"%s\":%d", slash ? slash + 1 : file, first ? first->line : place.line);
+    handler->arguments = string_format("\"%s\":%d", shown, first ? first->line : place.line);
     return NULL;
 }
 

@@ -299,9 +299,15 @@ static bool may_enter(const struct step *step, const struct symbols_frame *frame
            (!wanted || symbols_name_matches(frame->function->name, wanted));
 }
 
-static bool is_current_line(const struct step *step, const char *file, int line)
+/* Optimized code passes back and forth between an inlined call and its callers. For each of those,
+ * at a lower `depth`, the current line is that of the call. */
+static bool is_current_line(const struct step *step, size_t depth, const char *file, int line)
 {
-    return line == step->line && file && step->file && strcmp(file, step->file) == 0;
+    const struct symbols_frame *caller =
+        depth < step->frame.depth ? position_frame(&step->frame, depth - 1) : NULL;
+    const char *current_file = caller ? caller->file : step->file;
+    return step->line && line == (caller ? caller->line : step->line) && file && current_file &&
+           strcmp(file, current_file) == 0;
 }
 
 static void check_prologue(struct step *step)
@@ -353,7 +359,8 @@ static void follow_call(struct step *step, bool is_tail_call)
 /* The thread is in the same inlined calls as before, or has left some. */
 static void check_row(struct step *step, const struct position *here)
 {
-    bool is_new_line = !is_current_line(step, here->row.file, here->row.line);
+    bool is_same_line = is_current_line(step, here->depth, here->row.file, here->row.line);
+    bool is_new_line = !is_same_line || here->depth < step->frame.depth;
     bool at_start = here->address == here->row.range.start;
     if (!here->row.line)
         return;
@@ -362,8 +369,8 @@ static void check_row(struct step *step, const struct position *here)
         return;
     }
     enter_row(step, here);
-    /* A jump into the middle of a line makes that the line to finish. */
-    if (is_new_line && at_start)
+    /* A jump or a return into the middle of a line makes that the line to finish. */
+    if (at_start && step->line && !is_same_line)
         return;
     enter_frame(step, here, 0);
     step->file = here->row.file;
@@ -381,7 +388,8 @@ static void check_inlines(struct step *step, const struct position *here)
             finish(step, hidden);
     } else if (!hidden) {
         check_row(step, here);
-    } else if (!is_current_line(step, shown->file, shown->line)) {
+    } else if (common < step->frame.depth ||
+               !is_current_line(step, common, shown->file, shown->line)) {
         finish(step, hidden);
     } else if (may_enter(step, shown - 1)) {
         finish(step, hidden - 1);
@@ -514,9 +522,11 @@ static bool is_within_line(void *data, uint64_t address)
     if (position_common_depth(&there, &step->frame) < step->frame.depth)
         return false;
     if (there.depth == step->frame.depth)
-        return !there.row.line || is_current_line(step, there.row.file, there.row.line);
+        return !there.row.line ||
+               is_current_line(step, there.depth, there.row.file, there.row.line);
     const struct symbols_frame *caller = position_frame(&there, step->frame.depth - 1);
-    return step->request.kind == STEP_OVER && is_current_line(step, caller->file, caller->line);
+    return step->request.kind == STEP_OVER &&
+           is_current_line(step, step->frame.depth, caller->file, caller->line);
 }
 
 static bool fence_line(struct step *step)

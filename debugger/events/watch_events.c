@@ -255,7 +255,7 @@ static void on_hit(struct handler *handler, struct thread *thread)
     if (has_changed ? !watch->writes : watch->is_change)
         return;
     AUTO_FREE char *old = TAKE(watch->shown);
-    if (watch->is_change)
+    if (old)
         watch->shown = show_value(watch);
     if (old && strcmp(old, watch->shown) == 0 && watch->size <= WATCH_SLOT_BYTES)
         return; /* a neighbouring bit-field */

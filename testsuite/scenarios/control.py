@@ -8,7 +8,8 @@ BASICS = "control/basics.c"
 
 def stops(output):
     """The function and line of each stop."""
-    return [(name, int(line)) for name, line in re.findall(r"stopped in (\S+) at line (\d+)", output)]
+    found = re.findall(r"stopped in (\S+) at line (\d+)", output)
+    return [(name, int(line)) for name, line in found]
 
 
 def lines(output):

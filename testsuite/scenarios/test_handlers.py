@@ -139,7 +139,8 @@ def test_trace_step_shows_the_lines_of_one_function_and_its_callees(basics):
 
 
 def test_cond_stops_at_the_first_line_where_it_holds(basics):
-    out = cdbx(basics, "stop if total > 20 -temp; run; print total; stop cond n == 2 -in factorial; cont").out
+    out = cdbx(basics, "stop if total > 20 -temp; run; print total;"
+               "stop cond n == 2 -in factorial; cont").out
     assert values(out, "total") == ["21"]
     assert lines(out) == marked(BASICS, "add returns", "in factorial")
 

@@ -31,7 +31,8 @@ def test_run_takes_arguments_redirections_environment_and_folder(family):
     Path("inner").mkdir()
     Path("inner/in").write_text("typed")
     cdbx(family, "setenv GREETING 'good day'; rundir inner; run echo 'a b' '>' < in > out 2>&1")
-    assert Path("inner/out").read_text() == f"to errors\n[a b][>] good day {Path.cwd()}/inner typed\n"
+    written = Path("inner/out").read_text()
+    assert written == f"to errors\n[a b][>] good day {Path.cwd()}/inner typed\n"
 
 
 def test_run_keeps_the_arguments_and_rerun_drops_them(family):
@@ -63,7 +64,8 @@ def test_cont_drops_a_caught_signal_unless_told_to_pass_it(signals):
 
 
 def test_catch_and_ignore_move_signals_between_the_lists(signals):
-    out = cdbx(signals, "run alarm; catch sigalrm; ignore 10; run raise; run alarm; echo ---; ignore").out
+    out = cdbx(signals, "run alarm; catch sigalrm; ignore 10; run raise;"
+               "run alarm; echo ---; ignore").out
     assert re.findall(r"handled (\d+)", out) == ["14", "10"]
     assert "signal ALRM" in out
     ignored = out.split("---")[1].split()
@@ -127,7 +129,8 @@ def test_system_works_with_a_breakpoint_in_what_its_child_runs(family):
 
 
 def test_the_debugger_can_follow_the_child(family):
-    out = cdbx(family, "dbxenv follow_fork_mode child; stop in shared; run fork; print value; cont").out
+    out = cdbx(family, "dbxenv follow_fork_mode child; stop in shared; run fork;"
+               "print value; cont").out
     assert values(out, "value") == ["41"] and "exit code is 42" in out
 
 
@@ -178,7 +181,7 @@ def test_attaching_and_detaching_200_times_does_no_harm(mode, between):
 @pytest.mark.parametrize("mode", ["busy", "blocked"])
 def test_calls_leave_registers_locks_and_system_calls_as_they_were(mode):
     server = start_server(mode)
-    calls = "".join(f"thread t@{number}; print work(1.5); print disturb(2.5);" for number in (1,))
+    calls = "thread t@1; print work(1.5); print disturb(2.5);"
     if mode == "blocked":
         calls += "thread t@2; print disturb(2.5);"
     else:
@@ -313,7 +316,8 @@ def test_a_core_file_of_another_build_gives_no_wrong_names(signals, core):
     assert "signals.c" not in result.out
 
 
-@pytest.mark.parametrize("size, message", [(0, "not a core file"), (100, "damaged"), (30000, "cut short")])
+@pytest.mark.parametrize("size, message",
+                         [(0, "not a core file"), (100, "damaged"), (30000, "cut short")])
 def test_a_damaged_core_file_is_reported(signals, core, size, message):
     os.truncate(core, size)
     err = run("cdbx", "-q", signals, core, stdin="where\n", status=None).err

@@ -1,5 +1,7 @@
 """step, next, step up, stepi and nexti."""
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -58,7 +60,8 @@ def test_a_breakpoint_ends_a_next(basics):
 
 
 def test_a_when_does_not_end_a_next_and_fires_once_for_a_step(basics):
-    out = steps_from(basics, BASICS, "loop body", "when in add { echo hit; }; next; next; step; step")
+    out = steps_from(basics, BASICS, "loop body",
+                     "when in add { echo hit; }; next; next; step; step")
     assert out.count("hit\n") == 2
     assert lines(out)[1:] == marked(BASICS, "loop head", "loop body", "in add", "add returns")
 
@@ -115,7 +118,7 @@ def test_a_long_loop_on_one_line_runs_at_full_speed(command):
 
 def test_cont_at_skips_lines(basics):
     [line] = marked(BASICS, "call factorial")
-    assert "55 24" in steps_from(basics, BASICS, "after loop", f"cont at {line}").splitlines()[-3][:5]
+    assert "\n55 24 " in steps_from(basics, BASICS, "after loop", f"cont at {line}")
 
 
 def test_steps_keep_to_their_thread_among_others_and_signals():
@@ -126,16 +129,24 @@ def test_steps_keep_to_their_thread_among_others_and_signals():
     assert len(lines(out)) == 11
 
 
-def gdb_lines(program, commands):
+def assert_lines_are_gdbs(program, function, commands):
     need("gdb")
-    arguments = [word for command in commands for word in ("-ex", command, "-ex", "frame")]
-    out = run("gdb", "-nx", "-q", "-batch", "-ex", "set debug-file-directory /nonexistent",
-              "-ex", "tbreak main", *arguments, program).out
-    return [int(line) for line in re.findall(r"^#0 .* at \S+:(\d+)$", out, re.M)]
+    script = "".join(f"{command}\nframe\n" for command in commands)
+    Path("script").write_text(f"tbreak {function}\n{script}")
+    judge = run("gdb", "-nx", "-batch", "-iex", "set debug-file-directory /nonexistent",
+                "-x", "script", program).out
+    expected = [int(line) for line in re.findall(r"^#0 .* at \S+:(\d+)$", judge, re.M)]
+    assert len(expected) == len(commands)
+    assert lines(cdbx(program, f"stop in {function} -temp;" + ";".join(commands)).out) == expected
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_steps_visit_the_lines_that_gdb_visits(compiler):
-    program = build(BASICS, "-O0", compiler=compiler)
-    commands = ["run"] + ["step"] * 60
-    assert lines(cdbx(program, "stop in main;" + ";".join(commands)).out) == gdb_lines(program, commands)
+    assert_lines_are_gdbs(build(BASICS, "-O0", compiler=compiler), "main", ["run"] + ["step"] * 60)
+
+
+def test_steps_through_cpython_visit_the_lines_that_gdb_visits():
+    need("python3.11-dbg")
+    Path("program.py").write_text("compile('x = 1', 'name', 'exec')")
+    assert_lines_are_gdbs(shutil.which("python3.11-dbg"), "builtin_compile_impl",
+                          ["run -S program.py"] + ["step", "step", "next"] * 40)

@@ -31,9 +31,9 @@ static void *replace(void *program)
 static void have_child(int borrows)
 {
     int status;
-    pid_t child = borrows ? vfork() : fork();
+    pid_t child = borrows ? vfork() : fork(); // NOLINT(*vfork)
     if (child == 0)
-        _exit(shared(41));
+        _exit(shared(41)); // NOLINT(*Vfork): the child must meet a breakpoint
     waitpid(child, &status, 0);
     printf("child status %#x, parent %d\n", status, shared(0));
 }

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 int *volatile pointer;
-int valid;
+int valid, zero;
 static volatile sig_atomic_t handled;
 
 static void on_signal(int number)
@@ -41,7 +41,7 @@ static void wait_undisturbed(void)
 int main(int argc, char **argv)
 {
     const char *mode = argv[argc - 1];
-    volatile int zero = 0;
+
     signal(SIGUSR1, on_signal);
     signal(SIGALRM, on_signal);
     signal(SIGTRAP, on_signal);
