@@ -4,6 +4,7 @@ import math
 import os
 import re
 import shutil
+from itertools import zip_longest
 from pathlib import Path
 
 import pytest
@@ -84,7 +85,8 @@ def differences(program, moves, stops):
         shown = [line and line["function"] and
                  (bare(line["function"]), line["file"], int(line["line"] or 0)) for line in lines]
         if wanted != shown:
-            found.append(f"stop {number}: gdb has {wanted}, cdbx {shown}")
+            one, other = next(pair for pair in zip_longest(wanted, shown) if pair[0] != pair[1])
+            found.append(f"stop {number}: gdb has {one} where cdbx has {other}")
             continue
         for frame, own in zip(frames, values):
             for (expression, expected), answer in zip(frame["values"], own, strict=True):
