@@ -271,6 +271,8 @@ debugger_sources = \
 	debugger/values/format_frame.c \
 	debugger/values/frame.c \
 	debugger/values/frame.h \
+	debugger/values/library.c \
+	debugger/values/library.h \
 	debugger/values/literal.c \
 	debugger/values/literal.h \
 	debugger/values/locals.c \

@@ -168,9 +168,10 @@ struct error *visit_evaluate(struct session *session, const char *text,
     const struct frame *frame = visit_frame(session);
     TRY(expression_compile(&scope, text, expression));
     /* A stack of its own, since other threads' handlers may run commands during a call. */
-    struct stack *stack = frame ? visit_stack_of(session, frame->thread) : NULL;
+    struct stack *stack =
+        frame && expression_may_call(*expression) ? visit_stack_of(session, frame->thread) : NULL;
     struct error *error = expression_evaluate(
-        *expression, session->debugger, stack ? stack_frame(stack, frame->index) : NULL, value);
+        *expression, session->debugger, stack ? stack_frame(stack, frame->index) : frame, value);
     stack_destroy(stack);
     if (error)
         expression_destroy(TAKE(*expression));

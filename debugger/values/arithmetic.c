@@ -1,6 +1,7 @@
 #include "debugger/values/arithmetic.h"
 
 #include "debugger/values/declaration.h"
+#include "debugger/values/library.h"
 #include "debugger/values/number.h"
 #include "debugger/values/object.h"
 
@@ -17,7 +18,7 @@ static bool is_real(const struct value *value)
 struct error *arithmetic_load(struct value *value)
 {
     struct value inside;
-    if (type_bare(value->type)->kind == TYPE_STRUCT && object_as_pointer(value, &inside))
+    if (type_bare(value->type)->kind == TYPE_STRUCT && library_as_pointer(value, &inside))
         *value = inside;
     struct type *type = type_bare(value->type);
     __int128 contents = 0;

@@ -5,6 +5,7 @@
 #include "debugger/values/convention_x86_64.h"
 #include "debugger/values/declaration.h"
 #include "debugger/values/die.h"
+#include "debugger/values/library.h"
 #include "debugger/values/locals.h"
 #include "debugger/values/object.h"
 #include "debugger/values/variable.h"
@@ -273,7 +274,7 @@ static struct error *answer_size(const struct evaluation *evaluation, const stru
         callee->operands[0]->kind == NODE_CALL)
         return NULL;
     TRY(evaluate_holder(evaluation, callee, &object));
-    *is_answered = object_as_array(&object, &array);
+    *is_answered = library_as_elements(&object, &array);
     if (*is_answered)
         *result = value_of_integer(context, type_builtin(context->types, BUILTIN_UNSIGNED_LONG),
                                    type_bare(array.type)->count);

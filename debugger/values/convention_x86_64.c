@@ -77,13 +77,13 @@ static void merge(struct classes *classes, uint64_t offset, enum class class)
 
 static void classify_scalar(struct classes *classes, struct type *type, uint64_t offset)
 {
-    uint64_t size = type_size(type), alignment = type->kind == TYPE_OPAQUE ? MIN(size, WORD) : size;
+    uint64_t size = type_size(type);
     bool is_sse = type->kind == TYPE_FLOAT || type->is_vector;
     bool is_x87 = type->kind == TYPE_FLOAT && size > WORD && !type->is_quad;
-    classes->alignment = MAX(classes->alignment, alignment);
+
     if (size == 0)
         return;
-    if (offset % alignment != 0)
+    if (offset % type_alignment(type) != 0)
         merge(classes, 0, CLASS_MEMORY);
     merge(classes, offset, is_x87 ? CLASS_X87 : is_sse ? CLASS_SSE : CLASS_INTEGER);
     if (size > WORD)
@@ -119,7 +119,7 @@ static void classify_part(struct classes *classes, struct type *type, uint64_t o
 
 static struct classes classify(struct type *type)
 {
-    struct classes classes = {.alignment = WORD};
+    struct classes classes = {.alignment = type_alignment(type)};
     classify_part(&classes, type, 0, 0);
     bool is_half_x87 = (classes.of[0] == CLASS_X87) != (classes.of[1] == CLASS_X87);
     if (type_size(type) > 2 * WORD || classes.of[1] == CLASS_MEMORY || is_half_x87 ||

@@ -2,6 +2,7 @@
 
 #include "common/suggestion.h"
 #include "debugger/values/declaration.h"
+#include "debugger/values/library.h"
 #include "debugger/values/object.h"
 #include "debugger/values/variable.h"
 
@@ -13,7 +14,7 @@ static struct error *dereference(struct value *value)
 {
     struct type *type = type_bare(value->type);
     struct value inside;
-    if (object_as_pointer(value, &inside)) {
+    if (library_as_pointer(value, &inside)) {
         *value = inside;
         type = type_bare(value->type);
     }
@@ -37,7 +38,7 @@ struct error *evaluate_holder(const struct evaluation *evaluation, const struct 
         TRY(evaluate_node(evaluation, node->operands[0], result));
     enum type_kind kind = type_bare(result->type)->kind;
     if (kind == TYPE_POINTER || kind == TYPE_ARRAY ||
-        (node->through_pointer && object_as_pointer(result, &inside)))
+        (node->through_pointer && library_as_pointer(result, &inside)))
         TRY(dereference(result));
     if (type_bare(result->type)->kind != TYPE_STRUCT)
         return error_format("a value of type %s has no members", declaration_name(result->type));
@@ -92,7 +93,7 @@ static struct error *evaluate_array(const struct evaluation *evaluation, const s
     struct value value;
     TRY(evaluate_node(evaluation, node, &value));
     *result = value;
-    if (type_bare(value.type)->kind == TYPE_ARRAY || object_as_array(&value, result))
+    if (type_bare(value.type)->kind == TYPE_ARRAY || library_as_array(&value, result))
         return NULL;
     *result = value;
     TRY(dereference(result));

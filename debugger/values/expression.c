@@ -64,6 +64,11 @@ bool expression_uses_frame(const struct expression *expression)
     return expression->syntax.uses_frame;
 }
 
+bool expression_may_call(const struct expression *expression)
+{
+    return expression->syntax.may_call;
+}
+
 bool expression_is_type(const struct expression *expression)
 {
     return expression->syntax.root->kind == NODE_TYPE;

@@ -21,6 +21,9 @@ struct error *expression_check_syntax(const char *text);
 /* Whether it names a local variable or parameter that lives in a frame. */
 bool expression_uses_frame(const struct expression *expression);
 
+/* Whether evaluating it may run code in the target. */
+bool expression_may_call(const struct expression *expression);
+
 /* The type of the expression, or the type that its text names; `frame` may be NULL. It lives as a
  * result does. Nothing is read, written or called. */
 struct error *expression_type(struct expression *expression, const struct frame *frame,

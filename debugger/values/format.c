@@ -3,6 +3,7 @@
 #include "common/text.h"
 #include "debugger/values/declaration.h"
 #include "debugger/values/die.h"
+#include "debugger/values/library.h"
 #include "debugger/values/literal.h"
 #include "debugger/values/number.h"
 #include "debugger/values/object.h"
@@ -316,7 +317,8 @@ static struct error *print_array(struct printer *printer, const struct value *va
 {
     struct type *array = type_bare(value->type);
     bool is_text = is_character(array->target) && !printer->options.pattern;
-    TRY(check_present(value));
+    if (array->count > 0 || !array->is_counted)
+        TRY(check_present(value));
     if (array->is_incomplete || (array->count == 0 && !array->is_counted)) {
         uint64_t address;
         TRY(value_address(value, &address));
@@ -398,7 +400,7 @@ static struct error *print_structure(struct printer *printer, const struct value
 {
     struct value view;
     if (!printer->options.raw_classes &&
-        (object_as_array(value, &view) || object_as_pointer(value, &view))) {
+        (library_as_elements(value, &view) || library_as_pointer(value, &view))) {
         print_value(printer, &view);
         return NULL;
     }

@@ -1,17 +1,26 @@
 #include "debugger/values/frame.h"
 
 #include "common/symbols/names.h"
+#include "common/table.h"
 #include "debugger/values/call_site.h"
 #include "debugger/values/machine_x86_64.h"
 
 /* Beyond any real stack: a bound for one that loops through signal frames. */
 enum { MAX_FRAMES = 1 << 20 };
 
+/* The tail calls between one return address and the function that was found running. */
+struct tail_calls {
+    uint64_t callee_pc;
+    size_t count;
+    uint64_t sites[CALL_SITE_MAX_TAIL_CALLS];
+};
+
 struct stack {
     struct thread *thread;
     unsigned hidden_inline_frames; /* still to be left out */
     ARRAY(struct frame *) frames;
     struct arena memory;
+    struct table tail_calls;       /* by return address: a recursion meets the same ones again */
     struct frame_registers caller; /* of the last frame */
     bool has_ended;
     const char *problem;
@@ -30,6 +39,7 @@ void stack_destroy(struct stack *stack)
     if (!stack)
         return;
     arena_deinit(&stack->memory);
+    table_deinit(&stack->tail_calls);
     ARRAY_DEINIT(&stack->frames);
     free(stack);
 }
@@ -92,12 +102,25 @@ static void append(struct stack *stack, const struct frame *machine)
     stack->hidden_inline_frames = 0;
 }
 
+static const struct tail_calls *find_tail_calls(struct stack *stack, const struct frame *callee)
+{
+    uint64_t return_address = stack->caller.value[REGISTER_PC];
+    uint64_t *slot = table_insert(&stack->tail_calls, MIN(return_address, TABLE_NO_KEY - 1));
+    struct tail_calls *calls = (struct tail_calls *)(uintptr_t)*slot;
+    if (calls && calls->callee_pc == callee->pc)
+        return calls;
+    calls = calls ?: arena_allocate(&stack->memory, sizeof *calls);
+    *slot = (uintptr_t)calls;
+    calls->callee_pc = callee->pc;
+    calls->count = call_site_tail_calls(callee, return_address, calls->sites);
+    return calls;
+}
+
 static void append_tail_callers(struct stack *stack, const struct frame *callee)
 {
-    uint64_t sites[CALL_SITE_MAX_TAIL_CALLS];
-    size_t count = call_site_tail_calls(callee, stack->caller.value[REGISTER_PC], sites);
-    for (size_t i = 0; i < count; i++) {
-        struct frame_registers registers = machine_tail_caller(&stack->caller, sites[i]);
+    const struct tail_calls *calls = find_tail_calls(stack, frame_host(callee));
+    for (size_t i = 0; i < calls->count; i++) {
+        struct frame_registers registers = machine_tail_caller(&stack->caller, calls->sites[i]);
         struct frame frame = machine_frame(stack->thread, &registers, true);
         frame.kind = FRAME_TAIL_CALL;
         frame.cfa = callee->cfa;

@@ -18,11 +18,4 @@ struct error *object_find_base(const struct value *object, struct type *base, bo
 /* The whole object that a polymorphic one is part of; otherwise `object` itself. */
 struct value object_most_derived(const struct value *object);
 
-/* The elements of a std::vector, std::string, std::string_view, std::span or std::array of
- * libstdc++, as an array. False for anything else. */
-bool object_as_array(const struct value *object, struct value *result);
-
-/* The pointer inside a std::unique_ptr or std::shared_ptr. False for anything else. */
-bool object_as_pointer(const struct value *object, struct value *result);
-
 #endif

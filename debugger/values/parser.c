@@ -100,8 +100,10 @@ static struct node *parse_named_cast(struct parser *parser)
 static struct node *parse_primary(struct parser *parser)
 {
     struct node *node = parser_literal(parser);
-    if (node)
+    if (node) {
+        parser->syntax->may_call |= node->kind == NODE_STRING; /* malloc, to assign it */
         return node;
+    }
     if (parser_accept(parser, "(")) {
         node = parse_expression(parser);
         parser_expect(parser, ")");
@@ -122,6 +124,7 @@ static struct node *parse_primary(struct parser *parser)
 static struct node *parse_call(struct parser *parser, struct node *function)
 {
     struct node *call = parser_node(parser, NODE_CALL, function, NULL);
+    parser->syntax->may_call = true;
     if (parser_accept(parser, ")"))
         return call;
     struct node **last = &call->operands[1];

@@ -50,6 +50,7 @@ struct syntax {
     struct type_pool types; /* also holds the nodes */
     struct node *root;
     bool uses_frame;
+    bool may_call;
 };
 
 /* With no `scope`, names are left unbound. Release `result->types` whether or not this fails. */

@@ -106,6 +106,30 @@ uint64_t type_size(struct type *type)
     return count * type->size;
 }
 
+static uint64_t alignment_of(struct type *type, unsigned depth)
+{
+    const struct member *members;
+    type = type_complete(type);
+    if (depth == DIE_MAX_DEPTH || type_is_undefined_string(type))
+        return sizeof(uint64_t);
+    if ((type->kind == TYPE_ARRAY && !type->is_vector) || type->kind == TYPE_COMPLEX)
+        return alignment_of(type->target, depth + 1);
+    if (type->kind != TYPE_STRUCT)
+        return MAX(type->kind == TYPE_OPAQUE ? MIN(type->size, sizeof(uint64_t)) : type_size(type),
+                   1);
+    uint64_t alignment = type->symbols ? die_constant(&type->die, DW_AT_alignment, 1) : 1;
+    for (size_t i = 0, count = type_members(type, &members); i < count; i++) {
+        uint64_t own = members[i].is_static ? 1 : alignment_of(members[i].type, depth + 1);
+        alignment = MAX(alignment, own);
+    }
+    return MAX(alignment, 1);
+}
+
+uint64_t type_alignment(struct type *type)
+{
+    return alignment_of(type, 0);
+}
+
 bool type_is_integral(struct type *type)
 {
     enum type_kind kind = type_bare(type)->kind;

@@ -114,6 +114,7 @@ struct type *type_bare(struct type *type);
 struct type *type_complete(struct type *type);
 
 uint64_t type_size(struct type *type);
+uint64_t type_alignment(struct type *type);
 
 /* The base classes and data members of a complete structure. */
 size_t type_members(struct type *type, const struct member **members);

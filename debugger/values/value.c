@@ -82,7 +82,7 @@ uint64_t value_target_size(const struct value *value)
 static bool find_overlap(const struct value *value, uint64_t first_bit, uint64_t bit_count,
                          uint64_t done, struct overlap *result)
 {
-    if (value->offset > UINT32_MAX)
+    if (value->offset > UINT64_MAX / 16)
         return false;
     uint64_t bit = value->offset * 8 + first_bit + done;
     for (size_t i = 0; i < value->location->count; i++) {

@@ -224,6 +224,10 @@ def test_objects_from_outside(classes):
         "animal->noise()": "105", "((zoo::Dog *)animal)->tricks": "5",
         "static_cast<zoo::Pet *>(&dog)->price": "9.5", "((zoo::Cage<long> *)&cage)->item": "8",
         "name": '"Rex"', "ages": "(3, 5, 8)", "ages[ages.size() - 1]": "8", "pet->price": "9.5",
+        "odd": "(1, 3, 5, 7, 9, 11, 13)", "none": "()", "queue.size()": "2", "line[201]": "2",
+        "queue": '(\n    [0] = "a"\n    [1] = "b"\n)', "line": "(1, 7 <repeats 200 times>, 2)",
+        "legs": '(\n    [0] = {\n        first = "hen"\n        second = 2\n    }\n)',
+        "halves": "(\n    [0] = {\n        first = 1\n        second = 0.5\n    }\n)",
         "title()": '"a title too long to be stored in place"',
         "*animal": """(zoo::Dog) {
     <zoo::Pet> = {

@@ -1,6 +1,11 @@
 // Objects with known contents.
+#include <deque>
+#include <list>
+#include <map>
 #include <memory>
+#include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 namespace zoo
@@ -68,6 +73,13 @@ int main()
     std::string name = "Rex";
     std::vector<int> ages = {3, 5, 8};
     std::unique_ptr<zoo::Pet> pet(new zoo::Pet);
+    std::set<int> odd = {9, 1, 7, 3, 5, 11, 13};
+    std::map<std::string, int> legs = {{"hen", 2}};
+    std::unordered_map<int, long double> halves = {{1, 0.5}};
+    std::list<std::string> queue = {"a", "b"}, none;
+    std::deque<long> line(200, 7);
+    line.push_front(1);
+    line.push_back(2);
     dog.learn(2, *pet);
     return animal->noise() + cage.item + ages[0] + name.empty() > 0 ? 0 : 1; // in main
 }

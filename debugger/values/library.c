@@ -1,0 +1,263 @@
+#include "debugger/values/library.h"
+
+#include "common/text.h"
+#include "debugger/process/memory.h"
+#include "debugger/values/die.h"
+#include "debugger/values/object.h"
+
+enum {
+    MAX_PIECES = 1 << 16,    /* nodes or blocks that are followed */
+    DEQUE_BLOCK_BYTES = 512, /* unless one element is larger */
+};
+
+/* Follows member names that are separated by dots. */
+static bool reach(const struct value *object, const char *path, struct value *result)
+{
+    *result = *object;
+    for (bool found = true; *path;) {
+        size_t length = strcspn(path, ".");
+        AUTO_FREE char *name = string_copy_part(path, length);
+        AUTO_ERROR struct error *error = object_find_member(result, name, &found, result);
+        if (error || !found)
+            return false;
+        path += length + (path[length] == '.');
+    }
+    return true;
+}
+
+static bool read_number(const struct value *object, const char *path, struct value *member,
+                        uint64_t *number)
+{
+    if (!reach(object, path, member))
+        return false;
+    AUTO_ERROR struct error *error = value_as_integer(member, number);
+    return !error;
+}
+
+static bool is_class(const struct value *object, const char *prefix)
+{
+    struct type *type = type_bare(object->type);
+    return type->kind == TYPE_STRUCT && type->name && text_starts_with(type->name, prefix);
+}
+
+static struct type *counted_array(const struct value *object, struct type *element, uint64_t count)
+{
+    struct type *array = type_array_of(&object->context->scratch, element, count);
+    array->is_counted = true;
+    return array;
+}
+
+static const struct sequence {
+    const char *class;
+    const char *start;
+    const char *extent; /* the number of elements, or a pointer to their end */
+} sequences[] = {
+    {"std::vector<", "_M_impl._M_start", "_M_impl._M_finish"},
+    {"std::__cxx11::basic_string<", "_M_dataplus._M_p", "_M_string_length"},
+    {"std::basic_string_view<", "_M_str", "_M_len"},
+    {"std::span<", "_M_ptr", "_M_extent._M_extent_value"},
+};
+
+static bool read_sequence(const struct value *object, const struct sequence *sequence,
+                          struct value *result)
+{
+    struct value start, extent;
+    uint64_t address, count;
+    if (!read_number(object, sequence->start, &start, &address) ||
+        !read_number(object, sequence->extent, &extent, &count) || !value_target_size(&start))
+        return false;
+    if (type_bare(extent.type)->kind == TYPE_POINTER)
+        count = (count - address) / value_target_size(&start);
+    *result = value_at(object->context, counted_array(object, type_bare(start.type)->target, count),
+                       address);
+    return true;
+}
+
+static bool read_undefined_string(const struct value *object, struct value *result)
+{
+    struct {
+        uint64_t address, count;
+    } head;
+    AUTO_ERROR struct error *error = value_read(object, &head, sizeof head);
+    struct value_context *context = object->context;
+    *result = value_at(
+        context, counted_array(object, type_builtin(context->types, BUILTIN_CHAR), head.count),
+        head.address);
+    return !error;
+}
+
+/* Elements that lie apart make one array whose pieces are their places. */
+static struct location *start_pieces(const struct value *object, uint64_t count)
+{
+    return arena_allocate(&object->context->scratch.memory,
+                          sizeof(struct location) +
+                              (MIN(count, MAX_PIECES) + 1) * sizeof(struct piece));
+}
+
+static void add_piece(struct location *location, uint64_t address, uint64_t size)
+{
+    location->pieces[location->count++] =
+        (struct piece){.kind = PIECE_MEMORY, .address = address, .bit_size = size * 8};
+}
+
+static struct value finish_pieces(const struct value *object, struct location *location,
+                                  struct type *element, uint64_t count)
+{
+    const char *problem =
+        location->count == MAX_PIECES ? "too far into the container" : "the container is damaged";
+    location->pieces[location->count++] =
+        (struct piece){.kind = PIECE_MISSING, .bit_size = UINT64_MAX, .problem = problem};
+    return value_in(object->context, counted_array(object, element, count), location);
+}
+
+static bool read_deque(const struct value *object, struct value *result)
+{
+    struct value cursor, other;
+    uint64_t first, first_end, node, last, last_start, last_node;
+    if (!read_number(object, "_M_impl._M_start._M_cur", &cursor, &first) ||
+        !read_number(object, "_M_impl._M_start._M_last", &other, &first_end) ||
+        !read_number(object, "_M_impl._M_start._M_node", &other, &node) ||
+        !read_number(object, "_M_impl._M_finish._M_cur", &other, &last) ||
+        !read_number(object, "_M_impl._M_finish._M_first", &other, &last_start) ||
+        !read_number(object, "_M_impl._M_finish._M_node", &other, &last_node) ||
+        !value_target_size(&cursor))
+        return false;
+    uint64_t size = value_target_size(&cursor), block = MAX(DEQUE_BLOCK_BYTES / size, 1) * size;
+    uint64_t later_blocks = (last_node - node) / sizeof(uint64_t);
+    uint64_t count =
+        (first_end - first + later_blocks * block - (block - (last - last_start))) / size;
+    struct location *location = start_pieces(object, later_blocks + 1);
+    add_piece(location, first, first_end - first);
+    for (uint64_t i = 1; i <= later_blocks && i < MAX_PIECES; i++)
+        add_piece(location, memory_word(object->context->process, node + i * sizeof(uint64_t)),
+                  block);
+    *result = finish_pieces(object, location, type_bare(cursor.type)->target, count);
+    return true;
+}
+
+bool library_as_array(const struct value *object, struct value *result)
+{
+    if (is_class(object, "std::deque<"))
+        return read_deque(object, result);
+    if (is_class(object, "std::array<"))
+        return reach(object, "_M_elems", result) && type_bare(result->type)->kind == TYPE_ARRAY;
+    if (type_is_undefined_string(type_bare(object->type)))
+        return read_undefined_string(object, result);
+    for (size_t i = 0; i < COUNT_OF(sequences); i++)
+        if (is_class(object, sequences[i].class))
+            return read_sequence(object, &sequences[i], result);
+    return false;
+}
+
+/* A node of the red-black tree holds its colour, and then these links. */
+static uint64_t next_in_tree(struct process *process, uint64_t node)
+{
+    enum { PARENT = 8, LEFT = 16, RIGHT = 24, MAX_HEIGHT = 128 };
+    uint64_t next = memory_word(process, node + RIGHT);
+    bool descends = next != 0;
+    for (unsigned height = 0; height < MAX_HEIGHT; height++) {
+        uint64_t link = memory_word(process, descends ? next + LEFT : node + PARENT);
+        if (descends && !link)
+            return next;
+        if (!descends && memory_word(process, link + RIGHT) != node)
+            return link;
+        next = node = link;
+    }
+    return 0;
+}
+
+static const struct chain {
+    const char *classes[4];
+    const char *holder;    /* the member that does the work */
+    const char *parameter; /* its template parameter that is the type of an element */
+    const char *first, *count;
+    unsigned link_bytes; /* of a node, in front of its element */
+    uint64_t (*next)(struct process *process, uint64_t node);
+} chains[] = {
+    {{"std::__cxx11::list<"},
+     "",
+     "_Tp",
+     "_M_impl._M_node._M_next",
+     "_M_impl._M_node._M_size",
+     16,
+     memory_word},
+    {{"std::map<", "std::multimap<", "std::set<", "std::multiset<"},
+     "_M_t",
+     "_Val",
+     "_M_impl._M_header._M_left",
+     "_M_impl._M_node_count",
+     32,
+     next_in_tree},
+    {{"std::unordered_map<", "std::unordered_multimap<", "std::unordered_set<",
+      "std::unordered_multiset<"},
+     "_M_h",
+     "_Value",
+     "_M_before_begin._M_nxt",
+     "_M_element_count",
+     8,
+     memory_word},
+};
+
+static struct type *template_argument(struct type *class, const char *name)
+{
+    class = type_complete(class);
+    DIE_FOREACH_CHILD(child, &class->die)
+        if (dwarf_tag(&child) == DW_TAG_template_type_parameter && die_is_named(&child, name))
+            return type_of_die(class->pool, class->symbols, &child);
+    return NULL;
+}
+
+static bool read_chain(const struct value *object, const struct chain *chain, struct value *result)
+{
+    struct value holder, member;
+    uint64_t node, count;
+    if (!reach(object, chain->holder, &holder) ||
+        !read_number(&holder, chain->first, &member, &node) ||
+        !read_number(&holder, chain->count, &member, &count))
+        return false;
+    struct type *element = template_argument(holder.type, chain->parameter);
+    if (!element || !type_size(element))
+        return false;
+    struct location *location = start_pieces(object, count);
+    uint64_t offset = roundup(chain->link_bytes, type_alignment(element));
+    for (; node && location->count < MIN(count, MAX_PIECES);
+         node = chain->next(object->context->process, node))
+        add_piece(location, node + offset, type_size(element));
+    *result = finish_pieces(object, location, element, count);
+    return true;
+}
+
+bool library_as_elements(const struct value *object, struct value *result)
+{
+    for (const struct chain *chain = chains; chain < chains + COUNT_OF(chains); chain++)
+        for (size_t i = 0; i < COUNT_OF(chain->classes) && chain->classes[i]; i++)
+            if (is_class(object, chain->classes[i]))
+                return read_chain(object, chain, result);
+    return library_as_array(object, result);
+}
+
+/* The tuple inside a unique_ptr has one `_M_head_impl` for the deleter and one for the pointer. */
+static bool find_head_pointer(const struct value *object, unsigned depth, struct value *result)
+{
+    const struct member *members;
+    struct type *type = type_complete(object->type);
+    size_t count =
+        type->kind == TYPE_STRUCT && depth < DIE_MAX_DEPTH ? type_members(type, &members) : 0;
+    for (size_t i = count; i-- > 0;) {
+        if (members[i].is_static || members[i].is_virtual)
+            continue;
+        struct value part = value_part(object, members[i].type, members[i].bit_offset / 8);
+        *result = part;
+        if (type_bare(part.type)->kind == TYPE_POINTER ||
+            find_head_pointer(&part, depth + 1, result))
+            return true;
+    }
+    return false;
+}
+
+bool library_as_pointer(const struct value *object, struct value *result)
+{
+    if (is_class(object, "std::shared_ptr<"))
+        return reach(object, "_M_ptr", result);
+    return is_class(object, "std::unique_ptr<") && find_head_pointer(object, 0, result);
+}
