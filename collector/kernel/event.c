@@ -1,7 +1,9 @@
 #include "collector/kernel/event.h"
 
+#include "collector/kernel/terms.h"
 #include "collector/kernel/tracefs.h"
 #include "collector/kernel/values.h"
+#include "common/suggestion.h"
 #include "common/text.h"
 
 #include <errno.h>
@@ -122,16 +124,22 @@ static void find_core_types(struct kernel_event *event, bool is_native)
 
 static struct error *unknown_event(const char *name)
 {
+    struct suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < COUNT_OF(generic_events); i++)
-        if (text_distance(name, generic_events[i].name) <= 2)
-            return error_format("unknown counter `%s`; did you mean %s?", name,
-                                generic_events[i].name);
+        suggestion_consider(&suggestion, generic_events[i].name);
+    if (suggestion.best)
+        return error_format("unknown counter `%s`; did you mean %s?", name, suggestion.best);
     return error_format("unknown counter `%s`; `collector hwprofile list` shows what works here",
                         name);
 }
 
 static struct error *resolve_plain(const char *name, struct kernel_event *event)
 {
+    if (text_ends_with(name, "/") && strchr(name, '/') != strrchr(name, '/')) {
+        TRY(kernel_event_from_terms(CPUS_UNITS_FOLDER, name, event));
+        find_core_types(event, true);
+        return NULL;
+    }
     bool is_portable = resolve_generic(name, event) || resolve_raw(name, event);
     if (is_portable || resolve_native(name, event)) {
         if (event->kind == KERNEL_EVENT_HARDWARE)

@@ -1,4 +1,5 @@
 #include "collector/kernel/rings.h"
+#include "collector/kernel/terms.h"
 #include "collector/trace/packet_buffer.h"
 #include "common/file.h"
 #include "testsuite/unit/unit.h"
@@ -31,6 +32,21 @@ START_TEST(an_event_goes_to_the_unit_of_each_kind_of_core)
     ck_assert(kernel_event_describe(&raw, 5, &attr));
     ck_assert(attr.type == 10 && attr.config == 0x1c2 && attr.exclude_kernel);
     ck_assert(!kernel_event_describe(&raw, 9, &attr));
+}
+END_TEST
+
+START_TEST(terms_go_to_the_bits_that_their_unit_names)
+{
+    write_unit("units/cpu", "type", "4\n");
+    write_unit("units/cpu/format", "event", "config:0-7,32-35\n");
+    write_unit("units/cpu/format", "edge", "config1:18\n");
+    write_unit("units/cpu/events", "loads", "event=0x1cd\n");
+    struct kernel_event event;
+    ASSERT_OK(kernel_event_from_terms("units", "cpu/loads,edge/", &event));
+    ck_assert(event.type == 4 && event.config == 0x1000000cd && event.config1 == 1 << 18);
+    ASSERT_FAILS(kernel_event_from_terms("units", "cpu/event=0x1000/", &event), "its bits are");
+    ASSERT_FAILS(kernel_event_from_terms("units", "cpu/umask=1/", &event), "`umask`");
+    ASSERT_FAILS(kernel_event_from_terms("units", "gpu/event=1/", &event), "no counting unit");
 }
 END_TEST
 
@@ -71,6 +87,6 @@ START_TEST(a_packet_buffer_keeps_the_newest_in_whatever_order_they_come)
 }
 END_TEST
 
-UNIT_SUITE(kernel, an_event_goes_to_the_unit_of_each_kind_of_core,
+UNIT_SUITE(kernel, terms_go_to_the_bits_that_their_unit_names, an_event_goes_to_the_unit_of_each_kind_of_core,
            a_cpus_own_names_come_from_libpfm, a_shared_counter_is_scaled_to_the_whole_time,
            a_packet_buffer_keeps_the_newest_in_whatever_order_they_come);
