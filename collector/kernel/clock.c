@@ -92,17 +92,32 @@ static void follow(void *state, struct task_thread *thread, const struct ring_re
     }
 }
 
-static void ask_for_signals(struct clock_engine *engine, struct task_thread *thread)
+static struct control_thread *find_slot(const struct clock_engine *engine, pid_t tid)
 {
     struct control_block *control = engine->session->request.control;
     size_t count = 0;
     struct control_thread *slots = control ? steering_threads(control, &count) : NULL;
-    for (size_t i = 0; i < count; i++) {
-        if (slots[i].tid == thread->tid) {
-            slots[i].flags |= CONTROL_THREAD_WANTS_SIGNALS;
-            clock_of(thread)->slot = &slots[i];
-        }
+    for (size_t i = 0; i < count; i++)
+        if (slots[i].tid == tid)
+            return &slots[i];
+    return NULL;
+}
+
+/* Judges a stack that ran off the copy. False if it is the library's own signal stack. */
+static bool note_cut_stack(struct clock_engine *engine, struct task_thread *thread,
+                           const struct ring_sample *sample)
+{
+    struct thread_clock *clock = clock_of(thread);
+    struct control_thread *slot = find_slot(engine, thread->tid);
+    if (slot && sample->stack.address - slot->private_start < slot->private_size)
+        return false;
+    /* An empty copy is a fault on a new page of the stack, which a signal could not sample. */
+    if (slot && sample->stack.size > 0 && ++clock->cut_samples >= TOLERATED_CUT_STACKS &&
+        clock->cut_samples * TOLERATED_CUT_SHARE >= clock->samples) {
+        slot->flags |= CONTROL_THREAD_WANTS_SIGNALS;
+        clock->slot = slot;
     }
+    return true;
 }
 
 static void take_sample(void *context, const struct ring_record *record)
@@ -119,23 +134,19 @@ static void take_sample(void *context, const struct ring_record *record)
     clock->is_running = true;
     if (clock->has_moved)
         return;
+    enum unwind_status status = tasks_unwind(&session->tasks, thread, &record->sample, true);
+    clock->samples++;
+    if (status == UNWIND_OUTSIDE_STACK && !note_cut_stack(engine, thread, &record->sample))
+        return; /* its weight goes to the next sample */
 
     /* Time in which samples were lost, or hidden in the kernel, is not this stack's. */
     uint64_t lost = rings_lost(session->rings, RING_LANE_STACKS);
     uint64_t unknown_ns = !engine->sees_kernel || lost != clock->lost ? clock->missed_ns : 0;
-    enum unwind_status status = tasks_unwind(&session->tasks, thread, &record->sample, true);
     write_clock(engine, thread, NODE_ROOT, unknown_ns, record->time_ns);
     write_clock(engine, thread, tasks_intern(&session->tasks, thread, status, record->time_ns),
                 clock->pending_ns - unknown_ns, record->time_ns);
     clock->pending_ns = clock->missed_ns = 0;
     clock->lost = lost;
-
-    clock->samples++;
-    /* An empty copy is a fault on a new page of the stack, which a signal could not sample. */
-    if (status == UNWIND_OUTSIDE_STACK && record->sample.stack.size > 0 && !clock->slot &&
-        ++clock->cut_samples >= TOLERATED_CUT_STACKS &&
-        clock->cut_samples * TOLERATED_CUT_SHARE >= clock->samples)
-        ask_for_signals(engine, thread);
 }
 
 static bool plan(const struct kernel_session_request *request, struct kernel_needs *needs)

@@ -18,6 +18,8 @@
 /* PERF_FORMAT_LOST, which came with Linux 6.0. */
 #define FORMAT_LOST (1U << 4)
 
+enum { READER_NICENESS = -10 };
+
 static const uint64_t least_lane_bytes[RING_LANE_COUNT] = {16 * KILOBYTE, 16 * KILOBYTE,
                                                            256 * KILOBYTE};
 
@@ -47,6 +49,7 @@ struct ring_source {
 struct rings {
     struct rings_target target;
     int poller;
+    bool has_raised_priority;
     ARRAY(struct lane_ring) rings;
     ARRAY(struct lane_ring *) waiting; /* during a drain: those that have a record */
     ARRAY(struct ring_source *) sources;
@@ -123,12 +126,30 @@ static struct error *watch_rings(struct rings *rings)
     return NULL;
 }
 
+/*
+ * A reader that gets only its fair share beside many busy threads falls behind. Raising its
+ * priority takes privilege, and programs that are launched later do not inherit it.
+ */
+static bool raise_priority(void)
+{
+    return sched_getscheduler(0) == SCHED_OTHER && getpriority(PRIO_PROCESS, 0) == 0 &&
+           setpriority(PRIO_PROCESS, 0, READER_NICENESS) == 0 &&
+           sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &(struct sched_param){0}) == 0;
+}
+
+static void restore_priority(void)
+{
+    setpriority(PRIO_PROCESS, 0, 0);
+    sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
+}
+
 struct error *rings_create(struct rings_target target, const uint64_t lane_bytes[RING_LANE_COUNT],
                            struct rings **result)
 {
     struct rings *rings = memory_allocate(sizeof *rings);
     rings->target = target;
     rings->poller = -1;
+    rings->has_raised_priority = raise_priority();
     struct error *error = map_largest_rings(rings, lane_bytes) ?: watch_rings(rings);
     if (error)
         rings_destroy(TAKE(rings));
@@ -152,6 +173,8 @@ void rings_destroy(struct rings *rings)
         free(*source);
     }
     unmap_rings(rings);
+    if (rings->has_raised_priority)
+        restore_priority();
     if (rings->poller >= 0)
         close(rings->poller);
     ARRAY_DEINIT(&rings->sources);

@@ -246,6 +246,7 @@ static void follow_exec(struct tasks *tasks, struct task_thread *thread,
         process->number = events_new_process(tasks->stream.events);
     }
     tasks->awaits_exec = false;
+    process->is_in_exec = true;
 }
 
 static void follow_mapping(struct tasks *tasks, struct task_thread *thread,
@@ -294,10 +295,14 @@ enum unwind_status tasks_unwind(struct tasks *tasks, struct task_thread *thread,
     for (; with_kernel && count < sample->kernel_frame_count && (is_named || count == 0); count++)
         addresses[count] =
             is_named ? sample->kernel_frames[count] - (count > 0) : KERNEL_LOWEST_ADDRESS;
-    /* A kernel thread, or one that is ending, has no code of its own under the kernel's. */
-    enum unwind_status status = sample->stack.data ? UNWIND_NO_RULE : UNWIND_COMPLETE;
-    /* Inside exec, the registers belong to an image that is gone. */
-    if (sample->has_registers && thread->process->code.mappings.count > 0) {
+    struct task_process *process = thread->process;
+    if (process->is_in_exec && sample->has_registers)
+        process->is_in_exec =
+            sample->in_kernel && !code_space_bytes(&process->code, sample->registers.values[UNWIND_PC], 1);
+    /* Only the kernel has frames in its own threads, in exit, and in exec once the image is gone. */
+    bool has_user_frames = sample->stack.data && !process->is_in_exec;
+    enum unwind_status status = has_user_frames ? UNWIND_NO_RULE : UNWIND_COMPLETE;
+    if (has_user_frames && sample->has_registers) {
         struct unwind_cursor cursor;
         unwind_begin(&cursor, code_space_unwinder(&thread->process->code), &sample->stack,
                      &sample->registers);

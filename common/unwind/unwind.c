@@ -227,8 +227,12 @@ enum unwind_status unwind_stack(struct unwind_cursor *cursor, uint64_t *addresse
     size_t stored = 0;
     enum unwind_status status;
     do {
+        uint64_t pc = cursor->pc;
         addresses[stored++] = unwind_address(cursor);
         status = step(cursor);
+        /* A handler returns to the very start of the trampoline, which made no call. */
+        if (cursor->interrupted && status == UNWIND_STEPPED)
+            addresses[stored - 1] = pc;
     } while (status == UNWIND_STEPPED && stored < capacity);
     *count = stored;
     return status == UNWIND_STEPPED ? UNWIND_TOO_DEEP : status;
