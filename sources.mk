@@ -346,6 +346,8 @@ collector_sources = \
 	collector/kernel/symbols.h \
 	collector/kernel/tasks.c \
 	collector/kernel/tasks.h \
+	collector/kernel/terms.c \
+	collector/kernel/terms.h \
 	collector/kernel/tracefs.c \
 	collector/kernel/tracefs.h \
 	collector/kernel/tracepoints.c \
@@ -678,9 +680,11 @@ manual_pages = \
 	man/cdbx-control.7 \
 	man/cdbx-data.7 \
 	man/cdbx-export.7 \
+	man/cdbx-kernel.7 \
 	man/cdbx-live.7 \
 	man/cdbx-mpi.7 \
 	man/cdbx-print.1 \
 	man/cdbx-source.7 \
+	man/cdbx-trace.1 \
 	man/cdbx.1 \
 	man/collectorAPI.3

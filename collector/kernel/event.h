@@ -25,8 +25,8 @@ struct kernel_event {
 };
 
 /*
- * Understands the generic names of perf(1), libpfm4's names, rNNNN, UNIT/TERMS/, and GROUP:NAME for a
- * tracepoint. A final `:u` or `:k` counts only the program's code or only the kernel's.
+ * Understands the generic names of perf(1), libpfm4's names, rNNNN, UNIT/TERMS/, and GROUP:NAME for
+ * a tracepoint. A final `:u` or `:k` counts only the program's code or only the kernel's.
  */
 MUST_USE struct error *kernel_event_resolve(const char *name, struct kernel_event *event);
 

@@ -298,8 +298,10 @@ enum unwind_status tasks_unwind(struct tasks *tasks, struct task_thread *thread,
     struct task_process *process = thread->process;
     if (process->is_in_exec && sample->has_registers)
         process->is_in_exec =
-            sample->in_kernel && !code_space_bytes(&process->code, sample->registers.values[UNWIND_PC], 1);
-    /* Only the kernel has frames in its own threads, in exit, and in exec once the image is gone. */
+            sample->in_kernel &&
+            !code_space_bytes(&process->code, sample->registers.values[UNWIND_PC], 1);
+    /* Only the kernel has frames in its own threads, in exit, and in exec once the image is gone.
+     */
     bool has_user_frames = sample->stack.data && !process->is_in_exec;
     enum unwind_status status = has_user_frames ? UNWIND_NO_RULE : UNWIND_COMPLETE;
     if (has_user_frames && sample->has_registers) {

@@ -21,7 +21,7 @@ struct task_process {
     struct stack_table stacks;
     struct table stack_by_summary; /* see counters.c */
     char *path, *command;
-    bool is_in_exec; /* samples may still carry the registers of the image before */
+    bool is_in_exec;          /* samples may still carry the registers of the image before */
     uint32_t replaced_number; /* of the image before an exec that is not announced yet, or 0 */
 };
 

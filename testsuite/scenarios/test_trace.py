@@ -11,38 +11,29 @@ import pytest
 
 from harness import BUILD, SOURCE, background, build, need, run
 from privileges import as_ordinary_user, need_perf, with_tracefs, without_perf
+from traces import decode, read_trace
 
-TRACE_PROTO = "analyzer/export/perfetto/trace.proto"
 CONFIG_PROTO = "collector/trace/config.proto"
 
 
-def protoc(action, proto, data):
+def encode_config(text):
     need("protoc")
-    return subprocess.run(["protoc", action, f"-I{SOURCE}", proto], input=data,
-                          capture_output=True)
+    return subprocess.run(["protoc", "--encode=perfetto.config.TraceConfig", f"-I{SOURCE}",
+                           CONFIG_PROTO], input=text.encode(), capture_output=True)
 
 
-def decode(data, message="perfetto.Trace", proto=TRACE_PROTO):
-    """Every message inside `data`, by the name of its field. A field's value is a list."""
-    result = protoc(f"--decode={message}", proto, data)
-    assert result.returncode == 0, result.stderr
-    found, open_messages = defaultdict(list), [defaultdict(list)]
-    for line in result.stdout.decode().splitlines():
-        name, _, value = line.strip().partition(": ")
-        if value:
-            open_messages[-1][name].append(int(value) if value.isdigit() else value.strip('"'))
-        elif name == "}":
-            open_messages.pop()
-        else:
-            inner = defaultdict(list)
-            open_messages[-1][name[:-2]].append(inner)
-            found[name[:-2]].append(inner)
-            open_messages.append(inner)
+def by_field(message, found=None):
+    """Every message inside `message`, at any depth, by the name of its field."""
+    found = defaultdict(list) if found is None else found
+    for name, inner in ((name, value) for name in message for value in message[name]):
+        if isinstance(inner, dict):
+            found[name].append(inner)
+            by_field(inner, found)
     return found
 
 
 def read(path="out"):
-    return decode(Path(path).read_bytes())
+    return by_field(read_trace(path))
 
 
 def values(messages, field):
@@ -191,15 +182,16 @@ def test_statistics_are_polled():
 def test_the_trace_goes_to_standard_output_and_the_programs_does_not():
     result = subprocess.run(["cdbx-trace", "-o", "-", "--", "echo", "hello"], capture_output=True)
     assert b"hello\n" in result.stderr
-    assert "echo" in values(decode(result.stdout)["threads"], "name")
+    Path("out").write_bytes(result.stdout)
+    assert "echo" in values(read()["threads"], "name")
 
 
 def test_a_background_trace_is_listed_and_ends_cleanly_on_sigterm():
     process = waiting_target()
     pid = int(run("cdbx-trace", "-d", "-o", "out", "-t", "5m", "--pid", process.pid).out)
     assert re.search(rf"{pid} .* 32 MB", run("cdbx-trace", "--query").out)
-    state = decode(subprocess.check_output(["cdbx-trace", "--query-raw"]),
-                   "perfetto.config.TracingServiceState", CONFIG_PROTO)
+    state = by_field(decode(subprocess.check_output(["cdbx-trace", "--query-raw"]),
+                            "perfetto.config.TracingServiceState", CONFIG_PROTO))
     assert values(state["tracing_sessions"], "id") == [pid]
     assert "linux.ftrace" in values(state["ds_descriptor"], "name")
     os.kill(pid, signal.SIGTERM)
@@ -236,7 +228,7 @@ data_sources < config: { name: 'linux.sys_stats' target_buffer: 1
 
 @pytest.mark.parametrize("saved", [GOOD_CONFIG, "\ufeff" + GOOD_CONFIG.replace("\n", "\r\n")])
 def test_text_and_binary_configurations_mean_what_they_do_to_protoc(saved):
-    binary = protoc("--encode=perfetto.config.TraceConfig", CONFIG_PROTO, GOOD_CONFIG.encode())
+    binary = encode_config(GOOD_CONFIG)
     assert binary.returncode == 0
     trace_config(saved, "true")
     assert binary.stdout in Path("out").read_bytes()
@@ -252,7 +244,7 @@ def test_text_and_binary_configurations_mean_what_they_do_to_protoc(saved):
     ("write_into_file: yes", "1:18"), ("buffers < size_kb: 1 }", "1:22"), ("x{" * 9999, "1:130")],
     ids=lambda value: value[:20])
 def test_a_syntax_error_names_line_and_column(text, place):
-    assert protoc("--encode=perfetto.config.TraceConfig", CONFIG_PROTO, text.encode()).returncode
+    assert encode_config(text).returncode
     assert f"<stdin>:{place}: " in trace_config(text, "true", status=1).err
     assert not Path("out").exists()
 

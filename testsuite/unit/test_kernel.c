@@ -87,6 +87,7 @@ START_TEST(a_packet_buffer_keeps_the_newest_in_whatever_order_they_come)
 }
 END_TEST
 
-UNIT_SUITE(kernel, terms_go_to_the_bits_that_their_unit_names, an_event_goes_to_the_unit_of_each_kind_of_core,
-           a_cpus_own_names_come_from_libpfm, a_shared_counter_is_scaled_to_the_whole_time,
+UNIT_SUITE(kernel, terms_go_to_the_bits_that_their_unit_names,
+           an_event_goes_to_the_unit_of_each_kind_of_core, a_cpus_own_names_come_from_libpfm,
+           a_shared_counter_is_scaled_to_the_whole_time,
            a_packet_buffer_keeps_the_newest_in_whatever_order_they_come);
