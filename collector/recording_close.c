@@ -12,6 +12,7 @@
 
 /* How long descendants get to end by themselves, or to report in after an exec. */
 static const uint64_t straggler_patience_ns = 300 * NS_PER_MS;
+static const uint64_t starved_patience_ns = 5 * NS_PER_S;
 static const uint64_t straggler_poll_ns = 2 * NS_PER_MS;
 
 /* Up to this size, reading an experiment twice costs next to nothing. */
@@ -27,14 +28,20 @@ void recording_note_exit(struct recording *recording, int wait_status)
                  .wait_status = (uint64_t)wait_status);
 }
 
+/* A child that has not reported in may be a static program, which never will, or be waiting for a
+ * CPU. Only the load on the machine tells them apart. */
 static size_t count_surviving_writers(struct recording *recording)
 {
     struct control_block *control = recording->control;
-    uint64_t deadline_ns = clock_now_ns() + straggler_patience_ns;
+    uint64_t start_ns = clock_now_ns();
     for (;;) {
         bool is_expecting = control->losses.images_expected != 0;
         size_t writers = steering_count_writers(control);
-        if ((!writers && !is_expecting) || clock_now_ns() > deadline_ns)
+        is_expecting |= control->losses.images_expected != 0;
+        uint64_t patience_ns = !writers && is_expecting && usage_cpus_are_contended()
+                                   ? starved_patience_ns
+                                   : straggler_patience_ns;
+        if ((!writers && !is_expecting) || clock_now_ns() - start_ns > patience_ns)
             return writers;
         struct timespec delay = clock_timespec(straggler_poll_ns);
         nanosleep(&delay, NULL);

@@ -128,3 +128,13 @@ bool usage_thread_lives(pid_t pid, pid_t tid)
     AUTO_BUFFER struct buffer stat = {0};
     return read_proc(pid, tid, "stat", &stat) && !strchr("ZX", *stat_field(&stat, STAT_STATE));
 }
+
+bool usage_cpus_are_contended(void)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    error_destroy(file_read("/proc/loadavg", LARGEST_FILE_BYTES, &text));
+    /* "0.20 0.18 0.12 1/80 11206": the number before the slash. */
+    const char *start = buffer_string(&text), *slash = strchr(start, '/');
+    const char *runnable = slash ? memrchr(start, ' ', (size_t)(slash - start)) : NULL;
+    return runnable && strtol(runnable, NULL, 10) > sysconf(_SC_NPROCESSORS_ONLN);
+}

@@ -27,4 +27,7 @@ bool usage_thread_cpu(pid_t pid, pid_t tid, uint64_t *cpu_ns);
 /* False also for a thread that has ended but has not been waited for. */
 bool usage_thread_lives(pid_t pid, pid_t tid);
 
+/* Whether more threads want to run now than there are CPUs. */
+bool usage_cpus_are_contended(void);
+
 #endif
