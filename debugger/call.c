@@ -57,8 +57,7 @@ static struct error *suspend(struct thread *thread, struct suspended *saved)
     thread->signal.si_signo = 0;
     thread->arrived_at = 0;
     thread->holds = 0;
-    if (saved->is_job_stopped)
-        thread->halt = HALT_INTERRUPT;
+    thread->ignores_job_stop = true;
     return NULL;
 }
 
@@ -70,6 +69,7 @@ static void reinstate(struct thread *thread, struct suspended *saved)
     control_leave_kernel(thread);
     context_restore(thread, &saved->context);
     thread->holds = saved->holds;
+    thread->ignores_job_stop = false;
     if (thread->gone || thread->halt == HALT_EXIT)
         return;
     /* A signal that came as the call was abandoned is still due. */
@@ -97,7 +97,7 @@ static struct error *await_return(struct debugger *debugger, struct active_call 
                                                                                        : "thread");
         if (debugger->exec_count != exec_count)
             return error_format("the call started another program");
-        if (debugger->interrupted || debugger->termination_signal)
+        if (!call->is_uninterruptible && (debugger->interrupted || debugger->termination_signal))
             return error_format("the call was interrupted, and has been abandoned");
         if (call->timeout_ns && elapsed_ns > call->timeout_ns)
             return error_format("the call did not return within %s, and has been abandoned",

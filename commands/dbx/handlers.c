@@ -40,13 +40,14 @@ static void explain_pending(struct session *session, const struct handler *handl
     const struct place *place = breakpoint_place(handler->breakpoint);
     bool is_file = place->kind == PLACE_LINE;
     AUTO_FREE char *near = targets_suggest(session, place->name, is_file);
-    if (near && strcmp(near, place->name) == 0 && !is_file) {
-        terminal_warning("%s has no copy that is called, so this handler cannot fire; it may have "
-                         "been inlined everywhere",
-                         near);
+    bool is_known = near && strcmp(near, place->name) == 0;
+    if (is_known && place->kind == PLACE_ENTRY) {
+        terminal_note("handler %d is pending: the program has no copy of %s that is not inlined",
+                      handler->id, near);
         return;
     }
-    AUTO_FREE char *hint = near ? string_format("; did you mean \"%s\"?", near) : string_copy("");
+    AUTO_FREE char *hint =
+        near && !is_known ? string_format("; did you mean \"%s\"?", near) : string_copy("");
     terminal_note("handler %d is pending until a library with the %s \"%s\" is loaded%s",
                   handler->id, is_file ? "source file" : "function", place->name, hint);
 }

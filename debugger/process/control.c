@@ -165,7 +165,7 @@ void control_resume(struct thread *thread, bool step)
         release_exiting(thread);
         return;
     }
-    if (thread->halt == HALT_JOB) {
+    if (thread->halt == HALT_JOB && !thread->ignores_job_stop) {
         let_run(thread, PTRACE_LISTEN, 0);
         return;
     }

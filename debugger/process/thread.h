@@ -36,6 +36,7 @@ struct thread {
     enum thread_halt halt;
     unsigned holds;             /* while above 0, it is not resumed and its event is not acted on */
     bool kernel_has_signal;     /* `event.signal` is as the kernel holds it */
+    bool ignores_job_stop;      /* during a call */
     bool stepping;              /* it was last resumed for one instruction */
     bool exit_announced;        /* observers know that it is ending */
     int sent_signal;            /* sent by the debugger, to be delivered without a report... */

@@ -191,6 +191,18 @@ def test_calls_leave_registers_locks_and_system_calls_as_they_were(mode):
     assert_unharmed(server)
 
 
+def test_a_process_stopped_by_job_control_takes_calls_and_stays_stopped():
+    server = start_server("busy")
+    server.send_signal(signal.SIGSTOP)
+    os.waitpid(server.pid, os.WUNTRACED)
+    assert values(cdbx(None, f"attach {server.pid}; print work(1)").out, "work(1)") == ["2.0"]
+    before, after = values(cdbx(None, f"attach {server.pid}; print progress; detach;" * 2).out,
+                           "progress")
+    assert before == after
+    assert "stopped in work" in cdbx(None, f"attach {server.pid}; stop in work; cont").out
+    assert_unharmed(server)
+
+
 def test_a_call_that_crashes_is_undone():
     server = start_server("blocked")
     result = run("cdbx", "-q", "-", server.pid, status=1,
