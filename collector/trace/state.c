@@ -13,13 +13,19 @@
 
 enum { DAY_S = 24 * 60 * 60, LONGEST_TAG = 100, LEAST_USEFUL_BYTES = 64 * KILOBYTE };
 
-/* The path of `name` in cdbx's state folder, whose parents are made. */
-static struct error *state_path(const char *name, char **result)
+/* The path of `name` in cdbx's state folder; NULL for a user with no home. */
+static char *locate(const char *name)
 {
     AUTO_FREE char *base = path_xdg("XDG_STATE_HOME", ".local/state");
-    if (!base)
+    return base ? path_join(base, name) : NULL;
+}
+
+/* The same, and makes its parents. */
+static struct error *state_path(const char *name, char **result)
+{
+    AUTO_FREE char *path = locate(name);
+    if (!path)
         return error_format("there is no state folder; set HOME or XDG_STATE_HOME");
-    AUTO_FREE char *path = path_join(base, name);
     AUTO_FREE char *folder = path_folder(path);
     TRY(folder_create(folder, 0700));
     *result = TAKE(path);
@@ -44,8 +50,7 @@ static void read_entry(const char *path, trace_session_array *sessions)
 
 void trace_state_list(trace_session_array *sessions)
 {
-    AUTO_FREE char *base = path_xdg("XDG_STATE_HOME", ".local/state");
-    AUTO_FREE char *pattern = base ? path_join(base, "traces/*") : NULL;
+    AUTO_FREE char *pattern = locate("traces/*");
     CLEANUP(globfree) glob_t entries = {0};
     if (pattern)
         glob(pattern, 0, NULL, &entries);
@@ -164,8 +169,8 @@ struct error *trace_dropbox_charge(uint64_t bytes)
 
 struct error *trace_dropbox_reset(void)
 {
-    AUTO_FREE char *path = NULL;
-    TRY(state_path(ledger_name, &path));
-    return unlink(path) == 0 || errno == ENOENT ? NULL
-                                                : error_system(errno, "cannot remove %s", path);
+    AUTO_FREE char *path = locate(ledger_name);
+    if (path && unlink(path) != 0 && errno != ENOENT)
+        return error_system(errno, "cannot remove %s", path);
+    return NULL;
 }

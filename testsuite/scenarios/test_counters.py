@@ -42,8 +42,8 @@ def test_a_tracepoint_counts_every_call_beside_another_counter():
 
 def test_counts_are_divided_at_breakpoints():
     need_perf()
-    cdbx(build("kernel/events.c"), "collector hwprofile counter page-faults 7 sample manual enable; "
-         "stop in touch_few; stop in touch_in_thread; run; cont; kill")
+    cdbx(build("kernel/events.c"), "collector hwprofile counter page-faults 7 sample manual "
+         "enable; stop in touch_few; stop in touch_in_thread; run; cont; kill")
     rows = functions("test.1.er", "-sample_select", "3")
     assert "touch_many" not in rows
     assert rows["<Total>"]["i.page-faults"] == approx(2000, rel=0.05)

@@ -76,7 +76,7 @@ def test_sched_shows_switches_wakeups_and_the_life_of_processes():
 
 
 def test_any_tracepoint_is_a_generic_event():
-    run(*with_tracefs(), "cdbx-trace", "-o", "out", "syscalls/sys_enter_clock_nano*", "--", target())
+    run(*with_tracefs(), "cdbx-trace", "-o", "out", "syscalls/*enter_clock_nano*", "--", target())
     assert values(read()["generic"], "event_name") == ["sys_enter_clock_nanosleep"] * 20
 
 
@@ -251,8 +251,9 @@ def test_a_syntax_error_names_line_and_column(text, place):
 
 def test_what_means_nothing_here_gets_one_warning():
     android = source("android.power", "android_power_config { rails: [A, 1.5e-3] poll { x: 'y' } }")
-    result = trace_config("notify_traceur: true\n" + android + source("linux.sys_stats", """
-        sys_stats_config { stat_period_ms: 10 stat_counters: [STAT_NEW, STAT_FORK_COUNT] }"""), "true")
+    stats = source("linux.sys_stats", "sys_stats_config { stat_period_ms: 10 "
+                   "stat_counters: [STAT_NEW, STAT_FORK_COUNT] }")
+    result = trace_config("notify_traceur: true\n" + android + stats, "true")
     for name in ("notify_traceur", "android_power_config", "android.power", "STAT_NEW"):
         assert len(re.findall(rf" {re.escape(name)} means nothing here", result.err)) == 1
     assert values(read()["sys_stats"], "num_forks")
@@ -269,7 +270,7 @@ def test_a_bad_command_line_leaves_the_old_trace_alone(arguments, cause):
 
 def test_ktrace_puts_kernel_events_on_an_experiments_timeline():
     run(*with_tracefs(), "cdbx", "-q", "--batch", "-c",
-        "collector ktrace sched syscalls/sys_enter_clock_nanosleep; collector enable; run", target())
+        "collector ktrace sched syscalls/sys_enter_clock_nanosleep enable; run", target())
     run("cdbx-print", "-export", "perfetto", "out", "test.1.er")
     trace = read()
     assert len(naps(trace)) >= 15

@@ -78,7 +78,7 @@ static int compare_with_vdso_call(const void *a, const void *b)
 START_TEST(agrees_with_libgcc_wherever_a_signal_lands)
 {
     find_own_stack();
-    signal(SIGALRM, walk_through_signal_frame);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = walk_through_signal_frame}, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
     uint64_t seed = 1;
     while (walks < 400) {
