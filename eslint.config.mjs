@@ -25,7 +25,7 @@ export default defineConfig([
     rules: { "no-undef": "off", "no-unused-vars": ["error", { vars: "local" }] },
   },
   {
-    files: ["testsuite/page/*.mjs"],
+    files: ["testsuite/**/*.{mjs,cjs}"],
     languageOptions: {
       globals: { console: "readonly", process: "readonly", document: "readonly", performance: "readonly", requestAnimationFrame: "readonly", setTimeout: "readonly" },
     },

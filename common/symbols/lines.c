@@ -87,8 +87,11 @@ static bool only_repeats(struct row_reader *reader, Dwarf_Line *line, const stru
     dwarf_linediscriminator(line, &discriminator);
     reader->line_has_discriminator =
         discriminator != 0 || (is_same_line && reader->line_has_discriminator);
-    return is_same_line && reader->line_has_discriminator && !row->ends_prologue &&
-           (last->is_statement || !row->is_statement);
+    if (!is_same_line || !reader->line_has_discriminator || row->ends_prologue)
+        return false;
+    /* A row that is no statement may be hidden by one at its address; see lines_find(). */
+    bool may_be_hidden = unit->row_count > 1 && last[-1].address == last->address;
+    return last->is_statement || (!row->is_statement && !may_be_hidden);
 }
 
 static void read_row(struct row_reader *reader, Dwarf_Line *line)

@@ -1,21 +1,21 @@
 // Uses the page as a reader would. test_page.py makes the experiments and runs this beside them.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { after, before, test } from "node:test";
-import { drag, launch, open } from "./browser.mjs";
+import { after, test } from "node:test";
+import { drag, launch, newTab, open } from "./browser.mjs";
 
 const HOSTILE = "</script><img onerror=alert(1) src=x>";
 
-let browser;
-before(async () => (browser = await launch()));
+// Tall enough for every row of the tutorial's tables to be in sight.
+const browser = await launch();
+const { page, problems } = await newTab(browser, 1200);
 after(() => browser.close());
 
-function scenario(title, file, steps, options = {}) {
+function scenario(title, file, steps) {
   test(title, async () => {
-    const { page, problems } = await open(browser, file, options);
+    await open(page, file);
     await steps(page);
-    assert.deepEqual(problems, []);
-    await page.close();
+    assert.deepEqual(problems.splice(0), []);
   });
 }
 
@@ -58,8 +58,6 @@ async function type(page, from, to) {
   await page.press("#from", "Enter");
 }
 
-const TALL = { viewport: { width: 1280, height: 1600 } };
-
 scenario("its numbers are cdbx-print's, whatever is selected", "pool.html", async (page) => {
   await assertSameFunctions(page);
   await drag(page, 0.2, 0.9);
@@ -73,7 +71,7 @@ scenario("its numbers are cdbx-print's, whatever is selected", "pool.html", asyn
   await page.click("#clear");
   await page.getByRole("button", { name: /^Thread 2\b/ }).click();
   await assertSameFunctions(page, "-thread_select", "2");
-}, TALL);
+});
 
 scenario("each peak of the tutorial has its own call tree", "pool.html", async (page) => {
   const stop = printed("-samples", "pool.er").find(({ label }) => label?.includes("run_on_pool"));
@@ -107,7 +105,7 @@ scenario("a search reveals its matches, top-down and bottom-up", "pool.html", as
   const upwards = await names(page, "tree-grid");
   assert.ok(upwards.indexOf("process_blocks") < upwards.indexOf("run_serially"));
   assert.ok(["is_prime", "count_collatz_steps"].includes(upwards[1]));
-}, TALL);
+});
 
 scenario("the function list sorts, and shows callers and callees", "pool.html", async (page) => {
   await tab(page, "Functions");
@@ -117,7 +115,7 @@ scenario("the function list sorts, and shows callers and callees", "pool.html", 
   await row(page, "function-grid", "process_blocks").click();
   assert.deepEqual((await names(page, "caller-grid")).sort(), ["pool_worker", "run_serially"]);
   assert.deepEqual((await names(page, "callee-grid")).sort(), ["count_collatz_steps", "count_primes"]);
-}, TALL);
+});
 
 scenario("a double click opens the source and the assembly, with costs and advice", "pool.html", async (page) => {
   await row(page, "tree-grid", "is_prime").dblclick();
@@ -133,7 +131,7 @@ scenario("a double click opens the source and the assembly, with costs and advic
   const instructions = printed("-asm", "is_prime", "pool.er");
   assert.deepEqual(shown.map((cells) => cells.at(-1)), instructions.map(({ instruction }) => instruction));
   instructions.forEach((instruction, index) => assertMs(shown[index][1], instruction["i.totalcpu"]));
-}, TALL);
+});
 
 scenario("the flame graph zooms by pointer and by keyboard", "pool.html", async (page) => {
   await tab(page, "Flame graph");
@@ -178,10 +176,11 @@ scenario("the timeline selects and zooms by keyboard", "pool.html", async (page)
 });
 
 scenario("it follows the system's theme and can leave it", "pool.html", async (page) => {
-  assert.equal(await page.getAttribute("html", "data-theme"), "dark");
+  await page.emulateMedia({ colorScheme: "dark" });
+  await page.waitForSelector('html[data-theme="dark"]');
   await page.click("#theme");
   assert.equal(await page.getAttribute("html", "data-theme"), "light");
-}, { colorScheme: "dark" });
+});
 
 scenario("markup in names and labels stays text", "hostile.html", async (page) => {
   assert.ok((await page.textContent("#command")).includes(HOSTILE));

@@ -1,8 +1,9 @@
 // Prints how long the report named on the command line takes to open and to follow a selection.
-import { drag, launch, open } from "./browser.mjs";
+import { drag, launch, newTab, open } from "./browser.mjs";
 
 const browser = await launch();
-const { page, problems } = await open(browser, process.argv[2]);
+const { page, problems } = await newTab(browser, 800);
+await open(page, process.argv[2]);
 const openMs = await page.evaluate(() => performance.now());
 
 // From the release of the button to the frame after the one that shows the result.

@@ -14,7 +14,8 @@ HABITS = "advice/habits.c"
 
 def record(*flags, source=HABITS, **options):
     program = build(source, *flags, **options)
-    collect("-p", "hi", program, "blink", "blink", "blink")
+    # The other engine may add the kernel's frames, which would blur what a line's own cost is.
+    collect("-p", "hi", "--engine", "signal", program, "blink", "blink", "blink")
     return program
 
 

@@ -7,7 +7,7 @@ HOSTILE = "</script><img onerror=alert(1) src=x>"
 
 def export_tutorial():
     cdbx(build(SOURCE / "docs/tutorial/pool.c"),
-         "collector profile timer hi; collector store filename pool.er; collector enable;"
+         "collector profile timer hi profile engine signal store filename pool.er enable;"
          "stop in run_on_pool; run 20; cont")
     run("cdbx-print", "-export", "html", "pool.html", "pool.er")
 
