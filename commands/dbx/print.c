@@ -98,14 +98,25 @@ void print_request_deinit(struct print_request *request)
     free(request->pattern);
 }
 
-/* A value that is gone is an answer; a bad pointer, or a type to guess, is a failure. */
+/* Refuses before anything is called. */
+static struct error *check_type_is_known(struct session *session, const char *text)
+{
+    struct scope scope = visit_scope(session);
+    struct expression *expression;
+    struct type *type;
+    TRY(expression_compile(&scope, text, &expression));
+    struct error *error = expression_type(expression, NULL, &type);
+    if (!error && type_bare(type)->kind == TYPE_UNKNOWN)
+        error = error_format("no debug information gives the type; cast it, as in `print (int)%s`", text);
+    expression_destroy(expression);
+    return error;
+}
+
+/* A value that is gone is an answer; a bad pointer is a failure. */
 static struct error *check_printable(const struct value *value)
 {
     uint8_t first;
     enum type_kind kind = type_bare(value->type)->kind;
-    __int128 number;
-    if (kind == TYPE_UNKNOWN)
-        return value_integer(value, &number);
     bool is_stored =
         value->place == VALUE_IN_MEMORY && kind != TYPE_FUNCTION && type_size(value->type) > 0;
     return is_stored ? value_read(value, &first, 1) : NULL;
@@ -134,6 +145,7 @@ struct error *print_expression(struct session *session, const struct print_reque
     }
     struct expression *expression;
     struct value *value;
+    TRY(check_type_is_known(session, text));
     TRY(visit_evaluate(session, text, &expression, &value));
     struct error *error = error_prefix(check_printable(value), "%s", text);
     if (!error)

@@ -155,8 +155,9 @@ static struct error *choose_method(struct pending_call *call, const struct value
                                    struct type *class)
 {
     call->symbols = class->symbols;
+const char *name = dwarf_diename(&call->chosen);
     DIE_FOREACH_CHILD(child, &class->die)
-        if (dwarf_tag(&child) == DW_TAG_subprogram && die_is_named(&child, call->name))
+        if (dwarf_tag(&child) == DW_TAG_subprogram && die_is_named(&child, name))
             consider_overload(call, &child);
     struct value base;
     bool found;
@@ -169,7 +170,8 @@ static struct error *choose_method(struct pending_call *call, const struct value
     Dwarf_Attribute attribute;
     Dwarf_Op *slot;
     size_t count;
-    if (dwarf_getlocation(dwarf_attr(&call->chosen, DW_AT_vtable_elem_location, &attribute), &slot,
+    bool names_class = strchr(call->name, ':');
+if (!names_class && dwarf_getlocation(dwarf_attr(&call->chosen, DW_AT_vtable_elem_location, &attribute), &slot,
                           &count) == 0 &&
         count == 1)
         return dispatch(call, &base, slot->number);
@@ -262,7 +264,7 @@ static struct error *convert_arguments(struct pending_call *call)
     return NULL;
 }
 
-/* The size() of a standard container is nearly always inlined away, so it is answered here. */
+/* A standard container's size() and empty() are nearly always inlined away. */
 static struct error *answer_size(const struct evaluation *evaluation, const struct node *node,
                                  bool *is_answered, struct value *result)
 {
@@ -270,14 +272,15 @@ static struct error *answer_size(const struct evaluation *evaluation, const stru
     struct value_context *context = evaluation->context;
     struct value object, array;
     *is_answered = false;
-    if (callee->kind != NODE_MEMBER || node->operands[1] || strcmp(callee->text, "size") != 0 ||
-        callee->operands[0]->kind == NODE_CALL)
+    if (callee->kind != NODE_MEMBER || node->operands[1] || callee->operands[0]->kind == NODE_CALL)
+        return NULL;
+    bool is_size = strcmp(callee->text, "size") == 0;
+    if (!is_size && strcmp(callee->text, "empty") != 0)
         return NULL;
     TRY(evaluate_holder(evaluation, callee, &object));
     *is_answered = library_as_elements(&object, &array);
-    if (*is_answered)
-        *result = value_of_integer(context, type_builtin(context->types, BUILTIN_UNSIGNED_LONG),
-                                   type_bare(array.type)->count);
+    uint64_t count = *is_answered ? type_bare(array.type)->count : 0;
+    *result = value_of_integer(context, type_builtin(context->types, is_size ? BUILTIN_UNSIGNED_LONG : BUILTIN_BOOL), is_size ? count : count == 0);
     return NULL;
 }
 

@@ -96,6 +96,8 @@ static struct error *evaluate_array(const struct evaluation *evaluation, const s
     if (type_bare(value.type)->kind == TYPE_ARRAY || library_as_array(&value, result))
         return NULL;
     *result = value;
+    if (type_bare(value.type)->kind == TYPE_STRUCT && !library_as_pointer(&value, result))
+        return error_format("only arrays, pointers and sequences like std::vector have elements to choose");
     TRY(dereference(result));
     result->type = type_array_of(&evaluation->context->scratch, result->type, 0);
     result->type->is_incomplete = true;
@@ -188,12 +190,43 @@ static struct error *evaluate_logical(const struct evaluation *evaluation, const
     return NULL;
 }
 
+/* Whether the characters of `text` are those of the literal. A null pointer equals none. */
+static struct error *has_text(const struct value *text, const struct node *literal, bool *result)
+{
+    struct type *type = type_bare(text->type);
+    if (type_size(type->target) != 1)
+        return error_format("only characters can be compared with a string literal");
+    bool has_nul = !type->is_counted && (type->is_incomplete || literal->length < type->count);
+    *result = type->is_incomplete ? text->place != VALUE_IN_MEMORY || text->offset != 0
+              : type->is_counted  ? type->count == literal->length
+                                  : type->count >= literal->length;
+    for (size_t i = 0; *result && i < literal->length + has_nul; i++) {
+        struct value element = value_part(text, type->target, i);
+        char character;
+        TRY(value_read(&element, &character, 1));
+        *result = character == literal->text[i];
+    }
+    return NULL;
+}
+
+/* A literal has no address to compare, so == and != compare the text. */
+static struct error *compare_with_literal(const struct evaluation *evaluation, const struct node *node, struct value *result)
+{
+    bool is_first = node->operands[0]->kind == NODE_STRING, is_equal = false;
+    if (node->operator != OPERATOR_EQUAL && node->operator != OPERATOR_UNEQUAL)
+        return error_format("only == and != apply to a string literal");
+    TRY(evaluate_array(evaluation, node->operands[is_first], result));
+    TRY(has_text(result, node->operands[!is_first], &is_equal));
+    *result = arithmetic_truth(evaluation->context, is_equal == (node->operator == OPERATOR_EQUAL));
+    return NULL;
+}
+
 static struct error *evaluate_binary(const struct evaluation *evaluation, const struct node *node,
                                      struct value *result)
 {
     struct value right;
     if (node->operands[0]->kind == NODE_STRING || node->operands[1]->kind == NODE_STRING)
-        return error_format("operators do not apply to string literals; compare with strcmp()");
+        return compare_with_literal(evaluation, node, result);
     TRY(evaluate_node(evaluation, node->operands[0], result));
     TRY(arithmetic_load(result));
     TRY(evaluate_node(evaluation, node->operands[1], &right));

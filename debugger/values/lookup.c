@@ -216,9 +216,39 @@ static bool find_in_class(struct type *type, const char *name, unsigned depth, s
     return false;
 }
 
+/* The length of what stands before the last `::` that is outside any brackets, or 0. */
+static size_t qualifier_length(const char *name, size_t length)
+{
+    int depth = 0;
+    for (size_t i = length; i-- > 1;) {
+        depth += (name[i] == '>' || name[i] == ')') - (name[i] == '<' || name[i] == '(');
+        if (depth <= 0 && name[i] == ':' && name[i - 1] == ':')
+            return i - 1;
+    }
+    return 0;
+}
+
+static struct type *find_base(struct type *type, const char *name, unsigned depth)
+{
+    const struct member *members;
+    type = type_complete(type);
+    if (type->kind != TYPE_STRUCT || depth == DIE_MAX_DEPTH)
+        return NULL;
+    struct type *found = type->name && symbols_name_matches(type->name, name) ? type : NULL;
+    for (size_t i = 0, count = type_members(type, &members); i < count && !found; i++)
+        if (members[i].is_base)
+            found = find_base(members[i].type, name, depth + 1);
+    return found;
+}
+
 bool lookup_in_class(struct type *type, const char *name, struct type **holder, Dwarf_Die *result)
 {
-    return find_in_class(type, name, 0, holder, result);
+    size_t length = qualifier_length(name, strlen(name));
+    if (length == 0)
+        return find_in_class(type, name, 0, holder, result);
+    AUTO_FREE char *qualifier = string_copy_part(name, length);
+    struct type *base = find_base(type, qualifier, 0);
+    return base && find_in_class(base, name + length + strlen("::"), 0, holder, result);
 }
 
 static bool search_this(struct query *query)
@@ -237,18 +267,6 @@ static bool search_this(struct query *query)
     *query->result = self;
     query->result->kind = BINDING_MEMBER;
     return true;
-}
-
-/* The length of what stands before the last `::` that is outside any brackets, or 0. */
-static size_t qualifier_length(const char *name, size_t length)
-{
-    int depth = 0;
-    for (size_t i = length; i-- > 1;) {
-        depth += (name[i] == '>' || name[i] == ')') - (name[i] == '<' || name[i] == '(');
-        if (depth <= 0 && name[i] == ':' && name[i - 1] == ':')
-            return i - 1;
-    }
-    return 0;
 }
 
 /* A constant or static member that its class only declares. */

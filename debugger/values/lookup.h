@@ -49,7 +49,8 @@ struct binding lookup_entry(struct process *process, struct symbols *symbols, Dw
 /* The variable `name` that is visible at `address` in `function`. */
 bool lookup_local(Dwarf_Die *function, uint64_t address, const char *name, Dwarf_Die *result);
 
-/* The first member or method `name` of a class or of its bases. */
+/* The first member or method `name` of a class or of its bases, and the class that declares it.
+ * `Base::name` starts the search in that base. */
 bool lookup_in_class(struct type *type, const char *name, struct type **holder, Dwarf_Die *result);
 
 #endif

@@ -17,7 +17,7 @@ static size_t template_length(const char *text)
     return 0;
 }
 
-static const char *read_qualified(struct parser *parser, bool with_templates)
+const char *parser_qualified_name(struct parser *parser, bool with_templates)
 {
     AUTO_BUFFER struct buffer name = {0};
     const char *start = parser->next;
@@ -93,7 +93,7 @@ static bool lookup_in_function(struct scope scope, struct type_pool *types, cons
         return false;
     AUTO_FREE char *function = string_copy_part(name, last - 1 - name);
     return scope_find_function(scope.process, NULL, function, &scope) &&
-           lookup_name(&scope, types, last + 1, binding) && binding->function;
+           lookup_name(&scope, types, last + 1, binding) && binding->function && binding->kind != BINDING_MEMBER;
 }
 
 /* Debug information has one spelling of a template's arguments, and each compiler its own. */
@@ -142,13 +142,13 @@ struct node *parser_name(struct parser *parser, bool is_required)
     struct scope scope = parser->scope ? *parser->scope : scope_global(NULL);
     struct binding binding = {0};
     read_scope(parser, &scope);
-    const char *start = parser->next, *name = read_qualified(parser, false);
+    const char *start = parser->next, *name = parser_qualified_name(parser, false);
     if (!name)
         return NULL;
     bool found = !parser->scope || lookup_name(&scope, types, name, &binding);
     if (*parser->next == '<' && parser->scope && (!found || binding.kind == BINDING_TYPE)) {
         parser->next = start;
-        name = read_qualified(parser, true) ?: name;
+        name = parser_qualified_name(parser, true) ?: name;
         found = lookup_instance(&scope, types, name, &binding);
     }
     if (!found && !lookup_in_function(scope, types, name, &binding)) {
@@ -203,7 +203,7 @@ static struct type *read_tagged(struct parser *parser, const char *keyword)
 {
     struct type_pool *types = &parser->syntax->types;
     struct binding binding;
-    const char *name = read_qualified(parser, true);
+    const char *name = parser_qualified_name(parser, true);
     if (!name)
         parser_fail_expecting(parser, "a name");
     else if (parser->scope && lookup_tag(parser->scope, types, name, &binding))

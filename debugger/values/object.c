@@ -92,7 +92,15 @@ static struct error *find(const struct value *object, const char *name, struct t
 struct error *object_find_member(const struct value *object, const char *name, bool *found,
                                  struct value *result)
 {
-    return find(object, name, NULL, found, result);
+    const char *last = strrchr(name, ':');
+    if (!last)
+        return find(object, name, NULL, found, result);
+    struct type *holder;
+    Dwarf_Die member;
+    *found = lookup_in_class(object->type, name, &holder, &member);
+    if (*found)
+        TRY(find(object, NULL, holder, found, result));
+    return *found ? find(result, last + 1, NULL, found, result) : NULL;
 }
 
 struct error *object_find_base(const struct value *object, struct type *base, bool *found,

@@ -78,7 +78,7 @@ static struct node *named(struct parser *parser, enum node_kind kind, struct nod
                           const char *what)
 {
     struct node *node = parser_node(parser, kind, operand, NULL);
-    node->text = parser_identifier(parser);
+    node->text = parser_qualified_name(parser, false);
     if (!node->text)
         parser_fail_expecting(parser, what);
     return node;

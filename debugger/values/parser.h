@@ -36,6 +36,9 @@ struct node *parser_literal(struct parser *parser);
 
 /* names.c */
 
+/* Identifiers joined by `::`; NULL, with nothing consumed, if none comes next. */
+const char *parser_qualified_name(struct parser *parser, bool with_templates);
+
 /* A name with its scope, namespaces and template arguments, bound. Unless `is_required`, one that
  * is not defined gives NULL and no error. */
 struct node *parser_name(struct parser *parser, bool is_required);

@@ -183,7 +183,7 @@ struct error *variable_of_register(struct value_context *context, const struct f
     if (context->types_only)
         return NULL;
     if (!frame)
-        return error_format("$%s needs a process; use `run` or `attach` first", name);
+        return error_format("registers need a process; use `run` or `attach` first");
     struct piece piece = machine_register(frame, description.number, false);
     piece.problem = "not saved in this frame";
     *result = value_in(context, result->type, location_of_piece(&context->scratch.memory, &piece));

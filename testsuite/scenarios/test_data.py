@@ -67,7 +67,8 @@ def test_expressions_follow_c(data):
         "(long)&((struct record *)0)->next": "24", "first.ready - 2": "-1",
         "primes[1..3]": "(3, 5, 7)", "label[0..count - 4]": '"lab"', "*primes@2": "(2, 3)",
         "$pc == $rip": "1", "hidden": "12", "::hidden": "17", "`data.c`hidden": "17",
-        "main`outer": "5",
+        "main`outer": "5", 'label == "label"': "1", '"lab" == label': "0",
+        'first.name != "first"': "0", '(char *)0 == ""': "0",
     })
 
 
@@ -115,6 +116,13 @@ def test_assignment_to_a_register_that_a_callee_saved():
     program = build("values/tour.c")
     out = cdbx(program, "stop in recursive -count 4; run; func main; assign kept = 4; delete all; cont").out
     assert "exit code is 1" in out
+
+
+def test_arguments_survive_in_registers_that_clang_lets_a_call_destroy():
+    program = build("values/tour.cc", compiler="clang++")
+    out = cdbx(program, "stop in mark; run; assign $rdi = $rsi = $rdx = 1; up; "
+               "print number, wanted.height, id").out
+    assert out.endswith("number = 7\nwanted.height = 4\nid = 7\n")
 
 
 def test_calls_follow_the_calling_convention(data):
@@ -214,7 +222,8 @@ def test_a_method_sees_members_namespaces_and_references(classes):
     check_values(classes, f"at classes.cc:{line_of('values/classes.cc', 'in learn')}", {
         "tricks": "5", "this->legs": "4", "tag": "1", "more + 1": "3", "pal.price": "9.5",
         "population": "12", "born": "30", "eyes": "2", "noise()": "105", "weigh(7)": "7",
-        "weigh(0.5)": "500", "sizeof pal": "8", "learn(1, *this)": "15",
+        "weigh(0.5)": "500", "sizeof pal": "8", "Animal::legs": "4", "Animal::noise()": "0",
+        "this->Pet::price": "9.5", "learn(1, *this)": "15",
     })
 
 
@@ -228,6 +237,7 @@ def test_objects_from_outside(classes):
         "queue": '(\n    [0] = "a"\n    [1] = "b"\n)', "line": "(1, 7 <repeats 200 times>, 2)",
         "legs": '(\n    [0] = {\n        first = "hen"\n        second = 2\n    }\n)',
         "halves": "(\n    [0] = {\n        first = 1\n        second = 0.5\n    }\n)",
+        "none.empty()": "true", 'name == "Rex"': "1", 'name == "Re"': "0",
         "title()": '"a title too long to be stored in place"',
         "*animal": """(zoo::Dog) {
     <zoo::Pet> = {
