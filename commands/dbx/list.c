@@ -16,14 +16,21 @@ static int list_size(struct session *session)
     return (int)MIN(MAX(session_setting_number(session, "output_list_size"), 1), 1000000);
 }
 
-static struct error *find_function(struct session *session, const char *name, struct scope *scope,
-                                   struct symbols_frame *place)
+static const struct symbols_function *find_function(struct session *session, const char *name,
+                                                    struct scope *scope)
 {
-    struct process *process;
-    TRY(visit_need_process(session, &process));
-    if (!scope_find_function(process, NULL, name, scope) || !scope_function(scope, place))
-        return error_format("there is no function %s; a library's appear once it is loaded", name);
-    return NULL;
+    struct process *process = debugger_process(session->debugger);
+    struct symbols_frame place;
+    return process && scope_find_function(process, NULL, name, scope) &&
+                   scope_function(scope, &place)
+               ? place.function
+               : NULL;
+}
+
+static struct error *no_function(const char *name)
+{
+    return error_format("there is no function %s; those of a library appear once it is loaded",
+                        name);
 }
 
 static struct error *find_file(struct session *session, const char *name, struct scope *scope,
@@ -63,19 +70,17 @@ static struct error *parse_lines(struct session *session, char *text, struct ran
 static struct error *parse_name(struct session *session, const char *name, struct range *range)
 {
     struct scope scope;
-    struct symbols_frame place;
-    AUTO_ERROR struct error *no_function = find_function(session, name, &scope, &place);
-    range->first = 1;
-    if (no_function && strchr(name, '.'))
-        TRY(find_file(session, name, &scope, &range->file));
-    else if (no_function)
-        return TAKE(no_function);
-    else if (!place.function->file)
+    const struct symbols_function *function = find_function(session, name, &scope);
+    if (!function && !strchr(name, '.'))
+        return no_function(name);
+    if (function && !function->file)
         return error_format("%s has no debug information; `dis %s` shows its instructions", name,
                             name);
+    if (function)
+        range->file = function->file;
     else
-        *range =
-            (struct range){.file = place.function->file, .first = MAX(place.function->line, 1)};
+        TRY(find_file(session, name, &scope, &range->file));
+    range->first = function ? MAX(function->line, 1) : 1;
     range->last = range->first + list_size(session) - 1;
     return NULL;
 }
@@ -125,7 +130,7 @@ static struct error *run_list(struct shell *shell, const struct invocation *call
         buffer_format(&words, "%s%s", i > 1 ? " " : "", call->argv[i]);
     AUTO_FREE char *text = buffer_take(&words);
     struct process *process;
-    struct range range;
+    struct range range = {0};
     const struct source_file *source;
     TRY(visit_need_process(session, &process));
     TRY(parse_range(session, text, &range));
@@ -179,8 +184,10 @@ static struct error *run_func(struct shell *shell, const struct invocation *call
         visit_select_frame(session, active->index);
         return NULL;
     }
-    TRY(find_function(session, call->text, &scope, &place));
-    visit_set_scope(session, &scope, place.function->file, place.function->line);
+    const struct symbols_function *function = find_function(session, call->text, &scope);
+    if (!function)
+        return no_function(call->text);
+    visit_set_scope(session, &scope, function->file, function->line);
     return NULL;
 }
 

@@ -107,7 +107,8 @@ static struct error *check_type_is_known(struct session *session, const char *te
     TRY(expression_compile(&scope, text, &expression));
     struct error *error = expression_type(expression, NULL, &type);
     if (!error && type_bare(type)->kind == TYPE_UNKNOWN)
-        error = error_format("no debug information gives the type; cast it, as in `print (int)%s`", text);
+        error = error_format("no debug information gives the type; cast it, as in `print (int)%s`",
+                             text);
     expression_destroy(expression);
     return error;
 }

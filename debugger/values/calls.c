@@ -155,7 +155,7 @@ static struct error *choose_method(struct pending_call *call, const struct value
                                    struct type *class)
 {
     call->symbols = class->symbols;
-const char *name = dwarf_diename(&call->chosen);
+    const char *name = dwarf_diename(&call->chosen);
     DIE_FOREACH_CHILD(child, &class->die)
         if (dwarf_tag(&child) == DW_TAG_subprogram && die_is_named(&child, name))
             consider_overload(call, &child);
@@ -171,7 +171,8 @@ const char *name = dwarf_diename(&call->chosen);
     Dwarf_Op *slot;
     size_t count;
     bool names_class = strchr(call->name, ':');
-if (!names_class && dwarf_getlocation(dwarf_attr(&call->chosen, DW_AT_vtable_elem_location, &attribute), &slot,
+    if (!names_class &&
+        dwarf_getlocation(dwarf_attr(&call->chosen, DW_AT_vtable_elem_location, &attribute), &slot,
                           &count) == 0 &&
         count == 1)
         return dispatch(call, &base, slot->number);
@@ -280,7 +281,9 @@ static struct error *answer_size(const struct evaluation *evaluation, const stru
     TRY(evaluate_holder(evaluation, callee, &object));
     *is_answered = library_as_elements(&object, &array);
     uint64_t count = *is_answered ? type_bare(array.type)->count : 0;
-    *result = value_of_integer(context, type_builtin(context->types, is_size ? BUILTIN_UNSIGNED_LONG : BUILTIN_BOOL), is_size ? count : count == 0);
+    *result = value_of_integer(
+        context, type_builtin(context->types, is_size ? BUILTIN_UNSIGNED_LONG : BUILTIN_BOOL),
+        is_size ? count : count == 0);
     return NULL;
 }
 

@@ -97,7 +97,8 @@ static struct error *evaluate_array(const struct evaluation *evaluation, const s
         return NULL;
     *result = value;
     if (type_bare(value.type)->kind == TYPE_STRUCT && !library_as_pointer(&value, result))
-        return error_format("only arrays, pointers and sequences like std::vector have elements to choose");
+        return error_format(
+            "only arrays, pointers and sequences like std::vector have elements to choose");
     TRY(dereference(result));
     result->type = type_array_of(&evaluation->context->scratch, result->type, 0);
     result->type->is_incomplete = true;
@@ -210,14 +211,15 @@ static struct error *has_text(const struct value *text, const struct node *liter
 }
 
 /* A literal has no address to compare, so == and != compare the text. */
-static struct error *compare_with_literal(const struct evaluation *evaluation, const struct node *node, struct value *result)
+static struct error *compare_with_literal(const struct evaluation *evaluation,
+                                          const struct node *node, struct value *result)
 {
     bool is_first = node->operands[0]->kind == NODE_STRING, is_equal = false;
-    if (node->operator != OPERATOR_EQUAL && node->operator != OPERATOR_UNEQUAL)
+    if (node->operator!= OPERATOR_EQUAL && node->operator!= OPERATOR_UNEQUAL)
         return error_format("only == and != apply to a string literal");
     TRY(evaluate_array(evaluation, node->operands[is_first], result));
     TRY(has_text(result, node->operands[!is_first], &is_equal));
-    *result = arithmetic_truth(evaluation->context, is_equal == (node->operator == OPERATOR_EQUAL));
+    *result = arithmetic_truth(evaluation->context, is_equal == (node->operator== OPERATOR_EQUAL));
     return NULL;
 }
 

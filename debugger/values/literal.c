@@ -96,7 +96,7 @@ size_t literal_append_string_at(struct buffer *out, struct process *process, uin
         buffer_append(&text, chunk, used);
         is_readable = size == sizeof chunk;
     }
-    if (!has_ended && text.size == 0)
+    if (width == 0 || (!has_ended && text.size == 0))
         return 0;
     size_t count = text.size / width;
     literal_append_text(out, buffer_string(&text), MIN(count, limit), width, quote);

@@ -54,7 +54,7 @@ static struct operations select_expression(const struct location_context *contex
                    ? found
                    : (struct operations){0};
     const struct frame *frame = context->frame;
-    if (!frame || frame->module != context->module)
+    if (!frame || !frame->module || frame->module != context->module)
         return found;
     uint64_t address = frame->code_pc - frame->module->bias;
     if (address == frame_host(frame)->source.entry &&

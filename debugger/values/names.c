@@ -93,7 +93,8 @@ static bool lookup_in_function(struct scope scope, struct type_pool *types, cons
         return false;
     AUTO_FREE char *function = string_copy_part(name, last - 1 - name);
     return scope_find_function(scope.process, NULL, function, &scope) &&
-           lookup_name(&scope, types, last + 1, binding) && binding->function && binding->kind != BINDING_MEMBER;
+           lookup_name(&scope, types, last + 1, binding) && binding->function &&
+           binding->kind != BINDING_MEMBER;
 }
 
 /* Debug information has one spelling of a template's arguments, and each compiler its own. */

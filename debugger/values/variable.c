@@ -41,13 +41,12 @@ static struct error *find_local(struct value_context *context, const struct fram
     return NULL;
 }
 
-static struct error *find_module(struct process *process, struct symbols *symbols,
-                                 struct module **result)
+static struct module *find_module(struct process *process, struct symbols *symbols)
 {
-    for (*result = process ? process->modules : NULL; *result; *result = (*result)->next)
-        if (module_symbols(*result) == symbols)
-            return NULL;
-    return error_format("%s is not loaded now", symbols_name(symbols));
+    struct module *module = process ? process->modules : NULL;
+    while (module && module_symbols(module) != symbols)
+        module = module->next;
+    return module;
 }
 
 static struct type *function_type(struct value_context *context, const struct binding *binding)
@@ -90,7 +89,10 @@ static struct error *find_static(struct value_context *context, const struct fra
     *result = value_at(context, type_of_binding(context, binding), 0);
     if (context->types_only)
         return NULL;
-    TRY(find_module(context->process, binding->definer ?: binding->symbols, &place.module));
+    struct symbols *owner = binding->definer ?: binding->symbols;
+    place.module = find_module(context->process, owner);
+    if (!place.module)
+        return error_format("%s is not loaded now", symbols_name(owner));
     if (binding->definer && binding->symbol.kind == SYMBOLS_THREAD_DATA) {
         struct piece piece = machine_thread_local(frame ? frame->thread : NULL, place.module,
                                                   binding->symbol.address);

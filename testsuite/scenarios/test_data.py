@@ -14,7 +14,8 @@ IN_MAIN = line_of("values/data.c", "in main")
 def answers(program, place, commands):
     """What each command prints, its errors included, at a stop. Addresses read 0xA."""
     script = [f"stop {place}", "run", *(f"echo @@\n{command}" for command in commands)]
-    out = run("sh", "-c", 'exec cdbx -q "$0" 2>&1', program, stdin="\n".join(script), status=None).out
+    out = run("sh", "-c", 'exec cdbx -q "$0" 2>&1', program, stdin="\n".join(script),
+              status=None).out
     return [re.sub(r"0x[0-9a-f]{12,}", "0xA", text).rstrip("\n") for text in out.split("@@\n")[1:]]
 
 
@@ -24,11 +25,13 @@ def check(program, place, transcript):
 
 
 def check_values(program, place, values):
-    check(program, place, [(f"print {text}", f"{text} = {value}") for text, value in values.items()])
+    check(program, place,
+          [(f"print {text}", f"{text} = {value}") for text, value in values.items()])
 
 
 def check_errors(program, place, errors):
-    for (command, wanted), shown in zip(errors.items(), answers(program, place, errors), strict=True):
+    messages = answers(program, place, errors)
+    for (command, wanted), shown in zip(errors.items(), messages, strict=True):
         assert shown.startswith("cdbx: ") and wanted in shown and "\n" not in shown, command
 
 
@@ -90,9 +93,11 @@ def test_formats(data):
 def test_bad_input_gets_one_clear_error(data):
     check_errors(*data, {
         "print cuont": "did you mean count?", "print first.nmae": "did you mean name?",
-        "print 1 +": "expected a value", "print (1": "expected `)`", "print 1 / 0": "division by zero",
+        "print 1 +": "expected a value", "print (1": "expected `)`",
+        "print 1 / 0": "division by zero",
         "print *second.next": "cannot access address 0x0", "print *count": "cannot follow",
-        "print first + 1": "struct record", "print 09": "not a number", "print $nope": "no register",
+        "print first + 1": "struct record", "print 09": "not a number",
+        "print $nope": "no register",
         "print -f %n count": "bad format", "print -f %d%d count": "bad format",
         "print " + "(" * 5000: "nested too deeply", "print " + "1+" * 5000: "too long",
         "print primes[3..1]": "slice", "print add(1)": "takes 2 arguments, not 1",
@@ -114,7 +119,8 @@ def test_assignments_reach_the_program(data):
 
 def test_assignment_to_a_register_that_a_callee_saved():
     program = build("values/tour.c")
-    out = cdbx(program, "stop in recursive -count 4; run; func main; assign kept = 4; delete all; cont").out
+    out = cdbx(program, "stop in recursive -count 4; run; func main; assign kept = 4; "
+               "delete all; cont").out
     assert "exit code is 1" in out
 
 
@@ -152,11 +158,13 @@ def test_names_and_types(data):
         ("whatis operation", "int (*operation)(int, int);"),
         ("whatis inner", "int inner(int count, const char *label);"),
         ("whatis &first.at", "point_t *"),
-        ("whatis point_t", "typedef struct point point_t;\nstruct point {\n    int x;\n    int y;\n};"),
+        ("whatis point_t",
+         "typedef struct point point_t;\nstruct point {\n    int x;\n    int y;\n};"),
         ("whatis -t color", "enum color {RED = 0, GREEN = 5, BLUE = 6};"),
         ("which hidden", "`data`data.c`inner`hidden"),
         ("print `data`data.c`inner`hidden", "`data`data.c`inner`hidden = 12"),
-        ("whereis hidden", "variable:   `data`data.c`inner`hidden\nvariable:   `data`data.c`hidden"),
+        ("whereis hidden",
+         "variable:   `data`data.c`inner`hidden\nvariable:   `data`data.c`hidden"),
         ("whereis -a &primes[1]", "`data`primes+0x4"),
     ])
 
@@ -202,7 +210,8 @@ def test_registers_and_arguments_without_debug_information():
 
 
 def test_list_follows_the_frame_and_goes_on(data):
-    shown = answers(*data, ["list", "up; echo; list 1,2", "list +1", "list -1", "list add", "func", "file"])
+    shown = answers(*data, ["list", "up; echo; list 1,2", "list +1", "list -1", "list add",
+                            "func", "file"])
     numbers = [[int(number) for number in re.findall(r"^ *(\d+)   ", text, re.M)] for text in shown]
     assert numbers[0] == list(range(IN_INNER, IN_INNER + 10))
     assert numbers[1:4] == [[IN_MAIN, 1, 2], [3], [2]]

@@ -100,7 +100,8 @@ def differences(program, moves, stops):
 def judge_tour(source, compiler, flags, stop_count, least_values):
     program = build(source, *flags, compiler=compiler)
     # Clang leaves variables in registers that a call destroys, and gdb shows what it finds there.
-    stops = ask_gdb([program], ["break *mark"], doubts_scratch="clang" in compiler and "-O2" in flags)
+    stops = ask_gdb([program], ["break *mark"],
+                    doubts_scratch="clang" in compiler and "-O2" in flags)
     count, found = differences(program, ["stopi in mark; run"] + ["cont"] * stop_count, stops)
     assert not found, "\n".join(found)
     assert len(stops) == stop_count and count >= least_values

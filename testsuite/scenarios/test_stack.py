@@ -18,7 +18,8 @@ def test_where_has_the_shape_of_dbx():
     program = build("values/data.c", "-O0")
     inner, main = line_of("values/data.c", "in inner"), line_of("values/data.c", "in main")
     out = cdbx(program, f"stop at data.c:{inner}; run; where; up; where -q").out
-    assert re.search(rf'^=>\[1\] inner\(count = 6, label = 0x\w+ "label"\), line {inner} in "data.c"\n'
+    assert re.search(rf'^=>\[1\] inner\(count = 6, label = 0x\w+ "label"\), '
+                     rf'line {inner} in "data.c"\n'
                      rf'  \[2\] main\(\), line {main} in "data.c"\n', out, re.M)
     assert out.endswith(f'  [1] inner(), line {inner} in "data.c"\n'
                         f'=>[2] main(), line {main} in "data.c"\n')

@@ -115,7 +115,8 @@ def main():
     while gdb.selected_inferior().pid:
         if plan["saves_cores"]:
             gdb.execute(f"generate-core-file core.{len(stops)}")
-        stops.append(trusted_stack() if plan["doubts_scratch"] else list(stack(plan["saves_cores"])))
+        frames = trusted_stack() if plan["doubts_scratch"] else stack(plan["saves_cores"])
+        stops.append(list(frames))
         gdb.execute("continue")
     with open("gdb.json", "w") as out:
         json.dump(stops, out)
