@@ -10,11 +10,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-enum {
-    RECORDS_PER_STEP = 1 << 16, /* between reports of progress */
-    /* Later experiments are opened again when needed, to spare descriptors and memory. */
-    READERS_KEPT = 16,
-};
+/* Later experiments are opened again when needed, to spare descriptors and memory. */
+enum { READERS_KEPT = 16 };
 
 struct analysis {
     struct analysis_options options;
@@ -124,15 +121,15 @@ static void end_progress(const struct analysis *analysis)
 static struct error *read_to_end(struct analysis *analysis, struct pass *pass, uint32_t experiment,
                                  struct reader *reader, size_t *total)
 {
-    size_t count;
-    do {
-        const struct reader_status *status = reader_status(reader);
-        show_progress(analysis, experiment + (double)MIN(status->read_bytes, status->size_bytes) /
-                                                 (double)(status->size_bytes + 1));
-        TRY(pass_read(pass, experiment, reader, RECORDS_PER_STEP, &count));
-        *total += count;
-    } while (count == RECORDS_PER_STEP);
-    return NULL;
+    struct read_ahead *ahead = read_ahead_create(reader);
+    struct error *error = NULL;
+    for (const struct batch *batch; !error && (batch = read_ahead_next(ahead));) {
+        show_progress(analysis, experiment + batch->fraction);
+        error = pass_read(pass, experiment, batch);
+        *total += batch->count;
+    }
+    read_ahead_destroy(ahead);
+    return error;
 }
 
 static void copy_status(struct model *model, uint32_t index)

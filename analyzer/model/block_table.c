@@ -1,18 +1,10 @@
 #include "analyzer/model/block_table.h"
 
 #include "common/memory.h"
-#include "common/table.h"
-
-/* Programs allocate and release neighbours together, so neighbours get nearby slots, which share
- * the processor's cache. */
-static size_t home_slot(const struct block_table *table, uint64_t address)
-{
-    return (hash_number(address >> 9) + (address >> 5 & 15)) & (table->capacity - 1);
-}
 
 static struct block *probe(const struct block_table *table, uint64_t address)
 {
-    size_t index = home_slot(table, address);
+    size_t index = block_table_home(table, address);
     while (table->slots[index].address != address && table->slots[index].address)
         index = (index + 1) & (table->capacity - 1);
     return &table->slots[index];
@@ -52,7 +44,7 @@ bool block_table_remove(struct block_table *table, uint64_t address, struct bloc
     /* Moves back each later block that the hole would cut off from its home. */
     size_t mask = table->capacity - 1, hole = slot - table->slots;
     for (size_t next = (hole + 1) & mask; table->slots[next].address; next = (next + 1) & mask) {
-        size_t home = home_slot(table, table->slots[next].address);
+        size_t home = block_table_home(table, table->slots[next].address);
         if (((next - home) & mask) >= ((next - hole) & mask)) {
             table->slots[hole] = table->slots[next];
             hole = next;

@@ -3,6 +3,7 @@
 #define ANALYZER_MODEL_BLOCK_TABLE_H
 
 #include "analyzer/model/event.h"
+#include "common/table.h"
 
 #include <stddef.h>
 
@@ -10,6 +11,22 @@ struct block_table {
     struct block *slots; /* open-addressed; a free one has address 0 */
     size_t count, capacity;
 };
+
+/* Programs allocate and release neighbours together, so neighbours get nearby slots, which share
+ * the processor's cache. */
+static inline size_t block_table_home(const struct block_table *table, uint64_t address)
+{
+    return (hash_number(address >> 9) + (address >> 5 & 15)) & (table->capacity - 1);
+}
+
+static inline void block_table_prefetch(const struct block_table *table, uint64_t address)
+{
+    if (!table->slots)
+        return;
+    size_t home = block_table_home(table, address);
+    __builtin_prefetch(&table->slots[home]);
+    __builtin_prefetch(&table->slots[(home + 2) & (table->capacity - 1)]);
+}
 
 /* Adds a block whose address is not 0. If one was there already, returns true and it. */
 bool block_table_add(struct block_table *table, const struct block *block, struct block *replaced);

@@ -5,7 +5,8 @@
 
 void heap_profile_deinit(struct heap_profile *heap)
 {
-    ARRAY_DEINIT(&heap->sites);
+    ARRAY_DEINIT(&heap->site_list);
+    ARRAY_DEINIT(&heap->site_of_stack);
     ARRAY_DEINIT(&heap->last_blocks);
     table_deinit(&heap->residents);
 }
@@ -54,13 +55,20 @@ static void advance(struct heap_profile *heap, uint64_t elapsed_ns)
     heap->slice_count = MAX(heap->slice_count, slice + 1);
 }
 
+static void add_site(struct heap_profile *heap, uint32_t stack)
+{
+    ARRAY_RESIZE(&heap->site_of_stack, MAX(heap->site_of_stack.count, stack + (size_t)1));
+    ARRAY_PUSH(&heap->site_list, (struct heap_site){.stack = stack});
+    heap->site_of_stack.items[stack] = heap->site_list.count;
+}
+
 /* A site is brought up to the latest peak only when it is about to change, so that a new peak
  * costs nothing however many sites there are. */
 static struct heap_site *site_to_change(struct heap_profile *heap, uint32_t stack)
 {
-    if (UNLIKELY(stack >= heap->sites.count))
-        ARRAY_RESIZE(&heap->sites, stack + (size_t)1);
-    struct heap_site *site = &heap->sites.items[stack];
+    if (UNLIKELY(stack >= heap->site_of_stack.count || !heap->site_of_stack.items[stack]))
+        add_site(heap, stack);
+    struct heap_site *site = &heap->site_list.items[heap->site_of_stack.items[stack] - 1];
     if (site->peak_number != heap->peak_number) {
         site->peak_number = heap->peak_number;
         site->at_peak = site->live;
@@ -68,18 +76,30 @@ static struct heap_site *site_to_change(struct heap_profile *heap, uint32_t stac
     return site;
 }
 
+static const struct heap_site *find_site(const struct heap_profile *heap, uint32_t stack)
+{
+    static const struct heap_site none;
+    uint32_t number = stack < heap->site_of_stack.count ? heap->site_of_stack.items[stack] : 0;
+    return number ? &heap->site_list.items[number - 1] : &none;
+}
+
 struct heap_amount heap_profile_at_peak(const struct heap_profile *heap, uint32_t stack)
 {
-    if (stack >= heap->sites.count)
-        return (struct heap_amount){0};
-    const struct heap_site *site = &heap->sites.items[stack];
+    const struct heap_site *site = find_site(heap, stack);
     return site->peak_number == heap->peak_number ? site->at_peak : site->live;
+}
+
+struct heap_amount heap_profile_short_lived(const struct heap_profile *heap, uint32_t stack)
+{
+    return find_site(heap, stack)->short_lived;
 }
 
 static void allocate(struct heap_profile *heap, const struct event *event, uint64_t elapsed_ns)
 {
     uint64_t size = event->record->allocation.size;
-    add_amount(&site_to_change(heap, event->stack)->live, event->scale, size);
+    struct heap_site *site = site_to_change(heap, event->stack);
+    add_amount(&site->allocated, event->scale, size);
+    add_amount(&site->live, event->scale, size);
     add_amount(&heap->live, event->scale, size);
     add_amount(&heap->sizes[size > 1 ? 64 - __builtin_clzll(size - 1) : 0], event->scale, size);
     if (heap->live.bytes > heap->peak.bytes) {

@@ -20,7 +20,8 @@ struct heap_amount {
 };
 
 struct heap_site {
-    struct heap_amount live, at_peak, short_lived;
+    uint32_t stack;
+    struct heap_amount allocated, live, at_peak, short_lived;
     uint64_t peak_number; /* `at_peak` is of this peak; for a later one, `live` is the answer */
 };
 
@@ -34,7 +35,8 @@ void heap_slice_raise(struct heap_slice *slice, struct heap_slice other);
 /* Times count from the start of each experiment. Processes that run at once add up; experiments
  * do not. */
 struct heap_profile {
-    ARRAY(struct heap_site) sites; /* by stack */
+    ARRAY(struct heap_site) site_list; /* the stacks that allocated */
+    ARRAY(uint32_t) site_of_stack;     /* an index plus one, or 0 */
     struct heap_amount live, peak, short_lived;
     uint64_t peak_number, peak_ns;
     double mapped_bytes, resident_bytes;
@@ -57,5 +59,6 @@ void heap_profile_set_resident(struct heap_profile *heap, uint32_t process, uint
 
 /* What the blocks of a stack came to when the heap was at its peak. */
 struct heap_amount heap_profile_at_peak(const struct heap_profile *heap, uint32_t stack);
+struct heap_amount heap_profile_short_lived(const struct heap_profile *heap, uint32_t stack);
 
 #endif

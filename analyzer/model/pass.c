@@ -1,5 +1,7 @@
 #include "analyzer/model/pass.h"
 
+enum { PREFETCH_DISTANCE = 12 }; /* in records */
+
 void pass_deinit(struct pass *pass)
 {
     ARRAY_FOREACH(memory, &pass->memories) {
@@ -153,16 +155,24 @@ static void take_record(struct pass *pass, struct catalog_experiment *experiment
         take_event(pass, event);
 }
 
-struct error *pass_read(struct pass *pass, uint32_t experiment, struct reader *reader, size_t most,
-                        size_t *count)
+/* Most of the time spent on a large heap would be waiting for memory. The guess that a coming
+ * record is of the current process costs nothing when it is wrong. */
+static void prefetch(const struct pass *pass, const struct record *record)
+{
+    if (pass->has_context && (record->kind == RECORD_ALLOCATION || record->kind == RECORD_RELEASE))
+        block_table_prefetch(&pass->memories.items[pass->event.process].blocks,
+                             record->release.address);
+}
+
+struct error *pass_read(struct pass *pass, uint32_t experiment, const struct batch *batch)
 {
     struct catalog_experiment *entry = &pass->model->catalog.experiments.items[experiment];
     pass->event = (struct event){.experiment = experiment};
     pass->has_context = false;
-    const struct record *record;
-    size_t taken = 0;
-    for (; taken < most && !pass->error && (record = reader_next(reader)); taken++)
-        take_record(pass, entry, record);
-    *count = taken;
+    for (size_t i = 0; i < batch->count && !pass->error; i++) {
+        if (i + PREFETCH_DISTANCE < batch->count)
+            prefetch(pass, batch->records[i + PREFETCH_DISTANCE]);
+        take_record(pass, entry, batch->records[i]);
+    }
     return TAKE(pass->error);
 }

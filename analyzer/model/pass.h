@@ -6,6 +6,7 @@
 #include "analyzer/model/analysis.h"
 #include "analyzer/model/block_table.h"
 #include "analyzer/model/model.h"
+#include "analyzer/model/read_ahead.h"
 
 struct process_memory {
     struct block_table blocks;
@@ -34,9 +35,8 @@ struct pass {
 
 void pass_deinit(struct pass *pass);
 
-/* Reads up to `most` records of one experiment, and tells how many there were. */
-MUST_USE struct error *pass_read(struct pass *pass, uint32_t experiment, struct reader *reader,
-                                 size_t most, size_t *count);
+/* Takes the next records of one experiment. */
+MUST_USE struct error *pass_read(struct pass *pass, uint32_t experiment, const struct batch *batch);
 
 /* Hands an event to the visitor, unless that has failed. */
 static inline void pass_deliver(struct pass *pass, const struct event *event)

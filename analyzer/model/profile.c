@@ -3,8 +3,13 @@
 void sums_grow(struct sums *sums, unsigned metric, size_t index)
 {
     size_t old_count = sums->counts[metric], count = MAX(index + 1, old_count * 2);
-    sums->values[metric] = memory_resize(sums->values[metric], count, sizeof(double));
-    memset(sums->values[metric] + old_count, 0, (count - old_count) * sizeof(double));
+    /* Fresh zeroed memory costs nothing until it is written. */
+    double *values = memory_allocate_array(count, sizeof *values);
+    for (size_t i = 0; i < old_count; i++)
+        if (sums->values[metric][i] != 0)
+            values[i] = sums->values[metric][i];
+    free(sums->values[metric]);
+    sums->values[metric] = values;
     sums->counts[metric] = count;
 }
 
@@ -67,15 +72,18 @@ void profile_group(const struct profile *profile, const struct stacks *stacks,
 {
     size_t count = stacks->stacks.count;
     AUTO_FREE bool *is_outermost = find_outermost(stacks, group_of_stack, group_count);
+    AUTO_FREE double *below = memory_allocate_array(count, sizeof *below);
     *result = (struct grouping){0};
     for (unsigned metric = 0; metric < METRIC_LIMIT; metric++) {
         if (!profile->by_stack.counts[metric])
             continue;
-        AUTO_FREE double *below = memory_allocate_array(count, sizeof *below);
         for (size_t stack = count; stack--;) {
             double own = sums_get(&profile->by_stack, metric, stack), subtree = own + below[stack];
+            if (subtree == 0)
+                continue;
             below[stacks->stacks.items[stack].parent] += subtree;
-            if (subtree == 0 || group_of_stack[stack] == NO_GROUP)
+            below[stack] = 0;
+            if (group_of_stack[stack] == NO_GROUP)
                 continue;
             sums_add(&result->exclusive, metric, group_of_stack[stack], own);
             if (is_outermost[stack])

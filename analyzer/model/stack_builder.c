@@ -4,15 +4,27 @@
 
 enum address_kind { IN_OBJECT, IN_FUNCTION, IN_MODULES };
 
+static uint32_t add_stack(struct stack_builder *builder, struct stack_node node)
+{
+    ARRAY_PUSH(&builder->stacks.stacks, node);
+    ARRAY_PUSH(&builder->first_children, ROOT_STACK);
+    return builder->stacks.stacks.count - 1;
+}
+
 static uint32_t call_frame(struct stack_builder *builder, uint32_t parent, uint32_t frame)
 {
-    struct stacks *stacks = &builder->stacks;
-    uint64_t *child = table_insert(&builder->children, (uint64_t)parent << 32 | frame);
-    if (!*child) {
-        *child = stacks->stacks.count;
-        ARRAY_PUSH(&stacks->stacks,
-                   (struct stack_node){parent, frame, stacks->stacks.items[parent].depth + 1});
+    const struct stack_node *nodes = builder->stacks.stacks.items;
+    struct stack_node node = {parent, frame, nodes[parent].depth + 1};
+    uint32_t first = builder->first_children.items[parent];
+    if (first == ROOT_STACK) {
+        first = add_stack(builder, node);
+        return builder->first_children.items[parent] = first;
     }
+    if (nodes[first].frame == frame)
+        return first;
+    uint64_t *child = table_insert(&builder->later_children, (uint64_t)parent << 32 | frame);
+    if (!*child)
+        *child = add_stack(builder, node);
     return *child;
 }
 
@@ -30,7 +42,7 @@ void stack_builder_init(struct stack_builder *builder)
     for (size_t i = 0; i < COUNT_OF(made_up); i++)
         stack_builder_function(builder, NO_OBJECT, made_up[i], NULL, 0);
     ARRAY_PUSH(&stacks->frames, (struct code_frame){.function = TOTAL_FUNCTION});
-    ARRAY_PUSH(&stacks->stacks, (struct stack_node){0});
+    add_stack(builder, (struct stack_node){0});
     stack_builder_call_function(builder, ROOT_STACK, TRUNCATED_FUNCTION, 0, 0);
     stack_builder_call_function(builder, ROOT_STACK, UNATTRIBUTED_FUNCTION, 0, 0);
     numbering_get(&builder->module_sets, (struct key){0});
@@ -52,7 +64,8 @@ void stack_builder_deinit(struct stack_builder *builder)
     numbering_deinit(&builder->addresses);
     numbering_deinit(&builder->module_sets);
     table_deinit(&builder->symbol_functions);
-    table_deinit(&builder->children);
+    table_deinit(&builder->later_children);
+    ARRAY_DEINIT(&builder->first_children);
 }
 
 uint32_t stack_builder_function(struct stack_builder *builder, uint32_t object, const char *name,

@@ -20,7 +20,9 @@ struct stack_builder {
     ARRAY(struct frame_run) runs; /* by number in `addresses` */
     struct numbering module_sets;
     struct table symbol_functions; /* from a struct symbols_function */
-    struct table children;         /* from parent and frame */
+    /* Most stacks have one child at most, and need no hashing. */
+    ARRAY(uint32_t) first_children;
+    struct table later_children; /* from parent and frame */
 };
 
 /* Leaves NO_OBJECT, the made-up functions and their stacks in place. */

@@ -1,13 +1,18 @@
 #include "analyzer/model/tally.h"
 
-static void add_charge(struct profile *profile, struct charge charge, uint32_t stack,
-                       uint32_t thread)
+static inline void add_to_totals(struct profile *profile, struct charge charge, uint32_t thread)
 {
-    sums_add(&profile->by_stack, charge.metric, stack, charge.value);
     if (LIKELY(thread != ANY_THREAD))
         sums_add(&profile->by_thread, charge.metric, thread, charge.value);
     profile->totals[charge.metric] += charge.value;
     profile->event_counts[charge.metric]++;
+}
+
+static void add_charge(struct profile *profile, struct charge charge, uint32_t stack,
+                       uint32_t thread)
+{
+    sums_add(&profile->by_stack, charge.metric, stack, charge.value);
+    add_to_totals(profile, charge, thread);
 }
 
 static uint64_t elapsed_ns(const struct tally *tally, const struct event *event)
@@ -48,8 +53,13 @@ static void follow_resident(struct tally *tally, const struct event *event)
 static struct error *add_event(void *context, const struct event *event)
 {
     struct tally *tally = context;
+    /* The heap's sites sum allocations by stack, in far less memory, until the conclusion. */
+    bool is_allocation = event->record->kind == RECORD_ALLOCATION;
     for (unsigned i = 0; i < event->charge_count; i++)
-        add_charge(&tally->profile, event->charges[i], event->stack, event->thread);
+        if (is_allocation)
+            add_to_totals(&tally->profile, event->charges[i], event->thread);
+        else
+            add_charge(&tally->profile, event->charges[i], event->stack, event->thread);
     switch (event->record->kind) {
     case RECORD_CLOCK:
         tally->profile.clock_sample_count += event->stack != UNATTRIBUTED_STACK;
@@ -124,6 +134,11 @@ static void add_leak(void *context, const struct block *live, bool is_mapping, d
 void tally_conclude(struct tally *tally, const struct pass *first)
 {
     const struct catalog *catalog = &first->model->catalog;
+    struct sums *by_stack = &tally->profile.by_stack;
+    ARRAY_FOREACH(site, &tally->profile.heap->site_list) {
+        sums_add(by_stack, METRIC_HEAP_ALLOC_COUNT, site->stack, site->allocated.count);
+        sums_add(by_stack, METRIC_HEAP_ALLOC_BYTES, site->stack, site->allocated.bytes);
+    }
     for (uint32_t process = 0; process < catalog->processes.count; process++)
         pass_each_block(first, process, add_leak, &(struct leak_search){tally, process});
     for (uint32_t experiment = 0; experiment < catalog->experiments.count; experiment++)

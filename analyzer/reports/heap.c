@@ -129,9 +129,7 @@ static struct heap_amount at_peak(const struct profile *profile, uint32_t stack)
 
 static struct heap_amount short_lived(const struct profile *profile, uint32_t stack)
 {
-    const struct heap_profile *heap = profile->heap;
-    return stack < heap->sites.count ? heap->sites.items[stack].short_lived
-                                     : (struct heap_amount){0};
+    return heap_profile_short_lived(profile->heap, stack);
 }
 
 static struct error *build_heap(const struct view *view, UNUSED const char *argument,
