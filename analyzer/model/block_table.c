@@ -1,6 +1,9 @@
 #include "analyzer/model/block_table.h"
 
 #include "common/memory.h"
+#include "common/units.h"
+
+#include <sys/mman.h>
 
 static struct block *probe(const struct block_table *table, uint64_t address)
 {
@@ -10,11 +13,22 @@ static struct block *probe(const struct block_table *table, uint64_t address)
     return &table->slots[index];
 }
 
+/* Slots are hit at random, and with small pages most hits would also miss the TLB. */
+static struct block *allocate_slots(size_t count)
+{
+    const uintptr_t huge_page = 2 * MEGABYTE;
+    struct block *slots = memory_allocate_array(count, sizeof *slots);
+    uintptr_t start = roundup((uintptr_t)slots, huge_page), end = (uintptr_t)(slots + count);
+    if (start + huge_page <= end)
+        madvise((void *)start, (end - start) / huge_page * huge_page, MADV_HUGEPAGE);
+    return slots;
+}
+
 static void grow(struct block_table *table)
 {
     struct block_table old = *table;
     table->capacity = MAX(old.capacity * 2, 16);
-    table->slots = memory_allocate_array(table->capacity, sizeof *table->slots);
+    table->slots = allocate_slots(table->capacity);
     BLOCK_TABLE_FOREACH(block, &old)
     *probe(table, block->address) = *block;
     free(old.slots);

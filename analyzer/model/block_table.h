@@ -19,7 +19,10 @@ static inline size_t block_table_home(const struct block_table *table, uint64_t 
     return (hash_number(address >> 9) + (address >> 5 & 15)) & (table->capacity - 1);
 }
 
-static inline void block_table_prefetch(const struct block_table *table, uint64_t address)
+/* GCC drops a call of a function that only prefetches, unless it is inlined first. */
+#define PREFETCHER static inline __attribute__((always_inline))
+
+PREFETCHER void block_table_prefetch(const struct block_table *table, uint64_t address)
 {
     if (!table->slots)
         return;

@@ -157,7 +157,7 @@ static void take_record(struct pass *pass, struct catalog_experiment *experiment
 
 /* Most of the time spent on a large heap would be waiting for memory. The guess that a coming
  * record is of the current process costs nothing when it is wrong. */
-static void prefetch(const struct pass *pass, const struct record *record)
+PREFETCHER void prefetch(const struct pass *pass, const struct record *record)
 {
     if (pass->has_context && (record->kind == RECORD_ALLOCATION || record->kind == RECORD_RELEASE))
         block_table_prefetch(&pass->memories.items[pass->event.process].blocks,

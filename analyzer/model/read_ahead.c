@@ -4,7 +4,7 @@
 #include <signal.h>
 
 enum {
-    QUEUE_BATCHES = 16,
+    QUEUE_BATCHES = 12,
     /* The thread, once it has filled the queue, sleeps until this much is free. */
     REFILL_BATCHES = QUEUE_BATCHES / 2,
     HEADER_WORDS = offsetof(struct record, fields) / sizeof(uint64_t),

@@ -7,7 +7,7 @@
 #include "common/array.h"
 #include "common/format/reader.h"
 
-enum { BATCH_RECORDS = 4096 };
+enum { BATCH_RECORDS = 1024 };
 
 /* Past the fields of its kind, a record here holds rubbish. */
 struct batch {

@@ -6,7 +6,7 @@ import pytest
 
 from forge import (CLOCK, CONTINUED, EXEC, FORK, HEAP, MPI, MS, PERIODIC, SPAWN, STOP, STOPPED,
                    SYNC, Story)
-from harness import functions, report, run
+from harness import build, collect, functions, report, run
 
 TEST = "test.1.er"
 
@@ -195,3 +195,12 @@ def test_a_check_that_cannot_be_made_fails():
                                (["-compare", "on", "-functions", clock], "needs two"),
                                (["-compare", "on", clock, heap], "b.er did not record totalcpu")]:
         assert message in run("cdbx-print", *arguments, status=1).err
+
+
+def test_a_group_opens_each_binary_once():
+    churn = build("workloads/churn.c")
+    for _ in range(3):
+        collect("-g", "job.erg", "-H", "on", churn, 10)
+    result = run("cdbx-print", "--debug", "verbose=1", "-functions", "job.erg")
+    assert result.err.count(f"reading {churn} ") == 1
+    assert functions("job.erg")["leak_some"]["e.heapleakcnt"] == 300
