@@ -143,8 +143,8 @@ static struct error *find_short_lived(struct advisor *advisor)
 {
     const struct heap_profile *heap = advisor->profile->heap;
     CLEANUP(sites_deinit) struct sites sites = {0};
-    for (uint32_t stack = 0; heap && stack < heap->sites.count; stack++) {
-        struct heap_amount amount = heap->sites.items[stack].short_lived;
+    for (uint32_t stack = 0; stack < advisor->stacks->stacks.count; stack++) {
+        struct heap_amount amount = heap_profile_short_lived(heap, stack);
         if (amount.count == 0)
             continue;
         struct site *site = sites_get(
