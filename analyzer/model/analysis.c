@@ -57,6 +57,12 @@ void analysis_destroy(struct analysis *analysis)
     free(analysis);
 }
 
+void analysis_borrow_symbols(struct analysis *analysis, symbols_lender *lend, void *context)
+{
+    analysis->model.finder.lend = lend;
+    analysis->model.finder.lender_context = context;
+}
+
 static void add_experiment(struct model *model, const char *path, struct reader *reader)
 {
     struct name_pool *names = &model->builder.names;

@@ -25,6 +25,9 @@ struct analysis_options {
 struct analysis *analysis_create(const struct analysis_options *options);
 void analysis_destroy(struct analysis *analysis);
 
+/* Spares reading debug information twice: `lend` is asked first for each binary. */
+void analysis_borrow_symbols(struct analysis *analysis, symbols_lender *lend, void *context);
+
 /* Adds the experiment, or each experiment of the group, at `path`. Reads no events yet. */
 struct error *analysis_add(struct analysis *analysis, const char *path);
 /* Reads what the experiments have gained since the last call, and only that. */

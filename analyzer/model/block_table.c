@@ -5,6 +5,8 @@
 
 #include <sys/mman.h>
 
+enum { LEAST_SLOTS = 16 };
+
 static struct block *probe(const struct block_table *table, uint64_t address)
 {
     size_t index = block_table_home(table, address);
@@ -24,10 +26,10 @@ static struct block *allocate_slots(size_t count)
     return slots;
 }
 
-static void grow(struct block_table *table)
+static void resize(struct block_table *table, size_t capacity)
 {
     struct block_table old = *table;
-    table->capacity = MAX(old.capacity * 2, 16);
+    table->capacity = capacity;
     table->slots = allocate_slots(table->capacity);
     BLOCK_TABLE_FOREACH(block, &old)
     *probe(table, block->address) = *block;
@@ -37,7 +39,7 @@ static void grow(struct block_table *table)
 bool block_table_add(struct block_table *table, const struct block *block, struct block *replaced)
 {
     if (UNLIKELY(table->count * 2 >= table->capacity))
-        grow(table);
+        resize(table, MAX(table->capacity * 2, LEAST_SLOTS));
     struct block *slot = probe(table, block->address);
     bool was_there = slot->address;
     if (UNLIKELY(was_there))
@@ -66,6 +68,15 @@ bool block_table_remove(struct block_table *table, uint64_t address, struct bloc
     }
     table->slots[hole].address = 0;
     return true;
+}
+
+void block_table_shrink(struct block_table *table)
+{
+    size_t capacity = LEAST_SLOTS;
+    while (capacity <= table->count * 2)
+        capacity *= 2;
+    if (capacity < table->capacity)
+        resize(table, capacity);
 }
 
 void block_table_deinit(struct block_table *table)

@@ -34,6 +34,8 @@ PREFETCHER void block_table_prefetch(const struct block_table *table, uint64_t a
 /* Adds a block whose address is not 0. If one was there already, returns true and it. */
 bool block_table_add(struct block_table *table, const struct block *block, struct block *replaced);
 bool block_table_remove(struct block_table *table, uint64_t address, struct block *removed);
+/* Gives back the room of blocks that are gone. */
+void block_table_shrink(struct block_table *table);
 void block_table_deinit(struct block_table *table);
 
 #define BLOCK_TABLE_FOREACH(item, table)                                                           \

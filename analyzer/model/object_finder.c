@@ -19,6 +19,9 @@ void object_finder_init(struct object_finder *finder, struct stack_builder *buil
 
 void object_finder_deinit(struct object_finder *finder)
 {
+    for (size_t i = 0; i < finder->origins.count; i++)
+        if (!finder->origins.items[i].is_borrowed)
+            symbols_close(finder->builder->stacks.objects.items[i].symbols);
     string_array_deinit(&finder->stores);
     string_array_deinit(&finder->problems);
     numbering_deinit(&finder->objects);
@@ -114,10 +117,15 @@ static struct error *open_vdso(const char *name, const struct symbols_build_id *
 }
 
 static struct error *open_object(const struct object_finder *finder, struct load_object *object,
-                                 const struct object_origin *origin)
+                                 struct object_origin *origin)
 {
     struct symbols_build_id id;
     TRY(parse_identity(origin->identity, &id));
+    if (id.size && finder->lend)
+        object->symbols = finder->lend(finder->lender_context, &id);
+    origin->is_borrowed = object->symbols;
+    if (origin->is_borrowed)
+        return NULL;
     struct stat status;
     if (!id.size && !stat(object->path, &status) &&
         ((uint64_t)status.st_size != origin->file_size ||

@@ -8,12 +8,14 @@
 struct object_origin {
     const char *identity; /* in hexadecimal; "" if only the next two can tell the build */
     uint64_t file_size, file_modified_ns;
-    bool was_sought;
+    bool was_sought, is_borrowed;
 };
 
 struct object_finder {
     struct stack_builder *builder;
     string_array stores; /* the build-ID cache and the experiments' archives; ends with NULL */
+    symbols_lender *lend; /* may be NULL */
+    void *lender_context;
     struct numbering objects;
     ARRAY(struct object_origin) origins; /* by object */
     string_array problems;               /* a sentence for each object that was not found */

@@ -128,6 +128,7 @@ void pass_abandon_memory(struct pass *pass, const struct event *cause, uint32_t 
     if (process >= pass->memories.count || pass->memories.items[process].has_ended)
         return;
     pass->memories.items[process].has_ended = true;
+    block_table_shrink(&pass->memories.items[process].blocks);
     struct event event = *cause;
     event.process = process;
     event.thread = ANY_THREAD;

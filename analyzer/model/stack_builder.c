@@ -51,8 +51,6 @@ void stack_builder_init(struct stack_builder *builder)
 
 void stack_builder_deinit(struct stack_builder *builder)
 {
-    ARRAY_FOREACH(object, &builder->stacks.objects)
-        symbols_close(object->symbols);
     ARRAY_DEINIT(&builder->stacks.objects);
     ARRAY_DEINIT(&builder->stacks.functions);
     ARRAY_DEINIT(&builder->stacks.frames);

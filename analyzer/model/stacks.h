@@ -14,6 +14,10 @@
 #include <stdint.h>
 
 struct symbols;
+struct symbols_build_id;
+
+/* The open file with that identity, which must outlive the analysis, or NULL. */
+typedef struct symbols *symbols_lender(void *context, const struct symbols_build_id *id);
 
 enum { NO_OBJECT }; /* of made-up functions */
 
