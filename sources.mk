@@ -505,6 +505,8 @@ analyzer_sources = \
 	analyzer/model/profile.h \
 	analyzer/model/range_map.c \
 	analyzer/model/range_map.h \
+	analyzer/model/read_ahead.c \
+	analyzer/model/read_ahead.h \
 	analyzer/model/selection.c \
 	analyzer/model/selection.h \
 	analyzer/model/selectors.c \

@@ -149,7 +149,10 @@ static void note_object(struct model *model, uint32_t experiment, struct process
 static void load_code(struct model *model, struct code_map *map,
                       const struct record_code_load *load)
 {
-    code_map_load(map, load->start, load->size, keep(model, load->name) ?: "<Unknown>",
+    /* In the kernel, which is C, a dot starts a clone's suffix: f.isra.0. */
+    AUTO_FREE char *name =
+        string_copy_part(load->name, strcspn(load->name, load->is_kernel ? "." : ""));
+    code_map_load(map, load->start, load->size, keep(model, name) ?: "<Unknown>",
                   keep(model, load->file));
 }
 

@@ -13,7 +13,7 @@ struct object_origin {
 
 struct object_finder {
     struct stack_builder *builder;
-    string_array stores; /* the build-ID cache and the experiments' archives; ends with NULL */
+    string_array stores;  /* the build-ID cache and the experiments' archives; ends with NULL */
     symbols_lender *lend; /* may be NULL */
     void *lender_context;
     struct numbering objects;

@@ -34,7 +34,8 @@ static void copy_pointed_fields(struct batch *batch, struct record *record)
         if (*codings == FIELD_TEXT)
             field->pointer = *ARRAY_PUSH(&batch->texts, string_copy(field->pointer));
         else if (*codings == FIELD_BYTES && field[1].number)
-            field->pointer = *ARRAY_PUSH(&batch->texts, memory_copy(field->pointer, field[1].number));
+            field->pointer =
+                *ARRAY_PUSH(&batch->texts, memory_copy(field->pointer, field[1].number));
     }
 }
 

@@ -17,7 +17,8 @@ struct tally {
 struct tally *tally_create(struct model *model, const struct selection *selection);
 void tally_destroy(struct tally *tally); /* accepts NULL */
 
-/* Completes the sums. Adds what later records may yet undo: the leaks and the unfinished waits of the first pass. */
+/* Completes the sums. Adds what later records may yet undo: the leaks and the unfinished waits of
+ * the first pass. */
 void tally_conclude(struct tally *tally, const struct pass *first);
 /* A copy to conclude, so that the original can go on. Its profile borrows the original's heap. */
 struct tally *tally_copy(struct tally *tally);

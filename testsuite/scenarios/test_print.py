@@ -2,15 +2,18 @@
 import csv
 import json
 import os
+import random
 import re
 from pathlib import Path
 
 import pytest
 
-from forge import CLOCK, HEAP, MS, Story, forge_program
+from forge import CLOCK, HEAP, MS, Story, forge_program, layouts
 from harness import SOURCE, background, functions, report, run
 
 TEST = "test.1.er"
+EVERY_REPORT = ["header", "overview", "functions", "callers-callees", "calltree", "lines", "pcs",
+                "objects", "threads", "processes", "samples", "statistics", "allocs", "leaks", "heap"]
 
 
 def cdbx_print(*arguments, **options):
@@ -54,10 +57,8 @@ def test_csv_has_the_numbers_of_json(demo):
 
 
 def test_each_json_report_is_one_line(demo):
-    wanted = ["header", "overview", "functions", "callers-callees", "calltree", "lines", "pcs",
-              "objects", "threads", "processes", "samples", "statistics", "allocs", "leaks", "heap"]
-    out = cdbx_print("-printmode", "json", *(f"-{name}" for name in wanted), TEST).out
-    assert [json.loads(line)["report"] for line in out.splitlines()] == wanted
+    out = cdbx_print("-printmode", "json", *(f"-{name}" for name in EVERY_REPORT), TEST).out
+    assert [json.loads(line)["report"] for line in out.splitlines()] == EVERY_REPORT
 
 
 def test_sort_and_limit(demo):
@@ -292,3 +293,24 @@ def test_the_manual_and_the_usage_name_every_command():
     assert "functions" in commands
     assert [name for name in commands if not re.search(rf"^\.It Ic {name}\b", manual, re.M)] == []
     assert set(commands) - set(usage.split()) <= {"help", "echo", "quit"}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_records_that_make_no_sense_do_no_harm(seed):
+    """The format is intact here, so the reader passes everything on to the model."""
+    chance, story = random.Random(seed), Story(0x1ff)
+    numbers = [0, 1, 2, 3, 5, 100, 101, 0x1000, 0x1010, 1 << 32, 1 << 63, (1 << 64) - 1]
+    choices = {"TEXT": ["", "a", "/usr/lib/b.so", "cycles", "instructions"],
+               "STACK": ["", "f", "f g", "... g", "0x1 f", "f sys_h"]}
+    kinds = sorted(kind for kind, (_, fields) in layouts().items() if fields and kind not in
+                   ("context", "frame") and all(coding != "BYTES" for coding, _ in fields))
+    for kind in chance.choices(kinds, k=600):
+        story.process, story.tid = chance.randrange(4), chance.choice([0, 100, 101])
+        story.now = max(0, story.now + chance.randrange(-MS, 5 * MS))
+        story.add(kind, **{name: chance.choice(choices.get(coding, numbers))
+                           for coding, name in layouts()[kind][1]})
+    story.save(state=chance.choice(["open", "closed"]))
+    reports = "; ".join(EVERY_REPORT + ["locks"])
+    script = "\n".join([reports, "external hide; focus g; time_select 0.1-0.5", reports,
+                        "printmode json; sample_select 2-; thread_select 1", reports])
+    assert cdbx_print(TEST, TEST, stdin=script, status=None).status in (0, 1)

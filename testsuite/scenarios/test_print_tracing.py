@@ -201,9 +201,9 @@ def test_time_off_the_cpu_is_split_by_kind():
                                                   "_runnable")] == [.031, .001, .002, .004, .008, .016]
 
 
-def test_kernel_time_is_under_its_caller():
+def test_kernel_time_is_under_its_caller_with_clones_folded():
     story = Story()
-    story.cpu("main read sys_read", 3)
+    story.cpu("main read sys_read.isra.0", 3)
     story.save()
     assert functions()["sys_read"]["object"] == "[kernel]"
     assert functions()["read"]["i.totalcpu"] == 0.003
