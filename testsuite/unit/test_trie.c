@@ -26,7 +26,8 @@ START_TEST(trie_finds_exactly_the_stacks_that_were_added)
     uint64_t words[WORDS] = {0}, seed = 1;
     for (int round = 0; round < 4 * STACKS; round++) {
         struct trie_load loads[DEPTH];
-        uint32_t path = unit_random(&seed) % STACKS, start = unit_random(&seed) % 2, found;
+        uint64_t random = unit_random(&seed);
+        uint32_t path = random % STACKS, start = random / STACKS % 2, found;
         size_t count = lay_out(&words[start], path, loads);
         bool is_known = trie_find(&trie, &words[start], &found);
         if (is_known != added[start][path] || (is_known && found != 2 * path + start))
