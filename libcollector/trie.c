@@ -47,9 +47,10 @@ static uint32_t *probe_entry(const struct trie *trie, struct trie_probe probe)
 static bool make_room_for_probes(struct trie *trie, size_t count)
 {
     size_t total = trie->probe_count + count + 1, index_size = 2 * total * sizeof(uint32_t);
-    if (!region_reserve(&trie->probes, total * sizeof(struct trie_probe)))
+    struct trie_probe *probes =
+        region_reserve(&trie->probes, total * sizeof *probes) ? trie->probes.base : NULL;
+    if (!probes)
         return false;
-    struct trie_probe *probes = trie->probes.base;
     probes[TRIE_LAST_PROBE] = (struct trie_probe){0, UINT64_MAX}; /* no return address */
     if (index_size <= trie->probe_index.size)
         return true;

@@ -172,7 +172,7 @@ struct control_thread {
     uint64_t wait_object;           /* the address of the lock */
     uint32_t wait_kind;             /* as in the wait's record */
 
-    /* The library's state for this thread. It holds stale pointers: a search for leaks skips it. */
+    /* The library's state for this thread, which holds its signal stack. */
     uint32_t private_size;
     uint64_t private_start;
 };

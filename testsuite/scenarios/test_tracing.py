@@ -2,7 +2,7 @@
 import re
 
 import pytest
-from harness import build, collect, functions, need, run, truths
+from harness import build, collect, functions, need, report, run, truths
 
 QUERY = """create table t(a, b);
 with recursive n(i) as (select 1 union all select i + 1 from n where i < 2000)
@@ -51,6 +51,14 @@ def test_only_long_waits_are_kept():
     assert rows["victim"]["i.syncn"] == truth["waits"]
     assert 0.2 <= rows["victim"]["i.sync"] <= truth["waited"]
     assert rows.get("uncontended", {}).get("i.syncn", 0) == 0
+
+
+def test_wait_names_the_lock_its_holder_and_the_release():
+    collect("-s", "100", build("workloads/locks.c"), 10)
+    [wait] = [row for row in report("-locks", "test.1.er")["waiters"] if row["kind"] == "mutex"
+              and row["stack"][0].startswith("victim")]
+    assert (wait["name"], wait["holders"]) == ("busy_lock", ["2"])
+    assert wait["release_stack"][0].startswith("hog at")
 
 
 def test_threshold_above_every_wait_keeps_none():

@@ -1,6 +1,6 @@
 /* Threads are running, with every signal blocked, before the library is loaded. Each round they
  * allocate and work, and the main thread calls a plug-in that it loads only then. */
-#include "awkward/awkward.h"
+#include "../awkward/awkward.h"
 #include <dlfcn.h>
 
 static void *volatile kept;

@@ -1,5 +1,5 @@
 /* Steers the collector through collectorAPI. */
-#include "awkward/awkward.h"
+#include "../awkward/awkward.h"
 #include <collectorAPI.h>
 #include <sys/mman.h>
 

@@ -1,5 +1,5 @@
 /* A thread is still waiting for a mutex when the program is killed. */
-#include "awkward/awkward.h"
+#include "../awkward/awkward.h"
 #include <sys/syscall.h>
 
 static pthread_mutex_t held = PTHREAD_MUTEX_INITIALIZER;
