@@ -44,6 +44,8 @@ struct error *remote_call(const struct remote *remote, struct call *call, uint64
     if (!thread)
         return error_format("it has ended");
     call->timeout_ns = call_patience_ns;
+    /* A dlopen that is abandoned half way leaves the loader locked. */
+    call->is_uninterruptible = true;
     TRY(debugger_call(remote->debugger, thread, call));
     *result = call->registers.value[REGISTER_RAX];
     return NULL;

@@ -98,6 +98,17 @@ def test_collect_for_a_time_from_busy_threads():
     assert len(report("-threads", "test.1.er")["rows"]) >= 4
 
 
+def test_a_suspended_process_stays_suspended():
+    target = start(build(SERVER))
+    target.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, target.pid, os.WSTOPPED)
+    run("cdbx-collect", "-H", "on", "-P", target.pid, "-t", "10ms")
+    while "T (stopped)" not in Path(f"/proc/{target.pid}/status").read_text():
+        assert "S (sleeping)" not in Path(f"/proc/{target.pid}/status").read_text()
+    target.send_signal(signal.SIGCONT)
+    assert_unharmed(target)
+
+
 def test_root_collects_from_another_user_and_opens_nothing_to_the_world():
     need_root()
     collector = install(0o755)
