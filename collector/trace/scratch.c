@@ -28,14 +28,25 @@ struct sorter {
     struct buffer held; /* the start of a slice, which goes with its end */
 };
 
+/* A track's name would override the one that the trace has followed from the kernel. */
+static void drop_known_name(const struct trace_names *names, Perfetto__TrackDescriptor *track)
+{
+    if (track && track->thread && *trace_names_thread(names, track->thread->tid))
+        free(TAKE(track->thread->thread_name));
+}
+
 /* Definitions, and heap dumps, which count on from one another, must not be overwritten. */
 static void sort_packet(void *context, const void *bytes, size_t size)
 {
     struct sorter *sorter = context;
     Perfetto__Trace *trace = perfetto__trace__unpack(NULL, size, bytes);
-    const Perfetto__TracePacket *packet = trace->packet[0];
+    Perfetto__TracePacket *packet = trace->packet[0];
     bool is_event = packet->track_event || packet->perf_sample;
-    buffer_append(is_event ? &sorter->held : &sorter->output->lasting, bytes, size);
+    drop_known_name(&sorter->output->names, packet->track_descriptor);
+    if (is_event)
+        buffer_append(&sorter->held, bytes, size);
+    else
+        perfetto_write(&sorter->output->writer, packet);
     if (is_event && !(packet->track_event &&
                       packet->track_event->type == PERFETTO__TRACK_EVENT__TYPE__TYPE_SLICE_BEGIN)) {
         trace_output_add(sorter->output, sorter->buffer, sorter->held.bytes, sorter->held.size,

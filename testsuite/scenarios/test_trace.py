@@ -160,6 +160,16 @@ def test_heap_profiles_are_dumped_continuously():
     assert "hoard" in values(trace["function_names"], "str")
 
 
+def test_a_running_process_is_entered_for_its_heap_and_runs_on():
+    process = waiting_target()
+    result = run("cdbx-trace", "-o", "out", "--txt", "-c", "-", "--pid", process.pid,
+                 stdin="duration_ms: 100 " + source("android.heapprofd"))
+    assert not result.err
+    assert values(read()["threads"], "name") == ["traced"]
+    process.stdin.close()
+    assert process.wait() == 0
+
+
 def test_perf_samples_have_stacks():
     need_perf()
     trace_config(source("linux.perf", "perf_event_config { timebase { frequency: 500 } "
