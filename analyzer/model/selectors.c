@@ -232,6 +232,7 @@ struct error *select_samples(struct analysis *analysis, const char *text,
     return select_list(&kind, analysis, text, selection);
 }
 
+/* Changes only the ends that `text` gives. */
 static struct error *parse_times(const char *text, struct interval *times)
 {
     const char *dash = strchr(text, '-');
@@ -240,7 +241,6 @@ static struct error *parse_times(const char *text, struct interval *times)
                             "200ms-300ms",
                             text);
     AUTO_FREE char *from = string_copy_part(text, dash - text);
-    *times = (struct interval){0, INT64_MAX};
     if (*from)
         TRY(units_parse_time(from, NS_PER_S, NS_PER_MS, &times->from_ns));
     if (dash[1])
@@ -260,7 +260,7 @@ struct error *select_time(struct analysis *analysis, const char *text, struct se
         selection_set(selection, SELECT_TIME, NULL, NULL, 0);
         return NULL;
     }
-    struct interval times;
+    struct interval times = {0, INT64_MAX};
     TRY(parse_times(text, &times));
     AUTO_ARRAY window_array windows = {0};
     uint64_t longest_ns = 0;

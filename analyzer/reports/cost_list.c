@@ -11,6 +11,7 @@ void cost_list_init(struct cost_list *list, const struct cost_list_kind *kind,
     *list = (struct cost_list){.kind = kind, .stacks = stacks};
     AUTO_NUMBERING struct numbering keys = {0};
     AUTO_FREE uint32_t *groups = memory_allocate_array(stacks->frames.count, sizeof *groups);
+    ARRAY_RESIZE(&list->frames, 1);
     /* Frame 0 is <Total>'s, and the frames of an address are numbered from the outermost. */
     for (uint32_t frame = 0; frame < stacks->frames.count; frame++) {
         struct key key = kind->key(stacks, &stacks->frames.items[frame], view->is_comparing);

@@ -9,11 +9,12 @@ from pathlib import Path
 import pytest
 
 from forge import CLOCK, HEAP, MS, Story, forge_program, layouts
-from harness import SOURCE, background, functions, report, run
+from harness import SOURCE, background, build, collect, functions, line_of, report, run
 
 TEST = "test.1.er"
 EVERY_REPORT = ["header", "overview", "functions", "callers-callees", "calltree", "lines", "pcs",
-                "objects", "threads", "processes", "samples", "statistics", "allocs", "leaks", "heap"]
+                "objects", "threads", "processes", "samples", "statistics", "allocs", "leaks",
+                "heap"]
 
 
 def cdbx_print(*arguments, **options):
@@ -123,6 +124,16 @@ def test_lines_of_generated_code_start_with_file_and_line():
                                                             ("demo.c:12:", "0.002")]
     assert [row.get("address") for row in report("-pcs", TEST)["rows"]] == [
         None, "0x1008", "0x1004", "0x1014"]
+
+
+def test_inlined_code_is_charged_to_its_line_and_to_the_line_of_its_call():
+    source = "workloads/churn.c"
+    collect("-p", "off", "-H", "on", build(source), 100)
+    counts = {(row["name"], row.get("line")): row["i.heapalloccnt"]
+              for row in report("-lines", TEST)["rows"]}
+    assert counts["step", line_of(source, "return allocate(size)")] == 100
+    assert counts["worker", line_of(source, "] = step(")] == 100
+    assert functions()["step"]["i.heapalloccnt"] == 100
 
 
 def test_code_that_reuses_an_address_has_its_own_name():

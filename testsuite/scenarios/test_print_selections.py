@@ -185,8 +185,10 @@ def test_fail_above_needs_a_larger_significant_rise(cost, percent, status):
 
 
 def test_an_exact_metric_has_no_noise():
-    run("cdbx-print", "-compare", "on", "-sort", "i.heapallocbytes", "-fail_above", "5%",
-        "-functions", save_build("a.er", HEAP, work=10), save_build("b.er", HEAP, work=11), status=1)
+    pair = save_build("a.er", HEAP, work=10), save_build("b.er", HEAP, work=11)
+    result = run("cdbx-print", "-compare", "on", "-sort", "i.heapallocbytes", "-fail_above", "5%",
+                 "-functions", *pair, status=1)
+    assert "i.heapallocbytes of <Total> rose by 10.0%" in result.err
 
 
 def test_a_check_that_cannot_be_made_fails():

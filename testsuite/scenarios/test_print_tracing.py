@@ -52,7 +52,7 @@ def test_heap_has_the_peak_its_course_short_lives_and_sizes(heap):
     assert sites(result["peak"]) == [("<Total>", 6000, 2), ("buffer", 5000, 1), ("cache", 1000, 1)]
     assert sites(result["short_lived"]) == [("<Total>", 30, 3), ("scratch", 30, 3)]
     course = [row["heap_bytes"] for row in result["timeline"]]
-    assert (course[len(course) // 4], course[len(course) * 3 // 4], course[-1]) == (6000, 1000, 1024)
+    assert [course[len(course) // 4], course[-len(course) // 4], course[-1]] == [6000, 1000, 1024]
     assert [(row["largest_size"], row["count"]) for row in result["sizes"]] == [
         (16, 3), (32, 1), (1024, 1), (8192, 1)]
     assert "warnings" not in result
@@ -71,7 +71,8 @@ def test_random_churn_gives_the_true_peak_and_leaks():
             peak = dict(live, size=size) if size > peak.get("size", 0) else peak
     story.save()
     peak.pop("size")
-    for sheet, blocks in (report("-leaks", TEST)["rows"], live), (report("-heap", TEST)["peak"], peak):
+    leaks, held = report("-leaks", TEST)["rows"], report("-heap", TEST)["peak"]
+    for sheet, blocks in (leaks, live), (held, peak):
         assert {row["name"]: row["bytes"] for row in sheet[1:]} == {
             name: sum(size for site, size in blocks.values() if site == name)
             for name in (f"site{number}" for number in range(5))}
@@ -197,8 +198,16 @@ def test_time_off_the_cpu_is_split_by_kind():
         story.add("offcpu", stack="main retry", reason=reason, duration_ns=length * MS)
     story.save()
     retry = functions()["retry"]
-    assert [retry[f"e.offcpu{kind}"] for kind in ("", "_lock", "_sleep", "_io", "_idle",
-                                                  "_runnable")] == [.031, .001, .002, .004, .008, .016]
+    kinds = "", "_lock", "_sleep", "_io", "_idle", "_runnable"
+    assert [retry[f"e.offcpu{kind}"] for kind in kinds] == [.031, .001, .002, .004, .008, .016]
+
+
+def test_a_program_that_only_sleeps_is_sorted_by_its_time_off_the_cpu():
+    story = Story(CLOCK | OFFCPU)
+    story.add("offcpu", stack="brief", duration_ns=MS)
+    story.add("offcpu", stack="long", duration_ns=9 * MS)
+    story.save()
+    assert list(functions()) == ["<Total>", "long", "brief"]
 
 
 def test_kernel_time_is_under_its_caller_with_clones_folded():
