@@ -311,6 +311,11 @@ void call_follower_set_enabled(struct call_follower *follower, bool enabled)
         breakpoint_set_enabled(follower->breakpoints[i], enabled);
 }
 
+struct breakpoint *call_follower_breakpoint(const struct call_follower *follower)
+{
+    return follower->breakpoints[ENTRY_BREAKPOINT];
+}
+
 const char *call_follower_missing_function(const struct call_follower *follower)
 {
     const struct call_plan *plan = &follower->plan;

@@ -35,6 +35,9 @@ MUST_USE struct error *call_follower_create(struct stopwatch *stopwatch,
 void call_follower_destroy(struct call_follower *follower);
 void call_follower_set_enabled(struct call_follower *follower, bool enabled);
 
+/* The one at the start of each call. */
+struct breakpoint *call_follower_breakpoint(const struct call_follower *follower);
+
 /* A function of the plan that no loaded object has, or NULL. */
 const char *call_follower_missing_function(const struct call_follower *follower);
 

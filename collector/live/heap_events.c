@@ -62,22 +62,6 @@ static void note_heap_size(const struct live *live, uint64_t bytes)
     limit_of(handler)->is_passed &= bytes > limit_of(handler)->bytes;
 }
 
-void heap_events_arm(struct live *live)
-{
-    struct recording *recording = live_recording_with(live, TRACING_HEAP);
-    bool watches_size = false;
-
-    if (!recording)
-        return;
-
-    struct control_triggers *triggers = &recording_control(recording)->triggers;
-    FOREACH_ENABLED(handler, live, &heapsize_event)
-    watches_size = true;
-    if (watches_size)
-        note_heap_size(live, correct_live_bytes(live, triggers));
-    write_limits(live, triggers);
-}
-
 struct block_query {
     uint64_t address, size;
 };
@@ -157,9 +141,38 @@ static void on_trigger(void *data, struct thread *thread)
         check_heap_size(live, &recording_control(recording)->triggers, thread->tid, block);
 }
 
+/* By address, since a search by name would open the debug information of every library. */
+static void plant_trigger(struct live *live)
+{
+    struct process *process = debugger_process(live->debugger);
+    struct place place = {.kind = PLACE_ADDRESS};
+
+    for (const struct module *module = process->modules; module && !live->heap_trigger; module = module->next) {
+        if (live_is_collector(module) && (place.address = process_symbol_address(process, CONTROL_TRIGGER_SYMBOL)))
+            debugger_warn(live->debugger, breakpoint_create(live->debugger, &place, on_trigger, live, &live->heap_trigger));
+    }
+}
+
+void heap_events_arm(struct live *live)
+{
+    struct recording *recording = live_recording_with(live, TRACING_HEAP);
+    bool watches_size = false;
+
+    if (!recording)
+        return;
+
+    struct control_triggers *triggers = &recording_control(recording)->triggers;
+    FOREACH_ENABLED(handler, live, &heapsize_event)
+    watches_size = true;
+    if (watches_size)
+        note_heap_size(live, correct_live_bytes(live, triggers));
+    write_limits(live, triggers);
+    if (triggers->allocation_bytes || triggers->heap_bytes)
+        plant_trigger(live);
+}
+
 static struct error *create(struct handler *handler, size_t count, char *const *words)
 {
-    static const struct place trigger = {.kind = PLACE_ENTRY, .name = CONTROL_TRIGGER_SYMBOL};
     struct live *live = handler->context;
     struct heap_limit limit = {0};
     AUTO_FREE char *size = count == 1 || count == 2
@@ -171,8 +184,6 @@ static struct error *create(struct handler *handler, size_t count, char *const *
     TRY(error_prefix(units_parse_size(size, 1, &limit.bytes), "%s", handler->kind->name));
     if (limit.bytes == 0)
         return error_format("%s needs a size above 0, such as 100MB", handler->kind->name);
-    if (!live->heap_trigger)
-        TRY(breakpoint_create(live->debugger, &trigger, on_trigger, live, &live->heap_trigger));
     TRY(live_add_traced_event(live, handler, TRACING_HEAP));
     handler->state = memory_copy(&limit, sizeof limit);
     return NULL;

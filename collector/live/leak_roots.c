@@ -39,6 +39,11 @@ static size_t read_target(void *process, uint64_t address, void *bytes, size_t s
     return process_read_some(process, address, bytes, size);
 }
 
+static bool is_in_module(void *process, uint64_t address)
+{
+    return process_module_at(process, address);
+}
+
 static bool is_anonymous(const struct process_mapping *mapping)
 {
     return !mapping->shared && (mapping->path[0] == '\0' || mapping->path[0] == '[');
@@ -227,7 +232,7 @@ struct error *leak_roots_judge(struct debugger *debugger, struct recording *reco
     struct roots roots = {
         .process = process,
         .recording = recording,
-        .search = leak_search_start(blocks, read_target, process),
+        .search = leak_search_start(blocks, (struct leak_target){process, read_target, is_in_module}),
         .all_blocks = all_blocks,
         .pagemap = pagemap,
     };

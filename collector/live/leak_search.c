@@ -18,8 +18,7 @@ struct page {
 struct leak_search {
     judged_block_array *blocks;
     uint64_t lowest, highest; /* the bounds of all blocks */
-    leak_memory_reader *read;
-    void *context;
+    struct leak_target target;
     struct page *pages; /* a cache, as blocks are small and a read is a system call */
     ARRAY(size_t) unscanned;
 };
@@ -37,7 +36,7 @@ static const struct page *load_page(struct leak_search *search, uint64_t address
 
     address -= address % PAGE_BYTES;
     if (!page->is_loaded || page->address != address) {
-        size_t count = search->read(search->context, address, page->words, PAGE_BYTES);
+        size_t count = search->target.read(search->target.context, address, page->words, PAGE_BYTES);
 
         memset((char *)page->words + count, 0, PAGE_BYTES - count);
         page->address = address;
@@ -82,6 +81,22 @@ static bool is_array_start(struct leak_search *search, const struct block *block
     return count > 0 && (block->size - WORD) % count == 0;
 }
 
+static bool has_virtual_table(struct leak_search *search, uint64_t object)
+{
+    const struct leak_target *target = &search->target;
+    uint64_t table = leak_search_read(search, object);
+
+    return object % WORD == 0 && table % WORD == 0 && target->is_in_object(target->context, table) &&
+           target->is_in_object(target->context, leak_search_read(search, table));
+}
+
+/* Besides its start, C++ holds a block by an array's first element or by a second base class. */
+static bool holds_whole_block(struct leak_search *search, const struct block *block, uint64_t pointer)
+{
+    return pointer == block->address || is_array_start(search, block, pointer) ||
+           (has_virtual_table(search, pointer) && has_virtual_table(search, block->address));
+}
+
 static bool is_next_chunk(const struct block *block, uint64_t pointer)
 {
     return pointer > block->address && pointer % CHUNK_ALIGNMENT == 0 &&
@@ -99,8 +114,7 @@ static void follow(struct leak_search *search, uint64_t pointer, const struct so
     if (pointer < target->block.address || index == source->leader || target->verdict >= verdict ||
         (source->is_allocators && is_next_chunk(&target->block, pointer)))
         return;
-    if (verdict == LEAK_REACHABLE && pointer != target->block.address &&
-        !is_array_start(search, &target->block, pointer))
+    if (verdict == LEAK_REACHABLE && !holds_whole_block(search, &target->block, pointer))
         verdict = LEAK_POSSIBLE;
     if (verdict > target->verdict) {
         target->verdict = verdict;
@@ -133,15 +147,13 @@ static int compare_addresses(const void *left, const void *right)
     return COMPARE(a->block.address, b->block.address);
 }
 
-struct leak_search *leak_search_start(judged_block_array *blocks, leak_memory_reader *read,
-                                      void *context)
+struct leak_search *leak_search_start(judged_block_array *blocks, struct leak_target target)
 {
     struct leak_search *search = memory_allocate(sizeof *search);
 
     *search =
         (struct leak_search){.blocks = blocks,
-                             .read = read,
-                             .context = context,
+                             .target = target,
                              .pages = memory_allocate_array(CACHED_PAGES, sizeof *search->pages)};
     ARRAY_SORT(blocks, compare_addresses);
     ARRAY_FOREACH(judged, blocks)

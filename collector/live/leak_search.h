@@ -21,14 +21,18 @@ struct judged_block {
 
 typedef ARRAY(struct judged_block) judged_block_array;
 
-/* Reads up to `size` bytes of the target, and returns how many it could. */
-typedef size_t leak_memory_reader(void *context, uint64_t address, void *bytes, size_t size);
+struct leak_target {
+    void *context;
+    /* Reads up to `size` bytes, and returns how many it could. */
+    size_t (*read)(void *context, uint64_t address, void *bytes, size_t size);
+    /* Whether the address is in the program or one of its libraries. */
+    bool (*is_in_object)(void *context, uint64_t address);
+};
 
 struct leak_search;
 
 /* Sorts `blocks`, whose verdicts leak_search_finish() will set. */
-struct leak_search *leak_search_start(judged_block_array *blocks, leak_memory_reader *read,
-                                      void *context);
+struct leak_search *leak_search_start(judged_block_array *blocks, struct leak_target target);
 
 /* The aligned word of the target that holds `address`; 0 if it is unreadable. */
 uint64_t leak_search_read(struct leak_search *search, uint64_t address);

@@ -50,6 +50,11 @@ uint64_t live_heap_bytes(const struct analysis *analysis, uint32_t process)
     return (uint64_t)total;
 }
 
+bool live_is_collector(const struct module *module)
+{
+    return text_starts_with(module->name, LIBRARY_NAME);
+}
+
 static bool is_system_frame(const struct frame *frame)
 {
     const char *file = frame->source.file ?: "";
@@ -68,7 +73,7 @@ const struct frame *live_user_frame(struct stack *stack)
     size_t first = 0;
 
     for (size_t i = 0; (frame = stack_frame(stack, i)); i++) {
-        if (frame->module && text_starts_with(frame->module->name, LIBRARY_NAME))
+        if (frame->module && live_is_collector(frame->module))
             first = first == 0 || first == i ? i + 1 : first;
         else if (!is_system_frame(frame))
             return frame;
@@ -153,7 +158,7 @@ static void on_released(void *data)
     struct live *live = data;
 
     live->slow_call.tid = 0;
-    live->is_traced_stop = false;
+    live->is_own_event = false;
     heap_events_arm(live);
 }
 
@@ -172,8 +177,7 @@ static void on_handler_fired(void *data, struct handler *handler, struct thread 
 
     if (handler->kind == &slow_event)
         live->slow_call = slow_event_call(handler, thread->tid);
-    ARRAY_FOREACH(event, &live->traced_events)
-        live->is_traced_stop |= event->handler == handler;
+    live->is_own_event |= handler->context == live;
 }
 
 static void on_stopped(void *data, UNUSED const struct stop *stop)
@@ -186,7 +190,21 @@ static void on_stopped(void *data, UNUSED const struct stop *stop)
             on_handler_fired(data, handler, debugger_thread(debugger), NULL);
 }
 
+static void on_module_loaded(void *data, struct module *module)
+{
+    if (live_is_collector(module))
+        heap_events_arm(data);
+}
+
+static void on_module_unloaded(void *data, struct module *module)
+{
+    if (live_is_collector(module))
+        breakpoint_destroy(TAKE(((struct live *)data)->heap_trigger));
+}
+
 static const struct observer observer = {
+    .module_loaded = on_module_loaded,
+    .module_unloaded = on_module_unloaded,
     .stopped = on_stopped,
     .handler_fired = on_handler_fired,
     .launching = on_launching,

@@ -37,9 +37,9 @@ struct live {
     pid_t recorded_pid; /* of the open or last experiment */
     struct stopwatch stopwatch;
     ARRAY(struct traced_event) traced_events;
-    struct breakpoint *heap_trigger; /* made with the first handler for the heap */
+    struct breakpoint *heap_trigger; /* in the library, once a handler for the heap needs it */
     struct slow_call slow_call;
-    bool is_traced_stop; /* a traced event has stopped the current thread, or runs a body in it */
+    bool is_own_event; /* one of the events below has stopped the current thread, or runs a body */
 };
 
 /* `live` must stay at one address, and outlive the handlers. */
@@ -57,6 +57,8 @@ MUST_USE struct error *live_analysis(struct live *live, struct analysis **analys
 
 /* The bytes of the blocks and traced mappings that `process` has not released. */
 uint64_t live_heap_bytes(const struct analysis *analysis, uint32_t process);
+
+bool live_is_collector(const struct module *module);
 
 /* The innermost frame outside the collector, system libraries and system headers; if all are the
  * system's, the caller of the collector. NULL only for an empty stack. */

@@ -95,9 +95,13 @@ static struct error *create(struct handler *handler, size_t count, char *const *
                              .describe = describe_arguments,
                              .ended = on_call_ended};
     struct error *error = call_follower_create(&live->stopwatch, &plan, &watch->follower);
-    if (error)
+    if (error) {
         destroy(handler);
-    return error;
+        return error;
+    }
+    handler->breakpoint = call_follower_breakpoint(watch->follower);
+    handler->fires_elsewhere = true;
+    return NULL;
 }
 
 static void set_enabled(struct handler *handler, bool enabled)

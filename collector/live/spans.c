@@ -152,7 +152,7 @@ static void destroy_source(struct span_source *source)
     free(source);
 }
 
-struct error *span_set_add(struct span_set *set, const struct span_request *request)
+struct error *span_set_add(struct span_set *set, const struct span_request *request, const char **missing)
 {
     struct span_source *source = memory_allocate(sizeof *source);
 
@@ -174,6 +174,7 @@ struct error *span_set_add(struct span_set *set, const struct span_request *requ
         return error;
     }
     call_follower_set_enabled(source->follower, extension_recording(set->live->extension));
+    *missing = call_follower_missing_function(source->follower);
     span_set_remove(set, request->function);
     ARRAY_PUSH(&set->sources, source);
     return NULL;
@@ -209,7 +210,7 @@ static void on_closing(void *context, struct recording *recording)
         if (!(*source)->has_seen_call)
             recording_warn(
                 recording,
-                "there are no spans of %s: it was never called, or no function has that name",
+                "there are no spans of %s: it was never called, was only inlined, or does not exist",
                 (*source)->request.function);
     }
 }

@@ -2,6 +2,7 @@
 #include "collector/live/spans.h"
 #include "commands/dbx/analyze.h"
 #include "commands/dbx/collector.h"
+#include "commands/dbx/targets.h"
 #include "commands/shell/terminal.h"
 #include "debugger/values/expression.h"
 
@@ -106,6 +107,23 @@ static struct error *run_off(struct collector_line *line)
     return NULL;
 }
 
+/* Before a run, a function that is like none of the program's is most likely a library's. */
+static struct error *add_span(struct session *session, const struct span_request *request)
+{
+    const char *missing;
+
+    TRY(span_set_add(spans_of(session), request, &missing));
+    if (!missing || !debugger_program(session->debugger))
+        return NULL;
+
+    AUTO_FREE char *near = targets_suggest(session, missing, false);
+    if (near && strcmp(near, missing) != 0)
+        terminal_note("no function \"%s\" is loaded yet; did you mean \"%s\"?", missing, near);
+    else if (debugger_is_live(session->debugger))
+        terminal_note("the span is pending until a library with the function \"%s\" is loaded", missing);
+    return NULL;
+}
+
 static struct error *run_span(struct collector_line *line)
 {
     struct span_request request = {.function = peek(&line->words)};
@@ -125,7 +143,7 @@ static struct error *run_span(struct collector_line *line)
     if (request.until && strcmp(request.until, request.function) == 0)
         return error_format("-until must name another function");
     request.label = label;
-    return line->is_trial ? NULL : span_set_add(spans_of(line->session), &request);
+    return line->is_trial ? NULL : add_span(line->session, &request);
 }
 
 static const struct collector_subcommand span = {

@@ -261,3 +261,23 @@ def test_transcript_of_the_guide(number):
         found = re.search(pattern_of(line), output)
         assert found, f"{line!r} is not in:\n{output}"
         output = output[found.end():]
+
+
+def test_heap_event_made_at_a_stop_loads_the_collector():
+    session = cdbx(build("live/heap.c", "-O0"),
+                   "stop in main; run large; stop alloc 3MB -temp; cont")
+    assert "allocation of 3145728 bytes" in session.out
+    assert "stopped in allocate_large" in session.out
+
+
+def test_each_of_two_slow_threads_is_reported_with_its_own_call():
+    session = cdbx(build("live/calls.c"), JSON + "collector profile timer 1m enable; "
+                   "when slow descend 1us { analyze -last threads; }; run recursion")
+    threads = [[row["thread"] for row in each["rows"] if "thread" in row and row["e.totalcpu"]]
+               for each in reports(session)]
+    assert sorted(threads) == [[1]] * 4 + [[2]] * 3
+
+
+def test_mistyped_function_gets_a_suggestion():
+    session = cdbx(build("live/calls.c"), "collector span desend; stop slow desend 1s")
+    assert session.err.count('did you mean "descend"?') == 2
