@@ -670,8 +670,10 @@ unit_sources = \
 	testsuite/unit/test_common.c \
 	testsuite/unit/test_format.c \
 	testsuite/unit/test_kernel.c \
+	testsuite/unit/test_leak_search.c \
 	testsuite/unit/test_settings.c \
 	testsuite/unit/test_symbols.c \
+	testsuite/unit/test_syntax.c \
 	testsuite/unit/test_trie.c \
 	testsuite/unit/test_unwind.c \
 	testsuite/unit/unit.h

@@ -147,9 +147,12 @@ static void plant_trigger(struct live *live)
     struct process *process = debugger_process(live->debugger);
     struct place place = {.kind = PLACE_ADDRESS};
 
-    for (const struct module *module = process->modules; module && !live->heap_trigger; module = module->next) {
-        if (live_is_collector(module) && (place.address = process_symbol_address(process, CONTROL_TRIGGER_SYMBOL)))
-            debugger_warn(live->debugger, breakpoint_create(live->debugger, &place, on_trigger, live, &live->heap_trigger));
+    for (const struct module *module = process->modules; module && !live->heap_trigger;
+         module = module->next) {
+        if (live_is_collector(module) &&
+            (place.address = process_symbol_address(process, CONTROL_TRIGGER_SYMBOL)))
+            debugger_warn(live->debugger, breakpoint_create(live->debugger, &place, on_trigger,
+                                                            live, &live->heap_trigger));
     }
 }
 

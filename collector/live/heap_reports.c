@@ -145,7 +145,8 @@ static void add_stack_sheet(const struct view *view, struct sheet *sheet,
     size_t shown = view->has_limit || view->is_for_programs ? view_limit(view, rows.count)
                                                             : MIN(rows.count, STACKS_SHOWN_IN_TEXT);
     if (shown < rows.count)
-        report_note(report, "%.*s: showing %zu of %zu stacks; \"%s -a\" shows all.", (int)strcspn(sheet->title, ":"), sheet->title, shown, rows.count, report->name);
+        report_note(report, "%.*s: showing %zu of %zu stacks; \"%s -a\" shows all.",
+                    (int)strcspn(sheet->title, ":"), sheet->title, shown, rows.count, report->name);
     rows.count = shown;
     ARRAY_FOREACH(row, &rows) {
         sheet_add_row(sheet, 0);

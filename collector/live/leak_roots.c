@@ -232,7 +232,8 @@ struct error *leak_roots_judge(struct debugger *debugger, struct recording *reco
     struct roots roots = {
         .process = process,
         .recording = recording,
-        .search = leak_search_start(blocks, (struct leak_target){process, read_target, is_in_module}),
+        .search =
+            leak_search_start(blocks, (struct leak_target){process, read_target, is_in_module}),
         .all_blocks = all_blocks,
         .pagemap = pagemap,
     };

@@ -36,7 +36,8 @@ static const struct page *load_page(struct leak_search *search, uint64_t address
 
     address -= address % PAGE_BYTES;
     if (!page->is_loaded || page->address != address) {
-        size_t count = search->target.read(search->target.context, address, page->words, PAGE_BYTES);
+        size_t count =
+            search->target.read(search->target.context, address, page->words, PAGE_BYTES);
 
         memset((char *)page->words + count, 0, PAGE_BYTES - count);
         page->address = address;
@@ -86,12 +87,14 @@ static bool has_virtual_table(struct leak_search *search, uint64_t object)
     const struct leak_target *target = &search->target;
     uint64_t table = leak_search_read(search, object);
 
-    return object % WORD == 0 && table % WORD == 0 && target->is_in_object(target->context, table) &&
+    return object % WORD == 0 && table % WORD == 0 &&
+           target->is_in_object(target->context, table) &&
            target->is_in_object(target->context, leak_search_read(search, table));
 }
 
 /* Besides its start, C++ holds a block by an array's first element or by a second base class. */
-static bool holds_whole_block(struct leak_search *search, const struct block *block, uint64_t pointer)
+static bool holds_whole_block(struct leak_search *search, const struct block *block,
+                              uint64_t pointer)
 {
     return pointer == block->address || is_array_start(search, block, pointer) ||
            (has_virtual_table(search, pointer) && has_virtual_table(search, block->address));

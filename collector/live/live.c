@@ -55,6 +55,13 @@ bool live_is_collector(const struct module *module)
     return text_starts_with(module->name, LIBRARY_NAME);
 }
 
+bool live_is_system_file(const struct module *module)
+{
+    return text_starts_with(module->path, "/usr/lib") ||
+           text_starts_with(module->path, "/usr/bin/") || text_starts_with(module->path, "/lib") ||
+           *module->path == '[';
+}
+
 static bool is_system_frame(const struct frame *frame)
 {
     const char *file = frame->source.file ?: "";
@@ -62,9 +69,7 @@ static bool is_system_frame(const struct frame *frame)
 
     if (text_starts_with(file, "/usr/") && strstr(file, "/include/"))
         return true;
-    return !module || (module != module->process->modules &&
-                       (text_starts_with(module->path, "/usr/lib") ||
-                        text_starts_with(module->path, "/lib") || *module->path == '['));
+    return !module || (module != module->process->modules && live_is_system_file(module));
 }
 
 const struct frame *live_user_frame(struct stack *stack)

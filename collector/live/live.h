@@ -59,6 +59,7 @@ MUST_USE struct error *live_analysis(struct live *live, struct analysis **analys
 uint64_t live_heap_bytes(const struct analysis *analysis, uint32_t process);
 
 bool live_is_collector(const struct module *module);
+bool live_is_system_file(const struct module *module);
 
 /* The innermost frame outside the collector, system libraries and system headers; if all are the
  * system's, the caller of the collector. NULL only for an empty stack. */

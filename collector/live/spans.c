@@ -152,7 +152,8 @@ static void destroy_source(struct span_source *source)
     free(source);
 }
 
-struct error *span_set_add(struct span_set *set, const struct span_request *request, const char **missing)
+struct error *span_set_add(struct span_set *set, const struct span_request *request,
+                           const char **missing)
 {
     struct span_source *source = memory_allocate(sizeof *source);
 
@@ -208,10 +209,10 @@ static void on_closing(void *context, struct recording *recording)
     ARRAY_FOREACH(source, &((struct span_set *)context)->sources) {
         call_follower_set_enabled((*source)->follower, false);
         if (!(*source)->has_seen_call)
-            recording_warn(
-                recording,
-                "there are no spans of %s: it was never called, was only inlined, or does not exist",
-                (*source)->request.function);
+            recording_warn(recording,
+                           "there are no spans of %s: it was never called, was only inlined, or "
+                           "does not exist",
+                           (*source)->request.function);
     }
 }
 

@@ -18,7 +18,8 @@ void span_set_destroy(struct span_set *set);
 
 /* Replaces any earlier request for the same function. `*missing` is one of its functions that no
  * loaded object has, or NULL. */
-MUST_USE struct error *span_set_add(struct span_set *set, const struct span_request *request, const char **missing);
+MUST_USE struct error *span_set_add(struct span_set *set, const struct span_request *request,
+                                    const char **missing);
 
 /* Removes the request for `function`, or all for NULL. */
 void span_set_remove(struct span_set *set, const char *function);

@@ -26,6 +26,20 @@ unsigned analyze_experiment_number(const struct session *session)
     return ((struct analyze_state *)session_state(session, &family))->opened_number;
 }
 
+/* The user's own files can be overwritten by a rebuild, so those come from the archive. */
+static struct symbols *lend_symbols(void *debugger, const struct symbols_build_id *id)
+{
+    const struct process *process = debugger_process(debugger);
+
+    for (struct module *module = process ? process->modules : NULL; module; module = module->next) {
+        struct symbols *symbols = live_is_system_file(module) ? module_symbols(module) : NULL;
+
+        if (symbols && symbols_build_id_equal(symbols_build_id(symbols), id))
+            return symbols;
+    }
+    return NULL;
+}
+
 /* Reads no events. */
 static struct error *load_experiment(struct session *session)
 {
@@ -37,6 +51,8 @@ static struct error *load_experiment(struct session *session)
     if (!path)
         return error_format("there is no experiment to ask; \"collector enable\" starts one");
     print_session_clear(state->print);
+    analysis_borrow_symbols(print_session_view(state->print)->analysis, lend_symbols,
+                            session->debugger);
     TRY(print_session_add(state->print, path));
     state->loaded_number = state->opened_number;
     return NULL;

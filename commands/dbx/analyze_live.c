@@ -13,8 +13,7 @@ struct live *analyze_live(const struct session *session)
 
 static void visit_user_frame(struct session *session)
 {
-    const struct frame *current =
-        analyze_live(session)->is_own_event ? visit_frame(session) : NULL;
+    const struct frame *current = analyze_live(session)->is_own_event ? visit_frame(session) : NULL;
 
     if (current)
         visit_select_frame(session, live_user_frame(current->stack)->index);

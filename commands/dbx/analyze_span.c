@@ -120,7 +120,8 @@ static struct error *add_span(struct session *session, const struct span_request
     if (near && strcmp(near, missing) != 0)
         terminal_note("no function \"%s\" is loaded yet; did you mean \"%s\"?", missing, near);
     else if (debugger_is_live(session->debugger))
-        terminal_note("the span is pending until a library with the function \"%s\" is loaded", missing);
+        terminal_note("the span is pending until a library with the function \"%s\" is loaded",
+                      missing);
     return NULL;
 }
 

@@ -265,7 +265,7 @@ def test_transcript_of_the_guide(number):
 
 def test_heap_event_made_at_a_stop_loads_the_collector():
     session = cdbx(build("live/heap.c", "-O0"),
-                   "stop in main; run large; stop alloc 3MB -temp; cont")
+                   "stop in main; run large; stop alloc 3MB; cont")
     assert "allocation of 3145728 bytes" in session.out
     assert "stopped in allocate_large" in session.out
 

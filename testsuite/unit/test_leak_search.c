@@ -1,7 +1,13 @@
 #include "collector/live/leak_search.h"
 #include "testsuite/unit/unit.h"
 
-enum { BLOCKS = 40, WORDS = 4, BASE = 0x10000, BLOCK_BYTES = WORDS * sizeof(uint64_t), PAGE_WORDS = 512 };
+enum {
+    BLOCKS = 40,
+    WORDS = 4,
+    BASE = 0x10000,
+    BLOCK_BYTES = WORDS * sizeof(uint64_t),
+    PAGE_WORDS = 512
+};
 
 static size_t read_heap(void *heap, uint64_t address, void *bytes, size_t size)
 {
@@ -43,7 +49,8 @@ static void judge(uint64_t *heap, uint64_t root, judged_block_array *blocks)
     for (size_t i = BLOCKS; i-- > 0;)
         ARRAY_PUSH(blocks, (struct judged_block){.block = {address_of(i), BLOCK_BYTES}});
 
-    struct leak_search *search = leak_search_start(blocks, (struct leak_target){heap, read_heap, is_never_in_object});
+    struct leak_search *search =
+        leak_search_start(blocks, (struct leak_target){heap, read_heap, is_never_in_object});
     leak_search_add_word(search, root);
     leak_search_finish(search);
 }
@@ -61,11 +68,16 @@ START_TEST(verdicts_follow_from_what_leads_to_what)
             bool has_lost_owner = false;
 
             for (size_t owner = 0; owner < BLOCKS; owner++)
-                has_lost_owner |= owner != i && leads[owner][i] && blocks.items[owner].verdict == LEAK_LOST;
+                has_lost_owner |=
+                    owner != i && leads[owner][i] && blocks.items[owner].verdict == LEAK_LOST;
 
-            enum leak_verdict expected = i == 0 || leads[0][i] ? LEAK_REACHABLE : has_lost_owner ? LEAK_INDIRECT : LEAK_LOST;
-            /* As in Memcheck, a ring can keep its own lost member although another leads into it. */
-            bool leads_ring = expected == LEAK_INDIRECT && leads[i][i] && blocks.items[i].verdict == LEAK_LOST;
+            enum leak_verdict expected = i == 0 || leads[0][i] ? LEAK_REACHABLE
+                                         : has_lost_owner      ? LEAK_INDIRECT
+                                                               : LEAK_LOST;
+            /* As in Memcheck, a ring can keep its own lost member although another leads into it.
+             */
+            bool leads_ring =
+                expected == LEAK_INDIRECT && leads[i][i] && blocks.items[i].verdict == LEAK_LOST;
             if (blocks.items[i].verdict != expected && !leads_ring)
                 ck_abort_msg("round %d, block %zu", (int)round, i);
         }
@@ -85,4 +97,5 @@ START_TEST(interior_pointer_makes_all_behind_it_possible)
 }
 END_TEST
 
-UNIT_SUITE(leak_search, verdicts_follow_from_what_leads_to_what, interior_pointer_makes_all_behind_it_possible);
+UNIT_SUITE(leak_search, verdicts_follow_from_what_leads_to_what,
+           interior_pointer_makes_all_behind_it_possible);
