@@ -18,18 +18,13 @@ struct request {
     struct thread *thread;
 };
 
-static bool is_main(const struct frame *frame)
-{
-    return frame->kind != FRAME_INLINED && strcmp(frame_function_name(frame), "main") == 0;
-}
-
 /* How many frames there are to show, counting no further than `most`. */
 static size_t count_frames(struct stack *stack, size_t most, bool with_startup)
 {
     size_t count = 0;
     for (const struct frame *frame; count < most && (frame = stack_frame(stack, count));) {
         count++;
-        if (!with_startup && is_main(frame))
+        if (!with_startup && frame_is_main(frame))
             break;
     }
     return count;
@@ -50,7 +45,7 @@ static void print_stack(struct session *session, struct stack *stack, const stru
         show_frame_as(stack_frame(stack, i), request->style | (i == current ? SHOW_CURRENT : 0));
     }
     bool has_reached_end = count < most && (count == 0 || request->with_startup ||
-                                            !is_main(stack_frame(stack, count - 1)));
+                                            !frame_is_main(stack_frame(stack, count - 1)));
     if (has_reached_end && stack_problem(stack))
         printf("  (the stack ends early: %s)\n", stack_problem(stack));
 }

@@ -14,7 +14,9 @@ static char *format_variables(const struct frame *frame, const die_array *variab
 {
     struct buffer out = {0};
     struct type_pool types = {.process = frame->thread->process};
-    struct value_context context = {.process = types.process, .types = &types};
+    /* Unpacking the C library's debug information would double the time to a first stack. */
+    struct value_context context = {
+        .process = types.process, .types = &types, .ends_at_main = options->brief};
     ARRAY_FOREACH(die, variables) {
         const char *name = dwarf_diename(die);
         if (!name)

@@ -196,6 +196,11 @@ const char *frame_function_name(const struct frame *frame)
     return frame->source.function ? frame->source.function->short_name : "??";
 }
 
+bool frame_is_main(const struct frame *frame)
+{
+    return frame->kind != FRAME_INLINED && strcmp(frame_function_name(frame), "main") == 0;
+}
+
 bool frame_innermost_return(struct thread *thread, uint64_t *cfa, uint64_t *return_address)
 {
     struct frame_registers registers;

@@ -61,6 +61,9 @@ const struct frame *frame_host(const struct frame *frame);
 /* The function's name without parameters, or "??". */
 const char *frame_function_name(const struct frame *frame);
 
+/* Whether only start-up code lies beyond it. */
+bool frame_is_main(const struct frame *frame);
+
 /* For stepping: the CFA and return address of the innermost machine frame, with no look at names
  * or lines. The address is 0 in the outermost frame. False if they cannot be worked out. */
 bool frame_innermost_return(struct thread *thread, uint64_t *cfa, uint64_t *return_address);

@@ -9,6 +9,7 @@ struct value_context {
     struct process *process; /* NULL before a program is loaded */
     struct type_pool *types;
     struct type_pool scratch; /* locations, and types that hold for this moment only */
+    bool ends_at_main;        /* see `struct location_context` */
     bool types_only;          /* nothing is read or written: all data seems to be zero */
 };
 

@@ -15,6 +15,7 @@ struct value variable_in_frame(struct value_context *context, const struct frame
                                Dwarf_Die *die)
 {
     struct location_context place = location_context_of(frame, &context->scratch.memory);
+    place.ends_at_main = context->ends_at_main;
     return locate(context, &place, frame->symbols, die);
 }
 
