@@ -8,6 +8,7 @@ from measure import alternate, show, wall_seconds
 from privileges import with_kernel
 
 PERF_RECORD = ("perf", "record", "-q", "-N", "-e", "cpu-clock", "--call-graph", "dwarf")
+PERF_REPORT = ("perf", "report", "--stdio", "--children", "-i", "perf.data")
 PEER = "perf record --call-graph dwarf"
 
 
@@ -35,6 +36,6 @@ def bench_size_and_report():
     show("disk space for interpreter.py at 1 ms", size / 1024,
          Path("perf.data").stat().st_size / 1024, unit="KB", against=PEER, at_most=0.01)
     figures = alternate(ours=lambda: wall_seconds("cdbx-print", "-functions", "test.1.er"),
-                        peer=lambda: wall_seconds("perf", "report", "--stdio", "--children"))
+                        peer=lambda: wall_seconds(*PERF_REPORT))
     show("printing its functions", figures["ours"], figures["peer"], unit="s",
          against="perf report --children", at_most=0.25)
