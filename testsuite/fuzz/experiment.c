@@ -5,7 +5,6 @@
 #include "analyzer/reports/report.h"
 #include "commands/print/print.h"
 #include "common/file.h"
-#include "common/format/columns.h"
 #include "common/format/stream.h"
 #include "testsuite/fuzz/fuzz.h"
 
@@ -110,7 +109,7 @@ static void run(const uint8_t *bytes, size_t size)
     if (mode & 2)
         error_destroy(experiment_compact(FOLDER, NULL, NULL));
     if (mode & 2)
-        damage(&changes, FOLDER "/" COLUMNS_FILE_NAME, 0);
+        damage(&changes, FOLDER "/records", 0);
     else
         damage(&changes, FOLDER "/" EVENTS_FILE_NAME, mode & 128 ? 0 : EVENTS_FIRST_CHUNK);
 
