@@ -106,7 +106,7 @@ static void add_samples(struct gecko *gecko, const struct event *event, double c
 static struct error *add_event(void *context, const struct event *event)
 {
     struct gecko *gecko = context;
-    double cpu_ns = export_charge(event, METRIC_CPU);
+    double cpu_ns = event_charge_of(event, METRIC_CPU);
     if (cpu_ns > 0 && event->thread != ANY_THREAD)
         add_samples(gecko, event, cpu_ns);
     return NULL;

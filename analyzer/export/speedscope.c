@@ -51,7 +51,7 @@ static void put_metric(FILE *output, const struct view *view, const struct profi
 
 static struct error *add_to_thread(void *context, const struct event *event)
 {
-    double weight = export_charge(event, METRIC_CPU);
+    double weight = event_charge_of(event, METRIC_CPU);
     if (weight <= 0 || event->thread == ANY_THREAD)
         return NULL;
     weighted_stack_array *samples = (weighted_stack_array *)context + event->thread;

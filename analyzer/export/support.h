@@ -13,15 +13,6 @@ void export_stack_path(const struct stacks *stacks, uint32_t stack, number_array
  * Fails if there are none. */
 MUST_USE struct error *export_metrics(const struct view *view, number_array *metrics);
 
-/* What the event adds to `metric`. */
-static inline double export_charge(const struct event *event, unsigned metric)
-{
-    for (unsigned i = 0; i < event->charge_count; i++)
-        if (event->charges[i].metric == metric)
-            return event->charges[i].value;
-    return 0;
-}
-
 /* "rank 3: ./app", or the command alone. */
 ALLOCATOR char *export_process_name(const struct catalog *catalog, uint32_t process);
 /* The thread's own name, or "thread 3". */

@@ -1,6 +1,5 @@
 /* The `mpi` report. */
 #include "common/format/mpi.h"
-#include "analyzer/export/support.h"
 #include "analyzer/model/mpi_waits.h"
 #include "analyzer/reports/report.h"
 #include "common/text.h"
@@ -59,7 +58,7 @@ static uint32_t find_caller(const struct stacks *stacks, uint32_t stack)
 static void add_costs(struct call_costs *costs, const struct event *event)
 {
     costs->calls++;
-    costs->time_ns += export_charge(event, METRIC_MPI_TIME);
+    costs->time_ns += event_charge_of(event, METRIC_MPI_TIME);
     costs->bytes_sent += (double)event->record->mpi_call.bytes_sent;
     costs->bytes_received += (double)event->record->mpi_call.bytes_received;
 }
@@ -73,7 +72,7 @@ static void add_to_rank(struct rank *rank, const struct event *event, uint32_t f
     rank->end_ns =
         MAX(rank->start_ns, function == FUNCTION_Finalize ? event->start_ns : event->time_ns);
     if (!is_start && function != FUNCTION_Finalize)
-        rank->time_ns += export_charge(event, METRIC_MPI_TIME);
+        rank->time_ns += event_charge_of(event, METRIC_MPI_TIME);
 }
 
 static struct rank *rank_of(struct job *job, const struct event *event)

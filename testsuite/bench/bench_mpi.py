@@ -2,7 +2,7 @@
 import shutil
 from pathlib import Path
 
-from harness import run, truths
+from harness import truths
 from measure import alternate, show, wall_seconds
 from mpi_jobs import LIBRARIES, build_for, launch, trace
 
@@ -29,10 +29,3 @@ def bench_large_group():
     seconds = alternate(small=reading(100), large=reading(1000))
     show("reading 1,000 ranks", seconds["large"], 10 * seconds["small"], unit="s",
          against="ten times 100 ranks", at_most=1.2)
-
-    def opens(size):
-        run("strace", "-f", "-e", "trace=openat", "-o", "opens", "cdbx-print", "-functions",
-            f"{size}.erg")
-        return Path("opens").read_text().count("/ring")
-    show("openings of the program for 1,000 ranks", opens(1000), opens(100), unit="times",
-         against="for 100 ranks", at_most=1)

@@ -80,7 +80,7 @@ static struct error *convert_event(void *context, const struct event *event)
     const struct record *record = event->record;
     uint64_t space = (uint64_t)event->process << PROCESS_SHIFT; /* keeps processes' blocks apart */
     if (record->kind == RECORD_CLOCK) {
-        out->owed_cpu_ns += export_charge(event, METRIC_CPU);
+        out->owed_cpu_ns += event_charge_of(event, METRIC_CPU);
         uint64_t ticks = (uint64_t)(out->owed_cpu_ns / NS_PER_US);
         out->owed_cpu_ns -= (double)(ticks * NS_PER_US);
         PUT(out, PROFILE, event, CPU_STATE, ticks);
@@ -92,7 +92,8 @@ static struct error *convert_event(void *context, const struct event *event)
         PUT(out, HEAPTRACE, event, HEAP_FREE, 0, space + event->released->address);
     } else if (record->kind == RECORD_WAIT_END) {
         PUT(out, SYNCTRACE, event,
-            event->time_ns - (uint64_t)export_charge(event, METRIC_SYNC_TIME), event->wait->object);
+            event->time_ns - (uint64_t)event_charge_of(event, METRIC_SYNC_TIME),
+            event->wait->object);
     } else if (record->kind == RECORD_COUNTER_HIT && event->charge_count) {
         PUT(out, HWCOUNTERS, event, event->charges[0].metric - METRIC_FIRST_COUNTER,
             (uint64_t)event->charges[0].value);
