@@ -140,7 +140,7 @@ static void attach_supplement(struct symbols *symbols)
         try_path(file, &wanted, path_beside(holder, name)) ||
         try_path(file, &wanted, system_path(&wanted.id)) ||
         try_path(file, &wanted, download(&wanted.id)))
-        debug->supplement_dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+        debug->supplement_dwarf = elf_file_begin_dwarf(file);
     if (debug->supplement_dwarf)
         dwarf_setalt(debug->dwarf, debug->supplement_dwarf);
 }
@@ -150,7 +150,7 @@ Dwarf *symbols_dwarf(struct symbols *symbols)
     struct debug_files *debug = &symbols->debug;
     if (!debug->opened) {
         debug->opened = true;
-        debug->dwarf = dwarf_begin_elf(debug_files_elf(symbols), DWARF_C_READ, NULL);
+        debug->dwarf = elf_file_begin_dwarf(file_with_dwarf(symbols));
         if (debug->dwarf)
             attach_supplement(symbols);
     }

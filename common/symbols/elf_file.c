@@ -1,6 +1,7 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,7 +11,7 @@
 #include "common/memory.h"
 #include "common/symbols/internal.h"
 
-enum { SHOWN_INTERPRETER_LENGTH = 80 };
+enum { SHOWN_INTERPRETER_LENGTH = 80, GREATEST_DEFLATE_RATIO = 1032 };
 
 static struct error *explain_non_elf(Elf *elf, const char *path)
 {
@@ -96,6 +97,7 @@ void elf_file_close(struct elf_file *file)
     if (file->descriptor >= 0)
         close(file->descriptor);
     free(file->path);
+    string_array_deinit(&file->inflated);
     *file = (struct elf_file){0};
 }
 
@@ -141,6 +143,42 @@ bool elf_file_has_dwarf(Elf *elf)
 {
     return elf_file_section(elf, ".debug_info", NULL) ||
            elf_file_section(elf, ".zdebug_info", NULL);
+}
+
+/* A section that this leaves compressed is for libdw to inflate or to refuse. */
+static void inflate_section(struct elf_file *file, Elf_Scn *section,
+                            struct libdeflate_decompressor *decompressor)
+{
+    GElf_Shdr header;
+    GElf_Chdr compression;
+    if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_COMPRESSED) ||
+        !gelf_getchdr(section, &compression) || compression.ch_type != ELFCOMPRESS_ZLIB)
+        return;
+    Elf_Data *data = elf_getdata(section, NULL);
+    if (compression.ch_size / GREATEST_DEFLATE_RATIO > data->d_size)
+        return;
+    AUTO_FREE char *contents = memory_allocate(compression.ch_size);
+    header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+    if (libdeflate_zlib_decompress(decompressor, (char *)data->d_buf + sizeof compression,
+                                   data->d_size - sizeof compression, contents, compression.ch_size,
+                                   NULL) != LIBDEFLATE_SUCCESS ||
+        !gelf_update_shdr(section, &header))
+        return;
+    data->d_buf = contents;
+    data->d_size = compression.ch_size;
+    data->d_type = ELF_T_BYTE;
+    ARRAY_PUSH(&file->inflated, TAKE(contents));
+}
+
+/* libdw would inflate them with zlib, which is most of the time that opening glibc's DWARF takes.
+ */
+Dwarf *elf_file_begin_dwarf(struct elf_file *file)
+{
+    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+    for (Elf_Scn *section = NULL; decompressor && (section = elf_nextscn(file->elf, section));)
+        inflate_section(file, section, decompressor);
+    libdeflate_free_decompressor(decompressor);
+    return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }
 
 Elf_Data *elf_file_contents(Elf *elf, const char *name)

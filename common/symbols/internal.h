@@ -24,6 +24,7 @@ struct elf_file {
     char *path;
     int descriptor; /* Open only in a file with DWARF, since libdw finds .dwo files through it. */
     struct symbols_build_id build_id;
+    string_array inflated; /* The contents of sections that were compressed. */
 };
 
 struct error *elf_file_open(struct elf_file *file, const char *path, const char *shown_path);
@@ -36,6 +37,8 @@ Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header);
 Elf_Scn *elf_file_section_of_type(Elf *elf, uint32_t type, GElf_Shdr *header);
 bool elf_file_section_at(Elf *elf, uint64_t address, GElf_Shdr *header);
 bool elf_file_has_dwarf(Elf *elf);
+/* Inflates the compressed sections and starts to read the DWARF; NULL if there is none. */
+Dwarf *elf_file_begin_dwarf(struct elf_file *file);
 /* The uncompressed contents of a section, or NULL. */
 Elf_Data *elf_file_contents(Elf *elf, const char *name);
 
