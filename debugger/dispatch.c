@@ -4,14 +4,17 @@
 #include "debugger/process/loader.h"
 #include "debugger/process/syscall_x86_64.h"
 
-#include <elf.h>
+
 
 static void notice_loader(struct debugger *debugger, struct thread *thread)
 {
     if (!loader_notice_change(debugger->process))
         return;
-    if (!debugger->is_linked)
-        lifecycle_announce_link(debugger);
+    if (debugger->is_linked) {
+        breakpoints_await_indirect(debugger);
+        return;
+    }
+    lifecycle_announce_link(debugger);
     breakpoints_resolve_indirect(debugger, thread);
 }
 
@@ -132,8 +135,7 @@ static void on_exec(struct debugger *debugger, struct thread *thread)
     debugger->borrows_memory = false;
     debugger_warn(debugger, loader_start(process));
     NOTIFY(debugger, executed, process)
-    if (!process_auxiliary_value(process, AT_BASE))
-        lifecycle_announce_link(debugger);
+    lifecycle_link_if_static(debugger);
 }
 
 static void on_exiting(struct debugger *debugger, struct thread *thread,

@@ -67,12 +67,18 @@ void lifecycle_announce_link(struct debugger *debugger)
     NOTIFY(debugger, linked, debugger->process)
 }
 
-static void announce_start(struct debugger *debugger, bool is_linked)
+void lifecycle_link_if_static(struct debugger *debugger)
+{
+    if (process_auxiliary_value(debugger->process, AT_BASE))
+        return;
+    breakpoints_await_indirect(debugger);
+    lifecycle_announce_link(debugger);
+}
+
+static void announce_start(struct debugger *debugger)
 {
     handlers_reset_counts(debugger);
     NOTIFY(debugger, started, debugger->process)
-    if (is_linked)
-        lifecycle_announce_link(debugger);
 }
 
 static struct error *start_process(struct debugger *debugger)
@@ -114,7 +120,8 @@ struct error *debugger_run(struct debugger *debugger)
         return error;
     }
     debugger_set_stop(debugger, (struct stop){0});
-    announce_start(debugger, !process_auxiliary_value(debugger->process, AT_BASE));
+    announce_start(debugger);
+    lifecycle_link_if_static(debugger);
     execution_run(debugger, 0);
     return NULL;
 }
@@ -169,7 +176,8 @@ struct error *debugger_attach(struct debugger *debugger, const char *program, pi
     }
     debugger_set_stop(debugger, (struct stop){.reason = STOP_ATTACHED});
     execution_enter(debugger);
-    announce_start(debugger, true);
+    announce_start(debugger);
+    lifecycle_announce_link(debugger);
     breakpoints_resolve_indirect(debugger, debugger->thread);
     execution_leave(debugger);
     return NULL;
@@ -300,4 +308,6 @@ void lifecycle_follow_child(struct debugger *debugger)
     debugger_warn(debugger, loader_start(child));
     NOTIFY(debugger, started, child)
     lifecycle_announce_link(debugger);
+    if (!shares_memory)
+        breakpoints_resolve_indirect(debugger, debugger->thread);
 }

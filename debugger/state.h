@@ -110,6 +110,9 @@ void lifecycle_finish(struct debugger *debugger);
 void lifecycle_follow_child(struct debugger *debugger);
 void lifecycle_announce_link(struct debugger *debugger);
 
+/* Just after an exec: without a loader, there is nothing more to wait for. */
+void lifecycle_link_if_static(struct debugger *debugger);
+
 /* execution.c */
 
 /* Around everything that lets the target run. They nest. */

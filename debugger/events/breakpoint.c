@@ -13,6 +13,8 @@ struct breakpoint {
     bool enabled;
     ARRAY(struct breakpoint_location) locations;
     ARRAY(uint64_t) resolvers; /* of IFUNCs, not called yet */
+    ARRAY(struct breakpoint *) resolver_hooks; /* on those that the target is left to call */
+    struct return_watch *resolution;
 };
 
 static bool uses_sites(const struct breakpoint *breakpoint)
@@ -128,7 +130,7 @@ struct error *breakpoint_create(struct debugger *debugger, const struct place *p
         search_module(breakpoint, module);
     ARRAY_PUSH(&debugger->breakpoints, breakpoint);
     *result = TAKE(breakpoint);
-    if (debugger_is_live(debugger) && debugger->is_linked)
+    if ((*result)->resolvers.count && debugger_is_live(debugger) && debugger->is_linked)
         breakpoints_resolve_indirect(debugger, debugger->event_thread ?: debugger->thread);
     return NULL;
 }
@@ -157,6 +159,10 @@ void breakpoint_destroy(struct breakpoint *breakpoint)
             *entry = NULL;
     ARRAY_DEINIT(&breakpoint->locations);
     ARRAY_DEINIT(&breakpoint->resolvers);
+    ARRAY_FOREACH(hook, &breakpoint->resolver_hooks)
+        breakpoint_destroy(*hook);
+    ARRAY_DEINIT(&breakpoint->resolver_hooks);
+    return_watch_cancel(breakpoint->resolution);
     free((char *)breakpoint->place.name);
     free(breakpoint);
 }
@@ -209,6 +215,11 @@ void breakpoints_dispatch(struct debugger *debugger, struct thread *thread, uint
     }
 }
 
+static void add_variant(struct breakpoint *breakpoint, uint64_t address)
+{
+    debugger_warn(breakpoint->debugger, add_location(breakpoint, (struct breakpoint_location){.address = address}));
+}
+
 void breakpoints_resolve_indirect(struct debugger *debugger, struct thread *thread)
 {
     for (size_t index = 0; thread && index < debugger->breakpoints.count; index++) {
@@ -219,11 +230,38 @@ void breakpoints_resolve_indirect(struct debugger *debugger, struct thread *thre
                                 .timeout_ns = NS_PER_S};
             struct error *error = debugger_call(debugger, thread, &call);
             if (!error && debugger->breakpoints.items[index])
-                error = add_location(
-                    breakpoint,
-                    (struct breakpoint_location){.address = call.registers.value[REGISTER_RAX]});
+                add_variant(breakpoint, call.registers.value[REGISTER_RAX]);
             debugger_warn(debugger, error_prefix(error, "cannot tell which variant of an indirect "
                                                         "function is in use"));
+        }
+    }
+}
+
+static void on_resolved(void *data, struct thread *thread)
+{
+    struct breakpoint *breakpoint = data;
+    breakpoint->resolution = NULL;
+    if (thread)
+        add_variant(breakpoint, thread_register(thread, REGISTER_RAX));
+}
+
+static void on_resolver(void *data, struct thread *thread)
+{
+    struct breakpoint *breakpoint = data;
+    if (!breakpoint->resolution)
+        debugger_warn(breakpoint->debugger, return_watch_at_entry(breakpoint->debugger, thread, on_resolved, breakpoint, &breakpoint->resolution));
+}
+
+void breakpoints_await_indirect(struct debugger *debugger)
+{
+    for (size_t index = 0; index < debugger->breakpoints.count; index++) {
+        struct breakpoint *breakpoint = debugger->breakpoints.items[index], *hook;
+        while (breakpoint && breakpoint->resolvers.count) {
+            struct place place = {.address = breakpoint->resolvers.items[--breakpoint->resolvers.count]};
+            struct error *error = breakpoint_create(debugger, &place, on_resolver, breakpoint, &hook);
+            if (!error)
+                ARRAY_PUSH(&breakpoint->resolver_hooks, hook);
+            debugger_warn(debugger, error);
         }
     }
 }

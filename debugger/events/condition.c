@@ -3,6 +3,8 @@
 #include "debugger/events/breakpoint.h"
 #include "debugger/values/expression.h"
 
+#include <ctype.h>
+
 /* Keyed by file and link-time address, which hold from run to run. */
 struct compiled {
     const struct symbols *symbols;
@@ -73,6 +75,15 @@ static bool bind_anywhere(struct condition *condition, const struct scope *scope
     return !error;
 }
 
+/* Calls and errno mostly need a library, and before a run none is loaded. */
+static bool may_need_library(const char *text)
+{
+    for (const char *at = text; *at; at++)
+        if ((isalnum((unsigned char)*at) || *at == '_') && at[1 + strspn(at + 1, " \t")] == '(')
+            return true;
+    return strstr(text, "errno") != NULL;
+}
+
 struct error *condition_bind(struct condition *condition, const struct handler *handler)
 {
     condition->may_be_out_of_scope = handler->fires_at_each_line;
@@ -89,6 +100,10 @@ struct error *condition_bind(struct condition *condition, const struct handler *
                            &expression);
         if (!error)
             break;
+    }
+    if (error && process->kind == PROCESS_IMAGE && may_need_library(condition->text)) {
+        error_destroy(error);
+        return NULL;
     }
     return error;
 }

@@ -12,6 +12,9 @@ void breakpoints_dispatch(struct debugger *debugger, struct thread *thread, uint
 /* Finds what the IFUNCs among the places stand for, by calling their resolvers. */
 void breakpoints_resolve_indirect(struct debugger *debugger, struct thread *thread);
 
+/* The same for code that is not relocated yet, by waiting for the target to call them. */
+void breakpoints_await_indirect(struct debugger *debugger);
+
 /* Forgets destroyed breakpoints. Not from a callback. */
 void breakpoints_compact(struct debugger *debugger);
 

@@ -62,6 +62,11 @@ def test_a_condition_can_call_a_function(basics):
     assert values(out, "amount") == ["5"]
 
 
+def test_a_condition_made_before_the_run_can_use_a_library(basics):
+    out = cdbx(basics, 'stop in main -if strcmp(argv[1], "yes") == 0; run no; run yes').out
+    assert len(stops(out)) == 1 and out.count("exit code is 7") == 1
+
+
 def test_a_condition_that_cannot_be_tested_stops(basics):
     out = cdbx(basics, "stop in add -if *(int *)0 == 1; run").out
     assert "cannot test the condition of handler 2" in out
@@ -189,8 +194,9 @@ def test_a_breakpoint_waits_for_its_library_each_time_that_is_loaded():
     assert result.out.count(f"trace: unloaded {plugin}") == 1
 
 
-def test_an_indirect_function_is_found_through_its_resolver(basics):
-    out = cdbx(basics, "stop in strlen -in main; run; where").out
+@pytest.mark.parametrize("linking", ["-pie", "-static"])
+def test_an_indirect_function_is_found_through_its_resolver(linking):
+    out = cdbx(build(BASICS, "-O0", linking), "stop in strlen -in main; run; where").out
     assert "stopped in" in out and "strlen" in out.split("stopped in")[1].splitlines()[0]
 
 
