@@ -188,7 +188,7 @@ struct error *debugger_call(struct debugger *debugger, struct thread *thread, st
     NOTIFY(debugger, calling, thread)
     struct error *error = call_and_restore(debugger, thread, call);
     if (all_were_stopped)
-        debugger_hold(debugger);
+        execution_stop_threads(debugger);
     NOTIFY(debugger, called)
     execution_leave(debugger);
     if (!debugger->depth)

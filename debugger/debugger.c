@@ -57,12 +57,7 @@ static void on_thread_gone(void *data, struct thread *thread)
         NOTIFY(debugger, thread_exiting, thread)
     return_watches_abandon(debugger, thread);
     step_forget_thread(debugger, thread);
-    for (size_t index = debugger->reports.count; index-- > 0;) {
-        if (debugger->reports.items[index].thread == thread) {
-            free(debugger->reports.items[index].message);
-            ARRAY_REMOVE(&debugger->reports, index);
-        }
-    }
+    execution_drop_reports(debugger, thread);
     if (debugger->thread == thread)
         debugger->thread = process->thread_count ? process->threads[0] : NULL;
 }
@@ -288,8 +283,10 @@ void debugger_cancel_signal(struct debugger *debugger)
 
 void debugger_hold(struct debugger *debugger)
 {
-    if (debugger_is_live(debugger))
-        control_stop_all(debugger->process);
+    if (!execution_stop_threads(debugger) || debugger->is_held || debugger->call)
+        return;
+    debugger->is_held = true;
+    NOTIFY(debugger, held)
 }
 
 void debugger_report(struct debugger *debugger, struct report report)

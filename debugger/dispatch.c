@@ -4,8 +4,6 @@
 #include "debugger/process/loader.h"
 #include "debugger/process/syscall_x86_64.h"
 
-
-
 static void notice_loader(struct debugger *debugger, struct thread *thread)
 {
     if (!loader_notice_change(debugger->process))
@@ -141,6 +139,7 @@ static void on_exec(struct debugger *debugger, struct thread *thread)
 static void on_exiting(struct debugger *debugger, struct thread *thread,
                        const struct wait_event *event)
 {
+    execution_drop_reports(debugger, thread);
     bool is_last = event->voluntary && debugger->process->thread_count == 1;
     if ((event->ends_process || is_last) && !debugger->end_announced) {
         debugger->end_announced = true;

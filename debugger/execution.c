@@ -100,10 +100,21 @@ void execution_advance(struct debugger *debugger, struct thread *only, int timeo
         run_loop(debugger, timeout_ms);
 }
 
+bool execution_stop_threads(struct debugger *debugger)
+{
+    bool any_ran = false;
+    for (size_t index = 0; debugger_is_live(debugger) && index < debugger->process->thread_count;
+         index++)
+        any_ran |= debugger->process->threads[index]->running;
+    if (any_ran)
+        control_stop_all(debugger->process);
+    return any_ran;
+}
+
 /* A hit of a breakpoint is dropped: the thread makes it again when it resumes, if it still can. */
 void execution_settle(struct debugger *debugger)
 {
-    debugger_hold(debugger);
+    execution_stop_threads(debugger);
     for (size_t index = 0; debugger_is_live(debugger) && index < debugger->process->thread_count;) {
         struct thread *thread = debugger->process->threads[index++];
         enum wait_kind kind = thread->event.kind;
@@ -111,7 +122,7 @@ void execution_settle(struct debugger *debugger)
             thread->event.kind = WAIT_NONE;
         if (kind == WAIT_THREAD || kind == WAIT_FORK || kind == WAIT_EXEC || kind == WAIT_EXITING) {
             dispatch_event(debugger, thread);
-            debugger_hold(debugger);
+            execution_stop_threads(debugger);
             index = 0;
         }
     }
@@ -122,6 +133,13 @@ static struct report take_report(struct debugger *debugger, size_t index)
     struct report report = debugger->reports.items[index];
     ARRAY_REMOVE(&debugger->reports, index);
     return report;
+}
+
+void execution_drop_reports(struct debugger *debugger, const struct thread *thread)
+{
+    for (size_t index = debugger->reports.count; index-- > 0;)
+        if (debugger->reports.items[index].thread == thread)
+            free(take_report(debugger, index).message);
 }
 
 /* Runs the action of the first report that is not for a stop, and drops those of handlers that
@@ -140,7 +158,7 @@ static bool act_on_report(struct debugger *debugger)
         return false;
     struct report report = take_report(debugger, index);
     AUTO_FREE char *message = report.message;
-    debugger_hold(debugger);
+    execution_stop_threads(debugger);
     if (!handler || report.thread->gone)
         return true;
     debugger->thread = report.thread;
@@ -220,6 +238,8 @@ static bool wants_control(const struct debugger *debugger)
 /* Returns false if the reasons to stop turned out to have gone with their threads. */
 static bool try_to_stop(struct debugger *debugger)
 {
+    execution_stop_threads(debugger);
+    control_notice_kills(debugger->process);
     execution_settle(debugger);
     if (!debugger_is_live(debugger) || debugger->child_to_follow || act_on_report(debugger) ||
         !debugger->thread || !wants_control(debugger))
@@ -238,6 +258,9 @@ static bool try_to_stop(struct debugger *debugger)
 static void run_until_stop(struct debugger *debugger)
 {
     while (debugger_is_live(debugger)) {
+        if (debugger->is_held)
+            NOTIFY(debugger, released)
+        debugger->is_held = false;
         process_free_gone_threads(debugger->process);
         if (debugger->child_to_follow)
             lifecycle_follow_child(debugger);
@@ -302,7 +325,7 @@ void execution_run(struct debugger *debugger, int signal)
         step_automatically(debugger, debugger->thread, debugger->stop.hidden_inline_frames);
     run_until_stop(debugger);
     step_cancel(debugger);
-    delete_spent_handlers(debugger);
+    debugger->is_held = false;
     execution_leave(debugger);
     run_loop(debugger, 0);
     debugger->interrupted = false;
@@ -310,6 +333,7 @@ void execution_run(struct debugger *debugger, int signal)
         debugger->write_count_at_stop = debugger->process->write_count;
         NOTIFY(debugger, stopped, &debugger->stop)
     }
+    delete_spent_handlers(debugger);
 }
 
 struct error *execution_check(const struct debugger *debugger)

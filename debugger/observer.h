@@ -57,7 +57,8 @@ struct observer {
     /* The process is about to be released. All threads are stopped; calls are allowed. */
     void (*detaching)(void *data, struct process *process);
 
-    /* Around `handler_fired`: the process stands still, though the user does not have control. */
+    /* Around `handler_fired` and debugger_hold(): the process stands still, though the user does
+     * not have control. */
     void (*held)(void *data);
     void (*released)(void *data);
     /* A `when` or `trace` handler fired; all threads are stopped and `thread` is current.

@@ -61,6 +61,7 @@ struct debugger {
     int depth; /* of resumptions and calls in progress */
     unsigned exec_count;
     bool is_linked;
+    bool is_held;              /* by debugger_hold(), until the callback has returned */
     bool is_disarmed;          /* see attach_disarm() */
     bool borrows_memory;       /* a followed child of vfork, before its exec */
     bool end_announced;        /* the `exiting` observers have been called */
@@ -122,6 +123,12 @@ void execution_leave(struct debugger *debugger);
 /* Acts on one event, or else resumes the threads and waits up to `timeout_ms` (-1: any time) for
  * one. With `only`, the other threads are left as they are. */
 void execution_advance(struct debugger *debugger, struct thread *only, int timeout_ms);
+
+/* Returns whether any was running. */
+bool execution_stop_threads(struct debugger *debugger);
+
+/* Drops what is queued for a thread that is ending. */
+void execution_drop_reports(struct debugger *debugger, const struct thread *thread);
 
 /* Stops every thread, and acts on the events that cannot wait for a resumption. */
 void execution_settle(struct debugger *debugger);

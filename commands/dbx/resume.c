@@ -106,8 +106,8 @@ static struct error *run_step(struct shell *shell, const struct invocation *call
     enum step_kind kind = *(const enum step_kind *)call->command->data;
     struct resumption parsed = {.step = {.kind = kind, .count = 1}};
     TRY(parse(session, call, &parsed));
-    if (parsed.step.kind == STEP_UP)
-        parsed.step.frame = stops_chosen_frame(session);
+    const struct frame *frame = parsed.step.kind == STEP_UP ? visit_frame(session) : NULL;
+    parsed.step.frame = frame ? frame->index : stops_shown_frame(session);
     TRY(step_run(session->debugger, &parsed.step));
     stops_show(session, kind == STEP_INSTRUCTION || kind == STEP_OVER_INSTRUCTION);
     return NULL;

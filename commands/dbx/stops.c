@@ -3,6 +3,7 @@
 #include "commands/dbx/show.h"
 #include "commands/shell/terminal.h"
 #include "common/file.h"
+#include "common/text.h"
 #include "debugger/events/handler.h"
 #include "debugger/observer.h"
 #include "debugger/process/signals.h"
@@ -112,11 +113,12 @@ void stops_show(struct session *session, bool shows_instruction)
     }
 }
 
-size_t stops_chosen_frame(struct session *session)
+size_t stops_shown_frame(struct session *session)
 {
     const struct stop_state *state = session_state(session, &family);
-    const struct frame *frame = visit_frame(session);
-    return frame && frame->index != state->visited_index ? frame->index : 0;
+    const struct debugger *debugger = session->debugger;
+    return debugger_thread(debugger) == debugger_last_stop(debugger)->thread ? state->visited_index
+                                                                             : 0;
 }
 
 static void trace_place(struct session *session, const struct frame *frame, FILE *stream)
@@ -189,6 +191,11 @@ static void on_exiting(void *data, UNUSED struct thread *thread, int status)
         set_number(data, "exitcode", WEXITSTATUS(status));
 }
 
+static void on_module_loaded(UNUSED void *data, struct module *module)
+{
+    module->is_opaque = text_starts_with(module->name, "libcollector");
+}
+
 static void on_warning(UNUSED void *data, const char *message)
 {
     terminal_warning("%s", message);
@@ -197,6 +204,7 @@ static void on_warning(UNUSED void *data, const char *message)
 static const struct observer observer = {.started = on_started,
                                          .thread_created = on_thread_created,
                                          .exiting = on_exiting,
+                                         .module_loaded = on_module_loaded,
                                          .handler_fired = on_handler_fired,
                                          .warning = on_warning};
 

@@ -12,7 +12,7 @@ struct breakpoint {
     void *data;
     bool enabled;
     ARRAY(struct breakpoint_location) locations;
-    ARRAY(uint64_t) resolvers; /* of IFUNCs, not called yet */
+    ARRAY(uint64_t) resolvers;                 /* of IFUNCs, not called yet */
     ARRAY(struct breakpoint *) resolver_hooks; /* on those that the target is left to call */
     struct return_watch *resolution;
 };
@@ -217,7 +217,8 @@ void breakpoints_dispatch(struct debugger *debugger, struct thread *thread, uint
 
 static void add_variant(struct breakpoint *breakpoint, uint64_t address)
 {
-    debugger_warn(breakpoint->debugger, add_location(breakpoint, (struct breakpoint_location){.address = address}));
+    debugger_warn(breakpoint->debugger,
+                  add_location(breakpoint, (struct breakpoint_location){.address = address}));
 }
 
 void breakpoints_resolve_indirect(struct debugger *debugger, struct thread *thread)
@@ -249,7 +250,9 @@ static void on_resolver(void *data, struct thread *thread)
 {
     struct breakpoint *breakpoint = data;
     if (!breakpoint->resolution)
-        debugger_warn(breakpoint->debugger, return_watch_at_entry(breakpoint->debugger, thread, on_resolved, breakpoint, &breakpoint->resolution));
+        debugger_warn(breakpoint->debugger,
+                      return_watch_at_entry(breakpoint->debugger, thread, on_resolved, breakpoint,
+                                            &breakpoint->resolution));
 }
 
 void breakpoints_await_indirect(struct debugger *debugger)
@@ -257,8 +260,10 @@ void breakpoints_await_indirect(struct debugger *debugger)
     for (size_t index = 0; index < debugger->breakpoints.count; index++) {
         struct breakpoint *breakpoint = debugger->breakpoints.items[index], *hook;
         while (breakpoint && breakpoint->resolvers.count) {
-            struct place place = {.address = breakpoint->resolvers.items[--breakpoint->resolvers.count]};
-            struct error *error = breakpoint_create(debugger, &place, on_resolver, breakpoint, &hook);
+            struct place place = {.address =
+                                      breakpoint->resolvers.items[--breakpoint->resolvers.count]};
+            struct error *error =
+                breakpoint_create(debugger, &place, on_resolver, breakpoint, &hook);
             if (!error)
                 ARRAY_PUSH(&breakpoint->resolver_hooks, hook);
             debugger_warn(debugger, error);

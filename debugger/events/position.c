@@ -28,7 +28,7 @@ void position_find(struct process *process, uint64_t address, struct position *r
         result->row = (struct symbols_line){0};
     const char *file =
         result->row.file ? result->row.file : position_frame(result, 0)->function->file;
-    result->has_source = file && !is_system_code(module, file);
+    result->has_source = file && !module->is_opaque && !is_system_code(module, file);
 }
 
 static bool is_same_call(const struct symbols_frame *one, const struct symbols_frame *other)

@@ -212,10 +212,32 @@ static struct error *begin_up(struct step *step, struct stack *stack)
     return NULL;
 }
 
+/* Lets the inner frames return, and then finishes the line of the one that was asked for. */
+static bool begin_outer_line(struct step *step, unsigned hidden)
+{
+    struct stack *stack = stack_create(step->thread, hidden);
+    const struct frame *frame = stack_frame(stack, step->request.frame);
+    bool is_outer = frame && frame->source.file && !frame->registers.is_innermost;
+    step->request.frame = 0;
+    if (is_outer) {
+        struct position there;
+        position_find(step->thread->process, frame->code_pc, &there);
+        enter_frame(step, &there, there.depth - 1 - (frame_host(frame)->index - frame->index));
+        step->phase = PHASE_LINE;
+        step->file = frame->source.file;
+        step->line = frame->source.line;
+        run_to(step, (struct goal){.address = frame->pc,
+                                   .stack_pointer = frame->registers.value[REGISTER_SP]});
+    }
+    stack_destroy(stack);
+    return is_outer;
+}
+
 static struct error *begin(struct step *step, unsigned hidden)
 {
     if (step->request.kind == STEP_INTO || step->request.kind == STEP_OVER)
-        return begin_line(step, hidden);
+        return step->request.frame && begin_outer_line(step, hidden) ? NULL
+                                                                     : begin_line(step, hidden);
     step->phase = PHASE_INSTRUCTION;
     if (step->request.kind != STEP_UP)
         return NULL;

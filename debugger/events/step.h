@@ -16,7 +16,7 @@ struct step_request {
     enum step_kind kind;
     uint64_t count;
     int signal;           /* as for debugger_continue() */
-    size_t frame;         /* for STEP_UP: the one to leave, 0 being the innermost */
+    size_t frame;         /* the one to step in or to leave, 0 being the innermost */
     const char *function; /* for STEP_INTO: NULL, or the only one to enter */
 };
 

@@ -80,6 +80,19 @@ void control_stop_all(struct process *process)
         await_stop(threads[index]);
 }
 
+void control_notice_kills(struct process *process)
+{
+    unsigned long message;
+    for (size_t index = 0; index < process->thread_count; index++) {
+        struct thread *thread = process->threads[index];
+        thread->running = thread->halt != HALT_EXIT &&
+                          ptrace(PTRACE_GETEVENTMSG, thread->tid, NULL, &message) < 0;
+    }
+    while (wait_collect(process, false))
+        continue;
+    control_stop_all(process);
+}
+
 void control_leave_kernel(struct thread *thread)
 {
     if (thread->halt != HALT_IN_CALL)

@@ -17,6 +17,10 @@ int control_hand_over_signal(struct thread *thread);
 void control_stop_thread(struct thread *thread);
 void control_stop_all(struct process *process);
 
+/* With all threads stopped: waits for word from those that have been killed since they stopped,
+ * as by the exit of another. */
+void control_notice_kills(struct process *process);
+
 /* Lets a thread finish the clone, fork or exec that it is stopped in, and no more. */
 void control_leave_kernel(struct thread *thread);
 

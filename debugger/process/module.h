@@ -20,6 +20,8 @@ struct module {
     uint64_t start, end; /* in the process */
     uint64_t link_map;   /* the address of the loader's record, or 0 */
 
+    bool is_opaque; /* anyone may set this, so that steps treat it as having no source */
+
     /* The rest is for the control of execution. */
     struct symbols *symbols;
     bool opened;

@@ -116,6 +116,17 @@ def test_a_long_loop_on_one_line_runs_at_full_speed(command):
     assert values(out, "sum") == ["50000000"]
 
 
+def test_steps_never_end_in_the_collector():
+    out = cdbx(build("live/server.c", "-O0"), "collector heaptrace on enable; stop alloc 16KB -temp;"
+               "run grow; next; step; step; step; step").out
+    assert re.findall(r'stopped in .* file "(.*)"', out) == ["server.c"] * 6
+
+
+def test_step_up_leaves_the_innermost_frame_though_it_has_no_source(basics):
+    out = cdbx(basics, "stop in qsort; run; step up").out
+    assert stops(out)[-1][0] == "main"
+
+
 def test_cont_at_skips_lines(basics):
     [line] = marked(BASICS, "call factorial")
     assert "\n55 24 " in steps_from(basics, BASICS, "after loop", f"cont at {line}")
