@@ -117,8 +117,8 @@ def test_a_long_loop_on_one_line_runs_at_full_speed(command):
 
 
 def test_steps_never_end_in_the_collector():
-    out = cdbx(build("live/server.c", "-O0"), "collector heaptrace on enable; stop alloc 16KB -temp;"
-               "run grow; next; step; step; step; step").out
+    out = cdbx(build("live/server.c", "-O0"), "collector heaptrace on enable;"
+               "stop alloc 16KB -temp; run grow; next; step; step; step; step").out
     assert re.findall(r'stopped in .* file "(.*)"', out) == ["server.c"] * 6
 
 

@@ -31,7 +31,7 @@ static void *replace(void *program)
 static void have_child(int borrows)
 {
     int status;
-    pid_t child = borrows ? vfork() : fork(); // NOLINT(*vfork)
+    pid_t child = borrows ? vfork() : fork(); // NOLINT(*fork)
     if (child == 0)
         _exit(shared(41)); // NOLINT(*Vfork): the child must meet a breakpoint
     waitpid(child, &status, 0);
