@@ -265,7 +265,7 @@ def test_transcript_of_the_guide(number):
 
 def test_heap_event_made_at_a_stop_loads_the_collector():
     session = cdbx(build("live/heap.c", "-O0"),
-                   "stop in main; run large; stop alloc 3MB; cont")
+                   "stop in main; run large; stop alloc 3MB -temp; cont")
     assert "allocation of 3145728 bytes" in session.out
     assert "stopped in allocate_large" in session.out
 
@@ -281,3 +281,9 @@ def test_each_of_two_slow_threads_is_reported_with_its_own_call():
 def test_mistyped_function_gets_a_suggestion():
     session = cdbx(build("live/calls.c"), "collector span desend; stop slow desend 1s")
     assert session.err.count('did you mean "descend"?') == 2
+
+
+def test_next_after_a_heap_event_steps_the_users_frame():
+    session = cdbx(build("live/heap.c", "-O0"), "stop alloc 2MB -temp; run large; next")
+    line = line_of("live/heap.c", "the large one")
+    assert f"stopped in allocate_large at line {line + 1}" in session.out
