@@ -1,6 +1,7 @@
 /* The events `heapsize` and `alloc`. The library compares each allocation with the limits in the
  * control block, and calls a function that has a breakpoint only when one is reached. */
 #include "collector/live/live.h"
+#include "common/clock.h"
 #include "common/format/control.h"
 #include "common/units.h"
 #include "debugger/events/breakpoint.h"
@@ -10,7 +11,8 @@
 
 struct heap_limit {
     uint64_t bytes;
-    bool is_passed; /* for heapsize, which fires again only after the heap has come back down */
+    uint64_t passed_ns; /* when it last fired */
+    bool is_passed;     /* for heapsize, which fires again only after the heap has come back down */
 };
 
 #define FOREACH_ENABLED(handler, live, wanted_kind)                                                \
@@ -56,36 +58,38 @@ static uint64_t correct_live_bytes(struct live *live, struct control_triggers *t
     return MAX(triggers->live_bytes, 0);
 }
 
-static void note_heap_size(const struct live *live, uint64_t bytes)
+/* Threads that allocate together all reach the trigger, and the news of the later ones is old. */
+static void note_heap_size(const struct live *live, uint64_t bytes, uint64_t time_ns)
 {
     FOREACH_ENABLED(handler, live, &heapsize_event)
-    limit_of(handler)->is_passed &= bytes > limit_of(handler)->bytes;
-}
+    {
+        struct heap_limit *limit = limit_of(handler);
 
-struct block_query {
-    uint64_t address, size;
-};
+        if (bytes <= limit->bytes && time_ns > limit->passed_ns)
+            limit->is_passed = false;
+    }
+}
 
 static void match_block(void *context, const struct block *block, UNUSED bool is_mapping,
                         UNUSED double scale)
 {
-    struct block_query *query = context;
+    struct block *query = context;
 
     if (block->address == query->address)
-        query->size = block->size;
+        *query = *block;
 }
 
-/* 0 if the experiment does not have it. */
-static uint64_t size_of_block(struct live *live, uint64_t address)
+/* Its size and time are 0 if the experiment does not have it. */
+static struct block find_block(struct live *live, uint64_t address)
 {
     struct analysis *analysis;
     uint32_t process;
-    struct block_query query = {address, 0};
+    struct block query = {.address = address};
     AUTO_ERROR struct error *error = live_analysis(live, &analysis, &process);
 
     if (!error)
         analysis_each_block(analysis, process, match_block, &query);
-    return query.size;
+    return query;
 }
 
 static void check_heap_size(struct live *live, struct control_triggers *triggers, pid_t tid,
@@ -98,7 +102,8 @@ static void check_heap_size(struct live *live, struct control_triggers *triggers
         return;
 
     uint64_t bytes = correct_live_bytes(live, triggers);
-    note_heap_size(live, bytes - MIN(size_of_block(live, block), bytes));
+    struct block allocated = find_block(live, block);
+    note_heap_size(live, bytes - MIN(allocated.size, bytes), allocated.time_ns);
     FOREACH_ENABLED(handler, live, &heapsize_event)
     {
         struct heap_limit *limit = limit_of(handler);
@@ -109,6 +114,7 @@ static void check_heap_size(struct live *live, struct control_triggers *triggers
         AUTO_FREE char *message = string_format("the live heap has passed %s: %" PRIu64 " bytes",
                                                 units_format_size(limit->bytes).text, bytes);
         limit->is_passed = true;
+        limit->passed_ns = clock_now_ns();
         handler_trigger(handler, thread, message);
     }
     write_limits(live, triggers);
@@ -168,7 +174,7 @@ void heap_events_arm(struct live *live)
     FOREACH_ENABLED(handler, live, &heapsize_event)
     watches_size = true;
     if (watches_size)
-        note_heap_size(live, correct_live_bytes(live, triggers));
+        note_heap_size(live, correct_live_bytes(live, triggers), clock_now_ns());
     write_limits(live, triggers);
     if (triggers->allocation_bytes || triggers->heap_bytes)
         plant_trigger(live);

@@ -287,3 +287,8 @@ def test_next_after_a_heap_event_steps_the_users_frame():
     session = cdbx(build("live/heap.c", "-O0"), "stop alloc 2MB -temp; run large; next")
     line = line_of("live/heap.c", "the large one")
     assert f"stopped in allocate_large at line {line + 1}" in session.out
+
+
+def test_heapsize_fires_once_when_threads_cross_it_together():
+    session = cdbx(build("live/heap.c"), "trace heapsize 1000000; run together")
+    assert session.out.count("the live heap has passed") == 1

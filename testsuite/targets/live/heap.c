@@ -39,6 +39,12 @@ static void *allocate_large(void *unused)
     return unused;
 }
 
+static void *fill_half(void *half)
+{
+    fill((int)(long)half * BLOCKS / 2, ((int)(long)half + 1) * BLOCKS / 2);
+    return NULL;
+}
+
 int main(int argc, char **argv)
 {
     const char *shape = argc > 1 ? argv[1] : "";
@@ -49,6 +55,10 @@ int main(int argc, char **argv)
             fill(0, BLOCKS);
             discard(0, BLOCKS);
         }
+    } else if (strcmp(shape, "together") == 0) {
+        pthread_create(&thread, NULL, fill_half, (void *)1);
+        fill_half(NULL);
+        pthread_join(thread, NULL);
     } else if (strcmp(shape, "large") == 0) {
         pthread_create(&thread, NULL, allocate_large, NULL);
         pthread_join(thread, NULL);

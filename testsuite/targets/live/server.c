@@ -19,6 +19,7 @@ struct entry {
 };
 
 static const char *fault = "";
+static int worker_count = WORKERS;
 static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct entry *cache;
 
@@ -59,7 +60,7 @@ NOINLINE void handle(const struct request *request)
 
 static void *serve(void *first)
 {
-    for (int id = (int)(long)first; id < REQUESTS; id += WORKERS) {
+    for (int id = (int)(long)first; id < REQUESTS; id += worker_count) {
         struct request request = {.id = id};
 
         if (id == 700 && strcmp(fault, "slow") == 0)
@@ -82,13 +83,15 @@ int main(int argc, char **argv)
     pthread_t workers[WORKERS];
 
     fault = argc > 1 ? argv[1] : fault;
+    if (strcmp(fault, "grow") == 0)
+        worker_count = 1;
     if (strcmp(fault, "stall") == 0) {
         pthread_create(&workers[0], NULL, serve_for_ever, NULL);
         write_snapshot();
     }
-    for (long i = 0; i < WORKERS; i++)
+    for (long i = 0; i < worker_count; i++)
         pthread_create(&workers[i], NULL, serve, (void *)i);
-    for (int i = 0; i < WORKERS; i++)
+    for (int i = 0; i < worker_count; i++)
         pthread_join(workers[i], NULL);
     return 0;
 }
