@@ -214,12 +214,12 @@ static void sum_pairs(const struct traffic *traffic, pair_array *pairs)
         if (!send->is_selected)
             continue;
         uint64_t *row = table_insert(&rows, (uint64_t)send->from << 32 | send->to);
-        if (!*row) {
-            ARRAY_PUSH(pairs, (struct pair){.from = send->from, .to = send->to});
-            *row = pairs->count;
-        }
-        pairs->items[*row - 1].messages++;
-        pairs->items[*row - 1].bytes += (double)send->bytes;
+        if (!*row)
+            *row = rows.count;
+        ARRAY_RESIZE(pairs, rows.count);
+        struct pair *pair = &pairs->items[*row - 1];
+        *pair = (struct pair){send->from, send->to, pair->messages + 1,
+                              pair->bytes + (double)send->bytes};
     }
     ARRAY_SORT(pairs, by_most_bytes);
 }

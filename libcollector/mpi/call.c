@@ -17,7 +17,9 @@ void *call_find_real(enum mpi_function function)
 {
     char name[64] = "P";
     strncat(name, mpi_function_name(function), sizeof name - 2);
-    return mpi.real[function] = dlsym(RTLD_NEXT, name);
+    void *real = dlsym(RTLD_NEXT, name);
+    atomic_store(&mpi.real[function], real);
+    return real;
 }
 
 void call_record(enum record_kind kind, void *fields, const void *frame)

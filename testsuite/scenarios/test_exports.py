@@ -170,7 +170,8 @@ def sequence_with(trace, field):
     """The packets of the one sequence that has this field."""
     [number] = {packet["trusted_packet_sequence_id"][0] for packet in trace["packet"]
                 if packet[field]}
-    return [packet for packet in trace["packet"] if packet["trusted_packet_sequence_id"] == [number]]
+    return [packet for packet in trace["packet"]
+            if packet["trusted_packet_sequence_id"] == [number]]
 
 
 def test_protoc_reads_the_samples_and_heap_profiles_of_perfetto():
@@ -207,7 +208,8 @@ def test_perfetto_shows_waits_spans_samples_and_counters():
     assert "resident size" in tracks
 
 
-@pytest.mark.parametrize("format_name", ["folded", "callgrind", "speedscope", "firefox", "perfetto"])
+@pytest.mark.parametrize("format_name",
+                         ["folded", "callgrind", "speedscope", "firefox", "perfetto"])
 def test_names_from_the_target_cannot_break_an_export(format_name):
     name = os.fsdecode(b'odd;"\x1b[2J\n\xff')
     shutil.move(build("export/everything.c", "-s"), name)

@@ -1,4 +1,5 @@
 """The experiment format: its specification, and files that are old or damaged."""
+import os
 import re
 import shutil
 from pathlib import Path
@@ -24,3 +25,47 @@ def defined_records():
 def test_the_specification_lists_every_record_as_it_is_defined():
     lines = (SOURCE / "docs/format.md").read_text().splitlines()
     assert [line for line in lines if re.match(r"\| \d+\*? \| `", line)] == list(defined_records())
+
+
+def unpack_first_format():
+    """targets/export/everything.c, recorded with clock, heap and lock data and spans of `descend`.
+
+    open.er is a copy made at a breakpoint. Never record them again: every later version must read
+    these very bytes.
+    """
+    shutil.unpack_archive(SOURCE / "testsuite/experiments/format-1.0.tar.gz")
+
+
+@pytest.mark.parametrize("experiment, cpu_s, waited_s, samples",
+                         [("closed.er", 0.262864896, 0.324786425, 3),
+                          ("open.er", 0.162692931, 0.324491646, 2)])
+def test_an_experiment_of_the_first_format_opens_whole(experiment, cpu_s, waited_s, samples):
+    unpack_first_format()
+    rows = functions(experiment)
+    assert rows["<Total>"]["i.totalcpu"] == cpu_s
+    assert rows["descend"]["i.totalcpu"] == 0.160178621
+    assert rows["allocate"]["i.heapallocbytes"] == 3000
+    assert rows["allocate"]["i.heapleakcnt"] == 10
+    [lock] = report("-locks", experiment)["rows"]
+    assert (lock["name"], lock["total"]) == ("gate", waited_s)
+    assert [span["label"] for span in report("-spans", experiment)["slowest"]] == list("3210")
+    assert len(report("-samples", experiment)["rows"]) == samples
+
+
+def test_sources_are_found_in_an_archive_of_the_first_format():
+    unpack_first_format()
+    assert "burn(40000000);" in run("cdbx-print", "-source", "descend", "closed.er").out
+
+
+@pytest.mark.parametrize("path, first_record", [("closed.er/records", 0),
+                                                ("open.er/events", 4 << 20)])
+def test_an_experiment_cut_short_gives_what_came_before_and_a_warning(path, first_record):
+    unpack_first_format()
+    size = Path(path).stat().st_size
+    totals = []
+    for cut in [size - 1, *range(size - 97, first_record, (first_record - size) // 8), 5, 0]:
+        os.truncate(path, cut)
+        listing = report("-functions", Path(path).parent)
+        assert any("cut short" in warning for warning in listing["warnings"])
+        totals.append(sum(row.get("e.totalcpu", 0) for row in listing["rows"][:1]))
+    assert totals == sorted(totals, reverse=True) and len(set(totals)) > 1
