@@ -9,6 +9,9 @@ LDADD = $(PROGRAM_LIBS)
 # Libraries that are loaded into a target set these as their own flags.
 target_cflags = -std=gnu11 $(WARNING_CFLAGS) -fvisibility=hidden
 target_ldflags = -Wl,-z,now -Wl,-z,defs
+# Their wrappers end in tail calls, which keep them out of the target's stacks, so they are optimised
+# whatever CFLAGS says.
+%.lo: override CFLAGS += -O2
 
 bin_PROGRAMS =
 lib_LTLIBRARIES =
