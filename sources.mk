@@ -586,6 +586,7 @@ shell_sources = \
 	commands/shell/help.c \
 	commands/shell/input.c \
 	commands/shell/input.h \
+	commands/shell/leak_suppressions.c \
 	commands/shell/options.c \
 	commands/shell/options.h \
 	commands/shell/script.c \
