@@ -118,6 +118,7 @@ static struct error *gather(const struct view *view, struct buffer *data)
     TRY(export_metrics(view, &page.metrics));
     TRY(page_add_series(&page));
     TRY(page_add_timeline(&page));
+    TRY(page_add_kernel_lanes(&page));
     TRY(page_add_code(&page));
     AUTO_BUFFER struct buffer stacks = {0};
     put_stacks(&page, &stacks);

@@ -32,9 +32,10 @@ json_int_t page_time_us(const struct page *page, uint32_t process, uint64_t time
 /* Appends an unsigned LEB128 number. */
 void page_put_number(struct buffer *column, uint64_t number);
 
-/* These add to the description. The first two read events, which may add stacks. */
+/* These add to the description. All but the last read events, which may add stacks. */
 MUST_USE struct error *page_add_series(struct page *page);
 MUST_USE struct error *page_add_timeline(struct page *page);
+MUST_USE struct error *page_add_kernel_lanes(struct page *page);
 MUST_USE struct error *page_add_code(struct page *page);
 
 /* The number of a source file, or -1 for NULL. All are known before page_add_files(). */

@@ -1,5 +1,9 @@
 """Runs the scripts of testsuite/page, which drive Chromium."""
+import base64
+import json
+import re
 import shutil
+import zlib
 
 import pytest
 
@@ -17,3 +21,11 @@ def run_in_browser(script, *arguments):
     need("chromium")
     return run("node", "--test-reporter=dot", SOURCE / "testsuite/page" / script, *arguments,
                env={"CHROMIUM": shutil.which("chromium")})
+
+
+def page_description(experiment="test.1.er"):
+    """What `export html` gives its script to draw."""
+    run("cdbx-print", "-export", "html", "page.html", experiment)
+    with open("page.html") as page:
+        packed = re.search(r'<script id="data"[^>]*>([^<]*)', page.read())[1]
+    return json.loads(zlib.decompress(base64.b64decode(packed)).partition(b"\0")[0])

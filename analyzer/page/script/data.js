@@ -10,6 +10,7 @@
  * @typedef {{name: string, object: number, file: number, line: number,
  *            instructions?: Instruction[]}} FunctionInfo
  * @typedef {TimeRange & {thread: number, name: string}} Interval
+ * @typedef {{name: string, hits: [timeUs: number, count: number][]}} Tracepoint
  * @typedef {{title: string, evidence: string, remedy: string, function: number, file: number,
  *            line: number, address: number}} Finding
  *
@@ -29,6 +30,8 @@
  * @property {Interval[]} spans
  * @property {Interval[]} waits
  * @property {number[]} heap the peak of live bytes in each of equal slices of the run
+ * @property {(TimeRange & {watts: number})[]} power
+ * @property {Tracepoint[]} tracepoints
  * @property {Finding[]} advice
  * @property {number} frameCount
  * @property {number} stackCount

@@ -258,8 +258,10 @@ function makeLanes(data) {
     ruler,
     ...(data.metrics.some(({ name }) => name === "totalcpu") ? [cpuLane(data)] : []),
     ...(data.heap.length > 0 ? [heapLane(data)] : []),
+    ...(data.power.length > 0 ? [powerLane(data)] : []),
     ...(data.samples.length > 0 ? [sampleLane(data)] : []),
     ...groups.map((threads, index) => threadLane(data, threads, index)),
+    ...data.tracepoints.map(tracepointLane),
   ];
   return { lanes, laneOfThread };
 }
