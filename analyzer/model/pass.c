@@ -10,6 +10,7 @@ void pass_deinit(struct pass *pass)
     }
     ARRAY_DEINIT(&pass->memories);
     ARRAY_DEINIT(&pass->waits);
+    ARRAY_DEINIT(&pass->running_stacks);
     table_deinit(&pass->waiting);
 }
 
@@ -64,9 +65,22 @@ static void charge_counter(const struct pass *pass, struct event *event)
         event_charge(event, *metric, hit->count);
 }
 
-static void charge_offcpu(struct event *event)
+static void note_running_stack(struct pass *pass, const struct event *event)
+{
+    if (event->thread == ANY_THREAD)
+        return;
+    if (event->thread >= pass->running_stacks.count)
+        ARRAY_RESIZE(&pass->running_stacks, event->thread + 1);
+    pass->running_stacks.items[event->thread] = event->stack;
+}
+
+static void charge_offcpu(const struct pass *pass, struct event *event)
 {
     const struct record_offcpu *offcpu = &event->record->offcpu;
+    /* A thread is preempted where it runs, which only clock samples tell without perf events. */
+    if (offcpu->reason == OFFCPU_RUNNABLE && event->stack == ROOT_STACK &&
+        event->thread < pass->running_stacks.count)
+        event->stack = pass->running_stacks.items[event->thread];
     event->start_ns = event->time_ns - MIN(offcpu->duration_ns, event->time_ns);
     event_charge(event, METRIC_OFFCPU, offcpu->duration_ns);
     if (offcpu->reason <= OFFCPU_RUNNABLE)
@@ -102,13 +116,14 @@ static void take_event(struct pass *pass, struct event *event)
     case RECORD_LOCK_RELEASE:
         return pass_take_wait(pass, event);
     case RECORD_CLOCK:
+        note_running_stack(pass, event);
         event_charge(event, METRIC_CPU, event->record->clock.cpu_ns);
         break;
     case RECORD_COUNTER_HIT:
         charge_counter(pass, event);
         break;
     case RECORD_OFFCPU:
-        charge_offcpu(event);
+        charge_offcpu(pass, event);
         break;
     case RECORD_MPI_CALL:
         charge_mpi(pass, event);
