@@ -60,7 +60,7 @@ static struct error *open_output(struct job *job)
         job->path = string_copy(name);
     job->descriptor = open(job->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     job->is_new_file = job->descriptor >= 0;
-    if (!job->is_new_file && errno == EEXIST)
+    if (!job->is_new_file && errno == EEXIST && !job->arguments.keeps_old_file)
         job->descriptor = open(job->path, O_WRONLY | O_CLOEXEC);
     return job->descriptor < 0 ? error_system(errno, "cannot write %s", job->path) : NULL;
 }
@@ -111,6 +111,10 @@ static struct error *record(struct job *job)
 static struct error *configure_and_record(struct job *job)
 {
     const struct trace_arguments *arguments = &job->arguments;
+    if (arguments->names_app)
+        notifier_send(&job->notifier, NOTICE_WARNING,
+                      "--app means nothing here and is ignored; for a program's markers, name their "
+                      "categories and give --pid or -- PROGRAM");
     if (arguments->config_path)
         TRY(trace_config_read(arguments->config_path, arguments->is_text, &job->notifier,
                               &job->config));

@@ -111,7 +111,7 @@ static void add_name(const char *path, string_array *names)
     ARRAY_PUSH(names, TAKE(name));
 }
 
-static struct error *unknown_category(const char *word)
+static struct error *unknown_word(const char *word)
 {
     AUTO_BUFFER struct buffer list = {0};
     for (size_t i = 0; i < COUNT_OF(categories); i++)
@@ -123,14 +123,17 @@ static struct error *unknown_category(const char *word)
 struct error *tracefs_expand(const char *pattern, string_array *names)
 {
     const struct category *category = find_category(pattern);
-    AUTO_FREE char *relative = category ? string_copy(category->pattern) : relative_path(pattern);
+    /* As in Perfetto, a bare name is looked for in every group. */
+    bool is_bare = !category && !strpbrk(pattern, ":/");
+    AUTO_FREE char *full = string_format("%s%s", is_bare ? "*/" : "", pattern);
+    AUTO_FREE char *relative = category ? string_copy(category->pattern) : relative_path(full);
     if (!relative)
-        return unknown_category(pattern);
+        return unknown_word(pattern);
     TRY(error_prefix(tracefs_check(), "cannot use %s", pattern));
     AUTO_FREE char *wanted = string_format("%s/%s/id", events_folder, relative);
     CLEANUP(globfree) glob_t matches = {0};
     if (glob(wanted, category ? GLOB_BRACE : 0, NULL, &matches) != 0)
-        return unknown_tracepoint(pattern);
+        return is_bare ? unknown_word(pattern) : unknown_tracepoint(pattern);
     for (size_t i = 0; i < matches.gl_pathc; i++)
         add_name(matches.gl_pathv[i] + strlen(events_folder) + 1, names);
     return NULL;

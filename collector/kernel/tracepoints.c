@@ -1,15 +1,18 @@
 #include "collector/kernel/tracepoints.h"
 
 #include "collector/kernel/tracefs.h"
+#include "common/cursor.h"
 #include "common/table.h"
 #include "common/text.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 
 enum {
     MADE_SWITCH_ID = 65535, /* above any that the kernel gives */
     DEFAULT_PRIORITY = 120,
     LARGEST_WAKEUP = 64,
+    ECHO_NS = 2000, /* too short for a thread to run, sleep and be woken again */
 };
 
 enum task_state { TASK_RUNNABLE = 0, TASK_SLEEPING = 1, TASK_DEAD = 16 };
@@ -46,6 +49,7 @@ struct opened_tracepoint {
     struct tracepoint tracepoint;
     struct tracepoints *owner;
     bool is_wakeup;
+    size_t subject_offset; /* of the ID of a thread that must be the target's, or 0 */
 };
 
 struct cpu_memory {
@@ -53,6 +57,7 @@ struct cpu_memory {
     pid_t running;
     struct switch_fields leaving; /* the kernel's own record, just before the switch */
     uint8_t last_wakeup[LARGEST_WAKEUP];
+    uint64_t last_wakeup_ns;
 };
 
 struct tracepoints {
@@ -90,18 +95,24 @@ void tracepoints_destroy(struct tracepoints *tracepoints)
     free(tracepoints);
 }
 
+static bool names_switch(const char *pattern)
+{
+    AUTO_FREE char *with_colon = string_copy(pattern);
+    char *slash = strchr(with_colon, '/');
+    if (slash)
+        *slash = ':';
+    return strcmp(pattern, "sched") == 0 || fnmatch(with_colon, TRACEPOINT_SWITCH, 0) == 0 ||
+           fnmatch(pattern, "sched_switch", 0) == 0;
+}
+
 struct error *tracepoints_expand(const char *pattern, bool is_whole_machine, string_array *names)
 {
     struct error *error = tracefs_expand(pattern, names);
-    bool is_switch =
-        strcmp(pattern, TRACEPOINT_SWITCH) == 0 || strcmp(pattern, "sched/sched_switch") == 0;
-    bool has_switch = is_switch || strcmp(pattern, "sched") == 0 ||
-                      strcmp(pattern, "sched/*") == 0 || strcmp(pattern, "sched:*") == 0;
-    if (!error || is_whole_machine || !has_switch)
+    if (!error || is_whole_machine || !names_switch(pattern))
         return error;
     if (names->count == 0) /* without tracefs, it is the only name there can be */
         ARRAY_PUSH(names, string_copy(TRACEPOINT_SWITCH));
-    if (is_switch)
+    if (text_ends_with(pattern, "sched_switch"))
         error_destroy(TAKE(error));
     return error;
 }
@@ -121,20 +132,36 @@ static void deliver(const struct opened_tracepoint *opened, const struct ring_re
     opened->owner->consumer.hit(opened->owner->consumer.context, &hit);
 }
 
+/* Some kernels report a wakeup to both the waker and the woken, which may both be ours. */
+static bool is_echo(struct cpu_memory *cpu, const struct ring_record *record)
+{
+    size_t size = MIN(record->sample.raw_size, LARGEST_WAKEUP);
+    bool repeats = record->time_ns - cpu->last_wakeup_ns < ECHO_NS &&
+                   memcmp(cpu->last_wakeup, record->sample.raw, size) == 0;
+    memcpy(cpu->last_wakeup, record->sample.raw, size);
+    cpu->last_wakeup_ns = repeats ? 0 : record->time_ns;
+    return repeats;
+}
+
+/* Interrupts wake and free other programs' threads in the target's time. Nothing else is known of
+ * those, so a reader would show them as runnable for ever. */
+static bool is_about_stranger(const struct opened_tracepoint *opened,
+                              const struct ring_sample *sample)
+{
+    const struct tracepoints_consumer *consumer = &opened->owner->consumer;
+    struct cursor in = cursor_over(sample->raw, sample->raw_size);
+    cursor_bytes(&in, opened->subject_offset);
+    return opened->subject_offset != 0 &&
+           !*consumer->thread_name(consumer->context, (pid_t)cursor_fixed(&in, sizeof(pid_t)));
+}
+
 static void take_hit(void *context, const struct ring_record *record)
 {
     const struct opened_tracepoint *opened = context;
-    const struct ring_sample *sample = &record->sample;
-    /* A wakeup is reported to both the waker and the woken, which may both be ours. */
-    if (opened->is_wakeup && sample->raw_size <= LARGEST_WAKEUP) {
-        uint8_t *last = memory_of(opened->owner, record->cpu)->last_wakeup;
-        if (memcmp(last, sample->raw, sample->raw_size) == 0) {
-            memset(last, 0, LARGEST_WAKEUP);
-            return;
-        }
-        memcpy(last, sample->raw, sample->raw_size);
-    }
-    deliver(opened, record, sample->raw, sample->raw_size);
+    if (is_about_stranger(opened, &record->sample) ||
+        (opened->is_wakeup && is_echo(memory_of(opened->owner, record->cpu), record)))
+        return;
+    deliver(opened, record, record->sample.raw, record->sample.raw_size);
 }
 
 static void remember_leaving(void *context, const struct ring_record *record)
@@ -233,6 +260,13 @@ static struct error *open_made_switch(struct opened_tracepoint *opened)
                                                      .consume = make_switch});
 }
 
+static size_t find_subject(const struct buffer *format)
+{
+    static const char field[] = "field:pid_t pid;\toffset:";
+    const char *found = strstr(buffer_string(format), field);
+    return found ? strtoul(found + strlen(field), NULL, 10) : 0;
+}
+
 struct error *tracepoints_add(struct tracepoints *tracepoints, const char *name)
 {
     struct opened_tracepoint *opened = memory_allocate(sizeof *opened);
@@ -246,6 +280,9 @@ struct error *tracepoints_add(struct tracepoints *tracepoints, const char *name)
         TRY(open_made_switch(opened));
     } else {
         TRY(tracefs_read(name, "format", &opened->tracepoint.format));
+        if (opened->is_wakeup ||
+            (!tracepoints->is_whole_machine && strcmp(name, "sched:sched_process_free") == 0))
+            opened->subject_offset = find_subject(&opened->tracepoint.format);
         TRY(open_real(opened, name, take_hit));
     }
     tracepoints->consumer.declare(tracepoints->consumer.context, &opened->tracepoint);

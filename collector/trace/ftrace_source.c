@@ -35,11 +35,12 @@ static void want(struct trace_source *source, const char *pattern, struct buffer
 {
     struct ftrace_source *ftrace = source->state;
     bool is_whole_machine = source->trace->target.pid == RINGS_WHOLE_MACHINE;
-    /* Perfetto looks for a bare name in every group. */
-    AUTO_FREE char *full = strpbrk(pattern, "/:") || tracefs_is_category(pattern)
-                               ? string_copy(pattern)
-                               : string_format("*/%s", pattern);
-    warn_once(source, tracepoints_expand(full, is_whole_machine, &ftrace->names), last_cause);
+    warn_once(source, tracepoints_expand(pattern, is_whole_machine, &ftrace->names), last_cause);
+}
+
+static const char *call_name(const char *listed)
+{
+    return listed + (text_starts_with(listed, "sys_") ? strlen("sys_") : 0);
 }
 
 static struct error *plan(struct trace_source *source)
@@ -52,8 +53,7 @@ static struct error *plan(struct trace_source *source)
     for (size_t i = 0; i < config->n_ftrace_events; i++)
         want(source, config->ftrace_events[i], &last_cause);
     for (size_t i = 0; i < config->n_syscall_events; i++) {
-        const char *call = config->syscall_events[i];
-        call += text_starts_with(call, "sys_") ? strlen("sys_") : 0;
+        const char *call = call_name(config->syscall_events[i]);
         AUTO_FREE char *entry = string_format("syscalls/sys_enter_%s", call);
         AUTO_FREE char *exit = string_format("syscalls/sys_exit_%s", call);
         want(source, entry, &last_cause);
@@ -75,13 +75,39 @@ static struct error *plan(struct trace_source *source)
     return NULL;
 }
 
+/* Readers make slices only of the events that serve all system calls, so those of `syscall_events`
+ * are read as if they were these. NULL for any other tracepoint. */
+static const char *layout_as_any_call(const Perfetto__Config__FtraceConfig *config,
+                                      const char *name)
+{
+#define CALL_LAYOUT(name, result)                                                                  \
+    "name: " name "\nID: 1\nformat:\n"                                                             \
+    "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"                       \
+    "\tfield:int id;\toffset:8;\tsize:4;\tsigned:1;\n" result "\n"
+    static const struct {
+        const char *prefix, *layout;
+    } edges[] = {
+        {"sys_enter_", CALL_LAYOUT("sys_enter", "")},
+        {"sys_exit_", CALL_LAYOUT("sys_exit", "\tfield:long ret;\toffset:16;\tsize:8;\tsigned:1;\n")},
+    };
+#undef CALL_LAYOUT
+    for (size_t i = 0; i < config->n_syscall_events; i++)
+        for (size_t edge = 0; edge < COUNT_OF(edges); edge++)
+            if (text_starts_with(name, edges[edge].prefix) &&
+                strcmp(name + strlen(edges[edge].prefix), call_name(config->syscall_events[i])) == 0)
+                return edges[edge].layout;
+    return NULL;
+}
+
 static void declare(void *context, const struct tracepoint *tracepoint)
 {
     struct trace_source *source = context;
     struct ftrace_source *ftrace = source->state;
+    const char *layout = layout_as_any_call(source->config->ftrace_config, tracepoint->name)
+                             ?: buffer_string(&tracepoint->format);
     notifier_warn(source->trace->notifier,
                   perfetto_ftrace_define(ftrace->converter, tracepoint->id, tracepoint->group,
-                                         tracepoint->format.bytes, tracepoint->format.size));
+                                         layout, strlen(layout)));
 }
 
 static void write_losses(struct trace_source *source)

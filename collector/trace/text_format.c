@@ -26,6 +26,16 @@ static char *describe_place(const struct parser *parser, const char *at)
     return string_format("%s:%zu:%zu", parser->input->name, line, column);
 }
 
+/* Causes that cannot be seen in an editor. */
+static const char *hint_for(const struct parser *parser, const char *at)
+{
+    if (memchr(parser->start, '\0', (size_t)(parser->end - parser->start)))
+        return "; this is not UTF-8 text, so save it as that or, if it is binary, leave out --txt";
+    if (at < parser->end && !isascii(*at))
+        return "; this character is not ASCII, so type a plain space or quote in its place";
+    return "";
+}
+
 static PRINTF_LIKE(3, 4) struct error *fail(const struct parser *parser, const char *at,
                                             const char *format, ...)
 {
@@ -34,7 +44,7 @@ static PRINTF_LIKE(3, 4) struct error *fail(const struct parser *parser, const c
     AUTO_FREE char *message = string_vformat(format, arguments);
     va_end(arguments);
     AUTO_FREE char *place = describe_place(parser, at);
-    return error_format("%s: %s", place, message);
+    return error_format("%s: %s%s", place, message, hint_for(parser, at));
 }
 
 static void report_skipped(const struct parser *parser, const char *at, const char *kind,
@@ -50,7 +60,10 @@ static int peek(struct parser *parser)
 {
     for (bool in_comment = false; parser->next < parser->end; parser->next++) {
         unsigned char character = (unsigned char)*parser->next;
-        in_comment = character == '#' || (in_comment && character != '\n');
+        /* Perfetto's documentation also writes comments as in C++. */
+        bool opens = character == '#' || (character == '/' && parser->next + 1 < parser->end &&
+                                          parser->next[1] == '/');
+        in_comment = opens || (in_comment && character != '\n' && character != '\r');
         if (!in_comment && !isspace(character))
             return character;
     }
@@ -219,7 +232,7 @@ static struct error *parse_scalar(struct parser *parser, const ProtobufCFieldDes
     bool is_negative = take(parser, '-');
     AUTO_FREE char *word = take_word(parser, true);
     if (!*word)
-        return fail(parser, at, "expected a value");
+        return fail(parser, at, "expected a value%s%s", field ? " for " : "", field ? field->name : "");
     if (!field)
         return NULL;
     if (!isdigit((unsigned char)*word) && !is_negative)
@@ -290,10 +303,7 @@ static struct error *parse_field(struct parser *parser, const ProtobufCMessageDe
     const char *at = parser->next;
     AUTO_FREE char *name = take_word(parser, false);
     if (!*name || isdigit((unsigned char)*name))
-        return fail(parser, at, "expected the name of a field%s",
-                    memchr(parser->start, '\0', (size_t)(parser->end - parser->start))
-                        ? "; this is not text, so leave out --txt"
-                        : "");
+        return fail(parser, at, "expected the name of a field");
     const ProtobufCFieldDescriptor *field =
         type ? protobuf_c_message_descriptor_get_field_by_name(type, name) : NULL;
     if (field && (field->flags & PROTOBUF_C_FIELD_FLAG_DEPRECATED))

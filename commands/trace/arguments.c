@@ -13,6 +13,7 @@ const char trace_usage[] =
     "without one, the whole machine is traced.\n"
     "\n"
     "  -o, --out FILE        the trace; - is standard output\n"
+    "  --no-clobber          refuse to replace a file\n"
     "  -d, --background      print the process ID and return; SIGTERM ends the trace\n"
     "  -t, --time N[s|m|h]   how long to trace (10s, or until PROGRAM exits)\n"
     "  -b, --buffer N[mb|gb] the ring that keeps the newest data (32mb)\n"
@@ -27,6 +28,7 @@ const char trace_usage[] =
 enum long_flag {
     FLAG_TEXT = 256,
     FLAG_PID,
+    FLAG_NO_CLOBBER,
     FLAG_QUERY,
     FLAG_QUERY_RAW,
     FLAG_DROPBOX,
@@ -36,6 +38,8 @@ enum long_flag {
 
 static const struct option long_flags[] = {
     {"out", required_argument, NULL, 'o'},
+    {"no-clobber", no_argument, NULL, FLAG_NO_CLOBBER},
+    {"app", required_argument, NULL, 'a'},
     {"background", no_argument, NULL, 'd'},
     {"background-wait", no_argument, NULL, 'D'},
     {"time", required_argument, NULL, 't'},
@@ -81,6 +85,12 @@ static struct error *apply_flag(struct trace_arguments *arguments, int flag, con
         return units_parse_count(value, 1, INT_MAX, &arguments->pid);
     case 'o':
         arguments->output = value;
+        break;
+    case FLAG_NO_CLOBBER:
+        arguments->keeps_old_file = true;
+        break;
+    case 'a':
+        arguments->names_app = true;
         break;
     case 'c':
         arguments->config_path = value;
@@ -144,7 +154,7 @@ struct error *trace_arguments_parse(struct trace_arguments *arguments, struct op
             arguments->command = argv + optind + 1;
         if (!word || arguments->command)
             break;
-        int flag = getopt_long(argc, argv, "+:o:dDt:b:s:c:", long_flags, NULL);
+        int flag = getopt_long(argc, argv, "+:a:o:dDt:b:s:c:", long_flags, NULL);
         if (flag == '?' || flag == ':')
             return error_format("%s %s; `cdbx-trace --help` lists the options", word,
                                 flag == ':' ? "needs a value" : "is not an option");

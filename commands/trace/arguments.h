@@ -13,6 +13,7 @@ struct trace_arguments {
     enum trace_action action;
     const char *output, *dropbox_tag, *config_path;
     bool is_text, in_background, has_no_guardrails;
+    bool keeps_old_file, names_app;
     struct trace_light_request light;
     string_array words;
     uint64_t pid;

@@ -9,8 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, SOURCE, background, build, need, run
+from browser import page_description
+from harness import SOURCE, background, build, need, run
 from privileges import as_ordinary_user, need_perf, with_tracefs, without_perf
+from test_library import API_FLAGS
 from traces import decode, read_trace
 
 CONFIG_PROTO = "collector/trace/config.proto"
@@ -41,9 +43,7 @@ def values(messages, field):
 
 
 def target():
-    libraries = BUILD / ".libs"
-    return build("kernel/traced.c", f"-I{SOURCE}/libcollector/api", f"-L{libraries}",
-                 f"-Wl,-rpath,{libraries}", "-lcollectorAPI")
+    return build("kernel/traced.c", *API_FLAGS)
 
 
 def waiting_target():
@@ -84,6 +84,27 @@ def test_without_privilege_it_says_what_is_needed_and_records_switches():
     result = run(*as_ordinary_user(), "cdbx-trace", "-o", "out", "sched", "irq", "--", target())
     assert len(re.findall("tracepoints need", result.err)) == 1
     assert len(naps(read())) >= 15
+
+
+def test_switches_named_without_their_group_need_no_privilege():
+    trace_config(source("linux.ftrace", 'ftrace_config { ftrace_events: "sched_switch" }'),
+                 target(), prefix=as_ordinary_user())
+    assert len(naps(read())) >= 15
+
+
+def test_every_wakeup_within_the_target_is_kept_and_no_strangers():
+    run(*with_tracefs(), "cdbx-trace", "-o", "out", "sched/sched_waking", "--",
+        build("kernel/relay.c"))
+    names = values(read()["sched_waking"], "comm")
+    assert names.count("receiver") in range(50, 55)  # a page fault may make it wait too
+    assert set(names) <= {"relay", "receiver"}
+
+
+def test_listed_system_calls_have_the_type_that_makes_slices():
+    trace_config(source("linux.ftrace", 'ftrace_config { syscall_events: "sys_clock_nanosleep" }'),
+                 target(), prefix=with_tracefs())
+    trace = read()
+    assert values(trace["sys_enter"], "id") == values(trace["sys_exit"], "id") == [230] * 20
 
 
 def test_without_perf_events_the_other_sources_run():
@@ -135,7 +156,7 @@ def test_lost_events_are_recorded_as_lost():
     trace = read()
     lost = sum(values(trace["cpu_stats"], "overrun"))
     assert f"{lost} events were lost" in result.err
-    assert lost + len(trace["generic"]) >= 10000
+    assert lost + len(trace["sys_enter"]) + len(trace["sys_exit"]) >= 10000
     assert "true" in values(trace["ftrace_events"], "lost_events")
 
 
@@ -236,7 +257,9 @@ data_sources < config: { name: 'linux.sys_stats' target_buffer: 1
   perf_event_config { target_pid: [-2147483648, - 1] all_cpus: False } } >"""
 
 
-@pytest.mark.parametrize("saved", [GOOD_CONFIG, "\ufeff" + GOOD_CONFIG.replace("\n", "\r\n")])
+@pytest.mark.parametrize("saved", [GOOD_CONFIG, "\ufeff" + GOOD_CONFIG.replace("\n", "\r\n"),
+                                   GOOD_CONFIG.replace("\n", "\r").replace("#", "//")],
+                         ids=["plain", "windows", "slashes"])
 def test_text_and_binary_configurations_mean_what_they_do_to_protoc(saved):
     binary = encode_config(GOOD_CONFIG)
     assert binary.returncode == 0
@@ -259,6 +282,14 @@ def test_a_syntax_error_names_line_and_column(text, place):
     assert not Path("out").exists()
 
 
+@pytest.mark.parametrize("saved, cause", [
+    ("duration_ms:\u00a01".encode(), "not ASCII"),
+    ("output_path: \u201cx\u201d".encode(), "not ASCII"),
+    ("duration_ms: 1".encode("utf-16"), "not UTF-8")], ids=["space", "quotes", "utf-16"])
+def test_an_error_names_a_cause_that_an_editor_hides(saved, cause):
+    assert cause in trace_config(saved, "true", status=1).err
+
+
 def test_what_means_nothing_here_gets_one_warning():
     android = source("android.power", "android_power_config { rails: [A, 1.5e-3] poll { x: 'y' } }")
     stats = source("linux.sys_stats", "sys_stats_config { stat_period_ms: 10 "
@@ -271,7 +302,8 @@ def test_what_means_nothing_here_gets_one_warning():
 
 @pytest.mark.parametrize("arguments, cause", [
     ("-t 5parsecs", "5parsecs"), ("-b 0", "size"), ("-c out -t 1s", "cannot be mixed"),
-    ("--txt", "-c"), ("-c out", "--txt"), ("--dropbox x", "not both"), ("--frob", "--frob")])
+    ("--txt", "-c"), ("-c out", "--txt"), ("--dropbox x", "not both"), ("--frob", "--frob"),
+    ("--no-clobber", "exists")])
 def test_a_bad_command_line_leaves_the_old_trace_alone(arguments, cause):
     Path("out").write_text("precious\n")
     assert cause in run("cdbx-trace", "-o", "out", *arguments.split(), "--", "true", status=1).err
@@ -285,3 +317,5 @@ def test_ktrace_puts_kernel_events_on_an_experiments_timeline():
     trace = read()
     assert len(naps(trace)) >= 15
     assert values(trace["generic"], "event_name").count("sys_enter_clock_nanosleep") == 20
+    lanes = {lane["name"]: lane["hits"] for lane in page_description()["tracepoints"]}
+    assert sum(count for _, count in lanes["syscalls/sys_enter_clock_nanosleep"]) == 20
