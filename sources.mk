@@ -524,6 +524,7 @@ analyzer_sources = \
 	analyzer/model/warnings.c \
 	analyzer/page/code.c \
 	analyzer/page/html.c \
+	analyzer/page/kernel_lanes.c \
 	analyzer/page/page.c \
 	analyzer/page/page.h \
 	analyzer/page/series.c \

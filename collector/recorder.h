@@ -11,7 +11,8 @@
 struct recording_plan {
     const struct program *program;
     bool is_debugged;
-    bool is_running; /* The process exists already, so nothing can be preloaded. */
+    bool starts_paused; /* known from `start` on */
+    bool is_running;    /* The process exists already, so nothing can be preloaded. */
     /* Why libcollector.so cannot enter the target ("it is statically linked"), or NULL if it can.
      */
     const char *library_obstacle;
@@ -32,7 +33,8 @@ struct recorder {
      * `set_paused` straight after. */
     struct error *(*start)(struct recording *recording, void **state);
 
-    /* The user, or the target through its API, paused or resumed; reaching the limit pauses too. */
+    /* The user, or the target through its API, paused or resumed; reaching the limit and closing
+     * pause too. */
     void (*set_paused)(void *state, bool paused);
 
     /* The debugger has stopped every thread, or is about to let them run. The time between is

@@ -118,13 +118,14 @@ char *recording_close(struct recording *recording)
         writers = count_surviving_writers(recording);
     if (!writers)
         recording->control->state |= CONTROL_CLOSED;
+    RECORDERS_CALL(recording, set_paused, true);
     RECORDERS_CALL(recording, flush);
-    recording_stop_recorders(recording);
     if (recording->settings.synctrace && recording->settings.sync_calibrate)
         recording_write_header(recording);
     report_losses(recording);
     if (!writers)
         STREAM_WRITE(recording_stream(recording), state, clock_now_ns(), .state = STATE_CLOSED);
+    recording_stop_recorders(recording); /* can be slow, and is no part of the experiment's time */
 
     char *path = recording_locate(recording);
     if (path)

@@ -227,6 +227,7 @@ struct error *recording_start(struct recording *recording, struct recording_targ
                               bool paused)
 {
     recording->target = target;
+    recording->plan.starts_paused = paused;
     if (recording->plan.is_debugged)
         recording->control->debugged_pid = target.pid;
     announce_founder(recording);

@@ -112,9 +112,10 @@ static struct error *configure_and_record(struct job *job)
 {
     const struct trace_arguments *arguments = &job->arguments;
     if (arguments->names_app)
-        notifier_send(&job->notifier, NOTICE_WARNING,
-                      "--app means nothing here and is ignored; for a program's markers, name their "
-                      "categories and give --pid or -- PROGRAM");
+        notifier_send(
+            &job->notifier, NOTICE_WARNING,
+            "--app means nothing here and is ignored; for a program's markers, name their "
+            "categories and give --pid or -- PROGRAM");
     if (arguments->config_path)
         TRY(trace_config_read(arguments->config_path, arguments->is_text, &job->notifier,
                               &job->config));

@@ -30,6 +30,13 @@ static void record_state(struct thread *thread, enum record_state_change state)
     STREAM_WRITE(&thread->events.stream, state, clock_now_ns(), .state = state);
 }
 
+/* Follows the change of state, so that a reader of both never undoes a turn. */
+static void note_turn(bool pauses)
+{
+    uint64_t turn = (clock_now_ns() & ~UINT64_C(1)) | pauses;
+    library.control.turns[library.control.turn_count++ % CONTROL_TURNS] = turn;
+}
+
 static void pause_recording(struct thread *thread)
 {
     if (library.control.state & CONTROL_PAUSED)
@@ -37,6 +44,7 @@ static void pause_recording(struct thread *thread)
     take_sample(thread, SAMPLE_PAUSE, NULL);
     library.control.paused_ns = clock_now_ns();
     atomic_fetch_or(&library.control.state, CONTROL_PAUSED);
+    note_turn(true);
     record_state(thread, STATE_PAUSED);
 }
 
@@ -48,12 +56,14 @@ static void resume_recording(struct thread *thread)
     take_sample(thread, SAMPLE_RESUME, NULL);
     library.control.resumed_ns = clock_now_ns();
     atomic_fetch_and(&library.control.state, ~(uint32_t)CONTROL_PAUSED);
+    note_turn(false);
 }
 
 static void terminate(struct thread *thread)
 {
     take_sample(thread, SAMPLE_END, NULL);
     atomic_fetch_or(&library.control.state, CONTROL_CLOSED);
+    note_turn(true);
     record_state(thread, STATE_CLOSED);
 }
 

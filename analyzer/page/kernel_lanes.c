@@ -82,9 +82,9 @@ static json_t *describe_energy(const struct page *page)
         json_int_t to_us = page_time_us(page, sample->process, sample->time_ns);
         if (sample->spent.energy_microjoules > 0 && to_us > from_us)
             json_array_append_new(
-                stretches, json_pack("{sI sI sf}", "fromUs", from_us, "toUs", to_us, "watts",
-                                     (double)sample->spent.energy_microjoules /
-                                         (double)(to_us - from_us)));
+                stretches,
+                json_pack("{sI sI sf}", "fromUs", from_us, "toUs", to_us, "watts",
+                          (double)sample->spent.energy_microjoules / (double)(to_us - from_us)));
     }
     return stretches;
 }

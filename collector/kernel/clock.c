@@ -11,6 +11,9 @@ enum {
     /* A thread moves to signals once this many of its stacks, and one in fifty, were cut. */
     TOLERATED_CUT_STACKS = 3,
     TOLERATED_CUT_SHARE = 50,
+    /* See charge(). */
+    FIRST_INTERVALS = 4,
+    KEPT_INTERVALS = 16,
 };
 
 struct clock_engine {
@@ -23,9 +26,10 @@ struct clock_engine {
 struct thread_clock {
     bool is_running;
     uint64_t since_ns;   /* the start of the running time that is not in `pending_ns` yet */
-    uint64_t pending_ns; /* run since the last sample */
-    uint64_t missed_ns;  /* of that, what lay in stretches that should have had a sample */
+    uint64_t pending_ns; /* run, and not yet written */
     uint64_t lost;       /* the rings' losses at the last sample */
+    bool has_allowance;
+    uint64_t allowance_ns; /* the most that the next sample may weigh, when some go unseen */
     uint64_t samples, cut_samples;
     const struct control_thread *slot; /* once it has been asked to move to signals */
     bool has_moved;
@@ -55,12 +59,8 @@ static void advance(const struct clock_engine *engine, struct task_thread *threa
         clock->has_moved = true;
         time_ns = moved_ns;
     }
-    if (counts && time_ns > clock->since_ns && kernel_session_records(engine->session, thread)) {
-        uint64_t stretch_ns = time_ns - clock->since_ns;
-        clock->pending_ns += stretch_ns;
-        if (stretch_ns > engine->interval_ns * 3 / 2)
-            clock->missed_ns += stretch_ns - engine->interval_ns;
-    }
+    if (counts && time_ns > clock->since_ns && kernel_session_records(engine->session, thread))
+        clock->pending_ns += time_ns - clock->since_ns;
     clock->since_ns = time_ns;
 }
 
@@ -69,7 +69,7 @@ static void end_thread(void *state, struct task_thread *thread, uint64_t time_ns
     struct thread_clock *clock = clock_of(thread);
     advance(state, thread, time_ns);
     write_clock(state, thread, NODE_ROOT, clock->pending_ns, time_ns);
-    clock->pending_ns = clock->missed_ns = 0;
+    clock->pending_ns = 0;
 }
 
 static void begin_thread(void *state, struct task_thread *thread, uint64_t time_ns)
@@ -120,6 +120,32 @@ static bool note_cut_stack(struct clock_engine *engine, struct task_thread *thre
     return true;
 }
 
+/*
+ * Time in which samples were lost, or hidden in the kernel, is not this stack's, so samples then
+ * weigh one interval each on average. They come unevenly, since a thread has a timer on each CPU
+ * and shares it with its siblings: weights may run a little ahead of that, and some time is kept
+ * back.
+ */
+static void charge(struct clock_engine *engine, struct task_thread *thread, uint32_t stack,
+                   uint64_t time_ns)
+{
+    struct thread_clock *clock = clock_of(thread);
+    uint64_t lost = rings_lost(engine->session->rings, RING_LANE_STACKS);
+    uint64_t weight_ns = clock->pending_ns, kept_ns = KEPT_INTERVALS * engine->interval_ns;
+    if (!engine->sees_kernel || lost != clock->lost) {
+        clock->allowance_ns = MIN(clock->allowance_ns, kept_ns) +
+                              (clock->has_allowance ? 1 : FIRST_INTERVALS) * engine->interval_ns;
+        clock->has_allowance = true;
+        weight_ns = MIN(weight_ns, clock->allowance_ns);
+        clock->allowance_ns -= weight_ns;
+    }
+    uint64_t rest_ns = clock->pending_ns - weight_ns;
+    clock->pending_ns = engine->sees_kernel ? 0 : MIN(rest_ns, kept_ns);
+    clock->lost = lost;
+    write_clock(engine, thread, NODE_ROOT, rest_ns - clock->pending_ns, time_ns);
+    write_clock(engine, thread, stack, weight_ns, time_ns);
+}
+
 static void take_sample(void *context, const struct ring_record *record)
 {
     struct clock_engine *engine = context;
@@ -138,15 +164,8 @@ static void take_sample(void *context, const struct ring_record *record)
     clock->samples++;
     if (status == UNWIND_OUTSIDE_STACK && !note_cut_stack(engine, thread, &record->sample))
         return; /* its weight goes to the next sample */
-
-    /* Time in which samples were lost, or hidden in the kernel, is not this stack's. */
-    uint64_t lost = rings_lost(session->rings, RING_LANE_STACKS);
-    uint64_t unknown_ns = !engine->sees_kernel || lost != clock->lost ? clock->missed_ns : 0;
-    write_clock(engine, thread, NODE_ROOT, unknown_ns, record->time_ns);
-    write_clock(engine, thread, tasks_intern(&session->tasks, thread, status, record->time_ns),
-                clock->pending_ns - unknown_ns, record->time_ns);
-    clock->pending_ns = clock->missed_ns = 0;
-    clock->lost = lost;
+    charge(engine, thread, tasks_intern(&session->tasks, thread, status, record->time_ns),
+           record->time_ns);
 }
 
 static bool plan(const struct kernel_session_request *request, struct kernel_needs *needs)
@@ -178,6 +197,7 @@ static struct error *start(void *state, struct kernel_session *session)
                                    .lane = RING_LANE_STACKS,
                                    .period = engine->interval_ns,
                                    .stack_bytes = RINGS_STACK_BYTES,
+                                   .paused = session->paused,
                                    .kernel_frames = true,
                                    .consume = take_sample,
                                    .context = engine};
@@ -188,7 +208,7 @@ static void align(void *state, uint64_t time_ns)
 {
     (void)time_ns;
     struct clock_engine *engine = state;
-    ring_source_enable(engine->source, !engine->session->paused);
+    ring_source_enable(engine->source, kernel_session_listens(engine->session));
 }
 
 const struct kernel_part kernel_clock_part = {

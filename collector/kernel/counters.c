@@ -7,6 +7,7 @@
  * for.
  */
 #include "collector/kernel/session.h"
+#include "collector/kernel/values.h"
 #include "common/clock.h"
 #include "common/units.h"
 
@@ -18,12 +19,13 @@ enum {
 struct counter {
     struct kernel_session *session;
     unsigned number;
-    bool is_hardware;
+    bool is_hardware, has_warned_of_sharing;
     uint64_t period;
     struct ring_source *source;  /* carries the counts */
     struct ring_source *teacher; /* or NULL */
     struct ring_count count;
     uint64_t written;    /* charged to stacks or to <Unattributed> so far */
+    uint64_t skipped;    /* counted during the program's own pauses */
     uint64_t in_advance; /* of that, what the next samples will report again */
 };
 
@@ -47,6 +49,15 @@ static void charge(struct counter *counter, struct task_thread *thread, uint32_t
                      .stack = stack, .counter = counter->number, .count = events);
 }
 
+/* For the samples that carry the counts. */
+static struct task_thread *thread_to_charge(struct counter *counter,
+                                            const struct ring_record *record)
+{
+    if (counter->session->paused && counter->session->is_steered)
+        counter->skipped += ring_count_scale(&counter->count, record->sample.period);
+    return kernel_session_sampled_thread(counter->session, record);
+}
+
 static uint32_t whole_stack(struct counter *counter, struct task_thread *thread,
                             const struct ring_record *record)
 {
@@ -58,7 +69,7 @@ static uint32_t whole_stack(struct counter *counter, struct task_thread *thread,
 static void take_whole_sample(void *context, const struct ring_record *record)
 {
     struct counter *counter = context;
-    struct task_thread *thread = kernel_session_sampled_thread(counter->session, record);
+    struct task_thread *thread = thread_to_charge(counter, record);
     if (thread)
         charge(counter, thread, whole_stack(counter, thread, record), record);
 }
@@ -92,7 +103,7 @@ static void take_short_sample(void *context, const struct ring_record *record)
 {
     struct counter *counter = context;
     struct tasks *tasks = &counter->session->tasks;
-    struct task_thread *thread = kernel_session_sampled_thread(counter->session, record);
+    struct task_thread *thread = thread_to_charge(counter, record);
     if (!thread)
         return;
     enum unwind_status status;
@@ -100,6 +111,14 @@ static void take_short_sample(void *context, const struct ring_record *record)
     const uint64_t *known = table_find(&thread->process->stack_by_summary, summary);
     charge(counter, thread,
            known ? (uint32_t)*known : tasks_intern(tasks, thread, status, record->time_ns), record);
+}
+
+/* The kernel refuses any higher, and lowers this by itself where its interrupts are slow. */
+static uint64_t highest_frequency(void)
+{
+    uint64_t hertz;
+    return kernel_read_number(&hertz, "/proc/sys/kernel/perf_event_max_sample_rate") ? hertz
+                                                                                     : UINT64_MAX;
 }
 
 /*
@@ -117,7 +136,7 @@ static void choose_period(const struct settings_counter *setting, struct ring_re
     else if (event->counts_time)
         request->period = setting->interval_ns;
     else if (event->kind == KERNEL_EVENT_HARDWARE)
-        request->frequency = MAX(NS_PER_S / setting->interval_ns, 1);
+        request->frequency = MAX(MIN(NS_PER_S / setting->interval_ns, highest_frequency()), 1);
     else
         request->period = MAX(setting->interval_ns / ((is_fault ? 1 : 10) * NS_PER_MS), 1);
 }
@@ -147,6 +166,7 @@ static struct error *open_counter(struct counter *counter, const struct settings
     struct ring_request request = {.event = &event,
                                    .lane = RING_LANE_STACKS,
                                    .stack_bytes = RINGS_STACK_BYTES,
+                                   .paused = session->paused,
                                    .kernel_frames =
                                        is_steady && !session->request.omits_kernel_frames,
                                    .consume = take_whole_sample,
@@ -183,7 +203,7 @@ static struct error *start(void *state, struct kernel_session *session)
     struct counters *counters = state;
     const struct settings *settings = session->request.settings;
     counters->session = session;
-    counters->is_counting = true;
+    counters->is_counting = !session->paused;
     for (; counters->count < settings->counter_count; counters->count++) {
         struct counter *counter = &counters->all[counters->count];
         *counter = (struct counter){.session = session, .number = (unsigned)counters->count};
@@ -195,13 +215,29 @@ static struct error *start(void *state, struct kernel_session *session)
 static uint64_t read_total(struct counter *counter)
 {
     counter->count = ring_source_count(counter->source);
-    return ring_count_scale(&counter->count, counter->count.events);
+    uint64_t total = ring_count_scale(&counter->count, counter->count.events);
+    return total - MIN(counter->skipped, total);
+}
+
+static void warn_of_sharing(struct counter *counter, uint64_t time_ns)
+{
+    const struct ring_count *count = &counter->count;
+    double share = count->enabled_ns ? (double)count->running_ns / (double)count->enabled_ns : 1;
+    if (share > 0.99 || counter->has_warned_of_sharing)
+        return;
+    counter->has_warned_of_sharing = true;
+    AUTO_FREE char *text = string_format(
+        "%s had a hardware counter for %.0f%% of the time, so %s; count fewer events at once",
+        counter->session->request.settings->counters[counter->number].name, 100 * share,
+        count->running_ns ? "its counts are estimates" : "nothing was counted");
+    STREAM_WRITE(kernel_session_stream(counter->session), warning, time_ns, .text = text);
 }
 
 /* Makes the profile add up to the exact total: what no sample stood for is <Unattributed>. */
 static void settle(struct counter *counter, uint64_t time_ns)
 {
     uint64_t total = read_total(counter);
+    warn_of_sharing(counter, time_ns);
     if (total <= counter->written)
         return;
     uint64_t rest = total - counter->written;
@@ -217,7 +253,7 @@ static void settle(struct counter *counter, uint64_t time_ns)
 static void align(void *state, uint64_t time_ns)
 {
     struct counters *counters = state;
-    bool is_counting = !counters->session->paused && !counters->session->stopped;
+    bool is_counting = kernel_session_listens(counters->session) && !counters->session->stopped;
     if (is_counting == counters->is_counting)
         return;
     counters->is_counting = is_counting;

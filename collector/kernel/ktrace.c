@@ -20,6 +20,8 @@ static void declare(void *context, const struct tracepoint *tracepoint)
 static void write_hit(void *context, const struct tracepoint_hit *hit)
 {
     struct kernel_session *session = ((struct ktrace *)context)->session;
+    if (session->paused)
+        return;
     const struct task_thread *thread = tasks_find_thread(&session->tasks, hit->tid);
     struct stream *stream =
         thread ? tasks_stream(&session->tasks, thread) : kernel_session_stream(session);
@@ -63,7 +65,8 @@ static void align(void *state, uint64_t time_ns)
 {
     (void)time_ns;
     struct ktrace *ktrace = state;
-    tracepoints_enable(ktrace->tracepoints, !ktrace->session->paused && !ktrace->session->stopped);
+    tracepoints_enable(ktrace->tracepoints,
+                       kernel_session_listens(ktrace->session) && !ktrace->session->stopped);
 }
 
 static void stop(void *state)

@@ -189,8 +189,10 @@ static void look_by_schedule(struct offcpu *offcpu, struct task_thread *thread, 
     int64_t most_blocked_ns = (int64_t)(time_ns - waits->since_ns) + MOST_UNSEEN_NS;
     if (!account_by_schedule(thread, time_ns))
         return;
-    if (!waits->has_wait)
+    if (!waits->has_wait) {
+        tasks_update_name(&offcpu->session->tasks, thread, time_ns);
         waits->has_wait = wait_look(&offcpu->session->tasks, thread, true, time_ns, &waits->wait);
+    }
     if (!waits->has_wait) {
         pay_runnable(offcpu, thread, NODE_ROOT, time_ns);
         return;
@@ -275,6 +277,7 @@ static struct error *start(void *state, struct kernel_session *session)
                                    .lane = RING_LANE_STACKS,
                                    .period = 1,
                                    .stack_bytes = RINGS_STACK_BYTES,
+                                   .paused = session->paused,
                                    .kernel_frames = true,
                                    .consume = take_switch_sample,
                                    .context = offcpu};
@@ -295,7 +298,7 @@ static void align(void *state, uint64_t time_ns)
     (void)time_ns;
     struct offcpu *offcpu = state;
     if (offcpu->source)
-        ring_source_enable(offcpu->source, !offcpu->session->paused);
+        ring_source_enable(offcpu->source, kernel_session_listens(offcpu->session));
 }
 
 const struct kernel_part kernel_offcpu_part = {

@@ -99,6 +99,7 @@ static struct error *start(struct recording *recording, void **state)
     struct kernel_session_request request = {
         .settings = recording_settings(recording),
         .samples_clock = recording_plan(recording)->clock_from_outside,
+        .starts_paused = recording_plan(recording)->starts_paused,
         .target = {.pid = target->pid,
                    .from_exec = target->origin == RECORDING_BEFORE_EXEC,
                    .follow = recording_settings(recording)->follow},
@@ -118,13 +119,22 @@ static struct error *start(struct recording *recording, void **state)
 
 static void set_paused(void *state, bool paused)
 {
-    struct kernel_session *session = ((struct kernel_recorder *)state)->session;
+    struct kernel_recorder *recorder = state;
+    struct kernel_session *session = recorder->session;
+    kernel_session_drain(session);
+    if (recording_is_terminated(recorder->recording)) {
+        session->is_steered = false;
+        paused = true;
+    } else if (session->is_steered) { /* the program may have turned since `paused` was read */
+        paused = recording_is_paused(recorder->recording) || events_halted(session->request.events);
+    }
     kernel_session_set_state(session, paused, session->stopped);
 }
 
 static void set_stopped(void *state, bool stopped)
 {
     struct kernel_session *session = ((struct kernel_recorder *)state)->session;
+    kernel_session_drain(session);
     kernel_session_set_state(session, session->paused, stopped);
 }
 

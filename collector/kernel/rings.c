@@ -50,6 +50,7 @@ struct rings {
     struct rings_target target;
     int poller;
     bool has_raised_priority;
+    struct rlimit old_descriptor_limit; /* zero unless it was raised */
     ARRAY(struct lane_ring) rings;
     ARRAY(struct lane_ring *) waiting; /* during a drain: those that have a record */
     ARRAY(struct ring_source *) sources;
@@ -175,6 +176,8 @@ void rings_destroy(struct rings *rings)
     unmap_rings(rings);
     if (rings->has_raised_priority)
         restore_priority();
+    if (rings->old_descriptor_limit.rlim_cur != 0)
+        setrlimit(RLIMIT_NOFILE, &rings->old_descriptor_limit);
     if (rings->poller >= 0)
         close(rings->poller);
     ARRAY_DEINIT(&rings->sources);
@@ -228,12 +231,14 @@ static struct perf_event_attr attributes_for(const struct rings_target *target,
     };
 }
 
-/* Only on need, since programs that are launched later inherit the limit. */
-static bool raise_descriptor_limit(void)
+/* Only on need and for the life of the rings, since programs that are launched inherit the limit.
+ */
+static bool raise_descriptor_limit(struct rings *rings)
 {
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur == limit.rlim_max)
         return false;
+    rings->old_descriptor_limit = limit;
     limit.rlim_cur = limit.rlim_max;
     return setrlimit(RLIMIT_NOFILE, &limit) == 0;
 }
@@ -247,7 +252,7 @@ static int open_event(struct rings *rings, struct ring_source *source, pid_t tid
         return 0;
     }
     int descriptor = kernel_event_open(&source->attr, tid, ring->cpu);
-    if (descriptor < 0 && errno == EMFILE && raise_descriptor_limit())
+    if (descriptor < 0 && errno == EMFILE && raise_descriptor_limit(rings))
         descriptor = kernel_event_open(&source->attr, tid, ring->cpu);
     if (descriptor < 0 && errno == EINVAL && (source->attr.read_format & FORMAT_LOST)) {
         source->attr.read_format &= ~(uint64_t)FORMAT_LOST;
@@ -415,7 +420,13 @@ static bool load_next(struct lane_ring *ring, uint64_t until_ns)
  */
 uint64_t rings_drain(struct rings *rings)
 {
-    uint64_t until_ns = clock_now_ns();
+    uint64_t now_ns = clock_now_ns();
+    rings_drain_until(rings, now_ns);
+    return now_ns;
+}
+
+void rings_drain_until(struct rings *rings, uint64_t until_ns)
+{
     ARRAY_FOREACH(ring, &rings->rings) {
         ring_refresh(&ring->ring);
         if (load_next(ring, until_ns))
@@ -431,5 +442,4 @@ uint64_t rings_drain(struct rings *rings)
         if (!load_next(*oldest, until_ns))
             *oldest = rings->waiting.items[--rings->waiting.count];
     }
-    return until_ns;
 }

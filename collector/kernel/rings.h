@@ -67,6 +67,9 @@ int rings_descriptor(const struct rings *rings);
 /* Delivers every record up to this moment, and returns that moment. */
 uint64_t rings_drain(struct rings *rings);
 
+/* The same for a moment that has passed. */
+void rings_drain_until(struct rings *rings, uint64_t until_ns);
+
 /* Records dropped because a ring was full, as far as the drained ones tell. */
 uint64_t rings_lost(const struct rings *rings, enum ring_lane lane);
 uint64_t rings_lost_on_cpu(const struct rings *rings, enum ring_lane lane, int cpu);

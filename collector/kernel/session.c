@@ -153,6 +153,7 @@ struct error *kernel_session_create(const struct kernel_session_request *request
 {
     struct kernel_session *session = memory_allocate(sizeof *session);
     session->request = *request;
+    session->paused = request->starts_paused;
     session->needs.tick_ns = 20 * NS_PER_MS;
     tasks_init(&session->tasks, request->events, request->founder);
     bool is_wanted = false;
@@ -173,14 +174,51 @@ void kernel_session_destroy(struct kernel_session *session)
 {
     if (!session)
         return;
+    kernel_session_drain(session);
+    session->request.control = NULL; /* no later turn resumes it */
+    session->is_steered = false;
     kernel_session_set_state(session, true, false);
     kernel_session_flush(session);
     release(session);
 }
 
+static void drain_until(struct kernel_session *session, uint64_t time_ns)
+{
+    session->drained_ns = MAX(session->drained_ns, time_ns);
+    if (session->rings)
+        rings_drain_until(session->rings, session->drained_ns);
+}
+
+/* Puts the program's own pauses and resumes in their places among the kernel's records. */
+static void take_turns(struct kernel_session *session, uint64_t until_ns)
+{
+    struct control_block *control = session->request.control;
+    uint64_t count = control->turn_count;
+    if (count - session->turns_taken > CONTROL_TURNS) {
+        uint64_t missed = count - session->turns_taken - CONTROL_TURNS;
+        STREAM_WRITE(kernel_session_stream(session), loss, until_ns, .count = missed,
+                     .what = "pauses and resumes came too fast to apply to the kernel's events");
+        session->turns_taken += missed;
+    }
+    for (; session->turns_taken < count; session->turns_taken++) {
+        uint64_t turn = control->turns[session->turns_taken % CONTROL_TURNS];
+        bool is_being_written = turn < session->last_turn && session->turns_taken + 1 == count;
+        if (turn > until_ns || turn == 0 || is_being_written)
+            return;
+        session->last_turn = turn;
+        session->is_steered = true;
+        drain_until(session, turn);
+        kernel_session_set_state(session, turn & 1, session->stopped);
+    }
+}
+
 uint64_t kernel_session_drain(struct kernel_session *session)
 {
-    return session->rings ? rings_drain(session->rings) : clock_now_ns();
+    uint64_t now_ns = clock_now_ns();
+    if (session->request.control)
+        take_turns(session, now_ns);
+    drain_until(session, now_ns);
+    return now_ns;
 }
 
 void kernel_session_tick(struct kernel_session *session)
@@ -223,7 +261,7 @@ void kernel_session_sample(struct kernel_session *session, uint64_t time_ns)
 
 void kernel_session_set_state(struct kernel_session *session, bool paused, bool stopped)
 {
-    uint64_t time_ns = kernel_session_drain(session);
+    uint64_t time_ns = session->drained_ns;
     struct kernel_session next = {
         .request = session->request, .paused = paused, .stopped = stopped};
     TASKS_FOREACH_THREAD(thread, &session->tasks)

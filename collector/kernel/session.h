@@ -13,6 +13,7 @@
 struct kernel_session_request {
     const struct settings *settings;
     bool samples_clock;
+    bool starts_paused;
     bool omits_kernel_frames; /* from the stacks of counters */
     struct rings_target target;
     struct events_header *events;
@@ -64,6 +65,10 @@ struct kernel_session {
     struct tasks tasks;
     struct rings *rings; /* NULL if perf_event_open is refused */
     bool paused, stopped;
+    bool is_steered;      /* the program pauses and resumes itself */
+    uint64_t turns_taken; /* of those in the control block */
+    uint64_t last_turn;
+    uint64_t drained_ns;
     void *states[KERNEL_PART_COUNT];
     uint64_t written_losses[RING_LANE_COUNT];
 };
@@ -81,6 +86,8 @@ void kernel_session_tick(struct kernel_session *session);
 
 void kernel_session_flush(struct kernel_session *session);
 void kernel_session_sample(struct kernel_session *session, uint64_t time_ns);
+
+/* The change takes effect as of the last drain. */
 void kernel_session_set_state(struct kernel_session *session, bool paused, bool stopped);
 
 /* For the parts. */
@@ -91,6 +98,13 @@ static inline bool kernel_session_records(const struct kernel_session *session,
 {
     return !session->paused &&
            !(session->stopped && thread->process->pid == session->request.target.pid);
+}
+
+/* Whether sources must stay enabled. A program's own resume is learned of too late to enable them.
+ */
+static inline bool kernel_session_listens(const struct kernel_session *session)
+{
+    return !session->paused || session->is_steered;
 }
 
 /* The thread that a sample is of, or NULL if the sample is not to be recorded. */

@@ -138,7 +138,7 @@ static struct task_thread *add_thread(struct tasks *tasks, struct task_process *
 
 void tasks_remove_thread(struct tasks *tasks, struct task_thread *thread, uint64_t time_ns)
 {
-    STREAM_WRITE(tasks_stream(tasks, thread), thread_end, time_ns, .name = thread->name);
+    STREAM_WRITE(tasks_stream(tasks, thread), thread_end, time_ns, .name = "");
     table_remove(&tasks->threads, (uint64_t)thread->tid, NULL);
     free_thread(tasks, thread);
 }
@@ -179,6 +179,11 @@ void tasks_read_code(struct tasks *tasks, struct task_thread *thread, uint64_t t
     }
 }
 
+static bool read_name(pid_t pid, pid_t tid, struct buffer *name)
+{
+    return kernel_read_text(name, "/proc/%d/task/%d/comm", pid, tid);
+}
+
 struct task_thread *tasks_adopt(struct tasks *tasks, pid_t pid, pid_t tid, uint32_t number,
                                 uint64_t time_ns)
 {
@@ -196,8 +201,16 @@ struct task_thread *tasks_adopt(struct tasks *tasks, pid_t pid, pid_t tid, uint3
     if (thread)
         return thread;
     AUTO_BUFFER struct buffer name = {0};
-    kernel_read_text(&name, "/proc/%d/task/%d/comm", pid, tid);
+    read_name(pid, tid, &name);
     return add_thread(tasks, process, tid, buffer_string(&name), time_ns);
+}
+
+void tasks_update_name(struct tasks *tasks, struct task_thread *thread, uint64_t time_ns)
+{
+    AUTO_BUFFER struct buffer name = {0};
+    if (read_name(thread->process->pid, thread->tid, &name) &&
+        strcmp(name.bytes, thread->name) != 0)
+        name_thread(tasks, thread, name.bytes, time_ns);
 }
 
 static struct task_thread *follow_fork(struct tasks *tasks, const struct ring_record *record)

@@ -66,6 +66,9 @@ struct task_thread *tasks_adopt(struct tasks *tasks, pid_t pid, pid_t tid, uint3
                                 uint64_t time_ns);
 void tasks_remove_thread(struct tasks *tasks, struct task_thread *thread, uint64_t time_ns);
 
+/* For when no record tells of a new name. */
+void tasks_update_name(struct tasks *tasks, struct task_thread *thread, uint64_t time_ns);
+
 /* Brings a process's code up to date from /proc. */
 void tasks_read_code(struct tasks *tasks, struct task_thread *thread, uint64_t time_ns);
 

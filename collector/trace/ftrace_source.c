@@ -88,13 +88,15 @@ static const char *layout_as_any_call(const Perfetto__Config__FtraceConfig *conf
         const char *prefix, *layout;
     } edges[] = {
         {"sys_enter_", CALL_LAYOUT("sys_enter", "")},
-        {"sys_exit_", CALL_LAYOUT("sys_exit", "\tfield:long ret;\toffset:16;\tsize:8;\tsigned:1;\n")},
+        {"sys_exit_",
+         CALL_LAYOUT("sys_exit", "\tfield:long ret;\toffset:16;\tsize:8;\tsigned:1;\n")},
     };
 #undef CALL_LAYOUT
     for (size_t i = 0; i < config->n_syscall_events; i++)
         for (size_t edge = 0; edge < COUNT_OF(edges); edge++)
             if (text_starts_with(name, edges[edge].prefix) &&
-                strcmp(name + strlen(edges[edge].prefix), call_name(config->syscall_events[i])) == 0)
+                strcmp(name + strlen(edges[edge].prefix), call_name(config->syscall_events[i])) ==
+                    0)
                 return edges[edge].layout;
     return NULL;
 }

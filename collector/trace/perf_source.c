@@ -146,8 +146,10 @@ static struct error *start(struct trace_source *source)
 static void stop(struct trace_source *source)
 {
     struct perf_source *perf = source->state;
-    if (perf->session)
-        kernel_session_set_state(perf->session, true, false);
+    if (!perf->session)
+        return;
+    kernel_session_drain(perf->session);
+    kernel_session_set_state(perf->session, true, false);
 }
 
 static struct error *finish(struct trace_source *source)

@@ -61,8 +61,8 @@ static int peek(struct parser *parser)
     for (bool in_comment = false; parser->next < parser->end; parser->next++) {
         unsigned char character = (unsigned char)*parser->next;
         /* Perfetto's documentation also writes comments as in C++. */
-        bool opens = character == '#' || (character == '/' && parser->next + 1 < parser->end &&
-                                          parser->next[1] == '/');
+        bool opens = character == '#' ||
+                     (character == '/' && parser->next + 1 < parser->end && parser->next[1] == '/');
         in_comment = opens || (in_comment && character != '\n' && character != '\r');
         if (!in_comment && !isspace(character))
             return character;
@@ -232,7 +232,8 @@ static struct error *parse_scalar(struct parser *parser, const ProtobufCFieldDes
     bool is_negative = take(parser, '-');
     AUTO_FREE char *word = take_word(parser, true);
     if (!*word)
-        return fail(parser, at, "expected a value%s%s", field ? " for " : "", field ? field->name : "");
+        return fail(parser, at, "expected a value%s%s", field ? " for " : "",
+                    field ? field->name : "");
     if (!field)
         return NULL;
     if (!isdigit((unsigned char)*word) && !is_negative)

@@ -54,6 +54,7 @@
 
 enum {
     CONTROL_VERSION = 1,
+    CONTROL_TURNS = 256,
     CONTROL_OFFSET = 4096,
     CONTROL_THREADS_OFFSET = 8192,
     CONTROL_THREAD_SLOTS = 32704, /* the table ends at 4 MB */
@@ -143,6 +144,10 @@ struct control_block {
     _Atomic uint32_t thread_slots_used;
     struct control_losses losses;
     _Atomic uint32_t deadlocks_found;
+    /* The latest pauses and resumes by the program itself, for recorders that learn of them late.
+     * Each is its time, with the lowest bit set for a pause, at its number modulo the size. */
+    _Atomic uint64_t turn_count;
+    _Atomic uint64_t turns[CONTROL_TURNS];
 };
 
 /* Bits of a slot's `flags`. */

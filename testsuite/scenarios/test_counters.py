@@ -4,8 +4,10 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
+from browser import page_description
 from harness import build, cdbx, collect, functions, report, run
 from privileges import as_ordinary_user, need_perf, with_kernel, with_tracefs, without_perf
+from test_library import API_FLAGS
 
 PAGES = {"touch_many": 6000, "touch_few": 2000, "touch_in_thread": 1000, "touch_in_child": 1500}
 
@@ -47,6 +49,22 @@ def test_counts_are_divided_at_breakpoints():
     rows = functions("test.1.er", "-sample_select", "3")
     assert "touch_many" not in rows
     assert rows["<Total>"]["i.page-faults"] == approx(2000, rel=0.05)
+
+
+def test_nothing_is_counted_in_an_experiment_that_starts_paused():
+    need_perf()
+    collect("-y", "USR1", "-h", "page-faults", build("kernel/events.c"))
+    assert sum(row["page-faults"] for row in report("-samples", "test.1.er")["rows"]) == 0
+
+
+def test_the_programs_own_pauses_apply_at_their_times():
+    need_perf()
+    collect("-h", "page-faults,1", "-p", "1", "--engine", "ring", "--offcpu",
+            build("kernel/pauses.c", *API_FLAGS))
+    rows = functions()
+    assert "unwanted" not in rows
+    assert rows["wanted"]["i.page-faults"] == approx(1000, abs=10)
+    assert rows["<Total>"]["i.page-faults"] < 1400
 
 
 def test_hardware_counters_agree_with_perf_stat():
@@ -95,3 +113,5 @@ def test_energy_adds_up_the_packages_across_a_wrap():
             f"echo 500000 > {wrapping}; echo 3000000 > {plain}; echo 7000000 > {cores}",
             env={"CDBX_POWERCAP": "powercap"})
     assert report("-samples", "test.1.er")["rows"][-1]["joules"] == approx(3.5)
+    [stretch] = page_description()["power"]
+    assert stretch["watts"] * (stretch["toUs"] - stretch["fromUs"]) == approx(3.5e6)

@@ -12,8 +12,9 @@ REASONS = {"nap": "sleep", "retry_loop": "sleep", "take_lock": "lock", "read_pip
            "await_events": "idle"}
 
 
-@pytest.mark.parametrize("optimization", ["-O2", "-O0"])
-@pytest.mark.parametrize("user", USERS)
+# -O0 bases frames on rbp, which a look through /proc has to search for.
+@pytest.mark.parametrize("user, optimization", [*((user, "-O2") for user in USERS),
+                                                (as_ordinary_user, "-O0")])
 def test_each_wait_is_under_its_caller_with_its_reason(user, optimization):
     program = build("kernel/waits.c", optimization)
     truth = truths(run(*user(), "cdbx-collect", "--offcpu", program).out)
@@ -34,7 +35,8 @@ def test_a_threads_cpu_and_waiting_add_up_to_its_life(user):
     assert len(threads) == 3
     for row in threads:
         assert row["e.totalcpu"] + row["e.offcpu"] == approx(row["lifetime"], rel=0.15)
-    assert functions()["<Total>"]["i.offcpu_runnable"] > 0.6
+    assert functions()["worker"]["i.offcpu_runnable"] > 0.6
+    assert {row["name"] for row in threads} == {"split"}
 
 
 def test_time_at_a_breakpoint_is_not_a_wait():

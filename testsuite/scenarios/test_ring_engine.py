@@ -1,4 +1,5 @@
 """Clock profiling from outside the target."""
+import json
 import re
 
 import pytest
@@ -80,7 +81,7 @@ def test_a_thread_too_deep_for_the_copy_moves_to_signals():
 def test_totals_hold_with_200_threads_and_an_ordinary_users_limits():
     program = build("workloads/split.c")
     result = run(*as_ordinary_user(), "prlimit", "--nofile=1024", "--memlock=8388608",
-                 "cdbx-collect", "--engine", "ring", "-p", "100u", program, 0.005, 200)
+                 "cdbx-collect", "--engine", "ring", "-p", "100u", program, 0.003, 200)
     total = sum(truths(result.out).values())
     assert 0.98 * total < cpu(functions(), "<Total>") < 1.15 * total + 0.1
 
@@ -94,13 +95,16 @@ def test_records_lost_while_the_collector_is_held_up_are_counted():
     assert re.search(r"\d+ ring records of stacks were lost", header())
 
 
-def test_no_time_crosses_a_breakpoint():
+def test_the_last_stretch_has_its_own_time_and_no_other():
     need_perf()
-    cdbx(build("kernel/phases.c"), "collector profile engine ring sample manual enable; "
-         "stop in second; stop in in_kernel; run; cont; kill")
-    rows = functions("test.1.er", "-sample_select", "3")
-    assert "first" not in rows
+    session = cdbx(build("kernel/phases.c"), "collector profile engine ring profile timer 1 enable;"
+                   "stop in second; stop in in_kernel; run; cont;"
+                   "analyze -last -printmode json -functions; kill")
+    [line] = [line for line in session.out.splitlines() if line.startswith("{")]
+    rows = {row["name"]: row for row in json.loads(line)["rows"]}
+    assert "first" not in rows and "in_kernel" not in rows
     assert cpu(rows, "<Total>") == approx(0.2, rel=0.15)
+    assert cpu(rows, "second") > 0.9 * cpu(rows, "<Total>")
 
 
 def test_work_while_paused_is_absent():
