@@ -1,4 +1,5 @@
 #include "debugger/debugger.h"
+#include "common/text.h"
 
 #include "debugger/events/hooks.h"
 #include "debugger/process/control.h"
@@ -30,6 +31,8 @@ void debugger_warn(struct debugger *debugger, struct error *error)
 static void on_module_loaded(void *data, struct module *module)
 {
     struct debugger *debugger = data;
+    module->is_hidden =
+        debugger->hidden_prefix && text_starts_with(module->name, debugger->hidden_prefix);
     breakpoints_add_module(debugger, module);
     if (module->process->kind == PROCESS_LIVE)
         NOTIFY(debugger, module_loaded, module)
@@ -178,6 +181,11 @@ void debugger_replace_process(struct debugger *debugger, struct process *process
 struct loop *debugger_loop(const struct debugger *debugger)
 {
     return debugger->loop;
+}
+
+void debugger_hide_libraries(struct debugger *debugger, const char *prefix)
+{
+    debugger->hidden_prefix = prefix;
 }
 
 const char *debugger_program(const struct debugger *debugger)

@@ -48,6 +48,11 @@ void debugger_destroy(struct debugger *debugger);
 
 struct loop *debugger_loop(const struct debugger *debugger);
 
+/* Hides the libraries whose names start with `prefix`, which is not copied: they are a tool's and
+ * not the program's. Names are not looked up in them, steps do not enter them, and the calls that
+ * they make for their own ends hit no breakpoint. */
+void debugger_hide_libraries(struct debugger *debugger, const char *prefix);
+
 /* The absolute path of the program, or NULL before one is loaded. */
 const char *debugger_program(const struct debugger *debugger);
 

@@ -6,6 +6,7 @@
 #include "debugger/events/hooks.h"
 #include "debugger/process/attach.h"
 #include "debugger/process/control.h"
+#include "debugger/process/syscall_x86_64.h"
 
 /* A stream of events must not starve the other sources of the loop. */
 #define LOOP_PERIOD_NS NS_PER_MS
@@ -87,6 +88,29 @@ static bool collect_ready(struct process *process)
     return found;
 }
 
+/* A wait that was restarted has its whole time limit again, so it is interrupted when its first
+ * deadline has passed, which ends it. Returns how long to sleep at most. */
+static int end_overdue_waits(struct debugger *debugger, int timeout_ms)
+{
+    const struct process *process = debugger->process;
+    for (size_t index = 0; index < process->thread_count; index++) {
+        struct thread *thread = process->threads[index];
+        if (!thread->timed_wait.pc || !thread->running || thread->halt == HALT_JOB ||
+            call_in_thread(debugger, thread))
+            continue;
+        uint64_t now_ns = clock_now_ns(), deadline_ns = thread->timed_wait.deadline_ns;
+        if (now_ns >= MAX(deadline_ns, thread->timed_wait.checked_ns + LOOP_PERIOD_NS)) {
+            control_stop_thread(thread);
+            syscall_check_timed_wait(thread);
+            thread->timed_wait.checked_ns = clock_now_ns();
+            return 0;
+        }
+        int left_ms = (int)MIN((MAX(deadline_ns, now_ns) - now_ns) / NS_PER_MS + 1, INT_MAX);
+        timeout_ms = timeout_ms < 0 ? left_ms : MIN(timeout_ms, left_ms);
+    }
+    return timeout_ms;
+}
+
 void execution_advance(struct debugger *debugger, struct thread *only, int timeout_ms)
 {
     if (clock_now_ns() >= debugger->loop_due_ns) {
@@ -97,7 +121,7 @@ void execution_advance(struct debugger *debugger, struct thread *only, int timeo
     if (thread)
         dispatch_event(debugger, thread);
     else if (resume_threads(debugger, only) && !collect_ready(debugger->process))
-        run_loop(debugger, timeout_ms);
+        run_loop(debugger, end_overdue_waits(debugger, timeout_ms));
 }
 
 bool execution_stop_threads(struct debugger *debugger)

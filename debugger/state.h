@@ -43,6 +43,7 @@ struct debugger {
     struct launch launch;
     struct job job;
     char *program;
+    const char *hidden_prefix; /* or NULL */
     struct process *process;
     struct process *previous_process; /* closed; a caller may still point into it */
     struct thread *thread;

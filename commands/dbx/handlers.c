@@ -39,6 +39,8 @@ static void explain_pending(struct session *session, const struct handler *handl
         return;
     const struct place *place = breakpoint_place(handler->breakpoint);
     bool is_file = place->kind == PLACE_LINE;
+    if (!is_file && targets_is_imported(session, place->name))
+        return;
     AUTO_FREE char *near = targets_suggest(session, place->name, is_file);
     bool is_known = near && strcmp(near, place->name) == 0;
     if (is_known && place->kind == PLACE_ENTRY) {
@@ -48,7 +50,10 @@ static void explain_pending(struct session *session, const struct handler *handl
     }
     AUTO_FREE char *hint =
         near && !is_known ? string_format("; did you mean \"%s\"?", near) : string_copy("");
-    terminal_note("handler %d is pending until a library with the %s \"%s\" is loaded%s",
+    terminal_note(debugger_is_live(session->debugger)
+                      ? "handler %d is pending until a library with the %s \"%s\" is loaded%s"
+                      : "handler %d is pending: the program itself has no %s \"%s\", and its "
+                        "libraries are searched when it runs%s",
                   handler->id, is_file ? "source file" : "function", place->name, hint);
 }
 

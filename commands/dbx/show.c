@@ -100,7 +100,7 @@ static void visit_nearest_source(struct session *session, const struct frame *fr
         return;
     const struct frame *caller = frame;
     while (caller && caller->index < SOURCE_SEARCH_FRAMES &&
-           !open_source(session, caller->source.file))
+           (frame_is_hidden(caller) || !open_source(session, caller->source.file)))
         caller = stack_frame(caller->stack, caller->index + 1);
     if (!caller || caller == frame || caller->index == SOURCE_SEARCH_FRAMES)
         return;

@@ -7,47 +7,87 @@
 
 #include <ctype.h>
 
-enum { OUTERMOST_SHOWN = 10 }; /* of a stack that is longer than stack_max_size */
+/* For a stack that is longer than stack_max_size. */
+enum { OUTERMOST_SHOWN = 10, FRAMES_HELD = 1000 };
 
 struct request {
     uint64_t first; /* index */
     uint64_t count; /* 0 for the setting's limit */
     unsigned style;
-    bool with_startup; /* the frames beyond main */
+    bool with_hidden; /* the collector's frames, and those beyond main */
     bool all_threads;
     struct thread *thread;
 };
 
-/* How many frames there are to show, counting no further than `most`. */
-static size_t count_frames(struct stack *stack, size_t most, bool with_startup)
+static bool is_last_shown(const struct frame *frame, bool with_hidden)
 {
-    size_t count = 0;
-    for (const struct frame *frame; count < most && (frame = stack_frame(stack, count));) {
-        count++;
-        if (!with_startup && frame_is_main(frame))
-            break;
+    return (!with_hidden && frame_is_main(frame)) || !stack_frame(frame->stack, frame->index + 1);
+}
+
+/* Walks on from `frame`, holding only a few frames at a time. Returns a new stack that has at least
+ * the last OUTERMOST_SHOWN of them, and in `*count` how many frames the whole has. */
+static struct stack *find_outermost(const struct frame *frame, bool with_hidden, size_t *count)
+{
+    struct stack *own = stack_create_from(frame_host(frame));
+    size_t start = frame_host(frame)->index;
+    for (frame = stack_frame(own, start); !is_last_shown(frame, with_hidden);) {
+        size_t index = frame->index + 1;
+        const struct frame *kept =
+            index - start > FRAMES_HELD ? stack_frame(own, index - OUTERMOST_SHOWN) : NULL;
+        if (kept && kept->kind != FRAME_TAIL_CALL) {
+            struct stack *rest = stack_create_from(kept);
+            start = kept->index;
+            stack_destroy(own);
+            own = rest;
+        }
+        frame = stack_frame(own, index);
     }
-    return count;
+    *count = frame->index + 1;
+    return own;
+}
+
+/* Prints the frames from `first` up to `end`. Returns the last of them if more follow it. */
+static const struct frame *print_frames(struct stack *stack, size_t first, size_t end,
+                                        const struct request *request, size_t current)
+{
+    const struct frame *frame = NULL;
+    for (size_t i = first; i < end; i++) {
+        frame = stack_frame(stack, i);
+        if (!frame) {
+            if (stack_problem(stack))
+                printf("  (the stack ends early: %s)\n", stack_problem(stack));
+            return NULL;
+        }
+        if (i == current || request->with_hidden || !frame_is_hidden(frame))
+            show_frame_as(frame, request->style | (i == current ? SHOW_CURRENT : 0));
+        else
+            end++;
+        if (!request->with_hidden && frame_is_main(frame))
+            return NULL;
+    }
+    return frame;
 }
 
 static void print_stack(struct session *session, struct stack *stack, const struct request *request,
                         size_t current)
 {
     size_t limit = request->count ?: (size_t)session_setting_number(session, "stack_max_size") ?: SIZE_MAX / 2;
-    size_t most = request->count ? request->first + limit : SIZE_MAX;
-    size_t count = count_frames(stack, most, request->with_startup);
-    for (size_t i = request->first; i < count; i++) {
-        if (i == request->first + limit && count - i > OUTERMOST_SHOWN) {
-            printf("  ... %zu frames are left out; `where %zu` shows all\n",
-                   count - i - OUTERMOST_SHOWN, count);
-            i = count - OUTERMOST_SHOWN;
-        }
-        show_frame_as(stack_frame(stack, i), request->style | (i == current ? SHOW_CURRENT : 0));
+    const struct frame *last =
+        print_frames(stack, request->first, request->first + limit, request, current);
+    if (!last || request->count)
+        return;
+    size_t next = last->index + 1, count;
+    while (last->kind == FRAME_TAIL_CALL)
+        last = stack_frame(stack, last->index + 1);
+    struct stack *outermost = find_outermost(last, request->with_hidden, &count);
+    if (count > frame_host(last)->index + 1 + OUTERMOST_SHOWN) {
+        printf("  ... %zu frames are left out; `where %zu` shows all\n",
+               count - next - OUTERMOST_SHOWN, count);
+        next = count - OUTERMOST_SHOWN;
+        stack = outermost;
     }
-    bool has_reached_end = count < most && (count == 0 || request->with_startup ||
-                                            !frame_is_main(stack_frame(stack, count - 1)));
-    if (has_reached_end && stack_problem(stack))
-        printf("  (the stack ends early: %s)\n", stack_problem(stack));
+    print_frames(stack, next, SIZE_MAX / 2, request, current);
+    stack_destroy(outermost);
 }
 
 static bool stacks_equal(struct stack *a, struct stack *b)
@@ -106,7 +146,7 @@ static struct error *parse_where(const struct invocation *call, struct request *
 {
     for (char **word = call->argv + 1; *word; word++) {
         if (strcmp(*word, "-h") == 0) {
-            request->with_startup = true;
+            request->with_hidden = true;
         } else if (strcmp(*word, "-l") == 0) {
             request->style |= SHOW_MODULE;
         } else if (strcmp(*word, "-q") == 0) {
@@ -160,12 +200,18 @@ static void show_current(struct session *session)
 }
 
 /* Moves as far as it can; only a move that gets nowhere is an error. */
-static struct error *move(struct session *session, int64_t distance, bool with_startup)
+static struct error *move(struct session *session, int64_t distance, bool with_hidden)
 {
-    const struct frame *frame = visit_frame(session);
-    size_t wanted = MAX((int64_t)frame->index + distance, 0);
-    if (distance > 0)
-        wanted = MAX(count_frames(frame->stack, wanted + 1, with_startup) - 1, frame->index);
+    const struct frame *frame = visit_frame(session), *at = frame;
+    size_t wanted = frame->index;
+    for (int64_t left = llabs(distance);
+         left > 0 && (distance > 0 ? !is_last_shown(at, with_hidden) : at->index > 0);) {
+        at = stack_frame(at->stack, distance > 0 ? at->index + 1 : at->index - 1);
+        if (with_hidden || !frame_is_hidden(at)) {
+            wanted = at->index;
+            left--;
+        }
+    }
     if (wanted == frame->index && distance != 0)
         return error_format("already at the %s frame", distance > 0 ? "outermost" : "innermost");
     visit_select_frame(session, wanted);
@@ -175,35 +221,35 @@ static struct error *move(struct session *session, int64_t distance, bool with_s
 
 /* Reads [-h] [WORD]. */
 static struct error *parse_move(struct session *session, const struct invocation *call,
-                                bool *with_startup, const char **word)
+                                bool *with_hidden, const char **word)
 {
     const struct frame *frame;
-    *with_startup = call->argc > 1 && strcmp(call->argv[1], "-h") == 0;
-    *word = call->argv[1 + *with_startup];
-    if (call->argc > 2 + *with_startup)
+    *with_hidden = call->argc > 1 && strcmp(call->argv[1], "-h") == 0;
+    *word = call->argv[1 + *with_hidden];
+    if (call->argc > 2 + *with_hidden)
         return command_usage_error(call->command);
     return visit_need_frame(session, &frame);
 }
 
 static struct error *run_move(struct shell *shell, const struct invocation *call)
 {
-    bool with_startup;
+    bool with_hidden;
     const char *word;
     uint64_t count = 1;
-    TRY(parse_move(session_of(shell), call, &with_startup, &word));
+    TRY(parse_move(session_of(shell), call, &with_hidden, &word));
     if (word)
         TRY(units_parse_count(word, 0, INT32_MAX, &count));
     bool is_up = strcmp(call->command->name, "up") == 0;
-    return move(session_of(shell), is_up ? (int64_t)count : -(int64_t)count, with_startup);
+    return move(session_of(shell), is_up ? (int64_t)count : -(int64_t)count, with_hidden);
 }
 
 static struct error *run_frame(struct shell *shell, const struct invocation *call)
 {
     struct session *session = session_of(shell);
-    bool with_startup;
+    bool with_hidden;
     const char *word;
     uint64_t number;
-    TRY(parse_move(session, call, &with_startup, &word));
+    TRY(parse_move(session, call, &with_hidden, &word));
     if (!word) {
         show_current(session);
         return NULL;
@@ -211,7 +257,7 @@ static struct error *run_frame(struct shell *shell, const struct invocation *cal
     bool is_relative = *word == '+' || *word == '-';
     TRY(units_parse_count(word + is_relative, 0, INT32_MAX, &number));
     if (is_relative)
-        return move(session, *word == '+' ? (int64_t)number : -(int64_t)number, with_startup);
+        return move(session, *word == '+' ? (int64_t)number : -(int64_t)number, with_hidden);
     if (number == 0 || !visit_select_frame(session, number - 1))
         return error_format("there is no frame %s; `where` numbers them from 1", word);
     show_current(session);
@@ -231,7 +277,7 @@ static const struct command commands[] = {
         .help =
             "Inlined calls are frames too. With `all`, threads with the same stack are grouped.\n"
             "  -f  start at frame FIRST\n"
-            "  -h  also show the start-up code that called main\n"
+            "  -h  also show the start-up code that called main, and the collector's frames\n"
             "  -l  name each function's library\n"
             "  -q  leave the arguments out\n"
             "  -v  add whole paths and addresses, and mark inlined and tail calls",

@@ -3,7 +3,6 @@
 #include "commands/dbx/show.h"
 #include "commands/shell/terminal.h"
 #include "common/file.h"
-#include "common/text.h"
 #include "debugger/events/handler.h"
 #include "debugger/observer.h"
 #include "debugger/process/signals.h"
@@ -191,11 +190,6 @@ static void on_exiting(void *data, UNUSED struct thread *thread, int status)
         set_number(data, "exitcode", WEXITSTATUS(status));
 }
 
-static void on_module_loaded(UNUSED void *data, struct module *module)
-{
-    module->is_opaque = text_starts_with(module->name, "libcollector");
-}
-
 static void on_warning(UNUSED void *data, const char *message)
 {
     terminal_warning("%s", message);
@@ -204,7 +198,6 @@ static void on_warning(UNUSED void *data, const char *message)
 static const struct observer observer = {.started = on_started,
                                          .thread_created = on_thread_created,
                                          .exiting = on_exiting,
-                                         .module_loaded = on_module_loaded,
                                          .handler_fired = on_handler_fired,
                                          .warning = on_warning};
 
@@ -223,6 +216,7 @@ struct error *stops_trace_to(struct session *session, const char *path)
 
 static void init(struct session *session, UNUSED void *state)
 {
+    debugger_hide_libraries(session->debugger, "libcollector");
     debugger_subscribe(session->debugger, &observer, session);
 }
 

@@ -26,10 +26,22 @@ static void consider(const char *name, void *context)
     }
 }
 
-char *targets_suggest(struct session *session, const char *typed, bool is_file)
+static struct symbols *program_symbols(struct session *session)
 {
     const struct process *process = debugger_process(session->debugger);
-    struct symbols *symbols = process && process->modules ? module_symbols(process->modules) : NULL;
+    return process && process->modules ? module_symbols(process->modules) : NULL;
+}
+
+bool targets_is_imported(struct session *session, const char *name)
+{
+    struct symbols *symbols = program_symbols(session);
+    return symbols && debugger_process(session->debugger)->kind == PROCESS_IMAGE &&
+           symbols_imports(symbols, name);
+}
+
+char *targets_suggest(struct session *session, const char *typed, bool is_file)
+{
+    struct symbols *symbols = program_symbols(session);
     struct guess guess = {.suggestion.typed = typed};
     if (symbols)
         (is_file ? symbols_complete_file : symbols_complete_function)(symbols, "", consider,

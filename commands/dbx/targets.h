@@ -11,4 +11,7 @@ void targets_complete_signal(struct shell *shell, struct completion *completion)
 /* The program's function, or source file, whose name is nearest; or NULL. The caller frees it. */
 char *targets_suggest(struct session *session, const char *typed, bool is_file);
 
+/* Whether the program has yet to run, and will take the function `name` from a library. */
+bool targets_is_imported(struct session *session, const char *name);
+
 #endif

@@ -51,8 +51,7 @@ static const char *start_function(struct stack *stack)
     const struct frame *frame;
     for (size_t index = 0; index < MOST_FRAMES && (frame = stack_frame(stack, index)); index++)
         if (frame->module && !text_starts_with(frame->module->name, "libc.so") &&
-            !text_starts_with(frame->module->name, "libcollector") &&
-            strcmp(frame_function_name(frame), "_start") != 0)
+            !frame_is_hidden(frame) && strcmp(frame_function_name(frame), "_start") != 0)
             name = frame_function_name(frame);
     return name;
 }
@@ -62,7 +61,7 @@ static void show_thread(const struct debugger *debugger, struct thread *thread)
     const struct stop *stop = debugger_last_stop(debugger);
     bool is_current = thread == debugger_thread(debugger);
     struct stack *stack = stack_create(thread, is_current ? stop->hidden_inline_frames : 0);
-    const struct frame *frame = stack_frame(stack, 0);
+    const struct frame *frame = frame_skip_hidden(stack_frame(stack, 0));
     AUTO_FREE char *state = describe_state(thread, stop);
     AUTO_FREE char *start = string_format("%s()", start_function(stack));
     terminal_print(stdout, "%c%c t@%-3d l@%-7d %-20s %-14s in %s()",

@@ -18,6 +18,7 @@ struct visit {
     uint64_t generation;
     struct stack *stack;
     struct position position;
+    bool has_index; /* the user has chosen a frame */
     size_t index;
     bool has_scope;
     struct scope scope;
@@ -30,7 +31,7 @@ static const struct session_family family;
 static void forget_choices(struct visit *visit)
 {
     visit->index = 0;
-    visit->has_scope = visit->has_listing = false;
+    visit->has_index = visit->has_scope = visit->has_listing = false;
 }
 
 static void forget_all(struct visit *visit)
@@ -72,8 +73,14 @@ static struct visit *current(struct session *session)
 const struct frame *visit_frame(struct session *session)
 {
     struct visit *visit = current(session);
-    return visit->stack ? stack_frame(visit->stack, visit->index) ?: stack_frame(visit->stack, 0)
-                        : NULL;
+    if (!visit->stack)
+        return NULL;
+    const struct frame *frame =
+        stack_frame(visit->stack, visit->index) ?: stack_frame(visit->stack, 0);
+    /* Only `stepi` ends in hidden code, and it must show where. */
+    return visit->has_index || debugger_last_stop(visit->debugger)->reason == STOP_STEP
+               ? frame
+               : frame_skip_hidden(frame);
 }
 
 bool visit_select_frame(struct session *session, size_t index)
@@ -82,6 +89,7 @@ bool visit_select_frame(struct session *session, size_t index)
     if (!visit->stack || !stack_frame(visit->stack, index))
         return false;
     forget_choices(visit);
+    visit->has_index = true;
     visit->index = index;
     return true;
 }

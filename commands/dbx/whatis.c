@@ -175,7 +175,7 @@ static struct error *run_whereis(struct shell *shell, const struct invocation *c
     if (here && kind == BINDING_LOCAL)
         add_line(&found, "variable:", here);
     for (struct module *module = process->modules; module; module = module->next) {
-        if (!(found.symbols = module_symbols(module)))
+        if (!(found.symbols = module_searchable_symbols(module)))
             continue;
         symbols_find_entries(found.symbols, call->text, SYMBOLS_ENTRY_ANY & ~SYMBOLS_ENTRY_FUNCTION,
                              add_entry, &found);

@@ -212,6 +212,19 @@ bool symbols_find_export(struct symbols *symbols, const char *name, struct symbo
     return found;
 }
 
+bool symbols_imports(struct symbols *symbols, const char *name)
+{
+    struct symbol_reader reader;
+    GElf_Sym entry;
+    reader_init(&reader, symbols, symbols->file.elf, SHT_DYNSYM);
+    for (int index = 1; gelf_getsym(reader.entries, index, &entry); index++) {
+        const char *linked = elf_strptr(reader.elf, reader.strings, entry.st_name);
+        if (entry.st_shndx == SHN_UNDEF && linked && strcmp(linked, name) == 0)
+            return true;
+    }
+    return false;
+}
+
 bool symbols_find_symbol(struct symbols *symbols, const char *name, struct symbols_symbol *result)
 {
     const struct symbol_table *table = symbol_table_load(symbols);

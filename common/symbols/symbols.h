@@ -115,6 +115,9 @@ const uint8_t *symbols_bytes(const struct symbols *symbols, uint64_t address, si
 /* Finds a symbol in the dynamic symbol table alone, which is quick. Prefers the default version. */
 bool symbols_find_export(struct symbols *symbols, const char *name, struct symbols_symbol *result);
 
+/* Whether the file leaves `name` for the loader to find in another. */
+bool symbols_imports(struct symbols *symbols, const char *name);
+
 /* Finds a symbol by its linked name in any table, the debug file's included. Globals win. */
 bool symbols_find_symbol(struct symbols *symbols, const char *name, struct symbols_symbol *result);
 

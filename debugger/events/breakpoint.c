@@ -4,6 +4,7 @@
 #include "common/symbols/names.h"
 #include "debugger/call.h"
 #include "debugger/events/hooks.h"
+#include "debugger/values/frame.h"
 
 struct breakpoint {
     struct debugger *debugger;
@@ -102,7 +103,7 @@ static void search_module(struct breakpoint *breakpoint, struct module *module)
         return;
     }
     /* The vDSO's functions are reached through the C library's of the same names. */
-    struct symbols *symbols = module->path[0] == '[' ? NULL : module_symbols(module);
+    struct symbols *symbols = module->path[0] == '[' ? NULL : module_searchable_symbols(module);
     if (!symbols)
         return;
     AUTO_FREE struct symbols_place *places = NULL;
@@ -205,12 +206,32 @@ void breakpoints_drop_module(struct debugger *debugger, const struct module *mod
     }
 }
 
+/* A hidden library passes on the program's calls of the functions that it defines too, and calls
+ * those that it imports for itself. */
+static bool is_call_of_tool(const struct breakpoint *breakpoint, struct thread *thread,
+                            uint64_t address)
+{
+    const struct place *place = &breakpoint->place;
+    struct process *process = thread->process;
+    const struct module *module = process->modules, *callee = process_module_at(process, address);
+    while (module && !module->is_hidden)
+        module = module->next;
+    uint64_t cfa, return_address;
+    if (!module || (place->kind != PLACE_FUNCTION && place->kind != PLACE_ENTRY) || !callee ||
+        !module_is_system(callee) || !frame_innermost_return(thread, &cfa, &return_address))
+        return false;
+    struct module *caller = process_module_at(process, return_address);
+    return caller && caller->is_hidden && module_symbols(caller) &&
+           symbols_imports(module_symbols(caller), place->name);
+}
+
 void breakpoints_dispatch(struct debugger *debugger, struct thread *thread, uint64_t address)
 {
     size_t count = debugger->breakpoints.count; /* one that a callback adds is for later hits */
     for (size_t index = 0; index < count && !thread->gone; index++) {
         struct breakpoint *breakpoint = debugger->breakpoints.items[index];
-        if (breakpoint && breakpoint->enabled && breakpoint_location_at(breakpoint, address))
+        if (breakpoint && breakpoint->enabled && breakpoint_location_at(breakpoint, address) &&
+            !is_call_of_tool(breakpoint, thread, address))
             breakpoint->callback(breakpoint->data, thread);
     }
 }

@@ -1,20 +1,25 @@
 #include "debugger/events/condition.h"
 
 #include "debugger/events/breakpoint.h"
+#include "debugger/values/arithmetic.h"
 #include "debugger/values/expression.h"
 
 #include <ctype.h>
+
+enum { CALLERS_SEARCHED = 256 };
 
 /* Keyed by file and link-time address, which hold from run to run. */
 struct compiled {
     const struct symbols *symbols;
     uint64_t address;
-    struct expression *expression;
+    unsigned inline_depth;
+    struct expression *expression; /* NULL if it makes no sense there */
 };
 
 struct condition {
     char *text;
     bool may_be_out_of_scope; /* and is false there */
+    bool searches_callers;    /* the event can happen deep inside a library */
     struct expression *anywhere;
     ARRAY(struct compiled) places;
 };
@@ -44,22 +49,33 @@ const char *condition_text(const struct condition *condition)
     return condition->text;
 }
 
-static struct error *compile_at(struct condition *condition, struct process *process,
-                                uint64_t address, unsigned hidden_inline_frames,
-                                struct expression **result)
+static struct compiled key_of(const struct scope *scope)
 {
-    struct module *module = process_module_at(process, address);
-    struct compiled wanted = {module ? module_symbols(module) : NULL,
-                              module ? address - module->bias : 0, NULL};
-    ARRAY_FOREACH(place, &condition->places) {
-        if (place->symbols == wanted.symbols && place->address == wanted.address) {
-            *result = place->expression;
-            return NULL;
-        }
-    }
-    struct scope scope = scope_at(process, address, hidden_inline_frames);
-    TRY(expression_compile(&scope, condition->text, &wanted.expression));
-    *result = ARRAY_PUSH(&condition->places, wanted)->expression;
+    struct module *module = scope->module;
+    return (struct compiled){module ? module_symbols(module) : NULL,
+                             module ? scope->address - module->bias : 0, scope->inline_depth, NULL};
+}
+
+static struct expression *compile_at(struct condition *condition, const struct scope *scope)
+{
+    struct compiled wanted = key_of(scope);
+    ARRAY_FOREACH(place, &condition->places)
+        if (place->symbols == wanted.symbols && place->address == wanted.address &&
+            place->inline_depth == wanted.inline_depth)
+            return place->expression;
+    error_destroy(expression_compile(scope, condition->text, &wanted.expression));
+    return ARRAY_PUSH(&condition->places, wanted)->expression;
+}
+
+/* A name that was unknown may have come with a library since. */
+static struct error *compile_again(struct condition *condition, const struct scope *scope,
+                                   struct expression **result)
+{
+    TRY(expression_compile(scope, condition->text, result));
+    for (size_t index = condition->places.count; index-- > 0;)
+        if (!condition->places.items[index].expression)
+            ARRAY_REMOVE(&condition->places, index);
+    ARRAY_PUSH(&condition->places, key_of(scope))->expression = *result;
     return NULL;
 }
 
@@ -87,7 +103,9 @@ static bool may_need_library(const char *text)
 struct error *condition_bind(struct condition *condition, const struct handler *handler)
 {
     condition->may_be_out_of_scope = handler->fires_at_each_line;
-    if ((!handler->breakpoint || handler->fires_elsewhere) &&
+    bool has_place = handler->breakpoint && !handler->fires_elsewhere;
+    condition->searches_callers = !has_place && !handler->fires_at_each_line;
+    if (!has_place &&
         (bind_anywhere(condition, &handler->origin->scope) || !handler->fires_at_each_line))
         return NULL;
     struct process *process = debugger_process(handler->debugger);
@@ -95,9 +113,10 @@ struct error *condition_bind(struct condition *condition, const struct handler *
     const struct breakpoint_location *location;
     for (size_t index = 0; (location = breakpoint_location(handler->breakpoint, index)); index++) {
         struct expression *expression;
+        struct scope scope = scope_at(process, location->address, location->hidden_inline_frames);
         error_destroy(error);
-        error = compile_at(condition, process, location->address, location->hidden_inline_frames,
-                           &expression);
+        error = expression_compile(&scope, condition->text, &expression);
+        expression_destroy(expression);
         if (!error)
             break;
     }
@@ -108,18 +127,58 @@ struct error *condition_bind(struct condition *condition, const struct handler *
     return error;
 }
 
+/* The nearest frame of the user's own code in which the condition makes sense, or NULL. */
+static const struct frame *find_frame(struct condition *condition, struct stack *stack,
+                                      struct expression **expression)
+{
+    const struct frame *frame;
+    for (size_t index = 0; index < CALLERS_SEARCHED && (frame = stack_frame(stack, index));
+         index++) {
+        struct scope scope = scope_of_frame(frame);
+        if (frame->source.has_die && !frame_is_hidden(frame) && !module_is_system(frame->module) &&
+            (*expression = compile_at(condition, &scope)))
+            return frame;
+    }
+    return NULL;
+}
+
+/* Returns whether a frame was found to test it in. */
+static bool test_in_callers(struct condition *condition, struct debugger *debugger,
+                            struct stack *stack, bool *is_true, struct error **error)
+{
+    struct expression *expression;
+    struct value *value;
+    const struct frame *frame = find_frame(condition, stack, &expression);
+    if (!frame)
+        return false;
+    /* Registers are those of the event, unless a local variable ties it to the frame. */
+    if (!expression_uses_frame(expression))
+        frame = stack_frame(stack, 0);
+    *error = expression_evaluate(expression, debugger, frame, &value)
+                 ?: arithmetic_test(*value, is_true);
+    return true;
+}
+
 struct error *condition_test(struct condition *condition, struct debugger *debugger,
                              struct thread *thread, unsigned hidden_inline_frames, bool *is_true)
 {
-    struct expression *expression = condition->anywhere;
-    struct error *error =
-        expression ? NULL
-                   : compile_at(condition, thread->process, thread_register(thread, REGISTER_PC),
-                                hidden_inline_frames, &expression);
-    if (error && condition->may_be_out_of_scope) {
-        error_destroy(error);
-        *is_true = false;
-        return NULL;
+    if (condition->anywhere)
+        return expression_test(condition->anywhere, debugger, thread, is_true);
+    if (condition->searches_callers) {
+        struct error *error;
+        struct stack *stack = stack_create(thread, hidden_inline_frames);
+        bool is_tested = test_in_callers(condition, debugger, stack, is_true, &error);
+        stack_destroy(stack);
+        if (is_tested)
+            return error;
     }
-    return error ? error : expression_test(expression, debugger, thread, is_true);
+    struct scope scope =
+        scope_at(thread->process, thread_register(thread, REGISTER_PC), hidden_inline_frames);
+    struct expression *expression = compile_at(condition, &scope);
+    *is_true = false;
+    if (!expression && condition->may_be_out_of_scope)
+        return NULL;
+    if (!expression)
+        TRY(compile_again(condition, &scope, &expression));
+    return expression_test(expression, debugger, thread, is_true);
 }

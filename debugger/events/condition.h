@@ -14,6 +14,7 @@ const char *condition_text(const struct condition *condition);
  * For an event with no place, binds the names where the user is, if none of them is local. */
 struct error *condition_bind(struct condition *condition, const struct handler *handler);
 
+/* An event with no place is tested in the nearest frame that knows the names. */
 struct error *condition_test(struct condition *condition, struct debugger *debugger,
                              struct thread *thread, unsigned hidden_inline_frames, bool *is_true);
 

@@ -36,7 +36,7 @@ void step_forget_thread(struct debugger *debugger, const struct thread *thread);
 /* How many of the inlined calls at `address` begin there. */
 unsigned step_starting_inlines(struct process *process, uint64_t address);
 
-/* The frame that the function holding `frame` will return to, or NULL. */
+/* The frame that the function holding `frame` will return to, past any hidden ones; or NULL. */
 const struct frame *step_caller_of(const struct frame *frame);
 
 /* The built-in kinds of event. Each table ends with an entry that has no name. */

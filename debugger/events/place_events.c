@@ -5,6 +5,7 @@
 #include "debugger/events/breakpoint.h"
 #include "debugger/events/hooks.h"
 #include "debugger/events/return_watch.h"
+#include "debugger/process/context_x86_64.h"
 #include "debugger/process/memory.h"
 #include "debugger/values/format.h"
 
@@ -171,7 +172,7 @@ static struct error *check_line(const struct handler *handler, const struct plac
     if (!process || breakpoint_address_count(handler->breakpoint))
         return NULL;
     for (struct module *module = process->modules; module; module = module->next) {
-        struct symbols *symbols = module_symbols(module);
+        struct symbols *symbols = module_searchable_symbols(module);
         if (symbols && symbols_find_file(symbols, place->name))
             return error_format("\"%s\" has no code at or after line %d", place->name, place->line);
     }
@@ -217,9 +218,27 @@ static struct error *create_at(struct handler *handler, size_t count, char *cons
     return NULL;
 }
 
+/* A call that came through a hidden library is over when that has returned too. */
+static bool await_wrapper(struct handler *handler, struct thread *thread)
+{
+    uint64_t address, stack_pointer;
+    context_entry_return(thread, &address, &stack_pointer);
+    const struct module *caller = process_module_at(thread->process, address);
+    if (!caller || !caller->is_hidden)
+        return false;
+    struct stack *stack = stack_create(thread, 0);
+    const struct frame *frame = stack_frame(stack, 0);
+    if (frame)
+        error_destroy(await_frame(handler, frame_host(frame), false));
+    stack_destroy(stack);
+    return true;
+}
+
 static void on_entry(void *data, struct thread *thread)
 {
     struct handler *handler = data;
+    if (await_wrapper(handler, thread))
+        return;
     struct awaited_call *call = new_call(handler, thread_register(thread, REGISTER_PC), false);
     struct error *error = return_watch_at_entry(handler->debugger, thread, on_return, call, NULL);
     if (error) /* the outermost function of a thread has nowhere to return to */

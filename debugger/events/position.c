@@ -1,15 +1,11 @@
 #include "debugger/events/position.h"
 
-#include "common/text.h"
-
 #include <unistd.h>
 
 /* A system library may have debug information installed without its source. */
 static bool is_system_code(const struct module *module, const char *file)
 {
-    return module != module->process->modules &&
-           (text_starts_with(module->path, "/usr/lib") || text_starts_with(module->path, "/lib")) &&
-           access(file, R_OK) != 0;
+    return module_is_system(module) && access(file, R_OK) != 0;
 }
 
 void position_find(struct process *process, uint64_t address, struct position *result)
@@ -28,7 +24,7 @@ void position_find(struct process *process, uint64_t address, struct position *r
         result->row = (struct symbols_line){0};
     const char *file =
         result->row.file ? result->row.file : position_frame(result, 0)->function->file;
-    result->has_source = file && !module->is_opaque && !is_system_code(module, file);
+    result->has_source = file && !module->is_hidden && !is_system_code(module, file);
 }
 
 static bool is_same_call(const struct symbols_frame *one, const struct symbols_frame *other)

@@ -70,7 +70,7 @@ const struct frame *step_caller_of(const struct frame *frame)
     size_t index = frame_host(frame)->index;
     do
         frame = stack_frame(frame->stack, ++index);
-    while (frame && frame->kind == FRAME_TAIL_CALL);
+    while (frame && (frame->kind == FRAME_TAIL_CALL || frame_is_hidden(frame)));
     return frame;
 }
 

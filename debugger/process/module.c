@@ -1,6 +1,7 @@
 #include "debugger/process/module.h"
 
 #include "common/symbols/symbols.h"
+#include "common/text.h"
 #include "debugger/process/core.h"
 #include "debugger/process/process.h"
 
@@ -104,4 +105,15 @@ struct symbols *module_symbols(struct module *module)
     else
         module->symbols = symbols;
     return module->symbols;
+}
+
+struct symbols *module_searchable_symbols(struct module *module)
+{
+    return module->is_hidden ? NULL : module_symbols(module);
+}
+
+bool module_is_system(const struct module *module)
+{
+    return module != module->process->modules &&
+           (text_starts_with(module->path, "/usr/lib") || text_starts_with(module->path, "/lib"));
 }

@@ -20,7 +20,7 @@ struct module {
     uint64_t start, end; /* in the process */
     uint64_t link_map;   /* the address of the loader's record, or 0 */
 
-    bool is_opaque; /* anyone may set this, so that steps treat it as having no source */
+    bool is_hidden; /* see debugger_hide_libraries() */
 
     /* The rest is for the control of execution. */
     struct symbols *symbols;
@@ -54,5 +54,11 @@ void module_destroy(struct module *module);
 /* The names and debug information, opened on first use and valid as long as the debugger.
  * NULL if the file cannot be read. */
 struct symbols *module_symbols(struct module *module);
+
+/* The same for a search by name, which gives NULL for a hidden module too. */
+struct symbols *module_searchable_symbols(struct module *module);
+
+/* Whether it is a library that came with the system. */
+bool module_is_system(const struct module *module);
 
 #endif

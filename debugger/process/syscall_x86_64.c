@@ -88,6 +88,12 @@ void syscall_end_timed_wait(struct thread *thread)
     thread->timed_wait.pc = 0;
 }
 
+void syscall_check_timed_wait(struct thread *thread)
+{
+    if (thread->timed_wait.pc - thread_register(thread, REGISTER_PC) > SYSCALL_INSTRUCTION_SIZE)
+        syscall_end_timed_wait(thread);
+}
+
 /* Each restart begins the time limit anew, so frequent stops would keep it from ever passing. */
 static long result_after_interruption(struct thread *thread)
 {

@@ -19,6 +19,10 @@ void syscall_undo_interruption(struct thread *thread);
 /* For a thread that has come to `thread->timed_wait.pc`, or is gone. */
 void syscall_end_timed_wait(struct thread *thread);
 
+/* For a thread that has been stopped because `thread->timed_wait.deadline_ns` has passed: forgets
+ * the wait if a signal handler has taken the thread out of it. */
+void syscall_check_timed_wait(struct thread *thread);
+
 /* Whether the kernel will restart the call if the thread resumes without a signal. */
 bool syscall_will_restart(struct thread *thread);
 

@@ -45,6 +45,7 @@ struct thread {
     /* A wait with a time limit that was restarted. A site at `pc` tells when it is over. */
     struct {
         uint64_t pc, stack_pointer, deadline_ns;
+        uint64_t checked_ns; /* when it was last interrupted for being overdue */
     } timed_wait;
     unsigned watch_generation;
 

@@ -18,6 +18,7 @@ struct tail_calls {
 struct stack {
     struct thread *thread;
     unsigned hidden_inline_frames; /* still to be left out */
+    size_t first_index;            /* of `frames` */
     ARRAY(struct frame *) frames;
     struct arena memory;
     struct table tail_calls;       /* by return address: a recursion meets the same ones again */
@@ -73,7 +74,7 @@ static struct frame *add_level(struct stack *stack, const struct frame *machine,
     frame->stack = stack;
     frame->source = levels[depth];
     frame->inline_depth = depth;
-    frame->index = stack->frames.count;
+    frame->index = stack->first_index + stack->frames.count;
     return frame;
 }
 
@@ -147,7 +148,7 @@ static void unwind(struct stack *stack, struct frame *frame)
     else if (!is_signal && frame->cfa <= frame->registers.value[REGISTER_SP] &&
              frame->pc != frame->code_pc)
         end(stack, "the caller's frame is not above the last; the stack may be damaged");
-    else if (stack->frames.count >= MAX_FRAMES)
+    else if (stack->first_index + stack->frames.count >= MAX_FRAMES)
         end(stack, "there are too many frames");
 }
 
@@ -166,8 +167,20 @@ static void extend(struct stack *stack)
     append(stack, &frame);
 }
 
+struct stack *stack_create_from(const struct frame *frame)
+{
+    struct stack *stack = stack_create(frame->thread, frame->inline_depth);
+    struct frame machine =
+        machine_frame(frame->thread, &frame->registers, frame->pc != frame->code_pc);
+    stack->first_index = frame->index;
+    unwind(stack, &machine);
+    append(stack, &machine);
+    return stack;
+}
+
 const struct frame *stack_frame(struct stack *stack, size_t index)
 {
+    index -= stack->first_index;
     while (index >= stack->frames.count && !stack->has_ended)
         extend(stack);
     return index < stack->frames.count ? stack->frames.items[index] : NULL;
@@ -194,6 +207,19 @@ const struct frame *frame_host(const struct frame *frame)
 const char *frame_function_name(const struct frame *frame)
 {
     return frame->source.function ? frame->source.function->short_name : "??";
+}
+
+bool frame_is_hidden(const struct frame *frame)
+{
+    return frame->module && frame->module->is_hidden;
+}
+
+const struct frame *frame_skip_hidden(const struct frame *frame)
+{
+    const struct frame *caller = frame;
+    while (caller && frame_is_hidden(caller))
+        caller = stack_frame(caller->stack, caller->index + 1);
+    return caller ?: frame;
 }
 
 bool frame_is_main(const struct frame *frame)

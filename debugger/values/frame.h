@@ -46,6 +46,10 @@ struct frame {
 struct stack *stack_create(struct thread *thread, unsigned hidden_inline_frames);
 void stack_destroy(struct stack *stack); /* Accepts NULL. */
 
+/* The rest of the stack from `frame` on, with the same indexes, so that a walk over a very deep one
+ * need not keep it all. `frame` must not be of kind FRAME_TAIL_CALL. */
+struct stack *stack_create_from(const struct frame *frame);
+
 /* NULL past the outermost frame. Frames live as long as their stack. */
 const struct frame *stack_frame(struct stack *stack, size_t index);
 
@@ -60,6 +64,12 @@ const struct frame *frame_host(const struct frame *frame);
 
 /* The function's name without parameters, or "??". */
 const char *frame_function_name(const struct frame *frame);
+
+/* Whether it is in a library that debugger_hide_libraries() covers. */
+bool frame_is_hidden(const struct frame *frame);
+
+/* `frame`, or if that is hidden its nearest caller that is not, if there is one. Accepts NULL. */
+const struct frame *frame_skip_hidden(const struct frame *frame);
 
 /* Whether only start-up code lies beyond it. */
 bool frame_is_main(const struct frame *frame);

@@ -39,7 +39,7 @@ static bool is_c_tag(Dwarf_Die *die)
 static bool find_export(struct process *process, const char *name, struct binding *binding)
 {
     for (struct module *module = process->modules; module; module = module->next) {
-        struct symbols *symbols = module_symbols(module);
+        struct symbols *symbols = module_searchable_symbols(module);
         if (symbols && symbols_find_export(symbols, name, &binding->symbol)) {
             binding->definer = symbols;
             return true;
@@ -365,7 +365,7 @@ static bool bind_symbol(struct query *query, struct binding binding)
         binding.kind = BINDING_VARIABLE;
         for (struct module *module = query->scope->process->modules; module;
              module = module->next) {
-            struct symbols *symbols = module_symbols(module);
+            struct symbols *symbols = module_searchable_symbols(module);
             struct symbols_symbol exported;
             if (symbols && symbols_find_export(symbols, query->name, &exported) &&
                 search_index(query, symbols, query->name))
@@ -395,11 +395,16 @@ static bool search_other_modules(struct query *query, struct symbols *searched)
     if (query->rank == RANK_C_TAG)
         return true;
     for (struct module *module = process->modules; module; module = module->next) {
-        struct symbols *symbols = module_symbols(module);
-        if (symbols != searched && symbols != program && search_module(query, symbols))
+        struct symbols *symbols = module_searchable_symbols(module);
+        bool is_found = symbols != searched && symbols != program && search_module(query, symbols);
+        if (!is_found && takes_symbols && find_symbol(symbols, query->name, &binding))
+            is_found = bind_symbol(query, binding);
+        /* The C library's own `root` or `count` must not pass for a local that is out of scope. */
+        if (is_found && query->has_function && symbols != searched && module_is_system(module) &&
+            query->result->kind == BINDING_VARIABLE && !strchr(query->name, ':'))
+            query->rank = 0;
+        else if (is_found)
             return true;
-        if (takes_symbols && find_symbol(symbols, query->name, &binding))
-            return bind_symbol(query, binding);
     }
     return query->rank > 0;
 }

@@ -3,7 +3,10 @@
 
 #include "common/buffer.h"
 #include "common/suggestion.h"
+#include "common/symbols/names.h"
 #include "debugger/values/locals.h"
+
+#include <stdio.h>
 
 /* The length of `<...>` at the start of `text`, if it looks like template arguments. */
 static size_t template_length(const char *text)
@@ -61,27 +64,48 @@ static void read_scope(struct parser *parser, struct scope *scope)
     }
 }
 
+/* The names that are offered for a global variable last no longer than the offer. */
+struct guess {
+    struct suggestion suggestion;
+    char best[128];
+};
+
+static void consider(const char *name, void *context)
+{
+    struct guess *guess = context;
+    suggestion_consider(&guess->suggestion, name);
+    if (guess->suggestion.best == name) {
+        snprintf(guess->best, sizeof guess->best, "%s", name);
+        guess->suggestion.best = guess->best;
+    }
+}
+
 static struct error *undefined(const struct scope *scope, const char *name)
 {
     struct symbols_frame function;
     if (!scope->process)
         return error_format("\"%s\" is not defined: no program is loaded; use `debug PROGRAM`",
                             name);
-    if (scope->is_file || !scope_function(scope, &function))
-        return error_format("\"%s\" is not defined", name);
-    if (!function.has_die)
+    bool in_function = !scope->is_file && scope_function(scope, &function);
+    if (in_function && !function.has_die)
         return error_format("\"%s\" is not defined: %s has no debug information; compile with -g, "
                             "or go `up` to a frame that has",
                             name, function.function->short_name);
     AUTO_ARRAY die_array visible = {0};
-    struct suggestion suggestion = {.typed = name};
-    locals_visible(&function.die, scope->address - scope->module->bias, &visible);
+    struct guess guess = {.suggestion.typed = name};
+    if (in_function)
+        locals_visible(&function.die, scope->address - scope->module->bias, &visible);
     ARRAY_FOREACH(die, &visible)
         if (locals_is_variable(die) && dwarf_diename(die))
-            suggestion_consider(&suggestion, dwarf_diename(die));
-    return error_format("\"%s\" is not defined in the scope of %s%s%s%s", name,
-                        function.function->short_name, suggestion.best ? "; did you mean " : "",
-                        suggestion.best ?: "", suggestion.best ? "?" : "");
+            consider(dwarf_diename(die), &guess);
+    struct module *module = scope->module ?: scope->process->modules;
+    if (!*guess.best && module && module_symbols(module))
+        symbols_complete_variable(module_symbols(module), "", consider, &guess);
+    bool has_guess = *guess.best && strcmp(guess.best, name) != 0;
+    return error_format(
+        "\"%s\" is not defined%s%s%s%s%s", name, in_function ? " in the scope of " : "",
+        in_function ? function.function->short_name : "", has_guess ? "; did you mean " : "",
+        has_guess ? guess.best : "", has_guess ? "?" : "");
 }
 
 /* `function::name` is another way to write function`name. */

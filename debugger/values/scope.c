@@ -57,7 +57,7 @@ bool scope_find_function(struct process *process, const char *file, const char *
 {
     for (struct module *module = process->modules; module; module = module->next) {
         AUTO_FREE struct symbols_place *places = NULL;
-        struct symbols *symbols = module_symbols(module);
+        struct symbols *symbols = module_searchable_symbols(module);
         size_t count = symbols ? symbols_find_function(symbols, name, &places) : 0, kept = 0;
         for (size_t i = 0; i < count; i++)
             if (!file || (places[i].file && symbols_path_matches(places[i].file, file)))
@@ -73,7 +73,7 @@ bool scope_find_function(struct process *process, const char *file, const char *
 const char *scope_find_file(struct process *process, const char *file, struct scope *result)
 {
     for (struct module *module = process->modules; module; module = module->next) {
-        struct symbols *symbols = module_symbols(module);
+        struct symbols *symbols = module_searchable_symbols(module);
         const char *path = symbols ? symbols_find_file(symbols, file) : NULL;
         if (!path)
             continue;
