@@ -105,21 +105,25 @@ static bool resolve_native(const char *name, struct kernel_event *event)
             PFM_SUCCESS ||
         attr.type == PERF_TYPE_TRACEPOINT || attr.type == PERF_TYPE_SOFTWARE)
         return false;
-    *event = (struct kernel_event){
-        .type = attr.type, .config = attr.config, .config1 = attr.config1, .config2 = attr.config2};
+    *event = (struct kernel_event){.type = attr.type,
+                                   .config = attr.config,
+                                   .config1 = attr.config1,
+                                   .config2 = attr.config2,
+                                   .exclude_user = attr.exclude_user,
+                                   .exclude_kernel = attr.exclude_kernel};
     return true;
 }
 
-/* A native name belongs to one kind of core, where a generic or raw one is opened on each. */
+/* A generic or raw event is opened on each kind of core. A native one belongs to its own unit, which
+ * is one kind of core or none. */
 static void find_core_types(struct kernel_event *event, bool is_native)
 {
-    event->core_type_count = cpus_core_types(CPUS_UNITS_FOLDER, event->core_types);
-    for (size_t i = 0; is_native && i < event->core_type_count; i++) {
-        if (event->core_types[i].unit == event->type) {
-            event->core_types[0] = event->core_types[i];
-            event->core_type_count = 1;
-        }
-    }
+    size_t count = cpus_core_types(CPUS_UNITS_FOLDER, event->core_types);
+    bool is_on_each =
+        !is_native || event->type == PERF_TYPE_HARDWARE || event->type == PERF_TYPE_HW_CACHE;
+    for (size_t i = 0; i < count; i++)
+        if (is_on_each || event->core_types[i].unit == event->type)
+            event->core_types[event->core_type_count++] = event->core_types[i];
 }
 
 static struct error *unknown_event(const char *name)
@@ -163,9 +167,9 @@ struct error *kernel_event_resolve(const char *name, struct kernel_event *event)
         string_copy_part(name, strlen(name) - (user_only || kernel_only ? strlen(":u") : 0));
     TRY(resolve_plain(plain, event));
     event->name = name;
-    event->exclude_kernel = user_only;
-    event->exclude_user = kernel_only;
-    event->needs_kernel |= kernel_only;
+    event->exclude_kernel |= user_only;
+    event->exclude_user |= kernel_only;
+    event->needs_kernel |= event->exclude_user;
     return NULL;
 }
 

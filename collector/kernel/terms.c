@@ -19,6 +19,13 @@ static bool scatter(char *format, uint64_t value, struct kernel_event *event)
     return value == 0;
 }
 
+/* As in perf(1), every unit has these. */
+static bool names_whole_word(const char *term)
+{
+    return strcmp(term, "config") == 0 || strcmp(term, "config1") == 0 ||
+           strcmp(term, "config2") == 0;
+}
+
 static struct error *apply_terms(const char *unit, char *terms, bool may_name_event,
                                  struct kernel_event *event)
 {
@@ -29,8 +36,12 @@ static struct error *apply_terms(const char *unit, char *terms, bool may_name_ev
             TRY(apply_terms(unit, text.bytes, false, event));
             continue;
         }
-        if (!kernel_read_text(&text, "%s/format/%s", unit, term))
+        if (names_whole_word(term)) {
+            buffer_truncate(&text, 0);
+            buffer_format(&text, "%s:0-63", term);
+        } else if (!kernel_read_text(&text, "%s/format/%s", unit, term)) {
             return error_format("`%s` is in neither %s/format nor %s/events", term, unit, unit);
+        }
         char *end = "";
         uint64_t value = rest ? strtoull(rest, &end, 0) : 1;
         if (*end || end == rest || !scatter(text.bytes, value, event))

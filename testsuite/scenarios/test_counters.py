@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from browser import page_description
-from harness import build, cdbx, collect, functions, report, run
+from harness import build, cdbx, collect, functions, report, run, truths
 from privileges import as_ordinary_user, need_perf, with_kernel, with_tracefs, without_perf
 from test_library import API_FLAGS
 
@@ -73,6 +73,17 @@ def test_hardware_counters_agree_with_perf_stat():
     collect("-h", "instructions:u,10000", program)
     assert functions()["<Total>"]["i.instructions:u"] == approx(
         perf_stat("instructions:u", program), rel=0.05)
+
+
+def test_a_unit_named_by_terms_is_sampled_by_frequency_as_hardware_is():
+    need_perf()
+    clock = "software/config=0/"
+    result = collect("-h", f"{clock},hi", build("workloads/split.c"), 0.1, 3)
+    rows = functions()
+    total = sum(truths(result.out).values())
+    assert 0.98 * total < rows["<Total>"][f"i.{clock}"] / 1e9 < 1.15 * total + 0.05
+    assert rows["worker"][f"i.{clock}"] > 0.8 * rows["<Total>"][f"i.{clock}"]
+    assert "estimates" not in run("cdbx-print", "-header", "test.1.er").out
 
 
 def test_list_shows_what_opens():
