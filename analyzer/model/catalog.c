@@ -41,6 +41,7 @@ void catalog_deinit(struct catalog *catalog)
     string_array_deinit(&catalog->inputs);
     sums_deinit(&catalog->counts_by_sample);
     sums_deinit(&catalog->counts_by_experiment);
+    sums_deinit(&catalog->hits_by_experiment);
 }
 
 int catalog_find_metric(const struct catalog *catalog, const char *name)

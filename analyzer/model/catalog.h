@@ -99,6 +99,7 @@ struct catalog {
     unsigned metric_count;
     /* The exact counts of the counters: in the stretch that each sample ends, and in all. */
     struct sums counts_by_sample, counts_by_experiment;
+    struct sums hits_by_experiment; /* what has been charged to stacks so far */
 };
 
 void catalog_init(struct catalog *catalog);

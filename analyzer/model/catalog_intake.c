@@ -222,6 +222,26 @@ static struct resource_use use_between(struct resource_use before, struct resour
     };
 }
 
+static void set_count(struct intake *intake, unsigned metric, double total)
+{
+    struct catalog *catalog = &intake->model->catalog;
+    double more = total - sums_get(&catalog->counts_by_experiment, metric, intake->index);
+    sums_add(&catalog->counts_by_experiment, metric, intake->index, more);
+    if (intake->state->last_sample)
+        sums_add(&catalog->counts_by_sample, metric, intake->state->last_sample - 1, more);
+}
+
+/* No exact count follows a sample that the program takes itself, so the hits stand in for it. */
+static void estimate_counts(struct intake *intake)
+{
+    const struct catalog *catalog = &intake->model->catalog;
+    TABLE_FOREACH(counter, &intake->state->counters) {
+        double hits = sums_get(&catalog->hits_by_experiment, counter->value, intake->index);
+        if (hits > sums_get(&catalog->counts_by_experiment, counter->value, intake->index))
+            set_count(intake, counter->value, hits);
+    }
+}
+
 static void note_sample(struct intake *intake)
 {
     struct catalog *catalog = &intake->model->catalog;
@@ -248,6 +268,7 @@ static void note_sample(struct intake *intake)
     sample.spent = use_between(record->reason == SAMPLE_START ? sample.use : before, sample.use);
     ARRAY_PUSH(&catalog->samples, sample);
     *last_use = intake->state->last_sample = catalog->samples.count;
+    estimate_counts(intake);
 }
 
 static void note_energy(struct intake *intake)
@@ -282,16 +303,10 @@ static void note_counter(struct intake *intake)
 
 static void note_counter_total(struct intake *intake)
 {
-    struct catalog *catalog = &intake->model->catalog;
     const struct record_counter_total *record = &intake->record->counter_total;
     const uint64_t *metric = table_find(&intake->state->counters, (uint32_t)record->counter);
-    if (!metric)
-        return;
-    double more =
-        (double)record->total - sums_get(&catalog->counts_by_experiment, *metric, intake->index);
-    sums_add(&catalog->counts_by_experiment, *metric, intake->index, more);
-    if (intake->state->last_sample)
-        sums_add(&catalog->counts_by_sample, *metric, intake->state->last_sample - 1, more);
+    if (metric)
+        set_count(intake, *metric, (double)record->total);
 }
 
 static void note_about_process(struct intake *intake)

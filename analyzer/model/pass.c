@@ -61,8 +61,11 @@ static void charge_counter(const struct pass *pass, struct event *event)
     const struct record_counter_hit *hit = &event->record->counter_hit;
     const uint64_t *metric = table_find(&pass->model->experiments.items[event->experiment].counters,
                                         (uint32_t)hit->counter);
-    if (metric)
-        event_charge(event, *metric, hit->count);
+    if (!metric)
+        return;
+    event_charge(event, *metric, hit->count);
+    if (pass->is_first)
+        sums_add(&pass->model->catalog.hits_by_experiment, *metric, event->experiment, hit->count);
 }
 
 static void note_running_stack(struct pass *pass, const struct event *event)

@@ -49,8 +49,8 @@ static json_t *describe_lane(const struct hit_lane *lane, uint64_t slice_us)
 {
     json_t *hits = json_array();
     TABLE_FOREACH(slice, &lane->hits_by_slice)
-        json_array_append_new(
-            hits, json_pack("[II]", (json_int_t)(slice->key * slice_us), (json_int_t)slice->value));
+        json_array_append_new(hits, json_pack("[II]", (json_int_t)slice->key * (json_int_t)slice_us,
+                                              (json_int_t)slice->value));
     return json_pack("{so so}", "name", page_text(lane->name), "hits", hits);
 }
 

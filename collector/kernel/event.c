@@ -114,8 +114,8 @@ static bool resolve_native(const char *name, struct kernel_event *event)
     return true;
 }
 
-/* A generic or raw event is opened on each kind of core. A native one belongs to its own unit, which
- * is one kind of core or none. */
+/* A generic or raw event is opened on each kind of core. A native one belongs to its own unit,
+ * which is one kind of core or none. */
 static void find_core_types(struct kernel_event *event, bool is_native)
 {
     size_t count = cpus_core_types(CPUS_UNITS_FOLDER, event->core_types);

@@ -65,6 +65,8 @@ def test_the_programs_own_pauses_apply_at_their_times():
     assert "unwanted" not in rows
     assert rows["wanted"]["i.page-faults"] == approx(1000, abs=10)
     assert rows["<Total>"]["i.page-faults"] < 1400
+    paused = [row for row in report("-samples", "test.1.er")["rows"] if row["reason"] == "pause"]
+    assert sum(row["page-faults"] for row in paused[1:]) in range(790, 950)
 
 
 def test_hardware_counters_agree_with_perf_stat():
