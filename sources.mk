@@ -202,6 +202,8 @@ debugger_sources = \
 	debugger/events/return_watch.h \
 	debugger/events/step.c \
 	debugger/events/step.h \
+	debugger/events/step_decide.c \
+	debugger/events/step_state.h \
 	debugger/events/watch_events.c \
 	debugger/execution.c \
 	debugger/lifecycle.c \
@@ -590,6 +592,8 @@ shell_sources = \
 	commands/shell/leak_suppressions.c \
 	commands/shell/options.c \
 	commands/shell/options.h \
+	commands/shell/redirection.c \
+	commands/shell/redirection.h \
 	commands/shell/script.c \
 	commands/shell/shell.c \
 	commands/shell/shell.h \

@@ -118,6 +118,7 @@ static const struct command commands[] = {
         .arguments = "[NAME [VALUE]]",
         .summary = "Show or change the debugger's settings",
         .example = "dbxenv output_base 16",
+        .flags = COMMAND_REDIRECTS,
         .run = run_dbxenv,
         .complete = complete_dbxenv,
     },

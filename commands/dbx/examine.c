@@ -357,6 +357,7 @@ static const struct command commands[] = {
         .summary = "Show the registers of the current frame",
         .help = "With -f or -F, the vector and floating-point registers too.",
         .example = "regs",
+        .flags = COMMAND_REDIRECTS,
         .run = run_regs,
     },
     {0},

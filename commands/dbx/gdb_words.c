@@ -3,6 +3,7 @@
 #include "commands/dbx/visit.h"
 #include "common/buffer.h"
 #include "common/text.h"
+#include "debugger/events/handler.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -28,7 +29,8 @@ static const char *after_word(const char *text, const char *word)
 {
     size_t length = strlen(word);
 
-    if (strncmp(text, word, length) != 0 || isalnum((unsigned char)text[length]) || text[length] == '_')
+    if (strncmp(text, word, length) != 0 || isalnum((unsigned char)text[length]) ||
+        text[length] == '_')
         return NULL;
     return skip_blanks(text + length);
 }
@@ -84,7 +86,8 @@ static struct error *append_event(struct session *session, const char *place, st
         const struct frame *frame = visit_frame(session);
 
         if (!frame)
-            return error_format("the program is not stopped anywhere; give a function or FILE:LINE");
+            return error_format(
+                "the program is not stopped anywhere; give a function or FILE:LINE");
         buffer_format(out, "stopi at %#" PRIx64, frame->pc);
     } else if (*place == '*') {
         TRY(visit_evaluate_integer(session, place + 1, &address));
@@ -107,7 +110,8 @@ static struct error *run_break(struct shell *shell, const struct invocation *cal
     AUTO_FREE char *place = split_modifiers(call->text, &modifiers);
 
     TRY(append_event(session_of(shell), place, &event));
-    return run_formatted(shell, "%s%s%s", event.bytes, (const char *)call->command->data, buffer_string(&modifiers));
+    return run_formatted(shell, "%s%s%s", event.bytes, (const char *)call->command->data,
+                         buffer_string(&modifiers));
 }
 
 static struct error *run_watch(struct shell *shell, const struct invocation *call)
@@ -123,6 +127,32 @@ static struct error *run_start(struct shell *shell, const struct invocation *cal
     return run_formatted(shell, "stop in main -temp; run %s", call->text);
 }
 
+/* Its two handlers go at the next stop, whatever the cause. */
+static struct error *run_until(struct shell *shell, const struct invocation *call)
+{
+    struct session *session = session_of(shell);
+    const struct frame *frame;
+    AUTO_BUFFER struct buffer event = {0};
+    int first = 0;
+
+    TRY(visit_need_frame(session, &frame));
+    TRY(append_event(session, call->text, &event));
+    for (const struct handler *handler; (handler = handler_after(session->debugger, first));)
+        first = handler->id;
+
+    int thread = frame->thread->number;
+    struct error *error = run_formatted(shell, "%s -thread t@%d -temp -hidden", event.bytes, thread)
+                              ?: shell_run_text(shell, "stop returns -hidden");
+    struct handler *goal = handler_after(session->debugger, first);
+    int ids[] = {goal ? goal->id : 0, goal ? goal->id + 1 : 0};
+
+    error = error ?: shell_run_text(shell, "cont");
+    for (size_t i = 0; i < COUNT_OF(ids); i++)
+        if (handler_find(session->debugger, ids[i]))
+            handler_delete(handler_find(session->debugger, ids[i]));
+    return error;
+}
+
 static struct error *run_p(struct shell *shell, const struct invocation *call)
 {
     const char *text = call->text;
@@ -130,8 +160,10 @@ static struct error *run_p(struct shell *shell, const struct invocation *call)
     if (*text != '/')
         return run_formatted(shell, "print -- %s", text);
     if (!text[1] || !strchr("xoducfs", text[1]) || isalnum((unsigned char)text[2]))
-        return error_format("p takes the formats /x, /o, /d, /u, /c, /f and /s; \"help print\" has more");
-    return run_formatted(shell, "print -f \"%%%s%c\" -- %s", strchr("xo", text[1]) ? "#" : "", text[1], text + 2);
+        return error_format(
+            "p takes the formats /x, /o, /d, /u, /c, /f and /s; \"help print\" has more");
+    return run_formatted(shell, "print -f \"%%%s%c\" -- %s", strchr("xo", text[1]) ? "#" : "",
+                         text[1], text + 2);
 }
 
 static struct error *run_set(struct shell *shell, const struct invocation *call)
@@ -145,7 +177,8 @@ static struct error *run_set(struct shell *shell, const struct invocation *call)
         return run_formatted(shell, "assign %s", rest);
     if (strchr(text, '='))
         return run_formatted(shell, "assign %s", text);
-    return error_format("set takes \"var NAME = VALUE\" or \"args ARGUMENT...\"; \"dbxenv\" changes settings");
+    return error_format(
+        "set takes \"var NAME = VALUE\" or \"args ARGUMENT...\"; \"dbxenv\" changes settings");
 }
 
 static const struct {
@@ -218,6 +251,16 @@ static const struct command commands[] = {
         .complete = completion_files,
     },
     {
+        .name = "advance",
+        .synonyms = "until",
+        .arguments = "FUNCTION | [FILE:]LINE",
+        .summary = "Run to a place, or until the current function has returned",
+        .example = "advance 120",
+        .flags = COMMAND_RAW | COMMAND_NEEDS_ARGUMENTS,
+        .run = run_until,
+        .complete = complete_place,
+    },
+    {
         .name = "p",
         .arguments = "[/FORMAT] EXPRESSION",
         .summary = "The same as \"print\"; the format is x, o, d, u, c, f or s",
@@ -238,7 +281,8 @@ static const struct command commands[] = {
     {
         .name = "info",
         .synonyms = "i",
-        .arguments = "breakpoints | threads | locals | args | registers | stack | frame | signals | display",
+        .arguments =
+            "breakpoints | threads | locals | args | registers | stack | frame | signals | display",
         .summary = "The same as \"status\", \"threads\", \"dump\", \"regs\" and so on",
         .example = "info breakpoints",
         .run = run_info,

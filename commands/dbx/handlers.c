@@ -38,7 +38,7 @@ static void explain_pending(struct session *session, const struct handler *handl
         !debugger_program(session->debugger) || strcmp(handler->kind->name, "throw") == 0)
         return;
     const struct place *place = breakpoint_place(handler->breakpoint);
-    bool is_file = place->kind == PLACE_LINE;
+    bool is_file = place->kind == PLACE_LINE || place->kind == PLACE_FILE;
     if (!is_file && targets_is_imported(session, place->name))
         return;
     AUTO_FREE char *near = targets_suggest(session, place->name, is_file);
@@ -54,7 +54,11 @@ static void explain_pending(struct session *session, const struct handler *handl
                       ? "handler %d is pending until a library with the %s \"%s\" is loaded%s"
                       : "handler %d is pending: the program itself has no %s \"%s\", and its "
                         "libraries are searched when it runs%s",
-                  handler->id, is_file ? "source file" : "function", place->name, hint);
+                  handler->id,
+                  is_file                      ? "source file"
+                  : place->kind == PLACE_CLASS ? "class"
+                                               : "function",
+                  place->name, hint);
 }
 
 static struct error *create(struct session *session, const struct invocation *call)
@@ -306,6 +310,7 @@ static const struct command commands[] = {
         .help =
             "Events:\n"
             "  in FUNCTION              every overload and inlined copy, after the prologue\n"
+            "  inclass CLASS, infile FILE    every function of it\n"
             "  at [FILE:]LINE\n"
             "  returns [FUNCTION]       it, or the current function, has just returned\n"
             "  change VARIABLE          its value has changed\n"
@@ -390,6 +395,7 @@ static const struct command commands[] = {
         .help = "A disabled one is in square brackets, and * marks those that caused this stop.\n"
                 "-s prints commands that \"source\" can read back; -h adds hidden handlers.",
         .example = "status",
+        .flags = COMMAND_REDIRECTS,
         .run = run_status,
         .complete = complete_id,
     },

@@ -157,6 +157,10 @@ struct error *print_expression(struct session *session, const struct print_reque
 
 static struct error *run_print(struct shell *shell, const struct invocation *call)
 {
+    if (*call->text == '/') { /* gdb's print/x */
+        AUTO_FREE char *command = string_format("p%s", call->text);
+        return shell_run_text(shell, command);
+    }
     CLEANUP(print_request_deinit) struct print_request request;
     TRY(print_request_init(&request, session_of(shell), call->text));
     ARRAY_FOREACH(text, &request.expressions)
@@ -264,6 +268,7 @@ static const struct command commands[] = {
         .arguments = "[FUNCTION]",
         .summary = "Show the parameters and local variables of an active function",
         .example = "dump main",
+        .flags = COMMAND_REDIRECTS,
         .run = run_dump,
         .complete = visit_complete_function,
     },

@@ -282,6 +282,7 @@ static const struct command commands[] = {
             "  -q  leave the arguments out\n"
             "  -v  add whole paths and addresses, and mark inlined and tail calls",
         .example = "where 5\nwhere all",
+        .flags = COMMAND_REDIRECTS,
         .run = run_where,
         .complete = complete_where,
     },

@@ -121,7 +121,7 @@ static const struct command commands[] = {
             "its state, where it is and its name. * marks the thread that caused the stop,\n"
             "and > the current one.",
         .example = "threads",
-        .flags = COMMAND_NO_ARGUMENTS,
+        .flags = COMMAND_REDIRECTS | COMMAND_NO_ARGUMENTS,
         .run = run_threads,
     },
     {

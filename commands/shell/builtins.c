@@ -38,6 +38,7 @@ const struct command builtin_commands[] = {
         .summary = "Print words",
         .help = "-n leaves out the newline.",
         .example = "echo \"home is $HOME\"",
+        .flags = COMMAND_REDIRECTS,
         .run = run_echo,
     },
     {

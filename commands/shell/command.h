@@ -25,6 +25,8 @@ enum command_flag {
     COMMAND_NO_ARGUMENTS = 1 << 3,
     /* The shell refuses the bare name. */
     COMMAND_NEEDS_ARGUMENTS = 1 << 4,
+    /* A final `> FILE` or `>> FILE` takes the output; `argv` ends before it. */
+    COMMAND_REDIRECTS = 1 << 5,
 };
 
 /* One use of a command. Valid until the command returns. */

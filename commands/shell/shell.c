@@ -5,6 +5,7 @@
 #include <string.h>
 #include <utlist.h>
 
+#include "commands/shell/redirection.h"
 #include "commands/shell/state.h"
 #include "commands/shell/terminal.h"
 #include "common/memory.h"
@@ -241,11 +242,28 @@ static struct error *run_alias(struct shell *shell, const struct definition *ali
     return error;
 }
 
-/* Words are split with their escapes; an expression must lose its joined line ends first. */
-static void join_continued_lines(char *text)
+/* Splitting words deals with joined line ends and unusual blanks; an expression must lose them. */
+static void make_blanks_plain(char *text)
 {
-    while ((text = strstr(text, "\\\n")))
-        memset(text, ' ', 2);
+    char *out = text, quote = 0;
+
+    while (*text) {
+        size_t blank = text[0] == '\\' && text[1] == '\n' ? 2
+                       : quote                            ? 0
+                                                          : syntax_blank_length(text);
+
+        if (blank > 0) {
+            *out++ = ' ';
+            text += blank;
+            continue;
+        }
+        if (*text == '\\' && text[1])
+            *out++ = *text++;
+        else if (quote ? *text == quote : *text == '"' || *text == '\'')
+            quote = quote ? 0 : *text;
+        *out++ = *text++;
+    }
+    *out = '\0';
 }
 
 struct error *shell_run_statement(struct shell *shell, const struct statement *statement)
@@ -270,10 +288,19 @@ struct error *shell_run_statement(struct shell *shell, const struct statement *s
 
     words_add(&words, command->name);
     if (command->flags & COMMAND_RAW)
-        join_continued_lines(text);
+        make_blanks_plain(text);
     else
         words_split(&words, shell, text, command->flags);
-    return invoke(shell, command, &words, text, body);
+    if (!(command->flags & COMMAND_REDIRECTS))
+        return invoke(shell, command, &words, text, body);
+
+    int saved;
+    error = redirection_begin(&words, &saved) ?: invoke(shell, command, &words, text, body);
+
+    struct error *unwritten = redirection_end(saved);
+    if (error)
+        error_destroy(unwritten);
+    return error ?: unwritten;
 }
 
 struct error *shell_run_words(struct shell *shell, int argc, char *const *argv)

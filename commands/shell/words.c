@@ -14,7 +14,7 @@ struct splitter {
     const struct shell *shell;
     struct words *words;
     const char *at;
-    bool for_program;
+    bool for_program, redirects;
 
     /* The word being built. */
     bool started;
@@ -132,7 +132,11 @@ static bool take_operator(struct splitter *splitter)
 {
     static const char *const operators[] = {"2>&1", "2>>", "2>", "&>", ">>", ">", "<"};
 
-    for (size_t i = 0; splitter->for_program && i < COUNT_OF(operators); i++) {
+    /* An arrow or a row of them in a message is no redirection. */
+    bool is_output = splitter->redirects && !splitter->started && *splitter->at == '>' &&
+                     strspn(splitter->at, ">") <= 2;
+
+    for (size_t i = 0; (splitter->for_program || is_output) && i < COUNT_OF(operators); i++) {
         size_t length = strlen(operators[i]);
 
         if (strncmp(splitter->at, operators[i], length) != 0 ||
@@ -173,8 +177,11 @@ static void take_quoted(struct splitter *splitter)
 
 void words_split(struct words *words, const struct shell *shell, const char *text, unsigned flags)
 {
-    struct splitter splitter = {
-        .shell = shell, .words = words, .at = text, .for_program = flags & COMMAND_PROGRAM_WORDS};
+    struct splitter splitter = {.shell = shell,
+                                .words = words,
+                                .at = text,
+                                .for_program = flags & COMMAND_PROGRAM_WORDS,
+                                .redirects = flags & COMMAND_REDIRECTS};
 
     while (*splitter.at) {
         size_t blank = syntax_blank_length(splitter.at);

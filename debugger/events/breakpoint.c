@@ -92,6 +92,29 @@ static void add_place(struct breakpoint *breakpoint, const struct module *module
     debugger_warn(breakpoint->debugger, add_location(breakpoint, location));
 }
 
+static void collect_name(const char *name, void *names)
+{
+    ARRAY_PUSH((string_array *)names, string_copy(name));
+}
+
+static void search_group(struct breakpoint *breakpoint, const struct module *module,
+                         struct symbols *symbols)
+{
+    const struct place *wanted = &breakpoint->place;
+    bool is_file = wanted->kind == PLACE_FILE;
+    AUTO_FREE char *prefix = is_file ? string_copy("") : string_format("%s::", wanted->name);
+    CLEANUP(string_array_deinit) string_array names = {0};
+    if (!is_file || symbols_find_file(symbols, wanted->name))
+        symbols_complete_function(symbols, prefix, collect_name, &names);
+    ARRAY_FOREACH(name, &names) {
+        AUTO_FREE struct symbols_place *places = NULL;
+        size_t count = symbols_find_function(symbols, *name, &places);
+        for (const struct symbols_place *place = places; count--; place++)
+            if (!is_file || (place->file && symbols_path_matches(place->file, wanted->name)))
+                add_place(breakpoint, module, place);
+    }
+}
+
 static void search_module(struct breakpoint *breakpoint, struct module *module)
 {
     const struct place *wanted = &breakpoint->place;
@@ -106,6 +129,10 @@ static void search_module(struct breakpoint *breakpoint, struct module *module)
     struct symbols *symbols = module->path[0] == '[' ? NULL : module_searchable_symbols(module);
     if (!symbols)
         return;
+    if (wanted->kind == PLACE_CLASS || wanted->kind == PLACE_FILE) {
+        search_group(breakpoint, module, symbols);
+        return;
+    }
     AUTO_FREE struct symbols_place *places = NULL;
     size_t count = wanted->kind == PLACE_LINE
                        ? symbols_find_line(symbols, wanted->name, wanted->line, &places)

@@ -13,6 +13,8 @@ enum place_kind {
     PLACE_ENTRY,    /* the first instruction of each function `name`; no inlined copies */
     PLACE_FUNCTION, /* after the prologue of each overload and inlined copy of `name` */
     PLACE_LINE,     /* each copy of `line` in the source file `name` */
+    PLACE_CLASS,    /* as PLACE_FUNCTION, for each method of the class `name` */
+    PLACE_FILE,     /* the same for each function of the source file `name` */
 };
 
 struct place {

@@ -73,14 +73,39 @@ static void free_handler(struct handler *handler)
     free(handler);
 }
 
+/* Old versions of dbx took the bare name of a function or variable. Returns the event, or NULL. */
+static const char *implied_event(const struct handler *handler, const char *name)
+{
+    struct expression *expression;
+    AUTO_ERROR struct error *error = expression_compile(&handler->origin->scope, name, &expression);
+    const struct binding *binding = error ? NULL : expression_binding(expression);
+    const char *event =
+        !binding || binding->kind == BINDING_TYPE || binding->kind == BINDING_ENUMERATOR ? NULL
+        : binding->kind == BINDING_FUNCTION                                              ? "in"
+                                                                                         : "change";
+    expression_destroy(expression);
+    return event;
+}
+
 static struct error *set_up(struct handler *handler, const char *text)
 {
     CLEANUP(string_array_deinit) string_array words = {0};
     TRY(handler_parse(handler, text, &words));
-    TRY(find_kind(handler, words.items[0]));
+    struct error *unknown = find_kind(handler, words.items[0]);
+    const char *implied =
+        unknown && words.count == 1 ? implied_event(handler, words.items[0]) : NULL;
+    if (unknown && !implied)
+        return unknown;
+    error_destroy(unknown);
+    if (implied) {
+        TRY(find_kind(handler, implied));
+        free(handler->arguments);
+        handler->arguments = string_copy(words.items[0]);
+    }
+    size_t first = implied ? 0 : 1;
     bool enabled = handler->enabled;
     handler->enabled = true;
-    TRY(handler->kind->create(handler, words.count - 1, words.items + 1));
+    TRY(handler->kind->create(handler, words.count - first, words.items + first));
     struct error *error = handler->condition ? condition_bind(handler->condition, handler) : NULL;
     if (!error)
         handler_set_enabled(handler, enabled);

@@ -180,7 +180,9 @@ struct error *handler_parse(struct handler *handler, const char *text, string_ar
     ARRAY_PUSH(words,
                token_is(at, "if") || token_is(at, "-if") ? string_copy("cond") : unquoted(at));
     at++;
-    while (at < end && !modifier_of(at, at > tokens.items + 1) && !is_near_modifier(at))
+    bool is_old_form = tokens.count == 3 && !modifier_of(end - 1, false); /* trace x in f */
+    while (at < end && !modifier_of(at, at > tokens.items + 1 || is_old_form) &&
+           !is_near_modifier(at))
         ARRAY_PUSH(words, unquoted(at++));
     handler->arguments = spanned(tokens.items + 1, at);
     while (at < end)

@@ -1,4 +1,4 @@
-/* Events at a place in the code: `in`, `at`, `returns` and `throw`. */
+/* Events at a place in the code: `in` and its kin, `at`, `returns` and `throw`. */
 #include "common/symbols/demangle.h"
 #include "common/symbols/names.h"
 #include "common/units.h"
@@ -141,6 +141,12 @@ static struct error *create_in(struct handler *handler, size_t count, char *cons
 {
     return break_in(handler, handler->by_instruction ? PLACE_ENTRY : PLACE_FUNCTION, count, words,
                     on_place);
+}
+
+static struct error *create_in_group(struct handler *handler, size_t count, char *const *words)
+{
+    bool is_file = strcmp(handler->kind->name, "infile") == 0;
+    return break_in(handler, is_file ? PLACE_FILE : PLACE_CLASS, count, words, on_place);
 }
 
 struct error *place_events_break_at(struct handler *handler, uint64_t address)
@@ -322,6 +328,10 @@ static struct error *create_throw(struct handler *handler, size_t count, char *c
 
 const struct event_kind place_events[] = {
     {"in", "FUNCTION", create_in, place_events_set_enabled, place_events_destroy},
+    {"infunction", "FUNCTION", create_in, place_events_set_enabled, place_events_destroy},
+    {"inmember", "FUNCTION", create_in, place_events_set_enabled, place_events_destroy},
+    {"inclass", "CLASS", create_in_group, place_events_set_enabled, place_events_destroy},
+    {"infile", "FILE", create_in_group, place_events_set_enabled, place_events_destroy},
     {"at", "[FILE:]LINE", create_at, place_events_set_enabled, place_events_destroy},
     {"returns", "[FUNCTION]", create_returns, place_events_set_enabled, place_events_destroy},
     {"throw", "[TYPE]", create_throw, place_events_set_enabled, place_events_destroy},

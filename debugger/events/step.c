@@ -3,60 +3,12 @@
  * needs no unwinding on the way. */
 #include "debugger/events/step.h"
 
-#include "common/symbols/disassemble.h"
-#include "common/symbols/names.h"
-#include "debugger/events/fence.h"
 #include "debugger/events/hooks.h"
-#include "debugger/events/position.h"
-#include "debugger/process/context_x86_64.h"
+#include "debugger/events/step_state.h"
 #include "debugger/process/syscall_x86_64.h"
 
 /* A line that takes this many instructions is probably a loop. */
 enum { STEPS_BEFORE_FENCE = 64 };
-
-enum phase {
-    PHASE_INSTRUCTION,
-    PHASE_LINE,
-    PHASE_STUBS,    /* a call has been made, and is on its way through the PLT */
-    PHASE_PROLOGUE, /* of the function that is being entered */
-    PHASE_RETURN,   /* running until a frame has returned */
-    PHASE_INLINED,  /* leaving an inlined call */
-};
-
-/* A point that the thread runs to. Passing it in a deeper frame does not count. */
-struct goal {
-    uint64_t address, stack_pointer;
-    bool leaves_frame;
-    bool is_detour; /* a signal handler is running, and the thread has made no progress */
-};
-
-struct step {
-    struct debugger *debugger;
-    struct thread *thread;
-    struct step_request request;
-    bool is_automatic; /* it serves line events, and stops nowhere by itself */
-    enum phase phase;
-    bool has_moved; /* a trap before that is left over from an earlier step */
-    enum instruction_kind last_instruction;
-
-    struct position frame; /* the calls that the step is in */
-    const char *file;
-    int line;
-    struct symbols_range range; /* of addresses in the process that need no second look */
-
-    struct goal goal;        /* with no address, the thread is single-stepped */
-    struct goal call_return; /* for PHASE_STUBS */
-    uint64_t landing;        /* where a longjmp or an exception is about to arrive */
-    uint64_t returned_from;
-    struct escapes escapes;
-    struct fence fence; /* like a goal, with several addresses */
-    unsigned single_steps;
-};
-
-static uint64_t pc_of(const struct step *step)
-{
-    return thread_register(step->thread, REGISTER_PC);
-}
 
 unsigned step_starting_inlines(struct process *process, uint64_t address)
 {
@@ -93,7 +45,7 @@ static void check_escape(struct step *step)
         move_site(step, &step->landing, landing.address);
 }
 
-static void run_to(struct step *step, struct goal goal)
+void step_run_to(struct step *step, struct goal goal)
 {
     uint64_t site = step->goal.address;
     fence_remove(&step->fence, step->thread->process);
@@ -108,8 +60,8 @@ static void run_to(struct step *step, struct goal goal)
 
 static void run_to_frame(struct step *step, const struct frame *frame)
 {
-    run_to(step,
-           (struct goal){frame->pc, frame->registers.value[REGISTER_SP], .leaves_frame = true});
+    step_run_to(
+        step, (struct goal){frame->pc, frame->registers.value[REGISTER_SP], .leaves_frame = true});
 }
 
 void step_cancel(struct debugger *debugger)
@@ -117,7 +69,7 @@ void step_cancel(struct debugger *debugger)
     struct step *step = TAKE(debugger->step);
     if (!step)
         return;
-    run_to(step, (struct goal){0});
+    step_run_to(step, (struct goal){0});
     move_site(step, &step->landing, 0);
     escapes_release(&step->escapes, step->thread->process);
     free(step);
@@ -131,22 +83,8 @@ void step_forget_thread(struct debugger *debugger, const struct thread *thread)
 
 /* Starting and finishing */
 
-/* Makes the calls at `position`, less the innermost `hidden`, those that the step is in. */
-static void enter_frame(struct step *step, const struct position *position, size_t hidden)
-{
-    step->frame.depth = position->depth - hidden;
-    memcpy(step->frame.frames, position->frames + hidden,
-           step->frame.depth * sizeof *position->frames);
-}
-
-static void enter_row(struct step *step, const struct position *position)
-{
-    step->range = (struct symbols_range){position->row.range.start + position->module->bias,
-                                         position->row.range.end + position->module->bias};
-}
-
 /* Runs to the nearest caller that has source. Returns false if there is none. */
-static bool leave_sourceless_code(struct step *step, bool takes_any_caller)
+bool step_leave_sourceless_code(struct step *step, bool takes_any_caller)
 {
     struct stack *stack = stack_create(step->thread, 0);
     const struct frame *innermost = stack_frame(stack, 0), *frame = innermost;
@@ -163,30 +101,28 @@ static bool leave_sourceless_code(struct step *step, bool takes_any_caller)
     return frame != NULL;
 }
 
-static void finish(struct step *step, unsigned hidden);
-
 static struct error *begin_line(struct step *step, unsigned hidden)
 {
     struct position here;
-    position_find(step->thread->process, pc_of(step), &here);
+    position_find(step->thread->process, step_pc(step), &here);
     step->phase = PHASE_LINE;
     step->single_steps = 0;
     step->range = (struct symbols_range){0};
     if (!here.has_source)
-        return leave_sourceless_code(step, !step->is_automatic)
+        return step_leave_sourceless_code(step, !step->is_automatic)
                    ? NULL
                    : error_format("there is no source here and no caller to return to; use "
                                   "\"stepi\" or \"cont\"");
     hidden = MIN(hidden, here.depth - 1);
     if (hidden && step->request.kind == STEP_INTO && !step->request.function) {
-        finish(step, hidden - 1);
+        step_finish(step, hidden - 1);
         return NULL;
     }
-    enter_frame(step, &here, hidden);
+    step_enter_frame(step, &here, hidden);
     step->file = hidden ? here.frames[hidden].file : here.row.file;
     step->line = hidden ? here.frames[hidden].line : here.row.line;
     if (!hidden)
-        enter_row(step, &here);
+        step_enter_row(step, &here);
     return NULL;
 }
 
@@ -197,11 +133,11 @@ static struct error *begin_up(struct step *step, struct stack *stack)
     if (frame && frame->kind == FRAME_INLINED) {
         struct position here;
         position_find(step->thread->process, frame->code_pc, &here);
-        enter_frame(step, &here, here.depth - 1 - (frame_host(frame)->index - frame->index));
+        step_enter_frame(step, &here, here.depth - 1 - (frame_host(frame)->index - frame->index));
         step->phase = PHASE_INLINED;
         if (!frame->registers.is_innermost)
-            run_to(step, (struct goal){.address = frame->pc,
-                                       .stack_pointer = frame->registers.value[REGISTER_SP]});
+            step_run_to(step, (struct goal){.address = frame->pc,
+                                            .stack_pointer = frame->registers.value[REGISTER_SP]});
         return NULL;
     }
     if (!caller)
@@ -222,12 +158,12 @@ static bool begin_outer_line(struct step *step, unsigned hidden)
     if (is_outer) {
         struct position there;
         position_find(step->thread->process, frame->code_pc, &there);
-        enter_frame(step, &there, there.depth - 1 - (frame_host(frame)->index - frame->index));
+        step_enter_frame(step, &there, there.depth - 1 - (frame_host(frame)->index - frame->index));
         step->phase = PHASE_LINE;
         step->file = frame->source.file;
         step->line = frame->source.line;
-        run_to(step, (struct goal){.address = frame->pc,
-                                   .stack_pointer = frame->registers.value[REGISTER_SP]});
+        step_run_to(step, (struct goal){.address = frame->pc,
+                                        .stack_pointer = frame->registers.value[REGISTER_SP]});
     }
     stack_destroy(stack);
     return is_outer;
@@ -247,7 +183,7 @@ static struct error *begin(struct step *step, unsigned hidden)
     return error;
 }
 
-static void finish(struct step *step, unsigned hidden)
+void step_finish(struct step *step, unsigned hidden)
 {
     struct debugger *debugger = step->debugger;
     if (step->request.kind == STEP_INTO || step->request.kind == STEP_OVER) {
@@ -272,11 +208,6 @@ static void finish(struct step *step, unsigned hidden)
                                               .returned_from = step->returned_from,
                                               .hidden_inline_frames = hidden});
     step_cancel(debugger);
-}
-
-static void finish_before_inlines(struct step *step)
-{
-    finish(step, step_starting_inlines(step->thread->process, pc_of(step)));
 }
 
 static struct error *start(struct debugger *debugger, struct thread *thread,
@@ -312,183 +243,22 @@ struct error *step_run(struct debugger *debugger, const struct step_request *req
     return NULL;
 }
 
-/* Deciding at each new pc */
-
-static bool may_enter(const struct step *step, const struct symbols_frame *frame)
-{
-    const char *wanted = step->request.function;
-    return step->request.kind == STEP_INTO &&
-           (!wanted || symbols_name_matches(frame->function->name, wanted));
-}
-
-/* Optimized code passes back and forth between an inlined call and its callers. For each of those,
- * at a lower `depth`, the current line is that of the call. */
-static bool is_current_line(const struct step *step, size_t depth, const char *file, int line)
-{
-    const struct symbols_frame *caller =
-        depth < step->frame.depth ? position_frame(&step->frame, depth - 1) : NULL;
-    const char *current_file = caller ? caller->file : step->file;
-    return step->line && line == (caller ? caller->line : step->line) && file && current_file &&
-           strcmp(file, current_file) == 0;
-}
-
-static void check_prologue(struct step *step)
-{
-    uint64_t pc = pc_of(step);
-    if (pc < step->range.start || pc >= step->range.end)
-        finish_before_inlines(step);
-}
-
-static void check_line(struct step *step, bool frame_is_new);
-
-static void check_callee(struct step *step)
-{
-    struct process *process = step->thread->process;
-    uint64_t pc = pc_of(step);
-    if (pc == step->call_return.address) {
-        step->phase = PHASE_LINE;
-        check_line(step, step->call_return.leaves_frame);
-        return;
-    }
-    struct position here;
-    position_find(process, pc, &here);
-    /* Lazy binding leads through the loader. */
-    if (here.depth && step->request.kind == STEP_INTO &&
-        (position_frame(&here, 0)->function->kind == SYMBOLS_FUNCTION_STUB ||
-         (here.module != process->modules &&
-          here.module == process_module_at(process, process->loader_hook))))
-        return;
-    if (!here.has_source || !may_enter(step, position_frame(&here, 0))) {
-        step->phase = PHASE_LINE;
-        run_to(step, step->call_return);
-        return;
-    }
-    step->phase = PHASE_PROLOGUE;
-    step->range = (struct symbols_range){
-        pc, symbols_skip_prologue(here.module->symbols, here.address) + here.module->bias};
-    check_prologue(step);
-}
-
-static void follow_call(struct step *step, bool is_tail_call)
-{
-    step->phase = PHASE_STUBS;
-    step->call_return = (struct goal){.leaves_frame = is_tail_call};
-    context_entry_return(step->thread, &step->call_return.address,
-                         &step->call_return.stack_pointer);
-    check_callee(step);
-}
-
-/* The thread is in the same inlined calls as before, or has left some. */
-static void check_row(struct step *step, const struct position *here)
-{
-    bool is_same_line = is_current_line(step, here->depth, here->row.file, here->row.line);
-    bool is_new_line = !is_same_line || here->depth < step->frame.depth;
-    bool at_start = here->address == here->row.range.start;
-    if (!here->row.line)
-        return;
-    if (is_new_line && at_start && here->row.is_statement) {
-        finish(step, 0);
-        return;
-    }
-    enter_row(step, here);
-    /* A jump or a return into the middle of a line makes that the line to finish. */
-    if (at_start && step->line && !is_same_line)
-        return;
-    enter_frame(step, here, 0);
-    step->file = here->row.file;
-    step->line = here->row.line;
-}
-
-static void check_inlines(struct step *step, const struct position *here)
-{
-    size_t common = position_common_depth(here, &step->frame);
-    unsigned hidden = MIN(position_starting_inlines(here), here->depth - common);
-    const struct symbols_frame *shown = &here->frames[hidden];
-    if (here->depth - hidden > common) {
-        if (may_enter(step, shown) && here->address == here->row.range.start &&
-            here->row.is_statement)
-            finish(step, hidden);
-    } else if (!hidden) {
-        check_row(step, here);
-    } else if (common < step->frame.depth ||
-               !is_current_line(step, common, shown->file, shown->line)) {
-        finish(step, hidden);
-    } else if (may_enter(step, shown - 1)) {
-        finish(step, hidden - 1);
-    }
-}
-
-static void check_line(struct step *step, bool frame_is_new)
-{
-    struct process *process = step->thread->process;
-    uint64_t pc = pc_of(step);
-    if (!frame_is_new && pc >= step->range.start && pc < step->range.end)
-        return;
-    step->range = (struct symbols_range){0};
-    struct position here;
-    position_find(process, pc, &here);
-    bool has_jumped_out = !frame_is_new && !position_common_depth(&here, &step->frame);
-    if (has_jumped_out && here.depth &&
-        (position_frame(&here, 0)->entry == here.address ||
-         position_frame(&here, 0)->function->kind == SYMBOLS_FUNCTION_STUB)) {
-        follow_call(step, true);
-        return;
-    }
-    if (!here.has_source) {
-        if (!leave_sourceless_code(step, false)) /* as when main returns */
-            step_cancel(step->debugger);
-        return;
-    }
-    if (frame_is_new || has_jumped_out) {
-        enter_frame(step, &here, position_starting_inlines(&here));
-        step->line = 0;
-    }
-    check_inlines(step, &here);
-}
-
-static void check_position(struct step *step, bool frame_is_new)
-{
-    struct position here;
-    switch (step->phase) {
-    case PHASE_INSTRUCTION:
-        finish(step, 0);
-        break;
-    case PHASE_LINE:
-        check_line(step, frame_is_new);
-        break;
-    case PHASE_STUBS:
-        check_callee(step);
-        break;
-    case PHASE_PROLOGUE:
-        check_prologue(step);
-        break;
-    case PHASE_RETURN:
-        finish_before_inlines(step);
-        break;
-    case PHASE_INLINED:
-        position_find(step->thread->process, pc_of(step), &here);
-        if (frame_is_new || position_common_depth(&here, &step->frame) < step->frame.depth)
-            finish_before_inlines(step);
-        break;
-    }
-}
-
 /* A longjmp or an exception has left what the step was running across. */
 static void land(struct step *step)
 {
-    run_to(step, (struct goal){0});
+    step_run_to(step, (struct goal){0});
     step->returned_from = 0;
     if (step->phase != PHASE_INSTRUCTION)
         step->phase = PHASE_LINE;
     if (step->request.kind == STEP_UP)
         step->request.kind = STEP_OVER;
-    check_position(step, true);
+    step_check_position(step, true);
 }
 
 static void check_goal(struct step *step)
 {
     struct thread *thread = step->thread;
-    uint64_t pc = pc_of(step);
+    uint64_t pc = step_pc(step);
     struct goal goal = step->goal;
     bool is_outside = thread_register(thread, REGISTER_SP) >= goal.stack_pointer;
     if (pc == step->landing) {
@@ -499,9 +269,9 @@ static void check_goal(struct step *step)
         }
     }
     if ((pc == goal.address && is_outside) || fence_is_reached(&step->fence, thread)) {
-        run_to(step, (struct goal){0});
+        step_run_to(step, (struct goal){0});
         if (!goal.is_detour)
-            check_position(step, goal.leaves_frame);
+            step_check_position(step, goal.leaves_frame);
         return;
     }
     check_escape(step);
@@ -523,9 +293,9 @@ void step_notice(struct debugger *debugger, struct thread *thread, bool stepped)
     else if (!stepped || !step->has_moved)
         return;
     else if (step->last_instruction == INSTRUCTION_CALL && step->phase == PHASE_LINE)
-        follow_call(step, false);
+        step_follow_call(step, false);
     else
-        check_position(step, step->last_instruction == INSTRUCTION_RETURN);
+        step_check_position(step, step->last_instruction == INSTRUCTION_RETURN);
 }
 
 static bool steps_over(const struct step *step, const struct instruction *instruction)
@@ -536,24 +306,9 @@ static bool steps_over(const struct step *step, const struct instruction *instru
            (step->request.kind != STEP_INTO || step->phase != PHASE_LINE);
 }
 
-static bool is_within_line(void *data, uint64_t address)
-{
-    const struct step *step = data;
-    struct position there;
-    position_find(step->thread->process, address, &there);
-    if (position_common_depth(&there, &step->frame) < step->frame.depth)
-        return false;
-    if (there.depth == step->frame.depth)
-        return !there.row.line ||
-               is_current_line(step, there.depth, there.row.file, there.row.line);
-    const struct symbols_frame *caller = position_frame(&there, step->frame.depth - 1);
-    return step->request.kind == STEP_OVER &&
-           is_current_line(step, step->frame.depth, caller->file, caller->line);
-}
-
 static bool fence_line(struct step *step)
 {
-    struct fence_plan plan = {is_within_line, step, step->request.kind == STEP_INTO};
+    struct fence_plan plan = {step_is_within_line, step, step->request.kind == STEP_INTO};
     step->single_steps = 0;
     if (!fence_build(&step->fence, step->thread, &plan))
         return false;
@@ -567,13 +322,13 @@ bool step_prepare(struct debugger *debugger, struct thread *thread)
     struct step *step = step_of(debugger, thread);
     if (!step || step->goal.address || step->fence.posts.count)
         return false;
-    uint64_t pc = pc_of(step), stack_pointer = thread_register(thread, REGISTER_SP);
+    uint64_t pc = step_pc(step), stack_pointer = thread_register(thread, REGISTER_SP);
     bool in_kernel = thread->halt == HALT_IN_CALL || thread->halt == HALT_IN_VFORK ||
                      syscall_will_restart(thread);
     step->has_moved = true;
     step->last_instruction = INSTRUCTION_OTHER;
     if (thread->signal.si_signo) {
-        run_to(step, (struct goal){pc, stack_pointer, .is_detour = !in_kernel});
+        step_run_to(step, (struct goal){pc, stack_pointer, .is_detour = !in_kernel});
         return false;
     }
     if (in_kernel)
@@ -586,7 +341,7 @@ bool step_prepare(struct debugger *debugger, struct thread *thread)
                        &instruction);
     step->last_instruction = instruction.kind;
     if (steps_over(step, &instruction))
-        run_to(step,
-               (struct goal){.address = pc + instruction.size, .stack_pointer = stack_pointer});
+        step_run_to(
+            step, (struct goal){.address = pc + instruction.size, .stack_pointer = stack_pointer});
     return !step->goal.address;
 }

@@ -31,6 +31,7 @@ static struct error *call_in_target(const struct evaluation *evaluation, uint64_
                                     size_t count, struct value *result)
 {
     *result = value_at(evaluation->context, type, 0);
+    evaluation->context->has_call = true;
     if (evaluation->context->types_only)
         return NULL;
     if (!evaluation->frame || !debugger_is_live(evaluation->debugger))
@@ -265,6 +266,17 @@ static struct error *convert_arguments(struct pending_call *call)
     return NULL;
 }
 
+static struct error *make_call(struct pending_call *call, struct type *assumed,
+                               struct value *result)
+{
+    TRY(convert_arguments(call));
+    struct type *type = type_bare(call->function.type)->target;
+    if (assumed && type_bare(type)->kind == TYPE_UNKNOWN)
+        type = assumed;
+    return call_in_target(call->evaluation, call->function.offset, type,
+                          call->arguments + !call->has_this, call->count + call->has_this, result);
+}
+
 /* A standard container's size() and empty() are nearly always inlined away. */
 static struct error *answer_size(const struct evaluation *evaluation, const struct node *node,
                                  bool *is_answered, struct value *result)
@@ -303,10 +315,43 @@ struct error *evaluate_call(const struct evaluation *evaluation, const struct no
         TRY(evaluate_node(evaluation, argument, &call->arguments[++call->count].value));
     }
     TRY(choose(call, node->operands[0]));
-    TRY(convert_arguments(call));
-    struct type *type = type_bare(call->function.type)->target;
-    if (assumed && type_bare(type)->kind == TYPE_UNKNOWN)
-        type = assumed;
-    return call_in_target(evaluation, call->function.offset, type,
-                          call->arguments + !call->has_this, call->count + call->has_this, result);
+    return make_call(call, assumed, result);
+}
+
+/* An operator that is no member stands in the namespace of its class, or in none. */
+static void choose_free_operator(struct pending_call *call, struct type *class)
+{
+    Dwarf_Die parent;
+    call->symbols = class->symbols;
+    if (symbols_die_parent(&class->die, &parent) && dwarf_tag(&parent) == DW_TAG_namespace) {
+        AUTO_FREE char *name =
+            string_format("%s::%s", symbols_die_name(call->symbols, &parent), call->name);
+        symbols_find_entries(call->symbols, name, SYMBOLS_ENTRY_FUNCTION, consider_entry, call);
+    }
+    symbols_find_entries(call->symbols, call->name, SYMBOLS_ENTRY_FUNCTION, consider_entry, call);
+}
+
+struct error *evaluate_operator(const struct evaluation *evaluation, const char *name,
+                                struct value *object, const struct value *operand, bool *found)
+{
+    struct type *class = type_complete(object->type), *holder;
+    *found = false;
+    if (class->kind != TYPE_STRUCT || !class->symbols || !die_is_cplusplus(&class->die))
+        return NULL;
+    AUTO_FREE struct pending_call *call = memory_allocate(sizeof *call);
+    call->evaluation = evaluation;
+    call->name = name;
+    bool is_member = lookup_in_class(class, name, &holder, &call->chosen);
+    if (!is_member)
+        call->arguments[++call->count].value = *object;
+    if (operand)
+        call->arguments[++call->count].value = *operand;
+    if (!is_member)
+        choose_free_operator(call, class);
+    *found = is_member || call->score > 0;
+    if (!*found)
+        return NULL;
+    TRY(is_member ? choose_method(call, object, holder) : bind_chosen(call));
+    TRY(make_call(call, NULL, object));
+    return type_bare(object->type)->kind == TYPE_REFERENCE ? value_follow(object, object) : NULL;
 }

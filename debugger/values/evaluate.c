@@ -28,6 +28,17 @@ static struct error *dereference(struct value *value)
     return NULL;
 }
 
+static struct error *evaluate_dereference(const struct evaluation *evaluation,
+                                          const struct node *node, struct value *result)
+{
+    struct value inside;
+    bool is_overloaded = false;
+    TRY(evaluate_node(evaluation, node->operands[0], result));
+    if (!library_as_pointer(result, &inside))
+        TRY(evaluate_operator(evaluation, "operator*", result, NULL, &is_overloaded));
+    return is_overloaded ? NULL : dereference(result);
+}
+
 struct error *evaluate_holder(const struct evaluation *evaluation, const struct node *node,
                               struct value *result)
 {
@@ -36,6 +47,9 @@ struct error *evaluate_holder(const struct evaluation *evaluation, const struct 
         TRY(variable_of_binding(evaluation->context, evaluation->frame, node->binding, result));
     else
         TRY(evaluate_node(evaluation, node->operands[0], result));
+    bool is_overloaded;
+    if (node->through_pointer && !library_as_pointer(result, &inside))
+        TRY(evaluate_operator(evaluation, "operator->", result, NULL, &is_overloaded));
     enum type_kind kind = type_bare(result->type)->kind;
     if (kind == TYPE_POINTER || kind == TYPE_ARRAY ||
         (node->through_pointer && library_as_pointer(result, &inside)))
@@ -86,12 +100,10 @@ static struct error *evaluate_index(const struct evaluation *evaluation, const s
     return type_is_integral(value.type) ? NULL : error_format("an index must be an integer");
 }
 
-/* Evaluates what stands before a subscript to an array, whose length may be unknown. */
-static struct error *evaluate_array(const struct evaluation *evaluation, const struct node *node,
-                                    struct value *result)
+/* Makes what stands before a subscript an array, whose length may be unknown. */
+static struct error *as_array(const struct evaluation *evaluation, struct value value,
+                              struct value *result)
 {
-    struct value value;
-    TRY(evaluate_node(evaluation, node, &value));
     *result = value;
     if (type_bare(value.type)->kind == TYPE_ARRAY || library_as_array(&value, result))
         return NULL;
@@ -105,12 +117,35 @@ static struct error *evaluate_array(const struct evaluation *evaluation, const s
     return NULL;
 }
 
+static struct error *evaluate_array(const struct evaluation *evaluation, const struct node *node,
+                                    struct value *result)
+{
+    return evaluate_node(evaluation, node, result) ?: as_array(evaluation, *result, result);
+}
+
+/* The operator[] of a standard map is left alone, since it would add the key. */
+static bool has_own_subscript(const struct value *object)
+{
+    struct value inside;
+    return type_bare(object->type)->kind == TYPE_STRUCT && !library_as_elements(object, &inside) &&
+           !library_as_pointer(object, &inside);
+}
+
 static struct error *evaluate_element(const struct evaluation *evaluation, const struct node *node,
                                       struct value *result)
 {
     struct value array;
     int64_t index;
-    TRY(evaluate_array(evaluation, node->operands[0], &array));
+    TRY(evaluate_node(evaluation, node->operands[0], result));
+    if (has_own_subscript(result)) {
+        struct value key;
+        bool is_overloaded;
+        TRY(evaluate_node(evaluation, node->operands[1], &key));
+        TRY(evaluate_operator(evaluation, "operator[]", result, &key, &is_overloaded));
+        if (is_overloaded)
+            return NULL;
+    }
+    TRY(as_array(evaluation, *result, &array));
     TRY(evaluate_index(evaluation, node->operands[1], &index));
     struct type *type = type_bare(array.type);
     uint64_t position = (uint64_t)index - (uint64_t)type->first_index;
@@ -149,6 +184,9 @@ static struct error *evaluate_slice(const struct evaluation *evaluation, const s
         TRY(evaluate_index(evaluation, node->operands[2], &last));
     else if (type->is_incomplete && !type->is_variable)
         return error_format("the length is not known; give the last index, as in p[0..9]");
+    if (type->is_counted && !evaluation->context->types_only &&
+        (first < type->first_index || (__int128)last - type->first_index >= type->count))
+        return error_format("the slice is outside the %" PRIu64 " elements", type->count);
     *result = value_part(&array, type->target,
                          ((uint64_t)first - type->first_index) * type_size(type->target));
     return make_array(evaluation, result, first, (__int128)last - first + 1);
@@ -230,8 +268,17 @@ static struct error *evaluate_binary(const struct evaluation *evaluation, const 
     if (node->operands[0]->kind == NODE_STRING || node->operands[1]->kind == NODE_STRING)
         return compare_with_literal(evaluation, node, result);
     TRY(evaluate_node(evaluation, node->operands[0], result));
-    TRY(arithmetic_load(result));
+    bool is_object = type_bare(result->type)->kind == TYPE_STRUCT, is_overloaded = false;
+    if (!is_object)
+        TRY(arithmetic_load(result));
     TRY(evaluate_node(evaluation, node->operands[1], &right));
+    if (is_object) {
+        AUTO_FREE char *name = string_format("operator%s", node->text);
+        TRY(evaluate_operator(evaluation, name, result, &right, &is_overloaded));
+        if (is_overloaded)
+            return NULL;
+        TRY(arithmetic_load(result));
+    }
     return arithmetic_binary(node->operator, result, right);
 }
 
@@ -388,7 +435,7 @@ struct error *evaluate_as_declared(const struct evaluation *evaluation, const st
     case NODE_ADDRESS:
         return evaluate_address(evaluation, node, result);
     case NODE_DEREFERENCE:
-        return evaluate_node(evaluation, node->operands[0], result) ?: dereference(result);
+        return evaluate_dereference(evaluation, node, result);
     case NODE_SIZEOF:
         return evaluate_sizeof(evaluation, node, result);
     case NODE_CAST:

@@ -28,6 +28,11 @@ struct error *evaluate_holder(const struct evaluation *evaluation, const struct 
 struct error *evaluate_call(const struct evaluation *evaluation, const struct node *node,
                             struct type *assumed, struct value *result);
 
+/* Calls the C++ function `name`, such as "operator<", on `*object` and `operand`, which may be
+ * NULL, and replaces `*object` with the result. `*found` tells whether its class has one. */
+struct error *evaluate_operator(const struct evaluation *evaluation, const char *name,
+                                struct value *object, const struct value *operand, bool *found);
+
 /* Replaces a string literal with a pointer to a copy from the target's malloc. */
 struct error *evaluate_lasting_string(const struct evaluation *evaluation, struct value *string);
 

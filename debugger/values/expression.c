@@ -36,6 +36,7 @@ struct error *expression_compile(const struct scope *scope, const char *text,
     struct type *type;
     struct error *error =
         syntax_parse(scope, text, &expression->syntax) ?: expression_type(expression, NULL, &type);
+    expression->syntax.may_call |= expression->context.has_call; /* an overloaded operator */
     if (error)
         expression_destroy(expression);
     *result = error ? NULL : expression;

@@ -259,5 +259,7 @@ bool library_as_pointer(const struct value *object, struct value *result)
 {
     if (is_class(object, "std::shared_ptr<"))
         return reach(object, "_M_ptr", result);
+    if (is_class(object, "__gnu_cxx::__normal_iterator<"))
+        return reach(object, "_M_current", result);
     return is_class(object, "std::unique_ptr<") && find_head_pointer(object, 0, result);
 }

@@ -296,11 +296,38 @@ static bool search_under(struct query *query, const char *qualifier, size_t leng
            search_class_of(query, query->symbols, name);
 }
 
+/* A lambda sees the static variables and types of the function that it is written in. */
+static bool search_outer_function(struct query *query, const char *name, size_t length)
+{
+    const char *inner = name + length + strlen("::");
+    if (!text_starts_with(inner, "{lambda") && !text_starts_with(inner, "$_"))
+        return false;
+    const char *parameters = memchr(name, '(', length);
+    AUTO_FREE char *outer =
+        string_copy_part(name, parameters ? (size_t)(parameters - name) : length);
+    struct scope scope;
+    struct binding binding;
+    if (query->wanted != WANT_ANY ||
+        !scope_find_function(query->scope->process, NULL, outer, &scope))
+        return false;
+    struct query around = {.scope = &scope,
+                           .name = query->name,
+                           .result = &binding,
+                           .symbols = module_symbols(scope.module)};
+    if (scope_function(&scope, &around.function) && around.function.has_die)
+        locals_visible(&around.function.die, scope.address - scope.module->bias, &around.visible);
+    bool found = search_function(&around) && binding.kind != BINDING_LOCAL;
+    ARRAY_DEINIT(&around.visible);
+    if (found)
+        *query->result = binding;
+    return found;
+}
+
 static bool search_enclosing(struct query *query)
 {
     const char *function = query->function.function->short_name;
     for (size_t length = strlen(function); (length = qualifier_length(function, length)) > 0;)
-        if (search_under(query, function, length))
+        if (search_outer_function(query, function, length) || search_under(query, function, length))
             return true;
     return false;
 }

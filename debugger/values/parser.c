@@ -111,7 +111,7 @@ static struct node *parse_primary(struct parser *parser)
     }
     if (parser_accept(parser, "$"))
         return named(parser, NODE_REGISTER, NULL, "the name of a register");
-    if (parser_accept(parser, "static_cast"))
+    if (parser_accept(parser, "static_cast") || parser_accept(parser, "const_cast"))
         return parse_named_cast(parser);
     node = parser_name(parser, true);
     if (!node)
@@ -235,6 +235,7 @@ static struct node *parse_binary(struct parser *parser, int lowest)
             continue;
         left = operation(parser, binary->kind, binary->operator, left,
                          parse_binary(parser, binary->precedence + 1));
+        left->text = binary->token;
         i = COUNT_OF(binaries);
     }
     return left;

@@ -40,7 +40,7 @@ struct node {
     struct type *type;
     __int128 integer;
     long double real;
-    const char *text; /* a name, or a string's bytes */
+    const char *text; /* a name, a string's bytes, or an operator's sign */
     size_t length;    /* of a string, without its NUL */
     struct binding *binding;
     bool through_pointer; /* -> and not . */

@@ -10,6 +10,7 @@ struct value_context {
     struct type_pool *types;
     struct type_pool scratch; /* locations, and types that hold for this moment only */
     bool ends_at_main;        /* see `struct location_context` */
+    bool has_call;            /* one has been made, or with `types_only` would have been */
     bool types_only;          /* nothing is read or written: all data seems to be zero */
 };
 

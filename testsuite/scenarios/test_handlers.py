@@ -247,7 +247,7 @@ def test_a_signal_at_a_breakpoint_does_not_count_it_twice():
 
 @pytest.mark.parametrize("command, message", [
     ("stop", "an event is missing"),
-    ("stop main", 'use "stop in main"'),
+    ("stop puts", 'use "stop in puts"'),
     ("stop chnage total", 'did you mean "change"'),
     ("stop in", "usage: stop in FUNCTION"),
     ("stop at add", "is not a line"),

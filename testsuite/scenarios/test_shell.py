@@ -204,6 +204,13 @@ def test_completion_of_commands_functions_and_files(greet):
     terminal.quit()
 
 
+def test_completion_of_expressions():
+    terminal = Terminal("cdbx", "-q", build("values/operators.cc", "-O0"))
+    terminal.enter(f"stop at {line_of('values/operators.cc', 'in lambda')}; run; up")
+    assert "large.cents = 140" in terminal.enter("print larg\t\x7f.ce\t")
+    terminal.quit()
+
+
 def test_history_outlives_the_session():
     terminal = Terminal("cdbx")
     terminal.enter("sh echo $((6 * 7))")
