@@ -132,6 +132,8 @@ target_sources = \
 	libcollector/deadlock.h \
 	libcollector/environment.c \
 	libcollector/environment.h \
+	libcollector/expected.c \
+	libcollector/expected.h \
 	libcollector/extension.c \
 	libcollector/extension.h \
 	libcollector/guard.c \

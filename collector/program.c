@@ -49,6 +49,8 @@ static void examine(struct program *program)
         program->obstacle = "it is statically linked";
     else if (facts->interpreter && strstr(facts->interpreter, "ld-musl"))
         program->obstacle = "it is linked to musl, not glibc";
+    else if (facts->interpreter && !facts->needed_count)
+        program->obstacle = "it does not use the C library";
     struct symbols_symbol symbol;
     program->has_own_allocator = symbols_find_export(program->symbols, "malloc", &symbol);
 }

@@ -28,16 +28,16 @@ void recording_note_exit(struct recording *recording, int wait_status)
                  .wait_status = (uint64_t)wait_status);
 }
 
-/* A child that has not reported in may be a static program, which never will, or be waiting for a
- * CPU. Only the load on the machine tells them apart. */
+/* A child that has not reported in may be unable to, or be waiting for a CPU. Only the load on the
+ * machine tells them apart. */
 static size_t count_surviving_writers(struct recording *recording)
 {
     struct control_block *control = recording->control;
     uint64_t start_ns = clock_now_ns();
     for (;;) {
-        bool is_expecting = control->losses.images_expected != 0;
+        bool is_expecting = steering_expects_writer(control);
         size_t writers = steering_count_writers(control);
-        is_expecting |= control->losses.images_expected != 0;
+        is_expecting |= steering_expects_writer(control);
         uint64_t patience_ns = !writers && is_expecting && usage_cpus_are_contended()
                                    ? starved_patience_ns
                                    : straggler_patience_ns;
@@ -119,6 +119,7 @@ char *recording_close(struct recording *recording)
     if (!writers)
         recording->control->state |= CONTROL_CLOSED;
     RECORDERS_CALL(recording, set_paused, true);
+    recording->control->settings.relay_pid = 0;
     RECORDERS_CALL(recording, flush);
     if (recording->settings.synctrace && recording->settings.sync_calibrate)
         recording_write_header(recording);

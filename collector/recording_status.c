@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "collector/recording_state.h"
+#include "common/clock.h"
 #include "common/file.h"
 #include "common/format/reader.h"
 #include "common/units.h"
@@ -46,8 +47,12 @@ void recording_each_loss(struct recording *recording,
         {losses->events, "events were lost for want of memory"},
         {losses->threads_untimed, "of the threads had no clock profile, for want of a timer (see "
                                   "ulimit -i)"},
-        {losses->images_expected, "of the programs that the target started went unrecorded, being "
-                                  "static or set-user-ID, or unable to open the experiment"},
+        {losses->unsampled_cpu_ns / NS_PER_MS,
+         "ms of CPU time are <Unattributed>, from threads that were killed or were not started by "
+         "pthread_create; the `ring` engine samples those too"},
+        {losses->images_expected,
+         "of the programs that the target started went unrecorded, being "
+         "static, set-user-ID, killed as they began, or unable to open the experiment"},
         {hidden && recording->program.has_own_allocator ? hidden - 1 : hidden,
          "of the descendants defined its own malloc, which cannot be traced"},
     };

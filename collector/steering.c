@@ -47,34 +47,97 @@ struct control_thread *steering_threads(struct control_block *control, size_t *c
     return (struct control_thread *)((char *)control + (CONTROL_THREADS_OFFSET - CONTROL_OFFSET));
 }
 
+static void record_unattributed(struct stream *stream, uint32_t process, pid_t tid, uint64_t cpu_ns)
+{
+    if (!cpu_ns || !stream)
+        return;
+    stream_set_context(stream, process, (uint32_t)tid);
+    STREAM_WRITE(stream, clock, clock_now_ns(), .cpu_ns = cpu_ns);
+}
+
+static void settle_thread(struct control_thread *thread, struct stream *stream)
+{
+    pid_t tid = thread->tid;
+    uint64_t cpu_ns;
+    if (tid > 0 && (thread->flags & CONTROL_THREAD_CLOCKED) &&
+        usage_thread_cpu(thread->pid, tid, &cpu_ns) && thread->tid == tid)
+        record_unattributed(stream, thread->process, tid, control_thread_claim_cpu(thread, cpu_ns));
+}
+
+static void settle_rest(struct control_block *control, struct control_thread *rest,
+                        struct stream *stream)
+{
+    pid_t pid = rest->pid;
+    uint32_t process = rest->process;
+    uint64_t process_ns, threads_ns = 0;
+    if (pid <= 0 || rest->tid != control_rest_tid(pid) || !usage_process_cpu(pid, &process_ns))
+        return;
+    size_t count;
+    const struct control_thread *threads = steering_threads(control, &count);
+    for (const struct control_thread *thread = threads; thread < threads + count; thread++)
+        if (thread->tid > 0 && thread->process == process)
+            threads_ns += thread->accounted_cpu_ns;
+    if (rest->tid != control_rest_tid(pid) || rest->process != process)
+        return;
+    uint64_t cpu_ns = control_claim_rest(rest, process_ns, threads_ns);
+    record_unattributed(stream, process, 0, cpu_ns);
+    if (stream)
+        control_count_unsampled(&control->losses, cpu_ns);
+}
+
 void steering_settle(struct control_block *control, struct stream *stream)
 {
+    uint32_t pid_namespace = usage_pid_namespace();
     size_t count;
-    struct control_thread *threads = steering_threads(control, &count);
-    for (struct control_thread *thread = threads; thread < threads + count; thread++) {
-        pid_t tid = thread->tid;
-        uint64_t cpu_ns;
-        if (tid <= 0 || !(thread->flags & CONTROL_THREAD_CLOCKED) ||
-            !usage_thread_cpu(thread->pid, tid, &cpu_ns) || thread->tid != tid)
-            continue;
-        uint64_t left_ns = control_thread_claim_cpu(thread, cpu_ns);
-        if (!left_ns || !stream)
-            continue;
-        stream_set_context(stream, thread->process, (uint32_t)tid);
-        STREAM_WRITE(stream, clock, clock_now_ns(), .cpu_ns = left_ns);
-    }
+    struct control_thread *slots = steering_threads(control, &count);
+    for (struct control_thread *slot = slots; slot < slots + count; slot++)
+        if (control_thread_is_visible(slot, pid_namespace))
+            settle_thread(slot, stream);
+    for (struct control_thread *slot = slots; slot < slots + count; slot++)
+        if (control_thread_is_visible(slot, pid_namespace))
+            settle_rest(control, slot, stream);
+}
+
+/* Of a process in another namespace there is only its own word. */
+static bool is_writing(const struct control_thread *thread, uint32_t pid_namespace)
+{
+    pid_t tid = thread->tid;
+    if (tid <= 0)
+        return false;
+    return control_thread_is_visible(thread, pid_namespace)
+               ? usage_thread_lives(thread->pid, tid)
+               : !(thread->flags & CONTROL_THREAD_EXITING);
 }
 
 size_t steering_count_writers(struct control_block *control)
 {
     CLEANUP(table_deinit) struct table processes = {0};
+    uint32_t pid_namespace = usage_pid_namespace();
     size_t count;
     const struct control_thread *threads = steering_threads(control, &count);
-    for (const struct control_thread *thread = threads; thread < threads + count; thread++) {
-        pid_t tid = thread->tid, pid = thread->pid;
-        if (tid > 0 && pid > 0 && !table_find(&processes, (uint64_t)pid) &&
-            usage_thread_lives(pid, tid))
-            table_insert(&processes, (uint64_t)pid);
-    }
+    for (const struct control_thread *thread = threads; thread < threads + count; thread++)
+        if (!table_find(&processes, thread->process) && is_writing(thread, pid_namespace))
+            table_insert(&processes, thread->process);
     return processes.count;
+}
+
+static bool may_report_in(pid_t pid)
+{
+    if (pid <= 0 || !usage_thread_lives(pid, pid))
+        return false;
+    CLEANUP(program_deinit) struct program program = {0};
+    AUTO_ERROR struct error *error = program_inspect_process(pid, &program);
+    return error || !program.obstacle;
+}
+
+bool steering_expects_writer(const struct control_block *control)
+{
+    if (control->forks_expected)
+        return true;
+    if (!control->losses.images_expected)
+        return false;
+    for (size_t i = 0; i < CONTROL_AWAITED_PIDS; i++)
+        if (may_report_in(control->awaited_pids[i]))
+            return true;
+    return control->awaits_unknown_pid;
 }

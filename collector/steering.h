@@ -22,4 +22,7 @@ void steering_settle(struct control_block *control, struct stream *stream);
 /* The number of processes that are still recording. */
 size_t steering_count_writers(struct control_block *control);
 
+/* Whether a descendant is on its way that has not begun to record, and might. */
+bool steering_expects_writer(const struct control_block *control);
+
 #endif

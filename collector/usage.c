@@ -1,6 +1,7 @@
 #include "collector/usage.h"
 
 #include <dirent.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/clock.h"
@@ -49,11 +50,8 @@ static uint64_t number_after(const struct buffer *text, const char *label)
 /* The process's clock is exact, whereas the split into user and system time is in ticks. */
 static void update_cpu(struct record_sample *sample, pid_t pid, const struct buffer *stat)
 {
-    clockid_t clock;
-    if (clock_getcpuclockid(pid, &clock) != 0)
-        return;
-    uint64_t total_ns = clock_read_ns(clock);
-    if (total_ns < sample->user_ns + sample->system_ns)
+    uint64_t total_ns;
+    if (!usage_process_cpu(pid, &total_ns) || total_ns < sample->user_ns + sample->system_ns)
         return;
     double user = (double)stat_number(stat, STAT_USER_TICKS);
     double system = (double)stat_number(stat, STAT_SYSTEM_TICKS);
@@ -114,6 +112,15 @@ uint64_t usage_resident_bytes(pid_t pid)
     return number_after(&pages, " ") * (uint64_t)getpagesize();
 }
 
+bool usage_process_cpu(pid_t pid, uint64_t *cpu_ns)
+{
+    clockid_t clock;
+    if (clock_getcpuclockid(pid, &clock) != 0)
+        return false;
+    *cpu_ns = clock_read_ns(clock);
+    return true;
+}
+
 bool usage_thread_cpu(pid_t pid, pid_t tid, uint64_t *cpu_ns)
 {
     AUTO_BUFFER struct buffer text = {0};
@@ -137,4 +144,10 @@ bool usage_cpus_are_contended(void)
     const char *start = buffer_string(&text), *slash = strchr(start, '/');
     const char *runnable = slash ? memrchr(start, ' ', (size_t)(slash - start)) : NULL;
     return runnable && strtol(runnable, NULL, 10) > sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+uint32_t usage_pid_namespace(void)
+{
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) == 0 ? (uint32_t)status.st_ino : 0;
 }

@@ -21,7 +21,8 @@ void usage_deinit(struct usage *usage);
 /* 0 if the process has ended. */
 uint64_t usage_resident_bytes(pid_t pid);
 
-/* False if the thread is gone. */
+/* False if the process or thread is gone. */
+bool usage_process_cpu(pid_t pid, uint64_t *cpu_ns);
 bool usage_thread_cpu(pid_t pid, pid_t tid, uint64_t *cpu_ns);
 
 /* False also for a thread that has ended but has not been waited for. */
@@ -29,5 +30,8 @@ bool usage_thread_lives(pid_t pid, pid_t tid);
 
 /* Whether more threads want to run now than there are CPUs. */
 bool usage_cpus_are_contended(void);
+
+/* The inode of the namespace in which these IDs hold, or 0. */
+uint32_t usage_pid_namespace(void);
 
 #endif

@@ -75,6 +75,8 @@ void binding_resolve(void)
     struct image image;
     image_init(&image, first->l_addr, first->l_ld);
     binding->executable_has_malloc = image_find_function(&image, "malloc");
+    for (const Elf64_Dyn *entry = first->l_ld; entry->d_tag != DT_NULL; entry++)
+        binding->executable_has_libraries |= entry->d_tag == DT_NEEDED;
     for (map = first; !image_is_libc(&image); image_init(&image, map->l_addr, map->l_ld)) {
         map = map->l_next;
         if (map->l_ld == _DYNAMIC) {

@@ -18,6 +18,8 @@ struct binding {
     const char *path; /* of this library, as it was loaded */
     bool preloaded;   /* it comes before libc, so the loader has bound the target to its exports */
     bool installed;
+    /* One with none, as Go builds them, takes over every signal and the thread pointer. */
+    bool executable_has_libraries;
     bool executable_has_malloc;
     struct binding_range own;
     struct binding_range allocator; /* the object that defines malloc, unless that is libc */

@@ -2,6 +2,7 @@
 #include "libcollector/library.h"
 
 #include "libcollector/environment.h"
+#include "libcollector/expected.h"
 #include "libcollector/guard.h"
 #include "libcollector/thread.h"
 #include "libcollector/timer.h"
@@ -45,14 +46,14 @@ uint32_t library_wake(void)
 static void before_fork(void)
 {
     library_mode();
-    session_expect_image();
+    expected_fork_more();
 }
 
 /* A child needs its timer at once, and not only when it first reaches a wrapper. */
 static void after_fork(void)
 {
     library_mode();
-    session_expect_one_image_less();
+    expected_fork_less();
 }
 
 static int start(const char *events_path, int descriptor, bool is_late)
@@ -92,8 +93,8 @@ __attribute__((constructor)) static void construct(UNUSED int count, UNUSED char
     thread_prepare();
     const char *events_path = environment_get(variables, CONTROL_EVENTS_VARIABLE);
     library.inherited_path = events_path;
-    if (library.binding.preloaded && events_path && start(events_path, -1, false) == 0 &&
-        library_thread) {
+    if (library.binding.preloaded && library.binding.executable_has_libraries && events_path &&
+        start(events_path, -1, false) == 0 && library_thread) {
         signals_adopt_thread(library_thread);
         thread_introduce();
     }
@@ -130,7 +131,7 @@ pid_t wrap_fork(void)
     library_mode();
     pid_t child = library.real.fork();
     if (child < 0)
-        session_expect_one_image_less();
+        expected_fork_less();
     return child;
 }
 

@@ -47,6 +47,7 @@ struct library {
         _Atomic uint32_t serial;                           /* of `session` in this process, or 0 */
         _Atomic uint32_t guard;
         pid_t pid;
+        struct control_thread *rest; /* see timer_start_rest; changed under the guard */
         /* Mutexes whose next release is to be recorded, by a hash of their address. */
         _Alignas(64) void *_Atomic watched_mutexes[LIBRARY_WATCHED_MUTEXES];
     } process;
@@ -61,6 +62,7 @@ struct library {
     /* Changed under the guard. */
     struct session *_Atomic session; /* NULL when no experiment is open */
     uint32_t last_serial;
+    uint32_t pid_namespace; /* as in a slot */
     struct thread *threads;
     pthread_key_t exit_key;
     bool has_exit_key;

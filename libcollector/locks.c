@@ -95,6 +95,8 @@ static int acquire(struct request request, bool is_taken, const struct machine_f
 {
     if ((library_mode() & LIBRARY_NO_LOCKS) || !is_valid(&request))
         return take_lock(&request);
+    if (library.control.settings.sync_threshold_ns == 0)
+        wait_capture_ahead(frame);
     int error = is_taken ? EBUSY : try_lock(&request);
     if (error == EBUSY) {
         if (!request.deadline)
@@ -171,18 +173,27 @@ DEFINE_LOCK(pthread_rwlock_t, WAIT_READ_LOCK, pthread_rwlock_rdlock, pthread_rwl
 DEFINE_LOCK(pthread_rwlock_t, WAIT_WRITE_LOCK, pthread_rwlock_wrlock, pthread_rwlock_trywrlock,
             pthread_rwlock_timedwrlock, pthread_rwlock_clockwrlock)
 
-static void prepare_release(const void *mutex, const struct machine_frame *frame)
+/* Returns the time for wait_record_release. */
+static uint64_t prepare_release(const void *mutex, const struct machine_frame *frame)
 {
     library_mode();
-    if (wait_is_watched(mutex))
-        wait_record_release(mutex, frame);
     observe(DEADLOCK_RELEASING, WAIT_MUTEX, mutex, frame);
+    return wait_note_release(mutex);
+}
+
+static int release(pthread_mutex_t *mutex, const struct machine_frame *frame)
+{
+    uint64_t time_ns = prepare_release(mutex, frame);
+    int error = library.real.pthread_mutex_unlock(mutex);
+    wait_record_release(mutex, time_ns, frame);
+    return error;
 }
 
 TRACED int traced_unlock(pthread_mutex_t *mutex)
 {
-    prepare_release(mutex, MACHINE_FRAME());
-    return library.real.pthread_mutex_unlock(mutex);
+    int error = release(mutex, MACHINE_FRAME());
+    MACHINE_KEEP_FRAME();
+    return error;
 }
 
 int wrap_pthread_mutex_unlock(pthread_mutex_t *mutex)
@@ -238,8 +249,7 @@ int wrap_mtx_trylock(mtx_t *mutex)
 
 int wrap_mtx_unlock(mtx_t *mutex)
 {
-    prepare_release(mutex, MACHINE_FRAME());
-    return c11_result(library.real.pthread_mutex_unlock((pthread_mutex_t *)mutex));
+    return c11_result(release((pthread_mutex_t *)mutex, MACHINE_FRAME()));
 }
 
 /* For calls that cannot be split into a short wait and a long one. */
@@ -267,7 +277,7 @@ int wrap_mtx_unlock(mtx_t *mutex)
     {                                                                                              \
         if (library_mode() & LIBRARY_NO_LOCKS)                                                     \
             return library.real.name arguments;                                                    \
-        prepare_release(mutex, MACHINE_FRAME());                                                   \
+        wait_record_release(mutex, prepare_release(mutex, MACHINE_FRAME()), MACHINE_FRAME());      \
         int result = WAIT_IN(WAIT_CONDITION, condition, name arguments);                           \
         observe(DEADLOCK_ACQUIRED, WAIT_MUTEX, mutex, MACHINE_FRAME());                            \
         return result;                                                                             \

@@ -23,6 +23,22 @@ static inline long machine_call(long number, long first, long second, long third
     return number;
 }
 
+/* The body of a naked stand-in for syscall(). Jumps to `special` for the call `number` or while
+ * `usual` is NULL, and otherwise to `usual`. A tail call in C would store the last argument again,
+ * over a word of the caller's that may be no argument at all, but a futex. */
+#define MACHINE_ROUTE_CALL(number, usual, special)                                                 \
+    __asm__("cmp %0, %%rdi\n\tje %P2\n\tcmpq $0, %1\n\tje %P2\n\tjmp *%1"                          \
+            :                                                                                      \
+            : "i"(number), "m"(usual), "X"(special))
+
+/* A disposition as rt_sigaction takes it. */
+struct machine_action {
+    void (*handler)(int);
+    uint64_t flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
 /* Counts at between one and six per nanosecond. Cheaper than a clock, as it waits for nothing. */
 static inline uint64_t machine_ticks(void)
 {

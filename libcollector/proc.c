@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* /proc/self is of little use once the main thread has ended. */
 #define OWN "/proc/thread-self/"
@@ -106,4 +107,12 @@ void proc_visit_threads(void (*visit)(pid_t tid))
             offset += entry->d_reclen;
         }
     }
+}
+
+uint32_t proc_read_pid_namespace(uint32_t otherwise)
+{
+    struct stat status = {0};
+    return machine_call(SYS_stat, (long)OWN "ns/pid", (long)&status, 0, 0) == 0
+               ? (uint32_t)status.st_ino
+               : otherwise;
 }

@@ -19,4 +19,7 @@ uint64_t proc_read_resident_bytes(void);
 
 void proc_visit_threads(void (*visit)(pid_t tid));
 
+/* The inode of this process's namespace of process IDs; `otherwise` if there is no /proc. */
+uint32_t proc_read_pid_namespace(uint32_t otherwise);
+
 #endif

@@ -1,5 +1,6 @@
 /* Follows the target into the programs that it starts. All of this may run in a child of vfork. */
 #include "libcollector/environment.h"
+#include "libcollector/expected.h"
 #include "libcollector/guard.h"
 #include "libcollector/thread.h"
 #include "libcollector/timer.h"
@@ -13,6 +14,7 @@
 struct launch {
     const char *events_path; /* NULL if the program will not be recorded */
     bool expected, revealed_mask;
+    pid_t pid; /* in which it is expected, or 0 */
 };
 
 static bool is_accessible(const char *path, int mode)
@@ -27,7 +29,7 @@ static struct launch launch_begin(void)
 {
     struct launch launch = {0};
     library_mode();
-    launch.expected = session_expect_image();
+    launch.expected = expected_program_more();
     if (launch.expected && is_accessible(library.binding.path, R_OK) &&
         is_accessible(library.events_path, R_OK | W_OK))
         launch.events_path = library.events_path;
@@ -35,11 +37,18 @@ static struct launch launch_begin(void)
     return launch;
 }
 
+static void launch_name_process(struct launch *launch, pid_t pid)
+{
+    launch->pid = pid;
+    if (launch->expected)
+        expected_program_in(pid);
+}
+
 static void launch_end(const struct launch *launch, bool started)
 {
     signals_conceal_mask(launch->revealed_mask);
     if (launch->expected && !started)
-        session_expect_one_image_less();
+        expected_program_less(launch->pid);
 }
 
 /* The space is on the caller's stack, which is all that a child of vfork may take. */
@@ -92,6 +101,7 @@ static int execute(struct program program)
     library_mode();
     set_executing(true);
     struct launch launch = launch_begin();
+    launch_name_process(&launch, getpid());
     bool revealed_ignoring = signals_reveal_ignoring();
     int result = call_exec(&program, ADAPTED(program.variables, launch));
     int error = errno;
@@ -173,8 +183,13 @@ DEFINE_LIST_WRAPPER(execlp, BY_SEARCH, false)
                         char *const variables[])                                                   \
     {                                                                                              \
         struct launch launch = launch_begin();                                                     \
-        int error = library.real.function(pid, name, actions, attributes, arguments,               \
+        pid_t child = 0;                                                                           \
+        int error = library.real.function(&child, name, actions, attributes, arguments,            \
                                           ADAPTED(variables, launch));                             \
+        if (!error)                                                                                \
+            launch_name_process(&launch, child);                                                   \
+        if (!error && pid)                                                                         \
+            *pid = child;                                                                          \
         launch_end(&launch, error == 0);                                                           \
         return error;                                                                              \
     }
@@ -209,6 +224,8 @@ FILE *wrap_popen(const char *command, const char *mode)
     struct launch launch = launch_begin();
     adapt_own_environment(&launch);
     FILE *stream = library.real.popen(command, mode);
+    if (stream)
+        launch_name_process(&launch, 0);
     launch_end(&launch, stream);
     return stream;
 }

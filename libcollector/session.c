@@ -1,9 +1,11 @@
 #include "libcollector/session.h"
 
 #include "common/clock.h"
+#include "libcollector/expected.h"
 #include "libcollector/guard.h"
 #include "libcollector/proc.h"
 #include "libcollector/thread.h"
+#include "libcollector/timer.h"
 
 #include <errno.h>
 #include <string.h>
@@ -15,25 +17,9 @@ bool session_is_open(void)
     return library.session && !(library.control.state & CONTROL_CLOSED);
 }
 
-static bool is_following(void)
+bool session_is_following(void)
 {
     return session_is_open() && (library.control.settings.features & CONTROL_FOLLOW);
-}
-
-bool session_expect_image(void)
-{
-    bool follows = is_following();
-    if (follows)
-        library.control.losses.images_expected++;
-    return follows;
-}
-
-void session_expect_one_image_less(void)
-{
-    _Atomic uint32_t *expected = &library.control.losses.images_expected;
-    uint32_t count = *expected;
-    while (count > 0 && !atomic_compare_exchange_weak(expected, &count, count - 1))
-        continue;
 }
 
 void session_release(struct session *session)
@@ -111,6 +97,8 @@ static void publish(struct session *session, enum record_origin origin, uint32_t
         STREAM_WRITE(&thread->events.stream, process_start, clock_now_ns(),
                      .pid = (uint64_t)library.process.pid, .parent = parent, .origin = origin,
                      .path = text ? text->path : NULL, .command = text ? text->command : NULL);
+    if (!session->is_enrolling)
+        timer_start_rest();
     if (text)
         munmap(text, sizeof *text);
     library.control.images_started++;
@@ -119,7 +107,8 @@ static void publish(struct session *session, enum record_origin origin, uint32_t
 
 void session_continue_in_child(void)
 {
-    if (is_following())
+    library.pid_namespace = proc_read_pid_namespace(library.pid_namespace);
+    if (session_is_following())
         publish(library.session, ORIGIN_FORK, library.session->process);
     else
         session_close();
@@ -133,13 +122,13 @@ static void publish_new_program(struct session *session)
         publish(session, ORIGIN_FOUNDER, 0);
         return;
     }
-    session_expect_one_image_less();
     uint64_t accounted_cpu_ns = 0;
     uint32_t replaced = slots_free_process(&session->slots, getpid(), &accounted_cpu_ns);
     publish(session, replaced ? ORIGIN_EXEC : ORIGIN_SPAWN,
             replaced ? replaced : slots_find_process(&session->slots, getppid()));
     if (library_thread)
         control_thread_claim_cpu(library_thread->slot, accounted_cpu_ns);
+    expected_program_less(getpid());
 }
 
 static int check_control(const struct control_block *control, bool is_late)
@@ -176,7 +165,7 @@ static void apply_settings(struct control_block *control)
         control->losses.allocator_hidden++;
     if (control->settings.clock != CONTROL_CLOCK_OFF)
         signals_install();
-    if (control->settings.relay_signal && control->images_started == 0)
+    if (control->settings.relay_signal)
         signals_relay(control->settings.relay_signal);
     marks_clear(&library.marks);
     objects_forget();
@@ -200,6 +189,7 @@ int session_open(const char *events_path, int descriptor, bool is_late)
         return error;
     }
     strcpy(library.events_path, events_path);
+    library.pid_namespace = proc_read_pid_namespace(0);
     apply_settings(&library.control);
     session->is_enrolling = is_late;
     if (is_late)

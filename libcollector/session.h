@@ -19,11 +19,8 @@ int session_open(const char *events_path, int descriptor, bool is_late);
 
 bool session_is_open(void);
 
-/* Counts a descendant that is about to start. False if descendants are not being followed. */
-bool session_expect_image(void);
-
-/* One that was counted as about to start has reported in, or will not. */
-void session_expect_one_image_less(void);
+/* Whether it is open, and for descendants too. */
+bool session_is_following(void);
 
 /* These need the guard. */
 void session_continue_in_child(void);

@@ -99,8 +99,9 @@ void signals_install(void)
 
 static void relay(int number)
 {
-    if (session_is_open())
-        machine_call(SYS_kill, library.control.settings.relay_pid, number, 0, 0);
+    pid_t collector = library.control.settings.relay_pid;
+    if (session_is_open() && collector > 0)
+        machine_call(SYS_kill, collector, number, 0, 0);
 }
 
 void signals_relay(int number)
@@ -192,6 +193,45 @@ int wrap_sigaction(int number, const struct sigaction *action, struct sigaction 
     if (library.signals.installed && number > 0 && number < NSIG)
         return change_other_action(number, action, before);
     return library.real.sigaction(number, action, before);
+}
+
+static void exchange_raw_disposition(const struct machine_action *raw,
+                                     struct machine_action *before)
+{
+    struct sigaction action = {0}, replaced;
+    if (raw) {
+        action.sa_handler = raw->handler;
+        action.sa_flags = (int)raw->flags;
+        action.sa_restorer = raw->restorer;
+        *mask_of(&action.sa_mask) = raw->mask;
+    }
+    exchange_disposition(raw ? &action : NULL, &replaced);
+    if (before)
+        *before = (struct machine_action){replaced.sa_handler, (uint32_t)replaced.sa_flags,
+                                          replaced.sa_restorer, *mask_of(&replaced.sa_mask)};
+}
+
+static long examine_call(long number, long first, long second, long third, long fourth, long fifth,
+                         long sixth)
+{
+    library_mode();
+    long result = 0;
+    if (number == SYS_rt_sigaction && (int)fourth == sizeof(uint64_t) &&
+        is_shared_signal((int)first))
+        exchange_raw_disposition((const struct machine_action *)second,
+                                 (struct machine_action *)third);
+    else
+        result = library.real.syscall(number, first, second, third, fourth, fifth, sixth);
+    MACHINE_KEEP_FRAME();
+    return result;
+}
+
+/* Code that resets every signal goes this way, since sigaction refuses those that libc reserves. */
+void signals_route_call(void) __asm__("wrap_syscall");
+
+__attribute__((naked)) void signals_route_call(void)
+{
+    MACHINE_ROUTE_CALL(SYS_rt_sigaction, library.real.syscall, examine_call);
 }
 
 static sighandler_t set_handler(int number, sighandler_t handler, int flags,

@@ -28,7 +28,8 @@ static struct control_thread *slot_at(struct slots *slots, uint32_t index)
 static bool try_to_take(struct control_thread *slot)
 {
     int32_t tid = slot->tid;
-    bool is_abandoned = tid > 0 && (slot->flags & CONTROL_THREAD_EXITING) &&
+    bool is_abandoned = tid != 0 && tid != -1 && (slot->flags & CONTROL_THREAD_EXITING) &&
+                        control_thread_is_visible(slot, library.pid_namespace) &&
                         machine_call(SYS_kill, slot->pid, 0, 0, 0) == -ESRCH;
     return (tid == 0 || is_abandoned) && atomic_compare_exchange_strong(&slot->tid, &tid, -1);
 }
@@ -47,9 +48,21 @@ struct control_thread *slots_claim(struct slots *slots)
     return NULL;
 }
 
+void slots_fill(struct control_thread *slot, uint32_t process, pid_t tid, uint64_t accounted_cpu_ns)
+{
+    slot->pid = library.process.pid;
+    slot->pid_namespace = library.pid_namespace;
+    slot->process = process;
+    slot->flags = 0;
+    slot->accounted_cpu_ns = accounted_cpu_ns;
+    slot->signals_since_ns = slot->wait_start_ns = 0;
+    slot->tid = tid;
+}
+
 static bool belongs_to(const struct control_thread *slot, pid_t pid)
 {
-    return slot && slot->tid > 0 && slot->pid == pid;
+    return slot && (slot->tid > 0 || slot->tid == control_rest_tid(pid)) && slot->pid == pid &&
+           control_thread_is_visible(slot, library.pid_namespace);
 }
 
 uint32_t slots_find_process(struct slots *slots, pid_t pid)

@@ -18,6 +18,10 @@ struct slots {
 /* A slot whose `tid` is -1, for the caller to fill; NULL if the table or the disk is full. */
 struct control_thread *slots_claim(struct slots *slots);
 
+/* Gives a slot to the calling process, whose number in the experiment is `process`. */
+void slots_fill(struct control_thread *slot, uint32_t process, pid_t tid,
+                uint64_t accounted_cpu_ns);
+
 /* The number in the experiment of the running process `pid`, or 0. */
 uint32_t slots_find_process(struct slots *slots, pid_t pid);
 

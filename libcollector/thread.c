@@ -20,14 +20,9 @@ static void enrol(struct thread *thread, uint64_t accounted_cpu_ns)
     struct control_thread *slot = slots_claim(&session->slots);
     if (!slot)
         slot = &thread->spare_slot;
-    slot->pid = library.process.pid;
-    slot->process = session->process;
-    slot->flags = 0;
-    slot->accounted_cpu_ns = accounted_cpu_ns;
-    slot->signals_since_ns = slot->wait_start_ns = 0;
     slot->private_start = (uintptr_t)thread;
     slot->private_size = sizeof *thread;
-    slot->tid = thread->tid;
+    slots_fill(slot, session->process, thread->tid, accounted_cpu_ns);
     thread->enrolment = (struct thread_enrolment){.serial = library.process.serial, .slot = slot};
     timer_start(thread);
 }
@@ -56,6 +51,7 @@ static void detach(struct thread *thread)
     thread->serial = THREAD_DETACHED;
     thread->slot = &thread->spare_slot;
     thread->wait.start_ns = 0;
+    thread->stack_ahead = NODE_ROOT;
     thread->name[0] = '\0';
     reset_recorder(&thread->events);
     reset_recorder(&thread->clock);
@@ -131,8 +127,10 @@ static void attach(struct thread *thread, struct session *session)
         sampler_init(&thread->sampler, library.control.settings.heap_sample_bytes,
                      clock_now_ns() + (uint64_t)thread->tid);
     }
+    /* What any other thread has used so far is the rest of the process, and may be recorded. */
+    bool is_first = thread->tid == library.process.pid && !session->is_enrolling;
     if (!thread_is_enrolled(thread) && !thread->has_ended)
-        enrol(thread, session->is_enrolling ? clock_read_ns(CLOCK_THREAD_CPUTIME_ID) : 0);
+        enrol(thread, is_first ? 0 : clock_read_ns(CLOCK_THREAD_CPUTIME_ID));
     thread->slot = thread->has_ended ? &thread->spare_slot : thread->enrolment.slot;
     stream_set_context(&thread->events.stream, session->process, (uint32_t)thread->tid);
     stream_set_context(&thread->clock.stream, session->process, (uint32_t)thread->tid);
@@ -180,6 +178,7 @@ void thread_withdraw_all(void)
 {
     for (struct thread *each = library.threads; each; each = each->next)
         withdraw(each);
+    timer_stop_rest();
 }
 
 static bool has_other_attached_threads(void)
@@ -222,6 +221,8 @@ void thread_flag_all(enum control_thread_flag flag)
     for (struct thread *each = library.threads; each; each = each->next)
         if (thread_is_enrolled(each))
             atomic_fetch_or(&each->enrolment.slot->flags, flag);
+    if (library.process.rest)
+        atomic_fetch_or(&library.process.rest->flags, flag);
 }
 
 static void enrol_running_thread(pid_t tid)
@@ -240,6 +241,7 @@ void thread_enrol_others(void)
         return;
     proc_visit_threads(enrol_running_thread);
     library.session->is_enrolling = false;
+    timer_start_rest();
 }
 
 void thread_record_name(struct thread *thread, struct recorder *recorder)

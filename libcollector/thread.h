@@ -51,6 +51,7 @@ struct thread {
         pid_t holder;
         bool is_recorded;
     } wait;
+    uint32_t stack_ahead; /* of the wait that is about to start, or NODE_ROOT */
     char name[THREAD_NAME_SIZE];
     int exit_rounds;
     struct deadlock_thread *deadlock;
@@ -124,7 +125,7 @@ void thread_record_name(struct thread *thread, struct recorder *recorder);
 /* Starts the timers of the threads that were running before the session. */
 void thread_enrol_others(void);
 
-/* Sets a flag in the slot of each thread. */
+/* Sets a flag in each slot of this process. */
 void thread_flag_all(enum control_thread_flag flag);
 
 /* These need the guard. */

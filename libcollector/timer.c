@@ -50,6 +50,31 @@ void timer_stop(struct thread *thread)
 {
     if (thread->enrolment.has_timer)
         timer_delete(thread->enrolment.timer);
+    if (library.process.rest)
+        library.process.rest->accounted_cpu_ns += thread->enrolment.slot->accounted_cpu_ns;
+}
+
+void timer_start_rest(void)
+{
+    struct control_thread *rest = library.control.settings.clock == CONTROL_CLOCK_SIGNALS
+                                      ? slots_claim(&library.session->slots)
+                                      : NULL;
+    if (!rest)
+        return;
+    uint64_t cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    for (struct thread *each = library.threads; each; each = each->next)
+        if (thread_is_enrolled(each))
+            cpu_ns -= MIN(cpu_ns, MAX(timer_read_cpu_ns(each->tid),
+                                      (uint64_t)each->enrolment.slot->accounted_cpu_ns));
+    rest->private_size = 0;
+    slots_fill(rest, library.session->process, control_rest_tid(library.process.pid), cpu_ns);
+    library.process.rest = rest;
+}
+
+void timer_stop_rest(void)
+{
+    if (library.process.rest)
+        TAKE(library.process.rest)->tid = 0;
 }
 
 void timer_suspend(struct thread *thread, bool suspended)
@@ -119,17 +144,21 @@ void timer_handle_expiry(const ucontext_t *context)
     thread->sampling = false;
 }
 
-static void settle(struct thread *writer, struct control_thread *slot, pid_t tid)
+static bool record_unattributed(struct thread *writer, pid_t tid, uint64_t cpu_ns)
 {
-    if (!(slot->flags & CONTROL_THREAD_CLOCKED))
-        return;
-    uint64_t cpu_ns = control_thread_claim_cpu(slot, timer_read_cpu_ns(tid));
     if (cpu_ns == 0 || !library_is_recording())
-        return;
+        return false;
     struct stream *stream = &writer->events.stream;
     stream_set_context(stream, stream->process, (uint32_t)tid);
     STREAM_WRITE(stream, clock, clock_now_ns(), .cpu_ns = cpu_ns);
     stream_set_context(stream, stream->process, (uint32_t)writer->tid);
+    return true;
+}
+
+static void settle(struct thread *writer, struct control_thread *slot, pid_t tid)
+{
+    if (slot->flags & CONTROL_THREAD_CLOCKED)
+        record_unattributed(writer, tid, control_thread_claim_cpu(slot, timer_read_cpu_ns(tid)));
 }
 
 void timer_settle(struct thread *writer)
@@ -140,7 +169,15 @@ void timer_settle(struct thread *writer)
 void timer_settle_process(struct thread *writer)
 {
     GUARDED();
-    for (struct thread *each = library.threads; each; each = each->next)
-        if (thread_is_enrolled(each))
+    struct control_thread *rest = library.process.rest;
+    uint64_t process_ns = rest ? clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) : 0, threads_ns = 0;
+    for (struct thread *each = library.threads; each; each = each->next) {
+        if (thread_is_enrolled(each)) {
             settle(writer, each->enrolment.slot, each->tid);
+            threads_ns += each->enrolment.slot->accounted_cpu_ns;
+        }
+    }
+    uint64_t rest_ns = rest ? control_claim_rest(rest, process_ns, threads_ns) : 0;
+    if (record_unattributed(writer, 0, rest_ns))
+        control_count_unsampled(&library.control.losses, rest_ns);
 }

@@ -9,6 +9,11 @@
 void timer_start(struct thread *thread);
 void timer_stop(struct thread *thread);
 
+/* Accounts from now on for the CPU time that no enrolled thread has: that of threads which libc, a
+ * runtime or the kernel starts past pthread_create. Both need the guard. */
+void timer_start_rest(void);
+void timer_stop_rest(void);
+
 /* Holds the calling thread's timer or lets it run again. `thread` may be NULL. */
 void timer_suspend(struct thread *thread, bool suspended);
 
@@ -24,7 +29,7 @@ void timer_handle_expiry(const ucontext_t *context);
 uint64_t timer_read_cpu_ns(pid_t tid);
 
 /* Takes the CPU time that no sample has weighed yet, and records it with no stack if events are
- * wanted: that of the calling thread, which has entered, or that of every thread. */
+ * wanted: that of the calling thread, which has entered, or that of the whole process. */
 void timer_settle(struct thread *writer);
 void timer_settle_process(struct thread *writer);
 

@@ -28,12 +28,15 @@ static void record_beginning(struct thread *thread, const struct machine_frame *
 {
     struct thread_wait *wait = &thread->wait;
     struct stream *stream = &thread->events.stream;
+    uint32_t stack = thread->stack_ahead;
+    thread->stack_ahead = NODE_ROOT;
     if (!library_is_recording())
         return;
     int saved_errno = errno;
     objects_announce(stream, &(uint64_t){(uintptr_t)wait->object}, 1); /* for its name */
     errno = saved_errno;
-    uint32_t stack = stack_capture(thread, frame);
+    if (stack == NODE_ROOT)
+        stack = stack_capture(thread, frame);
     wait->is_recorded = STREAM_WRITE(stream, wait_begin, clock_now_ns(), .stack = stack,
                                      .kind = wait->kind, .object = (uintptr_t)wait->object,
                                      .start_ns = MAX(wait->start_ns, library.control.resumed_ns),
@@ -71,6 +74,16 @@ static pid_t holder_of(enum record_wait_kind kind, const void *object)
         return __atomic_load_n(&((const pthread_rwlock_t *)object)->__data.__cur_writer,
                                __ATOMIC_RELAXED);
     return 0;
+}
+
+void wait_capture_ahead(const struct machine_frame *frame)
+{
+    bool is_traced = (library.control.settings.features & CONTROL_SYNC) && library_is_recording();
+    struct thread *thread = is_traced ? thread_enter() : NULL;
+    if (!thread)
+        return;
+    thread->stack_ahead = stack_capture(thread, frame);
+    thread_leave(thread);
 }
 
 bool wait_start(enum record_wait_kind kind, const void *object)
@@ -122,14 +135,21 @@ void wait_finish(const struct machine_frame *frame)
     thread_leave(thread);
 }
 
-void wait_record_release(const void *mutex, const struct machine_frame *frame)
+uint64_t wait_note_release(const void *mutex)
 {
+    if (!wait_is_watched(mutex))
+        return 0;
     *wait_watch_entry(mutex) = NULL;
-    struct thread *thread = library_is_recording() ? thread_enter() : NULL;
+    return clock_now_ns();
+}
+
+void wait_record_release(const void *mutex, uint64_t time_ns, const struct machine_frame *frame)
+{
+    struct thread *thread = time_ns && library_is_recording() ? thread_enter() : NULL;
     if (!thread)
         return;
     uint32_t stack = stack_capture(thread, frame);
-    STREAM_WRITE(&thread->events.stream, lock_release, clock_now_ns(), .stack = stack,
+    STREAM_WRITE(&thread->events.stream, lock_release, time_ns, .stack = stack,
                  .object = (uintptr_t)mutex);
     thread_leave(thread);
 }

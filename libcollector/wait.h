@@ -1,9 +1,12 @@
 /* Records the calling thread's waits. The stack is taken before the thread blocks, so a wait that
- * never ends is in the experiment too, and no lock of the target is held meanwhile. */
+ * never ends is in the experiment too, and the lock is not held meanwhile. */
 #ifndef LIBCOLLECTOR_WAIT_H
 #define LIBCOLLECTOR_WAIT_H
 
 #include "libcollector/thread.h"
+
+/* Takes the stack for a wait that is sure to be recorded, while the lock is not yet held. */
+void wait_capture_ahead(const struct machine_frame *frame);
 
 /* Starts the clock and shows the wait in the thread's slot. False if waits are not being traced;
  * the other two are then not called. `frame` is that of the wrapper. */
@@ -30,8 +33,10 @@ static inline bool wait_is_watched(const void *mutex)
     return atomic_load_explicit(wait_watch_entry(mutex), memory_order_relaxed) == mutex;
 }
 
-/* Before the release of a watched mutex. It happens once for each long wait, and so adds nothing
- * that matters to the time for which the mutex is held. */
-void wait_record_release(const void *mutex, const struct machine_frame *frame);
+/* Before the release of a mutex: the time, if a thread has asked, or else 0. */
+uint64_t wait_note_release(const void *mutex);
+
+/* Takes that time. Comes after the release if it can, so that nobody waits for the unwinding. */
+void wait_record_release(const void *mutex, uint64_t time_ns, const struct machine_frame *frame);
 
 #endif

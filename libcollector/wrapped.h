@@ -40,7 +40,7 @@
 
 #define WRAPPED_SIGNALS(X) \
     X(sigaction) X(signal) X(sysv_signal) X(__sysv_signal) X(sigprocmask) X(pthread_sigmask) \
-    X(sigaltstack) X(bsd_signal) X(ssignal) X(sigset) X(sigignore)
+    X(sigaltstack) X(bsd_signal) X(ssignal) X(sigset) X(sigignore) X(syscall)
 
 #define WRAPPED_THREADS(X) X(pthread_create) X(thrd_create)
 

@@ -27,13 +27,16 @@
  * /proc/PID/task/TID/schedstat) and call control_thread_claim_cpu. To keep the result, record it
  * for that thread as a clock event with no stack, which reports show as <Unattributed>. The next
  * clock sample then weighs only what came after. A slot whose thread is gone (its process was
- * killed) may be freed by storing 0 in `tid`. The library settles by itself when a thread or
- * process ends, at exec, and in the collectorAPI calls, which also change `state`.
+ * killed) may be freed by storing 0 in `tid`. Then, for each slot that stands for the rest of a
+ * process, call control_claim_rest and record the result with no thread. The library settles by
+ * itself when a thread or process ends, at exec, and in the collectorAPI calls, which also change
+ * `state`.
  */
 #ifndef COMMON_FORMAT_CONTROL_H
 #define COMMON_FORMAT_CONTROL_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Holds the absolute path of the `events` file. */
@@ -58,7 +61,8 @@ enum {
     CONTROL_OFFSET = 4096,
     CONTROL_THREADS_OFFSET = 8192,
     CONTROL_THREAD_SLOTS = 32704, /* the table ends at 4 MB */
-    CONTROL_CLOCK_SIGNAL = 60,    /* a real-time signal; a debugger passes it on silently */
+    CONTROL_AWAITED_PIDS = 64,
+    CONTROL_CLOCK_SIGNAL = 60, /* a real-time signal; a debugger passes it on silently */
 };
 
 /* Bits of `state`. Events are recorded while none is set. Releases of memory, load objects and
@@ -98,7 +102,7 @@ struct control_settings {
     uint64_t clock_interval_ns;
     uint64_t heap_sample_bytes; /* 0 records every allocation */
     uint64_t sync_threshold_ns; /* 0 records every call, even one that does not wait */
-    /* Unless it is 0, the founder catches this signal and sends it on to `relay_pid`. */
+    /* Unless it is 0, each process catches this signal and sends it on to `relay_pid`. */
     int32_t relay_signal, relay_pid;
 };
 
@@ -125,8 +129,9 @@ struct control_triggers {
 struct control_losses {
     _Atomic uint64_t events;           /* for want of memory */
     _Atomic uint32_t threads_untimed;  /* no CPU timer could be made: see RLIMIT_SIGPENDING */
-    _Atomic uint32_t images_expected;  /* fork, exec and spawn calls that have not reported in */
+    _Atomic uint32_t images_expected;  /* exec and spawn calls that have not reported in */
     _Atomic uint32_t allocator_hidden; /* processes whose executable defines its own malloc */
+    _Atomic uint64_t unsampled_cpu_ns; /* used by threads that the library never saw */
 };
 
 struct control_block {
@@ -148,6 +153,12 @@ struct control_block {
      * Each is its time, with the lowest bit set for a pause, at its number modulo the size. */
     _Atomic uint64_t turn_count;
     _Atomic uint64_t turns[CONTROL_TURNS];
+
+    /* Who may yet report in. A static program never does, and need not be waited for once it has
+     * ended. */
+    _Atomic uint32_t forks_expected;
+    _Atomic uint32_t awaits_unknown_pid; /* some program was started that is not listed here */
+    _Atomic int32_t awaited_pids[CONTROL_AWAITED_PIDS];
 };
 
 /* Bits of a slot's `flags`. */
@@ -159,7 +170,9 @@ enum control_thread_flag {
     CONTROL_THREAD_EXITING = 16,      /* its process is ending */
 };
 
-/* One live thread. Only slots below `thread_slots_used` have disk space behind them. */
+/* One live thread; or, if `tid` is control_rest_tid(pid), the rest of a process: the CPU time of
+ * threads that have ended or that have no slot. Only slots below `thread_slots_used` have disk
+ * space behind them. */
 struct control_thread {
     _Alignas(128) _Atomic int32_t tid; /* 0 if the slot is free, -1 while it is being filled */
     int32_t pid;
@@ -180,6 +193,8 @@ struct control_thread {
     /* The library's state for this thread, which holds its signal stack. */
     uint32_t private_size;
     uint64_t private_start;
+
+    uint32_t pid_namespace; /* the inode of the one in which `tid` and `pid` hold; 0 if unknown */
 };
 
 /* Starts each page-aligned part of the library's own memory that holds stale pointers into the
@@ -207,6 +222,36 @@ static inline uint64_t control_thread_claim_cpu(struct control_thread *thread, u
         if (atomic_compare_exchange_weak(&thread->accounted_cpu_ns, &accounted_ns, cpu_ns))
             return cpu_ns - accounted_ns;
     return 0;
+}
+
+static inline int32_t control_rest_tid(int32_t pid)
+{
+    return -1 - pid;
+}
+
+/* Takes over the CPU time of a process that none of its threads' slots accounts for. The process's
+ * clock is read first, and the sum of those slots made after. */
+static inline uint64_t control_claim_rest(struct control_thread *rest, uint64_t process_cpu_ns,
+                                          uint64_t threads_cpu_ns)
+{
+    return process_cpu_ns > threads_cpu_ns
+               ? control_thread_claim_cpu(rest, process_cpu_ns - threads_cpu_ns)
+               : 0;
+}
+
+/* Every thread leaves a little as it starts and ends, which is not worth a warning. */
+static inline void control_count_unsampled(struct control_losses *losses, uint64_t cpu_ns)
+{
+    enum { NOTABLE_NS = 50000000 };
+    if (cpu_ns >= NOTABLE_NS)
+        losses->unsampled_cpu_ns += cpu_ns;
+}
+
+/* Whether a slot's `tid` and `pid` mean the same to a process in `pid_namespace`. */
+static inline bool control_thread_is_visible(const struct control_thread *thread,
+                                             uint32_t pid_namespace)
+{
+    return !thread->pid_namespace || !pid_namespace || thread->pid_namespace == pid_namespace;
 }
 
 #endif

@@ -12,7 +12,8 @@ from harness import TARGETS, build, functions, run
 FOLDER = TARGETS / "awkward"
 COLLECT = ["cdbx-collect", "-p", "hi", "-H", "on", "-s", "100", "./program"]
 DEBUG = ["cdbx", "-q", "-c",
-         "ignore USR1; ignore TERM; collector profile timer 1m; collector heaptrace on;"
+         "ignore USR1; ignore TERM; ignore SEGV;"
+         "collector profile timer 1m; collector heaptrace on;"
          "collector synctrace on; collector enable; run; quit", "./program"]
 
 

@@ -248,3 +248,38 @@ def test_perf_map_is_kept():
     pid = collect("sh", "-c", "echo 1000 10 jitted > /tmp/perf-$$.map; echo $$").out.strip()
     os.unlink(f"/tmp/perf-{pid}.map")
     assert Path(f"test.1.er/perf-{pid}.map").read_text() == "1000 10 jitted\n"
+
+
+@pytest.mark.parametrize("launcher", ["exec", ""], ids=["after_exec", "in_a_child"])
+def test_signal_sent_to_the_target_resumes(launcher):
+    server = background("cdbx-collect", "-H", "on", "-S", "off", "-y", "USR1", "sh", "-c",
+                        f"{launcher} sh -c 'echo $$; exec {build(SERVER)}'; true",
+                        stderr=subprocess.PIPE)
+    pid = int(server.stdout.readline())
+    assert server.stdout.readline() == "ready\n"
+    ask(server, 1)
+    os.kill(pid, signal.SIGUSR1)
+    wait_for_samples(2)
+    ask(server, 20)
+    finish(server)
+    assert functions()["serve"]["i.heapalloccnt"] == 20
+
+
+def test_time_of_threads_that_libc_starts_is_explained():
+    done = collect(build("awkward/libc_threads.c"))
+    assert "not started by pthread_create" in done.err
+    assert "not started by pthread_create" in run("cdbx-print", "-functions", "test.1.er").err
+
+
+def test_program_without_the_c_library_is_profiled_from_outside():
+    program = build("collector/no_libc_x86_64.c", "-nostdlib", "-pie", "-fPIE")
+    assert "does not use the C library" in collect("-H", "on", program, status=1).err
+    assert "went unrecorded" in collect("sh", "-c", f"{program} && true").err
+
+
+def test_process_in_another_namespace_is_not_taken_for_one_of_ours():
+    need("unshare")
+    if run("unshare", "-pf", "true", status=None).status:
+        pytest.skip("needs the right to make a namespace")
+    assert collect("unshare", "-pf", "true").err == ""
+    assert functions()["<Total>"]["i.totalcpu"] < 0.1

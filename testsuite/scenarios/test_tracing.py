@@ -77,3 +77,12 @@ def test_named_thresholds(threshold, free_locks):
 def test_wait_that_never_ends_counts():
     collect("-s", "100", build("tracing/unfinished_wait.c"), status=None)
     assert functions()["stuck"]["i.syncn"] == 1
+
+
+def test_stacks_are_not_unwound_while_the_lock_is_held():
+    source = "tracing/deep_holder.c"
+    shim = build(source, "-DSHIM", "-shared", "-fPIC", output="libshim.so")
+    spent = truths(collect("-p", "off", "-s", "all", build(source, shim)).out)
+    assert spent["lock_held"] < spent["lock"] / 2
+    assert spent["unlock_held"] < spent["unlock"] / 2
+    assert functions()["hold"]["i.syncn"] == 1
