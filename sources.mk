@@ -153,6 +153,7 @@ target_sources = \
 	libcollector/proc.c \
 	libcollector/proc.h \
 	libcollector/programs.c \
+	libcollector/raw_signals.c \
 	libcollector/region.c \
 	libcollector/region.h \
 	libcollector/sampler.c \

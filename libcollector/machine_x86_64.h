@@ -23,13 +23,16 @@ static inline long machine_call(long number, long first, long second, long third
     return number;
 }
 
-/* The body of a naked stand-in for syscall(). Jumps to `special` for the call `number` or while
+/* The body of a naked stand-in for syscall(). Jumps to `special` for two of the calls or while
  * `usual` is NULL, and otherwise to `usual`. A tail call in C would store the last argument again,
  * over a word of the caller's that may be no argument at all, but a futex. */
-#define MACHINE_ROUTE_CALL(number, usual, special)                                                 \
-    __asm__("cmp %0, %%rdi\n\tje %P2\n\tcmpq $0, %1\n\tje %P2\n\tjmp *%1"                          \
+#define MACHINE_ROUTE_CALL(one, other, usual, special)                                             \
+    __asm__("cmp %0, %%edi\n\tje %P3\n\t"                                                          \
+            "cmp %1, %%edi\n\tje %P3\n\t"                                                          \
+            "cmpq $0, %2\n\tje %P3\n\t"                                                            \
+            "jmp *%2"                                                                              \
             :                                                                                      \
-            : "i"(number), "m"(usual), "X"(special))
+            : "i"(one), "i"(other), "m"(usual), "X"(special))
 
 /* A disposition as rt_sigaction takes it. */
 struct machine_action {

@@ -152,7 +152,7 @@ void signals_conceal_ignoring(bool revealed)
 }
 
 /* A child of vfork shares this memory, but has dispositions of its own. */
-static bool is_shared_signal(int number)
+bool signals_is_shared(int number)
 {
     library_mode();
     return number == CONTROL_CLOCK_SIGNAL && library.signals.installed && library_owns_memory();
@@ -186,7 +186,7 @@ static int change_other_action(int number, const struct sigaction *action, struc
 
 int wrap_sigaction(int number, const struct sigaction *action, struct sigaction *before)
 {
-    if (is_shared_signal(number)) {
+    if (signals_is_shared(number)) {
         exchange_disposition(action, before);
         return 0;
     }
@@ -195,49 +195,10 @@ int wrap_sigaction(int number, const struct sigaction *action, struct sigaction 
     return library.real.sigaction(number, action, before);
 }
 
-static void exchange_raw_disposition(const struct machine_action *raw,
-                                     struct machine_action *before)
-{
-    struct sigaction action = {0}, replaced;
-    if (raw) {
-        action.sa_handler = raw->handler;
-        action.sa_flags = (int)raw->flags;
-        action.sa_restorer = raw->restorer;
-        *mask_of(&action.sa_mask) = raw->mask;
-    }
-    exchange_disposition(raw ? &action : NULL, &replaced);
-    if (before)
-        *before = (struct machine_action){replaced.sa_handler, (uint32_t)replaced.sa_flags,
-                                          replaced.sa_restorer, *mask_of(&replaced.sa_mask)};
-}
-
-static long examine_call(long number, long first, long second, long third, long fourth, long fifth,
-                         long sixth)
-{
-    library_mode();
-    long result = 0;
-    if (number == SYS_rt_sigaction && (int)fourth == sizeof(uint64_t) &&
-        is_shared_signal((int)first))
-        exchange_raw_disposition((const struct machine_action *)second,
-                                 (struct machine_action *)third);
-    else
-        result = library.real.syscall(number, first, second, third, fourth, fifth, sixth);
-    MACHINE_KEEP_FRAME();
-    return result;
-}
-
-/* Code that resets every signal goes this way, since sigaction refuses those that libc reserves. */
-void signals_route_call(void) __asm__("wrap_syscall");
-
-__attribute__((naked)) void signals_route_call(void)
-{
-    MACHINE_ROUTE_CALL(SYS_rt_sigaction, library.real.syscall, examine_call);
-}
-
 static sighandler_t set_handler(int number, sighandler_t handler, int flags,
                                 sighandler_t (*const *real)(int, sighandler_t))
 {
-    if (!is_shared_signal(number) || handler == SIG_ERR) {
+    if (!signals_is_shared(number) || handler == SIG_ERR) {
         sighandler_t replaced = (*real)(number, handler);
         if (replaced != SIG_ERR && library_owns_memory())
             atomic_fetch_and(&library.signals.masking_handlers, ~SIGNALS_BIT(number));
@@ -265,7 +226,7 @@ sighandler_t wrap_ssignal(int number, sighandler_t handler)
 
 sighandler_t wrap_sigset(int number, sighandler_t handler)
 {
-    if (!is_shared_signal(number))
+    if (!signals_is_shared(number))
         return library.real.sigset(number, handler);
     sigset_t only = {0}, mask;
     struct sigaction before;
@@ -292,14 +253,13 @@ sighandler_t wrap___sysv_signal(int number, sighandler_t handler)
     return wrap_sysv_signal(number, handler);
 }
 
-static int change_mask(int how, const sigset_t *set, sigset_t *before,
-                       int (*const *real)(int, const sigset_t *, sigset_t *))
+int signals_change_believed_mask(int how, const sigset_t *set, sigset_t *before,
+                                 int (*real)(int, const sigset_t *, sigset_t *))
 {
-    library_mode();
     bool blocked = library.signals.installed && believed_blocked();
     struct thread *thread = library_thread;
     if (!library.signals.installed || !thread || (unsigned)how > SIG_SETMASK)
-        return (*real)(how, set, before);
+        return real(how, set, before);
     sigset_t passed;
     if (set) {
         passed = *set;
@@ -311,7 +271,7 @@ static int change_mask(int how, const sigset_t *set, sigset_t *before,
         if (how != SIG_UNBLOCK)
             *mask_of(&passed) &= ~CLOCK_BIT;
     }
-    int result = (*real)(how, set ? &passed : NULL, before);
+    int result = real(how, set ? &passed : NULL, before);
     if (result == 0 && before && blocked)
         *mask_of(before) |= CLOCK_BIT;
     return result;
@@ -319,12 +279,14 @@ static int change_mask(int how, const sigset_t *set, sigset_t *before,
 
 int wrap_sigprocmask(int how, const sigset_t *set, sigset_t *before)
 {
-    return change_mask(how, set, before, &library.real.sigprocmask);
+    library_mode();
+    return signals_change_believed_mask(how, set, before, library.real.sigprocmask);
 }
 
 int wrap_pthread_sigmask(int how, const sigset_t *set, sigset_t *before)
 {
-    return change_mask(how, set, before, &library.real.pthread_sigmask);
+    library_mode();
+    return signals_change_believed_mask(how, set, before, library.real.pthread_sigmask);
 }
 
 int wrap_sigaltstack(const stack_t *stack, stack_t *before)

@@ -34,6 +34,13 @@ static inline uint64_t signals_change_mask(int how, uint64_t mask)
 /* Installs the handler. Needs the guard. */
 void signals_install(void);
 
+/* Whether the library keeps the target's disposition of `number`, in place of the kernel. */
+bool signals_is_shared(int number);
+
+/* Changes the mask as the target sees it, through `real`, which works like sigprocmask. */
+int signals_change_believed_mask(int how, const sigset_t *set, sigset_t *before,
+                                 int (*real)(int, const sigset_t *, sigset_t *));
+
 /* Catches `number` and sends it on to the collector. */
 void signals_relay(int number);
 

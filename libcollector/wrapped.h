@@ -40,7 +40,9 @@
 
 #define WRAPPED_SIGNALS(X) \
     X(sigaction) X(signal) X(sysv_signal) X(__sysv_signal) X(sigprocmask) X(pthread_sigmask) \
-    X(sigaltstack) X(bsd_signal) X(ssignal) X(sigset) X(sigignore) X(syscall)
+    X(sigaltstack) X(bsd_signal) X(ssignal) X(sigset) X(sigignore)
+
+#define WRAPPED_RAW_SIGNALS(X) X(syscall)
 
 #define WRAPPED_THREADS(X) X(pthread_create) X(thrd_create)
 
@@ -54,7 +56,8 @@
 
 #define WRAPPED_EXPORTS(X) \
     WRAPPED_HEAP(X) WRAPPED_MAPPINGS(X) WRAPPED_MUTEXES(X) WRAPPED_RWLOCKS(X) WRAPPED_WAITS(X) \
-    WRAPPED_SIGNALS(X) WRAPPED_THREADS(X) WRAPPED_OBJECTS(X) WRAPPED_EXITS(X) WRAPPED_PROGRAMS(X)
+    WRAPPED_SIGNALS(X) WRAPPED_RAW_SIGNALS(X) WRAPPED_THREADS(X) WRAPPED_OBJECTS(X) \
+    WRAPPED_EXITS(X) WRAPPED_PROGRAMS(X)
 
 /* Entry points that only a replacement allocator has beside malloc: C++ operators, by their
  * mangled names, and jemalloc's own interface. Exporting them would change which definition other
