@@ -23,7 +23,8 @@ struct suspended {
     struct wait_event event;
     siginfo_t signal;
     uint64_t arrived_at;
-    unsigned holds;
+    unsigned holds, signals_delivered;
+    long restarted_call;
     bool is_job_stopped;
 };
 
@@ -46,12 +47,13 @@ static struct error *suspend(struct thread *thread, struct suspended *saved)
                                 .signal = thread->signal,
                                 .arrived_at = thread->arrived_at,
                                 .holds = thread->holds,
+.signals_delivered = thread->signals_delivered,
+.restarted_call = thread->restarted_call,
                                 .is_job_stopped = thread->halt == HALT_JOB};
     control_leave_kernel(thread);
     if (thread->gone || thread->halt == HALT_EXIT || thread->halt == HALT_IN_VFORK)
         return error_format("cannot call a function in t@%d, which is %s", thread->number,
                             thread->halt == HALT_IN_VFORK ? "in vfork" : "exiting");
-    syscall_drop_remainder(thread);
     TRY(context_save(thread, &saved->context));
     thread->event.kind = WAIT_NONE;
     thread->signal.si_signo = 0;
@@ -61,7 +63,7 @@ static struct error *suspend(struct thread *thread, struct suspended *saved)
     return NULL;
 }
 
-static void reinstate(struct thread *thread, struct suspended *saved)
+static void reinstate(struct thread *thread, struct suspended *saved, const struct call *call)
 {
     control_stop_thread(thread);
     if (thread->event.kind == WAIT_FORK)
@@ -72,6 +74,9 @@ static void reinstate(struct thread *thread, struct suspended *saved)
     thread->ignores_job_stop = false;
     if (thread->gone || thread->halt == HALT_EXIT)
         return;
+    thread->restarted_call = saved->restarted_call;
+    if (!call->never_sleeps || thread->signals_delivered != saved->signals_delivered)
+        syscall_drop_remainder(thread);
     /* A signal that came as the call was abandoned is still due. */
     if (thread->event.kind != WAIT_SIGNAL)
         thread->event = saved->event;
@@ -166,7 +171,7 @@ static struct error *call_and_restore(struct debugger *debugger, struct thread *
         free(saved.context.extended);
         return error;
     }
-    reinstate(thread, &saved);
+    reinstate(thread, &saved, call);
     site_release(process, active.return_address);
     await_end(debugger);
     return error;

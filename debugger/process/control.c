@@ -19,6 +19,7 @@ int control_hand_over_signal(struct thread *thread)
         ptrace(PTRACE_SETSIGINFO, thread->tid, NULL, &thread->signal);
     }
     thread->signal.si_signo = 0;
+    thread->signals_delivered++;
     return number;
 }
 

@@ -145,3 +145,19 @@ def test_no_safe_point_in_time_is_reported_and_the_target_is_unharmed():
     done = run("cdbx-collect", "-H", "on", "-P", target.pid, status=1)
     assert "no thread reached a safe point" in done.err and "dynamic loader" in done.err
     assert_unharmed(target)
+
+
+def test_injection_does_not_begin_a_timed_wait_again():
+    restart_syscall = "219"
+    target = background("sleep", "600")
+
+    def waits_in():
+        while (words := Path(f"/proc/{target.pid}/syscall").read_text().split())[0] == "running":
+            continue
+        return words[0]
+
+    need_root()
+    while waits_in() not in ("35", "230"):  # nanosleep, clock_nanosleep
+        continue
+    run("cdbx-collect", "-p", "lo", "-t", "1ms", "-P", target.pid)
+    assert waits_in() == restart_syscall
