@@ -47,8 +47,8 @@ static struct error *suspend(struct thread *thread, struct suspended *saved)
                                 .signal = thread->signal,
                                 .arrived_at = thread->arrived_at,
                                 .holds = thread->holds,
-.signals_delivered = thread->signals_delivered,
-.restarted_call = thread->restarted_call,
+                                .signals_delivered = thread->signals_delivered,
+                                .restarted_call = thread->restarted_call,
                                 .is_job_stopped = thread->halt == HALT_JOB};
     control_leave_kernel(thread);
     if (thread->gone || thread->halt == HALT_EXIT || thread->halt == HALT_IN_VFORK)

@@ -41,6 +41,7 @@ static const struct unit *const instruction_unit = &units[1];
 struct examine {
     struct unit unit; /* the last used; zeroed before the first */
     uint64_t next;
+    bool is_in_code;     /* `next` follows an instruction */
     uint64_t generation; /* of the process when `next` was set */
 };
 
@@ -122,6 +123,7 @@ static struct error *print_items(struct session *session, const struct request *
     if (request->end)
         count = (request->end - request->address) / request->unit.size + 1;
     examine->generation = process->generation;
+    examine->is_in_code = request->unit.shape == 'i';
     for (examine->next = request->address;
          count > 0 && (!request->end || examine->next <= request->end);) {
         size_t size = print_line(process, request->unit, examine->next, &count);
@@ -194,7 +196,8 @@ static struct error *default_address(struct session *session, struct request *re
 {
     const struct examine *examine = session_state(session, &family);
     const struct frame *frame = visit_frame(session);
-    bool is_fresh = examine->generation == debugger_process(session->debugger)->generation;
+    bool is_fresh = examine->is_in_code &&
+                    examine->generation == debugger_process(session->debugger)->generation;
     request->address = request->unit.shape == 'i' && !is_fresh && frame ? frame->pc : examine->next;
     return request->address ? NULL : error_format("give an address to start from");
 }

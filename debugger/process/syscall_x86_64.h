@@ -29,8 +29,8 @@ bool syscall_will_restart(struct thread *thread);
 /* Does that restart now: the pc goes back to the instruction that makes the call. */
 void syscall_restart(struct thread *thread);
 
-/* The kernel keeps the remainder of one timed wait for each thread, and loses it when the thread makes
- * another or returns from a signal handler. Makes the call restart from its arguments. */
+/* The kernel keeps the remainder of one timed wait for each thread, and loses it when the thread
+ * makes another or returns from a signal handler. Makes the call restart from its arguments. */
 void syscall_drop_remainder(struct thread *thread);
 
 /* Whether the call that the thread is about to make starts a thread or a process. */

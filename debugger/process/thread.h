@@ -42,7 +42,7 @@ struct thread {
     int sent_signal;            /* sent by the debugger, to be delivered without a report... */
     siginfo_t sent_information; /* ...and with this in place of its own */
     unsigned signals_delivered;
-    long restarted_call;        /* the system call that restart_syscall stands for, plus one */
+    long restarted_call; /* the system call that restart_syscall stands for, plus one */
     /* A wait with a time limit that was restarted. A site at `pc` tells when it is over. */
     struct {
         uint64_t pc, stack_pointer, deadline_ns;

@@ -92,3 +92,8 @@ def test_cont_follows_the_child_once():
                "stop in main; stop in shared; run fork; cont -follow child; print value; "
                "run fork; cont; print value").out
     assert values(out, "value") == ["41", "0"]
+
+
+def test_dis_does_not_go_on_into_data_that_was_examined(basics):
+    out = cdbx(basics, "stop in add; run; x &total/D; dis /1").out
+    assert ": add+" in out.splitlines()[-1]
