@@ -50,41 +50,47 @@ HOT struct thread *enter(void)
     return library_mode() & LIBRARY_NO_HEAP ? NULL : thread_enter();
 }
 
-/* What a block adds to the estimate of live memory. */
-static int64_t weigh(const struct thread *thread, void *block)
+/* What a recorded block adds to live memory: a sampled one stands for others. */
+HOT int64_t weigh(const struct thread *thread, size_t size)
 {
-    size_t size = library.real.malloc_usable_size ? library.real.malloc_usable_size(block) : 0;
     return (int64_t)MAX(size, thread->sampler.interval);
 }
 
-HOT bool needs_marks(const struct thread *thread)
+HOT void count_allocation(struct thread *thread, void *block, size_t size)
 {
-    return UNLIKELY(thread->sampler.interval) || triggers_count_live_bytes();
+    sizes_put(&library.sizes, (uintptr_t)block, size);
+    triggers_change_live_bytes(thread, weigh(thread, size));
+}
+
+/* Returns the size that was counted for the block, or SIZES_UNKNOWN. */
+HOT int64_t count_release(struct thread *thread, void *block)
+{
+    if (!triggers_count_live_bytes())
+        return SIZES_UNKNOWN;
+    int64_t size = sizes_take(&library.sizes, (uintptr_t)block);
+    if (LIKELY(size != SIZES_UNKNOWN))
+        triggers_change_live_bytes(thread, -weigh(thread, (size_t)size));
+    else if (TRIGGERS_PEEK(heap_floor_bytes) && library.real.malloc_usable_size)
+        library.control.triggers.unsized_bytes +=
+            weigh(thread, library.real.malloc_usable_size(block));
+    return size;
 }
 
 /* Returns whether the allocation is to be recorded. */
-static bool mark_allocation(struct thread *thread, void *block, size_t size)
+static bool sample_allocation(struct thread *thread, void *block, size_t size)
 {
-    if (thread->sampler.interval && !sampler_chooses(&thread->sampler, size))
+    if (!sampler_chooses(&thread->sampler, size) || !library_is_recording())
         return false;
-    if (!library_is_recording())
-        return false;
-    if (!marks_add(&library.marks, (uintptr_t)block)) {
-        library.control.losses.events++;
-        return false;
-    }
-    if (triggers_count_live_bytes())
-        triggers_change_live_bytes(weigh(thread, block));
-    return true;
+    if (marks_add(&library.marks, (uintptr_t)block))
+        return true;
+    library.control.losses.events++;
+    return false;
 }
 
 /* Returns whether the release is to be recorded. */
-static bool unmark_release(struct thread *thread, void *block)
+HOT bool sample_release(const struct thread *thread, void *block)
 {
-    bool was_marked = marks_remove(&library.marks, (uintptr_t)block);
-    if (was_marked && triggers_count_live_bytes())
-        triggers_change_live_bytes(-weigh(thread, block));
-    return was_marked || !thread->sampler.interval;
+    return LIKELY(!thread->sampler.interval) || marks_remove(&library.marks, (uintptr_t)block);
 }
 
 /* Records `block`, unless it is NULL, and leaves the thread, unless that is NULL. */
@@ -95,14 +101,16 @@ HOT void *finish_allocation(struct thread *thread, const struct machine_frame *f
         return block;
     thread->last_block = block;
     if (LIKELY(block) &&
-        (needs_marks(thread) ? mark_allocation(thread, block, size) : library_is_recording())) {
+        (UNLIKELY(thread->sampler.interval) ? sample_allocation(thread, block, size) : library_is_recording())) {
         uint32_t stack = stack_capture(thread, frame);
         stream_write_allocation(&thread->events.stream, stamp(thread), stack, (uintptr_t)block,
                                 size);
+        if (triggers_count_live_bytes())
+            count_allocation(thread, block, size);
     }
     thread_leave(thread);
     if (LIKELY(block))
-        triggers_check(block, size);
+        triggers_check(thread, block, size);
     return block;
 }
 
@@ -123,7 +131,8 @@ HOT uint32_t release_stack(struct thread *thread, const struct machine_frame *fr
 HOT struct thread *begin_release(const struct machine_frame *frame, void *block)
 {
     struct thread *thread = enter();
-    if (LIKELY(thread && block) && (!needs_marks(thread) || unmark_release(thread, block))) {
+    if (LIKELY(thread && block) && sample_release(thread, block)) {
+        count_release(thread, block);
         uint32_t stack = release_stack(thread, frame);
         stream_write_release(&thread->events.stream, stamp(thread), stack, (uintptr_t)block);
     }
@@ -196,6 +205,14 @@ static void *call_realloc(void *block, size_t size, UNUSED int flags)
     return library.real.realloc(block, size);
 }
 
+static void undo_release(struct thread *thread, void *block, int64_t counted_size)
+{
+    if (thread->sampler.interval)
+        marks_add(&library.marks, (uintptr_t)block);
+    if (counted_size != SIZES_UNKNOWN)
+        count_allocation(thread, block, (size_t)counted_size);
+}
+
 /* Whether the old block is gone is known only afterwards, when another thread may have it. */
 TRACED void *traced_resize(void *block, size_t size, int flags, resizer *resize)
 {
@@ -203,16 +220,15 @@ TRACED void *traced_resize(void *block, size_t size, int flags, resizer *resize)
     struct thread *thread = enter();
     if (!thread)
         return resize(block, size, flags);
-    bool was_marked = block && marks_has(&library.marks, (uintptr_t)block);
-    bool is_recorded = block && (!needs_marks(thread) || unmark_release(thread, block));
+    bool is_recorded = block && sample_release(thread, block);
+    int64_t counted_size = is_recorded ? count_release(thread, block) : SIZES_UNKNOWN;
     uint32_t stack = is_recorded ? release_stack(thread, frame) : NODE_ROOT;
     uint64_t release_ns = is_recorded ? stamp(thread) : 0;
     void *resized = resize(block, size, flags);
     if (is_recorded && (resized || size == 0))
         stream_write_release(&thread->events.stream, release_ns, stack, (uintptr_t)block);
-    else if (was_marked && marks_add(&library.marks, (uintptr_t)block) &&
-             triggers_count_live_bytes())
-        triggers_change_live_bytes(weigh(thread, block));
+    else if (is_recorded)
+        undo_release(thread, block, counted_size);
     finish_other_allocation(thread, frame, resized, size);
     return resized;
 }

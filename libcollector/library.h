@@ -19,6 +19,7 @@
 #include "common/unwind/unwind.h"
 #include "libcollector/binding.h"
 #include "libcollector/marks.h"
+#include "libcollector/sizes.h"
 #include "libcollector/objects.h"
 #include "libcollector/signals.h"
 #include "libcollector/wrapped.h"
@@ -71,6 +72,7 @@ struct library {
 
     struct objects objects;
     struct marks marks;
+    struct sizes sizes;
     struct unwind_cache rules;
 };
 

@@ -38,8 +38,12 @@ static void end_unmapping(struct thread *thread, const struct unmapping *unmappi
     STREAM_WRITE(&thread->events.stream, unmap, unmapping->time_ns,
                  .address = (uintptr_t)unmapping->address,
                  .size = roundup(unmapping->size, MACHINE_PAGE_SIZE));
-    if (unmapping->was_marked && triggers_count_live_bytes())
-        triggers_change_live_bytes(-(int64_t)unmapping->size);
+    if (!triggers_count_live_bytes())
+        return;
+    if (unmapping->was_marked)
+        triggers_change_live_bytes(thread, -(int64_t)unmapping->size);
+    else
+        library.control.triggers.unsized_bytes += (int64_t)unmapping->size;
 }
 
 /* Records the mapping, if it is a new anonymous one, and leaves the thread. */
@@ -53,11 +57,11 @@ static void finish(struct thread *thread, const struct machine_frame *frame, voi
                      .address = (uintptr_t)address, .size = size);
         marks_add(&library.marks, (uintptr_t)address);
         if (triggers_count_live_bytes())
-            triggers_change_live_bytes((int64_t)size);
+            triggers_change_live_bytes(thread, (int64_t)size);
     }
     thread_leave(thread);
     if (is_recorded)
-        triggers_check(address, size);
+        triggers_check(thread, address, size);
 }
 
 void *wrap_mmap(void *wanted, size_t size, int protection, int flags, int descriptor, off_t offset)

@@ -1,43 +1,33 @@
-/* A set of heap addresses, one bit for every eight bytes, that all threads share without a lock.
- * It tells a release whether its block was sampled, or counted for a trigger. */
+/* A set of addresses, at one bit for each grain. It tells a release whether its block was sampled,
+ * or its mapping recorded. */
 #ifndef LIBCOLLECTOR_MARKS_H
 #define LIBCOLLECTOR_MARKS_H
 
-#include <stdatomic.h>
+#include "libcollector/shadow.h"
+
 #include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
-enum {
-    MARKS_GRAIN_SHIFT = 3,
-    MARKS_LEAF_SHIFT = 23,
-    MARKS_BRANCH_SHIFT = 36,
-    MARKS_LEAF_WORDS = 1 << (MARKS_LEAF_SHIFT - MARKS_GRAIN_SHIFT - 6),
-    MARKS_LEAVES = 1 << (MARKS_BRANCH_SHIFT - MARKS_LEAF_SHIFT),
-    MARKS_BRANCHES = 1 << (47 - MARKS_BRANCH_SHIFT),
-};
+enum { MARKS_LEAF_SIZE = SHADOW_LEAF_GRAINS / 8 };
 
-/* All zeros is an empty set. A branch is an array of leaves, and a leaf an array of words. */
 struct marks {
-    void *_Atomic branches[MARKS_BRANCHES];
+    struct shadow shadow;
 };
 
-static inline _Atomic uint64_t *marks_word(struct marks *marks, uintptr_t address)
+static inline _Atomic uint64_t *marks_word(_Atomic uint64_t *leaf, uintptr_t address)
 {
-    void *_Atomic *leaves = marks->branches[(address >> MARKS_BRANCH_SHIFT) % MARKS_BRANCHES];
-    _Atomic uint64_t *words = leaves ? leaves[(address >> MARKS_LEAF_SHIFT) % MARKS_LEAVES] : NULL;
-    return words ? &words[(address >> (MARKS_GRAIN_SHIFT + 6)) % MARKS_LEAF_WORDS] : NULL;
+    return &leaf[shadow_grain(address) / 64];
 }
 
 static inline uint64_t marks_bit(uintptr_t address)
 {
-    return UINT64_C(1) << (address >> MARKS_GRAIN_SHIFT) % 64;
+    return UINT64_C(1) << shadow_grain(address) % 64;
 }
 
 static inline bool marks_has(struct marks *marks, uintptr_t address)
 {
-    _Atomic uint64_t *word = marks_word(marks, address);
-    return word && (atomic_load_explicit(word, memory_order_relaxed) & marks_bit(address));
+    void *leaf = shadow_leaf(&marks->shadow, address);
+    return leaf && (atomic_load_explicit(marks_word(leaf, address), memory_order_relaxed) &
+                    marks_bit(address));
 }
 
 /* Returns whether the address was in the set. */
@@ -45,14 +35,23 @@ static inline bool marks_remove(struct marks *marks, uintptr_t address)
 {
     if (!marks_has(marks, address))
         return false;
-    atomic_fetch_and(marks_word(marks, address), ~marks_bit(address));
+    atomic_fetch_and(marks_word(shadow_leaf(&marks->shadow, address), address),
+                     ~marks_bit(address));
     return true;
 }
 
 /* False if there is no memory. Keeps errno. */
-bool marks_add(struct marks *marks, uintptr_t address);
+static inline bool marks_add(struct marks *marks, uintptr_t address)
+{
+    void *leaf = shadow_make_leaf(&marks->shadow, address, MARKS_LEAF_SIZE);
+    if (leaf)
+        atomic_fetch_or(marks_word(leaf, address), marks_bit(address));
+    return leaf;
+}
 
-/* Empties the set. Other threads may be using it, so its tables stay mapped. */
-void marks_clear(struct marks *marks);
+static inline void marks_clear(struct marks *marks)
+{
+    shadow_clear(&marks->shadow, MARKS_LEAF_SIZE);
+}
 
 #endif

@@ -168,6 +168,7 @@ static void apply_settings(struct control_block *control)
     if (control->settings.relay_signal)
         signals_relay(control->settings.relay_signal);
     marks_clear(&library.marks);
+    sizes_clear(&library.sizes);
     objects_forget();
 }
 

@@ -124,6 +124,7 @@ static void attach(struct thread *thread, struct session *session)
         thread->session = session;
         stream_init(&thread->events.stream, session->events);
         stream_init(&thread->clock.stream, session->events);
+        thread->credit = (struct thread_credit){0};
         sampler_init(&thread->sampler, library.control.settings.heap_sample_bytes,
                      clock_now_ns() + (uint64_t)thread->tid);
     }

@@ -36,7 +36,11 @@ struct thread {
     struct trie trie;
     uint64_t clock_ticks;      /* machine_ticks when a heap event last read the clock */
     void *last_block;          /* the last allocation that went through a C entry point */
-    int64_t live_bytes_before; /* the triggers' count, before this thread last changed it */
+    struct thread_credit {
+        uint64_t bytes, bound_bytes; /* it holds less than the bound: see triggers.h */
+        uint32_t corrections;        /* it is void once the triggers' count of these has moved */
+        bool has_reached_limit;      /* with the allocation in progress */
+    } credit;
     struct session *session;
     struct control_thread *slot;
     struct region loads;

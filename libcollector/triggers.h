@@ -1,36 +1,45 @@
-/* The target's half of `stop alloc` and `stop heapsize`: see struct control_triggers. */
+/* The target's half of `stop alloc` and `stop heapsize`: see struct control_triggers.
+ *
+ * Threads would contend for one count of live bytes. So while that is far from the limit, each
+ * adds more than it needs, and serves its next allocations from that credit. */
 #ifndef LIBCOLLECTOR_TRIGGERS_H
 #define LIBCOLLECTOR_TRIGGERS_H
 
 #include "libcollector/thread.h"
 
+#define TRIGGERS_PEEK(field)                                                                       \
+    atomic_load_explicit(&library.control.triggers.field, memory_order_relaxed)
+
 static inline bool triggers_want_size(size_t size)
 {
     /* Zero, which disarms, wraps round to the largest size. */
-    return size >
-           atomic_load_explicit(&library.control.triggers.allocation_bytes, memory_order_relaxed) -
-               1;
+    return size > TRIGGERS_PEEK(allocation_bytes) - 1;
 }
 
 static inline bool triggers_count_live_bytes(void)
 {
-    return UNLIKELY(
-               atomic_load_explicit(&library.control.triggers.heap_bytes, memory_order_relaxed)) &&
-           library_is_debugged();
+    return UNLIKELY(TRIGGERS_PEEK(heap_bytes)) && library_is_debugged();
 }
 
-static inline void triggers_change_live_bytes(int64_t change)
+/* Changes the shared count, and renews the thread's credit. */
+void triggers_settle(struct thread *thread, int64_t change);
+
+static inline void triggers_change_live_bytes(struct thread *thread, int64_t change)
 {
-    library_thread->live_bytes_before = atomic_fetch_add_explicit(
-        &library.control.triggers.live_bytes, change, memory_order_relaxed);
+    struct thread_credit *credit = &thread->credit;
+    uint64_t left = credit->bytes - (uint64_t)change;
+    if (LIKELY(left < credit->bound_bytes && credit->corrections == TRIGGERS_PEEK(corrections)))
+        credit->bytes = left;
+    else
+        triggers_settle(thread, change);
 }
 
 /* Call it outside thread_enter, so that the debugger finds the thread with no record half done. */
 void triggers_fire(void *block, size_t size);
 
-static inline void triggers_check(void *block, size_t size)
+static inline void triggers_check(struct thread *thread, void *block, size_t size)
 {
-    if (UNLIKELY(triggers_want_size(size)) || triggers_count_live_bytes())
+    if (UNLIKELY(triggers_want_size(size) || thread->credit.has_reached_limit))
         triggers_fire(block, size);
 }
 

@@ -40,7 +40,7 @@ static void write_limits(const struct live *live, struct control_triggers *trigg
             floor = MAX(floor, limit->bytes);
     }
     triggers->allocation_bytes = allocation;
-    triggers->heap_bytes = ceiling;
+    triggers->heap_bytes = ceiling ?: triggers->heap_bytes ? INT64_MAX : 0;
     triggers->heap_floor_bytes = floor;
 }
 
@@ -51,10 +51,13 @@ static uint64_t correct_live_bytes(struct live *live, struct control_triggers *t
     uint32_t process;
     struct error *error = live_analysis(live, &analysis, &process);
 
-    if (error)
+    if (error) {
         debugger_warn(live->debugger, error_prefix(error, "heapsize goes by an estimate"));
-    else
+    } else {
         triggers->live_bytes = (int64_t)live_heap_bytes(analysis, process);
+        triggers->unsized_bytes = 0;
+    }
+    triggers->corrections++;
     return MAX(triggers->live_bytes, 0);
 }
 

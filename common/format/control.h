@@ -52,7 +52,8 @@
 #define CONTROL_START_SYMBOL "cdbx_collector_start"
 
 /* void trigger(enum control_trigger, uint64_t bytes, void *block): does nothing. The responsible
- * thread of `debugged_pid` calls it after recording the allocation: put a breakpoint on it. */
+ * thread of `debugged_pid` calls it after recording the allocation of `bytes` at `block`: put a
+ * breakpoint on it. */
 #define CONTROL_TRIGGER_SYMBOL "cdbx_collector_trigger"
 
 enum {
@@ -107,21 +108,25 @@ struct control_settings {
 };
 
 enum control_trigger {
-    CONTROL_TRIGGER_ALLOCATION = 1, /* `bytes` is the size of `block` */
-    CONTROL_TRIGGER_HEAP_SIZE,      /* `bytes` is the estimate of live memory */
+    CONTROL_TRIGGER_ALLOCATION = 1,
+    CONTROL_TRIGGER_HEAP_SIZE,
 };
 
 /* Changed at any stop; zero disarms. Both need CONTROL_HEAP. */
 struct control_triggers {
     _Atomic uint64_t allocation_bytes; /* fires on each allocation or mapping at least this large */
-    /* Fires on each allocation that leaves `live_bytes` above it. The library counts the
-     * allocator's rounded sizes, and only releases of blocks that it counted, so it errs towards
-     * firing early: store the experiment's exact figure in `live_bytes` when arming and at each
-     * hit, and continue silently if that is still below the limit. */
+    /* Fires on each allocation that leaves `live_bytes` above it. That errs high, as it holds the
+     * threads' credit and the blocks from before arming whose release was not counted. So correct
+     * it when arming and at each hit, and continue silently if it is then below the limit. The
+     * library must not miss a release once it counts: disarm with INT64_MAX. */
     _Atomic uint64_t heap_bytes;
-    /* With `heap_bytes`: also fires on each allocation that finds `live_bytes` at or below it. */
+    /* Also fires on each allocation that finds `live_bytes` less `unsized_bytes` at or below it. */
     _Atomic uint64_t heap_floor_bytes;
+    /* To correct: store the experiment's figure in `live_bytes`, zero `unsized_bytes`, and add one
+     * to this. Do so after a change of the limits, too. */
+    _Atomic uint32_t corrections;
     _Alignas(64) _Atomic int64_t live_bytes;
+    _Atomic int64_t unsized_bytes; /* at least the releases that `live_bytes` has missed */
 };
 
 /* What the library could not do, for `collector status` and the experiment's warnings. The limit
