@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "common/symbols/inlined_copy.h"
 #include "common/symbols/names.h"
 #include "debugger/events/breakpoint.h"
 #include "debugger/events/return_watch.h"
@@ -17,6 +18,11 @@ struct open_call {
     struct return_watch *watch;
     /* With `until`: the stack pointer at the entry that has ended the call for now, or 0. */
     uint64_t end_stack_pointer;
+
+    /* Without `until`, in an inlined copy: where it began, its host's frame, and its ends. */
+    uint64_t entry, cfa;
+    bool ends_with_host;
+    ARRAY(struct breakpoint *) ends;
 };
 
 /* A call starts at the first instruction, which every call passes exactly once. Unoptimised code
@@ -35,6 +41,7 @@ struct call_follower {
     struct breakpoint *breakpoints[BREAKPOINT_COUNT];
     struct table innermost;  /* by thread ID: a struct open_call */
     struct table is_inlined; /* by address of a body breakpoint */
+    struct table copies;     /* by that address too: a struct inlined_copy, once it is needed */
     bool has_warned_of_inlining;
 };
 
@@ -69,6 +76,9 @@ static void finish_call(struct open_call *open, struct thread *returned)
 
     unlink_call(open);
     return_watch_cancel(open->watch);
+    ARRAY_FOREACH(end, &open->ends)
+        breakpoint_destroy(*end);
+    ARRAY_DEINIT(&open->ends);
     if (!open->end_stack_pointer)
         read_end(open);
     open->call.is_unfinished = !returned && !open->end_stack_pointer;
@@ -83,12 +93,20 @@ static void finish_thread(struct call_follower *follower, pid_t tid)
         finish_call(open, NULL);
 }
 
+static void forget_code(struct call_follower *follower)
+{
+    TABLE_FOREACH(entry, &follower->copies)
+        inlined_copy_destroy((struct inlined_copy *)(uintptr_t)entry->value);
+    table_deinit(&follower->copies);
+    table_deinit(&follower->is_inlined);
+}
+
 static void finish_all(struct call_follower *follower)
 {
     TABLE_FOREACH(entry, &follower->innermost)
         finish_thread(follower, (pid_t)entry->key);
     table_deinit(&follower->innermost);
-    table_deinit(&follower->is_inlined);
+    forget_code(follower);
 }
 
 static void on_return(void *data, struct thread *thread)
@@ -96,19 +114,69 @@ static void on_return(void *data, struct thread *thread)
     struct open_call *open = data;
 
     open->watch = NULL;
-    finish_call(open, thread);
+    finish_call(open, !open->cfa || open->ends_with_host ? thread : NULL);
+}
+
+/* Past the prologue of optimised code there may be an inlined callee, whose names are not meant. */
+static const struct frame *frame_of_function(struct stack *stack, const char *function)
+{
+    const struct frame *frame = stack_frame(stack, 0);
+
+    while (frame && frame->kind == FRAME_INLINED &&
+           !symbols_name_matches(frame->source.function->name, function))
+        frame = stack_frame(stack, frame->index + 1);
+    return frame;
 }
 
 static void describe_call(struct open_call *open, struct thread *thread)
 {
     const struct call_plan *plan = &open->follower->plan;
+    struct stack *stack = stack_create(thread, 0);
+    const struct frame *frame = plan->describe ? frame_of_function(stack, plan->function) : NULL;
 
     open->awaits_description = false;
-    if (plan->describe)
-        open->call.description = plan->describe(plan->context, thread);
+    if (frame)
+        open->call.description = plan->describe(plan->context, frame);
+    stack_destroy(stack);
 }
 
-static void start_call(struct call_follower *follower, struct thread *thread, bool has_parameters)
+static void on_inlined_end(void *data, struct thread *thread)
+{
+    struct open_call *open = data;
+    uint64_t cfa, return_address;
+
+    if (thread->tid == open->call.tid && frame_innermost_return(thread, &cfa, &return_address) &&
+        cfa == open->cfa)
+        finish_call(open, thread);
+}
+
+static struct error *watch_inlined_ends(struct open_call *open, struct thread *thread,
+                                        const struct inlined_copy *copy)
+{
+    struct debugger *debugger = open->follower->stopwatch->debugger;
+    uint64_t return_address;
+
+    open->entry = thread_register(thread, REGISTER_PC);
+    open->ends_with_host = copy->has_tail_call;
+    if (!frame_innermost_return(thread, &open->cfa, &return_address) || !return_address)
+        return error_format("a call of %s cannot be timed: there is no unwind information",
+                            open->follower->plan.function);
+
+    uint64_t bias = process_module_at(thread->process, open->entry)->bias;
+    ARRAY_FOREACH(end, &copy->ends) {
+        struct place place = {.kind = PLACE_ADDRESS, .address = *end + bias};
+        struct breakpoint *breakpoint;
+
+        TRY(breakpoint_create(debugger, &place, on_inlined_end, open, &breakpoint));
+        ARRAY_PUSH(&open->ends, breakpoint);
+    }
+    return return_watch_create(debugger, thread, return_address, open->cfa, on_return, open,
+                               &open->watch);
+}
+
+/* `copy` is NULL unless the call is inlined and is to be followed to its own end. */
+static void start_call(struct call_follower *follower, struct thread *thread, bool has_parameters,
+                       const struct inlined_copy *copy)
 {
     const struct call_plan *plan = &follower->plan;
     struct debugger *debugger = follower->stopwatch->debugger;
@@ -130,7 +198,9 @@ static void start_call(struct call_follower *follower, struct thread *thread, bo
                                .stack_pointer = stack_pointer,
                                .awaits_description = true};
     *table_insert(&follower->innermost, thread->tid) = (uintptr_t)open;
-    if (!plan->until)
+    if (copy)
+        debugger_warn(debugger, watch_inlined_ends(open, thread, copy));
+    else if (!plan->until)
         debugger_warn(debugger,
                       return_watch_at_entry(debugger, thread, on_return, open, &open->watch));
     if (has_parameters)
@@ -166,7 +236,46 @@ static void on_entry(void *data, struct thread *thread)
 
     start_call(follower, thread,
                breakpoint_location_at(follower->breakpoints[BODY_BREAKPOINT],
-                                      thread_register(thread, REGISTER_PC)));
+                                      thread_register(thread, REGISTER_PC)), NULL);
+}
+
+static const struct inlined_copy *copy_at(struct call_follower *follower, struct thread *thread,
+                                          uint64_t pc)
+{
+    uint64_t *known = table_insert(&follower->copies, pc);
+    struct module *module = process_module_at(thread->process, pc);
+
+    if (!*known)
+        *known = (uintptr_t)inlined_copy_create(module_symbols(module), follower->plan.function,
+                                                pc - module->bias);
+    if (!*known && !follower->has_warned_of_inlining) {
+        follower->has_warned_of_inlining = true;
+        debugger_warn(follower->stopwatch->debugger,
+                      error_format("some calls of %s have merged with their caller's code, and are "
+                                   "not timed; mark it noinline, or follow its caller",
+                                   follower->plan.function));
+    }
+    return (const struct inlined_copy *)(uintptr_t)*known;
+}
+
+/* An open call at the same place in the same frame is either looping, or was left by a jump. */
+static void start_inlined_call(struct call_follower *follower, struct thread *thread)
+{
+    uint64_t hit_ns = clock_now_ns(), pc = thread_register(thread, REGISTER_PC);
+    const struct inlined_copy *copy = copy_at(follower, thread, pc);
+    struct open_call *open = innermost_call(follower, thread->tid);
+    uint64_t cfa, return_address;
+
+    stopwatch_excuse(follower->stopwatch, thread->tid, hit_ns);
+    if (!copy)
+        return;
+    if (open && open->entry == pc && frame_innermost_return(thread, &cfa, &return_address) &&
+        cfa == open->cfa) {
+        if (copy->loops_to_entry)
+            return;
+        finish_call(open, NULL);
+    }
+    start_call(follower, thread, true, copy);
 }
 
 static void on_body(void *data, struct thread *thread)
@@ -179,16 +288,10 @@ static void on_body(void *data, struct thread *thread)
     if (!is_inlined && open && open->awaits_description)
         describe_call(open, thread);
     stopwatch_excuse(follower->stopwatch, thread->tid, hit_ns);
-    if (is_inlined && follower->plan.until) {
-        start_call(follower, thread, true);
-    } else if (is_inlined && !follower->has_warned_of_inlining) {
-        follower->has_warned_of_inlining = true;
-        debugger_warn(
-            follower->stopwatch->debugger,
-            error_format("some calls of %s are inlined, so they have no return and are not timed; "
-                         "mark it noinline, or follow its caller",
-                         follower->plan.function));
-    }
+    if (is_inlined && follower->plan.until)
+        start_call(follower, thread, true, NULL);
+    else if (is_inlined)
+        start_inlined_call(follower, thread);
 }
 
 /* The call that an entry of the `until` function ends, or NULL.
@@ -245,6 +348,11 @@ static void on_image_gone(void *data, UNUSED struct process *process)
     finish_all(data);
 }
 
+static void on_module_unloaded(void *data, UNUSED struct module *module)
+{
+    forget_code(data);
+}
+
 static void on_exited(void *data, UNUSED const struct stop *stop)
 {
     finish_all(data);
@@ -252,6 +360,7 @@ static void on_exited(void *data, UNUSED const struct stop *stop)
 
 static const struct observer observer = {
     .thread_exiting = on_thread_exiting,
+    .module_unloaded = on_module_unloaded,
     .executed = on_image_gone,
     .detaching = on_image_gone,
     .exited = on_exited,
@@ -313,7 +422,7 @@ void call_follower_set_enabled(struct call_follower *follower, bool enabled)
 
 struct breakpoint *call_follower_breakpoint(const struct call_follower *follower)
 {
-    return follower->breakpoints[ENTRY_BREAKPOINT];
+    return follower->breakpoints[BODY_BREAKPOINT];
 }
 
 const char *call_follower_missing_function(const struct call_follower *follower)

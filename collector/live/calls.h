@@ -4,6 +4,7 @@
 #define COLLECTOR_LIVE_CALLS_H
 
 #include "collector/live/stopwatch.h"
+#include "debugger/values/frame.h"
 
 struct call_follower;
 
@@ -22,8 +23,8 @@ struct call_plan {
     /* Optional: whether a call that starts now is followed. */
     bool (*wants_call)(void *context);
     /* Optional: text about the call, made where its parameters are first in place. */
-    char *(*describe)(void *context, struct thread *thread);
-    /* `thread` is stopped at the return address, or NULL if the call did not just return. */
+    char *(*describe)(void *context, const struct frame *frame);
+    /* `thread` is stopped back in the caller, or NULL if the call did not just return. */
     void (*ended)(void *context, const struct timed_call *call, struct thread *thread);
 };
 
@@ -35,7 +36,7 @@ MUST_USE struct error *call_follower_create(struct stopwatch *stopwatch,
 void call_follower_destroy(struct call_follower *follower);
 void call_follower_set_enabled(struct call_follower *follower, bool enabled);
 
-/* The one at the start of each call. */
+/* The one near the start of each call, inlined or not. */
 struct breakpoint *call_follower_breakpoint(const struct call_follower *follower);
 
 /* A function of the plan that no loaded object has, or NULL. */

@@ -24,16 +24,9 @@ static char *describe_registers(struct thread *thread)
 }
 
 /* By its return a call has lost its arguments, so every call's are kept. */
-static char *describe_arguments(UNUSED void *context, struct thread *thread)
+static char *describe_arguments(UNUSED void *context, const struct frame *frame)
 {
-    struct stack *stack = stack_create(thread, 0);
-    const struct frame *innermost = stack_frame(stack, 0);
-    const struct frame *frame = innermost ? frame_host(innermost) : NULL;
-    char *text =
-        frame && frame->source.has_die ? format_arguments(frame) : describe_registers(thread);
-
-    stack_destroy(stack);
-    return text;
+    return frame->source.has_die ? format_arguments(frame) : describe_registers(frame->thread);
 }
 
 static void on_call_ended(void *context, const struct timed_call *call, struct thread *thread)

@@ -4,7 +4,6 @@
 #include "collector/steering.h"
 #include "common/clock.h"
 #include "common/format/stream.h"
-#include "common/symbols/names.h"
 #include "debugger/observer.h"
 #include "debugger/values/expression.h"
 #include "debugger/values/format.h"
@@ -36,17 +35,6 @@ static void warn_of_label(struct span_source *source, struct error *error)
     source->has_warned_of_label = true;
 }
 
-/* Past the prologue of optimised code there may be an inlined callee, whose names are not meant. */
-static const struct frame *frame_of_function(struct stack *stack, const char *function)
-{
-    const struct frame *frame = stack_frame(stack, 0);
-
-    while (frame && frame->kind == FRAME_INLINED &&
-           !symbols_name_matches(frame->source.function->name, function))
-        frame = stack_frame(stack, frame->index + 1);
-    return frame;
-}
-
 static struct error *evaluate_label(struct span_source *source, const struct frame *frame,
                                     char **label)
 {
@@ -66,17 +54,13 @@ static struct error *evaluate_label(struct span_source *source, const struct fra
     return NULL;
 }
 
-static char *make_label(void *context, struct thread *thread)
+static char *make_label(void *source, const struct frame *frame)
 {
-    struct span_source *source = context;
-    struct stack *stack = stack_create(thread, 0);
-    const struct frame *frame = frame_of_function(stack, source->request.function);
     char *label = NULL;
-    struct error *error = frame ? evaluate_label(source, frame, &label) : NULL;
+    struct error *error = evaluate_label(source, frame, &label);
 
     if (error)
         warn_of_label(source, error);
-    stack_destroy(stack);
     return label;
 }
 
@@ -210,8 +194,7 @@ static void on_closing(void *context, struct recording *recording)
         call_follower_set_enabled((*source)->follower, false);
         if (!(*source)->has_seen_call)
             recording_warn(recording,
-                           "there are no spans of %s: it was never called, was only inlined, or "
-                           "does not exist",
+                           "there are no spans of %s: it was never called, or does not exist",
                            (*source)->request.function);
     }
 }

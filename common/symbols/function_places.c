@@ -8,6 +8,7 @@
 
 #include "common/memory.h"
 #include "common/symbols/demangle.h"
+#include "common/symbols/inlined_copy.h"
 #include "common/symbols/internal.h"
 
 /* A copy of the wanted function: a symbol, or a scope in a unit. */
@@ -129,10 +130,10 @@ static bool is_fragment(struct symbols *symbols, const struct copy *copy)
            die_number(&scope->die, DW_AT_call_column) == die_number(&scope->die, DW_AT_decl_column);
 }
 
-static struct symbols_place place_of_copy(struct symbols *symbols, const struct copy *copy)
+static struct symbols_place place_of_copy(struct symbols *symbols, const struct copy *copy, uint64_t entry)
 {
     struct symbols_place place = {
-        .entry = copy->symbol ? copy->symbol->symbol.address : copy->scope->entry,
+        .entry = entry,
         .is_inlined = copy->scope && copy->scope->parent >= 0,
         .is_indirect = copy->symbol && copy->symbol->symbol.kind == SYMBOLS_INDIRECT_CODE,
     };
@@ -152,6 +153,19 @@ static struct symbols_place place_of_copy(struct symbols *symbols, const struct 
     place.file = frames[level].file;
     place.line = frames[level].line;
     return place;
+}
+
+static void add_places(struct symbols *symbols, const struct copy *copy, place_array *found)
+{
+    AUTO_ARRAY code_address_array entries = {0};
+    struct scope *scope = copy->scope;
+    if (scope && scope->parent >= 0)
+        inlined_copy_entries(symbols, scope_details(symbols, copy->unit, scope)->function,
+                             &scope->die, scope->entry, &entries);
+    else
+        ARRAY_PUSH(&entries, copy->symbol ? copy->symbol->symbol.address : scope->entry);
+    ARRAY_FOREACH(entry, &entries)
+        ARRAY_PUSH(found, place_of_copy(symbols, copy, *entry));
 }
 
 static int compare_places(const void *left, const void *right)
@@ -184,7 +198,7 @@ size_t symbols_find_function(struct symbols *symbols, const char *name,
     for (int fragments = 0; fragments <= 1 && found.count == 0; fragments++)
         ARRAY_FOREACH(copy, &copies)
             if (is_fragment(symbols, copy) == fragments)
-                ARRAY_PUSH(&found, place_of_copy(symbols, copy));
+                add_places(symbols, copy, &found);
     return places_finish(&found, places);
 }
 
