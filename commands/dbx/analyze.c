@@ -3,6 +3,7 @@
 
 #include "commands/dbx/analyze_cost.h"
 #include "commands/dbx/collector.h"
+#include "commands/print/question.h"
 #include "commands/shell/terminal.h"
 #include "debugger/observer.h"
 
@@ -172,7 +173,7 @@ static struct error *run_analyze(struct shell *shell, const struct invocation *c
 
     uint64_t wall_ns = is_last ? analyze_select_last(session, &view->selection)
                                : recorded_ns(analysis_catalog(view->analysis));
-    struct error *error = count > 0 ? print_session_run_words(print, count, words)
+    struct error *error = count > 0 ? question_ask(print, count, words)
                                     : summarize(session, view, wall_ns);
     selection_set(&view->selection, SELECT_STRETCH, NULL, NULL, 0);
     return error;
@@ -235,9 +236,10 @@ static const struct command commands[] = {
         .synonyms = "analyse",
         .arguments = "[-last] [COMMAND...]",
         .summary = "Ask about the open or last experiment, as with cdbx-print",
-        .help = "Alone, it gives a summary. \"analyze help\" lists the commands; settings such as\n"
-                "\"analyze limit 10\" stay in force. -last covers only the stretch since the\n"
-                "previous stop or, after \"stop slow\", that one call.",
+        .help = "Alone, it gives a summary. \"analyze help\" lists the commands. Settings given\n"
+                "with a report hold for it alone; alone, as in \"analyze limit 10\", they stay.\n"
+                "-last covers only the stretch since the previous stop or, after \"stop slow\",\n"
+                "that one call.",
         .example = "analyze -last functions\nanalyze span_select slowest calltree",
         .run = run_analyze,
         .complete = complete_analyze,

@@ -45,6 +45,10 @@ struct print_session *print_session_create(const char *buildid_directory)
 
 struct error *print_close_output(struct print_session *session)
 {
+    if (session->keeps_output_open)
+        session->output_path = NULL;
+    session->keeps_output_open = false;
+
     AUTO_FREE char *path = TAKE(session->output_path);
     FILE *output = session->output;
     session->output = stdout;
