@@ -62,6 +62,8 @@ common_sources = \
 	common/symbols/elf_file.c \
 	common/symbols/entries.c \
 	common/symbols/function_places.c \
+	common/symbols/inlined_copy.c \
+	common/symbols/inlined_copy.h \
 	common/symbols/internal.h \
 	common/symbols/intervals.c \
 	common/symbols/intervals.h \
@@ -146,7 +148,6 @@ target_sources = \
 	libcollector/locks.c \
 	libcollector/machine_x86_64.h \
 	libcollector/mappings.c \
-	libcollector/marks.c \
 	libcollector/marks.h \
 	libcollector/objects.c \
 	libcollector/objects.h \
@@ -160,8 +161,11 @@ target_sources = \
 	libcollector/sampler.h \
 	libcollector/session.c \
 	libcollector/session.h \
+	libcollector/shadow.c \
+	libcollector/shadow.h \
 	libcollector/signals.c \
 	libcollector/signals.h \
+	libcollector/sizes.h \
 	libcollector/slots.c \
 	libcollector/slots.h \
 	libcollector/stack.c \
@@ -415,6 +419,8 @@ collector_sources = \
 	collector/threads/deadlocks.h \
 	collector/threads/events.c \
 	collector/threads/events.h \
+	collector/threads/futex_wait.c \
+	collector/threads/futex_wait.h \
 	collector/threads/races.c \
 	collector/threads/races.h \
 	collector/threads/sanitizer_log.c \
@@ -658,6 +664,8 @@ print_sources = \
 	commands/print/json.c \
 	commands/print/print.h \
 	commands/print/printers.h \
+	commands/print/question.c \
+	commands/print/question.h \
 	commands/print/reports.c \
 	commands/print/selections.c \
 	commands/print/session.c \

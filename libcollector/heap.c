@@ -101,7 +101,8 @@ HOT void *finish_allocation(struct thread *thread, const struct machine_frame *f
         return block;
     thread->last_block = block;
     if (LIKELY(block) &&
-        (UNLIKELY(thread->sampler.interval) ? sample_allocation(thread, block, size) : library_is_recording())) {
+        (UNLIKELY(thread->sampler.interval) ? sample_allocation(thread, block, size)
+                                            : library_is_recording())) {
         uint32_t stack = stack_capture(thread, frame);
         stream_write_allocation(&thread->events.stream, stamp(thread), stack, (uintptr_t)block,
                                 size);

@@ -19,9 +19,9 @@
 #include "common/unwind/unwind.h"
 #include "libcollector/binding.h"
 #include "libcollector/marks.h"
-#include "libcollector/sizes.h"
 #include "libcollector/objects.h"
 #include "libcollector/signals.h"
+#include "libcollector/sizes.h"
 #include "libcollector/wrapped.h"
 
 #include <limits.h>

@@ -34,8 +34,8 @@ struct thread {
     bool masks_clock; /* the target believes that it has blocked the clock's signal */
     struct recorder events;
     struct trie trie;
-    uint64_t clock_ticks;      /* machine_ticks when a heap event last read the clock */
-    void *last_block;          /* the last allocation that went through a C entry point */
+    uint64_t clock_ticks; /* machine_ticks when a heap event last read the clock */
+    void *last_block;     /* the last allocation that went through a C entry point */
     struct thread_credit {
         uint64_t bytes, bound_bytes; /* it holds less than the bound: see triggers.h */
         uint32_t corrections;        /* it is void once the triggers' count of these has moved */

@@ -236,7 +236,8 @@ static void on_entry(void *data, struct thread *thread)
 
     start_call(follower, thread,
                breakpoint_location_at(follower->breakpoints[BODY_BREAKPOINT],
-                                      thread_register(thread, REGISTER_PC)), NULL);
+                                      thread_register(thread, REGISTER_PC)),
+               NULL);
 }
 
 static const struct inlined_copy *copy_at(struct call_follower *follower, struct thread *thread,

@@ -1,6 +1,7 @@
 #include "collector/live/live.h"
 
 #include "collector/library.h"
+#include "collector/recorder.h"
 #include "common/clock.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -9,12 +10,22 @@
 
 #include <ctype.h>
 
-static const char *const tracing_names[] = {
-    [TRACING_HEAP] = "heaptrace", [TRACING_LOCKS] = "synctrace"};
+static const char *const tracing_names[] = {[TRACING_HEAP] = "heaptrace on",
+                                            [TRACING_LOCKS] = "synctrace on",
+                                            [TRACING_DEADLOCKS] = "tha deadlock"};
 
 static bool has_tracing(const struct settings *settings, enum tracing tracing)
 {
-    return tracing == TRACING_HEAP ? settings->heaptrace : settings->synctrace;
+    return tracing == TRACING_HEAP    ? settings->heaptrace
+           : tracing == TRACING_LOCKS ? settings->synctrace
+                                      : settings->tha_deadlock;
+}
+
+static void switch_on(struct settings *settings, enum tracing tracing)
+{
+    settings->heaptrace |= tracing == TRACING_HEAP;
+    settings->synctrace |= tracing == TRACING_LOCKS;
+    settings->tha_deadlock |= tracing == TRACING_DEADLOCKS;
 }
 
 struct recording *live_recording_with(const struct live *live, enum tracing tracing)
@@ -105,12 +116,12 @@ struct error *live_add_traced_event(struct live *live, struct handler *handler,
     const char *name = tracing_names[tracing];
 
     if (extension_recording(live->extension) && !live_recording_with(live, tracing))
-        return error_format("%s needs %s, which the open experiment lacks; start another with "
-                            "\"collector disable %s on enable\"",
-                            handler->kind->name, name, name);
+        return error_format("%s needs tracing that the open experiment lacks; start another with "
+                            "\"collector disable %s enable\"",
+                            handler->kind->name, name);
     if (!has_tracing(settings, tracing)) {
-        *(tracing == TRACING_HEAP ? &settings->heaptrace : &settings->synctrace) = true;
-        debugger_warn(live->debugger, error_format("%s needs \"collector %s\", which is now on",
+        switch_on(settings, tracing);
+        debugger_warn(live->debugger, error_format("%s needs \"collector %s\", which is now set",
                                                    handler->kind->name, name));
     }
     ARRAY_PUSH(&live->traced_events, (struct traced_event){handler, tracing, true});
@@ -146,7 +157,7 @@ static void warn_of_idle_events(struct live *live)
         if (event->handler->enabled && !live_recording_with(live, event->tracing))
             debugger_warn(
                 live->debugger,
-                error_format("handler %d cannot fire without an open experiment that has %s on",
+                error_format("handler %d cannot fire without an open experiment that has %s",
                              event->handler->id, tracing_names[event->tracing]));
     }
 }
@@ -187,8 +198,13 @@ static void on_handler_fired(void *data, struct handler *handler, struct thread 
 
 static void on_stopped(void *data, UNUSED const struct stop *stop)
 {
-    const struct debugger *debugger = ((struct live *)data)->debugger;
+    const struct live *live = data;
+    const struct debugger *debugger = live->debugger;
+    struct recording *recording = extension_recording(live->extension);
 
+    /* Other observers take their time before the extension hears of the stop. */
+    if (recording && !extension_is_injecting(live->extension))
+        recording_set_stopped(recording, true);
     for (struct handler *handler = handler_after(debugger, 0); handler;
          handler = handler_after(debugger, handler->id))
         if (handler->caused_stop)
@@ -223,6 +239,8 @@ static void on_opened(void *context, struct recording *recording)
 
     live->recorded_pid = recording_target(recording)->pid;
     heap_events_arm(live);
+    if (recording_settings(recording)->synctrace && recording_plan(recording)->is_running)
+        lock_event_warn_of_older_waits(live, recording);
 }
 
 static const struct extension_listener listener = {.opened = on_opened};

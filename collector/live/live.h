@@ -10,7 +10,7 @@
 #include "debugger/events/handler.h"
 #include "debugger/values/frame.h"
 
-enum tracing { TRACING_HEAP, TRACING_LOCKS };
+enum tracing { TRACING_HEAP, TRACING_LOCKS, TRACING_DEADLOCKS };
 
 /* Gives the analysis of the open experiment, read up to this moment. */
 typedef struct error *live_analysis_source(void *context, struct analysis **result);
@@ -39,7 +39,7 @@ struct live {
     ARRAY(struct traced_event) traced_events;
     struct breakpoint *heap_trigger; /* in the library, once a handler for the heap needs it */
     struct slow_call slow_call;
-    bool is_own_event; /* one of the events below has stopped the current thread, or runs a body */
+    bool is_own_event; /* an event of the profiler has stopped the current thread, or runs a body */
 };
 
 /* `live` must stay at one address, and outlive the handlers. */
@@ -79,6 +79,9 @@ extern const struct event_kind heapsize_event, alloc_event, lockwait_event, slow
 
 /* The last call that made a handler of `slow_event` fire in the thread. */
 struct slow_call slow_event_call(const struct handler *handler, pid_t tid);
+
+/* Notes in the new experiment of a stopped process that it lacks the lock waits in progress. */
+void lock_event_warn_of_older_waits(const struct live *live, struct recording *recording);
 
 /* Tells the library of the limits of the enabled handlers for the heap. */
 void heap_events_arm(struct live *live);

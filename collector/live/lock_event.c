@@ -1,9 +1,12 @@
 /* The event `lockwait`. The library publishes each wait in the thread table, and a timer looks at
- * that, so the event fires while the thread still waits and costs the target nothing. */
+ * that, so the event fires while the thread still waits and costs the target nothing.
+ * Waits that began before the tracing are noted from outside when the target resumes. */
 #include "collector/live/live.h"
 #include "collector/steering.h"
+#include "collector/threads/futex_wait.h"
 #include "common/clock.h"
 #include "common/units.h"
+#include "debugger/observer.h"
 #include "debugger/values/format.h"
 
 #include <inttypes.h>
@@ -29,17 +32,26 @@ static const char *const kind_names[] = {
     [WAIT_JOIN] = "the end of thread",
 };
 
+struct pending_wait {
+    pid_t tid;
+    uint32_t kind;
+    uint64_t object, start_ns, waited_ns;
+    bool is_older; /* than `waited_ns` says */
+};
+
+/* A wait that the library has not published. */
+struct untraced_wait {
+    struct pending_wait wait; /* it starts when it was first seen */
+    uint64_t futex, idle_ns;  /* the latter is the stopwatch's at that time */
+    bool has_fired;
+};
+
 struct lock_watch {
     uint64_t limit_ns;
     unsigned kinds;
     struct loop_source *timer;
     struct table reported; /* by thread ID: the start of the wait that has fired */
-};
-
-struct pending_wait {
-    pid_t tid;
-    uint32_t kind;
-    uint64_t object, start_ns, waited_ns;
+    ARRAY(struct untraced_wait) untraced;
 };
 
 /* False unless the slot's thread is in a wait that the watch is due to report. */
@@ -107,8 +119,9 @@ static void report_wait(struct handler *handler, struct thread *thread,
     AUTO_BUFFER struct buffer text = {0};
 
     *table_insert(&watch->reported, wait->tid) = wait->start_ns;
-    buffer_format(&text, "t@%d has waited %s for %s ", thread->number,
-                  units_format_time(wait->waited_ns).text, kind_names[wait->kind]);
+    buffer_format(&text, "t@%d has waited %s%s for %s ", thread->number,
+                  wait->is_older ? "over " : "", units_format_time(wait->waited_ns).text,
+                  kind_names[wait->kind]);
     if (name)
         buffer_format(&text, "%s at ", name);
     buffer_format(&text, "%#" PRIx64, wait->object);
@@ -136,14 +149,117 @@ static const struct control_thread *find_overdue(const struct lock_watch *watch,
     return found;
 }
 
+static bool is_published(const struct live *live, pid_t tid)
+{
+    struct recording *recording = live_recording_with(live, TRACING_LOCKS);
+    size_t count = 0;
+    const struct control_thread *slots =
+        recording ? steering_threads(recording_control(recording), &count) : NULL;
+
+    for (size_t i = 0; i < count; i++)
+        if (slots[i].tid == tid && slots[i].wait_start_ns)
+            return true;
+    return false;
+}
+
+static bool goes_on(const struct live *live, const struct untraced_wait *untraced)
+{
+    struct futex_wait futex;
+
+    return futex_wait_read(untraced->wait.tid, &futex) && futex.address == untraced->futex &&
+           !is_published(live, untraced->wait.tid);
+}
+
+static void note_untraced_wait(const struct live *live, struct lock_watch *watch,
+                               struct thread *thread)
+{
+    struct futex_wait futex;
+    enum record_wait_kind kind;
+    uint64_t object;
+
+    ARRAY_FOREACH(untraced, &watch->untraced)
+        if (untraced->wait.tid == thread->tid)
+            return;
+    if (is_published(live, thread->tid) || !futex_wait_read(thread->tid, &futex) ||
+        !futex_wait_identify(thread, &futex, &kind, &object) || !(watch->kinds & KIND(kind)))
+        return;
+
+    struct pending_wait wait = {thread->tid, kind, object, clock_now_ns(), .is_older = true};
+    ARRAY_PUSH(&watch->untraced, (struct untraced_wait){.wait = wait,
+                                                        .futex = futex.address,
+                                                        .idle_ns = live->stopwatch.idle_ns});
+}
+
+void lock_event_warn_of_older_waits(const struct live *live, struct recording *recording)
+{
+    const struct process *process = debugger_process(live->debugger);
+    struct lock_watch watch = {.kinds = LOCK_KINDS};
+
+    for (size_t i = 0; i < process->thread_count; i++)
+        note_untraced_wait(live, &watch, process->threads[i]);
+    if (watch.untraced.count > 0)
+        recording_warn(recording,
+                       "%zu lock wait%s began before the tracing and will not be counted; "
+                       "\"stop lockwait\" finds such waits",
+                       watch.untraced.count, watch.untraced.count == 1 ? "" : "s");
+    ARRAY_DEINIT(&watch.untraced);
+}
+
+static void on_resuming(void *data)
+{
+    const struct handler *handler = data;
+    struct lock_watch *watch = handler->state;
+    const struct process *process = debugger_process(handler->debugger);
+
+    for (size_t i = watch->untraced.count; i-- > 0;)
+        if (!goes_on(handler->context, &watch->untraced.items[i]))
+            ARRAY_REMOVE(&watch->untraced, i);
+    for (size_t i = 0; handler->enabled && i < process->thread_count; i++)
+        note_untraced_wait(handler->context, watch, process->threads[i]);
+}
+
+static const struct observer observer = {.resuming = on_resuming};
+
+/* Returns whether it has reported one. A wait that is seen to have ended is forgotten. */
+static bool poll_untraced_waits(struct handler *handler)
+{
+    struct live *live = handler->context;
+    struct lock_watch *watch = handler->state;
+
+    for (size_t i = watch->untraced.count; i-- > 0;) {
+        struct untraced_wait *untraced = &watch->untraced.items[i];
+        struct pending_wait *wait = &untraced->wait;
+
+        wait->waited_ns =
+            clock_now_ns() - wait->start_ns - (live->stopwatch.idle_ns - untraced->idle_ns);
+        if (untraced->has_fired || (int64_t)wait->waited_ns < (int64_t)watch->limit_ns)
+            continue;
+        debugger_hold(live->debugger);
+
+        struct process *process = debugger_process(live->debugger);
+        struct thread *thread = process ? process_thread_by_tid(process, wait->tid) : NULL;
+        if (!thread || !goes_on(live, untraced)) {
+            ARRAY_REMOVE(&watch->untraced, i);
+            continue;
+        }
+        untraced->has_fired = true;
+        report_wait(handler, thread, wait);
+        return true;
+    }
+    return false;
+}
+
 static void poll_waits(void *data)
 {
     struct handler *handler = data;
     struct live *live = handler->context;
-    struct recording *recording = live_recording_with(live, TRACING_LOCKS);
     struct pending_wait wait = {0};
 
-    if (!recording || !handler->enabled || live->stopwatch.stopped_ns)
+    if (!handler->enabled || live->stopwatch.stopped_ns || poll_untraced_waits(handler))
+        return;
+
+    struct recording *recording = live_recording_with(live, TRACING_LOCKS);
+    if (!recording)
         return;
 
     const struct control_thread *slot =
@@ -184,6 +300,7 @@ static struct error *create(struct handler *handler, size_t count, char *const *
         MIN(MAX(watch.limit_ns / POLLS_PER_LIMIT, SHORTEST_POLL_NS), LONGEST_POLL_NS);
     watch.timer = loop_add_timer(debugger_loop(handler->debugger), period_ns, poll_waits, handler);
     handler->state = memory_copy(&watch, sizeof watch);
+    debugger_subscribe(handler->debugger, &observer, handler);
     return NULL;
 }
 
@@ -192,7 +309,9 @@ static void destroy(struct handler *handler)
     struct lock_watch *watch = handler->state;
 
     live_remove_traced_event(handler->context, handler);
+    debugger_unsubscribe(handler->debugger, &observer, handler);
     loop_remove(watch->timer);
+    ARRAY_DEINIT(&watch->untraced);
     table_deinit(&watch->reported);
     free(watch);
 }

@@ -2,14 +2,13 @@
 
 #include <linux/futex.h>
 #include <pthread.h>
-#include <sys/syscall.h>
 
+#include "collector/threads/futex_wait.h"
 #include "common/array.h"
 #include "common/clock.h"
-#include "common/file.h"
 #include "debugger/values/frame.h"
 
-enum { MUTEX_CONTENDED = 2, DEEPEST_FRAME = 256, LONGEST_SYSCALL_LINE = 4096 };
+enum { MUTEX_CONTENDED = 2, DEEPEST_FRAME = 256 };
 
 struct waiter {
     struct thread *thread;
@@ -22,37 +21,20 @@ struct waiter {
 
 typedef ARRAY(struct waiter) waiter_array;
 
-/* The kernel shows a sleeping thread's system call without disturbing it. */
-static bool read_endless_futex_wait(const struct thread *thread, uint64_t *address, int *operation,
-                                    int *value)
-{
-    AUTO_FREE char *path = string_format("/proc/%d/syscall", thread->tid);
-    AUTO_BUFFER struct buffer text = {0};
-    AUTO_ERROR struct error *error = file_read(path, LONGEST_SYSCALL_LINE, &text);
-    char *rest = text.bytes;
-    if (error || !rest || strtol(rest, &rest, 0) != SYS_futex)
-        return false;
-    *address = strtoull(rest, &rest, 0);
-    *operation = (int)strtoull(rest, &rest, 0);
-    *value = (int)strtoull(rest, &rest, 0);
-    return strtoull(rest, NULL, 0) == 0;
-}
-
-/* glibc waits on a mutex's first word, which has the owner beside it. A join waits on a word that
- * holds the thread's ID until the kernel clears it. */
+/* glibc waits on a mutex's first word, which has the owner beside it. */
 static bool read_wait(struct thread *thread, struct waiter *waiter)
 {
-    int operation, value;
-    *waiter = (struct waiter){.thread = thread};
-    if (!read_endless_futex_wait(thread, &waiter->object, &operation, &value))
+    struct futex_wait wait;
+    if (!futex_wait_read(thread->tid, &wait) || wait.has_deadline)
         return false;
-    if (operation == (FUTEX_WAIT_BITSET | FUTEX_CLOCK_REALTIME)) {
+    *waiter = (struct waiter){.thread = thread, .object = wait.address};
+    if (futex_wait_is_join(&wait)) {
         waiter->kind = WAIT_JOIN;
-        waiter->owner = value;
+        waiter->owner = wait.value;
         return true;
     }
     pthread_mutex_t mutex;
-    if ((operation & FUTEX_CMD_MASK) != FUTEX_WAIT || value != MUTEX_CONTENDED ||
+    if ((wait.operation & FUTEX_CMD_MASK) != FUTEX_WAIT || wait.value != MUTEX_CONTENDED ||
         process_read_some(thread->process, waiter->object, &mutex, sizeof mutex) != sizeof mutex)
         return false;
     waiter->kind = WAIT_MUTEX;

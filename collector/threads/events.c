@@ -23,8 +23,8 @@ static const char *const race_types[] = {"data race", "data race on a virtual ta
 struct thread_events {
     struct debugger *debugger;
     struct extension *extension;
+    struct live *live;
     const struct notifier *notifier;
-    ARRAY(struct handler *) deadlock_handlers;
     struct deadlock_watch *deadlock_watch;
     bool is_at_prompt;
 };
@@ -147,27 +147,12 @@ static struct error *create_deadlock(struct handler *handler, size_t count,
     struct thread_events *events = handler->context;
     if (count)
         return error_format("the event `deadlock` takes no arguments");
-    const struct recording *recording = extension_recording(events->extension);
-    if (recording && !recording_settings(recording)->tha_deadlock)
-        return error_format("the open experiment does not look for deadlocks; type `collector "
-                            "disable tha deadlock enable` first");
-    struct settings *settings = extension_settings(events->extension);
-    if (!settings->tha_deadlock)
-        notifier_send(events->notifier, NOTICE_INFORMATION, "`collector tha deadlock` is now set%s",
-                      extension_is_enabled(events->extension)
-                          ? ""
-                          : "; the event can happen only after `collector enable`");
-    settings->tha_deadlock = true;
-    ARRAY_PUSH(&events->deadlock_handlers, handler);
-    return NULL;
+    return live_add_traced_event(events->live, handler, TRACING_DEADLOCKS);
 }
 
 static void destroy_deadlock(struct handler *handler)
 {
-    struct thread_events *events = handler->context;
-    for (size_t i = events->deadlock_handlers.count; i-- > 0;)
-        if (events->deadlock_handlers.items[i] == handler)
-            ARRAY_REMOVE(&events->deadlock_handlers, i);
+    live_remove_traced_event(((struct thread_events *)handler->context)->live, handler);
 }
 
 static const struct event_kind deadlock_kind = {
@@ -187,8 +172,10 @@ static void on_deadlock(void *context, const struct deadlock_news *news)
         return;
     }
     bool is_claimed = false;
-    for (size_t i = 0; i < events->deadlock_handlers.count; i++)
-        is_claimed |= handler_trigger(events->deadlock_handlers.items[i], thread, news->text);
+    events->live->is_own_event = true;
+    ARRAY_FOREACH(event, &events->live->traced_events)
+        if (event->tracing == TRACING_DEADLOCKS)
+            is_claimed |= handler_trigger(event->handler, thread, news->text);
     if (!is_claimed)
         debugger_request_stop(events->debugger, thread, news->text);
 }
@@ -240,13 +227,14 @@ static void on_closing(void *context, struct recording *recording UNUSED)
     deadlock_watch_destroy(TAKE(((struct thread_events *)context)->deadlock_watch));
 }
 
-struct thread_events *thread_events_create(struct debugger *debugger, struct extension *extension,
+struct thread_events *thread_events_create(struct live *live, struct extension *extension,
                                            const struct notifier *notifier)
 {
     static const struct extension_listener listener = {.opened = on_opened, .closing = on_closing};
     struct thread_events *events = memory_allocate(sizeof *events);
-    *events =
-        (struct thread_events){.debugger = debugger, .extension = extension, .notifier = notifier};
+    struct debugger *debugger = live->debugger;
+    *events = (struct thread_events){
+        .debugger = debugger, .live = live, .extension = extension, .notifier = notifier};
     handler_add_event_kind(debugger, &race_kind, events);
     handler_add_event_kind(debugger, &deadlock_kind, events);
     extension_listen(extension, &listener, events);
@@ -257,6 +245,5 @@ struct thread_events *thread_events_create(struct debugger *debugger, struct ext
 void thread_events_destroy(struct thread_events *events)
 {
     debugger_unsubscribe(events->debugger, &observer, events);
-    ARRAY_DEINIT(&events->deadlock_handlers);
     free(events);
 }

@@ -3,11 +3,11 @@
 #ifndef COLLECTOR_THREADS_EVENTS_H
 #define COLLECTOR_THREADS_EVENTS_H
 
-#include "collector/extension.h"
+#include "collector/live/live.h"
 
 struct thread_events;
 
-struct thread_events *thread_events_create(struct debugger *debugger, struct extension *extension,
+struct thread_events *thread_events_create(struct live *live, struct extension *extension,
                                            const struct notifier *notifier);
 
 /* The debugger's handlers must be gone, and the extension's experiment closed. */

@@ -173,8 +173,8 @@ static struct error *run_analyze(struct shell *shell, const struct invocation *c
 
     uint64_t wall_ns = is_last ? analyze_select_last(session, &view->selection)
                                : recorded_ns(analysis_catalog(view->analysis));
-    struct error *error = count > 0 ? question_ask(print, count, words)
-                                    : summarize(session, view, wall_ns);
+    struct error *error =
+        count > 0 ? question_ask(print, count, words) : summarize(session, view, wall_ns);
     selection_set(&view->selection, SELECT_STRETCH, NULL, NULL, 0);
     return error;
 }

@@ -4,6 +4,7 @@
 #include "commands/dbx/analyze.h"
 #include "commands/dbx/show.h"
 #include "commands/shell/terminal.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "debugger/observer.h"
 
@@ -37,6 +38,22 @@ int64_t cost_heap_bytes(const struct profile *profile)
                      profile->totals[METRIC_MMAP_LEAK_BYTES]);
 }
 
+/* C++ parameters can fill the line. Those of a lambda's enclosing function are part of its name. */
+static int length_without_parameters(const char *name)
+{
+    const char *last = strrchr(name, ')');
+    int depth = 0;
+
+    if (!last || strpbrk(last, ":>}") || text_ends_with(name, "operator()"))
+        return (int)strlen(name);
+    for (const char *each = last; each > name; each--) {
+        depth += (*each == ')') - (*each == '(');
+        if (depth == 0)
+            return (int)(each - name);
+    }
+    return (int)strlen(name);
+}
+
 static void describe_hottest(const struct stacks *stacks, const struct profile *profile,
                              struct buffer *text)
 {
@@ -54,7 +71,8 @@ static void describe_hottest(const struct stacks *stacks, const struct profile *
         }
     }
     if (hottest)
-        buffer_format(text, " (%.0f%% in %s)", 100 * most / profile->totals[METRIC_CPU], hottest);
+        buffer_format(text, " (%.0f%% in %.*s)", 100 * most / profile->totals[METRIC_CPU],
+                      length_without_parameters(hottest), hottest);
 }
 
 char *cost_describe(struct analysis *analysis, const struct profile *profile,

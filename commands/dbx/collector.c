@@ -2,6 +2,7 @@
 #include "commands/dbx/collector.h"
 
 #include "collector/threads/events.h"
+#include "commands/dbx/analyze.h"
 #include "commands/shell/terminal.h"
 #include "common/memory.h"
 #include "common/suggestion.h"
@@ -214,7 +215,7 @@ static void init(struct session *session, void *state)
     collector->extension =
         extension_create(session->debugger, session->options->buildid_dir, &notifier);
     collector->thread_events =
-        thread_events_create(session->debugger, collector->extension, &notifier);
+        thread_events_create(analyze_live(session), collector->extension, &notifier);
 }
 
 /* Ending the target first lets the experiment say how it ended. */

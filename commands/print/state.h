@@ -13,7 +13,7 @@ struct print_session {
     char *buildid_directory;
     enum print_mode mode;
     FILE *output;
-    char *output_path; /* NULL for standard output */
+    char *output_path;      /* NULL for standard output */
     bool keeps_output_open; /* `output` and its path are another's, until they are replaced */
     struct terminal_progress progress;
     ARRAY(struct command) report_commands;

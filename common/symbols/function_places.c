@@ -130,7 +130,8 @@ static bool is_fragment(struct symbols *symbols, const struct copy *copy)
            die_number(&scope->die, DW_AT_call_column) == die_number(&scope->die, DW_AT_decl_column);
 }
 
-static struct symbols_place place_of_copy(struct symbols *symbols, const struct copy *copy, uint64_t entry)
+static struct symbols_place place_of_copy(struct symbols *symbols, const struct copy *copy,
+                                          uint64_t entry)
 {
     struct symbols_place place = {
         .entry = entry,

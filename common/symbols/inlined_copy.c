@@ -66,9 +66,9 @@ static bool decode(const struct code *code, uint64_t address, struct instruction
     return bytes && instruction_decode(bytes, available, address, instruction);
 }
 
-#define FOREACH_INSTRUCTION(each, code, range) \
-    for (struct instruction each = {.address = (range)->start}; \
-         (each).address + (each).size < (range)->end && \
+#define FOREACH_INSTRUCTION(each, code, range)                                                     \
+    for (struct instruction each = {.address = (range)->start};                                    \
+         (each).address + (each).size < (range)->end &&                                            \
          decode(code, (each).address + (each).size, &(each));)
 
 static size_t list_successors(const struct instruction *instruction,
@@ -129,8 +129,8 @@ static bool has_call(const struct code *code)
 {
     ARRAY_FOREACH(range, &code->ranges)
         FOREACH_INSTRUCTION(instruction, code, range)
-            if (instruction.kind == INSTRUCTION_CALL)
-                return true;
+    if (instruction.kind == INSTRUCTION_CALL)
+        return true;
     return false;
 }
 
@@ -152,9 +152,9 @@ static void add_crossings(struct code *code, const struct symbols_function *func
     AUTO_WALK struct walk walk = {0};
     walk_add(&walk, host->start);
     FOREACH_INSTRUCTION(instruction, code, host)
-        if (instruction.kind == INSTRUCTION_CALL &&
-            !is_in_any_copy(code, function, instruction.address))
-            walk_add_successors(&walk, &instruction);
+    if (instruction.kind == INSTRUCTION_CALL &&
+        !is_in_any_copy(code, function, instruction.address))
+        walk_add_successors(&walk, &instruction);
     for (size_t i = 0; i < walk.pending.count; i++) {
         uint64_t address = walk.pending.items[i];
         struct instruction instruction;
@@ -221,7 +221,7 @@ static void follow(struct end_search *search, uint64_t address)
         copy->has_tail_call = true;
         ARRAY_FOREACH(range, &code->ranges)
             FOREACH_INSTRUCTION(target, code, range)
-                walk_add(&search->walk, target.address);
+        walk_add(&search->walk, target.address);
     }
     uint64_t successors[MOST_SUCCESSORS];
     for (size_t each = list_successors(&instruction, successors); each-- > 0;) {

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import SOURCE, build, cdbx, functions, line_of, need, report, run
+from harness import SOURCE, background, build, cdbx, functions, line_of, need, report, run
 
 JSON = "analyze printmode json; "
 
@@ -212,7 +212,7 @@ def test_lockwait_takes_condition_variables_only_on_request(kinds, fires):
 
 def test_slow_shows_the_arguments_and_needs_no_experiment():
     session = cdbx(build("live/calls.c", "-O0"), "stop slow job 900ms; run sleeper; cont")
-    assert re.search(r'job\(number = 3, name = 0x\w+ "nap"\) took 1', session.out)
+    assert re.search(r'job\(number = 3, name = 0x\w+ "nap"\) took [\d.]+ s', session.out)
     assert session.out.count("stopped in main") == 1
 
 
@@ -240,7 +240,7 @@ def test_refusals(commands, message):
 
 
 def transcripts():
-    page = (SOURCE / "docs/three-problems.md").read_text()
+    page = "".join((SOURCE / name).read_text() for name in ("docs/three-problems.md", "README.md"))
     return re.findall(r"^```console\n\$ cdbx \./server\n(.*?)^```", page, re.M | re.S)
 
 
@@ -252,7 +252,7 @@ def pattern_of(line):
                    r"(?:0x[0-9a-f]+|[\d.]+(?: \w+)?)" for index, part in enumerate(parts))
 
 
-@pytest.mark.parametrize("number", range(3))
+@pytest.mark.parametrize("number", range(4))
 def test_transcript_of_the_guide(number):
     lines = transcripts()[number].splitlines()
     commands = [line.removeprefix("(cdbx) ") for line in lines if line.startswith("(cdbx) ")]
@@ -292,3 +292,61 @@ def test_next_after_a_heap_event_steps_the_users_frame():
 def test_heapsize_fires_once_when_threads_cross_it_together():
     session = cdbx(build("live/heap.c"), "trace heapsize 1000000; run together")
     assert session.out.count("the live heap has passed") == 1
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_heapsize_is_on_time_after_small_blocks_are_released(threads):
+    session = cdbx(build("live/crumbs.c"), "collector heaptrace on enable; stop in checkpoint; "
+                   f"stop heapsize 1000000; run {threads}; cont; print i")
+    assert "i = 9\n" in session.out
+
+
+def test_heapsize_fires_again_when_blocks_older_than_the_handler_have_gone():
+    session = cdbx(build("live/crumbs.c"), "collector heaptrace on enable; stop in checkpoint; "
+                   "run 1; trace heapsize 50000; cont")
+    assert session.out.count("the live heap has passed") == 2
+
+
+def test_settings_given_with_a_report_hold_for_it_alone():
+    session = cdbx(build("live/phases.c"), JSON + "collector enable; run; analyze limit 3; "
+                   "analyze focus second limit 1 functions; analyze functions limit 2; "
+                   "analyze printmode csv outfile saved.csv functions; analyze functions")
+    focused, short, usual = reports(session)
+    assert [len(each["rows"]) - 1 for each in (focused, short, usual)] == [1, 2, 3]
+    assert usual["rows"][0]["i.totalcpu"] > focused["rows"][0]["i.totalcpu"] + 0.1
+    assert "<Total>" in Path("saved.csv").read_text()
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_inlined_calls_are_timed_without_their_callers_work(compiler):
+    cdbx(build("live/inlined.c", compiler=compiler),
+         "collector span work enable; collector span last_step; run")
+    spans = report("-limit", "none", "-spans", "test.1.er")
+    rows = by_name(spans["rows"])
+    assert (rows["work"]["count"], rows["last_step"]["count"]) == (6, 1)
+    assert rows["work"]["cpu"] == pytest.approx(0.1, abs=0.015)
+    assert rows["last_step"]["cpu"] == pytest.approx(0.03, abs=0.015)
+
+
+def test_slow_fires_for_an_inlined_call():
+    session = cdbx(build("live/inlined.c"), "stop slow work 70ms; run")
+    assert re.search(r"work\(kind = \d\) took", session.out) and "stopped in main" in session.out
+    assert "pending" not in session.err
+
+
+def test_lockwait_finds_the_waits_of_a_process_that_already_hangs():
+    program = build("live/hung.c")
+    target = background(program)
+    assert target.stdout.readline() == "hung\n"
+    session = cdbx(None, f"debug {program} {target.pid}; stop lockwait 20ms cond" + "; cont" * 5)
+    assert set(re.findall(r"has waited over .* for (.*) at 0x", session.out)) == {
+        "mutex mutex", "read lock written", "write lock read_only", "semaphore semaphore",
+        "condition variable condition"}
+    assert re.search(r"mutex mutex .*held by t@1", session.out)
+    assert "4 lock waits began before the tracing" in session.err
+
+
+def test_deadlock_event_starts_the_collector_and_stops_in_the_users_frame():
+    session = cdbx(build("live/hung.c"), "stop deadlock; run itself")
+    line = line_of("live/hung.c", "a second time")
+    assert re.search(rf"deadlock of 1 thread.*stopped in main at line {line}", session.out, re.S)

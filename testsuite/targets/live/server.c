@@ -22,6 +22,7 @@ static const char *fault = "";
 static int worker_count = WORKERS;
 static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct entry *cache;
+static _Atomic int is_saving;
 
 static NOINLINE void scan_all_rows(void)
 {
@@ -42,7 +43,7 @@ static NOINLINE void cache_page(const char *path)
 static NOINLINE void write_snapshot(void)
 {
     pthread_mutex_lock(&cache_lock);
-    for (;;)
+    for (is_saving = 1;;)
         pause(); /* a disk that never answers */
 }
 
@@ -75,7 +76,8 @@ static void *serve(void *first)
 static void *serve_for_ever(void *first)
 {
     for (;; usleep(1000))
-        handle(&(struct request){(int)(long)first, "/"});
+        if (is_saving)
+            handle(&(struct request){(int)(long)first, "/"});
 }
 
 int main(int argc, char **argv)
