@@ -21,6 +21,7 @@ common_sources = \
 	common/format/events_source.c \
 	common/format/experiment.c \
 	common/format/experiment.h \
+	common/format/heap_records.h \
 	common/format/mpi.h \
 	common/format/reader.c \
 	common/format/reader.h \
@@ -482,6 +483,8 @@ analyzer_sources = \
 	analyzer/model/block_history.c \
 	analyzer/model/block_table.c \
 	analyzer/model/block_table.h \
+	analyzer/model/branches.c \
+	analyzer/model/branches.h \
 	analyzer/model/catalog.c \
 	analyzer/model/catalog.h \
 	analyzer/model/catalog_intake.c \
@@ -493,6 +496,8 @@ analyzer_sources = \
 	analyzer/model/filter.h \
 	analyzer/model/group.c \
 	analyzer/model/group.h \
+	analyzer/model/heap_change.c \
+	analyzer/model/heap_change.h \
 	analyzer/model/heap_profile.c \
 	analyzer/model/heap_profile.h \
 	analyzer/model/lock_profile.c \
@@ -510,14 +515,13 @@ analyzer_sources = \
 	analyzer/model/object_finder.h \
 	analyzer/model/pass.c \
 	analyzer/model/pass.h \
+	analyzer/model/pass_heap.c \
 	analyzer/model/pass_memory.c \
 	analyzer/model/pass_waits.c \
 	analyzer/model/profile.c \
 	analyzer/model/profile.h \
 	analyzer/model/range_map.c \
 	analyzer/model/range_map.h \
-	analyzer/model/read_ahead.c \
-	analyzer/model/read_ahead.h \
 	analyzer/model/selection.c \
 	analyzer/model/selection.h \
 	analyzer/model/selectors.c \
@@ -566,6 +570,8 @@ analyzer_sources = \
 	analyzer/reports/heap.c \
 	analyzer/reports/heap_sites.c \
 	analyzer/reports/heap_sites.h \
+	analyzer/reports/labels.c \
+	analyzer/reports/labels.h \
 	analyzer/reports/lock_cycles.c \
 	analyzer/reports/lock_order.c \
 	analyzer/reports/lock_order.h \

@@ -71,6 +71,7 @@ static struct error *run(struct print_session *session, const struct command_lin
                             "--help says more");
     for (int i = 0; i < line->experiments.count; i++)
         TRY(print_session_add(session, line->experiments.items[i]));
+    TRY(print_session_plan(session, line->commands.count, line->commands.items));
     TRY(print_session_run_words(session, line->commands.count, line->commands.items));
     bool has_reported = true;
     if (!shell_is_quitting(shell))

@@ -12,6 +12,7 @@
 
 /* Later experiments are opened again when needed, to spare descriptors and memory. */
 enum { READERS_KEPT = 16 };
+enum { PATHS_PER_STEP = 64 }; /* of progress */
 
 struct analysis {
     struct analysis_options options;
@@ -19,6 +20,7 @@ struct analysis {
     struct pass first;
     struct tally *whole, *prepared; /* fed by the first pass; `prepared` may be NULL */
     struct tally *answer;           /* concluded, for the last selection; NULL if out of date */
+    uint32_t resolved_count;        /* the paths below this number are all resolved */
 };
 
 static struct error *visit_first(void *context, const struct event *event)
@@ -27,6 +29,15 @@ static struct error *visit_first(void *context, const struct event *event)
     if (analysis->prepared)
         TRY(filter_visit(&analysis->prepared->filter, event));
     return analysis->whole->filter.visit(analysis->whole, event);
+}
+
+static struct error *visit_first_heap(void *context, const struct heap_changes *changes)
+{
+    struct analysis *analysis = context;
+    tally_add_heap(analysis->whole, changes);
+    return analysis->prepared ? heap_changes_each_event(changes, &analysis->model, filter_visit,
+                                                        &analysis->prepared->filter)
+                              : NULL;
 }
 
 struct analysis *analysis_create(const struct analysis_options *options)
@@ -40,6 +51,7 @@ struct analysis *analysis_create(const struct analysis_options *options)
                                     .is_first = true,
                                     .matches_blocks = true,
                                     .visit = visit_first,
+                                    .visit_heap = visit_first_heap,
                                     .context = analysis};
     analysis->whole = tally_create(&analysis->model, &(struct selection){0});
     return analysis;
@@ -61,6 +73,11 @@ void analysis_borrow_symbols(struct analysis *analysis, symbols_lender *lend, vo
 {
     analysis->model.finder.lend = lend;
     analysis->model.finder.lender_context = context;
+}
+
+void analysis_skip_heap_course(struct analysis *analysis)
+{
+    analysis->first.hides_releases = analysis->whole->skips_heap_course = true;
 }
 
 static void add_experiment(struct model *model, const char *path, struct reader *reader)
@@ -85,7 +102,7 @@ static void add_experiment(struct model *model, const char *path, struct reader 
         ARRAY_PUSH(&model->experiments, (struct experiment_state){.reader = reader});
     ARRAY_RESIZE(&state->nodes, NODE_FIRST);
     state->nodes.items[NODE_TRUNCATED] =
-        (struct node){.stack = TRUNCATED_STACK, .is_truncated = true};
+        (struct node){.path = TRUNCATED_PATH, .is_truncated = true};
 }
 
 struct error *analysis_add(struct analysis *analysis, const char *path)
@@ -110,32 +127,25 @@ struct error *analysis_add(struct analysis *analysis, const char *path)
     return error;
 }
 
-static void show_progress(const struct analysis *analysis, double experiments_done)
+/* A fraction of 1 ends it. */
+static void show_progress(const struct analysis *analysis, double fraction)
 {
     if (analysis->options.progress)
-        analysis->options.progress(analysis->options.progress_context,
-                                   experiments_done / (double)analysis->model.experiments.count);
-}
-
-static void end_progress(const struct analysis *analysis)
-{
-    if (analysis->options.progress)
-        analysis->options.progress(analysis->options.progress_context, 1);
+        analysis->options.progress(analysis->options.progress_context, fraction);
 }
 
 /* Adds the number of records to `*total`. */
 static struct error *read_to_end(struct analysis *analysis, struct pass *pass, uint32_t experiment,
                                  struct reader *reader, size_t *total)
 {
-    struct read_ahead *ahead = read_ahead_create(reader);
-    struct error *error = NULL;
-    for (const struct batch *batch; !error && (batch = read_ahead_next(ahead));) {
-        show_progress(analysis, experiment + batch->fraction);
-        error = pass_read(pass, experiment, batch);
-        *total += batch->count;
+    const struct reader_status *status = reader_status(reader);
+    for (size_t count = 1; count; *total += count) {
+        double part =
+            (double)MIN(status->read_bytes, status->size_bytes) / (double)(status->size_bytes + 1);
+        show_progress(analysis, (experiment + part) / (double)analysis->model.experiments.count);
+        TRY(pass_read(pass, experiment, reader, &count));
     }
-    read_ahead_destroy(ahead);
-    return error;
+    return NULL;
 }
 
 static void copy_status(struct model *model, uint32_t index)
@@ -195,10 +205,10 @@ struct error *analysis_update(struct analysis *analysis)
     for (uint32_t i = 0; i < model->experiments.count && !error; i++)
         if (!model->experiments.items[i].is_finished)
             error = update_experiment(analysis, i, &total);
-    end_progress(analysis);
+    show_progress(analysis, 1);
     if (total) {
         log_message(LOG_VERBOSE, 1, "read %zu records; there are %zu stacks in %zu objects", total,
-                    model->builder.stacks.stacks.count, model->builder.stacks.objects.count - 1);
+                    model->builder.paths.count, model->builder.stacks.objects.count - 1);
         tally_destroy(TAKE(analysis->answer));
     }
     model_settle_times(model);
@@ -211,9 +221,40 @@ const struct catalog *analysis_catalog(struct analysis *analysis)
     return &analysis->model.catalog;
 }
 
-const struct stacks *analysis_stacks(const struct analysis *analysis)
+/* With much debug information this can take longer than the reading did. */
+static void resolve_paths(struct analysis *analysis)
+{
+    struct stack_builder *builder = &analysis->model.builder;
+    if (analysis->resolved_count == builder->paths.count)
+        return;
+    for (; analysis->resolved_count < builder->paths.count; analysis->resolved_count++) {
+        if (analysis->resolved_count % PATHS_PER_STEP == 0)
+            show_progress(analysis,
+                          (double)analysis->resolved_count / (double)builder->paths.count);
+        stack_builder_resolve(builder, analysis->resolved_count);
+    }
+    show_progress(analysis, 1);
+}
+
+const struct stacks *analysis_stacks(struct analysis *analysis)
+{
+    resolve_paths(analysis);
+    return analysis_known_stacks(analysis);
+}
+
+const struct stacks *analysis_known_stacks(const struct analysis *analysis)
 {
     return &analysis->model.builder.stacks;
+}
+
+size_t analysis_path_count(const struct analysis *analysis)
+{
+    return analysis->model.builder.paths.count;
+}
+
+uint32_t analysis_path_stack(struct analysis *analysis, uint32_t path)
+{
+    return stack_builder_resolve(&analysis->model.builder, path);
 }
 
 static struct error *replay_experiment(struct analysis *analysis, struct pass *pass, uint32_t index)
@@ -242,28 +283,44 @@ static struct error *replay(struct analysis *analysis, struct filter *filter, bo
         if (!error && ends_waits)
             error = pass_each_open_wait(&pass, i, filter_visit, filter);
     }
-    end_progress(analysis);
+    show_progress(analysis, 1);
     return error;
 }
 
 struct replay_visitor {
+    struct analysis *analysis;
     event_visitor *visit;
     void *context;
     unsigned flags;
 };
 
-static struct error *visit_replayed(void *context, const struct event *event)
+static struct error *visit_replayed(void *context, const struct event *original)
 {
     const struct replay_visitor *visitor = context;
-    if (event->is_abandoned && !(visitor->flags & REPLAY_ABANDONED))
+    if (original->is_abandoned && !(visitor->flags & REPLAY_ABANDONED))
         return NULL;
-    return visitor->visit(visitor->context, event);
+    struct event event = *original;
+    struct block block;
+    struct wait wait;
+    event.stack = analysis_path_stack(visitor->analysis, event.path);
+    if (event.released) {
+        block = *event.released;
+        block.stack = analysis_path_stack(visitor->analysis, block.path);
+        event.released = &block;
+    }
+    if (event.wait) {
+        wait = *event.wait;
+        model_resolve_wait(&visitor->analysis->model, &wait);
+        event.wait = &wait;
+    }
+    return visitor->visit(visitor->context, &event);
 }
 
 struct error *analysis_replay(struct analysis *analysis, const struct selection *selection,
                               unsigned flags, event_visitor *visit, void *context)
 {
-    struct replay_visitor visitor = {visit, context, flags};
+    struct replay_visitor visitor = {analysis, visit, context, flags};
+    resolve_paths(analysis);
     CLEANUP(filter_deinit) struct filter filter;
     filter_init(&filter, &analysis->model, selection, visit_replayed, &visitor);
     return replay(analysis, &filter, flags & REPLAY_BLOCKS, true);
@@ -295,12 +352,21 @@ static struct error *make_answer(struct analysis *analysis, const struct selecti
     return NULL;
 }
 
-struct error *analysis_profile(struct analysis *analysis, const struct selection *selection,
-                               const struct profile **result)
+struct error *analysis_path_profile(struct analysis *analysis, const struct selection *selection,
+                                    const struct profile **result)
 {
     if (!is_tally_of(analysis->answer, selection))
         TRY(make_answer(analysis, selection));
     *result = &analysis->answer->profile;
+    return NULL;
+}
+
+struct error *analysis_profile(struct analysis *analysis, const struct selection *selection,
+                               const struct profile **result)
+{
+    TRY(analysis_path_profile(analysis, selection, result));
+    resolve_paths(analysis);
+    tally_add_stacks(analysis->answer);
     return NULL;
 }
 
@@ -313,7 +379,8 @@ void analysis_prepare(struct analysis *analysis, const struct selection *selecti
 
 uint32_t analysis_event_stack(struct analysis *analysis, const struct event *event, uint32_t node)
 {
-    return model_node(&analysis->model, event->experiment, node).stack;
+    return analysis_path_stack(analysis,
+                               model_node(&analysis->model, event->experiment, node)->path);
 }
 
 uint32_t analysis_find_thread(const struct analysis *analysis, uint32_t process, uint32_t tid)
@@ -344,8 +411,23 @@ char *analysis_variable_name(struct analysis *analysis, uint32_t process, uint64
     return name && offset ? string_format("%s+%" PRIu64, name, offset) : string_copy(name);
 }
 
-void analysis_each_block(const struct analysis *analysis, uint32_t process, block_visitor *visit,
+struct block_walk {
+    struct analysis *analysis;
+    block_visitor *visit;
+    void *context;
+};
+
+static void visit_block(void *context, const struct block *live, bool is_mapping, double scale)
+{
+    const struct block_walk *walk = context;
+    struct block block = *live;
+    block.stack = analysis_path_stack(walk->analysis, block.path);
+    walk->visit(walk->context, &block, is_mapping, scale);
+}
+
+void analysis_each_block(struct analysis *analysis, uint32_t process, block_visitor *visit,
                          void *context)
 {
-    pass_each_block(&analysis->first, process, visit, context);
+    pass_each_block(&analysis->first, process, visit_block,
+                    &(struct block_walk){analysis, visit, context});
 }

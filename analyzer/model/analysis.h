@@ -28,20 +28,34 @@ void analysis_destroy(struct analysis *analysis);
 /* Spares reading debug information twice: `lend` is asked first for each binary. */
 void analysis_borrow_symbols(struct analysis *analysis, symbols_lender *lend, void *context);
 
+/* Before any reading, promises that no profile's `heap` will be looked at and that no selection
+ * will be prepared. Releases then cost much less. */
+void analysis_skip_heap_course(struct analysis *analysis);
+
 /* Adds the experiment, or each experiment of the group, at `path`. Reads no events yet. */
 struct error *analysis_add(struct analysis *analysis, const char *path);
 /* Reads what the experiments have gained since the last call, and only that. */
 struct error *analysis_update(struct analysis *analysis);
 
-/* Both stay at one address for the life of the analysis. */
+/* These three stay at one address for the life of the analysis. */
 const struct catalog *analysis_catalog(struct analysis *analysis);
-const struct stacks *analysis_stacks(const struct analysis *analysis);
+/* First resolves every path read so far, as analysis_profile() and analysis_replay() also do. */
+const struct stacks *analysis_stacks(struct analysis *analysis);
+/* Resolves nothing: for looking at stacks whose numbers are already at hand. */
+const struct stacks *analysis_known_stacks(const struct analysis *analysis);
+
+size_t analysis_path_count(const struct analysis *analysis);
+/* Resolves one path, reading only the debug information that it needs. */
+uint32_t analysis_path_stack(struct analysis *analysis, uint32_t path);
 
 /* The sums of what analysis_update() has read and `selection` takes. The result belongs to the
  * analysis and lasts until the next update or the next call for another selection. The empty
  * selection, and the one named to analysis_prepare(), cost no reading. */
 struct error *analysis_profile(struct analysis *analysis, const struct selection *selection,
                                const struct profile **result);
+/* The same with neither `by_stack` nor the stacks of `locks`, and so with no names looked up. */
+struct error *analysis_path_profile(struct analysis *analysis, const struct selection *selection,
+                                    const struct profile **result);
 /* Announces a selection that takes only events not read yet, such as a window from now on, so
  * that updates sum it as they go. Replaces the one announced before. */
 void analysis_prepare(struct analysis *analysis, const struct selection *selection);
@@ -75,7 +89,7 @@ char *analysis_variable_name(struct analysis *analysis, uint32_t process, uint64
 /* Visits, in no order, what `process` had not released at the last update. `scale` is as in
  * struct event. */
 typedef void block_visitor(void *context, const struct block *block, bool is_mapping, double scale);
-void analysis_each_block(const struct analysis *analysis, uint32_t process, block_visitor *visit,
+void analysis_each_block(struct analysis *analysis, uint32_t process, block_visitor *visit,
                          void *context);
 
 struct block_history {

@@ -1,86 +1,56 @@
 #include "analyzer/model/block_table.h"
 
-#include "common/memory.h"
-#include "common/units.h"
+enum { BUCKETS_PER_ENTRY = 4 }; /* at least */
 
-#include <sys/mman.h>
-
-enum { LEAST_SLOTS = 16 };
-
-static struct block *probe(const struct block_table *table, uint64_t address)
+static void rehash(struct block_table *table)
 {
-    size_t index = block_table_home(table, address);
-    while (table->slots[index].address != address && table->slots[index].address)
-        index = (index + 1) & (table->capacity - 1);
-    return &table->slots[index];
-}
-
-/* Slots are hit at random, and with small pages most hits would also miss the TLB. */
-static struct block *allocate_slots(size_t count)
-{
-    const uintptr_t huge_page = 2 * MEGABYTE;
-    struct block *slots = memory_allocate_array(count, sizeof *slots);
-    uintptr_t start = roundup((uintptr_t)slots, huge_page), end = (uintptr_t)(slots + count);
-    if (start + huge_page <= end)
-        madvise((void *)start, (end - start) / huge_page * huge_page, MADV_HUGEPAGE);
-    return slots;
-}
-
-static void resize(struct block_table *table, size_t capacity)
-{
-    struct block_table old = *table;
-    table->capacity = capacity;
-    table->slots = allocate_slots(table->capacity);
-    BLOCK_TABLE_FOREACH(block, &old)
-    *probe(table, block->address) = *block;
-    free(old.slots);
-}
-
-bool block_table_add(struct block_table *table, const struct block *block, struct block *replaced)
-{
-    if (UNLIKELY(table->count * 2 >= table->capacity))
-        resize(table, MAX(table->capacity * 2, LEAST_SLOTS));
-    struct block *slot = probe(table, block->address);
-    bool was_there = slot->address;
-    if (UNLIKELY(was_there))
-        *replaced = *slot;
-    else
-        table->count++;
-    *slot = *block;
-    return was_there;
-}
-
-bool block_table_remove(struct block_table *table, uint64_t address, struct block *removed)
-{
-    struct block *slot = table->count ? probe(table, address) : NULL;
-    if (!slot || !slot->address)
-        return false;
-    *removed = *slot;
-    table->count--;
-    /* Moves back each later block that the hole would cut off from its home. */
-    size_t mask = table->capacity - 1, hole = slot - table->slots;
-    for (size_t next = (hole + 1) & mask; table->slots[next].address; next = (next + 1) & mask) {
-        size_t home = block_table_home(table, table->slots[next].address);
-        if (((next - home) & mask) >= ((next - hole) & mask)) {
-            table->slots[hole] = table->slots[next];
-            hole = next;
-        }
+    table->bucket_count = MAX(table->bucket_count, 1);
+    while (table->bucket_count < table->entries.count * BUCKETS_PER_ENTRY)
+        table->bucket_count *= 2;
+    free(table->buckets);
+    table->buckets = memory_allocate_array(table->bucket_count, sizeof *table->buckets);
+    BLOCK_TABLE_FOREACH(entry, table)
+    {
+        uint32_t number = entry - table->entries.items;
+        uint32_t *bucket = block_table_bucket(table, block_table_hash(entry->address));
+        table->successors.items[number] = *bucket;
+        *bucket = number;
     }
-    table->slots[hole].address = 0;
-    return true;
+}
+
+void block_table_reserve(struct block_table *table, size_t count)
+{
+    if (table->buckets && table->free_entries.count >= count)
+        return;
+    size_t first = MAX(table->entries.count, 1), end = first + count;
+    ARRAY_RESIZE(&table->entries, end);
+    ARRAY_RESIZE(&table->successors, end);
+    ARRAY_RESERVE(&table->free_entries, end);
+    for (size_t number = end; number-- > first;)
+        table->free_entries.items[table->free_entries.count++] = number;
+    if (table->bucket_count < end * BUCKETS_PER_ENTRY)
+        rehash(table);
 }
 
 void block_table_shrink(struct block_table *table)
 {
-    size_t capacity = LEAST_SLOTS;
-    while (capacity <= table->count * 2)
-        capacity *= 2;
-    if (capacity < table->capacity)
-        resize(table, capacity);
+    struct block_table kept = {0};
+    bool is_new;
+    BLOCK_TABLE_FOREACH(block, table)
+    {
+        block_table_reserve(&kept, 1);
+        *block_table_insert(&kept, block->address, block_table_hash(block->address), &is_new) =
+            *block;
+    }
+    block_table_deinit(table);
+    *table = kept;
 }
 
 void block_table_deinit(struct block_table *table)
 {
-    free(table->slots);
+    free(table->buckets);
+    free(table->entries.items);
+    free(table->successors.items);
+    free(table->free_entries.items);
     *table = (struct block_table){0};
 }

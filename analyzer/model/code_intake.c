@@ -1,4 +1,4 @@
-/* Follows what each process has loaded, and turns the reader's nodes into symbolised stacks. */
+/* Follows what each process has loaded, and turns the reader's nodes into paths. */
 #include "analyzer/model/model.h"
 
 #include "common/clock.h"
@@ -90,19 +90,19 @@ static bool is_in_collector(const struct model *model, uint32_t process, uint64_
            !strcmp(model->builder.stacks.objects.items[mapping->data[0]].name, "libcollector.so");
 }
 
-/* Whether the collector called the code of `stack` for its own ends, and not for the target. */
-static bool serves_collector(const struct stacks *stacks, uint32_t stack)
+/* Whether the collector called the code at the end of `path` for its own ends, and not for the
+ * target. */
+static bool serves_collector(struct stack_builder *builder, uint32_t path, uint64_t address)
 {
     static const char *const helpers[] = {"clock_gettime", "_dl_find_object", "syscall", "__mem",
                                           "__errno_location"};
-    while (stacks_frame(stacks, stack)->is_inlined)
-        stack = stacks->stacks.items[stack].parent;
-    const struct function *function = stacks_function(stacks, stack);
+    uint32_t number = stack_builder_last_function(builder, path);
+    const struct function *function = &builder->stacks.functions.items[number];
     for (size_t i = 0; i < COUNT_OF(helpers); i++)
         if (strstr(function->name, helpers[i]))
             return true;
-    return !strcmp(stacks->objects.items[function->object].name, "[vdso]") ||
-           is_kernel_address(stacks_frame(stacks, stack)->address);
+    return !strcmp(builder->stacks.objects.items[function->object].name, "[vdso]") ||
+           is_kernel_address(address);
 }
 
 /* The collector's own work is one frame, <Collector>. Where it only passes a call on, as from the
@@ -115,13 +115,13 @@ static struct node extend(struct model *model, uint32_t experiment, uint32_t pro
     node.is_in_collector = is_in_collector(model, process, address);
     if (node.is_in_collector && !parent.is_in_collector) {
         uint32_t function = stack_builder_function(builder, NO_OBJECT, "<Collector>", NULL, 0);
-        node.stack = stack_builder_call_function(builder, parent.stack, function, 0, 0);
+        node.path = stack_builder_call_function(builder, parent.path, function, 0, 0);
     } else if (!node.is_in_collector) {
-        uint32_t caller = parent.is_in_collector ? builder->stacks.stacks.items[parent.stack].parent
-                                                 : parent.stack;
-        node.stack = call(model, experiment, process, caller, address);
-        if (parent.is_in_collector && serves_collector(&builder->stacks, node.stack))
-            node.stack = call(model, experiment, process, parent.stack, address);
+        uint32_t caller =
+            parent.is_in_collector ? builder->paths.items[parent.path].parent : parent.path;
+        node.path = call(model, experiment, process, caller, address);
+        if (parent.is_in_collector && serves_collector(builder, node.path, address))
+            node.path = call(model, experiment, process, parent.path, address);
     }
     return node;
 }
@@ -130,7 +130,7 @@ static void note_frame(struct model *model, uint32_t experiment, uint32_t proces
                        const struct record_frame *frame)
 {
     struct node node = extend(model, experiment, process,
-                              model_node(model, experiment, frame->parent), frame->address);
+                              *model_node(model, experiment, frame->parent), frame->address);
     struct experiment_state *state = &model->experiments.items[experiment];
     ARRAY_RESIZE(&state->nodes, MAX(state->nodes.count, frame->node + 1));
     state->nodes.items[frame->node] = node;

@@ -1,4 +1,5 @@
-/* One record of an experiment, placed in the model. */
+/* One record of an experiment, placed in the model. Inside the model only paths are filled in; the
+ * stacks that go with them are added for those outside it. */
 #ifndef ANALYZER_MODEL_EVENT_H
 #define ANALYZER_MODEL_EVENT_H
 
@@ -15,6 +16,7 @@ struct block {
     uint64_t time_ns; /* of the allocation */
     uint32_t stack;   /* of the allocation */
     uint32_t thread;
+    uint32_t path;
 };
 
 /* A wait for a lock or the like. */
@@ -24,7 +26,8 @@ struct wait {
     uint32_t stack;
     uint32_t holder;        /* a thread, or ANY_THREAD if unknown */
     uint32_t release_stack; /* where the holder let go, or ROOT_STACK */
-    bool is_unfinished;     /* it was still going on when its thread or the data ended */
+    uint32_t path, release_path;
+    bool is_unfinished; /* it was still going on when its thread or the data ended */
 };
 
 /* What an event adds to one metric, in the metric's unit. */
@@ -44,6 +47,7 @@ struct event {
     uint32_t process; /* ANY_PROCESS for a record of the whole experiment */
     uint32_t thread;  /* ANY_THREAD for a record of the whole process */
     uint32_t stack;   /* ROOT_STACK if it has none */
+    uint32_t path;
     unsigned charge_count;
     struct charge charges[EVENT_CHARGE_LIMIT];
     /* With REPLAY_BLOCKS: what a release released, or NULL if that was never recorded. An
@@ -55,6 +59,7 @@ struct event {
     /* How many blocks an allocation or a release stands for: 1, unless the heap was sampled. */
     double scale;
 };
+
 /* What the event adds to `metric`, or 0. */
 static inline double event_charge_of(const struct event *event, unsigned metric)
 {
@@ -67,8 +72,8 @@ static inline double event_charge_of(const struct event *event, unsigned metric)
 /* A cost with no stack goes to <Unattributed>. */
 static inline void event_charge(struct event *event, unsigned metric, double value)
 {
-    if (event->stack == ROOT_STACK)
-        event->stack = UNATTRIBUTED_STACK;
+    if (event->path == ROOT_PATH)
+        event->path = UNATTRIBUTED_PATH;
     event->charges[event->charge_count++] = (struct charge){metric, value};
 }
 

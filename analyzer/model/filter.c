@@ -46,12 +46,14 @@ static struct filtered_stack filter_stack(struct filter *filter, uint32_t wanted
     return filter->stacks.items[wanted];
 }
 
-static bool take_stack(struct filter *filter, uint32_t *stack)
+static bool take_path(struct filter *filter, uint32_t *path)
 {
     if (!filter->changes_stacks)
         return true;
-    struct filtered_stack result = filter_stack(filter, *stack);
-    *stack = result.shown;
+    struct stack_builder *builder = &filter->model->builder;
+    struct filtered_stack result = filter_stack(filter, stack_builder_resolve(builder, *path));
+    if (filter->selection.hide_external)
+        *path = stack_builder_path_of(builder, result.shown);
     return result.has_focus;
 }
 
@@ -59,7 +61,7 @@ bool filter_block(struct filter *filter, uint32_t process, struct block *block)
 {
     return (!filter->has_windows ||
             selection_takes(&filter->selection, process, block->thread, block->time_ns)) &&
-           take_stack(filter, &block->stack);
+           take_path(filter, &block->path);
 }
 
 /* An event that lasted is charged for the time that the selection has of it. Its bytes count where
@@ -97,7 +99,7 @@ struct error *filter_visit(void *context, const struct event *original)
     struct event event = *original;
     struct block block;
     struct wait wait;
-    bool has_focus = take_stack(filter, &event.stack) || original->stack == ROOT_STACK;
+    bool has_focus = take_path(filter, &event.path) || original->path == ROOT_PATH;
     if (event.released) {
         block = *event.released;
         event.released = &block;
@@ -109,8 +111,8 @@ struct error *filter_visit(void *context, const struct event *original)
     if (event.wait) {
         wait = *event.wait;
         event.wait = &wait;
-        wait.stack = event.stack;
-        take_stack(filter, &wait.release_stack);
+        wait.path = event.path;
+        take_path(filter, &wait.release_path);
     }
     return filter->visit(filter->context, &event);
 }

@@ -28,7 +28,7 @@ void filter_deinit(struct filter *filter);
 
 /* An event_visitor, whose context is a filter, that passes on what the selection takes. */
 struct error *filter_visit(void *filter, const struct event *event);
-/* Whether the selection takes a block of `process`; if so, its stack becomes the one to show. */
+/* Whether the selection takes a block of `process`; if so, its path becomes the one to show. */
 bool filter_block(struct filter *filter, uint32_t process, struct block *block);
 
 #endif

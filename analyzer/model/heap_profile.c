@@ -1,20 +1,14 @@
 #include "analyzer/model/heap_profile.h"
 
 #include "analyzer/model/selection.h"
-#include "common/format/records.h"
 
 void heap_profile_deinit(struct heap_profile *heap)
 {
     ARRAY_DEINIT(&heap->site_list);
-    ARRAY_DEINIT(&heap->site_of_stack);
+    ARRAY_DEINIT(&heap->at_peak);
+    ARRAY_DEINIT(&heap->site_of_path);
     ARRAY_DEINIT(&heap->last_blocks);
     table_deinit(&heap->residents);
-}
-
-static void add_amount(struct heap_amount *amount, double count, uint64_t size)
-{
-    amount->count += count;
-    amount->bytes += count * (double)size;
 }
 
 void heap_slice_raise(struct heap_slice *slice, struct heap_slice other)
@@ -41,11 +35,8 @@ static void double_slices(struct heap_profile *heap)
     heap->last_slice /= 2;
 }
 
-/* Precedes a change: the slices since the last one had the figures that it left. */
-static void advance(struct heap_profile *heap, uint64_t elapsed_ns)
+static void change_slice(struct heap_profile *heap, uint64_t elapsed_ns)
 {
-    if (LIKELY(elapsed_ns >> heap->slice_shift == heap->last_slice && heap->slice_count))
-        return;
     while (elapsed_ns >> heap->slice_shift >= HEAP_TIME_SLICES)
         double_slices(heap);
     unsigned slice = elapsed_ns >> heap->slice_shift;
@@ -55,102 +46,133 @@ static void advance(struct heap_profile *heap, uint64_t elapsed_ns)
     heap->slice_count = MAX(heap->slice_count, slice + 1);
 }
 
-static void add_site(struct heap_profile *heap, uint32_t stack)
+/* Precedes a change: the slices since the last one had the figures that it left. */
+static inline void advance(struct heap_profile *heap, uint64_t elapsed_ns)
 {
-    ARRAY_RESIZE(&heap->site_of_stack, MAX(heap->site_of_stack.count, stack + (size_t)1));
-    ARRAY_PUSH(&heap->site_list, (struct heap_site){.stack = stack});
-    heap->site_of_stack.items[stack] = heap->site_list.count;
+    if (UNLIKELY(elapsed_ns >> heap->slice_shift != heap->last_slice || !heap->slice_count))
+        change_slice(heap, elapsed_ns);
+}
+
+static void add_site(struct heap_profile *heap, uint32_t path)
+{
+    ARRAY_RESIZE(&heap->site_of_path, MAX(heap->site_of_path.count, path + (size_t)1));
+    ARRAY_PUSH(&heap->site_list, (struct heap_site){.path = path});
+    ARRAY_PUSH(&heap->at_peak, (struct heap_amount){0});
+    heap->site_of_path.items[path] = heap->site_list.count;
 }
 
 /* A site is brought up to the latest peak only when it is about to change, so that a new peak
  * costs nothing however many sites there are. */
-static struct heap_site *site_to_change(struct heap_profile *heap, uint32_t stack)
+static inline struct heap_site *site_to_change(struct heap_profile *heap, uint32_t path)
 {
-    if (UNLIKELY(stack >= heap->site_of_stack.count || !heap->site_of_stack.items[stack]))
-        add_site(heap, stack);
-    struct heap_site *site = &heap->site_list.items[heap->site_of_stack.items[stack] - 1];
+    if (UNLIKELY(path >= heap->site_of_path.count || !heap->site_of_path.items[path]))
+        add_site(heap, path);
+    struct heap_site *site = &heap->site_list.items[heap->site_of_path.items[path] - 1];
     if (site->peak_number != heap->peak_number) {
         site->peak_number = heap->peak_number;
-        site->at_peak = site->live;
+        heap->at_peak.items[site - heap->site_list.items] = site->live;
     }
     return site;
 }
 
-static const struct heap_site *find_site(const struct heap_profile *heap, uint32_t stack)
+static const struct heap_site *find_site(const struct heap_profile *heap, uint32_t path)
 {
     static const struct heap_site none;
-    uint32_t number = stack < heap->site_of_stack.count ? heap->site_of_stack.items[stack] : 0;
+    uint32_t number = path < heap->site_of_path.count ? heap->site_of_path.items[path] : 0;
     return number ? &heap->site_list.items[number - 1] : &none;
 }
 
-struct heap_amount heap_profile_at_peak(const struct heap_profile *heap, uint32_t stack)
+struct heap_amount heap_profile_at_peak(const struct heap_profile *heap, uint32_t path)
 {
-    const struct heap_site *site = find_site(heap, stack);
-    return site->peak_number == heap->peak_number ? site->at_peak : site->live;
+    const struct heap_site *site = find_site(heap, path);
+    return site->allocated.count != 0 && site->peak_number == heap->peak_number
+               ? heap->at_peak.items[site - heap->site_list.items]
+               : site->live;
 }
 
-struct heap_amount heap_profile_short_lived(const struct heap_profile *heap, uint32_t stack)
+struct heap_amount heap_profile_short_lived(const struct heap_profile *heap, uint32_t path)
 {
-    return find_site(heap, stack)->short_lived;
+    return find_site(heap, path)->short_lived;
 }
 
-static void allocate(struct heap_profile *heap, const struct event *event, uint64_t elapsed_ns)
+static void allocate(struct heap_profile *heap, const struct heap_change *change,
+                     struct heap_amount amount, uint64_t elapsed_ns)
 {
-    uint64_t size = event->record->allocation.size;
-    struct heap_site *site = site_to_change(heap, event->stack);
-    add_amount(&site->allocated, event->scale, size);
-    add_amount(&site->live, event->scale, size);
-    add_amount(&heap->live, event->scale, size);
-    add_amount(&heap->sizes[size > 1 ? 64 - __builtin_clzll(size - 1) : 0], event->scale, size);
+    struct heap_site *site = site_to_change(heap, change->block_path);
+    heap_amount_add(&site->allocated, amount);
+    heap_amount_add(&site->live, amount);
+    heap_amount_add(&heap->live, amount);
+    heap_amount_add(&heap->sizes[change->size > 1 ? 64 - __builtin_clzll(change->size - 1) : 0],
+                    amount);
     if (heap->live.bytes > heap->peak.bytes) {
         heap->peak = heap->live;
         heap->peak_ns = elapsed_ns;
         heap->peak_number++;
     }
-    if (event->thread == ANY_THREAD)
-        return;
-    if (UNLIKELY(event->thread >= heap->last_blocks.count))
-        ARRAY_RESIZE(&heap->last_blocks, event->thread + (size_t)1);
-    heap->last_blocks.items[event->thread] = event->record->allocation.address;
+    heap_slice_raise(&heap->slices[heap->last_slice], figures_now(heap));
 }
 
-static bool is_short_lived(const struct heap_profile *heap, const struct event *event)
+static bool is_short_lived(const struct heap_profile *heap, const struct heap_change *change,
+                           struct heap_amount amount)
 {
-    const struct block *block = event->released;
-    uint64_t life_ns = event->time_ns - block->time_ns;
-    bool is_last = event->scale == 1 && block->thread < heap->last_blocks.count &&
-                   heap->last_blocks.items[block->thread] == block->address;
-    return !event->is_abandoned &&
-           life_ns < (is_last ? HEAP_SHORT_LAST_LIFE_NS : HEAP_SHORT_LIFE_NS);
+    uint64_t life_ns = change->time_ns - change->allocated_ns;
+    if (change->kind != CHANGE_RELEASE || life_ns < HEAP_SHORT_LIFE_NS)
+        return change->kind == CHANGE_RELEASE;
+    return change->block_thread < heap->last_blocks.count &&
+           heap->last_blocks.items[change->block_thread] == change->address &&
+           life_ns < HEAP_SHORT_LAST_LIFE_NS && amount.count == 1;
 }
 
-static void release(struct heap_profile *heap, const struct event *event)
+static void release(struct heap_profile *heap, const struct heap_change *change,
+                    struct heap_amount amount)
 {
-    const struct block *block = event->released;
-    struct heap_site *site = site_to_change(heap, block->stack);
-    add_amount(&site->live, -event->scale, block->size);
-    add_amount(&heap->live, -event->scale, block->size);
-    if (is_short_lived(heap, event)) {
-        add_amount(&site->short_lived, event->scale, block->size);
-        add_amount(&heap->short_lived, event->scale, block->size);
+    struct heap_site *site = site_to_change(heap, change->block_path);
+    struct heap_amount less = {-amount.count, -amount.bytes};
+    heap_amount_add(&site->live, less);
+    heap_amount_add(&heap->live, less);
+    if (is_short_lived(heap, change, amount)) {
+        heap_amount_add(&site->short_lived, amount);
+        heap_amount_add(&heap->short_lived, amount);
     }
 }
 
-void heap_profile_add(struct heap_profile *heap, const struct event *event, uint64_t elapsed_ns)
+struct heap_allocations heap_profile_add(struct heap_profile *heap,
+                                         const struct heap_changes *changes, uint64_t start_ns)
 {
-    enum record_kind kind = event->record->kind;
+    const struct heap_change *end = changes->items + changes->count;
+    for (const struct heap_change *change = changes->items; change < end; change++) {
+        const struct heap_site *site = find_site(heap, change->block_path);
+        __builtin_prefetch(&site->allocated);
+        __builtin_prefetch(&site->peak_number);
+    }
+    uint64_t of_no_thread, *last_block = &of_no_thread;
+    if (changes->thread != ANY_THREAD) {
+        ARRAY_RESIZE(&heap->last_blocks, MAX(heap->last_blocks.count, changes->thread + (size_t)1));
+        last_block = &heap->last_blocks.items[changes->thread];
+    }
+    struct heap_allocations made = {0};
+    for (const struct heap_change *change = changes->items; change < end; change++) {
+        uint64_t elapsed_ns = change->time_ns - MIN(start_ns, change->time_ns);
+        struct heap_amount amount = heap_amount_of(changes, change->size);
+        advance(heap, elapsed_ns);
+        if (change->kind == CHANGE_ALLOCATION) {
+            allocate(heap, change, amount, elapsed_ns);
+            *last_block = change->address;
+            heap_amount_add(&made.amount, amount);
+            made.recorded_count++;
+        } else if (change->kind != CHANGE_UNMATCHED) {
+            release(heap, change, amount);
+        }
+    }
+    return made;
+}
+
+void heap_profile_add_mapping(struct heap_profile *heap, double bytes, uint64_t elapsed_ns)
+{
     advance(heap, elapsed_ns);
-    if (kind == RECORD_RELEASE && event->released) {
-        release(heap, event);
-    } else if (kind == RECORD_UNMAP && event->released) {
-        heap->mapped_bytes -= (double)event->released->size;
-    } else if (kind == RECORD_ALLOCATION || kind == RECORD_MAP) {
-        if (kind == RECORD_ALLOCATION)
-            allocate(heap, event, elapsed_ns);
-        else
-            heap->mapped_bytes += (double)event->record->map.size;
+    heap->mapped_bytes += bytes;
+    if (bytes > 0)
         heap_slice_raise(&heap->slices[heap->last_slice], figures_now(heap));
-    }
 }
 
 void heap_profile_set_resident(struct heap_profile *heap, uint32_t process, uint64_t bytes,

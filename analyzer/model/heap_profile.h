@@ -2,7 +2,7 @@
 #ifndef ANALYZER_MODEL_HEAP_PROFILE_H
 #define ANALYZER_MODEL_HEAP_PROFILE_H
 
-#include "analyzer/model/event.h"
+#include "analyzer/model/heap_change.h"
 #include "common/array.h"
 #include "common/table.h"
 
@@ -19,10 +19,23 @@ struct heap_amount {
     double count, bytes;
 };
 
+static inline struct heap_amount heap_amount_of(const struct heap_changes *changes, uint64_t size)
+{
+    double scale = heap_block_scale(changes->sample_bytes, size);
+    return (struct heap_amount){scale, scale * (double)size};
+}
+
+static inline void heap_amount_add(struct heap_amount *amount, struct heap_amount more)
+{
+    amount->count += more.count;
+    amount->bytes += more.bytes;
+}
+
+/* It fills one line of the cache. */
 struct heap_site {
-    uint32_t stack;
-    struct heap_amount allocated, live, at_peak, short_lived;
+    struct heap_amount allocated, live, short_lived;
     uint64_t peak_number; /* `at_peak` is of this peak; for a later one, `live` is the answer */
+    uint32_t path;
 };
 
 /* The highest figures of a stretch of time. */
@@ -35,8 +48,9 @@ void heap_slice_raise(struct heap_slice *slice, struct heap_slice other);
 /* Times count from the start of each experiment. Processes that run at once add up; experiments
  * do not. */
 struct heap_profile {
-    ARRAY(struct heap_site) site_list; /* the stacks that allocated */
-    ARRAY(uint32_t) site_of_stack;     /* an index plus one, or 0 */
+    ARRAY(struct heap_site) site_list; /* the paths that allocated */
+    ARRAY(struct heap_amount) at_peak; /* by site */
+    ARRAY(uint32_t) site_of_path;      /* an index plus one, or 0 */
     struct heap_amount live, peak, short_lived;
     uint64_t peak_number, peak_ns;
     double mapped_bytes, resident_bytes;
@@ -52,13 +66,22 @@ struct heap_profile {
 };
 
 void heap_profile_deinit(struct heap_profile *heap);
-/* Takes an ALLOCATION, RELEASE, MAP or UNMAP event. */
-void heap_profile_add(struct heap_profile *heap, const struct event *event, uint64_t elapsed_ns);
+
+struct heap_allocations {
+    struct heap_amount amount;
+    uint64_t recorded_count;
+};
+
+/* `start_ns` is that of the changes' experiment. Returns the sum of their allocations. */
+struct heap_allocations heap_profile_add(struct heap_profile *heap,
+                                         const struct heap_changes *changes, uint64_t start_ns);
+/* `bytes` is negative for an unmapping. */
+void heap_profile_add_mapping(struct heap_profile *heap, double bytes, uint64_t elapsed_ns);
 void heap_profile_set_resident(struct heap_profile *heap, uint32_t process, uint64_t bytes,
                                uint64_t elapsed_ns);
 
-/* What the blocks of a stack came to when the heap was at its peak. */
-struct heap_amount heap_profile_at_peak(const struct heap_profile *heap, uint32_t stack);
-struct heap_amount heap_profile_short_lived(const struct heap_profile *heap, uint32_t stack);
+/* What the blocks of a path came to when the heap was at its peak. */
+struct heap_amount heap_profile_at_peak(const struct heap_profile *heap, uint32_t path);
+struct heap_amount heap_profile_short_lived(const struct heap_profile *heap, uint32_t path);
 
 #endif

@@ -20,7 +20,7 @@ static void add_contention(struct lock_profile *locks, const struct contention *
 {
     /* No address of a user's reaches the top byte. */
     struct key key = {more->wait.object ^ (uint64_t)more->wait.kind << 56,
-                      (uint64_t)more->wait.stack << 32 | more->wait.release_stack,
+                      (uint64_t)more->wait.path << 32 | more->wait.release_path,
                       (uint64_t)more->thread << 32 | more->wait.holder};
     uint32_t number = numbering_get(&locks->keys, key);
     if (number == locks->contentions.count)

@@ -38,3 +38,9 @@ void model_deinit(struct model *model)
     stack_builder_deinit(&model->builder);
     catalog_deinit(&model->catalog);
 }
+
+void model_resolve_wait(struct model *model, struct wait *wait)
+{
+    wait->stack = stack_builder_resolve(&model->builder, wait->path);
+    wait->release_stack = stack_builder_resolve(&model->builder, wait->release_path);
+}

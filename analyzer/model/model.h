@@ -4,14 +4,15 @@
 
 #include "analyzer/model/catalog.h"
 #include "analyzer/model/code_map.h"
+#include "analyzer/model/event.h"
 #include "analyzer/model/object_finder.h"
 #include "analyzer/model/selection.h"
 #include "common/format/reader.h"
 
 struct node {
-    uint32_t stack;
-    bool is_truncated;
-    bool is_in_collector; /* its stack ends in <Collector> */
+    uint32_t path : 30;
+    uint32_t is_truncated : 1;
+    uint32_t is_in_collector : 1; /* its path ends in <Collector> */
 };
 
 /* These three are parallel to the catalog's arrays. */
@@ -60,6 +61,8 @@ struct model {
 
 void model_init(struct model *model);
 void model_deinit(struct model *model);
+/* Fills in the stacks of the wait's paths. */
+void model_resolve_wait(struct model *model, struct wait *wait);
 
 /* catalog_intake.c: each of these adds to the catalog what it does not know yet. */
 
@@ -94,10 +97,11 @@ static inline bool model_is_structure(const struct record *record)
     return record_layouts[record->kind].is_essential && record->kind != RECORD_WAIT_END;
 }
 
-static inline struct node model_node(const struct model *model, uint32_t experiment, uint64_t node)
+static inline const struct node *model_node(const struct model *model, uint32_t experiment,
+                                            uint64_t node)
 {
     const struct experiment_state *state = &model->experiments.items[experiment];
-    return node < state->nodes.count ? state->nodes.items[node] : (struct node){0};
+    return &state->nodes.items[node < state->nodes.count ? node : NODE_ROOT];
 }
 
 #endif

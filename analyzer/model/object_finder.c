@@ -1,6 +1,7 @@
 #include "analyzer/model/object_finder.h"
 
 #include "common/clock.h"
+#include "common/symbols/addresses.h"
 #include "common/symbols/cache.h"
 #include "common/text.h"
 
@@ -149,6 +150,8 @@ struct symbols *object_finder_symbols(struct object_finder *finder, uint32_t num
         if (error)
             ARRAY_PUSH(&finder->problems, string_format("the functions of %s have no names: %s",
                                                         object->name, error->message));
+        else if (!origin->is_borrowed)
+            symbols_skip_locations(object->symbols);
     }
     return object->symbols;
 }

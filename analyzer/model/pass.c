@@ -1,6 +1,6 @@
 #include "analyzer/model/pass.h"
 
-enum { PREFETCH_DISTANCE = 12 }; /* in records */
+enum { RECORDS_PER_READ = 8192 }; /* about; progress is shown in between */
 
 void pass_deinit(struct pass *pass)
 {
@@ -14,18 +14,18 @@ void pass_deinit(struct pass *pass)
     table_deinit(&pass->waiting);
 }
 
-static void find_context(struct pass *pass, const struct record *record)
+void pass_set_context(struct pass *pass, uint32_t process, uint32_t tid, bool may_add_thread)
 {
+    if (pass->has_context && tid == pass->record_tid && process == pass->record_process)
+        return;
     struct model *model = pass->model;
     struct event *event = &pass->event;
-    event->process = model_process(model, event->experiment, record->process, event->time_ns);
-    /* Records from outside the target name a process by its ID where a thread's would be, so only
-     * a thread's own events may announce it. */
-    bool may_add = pass->is_first && !model_is_structure(record) && record->kind != RECORD_RESIDENT;
-    event->thread = may_add ? model_thread(model, event->process, record->tid, event->time_ns)
-                            : model_find_thread(model, event->process, record->tid, event->time_ns);
-    pass->record_process = record->process;
-    pass->record_tid = record->tid;
+    event->process = model_process(model, event->experiment, process, event->time_ns);
+    event->thread = pass->is_first && may_add_thread
+                        ? model_thread(model, event->process, tid, event->time_ns)
+                        : model_find_thread(model, event->process, tid, event->time_ns);
+    pass->record_process = process;
+    pass->record_tid = tid;
     pass->has_context = event->thread != ANY_THREAD;
     if (event->process != ANY_PROCESS && event->process >= pass->memories.count)
         ARRAY_RESIZE(&pass->memories, model->processes.count);
@@ -109,11 +109,9 @@ static void charge_mpi(const struct pass *pass, struct event *event)
 static void take_event(struct pass *pass, struct event *event)
 {
     switch (event->record->kind) {
-    case RECORD_ALLOCATION:
-    case RECORD_RELEASE:
     case RECORD_MAP:
     case RECORD_UNMAP:
-        return pass_take_memory(pass, event);
+        return pass_take_mapping(pass, event);
     case RECORD_WAIT_BEGIN:
     case RECORD_WAIT_END:
     case RECORD_LOCK_RELEASE:
@@ -137,34 +135,41 @@ static void take_event(struct pass *pass, struct event *event)
     pass_deliver(pass, event);
 }
 
+void pass_set_time(struct pass *pass, struct catalog_experiment *experiment, uint64_t time_ns)
+{
+    time_ns = pass->event.time_ns = time_ns + experiment->clock_offset_ns;
+    if (!pass->is_first)
+        return;
+    if (UNLIKELY(!experiment->end_ns))
+        experiment->start_ns = time_ns;
+    experiment->end_ns = MAX(experiment->end_ns, time_ns);
+}
+
 static void take_record(struct pass *pass, struct catalog_experiment *experiment,
                         const struct record *record)
 {
     struct model *model = pass->model;
     struct event *event = &pass->event;
     bool is_structure = model_is_structure(record);
-    event->time_ns = record->time_ns + experiment->clock_offset_ns;
-    if (pass->is_first) {
-        if (UNLIKELY(!experiment->end_ns))
-            experiment->start_ns = event->time_ns;
-        experiment->end_ns = MAX(experiment->end_ns, event->time_ns);
-        if (UNLIKELY(is_structure || record->kind == RECORD_FRAME))
-            model_note_record(model, event->experiment, record);
-    }
+    pass_set_time(pass, experiment, record->time_ns);
+    if (pass->is_first && UNLIKELY(is_structure || record->kind == RECORD_FRAME))
+        model_note_record(model, event->experiment, record);
     if (record->kind == RECORD_FRAME)
         return;
-    if (!pass->has_context || is_structure || record->tid != pass->record_tid ||
-        record->process != pass->record_process)
-        find_context(pass, record);
+    pass->has_context &= !is_structure;
+    /* Records from outside the target name a process by its ID where a thread's would be, so only
+     * a thread's own events may announce it. */
+    pass_set_context(pass, record->process, record->tid,
+                     !is_structure && record->kind != RECORD_RESIDENT);
 
-    struct node node = model_node(model, event->experiment, record_stack(record));
+    struct node node = *model_node(model, event->experiment, record_stack(record));
     if (pass->is_first) {
-        model->stack_events += node.stack != ROOT_STACK;
+        model->stack_events += node.path != ROOT_PATH;
         model->truncated_events += node.is_truncated;
     }
     event->record = record;
     event->start_ns = event->time_ns;
-    event->stack = node.stack;
+    event->path = node.path;
     event->charge_count = 0;
     event->scale = 1;
     if (UNLIKELY(is_structure))
@@ -173,24 +178,23 @@ static void take_record(struct pass *pass, struct catalog_experiment *experiment
         take_event(pass, event);
 }
 
-/* Most of the time spent on a large heap would be waiting for memory. The guess that a coming
- * record is of the current process costs nothing when it is wrong. */
-PREFETCHER void prefetch(const struct pass *pass, const struct record *record)
-{
-    if (pass->has_context && (record->kind == RECORD_ALLOCATION || record->kind == RECORD_RELEASE))
-        block_table_prefetch(&pass->memories.items[pass->event.process].blocks,
-                             record->release.address);
-}
-
-struct error *pass_read(struct pass *pass, uint32_t experiment, const struct batch *batch)
+struct error *pass_read(struct pass *pass, uint32_t experiment, struct reader *reader,
+                        size_t *count)
 {
     struct catalog_experiment *entry = &pass->model->catalog.experiments.items[experiment];
     pass->event = (struct event){.experiment = experiment};
     pass->has_context = false;
-    for (size_t i = 0; i < batch->count && !pass->error; i++) {
-        if (i + PREFETCH_DISTANCE < batch->count)
-            prefetch(pass, batch->records[i + PREFETCH_DISTANCE]);
-        take_record(pass, entry, batch->records[i]);
+    for (*count = 0; *count < RECORDS_PER_READ && !pass->error;) {
+        struct heap_record records[PASS_HEAP_BATCH];
+        const struct record *other;
+        size_t heap_count = reader_next_heap_records(reader, records, PASS_HEAP_BATCH, &other);
+        if (heap_count)
+            pass_take_heap(pass, records, heap_count);
+        if (other)
+            take_record(pass, entry, other);
+        *count += heap_count + (other != NULL);
+        if (!other && heap_count < PASS_HEAP_BATCH)
+            break;
     }
     return TAKE(pass->error);
 }

@@ -5,22 +5,27 @@
 
 #include "analyzer/model/analysis.h"
 #include "analyzer/model/block_table.h"
+#include "analyzer/model/heap_change.h"
 #include "analyzer/model/model.h"
-#include "analyzer/model/read_ahead.h"
+#include "common/format/heap_records.h"
+
+enum { PASS_HEAP_BATCH = 256 }; /* records; the batch must stay in the fastest cache */
 
 struct process_memory {
     struct block_table blocks;
-    struct range_map mappings; /* data: time, then stack and thread */
+    struct range_map mappings; /* data: time, then path and thread */
     bool has_ended;
 };
 
-/* Set the first five members and zero the rest. */
+/* Set the first seven members and zero the rest. */
 struct pass {
     struct model *model;
     bool is_first; /* it also builds the catalog and the stacks */
     bool matches_blocks;
     event_visitor *visit;
+    heap_changes_visitor *visit_heap; /* if set, takes recorded allocations and releases */
     void *context;
+    bool hides_releases; /* need not deliver them */
 
     ARRAY(struct process_memory) memories; /* by process */
     ARRAY(struct wait) waits;              /* by thread */
@@ -36,8 +41,13 @@ struct pass {
 
 void pass_deinit(struct pass *pass);
 
-/* Takes the next records of one experiment. */
-MUST_USE struct error *pass_read(struct pass *pass, uint32_t experiment, const struct batch *batch);
+/* Takes some more records of one experiment, and sets `*count` to how many: 0 at the end. */
+MUST_USE struct error *pass_read(struct pass *pass, uint32_t experiment, struct reader *reader,
+                                 size_t *count);
+
+/* These two, in this order, place `pass->event` where a record says. */
+void pass_set_time(struct pass *pass, struct catalog_experiment *experiment, uint64_t time_ns);
+void pass_set_context(struct pass *pass, uint32_t process, uint32_t tid, bool may_add_thread);
 
 /* Hands an event to the visitor, unless that has failed. */
 static inline void pass_deliver(struct pass *pass, const struct event *event)
@@ -46,10 +56,21 @@ static inline void pass_deliver(struct pass *pass, const struct event *event)
         pass->error = pass->visit(pass->context, event);
 }
 
+/* NULL if this pass keeps no blocks for `process`. */
+static inline struct process_memory *pass_memory(const struct pass *pass, uint32_t process)
+{
+    return pass->matches_blocks && process != ANY_PROCESS ? &pass->memories.items[process] : NULL;
+}
+
+/* pass_heap.c */
+
+/* Delivers up to PASS_HEAP_BATCH records. */
+void pass_take_heap(struct pass *pass, const struct heap_record *records, size_t count);
+
 /* pass_memory.c */
 
-/* Delivers an ALLOCATION, RELEASE, MAP or UNMAP record. */
-void pass_take_memory(struct pass *pass, struct event *event);
+/* Delivers a MAP or UNMAP record. */
+void pass_take_mapping(struct pass *pass, struct event *event);
 /* Delivers what a process still holds as it ends, marked `is_abandoned`. The blocks stay. */
 void pass_abandon_memory(struct pass *pass, const struct event *cause, uint32_t process);
 void pass_each_block(const struct pass *pass, uint32_t process, block_visitor *visit,

@@ -1,11 +1,9 @@
-/* Keeps the live blocks and mappings of each process during a pass. */
+/* Keeps the mappings of each process during a pass, and goes through what it holds. */
 #include "analyzer/model/pass.h"
 
-/* A small block is sampled with a probability in proportion to its size. */
-static double sample_scale(const struct pass *pass, uint32_t experiment, uint64_t size)
+static uint64_t sample_bytes(const struct pass *pass, uint32_t experiment)
 {
-    uint64_t mean_bytes = pass->model->catalog.experiments.items[experiment].heap_sample_bytes;
-    return size < mean_bytes ? (double)mean_bytes / (double)MAX(size, 1) : 1;
+    return pass->model->catalog.experiments.items[experiment].heap_sample_bytes;
 }
 
 static struct block block_of_range(const struct range *range)
@@ -13,7 +11,7 @@ static struct block block_of_range(const struct range *range)
     return (struct block){.address = range->start,
                           .size = range->end - range->start,
                           .time_ns = range->data[0],
-                          .stack = range->data[1] >> 32,
+                          .path = range->data[1] >> 32,
                           .thread = (uint32_t)range->data[1]};
 }
 
@@ -32,36 +30,9 @@ static void imply_release(struct pass *pass, struct event cause, const struct bl
     cause.record = &record;
     cause.charge_count = 0;
     cause.released = block;
-    cause.scale = is_mapping ? 1 : sample_scale(pass, cause.experiment, block->size);
+    cause.scale =
+        is_mapping ? 1 : heap_block_scale(sample_bytes(pass, cause.experiment), block->size);
     pass_deliver(pass, &cause);
-}
-
-static void allocate(struct pass *pass, struct event *event, struct process_memory *memory)
-{
-    const struct record_allocation *record = &event->record->allocation;
-    event->scale = sample_scale(pass, event->experiment, record->size);
-    event_charge(event, METRIC_HEAP_ALLOC_COUNT, event->scale);
-    event_charge(event, METRIC_HEAP_ALLOC_BYTES, event->scale * (double)record->size);
-    struct block block = {record->address, record->size, event->time_ns, event->stack,
-                          event->thread};
-    struct block replaced;
-    if (memory && block.address && block_table_add(&memory->blocks, &block, &replaced)) {
-        pass->model->missed_releases += pass->is_first;
-        imply_release(pass, *event, &replaced, false);
-    }
-    pass_deliver(pass, event);
-}
-
-static void release(struct pass *pass, struct event *event, struct process_memory *memory)
-{
-    struct block block;
-    if (memory && block_table_remove(&memory->blocks, event->record->release.address, &block) &&
-        !memory->has_ended) {
-        event->released = &block;
-        event->scale = sample_scale(pass, event->experiment, block.size);
-    }
-    pass_deliver(pass, event);
-    event->released = NULL;
 }
 
 struct unmapping {
@@ -82,7 +53,7 @@ static void map(struct pass *pass, struct event *event, struct process_memory *m
     event_charge(event, METRIC_MMAP_BYTES, record->size);
     struct range range = {record->address,
                           record->address + record->size,
-                          {event->time_ns, (uint64_t)event->stack << 32 | event->thread}};
+                          {event->time_ns, (uint64_t)event->path << 32 | event->thread}};
     if (memory) {
         range_map_remove(&memory->mappings, range.start, range.end, unmap_piece,
                          &(struct unmapping){pass, event});
@@ -101,16 +72,10 @@ static void unmap(struct pass *pass, struct event *event, struct process_memory 
         pass_deliver(pass, event);
 }
 
-void pass_take_memory(struct pass *pass, struct event *event)
+void pass_take_mapping(struct pass *pass, struct event *event)
 {
-    struct process_memory *memory = pass->matches_blocks && event->process != ANY_PROCESS
-                                        ? &pass->memories.items[event->process]
-                                        : NULL;
-    if (event->record->kind == RECORD_ALLOCATION)
-        allocate(pass, event, memory);
-    else if (event->record->kind == RECORD_RELEASE)
-        release(pass, event, memory);
-    else if (event->record->kind == RECORD_MAP)
+    struct process_memory *memory = pass_memory(pass, event->process);
+    if (event->record->kind == RECORD_MAP)
         map(pass, event, memory);
     else
         unmap(pass, event, memory);
@@ -154,7 +119,14 @@ void pass_each_block(const struct pass *pass, uint32_t process, block_visitor *v
         return;
     const struct process_memory *memory = &pass->memories.items[process];
     uint32_t experiment = pass->model->catalog.processes.items[process].experiment;
-    BLOCK_TABLE_FOREACH(block, &memory->blocks)
-    visit(context, block, false, sample_scale(pass, experiment, block->size));
+    BLOCK_TABLE_FOREACH(live, &memory->blocks)
+    {
+        struct block block = {.address = live->address,
+                              .size = live->size,
+                              .time_ns = live->time_ns,
+                              .thread = live->thread,
+                              .path = live->path};
+        visit(context, &block, false, heap_block_scale(sample_bytes(pass, experiment), block.size));
+    }
     range_map_each(&memory->mappings, visit_mapping, &(struct mapping_walk){visit, context});
 }

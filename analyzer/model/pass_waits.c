@@ -6,11 +6,11 @@ static void note_release(struct pass *pass, const struct event *event)
 {
     TABLE_FOREACH(entry, &pass->waiting) {
         struct wait *wait = &pass->waits.items[entry->key];
-        if (wait->object == event->record->lock_release.object &&
-            wait->release_stack == ROOT_STACK && entry->key != event->thread &&
+        if (wait->object == event->record->lock_release.object && wait->release_path == ROOT_PATH &&
+            entry->key != event->thread &&
             pass->model->catalog.threads.items[entry->key].process == event->process) {
             wait->holder = event->thread;
-            wait->release_stack = event->stack;
+            wait->release_path = event->path;
         }
     }
 }
@@ -25,7 +25,7 @@ static void begin_wait(struct pass *pass, const struct event *event)
         .kind = record->kind <= WAIT_JOIN ? record->kind : WAIT_MUTEX,
         .object = record->object,
         .start_ns = record->start_ns + (event->time_ns - event->record->time_ns),
-        .stack = event->stack,
+        .path = event->path,
         .holder = holder,
     };
     table_insert(&pass->waiting, event->thread);
@@ -34,7 +34,7 @@ static void begin_wait(struct pass *pass, const struct event *event)
 static void charge_wait(struct event *event, const struct wait *wait)
 {
     event->wait = wait;
-    event->stack = wait->stack;
+    event->path = wait->path;
     event->start_ns = MIN(wait->start_ns, event->time_ns);
     event_charge(event, METRIC_SYNC_TIME, event->record->wait_end.duration_ns);
     event_charge(event, METRIC_SYNC_COUNT, 1);

@@ -39,6 +39,7 @@ void sums_deinit(struct sums *sums);
 
 struct profile {
     struct sums by_stack;  /* exclusive: charged to exactly that stack */
+    struct sums by_path;   /* the same by path */
     struct sums by_thread; /* by index in the catalog */
     double totals[METRIC_LIMIT];
     uint64_t event_counts[METRIC_LIMIT]; /* how many events made each total */

@@ -4,28 +4,22 @@
 
 enum address_kind { IN_OBJECT, IN_FUNCTION, IN_MODULES };
 
-static uint32_t add_stack(struct stack_builder *builder, struct stack_node node)
-{
-    ARRAY_PUSH(&builder->stacks.stacks, node);
-    ARRAY_PUSH(&builder->first_children, ROOT_STACK);
-    return builder->stacks.stacks.count - 1;
-}
-
 static uint32_t call_frame(struct stack_builder *builder, uint32_t parent, uint32_t frame)
 {
-    const struct stack_node *nodes = builder->stacks.stacks.items;
-    struct stack_node node = {parent, frame, nodes[parent].depth + 1};
-    uint32_t first = builder->first_children.items[parent];
-    if (first == ROOT_STACK) {
-        first = add_stack(builder, node);
-        return builder->first_children.items[parent] = first;
-    }
-    if (nodes[first].frame == frame)
-        return first;
-    uint64_t *child = table_insert(&builder->later_children, (uint64_t)parent << 32 | frame);
-    if (!*child)
-        *child = add_stack(builder, node);
-    return *child;
+    struct stacks *stacks = &builder->stacks;
+    uint32_t stack = branches_get(&builder->stack_branches, parent, frame, stacks->stacks.count);
+    if (stack == stacks->stacks.count)
+        ARRAY_PUSH(&stacks->stacks,
+                   (struct stack_node){parent, frame, stacks->stacks.items[parent].depth + 1});
+    return stack;
+}
+
+static uint32_t call_run(struct stack_builder *builder, uint32_t parent, uint32_t run)
+{
+    uint32_t path = branches_get(&builder->path_branches, parent, run, builder->paths.count);
+    if (path == builder->paths.count)
+        ARRAY_PUSH(&builder->paths, (struct path){.parent = parent, .run = run});
+    return path;
 }
 
 void stack_builder_init(struct stack_builder *builder)
@@ -42,9 +36,12 @@ void stack_builder_init(struct stack_builder *builder)
     for (size_t i = 0; i < COUNT_OF(made_up); i++)
         stack_builder_function(builder, NO_OBJECT, made_up[i], NULL, 0);
     ARRAY_PUSH(&stacks->frames, (struct code_frame){.function = TOTAL_FUNCTION});
-    add_stack(builder, (struct stack_node){0});
-    stack_builder_call_function(builder, ROOT_STACK, TRUNCATED_FUNCTION, 0, 0);
-    stack_builder_call_function(builder, ROOT_STACK, UNATTRIBUTED_FUNCTION, 0, 0);
+    ARRAY_PUSH(&stacks->stacks, (struct stack_node){0});
+    ARRAY_PUSH(&builder->paths, (struct path){0});
+    stack_builder_call_function(builder, ROOT_PATH, TRUNCATED_FUNCTION, 0, 0);
+    stack_builder_call_function(builder, ROOT_PATH, UNATTRIBUTED_FUNCTION, 0, 0);
+    stack_builder_resolve(builder, TRUNCATED_PATH);
+    stack_builder_resolve(builder, UNATTRIBUTED_PATH);
     numbering_get(&builder->module_sets, (struct key){0});
     ARRAY_PUSH(&stacks->module_sets, (struct module_set){0});
 }
@@ -62,8 +59,11 @@ void stack_builder_deinit(struct stack_builder *builder)
     numbering_deinit(&builder->addresses);
     numbering_deinit(&builder->module_sets);
     table_deinit(&builder->symbol_functions);
-    table_deinit(&builder->later_children);
-    ARRAY_DEINIT(&builder->first_children);
+    branches_deinit(&builder->stack_branches);
+    ARRAY_DEINIT(&builder->paths);
+    branches_deinit(&builder->path_branches);
+    table_deinit(&builder->paths_of_stacks);
+    ARRAY_DEINIT(&builder->unresolved);
 }
 
 uint32_t stack_builder_function(struct stack_builder *builder, uint32_t object, const char *name,
@@ -81,25 +81,25 @@ uint32_t stack_builder_function(struct stack_builder *builder, uint32_t object, 
     return number;
 }
 
-/* The run of an address. A new one is empty, and starts at the next frame to be added. */
-static struct frame_run *find_run(struct stack_builder *builder, enum address_kind kind,
-                                  uint32_t owner, uint64_t address, uint32_t line)
+/* The run of an address. A new one is empty. */
+static uint32_t find_run(struct stack_builder *builder, enum address_kind kind, uint32_t owner,
+                         uint64_t address, uint32_t line)
 {
     struct key key = {(uint64_t)kind << 32 | owner, address, line};
-    uint32_t number = numbering_get(&builder->addresses, key);
-    if (number == builder->runs.count)
-        ARRAY_PUSH(&builder->runs, (struct frame_run){.first = builder->stacks.frames.count});
-    return &builder->runs.items[number];
+    uint32_t run = numbering_get(&builder->addresses, key);
+    if (run == builder->runs.count)
+        ARRAY_PUSH(&builder->runs, (struct frame_run){0});
+    return run;
 }
 
-static uint32_t call_single(struct stack_builder *builder, uint32_t parent, struct frame_run *run,
-                            struct code_frame frame)
+/* Makes `frame` all of a run that is still empty, and returns the run's frame. */
+static uint32_t fill_run(struct stack_builder *builder, uint32_t run, struct code_frame frame)
 {
-    if (!run->count) {
+    if (!builder->runs.items[run].count) {
+        builder->runs.items[run] = (struct frame_run){builder->stacks.frames.count, 1};
         ARRAY_PUSH(&builder->stacks.frames, frame);
-        run->count = 1;
     }
-    return call_frame(builder, parent, run->first);
+    return builder->runs.items[run].first;
 }
 
 uint32_t stack_builder_call_function(struct stack_builder *builder, uint32_t parent,
@@ -108,8 +108,15 @@ uint32_t stack_builder_call_function(struct stack_builder *builder, uint32_t par
     const char *file = line ? builder->stacks.functions.items[function].file : NULL;
     struct code_frame frame = {
         .function = function, .line = line, .file = file, .address = address};
-    return call_single(builder, parent, find_run(builder, IN_FUNCTION, function, address, line),
-                       frame);
+    uint32_t run = find_run(builder, IN_FUNCTION, function, address, line);
+    fill_run(builder, run, frame);
+    return call_run(builder, parent, run);
+}
+
+uint32_t stack_builder_call_address(struct stack_builder *builder, uint32_t parent, uint32_t object,
+                                    uint64_t address)
+{
+    return call_run(builder, parent, find_run(builder, IN_OBJECT, object, address, 0));
 }
 
 static uint32_t symbol_function(struct stack_builder *builder, uint32_t object,
@@ -136,15 +143,49 @@ static uint32_t add_frames(struct stack_builder *builder, uint32_t object, uint6
     return count;
 }
 
-uint32_t stack_builder_call_address(struct stack_builder *builder, uint32_t parent, uint32_t object,
-                                    uint64_t address)
+static struct frame_run look_up_run(struct stack_builder *builder, uint32_t number)
 {
-    struct frame_run *run = find_run(builder, IN_OBJECT, object, address, 0);
-    if (!run->count)
-        run->count = add_frames(builder, object, address);
-    for (uint32_t i = 0; i < run->count; i++)
-        parent = call_frame(builder, parent, run->first + i);
-    return parent;
+    struct frame_run *run = &builder->runs.items[number];
+    if (!run->count) {
+        struct key key = builder->addresses.keys.items[number];
+        run->first = builder->stacks.frames.count;
+        run->count = add_frames(builder, (uint32_t)key.first, key.second);
+    }
+    return *run;
+}
+
+uint32_t stack_builder_last_function(struct stack_builder *builder, uint32_t path)
+{
+    struct frame_run run = look_up_run(builder, builder->paths.items[path].run);
+    return builder->stacks.frames.items[run.first].function;
+}
+
+uint32_t stack_builder_resolve(struct stack_builder *builder, uint32_t path)
+{
+    struct path *paths = builder->paths.items;
+    for (; path != ROOT_PATH && paths[path].stack == ROOT_STACK; path = paths[path].parent)
+        ARRAY_PUSH(&builder->unresolved, path);
+    uint32_t stack = paths[path].stack;
+    while (builder->unresolved.count) {
+        path = builder->unresolved.items[--builder->unresolved.count];
+        struct frame_run run = look_up_run(builder, paths[path].run);
+        for (uint32_t i = 0; i < run.count; i++)
+            stack = call_frame(builder, stack, run.first + i);
+        paths[path].stack = stack;
+    }
+    return stack;
+}
+
+uint32_t stack_builder_path_of(struct stack_builder *builder, uint32_t stack)
+{
+    if (stack <= UNATTRIBUTED_STACK)
+        return stack;
+    uint64_t *path = table_insert(&builder->paths_of_stacks, stack);
+    if (!*path) {
+        *path = builder->paths.count;
+        ARRAY_PUSH(&builder->paths, (struct path){.stack = stack});
+    }
+    return *path;
 }
 
 static uint32_t add_module(struct stack_builder *builder, uint32_t set, uint32_t object)
@@ -168,6 +209,7 @@ uint32_t stack_builder_call_folded(struct stack_builder *builder, uint32_t paren
     if (modules)
         parent = stacks->stacks.items[parent].parent;
     modules = add_module(builder, modules, object);
-    return call_single(builder, parent, find_run(builder, IN_MODULES, modules, 0, 0),
-                       (struct code_frame){.function = EXTERNAL_FUNCTION, .modules = modules});
+    struct code_frame folded = {.function = EXTERNAL_FUNCTION, .modules = modules};
+    return call_frame(builder, parent,
+                      fill_run(builder, find_run(builder, IN_MODULES, modules, 0, 0), folded));
 }

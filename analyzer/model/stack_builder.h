@@ -1,7 +1,9 @@
-/* Adds to the stacks of an analysis, each function, frame and stack once. */
+/* Adds to the stacks of an analysis, each function, frame and stack once. Reading makes only paths,
+ * which cost no debug information; a path becomes a stack when that is asked for. */
 #ifndef ANALYZER_MODEL_STACK_BUILDER_H
 #define ANALYZER_MODEL_STACK_BUILDER_H
 
+#include "analyzer/model/branches.h"
 #include "analyzer/model/name_pool.h"
 #include "analyzer/model/numbering.h"
 #include "analyzer/model/stacks.h"
@@ -9,7 +11,12 @@
 
 /* The frames of one address have consecutive numbers, from the outermost level. */
 struct frame_run {
-    uint32_t first, count;
+    uint32_t first, count; /* none until the address has been looked up */
+};
+
+struct path {
+    uint32_t parent, run;
+    uint32_t stack; /* ROOT_STACK until it is resolved */
 };
 
 struct stack_builder {
@@ -19,27 +26,38 @@ struct stack_builder {
     struct numbering addresses;
     ARRAY(struct frame_run) runs; /* by number in `addresses` */
     struct numbering module_sets;
-    struct table symbol_functions; /* from a struct symbols_function */
-    /* Most stacks have one child at most, and need no hashing. */
-    ARRAY(uint32_t) first_children;
-    struct table later_children; /* from parent and frame */
+    struct table symbol_functions;  /* from a struct symbols_function */
+    struct branches stack_branches; /* by frame */
+
+    ARRAY(struct path) paths;
+    struct branches path_branches; /* by run */
+    struct table paths_of_stacks;  /* for folded stacks, which no recorded path leads to */
+    ARRAY(uint32_t) unresolved;    /* room for resolving one path */
 };
 
-/* Leaves NO_OBJECT, the made-up functions and their stacks in place. */
+/* Leaves NO_OBJECT, the made-up functions and their paths and stacks in place. */
 void stack_builder_init(struct stack_builder *builder);
 void stack_builder_deinit(struct stack_builder *builder);
 
 uint32_t stack_builder_function(struct stack_builder *builder, uint32_t object, const char *name,
                                 const char *file, uint32_t line);
 
-/* Both return the stack that `parent` makes by calling some code. The first takes the names from
- * the object's symbols, and adds a frame for each inlined call. */
+/* Both return the path that the path `parent` makes by calling some code. The first will take the
+ * names from the object's symbols, with a frame for each inlined call. */
 uint32_t stack_builder_call_address(struct stack_builder *builder, uint32_t parent, uint32_t object,
                                     uint64_t address);
 uint32_t stack_builder_call_function(struct stack_builder *builder, uint32_t parent,
                                      uint32_t function, uint64_t address, uint32_t line);
 
-/* `parent`, whose system frames are folded already, calling `frame`: with that folded too. */
+/* The function, not an inlined one, in which `path` ends. Looks up that one address. */
+uint32_t stack_builder_last_function(struct stack_builder *builder, uint32_t path);
+/* The stack of `path`. */
+uint32_t stack_builder_resolve(struct stack_builder *builder, uint32_t path);
+
+/* A path whose stack is `stack`; always the same one. */
+uint32_t stack_builder_path_of(struct stack_builder *builder, uint32_t stack);
+/* The stack `parent`, whose system frames are folded already, calling `frame`: with that folded
+ * too. */
 uint32_t stack_builder_call_folded(struct stack_builder *builder, uint32_t parent, uint32_t frame);
 
 #endif

@@ -30,6 +30,10 @@ enum {
     UNATTRIBUTED_STACK, /* takes the costs that came with no stack */
 };
 
+/* A path is a stack as it was recorded: addresses in objects, with no names and no inlined calls.
+ * Paths have dense numbers of their own, and each has its own stack. */
+enum { ROOT_PATH, TRUNCATED_PATH, UNATTRIBUTED_PATH };
+
 /* One binary, however many processes and experiments loaded it. */
 struct load_object {
     const char *name;        /* without its folder; "" for NO_OBJECT */

@@ -12,14 +12,21 @@ struct tally {
     struct profile profile;
     struct heap_profile heap;
     struct lock_profile locks;
+    bool skips_heap_course; /* `heap` is not told of blocks */
+    bool has_stacks;
 };
 
 struct tally *tally_create(struct model *model, const struct selection *selection);
 void tally_destroy(struct tally *tally); /* accepts NULL */
 
-/* Completes the sums. Adds what later records may yet undo: the leaks and the unfinished waits of
- * the first pass. */
+/* A shortcut past the filter, for a tally whose selection takes everything as it is. */
+void tally_add_heap(struct tally *tally, const struct heap_changes *changes);
+
+/* Completes the sums by path. Adds what later records may yet undo: the leaks and the unfinished
+ * waits of the first pass. */
 void tally_conclude(struct tally *tally, const struct pass *first);
+/* After the conclusion, and once every path is resolved: makes the sums by stack. */
+void tally_add_stacks(struct tally *tally);
 /* A copy to conclude, so that the original can go on. Its profile borrows the original's heap. */
 struct tally *tally_copy(struct tally *tally);
 

@@ -4,27 +4,26 @@
 
 enum { USUAL_LIMIT = 20 };
 
-static struct heap_amount allocated(const struct profile *profile, uint32_t stack)
+static struct heap_amount allocated(const struct profile *profile, uint32_t path)
 {
-    return (struct heap_amount){sums_get(&profile->by_stack, METRIC_HEAP_ALLOC_COUNT, stack),
-                                sums_get(&profile->by_stack, METRIC_HEAP_ALLOC_BYTES, stack)};
+    return (struct heap_amount){sums_get(&profile->by_path, METRIC_HEAP_ALLOC_COUNT, path),
+                                sums_get(&profile->by_path, METRIC_HEAP_ALLOC_BYTES, path)};
 }
 
-static struct heap_amount mapped(const struct profile *profile, uint32_t stack)
+static struct heap_amount mapped(const struct profile *profile, uint32_t path)
 {
-    return (struct heap_amount){.bytes = sums_get(&profile->by_stack, METRIC_MMAP_BYTES, stack)};
+    return (struct heap_amount){.bytes = sums_get(&profile->by_path, METRIC_MMAP_BYTES, path)};
 }
 
-static struct heap_amount leaked(const struct profile *profile, uint32_t stack)
+static struct heap_amount leaked(const struct profile *profile, uint32_t path)
 {
-    return (struct heap_amount){sums_get(&profile->by_stack, METRIC_HEAP_LEAK_COUNT, stack),
-                                sums_get(&profile->by_stack, METRIC_HEAP_LEAK_BYTES, stack)};
+    return (struct heap_amount){sums_get(&profile->by_path, METRIC_HEAP_LEAK_COUNT, path),
+                                sums_get(&profile->by_path, METRIC_HEAP_LEAK_BYTES, path)};
 }
 
-static struct heap_amount left_mapped(const struct profile *profile, uint32_t stack)
+static struct heap_amount left_mapped(const struct profile *profile, uint32_t path)
 {
-    return (struct heap_amount){.bytes =
-                                    sums_get(&profile->by_stack, METRIC_MMAP_LEAK_BYTES, stack)};
+    return (struct heap_amount){.bytes = sums_get(&profile->by_path, METRIC_MMAP_LEAK_BYTES, path)};
 }
 
 static bool is_by_count(const struct view *view)
@@ -52,6 +51,7 @@ static const struct report_kind allocs = {
     .name = "allocs",
     .summary = "Allocations, by the stack that made them",
     .help = "The most bytes come first; after `sort i.heapalloccnt`, the most blocks.",
+    .needs_only_sums = true,
     .build = build_allocs,
 };
 REGISTRY_ADD(reports, allocs);
@@ -92,6 +92,7 @@ static const struct report_kind leaks = {
     .summary = "Blocks that were never released, by the stack that allocated them",
     .help = "A selection chooses among the allocations. A block released at any later\n"
             "time, by any thread, is not a leak.",
+    .needs_only_sums = true,
     .build = build_leaks,
 };
 REGISTRY_ADD(reports, leaks);

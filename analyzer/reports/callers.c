@@ -2,6 +2,7 @@
  * function's innermost call, so that the callers add up to its inclusive cost, and so do the
  * callees and its exclusive cost. */
 #include "analyzer/model/numbering.h"
+#include "analyzer/reports/labels.h"
 #include "analyzer/reports/ranking.h"
 #include "analyzer/reports/report.h"
 
@@ -17,6 +18,7 @@ struct call_graph {
     struct numbering edges;      /* by place, relation and the other function */
     struct sums attributed;      /* by edge */
     metric_column_array columns; /* of attributed costs */
+    string_array labels;
 };
 
 static void call_graph_deinit(struct call_graph *graph)
@@ -27,6 +29,7 @@ static void call_graph_deinit(struct call_graph *graph)
     numbering_deinit(&graph->edges);
     sums_deinit(&graph->attributed);
     ARRAY_DEINIT(&graph->columns);
+    string_array_deinit(&graph->labels);
 }
 
 static void choose_centres(struct call_graph *graph, const char *wanted)
@@ -148,7 +151,8 @@ static void put_edge(const struct call_graph *graph, struct sheet *sheet,
     sheet_put_text(sheet, centre->name);
     sheet_put_text(sheet, relations[edge->key.second]);
     sheet_put_text(sheet, name);
-    sheet_put_format(sheet, "%c%s", edge->key.second == SELF ? '*' : ' ', name);
+    sheet_put_format(sheet, "%c%s", edge->key.second == SELF ? '*' : ' ',
+                     graph->labels.items[edge->key.third]);
 }
 
 static void add_rows(const struct call_graph *graph, struct sheet *sheet)
@@ -186,6 +190,7 @@ static struct error *build_callers(const struct view *view, const char *wanted,
                             wanted);
     choose_columns(&graph);
     sum_edges(&graph);
+    labels_make(graph.stacks, &graph.labels);
     add_rows(&graph, add_sheet(&graph, report));
     if (!graph.centres.count)
         report_note(report, "No function has any cost.");
@@ -201,6 +206,7 @@ static const struct report_kind callers = {
             "how much of its inclusive cost each caller asked for; below it, how much\n"
             "each callee spent.",
     .example = "callers-callees malloc",
+    .needs_only_sums = true,
     .build = build_callers,
 };
 REGISTRY_ADD(reports, callers);

@@ -1,4 +1,5 @@
 #include "analyzer/model/numbering.h"
+#include "analyzer/reports/labels.h"
 #include "analyzer/reports/ranking.h"
 #include "analyzer/reports/report.h"
 
@@ -107,8 +108,8 @@ static uint32_t next_node(const struct call_tree *tree, uint32_t node, unsigned 
     return tree->next_sibling[node];
 }
 
-static void put_name(const struct call_tree *tree, const struct stacks *stacks, struct sheet *sheet,
-                     uint32_t node)
+static void put_name(const struct call_tree *tree, const struct stacks *stacks,
+                     const string_array *labels, struct sheet *sheet, uint32_t node)
 {
     const struct function *function = function_of(tree, stacks, node);
     uint32_t modules = tree->module_counts[node];
@@ -120,7 +121,7 @@ static void put_name(const struct call_tree *tree, const struct stacks *stacks, 
         sheet_put_format(sheet, "%s (%" PRIu32 " module%s)", function->name, modules,
                          modules == 1 ? "" : "s");
     else
-        sheet_put_text(sheet, function->name);
+        sheet_put_text(sheet, labels->items[function - stacks->functions.items]);
 }
 
 static struct error *build_calltree(const struct view *view, UNUSED const char *argument,
@@ -138,6 +139,8 @@ static struct error *build_calltree(const struct view *view, UNUSED const char *
     CLEANUP(call_tree_deinit) struct call_tree tree = {0};
     sum_nodes(&tree, stacks, profile);
     size_t left_out = link_nodes(&tree, view);
+    CLEANUP(string_array_deinit) string_array labels;
+    labels_make(stacks, &labels);
 
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_TREE, "Call tree");
     view_add_metric_columns(view, sheet);
@@ -147,7 +150,7 @@ static struct error *build_calltree(const struct view *view, UNUSED const char *
     do {
         sheet_add_row(sheet, depth);
         view_put_metrics(view, sheet, profile, &tree.costs, node);
-        put_name(&tree, stacks, sheet, node);
+        put_name(&tree, stacks, &labels, sheet, node);
     } while ((node = next_node(&tree, node, &depth)));
     if (left_out)
         report_note(report, "The limit leaves out %zu cheaper nodes.", left_out);
@@ -158,6 +161,7 @@ static const struct report_kind calltree = {
     .name = "calltree",
     .summary = "Cost of each path of calls, from the outermost down",
     .help = "With `limit N`, the N dearest nodes are shown.",
+    .needs_only_sums = true,
     .build = build_calltree,
 };
 REGISTRY_ADD(reports, calltree);

@@ -1,5 +1,6 @@
 #include "analyzer/reports/cost_list.h"
 
+#include "analyzer/reports/labels.h"
 #include "analyzer/reports/ranking.h"
 
 #include <inttypes.h>
@@ -90,12 +91,21 @@ struct error *cost_list_build(const struct cost_list_kind *kind, const struct vi
     AUTO_FREE char *title = ranking_title(view, kind->title);
     struct sheet *sheet = cost_list_add_sheet(&list, title, report);
     view_add_metric_columns(view, sheet);
+    size_t name_column = sheet->columns.count;
     kind->add_columns(sheet);
+    CLEANUP(string_array_deinit) string_array labels = {0};
+    if (kind->has_labels) {
+        labels_make(list.stacks, &labels);
+        sheet->columns.items[name_column].flags = COLUMN_NOT_IN_TEXT;
+        sheet_add_column(sheet, "label", "Name", COLUMN_TEXT)->flags = COLUMN_ONLY_IN_TEXT;
+    }
     for (size_t row = 0; row <= view_limit(view, ranks.count); row++) {
         uint32_t group = row ? ranks.items[row - 1].group : 0;
         cost_list_start_row(&list, sheet, group);
         view_put_metrics(view, sheet, profile, &grouping, group);
         cost_list_end_row(&list, sheet, group);
+        if (kind->has_labels)
+            sheet_put_text(sheet, labels.items[frame_of(&list, group)->function]);
     }
     return NULL;
 }

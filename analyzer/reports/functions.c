@@ -78,7 +78,8 @@ static struct error *build_functions(const struct view *view, UNUSED const char 
                                                .key = function_key,
                                                .name = function_name,
                                                .add_columns = add_place_columns,
-                                               .put_cells = put_function};
+                                               .put_cells = put_function,
+                                               .has_labels = true};
     return build_list(&kind, view, report);
 }
 
@@ -88,6 +89,7 @@ static const struct report_kind functions = {
     .help = "Exclusive cost is a function's own; inclusive cost adds what it called.\n"
             "Recursion counts once. Inlined functions have rows of their own.",
     .can_compare = true,
+    .needs_only_sums = true,
     .build = build_functions,
 };
 REGISTRY_ADD(reports, functions);
@@ -120,7 +122,8 @@ static struct error *build_lines(const struct view *view, UNUSED const char *arg
                                                .name = function_name,
                                                .add_columns = add_place_columns,
                                                .put_cells = put_line,
-                                               .starts_with_location = true};
+                                               .starts_with_location = true,
+                                               .has_labels = true};
     return build_list(&kind, view, report);
 }
 
@@ -130,6 +133,7 @@ static const struct report_kind lines = {
     .help = "Rows start with `file:line:`, as editors expect. Inlined code is charged\n"
             "to its own line and, inclusively, to the line that called it.",
     .can_compare = true,
+    .needs_only_sums = true,
     .build = build_lines,
 };
 REGISTRY_ADD(reports, lines);
@@ -185,6 +189,7 @@ static const struct report_kind pcs = {
     .summary = "Cost of each instruction",
     .help = "Addresses are as linked in the object, so objdump shows the same. That\n"
             "of a call is its last byte.",
+    .needs_only_sums = true,
     .build = build_pcs,
 };
 REGISTRY_ADD(reports, pcs);
@@ -235,6 +240,7 @@ static const struct report_kind objects = {
     .name = "objects",
     .summary = "Cost of each program and shared library",
     .can_compare = true,
+    .needs_only_sums = true,
     .build = build_objects,
 };
 REGISTRY_ADD(reports, objects);

@@ -175,6 +175,7 @@ static const struct report_kind header = {
     .name = "header",
     .synonyms = "experiment_list",
     .summary = "What each experiment recorded, of what program, and how",
+    .needs_only_sums = true,
     .build = build_header,
 };
 REGISTRY_ADD(reports, header);

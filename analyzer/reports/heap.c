@@ -122,14 +122,14 @@ static void check_resident(const struct heap_profile *heap, struct report *repor
                     units_format_size(traced).text, units_format_size(highest.resident_bytes).text);
 }
 
-static struct heap_amount at_peak(const struct profile *profile, uint32_t stack)
+static struct heap_amount at_peak(const struct profile *profile, uint32_t path)
 {
-    return heap_profile_at_peak(profile->heap, stack);
+    return heap_profile_at_peak(profile->heap, path);
 }
 
-static struct heap_amount short_lived(const struct profile *profile, uint32_t stack)
+static struct heap_amount short_lived(const struct profile *profile, uint32_t path)
 {
-    return heap_profile_short_lived(profile->heap, stack);
+    return heap_profile_short_lived(profile->heap, path);
 }
 
 static struct error *build_heap(const struct view *view, UNUSED const char *argument,

@@ -16,12 +16,13 @@ struct error *heap_sites_profile(const struct view *view, struct report *report,
                             report->name);
     if (metric->is_sampled)
         report_note(report, "Allocations were sampled, so their counts and bytes are estimates.");
-    return view_profile(view, profile);
+    return analysis_path_profile(view->analysis, &view->selection, profile);
 }
 
 static void add_row(const struct view *view, struct sheet *sheet, const struct site_list *list,
-                    uint32_t stack, struct heap_amount amount, struct heap_amount total)
+                    uint32_t path, struct heap_amount amount, struct heap_amount total)
 {
+    uint32_t stack = analysis_path_stack(view->analysis, path);
     sheet_add_row(sheet, 0)->starts_group = true;
     sheet_put_number(sheet, amount.bytes);
     if (list->is_by_count)
@@ -32,7 +33,7 @@ static void add_row(const struct view *view, struct sheet *sheet, const struct s
         sheet_put_number(sheet, amount.count);
         sheet_put_ratio(sheet, amount.bytes, amount.count);
     }
-    sheet_put_text(sheet, stacks_function(analysis_stacks(view->analysis), stack)->name);
+    sheet_put_text(sheet, stacks_function(analysis_known_stacks(view->analysis), stack)->name);
     view_put_stack(view, sheet, stack);
 }
 
@@ -41,17 +42,17 @@ size_t heap_sites_add(const struct view *view, const struct profile *profile,
 {
     AUTO_ARRAY ranking ranks = {0};
     struct heap_amount total = {0};
-    for (uint32_t stack = 1; stack < analysis_stacks(view->analysis)->stacks.count; stack++) {
-        struct heap_amount amount = list->amount(profile, stack);
+    size_t path_count = analysis_path_count(view->analysis);
+    for (uint32_t path = 1; path < path_count; path++) {
+        struct heap_amount amount = list->amount(profile, path);
         if (amount.count < least_amount && amount.bytes < least_amount)
             continue;
         total.count += amount.count;
         total.bytes += amount.bytes;
-        ARRAY_PUSH(&ranks, (struct ranked){.group = stack,
+        ARRAY_PUSH(&ranks, (struct ranked){.group = path,
                                            .cost = list->is_by_count ? amount.count : amount.bytes,
                                            .tie_breaker = amount.count + amount.bytes});
     }
-    ranking_sort(&ranks, NULL);
 
     struct sheet *sheet = report_add_sheet(report, list->key, SHEET_COLUMNS, list->title);
     sheet_add_column(sheet, "bytes", "Bytes", COLUMN_BYTES);
@@ -64,9 +65,10 @@ size_t heap_sites_add(const struct view *view, const struct profile *profile,
     sheet_add_column(sheet, "stack", "Stack", COLUMN_LINES);
     if (!ranks.count)
         return 0;
-    add_row(view, sheet, list, ROOT_STACK, total, total);
-    size_t shown = view_limit_sheet(view, ranks.count, list->usual_limit, sheet, report);
-    for (const struct ranked *rank = ranks.items; rank < ranks.items + shown; rank++)
+    add_row(view, sheet, list, ROOT_PATH, total, total);
+    size_t count = ranks.count;
+    ranking_keep_first(&ranks, view_limit_sheet(view, count, list->usual_limit, sheet, report));
+    ARRAY_FOREACH(rank, &ranks)
         add_row(view, sheet, list, rank->group, list->amount(profile, rank->group), total);
-    return ranks.count;
+    return count;
 }

@@ -1,4 +1,5 @@
-/* Lists of the stacks that allocated memory, which the heap reports share. */
+/* Lists of the stacks that allocated memory, which the heap reports share. Names are looked up
+ * only for the stacks that are shown. */
 #ifndef ANALYZER_REPORTS_HEAP_SITES_H
 #define ANALYZER_REPORTS_HEAP_SITES_H
 
@@ -10,10 +11,11 @@ struct site_list {
     const char *count_heading; /* NULL if the amounts have no counts */
     size_t usual_limit;        /* of rows in text */
     bool is_by_count;
-    struct heap_amount (*amount)(const struct profile *profile, uint32_t stack);
+    struct heap_amount (*amount)(const struct profile *profile, uint32_t path);
 };
 
-/* The selection's profile, or an error if the heap was not traced. Notes if it was sampled. */
+/* The selection's profile by path, or an error if the heap was not traced. Notes if it was sampled.
+ */
 MUST_USE struct error *heap_sites_profile(const struct view *view, struct report *report,
                                           const struct profile **profile);
 

@@ -138,6 +138,7 @@ static const struct report_kind overview = {
     .name = "overview",
     .summary = "The extent of the experiments, and the total of each metric",
     .help = "A counter's total is the sum of its samples; its exact count is the kernel's.",
+    .needs_only_sums = true,
     .build = build_overview,
 };
 REGISTRY_ADD(reports, overview);
@@ -154,6 +155,7 @@ static struct error *build_metric_list(const struct view *view, UNUSED const cha
 static const struct report_kind metric_list = {
     .name = "metric_list",
     .summary = "The metrics that `metrics` and `sort` can name",
+    .needs_only_sums = true,
     .build = build_metric_list,
 };
 REGISTRY_ADD(reports, metric_list);

@@ -39,6 +39,26 @@ void ranking_sort(ranking *ranks, const struct sort_order *order)
         qsort_r(ranks->items, ranks->count, sizeof *ranks->items, compare_ranks, &chosen);
 }
 
+void ranking_keep_first(ranking *ranks, size_t wanted)
+{
+    struct sort_order order = {0};
+    size_t all = ranks->count;
+    bool has_bar = false; /* the first `wanted` are sorted, and the last of them is to be beaten */
+    ranks->count = 0;
+    for (size_t i = 0; i < all && wanted; i++) {
+        if (has_bar && compare_ranks(&ranks->items[i], &ranks->items[wanted - 1], &order) > 0)
+            continue;
+        ranks->items[ranks->count++] = ranks->items[i];
+        if (ranks->count == 2 * wanted) {
+            ranking_sort(ranks, NULL);
+            ranks->count = wanted;
+            has_bar = true;
+        }
+    }
+    ranking_sort(ranks, NULL);
+    ranks->count = MIN(ranks->count, wanted);
+}
+
 bool ranking_has_cost(const struct view *view, const struct grouping *grouping, uint32_t group)
 {
     ARRAY_FOREACH(column, &view->columns) {

@@ -18,6 +18,8 @@ void ranking_add(ranking *ranks, const struct view *view, const struct grouping 
                  uint32_t group, const char *name);
 /* Dearest first, or as `order` says. A NULL order is by cost. */
 void ranking_sort(ranking *ranks, const struct sort_order *order);
+/* Leaves the `wanted` dearest, in order, without sorting the rest. */
+void ranking_keep_first(ranking *ranks, size_t wanted);
 
 /* Whether the group has a cost in a metric that the view shows. */
 bool ranking_has_cost(const struct view *view, const struct grouping *grouping, uint32_t group);

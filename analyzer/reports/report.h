@@ -16,10 +16,11 @@ struct report_kind {
     /* The name of its one argument, such as "FUNCTION", or NULL. One in brackets is optional; on
      * a command line it is then taken only if it is not the name of an experiment. */
     const char *argument;
-    const char *summary; /* one short line with no full stop */
-    const char *help;    /* further lines, wrapped by hand, or NULL */
-    const char *example; /* NULL for the bare name */
-    bool can_compare;    /* it obeys `compare on` */
+    const char *summary;  /* one short line with no full stop */
+    const char *help;     /* further lines, wrapped by hand, or NULL */
+    const char *example;  /* NULL for the bare name */
+    bool can_compare;     /* it obeys `compare on` */
+    bool needs_only_sums; /* it never looks at the `heap` of a profile */
     /* Fills `report`. The analysis is up to date, and the caller adds the catalog's warnings and a
      * note on the selection. `argument` may be NULL if it is optional. */
     struct error *(*build)(const struct view *view, const char *argument, struct report *report);

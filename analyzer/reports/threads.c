@@ -124,6 +124,7 @@ static const struct report_kind threads = {
     .name = "threads",
     .synonyms = "thread_list",
     .summary = "Cost of each thread",
+    .needs_only_sums = true,
     .build = build_threads,
 };
 REGISTRY_ADD(reports, threads);
@@ -193,6 +194,7 @@ static const struct report_kind processes = {
     .summary = "Cost of each process: descendants and MPI ranks",
     .help = "An exec starts another process. In a lineage, _f2 is the second fork and\n"
             "_x1 an exec.",
+    .needs_only_sums = true,
     .build = build_processes,
 };
 REGISTRY_ADD(reports, processes);

@@ -161,7 +161,7 @@ void view_put_thread(const struct view *view, struct sheet *sheet, uint32_t thre
 
 char *view_describe_frame(const struct view *view, uint32_t stack)
 {
-    const struct stacks *stacks = analysis_stacks(view->analysis);
+    const struct stacks *stacks = analysis_known_stacks(view->analysis);
     const struct code_frame *frame = stacks_frame(stacks, stack);
     const struct function *function = stacks_function(stacks, stack);
     if (frame->file)
@@ -183,7 +183,7 @@ static uint32_t count_startup_frames(const struct stacks *stacks, uint32_t stack
 
 void view_put_stack(const struct view *view, struct sheet *sheet, uint32_t stack)
 {
-    const struct stacks *stacks = analysis_stacks(view->analysis);
+    const struct stacks *stacks = analysis_known_stacks(view->analysis);
     uint32_t depth = stacks->stacks.items[stack].depth;
     if (!view->is_for_programs)
         depth -= count_startup_frames(stacks, stack);

@@ -24,7 +24,7 @@ static void count_block(void *context, const struct block *block, UNUSED bool is
     census->blocks += scale;
 }
 
-void heap_census_take(struct heap_census *census, const struct analysis *analysis, uint32_t process)
+void heap_census_take(struct heap_census *census, struct analysis *analysis, uint32_t process)
 {
     analysis_each_block(analysis, process, count_block, census);
 }

@@ -17,8 +17,7 @@ struct heap_census {
     double bytes, blocks;
 };
 
-void heap_census_take(struct heap_census *census, const struct analysis *analysis,
-                      uint32_t process);
+void heap_census_take(struct heap_census *census, struct analysis *analysis, uint32_t process);
 void heap_census_deinit(struct heap_census *census);
 
 void heap_reports_block(const struct view *view, uint64_t address,

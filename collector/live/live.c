@@ -53,7 +53,7 @@ static void add_block_bytes(void *total, const struct block *block, UNUSED bool 
     *(double *)total += (double)block->size * scale;
 }
 
-uint64_t live_heap_bytes(const struct analysis *analysis, uint32_t process)
+uint64_t live_heap_bytes(struct analysis *analysis, uint32_t process)
 {
     double total = 0;
 

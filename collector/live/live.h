@@ -56,7 +56,7 @@ MUST_USE struct error *live_analysis(struct live *live, struct analysis **analys
                                      uint32_t *process);
 
 /* The bytes of the blocks and traced mappings that `process` has not released. */
-uint64_t live_heap_bytes(const struct analysis *analysis, uint32_t process);
+uint64_t live_heap_bytes(struct analysis *analysis, uint32_t process);
 
 bool live_is_collector(const struct module *module);
 bool live_is_system_file(const struct module *module);

@@ -28,6 +28,10 @@ struct view *print_session_view(struct print_session *session);
  * {"-limit", "5", "-functions"}, until one fails. */
 struct error *print_session_run_words(struct print_session *session, int argc, char *const *argv);
 
+/* Says that these words, which will run next, are all that the session will run if they hold a
+ * report, so that it can leave out work that none of them needs. */
+struct error *print_session_plan(struct print_session *session, int argc, char *const *argv);
+
 /* How many of the words belong to the command that the first one names, itself included. */
 struct error *print_session_measure_command(struct print_session *session, int argc,
                                             char *const *argv, int *count);

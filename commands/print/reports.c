@@ -82,6 +82,11 @@ static struct error *run_report(struct shell *shell, const struct invocation *ca
     return error;
 }
 
+const struct report_kind *print_report_of(const struct command *command)
+{
+    return command->run == run_report ? command->data : NULL;
+}
+
 static int compare_names(const void *left, const void *right)
 {
     return strcmp(((const struct command *)left)->name, ((const struct command *)right)->name);

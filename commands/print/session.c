@@ -155,6 +155,34 @@ struct error *print_session_measure_command(struct print_session *session, int a
     return NULL;
 }
 
+/* Any other command may lead to any report, as `script` and `export html` do. */
+static bool only_sets(const struct command *command)
+{
+    const struct command *const families[] = {print_setting_commands, print_selection_commands};
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        for (const struct command *known = families[i]; known->name; known++)
+            if (known->run == command->run)
+                return true;
+    return !strcmp(command->name, "outfile");
+}
+
+struct error *print_session_plan(struct print_session *session, int argc, char *const *argv)
+{
+    bool has_report = false;
+    for (int count; argc > 0; argc -= count, argv += count) {
+        const struct command *command;
+        TRY(shell_find_command(session->shell, without_dashes(argv[0]), &command));
+        TRY(print_session_measure_command(session, argc, argv, &count));
+        const struct report_kind *kind = print_report_of(command);
+        has_report |= kind != NULL;
+        if (kind ? !kind->needs_only_sums : !only_sets(command))
+            return NULL;
+    }
+    if (has_report)
+        analysis_skip_heap_course(session->view.analysis);
+    return NULL;
+}
+
 struct error *print_session_run_words(struct print_session *session, int argc, char *const *argv)
 {
     string_array_deinit(&session->shown_warnings);

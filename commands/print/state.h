@@ -2,6 +2,7 @@
 #ifndef COMMANDS_PRINT_STATE_H
 #define COMMANDS_PRINT_STATE_H
 
+#include "analyzer/reports/report.h"
 #include "commands/print/print.h"
 #include "commands/shell/terminal.h"
 
@@ -27,6 +28,9 @@ extern const struct command print_file_commands[];
 
 /* Makes a command of each registered report. */
 void print_add_report_commands(struct print_session *session);
+
+/* NULL if the command is not a report. */
+const struct report_kind *print_report_of(const struct command *command);
 
 /* Reads what is new in the experiments; fails if there are none. */
 MUST_USE struct error *print_update(struct print_session *session);

@@ -54,26 +54,56 @@ CODING_INLINE uint8_t *coding_put_difference(uint8_t *out, uint64_t *last, uint6
     return out;
 }
 
-/* cursor_varint, with no branch on the length of a number of up to four bytes. */
-CODING_INLINE uint64_t coding_get_number(struct cursor *in)
+/* Steps over a number of up to four bytes, with no branch on its length; false for a longer one.
+ * Reads four bytes. */
+CODING_INLINE bool coding_take_short(const uint8_t **next, uint64_t *number)
 {
     uint32_t word, ends;
-    if (UNLIKELY(cursor_left(in) < sizeof word))
-        return cursor_varint(in);
-    memcpy(&word, in->next, sizeof word);
+    memcpy(&word, *next, sizeof word);
     ends = ~word & UINT32_C(0x80808080);
     if (UNLIKELY(!ends))
-        return cursor_varint(in);
-    in->next += (unsigned)__builtin_ctz(ends) / 8 + 1;
+        return false;
+    *next += (unsigned)__builtin_ctz(ends) / 8 + 1;
     word &= ends ^ (ends - 1);
     word = (word & UINT32_C(0x007f007f)) | (word & UINT32_C(0x7f007f00)) >> 1;
-    return (word & 0x3fff) | (word >> 16) << 14;
+    *number = (word & 0x3fff) | (word >> 16) << 14;
+    return true;
+}
+
+CODING_INLINE uint64_t coding_get_number(struct cursor *in)
+{
+    uint64_t number;
+    if (LIKELY(cursor_left(in) >= sizeof(uint32_t) && coding_take_short(&in->next, &number)))
+        return number;
+    return cursor_varint(in);
+}
+
+/* For a caller that knows that VARINT_LIMIT bytes may be read. */
+CODING_INLINE uint64_t coding_take_number(const uint8_t **next)
+{
+    uint64_t number;
+    if (LIKELY(coding_take_short(next, &number)))
+        return number;
+    struct cursor in = cursor_over(*next, VARINT_LIMIT);
+    number = cursor_varint(&in);
+    *next = in.next;
+    return number;
+}
+
+/* The same where numbers seldom take more than a byte. */
+CODING_INLINE uint64_t coding_take_small(const uint8_t **next)
+{
+    return LIKELY(**next < 0x80) ? *(*next)++ : coding_take_number(next);
+}
+
+CODING_INLINE uint64_t coding_unzigzag(uint64_t number)
+{
+    return number >> 1 ^ (0 - (number & 1));
 }
 
 CODING_INLINE uint64_t coding_get_signed(struct cursor *in)
 {
-    uint64_t number = coding_get_number(in);
-    return number >> 1 ^ (0 - (number & 1));
+    return coding_unzigzag(coding_get_number(in));
 }
 
 static inline size_t coding_text_length(const union record_field *field)

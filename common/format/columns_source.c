@@ -6,6 +6,13 @@
 #include <unistd.h>
 #include <zstd.h>
 
+enum {
+    ALLOCATION_COLUMNS = RECORD_ALLOCATION * RECORD_FIELD_LIMIT,
+    RELEASE_COLUMNS = RECORD_RELEASE * RECORD_FIELD_LIMIT,
+    UNCHECKED_RECORDS = 256,
+    PADDING = UNCHECKED_RECORDS * VARINT_LIMIT, /* after the last column */
+};
+
 struct columns_source {
     struct source source;
     ZSTD_DCtx *decompressor;
@@ -38,7 +45,8 @@ static bool unpack_block(struct columns_source *columns, struct cursor block)
         if (in.failed || total > BLOCK_SIZE_LIMIT)
             return false;
     }
-    uint8_t *out = ARRAY_RESERVE(&columns->unpacked, total);
+    uint8_t *out = ARRAY_RESERVE(&columns->unpacked, total + PADDING);
+    memset(out + total, 0, PADDING);
     while (cursor_left(&block)) {
         struct packed_column column = next_column(&block);
         if (ZSTD_decompressDCtx(columns->decompressor, out, column.size, column.bytes.next,
@@ -117,6 +125,81 @@ static struct record *next(struct source *source)
     return NULL;
 }
 
+/* Where each column of the heap records has been read to. They are read with no check for their
+ * ends, which the padding allows, and checked together afterwards. */
+struct heap_places {
+    const uint8_t *times, *allocation[3], *release[2];
+};
+
+static const uint8_t *place_of(const struct columns_source *columns, size_t column)
+{
+    return columns->columns[column].next ?: columns->unpacked.items;
+}
+
+static bool is_within(const struct columns_source *columns, size_t column, const uint8_t *place)
+{
+    return (size_t)(place - place_of(columns, column)) <= cursor_left(&columns->columns[column]);
+}
+
+/* Moves the cursors to `places`, unless one is past its end. */
+static bool move_to(struct columns_source *columns, struct heap_places places)
+{
+    const size_t numbers[] = {COLUMN_TIMES,           ALLOCATION_COLUMNS, ALLOCATION_COLUMNS + 1,
+                              ALLOCATION_COLUMNS + 2, RELEASE_COLUMNS,    RELEASE_COLUMNS + 1};
+    const uint8_t *ends[] = {places.times,         places.allocation[0], places.allocation[1],
+                             places.allocation[2], places.release[0],    places.release[1]};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        if (!is_within(columns, numbers[i], ends[i]))
+            return false;
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        if (columns->columns[numbers[i]].next)
+            columns->columns[numbers[i]].next = ends[i];
+    return true;
+}
+
+/* Damage, and the missing columns of an older writer, are left to next(). */
+static size_t next_heap_records(struct source *source, struct heap_record *records, size_t limit)
+{
+    struct columns_source *columns = CONTAINER_OF(source, struct columns_source, source);
+    struct columns_state *state = &columns->state;
+    struct cursor *kinds = &columns->columns[COLUMN_KINDS];
+    const uint8_t *kind = kinds->next;
+    const uint8_t *last = kind + MIN(MIN(limit, UNCHECKED_RECORDS), cursor_left(kinds));
+    if (kind == last || (*kind != RECORD_ALLOCATION && *kind != RECORD_RELEASE))
+        return 0;
+    struct heap_places at = {
+        place_of(columns, COLUMN_TIMES),
+        {place_of(columns, ALLOCATION_COLUMNS), place_of(columns, ALLOCATION_COLUMNS + 1),
+         place_of(columns, ALLOCATION_COLUMNS + 2)},
+        {place_of(columns, RELEASE_COLUMNS), place_of(columns, RELEASE_COLUMNS + 1)}};
+    uint64_t time_ns = state->time_ns, address = state->current.address, highest_stack = 0;
+    uint32_t process = state->process, tid = state->tid;
+    struct heap_record *record = records;
+    for (; kind < last; kind++, record++) {
+        uint64_t stack, size = 0;
+        bool is_release = *kind == RECORD_RELEASE;
+        if (is_release) {
+            stack = coding_take_small(&at.release[0]);
+            address += coding_unzigzag(coding_take_number(&at.release[1]));
+        } else if (*kind == RECORD_ALLOCATION) {
+            stack = coding_take_number(&at.allocation[0]);
+            address += coding_unzigzag(coding_take_number(&at.allocation[1]));
+            size = coding_take_small(&at.allocation[2]);
+        } else {
+            break;
+        }
+        time_ns += coding_unzigzag(coding_take_small(&at.times));
+        highest_stack = MAX(highest_stack, stack);
+        *record = (struct heap_record){time_ns, address, size, stack, process, tid, is_release};
+    }
+    if (highest_stack >= state->current.next_node || !move_to(columns, at))
+        return 0;
+    kinds->next = kind;
+    state->time_ns = time_ns;
+    state->current.address = address;
+    return (size_t)(record - records);
+}
+
 /* A closed experiment does not grow. */
 static void refresh(UNUSED struct source *source)
 {
@@ -140,7 +223,7 @@ struct source *columns_source_create(int descriptor)
 {
     struct columns_source *columns = memory_allocate(sizeof *columns);
     struct source *source = &columns->source;
-    *source = (struct source){next, refresh, replay, destroy, descriptor, {0}};
+    *source = (struct source){next, refresh, replay, destroy, descriptor, {0}, next_heap_records};
     columns->decompressor = ZSTD_createDCtx();
     columns->state.current.next_node = NODE_FIRST;
 

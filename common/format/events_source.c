@@ -314,7 +314,8 @@ static struct source *replay(struct source *source)
 struct source *events_source_create(int descriptor)
 {
     struct events_source *events = memory_allocate(sizeof *events);
-    events->source = (struct source){next, refresh, replay, destroy, descriptor, {.is_open = true}};
+    events->source =
+        (struct source){next, refresh, replay, destroy, descriptor, {.is_open = true}, NULL};
     events->own_index = (struct index){.scanned_to = EVENTS_FIRST_CHUNK, .next_node = NODE_FIRST};
     events->index = &events->own_index;
     refresh(&events->source);

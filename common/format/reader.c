@@ -132,6 +132,33 @@ const struct record *reader_next(struct reader *reader)
     return record;
 }
 
+size_t reader_next_heap_records(struct reader *reader, struct heap_record *records, size_t limit,
+                                const struct record **other)
+{
+    struct source *source = reader->source;
+    size_t count = 0;
+    *other = NULL;
+    while (count < limit) {
+        const struct record *record = reader_next(reader);
+        if (!record || (record->kind != RECORD_ALLOCATION && record->kind != RECORD_RELEASE)) {
+            *other = record;
+            break;
+        }
+        bool is_release = record->kind == RECORD_RELEASE;
+        records[count++] = (struct heap_record){.time_ns = record->time_ns,
+                                                .address = is_release ? record->release.address
+                                                                      : record->allocation.address,
+                                                .size = is_release ? 0 : record->allocation.size,
+                                                .stack = record_stack(record),
+                                                .process = record->process,
+                                                .tid = record->tid,
+                                                .is_release = is_release};
+        if (source->next_heap_records)
+            count += source->next_heap_records(source, records + count, limit - count);
+    }
+    return count;
+}
+
 void reader_refresh(struct reader *reader)
 {
     reader->source->refresh(reader->source);

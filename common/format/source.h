@@ -3,7 +3,7 @@
 #define COMMON_FORMAT_SOURCE_H
 
 #include "common/format/coding.h"
-#include "common/format/reader.h"
+#include "common/format/heap_records.h"
 
 #define DAMAGE_CUT "the file is cut short"
 #define DAMAGE_INVALID "the file holds invalid data"
@@ -16,6 +16,8 @@ struct source {
     void (*destroy)(struct source *source);
     int descriptor; /* not owned */
     struct reader_status status;
+    /* An optional shortcut to the heap records that `next` would give. It may stop at any. */
+    size_t (*next_heap_records)(struct source *source, struct heap_record *records, size_t limit);
 };
 
 struct source *events_source_create(int descriptor);

@@ -51,6 +51,10 @@ size_t symbols_resolve(struct symbols *symbols, uint64_t address,
 const struct symbols_function *symbols_code_at(struct symbols *symbols, uint64_t address,
                                                struct symbols_range *range);
 
+/* Before the DWARF is first needed, promises that nobody will ask it where a variable lives. That
+ * spares inflating the location lists. */
+void symbols_skip_locations(struct symbols *symbols);
+
 /* A row of the line table. */
 struct symbols_line {
     const char *file; /* Equal paths are equal pointers within one `struct symbols`. */

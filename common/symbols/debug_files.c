@@ -140,9 +140,14 @@ static void attach_supplement(struct symbols *symbols)
         try_path(file, &wanted, path_beside(holder, name)) ||
         try_path(file, &wanted, system_path(&wanted.id)) ||
         try_path(file, &wanted, download(&wanted.id)))
-        debug->supplement_dwarf = elf_file_begin_dwarf(file);
+        debug->supplement_dwarf = elf_file_begin_dwarf(file, debug->skips_locations);
     if (debug->supplement_dwarf)
         dwarf_setalt(debug->dwarf, debug->supplement_dwarf);
+}
+
+void symbols_skip_locations(struct symbols *symbols)
+{
+    symbols->debug.skips_locations = true;
 }
 
 Dwarf *symbols_dwarf(struct symbols *symbols)
@@ -150,7 +155,7 @@ Dwarf *symbols_dwarf(struct symbols *symbols)
     struct debug_files *debug = &symbols->debug;
     if (!debug->opened) {
         debug->opened = true;
-        debug->dwarf = elf_file_begin_dwarf(file_with_dwarf(symbols));
+        debug->dwarf = elf_file_begin_dwarf(file_with_dwarf(symbols), debug->skips_locations);
         if (debug->dwarf)
             attach_supplement(symbols);
     }

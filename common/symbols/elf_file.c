@@ -170,10 +170,25 @@ static void inflate_section(struct elf_file *file, Elf_Scn *section,
     ARRAY_PUSH(&file->inflated, TAKE(contents));
 }
 
+static void hide_section(struct elf_file *file, const char *name)
+{
+    GElf_Shdr header;
+    Elf_Scn *section = elf_file_section(file->elf, name, &header);
+    if (!section || !(header.sh_flags & SHF_COMPRESSED))
+        return;
+    header.sh_type = SHT_NOBITS;
+    header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+    gelf_update_shdr(section, &header);
+}
+
 /* libdw would inflate them with zlib, which is most of the time that opening glibc's DWARF takes.
  */
-Dwarf *elf_file_begin_dwarf(struct elf_file *file)
+Dwarf *elf_file_begin_dwarf(struct elf_file *file, bool skips_locations)
 {
+    if (skips_locations) {
+        hide_section(file, ".debug_loclists");
+        hide_section(file, ".debug_loc");
+    }
     struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
     for (Elf_Scn *section = NULL; decompressor && (section = elf_nextscn(file->elf, section));)
         inflate_section(file, section, decompressor);

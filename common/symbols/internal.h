@@ -38,13 +38,14 @@ Elf_Scn *elf_file_section_of_type(Elf *elf, uint32_t type, GElf_Shdr *header);
 bool elf_file_section_at(Elf *elf, uint64_t address, GElf_Shdr *header);
 bool elf_file_has_dwarf(Elf *elf);
 /* Inflates the compressed sections and starts to read the DWARF; NULL if there is none. */
-Dwarf *elf_file_begin_dwarf(struct elf_file *file);
+Dwarf *elf_file_begin_dwarf(struct elf_file *file, bool skips_locations);
 /* The uncompressed contents of a section, or NULL. */
 Elf_Data *elf_file_contents(Elf *elf, const char *name);
 
 /* debug_files.c: finding the DWARF. */
 
 struct debug_files {
+    bool skips_locations;
     bool searched;
     bool opened;
     struct elf_file separate;

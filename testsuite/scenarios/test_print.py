@@ -2,8 +2,10 @@
 import csv
 import json
 import os
+import pty
 import random
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -223,6 +225,38 @@ def test_the_collector_leaves_a_frame_only_for_its_own_work():
     story.save()
     assert [(row["depth"], row["name"]) for row in report("-calltree", TEST)["rows"][2:]] == [
         (2, "malloc"), (2, "<Collector>"), (3, "clock_gettime")]
+
+
+def test_text_tells_namesakes_apart():
+    for name in "one", "two":
+        Path(f"{name}.c").write_text(
+            f"#include <stdlib.h>\nstatic void *take(void) {{ return malloc(8); }}\n"
+            f"void *{name}(void) {{ return take(); }}\n")
+    Path("main.c").write_text("void *one(void), *two(void);\nint main(void) { one(); two(); }\n")
+    run("cc", "-g", "-o", "together", "main.c", "one.c", "two.c")
+    run("cc", "-g", "-shared", "-fPIC", "-o", "libtwo.so", "two.c")
+    run("cc", "-g", "-o", "apart", "main.c", "one.c", Path("libtwo.so").resolve())
+    for program, labels in {"together": ["take (one.c:2)", "take (two.c:2)"],
+                            "apart": ["take (apart)", "take (libtwo.so)"]}.items():
+        run("cdbx-collect", "-O", TEST, "-p", "off", "-H", "on", f"./{program}")
+        for command in "-functions", "-lines", "-calltree", "-callers-callees":
+            text = cdbx_print(command, TEST).out
+            assert sorted(set(re.findall(r"take.*", text))) == labels
+        assert names("-functions").count("take") == 2
+
+
+def test_long_reading_shows_progress_on_a_terminal():
+    run("cdbx-collect", "-H", "on", build("workloads/churn.c"), 300000)
+    master, slave = pty.openpty()
+    command = ["cdbx-print", "-allocs", *[TEST] * 2000]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=slave,
+                          env={**os.environ, "TERM": "xterm"}) as reader:
+        os.close(slave)
+        try:
+            assert re.match(rb"\rReading: +\d+%", os.read(master, 100))
+        finally:
+            reader.kill()
+            os.close(master)
 
 
 def test_header_and_overview(demo):

@@ -1,11 +1,12 @@
 """cdbx-print: the reports of the heap, locks, counters and time off the CPU."""
+import json
 import random
 
 import pytest
 
 from forge import (CLOCK, CONDITION, FORK, HEAP, MANUAL, MS, OFFCPU, READ_LOCK, SYNC, WRITE_LOCK,
                    Story)
-from harness import functions, report, run
+from harness import build, functions, report, run
 
 TEST = "test.1.er"
 MEGABYTE = 1 << 20
@@ -76,6 +77,19 @@ def test_random_churn_gives_the_true_peak_and_leaks():
         assert {row["name"]: row["bytes"] for row in sheet[1:]} == {
             name: sum(size for site, size in blocks.values() if site == name)
             for name in (f"site{number}" for number in range(5))}
+
+
+def test_sums_are_the_same_by_every_way_of_reading():
+    """Alone, `allocs` and `leaks` take a shortcut; a selection makes events of every record."""
+    run("cdbx-collect", "-H", "on", build("workloads/churn.c"), 20000, 2)
+
+    def sums(*before):
+        lines = run("cdbx-print", "-printmode", "json", "-limit", 30, *before, "-allocs", "-leaks",
+                    TEST).out.splitlines()
+        return [json.loads(line)["rows"] for line in lines[-2:]]
+
+    assert len(sums()[0]) > 2
+    assert sums() == sums("-heap") == sums("-functions") == sums("-time_select", "0-")
 
 
 def test_a_child_neither_counts_nor_releases_its_parents_blocks():

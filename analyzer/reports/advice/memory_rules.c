@@ -143,10 +143,12 @@ static struct error *find_short_lived(struct advisor *advisor)
 {
     const struct heap_profile *heap = advisor->profile->heap;
     CLEANUP(sites_deinit) struct sites sites = {0};
-    for (uint32_t stack = 0; stack < advisor->stacks->stacks.count; stack++) {
-        struct heap_amount amount = heap_profile_short_lived(heap, stack);
+    struct analysis *analysis = advisor->view->analysis;
+    for (uint32_t path = 0; path < analysis_path_count(analysis); path++) {
+        struct heap_amount amount = heap_profile_short_lived(heap, path);
         if (amount.count == 0)
             continue;
+        uint32_t stack = analysis_path_stack(analysis, path);
         struct site *site = sites_get(
             &sites, stacks_frame(advisor->stacks, advisor_own_stack(advisor, stack)), NULL);
         site->amount += amount.count;

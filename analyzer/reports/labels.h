@@ -1,0 +1,11 @@
+/* What text calls each function. Namesakes gain what tells them apart: `init (libz.so.1)` if they
+ * are in different objects, and `init (parse.c:12)` if in one. */
+#ifndef ANALYZER_REPORTS_LABELS_H
+#define ANALYZER_REPORTS_LABELS_H
+
+#include "analyzer/model/stacks.h"
+
+/* Initialises `labels`, by function. */
+void labels_make(const struct stacks *stacks, string_array *labels);
+
+#endif
