@@ -82,7 +82,7 @@ CDBX_MPI([OPENMPI], [ompi-c], [libopenmpi-dev])
 CDBX_MPI([MPICH], [mpich], [libmpich-dev])
 
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes],
-    [AC_MSG_WARN([Check is missing, so make check skips the unit tests; on Debian, install check])])
+    [AC_MSG_NOTICE([Check is missing, so make check skips the unit tests; on Debian, install check])])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin$PATH_SEPARATOR$PATH])
 
