@@ -1,7 +1,7 @@
 /* Takes and releases a lock under a very deep stack, which is costly to unwind, and prints the CPU
  * time of the two calls and how much of it passed with the lock held. With -DSHIM it is the library
  * that stands behind the collector's wrappers, and notes when the lock really changes hands. */
-#include "awkward/awkward.h"
+#include "../awkward/awkward.h"
 #include <dlfcn.h>
 
 extern __thread double taken, released;
