@@ -3,7 +3,6 @@
 #include "analyzer/model/name_pool.h"
 #include "common/file.h"
 #include "common/table.h"
-#include "common/text.h"
 #include "common/units.h"
 
 #include <ctype.h>
@@ -61,7 +60,7 @@ struct error *group_expand(const char *path, string_array *experiments)
     }
     const uint64_t most_bytes = 16 * MEGABYTE;
     CLEANUP(string_array_deinit) string_array lines = {0};
-    bool is_named_so = text_ends_with(path, ".erg");
+    bool is_named_so = !strcasecmp(strrchr(path, '.') ?: "", ".erg");
     if (is_named_so || (uint64_t)status.st_size <= most_bytes) {
         AUTO_ERROR struct error *error = file_read_lines(path, most_bytes, &lines);
         if (error && (is_named_so || error->number))

@@ -122,6 +122,18 @@ static void check_resident(const struct heap_profile *heap, struct report *repor
                     units_format_size(traced).text, units_format_size(highest.resident_bytes).text);
 }
 
+static void note_unended(const struct catalog *catalog, struct report *report)
+{
+    size_t count = 0;
+    ARRAY_FOREACH(process, &catalog->processes)
+        count += process->fate == PROCESS_RUNNING && process->parent != ANY_PROCESS;
+    if (count)
+        report_note(report,
+                    "What a descendant never released stays live here unless it was seen to end, "
+                    "and %zu of them were not; `process_select` shows one process alone.",
+                    count);
+}
+
 static struct heap_amount at_peak(const struct profile *profile, uint32_t path)
 {
     return heap_profile_at_peak(profile->heap, path);
@@ -149,6 +161,7 @@ static struct error *build_heap(const struct view *view, UNUSED const char *argu
     add_sizes(profile->heap, report);
     if (!selection_has_windows(&view->selection) && !view->selection.focus)
         check_resident(profile->heap, report);
+    note_unended(analysis_catalog(view->analysis), report);
     if (analysis_catalog(view->analysis)->experiments.count > 1)
         report_note(report, "Peaks and live bytes are those of the largest experiment, not sums.");
     return NULL;

@@ -1,4 +1,5 @@
 /* The sample points, and the use of resources between them. */
+#include "analyzer/model/heap_profile.h"
 #include "analyzer/reports/report.h"
 
 static const double microjoules_per_joule = 1e6;
@@ -46,11 +47,14 @@ static void add_use_columns(const struct catalog *catalog, struct sheet *sheet)
 static void put_use(const struct catalog *catalog, struct sheet *sheet,
                     const struct resource_use *use, const struct sums *counts, size_t index)
 {
-    const uint64_t numbers[] = {
-        use->user_ns,      use->system_ns,          use->resident_bytes,      use->minor_faults,
-        use->major_faults, use->voluntary_switches, use->involuntary_switches};
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        sheet_put_number(sheet, numbers[i]);
+    sheet_put_number(sheet, use->user_ns);
+    sheet_put_number(sheet, use->system_ns);
+    /* A process that has ended has no size. */
+    sheet_put_number_if(sheet, use->resident_bytes != 0, use->resident_bytes);
+    sheet_put_number(sheet, use->minor_faults);
+    sheet_put_number(sheet, use->major_faults);
+    sheet_put_number(sheet, use->voluntary_switches);
+    sheet_put_number(sheet, use->involuntary_switches);
     if (has_energy(catalog))
         sheet_put_number(sheet, use->energy_microjoules / microjoules_per_joule);
     for (unsigned metric = METRIC_FIRST_COUNTER; metric < catalog->metric_count; metric++)
@@ -142,6 +146,12 @@ static struct error *build_statistics(const struct view *view, UNUSED const char
     CLEANUP(sums_deinit) struct sums counts = {0};
     struct resource_use total = {0};
     uint64_t sample_count = 0, duration_ns = 0;
+    /* The resident size is also recorded between samples. */
+    const struct profile *profile;
+    TRY(analysis_path_profile(view->analysis, &view->selection, &profile));
+    for (unsigned i = 0; i < profile->heap->slice_count; i++)
+        total.resident_bytes =
+            MAX(total.resident_bytes, (uint64_t)profile->heap->slices[i].resident_bytes);
     for (size_t i = 0; i < catalog->samples.count; i++) {
         const struct catalog_sample *sample = &catalog->samples.items[i];
         if (!is_selected(view, sample) || sample->reason == SAMPLE_RESUME)

@@ -79,9 +79,14 @@ static bool is_selected(const struct owner_list *list, uint32_t group, uint32_t 
 static void put_start(const struct owner_list *list, struct sheet *sheet, uint32_t process,
                       struct interval life)
 {
-    view_put_elapsed(list->view, sheet, list->catalog->processes.items[process].experiment,
-                     life.from_ns);
-    sheet_put_number(sheet, life.to_ns - MIN(life.from_ns, life.to_ns));
+    const struct catalog_process *owner = &list->catalog->processes.items[process];
+    const struct catalog_experiment *experiment =
+        &list->catalog->experiments.items[owner->experiment];
+    /* A descendant that was not seen to end may have gone long before the experiment closed. */
+    bool is_unknown = owner->fate == PROCESS_RUNNING && owner->parent != ANY_PROCESS &&
+                      !experiment->is_open && life.to_ns == owner->end_ns;
+    view_put_elapsed(list->view, sheet, owner->experiment, life.from_ns);
+    sheet_put_number_if(sheet, !is_unknown, life.to_ns - MIN(life.from_ns, life.to_ns));
 }
 
 static struct error *build_threads(const struct view *view, UNUSED const char *argument,

@@ -99,6 +99,40 @@ def test_a_selection_takes_its_part_of_a_wait_and_none_of_a_stop():
             ("here", "there", "all")] == [{"lock": 30}, {"lock": 20}, {"lock": 50}]
 
 
+def test_an_mpi_call_is_not_charged_for_a_stop():
+    story = Story(MPI)
+    start_ns = story.now
+    story.idle(30)
+    story.add("state", state=STOPPED)
+    story.idle(5000)
+    story.add("state", state=CONTINUED)
+    story.idle(20)
+    story.add("mpi_call", stack="main exchange", start_ns=start_ns)
+    story.save()
+    assert milliseconds(metric="e.mpitime") == {"exchange": 50}
+
+
+def test_statistics_has_the_resident_size_between_samples():
+    story = Story()
+    story.add("resident", bytes=9000)
+    story.add("sample", reason=PERIODIC, resident_bytes=5000)
+    story.add("sample", reason=PERIODIC)
+    story.save()
+    assert report("-statistics", TEST)["rows"][0]["resident"] == 9000
+    assert [row.get("resident") for row in report("-samples", TEST)["rows"]] == [None, 5000, None]
+
+
+def test_a_descendant_that_was_not_seen_to_end_has_no_lifetime():
+    story = Story(HEAP)
+    story.start_process(2, FORK)
+    story.allocate("main", 0x100, 10)
+    story.idle(50)
+    story.save()
+    rows = report("-processes", TEST)["rows"][1:]
+    assert {row["lineage"]: "lifetime" in row for row in rows} == {"founder": True, "_f1": False}
+    assert "unless it was seen to end" in report("-heap", TEST)["notes"][0]
+
+
 def test_descendants_are_summed_and_selected():
     story = Story()
     story.cpu("main", 1)
