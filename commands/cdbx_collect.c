@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "collector/store.h"
 #include "collector/supervisor.h"
 #include "commands/print/print.h"
 #include "commands/shell/options.h"
@@ -155,6 +156,9 @@ static struct error *print_hottest(struct print_session *session, const struct s
 
 static void summarize(const struct request *request, const char *experiment)
 {
+    /* Open MPI gives every rank a terminal, and one rank's summary says little of the job. */
+    if (store_find_rank().size > 1)
+        return;
     if (!isatty(STDOUT_FILENO) &&
         (!isatty(STDERR_FILENO) || dup2(STDERR_FILENO, STDOUT_FILENO) < 0))
         return;

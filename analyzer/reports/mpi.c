@@ -22,7 +22,9 @@ struct rank {
     const char *host; /* NULL if it was not recorded */
     bool is_selected;
     uint64_t start_ns, end_ns; /* from the end of MPI_Init to the start of MPI_Finalize */
-    double time_ns;            /* in MPI between those */
+    uint32_t experiment;
+    double elapsed_ns; /* between those, while it was recording */
+    double time_ns;    /* in MPI between those */
 };
 
 struct job {
@@ -69,6 +71,7 @@ static void add_to_rank(struct rank *rank, const struct event *event, uint32_t f
     if (!rank->is_selected)
         rank->start_ns = is_start ? event->time_ns : event->start_ns;
     rank->is_selected = true;
+    rank->experiment = event->experiment;
     rank->end_ns =
         MAX(rank->start_ns, function == FUNCTION_Finalize ? event->start_ns : event->time_ns);
     if (!is_start && function != FUNCTION_Finalize)
@@ -165,7 +168,7 @@ static void show_calls(const struct job *job, struct sheet *sheet, call_costs_ar
 
 static double outside_ns(const struct rank *rank)
 {
-    return MAX((double)(rank->end_ns - rank->start_ns) - rank->time_ns, 0);
+    return MAX(rank->elapsed_ns - rank->time_ns, 0);
 }
 
 static void show_ranks(const struct job *job, struct sheet *sheet)
@@ -285,7 +288,7 @@ static struct balance weigh_ranks(const struct job *job)
         const struct rank *rank = &job->ranks.items[number];
         const struct rank_waits *waits = &job->waits.ranks[number];
         sum.rank_count += rank->is_selected;
-        sum.elapsed_ns += (double)(rank->end_ns - rank->start_ns);
+        sum.elapsed_ns += rank->elapsed_ns;
         sum.outside_ns += outside_ns(rank);
         sum.most_outside_ns = MAX(sum.most_outside_ns, outside_ns(rank));
         sum.late_sender_ns += waits->late_sender_ns;
@@ -350,6 +353,10 @@ static struct error *build(const struct view *view, UNUSED const char *argument,
             "MPI calls were not recorded; use `collector mpitrace on` or cdbx-collect -M on");
     TRY(view_replay(view, 0, add_call, &job));
     TRY(analysis_replay(view->analysis, &(struct selection){0}, 0, add_traffic, &job));
+    ARRAY_FOREACH(rank, &job.ranks)
+        rank->elapsed_ns = (double)catalog_recorded_ns(
+            &job.catalog->experiments.items[rank->experiment], &(struct selection){0}, ANY_PROCESS,
+            ANY_THREAD, (struct interval){rank->start_ns, rank->end_ns});
     mpi_waits_find(&job.traffic, job.ranks.count, &job.waits);
 
     AUTO_ARRAY call_costs_array calls = {0};

@@ -1,10 +1,12 @@
 """MPI tracing, under both libraries."""
 import os
+import time
 from pathlib import Path
 
 import pytest
 
-from harness import (background, build, collect, functions, need, need_root, report, run, truths)
+from harness import (background, build, cdbx, collect, functions, need, need_root, report, run,
+                     truths)
 from mpi_jobs import LIBRARIES, build_for, environment, launch, trace
 
 both_libraries = pytest.mark.parametrize("library", LIBRARIES)
@@ -24,7 +26,7 @@ def mpi_warnings(job):
 
 @both_libraries
 def test_a_ring_and_a_collective_are_counted_exactly_and_the_slow_rank_is_named(library):
-    assert "total 40" in trace(library, 4, build_for(library, "ring.c"), 10, 2).out
+    assert trace(library, 4, build_for(library, "ring.c"), 10, 2).out == "total 40\n"
     job = report("-mpi", "job.erg")
     calls = by_name(job["rows"])
     assert calls["MPI_Isend"] == (40, 32000, 0)
@@ -78,6 +80,14 @@ def test_each_rank_runs_under_the_debugger_with_a_command_file(library):
 def test_a_program_started_without_a_launcher_is_traced(library):
     assert "total 5" in collect("-M", "on", build_for(library, "ring.c"), 5, env=environment()).out
     assert matrix(report("-mpi", "test.1.er")) == {(0, 0): (5, 4000)}
+
+
+def test_a_stop_in_the_debugger_is_not_time_outside_mpi():
+    started = time.monotonic()
+    cdbx(build_for("mpich", "ring.c"), "collector mpitrace on enable; stop in add_up -temp; run 2; "
+         "sh sleep 2; cont", env=environment())
+    unstopped_s = time.monotonic() - started - 2
+    assert report("-mpi", "test.1.er")["ranks"][0]["outside"] < unstopped_s
 
 
 def test_a_job_in_which_only_one_rank_is_traced_runs_and_says_what_is_missing():
