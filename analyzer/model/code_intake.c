@@ -8,11 +8,6 @@
 /* A perf map this much older than the experiment is of an earlier process with the same ID. */
 enum { PERF_MAP_SLACK_S = 2 };
 
-static bool is_kernel_address(uint64_t address)
-{
-    return address >> 63;
-}
-
 static const char *keep(struct model *model, const char *text)
 {
     return *text ? name_pool_add(&model->builder.names, text) : NULL;

@@ -81,6 +81,11 @@ struct stacks {
     ARRAY(struct stack_node) stacks;
 };
 
+static inline bool is_kernel_address(uint64_t address)
+{
+    return address >> 63;
+}
+
 static inline const struct code_frame *stacks_frame(const struct stacks *stacks, uint32_t stack)
 {
     return &stacks->frames.items[stacks->stacks.items[stack].frame];

@@ -3,6 +3,7 @@
 #include "analyzer/page/page.h"
 #include "analyzer/reports/annotation.h"
 #include "analyzer/reports/ranking.h"
+#include "common/symbols/abbreviate.h"
 
 #include <uthash.h>
 
@@ -116,6 +117,14 @@ static struct error *rank_functions(const struct page *page, ranking *ranks)
     return NULL;
 }
 
+static json_t *describe_function(struct page *page, const struct function *function)
+{
+    AUTO_FREE char *label = abbreviate_name(function->name);
+    return json_pack("{so so si sI si}", "name", page_text(function->name), "label",
+                     page_text(label), "object", function->object, "file",
+                     page_file_number(page, function->file), "line", function->line);
+}
+
 static void add_functions(struct page *page, const ranking *ranks)
 {
     const struct stacks *stacks = page->stacks;
@@ -124,10 +133,7 @@ static void add_functions(struct page *page, const ranking *ranks)
             find_file(page, stacks->functions.items[rank->group].file)->is_wanted = true;
     json_t *functions = json_array();
     ARRAY_FOREACH(function, &stacks->functions)
-        json_array_append_new(
-            functions, json_pack("{so si sI si}", "name", page_text(function->name), "object",
-                                 function->object, "file", page_file_number(page, function->file),
-                                 "line", function->line));
+        json_array_append_new(functions, describe_function(page, function));
     CLEANUP(frame_index_deinit) struct frame_index index;
     frame_index_init(&index, stacks);
     size_t instruction_count = 0;

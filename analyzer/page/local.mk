@@ -1,7 +1,7 @@
 # The page's markup, style and script become three C strings. The scripts share one scope; main.js
 # starts the page, so it comes last.
 page_styles = analyzer/page/style/theme.css analyzer/page/style/layout.css \
-	analyzer/page/style/timeline.css analyzer/page/style/grid.css
+	analyzer/page/style/timeline.css analyzer/page/style/grid.css analyzer/page/style/narrow.css
 page_scripts = analyzer/page/script/dom.js analyzer/page/script/format.js \
 	analyzer/page/script/data.js analyzer/page/script/calls.js analyzer/page/script/costs.js \
 	analyzer/page/script/session.js analyzer/page/script/grid.js analyzer/page/script/columns.js \

@@ -82,6 +82,10 @@ struct error *annotation_not_found(const struct annotation *annotation, const ch
     struct suggestion suggestion = {.typed = name};
     ARRAY_FOREACH(function, &annotation->stacks->functions)
         suggestion_consider(&suggestion, function->name);
+    /* Generated code has names such as "JS:*fib /srv/app.js:1:13". */
+    ARRAY_FOREACH(function, &annotation->stacks->functions)
+        if (!suggestion.best && strstr(function->name, name))
+            suggestion.best = function->name;
     if (suggestion.best)
         return error_format("no %s is called \"%s\"; did you mean \"%s\"?", what, name,
                             suggestion.best);

@@ -1,6 +1,7 @@
 /* Instructions with the cost of each, alone or under the source lines that they came from. */
 #include "analyzer/reports/annotation.h"
 #include "analyzer/reports/report.h"
+#include "common/symbols/abbreviate.h"
 
 #include <inttypes.h>
 
@@ -18,7 +19,7 @@ typedef ARRAY(const char *) path_array;
 static bool starts_run(const struct machine_code *code, size_t index)
 {
     const struct listed_instruction *items = code->instructions.items;
-    return index == 0 || items[index].innermost.file != items[index - 1].innermost.file ||
+    return index == 0 || items[index].instruction.address == code->entry || items[index].innermost.file != items[index - 1].innermost.file ||
            items[index].innermost.line != items[index - 1].innermost.line;
 }
 
@@ -96,9 +97,10 @@ static void add_source_row(const struct listing *listing, uint32_t index, const 
     const struct listed_instruction *first = &listing->listed->code.instructions.items[index];
     const struct symbols_frame *frame = &first->innermost;
     annotation_add_row(listing->annotation, listing->sheet, &listing->run_costs, index, NULL);
+    AUTO_FREE char *name = abbreviate_name(frame->function->short_name);
     AUTO_FREE char *inlining = strcmp(frame->function->name, listing->listed->function.name) != 0
                                    ? string_format("  [%s, inlined at line %d]",
-                                                   frame->function->short_name, first->own_line)
+                                                   name, first->own_line)
                                    : NULL;
     sheet_put_format(listing->sheet, "%s:%d: %s%s", basename(frame->file), frame->line,
                      text ? text : "", inlining ? inlining : "");
@@ -145,8 +147,9 @@ static void add_instruction_rows(const struct listing *listing, uint32_t index)
     if (frame->file)
         sheet_put_number(sheet, frame->line);
     sheet->rows.items[first_row].starts_group =
-        index > 0 &&
-        item[-1].instruction.address + item[-1].instruction.size != item->instruction.address;
+        index != machine_code_start(code) &&
+        (index == 0 ||
+         item[-1].instruction.address + item[-1].instruction.size != item->instruction.address);
 }
 
 static void list_function(const struct annotation *annotation, const struct listed_function *listed,
@@ -160,8 +163,10 @@ static void list_function(const struct annotation *annotation, const struct list
                               .shows_source = shows_source,
                               .sheet = annotation_add_sheet(annotation, title, add_columns)};
     group_costs(&listing);
-    for (uint32_t index = 0; index < listed->code.instructions.count; index++)
-        add_instruction_rows(&listing, index);
+    size_t count = listed->code.instructions.count;
+    size_t start = machine_code_start(&listed->code);
+    for (size_t i = 0; i < count; i++)
+        add_instruction_rows(&listing, (start + i) % count);
     grouping_deinit(&listing.instruction_costs);
     grouping_deinit(&listing.run_costs);
 }

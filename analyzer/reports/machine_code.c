@@ -1,5 +1,7 @@
 #include "analyzer/reports/machine_code.h"
 
+#include "common/symbols/abbreviate.h"
+#include "common/symbols/demangle.h"
 #include "common/symbols/names.h"
 
 #include <inttypes.h>
@@ -110,8 +112,12 @@ void machine_code_of_function(struct machine_code *code, const struct frame_inde
     for (uint32_t frame = index->first[function]; frame && code->symbols;
          frame = index->next[frame]) {
         uint64_t address = stacks->frames.items[frame].address;
+        size_t known_count = ranges.count;
         if (!ranges_hold(&ranges, address))
             add_copy_at(&ranges, code->symbols, wanted->name, address);
+        /* Compilers list the range with the entry first. */
+        if (ranges.count > known_count && !stacks->frames.items[frame].is_inlined)
+            code->entry = ranges.items[known_count].start;
     }
     decode_ranges(code, &ranges, wanted->name);
 }
@@ -146,9 +152,16 @@ const struct listed_instruction *machine_code_find(const struct machine_code *co
                    sizeof *code->instructions.items, compare_with_instruction);
 }
 
-static char *text_with_comment(const struct instruction *instruction, const char *name,
+size_t machine_code_start(const struct machine_code *code)
+{
+    const struct listed_instruction *entry = machine_code_find(code, code->entry);
+    return entry ? (size_t)(entry - code->instructions.items) : 0;
+}
+
+static char *text_with_comment(const struct instruction *instruction, const char *full_name,
                                uint64_t offset)
 {
+    AUTO_FREE char *name = abbreviate_name(full_name);
     return offset ? string_format("%s  # %s+0x%" PRIx64, instruction->text, name, offset)
                   : string_format("%s  # %s", instruction->text, name);
 }
@@ -161,6 +174,15 @@ char *machine_code_text(const struct machine_code *code, const struct instructio
                                : NULL;
     if (variable)
         return text_with_comment(instruction, variable, offset);
+    /* Rust and -fno-plt call through the global offset table. */
+    bool leaves = instruction->kind == INSTRUCTION_CALL || instruction->kind == INSTRUCTION_JUMP;
+    const char *linked = leaves && instruction->reference
+                             ? symbols_slot_name(code->symbols, instruction->reference)
+                             : NULL;
+    if (linked) {
+        AUTO_FREE char *name = demangle(linked, false);
+        return text_with_comment(instruction, name, 0);
+    }
     bool is_local =
         instruction->kind != INSTRUCTION_CALL && machine_code_find(code, instruction->target);
     if (!instruction->target || is_local)

@@ -28,6 +28,7 @@ struct listed_instruction {
 struct machine_code {
     struct symbols *symbols;
     ARRAY(struct listed_instruction) instructions;
+    uint64_t entry; /* of a copy that is not inlined, or 0; a `.cold` part may lie before it */
 };
 
 /* Initialises `code` with each copy of the function that is in some stack, inlined or not. It is
@@ -43,6 +44,9 @@ void machine_code_deinit(struct machine_code *code);
 /* The instruction that holds `address`, or NULL. */
 const struct listed_instruction *machine_code_find(const struct machine_code *code,
                                                    uint64_t address);
+
+/* The index of the instruction at the entry, or else 0. */
+size_t machine_code_start(const struct machine_code *code);
 
 /* The instruction's text, and as a comment what it calls or refers to. */
 ALLOCATOR char *machine_code_text(const struct machine_code *code,

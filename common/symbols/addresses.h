@@ -83,4 +83,11 @@ enum symbols_optimization symbols_optimization_at(struct symbols *symbols, uint6
 /* The demangled name of the variable that holds `address` and the offset into it, or NULL. */
 const char *symbols_variable_at(struct symbols *symbols, uint64_t address, uint64_t *offset);
 
+/* The linked name of the function whose address the loader puts at `slot`, or NULL. */
+const char *symbols_slot_name(struct symbols *symbols, uint64_t slot);
+
+/* Whether `address` is in one of the implementations that an indirect function may choose. */
+bool symbols_is_variant_of(struct symbols *symbols, const struct symbols_symbol *indirect,
+                           uint64_t address);
+
 #endif

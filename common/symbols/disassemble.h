@@ -37,6 +37,11 @@ struct instruction {
 bool instruction_decode(const uint8_t *bytes, size_t available, uint64_t address,
                         struct instruction *result);
 
+struct symbols;
+
+/* The same for the instruction at `address` in a file. With no bytes there, `result` is not set. */
+bool symbols_decode(const struct symbols *symbols, uint64_t address, struct instruction *result);
+
 /* The size of the code at the start of `bytes` that sets up a frame pointer; 0 if there is none. */
 size_t instruction_frame_setup_size(const uint8_t *bytes, size_t available);
 

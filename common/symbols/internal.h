@@ -4,6 +4,7 @@
 #ifndef COMMON_SYMBOLS_INTERNAL_H
 #define COMMON_SYMBOLS_INTERNAL_H
 
+#include <elfutils/libdwfl.h>
 #include <gelf.h>
 
 #include "common/symbols/intervals.h"
@@ -98,6 +99,7 @@ struct symbol_table {
     ARRAY(struct table_symbol) list;
     struct intervals code; /* Values index `list`; the best of several aliases is found first. */
     struct intervals data;
+    Dwfl *embedded; /* Owns the names that came from .gnu_debugdata. */
 };
 
 struct symbol_table *symbol_table_load(struct symbols *symbols);
@@ -107,6 +109,9 @@ struct table_symbol *symbol_table_code_at(struct symbols *symbols, uint64_t addr
 const struct symbols_function *symbol_table_function(struct symbols *symbols,
                                                      struct table_symbol *symbol);
 void symbol_table_deinit(struct symbol_table *table);
+
+/* embedded_table.c: the file in .gnu_debugdata, or NULL. To be called once. */
+Elf *embedded_table_open(struct symbols *symbols);
 
 /* eh_frame.c: the extent of functions, which survives stripping. */
 const struct intervals *eh_frame_ranges(struct symbols *symbols);

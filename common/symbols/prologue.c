@@ -44,9 +44,7 @@ static bool is_passed_once(struct symbols *symbols, struct symbols_range code, u
 {
     struct instruction instruction;
     for (uint64_t next = code.start; next < code.end; next += instruction.size) {
-        size_t available = 0;
-        const uint8_t *bytes = symbols_bytes(symbols, next, &available);
-        if (!bytes || !instruction_decode(bytes, available, next, &instruction))
+        if (!symbols_decode(symbols, next, &instruction))
             return false;
         bool leaves = instruction.kind == INSTRUCTION_JUMP ||
                       instruction.kind == INSTRUCTION_BRANCH ||

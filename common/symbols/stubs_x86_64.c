@@ -28,9 +28,7 @@ static uint64_t slot_of_stub(struct symbols *symbols, struct symbols_range stub)
 {
     struct instruction instruction;
     for (uint64_t address = stub.start; address < stub.end; address += instruction.size) {
-        size_t available = 0;
-        const uint8_t *bytes = symbols_bytes(symbols, address, &available);
-        if (!bytes || !instruction_decode(bytes, available, address, &instruction))
+        if (!symbols_decode(symbols, address, &instruction))
             break;
         if (instruction.kind == INSTRUCTION_JUMP)
             return instruction.reference;
@@ -41,10 +39,11 @@ static uint64_t slot_of_stub(struct symbols *symbols, struct symbols_range stub)
 static const char *relocation_name(struct symbols *symbols, const GElf_Shdr *section,
                                    const GElf_Rela *relocation)
 {
-    if (GELF_R_TYPE(relocation->r_info) == R_X86_64_IRELATIVE) {
-        struct table_symbol *resolver =
+    uint64_t type = GELF_R_TYPE(relocation->r_info);
+    if (type == R_X86_64_IRELATIVE || type == R_X86_64_RELATIVE) {
+        struct table_symbol *target =
             symbol_table_code_at(symbols, (uint64_t)relocation->r_addend);
-        return resolver ? resolver->symbol.name : NULL;
+        return target ? target->symbol.name : NULL;
     }
     Elf_Scn *table = elf_getscn(symbols->file.elf, section->sh_link);
     GElf_Shdr header;
@@ -55,7 +54,7 @@ static const char *relocation_name(struct symbols *symbols, const GElf_Shdr *sec
     return elf_strptr(symbols->file.elf, header.sh_link, symbol.st_name);
 }
 
-static const char *slot_name(struct symbols *symbols, const char *section_name, uint64_t slot)
+static const char *slot_name_in(struct symbols *symbols, const char *section_name, uint64_t slot)
 {
     GElf_Shdr header;
     GElf_Rela relocation;
@@ -64,6 +63,14 @@ static const char *slot_name(struct symbols *symbols, const char *section_name, 
         if (relocation.r_offset == slot)
             return relocation_name(symbols, &header, &relocation);
     return NULL;
+}
+
+const char *symbols_slot_name(struct symbols *symbols, uint64_t slot)
+{
+    const char *name = slot_name_in(symbols, ".rela.plt", slot);
+    if (!name && slot != 0)
+        name = slot_name_in(symbols, ".rela.dyn", slot);
+    return name && *name ? name : NULL;
 }
 
 static const char *stub_name(struct pool *pool, const char *target, bool with_parameters)
@@ -84,11 +91,8 @@ const struct symbols_function *stub_at(struct symbols *symbols, const GElf_Shdr 
     range->start = address - (address - section->sh_addr) % size;
     range->end = MIN(range->start + size, section->sh_addr + section->sh_size);
 
-    uint64_t slot = slot_of_stub(symbols, *range);
-    const char *target = slot_name(symbols, ".rela.plt", slot);
-    if (!target && slot != 0)
-        target = slot_name(symbols, ".rela.dyn", slot);
-    if (!target || !*target)
+    const char *target = symbols_slot_name(symbols, slot_of_stub(symbols, *range));
+    if (!target)
         target = "<unnamed>";
     struct symbols_function function = {
         .name = stub_name(&symbols->pool, target, true),

@@ -112,6 +112,8 @@ struct symbol_table *symbol_table_load(struct symbols *symbols)
         append_section(symbols, symbols->file.elf, SHT_DYNSYM);
         table->has_locals = append_section(symbols, debug_files_elf(symbols), SHT_SYMTAB) ||
                             append_section(symbols, symbols->file.elf, SHT_SYMTAB);
+        if (!table->has_locals)
+            append_section(symbols, embedded_table_open(symbols), SHT_SYMTAB);
     }
     return table;
 }
@@ -243,4 +245,5 @@ void symbol_table_deinit(struct symbol_table *table)
     free(table->list.items);
     free(table->code.items);
     free(table->data.items);
+    dwfl_end(table->embedded);
 }

@@ -7,6 +7,7 @@
 
 #include "common/error.h"
 #include "common/memory.h"
+#include "common/symbols/disassemble.h"
 #include "common/symbols/internal.h"
 
 static uint64_t page_start(uint64_t address)
@@ -257,4 +258,11 @@ const uint8_t *symbols_bytes(const struct symbols *symbols, uint64_t address, si
         return bytes + offset;
     }
     return NULL;
+}
+
+bool symbols_decode(const struct symbols *symbols, uint64_t address, struct instruction *result)
+{
+    size_t available = 0;
+    const uint8_t *bytes = symbols_bytes(symbols, address, &available);
+    return bytes && instruction_decode(bytes, available, address, result);
 }

@@ -11,9 +11,19 @@ const browser = await launch();
 const { page, problems } = await newTab(browser, 1200);
 after(() => browser.close());
 
+/** Undoes the choices of the scenario before, which costs far less than loading the page again. */
+function reset() {
+  const search = document.getElementById("search");
+  search.value = "";
+  search.oninput();
+  document.getElementById("external").checked = true;
+  document.getElementById("external").onchange();
+  for (const button of ["#clear", "#direction button", "#tabs button"]) document.querySelector(button).click();
+}
+
 function scenario(title, file, steps) {
   test(title, async () => {
-    await open(page, file);
+    await (page.url().endsWith(file) ? page.evaluate(reset) : open(page, file));
     await steps(page);
     assert.deepEqual(problems.splice(0), []);
   });
@@ -32,7 +42,7 @@ async function names(page, grid) {
   return (await cells(page, grid)).map((row) => row.at(-1).replace(/!$/, ""));
 }
 
-const tab = (page, name) => page.getByRole("tab", { name }).click();
+const tab = (page, name) => page.locator('[role="tab"]', { hasText: name }).press("Enter");
 const row = (page, grid, text) => page.locator(`#${grid} .grid-row`, { hasText: text }).first();
 const number = (text) => Number.parseFloat(text.replaceAll(",", "") || "0");
 const picture = (page, canvas) => page.$eval(canvas, (element) => element.toDataURL());
@@ -158,7 +168,7 @@ scenario("the stack chart zooms, and a click shows that moment's stack", "pool.h
   // Where the thread was running depends on the scheduler, so look for a spot with a tooltip.
   const { x: left, y } = await page.locator("#chart-canvas").boundingBox();
   let x = left;
-  do await page.mouse.move((x += 3), y + 25);
+  do await page.mouse.move((x += 30), y + 25);
   while ((await page.textContent("#tooltip")) !== "_start" && x < 1280);
   await page.mouse.click(x, y + 25);
   assert.equal(await page.textContent('#chart-stack [aria-selected="true"]'), "_start");
@@ -190,17 +200,30 @@ scenario("markup in names and labels stays text", "hostile.html", async (page) =
   assert.equal(await page.locator("img").count(), 0);
 });
 
+scenario("without debug information, the instructions stand in for the source", "hostile.html", async (page) => {
+  await row(page, "tree-grid", HOSTILE).dblclick();
+  assert.match(await page.innerText("#code-note"), /no debug information/);
+  assert.ok((await page.isVisible("#assembly-grid")) && !(await page.isVisible("#source-grid")));
+});
+
 scenario("it has other metrics, their lanes, and warnings in sight", "hostile.html", async (page) => {
   assert.match(await page.innerText("#warnings"), /too thin/);
   assert.match(await page.textContent("#lanes"), /Heap size.*Samples.*Thread 2 \(<img src=x>\)/);
   const { x, y, width } = await page.locator(".lane canvas").last().boundingBox();
-  const said = [];
-  for (let step = 1; step < 20; step++) {
-    await page.mouse.move(x + (width * step) / 20, y + 3);
-    said.push(await page.textContent("#tooltip"));
-  }
-  assert.match(said.join(), /Waiting for mutex gate/);
+  const { waits, durationUs } = await page.evaluate("loadData().then(({ waits, durationUs }) => ({ waits, durationUs }))");
+  const wait = waits.find(({ name }) => name.includes("gate"));
+  await page.mouse.move(x + (width * (wait.fromUs + wait.toUs)) / 2 / durationUs, y + 3);
+  assert.match(await page.textContent("#tooltip"), /Waiting for mutex gate/);
   await page.selectOption("#metric", "heapleakcnt");
   await tab(page, "Functions");
   assert.equal((await cells(page, "function-grid")).find((cells) => cells[5] === "leak")[1], "100");
+});
+
+scenario("a narrow window keeps every tab and the names in sight", "hostile.html", async (page) => {
+  await page.setViewportSize({ width: 420, height: 900 });
+  await tab(page, "Functions");
+  for (const selector of ["#tabs button:last-child", "#function-grid .grid-row:first-child .wide"]) {
+    const { x, width } = await page.locator(selector).boundingBox();
+    assert.ok(x + width <= 420, `${selector} ends at ${x + width}`);
+  }
 });

@@ -1,7 +1,9 @@
 """Each rule of `advice`: a run where it fires, and one where it must not."""
+import os
+
 import pytest
 
-from harness import build, collect, line_of, report, run
+from harness import build, collect, functions, line_of, report, run
 
 HABITS = "advice/habits.c"
 
@@ -53,6 +55,15 @@ def test_memcpy_is_found_also_with_external_code_hidden():
     assert "memcpy" in advice("copy")["memset-memcpy"]["evidence"]
     rows = report("-external", "hide", "-advice", "test.1.er")["rows"]
     assert [row["name"] for row in rows if row["rule"] == "memset-memcpy"] == ["copy"]
+
+
+@pytest.mark.parametrize("habit, routine", [("clear", "memset"), ("copy", "memcpy")])
+def test_filling_and_copying_are_found_in_a_libc_without_symbols(habit, routine):
+    libc = run("gcc", "-print-file-name=libc.so.6").out.strip()
+    run("objcopy", "-R", ".note.gnu.build-id", "-R", ".gnu_debuglink", libc, "libc.so.6")
+    finding = advice(habit, flags=("-fno-plt", f"-Wl,-rpath,{os.getcwd()}"))["memset-memcpy"]
+    assert finding["name"] == habit and routine in finding["evidence"]
+    assert list(functions())[1].startswith("<libc.so.6+")
 
 
 def test_short_lived_allocations():

@@ -75,6 +75,21 @@ def test_a_call_has_the_cost_of_what_it_called():
     assert call["i.totalcpu"] == pytest.approx(functions()["multiply"]["i.totalcpu"])
 
 
+def test_a_call_through_the_offset_table_is_named():
+    record("-fno-plt")
+    assert re.search(r"call .*%rip.*# memset$", run("cdbx-print", "-asm", "clear", "test.1.er").out,
+                     re.M)
+
+
+def test_a_listing_starts_at_the_entry_and_not_at_the_cold_part():
+    program = build("advice/cold.c")
+    collect("-p", "hi", program)
+    symbols = {line.split()[2]: int(line.split()[0], 16)
+               for line in run("nm", "--defined-only", program).out.splitlines()}
+    addresses = [int(row["address"], 16) for row in report("-asm", "count", "test.1.er")["rows"]]
+    assert addresses[0] == symbols["count"] > symbols["count.cold"] == min(addresses)
+
+
 def test_a_function_that_never_ran_is_listed_without_costs():
     record()
     listing = report("-source", "never_called", "test.1.er")
@@ -85,6 +100,7 @@ def test_a_function_that_never_ran_is_listed_without_costs():
 def test_bad_names_and_missing_debug_information_are_explained():
     record("-g0")
     assert 'did you mean "multiply"' in refusal("-disasm", "multipyl")
+    assert 'did you mean "multiply"' in refusal("-disasm", "ltip")
     assert "build it with -g" in refusal("-source", "multiply")
     assert "no instructions" in refusal("-disasm", "<Total>")
     assert "imul" in run("cdbx-print", "-disasm", "multiply", "test.1.er").out

@@ -5,7 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/buffer.h"
 #include "common/file.h"
+#include "common/symbols/abbreviate.h"
 #include "common/symbols/cache.h"
 #include "common/symbols/demangle.h"
 #include "common/symbols/disassemble.h"
@@ -148,6 +150,7 @@ DEBUG_FORMAT_TEST(reads_link_time_optimisation, "gcc -O2 -g -flto -rdynamic a.c 
 DEBUG_FORMAT_TEST(follows_a_debug_link, "gcc -O2 -g -gz a.c -o a" SEPARATE)
 DEBUG_FORMAT_TEST(follows_a_debug_link_by_checksum,
                   "gcc -O2 -g -Wl,--build-id=none a.c -o a" SEPARATE)
+DEBUG_FORMAT_TEST(reads_what_mold_linked, "gcc -O2 -g -fuse-ld=mold a.c -o a")
 DEBUG_FORMAT_TEST(reads_dwz, "gcc -O2 -g a.c -o a && cp a b && dwz -m shared a b")
 DEBUG_FORMAT_TEST(ignores_discarded_code,
                   "echo 'int unused(int n) { return n * n; }' >b.c && "
@@ -206,7 +209,7 @@ static bool has_stub(struct symbols *symbols, const char *name)
 
 START_TEST(names_stubs_in_every_layout)
 {
-    const char *commands[] = {"gcc a.c -o a", "gcc a.c -fuse-ld=lld -o a",
+    const char *commands[] = {"gcc a.c -o a", "gcc a.c -fuse-ld=lld -o a", "gcc a.c -fuse-ld=mold -o a",
                               "gcc a.c -fcf-protection -Wl,-z,ibtplt -o a"};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         AUTO_SYMBOLS *symbols = build(commands[i]);
@@ -225,6 +228,60 @@ START_TEST(does_not_take_a_file_offset_for_an_address)
     ck_assert_uint_eq(bias, 0x700000);
     ck_assert(symbols_load_bias(symbols, 0x700000, 0, false, &bias));
     ck_assert_uint_eq(bias, 0x700000);
+}
+END_TEST
+
+START_TEST(reads_the_symbols_that_fedora_leaves_in_a_stripped_file)
+{
+    AUTO_SYMBOLS *symbols = build("gcc -O2 a.c -o a && objcopy --only-keep-debug a mini && xz mini "
+                                  "&& strip a && objcopy --add-section .gnu_debugdata=mini.xz a");
+    ck_assert_str_eq(only_place(symbols, "outer").function->name, "outer");
+}
+END_TEST
+
+static void gather(const char *name, void *context)
+{
+    if (!strstr(buffer_string(context), name))
+        buffer_format(context, "%s ", name);
+}
+
+static void check_completion(struct symbols *symbols, typeof(symbols_complete_file) *complete,
+                             const char *prefix, const char *expected)
+{
+    AUTO_BUFFER struct buffer offered = {0};
+    complete(symbols, prefix, gather, &offered);
+    ck_assert_str_eq(buffer_string(&offered), expected);
+}
+
+START_TEST(completes_names)
+{
+    AUTO_SYMBOLS *symbols = build("gcc -O2 -g -c a.c -Dmain=start && g++ -g a.cc a.o -o a");
+    check_completion(symbols, symbols_complete_function, "inn", "inner ");
+    check_completion(symbols, symbols_complete_function, "shape::a", "shape::area ");
+    check_completion(symbols, symbols_complete_variable, "geometry::s", "geometry::shape::count ");
+    check_completion(symbols, symbols_complete_file, "a.cc", "a.cc ");
+    check_completion(symbols, symbols_complete_function, "nothing", "");
+}
+END_TEST
+
+#define TEXT "std::basic_string<char, std::char_traits<char>, std::allocator<char> >"
+
+START_TEST(abbreviates_only_long_names)
+{
+    static const char *const cases[][2] = {
+        {"std::vector<std::pair<int, int> >::size() const", NULL},
+        {"std::map<" TEXT ", int>::operator[](" TEXT "&&)", "std::map<...>::operator[](...)"},
+        {"std::operator< <" TEXT " >(int)", "std::operator< <...>(int)"},
+        {"(anonymous namespace)::box<" TEXT " >::operator->() const",
+         "(anonymous namespace)::box<...>::operator->() const"},
+        {"<core::iter::Map<I, fn(u32) -> alloc::string::String> as core::iter::Iterator>::next",
+         "<core::iter::Map<...> as core::iter::Iterator>::next"},
+        {"never<closed<in_a_name_that_is_long_enough_for_abbreviating_to_be_tried", NULL},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_FREE char *name = abbreviate_name(cases[i][0]);
+        ck_assert_str_eq(name, cases[i][1] ? cases[i][1] : cases[i][0]);
+    }
 }
 END_TEST
 
@@ -427,7 +484,7 @@ END_TEST
 UNIT_SUITE(symbols, reads_dwarf_4, reads_dwarf_5, reads_clang_without_aranges, reads_split_dwarf,
            reads_split_dwarf_4, reads_split_dwarf_of_clang, reads_compressed_sections,
            reads_link_time_optimisation, follows_a_debug_link, follows_a_debug_link_by_checksum,
-           reads_dwz, ignores_discarded_code, ignores_the_debug_file_of_another_build,
+           reads_what_mold_linked, reads_the_symbols_that_fedora_leaves_in_a_stripped_file, completes_names, abbreviates_only_long_names, reads_dwz, ignores_discarded_code, ignores_the_debug_file_of_another_build,
            places_breakpoints_after_the_prologue, names_stripped_code_by_its_range,
            names_stubs_in_every_layout, does_not_take_a_file_offset_for_an_address,
            finds_overloads_and_qualified_names, matches_operators_and_templates,

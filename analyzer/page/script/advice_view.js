@@ -30,7 +30,7 @@ class AdviceView {
     const card = findingCard(finding);
     if (finding.function >= 0) {
       const place = finding.file < 0 ? "" : ` at ${baseName(files[finding.file].path)}:${finding.line}`;
-      const link = card.appendChild(element("button", "cut", `Open ${functions[finding.function].name}${place}`));
+      const link = card.appendChild(element("button", "cut", `Open ${functions[finding.function].label}${place}`));
       link.onclick = () => this.session.openCode(finding.function);
     }
     return card;
@@ -38,7 +38,10 @@ class AdviceView {
 
   render() {
     const { advice } = this.session.data;
-    const note = advice.length > 0 ? "Advice is drawn from the whole report, whatever is selected above." : "No rule found anything to advise.";
-    part("advice").replaceChildren(...advice.map((finding) => this.cardWithLink(finding)), element("p", "hint", note));
+    const note =
+      advice.length > 0
+        ? element("p", "note", "Advice is drawn from the whole report, whatever is selected above.")
+        : element("p", "empty", "No rule found anything to advise.");
+    part("advice").replaceChildren(...advice.map((finding) => this.cardWithLink(finding)), note);
   }
 }

@@ -37,7 +37,8 @@ class TimeAxis {
     for (let us = Math.ceil(this.fromUs / stepUs) * stepUs; us < this.toUs; us += stepUs) {
       const x = Math.round(this.xOf(us));
       context.fillRect(x, AXIS_HEIGHT - 6, 1, 6);
-      context.fillText(`${(us / US_PER_S).toFixed(places)} s`, x + 4, AXIS_HEIGHT / 2);
+      const label = `${(us / US_PER_S).toFixed(places)} s`;
+      if (x + 4 + context.measureText(label).width < this.width) context.fillText(label, x + 4, AXIS_HEIGHT / 2);
     }
   }
 }

@@ -4,6 +4,7 @@
 const TALLEST_CHART_ROW = 19;
 const ZOOM_STEP = 2;
 const LONGEST_BRIDGED_GAP = 4;
+const POINTER_REACH = 16;
 
 class ChartView {
   /** @param {Session} session */
@@ -87,10 +88,22 @@ class ChartView {
     return event < 0 ? [] : tree.path(tree.nodeOfStack[series.stack[event]]).slice(1).map((node) => tree.function[node]);
   }
 
+  /**
+   * A sample may be a pixel wide, which nobody can aim at.
+   * @param {number} x
+   */
+  eventNear(x) {
+    for (let distance = 0; distance <= POINTER_REACH; distance++) {
+      const event = Math.max(this.eventAtPixel[x - distance] ?? -1, this.eventAtPixel[x + distance] ?? -1);
+      if (event >= 0) return event;
+    }
+    return -1;
+  }
+
   /** @param {MouseEvent} pointer */
   hit({ clientX, clientY }) {
     const { left, top } = this.canvas.getBoundingClientRect();
-    const event = this.eventAtPixel[Math.floor(clientX - left)] ?? -1;
+    const event = this.eventNear(Math.floor(clientX - left));
     const functions = this.functionsOf(event);
     const depth = clamp(Math.floor((clientY - top - AXIS_HEIGHT) / this.rowHeight), 0, functions.length - 1);
     return { event, index: functions[depth] ?? -1 };
@@ -200,6 +213,7 @@ class ChartView {
       chosen: isStillChosen ? this.stack.chosen : rows.findIndex((row) => row.function === session.chosen.function),
       message: "Click the chart to see the stack at that moment.",
     });
+    if (!isStillChosen && this.stack.chosen >= 0) this.stack.reveal(this.stack.chosen);
   }
 
   render() {

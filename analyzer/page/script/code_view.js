@@ -3,13 +3,13 @@
 
 const CHARACTER_WIDTH = 7.3;
 const FLAG_AND_PADDING_WIDTH = 42;
-const C_KEYWORDS =
-  "auto|bool|break|case|char|class|const|continue|default|do|double|else|enum|extern|float|for|goto|if|" +
-  "inline|int|long|namespace|return|short|sizeof|static|struct|switch|template|typedef|union|unsigned|" +
-  "void|volatile|while";
+const KEYWORDS =
+  "auto|bool|break|case|char|class|const|continue|default|do|double|else|enum|extern|float|fn|for|goto|if|" +
+  "impl|inline|int|let|long|match|mut|namespace|pub|return|short|sizeof|static|struct|switch|template|" +
+  "typedef|union|unsigned|void|volatile|while";
 const SOURCE_TOKENS = new RegExp(
   String.raw`(?<comment>//.*|/\*.*?(?:\*/|$)|^\s*\*(?: .*|/|$))|(?<literal>"(?:\\.|[^"\\])*"|\b\d[\w.]*)|` +
-    String.raw`(?<keyword>^\s*#\s*\w+|\b(?:${C_KEYWORDS})\b)`,
+    String.raw`(?<keyword>^\s*#\s*\w+|\b(?:${KEYWORDS})\b)`,
   "g",
 );
 const ASSEMBLY_TOKENS = /(?<keyword>^\w+)|(?<literal>\$?-?0x\w+)|(?<comment>#.*)/g;
@@ -18,6 +18,15 @@ const ASSEMBLY_TOKENS = /(?<keyword>^\w+)|(?<literal>\$?-?0x\w+)|(?<comment>#.*)
  * @typedef {{label: string, text: string, line: number, total: number, self: number,
  *            findings: Finding[]}} CodeRow
  */
+
+/** @type {Column<CodeRow>} */
+const LINE_COLUMN = {
+  title: "Line",
+  width: 56,
+  className: "number quiet",
+  fill: (row, cell) => cell.append(String(row.line || "")),
+  yields: 3,
+};
 
 /**
  * @param {string} text
@@ -127,6 +136,7 @@ class CodeView {
     const columns = [
       ...costColumns(this.session, "total", "Total", true),
       ...costColumns(this.session, "self", "Self", true).slice(0, this.mode === "both" ? 1 : 2),
+      ...(grid === this.assembly && rows.some((row) => row.line > 0) ? [LINE_COLUMN] : []),
       { title: label, width: labelWidth, className: "number quiet", fill: fillLabel },
       { title: text, width: 0, className: "", fill: (row, cell) => fillColored(row.text, tokens, cell) },
     ];
@@ -164,14 +174,18 @@ class CodeView {
     const index = this.currentFunction();
     const info = data.functions[index];
     const file = data.files[info.file];
-    part("code-name").textContent = info.name;
+    showName(part("code-name"), info);
     part("code-place").textContent = file ? `${file.path}:${info.line}` : this.session.moduleName(index);
     part("code-advice").replaceChildren(...data.advice.filter((finding) => finding.function === index).map(findingCard));
-    this.source.frame.hidden = this.mode === "assembly";
-    this.assembly.frame.hidden = this.mode === "source" && (Boolean(file?.lines) || !info.instructions);
+    // Without the source, the instructions take its place.
+    const isReplaced = !file?.lines && Boolean(info.instructions);
+    this.source.frame.hidden = this.mode === "assembly" || isReplaced;
+    this.assembly.frame.hidden = this.mode === "source" && !isReplaced;
 
     const omitted = "Only the dearest functions have their code in this page; cdbx-print -source and -disasm show any.";
-    const noSource = file ? (file.problem ?? omitted) : "There is no debug information for this function.";
+    const noSource = file ? (file.problem?.replace(/^./, (first) => first.toUpperCase()) ?? omitted) : "This function has no debug information, and so no source.";
+    part("code-note").hidden = !isReplaced || this.mode === "assembly";
+    part("code-note").replaceChildren(...withCode(noSource));
     const noCode = info.object > 0 ? `${omitted} The program's file is needed too.` : "This is not machine code in a file.";
     this.showRows(this.source, this.sourceRows(info), { label: "Line", text: "Source", tokens: SOURCE_TOKENS, message: noSource });
     this.showRows(this.assembly, this.assemblyRows(info), { label: "Address", text: "Instruction", tokens: ASSEMBLY_TOKENS, message: noCode });

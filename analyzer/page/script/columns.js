@@ -1,6 +1,8 @@
 // The columns and colours that several views share.
 "use strict";
 
+const SHORTEST_LABELLED_BOX = 12;
+
 /** @typedef {{function: number, node?: number, total: number, self: number}} CostRow */
 
 /**
@@ -29,10 +31,10 @@ function costColumns({ metric, costs }, key, title, hidesZero = false) {
   };
   const heading = `${title}${metric.name === "totalcpu" && !hidesZero ? " CPU" : ""}`;
   const unit = metric.unit === "ns" ? "ms" : metric.unit;
-  const width = hidesZero ? 66 : 104;
+  const width = hidesZero ? 66 : 100;
   return [
     { title: `${heading} %`, width, className: "number share", fill: fillShare, sortKey },
-    { title: `${heading} ${unit}`, width: width + (hidesZero ? 30 : 12), className: "number", fill: fillCost, sortKey },
+    { title: `${heading} ${unit}`, width: width + (hidesZero ? 30 : 10), className: "number", fill: fillCost, sortKey, yields: key === "self" ? 2 : 1 },
   ];
 }
 
@@ -44,10 +46,20 @@ function moduleColumn(session) {
   return {
     title: "Module",
     width: 130,
+    yields: 3,
     className: "quiet",
     fill: (row, cell) => cell.append((cell.title = session.moduleName(row.function, row.node))),
     sortKey: (row) => session.moduleName(row.function),
   };
+}
+
+/**
+ * @param {HTMLElement} heading
+ * @param {FunctionInfo | undefined} info
+ */
+function showName(heading, info) {
+  heading.textContent = info?.label ?? "";
+  heading.title = info?.name ?? "";
 }
 
 /** @param {string} title */
@@ -62,12 +74,14 @@ function adviceFlag(title) {
  * @param {HTMLElement} cell
  */
 function fillName(session, index, cell) {
-  const { name } = session.data.functions[index];
-  cell.title = name;
+  const { name: fullName, label } = session.data.functions[index];
+  const wanted = session.chosen.search.toLowerCase();
+  const name = session.matches[index] && !label.toLowerCase().includes(wanted) ? fullName : label;
+  cell.title = fullName;
   cell.classList.toggle("external", session.isExternal(index));
   if (session.matches[index]) {
-    const start = name.toLowerCase().indexOf(session.chosen.search.toLowerCase());
-    const end = start + session.chosen.search.length;
+    const start = name.toLowerCase().indexOf(wanted);
+    const end = start + wanted.length;
     cell.append(name.slice(0, start), element("mark", "", name.slice(start, end)), name.slice(end));
   } else {
     cell.append(name);
@@ -127,6 +141,6 @@ class FramePainter {
     context.fillRect(x, y, width > 3 ? width - 1 : width, height > 5 ? height - 1 : height);
     context.globalAlpha = 1;
     context.fillStyle = standsOut ? colors.onAccent : colors.text;
-    if (height >= 12) drawLabel(context, this.session.data.functions[index].name, x, y + height / 2, width);
+    if (height >= SHORTEST_LABELLED_BOX) drawLabel(context, this.session.data.functions[index].label, x, y + height / 2, width);
   }
 }

@@ -7,8 +7,8 @@
  * @typedef {{name: string, title: string, unit: "ns" | "count" | "bytes", count: number,
  *            scale: number, resolutionUs: number}} Metric
  * @typedef {[address: number, size: number, text: string, file: number, line: number]} Instruction
- * @typedef {{name: string, object: number, file: number, line: number,
- *            instructions?: Instruction[]}} FunctionInfo
+ * @typedef {{name: string, label: string, object: number, file: number, line: number,
+ *            instructions?: Instruction[]}} FunctionInfo `label` is the name, abbreviated if it is long
  * @typedef {TimeRange & {thread: number, name: string}} Interval
  * @typedef {{name: string, hits: [timeUs: number, count: number][]}} Tracepoint
  * @typedef {{title: string, evidence: string, remedy: string, function: number, file: number,

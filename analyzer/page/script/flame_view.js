@@ -20,7 +20,7 @@ class FlameView {
     this.canvas.onclick = (event) => this.zoom(this.nodeAt(event));
     this.canvas.ondblclick = (event) => this.open(this.nodeAt(event));
     part("flame-reset").onclick = () => this.zoom(ROOT_NODE);
-    bindTooltip(this.canvas, (event) => this.describe(this.nodeAt(event), "\n"));
+    bindTooltip(this.canvas, (event) => this.describe(this.nodeAt(event), "name", "\n"));
     bindKeys(this.scroller, {
       ArrowDown: () => this.zoom(session.costs.children(this.zoomed)[0]),
       ArrowUp: () => this.zoom(this.tree.parent[this.zoomed]),
@@ -59,14 +59,15 @@ class FlameView {
 
   /**
    * @param {number | undefined} node
+   * @param {"name" | "label"} naming
    * @param {string} separator
    */
-  describe(node, separator) {
+  describe(node, naming, separator) {
     if (node === undefined) return "";
     const { session } = this;
     const index = this.tree.function[node];
     return [
-      session.data.functions[index].name,
+      session.data.functions[index][naming],
       session.moduleName(index, node),
       `Total ${session.describeCost(session.costs.total[node])}`,
       `Self ${session.describeCost(session.costs.self[node])}`,
@@ -110,7 +111,7 @@ class FlameView {
     this.rows = costs.whole > 0 ? this.layOut(this.canvas.clientWidth) : [];
     const overflow = this.rows.length * FLAME_ROW_HEIGHT - this.scroller.clientHeight;
     part("flame-spacer").style.height = `${Math.max(0, overflow)}px`;
-    part("flame-status").textContent = this.describe(this.zoomed, " · ");
+    part("flame-status").textContent = this.describe(this.zoomed, "label", " · ");
     control("flame-reset", HTMLButtonElement).disabled = this.zoomed === ROOT_NODE;
     this.draw();
   }

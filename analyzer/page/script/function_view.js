@@ -43,7 +43,7 @@ class FunctionView {
       grid.show([...costColumns(session, "total", "Total", true), nameColumn(session, title)], rows, { message: "None." });
     };
     const heading = part("function-name");
-    heading.textContent = heading.title = session.data.functions[center]?.name ?? "";
+    showName(heading, session.data.functions[center]);
     show(this.callers, "Called by", callers);
     show(this.callees, "Calls", callees);
   }

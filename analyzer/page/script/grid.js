@@ -13,6 +13,7 @@ const WIDE_COLUMN_LEAST = 200;
  * @property {string} className
  * @property {(row: Row, cell: HTMLElement) => void} fill
  * @property {(row: Row) => number | string} [sortKey]
+ * @property {number} [yields] when room is short, the column with the greatest goes first
  */
 
 /**
@@ -34,6 +35,8 @@ class Grid {
     this.actions = actions;
     /** @type {Column<Row>[]} */
     this.columns = [];
+    /** @type {Column<Row>[]} those that there is no room for */
+    this.dropped = [];
     /** @type {Row[]} */
     this.rows = [];
     this.chosen = -1;
@@ -94,15 +97,28 @@ class Grid {
       this.head.replaceChildren(...columns.map((column, index) => this.makeHeading(column, index)));
     }
     this.columns = columns;
+    const width = this.fitColumns() + extraWidth;
     this.rows = rows;
     this.chosen = chosen;
-    const width = columns.reduce((sum, column) => sum + (column.width || WIDE_COLUMN_LEAST), extraWidth);
     this.frame.style.setProperty("--grid-width", `${width}px`);
     this.frame.ariaRowCount = String(rows.length + 1);
     this.body.style.height = `${rows.length * ROW_HEIGHT}px`;
     this.message.textContent = message;
     this.message.hidden = rows.length > 0;
     this.drawRows();
+  }
+
+  /** Drops columns until the wide one is in sight, and returns the width of those that are left. */
+  fitColumns() {
+    let width = this.columns.reduce((sum, column) => sum + (column.width || WIDE_COLUMN_LEAST), 0);
+    this.dropped = [];
+    for (const column of this.columns.toSorted((a, b) => (b.yields ?? 0) - (a.yields ?? 0))) {
+      if (!column.yields || width <= this.frame.clientWidth) break;
+      this.dropped.push(column);
+      width -= column.width;
+    }
+    this.columns.forEach((column, index) => this.head.children[index].toggleAttribute("hidden", this.dropped.includes(column)));
+    return width;
   }
 
   /**
@@ -112,6 +128,7 @@ class Grid {
   makeCell(column, role) {
     const cell = element("div", `cell ${column.className} ${column.width ? "" : "wide"}`);
     cell.role = role;
+    cell.hidden = this.dropped.includes(column);
     if (column.width) cell.style.width = `${column.width}px`;
     return cell;
   }

@@ -6,6 +6,8 @@ const MOST_SPAN_ROWS = 4;
 const SPAN_ROW_HEIGHT = 16;
 const THREAD_LANE_HEIGHT = 22;
 const WAIT_HEIGHT = 6;
+const SCHEDULER_TURN_US = 20_000;
+const FEWEST_SLICES = 100;
 
 /**
  * @typedef {object} Lane
@@ -27,7 +29,9 @@ class Usage {
    */
   constructor(data, laneOfThread, axis) {
     const metric = data.metrics.findIndex(({ name }) => name === "totalcpu");
-    const count = Math.max(1, Math.floor(axis.width / 3));
+    // In slices shorter than the scheduler's turns, a thread that shares a CPU would only flicker.
+    const turns = Math.max(FEWEST_SLICES, (axis.toUs - axis.fromUs) / SCHEDULER_TURN_US);
+    const count = Math.max(1, Math.floor(Math.min(axis.width / 3, turns)));
     this.sliceWidth = axis.width / count;
     this.lanes = Array.from({ length: MOST_THREAD_LANES + 1 }, () => new Float64Array(count));
     if (metric >= 0) this.spread(data.series[metric], data.metrics[metric].resolutionUs, laneOfThread, axis);
@@ -131,10 +135,18 @@ function cpuLane({ cpuCount }) {
     detail: `% of ${formatCount(cpuCount, "core")}`,
     height: 62,
     draw(surface, _, usage) {
-      drawArea(surface, usage.all, cpuCount, "cpu");
       const { context, width, height } = surface;
-      context.fillStyle = themeValue("shade");
-      for (const share of [0.5, 1]) context.fillRect(0, Math.round(height - share * (height - 3)), width, 1);
+      /** @param {number} share */
+      const yOf = (share) => Math.round(height - share * (height - 3));
+      context.fillStyle = themeValue("border");
+      context.fillRect(0, yOf(0.5), width, 1);
+      drawArea(surface, usage.all, cpuCount, "cpu");
+      [context.fillStyle, context.strokeStyle, context.lineWidth] = [themeValue("muted"), themeValue("card"), 3];
+      context.lineJoin = "round";
+      for (const [label, y] of /** @type {const} */ ([["100%", yOf(1) + 6], ["50%", yOf(0.5)]])) {
+        context.strokeText(label, 4, y);
+        context.fillText(label, 4, y);
+      }
     },
     describe: (_, x, __, usage) => `${formatPercent(Math.min(cpuCount, usage.at(usage.all, x)), cpuCount)} of all cores`,
   };
@@ -217,7 +229,7 @@ function threadLane(data, threads, index) {
   const pick = (axis, x, y) => itemAt(spanRows[Math.floor((y - THREAD_LANE_HEIGHT) / SPAN_ROW_HEIGHT)] ?? waits, axis, x);
   return {
     title: threads.length === 1 ? data.threads[threads[0]].name : formatCount(threads.length, "other thread"),
-    detail: "",
+    detail: waits.length > 0 ? formatCount(waits.length, "wait") : "",
     height: THREAD_LANE_HEIGHT + spanRows.length * SPAN_ROW_HEIGHT,
     thread: threads.length === 1 ? threads[0] : undefined,
     draw(surface, axis, usage) {

@@ -1,5 +1,6 @@
 #include "analyzer/reports/advice/advisor.h"
 #include "analyzer/reports/report.h"
+#include "common/symbols/abbreviate.h"
 #include "common/text.h"
 
 #define HOT_FUNCTION_SHARE 0.05
@@ -18,9 +19,20 @@ bool advisor_is_hot(const struct advisor *advisor, double cpu_ns, double share)
            found * advisor->profile->event_counts[METRIC_CPU] >= FEWEST_SAMPLES_BEHIND_A_FINDING;
 }
 
-const char *advisor_name(const struct advisor *advisor, const struct code_frame *frame)
+const char *advisor_name(struct advisor *advisor, uint32_t function)
 {
-    return advisor->stacks->functions.items[frame->function].name;
+    ARRAY_PUSH(&advisor->names, abbreviate_name(advisor->stacks->functions.items[function].name));
+    return *ARRAY_LAST(&advisor->names);
+}
+
+bool advisor_is_system_source(const char *path)
+{
+    static const char *const folders[] = {"/usr/include/", "/usr/local/include/", "/usr/lib/",
+                                          "/usr/bin/../", "/rustc/", "/rust/deps/"};
+    for (size_t i = 0; path && i < COUNT_OF(folders); i++)
+        if (text_starts_with(path, folders[i]))
+            return true;
+    return false;
 }
 
 uint32_t advisor_own_stack(const struct advisor *advisor, uint32_t stack)
@@ -28,10 +40,8 @@ uint32_t advisor_own_stack(const struct advisor *advisor, uint32_t stack)
     const struct stacks *stacks = advisor->stacks;
     for (uint32_t outer = stack; outer != ROOT_STACK; outer = stacks->stacks.items[outer].parent) {
         const struct function *function = stacks_function(stacks, outer);
-        bool is_in_header = function->file && (text_starts_with(function->file, "/usr/include/") ||
-                                               text_starts_with(function->file, "/usr/lib/"));
         if (function->object != NO_OBJECT && !stacks->objects.items[function->object].is_external &&
-            !is_in_header)
+            !advisor_is_system_source(function->file))
             return outer;
     }
     return stack;
@@ -101,6 +111,7 @@ static void advisor_deinit(struct advisor *advisor)
         free(hot->instruction_ns);
     }
     ARRAY_DEINIT(&advisor->hot);
+    string_array_deinit(&advisor->names);
 }
 
 static int compare_findings(const void *left, const void *right)

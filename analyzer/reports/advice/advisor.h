@@ -24,12 +24,17 @@ struct advisor {
     ARRAY(struct hot_function) hot; /* only the program's own */
     const struct advice_rule *rule; /* being applied */
     finding_array *findings;
+    string_array names; /* what advisor_name() has returned */
 };
 
 /* Whether `cpu_ns` is at least `share` of all CPU time, and rests on enough samples to tell. */
 bool advisor_is_hot(const struct advisor *advisor, double cpu_ns, double share);
 double advisor_cpu_share(const struct advisor *advisor, double cpu_ns);
-const char *advisor_name(const struct advisor *advisor, const struct code_frame *frame);
+/* A function's name, abbreviated if it is long. It lives as long as the advisor. */
+const char *advisor_name(struct advisor *advisor, uint32_t function);
+
+/* Whether `path`, which may be NULL, is source that came with the system or the compiler. */
+bool advisor_is_system_source(const char *path);
 
 /* The innermost frame of `stack` that the user can change: not in a system library or header. */
 uint32_t advisor_own_stack(const struct advisor *advisor, uint32_t stack);

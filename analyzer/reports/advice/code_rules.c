@@ -7,7 +7,7 @@
 enum { MOST_INSTRUCTIONS_TO_INLINE = 32 };
 
 /* The place of an instruction of a hot function. In inlined code that is its own line, if a stack
- * has been there; otherwise the call. */
+ * has been there and the user can change it; otherwise the call. */
 static struct code_frame place_of(const struct advisor *advisor, const struct hot_function *hot,
                                   size_t index)
 {
@@ -17,8 +17,9 @@ static struct code_frame place_of(const struct advisor *advisor, const struct ho
                                .file = item->own_file,
                                .line = item->own_line,
                                .address = item->instruction.address};
-    for (uint32_t number = 0;
-         item->innermost.is_inlined && number < advisor->stacks->functions.count; number++) {
+    if (!item->innermost.is_inlined || advisor_is_system_source(item->innermost.file))
+        return place;
+    for (uint32_t number = 0; number < advisor->stacks->functions.count; number++) {
         const struct function *function = &advisor->stacks->functions.items[number];
         if (function->object == holder->object &&
             strcmp(function->name, item->innermost.function->name) == 0) {
@@ -84,7 +85,7 @@ static struct error *find_small_functions(struct advisor *advisor)
         advisor_add(advisor, &place, share,
                     "%s has %zu instructions and takes %.1f%% of the CPU time; %.0f%% of that is "
                     "in its entry and exit.",
-                    function->name, count, 100 * share, 100 * overhead);
+                    advisor_name(advisor, hot->function), count, 100 * share, 100 * overhead);
     }
     return NULL;
 }
@@ -129,7 +130,7 @@ static void check_optimization(struct advisor *advisor, uint32_t object)
     advisor_add(
         advisor, &place, share,
         "%.1f%% of the CPU time is in code of %s that was compiled with -O0, most of all in %s.",
-        100 * share, stacks->objects.items[object].name, function->name);
+        100 * share, stacks->objects.items[object].name, advisor_name(advisor, place.function));
 }
 
 static struct error *find_unoptimized_code(struct advisor *advisor)
@@ -174,7 +175,7 @@ static struct error *find_divisions(struct advisor *advisor)
         double share = advisor_cpu_share(advisor, total_ns);
         advisor_add(advisor, &place, share,
                     "Division in %s takes %.1f%% of the CPU time, most of all `%s`.",
-                    advisor->stacks->functions.items[hot->function].name, 100 * share,
+                    advisor_name(advisor, hot->function), 100 * share,
                     hot->code.instructions.items[hottest].instruction.text);
     }
     return NULL;

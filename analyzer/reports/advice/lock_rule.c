@@ -45,7 +45,7 @@ static void judge_lock(struct advisor *advisor, const struct lock *lock)
                 "Threads waited %" PRIu64
                 " times for %s, %s in all during a run of %s, longest in %s%s%s.",
                 lock->totals.count, name, units_format_time((uint64_t)lock->totals.total_ns).text,
-                units_format_time(run_ns).text, advisor_name(advisor, waiter),
+                units_format_time(run_ns).text, advisor_name(advisor, waiter->function),
                 holder ? "; it was released in " : "", holder ? holder : "");
 }
 

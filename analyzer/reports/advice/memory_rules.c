@@ -11,13 +11,21 @@
 enum {
     FEWEST_SHORT_LIVED = 10000,
     LONGEST_CPU_NS_PER_ALLOCATION = 20 * NS_PER_US,
-    DIRECT_CALL_SIZE = 5
+    CHOOSER_COUNT = 4
 };
 
 struct site {
     const struct code_frame *frame;
     const char *routine;
     double amount, bytes;
+    uint32_t dearest_stack;
+    double dearest_amount;
+};
+
+/* The indirect functions of a C library that fill or copy. */
+struct choosers {
+    struct symbols *symbols;
+    struct symbols_symbol list[CHOOSER_COUNT];
 };
 
 /* Sums by source line or, without one, by address. */
@@ -62,42 +70,56 @@ static const char *routine_of_name(const char *name)
     return NULL;
 }
 
-static bool decode_at(struct symbols *symbols, uint64_t address, struct instruction *instruction)
+/* In a stripped C library the routines have no names, but the functions that choose them have. */
+static const char *routine_of_unnamed(struct choosers *choosers, struct symbols *symbols,
+                                      uint64_t address)
 {
-    size_t available = 0;
-    const uint8_t *bytes = symbols ? symbols_bytes(symbols, address, &available) : NULL;
-    return bytes && instruction_decode(bytes, available, address, instruction);
+    static const char *const names[CHOOSER_COUNT] = {"memset", "memcpy", "memmove", "mempcpy"};
+    if (choosers->symbols != symbols) {
+        *choosers = (struct choosers){.symbols = symbols};
+        for (size_t i = 0; i < CHOOSER_COUNT; i++)
+            symbols_find_export(symbols, names[i], &choosers->list[i]);
+    }
+    for (size_t i = 0; i < CHOOSER_COUNT; i++)
+        if (symbols_is_variant_of(symbols, &choosers->list[i], address))
+            return routine_of_name(names[i]);
+    return NULL;
 }
 
-static struct symbols *symbols_of(const struct stacks *stacks, uint32_t stack)
+static bool is_in_libc(const struct stacks *stacks, uint32_t stack)
 {
-    return stacks->objects.items[stacks_function(stacks, stack)->object].symbols;
+    return text_starts_with(stacks->objects.items[stacks_function(stacks, stack)->object].name, "libc.so");
 }
 
 /* The routine that the innermost frame of `stack` is running, or NULL. */
-static const char *routine_of_stack(const struct stacks *stacks, uint32_t stack)
+static const char *routine_of_stack(const struct stacks *stacks, struct choosers *choosers,
+                                    uint32_t stack)
 {
-    const char *name = stacks_function(stacks, stack)->name;
+    const struct function *function = stacks_function(stacks, stack);
+    const struct load_object *object = &stacks->objects.items[function->object];
+    uint64_t address = stacks_frame(stacks, stack)->address;
+    const char *routine = routine_of_name(function->name);
     struct instruction instruction;
-    if (routine_of_name(name))
-        return routine_of_name(name);
+    if (routine || !object->symbols)
+        return routine;
     /* The compiler's own expansions of the two. */
-    if (decode_at(symbols_of(stacks, stack), stacks_frame(stacks, stack)->address, &instruction)) {
+    if (symbols_decode(object->symbols, address, &instruction)) {
         if (text_starts_with(instruction.text, "rep stos"))
             return routine_of_name("memset");
         if (text_starts_with(instruction.text, "rep movs"))
             return routine_of_name("memcpy");
     }
-    /* In a stripped C library the routines have no names, but the caller's stub has. */
-    uint32_t caller = stacks->stacks.items[stack].parent;
-    struct symbols *symbols = symbols_of(stacks, caller);
-    struct symbols_range range;
-    if (name[0] == '<' &&
-        decode_at(symbols, stacks_frame(stacks, caller)->address + 1 - DIRECT_CALL_SIZE,
-                  &instruction) &&
-        instruction.kind == INSTRUCTION_CALL && instruction.target)
-        return routine_of_name(symbols_code_at(symbols, instruction.target, &range)->name);
-    return NULL;
+    return function->name[0] == '<' && is_in_libc(stacks, stack)
+               ? routine_of_unnamed(choosers, object->symbols, address)
+               : NULL;
+}
+
+/* A page fault is part of the copy that caused it; the kernel's own copying is not the caller's. */
+static uint32_t outside_kernel(const struct stacks *stacks, uint32_t stack)
+{
+    while (stack != ROOT_STACK && is_kernel_address(stacks_frame(stacks, stack)->address))
+        stack = stacks->stacks.items[stack].parent;
+    return stack;
 }
 
 static struct error *find_copying(struct advisor *advisor)
@@ -105,15 +127,17 @@ static struct error *find_copying(struct advisor *advisor)
     const struct stacks *stacks = advisor->stacks;
     CLEANUP(sites_deinit) struct sites sites = {0};
     double total_ns = 0;
-    for (uint32_t stack = 0; stack < stacks->stacks.count; stack++) {
-        double cost = sums_get(&advisor->profile->by_stack, METRIC_CPU, stack);
-        const char *routine = cost > 0 ? routine_of_stack(stacks, stack) : NULL;
+    struct choosers choosers = {0};
+    for (uint32_t sampled = 0; sampled < stacks->stacks.count; sampled++) {
+        double cost = sums_get(&advisor->profile->by_stack, METRIC_CPU, sampled);
+        uint32_t stack = outside_kernel(stacks, sampled);
+        const char *routine = cost > 0 ? routine_of_stack(stacks, &choosers, stack) : NULL;
         if (!routine)
             continue;
-        /* In a static program the routine itself counts as the program's own code. */
-        bool is_named = routine_of_name(stacks_function(stacks, stack)->name) != NULL;
+        /* In a static program, or with a private C library, the routine counts as own code. */
+        bool is_called = routine_of_name(stacks_function(stacks, stack)->name) || is_in_libc(stacks, stack);
         uint32_t caller =
-            advisor_own_stack(advisor, is_named ? stacks->stacks.items[stack].parent : stack);
+            advisor_own_stack(advisor, is_called ? stacks->stacks.items[stack].parent : stack);
         sites_get(&sites, stacks_frame(stacks, caller), routine)->amount += cost;
         total_ns += cost;
     }
@@ -124,7 +148,7 @@ static struct error *find_copying(struct advisor *advisor)
         if (share >= COPYING_CALLER_SHARE)
             advisor_add(advisor, site->frame, share,
                         "%.1f%% of the CPU time is in %s, called from %s.", 100 * share,
-                        site->routine, advisor_name(advisor, site->frame));
+                        site->routine, advisor_name(advisor, site->frame->function));
     }
     return NULL;
 }
@@ -138,6 +162,18 @@ static const struct advice_rule copying_rule = {
     .apply = find_copying,
 };
 REGISTRY_ADD(advice_rules, copying_rule);
+
+/* The library function that the program's own code called on the way to `stack`, or NULL. */
+static const char *library_entry(struct advisor *advisor, uint32_t stack)
+{
+    const struct stacks *stacks = advisor->stacks;
+    uint32_t own = advisor_own_stack(advisor, stack);
+    if (own == stack)
+        return NULL;
+    while (stacks->stacks.items[stack].parent != own)
+        stack = stacks->stacks.items[stack].parent;
+    return advisor_name(advisor, stacks_frame(stacks, stack)->function);
+}
 
 static struct error *find_short_lived(struct advisor *advisor)
 {
@@ -153,6 +189,10 @@ static struct error *find_short_lived(struct advisor *advisor)
             &sites, stacks_frame(advisor->stacks, advisor_own_stack(advisor, stack)), NULL);
         site->amount += amount.count;
         site->bytes += amount.bytes;
+        if (amount.count > site->dearest_amount) {
+            site->dearest_amount = amount.count;
+            site->dearest_stack = stack;
+        }
     }
     const double *totals = advisor->profile->totals;
     ARRAY_FOREACH(site, &sites.list) {
@@ -160,11 +200,13 @@ static struct error *find_short_lived(struct advisor *advisor)
         if (site->amount < FEWEST_SHORT_LIVED || share < SHORT_LIVED_SHARE ||
             totals[METRIC_CPU] / site->amount > LONGEST_CPU_NS_PER_ALLOCATION)
             continue;
+        const char *library = library_entry(advisor, site->dearest_stack);
         advisor_add(advisor, site->frame, share,
                     "%s allocates %.0f blocks of %.0f bytes on average that are released almost at "
-                    "once: %.1f%% of all allocations.",
-                    advisor_name(advisor, site->frame), site->amount, site->bytes / site->amount,
-                    100 * share);
+                    "once: %.1f%% of all allocations%s%s.",
+                    advisor_name(advisor, site->frame->function), site->amount,
+                    site->bytes / site->amount, 100 * share,
+                    library ? ". It does so through " : "", library ? library : "");
     }
     return NULL;
 }

@@ -130,7 +130,7 @@ static struct error *judge_phases(struct advisor *advisor, const struct phases *
                 units_format_time(costs.from_ns - origin_ns).text,
                 units_format_time(costs.to_ns - origin_ns).text, 100 * share,
                 culprit == ROOT_STACK ? "" : ", mostly in ",
-                culprit == ROOT_STACK ? "" : advisor_name(advisor, place));
+                culprit == ROOT_STACK ? "" : advisor_name(advisor, place->function));
     return NULL;
 }
 
