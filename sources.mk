@@ -48,6 +48,8 @@ common_sources = \
 	common/registry.h \
 	common/suggestion.c \
 	common/suggestion.h \
+	common/symbols/abbreviate.c \
+	common/symbols/abbreviate.h \
 	common/symbols/addresses.c \
 	common/symbols/addresses.h \
 	common/symbols/cache.c \
@@ -61,6 +63,7 @@ common_sources = \
 	common/symbols/disassemble_x86_64.c \
 	common/symbols/eh_frame.c \
 	common/symbols/elf_file.c \
+	common/symbols/embedded_table.c \
 	common/symbols/entries.c \
 	common/symbols/function_places.c \
 	common/symbols/inlined_copy.c \
@@ -83,6 +86,7 @@ common_sources = \
 	common/symbols/symbols.c \
 	common/symbols/symbols.h \
 	common/symbols/units.c \
+	common/symbols/variants.c \
 	common/table.c \
 	common/table.h \
 	common/text.c \

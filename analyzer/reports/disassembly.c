@@ -19,7 +19,8 @@ typedef ARRAY(const char *) path_array;
 static bool starts_run(const struct machine_code *code, size_t index)
 {
     const struct listed_instruction *items = code->instructions.items;
-    return index == 0 || items[index].instruction.address == code->entry || items[index].innermost.file != items[index - 1].innermost.file ||
+    return index == 0 || items[index].instruction.address == code->entry ||
+           items[index].innermost.file != items[index - 1].innermost.file ||
            items[index].innermost.line != items[index - 1].innermost.line;
 }
 
@@ -98,10 +99,10 @@ static void add_source_row(const struct listing *listing, uint32_t index, const 
     const struct symbols_frame *frame = &first->innermost;
     annotation_add_row(listing->annotation, listing->sheet, &listing->run_costs, index, NULL);
     AUTO_FREE char *name = abbreviate_name(frame->function->short_name);
-    AUTO_FREE char *inlining = strcmp(frame->function->name, listing->listed->function.name) != 0
-                                   ? string_format("  [%s, inlined at line %d]",
-                                                   name, first->own_line)
-                                   : NULL;
+    AUTO_FREE char *inlining =
+        strcmp(frame->function->name, listing->listed->function.name) != 0
+            ? string_format("  [%s, inlined at line %d]", name, first->own_line)
+            : NULL;
     sheet_put_format(listing->sheet, "%s:%d: %s%s", basename(frame->file), frame->line,
                      text ? text : "", inlining ? inlining : "");
 }

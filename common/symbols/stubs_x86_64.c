@@ -41,8 +41,7 @@ static const char *relocation_name(struct symbols *symbols, const GElf_Shdr *sec
 {
     uint64_t type = GELF_R_TYPE(relocation->r_info);
     if (type == R_X86_64_IRELATIVE || type == R_X86_64_RELATIVE) {
-        struct table_symbol *target =
-            symbol_table_code_at(symbols, (uint64_t)relocation->r_addend);
+        struct table_symbol *target = symbol_table_code_at(symbols, (uint64_t)relocation->r_addend);
         return target ? target->symbol.name : NULL;
     }
     Elf_Scn *table = elf_getscn(symbols->file.elf, section->sh_link);

@@ -95,6 +95,10 @@ def test_parallel_work_has_no_serial_phase():
     assert "serial-phase" not in advice("parallel")
 
 
+def test_a_helper_thread_does_not_make_a_program_parallel():
+    assert "serial-phase" not in advice("help")
+
+
 def test_a_short_run_is_too_thin():
     assert "may be off by" in advice("blink")["thin-data"]["evidence"]
 

@@ -209,7 +209,8 @@ static bool has_stub(struct symbols *symbols, const char *name)
 
 START_TEST(names_stubs_in_every_layout)
 {
-    const char *commands[] = {"gcc a.c -o a", "gcc a.c -fuse-ld=lld -o a", "gcc a.c -fuse-ld=mold -o a",
+    const char *commands[] = {"gcc a.c -o a", "gcc a.c -fuse-ld=lld -o a",
+                              "gcc a.c -fuse-ld=mold -o a",
                               "gcc a.c -fcf-protection -Wl,-z,ibtplt -o a"};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         AUTO_SYMBOLS *symbols = build(commands[i]);
@@ -484,11 +485,12 @@ END_TEST
 UNIT_SUITE(symbols, reads_dwarf_4, reads_dwarf_5, reads_clang_without_aranges, reads_split_dwarf,
            reads_split_dwarf_4, reads_split_dwarf_of_clang, reads_compressed_sections,
            reads_link_time_optimisation, follows_a_debug_link, follows_a_debug_link_by_checksum,
-           reads_what_mold_linked, reads_the_symbols_that_fedora_leaves_in_a_stripped_file, completes_names, abbreviates_only_long_names, reads_dwz, ignores_discarded_code, ignores_the_debug_file_of_another_build,
-           places_breakpoints_after_the_prologue, names_stripped_code_by_its_range,
-           names_stubs_in_every_layout, does_not_take_a_file_offset_for_an_address,
-           finds_overloads_and_qualified_names, matches_operators_and_templates,
-           demangles_and_folds_clones, tells_facts_about_a_program, reads_the_vdso_from_memory,
-           explains_what_is_not_a_program, answers_for_any_address_of_a_damaged_file,
-           the_cache_outlives_a_rebuild, trimming_removes_the_oldest_and_only_ours,
-           finds_moved_sources, decodes_instructions);
+           reads_what_mold_linked, reads_the_symbols_that_fedora_leaves_in_a_stripped_file,
+           completes_names, abbreviates_only_long_names, reads_dwz, ignores_discarded_code,
+           ignores_the_debug_file_of_another_build, places_breakpoints_after_the_prologue,
+           names_stripped_code_by_its_range, names_stubs_in_every_layout,
+           does_not_take_a_file_offset_for_an_address, finds_overloads_and_qualified_names,
+           matches_operators_and_templates, demangles_and_folds_clones, tells_facts_about_a_program,
+           reads_the_vdso_from_memory, explains_what_is_not_a_program,
+           answers_for_any_address_of_a_damaged_file, the_cache_outlives_a_rebuild,
+           trimming_removes_the_oldest_and_only_ours, finds_moved_sources, decodes_instructions);

@@ -136,7 +136,7 @@ class CodeView {
     const columns = [
       ...costColumns(this.session, "total", "Total", true),
       ...costColumns(this.session, "self", "Self", true).slice(0, this.mode === "both" ? 1 : 2),
-      ...(grid === this.assembly && rows.some((row) => row.line > 0) ? [LINE_COLUMN] : []),
+      ...(this.source.frame.hidden && rows.some((row) => row.line > 0) ? [LINE_COLUMN] : []),
       { title: label, width: labelWidth, className: "number quiet", fill: fillLabel },
       { title: text, width: 0, className: "", fill: (row, cell) => fillColored(row.text, tokens, cell) },
     ];

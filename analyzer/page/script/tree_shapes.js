@@ -13,6 +13,7 @@
  */
 
 const HOT_SHARE = 0.1;
+const CALLEE_SHARE = 0.03; // Less than this under a function is mostly interrupts.
 const DEEPEST_EXPANDED = 60;
 
 /**
@@ -36,7 +37,8 @@ function rowOfNode({ tree, total, self }, node) {
 const TOP_DOWN = {
   root: (costs) => rowOfNode(costs, ROOT_NODE),
   children: (costs, row) => costs.children(Number(row.key)).map((node) => rowOfNode(costs, node)),
-  startsExpanded: (costs, row) => row.total >= HOT_SHARE * costs.whole && row.depth < DEEPEST_EXPANDED,
+  startsExpanded: ({ whole }, { total, self, depth }) =>
+    total >= HOT_SHARE * whole && total - self >= CALLEE_SHARE * whole && depth < DEEPEST_EXPANDED,
   keysAbove: ({ tree }, node) => tree.path(tree.parent[node]).map(String),
 };
 

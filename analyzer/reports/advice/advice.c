@@ -27,8 +27,9 @@ const char *advisor_name(struct advisor *advisor, uint32_t function)
 
 bool advisor_is_system_source(const char *path)
 {
-    static const char *const folders[] = {"/usr/include/", "/usr/local/include/", "/usr/lib/",
-                                          "/usr/bin/../", "/rustc/", "/rust/deps/"};
+    static const char *const folders[] = {"/usr/include/", "/usr/local/include/",
+                                          "/usr/lib/",     "/usr/bin/../",
+                                          "/rustc/",       "/rust/deps/"};
     for (size_t i = 0; path && i < COUNT_OF(folders); i++)
         if (text_starts_with(path, folders[i]))
             return true;

@@ -88,7 +88,8 @@ static const char *routine_of_unnamed(struct choosers *choosers, struct symbols 
 
 static bool is_in_libc(const struct stacks *stacks, uint32_t stack)
 {
-    return text_starts_with(stacks->objects.items[stacks_function(stacks, stack)->object].name, "libc.so");
+    return text_starts_with(stacks->objects.items[stacks_function(stacks, stack)->object].name,
+                            "libc.so");
 }
 
 /* The routine that the innermost frame of `stack` is running, or NULL. */
@@ -135,7 +136,8 @@ static struct error *find_copying(struct advisor *advisor)
         if (!routine)
             continue;
         /* In a static program, or with a private C library, the routine counts as own code. */
-        bool is_called = routine_of_name(stacks_function(stacks, stack)->name) || is_in_libc(stacks, stack);
+        bool is_called =
+            routine_of_name(stacks_function(stacks, stack)->name) || is_in_libc(stacks, stack);
         uint32_t caller =
             advisor_own_stack(advisor, is_called ? stacks->stacks.items[stack].parent : stack);
         sites_get(&sites, stacks_frame(stacks, caller), routine)->amount += cost;
@@ -205,8 +207,8 @@ static struct error *find_short_lived(struct advisor *advisor)
                     "%s allocates %.0f blocks of %.0f bytes on average that are released almost at "
                     "once: %.1f%% of all allocations%s%s.",
                     advisor_name(advisor, site->frame->function), site->amount,
-                    site->bytes / site->amount, 100 * share,
-                    library ? ". It does so through " : "", library ? library : "");
+                    site->bytes / site->amount, 100 * share, library ? ". It does so through " : "",
+                    library ? library : "");
     }
     return NULL;
 }

@@ -8,6 +8,7 @@
 #define DOMINANT_SHARE 0.9    /* of a slice's CPU time, in one thread */
 #define SERIAL_TIME_SHARE 0.3 /* of the slices with work, in one stretch */
 #define SERIAL_CPU_SHARE 0.1
+#define OTHER_THREADS_SHARE 0.05 /* A runtime's compiler and collector threads do less. */
 enum { SLICE_COUNT = 100, FEWEST_SAMPLES_IN_A_SLICE = 8, FEWEST_PARALLEL_SLICES = 2 };
 
 struct time_slice {
@@ -165,7 +166,8 @@ static struct error *find_serial_phases(struct advisor *advisor)
     /* Only a process that matters and whose other threads did real work is worth reading again. */
     for (uint32_t process = 0; process < catalog->processes.count; process++)
         if (advisor_is_hot(advisor, whole[process].cpu_ns, SERIAL_CPU_SHARE) &&
-            advisor_is_hot(advisor, whole[process].cpu_ns - whole[process].busiest_ns, 0))
+            advisor_is_hot(advisor, whole[process].cpu_ns - whole[process].busiest_ns,
+                           OTHER_THREADS_SHARE * advisor_cpu_share(advisor, whole[process].cpu_ns)))
             TRY(check_process(advisor, process, whole[process].cpu_ns));
     return NULL;
 }

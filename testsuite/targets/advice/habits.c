@@ -119,6 +119,33 @@ KEEP void never_called(void)
     sink++;
 }
 
+static void *help(void *unused)
+{
+    compute(0.03);
+    return unused;
+}
+
+static void compute_with_helper(void)
+{
+    pthread_t helper;
+    pthread_create(&helper, NULL, help, NULL);
+    compute(1.2);
+    pthread_join(helper, NULL);
+}
+
+static void call_tiny(void)
+{
+    for (int i = 0; i < BATCH; i++)
+        tiny();
+}
+
+static void repeat(void (*action)(void))
+{
+    for (double end = cpu_seconds() + 0.3; cpu_seconds() < end;)
+        for (int i = 0; i < 20; i++)
+            action();
+}
+
 static void practise(const char *habit)
 {
     if (!strcmp(habit, "compute"))
@@ -133,13 +160,12 @@ static void practise(const char *habit)
         run_threads(sleep_with_own_lock);
     else if (!strcmp(habit, "parallel"))
         run_threads(work);
+    else if (!strcmp(habit, "help"))
+        compute_with_helper();
     else if (!strcmp(habit, "call"))
-        REPEAT_FOR(0.3)
-    for (int i = 0; i < BATCH; i++)
-        tiny();
-    else REPEAT_FOR(0.3) for (int i = 0; i < 20; i++)(!strcmp(habit, "divide")  ? divide
-                                                      : !strcmp(habit, "clear") ? clear
-                                                                                : copy)();
+        repeat(call_tiny);
+    else
+        repeat(!strcmp(habit, "divide") ? divide : !strcmp(habit, "clear") ? clear : copy);
 }
 
 int main(int argc, char **argv)
