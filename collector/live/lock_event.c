@@ -234,9 +234,12 @@ static bool poll_untraced_waits(struct handler *handler)
             clock_now_ns() - wait->start_ns - (live->stopwatch.idle_ns - untraced->idle_ns);
         if (untraced->has_fired || (int64_t)wait->waited_ns < (int64_t)watch->limit_ns)
             continue;
-        debugger_hold(live->debugger);
 
-        struct process *process = debugger_process(live->debugger);
+        bool is_waiting = goes_on(live, untraced);
+        if (is_waiting)
+            debugger_hold(live->debugger);
+
+        struct process *process = is_waiting ? debugger_process(live->debugger) : NULL;
         struct thread *thread = process ? process_thread_by_tid(process, wait->tid) : NULL;
         if (!thread || !goes_on(live, untraced)) {
             ARRAY_REMOVE(&watch->untraced, i);

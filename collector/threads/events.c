@@ -55,7 +55,7 @@ static void trigger_race(struct handler *handler, struct thread *thread, const c
     AUTO_FREE char *message = string_format(
         "%s: this is the later of the two accesses%s", type,
         recording && recording_settings(recording)->tha_race ? "; `analyze races` shows both" : "");
-    handler_trigger(handler, thread, message);
+    events->live->is_own_event |= handler_trigger(handler, thread, message);
 }
 
 static void on_race_return(void *context, struct thread *thread)
