@@ -3,6 +3,7 @@
 #include "common/format/columns.h"
 #include "common/format/source.h"
 
+#include <pthread.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -11,16 +12,28 @@ enum {
     RELEASE_COLUMNS = RECORD_RELEASE * RECORD_FIELD_LIMIT,
     UNCHECKED_RECORDS = 256,
     PADDING = UNCHECKED_RECORDS * VARINT_LIMIT, /* after the last column */
+    LEAST_THREADED_BYTES = 64 << 10,
+};
+
+typedef ARRAY(uint8_t) byte_array;
+
+/* Decompresses the next block, on a thread of its own if it is large, while this one is read. */
+struct unpacker {
+    ZSTD_DCtx *decompressor;
+    byte_array packed, unpacked;
+    struct cursor columns[COLUMN_COUNT];
+    pthread_t thread;
+    bool has_block, is_running, is_valid;
 };
 
 struct columns_source {
     struct source source;
-    ZSTD_DCtx *decompressor;
-    ARRAY(uint8_t) packed, unpacked;
+    byte_array unpacked;
     bool is_at_end;
     struct columns_state state;
     struct record record;
     struct cursor columns[COLUMN_COUNT];
+    struct unpacker unpacker;
 };
 
 struct packed_column {
@@ -36,7 +49,7 @@ static struct packed_column next_column(struct cursor *block)
     return column;
 }
 
-static bool unpack_block(struct columns_source *columns, struct cursor block)
+static bool unpack_block(struct unpacker *unpacker, struct cursor block)
 {
     uint64_t total = 0;
     for (struct cursor in = block; cursor_left(&in);) {
@@ -45,18 +58,34 @@ static bool unpack_block(struct columns_source *columns, struct cursor block)
         if (in.failed || total > BLOCK_SIZE_LIMIT)
             return false;
     }
-    uint8_t *out = ARRAY_RESERVE(&columns->unpacked, total + PADDING);
+    uint8_t *out = ARRAY_RESERVE(&unpacker->unpacked, total + PADDING);
     memset(out + total, 0, PADDING);
     while (cursor_left(&block)) {
         struct packed_column column = next_column(&block);
-        if (ZSTD_decompressDCtx(columns->decompressor, out, column.size, column.bytes.next,
+        if (ZSTD_decompressDCtx(unpacker->decompressor, out, column.size, column.bytes.next,
                                 cursor_left(&column.bytes)) != column.size)
             return false;
         if (column.number < COLUMN_COUNT)
-            columns->columns[column.number] = cursor_over(out, column.size);
+            unpacker->columns[column.number] = cursor_over(out, column.size);
         out += column.size;
     }
     return true;
+}
+
+static void *unpack(void *context)
+{
+    struct unpacker *unpacker = context;
+    memset(unpacker->columns, 0, sizeof unpacker->columns);
+    unpacker->is_valid =
+        unpack_block(unpacker, cursor_over(unpacker->packed.items, unpacker->packed.count));
+    return NULL;
+}
+
+static void await_unpacker(struct unpacker *unpacker)
+{
+    if (unpacker->is_running)
+        pthread_join(unpacker->thread, NULL);
+    unpacker->is_running = false;
 }
 
 static bool read_on(struct source *source, void *bytes, size_t size)
@@ -66,21 +95,45 @@ static bool read_on(struct source *source, void *bytes, size_t size)
     return count == size;
 }
 
+static void fetch_block(struct columns_source *columns)
+{
+    struct unpacker *unpacker = &columns->unpacker;
+    uint32_t size;
+    unpacker->has_block = false;
+    if (!read_on(&columns->source, &size, sizeof size) || size == 0)
+        return;
+    if (size > BLOCK_SIZE_LIMIT) {
+        columns->source.status.damage = DAMAGE_INVALID;
+        return;
+    }
+    if (!read_on(&columns->source, ARRAY_RESERVE(&unpacker->packed, size), size))
+        return;
+    unpacker->packed.count = size;
+    unpacker->has_block = true;
+    unpacker->is_running = size >= LEAST_THREADED_BYTES &&
+                           pthread_create(&unpacker->thread, NULL, unpack, unpacker) == 0;
+    if (!unpacker->is_running)
+        unpack(unpacker);
+}
+
 static bool load_block(struct columns_source *columns)
 {
-    struct source *source = &columns->source;
-    uint32_t size;
-    memset(columns->columns, 0, sizeof columns->columns);
-    if (!read_on(source, &size, sizeof size) || size == 0)
+    struct unpacker *unpacker = &columns->unpacker;
+    if (!columns->unpacked.items)
+        fetch_block(columns); /* the first */
+    await_unpacker(unpacker);
+    if (!unpacker->has_block)
         return false;
-    if (size <= BLOCK_SIZE_LIMIT) {
-        if (!read_on(source, ARRAY_RESERVE(&columns->packed, size), size))
-            return false;
-        if (unpack_block(columns, cursor_over(columns->packed.items, size)))
-            return true;
+    if (!unpacker->is_valid) {
+        columns->source.status.damage = DAMAGE_INVALID;
+        return false;
     }
-    source->status.damage = DAMAGE_INVALID;
-    return false;
+    byte_array emptied = columns->unpacked;
+    columns->unpacked = unpacker->unpacked;
+    unpacker->unpacked = emptied;
+    memcpy(columns->columns, unpacker->columns, sizeof columns->columns);
+    fetch_block(columns);
+    return true;
 }
 
 /* Returns false on invalid data. An unknown kind has only its time read. */
@@ -213,8 +266,10 @@ static struct source *replay(struct source *source)
 static void destroy(struct source *source)
 {
     struct columns_source *columns = CONTAINER_OF(source, struct columns_source, source);
-    ZSTD_freeDCtx(columns->decompressor);
-    ARRAY_DEINIT(&columns->packed);
+    await_unpacker(&columns->unpacker);
+    ZSTD_freeDCtx(columns->unpacker.decompressor);
+    ARRAY_DEINIT(&columns->unpacker.packed);
+    ARRAY_DEINIT(&columns->unpacker.unpacked);
     ARRAY_DEINIT(&columns->unpacked);
     free(columns);
 }
@@ -224,7 +279,7 @@ struct source *columns_source_create(int descriptor)
     struct columns_source *columns = memory_allocate(sizeof *columns);
     struct source *source = &columns->source;
     *source = (struct source){next, refresh, replay, destroy, descriptor, {0}, next_heap_records};
-    columns->decompressor = ZSTD_createDCtx();
+    columns->unpacker.decompressor = ZSTD_createDCtx();
     columns->state.current.next_node = NODE_FIRST;
 
     struct columns_header header = {0};
