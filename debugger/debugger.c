@@ -183,8 +183,10 @@ struct loop *debugger_loop(const struct debugger *debugger)
     return debugger->loop;
 }
 
-void debugger_hide_libraries(struct debugger *debugger, const char *prefix)
+void debugger_hide_libraries(struct debugger *debugger, const char *prefix,
+                             const char *const *replaced)
 {
+    debugger->replaced_functions = replaced;
     debugger->hidden_prefix = prefix;
 }
 

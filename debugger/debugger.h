@@ -50,8 +50,10 @@ struct loop *debugger_loop(const struct debugger *debugger);
 
 /* Hides the libraries whose names start with `prefix`, which is not copied: they are a tool's and
  * not the program's. Names are not looked up in them, steps do not enter them, and the calls that
- * they make for their own ends hit no breakpoint. */
-void debugger_hide_libraries(struct debugger *debugger, const char *prefix);
+ * they make for their own ends hit no breakpoint. `replaced` is a list of fnmatch() patterns that
+ * ends with NULL, for the functions whose work they may do without calling the original. */
+void debugger_hide_libraries(struct debugger *debugger, const char *prefix,
+                             const char *const *replaced);
 
 /* The absolute path of the program, or NULL before one is loaded. */
 const char *debugger_program(const struct debugger *debugger);

@@ -44,6 +44,7 @@ struct debugger {
     struct job job;
     char *program;
     const char *hidden_prefix; /* or NULL */
+    const char *const *replaced_functions;
     struct process *process;
     struct process *previous_process; /* closed; a caller may still point into it */
     struct thread *thread;

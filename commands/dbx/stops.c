@@ -216,7 +216,10 @@ struct error *stops_trace_to(struct session *session, const char *path)
 
 static void init(struct session *session, UNUSED void *state)
 {
-    debugger_hide_libraries(session->debugger, "libcollector");
+    static const char *const replaced[] = {"pthread_*lock", "mtx_*", "cnd_*", "thrd_*",
+                                           "sem_*",         "exec*", "sig*",  "*signal",
+                                           "reallocarray",  NULL};
+    debugger_hide_libraries(session->debugger, "libcollector", replaced);
     debugger_subscribe(session->debugger, &observer, session);
 }
 

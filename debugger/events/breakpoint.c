@@ -6,6 +6,8 @@
 #include "debugger/events/hooks.h"
 #include "debugger/values/frame.h"
 
+#include <fnmatch.h>
+
 struct breakpoint {
     struct debugger *debugger;
     struct place place;
@@ -115,6 +117,19 @@ static void search_group(struct breakpoint *breakpoint, const struct module *mod
     }
 }
 
+static bool is_replaced(const struct breakpoint *breakpoint, struct module *hidden,
+                        struct symbols_symbol *symbol)
+{
+    const struct place *place = &breakpoint->place;
+    if (place->kind != PLACE_FUNCTION && place->kind != PLACE_ENTRY)
+        return false;
+    for (const char *const *pattern = breakpoint->debugger->replaced_functions; *pattern; pattern++)
+        if (fnmatch(*pattern, place->name, 0) == 0)
+            return module_symbols(hidden) &&
+                   symbols_find_export(module_symbols(hidden), place->name, symbol);
+    return false;
+}
+
 static void search_module(struct breakpoint *breakpoint, struct module *module)
 {
     const struct place *wanted = &breakpoint->place;
@@ -125,6 +140,11 @@ static void search_module(struct breakpoint *breakpoint, struct module *module)
                                                        .address = module->bias + wanted->address}));
         return;
     }
+    struct symbols_symbol wrapper;
+    if (module->is_hidden && is_replaced(breakpoint, module, &wrapper))
+        debugger_warn(breakpoint->debugger,
+                      add_location(breakpoint, (struct breakpoint_location){
+                                                   .address = module->bias + wrapper.address}));
     /* The vDSO's functions are reached through the C library's of the same names. */
     struct symbols *symbols = module->path[0] == '[' ? NULL : module_searchable_symbols(module);
     if (!symbols)
@@ -233,23 +253,52 @@ void breakpoints_drop_module(struct debugger *debugger, const struct module *mod
     }
 }
 
-/* A hidden library passes on the program's calls of the functions that it defines too, and calls
- * those that it imports for itself. */
+/* Whether the system's code that is running was entered by a hidden library for its own ends. */
+static bool serves_tool(struct thread *thread)
+{
+    enum { MOST_FRAMES = 16 };
+    struct stack *stack = stack_create(thread, 0);
+    const struct frame *entered = NULL, *frame = stack_frame(stack, 0);
+    while (frame && frame->index < MOST_FRAMES && frame->module && !frame_is_hidden(frame) &&
+           module_is_system(frame->module)) {
+        entered = frame;
+        frame = stack_frame(stack, frame->index + 1);
+    }
+    bool serves = entered && frame && frame_is_hidden(frame) && frame->symbols &&
+                  symbols_imports(frame->symbols, frame_function_name(entered));
+    stack_destroy(stack);
+    return serves;
+}
+
+/* A hidden library calls the functions that it imports for itself. Those that it defines too it
+ * passes on from the program, and such a call has counted already if it is to a replaced one. */
 static bool is_call_of_tool(const struct breakpoint *breakpoint, struct thread *thread,
                             uint64_t address)
 {
     const struct place *place = &breakpoint->place;
     struct process *process = thread->process;
-    const struct module *module = process->modules, *callee = process_module_at(process, address);
-    while (module && !module->is_hidden)
-        module = module->next;
+    struct module *hidden = process->modules, *callee = process_module_at(process, address);
+    while (hidden && !hidden->is_hidden)
+        hidden = hidden->next;
     uint64_t cfa, return_address;
-    if (!module || (place->kind != PLACE_FUNCTION && place->kind != PLACE_ENTRY) || !callee ||
-        !module_is_system(callee) || !frame_innermost_return(thread, &cfa, &return_address))
+    if (!hidden || (place->kind != PLACE_FUNCTION && place->kind != PLACE_ENTRY) || !callee ||
+        !(callee->is_hidden || module_is_system(callee)) ||
+        !frame_innermost_return(thread, &cfa, &return_address))
         return false;
+    if (callee->is_hidden) {
+        thread->replaced_call.cfa = cfa;
+        thread->replaced_call.return_address = return_address;
+        return false;
+    }
     struct module *caller = process_module_at(process, return_address);
-    return caller && caller->is_hidden && module_symbols(caller) &&
-           symbols_imports(module_symbols(caller), place->name);
+    struct symbols_symbol wrapper;
+    if (!caller || !caller->is_hidden)
+        return (thread->replaced_call.cfa == cfa &&
+                thread->replaced_call.return_address == return_address &&
+                is_replaced(breakpoint, hidden, &wrapper)) ||
+               (caller && module_is_system(caller) && serves_tool(thread));
+    return is_replaced(breakpoint, caller, &wrapper) ||
+           (module_symbols(caller) && symbols_imports(module_symbols(caller), place->name));
 }
 
 void breakpoints_dispatch(struct debugger *debugger, struct thread *thread, uint64_t address)
@@ -261,6 +310,11 @@ void breakpoints_dispatch(struct debugger *debugger, struct thread *thread, uint
             !is_call_of_tool(breakpoint, thread, address))
             breakpoint->callback(breakpoint->data, thread);
     }
+    const struct module *module = thread->replaced_call.cfa && !thread->gone
+                                      ? process_module_at(thread->process, address)
+                                      : NULL;
+    if (module && !module->is_hidden)
+        thread->replaced_call.cfa = 0;
 }
 
 static void add_variant(struct breakpoint *breakpoint, uint64_t address)

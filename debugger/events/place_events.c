@@ -100,7 +100,12 @@ static void on_place(void *data, struct thread *thread)
     if (!handler_accepts(handler, thread, hidden))
         return;
     struct report report = {.thread = thread, .hidden_inline_frames = hidden};
-    if (handler->action == HANDLER_TRACE && handler->message_names_place)
+    const struct module *module =
+        process_module_at(thread->process, thread_register(thread, REGISTER_PC));
+    /* The stop is shown in the caller, since the wrapper is hidden. */
+    if (module && module->is_hidden && handler->message_names_place)
+        report.message = string_format("calling %s", breakpoint_place(handler->breakpoint)->name);
+    else if (handler->action == HANDLER_TRACE && handler->message_names_place)
         report.message = trace_call(handler, thread, hidden);
     handler_fire(handler, report);
 }

@@ -48,6 +48,10 @@ struct thread {
         uint64_t pc, stack_pointer, deadline_ns;
         uint64_t checked_ns; /* when it was last interrupted for being overdue */
     } timed_wait;
+    /* The last call that hit a breakpoint in a hidden library, which may jump to the original. */
+    struct {
+        uint64_t cfa, return_address;
+    } replaced_call;
     unsigned watch_generation;
 
     struct registers registers;

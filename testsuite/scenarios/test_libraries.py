@@ -69,3 +69,15 @@ def test_a_mistyped_global_gets_a_suggestion(borrower):
 def test_an_interrupted_wait_times_out(borrower):
     out = cdbx(borrower, "when timer 100ms -count 2 { echo tick; }; run wait").out
     assert "wait ends with 0" in out
+
+
+@pytest.mark.parametrize("setup", ["", "collector enable; ", COLLECT])
+def test_each_call_of_a_lock_counts_once_with_or_without_the_collector(borrower, setup):
+    out = cdbx(borrower, setup + "stop in pthread_mutex_lock -in take -count infinity; run; "
+               "handler -count 2").out
+    assert out.endswith("5/infinity\n")
+
+
+def test_the_start_of_the_collector_hits_no_breakpoint(borrower):
+    out = cdbx(borrower, COLLECT + "stop in pthread_mutex_lock; run; where -h").out
+    assert "main" in frames(out)

@@ -14,6 +14,9 @@ static void *idle(void *unused)
 
 static void take(int round, size_t size)
 {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    pthread_mutex_unlock(&lock);
     free(malloc(size)); /* allocates */
     memset(filled, round + 1, size % 100);
 }
