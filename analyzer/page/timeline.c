@@ -50,8 +50,11 @@ static json_t *describe_threads(const struct page *page)
             buffer_format(&name, ", rank %d", rank);
         if (*thread->name)
             buffer_format(&name, " (%s%s)", thread->name, process->lineage);
-        json_array_append_new(threads, named_range(page, thread->process, thread->start_ns,
-                                                   thread->end_ns, name.bytes));
+        json_t *described =
+            named_range(page, thread->process, thread->start_ns, thread->end_ns, name.bytes);
+        json_object_set_new(described, "rank", json_integer(rank));
+        json_object_set_new(described, "process", json_integer(thread->process));
+        json_array_append_new(threads, described);
     }
     return threads;
 }

@@ -185,6 +185,12 @@ scenario("the timeline selects and zooms by keyboard", "pool.html", async (page)
   assert.equal(await picture(page, ".lane canvas"), whole);
 });
 
+scenario("lanes go by rank and process, with idle threads last", "pool.html", async (page) => {
+  const threads = [[1, 0], [0, 1], [0, 2], [0, 1]].map(([rank, process]) => ({ rank, process }));
+  const data = { threads, series: [{ thread: [0, 2, 3], value: [9, 5, 1] }], spans: [], waits: [] };
+  assert.deepEqual(await page.evaluate(`groupThreads(${JSON.stringify(data)})`), [[3], [2], [0], [1]]);
+});
+
 scenario("it follows the system's theme and can leave it", "pool.html", async (page) => {
   await page.emulateMedia({ colorScheme: "dark" });
   await page.waitForSelector('html[data-theme="dark"]');
@@ -209,7 +215,7 @@ scenario("without debug information, the instructions stand in for the source", 
 scenario("it has other metrics, their lanes, and warnings in sight", "hostile.html", async (page) => {
   assert.match(await page.innerText("#warnings"), /too thin/);
   assert.match(await page.textContent("#lanes"), /Heap size.*Samples.*Thread 2 \(<img src=x>\)/);
-  const { x, y, width } = await page.locator(".lane canvas").last().boundingBox();
+  const { x, y, width } = await page.locator(".lane", { hasText: "Thread 2" }).locator("canvas").boundingBox();
   const { waits, durationUs } = await page.evaluate("loadData().then(({ waits, durationUs }) => ({ waits, durationUs }))");
   const wait = waits.find(({ name }) => name.includes("gate"));
   await page.mouse.move(x + (width * (wait.fromUs + wait.toUs)) / 2 / durationUs, y + 3);

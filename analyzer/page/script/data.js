@@ -25,7 +25,7 @@
  * @property {{name: string, isExternal: boolean}[]} objects
  * @property {FunctionInfo[]} functions
  * @property {{path: string, lines?: string[], problem?: string}[]} files
- * @property {(TimeRange & {name: string})[]} threads
+ * @property {(TimeRange & {name: string, rank: number, process: number})[]} threads
  * @property {(TimeRange & {name: string, isRoutine: boolean})[]} samples
  * @property {Interval[]} spans
  * @property {Interval[]} waits

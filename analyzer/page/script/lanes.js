@@ -248,14 +248,20 @@ function threadLane(data, threads, index) {
 }
 
 /**
- * The threads of each lane: one for each of the busiest, and then all the rest.
+ * The threads of each lane: one for each of the busiest, by rank and process but with those that did
+ * nothing last, and then all the rest.
  * @param {Data} data
  */
-function groupThreads({ threads, series: [series] }) {
+function groupThreads({ threads, series: [series], spans, waits }) {
   const totals = new Float64Array(threads.length);
   for (let i = 0; i < series.thread.length; i++) totals[series.thread[i]] += series.value[i];
   const ranked = [...totals.keys()].sort((a, b) => totals[b] - totals[a]);
-  const groups = ranked.slice(0, MOST_THREAD_LANES).sort((a, b) => a - b).map((thread) => [thread]);
+  const isIdle = totals.map((total) => Number(total === 0));
+  for (const { thread } of [...spans, ...waits]) isIdle[thread] = 0;
+  /** @type {(a: number, b: number) => number} */
+  const compare = (a, b) =>
+    isIdle[a] - isIdle[b] || threads[a].rank - threads[b].rank || threads[a].process - threads[b].process || a - b;
+  const groups = ranked.slice(0, MOST_THREAD_LANES).sort(compare).map((thread) => [thread]);
   return ranked.length > MOST_THREAD_LANES ? [...groups, ranked.slice(MOST_THREAD_LANES)] : groups;
 }
 
