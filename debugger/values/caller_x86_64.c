@@ -85,13 +85,25 @@ static bool restore_from(struct frame *frame, struct frame_registers *caller, un
     return restore(frame->thread->process, caller, number, &source);
 }
 
+/* glibc's clone and clone3 have no rules from their system call to their return, as parent and
+ * child share that code: syscall; test %rax, %rax; jl; jz; ret. The parent has pushed nothing. */
+static bool is_in_clone(const struct frame *frame)
+{
+    enum { RETURN_OFFSET = 9 };
+    static const uint8_t start[] = {0x0f, 0x05, 0x48, 0x85, 0xc0, 0x7c};
+    uint8_t code[RETURN_OFFSET + sizeof start];
+    return process_read_some(frame->thread->process, frame->pc - RETURN_OFFSET, code,
+                             sizeof code) == sizeof code &&
+           memmem(code, sizeof code, start, sizeof start);
+}
+
 /* Whether the frame has pushed nothing yet: after a wild call, or at a function's entry. */
 static bool is_fresh(const struct frame *frame)
 {
     uint8_t byte;
     if (frame->pc != frame->code_pc)
         return false;
-    if (process_read_some(frame->thread->process, frame->pc, &byte, 1) == 0)
+    if (process_read_some(frame->thread->process, frame->pc, &byte, 1) == 0 || is_in_clone(frame))
         return true;
     if (!frame->symbols)
         return false;
@@ -106,6 +118,8 @@ static enum machine_caller follow_convention(struct frame *frame, struct frame_r
 {
     uint64_t stack_pointer = frame->registers.value[REGISTER_SP];
     uint64_t frame_pointer = frame->registers.value[REGISTER_RBP];
+    if (frame->pc == frame->code_pc && !frame->registers.value[REGISTER_RAX] && is_in_clone(frame))
+        return MACHINE_CALLER_NONE; /* the new thread */
     bool has_frame = !is_fresh(frame);
     if (has_frame && (frame_pointer < stack_pointer || frame_pointer % sizeof(uint64_t) != 0))
         return MACHINE_CALLER_LOST;

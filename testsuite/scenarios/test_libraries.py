@@ -81,3 +81,8 @@ def test_each_call_of_a_lock_counts_once_with_or_without_the_collector(borrower,
 def test_the_start_of_the_collector_hits_no_breakpoint(borrower):
     out = cdbx(borrower, COLLECT + "stop in pthread_mutex_lock; run; where -h").out
     assert "main" in frames(out)
+
+
+def test_the_stack_of_a_thread_that_has_just_made_another_reaches_main(borrower):
+    out = cdbx(borrower, "stop thr_create; run; where all").out
+    assert "main" in frames(out) and "ends early" not in out
