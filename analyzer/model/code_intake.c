@@ -2,6 +2,7 @@
 #include "analyzer/model/model.h"
 
 #include "common/clock.h"
+#include "common/text.h"
 
 #include <inttypes.h>
 
@@ -81,8 +82,11 @@ static bool is_in_collector(const struct model *model, uint32_t process, uint64_
     const struct range *mapping =
         process == ANY_PROCESS ? NULL
                                : range_map_find(&model->processes.items[process].objects, address);
-    return mapping &&
-           !strcmp(model->builder.stacks.objects.items[mapping->data[0]].name, "libcollector.so");
+    if (!mapping)
+        return false;
+    /* The MPI wrappers are in libcollector-openmpi.so and the like. */
+    const char *name = model->builder.stacks.objects.items[mapping->data[0]].name;
+    return !strcmp(name, "libcollector.so") || text_starts_with(name, "libcollector-");
 }
 
 /* Whether the collector called the code at the end of `path` for its own ends, and not for the

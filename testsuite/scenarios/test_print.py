@@ -217,9 +217,10 @@ def test_external_hide_folds_runs_of_system_frames():
     assert names("-objects") == ["<Total>", "libtwo.so.2", "libone.so", "[generated]"]
 
 
-def test_the_collector_leaves_a_frame_only_for_its_own_work():
+@pytest.mark.parametrize("library", ["libcollector.so", "libcollector-mpich.so"])
+def test_the_collector_leaves_a_frame_only_for_its_own_work(library):
     story = Story()
-    story.add("object_load", start=0x10000, end=0x11000, path="/opt/libcollector.so")
+    story.add("object_load", start=0x10000, end=0x11000, path=f"/opt/{library}")
     story.cpu("main 0x10010 0x10020 malloc", 3)
     story.cpu("main 0x10010 clock_gettime", 2)
     story.save()
