@@ -19,7 +19,7 @@ def need_node_packages():
 def run_in_browser(script, *arguments):
     need_node_packages()
     need("chromium")
-    return run("node", "--test-reporter=dot", SOURCE / "testsuite/page" / script, *arguments,
+    return run("node", "--test-reporter=tap", SOURCE / "testsuite/page" / script, *arguments,
                env={"CHROMIUM": shutil.which("chromium")})
 
 
