@@ -55,7 +55,7 @@ async function assertSameFunctions(page, ...settings) {
   await tab(page, "Functions");
   const expected = printed(...settings, "-functions", "pool.er").slice(1);
   const [shown, shownNames] = [await cells(page, "function-grid"), await names(page, "function-grid")];
-  assert.deepEqual(shownNames.toSorted(), expected.map(({ name }) => name).sort());
+  assert.deepEqual([...shownNames].sort(), expected.map(({ name }) => name).sort());
   for (const { name, "i.totalcpu": total, "e.totalcpu": self } of expected) {
     assertMs(shown[shownNames.indexOf(name)][1], total);
     assertMs(shown[shownNames.indexOf(name)][3], self);
@@ -121,7 +121,7 @@ scenario("the function list sorts, and shows callers and callees", "pool.html", 
   await tab(page, "Functions");
   await page.getByRole("button", { name: "Function", exact: true }).click();
   const sorted = await names(page, "function-grid");
-  assert.deepEqual(sorted, sorted.toSorted());
+  assert.deepEqual(sorted, [...sorted].sort());
   await row(page, "function-grid", "process_blocks").click();
   assert.deepEqual((await names(page, "caller-grid")).sort(), ["pool_worker", "run_serially"]);
   assert.deepEqual((await names(page, "callee-grid")).sort(), ["count_collatz_steps", "count_primes"]);
