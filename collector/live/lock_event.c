@@ -170,6 +170,15 @@ static bool goes_on(const struct live *live, const struct untraced_wait *untrace
            !is_published(live, untraced->wait.tid);
 }
 
+/* After each stop a thread is outside the kernel for a moment, which is long on a busy machine. */
+static bool has_ended(const struct live *live, const struct untraced_wait *untraced)
+{
+    pid_t tid = untraced->wait.tid;
+
+    return is_published(live, tid) ||
+           (!futex_wait_is_unknown(tid) && !goes_on(live, untraced) && !futex_wait_is_unknown(tid));
+}
+
 static void note_untraced_wait(const struct live *live, struct lock_watch *watch,
                                struct thread *thread)
 {
@@ -212,7 +221,7 @@ static void on_resuming(void *data)
     const struct process *process = debugger_process(handler->debugger);
 
     for (size_t i = watch->untraced.count; i-- > 0;)
-        if (!goes_on(handler->context, &watch->untraced.items[i]))
+        if (has_ended(handler->context, &watch->untraced.items[i]))
             ARRAY_REMOVE(&watch->untraced, i);
     for (size_t i = 0; handler->enabled && i < process->thread_count; i++)
         note_untraced_wait(handler->context, watch, process->threads[i]);
@@ -242,7 +251,8 @@ static bool poll_untraced_waits(struct handler *handler)
         struct process *process = is_waiting ? debugger_process(live->debugger) : NULL;
         struct thread *thread = process ? process_thread_by_tid(process, wait->tid) : NULL;
         if (!thread || !goes_on(live, untraced)) {
-            ARRAY_REMOVE(&watch->untraced, i);
+            if (has_ended(live, untraced))
+                ARRAY_REMOVE(&watch->untraced, i);
             continue;
         }
         untraced->has_fired = true;

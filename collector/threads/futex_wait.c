@@ -41,6 +41,14 @@ bool futex_wait_read(pid_t tid, struct futex_wait *wait)
     return true;
 }
 
+bool futex_wait_is_unknown(pid_t tid)
+{
+    AUTO_FREE char *path = string_format("/proc/%d/syscall", tid);
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO_ERROR struct error *error = file_read(path, LONGEST_SYSCALL_LINE, &text);
+    return !error && text.size > 0 && (text.bytes[0] == 'r' || text.bytes[0] == '-');
+}
+
 /* A join waits on a word that holds the thread's ID until the kernel clears it. */
 bool futex_wait_is_join(const struct futex_wait *wait)
 {

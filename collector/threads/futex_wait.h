@@ -15,6 +15,9 @@ struct futex_wait {
 /* False unless the thread sleeps in a futex call, or was stopped in one. It is not disturbed. */
 bool futex_wait_read(pid_t tid, struct futex_wait *wait);
 
+/* Whether the thread is running or in no system call, as it is on its way back into a wait. */
+bool futex_wait_is_unknown(pid_t tid);
+
 /* Whether it is that of a join; `value` is then the ID of the awaited thread. */
 bool futex_wait_is_join(const struct futex_wait *wait);
 
