@@ -331,6 +331,7 @@ collector_sources = \
 	collector/deferral.h \
 	collector/extension.c \
 	collector/extension.h \
+	collector/headroom.c \
 	collector/held_child.c \
 	collector/held_child.h \
 	collector/injection.c \

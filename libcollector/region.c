@@ -4,6 +4,8 @@
 
 #include <sys/mman.h>
 
+enum { HUGE_PAGE_SIZE = 2 << 20 };
+
 void *region_map(size_t size)
 {
     void *base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -21,6 +23,9 @@ bool region_reserve(struct region *region, size_t size)
                               : region_map(grown);
     if (!base || base == MAP_FAILED)
         return false;
+    /* Large tables are probed at random, so small pages would miss the TLB at each step. */
+    if (grown >= HUGE_PAGE_SIZE)
+        madvise(base, grown, MADV_HUGEPAGE);
     *region = (struct region){base, grown};
     return true;
 }

@@ -266,8 +266,8 @@ static void show_matrix(const struct job *job, struct report *report)
     sheet_add_column(sheet, "to", "To", COLUMN_COUNT);
     sheet_add_column(sheet, "messages", "Messages", COLUMN_COUNT);
     sheet_add_column(sheet, "bytes", "Bytes", COLUMN_BYTES);
-    size_t count = view_limit_stacks(job->view, pairs.count, "pairs of ranks", report);
-    for (const struct pair *pair = pairs.items; count--; pair++) {
+    pairs.count = view_limit_stacks(job->view, pairs.count, "pairs of ranks", report);
+    ARRAY_FOREACH(pair, &pairs) {
         sheet_add_row(sheet, 0);
         sheet_put_number(sheet, pair->from);
         sheet_put_number(sheet, pair->to);

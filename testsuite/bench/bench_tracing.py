@@ -68,11 +68,12 @@ def bench_heap_python():
 
 
 def reading_cost(experiment):
-    """CPU seconds and peak kilobytes."""
-    command = ["cdbx-print", "-outfile", os.devnull, "-allocs", "-leaks", "-heap", experiment]
-    _, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ), 0)
-    assert status == 0
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss
+    """CPU seconds and peak kilobytes. A child of this process would inherit its peak."""
+    need("time")
+    run("time", "-o", "usage", "-f", "%U %S %M", "cdbx-print", "-outfile", os.devnull, "-allocs",
+        "-leaks", "-heap", experiment)
+    user_s, system_s, peak_kb = map(float, Path("usage").read_text().split())
+    return user_s + system_s, peak_kb
 
 
 def bench_reading_scales():

@@ -70,6 +70,6 @@ int main(int argc, char **argv)
     else if (strcmp(choice, "abort") == 0)
         abort(); /* aborts */
     else
-        nowhere(); /* calls nowhere */
+        nowhere(); /* calls nowhere */ // NOLINT(*CallAndMessage)
     return 0;
 }
