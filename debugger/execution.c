@@ -11,6 +11,12 @@
 /* A stream of events must not starve the other sources of the loop. */
 #define LOOP_PERIOD_NS NS_PER_MS
 
+/* An event that comes within this time is not worth sleeping for, as waking a CPU is slow. */
+#define QUICK_EVENT_NS (200 * NS_PER_US)
+
+/* After spinning in vain, perhaps on the very CPU that the target was waiting for. */
+#define SPIN_REST_NS (10 * QUICK_EVENT_NS)
+
 void execution_enter(struct debugger *debugger)
 {
     if (debugger->depth++)
@@ -88,6 +94,29 @@ static bool collect_ready(struct process *process)
     return found;
 }
 
+/* Keeps looking for a short while if the last event came quickly. It does not yield, since a busy
+ * neighbour would then keep the CPU for a whole time slice. */
+static bool collect_soon(struct debugger *debugger)
+{
+    uint64_t now_ns = clock_now_ns();
+    if (!debugger->waiting_since_ns)
+        debugger->waiting_since_ns = now_ns;
+    uint64_t quick_until_ns = debugger->waiting_since_ns + QUICK_EVENT_NS;
+    bool spins = debugger->events_are_quick && now_ns >= debugger->spin_allowed_ns;
+    while (!collect_ready(debugger->process)) {
+        if (!spins)
+            return false;
+        if (clock_now_ns() >= quick_until_ns) {
+            debugger->events_are_quick = false;
+            debugger->spin_allowed_ns = quick_until_ns + SPIN_REST_NS;
+            return false;
+        }
+    }
+    debugger->events_are_quick = clock_now_ns() < quick_until_ns;
+    debugger->waiting_since_ns = 0;
+    return true;
+}
+
 /* A wait that was restarted has its whole time limit again, so it is interrupted when its first
  * deadline has passed, which ends it. Returns how long to sleep at most. */
 static int end_overdue_waits(struct debugger *debugger, int timeout_ms)
@@ -120,7 +149,7 @@ void execution_advance(struct debugger *debugger, struct thread *only, int timeo
     struct thread *thread = find_event(debugger, only);
     if (thread)
         dispatch_event(debugger, thread);
-    else if (resume_threads(debugger, only) && !collect_ready(debugger->process))
+    else if (resume_threads(debugger, only) && !collect_soon(debugger))
         run_loop(debugger, end_overdue_waits(debugger, timeout_ms));
 }
 

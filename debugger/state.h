@@ -71,6 +71,9 @@ struct debugger {
     bool drops_next_interrupt; /* the target's copy of a SIGINT that has been */
     int termination_signal;
     uint64_t loop_due_ns;
+    uint64_t waiting_since_ns; /* for the next event, or 0 */
+    uint64_t spin_allowed_ns;  /* from when on */
+    bool events_are_quick;
     pid_t child_to_follow;
     bool child_shares_memory;
     siginfo_t last_signal;       /* the last fault or `cont -sig` to be delivered */

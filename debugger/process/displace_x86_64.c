@@ -135,7 +135,7 @@ static bool write_copy(struct process *process, const struct site *site, uint64_
 static void set_pc(struct thread *thread, uint64_t pc)
 {
     thread->registers.value[REGISTER_PC] = pc;
-    thread->registers_changed = true;
+    thread->pc_changed = true;
 }
 
 static enum displace_outcome enter_copy(struct thread *thread, struct site *site)
@@ -215,6 +215,7 @@ static enum displace_outcome emulate_call(struct thread *thread, uint64_t target
     if (!store_word(thread, top, next))
         return DISPLACE_REFUSED;
     thread->registers.value[REGISTER_SP] = top;
+    thread->registers_changed = true;
     set_pc(thread, target);
     return DISPLACE_DONE;
 }

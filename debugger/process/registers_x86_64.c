@@ -19,6 +19,11 @@ enum register_number registers_argument(unsigned index)
     return order[index];
 }
 
+size_t registers_kernel_offset(enum register_number number)
+{
+    return kernel_offsets[number];
+}
+
 void registers_from_kernel(struct registers *registers, const struct user_regs_struct *kernel)
 {
     for (int number = 0; number < REGISTER_COUNT; number++)

@@ -2,6 +2,7 @@
 #ifndef DEBUGGER_PROCESS_REGISTERS_X86_64_H
 #define DEBUGGER_PROCESS_REGISTERS_X86_64_H
 
+#include <stddef.h>
 #include <stdint.h>
 #include <sys/user.h>
 
@@ -52,6 +53,9 @@ struct float_registers {
 
 /* The register that carries integer argument `index`, counted from 0. */
 enum register_number registers_argument(unsigned index);
+
+/* Where PTRACE_POKEUSER finds a register. */
+size_t registers_kernel_offset(enum register_number number);
 
 void registers_from_kernel(struct registers *registers, const struct user_regs_struct *kernel);
 void registers_to_kernel(const struct registers *registers, struct user_regs_struct *kernel);

@@ -53,12 +53,15 @@ struct error *thread_set_register(struct thread *thread, enum register_number nu
 
 void thread_flush_registers(struct thread *thread)
 {
-    if (!thread->registers_changed)
-        return;
-    struct user_regs_struct kernel;
-    registers_to_kernel(&thread->registers, &kernel);
-    ptrace(PTRACE_SETREGS, thread->tid, NULL, &kernel);
-    thread->registers_changed = false;
+    if (thread->registers_changed) {
+        struct user_regs_struct kernel;
+        registers_to_kernel(&thread->registers, &kernel);
+        ptrace(PTRACE_SETREGS, thread->tid, NULL, &kernel);
+    } else if (thread->pc_changed) {
+        ptrace(PTRACE_POKEUSER, thread->tid, registers_kernel_offset(REGISTER_PC),
+               thread->registers.value[REGISTER_PC]);
+    }
+    thread->registers_changed = thread->pc_changed = false;
 }
 
 struct error *thread_float_registers(struct thread *thread, struct float_registers *result)

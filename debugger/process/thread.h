@@ -56,6 +56,7 @@ struct thread {
 
     struct registers registers;
     bool registers_valid, registers_changed;
+    bool pc_changed; /* alone, it is cheaper to write back */
 
     /* The pc, if a breakpoint there has been reported already and is to be stepped over. */
     uint64_t arrived_at;

@@ -27,7 +27,7 @@ static bool decode_trap(struct thread *thread)
         if (!site_explains_trap(thread->process, address))
             return false;
         thread->registers.value[REGISTER_PC] = address;
-        thread->registers_changed = true;
+        thread->pc_changed = true;
         event->kind = WAIT_BREAKPOINT;
         return true;
     }
@@ -133,7 +133,8 @@ static void decode_stop(struct thread *thread, int status)
         return;
     }
     thread->running = false;
-    thread->registers_valid = thread->registers_changed = thread->kernel_has_signal = false;
+    thread->registers_valid = thread->registers_changed = thread->pc_changed = false;
+    thread->kernel_has_signal = false;
     thread->event = (struct wait_event){.kind = WAIT_NONE};
     switch (status >> 16) {
     case 0:

@@ -44,26 +44,35 @@ static Dwarf_Frame *find_rules(const struct frame *frame)
     return NULL;
 }
 
+static bool place_by_rules(struct frame *frame, Dwarf_Frame *rules)
+{
+    struct location_context context = location_context_of(frame, NULL);
+    Dwarf_Op *operations;
+    size_t count;
+    if (dwarf_frame_cfa(rules, &operations, &count) != 0)
+        return false;
+    struct piece cfa = operations_run(&context, operations, count, NULL);
+    if (cfa.kind != PIECE_MEMORY)
+        return false;
+    frame->cfa = cfa.address;
+    bool is_signal = false;
+    dwarf_frame_info(rules, NULL, NULL, &is_signal);
+    if (is_signal)
+        frame->kind = FRAME_SIGNAL;
+    return true;
+}
+
 static enum machine_caller apply_rules(struct frame *frame, Dwarf_Frame *rules,
                                        struct frame_registers *caller)
 {
+    if (!place_by_rules(frame, rules))
+        return MACHINE_CALLER_LOST;
+    *caller = inherit(frame);
+    if (frame->kind == FRAME_SIGNAL)
+        caller->signal_context = frame->registers.value[REGISTER_SP];
     struct location_context context = location_context_of(frame, NULL);
     Dwarf_Op *operations, storage[3];
     size_t count;
-    if (dwarf_frame_cfa(rules, &operations, &count) != 0)
-        return MACHINE_CALLER_LOST;
-    struct piece cfa = operations_run(&context, operations, count, NULL);
-    if (cfa.kind != PIECE_MEMORY)
-        return MACHINE_CALLER_LOST;
-    frame->cfa = cfa.address;
-    *caller = inherit(frame);
-
-    bool is_signal = false;
-    dwarf_frame_info(rules, NULL, NULL, &is_signal);
-    if (is_signal) {
-        frame->kind = FRAME_SIGNAL;
-        caller->signal_context = frame->registers.value[REGISTER_SP];
-    }
     /* A register with no rule keeps its value: libdw's defaults wrongly count rbx as lost. */
     for (unsigned number = 0; number <= REGISTER_PC; number++) {
         if (dwarf_frame_register(rules, (int)number, storage, &operations, &count) != 0)
@@ -136,6 +145,12 @@ enum machine_caller machine_unwind(struct frame *frame, struct frame_registers *
 {
     AUTO_FREE Dwarf_Frame *rules = find_rules(frame);
     return rules ? apply_rules(frame, rules, caller) : follow_convention(frame, caller);
+}
+
+bool machine_place(struct frame *frame)
+{
+    AUTO_FREE Dwarf_Frame *rules = find_rules(frame);
+    return rules && place_by_rules(frame, rules);
 }
 
 struct frame_registers machine_tail_caller(const struct frame_registers *caller, uint64_t pc)

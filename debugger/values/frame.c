@@ -23,6 +23,7 @@ struct stack {
     struct arena memory;
     struct table tail_calls;       /* by return address: a recursion meets the same ones again */
     struct frame_registers caller; /* of the last frame */
+    bool is_caller_pending;        /* the innermost frame is not unwound until that is needed */
     bool has_ended;
     const char *problem;
 };
@@ -154,6 +155,12 @@ static void unwind(struct stack *stack, struct frame *frame)
 
 static void extend(struct stack *stack)
 {
+    if (stack->is_caller_pending) {
+        struct frame innermost = machine_frame(stack->thread, &stack->caller, false);
+        stack->is_caller_pending = false;
+        unwind(stack, &innermost);
+        return;
+    }
     const struct frame *callee = stack->frames.count ? *ARRAY_LAST(&stack->frames) : NULL;
     bool is_return_address = callee && callee->kind != FRAME_SIGNAL;
     if (!callee && !read_innermost(stack->thread, &stack->caller)) {
@@ -163,7 +170,9 @@ static void extend(struct stack *stack)
     if (is_return_address)
         append_tail_callers(stack, callee);
     struct frame frame = machine_frame(stack->thread, &stack->caller, is_return_address);
-    unwind(stack, &frame);
+    stack->is_caller_pending = !callee && machine_place(&frame);
+    if (!stack->is_caller_pending)
+        unwind(stack, &frame);
     append(stack, &frame);
 }
 

@@ -54,6 +54,10 @@ enum machine_caller { MACHINE_CALLER_FOUND, MACHINE_CALLER_NONE, MACHINE_CALLER_
  * and recovers the registers of its caller. */
 enum machine_caller machine_unwind(struct frame *frame, struct frame_registers *caller);
 
+/* Sets the CFA and kind as machine_unwind() does, but reads no saved register. Returns false if the
+ * call-frame information does not tell them. */
+bool machine_place(struct frame *frame);
+
 /* The registers of a function that made a tail call at `pc`, from those of its own caller. */
 struct frame_registers machine_tail_caller(const struct frame_registers *caller, uint64_t pc);
 
