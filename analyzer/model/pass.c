@@ -10,7 +10,7 @@ void pass_deinit(struct pass *pass)
     }
     ARRAY_DEINIT(&pass->memories);
     ARRAY_DEINIT(&pass->waits);
-    ARRAY_DEINIT(&pass->running_stacks);
+    ARRAY_DEINIT(&pass->running_paths);
     table_deinit(&pass->waiting);
 }
 
@@ -68,22 +68,22 @@ static void charge_counter(const struct pass *pass, struct event *event)
         sums_add(&pass->model->catalog.hits_by_experiment, *metric, event->experiment, hit->count);
 }
 
-static void note_running_stack(struct pass *pass, const struct event *event)
+static void note_running_path(struct pass *pass, const struct event *event)
 {
     if (event->thread == ANY_THREAD)
         return;
-    if (event->thread >= pass->running_stacks.count)
-        ARRAY_RESIZE(&pass->running_stacks, event->thread + 1);
-    pass->running_stacks.items[event->thread] = event->stack;
+    if (event->thread >= pass->running_paths.count)
+        ARRAY_RESIZE(&pass->running_paths, event->thread + 1);
+    pass->running_paths.items[event->thread] = event->path;
 }
 
 static void charge_offcpu(const struct pass *pass, struct event *event)
 {
     const struct record_offcpu *offcpu = &event->record->offcpu;
     /* A thread is preempted where it runs, which only clock samples tell without perf events. */
-    if (offcpu->reason == OFFCPU_RUNNABLE && event->stack == ROOT_STACK &&
-        event->thread < pass->running_stacks.count)
-        event->stack = pass->running_stacks.items[event->thread];
+    if (offcpu->reason == OFFCPU_RUNNABLE && event->path == ROOT_PATH &&
+        event->thread < pass->running_paths.count)
+        event->path = pass->running_paths.items[event->thread];
     event->start_ns = event->time_ns - MIN(offcpu->duration_ns, event->time_ns);
     event_charge(event, METRIC_OFFCPU, offcpu->duration_ns);
     if (offcpu->reason <= OFFCPU_RUNNABLE)
@@ -117,7 +117,7 @@ static void take_event(struct pass *pass, struct event *event)
     case RECORD_LOCK_RELEASE:
         return pass_take_wait(pass, event);
     case RECORD_CLOCK:
-        note_running_stack(pass, event);
+        note_running_path(pass, event);
         event_charge(event, METRIC_CPU, event->record->clock.cpu_ns);
         break;
     case RECORD_COUNTER_HIT:

@@ -29,7 +29,7 @@ struct pass {
 
     ARRAY(struct process_memory) memories; /* by process */
     ARRAY(struct wait) waits;              /* by thread */
-    ARRAY(uint32_t) running_stacks;        /* by thread: of its last clock sample */
+    ARRAY(uint32_t) running_paths;         /* by thread: of its last clock sample */
     struct table waiting;                  /* the threads whose wait is going on */
     struct error *error;                   /* from a visitor */
 
