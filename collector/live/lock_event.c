@@ -60,7 +60,7 @@ static bool read_overdue_wait(const struct lock_watch *watch, const struct contr
 {
     uint64_t now_ns = clock_now_ns();
 
-    wait->start_ns = slot->wait_start_ns;
+    *wait = (struct pending_wait){.start_ns = slot->wait_start_ns};
     wait->tid = slot->tid;
     wait->kind = slot->wait_kind;
     wait->object = slot->wait_object;
