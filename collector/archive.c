@@ -5,12 +5,11 @@
 #include "analyzer/model/analysis.h"
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/format/experiment.h"
 #include "common/format/stream.h"
 #include "common/symbols/cache.h"
 #include "common/table.h"
 #include "debugger/process/mappings.h"
-
-#define ARCHIVE_FOLDER "archives"
 
 struct archive {
     enum settings_archive mode;
@@ -65,7 +64,7 @@ static struct error *store_object(const struct archive *archive, const char *exp
                                   struct symbols *symbols)
 {
     if (archive->mode == SETTINGS_ARCHIVE_COPY) {
-        AUTO_FREE char *store = path_join(experiment, ARCHIVE_FOLDER);
+        AUTO_FREE char *store = path_join(experiment, EXPERIMENT_ARCHIVE_NAME);
         return symbols_cache_store(store, symbols, SYMBOLS_STORE_EVERYTHING);
     }
     if (!archive->cache_folder)
@@ -137,7 +136,7 @@ void archive_keep_recorded(struct archive *archive, const char *experiment,
 /* Runtimes that generate code name it in /tmp/perf-PID.map, and leave the file behind. */
 static void keep_perf_map(struct archive *archive, const char *experiment, int pid)
 {
-    AUTO_FREE char *map = string_format("/tmp/perf-%d.map", pid);
+    AUTO_FREE char *map = string_format(LIVE_PERF_MAP_PATH, (unsigned)pid);
     AUTO_FREE char *copy = path_join(experiment, basename(map));
     struct stat status;
     if (lstat(map, &status) == 0 && S_ISREG(status.st_mode) &&
@@ -161,7 +160,7 @@ static struct error *keep_sources_of(struct analysis *analysis, const char *expe
     const struct profile *profile;
     TRY(analysis_profile(analysis, &(struct selection){0}, &profile));
     const struct stacks *stacks = analysis_stacks(analysis);
-    AUTO_FREE char *store = path_join(experiment, ARCHIVE_FOLDER);
+    AUTO_FREE char *store = path_join(experiment, EXPERIMENT_ARCHIVE_NAME);
     CLEANUP(table_deinit) struct table seen = {0};
     ARRAY_FOREACH(frame, &stacks->frames)
         TRY(keep_source(store, &seen, frame->file));

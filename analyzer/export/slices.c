@@ -55,21 +55,16 @@ static void end_latest_marker(struct slicer *slicer, const struct event *event)
     }
 }
 
-static const char *pick(const char *const *names, size_t count, uint64_t index)
-{
-    return index < count ? names[index] : "unknown";
-}
-
 static void visit_wait(const struct slicer *slicer, const struct event *event, struct slice slice)
 {
-    static const char *const kinds[] = {"mutex",     "read lock", "write lock", "condition",
-                                        "semaphore", "barrier",   "join"};
+
     const struct wait *wait = event->wait;
-    const char *kind = pick(kinds, COUNT_OF(kinds), wait->kind);
+    const char *kind = record_wait_name(wait->kind);
     AUTO_FREE char *variable =
         analysis_variable_name(slicer->view->analysis, event->process, wait->object);
     AUTO_FREE char *name = variable ? string_format("%s %s", kind, variable)
                                     : string_format("%s 0x%" PRIx64, kind, wait->object);
+    slice.wait_kind = wait->kind;
     visit_as(slicer, slice, SLICE_WAIT, "lock wait", name);
 }
 
@@ -94,7 +89,8 @@ static struct error *visit_event(void *context, const struct event *event)
         visit_as(slicer, slice, SLICE_MPI, "MPI", mpi_function_name(record->mpi_call.function));
     else if (record->kind == RECORD_OFFCPU)
         visit_as(slicer, slice, SLICE_OFFCPU, "off-CPU",
-                 pick(reasons, COUNT_OF(reasons), record->offcpu.reason));
+                 record->offcpu.reason < COUNT_OF(reasons) ? reasons[record->offcpu.reason]
+                                                           : "unknown");
     return NULL;
 }
 
@@ -114,8 +110,12 @@ static struct error *visit_spans(const struct slicer *slicer)
             continue;
         AUTO_FREE char *name =
             string_format("%s%s%s", span->name, *span->label ? ": " : "", span->label);
-        slicer->visit(slicer->context, &(struct slice){SLICE_SPAN, span->thread, span->start_ns,
-                                                       span->end_ns, "span", name, ROOT_STACK});
+        slicer->visit(slicer->context, &(struct slice){.kind = SLICE_SPAN,
+                                                       .thread = span->thread,
+                                                       .start_ns = span->start_ns,
+                                                       .end_ns = span->end_ns,
+                                                       .category = "span",
+                                                       .name = name});
     }
     return NULL;
 }

@@ -3,6 +3,7 @@
 #define ANALYZER_EXPORT_SLICES_H
 
 #include "analyzer/reports/view.h"
+#include "common/format/records.h"
 
 enum slice_kind {
     /* These nest within a thread. */
@@ -20,7 +21,8 @@ struct slice {
     uint32_t thread;
     uint64_t start_ns, end_ns;
     const char *category, *name;
-    uint32_t stack; /* ROOT_STACK if it has none */
+    uint32_t stack;                  /* ROOT_STACK if it has none */
+    enum record_wait_kind wait_kind; /* of a SLICE_WAIT */
 };
 
 typedef void slice_visitor(void *context, const struct slice *slice);

@@ -4,6 +4,7 @@
 #include "analyzer/model/group.h"
 #include "analyzer/model/tally.h"
 #include "common/file.h"
+#include "common/format/experiment.h"
 #include "common/log.h"
 #include "common/symbols/addresses.h"
 
@@ -83,7 +84,7 @@ void analysis_skip_heap_course(struct analysis *analysis)
 static void add_experiment(struct model *model, const char *path, struct reader *reader)
 {
     struct name_pool *names = &model->builder.names;
-    AUTO_FREE char *archive = path_join(path, "archives");
+    AUTO_FREE char *archive = path_join(path, EXPERIMENT_ARCHIVE_NAME);
     bool has_archive = access(archive, F_OK) == 0;
     if (has_archive)
         object_finder_add_store(&model->finder, archive);

@@ -2,6 +2,7 @@
 #include "analyzer/model/model.h"
 
 #include "common/clock.h"
+#include "common/format/experiment.h"
 #include "common/text.h"
 
 #include <inttypes.h>
@@ -24,8 +25,9 @@ static void read_perf_map(struct model *model, uint32_t index)
     if (state->perf_map_update == model->update_count)
         return;
     state->perf_map_update = model->update_count;
-    AUTO_FREE char *kept = string_format("%s/perf-%" PRIu32 ".map", experiment->path, process->pid);
-    AUTO_FREE char *live = string_format("/tmp/perf-%" PRIu32 ".map", process->pid);
+    AUTO_FREE char *kept =
+        string_format("%s/" EXPERIMENT_PERF_MAP_NAME, experiment->path, process->pid);
+    AUTO_FREE char *live = string_format(LIVE_PERF_MAP_PATH, process->pid);
     if (!code_map_read_perf_map(&state->perf_map, &model->builder.names, kept, INT64_MIN))
         code_map_read_perf_map(&state->perf_map, &model->builder.names, live,
                                (int64_t)(experiment->realtime_ns / NS_PER_S) - PERF_MAP_SLACK_S);

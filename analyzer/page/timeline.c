@@ -2,7 +2,6 @@
 #include "analyzer/export/slices.h"
 #include "analyzer/page/page.h"
 #include "common/format/records.h"
-#include "common/text.h"
 
 enum { HEAP_SLICES = 4096, MOST_INTERVALS = 20000 };
 
@@ -99,8 +98,7 @@ static void add_slice(void *context, const struct slice *slice)
         return;
     /* Red is for queueing at a lock; a thread that waits for a condition or a join is just idle. */
     bool is_wait = slice->kind == SLICE_WAIT;
-    if (is_wait && !text_starts_with(slice->name, "mutex") &&
-        !text_starts_with(slice->name, "read lock") && !text_starts_with(slice->name, "write lock"))
+    if (is_wait && !record_wait_is_for_lock(slice->wait_kind))
         return;
     struct interval_list *list = is_wait ? &lists->waits : &lists->spans;
     list->seen_count++;

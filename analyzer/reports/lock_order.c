@@ -137,9 +137,7 @@ char *lock_order_describe(const struct view *view, uint32_t process, const struc
 {
     if (use->kind == WAIT_JOIN)
         return string_copy("the end of the next thread (join)");
-    const char *kind = use->kind == WAIT_READ_LOCK    ? "read lock"
-                       : use->kind == WAIT_WRITE_LOCK ? "write lock"
-                                                      : "mutex";
+    const char *kind = record_wait_name(use->kind);
     AUTO_FREE char *name = analysis_variable_name(view->analysis, process, use->object);
     return name ? string_format("%s (%s)", name, kind)
                 : string_format("0x%" PRIx64 " (%s)", use->object, kind);

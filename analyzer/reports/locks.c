@@ -20,16 +20,6 @@ static const struct {
     {"joins", "Threads joined", "join_waiters", "Who joined them"},
 };
 
-static const char *const kind_names[] = {
-    [WAIT_MUTEX] = "mutex",
-    [WAIT_READ_LOCK] = "read lock",
-    [WAIT_WRITE_LOCK] = "write lock",
-    [WAIT_CONDITION] = "condition",
-    [WAIT_SEMAPHORE] = "semaphore",
-    [WAIT_BARRIER] = "barrier",
-    [WAIT_JOIN] = "join",
-};
-
 typedef ARRAY(uint32_t) thread_array;
 
 /* The waits for one lock or, within those, at one stack for one releasing stack. */
@@ -159,8 +149,8 @@ static void put_group(const struct view *view, struct sheet *sheet, struct wait_
     sheet_put_text(sheet, name ?: address);
     sheet_put_text(sheet, address);
     sheet_put_number(sheet, group->first->process + 1);
-    sheet_put_text(sheet,
-                   is_read_write(wait->kind) && !by_stack ? "rwlock" : kind_names[wait->kind]);
+    sheet_put_text(sheet, is_read_write(wait->kind) && !by_stack ? "rwlock"
+                                                                 : record_wait_name(wait->kind));
     sheet_put_number(sheet, group->totals.count);
     sheet_put_number(sheet, group->totals.total_ns);
     sheet_put_number(sheet, group->totals.longest_ns);

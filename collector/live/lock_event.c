@@ -22,16 +22,6 @@ enum {
         KIND(WAIT_MUTEX) | KIND(WAIT_READ_LOCK) | KIND(WAIT_WRITE_LOCK) | KIND(WAIT_SEMAPHORE),
 };
 
-static const char *const kind_names[] = {
-    [WAIT_MUTEX] = "mutex",
-    [WAIT_READ_LOCK] = "read lock",
-    [WAIT_WRITE_LOCK] = "write lock",
-    [WAIT_CONDITION] = "condition variable",
-    [WAIT_SEMAPHORE] = "semaphore",
-    [WAIT_BARRIER] = "barrier",
-    [WAIT_JOIN] = "the end of thread",
-};
-
 struct pending_wait {
     pid_t tid;
     uint32_t kind;
@@ -66,7 +56,7 @@ static bool read_overdue_wait(const struct lock_watch *watch, const struct contr
     wait->object = slot->wait_object;
     wait->waited_ns = now_ns - wait->start_ns - (control->stopped_ns - slot->wait_stopped_ns);
     if (!wait->start_ns || wait->tid <= 0 || slot->pid != control->debugged_pid ||
-        wait->kind >= COUNT_OF(kind_names) || !(watch->kinds & KIND(wait->kind)))
+        wait->kind > WAIT_JOIN || !(watch->kinds & KIND(wait->kind)))
         return false;
 
     const uint64_t *reported = table_find(&watch->reported, wait->tid);
@@ -121,7 +111,7 @@ static void report_wait(struct handler *handler, struct thread *thread,
     *table_insert(&watch->reported, wait->tid) = wait->start_ns;
     buffer_format(&text, "t@%d has waited %s%s for %s ", thread->number,
                   wait->is_older ? "over " : "", units_format_time(wait->waited_ns).text,
-                  kind_names[wait->kind]);
+                  wait->kind == WAIT_JOIN ? "the end of thread" : record_wait_name(wait->kind));
     if (name)
         buffer_format(&text, "%s at ", name);
     buffer_format(&text, "%#" PRIx64, wait->object);

@@ -17,3 +17,17 @@
 const struct record_layout record_layouts[RECORD_KIND_LIMIT] = {
 #include "common/format/records.def"
 };
+
+const char *record_wait_name(enum record_wait_kind kind)
+{
+    static const char *const names[] = {
+        [WAIT_MUTEX] = "mutex",
+        [WAIT_READ_LOCK] = "read lock",
+        [WAIT_WRITE_LOCK] = "write lock",
+        [WAIT_CONDITION] = "condition variable",
+        [WAIT_SEMAPHORE] = "semaphore",
+        [WAIT_BARRIER] = "barrier",
+        [WAIT_JOIN] = "join",
+    };
+    return kind <= WAIT_JOIN ? names[kind] : "lock";
+}

@@ -69,6 +69,15 @@ enum record_wait_kind {
     WAIT_JOIN,
 };
 
+/* "mutex", "read lock" and so on. */
+const char *record_wait_name(enum record_wait_kind kind);
+
+/* Waiting on a condition, a barrier, a semaphore or a join is how an idle thread looks. */
+static inline bool record_wait_is_for_lock(enum record_wait_kind kind)
+{
+    return kind == WAIT_MUTEX || kind == WAIT_READ_LOCK || kind == WAIT_WRITE_LOCK;
+}
+
 enum record_offcpu_reason { OFFCPU_LOCK, OFFCPU_SLEEP, OFFCPU_IO, OFFCPU_IDLE, OFFCPU_RUNNABLE };
 
 /* Why events stopped before the experiment closed. */

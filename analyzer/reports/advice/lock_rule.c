@@ -13,13 +13,6 @@ struct lock {
     struct wait_totals totals;
 };
 
-/* Waiting on a condition, a barrier, a semaphore or a join is how an idle thread looks. */
-static bool is_for_lock(const struct wait *wait)
-{
-    return wait->kind == WAIT_MUTEX || wait->kind == WAIT_READ_LOCK ||
-           wait->kind == WAIT_WRITE_LOCK;
-}
-
 static void judge_lock(struct advisor *advisor, const struct lock *lock)
 {
     const struct contention *worst = lock->worst;
@@ -56,7 +49,7 @@ static struct error *find_contended_locks(struct advisor *advisor)
     AUTO_NUMBERING struct numbering keys = {0};
     AUTO_ARRAY ARRAY(struct lock) locks = {0};
     ARRAY_FOREACH(contention, &advisor->profile->locks->contentions) {
-        if (!is_for_lock(&contention->wait))
+        if (!record_wait_is_for_lock(contention->wait.kind))
             continue;
         uint32_t number = numbering_get(
             &keys, (struct key){.first = contention->process, .second = contention->wait.object});
