@@ -6,7 +6,6 @@
 #include "analyzer/export/support.h"
 #include "common/clock.h"
 #include "common/table.h"
-#include "common/text.h"
 
 #include <jansson.h>
 
@@ -45,12 +44,6 @@ static json_int_t add_row(json_t *table, json_t *row)
     return (json_int_t)json_array_size(table) - 1;
 }
 
-static json_t *safe_string(const char *text)
-{
-    AUTO_FREE char *safe = text_safe(text);
-    return json_string(safe);
-}
-
 static json_int_t frame_row(const struct gecko *gecko, struct gecko_thread *thread, uint32_t number)
 {
     uint64_t *row = table_insert(&thread->frame_rows, number);
@@ -62,7 +55,7 @@ static json_int_t frame_row(const struct gecko *gecko, struct gecko_thread *thre
                                    : string_copy(function->name);
         *row = 1 + add_row(thread->frames,
                            json_pack("[I,b,n,n,n,n,n,i,i]",
-                                     add_row(thread->strings, safe_string(name)), false,
+                                     add_row(thread->strings, export_json_text(name)), false,
                                      object->is_external ? SYSTEM_CATEGORY : PROGRAM_CATEGORY, 0));
     }
     return (json_int_t)*row - 1;
@@ -118,10 +111,10 @@ static void add_marker(void *context, const struct slice *slice)
     struct gecko_thread *thread = &gecko->threads[slice->thread];
     add_row(thread->markers,
             json_pack("[I,f,f,i,i,{s:s,s:o}]",
-                      add_row(thread->strings, safe_string(slice->category)),
+                      add_row(thread->strings, export_json_text(slice->category)),
                       milliseconds(gecko, slice->start_ns), milliseconds(gecko, slice->end_ns),
                       slice->start_ns == slice->end_ns ? INSTANT_MARKER : INTERVAL_MARKER,
-                      OTHER_CATEGORY, "type", "Text", "name", safe_string(slice->name)));
+                      OTHER_CATEGORY, "type", "Text", "name", export_json_text(slice->name)));
 }
 
 static void add_sample_points(struct gecko *gecko, const struct view *view)

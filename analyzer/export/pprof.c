@@ -80,14 +80,6 @@ static void put_names(struct pprof *out)
     }
 }
 
-/* The stack of the function that the innermost frame was inlined into, or `stack` itself. */
-static uint32_t outside_inlining(const struct stacks *stacks, uint32_t stack)
-{
-    while (stacks_frame(stacks, stack)->is_inlined)
-        stack = stacks->stacks.items[stack].parent;
-    return stack;
-}
-
 static void put_location(struct pprof *out, uint32_t stack)
 {
     const struct stack_node *all = out->stacks->stacks.items;
@@ -95,7 +87,7 @@ static void put_location(struct pprof *out, uint32_t stack)
     location.id = all[stack].frame + 1;
     location.mapping_id = stacks_function(out->stacks, stack)->object;
     location.address = stacks_frame(out->stacks, stack)->address;
-    location.n_line = all[stack].depth - all[outside_inlining(out->stacks, stack)].depth + 1;
+    location.n_line = all[stack].depth - all[stacks_outside_inlining(out->stacks, stack)].depth + 1;
     AUTO_FREE Pprof__Line *lines = memory_allocate_array(location.n_line, sizeof *lines);
     AUTO_FREE Pprof__Line **pointers = memory_allocate_array(location.n_line, sizeof *pointers);
     for (size_t i = 0; i < location.n_line; i++, stack = all[stack].parent) {
@@ -115,7 +107,7 @@ static void put_sample(struct pprof *out, const struct profile *profile,
         values[i] = llround(sums_get(&profile->by_stack, metrics->items[i], stack));
     const struct stack_node *all = out->stacks->stacks.items;
     AUTO_ARRAY ARRAY(uint64_t) locations = {0};
-    for (; stack != ROOT_STACK; stack = all[outside_inlining(out->stacks, stack)].parent) {
+    for (; stack != ROOT_STACK; stack = all[stacks_outside_inlining(out->stacks, stack)].parent) {
         if (export_mark(&out->written_frames, all[stack].frame))
             put_location(out, stack);
         ARRAY_PUSH(&locations, all[stack].frame + 1);

@@ -54,9 +54,14 @@ uint64_t export_realtime_ns(const struct catalog *catalog)
     return first->realtime_ns - (first->start_ns - catalog->start_ns);
 }
 
-void export_json_string(FILE *output, const char *text)
+json_t *export_json_text(const char *text)
 {
     AUTO_FREE char *safe = text_safe(text);
-    json_auto_t *string = json_string(safe);
+    return json_string(safe);
+}
+
+void export_json_string(FILE *output, const char *text)
+{
+    json_auto_t *string = export_json_text(text);
     json_dumpf(string, output, JSON_ENCODE_ANY);
 }

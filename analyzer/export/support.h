@@ -4,6 +4,8 @@
 
 #include "analyzer/export/export.h"
 
+#include <jansson.h>
+
 typedef ARRAY(uint32_t) number_array;
 
 /* Replaces `path` with the stack's ancestors and itself, outermost first, without ROOT_STACK. */
@@ -21,6 +23,8 @@ ALLOCATOR char *export_thread_name(const struct catalog *catalog, uint32_t threa
 /* The date at the catalog's start. */
 uint64_t export_realtime_ns(const struct catalog *catalog);
 
+/* A JSON string of any bytes: made, and written. */
+json_t *export_json_text(const char *text);
 void export_json_string(FILE *output, const char *text);
 
 /* Returns whether `number` was unmarked, and marks it. */

@@ -1,6 +1,33 @@
 #include "analyzer/model/stacks.h"
 
 #include "common/symbols/names.h"
+#include "common/text.h"
+
+const char *stacks_object_name(const struct stacks *stacks, uint32_t function)
+{
+    uint32_t object = stacks->functions.items[function].object;
+    return object == NO_OBJECT ? NULL : stacks->objects.items[object].name;
+}
+
+uint32_t stacks_outside_inlining(const struct stacks *stacks, uint32_t stack)
+{
+    while (stacks_frame(stacks, stack)->is_inlined)
+        stack = stacks->stacks.items[stack].parent;
+    return stack;
+}
+
+bool source_is_from_system(const char *path)
+{
+    static const char *const folders[] = {"/usr/include/", "/usr/local/include/",
+                                          "/usr/lib/",     "/usr/bin/../",
+                                          "/rustc/",       "/rust/deps/"};
+    if (!path)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (text_starts_with(path, folders[i]))
+            return true;
+    return strstr(path, "/include/c++/") || strstr(path, "/compiler-rt/");
+}
 
 bool function_is_called(const struct function *function, const char *wanted)
 {

@@ -95,6 +95,15 @@ static inline const struct function *stacks_function(const struct stacks *stacks
 {
     return &stacks->functions.items[stacks_frame(stacks, stack)->function];
 }
+/* NULL for a made-up function. */
+const char *stacks_object_name(const struct stacks *stacks, uint32_t function);
+
+/* The stack of the function that the innermost frame was inlined into, or `stack` itself. */
+uint32_t stacks_outside_inlining(const struct stacks *stacks, uint32_t stack);
+
+/* Whether `path`, which may be NULL, is source that came with the system or the compiler. */
+bool source_is_from_system(const char *path);
+
 /* Whether `wanted`, as a user types it, means this function. */
 bool function_is_called(const struct function *function, const char *wanted);
 

@@ -40,13 +40,13 @@ static size_t add_text(struct page *page, const char *path, json_t *described)
     AUTO_ERROR struct error *error =
         annotation_open_source(&page->view, path, &page->report, &source);
     if (error) {
-        json_object_set_new(described, "problem", page_text(error->message));
+        json_object_set_new(described, "problem", export_json_text(error->message));
         return 0;
     }
     json_t *lines = json_array();
     for (int i = 0; i < source->line_count; i++) {
         AUTO_FREE char *text = annotation_source_text(source->lines[i]);
-        json_array_append_new(lines, page_text(text));
+        json_array_append_new(lines, export_json_text(text));
     }
     json_object_set_new(described, "lines", lines);
     return source->line_count;
@@ -57,7 +57,7 @@ void page_add_files(struct page *page)
     json_t *files = json_array();
     size_t line_count = 0;
     for (const struct page_file *file = page->files; file; file = file->hh.next) {
-        json_t *described = json_pack("{so}", "path", page_text(file->path));
+        json_t *described = json_pack("{so}", "path", export_json_text(file->path));
         if (file->is_wanted && line_count < MOST_SOURCE_LINES)
             line_count += add_text(page, file->path, described);
         json_array_append_new(files, described);
@@ -89,7 +89,7 @@ static size_t add_instructions(struct page *page, const struct frame_index *inde
         AUTO_FREE char *text = machine_code_text(&code, &item->instruction);
         json_array_append_new(instructions,
                               json_pack("[IIoIi]", (json_int_t)item->instruction.address,
-                                        (json_int_t)item->instruction.size, page_text(text),
+                                        (json_int_t)item->instruction.size, export_json_text(text),
                                         page_file_number(page, item->own_file), item->own_line));
     }
     json_object_set_new(described, "instructions", instructions);
@@ -120,8 +120,8 @@ static struct error *rank_functions(const struct page *page, ranking *ranks)
 static json_t *describe_function(struct page *page, const struct function *function)
 {
     AUTO_FREE char *label = abbreviate_name(function->name);
-    return json_pack("{so so si sI si}", "name", page_text(function->name), "label",
-                     page_text(label), "object", function->object, "file",
+    return json_pack("{so so si sI si}", "name", export_json_text(function->name), "label",
+                     export_json_text(label), "object", function->object, "file",
                      page_file_number(page, function->file), "line", function->line);
 }
 
@@ -152,9 +152,9 @@ static json_t *describe_advice(struct page *page, const finding_array *findings)
         json_array_append_new(
             advice,
             json_pack("{ss so ss si sI si sI}", "title", finding->rule->title, "evidence",
-                      page_text(finding->evidence), "remedy", finding->rule->remedy, "function",
-                      place->function == TOTAL_FUNCTION ? -1 : (int)place->function, "file",
-                      page_file_number(page, place->file), "line", place->line, "address",
+                      export_json_text(finding->evidence), "remedy", finding->rule->remedy,
+                      "function", place->function == TOTAL_FUNCTION ? -1 : (int)place->function,
+                      "file", page_file_number(page, place->file), "line", place->line, "address",
                       (json_int_t)place->address));
         if (finding->rule->is_about_data)
             report_warn(&page->report, "%s. %s", finding->rule->title, finding->evidence);

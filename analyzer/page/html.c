@@ -17,7 +17,7 @@ static const char page_head[] =
 
 static void add_fact(json_t *facts, char *text)
 {
-    json_array_append_new(facts, page_text(text));
+    json_array_append_new(facts, export_json_text(text));
     free(text);
 }
 
@@ -28,12 +28,12 @@ static json_t *describe_run(const struct page *page)
     const struct selection *selection = &page->view.selection;
     json_t *facts = json_array();
     ARRAY_FOREACH(input, &catalog->inputs)
-        json_array_append_new(facts, page_text(*input));
+        json_array_append_new(facts, export_json_text(*input));
     char date[64] = "";
     struct tm parts;
     if (localtime_r(&(time_t){(time_t)(first->realtime_ns / NS_PER_S)}, &parts))
         strftime(date, sizeof date, "%Y-%m-%d %H:%M", &parts);
-    json_array_append_new(facts, page_text(date));
+    json_array_append_new(facts, export_json_text(date));
     if (first->interval_ns)
         add_fact(facts, string_format("clock profiling every %s",
                                       units_format_time(first->interval_ns).text));
@@ -62,9 +62,9 @@ static json_t *describe_warnings(const struct page *page)
 {
     json_t *warnings = json_array();
     ARRAY_FOREACH(warning, &page->catalog->warnings)
-        json_array_append_new(warnings, page_text(*warning));
+        json_array_append_new(warnings, export_json_text(*warning));
     ARRAY_FOREACH(warning, &page->report.warnings)
-        json_array_append_new(warnings, page_text(*warning));
+        json_array_append_new(warnings, export_json_text(*warning));
     return warnings;
 }
 
@@ -73,15 +73,15 @@ static void add_summary(struct page *page, bool hides_external)
     const struct catalog *catalog = page->catalog;
     json_t *objects = json_array();
     ARRAY_FOREACH(object, &page->stacks->objects)
-        json_array_append_new(objects, json_pack("{so sb}", "name", page_text(object->name),
+        json_array_append_new(objects, json_pack("{so sb}", "name", export_json_text(object->name),
                                                  "isExternal", object->is_external));
     const char *command =
         catalog->processes.count ? catalog->processes.items[0].command : catalog->inputs.items[0];
     json_object_update_new(page->description,
-                           json_pack("{so so so so sI sI sb sI sI}", "command", page_text(command),
-                                     "facts", describe_run(page), "warnings",
-                                     describe_warnings(page), "objects", objects, "cpuCount",
-                                     count_cpus(catalog), "durationUs",
+                           json_pack("{so so so so sI sI sb sI sI}", "command",
+                                     export_json_text(command), "facts", describe_run(page),
+                                     "warnings", describe_warnings(page), "objects", objects,
+                                     "cpuCount", count_cpus(catalog), "durationUs",
                                      (json_int_t)page->duration_us, "hidesExternal", hides_external,
                                      "frameCount", (json_int_t)page->stacks->frames.count,
                                      "stackCount", (json_int_t)page->stacks->stacks.count));

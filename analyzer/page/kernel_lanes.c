@@ -51,7 +51,7 @@ static json_t *describe_lane(const struct hit_lane *lane, uint64_t slice_us)
     TABLE_FOREACH(slice, &lane->hits_by_slice)
         json_array_append_new(hits, json_pack("[II]", (json_int_t)slice->key * (json_int_t)slice_us,
                                               (json_int_t)slice->value));
-    return json_pack("{so so}", "name", page_text(lane->name), "hits", hits);
+    return json_pack("{so so}", "name", export_json_text(lane->name), "hits", hits);
 }
 
 static struct error *describe_hits(const struct page *page, json_t *lanes)

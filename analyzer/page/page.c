@@ -1,7 +1,6 @@
 #include "analyzer/page/page.h"
 
 #include "common/clock.h"
-#include "common/text.h"
 
 static uint64_t elapsed_us(const struct catalog_experiment *experiment, uint64_t time_ns)
 {
@@ -30,12 +29,6 @@ void page_deinit(struct page *page)
     buffer_deinit(&page->series);
     page_files_deinit(page);
     report_deinit(&page->report);
-}
-
-json_t *page_text(const char *text)
-{
-    AUTO_FREE char *safe = text_safe(text);
-    return json_string(safe);
 }
 
 json_int_t page_time_us(const struct page *page, uint32_t process, uint64_t time_ns)

@@ -24,8 +24,6 @@ struct page {
 void page_init(struct page *page, const struct view *view);
 void page_deinit(struct page *page);
 
-/* A JSON string of any bytes. */
-json_t *page_text(const char *text);
 /* Microseconds since the origin of the process's experiment, rounded up so that ranges select as
  * `time_select` does. */
 json_int_t page_time_us(const struct page *page, uint32_t process, uint64_t time_ns);

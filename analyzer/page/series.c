@@ -132,8 +132,8 @@ static json_t *put_series(struct page *page, const struct metric *metric, struct
         [UNIT_NANOSECONDS] = "ns", [UNIT_COUNT] = "count", [UNIT_BYTES] = "bytes"};
     unsigned scale = metric->is_sampled && metric->unit != UNIT_NANOSECONDS ? FRACTION_SCALE : 1;
     put_columns(&page->series, series, scale);
-    return json_pack("{so so ss sI si sI}", "name", page_text(metric->name), "title",
-                     page_text(metric->title), "unit", units[metric->unit], "count",
+    return json_pack("{so so ss sI si sI}", "name", export_json_text(metric->name), "title",
+                     export_json_text(metric->title), "unit", units[metric->unit], "count",
                      (json_int_t)series->points.count, "scale", scale, "resolutionUs",
                      (json_int_t)series->resolution_us);
 }

@@ -33,7 +33,7 @@ static json_t *named_range(const struct page *page, uint32_t process, uint64_t s
                            uint64_t end_ns, const char *name)
 {
     return json_pack("{sI sI so}", "fromUs", page_time_us(page, process, start_ns), "toUs",
-                     page_time_us(page, process, end_ns), "name", page_text(name));
+                     page_time_us(page, process, end_ns), "name", export_json_text(name));
 }
 
 static json_t *describe_threads(const struct page *page)

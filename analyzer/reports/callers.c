@@ -128,6 +128,7 @@ static struct sheet *add_sheet(const struct call_graph *graph, struct report *re
     sheet_add_column(sheet, "function", "", COLUMN_TEXT);
     sheet_add_column(sheet, "relation", "", COLUMN_TEXT);
     sheet_add_column(sheet, "name", "", COLUMN_TEXT);
+    sheet_add_column(sheet, "object", "", COLUMN_TEXT);
     for (size_t i = first_unseen; i < sheet->columns.count; i++)
         sheet->columns.items[i].flags = COLUMN_NOT_IN_TEXT;
     sheet_add_column(sheet, "marked", "Name", COLUMN_TEXT)->flags = COLUMN_ONLY_IN_TEXT;
@@ -151,6 +152,7 @@ static void put_edge(const struct call_graph *graph, struct sheet *sheet,
     sheet_put_text(sheet, centre->name);
     sheet_put_text(sheet, relations[edge->key.second]);
     sheet_put_text(sheet, name);
+    sheet_put_text(sheet, stacks_object_name(graph->stacks, edge->key.third));
     sheet_put_format(sheet, "%c%s", edge->key.second == SELF ? '*' : ' ',
                      graph->labels.items[edge->key.third]);
 }

@@ -114,8 +114,7 @@ static void put_name(const struct call_tree *tree, const struct stacks *stacks,
     const struct function *function = function_of(tree, stacks, node);
     uint32_t modules = tree->module_counts[node];
     sheet_put_text(sheet, function->name);
-    sheet_put_text(
-        sheet, function->object == NO_OBJECT ? NULL : stacks->objects.items[function->object].name);
+    sheet_put_text(sheet, stacks_object_name(stacks, function - stacks->functions.items));
     sheet_put_number_if(sheet, modules, modules);
     if (modules)
         sheet_put_format(sheet, "%s (%" PRIu32 " module%s)", function->name, modules,

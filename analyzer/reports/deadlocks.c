@@ -3,12 +3,12 @@
 #include "analyzer/reports/lock_order.h"
 #include "analyzer/reports/report.h"
 
-static struct sheet *add_sheet(struct report *report)
+static struct sheet *add_sheet(const struct view *view, struct report *report)
 {
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_RECORDS, "Deadlocks");
     sheet_add_column(sheet, "deadlock", "Deadlock", COLUMN_COUNT);
     sheet_add_column(sheet, "kind", "Kind", COLUMN_TEXT);
-    sheet_add_column(sheet, "thread", "Thread", COLUMN_TEXT);
+    view_add_thread_column(view, sheet, "thread", "Thread");
     sheet_add_column(sheet, "holds", "Holds", COLUMN_TEXT);
     findings_add_place_columns(sheet, "held_", "Taken in");
     sheet_add_column(sheet, "wants", "Wants", COLUMN_TEXT);
@@ -68,7 +68,7 @@ static struct error *build_deadlocks(const struct view *view, const char *argume
     CLEANUP(lock_order_deinit) struct lock_order order = {0};
     TRY(lock_order_read(&order, view));
     lock_order_search(&order);
-    struct sheet *sheet = add_sheet(report);
+    struct sheet *sheet = add_sheet(view, report);
     size_t shown = view_limit_stacks(view, order.cycles.count, "deadlocks", report);
     for (size_t i = 0; i < shown; i++)
         put_cycle(view, sheet, &order, i);

@@ -1,14 +1,12 @@
 #include "analyzer/reports/findings.h"
 
 #include "common/table.h"
-#include "common/text.h"
 
 static bool is_own_frame(const struct stacks *stacks, uint32_t stack)
 {
     const char *file = stacks_frame(stacks, stack)->file;
     return file && !stacks->objects.items[stacks_function(stacks, stack)->object].is_external &&
-           !strstr(file, "/include/c++/") && !text_starts_with(file, "/usr/include/") &&
-           !text_starts_with(file, "/rustc/") && !strstr(file, "/compiler-rt/");
+           !source_is_from_system(file);
 }
 
 uint32_t findings_own_stack(const struct view *view, uint32_t stack)
@@ -33,37 +31,16 @@ char *findings_describe_place(const struct view *view, uint32_t stack)
                                : view_describe_frame(view, findings_own_stack(view, stack));
 }
 
-static struct column *add_column(struct sheet *sheet, const char *prefix, const char *key,
-                                 const char *heading, enum column_type type)
-{
-    AUTO_FREE char *full_key = string_format("%s%s", prefix, key);
-    return sheet_add_column(sheet, full_key, heading, type);
-}
-
 void findings_add_place_columns(struct sheet *sheet, const char *prefix, const char *heading)
 {
-    add_column(sheet, prefix, "place", heading, COLUMN_TEXT)->flags = COLUMN_ONLY_IN_TEXT;
-    add_column(sheet, prefix, "function", "", COLUMN_TEXT)->flags = COLUMN_NOT_IN_TEXT;
-    add_column(sheet, prefix, "file", "", COLUMN_TEXT)->flags = COLUMN_NOT_IN_TEXT;
-    add_column(sheet, prefix, "line", "", COLUMN_COUNT)->flags = COLUMN_NOT_IN_TEXT;
-    add_column(sheet, prefix, "stack", "Stack", COLUMN_LINES);
+    AUTO_FREE char *key = string_format("%sstack", prefix);
+    view_add_place_columns(sheet, prefix, heading);
+    sheet_add_column(sheet, key, "Stack", COLUMN_LINES);
 }
 
 void findings_put_place(const struct view *view, struct sheet *sheet, uint32_t stack)
 {
-    enum { PLACE_COLUMNS = 5 };
-    if (stack == ROOT_STACK) {
-        for (int i = 0; i < PLACE_COLUMNS; i++)
-            sheet_skip(sheet);
-        return;
-    }
-    const struct stacks *stacks = analysis_stacks(view->analysis);
-    uint32_t own = findings_own_stack(view, stack);
-    AUTO_FREE char *place = findings_describe_place(view, stack);
-    sheet_put_text(sheet, place);
-    sheet_put_text(sheet, stacks_function(stacks, own)->name);
-    sheet_put_text(sheet, stacks_frame(stacks, own)->file);
-    sheet_put_number(sheet, stacks_frame(stacks, own)->line);
+    view_put_place(view, sheet, findings_own_stack(view, stack));
     view_put_stack(view, sheet, stack);
 }
 

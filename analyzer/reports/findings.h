@@ -15,7 +15,7 @@ uint64_t findings_place_key(const struct view *view, uint32_t stack);
 /* "f at file:line" for that frame. The caller frees it. */
 char *findings_describe_place(const struct view *view, uint32_t stack);
 
-/* Adds the columns PREFIXplace, PREFIXfunction, PREFIXfile, PREFIXline and PREFIXstack. */
+/* The columns of view_add_place_columns() for that frame, and PREFIXstack. */
 void findings_add_place_columns(struct sheet *sheet, const char *prefix, const char *heading);
 void findings_put_place(const struct view *view, struct sheet *sheet, uint32_t stack);
 

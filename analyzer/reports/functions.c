@@ -23,13 +23,6 @@ static const char *function_name(const struct stacks *stacks, const struct code_
     return function_of(stacks, frame)->name;
 }
 
-static void put_object(struct sheet *sheet, const struct stacks *stacks,
-                       const struct code_frame *frame)
-{
-    const struct load_object *object = object_of(stacks, frame);
-    sheet_put_text(sheet, object ? object->name : NULL);
-}
-
 static void add_place_columns(struct sheet *sheet)
 {
     sheet_add_column(sheet, "name", "Name", COLUMN_TEXT);
@@ -41,10 +34,7 @@ static void add_place_columns(struct sheet *sheet)
 static void put_source(struct sheet *sheet, const char *file, uint32_t line)
 {
     sheet_put_text(sheet, file);
-    if (file)
-        sheet_put_number(sheet, line);
-    else
-        sheet_skip(sheet);
+    sheet_put_number_if(sheet, file, line);
 }
 
 static struct error *build_list(const struct cost_list_kind *kind, const struct view *view,
@@ -67,7 +57,7 @@ static void put_function(struct sheet *sheet, const struct stacks *stacks,
 {
     const struct function *function = function_of(stacks, frame);
     sheet_put_text(sheet, function->name);
-    put_object(sheet, stacks, frame);
+    sheet_put_text(sheet, stacks_object_name(stacks, frame->function));
     put_source(sheet, function->file, function->line);
 }
 
@@ -110,7 +100,7 @@ static void put_line(struct sheet *sheet, const struct stacks *stacks,
                      const struct code_frame *frame)
 {
     sheet_put_text(sheet, function_name(stacks, frame));
-    put_object(sheet, stacks, frame);
+    sheet_put_text(sheet, stacks_object_name(stacks, frame->function));
     put_source(sheet, frame->file, frame->line);
 }
 

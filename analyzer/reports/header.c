@@ -31,21 +31,21 @@ static void add_columns(struct sheet *sheet)
         {"pid", "Process ID", COLUMN_COUNT, 0},
         {"outcome", "Outcome", COLUMN_TEXT, 0},
         {"rank", "MPI rank", COLUMN_COUNT, 0},
-        {"clock_offset", "Clock offset (sec.)", COLUMN_LATENCY, COLUMN_SIGNED},
+        {"clock_offset_seconds", "Clock offset (sec.)", COLUMN_LATENCY, COLUMN_SIGNED},
         {"folder", "Working folder", COLUMN_TEXT, 0},
         {"host", "Host", COLUMN_TEXT, 0},
         {"cpus", "CPUs", COLUMN_COUNT, 0},
         {"started", "Started", COLUMN_TEXT, 0},
-        {"elapsed", "Elapsed (sec.)", COLUMN_TIME, 0},
+        {"elapsed_seconds", "Elapsed (sec.)", COLUMN_TIME, 0},
         {"state", "State", COLUMN_TEXT, 0},
         {"processes", "Processes", COLUMN_COUNT, 0},
         {"threads", "Threads", COLUMN_COUNT, 0},
         {"samples", "Samples", COLUMN_COUNT, 0},
         {"data", "Data collected", COLUMN_LINES, 0},
         {"engine", "", COLUMN_TEXT, COLUMN_NOT_IN_TEXT},
-        {"interval", "", COLUMN_LATENCY, COLUMN_NOT_IN_TEXT},
-        {"size", "Size (bytes)", COLUMN_BYTES, 0},
-        {"limit", "Limit (bytes)", COLUMN_BYTES, 0},
+        {"interval_seconds", "", COLUMN_LATENCY, COLUMN_NOT_IN_TEXT},
+        {"size_bytes", "Size (bytes)", COLUMN_BYTES, 0},
+        {"limit_bytes", "Limit (bytes)", COLUMN_BYTES, 0},
         {"events_dropped", "Events dropped", COLUMN_COUNT, 0},
         {"format", "Format", COLUMN_TEXT, 0},
         {"version", "Collector version", COLUMN_TEXT, 0},
@@ -66,7 +66,7 @@ static void put_date(struct sheet *sheet, uint64_t realtime_ns)
     struct tm date;
     char text[64];
     bool is_known =
-        seconds && localtime_r(&seconds, &date) && strftime(text, sizeof text, "%F %T %z", &date);
+        seconds && localtime_r(&seconds, &date) && strftime(text, sizeof text, "%FT%T%z", &date);
     sheet_put_text(sheet, is_known ? text : NULL);
 }
 

@@ -29,7 +29,7 @@ static void add_summary(const struct profile *profile, struct report *report)
         {"leaked_bytes", "Bytes leaked", COLUMN_BYTES, 0},
         {"peak_bytes", "Peak heap (bytes)", COLUMN_BYTES, 0},
         {"peak_blocks", "Blocks at the peak", COLUMN_COUNT, 0},
-        {"peak_time", "Time of the peak (sec.)", COLUMN_TIME, 0},
+        {"peak_time_seconds", "Time of the peak (sec.)", COLUMN_TIME, 0},
         {"peak_mapped_bytes", "Peak of mappings (bytes)", COLUMN_BYTES, 0},
         {"peak_resident_bytes", "Peak resident size (bytes)", COLUMN_BYTES, 0},
     };
@@ -62,8 +62,8 @@ static void add_timeline(const struct heap_profile *heap, struct report *report)
 {
     const uint64_t millisecond_shift = 20;
     const struct column_description columns[] = {
-        {"time", "From\nsec.", heap->slice_shift < millisecond_shift ? COLUMN_LATENCY : COLUMN_TIME,
-         0},
+        {"time_seconds", "From\nsec.",
+         heap->slice_shift < millisecond_shift ? COLUMN_LATENCY : COLUMN_TIME, 0},
         {"heap_bytes", "Heap\nbytes", COLUMN_BYTES, 0},
         {"mapped_bytes", "Mapped\nbytes", COLUMN_BYTES, 0},
         {"resident_bytes", "Resident\nbytes", COLUMN_BYTES, 0},
@@ -88,7 +88,7 @@ static void add_timeline(const struct heap_profile *heap, struct report *report)
 static void add_sizes(const struct heap_profile *heap, struct report *report)
 {
     static const struct column_description columns[] = {
-        {"largest_size", "Size up to", COLUMN_BYTES, 0},
+        {"up_to_bytes", "Size up to", COLUMN_BYTES, 0},
         {"count", "Allocations", COLUMN_COUNT, 0},
         {"bytes", "Bytes", COLUMN_BYTES, 0},
         {"bar", "", COLUMN_TEXT, COLUMN_ONLY_IN_TEXT},

@@ -59,7 +59,7 @@ size_t heap_sites_add(const struct view *view, const struct profile *profile,
     sheet_add_column(sheet, "percent", "%", COLUMN_PERCENT);
     if (list->count_heading) {
         sheet_add_column(sheet, "count", list->count_heading, COLUMN_COUNT);
-        sheet_add_column(sheet, "mean_size", "Mean size", COLUMN_BYTES);
+        sheet_add_column(sheet, "mean_bytes", "Mean size", COLUMN_BYTES);
     }
     sheet_add_column(sheet, "name", "Function", COLUMN_TEXT);
     sheet_add_column(sheet, "stack", "Stack", COLUMN_LINES);

@@ -99,14 +99,14 @@ static void put_threads(const struct view *view, struct sheet *sheet, thread_arr
     ARRAY_FOREACH(thread, threads) {
         if (thread != threads->items && *thread == thread[-1])
             continue;
-        if (++count > THREADS_SHOWN && !view->is_for_programs)
-            continue;
-        if (count > 1)
-            buffer_append_string(&text, view->is_for_programs ? "\n" : ", ");
-        AUTO_FREE char *name = view_describe_thread(view, *thread);
-        buffer_append_string(&text, name);
+        if (view->is_for_programs) {
+            buffer_format(&text, "%" PRIu32 "\n", *thread + 1);
+        } else if (++count <= THREADS_SHOWN) {
+            AUTO_FREE char *name = view_describe_thread(view, *thread);
+            buffer_format(&text, "%s%s", text.size ? ", " : "", name);
+        }
     }
-    if (count > THREADS_SHOWN && !view->is_for_programs)
+    if (count > THREADS_SHOWN)
         buffer_format(&text, " and %zu more", count - THREADS_SHOWN);
     sheet_put_text(sheet, text.bytes);
 }
@@ -115,20 +115,20 @@ static struct sheet *add_sheet(const struct view *view, const char *key, const c
                                bool by_stack, struct report *report)
 {
     bool has_processes = analysis_catalog(view->analysis)->processes.count > 1;
-    enum column_type threads = view->is_for_programs ? COLUMN_LINES : COLUMN_TEXT;
+    enum column_type threads = view->is_for_programs ? COLUMN_COUNTS : COLUMN_TEXT;
     const struct column_description columns[] = {
         {"name", "Name", COLUMN_TEXT, 0},
         {"address", "", COLUMN_TEXT, COLUMN_NOT_IN_TEXT},
         {"process", "Process", COLUMN_COUNT, has_processes ? 0 : COLUMN_NOT_IN_TEXT},
         {"kind", "Kind", COLUMN_TEXT, 0},
         {"waits", "Waits", COLUMN_COUNT, 0},
-        {"total", by_stack ? "Total (sec.)" : "Total\nsec.", COLUMN_LATENCY, 0},
-        {"longest", by_stack ? "Longest (sec.)" : "Longest\nsec.", COLUMN_LATENCY, 0},
+        {"total_seconds", by_stack ? "Total (sec.)" : "Total\nsec.", COLUMN_LATENCY, 0},
+        {"longest_seconds", by_stack ? "Longest (sec.)" : "Longest\nsec.", COLUMN_LATENCY, 0},
         {"unfinished", "", COLUMN_COUNT, COLUMN_NOT_IN_TEXT},
-        {"threads", "Waiting threads", threads, 0},
+        {"waiting_threads", "Waiting threads", threads, 0},
         {"mark", by_stack ? "State" : "", COLUMN_TEXT, COLUMN_ONLY_IN_TEXT},
         {"stack", "Waited at", COLUMN_LINES, 0},
-        {"holders", "Held by thread", threads, 0},
+        {"holding_threads", "Held by thread", threads, 0},
         {"release_stack", "Released at", COLUMN_LINES, 0},
     };
     const size_t stack_columns = 3;
@@ -149,7 +149,7 @@ static void put_group(const struct view *view, struct sheet *sheet, struct wait_
     sheet_put_text(sheet, name ?: address);
     sheet_put_text(sheet, address);
     sheet_put_number(sheet, group->first->process + 1);
-    sheet_put_text(sheet, is_read_write(wait->kind) && !by_stack ? "rwlock"
+    sheet_put_text(sheet, is_read_write(wait->kind) && !by_stack ? "read-write lock"
                                                                  : record_wait_name(wait->kind));
     sheet_put_number(sheet, group->totals.count);
     sheet_put_number(sheet, group->totals.total_ns);

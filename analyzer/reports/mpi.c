@@ -144,10 +144,8 @@ static void show_calls(const struct job *job, struct sheet *sheet, call_costs_ar
     sheet_add_column(sheet, "mpibytessent", "Bytes\nsent", COLUMN_BYTES);
     sheet_add_column(sheet, "mpibytesrcvd", "Bytes\nreceived", COLUMN_BYTES);
     sheet_add_column(sheet, "name", "Call", COLUMN_TEXT);
-    if (has_callers) {
-        sheet_add_column(sheet, "caller", "Caller", COLUMN_TEXT)->flags = COLUMN_NOT_IN_TEXT;
-        sheet_add_column(sheet, "place", "From", COLUMN_TEXT);
-    }
+    if (has_callers)
+        view_add_place_columns(sheet, "", "From");
     ARRAY_SORT(rows, by_most_time);
     for (size_t i = 0; i < view_limit(job->view, rows->count); i++) {
         const struct call_costs *costs = &rows->items[i];
@@ -157,12 +155,8 @@ static void show_calls(const struct job *job, struct sheet *sheet, call_costs_ar
         sheet_put_number(sheet, costs->bytes_sent);
         sheet_put_number(sheet, costs->bytes_received);
         sheet_put_text(sheet, mpi_function_name(costs->function));
-        if (has_callers) {
-            AUTO_FREE char *place = view_describe_frame(job->view, costs->stack);
-            sheet_put_text(
-                sheet, stacks_function(analysis_stacks(job->view->analysis), costs->stack)->name);
-            sheet_put_text(sheet, place);
-        }
+        if (has_callers)
+            view_put_place(job->view, sheet, costs->stack);
     }
 }
 
@@ -174,11 +168,11 @@ static double outside_ns(const struct rank *rank)
 static void show_ranks(const struct job *job, struct sheet *sheet)
 {
     sheet_add_column(sheet, "rank", "Rank", COLUMN_COUNT);
-    sheet_add_column(sheet, "outside", "Outside\nMPI\nsec.", COLUMN_TIME);
+    sheet_add_column(sheet, "outside_seconds", "Outside\nMPI\nsec.", COLUMN_TIME);
     sheet_add_column(sheet, "mpitime", "In MPI\nsec.", COLUMN_TIME);
-    sheet_add_column(sheet, "late_sender", "Lost to late\nsenders\nsec.", COLUMN_TIME);
-    sheet_add_column(sheet, "collective_wait", "Lost in\ncollectives\nsec.", COLUMN_TIME);
-    sheet_add_column(sheet, "caused", "Caused others\nto lose\nsec.", COLUMN_TIME);
+    sheet_add_column(sheet, "late_sender_seconds", "Lost to late\nsenders\nsec.", COLUMN_TIME);
+    sheet_add_column(sheet, "collective_wait_seconds", "Lost in\ncollectives\nsec.", COLUMN_TIME);
+    sheet_add_column(sheet, "caused_seconds", "Caused others\nto lose\nsec.", COLUMN_TIME);
     sheet_add_column(sheet, "host", "Host", COLUMN_TEXT);
     for (size_t number = 0; number < job->ranks.count; number++) {
         const struct rank *rank = &job->ranks.items[number];
@@ -262,8 +256,8 @@ static void show_matrix(const struct job *job, struct report *report)
                                            "Point-to-point messages and bytes, rank to rank");
     if (!job->view->is_for_programs && rank_count <= MOST_GRID_RANKS)
         return show_grid(sheet, &pairs, rank_count);
-    sheet_add_column(sheet, "from", "From", COLUMN_COUNT);
-    sheet_add_column(sheet, "to", "To", COLUMN_COUNT);
+    sheet_add_column(sheet, "from_rank", "From", COLUMN_COUNT);
+    sheet_add_column(sheet, "to_rank", "To", COLUMN_COUNT);
     sheet_add_column(sheet, "messages", "Messages", COLUMN_COUNT);
     sheet_add_column(sheet, "bytes", "Bytes", COLUMN_BYTES);
     pairs.count = view_limit_stacks(job->view, pairs.count, "pairs of ranks", report);
@@ -308,10 +302,10 @@ static void show_summary(const struct job *job, struct report *report)
         lost_ns > NOTABLE_WAITING_SHARE * sum.elapsed_ns && caused_ns > CAUSE_SHARE * lost_ns;
     struct sheet *sheet = report_add_sheet(report, "summary", SHEET_RECORDS, "Balance");
     sheet_add_column(sheet, "ranks", "Ranks", COLUMN_COUNT);
-    sheet_add_column(sheet, "imbalance", "Imbalance (%)", COLUMN_PERCENT);
-    sheet_add_column(sheet, "late_sender", "Lost to late senders (sec.)", COLUMN_TIME);
-    sheet_add_column(sheet, "collective_wait", "Lost in collectives (sec.)", COLUMN_TIME);
-    sheet_add_column(sheet, "cause", "Rank that others wait for", COLUMN_COUNT);
+    sheet_add_column(sheet, "imbalance_percent", "Imbalance (%)", COLUMN_PERCENT);
+    sheet_add_column(sheet, "late_sender_seconds", "Lost to late senders (sec.)", COLUMN_TIME);
+    sheet_add_column(sheet, "collective_wait_seconds", "Lost in collectives (sec.)", COLUMN_TIME);
+    sheet_add_column(sheet, "cause_rank", "Rank that others wait for", COLUMN_COUNT);
     sheet_add_row(sheet, 0);
     sheet_put_number(sheet, sum.rank_count);
     sheet_put_ratio(sheet, 100 * (sum.most_outside_ns * sum.rank_count - sum.outside_ns),

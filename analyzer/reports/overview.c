@@ -19,10 +19,10 @@ static void add_summary(const struct view *view, const struct profile *profile,
         {"experiments", "Experiments", COLUMN_COUNT, 0},
         {"processes", "Processes", COLUMN_COUNT, 0},
         {"threads", "Threads", COLUMN_COUNT, 0},
-        {"elapsed", "Elapsed (sec.)", COLUMN_TIME, 0},
-        {"recorded", "Not paused or stopped (sec.)", COLUMN_TIME, 0},
+        {"elapsed_seconds", "Elapsed (sec.)", COLUMN_TIME, 0},
+        {"recorded_seconds", "Not paused or stopped (sec.)", COLUMN_TIME, 0},
         {"clock_samples", "Clock samples", COLUMN_COUNT, 0},
-        {"interval", "Interval achieved (sec.)", COLUMN_LATENCY, 0},
+        {"interval_seconds", "Interval achieved (sec.)", COLUMN_LATENCY, 0},
     };
     const struct catalog *catalog = analysis_catalog(view->analysis);
     uint64_t elapsed_ns = 0, recorded_ns = 0;

@@ -88,20 +88,20 @@ static struct error *find_detector(void *context, const struct event *event)
     return NULL;
 }
 
-static struct sheet *add_sheet(struct report *report)
+static struct sheet *add_sheet(const struct view *view, struct report *report)
 {
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_RECORDS, "Races");
     sheet_add_column(sheet, "race", "Race", COLUMN_COUNT);
     sheet_add_column(sheet, "kind", "Kind", COLUMN_TEXT);
     sheet_add_column(sheet, "variable", "Variable", COLUMN_TEXT);
     sheet_add_column(sheet, "address", "Address", COLUMN_TEXT);
-    sheet_add_column(sheet, "size", "Bytes", COLUMN_COUNT);
+    sheet_add_column(sheet, "size_bytes", "Bytes", COLUMN_BYTES);
     sheet_add_column(sheet, "count", "Times reported", COLUMN_COUNT);
     sheet_add_column(sheet, "access", "Access", COLUMN_TEXT);
-    sheet_add_column(sheet, "thread", "By thread", COLUMN_TEXT);
+    view_add_thread_column(view, sheet, "thread", "By thread");
     findings_add_place_columns(sheet, "", "In");
     sheet_add_column(sheet, "previous_access", "Earlier access", COLUMN_TEXT);
-    sheet_add_column(sheet, "previous_thread", "By thread", COLUMN_TEXT);
+    view_add_thread_column(view, sheet, "previous_thread", "By thread");
     findings_add_place_columns(sheet, "previous_", "In");
     findings_add_place_columns(sheet, "allocation_", "Allocated in");
     return sheet;
@@ -110,10 +110,8 @@ static struct sheet *add_sheet(struct report *report)
 static void put_access(const struct view *view, struct sheet *sheet, const struct access *access)
 {
     sheet_put_text(sheet, access->what);
-    if (access->thread == ANY_THREAD)
-        sheet_skip(sheet);
-    else
-        view_put_thread(view, sheet, access->thread);
+
+    view_put_thread(view, sheet, access->thread);
     findings_put_place(view, sheet, access->stack);
 }
 
@@ -138,7 +136,7 @@ static struct error *build_races(const struct view *view, const char *argument U
     TRY(view_replay(view, 0, take_race, &races));
     if (!races.list.count)
         TRY(explain_absence(&races, report));
-    struct sheet *sheet = add_sheet(report);
+    struct sheet *sheet = add_sheet(view, report);
     size_t shown = view_limit_stacks(view, races.list.count, "races", report);
     for (size_t i = 0; i < shown; i++) {
         const struct race *race = &races.list.items[i];

@@ -26,9 +26,9 @@ static void add_use_columns(const struct catalog *catalog, struct sheet *sheet)
     bool is_long = sheet->layout == SHEET_RECORDS;
     unsigned detail = is_long ? 0 : COLUMN_NOT_IN_TEXT;
     const struct column_description columns[] = {
-        {"user", is_long ? "User CPU (sec.)" : "User\nsec.", COLUMN_TIME, 0},
-        {"system", is_long ? "System CPU (sec.)" : "System\nsec.", COLUMN_TIME, 0},
-        {"resident", is_long ? "Most resident (bytes)" : "Resident\nbytes", COLUMN_BYTES, 0},
+        {"user_seconds", is_long ? "User CPU (sec.)" : "User\nsec.", COLUMN_TIME, 0},
+        {"system_seconds", is_long ? "System CPU (sec.)" : "System\nsec.", COLUMN_TIME, 0},
+        {"resident_bytes", is_long ? "Most resident (bytes)" : "Resident\nbytes", COLUMN_BYTES, 0},
         {"minor_faults", is_long ? "Minor page faults" : "Minor\nfaults", COLUMN_COUNT, 0},
         {"major_faults", "Major page faults", COLUMN_COUNT, detail},
         {"voluntary_switches", "Voluntary context switches", COLUMN_COUNT, detail},
@@ -36,7 +36,7 @@ static void add_use_columns(const struct catalog *catalog, struct sheet *sheet)
     };
     sheet_add_columns(sheet, columns, COUNT_OF(columns));
     if (has_energy(catalog))
-        sheet_add_column(sheet, "joules", is_long ? "Package energy (J)" : "Energy\nJ",
+        sheet_add_column(sheet, "energy_joules", is_long ? "Package energy (J)" : "Energy\nJ",
                          COLUMN_REAL);
     for (unsigned metric = METRIC_FIRST_COUNTER; metric < catalog->metric_count; metric++)
         metric_add_column(sheet, catalog, "", "", metric, false);
@@ -68,8 +68,8 @@ static struct sheet *add_samples_sheet(const struct catalog *catalog, struct rep
     const struct column_description first[] = {
         {"sample", "Sample", COLUMN_COUNT, 0},
         {"process", "Process", COLUMN_COUNT, catalog->processes.count > 1 ? 0 : COLUMN_NOT_IN_TEXT},
-        {"time", "Time\nsec.", COLUMN_TIME, 0},
-        {"duration", "Length\nsec.", COLUMN_TIME, 0},
+        {"time_seconds", "Time\nsec.", COLUMN_TIME, 0},
+        {"duration_seconds", "Length\nsec.", COLUMN_TIME, 0},
     };
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_COLUMNS,
                                            "Samples, each with the stretch that it ends");
@@ -164,7 +164,7 @@ static struct error *build_statistics(const struct view *view, UNUSED const char
     }
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_RECORDS, "Execution statistics");
     sheet_add_column(sheet, "samples", "Samples", COLUMN_COUNT);
-    sheet_add_column(sheet, "duration", "Duration (sec.)", COLUMN_TIME);
+    sheet_add_column(sheet, "duration_seconds", "Duration (sec.)", COLUMN_TIME);
     add_use_columns(catalog, sheet);
     sheet_add_row(sheet, 0);
     sheet_put_number(sheet, sample_count);

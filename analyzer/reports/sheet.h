@@ -27,8 +27,9 @@ enum column_type {
     COLUMN_LATENCY, /* the same, but in text to six places */
     COLUMN_PERCENT, /* 0 to 100 */
     COLUMN_REAL,
-    COLUMN_FLAG,  /* 0 or 1: in JSON a boolean, otherwise "no" or "yes" */
-    COLUMN_LINES, /* text with '\n' between lines: in text under its row; in JSON an array */
+    COLUMN_FLAG,   /* 0 or 1: in JSON a boolean, otherwise "no" or "yes" */
+    COLUMN_LINES,  /* text with '\n' between lines: in text under its row; in JSON an array */
+    COLUMN_COUNTS, /* the same with a whole number on each line; only for programs */
 };
 
 enum column_flags {
@@ -52,7 +53,8 @@ struct column {
 
 static inline bool column_holds_text(const struct column *column)
 {
-    return column->type == COLUMN_TEXT || column->type == COLUMN_LINES;
+    return column->type == COLUMN_TEXT || column->type == COLUMN_LINES ||
+           column->type == COLUMN_COUNTS;
 }
 
 struct column_description {

@@ -119,7 +119,7 @@ static void add_columns(struct sheet *sheet)
 {
     sheet_add_column(sheet, "file", "", COLUMN_TEXT)->flags = COLUMN_NOT_IN_TEXT;
     sheet_add_column(sheet, "line", "Line", COLUMN_COUNT);
-    sheet_add_column(sheet, "text", "Source", COLUMN_TEXT);
+    sheet_add_column(sheet, "source", "Source", COLUMN_TEXT);
 }
 
 static struct error *list_excerpt(const struct annotation *annotation,

@@ -8,9 +8,9 @@ typedef ARRAY(const struct span *) span_list;
 
 static void add_split_columns(struct sheet *sheet)
 {
-    sheet_add_column(sheet, "cpu", "CPU\nsec.", COLUMN_LATENCY);
-    sheet_add_column(sheet, "lock", "Lock\nsec.", COLUMN_LATENCY);
-    sheet_add_column(sheet, "other", "Other wait\nsec.", COLUMN_LATENCY);
+    sheet_add_column(sheet, "cpu_seconds", "CPU\nsec.", COLUMN_LATENCY);
+    sheet_add_column(sheet, "lock_seconds", "Lock\nsec.", COLUMN_LATENCY);
+    sheet_add_column(sheet, "other_seconds", "Other wait\nsec.", COLUMN_LATENCY);
 }
 
 static void put_split(const struct view *view, struct sheet *sheet, const struct span *span)
@@ -64,10 +64,10 @@ static struct sheet *add_function_sheet(struct report *report)
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_COLUMNS, "Spans by function");
 
     sheet_add_column(sheet, "count", "Count", COLUMN_COUNT);
-    sheet_add_column(sheet, "median", "Median\nsec.", COLUMN_LATENCY);
-    sheet_add_column(sheet, "p99", "99th pct.\nsec.", COLUMN_LATENCY);
-    sheet_add_column(sheet, "max", "Slowest\nsec.", COLUMN_LATENCY);
-    sheet_add_column(sheet, "total", "Total\nsec.", COLUMN_LATENCY);
+    sheet_add_column(sheet, "median_seconds", "Median\nsec.", COLUMN_LATENCY);
+    sheet_add_column(sheet, "p99_seconds", "99th pct.\nsec.", COLUMN_LATENCY);
+    sheet_add_column(sheet, "longest_seconds", "Slowest\nsec.", COLUMN_LATENCY);
+    sheet_add_column(sheet, "total_seconds", "Total\nsec.", COLUMN_LATENCY);
     add_split_columns(sheet);
     sheet_add_column(sheet, "name", "Name", COLUMN_TEXT);
     return sheet;
@@ -78,7 +78,7 @@ static struct sheet *add_typical_sheet(struct report *report)
     struct sheet *sheet = report_add_sheet(report, "typical", SHEET_COLUMNS, "Typical spans");
 
     sheet_add_column(sheet, "which", "Which", COLUMN_TEXT);
-    sheet_add_column(sheet, "wall", "Wall\nsec.", COLUMN_LATENCY);
+    sheet_add_column(sheet, "wall_seconds", "Wall\nsec.", COLUMN_LATENCY);
     add_split_columns(sheet);
     sheet_add_column(sheet, "name", "Name", COLUMN_TEXT);
     sheet_add_column(sheet, "label", "Label", COLUMN_TEXT);
@@ -124,10 +124,10 @@ static void add_span_rows(const struct view *view, struct sheet *sheet, const sp
                        ? view_limit(view, spans->count)
                        : MIN(spans->count, SLOWEST_SHOWN_IN_TEXT);
 
-    sheet_add_column(sheet, "rank", "Rank", COLUMN_COUNT);
-    sheet_add_column(sheet, "wall", "Wall\nsec.", COLUMN_LATENCY);
+    sheet_add_column(sheet, "position", "No.", COLUMN_COUNT);
+    sheet_add_column(sheet, "wall_seconds", "Wall\nsec.", COLUMN_LATENCY);
     add_split_columns(sheet);
-    sheet_add_column(sheet, "start", "Start\nsec.", COLUMN_TIME);
+    sheet_add_column(sheet, "start_seconds", "Start\nsec.", COLUMN_TIME);
     sheet_add_column(sheet, "thread", "Thread", COLUMN_COUNT);
     sheet_add_column(sheet, "name", "Name", COLUMN_TEXT);
     sheet_add_column(sheet, "label", "Label", COLUMN_TEXT);
@@ -138,7 +138,10 @@ static void add_span_rows(const struct view *view, struct sheet *sheet, const sp
         sheet_put_number(sheet, span - all->items + 1);
         sheet_put_number(sheet, span->wall_ns);
         put_split(view, sheet, span);
-        view_put_time(view, sheet, span->start_ns);
+        view_put_elapsed(
+            view, sheet,
+            analysis_catalog(view->analysis)->processes.items[span->process].experiment,
+            span->start_ns);
         sheet_put_number(sheet, span->thread + 1);
         sheet_put_text(sheet, span->name);
         sheet_put_text(sheet, span->label);

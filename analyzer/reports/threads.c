@@ -93,9 +93,12 @@ static struct error *build_threads(const struct view *view, UNUSED const char *a
                                    struct report *report)
 {
     static const struct column_description columns[] = {
-        {"start", "Start\nsec.", COLUMN_TIME, 0}, {"lifetime", "Lifetime\nsec.", COLUMN_TIME, 0},
-        {"process", "Process", COLUMN_COUNT, 0},  {"tid", "Kernel ID", COLUMN_COUNT, 0},
-        {"thread", "Thread", COLUMN_COUNT, 0},    {"name", "Name", COLUMN_TEXT, 0},
+        {"start_seconds", "Start\nsec.", COLUMN_TIME, 0},
+        {"lifetime_seconds", "Lifetime\nsec.", COLUMN_TIME, 0},
+        {"process", "Process", COLUMN_COUNT, 0},
+        {"tid", "Kernel ID", COLUMN_COUNT, 0},
+        {"thread", "Thread", COLUMN_COUNT, 0},
+        {"name", "Name", COLUMN_TEXT, 0},
     };
     const struct catalog *catalog = analysis_catalog(view->analysis);
     CLEANUP(owner_list_deinit) struct owner_list list = {.view = view, .catalog = catalog};
@@ -160,8 +163,8 @@ static struct error *build_processes(const struct view *view, UNUSED const char 
     ARRAY_FOREACH(experiment, &catalog->experiments)
         has_ranks |= experiment->rank != NO_RANK;
     const struct column_description columns[] = {
-        {"start", "Start\nsec.", COLUMN_TIME, 0},
-        {"lifetime", "Lifetime\nsec.", COLUMN_TIME, 0},
+        {"start_seconds", "Start\nsec.", COLUMN_TIME, 0},
+        {"lifetime_seconds", "Lifetime\nsec.", COLUMN_TIME, 0},
         {"process", "Process", COLUMN_COUNT, 0},
         {"pid", "PID", COLUMN_COUNT, 0},
         {"parent", "", COLUMN_COUNT, COLUMN_NOT_IN_TEXT},

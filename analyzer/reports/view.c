@@ -130,11 +130,6 @@ void view_put_metrics(const struct view *view, struct sheet *sheet, const struct
     }
 }
 
-void view_put_time(const struct view *view, struct sheet *sheet, uint64_t time_ns)
-{
-    sheet_put_number(sheet, (int64_t)(time_ns - analysis_catalog(view->analysis)->start_ns));
-}
-
 void view_put_elapsed(const struct view *view, struct sheet *sheet, uint32_t experiment,
                       uint64_t time_ns)
 {
@@ -153,10 +148,50 @@ char *view_describe_thread(const struct view *view, uint32_t thread)
     return string_format("%" PRIu32 " (%s)", thread + 1, name);
 }
 
+void view_add_thread_column(const struct view *view, struct sheet *sheet, const char *key,
+                            const char *heading)
+{
+    sheet_add_column(sheet, key, heading, view->is_for_programs ? COLUMN_COUNT : COLUMN_TEXT);
+}
+
 void view_put_thread(const struct view *view, struct sheet *sheet, uint32_t thread)
 {
-    AUTO_FREE char *description = thread == ANY_THREAD ? NULL : view_describe_thread(view, thread);
-    sheet_put_text(sheet, description);
+    if (thread == ANY_THREAD) {
+        sheet_skip(sheet);
+    } else if (view->is_for_programs) {
+        sheet_put_number(sheet, thread + 1);
+    } else {
+        AUTO_FREE char *description = view_describe_thread(view, thread);
+        sheet_put_text(sheet, description);
+    }
+}
+
+void view_add_place_columns(struct sheet *sheet, const char *prefix, const char *heading)
+{
+    static const struct column_description columns[] = {
+        {"place", NULL, COLUMN_TEXT, COLUMN_ONLY_IN_TEXT},
+        {"function", "", COLUMN_TEXT, COLUMN_NOT_IN_TEXT},
+        {"object", "", COLUMN_TEXT, COLUMN_NOT_IN_TEXT},
+        {"file", "", COLUMN_TEXT, COLUMN_NOT_IN_TEXT},
+        {"line", "", COLUMN_COUNT, COLUMN_NOT_IN_TEXT},
+    };
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        AUTO_FREE char *key = string_format("%s%s", prefix, columns[i].key);
+        sheet_add_column(sheet, key, columns[i].heading ?: heading, columns[i].type)->flags =
+            columns[i].flags;
+    }
+}
+
+void view_put_place(const struct view *view, struct sheet *sheet, uint32_t stack)
+{
+    const struct stacks *stacks = analysis_known_stacks(view->analysis);
+    const struct code_frame *frame = stacks_frame(stacks, stack);
+    AUTO_FREE char *place = stack == ROOT_STACK ? NULL : view_describe_frame(view, stack);
+    sheet_put_text(sheet, place);
+    sheet_put_text(sheet, place ? stacks_function(stacks, stack)->name : NULL);
+    sheet_put_text(sheet, stacks_object_name(stacks, frame->function));
+    sheet_put_text(sheet, frame->file);
+    sheet_put_number_if(sheet, frame->file, frame->line);
 }
 
 char *view_describe_frame(const struct view *view, uint32_t stack)

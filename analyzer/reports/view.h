@@ -60,16 +60,22 @@ void view_put_metrics(const struct view *view, struct sheet *sheet, const struct
 double view_cost(const struct view *view, const struct grouping *grouping,
                  struct metric_column column, uint32_t group);
 
-/* Fill a cell with the seconds since the earliest experiment started, or since one did. */
-void view_put_time(const struct view *view, struct sheet *sheet, uint64_t time_ns);
+/* Fills a cell with the seconds since the experiment started, as `time_select` counts them. */
 void view_put_elapsed(const struct view *view, struct sheet *sheet, uint32_t experiment,
                       uint64_t time_ns);
 /* "3", or "3 (worker)" if the thread has a name of its own. The caller frees it. */
 char *view_describe_thread(const struct view *view, uint32_t thread);
-/* Fills a cell with that; ANY_THREAD leaves it empty. */
+/* A column with that for people, and with the number for programs. ANY_THREAD is left empty. */
+void view_add_thread_column(const struct view *view, struct sheet *sheet, const char *key,
+                            const char *heading);
 void view_put_thread(const struct view *view, struct sheet *sheet, uint32_t thread);
 /* "f at file:line" or "f in object", for the innermost frame of `stack`. The caller frees it. */
 char *view_describe_frame(const struct view *view, uint32_t stack);
+/* A column with that for people; for programs, PREFIXfunction, PREFIXobject, PREFIXfile and
+ * PREFIXline. ROOT_STACK leaves them empty. */
+void view_add_place_columns(struct sheet *sheet, const char *prefix, const char *heading);
+void view_put_place(const struct view *view, struct sheet *sheet, uint32_t stack);
+
 /* Fills a COLUMN_LINES cell with a stack, innermost frame first. */
 void view_put_stack(const struct view *view, struct sheet *sheet, uint32_t stack);
 

@@ -45,7 +45,7 @@ static void add_step(const struct view *view, struct sheet *sheet, const char *w
 {
     sheet_add_row(sheet, 0);
     sheet_put_text(sheet, what);
-    view_put_time(view, sheet, time_ns);
+    view_put_elapsed(view, sheet, 0, time_ns);
     view_put_thread(view, sheet, thread);
     view_put_stack(view, sheet, stack);
 }
@@ -55,9 +55,9 @@ static void add_block_facts(struct report *report, uint64_t address,
 {
     struct sheet *sheet = report_add_sheet(report, "block", SHEET_RECORDS, NULL);
 
-    sheet_add_column(sheet, "start", "Start", COLUMN_TEXT);
-    sheet_add_column(sheet, "size", "Size", COLUMN_BYTES);
-    sheet_add_column(sheet, "offset", "Offset", COLUMN_BYTES);
+    sheet_add_column(sheet, "address", "Start", COLUMN_TEXT);
+    sheet_add_column(sheet, "size_bytes", "Size", COLUMN_BYTES);
+    sheet_add_column(sheet, "offset_bytes", "Offset", COLUMN_BYTES);
     sheet_add_column(sheet, "released", "Released", COLUMN_FLAG);
     sheet_add_row(sheet, 0);
     sheet_put_format(sheet, "%#" PRIx64, history->block.address);
@@ -85,8 +85,8 @@ void heap_reports_block(const struct view *view, uint64_t address,
         history->is_mapping ? "mapping" : "block", block->size, block->address);
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_COLUMNS, title);
     sheet_add_column(sheet, "event", "Event", COLUMN_TEXT);
-    sheet_add_column(sheet, "time", "At sec.", COLUMN_TIME);
-    sheet_add_column(sheet, "thread", "Thread", COLUMN_TEXT);
+    sheet_add_column(sheet, "time_seconds", "At sec.", COLUMN_TIME);
+    view_add_thread_column(view, sheet, "thread", "Thread");
     sheet_add_column(sheet, "stack", "Stack", COLUMN_LINES);
     add_step(view, sheet, "allocated", block->time_ns, block->thread, block->stack);
     if (history->is_released)
@@ -133,10 +133,10 @@ static void add_stack_sheet(const struct view *view, struct sheet *sheet,
 
     make_rows(now, before, &rows);
     sheet_add_column(sheet, "bytes", "Bytes", COLUMN_BYTES);
-    sheet_add_column(sheet, "blocks", "Blocks", COLUMN_COUNT);
+    sheet_add_column(sheet, "count", "Blocks", COLUMN_COUNT);
     if (before) {
-        sheet_add_column(sheet, "bytes_growth", "Bytes grown", COLUMN_BYTES)->flags = COLUMN_SIGNED;
-        sheet_add_column(sheet, "blocks_growth", "Blocks grown", COLUMN_COUNT)->flags =
+        sheet_add_column(sheet, "growth_bytes", "Bytes grown", COLUMN_BYTES)->flags = COLUMN_SIGNED;
+        sheet_add_column(sheet, "growth_count", "Blocks grown", COLUMN_COUNT)->flags =
             COLUMN_SIGNED;
     }
     sheet_add_column(sheet, "example", "One at", COLUMN_TEXT);
@@ -206,7 +206,7 @@ void heap_reports_leaks(const struct view *view, const judged_block_array *block
 
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_COLUMNS, "Leak summary");
     sheet_add_column(sheet, "bytes", "Bytes", COLUMN_BYTES);
-    sheet_add_column(sheet, "blocks", "Blocks", COLUMN_COUNT);
+    sheet_add_column(sheet, "count", "Blocks", COLUMN_COUNT);
     sheet_add_column(sheet, "name", "Verdict", COLUMN_TEXT);
     for (size_t i = 0; i < LEAK_VERDICTS; i++) {
         sheet_add_row(sheet, 0);

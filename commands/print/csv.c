@@ -42,6 +42,7 @@ static void print_cell(FILE *output, enum column_type type, const struct cell *c
         print_field(output, cell->text);
         break;
     case COLUMN_LINES:
+    case COLUMN_COUNTS:
         print_lines_field(output, cell->text);
         break;
     case COLUMN_COUNT:

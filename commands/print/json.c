@@ -1,7 +1,7 @@
 #include "commands/print/printers.h"
 
+#include "analyzer/export/support.h"
 #include "common/clock.h"
-#include "common/text.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -9,19 +9,18 @@
 /* Enough for nanoseconds over days, and too few to show binary rounding. */
 enum { SIGNIFICANT_DIGITS = 15 };
 
-static json_t *safe_string(const char *text)
+static json_t *integer_of_text(const char *text)
 {
-    AUTO_FREE char *safe = text_safe(text);
-    return json_string(safe);
+    return json_integer(strtoll(text, NULL, 10));
 }
 
-static json_t *array_of_lines(const char *text)
+static json_t *array_of_lines(const char *text, json_t *(*convert)(const char *line))
 {
     json_t *array = json_array();
     AUTO_FREE char *copy = string_copy(text);
     char *rest = copy;
     while (rest && *rest)
-        json_array_append_new(array, safe_string(strsep(&rest, "\n")));
+        json_array_append_new(array, convert(strsep(&rest, "\n")));
     return array;
 }
 
@@ -29,9 +28,11 @@ static json_t *cell_value(enum column_type type, const struct cell *cell)
 {
     switch (type) {
     case COLUMN_TEXT:
-        return safe_string(cell->text);
+        return export_json_text(cell->text);
     case COLUMN_LINES:
-        return array_of_lines(cell->text);
+        return array_of_lines(cell->text, export_json_text);
+    case COLUMN_COUNTS:
+        return array_of_lines(cell->text, integer_of_text);
     case COLUMN_COUNT:
     case COLUMN_BYTES:
         return fabs(cell->number) < 0x1p63 ? json_integer(llround(cell->number))
@@ -68,7 +69,7 @@ static void add_cells(json_t *object, const struct sheet *sheet, const struct ro
 static void print_key(FILE *output, const char *key)
 {
     fputs(", ", output);
-    print_value(output, safe_string(key));
+    print_value(output, export_json_text(key));
     fputs(": ", output);
 }
 
@@ -96,7 +97,7 @@ static void print_sentences(FILE *output, const char *key, const string_array *s
         return;
     json_t *array = json_array();
     ARRAY_FOREACH(sentence, sentences)
-        json_array_append_new(array, safe_string(*sentence));
+        json_array_append_new(array, export_json_text(*sentence));
     print_key(output, key);
     print_value(output, array);
 }
@@ -104,7 +105,7 @@ static void print_sentences(FILE *output, const char *key, const string_array *s
 void print_json(FILE *output, const struct report *report)
 {
     fputs("{\"report\": ", output);
-    print_value(output, safe_string(report->name));
+    print_value(output, export_json_text(report->name));
     ARRAY_FOREACH(sheet, &report->sheets)
         print_sheet(output, *sheet);
     print_sentences(output, "notes", &report->notes);

@@ -21,7 +21,7 @@ def test_plain_optimised_work_gets_no_advice():
 
 def test_a_tiny_hot_function_is_worth_inlining():
     finding = advice("call")["inline-candidate"]
-    assert finding["name"] == "tiny"
+    assert finding["function"] == "tiny"
     assert "entry and exit" in finding["evidence"] and "static inline" in finding["remedy"]
 
 
@@ -29,7 +29,7 @@ def test_a_tiny_hot_function_is_worth_inlining():
 @pytest.mark.parametrize("level", ["-O0", "-O1"])
 def test_only_unoptimised_code_is_called_so(compiler, level):
     collect("-p", "hi", build(HABITS, level, compiler=compiler), "divide")
-    found = [row["name"] for row in report("-advice", "test.1.er")["rows"]
+    found = [row["function"] for row in report("-advice", "test.1.er")["rows"]
              if row["rule"] == "unoptimized"]
     assert found == (["divide"] if level == "-O0" else [])
 
@@ -47,14 +47,14 @@ def test_a_hot_division_is_marked_in_the_source_and_the_instructions():
 
 def test_memset_is_charged_to_its_caller():
     finding = advice("clear")["memset-memcpy"]
-    assert (finding["name"], finding["line"]) == ("clear", line_of(HABITS, "the memset"))
+    assert (finding["function"], finding["line"]) == ("clear", line_of(HABITS, "the memset"))
     assert "memset" in finding["evidence"]
 
 
 def test_memcpy_is_found_also_with_external_code_hidden():
     assert "memcpy" in advice("copy")["memset-memcpy"]["evidence"]
     rows = report("-external", "hide", "-advice", "test.1.er")["rows"]
-    assert [row["name"] for row in rows if row["rule"] == "memset-memcpy"] == ["copy"]
+    assert [row["function"] for row in rows if row["rule"] == "memset-memcpy"] == ["copy"]
 
 
 @pytest.mark.parametrize("habit, routine", [("clear", "memset"), ("copy", "memcpy")])
@@ -62,7 +62,7 @@ def test_filling_and_copying_are_found_in_a_libc_without_symbols(habit, routine)
     libc = run("gcc", "-print-file-name=libc.so.6").out.strip()
     run("objcopy", "-R", ".note.gnu.build-id", "-R", ".gnu_debuglink", libc, "libc.so.6")
     finding = advice(habit, flags=("-fno-plt", f"-Wl,-rpath,{os.getcwd()}"))["memset-memcpy"]
-    assert finding["name"] == habit and routine in finding["evidence"]
+    assert finding["function"] == habit and routine in finding["evidence"]
     assert list(functions())[1].startswith("<libc.so.6+")
 
 
@@ -88,7 +88,7 @@ def test_private_locks_and_joins_are_not_contention():
 
 def test_a_serial_phase():
     finding = advice("compute", "parallel")["serial-phase"]
-    assert finding["name"] in ("compute", "multiply", "scramble")
+    assert finding["function"] in ("compute", "multiply", "scramble")
 
 
 def test_parallel_work_has_no_serial_phase():

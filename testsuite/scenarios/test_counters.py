@@ -125,6 +125,6 @@ def test_energy_adds_up_the_packages_across_a_wrap():
     collect("-S", "off", "sh", "-c",
             f"echo 500000 > {wrapping}; echo 3000000 > {plain}; echo 7000000 > {cores}",
             env={"CDBX_POWERCAP": "powercap"})
-    assert report("-samples", "test.1.er")["rows"][-1]["joules"] == approx(3.5)
+    assert report("-samples", "test.1.er")["rows"][-1]["energy_joules"] == approx(3.5)
     [stretch] = page_description()["power"]
     assert stretch["watts"] * (stretch["toUs"] - stretch["fromUs"]) == approx(3.5e6)

@@ -47,7 +47,7 @@ def test_an_experiment_of_the_first_format_opens_whole(experiment, cpu_s, waited
     assert rows["allocate"]["i.heapallocbytes"] == 3000
     assert rows["allocate"]["i.heapleakcnt"] == 10
     [lock] = report("-locks", experiment)["rows"]
-    assert (lock["name"], lock["total"]) == ("gate", waited_s)
+    assert (lock["name"], lock["total_seconds"]) == ("gate", waited_s)
     assert [span["label"] for span in report("-spans", experiment)["slowest"]] == list("3210")
     assert len(report("-samples", experiment)["rows"]) == samples
 

@@ -84,14 +84,14 @@ def test_showmemuse_gives_growth():
     session = cdbx(build("live/heap.c"), JSON + "collector heaptrace on enable; "
                    "stop in checkpoint; run; showmemuse; cont; showmemuse; cont; showmemuse")
     rows = [each["rows"][0] for each in reports(session)]
-    assert [(row["bytes"], row.get("bytes_growth")) for row in rows] == [
+    assert [(row["bytes"], row.get("growth_bytes")) for row in rows] == [
         (10000, None), (20000, 10000), (19000, -1000)]
     assert rows[0]["stack"][0].startswith("fill at")
 
 
 def leak_verdicts(program, commands):
     [leaks] = reports(cdbx(program, JSON + commands + "; showleaks"))
-    return leaks, {row["name"]: (row["bytes"], row["blocks"]) for row in leaks["rows"]}
+    return leaks, {row["name"]: (row["bytes"], row["count"]) for row in leaks["rows"]}
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
@@ -127,15 +127,16 @@ def test_spans_nest_under_recursion_in_each_thread(level):
     assert sorted((row["thread"], row["label"]) for row in spans["slowest"]) == [
         (1, "0"), (1, "10"), (1, "20"), (1, "30"), (2, "0"), (2, "10"), (2, "20")]
     for row in spans["slowest"]:
-        assert row["cpu"] >= int(row["label"]) / 1000 + 0.009
+        assert row["cpu_seconds"] >= int(row["label"]) / 1000 + 0.009
 
 
 def test_span_splits_into_cpu_lock_and_other_waiting():
     cdbx(build("live/calls.c"), "collector synctrace on span mixed enable; run mixed")
     [span] = report("-spans", "test.1.er")["slowest"]
-    assert span["cpu"] == pytest.approx(0.05, abs=0.025)
-    assert span["lock"] >= 0.19 and span["other"] >= 0.09
-    assert span["cpu"] + span["lock"] + span["other"] == pytest.approx(span["wall"])
+    assert span["cpu_seconds"] == pytest.approx(0.05, abs=0.025)
+    assert span["lock_seconds"] >= 0.19 and span["other_seconds"] >= 0.09
+    assert span["wall_seconds"] == pytest.approx(
+        span["cpu_seconds"] + span["lock_seconds"] + span["other_seconds"])
 
 
 def test_spans_leave_out_stops_and_mark_what_did_not_return():
@@ -144,7 +145,7 @@ def test_spans_leave_out_stops_and_mark_what_did_not_return():
     at_the_stop, at_the_end = reports(session)
     assert sorted(row["label"] for row in at_the_stop["unfinished"]) == ["1", "2"]
     assert [row["label"] for row in at_the_end["unfinished"]] == ["1"]
-    assert by_name(at_the_end["slowest"], "label")["2"]["wall"] < 2
+    assert by_name(at_the_end["slowest"], "label")["2"]["wall_seconds"] < 2
 
 
 def test_span_label_cannot_steer_the_terminal():
@@ -157,8 +158,8 @@ def test_until_is_not_fooled_by_inner_or_missing_ends():
     cdbx(build("live/calls.c"), "collector span statement_open -until statement_close "
          "-label (char *)$arg1 enable; run statements")
     spans = by_name(report("-spans", "test.1.er")["slowest"], "label")
-    assert spans["long"]["cpu"] == pytest.approx(0.06, abs=0.025)
-    assert spans["short"]["cpu"] < 0.025
+    assert spans["long"]["cpu_seconds"] == pytest.approx(0.06, abs=0.025)
+    assert spans["short"]["cpu_seconds"] < 0.025
 
 
 def test_span_names_the_slow_query_of_stripped_sqlite():
@@ -173,7 +174,7 @@ def test_span_names_the_slow_query_of_stripped_sqlite():
     slowest = report("-spans", "test.1.er")["slowest"][0]
     assert slowest["label"] == slow
     profile = functions("test.1.er", "-span_select", "slowest")
-    assert profile["sqlite3_step"]["i.totalcpu"] > 0.7 * slowest["cpu"]
+    assert profile["sqlite3_step"]["i.totalcpu"] > 0.7 * slowest["cpu_seconds"]
 
 
 def test_heapsize_fires_once_at_each_crossing_in_the_users_frame():
@@ -324,8 +325,8 @@ def test_inlined_calls_are_timed_without_their_callers_work(compiler):
     spans = report("-limit", "none", "-spans", "test.1.er")
     rows = by_name(spans["rows"])
     assert (rows["work"]["count"], rows["last_step"]["count"]) == (6, 1)
-    assert rows["work"]["cpu"] == pytest.approx(0.1, abs=0.015)
-    assert rows["last_step"]["cpu"] == pytest.approx(0.03, abs=0.015)
+    assert rows["work"]["cpu_seconds"] == pytest.approx(0.1, abs=0.015)
+    assert rows["last_step"]["cpu_seconds"] == pytest.approx(0.03, abs=0.015)
 
 
 def test_slow_fires_for_an_inlined_call():

@@ -17,7 +17,8 @@ def by_name(rows):
 
 
 def matrix(job):
-    return {(row["from"], row["to"]): (row["messages"], row["bytes"]) for row in job["matrix"]}
+    return {(row["from_rank"], row["to_rank"]): (row["messages"], row["bytes"])
+            for row in job["matrix"]}
 
 
 def mpi_warnings(job):
@@ -33,9 +34,9 @@ def test_a_ring_and_a_collective_are_counted_exactly_and_the_slow_rank_is_named(
     assert calls["MPI_Waitall"] == (40, 0, 32000)
     assert calls["MPI_Allreduce"] == (40, 480, 480)
     assert matrix(job) == {(rank, (rank + 1) % 4): (10, 8000) for rank in range(4)}
-    assert {row["caller"] for row in job["callers"] if row["name"] == "MPI_Isend"} == {"exchange"}
-    assert job["summary"][0]["cause"] == 2
-    assert max(job["ranks"], key=lambda row: row["late_sender"])["rank"] == 3
+    assert {row["function"] for row in job["callers"] if row["name"] == "MPI_Isend"} == {"exchange"}
+    assert job["summary"][0]["cause_rank"] == 2
+    assert max(job["ranks"], key=lambda row: row["late_sender_seconds"])["rank"] == 3
     assert not mpi_warnings(job)
     assert "Rank 2 is the cause" in run("cdbx-print", "-mpi", "job.erg").out
 
@@ -65,7 +66,7 @@ def test_fortran_callers_are_traced_once(library, module):
     job = report("-mpi", "job.erg")
     assert matrix(job) == {(0, 1): (10, 1000)}
     assert by_name(job["rows"])["MPI_Recv"] == (10, 0, 1000)
-    assert [row["caller"] for row in job["callers"] if row["name"] == "MPI_Send"] == ["pass_on"]
+    assert [row["function"] for row in job["callers"] if row["name"] == "MPI_Send"] == ["pass_on"]
 
 
 @both_libraries
@@ -87,7 +88,7 @@ def test_a_stop_in_the_debugger_is_not_time_outside_mpi():
     cdbx(build_for("mpich", "ring.c"), "collector mpitrace on enable; stop in add_up -temp; run 2; "
          "sh sleep 2; cont", env=environment())
     unstopped_s = time.monotonic() - started - 2
-    assert report("-mpi", "test.1.er")["ranks"][0]["outside"] < unstopped_s
+    assert report("-mpi", "test.1.er")["ranks"][0]["outside_seconds"] < unstopped_s
 
 
 def test_a_job_in_which_only_one_rank_is_traced_runs_and_says_what_is_missing():
@@ -139,4 +140,4 @@ def test_no_message_arrives_before_it_was_sent_on_hosts_with_different_clocks():
     assert [row["host"] for row in job["ranks"]] == ["first", "first", "second", "second"]
     assert sum(messages for messages, _ in matrix(job).values()) == 40
     assert not mpi_warnings(job)
-    assert job["summary"][0]["cause"] == 2
+    assert job["summary"][0]["cause_rank"] == 2

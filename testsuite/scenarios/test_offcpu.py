@@ -34,7 +34,7 @@ def test_a_threads_cpu_and_waiting_add_up_to_its_life(user):
     threads = [row for row in rows if row["e.totalcpu"] > 0.1]
     assert len(threads) == 3
     for row in threads:
-        assert row["e.totalcpu"] + row["e.offcpu"] == approx(row["lifetime"], rel=0.15)
+        assert row["e.totalcpu"] + row["e.offcpu"] == approx(row["lifetime_seconds"], rel=0.15)
     assert functions()["worker"]["i.offcpu_runnable"] > 0.6
     assert {row["name"] for row in threads} == {"split"}
 

@@ -64,11 +64,11 @@ def test_threads(phases):
 
 
 def test_samples_and_statistics_have_what_each_stretch_used(phases):
-    assert [(row["sample"], row["reason"], row["user"]) for row in
+    assert [(row["sample"], row["reason"], row["user_seconds"]) for row in
             report("-samples", TEST)["rows"]] == [
         (1, "start", 0), (2, "stop", 0.01), (3, "periodic", 0.02), (4, "stop", 0.005),
         (5, "stop", 0.007)]
-    assert report("-sample_select", "3-4", "-statistics", TEST)["rows"][0]["user"] == 0.025
+    assert report("-sample_select", "3-4", "-statistics", TEST)["rows"][0]["user_seconds"] == 0.025
 
 
 def test_a_kernel_id_that_is_used_again_is_another_thread():
@@ -118,8 +118,9 @@ def test_statistics_has_the_resident_size_between_samples():
     story.add("sample", reason=PERIODIC, resident_bytes=5000)
     story.add("sample", reason=PERIODIC)
     story.save()
-    assert report("-statistics", TEST)["rows"][0]["resident"] == 9000
-    assert [row.get("resident") for row in report("-samples", TEST)["rows"]] == [None, 5000, None]
+    assert report("-statistics", TEST)["rows"][0]["resident_bytes"] == 9000
+    assert [row.get("resident_bytes") for row in report("-samples", TEST)["rows"]] == [
+        None, 5000, None]
 
 
 def test_a_descendant_that_was_not_seen_to_end_has_no_lifetime():
@@ -129,7 +130,8 @@ def test_a_descendant_that_was_not_seen_to_end_has_no_lifetime():
     story.idle(50)
     story.save()
     rows = report("-processes", TEST)["rows"][1:]
-    assert {row["lineage"]: "lifetime" in row for row in rows} == {"founder": True, "_f1": False}
+    assert {row["lineage"]: "lifetime_seconds" in row for row in rows} == {
+        "founder": True, "_f1": False}
     assert "unless it was seen to end" in report("-heap", TEST)["notes"][0]
 
 
@@ -184,7 +186,8 @@ def test_a_large_group_needs_few_descriptors():
 def test_ranks_on_other_clocks_share_one_timeline():
     Path("job").mkdir()
     ranks = [save_rank(0), save_rank(1, start_ns=90_000 * MS, clock="two")]
-    assert [round(row["start"], 3) for row in report("-processes", *ranks)["rows"][1:]] == [0, 0]
+    assert [round(row["start_seconds"], 3)
+            for row in report("-processes", *ranks)["rows"][1:]] == [0, 0]
 
 
 def test_a_group_with_a_missing_member_names_the_line():

@@ -54,7 +54,7 @@ def test_heap_has_the_peak_its_course_short_lives_and_sizes(heap):
     assert sites(result["short_lived"]) == [("<Total>", 30, 3), ("scratch", 30, 3)]
     course = [row["heap_bytes"] for row in result["timeline"]]
     assert [course[len(course) // 4], course[-len(course) // 4], course[-1]] == [6000, 1000, 1024]
-    assert [(row["largest_size"], row["count"]) for row in result["sizes"]] == [
+    assert [(row["up_to_bytes"], row["count"]) for row in result["sizes"]] == [
         (16, 3), (32, 1), (1024, 1), (8192, 1)]
     assert "warnings" not in result
 
@@ -162,13 +162,13 @@ def test_locks_says_who_waited_and_who_held():
     story.add("wait_end", is_dropped=1)
     story.save()
     result = report("-locks", TEST)
-    assert [(row["name"], row["kind"], row["waits"], row["total"], row["longest"])
+    assert [(row["name"], row["kind"], row["waits"], row["total_seconds"], row["longest_seconds"])
             for row in result["rows"]] == [("0x50", "mutex", 2, 0.04, 0.03),
-                                           ("0x60", "rwlock", 2, 0.005, 0.003)]
+                                           ("0x60", "read-write lock", 2, 0.005, 0.003)]
     worst = result["waiters"][0]
-    assert (worst["threads"], worst["holders"]) == (["1"], ["2"])
+    assert (worst["waiting_threads"], worst["holding_threads"]) == ([1], [2])
     assert worst["stack"][0].startswith("victim") and worst["release_stack"][0].startswith("hog")
-    assert [row["total"] for row in result["conditions"]] == [0.5]
+    assert [row["total_seconds"] for row in result["conditions"]] == [0.5]
     assert functions()["main"]["i.syncn"] == 5
 
 
@@ -181,7 +181,7 @@ def test_a_wait_still_going_on_counts_and_is_marked(state, settings):
     story.add("sample", reason=MANUAL)
     story.save(state=state)
     [lock] = report(*settings, "-locks", TEST)["rows"]
-    assert (lock["waits"], lock["unfinished"], round(lock["total"], 3)) == (1, 1, 0.07)
+    assert (lock["waits"], lock["unfinished"], round(lock["total_seconds"], 3)) == (1, 1, 0.07)
     assert "1 still waiting" in run("cdbx-print", "-locks", TEST).out
 
 
@@ -201,7 +201,7 @@ def test_counters_are_metrics_with_exact_totals():
         "name", "i.sched:sched_switch", "e.cycles"}
     [cycles] = [row for row in report("-overview", TEST)["rows"] if row["name"] == "cycles"]
     assert (cycles["total"], cycles["exact"]) == (100, 150)
-    assert [(row["cycles"], row["joules"]) for row in report("-samples", TEST)["rows"]] == [
+    assert [(row["cycles"], row["energy_joules"]) for row in report("-samples", TEST)["rows"]] == [
         (0, 0), (101, 1.01), (49, 0.49)]
 
 

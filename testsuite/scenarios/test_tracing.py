@@ -57,7 +57,7 @@ def test_wait_names_the_lock_its_holder_and_the_release():
     collect("-s", "100", build("workloads/locks.c"), 10)
     [wait] = [row for row in report("-locks", "test.1.er")["waiters"] if row["kind"] == "mutex"
               and row["stack"][0].startswith("victim")]
-    assert (wait["name"], wait["holders"]) == ("busy_lock", ["2"])
+    assert (wait["name"], wait["holding_threads"]) == ("busy_lock", [2])
     assert wait["release_stack"][0].startswith("hog at")
 
 

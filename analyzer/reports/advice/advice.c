@@ -1,7 +1,6 @@
 #include "analyzer/reports/advice/advisor.h"
 #include "analyzer/reports/report.h"
 #include "common/symbols/abbreviate.h"
-#include "common/text.h"
 
 #define HOT_FUNCTION_SHARE 0.05
 enum { FEWEST_SAMPLES_BEHIND_A_FINDING = 10 };
@@ -25,24 +24,13 @@ const char *advisor_name(struct advisor *advisor, uint32_t function)
     return *ARRAY_LAST(&advisor->names);
 }
 
-bool advisor_is_system_source(const char *path)
-{
-    static const char *const folders[] = {"/usr/include/", "/usr/local/include/",
-                                          "/usr/lib/",     "/usr/bin/../",
-                                          "/rustc/",       "/rust/deps/"};
-    for (size_t i = 0; path && i < COUNT_OF(folders); i++)
-        if (text_starts_with(path, folders[i]))
-            return true;
-    return false;
-}
-
 uint32_t advisor_own_stack(const struct advisor *advisor, uint32_t stack)
 {
     const struct stacks *stacks = advisor->stacks;
     for (uint32_t outer = stack; outer != ROOT_STACK; outer = stacks->stacks.items[outer].parent) {
         const struct function *function = stacks_function(stacks, outer);
         if (function->object != NO_OBJECT && !stacks->objects.items[function->object].is_external &&
-            !advisor_is_system_source(function->file))
+            !source_is_from_system(function->file))
             return outer;
     }
     return stack;
@@ -62,9 +50,7 @@ void advisor_add(struct advisor *advisor, const struct code_frame *place, double
 /* The function whose machine code holds the innermost frame of `stack`. */
 static uint32_t emitted_function(const struct stacks *stacks, uint32_t stack)
 {
-    while (stacks_frame(stacks, stack)->is_inlined)
-        stack = stacks->stacks.items[stack].parent;
-    return stacks_frame(stacks, stack)->function;
+    return stacks_frame(stacks, stacks_outside_inlining(stacks, stack))->function;
 }
 
 static void add_hot_function(struct advisor *advisor, const struct frame_index *index,
@@ -170,6 +156,7 @@ static void put_finding(struct sheet *sheet, const struct stacks *stacks,
     sheet_put_text(sheet, finding->rule->remedy);
     sheet_put_number(sheet, 100 * finding->share);
     sheet_put_text(sheet, name);
+    sheet_put_text(sheet, stacks_object_name(stacks, place->function));
     sheet_put_text(sheet, place->file);
     if (place->file)
         sheet_put_number(sheet, place->line);
@@ -187,7 +174,8 @@ static struct error *build_advice(const struct view *view, UNUSED const char *ar
     sheet_add_column(sheet, "evidence", "Evidence", COLUMN_TEXT);
     sheet_add_column(sheet, "remedy", "Remedy", COLUMN_TEXT);
     sheet_add_column(sheet, "percent", "", COLUMN_PERCENT)->flags = COLUMN_NOT_IN_TEXT;
-    sheet_add_column(sheet, "name", "", COLUMN_TEXT)->flags = COLUMN_NOT_IN_TEXT;
+    sheet_add_column(sheet, "function", "", COLUMN_TEXT)->flags = COLUMN_NOT_IN_TEXT;
+    sheet_add_column(sheet, "object", "", COLUMN_TEXT)->flags = COLUMN_NOT_IN_TEXT;
     sheet_add_column(sheet, "file", "", COLUMN_TEXT)->flags = COLUMN_NOT_IN_TEXT;
     sheet_add_column(sheet, "line", "", COLUMN_COUNT)->flags = COLUMN_NOT_IN_TEXT;
     for (size_t i = 0; i < view_limit(view, findings.count); i++)

@@ -33,9 +33,6 @@ double advisor_cpu_share(const struct advisor *advisor, double cpu_ns);
 /* A function's name, abbreviated if it is long. It lives as long as the advisor. */
 const char *advisor_name(struct advisor *advisor, uint32_t function);
 
-/* Whether `path`, which may be NULL, is source that came with the system or the compiler. */
-bool advisor_is_system_source(const char *path);
-
 /* The innermost frame of `stack` that the user can change: not in a system library or header. */
 uint32_t advisor_own_stack(const struct advisor *advisor, uint32_t stack);
 

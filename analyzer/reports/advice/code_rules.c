@@ -17,7 +17,7 @@ static struct code_frame place_of(const struct advisor *advisor, const struct ho
                                .file = item->own_file,
                                .line = item->own_line,
                                .address = item->instruction.address};
-    if (!item->innermost.is_inlined || advisor_is_system_source(item->innermost.file))
+    if (!item->innermost.is_inlined || source_is_from_system(item->innermost.file))
         return place;
     for (uint32_t number = 0; number < advisor->stacks->functions.count; number++) {
         const struct function *function = &advisor->stacks->functions.items[number];
