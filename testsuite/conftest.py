@@ -1,6 +1,7 @@
 """Gives each test a scratch folder and home of its own, and prints the closing line."""
 import os
 import shutil
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -10,6 +11,17 @@ import pytest
 sys.path.insert(0, str(Path(__file__).parent / "scenarios"))
 pytest.register_assert_rewrite("harness")
 import harness  # noqa: E402
+
+
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):
+        store = tempfile.TemporaryDirectory(prefix="cdbx-store-")
+        config.add_cleanup(store.cleanup)
+        os.environ["CDBX_TEST_STORE"] = store.name  # see harness.made_once
+    # `nohup` and `&` leave these ignored, which programs would inherit. A handler they do not.
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(autouse=True)

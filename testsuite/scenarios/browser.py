@@ -10,15 +10,10 @@ import pytest
 from harness import SOURCE, need, run
 
 
-def need_node_packages():
-    need("node")
+def run_in_browser(script, *arguments):
+    need("node", "chromium")
     if not (SOURCE / "node_modules").is_dir():
         pytest.skip("needs `npm ci`")
-
-
-def run_in_browser(script, *arguments):
-    need_node_packages()
-    need("chromium")
     return run("node", "--test-reporter=tap", SOURCE / "testsuite/page" / script, *arguments,
                env={"CHROMIUM": shutil.which("chromium")})
 

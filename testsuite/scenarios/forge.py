@@ -6,14 +6,10 @@
 
 Functions are generated code, named by code records, so no binary is needed.
 """
-import atexit
 import functools
 import re
-import shutil
-import tempfile
-from pathlib import Path
 
-from harness import SOURCE, TARGETS, need, run
+from harness import SOURCE, TARGETS, made_once, need, run
 
 MS = 1_000_000
 CLOCK, OFFCPU, HEAP, SYNC, MPI = 1, 2, 4, 8, 16
@@ -32,16 +28,14 @@ def layouts():
             re.findall(r"^RECORD\(\w+, (\w+), (\d+), \w+,((?:\s*[A-Z]+\(\w+\))*)", text, re.M)}
 
 
-@functools.cache
 def forge_program():
     need("gcc")
-    folder = Path(tempfile.mkdtemp(prefix="cdbx-forge-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
     basics = ("buffer", "error", "file", "log", "memory", "table", "text", "units")
-    run("gcc", "-D_GNU_SOURCE", f"-I{SOURCE}", TARGETS / "analyzer/forge.c",
-        *(SOURCE / "common/format").glob("*.c"), *(SOURCE / f"common/{name}.c" for name in basics),
-        "-lzstd", "-lm", "-pthread", "-o", folder / "forge")
-    return folder / "forge"
+    sources = [TARGETS / "analyzer/forge.c", *(SOURCE / "common/format").glob("*.c"),
+               *(SOURCE / f"common/{name}.c" for name in basics)]
+    return made_once("forge", lambda folder: run(
+        "gcc", "-D_GNU_SOURCE", f"-I{SOURCE}", *sources, "-lzstd", "-lm", "-pthread", "-o",
+        folder / "forge")) / "forge"
 
 
 class Story:

@@ -8,6 +8,8 @@ A test starts in an empty folder, with an empty home and the built programs firs
     assert functions("test.1.er")["<Total>"]["i.totalcpu"] > 0
 """
 import contextlib
+import fcntl
+import hashlib
 import json
 import os
 import re
@@ -15,6 +17,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +28,9 @@ BUILD = Path(os.environ.get("CDBX_BUILD", SOURCE / "build")).resolve()
 TARGETS = SOURCE / "testsuite/targets"
 TIME_LIMIT_S = 180
 SANITIZER_REPORT = re.compile(r"ERROR: (Address|Leak)Sanitizer|: runtime error: ")
+API_FLAGS = [f"-I{SOURCE}/libcollector/api", f"-L{BUILD}/.libs", "-lcollectorAPI",
+             f"-Wl,-rpath,{BUILD}/.libs"]
+NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}  # options of run and background
 background_processes = []
 
 
@@ -53,7 +59,9 @@ def run(*command, status=0, stdin="", env=None, **options):
             process.communicate(stdin.encode() if isinstance(stdin, str) else stdin, TIME_LIMIT_S)
         except subprocess.TimeoutExpired:
             ended = False
-            end_session(process)
+        finally:
+            if process.poll() is None:
+                end_session(process)
         out.seek(0)
         err.seek(0)
         result = Result(process.returncode, out.read().decode(errors="replace"),
@@ -80,6 +88,14 @@ def end_background_processes():
             end_session(process)
 
 
+def wait_until(condition):
+    """Polls, for a state that no output announces."""
+    deadline = time.monotonic() + TIME_LIMIT_S
+    while not condition():
+        assert time.monotonic() < deadline, f"still waiting after {TIME_LIMIT_S} s"
+        time.sleep(0.02)
+
+
 def need(*programs):
     """Skips the test unless these programs are installed."""
     for program in programs:
@@ -92,13 +108,39 @@ def need_root():
         pytest.skip("needs root")
 
 
+def made_once(recipe, make):
+    """The folder that `make(folder)` has filled, once for all tests with this recipe. Read only."""
+    folder = Path(os.environ.get("CDBX_TEST_STORE", ".")).resolve()
+    folder /= hashlib.sha1(repr(recipe).encode()).hexdigest()
+    with open(f"{folder}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        done = Path(f"{folder}.done")
+        if not done.exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            make(folder)
+            done.touch()
+    return folder
+
+
+def uses_current_folder(argument):
+    """Whether a compiler may read or write one of the test's own files for this argument."""
+    return os.getcwd() in argument or re.match(r"[^-/]|-[ILB][^/]|-gsplit-dwarf", argument)
+
+
 def build(source, *flags, compiler=None, output=None):
     """Compiles a file of testsuite/targets into the current folder; later flags win."""
     source = TARGETS / source
     compiler = compiler or ("g++" if source.suffix == ".cc" else "gcc")
     need(compiler)
     output = Path(output or source.stem).resolve()
-    run(compiler, "-O2", "-g", "-pthread", f"-I{TARGETS}", source, *flags, "-o", output)
+    command = [compiler, "-O2", "-g", "-pthread", f"-I{TARGETS}", str(source), *map(str, flags)]
+    if any(uses_current_folder(word) for word in command[1:]):
+        run(*command, "-o", output)
+    else:
+        folder = made_once(command, lambda folder: run(*command, "-o", "output", cwd=folder))
+        output.unlink(missing_ok=True)
+        shutil.copy(folder / "output", output)
     return output
 
 
@@ -131,6 +173,15 @@ def functions(experiment="test.1.er", *settings):
         if known is not row:
             known.update({key: known[key] + row[key] for key in row if key[:2] in ("e.", "i.")})
     return rows
+
+
+def cpu(rows, name):
+    """The inclusive CPU time of a function, which has no row if it was never seen."""
+    return rows.get(name, {}).get("i.totalcpu", 0)
+
+
+def experiments():
+    return sorted(path.name for path in Path().glob("*.er"))
 
 
 def truths(output):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, build, need
+from harness import BUILD, build, need, need_root
 
 MOUNT_TRACEFS = ("[ -d /sys/kernel/tracing/events ] || mount -t tracefs nodev /sys/kernel/tracing")
 WITH_TRACEFS = ("unshare", "--mount", "sh", "-c", f'{MOUNT_TRACEFS} && exec "$@"', "sh")
@@ -29,8 +29,7 @@ def need_perf(event="cpu-clock:u", prefix=()):
 
 def with_kernel():
     need_perf("context-switches:k")
-    if os.geteuid() != 0:
-        pytest.skip("needs root")
+    need_root()
     return ()
 
 

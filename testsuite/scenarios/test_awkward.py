@@ -5,9 +5,10 @@ function list must show. A `build:` line in its first comment replaces the compi
 """
 import ctypes.util
 import re
+import shutil
 
 import pytest
-from harness import TARGETS, build, functions, run
+from harness import TARGETS, build, functions, made_once, run
 
 FOLDER = TARGETS / "awkward"
 COLLECT = ["cdbx-collect", "-p", "hi", "-H", "on", "-s", "100", "./program"]
@@ -22,8 +23,10 @@ def compile_program(source):
     if "libjemalloc" in text and not ctypes.util.find_library("jemalloc"):
         pytest.skip("needs libjemalloc2")
     variables = {"SOURCE": str(source), "FLAGS": f"-O2 -g -pthread -I{FOLDER}"}
-    for line in re.findall(r"^ \* build: (.*)$", text, re.M) or ["cc $FLAGS $SOURCE -o program"]:
-        run("sh", "-c", line, env=variables)
+    lines = re.findall(r"^ \* build: (.*)$", text, re.M) or ["cc $FLAGS $SOURCE -o program"]
+    built = made_once(source, lambda folder: run("sh", "-ec", "\n".join(lines), env=variables,
+                                                 cwd=folder))
+    shutil.copytree(built, ".", dirs_exist_ok=True)
 
 
 @pytest.mark.parametrize("source", sorted(FOLDER.glob("*.c*")), ids=lambda source: source.stem)

@@ -7,14 +7,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import background, build, collect, functions, need, need_root, report, run
+from harness import (NOBODY, background, build, collect, experiments, functions, need, need_root,
+                     report, run, wait_until)
 
 SERVER = "collector/server.c"
-NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
-
-
-def experiments():
-    return sorted(path.name for path in Path().glob("*.er"))
 
 
 def start_server(*flags):
@@ -35,8 +31,7 @@ def finish(server):
 
 
 def wait_for_samples(count):
-    while len(report("-samples", "test.1.er")["rows"]) < count:
-        continue
+    wait_until(lambda: len(report("-samples", "test.1.er")["rows"]) >= count)
 
 
 def test_target_keeps_its_streams_and_exit_status():
@@ -184,8 +179,7 @@ def test_signal_pauses_and_resumes():
 
 def test_time_limit_closes_the_experiment_and_the_target_runs_on():
     server = start_server("-H", "on", "-t", "10ms")
-    while not Path("test.1.er/records").exists():
-        assert server.poll() is None
+    wait_until(Path("test.1.er/records").exists)
     ask(server, 5)
     finish(server)
     assert "serve" not in functions()

@@ -6,13 +6,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import (TARGETS, build, cdbx, collect, functions, line_of, need, report, run, truths)
+from harness import (TARGETS, build, cdbx, collect, cpu, experiments, functions, line_of, need,
+                     report, run, truths)
 
 PHASES = "collector/phases.c"
-
-
-def cpu(rows, name):
-    return rows.get(name, {}).get("i.totalcpu", 0)
 
 
 def phases_in(*settings, experiment="test.1.er"):
@@ -25,10 +22,6 @@ def phases_in(*settings, experiment="test.1.er"):
 
 def labels():
     return [row.get("label", "") for row in report("-samples", "test.1.er")["rows"]]
-
-
-def experiments():
-    return sorted(path.name for path in Path().glob("*.er"))
 
 
 @pytest.mark.parametrize("via", ["cdbx", "cdbx-collect"])

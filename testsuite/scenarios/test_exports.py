@@ -3,13 +3,12 @@ import json
 import os
 import re
 import shutil
-import time
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from harness import SOURCE, build, cdbx, collect, functions, need, run
+from harness import SOURCE, build, cdbx, collect, functions, need, run, wait_until
 from traces import find, read_trace
 
 READERS = SOURCE / "testsuite/readers"
@@ -121,9 +120,7 @@ def test_the_firefox_profiler_reads_firefox(firefox_profiler):
     ours = record()
     # `load` gives up on a daemon that takes over half a second to start, which then runs on.
     firefox_profiler("load", export("firefox"), status=None)
-    deadline = time.monotonic() + 120
-    while firefox_profiler("thread", "list", status=None).status and time.monotonic() < deadline:
-        time.sleep(0.2)
+    wait_until(lambda: firefox_profiler("thread", "list", status=None).status == 0)
     theirs_ns = Counter()
     for thread in ("t-0", "t-1"):
         listing = firefox_profiler("thread", "functions", "--thread", thread, "--json").out

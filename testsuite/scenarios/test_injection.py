@@ -6,11 +6,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, background, build, cdbx, functions, need_root, report, run
+from harness import (BUILD, NOBODY, background, build, cdbx, experiments, functions, need_root,
+                     report, run, wait_until)
 
 SERVER = "collector/server.c"
 RESTLESS = "collector/restless.c"
-NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 
 
 def start(*command, **options):
@@ -34,8 +34,8 @@ def record_one_request(collector, target):
     """Returns the collector, still running, once the target has served a request under it."""
     recorder = background(collector, "-H", "on", "-p", "hi", "-g", "job.erg", "-P", target.pid,
                           stderr=subprocess.PIPE)
-    while not Path("job.erg").exists():
-        assert recorder.poll() is None, recorder.stderr.read()
+    wait_until(lambda: Path("job.erg").exists() or recorder.poll() is not None)
+    assert recorder.poll() is None, recorder.stderr.read()
     print(7, file=target.stdin, flush=True)
     assert target.stdout.readline() == "served\n"
     return recorder
@@ -75,7 +75,7 @@ def test_200_rounds_on_threads_that_allocate_and_dlopen():
     done = run("cdbx", "-q", "--batch", "-x", "rounds")
     assert_unharmed(target)
     assert "cannot" not in done.err
-    assert len(list(Path().glob("test.*.er"))) == 200
+    assert len(experiments()) == 200
 
 
 @pytest.mark.parametrize("ending", ["interrupt", "exit"])
@@ -129,7 +129,7 @@ def test_unreadable_library_is_named_and_the_target_is_unharmed():
     done = run(install(0o700), "-H", "on", "-P", target.pid, status=1)
     assert "libcollector.so" in done.err and "Permission denied" in done.err
     assert_unharmed(target)
-    assert not list(Path().glob("*.er"))
+    assert not experiments()
 
 
 def test_static_target_is_refused_and_unharmed():
@@ -137,7 +137,7 @@ def test_static_target_is_refused_and_unharmed():
     done = cdbx(None, f"attach {target.pid}; collector heaptrace on enable", status=1)
     assert "statically linked" in done.err
     assert_unharmed(target)
-    assert not list(Path().glob("*.er"))
+    assert not experiments()
 
 
 def test_no_safe_point_in_time_is_reported_and_the_target_is_unharmed():
@@ -157,7 +157,6 @@ def test_injection_does_not_begin_a_timed_wait_again():
         return words[0]
 
     need_root()
-    while waits_in() not in ("35", "230"):  # nanosleep, clock_nanosleep
-        continue
+    wait_until(lambda: waits_in() in ("35", "230"))  # nanosleep, clock_nanosleep
     run("cdbx-collect", "-p", "lo", "-t", "1ms", "-P", target.pid)
     assert waits_in() == restart_syscall

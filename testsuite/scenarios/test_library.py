@@ -2,11 +2,10 @@
 import re
 
 import pytest
-from harness import BUILD, SOURCE, build, cdbx, collect, functions, need, report, run, truths
+from harness import (API_FLAGS, BUILD, SOURCE, build, cdbx, collect, functions, need, report, run,
+                     truths)
 
 LIBRARY = BUILD / ".libs/libcollector.so"
-API_FLAGS = [f"-I{SOURCE}/libcollector/api", f"-L{BUILD}/.libs", "-lcollectorAPI",
-             f"-Wl,-rpath,{BUILD}/.libs"]
 ENTRY_POINTS = {"cdbx_collector_api", "cdbx_collector_features", "cdbx_collector_record",
                 "cdbx_collector_start", "cdbx_collector_trigger", "__asan_default_options"}
 # None of these allocates. The two that take the loader's lock are not called from a handler.

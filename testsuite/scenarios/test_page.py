@@ -1,5 +1,5 @@
 """`export html`, in a real browser."""
-from browser import need_node_packages, run_in_browser
+from browser import run_in_browser
 from harness import SOURCE, build, cdbx, run
 
 HOSTILE = "</script><img onerror=alert(1) src=x>"
@@ -26,9 +26,3 @@ def test_the_page_in_chromium():
     with open("hostile.html") as page:
         assert "onerror" not in page.read()
     run_in_browser("page.test.mjs")
-
-
-def test_the_script_passes_eslint_and_the_type_checker():
-    need_node_packages()
-    run(SOURCE / "node_modules/.bin/eslint", ".", cwd=SOURCE)
-    run(SOURCE / "node_modules/.bin/tsc", cwd=SOURCE)

@@ -5,12 +5,8 @@ import re
 import pytest
 from pytest import approx
 
-from harness import build, cdbx, collect, functions, run, truths
+from harness import build, cdbx, collect, cpu, functions, run, truths
 from privileges import as_ordinary_user, need_perf, with_kernel, without_perf
-
-
-def cpu(rows, name):
-    return rows.get(name, {}).get("i.totalcpu", 0)
 
 
 def assert_matches(rows, truth):

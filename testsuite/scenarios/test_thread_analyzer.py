@@ -5,7 +5,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import background, build, cdbx, collect, functions, line_of, report, run, truths
+from harness import (background, build, cdbx, collect, functions, line_of, report, run, truths,
+                     wait_until)
 
 ORDERS = "threads/orders.c"
 RACY = "threads/racy.c"
@@ -65,8 +66,8 @@ def test_a_lock_taken_before_enable_counts():
 def test_attaching_to_a_program_that_hangs_shows_its_deadlock():
     target = background(build(ORDERS), "hang")
     waits = Path(f"/proc/{target.pid}/task")
-    while sum(" 0x80 0x2 " in path.read_text() for path in waits.glob("*/syscall")) < 2:
-        assert target.poll() is None
+    wait_until(lambda: sum(" 0x80 0x2 " in path.read_text()
+                           for path in waits.glob("*/syscall")) >= 2)
     session = cdbx(None, f"attach {target.pid}; collector tha deadlock enable")
     assert "deadlock of 2 threads" in session.out
     assert {row["wanted_line"] for row in report("-deadlocks", "test.1.er")["rows"]} == {

@@ -10,9 +10,8 @@ from pathlib import Path
 import pytest
 
 from browser import page_description
-from harness import SOURCE, background, build, need, run
+from harness import API_FLAGS, SOURCE, background, build, need, run, wait_until
 from privileges import as_ordinary_user, need_perf, with_tracefs, without_perf
-from test_library import API_FLAGS
 from traces import decode, read_trace
 
 CONFIG_PROTO = "collector/trace/config.proto"
@@ -226,8 +225,7 @@ def test_a_background_trace_is_listed_and_ends_cleanly_on_sigterm():
     assert values(state["tracing_sessions"], "id") == [pid]
     assert "linux.ftrace" in values(state["ds_descriptor"], "name")
     os.kill(pid, signal.SIGTERM)
-    while "traces: none" not in run("cdbx-trace", "--query").out:
-        time.sleep(0.05)
+    wait_until(lambda: "traces: none" in run("cdbx-trace", "--query").out)
     assert process.pid in values(read()["processes"], "pid")
 
 

@@ -1,10 +1,9 @@
 """Runs each Check suite as one test."""
-import os
 import subprocess
 
 import pytest
 
-from harness import BUILD
+from harness import BUILD, run
 
 PROGRAM = BUILD / "testsuite/unit-tests"
 
@@ -17,6 +16,4 @@ def suites():
 
 @pytest.mark.parametrize("suite", suites())
 def test_unit_suite(suite):
-    result = subprocess.run([PROGRAM], env=dict(os.environ, CK_RUN_SUITE=suite),
-                            capture_output=True, text=True, errors="replace")
-    assert result.returncode == 0, result.stdout + result.stderr
+    run(PROGRAM, env={"CK_RUN_SUITE": suite})
