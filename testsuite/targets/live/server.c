@@ -19,14 +19,17 @@ struct entry {
 };
 
 static const char *fault = "";
-static int worker_count = WORKERS;
 static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct entry *cache;
-static _Atomic int is_saving;
+static _Atomic int next_id, served_count, is_searching, is_saving;
 
+/* It begins before every other request and ends after, so no stall can make one of them slower. */
 static NOINLINE void scan_all_rows(void)
 {
+    is_searching = 1;
     BURN_MS(300);
+    while (served_count < REQUESTS - 1)
+        BURN_MS(1);
 }
 
 static NOINLINE void cache_page(const char *path)
@@ -59,18 +62,19 @@ NOINLINE void handle(const struct request *request)
     free(reply);
 }
 
-static void *serve(void *first)
+static void *serve(void *unused)
 {
-    for (int id = (int)(long)first; id < REQUESTS; id += worker_count) {
+    for (int id; (id = next_id++) < REQUESTS;) {
         struct request request = {.id = id};
 
-        if (id == 700 && strcmp(fault, "slow") == 0)
+        if (id == 0 && strcmp(fault, "slow") == 0)
             strcpy(request.path, "/search?q=%");
         else
             sprintf(request.path, "/item/%d", id);
         handle(&request);
+        served_count++;
     }
-    return NULL;
+    return unused;
 }
 
 static void *serve_for_ever(void *first)
@@ -85,14 +89,16 @@ int main(int argc, char **argv)
     pthread_t workers[WORKERS];
 
     fault = argc > 1 ? argv[1] : fault;
-    if (strcmp(fault, "grow") == 0)
-        worker_count = 1;
+    int worker_count = strcmp(fault, "grow") == 0 ? 1 : WORKERS;
     if (strcmp(fault, "stall") == 0) {
         pthread_create(&workers[0], NULL, serve_for_ever, NULL);
         write_snapshot();
     }
-    for (long i = 0; i < worker_count; i++)
-        pthread_create(&workers[i], NULL, serve, (void *)i);
+    for (int i = 0; i < worker_count; i++) {
+        pthread_create(&workers[i], NULL, serve, NULL);
+        while (strcmp(fault, "slow") == 0 && !is_searching)
+            usleep(1000);
+    }
     for (int i = 0; i < worker_count; i++)
         pthread_join(workers[i], NULL);
     return 0;
