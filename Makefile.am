@@ -8,14 +8,15 @@ LDADD = $(PROGRAM_LIBS)
 
 # Libraries that are loaded into a target set these as their own flags.
 target_cflags = -std=gnu11 $(WARNING_CFLAGS) -fvisibility=hidden
-target_ldflags = -Wl,-z,now -Wl,-z,defs
+# Libtool makes a shared library only if given some -rpath, which it does not put in the file.
+target_ldflags = -rpath /unused -Wl,-z,now -Wl,-z,defs
 # Their wrappers end in tail calls, which keep them out of the target's stacks, so they are optimised
 # whatever CFLAGS says.
 %.lo: override CFLAGS += -O2
 
-bin_PROGRAMS =
-lib_LTLIBRARIES =
-pkglib_LTLIBRARIES =
+# install.mk installs these two.
+noinst_PROGRAMS =
+noinst_LTLIBRARIES =
 include_HEADERS =
 BUILT_SOURCES =
 CLEANFILES =
@@ -49,3 +50,4 @@ include commands/cdbx_collect.mk
 include commands/cdbx_print.mk
 include commands/cdbx_trace.mk
 include testsuite/local.mk
+include install.mk

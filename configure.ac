@@ -4,16 +4,26 @@ AC_CONFIG_SRCDIR([common/error.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
 AC_CONFIG_HEADERS([config.h])
+
+AC_DEFUN([CDBX_MISSING], [AC_MSG_ERROR([$1 is missing; on Debian, install $2])])
+
+dnl CDBX_PROGRAM(COMMAND, DEBIAN PACKAGE)
+AC_DEFUN([CDBX_PROGRAM], [AS_IF([command -v $1 >/dev/null], [], [CDBX_MISSING([$1], [$2])])])
+
+CDBX_PROGRAM([${MAKE:-make}], [make])
 AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_CANONICAL_HOST
 AS_CASE([$host], [x86_64-*linux*], [], [AC_MSG_ERROR([cdbx runs on x86-64 Linux only])])
 
+AS_IF([test -n "$CC" || command -v cc >/dev/null], [], [CDBX_PROGRAM([gcc], [gcc])])
 AC_PROG_CC
 AM_PROG_AS
 AM_PROG_AR
+m4_ifndef([LT_INIT], [m4_fatal([Libtool is missing; on Debian, install libtool])])
 LT_INIT([disable-static])
+m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg.m4 is missing; on Debian, install pkg-config])])
 PKG_PROG_PKG_CONFIG
 PKG_INSTALLDIR
 
@@ -28,8 +38,6 @@ AC_ARG_ENABLE([sanitizers],
 AS_IF([test "$enable_sanitizers" = yes],
     [SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all"])
 AC_SUBST([SANITIZER_FLAGS])
-
-AC_DEFUN([CDBX_MISSING], [AC_MSG_ERROR([$1 is missing; on Debian, install $2])])
 
 dnl CDBX_PACKAGE(PKG-CONFIG NAME, DEBIAN PACKAGE)
 AC_DEFUN([CDBX_PACKAGE], [

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # bash completion for cdbx, cdbx-collect, cdbx-print and cdbx-trace.
-# Options and reports come from the programs' own help, so they cannot fall behind.
+# Options and commands come from the programs' own help, so they cannot fall behind.
 
 # _cdbx_offer WORD COMPGEN-OPTION...
 _cdbx_offer() {
@@ -13,8 +13,8 @@ _cdbx_offer_names() {
 }
 
 _cdbx_offer_options() {
-    _cdbx_offer "$2" -W "$("$1" --help | grep -oE '(^ +|, )--?[A-Za-z][A-Za-z_-]*' |
-        tr -d ' ,' | sort -u)"
+    _cdbx_offer "$2" -W "$("$1" --help | grep -oE '(^ +|[,;] | is )--?[A-Za-z][A-Za-z_-]*' |
+        grep -o -e '-.*' | sort -u)"
 }
 
 _cdbx_offer_pids() {
@@ -70,16 +70,18 @@ _cdbx_collect() {
 
 _cdbx_print() {
     _cdbx_shared_value "$2" "$3" && return
+    if [[ $COMP_CWORD -gt 2 && ${COMP_WORDS[COMP_CWORD - 2]} == -export ]]; then
+        _cdbx_offer_names "$2" -f
+        return
+    fi
     case $3:$2 in
     -export:*) _cdbx_offer "$2" -W 'html perfetto pprof firefox speedscope folded callgrind gprofng' ;;
     -printmode:*) _cdbx_offer "$2" -W 'text csv json' ;;
     -compare:*) _cdbx_offer "$2" -W 'on off' ;;
     -external:*) _cdbx_offer "$2" -W 'show hide' ;;
-    -script:* | -outfile:*) _cdbx_offer_names "$2" -f ;;
-    *:--*) _cdbx_offer_options "$1" "$2" ;;
-    *:-*) _cdbx_offer "$2" -W "$("$1" --help | sed -nE '/^Reports:/,/^[^A-Z ]|^$/ {
-            s/^([A-Za-z]+:)? +/ /; T; s/ +/ -/gp
-        }')" ;;
+    -script:* | -outfile:* | -appendfile:*) _cdbx_offer_names "$2" -f ;;
+    *:-*) _cdbx_offer "$2" -W "-h -v $("$1" -help | sed -nE 's/^  ([a-z][a-z_-]*) .*/-\1/p')" &&
+        _cdbx_offer "$2" -W '--buildid-dir --debug --help --version' ;;
     *) _cdbx_offer_names "$2" -d && _cdbx_offer "$2" -f -X '!*.erg' ;;
     esac
 }
@@ -89,10 +91,17 @@ _cdbx_trace() {
     case $3:$2 in
     -[oc]:* | --out:* | --config:*) _cdbx_offer_names "$2" -f ;;
     --pid:*) _cdbx_offer_pids "$2" ;;
-    -[tbs]:*) ;;
+    -[abst]:* | --app:* | --buffer:* | --size:* | --time:* | --dropbox:*) ;;
     --:*) _cdbx_offer_program "$2" ;;
     *:-*) _cdbx_offer_options "$1" "$2" ;;
-    *) _cdbx_offer_names "$2" -f ;;
+    *)
+        if [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " == *" -- "* ]]; then
+            _cdbx_offer_names "$2" -f
+        else
+            _cdbx_offer "$2" -W 'disk freq idle irq memory memreclaim network pagecache sched signal
+                sync syscalls thermal workq'
+        fi
+        ;;
     esac
 }
 

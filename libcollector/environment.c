@@ -5,6 +5,10 @@
 #include <string.h>
 
 #define PRELOAD "LD_PRELOAD"
+#define SEARCH "LD_LIBRARY_PATH"
+
+/* Three variables and the null pointer. */
+enum { ADDED_SLOTS = 4 };
 
 static const char *value_of(const char *variable, const char *name)
 {
@@ -21,17 +25,39 @@ const char *environment_get(char *const *variables, const char *name)
     return value;
 }
 
-/* Where this library stands in a list of libraries to preload, or NULL. */
-static const char *find_library(const char *list)
+/* Where the first `length` bytes of `item` stand in a list, or NULL. */
+static const char *find_item(const char *list, const char *separators, const char *item,
+                             size_t length)
 {
-    const char *path = library.binding.path;
     while (list && *list) {
-        size_t length = strcspn(list, ": ");
-        if (length == strlen(path) && strncmp(list, path, length) == 0)
+        size_t listed = strcspn(list, separators);
+        if (listed == length && strncmp(list, item, length) == 0)
             return list;
-        list += length + (list[length] != '\0');
+        list += listed + (list[listed] != '\0');
     }
     return NULL;
+}
+
+/* The list to preload is split at blanks, so a path with one is left to the search path. */
+static const char *preload_name(void)
+{
+    const char *path = library.binding.path;
+    return strchr(path, ' ') ? strrchr(path, '/') + 1 : path;
+}
+
+static const char *find_library(const char *list)
+{
+    return find_item(list, ": ", preload_name(), strlen(preload_name()));
+}
+
+/* The length of the library's folder if the search path needs it and lacks it; otherwise 0. */
+static size_t missing_folder_length(char *const *variables)
+{
+    const char *path = library.binding.path, *name = preload_name();
+    if (name == path)
+        return 0;
+    size_t length = (size_t)(name - path) - 1;
+    return find_item(environment_get(variables, SEARCH), ":;", path, length) ? 0 : length;
 }
 
 static bool same_path(const char *one, const char *other)
@@ -46,20 +72,22 @@ size_t environment_space(char *const *variables, const char *events_path)
     bool listed = find_library(preload);
     bool of_another_collector =
         named && !same_path(named, events_path) && !same_path(named, library.inherited_path);
-    if (of_another_collector || (events_path ? listed && same_path(named, events_path) : !listed))
+    bool is_ready = listed && same_path(named, events_path) && !missing_folder_length(variables);
+    if (of_another_collector || (events_path ? is_ready : !listed))
         return 0;
     size_t count = 0;
     while (variables && variables[count])
         count++;
-    return (count + 3) * sizeof *variables + sizeof(PRELOAD "=:" CONTROL_EVENTS_VARIABLE "=") + 1 +
-           strlen(library.binding.path) + (preload ? strlen(preload) : 0) +
-           (events_path ? strlen(events_path) : 0);
+    return (count + ADDED_SLOTS) * sizeof *variables + sizeof(PRELOAD "=:") + sizeof(SEARCH "=:") +
+           sizeof(CONTROL_EVENTS_VARIABLE "=") + strlen(library.binding.path) +
+           strlen(preload ?: "") + strlen(environment_get(variables, SEARCH) ?: "") +
+           strlen(events_path ?: "");
 }
 
 /* Writes the list with the library added or removed, and returns its end. */
 static char *write_preload(char *text, const char *list, bool wanted)
 {
-    const char *path = library.binding.path, *found = find_library(list);
+    const char *path = preload_name(), *found = find_library(list);
     if (wanted && !found)
         text = stpcpy(stpcpy(text, path), *list ? ":" : "");
     if (wanted || !found)
@@ -73,17 +101,31 @@ static char *write_preload(char *text, const char *list, bool wanted)
     return stpcpy(mempcpy(text, list, before), rest);
 }
 
+/* Writes the search path with the library's folder last, and returns its end. */
+static char *write_search(char *text, const char *list, size_t folder_length)
+{
+    text = stpcpy(stpcpy(stpcpy(text, SEARCH "="), list), *list ? ":" : "");
+    return stpcpy(mempcpy(text, library.binding.path, folder_length), "");
+}
+
 char **environment_adapt(char *const *variables, const char *events_path, void *space)
 {
-    const char *preload = environment_get(variables, PRELOAD);
+    const char *preload = environment_get(variables, PRELOAD) ?: "";
+    const char *search = environment_get(variables, SEARCH) ?: "";
+    size_t folder_length = events_path ? missing_folder_length(variables) : 0;
     char **adapted = space, **next = adapted;
     for (; variables && *variables; variables++)
-        if (!value_of(*variables, PRELOAD) && !value_of(*variables, CONTROL_EVENTS_VARIABLE))
+        if (!value_of(*variables, PRELOAD) && !value_of(*variables, CONTROL_EVENTS_VARIABLE) &&
+            !(folder_length && value_of(*variables, SEARCH)))
             *next++ = *variables;
-    char *text = (char *)(next + 3), *list = stpcpy(text, PRELOAD "=");
-    char *end = write_preload(list, preload ? preload : "", events_path);
+    char *text = (char *)(next + ADDED_SLOTS), *list = stpcpy(text, PRELOAD "=");
+    char *end = write_preload(list, preload, events_path);
     if (end != list)
         *next++ = text;
+    if (folder_length) {
+        *next++ = end + 1;
+        end = write_search(end + 1, search, folder_length);
+    }
     if (events_path) {
         *next++ = end + 1;
         stpcpy(stpcpy(end + 1, CONTROL_EVENTS_VARIABLE "="), events_path);

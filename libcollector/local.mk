@@ -1,4 +1,4 @@
-pkglib_LTLIBRARIES += libcollector.la
+noinst_LTLIBRARIES += libcollector.la
 libcollector_la_SOURCES = $(target_sources) $(unwind_sources) common/format/events.c \
 	common/format/records.c common/format/stack_table.c common/format/stream.c
 libcollector_la_CFLAGS = $(target_cflags) -fno-plt -U_FORTIFY_SOURCE
@@ -7,16 +7,10 @@ libcollector_la_CFLAGS = $(target_cflags) -fno-plt -U_FORTIFY_SOURCE
 libcollector_la_LDFLAGS = -module -avoid-version -shared $(target_ldflags) -Wl,-z,initfirst \
 	-Wl,-z,nodelete -Wl,--version-script=$(srcdir)/libcollector/versions.map
 
-lib_LTLIBRARIES += libcollectorAPI.la
+noinst_LTLIBRARIES += libcollectorAPI.la
 include_HEADERS += libcollector/api/collectorAPI.h
 libcollectorAPI_la_SOURCES = libcollector/api/collectorAPI.c libcollector/api/request.h
 libcollectorAPI_la_CFLAGS = -std=gnu11 $(WARNING_CFLAGS)
 libcollectorAPI_la_LDFLAGS = -version-info 0:0:0 $(target_ldflags)
 
-pkgconfig_DATA = collectorAPI.pc
-collectorAPI.pc: libcollector/api/collectorAPI.pc.in Makefile
-	$(AM_V_GEN)sed -e 's|@libdir[@]|$(libdir)|' -e 's|@includedir[@]|$(includedir)|' \
-		-e 's|@VERSION[@]|$(VERSION)|' $(srcdir)/libcollector/api/collectorAPI.pc.in > $@
-
-CLEANFILES += collectorAPI.pc
-EXTRA_DIST += libcollector/versions.map libcollector/api/collectorAPI.pc.in
+EXTRA_DIST += libcollector/versions.map

@@ -23,7 +23,7 @@ EXTRA_DIST += pytest.ini testsuite/conftest.py testsuite/unit/test_units.py test
 	testsuite/targets testsuite/bench testsuite/experiments
 
 PYTEST_FLAGS = -q -n auto
-TEST_INTERPRETER = CDBX_BUILD=$(abs_builddir) PYTHONDONTWRITEBYTECODE=1 $(PYTHON)
+TEST_INTERPRETER = CDBX_BUILD="$(abs_builddir)" PYTHONDONTWRITEBYTECODE=1 $(PYTHON)
 
 check-local: all $(check_PROGRAMS)
 	@cd $(srcdir) && $(TEST_INTERPRETER) -m pytest $(PYTEST_FLAGS)

@@ -14,7 +14,7 @@ mpi_sources = \
 mpi_ldflags = -module -avoid-version -shared $(target_ldflags) -Wl,--as-needed
 
 if HAVE_OPENMPI
-pkglib_LTLIBRARIES += libcollector-openmpi.la
+noinst_LTLIBRARIES += libcollector-openmpi.la
 libcollector_openmpi_la_SOURCES = $(mpi_sources)
 libcollector_openmpi_la_CFLAGS = $(target_cflags) $(OPENMPI_CFLAGS)
 libcollector_openmpi_la_LDFLAGS = $(mpi_ldflags)
@@ -22,7 +22,7 @@ libcollector_openmpi_la_LIBADD = $(OPENMPI_LIBS)
 endif
 
 if HAVE_MPICH
-pkglib_LTLIBRARIES += libcollector-mpich.la
+noinst_LTLIBRARIES += libcollector-mpich.la
 libcollector_mpich_la_SOURCES = $(mpi_sources)
 libcollector_mpich_la_CFLAGS = $(target_cflags) $(MPICH_CFLAGS)
 libcollector_mpich_la_LDFLAGS = $(mpi_ldflags)

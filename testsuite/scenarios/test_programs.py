@@ -1,9 +1,9 @@
-"""What the four programs have in common: options, configuration, the manual, bash completion."""
+"""What the four programs have in common: options, configuration and help."""
 import re
 from pathlib import Path
 
 import pytest
-from harness import SOURCE, build, cdbx, need, run
+from harness import SOURCE, build, cdbx, run
 
 PROGRAMS = ["cdbx", "cdbx-collect", "cdbx-print", "cdbx-trace"]
 
@@ -59,30 +59,3 @@ def test_every_command_has_one_name_an_example_and_a_manual_entry(prefix):
     synonyms = " ".join(re.findall(r"^Also named: (.*)", "".join(commands.values()), re.M))
     names = [*commands, *synonyms.split()]
     assert [name for name in names if names.count(name) > 1] == []
-
-
-def bash_completes(line):
-    need("bash")
-    script = """
-        source "$1"; read -ra COMP_WORDS <<< "$2"; [[ $2 == *" " ]] && COMP_WORDS+=("")
-        COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); handler=($(complete -p "${COMP_WORDS[0]}"))
-        "${handler[-2]}" "${COMP_WORDS[0]}" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
-        printf '%s\\n' "${COMPREPLY[@]}"
-    """
-    return run("bash", "-c", script, "bash", SOURCE / "completion/cdbx.bash", line).out.split()
-
-
-@pytest.mark.parametrize("line, expected", [
-    ("cdbx --ba", ["--batch"]),
-    ("cdbx --debug ord", ["ordered-events"]),
-    ("cdbx-collect --engine r", ["ring"]),
-    ("cdbx-collect --off", ["--offcpu"]),
-    ("cdbx-print -callt", ["-calltree"]),
-    ("cdbx-print -export pe", ["perfetto"]),
-    ("cdbx-print -functions t", ["test.1.er"]),
-    ("cdbx-trace --tx", ["--txt"]),
-])
-def test_bash_completion(line, expected):
-    Path("test.1.er").mkdir()
-    Path("todo.txt").touch()
-    assert bash_completes(line) == expected

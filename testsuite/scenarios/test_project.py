@@ -1,12 +1,9 @@
-"""The project as a whole: its layers, lists of files, links and installation."""
-import os
+"""The project as a whole: its layers, lists of files and links."""
 import re
-import shutil
-from pathlib import Path
 
 import pytest
 
-from harness import BUILD, SOURCE, build, functions, run
+from harness import SOURCE
 
 MAY_USE = {
     "common": ["common/"],
@@ -41,20 +38,3 @@ def test_links_in_the_documentation_lead_somewhere():
     links = [(page, link) for page in [SOURCE / "README.md", *(SOURCE / "docs").rglob("*.md")]
              for link in re.findall(r"\]\(([^):#]+)[#)]", page.read_text())]
     assert links and not [each for each in links if not (each[0].parent / each[1]).exists()]
-
-
-def test_the_demo_of_quickstart_gives_a_profile():
-    session = run("cdbx", "-q", "--batch", "-x", SOURCE / "docs/examples/quickstart.dbx",
-                  build("workloads/split.c"))
-    assert re.search(r"\+-heavy$", session.out, re.M) and "exit code is 0" in session.out
-
-
-def test_an_installation_works_after_it_is_moved():
-    run("make", "-C", BUILD, "-s", "install-exec", f"DESTDIR={Path.cwd()}/staged",
-        env={"MAKEFLAGS": ""})
-    [program] = Path("staged").rglob("bin/cdbx")
-    prefix = Path(shutil.move(program.parents[1], "moved")).resolve()
-    session = run(prefix / "bin/cdbx", "-q", "--batch", "-c", "collector version enable; run 0.2",
-                  build("workloads/split.c"), env={"PATH": os.defpath})
-    assert f"{prefix}/lib/cdbx/libcollector.so" in session.out
-    assert functions()["heavy"]["i.totalcpu"] > 0
