@@ -43,6 +43,7 @@ void recording_flush(struct recording *recording)
 {
     align_recorders(recording);
     RECORDERS_CALL(recording, flush);
+    steering_record_deaths(recording->control, &recording->stream);
     if (!recording->control->state)
         steering_settle(recording->control, &recording->stream);
 }
@@ -138,6 +139,7 @@ static void tick(void *context)
 {
     struct recording *recording = context;
     recording_tell_halt(recording);
+    steering_record_deaths(recording->control, &recording->stream);
     if (recording->settings.heaptrace && !recording->are_recorders_paused)
         record_resident_size(recording);
     if (++recording->tick_count % TICKS_BETWEEN_ARCHIVING == 0)

@@ -116,6 +116,7 @@ char *recording_close(struct recording *recording)
         recording_sample(recording, SAMPLE_END, NULL);
     else if (!recording_is_terminated(recording))
         writers = count_surviving_writers(recording);
+    steering_record_deaths(recording->control, &recording->stream);
     if (!writers)
         recording->control->state |= CONTROL_CLOSED;
     RECORDERS_CALL(recording, set_paused, true);

@@ -228,6 +228,7 @@ struct error *recording_start(struct recording *recording, struct recording_targ
 {
     recording->target = target;
     recording->plan.starts_paused = paused;
+    recording->control->settings.founder_pid = target.pid;
     if (recording->plan.is_debugged)
         recording->control->debugged_pid = target.pid;
     announce_founder(recording);

@@ -2,6 +2,11 @@
 
 #include "collector/usage.h"
 #include "common/clock.h"
+#include "common/file.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/pidfd.h>
 
 static const size_t window_bytes = CONTROL_END_OFFSET - CONTROL_OFFSET;
 
@@ -96,6 +101,47 @@ void steering_settle(struct control_block *control, struct stream *stream)
     for (struct control_thread *slot = slots; slot < slots + count; slot++)
         if (control_thread_is_visible(slot, pid_namespace))
             settle_rest(control, slot, stream);
+}
+
+/* Also true of one that has not been waited for. */
+static bool has_ended(pid_t pid)
+{
+    AUTO_CLOSE int process = pidfd_open(pid, 0);
+    return process < 0 ? errno == ESRCH
+                       : poll(&(struct pollfd){.fd = process, .events = POLLIN}, 1, 0) > 0;
+}
+
+static bool is_silent_descendant(const struct control_block *control,
+                                 const struct control_thread *slot)
+{
+    int32_t tid = slot->tid;
+    return tid != 0 && tid != -1 && !(slot->flags & CONTROL_THREAD_EXITING) &&
+           slot->pid != control->settings.founder_pid;
+}
+
+void steering_record_deaths(struct control_block *control, struct stream *stream)
+{
+    CLEANUP(table_deinit) struct table living = {0};
+    CLEANUP(table_deinit) struct table recorded = {0};
+    size_t count;
+    struct control_thread *slots = steering_threads(control, &count);
+    for (struct control_thread *slot = slots; slot < slots + count; slot++) {
+        pid_t pid = slot->pid;
+        if (!is_silent_descendant(control, slot) || table_find(&living, (uint64_t)pid))
+            continue;
+        if (!has_ended(pid) || !control_thread_is_visible(slot, usage_pid_namespace())) {
+            table_insert(&living, (uint64_t)pid);
+            continue;
+        }
+        /* It may have said so after all; if not, the slot can change no more until it is marked. */
+        if (slot->pid != pid || !is_silent_descendant(control, slot))
+            continue;
+        if (!(*table_insert(&recorded, slot->process))++) {
+            stream_set_context(stream, slot->process, 0);
+            STREAM_WRITE(stream, process_end, clock_now_ns(), .is_status_unknown = true);
+        }
+        slot->flags |= CONTROL_THREAD_EXITING;
+    }
 }
 
 /* Of a process in another namespace there is only its own word. */

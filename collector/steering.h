@@ -19,6 +19,9 @@ struct control_thread *steering_threads(struct control_block *control, size_t *c
  * weight reaches back past this moment. It is recorded on `stream`, or dropped if that is NULL. */
 void steering_settle(struct control_block *control, struct stream *stream);
 
+/* Records the end of each descendant that has gone without saying so, as a killed one does. */
+void steering_record_deaths(struct control_block *control, struct stream *stream);
+
 /* The number of processes that are still recording. */
 size_t steering_count_writers(struct control_block *control);
 

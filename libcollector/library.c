@@ -1,6 +1,7 @@
 /* How the library starts in a process, and what it does when the process forks or ends. */
 #include "libcollector/library.h"
 
+#include "common/clock.h"
 #include "libcollector/environment.h"
 #include "libcollector/expected.h"
 #include "libcollector/guard.h"
@@ -11,6 +12,7 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/wait.h>
 
 struct library library;
 __thread struct thread *library_thread __attribute__((tls_model("initial-exec")));
@@ -83,6 +85,19 @@ LIBRARY_EXPORT int cdbx_collector_start(const char *events_path, int descriptor)
     return error;
 }
 
+/* As the first exit handler it runs last, after every destructor has released its memory. */
+static void record_end(int status, UNUSED void *argument)
+{
+    library_mode();
+    struct thread *thread = library_owns_memory() ? thread_enter() : NULL;
+    if (!thread)
+        return;
+    if (library.process.pid != library.control.settings.founder_pid)
+        STREAM_WRITE(&thread->events.stream, process_end, clock_now_ns(),
+                     .wait_status = W_EXITCODE(status & 0xff, 0));
+    thread_leave(thread);
+}
+
 /* Runs before every other constructor, libc's included, so `environ` is not set yet. */
 __attribute__((constructor)) static void construct(UNUSED int count, UNUSED char **arguments,
                                                    char **variables)
@@ -90,6 +105,7 @@ __attribute__((constructor)) static void construct(UNUSED int count, UNUSED char
     library_mode();
     int saved_errno = errno;
     pthread_atfork(before_fork, NULL, after_fork);
+    on_exit(record_end, NULL);
     thread_prepare();
     const char *events_path = environment_get(variables, CONTROL_EVENTS_VARIABLE);
     library.inherited_path = events_path;
@@ -117,6 +133,7 @@ __attribute__((destructor)) static void prepare_to_exit(void)
 void wrap__exit(int status)
 {
     prepare_to_exit();
+    record_end(status, NULL);
     library.real._exit(status);
     __builtin_unreachable();
 }

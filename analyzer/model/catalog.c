@@ -56,6 +56,8 @@ char *catalog_describe_fate(const struct catalog_process *process)
 {
     if (process->fate != PROCESS_EXITED)
         return string_copy(process->fate == PROCESS_REPLACED ? "exec" : "not seen to end");
+    if (process->wait_status < 0)
+        return string_copy("ended, status unknown");
     if (!WIFSIGNALED(process->wait_status))
         return string_format("exit %d", WEXITSTATUS(process->wait_status));
     const char *name = sigabbrev_np(WTERMSIG(process->wait_status));

@@ -55,7 +55,7 @@ struct catalog_process {
     const char *command; /* the command line */
     uint32_t parent;     /* or ANY_PROCESS */
     enum process_fate fate;
-    int wait_status; /* if it exited */
+    int wait_status; /* if it exited; -1 if that is not known */
     uint64_t start_ns, end_ns;
 };
 

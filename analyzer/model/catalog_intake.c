@@ -180,8 +180,9 @@ static void note_process(struct intake *intake)
 static void note_process_end(struct intake *intake)
 {
     struct catalog_process *process = &intake->model->catalog.processes.items[intake->process];
+    const struct record_process_end *end = &intake->record->process_end;
     process->fate = PROCESS_EXITED;
-    process->wait_status = intake->record->process_end.wait_status;
+    process->wait_status = end->is_status_unknown ? -1 : (int)end->wait_status;
     process->end_ns = intake->time_ns;
 }
 

@@ -26,8 +26,7 @@
  * CONTROL_THREAD_CLOCKED, read the thread's CPU time (the first field of
  * /proc/PID/task/TID/schedstat) and call control_thread_claim_cpu. To keep the result, record it
  * for that thread as a clock event with no stack, which reports show as <Unattributed>. The next
- * clock sample then weighs only what came after. A slot whose thread is gone (its process was
- * killed) may be freed by storing 0 in `tid`. Then, for each slot that stands for the rest of a
+ * clock sample then weighs only what came after. Then, for each slot that stands for the rest of a
  * process, call control_claim_rest and record the result with no thread. The library settles by
  * itself when a thread or process ends, at exec, and in the collectorAPI calls, which also change
  * `state`.
@@ -105,6 +104,7 @@ struct control_settings {
     uint64_t sync_threshold_ns; /* 0 records every call, even one that does not wait */
     /* Unless it is 0, each process catches this signal and sends it on to `relay_pid`. */
     int32_t relay_signal, relay_pid;
+    int32_t founder_pid; /* its end is recorded from outside; the others record their own */
 };
 
 enum control_trigger {
@@ -172,7 +172,7 @@ enum control_thread_flag {
     CONTROL_THREAD_WANTS_SIGNALS = 2, /* set from outside; see CONTROL_CLOCK_STANDBY */
     CONTROL_THREAD_MASKED = 4,        /* the target believes CONTROL_CLOCK_SIGNAL to be blocked */
     CONTROL_THREAD_EXECUTING = 8,     /* inside exec */
-    CONTROL_THREAD_EXITING = 16,      /* its process is ending */
+    CONTROL_THREAD_EXITING = 16,      /* its process is ending; set from outside if killed */
 };
 
 /* One live thread; or, if `tid` is control_rest_tid(pid), the rest of a process: the CPU time of

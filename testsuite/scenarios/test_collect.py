@@ -195,6 +195,21 @@ def test_descendants_that_outlive_the_target_go_on_recording():
     assert functions()["serve"]["i.heapalloccnt"] == 5
 
 
+def test_what_a_descendant_held_goes_with_it_however_it_ends():
+    def outcomes():
+        rows = report("-processes", "test.1.er")["rows"][1:]
+        return sorted(row["outcome"] for row in rows if row["lineage"] != "founder")
+
+    parent = background("cdbx-collect", "-H", "on", build("collector/workers.c"))
+    assert parent.stdout.readline() == "killed\n"
+    wait_until(lambda: outcomes() == ["ended, status unknown"])
+    parent.communicate("")
+    assert outcomes() == ["ended, status unknown", "exit 1", "exit 2", "exit 3"]
+    assert 8 << 20 <= report("-heap", "test.1.er")["rows"][0]["peak_bytes"] < 9 << 20
+    rows = functions()
+    assert (rows["hoard"]["i.heapleakcnt"], rows["borrow"]["i.heapleakcnt"]) == (4, 0)
+
+
 def test_deleted_experiment_is_reported_and_the_target_finishes():
     server = start_server("-H", "on")
     shutil.rmtree("test.1.er")
