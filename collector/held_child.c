@@ -16,8 +16,7 @@ static _Noreturn void run_child(const struct held_child_request *request, int ga
         _exit(EXEC_FAILED_STATUS);
     sigaction(SIGCHLD, child_action, NULL);
     loop_restore_signals(request->loop);
-    if ((!request->output || dup2(request->output, STDOUT_FILENO) >= 0) &&
-        (!request->directory || chdir(request->directory) == 0))
+    if (!request->directory || chdir(request->directory) == 0)
         execve(request->program, request->arguments, request->environment);
     int failure = errno;
     send(gate, &failure, sizeof failure, MSG_NOSIGNAL);

@@ -12,7 +12,6 @@ struct held_child_request {
     char *const *arguments; /* its name comes first */
     char *const *environment;
     const char *directory;   /* NULL for ours */
-    int output;              /* becomes its standard output, unless it is 0 */
     const struct loop *loop; /* whose blocked signals it gets back */
 };
 

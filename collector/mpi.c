@@ -4,6 +4,7 @@
 #include "collector/recorder.h"
 #include "common/file.h"
 #include "common/symbols/symbols.h"
+#include "debugger/process/mappings.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -115,15 +116,14 @@ static struct error *prepare_launch(struct recording *recording, struct launch *
 /* The wrappers must see every communicator and request being made, so they cannot come late. */
 static struct error *start(struct recording *recording, UNUSED void **state)
 {
-    enum { LONGEST_MAP = 256 << 20 };
     if (!recording_settings(recording)->mpitrace || !recording_plan(recording)->is_running)
         return NULL;
-    AUTO_FREE char *path = string_format("/proc/%d/maps", recording_target(recording)->pid);
-    AUTO_BUFFER struct buffer map = {0};
-    TRY(file_read(path, LONGEST_MAP, &map));
-    for (size_t i = 0; i < COUNT_OF(implementations); i++)
-        if (strstr(buffer_string(&map), implementations[i].wrappers))
-            return NULL;
+    CLEANUP(process_mappings_deinit) struct process_mappings mappings = {0};
+    TRY(process_mappings_read(recording_target(recording)->pid, &mappings));
+    ARRAY_FOREACH(mapping, &mappings)
+        for (size_t i = 0; i < COUNT_OF(implementations); i++)
+            if (strcmp(basename(mapping->path), implementations[i].wrappers) == 0)
+                return NULL;
     return error_format("cannot trace MPI in a process that started without it; enable "
                         "collection before `run`, with `enable -paused` to begin later");
 }

@@ -14,10 +14,10 @@
 #include "common/format/experiment.h"
 #include "common/format/reader.h"
 #include "common/log.h"
+#include "common/procfs.h"
 #include "common/symbols/symbols.h"
 #include "debugger/process/launch.h"
 
-enum { LONGEST_COMMAND_BYTES = 4 << 20 };
 
 static struct error *check_obstacle(const struct recording *recording)
 {
@@ -142,13 +142,10 @@ static uint64_t contents(const struct settings *settings)
            (settings->hwprofile ? CONTENTS_COUNTERS : 0);
 }
 
-/* A CPU timer fires only on a kernel tick, which is the resolution of the coarse clocks. */
 static uint64_t achieved_interval_ns(const struct recording *recording)
 {
-    struct timespec tick = {0};
-    if (!recording->plan.clock_from_outside)
-        clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-    return MAX(recording->settings.profile_interval_ns, (uint64_t)tick.tv_nsec);
+    uint64_t shortest_ns = recording->plan.clock_from_outside ? 0 : usage_tick_ns();
+    return MAX(recording->settings.profile_interval_ns, shortest_ns);
 }
 
 void recording_write_header(struct recording *recording)
@@ -180,17 +177,11 @@ void recording_write_header(struct recording *recording)
 
 static char *command_line(const struct recording_target *target)
 {
+    if (!target->arguments)
+        return procfs_command_line(target->pid);
     struct buffer line = {0};
-    if (target->arguments) {
-        for (char *const *word = target->arguments; *word; word++)
-            buffer_append(&line, *word, strlen(*word) + 1);
-    } else {
-        AUTO_FREE char *path = string_format("/proc/%d/cmdline", target->pid);
-        error_destroy(file_read(path, LONGEST_COMMAND_BYTES, &line));
-    }
-    for (size_t i = 0; i + 1 < line.size; i++)
-        if (!line.bytes[i])
-            line.bytes[i] = ' ';
+    for (char *const *word = target->arguments; *word; word++)
+        buffer_format(&line, "%s%s", word == target->arguments ? "" : " ", *word);
     return buffer_take(&line);
 }
 

@@ -3,6 +3,7 @@
 #include "collector/usage.h"
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/procfs.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -63,10 +64,10 @@ static void record_unattributed(struct stream *stream, uint32_t process, pid_t t
 static void settle_thread(struct control_thread *thread, struct stream *stream)
 {
     pid_t tid = thread->tid;
-    uint64_t cpu_ns;
+    struct procfs_schedule used;
     if (tid > 0 && (thread->flags & CONTROL_THREAD_CLOCKED) &&
-        usage_thread_cpu(thread->pid, tid, &cpu_ns) && thread->tid == tid)
-        record_unattributed(stream, thread->process, tid, control_thread_claim_cpu(thread, cpu_ns));
+        procfs_read_schedule(thread->pid, tid, &used) && thread->tid == tid)
+        record_unattributed(stream, thread->process, tid, control_thread_claim_cpu(thread, used.cpu_ns));
 }
 
 static void settle_rest(struct control_block *control, struct control_thread *rest,

@@ -21,15 +21,17 @@ void usage_deinit(struct usage *usage);
 /* 0 if the process has ended. */
 uint64_t usage_resident_bytes(pid_t pid);
 
-/* False if the process or thread is gone. */
+/* False if the process is gone. */
 bool usage_process_cpu(pid_t pid, uint64_t *cpu_ns);
-bool usage_thread_cpu(pid_t pid, pid_t tid, uint64_t *cpu_ns);
 
 /* False also for a thread that has ended but has not been waited for. */
 bool usage_thread_lives(pid_t pid, pid_t tid);
 
 /* Whether more threads want to run now than there are CPUs. */
 bool usage_cpus_are_contended(void);
+
+/* The period of the kernel's tick, the only moment at which a CPU timer fires. */
+uint64_t usage_tick_ns(void);
 
 /* The inode of the namespace in which these IDs hold, or 0. */
 uint32_t usage_pid_namespace(void);

@@ -7,7 +7,7 @@
  * for.
  */
 #include "collector/kernel/session.h"
-#include "collector/kernel/values.h"
+#include "common/procfs.h"
 #include "common/clock.h"
 #include "common/units.h"
 
@@ -117,7 +117,7 @@ static void take_short_sample(void *context, const struct ring_record *record)
 static uint64_t highest_frequency(void)
 {
     uint64_t hertz;
-    return kernel_read_number(&hertz, "/proc/sys/kernel/perf_event_max_sample_rate") ? hertz
+    return procfs_read_number(&hertz, "/proc/sys/kernel/perf_event_max_sample_rate") ? hertz
                                                                                      : UINT64_MAX;
 }
 

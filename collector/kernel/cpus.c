@@ -1,6 +1,6 @@
 #include "collector/kernel/cpus.h"
 
-#include "collector/kernel/values.h"
+#include "common/procfs.h"
 #include "common/file.h"
 
 #include <glob.h>
@@ -10,7 +10,7 @@ static void read_cpu_list(const char *path, cpu_set_t *cpus)
 {
     AUTO_BUFFER struct buffer text = {0};
     CPU_ZERO(cpus);
-    if (!kernel_read_text(&text, "%s", path))
+    if (!procfs_read_text(&text, "%s", path))
         return;
     for (char *next = text.bytes; *next >= '0' && *next <= '9'; next += *next == ',') {
         unsigned long first = strtoul(next, &next, 10);
@@ -37,7 +37,7 @@ size_t cpus_core_types(const char *folder, struct core_type types[CPUS_MOST_CORE
         AUTO_FREE char *list = path_join(units.gl_pathv[i], "cpus");
         uint64_t unit;
         read_cpu_list(list, &types[count].cpus);
-        if (kernel_read_number(&unit, "%s/type", units.gl_pathv[i]))
+        if (procfs_read_number(&unit, "%s/type", units.gl_pathv[i]))
             types[count++].unit = (uint32_t)unit;
     }
     return count;

@@ -1,5 +1,5 @@
 /* The energy that the CPU packages use, from the kernel's power capping framework. */
-#include "collector/kernel/values.h"
+#include "common/procfs.h"
 #include "collector/recorder.h"
 #include "common/clock.h"
 #include "common/file.h"
@@ -27,7 +27,7 @@ static void update(void *state)
     struct energy *energy = state;
     ARRAY_FOREACH(package, &energy->packages) {
         uint64_t now;
-        if (!kernel_read_number(&now, "%s/energy_uj", package->folder))
+        if (!procfs_read_number(&now, "%s/energy_uj", package->folder))
             continue;
         uint64_t last = package->last_microjoules;
         uint64_t used =
@@ -43,10 +43,10 @@ static void add_if_package(struct energy *energy, const char *folder)
 {
     AUTO_BUFFER struct buffer name = {0};
     struct package package = {0};
-    if (!kernel_read_text(&name, "%s/name", folder) || !text_starts_with(name.bytes, "package") ||
-        !kernel_read_number(&package.last_microjoules, "%s/energy_uj", folder))
+    if (!procfs_read_text(&name, "%s/name", folder) || !text_starts_with(name.bytes, "package") ||
+        !procfs_read_number(&package.last_microjoules, "%s/energy_uj", folder))
         return;
-    kernel_read_number(&package.range_microjoules, "%s/max_energy_range_uj", folder);
+    procfs_read_number(&package.range_microjoules, "%s/max_energy_range_uj", folder);
     package.folder = string_copy(folder);
     ARRAY_PUSH(&energy->packages, package);
 }

@@ -2,7 +2,7 @@
 
 #include "collector/kernel/terms.h"
 #include "collector/kernel/tracefs.h"
-#include "collector/kernel/values.h"
+#include "common/procfs.h"
 #include "common/suggestion.h"
 #include "common/text.h"
 
@@ -236,7 +236,7 @@ struct error *kernel_event_probe(struct kernel_event *event)
 static struct error *explain_refusal(const struct kernel_event *event, int number)
 {
     uint64_t setting;
-    if (!kernel_read_number(&setting, "/proc/sys/kernel/perf_event_paranoid"))
+    if (!procfs_read_number(&setting, "/proc/sys/kernel/perf_event_paranoid"))
         return error_format("this kernel was built without perf events");
     struct kernel_event harmless = kernel_event_software(NULL, PERF_COUNT_SW_DUMMY);
     harmless.exclude_kernel = true;

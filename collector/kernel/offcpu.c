@@ -7,7 +7,7 @@
  * that is seen, which makes them a sampled profile whose total is still exact.
  */
 #include "collector/kernel/session.h"
-#include "collector/kernel/values.h"
+#include "common/procfs.h"
 #include "collector/kernel/waits.h"
 #include "common/clock.h"
 #include "common/units.h"
@@ -25,10 +25,6 @@ struct offcpu {
     uint64_t next_look_ns;
 };
 
-struct schedule {
-    uint64_t cpu_ns, delay_ns, slices;
-};
-
 struct thread_waits {
     uint64_t since_ns; /* the start of what is neither written nor owed */
     bool is_running, is_preempted;
@@ -37,7 +33,7 @@ struct thread_waits {
     int64_t owed_blocked_ns, owed_runnable_ns;
     int64_t wake_delay_ns; /* waiting for a CPU that switch records took for being blocked */
     bool has_switched;     /* since `schedule` was read */
-    struct schedule schedule;
+    struct procfs_schedule schedule;
 };
 
 static struct thread_waits *waits_of(struct task_thread *thread)
@@ -139,23 +135,16 @@ static void take_running_sample(void *context, const struct ring_record *record)
                      record->time_ns);
 }
 
-static bool read_schedule(const struct task_thread *thread, struct schedule *schedule)
+static bool read_schedule(const struct task_thread *thread, struct procfs_schedule *schedule)
 {
-    AUTO_BUFFER struct buffer text = {0};
-    if (!kernel_read_text(&text, "/proc/%d/task/%d/schedstat", thread->process->pid, thread->tid))
-        return false;
-    char *rest = text.bytes;
-    schedule->cpu_ns = strtoull(rest, &rest, 10);
-    schedule->delay_ns = strtoull(rest, &rest, 10);
-    schedule->slices = strtoull(rest, &rest, 10);
-    return true;
+    return procfs_read_schedule(thread->process->pid, thread->tid, schedule);
 }
 
 static void look_between_switches(struct offcpu *offcpu, struct task_thread *thread,
                                   uint64_t time_ns)
 {
     struct thread_waits *waits = waits_of(thread);
-    struct schedule schedule;
+    struct procfs_schedule schedule;
     if (waits->has_switched && read_schedule(thread, &schedule)) {
         waits->wake_delay_ns += (int64_t)(schedule.delay_ns - waits->schedule.delay_ns);
         waits->schedule = schedule;
@@ -170,7 +159,7 @@ static void look_between_switches(struct offcpu *offcpu, struct task_thread *thr
 static bool account_by_schedule(struct task_thread *thread, uint64_t time_ns)
 {
     struct thread_waits *waits = waits_of(thread);
-    struct schedule schedule;
+    struct procfs_schedule schedule;
     if (!read_schedule(thread, &schedule))
         return false;
     int64_t delay_ns = (int64_t)(schedule.delay_ns - waits->schedule.delay_ns);

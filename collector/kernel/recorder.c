@@ -3,7 +3,7 @@
 
 #include "collector/kernel/session.h"
 #include "collector/kernel/tracepoints.h"
-#include "common/clock.h"
+#include "collector/usage.h"
 
 /* Whether the ring engine could run, by trying its smallest form on this process. */
 static struct error *probe_ring_engine(bool *sees_kernel)
@@ -21,12 +21,10 @@ static struct error *probe_ring_engine(bool *sees_kernel)
 static struct error *choose_engine(const struct settings *settings, struct recording_plan *plan,
                                    const struct notifier *notifier)
 {
-    struct timespec tick = {0};
-    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
     bool is_auto = settings->engine == SETTINGS_ENGINE_AUTO;
     bool is_needed =
         settings->engine == SETTINGS_ENGINE_RING || (is_auto && plan->library_obstacle);
-    if (!is_needed && !(is_auto && settings->profile_interval_ns < (uint64_t)tick.tv_nsec))
+    if (!is_needed && !(is_auto && settings->profile_interval_ns < usage_tick_ns()))
         return NULL;
     bool sees_kernel = false;
     AUTO_ERROR struct error *error = probe_ring_engine(&sees_kernel);

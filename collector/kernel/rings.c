@@ -2,7 +2,7 @@
 
 #include "collector/kernel/registers_x86_64.h"
 #include "collector/kernel/ring.h"
-#include "collector/kernel/values.h"
+#include "common/procfs.h"
 #include "common/clock.h"
 #include "common/table.h"
 #include "common/units.h"
@@ -275,7 +275,7 @@ static int open_events(struct rings *rings, struct ring_source *source)
     if (rings->target.pid == RINGS_WHOLE_MACHINE)
         ARRAY_PUSH(&threads, RINGS_WHOLE_MACHINE);
     else
-        kernel_list_threads(rings->target.pid, &threads);
+        procfs_list_threads(rings->target.pid, &threads);
     ARRAY_FOREACH(tid, &threads) {
         ARRAY_FOREACH(ring, &rings->rings) {
             if (ring->lane != source->request.lane)

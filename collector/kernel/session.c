@@ -1,6 +1,6 @@
 #include "collector/kernel/session.h"
 
-#include "collector/kernel/values.h"
+#include "common/procfs.h"
 #include "collector/steering.h"
 #include "common/clock.h"
 #include "common/units.h"
@@ -54,7 +54,7 @@ static void adopt_threads(struct kernel_session *session, pid_t pid, uint32_t nu
                           uint64_t time_ns, struct table *living)
 {
     AUTO_ARRAY pid_array threads = {0};
-    kernel_list_threads(pid, &threads);
+    procfs_list_threads(pid, &threads);
     ARRAY_FOREACH(tid, &threads) {
         bool is_new = !tasks_find_thread(&session->tasks, *tid);
         struct task_thread *thread = tasks_adopt(&session->tasks, pid, *tid, number, time_ns);

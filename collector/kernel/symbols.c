@@ -1,7 +1,7 @@
 #include "collector/kernel/symbols.h"
 
 #include "collector/kernel/registers_x86_64.h"
-#include "collector/kernel/values.h"
+#include "common/procfs.h"
 #include "common/text.h"
 
 /* The file gives no sizes; this keeps the last function of a region from covering the gap after. */
@@ -30,7 +30,7 @@ void kernel_symbols_load(struct kernel_symbols *symbols)
 {
     if (symbols->functions.count > 0)
         return;
-    char *rest = kernel_read_text(&symbols->text, "/proc/kallsyms") ? symbols->text.bytes : NULL;
+    char *rest = procfs_read_text(&symbols->text, "/proc/kallsyms") ? symbols->text.bytes : NULL;
     for (char *line; (line = strsep(&rest, "\n"));)
         add_line(symbols, line);
     ARRAY_SORT(&symbols->functions, compare_starts);

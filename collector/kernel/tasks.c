@@ -1,7 +1,7 @@
 #include "collector/kernel/tasks.h"
 
 #include "collector/kernel/registers_x86_64.h"
-#include "collector/kernel/values.h"
+#include "common/procfs.h"
 #include "debugger/process/mappings.h"
 
 #include <stdio.h>
@@ -99,12 +99,8 @@ static void read_command(struct task_process *process)
     if (!process->path)
         process->path = string_copy(running);
     /* By now the process may have ended, or become another program. */
-    AUTO_BUFFER struct buffer words = {0};
-    if (strcmp(running, process->path) == 0 &&
-        kernel_read_text(&words, "/proc/%d/cmdline", process->pid))
-        for (size_t i = 0; i + 1 < words.size; i++)
-            words.bytes[i] = words.bytes[i] ?: ' ';
-    process->command = string_copy(words.size ? words.bytes : process->path);
+    AUTO_FREE char *line = strcmp(running, process->path) ? NULL : procfs_command_line(process->pid);
+    process->command = string_copy(line && *line ? line : process->path);
 }
 
 static void announce_process(struct tasks *tasks, const struct task_process *process,
@@ -181,7 +177,7 @@ void tasks_read_code(struct tasks *tasks, struct task_thread *thread, uint64_t t
 
 static bool read_name(pid_t pid, pid_t tid, struct buffer *name)
 {
-    return kernel_read_text(name, "/proc/%d/task/%d/comm", pid, tid);
+    return procfs_read_text(name, "/proc/%d/task/%d/comm", pid, tid);
 }
 
 struct task_thread *tasks_adopt(struct tasks *tasks, pid_t pid, pid_t tid, uint32_t number,

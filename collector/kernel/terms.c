@@ -1,7 +1,7 @@
 /* The files are described in the kernel's ABI/testing/sysfs-bus-event_source-devices-format. */
 #include "collector/kernel/terms.h"
 
-#include "collector/kernel/values.h"
+#include "common/procfs.h"
 #include "common/text.h"
 
 /* `format` is like "config1:0-7,32-35": the bits that the value's own go to, lowest first. */
@@ -32,14 +32,14 @@ static struct error *apply_terms(const char *unit, char *terms, bool may_name_ev
     AUTO_BUFFER struct buffer text = {0};
     for (char *rest; (rest = strsep(&terms, ","));) {
         const char *term = strsep(&rest, "=");
-        if (!rest && may_name_event && kernel_read_text(&text, "%s/events/%s", unit, term)) {
+        if (!rest && may_name_event && procfs_read_text(&text, "%s/events/%s", unit, term)) {
             TRY(apply_terms(unit, text.bytes, false, event));
             continue;
         }
         if (names_whole_word(term)) {
             buffer_truncate(&text, 0);
             buffer_format(&text, "%s:0-63", term);
-        } else if (!kernel_read_text(&text, "%s/format/%s", unit, term)) {
+        } else if (!procfs_read_text(&text, "%s/format/%s", unit, term)) {
             return error_format("`%s` is in neither %s/format nor %s/events", term, unit, unit);
         }
         char *end = "";
@@ -57,7 +57,7 @@ struct error *kernel_event_from_terms(const char *folder, const char *name,
     char *terms = copy;
     AUTO_FREE char *unit = string_format("%s/%s", folder, strsep(&terms, "/"));
     uint64_t type;
-    if (!kernel_read_number(&type, "%s/type", unit))
+    if (!procfs_read_number(&type, "%s/type", unit))
         return error_format("cannot use %s: this machine has no counting unit `%s`; "
                             "`collector hwprofile list` shows what works here",
                             name, copy);

@@ -1,6 +1,6 @@
 #include "collector/kernel/waits.h"
 
-#include "collector/kernel/values.h"
+#include "common/procfs.h"
 #include "common/clock.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -98,12 +98,11 @@ unsigned wait_reason_of_sample(const struct kernel_symbols *kernel,
 static unsigned reason_of_number(const struct task_thread *thread, long number,
                                  const struct unwind_registers *arguments)
 {
-    AUTO_BUFFER struct buffer status = {0};
-    kernel_read_text(&status, "/proc/%d/task/%d/stat", thread->process->pid, thread->tid);
-    const char *state = strrchr(buffer_string(&status), ')');
-    if (state && text_starts_with(state, ") t"))
+    struct procfs_stat stat = {0};
+    procfs_read_stat(thread->process->pid, thread->tid, &stat);
+    if (stat.state == 't')
         return WAIT_FOR_DEBUGGER;
-    if (state && text_starts_with(state, ") T"))
+    if (stat.state == 'T')
         return OFFCPU_IDLE;
     for (size_t i = 0; i < COUNT_OF(waiting_calls); i++)
         if (waiting_calls[i].number == number)
@@ -111,19 +110,18 @@ static unsigned reason_of_number(const struct task_thread *thread, long number,
     return OFFCPU_IO;
 }
 
-/* The line is "running", "-1 SP PC" or "NUMBER SIX-ARGUMENTS SP PC"; see proc(5). */
-static bool parse_call(char *line, long *number, struct unwind_registers *registers)
+static struct unwind_registers registers_of_call(const struct procfs_call *call)
 {
-    static const uint8_t order[] = {UNWIND_RDI, UNWIND_RSI,    UNWIND_RDX, UNWIND_R8 + 2,
-                                    UNWIND_R8,  UNWIND_R8 + 1, UNWIND_SP,  UNWIND_PC};
-    char *rest;
-    *number = strtol(line, &rest, 10);
-    *registers = (struct unwind_registers){0};
-    for (size_t i = *number < 0 ? COUNT_OF(order) - 2 : 0; i < COUNT_OF(order); i++) {
-        registers->values[order[i]] = strtoull(rest, &rest, 16);
-        registers->known |= 1U << order[i];
+    static const uint8_t order[PROCFS_CALL_ARGUMENTS] = {UNWIND_RDI,    UNWIND_RSI, UNWIND_RDX,
+                                                         UNWIND_R8 + 2, UNWIND_R8,  UNWIND_R8 + 1};
+    struct unwind_registers registers = {
+        .values = {[UNWIND_SP] = call->stack_pointer, [UNWIND_PC] = call->pc},
+        .known = 1U << UNWIND_SP | 1U << UNWIND_PC};
+    for (size_t i = 0; call->number != PROCFS_NO_CALL && i < COUNT_OF(order); i++) {
+        registers.values[order[i]] = call->arguments[i];
+        registers.known |= 1U << order[i];
     }
-    return registers->values[UNWIND_SP] != 0;
+    return registers;
 }
 
 /* A blocked thread's stack, read in pieces as the walk asks for them. */
@@ -240,20 +238,13 @@ static enum unwind_status unwind_blocked(struct tasks *tasks, struct task_thread
     return status;
 }
 
-static bool read_call(const struct task_thread *thread, struct buffer *line)
-{
-    return kernel_read_text(line, "/proc/%d/task/%d/syscall", thread->process->pid, thread->tid);
-}
-
 bool wait_look(struct tasks *tasks, struct task_thread *thread, bool reads_code, uint64_t time_ns,
                struct wait *wait)
 {
-    AUTO_BUFFER struct buffer before = {0};
-    AUTO_BUFFER struct buffer after = {0};
-    struct unwind_registers registers;
-    long number;
-    if (!read_call(thread, &before) || !parse_call(before.bytes, &number, &registers))
+    struct procfs_call before, after;
+    if (!procfs_read_call(thread->process->pid, thread->tid, &before) || !before.stack_pointer)
         return false;
+    struct unwind_registers registers = registers_of_call(&before);
     if (reads_code && time_ns - thread->process->code_read_ns > CODE_LIFE_NS)
         tasks_read_code(tasks, thread, time_ns);
     enum unwind_status status = unwind_blocked(tasks, thread, &registers);
@@ -261,8 +252,8 @@ bool wait_look(struct tasks *tasks, struct task_thread *thread, bool reads_code,
         tasks_read_code(tasks, thread, time_ns);
         status = unwind_blocked(tasks, thread, &registers);
     }
-    unsigned reason = reason_of_number(thread, number, &registers);
-    if (!read_call(thread, &after) || strcmp(before.bytes, after.bytes) != 0)
+    unsigned reason = reason_of_number(thread, before.number, &registers);
+    if (!procfs_read_call(thread->process->pid, thread->tid, &after) || memcmp(&before, &after, sizeof before) != 0)
         return false; /* it moved while its stack was read */
     *wait = (struct wait){tasks_intern(tasks, thread, status, time_ns), reason};
     return true;

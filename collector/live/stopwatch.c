@@ -1,6 +1,6 @@
 #include "collector/live/stopwatch.h"
 
-#include "collector/usage.h"
+#include "common/procfs.h"
 #include "common/clock.h"
 #include "debugger/observer.h"
 
@@ -68,8 +68,9 @@ struct moment stopwatch_read(const struct stopwatch *stopwatch, pid_t pid, pid_t
     const uint64_t *held_ns = table_find(&stopwatch->held_ns, tid);
     struct moment moment = {.in_debugger_ns = stopwatch->idle_ns + (held_ns ? *held_ns : 0)};
 
-    if (!usage_thread_cpu(pid, tid, &moment.cpu_ns))
-        moment.cpu_ns = 0;
+    struct procfs_schedule used;
+    if (procfs_read_schedule(pid, tid, &used))
+        moment.cpu_ns = used.cpu_ns;
     moment.time_ns = stopwatch->stopped_ns ?: clock_now_ns();
     return moment;
 }

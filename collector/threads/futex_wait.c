@@ -4,12 +4,11 @@
 #include <pthread.h>
 #include <sys/syscall.h>
 
-#include "common/file.h"
+#include "common/procfs.h"
 #include "common/text.h"
 #include "debugger/values/frame.h"
 
 enum {
-    LONGEST_SYSCALL_LINE = 4096,
     RWLOCK_READERS_WAIT = 4, /* a bit of the word that counts readers; other words stay below it */
     BARRIER_ROUND_OFFSET = 4,
 };
@@ -27,26 +26,21 @@ static const struct {
 /* A wait with a deadline goes on as restart_syscall after a stop, with the same registers. */
 bool futex_wait_read(pid_t tid, struct futex_wait *wait)
 {
-    AUTO_FREE char *path = string_format("/proc/%d/syscall", tid);
-    AUTO_BUFFER struct buffer text = {0};
-    AUTO_ERROR struct error *error = file_read(path, LONGEST_SYSCALL_LINE, &text);
-    char *rest = text.bytes;
-    long number = error || !rest ? -1 : strtol(rest, &rest, 0);
-    if (number != SYS_futex && number != SYS_restart_syscall)
+    struct procfs_call call;
+    if (!procfs_read_call(tid, tid, &call) ||
+        (call.number != SYS_futex && call.number != SYS_restart_syscall))
         return false;
-    wait->address = strtoull(rest, &rest, 0);
-    wait->operation = (int)strtoull(rest, &rest, 0);
-    wait->value = (int)strtoull(rest, &rest, 0);
-    wait->has_deadline = strtoull(rest, NULL, 0) != 0 || number != SYS_futex;
+    *wait = (struct futex_wait){.address = call.arguments[0],
+                                .operation = (int)call.arguments[1],
+                                .value = (int)call.arguments[2],
+                                .has_deadline = call.arguments[3] || call.number != SYS_futex};
     return true;
 }
 
 bool futex_wait_is_unknown(pid_t tid)
 {
-    AUTO_FREE char *path = string_format("/proc/%d/syscall", tid);
-    AUTO_BUFFER struct buffer text = {0};
-    AUTO_ERROR struct error *error = file_read(path, LONGEST_SYSCALL_LINE, &text);
-    return !error && text.size > 0 && (text.bytes[0] == 'r' || text.bytes[0] == '-');
+    struct procfs_call call;
+    return procfs_read_call(tid, tid, &call) && call.number < 0;
 }
 
 /* A join waits on a word that holds the thread's ID until the kernel clears it. */

@@ -6,6 +6,7 @@
 #include "common/units.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 enum { LARGEST_CONFIG = MEGABYTE, MOST_WARNINGS = 100 };
 
@@ -70,16 +71,6 @@ static void note_unused_fields(const ProtobufCMessage *message, const char *name
     }
 }
 
-/* Not through /dev/stdin, which cannot be opened when it is a socket, as under ssh. */
-static struct error *read_input(struct buffer *content)
-{
-    for (int byte; (byte = getchar()) != EOF && content->size <= LARGEST_CONFIG;)
-        buffer_append_char(content, (char)byte);
-    if (content->size > LARGEST_CONFIG)
-        return error_format("the configuration is larger than %d bytes", LARGEST_CONFIG);
-    return ferror(stdin) ? error_system(errno, "cannot read standard input") : NULL;
-}
-
 static trace_config *unpack(const struct buffer *binary)
 {
     return perfetto__config__trace_config__unpack(NULL, binary->size,
@@ -94,7 +85,8 @@ struct error *trace_config_read(const char *path, bool is_text, const struct not
     AUTO_BUFFER struct buffer content = {0};
     AUTO_BUFFER struct buffer converted = {0};
     CLEANUP(warnings_deinit) struct warnings warnings = {0};
-    TRY(is_input ? read_input(&content) : file_read(path, LARGEST_CONFIG, &content));
+    /* Not through /dev/stdin, which cannot be opened when it is a socket, as under ssh. */
+    TRY(is_input ? file_read_descriptor(STDIN_FILENO, name, LARGEST_CONFIG, &content) : file_read(path, LARGEST_CONFIG, &content));
     struct text_format_input input = {name, buffer_string(&content), content.size, note_skipped,
                                       &warnings};
     if (is_text)

@@ -44,7 +44,7 @@ static void rename_thread(struct named_thread *thread, const char *name)
 static void read_command(struct named_thread *thread)
 {
     AUTO_BUFFER struct buffer words = {0};
-    kernel_read_text(&words, "/proc/%d/cmdline", thread->pid);
+    procfs_read_text(&words, "/proc/%d/cmdline", thread->pid);
     buffer_truncate(&thread->command, 0);
     buffer_append(&thread->command, buffer_string(&words), MIN(words.size, LONGEST_COMMAND));
 }
@@ -53,17 +53,17 @@ static void scan_process(struct trace_names *names, pid_t pid)
 {
     AUTO_ARRAY pid_array tids = {0};
     AUTO_BUFFER struct buffer text = {0};
-    kernel_list_threads(pid, &tids);
+    procfs_list_threads(pid, &tids);
     ARRAY_FOREACH(tid, &tids) {
         struct named_thread *thread = find(names, *tid);
-        if (!kernel_read_text(&text, "/proc/%d/task/%d/comm", pid, *tid) ||
+        if (!procfs_read_text(&text, "/proc/%d/task/%d/comm", pid, *tid) ||
             (thread && strcmp(thread->name, text.bytes) == 0))
             continue;
         thread = thread ?: add(names, pid, *tid);
         rename_thread(thread, text.bytes);
         uint64_t parent;
-        if (*tid == pid && kernel_read_text(&text, "/proc/%d/status", pid) &&
-            kernel_find_number(text.bytes, "PPid:", &parent)) {
+        if (*tid == pid && procfs_read_text(&text, "/proc/%d/status", pid) &&
+            procfs_find_number(text.bytes, "PPid:", &parent)) {
             thread->parent = (pid_t)parent;
             read_command(thread);
         }
@@ -74,7 +74,7 @@ void trace_names_scan(struct trace_names *names, pid_t pid)
 {
     AUTO_ARRAY pid_array pids = {0};
     if (pid == RINGS_WHOLE_MACHINE)
-        kernel_list_processes(&pids);
+        procfs_list_processes(&pids);
     else
         ARRAY_PUSH(&pids, pid);
     ARRAY_FOREACH(each, &pids)

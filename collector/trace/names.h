@@ -7,7 +7,7 @@
 
 #include "analyzer/export/perfetto/writer.h"
 #include "collector/kernel/record.h"
-#include "collector/kernel/values.h"
+#include "common/procfs.h"
 
 struct trace_names {
     ARRAY(struct named_thread) threads;

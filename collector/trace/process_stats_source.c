@@ -8,16 +8,11 @@ enum { SHORTEST_PERIOD_MS = 10 };
 
 static void read_runtime(pid_t pid, Perfetto__ProcessCounters *counters)
 {
-    enum { FIELDS_BEFORE_USER_TIME = 12 }; /* counting from the name's closing bracket */
-    AUTO_BUFFER struct buffer text = {0};
-    char *next = kernel_read_text(&text, "/proc/%d/stat", pid) ? strrchr(text.bytes, ')') : NULL;
-    for (int i = 0; next && i < FIELDS_BEFORE_USER_TIME; i++)
-        next = strchr(next + 1, ' ');
-    if (!next)
+    struct procfs_stat stat;
+    if (!procfs_read_stat(pid, 0, &stat))
         return;
-    uint64_t tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
-    counters->runtime_user_mode = strtoull(next, &next, 10) * tick_ns;
-    counters->runtime_kernel_mode = strtoull(next, &next, 10) * tick_ns;
+    counters->runtime_user_mode = stat.user_ns;
+    counters->runtime_kernel_mode = stat.system_ns;
     counters->has_runtime_user_mode = counters->has_runtime_kernel_mode = true;
 }
 
@@ -35,17 +30,17 @@ static void write_process(struct trace_source *source, pid_t pid)
         {"VmLck:", &counters->vm_locked_kb},    {"VmHWM:", &counters->vm_hwm_kb},
     };
     AUTO_BUFFER struct buffer text = {0};
-    kernel_read_text(&text, "/proc/%d/status", pid);
+    procfs_read_text(&text, "/proc/%d/status", pid);
     for (size_t i = 0; i < COUNT_OF(lines); i++)
-        kernel_find_number(buffer_string(&text), lines[i].key, lines[i].value);
+        procfs_find_number(buffer_string(&text), lines[i].key, lines[i].value);
     if (counters->vm_size_kb == 0) /* a kernel thread, or it has ended */
         return;
     uint64_t adjustment = 0;
-    kernel_read_number(&adjustment, "/proc/%d/oom_score_adj", pid);
+    procfs_read_number(&adjustment, "/proc/%d/oom_score_adj", pid);
     counters->oom_score_adj = (int64_t)adjustment;
-    if (config->scan_smaps_rollup && kernel_read_text(&text, "/proc/%d/smaps_rollup", pid)) {
-        counters->has_smr_rss_kb = kernel_find_number(text.bytes, "Rss:", &counters->smr_rss_kb);
-        counters->has_smr_pss_kb = kernel_find_number(text.bytes, "Pss:", &counters->smr_pss_kb);
+    if (config->scan_smaps_rollup && procfs_read_text(&text, "/proc/%d/smaps_rollup", pid)) {
+        counters->has_smr_rss_kb = procfs_find_number(text.bytes, "Rss:", &counters->smr_rss_kb);
+        counters->has_smr_pss_kb = procfs_find_number(text.bytes, "Pss:", &counters->smr_pss_kb);
     }
     if (config->record_process_runtime)
         read_runtime(pid, counters);

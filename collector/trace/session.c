@@ -49,7 +49,7 @@ const char *trace_source_name(size_t index)
 static bool runs_command(pid_t pid, const char *pattern)
 {
     AUTO_BUFFER struct buffer words = {0};
-    return pid != getpid() && kernel_read_text(&words, "/proc/%d/cmdline", pid) &&
+    return pid != getpid() && procfs_read_text(&words, "/proc/%d/cmdline", pid) &&
            (fnmatch(pattern, words.bytes, 0) == 0 ||
             fnmatch(pattern, basename(words.bytes), 0) == 0);
 }
@@ -60,7 +60,7 @@ pid_t trace_find_process(const struct trace *trace, pid_t pid, char *const *comm
     if (trace->target.pid != RINGS_WHOLE_MACHINE)
         return 0;
     AUTO_ARRAY pid_array pids = {0};
-    kernel_list_processes(&pids);
+    procfs_list_processes(&pids);
     pid_t found = 0;
     ARRAY_FOREACH(each, &pids) {
         bool matches = *each == pid;

@@ -1,6 +1,6 @@
 #include "collector/trace/state.h"
 
-#include "collector/kernel/values.h"
+#include "common/procfs.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/units.h"
@@ -141,7 +141,7 @@ struct error *trace_dropbox_allowance(uint64_t *bytes)
     AUTO_FREE char *path = NULL;
     TRY(state_path(ledger_name, &path));
     AUTO_BUFFER struct buffer text = {0};
-    char *rest = kernel_read_text(&text, "%s", path) ? text.bytes : NULL;
+    char *rest = procfs_read_text(&text, "%s", path) ? text.bytes : NULL;
     *bytes = TRACE_DROPBOX_DAILY_BYTES;
     for (char *line; (line = strsep(&rest, "\n"));) {
         bool is_recent = strtoll(line, &line, 10) > time(NULL) - DAY_S;

@@ -61,7 +61,7 @@ static void read_counters(const char *path, const ProtobufCEnumDescriptor *names
                           struct choice choice, keyed_values *values)
 {
     AUTO_BUFFER struct buffer text = {0};
-    char *rest = kernel_read_text(&text, "%s", path) ? text.bytes : NULL;
+    char *rest = procfs_read_text(&text, "%s", path) ? text.bytes : NULL;
     for (char *line; (line = strsep(&rest, "\n"));) {
         const char *key = strsep(&line, ": ");
         if (strcmp(key, "Committed_AS") == 0)
@@ -132,7 +132,7 @@ static void poll_stat(void *context)
     AUTO_VALUES keyed_values hard = {0};
     AUTO_VALUES keyed_values soft = {0};
     AUTO_BUFFER struct buffer text = {0};
-    char *rest = kernel_read_text(&text, "/proc/stat") ? text.bytes : NULL;
+    char *rest = procfs_read_text(&text, "/proc/stat") ? text.bytes : NULL;
     for (char *line; (line = strsep(&rest, "\n"));) {
         if (text_starts_with(line, "cpu") && line[3] != ' ' && is_chosen(choice, STAT(CPU_TIMES))) {
             write_cpu_times(source, line + strlen("cpu"));
@@ -143,7 +143,7 @@ static void poll_stat(void *context)
             stats.num_softirq_total = read_interrupts(strchr(line, ' '), &soft);
             stats.has_num_softirq_total = true;
         } else if (text_starts_with(line, "processes ") && is_chosen(choice, STAT(FORK_COUNT))) {
-            stats.has_num_forks = kernel_find_number(line, "processes", &stats.num_forks);
+            stats.has_num_forks = procfs_find_number(line, "processes", &stats.num_forks);
         }
     }
     stats.n_num_irq = hard.count;
@@ -158,7 +158,7 @@ static void poll_frequencies(void *context)
     AUTO_ARRAY ARRAY(uint32_t) frequencies = {0};
     for (long cpu = 0, count = sysconf(_SC_NPROCESSORS_CONF); cpu < count; cpu++) {
         uint64_t kilohertz;
-        if (!kernel_read_number(&kilohertz,
+        if (!procfs_read_number(&kilohertz,
                                 "/sys/devices/system/cpu/cpu%ld/cpufreq/scaling_cur_freq", cpu))
             continue;
         ARRAY_RESIZE(&frequencies, (size_t)cpu);
@@ -176,7 +176,7 @@ static void poll_pressure(void *context)
     AUTO_VALUES keyed_values values = {0};
     AUTO_BUFFER struct buffer text = {0};
     for (uint32_t i = 0; i < COUNT_OF(resources); i++) {
-        kernel_read_text(&text, "/proc/pressure/%s", resources[i]);
+        procfs_read_text(&text, "/proc/pressure/%s", resources[i]);
         const char *total = buffer_string(&text);
         for (uint32_t line = 1; line <= 2 && (total = strstr(total, "total=")); line++) {
             total += strlen("total=");
