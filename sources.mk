@@ -45,6 +45,8 @@ common_sources = \
 	common/macros.h \
 	common/memory.c \
 	common/memory.h \
+	common/procfs.c \
+	common/procfs.h \
 	common/registry.h \
 	common/suggestion.c \
 	common/suggestion.h \
@@ -367,8 +369,6 @@ collector_sources = \
 	collector/kernel/tracefs.h \
 	collector/kernel/tracepoints.c \
 	collector/kernel/tracepoints.h \
-	collector/kernel/values.c \
-	collector/kernel/values.h \
 	collector/kernel/waits.h \
 	collector/kernel/waits_x86_64.c \
 	collector/library.c \

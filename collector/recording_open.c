@@ -18,7 +18,6 @@
 #include "common/symbols/symbols.h"
 #include "debugger/process/launch.h"
 
-
 static struct error *check_obstacle(const struct recording *recording)
 {
     const struct settings *settings = &recording->settings;

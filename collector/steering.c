@@ -67,7 +67,8 @@ static void settle_thread(struct control_thread *thread, struct stream *stream)
     struct procfs_schedule used;
     if (tid > 0 && (thread->flags & CONTROL_THREAD_CLOCKED) &&
         procfs_read_schedule(thread->pid, tid, &used) && thread->tid == tid)
-        record_unattributed(stream, thread->process, tid, control_thread_claim_cpu(thread, used.cpu_ns));
+        record_unattributed(stream, thread->process, tid,
+                            control_thread_claim_cpu(thread, used.cpu_ns));
 }
 
 static void settle_rest(struct control_block *control, struct control_thread *rest,

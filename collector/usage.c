@@ -65,8 +65,9 @@ void usage_deinit(struct usage *usage)
 static uint64_t resident_pages(pid_t pid, pid_t tid)
 {
     AUTO_BUFFER struct buffer sizes = {0};
-    const char *second =
-        procfs_read_text(&sizes, "/proc/%d/task/%d/statm", pid, tid) ? strchr(sizes.bytes, ' ') : NULL;
+    const char *second = procfs_read_text(&sizes, "/proc/%d/task/%d/statm", pid, tid)
+                             ? strchr(sizes.bytes, ' ')
+                             : NULL;
     return second ? strtoull(second, NULL, 10) : 0;
 }
 

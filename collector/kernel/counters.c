@@ -7,8 +7,8 @@
  * for.
  */
 #include "collector/kernel/session.h"
-#include "common/procfs.h"
 #include "common/clock.h"
+#include "common/procfs.h"
 #include "common/units.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include "collector/kernel/cpus.h"
 
-#include "common/procfs.h"
 #include "common/file.h"
+#include "common/procfs.h"
 
 #include <glob.h>
 

@@ -1,8 +1,8 @@
 /* The energy that the CPU packages use, from the kernel's power capping framework. */
-#include "common/procfs.h"
 #include "collector/recorder.h"
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/procfs.h"
 #include "common/text.h"
 
 #include <glob.h>

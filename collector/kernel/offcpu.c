@@ -7,9 +7,9 @@
  * that is seen, which makes them a sampled profile whose total is still exact.
  */
 #include "collector/kernel/session.h"
-#include "common/procfs.h"
 #include "collector/kernel/waits.h"
 #include "common/clock.h"
+#include "common/procfs.h"
 #include "common/units.h"
 
 enum {

@@ -2,8 +2,8 @@
 
 #include "collector/kernel/registers_x86_64.h"
 #include "collector/kernel/ring.h"
-#include "common/procfs.h"
 #include "common/clock.h"
+#include "common/procfs.h"
 #include "common/table.h"
 #include "common/units.h"
 

@@ -1,8 +1,8 @@
 #include "collector/kernel/session.h"
 
-#include "common/procfs.h"
 #include "collector/steering.h"
 #include "common/clock.h"
+#include "common/procfs.h"
 #include "common/units.h"
 
 static const struct kernel_part *const parts[KERNEL_PART_COUNT] = {

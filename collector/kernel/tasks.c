@@ -99,7 +99,8 @@ static void read_command(struct task_process *process)
     if (!process->path)
         process->path = string_copy(running);
     /* By now the process may have ended, or become another program. */
-    AUTO_FREE char *line = strcmp(running, process->path) ? NULL : procfs_command_line(process->pid);
+    AUTO_FREE char *line =
+        strcmp(running, process->path) ? NULL : procfs_command_line(process->pid);
     process->command = string_copy(line && *line ? line : process->path);
 }
 

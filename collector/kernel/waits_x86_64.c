@@ -1,7 +1,7 @@
 #include "collector/kernel/waits.h"
 
-#include "common/procfs.h"
 #include "common/clock.h"
+#include "common/procfs.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "common/unwind/frame.h"
@@ -253,7 +253,8 @@ bool wait_look(struct tasks *tasks, struct task_thread *thread, bool reads_code,
         status = unwind_blocked(tasks, thread, &registers);
     }
     unsigned reason = reason_of_number(thread, before.number, &registers);
-    if (!procfs_read_call(thread->process->pid, thread->tid, &after) || memcmp(&before, &after, sizeof before) != 0)
+    if (!procfs_read_call(thread->process->pid, thread->tid, &after) ||
+        memcmp(&before, &after, sizeof before) != 0)
         return false; /* it moved while its stack was read */
     *wait = (struct wait){tasks_intern(tasks, thread, status, time_ns), reason};
     return true;

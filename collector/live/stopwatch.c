@@ -1,7 +1,7 @@
 #include "collector/live/stopwatch.h"
 
-#include "common/procfs.h"
 #include "common/clock.h"
+#include "common/procfs.h"
 #include "debugger/observer.h"
 
 static void on_held(void *data)

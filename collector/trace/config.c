@@ -86,7 +86,8 @@ struct error *trace_config_read(const char *path, bool is_text, const struct not
     AUTO_BUFFER struct buffer converted = {0};
     CLEANUP(warnings_deinit) struct warnings warnings = {0};
     /* Not through /dev/stdin, which cannot be opened when it is a socket, as under ssh. */
-    TRY(is_input ? file_read_descriptor(STDIN_FILENO, name, LARGEST_CONFIG, &content) : file_read(path, LARGEST_CONFIG, &content));
+    TRY(is_input ? file_read_descriptor(STDIN_FILENO, name, LARGEST_CONFIG, &content)
+                 : file_read(path, LARGEST_CONFIG, &content));
     struct text_format_input input = {name, buffer_string(&content), content.size, note_skipped,
                                       &warnings};
     if (is_text)

@@ -1,8 +1,8 @@
 #include "collector/trace/state.h"
 
-#include "common/procfs.h"
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/procfs.h"
 #include "common/units.h"
 
 #include <errno.h>

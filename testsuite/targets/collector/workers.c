@@ -1,5 +1,5 @@
-/* Runs four workers in turn. Each ends in its own way while it holds 8 MB, and a destructor releases
- * one small block. After the first, it says so and waits for input. */
+/* Runs four workers in turn. Each ends in its own way while it holds 8 MB, and a destructor
+ * releases one small block. After the first, it says so and waits for input. */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
