@@ -32,10 +32,8 @@ void bounds_init(struct bounds *bounds)
     bounds->top = bounds->low + MACHINE_PAGE_SIZE;
 }
 
-bool bounds_reach(struct bounds *bounds, uintptr_t sp)
+bool bounds_extend(struct bounds *bounds, uintptr_t sp)
 {
-    if (sp >= bounds->top)
-        return false;
     for (uintptr_t low = bounds->low; sp < low; bounds->low = low) {
         if (sp < bounds->floor)
             return false;

@@ -13,8 +13,13 @@ struct bounds {
 /* For the calling thread. */
 void bounds_init(struct bounds *bounds);
 
+bool bounds_extend(struct bounds *bounds, uintptr_t sp);
+
 /* Whether `sp` is in the thread's own stack, and not in that of a coroutine or signal handler. */
-bool bounds_reach(struct bounds *bounds, uintptr_t sp);
+static inline bool bounds_reach(struct bounds *bounds, uintptr_t sp)
+{
+    return sp < bounds->top && (sp >= bounds->low || bounds_extend(bounds, sp));
+}
 
 /* The `find_stack` of an unwind_space whose context is a struct bounds. */
 bool bounds_find(void *bounds, uint64_t address, struct unwind_memory *memory);

@@ -141,7 +141,8 @@ static bool record_object(struct stream *stream, const struct dl_find_object *fo
     struct stat status = {0};
     stat(description->path, &status);
     bool has_replaced = remove_overlapped(stream, &description->object);
-    STREAM_WRITE(stream, object_load, clock_now_ns(), .start = description->object.start,
+    objects->last_load_ns = clock_now_ns();
+    STREAM_WRITE(stream, object_load, objects->last_load_ns, .start = description->object.start,
                  .end = description->object.end, .bias = found->dlfo_link_map->l_addr,
                  .file_size = (uint64_t)status.st_size,
                  .file_modified_ns =

@@ -12,6 +12,7 @@ struct objects {
     /* The low half counts unloadings; the high half, the calls of dlclose that are under way. What
      * was learned of code addresses holds only while this equals the low half as it was then. */
     _Atomic uint64_t epoch;
+    _Atomic uint64_t last_load_ns;               /* the time of the latest record of a load */
     _Atomic uint64_t recent[OBJECTS_CACHE_SIZE]; /* some identities of `known`, read with no lock */
     struct region known;                         /* under the guard */
     size_t count;

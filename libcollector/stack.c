@@ -4,65 +4,21 @@
 
 #include <errno.h>
 
-enum { MAX_FRAMES = 1 << 16 };
-
-/* One walk of a stack, and the loads that it made while they could be replayed from the trie. */
-struct walk {
-    struct unwind_cursor cursor;
-    size_t frame_count, load_count;
-    const uint64_t *fp_word; /* where the cursor's frame pointer was read from; NULL once probed */
-    bool is_complete, is_replayable;
-};
-
-static void note_load(struct walk *walk, struct region *loads, const uint64_t *word, uint64_t value)
+static struct unwind_space space_of(struct thread *thread)
 {
-    walk->is_replayable &= region_reserve(loads, (walk->load_count + 1) * sizeof(struct trie_load));
-    if (walk->is_replayable)
-        ((struct trie_load *)loads->base)[walk->load_count++] = (struct trie_load){word, value};
+    return (struct unwind_space){&library.rules, unwind_find_loaded_object, bounds_find,
+                                 &thread->bounds};
 }
 
-/* Notes what the step just taken depended on. `fp` is the frame pointer from before it. */
-static void note_step(struct walk *walk, struct thread *thread, uint64_t sp, uint64_t fp)
+static bool is_wrapper(uint64_t address)
 {
-    const struct unwind_cursor *cursor = &walk->cursor;
-    struct unwind_rule rule = cursor->rule;
-    if ((rule.kind != UNWIND_RULE_SP && rule.kind != UNWIND_RULE_FP) || cursor->sp <= sp ||
-        cursor->sp > thread->bounds.top || rule.fp_offset > 0 ||
-        (rule.fp_offset != 0 && cursor->sp + (uint64_t)rule.fp_offset < sp)) {
-        walk->is_replayable = false;
-        return;
-    }
-    if (rule.kind == UNWIND_RULE_FP && walk->fp_word)
-        note_load(walk, &thread->loads, TAKE(walk->fp_word), fp);
-    note_load(walk, &thread->loads, (const uint64_t *)cursor->sp - 1, cursor->pc);
-    if (rule.fp_offset != 0)
-        walk->fp_word = (const uint64_t *)(cursor->sp + (uint64_t)rule.fp_offset);
+    return binding_range_holds(&library.binding.own, address);
 }
 
-static void walk_stack(struct walk *walk, struct thread *thread, struct region *frames)
+static uint64_t time_for_frames(const struct recorder *recorder)
 {
-    struct unwind_cursor *cursor = &walk->cursor;
-    enum unwind_status status = UNWIND_STEPPED;
-    while (status == UNWIND_STEPPED && walk->frame_count < MAX_FRAMES &&
-           region_reserve(frames, (walk->frame_count + 1) * sizeof(uint64_t))) {
-        uint64_t sp = cursor->sp, fp = cursor->fp;
-        ((uint64_t *)frames->base)[walk->frame_count++] = unwind_address(cursor);
-        status = unwind_step(cursor);
-        if (status == UNWIND_STEPPED && walk->is_replayable)
-            note_step(walk, thread, sp, fp);
-    }
-    walk->is_complete = status == UNWIND_COMPLETE;
-    walk->is_replayable &= walk->is_complete && cursor->rule.kind == UNWIND_RULE_OUTERMOST;
-}
-
-/* Leaves out the wrappers that only passed a call on. Returns how many frames are left. */
-static size_t drop_wrappers(uint64_t *frames, size_t count)
-{
-    size_t kept = MIN(count, 1);
-    for (size_t i = kept; i < count; i++)
-        if (!binding_range_holds(&library.binding.own, frames[i]))
-            frames[kept++] = frames[i];
-    return kept;
+    uint64_t last_load_ns = library.objects.last_load_ns;
+    return recorder->event_ns ? MAX(recorder->event_ns, last_load_ns) : clock_now_ns();
 }
 
 /* Forgets the stacks from before the last unloading of code. */
@@ -74,65 +30,151 @@ static void catch_up(struct thread *thread, struct recorder *recorder)
     recorder->code_epoch = unloadings;
     stack_table_clear(&recorder->stacks);
     if (recorder == &thread->events)
-        trie_clear(&thread->trie);
+        thread_forget_stacks(thread);
 }
 
 /* Starts at `frame` or, without one, at `context`. */
-static void begin_walk(struct walk *walk, struct thread *thread, const struct unwind_space *space,
-                       const ucontext_t *context, const struct machine_frame *frame)
+static void begin_walk(struct unwind_cursor *cursor, struct thread *thread,
+                       const struct unwind_space *space, const ucontext_t *context,
+                       const struct machine_frame *frame)
 {
     struct unwind_registers registers;
     struct unwind_memory stack = {0};
     if (!frame)
         unwind_registers_from_context(&registers, context);
     uint64_t sp = frame ? (uintptr_t)(frame + 1) : registers.values[UNWIND_SP];
-    bool is_own_stack = bounds_reach(&thread->bounds, sp - UNWIND_RED_ZONE);
+    bounds_reach(&thread->bounds, sp - UNWIND_RED_ZONE);
     bounds_find(&thread->bounds, sp, &stack);
-    walk->frame_count = walk->load_count = 0;
-    walk->is_replayable = is_own_stack && frame;
-    if (!frame) {
-        unwind_begin(&walk->cursor, space, &stack, &registers);
-        return;
-    }
-    unwind_begin_at_return(&walk->cursor, space, &stack, frame->return_address, sp,
-                           frame->caller_fp);
-    walk->fp_word = &frame->caller_fp;
-    note_load(walk, &thread->loads, &frame->return_address, frame->return_address);
+    if (frame)
+        unwind_begin_at_return(cursor, space, &stack, frame->return_address, sp, frame->caller_fp);
+    else
+        unwind_begin(cursor, space, &stack, &registers);
 }
 
-static uint32_t capture(struct thread *thread, struct recorder *recorder, const ucontext_t *context,
-                        const struct machine_frame *frame)
+/* Returns whether it reached the outermost frame. */
+static bool walk(struct unwind_cursor *cursor, struct region *frames, size_t *count)
 {
-    const struct unwind_space space = {&library.rules, unwind_find_loaded_object, bounds_find,
-                                       &thread->bounds};
-    struct walk walk;
+    enum unwind_status status = UNWIND_STEPPED;
+    for (*count = 0; status == UNWIND_STEPPED && *count < TRAIL_MAX_FRAMES &&
+                     region_reserve(frames, (*count + 1) * sizeof(uint64_t));) {
+        ((uint64_t *)frames->base)[(*count)++] = unwind_address(cursor);
+        status = unwind_step(cursor);
+    }
+    return status == UNWIND_COMPLETE;
+}
+
+/* Leaves out the wrappers that only passed a call on. Returns how many frames are left. */
+static size_t drop_wrappers(uint64_t *frames, size_t count)
+{
+    size_t kept = MIN(count, 1);
+    for (size_t i = kept; i < count; i++)
+        if (!is_wrapper(frames[i]))
+            frames[kept++] = frames[i];
+    return kept;
+}
+
+/* Serves any stack. */
+static __attribute__((noinline)) uint32_t unwind_whole(struct thread *thread,
+                                                       struct recorder *recorder,
+                                                       const ucontext_t *context,
+                                                       const struct machine_frame *frame)
+{
+    const struct unwind_space space = space_of(thread);
+    struct unwind_cursor cursor;
+    size_t count;
+    bool is_complete;
     if (events_halted(recorder->stream.events))
         return NODE_ROOT;
     /* A walk that meets an object in the place of an unloaded one may have used stale rules. */
     do {
         catch_up(thread, recorder);
-        begin_walk(&walk, thread, &space, context, frame);
-        walk_stack(&walk, thread, &recorder->frames);
-    } while (!objects_announce(&recorder->stream, recorder->frames.base, walk.frame_count));
+        begin_walk(&cursor, thread, &space, context, frame);
+        is_complete = walk(&cursor, &recorder->frames, &count);
+    } while (!objects_announce(&recorder->stream, recorder->frames.base, count));
     /* A sample of the library's own work says so. */
     if (frame || !thread->busy)
-        walk.frame_count = drop_wrappers(recorder->frames.base, walk.frame_count);
-    uint32_t stack = stack_table_intern(&recorder->stacks, &recorder->stream, clock_now_ns(),
-                                        recorder->frames.base, walk.frame_count, !walk.is_complete);
-    if (walk.is_replayable && stack != NODE_ROOT)
-        trie_add(&thread->trie, thread->loads.base, walk.load_count, stack);
+        count = drop_wrappers(recorder->frames.base, count);
+    return stack_table_intern(&recorder->stacks, &recorder->stream, time_for_frames(recorder),
+                              recorder->frames.base, count, !is_complete);
+}
+
+/* Writes the frames of the trail from `first` on, which the stream has not had. False if it refuses
+ * them, or if one is in an object that has replaced another. */
+static __attribute__((noinline)) bool write_frames(struct recorder *recorder, struct trail *trail,
+                                                   size_t first, uint32_t node)
+{
+    struct trail_frame *frames = trail->frames.base;
+    int saved_errno = errno;
+    bool is_sound = true;
+    for (size_t i = first; is_sound && i < trail->count; i++)
+        is_sound = objects_announce(&recorder->stream, &(uint64_t){frames[i].pc - 1}, 1);
+    errno = saved_errno;
+    uint64_t time_ns = time_for_frames(recorder);
+    for (size_t i = first; is_sound && i < trail->count; i++) {
+        if (!is_wrapper(frames[i].pc - 1)) {
+            node = stack_table_intern_frame(&recorder->stacks, &recorder->stream, time_ns, node,
+                                            frames[i].pc - 1);
+            is_sound = node != NODE_ROOT;
+        }
+        frames[i].node = node;
+    }
+    return is_sound;
+}
+
+/* Gives their nodes to the frames of the trail from `first` on. */
+static bool name_frames(struct recorder *recorder, struct trail *trail, size_t first)
+{
+    struct trail_frame *frames = trail->frames.base;
+    uint32_t node = first > 0 ? frames[first - 1].node : NODE_ROOT;
+    for (size_t i = first; i < trail->count; i++) {
+        uint64_t address = frames[i].pc - 1;
+        if (!is_wrapper(address)) {
+            uint32_t child = stack_table_find(&recorder->stacks, node, address);
+            if (child == NODE_ROOT)
+                return write_frames(recorder, trail, i, node);
+            node = child;
+        }
+        frames[i].node = node;
+    }
+    return true;
+}
+
+/* Serves a stack of simple frames on the thread's own stack; NODE_ROOT for any other. */
+static uint32_t follow_trail(struct thread *thread, const struct machine_frame *frame)
+{
+    const struct unwind_space space = space_of(thread);
+    struct trail *trail = &thread->trail;
+    size_t kept, load_count;
+    if (thread->events.code_epoch != library.objects.epoch ||
+        !bounds_reach(&thread->bounds, (uintptr_t)frame) ||
+        !trail_follow(trail, &space, frame, thread->bounds.top, &kept))
+        return NODE_ROOT;
+    if (!name_frames(&thread->events, trail, kept)) {
+        trail->count = kept;
+        return NODE_ROOT;
+    }
+    uint32_t stack = ((struct trail_frame *)trail->frames.base)[trail->count - 1].node;
+    const struct trie_load *loads =
+        trie_wants_stack(&thread->trie) ? trail_loads(trail, &load_count) : NULL;
+    if (loads)
+        trie_add(&thread->trie, loads, load_count, stack);
     return stack;
 }
 
 uint32_t stack_capture_interrupted(struct thread *thread, const ucontext_t *context)
 {
-    return capture(thread, &thread->clock, context, NULL);
+    return unwind_whole(thread, &thread->clock, context, NULL);
 }
 
 uint32_t stack_capture_slowly(struct thread *thread, const struct machine_frame *frame)
 {
+    if (events_halted(thread->events.stream.events))
+        return NODE_ROOT;
+    uint32_t stack = follow_trail(thread, frame);
+    if (stack != NODE_ROOT)
+        return stack;
     int saved_errno = errno;
-    uint32_t stack = capture(thread, &thread->events, NULL, frame);
+    stack = unwind_whole(thread, &thread->events, NULL, frame);
     errno = saved_errno;
     return stack;
 }

@@ -22,4 +22,15 @@ static inline uint32_t stack_capture(struct thread *thread, const struct machine
     return stack_capture_slowly(thread, frame);
 }
 
+/* The same for an event whose time has been read already. A reader comes to that event only after
+ * the records of its stack, so these get its time too. */
+static inline uint32_t stack_capture_as_of(struct thread *thread, const struct machine_frame *frame,
+                                           uint64_t event_ns)
+{
+    thread->events.event_ns = event_ns;
+    uint32_t stack = stack_capture(thread, frame);
+    thread->events.event_ns = 0;
+    return stack;
+}
+
 #endif

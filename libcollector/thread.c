@@ -55,8 +55,7 @@ static void detach(struct thread *thread)
     thread->name[0] = '\0';
     reset_recorder(&thread->events);
     reset_recorder(&thread->clock);
-    trie_clear(&thread->trie);
-    region_release(&thread->loads);
+    thread_forget_stacks(thread);
     session_release(TAKE(thread->session));
 }
 
@@ -108,7 +107,7 @@ static struct thread *adopt_caller(void)
         return NULL;
     }
     bounds_init(&thread->bounds);
-    trie_clear(&thread->trie);
+    thread_forget_stacks(thread);
     thread->name[0] = '\0';
     thread->exit_rounds = 0;
     if (library.has_exit_key && library.exit_key < KEYS_WITHOUT_ALLOCATION)

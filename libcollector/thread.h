@@ -8,7 +8,7 @@
 #include "libcollector/library.h"
 #include "libcollector/sampler.h"
 #include "libcollector/session.h"
-#include "libcollector/trie.h"
+#include "libcollector/trail.h"
 
 enum { THREAD_NAME_SIZE = 16, THREAD_SIGNAL_STACK_SIZE = 124 << 10 };
 
@@ -20,6 +20,7 @@ enum { THREAD_NAME_SIZE = 16, THREAD_SIGNAL_STACK_SIZE = 124 << 10 };
 struct recorder {
     struct stream stream;
     uint64_t code_epoch; /* library.objects.epoch when `stacks` was last empty */
+    uint64_t event_ns;   /* see stack_capture_as_of; otherwise 0 */
     struct stack_table stacks;
     struct region frames;
 };
@@ -34,6 +35,7 @@ struct thread {
     bool masks_clock; /* the target believes that it has blocked the clock's signal */
     struct recorder events;
     struct trie trie;
+    struct trail trail;
     uint64_t clock_ticks; /* machine_ticks when a heap event last read the clock */
     void *last_block;     /* the last allocation that went through a C entry point */
     struct thread_credit {
@@ -43,7 +45,6 @@ struct thread {
     } credit;
     struct session *session;
     struct control_thread *slot;
-    struct region loads;
     struct recorder clock;
     struct bounds bounds;
     struct sampler sampler;
@@ -115,6 +116,12 @@ static inline struct thread *thread_enter(void)
 static inline void thread_leave(struct thread *thread)
 {
     atomic_store_explicit(&thread->busy, false, memory_order_release);
+}
+
+static inline void thread_forget_stacks(struct thread *thread)
+{
+    trie_clear(&thread->trie);
+    trail_clear(&thread->trail);
 }
 
 /* Once in each program. */

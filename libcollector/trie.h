@@ -6,8 +6,8 @@
  * the loads no longer wait for each other, and no rule is looked up. Where two stacks part, a hash
  * table leads from the probe that failed and the value found there to the other run.
  *
- * A real program has far more stacks than call sites, and the time goes to cache misses. So each
- * distinct probe is stored once, and a run holds only their numbers.
+ * This pays only while the trie stays in the processor's cache. One that outgrows it is emptied and
+ * rests for a while, finding nothing and learning nothing.
  */
 #ifndef LIBCOLLECTOR_TRIE_H
 #define LIBCOLLECTOR_TRIE_H
@@ -21,25 +21,23 @@ struct trie_load {
     uint64_t value;
 };
 
-struct trie_probe {
-    ptrdiff_t distance; /* in words, from the load before */
-    uint64_t value;
-};
+/* A probe is a value, above its distance in words from the load before. A run ends in
+ * TRIE_LAST_PROBE, which always fails as no code lies at that value, and the number of its stack. */
+enum { TRIE_DISTANCE_BITS = 16 };
+#define TRIE_LAST_PROBE (UINT64_MAX << TRIE_DISTANCE_BITS)
 
-/* Leads to the run that starts with another value for the probe at `from`. */
+/* Leads to the run that goes on from the probe at `from`, when `value` is found there. */
 struct trie_edge {
+    uint64_t value;
     uint32_t from; /* a place in `runs`, or trie_root */
     uint32_t run;  /* 0 in an empty entry */
 };
 
-/* A run ends in this probe, which always fails, and then the number of its stack. */
-enum { TRIE_LAST_PROBE = 0 };
-
 /* All zeros is an empty trie. */
 struct trie {
-    struct region runs, probes, edges;
-    uint32_t edge_mask, edge_count, run_words, probe_count;
-    struct region probe_index; /* numbers of probes, hashed */
+    struct region runs, edges;
+    uint32_t edge_mask, edge_count, run_words;
+    uint32_t rest; /* how many more stacks it will refuse */
 };
 
 /* Stacks that start at different depths have different roots: frame pointers are absolute. */
@@ -48,20 +46,14 @@ static inline uint32_t trie_root(const uint64_t *first)
     return (uint32_t)((uintptr_t)first >> 3) | UINT32_C(1) << 31;
 }
 
-static inline uint64_t trie_hash(uint64_t key, uint64_t value)
-{
-    return (value + (key << 21)) * UINT64_C(0x9e3779b97f4a7c15) >> 40;
-}
-
 /* The edge, or the empty entry where it belongs. */
 static inline struct trie_edge *trie_edge(const struct trie *trie, uint32_t from, uint64_t value)
 {
-    const struct trie_probe *probes = trie->probes.base;
-    const uint32_t *runs = trie->runs.base;
     struct trie_edge *edges = trie->edges.base;
-    for (uint64_t index = trie_hash(from, value);; index++) {
+    for (uint64_t index = (value + ((uint64_t)from << 21)) * UINT64_C(0x9e3779b97f4a7c15) >> 40;;
+         index++) {
         struct trie_edge *edge = &edges[index & trie->edge_mask];
-        if ((edge->from == from && probes[runs[edge->run]].value == value) || edge->run == 0)
+        if ((edge->from == from && edge->value == value) || edge->run == 0)
             return edge;
     }
 }
@@ -69,29 +61,33 @@ static inline struct trie_edge *trie_edge(const struct trie *trie, uint32_t from
 /* Looks up the stack whose innermost return address is at `word`. */
 static inline bool trie_find(const struct trie *trie, const uint64_t *word, uint32_t *stack)
 {
-    const struct trie_probe *probes = trie->probes.base;
-    const uint32_t *runs = trie->runs.base;
+    const uint64_t *runs = trie->runs.base;
     if (trie->edge_count == 0)
         return false;
     for (uint32_t from = trie_root(word), run; (run = trie_edge(trie, from, *word)->run) != 0;) {
-        const uint32_t *next = &runs[run];
-        const struct trie_probe *probe;
+        const uint64_t *probe = &runs[run] - 1;
         do {
-            probe = &probes[*++next];
-            word += probe->distance;
-        } while (*word == probe->value);
-        if (*next == TRIE_LAST_PROBE) {
-            *stack = next[1];
+            probe++;
+            word += (int16_t)*probe;
+        } while (*word == *probe >> TRIE_DISTANCE_BITS);
+        if (*probe == TRIE_LAST_PROBE) {
+            *stack = (uint32_t)probe[1];
             return true;
         }
-        from = (uint32_t)(next - runs);
+        from = (uint32_t)(probe - runs);
     }
     return false;
 }
 
+/* To be asked once for each stack that was not found: whether to call trie_add. */
+static inline bool trie_wants_stack(struct trie *trie)
+{
+    return trie->rest == 0 || --trie->rest == 0;
+}
+
 /* Remembers the loads, in order, that unwound a stack; the first and last are of return addresses.
- * The words must stay readable for the life of the trie, and lie within 16 GB. Without memory, or
- * when it is full, the trie starts afresh. */
+ * The words must stay readable for the life of the trie, and lie within 16 GB. A stack with a frame
+ * of over 256 KB is left out. */
 void trie_add(struct trie *trie, const struct trie_load *loads, size_t count, uint32_t stack);
 
 void trie_clear(struct trie *trie);

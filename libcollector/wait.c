@@ -148,7 +148,7 @@ void wait_record_release(const void *mutex, uint64_t time_ns, const struct machi
     struct thread *thread = time_ns && library_is_recording() ? thread_enter() : NULL;
     if (!thread)
         return;
-    uint32_t stack = stack_capture(thread, frame);
+    uint32_t stack = stack_capture_as_of(thread, frame, time_ns);
     STREAM_WRITE(&thread->events.stream, lock_release, time_ns, .stack = stack,
                  .object = (uintptr_t)mutex);
     thread_leave(thread);

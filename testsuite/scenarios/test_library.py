@@ -17,7 +17,7 @@ ALLOWED_IMPORTS = set("""
     on_exit pthread_key_create pthread_self pthread_setspecific pthread_testcancel raise
     sem_getvalue stat syscall timer_create timer_delete timer_settime
     memcmp memcpy memmove mempcpy memset stpcpy strchr strcmp strcpy strcspn strlen strncmp strncpy
-    strnlen strpbrk strtoul""".split())
+    strnlen strpbrk strrchr strtoul""".split())
 
 
 def symbols(path, which):

@@ -1,5 +1,7 @@
 """Heap and lock tracing give the figures that the program, or Valgrind, knows to be true."""
 import re
+from functools import reduce
+from pathlib import Path
 
 import pytest
 from harness import build, collect, functions, need, report, run, truths
@@ -18,6 +20,25 @@ def test_counts_and_bytes_are_exact(threads):
     assert rows["worker"]["i.heapallocbytes"] == truth["bytes"]
     assert rows["worker"]["i.heapleakcnt"] == 0
     assert rows["leak_some"]["i.heapleakbytes"] == 100000
+
+
+def folded(metric):
+    run("cdbx-print", "-metrics", metric, "-export", "folded", metric, "test.1.er")
+    return {stack: int(value) for stack, value
+            in (line.rsplit(" ", 1) for line in Path(metric).read_text().splitlines())}
+
+
+@pytest.mark.parametrize("flag", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
+def test_each_of_many_stacks_is_the_true_one(flag):
+    truth = truths(collect("-H", "on", build("tracing/many_stacks.c", flag)).out)
+    sizes, checked = folded("e.heapallocbytes"), []
+    for stack, count in folded("e.heapalloccnt").items():
+        letters = re.findall(r";([a-f])_", stack)
+        if letters:
+            size = reduce(lambda code, letter: (code * 7 + ord(letter)) % 4999, letters, 0) + 1
+            assert sizes[stack] == count * size, stack
+            checked.append(count)
+    assert len(checked) > 10000 and sum(checked) == truth["allocations"]
 
 
 @pytest.mark.parametrize("interval", [300, 524288])
@@ -86,3 +107,7 @@ def test_stacks_are_not_unwound_while_the_lock_is_held():
     assert spent["lock_held"] < spent["lock"] / 2
     assert spent["unlock_held"] < spent["unlock"] / 2
     assert functions()["hold"]["i.syncn"] == 1
+    # The waiter is long gone by the time that the release has been unwound.
+    [wait] = [row for row in report("-locks", "test.1.er")["waiters"]
+              if row["stack"][0].startswith("wait_for_mutex")]
+    assert wait["release_stack"][0].startswith("hold")

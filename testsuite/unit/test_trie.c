@@ -4,7 +4,7 @@
 #include "libcollector/trie.c"
 #include "testsuite/unit/unit.h"
 
-enum { DEPTH = 7, CALLERS = 4, STACKS = 1 << 2 * DEPTH, WORDS = 64 };
+enum { DEPTH = 6, CALLERS = 4, STACKS = 1 << 2 * DEPTH, WORDS = 64 };
 
 /* Lays out stack number `path`, in which each return address fixes the size of its frame. The words
  * between are left as earlier stacks had them. */
@@ -38,6 +38,25 @@ START_TEST(trie_finds_exactly_the_stacks_that_were_added)
     ck_assert_uint_gt(trie.edge_count, STACKS);
 }
 
+START_TEST(a_full_trie_rests_and_then_learns_again)
+{
+    CLEANUP(trie_clear) struct trie trie = {0};
+    uint64_t words[2] = {0, 1};
+    uint32_t stack = 0, found, refused = 0;
+    while (trie_wants_stack(&trie)) {
+        words[0] = ++stack;
+        trie_add(&trie, (struct trie_load[]){{&words[0], stack}, {&words[1], 1}}, 2, stack);
+        ck_assert_uint_le(trie.runs.size, 512 << 10);
+    }
+    words[0] = 1;
+    ck_assert(!trie_find(&trie, words, &found));
+    while (!trie_wants_stack(&trie))
+        refused++;
+    ck_assert_uint_gt(refused, stack);
+    trie_add(&trie, (struct trie_load[]){{&words[0], 1}, {&words[1], 1}}, 2, 7);
+    ck_assert(trie_find(&trie, words, &found) && found == 7);
+}
+
 /* Sizes that come in a fixed cycle are what a regular choice would lock onto. */
 START_TEST(sampler_is_unbiased_for_every_size)
 {
@@ -54,4 +73,5 @@ START_TEST(sampler_is_unbiased_for_every_size)
         ck_assert_double_eq_tol(estimates[i], ROUNDS, 0.03 * ROUNDS);
 }
 
-UNIT_SUITE(trie, trie_finds_exactly_the_stacks_that_were_added, sampler_is_unbiased_for_every_size);
+UNIT_SUITE(trie, trie_finds_exactly_the_stacks_that_were_added,
+           a_full_trie_rests_and_then_learns_again, sampler_is_unbiased_for_every_size);
