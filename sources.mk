@@ -15,6 +15,8 @@ common_sources = \
 	common/format/columns.h \
 	common/format/columns_source.c \
 	common/format/columns_writer.c \
+	common/format/compaction.c \
+	common/format/compaction.h \
 	common/format/control.h \
 	common/format/events.c \
 	common/format/events.h \
@@ -23,6 +25,7 @@ common_sources = \
 	common/format/experiment.h \
 	common/format/heap_records.h \
 	common/format/mpi.h \
+	common/format/packed.h \
 	common/format/reader.c \
 	common/format/reader.h \
 	common/format/records.c \
@@ -181,6 +184,8 @@ target_sources = \
 	libcollector/thread.h \
 	libcollector/timer.c \
 	libcollector/timer.h \
+	libcollector/trail.c \
+	libcollector/trail.h \
 	libcollector/trie.c \
 	libcollector/trie.h \
 	libcollector/triggers.c \
@@ -401,6 +406,7 @@ collector_sources = \
 	collector/recording.c \
 	collector/recording.h \
 	collector/recording_close.c \
+	collector/recording_files.c \
 	collector/recording_open.c \
 	collector/recording_state.h \
 	collector/recording_status.c \
@@ -696,6 +702,7 @@ unit_sources = \
 	testsuite/unit/main.c \
 	testsuite/unit/test_alignment.c \
 	testsuite/unit/test_common.c \
+	testsuite/unit/test_compaction.c \
 	testsuite/unit/test_format.c \
 	testsuite/unit/test_kernel.c \
 	testsuite/unit/test_leak_search.c \

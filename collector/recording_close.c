@@ -1,22 +1,16 @@
-/* The end of a recording: losses, the archive and compaction. */
+/* The end of a recording: its last descendants, and its losses. */
 #include <inttypes.h>
 
-#include "collector/archive.h"
 #include "collector/library.h"
 #include "collector/recording_state.h"
 #include "collector/steering.h"
 #include "common/clock.h"
-#include "common/format/experiment.h"
-#include "common/format/reader.h"
 #include "common/units.h"
 
 /* How long descendants get to end by themselves, or to report in after an exec. */
 static const uint64_t straggler_patience_ns = 300 * NS_PER_MS;
 static const uint64_t starved_patience_ns = 5 * NS_PER_S;
 static const uint64_t straggler_poll_ns = 2 * NS_PER_MS;
-
-/* Up to this size, reading an experiment twice costs next to nothing. */
-static const uint64_t small_experiment_bytes = MEGABYTE;
 
 void recording_note_exit(struct recording *recording, int wait_status)
 {
@@ -69,46 +63,6 @@ static void report_losses(struct recording *recording)
                                                "nothing");
 }
 
-struct archiving {
-    struct archive *archive;
-    const char *path;
-};
-
-static void archive_record(void *context, const struct record *record)
-{
-    const struct archiving *archiving = context;
-    if (record->kind == RECORD_OBJECT_LOAD || record->kind == RECORD_PROCESS)
-        archive_keep_recorded(archiving->archive, archiving->path, record);
-}
-
-static struct error *archive_by_reading(struct archiving *archiving)
-{
-    AUTO_READER struct reader *reader = NULL;
-    TRY(reader_open(archiving->path, &reader));
-    for (const struct record *record; (record = reader_next(reader));)
-        archive_record(archiving, record);
-    return NULL;
-}
-
-/* An object with no build ID adds a record when it is archived, which compaction must come after.
- * In a large experiment the periodic look at the target's mappings has seen to that. */
-static void archive_and_compact(struct recording *recording, const char *path, bool compact)
-{
-    struct archiving archiving = {recording->archive, path};
-    archive_keep(recording->archive, path, recording->program.symbols);
-    if (!compact || events_size(recording->events) <= small_experiment_bytes)
-        notifier_warn(recording->notifier, archive_by_reading(&archiving));
-    AUTO_ERROR struct error *error =
-        compact ? experiment_compact(path, archive_record, &archiving) : NULL;
-    if (error) {
-        notifier_send(recording->notifier, NOTICE_INFORMATION,
-                      "%s can be read, but has not been compacted: %s", recording->place.name,
-                      error->message);
-        notifier_warn(recording->notifier, archive_by_reading(&archiving));
-    }
-    archive_finish(recording->archive, path);
-}
-
 char *recording_close(struct recording *recording)
 {
     size_t writers = 0;
@@ -131,7 +85,7 @@ char *recording_close(struct recording *recording)
 
     char *path = recording_locate(recording);
     if (path)
-        archive_and_compact(recording, path, !writers);
+        recording_finish_files(recording, path, !writers);
     else
         notifier_send(recording->notifier, NOTICE_WARNING,
                       "%s was deleted while it was being recorded, so all its data (%s) is lost",

@@ -1,7 +1,6 @@
 /* The start of a recording: the plan, the files, and the first records. */
 #include <errno.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/file.h>
 #include <sys/utsname.h>
 
@@ -11,6 +10,7 @@
 #include "collector/steering.h"
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/format/compaction.h"
 #include "common/format/experiment.h"
 #include "common/format/reader.h"
 #include "common/log.h"
@@ -154,15 +154,12 @@ void recording_write_header(struct recording *recording)
     uint64_t threshold_ns = recording->control->settings.sync_threshold_ns;
     struct utsname machine = {0};
     uname(&machine);
-    cpu_set_t cpus;
-    long cpu_count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus)
-                                                                   : sysconf(_SC_NPROCESSORS_ONLN);
     AUTO_FREE char *folder = getcwd(NULL, 0);
     AUTO_FREE char *description = settings_describe(settings, NULL);
     AUTO_FREE char *clock = clock_identity();
     stream_set_context(&recording->stream, 0, 0);
     STREAM_WRITE(&recording->stream, experiment, clock_now_ns(), .contents = contents(settings),
-                 .realtime_ns = clock_read_ns(CLOCK_REALTIME), .cpu_count = (uint64_t)cpu_count,
+                 .realtime_ns = clock_read_ns(CLOCK_REALTIME), .cpu_count = usage_count_cpus(),
                  .clock_interval_ns = has_clock ? achieved_interval_ns(recording) : 0,
                  .heap_sample_bytes = settings->heap_sample_bytes,
                  .sync_threshold_ns = threshold_ns == CONTROL_CALIBRATE ? 0 : threshold_ns,
@@ -224,6 +221,7 @@ struct error *recording_start(struct recording *recording, struct recording_targ
     announce_founder(recording);
     TRY(start_recorders(recording));
     TRY(recording_start_timers(recording));
+    TRY(recording_start_compaction(recording));
     if (recording->settings.heaptrace && recording->program.has_own_allocator)
         recording_warn(recording,
                        "%s defines its own malloc, which cannot be traced: the heap reports will "
@@ -265,6 +263,7 @@ void recording_destroy(struct recording *recording)
     string_array_deinit(&recording->recorded_losses);
     usage_deinit(&recording->usage);
     agenda_deinit(&recording->agenda);
+    compaction_abandon(recording->compaction);
     archive_destroy(recording->archive);
     stream_deinit(&recording->stream);
     steering_close(recording->control);

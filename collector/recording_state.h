@@ -28,6 +28,8 @@ struct recording {
     struct stream stream;
     uint32_t founder;
     struct archive *archive;
+    struct compaction *compaction; /* once it has begun */
+    bool is_compaction_put_off;
     struct agenda agenda;
     ARRAY(struct active_recorder) recorders;
 
@@ -59,6 +61,12 @@ void recording_write_header(struct recording *recording);
 
 /* Starts periodic samples and the watch on the limit, the resident size and new load objects. */
 struct error *recording_start_timers(struct recording *recording);
+
+/* Lets compaction begin before the end, where that is of use and does no harm. */
+struct error *recording_start_compaction(struct recording *recording);
+
+/* Archives the load objects and, if no writer is left, compacts the experiment at `path`. */
+void recording_finish_files(struct recording *recording, const char *path, bool compact);
 
 /* Says once that the limit or a full disk has stopped the events. */
 void recording_tell_halt(struct recording *recording);

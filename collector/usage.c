@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/procfs.h"
 
+#include <sched.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -98,6 +99,14 @@ bool usage_thread_lives(pid_t pid, pid_t tid)
     return procfs_read_stat(pid, tid, &stat) && !strchr("ZX", stat.state);
 }
 
+unsigned usage_count_cpus(void)
+{
+    cpu_set_t cpus;
+    return (unsigned)(sched_getaffinity(0, sizeof cpus, &cpus) == 0
+                          ? CPU_COUNT(&cpus)
+                          : sysconf(_SC_NPROCESSORS_ONLN));
+}
+
 bool usage_cpus_are_contended(void)
 {
     AUTO_BUFFER struct buffer text = {0};
@@ -105,7 +114,7 @@ bool usage_cpus_are_contended(void)
     /* "0.20 0.18 0.12 1/80 11206": the number before the slash. */
     const char *start = buffer_string(&text), *slash = strchr(start, '/');
     const char *runnable = slash ? memrchr(start, ' ', (size_t)(slash - start)) : NULL;
-    return runnable && strtol(runnable, NULL, 10) > sysconf(_SC_NPROCESSORS_ONLN);
+    return runnable && strtol(runnable, NULL, 10) > usage_count_cpus();
 }
 
 /* It is the resolution of the coarse clocks. */

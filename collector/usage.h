@@ -33,6 +33,9 @@ bool usage_cpus_are_contended(void);
 /* The period of the kernel's tick, the only moment at which a CPU timer fires. */
 uint64_t usage_tick_ns(void);
 
+/* How many this process may run on. */
+unsigned usage_count_cpus(void);
+
 /* The inode of the namespace in which these IDs hold, or 0. */
 uint32_t usage_pid_namespace(void);
 

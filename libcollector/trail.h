@@ -2,8 +2,8 @@
  *
  * A real program has far more stacks than fit in a cache, but each differs from the one before in
  * only its few innermost frames. So a walk ends as soon as it stands where the last one stood, and
- * only the frames inside that place are looked up. The words further out are compared with what they
- * were, every one, so the answer is exact; those loads do not wait for each other. */
+ * only the frames inside that place are looked up. The words further out are compared with what
+ * they were, every one, so the answer is exact; those loads do not wait for each other. */
 #ifndef LIBCOLLECTOR_TRAIL_H
 #define LIBCOLLECTOR_TRAIL_H
 
@@ -17,7 +17,8 @@ enum { TRAIL_MAX_FRAMES = 1 << 16 };
 struct trail_frame {
     const uint64_t *word; /* where `pc` was read from; the frame's stack begins just above */
     uint64_t pc;
-    const uint64_t *fp_word; /* where `fp` was read from, or NULL if it was not or does not matter */
+    const uint64_t
+        *fp_word; /* where `fp` was read from, or NULL if it was not or does not matter */
     uint64_t fp;
     uint32_t node; /* for the user of the trail to fill in */
     bool uses_fp;  /* to find its caller */

@@ -22,7 +22,8 @@ struct trie_load {
 };
 
 /* A probe is a value, above its distance in words from the load before. A run ends in
- * TRIE_LAST_PROBE, which always fails as no code lies at that value, and the number of its stack. */
+ * TRIE_LAST_PROBE, which always fails as no code lies at that value, and the number of its stack.
+ */
 enum { TRIE_DISTANCE_BITS = 16 };
 #define TRIE_LAST_PROBE (UINT64_MAX << TRIE_DISTANCE_BITS)
 

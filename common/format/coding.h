@@ -41,10 +41,15 @@ CODING_INLINE uint8_t *coding_put_number(uint8_t *out, uint64_t number)
     return out;
 }
 
-/* Zigzag coding, so that small differences of either sign are short. */
+/* So that small differences of either sign are short. */
+CODING_INLINE uint64_t coding_zigzag(uint64_t number)
+{
+    return number << 1 ^ (0 - (number >> 63));
+}
+
 CODING_INLINE uint8_t *coding_put_signed(uint8_t *out, uint64_t number)
 {
-    return coding_put_number(out, number << 1 ^ (0 - (number >> 63)));
+    return coding_put_number(out, coding_zigzag(number));
 }
 
 CODING_INLINE uint8_t *coding_put_difference(uint8_t *out, uint64_t *last, uint64_t number)
@@ -52,6 +57,14 @@ CODING_INLINE uint8_t *coding_put_difference(uint8_t *out, uint64_t *last, uint6
     out = coding_put_signed(out, number - *last);
     *last = number;
     return out;
+}
+
+/* Nearly all data addresses are multiples of eight, so the low bits of a step go on top. */
+CODING_INLINE uint8_t *coding_put_address(uint8_t *out, uint64_t *last, uint64_t address)
+{
+    uint64_t step = address - *last;
+    *last = address;
+    return coding_put_number(out, coding_zigzag((uint64_t)((int64_t)step >> 3)) | step << 61);
 }
 
 /* Steps over a number of up to four bytes, with no branch on its length; false for a longer one.
@@ -101,6 +114,12 @@ CODING_INLINE uint64_t coding_unzigzag(uint64_t number)
     return number >> 1 ^ (0 - (number & 1));
 }
 
+/* From the number that coding_put_address wrote. */
+CODING_INLINE uint64_t coding_address_step(uint64_t number)
+{
+    return coding_unzigzag(number & UINT64_MAX >> 3) << 3 | number >> 61;
+}
+
 CODING_INLINE uint64_t coding_get_signed(struct cursor *in)
 {
     return coding_unzigzag(coding_get_number(in));
@@ -136,7 +155,7 @@ CODING_INLINE uint8_t *coding_put_field(uint8_t *out, char coding, const union r
     case FIELD_TIME:
         return coding_put_signed(out, time_ns - field->number);
     case FIELD_ADDRESS:
-        return coding_put_difference(out, &state->address, field->number);
+        return coding_put_address(out, &state->address, field->number);
     case FIELD_CODE:
         return coding_put_difference(out, &state->code, field->number);
     case FIELD_PARENT:
@@ -169,7 +188,7 @@ CODING_INLINE void coding_get_field(struct cursor *in, char coding, union record
         field->number = time_ns - coding_get_signed(in);
         break;
     case FIELD_ADDRESS:
-        field->number = state->address += coding_get_signed(in);
+        field->number = state->address += coding_address_step(coding_get_number(in));
         break;
     case FIELD_CODE:
         field->number = state->code += coding_get_signed(in);

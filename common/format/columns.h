@@ -5,7 +5,7 @@
 
 #include "common/format/coding.h"
 #include "common/format/events.h"
-#include "common/format/reader.h"
+#include "common/format/heap_records.h"
 
 #define COLUMNS_FILE_NAME "records"
 #define COLUMNS_MAGIC "cdbxdone"
@@ -15,6 +15,8 @@ enum {
     COLUMN_KINDS = 0,
     COLUMN_TIMES = 1,
     COLUMN_COUNT = RECORD_KIND_LIMIT * RECORD_FIELD_LIMIT,
+    ALLOCATION_COLUMNS = RECORD_ALLOCATION * RECORD_FIELD_LIMIT,
+    RELEASE_COLUMNS = RECORD_RELEASE * RECORD_FIELD_LIMIT,
     BLOCK_SIZE_LIMIT = 64 << 20, /* packed or not */
     COLUMNS_THREAD_STATES = 64,
 };
@@ -46,12 +48,19 @@ static inline void columns_switch_context(struct columns_state *state, uint32_t 
 
 struct columns_writer;
 
-/* Writes the header to `descriptor`, which stays the caller's. `path` is for messages. */
-struct columns_writer *columns_writer_create(int descriptor, const char *path,
-                                             const struct reader_status *status);
-void columns_writer_add(struct columns_writer *writer, const struct record *record);
+/* Writes to `descriptor`, which stays the caller's. `path` is for messages. */
+struct columns_writer *columns_writer_create(int descriptor, const char *path);
+void columns_writer_destroy(struct columns_writer *writer);
 
-/* Ends the file, frees the writer and returns its first failure. */
-MUST_USE struct error *columns_writer_finish(struct columns_writer *writer);
+/* From now on, large blocks are compressed beside the caller's work. */
+void columns_writer_use_thread(struct columns_writer *writer);
+
+void columns_writer_add(struct columns_writer *writer, const struct record *record);
+void columns_writer_add_heap_records(struct columns_writer *writer,
+                                     const struct heap_record *records, size_t count);
+
+/* Ends the file, and returns the writer's first failure. */
+MUST_USE struct error *columns_writer_finish(struct columns_writer *writer,
+                                             const struct reader_status *status);
 
 #endif

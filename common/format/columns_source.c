@@ -8,8 +8,6 @@
 #include <zstd.h>
 
 enum {
-    ALLOCATION_COLUMNS = RECORD_ALLOCATION * RECORD_FIELD_LIMIT,
-    RELEASE_COLUMNS = RECORD_RELEASE * RECORD_FIELD_LIMIT,
     UNCHECKED_RECORDS = 256,
     PADDING = UNCHECKED_RECORDS * VARINT_LIMIT, /* after the last column */
     LEAST_THREADED_BYTES = 64 << 10,
@@ -233,10 +231,10 @@ static size_t next_heap_records(struct source *source, struct heap_record *recor
         bool is_release = *kind == RECORD_RELEASE;
         if (is_release) {
             stack = coding_take_small(&at.release[0]);
-            address += coding_unzigzag(coding_take_number(&at.release[1]));
+            address += coding_address_step(coding_take_number(&at.release[1]));
         } else if (*kind == RECORD_ALLOCATION) {
             stack = coding_take_number(&at.allocation[0]);
-            address += coding_unzigzag(coding_take_number(&at.allocation[1]));
+            address += coding_address_step(coding_take_number(&at.allocation[1]));
             size = coding_take_small(&at.allocation[2]);
         } else {
             break;
@@ -254,8 +252,9 @@ static size_t next_heap_records(struct source *source, struct heap_record *recor
 }
 
 /* A closed experiment does not grow. */
-static void refresh(UNUSED struct source *source)
+static bool refresh(UNUSED struct source *source, UNUSED uint64_t horizon_ns)
 {
+    return true;
 }
 
 static struct source *replay(struct source *source)

@@ -91,12 +91,21 @@ static uint64_t claim(struct events_header *events, uint64_t end, size_t least, 
     return offset;
 }
 
+static bool is_being_cleared(const struct events_header *events, uint64_t offset, size_t size)
+{
+    uint64_t start = atomic_load(&events->clearing_at);
+    return start != 0 && start < offset + size && offset < start + EVENTS_CLEARING_SIZE;
+}
+
 struct chunk_header *events_new_chunk(struct events_header *events, struct chunk_header *previous,
                                       uint32_t stream, size_t least, size_t wanted,
                                       bool is_essential)
 {
     uint64_t end = is_essential ? events->capacity : EVENTS_FIRST_CHUNK + events->limit_bytes;
-    uint64_t offset = claim(events, end, roundup(least, EVENTS_PAGE), &wanted);
+    uint64_t offset;
+    do
+        offset = claim(events, end, roundup(least, EVENTS_PAGE), &wanted);
+    while (offset && is_being_cleared(events, offset, wanted));
     if (!offset) {
         events_halt(events, HALT_LIMIT);
         return NULL;

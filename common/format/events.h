@@ -19,6 +19,7 @@ enum {
     /* What lies between the header and here steers the writers (control.h) and is no data. */
     EVENTS_FIRST_CHUNK = 4 << 20,
     CHUNK_SIZE_LIMIT = 1 << 20,
+    EVENTS_CLEARING_SIZE = 128 << 10,
 };
 
 /* How both forms of an experiment begin. */
@@ -36,6 +37,7 @@ struct events_header {
     _Alignas(64) _Atomic uint64_t next_chunk;
     _Atomic uint64_t events_dropped; /* after the halt */
     _Atomic uint32_t stream_count, process_count;
+    _Atomic uint64_t clearing_at; /* zeros are being written there, so writers keep out; or 0 */
 };
 
 /* Starts on a page boundary. Only its stream writes to it. */

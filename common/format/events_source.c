@@ -2,6 +2,7 @@
  * rather than maps, so that a file cut short cannot raise SIGBUS and memory stays small. */
 #include "common/array.h"
 #include "common/format/events.h"
+#include "common/format/packed.h"
 #include "common/format/source.h"
 #include "common/log.h"
 #include "common/table.h"
@@ -19,13 +20,13 @@ typedef ARRAY(struct span_of_file) span_array;
 struct chain {
     span_array chunks;
     uint32_t last_used;    /* of the last chunk, when the file was last scanned */
-    ARRAY(uint32_t) nodes; /* the experiment's number for each node that the stream has defined */
+    ARRAY(uint32_t) nodes; /* the experiment's number for each of the stream's nodes */
 };
 
 /* How far a stream has been read. */
 struct position {
     uint64_t time_ns;      /* of the head: the next record */
-    uint8_t kind;          /* likewise */
+    uint8_t kind;          /* likewise; a packed record's first byte */
     const uint8_t *fields; /* likewise; they end where `rest` begins */
     struct cursor rest;
     uint8_t *buffer;
@@ -33,7 +34,7 @@ struct position {
     uint32_t loaded; /* bytes of that chunk */
     uint32_t process, tid;
     struct coding_state state;
-    bool is_damaged;
+    bool has_head, is_damaged;
 };
 
 struct index {
@@ -50,6 +51,8 @@ struct events_source {
     ARRAY(struct position) positions;
     ARRAY(struct position *) heap; /* the streams that have a head, earliest first */
     bool is_top_taken;             /* its text is in use, so it advances at the next call */
+    uint64_t horizon_ns;           /* no later head is taken */
+    uint64_t past_ns;              /* every record that has been taken is from before this */
     struct record record;
 };
 
@@ -71,7 +74,10 @@ static void add_chunk(struct index *index, uint32_t stream, struct span_of_file 
 {
     uint64_t *number = table_insert(&index->chain_of_stream, stream);
     if (!*number) {
-        ARRAY_PUSH(&index->chains, (struct chain){0});
+        struct chain chain = {0};
+        for (uint32_t node = 0; node < NODE_FIRST; node++)
+            ARRAY_PUSH(&chain.nodes, node);
+        ARRAY_PUSH(&index->chains, chain);
         *number = index->chains.count;
     }
     ARRAY_PUSH(&index->chains.items[*number - 1].chunks, chunk);
@@ -161,12 +167,18 @@ CODING_INLINE bool advance(struct events_source *events, struct position *positi
     while (!position->is_damaged && (cursor_left(rest) || load(events, position))) {
         struct cursor in = {.next = rest->next + 1, .end = rest->end};
         uint8_t kind = *rest->next;
-        uint64_t length = cursor_varint(&in);
+        uint64_t length = kind & PACKED_FLAG ? packed_size(kind) - 1 : cursor_varint(&in);
         if (UNLIKELY(length > cursor_left(&in))) {
             abandon(events, position);
             break;
         }
+        position->kind = kind;
+        position->fields = rest->next;
         rest->next = in.next + length;
+        if (kind & PACKED_FLAG) {
+            position->time_ns += packed_get(position->fields).time_step_ns;
+            return true;
+        }
         position->time_ns += coding_get_signed(&in);
         position->fields = in.next;
         if (UNLIKELY(in.failed || in.next > rest->next)) {
@@ -175,11 +187,11 @@ CODING_INLINE bool advance(struct events_source *events, struct position *positi
             in.end = rest->next;
             position->process = (uint32_t)cursor_varint(&in);
             position->tid = (uint32_t)cursor_varint(&in);
-        } else if (kind < RECORD_KIND_LIMIT && record_layouts[kind].codings[0]) {
-            position->kind = kind;
+        } else if (record_layouts[kind].codings[0]) {
             return true;
         }
     }
+    position->has_head = false;
     free(TAKE(position->buffer));
     *rest = (struct cursor){0};
     return false;
@@ -206,12 +218,15 @@ static inline void sift_down(struct events_source *events, size_t index)
 
 static void start_merge(struct events_source *events)
 {
+    events->heap.count = 0;
     while (events->positions.count < events->index->chains.count)
         ARRAY_PUSH(&events->positions, (struct position){.chain = events->positions.count,
                                                          .state.next_node = NODE_FIRST});
-    ARRAY_FOREACH(position, &events->positions)
-        if (advance(events, position))
+    ARRAY_FOREACH(position, &events->positions) {
+        position->has_head = position->has_head || advance(events, position);
+        if (position->has_head)
             ARRAY_PUSH(&events->heap, position);
+    }
     for (size_t index = events->heap.count / 2; index--;)
         sift_down(events, index);
 }
@@ -226,11 +241,11 @@ CODING_INLINE void renumber_nodes(const char *codings, struct events_source *eve
 #pragma GCC unroll 3
     for (size_t i = 0; i < count; i++) {
         uint64_t *node = &record->fields[i].number;
-        if ((codings[i] == FIELD_STACK || codings[i] == FIELD_PARENT) && *node >= NODE_FIRST)
-            *node = chain->nodes.items[*node - NODE_FIRST];
+        if (codings[i] == FIELD_STACK || codings[i] == FIELD_PARENT)
+            *node = chain->nodes.items[*node];
     }
     if (record->kind == RECORD_FRAME) {
-        size_t defined = position->state.next_node++ - NODE_FIRST;
+        size_t defined = position->state.next_node++;
         if (defined == chain->nodes.count)
             ARRAY_PUSH(&chain->nodes, events->index->next_node++);
         record->frame.node = chain->nodes.items[defined];
@@ -250,6 +265,23 @@ CODING_INLINE bool decode(const char *codings, struct events_source *events,
     return true;
 }
 
+static bool decode_packed(struct events_source *events, struct position *position)
+{
+    struct packed_event event = packed_get(position->fields);
+    struct record *record = &events->record;
+    record->kind = event.is_release ? RECORD_RELEASE : RECORD_ALLOCATION;
+    position->state.address += event.address_step;
+    if (event.is_release)
+        record->release = (struct record_release){NODE_ROOT, position->state.address};
+    else
+        record->allocation =
+            (struct record_allocation){event.stack, position->state.address, event.size};
+    if (event.stack >= position->state.next_node)
+        return false;
+    renumber_nodes("s", events, position);
+    return true;
+}
+
 static struct record *next(struct source *source)
 {
     struct events_source *events = CONTAINER_OF(source, struct events_source, source);
@@ -259,29 +291,64 @@ static struct record *next(struct source *source)
                 events->heap.items[0] = events->heap.items[--events->heap.count];
             sift_down(events, 0);
         }
-        events->is_top_taken = events->heap.count > 0;
+        events->is_top_taken =
+            events->heap.count > 0 && events->heap.items[0]->time_ns <= events->horizon_ns;
         if (!events->is_top_taken)
             return NULL;
 
         struct position *position = events->heap.items[0];
         struct record *record = &events->record;
+        events->past_ns = MAX(events->past_ns, position->time_ns + 1);
         record->kind = position->kind;
         record->time_ns = position->time_ns;
         record->process = position->process;
         record->tid = position->tid;
-        if (LIKELY(CODING_CALL(decode, position->kind, events, position)))
+        if (position->kind & PACKED_FLAG ? decode_packed(events, position)
+                                         : CODING_CALL(decode, position->kind, events, position))
             return record;
         abandon(events, position);
     }
 }
 
-static void refresh(struct source *source)
+/* The packed records that follow the last record in its stream, before any other stream's head. */
+static size_t next_heap_records(struct source *source, struct heap_record *records, size_t limit)
 {
     struct events_source *events = CONTAINER_OF(source, struct events_source, source);
-    if (events->heap.count)
-        return;
+    struct position *position = events->heap.items[0];
+    uint64_t horizon_ns = events->horizon_ns;
+    for (size_t child = 1; child < MIN(events->heap.count, 3); child++)
+        horizon_ns = MIN(horizon_ns, events->heap.items[child]->time_ns);
+    const uint32_t *nodes = events->index->chains.items[position->chain].nodes.items;
+    uint64_t time_ns = position->time_ns, address = position->state.address;
+    uint32_t process = events->record.process, tid = events->record.tid;
+    struct cursor in = position->rest;
+    size_t count = 0;
+    while (count < limit && cursor_left(&in) >= 2 * PACKED_WORD && (*in.next & PACKED_FLAG)) {
+        struct packed_event event = packed_get(in.next);
+        if (time_ns + event.time_step_ns >= horizon_ns || event.stack >= position->state.next_node)
+            break;
+        in.next += packed_size(*in.next);
+        time_ns += event.time_step_ns;
+        address += event.address_step;
+        records[count++] = (struct heap_record){
+            time_ns, address, event.size, nodes[event.stack], process, tid, event.is_release};
+    }
+    events->past_ns = MAX(events->past_ns, time_ns + 1);
+    position->rest = in;
+    position->time_ns = time_ns;
+    position->state.address = address;
+    return count;
+}
+
+static bool refresh(struct source *source, uint64_t horizon_ns)
+{
+    struct events_source *events = CONTAINER_OF(source, struct events_source, source);
+    events->horizon_ns = horizon_ns;
+    if (events->is_top_taken)
+        return true;
     update_index(events);
     start_merge(events);
+    return events->heap.count == 0 || events->heap.items[0]->time_ns >= events->past_ns;
 }
 
 static void destroy(struct source *source)
@@ -307,6 +374,7 @@ static struct source *replay(struct source *source)
     copy->source = *source;
     copy->source.status.read_bytes = 0;
     copy->index = CONTAINER_OF(source, struct events_source, source)->index;
+    copy->horizon_ns = UINT64_MAX;
     start_merge(copy);
     return &copy->source;
 }
@@ -314,10 +382,10 @@ static struct source *replay(struct source *source)
 struct source *events_source_create(int descriptor)
 {
     struct events_source *events = memory_allocate(sizeof *events);
-    events->source =
-        (struct source){next, refresh, replay, destroy, descriptor, {.is_open = true}, NULL};
+    events->source = (struct source){next,       refresh,           replay,           destroy,
+                                     descriptor, {.is_open = true}, next_heap_records};
     events->own_index = (struct index){.scanned_to = EVENTS_FIRST_CHUNK, .next_node = NODE_FIRST};
     events->index = &events->own_index;
-    refresh(&events->source);
+    refresh(&events->source, UINT64_MAX);
     return &events->source;
 }

@@ -1,8 +1,6 @@
 #include "common/format/experiment.h"
 
 #include "common/file.h"
-#include "common/format/columns.h"
-#include "common/log.h"
 #include "common/units.h"
 
 #include <errno.h>
@@ -67,40 +65,17 @@ struct error *experiment_create_events(const char *folder, uint64_t limit_bytes,
     return error;
 }
 
-static struct error *write_columns(struct reader *reader, const char *path,
-                                   void (*visit)(void *context, const struct record *record),
-                                   void *context)
+/* A writer that claims the range after the first store sees it, and one that has claimed it before
+ * is seen by the load. */
+void experiment_clear_ahead(struct events_header *events, int descriptor, uint64_t offset)
 {
-    AUTO_CLOSE int descriptor =
-        open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0664);
-    if (descriptor < 0)
-        return error_system(errno, "cannot create %s", path);
-    struct columns_writer *writer = columns_writer_create(descriptor, path, reader_status(reader));
-    for (const struct record *record; (record = reader_next(reader));) {
-        if (visit)
-            visit(context, record);
-        columns_writer_add(writer, record);
-    }
-    TRY(columns_writer_finish(writer));
-    if (reader_status(reader)->damage)
-        return error_format("cannot compact the experiment: %s", reader_status(reader)->damage);
-    return fdatasync(descriptor) == 0 ? NULL : error_system(errno, "cannot write %s", path);
-}
-
-struct error *experiment_compact(const char *folder,
-                                 void (*visit)(void *context, const struct record *record),
-                                 void *context)
-{
-    AUTO_FREE char *events = path_join(folder, EVENTS_FILE_NAME);
-    AUTO_FREE char *records = path_join(folder, COLUMNS_FILE_NAME);
-    AUTO_FREE char *partial = string_format("%s.part", records);
-    AUTO_READER struct reader *reader = NULL;
-    TRY(reader_open(folder, &reader));
-    log_message(LOG_DATA_CONVERT, 1, "compacting %s of events in %s",
-                units_format_size(reader_status(reader)->size_bytes).text, folder);
-    struct error *error = write_columns(reader, partial, visit, context);
-    if (!error && rename(partial, records) != 0)
-        error = error_system(errno, "cannot create %s", records);
-    unlink(error ? partial : events);
-    return error;
+    /* The page cache takes these as units. A writer's fault maps a whole one if it lies within the
+     * chunk, and otherwise goes through all its blocks for each page. */
+    static char zeros[32 * KILOBYTE];
+    atomic_store(&events->clearing_at, offset);
+    bool is_free = atomic_load(&events->next_chunk) <= offset;
+    for (size_t done = 0; is_free && done < EVENTS_CLEARING_SIZE; done += sizeof zeros)
+        if (pwrite(descriptor, zeros, sizeof zeros, (off_t)(offset + done)) < 0)
+            break; /* a writer meets the failure itself, and reports it */
+    atomic_store(&events->clearing_at, 0);
 }

@@ -1,4 +1,4 @@
-/* The two ends of an experiment's life, both done from outside the target. */
+/* What is done to an events file from outside the target, where descriptors may be kept. */
 #ifndef COMMON_FORMAT_EXPERIMENT_H
 #define COMMON_FORMAT_EXPERIMENT_H
 
@@ -17,11 +17,8 @@
 MUST_USE struct error *experiment_create_events(const char *folder, uint64_t limit_bytes,
                                                 struct events_header **result);
 
-/* Replaces the events file with the compact `records` file. If that fails or is interrupted, the
- * events file stays and reads as before. Writers that still have it mapped come to no harm, but
- * what they add is not kept. `visit`, unless NULL, sees every record on the way. */
-MUST_USE struct error *experiment_compact(const char *folder,
-                                          void (*visit)(void *context, const struct record *record),
-                                          void *context);
+/* Brings EVENTS_CLEARING_SIZE bytes at `offset` into memory, unless a writer has got there, so that
+ * reserving them costs a writer a fifth as much. `descriptor` is of the events file. */
+void experiment_clear_ahead(struct events_header *events, int descriptor, uint64_t offset);
 
 #endif

@@ -153,15 +153,19 @@ size_t reader_next_heap_records(struct reader *reader, struct heap_record *recor
                                                 .process = record->process,
                                                 .tid = record->tid,
                                                 .is_release = is_release};
-        if (source->next_heap_records)
-            count += source->next_heap_records(source, records + count, limit - count);
+        count += source->next_heap_records(source, records + count, limit - count);
     }
     return count;
 }
 
 void reader_refresh(struct reader *reader)
 {
-    reader->source->refresh(reader->source);
+    reader_refresh_up_to(reader, UINT64_MAX);
+}
+
+bool reader_refresh_up_to(struct reader *reader, uint64_t horizon_ns)
+{
+    return reader->source->refresh(reader->source, horizon_ns);
 }
 
 struct reader *reader_replay(struct reader *reader)

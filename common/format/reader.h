@@ -34,6 +34,11 @@ const struct record *reader_next(struct reader *reader);
  * been compacted, moved or deleted. */
 void reader_refresh(struct reader *reader);
 
+/* The same, and allowed before the first record too, but an open experiment then seems to end at
+ * its first record from after `horizon_ns`. False if it now holds a record that a new reader
+ * would give before one that this reader has given. */
+bool reader_refresh_up_to(struct reader *reader, uint64_t horizon_ns);
+
 /* After the end: another reader of the same records, from the first, with the same node numbers.
  * Destroy it before the original is refreshed or destroyed. */
 struct reader *reader_replay(struct reader *reader);

@@ -11,12 +11,13 @@
 struct source {
     /* NULL at the end. */
     struct record *(*next)(struct source *source);
-    void (*refresh)(struct source *source);
+    bool (*refresh)(struct source *source, uint64_t horizon_ns);
     struct source *(*replay)(struct source *source);
     void (*destroy)(struct source *source);
     int descriptor; /* not owned */
     struct reader_status status;
-    /* An optional shortcut to the heap records that `next` would give. It may stop at any. */
+    /* Straight after `next` has given a heap record: a shortcut to those that it would give next,
+     * with the same process and thread. It may stop at any. */
     size_t (*next_heap_records)(struct source *source, struct heap_record *records, size_t limit);
 };
 

@@ -27,8 +27,8 @@ static void grow(struct stack_table *table)
         *table = larger;
 }
 
-uint32_t stack_table_intern_frame(struct stack_table *table, struct stream *stream, uint64_t time_ns,
-                             uint32_t parent, uint64_t address)
+uint32_t stack_table_intern_frame(struct stack_table *table, struct stream *stream,
+                                  uint64_t time_ns, uint32_t parent, uint64_t address)
 {
     if (table->count * 2 >= table->capacity)
         grow(table);

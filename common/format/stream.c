@@ -102,3 +102,14 @@ uint32_t stream_write_frame(struct stream *stream, uint64_t time_ns, uint32_t pa
     stream_end_event(stream, coding_put_difference(out, &stream->state.code, address));
     return (uint32_t)stream->state.next_node++;
 }
+
+void stream_write_unpacked(struct stream *stream, bool is_release, uint64_t time_ns, uint32_t stack,
+                           uint64_t address, uint64_t size)
+{
+    uint8_t *out =
+        stream_begin_event(stream, is_release ? RECORD_RELEASE : RECORD_ALLOCATION, time_ns);
+    if (!out)
+        return;
+    out = coding_put_address(coding_put_number(out, stack), &stream->state.address, address);
+    stream_end_event(stream, is_release ? out : coding_put_number(out, size));
+}

@@ -7,8 +7,8 @@
 #ifndef COMMON_FORMAT_STREAM_H
 #define COMMON_FORMAT_STREAM_H
 
-#include "common/format/coding.h"
 #include "common/format/events.h"
+#include "common/format/packed.h"
 
 struct stream {
     uint8_t *next; /* where the next record goes */
@@ -56,13 +56,17 @@ enum { STREAM_SHORT_RECORD = 2 + 12 * VARINT_LIMIT };
 
 bool stream_make_room(struct stream *stream, size_t size, bool is_essential);
 
+CODING_INLINE bool stream_is_ready(const struct stream *stream)
+{
+    return (uintptr_t)stream->end - (uintptr_t)stream->next >= STREAM_SHORT_RECORD &&
+           !events_halted(stream->events);
+}
+
 /* Returns where the first field goes, or NULL if the event is refused. */
 CODING_INLINE uint8_t *stream_begin_event(struct stream *stream, enum record_kind kind,
                                           uint64_t time_ns)
 {
-    bool is_ready = (uintptr_t)stream->end - (uintptr_t)stream->next >= STREAM_SHORT_RECORD &&
-                    !events_halted(stream->events);
-    if (UNLIKELY(!is_ready) && !stream_make_room(stream, STREAM_SHORT_RECORD, false))
+    if (UNLIKELY(!stream_is_ready(stream)) && !stream_make_room(stream, STREAM_SHORT_RECORD, false))
         return NULL;
     stream->next[0] = (uint8_t)kind;
     return coding_put_difference(stream->next + 2, &stream->time_ns, time_ns);
@@ -81,24 +85,33 @@ static inline void stream_end_event(struct stream *stream, uint8_t *end)
     stream_publish(stream, end);
 }
 
+void stream_write_unpacked(struct stream *stream, bool is_release, uint64_t time_ns, uint32_t stack,
+                           uint64_t address, uint64_t size);
+
+CODING_INLINE void stream_write_heap_event(struct stream *stream, bool is_release, uint64_t time_ns,
+                                           uint32_t stack, uint64_t address, uint64_t size)
+{
+    struct packed_event event = {time_ns - stream->time_ns, address - stream->state.address, stack,
+                                 size, is_release};
+    if (UNLIKELY(!packed_fits(event) || !stream_is_ready(stream))) {
+        stream_write_unpacked(stream, is_release, time_ns, stack, address, size);
+        return;
+    }
+    stream->time_ns = time_ns;
+    stream->state.address = address;
+    stream_publish(stream, packed_put(stream->next, event));
+}
+
 CODING_INLINE void stream_write_allocation(struct stream *stream, uint64_t time_ns, uint32_t stack,
                                            uint64_t address, uint64_t size)
 {
-    uint8_t *out = stream_begin_event(stream, RECORD_ALLOCATION, time_ns);
-    if (UNLIKELY(!out))
-        return;
-    out = coding_put_difference(coding_put_number(out, stack), &stream->state.address, address);
-    stream_end_event(stream, coding_put_number(out, size));
+    stream_write_heap_event(stream, false, time_ns, stack, address, size);
 }
 
 CODING_INLINE void stream_write_release(struct stream *stream, uint64_t time_ns, uint32_t stack,
                                         uint64_t address)
 {
-    uint8_t *out = stream_begin_event(stream, RECORD_RELEASE, time_ns);
-    if (UNLIKELY(!out))
-        return;
-    out = coding_put_number(out, stack);
-    stream_end_event(stream, coding_put_difference(out, &stream->state.address, address));
+    stream_write_heap_event(stream, true, time_ns, stack, address, 0);
 }
 
 #endif

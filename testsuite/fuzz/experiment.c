@@ -5,6 +5,7 @@
 #include "analyzer/reports/report.h"
 #include "commands/print/print.h"
 #include "common/file.h"
+#include "common/format/compaction.h"
 #include "common/format/stream.h"
 #include "testsuite/fuzz/fuzz.h"
 
@@ -107,7 +108,7 @@ static void run(const uint8_t *bytes, size_t size)
     struct cursor changes = cursor_part(&in, mode & 1 ? 2 * (mode / 32 % MOST_DAMAGE + 1) : 0);
     write_experiment(&in);
     if (mode & 2)
-        error_destroy(experiment_compact(FOLDER, NULL, NULL));
+        error_destroy(compaction_finish(NULL, FOLDER, (struct compaction_visitor){0}));
     if (mode & 2)
         damage(&changes, FOLDER "/records", 0);
     else

@@ -37,13 +37,13 @@ def unpack_first_format():
 
 
 @pytest.mark.parametrize("experiment, cpu_s, waited_s, samples",
-                         [("closed.er", 0.262864896, 0.324786425, 3),
-                          ("open.er", 0.162692931, 0.324491646, 2)])
+                         [("closed.er", 0.263929652, 0.165316748, 3),
+                          ("open.er", 0.163626358, 0.165316748, 2)])
 def test_an_experiment_of_the_first_format_opens_whole(experiment, cpu_s, waited_s, samples):
     unpack_first_format()
     rows = functions(experiment)
     assert rows["<Total>"]["i.totalcpu"] == cpu_s
-    assert rows["descend"]["i.totalcpu"] == 0.160178621
+    assert rows["descend"]["i.totalcpu"] == 0.158400209
     assert rows["allocate"]["i.heapallocbytes"] == 3000
     assert rows["allocate"]["i.heapleakcnt"] == 10
     [lock] = report("-locks", experiment)["rows"]

@@ -1,5 +1,6 @@
 #include "common/file.h"
 #include "common/format/columns.h"
+#include "common/format/compaction.h"
 #include "common/format/experiment.h"
 #include "common/format/stack_table.h"
 #include "common/table.h"
@@ -108,7 +109,7 @@ START_TEST(every_kind_survives_both_forms)
     write_random(50000);
     AUTO_READER struct reader *live = open_reader();
     ck_assert_uint_eq(read_random(live), 50000);
-    ASSERT_OK(experiment_compact(".", NULL, NULL));
+    ASSERT_OK(compaction_finish(NULL, ".", (struct compaction_visitor){0}));
     ck_assert_int_ne(access(EVENTS_FILE_NAME, F_OK), 0);
     AUTO_READER struct reader *closed = open_reader(), *again = reader_replay(live);
     ck_assert_uint_eq(read_random(closed), 50000);
@@ -119,7 +120,7 @@ START_TEST(every_kind_survives_both_forms)
 START_TEST(a_closed_file_cut_at_any_byte_gives_what_came_before)
 {
     write_random(130);
-    ASSERT_OK(experiment_compact(".", NULL, NULL));
+    ASSERT_OK(compaction_finish(NULL, ".", (struct compaction_visitor){0}));
     struct stat status;
     ck_assert_int_eq(stat(COLUMNS_FILE_NAME, &status), 0);
     size_t last_count = 130;
@@ -138,9 +139,9 @@ START_TEST(an_open_file_cut_short_gives_what_came_before)
     struct stream stream;
     stream_init(&stream, create(0));
     for (uint64_t i = 0; i < 100; i++)
-        stream_write_release(&stream, i, NODE_ROOT, i);
+        stream_write_release(&stream, i, NODE_ROOT, 8 * i);
     for (size_t whole = 100; whole--;) {
-        off_t size = EVENTS_FIRST_CHUNK + sizeof(struct chunk_header) + 5 * (whole + 1) + whole % 5;
+        off_t size = EVENTS_FIRST_CHUNK + sizeof(struct chunk_header) + 6 + 4 * whole + whole % 4;
         ck_assert_int_eq(truncate(EVENTS_FILE_NAME, size), 0);
         AUTO_READER struct reader *reader = open_reader();
         ck_assert_uint_eq(count_records(reader, RECORD_RELEASE), whole);
@@ -198,7 +199,7 @@ START_TEST(stacks_of_several_streams_get_one_numbering)
     ck_assert_uint_eq(tables[0].count, 4);
     const uint64_t expected[] = {1230, 4560, 7230, 4561, 1230};
     assert_stacks(expected, COUNT_OF(expected));
-    ASSERT_OK(experiment_compact(".", NULL, NULL));
+    ASSERT_OK(compaction_finish(NULL, ".", (struct compaction_visitor){0}));
     assert_stacks(expected, COUNT_OF(expected));
 }
 
@@ -207,13 +208,13 @@ START_TEST(events_stop_at_the_limit_and_samples_go_on)
     struct stream stream;
     stream_init(&stream, create(MEGABYTE));
     for (uint64_t i = 0; i < 400000; i++)
-        stream_write_release(&stream, i, NODE_ROOT, i);
+        stream_write_release(&stream, i, NODE_ROOT, 8 * i);
     for (uint64_t i = 0; i < 1000; i++)
         STREAM_WRITE(&stream, sample, 400000 + i, .label = "after the limit");
-    ASSERT_OK(experiment_compact(".", NULL, NULL));
+    ASSERT_OK(compaction_finish(NULL, ".", (struct compaction_visitor){0}));
     AUTO_READER struct reader *reader = open_reader();
     size_t kept = count_records(reader, RECORD_RELEASE);
-    ck_assert(kept * 5 <= MEGABYTE && kept * 5 > MEGABYTE * 95 / 100);
+    ck_assert(kept * 4 <= MEGABYTE && kept * 4 > MEGABYTE * 95 / 100);
     ck_assert_int_eq(reader_status(reader)->halt, HALT_LIMIT);
     ck_assert_uint_eq(reader_status(reader)->events_dropped, 400000 - kept);
     AUTO_READER struct reader *again = reader_replay(reader);
@@ -230,6 +231,21 @@ START_TEST(a_chunk_that_was_claimed_but_never_written_is_passed_over)
     AUTO_READER struct reader *reader = open_reader();
     ck_assert_uint_eq(count_records(reader, RECORD_CLOCK), 1);
     ck_assert_ptr_null(reader_status(reader)->damage);
+}
+
+START_TEST(a_writer_keeps_out_of_what_is_being_cleared)
+{
+    struct stream stream;
+    struct events_header *events = create(0);
+    stream_init(&stream, events);
+    events->clearing_at = EVENTS_FIRST_CHUNK;
+    STREAM_WRITE(&stream, clock, 1, .cpu_ns = 1);
+    ck_assert_uint_eq(stream.chunk->mark - CHUNK_MAGIC, EVENTS_FIRST_CHUNK + EVENTS_CLEARING_SIZE);
+
+    AUTO_CLOSE int descriptor = open(EVENTS_FILE_NAME, O_WRONLY);
+    experiment_clear_ahead(events, descriptor, EVENTS_FIRST_CHUNK + EVENTS_CLEARING_SIZE);
+    AUTO_READER struct reader *reader = open_reader();
+    ck_assert_uint_eq(count_records(reader, RECORD_CLOCK), 1);
 }
 
 START_TEST(an_image_announced_twice_is_one_process)
@@ -284,5 +300,5 @@ UNIT_SUITE(format, every_kind_survives_both_forms,
            an_open_file_cut_short_gives_what_came_before, a_reader_continues_as_the_file_grows,
            stacks_of_several_streams_get_one_numbering, events_stop_at_the_limit_and_samples_go_on,
            a_chunk_that_was_claimed_but_never_written_is_passed_over,
-           an_image_announced_twice_is_one_process, unknown_kinds_and_fields_are_skipped,
-           a_newer_major_version_is_refused_by_name);
+           a_writer_keeps_out_of_what_is_being_cleared, an_image_announced_twice_is_one_process,
+           unknown_kinds_and_fields_are_skipped, a_newer_major_version_is_refused_by_name);

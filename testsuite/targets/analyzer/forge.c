@@ -5,6 +5,7 @@
  * stack is its addresses from the innermost, with commas between, and "..." if it was cut. The line
  * "halt" halts the experiment at its limit; "sync" is echoed once what precedes it is written.
  */
+#include "common/format/compaction.h"
 #include "common/format/experiment.h"
 #include "common/format/stack_table.h"
 
@@ -83,6 +84,6 @@ int main(int argc, char **argv)
             return 1;
     }
     if (!strcmp(argv[2], "closed"))
-        check(experiment_compact(argv[1], NULL, NULL));
+        check(compaction_finish(NULL, argv[1], (struct compaction_visitor){0}));
     return 0;
 }

@@ -1,6 +1,7 @@
 /* Writes an experiment with a million clock samples, as 8 threads give in two minutes at 1 ms.
  * Its stacks wander through the functions of a real program, whose addresses come on standard
  * input. usage: million FOLDER PROGRAM BUILD-ID */
+#include "common/format/compaction.h"
 #include "common/format/experiment.h"
 #include "common/format/records.h"
 #include "common/format/stack_table.h"
@@ -89,5 +90,6 @@ int main(int argc, char **argv)
     STREAM_WRITE(&stream, object_load, start_ns, .end = UINT32_MAX, .path = argv[2],
                  .build_id = argv[3]);
     write_samples(&stream, start_ns);
-    return experiment_compact(argv[1], NULL, NULL) ? EXIT_FAILURE : EXIT_SUCCESS;
+    return compaction_finish(NULL, argv[1], (struct compaction_visitor){0}) ? EXIT_FAILURE
+                                                                            : EXIT_SUCCESS;
 }

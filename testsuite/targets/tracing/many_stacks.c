@@ -1,5 +1,5 @@
-/* Allocates under far more stacks than the library's trie holds, through frames of every shape. Each
- * size follows from the names on its stack, so a wrong stack shows. */
+/* Allocates under far more stacks than the library's trie holds, through frames of every shape.
+ * Each size follows from the names on its stack, so a wrong stack shows. */
 #include <alloca.h>
 #include <stdio.h>
 #include <stdlib.h>
