@@ -7,6 +7,7 @@
  * for.
  */
 #include "collector/kernel/session.h"
+#include "collector/usage.h"
 #include "common/clock.h"
 #include "common/procfs.h"
 #include "common/units.h"
@@ -14,13 +15,15 @@
 enum {
     TOP_BYTES = 256,
     LONGEST_BURSTING_PERIOD = 1000,
+    SHORTEST_CLOCK_PERIOD_NS = 100 * NS_PER_US, /* below this, copying stacks is all that runs */
 };
 
 struct counter {
     struct kernel_session *session;
     unsigned number;
-    bool is_hardware, has_warned_of_sharing;
-    uint64_t period;
+    const char *name;
+    bool is_hardware, has_warned_of_sharing, has_warned_of_throttling;
+    uint64_t period; /* where the kernel adapts it, the longest so far */
     struct ring_source *source;  /* carries the counts */
     struct ring_source *teacher; /* or NULL */
     struct ring_count count;
@@ -40,6 +43,7 @@ static void charge(struct counter *counter, struct task_thread *thread, uint32_t
                    const struct ring_record *record)
 {
     uint64_t events = ring_count_scale(&counter->count, record->sample.period);
+    counter->period = MAX(counter->period, events);
     uint64_t repaid = MIN(events, counter->in_advance);
     counter->in_advance -= repaid;
     events -= repaid;
@@ -131,10 +135,11 @@ static void choose_period(const struct settings_counter *setting, struct ring_re
     bool is_fault =
         event->kind == KERNEL_EVENT_SOFTWARE && (event->config == PERF_COUNT_SW_PAGE_FAULTS ||
                                                  event->config == PERF_COUNT_SW_PAGE_FAULTS_MIN);
-    if (setting->interval_events)
+    if (event->counts_time)
+        request->period =
+            MAX(setting->interval_events ?: setting->interval_ns, SHORTEST_CLOCK_PERIOD_NS);
+    else if (setting->interval_events)
         request->period = setting->interval_events;
-    else if (event->counts_time)
-        request->period = setting->interval_ns;
     else if (event->kind == KERNEL_EVENT_HARDWARE)
         request->frequency = MAX(MIN(NS_PER_S / setting->interval_ns, highest_frequency()), 1);
     else
@@ -161,6 +166,7 @@ static struct error *open_counter(struct counter *counter, const struct settings
     bool was_excluded = event.exclude_kernel;
     if (event.kind != KERNEL_EVENT_TRACEPOINT || !event.needs_kernel)
         TRY(kernel_event_probe(&event));
+    counter->name = setting->name;
     counter->is_hardware = event.kind == KERNEL_EVENT_HARDWARE;
     bool is_steady = counter->is_hardware || event.counts_time;
     struct ring_request request = {.event = &event,
@@ -177,12 +183,12 @@ static struct error *open_counter(struct counter *counter, const struct settings
         kernel_symbols_load(&session->tasks.kernel);
     STREAM_WRITE(kernel_session_stream(session), counter, clock_now_ns(),
                  .counter = counter->number, .period = request.period, .name = setting->name);
-    if (event.exclude_kernel && !was_excluded && counter->is_hardware) {
-        AUTO_FREE char *text = string_format(
-            "%s leaves out the kernel's code, since kernel.perf_event_paranoid is above 1",
-            setting->name);
-        STREAM_WRITE(kernel_session_stream(session), warning, clock_now_ns(), .text = text);
-    }
+    if (event.exclude_kernel && !was_excluded && counter->is_hardware)
+        kernel_session_warn(session, "%s leaves out the kernel's code, since "
+                            "kernel.perf_event_paranoid is above 1", counter->name);
+    if (!kernel_event_is_on_every_cpu(&event))
+        kernel_session_warn(session, "%s is counted on only one kind of this CPU's cores; keep the "
+                            "program on those with taskset", counter->name);
     if (!is_steady && request.period <= LONGEST_BURSTING_PERIOD)
         return open_bursting(counter, request);
     return rings_open(session->rings, &request, &counter->source);
@@ -219,25 +225,40 @@ static uint64_t read_total(struct counter *counter)
     return total - MIN(counter->skipped, total);
 }
 
-static void warn_of_sharing(struct counter *counter, uint64_t time_ns)
+static void warn_of_sharing(struct counter *counter)
 {
     const struct ring_count *count = &counter->count;
     double share = count->enabled_ns ? (double)count->running_ns / (double)count->enabled_ns : 1;
     if (share > 0.99 || counter->has_warned_of_sharing)
         return;
     counter->has_warned_of_sharing = true;
-    AUTO_FREE char *text = string_format(
+    kernel_session_warn(
+        counter->session,
         "%s had a hardware counter for %.0f%% of the time, so %s; count fewer events at once",
-        counter->session->request.settings->counters[counter->number].name, 100 * share,
+        counter->name, 100 * share,
         count->running_ns ? "its counts are estimates" : "nothing was counted");
-    STREAM_WRITE(kernel_session_stream(counter->session), warning, time_ns, .text = text);
+}
+
+/* A throttled counter stands still, though the kernel reports it as running. */
+static void warn_of_throttling(struct counter *counter)
+{
+    const struct ring_count *count = &counter->count;
+    if (counter->has_warned_of_throttling ||
+        100 * count->throttles * usage_tick_ns() <= count->running_ns)
+        return;
+    counter->has_warned_of_throttling = true;
+    kernel_session_warn(counter->session,
+                        "%s overflowed faster than kernel.perf_event_max_sample_rate allows, so "
+                        "its counts are too low; give it a longer interval",
+                        counter->name);
 }
 
 /* Makes the profile add up to the exact total: what no sample stood for is <Unattributed>. */
 static void settle(struct counter *counter, uint64_t time_ns)
 {
     uint64_t total = read_total(counter);
-    warn_of_sharing(counter, time_ns);
+    warn_of_sharing(counter);
+    warn_of_throttling(counter);
     if (total <= counter->written)
         return;
     uint64_t rest = total - counter->written;
@@ -245,7 +266,7 @@ static void settle(struct counter *counter, uint64_t time_ns)
                  .counter = counter->number, .count = rest);
     counter->written = total;
     /* Each living thread is part of the way through a period; the remainder was lost. */
-    uint64_t begun = counter->period ? counter->period - 1 : UINT32_MAX;
+    uint64_t begun = MAX(counter->period, 1) - 1;
     counter->in_advance =
         MIN(counter->in_advance + rest, begun * counter->session->tasks.threads.count);
 }

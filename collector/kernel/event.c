@@ -98,7 +98,7 @@ static bool resolve_raw(const char *name, struct kernel_event *event)
 
 static bool resolve_native(const char *name, struct kernel_event *event)
 {
-    struct perf_event_attr attr = {0};
+    struct perf_event_attr attr = {.size = sizeof attr};
     pfm_perf_encode_arg_t encoding = {.attr = &attr, .size = sizeof encoding};
     if (pfm_initialize() != PFM_SUCCESS ||
         pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &encoding) !=
@@ -137,6 +137,36 @@ static struct error *unknown_event(const char *name)
                         name);
 }
 
+/* Appends the names that a native event has with each of its unit masks. */
+static void list_masks(const pfm_event_info_t *info, const char *prefix, string_array *names)
+{
+    for (int i = 0; i < info->nattrs; i++) {
+        pfm_event_attr_info_t mask = {.size = sizeof mask};
+        if (pfm_get_event_attr_info(info->idx, i, PFM_OS_NONE, &mask) == PFM_SUCCESS &&
+            mask.type == PFM_ATTR_UMASK)
+            ARRAY_PUSH(names, string_format("%s%s:%s", prefix, info->name, mask.name));
+    }
+}
+
+/* For a name that starts with that of a counter, which is then no tracepoint's group; else NULL. */
+static struct error *unknown_qualifier(const char *name)
+{
+    AUTO_FREE char *stem = string_copy_part(name, strcspn(name, ":."));
+    struct kernel_event event;
+    if (resolve_generic(stem, &event) || resolve_raw(stem, &event))
+        return error_format("cannot use %s: only :u or :k may follow %s", name, stem);
+    pfm_event_info_t info = {.size = sizeof info};
+    if (pfm_get_event_info(pfm_find_event(stem), PFM_OS_NONE, &info) != PFM_SUCCESS ||
+        info.pmu == PFM_PMU_PERF_EVENT)
+        return NULL;
+    CLEANUP(string_array_deinit) string_array names = {0};
+    AUTO_BUFFER struct buffer list = {0};
+    list_masks(&info, "", &names);
+    ARRAY_FOREACH(each, &names)
+        buffer_format(&list, "%s%s", list.size ? ", " : "", *each);
+    return error_format("cannot use %s: this CPU has %s", name, list.size ? list.bytes : info.name);
+}
+
 static struct error *resolve_plain(const char *name, struct kernel_event *event)
 {
     if (text_ends_with(name, "/") && strchr(name, '/') != strrchr(name, '/')) {
@@ -150,6 +180,7 @@ static struct error *resolve_plain(const char *name, struct kernel_event *event)
             find_core_types(event, !is_portable);
         return NULL;
     }
+    TRY(unknown_qualifier(name));
     if (!strpbrk(name, ":/") || strstr(name, "::"))
         return unknown_event(name);
     *event = (struct kernel_event){
@@ -162,9 +193,13 @@ static struct error *resolve_plain(const char *name, struct kernel_event *event)
 
 struct error *kernel_event_resolve(const char *name, struct kernel_event *event)
 {
-    bool user_only = text_ends_with(name, ":u"), kernel_only = text_ends_with(name, ":k");
-    AUTO_FREE char *plain =
-        string_copy_part(name, strlen(name) - (user_only || kernel_only ? strlen(":u") : 0));
+    /* After terms, perf(1) writes the letter with no colon. */
+    bool has_terms = strchr(name, '/') != strrchr(name, '/');
+    bool user_only = text_ends_with(name, ":u") || (has_terms && text_ends_with(name, "/u"));
+    bool kernel_only = text_ends_with(name, ":k") || (has_terms && text_ends_with(name, "/k"));
+    AUTO_FREE char *plain = string_copy_part(name, strlen(name) - (user_only || kernel_only));
+    if ((user_only || kernel_only) && text_ends_with(plain, ":"))
+        plain[strlen(plain) - 1] = '\0';
     TRY(resolve_plain(plain, event));
     event->name = name;
     event->exclude_kernel |= user_only;
@@ -208,14 +243,48 @@ int kernel_event_open(struct perf_event_attr *attr, pid_t tid, int cpu)
     return (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-/* Returns 0 or an errno value. */
-static int try_to_open(const struct kernel_event *event)
+/* These return 0 or an errno value. */
+static int try_on_cpu(const struct kernel_event *event, int cpu)
 {
     struct perf_event_attr attr = {.disabled = true, .sample_period = 1000000};
-    for (int cpu = 0; cpu < CPU_SETSIZE && !kernel_event_describe(event, cpu, &attr); cpu++)
-        continue;
+    if (!kernel_event_describe(event, cpu, &attr))
+        return ENODEV;
     int descriptor = kernel_event_open(&attr, 0, -1);
     return descriptor < 0 ? errno : close(descriptor);
+}
+
+/* Small cores lack some of the generic events. Those kinds are left out, if another has it. */
+static int try_to_open(struct kernel_event *event)
+{
+    if (event->core_type_count == 0)
+        return try_on_cpu(event, 0);
+    struct kernel_event usable = *event;
+    usable.core_type_count = 0;
+    int number = ENODEV;
+    for (size_t i = 0; i < event->core_type_count; i++) {
+        int cpu = 0;
+        while (cpu < CPU_SETSIZE - 1 && !CPU_ISSET(cpu, &event->core_types[i].cpus))
+            cpu++;
+        int failure = try_on_cpu(event, cpu);
+        if (failure == 0)
+            usable.core_types[usable.core_type_count++] = event->core_types[i];
+        else if (number != EACCES)
+            number = failure;
+    }
+    if (usable.core_type_count == 0)
+        return number;
+    *event = usable;
+    return 0;
+}
+
+bool kernel_event_is_on_every_cpu(const struct kernel_event *event)
+{
+    cpu_set_t online;
+    cpus_online(&online);
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, &online) && !kernel_event_describe(event, cpu, &(struct perf_event_attr){0}))
+            return false;
+    return true;
 }
 
 static int try_with_fallback(struct kernel_event *event)
@@ -292,36 +361,34 @@ static int list_if_usable(const char *name, struct kernel_event *event, string_a
     return number;
 }
 
-static void list_native_event(const pfm_event_info_t *info, string_array *names)
+static void list_native_event(const pfm_event_info_t *info, const char *prefix, string_array *names)
 {
+    CLEANUP(string_array_deinit) string_array candidates = {0};
     struct kernel_event event;
-    bool has_masks = false;
-    for (int i = 0; i < info->nattrs; i++) {
-        pfm_event_attr_info_t mask = {.size = sizeof mask};
-        if (pfm_get_event_attr_info(info->idx, i, PFM_OS_NONE, &mask) != PFM_SUCCESS ||
-            mask.type != PFM_ATTR_UMASK)
-            continue;
-        AUTO_FREE char *name = string_format("%s:%s", info->name, mask.name);
-        list_if_usable(name, &event, names);
-        has_masks = true;
-    }
-    if (!has_masks)
-        list_if_usable(info->name, &event, names);
+    list_masks(info, prefix, &candidates);
+    if (candidates.count == 0)
+        ARRAY_PUSH(&candidates, string_format("%s%s", prefix, info->name));
+    ARRAY_FOREACH(name, &candidates)
+        list_if_usable(*name, &event, names);
 }
 
+/* On a hybrid CPU a bare name would always mean the first kind of core. */
 static void list_native_events(string_array *names)
 {
     if (pfm_initialize() != PFM_SUCCESS)
         return;
+    struct core_type types[CPUS_MOST_CORE_TYPES];
+    bool is_hybrid = cpus_core_types(CPUS_UNITS_FOLDER, types) > 0;
     for (pfm_pmu_t unit = PFM_PMU_NONE; unit < PFM_PMU_MAX; unit++) {
         pfm_pmu_info_t about = {.size = sizeof about};
         if (pfm_get_pmu_info(unit, &about) != PFM_SUCCESS || !about.is_present ||
             about.type != PFM_PMU_TYPE_CORE)
             continue;
+        AUTO_FREE char *prefix = string_format("%s::", about.name);
         for (int index = about.first_event; index != -1; index = pfm_get_event_next(index)) {
             pfm_event_info_t info = {.size = sizeof info};
             if (pfm_get_event_info(index, PFM_OS_NONE, &info) == PFM_SUCCESS)
-                list_native_event(&info, names);
+                list_native_event(&info, is_hybrid ? prefix : "", names);
         }
     }
 }

@@ -38,12 +38,14 @@ bool kernel_event_counts_quickly(const char *name);
 /* Sets the fields that name the event. False if `cpu` is a kind of core that does not have it. */
 bool kernel_event_describe(const struct kernel_event *event, int cpu, struct perf_event_attr *attr);
 
+bool kernel_event_is_on_every_cpu(const struct kernel_event *event);
+
 /* perf_event_open(2), with a descriptor that closes on exec. */
 int kernel_event_open(struct perf_event_attr *attr, pid_t tid, int cpu);
 
 /*
  * Finds out whether the event can be sampled. If this user may not watch the kernel's code and the
- * event has meaning without it, sets `exclude_kernel`.
+ * event has meaning without it, sets `exclude_kernel`. Leaves out the kinds of core that lack it.
  */
 MUST_USE struct error *kernel_event_probe(struct kernel_event *event);
 

@@ -43,6 +43,7 @@ struct ring_source {
     struct ring_request request;
     struct perf_event_attr attr;
     bool may_multiplex;
+    uint64_t throttles;
     ARRAY(struct opened_event) events; /* those of one thread are adjacent */
 };
 
@@ -332,11 +333,12 @@ static struct reading read_event(const struct opened_event *event)
 
 struct ring_count ring_source_count(const struct ring_source *source)
 {
-    struct ring_count count = {0};
+    struct ring_count count = {.throttles = source->throttles};
     uint64_t thread_enabled_ns = 0;
     ARRAY_FOREACH(event, &source->events) {
         struct reading reading = read_event(event);
         count.events += reading.events;
+        count.lost += reading.lost;
         count.running_ns += reading.running_ns;
         /* A thread's event for one CPU is enabled, but not running, while it is on another. */
         if (event == source->events.items || event->tid != event[-1].tid ||
@@ -398,7 +400,8 @@ static void deliver(struct rings *rings, struct lane_ring *ring)
     const uint64_t *index = table_find(&rings->source_by_id, ring_record_id(header));
     if (!index)
         return;
-    const struct ring_source *source = rings->sources.items[*index];
+    struct ring_source *source = rings->sources.items[*index];
+    source->throttles += header->type == PERF_RECORD_THROTTLE;
     struct ring_record record;
     if (!ring_record_decode(header, &source->attr, &record))
         return;

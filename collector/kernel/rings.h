@@ -83,6 +83,8 @@ struct ring_count {
     uint64_t events;     /* in all threads, the ended ones included */
     uint64_t enabled_ns; /* how long they ran with the source enabled */
     uint64_t running_ns; /* how much of that time a hardware counter was free for it */
+    uint64_t throttles;  /* how often the kernel stopped it until the next tick, as too fast */
+    uint64_t lost;       /* samples that found their ring full; 0 before Linux 6.0 */
 };
 
 struct ring_count ring_source_count(const struct ring_source *source);

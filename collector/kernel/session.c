@@ -19,6 +19,16 @@ struct stream *kernel_session_stream(struct kernel_session *session)
     return &session->tasks.stream;
 }
 
+void kernel_session_warn(struct kernel_session *session, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = string_vformat(format, arguments);
+    va_end(arguments);
+    STREAM_WRITE(kernel_session_stream(session), warning, session->drained_ns ?: clock_now_ns(),
+                 .text = text);
+}
+
 static void end_thread(struct kernel_session *session, struct task_thread *thread, uint64_t time_ns)
 {
     if (kernel_session_records(session, thread)) {

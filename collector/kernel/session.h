@@ -114,6 +114,9 @@ struct task_thread *kernel_session_sampled_thread(struct kernel_session *session
 /* The stream, set to write for the first process as a whole. */
 struct stream *kernel_session_stream(struct kernel_session *session);
 
+/* Tells whoever reads the experiment. */
+void kernel_session_warn(struct kernel_session *session, const char *format, ...) PRINTF_LIKE(2, 3);
+
 static inline void kernel_needs_lane(struct kernel_needs *needs, enum ring_lane lane,
                                      uint64_t bytes)
 {

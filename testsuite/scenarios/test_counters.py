@@ -1,13 +1,14 @@
 """Profiles on hardware and software counters and on tracepoints, and package energy."""
+import signal
 from pathlib import Path
 
 import pytest
 from pytest import approx
 
 from browser import page_description
-from harness import build, cdbx, collect, functions, report, run, truths
+from harness import (API_FLAGS, background, build, cdbx, collect, functions, report, run, truths,
+                     wait_until)
 from privileges import as_ordinary_user, need_perf, with_kernel, with_tracefs, without_perf
-from test_library import API_FLAGS
 
 PAGES = {"touch_many": 6000, "touch_few": 2000, "touch_in_thread": 1000, "touch_in_child": 1500}
 
@@ -88,6 +89,26 @@ def test_a_unit_named_by_terms_is_sampled_by_frequency_as_hardware_is():
     assert "estimates" not in run("cdbx-print", "-header", "test.1.er").out
 
 
+def test_samples_lost_before_a_stop_take_none_from_the_next_stretch():
+    need_perf()
+    clock = "software/config=0/"
+    script = f"kill -STOP $PPID; {build('workloads/split.c')} 0.6; kill -CONT $PPID"
+    Path("commands").write_text(f"{script}\nkill -USR1 $PPID\nread line\n./split 0.3\n")
+    target = background("cdbx-collect", "-h", f"{clock},hi", "-y", "USR1,r", "-S", "off", "sh",
+                        "commands")
+
+    def reasons():
+        return [row["reason"] for row in report("-samples", "test.1.er")["rows"]]
+
+    assert target.stdout.readline().startswith("truth")
+    wait_until(lambda: "pause" in reasons())
+    target.send_signal(signal.SIGUSR1)
+    wait_until(lambda: "resume" in reasons())
+    target.communicate("\n")
+    rows = functions("test.1.er", "-sample_select", len(reasons()))
+    assert rows["worker"][f"i.{clock}"] > 0.2e9
+
+
 def test_list_shows_what_opens():
     listed = run(*with_tracefs(), "cdbx", "-q", "--batch", "-c", "collector hwprofile list").out
     assert "page-faults" in listed and "sched:sched_switch" in listed
@@ -102,6 +123,7 @@ def test_list_leaves_out_what_an_ordinary_user_cannot_open():
 
 @pytest.mark.parametrize("user, counter, remedy", [
     (with_kernel, "page-fualts", "did you mean page-faults"),
+    (with_kernel, "cycles:pp", "only :u or :k may follow cycles"),
     (with_tracefs, "sched:no_such_event", "no tracepoint"),
     (as_ordinary_user, "context-switches", "kernel.perf_event_paranoid"),
     (without_perf, "page-faults", "perf_event_open is refused")])

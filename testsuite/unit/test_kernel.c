@@ -35,6 +35,28 @@ START_TEST(an_event_goes_to_the_unit_of_each_kind_of_core)
 }
 END_TEST
 
+/* The kernel's software unit stands for a kind of core that has the event. */
+START_TEST(a_kind_of_core_that_lacks_an_event_is_left_out)
+{
+    struct kernel_event event;
+    ASSERT_OK(kernel_event_resolve("software/config=2/u", &event));
+    ck_assert(event.exclude_kernel);
+    AUTO_ERROR struct error *refusal = kernel_event_probe(&event);
+    if (refusal)
+        return; /* as in a container */
+    event.core_type_count = 2;
+    event.core_types[0].unit = 12345;
+    event.core_types[1].unit = PERF_TYPE_SOFTWARE;
+    CPU_SET(0, &event.core_types[0].cpus);
+    CPU_SET(1, &event.core_types[1].cpus);
+
+    struct perf_event_attr attr = {0};
+    ASSERT_OK(kernel_event_probe(&event));
+    ck_assert(!kernel_event_describe(&event, 0, &attr) && kernel_event_describe(&event, 1, &attr));
+    ck_assert(!kernel_event_is_on_every_cpu(&event));
+}
+END_TEST
+
 START_TEST(terms_go_to_the_bits_that_their_unit_names)
 {
     write_unit("units/cpu", "type", "4\n");
@@ -57,6 +79,10 @@ START_TEST(a_cpus_own_names_come_from_libpfm)
     ASSERT_OK(kernel_event_resolve("BR_MISP_RETIRED:ALL_BRANCHES", &event));
     ck_assert_int_eq(event.kind, KERNEL_EVENT_HARDWARE);
     ck_assert_uint_eq(event.config & 0xff, 0xc5);
+    ASSERT_OK(kernel_event_resolve("br_misp_retired.all_branches:u", &event));
+    ck_assert(event.exclude_kernel && !event.exclude_user);
+    ASSERT_FAILS(kernel_event_resolve("BR_MISP_RETIRED:EVERY", &event),
+                 "BR_MISP_RETIRED:ALL_BRANCHES");
 }
 END_TEST
 
@@ -88,6 +114,7 @@ START_TEST(a_packet_buffer_keeps_the_newest_in_whatever_order_they_come)
 END_TEST
 
 UNIT_SUITE(kernel, terms_go_to_the_bits_that_their_unit_names,
+           a_kind_of_core_that_lacks_an_event_is_left_out,
            an_event_goes_to_the_unit_of_each_kind_of_core, a_cpus_own_names_come_from_libpfm,
            a_shared_counter_is_scaled_to_the_whole_time,
            a_packet_buffer_keeps_the_newest_in_whatever_order_they_come);
