@@ -14,13 +14,22 @@ enum {
     /* See charge(). */
     FIRST_INTERVALS = 4,
     KEPT_INTERVALS = 16,
+    /* See judge_losses(). */
+    SLOW_INTERVAL_NS = 10 * NS_PER_MS,
+    WINDOW_NS = 100 * NS_PER_MS,
+    TOLERATED_WINDOWS = 2,
 };
 
 struct clock_engine {
     struct kernel_session *session;
     struct ring_source *source;
+    struct ring_source *slow_source; /* disabled, until it takes the other's place; or NULL */
     uint64_t interval_ns;
     bool sees_kernel;
+    struct {
+        uint64_t start_ns, lost_before, samples;
+        unsigned flooded_before; /* in a row */
+    } window;
 };
 
 struct thread_clock {
@@ -150,6 +159,7 @@ static void take_sample(void *context, const struct ring_record *record)
 {
     struct clock_engine *engine = context;
     struct kernel_session *session = engine->session;
+    engine->window.samples++;
     struct task_thread *thread = kernel_session_sampled_thread(session, record);
     if (!thread)
         return;
@@ -190,9 +200,8 @@ static struct error *start(void *state, struct kernel_session *session)
     if (engine->sees_kernel)
         kernel_symbols_load(&session->tasks.kernel);
     else
-        STREAM_WRITE(kernel_session_stream(session), warning, clock_now_ns(),
-                     .text = "system time is <Unattributed>: the ring engine sees it only if "
-                             "kernel.perf_event_paranoid is 1 or less");
+        kernel_session_warn(session, "system time is <Unattributed>: the ring engine sees it only "
+                                     "if kernel.perf_event_paranoid is 1 or less");
     struct ring_request request = {.event = &event,
                                    .lane = RING_LANE_STACKS,
                                    .period = engine->interval_ns,
@@ -201,7 +210,39 @@ static struct error *start(void *state, struct kernel_session *session)
                                    .kernel_frames = true,
                                    .consume = take_sample,
                                    .context = engine};
-    return rings_open(session->rings, &request, &engine->source);
+    TRY(rings_open(session->rings, &request, &engine->source));
+    request.period = SLOW_INTERVAL_NS;
+    request.paused = true;
+    return engine->interval_ns < SLOW_INTERVAL_NS
+               ? rings_open(session->rings, &request, &engine->slow_source)
+               : NULL;
+}
+
+/*
+ * Beside many busy threads, a reader with no privilege gets too little CPU time to empty the rings.
+ * Fewer samples that all arrive then tell more. A new period would not reach the threads that have
+ * inherited the event, hence the second source. One stall of the reader spoils only one window.
+ */
+static void judge_losses(void *state, uint64_t time_ns)
+{
+    struct clock_engine *engine = state;
+    if (!engine->slow_source || time_ns - engine->window.start_ns < WINDOW_NS)
+        return;
+    uint64_t lost = ring_source_count(engine->source).lost;
+    bool is_flooded = lost - engine->window.lost_before > engine->window.samples;
+    unsigned flooded = is_flooded ? engine->window.flooded_before + 1 : 0;
+    engine->window = (typeof(engine->window)){time_ns, lost, 0, flooded};
+    if (flooded <= TOLERATED_WINDOWS)
+        return;
+    kernel_session_warn(engine->session,
+                        "the collector could not keep up with a sample every %s, and went on with "
+                        "one every %s",
+                        units_format_time(engine->interval_ns).text,
+                        units_format_time(SLOW_INTERVAL_NS).text);
+    ring_source_enable(engine->source, false);
+    engine->source = TAKE(engine->slow_source);
+    engine->interval_ns = SLOW_INTERVAL_NS;
+    ring_source_enable(engine->source, kernel_session_listens(engine->session));
 }
 
 static void align(void *state, uint64_t time_ns)
@@ -219,4 +260,5 @@ const struct kernel_part kernel_clock_part = {
     .begin_thread = begin_thread,
     .end_thread = end_thread,
     .align = align,
+    .tick = judge_losses,
 };

@@ -1,5 +1,6 @@
 """Clock profiling from outside the target."""
 import json
+import os
 import re
 
 import pytest
@@ -82,6 +83,15 @@ def test_totals_hold_with_200_threads_and_an_ordinary_users_limits():
     assert 0.98 * total < cpu(functions(), "<Total>") < 1.15 * total + 0.1
 
 
+def test_a_collector_that_cannot_keep_up_samples_less_often():
+    program = build("workloads/split.c", "-static")
+    one_cpu = ("taskset", "-c", min(os.sched_getaffinity(0)))
+    run(*as_ordinary_user(), *one_cpu, "cdbx-collect", "-p", "100u", program, 0.04, 50)
+    assert "went on with one every 10 ms" in header()
+    rows = functions()
+    assert cpu(rows, "worker") > 0.4 * cpu(rows, "<Total>")
+
+
 def test_records_lost_while_the_collector_is_held_up_are_counted():
     need_perf()
     program = build("workloads/split.c")
@@ -89,6 +99,7 @@ def test_records_lost_while_the_collector_is_held_up_are_counted():
     truth = truths(collect("--engine", "ring", "-p", "100u", "sh", "-c", script).out)
     assert cpu(functions(), "<Total>") > 0.98 * sum(truth.values())
     assert re.search(r"\d+ ring records of stacks were lost", header())
+    assert "went on with" not in header()
 
 
 def test_the_last_stretch_has_its_own_time_and_no_other():
