@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import (TARGETS, build, cdbx, collect, cpu, experiments, functions, line_of, need,
+from harness import (TARGETS, background, build, cdbx, collect, cpu, experiments, functions, line_of, need,
                      report, run, truths)
 
 PHASES = "collector/phases.c"
@@ -45,6 +45,21 @@ def test_profile_of_split_is_what_it_measures_itself(via, interval_ms, threads):
         share = time / total
         error = math.sqrt(share * (1 - share) / samples)
         assert cpu(rows, name) / attributed == pytest.approx(share, abs=5 * error)
+
+
+@pytest.mark.parametrize("waits", ["sleeps", "breakpoints", "none"])
+def test_the_signal_engine_says_when_threads_start_on_its_tick(waits):
+    one_cpu = ("taskset", "-c", min(os.sched_getaffinity(0)))
+    for _ in range(2):
+        background(*one_cpu, "sh", "-c", "while :; do :; done")
+    program = build("collector/rounds.c")
+    if waits == "sleeps":
+        collect(*one_cpu, program, "sleep")
+    else:
+        handler = "stop in mark -if round < 0; " if waits == "breakpoints" else ""
+        run(*one_cpu, "cdbx", "-q", "--batch", "-c", f"collector enable; {handler}run", program)
+    warnings = report("-functions", "test.1.er").get("warnings", [])
+    assert any("too small a share" in text for text in warnings) == (waits != "none")
 
 
 def test_stripped_python_has_whole_stacks():
