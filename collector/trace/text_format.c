@@ -8,20 +8,21 @@
 #include <errno.h>
 #include <stdio.h>
 
-enum { DEEPEST_NESTING = 64 };
+enum { DEEPEST_NESTING = 64, MOST_SKIPPED = 1000 };
 
 struct parser {
     const struct text_format_input *input;
     const char *start, *next, *end;
-    unsigned depth;
+    unsigned depth, skipped_count;
 };
 
 static char *describe_place(const struct parser *parser, const char *at)
 {
     size_t line = 1, column = 1;
     for (const char *each = parser->start; each < at; each++) {
-        line += *each == '\n';
-        column = *each == '\n' ? 1 : column + ((*each & 0xc0) != 0x80);
+        bool ends_line = *each == '\n' || (*each == '\r' && each[1] != '\n');
+        line += ends_line;
+        column = ends_line ? 1 : column + ((*each & 0xc0) != 0x80);
     }
     return string_format("%s:%zu:%zu", parser->input->name, line, column);
 }
@@ -47,12 +48,16 @@ static PRINTF_LIKE(3, 4) struct error *fail(const struct parser *parser, const c
     return error_format("%s: %s%s", place, message, hint_for(parser, at));
 }
 
-static void report_skipped(const struct parser *parser, const char *at, const char *kind,
-                           const char *name)
+static struct error *report_skipped(struct parser *parser, const char *at, const char *kind,
+                                    const char *name)
 {
+    if (++parser->skipped_count > MOST_SKIPPED)
+        return fail(parser, at, "more than %d fields and values mean nothing here; is this a "
+                                "TraceConfig?", MOST_SKIPPED);
     AUTO_FREE char *place = describe_place(parser, at);
     AUTO_FREE char *what = string_format("%s %s", kind, name);
     parser->input->skipped(parser->input->context, place, what);
+    return NULL;
 }
 
 /* The next character that is neither space nor comment, or EOF. */
@@ -208,10 +213,9 @@ static struct error *convert_name(struct parser *parser, const char *at,
     if (field->type == PROTOBUF_C_TYPE_ENUM) {
         const ProtobufCEnumValue *value =
             protobuf_c_enum_descriptor_get_value_by_name(field->descriptor, word);
-        if (value)
-            put_number(out, field, (uint64_t)value->value);
-        else
-            report_skipped(parser, at, "the value", word);
+        if (!value)
+            return report_skipped(parser, at, "the value", word);
+        put_number(out, field, (uint64_t)value->value);
         return NULL;
     }
     if (field->type != PROTOBUF_C_TYPE_BOOL)
@@ -319,7 +323,7 @@ static struct error *parse_field(struct parser *parser, const ProtobufCMessageDe
                     field && may_be_message ? "{" : ":", name);
     TRY(take(parser, '[') ? parse_list(parser, field, out) : parse_value(parser, field, out));
     if (type && !field)
-        report_skipped(parser, at, "the field", name);
+        TRY(report_skipped(parser, at, "the field", name));
     if (!take(parser, ','))
         take(parser, ';');
     return NULL;
@@ -346,6 +350,6 @@ struct error *text_format_parse(const struct text_format_input *input,
     size_t mark = sizeof byte_order_mark - 1;
     bool has_mark = input->size >= mark && memcmp(input->text, byte_order_mark, mark) == 0;
     const char *start = input->text + (has_mark ? mark : 0);
-    struct parser parser = {input, start, start, input->text + input->size, 0};
+    struct parser parser = {input, start, start, input->text + input->size, 0, 0};
     return parse_fields(&parser, type, NULL, binary);
 }

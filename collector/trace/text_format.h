@@ -8,7 +8,7 @@
 
 struct text_format_input {
     const char *name; /* for messages, which start with NAME:LINE:COLUMN */
-    const char *text;
+    const char *text; /* with a NUL after its `size` bytes */
     size_t size;
     /* Told of each field or enum value that is unknown or deprecated, and is passed over. */
     void (*skipped)(void *context, const char *place, const char *what);

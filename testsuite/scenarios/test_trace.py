@@ -288,6 +288,18 @@ def test_an_error_names_a_cause_that_an_editor_hides(saved, cause):
     assert cause in trace_config(saved, "true", status=1).err
 
 
+@pytest.mark.parametrize("text, limit", [
+    ("x:1 " * 200000, "more than 1000 fields"), (" " * (2 << 20), "larger than"),
+    ("buffers { size_kb: 1 }" * 65 + source("track_event"), "at most 64 buffers"),
+    (source("track_event") * 65, "at most 64 data sources")],
+    ids=["unknown", "size", "buffers", "sources"])
+def test_a_configuration_past_a_limit_is_refused(text, limit):
+    Path("config").write_text(text)
+    assert limit in run("cdbx-trace", "-o", "out", "--txt", "-c", "config", "--", "true",
+                        status=1).err
+    assert not Path("out").exists()
+
+
 def test_what_means_nothing_here_gets_one_warning():
     android = source("android.power", "android_power_config { rails: [A, 1.5e-3] poll { x: 'y' } }")
     stats = source("linux.sys_stats", "sys_stats_config { stat_period_ms: 10 "
