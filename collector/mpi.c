@@ -2,6 +2,7 @@
 #include "collector/library.h"
 #include "collector/program.h"
 #include "collector/recorder.h"
+#include "common/clock.h"
 #include "common/file.h"
 #include "common/symbols/symbols.h"
 #include "debugger/process/mappings.h"
@@ -113,10 +114,34 @@ static struct error *prepare_launch(struct recording *recording, struct launch *
     return NULL;
 }
 
+/* A program that uses one of the families that have no wrappers calls one of these. */
+static void warn_of_unwrapped_calls(struct recording *recording)
+{
+    static const char *const functions[] = {
+        "Win_create", "Win_allocate", "Win_allocate_shared", "Win_create_dynamic", "File_open",
+        "Neighbor_allgather", "Neighbor_alltoall", "Neighbor_alltoallv", "Ineighbor_alltoallv",
+        "Isendrecv", "Psend_init", "Allreduce_init", "Send_c", "Isend_c", "Allreduce_c"};
+    struct symbols *executable = recording_plan(recording)->program->symbols;
+    for (size_t i = 0; i < COUNT_OF(functions); i++) {
+        AUTO_FREE char *name = string_format("MPI_%s", functions[i]);
+        if (!symbols_imports(executable, name))
+            continue;
+        AUTO_FREE char *text = string_format(
+            "%s uses %s: one-sided communication, file I/O, neighbourhood collectives and the "
+            "calls of MPI 4 are not recorded, and their time counts as outside MPI",
+            symbols_name(executable), name);
+        STREAM_WRITE(recording_stream(recording), warning, clock_now_ns(), .text = text);
+        return;
+    }
+}
+
 /* The wrappers must see every communicator and request being made, so they cannot come late. */
 static struct error *start(struct recording *recording, UNUSED void **state)
 {
-    if (!recording_settings(recording)->mpitrace || !recording_plan(recording)->is_running)
+    if (!recording_settings(recording)->mpitrace)
+        return NULL;
+    warn_of_unwrapped_calls(recording);
+    if (!recording_plan(recording)->is_running)
         return NULL;
     CLEANUP(process_mappings_deinit) struct process_mappings mappings = {0};
     TRY(process_mappings_read(recording_target(recording)->pid, &mappings));
