@@ -461,7 +461,8 @@ collector_sources = \
 	collector/trace/text_format.c \
 	collector/trace/text_format.h \
 	collector/usage.c \
-	collector/usage.h
+	collector/usage.h \
+	collector/wakeups.c
 
 analyzer_sources = \
 	analyzer/export/callgrind.c \

@@ -117,10 +117,21 @@ static struct error *prepare_launch(struct recording *recording, struct launch *
 /* A program that uses one of the families that have no wrappers calls one of these. */
 static void warn_of_unwrapped_calls(struct recording *recording)
 {
-    static const char *const functions[] = {
-        "Win_create", "Win_allocate", "Win_allocate_shared", "Win_create_dynamic", "File_open",
-        "Neighbor_allgather", "Neighbor_alltoall", "Neighbor_alltoallv", "Ineighbor_alltoallv",
-        "Isendrecv", "Psend_init", "Allreduce_init", "Send_c", "Isend_c", "Allreduce_c"};
+    static const char *const functions[] = {"Win_create",
+                                            "Win_allocate",
+                                            "Win_allocate_shared",
+                                            "Win_create_dynamic",
+                                            "File_open",
+                                            "Neighbor_allgather",
+                                            "Neighbor_alltoall",
+                                            "Neighbor_alltoallv",
+                                            "Ineighbor_alltoallv",
+                                            "Isendrecv",
+                                            "Psend_init",
+                                            "Allreduce_init",
+                                            "Send_c",
+                                            "Isend_c",
+                                            "Allreduce_c"};
     struct symbols *executable = recording_plan(recording)->program->symbols;
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         AUTO_FREE char *name = string_format("MPI_%s", functions[i]);

@@ -53,6 +53,17 @@ struct control_thread *steering_threads(struct control_block *control, size_t *c
     return (struct control_thread *)((char *)control + (CONTROL_THREADS_OFFSET - CONTROL_OFFSET));
 }
 
+uint32_t steering_current_image(const struct recording *recording)
+{
+    size_t count;
+    const struct control_thread *slots = steering_threads(recording_control(recording), &count);
+    uint32_t image = recording_founder(recording);
+    for (const struct control_thread *slot = slots; slot < slots + count; slot++)
+        if (slot->pid == recording_target(recording)->pid)
+            image = MAX(image, slot->process);
+    return image;
+}
+
 static void record_unattributed(struct stream *stream, uint32_t process, pid_t tid, uint64_t cpu_ns)
 {
     if (!cpu_ns || !stream)

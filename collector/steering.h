@@ -15,6 +15,9 @@ void steering_close(struct control_block *control);
 /* The slots of the thread table that have ever been used; a free one has a `tid` below 1. */
 struct control_thread *steering_threads(struct control_block *control, size_t *count);
 
+/* The experiment's number for the program that the target runs now, which an exec changes. */
+uint32_t steering_current_image(const struct recording *recording);
+
 /* Takes the CPU time that each thread has used since its last clock sample, so that no sample's
  * weight reaches back past this moment. It is recorded on `stream`, or dropped if that is NULL. */
 void steering_settle(struct control_block *control, struct stream *stream);

@@ -265,8 +265,9 @@ static struct error *join_group(const struct settings *settings, const char *pat
 struct error *store_commit(const struct settings *settings, struct store_claim *claim)
 {
     AUTO_FREE char *replaced = TAKE(claim->set_aside);
+    AUTO_ERROR struct error *error = replaced ? folder_remove(replaced) : NULL;
     TRY(join_group(settings, claim->path));
-    return replaced ? folder_remove(replaced) : NULL;
+    return TAKE(error);
 }
 
 struct error *store_withdraw(const struct store_claim *claim)

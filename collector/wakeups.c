@@ -47,12 +47,14 @@ static void add_stretch(struct wakeups *wakeups, const struct thread_figures *be
 {
     uint64_t tick_ns = usage_tick_ns(), cpu_ns = now->schedule.cpu_ns - before->schedule.cpu_ns;
     uint64_t sleeps = now->sleeps - before->sleeps;
-    /* A debugger stops the thread for each sample too, which is in step with no part of the code. */
+    /* A debugger stops the thread for each sample too, which is in step with no part of the code.
+     */
     if (recording_plan(wakeups->recording)->is_debugged) {
         uint64_t interval_ns = recording_settings(wakeups->recording)->profile_interval_ns;
         sleeps -= MIN(sleeps, cpu_ns / MAX(interval_ns, tick_ns));
     }
-    bool waits_for_ticks = now->schedule.delay_ns - before->schedule.delay_ns >= sleeps * tick_ns / 4;
+    bool waits_for_ticks =
+        now->schedule.delay_ns - before->schedule.delay_ns >= sleeps * tick_ns / 4;
     wakeups->cpu_ns += cpu_ns;
     wakeups->doubtful_ns += waits_for_ticks ? MIN(cpu_ns, sleeps * tick_ns) : 0;
 }

@@ -16,6 +16,11 @@ static struct error *open_vdso(const char *name, struct symbols **result)
                                result);
 }
 
+static uint64_t modified_ns(const struct stat *status)
+{
+    return (uint64_t)status->st_mtim.tv_sec * NS_PER_S + (uint64_t)status->st_mtim.tv_nsec;
+}
+
 /* The file as the process sees it, which may be in a container or have lost its name. */
 static struct error *open_mapped_file(struct code_file *file, pid_t pid,
                                       const struct ring_mapping *mapping)
@@ -30,8 +35,7 @@ static struct error *open_mapped_file(struct code_file *file, pid_t pid,
             (candidates[i] == mapped && status.st_ino != file->inode))
             continue;
         file->size = (uint64_t)status.st_size;
-        file->modified_ns =
-            (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
+        file->modified_ns = modified_ns(&status);
         AUTO_ERROR struct error *error = symbols_open_as(candidates[i], file->path, &file->symbols);
         if (!error)
             return NULL;
@@ -44,8 +48,7 @@ static bool is_unchanged(const struct code_file *file)
 {
     struct stat status;
     return stat(file->path, &status) != 0 || status.st_ino != file->inode ||
-           (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec ==
-               file->modified_ns;
+           modified_ns(&status) == file->modified_ns;
 }
 
 static const struct code_file *find_file(code_files *files, pid_t pid,

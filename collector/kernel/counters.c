@@ -23,7 +23,7 @@ struct counter {
     unsigned number;
     const char *name;
     bool is_hardware, has_warned_of_sharing, has_warned_of_throttling;
-    uint64_t period; /* where the kernel adapts it, the longest so far */
+    uint64_t period;             /* where the kernel adapts it, the longest so far */
     struct ring_source *source;  /* carries the counts */
     struct ring_source *teacher; /* or NULL */
     struct ring_count count;
@@ -184,11 +184,15 @@ static struct error *open_counter(struct counter *counter, const struct settings
     STREAM_WRITE(kernel_session_stream(session), counter, clock_now_ns(),
                  .counter = counter->number, .period = request.period, .name = setting->name);
     if (event.exclude_kernel && !was_excluded && counter->is_hardware)
-        kernel_session_warn(session, "%s leaves out the kernel's code, since "
-                            "kernel.perf_event_paranoid is above 1", counter->name);
+        kernel_session_warn(session,
+                            "%s leaves out the kernel's code, since "
+                            "kernel.perf_event_paranoid is above 1",
+                            counter->name);
     if (!kernel_event_is_on_every_cpu(&event))
-        kernel_session_warn(session, "%s is counted on only one kind of this CPU's cores; keep the "
-                            "program on those with taskset", counter->name);
+        kernel_session_warn(session,
+                            "%s is counted on only one kind of this CPU's cores; keep the "
+                            "program on those with taskset",
+                            counter->name);
     if (!is_steady && request.period <= LONGEST_BURSTING_PERIOD)
         return open_bursting(counter, request);
     return rings_open(session->rings, &request, &counter->source);

@@ -282,7 +282,8 @@ bool kernel_event_is_on_every_cpu(const struct kernel_event *event)
     cpu_set_t online;
     cpus_online(&online);
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-        if (CPU_ISSET(cpu, &online) && !kernel_event_describe(event, cpu, &(struct perf_event_attr){0}))
+        if (CPU_ISSET(cpu, &online) &&
+            !kernel_event_describe(event, cpu, &(struct perf_event_attr){0}))
             return false;
     return true;
 }

@@ -102,8 +102,8 @@ static void find_threads(struct kernel_session *session, uint64_t time_ns)
         adopt_threads(session, (pid_t)process->key, (uint32_t)process->value, time_ns, &living);
     AUTO_ARRAY ARRAY(struct task_thread *) ended = {0};
     TASKS_FOREACH_THREAD(thread, &session->tasks)
-    if (!table_find(&living, (uint64_t)thread->tid))
-        ARRAY_PUSH(&ended, thread);
+        if (!table_find(&living, (uint64_t)thread->tid))
+            ARRAY_PUSH(&ended, thread);
     ARRAY_FOREACH(thread, &ended)
         end_thread(session, *thread, time_ns);
 }
@@ -143,8 +143,8 @@ static struct error *start(struct kernel_session *session)
     uint64_t now_ns = clock_now_ns();
     find_threads(session, now_ns);
     TASKS_FOREACH_THREAD(thread, &session->tasks)
-    if (!target->from_exec && thread->process->code.mappings.count == 0)
-        tasks_read_code(&session->tasks, thread, now_ns);
+        if (!target->from_exec && thread->process->code.mappings.count == 0)
+            tasks_read_code(&session->tasks, thread, now_ns);
     return NULL;
 }
 
@@ -274,8 +274,7 @@ void kernel_session_set_state(struct kernel_session *session, bool paused, bool 
     uint64_t time_ns = session->drained_ns;
     struct kernel_session next = {
         .request = session->request, .paused = paused, .stopped = stopped};
-    TASKS_FOREACH_THREAD(thread, &session->tasks)
-    {
+    TASKS_FOREACH_THREAD(thread, &session->tasks) {
         bool did = kernel_session_records(session, thread);
         bool will = kernel_session_records(&next, thread);
         if (did && !will) {

@@ -69,8 +69,8 @@ bool live_is_collector(const struct module *module)
 bool live_is_system_file(const struct module *module)
 {
     return text_starts_with(module->path, "/usr/lib") ||
-           text_starts_with(module->path, "/usr/bin/") || text_starts_with(module->path, "/lib") ||
-           *module->path == '[';
+           text_starts_with(module->path, "/usr/bin/") || text_starts_with(module->path, "/lib/") ||
+           text_starts_with(module->path, "/lib64/") || *module->path == '[';
 }
 
 static bool is_system_frame(const struct frame *frame)

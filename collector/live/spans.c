@@ -80,19 +80,6 @@ static bool wants_call(void *context)
     return recording && !recording_is_paused(recording);
 }
 
-/* The experiment's number for the program that the target runs now, which an exec changes. */
-static uint32_t current_image(struct recording *recording)
-{
-    size_t count;
-    const struct control_thread *slots = steering_threads(recording_control(recording), &count);
-    uint32_t image = recording_founder(recording);
-
-    for (const struct control_thread *slot = slots; slot < slots + count; slot++)
-        if (slot->pid == recording_target(recording)->pid)
-            image = MAX(image, slot->process);
-    return image;
-}
-
 static void write_span(const struct span_source *source, enum record_kind kind,
                        const struct timed_call *call)
 {
@@ -111,7 +98,7 @@ static void write_span(const struct span_source *source, enum record_kind kind,
         return;
 
     struct stream *stream = recording_stream(recording);
-    stream_set_context(stream, current_image(recording), call->tid);
+    stream_set_context(stream, steering_current_image(recording), call->tid);
     stream_write(stream, kind, clock_now_ns(), &span);
 }
 

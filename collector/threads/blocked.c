@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 #include <pthread.h>
 
+#include "collector/steering.h"
 #include "collector/threads/futex_wait.h"
 #include "common/array.h"
 #include "common/clock.h"
@@ -63,7 +64,7 @@ static void record_cycle(struct recording *recording, const struct waiter *first
     uint64_t count = 0;
     const struct waiter *each = first;
     do {
-        stream_set_context(stream, recording_founder(recording), (uint32_t)each->thread->tid);
+        stream_set_context(stream, steering_current_image(recording), (uint32_t)each->thread->tid);
         uint32_t stack = write_stack(stream, each->thread);
         STREAM_WRITE(stream, lock_wanted, clock_now_ns(), .stack = stack, .lock = each->object,
                      .object = each->object, .kind = each->kind);

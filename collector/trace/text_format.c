@@ -52,8 +52,10 @@ static struct error *report_skipped(struct parser *parser, const char *at, const
                                     const char *name)
 {
     if (++parser->skipped_count > MOST_SKIPPED)
-        return fail(parser, at, "more than %d fields and values mean nothing here; is this a "
-                                "TraceConfig?", MOST_SKIPPED);
+        return fail(parser, at,
+                    "more than %d fields and values mean nothing here; is this a "
+                    "TraceConfig?",
+                    MOST_SKIPPED);
     AUTO_FREE char *place = describe_place(parser, at);
     AUTO_FREE char *what = string_format("%s %s", kind, name);
     parser->input->skipped(parser->input->context, place, what);
