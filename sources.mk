@@ -534,6 +534,8 @@ analyzer_sources = \
 	analyzer/model/profile.h \
 	analyzer/model/range_map.c \
 	analyzer/model/range_map.h \
+	analyzer/model/scout.c \
+	analyzer/model/scout.h \
 	analyzer/model/selection.c \
 	analyzer/model/selection.h \
 	analyzer/model/selectors.c \

@@ -135,6 +135,9 @@ static void show_progress(const struct analysis *analysis, double fraction)
         analysis->options.progress(analysis->options.progress_context, fraction);
 }
 
+/* With less than this left to read, a second thread would gain little time. */
+enum { LONG_READ_BYTES = 1 << 20 };
+
 /* Adds the number of records to `*total`. */
 static struct error *read_to_end(struct analysis *analysis, struct pass *pass, uint32_t experiment,
                                  struct reader *reader, size_t *total)
@@ -144,6 +147,8 @@ static struct error *read_to_end(struct analysis *analysis, struct pass *pass, u
         double part =
             (double)MIN(status->read_bytes, status->size_bytes) / (double)(status->size_bytes + 1);
         show_progress(analysis, (experiment + part) / (double)analysis->model.experiments.count);
+        if (pass->is_first && status->size_bytes > status->read_bytes + LONG_READ_BYTES)
+            stack_builder_look_ahead(&analysis->model.builder);
         TRY(pass_read(pass, experiment, reader, &count));
     }
     return NULL;
@@ -206,6 +211,7 @@ struct error *analysis_update(struct analysis *analysis)
     for (uint32_t i = 0; i < model->experiments.count && !error; i++)
         if (!model->experiments.items[i].is_finished)
             error = update_experiment(analysis, i, &total);
+    scout_stop(&model->builder.scout);
     show_progress(analysis, 1);
     if (total) {
         log_message(LOG_VERBOSE, 1, "read %zu records; there are %zu stacks in %zu objects", total,

@@ -1,7 +1,5 @@
 #include "analyzer/model/stack_builder.h"
 
-#include "common/symbols/addresses.h"
-
 enum address_kind { IN_OBJECT, IN_FUNCTION, IN_MODULES };
 
 static uint32_t call_frame(struct stack_builder *builder, uint32_t parent, uint32_t frame)
@@ -128,15 +126,34 @@ static uint32_t symbol_function(struct stack_builder *builder, uint32_t object,
     return *number;
 }
 
-static uint32_t add_frames(struct stack_builder *builder, uint32_t object, uint64_t address)
+/* Of a run that is still empty, which is always one in an object. */
+static struct scout_place place_of_run(const struct stack_builder *builder, size_t run)
+{
+    struct key key = builder->addresses.keys.items[run];
+    uint32_t object = (uint32_t)key.first;
+    return (struct scout_place){builder->stacks.objects.items[object].symbols, object, key.second};
+}
+
+void stack_builder_look_ahead(struct stack_builder *builder)
+{
+    if (!scout_is_idle(&builder->scout))
+        return;
+    for (; builder->scouted_runs < builder->runs.count; builder->scouted_runs++)
+        if (!builder->runs.items[builder->scouted_runs].count)
+            ARRAY_PUSH(&builder->scout.places, place_of_run(builder, builder->scouted_runs));
+    scout_start(&builder->scout);
+}
+
+static uint32_t add_frames(struct stack_builder *builder, struct scout_place place)
 {
     struct symbols_frame levels[SYMBOLS_MAX_FRAMES];
-    size_t count = symbols_resolve(builder->stacks.objects.items[object].symbols, address, levels);
+    size_t count = scout_resolve(&builder->scout, place, levels);
     for (size_t i = count; i--;) {
-        struct code_frame frame = {.function = symbol_function(builder, object, levels[i].function),
+        struct code_frame frame = {.function =
+                                       symbol_function(builder, place.object, levels[i].function),
                                    .line = levels[i].file ? levels[i].line : 0,
                                    .file = name_pool_add(&builder->names, levels[i].file),
-                                   .address = address,
+                                   .address = place.address,
                                    .is_inlined = levels[i].is_inlined};
         ARRAY_PUSH(&builder->stacks.frames, frame);
     }
@@ -147,9 +164,8 @@ static struct frame_run look_up_run(struct stack_builder *builder, uint32_t numb
 {
     struct frame_run *run = &builder->runs.items[number];
     if (!run->count) {
-        struct key key = builder->addresses.keys.items[number];
         run->first = builder->stacks.frames.count;
-        run->count = add_frames(builder, (uint32_t)key.first, key.second);
+        run->count = add_frames(builder, place_of_run(builder, number));
     }
     return *run;
 }

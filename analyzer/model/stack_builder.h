@@ -6,6 +6,7 @@
 #include "analyzer/model/branches.h"
 #include "analyzer/model/name_pool.h"
 #include "analyzer/model/numbering.h"
+#include "analyzer/model/scout.h"
 #include "analyzer/model/stacks.h"
 #include "common/table.h"
 
@@ -33,6 +34,9 @@ struct stack_builder {
     struct branches path_branches; /* by run */
     struct table paths_of_stacks;  /* for folded stacks, which no recorded path leads to */
     ARRAY(uint32_t) unresolved;    /* room for resolving one path */
+
+    struct scout scout;
+    size_t scouted_runs;
 };
 
 /* Leaves NO_OBJECT, the made-up functions and their paths and stacks in place. */
@@ -51,6 +55,10 @@ uint32_t stack_builder_call_function(struct stack_builder *builder, uint32_t par
 
 /* The function, not an inlined one, in which `path` ends. Looks up that one address. */
 uint32_t stack_builder_last_function(struct stack_builder *builder, uint32_t path);
+/* Starts loading the debug information of the addresses met so far, unless that is under way. Until
+ * scout_stop, only this module may use the symbols of the objects. */
+void stack_builder_look_ahead(struct stack_builder *builder);
+
 /* The stack of `path`. */
 uint32_t stack_builder_resolve(struct stack_builder *builder, uint32_t path);
 

@@ -1,0 +1,39 @@
+/* Looks up addresses on a second thread and drops the answers, so that the debug information is
+ * loaded by the time a report asks. Zeroed is idle. */
+#ifndef ANALYZER_MODEL_SCOUT_H
+#define ANALYZER_MODEL_SCOUT_H
+
+#include "common/array.h"
+#include "common/symbols/addresses.h"
+
+#include <pthread.h>
+
+struct scout_place {
+    struct symbols *symbols;
+    uint32_t object; /* one number for each `symbols` */
+    uint64_t address;
+};
+
+enum { SCOUT_LOCKS = 32 };
+
+struct scout {
+    ARRAY(struct scout_place) places; /* may be added to while it is idle */
+    pthread_mutex_t locks[SCOUT_LOCKS];
+    pthread_t thread;
+    bool is_running;
+    _Atomic bool must_stop;
+};
+
+bool scout_is_idle(struct scout *scout);
+
+/* Until it is idle again, the symbols of its places may be used only through scout_resolve. */
+void scout_start(struct scout *scout);
+
+/* Makes it idle, with no places and no memory. */
+void scout_stop(struct scout *scout);
+
+/* symbols_resolve, for either thread. */
+size_t scout_resolve(struct scout *scout, struct scout_place place,
+                     struct symbols_frame frames[SYMBOLS_MAX_FRAMES]);
+
+#endif
