@@ -4,7 +4,8 @@
  * How long comes from switch records or, where perf_event_open is refused, from each thread's
  * schedstat. Where comes from a sample at the switch if the kernel allows that, and otherwise from
  * a look at the blocked thread at each tick. Waits that ended unseen are owed to the next stack
- * that is seen, which makes them a sampled profile whose total is still exact.
+ * that is seen, which makes them a sampled profile whose total is still exact. If the collector
+ * itself was held up, what it missed is no fair sample: that gets no stack, and is counted.
  */
 #include "collector/kernel/session.h"
 #include "collector/kernel/waits.h"
@@ -16,13 +17,15 @@ enum {
     TICK_NS = 4700 * NS_PER_US,        /* out of step with the round numbers that programs sleep */
     RUNNING_STACK_NS = 10 * NS_PER_MS, /* between the stacks that waiting for a CPU is charged to */
     MOST_UNSEEN_NS = 4 * TICK_NS,
-    REST_PER_WORK = 8, /* bounds the share of a CPU that looking at many threads takes */
+    HELD_UP_NS = 10 * TICK_NS, /* a look that comes this late */
+    REST_PER_WORK = 8,         /* bounds the share of a CPU that looking at many threads takes */
 };
 
 struct offcpu {
     struct kernel_session *session;
     struct ring_source *source; /* of stacks; NULL without rings */
     uint64_t next_look_ns;
+    bool was_held_up; /* before the present look */
 };
 
 struct thread_waits {
@@ -140,11 +143,32 @@ static bool read_schedule(const struct task_thread *thread, struct procfs_schedu
     return procfs_read_schedule(thread->process->pid, thread->tid, schedule);
 }
 
+static void pay_unseen(struct offcpu *offcpu, struct task_thread *thread, uint64_t time_ns)
+{
+    struct thread_waits *waits = waits_of(thread);
+    struct wait unseen = {NODE_ROOT, waits->wait.stack ? waits->wait.reason : OFFCPU_IDLE};
+    pay(offcpu, thread, &waits->owed_blocked_ns, unseen, time_ns);
+}
+
+static void write_off_missed_waits(struct offcpu *offcpu, struct task_thread *thread,
+                                   uint64_t time_ns)
+{
+    int64_t missed_ns = waits_of(thread)->owed_blocked_ns;
+    if (!offcpu->was_held_up || missed_ns < MOST_UNSEEN_NS)
+        return;
+    STREAM_WRITE(kernel_session_stream(offcpu->session), loss, time_ns,
+                 .count = (uint64_t)missed_ns / NS_PER_MS,
+                 .what = "ms of waiting are <Unattributed>, because the collector was held up "
+                         "and did not see them; record on a quieter machine");
+    pay_unseen(offcpu, thread, time_ns);
+}
+
 static void look_between_switches(struct offcpu *offcpu, struct task_thread *thread,
                                   uint64_t time_ns)
 {
     struct thread_waits *waits = waits_of(thread);
     struct procfs_schedule schedule;
+    write_off_missed_waits(offcpu, thread, time_ns);
     if (waits->has_switched && read_schedule(thread, &schedule)) {
         waits->wake_delay_ns += (int64_t)(schedule.delay_ns - waits->schedule.delay_ns);
         waits->schedule = schedule;
@@ -179,6 +203,7 @@ static void look_by_schedule(struct offcpu *offcpu, struct task_thread *thread, 
     if (!account_by_schedule(thread, time_ns))
         return;
     if (!waits->has_wait) {
+        write_off_missed_waits(offcpu, thread, time_ns);
         tasks_update_name(&offcpu->session->tasks, thread, time_ns);
         waits->has_wait = wait_look(&offcpu->session->tasks, thread, true, time_ns, &waits->wait);
     }
@@ -199,10 +224,11 @@ static void tick(void *state, uint64_t time_ns)
     struct offcpu *offcpu = state;
     if (time_ns < offcpu->next_look_ns)
         return;
+    offcpu->was_held_up = offcpu->next_look_ns && time_ns > offcpu->next_look_ns + HELD_UP_NS;
     uint64_t started_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     TASKS_FOREACH_THREAD(thread, &offcpu->session->tasks)
-    if (kernel_session_records(offcpu->session, thread))
-        (offcpu->source ? look_between_switches : look_by_schedule)(offcpu, thread, time_ns);
+        if (kernel_session_records(offcpu->session, thread))
+            (offcpu->source ? look_between_switches : look_by_schedule)(offcpu, thread, time_ns);
     offcpu->next_look_ns =
         time_ns + REST_PER_WORK * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns);
 }
@@ -214,7 +240,7 @@ static void flush(void *state, uint64_t time_ns)
     if (!offcpu->source)
         return;
     TASKS_FOREACH_THREAD(thread, &offcpu->session->tasks)
-    advance(offcpu, thread, time_ns);
+        advance(offcpu, thread, time_ns);
 }
 
 static void begin_thread(void *state, struct task_thread *thread, uint64_t time_ns)
@@ -239,8 +265,9 @@ static void end_thread(void *state, struct task_thread *thread, uint64_t time_ns
         advance(offcpu, thread, time_ns);
     else
         account_by_schedule(thread, time_ns);
-    struct wait unseen = {NODE_ROOT, waits->wait.stack ? waits->wait.reason : OFFCPU_IDLE};
-    pay(offcpu, thread, &waits->owed_blocked_ns, waits->has_wait ? waits->wait : unseen, time_ns);
+    if (waits->has_wait)
+        pay(offcpu, thread, &waits->owed_blocked_ns, waits->wait, time_ns);
+    pay_unseen(offcpu, thread, time_ns);
     pay_runnable(offcpu, thread, NODE_ROOT, time_ns);
     waits->owed_blocked_ns = 0;
 }

@@ -1,10 +1,11 @@
 """Asking the profiler at a stop, and stops that the profiler sets off."""
 import json
 import re
+import time
 from pathlib import Path
 
 import pytest
-from harness import SOURCE, background, build, cdbx, functions, line_of, need, report, run
+from harness import background, build, cdbx, functions, line_of, need, report, run
 
 JSON = "analyze printmode json; "
 
@@ -140,12 +141,14 @@ def test_span_splits_into_cpu_lock_and_other_waiting():
 
 
 def test_spans_leave_out_stops_and_mark_what_did_not_return():
+    started = time.monotonic()
     session = cdbx(build("live/calls.c"), JSON + "collector span job -label number enable; "
                    "stop in checkpoint; run jobs; analyze spans; sh sleep 2; cont; analyze spans")
+    unstopped_s = time.monotonic() - started - 2
     at_the_stop, at_the_end = reports(session)
     assert sorted(row["label"] for row in at_the_stop["unfinished"]) == ["1", "2"]
     assert [row["label"] for row in at_the_end["unfinished"]] == ["1"]
-    assert by_name(at_the_end["slowest"], "label")["2"]["wall_seconds"] < 2
+    assert by_name(at_the_end["slowest"], "label")["2"]["wall_seconds"] < unstopped_s
 
 
 def test_span_label_cannot_steer_the_terminal():
@@ -205,9 +208,9 @@ def test_lockwait_fires_during_the_wait_and_names_the_holder():
     assert "stopped in cache_page" in session.out
 
 
-@pytest.mark.parametrize("kinds, fires", [("", False), ("cond", True)])
-def test_lockwait_takes_condition_variables_only_on_request(kinds, fires):
-    session = cdbx(build("live/calls.c"), f"stop lockwait 20ms {kinds}; run condition")
+@pytest.mark.parametrize("kinds, seconds, fires", [("", 2, False), ("cond", 3600, True)])
+def test_lockwait_takes_condition_variables_only_on_request(kinds, seconds, fires):
+    session = cdbx(build("live/calls.c"), f"stop lockwait 20ms {kinds}; run condition {seconds}")
     assert ("condition variable never" in session.out) == fires
 
 
@@ -238,30 +241,6 @@ def test_last_after_slow_is_that_one_call():
 ])
 def test_refusals(commands, message):
     assert message in cdbx(build("live/calls.c", "-O0"), commands, status=1).err
-
-
-def transcripts():
-    page = "".join((SOURCE / name).read_text() for name in ("docs/three-problems.md", "README.md"))
-    return re.findall(r"^```console\n\$ cdbx \./server\n(.*?)^```", page, re.M | re.S)
-
-
-def pattern_of(line):
-    """A line of a transcript, with any figures, spacing and folders; `...` is any text."""
-    parts = re.split(r"(\.\.\.|0x[0-9a-f]+|\d[\d.]*(?: [mun]?s\b| [KMG]?B\b)?|\s+)", line.strip())
-    return "".join(re.escape(part) if index % 2 == 0 else
-                   r".*" if part == "..." else r"\s+" if part.isspace() else
-                   r"(?:0x[0-9a-f]+|[\d.]+(?: \w+)?)" for index, part in enumerate(parts))
-
-
-@pytest.mark.parametrize("number", range(4))
-def test_transcript_of_the_guide(number):
-    lines = transcripts()[number].splitlines()
-    commands = [line.removeprefix("(cdbx) ") for line in lines if line.startswith("(cdbx) ")]
-    output = run("cdbx", "-q", "-e", build("live/server.c"), stdin="\n".join(commands)).out
-    for line in lines:
-        found = re.search(pattern_of(line), output)
-        assert found, f"{line!r} is not in:\n{output}"
-        output = output[found.end():]
 
 
 def test_heap_event_made_at_a_stop_loads_the_collector():

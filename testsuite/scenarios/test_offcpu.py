@@ -1,5 +1,6 @@
 """Time spent blocked or waiting for a CPU."""
 import os
+import re
 
 import pytest
 from pytest import approx
@@ -12,6 +13,12 @@ REASONS = {"nap": "sleep", "retry_loop": "sleep", "take_lock": "lock", "read_pip
            "await_events": "idle"}
 
 
+def missed_seconds():
+    """What the collector says that it did not see, because it got no CPU itself."""
+    warnings = " ".join(report("-functions", "test.1.er").get("warnings", []))
+    return sum(int(ms) for ms in re.findall(r"(\d+) ms of waiting", warnings)) / 1000
+
+
 # -O0 bases frames on rbp, which a look through /proc has to search for.
 @pytest.mark.parametrize("user, optimization", [*((user, "-O2") for user in USERS),
                                                 (as_ordinary_user, "-O0")])
@@ -19,10 +26,24 @@ def test_each_wait_is_under_its_caller_with_its_reason(user, optimization):
     program = build("kernel/waits.c", optimization)
     truth = truths(run(*user(), "cdbx-collect", "--offcpu", program).out)
     rows = functions()
+    missed = missed_seconds()
+    # Without perf events, waiting for a CPU has no stack of its own.
+    elsewhere = missed + (rows["<Total>"]["i.offcpu_runnable"] if user is without_perf else 0)
     for name, reason in REASONS.items():
-        assert rows[name]["i.offcpu"] == approx(truth[name], rel=0.4)
-        assert rows[name][f"i.offcpu_{reason}"] > 0.15
-    assert rows["main"]["i.offcpu"] > 0.8 * sum(truth.values())
+        row = rows.get(name, {})
+        assert 0.6 * truth[name] - elsewhere <= row.get("i.offcpu", 0) <= 1.4 * truth[name], name
+        assert row.get(f"i.offcpu_{reason}", 0) > 0.15 - missed, name
+    assert rows["main"]["i.offcpu"] > 0.8 * sum(truth.values()) - elsewhere
+
+
+@pytest.mark.parametrize("user", [as_ordinary_user, without_perf])
+def test_waits_that_the_collector_missed_are_not_charged_to_the_next(user):
+    truth = truths(run(*user(), "cdbx-collect", "--offcpu", build("kernel/waits.c"), "hold").out)
+    rows = functions()
+    waits = rows.get("await_events", {})
+    assert waits.get("i.offcpu_idle", 0) < truth["await_events"] + 0.1
+    assert rows["<Unattributed>"]["i.offcpu"] > 0.25
+    assert missed_seconds() > 0.25
 
 
 @pytest.mark.parametrize("user", USERS)

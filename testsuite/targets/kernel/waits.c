@@ -1,7 +1,9 @@
-/* Waits in each of several ways, and prints how long each function was off its CPU. */
+/* Waits in each of several ways, and prints how long each function was off its CPU.
+ * With an argument, its parent is suspended throughout the second of three waits. */
 #define _GNU_SOURCE
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
@@ -13,6 +15,7 @@ enum { WAIT_US = 300000, RETRIES = 100 };
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_barrier_t locked;
 static int channel[2];
+static int (*_Atomic measured)(void);
 
 static double seconds(clockid_t clock)
 {
@@ -49,30 +52,60 @@ KEEP static int await_events(void)
     return poll(&(struct pollfd){.fd = channel[0], .events = POLLIN}, 1, WAIT_US / 1000) + 1;
 }
 
+static int main_thread_sleeps(void)
+{
+    char state = 0;
+    FILE *file = fopen("/proc/self/stat", "r");
+    int is_read = fscanf(file, "%*d %*s %c", &state) == 1;
+    fclose(file);
+    return is_read && state == 'S';
+}
+
+static void let_main_wait_in(int (*function)(void))
+{
+    while (measured != function || !main_thread_sleeps())
+        usleep(1000);
+    usleep(WAIT_US);
+}
+
 KEEP static void *keep_waiting(void *unused)
 {
     pthread_setname_np(pthread_self(), "holder");
     pthread_mutex_lock(&mutex);
     pthread_barrier_wait(&locked);
-    usleep(WAIT_US);
+    let_main_wait_in(take_lock);
     pthread_mutex_unlock(&mutex);
-    usleep(WAIT_US);
+    let_main_wait_in(read_pipe);
     return write(channel[1], "", 1) == 1 ? unused : NULL;
 }
 
 KEEP static void measure(const char *name, int (*function)(void))
 {
     double before = seconds(CLOCK_MONOTONIC) - seconds(CLOCK_THREAD_CPUTIME_ID);
+    measured = function;
     function();
     printf("truth %s %f\n", name,
            seconds(CLOCK_MONOTONIC) - seconds(CLOCK_THREAD_CPUTIME_ID) - before);
 }
 
-int main(void)
+static int hold_up_parent(void)
 {
+    measure("nap", nap);
+    kill(getppid(), SIGSTOP);
+    measure("retry_loop", retry_loop);
+    kill(getppid(), SIGCONT);
+    measure("await_events", await_events);
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    (void)argv;
     pthread_t thread;
     if (pipe(channel) != 0)
         return 1;
+    if (argc > 1)
+        return hold_up_parent();
     measure("nap", nap);
     pthread_barrier_init(&locked, NULL, 2);
     pthread_create(&thread, NULL, keep_waiting, NULL);

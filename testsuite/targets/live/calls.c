@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <setjmp.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -111,7 +112,7 @@ int main(int argc, char **argv)
     } else if (strcmp(shape, "statements") == 0) {
         run_statements();
     } else if (strcmp(shape, "condition") == 0) {
-        struct timespec deadline = {time(NULL) + 2, 0};
+        struct timespec deadline = {time(NULL) + atoi(argv[2]), 0};
 
         pthread_mutex_lock(&table_lock);
         pthread_cond_timedwait(&never, &table_lock, &deadline);
