@@ -58,6 +58,8 @@ struct library {
 
     _Alignas(MACHINE_PAGE_SIZE) struct wrapped_functions real;
     struct binding binding;
+    /* For each watched mutex: a release before this time ends only short waits, and is ignored. */
+    _Alignas(64) _Atomic uint64_t watch_due_ns[LIBRARY_WATCHED_MUTEXES];
     struct signals signals;
 
     /* Changed under the guard. */

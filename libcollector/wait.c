@@ -86,6 +86,23 @@ void wait_capture_ahead(const struct machine_frame *frame)
     thread_leave(thread);
 }
 
+static void watch(const void *mutex, uint64_t due_ns)
+{
+    size_t index = wait_watch_index(mutex);
+    atomic_store_explicit(&library.watch_due_ns[index], due_ns, memory_order_relaxed);
+    atomic_store_explicit(&library.process.watched_mutexes[index], (void *)mutex,
+                          memory_order_release);
+}
+
+/* The waiter may get no CPU between the threshold and the release. It takes no other's entry. */
+static void watch_ahead(const struct thread_wait *wait)
+{
+    uint64_t threshold_ns = library.control.settings.sync_threshold_ns;
+    if (wait->kind == WAIT_MUTEX && threshold_ns &&
+        !library.process.watched_mutexes[wait_watch_index(wait->object)])
+        watch(wait->object, wait->start_ns + threshold_ns);
+}
+
 bool wait_start(enum record_wait_kind kind, const void *object)
 {
     struct thread *thread = library_mode() & LIBRARY_NO_LOCKS ? NULL : thread_enter();
@@ -105,6 +122,7 @@ bool wait_start(enum record_wait_kind kind, const void *object)
         slot->wait_object = (uintptr_t)object;
         slot->wait_kind = kind;
         atomic_store_explicit(&slot->wait_start_ns, thread->wait.start_ns, memory_order_release);
+        watch_ahead(&thread->wait);
     }
     thread_leave(thread);
     return is_traced;
@@ -121,7 +139,7 @@ void wait_announce(const struct machine_frame *frame)
         wait->holder = holder ? holder : wait->holder;
         record_beginning(thread, frame);
         if (wait->is_recorded && wait->kind == WAIT_MUTEX)
-            *wait_watch_entry(wait->object) = (void *)wait->object;
+            watch(wait->object, 0);
     }
     thread_leave(thread);
 }
@@ -139,8 +157,10 @@ uint64_t wait_note_release(const void *mutex)
 {
     if (!wait_is_watched(mutex))
         return 0;
-    *wait_watch_entry(mutex) = NULL;
-    return clock_now_ns();
+    size_t index = wait_watch_index(mutex);
+    uint64_t due_ns = library.watch_due_ns[index], now_ns = clock_now_ns();
+    atomic_store_explicit(&library.process.watched_mutexes[index], NULL, memory_order_relaxed);
+    return now_ns >= due_ns ? now_ns : 0;
 }
 
 void wait_record_release(const void *mutex, uint64_t time_ns, const struct machine_frame *frame)

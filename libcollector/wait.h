@@ -21,19 +21,19 @@ void wait_finish(const struct machine_frame *frame);
 /* Ends a wait that was left by cancellation or a jump. The thread has entered. */
 void wait_abandon(struct thread *thread);
 
-static inline void *_Atomic *wait_watch_entry(const void *mutex)
+static inline size_t wait_watch_index(const void *mutex)
 {
-    uint64_t hash = (uintptr_t)mutex * UINT64_C(0x9e3779b97f4a7c15) >> 32;
-    return &library.process.watched_mutexes[hash % LIBRARY_WATCHED_MUTEXES];
+    return ((uintptr_t)mutex * UINT64_C(0x9e3779b97f4a7c15) >> 32) % LIBRARY_WATCHED_MUTEXES;
 }
 
 /* Whether a thread that waits for this mutex has asked where it is released. */
 static inline bool wait_is_watched(const void *mutex)
 {
-    return atomic_load_explicit(wait_watch_entry(mutex), memory_order_relaxed) == mutex;
+    return atomic_load_explicit(&library.process.watched_mutexes[wait_watch_index(mutex)],
+                                memory_order_relaxed) == mutex;
 }
 
-/* Before the release of a mutex: the time, if a thread has asked, or else 0. */
+/* Before the release of a mutex: the time, if a thread has waited long for it, or else 0. */
 uint64_t wait_note_release(const void *mutex);
 
 /* Takes that time. Comes after the release if it can, so that nobody waits for the unwinding. */

@@ -11,6 +11,13 @@
 
 enum { PASS_HEAP_BATCH = 256 }; /* records; the batch must stay in the fastest cache */
 
+enum { PASS_RECENT_RELEASES = 256 };
+
+struct lock_release {
+    uint64_t object, time_ns;
+    uint32_t process, thread, path;
+};
+
 struct process_memory {
     struct block_table blocks;
     struct range_map mappings; /* data: time, then path and thread */
@@ -32,6 +39,9 @@ struct pass {
     ARRAY(uint32_t) running_paths;         /* by thread: of its last clock sample */
     struct table waiting;                  /* the threads whose wait is going on */
     struct error *error;                   /* from a visitor */
+
+    /* By a hash of the mutex. A waiter that got no CPU records its beginning after the release. */
+    struct lock_release recent_releases[PASS_RECENT_RELEASES];
 
     /* The context of the last record, which the next is likely to share. */
     struct event event;

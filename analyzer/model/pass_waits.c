@@ -1,18 +1,31 @@
 /* Pairs the beginning of each wait with its end, and with the release that ended it. */
 #include "analyzer/model/pass.h"
 
+static struct lock_release *recent_release(struct pass *pass, uint64_t object)
+{
+    return &pass->recent_releases[hash_number(object) % PASS_RECENT_RELEASES];
+}
+
 /* The first release after a wait began ends the hold that caused it. */
+static void match_release(struct pass *pass, uint32_t waiter, const struct lock_release *release)
+{
+    struct wait *wait = &pass->waits.items[waiter];
+    if (wait->object == release->object && wait->release_path == ROOT_PATH &&
+        wait->start_ns < release->time_ns && waiter != release->thread &&
+        pass->model->catalog.threads.items[waiter].process == release->process) {
+        wait->holder = release->thread;
+        wait->release_path = release->path;
+    }
+}
+
 static void note_release(struct pass *pass, const struct event *event)
 {
-    TABLE_FOREACH(entry, &pass->waiting) {
-        struct wait *wait = &pass->waits.items[entry->key];
-        if (wait->object == event->record->lock_release.object && wait->release_path == ROOT_PATH &&
-            entry->key != event->thread &&
-            pass->model->catalog.threads.items[entry->key].process == event->process) {
-            wait->holder = event->thread;
-            wait->release_path = event->path;
-        }
-    }
+    uint64_t object = event->record->lock_release.object;
+    struct lock_release *release = recent_release(pass, object);
+    *release =
+        (struct lock_release){object, event->time_ns, event->process, event->thread, event->path};
+    TABLE_FOREACH(entry, &pass->waiting)
+        match_release(pass, entry->key, release);
 }
 
 static void begin_wait(struct pass *pass, const struct event *event)
@@ -29,6 +42,7 @@ static void begin_wait(struct pass *pass, const struct event *event)
         .holder = holder,
     };
     table_insert(&pass->waiting, event->thread);
+    match_release(pass, event->thread, recent_release(pass, record->object));
 }
 
 static void charge_wait(struct event *event, const struct wait *wait)

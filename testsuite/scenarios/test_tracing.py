@@ -82,6 +82,12 @@ def test_wait_names_the_lock_its_holder_and_the_release():
     assert wait["release_stack"][0].startswith("hog at")
 
 
+def test_a_waiter_that_sleeps_through_its_threshold_learns_of_the_release():
+    collect("-s", "50ms", build("tracing/starved_waiter.c"))
+    [wait] = report("-locks", "test.1.er")["waiters"]
+    assert wait["release_stack"][0].startswith("let_go at")
+
+
 def test_threshold_above_every_wait_keeps_none():
     collect("-s", "60000000", build("workloads/locks.c"), 10)
     assert functions()["<Total>"].get("i.syncn", 0) == 0
