@@ -30,6 +30,6 @@ def bench_armed_heapsize():
         commands = f"collector heaptrace on archive off enable; {handler} run"
         return lambda: wall_seconds("cdbx", "-q", "--batch", "-c", commands, program)
 
-    seconds = alternate(armed=seconds_with("stop heapsize 100GB;"), plain=seconds_with(""))
+    seconds = alternate(times=3, armed=seconds_with("stop heapsize 100GB;"), plain=seconds_with(""))
     show("churn.c with stop heapsize", seconds["armed"], seconds["plain"], unit="s",
          against="heaptrace alone", at_most=1.1)

@@ -18,6 +18,7 @@ def bench_first_stack():
     harness.need("gdb", "python3.11-dbg")
     python = shutil.which("python3.11-dbg")
     times = measure.alternate(
+        times=3,
         cdbx=lambda: seconds_to_stack("cdbx", "-q", "--batch", "-c",
                                       "stop in builtin_print; run -c 'print(1)'; where", python),
         gdb=lambda: seconds_to_stack("gdb", "-nx", "-batch", "-ex", "break builtin_print", "-ex",

@@ -24,17 +24,17 @@ def show_added(work, figures, **wording):
     show(work, figures["ours"] - figures["bare"], figures["peer"] - figures["bare"], **wording)
 
 
-def compare_churn(*arguments):
+def compare_churn(*arguments, times=1):
     need("heaptrack")
     churn = [build("workloads/churn.c"), *arguments]
-    return alternate(bare=lambda: ns_per_op(*churn),
+    return alternate(times=times, bare=lambda: ns_per_op(*churn),
                      ours=lambda: ns_per_op(*COLLECT, "-H", "on", *churn),
                      peer=lambda: ns_per_op("heaptrack", "-r", "-o", "peer", *churn))
 
 
 def bench_heap_one_thread():
-    show_added("churn, added to an allocation and release", compare_churn(), unit="ns",
-               against="heaptrack -r", at_most=1 / 4)
+    show_added("churn, added to an allocation and release", compare_churn(times=2),
+               unit="ns", against="heaptrack -r", at_most=1 / 4)
     [peer] = Path().glob("peer.raw.*")
     show("churn, closed experiment", size_of("run.er") / 1e6, peer.stat().st_size / 1e6, unit="MB",
          against="heaptrack -r", at_most=1)
@@ -46,8 +46,8 @@ def bench_heap_two_threads():
 
 
 def bench_heap_sampled():
-    churn = [build("workloads/churn.c"), 10000000]
-    figures = alternate(bare=lambda: ns_per_op(*churn),
+    churn = [build("workloads/churn.c")]
+    figures = alternate(times=7, bare=lambda: ns_per_op(*churn),
                         ours=lambda: ns_per_op(*COLLECT, "-H", 524288, *churn))
     show("churn, sampled every 512 KB", figures["ours"], figures["bare"], unit="ns",
          against="alone", at_most=1.1)
@@ -61,10 +61,13 @@ def bench_heap_python():
     show_added("python3, added to the whole command", figures, unit="s", against="heaptrack",
                at_most=1 / 4)
     [peer] = Path().glob("peer.*")
-    figures = alternate(ours=lambda: wall_seconds("cdbx-print", "-allocs", "-leaks", "run.er"),
-                        peer=lambda: wall_seconds("heaptrack_print", peer))
-    show("python3, reading the heap experiment", figures["ours"], figures["peer"], unit="s",
-         against="heaptrack_print", at_most=1 / 2)
+    figures = alternate(
+        times=2, heap=lambda: wall_seconds("cdbx-print", "-heap", "-allocs", "-leaks", "run.er"),
+        functions=lambda: wall_seconds("cdbx-print", "-functions", "run.er"),
+        peer=lambda: wall_seconds("heaptrack_print", peer))
+    for name, reports in ("heap", "heap, allocs and leaks"), ("functions", "functions"):
+        show(f"python3, printing {reports}", figures[name], figures["peer"], unit="s",
+             against="heaptrack_print", at_most=1 / 2)
 
 
 def reading_cost(experiment):

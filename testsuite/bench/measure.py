@@ -18,10 +18,13 @@ def wall_seconds(*command, **options):
     return time.perf_counter() - start
 
 
-def alternate(**contenders):
-    """Calls each function in turn, for several rounds, and returns the median of each by name."""
+def alternate(times=1, **contenders):
+    """Calls each function in turn, for several rounds, and returns the median of each by name.
+
+    Work that takes well under a second gets several `times` the rounds, as noise moves it more.
+    """
     figures = {name: [] for name in contenders}
-    for _ in range(ROUNDS):
+    for _ in range(times * ROUNDS):
         for name, measure in contenders.items():
             figures[name].append(measure())
     return {name: statistics.median(values) for name, values in figures.items()}
