@@ -97,6 +97,12 @@ def test_a_job_in_which_only_one_rank_is_traced_runs_and_says_what_is_missing():
     assert "6 sends and receives have no partner" in mpi_warnings(report("-mpi", "job.erg"))[0]
 
 
+def test_calls_that_are_not_recorded_get_a_warning():
+    program = build_for("mpich", "ring.c", "-Wl,--undefined=MPI_File_open")
+    collect("-M", "on", program, 1, env=environment())
+    assert any("uses MPI_File_open" in text for text in report("-mpi", "test.1.er")["warnings"])
+
+
 def test_a_program_without_mpi_is_refused_before_it_runs():
     build_for("mpich", "ring.c")
     result = collect("-M", "on", build("workloads/ticks.c"), status=None)
