@@ -15,6 +15,9 @@ struct race {
     uint64_t address, size, count;
     struct access later, earlier;
     uint32_t allocation_stack;
+    uint32_t traced_stack; /* of the same allocation, from heap tracing; or ROOT_STACK */
+    uint32_t process;
+    uint64_t time_ns; /* of the report, a little after the race */
 };
 
 struct races {
@@ -66,6 +69,8 @@ static struct error *take_race(void *context, const struct event *event)
                 .variable = TAKE(variable),
                 .address = race->address,
                 .size = race->size,
+                .process = event->process,
+                .time_ns = event->time_ns,
                 .later = {string_copy(race->access),
                           analysis_find_thread(analysis, event->process, (uint32_t)race->tid),
                           event->stack},
@@ -79,6 +84,34 @@ static struct error *take_race(void *context, const struct event *event)
         *position = races->list.count;
     }
     races->list.items[*position - 1].count++;
+    return NULL;
+}
+
+/* Whether the sanitizer's stack could be this allocation's, less its innermost function. */
+static bool is_called_from(const struct view *view, uint32_t allocation, uint32_t reported)
+{
+    const struct stacks *stacks = analysis_stacks(view->analysis);
+    uint64_t place = findings_place_key(view, reported);
+    for (uint32_t each = allocation; each != ROOT_STACK; each = stacks->stacks.items[each].parent)
+        if (findings_place_key(view, each) == place)
+            return true;
+    return findings_own_stack(view, reported) == reported; /* nothing of the program is left */
+}
+
+/* Where the collector stands between the program and the sanitizer's malloc, the sanitizer takes
+ * it for the caller, and so misses the function that allocated. */
+static struct error *take_allocation(void *context, const struct event *event)
+{
+    struct races *races = context;
+    const struct record_allocation *block = &event->record->allocation;
+    if (event->record->kind != RECORD_ALLOCATION)
+        return NULL;
+    ARRAY_FOREACH(race, &races->list) {
+        if (race->address - block->address < block->size && race->process == event->process &&
+            event->time_ns <= race->time_ns && race->allocation_stack != ROOT_STACK &&
+            is_called_from(races->view, event->stack, race->allocation_stack))
+            race->traced_stack = event->stack;
+    }
     return NULL;
 }
 
@@ -136,6 +169,8 @@ static struct error *build_races(const struct view *view, const char *argument U
     TRY(view_replay(view, 0, take_race, &races));
     if (!races.list.count)
         TRY(explain_absence(&races, report));
+    else if (findings_were_sought(view, CONTENTS_HEAP))
+        TRY(analysis_replay(view->analysis, &(struct selection){0}, 0, take_allocation, &races));
     struct sheet *sheet = add_sheet(view, report);
     size_t shown = view_limit_stacks(view, races.list.count, "races", report);
     for (size_t i = 0; i < shown; i++) {
@@ -149,7 +184,7 @@ static struct error *build_races(const struct view *view, const char *argument U
         sheet_put_number(sheet, (double)race->count);
         put_access(view, sheet, &race->later);
         put_access(view, sheet, &race->earlier);
-        findings_put_place(view, sheet, race->allocation_stack);
+        findings_put_place(view, sheet, race->traced_stack ?: race->allocation_stack);
     }
     return NULL;
 }

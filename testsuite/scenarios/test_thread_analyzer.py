@@ -83,15 +83,19 @@ def test_collect_tells_of_a_deadlock_as_it_happens():
     assert len(report("-deadlocks", "test.1.er")["rows"]) == 2
 
 
-@pytest.fixture(params=["gcc", "clang"])
-def racy(request):
+def build_racy(compiler, *flags):
     try:
-        program = build(RACY, "-O1", "-fsanitize=thread", compiler=request.param)
+        program = build(RACY, "-O1", "-fsanitize=thread", *flags, compiler=compiler)
     except AssertionError:
-        pytest.skip(f"needs the ThreadSanitizer runtime of {request.param}")
+        pytest.skip(f"needs the ThreadSanitizer runtime of {compiler}")
     if "ThreadSanitizer: unexpected memory" in run(program, "careful", status=None).err:
         pytest.skip("needs an address space that this ThreadSanitizer knows")
     return program
+
+
+@pytest.fixture(params=["gcc", "clang"])
+def racy(request):
+    return build_racy(request.param)
 
 
 def test_races_have_both_lines_and_the_variable(racy):
@@ -101,11 +105,18 @@ def test_races_have_both_lines_and_the_variable(racy):
         "balance", racy_line("later global"), racy_line("earlier global"))
     assert (block["variable"], block["line"], block["previous_line"], block["allocation_line"]) == (
         "heap block of size 8", racy_line("later heap"), racy_line("earlier heap"),
-        racy_line("allocated"))
+        racy_line("allocated */"))
     assert variable["stack"][1].endswith(f":{racy_line('withdraw();')}")
     assert variable["thread"] != variable["previous_thread"]
     assert functions()["compute"]["i.totalcpu"] == pytest.approx(truths(done.out)["compute"],
                                                                  rel=0.25)
+
+
+@pytest.mark.parametrize("flags", [[], ["-DNESTED"]], ids=["in_main", "in_a_callee"])
+def test_heap_tracing_keeps_the_line_that_allocated(flags):
+    collect("-r", "race", "-H", "on", build_racy("gcc", *flags), status=66)
+    marker = "allocated further in" if flags else "allocated */"
+    assert report("-races", "test.1.er")["rows"][1]["allocation_line"] == racy_line(marker)
 
 
 def test_corrected_twin_has_no_race(racy):

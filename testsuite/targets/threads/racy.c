@@ -47,12 +47,21 @@ KEEP static void compute(void)
     printf("truth compute %f\n", (double)(clock() - start) / CLOCKS_PER_SEC);
 }
 
+KEEP void make_entry(void)
+{
+    entry = malloc(sizeof *entry); /* allocated further in */
+}
+
 int main(int argc, char **argv)
 {
     (void)argv;
     pthread_t thread;
     is_careful = argc > 1;
+#ifdef NESTED
+    make_entry();
+#else
     entry = malloc(sizeof *entry); /* allocated */
+#endif
     pthread_create(&thread, NULL, deposit, NULL);
     withdraw();
     pthread_join(thread, NULL);
