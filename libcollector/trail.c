@@ -11,16 +11,17 @@ void trail_clear(struct trail *trail)
     trail->count = 0;
 }
 
-/* How many frames a walk may join: those whose callers' words all hold. */
-static size_t count_joinable(const struct trail *trail)
+/* Goes outwards from the `count`th frame, and returns how many are left at the first whose words
+ * have changed, that one included; 0 if there is none. In this order it reads only what unwinding
+ * would, and never a stack that has been unmapped since. */
+static size_t find_change(const struct trail_frame *frames, size_t count)
 {
-    const struct trail_frame *frames = trail->frames.base;
-    for (size_t i = 0; i < trail->count; i++) {
-        const struct trail_frame *frame = &frames[i];
+    while (--count > 0) {
+        const struct trail_frame *frame = &frames[count - 1];
         if (*frame->word != frame->pc || UNLIKELY(frame->fp_word && *frame->fp_word != frame->fp))
-            return i + 1;
+            break;
     }
-    return trail->count;
+    return count;
 }
 
 static bool is_same_place(const struct trail_frame *known, const struct trail_frame *place)
@@ -82,12 +83,16 @@ bool trail_follow(struct trail *trail, const struct unwind_space *space,
                                 .fp_word = &frame->caller_fp,
                                 .fp = frame->caller_fp};
     const struct trail_frame *frames = trail->frames.base;
-    size_t outer = count_joinable(trail), fresh_count = 0;
+    size_t outer = trail->count, fresh_count = 0;
     for (;;) {
         while (outer > 0 && frames[outer - 1].word < place.word)
             outer--;
-        if (outer > 0 && is_same_place(&frames[outer - 1], &place))
-            break;
+        if (outer > 0 && is_same_place(&frames[outer - 1], &place)) {
+            size_t changed = find_change(frames, outer);
+            if (!changed)
+                break;
+            outer = changed;
+        }
         if (fresh_count == TRAIL_MAX_FRAMES ||
             !region_reserve(&trail->fresh, (fresh_count + 1) * sizeof place))
             return false;
