@@ -37,6 +37,7 @@ void scout_stop(struct scout *scout)
     scout->must_stop = true;
     if (scout->is_running)
         pthread_join(scout->thread, NULL);
-    scout->is_running = scout->must_stop = false;
+    scout->is_running = false;
+    scout->must_stop = false;
     ARRAY_DEINIT(&scout->places);
 }

@@ -1,5 +1,6 @@
 /* A thread starts to wait for a mutex and then gets no turn until the mutex has been released,
  * as on a busy machine. A signal handler stands in for the scheduler. */
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -16,7 +17,7 @@ static void starve(int number)
 {
     (void)number;
     while (!is_released)
-        usleep(1000);
+        poll(NULL, 0, 1);
 }
 
 KEEP static void *victim(void *unused)
