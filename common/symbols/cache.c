@@ -84,7 +84,11 @@ static struct error *store_debug_files(const char *folder, struct symbols *symbo
                                        enum symbols_store_depth depth)
 {
     const struct debug_files *debug = &symbols->debug;
-    Elf *elf = debug_files_elf(symbols);
+    /* What a server has, a rebuild cannot replace. */
+    Elf *elf = depth == SYMBOLS_STORE_EVERYTHING ? debug_files_elf(symbols)
+                                                 : debug_files_local_elf(symbols);
+    if (!elf_file_has_dwarf(elf) && !debug->separate.elf)
+        return NULL;
     if (debug->separate.elf) {
         if (depth == SYMBOLS_STORE_REBUILDABLE &&
             text_starts_with(debug->separate.path, SYMBOLS_SYSTEM_DEBUG_FOLDER "/"))

@@ -1,8 +1,6 @@
-#include <dlfcn.h>
 #include <elfutils/libdwelf.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include "common/error.h"
@@ -57,31 +55,6 @@ static char *system_path(const struct symbols_build_id *id)
     return string_format(SYMBOLS_SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug", text, text + 2);
 }
 
-/* The client library brings in an HTTP stack, so it is loaded only for those who ask for it. */
-static char *download(const struct symbols_build_id *id)
-{
-    const char *servers = getenv("DEBUGINFOD_URLS");
-    if (!servers || !*servers || id->size == 0)
-        return NULL;
-    void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY);
-    if (!library)
-        return NULL;
-    void *(*begin)(void) = dlsym(library, "debuginfod_begin");
-    int (*find)(void *, const uint8_t *, int, char **) =
-        dlsym(library, "debuginfod_find_debuginfo");
-    void (*end)(void *) = dlsym(library, "debuginfod_end");
-    void *client = begin && find && end ? begin() : NULL;
-    if (!client)
-        return NULL;
-    char *path = NULL;
-    int descriptor = find(client, id->bytes, (int)id->size, &path);
-    end(client);
-    if (descriptor < 0)
-        return NULL;
-    close(descriptor);
-    return path;
-}
-
 static bool follow_link(struct symbols *symbols, const struct wanted_file *wanted, const char *link)
 {
     struct elf_file *file = &symbols->debug.separate;
@@ -104,22 +77,39 @@ static bool find_separate_file(struct symbols *symbols)
     wanted.has_checksum = link != NULL;
     return try_path(file, &wanted, path_beside(symbols->file.path, SYMBOLS_STORED_DEBUG_FILE)) ||
            try_path(file, &wanted, system_path(&wanted.id)) ||
-           (link && follow_link(symbols, &wanted, link)) ||
-           try_path(file, &wanted, download(&wanted.id));
+           (link && follow_link(symbols, &wanted, link));
+}
+
+Elf *debug_files_local_elf(struct symbols *symbols)
+{
+    struct debug_files *debug = &symbols->debug;
+    if (!debug->searched) {
+        debug->searched = true;
+        debug->asks_servers =
+            !elf_file_has_dwarf(symbols->file.elf) && !find_separate_file(symbols);
+    }
+    return debug->separate.elf ? debug->separate.elf : symbols->file.elf;
 }
 
 static struct elf_file *file_with_dwarf(struct symbols *symbols)
 {
     struct debug_files *debug = &symbols->debug;
-    if (!debug->searched && !elf_file_has_dwarf(symbols->file.elf))
-        find_separate_file(symbols);
-    debug->searched = true;
+    struct wanted_file wanted = {.id = symbols->file.build_id};
+    debug_files_local_elf(symbols);
+    if (debug->asks_servers)
+        try_path(&debug->separate, &wanted, debuginfod_fetch(&wanted.id, symbols_name(symbols)));
+    debug->asks_servers = false;
     return debug->separate.elf ? &debug->separate : &symbols->file;
 }
 
 Elf *debug_files_elf(struct symbols *symbols)
 {
     return file_with_dwarf(symbols)->elf;
+}
+
+Elf_Data *debug_files_contents(struct symbols *symbols, const char *section)
+{
+    return elf_file_contents(file_with_dwarf(symbols), section);
 }
 
 /* Attaches the file in which dwz put what several objects share. */
@@ -139,7 +129,7 @@ static void attach_supplement(struct symbols *symbols)
     if (try_path(file, &wanted, path_beside(symbols->file.path, SYMBOLS_STORED_SUPPLEMENT)) ||
         try_path(file, &wanted, path_beside(holder, name)) ||
         try_path(file, &wanted, system_path(&wanted.id)) ||
-        try_path(file, &wanted, download(&wanted.id)))
+        try_path(file, &wanted, debuginfod_fetch(&wanted.id, name)))
         debug->supplement_dwarf = elf_file_begin_dwarf(file, debug->skips_locations);
     if (debug->supplement_dwarf)
         dwarf_setalt(debug->dwarf, debug->supplement_dwarf);
@@ -167,9 +157,9 @@ Dwarf_CFI *symbols_debug_frame(struct symbols *symbols)
     return dwarf_getcfi(symbols_dwarf(symbols));
 }
 
-static bool section_holds(Elf *elf, const char *section, const char *text)
+static bool section_holds(struct symbols *symbols, const char *section, const char *text)
 {
-    Elf_Data *data = section ? elf_file_contents(elf, section) : NULL;
+    Elf_Data *data = section ? debug_files_contents(symbols, section) : NULL;
     return data && memmem(data->d_buf, data->d_size, text, strlen(text));
 }
 
@@ -187,7 +177,7 @@ bool debug_files_may_mention(struct symbols *symbols, const char *section,
         elf_file_section(elf, ".gnu_debugaltlink", NULL) ||
         elf_file_section(elf, ".debug_addr", NULL))
         return true;
-    return section_holds(elf, section, text) || section_holds(elf, other_section, text);
+    return section_holds(symbols, section, text) || section_holds(symbols, other_section, text);
 }
 
 void debug_files_deinit(struct debug_files *files)

@@ -6,12 +6,17 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/symbols/internal.h"
 
-enum { SHOWN_INTERPRETER_LENGTH = 80, GREATEST_DEFLATE_RATIO = 1032 };
+enum {
+    SHOWN_INTERPRETER_LENGTH = 80,
+    GREATEST_RATIO = 1032,  /* of deflate, and far beyond what zstd gains on debug information */
+    COMPRESSED_BY_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which glibc's header has from 2.37 */
+};
 
 static struct error *explain_non_elf(Elf *elf, const char *path)
 {
@@ -145,29 +150,42 @@ bool elf_file_has_dwarf(Elf *elf)
            elf_file_section(elf, ".zdebug_info", NULL);
 }
 
-/* A section that this leaves compressed is for libdw to inflate or to refuse. */
-static void inflate_section(struct elf_file *file, Elf_Scn *section,
-                            struct libdeflate_decompressor *decompressor)
+static bool decompress(const GElf_Chdr *compression, const void *bytes, size_t size, void *result)
+{
+    if (compression->ch_type == COMPRESSED_BY_ZSTD)
+        return ZSTD_decompress(result, compression->ch_size, bytes, size) == compression->ch_size;
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    bool is_whole = inflater && compression->ch_type == ELFCOMPRESS_ZLIB &&
+                    libdeflate_zlib_decompress(inflater, bytes, size, result, compression->ch_size,
+                                               NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(inflater);
+    return is_whole;
+}
+
+/* Returns whether the section is plain now. libdw would inflate it with zlib, which is most of the
+ * time that opening glibc's DWARF takes, and before elfutils 0.189 it knows no zstd. */
+static bool inflate_section(struct elf_file *file, Elf_Scn *section)
 {
     GElf_Shdr header;
     GElf_Chdr compression;
-    if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_COMPRESSED) ||
-        !gelf_getchdr(section, &compression) || compression.ch_type != ELFCOMPRESS_ZLIB)
-        return;
-    Elf_Data *data = elf_getdata(section, NULL);
-    if (compression.ch_size / GREATEST_DEFLATE_RATIO > data->d_size)
-        return;
-    AUTO_FREE char *contents = memory_allocate(compression.ch_size);
+    if (!gelf_getshdr(section, &header))
+        return false;
+    if (!(header.sh_flags & SHF_COMPRESSED))
+        return true;
+    Elf_Data *data = gelf_getchdr(section, &compression) ? elf_getdata(section, NULL) : NULL;
+    if (!data || compression.ch_size / GREATEST_RATIO > data->d_size)
+        return false;
+    AUTO_FREE char *contents = memory_resize(NULL, compression.ch_size, 1);
     header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
-    if (libdeflate_zlib_decompress(decompressor, (char *)data->d_buf + sizeof compression,
-                                   data->d_size - sizeof compression, contents, compression.ch_size,
-                                   NULL) != LIBDEFLATE_SUCCESS ||
+    if (!decompress(&compression, (char *)data->d_buf + sizeof compression,
+                    data->d_size - sizeof compression, contents) ||
         !gelf_update_shdr(section, &header))
-        return;
+        return false;
     data->d_buf = contents;
     data->d_size = compression.ch_size;
     data->d_type = ELF_T_BYTE;
     ARRAY_PUSH(&file->inflated, TAKE(contents));
+    return true;
 }
 
 static void hide_section(struct elf_file *file, const char *name)
@@ -181,27 +199,20 @@ static void hide_section(struct elf_file *file, const char *name)
     gelf_update_shdr(section, &header);
 }
 
-/* libdw would inflate them with zlib, which is most of the time that opening glibc's DWARF takes.
- */
 Dwarf *elf_file_begin_dwarf(struct elf_file *file, bool skips_locations)
 {
     if (skips_locations) {
         hide_section(file, ".debug_loclists");
         hide_section(file, ".debug_loc");
     }
-    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
-    for (Elf_Scn *section = NULL; decompressor && (section = elf_nextscn(file->elf, section));)
-        inflate_section(file, section, decompressor);
-    libdeflate_free_decompressor(decompressor);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+        inflate_section(file, section);
     return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }
 
-Elf_Data *elf_file_contents(Elf *elf, const char *name)
+Elf_Data *elf_file_contents(struct elf_file *file, const char *name)
 {
-    GElf_Shdr header;
-    Elf_Scn *section = elf_file_section(elf, name, &header);
-    if (section && (header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0)
-        return NULL;
-    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+    Elf_Scn *section = elf_file_section(file->elf, name, NULL);
+    Elf_Data *data = inflate_section(file, section) ? elf_getdata(section, NULL) : NULL;
     return data && data->d_buf ? data : NULL;
 }

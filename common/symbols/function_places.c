@@ -66,11 +66,11 @@ static bool note_holder(const struct symbols_entry *entry, void *context)
 
 static bool may_hold_copy(const struct function_search *search, struct unit *unit)
 {
-    Dwarf_CU *cu = unit_root(&unit->skeleton).cu;
+    Dwarf_Die root = unit_root(&unit->skeleton);
     for (size_t i = 0; i < search->holders.count; i++)
-        if (search->holders.items[i] == cu)
+        if (search->holders.items[i] == root.cu)
             return true;
-    return search->may_be_inlined_elsewhere && unit_refers_outside(unit);
+    return search->may_be_inlined_elsewhere && unit_refers_outside(&root);
 }
 
 static bool scope_matches(struct function_search *search, struct unit *unit, struct scope *scope)

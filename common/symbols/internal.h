@@ -7,6 +7,7 @@
 #include <elfutils/libdwfl.h>
 #include <gelf.h>
 
+#include "common/symbols/die.h"
 #include "common/symbols/intervals.h"
 #include "common/symbols/names.h"
 
@@ -15,8 +16,8 @@
 #define SYMBOLS_STORED_DEBUG_FILE "debuginfo"
 #define SYMBOLS_STORED_SUPPLEMENT "supplement"
 
-/* How deep debug information may nest, and how long a chain of its references may be. */
-enum { SYMBOLS_MAX_NESTING = 200, SYMBOLS_MAX_REFERENCES = 8 };
+/* How deep debug information may nest. */
+enum { SYMBOLS_MAX_NESTING = 200 };
 
 /* elf_file.c: a mapped ELF file. Zeroed storage is "no file". */
 
@@ -41,13 +42,14 @@ bool elf_file_has_dwarf(Elf *elf);
 /* Inflates the compressed sections and starts to read the DWARF; NULL if there is none. */
 Dwarf *elf_file_begin_dwarf(struct elf_file *file, bool skips_locations);
 /* The uncompressed contents of a section, or NULL. */
-Elf_Data *elf_file_contents(Elf *elf, const char *name);
+Elf_Data *elf_file_contents(struct elf_file *file, const char *name);
 
 /* debug_files.c: finding the DWARF. */
 
 struct debug_files {
     bool skips_locations;
-    bool searched;
+    bool searched;     /* On this machine. */
+    bool asks_servers; /* That found nothing, and they have not been asked yet. */
     bool opened;
     struct elf_file separate;
     struct elf_file supplement;
@@ -55,8 +57,12 @@ struct debug_files {
     Dwarf *supplement_dwarf;
 };
 
-/* The separate debug file, or else the object itself. */
+/* The separate debug file on this machine, or else the object itself. */
+Elf *debug_files_local_elf(struct symbols *symbols);
+/* The same, but a server may be asked for it. */
 Elf *debug_files_elf(struct symbols *symbols);
+/* The uncompressed contents of one of its sections, or NULL. */
+Elf_Data *debug_files_contents(struct symbols *symbols, const char *section);
 /*
  * False only if no name in `section`, or in `other_section` (may be NULL), can hold `text`. It
  * spares the inflating of all the debug information of a library that has nothing to do with a
@@ -65,6 +71,9 @@ Elf *debug_files_elf(struct symbols *symbols);
 bool debug_files_may_mention(struct symbols *symbols, const char *section,
                              const char *other_section, const char *text);
 void debug_files_deinit(struct debug_files *files);
+
+/* debuginfod.c: the path of the debug file from a server, to be freed; or NULL. */
+char *debuginfod_fetch(const struct symbols_build_id *id, const char *object_name);
 
 /* pool.c: strings and functions that exist once. */
 
@@ -163,8 +172,8 @@ struct units *units_load(struct symbols *symbols);
 struct unit *units_find(struct symbols *symbols, uint64_t address);
 /* The entry that has the unit's children: the skeleton itself unless the DWARF is split. */
 Dwarf_Die unit_root(Dwarf_Die *skeleton);
-/* Whether functions that another unit describes may have code in this one (LTO, dwz). */
-bool unit_refers_outside(struct unit *unit);
+/* Whether its entries may complete those of another unit (LTO, dwz). */
+bool unit_refers_outside(Dwarf_Die *root);
 /* Adds the ranges of `die` that the linker kept; returns the first one's start, or 0. */
 uint64_t unit_add_ranges(struct symbols *symbols, Dwarf_Die *die, struct intervals *set,
                          uint32_t value);
@@ -193,26 +202,29 @@ const char *lines_attribute_path(struct symbols *symbols, Dwarf_Die *die, unsign
  */
 bool lines_may_name(struct symbols *symbols, struct unit *unit, const char *base_name);
 
-/* dies.c: small questions about debug information entries. */
+/* mentions.c: which units can hold a name, told from their bytes without a walk of their entries.
+ */
 
-/* The value of a constant attribute, also from the entries that `die` completes; 0 if absent. */
-int die_number(Dwarf_Die *die, unsigned attribute);
-const char *die_string(Dwarf_Die *die, unsigned attribute);
-/* The end of the chain of abstract origins and, if asked, of specifications. */
-Dwarf_Die die_origin(Dwarf_Die *die, bool through_specification);
-/* Whether the language of the unit that holds `die` has names within names. */
-bool die_language_has_scopes(Dwarf_Die *die);
-bool die_is_in_assembly(Dwarf_Die *die);
-bool die_is_class(int tag);
+enum { MENTIONS_MAX_STRINGS = 8 };
+
+struct mentions {
+    const char *identifier;
+    Elf_Data *units, *string_tables;
+    bool may_refer_across_units;
+    size_t count;
+    uint32_t strings[MENTIONS_MAX_STRINGS]; /* Where it starts a name in .debug_str. */
+};
+
+/* False if the file's form, or a common identifier, leaves no quick way to tell. */
+bool mentions_init(struct mentions *mentions, struct symbols *symbols, const char *identifier);
+/* False only if no entry of the unit has a name that starts with the identifier. */
+bool mentions_in_unit(const struct mentions *mentions, Dwarf_Die *unit);
 
 /* name_index.c: entries at file, namespace and class scope, by name. */
 
 struct name_index {
-    bool built;
-    ARRAY(struct name_entry) entries;
-    ARRAY(Dwarf_Die) parents;
-    uint32_t *buckets;
-    size_t bucket_mask;
+    struct name_table *whole;
+    struct name_table *partial; /* A list; each is good for one identifier. */
 };
 
 /* Visits the entries of `kinds` with the identifier `key`, until `visit` returns true. */

@@ -9,13 +9,31 @@ void intervals_add(struct intervals *set, struct symbols_range range, uint32_t v
     ARRAY_PUSH(set, (struct interval){range, value, 0});
 }
 
-static int compare_intervals(const void *left, const void *right)
+/* A stable radix sort, a byte at a time, over the bytes in which the starts differ. qsort() took a
+ * tenth of the time to a first stack. */
+static void sort_by_start(struct intervals *set)
 {
-    const struct interval *a = left;
-    const struct interval *b = right;
-    if (a->range.start != b->range.start)
-        return a->range.start < b->range.start ? -1 : 1;
-    return (a->value > b->value) - (a->value < b->value);
+    uint64_t differing = 0;
+    bool is_sorted = true;
+    for (size_t i = 1; i < set->count; i++) {
+        differing |= set->items[i].range.start ^ set->items[0].range.start;
+        is_sorted &= set->items[i - 1].range.start <= set->items[i].range.start;
+    }
+    if (is_sorted)
+        return;
+    AUTO_FREE struct interval *spare = memory_resize(NULL, set->capacity, sizeof *spare);
+    for (unsigned shift = 0; shift < 64 && differing >> shift; shift += 8) {
+        size_t next[UINT8_MAX + 2] = {0};
+        ARRAY_FOREACH(item, set)
+            next[(uint8_t)(item->range.start >> shift) + 1]++;
+        for (size_t byte = 1; byte <= UINT8_MAX; byte++)
+            next[byte] += next[byte - 1];
+        ARRAY_FOREACH(item, set)
+            spare[next[(uint8_t)(item->range.start >> shift)]++] = *item;
+        struct interval *sorted = spare;
+        spare = set->items;
+        set->items = sorted;
+    }
 }
 
 /* Follows the links from position `next` (an index plus one) to one that ends after `address`. */
@@ -28,8 +46,7 @@ static size_t first_open(const struct intervals *set, size_t next, uint64_t addr
 
 void intervals_finish(struct intervals *set)
 {
-    if (set->count > 1)
-        qsort(set->items, set->count, sizeof *set->items, compare_intervals);
+    sort_by_start(set);
     for (size_t i = 0; i < set->count; i++)
         set->items[i].enclosing = (uint32_t)first_open(set, i, set->items[i].range.start);
 }

@@ -22,10 +22,10 @@ struct intervals {
 
 void intervals_add(struct intervals *set, struct symbols_range range, uint32_t value);
 
-/* Call once, after the last addition and before the first search. */
+/* Call after the last addition and before the first search. */
 void intervals_finish(struct intervals *set);
 
-/* Of those that hold `address`, the one that starts last, then the greatest value; or NULL. */
+/* Of those that hold `address`, the one that starts last, then the one added last; or NULL. */
 const struct interval *intervals_find(const struct intervals *set, uint64_t address);
 
 /* The last interval that starts at or before `address`, or NULL. */

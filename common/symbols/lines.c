@@ -208,16 +208,15 @@ static bool string_holds(const Elf_Data *strings, uint32_t offset, const char *t
  */
 bool lines_may_name(struct symbols *symbols, struct unit *unit, const char *base_name)
 {
-    Elf *elf = debug_files_elf(symbols);
     Dwarf_Attribute attribute;
     Dwarf_Word offset = 0;
     if (dwarf_formudata(dwarf_attr(&unit->skeleton, DW_AT_stmt_list, &attribute), &offset) != 0)
         return false;
     size_t size = 0;
-    const char *header = table_header(elf_file_contents(elf, ".debug_line"), offset, &size);
+    const char *header = table_header(debug_files_contents(symbols, ".debug_line"), offset, &size);
     if (!header || memmem(header, size, base_name, strlen(base_name)))
         return true;
-    Elf_Data *strings = elf_file_contents(elf, ".debug_line_str");
+    Elf_Data *strings = debug_files_contents(symbols, ".debug_line_str");
     for (size_t i = 0; strings && i + sizeof(uint32_t) <= size; i++) {
         uint32_t candidate = 0;
         memcpy(&candidate, header + i, sizeof candidate);

@@ -2,7 +2,8 @@
  * Entries at file, namespace and class scope, hashed by their identifier.
  *
  * Functions are indexed apart from everything else: a breakpoint needs only them, and they are a
- * small part of the whole.
+ * small part of the whole. The first searches index only the units that mention their name, since a
+ * short session never earns back the cost of indexing all.
  */
 #include <dwarf.h>
 #include <stdlib.h>
@@ -12,6 +13,8 @@
 #include "common/memory.h"
 #include "common/symbols/internal.h"
 
+enum { MOST_PARTIAL_TABLES = 4 };
+
 struct name_entry {
     Dwarf_Die die;
     uint32_t hash;
@@ -20,8 +23,17 @@ struct name_entry {
     enum symbols_entry_kind kind;
 };
 
+struct name_table {
+    ARRAY(struct name_entry) entries;
+    ARRAY(Dwarf_Die) parents;
+    uint32_t *buckets;
+    size_t bucket_mask;
+    char *identifier; /* Of a partial table. */
+    struct name_table *next;
+};
+
 struct index_walk {
-    struct name_index *index;
+    struct name_table *table;
     unsigned kinds;
     bool enters_classes;
 };
@@ -76,71 +88,92 @@ static bool has_entries_inside(const struct index_walk *walk, int tag)
 
 static void add_children(const struct index_walk *walk, Dwarf_Die *die, int depth)
 {
-    struct name_index *index = walk->index;
+    struct name_table *table = walk->table;
     Dwarf_Die child;
     if (depth >= SYMBOLS_MAX_NESTING || dwarf_child(die, &child) != 0)
         return;
-    uint32_t parent = (uint32_t)index->parents.count;
-    ARRAY_PUSH(&index->parents, *die);
+    uint32_t parent = (uint32_t)table->parents.count;
+    ARRAY_PUSH(&table->parents, *die);
     do {
         int tag = dwarf_tag(&child);
         unsigned kind = kind_of_tag(tag) & walk->kinds;
         const char *name = kind && is_definition(&child, tag) ? dwarf_diename(&child) : NULL;
         if (name) {
             struct name_entry entry = {child, hash_identifier(name), 0, parent, kind};
-            ARRAY_PUSH(&index->entries, entry);
+            ARRAY_PUSH(&table->entries, entry);
         }
         if (has_entries_inside(walk, tag))
             add_children(walk, &child, depth + 1);
     } while (dwarf_siblingof(&child, &child) == 0);
 }
 
-static void add_units(struct name_index *index, Dwarf *dwarf, unsigned kinds)
+static void add_units(struct name_table *table, Dwarf *dwarf, unsigned kinds,
+                      const struct mentions *only)
 {
     Dwarf_Die die;
     for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0;) {
-        if (!die.addr)
+        if (!die.addr || (only && !mentions_in_unit(only, &die)))
             continue;
         Dwarf_Die root = unit_root(&die);
-        struct index_walk walk = {index, kinds, die_language_has_scopes(&root)};
+        struct index_walk walk = {table, kinds, die_language_has_scopes(&root)};
         add_children(&walk, &root, 0);
     }
 }
 
-static struct name_index *build_index(struct symbols *symbols, unsigned kinds)
+static struct name_table *name_table_create(struct symbols *symbols, unsigned kinds,
+                                            const struct mentions *only)
 {
-    bool is_functions = kinds == SYMBOLS_ENTRY_FUNCTION;
-    struct name_index *index = is_functions ? &symbols->function_index : &symbols->data_index;
-    if (index->built)
-        return index;
-    index->built = true;
-    kinds = is_functions ? kinds : SYMBOLS_ENTRY_ANY & ~SYMBOLS_ENTRY_FUNCTION;
-    add_units(index, symbols_dwarf(symbols), kinds);
-    add_units(index, symbols->debug.supplement_dwarf, kinds);
+    struct name_table *table = memory_allocate(sizeof *table);
+    if (kinds != SYMBOLS_ENTRY_FUNCTION)
+        kinds = SYMBOLS_ENTRY_ANY & ~SYMBOLS_ENTRY_FUNCTION;
+    add_units(table, symbols_dwarf(symbols), kinds, only);
+    add_units(table, symbols->debug.supplement_dwarf, kinds, only);
 
-    while (index->bucket_mask < index->entries.count)
-        index->bucket_mask = index->bucket_mask * 2 + 1;
-    index->buckets = memory_allocate_array(index->bucket_mask + 1, sizeof *index->buckets);
+    while (table->bucket_mask < table->entries.count)
+        table->bucket_mask = table->bucket_mask * 2 + 1;
+    table->buckets = memory_allocate_array(table->bucket_mask + 1, sizeof *table->buckets);
     /* Backwards, so that each bucket lists its entries in the order of the file. */
-    for (size_t position = index->entries.count; position > 0; position--) {
-        struct name_entry *entry = &index->entries.items[position - 1];
-        entry->next = index->buckets[entry->hash & index->bucket_mask];
-        index->buckets[entry->hash & index->bucket_mask] = (uint32_t)position;
+    for (size_t position = table->entries.count; position > 0; position--) {
+        struct name_entry *entry = &table->entries.items[position - 1];
+        entry->next = table->buckets[entry->hash & table->bucket_mask];
+        table->buckets[entry->hash & table->bucket_mask] = (uint32_t)position;
     }
-    return index;
+    return table;
+}
+
+/* A table that has every entry of `kinds` with the identifier `key`; NULL if there are none. */
+static const struct name_table *table_for(struct symbols *symbols, const char *key, unsigned kinds)
+{
+    struct name_index *index =
+        kinds == SYMBOLS_ENTRY_FUNCTION ? &symbols->function_index : &symbols->data_index;
+    if (index->whole)
+        return index->whole;
+    size_t count = 0;
+    for (const struct name_table *table = index->partial; table; table = table->next, count++)
+        if (strcmp(table->identifier, key) == 0)
+            return table;
+    if (!debug_files_may_mention(symbols, ".debug_str", NULL, key))
+        return NULL;
+    struct mentions mentions;
+    if (count == MOST_PARTIAL_TABLES || !mentions_init(&mentions, symbols, key))
+        return index->whole = name_table_create(symbols, kinds, NULL);
+    struct name_table *table = name_table_create(symbols, kinds, &mentions);
+    table->identifier = string_copy(key);
+    table->next = index->partial;
+    return index->partial = table;
 }
 
 static bool visit_index(struct symbols *symbols, const char *key, unsigned kinds,
                         bool (*visit)(const struct symbols_entry *entry, void *context),
                         void *context)
 {
-    if (kinds == 0 || !debug_files_may_mention(symbols, ".debug_str", NULL, key))
+    const struct name_table *table = kinds ? table_for(symbols, key, kinds) : NULL;
+    if (!table)
         return false;
-    const struct name_index *index = build_index(symbols, kinds);
     uint32_t hash = hash_identifier(key);
-    for (uint32_t position = index->buckets[hash & index->bucket_mask]; position > 0;) {
-        const struct name_entry *entry = &index->entries.items[position - 1];
-        struct symbols_entry found = {entry->kind, entry->die, index->parents.items[entry->parent]};
+    for (uint32_t position = table->buckets[hash & table->bucket_mask]; position > 0;) {
+        const struct name_entry *entry = &table->entries.items[position - 1];
+        struct symbols_entry found = {entry->kind, entry->die, table->parents.items[entry->parent]};
         if (entry->hash == hash && (entry->kind & kinds) && visit(&found, context))
             return true;
         position = entry->next;
@@ -158,14 +191,27 @@ bool name_index_visit(struct symbols *symbols, const char *key, unsigned kinds,
 
 void name_index_offer_functions(struct symbols *symbols, symbols_offer *offer, void *context)
 {
-    struct name_index *index = build_index(symbols, SYMBOLS_ENTRY_FUNCTION);
-    for (size_t i = 0; i < index->entries.count; i++)
-        offer(dwarf_diename(&index->entries.items[i].die), context);
+    struct name_index *index = &symbols->function_index;
+    if (!index->whole)
+        index->whole = name_table_create(symbols, SYMBOLS_ENTRY_FUNCTION, NULL);
+    ARRAY_FOREACH(entry, &index->whole->entries)
+        offer(dwarf_diename(&entry->die), context);
+}
+
+static void name_tables_destroy(struct name_table *table)
+{
+    for (struct name_table *next; table; table = next) {
+        next = table->next;
+        ARRAY_DEINIT(&table->entries);
+        ARRAY_DEINIT(&table->parents);
+        free(table->buckets);
+        free(table->identifier);
+        free(table);
+    }
 }
 
 void name_index_deinit(struct name_index *index)
 {
-    ARRAY_DEINIT(&index->entries);
-    ARRAY_DEINIT(&index->parents);
-    free(index->buckets);
+    name_tables_destroy(index->whole);
+    name_tables_destroy(index->partial);
 }

@@ -22,7 +22,7 @@ enum symbols_optimization symbols_optimization_at(struct symbols *symbols, uint6
 {
     struct unit *unit = units_find(symbols, address);
     struct scope *scope = unit ? scopes_find(symbols, unit, address) : NULL;
-    if (!scope || die_is_in_assembly(&scope->die))
+    if (!scope || die_is_assembly(&scope->die))
         return SYMBOLS_OPTIMIZATION_UNKNOWN;
     Dwarf_Die root = unit_root(&unit->skeleton);
     const char *producer = die_string(&root, DW_AT_producer);

@@ -101,7 +101,7 @@ static const char *linked_name(struct symbols *symbols, struct unit *unit, struc
         return linked;
 
     const char *name = dwarf_diename(&scope->die);
-    bool lacks_name = !name || die_is_in_assembly(&scope->die);
+    bool lacks_name = !name || die_is_assembly(&scope->die);
     bool is_internal_name = name && name[0] == '_';
     if (!lacks_name && !is_internal_name && !die_language_has_scopes(&scope->die))
         return NULL;

@@ -99,6 +99,7 @@ static bool append_section(struct symbols *symbols, Elf *elf, uint32_t type)
     struct table_symbol symbol;
     if (!reader_init(&reader, symbols, elf, type))
         return false;
+    ARRAY_RESERVE(&table->list, table->list.count + reader.entries->d_size / sizeof(Elf64_Sym));
     while (reader_next(&reader, &symbol))
         ARRAY_PUSH(&table->list, symbol);
     return true;

@@ -68,21 +68,22 @@ static bool abbreviation_refers_outside(Dwarf_Abbrev *abbreviation)
     unsigned name = 0;
     unsigned form = 0;
     for (size_t i = 0; dwarf_getabbrevattr(abbreviation, i, &name, &form, NULL) == 0; i++)
-        if (name == DW_AT_abstract_origin &&
+        if ((name == DW_AT_abstract_origin || name == DW_AT_specification) &&
             (form == DW_FORM_ref_addr || form == DW_FORM_GNU_ref_alt))
             return true;
     return false;
 }
 
-bool unit_refers_outside(struct unit *unit)
+bool unit_refers_outside(Dwarf_Die *root)
 {
-    Dwarf_Die root = unit_root(&unit->skeleton);
     size_t length = 0;
     for (Dwarf_Off offset = 0;; offset += length) {
-        Dwarf_Abbrev *abbreviation = dwarf_getabbrev(&root, offset, &length);
+        Dwarf_Abbrev *abbreviation = dwarf_getabbrev(root, offset, &length);
         if (!abbreviation || abbreviation == DWARF_END_ABBREV)
             return false;
-        if (dwarf_getabbrevtag(abbreviation) == DW_TAG_inlined_subroutine &&
+        unsigned tag = dwarf_getabbrevtag(abbreviation);
+        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_subprogram ||
+             tag == DW_TAG_variable || die_is_class((int)tag)) &&
             abbreviation_refers_outside(abbreviation))
             return true;
     }

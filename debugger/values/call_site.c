@@ -1,6 +1,6 @@
 #include "debugger/values/call_site.h"
 
-#include "debugger/values/die.h"
+#include "common/symbols/die.h"
 #include "debugger/values/location.h"
 
 enum { MAX_VISITS = 256 }; /* functions looked at in one search */

@@ -1,10 +1,10 @@
 /* Calls in expressions: the choice among overloads, and the conversion of arguments. */
 #include "debugger/values/evaluate.h"
 
+#include "common/symbols/die.h"
 #include "common/symbols/names.h"
 #include "debugger/values/convention_x86_64.h"
 #include "debugger/values/declaration.h"
-#include "debugger/values/die.h"
 #include "debugger/values/library.h"
 #include "debugger/values/locals.h"
 #include "debugger/values/object.h"

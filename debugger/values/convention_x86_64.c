@@ -1,9 +1,9 @@
 #include "debugger/values/convention_x86_64.h"
 
 #include "common/buffer.h"
+#include "common/symbols/die.h"
 #include "debugger/call.h"
 #include "debugger/values/declaration.h"
-#include "debugger/values/die.h"
 #include "debugger/values/locals.h"
 
 enum { WORD = 8, MAX_COPY_BYTES = 1 << 16 };

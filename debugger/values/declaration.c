@@ -1,7 +1,7 @@
 #include "debugger/values/declaration.h"
 
 #include "common/buffer.h"
-#include "debugger/values/die.h"
+#include "common/symbols/die.h"
 #include "debugger/values/locals.h"
 
 #include <inttypes.h>

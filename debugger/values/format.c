@@ -1,8 +1,8 @@
 #include "debugger/values/format.h"
 
+#include "common/symbols/die.h"
 #include "common/text.h"
 #include "debugger/values/declaration.h"
-#include "debugger/values/die.h"
 #include "debugger/values/library.h"
 #include "debugger/values/literal.h"
 #include "debugger/values/number.h"

@@ -2,8 +2,8 @@
 #include "debugger/values/format.h"
 
 #include "common/buffer.h"
+#include "common/symbols/die.h"
 #include "debugger/values/convention_x86_64.h"
-#include "debugger/values/die.h"
 #include "debugger/values/locals.h"
 #include "debugger/values/variable.h"
 

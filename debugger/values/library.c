@@ -1,8 +1,8 @@
 #include "debugger/values/library.h"
 
+#include "common/symbols/die.h"
 #include "common/text.h"
 #include "debugger/process/memory.h"
-#include "debugger/values/die.h"
 #include "debugger/values/object.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "debugger/values/locals.h"
 
-#include "debugger/values/die.h"
+#include "common/symbols/die.h"
 
 static bool is_wanted(int tag, bool parameters_only)
 {
@@ -34,13 +34,6 @@ static void append_own(Dwarf_Die *block, bool parameters_only, die_array *result
     }
 }
 
-static const void *original_of(Dwarf_Die die)
-{
-    for (unsigned depth = 0; depth < DIE_MAX_DEPTH && die_abstract(&die, &die); depth++)
-        continue;
-    return die.addr;
-}
-
 static void append_merged(Dwarf_Die *block, bool parameters_only, unsigned depth, die_array *result)
 {
     Dwarf_Die origin;
@@ -54,9 +47,9 @@ static void append_merged(Dwarf_Die *block, bool parameters_only, unsigned depth
     AUTO_ARRAY die_array own = {0};
     append_own(block, parameters_only, &own);
     ARRAY_FOREACH(die, &own) {
-        const void *original = original_of(*die);
+        const void *original = die_origin(die, false).addr;
         size_t index = first;
-        while (index < end && original_of(result->items[index]) != original)
+        while (index < end && die_origin(&result->items[index], false).addr != original)
             index++;
         if (index < end)
             result->items[index] = *die;

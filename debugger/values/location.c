@@ -1,6 +1,6 @@
 #include "debugger/values/location.h"
 
-#include "debugger/values/die.h"
+#include "common/symbols/die.h"
 #include "debugger/values/operations.h"
 
 struct operations {

@@ -1,8 +1,8 @@
 #include "debugger/values/lookup.h"
 
+#include "common/symbols/die.h"
 #include "common/symbols/names.h"
 #include "common/text.h"
-#include "debugger/values/die.h"
 #include "debugger/values/locals.h"
 
 enum wanted { WANT_ANY, WANT_TAG };
@@ -25,8 +25,7 @@ struct query {
 static bool is_tag(Dwarf_Die *die)
 {
     int tag = dwarf_tag(die);
-    return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type ||
-           tag == DW_TAG_enumeration_type;
+    return die_is_class(tag) || tag == DW_TAG_enumeration_type;
 }
 
 /* In C a tag is no name by itself; it is taken as one only if nothing else is found. */

@@ -1,7 +1,7 @@
 #include "debugger/values/object.h"
 
+#include "common/symbols/die.h"
 #include "common/text.h"
-#include "debugger/values/die.h"
 #include "debugger/values/variable.h"
 
 static struct error *virtual_base(const struct value *object, struct member base,

@@ -1,7 +1,7 @@
 #include "debugger/values/operations.h"
 
+#include "common/symbols/die.h"
 #include "debugger/values/call_site.h"
-#include "debugger/values/die.h"
 #include "debugger/values/machine_x86_64.h"
 #include "debugger/values/operand.h"
 

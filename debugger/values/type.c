@@ -1,7 +1,7 @@
 #include "debugger/values/type.h"
 
+#include "common/symbols/die.h"
 #include "common/text.h"
-#include "debugger/values/die.h"
 #include "debugger/values/lookup.h"
 
 #define INTEGER(word, bytes, sign)                                                                 \

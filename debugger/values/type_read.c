@@ -1,8 +1,8 @@
 /* Types from debug information. */
 #include "debugger/values/type.h"
 
+#include "common/symbols/die.h"
 #include "common/symbols/names.h"
-#include "debugger/values/die.h"
 
 struct reader {
     struct type_pool *pool;

@@ -1,6 +1,6 @@
 #include "debugger/values/variable.h"
 
-#include "debugger/values/die.h"
+#include "common/symbols/die.h"
 #include "debugger/values/machine_x86_64.h"
 
 static struct value locate(struct value_context *context, const struct location_context *place,

@@ -146,6 +146,8 @@ DEBUG_FORMAT_TEST(reads_split_dwarf, "gcc -O2 -g -gsplit-dwarf a.c -o a")
 DEBUG_FORMAT_TEST(reads_split_dwarf_4, "gcc -O2 -gdwarf-4 -gsplit-dwarf a.c -o a")
 DEBUG_FORMAT_TEST(reads_split_dwarf_of_clang, "clang -O2 -g -gsplit-dwarf -c a.c && clang a.o -o a")
 DEBUG_FORMAT_TEST(reads_compressed_sections, "gcc -O2 -g -gz a.c -o a")
+DEBUG_FORMAT_TEST(reads_sections_that_zstd_compressed,
+                  "gcc -O2 -g a.c -o a && objcopy --compress-debug-sections=zstd a")
 DEBUG_FORMAT_TEST(reads_link_time_optimisation, "gcc -O2 -g -flto -rdynamic a.c -o a")
 DEBUG_FORMAT_TEST(follows_a_debug_link, "gcc -O2 -g -gz a.c -o a" SEPARATE)
 DEBUG_FORMAT_TEST(follows_a_debug_link_by_checksum,
@@ -155,6 +157,28 @@ DEBUG_FORMAT_TEST(reads_dwz, "gcc -O2 -g a.c -o a && cp a b && dwz -m shared a b
 DEBUG_FORMAT_TEST(ignores_discarded_code,
                   "echo 'int unused(int n) { return n * n; }' >b.c && "
                   "gcc -O2 -g -ffunction-sections -Wl,--gc-sections -fuse-ld=gold b.c a.c -o a")
+
+/* The first searches of a file skip the units that do not mention the name; later ones do not. */
+START_TEST(finds_a_name_wherever_its_unit_keeps_it)
+{
+    const char *compilers[] = {
+        "gcc",  "gcc -gdwarf-4", "gcc -gdwarf64", "gcc -flto", "gcc -fno-merge-debug-strings",
+        "clang"};
+    const char *names[] = {"origin", "gin", "rigin", "the_origin", "paint", "z"};
+    write_file("b.c", "int the_origin, rigin, gin, z;");
+    for (size_t i = 0; i < COUNT_OF(compilers); i++) {
+        AUTO_FREE char *command = string_format("%s -g -rdynamic b.c a.c -o a", compilers[i]);
+        AUTO_SYMBOLS *used = build(command);
+        for (size_t j = 0; j < COUNT_OF(names); j++) {
+            AUTO_SYMBOLS *fresh = NULL;
+            ASSERT_OK(symbols_open("a", &fresh));
+            ck_assert_msg(has_entry(fresh, names[j], SYMBOLS_ENTRY_VARIABLE), "%s", command);
+            ck_assert(has_entry(used, names[j], SYMBOLS_ENTRY_VARIABLE));
+            ck_assert(!has_entry(fresh, "igin", SYMBOLS_ENTRY_ANY));
+        }
+    }
+}
+END_TEST
 
 START_TEST(ignores_the_debug_file_of_another_build)
 {
@@ -484,6 +508,7 @@ END_TEST
 
 UNIT_SUITE(symbols, reads_dwarf_4, reads_dwarf_5, reads_clang_without_aranges, reads_split_dwarf,
            reads_split_dwarf_4, reads_split_dwarf_of_clang, reads_compressed_sections,
+           reads_sections_that_zstd_compressed, finds_a_name_wherever_its_unit_keeps_it,
            reads_link_time_optimisation, follows_a_debug_link, follows_a_debug_link_by_checksum,
            reads_what_mold_linked, reads_the_symbols_that_fedora_leaves_in_a_stripped_file,
            completes_names, abbreviates_only_long_names, reads_dwz, ignores_discarded_code,

@@ -1,6 +1,6 @@
 /* Short ways to ask about a debug information entry. */
-#ifndef DEBUGGER_VALUES_DIE_H
-#define DEBUGGER_VALUES_DIE_H
+#ifndef COMMON_SYMBOLS_DIE_H
+#define COMMON_SYMBOLS_DIE_H
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -18,14 +18,23 @@ bool die_next_child(Dwarf_Die *parent, Dwarf_Die *child);
 /* These also look in the entry's abstract origin and specification. */
 bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *result);
 uint64_t die_constant(Dwarf_Die *die, unsigned attribute, uint64_t fallback);
+int die_number(Dwarf_Die *die, unsigned attribute); /* A line or column; 0 if absent. */
 bool die_flag(Dwarf_Die *die, unsigned attribute);
+const char *die_string(Dwarf_Die *die, unsigned attribute);
 const char *die_linked_name(Dwarf_Die *die); /* NULL if it has no name at all. */
 
 /* The entry that `die` itself is a concrete copy of. */
 bool die_abstract(Dwarf_Die *die, Dwarf_Die *result);
+/* The end of the chain of abstract origins and, if asked, of specifications. */
+Dwarf_Die die_origin(Dwarf_Die *die, bool through_specification);
 
 bool die_is_named(Dwarf_Die *die, const char *name);
 bool die_is_declaration(Dwarf_Die *die);
+bool die_is_class(int tag);
+
+/* These ask about the unit that holds the entry. */
+int die_language(Dwarf_Die *die);             /* DW_LANG_*, or -1. */
+bool die_language_has_scopes(Dwarf_Die *die); /* Names within names. */
 bool die_is_cplusplus(Dwarf_Die *die);
 bool die_is_assembly(Dwarf_Die *die);
 bool die_is_from_gcc(Dwarf_Die *die);

@@ -1,4 +1,4 @@
-#include "debugger/values/die.h"
+#include "common/symbols/die.h"
 
 #include "common/text.h"
 
@@ -30,7 +30,12 @@ bool die_flag(Dwarf_Die *die, unsigned attribute)
     return dwarf_formflag(dwarf_attr_integrate(die, attribute, &found), &flag) == 0 && flag;
 }
 
-static const char *die_string(Dwarf_Die *die, unsigned attribute)
+int die_number(Dwarf_Die *die, unsigned attribute)
+{
+    return (int)die_constant(die, attribute, 0);
+}
+
+const char *die_string(Dwarf_Die *die, unsigned attribute)
 {
     Dwarf_Attribute found;
     return dwarf_formstring(dwarf_attr_integrate(die, attribute, &found));
@@ -43,10 +48,27 @@ const char *die_linked_name(Dwarf_Die *die)
                ?: dwarf_diename(die);
 }
 
-bool die_abstract(Dwarf_Die *die, Dwarf_Die *result)
+static bool follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *result)
 {
     Dwarf_Attribute found;
-    return dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &found), result) != NULL;
+    return dwarf_formref_die(dwarf_attr(die, attribute, &found), result) != NULL;
+}
+
+bool die_abstract(Dwarf_Die *die, Dwarf_Die *result)
+{
+    return follow(die, DW_AT_abstract_origin, result);
+}
+
+Dwarf_Die die_origin(Dwarf_Die *die, bool through_specification)
+{
+    Dwarf_Die origin = *die, next;
+    for (int depth = 0; depth < DIE_MAX_DEPTH; depth++) {
+        if (!die_abstract(&origin, &next) &&
+            !(through_specification && follow(&origin, DW_AT_specification, &next)))
+            break;
+        origin = next;
+    }
+    return origin;
 }
 
 bool die_is_named(Dwarf_Die *die, const char *name)
@@ -60,22 +82,34 @@ bool die_is_declaration(Dwarf_Die *die)
     return dwarf_hasattr(die, DW_AT_declaration);
 }
 
-static int language_of(Dwarf_Die *die)
+bool die_is_class(int tag)
+{
+    return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+}
+
+int die_language(Dwarf_Die *die)
 {
     Dwarf_Die unit;
     return dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
 }
 
+bool die_language_has_scopes(Dwarf_Die *die)
+{
+    int language = die_language(die);
+    return language != DW_LANG_C && language != DW_LANG_C89 && language != DW_LANG_C99 &&
+           language != DW_LANG_C11 && language != DW_LANG_Mips_Assembler;
+}
+
 bool die_is_cplusplus(Dwarf_Die *die)
 {
-    int language = language_of(die);
+    int language = die_language(die);
     return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
            language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
 }
 
 bool die_is_assembly(Dwarf_Die *die)
 {
-    return language_of(die) == DW_LANG_Mips_Assembler;
+    return die_language(die) == DW_LANG_Mips_Assembler;
 }
 
 bool die_is_from_gcc(Dwarf_Die *die)

@@ -1,66 +1,12 @@
+/*
+ * The entries around an entry, and the qualified name that they give it.
+ */
 #include <dwarf.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/memory.h"
 #include "common/symbols/internal.h"
-
-int die_number(Dwarf_Die *die, unsigned attribute)
-{
-    Dwarf_Attribute storage;
-    Dwarf_Word value = 0;
-    return dwarf_formudata(dwarf_attr_integrate(die, attribute, &storage), &value) == 0 ? (int)value
-                                                                                        : 0;
-}
-
-const char *die_string(Dwarf_Die *die, unsigned attribute)
-{
-    Dwarf_Attribute storage;
-    return dwarf_formstring(dwarf_attr_integrate(die, attribute, &storage));
-}
-
-static bool follow(Dwarf_Die *die, unsigned attribute)
-{
-    Dwarf_Attribute storage;
-    Dwarf_Die target;
-    if (!dwarf_formref_die(dwarf_attr(die, attribute, &storage), &target))
-        return false;
-    *die = target;
-    return true;
-}
-
-Dwarf_Die die_origin(Dwarf_Die *die, bool through_specification)
-{
-    Dwarf_Die origin = *die;
-    for (int i = 0; i < SYMBOLS_MAX_REFERENCES; i++)
-        if (!follow(&origin, DW_AT_abstract_origin) &&
-            !(through_specification && follow(&origin, DW_AT_specification)))
-            break;
-    return origin;
-}
-
-static int language_of(Dwarf_Die *die)
-{
-    Dwarf_Die unit;
-    return dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
-}
-
-bool die_language_has_scopes(Dwarf_Die *die)
-{
-    int language = language_of(die);
-    return language != DW_LANG_C && language != DW_LANG_C89 && language != DW_LANG_C99 &&
-           language != DW_LANG_C11 && language != DW_LANG_Mips_Assembler;
-}
-
-bool die_is_in_assembly(Dwarf_Die *die)
-{
-    return language_of(die) == DW_LANG_Mips_Assembler;
-}
-
-bool die_is_class(int tag)
-{
-    return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
-}
 
 /* Entries are stored in preorder, so the child that holds `die` is the last one not after it. */
 static bool child_towards(Dwarf_Die *from, const Dwarf_Die *die, Dwarf_Die *child)
@@ -161,7 +107,7 @@ const char *symbols_die_name(struct symbols *symbols, Dwarf_Die *die)
         name = prepend_component(name, component_name(scope));
         /* A definition stands apart from the declaration that tells where it belongs. */
         declaration = die_origin(scope, true);
-        if (declaration.addr != scope->addr && references++ < SYMBOLS_MAX_REFERENCES)
+        if (declaration.addr != scope->addr && references++ < DIE_MAX_DEPTH)
             count = find_ancestors(&declaration, ancestors);
     }
     return pool_take(&symbols->pool, name);
