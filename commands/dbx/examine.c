@@ -310,8 +310,8 @@ static struct error *run_regs(struct shell *shell, const struct invocation *call
     struct value_context context = {.process = frame->thread->process, .types = &types};
     const struct machine_register *all;
     struct error *error = NULL;
-    printf("current thread: t@%d\ncurrent frame:  [%zu]\n", frame->thread->number,
-           frame->index + 1);
+    AUTO_FREE char *label = show_frame_label(frame);
+    printf("current thread: t@%d\ncurrent frame:  %s\n", frame->thread->number, label);
     for (size_t i = 0, count = machine_registers(&all); i < count && !error; i++) {
         struct value value;
         if (all[i].kind == MACHINE_VECTOR && !with_floats)

@@ -133,10 +133,17 @@ static void append_details(struct buffer *line, const struct frame *frame)
         buffer_append_string(line, frame->kind == FRAME_INLINED ? " (inlined)" : " (tail call)");
 }
 
-void show_frame_as(const struct frame *frame, unsigned style)
+char *show_frame_label(const struct frame *frame)
+{
+    return frame_is_hidden(frame) ? string_copy("[-]")
+                                  : string_format("[%zu]", frame_number(frame));
+}
+
+void show_frame(const struct frame *frame, unsigned style)
 {
     AUTO_BUFFER struct buffer line = {0};
-    buffer_format(&line, "%s[%zu] ", style & SHOW_CURRENT ? "=>" : "  ", frame->index + 1);
+    AUTO_FREE char *label = show_frame_label(frame);
+    buffer_format(&line, "%s%s ", style & SHOW_CURRENT ? "=>" : "  ", label);
     if (frame->kind == FRAME_SIGNAL) {
         terminal_print(stdout, "%s---- called from signal handler ----\n", line.bytes);
         return;
@@ -153,11 +160,6 @@ void show_frame_as(const struct frame *frame, unsigned style)
     if (style & SHOW_DETAILS)
         append_details(&line, frame);
     terminal_print(stdout, "%s\n", line.bytes);
-}
-
-void show_frame(const struct frame *frame, bool is_current)
-{
-    show_frame_as(frame, is_current ? SHOW_CURRENT : 0);
 }
 
 static void deinit(UNUSED struct session *session, void *state)

@@ -21,10 +21,10 @@ enum show_style {
     SHOW_DETAILS = 1 << 3, /* the whole path, the addresses, and the kind of frame */
 };
 
-/* These print one line of `where`. */
-void show_frame_as(const struct frame *frame, unsigned style);
-void show_frame(const struct frame *frame, bool is_current);
-
+/* Prints one line of `where`. */
+void show_frame(const struct frame *frame, unsigned style);
+/* "[2]", or "[-]" for a hidden frame. The caller frees it. */
+char *show_frame_label(const struct frame *frame);
 /* Prints the instruction at `address`, and returns its size; 0 if it is unreadable. */
 size_t show_instruction(struct process *process, uint64_t address);
 

@@ -11,7 +11,7 @@
 enum { OUTERMOST_SHOWN = 10, FRAMES_HELD = 1000 };
 
 struct request {
-    uint64_t first; /* index */
+    uint64_t first; /* a frame's number; 0 for the innermost, even if that is hidden */
     uint64_t count; /* 0 for the setting's limit */
     unsigned style;
     bool with_hidden; /* the collector's frames, and those beyond main */
@@ -59,7 +59,7 @@ static const struct frame *print_frames(struct stack *stack, size_t first, size_
             return NULL;
         }
         if (i == current || request->with_hidden || !frame_is_hidden(frame))
-            show_frame_as(frame, request->style | (i == current ? SHOW_CURRENT : 0));
+            show_frame(frame, request->style | (i == current ? SHOW_CURRENT : 0));
         else
             end++;
         if (!request->with_hidden && frame_is_main(frame))
@@ -72,8 +72,13 @@ static void print_stack(struct session *session, struct stack *stack, const stru
                         size_t current)
 {
     size_t limit = request->count ?: (size_t)session_setting_number(session, "stack_max_size") ?: SIZE_MAX / 2;
-    const struct frame *last =
-        print_frames(stack, request->first, request->first + limit, request, current);
+    const struct frame *first = stack_frame_numbered(stack, request->first);
+    if (request->first && !first) {
+        printf("  (there is no frame %zu)\n", (size_t)request->first);
+        return;
+    }
+    size_t start = first ? first->index : 0;
+    const struct frame *last = print_frames(stack, start, start + limit, request, current);
     if (!last || request->count)
         return;
     size_t next = last->index + 1, count;
@@ -81,9 +86,13 @@ static void print_stack(struct session *session, struct stack *stack, const stru
         last = stack_frame(stack, last->index + 1);
     struct stack *outermost = find_outermost(last, request->with_hidden, &count);
     if (count > frame_host(last)->index + 1 + OUTERMOST_SHOWN) {
+        const struct frame *resumed = stack_frame(outermost, count - OUTERMOST_SHOWN);
+        size_t hidden = request->with_hidden
+                            ? 0
+                            : resumed->hidden_count - stack_frame(stack, next)->hidden_count;
         printf("  ... %zu frames are left out; `where %zu` shows all\n",
-               count - next - OUTERMOST_SHOWN, count);
-        next = count - OUTERMOST_SHOWN;
+               resumed->index - next - hidden, count);
+        next = resumed->index;
         stack = outermost;
     }
     print_frames(stack, next, SIZE_MAX / 2, request, current);
@@ -158,7 +167,6 @@ static struct error *parse_where(const struct invocation *call, struct request *
             request->all_threads = true;
         } else if (strcmp(*word, "-f") == 0 && word[1]) {
             TRY(units_parse_count(*++word, 1, INT32_MAX, &request->first));
-            request->first--;
         } else if (text_starts_with(*word, "t@") || text_starts_with(*word, "l@")) {
             TRY(find_thread(request->thread->process, *word, &request->thread));
         } else if (isdigit((unsigned char)**word)) {
@@ -195,7 +203,7 @@ static struct error *run_where(struct shell *shell, const struct invocation *cal
 static void show_current(struct session *session)
 {
     const struct frame *frame = visit_frame(session);
-    show_frame(frame, true);
+    show_frame(frame, SHOW_CURRENT);
     show_source_line(session, frame->source.file, frame->source.line);
 }
 
@@ -258,7 +266,8 @@ static struct error *run_frame(struct shell *shell, const struct invocation *cal
     TRY(units_parse_count(word + is_relative, 0, INT32_MAX, &number));
     if (is_relative)
         return move(session, *word == '+' ? (int64_t)number : -(int64_t)number, with_hidden);
-    if (number == 0 || !visit_select_frame(session, number - 1))
+    const struct frame *frame = stack_frame_numbered(visit_frame(session)->stack, number);
+    if (!frame || !visit_select_frame(session, frame->index))
         return error_format("there is no frame %s; `where` numbers them from 1", word);
     show_current(session);
     return NULL;
@@ -277,7 +286,8 @@ static const struct command commands[] = {
         .help =
             "Inlined calls are frames too. With `all`, threads with the same stack are grouped.\n"
             "  -f  start at frame FIRST\n"
-            "  -h  also show the start-up code that called main, and the collector's frames\n"
+            "  -h  also show the start-up code that called main, and the collector's frames as "
+            "[-]\n"
             "  -l  name each function's library\n"
             "  -q  leave the arguments out\n"
             "  -v  add whole paths and addresses, and mark inlined and tail calls",

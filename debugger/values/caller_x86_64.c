@@ -3,6 +3,8 @@
 
 #include "debugger/values/operations.h"
 
+#include <elf.h>
+
 #define BIT(number) (UINT32_C(1) << (number))
 
 static const uint32_t preserved_registers =
@@ -106,6 +108,16 @@ static bool is_in_clone(const struct frame *frame)
            memmem(code, sizeof code, start, sizeof start);
 }
 
+/* glibc's loader has no rules for the few instructions at which the kernel starts a process. */
+static bool is_at_loader_start(const struct frame *frame)
+{
+    enum { START_CODE_BYTES = 128 };
+    return frame->symbols &&
+           frame->module->bias == process_auxiliary_value(frame->thread->process, AT_BASE) &&
+           frame->code_pc - frame->module->bias - symbols_facts(frame->symbols)->entry <
+               START_CODE_BYTES;
+}
+
 /* Whether the frame has pushed nothing yet: after a wild call, or at a function's entry. */
 static bool is_fresh(const struct frame *frame)
 {
@@ -129,6 +141,8 @@ static enum machine_caller follow_convention(struct frame *frame, struct frame_r
     uint64_t frame_pointer = frame->registers.value[REGISTER_RBP];
     if (frame->pc == frame->code_pc && !frame->registers.value[REGISTER_RAX] && is_in_clone(frame))
         return MACHINE_CALLER_NONE; /* the new thread */
+    if (is_at_loader_start(frame))
+        return MACHINE_CALLER_NONE;
     bool has_frame = !is_fresh(frame);
     if (has_frame && (frame_pointer < stack_pointer || frame_pointer % sizeof(uint64_t) != 0))
         return MACHINE_CALLER_LOST;

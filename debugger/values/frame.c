@@ -19,6 +19,7 @@ struct stack {
     struct thread *thread;
     unsigned hidden_inline_frames; /* still to be left out */
     size_t first_index;            /* of `frames` */
+    size_t hidden_count;           /* of the frames so far */
     ARRAY(struct frame *) frames;
     struct arena memory;
     struct table tail_calls;       /* by return address: a recursion meets the same ones again */
@@ -99,6 +100,8 @@ static void append(struct stack *stack, const struct frame *machine)
         frame->host = host;
         if (frame != host && !is_tail_caller)
             frame->kind = FRAME_INLINED;
+        frame->hidden_count = stack->hidden_count;
+        stack->hidden_count += frame_is_hidden(frame);
         ARRAY_PUSH(&stack->frames, frame);
     }
     stack->hidden_inline_frames = 0;
@@ -182,6 +185,7 @@ struct stack *stack_create_from(const struct frame *frame)
     struct frame machine =
         machine_frame(frame->thread, &frame->registers, frame->pc != frame->code_pc);
     stack->first_index = frame->index;
+    stack->hidden_count = frame->hidden_count;
     unwind(stack, &machine);
     append(stack, &machine);
     return stack;
@@ -193,6 +197,14 @@ const struct frame *stack_frame(struct stack *stack, size_t index)
     while (index >= stack->frames.count && !stack->has_ended)
         extend(stack);
     return index < stack->frames.count ? stack->frames.items[index] : NULL;
+}
+
+const struct frame *stack_frame_numbered(struct stack *stack, size_t number)
+{
+    const struct frame *frame = number ? stack_frame(stack, number - 1) : NULL;
+    while (frame && frame_number(frame) != number)
+        frame = stack_frame(stack, frame->index + 1);
+    return frame;
 }
 
 const struct frame *stack_find_function(struct stack *stack, const char *name)
@@ -221,6 +233,11 @@ const char *frame_function_name(const struct frame *frame)
 bool frame_is_hidden(const struct frame *frame)
 {
     return frame->module && frame->module->is_hidden;
+}
+
+size_t frame_number(const struct frame *frame)
+{
+    return frame_is_hidden(frame) ? 0 : frame->index - frame->hidden_count + 1;
 }
 
 const struct frame *frame_skip_hidden(const struct frame *frame)

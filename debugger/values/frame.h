@@ -28,7 +28,8 @@ struct frame_registers {
 struct frame {
     struct stack *stack;
     struct thread *thread;
-    size_t index; /* 0 is the innermost */
+    size_t index;        /* 0 is the innermost */
+    size_t hidden_count; /* of the frames further in */
     enum frame_kind kind;
     uint64_t pc;                 /* in outer frames, the return address */
     uint64_t code_pc;            /* inside the instruction being executed: what to look up */
@@ -53,6 +54,8 @@ struct stack *stack_create_from(const struct frame *frame);
 /* NULL past the outermost frame. Frames live as long as their stack. */
 const struct frame *stack_frame(struct stack *stack, size_t index);
 
+/* The frame with that frame_number(), or NULL. */
+const struct frame *stack_frame_numbered(struct stack *stack, size_t number);
 /* The innermost frame of the function `name`, or NULL. */
 const struct frame *stack_find_function(struct stack *stack, const char *name);
 
@@ -68,6 +71,8 @@ const char *frame_function_name(const struct frame *frame);
 /* Whether it is in a library that debugger_hide_libraries() covers. */
 bool frame_is_hidden(const struct frame *frame);
 
+/* What the user calls it: from 1, as if there were no hidden frames, which have 0. */
+size_t frame_number(const struct frame *frame);
 /* `frame`, or if that is hidden its nearest caller that is not, if there is one. Accepts NULL. */
 const struct frame *frame_skip_hidden(const struct frame *frame);
 

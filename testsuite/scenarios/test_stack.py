@@ -89,3 +89,19 @@ def test_a_crash_in_a_library_visits_the_callers_source(stacks):
 def test_start_up_frames_are_shown_on_request(stacks):
     assert functions_in(cdbx(stacks, "stop in main; run; where").out) == ["main"]
     assert functions_in(cdbx(stacks, "stop in main; run; where -h").out)[-1] == "_start"
+
+
+def test_the_collectors_frames_take_no_numbers(stacks):
+    def numbered(out):
+        return re.findall(r"^..\[(\d+)\] (\w+)\(", out, re.M)
+    commands = ("stop in main; run threads; stop in _dl_allocate_tls; cont; where; frame 4; "
+                "where -f 4 1; echo all; where -h")
+    alone = cdbx(stacks, commands).out.split("\nall\n")[0]
+    shown, everything = cdbx(stacks, "collector enable; " + commands).out.split("\nall\n")
+    assert "[-]" in everything and "[-]" not in shown
+    assert numbered(shown) == numbered(alone)
+
+
+def test_a_stack_that_starts_in_the_loader_is_whole(stacks):
+    out = cdbx(stacks, "stop in _dl_debug_state; run; where").out
+    assert "[2]" in out and "ends early" not in out
