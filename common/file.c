@@ -151,6 +151,13 @@ char *path_folder(const char *path)
     return string_format("%s", dirname(copy));
 }
 
+bool path_is_same_file(const char *one, const char *other)
+{
+    struct stat a, b;
+    return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
 char *path_xdg(const char *variable, const char *under_home)
 {
     const char *base = getenv(variable), *home = getenv("HOME");

@@ -5,6 +5,7 @@
 #include "common/array.h"
 #include "common/buffer.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <sys/types.h>
 
@@ -46,6 +47,8 @@ ALLOCATOR char *path_join(const char *folder, const char *name);
 /* All but the last component; "." for a bare name. */
 ALLOCATOR char *path_folder(const char *path);
 
+/* Whether both exist and lead to one file or folder. */
+bool path_is_same_file(const char *one, const char *other);
 /* cdbx's folder under an XDG base, as in path_xdg("XDG_CACHE_HOME", ".cache"). NULL with no home.
  */
 MUST_USE char *path_xdg(const char *variable, const char *under_home);

@@ -82,6 +82,11 @@ bool text_ends_with(const char *text, const char *suffix)
     return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
 
+bool text_is_number(const char *text)
+{
+    return *text && text[strspn(text, "0123456789")] == '\0';
+}
+
 size_t text_distance(const char *a, const char *b)
 {
     size_t a_length = strlen(a), columns = strlen(b) + 1;

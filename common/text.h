@@ -16,6 +16,8 @@ size_t text_width(const char *text);
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+/* Whether it is one or more decimal digits, and nothing else. */
+bool text_is_number(const char *text);
 
 /* Edits, transpositions included, that turn one word into the other: for "did you mean". */
 size_t text_distance(const char *a, const char *b);

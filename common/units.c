@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/macros.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -20,7 +21,7 @@ struct unit {
 struct error *units_parse_count(const char *text, uint64_t lowest, uint64_t highest,
                                 uint64_t *count)
 {
-    if (!*text || text[strspn(text, DIGITS)])
+    if (!text_is_number(text))
         return error_format("'%s' is not a whole number", text);
     errno = 0;
     uint64_t value = strtoull(text, NULL, 10);

@@ -7,7 +7,6 @@
 
 #include <ctype.h>
 #include <link.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 
 void object_finder_init(struct object_finder *finder, struct stack_builder *builder)
@@ -106,14 +105,10 @@ static struct error *parse_identity(const char *text, struct symbols_build_id *i
 static struct error *open_vdso(const char *name, const struct symbols_build_id *id,
                                struct symbols **result)
 {
-    const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR);
-    if (image) {
-        size_t size = image->e_shoff + (size_t)image->e_shnum * image->e_shentsize;
-        TRY(symbols_open_memory(name, image, size, result));
-        if (symbols_build_id_equal(symbols_build_id(*result), id))
-            return NULL;
-        symbols_close(TAKE(*result));
-    }
+    TRY(symbols_open_vdso(name, result));
+    if (symbols_build_id_equal(symbols_build_id(*result), id))
+        return NULL;
+    symbols_close(TAKE(*result));
     return error_format("it belongs to another kernel");
 }
 

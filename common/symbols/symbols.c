@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -157,6 +158,16 @@ struct error *symbols_open_memory(const char *name, const void *image, size_t si
     symbols->image = memory_copy(image, size);
     return finish_opening(symbols, elf_file_open_memory(&symbols->file, name, symbols->image, size),
                           result);
+}
+
+struct error *symbols_open_vdso(const char *name, struct symbols **result)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives a number */
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    if (!header)
+        return error_format("this kernel has no vDSO");
+    return symbols_open_memory(name, header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr),
+                               result);
 }
 
 void symbols_close(struct symbols *symbols)

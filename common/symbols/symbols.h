@@ -86,6 +86,9 @@ struct error *symbols_open_as(const char *path, const char *original_path, struc
 struct error *symbols_open_memory(const char *name, const void *image, size_t size,
                                   struct symbols **result);
 
+/* Opens the vDSO of this process, which is that of every process on the running kernel. */
+struct error *symbols_open_vdso(const char *name, struct symbols **result);
+
 /* Accepts NULL. */
 void symbols_close(struct symbols *symbols);
 

@@ -1,7 +1,6 @@
 #include "testsuite/unit/unit.h"
 
 #include <fcntl.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -388,10 +387,8 @@ END_TEST
 
 START_TEST(reads_the_vdso_from_memory)
 {
-    const Elf64_Ehdr *image = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
     AUTO_SYMBOLS *symbols = NULL;
-    ASSERT_OK(symbols_open_memory("[vdso]", image,
-                                  image->e_shoff + image->e_shnum * image->e_shentsize, &symbols));
+    ASSERT_OK(symbols_open_vdso("[vdso]", &symbols));
     ck_assert_str_eq(only_place(symbols, "__vdso_clock_gettime").function->name, "clock_gettime");
 }
 END_TEST
