@@ -185,7 +185,10 @@ static struct error *run_whereis(struct shell *shell, const struct invocation *c
         terminal_print(stdout, "%s\n", *line);
     bool is_known = found.lines.count > 0;
     string_array_deinit(&found.lines);
-    return is_known ? NULL : error_format("nothing is named %s", call->text);
+    return is_known ? NULL
+                    : error_format(
+                          "nothing is named %s; what a library defines appears once it is loaded",
+                          call->text);
 }
 
 static const struct command commands[] = {

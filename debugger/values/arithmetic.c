@@ -15,6 +15,12 @@ static bool is_real(const struct value *value)
     return type_bare(value->type)->kind == TYPE_FLOAT;
 }
 
+static bool is_narrow_field(const struct value *value)
+{
+    return value->bit_size > 0 && value->bit_size < 32 &&
+           type_bare(value->type)->kind == TYPE_INTEGER;
+}
+
 struct error *arithmetic_load(struct value *value)
 {
     struct value inside;
@@ -32,11 +38,11 @@ struct error *arithmetic_load(struct value *value)
     }
     TRY(type->kind == TYPE_FLOAT ? value_read(value, &contents, type->size)
                                  : value_integer(value, &contents));
-    bool is_narrow_field =
-        value->bit_size > 0 && value->bit_size < 32 && type->kind == TYPE_INTEGER;
+
     *value = value_of_integer(
         value->context,
-        is_narrow_field ? type_builtin(value->context->types, BUILTIN_INT) : value->type, contents);
+        is_narrow_field(value) ? type_builtin(value->context->types, BUILTIN_INT) : value->type,
+        contents);
     return NULL;
 }
 
@@ -111,24 +117,35 @@ struct error *arithmetic_convert(struct value *value, struct type *type)
                                 declaration_name(type));
 }
 
-struct type *arithmetic_promoted(const struct value *value)
+/* The type that an arithmetic value has in an operation: at least int. */
+static struct type *promoted_type(const struct value *value)
 {
     struct type *type = type_bare(value->type);
     if (type->kind == TYPE_FLOAT)
         return type;
-    return type->size < sizeof(int)
+    return type->size < sizeof(int) || is_narrow_field(value)
                ? type_builtin(value->context->types, BUILTIN_INT)
                : type_integer(value->context->types, type->size, type->is_signed);
 }
 
 static struct type *common_type(const struct value *left, const struct value *right)
 {
-    struct type *a = arithmetic_promoted(left), *b = arithmetic_promoted(right);
+    struct type *a = promoted_type(left), *b = promoted_type(right);
     if (is_real(left) != is_real(right))
         return is_real(left) ? a : b;
     if (a->size != b->size)
         return a->size > b->size ? a : b;
     return a->is_signed ? b : a;
+}
+
+struct error *arithmetic_balance(struct value *value, const struct value *other)
+{
+    if (type_is_integral(value->type) && is_pointer(other))
+        return convert_scalar(value, other->type);
+    if (!type_is_arithmetic(value->type) || !type_is_arithmetic(other->type) ||
+        type_equal(value->type, other->type))
+        return NULL;
+    return convert_scalar(value, common_type(value, other));
 }
 
 struct value arithmetic_truth(struct value_context *context, bool is_true)
@@ -173,7 +190,7 @@ struct error *arithmetic_unary(enum operator operator, struct value * value)
         *value =
             value_of_real(value->context, value->type, operator== OPERATOR_ADD ? real : - real);
     else
-        *value = value_of_integer(value->context, arithmetic_promoted(value),
+        *value = value_of_integer(value->context, promoted_type(value),
                                                   operator== OPERATOR_ADD      ? bits :
                                                   operator== OPERATOR_SUBTRACT ? -bits
                                                                                : ~bits);
@@ -264,7 +281,7 @@ static struct error *apply_to_integers(enum operator operator, struct value * le
                                        const struct value *right)
 {
     bool is_shift = operator== OPERATOR_SHIFT_LEFT || operator== OPERATOR_SHIFT_RIGHT;
-    struct type *type = is_shift ? arithmetic_promoted(left) : common_type(left, right);
+    struct type *type = is_shift ? promoted_type(left) : common_type(left, right);
     struct value_context *context = left->context;
     unsigned width = type->size * 8;
     __int128 a, b;

@@ -33,8 +33,8 @@ struct error *arithmetic_load(struct value *value);
 /* Converts as a cast does. */
 struct error *arithmetic_convert(struct value *value, struct type *type);
 
-/* The type that a loaded arithmetic value has in an operation: at least int. */
-struct type *arithmetic_promoted(const struct value *value);
+/* Converts one branch of `?:` to the type that it shares with the other, which is not read. */
+struct error *arithmetic_balance(struct value *value, const struct value *other);
 
 struct error *arithmetic_unary(enum operator operator, struct value * value);
 struct error *arithmetic_binary(enum operator operator, struct value * left, struct value right);

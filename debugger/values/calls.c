@@ -19,6 +19,7 @@ struct pending_call {
     size_t count;                                            /* of the others */
     bool has_this;
     struct value function;
+    bool is_answered; /* no call is needed, and `function` is the result */
 
     /* The best overload so far. */
     struct symbols *symbols;
@@ -73,13 +74,17 @@ static bool written_parameters(Dwarf_Die *function, die_array *parameters, bool 
 /* How well an argument suits a parameter; 0 if not at all. */
 static int suitability(struct type *argument, struct type *parameter)
 {
-    enum { CONVERTED = 1, SAME_KIND, SAME };
+    enum { CONVERTED = 1, SAME_KIND, DERIVED, SAME };
     argument = type_bare(argument);
     parameter = type_bare(parameter);
     if (parameter->kind == TYPE_REFERENCE)
         parameter = type_bare(parameter->target);
     if (type_equal(argument, parameter))
         return SAME;
+    if (parameter->kind == TYPE_STRUCT)
+        return object_has_base(argument, parameter) ? DERIVED : 0;
+    if (parameter->kind == TYPE_POINTER && argument->kind == TYPE_POINTER)
+        return object_has_base(argument->target, parameter->target) ? DERIVED : SAME_KIND;
     if (parameter->kind == TYPE_POINTER && argument->kind == TYPE_ARRAY)
         return type_equal(argument->target, parameter->target) ? SAME : SAME_KIND;
     if (argument->kind == parameter->kind)
@@ -152,6 +157,19 @@ static struct error *dispatch(struct pending_call *call, const struct value *obj
     return value_follow(&entry, &call->function);
 }
 
+/* The result of an earlier call is in no memory of the target, so a copy is put there. */
+static struct error *pass_this(struct convention_argument *argument, const struct value *object)
+{
+    const struct piece *piece = value_piece(object);
+    uint64_t address;
+    *argument = (struct convention_argument){*object, piece && piece->kind == PIECE_CONSTANT};
+    if (argument->by_address)
+        return NULL;
+    TRY(value_address(object, &address));
+    argument->value = value_of_integer(object->context, type_pointer_to(object->type), address);
+    return NULL;
+}
+
 static struct error *choose_method(struct pending_call *call, const struct value *object,
                                    struct type *class)
 {
@@ -162,10 +180,8 @@ static struct error *choose_method(struct pending_call *call, const struct value
             consider_overload(call, &child);
     struct value base;
     bool found;
-    uint64_t address;
     TRY(object_find_base(object, class, &found, &base));
-    TRY(value_address(&base, &address));
-    call->arguments[0].value = value_of_integer(object->context, type_pointer_to(class), address);
+    TRY(pass_this(&call->arguments[0], &base));
     call->has_this = true;
 
     Dwarf_Attribute attribute;
@@ -180,6 +196,22 @@ static struct error *choose_method(struct pending_call *call, const struct value
     return bind_chosen(call);
 }
 
+/* A standard container's size() and empty() are nearly always inlined away. */
+static bool answer_size(struct pending_call *call, const struct value *object)
+{
+    struct value array;
+    bool is_size = strcmp(call->name, "size") == 0;
+    if (call->count > 0 || (!is_size && strcmp(call->name, "empty") != 0) ||
+        !library_as_elements(object, LIBRARY_COUNT_ONLY, &array))
+        return false;
+    uint64_t count = type_bare(array.type)->count;
+    call->function = value_of_integer(
+        object->context,
+        type_builtin(object->context->types, is_size ? BUILTIN_UNSIGNED_LONG : BUILTIN_BOOL),
+        is_size ? count : count == 0);
+    return call->is_answered = true;
+}
+
 static struct error *choose(struct pending_call *call, const struct node *callee)
 {
     enum binding_kind kind = callee->kind == NODE_NAME ? callee->binding->kind : BINDING_VARIABLE;
@@ -190,6 +222,8 @@ static struct error *choose(struct pending_call *call, const struct node *callee
         struct type *class;
         bool found;
         TRY(evaluate_holder(call->evaluation, callee, &object));
+        if (answer_size(call, &object))
+            return NULL;
         if (lookup_in_class(object.type, callee->text, &class, &call->chosen) &&
             dwarf_tag(&call->chosen) == DW_TAG_subprogram)
             return choose_method(call, &object, class);
@@ -210,8 +244,9 @@ static struct error *choose(struct pending_call *call, const struct node *callee
 static struct error *pass_reference(struct convention_argument *argument, struct type *reference)
 {
     struct value *value = &argument->value;
-    if (value->place != VALUE_IN_MEMORY ||
-        (type_is_scalar(value->type) && !type_equal(value->type, reference->target))) {
+    bool has_its_type = type_bare(value->type)->kind == TYPE_UNKNOWN ||
+                        object_has_base(value->type, reference->target);
+    if (value->place != VALUE_IN_MEMORY || value->bit_size || !has_its_type) {
         argument->by_address = true;
         return arithmetic_convert(value, reference->target);
     }
@@ -277,35 +312,9 @@ static struct error *make_call(struct pending_call *call, struct type *assumed,
                           call->arguments + !call->has_this, call->count + call->has_this, result);
 }
 
-/* A standard container's size() and empty() are nearly always inlined away. */
-static struct error *answer_size(const struct evaluation *evaluation, const struct node *node,
-                                 bool *is_answered, struct value *result)
-{
-    const struct node *callee = node->operands[0];
-    struct value_context *context = evaluation->context;
-    struct value object, array;
-    *is_answered = false;
-    if (callee->kind != NODE_MEMBER || node->operands[1] || callee->operands[0]->kind == NODE_CALL)
-        return NULL;
-    bool is_size = strcmp(callee->text, "size") == 0;
-    if (!is_size && strcmp(callee->text, "empty") != 0)
-        return NULL;
-    TRY(evaluate_holder(evaluation, callee, &object));
-    *is_answered = library_as_elements(&object, &array);
-    uint64_t count = *is_answered ? type_bare(array.type)->count : 0;
-    *result = value_of_integer(
-        context, type_builtin(context->types, is_size ? BUILTIN_UNSIGNED_LONG : BUILTIN_BOOL),
-        is_size ? count : count == 0);
-    return NULL;
-}
-
 struct error *evaluate_call(const struct evaluation *evaluation, const struct node *node,
                             struct type *assumed, struct value *result)
 {
-    bool is_answered;
-    TRY(answer_size(evaluation, node, &is_answered, result));
-    if (is_answered)
-        return NULL;
     AUTO_FREE struct pending_call *call = memory_allocate(sizeof *call);
     call->evaluation = evaluation;
     call->name = node->operands[0]->text ?: "the function";
@@ -315,6 +324,10 @@ struct error *evaluate_call(const struct evaluation *evaluation, const struct no
         TRY(evaluate_node(evaluation, argument, &call->arguments[++call->count].value));
     }
     TRY(choose(call, node->operands[0]));
+    if (call->is_answered) {
+        *result = call->function;
+        return NULL;
+    }
     return make_call(call, assumed, result);
 }
 

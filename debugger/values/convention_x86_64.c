@@ -4,7 +4,7 @@
 #include "common/symbols/die.h"
 #include "debugger/call.h"
 #include "debugger/values/declaration.h"
-#include "debugger/values/locals.h"
+#include "debugger/values/object.h"
 
 enum { WORD = 8, MAX_COPY_BYTES = 1 << 16 };
 
@@ -15,52 +15,6 @@ struct classes {
     enum class of[2];
     uint64_t alignment;
 };
-
-static bool is_copy_constructor(struct type *class, Dwarf_Die *method)
-{
-    AUTO_ARRAY die_array parameters = {0};
-    const char *name = dwarf_diename(method), *class_name = dwarf_diename(&class->die);
-    if (!class_name || strlen(name) != strcspn(class_name, "<") ||
-        strncmp(name, class_name, strlen(name)) != 0)
-        return false;
-    locals_parameters(method, &parameters);
-    if (parameters.count != 2)
-        return false;
-    struct type *source = type_bare(type_of_die(class->pool, class->symbols, &parameters.items[1]));
-    return source->kind == TYPE_REFERENCE && type_equal(source->target, class);
-}
-
-static bool has_copying_code(struct type *class)
-{
-    DIE_FOREACH_CHILD(child, &class->die) {
-        if (die_constant(&child, DW_AT_virtuality, 0))
-            return true;
-        if (dwarf_tag(&child) != DW_TAG_subprogram || !dwarf_diename(&child) ||
-            die_flag(&child, DW_AT_artificial) || die_flag(&child, DW_AT_deleted) ||
-            die_constant(&child, DW_AT_defaulted, 0) == DW_DEFAULTED_in_class)
-            continue;
-        if (*dwarf_diename(&child) == '~' || is_copy_constructor(class, &child))
-            return true;
-    }
-    return false;
-}
-
-/* Whether C++ forbids copying it as bytes. Clang says so; for GCC it follows from the members. */
-static bool is_nontrivial(struct type *type, unsigned depth)
-{
-    for (type = type_complete(type); type->kind == TYPE_ARRAY;)
-        type = type_complete(type->target);
-    if (type->kind != TYPE_STRUCT || !type->symbols || depth == DIE_MAX_DEPTH)
-        return false;
-    uint64_t convention = die_constant(&type->die, DW_AT_calling_convention, 0);
-    if (convention || type->is_incomplete)
-        return convention != DW_CC_pass_by_value;
-    const struct member *members;
-    for (size_t i = 0, count = type_members(type, &members); i < count; i++)
-        if (!members[i].is_static && is_nontrivial(members[i].type, depth + 1))
-            return true;
-    return has_copying_code(type);
-}
 
 static void merge(struct classes *classes, uint64_t offset, enum class class)
 {
@@ -123,7 +77,7 @@ static struct classes classify(struct type *type)
     classify_part(&classes, type, 0, 0);
     bool is_half_x87 = (classes.of[0] == CLASS_X87) != (classes.of[1] == CLASS_X87);
     if (type_size(type) > 2 * WORD || classes.of[1] == CLASS_MEMORY || is_half_x87 ||
-        is_nontrivial(type, 0))
+        object_is_nontrivial(type))
         classes.of[0] = CLASS_MEMORY;
     return classes;
 }
@@ -224,7 +178,7 @@ static struct error *pass_argument(struct layout *layout,
 {
     const struct value *value = &argument->value;
     size_t size = type_size(value->type);
-    if (is_nontrivial(value->type, 0))
+    if (object_is_nontrivial(value->type))
         return error_format("cannot pass %s by value: copying it takes its constructor",
                             declaration_name(value->type));
     if (argument->by_address)
@@ -282,7 +236,7 @@ struct error *convention_call(struct value_context *context, const struct conven
     TRY(lay_out(&layout, request));
     TRY(debugger_call(request->debugger, request->thread, &layout.call));
     /* An object may point into itself, so it is left where it was made. */
-    if (!is_returned_in_memory(type) || is_nontrivial(type, 0))
+    if (!is_returned_in_memory(type) || object_is_nontrivial(type))
         return convention_result(context, type, &layout.call.registers,
                                  &layout.call.float_registers, result);
     *result = value_of_bytes(context, type, layout.call.data, type_size(type));

@@ -6,15 +6,13 @@
 #include "debugger/values/object.h"
 #include "debugger/values/variable.h"
 
-#include <inttypes.h>
-
 enum { MAX_ASSIGNED_BYTES = 1 << 26 };
 
-static struct error *dereference(struct value *value)
+struct error *evaluate_target(struct value *value)
 {
     struct type *type = type_bare(value->type);
     struct value inside;
-    if (library_as_pointer(value, &inside)) {
+    if (library_as_target(value, &inside)) {
         *value = inside;
         type = type_bare(value->type);
     }
@@ -34,9 +32,9 @@ static struct error *evaluate_dereference(const struct evaluation *evaluation,
     struct value inside;
     bool is_overloaded = false;
     TRY(evaluate_node(evaluation, node->operands[0], result));
-    if (!library_as_pointer(result, &inside))
+    if (!library_as_target(result, &inside))
         TRY(evaluate_operator(evaluation, "operator*", result, NULL, &is_overloaded));
-    return is_overloaded ? NULL : dereference(result);
+    return is_overloaded ? NULL : evaluate_target(result);
 }
 
 struct error *evaluate_holder(const struct evaluation *evaluation, const struct node *node,
@@ -48,12 +46,12 @@ struct error *evaluate_holder(const struct evaluation *evaluation, const struct 
     else
         TRY(evaluate_node(evaluation, node->operands[0], result));
     bool is_overloaded;
-    if (node->through_pointer && !library_as_pointer(result, &inside))
+    if (node->through_pointer && !library_as_target(result, &inside))
         TRY(evaluate_operator(evaluation, "operator->", result, NULL, &is_overloaded));
     enum type_kind kind = type_bare(result->type)->kind;
     if (kind == TYPE_POINTER || kind == TYPE_ARRAY ||
-        (node->through_pointer && library_as_pointer(result, &inside)))
-        TRY(dereference(result));
+        (node->through_pointer && library_as_target(result, &inside)))
+        TRY(evaluate_target(result));
     if (type_bare(result->type)->kind != TYPE_STRUCT)
         return error_format("a value of type %s has no members", declaration_name(result->type));
     return NULL;
@@ -89,121 +87,6 @@ static struct error *evaluate_member(const struct evaluation *evaluation, const 
     return found ? NULL : no_member(object.type, node->text);
 }
 
-static struct error *evaluate_index(const struct evaluation *evaluation, const struct node *node,
-                                    int64_t *result)
-{
-    struct value value;
-    __int128 index;
-    TRY(evaluate_node(evaluation, node, &value));
-    TRY(value_integer(&value, &index));
-    *result = (int64_t)index;
-    return type_is_integral(value.type) ? NULL : error_format("an index must be an integer");
-}
-
-/* Makes what stands before a subscript an array, whose length may be unknown. */
-static struct error *as_array(const struct evaluation *evaluation, struct value value,
-                              struct value *result)
-{
-    *result = value;
-    if (type_bare(value.type)->kind == TYPE_ARRAY || library_as_array(&value, result))
-        return NULL;
-    *result = value;
-    if (type_bare(value.type)->kind == TYPE_STRUCT && !library_as_pointer(&value, result))
-        return error_format(
-            "only arrays, pointers and sequences like std::vector have elements to choose");
-    TRY(dereference(result));
-    result->type = type_array_of(&evaluation->context->scratch, result->type, 0);
-    result->type->is_incomplete = true;
-    return NULL;
-}
-
-static struct error *evaluate_array(const struct evaluation *evaluation, const struct node *node,
-                                    struct value *result)
-{
-    return evaluate_node(evaluation, node, result) ?: as_array(evaluation, *result, result);
-}
-
-/* The operator[] of a standard map is left alone, since it would add the key. */
-static bool has_own_subscript(const struct value *object)
-{
-    struct value inside;
-    return type_bare(object->type)->kind == TYPE_STRUCT && !library_as_elements(object, &inside) &&
-           !library_as_pointer(object, &inside);
-}
-
-static struct error *evaluate_element(const struct evaluation *evaluation, const struct node *node,
-                                      struct value *result)
-{
-    struct value array;
-    int64_t index;
-    TRY(evaluate_node(evaluation, node->operands[0], result));
-    if (has_own_subscript(result)) {
-        struct value key;
-        bool is_overloaded;
-        TRY(evaluate_node(evaluation, node->operands[1], &key));
-        TRY(evaluate_operator(evaluation, "operator[]", result, &key, &is_overloaded));
-        if (is_overloaded)
-            return NULL;
-    }
-    TRY(as_array(evaluation, *result, &array));
-    TRY(evaluate_index(evaluation, node->operands[1], &index));
-    struct type *type = type_bare(array.type);
-    uint64_t position = (uint64_t)index - (uint64_t)type->first_index;
-    bool is_bounded = type->is_counted || (array.place != VALUE_IN_MEMORY && !type->is_incomplete);
-    if (is_bounded && position >= type->count && !evaluation->context->types_only)
-        return error_format("index %" PRId64 " is outside the %" PRIu64 " elements", index,
-                            type->count);
-    *result = value_part(&array, type->target, position * type_size(type->target));
-    return NULL;
-}
-
-static struct error *make_array(const struct evaluation *evaluation, struct value *first,
-                                int64_t first_index, __int128 count)
-{
-    if (evaluation->context->types_only)
-        count = 1;
-    if (count <= 0 || count > UINT32_MAX)
-        return error_format("a slice holds from 1 to %" PRIu32 " elements, its first index first",
-                            UINT32_MAX);
-    first->type = type_array_of(&evaluation->context->scratch, first->type, (uint64_t)count);
-    first->type->first_index = first_index;
-    first->type->is_counted = true;
-    return NULL;
-}
-
-static struct error *evaluate_slice(const struct evaluation *evaluation, const struct node *node,
-                                    struct value *result)
-{
-    struct value array;
-    TRY(evaluate_array(evaluation, node->operands[0], &array));
-    struct type *type = type_bare(array.type);
-    int64_t first = type->first_index, last = (int64_t)(first + type->count - 1);
-    if (node->operands[1])
-        TRY(evaluate_index(evaluation, node->operands[1], &first));
-    if (node->operands[2])
-        TRY(evaluate_index(evaluation, node->operands[2], &last));
-    else if (type->is_incomplete && !type->is_variable)
-        return error_format("the length is not known; give the last index, as in p[0..9]");
-    if (type->is_counted && !evaluation->context->types_only &&
-        (first < type->first_index || (__int128)last - type->first_index >= type->count))
-        return error_format("the slice is outside the %" PRIu64 " elements", type->count);
-    *result = value_part(&array, type->target,
-                         ((uint64_t)first - type->first_index) * type_size(type->target));
-    return make_array(evaluation, result, first, (__int128)last - first + 1);
-}
-
-static struct error *evaluate_repeat(const struct evaluation *evaluation, const struct node *node,
-                                     struct value *result)
-{
-    int64_t count;
-    uint64_t address;
-    TRY(evaluate_node(evaluation, node->operands[0], result));
-    TRY(evaluate_index(evaluation, node->operands[1], &count));
-    TRY(value_address(result, &address));
-    *result = value_at(evaluation->context, result->type, address);
-    return make_array(evaluation, result, 0, count);
-}
-
 static struct error *evaluate_test(const struct evaluation *evaluation, const struct node *node,
                                    bool *is_true)
 {
@@ -212,52 +95,37 @@ static struct error *evaluate_test(const struct evaluation *evaluation, const st
     return arithmetic_test(value, is_true);
 }
 
-/* When only types are wanted every branch is taken, so that each is checked. */
+static struct error *evaluate_type_only(const struct evaluation *evaluation,
+                                        const struct node *node, struct value *result)
+{
+    bool was_types_only = evaluation->context->types_only;
+    evaluation->context->types_only = true;
+    struct error *error = evaluate_node(evaluation, node, result);
+    evaluation->context->types_only = was_types_only;
+    return error;
+}
+
+/* The branch that is not taken has a say in the result's type. */
+static struct error *evaluate_conditional(const struct evaluation *evaluation,
+                                          const struct node *node, struct value *result)
+{
+    bool is_true;
+    struct value other;
+    TRY(evaluate_test(evaluation, node->operands[0], &is_true));
+    TRY(evaluate_type_only(evaluation, node->operands[is_true ? 2 : 1], &other));
+    TRY(evaluate_node(evaluation, node->operands[is_true ? 1 : 2], result));
+    return arithmetic_balance(result, &other);
+}
+
+/* When only types are wanted both operands are evaluated, so that each is checked. */
 static struct error *evaluate_logical(const struct evaluation *evaluation, const struct node *node,
                                       struct value *result)
 {
-    bool is_true, takes_all = evaluation->context->types_only;
+    bool is_true;
     TRY(evaluate_test(evaluation, node->operands[0], &is_true));
-    if (node->kind == NODE_CONDITIONAL) {
-        if (takes_all)
-            TRY(evaluate_node(evaluation, node->operands[is_true ? 2 : 1], result));
-        return evaluate_node(evaluation, node->operands[is_true ? 1 : 2], result);
-    }
-    if (takes_all || is_true == (node->kind == NODE_AND))
+    if (evaluation->context->types_only || is_true == (node->kind == NODE_AND))
         TRY(evaluate_test(evaluation, node->operands[1], &is_true));
     *result = arithmetic_truth(evaluation->context, is_true);
-    return NULL;
-}
-
-/* Whether the characters of `text` are those of the literal. A null pointer equals none. */
-static struct error *has_text(const struct value *text, const struct node *literal, bool *result)
-{
-    struct type *type = type_bare(text->type);
-    if (type_size(type->target) != 1)
-        return error_format("only characters can be compared with a string literal");
-    bool has_nul = !type->is_counted && (type->is_incomplete || literal->length < type->count);
-    *result = type->is_incomplete ? text->place != VALUE_IN_MEMORY || text->offset != 0
-              : type->is_counted  ? type->count == literal->length
-                                  : type->count >= literal->length;
-    for (size_t i = 0; *result && i < literal->length + has_nul; i++) {
-        struct value element = value_part(text, type->target, i);
-        char character;
-        TRY(value_read(&element, &character, 1));
-        *result = character == literal->text[i];
-    }
-    return NULL;
-}
-
-/* A literal has no address to compare, so == and != compare the text. */
-static struct error *compare_with_literal(const struct evaluation *evaluation,
-                                          const struct node *node, struct value *result)
-{
-    bool is_first = node->operands[0]->kind == NODE_STRING, is_equal = false;
-    if (node->operator!= OPERATOR_EQUAL && node->operator!= OPERATOR_UNEQUAL)
-        return error_format("only == and != apply to a string literal");
-    TRY(evaluate_array(evaluation, node->operands[is_first], result));
-    TRY(has_text(result, node->operands[!is_first], &is_equal));
-    *result = arithmetic_truth(evaluation->context, is_equal == (node->operator== OPERATOR_EQUAL));
     return NULL;
 }
 
@@ -266,7 +134,7 @@ static struct error *evaluate_binary(const struct evaluation *evaluation, const 
 {
     struct value right;
     if (node->operands[0]->kind == NODE_STRING || node->operands[1]->kind == NODE_STRING)
-        return compare_with_literal(evaluation, node, result);
+        return evaluate_text_comparison(evaluation, node, result);
     TRY(evaluate_node(evaluation, node->operands[0], result));
     bool is_object = type_bare(result->type)->kind == TYPE_STRUCT, is_overloaded = false;
     if (!is_object)
@@ -300,6 +168,15 @@ static struct error *store(const struct value *target, struct value *source)
     bool is_array = type_bare(target->type)->kind == TYPE_ARRAY;
     if (size == 0 && !is_array)
         return error_format("cannot assign to a value of type %s", declaration_name(target->type));
+    if (object_is_nontrivial(target->type))
+        return error_format(
+            "cannot assign to %s: copying it takes its own code; assign its members",
+            declaration_name(target->type));
+    if (is_array && target->context->types_only &&
+        (target->type->is_variable || source->type->is_variable)) {
+        *source = *target;
+        return NULL;
+    }
     if (is_array && !type_equal(source->type, target->type))
         return error_format("cannot assign %s to %s", declaration_name(source->type),
                             declaration_name(target->type));
@@ -359,13 +236,9 @@ static struct error *evaluate_sizeof(const struct evaluation *evaluation, const 
                                      struct value *result)
 {
     struct value_context *context = evaluation->context;
-    bool was_types_only = context->types_only;
-    context->types_only = true;
-    struct error *error = evaluate_node(evaluation, node->operands[0], result);
-    context->types_only = was_types_only;
-    TRY(error);
+    TRY(evaluate_type_only(evaluation, node->operands[0], result));
     struct type *type = type_complete(result->type);
-    if (type->kind == TYPE_UNKNOWN || (type->is_incomplete && !type->size && !was_types_only))
+    if (type->kind == TYPE_UNKNOWN || (type->is_incomplete && !type->size && !context->types_only))
         return error_format("the size of %s is not known", declaration_name(result->type));
     *result = value_of_integer(context, type_builtin(context->types, BUILTIN_UNSIGNED_LONG),
                                type_size(type));
@@ -427,8 +300,9 @@ struct error *evaluate_as_declared(const struct evaluation *evaluation, const st
         return evaluate_binary(evaluation, node, result);
     case NODE_AND:
     case NODE_OR:
-    case NODE_CONDITIONAL:
         return evaluate_logical(evaluation, node, result);
+    case NODE_CONDITIONAL:
+        return evaluate_conditional(evaluation, node, result);
     case NODE_COMMA:
         return evaluate_node(evaluation, node->operands[0], result)
                    ?: evaluate_node(evaluation, node->operands[1], result);

@@ -22,6 +22,22 @@ struct error *evaluate_as_declared(const struct evaluation *evaluation, const st
 struct error *evaluate_holder(const struct evaluation *evaluation, const struct node *node,
                               struct value *result);
 
+/* Replaces a pointer, array, smart pointer or iterator with what it leads to. */
+struct error *evaluate_target(struct value *value);
+
+/* elements.c */
+
+/* NODE_INDEX, NODE_SLICE and NODE_REPEAT. */
+struct error *evaluate_element(const struct evaluation *evaluation, const struct node *node,
+                               struct value *result);
+struct error *evaluate_slice(const struct evaluation *evaluation, const struct node *node,
+                             struct value *result);
+struct error *evaluate_repeat(const struct evaluation *evaluation, const struct node *node,
+                              struct value *result);
+/* NODE_BINARY with a string literal. That has no address to compare, so == and != compare text. */
+struct error *evaluate_text_comparison(const struct evaluation *evaluation, const struct node *node,
+                                       struct value *result);
+
 /* calls.c */
 
 /* Evaluates NODE_CALL. `assumed`, unless NULL, is the result type if none is known. */

@@ -317,7 +317,7 @@ static struct error *print_array(struct printer *printer, const struct value *va
 {
     struct type *array = type_bare(value->type);
     bool is_text = is_character(array->target) && !printer->options.pattern;
-    if (array->count > 0 || !array->is_counted)
+    if (!array->is_counted || (array->count > 0 && !is_abridged(printer)))
         TRY(check_present(value));
     if (array->is_incomplete || (array->count == 0 && !array->is_counted)) {
         uint64_t address;
@@ -399,8 +399,9 @@ static struct error *print_members(struct printer *printer, const struct value *
 static struct error *print_structure(struct printer *printer, const struct value *value)
 {
     struct value view;
+    enum library_depth depth = is_abridged(printer) ? LIBRARY_COUNT_ONLY : LIBRARY_WITH_ELEMENTS;
     if (!printer->options.raw_classes &&
-        (library_as_elements(value, &view) || library_as_pointer(value, &view))) {
+        (library_as_elements(value, depth, &view) || library_as_pointer(value, &view))) {
         print_value(printer, &view);
         return NULL;
     }

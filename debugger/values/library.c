@@ -7,6 +7,7 @@
 
 enum {
     MAX_PIECES = 1 << 16,    /* nodes or blocks that are followed */
+    MAX_KEYS = 1 << 22,      /* that are compared; a damaged map may be a cycle */
     DEQUE_BLOCK_BYTES = 512, /* unless one element is larger */
 };
 
@@ -173,67 +174,130 @@ static const struct chain {
     const char *first, *count;
     unsigned link_bytes; /* of a node, in front of its element */
     uint64_t (*next)(struct process *process, uint64_t node);
+    const char *iterators[2];
+    const char *position; /* an iterator's member that points to the node */
 } chains[] = {
-    {{"std::__cxx11::list<"},
-     "",
-     "_Tp",
-     "_M_impl._M_node._M_next",
-     "_M_impl._M_node._M_size",
-     16,
-     memory_word},
-    {{"std::map<", "std::multimap<", "std::set<", "std::multiset<"},
-     "_M_t",
-     "_Val",
-     "_M_impl._M_header._M_left",
-     "_M_impl._M_node_count",
-     32,
-     next_in_tree},
-    {{"std::unordered_map<", "std::unordered_multimap<", "std::unordered_set<",
-      "std::unordered_multiset<"},
-     "_M_h",
-     "_Value",
-     "_M_before_begin._M_nxt",
-     "_M_element_count",
-     8,
-     memory_word},
+    {
+        .classes = {"std::__cxx11::list<"},
+        .holder = "",
+        .parameter = "_Tp",
+        .first = "_M_impl._M_node._M_next",
+        .count = "_M_impl._M_node._M_size",
+        .link_bytes = 16,
+        .next = memory_word,
+        .iterators = {"std::_List_iterator<", "std::_List_const_iterator<"},
+        .position = "_M_node",
+    },
+    {
+        .classes = {"std::map<", "std::multimap<", "std::set<", "std::multiset<"},
+        .holder = "_M_t",
+        .parameter = "_Val",
+        .first = "_M_impl._M_header._M_left",
+        .count = "_M_impl._M_node_count",
+        .link_bytes = 32,
+        .next = next_in_tree,
+        .iterators = {"std::_Rb_tree_iterator<", "std::_Rb_tree_const_iterator<"},
+        .position = "_M_node",
+    },
+    {
+        .classes = {"std::unordered_map<", "std::unordered_multimap<", "std::unordered_set<",
+                    "std::unordered_multiset<"},
+        .holder = "_M_h",
+        .parameter = "_Value",
+        .first = "_M_before_begin._M_nxt",
+        .count = "_M_element_count",
+        .link_bytes = 8,
+        .next = memory_word,
+        .iterators = {"std::__detail::_Node_iterator<", "std::__detail::_Node_const_iterator<"},
+        .position = "_M_cur",
+    },
 };
 
+/* The one called `name`; without a name, the first. */
 static struct type *template_argument(struct type *class, const char *name)
 {
     class = type_complete(class);
     DIE_FOREACH_CHILD(child, &class->die)
-        if (dwarf_tag(&child) == DW_TAG_template_type_parameter && die_is_named(&child, name))
+        if (dwarf_tag(&child) == DW_TAG_template_type_parameter &&
+            (!name || die_is_named(&child, name)))
             return type_of_die(class->pool, class->symbols, &child);
     return NULL;
 }
 
-static bool read_chain(const struct value *object, const struct chain *chain, struct value *result)
+static bool is_any_class(const struct value *object, const char *const *prefixes, size_t count)
 {
-    struct value holder, member;
+    for (size_t i = 0; i < count && prefixes[i]; i++)
+        if (is_class(object, prefixes[i]))
+            return true;
+    return false;
+}
+
+struct chain_walk {
+    const struct chain *chain;
+    struct type *element;
     uint64_t node, count;
+};
+
+static bool chain_walk_init(struct chain_walk *walk, const struct value *object)
+{
+    const struct chain *chain = chains;
+    while (!is_any_class(object, chain->classes, COUNT_OF(chain->classes)))
+        if (++chain == chains + COUNT_OF(chains))
+            return false;
+    struct value holder, member;
     if (!reach(object, chain->holder, &holder) ||
-        !read_number(&holder, chain->first, &member, &node) ||
-        !read_number(&holder, chain->count, &member, &count))
+        !read_number(&holder, chain->first, &member, &walk->node) ||
+        !read_number(&holder, chain->count, &member, &walk->count))
         return false;
-    struct type *element = template_argument(holder.type, chain->parameter);
-    if (!element || !type_size(element))
-        return false;
-    struct location *location = start_pieces(object, count);
-    uint64_t offset = roundup(chain->link_bytes, type_alignment(element));
-    for (; node && location->count < MIN(count, MAX_PIECES);
-         node = chain->next(object->context->process, node))
-        add_piece(location, node + offset, type_size(element));
-    *result = finish_pieces(object, location, element, count);
+    walk->chain = chain;
+    walk->element = template_argument(holder.type, chain->parameter);
+    return walk->element && type_size(walk->element);
+}
+
+static uint64_t element_address(const struct chain_walk *walk)
+{
+    return walk->node + roundup(walk->chain->link_bytes, type_alignment(walk->element));
+}
+
+bool library_as_elements(const struct value *object, enum library_depth depth, struct value *result)
+{
+    struct chain_walk walk;
+    if (!chain_walk_init(&walk, object))
+        return library_as_array(object, result);
+    uint64_t wanted = depth == LIBRARY_COUNT_ONLY ? 0 : MIN(walk.count, MAX_PIECES);
+    struct location *location = start_pieces(object, wanted);
+    for (; walk.node && location->count < wanted;
+         walk.node = walk.chain->next(object->context->process, walk.node))
+        add_piece(location, element_address(&walk), type_size(walk.element));
+    *result = finish_pieces(object, location, walk.element, walk.count);
     return true;
 }
 
-bool library_as_elements(const struct value *object, struct value *result)
+bool library_is_map(const struct value *object)
 {
-    for (const struct chain *chain = chains; chain < chains + COUNT_OF(chains); chain++)
-        for (size_t i = 0; i < COUNT_OF(chain->classes) && chain->classes[i]; i++)
-            if (is_class(object, chain->classes[i]))
-                return read_chain(object, chain, result);
-    return library_as_array(object, result);
+    return is_class(object, "std::map<") || is_class(object, "std::unordered_map<");
+}
+
+struct error *library_find_in_map(const struct value *map, library_key_test *test, void *context,
+                                  struct value *result)
+{
+    struct chain_walk walk;
+    bool types_only = map->context->types_only, is_wanted;
+    if (!chain_walk_init(&walk, map))
+        return error_format("the map cannot be read");
+    for (uint64_t i = 0; types_only || i < walk.count; i++) {
+        struct value pair = value_at(map->context, walk.element, element_address(&walk)), key;
+        if ((!walk.node && !types_only) || !reach(&pair, "first", &key) ||
+            !reach(&pair, "second", result))
+            return error_format("the map is damaged");
+        if (i == MAX_KEYS)
+            return error_format("the key is not among the map's first %d", MAX_KEYS);
+        TRY(test(&key, context, &is_wanted));
+        if (is_wanted || types_only)
+            return NULL;
+        walk.node = walk.chain->next(map->context->process, walk.node);
+    }
+    return error_format("the map has no such key");
 }
 
 /* The tuple inside a unique_ptr has one `_M_head_impl` for the deleter and one for the pointer. */
@@ -262,4 +326,20 @@ bool library_as_pointer(const struct value *object, struct value *result)
     if (is_class(object, "__gnu_cxx::__normal_iterator<"))
         return reach(object, "_M_current", result);
     return is_class(object, "std::unique_ptr<") && find_head_pointer(object, 0, result);
+}
+
+bool library_as_target(const struct value *object, struct value *result)
+{
+    for (const struct chain *chain = chains; chain < chains + COUNT_OF(chains); chain++) {
+        if (!is_any_class(object, chain->iterators, COUNT_OF(chain->iterators)))
+            continue;
+        struct chain_walk walk = {chain, template_argument(object->type, NULL), 0, 0};
+        if (!walk.element || !read_number(object, chain->position, result, &walk.node))
+            return false;
+        *result = value_of_integer(object->context, type_pointer_to(walk.element),
+                                   element_address(&walk));
+        return true;
+    }
+    return is_class(object, "std::_Deque_iterator<") ? reach(object, "_M_cur", result)
+                                                     : library_as_pointer(object, result);
 }

@@ -293,7 +293,10 @@ static struct type *read_suffixes(struct parser *parser, struct type *type)
         if (count && count->kind != NODE_INTEGER)
             parser_fail(parser, error_format("the length of an array must be a whole number"));
         parser_expect(parser, "]");
-        type = type_array_of(types, read_suffixes(parser, type), count ? count->integer : 0);
+        uint64_t length = count ? (uint64_t)count->integer : 0;
+        type = read_suffixes(parser, type);
+        parser_fail(parser, type_check_array(type, length));
+        type = type_array_of(types, type, length);
         type->is_incomplete = !count;
     } else if (parser_accept(parser, "(")) {
         /* Arguments are passed by their own types, so the list is only checked. */

@@ -2,6 +2,7 @@
 
 #include "common/symbols/die.h"
 #include "common/text.h"
+#include "debugger/values/locals.h"
 #include "debugger/values/variable.h"
 
 static struct error *virtual_base(const struct value *object, struct member base,
@@ -109,6 +110,11 @@ struct error *object_find_base(const struct value *object, struct type *base, bo
     return find(object, NULL, base, found, result);
 }
 
+bool object_has_base(struct type *type, struct type *base)
+{
+    return find_path(&(struct search){.base = base}, type, 0);
+}
+
 static bool is_polymorphic(struct type *type, unsigned depth)
 {
     const struct member *members;
@@ -146,4 +152,55 @@ struct value object_most_derived(const struct value *object)
         return *object;
     return value_at(context, type_from_die(context->types, class.symbols, &class.die),
                     object->offset + distance);
+}
+
+static bool is_copy_constructor(struct type *class, Dwarf_Die *method)
+{
+    AUTO_ARRAY die_array parameters = {0};
+    const char *name = dwarf_diename(method), *class_name = dwarf_diename(&class->die);
+    if (!class_name || strlen(name) != strcspn(class_name, "<") ||
+        strncmp(name, class_name, strlen(name)) != 0)
+        return false;
+    locals_parameters(method, &parameters);
+    if (parameters.count != 2)
+        return false;
+    struct type *source = type_bare(type_of_die(class->pool, class->symbols, &parameters.items[1]));
+    return source->kind == TYPE_REFERENCE && type_equal(source->target, class);
+}
+
+static bool has_copying_code(struct type *class)
+{
+    DIE_FOREACH_CHILD(child, &class->die) {
+        if (die_constant(&child, DW_AT_virtuality, 0))
+            return true;
+        if (dwarf_tag(&child) != DW_TAG_subprogram || !dwarf_diename(&child) ||
+            die_flag(&child, DW_AT_artificial) || die_flag(&child, DW_AT_deleted) ||
+            die_constant(&child, DW_AT_defaulted, 0) == DW_DEFAULTED_in_class)
+            continue;
+        if (*dwarf_diename(&child) == '~' || is_copy_constructor(class, &child))
+            return true;
+    }
+    return false;
+}
+
+/* Clang says so; for GCC it follows from the members. */
+static bool is_nontrivial(struct type *type, unsigned depth)
+{
+    for (type = type_complete(type); type->kind == TYPE_ARRAY;)
+        type = type_complete(type->target);
+    if (type->kind != TYPE_STRUCT || !type->symbols || depth == DIE_MAX_DEPTH)
+        return false;
+    uint64_t convention = die_constant(&type->die, DW_AT_calling_convention, 0);
+    if (convention || type->is_incomplete)
+        return convention != DW_CC_pass_by_value;
+    const struct member *members;
+    for (size_t i = 0, count = type_members(type, &members); i < count; i++)
+        if (!members[i].is_static && is_nontrivial(members[i].type, depth + 1))
+            return true;
+    return has_copying_code(type);
+}
+
+bool object_is_nontrivial(struct type *type)
+{
+    return is_nontrivial(type, 0);
 }

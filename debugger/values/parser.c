@@ -84,7 +84,8 @@ static struct node *named(struct parser *parser, enum node_kind kind, struct nod
     return node;
 }
 
-static struct node *parse_named_cast(struct parser *parser)
+/* A pointer that passes through `void *` is not moved to a base or derived class. */
+static struct node *parse_named_cast(struct parser *parser, bool reinterprets)
 {
     parser_expect(parser, "<");
     struct type *type = parser_type(parser);
@@ -92,9 +93,18 @@ static struct node *parse_named_cast(struct parser *parser)
         parser_fail_expecting(parser, "a type");
     parser_expect(parser, ">");
     parser_expect(parser, "(");
-    struct node *node = typed(parser, NODE_CAST, type, parse_expression(parser));
+    struct node *operand = parse_expression(parser);
     parser_expect(parser, ")");
-    return node;
+    if (reinterprets && type && type_bare(type)->kind == TYPE_REFERENCE)
+        parser_fail(
+            parser,
+            error_format(
+                "reinterpret_cast makes no reference here; cast the address, and follow that"));
+    if (reinterprets)
+        operand =
+            typed(parser, NODE_CAST,
+                  type_pointer_to(type_builtin(&parser->syntax->types, BUILTIN_VOID)), operand);
+    return typed(parser, NODE_CAST, type, operand);
 }
 
 static struct node *parse_primary(struct parser *parser)
@@ -112,7 +122,9 @@ static struct node *parse_primary(struct parser *parser)
     if (parser_accept(parser, "$"))
         return named(parser, NODE_REGISTER, NULL, "the name of a register");
     if (parser_accept(parser, "static_cast") || parser_accept(parser, "const_cast"))
-        return parse_named_cast(parser);
+        return parse_named_cast(parser, false);
+    if (parser_accept(parser, "reinterpret_cast"))
+        return parse_named_cast(parser, true);
     node = parser_name(parser, true);
     if (!node)
         parser_fail_expecting(parser, "a value");
@@ -199,6 +211,7 @@ static struct type *parse_type_in_parentheses(struct parser *parser, bool needs_
         parser->error = NULL;
     }
     parser->next = before.next;
+    parser->node_count = before.node_count;
     return NULL;
 }
 
@@ -219,11 +232,16 @@ static struct node *parse_prefixed(struct parser *parser)
     return type ? typed(parser, NODE_CAST, type, parse_unary(parser)) : parse_postfix(parser);
 }
 
-static struct node *parse_unary(struct parser *parser)
+static struct node *parse_nested(struct parser *parser, struct node *(*parse)(struct parser *))
 {
-    struct node *node = parser_descend(parser) ? parse_prefixed(parser) : NULL;
+    struct node *node = parser_descend(parser) ? parse(parser) : NULL;
     parser->depth--;
     return node;
+}
+
+static struct node *parse_unary(struct parser *parser)
+{
+    return parse_nested(parser, parse_prefixed);
 }
 
 static struct node *parse_binary(struct parser *parser, int lowest)
@@ -241,29 +259,23 @@ static struct node *parse_binary(struct parser *parser, int lowest)
     return left;
 }
 
-static struct node *parse_rest_of_assignment(struct parser *parser, struct node *left)
+static struct node *parse_assignment(struct parser *parser)
 {
+    struct node *left = parse_binary(parser, 0);
     if (parser_accept(parser, "?")) {
-        struct node *node = parser_node(parser, NODE_CONDITIONAL, left, parse_expression(parser));
+        struct node *node =
+            parser_node(parser, NODE_CONDITIONAL, left, parse_nested(parser, parse_expression));
         parser_expect(parser, ":");
-        node->operands[2] = parse_assignment(parser);
+        node->operands[2] = parse_nested(parser, parse_assignment);
         return node;
     }
     if (parser_accept(parser, "="))
-        return parser_node(parser, NODE_ASSIGN, left, parse_assignment(parser));
+        return parser_node(parser, NODE_ASSIGN, left, parse_nested(parser, parse_assignment));
     for (size_t i = 0; i < COUNT_OF(binaries); i++)
         if (binaries[i].update && parser_accept(parser, binaries[i].update))
             return operation(parser, NODE_UPDATE, binaries[i].operator, left,
-                             parse_assignment(parser));
+                             parse_nested(parser, parse_assignment));
     return left;
-}
-
-static struct node *parse_assignment(struct parser *parser)
-{
-    struct node *node =
-        parser_descend(parser) ? parse_rest_of_assignment(parser, parse_binary(parser, 0)) : NULL;
-    parser->depth--;
-    return node;
 }
 
 static struct node *parse_expression(struct parser *parser)
@@ -277,6 +289,8 @@ static struct node *parse_expression(struct parser *parser)
 struct error *syntax_parse(const struct scope *scope, const char *text, struct syntax *result)
 {
     *result = (struct syntax){.types.process = scope ? scope->process : NULL};
+    if (strlen(text) > PARSER_MAX_LENGTH)
+        return error_format("the expression has over %d characters; split it", PARSER_MAX_LENGTH);
     struct parser parser = {.scope = scope, .syntax = result, .next = text};
     struct type *type = scope ? parser_type(&parser) : NULL;
     result->root = type ? typed(&parser, NODE_TYPE, type, NULL) : parse_expression(&parser);

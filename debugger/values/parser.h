@@ -5,6 +5,9 @@
 
 #include "debugger/values/syntax.h"
 
+/* The manual states these. They bound the recursion of parsing and of evaluation. */
+enum { PARSER_MAX_DEPTH = 200, PARSER_MAX_NODES = 2000, PARSER_MAX_LENGTH = 1 << 16 };
+
 struct parser {
     const struct scope *scope; /* NULL when only the syntax is checked */
     struct syntax *syntax;
@@ -15,7 +18,7 @@ struct parser {
 
 /* tokens.c */
 
-void parser_fail(struct parser *parser, struct error *error);
+void parser_fail(struct parser *parser, struct error *error); /* Accepts NULL. */
 void parser_fail_expecting(struct parser *parser, const char *what);
 struct node *parser_node(struct parser *parser, enum node_kind kind, struct node *first,
                          struct node *second);

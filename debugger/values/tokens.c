@@ -6,8 +6,6 @@
 #include <ctype.h>
 #include <errno.h>
 
-enum { MAX_DEPTH = 200, MAX_NODES = 1000 };
-
 void parser_fail(struct parser *parser, struct error *error)
 {
     if (parser->error)
@@ -28,16 +26,19 @@ void parser_fail_expecting(struct parser *parser, const char *what)
 struct node *parser_node(struct parser *parser, enum node_kind kind, struct node *first,
                          struct node *second)
 {
-    if (++parser->node_count == MAX_NODES)
-        parser_fail(parser, error_format("the expression is too long; split it"));
+    if (++parser->node_count > PARSER_MAX_NODES && !parser->error)
+        parser->error = error_format("the expression has over %d operands and operators; split it",
+                                     PARSER_MAX_NODES);
     struct node node = {.kind = kind, .operands = {first, second}};
     return arena_copy(&parser->syntax->types.memory, &node, sizeof node);
 }
 
 bool parser_descend(struct parser *parser)
 {
-    if (++parser->depth > MAX_DEPTH)
-        parser_fail(parser, error_format("the expression is nested too deeply; split it"));
+    /* The whole expression counts as one. */
+    if (parser->depth++ > PARSER_MAX_DEPTH)
+        parser_fail(parser, error_format("the expression is nested over %d levels deep; split it",
+                                         PARSER_MAX_DEPTH));
     return !parser->error;
 }
 

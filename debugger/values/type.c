@@ -77,6 +77,14 @@ struct type *type_array_of(struct type_pool *pool, struct type *element, uint64_
     return type_create(pool, &(struct type){.kind = TYPE_ARRAY, .target = element, .count = count});
 }
 
+struct error *type_check_array(struct type *element, uint64_t count)
+{
+    const uint64_t most_bytes = UINT64_C(1) << 56;
+    if (count > most_bytes / MAX(type_size(element), 1))
+        return error_format("the array is larger than all memory; give a smaller length");
+    return NULL;
+}
+
 struct type *type_bare(struct type *type)
 {
     while (type->kind == TYPE_TYPEDEF || type->kind == TYPE_QUALIFIED)

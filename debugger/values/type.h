@@ -98,6 +98,8 @@ struct type *type_builtin(struct type_pool *pool, enum type_builtin which);
 struct type *type_integer(struct type_pool *pool, uint64_t size, bool is_signed);
 struct type *type_pointer_to(struct type *target);
 struct type *type_array_of(struct type_pool *pool, struct type *element, uint64_t count);
+/* Refuses an array that the user asks for if no address space could hold it. */
+struct error *type_check_array(struct type *element, uint64_t count);
 
 /* The type that `die` is, or that a function `die` has; and the type that DW_AT_type names. */
 struct type *type_from_die(struct type_pool *pool, struct symbols *symbols, Dwarf_Die *die);

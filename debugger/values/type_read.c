@@ -3,6 +3,7 @@
 
 #include "common/symbols/die.h"
 #include "common/symbols/names.h"
+#include "debugger/values/locals.h"
 
 struct reader {
     struct type_pool *pool;
@@ -72,43 +73,75 @@ static Dwarf_Attribute *bound_of(Dwarf_Die *subrange, Dwarf_Attribute *result)
 
 static void set_bound(struct type *array, Dwarf_Attribute *bound, uint64_t number)
 {
-    array->count = number + (dwarf_whatattr(bound) == DW_AT_upper_bound);
+    if (dwarf_whatattr(bound) == DW_AT_upper_bound)
+        number += 1 - (uint64_t)array->first_index;
+    array->count = number <= INT64_MAX ? number : 0;
     array->is_incomplete = false;
 }
 
-/* The array that `subrange` and the subranges behind it make of `element`. */
-static struct type describe_dimensions(struct reader reader, Dwarf_Die *subrange,
-                                       struct type *element)
+static bool is_constant(Dwarf_Attribute *bound, Dwarf_Word *number)
 {
-    Dwarf_Die next;
-    if (reader.depth++ < DIE_MAX_DEPTH && dwarf_siblingof(subrange, &next) == 0) {
-        struct type inner = describe_dimensions(reader, &next, element);
-        element = type_create(reader.pool, &inner);
-    }
-    struct type array = {.kind = TYPE_ARRAY,
-                         .target = element,
-                         .is_incomplete = true,
-                         .is_variable = element->is_variable,
-                         .symbols = reader.symbols,
-                         .die = *subrange};
-    Dwarf_Attribute bound;
-    Dwarf_Word number;
-    if (!bound_of(subrange, &bound))
-        return array;
-    if (dwarf_whatform(&bound) != DW_FORM_sec_offset && dwarf_formudata(&bound, &number) == 0)
-        set_bound(&array, &bound, number);
-    else
-        array.is_variable = true;
-    return array;
+    return dwarf_whatform(bound) != DW_FORM_sec_offset && dwarf_formudata(bound, number) == 0;
 }
 
+static bool is_fortran(Dwarf_Die *die)
+{
+    int language = die_language(die);
+    return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
+           language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
+           language == DW_LANG_Fortran08;
+}
+
+/* Makes `*array` the elements of an array with one more dimension. False if that is not understood.
+ */
+static bool add_dimension(struct reader reader, Dwarf_Die *subrange, struct type **array)
+{
+    Dwarf_Attribute bound;
+    Dwarf_Word number = is_fortran(subrange);
+    if (dwarf_attr_integrate(subrange, DW_AT_lower_bound, &bound) && !is_constant(&bound, &number))
+        return false;
+    struct type *outer =
+        type_create(reader.pool, &(struct type){.kind = TYPE_ARRAY,
+                                                .target = *array,
+                                                .is_incomplete = true,
+                                                .is_variable = (*array)->is_variable,
+                                                .first_index = (int64_t)number,
+                                                .symbols = reader.symbols,
+                                                .die = *subrange});
+    *array = outer;
+    if (!bound_of(subrange, &bound))
+        return true;
+    if (is_constant(&bound, &number))
+        set_bound(outer, &bound, number);
+    else
+        outer->is_variable = true;
+    return true;
+}
+
+/* An array behind a descriptor stays opaque. In Fortran the first dimension varies fastest. */
 static void describe_array(struct reader reader, Dwarf_Die *die, struct type *type)
 {
-    Dwarf_Die subrange;
-    if (dwarf_child(die, &subrange) != 0)
+    AUTO_ARRAY die_array subranges = {0};
+    DIE_FOREACH_CHILD(child, die)
+        ARRAY_PUSH(&subranges, child);
+    size_t count = subranges.count;
+    if (count == 0 || count > DIE_MAX_DEPTH || dwarf_hasattr(die, DW_AT_data_location))
         return;
-    *type = describe_dimensions(reader, &subrange, read_target(reader, die));
+    struct type *array = read_target(reader, die);
+    for (size_t i = 0; i < count; i++)
+        if (!add_dimension(reader, &subranges.items[is_fortran(die) ? i : count - 1 - i], &array))
+            return;
+    *type = *array;
     type->is_vector = dwarf_hasattr(die, DW_AT_GNU_vector);
+}
+
+static void describe_string(struct reader reader, struct type *type)
+{
+    if (type->size == 0)
+        return;
+    *type = *type_array_of(reader.pool, type_builtin(reader.pool, BUILTIN_CHAR), type->size);
+    type->first_index = 1;
+    type->is_counted = true;
 }
 
 static void derive(struct reader reader, struct type *type, enum type_kind kind, const char *name)
@@ -121,9 +154,20 @@ static void derive(struct reader reader, struct type *type, enum type_kind kind,
         type->size = sizeof(uint64_t);
 }
 
+/* Rust's enumerations are structures whose members depend on a tag. */
+static bool has_variants(Dwarf_Die *die)
+{
+    if (die_language(die) != DW_LANG_Rust)
+        return false;
+    DIE_FOREACH_CHILD(child, die)
+        if (dwarf_tag(&child) == DW_TAG_variant_part)
+            return true;
+    return false;
+}
+
 static void describe_structure(struct reader reader, Dwarf_Die *die, struct type *type)
 {
-    type->kind = TYPE_STRUCT;
+    type->kind = has_variants(die) ? TYPE_OPAQUE : TYPE_STRUCT;
     type->name = full_name(reader, die);
     type->is_incomplete = die_is_declaration(die);
     if (type_is_undefined_string(type))
@@ -148,6 +192,9 @@ static void describe(struct reader reader, Dwarf_Die *die, struct type *type)
         break;
     case DW_TAG_array_type:
         describe_array(reader, die, type);
+        break;
+    case DW_TAG_string_type:
+        describe_string(reader, type);
         break;
     case DW_TAG_ptr_to_member_type:
         describe_member_pointer(reader, type);

@@ -53,8 +53,9 @@ static struct module *find_module(struct process *process, struct symbols *symbo
 static struct type *function_type(struct value_context *context, const struct binding *binding)
 {
     Dwarf_Die die = binding->die;
-    struct type *type =
-        binding->symbols ? type_from_die(context->types, binding->symbols, &die) : NULL;
+    struct type *type = binding->symbols && !die_is_assembly(&die)
+                            ? type_from_die(context->types, binding->symbols, &die)
+                            : NULL;
     /* The entry of an indirect function describes its resolver, which returns a pointer to it. */
     if (type && binding->definer && binding->symbol.kind == SYMBOLS_INDIRECT_CODE &&
         !die_is_declaration(&die)) {

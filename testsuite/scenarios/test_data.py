@@ -72,6 +72,9 @@ def test_expressions_follow_c(data):
         "$pc == $rip": "1", "hidden": "12", "::hidden": "17", "`data.c`hidden": "17",
         "main`outer": "5", 'label == "label"': "1", '"lab" == label': "0",
         'first.name != "first"': "0", '(char *)0 == ""': "0",
+        "(count ? 1 : 2.0) / 2": "0.5", "(count ? -1 : 1u) > 0": "1", "count ? color : RED": "GREEN",
+        "count ? 0 : &first": "(nil)", "sizeof primes[1..3]": "12", "sizeof(*primes@5)": "20",
+        "(" * 200 + "7" + ")" * 200: "7", "1" + "+1" * 999: "1000",
     })
 
 
@@ -99,7 +102,9 @@ def test_bad_input_gets_one_clear_error(data):
         "print first + 1": "struct record", "print 09": "not a number",
         "print $nope": "no register",
         "print -f %n count": "bad format", "print -f %d%d count": "bad format",
-        "print " + "(" * 5000: "nested too deeply", "print " + "1+" * 5000: "too long",
+        "print " + "(" * 5000: "over 200 levels", "print " + "1+" * 5000: "over 2000 operands",
+        "print sizeof(int[0x4000000000000000])": "larger than all memory",
+        "print sizeof primes[0..count]": "not known", "print first.delta@2": "bit-field",
         "print primes[3..1]": "slice", "print add(1)": "takes 2 arguments, not 1",
         "assign 1 = 2": "can be assigned", "assign count == 2": "VARIABLE = EXPRESSION",
         'assign first.name = "much too long"': "does not fit", "whatis struct nope": "struct nope",
@@ -246,6 +251,9 @@ def test_objects_from_outside(classes):
         "queue": '(\n    [0] = "a"\n    [1] = "b"\n)', "line": "(1, 7 <repeats 200 times>, 2)",
         "legs": '(\n    [0] = {\n        first = "hen"\n        second = 2\n    }\n)',
         "halves": "(\n    [0] = {\n        first = 1\n        second = 0.5\n    }\n)",
+        'legs["hen"]': "2", "farms[3][kind]": "8", 'farms[1 + 2]["cow"]': "4", "halves[1]": "0.5",
+        "farms[-1].size()": "0", "hen->first": '"hen"', "(*half).second": "0.5", "*last": '"b"',
+        "title().size()": "38", "reinterpret_cast<zoo::Pet *>(&dog) == (void *)&dog": "1",
         "none.empty()": "true", 'name == "Rex"': "1", 'name == "Re"': "0",
         "title()": '"a title too long to be stored in place"',
         "*animal": """(zoo::Dog) {
@@ -261,3 +269,36 @@ def test_objects_from_outside(classes):
     tricks = 5
 }""",
     })
+
+
+def test_what_would_damage_an_object_is_refused(classes):
+    check_errors(classes, f"at classes.cc:{line_of('values/classes.cc', 'in main')}", {
+        "assign name = kind": "its own code", "call dog.learn(1, name)": "cannot convert",
+        "print farms[4]": "no such key", "print legs[1]": "are strings",
+        'print farms["a"]': "have type",
+    })
+
+
+def test_overloads_follow_the_classes_of_their_arguments():
+    program = build("values/operators.cc", "-O0")
+    place = f"at operators.cc:{line_of('values/operators.cc', 'in main')}"
+    check_values(program, place, {
+        "small < large": "true", "(small + large)[1]": "6", "second->cents": "140",
+        "money::worth(tip)": "30", "heaps[next++].size()": "9", "next": "1",
+    })
+    check_errors(program, place, {"print small == large": "money::Sum"})
+
+
+def test_fortran_arrays_have_their_own_bounds():
+    program = build("values/arrays.f90", "-O0", compiler="gfortran")
+    check_values(program, f"at arrays.f90:{line_of('values/arrays.f90', 'in arrays')}", {
+        "plain": "(10, 20, 30)", "plain[1]": "10", "shifted[-1]": "4", "grid[3][1]": "5",
+        "word": '"hello"', "grown": "<type not understood>",
+    })
+
+
+def test_a_function_in_assembly_takes_any_arguments():
+    Path("twice.s").write_text(".globl twice\n.type twice, @function\n"
+                               "twice: lea (%rdi,%rdi), %eax\nret\n.size twice, . - twice\n")
+    program = build("values/data.c", "-O0", "twice.s")
+    check_values(program, "in inner", {"(int)twice(4)": "8"})

@@ -60,6 +60,10 @@ int weigh(double kilograms)
 }
 } // namespace zoo
 
+using Table = std::map<std::string, int>;
+using Queue = std::list<std::string>;
+using Line = std::deque<long>;
+
 std::string title()
 {
     return "a title too long to be stored in place";
@@ -70,16 +74,20 @@ int main()
     zoo::Dog dog;
     zoo::Animal *animal = &dog;
     zoo::Cage<long> cage = {8};
-    std::string name = "Rex";
+    std::string name = "Rex", kind = "spider";
     std::vector<int> ages = {3, 5, 8};
     std::unique_ptr<zoo::Pet> pet(new zoo::Pet);
     std::set<int> odd = {9, 1, 7, 3, 5, 11, 13};
-    std::map<std::string, int> legs = {{"hen", 2}};
+    Table legs = {{"hen", 2}};
     std::unordered_map<int, long double> halves = {{1, 0.5}};
-    std::list<std::string> queue = {"a", "b"}, none;
-    std::deque<long> line(200, 7);
+    Queue queue = {"a", "b"}, none;
+    Line line(200, 7);
     line.push_front(1);
     line.push_back(2);
+    std::map<int, Table> farms = {{-1, {}}, {3, {{"cow", 4}, {"hen", 2}, {"spider", 8}}}, {5, {}}};
+    auto hen = legs.begin();
+    auto half = halves.cbegin();
+    auto last = --queue.end();
     dog.learn(2, *pet);
     return animal->noise() + cage.item + ages[0] + name.empty() > 0 ? 0 : 1; // in main
 }

@@ -16,14 +16,47 @@ struct Sum {
     }
 };
 
+struct Rate {
+    int percent;
+};
+
+struct Heap {
+    int size() const
+    {
+        return 9;
+    }
+};
+
+bool operator==(const Rate &one, const Rate &other)
+{
+    return one.percent == other.percent;
+}
+
+int worth(const Rate &rate)
+{
+    return -rate.percent;
+}
+
+int worth(const Sum &sum)
+{
+    return sum.cents;
+}
+
 Sum operator+(const Sum &one, const Sum &other)
 {
     return {one.cents + other.cents};
 }
 } // namespace money
 
+struct Tip : money::Sum {
+};
+
 int main()
 {
+    Tip tip;
+    tip.cents = 30;
+    money::Heap heaps[2];
+    int next = heaps[0].size() - 9;
     static int rate = 7;
     money::Sum small = {25}, large = {140};
     std::vector<money::Sum> sums = {small, large};
@@ -34,5 +67,5 @@ int main()
         return cents * rate; // in lambda
     };
     int total = (small < large) + (small + large)[1] + entry->first + (*entry).second;
-    return taxed(total + second->cents) > 0 ? 0 : 1;
+    return taxed(total + second->cents) > 0 ? 0 : 1; // in main
 }

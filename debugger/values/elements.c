@@ -1,0 +1,236 @@
+/* Subscripts, slices, the keys of maps, and the comparison of text. */
+#include "debugger/values/evaluate.h"
+
+#include "debugger/values/declaration.h"
+#include "debugger/values/library.h"
+
+#include <inttypes.h>
+
+enum { LONGEST_KEY = 1 << 16 };
+
+static struct error *evaluate_index(const struct evaluation *evaluation, const struct node *node,
+                                    int64_t *result)
+{
+    struct value value;
+    __int128 index;
+    TRY(evaluate_node(evaluation, node, &value));
+    TRY(value_integer(&value, &index));
+    *result = (int64_t)index;
+    return type_is_integral(value.type) ? NULL : error_format("an index must be an integer");
+}
+
+/* Makes what stands before a subscript an array, whose length may be unknown. */
+static struct error *as_array(const struct evaluation *evaluation, struct value value,
+                              struct value *result)
+{
+    *result = value;
+    if (type_bare(value.type)->kind == TYPE_ARRAY || library_as_array(&value, result))
+        return NULL;
+    *result = value;
+    if (type_bare(value.type)->kind == TYPE_STRUCT && !library_as_pointer(&value, result))
+        return error_format(
+            "only arrays, pointers, maps and sequences like std::vector have elements to choose");
+    TRY(evaluate_target(result));
+    result->type = type_array_of(&evaluation->context->scratch, result->type, 0);
+    result->type->is_incomplete = true;
+    return NULL;
+}
+
+static struct error *evaluate_array(const struct evaluation *evaluation, const struct node *node,
+                                    struct value *result)
+{
+    return evaluate_node(evaluation, node, result) ?: as_array(evaluation, *result, result);
+}
+
+/* Whether the array `text` holds these characters. A null pointer holds none. */
+static struct error *has_text(const struct value *text, const char *wanted, size_t length,
+                              bool *result)
+{
+    struct type *type = type_bare(text->type);
+    if (type_size(type->target) != 1)
+        return error_format("only characters can be compared with a string");
+    bool has_nul = !type->is_counted && (type->is_incomplete || length < type->count);
+    *result = type->is_incomplete ? text->place != VALUE_IN_MEMORY || text->offset != 0
+              : type->is_counted  ? type->count == length
+                                  : type->count >= length;
+    for (size_t i = 0; *result && i < length + has_nul; i++) {
+        struct value element = value_part(text, type->target, i);
+        char character;
+        TRY(value_read(&element, &character, 1));
+        *result = character == wanted[i];
+    }
+    return NULL;
+}
+
+struct error *evaluate_text_comparison(const struct evaluation *evaluation, const struct node *node,
+                                       struct value *result)
+{
+    bool is_first = node->operands[0]->kind == NODE_STRING, is_equal = false;
+    if (node->operator!= OPERATOR_EQUAL && node->operator!= OPERATOR_UNEQUAL)
+        return error_format("only == and != apply to a string literal");
+    TRY(evaluate_array(evaluation, node->operands[is_first], result));
+    const struct node *literal = node->operands[!is_first];
+    TRY(has_text(result, literal->text, literal->length, &is_equal));
+    *result = arithmetic_truth(evaluation->context, is_equal == (node->operator== OPERATOR_EQUAL));
+    return NULL;
+}
+
+static struct error *read_text(const struct evaluation *evaluation, struct value value,
+                               struct buffer *text)
+{
+    struct value array;
+    if (type_is_arithmetic(value.type))
+        return error_format("the keys of this map are strings");
+    TRY(as_array(evaluation, value, &array));
+    struct type *type = type_bare(array.type);
+    if (type_size(type->target) != 1)
+        return error_format("the keys of this map are strings");
+    while (type->is_incomplete || text->size < type->count) {
+        struct value element = value_part(&array, type->target, text->size);
+        char character;
+        TRY(value_read(&element, &character, 1));
+        if (!character && !type->is_counted)
+            break;
+        if (text->size == LONGEST_KEY)
+            return error_format("a key can have at most %d characters", LONGEST_KEY);
+        buffer_append_char(text, character);
+    }
+    return NULL;
+}
+
+struct key_search {
+    const struct evaluation *evaluation;
+    struct value wanted;
+    bool is_literal;
+    bool has_text;
+    struct buffer text; /* of `wanted`, once the keys have turned out to be strings */
+};
+
+static struct error *test_key(const struct value *key, void *context, bool *is_wanted)
+{
+    struct key_search *search = context;
+    struct value own = *key;
+    if (type_is_arithmetic(key->type) || (type_is_scalar(key->type) && !search->is_literal)) {
+        if (!type_is_scalar(search->wanted.type) && type_is_arithmetic(key->type))
+            return error_format("the keys of this map have type %s", declaration_name(key->type));
+        TRY(arithmetic_convert(&search->wanted, key->type));
+        TRY(arithmetic_binary(OPERATOR_EQUAL, &own, search->wanted));
+        return arithmetic_test(own, is_wanted);
+    }
+    if (type_is_scalar(key->type))
+        TRY(as_array(search->evaluation, *key, &own));
+    else if (!library_as_array(key, &own) || value_target_size(&own) != 1)
+        return error_format("keys of type %s cannot be compared; print the whole map",
+                            declaration_name(key->type));
+    if (!search->has_text)
+        TRY(read_text(search->evaluation, search->wanted, &search->text));
+    search->has_text = true;
+    return has_text(&own, buffer_string(&search->text), search->text.size, is_wanted);
+}
+
+/* The operator[] of a standard map is left alone, since it would add the key. */
+static struct error *evaluate_mapped(const struct evaluation *evaluation, struct value map,
+                                     const struct node *key, struct value *result)
+{
+    struct key_search search = {.evaluation = evaluation, .is_literal = key->kind == NODE_STRING};
+    TRY(evaluate_node(evaluation, key, &search.wanted));
+    struct error *error = library_find_in_map(&map, test_key, &search, result);
+    buffer_deinit(&search.text);
+    return error;
+}
+
+static bool has_own_subscript(const struct value *object)
+{
+    struct value inside;
+    return type_bare(object->type)->kind == TYPE_STRUCT &&
+           !library_as_elements(object, LIBRARY_COUNT_ONLY, &inside) &&
+           !library_as_pointer(object, &inside);
+}
+
+struct error *evaluate_element(const struct evaluation *evaluation, const struct node *node,
+                               struct value *result)
+{
+    struct value array;
+    int64_t index;
+    TRY(evaluate_node(evaluation, node->operands[0], result));
+    if (library_is_map(result))
+        return evaluate_mapped(evaluation, *result, node->operands[1], result);
+    if (has_own_subscript(result)) {
+        struct value key;
+        bool is_overloaded;
+        TRY(evaluate_node(evaluation, node->operands[1], &key));
+        TRY(evaluate_operator(evaluation, "operator[]", result, &key, &is_overloaded));
+        if (is_overloaded)
+            return NULL;
+    }
+    TRY(as_array(evaluation, *result, &array));
+    TRY(evaluate_index(evaluation, node->operands[1], &index));
+    struct type *type = type_bare(array.type);
+    uint64_t position = (uint64_t)index - (uint64_t)type->first_index;
+    bool is_bounded = type->is_counted || (array.place != VALUE_IN_MEMORY && !type->is_incomplete);
+    if (is_bounded && position >= type->count && !evaluation->context->types_only)
+        return error_format("index %" PRId64 " is outside the %" PRIu64 " elements", index,
+                            type->count);
+    *result = value_part(&array, type->target, position * type_size(type->target));
+    return NULL;
+}
+
+static bool is_literal(const struct node *bound)
+{
+    return bound && bound->kind == NODE_INTEGER;
+}
+
+/* Where only types are wanted, a count that comes from the program's data is not known. */
+static struct error *make_array(const struct evaluation *evaluation, struct value *first,
+                                int64_t first_index, __int128 count, bool is_constant)
+{
+    bool is_known = is_constant || !evaluation->context->types_only;
+    if (is_known && (count <= 0 || count > UINT32_MAX))
+        return error_format("a slice holds from 1 to %" PRIu32 " elements, its first index first",
+                            UINT32_MAX);
+    TRY(type_check_array(first->type, is_known ? (uint64_t)count : 0));
+    struct type *array =
+        type_array_of(&evaluation->context->scratch, first->type, is_known ? (uint64_t)count : 0);
+    array->first_index = first_index;
+    array->is_counted = true;
+    array->is_incomplete = array->is_variable = !is_known;
+    first->type = array;
+    return NULL;
+}
+
+struct error *evaluate_slice(const struct evaluation *evaluation, const struct node *node,
+                             struct value *result)
+{
+    struct value array;
+    TRY(evaluate_array(evaluation, node->operands[0], &array));
+    struct type *type = type_bare(array.type);
+    int64_t first = type->first_index, last = (int64_t)(first + type->count - 1);
+    if (node->operands[1])
+        TRY(evaluate_index(evaluation, node->operands[1], &first));
+    if (node->operands[2])
+        TRY(evaluate_index(evaluation, node->operands[2], &last));
+    else if (type->is_incomplete && !type->is_variable)
+        return error_format("the length is not known; give the last index, as in p[0..9]");
+    if (type->is_counted && !evaluation->context->types_only &&
+        (first < type->first_index || (__int128)last - type->first_index >= type->count))
+        return error_format("the slice is outside the %" PRIu64 " elements", type->count);
+    *result = value_part(&array, type->target,
+                         ((uint64_t)first - type->first_index) * type_size(type->target));
+    bool is_constant =
+        (!node->operands[1] || is_literal(node->operands[1])) && is_literal(node->operands[2]);
+    return make_array(evaluation, result, first, (__int128)last - first + 1, is_constant);
+}
+
+struct error *evaluate_repeat(const struct evaluation *evaluation, const struct node *node,
+                              struct value *result)
+{
+    int64_t count;
+    uint64_t address;
+    TRY(evaluate_node(evaluation, node->operands[0], result));
+    TRY(evaluate_index(evaluation, node->operands[1], &count));
+    if (result->bit_size)
+        return error_format("a bit-field has no address");
+    TRY(value_address(result, &address));
+    *result = value_at(evaluation->context, result->type, address);
+    return make_array(evaluation, result, 0, count, is_literal(node->operands[1]));
+}
