@@ -61,9 +61,12 @@ common_sources = \
 	common/symbols/cache.h \
 	common/symbols/completion.c \
 	common/symbols/debug_files.c \
+	common/symbols/debuginfod.c \
 	common/symbols/demangle.c \
 	common/symbols/demangle.h \
-	common/symbols/dies.c \
+	common/symbols/die.c \
+	common/symbols/die.h \
+	common/symbols/die_names.c \
 	common/symbols/disassemble.h \
 	common/symbols/disassemble_x86_64.c \
 	common/symbols/eh_frame.c \
@@ -79,6 +82,7 @@ common_sources = \
 	common/symbols/line_places.c \
 	common/symbols/lines.c \
 	common/symbols/matching.c \
+	common/symbols/mentions.c \
 	common/symbols/name_index.c \
 	common/symbols/names.h \
 	common/symbols/pool.c \
@@ -281,8 +285,7 @@ debugger_sources = \
 	debugger/values/convention_x86_64.h \
 	debugger/values/declaration.c \
 	debugger/values/declaration.h \
-	debugger/values/die.c \
-	debugger/values/die.h \
+	debugger/values/elements.c \
 	debugger/values/evaluate.c \
 	debugger/values/evaluate.h \
 	debugger/values/expression.c \
