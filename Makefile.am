@@ -43,6 +43,7 @@ EMBED = $(SHELL) $(srcdir)/build-aux/embed
 
 include libcollector/local.mk
 include libcollector/mpi/local.mk
+include debugger/local.mk
 include analyzer/export/local.mk
 include analyzer/page/local.mk
 include commands/cdbx.mk

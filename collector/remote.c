@@ -46,7 +46,6 @@ struct error *remote_call(const struct remote *remote, struct call *call, uint64
     call->timeout_ns = call_patience_ns;
     /* A dlopen that is abandoned half way leaves the loader locked. */
     call->is_uninterruptible = true;
-    call->never_sleeps = true;
     TRY(debugger_call(remote->debugger, thread, call));
     *result = call->registers.value[REGISTER_RAX];
     return NULL;

@@ -23,9 +23,9 @@ struct suspended {
     struct wait_event event;
     siginfo_t signal;
     uint64_t arrived_at;
-    unsigned holds, signals_delivered;
+    unsigned holds, remainder_losses;
     long restarted_call;
-    bool is_job_stopped;
+    bool is_job_stopped, guards_remainder;
 };
 
 uint64_t call_data_address(struct thread *thread, size_t data_size)
@@ -47,7 +47,8 @@ static struct error *suspend(struct thread *thread, struct suspended *saved)
                                 .signal = thread->signal,
                                 .arrived_at = thread->arrived_at,
                                 .holds = thread->holds,
-                                .signals_delivered = thread->signals_delivered,
+                                .remainder_losses = thread->remainder_losses,
+.guards_remainder = thread->guards_remainder,
                                 .restarted_call = thread->restarted_call,
                                 .is_job_stopped = thread->halt == HALT_JOB};
     control_leave_kernel(thread);
@@ -60,10 +61,11 @@ static struct error *suspend(struct thread *thread, struct suspended *saved)
     thread->arrived_at = 0;
     thread->holds = 0;
     thread->ignores_job_stop = true;
+    thread->guards_remainder |= syscall_has_remainder(thread);
     return NULL;
 }
 
-static void reinstate(struct thread *thread, struct suspended *saved, const struct call *call)
+static void reinstate(struct thread *thread, struct suspended *saved)
 {
     control_stop_thread(thread);
     if (thread->event.kind == WAIT_FORK)
@@ -72,10 +74,11 @@ static void reinstate(struct thread *thread, struct suspended *saved, const stru
     context_restore(thread, &saved->context);
     thread->holds = saved->holds;
     thread->ignores_job_stop = false;
+    thread->guards_remainder = saved->guards_remainder;
     if (thread->gone || thread->halt == HALT_EXIT)
         return;
     thread->restarted_call = saved->restarted_call;
-    if (!call->never_sleeps || thread->signals_delivered != saved->signals_delivered)
+    if (thread->remainder_losses != saved->remainder_losses)
         syscall_drop_remainder(thread);
     /* A signal that came as the call was abandoned is still due. */
     if (thread->event.kind != WAIT_SIGNAL)
@@ -164,6 +167,7 @@ static struct error *call_and_restore(struct debugger *debugger, struct thread *
         return error;
     }
     unsigned exec_count = debugger->exec_count;
+    active.context = &saved.context;
     debugger->call = &active;
     error = perform(debugger, &active, call);
     debugger->call = active.outer;
@@ -171,7 +175,7 @@ static struct error *call_and_restore(struct debugger *debugger, struct thread *
         free(saved.context.extended);
         return error;
     }
-    reinstate(thread, &saved, call);
+    reinstate(thread, &saved);
     site_release(process, active.return_address);
     await_end(debugger);
     return error;

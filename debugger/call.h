@@ -16,8 +16,6 @@ struct call {
     size_t data_size;
     /* If false, the other threads are started only when the call seems to wait for them. */
     bool others_run;
-    /* The function makes no timed wait, so one that it interrupts can go on where it was. */
-    bool never_sleeps;
     bool is_uninterruptible; /* Ctrl-C and termination wait for its end; it needs a timeout */
     uint64_t timeout_ns;     /* 0: until it returns or the user interrupts it */
 

@@ -75,6 +75,8 @@ static void on_signal(void *data, const struct signalfd_siginfo *signal)
     struct debugger *debugger = data;
     if (signal->ssi_signo == SIGINT)
         debugger->interrupted = true;
+    else if (signal->ssi_signo == SIGXFSZ)
+        return; /* the write that caused it fails, and is reported */
     else if (signal->ssi_signo != SIGCHLD)
         debugger->termination_signal = (int)signal->ssi_signo;
     else if (!debugger_is_live(debugger) && !debugger->depth)
@@ -92,13 +94,17 @@ static void on_unheeded_interrupt(void *data)
 
 static void watch_signals(struct debugger *debugger)
 {
-    static const int terminating[] = {SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
+    static const int terminating[] = {SIGTERM, SIGHUP,  SIGQUIT,   SIGPIPE, SIGUSR1, SIGUSR2,
+                                      SIGALRM, SIGPROF, SIGVTALRM, SIGXCPU, SIGXFSZ, SIGIO, SIGPWR, SIGSTKFLT};
+    sigset_t taken; /* by another loop of this program */
+    sigprocmask(SIG_BLOCK, NULL, &taken);
     loop_add_signal(debugger->loop, SIGCHLD, on_signal, debugger);
     loop_add_signal(debugger->loop, SIGINT, on_signal, debugger);
     for (size_t index = 0; index < COUNT_OF(terminating); index++) {
         struct sigaction inherited;
         sigaction(terminating[index], NULL, &inherited);
-        if (inherited.sa_handler != SIG_IGN) /* as under nohup */
+        /* One that is ignored, as under nohup, stays so. */
+if (inherited.sa_handler == SIG_DFL && !sigismember(&taken, terminating[index]))
             loop_add_signal(debugger->loop, terminating[index], on_signal, debugger);
     }
 }
@@ -130,7 +136,7 @@ struct error *debugger_create(struct debugger **result)
     launch_init(&debugger->launch);
     watch_signals(debugger);
     set_default_catches(debugger);
-    const struct event_kind *tables[] = {place_events, line_events, watch_events, process_events};
+    const struct event_kind *tables[] = {place_events, line_events, watch_events, process_events, syscall_events};
     for (size_t index = 0; index < COUNT_OF(tables); index++)
         for (const struct event_kind *kind = tables[index]; kind->name; kind++)
             handler_add_event_kind(debugger, kind, NULL);
@@ -170,6 +176,10 @@ void debugger_replace_process(struct debugger *debugger, struct process *process
     }
     debugger->previous_process = old ? old : debugger->previous_process;
     debugger->process = process;
+    bool is_attached = process && process->attached;
+    if (is_attached)
+        guard_start(process);
+    rescue_cover(is_attached ? debugger : NULL);
     debugger->thread = process && process->thread_count ? process->threads[0] : NULL;
     debugger->is_disarmed = debugger->borrows_memory = debugger->end_announced = false;
     debugger->drops_next_interrupt = false;
@@ -335,6 +345,16 @@ enum debugger_input debugger_wait_for_input(struct debugger *debugger, int descr
     bool interrupted = debugger->interrupted;
     debugger->interrupted = false;
     return interrupted ? DEBUGGER_INPUT_INTERRUPTED : DEBUGGER_INPUT_READY;
+}
+
+bool debugger_take_interrupt(struct debugger *debugger)
+{
+    if (debugger->depth)
+        return false;
+    loop_take_signals(debugger->loop);
+    bool interrupted = debugger->interrupted;
+    debugger->interrupted = false;
+    return interrupted;
 }
 
 int debugger_termination_signal(const struct debugger *debugger)

@@ -114,9 +114,13 @@ void debugger_request_stop(struct debugger *debugger, struct thread *thread, con
 
 enum debugger_input { DEBUGGER_INPUT_READY, DEBUGGER_INPUT_INTERRUPTED, DEBUGGER_INPUT_TERMINATED };
 
-/* Runs the loop until `descriptor` is readable. The debugger takes SIGINT, SIGTERM, SIGHUP,
- * SIGQUIT and SIGPIPE through the loop, so a prompt must wait here. */
+/* Runs the loop until `descriptor` is readable. The debugger takes SIGINT, and the signals that
+ * would end it, through the loop, so a prompt must wait here. */
 enum debugger_input debugger_wait_for_input(struct debugger *debugger, int descriptor);
+
+/* For work that does not run the loop: looks for those signals, and returns whether there has been
+ * a SIGINT that was not for the running process. */
+bool debugger_take_interrupt(struct debugger *debugger);
 
 /* The signal that told the debugger to terminate, or 0. The caller should then quit. */
 int debugger_termination_signal(const struct debugger *debugger);

@@ -176,6 +176,10 @@ static void act_on(struct debugger *debugger, struct thread *thread, const struc
     case WAIT_EXITING:
         on_exiting(debugger, thread, event);
         break;
+    case WAIT_SYSCALL_ENTRY:
+    case WAIT_SYSCALL_EXIT:
+        syscall_events_dispatch(debugger, thread, event->kind == WAIT_SYSCALL_ENTRY);
+        break;
     case WAIT_NONE:
         break;
     }

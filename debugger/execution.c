@@ -67,6 +67,7 @@ static struct thread *find_event(const struct debugger *debugger, const struct t
 static bool resume_threads(struct debugger *debugger, const struct thread *only)
 {
     struct process *process = debugger->process;
+    process->traces_syscalls = syscall_events_wanted(debugger);
     for (size_t index = 0; index < process->thread_count; index++) {
         struct thread *thread = process->threads[index];
         if (!is_free(debugger, thread, only))

@@ -4,6 +4,7 @@
 #include "debugger/process/control.h"
 #include "debugger/process/core.h"
 #include "debugger/process/loader.h"
+#include "debugger/process/syscall_x86_64.h"
 
 #include <elf.h>
 #include <sys/wait.h>
@@ -174,6 +175,8 @@ struct error *debugger_attach(struct debugger *debugger, const char *program, pi
         return_to_image(debugger);
         return error;
     }
+    for (size_t index = 0; index < process->thread_count; index++)
+        syscall_begin_timed_wait(process->threads[index]);
     debugger_set_stop(debugger, (struct stop){.reason = STOP_ATTACHED});
     execution_enter(debugger);
     announce_start(debugger);

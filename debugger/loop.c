@@ -129,7 +129,7 @@ static uint64_t longest_wait_ns(const struct loop *loop, int timeout_ms)
     return wait_ns;
 }
 
-static void dispatch_signals(struct loop *loop)
+void loop_take_signals(struct loop *loop)
 {
     struct signalfd_siginfo signals[8];
     ssize_t size = read(loop->signal_descriptor, signals, sizeof signals);
@@ -174,7 +174,7 @@ struct error *loop_run_once(struct loop *loop, int timeout_ms)
 
     loop->depth++;
     if (waits[count].revents)
-        dispatch_signals(loop);
+        loop_take_signals(loop);
     for (size_t index = 0; index < count; index++) {
         struct loop_source *source = loop->sources.items[index];
         if (!source->removed && (waits[index].revents || take_due_period(source)))

@@ -38,6 +38,9 @@ void loop_remove(struct loop_source *source);
  */
 struct error *loop_run_once(struct loop *loop, int timeout_ms);
 
+/* Runs the callbacks of the signals that have arrived, and no others. Does not wait. */
+void loop_take_signals(struct loop *loop);
+
 /* For a child between fork and exec: unblocks the signals that the loop blocked. */
 void loop_restore_signals(const struct loop *loop);
 

@@ -32,6 +32,7 @@ struct report {
 struct active_call {
     struct active_call *outer;
     struct thread *thread;
+    struct context *context; /* of the thread before the call */
     uint64_t return_address, stack_pointer;
     bool finished;
     int fatal_signal;
@@ -146,6 +147,12 @@ struct error *execution_check(const struct debugger *debugger);
 
 /* Runs until the user is to get control. `signal` is as for debugger_continue(). */
 void execution_run(struct debugger *debugger, int signal);
+
+/* rescue.c */
+
+/* Until it is called again with NULL, a crash of this program first lets go of the process of
+ * `debugger`, which it has attached to. */
+void rescue_cover(struct debugger *debugger);
 
 /* dispatch.c */
 

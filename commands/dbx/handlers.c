@@ -317,6 +317,7 @@ static const struct command commands[] = {
             "  access r|w|rw|x ADDRESS[, SIZE]\n"
             "  sig SIGNAL    throw [TYPE]    timer SECONDS    exit [CODE]    fork    exec\n"
             "  dlopen [LIBRARY]    dlclose [LIBRARY]    thr_create [THREAD]    thr_exit [THREAD]\n"
+            "  sysin [CALL], sysout [CALL]    a system call begins, or has returned\n"
             "  step, next, cond CONDITION    at every line, by stepping: slow without -in\n"
             "Events of the collector:\n"
             "  heapsize SIZE    alloc SIZE    lockwait TIME    slow FUNCTION TIME    race    "

@@ -6,6 +6,7 @@
 #include "debugger/events/handler.h"
 #include "debugger/observer.h"
 #include "debugger/process/signals.h"
+#include "debugger/process/syscall_x86_64.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -34,6 +35,9 @@ static void set_place_variables(struct session *session)
     shell_set_variable(shell, "func", frame ? frame_function_name(frame) : NULL);
     shell_set_variable(shell, "file", frame ? frame->source.file : NULL);
     set_number(session, "lineno", frame ? frame->source.line : 0);
+    long call = frame ? syscall_original_number(frame->thread) : -1;
+    set_number(session, "syscode", call);
+    shell_set_variable(shell, "sysname", syscall_name(call) ?: "");
     set_number(session, "sig", signal);
     shell_set_variable(shell, "sigstr", signal ? signals_name(signal).text : "");
 }

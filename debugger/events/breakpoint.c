@@ -253,8 +253,7 @@ void breakpoints_drop_module(struct debugger *debugger, const struct module *mod
     }
 }
 
-/* Whether the system's code that is running was entered by a hidden library for its own ends. */
-static bool serves_tool(struct thread *thread)
+bool breakpoints_serves_tool(struct thread *thread)
 {
     enum { MOST_FRAMES = 16 };
     struct stack *stack = stack_create(thread, 0);
@@ -296,7 +295,7 @@ static bool is_call_of_tool(const struct breakpoint *breakpoint, struct thread *
         return (thread->replaced_call.cfa == cfa &&
                 thread->replaced_call.return_address == return_address &&
                 is_replaced(breakpoint, hidden, &wrapper)) ||
-               (caller && module_is_system(caller) && serves_tool(thread));
+               (caller && module_is_system(caller) && breakpoints_serves_tool(thread));
     return is_replaced(breakpoint, caller, &wrapper) ||
            (module_symbols(caller) && symbols_imports(module_symbols(caller), place->name));
 }

@@ -15,6 +15,9 @@ void breakpoints_resolve_indirect(struct debugger *debugger, struct thread *thre
 /* The same for code that is not relocated yet, by waiting for the target to call them. */
 void breakpoints_await_indirect(struct debugger *debugger);
 
+/* Whether the system's code that is running was entered by a hidden library for its own ends. */
+bool breakpoints_serves_tool(struct thread *thread);
+
 /* Forgets destroyed breakpoints. Not from a callback. */
 void breakpoints_compact(struct debugger *debugger);
 
@@ -40,7 +43,7 @@ unsigned step_starting_inlines(struct process *process, uint64_t address);
 const struct frame *step_caller_of(const struct frame *frame);
 
 /* The built-in kinds of event. Each table ends with an entry that has no name. */
-extern const struct event_kind place_events[], line_events[], watch_events[], process_events[];
+extern const struct event_kind place_events[], line_events[], watch_events[], process_events[], syscall_events[];
 
 /* Whether any handler needs `thread` stepped from line to line, and if so, into calls. */
 bool line_events_wanted(const struct debugger *debugger, struct thread *thread, bool *enters_calls);
@@ -59,6 +62,10 @@ struct error *place_events_await_frame(struct debugger *debugger, const struct f
                                        struct return_watch **result);
 
 void watch_events_dispatch(struct debugger *debugger, struct thread *thread, unsigned slots);
+
+/* Whether any handler needs the threads stopped at their system calls. */
+bool syscall_events_wanted(const struct debugger *debugger);
+void syscall_events_dispatch(struct debugger *debugger, struct thread *thread, bool is_entry);
 
 /* Returns whether there is a handler for this signal. */
 bool process_events_signal(struct debugger *debugger, struct thread *thread,

@@ -323,8 +323,7 @@ bool step_prepare(struct debugger *debugger, struct thread *thread)
     if (!step || step->goal.address || step->fence.posts.count)
         return false;
     uint64_t pc = step_pc(step), stack_pointer = thread_register(thread, REGISTER_SP);
-    bool in_kernel = thread->halt == HALT_IN_CALL || thread->halt == HALT_IN_VFORK ||
-                     syscall_will_restart(thread);
+    bool in_kernel = thread_is_in_kernel(thread) || syscall_will_restart(thread);
     step->has_moved = true;
     step->last_instruction = INSTRUCTION_OTHER;
     if (thread->signal.si_signo) {

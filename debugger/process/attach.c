@@ -3,6 +3,7 @@
 #include "common/file.h"
 #include "common/units.h"
 #include "debugger/process/control.h"
+#include "debugger/process/syscall_x86_64.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -12,7 +13,8 @@
 bool attach_seize(pid_t tid, bool dies_with_debugger)
 {
     long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
-                   PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT;
+                   PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT |
+ PTRACE_O_TRACESYSGOOD;
     if (dies_with_debugger)
         options |= PTRACE_O_EXITKILL;
     return ptrace(PTRACE_SEIZE, tid, NULL, options) == 0;
@@ -142,6 +144,12 @@ void attach_rearm(struct process *process)
 void attach_release(struct process *process)
 {
     control_stop_all(process);
+    /* The wake-up of a detach would interrupt a call that is about to begin. */
+    for (size_t index = process->thread_count; index-- > 0;)
+        if (index < process->thread_count && process->threads[index]->halt == HALT_ENTERING)
+            control_leave_kernel(process->threads[index]);
+    for (size_t index = 0; index < process->thread_count; index++)
+        syscall_shorten_timed_wait(process->threads[index]);
     attach_disarm(process);
     for (size_t index = 0; index < process->thread_count; index++) {
         struct thread *thread = process->threads[index];

@@ -19,7 +19,7 @@ int control_hand_over_signal(struct thread *thread)
         ptrace(PTRACE_SETSIGINFO, thread->tid, NULL, &thread->signal);
     }
     thread->signal.si_signo = 0;
-    thread->signals_delivered++;
+    thread->remainder_losses++;
     return number;
 }
 
@@ -96,11 +96,15 @@ void control_notice_kills(struct process *process)
 
 void control_leave_kernel(struct thread *thread)
 {
-    if (thread->halt != HALT_IN_CALL)
+    bool is_entering = thread->halt == HALT_ENTERING;
+    if (!is_entering && thread->halt != HALT_IN_CALL)
         return;
+    long skipped = is_entering ? syscall_skip(thread) : -1;
     ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
     let_run(thread, PTRACE_CONT, 0);
     await_stop(thread);
+    if (skipped >= 0 && !thread->gone && thread->halt != HALT_EXIT)
+        syscall_make_again(thread, skipped);
 }
 
 static void step_in_place(struct thread *thread, uint64_t address, bool step)
@@ -136,7 +140,7 @@ static struct site *site_to_pass(struct thread *thread)
 {
     uint64_t arrived_at = thread->arrived_at;
     thread->arrived_at = 0;
-    if (thread->halt == HALT_IN_CALL || thread->halt == HALT_IN_VFORK)
+    if (thread_is_in_kernel(thread))
         return NULL;
     uint64_t pc = thread_register(thread, REGISTER_PC);
     if (!syscall_will_restart(thread))
@@ -183,11 +187,16 @@ void control_resume(struct thread *thread, bool step)
         let_run(thread, PTRACE_LISTEN, 0);
         return;
     }
+    /* The end of a call that was stopped at its start must be seen, as it may be interrupted. */
+    bool traces = !step && (thread->process->traces_syscalls || thread->guards_remainder ||
+                            thread->halt == HALT_ENTERING);
+    if (traces && syscall_will_restart(thread))
+        thread->restarts_with = thread_register(thread, REGISTER_SP);
     struct site *site = site_to_pass(thread);
     if (site && !pass_site(thread, site, step))
         return;
     int signal = control_hand_over_signal(thread);
-    let_run(thread, step ? PTRACE_SINGLESTEP : PTRACE_CONT, signal);
+    let_run(thread, step ? PTRACE_SINGLESTEP : traces ? PTRACE_SYSCALL : PTRACE_CONT, signal);
 }
 
 bool control_end_detour(struct thread *thread)

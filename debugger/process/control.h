@@ -21,7 +21,8 @@ void control_stop_all(struct process *process);
  * as by the exit of another. */
 void control_notice_kills(struct process *process);
 
-/* Lets a thread finish the clone, fork or exec that it is stopped in, and no more. */
+/* Lets a thread finish the clone, fork or exec that it is stopped in, and no more. A call that it
+ * was only entering is put off until it resumes. */
 void control_leave_kernel(struct thread *thread);
 
 /* For a hit of a breakpoint: whether the thread has just come back from a signal handler to one

@@ -37,6 +37,7 @@ void process_close(struct process *process)
     while (process->thread_count)
         process_remove_thread(process, process->threads[process->thread_count - 1]);
     loader_unload_all(process);
+    guard_end(&process->guard);
     if (process->memory >= 0)
         close(process->memory);
     process->memory = -1;

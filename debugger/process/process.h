@@ -7,6 +7,7 @@
 
 #include "common/array.h"
 #include "common/buffer.h"
+#include "debugger/process/guard.h"
 #include "debugger/process/module.h"
 #include "debugger/process/site.h"
 #include "debugger/process/thread.h"
@@ -52,6 +53,7 @@ struct process {
     struct core *core;
     int memory;      /* /proc/PID/mem */
     bool leaderless; /* the leader had exited before the attach, so it is not traced */
+    bool traces_syscalls; /* threads that are resumed stop at each */
     bool ended;
     int wait_status; /* once it has ended */
     int last_thread_number;
@@ -59,6 +61,7 @@ struct process {
     ARRAY(struct early_stop) early_stops;
     struct sites sites;
     struct watches watches;
+    struct guard guard;
     uint64_t loader_hook; /* the function that the loader calls around each change, or 0 */
     uint64_t write_count; /* of the user's changes to memory and registers */
 };

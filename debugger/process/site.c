@@ -57,11 +57,14 @@ struct error *site_acquire(struct process *process, uint64_t address)
     if (memory_read_raw(process, address, &original, 1) != 1)
         return error_format("cannot set a breakpoint at 0x%" PRIx64 ": nothing is mapped there",
                             address);
+    bool is_known = site && site->original == original;
     if (!site)
         site = insert_site(&process->sites, address);
     if (!process_module_at(process, address)) /* generated code may have changed */
         site->displacement = (struct displacement){0};
     site->original = original;
+    if (!is_known)
+        guard_note_site(&process->guard, site);
     if (!process->sites.lifts) {
         site_set_planted(process, site, true);
         if (!site->planted)
@@ -115,17 +118,21 @@ void sites_forget(struct process *process, uint64_t start, uint64_t end)
             sites->all.items[kept++] = *site;
     }
     sites->all.count = kept;
+    guard_note_all(process);
+}
+
+bool site_restore(int memory, uint64_t address, uint8_t original)
+{
+    uint8_t byte;
+    return pread(memory, &byte, 1, (off_t)address) == 1 && byte == BREAKPOINT_INSTRUCTION &&
+           pwrite(memory, &original, 1, (off_t)address) == 1;
 }
 
 void sites_clean_child(const struct process *process, pid_t child)
 {
     AUTO_CLOSE int memory = memory_open(child);
-    ARRAY_FOREACH(site, &process->sites.all) {
-        uint8_t byte;
-        if (pread(memory, &byte, 1, (off_t)site->address) == 1 && byte == BREAKPOINT_INSTRUCTION &&
-            pwrite(memory, &site->original, 1, (off_t)site->address) != 1)
-            return; /* the child has been killed */
-    }
+    ARRAY_FOREACH(site, &process->sites.all)
+        site_restore(memory, site->address, site->original);
 }
 
 void sites_hide(const struct process *process, uint64_t address, uint8_t *bytes, size_t size)
@@ -152,6 +159,7 @@ void sites_merge(struct process *process, uint64_t address, uint8_t *bytes, size
         if (site->address < address)
             continue;
         site->original = bytes[site->address - address];
+        guard_note_site(&process->guard, site);
         if (site->planted)
             bytes[site->address - address] = BREAKPOINT_INSTRUCTION;
     }

@@ -46,6 +46,10 @@ void sites_replant(struct process *process);
 /* For memory that has been unmapped. */
 void sites_forget(struct process *process, uint64_t start, uint64_t end);
 
+/* Replaces a breakpoint instruction through a descriptor from memory_open(). Returns whether there
+ * was one. */
+bool site_restore(int memory, uint64_t address, uint8_t original);
+
 /* Restores the original instructions in a forked copy of the process. */
 void sites_clean_child(const struct process *process, pid_t child);
 

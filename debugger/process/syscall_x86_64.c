@@ -1,8 +1,13 @@
 #include "debugger/process/syscall_x86_64.h"
 
 #include "common/clock.h"
+#include "common/suggestion.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "debugger/process/context_x86_64.h"
 #include "debugger/process/memory.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <sched.h>
 #include <sys/syscall.h>
@@ -15,12 +20,48 @@ enum {
     RESTART_REMAINDER = -516,
 };
 
+static const char *const names[] = {
+#include "debugger/process/syscall_names.h"
+};
+
+const char *syscall_name(long number)
+{
+    return (size_t)number < COUNT_OF(names) ? names[number] : NULL;
+}
+
+struct error *syscall_parse(const char *text, long *number)
+{
+    if (isdigit((unsigned char)*text)) {
+        uint64_t parsed;
+        TRY(units_parse_count(text, 0, INT_MAX, &parsed));
+        *number = (long)parsed;
+        return NULL;
+    }
+    struct suggestion suggestion = {.typed = text};
+    for (*number = 0; *number < (long)COUNT_OF(names); ++*number) {
+        if (!names[*number])
+            continue;
+        if (strcmp(names[*number], text) == 0)
+            return NULL;
+        suggestion_consider(&suggestion, names[*number]);
+    }
+    if (suggestion.best)
+        return error_format("\"%s\" is not a system call; did you mean %s?", text, suggestion.best);
+    return error_format("\"%s\" is not a system call; give a name from syscalls(2), or a number", text);
+}
+
 long syscall_number(struct thread *thread)
 {
     return (long)thread_register(thread, REGISTER_ORIG_RAX);
 }
 
-static long result_of(struct thread *thread)
+long syscall_original_number(struct thread *thread)
+{
+    long number = syscall_number(thread);
+    return number == SYS_restart_syscall && thread->restarted_call ? thread->restarted_call - 1 : number;
+}
+
+long syscall_result(struct thread *thread)
 {
     return (long)thread_register(thread, REGISTER_RAX);
 }
@@ -29,6 +70,22 @@ static void set_register(struct thread *thread, enum register_number number, lon
 {
     thread->registers.value[number] = (uint64_t)value;
     thread->registers_changed = true;
+}
+
+/* Not number -1, for which a seccomp filter may kill the thread. */
+long syscall_skip(struct thread *thread)
+{
+    long number = syscall_number(thread);
+    set_register(thread, REGISTER_ORIG_RAX, SYS_getpid);
+    return number;
+}
+
+void syscall_make_again(struct thread *thread, long number)
+{
+    if (syscall_number(thread) < 0)
+        return;
+    set_register(thread, REGISTER_ORIG_RAX, number);
+    set_register(thread, REGISTER_RAX, RESTART_ALWAYS);
 }
 
 uint64_t syscall_clone_flags(struct thread *thread)
@@ -62,23 +119,62 @@ static bool fails_on_any_stop(long number)
     return false;
 }
 
-static uint64_t read_duration_ns(struct thread *thread, enum register_number pointer)
+/* A call that has a time limit, which begins anew at each restart. */
+struct timed_call {
+    long number;
+    enum register_number limit;
+    bool is_timespec; /* the limit is a pointer to one, and not in milliseconds */
+    long timed_out;   /* what the call returns when the limit has passed */
+};
+
+static const struct timed_call *find_timed_call(struct thread *thread)
 {
-    uint64_t address = thread_register(thread, pointer);
-    uint64_t seconds = MIN(memory_word(thread->process, address), UINT32_MAX);
-    return seconds * NS_PER_S + memory_word(thread->process, address + sizeof seconds);
+    static const struct timed_call calls[] = {
+        {SYS_epoll_wait, REGISTER_R10, false, 0},
+        {SYS_epoll_pwait, REGISTER_R10, false, 0},
+        {SYS_epoll_pwait2, REGISTER_R10, true, 0},
+        {SYS_semtimedop, REGISTER_R10, true, -EAGAIN},
+        {SYS_rt_sigtimedwait, REGISTER_RDX, true, -EAGAIN},
+    };
+    for (size_t index = 0; index < COUNT_OF(calls); index++)
+        if (calls[index].number == syscall_number(thread))
+            return &calls[index];
+    return NULL;
 }
 
-/* The call's time limit, or 0; and what it returns when that has passed. */
-static uint64_t time_limit_ns(struct thread *thread, long *result)
+/* 0 if it waits without limit. */
+static uint64_t time_limit_ns(struct thread *thread, const struct timed_call *call)
 {
-    long number = syscall_number(thread);
-    *result = number == SYS_rt_sigtimedwait || number == SYS_semtimedop ? -EAGAIN : 0;
-    if (number == SYS_epoll_wait || number == SYS_epoll_pwait)
-        return (uint64_t)MAX((int)thread_register(thread, REGISTER_R10), 0) * NS_PER_MS;
-    if (number == SYS_epoll_pwait2 || number == SYS_semtimedop)
-        return read_duration_ns(thread, REGISTER_R10);
-    return number == SYS_rt_sigtimedwait ? read_duration_ns(thread, REGISTER_RDX) : 0;
+    uint64_t limit = thread_register(thread, call->limit);
+    if (!call->is_timespec)
+        return (uint64_t)MAX((int)limit, 0) * NS_PER_MS;
+    uint64_t seconds = MIN(memory_word(thread->process, limit), UINT32_MAX);
+    return seconds * NS_PER_S + memory_word(thread->process, limit + sizeof seconds);
+}
+
+static bool is_in_timed_wait(struct thread *thread)
+{
+    return thread->timed_wait.pc &&
+           thread->timed_wait.pc == thread_register(thread, REGISTER_PC) &&
+           thread->timed_wait.stack_pointer == thread_register(thread, REGISTER_SP);
+}
+
+/* Nobody will be there to put the argument back. The C library's wrappers never read it again,
+ * but other code may keep it in the register for its next call. */
+void syscall_shorten_timed_wait(struct thread *thread)
+{
+    const struct timed_call *call = is_in_timed_wait(thread) ? find_timed_call(thread) : NULL;
+    const struct module *module = process_module_at(thread->process, thread->timed_wait.pc);
+    if (!call || !syscall_will_restart(thread) || !module ||
+        !text_starts_with(module->name, "libc.so"))
+        return;
+    uint64_t now_ns = clock_now_ns(), left_ns = MAX(thread->timed_wait.deadline_ns, now_ns) - now_ns;
+    struct timespec left = clock_timespec(left_ns);
+    uint64_t address = context_free_stack(thread, sizeof left);
+    if (!call->is_timespec)
+        set_register(thread, call->limit, (long)((left_ns + NS_PER_MS - 1) / NS_PER_MS));
+    else if (memory_write_raw(thread->process, address, &left, sizeof left))
+        set_register(thread, call->limit, (long)address);
 }
 
 void syscall_end_timed_wait(struct thread *thread)
@@ -94,36 +190,65 @@ void syscall_check_timed_wait(struct thread *thread)
         syscall_end_timed_wait(thread);
 }
 
-/* Each restart begins the time limit anew, so frequent stops would keep it from ever passing. */
-static long result_after_interruption(struct thread *thread)
+void syscall_begin_timed_wait(struct thread *thread)
 {
-    long timed_out;
-    uint64_t limit_ns = time_limit_ns(thread, &timed_out), now_ns = clock_now_ns();
-    uint64_t pc = thread_register(thread, REGISTER_PC), sp = thread_register(thread, REGISTER_SP);
-    if (thread->timed_wait.pc == pc && thread->timed_wait.stack_pointer == sp)
-        return now_ns >= thread->timed_wait.deadline_ns ? timed_out : RESTART_WITHOUT_HANDLER;
+    const struct timed_call *call = find_timed_call(thread);
+    uint64_t limit_ns = call ? time_limit_ns(thread, call) : 0;
+    if (!limit_ns || !syscall_will_restart(thread))
+        return;
     syscall_end_timed_wait(thread);
-    AUTO_ERROR struct error *error = limit_ns ? site_acquire(thread->process, pc) : NULL;
-    if (limit_ns && !error) {
-        thread->timed_wait.pc = pc;
-        thread->timed_wait.stack_pointer = sp;
-        thread->timed_wait.deadline_ns = now_ns + limit_ns;
-    }
-    return RESTART_WITHOUT_HANDLER;
+    uint64_t pc = thread_register(thread, REGISTER_PC);
+    AUTO_ERROR struct error *error = site_acquire(thread->process, pc);
+    if (error)
+        return;
+    thread->timed_wait.pc = pc;
+    thread->timed_wait.stack_pointer = thread_register(thread, REGISTER_SP);
+    thread->timed_wait.deadline_ns = clock_now_ns() + limit_ns;
+}
+
+/* Each restart begins the time limit anew, so frequent stops would keep it from ever passing. */
+static void restart_or_time_out(struct thread *thread)
+{
+    const struct timed_call *call = is_in_timed_wait(thread) ? find_timed_call(thread) : NULL;
+    bool is_overdue = call && time_limit_ns(thread, call) && clock_now_ns() >= thread->timed_wait.deadline_ns;
+    set_register(thread, REGISTER_RAX, is_overdue ? call->timed_out : RESTART_WITHOUT_HANDLER);
+    if (!call)
+        syscall_begin_timed_wait(thread);
+}
+
+static bool has_failed_for_stop(struct thread *thread)
+{
+    return syscall_result(thread) == -EINTR && fails_on_any_stop(syscall_number(thread));
+}
+
+bool syscall_was_interrupted(struct thread *thread)
+{
+    return has_failed_for_stop(thread) || syscall_will_restart(thread);
+}
+
+bool syscall_has_remainder(struct thread *thread)
+{
+    return syscall_number(thread) >= 0 && syscall_result(thread) == RESTART_REMAINDER;
+}
+
+bool syscall_is_sleep(struct thread *thread)
+{
+    return syscall_number(thread) == SYS_nanosleep || syscall_number(thread) == SYS_clock_nanosleep;
 }
 
 void syscall_undo_interruption(struct thread *thread)
 {
-    long number = syscall_number(thread), result = result_of(thread);
-    if (result == -EINTR && fails_on_any_stop(number))
-        set_register(thread, REGISTER_RAX, result_after_interruption(thread));
-    if (result == RESTART_REMAINDER && number >= 0 && number != SYS_restart_syscall)
-        thread->restarted_call = number + 1;
+    if (has_failed_for_stop(thread))
+        restart_or_time_out(thread);
+    if (syscall_has_remainder(thread) && syscall_number(thread) != SYS_restart_syscall) {
+        thread->restarted_call = syscall_number(thread) + 1;
+        thread->remainder_losses++;
+    }
 }
 
 bool syscall_will_restart(struct thread *thread)
 {
-    long result = result_of(thread);
+    long result = syscall_result(thread);
     return syscall_number(thread) >= 0 &&
            (result == RESTART_IF_ALLOWED || result == RESTART_ALWAYS ||
             result == RESTART_WITHOUT_HANDLER || result == RESTART_REMAINDER);
@@ -131,9 +256,8 @@ bool syscall_will_restart(struct thread *thread)
 
 void syscall_restart(struct thread *thread)
 {
-    bool has_remainder = result_of(thread) == RESTART_REMAINDER;
     set_register(thread, REGISTER_RAX,
-                 has_remainder ? SYS_restart_syscall : syscall_number(thread));
+                 syscall_has_remainder(thread) ? SYS_restart_syscall : syscall_number(thread));
     set_register(thread, REGISTER_ORIG_RAX, -1);
     thread->registers.value[REGISTER_PC] -= SYSCALL_INSTRUCTION_SIZE;
 }
@@ -157,11 +281,11 @@ static long number_in_code(struct thread *thread)
 
 void syscall_drop_remainder(struct thread *thread)
 {
-    long number = syscall_number(thread);
-    if (number < 0 || result_of(thread) != RESTART_REMAINDER)
+    if (!syscall_has_remainder(thread))
         return;
+    long number = syscall_original_number(thread);
     if (number == SYS_restart_syscall)
-        number = thread->restarted_call ? thread->restarted_call - 1 : number_in_code(thread);
+        number = number_in_code(thread);
     if (number < 0)
         return;
     set_register(thread, REGISTER_ORIG_RAX, number);
@@ -170,6 +294,6 @@ void syscall_drop_remainder(struct thread *thread)
 
 bool syscall_next_clones(struct thread *thread)
 {
-    long number = result_of(thread);
+    long number = syscall_result(thread);
     return number == SYS_clone || number == SYS_clone3 || number == SYS_fork || number == SYS_vfork;
 }

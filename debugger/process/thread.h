@@ -16,6 +16,7 @@ enum thread_halt {
     HALT_SIGNAL,    /* about to take a signal, which the debugger may replace */
     HALT_INTERRUPT, /* on the way to user mode */
     HALT_JOB,       /* the same, and stopped by job control too */
+    HALT_ENTERING,  /* inside a system call that has done nothing yet */
     HALT_IN_CALL,   /* inside clone, fork or exec */
     HALT_IN_VFORK,
     HALT_EXIT,
@@ -41,7 +42,11 @@ struct thread {
     bool exit_announced;        /* observers know that it is ending */
     int sent_signal;            /* sent by the debugger, to be delivered without a report... */
     siginfo_t sent_information; /* ...and with this in place of its own */
-    unsigned signals_delivered;
+    /* Counts what may have overwritten the kernel's record of an interrupted sleep. Sleeps count
+     * only while `guards_remainder` is set, which stops the thread at each system call. */
+    unsigned remainder_losses;
+    bool guards_remainder;
+    uint64_t restarts_with; /* the stack pointer of a system call that is about to be restarted */
     long restarted_call; /* the system call that restart_syscall stands for, plus one */
     /* A wait with a time limit that was restarted. A site at `pc` tells when it is over. */
     struct {
@@ -70,6 +75,13 @@ struct thread {
     uint64_t detours[THREAD_DETOURS];
     unsigned next_detour;
 };
+
+/* Whether a stopped thread has yet to come back from a system call that it is stopped in. */
+static inline bool thread_is_in_kernel(const struct thread *thread)
+{
+    return thread->halt == HALT_ENTERING || thread->halt == HALT_IN_CALL ||
+           thread->halt == HALT_IN_VFORK;
+}
 
 /* The thread must be stopped. The registers are cached until it runs again. */
 struct error *thread_registers(struct thread *thread, const struct registers **result);

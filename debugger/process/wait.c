@@ -10,6 +10,9 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+/* In place of a signal's number, with PTRACE_O_TRACESYSGOOD. */
+enum { SYSCALL_TRAP = SIGTRAP | 0x80 };
+
 static unsigned long event_message(pid_t tid)
 {
     unsigned long message = 0;
@@ -61,6 +64,28 @@ static void decode_signal(struct thread *thread, int number)
     }
     event->kind = WAIT_SIGNAL;
     thread->kernel_has_signal = true;
+}
+
+static void decode_syscall(struct thread *thread)
+{
+    struct __ptrace_syscall_info about = {0};
+    ptrace(PTRACE_GET_SYSCALL_INFO, thread->tid, sizeof about, &about);
+    if (about.op == PTRACE_SYSCALL_INFO_ENTRY) {
+        thread->halt = HALT_ENTERING;
+        thread->remainder_losses += syscall_is_sleep(thread);
+        if (thread->restarts_with != about.stack_pointer)
+            thread->event.kind = WAIT_SYSCALL_ENTRY;
+        thread->restarts_with = 0;
+    } else if (syscall_was_interrupted(thread)) {
+        /* The next stop, still in the kernel, is of the kind at which a call can be restarted. */
+        ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+        ptrace(PTRACE_CONT, thread->tid, NULL, NULL);
+        thread->running = true;
+        thread->registers_valid = false;
+    } else {
+        thread->halt = HALT_INTERRUPT;
+        thread->event.kind = WAIT_SYSCALL_EXIT;
+    }
 }
 
 /* A new thread or child stops by itself. Returns false if it has been killed instead. */
@@ -138,7 +163,10 @@ static void decode_stop(struct thread *thread, int status)
     thread->event = (struct wait_event){.kind = WAIT_NONE};
     switch (status >> 16) {
     case 0:
-        decode_signal(thread, WSTOPSIG(status));
+        if (WSTOPSIG(status) == SYSCALL_TRAP)
+            decode_syscall(thread);
+        else
+            decode_signal(thread, WSTOPSIG(status));
         break;
     case PTRACE_EVENT_STOP:
         thread->halt = WSTOPSIG(status) == SIGTRAP ? HALT_INTERRUPT : HALT_JOB;
@@ -160,7 +188,8 @@ static void decode_stop(struct thread *thread, int status)
     default:
         thread->halt = HALT_IN_CALL;
     }
-    displace_finish(thread);
+    if (!thread->running)
+        displace_finish(thread);
 }
 
 /* The thread that called exec has taken over the leader's ID, and all others have ended. */

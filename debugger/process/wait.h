@@ -17,6 +17,8 @@ enum wait_kind {
     WAIT_FORK,   /* `child` is a new process, stopped before its first instruction */
     WAIT_EXEC,   /* the thread is now the only one; modules and memory are stale */
     WAIT_EXITING,
+    WAIT_SYSCALL_ENTRY, /* not again for a call that is restarted */
+    WAIT_SYSCALL_EXIT,  /* not for a call that a signal or a stop has interrupted */
 };
 
 struct wait_event {

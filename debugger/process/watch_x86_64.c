@@ -86,6 +86,8 @@ struct error *watch_acquire(struct process *process, uint64_t address, uint64_t 
 {
     unsigned taken = 0;
     struct error *error = NULL;
+    if (!process->watches.generation)
+        guard_note_watchpoint(&process->guard);
     if (fill_slots(&process->watches, address, size, reads, &taken))
         error = error_format("cannot watch %" PRIu64 " bytes at 0x%" PRIx64 ": the processor "
                              "watches %d aligned pieces of up to %d bytes in all; watch a smaller "

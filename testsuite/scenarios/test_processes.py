@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from control import marked, read_until, stops, values
-from harness import TIME_LIMIT_S, background, build, cdbx, need, run
+from harness import TIME_LIMIT_S, background, build, cdbx, need, need_root, run
 
 SIGNALS = "control/signals.c"
 
@@ -215,7 +215,7 @@ def test_a_call_that_crashes_is_undone():
 
 @pytest.mark.parametrize("number, commands", [
     (signal.SIGTERM, "cont"), (signal.SIGHUP, "cont"), (signal.SIGTERM, "echo running"),
-    (signal.SIGKILL, "echo running"),
+    (signal.SIGUSR1, "cont"), (signal.SIGSEGV, "cont"), (signal.SIGKILL, "echo running"),
 ])
 def test_an_attached_process_survives_the_end_of_cdbx(number, commands):
     server = start_server("busy")
@@ -229,6 +229,33 @@ def test_an_attached_process_survives_the_end_of_cdbx(number, commands):
     debugger.send_signal(number)
     debugger.wait(TIME_LIMIT_S)
     assert "stopped in work" in cdbx(None, f"attach {server.pid}; stop in work; cont").out
+    assert_unharmed(server)
+
+
+def test_an_attached_process_survives_a_crash_of_cdbx_at_a_breakpoint():
+    need_root()
+    server = start_server("busy")
+    debugger = background("cdbx", "-q", "-c", "stop in work -if progress < 0; cont", "-", server.pid,
+                          stderr=subprocess.DEVNULL)
+    read_until(debugger.stdout, "stop in work")
+    cdbx(None, f"attach {debugger.pid}; stopi in condition_test; cont; assign $rip = 0; detach")
+    assert debugger.wait(TIME_LIMIT_S) != 0
+    assert_unharmed(server)
+
+
+@pytest.mark.parametrize("mode, handler", [
+    ("blocked", "stop in exit"), ("blocked", "stop change done"), ("leaderless", "stop in exit"),
+])
+def test_sigkill_to_cdbx_during_cont_leaves_no_trap(mode, handler):
+    server = start_server(mode)
+    debugger = background("cdbx", "-q", "-c", f"{handler}; when timer 0.001 -temp {{ echo on$sig; }};"
+                          "cont", "-", server.pid)
+    read_until(debugger.stdout, "on0")
+    [guard] = Path(f"/proc/{debugger.pid}/task/{debugger.pid}/children").read_text().split()
+    guard = os.pidfd_open(int(guard))
+    os.killpg(debugger.pid, signal.SIGKILL)
+    assert select.select([guard], [], [], TIME_LIMIT_S)[0]
+    os.close(guard)
     assert_unharmed(server)
 
 

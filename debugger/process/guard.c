@@ -1,0 +1,142 @@
+#include "debugger/process/guard.h"
+
+#include "common/file.h"
+#include "debugger/process/attach.h"
+#include "debugger/process/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/pidfd.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Address 0 stands for a watchpoint. */
+struct entry {
+    uint64_t address, original;
+};
+
+/* The guard's own descriptors. */
+enum { CHANNEL, LOG, DEBUGGER, DESCRIPTORS };
+
+static void note(const struct guard *guard, struct entry entry)
+{
+    if (guard->pid)
+        error_destroy(file_write_all(guard->log, &entry, sizeof entry, "the guard's log"));
+}
+
+void guard_note_site(const struct guard *guard, const struct site *site)
+{
+    note(guard, (struct entry){site->address, site->original});
+}
+
+void guard_note_watchpoint(const struct guard *guard)
+{
+    note(guard, (struct entry){0});
+}
+
+static bool clear_log(const struct guard *guard)
+{
+    return guard->pid && ftruncate(guard->log, 0) == 0 && lseek(guard->log, 0, SEEK_SET) == 0;
+}
+
+void guard_note_all(const struct process *process)
+{
+    if (!clear_log(&process->guard))
+        return;
+    ARRAY_FOREACH(site, &process->sites.all)
+        guard_note_site(&process->guard, site);
+    if (process->watches.generation)
+        guard_note_watchpoint(&process->guard);
+}
+
+/* Returns false if that is not all there is to do: the memory is out of reach through `tid`, or
+ * there are watchpoints, which are in place whenever the sites are. */
+static bool remove_sites(pid_t tid)
+{
+    AUTO_CLOSE int memory = memory_open(tid);
+    bool is_readable = false, was_armed = false, has_watchpoint = false;
+    struct entry entry;
+    off_t end = lseek(LOG, 0, SEEK_END), size = sizeof entry;
+    for (off_t at = end - size; pread(LOG, &entry, sizeof entry, at) == size; at -= size) {
+        uint8_t byte;
+        has_watchpoint |= !entry.address;
+        is_readable |= pread(memory, &byte, 1, (off_t)entry.address) == 1;
+        was_armed |= site_restore(memory, entry.address, (uint8_t)entry.original);
+    }
+    return end <= 0 || (is_readable && !(was_armed && has_watchpoint));
+}
+
+/* Only a tracer can write debug registers, and a process has one tracer at most. */
+static void finish_as_tracer(struct process *process)
+{
+    poll(&(struct pollfd){.fd = DEBUGGER, .events = POLLIN}, 1, -1);
+    AUTO_ERROR struct error *error = attach_process(process);
+    if (error)
+        return;
+    remove_sites(process_live_tid(process));
+    for (size_t index = 0; index < process->thread_count; index++)
+        process->threads[index]->watch_generation = 1;
+    attach_release(process);
+}
+
+/* It leaves the debugger's group and name, so as not to be killed with it. */
+static _Noreturn void be_guard(const struct process *process, int *descriptors)
+{
+    sigset_t signals;
+    sigfillset(&signals);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+    setsid();
+    prctl(PR_SET_NAME, "target-guard");
+    for (int index = 0; index < DESCRIPTORS; index++)
+        descriptors[index] = fcntl(descriptors[index], F_DUPFD, DESCRIPTORS);
+    for (int index = 0; index < DESCRIPTORS; index++)
+        dup2(descriptors[index], index);
+    closefrom(DESCRIPTORS);
+
+    char word;
+    if (read(CHANNEL, &word, 1) == 0 && !remove_sites(process->pid))
+        finish_as_tracer(process_create(process->host, PROCESS_LIVE, process->pid));
+    _exit(EXIT_SUCCESS);
+}
+
+static struct error *start(struct process *process)
+{
+    static const char failure[] = "if the debugger is killed, its breakpoints will stay in place";
+    int ends[2];
+    AUTO_CLOSE int log = memfd_create("guard", MFD_CLOEXEC);
+    AUTO_CLOSE int debugger = pidfd_open(getpid(), 0);
+    if (log < 0 || debugger < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return error_system(errno, failure);
+    AUTO_CLOSE int channel = ends[0];
+    AUTO_CLOSE int guard_channel = ends[1];
+    pid_t pid = fork();
+    if (pid < 0)
+        return error_system(errno, failure);
+    if (pid == 0)
+        be_guard(process, (int[]){[CHANNEL] = guard_channel, [LOG] = log, [DEBUGGER] = debugger});
+    process->guard = (struct guard){pid, channel, log};
+    channel = log = -1;
+    return NULL;
+}
+
+void guard_start(struct process *process)
+{
+    struct error *error = start(process);
+    if (error)
+        process->host->warning(process->host->data, error);
+}
+
+void guard_end(struct guard *guard)
+{
+    if (!guard->pid)
+        return;
+    send(guard->channel, "", 1, MSG_NOSIGNAL);
+    close(guard->channel);
+    close(guard->log);
+    TEMP_FAILURE_RETRY(waitpid(guard->pid, NULL, 0));
+    guard->pid = 0;
+}
