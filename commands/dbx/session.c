@@ -61,13 +61,20 @@ static void add_families(struct session *session)
     }
 }
 
-static void quit_if_terminated(void *context)
+static void quit_if_terminated(struct session *session)
 {
-    struct session *session = context;
     int signal = debugger_termination_signal(session->debugger);
 
     if (signal)
         shell_quit(session->shell, STATUS_FOR_SIGNAL + signal);
+}
+
+static bool is_interrupted(void *context)
+{
+    struct session *session = context;
+    bool interrupted = debugger_take_interrupt(session->debugger);
+    quit_if_terminated(session);
+    return interrupted;
 }
 
 static bool wait_for_input(void *context, int descriptor)
@@ -91,7 +98,7 @@ struct error *session_create(const struct options *options, struct session **res
     session->tables = memory_allocate(sizeof *session->tables);
     session->shell = shell_create("cdbx", SHELL_ALIASES, session);
     shell_set_wait(session->shell, wait_for_input);
-    shell_set_after_command(session->shell, quit_if_terminated);
+    shell_set_interrupt_check(session->shell, is_interrupted);
     add_families(session);
     return NULL;
 }

@@ -25,19 +25,24 @@ static void advance(struct script *script, const char *to)
 
 static struct error *locate(const struct script *script, struct error *error)
 {
-    return error && script->path ? error_prefix(error, "%s:%u", script->path, script->line) : error;
+    if (!error || !script->path)
+        return error;
+    /* A file that runs itself is named once. */
+    AUTO_FREE char *place = string_format("%s:%u: ", script->path, script->line);
+    return strstr(error->message, place) ? error : error_prefix(error, "%s:%u", script->path, script->line);
 }
 
 void shell_report(struct shell *shell, struct error *error)
 {
     shell->has_failed |= terminal_report(error);
+    shell->is_abandoning = false;
 }
 
 /* Returns the error only if it ends the script. */
 static struct error *handle_failure(const struct script *script, struct error *error)
 {
     error = locate(script, error);
-    if (!script->keeps_going)
+    if (!script->keeps_going || (error && script->shell->is_abandoning))
         return error;
     shell_report(script->shell, error);
     return NULL;
@@ -70,9 +75,10 @@ static struct error *run_statements(struct script *script, bool more_may_come)
         struct error *error = syntax_scan(&rules, script->at, &statement);
 
         advance(script, statement.name.start);
-        if (error) {
-            statement.next = strchr(script->at, '\0');
-        } else if (statement.unclosed) {
+        /* Where such a statement ends is unknown, and the rest of a body must not run by itself. */
+        if (error)
+            return locate(script, error);
+        if (statement.unclosed) {
             if (more_may_come)
                 return NULL;
             error = unclosed_error(statement.unclosed);
@@ -111,6 +117,10 @@ static struct error *run_input(struct script *script, const struct input *input)
         script->at = buffer_string(&pending);
         error = run_statements(script, result != INPUT_END);
         keep_unfinished_text(script, &pending);
+        if (error && !input->file) { /* standard input goes on with its next line */
+            shell_report(script->shell, TAKE(error));
+            buffer_truncate(&pending, 0);
+        }
     }
     return error;
 }

@@ -201,7 +201,8 @@ struct error *command_usage_error(const struct command *command)
 
 static struct error *enter_level(struct shell *shell)
 {
-    if (shell->depth >= DEEPEST_NESTING)
+    shell->is_abandoning = shell->depth >= DEEPEST_NESTING;
+    if (shell->is_abandoning)
         return error_format("commands nest more than %d deep; does a file or a handler run itself?",
                             DEEPEST_NESTING);
     shell->depth++;
@@ -221,9 +222,10 @@ static struct error *invoke(struct shell *shell, const struct command *command,
     struct error *error = command->run(shell, &call);
     shell->depth--;
     fflush(stdout);
-    if (shell->after_command)
-        shell->after_command(shell->context);
-    return error;
+    if (!shell->is_interrupted || !shell->is_interrupted(shell->context))
+        return error;
+    shell->is_abandoning = true;
+    return error ?: error_format("interrupted");
 }
 
 static struct error *run_alias(struct shell *shell, const struct definition *alias,
@@ -330,9 +332,9 @@ void shell_set_wait(struct shell *shell, shell_wait_function *wait)
     shell->wait = wait;
 }
 
-void shell_set_after_command(struct shell *shell, void (*after_command)(void *context))
+void shell_set_interrupt_check(struct shell *shell, bool (*is_interrupted)(void *context))
 {
-    shell->after_command = after_command;
+    shell->is_interrupted = is_interrupted;
 }
 
 void shell_set_echo(struct shell *shell, bool echo)

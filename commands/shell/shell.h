@@ -36,7 +36,8 @@ struct error *shell_run_text(struct shell *shell, const char *text);
 
 /* Run a script, given as text or as a file. An error in a file names the file
  * and the line. A failed command ends the script, unless the shell keeps going:
- * then its error is printed and the next command runs. */
+ * then its error is printed and the next command runs. A statement that cannot
+ * be scanned, an interrupt and too deep a nesting end it in any case. */
 struct error *shell_run_script(struct shell *shell, const char *text);
 struct error *shell_run_file(struct shell *shell, const char *path);
 void shell_set_keep_going(struct shell *shell, bool keep_going);
@@ -57,8 +58,9 @@ void shell_report(struct shell *shell, struct error *error);
 typedef bool shell_wait_function(void *context, int descriptor);
 void shell_set_wait(struct shell *shell, shell_wait_function *wait);
 
-/* Called after each command: a chance for the program to call shell_quit. */
-void shell_set_after_command(struct shell *shell, void (*after_command)(void *context));
+/* Called after each command. True abandons every script that is running. It is
+ * also a chance for the program to call shell_quit. */
+void shell_set_interrupt_check(struct shell *shell, bool (*is_interrupted)(void *context));
 
 enum { SHELL_USUAL_STATUS = -1 };
 

@@ -39,7 +39,7 @@ struct shell {
     unsigned flags;
     void *context;
     shell_wait_function *wait;
-    void (*after_command)(void *context);
+    bool (*is_interrupted)(void *context);
 
     struct command_table *tables;
     struct command_name *names;
@@ -51,6 +51,7 @@ struct shell {
     bool echo;
     bool keeps_going;
     bool has_failed; /* an error was reported and passed over */
+    bool is_abandoning; /* the error on its way out ends every script, kept going or not */
     bool is_quitting;
     int exit_status;
 };

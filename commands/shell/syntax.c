@@ -166,6 +166,14 @@ static struct error *scan_statement(struct scanner *scanner, unsigned depth,
     return NULL;
 }
 
+static bool has_too_many_lines(const char *start, const char *end)
+{
+    size_t lines = 0;
+    for (const char *at = start; (at = memchr(at, '\n', (size_t)(end - at))); at++)
+        lines++;
+    return lines >= SYNTAX_MOST_LINES;
+}
+
 struct error *syntax_scan(const struct syntax_rules *rules, const char *text,
                           struct statement *statement)
 {
@@ -175,6 +183,9 @@ struct error *syntax_scan(const struct syntax_rules *rules, const char *text,
     if (scanner.at - statement->name.start > SYNTAX_LONGEST_STATEMENT)
         return error_format("the command is longer than %d KB; is a quote or a brace left open?",
                             SYNTAX_LONGEST_STATEMENT / 1024);
+    if (has_too_many_lines(statement->name.start, scanner.at))
+        return error_format("the command has more than %d lines; is a quote or a brace left open?",
+                            SYNTAX_MOST_LINES);
     statement->next = scanner.at;
     statement->unclosed = scanner.unclosed;
     return NULL;

@@ -77,6 +77,27 @@ def test_limits_on_length_and_nesting():
     assert "long:1: the line is longer than 128 KB" in refusal("source long")
     Path("loop").write_text("source loop\n")
     assert "nest more than 64 deep" in refusal("source loop")
+    Path("open").write_text("when in f {\n" + "a\n" * 50_000)
+    assert "open:1: the command has more than 2000 lines" in refusal("source open")
+
+
+def test_a_file_that_runs_itself_twice_gets_one_message_and_the_prompt_goes_on():
+    Path("loop").write_text("source loop\nsource loop\n")
+    session = run("cdbx", stdin="source loop\necho after", status=1)
+    assert session.err.startswith("cdbx: loop:1: commands nest") and session.err.count("\n") == 1
+    assert session.out == "after\n"
+
+
+def test_the_rest_of_a_body_that_cannot_be_read_does_not_run():
+    Path("script").write_text("when in f {\n print 'a\n echo inside\n}\n")
+    session = run("cdbx", "-x", "script", status=1)
+    assert "script:1: unmatched '" in session.err and not session.out
+
+
+@pytest.mark.parametrize("signal_name, status, out", [("INT", 1, "after\n"), ("TERM", 143, "")])
+def test_a_signal_abandons_a_script(signal_name, status, out):
+    Path("script").write_text(f"sh kill -{signal_name} $PPID\necho inside\n")
+    assert run("cdbx", stdin="source script\necho after", status=status).out == out
 
 
 def test_error_names_file_and_line_and_ends_only_a_batch():
