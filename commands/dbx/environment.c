@@ -4,6 +4,7 @@
 #include "common/memory.h"
 #include "common/suggestion.h"
 #include "debugger/debugger.h"
+#include "debugger/process/signals.h"
 
 #include <errno.h>
 #include <string.h>
@@ -106,7 +107,7 @@ static struct error *run_sh(struct shell *shell, const struct invocation *call)
     if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
         return error_system(errno, "cannot wait for the shell");
     if (WIFSIGNALED(status))
-        return error_format("sh: the command was ended by signal %s", strsignal(WTERMSIG(status)));
+        return error_format("sh: the command was ended by signal %s", signals_name(WTERMSIG(status)).text);
     if (WEXITSTATUS(status) != 0 && *call->text)
         return error_format("sh: the command ended with status %d", WEXITSTATUS(status));
     return NULL;

@@ -279,6 +279,8 @@ static void complete_event(struct shell *shell, struct completion *completion)
             visit_complete_file(shell, completion);
         else if (strstr(kind->usage, "SIGNAL"))
             targets_complete_signal(shell, completion);
+        else if (strstr(kind->usage, "CALL"))
+            targets_complete_syscall(completion);
     }
 }
 

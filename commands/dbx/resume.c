@@ -139,6 +139,8 @@ static struct error *run_catch(struct shell *shell, const struct invocation *cal
         int signal;
         if (catches && strcmp(call->argv[index], "throw") == 0)
             return error_format("\"catch\" is for signals; use \"stop throw\"");
+        if (catches && strcmp(call->argv[index], "syscall") == 0)
+            return error_format("\"catch\" is for signals; use \"stop sysin\"");
         TRY(signals_parse(call->argv[index], &signal));
         if (catches && signal == SIGKILL)
             return error_format("KILL cannot be caught");

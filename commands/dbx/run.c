@@ -24,6 +24,7 @@ static const struct redirector {
     {"2>", {STDERR_FILENO, .flags = REPLACE}, false},
     {"2>>", {STDERR_FILENO, .flags = APPEND}, false},
     {"2>&1", {STDERR_FILENO, .source = STDOUT_FILENO}, false},
+    {">&2", {STDOUT_FILENO, .source = STDERR_FILENO}, false},
     {"&>", {STDOUT_FILENO, .flags = REPLACE}, true},
 };
 
@@ -32,7 +33,7 @@ static const struct redirection errors_to_output = {STDERR_FILENO, .source = STD
 static struct error *take_redirection(struct launch *launch, const struct invocation *call,
                                       int *index)
 {
-    const char *text = call->argv[*index];
+    const char *text = call->argv[*index] + (call->argv[*index][0] == '1');
     for (const struct redirector *known = operators; known < operators + COUNT_OF(operators);
          known++) {
         if (strcmp(known->text, text) != 0)
@@ -151,6 +152,7 @@ static struct error *run_cd(struct shell *shell, const struct invocation *call)
         return error_system(errno, "cannot enter %s", folder);
     AUTO_FREE char *here = getcwd(NULL, 0);
     launch_set_variable(debugger_launch(session_of(shell)->debugger), "PWD", here);
+    shell_set_variable(shell, "PWD", here);
     return NULL;
 }
 
@@ -198,7 +200,7 @@ static const struct command commands[] = {
         .name = "run",
         .arguments = "[ARGUMENT...] [< FILE] [> FILE]",
         .summary = "Start the program, with the last arguments if none are given",
-        .help = "The redirections are <, >, >>, 2>, 2>>, 2>&1 and &>. Wildcards are expanded.\n"
+        .help = "The redirections are <, >, >>, 2>, 2>>, 2>&1, >&2 and &>. Wildcards are expanded.\n"
                 "A process that is running already is killed first.",
         .example = "run -v input.txt > output.txt",
         .flags = COMMAND_PROGRAM_WORDS,

@@ -4,11 +4,18 @@
 #include "common/symbols/names.h"
 #include "debugger/debugger.h"
 #include "debugger/process/signals.h"
+#include "debugger/process/syscall_x86_64.h"
 
 void targets_complete_signal(UNUSED struct shell *shell, struct completion *completion)
 {
     for (int signal = 1; signal < NSIG; signal++)
         completion_offer(completion, signals_name(signal).text);
+}
+
+void targets_complete_syscall(struct completion *completion)
+{
+    for (long number = 0; number < syscall_name_count(); number++)
+        completion_offer(completion, syscall_name(number) ?: "");
 }
 
 struct guess {

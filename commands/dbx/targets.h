@@ -7,6 +7,7 @@
 
 /* Fits `command.complete`. */
 void targets_complete_signal(struct shell *shell, struct completion *completion);
+void targets_complete_syscall(struct completion *completion);
 
 /* The program's function, or source file, whose name is nearest; or NULL. The caller frees it. */
 char *targets_suggest(struct session *session, const char *typed, bool is_file);

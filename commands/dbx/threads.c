@@ -83,10 +83,35 @@ static struct error *run_threads(struct shell *shell, UNUSED const struct invoca
     return NULL;
 }
 
+/* By number, since a command may make a call, during which threads come and go. */
+static struct error *apply_to_all(struct shell *shell, const char *commands)
+{
+    struct debugger *debugger = session_of(shell)->debugger;
+    TRY(require_threads(session_of(shell)));
+    int current = debugger_thread(debugger)->number;
+    int last = debugger_process(debugger)->last_thread_number;
+    struct error *error = NULL;
+    for (int number = 1; !error && number <= last; number++) {
+        struct thread *thread = process_thread_by_number(debugger_process(debugger), number);
+        if (!thread)
+            continue;
+        debugger_select_thread(debugger, thread);
+        printf("t@%d (l@%d):\n", thread->number, thread->tid);
+        error = shell_run_text(shell, commands);
+    }
+    struct thread *thread = process_thread_by_number(debugger_process(debugger), current);
+    if (thread)
+        debugger_select_thread(debugger, thread);
+    return error;
+}
+
 static struct error *run_thread(struct shell *shell, const struct invocation *call)
 {
     struct session *session = session_of(shell);
     struct thread *thread = debugger_thread(session->debugger);
+    if (call->argc > 3 && strcmp(call->argv[1], "apply") == 0 && strcmp(call->argv[2], "all") == 0 &&
+        strstr(call->text, "all"))
+        return apply_to_all(shell, strstr(call->text, "all") + strlen("all"));
     if (call->argc > 2)
         return command_usage_error(call->command);
     TRY(call->argc == 2 ? threads_find(session, call->argv[1], &thread) : require_threads(session));
@@ -127,9 +152,10 @@ static const struct command commands[] = {
     {
         .name = "thread",
         .synonyms = "lwp",
-        .arguments = "[t@N | l@N]",
+        .arguments = "[t@N | l@N]\napply all COMMAND",
         .summary = "Make a thread current, or show which one is",
-        .example = "thread t@2",
+        .help = "\"thread apply all\" runs a command in each thread in turn.",
+        .example = "thread t@2\nthread apply all where 5",
         .run = run_thread,
         .complete = complete_thread,
     },

@@ -18,8 +18,8 @@ enum command_flag {
     /* A `{ ... }` block, which may span lines, can end the command. */
     COMMAND_BODY = 1 << 1,
     /* The arguments are for a program: wildcards are expanded, and unquoted
-     * `<`, `>`, `>>`, `2>`, `2>>`, `2>&1` and `&>` are words of their own,
-     * marked in `is_operator`. */
+     * redirections, `|` and `&` are words of their own, marked in
+     * `is_operator`. */
     COMMAND_PROGRAM_WORDS = 1 << 2,
     /* The shell refuses any argument. */
     COMMAND_NO_ARGUMENTS = 1 << 3,

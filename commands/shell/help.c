@@ -106,8 +106,16 @@ static struct error *run_help(struct shell *shell, const struct invocation *call
         terminal_print(stdout, "%s is an alias for: %s\n", call->argv[1], alias);
         return NULL;
     }
-    TRY(shell_find_command(shell, call->argv[1], &command));
-    describe(command);
+    struct error *unknown = shell_find_command(shell, call->argv[1], &command);
+    if (!unknown) {
+        describe(command);
+        return NULL;
+    }
+    /* It may be a word of some command, such as an event. */
+    AUTO_ERROR struct error *unmentioned = search(shell, call->argv[1]);
+    if (unmentioned)
+        return unknown;
+    error_destroy(unknown);
     return NULL;
 }
 

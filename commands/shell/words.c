@@ -130,7 +130,7 @@ static bool expand_home(struct splitter *splitter)
 
 static bool take_operator(struct splitter *splitter)
 {
-    static const char *const operators[] = {"2>&1", "2>>", "2>", "&>", ">>", ">", "<"};
+    static const char *const operators[] = {"2>&1", "2>>", "2>", "1>&2", "1>>", "1>", "&>", ">&2", ">>", ">", "<", "|", "&"};
 
     /* An arrow or a row of them in a message is no redirection. */
     bool is_output = splitter->redirects && !splitter->started && *splitter->at == '>' &&
@@ -140,7 +140,7 @@ static bool take_operator(struct splitter *splitter)
         size_t length = strlen(operators[i]);
 
         if (strncmp(splitter->at, operators[i], length) != 0 ||
-            (splitter->started && operators[i][0] == '2'))
+            (splitter->started && isdigit((unsigned char)operators[i][0])))
             continue;
         finish_word(splitter);
         words_add(splitter->words, operators[i]);

@@ -40,11 +40,16 @@ static char *describe(struct thread *thread, long number, bool is_entry)
                          name, result);
 }
 
+/* A hidden library that wraps syscall() passes the program's calls on by a jump. */
 static bool is_call_of_tool(struct thread *thread)
 {
-    const struct module *module =
-        process_module_at(thread->process, thread_register(thread, REGISTER_PC));
-    return (module && module->is_hidden) || breakpoints_serves_tool(thread);
+    struct stack *stack = stack_create(thread, 0);
+    const struct frame *frame = stack_frame(stack, 0);
+    if (frame && strcmp(frame_function_name(frame), "syscall") == 0)
+        frame = stack_frame(stack, 1);
+    bool is_direct = frame && frame_is_hidden(frame);
+    stack_destroy(stack);
+    return is_direct || breakpoints_serves_tool(thread);
 }
 
 void syscall_events_dispatch(struct debugger *debugger, struct thread *thread, bool is_entry)

@@ -29,6 +29,11 @@ const char *syscall_name(long number)
     return (size_t)number < COUNT_OF(names) ? names[number] : NULL;
 }
 
+long syscall_name_count(void)
+{
+    return COUNT_OF(names);
+}
+
 struct error *syscall_parse(const char *text, long *number)
 {
     if (isdigit((unsigned char)*text)) {
@@ -38,7 +43,7 @@ struct error *syscall_parse(const char *text, long *number)
         return NULL;
     }
     struct suggestion suggestion = {.typed = text};
-    for (*number = 0; *number < (long)COUNT_OF(names); ++*number) {
+    for (*number = 0; *number < syscall_name_count(); ++*number) {
         if (!names[*number])
             continue;
         if (strcmp(names[*number], text) == 0)

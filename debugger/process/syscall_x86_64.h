@@ -17,6 +17,7 @@ long syscall_result(struct thread *thread);
 
 /* "openat", or NULL for a number that has no name. */
 const char *syscall_name(long number);
+long syscall_name_count(void); /* no number from this one on has a name */
 
 /* Takes a name or a number. */
 struct error *syscall_parse(const char *text, long *number);

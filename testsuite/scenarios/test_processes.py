@@ -35,6 +35,13 @@ def test_run_takes_arguments_redirections_environment_and_folder(family):
     assert written == f"to errors\n[a b][>] good day {Path.cwd()}/inner typed\n"
 
 
+def test_run_takes_no_operator_of_the_shell_for_an_argument(family):
+    assert "[a][&]" in cdbx(family, "run echo a '&' 1>out; run echo a \\& >&2").err
+    assert Path("out").read_text().startswith("[a][&] ")
+    for operator in "|&":
+        assert "quote it" in cdbx(family, f"run echo {operator}", status=1).err
+
+
 def test_run_keeps_the_arguments_and_rerun_drops_them(family):
     out = cdbx(family, "runargs again; run; run; rerun").out
     assert re.findall(r"exit code is (\d+)", out) == ["9", "9", "0"]
@@ -152,6 +159,13 @@ def test_threads_lists_and_thread_selects():
     assert re.search(r"^\*> t@3 +l@\d+ +work\(\) +breakpoint +in hit\(\)", out, re.M)
     assert re.search(r"^   t@1 +l@\d+ +main\(\)", out, re.M)
     assert "current thread: t@1 (l@" in out and "main(" in out.split("stopped in")[-1]
+
+
+def test_thread_apply_all_visits_each_thread_and_comes_back():
+    out = cdbx(build("control/hits.c", "-O0"),
+               "stop in hit -thread t@3; run 2 100000000; thread apply all where; thread").out
+    assert re.findall(r"^t@(\d) \(l@\d+\):\n.*\1\n", out, re.M) == ["1", "2", "3"]
+    assert "current thread: t@3" in out
 
 
 def start_server(mode, program=None):

@@ -107,3 +107,8 @@ def test_tracing_every_system_call_changes_nothing(family, mode):
 
 def test_a_mistyped_system_call_gets_a_suggestion():
     assert "did you mean openat?" in cdbx(None, "stop sysin opneat", status=1).err
+
+
+def test_the_collectors_own_system_calls_do_not_count(family):
+    out = cdbx(family, "collector enable; trace sysin madvise; trace sysin exit_group; run").out
+    assert re.findall(r"entering system call (\w+)", out) == ["exit_group"]
