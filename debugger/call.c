@@ -110,7 +110,7 @@ static struct error *await_return(struct debugger *debugger, struct active_call 
         if (call->timeout_ns && elapsed_ns > call->timeout_ns)
             return error_format("the call did not return within %s, and has been abandoned",
                                 units_format_time(call->timeout_ns).text);
-        bool is_alone = !call->others_run && elapsed_ns < ALONE_NS && !debugger->end_announced;
+        bool is_alone = elapsed_ns < ALONE_NS && !debugger->end_announced;
         execution_advance(debugger, is_alone ? active->thread : NULL, POLL_MS);
     }
     if (active->fatal_signal)

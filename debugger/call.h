@@ -14,8 +14,6 @@ struct call {
     /* Strings and room for results: copied to call_data_address() before, and back after. */
     void *data;
     size_t data_size;
-    /* If false, the other threads are started only when the call seems to wait for them. */
-    bool others_run;
     bool is_uninterruptible; /* Ctrl-C and termination wait for its end; it needs a timeout */
     uint64_t timeout_ns;     /* 0: until it returns or the user interrupts it */
 
@@ -31,7 +29,7 @@ uint64_t call_data_address(struct thread *thread, size_t data_size);
  * work meanwhile, but the calling thread fires no handler. A crash, a timeout or an interrupt
  * abandons the call with an error. On every path all registers, the red zone and an interrupted
  * system call are restored, unless the process ended: check debugger_is_live() after an error.
- * Other threads may have come and gone. */
+ * The other threads are started if the call seems to wait for them, so some may come and go. */
 struct error *debugger_call(struct debugger *debugger, struct thread *thread, struct call *call);
 
 #endif

@@ -28,7 +28,6 @@ enum terminal_style {
     TERMINAL_DIM,
     TERMINAL_RED,
     TERMINAL_YELLOW,
-    TERMINAL_GREEN,
     TERMINAL_CYAN,
 };
 
