@@ -227,6 +227,7 @@ debugger_sources = \
 	debugger/events/step.h \
 	debugger/events/step_decide.c \
 	debugger/events/step_state.h \
+	debugger/events/syscall_events.c \
 	debugger/events/watch_events.c \
 	debugger/execution.c \
 	debugger/lifecycle.c \
@@ -245,6 +246,8 @@ debugger_sources = \
 	debugger/process/core.h \
 	debugger/process/displace_x86_64.c \
 	debugger/process/displace_x86_64.h \
+	debugger/process/guard.c \
+	debugger/process/guard.h \
 	debugger/process/job.c \
 	debugger/process/job.h \
 	debugger/process/launch.c \
@@ -273,6 +276,7 @@ debugger_sources = \
 	debugger/process/wait.h \
 	debugger/process/watch_x86_64.c \
 	debugger/process/watch_x86_64.h \
+	debugger/rescue.c \
 	debugger/state.h \
 	debugger/values/arena.h \
 	debugger/values/arithmetic.c \

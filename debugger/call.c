@@ -48,7 +48,7 @@ static struct error *suspend(struct thread *thread, struct suspended *saved)
                                 .arrived_at = thread->arrived_at,
                                 .holds = thread->holds,
                                 .remainder_losses = thread->remainder_losses,
-.guards_remainder = thread->guards_remainder,
+                                .guards_remainder = thread->guards_remainder,
                                 .restarted_call = thread->restarted_call,
                                 .is_job_stopped = thread->halt == HALT_JOB};
     control_leave_kernel(thread);

@@ -94,8 +94,9 @@ static void on_unheeded_interrupt(void *data)
 
 static void watch_signals(struct debugger *debugger)
 {
-    static const int terminating[] = {SIGTERM, SIGHUP,  SIGQUIT,   SIGPIPE, SIGUSR1, SIGUSR2,
-                                      SIGALRM, SIGPROF, SIGVTALRM, SIGXCPU, SIGXFSZ, SIGIO, SIGPWR, SIGSTKFLT};
+    static const int terminating[] = {SIGTERM, SIGHUP,  SIGQUIT, SIGPIPE,   SIGUSR1,
+                                      SIGUSR2, SIGALRM, SIGPROF, SIGVTALRM, SIGXCPU,
+                                      SIGXFSZ, SIGIO,   SIGPWR,  SIGSTKFLT};
     sigset_t taken; /* by another loop of this program */
     sigprocmask(SIG_BLOCK, NULL, &taken);
     loop_add_signal(debugger->loop, SIGCHLD, on_signal, debugger);
@@ -104,7 +105,7 @@ static void watch_signals(struct debugger *debugger)
         struct sigaction inherited;
         sigaction(terminating[index], NULL, &inherited);
         /* One that is ignored, as under nohup, stays so. */
-if (inherited.sa_handler == SIG_DFL && !sigismember(&taken, terminating[index]))
+        if (inherited.sa_handler == SIG_DFL && !sigismember(&taken, terminating[index]))
             loop_add_signal(debugger->loop, terminating[index], on_signal, debugger);
     }
 }
@@ -136,7 +137,8 @@ struct error *debugger_create(struct debugger **result)
     launch_init(&debugger->launch);
     watch_signals(debugger);
     set_default_catches(debugger);
-    const struct event_kind *tables[] = {place_events, line_events, watch_events, process_events, syscall_events};
+    const struct event_kind *tables[] = {place_events, line_events, watch_events, process_events,
+                                         syscall_events};
     for (size_t index = 0; index < COUNT_OF(tables); index++)
         for (const struct event_kind *kind = tables[index]; kind->name; kind++)
             handler_add_event_kind(debugger, kind, NULL);

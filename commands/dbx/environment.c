@@ -107,7 +107,8 @@ static struct error *run_sh(struct shell *shell, const struct invocation *call)
     if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
         return error_system(errno, "cannot wait for the shell");
     if (WIFSIGNALED(status))
-        return error_format("sh: the command was ended by signal %s", signals_name(WTERMSIG(status)).text);
+        return error_format("sh: the command was ended by signal %s",
+                            signals_name(WTERMSIG(status)).text);
     if (WEXITSTATUS(status) != 0 && *call->text)
         return error_format("sh: the command ended with status %d", WEXITSTATUS(status));
     return NULL;

@@ -113,9 +113,9 @@ static struct error *add_id(const struct debugger *debugger, const char *word, i
     bool all = strcmp(word, "all") == 0 || strcmp(word, "-all") == 0 || strcmp(word, "0") == 0;
     if (all || strcmp(word, "-temp") == 0) {
         HANDLER_FOREACH(handler, debugger)
-        if (all ? word[0] == '-' || !(handler->is_hidden || handler->is_permanent)
-                : handler->is_temporary)
-            ARRAY_PUSH(ids, handler->id);
+            if (all ? word[0] == '-' || !(handler->is_hidden || handler->is_permanent)
+                    : handler->is_temporary)
+                ARRAY_PUSH(ids, handler->id);
         return NULL;
     }
     uint64_t id;
@@ -153,8 +153,8 @@ static struct error *run_status(struct shell *shell, const struct invocation *ca
     ARRAY_FOREACH(id, &ids)
         show_handler(handler_find(debugger, *id), as_commands);
     HANDLER_FOREACH(handler, debugger)
-    if (!*word && (shows_hidden || !handler->is_hidden))
-        show_handler(handler, as_commands);
+        if (!*word && (shows_hidden || !handler->is_hidden))
+            show_handler(handler, as_commands);
     return NULL;
 }
 
@@ -202,8 +202,7 @@ static struct error *run_clear(struct shell *shell, const struct invocation *cal
     else if (!thread)
         return error_format("the program is not stopped anywhere; give a line");
     AUTO_ARRAY id_array ids = {0};
-    HANDLER_FOREACH(handler, session->debugger)
-    {
+    HANDLER_FOREACH(handler, session->debugger) {
         const struct breakpoint *breakpoint = handler->fires_elsewhere ? NULL : handler->breakpoint;
         if (breakpoint && (file ? is_at_line(breakpoint, file, line)
                                 : breakpoint_location_at(
@@ -291,8 +290,7 @@ static void complete_id(struct shell *shell, struct completion *completion)
         return;
     }
     completion_offer(completion, "all");
-    HANDLER_FOREACH(handler, session_of(shell)->debugger)
-    {
+    HANDLER_FOREACH(handler, session_of(shell)->debugger) {
         AUTO_FREE char *id = string_format("%d", handler->id);
         completion_offer(completion, id);
     }

@@ -200,8 +200,9 @@ static const struct command commands[] = {
         .name = "run",
         .arguments = "[ARGUMENT...] [< FILE] [> FILE]",
         .summary = "Start the program, with the last arguments if none are given",
-        .help = "The redirections are <, >, >>, 2>, 2>>, 2>&1, >&2 and &>. Wildcards are expanded.\n"
-                "A process that is running already is killed first.",
+        .help =
+            "The redirections are <, >, >>, 2>, 2>>, 2>&1, >&2 and &>. Wildcards are expanded.\n"
+            "A process that is running already is killed first.",
         .example = "run -v input.txt > output.txt",
         .flags = COMMAND_PROGRAM_WORDS,
         .run = run_run,

@@ -109,8 +109,8 @@ static struct error *run_thread(struct shell *shell, const struct invocation *ca
 {
     struct session *session = session_of(shell);
     struct thread *thread = debugger_thread(session->debugger);
-    if (call->argc > 3 && strcmp(call->argv[1], "apply") == 0 && strcmp(call->argv[2], "all") == 0 &&
-        strstr(call->text, "all"))
+    if (call->argc > 3 && strcmp(call->argv[1], "apply") == 0 &&
+        strcmp(call->argv[2], "all") == 0 && strstr(call->text, "all"))
         return apply_to_all(shell, strstr(call->text, "all") + strlen("all"));
     if (call->argc > 2)
         return command_usage_error(call->command);

@@ -29,7 +29,8 @@ static struct error *locate(const struct script *script, struct error *error)
         return error;
     /* A file that runs itself is named once. */
     AUTO_FREE char *place = string_format("%s:%u: ", script->path, script->line);
-    return strstr(error->message, place) ? error : error_prefix(error, "%s:%u", script->path, script->line);
+    return strstr(error->message, place) ? error
+                                         : error_prefix(error, "%s:%u", script->path, script->line);
 }
 
 void shell_report(struct shell *shell, struct error *error)

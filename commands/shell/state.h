@@ -50,7 +50,7 @@ struct shell {
     unsigned depth;
     bool echo;
     bool keeps_going;
-    bool has_failed; /* an error was reported and passed over */
+    bool has_failed;    /* an error was reported and passed over */
     bool is_abandoning; /* the error on its way out ends every script, kept going or not */
     bool is_quitting;
     int exit_status;

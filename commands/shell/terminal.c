@@ -23,8 +23,7 @@ void terminal_set_style(FILE *stream, enum terminal_style style)
 {
     static const char *const codes[] = {
         [TERMINAL_PLAIN] = "0", [TERMINAL_BOLD] = "1",    [TERMINAL_DIM] = "2",
-        [TERMINAL_RED] = "31",  [TERMINAL_YELLOW] = "33",
-        [TERMINAL_CYAN] = "36",
+        [TERMINAL_RED] = "31",  [TERMINAL_YELLOW] = "33", [TERMINAL_CYAN] = "36",
     };
 
     if (takes_escapes(stream))

@@ -130,7 +130,8 @@ static bool expand_home(struct splitter *splitter)
 
 static bool take_operator(struct splitter *splitter)
 {
-    static const char *const operators[] = {"2>&1", "2>>", "2>", "1>&2", "1>>", "1>", "&>", ">&2", ">>", ">", "<", "|", "&"};
+    static const char *const operators[] = {"2>&1", "2>>", "2>", "1>&2", "1>>", "1>", "&>",
+                                            ">&2",  ">>",  ">",  "<",    "|",   "&"};
 
     /* An arrow or a row of them in a message is no redirection. */
     bool is_output = splitter->redirects && !splitter->started && *splitter->at == '>' &&

@@ -43,7 +43,8 @@ unsigned step_starting_inlines(struct process *process, uint64_t address);
 const struct frame *step_caller_of(const struct frame *frame);
 
 /* The built-in kinds of event. Each table ends with an entry that has no name. */
-extern const struct event_kind place_events[], line_events[], watch_events[], process_events[], syscall_events[];
+extern const struct event_kind place_events[], line_events[], watch_events[], process_events[],
+    syscall_events[];
 
 /* Whether any handler needs `thread` stepped from line to line, and if so, into calls. */
 bool line_events_wanted(const struct debugger *debugger, struct thread *thread, bool *enters_calls);

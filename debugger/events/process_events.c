@@ -231,9 +231,14 @@ static void on_timer(void *data)
     handler_trigger(handler, thread ? thread : debugger->thread, message);
 }
 
-static void on_timer_stopped(void *data, UNUSED const struct stop *stop)
+static void on_timer_held(void *data)
 {
     pause_timer(((struct handler *)data)->state);
+}
+
+static void on_timer_stopped(void *data, UNUSED const struct stop *stop)
+{
+    on_timer_held(data);
 }
 
 static void on_timer_started(void *data, UNUSED struct process *process)
@@ -245,8 +250,11 @@ static void on_timer_started(void *data, UNUSED struct process *process)
 
 static struct error *create_timer(struct handler *handler, size_t count, char *const *words)
 {
-    static const struct observer observer = {
-        .started = on_timer_started, .resuming = resume_timer, .stopped = on_timer_stopped};
+    static const struct observer observer = {.started = on_timer_started,
+                                             .resuming = resume_timer,
+                                             .stopped = on_timer_stopped,
+                                             .held = on_timer_held,
+                                             .released = resume_timer};
     struct listener listener = {.observer = &observer};
     if (count != 1)
         return handler_usage_error(handler);

@@ -36,7 +36,8 @@ static char *describe(struct thread *thread, long number, bool is_entry)
         return string_format("entering system call %s", name);
     if (result < 0 && result >= -HIGHEST_ERRNO && strerrorname_np((int)-result))
         return string_format("system call %s fails with %s", name, strerrorname_np((int)-result));
-    return string_format(result > INT_MAX ? "system call %s returns %#lx" : "system call %s returns %ld",
+    return string_format(result > INT_MAX ? "system call %s returns %#lx"
+                                          : "system call %s returns %ld",
                          name, result);
 }
 

@@ -14,7 +14,7 @@ bool attach_seize(pid_t tid, bool dies_with_debugger)
 {
     long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
                    PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT |
- PTRACE_O_TRACESYSGOOD;
+                   PTRACE_O_TRACESYSGOOD;
     if (dies_with_debugger)
         options |= PTRACE_O_EXITKILL;
     return ptrace(PTRACE_SEIZE, tid, NULL, options) == 0;

@@ -83,13 +83,12 @@ static void finish_as_tracer(struct process *process)
     attach_release(process);
 }
 
-/* It leaves the debugger's group and name, so as not to be killed with it. */
+/* It has a name and a process group of its own, so as not to be killed with the debugger. */
 static _Noreturn void be_guard(const struct process *process, int *descriptors)
 {
     sigset_t signals;
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, NULL);
-    setsid();
     prctl(PR_SET_NAME, "target-guard");
     for (int index = 0; index < DESCRIPTORS; index++)
         descriptors[index] = fcntl(descriptors[index], F_DUPFD, DESCRIPTORS);
@@ -118,6 +117,7 @@ static struct error *start(struct process *process)
         return error_system(errno, failure);
     if (pid == 0)
         be_guard(process, (int[]){[CHANNEL] = guard_channel, [LOG] = log, [DEBUGGER] = debugger});
+    setpgid(pid, pid);
     process->guard = (struct guard){pid, channel, log};
     channel = log = -1;
     return NULL;

@@ -51,8 +51,8 @@ struct process {
     struct process_host *host;
     struct buffer auxiliary_vector;
     struct core *core;
-    int memory;      /* /proc/PID/mem */
-    bool leaderless; /* the leader had exited before the attach, so it is not traced */
+    int memory;           /* /proc/PID/mem */
+    bool leaderless;      /* the leader had exited before the attach, so it is not traced */
     bool traces_syscalls; /* threads that are resumed stop at each */
     bool ended;
     int wait_status; /* once it has ended */

@@ -52,7 +52,8 @@ struct error *syscall_parse(const char *text, long *number)
     }
     if (suggestion.best)
         return error_format("\"%s\" is not a system call; did you mean %s?", text, suggestion.best);
-    return error_format("\"%s\" is not a system call; give a name from syscalls(2), or a number", text);
+    return error_format("\"%s\" is not a system call; give a name from syscalls(2), or a number",
+                        text);
 }
 
 long syscall_number(struct thread *thread)
@@ -63,7 +64,8 @@ long syscall_number(struct thread *thread)
 long syscall_original_number(struct thread *thread)
 {
     long number = syscall_number(thread);
-    return number == SYS_restart_syscall && thread->restarted_call ? thread->restarted_call - 1 : number;
+    return number == SYS_restart_syscall && thread->restarted_call ? thread->restarted_call - 1
+                                                                   : number;
 }
 
 long syscall_result(struct thread *thread)
@@ -159,8 +161,7 @@ static uint64_t time_limit_ns(struct thread *thread, const struct timed_call *ca
 
 static bool is_in_timed_wait(struct thread *thread)
 {
-    return thread->timed_wait.pc &&
-           thread->timed_wait.pc == thread_register(thread, REGISTER_PC) &&
+    return thread->timed_wait.pc && thread->timed_wait.pc == thread_register(thread, REGISTER_PC) &&
            thread->timed_wait.stack_pointer == thread_register(thread, REGISTER_SP);
 }
 
@@ -173,7 +174,8 @@ void syscall_shorten_timed_wait(struct thread *thread)
     if (!call || !syscall_will_restart(thread) || !module ||
         !text_starts_with(module->name, "libc.so"))
         return;
-    uint64_t now_ns = clock_now_ns(), left_ns = MAX(thread->timed_wait.deadline_ns, now_ns) - now_ns;
+    uint64_t now_ns = clock_now_ns(),
+             left_ns = MAX(thread->timed_wait.deadline_ns, now_ns) - now_ns;
     struct timespec left = clock_timespec(left_ns);
     uint64_t address = context_free_stack(thread, sizeof left);
     if (!call->is_timespec)
@@ -215,7 +217,8 @@ void syscall_begin_timed_wait(struct thread *thread)
 static void restart_or_time_out(struct thread *thread)
 {
     const struct timed_call *call = is_in_timed_wait(thread) ? find_timed_call(thread) : NULL;
-    bool is_overdue = call && time_limit_ns(thread, call) && clock_now_ns() >= thread->timed_wait.deadline_ns;
+    bool is_overdue =
+        call && time_limit_ns(thread, call) && clock_now_ns() >= thread->timed_wait.deadline_ns;
     set_register(thread, REGISTER_RAX, is_overdue ? call->timed_out : RESTART_WITHOUT_HANDLER);
     if (!call)
         syscall_begin_timed_wait(thread);

@@ -23,7 +23,8 @@ long syscall_name_count(void); /* no number from this one on has a name */
 struct error *syscall_parse(const char *text, long *number);
 
 /* For a thread that is entering a call: puts a harmless one in its place, and returns its number.
- * After that one, syscall_make_again() has the kernel start the original when the thread resumes. */
+ * After that one, syscall_make_again() has the kernel start the original when the thread resumes.
+ */
 long syscall_skip(struct thread *thread);
 void syscall_make_again(struct thread *thread, long number);
 

@@ -47,7 +47,7 @@ struct thread {
     unsigned remainder_losses;
     bool guards_remainder;
     uint64_t restarts_with; /* the stack pointer of a system call that is about to be restarted */
-    long restarted_call; /* the system call that restart_syscall stands for, plus one */
+    long restarted_call;    /* the system call that restart_syscall stands for, plus one */
     /* A wait with a time limit that was restarted. A site at `pc` tells when it is over. */
     struct {
         uint64_t pc, stack_pointer, deadline_ns;

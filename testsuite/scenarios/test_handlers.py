@@ -216,6 +216,11 @@ def test_a_timer_stops_a_program_that_waits():
     assert out.count("the timer of 50 ms has expired") == 2
 
 
+def test_a_timer_does_not_count_the_time_of_its_own_body():
+    out = cdbx("sleep", "when timer 0.005 { sh sleep 0.01; }; run 0.02").out
+    assert "exit code is 0" in out
+
+
 def test_exit_stops_while_there_is_still_a_process(basics):
     out = cdbx(basics, "stop exit 1; when exit { echo code $exitcode; }; stop exit 7; run;"
                "print total; cont").out

@@ -249,8 +249,8 @@ def test_an_attached_process_survives_the_end_of_cdbx(number, commands):
 def test_an_attached_process_survives_a_crash_of_cdbx_at_a_breakpoint():
     need_root()
     server = start_server("busy")
-    debugger = background("cdbx", "-q", "-c", "stop in work -if progress < 0; cont", "-", server.pid,
-                          stderr=subprocess.DEVNULL)
+    debugger = background("cdbx", "-q", "-c", "stop in work -if progress < 0; cont", "-",
+                          server.pid, stderr=subprocess.DEVNULL)
     read_until(debugger.stdout, "stop in work")
     cdbx(None, f"attach {debugger.pid}; stopi in condition_test; cont; assign $rip = 0; detach")
     assert debugger.wait(TIME_LIMIT_S) != 0
@@ -262,8 +262,8 @@ def test_an_attached_process_survives_a_crash_of_cdbx_at_a_breakpoint():
 ])
 def test_sigkill_to_cdbx_during_cont_leaves_no_trap(mode, handler):
     server = start_server(mode)
-    debugger = background("cdbx", "-q", "-c", f"{handler}; when timer 0.001 -temp {{ echo on$sig; }};"
-                          "cont", "-", server.pid)
+    commands = f"{handler}; when timer 0.001 -temp {{ echo on$sig; }}; cont"
+    debugger = background("cdbx", "-q", "-c", commands, "-", server.pid)
     read_until(debugger.stdout, "on0")
     [guard] = Path(f"/proc/{debugger.pid}/task/{debugger.pid}/children").read_text().split()
     guard = os.pidfd_open(int(guard))

@@ -66,7 +66,8 @@ def family():
 
 def test_sysin_and_sysout_show_the_call_and_its_result(family):
     out = cdbx(family, "stop sysin write -temp; when sysout 1 { echo left $sysname $syscode; };"
-               "trace sysout openat; setenv LD_LIBRARY_PATH /absent; run echo; print $rdi; cont").out
+               "trace sysout openat; setenv LD_LIBRARY_PATH /absent;"
+               "run echo; print $rdi; cont").out
     assert "system call openat fails with ENOENT" in out
     before, after = out.split("entering system call write\n")
     assert "left write 1" not in before.split("Running")[1] and "left write 1" in after
