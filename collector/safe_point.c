@@ -7,6 +7,7 @@
 #include "collector/library.h"
 #include "common/macros.h"
 #include "common/text.h"
+#include "debugger/process/syscall_x86_64.h"
 #include "debugger/values/frame.h"
 
 enum {
@@ -88,7 +89,7 @@ static bool is_waiting(struct thread *thread, struct stack *stack)
         SYS_flock,      SYS_fcntl,           SYS_io_getevents,  SYS_io_uring_enter,
         SYS_semop,      SYS_mq_timedreceive, SYS_openat,        SYS_restart_syscall,
     };
-    long call = (long)thread_register(thread, REGISTER_ORIG_RAX);
+    long call = syscall_number(thread);
     for (size_t i = 0; i < COUNT_OF(waits); i++)
         if (call == waits[i])
             return true;

@@ -86,11 +86,18 @@ static void on_child(void *context, const struct signalfd_siginfo *signal UNUSED
     supervisor->is_over = true;
 }
 
+bool supervisor_heeds_hangup(void)
+{
+    struct sigaction action;
+    return sigaction(SIGHUP, NULL, &action) != 0 || action.sa_handler != SIG_IGN;
+}
+
 static void take_signals(struct supervisor *supervisor)
 {
     int toggle = supervisor->options->toggle_signal;
     for (size_t i = 0; i < COUNT_OF(relayed_signals); i++)
-        if (relayed_signals[i] != toggle)
+        if (relayed_signals[i] != toggle &&
+            (relayed_signals[i] != SIGHUP || supervisor->is_parent || supervisor_heeds_hangup()))
             loop_add_signal(supervisor->loop, relayed_signals[i], on_signal, supervisor);
     if (toggle)
         loop_add_signal(supervisor->loop, toggle, on_toggle, supervisor);

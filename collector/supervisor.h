@@ -26,6 +26,9 @@ struct supervisor_outcome {
 struct error *supervisor_launch(const struct supervisor_options *options, char *const *arguments,
                                 struct supervisor_outcome *outcome);
 
+/* False under nohup, when a hang-up must not end a recording. */
+bool supervisor_heeds_hangup(void);
+
 /* Attaches to a process, starts a recording in it, and detaches. The caller services the recording
  * and closes it. */
 struct error *supervisor_enter(const struct supervisor_options *options, int pid,

@@ -175,6 +175,8 @@ void heap_reports_use(const struct view *view, const struct heap_census *now,
         buffer_format(&title, "; %+.0f bytes and %+.0f blocks since the last showmemuse",
                       now->bytes - before->bytes, now->blocks - before->blocks);
     report_init(report, "showmemuse");
+    if (now->blocks == 0 && (!before || before->blocks == 0))
+        report_note(report, "No traced block is live.");
     add_stack_sheet(view, report_add_sheet(report, "rows", SHEET_COLUMNS, title.bytes), now, before,
                     report);
 }

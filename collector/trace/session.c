@@ -1,6 +1,7 @@
 #include "collector/trace/session.h"
 
 #include "collector/held_child.h"
+#include "collector/supervisor.h"
 #include "collector/trace/source.h"
 #include "common/clock.h"
 #include "common/file.h"
@@ -319,7 +320,8 @@ static struct error *run(struct session *session)
         TRY(launch_find_program(request->command[0], &session->program));
     TRY(loop_create(&trace->loop));
     for (size_t i = 0; i < COUNT_OF(ending_signals); i++)
-        loop_add_signal(trace->loop, ending_signals[i], end_by_signal, session);
+        if (ending_signals[i] != SIGHUP || supervisor_heeds_hangup())
+            loop_add_signal(trace->loop, ending_signals[i], end_by_signal, session);
     TRY(plan_sources(session));
     TRY(request->command ? launch(session) : start_sources(session));
     TRY(record(session));

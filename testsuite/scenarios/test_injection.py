@@ -30,10 +30,10 @@ def install(mode):
     return Path(shutil.copy(BUILD / "cdbx-collect", "copy")).resolve()
 
 
-def record_one_request(collector, target):
+def record_one_request(collector, target, prefix=()):
     """Returns the collector, still running, once the target has served a request under it."""
-    recorder = background(collector, "-H", "on", "-p", "hi", "-g", "job.erg", "-P", target.pid,
-                          stderr=subprocess.PIPE)
+    recorder = background(*prefix, collector, "-H", "on", "-p", "hi", "-g", "job.erg", "-P",
+                          target.pid, stderr=subprocess.PIPE)
     wait_until(lambda: Path("job.erg").exists() or recorder.poll() is not None)
     assert recorder.poll() is None, recorder.stderr.read()
     print(7, file=target.stdin, flush=True)
@@ -88,6 +88,16 @@ def test_collect_from_a_running_process(ending):
     assert_unharmed(target)
     assert recorder.wait() == 0
     assert functions("job.1.er")["serve"]["i.heapalloccnt"] == 7
+
+
+def test_a_hang_up_does_not_end_a_recording_under_nohup():
+    target = start(build(SERVER))
+    recorder = record_one_request("cdbx-collect", target, prefix=["nohup"])
+    recorder.send_signal(signal.SIGHUP)
+    print(7, file=target.stdin, flush=True)
+    assert_unharmed(target)
+    assert recorder.wait() == 0
+    assert functions("job.1.er")["serve"]["i.heapalloccnt"] == 14
 
 
 def test_collect_for_a_time_from_busy_threads():

@@ -90,6 +90,12 @@ def test_showmemuse_gives_growth():
     assert rows[0]["stack"][0].startswith("fill at")
 
 
+def test_showmemuse_says_when_nothing_is_live():
+    session = cdbx(build("live/heap.c"), "collector heaptrace on enable; stop in main; run; "
+                   "showmemuse")
+    assert "No traced block is live" in session.out
+
+
 def leak_verdicts(program, commands):
     [leaks] = reports(cdbx(program, JSON + commands + "; showleaks"))
     return leaks, {row["name"]: (row["bytes"], row["count"]) for row in leaks["rows"]}
