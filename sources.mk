@@ -419,6 +419,7 @@ collector_sources = \
 	collector/recording_status.c \
 	collector/remote.c \
 	collector/remote.h \
+	collector/resident.c \
 	collector/safe_point.c \
 	collector/safe_point.h \
 	collector/settings.c \

@@ -48,8 +48,8 @@ struct recorder {
      */
     void (*flush)(void *state);
 
-    /* Sample `number` is being taken; the recorder writes its own totals for it. */
-    void (*sample)(void *state, uint32_t number, uint64_t time_ns);
+    /* A sample is being taken; the recorder writes its own totals for it. */
+    void (*sample)(void *state, uint64_t time_ns);
 
     /* Ends recording and frees `state`. Follows the last sample; the target may be gone. */
     void (*stop)(void *state);

@@ -65,8 +65,7 @@ bool recording_sample(struct recording *recording, enum record_sample_reason rea
     sample.label = label;
     uint64_t now_ns = clock_now_ns();
     stream_write(recording_stream(recording), RECORD_SAMPLE, now_ns, &sample);
-    recording->sample_count++;
-    RECORDERS_CALL(recording, sample, recording->sample_count, now_ns);
+    RECORDERS_CALL(recording, sample, now_ns);
     return true;
 }
 
@@ -127,21 +126,11 @@ static void take_periodic_sample(void *context)
     recording_sample(context, SAMPLE_PERIODIC, NULL);
 }
 
-static void record_resident_size(struct recording *recording)
-{
-    uint64_t bytes = usage_resident_bytes(recording->target.pid);
-    if (bytes && bytes != recording->resident_bytes)
-        STREAM_WRITE(recording_stream(recording), resident, clock_now_ns(), .bytes = bytes);
-    recording->resident_bytes = bytes;
-}
-
 static void tick(void *context)
 {
     struct recording *recording = context;
     recording_tell_halt(recording);
     steering_record_deaths(recording->control, &recording->stream);
-    if (recording->settings.heaptrace && !recording->are_recorders_paused)
-        record_resident_size(recording);
     if (++recording->tick_count % TICKS_BETWEEN_ARCHIVING == 0)
         recording_keep_objects(recording);
 }

@@ -34,11 +34,9 @@ struct recording {
     ARRAY(struct active_recorder) recorders;
 
     struct usage usage;
-    uint32_t sample_count;
     uint64_t stopped_since_ns; /* 0 while the target runs */
     unsigned call_depth;
     uint64_t tick_count;
-    uint64_t resident_bytes; /* as last recorded */
     bool are_recorders_paused;
     bool has_told_halt;
     bool has_ended; /* the target has, and the last sample is taken */
@@ -59,7 +57,7 @@ struct recording {
 /* Writes the record that says what the experiment holds. */
 void recording_write_header(struct recording *recording);
 
-/* Starts periodic samples and the watch on the limit, the resident size and new load objects. */
+/* Starts periodic samples and the watch on the limit, descendants and new load objects. */
 struct error *recording_start_timers(struct recording *recording);
 
 /* Lets compaction begin before the end, where that is of use and does no harm. */

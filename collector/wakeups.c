@@ -95,7 +95,7 @@ static void set_paused(void *state, bool paused)
     ((struct wakeups *)state)->is_paused = paused;
 }
 
-static void sample(void *state, UNUSED uint32_t number, uint64_t time_ns)
+static void sample(void *state, uint64_t time_ns)
 {
     struct wakeups *wakeups = state;
     look(wakeups);

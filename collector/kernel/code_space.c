@@ -2,19 +2,7 @@
 
 #include "common/clock.h"
 
-#include <sys/auxv.h>
 #include <sys/stat.h>
-
-/* Every 64-bit process has the same vDSO. Its section headers come last. */
-static struct error *open_vdso(const char *name, struct symbols **result)
-{
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives a number */
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-    if (!header)
-        return error_format("there is no vDSO");
-    return symbols_open_memory(name, header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr),
-                               result);
-}
 
 static uint64_t modified_ns(const struct stat *status)
 {
@@ -65,7 +53,7 @@ static const struct code_file *find_file(code_files *files, pid_t pid,
     file->path = string_copy(mapping->path);
     file->inode = mapping->inode;
     /* Its code is then shown by address. */
-    error_destroy(is_vdso ? open_vdso(file->path, &file->symbols)
+    error_destroy(is_vdso ? symbols_open_vdso(file->path, &file->symbols)
                           : open_mapped_file(file, pid, mapping));
     return *ARRAY_PUSH(files, file);
 }

@@ -79,9 +79,8 @@ static void set_stopped(void *state, bool stopped)
     ((struct energy *)state)->stopped = stopped;
 }
 
-static void sample(void *state, uint32_t number, uint64_t time_ns)
+static void sample(void *state, uint64_t time_ns)
 {
-    (void)number;
     struct energy *energy = state;
     update(energy);
     STREAM_WRITE(recording_stream(energy->recording), energy, time_ns,

@@ -141,9 +141,8 @@ static void flush(void *state)
     kernel_session_flush(((struct kernel_recorder *)state)->session);
 }
 
-static void sample(void *state, uint32_t number, uint64_t time_ns)
+static void sample(void *state, uint64_t time_ns)
 {
-    (void)number;
     kernel_session_sample(((struct kernel_recorder *)state)->session, time_ns);
 }
 

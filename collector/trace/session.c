@@ -209,8 +209,8 @@ static struct error *start_sources(struct session *session)
     open_rings(trace);
     trace_names_scan(&trace->output.names, trace->target.pid);
     FOREACH_SOURCE(each, session)
-    if (each->kind->start && !each->has_failed)
-        note_failure(session, each, each->kind->start(&each->source));
+        if (each->kind->start && !each->has_failed)
+            note_failure(session, each, each->kind->start(&each->source));
     return NULL;
 }
 
@@ -293,14 +293,14 @@ static struct error *finish(struct session *session)
 {
     struct trace *trace = &session->trace;
     FOREACH_SOURCE(each, session)
-    if (each->kind->stop && !each->has_failed)
-        each->kind->stop(&each->source);
+        if (each->kind->stop && !each->has_failed)
+            each->kind->stop(&each->source);
     drain(trace);
     trace->output.end_ns = clock_now_ns();
     trace_library_stop(&trace->library);
     FOREACH_SOURCE(each, session)
-    if (each->kind->finish && !each->has_failed)
-        note_failure(session, each, each->kind->finish(&each->source));
+        if (each->kind->finish && !each->has_failed)
+            note_failure(session, each, each->kind->finish(&each->source));
     notifier_warn(trace->notifier, trace_library_finish(&trace->library, &trace->output));
     if (session->request->command)
         report_target(session);
@@ -331,8 +331,7 @@ static struct error *run(struct session *session)
 static void release(struct session *session)
 {
     struct trace *trace = &session->trace;
-    FOREACH_SOURCE(each, session)
-    {
+    FOREACH_SOURCE(each, session) {
         if (each->kind->release)
             each->kind->release(&each->source);
         perfetto_writer_deinit(&each->source.lane.writer);

@@ -210,6 +210,15 @@ def test_what_a_descendant_held_goes_with_it_however_it_ends():
     assert (rows["hoard"]["i.heapleakcnt"], rows["borrow"]["i.heapleakcnt"]) == (4, 0)
 
 
+def test_the_resident_size_of_a_descendant_is_followed():
+    parent = background("cdbx-collect", "-H", "on", "sh", "-c", f"{build(SERVER)}; true",
+                        stderr=subprocess.PIPE)
+    assert parent.stdout.readline() == "ready\n"
+    wait_until(lambda: report("-process_select", "server", "-heap",
+                              "test.1.er")["rows"][0].get("peak_resident_bytes"))
+    finish(parent)
+
+
 def test_deleted_experiment_is_reported_and_the_target_finishes():
     server = start_server("-H", "on")
     shutil.rmtree("test.1.er")
