@@ -28,14 +28,15 @@ def layouts():
             re.findall(r"^RECORD\(\w+, (\w+), (\d+), \w+,((?:\s*[A-Z]+\(\w+\))*)", text, re.M)}
 
 
-def forge_program():
+def format_program(name):
+    """Builds a program of targets/analyzer that uses common/format."""
     need("gcc")
     basics = ("buffer", "error", "file", "log", "memory", "table", "text", "units")
-    sources = [TARGETS / "analyzer/forge.c", *(SOURCE / "common/format").glob("*.c"),
-               *(SOURCE / f"common/{name}.c" for name in basics)]
-    return made_once("forge", lambda folder: run(
+    sources = [TARGETS / f"analyzer/{name}.c", *(SOURCE / "common/format").glob("*.c"),
+               *(SOURCE / f"common/{basic}.c" for basic in basics)]
+    return made_once(name, lambda folder: run(
         "gcc", "-D_GNU_SOURCE", f"-I{SOURCE}", *sources, "-lzstd", "-lm", "-pthread", "-o",
-        folder / "forge")) / "forge"
+        folder / name)) / name
 
 
 class Story:
@@ -111,5 +112,5 @@ class Story:
     def save(self, name="test.1.er", state="closed"):
         if state == "closed":
             self.add("state", state=CLOSED)
-        run(forge_program(), name, state, stdin=self.take_text())
+        run(format_program("forge"), name, state, stdin=self.take_text())
         return name

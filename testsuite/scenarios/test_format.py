@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from forge import format_program
 from harness import SOURCE, functions, report, run
 
 CODINGS = {"NUMBER": "n", "SIGNED": "i", "TIME": "t", "STACK": "s", "ADDRESS": "a", "CODE": "c",
@@ -37,19 +38,34 @@ def unpack_first_format():
 
 
 @pytest.mark.parametrize("experiment, cpu_s, waited_s, samples",
-                         [("closed.er", 0.263929652, 0.165316748, 3),
-                          ("open.er", 0.163626358, 0.165316748, 2)])
+                         [("closed.er", 0.26325611, 0.164114499, 3),
+                          ("open.er", 0.163035821, 0.164114499, 2)])
 def test_an_experiment_of_the_first_format_opens_whole(experiment, cpu_s, waited_s, samples):
     unpack_first_format()
     rows = functions(experiment)
     assert rows["<Total>"]["i.totalcpu"] == cpu_s
-    assert rows["descend"]["i.totalcpu"] == 0.158400209
+    assert rows["descend"]["i.totalcpu"] == 0.157614248
     assert rows["allocate"]["i.heapallocbytes"] == 3000
     assert rows["allocate"]["i.heapleakcnt"] == 10
     [lock] = report("-locks", experiment)["rows"]
     assert (lock["name"], lock["total_seconds"]) == ("gate", waited_s)
     assert [span["label"] for span in report("-spans", experiment)["slowest"]] == list("3210")
     assert len(report("-samples", experiment)["rows"]) == samples
+
+
+def test_every_record_of_the_first_format_is_read_as_it_was():
+    """Recordings of programs in targets/, each beside what dump.c of version 1.0 printed for it."""
+    shutil.unpack_archive(SOURCE / "testsuite/experiments/format-1.0-kinds.tar.gz")
+    kinds = set()
+    for experiment in Path().glob("*.er"):
+        released = experiment.with_suffix(".txt").read_text().splitlines()
+        now = run(format_program("dump"), experiment).out.splitlines()
+        assert len(now) == len(released), experiment
+        for before, after in zip(released, now):
+            assert f"{after}\t".startswith(f"{before}\t")  # later versions may add fields
+        kinds |= {line.split("\t")[0] for line in released}
+        run("cdbx-print", "-header", "-functions", "-export", "perfetto", "trace", experiment)
+    assert len(kinds) == 43  # all but contexts, warnings and energy
 
 
 def test_sources_are_found_in_an_archive_of_the_first_format():

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from forge import CLOCK, HEAP, MS, Story, forge_program, layouts
+from forge import CLOCK, HEAP, MS, Story, format_program, layouts
 from harness import SOURCE, background, build, collect, functions, line_of, report, run
 
 TEST = "test.1.er"
@@ -310,7 +310,7 @@ def test_bad_input_gets_one_clear_message(demo, arguments, message):
 
 def test_an_open_experiment_is_read_as_it_grows():
     story = Story(CLOCK | HEAP)
-    forge = background(forge_program(), TEST, "open")
+    forge = background(format_program("forge"), TEST, "open")
 
     def write_story():
         print(story.take_text().decode() + "sync", file=forge.stdin, flush=True)
