@@ -1,4 +1,5 @@
 /* How the debugger comes by a process, and how it parts with one. */
+#include "common/file.h"
 #include "debugger/events/hooks.h"
 #include "debugger/process/attach.h"
 #include "debugger/process/control.h"
@@ -134,20 +135,13 @@ static char *program_of(const struct process *process)
     return string_copy(readlink(link, path, sizeof path - 1) > 0 ? path : link);
 }
 
-static bool is_same_file(const char *one, const char *other)
-{
-    struct stat a, b;
-    return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
 static void name_program(struct debugger *debugger, const char *asked, const char *actual)
 {
-    if (asked && !is_same_file(asked, actual))
+    if (asked && !path_is_same_file(asked, actual))
         debugger_warn(debugger, error_format("the process is running %s, not %s", actual, asked));
-    if (asked && is_same_file(asked, actual))
+    if (asked && path_is_same_file(asked, actual))
         actual = asked;
-    if (!debugger->program || !is_same_file(debugger->program, actual))
+    if (!debugger->program || !path_is_same_file(debugger->program, actual))
         set_program(debugger, actual);
 }
 

@@ -72,11 +72,6 @@ static char *split_modifiers(const char *text, struct buffer *modifiers)
     return string_copy_part(text, place_end - text);
 }
 
-static bool is_number(const char *text)
-{
-    return *text && text[strspn(text, "0123456789")] == '\0';
-}
-
 static struct error *append_event(struct session *session, const char *place, struct buffer *out)
 {
     const char *colon = strrchr(place, ':');
@@ -92,7 +87,7 @@ static struct error *append_event(struct session *session, const char *place, st
     } else if (*place == '*') {
         TRY(visit_evaluate_integer(session, place + 1, &address));
         buffer_format(out, "stopi at %#" PRIx64, address);
-    } else if (is_number(colon ? colon + 1 : place)) {
+    } else if (text_is_number(colon ? colon + 1 : place)) {
         buffer_format(out, "stop at %s", place);
     } else {
         bool names_file = colon && colon > place && colon[-1] != ':';

@@ -3,16 +3,12 @@
 #include "commands/dbx/session.h"
 #include "commands/dbx/stops.h"
 #include "commands/shell/terminal.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "debugger/debugger.h"
 #include "debugger/process/candidates.h"
 
 #include <unistd.h>
-
-static bool is_number(const char *text)
-{
-    return *text && text[strspn(text, "0123456789")] == '\0';
-}
 
 static struct error *find_by_name(const char *name, pid_t *pid)
 {
@@ -33,7 +29,7 @@ static struct error *attach(struct session *session, const char *program, const 
 {
     uint64_t number = 0;
     pid_t pid = 0;
-    if (is_number(process)) {
+    if (text_is_number(process)) {
         TRY(error_prefix(units_parse_count(process, 1, INT_MAX, &number), "the process ID"));
         pid = (pid_t)number;
     } else {
@@ -82,14 +78,14 @@ static struct error *run_debug(struct shell *shell, const struct invocation *cal
     if (call->argc > 3 || (!program && !subject))
         return command_usage_error(call->command);
     if (!subject) {
-        if (is_number(program) && access(program, F_OK) != 0)
+        if (text_is_number(program) && access(program, F_OK) != 0)
             return error_format("there is no program %s; for a process, put - before its ID",
                                 program);
         TRY(debugger_load(session->debugger, program));
         announce_program(session);
         return NULL;
     }
-    if (is_number(subject))
+    if (text_is_number(subject))
         return attach(session, program, subject);
     struct error *error = debugger_load_core(session->debugger, program, subject);
     if (error && program)

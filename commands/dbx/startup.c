@@ -5,7 +5,7 @@
 #include "common/file.h"
 #include "common/text.h"
 
-#include <sys/stat.h>
+#include <unistd.h>
 
 #define LOCAL_FILE ".dbxrc"
 
@@ -33,14 +33,6 @@ static bool is_trusted(const struct startup_state *state, const char *folder)
     return false;
 }
 
-static bool is_same_file(const struct stat *file, const char *path)
-{
-    struct stat other;
-
-    return path && stat(path, &other) == 0 && other.st_dev == file->st_dev &&
-           other.st_ino == file->st_ino;
-}
-
 static struct error *read_local_file(struct session *session, char *folder)
 {
     if (is_trusted(session_state(session, &family), folder)) {
@@ -60,11 +52,11 @@ struct error *startup_read_files(struct session *session, const char *replacemen
     const char *home = getenv("HOME");
     AUTO_FREE char *usual = home && *home ? path_join(home, LOCAL_FILE) : NULL;
     AUTO_FREE char *folder = realpath(".", NULL);
-    struct stat status;
-    bool has_local = folder && stat(LOCAL_FILE, &status) == 0 && !is_same_file(&status, usual) &&
-                     !is_same_file(&status, replacement);
+    bool has_local = folder && access(LOCAL_FILE, F_OK) == 0 &&
+                     !(usual && path_is_same_file(LOCAL_FILE, usual)) &&
+                     !(replacement && path_is_same_file(LOCAL_FILE, replacement));
 
-    if (replacement || (usual && stat(usual, &status) == 0))
+    if (replacement || (usual && access(usual, F_OK) == 0))
         TRY(shell_run_file(session->shell, replacement ?: usual));
     return has_local ? read_local_file(session, folder) : NULL;
 }
