@@ -8,11 +8,12 @@ endif
 # Built on request only, by testsuite/fuzz/run.
 EXTRA_PROGRAMS = testsuite/fuzzer
 testsuite_fuzzer_SOURCES = testsuite/fuzz/commands.c testsuite/fuzz/configuration.c \
-	testsuite/fuzz/experiment.c testsuite/fuzz/expression.c testsuite/fuzz/fuzz.h \
-	testsuite/fuzz/main.c testsuite/fuzz/unwind.c $(shell_sources) $(print_sources) \
-	$(collector_layers)
+	testsuite/fuzz/confinement.c testsuite/fuzz/experiment.c testsuite/fuzz/expression.c \
+	testsuite/fuzz/fuzz.h testsuite/fuzz/main.c testsuite/fuzz/reports.c testsuite/fuzz/unwind.c \
+	$(dbx_sources) $(shell_sources) $(print_sources) $(collector_layers)
 nodist_testsuite_fuzzer_SOURCES = $(analyzer_built_sources) $(collector_built_sources)
-testsuite_fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
+testsuite_fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer \
+	-Wl,--wrap=fork,--wrap=posix_spawn,--wrap=ptrace
 
 fuzzer: $(BUILT_SOURCES)
 	@$(MAKE) $(AM_MAKEFLAGS) --no-print-directory testsuite/fuzzer
@@ -20,7 +21,7 @@ fuzzer: $(BUILT_SOURCES)
 EXTRA_DIST += testsuite/fuzz/run testsuite/fuzz/seeds testsuite/readers/package.json \
 	testsuite/readers/package-lock.json testsuite/readers/speedscope.cjs
 EXTRA_DIST += pytest.ini testsuite/conftest.py testsuite/unit/test_units.py testsuite/scenarios \
-	testsuite/targets testsuite/bench testsuite/experiments
+	testsuite/targets testsuite/bench testsuite/real testsuite/experiments
 
 PYTEST_FLAGS = -q -n auto
 TEST_INTERPRETER = CDBX_BUILD="$(abs_builddir)" PYTHONDONTWRITEBYTECODE=1 $(PYTHON)
@@ -32,4 +33,8 @@ check-local: all $(check_PROGRAMS)
 bench: all
 	@$(TEST_INTERPRETER) $(srcdir)/testsuite/bench/run.py $(BENCH)
 
-.PHONY: bench fuzzer
+# REAL names the programs to run; the default is all of them.
+check-real: all
+	@$(TEST_INTERPRETER) $(srcdir)/testsuite/real/run.py $(REAL)
+
+.PHONY: bench check-real fuzzer

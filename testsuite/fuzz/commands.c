@@ -1,50 +1,41 @@
-/* The command language, with commands of each syntax that touch nothing outside the process. */
-#include "collector/settings.h"
-#include "commands/shell/shell.h"
-#include "commands/shell/words.h"
+/* A command file of the debugger, with every command and the example's program loaded. */
+#include "commands/dbx/session.h"
+#include "commands/shell/state.h"
 #include "testsuite/fuzz/fuzz.h"
 
 /* Quoting must give text that splits into the same words again. */
-static struct error *check_words(struct shell *shell, const struct invocation *call)
+static void check_quoting(const struct shell *shell, const char *text)
 {
-    AUTO_FREE char *quoted = words_quote(call->argc, call->argv);
+    AUTO_WORDS struct words words = {0};
     AUTO_WORDS struct words again = {0};
+    words_split(&words, shell, text, 0);
+    AUTO_FREE char *quoted = words_quote(words.count, words.items);
     words_split(&again, shell, quoted, 0);
-    for (int i = 0; i < call->argc; i++)
-        if (again.count != call->argc || strcmp(again.items[i], call->argv[i]) != 0)
+    if (again.count != words.count)
+        abort();
+    for (int i = 0; i < words.count; i++)
+        if (strcmp(again.items[i], words.items[i]) != 0)
             abort();
-    return call->body ? shell_run_text(shell, call->body) : NULL;
 }
-
-static struct error *apply_settings(struct shell *shell, const struct invocation *call)
-{
-    struct settings_words words = {.words = call->argv, .count = (size_t)call->argc, .next = 1};
-    while (words.next < words.count)
-        TRY(settings_apply(shell_context(shell), &words, NULL));
-    return NULL;
-}
-
-static const struct command commands[] = {
-    {.name = "plain", .summary = "", .example = "", .run = check_words},
-    {.name = "print", .summary = "", .example = "", .flags = COMMAND_RAW, .run = check_words},
-    {.name = "when",
-     .summary = "",
-     .example = "",
-     .flags = COMMAND_RAW | COMMAND_BODY,
-     .run = check_words},
-    {.name = "collector", .summary = "", .example = "", .run = apply_settings},
-    {0},
-};
 
 static void run(const uint8_t *bytes, size_t size)
 {
-    static struct settings settings;
-    settings_init(&settings);
+    struct options options = {.program = "fuzz"};
+    struct session *session;
+    fuzz_enter_scratch();
+    fuzz_write_file("input", bytes, size);
+    fuzz_require(session_create(&options, &session));
+    fuzz_require(shell_run_text(session->shell, "debug " FUZZ_EXAMPLE "program; "
+                                                "pathmap / " FUZZ_EXAMPLE "closed.er/archives/sources"));
+    shell_set_keep_going(session->shell, true);
+    error_destroy(shell_run_file(session->shell, "input"));
+
     AUTO_FREE char *text = fuzz_text(bytes, size);
-    struct shell *shell = shell_create("fuzz", SHELL_PREFIXES | SHELL_ALIASES, &settings);
-    shell_add_commands(shell, "Commands", commands);
-    error_destroy(shell_run_script(shell, text));
-    shell_destroy(shell);
+    AUTO_WORDS struct words candidates = {0};
+    const char *last_line = strrchr(text, '\n');
+    completion_for_line(session->shell, last_line ? last_line + 1 : text, &candidates);
+    check_quoting(session->shell, text);
+    session_destroy(session);
 }
 
 FUZZ_HARNESS("commands", run);

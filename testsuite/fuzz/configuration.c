@@ -1,21 +1,38 @@
-/* cdbx-trace's configuration, as text and in binary. */
+/* The files that people write beside scripts: cdbx-trace's configuration, as text and in binary,
+ * the configuration of all the programs, and groups. */
 #include "collector/trace/config.h"
+#include "commands/print/print.h"
+#include "commands/shell/options.h"
 #include "common/file.h"
 #include "testsuite/fuzz/fuzz.h"
 
-#include <fcntl.h>
+static void read_trace_configuration(const char *path, bool is_text)
+{
+    trace_config *config = NULL;
+    AUTO_ERROR struct error *refusal = trace_config_read(path, is_text, NULL, &config);
+    if (refusal)
+        return;
+    AUTO_BUFFER struct buffer packed = {0};
+    trace_message_pack(config, &packed);
+    trace_config_destroy(config);
+}
 
 static void run(const uint8_t *bytes, size_t size)
 {
-    const char *path = "configuration";
-    AUTO_CLOSE int file = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    fuzz_require(file_write_all(file, bytes, size, path));
-    for (int is_text = 0; is_text < 2; is_text++) {
-        trace_config *config = NULL;
-        AUTO_ERROR struct error *refusal = trace_config_read(path, is_text, NULL, &config);
-        if (!refusal)
-            trace_config_destroy(config);
-    }
+    fuzz_enter_scratch();
+    fuzz_write_file("input.erg", bytes, size);
+    read_trace_configuration("input.erg", true);
+    read_trace_configuration("input.erg", false);
+
+    struct print_session *session = print_session_create("cache");
+    error_destroy(print_session_add(session, "input.erg"));
+    error_destroy(print_session_destroy(session));
+
+    struct options options = {.program = "fuzz"};
+    fuzz_require(folder_create(".config/cdbx", 0700));
+    fuzz_write_file(".config/cdbx/config", bytes, size);
+    error_destroy(options_init(&options));
+    options_deinit(&options);
 }
 
 FUZZ_HARNESS("configuration", run);

@@ -9,7 +9,7 @@
 
 struct fuzz_harness {
     const char *name;
-    /* Runs in a scratch folder, and fails by crashing. */
+    /* Runs in a folder of its own, and fails by crashing. */
     void (*run)(const uint8_t *bytes, size_t size);
 };
 
@@ -27,5 +27,14 @@ static inline char *fuzz_text(const uint8_t *bytes, size_t size)
 
 /* Ends the run if the harness's own set-up has failed. */
 void fuzz_require(struct error *error);
+
+void fuzz_write_file(const char *path, const uint8_t *bytes, size_t size);
+
+/* Makes an empty folder both current and home. From the first call on, nothing can be written
+ * outside the harness's own folder, and no process can be started or traced. */
+void fuzz_enter_scratch(void);
+
+/* From that folder, the way to `closed.er`, `open.er` and their `program`. */
+#define FUZZ_EXAMPLE "../../example/"
 
 #endif

@@ -2,7 +2,7 @@
 #include "testsuite/fuzz/fuzz.h"
 
 #include <err.h>
-#include <unistd.h>
+#include <fcntl.h>
 
 static const struct fuzz_harness *chosen;
 
@@ -12,6 +12,12 @@ void fuzz_require(struct error *error)
         warnx("%s", error->message);
         abort();
     }
+}
+
+void fuzz_write_file(const char *path, const uint8_t *bytes, size_t size)
+{
+    AUTO_CLOSE int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    fuzz_require(file_write_all(file, bytes, size, path));
 }
 
 int LLVMFuzzerInitialize(UNUSED int *argc, UNUSED char ***argv)
