@@ -21,9 +21,10 @@ static const char *find_percent(const char *text)
 static bool parse(const char *pattern, struct conversion *result)
 {
     enum { MAX_DIGITS = 3 };
-    const char *next = result->start = find_percent(pattern);
-    if (!next++)
+    result->start = find_percent(pattern);
+    if (!result->start)
         return false;
+    const char *next = result->start + 1;
     next += strspn(next, "-+ #0");
     next += MIN(strspn(next, "0123456789"), MAX_DIGITS);
     if (*next == '.')

@@ -14,7 +14,9 @@
 
 #define FOLDER "fuzz.er"
 
-enum { STREAMS = 2, MOST_DAMAGE = 4 };
+#define PROGRAM "../example/program"
+
+enum { STREAMS = 2, MOST_DAMAGE = 4, PROGRAM_CODE = 0x1100, PROGRAM_END = 0x5000 };
 
 /* Mostly small, so that records refer to each other; sometimes extreme. */
 static uint64_t read_number(struct cursor *in)
@@ -25,10 +27,20 @@ static uint64_t read_number(struct cursor *in)
     return first < 0xf0 ? (UINT64_MAX >> (first % 2)) - first % 3 : cursor_fixed(in, 8);
 }
 
+static enum record_kind read_kind(struct cursor *in)
+{
+    enum record_kind kind = 0;
+    for (uint64_t steps = cursor_fixed(in, 1) + 1; steps;) {
+        kind = (kind + 1) % RECORD_KIND_LIMIT;
+        steps -= record_layouts[kind].codings[0] && kind != RECORD_CONTEXT;
+    }
+    return kind;
+}
+
 static void write_record(struct cursor *in, struct stream *streams, uint64_t *time_ns)
 {
     static const char *const texts[] = {"", "a", "/none/b", "[vdso]", "\x1b\xff<;\",=\n", "00ff"};
-    enum record_kind kind = cursor_fixed(in, 1) % RECORD_KIND_LIMIT;
+    enum record_kind kind = read_kind(in);
     const char *codings = record_layouts[kind].codings;
     uint64_t context = cursor_fixed(in, 1);
     struct stream *stream = &streams[context % STREAMS];
@@ -48,8 +60,22 @@ static void write_record(struct cursor *in, struct stream *streams, uint64_t *ti
     stream_set_context(stream, context / 2 % 4, context / 8 % 4);
     if (kind == RECORD_FRAME)
         stream_write_frame(stream, *time_ns, (uint32_t)fields[0].number, fields[1].number);
-    else if (codings[0] && kind != RECORD_CONTEXT)
+    else if ((kind == RECORD_ALLOCATION || kind == RECORD_RELEASE) && context & 32)
+        stream_write_heap_event(stream, kind == RECORD_RELEASE, *time_ns, (uint32_t)fields[0].number,
+                                fields[1].number, fields[2].number);
+    else
         stream_write(stream, kind, *time_ns, fields);
+}
+
+/* Gives the first contexts a process, and stacks in a program with debug information. */
+static void write_process(struct stream *stream, uint32_t process, uint64_t time_ns)
+{
+    stream_set_context(stream, process, process);
+    STREAM_WRITE(stream, process_start, time_ns, .pid = process, .path = PROGRAM);
+    STREAM_WRITE(stream, object_load, time_ns, .end = PROGRAM_END, .path = PROGRAM);
+    uint32_t node = NODE_ROOT;
+    for (uint64_t i = 0; i < 4; i++)
+        node = stream_write_frame(stream, time_ns, node, PROGRAM_CODE + i * 0xa0);
 }
 
 static void write_experiment(struct cursor *in)
@@ -63,6 +89,8 @@ static void write_experiment(struct cursor *in)
         stream_init(&streams[i], events);
     STREAM_WRITE(&streams[0], experiment, time_ns, .contents = ~cursor_fixed(in, 2),
                  .clock_interval_ns = 1000, .cpu_count = 2, .heap_sample_bytes = read_number(in));
+    for (uint32_t i = 0, count = cursor_fixed(in, 1) % 4; i < count; i++)
+        write_process(&streams[i % STREAMS], i + 1, time_ns);
     while (cursor_left(in))
         write_record(in, streams, &time_ns);
     for (size_t i = 0; i < STREAMS; i++)
@@ -81,17 +109,44 @@ static void damage(struct cursor *in, const char *path, uint64_t start)
     }
 }
 
+/* Damage to compressed bytes seldom gets past zstd, so columns can be damaged on their way in. Each
+ * change is two bytes: how many columns to let pass and a place in the next; and the new value. */
+static struct cursor column_changes;
+static unsigned passed_columns;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names */
+size_t __real_ZSTD_compress2(void *compressor, void *out, size_t room, uint8_t *column, size_t size);
+
+size_t __wrap_ZSTD_compress2(void *compressor, void *out, size_t room, uint8_t *column, size_t size)
+{
+    if (cursor_left(&column_changes) >= 2 && passed_columns++ == column_changes.next[0] % 64) {
+        size_t place = cursor_fixed(&column_changes, 1) / 64 * size / 4;
+        column[place] = (uint8_t)cursor_fixed(&column_changes, 1);
+        passed_columns = 0;
+    }
+    return __real_ZSTD_compress2(compressor, out, room, column, size);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static void close_and_damage(struct cursor *changes, bool before_compression)
+{
+    column_changes = cursor_part(changes, before_compression ? cursor_left(changes) : 0);
+    passed_columns = 0;
+    error_destroy(compaction_finish(NULL, FOLDER, (struct compaction_visitor){0}));
+    damage(changes, FOLDER "/records", 0);
+}
+
 static void print_everything(struct print_session *session, unsigned choice)
 {
     static const char *const settings[] = {"printmode text", "printmode csv",   "printmode json",
                                            "external hide",  "sample_select 2", "thread_select 1",
-                                           "focus a",        "time_select 0-1"};
+                                           "focus main",        "time_select 0-1"};
     struct shell *shell = print_session_shell(session);
     error_destroy(shell_run_text(shell, "outfile /dev/null"));
     error_destroy(shell_run_text(shell, settings[choice % COUNT_OF(settings)]));
     REGISTRY_FOREACH(report, reports) {
         AUTO_FREE char *command =
-            string_format("%s %s", (*report)->name, (*report)->argument ? "a" : "");
+            string_format("%s %s", (*report)->name, (*report)->argument ? "main" : "");
         error_destroy(shell_run_text(shell, command));
     }
     REGISTRY_FOREACH(exporter, exporters) {
@@ -108,9 +163,7 @@ static void run(const uint8_t *bytes, size_t size)
     struct cursor changes = cursor_part(&in, mode & 1 ? 2 * (mode / 32 % MOST_DAMAGE + 1) : 0);
     write_experiment(&in);
     if (mode & 2)
-        error_destroy(compaction_finish(NULL, FOLDER, (struct compaction_visitor){0}));
-    if (mode & 2)
-        damage(&changes, FOLDER "/records", 0);
+        close_and_damage(&changes, mode & 128);
     else
         damage(&changes, FOLDER "/" EVENTS_FILE_NAME, mode & 128 ? 0 : EVENTS_FIRST_CHUNK);
 
