@@ -22,11 +22,11 @@ static void run(const uint8_t *bytes, size_t size)
 {
     struct options options = {.program = "fuzz"};
     struct session *session;
-    fuzz_enter_scratch();
     fuzz_write_file("input", bytes, size);
     fuzz_require(session_create(&options, &session));
-    fuzz_require(shell_run_text(session->shell, "debug " FUZZ_EXAMPLE "program; "
-                                                "pathmap / " FUZZ_EXAMPLE "closed.er/archives/sources"));
+    fuzz_require(shell_run_text(session->shell,
+                                "debug " FUZZ_EXAMPLE "program; "
+                                "pathmap / " FUZZ_EXAMPLE "closed.er/archives/sources"));
     shell_set_keep_going(session->shell, true);
     error_destroy(shell_run_file(session->shell, "input"));
 
@@ -38,4 +38,4 @@ static void run(const uint8_t *bytes, size_t size)
     session_destroy(session);
 }
 
-FUZZ_HARNESS("commands", run);
+FUZZ_CONFINED_HARNESS("commands", run);

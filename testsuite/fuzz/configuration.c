@@ -19,7 +19,6 @@ static void read_trace_configuration(const char *path, bool is_text)
 
 static void run(const uint8_t *bytes, size_t size)
 {
-    fuzz_enter_scratch();
     fuzz_write_file("input.erg", bytes, size);
     read_trace_configuration("input.erg", true);
     read_trace_configuration("input.erg", false);
@@ -35,4 +34,4 @@ static void run(const uint8_t *bytes, size_t size)
     options_deinit(&options);
 }
 
-FUZZ_HARNESS("configuration", run);
+FUZZ_CONFINED_HARNESS("configuration", run);

@@ -49,7 +49,7 @@ static void allow(int rules, const char *path, uint64_t rights)
         err(EXIT_FAILURE, "cannot allow writing to %s", path);
 }
 
-static void confine(void)
+void fuzz_confine(void)
 {
     struct landlock_ruleset_attr handled = {.handled_access_fs = WRITING};
     AUTO_CLOSE int rules = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
@@ -71,8 +71,6 @@ static void confine(void)
 
 void fuzz_enter_scratch(void)
 {
-    if (!scratch)
-        confine();
     if (access(scratch, F_OK) == 0)
         fuzz_require(folder_remove(scratch));
     fuzz_require(folder_create(scratch, 0700));

@@ -61,8 +61,8 @@ static void write_record(struct cursor *in, struct stream *streams, uint64_t *ti
     if (kind == RECORD_FRAME)
         stream_write_frame(stream, *time_ns, (uint32_t)fields[0].number, fields[1].number);
     else if ((kind == RECORD_ALLOCATION || kind == RECORD_RELEASE) && context & 32)
-        stream_write_heap_event(stream, kind == RECORD_RELEASE, *time_ns, (uint32_t)fields[0].number,
-                                fields[1].number, fields[2].number);
+        stream_write_heap_event(stream, kind == RECORD_RELEASE, *time_ns,
+                                (uint32_t)fields[0].number, fields[1].number, fields[2].number);
     else
         stream_write(stream, kind, *time_ns, fields);
 }
@@ -115,7 +115,8 @@ static struct cursor column_changes;
 static unsigned passed_columns;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names */
-size_t __real_ZSTD_compress2(void *compressor, void *out, size_t room, uint8_t *column, size_t size);
+size_t __real_ZSTD_compress2(void *compressor, void *out, size_t room, uint8_t *column,
+                             size_t size);
 
 size_t __wrap_ZSTD_compress2(void *compressor, void *out, size_t room, uint8_t *column, size_t size)
 {
@@ -140,7 +141,7 @@ static void print_everything(struct print_session *session, unsigned choice)
 {
     static const char *const settings[] = {"printmode text", "printmode csv",   "printmode json",
                                            "external hide",  "sample_select 2", "thread_select 1",
-                                           "focus main",        "time_select 0-1"};
+                                           "focus main",     "time_select 0-1"};
     struct shell *shell = print_session_shell(session);
     error_destroy(shell_run_text(shell, "outfile /dev/null"));
     error_destroy(shell_run_text(shell, settings[choice % COUNT_OF(settings)]));

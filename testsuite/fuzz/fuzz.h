@@ -11,13 +11,18 @@ struct fuzz_harness {
     const char *name;
     /* Runs in a folder of its own, and fails by crashing. */
     void (*run)(const uint8_t *bytes, size_t size);
+    /* It can write only in that folder and cannot start or trace a process. Each run has an empty
+     * folder below it as its current one and its home. */
+    bool is_confined;
 };
 
 REGISTRY_DECLARE(fuzz_harnesses, struct fuzz_harness);
 
-#define FUZZ_HARNESS(name, run)                                                                    \
-    static const struct fuzz_harness harness = {name, run};                                        \
+#define FUZZ_DEFINE(name, run, is_confined)                                                        \
+    static const struct fuzz_harness harness = {name, run, is_confined};                           \
     REGISTRY_ADD(fuzz_harnesses, harness)
+#define FUZZ_HARNESS(name, run) FUZZ_DEFINE(name, run, false)
+#define FUZZ_CONFINED_HARNESS(name, run) FUZZ_DEFINE(name, run, true)
 
 /* The input as a string. The caller frees it. */
 static inline char *fuzz_text(const uint8_t *bytes, size_t size)
@@ -30,11 +35,11 @@ void fuzz_require(struct error *error);
 
 void fuzz_write_file(const char *path, const uint8_t *bytes, size_t size);
 
-/* Makes an empty folder both current and home. From the first call on, nothing can be written
- * outside the harness's own folder, and no process can be started or traced. */
+/* Call it before there is a second thread, which LeakSanitizer could then not stop. */
+void fuzz_confine(void);
 void fuzz_enter_scratch(void);
 
-/* From that folder, the way to `closed.er`, `open.er` and their `program`. */
+/* From the scratch folder, the way to `closed.er`, `open.er` and their `program`. */
 #define FUZZ_EXAMPLE "../../example/"
 
 #endif

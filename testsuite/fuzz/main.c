@@ -28,11 +28,15 @@ int LLVMFuzzerInitialize(UNUSED int *argc, UNUSED char ***argv)
             chosen = *harness;
     if (!chosen)
         errx(EXIT_FAILURE, "set FUZZ to the name of a harness in testsuite/fuzz");
+    if (chosen->is_confined)
+        fuzz_confine();
     return 0;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
+    if (chosen->is_confined)
+        fuzz_enter_scratch();
     chosen->run(bytes, size);
     return 0;
 }

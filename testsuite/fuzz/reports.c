@@ -1,4 +1,5 @@
-/* cdbx-print's commands on the example's experiments: as a script or, after a dash, as arguments. */
+/* cdbx-print's commands on the example's experiments: as a script or, after a dash, as arguments.
+ */
 #include "commands/print/print.h"
 #include "commands/shell/words.h"
 #include "testsuite/fuzz/fuzz.h"
@@ -15,7 +16,6 @@ static struct error *run_arguments(struct print_session *session, const char *te
 
 static void run(const uint8_t *bytes, size_t size)
 {
-    fuzz_enter_scratch();
     AUTO_FREE char *text = fuzz_text(bytes, size);
     struct print_session *session = print_session_create("cache");
     fuzz_require(print_session_add(session, FUZZ_EXAMPLE "closed.er"));
@@ -26,4 +26,4 @@ static void run(const uint8_t *bytes, size_t size)
     error_destroy(print_session_destroy(session));
 }
 
-FUZZ_HARNESS("reports", run);
+FUZZ_CONFINED_HARNESS("reports", run);
