@@ -8,7 +8,7 @@ import re
 import shutil
 
 import pytest
-from harness import TARGETS, build, functions, made_once, run
+from harness import TARGETS, build, cpu, functions, made_once, report, run
 
 FOLDER = TARGETS / "awkward"
 COLLECT = ["cdbx-collect", "-p", "hi", "-H", "on", "-s", "100", "./program"]
@@ -29,6 +29,12 @@ def compile_program(source):
     shutil.copytree(built, ".", dirs_exist_ok=True)
 
 
+def cpu_without_stacks(rows):
+    """A collector that gets no CPU loses stacks from its rings, and must say so."""
+    warnings = str(report("-functions", "test.1.er").get("warnings"))
+    return cpu(rows, "<Unattributed>") if "records of stacks were lost" in warnings else 0
+
+
 @pytest.mark.parametrize("source", sorted(FOLDER.glob("*.c*")), ids=lambda source: source.stem)
 @pytest.mark.parametrize("command, refuse_perf", [(COLLECT, False), (DEBUG, True)],
                          ids=["collect", "debugger_without_perf"])
@@ -42,4 +48,7 @@ def test_program_behaves_and_is_measured(source, command, refuse_perf):
     for metric, name, value in re.findall(r"^expect (\S+) (\S+) (\S+)$", output, re.M):
         wanted = float(value)
         slack = 0.1 * wanted + 0.02 if metric.endswith(("totalcpu", "sync")) else 0
-        assert abs(rows.get(name, {}).get(metric, 0) - wanted) <= slack, (metric, name, wanted)
+        shown = rows.get(name, {}).get(metric, 0)
+        if metric.endswith("totalcpu") and shown < wanted - slack:
+            slack += cpu_without_stacks(rows)
+        assert abs(shown - wanted) <= slack, (metric, name, wanted)
