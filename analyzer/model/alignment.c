@@ -111,9 +111,10 @@ static void relax(struct alignment *alignment)
     }
 }
 
-static void correct_by_traffic(struct alignment *alignment, const char *const *paths, size_t count)
+static struct error *correct_by_traffic(struct alignment *alignment, const char *const *paths, size_t count)
 {
-    CLEANUP(traffic_deinit) struct traffic traffic = {0};
+    CLEANUP(traffic_deinit) struct traffic traffic;
+ traffic_init(&traffic);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t clock = alignment->clock_of_experiment[i];
         if (clock != UINT32_MAX)
@@ -123,8 +124,9 @@ static void correct_by_traffic(struct alignment *alignment, const char *const *p
                                                      alignment->clocks.items[clock].offset_ns},
                          &traffic);
     }
-    traffic_match(&traffic, &(struct traffic_visitor){require_order, require_meeting, alignment});
-    relax(alignment);
+    TRY(traffic_match(&traffic, &(struct traffic_visitor){require_order, require_meeting, alignment}));
+ relax(alignment);
+ return NULL;
 }
 
 static uint64_t total_offset_ns(const struct host_clock *clock)
@@ -132,14 +134,13 @@ static uint64_t total_offset_ns(const struct host_clock *clock)
     return (uint64_t)clock->offset_ns + (uint64_t)clock->correction_ns;
 }
 
-void alignment_find_offsets(const char *const *paths, size_t count, int64_t *offsets_ns)
+struct error *alignment_find_offsets(const char *const *paths, size_t count, int64_t *offsets_ns)
 {
     AUTO_FREE uint32_t *clock_of = memory_allocate_array(count, sizeof *clock_of);
     struct alignment alignment = {.clock_of_experiment = clock_of};
     for (size_t i = 0; i < count; i++)
         clock_of[i] = count > 1 ? find_clock(&alignment, paths[i]) : UINT32_MAX;
-    if (alignment.clocks.count > 1 && alignment.has_mpi)
-        correct_by_traffic(&alignment, paths, count);
+    struct error *error = alignment.clocks.count > 1 && alignment.has_mpi ? correct_by_traffic(&alignment, paths, count) : NULL;
     for (size_t i = 0; i < count; i++) {
         offsets_ns[i] = 0;
         if (clock_of[i] == UINT32_MAX)
@@ -154,4 +155,5 @@ void alignment_find_offsets(const char *const *paths, size_t count, int64_t *off
     ARRAY_DEINIT(&alignment.clocks);
     ARRAY_DEINIT(&alignment.bounds);
     table_deinit(&alignment.bound_of_pair);
+ return error;
 }

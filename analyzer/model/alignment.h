@@ -7,11 +7,13 @@
 #ifndef ANALYZER_MODEL_ALIGNMENT_H
 #define ANALYZER_MODEL_ALIGNMENT_H
 
+#include "common/error.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
 /* Finds what to add to each experiment's times to put them on the first one's clock. Reads only
  * their first records, unless their clocks differ. One that cannot be read gets 0. */
-void alignment_find_offsets(const char *const *paths, size_t count, int64_t *offsets_ns);
+MUST_USE struct error *alignment_find_offsets(const char *const *paths, size_t count, int64_t *offsets_ns);
 
 #endif

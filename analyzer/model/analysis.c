@@ -186,19 +186,20 @@ static struct error *update_experiment(struct analysis *analysis, uint32_t index
 }
 
 /* An experiment's offset is fixed before its first record is read, so that times never jump. */
-static void align_new_experiments(struct model *model)
+static struct error *align_new_experiments(struct model *model)
 {
     size_t count = model->experiments.count;
     if (count < 2 || ARRAY_LAST(&model->experiments)->is_started)
-        return;
-    AUTO_FREE const char **paths = memory_allocate_array(count, sizeof *paths);
+ return NULL;
+ AUTO_FREE const char **paths = memory_allocate_array(count, sizeof *paths);
     AUTO_FREE int64_t *offsets_ns = memory_allocate_array(count, sizeof *offsets_ns);
     for (size_t i = 0; i < count; i++)
         paths[i] = model->catalog.experiments.items[i].path;
-    alignment_find_offsets(paths, count, offsets_ns);
+    TRY(alignment_find_offsets(paths, count, offsets_ns));
     for (size_t i = 0; i < count; i++)
         if (!model->experiments.items[i].is_started)
             model->catalog.experiments.items[i].clock_offset_ns = offsets_ns[i];
+ return NULL;
 }
 
 struct error *analysis_update(struct analysis *analysis)
@@ -207,7 +208,7 @@ struct error *analysis_update(struct analysis *analysis)
     struct error *error = NULL;
     size_t total = 0;
     model->update_count++;
-    align_new_experiments(model);
+    TRY(align_new_experiments(model));
     for (uint32_t i = 0; i < model->experiments.count && !error; i++)
         if (!model->experiments.items[i].is_finished)
             error = update_experiment(analysis, i, &total);

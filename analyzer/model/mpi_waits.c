@@ -1,116 +1,144 @@
 #include "analyzer/model/mpi_waits.h"
 
-/* How far blame is passed on. It bounds the work, and ends a loop that skewed clocks can make. */
-enum { LONGEST_CHAIN = 256 };
+#define NO_CAUSE UINT32_MAX
 
 struct delay {
     uint64_t start_ns, end_ns;
-    uint32_t cause; /* a rank */
-    bool is_collective, is_selected;
+    uint32_t rank, cause;
+    enum mpi_delay_kind kind;
+    bool is_selected;
 };
 
-typedef ARRAY(struct delay) delay_array;
+/* From this time on, `rank` waits for `cause`. */
+struct turn {
+    uint64_t time_ns;
+    uint32_t rank, cause;
+    bool is_selected;
+};
+
+/* A rank at one moment. */
+struct waiter {
+    uint32_t cause;
+    bool is_selected;
+    int64_t queue_length; /* how many selected ranks wait for it, directly or through others */
+    uint64_t settled_ns;  /* up to when it has been blamed for them */
+};
 
 struct finder {
     struct mpi_waits *waits;
-    delay_array *delays; /* by rank */
+    struct spool *delays;
 };
 
 static void add_delay(struct finder *finder, const struct traffic_side *waiter,
-                      const struct traffic_side *late, bool is_collective)
+                      const struct traffic_side *late, enum mpi_delay_kind kind)
 {
     if (late->start_ns > waiter->start_ns && late->rank != waiter->rank)
-        ARRAY_PUSH(&finder->delays[waiter->rank],
-                   (struct delay){waiter->start_ns, MIN(late->start_ns, waiter->end_ns), late->rank,
-                                  is_collective, waiter->is_selected});
+        spool_add(finder->delays,
+                   &(struct delay){waiter->start_ns, MIN(late->start_ns, waiter->end_ns),
+                                   waiter->rank, late->rank, kind, waiter->is_selected});
 }
 
+/* A send that returned before the receive began did not wait for it. */
 static void take_message(void *context, const struct traffic_side *send,
                          const struct traffic_side *receive)
 {
     struct finder *finder = context;
     finder->waits->early_count += receive->end_ns < send->start_ns;
-    add_delay(finder, receive, send, false);
+    add_delay(finder, receive, send, DELAY_LATE_SENDER);
+    if (send->may_block && send->end_ns >= receive->start_ns)
+        add_delay(finder, send, receive, DELAY_LATE_RECEIVER);
 }
 
-/* A rank that left before the last one came did not wait for it. */
+/* Nor did a rank that left before the last one came. */
 static void take_collective(void *context, const struct traffic_side *sides, size_t count,
                             const struct traffic_side *last)
 {
     for (size_t i = 0; i < count; i++)
         if (sides[i].end_ns >= last->start_ns)
-            add_delay(context, &sides[i], last, true);
+            add_delay(context, &sides[i], last, DELAY_COLLECTIVE);
 }
 
 static int by_start_then_longest(const void *left, const void *right)
 {
     const struct delay *a = left, *b = right;
-    return a->start_ns != b->start_ns ? COMPARE(a->start_ns, b->start_ns)
-                                      : COMPARE(b->end_ns, a->end_ns);
+    return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(b->end_ns, a->end_ns) ?: COMPARE(a->kind, b->kind);
 }
 
 /* One call may wait for several messages: each moment counts once, for the latest of them. */
-static void remove_overlaps(delay_array *delays)
+static void sum_delays(struct spool *delays, size_t rank_count, struct mpi_waits *waits,
+                       struct spool *turns)
 {
-    ARRAY_SORT(delays, by_start_then_longest);
-    size_t kept = 0;
-    for (size_t i = 0; i < delays->count; i++) {
-        struct delay delay = delays->items[i];
-        if (kept)
-            delay.start_ns = MAX(delay.start_ns, delays->items[kept - 1].end_ns);
-        if (delay.start_ns < delay.end_ns)
-            delays->items[kept++] = delay;
+    AUTO_FREE uint64_t *covered_ns = memory_allocate_array(rank_count, sizeof *covered_ns);
+    SPOOL_FOREACH(struct delay, delay, delays) {
+        uint64_t start_ns = MAX(delay->start_ns, covered_ns[delay->rank]);
+        if (start_ns >= delay->end_ns)
+            continue;
+        covered_ns[delay->rank] = delay->end_ns;
+        if (delay->is_selected)
+            waits->ranks[delay->rank].lost_ns[delay->kind] += (double)(delay->end_ns - start_ns);
+        spool_add(turns, &(struct turn){start_ns, delay->rank, delay->cause, delay->is_selected});
+        spool_add(turns, &(struct turn){delay->end_ns, delay->rank, NO_CAUSE, false});
     }
-    delays->count = kept;
 }
 
-static size_t first_ending_after(const delay_array *delays, uint64_t time_ns)
+/* One delay ends before the next begins. */
+static int by_time(const void *left, const void *right)
 {
-    size_t low = 0, high = delays->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (delays->items[middle].end_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    const struct turn *a = left, *b = right;
+    return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(b->cause, a->cause);
 }
 
-static void blame(struct finder *finder, uint32_t rank, uint64_t start_ns, uint64_t end_ns,
-                  unsigned chain)
+/* Blames a rank for its queue up to `time_ns`, unless it was waiting itself. */
+static void settle(struct waiter *waiter, struct rank_waits *waits, uint64_t time_ns)
 {
-    const delay_array *own = &finder->delays[rank];
-    uint64_t left_ns = end_ns - start_ns;
-    for (size_t i = first_ending_after(own, start_ns);
-         chain < LONGEST_CHAIN && i < own->count && own->items[i].start_ns < end_ns; i++) {
-        uint64_t from_ns = MAX(start_ns, own->items[i].start_ns);
-        uint64_t to_ns = MIN(end_ns, own->items[i].end_ns);
-        blame(finder, own->items[i].cause, from_ns, to_ns, chain + 1);
-        left_ns -= to_ns - from_ns;
-    }
-    finder->waits->ranks[rank].caused_ns += (double)left_ns;
+    if (waiter->cause == NO_CAUSE)
+        waits->caused_ns += (double)waiter->queue_length * (double)(time_ns - waiter->settled_ns);
+    waiter->settled_ns = time_ns;
 }
 
-void mpi_waits_find(struct traffic *traffic, size_t rank_count, struct mpi_waits *waits)
+/* Adds `rank` with its queue to the queue of each rank ahead of it, or with -1 takes it out. */
+static void change_queues(struct waiter *waiters, struct mpi_waits *waits, const struct turn *turn,
+                          int sign)
 {
-    AUTO_FREE delay_array *delays = memory_allocate_array(rank_count, sizeof *delays);
-    struct finder finder = {waits, delays};
+    const struct waiter *own = &waiters[turn->rank];
+    for (uint32_t rank = own->cause; rank != NO_CAUSE; rank = waiters[rank].cause) {
+        settle(&waiters[rank], &waits->ranks[rank], turn->time_ns);
+        waiters[rank].queue_length += sign * (own->queue_length + own->is_selected);
+    }
+}
+
+/* Skewed clocks and threads can make ranks seem to wait in a circle. */
+static bool closes_circle(const struct waiter *waiters, const struct turn *turn)
+{
+    uint32_t rank = turn->cause;
+    while (rank != NO_CAUSE && rank != turn->rank)
+        rank = waiters[rank].cause;
+    return rank == turn->rank;
+}
+
+static void blame(struct spool *turns, size_t rank_count, struct mpi_waits *waits)
+{
+    AUTO_FREE struct waiter *waiters = memory_allocate_array(rank_count, sizeof *waiters);
+    for (size_t rank = 0; rank < rank_count; rank++)
+        waiters[rank].cause = NO_CAUSE;
+    SPOOL_FOREACH(struct turn, turn, turns) {
+        struct waiter *waiter = &waiters[turn->rank];
+        settle(waiter, &waits->ranks[turn->rank], turn->time_ns);
+        change_queues(waiters, waits, turn, -1);
+        waiter->cause = closes_circle(waiters, turn) ? NO_CAUSE : turn->cause;
+        waiter->is_selected = turn->is_selected;
+        change_queues(waiters, waits, turn, 1);
+    }
+}
+
+struct error *mpi_waits_find(struct traffic *traffic, size_t rank_count, struct mpi_waits *waits)
+{
+    AUTO_SPOOL struct spool delays = SPOOL_OF(struct delay, by_start_then_longest);
+    AUTO_SPOOL struct spool turns = SPOOL_OF(struct turn, by_time);
+    struct finder finder = {waits, &delays};
     *waits = (struct mpi_waits){.ranks = memory_allocate_array(rank_count, sizeof *waits->ranks)};
-    waits->unmatched_count =
-        traffic_match(traffic, &(struct traffic_visitor){take_message, take_collective, &finder});
-    for (size_t rank = 0; rank < rank_count; rank++)
-        remove_overlaps(&delays[rank]);
-    for (size_t rank = 0; rank < rank_count; rank++) {
-        struct rank_waits *own = &waits->ranks[rank];
-        ARRAY_FOREACH(delay, &delays[rank]) {
-            if (!delay->is_selected)
-                continue;
-            *(delay->is_collective ? &own->collective_ns : &own->late_sender_ns) +=
-                (double)(delay->end_ns - delay->start_ns);
-            blame(&finder, delay->cause, delay->start_ns, delay->end_ns, 0);
-        }
-    }
-    for (size_t rank = 0; rank < rank_count; rank++)
-        ARRAY_DEINIT(&delays[rank]);
+    TRY(traffic_match(traffic, &(struct traffic_visitor){take_message, take_collective, &finder}));
+    sum_delays(&delays, rank_count, waits, &turns);
+    blame(&turns, rank_count, waits);
+    return spool_take_error(&delays) ?: spool_take_error(&turns);
 }

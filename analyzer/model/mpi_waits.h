@@ -4,9 +4,15 @@
 
 #include "analyzer/model/traffic.h"
 
+enum mpi_delay_kind {
+    DELAY_LATE_SENDER,   /* in a receive, before the message was sent */
+    DELAY_LATE_RECEIVER, /* in a blocking send, before the call that received the message began */
+    DELAY_COLLECTIVE,    /* in a collective, before the last rank came */
+    DELAY_KINDS,
+};
+
 struct rank_waits {
-    double late_sender_ns; /* in receives, before the message was sent */
-    double collective_ns;  /* in collectives, before the last rank came */
+    double lost_ns[DELAY_KINDS];
     /* The waiting of selected calls that goes back to this rank. A rank that is late because it is
      * waiting itself passes the blame on. */
     double caused_ns;
@@ -14,11 +20,11 @@ struct rank_waits {
 
 struct mpi_waits {
     struct rank_waits *ranks;
-    size_t unmatched_count; /* sends and receives with no partner */
+    
     size_t early_count;     /* messages that seem to arrive before they were sent */
 };
 
 /* Every rank in `traffic` that took part is below `rank_count`. Free `waits->ranks` afterwards. */
-void mpi_waits_find(struct traffic *traffic, size_t rank_count, struct mpi_waits *waits);
+MUST_USE struct error *mpi_waits_find(struct traffic *traffic, size_t rank_count, struct mpi_waits *waits);
 
 #endif

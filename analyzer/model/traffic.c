@@ -4,9 +4,9 @@
 
 void traffic_deinit(struct traffic *traffic)
 {
-    ARRAY_DEINIT(&traffic->sends);
-    ARRAY_DEINIT(&traffic->receives);
-    ARRAY_DEINIT(&traffic->collectives);
+    spool_deinit(&traffic->sends);
+    spool_deinit(&traffic->receives);
+    spool_deinit(&traffic->collectives);
     table_deinit(&traffic->probe_starts);
 }
 
@@ -24,7 +24,13 @@ static void add_message(struct traffic *traffic, struct traffic_side side, bool 
     side.to = is_received ? side.rank : (uint32_t)peer;
     if (is_received)
         table_remove(&traffic->probe_starts, thread_key(&side), &side.start_ns);
-    ARRAY_PUSH(is_received ? &traffic->receives : &traffic->sends, side);
+    spool_add(is_received ? &traffic->receives : &traffic->sends, &side);
+}
+
+static bool may_block(uint64_t function)
+{
+    return function == FUNCTION_Send || function == FUNCTION_Ssend ||
+           function == FUNCTION_Sendrecv || function == FUNCTION_Sendrecv_replace;
 }
 
 static void add_call(struct traffic *traffic, struct traffic_side side,
@@ -45,7 +51,7 @@ static void add_call(struct traffic *traffic, struct traffic_side side,
         /* With no data to move, a library may return at once. */
         side.is_meeting =
             role == ROLE_MEETING && (call->bytes_received || call->function == FUNCTION_Barrier);
-        ARRAY_PUSH(&traffic->collectives, side);
+        spool_add(&traffic->collectives, &side);
     }
 }
 
@@ -55,12 +61,13 @@ void traffic_add(struct traffic *traffic, const struct traffic_source *source,
     struct traffic_side side = {.end_ns = record->time_ns + source->clock_offset_ns,
                                 .experiment = source->experiment,
                                 .rank = source->rank,
-                                .tid = record->tid,
+                                .thread = source->thread, .tid = record->tid,
                                 .is_selected = source->is_selected};
     if (record->kind == RECORD_MPI_CALL) {
         side.communicator = record->mpi_call.communicator;
         side.start_ns = record->mpi_call.start_ns + source->clock_offset_ns;
-        add_call(traffic, side, &record->mpi_call);
+        side.may_block = may_block(record->mpi_call.function);
+ add_call(traffic, side, &record->mpi_call);
     } else if (record->kind == RECORD_MPI_MESSAGE) {
         const struct record_mpi_message *message = &record->mpi_message;
         side.communicator = message->communicator;
@@ -68,6 +75,35 @@ void traffic_add(struct traffic *traffic, const struct traffic_source *source,
         add_message(traffic, side, message->is_received, message->peer, message->tag,
                     message->bytes);
     }
+}
+
+struct reading {
+    struct traffic *traffic;
+    const struct catalog *catalog;
+    const struct selection *selection;
+};
+
+static struct error *add_event(void *context, const struct event *event)
+{
+    const struct reading *reading = context;
+    const struct catalog_experiment *experiment =
+        &reading->catalog->experiments.items[event->experiment];
+    enum record_kind kind = event->record->kind;
+    if ((kind != RECORD_MPI_CALL && kind != RECORD_MPI_MESSAGE) || experiment->rank == NO_RANK ||
+        experiment->rank >= TRAFFIC_MOST_RANKS)
+        return NULL;
+    struct traffic_source source = {
+        event->experiment, experiment->rank, event->thread, experiment->clock_offset_ns,
+        selection_takes(reading->selection, event->process, event->thread, event->time_ns)};
+    traffic_add(reading->traffic, &source, event->record);
+    return NULL;
+}
+
+struct error *traffic_read(struct traffic *traffic, struct analysis *analysis,
+                           const struct selection *selection)
+{
+    struct reading reading = {traffic, analysis_catalog(analysis), selection};
+    return analysis_replay(analysis, &(struct selection){0}, 0, add_event, &reading);
 }
 
 static int compare_channels(const struct traffic_side *a, const struct traffic_side *b)
@@ -95,45 +131,73 @@ static int by_channel_and_end(const void *left, const void *right)
     return order ? order : COMPARE(a->end_ns, b->end_ns);
 }
 
-/* How many sides from `start` on share a channel with `like`. */
-static size_t run_length(const traffic_side_array *sides, size_t start,
-                         const struct traffic_side *like)
+void traffic_init(struct traffic *traffic)
 {
-    size_t end = start;
-    while (end < sides->count && compare_channels(&sides->items[end], like) == 0)
-        end++;
-    return end - start;
+    *traffic = (struct traffic){
+        .sends = SPOOL_OF(struct traffic_side, by_channel_and_start),
+        .receives = SPOOL_OF(struct traffic_side, by_channel_and_end),
+        .collectives = SPOOL_OF(struct traffic_side, by_channel_and_start),
+    };
 }
 
-static size_t match_messages(struct traffic *traffic, const struct traffic_visitor *visitor)
+static void skip_to_channel(struct spool_cursor *cursor, const struct traffic_side *channel)
 {
-    traffic_side_array *sends = &traffic->sends, *receives = &traffic->receives;
-    ARRAY_SORT(sends, by_channel_and_start);
-    ARRAY_SORT(receives, by_channel_and_end);
-    size_t matched = 0;
-    for (size_t send = 0, receive = 0, count; receive < receives->count; receive += count) {
-        const struct traffic_side *channel = &receives->items[receive];
-        count = run_length(receives, receive, channel);
-        while (send < sends->count && compare_channels(&sends->items[send], channel) < 0)
-            send++;
+    while (cursor->item && compare_channels(cursor->item, channel) < 0)
+        spool_advance(cursor);
+}
+
+/* Moves the cursor past the sides of a channel, and counts them. */
+static size_t count_channel(struct spool_cursor *cursor, const struct traffic_side *channel)
+{
+    size_t count = 0;
+    skip_to_channel(cursor, channel);
+    for (; cursor->item && compare_channels(cursor->item, channel) == 0; spool_advance(cursor))
+        count++;
+    return count;
+}
+
+static void match_messages(struct traffic *traffic, const struct traffic_visitor *visitor)
+{
+    AUTO_SPOOL_CURSOR struct spool_cursor send = spool_start(&traffic->sends);
+    AUTO_SPOOL_CURSOR struct spool_cursor receive = spool_start(&traffic->receives);
+    AUTO_SPOOL_CURSOR struct spool_cursor counted_send = spool_start(&traffic->sends);
+    AUTO_SPOOL_CURSOR struct spool_cursor counted_receive = spool_start(&traffic->receives);
+    traffic->unmatched_count = traffic->sends.count + traffic->receives.count;
+    while (counted_receive.item) {
+        struct traffic_side channel = *(const struct traffic_side *)counted_receive.item;
+        size_t count = count_channel(&counted_receive, &channel);
         /* With sends missing, there is no telling which. */
-        if (run_length(sends, send, channel) < count)
+        if (count_channel(&counted_send, &channel) < count)
             continue;
-        for (size_t i = 0; i < count; i++)
-            visitor->message(visitor->context, &sends->items[send + i], &channel[i]);
-        matched += count;
+        skip_to_channel(&send, &channel);
+        skip_to_channel(&receive, &channel);
+        for (; count && send.item && receive.item; count--) {
+            visitor->message(visitor->context, send.item, receive.item);
+            traffic->unmatched_count -= 2;
+            spool_advance(&send);
+            spool_advance(&receive);
+        }
     }
-    return sends->count + receives->count - 2 * matched;
 }
 
-size_t traffic_match(struct traffic *traffic, const struct traffic_visitor *visitor)
+static void match_collectives(struct traffic *traffic, const struct traffic_visitor *visitor)
 {
-    traffic_side_array *collectives = &traffic->collectives;
-    ARRAY_SORT(collectives, by_channel_and_start);
-    for (size_t start = 0, count; start < collectives->count; start += count) {
-        const struct traffic_side *sides = &collectives->items[start];
-        count = run_length(collectives, start, sides);
-        visitor->collective(visitor->context, sides, count, &sides[count - 1]);
+    AUTO_SPOOL_CURSOR struct spool_cursor cursor = spool_start(&traffic->collectives);
+    AUTO_ARRAY ARRAY(struct traffic_side) sides = {0};
+    while (cursor.item) {
+        ARRAY_PUSH(&sides, *(const struct traffic_side *)cursor.item);
+        spool_advance(&cursor);
+        if (!cursor.item || compare_channels(cursor.item, sides.items) != 0) {
+            visitor->collective(visitor->context, sides.items, sides.count, ARRAY_LAST(&sides));
+            sides.count = 0;
+        }
     }
-    return match_messages(traffic, visitor);
+}
+
+struct error *traffic_match(struct traffic *traffic, const struct traffic_visitor *visitor)
+{
+    if (visitor->collective)
+        match_collectives(traffic, visitor);
+    match_messages(traffic, visitor);
+    return spool_take_error(&traffic->sends) ?: spool_take_error(&traffic->receives) ?: spool_take_error(&traffic->collectives);
 }

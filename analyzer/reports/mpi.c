@@ -5,14 +5,21 @@
 #include "common/text.h"
 #include "common/units.h"
 
-enum { MOST_RANKS = 1 << 24, MOST_GRID_RANKS = 12 };
+enum {  MOST_GRID_RANKS = 12 };
 
 /* A rank is named as the cause if it accounts for this much of all waiting, and the waiting for
  * this much of the ranks' time. */
 static const double CAUSE_SHARE = 0.5, NOTABLE_WAITING_SHARE = 0.05;
 
-struct call_costs {
-    uint32_t function, stack;
+static const struct {
+    const char *key, *heading, *long_heading;
+} losses[DELAY_KINDS] = {
+    {"late_sender_seconds", "Lost to late\nsenders\nsec.", "Lost to late senders (sec.)"},
+    {"late_receiver_seconds", "Lost to late\nreceivers\nsec.", "Lost to late receivers (sec.)"},
+    {"collective_wait_seconds", "Lost in\ncollectives\nsec.", "Lost in collectives (sec.)"},
+};
+
+struct call_costs { uint32_t function, stack;
     double calls, time_ns, bytes_sent, bytes_received;
 };
 
@@ -78,16 +85,28 @@ static void add_to_rank(struct rank *rank, const struct event *event, uint32_t f
         rank->time_ns += event_charge_of(event, METRIC_MPI_TIME);
 }
 
-static struct rank *rank_of(struct job *job, const struct event *event)
+/* NULL for an experiment that is no rank. */
+static struct rank *rank_of(const struct job *job, uint32_t experiment)
 {
-    const struct catalog_experiment *experiment =
-        &job->catalog->experiments.items[event->experiment];
-    if (experiment->rank == NO_RANK || experiment->rank >= MOST_RANKS)
-        return NULL;
-    if ((size_t)experiment->rank >= job->ranks.count)
-        ARRAY_RESIZE(&job->ranks, (size_t)experiment->rank + 1);
-    job->ranks.items[experiment->rank].host = experiment->host;
-    return &job->ranks.items[experiment->rank];
+    size_t rank = (size_t)job->catalog->experiments.items[experiment].rank;
+    return rank < job->ranks.count ? &job->ranks.items[rank] : NULL;
+}
+
+static void list_ranks(struct job *job, struct report *report)
+{
+    size_t repeated_count = 0;
+    ARRAY_FOREACH(experiment, &job->catalog->experiments) {
+        if (experiment->rank == NO_RANK || experiment->rank >= TRAFFIC_MOST_RANKS)
+            continue;
+        ARRAY_RESIZE(&job->ranks, MAX(job->ranks.count, (size_t)experiment->rank + 1));
+        repeated_count += job->ranks.items[experiment->rank].host != NULL;
+        job->ranks.items[experiment->rank].host = experiment->host;
+    }
+    if (repeated_count)
+        report_warn(report, "%zu experiments have the rank of another, so the times of ranks and "
+                    "their waiting mean nothing; name one job at a time", repeated_count);
+    if (!job->ranks.count)
+        report_warn(report, "no MPI call was recorded: the program made none, or links MPI statically");
 }
 
 static struct error *add_call(void *context, const struct event *event)
@@ -107,28 +126,13 @@ static struct error *add_call(void *context, const struct event *event)
     add_costs(&job->by_caller.items[*row - 1], event);
     job->by_function[function].function = function;
     add_costs(&job->by_function[function], event);
-    struct rank *rank = rank_of(job, event);
-    if (rank)
-        add_to_rank(rank, event, function);
+    struct rank *rank = rank_of(job, event->experiment);
+ if (rank)
+ add_to_rank(rank, event, function);
     return NULL;
 }
 
-/* Sees every rank, selected or not: the cause of a wait lies elsewhere. */
-static struct error *add_traffic(void *context, const struct event *event)
-{
-    struct job *job = context;
-    enum record_kind kind = event->record->kind;
-    struct rank *rank =
-        kind == RECORD_MPI_CALL || kind == RECORD_MPI_MESSAGE ? rank_of(job, event) : NULL;
-    if (rank)
-        traffic_add(&job->traffic,
-                    &(struct traffic_source){event->experiment, (uint32_t)(rank - job->ranks.items),
-                                             (int64_t)(event->time_ns - event->record->time_ns),
-                                             selection_takes(&job->view->selection, event->process,
-                                                             event->thread, event->time_ns)},
-                    event->record);
-    return NULL;
-}
+
 
 static int by_most_time(const void *a, const void *b)
 {
@@ -170,8 +174,8 @@ static void show_ranks(const struct job *job, struct sheet *sheet)
     sheet_add_column(sheet, "rank", "Rank", COLUMN_COUNT);
     sheet_add_column(sheet, "outside_seconds", "Outside\nMPI\nsec.", COLUMN_TIME);
     sheet_add_column(sheet, "mpitime", "In MPI\nsec.", COLUMN_TIME);
-    sheet_add_column(sheet, "late_sender_seconds", "Lost to late\nsenders\nsec.", COLUMN_TIME);
-    sheet_add_column(sheet, "collective_wait_seconds", "Lost in\ncollectives\nsec.", COLUMN_TIME);
+    for (int kind = 0; kind < DELAY_KINDS; kind++)
+ sheet_add_column(sheet, losses[kind].key, losses[kind].heading, COLUMN_TIME);
     sheet_add_column(sheet, "caused_seconds", "Caused others\nto lose\nsec.", COLUMN_TIME);
     sheet_add_column(sheet, "host", "Host", COLUMN_TEXT);
     for (size_t number = 0; number < job->ranks.count; number++) {
@@ -182,8 +186,8 @@ static void show_ranks(const struct job *job, struct sheet *sheet)
         sheet_put_number(sheet, (double)number);
         sheet_put_number(sheet, outside_ns(rank));
         sheet_put_number(sheet, rank->time_ns);
-        sheet_put_number(sheet, job->waits.ranks[number].late_sender_ns);
-        sheet_put_number(sheet, job->waits.ranks[number].collective_ns);
+        for (int kind = 0; kind < DELAY_KINDS; kind++)
+ sheet_put_number(sheet, job->waits.ranks[number].lost_ns[kind]);
         sheet_put_number(sheet, job->waits.ranks[number].caused_ns);
         sheet_put_text(sheet, rank->host);
     }
@@ -204,10 +208,10 @@ static int by_most_bytes(const void *left, const void *right)
     return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->to, b->to);
 }
 
-static void sum_pairs(const struct traffic *traffic, pair_array *pairs)
+static void sum_pairs(struct traffic *traffic, pair_array *pairs)
 {
     CLEANUP(table_deinit) struct table rows = {0};
-    ARRAY_FOREACH(send, &traffic->sends) {
+    SPOOL_FOREACH(struct traffic_side, send, &traffic->sends) {
         if (!send->is_selected)
             continue;
         uint64_t *row = table_insert(&rows, (uint64_t)send->from << 32 | send->to);
@@ -245,7 +249,7 @@ static void show_grid(struct sheet *sheet, const pair_array *pairs, size_t rank_
     }
 }
 
-static void show_matrix(const struct job *job, struct report *report)
+static void show_matrix(struct job *job, struct report *report)
 {
     AUTO_ARRAY pair_array pairs = {0};
     sum_pairs(&job->traffic, &pairs);
@@ -271,8 +275,8 @@ static void show_matrix(const struct job *job, struct report *report)
 }
 
 struct balance {
-    double rank_count, elapsed_ns, outside_ns, most_outside_ns, late_sender_ns, collective_ns;
-    size_t cause;
+    double rank_count, elapsed_ns, outside_ns, most_outside_ns, lost_ns[DELAY_KINDS], all_lost_ns, caused_ns;
+ size_t cause; /* the rank with that `caused_ns`, the most */
 };
 
 static struct balance weigh_ranks(const struct job *job)
@@ -285,10 +289,14 @@ static struct balance weigh_ranks(const struct job *job)
         sum.elapsed_ns += rank->elapsed_ns;
         sum.outside_ns += outside_ns(rank);
         sum.most_outside_ns = MAX(sum.most_outside_ns, outside_ns(rank));
-        sum.late_sender_ns += waits->late_sender_ns;
-        sum.collective_ns += waits->collective_ns;
-        if (waits->caused_ns > job->waits.ranks[sum.cause].caused_ns)
-            sum.cause = number;
+        for (int kind = 0; kind < DELAY_KINDS; kind++) {
+ sum.lost_ns[kind] += waits->lost_ns[kind];
+ sum.all_lost_ns += waits->lost_ns[kind];
+ }
+ if (waits->caused_ns > sum.caused_ns) {
+ sum.caused_ns = waits->caused_ns;
+ sum.cause = number;
+ }
     }
     return sum;
 }
@@ -296,28 +304,25 @@ static struct balance weigh_ranks(const struct job *job)
 static void show_summary(const struct job *job, struct report *report)
 {
     struct balance sum = weigh_ranks(job);
-    double lost_ns = sum.late_sender_ns + sum.collective_ns;
-    double caused_ns = job->waits.ranks[sum.cause].caused_ns;
-    bool has_cause =
-        lost_ns > NOTABLE_WAITING_SHARE * sum.elapsed_ns && caused_ns > CAUSE_SHARE * lost_ns;
+    bool has_cause = sum.all_lost_ns > NOTABLE_WAITING_SHARE * sum.elapsed_ns && sum.caused_ns > CAUSE_SHARE * sum.all_lost_ns;
     struct sheet *sheet = report_add_sheet(report, "summary", SHEET_RECORDS, "Balance");
     sheet_add_column(sheet, "ranks", "Ranks", COLUMN_COUNT);
     sheet_add_column(sheet, "imbalance_percent", "Imbalance (%)", COLUMN_PERCENT);
-    sheet_add_column(sheet, "late_sender_seconds", "Lost to late senders (sec.)", COLUMN_TIME);
-    sheet_add_column(sheet, "collective_wait_seconds", "Lost in collectives (sec.)", COLUMN_TIME);
+    for (int kind = 0; kind < DELAY_KINDS; kind++)
+ sheet_add_column(sheet, losses[kind].key, losses[kind].long_heading, COLUMN_TIME);
     sheet_add_column(sheet, "cause_rank", "Rank that others wait for", COLUMN_COUNT);
     sheet_add_row(sheet, 0);
     sheet_put_number(sheet, sum.rank_count);
     sheet_put_ratio(sheet, 100 * (sum.most_outside_ns * sum.rank_count - sum.outside_ns),
                     sum.most_outside_ns * sum.rank_count);
-    sheet_put_number(sheet, sum.late_sender_ns);
-    sheet_put_number(sheet, sum.collective_ns);
+    for (int kind = 0; kind < DELAY_KINDS; kind++)
+ sheet_put_number(sheet, sum.lost_ns[kind]);
     if (has_cause) {
         sheet_put_number(sheet, (double)sum.cause);
         report_note(report,
                     "Rank %zu is the cause of %.0f%% of the time that ranks lose waiting; "
                     "see what it does with `rank_select %zu` and `functions`.",
-                    sum.cause, 100 * caused_ns / lost_ns, sum.cause);
+                    sum.cause, 100 * sum.caused_ns / sum.all_lost_ns, sum.cause);
     }
     report_note(report,
                 "Imbalance is how much less the average rank works outside MPI than the busiest.");
@@ -325,11 +330,11 @@ static void show_summary(const struct job *job, struct report *report)
 
 static void warn_of_gaps(const struct job *job, struct report *report)
 {
-    if (job->waits.unmatched_count)
+    if (job->traffic.unmatched_count)
         report_warn(report,
                     "%zu sends and receives have no partner, because a rank was not read, "
                     "was paused or ended early; waiting for those is not counted",
-                    job->waits.unmatched_count);
+                    job->traffic.unmatched_count);
     if (job->waits.early_count)
         report_warn(report,
                     "%zu messages seem to arrive before they were sent: the hosts' clocks "
@@ -342,16 +347,18 @@ static struct error *build(const struct view *view, UNUSED const char *argument,
 {
     CLEANUP(job_deinit)
     struct job job = {.view = view, .catalog = analysis_catalog(view->analysis)};
-    if (!job.catalog->metrics[METRIC_MPI_TIME].is_recorded)
+    traffic_init(&job.traffic);
+ if (!job.catalog->metrics[METRIC_MPI_TIME].is_recorded)
         return error_format(
             "MPI calls were not recorded; use `collector mpitrace on` or cdbx-collect -M on");
-    TRY(view_replay(view, 0, add_call, &job));
-    TRY(analysis_replay(view->analysis, &(struct selection){0}, 0, add_traffic, &job));
+    list_ranks(&job, report);
+ TRY(view_replay(view, 0, add_call, &job));
+    TRY(traffic_read(&job.traffic, view->analysis, &view->selection));
     ARRAY_FOREACH(rank, &job.ranks)
         rank->elapsed_ns = (double)catalog_recorded_ns(
             &job.catalog->experiments.items[rank->experiment], &(struct selection){0}, ANY_PROCESS,
             ANY_THREAD, (struct interval){rank->start_ns, rank->end_ns});
-    mpi_waits_find(&job.traffic, job.ranks.count, &job.waits);
+    TRY(mpi_waits_find(&job.traffic, job.ranks.count, &job.waits));
 
     AUTO_ARRAY call_costs_array calls = {0};
     for (size_t function = 0; function < COUNT_OF(job.by_function); function++)
@@ -365,10 +372,7 @@ static struct error *build(const struct view *view, UNUSED const char *argument,
     show_matrix(&job, report);
     show_summary(&job, report);
     warn_of_gaps(&job, report);
-    if (!job.ranks.count)
-        report_warn(report,
-                    "no MPI call was recorded: the program made none, or links MPI statically");
-    return NULL;
+    return spool_take_error(&job.traffic.sends);
 }
 
 static const struct report_kind mpi = {

@@ -36,7 +36,7 @@ static void write_rank(const char *folder, uint64_t rank, const char *clock, uin
 static int64_t second_offset_ns(void)
 {
     int64_t offsets_ns[2];
-    alignment_find_offsets((const char *[]){"first", "second"}, 2, offsets_ns);
+    ASSERT_OK(alignment_find_offsets((const char *[]){"first", "second"}, 2, offsets_ns));
     ck_assert_int_eq(offsets_ns[0], 0);
     return offsets_ns[1];
 }

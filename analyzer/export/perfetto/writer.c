@@ -126,6 +126,16 @@ void perfetto_write_slice(struct perfetto_writer *writer, uint64_t track, uint64
         EVENT(writer, end_ns, track, PERFETTO__TRACK_EVENT__TYPE__TYPE_SLICE_END, .name = NULL);
 }
 
+void perfetto_write_arrow(struct perfetto_writer *writer, struct perfetto_moment from,
+                          struct perfetto_moment to, const char *name)
+{
+    uint64_t id = ++writer->arrow_count;
+    EVENT(writer, from.time_ns, from.track, PERFETTO__TRACK_EVENT__TYPE__TYPE_INSTANT,
+          .name = (char *)name, .n_flow_ids = 1, .flow_ids = &id);
+    EVENT(writer, MAX(from.time_ns, to.time_ns), to.track, PERFETTO__TRACK_EVENT__TYPE__TYPE_INSTANT,
+          .name = (char *)name, .n_terminating_flow_ids = 1, .terminating_flow_ids = &id);
+}
+
 void perfetto_write_counter(struct perfetto_writer *writer, uint64_t track, uint64_t time_ns,
                             int64_t value)
 {

@@ -16,6 +16,7 @@ struct perfetto_writer {
     void *context;
     ARRAY(uint8_t) packed;
     uint32_t sequence_count;
+    uint64_t arrow_count;
     struct table tracks; /* those described so far */
 };
 
@@ -51,6 +52,14 @@ uint64_t perfetto_counter_track(struct perfetto_writer *writer, uint64_t parent,
 void perfetto_write_slice(struct perfetto_writer *writer, uint64_t track, uint64_t start_ns,
                           uint64_t end_ns, const char *category, const char *name,
                           const char *place);
+
+struct perfetto_moment {
+    uint64_t track, time_ns;
+};
+
+/* Two instants, and an arrow from the first to the second. `name` must be safe text. */
+void perfetto_write_arrow(struct perfetto_writer *writer, struct perfetto_moment from,
+                          struct perfetto_moment to, const char *name);
 void perfetto_write_counter(struct perfetto_writer *writer, uint64_t track, uint64_t time_ns,
                             int64_t value);
 
