@@ -136,7 +136,6 @@ static struct error *write_callgrind(const struct view *view, FILE *output)
 
 static const struct exporter callgrind = {
     .name = "callgrind",
-    .summary = "costs by line and call, for KCachegrind and callgrind_annotate",
     .write = write_callgrind,
 };
 REGISTRY_ADD(exporters, callgrind);

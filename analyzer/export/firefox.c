@@ -122,9 +122,9 @@ static void add_sample_points(struct gecko *gecko, const struct view *view)
     ARRAY_FOREACH(sample, &gecko->catalog->samples) {
         uint32_t pid = gecko->catalog->processes.items[sample->process].pid;
         uint32_t thread = analysis_find_thread(view->analysis, sample->process, pid);
-        AUTO_FREE char *name = string_format("%u %s", sample->number, sample->label);
-        if (thread != ANY_THREAD)
-            add_marker(gecko, &(struct slice){.thread = thread,
+        AUTO_FREE char *name = catalog_describe_sample(sample);
+        if (thread != ANY_THREAD && selection_takes(&view->selection, sample->process, thread, sample->time_ns))
+ add_marker(gecko, &(struct slice){.thread = thread,
                                               .start_ns = sample->time_ns,
                                               .end_ns = sample->time_ns,
                                               .category = "sample",
@@ -209,6 +209,9 @@ static void gecko_deinit(struct gecko *gecko)
 
 static struct error *write_firefox(const struct view *view, FILE *output)
 {
+    if (!analysis_catalog(view->analysis)->metrics[METRIC_CPU].is_recorded)
+        return error_format("the firefox format holds CPU time, and that was not recorded; "
+                            "speedscope, pprof and perfetto hold the other metrics");
     CLEANUP(gecko_deinit)
     struct gecko gecko = {.catalog = analysis_catalog(view->analysis),
                           .stacks = analysis_stacks(view->analysis)};
@@ -227,7 +230,6 @@ static struct error *write_firefox(const struct view *view, FILE *output)
 
 static const struct exporter firefox = {
     .name = "firefox",
-    .summary = "threads, CPU samples and markers, for the Firefox Profiler",
     .write = write_firefox,
 };
 REGISTRY_ADD(exporters, firefox);

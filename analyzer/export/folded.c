@@ -5,10 +5,13 @@
 
 #include <math.h>
 
-/* The format has no escapes. */
+/* The format has no escapes. A reader would take a last word of digits for the first of two counts. */
 static void put_name(FILE *output, const char *name)
 {
     AUTO_FREE char *safe = text_safe(name);
+    char *blank = strrchr(safe, ' ');
+    if (blank && !blank[1 + strspn(blank + 1, "0123456789.")])
+        *blank = '_';
     for (const char *next = safe; *next; next++)
         putc(*next == ';' ? ':' : *next, output);
 }
@@ -58,7 +61,6 @@ static struct error *write_folded(const struct view *view, FILE *output)
 
 static const struct exporter folded = {
     .name = "folded",
-    .summary = "one line for each stack, for flamegraph.pl",
     .write = write_folded,
 };
 REGISTRY_ADD(exporters, folded);

@@ -43,7 +43,7 @@ static void put_header(struct pprof *out, const struct catalog *catalog,
     static const char *const units[] = {
         [UNIT_NANOSECONDS] = "nanoseconds", [UNIT_COUNT] = "count", [UNIT_BYTES] = "bytes"};
     put_string(out, "");
-    PUT(out, .duration_nanos = (int64_t)(catalog->end_ns - catalog->start_ns));
+    PUT(out, .time_nanos = (int64_t)export_realtime_ns(catalog), .duration_nanos = (int64_t)(catalog->end_ns - catalog->start_ns));
     ARRAY_FOREACH(metric, metrics) {
         Pprof__ValueType type = PPROF__VALUE_TYPE__INIT, *types = &type;
         type.type = put_string(out, catalog->metrics[*metric].name);
@@ -146,7 +146,6 @@ static struct error *write_pprof(const struct view *view, FILE *output)
 
 static const struct exporter pprof = {
     .name = "pprof",
-    .summary = "every metric by stack, for go tool pprof",
     .write = write_pprof,
 };
 REGISTRY_ADD(exporters, pprof);

@@ -25,21 +25,28 @@ static void visit_as(const struct slicer *slicer, struct slice slice, enum slice
     slicer->visit(slicer->context, &slice);
 }
 
-static void begin_marker(struct slicer *slicer, struct slice slice,
-                         const struct record_marker_begin *marker)
+static void visit_if_selected(const struct slicer *slicer, const struct slice *slice)
 {
-    slice.kind = SLICE_MARKER;
-    slice.category = string_copy(marker->category);
-    slice.name = string_copy(marker->name);
-    ARRAY_PUSH(&slicer->open[slice.thread], slice);
+    const struct selection *selection = &slicer->view->selection;
+    uint32_t process = analysis_catalog(slicer->view->analysis)->threads.items[slice->thread].process;
+    if (selection_takes(selection, process, slice->thread, slice->end_ns) ||
+        selection_overlap_ns(selection, process, slice->thread,
+                             (struct interval){slice->start_ns, slice->end_ns}))
+        slicer->visit(slicer->context, slice);
+}
+
+static void begin_marker(struct slicer *slicer, const struct event *event)
+{
+    const struct record_marker_begin *marker = &event->record->marker_begin;
+ ARRAY_PUSH(&slicer->open[event->thread], (struct slice){.kind = SLICE_MARKER, .thread = event->thread, .start_ns = event->time_ns, .category = string_copy(marker->category), .name = string_copy(marker->name)});
 }
 
 static void end_marker(struct slicer *slicer, slice_array *open, size_t index, uint64_t end_ns)
 {
     struct slice *slice = &open->items[index];
     slice->end_ns = MAX(end_ns, slice->start_ns);
-    slicer->visit(slicer->context, slice);
-    free((char *)slice->category);
+    visit_if_selected(slicer, slice);
+ free((char *)slice->category);
     free((char *)slice->name);
     ARRAY_REMOVE(open, index);
 }
@@ -53,6 +60,15 @@ static void end_latest_marker(struct slicer *slicer, const struct event *event)
             return;
         }
     }
+}
+
+static struct error *visit_marker(void *context, const struct event *event)
+{
+    if (event->thread != ANY_THREAD && event->record->kind == RECORD_MARKER_BEGIN)
+        begin_marker(context, event);
+    else if (event->thread != ANY_THREAD && event->record->kind == RECORD_MARKER_END)
+        end_latest_marker(context, event);
+    return NULL;
 }
 
 static void visit_wait(const struct slicer *slicer, const struct event *event, struct slice slice)
@@ -76,22 +92,19 @@ static struct error *visit_event(void *context, const struct event *event)
     struct slice slice = {.thread = event->thread,
                           .start_ns = event->start_ns,
                           .end_ns = event->time_ns,
-                          .stack = event->stack};
+                          .stack = event->stack, .is_runnable = record->kind == RECORD_OFFCPU && record->offcpu.reason == OFFCPU_RUNNABLE};
     if (event->thread == ANY_THREAD)
         return NULL;
     if (record->kind == RECORD_WAIT_END)
         visit_wait(slicer, event, slice);
-    else if (record->kind == RECORD_MARKER_BEGIN)
-        begin_marker(slicer, slice, &record->marker_begin);
-    else if (record->kind == RECORD_MARKER_END)
-        end_latest_marker(slicer, event);
+    
     else if (record->kind == RECORD_MPI_CALL)
         visit_as(slicer, slice, SLICE_MPI, "MPI", mpi_function_name(record->mpi_call.function));
     else if (record->kind == RECORD_OFFCPU)
         visit_as(slicer, slice, SLICE_OFFCPU, "off-CPU",
                  record->offcpu.reason < COUNT_OF(reasons) ? reasons[record->offcpu.reason]
                                                            : "unknown");
-    return NULL;
+ return selection_has_windows(&slicer->view->selection) ? NULL : visit_marker(slicer, event);
 }
 
 static int by_start(const void *a, const void *b)
@@ -105,12 +118,10 @@ static struct error *visit_spans(const struct slicer *slicer)
     TRY(spans_read(slicer->view->analysis, &spans));
     ARRAY_SORT(&spans, by_start);
     ARRAY_FOREACH(span, &spans) {
-        if (span->thread == ANY_THREAD ||
-            !selection_takes(&slicer->view->selection, span->process, span->thread, span->end_ns))
-            continue;
+        
         AUTO_FREE char *name =
             string_format("%s%s%s", span->name, *span->label ? ": " : "", span->label);
-        slicer->visit(slicer->context, &(struct slice){.kind = SLICE_SPAN,
+        visit_if_selected(slicer, &(struct slice){.kind = SLICE_SPAN,
                                                        .thread = span->thread,
                                                        .start_ns = span->start_ns,
                                                        .end_ns = span->end_ns,
@@ -125,7 +136,10 @@ struct error *slices_replay(const struct view *view, slice_visitor *visit, void 
     const struct catalog *catalog = analysis_catalog(view->analysis);
     AUTO_FREE slice_array *open = memory_allocate_array(catalog->threads.count, sizeof *open);
     struct slicer slicer = {view, visit, context, open};
+    /* Either end of a marker may lie outside the selection. */
     struct error *error = view_replay(view, 0, visit_event, &slicer);
+    if (!error && selection_has_windows(&view->selection))
+        error = analysis_replay(view->analysis, &(struct selection){0}, 0, visit_marker, &slicer);
     for (size_t thread = 0; thread < catalog->threads.count; thread++) {
         while (open[thread].count)
             end_marker(&slicer, &open[thread], open[thread].count - 1,

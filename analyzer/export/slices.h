@@ -23,12 +23,13 @@ struct slice {
     const char *category, *name;
     uint32_t stack;                  /* ROOT_STACK if it has none */
     enum record_wait_kind wait_kind; /* of a SLICE_WAIT */
+ bool is_runnable; /* a SLICE_OFFCPU whose time may be an estimate, and overlap the next */
 };
 
 typedef void slice_visitor(void *context, const struct slice *slice);
 
-/* Visits the slices that the view selects; spans in order of their start. One that never ended
- * lasts as long as its thread. */
+/* Visits the slices of which the view selects any part; spans in order of their start. One that
+ * never ended lasts as long as its thread. */
 MUST_USE struct error *slices_replay(const struct view *view, slice_visitor *visit, void *context);
 
 #endif

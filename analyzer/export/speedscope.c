@@ -120,7 +120,6 @@ static struct error *write_speedscope(const struct view *view, FILE *output)
 
 static const struct exporter speedscope = {
     .name = "speedscope",
-    .summary = "a profile for each metric and thread, for speedscope",
     .write = write_speedscope,
 };
 REGISTRY_ADD(exporters, speedscope);

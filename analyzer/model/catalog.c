@@ -75,6 +75,11 @@ const char *catalog_sample_reason(const struct catalog_sample *sample)
     return sample->reason < COUNT_OF(reasons) ? reasons[sample->reason] : "other";
 }
 
+char *catalog_describe_sample(const struct catalog_sample *sample)
+{
+    return string_format("%u%s%s", sample->number, *sample->label ? ": " : "", sample->label);
+}
+
 const char *catalog_sample_label(const struct catalog_sample *sample)
 {
     return *sample->label ? sample->label : catalog_sample_reason(sample);

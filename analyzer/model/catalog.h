@@ -108,6 +108,9 @@ void catalog_deinit(struct catalog *catalog);
 /* Such as "exit 0" or "signal KILL". The caller frees it. */
 char *catalog_describe_fate(const struct catalog_process *process);
 
+/* "3", or "3: label". The caller frees it. */
+char *catalog_describe_sample(const struct catalog_sample *sample);
+
 /* The sample's own label, or else why it was taken. */
 const char *catalog_sample_label(const struct catalog_sample *sample);
 const char *catalog_sample_reason(const struct catalog_sample *sample);

@@ -164,7 +164,6 @@ static struct error *write_html(const struct view *view, FILE *output)
 
 static const struct exporter html = {
     .name = "html",
-    .summary = "One page for any browser: timeline, call tree, flame graph, source",
     .write = write_html,
 };
 REGISTRY_ADD(exporters, html);

@@ -17,6 +17,7 @@ struct point {
     uint64_t time_us;
     uint32_t thread, stack;
     double value;
+ uint64_t length_us; /* of a wait or the like, which ends at `time_us` */
 };
 
 struct series {
@@ -38,10 +39,13 @@ static void merge_point(struct series *series, struct point point, uint64_t dura
     point.time_us = MIN(roundup(point.time_us, series->resolution_us), duration_us);
     uint32_t number =
         numbering_get(&series->keys, (struct key){point.time_us, point.thread, point.stack});
-    if (number < series->points.count)
-        series->points.items[number].value += point.value;
-    else
-        ARRAY_PUSH(&series->points, point);
+    if (number == series->points.count) {
+ ARRAY_PUSH(&series->points, point);
+ return;
+ }
+ struct point *merged = &series->points.items[number];
+ merged->value += point.value;
+ merged->length_us = MAX(merged->length_us, point.length_us);
 }
 
 static void coarsen(struct series *series, uint64_t duration_us)
@@ -71,13 +75,41 @@ static void add_point(struct gathering *gathering, unsigned metric, struct point
         coarsen(series, gathering->page->duration_us);
 }
 
+static void add_part(struct gathering *gathering, const struct event *event, struct charge charge,
+                     struct interval part)
+{
+    uint64_t start_us = page_time_us(gathering->page, event->process, part.from_ns);
+    uint64_t end_us = page_time_us(gathering->page, event->process, part.to_ns);
+    add_point(gathering, charge.metric,
+              (struct point){end_us, event->thread, event->stack, charge.value, end_us - start_us});
+}
+
+/* A time that lasted leaves out each pause and stop, so it is cut at them. */
+static void add_charge(struct gathering *gathering, const struct event *event, struct charge charge)
+{
+    const struct catalog *catalog = gathering->page->catalog;
+    const struct catalog_experiment *experiment = &catalog->experiments.items[event->experiment];
+    struct interval rest = {event->start_ns, event->time_ns};
+    uint64_t left_ns = catalog->metrics[charge.metric].unit == UNIT_NANOSECONDS
+        ? catalog_recorded_ns(experiment, &(struct selection){0}, event->process, event->thread, rest) : 0;
+    for (size_t i = 0; i < experiment->gaps.count && left_ns && left_ns < rest.to_ns - rest.from_ns; i++) {
+        struct interval gap = experiment->gaps.items[i];
+        if (gap.to_ns <= rest.from_ns)
+            continue;
+        uint64_t part_ns = MIN(gap.from_ns - MIN(gap.from_ns, rest.from_ns), left_ns);
+        struct charge part = {charge.metric, round(charge.value * (double)part_ns / (double)left_ns)};
+        add_part(gathering, event, part, (struct interval){rest.from_ns, rest.from_ns + part_ns});
+        charge.value -= part.value;
+        left_ns -= part_ns;
+        rest.from_ns = MIN(gap.to_ns, rest.to_ns);
+    }
+    add_part(gathering, event, charge, rest);
+}
+
 static struct error *add_event(void *context, const struct event *event)
 {
-    struct gathering *gathering = context;
     for (unsigned i = 0; i < event->charge_count; i++)
-        add_point(gathering, event->charges[i].metric,
-                  (struct point){page_time_us(gathering->page, event->process, event->time_ns),
-                                 event->thread, event->stack, event->charges[i].value});
+        add_charge(context, event, event->charges[i]);
     return NULL;
 }
 
@@ -100,7 +132,7 @@ static void add_leak(void *context, const struct block *block, bool is_mapping, 
         !has_focus(page, block->stack))
         return;
     struct point point = {page_time_us(page, gathering->process, block->time_ns), block->thread,
-                          block->stack, scale};
+                          block->stack, scale, 0};
     if (!is_mapping)
         add_point(gathering, METRIC_HEAP_LEAK_COUNT, point);
     point.value *= (double)block->size;
@@ -126,16 +158,28 @@ static void put_columns(struct buffer *out, struct series *series, unsigned scal
         page_put_number(out, (uint64_t)llround(point->value * scale));
 }
 
+/* Bytes count where their call ended. */
+static bool has_lengths(const struct metric *metric, const struct series *series)
+{
+    ARRAY_FOREACH(point, &series->points)
+        if (point->length_us)
+            return metric->unit != UNIT_BYTES;
+    return false;
+}
+
 static json_t *put_series(struct page *page, const struct metric *metric, struct series *series)
 {
     static const char *const units[] = {
         [UNIT_NANOSECONDS] = "ns", [UNIT_COUNT] = "count", [UNIT_BYTES] = "bytes"};
     unsigned scale = metric->is_sampled && metric->unit != UNIT_NANOSECONDS ? FRACTION_SCALE : 1;
     put_columns(&page->series, series, scale);
-    return json_pack("{so so ss sI si sI}", "name", export_json_text(metric->name), "title",
+    bool lasts = has_lengths(metric, series);
+ for (size_t i = 0; lasts && i < series->points.count; i++)
+ page_put_number(&page->series, series->points.items[i].length_us);
+ return json_pack("{so so ss sI si sI sb}", "name", export_json_text(metric->name), "title",
                      export_json_text(metric->title), "unit", units[metric->unit], "count",
                      (json_int_t)series->points.count, "scale", scale, "resolutionUs",
-                     (json_int_t)series->resolution_us);
+                     (json_int_t)series->resolution_us, "lasts", lasts);
 }
 
 struct error *page_add_series(struct page *page)

@@ -86,10 +86,10 @@ scenario("its numbers are cdbx-print's, whatever is selected", "pool.html", asyn
 scenario("each peak of the tutorial has its own call tree", "pool.html", async (page) => {
   const stop = printed("-samples", "pool.er").find(({ label }) => label?.includes("run_on_pool"));
   const end = await page.inputValue("#to");
-  await type(page, 0, stop.time.toFixed(6));
+  await type(page, 0, stop.time_seconds.toFixed(6));
   const serial = await names(page, "tree-grid");
   assert.ok(serial.includes("run_serially") && !serial.includes("pool_worker"));
-  await type(page, stop.time.toFixed(6), end);
+  await type(page, stop.time_seconds.toFixed(6), end);
   const parallel = await names(page, "tree-grid");
   assert.ok(parallel.includes("pool_worker") && !parallel.includes("run_serially"));
 });
@@ -131,7 +131,7 @@ scenario("a double click opens the source and the assembly, with costs and advic
   await row(page, "tree-grid", "is_prime").dblclick();
   assert.equal(await page.textContent("#code-name"), "is_prime");
   const division = (await cells(page, "source-grid")).find((cells) => cells.at(-1).includes("number % divisor"));
-  const expected = printed("-source", "is_prime", "pool.er").find(({ text }) => text.includes("number % divisor"));
+  const expected = printed("-source", "is_prime", "pool.er").find(({ source }) => source.includes("number % divisor"));
   assertMs(division[1], expected["i.totalcpu"]);
   assert.equal(division[4], `!${expected.line}`);
   assert.match(await page.textContent("#code-advice"), /A division is hot/);
@@ -223,6 +223,18 @@ scenario("it has other metrics, their lanes, and warnings in sight", "hostile.ht
   await page.selectOption("#metric", "heapleakcnt");
   await tab(page, "Functions");
   assert.equal((await cells(page, "function-grid")).find((cells) => cells[5] === "leak")[1], "100");
+});
+
+scenario("a range has its part of a wait that outlasts it", "hostile.html", async (page) => {
+  const [wait] = await page.evaluate("loadData().then(({ waits }) => waits)");
+  const [from, to] = [0.4, 0.6].map((share) => Math.round(wait.fromUs + share * (wait.toUs - wait.fromUs)) / 1e6);
+  await page.selectOption("#metric", "syncn");
+  await type(page, from, to);
+  assert.equal((await cells(page, "tree-grid"))[0][1], "1");
+  await page.selectOption("#metric", "sync");
+  const shown = number((await cells(page, "tree-grid"))[0][1]);
+  const [total] = printed("-time_select", `${from}-${to}`, "-functions", "test.1.er");
+  assert.ok(shown > 0 && Math.abs(shown - 1000 * total["i.sync"]) < 0.01 * shown + 0.1, `${shown} is not ${total["i.sync"]}`);
 });
 
 scenario("a narrow window keeps every tab and the names in sight", "hostile.html", async (page) => {

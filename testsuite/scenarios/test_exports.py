@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from forge import HEAP, Story
 from harness import SOURCE, build, cdbx, collect, functions, need, run, wait_until
 from traces import find, read_trace
 
@@ -203,6 +204,46 @@ def test_perfetto_shows_waits_spans_samples_and_counters():
     assert max(event["counter_value"][0] for event in find(trace, "packet.track_event")
                if event["track_uuid"] == tracks["live heap"]) >= 1000
     assert "resident size" in tracks
+
+
+@pytest.mark.parametrize("times, wanted", [
+    ("15ms-25ms", {"outer": 40, "inner": 10}), ("25ms-30ms", {"outer": 40}), ("50ms-", {})])
+def test_a_selection_keeps_both_ends_of_the_markers_that_it_touches(times, wanted):
+    story = Story()
+    for name in "outer", "inner":
+        story.add("marker_begin", category="phase", name=name)
+        story.cpu("main", 10)
+    for length in 20, 30:
+        story.add("marker_end", category="phase")
+        story.cpu("main", length)
+    story.save()
+    [thread] = json.loads(export("firefox", "-time_select", times).read_text())["threads"]
+    assert {data["name"]: round(end - start)
+            for _, start, end, _, _, data in thread["markers"]["data"]} == wanted
+
+
+def test_folded_frames_stay_distinct_for_perfetto():
+    """Its reader refuses a heap dump with two stacks that look alike."""
+    story = Story(HEAP)
+    for start, name in (0x10000, "libone.so"), (0x20000, "libtwo.so"):
+        story.add("object_load", start=start, end=start + 0x1000, path=f"/usr/lib/{name}")
+        story.allocate(f"main {start:#x}", start, 8)
+    story.save()
+    frames = find(read_trace(export("perfetto", "-external", "hide")), "packet.interned_data.frames")
+    assert len({(*frame["function_name_id"], *frame["rel_pc"]) for frame in frames}) == 3
+
+
+def test_a_format_that_cannot_hold_the_data_says_so():
+    Story(HEAP).save()
+    refusal = run("cdbx-print", "-export", "firefox", "exported", "test.1.er", status=1)
+    assert "speedscope" in refusal.err and not Path("exported").exists()
+
+
+def test_a_number_at_the_end_of_a_name_is_not_a_folded_count():
+    story = Story()
+    story.cpu(["main", "regexp 12"], 1)
+    story.save()
+    assert export("folded").read_text() == "main;regexp_12 1000000\n"
 
 
 @pytest.mark.parametrize("format_name",

@@ -239,7 +239,6 @@ static struct error *write_gprofng(const struct view *view, const char *path)
 
 static const struct exporter gprofng = {
     .name = "gprofng",
-    .summary = "an experiment directory for gprofng display",
     .write_folder = write_gprofng,
 };
 REGISTRY_ADD(exporters, gprofng);

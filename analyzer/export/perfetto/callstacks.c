@@ -81,10 +81,13 @@ static void define_frame(struct perfetto_sequence *sequence, uint32_t number)
         AUTO_FREE char *name = text_safe(function->name);
         INTERN_BYTES(sequence, function_names, frame->function, name, strlen(name));
     }
+    /* The reader takes frames with one name and address for one, and then refuses the heap totals
+     * of the second stack. */
+    uint64_t address = frame->modules ?: frame->address;
     INTERN(sequence, frames,
            (PERFETTO(InternedData__Frame, interned_data__frame, .iid = number + 1,
                      .function_name_id = frame->function + 1, .mapping_id = function->object + 1,
-                     .rel_pc = frame->address)));
+                     .rel_pc = address)));
 }
 
 uint64_t perfetto_sequence_stack(struct perfetto_sequence *sequence, uint32_t stack)

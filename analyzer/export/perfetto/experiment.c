@@ -5,6 +5,9 @@
 #include "analyzer/export/slices.h"
 #include "common/clock.h"
 #include "common/format/records.h"
+#include "analyzer/model/traffic.h"
+
+#include <inttypes.h>
 
 enum {
     USER_MODE = 2, /* Perfetto's CpuMode */
@@ -240,9 +243,10 @@ static void convert_slice(void *context, const struct slice *slice)
     uint64_t track = thread->track;
     if (slice->kind == SLICE_MARKER && !takes_category(out, slice->category))
         return;
-    if (slice->kind == SLICE_OFFCPU || slice->kind == SLICE_SPAN)
-        track = perfetto_child_track(out->writer, track, slice->category,
-                                     slice->kind == SLICE_SPAN ? span_lane(thread, slice) : 0);
+    if (slice->kind == SLICE_SPAN)
+ track = perfetto_child_track(out->writer, track, slice->category, span_lane(thread, slice));
+ else if (slice->kind == SLICE_OFFCPU)
+ track = perfetto_child_track(out->writer, track, slice->is_runnable ? slice->name : slice->category, 0);
     AUTO_FREE char *place =
         slice->stack == ROOT_STACK ? NULL : view_describe_frame(out->view, slice->stack);
     perfetto_write_slice(out->writer, track, slice->start_ns, slice->end_ns, slice->category,
@@ -255,12 +259,37 @@ static void write_sample_points(struct conversion *out)
         if (!selection_takes(&out->view->selection, sample->process, ANY_THREAD, sample->time_ns))
             continue;
         AUTO_FREE char *name =
-            string_format("%u%s%s", sample->number, *sample->label ? ": " : "", sample->label);
+            catalog_describe_sample(sample);
         uint64_t track =
             perfetto_child_track(out->writer, out->processes[sample->process].track, "samples", 0);
         perfetto_write_slice(out->writer, track, sample->time_ns, sample->time_ns, "sample", name,
                              NULL);
     }
+}
+
+static void write_message(void *context, const struct traffic_side *send,
+                          const struct traffic_side *receive)
+{
+    const struct conversion *out = context;
+    if (!send->is_selected || !receive->is_selected || send->thread == ANY_THREAD ||
+        receive->thread == ANY_THREAD)
+        return;
+    AUTO_FREE char *name = string_format("%" PRIu64 " bytes from rank %u to %u, tag %" PRIu64,
+                                         send->bytes, send->from, send->to, send->tag_or_sequence);
+    perfetto_write_arrow(out->writer,
+                         (struct perfetto_moment){out->threads[send->thread].track, send->start_ns},
+                         (struct perfetto_moment){out->threads[receive->thread].track, receive->end_ns},
+                         name);
+}
+
+static struct error *write_messages(struct conversion *out)
+{
+    if (!out->catalog->metrics[METRIC_MPI_TIME].is_recorded)
+        return NULL;
+    CLEANUP(traffic_deinit) struct traffic traffic;
+    traffic_init(&traffic);
+    TRY(traffic_read(&traffic, out->view->analysis, &out->view->selection));
+    return traffic_match(&traffic, &(struct traffic_visitor){.message = write_message, .context = out});
 }
 
 static void conversion_deinit(struct conversion *out)
@@ -298,7 +327,8 @@ struct error *perfetto_write_view(struct perfetto_writer *writer, const struct v
     end_heap_curves(&out);
     if (!options->omits_samples)
         write_sample_points(&out);
-    return slices_replay(view, convert_slice, &out);
+    TRY(slices_replay(view, convert_slice, &out));
+ return write_messages(&out);
 }
 
 static void write_to_file(void *file, const void *packet, size_t size)
@@ -317,7 +347,6 @@ static struct error *write_perfetto(const struct view *view, FILE *output)
 
 static const struct exporter perfetto = {
     .name = "perfetto",
-    .summary = "a timeline of everything recorded, for the Perfetto UI",
     .write = write_perfetto,
 };
 REGISTRY_ADD(exporters, perfetto);

@@ -138,10 +138,9 @@ class ChartView {
 
   /** Offers the threads that have events in the selection, and keeps or picks the busiest. */
   listThreads() {
-    const { data, series, range, chosen } = this.session;
+    const { data, metric, series, range, chosen } = this.session;
     const totals = new Float64Array(data.threads.length);
-    const [first, end] = eventsIn(series, range);
-    for (let i = first; i < end; i++) totals[series.thread[i]] += series.value[i];
+    eachEventIn(metric, series, range, (event, cost) => (totals[series.thread[event]] += cost));
     const active = [...totals.keys()].filter((thread) => totals[thread] > 0 && [-1, thread].includes(chosen.thread));
     const previous = this.threads.value ? Number(this.threads.value) : -1;
     const busiest = active.reduce((best, thread) => (totals[thread] > totals[best] ? thread : best), active[0]);
@@ -150,18 +149,17 @@ class ChartView {
   }
 
   followSelection() {
-    const { costs, series, range } = this.session;
+    const { costs, metric, series, range } = this.session;
     if (costs !== this.source.costs) this.listThreads();
     if (range !== this.limits) this.limits = this.visible = range;
     const thread = Number(this.threads.value);
     if (costs === this.source.costs && thread === this.source.thread) return;
     this.source = { costs, thread };
     this.moment = -1;
-    const [first, end] = this.threads.value ? eventsIn(series, range) : [0, 0];
-    const events = new Int32Array(end - first);
-    let count = 0;
-    for (let i = first; i < end; i++) if (series.thread[i] === thread) events[count++] = i;
-    this.events = events.subarray(0, count);
+    /** @type {number[]} */
+    const events = [];
+    eachEventIn(metric, series, range, (event) => series.thread[event] === thread && events.push(event));
+    this.events = Int32Array.from(this.threads.value ? events : []);
   }
 
   /** An event that measures time covers the time before it; any other covers one pixel. */

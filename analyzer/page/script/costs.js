@@ -5,35 +5,35 @@ class Costs {
   /**
    * @param {Data} data
    * @param {CallTree} tree
-   * @param {Series} series
+   * @param {number} metric
    * @param {TimeRange} range
    * @param {number} thread or -1 for all
    */
-  constructor(data, tree, series, range, thread) {
+  constructor(data, tree, metric, range, thread) {
     this.data = data;
     this.tree = tree;
     this.ofStack = new Float64Array(data.stackCount);
     this.self = new Float64Array(tree.count);
     this.functionSelf = new Float64Array(data.functions.length);
     this.functionTotal = new Float64Array(data.functions.length);
-    this.addEvents(series, range, thread);
+    this.addEvents(data.metrics[metric], data.series[metric], range, thread);
     this.total = this.self.slice();
     this.sumUp();
     this.whole = this.total[ROOT_NODE];
   }
 
   /**
+   * @param {Metric} metric
    * @param {Series} series
    * @param {TimeRange} range
    * @param {number} thread
    */
-  addEvents(series, range, thread) {
+  addEvents(metric, series, range, thread) {
     const { ofStack, self } = this;
     const { nodeOfStack } = this.tree;
-    const [first, end] = eventsIn(series, range);
-    for (let i = first; i < end; i++) {
-      if (thread < 0 || series.thread[i] === thread) ofStack[series.stack[i]] += series.value[i];
-    }
+    eachEventIn(metric, series, range, (event, cost) => {
+      if (thread < 0 || series.thread[event] === thread) ofStack[series.stack[event]] += cost;
+    });
     for (let stack = 0; stack < ofStack.length; stack++) self[nodeOfStack[stack]] += ofStack[stack];
   }
 

@@ -5,7 +5,7 @@
 /**
  * @typedef {{fromUs: number, toUs: number}} TimeRange
  * @typedef {{name: string, title: string, unit: "ns" | "count" | "bytes", count: number,
- *            scale: number, resolutionUs: number}} Metric
+ *            scale: number, resolutionUs: number, lasts: boolean}} Metric
  * @typedef {[address: number, size: number, text: string, file: number, line: number]} Instruction
  * @typedef {{name: string, label: string, object: number, file: number, line: number,
  *            instructions?: Instruction[]}} FunctionInfo `label` is the name, abbreviated if it is long
@@ -38,7 +38,8 @@
  *
  * @typedef {Record<"function" | "file" | "line" | "address", Float64Array>} Frames
  * @typedef {Record<"parent" | "frame", Float64Array>} Stacks
- * @typedef {Record<"timeUs" | "thread" | "stack" | "value", Float64Array>} Series in time order
+ * @typedef {Record<"timeUs" | "thread" | "stack" | "value" | "lengthUs", Float64Array>} Series in order of
+ *          their ends; `lengthUs` is empty unless the metric `lasts`
  * @typedef {Description & {frames: Frames, stacks: Stacks, series: Series[]}} Data
  */
 
@@ -89,14 +90,14 @@ class ColumnReader {
   }
 
   /** @param {Metric} metric */
-  series({ count, scale }) {
+  series({ count, scale, lasts }) {
     const [timeUs, thread, stack, value] = [0, 1, 2, 3].map(() => this.column(count));
     for (let i = 0; i < count; i++) {
       timeUs[i] += i > 0 ? timeUs[i - 1] : 0;
       thread[i]--;
       value[i] /= scale;
     }
-    return { timeUs, thread, stack, value };
+    return { timeUs, thread, stack, value, lengthUs: this.column(lasts ? count : 0) };
   }
 }
 
@@ -147,4 +148,25 @@ function eventsUpTo({ timeUs }, us) {
  */
 function eventsIn(series, { fromUs, toUs }) {
   return [fromUs > 0 ? eventsUpTo(series, fromUs) : 0, eventsUpTo(series, toUs)];
+}
+
+/**
+ * Calls `visit` with each event that has any part in a range, and with its cost there. As in
+ * `time_select`, a time is shared out and a count is not.
+ * @param {Metric} metric
+ * @param {Series} series
+ * @param {TimeRange} range
+ * @param {(event: number, cost: number) => void} visit
+ */
+function eachEventIn(metric, series, range, visit) {
+  const { timeUs, lengthUs, value } = series;
+  const [first, end] = eventsIn(series, range);
+  for (let i = first; i < (metric.lasts ? timeUs.length : end); i++) {
+    if (!metric.lasts || lengthUs[i] === 0) {
+      if (i < end) visit(i, value[i]);
+      continue;
+    }
+    const overlapUs = Math.min(timeUs[i], range.toUs) - Math.max(timeUs[i] - lengthUs[i], range.fromUs);
+    if (overlapUs > 0) visit(i, metric.unit === "ns" ? value[i] * (overlapUs / lengthUs[i]) : value[i]);
+  }
 }

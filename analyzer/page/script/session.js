@@ -69,7 +69,7 @@ class Session {
 
   /** @returns {Costs} */
   sum() {
-    return new Costs(this.data, this.tree, this.series, this.range, this.chosen.thread);
+    return new Costs(this.data, this.tree, this.chosen.metric, this.range, this.chosen.thread);
   }
 
   /** Whether each function matches the search. */
