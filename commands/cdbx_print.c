@@ -73,11 +73,14 @@ static struct error *run(struct print_session *session, const struct command_lin
         TRY(print_session_add(session, line->experiments.items[i]));
     TRY(print_session_plan(session, line->commands.count, line->commands.items));
     TRY(print_session_run_words(session, line->commands.count, line->commands.items));
-    bool has_reported = true;
-    if (!shell_is_quitting(shell))
-        TRY(print_session_conclude(session, &has_reported));
-    if (!has_reported && line->experiments.count && !shell_interact(shell) && !isatty(STDIN_FILENO))
-        *status = 1;
+    TRY(print_session_conclude(session));
+    if (!print_session_has_reported(session) && !shell_is_quitting(shell) && line->experiments.count) {
+        bool has_succeeded = shell_interact(shell);
+        if (!isatty(STDIN_FILENO)) {
+            *status = !has_succeeded;
+            TRY(print_session_conclude(session));
+        }
+    }
     *status = shell_exit_status(shell, *status);
     return NULL;
 }

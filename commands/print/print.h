@@ -36,9 +36,12 @@ struct error *print_session_plan(struct print_session *session, int argc, char *
 struct error *print_session_measure_command(struct print_session *session, int argc,
                                             char *const *argv, int *count);
 
-/* Ends a command line. One that only compared gets its report now, so that `fail_above` is never
- * passed over. `*has_reported` tells whether any command has asked for output. */
-struct error *print_session_conclude(struct print_session *session, bool *has_reported);
+/* Ends a command line or a script. One that only compared gets its report now, so that
+ * `fail_above` is never passed over. */
+struct error *print_session_conclude(struct print_session *session);
+
+/* Whether any command has asked for output. */
+bool print_session_has_reported(const struct print_session *session);
 
 /* Prints a report built elsewhere, in the session's `printmode` and to its `outfile`. */
 struct error *print_session_show(struct print_session *session, const struct report *report);

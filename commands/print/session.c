@@ -196,7 +196,7 @@ struct error *print_session_run_words(struct print_session *session, int argc, c
     return NULL;
 }
 
-struct error *print_session_conclude(struct print_session *session, bool *has_reported)
+struct error *print_session_conclude(struct print_session *session)
 {
     const struct view *view = &session->view;
     bool must_check = view->has_fail_above && !session->has_checked_rise;
@@ -204,7 +204,11 @@ struct error *print_session_conclude(struct print_session *session, bool *has_re
         return error_format(
             "fail_above checked nothing: it needs `compare on` and two experiments");
     if (must_check || (view->is_comparing && !session->has_reported))
-        TRY(shell_run_text(session->shell, "functions"));
-    *has_reported = session->has_reported;
+        TRY(shell_run_words(session->shell, 1, (char *[]){"functions"}));
     return NULL;
+}
+
+bool print_session_has_reported(const struct print_session *session)
+{
+ return session->has_reported;
 }

@@ -221,6 +221,12 @@ def test_fail_above_needs_a_larger_significant_rise(cost, percent, status):
     assert ("rose by 100.0%" in result.err) == bool(status)
 
 
+def test_fail_above_on_standard_input_is_never_passed_over():
+    result = run("cdbx-print", save_build("a.er", work=200), save_build("b.er", work=400),
+                 stdin="compare on\nfail_above 50\nheader\n", status=1)
+    assert "rose by 100.0%" in result.err
+
+
 def test_an_exact_metric_has_no_noise():
     pair = save_build("a.er", HEAP, work=10), save_build("b.er", HEAP, work=11)
     result = run("cdbx-print", "-compare", "on", "-sort", "i.heapallocbytes", "-fail_above", "5%",
