@@ -23,9 +23,10 @@ KERNEL = 0xffff_ffff_8000_0000
 @functools.cache
 def layouts():
     """For each kind of record, its number and its fields with their codings."""
-    text = "".join(path.read_text() for path in (SOURCE / "common/format/records").glob("*.def"))
+    need("gcc")
+    text = run("gcc", "-E", "-P", "-xc", f"-I{SOURCE}", SOURCE / "common/format/records.def").out
     return {name: (number, re.findall(r"([A-Z]+)\((\w+)\)", fields)) for name, number, fields in
-            re.findall(r"^RECORD\(\w+, (\w+), (\d+), \w+,((?:\s*[A-Z]+\(\w+\))*)", text, re.M)}
+            re.findall(r"\bRECORD\(\w+, (\w+), (\d+), \w+,((?:\s*[A-Z]+\(\w+\))*)", text)}
 
 
 def format_program(name):
