@@ -181,7 +181,7 @@ def test_losses_are_counted_and_shown():
     assert functions()["<Unattributed>"]["e.totalcpu"] == 0.002
     result = cdbx_print("-functions", "-threads", TEST)
     assert result.err.count("warning: 7 ring records were lost") == 1
-    assert "1 of 4 stacks (25.00%)" in result.err
+    assert "1 of 4 stacks (25.00%)" in result.err and "16.67% of the CPU time" in result.err
     assert "7 ring records were lost" in cdbx_print("-header", TEST).out
 
 
