@@ -550,6 +550,8 @@ analyzer_sources = \
 	analyzer/model/selectors.h \
 	analyzer/model/spans.c \
 	analyzer/model/spans.h \
+	analyzer/model/spool.c \
+	analyzer/model/spool.h \
 	analyzer/model/stack_builder.c \
 	analyzer/model/stack_builder.h \
 	analyzer/model/stacks.c \
@@ -733,6 +735,7 @@ manual_pages = \
 	man/cdbx-kernel.7 \
 	man/cdbx-live.7 \
 	man/cdbx-mpi.7 \
+	man/cdbx-output.7 \
 	man/cdbx-print.1 \
 	man/cdbx-source.7 \
 	man/cdbx-trace.1 \

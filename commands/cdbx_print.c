@@ -74,7 +74,8 @@ static struct error *run(struct print_session *session, const struct command_lin
     TRY(print_session_plan(session, line->commands.count, line->commands.items));
     TRY(print_session_run_words(session, line->commands.count, line->commands.items));
     TRY(print_session_conclude(session));
-    if (!print_session_has_reported(session) && !shell_is_quitting(shell) && line->experiments.count) {
+    if (!print_session_has_reported(session) && !shell_is_quitting(shell) &&
+        line->experiments.count) {
         bool has_succeeded = shell_interact(shell);
         if (!isatty(STDIN_FILENO)) {
             *status = !has_succeeded;

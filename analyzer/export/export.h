@@ -14,7 +14,7 @@
 /* Exactly one of the two functions is set. The analysis is up to date when they are called. */
 struct exporter {
     const char *name;
-    
+
     /* The caller opens `output`, checks it for write errors and closes it. A file that existed is
      * replaced only on success. */
     struct error *(*write)(const struct view *view, FILE *output);

@@ -123,8 +123,9 @@ static void add_sample_points(struct gecko *gecko, const struct view *view)
         uint32_t pid = gecko->catalog->processes.items[sample->process].pid;
         uint32_t thread = analysis_find_thread(view->analysis, sample->process, pid);
         AUTO_FREE char *name = catalog_describe_sample(sample);
-        if (thread != ANY_THREAD && selection_takes(&view->selection, sample->process, thread, sample->time_ns))
- add_marker(gecko, &(struct slice){.thread = thread,
+        if (thread != ANY_THREAD &&
+            selection_takes(&view->selection, sample->process, thread, sample->time_ns))
+            add_marker(gecko, &(struct slice){.thread = thread,
                                               .start_ns = sample->time_ns,
                                               .end_ns = sample->time_ns,
                                               .category = "sample",

@@ -43,7 +43,8 @@ static void put_header(struct pprof *out, const struct catalog *catalog,
     static const char *const units[] = {
         [UNIT_NANOSECONDS] = "nanoseconds", [UNIT_COUNT] = "count", [UNIT_BYTES] = "bytes"};
     put_string(out, "");
-    PUT(out, .time_nanos = (int64_t)export_realtime_ns(catalog), .duration_nanos = (int64_t)(catalog->end_ns - catalog->start_ns));
+    PUT(out, .time_nanos = (int64_t)export_realtime_ns(catalog),
+        .duration_nanos = (int64_t)(catalog->end_ns - catalog->start_ns));
     ARRAY_FOREACH(metric, metrics) {
         Pprof__ValueType type = PPROF__VALUE_TYPE__INIT, *types = &type;
         type.type = put_string(out, catalog->metrics[*metric].name);

@@ -28,7 +28,8 @@ static void visit_as(const struct slicer *slicer, struct slice slice, enum slice
 static void visit_if_selected(const struct slicer *slicer, const struct slice *slice)
 {
     const struct selection *selection = &slicer->view->selection;
-    uint32_t process = analysis_catalog(slicer->view->analysis)->threads.items[slice->thread].process;
+    uint32_t process =
+        analysis_catalog(slicer->view->analysis)->threads.items[slice->thread].process;
     if (selection_takes(selection, process, slice->thread, slice->end_ns) ||
         selection_overlap_ns(selection, process, slice->thread,
                              (struct interval){slice->start_ns, slice->end_ns}))
@@ -38,7 +39,12 @@ static void visit_if_selected(const struct slicer *slicer, const struct slice *s
 static void begin_marker(struct slicer *slicer, const struct event *event)
 {
     const struct record_marker_begin *marker = &event->record->marker_begin;
- ARRAY_PUSH(&slicer->open[event->thread], (struct slice){.kind = SLICE_MARKER, .thread = event->thread, .start_ns = event->time_ns, .category = string_copy(marker->category), .name = string_copy(marker->name)});
+    ARRAY_PUSH(&slicer->open[event->thread],
+               (struct slice){.kind = SLICE_MARKER,
+                              .thread = event->thread,
+                              .start_ns = event->time_ns,
+                              .category = string_copy(marker->category),
+                              .name = string_copy(marker->name)});
 }
 
 static void end_marker(struct slicer *slicer, slice_array *open, size_t index, uint64_t end_ns)
@@ -46,7 +52,7 @@ static void end_marker(struct slicer *slicer, slice_array *open, size_t index, u
     struct slice *slice = &open->items[index];
     slice->end_ns = MAX(end_ns, slice->start_ns);
     visit_if_selected(slicer, slice);
- free((char *)slice->category);
+    free((char *)slice->category);
     free((char *)slice->name);
     ARRAY_REMOVE(open, index);
 }
@@ -92,19 +98,21 @@ static struct error *visit_event(void *context, const struct event *event)
     struct slice slice = {.thread = event->thread,
                           .start_ns = event->start_ns,
                           .end_ns = event->time_ns,
-                          .stack = event->stack, .is_runnable = record->kind == RECORD_OFFCPU && record->offcpu.reason == OFFCPU_RUNNABLE};
+                          .stack = event->stack,
+                          .is_runnable = record->kind == RECORD_OFFCPU &&
+                                         record->offcpu.reason == OFFCPU_RUNNABLE};
     if (event->thread == ANY_THREAD)
         return NULL;
     if (record->kind == RECORD_WAIT_END)
         visit_wait(slicer, event, slice);
-    
+
     else if (record->kind == RECORD_MPI_CALL)
         visit_as(slicer, slice, SLICE_MPI, "MPI", mpi_function_name(record->mpi_call.function));
     else if (record->kind == RECORD_OFFCPU)
         visit_as(slicer, slice, SLICE_OFFCPU, "off-CPU",
                  record->offcpu.reason < COUNT_OF(reasons) ? reasons[record->offcpu.reason]
                                                            : "unknown");
- return selection_has_windows(&slicer->view->selection) ? NULL : visit_marker(slicer, event);
+    return selection_has_windows(&slicer->view->selection) ? NULL : visit_marker(slicer, event);
 }
 
 static int by_start(const void *a, const void *b)
@@ -118,15 +126,15 @@ static struct error *visit_spans(const struct slicer *slicer)
     TRY(spans_read(slicer->view->analysis, &spans));
     ARRAY_SORT(&spans, by_start);
     ARRAY_FOREACH(span, &spans) {
-        
+
         AUTO_FREE char *name =
             string_format("%s%s%s", span->name, *span->label ? ": " : "", span->label);
         visit_if_selected(slicer, &(struct slice){.kind = SLICE_SPAN,
-                                                       .thread = span->thread,
-                                                       .start_ns = span->start_ns,
-                                                       .end_ns = span->end_ns,
-                                                       .category = "span",
-                                                       .name = name});
+                                                  .thread = span->thread,
+                                                  .start_ns = span->start_ns,
+                                                  .end_ns = span->end_ns,
+                                                  .category = "span",
+                                                  .name = name});
     }
     return NULL;
 }

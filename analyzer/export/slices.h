@@ -23,7 +23,7 @@ struct slice {
     const char *category, *name;
     uint32_t stack;                  /* ROOT_STACK if it has none */
     enum record_wait_kind wait_kind; /* of a SLICE_WAIT */
- bool is_runnable; /* a SLICE_OFFCPU whose time may be an estimate, and overlap the next */
+    bool is_runnable; /* a SLICE_OFFCPU whose time may be an estimate, and overlap the next */
 };
 
 typedef void slice_visitor(void *context, const struct slice *slice);

@@ -111,10 +111,11 @@ static void relax(struct alignment *alignment)
     }
 }
 
-static struct error *correct_by_traffic(struct alignment *alignment, const char *const *paths, size_t count)
+static struct error *correct_by_traffic(struct alignment *alignment, const char *const *paths,
+                                        size_t count)
 {
     CLEANUP(traffic_deinit) struct traffic traffic;
- traffic_init(&traffic);
+    traffic_init(&traffic);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t clock = alignment->clock_of_experiment[i];
         if (clock != UINT32_MAX)
@@ -124,9 +125,10 @@ static struct error *correct_by_traffic(struct alignment *alignment, const char 
                                                      alignment->clocks.items[clock].offset_ns},
                          &traffic);
     }
-    TRY(traffic_match(&traffic, &(struct traffic_visitor){require_order, require_meeting, alignment}));
- relax(alignment);
- return NULL;
+    TRY(traffic_match(&traffic,
+                      &(struct traffic_visitor){require_order, require_meeting, alignment}));
+    relax(alignment);
+    return NULL;
 }
 
 static uint64_t total_offset_ns(const struct host_clock *clock)
@@ -140,7 +142,9 @@ struct error *alignment_find_offsets(const char *const *paths, size_t count, int
     struct alignment alignment = {.clock_of_experiment = clock_of};
     for (size_t i = 0; i < count; i++)
         clock_of[i] = count > 1 ? find_clock(&alignment, paths[i]) : UINT32_MAX;
-    struct error *error = alignment.clocks.count > 1 && alignment.has_mpi ? correct_by_traffic(&alignment, paths, count) : NULL;
+    struct error *error = alignment.clocks.count > 1 && alignment.has_mpi
+                              ? correct_by_traffic(&alignment, paths, count)
+                              : NULL;
     for (size_t i = 0; i < count; i++) {
         offsets_ns[i] = 0;
         if (clock_of[i] == UINT32_MAX)
@@ -155,5 +159,5 @@ struct error *alignment_find_offsets(const char *const *paths, size_t count, int
     ARRAY_DEINIT(&alignment.clocks);
     ARRAY_DEINIT(&alignment.bounds);
     table_deinit(&alignment.bound_of_pair);
- return error;
+    return error;
 }

@@ -14,6 +14,7 @@
 
 /* Finds what to add to each experiment's times to put them on the first one's clock. Reads only
  * their first records, unless their clocks differ. One that cannot be read gets 0. */
-MUST_USE struct error *alignment_find_offsets(const char *const *paths, size_t count, int64_t *offsets_ns);
+MUST_USE struct error *alignment_find_offsets(const char *const *paths, size_t count,
+                                              int64_t *offsets_ns);
 
 #endif

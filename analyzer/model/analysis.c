@@ -190,8 +190,8 @@ static struct error *align_new_experiments(struct model *model)
 {
     size_t count = model->experiments.count;
     if (count < 2 || ARRAY_LAST(&model->experiments)->is_started)
- return NULL;
- AUTO_FREE const char **paths = memory_allocate_array(count, sizeof *paths);
+        return NULL;
+    AUTO_FREE const char **paths = memory_allocate_array(count, sizeof *paths);
     AUTO_FREE int64_t *offsets_ns = memory_allocate_array(count, sizeof *offsets_ns);
     for (size_t i = 0; i < count; i++)
         paths[i] = model->catalog.experiments.items[i].path;
@@ -199,7 +199,7 @@ static struct error *align_new_experiments(struct model *model)
     for (size_t i = 0; i < count; i++)
         if (!model->experiments.items[i].is_started)
             model->catalog.experiments.items[i].clock_offset_ns = offsets_ns[i];
- return NULL;
+    return NULL;
 }
 
 struct error *analysis_update(struct analysis *analysis)

@@ -57,7 +57,7 @@ struct model {
     struct numbering remarks; /* by pooled text, and whether it is a loss */
     ARRAY(uint64_t) remark_counts;
     uint64_t stack_events, truncated_events, unknown_frames, missed_releases;
- double cpu_ns, truncated_cpu_ns;
+    double cpu_ns, truncated_cpu_ns;
 };
 
 void model_init(struct model *model);

@@ -34,8 +34,8 @@ static void add_delay(struct finder *finder, const struct traffic_side *waiter,
 {
     if (late->start_ns > waiter->start_ns && late->rank != waiter->rank)
         spool_add(finder->delays,
-                   &(struct delay){waiter->start_ns, MIN(late->start_ns, waiter->end_ns),
-                                   waiter->rank, late->rank, kind, waiter->is_selected});
+                  &(struct delay){waiter->start_ns, MIN(late->start_ns, waiter->end_ns),
+                                  waiter->rank, late->rank, kind, waiter->is_selected});
 }
 
 /* A send that returned before the receive began did not wait for it. */

@@ -20,11 +20,12 @@ struct rank_waits {
 
 struct mpi_waits {
     struct rank_waits *ranks;
-    
-    size_t early_count;     /* messages that seem to arrive before they were sent */
+
+    size_t early_count; /* messages that seem to arrive before they were sent */
 };
 
 /* Every rank in `traffic` that took part is below `rank_count`. Free `waits->ranks` afterwards. */
-MUST_USE struct error *mpi_waits_find(struct traffic *traffic, size_t rank_count, struct mpi_waits *waits);
+MUST_USE struct error *mpi_waits_find(struct traffic *traffic, size_t rank_count,
+                                      struct mpi_waits *waits);
 
 #endif

@@ -166,9 +166,9 @@ static void take_record(struct pass *pass, struct catalog_experiment *experiment
     if (pass->is_first) {
         model->stack_events += node.path != ROOT_PATH;
         model->truncated_events += node.is_truncated;
- double cpu_ns = record->kind == RECORD_CLOCK ? (double)record->clock.cpu_ns : 0;
- model->cpu_ns += cpu_ns;
- model->truncated_cpu_ns += node.is_truncated ? cpu_ns : 0;
+        double cpu_ns = record->kind == RECORD_CLOCK ? (double)record->clock.cpu_ns : 0;
+        model->cpu_ns += cpu_ns;
+        model->truncated_cpu_ns += node.is_truncated ? cpu_ns : 0;
     }
     event->record = record;
     event->start_ns = event->time_ns;

@@ -24,8 +24,10 @@ static const char *temporary_folder(void)
 static void fail(struct spool *spool, int number)
 {
     if (!spool->error)
-        spool->error = error_system(number, "cannot use a temporary file in %s (set TMPDIR to "
-                                     "another folder)", temporary_folder());
+        spool->error = error_system(number,
+                                    "cannot use a temporary file in %s (set TMPDIR to "
+                                    "another folder)",
+                                    temporary_folder());
 }
 
 static FILE *create_file(void)
@@ -41,9 +43,9 @@ static FILE *create_file(void)
 static void sort_last_run(struct spool *spool)
 {
     if (!spool->is_sorted)
- qsort(spool->last_run.items, spool->last_run.count / spool->item_size, spool->item_size,
+        qsort(spool->last_run.items, spool->last_run.count / spool->item_size, spool->item_size,
               spool->compare);
- spool->is_sorted = true;
+    spool->is_sorted = true;
 }
 
 static void spill(struct spool *spool)
@@ -65,7 +67,7 @@ void spool_add(struct spool *spool, const void *item)
     ARRAY_RESERVE(&spool->last_run, spool->last_run.count + spool->item_size);
     memcpy(spool->last_run.items + spool->last_run.count, item, spool->item_size);
     spool->last_run.count += spool->item_size;
- spool->is_sorted = false;
+    spool->is_sorted = false;
     if (++spool->count % SPOOL_RUN_ITEMS == 0)
         spill(spool);
 }
@@ -105,7 +107,7 @@ static void place_run(struct spool_cursor *cursor, struct spool_run *run)
 {
     if (fill_run(cursor->spool, run)) {
         size_t place = cursor->runs.count++;
- struct spool_run **runs = ARRAY_RESERVE(&cursor->runs, place + 1);
+        struct spool_run **runs = ARRAY_RESERVE(&cursor->runs, place + 1);
         for (; place && cursor->spool->compare(runs[place - 1]->next, run->next) < 0; place--)
             runs[place] = runs[place - 1];
         runs[place] = run;

@@ -24,7 +24,7 @@ struct spool {
     size_t count;
     ARRAY(char) last_run;
     bool is_sorted; /* the last run */
-    FILE *file; /* the runs before the last */
+    FILE *file;     /* the runs before the last */
     struct error *error;
 };
 
@@ -52,9 +52,9 @@ void spool_cursor_deinit(struct spool_cursor *cursor);
 #define AUTO_SPOOL_CURSOR CLEANUP(spool_cursor_deinit)
 
 /* Declares `name` as a pointer to each item in turn. */
-#define SPOOL_FOREACH(type, name, spool)                                                         \
-    for (AUTO_SPOOL_CURSOR struct spool_cursor name##_cursor = spool_start(spool);             \
-         name##_cursor.item; spool_advance(&name##_cursor))                                       \
+#define SPOOL_FOREACH(type, name, spool)                                                           \
+    for (AUTO_SPOOL_CURSOR struct spool_cursor name##_cursor = spool_start(spool);                 \
+         name##_cursor.item; spool_advance(&name##_cursor))                                        \
         for (const type *name = name##_cursor.item; name; (name) = NULL)
 
 #endif

@@ -61,13 +61,14 @@ void traffic_add(struct traffic *traffic, const struct traffic_source *source,
     struct traffic_side side = {.end_ns = record->time_ns + source->clock_offset_ns,
                                 .experiment = source->experiment,
                                 .rank = source->rank,
-                                .thread = source->thread, .tid = record->tid,
+                                .thread = source->thread,
+                                .tid = record->tid,
                                 .is_selected = source->is_selected};
     if (record->kind == RECORD_MPI_CALL) {
         side.communicator = record->mpi_call.communicator;
         side.start_ns = record->mpi_call.start_ns + source->clock_offset_ns;
         side.may_block = may_block(record->mpi_call.function);
- add_call(traffic, side, &record->mpi_call);
+        add_call(traffic, side, &record->mpi_call);
     } else if (record->kind == RECORD_MPI_MESSAGE) {
         const struct record_mpi_message *message = &record->mpi_message;
         side.communicator = message->communicator;

@@ -25,14 +25,14 @@ struct traffic_side {
 
     uint64_t start_ns, end_ns, bytes;
     uint32_t experiment, rank, thread, tid;
-    bool may_block; /* a send that can last until its message is received */
+    bool may_block;  /* a send that can last until its message is received */
     bool is_meeting; /* see ROLE_MEETING */
     bool is_selected;
 };
 
 struct traffic {
     struct spool sends, receives, collectives;
-    size_t unmatched_count; /* sends and receives for which traffic_match() found no partner */
+    size_t unmatched_count;    /* sends and receives for which traffic_match() found no partner */
     struct table probe_starts; /* by experiment and thread, until the receive that follows */
 };
 
@@ -58,6 +58,7 @@ struct traffic_visitor {
 
 /* MPI keeps the order of messages with one sender, receiver, communicator and tag, so the Nth
  * receive belongs to the Nth send. */
-MUST_USE struct error * traffic_match(struct traffic *traffic, const struct traffic_visitor *visitor);
+MUST_USE struct error *traffic_match(struct traffic *traffic,
+                                     const struct traffic_visitor *visitor);
 
 #endif

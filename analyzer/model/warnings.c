@@ -47,12 +47,17 @@ static void warn_of_experiment(struct model *model, const struct catalog_experim
 static void warn_of_stacks(struct model *model)
 {
     /* Samples differ in weight, and may be few beside the other events. */
- AUTO_FREE char *cpu_share = model->truncated_cpu_ns > 0 ? string_format("; they have %.2f%% of the CPU time", 100 * model->truncated_cpu_ns / model->cpu_ns) : NULL;
- if (model->truncated_events) WARN(model,
+    AUTO_FREE char *cpu_share = model->truncated_cpu_ns > 0
+                                    ? string_format("; they have %.2f%% of the CPU time",
+                                                    100 * model->truncated_cpu_ns / model->cpu_ns)
+                                    : NULL;
+    if (model->truncated_events)
+        WARN(model,
              "%" PRIu64 " of %" PRIu64 " stacks (%.2f%%) could not be followed to their outermost "
              "frame, and start at <Truncated-stack>%s",
              model->truncated_events, model->stack_events,
-             (double)(100 * model->truncated_events) / (double)model->stack_events, cpu_share ?: "");
+             (double)(100 * model->truncated_events) / (double)model->stack_events,
+             cpu_share ?: "");
     if (model->unknown_frames)
         WARN(model,
              "%" PRIu64 " frames lie in no known code and are named <Unknown>; generated code gets "

@@ -17,7 +17,7 @@ struct point {
     uint64_t time_us;
     uint32_t thread, stack;
     double value;
- uint64_t length_us; /* of a wait or the like, which ends at `time_us` */
+    uint64_t length_us; /* of a wait or the like, which ends at `time_us` */
 };
 
 struct series {
@@ -40,12 +40,12 @@ static void merge_point(struct series *series, struct point point, uint64_t dura
     uint32_t number =
         numbering_get(&series->keys, (struct key){point.time_us, point.thread, point.stack});
     if (number == series->points.count) {
- ARRAY_PUSH(&series->points, point);
- return;
- }
- struct point *merged = &series->points.items[number];
- merged->value += point.value;
- merged->length_us = MAX(merged->length_us, point.length_us);
+        ARRAY_PUSH(&series->points, point);
+        return;
+    }
+    struct point *merged = &series->points.items[number];
+    merged->value += point.value;
+    merged->length_us = MAX(merged->length_us, point.length_us);
 }
 
 static void coarsen(struct series *series, uint64_t duration_us)
@@ -91,13 +91,17 @@ static void add_charge(struct gathering *gathering, const struct event *event, s
     const struct catalog_experiment *experiment = &catalog->experiments.items[event->experiment];
     struct interval rest = {event->start_ns, event->time_ns};
     uint64_t left_ns = catalog->metrics[charge.metric].unit == UNIT_NANOSECONDS
-        ? catalog_recorded_ns(experiment, &(struct selection){0}, event->process, event->thread, rest) : 0;
-    for (size_t i = 0; i < experiment->gaps.count && left_ns && left_ns < rest.to_ns - rest.from_ns; i++) {
+                           ? catalog_recorded_ns(experiment, &(struct selection){0}, event->process,
+                                                 event->thread, rest)
+                           : 0;
+    for (size_t i = 0; i < experiment->gaps.count && left_ns && left_ns < rest.to_ns - rest.from_ns;
+         i++) {
         struct interval gap = experiment->gaps.items[i];
         if (gap.to_ns <= rest.from_ns)
             continue;
         uint64_t part_ns = MIN(gap.from_ns - MIN(gap.from_ns, rest.from_ns), left_ns);
-        struct charge part = {charge.metric, round(charge.value * (double)part_ns / (double)left_ns)};
+        struct charge part = {charge.metric,
+                              round(charge.value * (double)part_ns / (double)left_ns)};
         add_part(gathering, event, part, (struct interval){rest.from_ns, rest.from_ns + part_ns});
         charge.value -= part.value;
         left_ns -= part_ns;
@@ -174,9 +178,9 @@ static json_t *put_series(struct page *page, const struct metric *metric, struct
     unsigned scale = metric->is_sampled && metric->unit != UNIT_NANOSECONDS ? FRACTION_SCALE : 1;
     put_columns(&page->series, series, scale);
     bool lasts = has_lengths(metric, series);
- for (size_t i = 0; lasts && i < series->points.count; i++)
- page_put_number(&page->series, series->points.items[i].length_us);
- return json_pack("{so so ss sI si sI sb}", "name", export_json_text(metric->name), "title",
+    for (size_t i = 0; lasts && i < series->points.count; i++)
+        page_put_number(&page->series, series->points.items[i].length_us);
+    return json_pack("{so so ss sI si sI sb}", "name", export_json_text(metric->name), "title",
                      export_json_text(metric->title), "unit", units[metric->unit], "count",
                      (json_int_t)series->points.count, "scale", scale, "resolutionUs",
                      (json_int_t)series->resolution_us, "lasts", lasts);

@@ -62,8 +62,7 @@ static json_t *describe_samples(const struct page *page)
 {
     json_t *samples = json_array();
     ARRAY_FOREACH(sample, &page->catalog->samples) {
-        AUTO_FREE char *name =
-            catalog_describe_sample(sample);
+        AUTO_FREE char *name = catalog_describe_sample(sample);
         json_t *described =
             named_range(page, sample->process, sample->previous_ns, sample->time_ns, name);
         bool is_routine = sample->reason == SAMPLE_PERIODIC || sample->reason == SAMPLE_START ||

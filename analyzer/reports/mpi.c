@@ -5,7 +5,7 @@
 #include "common/text.h"
 #include "common/units.h"
 
-enum {  MOST_GRID_RANKS = 12 };
+enum { MOST_GRID_RANKS = 12 };
 
 /* A rank is named as the cause if it accounts for this much of all waiting, and the waiting for
  * this much of the ranks' time. */
@@ -19,7 +19,8 @@ static const struct {
     {"collective_wait_seconds", "Lost in\ncollectives\nsec.", "Lost in collectives (sec.)"},
 };
 
-struct call_costs { uint32_t function, stack;
+struct call_costs {
+    uint32_t function, stack;
     double calls, time_ns, bytes_sent, bytes_received;
 };
 
@@ -103,10 +104,13 @@ static void list_ranks(struct job *job, struct report *report)
         job->ranks.items[experiment->rank].host = experiment->host;
     }
     if (repeated_count)
-        report_warn(report, "%zu experiments have the rank of another, so the times of ranks and "
-                    "their waiting mean nothing; name one job at a time", repeated_count);
+        report_warn(report,
+                    "%zu experiments have the rank of another, so the times of ranks and "
+                    "their waiting mean nothing; name one job at a time",
+                    repeated_count);
     if (!job->ranks.count)
-        report_warn(report, "no MPI call was recorded: the program made none, or links MPI statically");
+        report_warn(report,
+                    "no MPI call was recorded: the program made none, or links MPI statically");
 }
 
 static struct error *add_call(void *context, const struct event *event)
@@ -127,12 +131,10 @@ static struct error *add_call(void *context, const struct event *event)
     job->by_function[function].function = function;
     add_costs(&job->by_function[function], event);
     struct rank *rank = rank_of(job, event->experiment);
- if (rank)
- add_to_rank(rank, event, function);
+    if (rank)
+        add_to_rank(rank, event, function);
     return NULL;
 }
-
-
 
 static int by_most_time(const void *a, const void *b)
 {
@@ -175,7 +177,7 @@ static void show_ranks(const struct job *job, struct sheet *sheet)
     sheet_add_column(sheet, "outside_seconds", "Outside\nMPI\nsec.", COLUMN_TIME);
     sheet_add_column(sheet, "mpitime", "In MPI\nsec.", COLUMN_TIME);
     for (int kind = 0; kind < DELAY_KINDS; kind++)
- sheet_add_column(sheet, losses[kind].key, losses[kind].heading, COLUMN_TIME);
+        sheet_add_column(sheet, losses[kind].key, losses[kind].heading, COLUMN_TIME);
     sheet_add_column(sheet, "caused_seconds", "Caused others\nto lose\nsec.", COLUMN_TIME);
     sheet_add_column(sheet, "host", "Host", COLUMN_TEXT);
     for (size_t number = 0; number < job->ranks.count; number++) {
@@ -187,7 +189,7 @@ static void show_ranks(const struct job *job, struct sheet *sheet)
         sheet_put_number(sheet, outside_ns(rank));
         sheet_put_number(sheet, rank->time_ns);
         for (int kind = 0; kind < DELAY_KINDS; kind++)
- sheet_put_number(sheet, job->waits.ranks[number].lost_ns[kind]);
+            sheet_put_number(sheet, job->waits.ranks[number].lost_ns[kind]);
         sheet_put_number(sheet, job->waits.ranks[number].caused_ns);
         sheet_put_text(sheet, rank->host);
     }
@@ -275,8 +277,9 @@ static void show_matrix(struct job *job, struct report *report)
 }
 
 struct balance {
-    double rank_count, elapsed_ns, outside_ns, most_outside_ns, lost_ns[DELAY_KINDS], all_lost_ns, caused_ns;
- size_t cause; /* the rank with that `caused_ns`, the most */
+    double rank_count, elapsed_ns, outside_ns, most_outside_ns, lost_ns[DELAY_KINDS], all_lost_ns,
+        caused_ns;
+    size_t cause; /* the rank with that `caused_ns`, the most */
 };
 
 static struct balance weigh_ranks(const struct job *job)
@@ -290,13 +293,13 @@ static struct balance weigh_ranks(const struct job *job)
         sum.outside_ns += outside_ns(rank);
         sum.most_outside_ns = MAX(sum.most_outside_ns, outside_ns(rank));
         for (int kind = 0; kind < DELAY_KINDS; kind++) {
- sum.lost_ns[kind] += waits->lost_ns[kind];
- sum.all_lost_ns += waits->lost_ns[kind];
- }
- if (waits->caused_ns > sum.caused_ns) {
- sum.caused_ns = waits->caused_ns;
- sum.cause = number;
- }
+            sum.lost_ns[kind] += waits->lost_ns[kind];
+            sum.all_lost_ns += waits->lost_ns[kind];
+        }
+        if (waits->caused_ns > sum.caused_ns) {
+            sum.caused_ns = waits->caused_ns;
+            sum.cause = number;
+        }
     }
     return sum;
 }
@@ -304,19 +307,20 @@ static struct balance weigh_ranks(const struct job *job)
 static void show_summary(const struct job *job, struct report *report)
 {
     struct balance sum = weigh_ranks(job);
-    bool has_cause = sum.all_lost_ns > NOTABLE_WAITING_SHARE * sum.elapsed_ns && sum.caused_ns > CAUSE_SHARE * sum.all_lost_ns;
+    bool has_cause = sum.all_lost_ns > NOTABLE_WAITING_SHARE * sum.elapsed_ns &&
+                     sum.caused_ns > CAUSE_SHARE * sum.all_lost_ns;
     struct sheet *sheet = report_add_sheet(report, "summary", SHEET_RECORDS, "Balance");
     sheet_add_column(sheet, "ranks", "Ranks", COLUMN_COUNT);
     sheet_add_column(sheet, "imbalance_percent", "Imbalance (%)", COLUMN_PERCENT);
     for (int kind = 0; kind < DELAY_KINDS; kind++)
- sheet_add_column(sheet, losses[kind].key, losses[kind].long_heading, COLUMN_TIME);
+        sheet_add_column(sheet, losses[kind].key, losses[kind].long_heading, COLUMN_TIME);
     sheet_add_column(sheet, "cause_rank", "Rank that others wait for", COLUMN_COUNT);
     sheet_add_row(sheet, 0);
     sheet_put_number(sheet, sum.rank_count);
     sheet_put_ratio(sheet, 100 * (sum.most_outside_ns * sum.rank_count - sum.outside_ns),
                     sum.most_outside_ns * sum.rank_count);
     for (int kind = 0; kind < DELAY_KINDS; kind++)
- sheet_put_number(sheet, sum.lost_ns[kind]);
+        sheet_put_number(sheet, sum.lost_ns[kind]);
     if (has_cause) {
         sheet_put_number(sheet, (double)sum.cause);
         report_note(report,
@@ -348,11 +352,11 @@ static struct error *build(const struct view *view, UNUSED const char *argument,
     CLEANUP(job_deinit)
     struct job job = {.view = view, .catalog = analysis_catalog(view->analysis)};
     traffic_init(&job.traffic);
- if (!job.catalog->metrics[METRIC_MPI_TIME].is_recorded)
+    if (!job.catalog->metrics[METRIC_MPI_TIME].is_recorded)
         return error_format(
             "MPI calls were not recorded; use `collector mpitrace on` or cdbx-collect -M on");
     list_ranks(&job, report);
- TRY(view_replay(view, 0, add_call, &job));
+    TRY(view_replay(view, 0, add_call, &job));
     TRY(traffic_read(&job.traffic, view->analysis, &view->selection));
     ARRAY_FOREACH(rank, &job.ranks)
         rank->elapsed_ns = (double)catalog_recorded_ns(

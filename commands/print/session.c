@@ -210,5 +210,5 @@ struct error *print_session_conclude(struct print_session *session)
 
 bool print_session_has_reported(const struct print_session *session)
 {
- return session->has_reported;
+    return session->has_reported;
 }

@@ -229,7 +229,8 @@ def test_folded_frames_stay_distinct_for_perfetto():
         story.add("object_load", start=start, end=start + 0x1000, path=f"/usr/lib/{name}")
         story.allocate(f"main {start:#x}", start, 8)
     story.save()
-    frames = find(read_trace(export("perfetto", "-external", "hide")), "packet.interned_data.frames")
+    trace = read_trace(export("perfetto", "-external", "hide"))
+    frames = find(trace, "packet.interned_data.frames")
     assert len({(*frame["function_name_id"], *frame["rel_pc"]) for frame in frames}) == 3
 
 

@@ -63,6 +63,7 @@ def test_more_messages_than_memory_holds_are_matched_on_disk():
                           [(RECV, 4 * i + 1, 4 * i + 3, 0) for i in range(count)]))
     job = report("-mpi", *ranks)
     assert job["matrix"][0]["messages"] == count and "warnings" not in job
-    assert (milliseconds(job, "late_sender"), milliseconds(job, "caused")) == ([0, count], [count, 0])
+    assert milliseconds(job, "late_sender") == [0, count]
+    assert milliseconds(job, "caused") == [count, 0]
     refusal = run("cdbx-print", "-mpi", *ranks, env={"TMPDIR": "/absent"}, status=1)
     assert "set TMPDIR" in refusal.err and refusal.out == ""

@@ -21,7 +21,8 @@ USE = """duration_seconds user_seconds system_seconds resident_bytes minor_fault
          voluntary_switches involuntary_switches energy_joules cycles"""
 MAPPING = "bytes percent name$ stack*"
 SITE = f"{MAPPING} count mean_bytes"
-LOCK = "name$ address$ process kind$ waits total_seconds longest_seconds unfinished waiting_threads*"
+LOCK = """name$ address$ process kind$ waits total_seconds longest_seconds unfinished
+          waiting_threads*"""
 WAITER = f"{LOCK} stack* holding_threads* release_stack*"
 SPLIT = "cpu_seconds lock_seconds other_seconds name$"
 SPAN = f"{SPLIT} position wall_seconds start_seconds thread label$"
@@ -137,10 +138,9 @@ def tell_everything(rank, **experiment):
     return story
 
 
-
 def assert_keeps(released, reports):
     manual = (SOURCE / "man/cdbx-output.7").read_text()
-    documented = set(re.findall(r"[\w.%]+", " ".join(re.findall(r"^\.(?:It )?Li .*", manual, re.M))))
+    documented = set(" ".join(re.findall(r"^\.(?:It )?Li .*", manual, re.M)).split())
     for name, tables in released.items():
         for table, keys in tables.items():
             for key, mark in re.findall(r"([\w.]+)(\S?)", keys):
@@ -196,7 +196,7 @@ def test_the_reports_at_the_prompt_keep_their_keys():
 
 @pytest.mark.parametrize("state, name, first_record", [("closed", "records", 0),
                                                        ("open", "events", 4 << 20)])
-def test_a_cut_experiment_gives_a_warning_through_every_report_and_export(state, name, first_record):
+def test_a_cut_experiment_passes_through_every_report_and_export(state, name, first_record):
     story = tell_everything(0)
     story.cpu("main work", 300)
     path = Path(story.save(state=state), name)

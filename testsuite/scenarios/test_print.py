@@ -274,6 +274,13 @@ def test_commands_come_from_a_script_as_people_save_it(demo):
     assert len(json.loads(cdbx_print("-script", "commands", TEST).out)["rows"]) == 2
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_group_is_read_as_people_save_it(demo, line_end):
+    lines = ["\ufeff#analyzer experiment group", "", f"\t{TEST}/ ", TEST]
+    Path("saved.erg").write_bytes(line_end.join(lines).encode())
+    assert functions("saved.erg")["main"]["i.totalcpu"] == 0.1
+
+
 def test_with_no_report_commands_come_from_standard_input(demo):
     result = cdbx_print("-printmode", "json", TEST, stdin="nonsense\nfunctions\n", status=1)
     assert json.loads(result.out)["report"] == "functions"

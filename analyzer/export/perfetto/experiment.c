@@ -3,9 +3,9 @@
 #include "analyzer/export/perfetto/ftrace.h"
 #include "analyzer/export/perfetto/heap.h"
 #include "analyzer/export/slices.h"
+#include "analyzer/model/traffic.h"
 #include "common/clock.h"
 #include "common/format/records.h"
-#include "analyzer/model/traffic.h"
 
 #include <inttypes.h>
 
@@ -244,9 +244,10 @@ static void convert_slice(void *context, const struct slice *slice)
     if (slice->kind == SLICE_MARKER && !takes_category(out, slice->category))
         return;
     if (slice->kind == SLICE_SPAN)
- track = perfetto_child_track(out->writer, track, slice->category, span_lane(thread, slice));
- else if (slice->kind == SLICE_OFFCPU)
- track = perfetto_child_track(out->writer, track, slice->is_runnable ? slice->name : slice->category, 0);
+        track = perfetto_child_track(out->writer, track, slice->category, span_lane(thread, slice));
+    else if (slice->kind == SLICE_OFFCPU)
+        track = perfetto_child_track(out->writer, track,
+                                     slice->is_runnable ? slice->name : slice->category, 0);
     AUTO_FREE char *place =
         slice->stack == ROOT_STACK ? NULL : view_describe_frame(out->view, slice->stack);
     perfetto_write_slice(out->writer, track, slice->start_ns, slice->end_ns, slice->category,
@@ -258,8 +259,7 @@ static void write_sample_points(struct conversion *out)
     ARRAY_FOREACH(sample, &out->catalog->samples) {
         if (!selection_takes(&out->view->selection, sample->process, ANY_THREAD, sample->time_ns))
             continue;
-        AUTO_FREE char *name =
-            catalog_describe_sample(sample);
+        AUTO_FREE char *name = catalog_describe_sample(sample);
         uint64_t track =
             perfetto_child_track(out->writer, out->processes[sample->process].track, "samples", 0);
         perfetto_write_slice(out->writer, track, sample->time_ns, sample->time_ns, "sample", name,
@@ -276,10 +276,9 @@ static void write_message(void *context, const struct traffic_side *send,
         return;
     AUTO_FREE char *name = string_format("%" PRIu64 " bytes from rank %u to %u, tag %" PRIu64,
                                          send->bytes, send->from, send->to, send->tag_or_sequence);
-    perfetto_write_arrow(out->writer,
-                         (struct perfetto_moment){out->threads[send->thread].track, send->start_ns},
-                         (struct perfetto_moment){out->threads[receive->thread].track, receive->end_ns},
-                         name);
+    perfetto_write_arrow(
+        out->writer, (struct perfetto_moment){out->threads[send->thread].track, send->start_ns},
+        (struct perfetto_moment){out->threads[receive->thread].track, receive->end_ns}, name);
 }
 
 static struct error *write_messages(struct conversion *out)
@@ -289,7 +288,8 @@ static struct error *write_messages(struct conversion *out)
     CLEANUP(traffic_deinit) struct traffic traffic;
     traffic_init(&traffic);
     TRY(traffic_read(&traffic, out->view->analysis, &out->view->selection));
-    return traffic_match(&traffic, &(struct traffic_visitor){.message = write_message, .context = out});
+    return traffic_match(&traffic,
+                         &(struct traffic_visitor){.message = write_message, .context = out});
 }
 
 static void conversion_deinit(struct conversion *out)
@@ -328,7 +328,7 @@ struct error *perfetto_write_view(struct perfetto_writer *writer, const struct v
     if (!options->omits_samples)
         write_sample_points(&out);
     TRY(slices_replay(view, convert_slice, &out));
- return write_messages(&out);
+    return write_messages(&out);
 }
 
 static void write_to_file(void *file, const void *packet, size_t size)

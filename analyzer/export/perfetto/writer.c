@@ -132,8 +132,9 @@ void perfetto_write_arrow(struct perfetto_writer *writer, struct perfetto_moment
     uint64_t id = ++writer->arrow_count;
     EVENT(writer, from.time_ns, from.track, PERFETTO__TRACK_EVENT__TYPE__TYPE_INSTANT,
           .name = (char *)name, .n_flow_ids = 1, .flow_ids = &id);
-    EVENT(writer, MAX(from.time_ns, to.time_ns), to.track, PERFETTO__TRACK_EVENT__TYPE__TYPE_INSTANT,
-          .name = (char *)name, .n_terminating_flow_ids = 1, .terminating_flow_ids = &id);
+    EVENT(writer, MAX(from.time_ns, to.time_ns), to.track,
+          PERFETTO__TRACK_EVENT__TYPE__TYPE_INSTANT, .name = (char *)name,
+          .n_terminating_flow_ids = 1, .terminating_flow_ids = &id);
 }
 
 void perfetto_write_counter(struct perfetto_writer *writer, uint64_t track, uint64_t time_ns,
