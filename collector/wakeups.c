@@ -105,8 +105,8 @@ static void sample(void *state, uint64_t time_ns)
     wakeups->has_warned = true;
     AUTO_FREE char *text = string_format(
         "threads often had to wait for a CPU after a sleep or a breakpoint, so the signal engine "
-        "gives too small a share to what they do in the first %s after one; use the ring engine, "
-        "or a machine that is less busy",
+        "may give too small a share to what they do in the first %s after one; use the ring "
+        "engine, or a machine that is less busy",
         units_format_time(usage_tick_ns()).text);
     STREAM_WRITE(recording_stream(wakeups->recording), warning, time_ns, .text = text);
 }
