@@ -42,9 +42,16 @@ const char *parser_qualified_name(struct parser *parser, bool with_templates)
 static void read_scope(struct parser *parser, struct scope *scope)
 {
     static const char ends[] = " \t`()[],;=*&|!?\"'";
+    enum { MOST_PARTS = 3 };
     const char *file = NULL;
+    unsigned count = 0;
     parser->next += parser_peek(parser) == '`';
     for (size_t length; parser->next[length = strcspn(parser->next, ends)] == '`' && length > 0;) {
+        if (++count > MOST_PARTS) {
+            parser_fail(parser,
+                        error_format("a name has at most the form `program`file`function`name"));
+            return;
+        }
         char *part =
             arena_adopt(&parser->syntax->types.memory, string_copy_part(parser->next, length));
         parser->next += length + 1;

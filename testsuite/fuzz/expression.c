@@ -9,23 +9,48 @@
 #include "debugger/values/format.h"
 #include "testsuite/fuzz/fuzz.h"
 
-/* A byte beyond ASCII stands for one of these, so that mutations make names that exist. */
-/* clang-format off */
-static const char *const words[] = {
-    "first", "second", "primes", "grid", "zeros", "color", "access_mode", "greeting", "wide", "byte",
-    "tenth", "extended", "root", "per_thread", "errno", "operation", "sample", "GREEN", "add(",
-    "many(", "scale(", "fill(", "total(", "halve(", "strlen(", ".name", ".at", ".delta", ".real",
-    "->next", ".cells", "inner`calls", "`data.c`", "this", "tricks", "pal", "more", "zoo::", "Animal::",
-    "born", "eyes", "noise()", "weigh(", "learn(", "title()", "dog", "animal", "cage", "name", "ages",
-    "pet", "odd", "legs", "halves", "queue", "none", "line", "hen", "last", ".size()", ".empty()",
-    ".first", ".second", "._M_t", "._M_impl", "struct record", "struct large", "point_t",
-    "enum access", "zoo::Dog", "zoo::Pet", "zoo::Cage<long>", "std::string", "Table", "Line", "Queue",
-    "char", "unsigned ", "long ", "double", "float", "bool", "void", "__int128", "wchar_t",
-    "(int)", "(char *)", "(*)", "[0]", "[1..2]", "[..]", "[0x7fffffff]", "sizeof ", "static_cast<",
-    "reinterpret_cast<", "$rax", "$sp", "$pc", "$xmm0", ".f64", "$st0", "$eflags", "\"hen\"", "NULL",
-    "0x8000000000000000", "1e308", " == ", " += ", " = ", " << ", " && ", " ? 1 : ",
+/* Mutated text seldom gets past the parser, so an input that starts with an odd byte chooses among
+ * these instead. E is an expression, V a value, T a type, M a member and O an operator. */
+static const struct rule {
+    char symbol;
+    const char *choices; /* between semicolons; the first one ends the recursion */
+} grammar[] = {
+    {'E', "#V;#V;#V;#V;(#E #O #E);(#V #O #V);(#E ? #E : #E);(#E, "
+          "#E);-#E;~#E;!#E;(*#E);(&#E);(++#E);(#E--);"
+          "((#T)#E);(*(#T *)&#E);(*(#T *)#E);((#T &)#E);((#T)&#V);sizeof(#E);sizeof(#T);"
+          "static_cast<#T>(#E);reinterpret_cast<#T>(#E);#E[#E];#V[#V];#E[#E..#E];#E[..];#E[1..];"
+          "(#E@#E);#E.#M;#V.#M;#E->#M;#E();#E(#E);#E(#E, #E);#E.#M(#E, #E);add(#E, #E);halve(#E);"
+          "scale(#E, #E);total(#E, #E);fill(#E, #E);zoo::weigh(#E);((#T (*)())add)(#E, #E)"},
+    {'V', "1;0;2;(-1);64;0x7fffffff;0x8000000000000000;1e308;0.5f;'a';\"hen\";\"\";NULL;true;first;"
+          "primes;grid;zeros;color;access_mode;greeting;wide;byte;tenth;extended;root;per_thread;"
+          "operation;sample;GREEN;first.delta;first.ready;first.name;add;data_main;_end;dog;animal;"
+          "cage;name;kind;ages;pet;odd;legs;halves;queue;none;line;farms;hen;half;last;title();"
+          "zoo::Animal::eyes;$rax;$al;$sp;$pc;$xmm0;$st0;$eflags"},
+    {'T',
+     "int;char;unsigned char;long;unsigned __int128;float;long double;bool;void;wchar_t;#T *;"
+     "#T[2];#T[];#T[0];#T[0x7fffffff];#T (*)[3];struct record;struct large;struct mixed;point_t;"
+     "enum access;zoo::Dog;zoo::Pet;zoo::Animal;zoo::Cage<long>;std::string;Table;Line;Queue"},
+    {'M', "first;second;name;at;x;delta;real;next;cells;tricks;tag;born;eyes;price;learn;noise();"
+          "zoo::Animal::noise();size();empty();f64;_M_t;_M_impl;_M_node"},
+    {'O', "+;-;*;/;%;<<;>>;&;^;==;<;&&;||;=;=;+=;/=;<<="},
 };
-/* clang-format on */
+
+static void expand(struct buffer *out, char symbol, struct cursor *in, unsigned depth)
+{
+    enum { MOST_LEVELS = 6 };
+    const struct rule *rule = grammar;
+    while (rule->symbol != symbol)
+        rule++;
+    const char *next = rule->choices;
+    for (size_t skip = depth < MOST_LEVELS ? cursor_fixed(in, 1) : 0; skip > 0; skip--)
+        next = strchr(next, ';') ? strchr(next, ';') + 1 : rule->choices;
+    for (; *next && *next != ';'; next++) {
+        if (*next == '#')
+            expand(out, *++next, in, depth + 1);
+        else
+            buffer_append_char(out, *next);
+    }
+}
 
 static bool is_frozen;
 
@@ -67,11 +92,14 @@ static struct error *build_target(void)
 
 static struct error *start_target(struct debugger **debugger)
 {
+    static const char *const no_functions[] = {NULL};
     struct handler *handler;
     if (!is_cut_off())
         return error_format("link with --wrap=debugger_call and --wrap=process_write");
     TRY(build_target());
     TRY(debugger_create(debugger));
+    /* To search the system's libraries for each misspelt name would take nearly all the time. */
+    debugger_hide_libraries(*debugger, "lib", no_functions);
     TRY(debugger_load(*debugger, "./target"));
     struct handler_origin origin = {.scope = scope_global(debugger_process(*debugger))};
     TRY(handler_create(*debugger, HANDLER_STOP, "in Dog::learn", NULL, &origin, &handler));
@@ -114,23 +142,22 @@ static void run(const uint8_t *bytes, size_t size)
     static struct debugger *debugger;
     if (!debugger)
         fuzz_require(start_target(&debugger));
+    struct cursor in = cursor_over(bytes, size);
+    uint64_t choice = cursor_fixed(&in, 1);
+    bool is_generated = choice % 2;
     AUTO_BUFFER struct buffer input = {0};
-    for (size_t i = 0; i < size; i++)
-        if (bytes[i] >= 0x80 && bytes[i] - 0x80U < COUNT_OF(words))
-            buffer_append_string(&input, words[bytes[i] - 0x80]);
-        else
-            buffer_append_char(&input, (char)bytes[i]);
+    if (is_generated)
+        expand(&input, 'E', &in, 0);
+    else
+        buffer_append(&input, in.next, cursor_left(&in));
     const char *text = buffer_string(&input);
-    AUTO_ERROR struct error *bad_syntax = expression_check_syntax(text);
+    error_destroy(expression_check_syntax(text));
     try_in(text, scope_global(NULL), debugger, NULL);
-    /* A search of every library for a name is slow, and is of no use before a syntax error. */
-    if (bad_syntax && !strchr(text, '<'))
-        return;
+    /* Text that starts with "0" is in Dog::learn, and with "2" in main, as all that is generated.
+     */
     struct stack *stack = stack_create(debugger_thread(debugger), 0);
-    for (size_t index = 0; index < 2; index++) {
-        const struct frame *frame = stack_frame(stack, index);
-        try_in(text, scope_of_frame(frame), debugger, frame);
-    }
+    const struct frame *frame = stack_frame(stack, choice % 4 != 0);
+    try_in(text, scope_of_frame(frame), debugger, frame);
     stack_destroy(stack);
 }
 
