@@ -60,9 +60,11 @@ struct error *file_read_lines(const char *path, size_t most_bytes, string_array 
     if (text_starts_with(line, BYTE_ORDER_MARK))
         line += strlen(BYTE_ORDER_MARK);
     while (*line) {
-        size_t length = strcspn(line, "\n");
-        ARRAY_PUSH(lines, string_copy_part(line, length - (length && line[length - 1] == '\r')));
-        line += length + (line[length] == '\n');
+        size_t length = strcspn(line, "\r\n");
+        ARRAY_PUSH(lines, string_copy_part(line, length));
+        line += length;
+        line += *line == '\r';
+        line += *line == '\n';
     }
     return NULL;
 }
@@ -156,6 +158,12 @@ bool path_is_same_file(const char *one, const char *other)
     struct stat a, b;
     return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
            a.st_ino == b.st_ino;
+}
+
+const char *path_temporary_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
 }
 
 char *path_xdg(const char *variable, const char *under_home)

@@ -23,7 +23,7 @@ MUST_USE struct error *file_read(const char *path, size_t most_bytes, struct buf
 MUST_USE struct error *file_read_descriptor(int descriptor, const char *path, size_t most_bytes,
                                             struct buffer *content);
 
-/* Appends the lines of a text file, without a byte-order mark or line ends (LF or CRLF). */
+/* Appends the lines of a text file, without a byte-order mark or line ends (LF, CRLF or CR). */
 MUST_USE struct error *file_read_lines(const char *path, size_t most_bytes, string_array *lines);
 
 /* Writes all of it, across short writes and signals. `path` is for the message. */
@@ -49,6 +49,9 @@ ALLOCATOR char *path_folder(const char *path);
 
 /* Whether both exist and lead to one file or folder. */
 bool path_is_same_file(const char *one, const char *other);
+/* $TMPDIR, or else /tmp. */
+const char *path_temporary_folder(void);
+
 /* cdbx's folder under an XDG base, as in path_xdg("XDG_CACHE_HOME", ".cache"). NULL with no home.
  */
 MUST_USE char *path_xdg(const char *variable, const char *under_home);
