@@ -62,7 +62,19 @@ static struct error *copy_into(const char *from, const char *to)
     return file_copy(from, to);
 }
 
-/* libdw looks for a .dwo file with a relative name beside the file that names it. */
+/* libdw looks for a package of split units under the name of the file with the DWARF, plus ".dwp".
+ */
+static struct error *store_package(const char *folder, const struct symbols *symbols)
+{
+    const struct elf_file *separate = &symbols->debug.separate;
+    AUTO_FREE char *real = realpath(separate->elf ? separate->path : symbols->original_path, NULL);
+    AUTO_FREE char *from = real ? string_format("%s.dwp", real) : NULL;
+    AUTO_FREE char *to = string_format(
+        "%s/%s.dwp", folder, separate->elf ? SYMBOLS_STORED_DEBUG_FILE : SYMBOLS_STORED_OBJECT);
+    return from && access(to, F_OK) != 0 && access(from, R_OK) == 0 ? file_copy(from, to) : NULL;
+}
+
+/* It looks for a .dwo file with a relative name beside the file that names it. */
 static struct error *store_split_units(const char *folder, struct symbols *symbols)
 {
     if (!elf_file_section(debug_files_elf(symbols), ".debug_addr", NULL))
@@ -77,7 +89,7 @@ static struct error *store_split_units(const char *folder, struct symbols *symbo
         if (access(to, F_OK) != 0 && access(from, R_OK) == 0)
             TRY(copy_into(from, to));
     }
-    return NULL;
+    return store_package(folder, symbols);
 }
 
 static struct error *store_debug_files(const char *folder, struct symbols *symbols,

@@ -2,7 +2,7 @@
  * Stores of load objects, by identity (see symbols_identity()). The user's build-ID cache and the
  * archive inside an experiment are both stores:
  *
- *   STORE/IDENTITY/executable, debuginfo, supplement (dwz), and .dwo files
+ *   STORE/IDENTITY/executable, debuginfo, supplement (dwz), and .dwo or .dwp files
  *   STORE/sources/ABSOLUTE/PATH
  *
  * Files appear under their final names only when whole, so several programs may share a store.

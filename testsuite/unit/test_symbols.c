@@ -1,5 +1,6 @@
 #include "testsuite/unit/unit.h"
 
+#include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -454,6 +455,19 @@ START_TEST(the_cache_outlives_a_rebuild)
 }
 END_TEST
 
+START_TEST(the_cache_keeps_a_package_of_split_units)
+{
+    AUTO_SYMBOLS *old = build("gcc -O2 -gdwarf-4 -gsplit-dwarf a.c -o a && dwp -e a && rm *.dwo");
+    ASSERT_OK(symbols_cache_store("cache", old, SYMBOLS_STORE_REBUILDABLE));
+    shell("cmp a.dwp cache/*/executable.dwp && rm a a.dwp");
+    AUTO_SYMBOLS *kept = NULL;
+    ASSERT_OK(
+        symbols_cache_open((const char *[]){"cache", NULL}, "a", symbols_identity(old), &kept));
+    if (strverscmp(dwfl_version(NULL), "0.191") >= 0)
+        check_inlining(kept);
+}
+END_TEST
+
 START_TEST(trimming_removes_the_oldest_and_only_ours)
 {
     shell(
@@ -470,12 +484,12 @@ START_TEST(finds_moved_sources)
     struct source_files *files = source_files_create();
     const struct source_file *file = NULL;
     write_file("a.c", "\xef\xbb\xbf"
-                      "one\r\ntwo");
+                      "one\r\ntwo\rthree");
     ASSERT_FAILS(source_files_open(files, "/old/a.c", &file), "pathmap");
     source_files_map(files, "/old/", ".");
     ASSERT_FAILS(source_files_open(files, "/older/a.c", &file), "pathmap");
     ASSERT_OK(source_files_open(files, "/old/a.c", &file));
-    ck_assert_int_eq(file->line_count, 2);
+    ck_assert_int_eq(file->line_count, 3);
     ck_assert_str_eq(file->lines[0], "one");
 
     AUTO_FREE char *path = realpath("a.c", NULL);
@@ -515,4 +529,5 @@ UNIT_SUITE(symbols, reads_dwarf_4, reads_dwarf_5, reads_clang_without_aranges, r
            matches_operators_and_templates, demangles_and_folds_clones, tells_facts_about_a_program,
            reads_the_vdso_from_memory, explains_what_is_not_a_program,
            answers_for_any_address_of_a_damaged_file, the_cache_outlives_a_rebuild,
-           trimming_removes_the_oldest_and_only_ours, finds_moved_sources, decodes_instructions);
+           the_cache_keeps_a_package_of_split_units, trimming_removes_the_oldest_and_only_ours,
+           finds_moved_sources, decodes_instructions);
