@@ -162,6 +162,15 @@ static bool decompress(const GElf_Chdr *compression, const void *bytes, size_t s
     return is_whole;
 }
 
+static void replace_data(Elf_Data *data, void *bytes, size_t size)
+{
+    if (!data)
+        return;
+    data->d_buf = bytes;
+    data->d_size = size;
+    data->d_type = ELF_T_BYTE;
+}
+
 /* Returns whether the section is plain now. libdw would inflate it with zlib, which is most of the
  * time that opening glibc's DWARF takes, and before elfutils 0.189 it knows no zstd. */
 static bool inflate_section(struct elf_file *file, Elf_Scn *section)
@@ -181,9 +190,9 @@ static bool inflate_section(struct elf_file *file, Elf_Scn *section)
                     data->d_size - sizeof compression, contents) ||
         !gelf_update_shdr(section, &header))
         return false;
-    data->d_buf = contents;
-    data->d_size = compression.ch_size;
-    data->d_type = ELF_T_BYTE;
+    /* Which of libelf's two views of a section libdw takes depends on its version. */
+    replace_data(elf_rawdata(section, NULL), contents, compression.ch_size);
+    replace_data(data, contents, compression.ch_size);
     ARRAY_PUSH(&file->inflated, TAKE(contents));
     return true;
 }
