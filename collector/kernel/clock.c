@@ -17,6 +17,7 @@ enum {
     /* See judge_losses(). */
     SLOW_INTERVAL_NS = 10 * NS_PER_MS,
     WINDOW_NS = 100 * NS_PER_MS,
+    KEPT_PER_LOST = 3,
     TOLERATED_WINDOWS = 2,
 };
 
@@ -229,7 +230,7 @@ static void judge_losses(void *state, uint64_t time_ns)
     if (!engine->slow_source || time_ns - engine->window.start_ns < WINDOW_NS)
         return;
     uint64_t lost = ring_source_count(engine->source).lost;
-    bool is_flooded = lost - engine->window.lost_before > engine->window.samples;
+    bool is_flooded = KEPT_PER_LOST * (lost - engine->window.lost_before) > engine->window.samples;
     unsigned flooded = is_flooded ? engine->window.flooded_before + 1 : 0;
     engine->window = (typeof(engine->window)){time_ns, lost, 0, flooded};
     if (flooded <= TOLERATED_WINDOWS)

@@ -6,8 +6,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import (TARGETS, background, build, cdbx, collect, cpu, experiments, functions, line_of, need,
-                     report, run, truths)
+from harness import (TARGETS, background, build, cdbx, collect, cpu, experiments, functions,
+                     line_of, need, report, run, truths)
 
 PHASES = "collector/phases.c"
 

@@ -86,7 +86,7 @@ def test_totals_hold_with_200_threads_and_an_ordinary_users_limits():
 def test_a_collector_that_cannot_keep_up_samples_less_often():
     program = build("workloads/split.c", "-static")
     one_cpu = ("taskset", "-c", min(os.sched_getaffinity(0)))
-    run(*as_ordinary_user(), *one_cpu, "cdbx-collect", "-p", "100u", program, 0.04, 50)
+    run(*as_ordinary_user(), *one_cpu, "cdbx-collect", "-p", "100u", program, 0.03, 100)
     assert "went on with one every 10 ms" in header()
     rows = functions()
     assert cpu(rows, "worker") > 0.4 * cpu(rows, "<Total>")
