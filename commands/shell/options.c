@@ -1,5 +1,6 @@
 #include "commands/shell/options.h"
 
+#include "commands/shell/syntax.h"
 #include "commands/shell/terminal.h"
 #include "common/file.h"
 #include "common/log.h"
@@ -14,11 +15,18 @@ enum { LARGEST_CONFIG = 1 << 20 };
 
 static char *trim(char *text)
 {
-    char *end = strchr(text, '\0');
+    while (syntax_blank_length(text))
+        text += syntax_blank_length(text);
 
-    while (end > text && isspace((unsigned char)end[-1]))
-        *--end = '\0';
-    return text + strspn(text, " \t");
+    char *end = text;
+    for (char *at = text; *at;) {
+        size_t blank = syntax_blank_length(at);
+
+        at += blank ?: 1;
+        end = blank ? end : at;
+    }
+    *end = '\0';
+    return text;
 }
 
 static struct error *set_buildid_dir(struct options *options, const char *folder)
