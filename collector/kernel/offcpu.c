@@ -24,7 +24,8 @@ enum {
 struct offcpu {
     struct kernel_session *session;
     struct ring_source *source; /* of stacks; NULL without rings */
-    uint64_t next_look_ns;
+    uint64_t next_look_ns, rest_ns;
+    uint64_t look_started_cpu_ns;
     bool was_held_up; /* before the present look */
 };
 
@@ -90,6 +91,37 @@ static void advance(struct offcpu *offcpu, struct task_thread *thread, uint64_t 
     }
 }
 
+static bool read_schedule(const struct task_thread *thread, struct procfs_schedule *schedule)
+{
+    return procfs_read_schedule(thread->process->pid, thread->tid, schedule);
+}
+
+static void read_wake_delay(struct task_thread *thread)
+{
+    struct thread_waits *waits = waits_of(thread);
+    struct procfs_schedule schedule;
+    if (!read_schedule(thread, &schedule))
+        return;
+    waits->wake_delay_ns += (int64_t)(schedule.delay_ns - waits->schedule.delay_ns);
+    waits->schedule = schedule;
+    waits->has_switched = false;
+}
+
+static bool is_held_up(const struct offcpu *offcpu, uint64_t time_ns)
+{
+    return time_ns > offcpu->next_look_ns + HELD_UP_NS;
+}
+
+/* A long wait gets its own delay, unless the collector is too far behind to tell whose it is. */
+static void end_wait(struct offcpu *offcpu, struct task_thread *thread, uint64_t time_ns)
+{
+    struct thread_waits *waits = waits_of(thread);
+    bool is_long = !waits->is_preempted && time_ns > waits->since_ns + MOST_UNSEEN_NS;
+    if (is_long && !is_held_up(offcpu, clock_now_ns()))
+        read_wake_delay(thread);
+    advance(offcpu, thread, time_ns);
+}
+
 static void follow(void *state, struct task_thread *thread, const struct ring_record *record)
 {
     struct thread_waits *waits = waits_of(thread);
@@ -101,7 +133,7 @@ static void follow(void *state, struct task_thread *thread, const struct ring_re
         waits->is_preempted = record->preempted;
     } else if (record->kind == RING_SWITCH_IN || record->kind == RING_EXEC) {
         if (record->kind == RING_SWITCH_IN)
-            advance(state, thread, record->time_ns);
+            end_wait(state, thread, record->time_ns);
         waits->is_running = waits->has_switched = true;
         waits->has_wait = false;
     }
@@ -138,11 +170,6 @@ static void take_running_sample(void *context, const struct ring_record *record)
                      record->time_ns);
 }
 
-static bool read_schedule(const struct task_thread *thread, struct procfs_schedule *schedule)
-{
-    return procfs_read_schedule(thread->process->pid, thread->tid, schedule);
-}
-
 static void pay_unseen(struct offcpu *offcpu, struct task_thread *thread, uint64_t time_ns)
 {
     struct thread_waits *waits = waits_of(thread);
@@ -163,33 +190,48 @@ static void write_off_missed_waits(struct offcpu *offcpu, struct task_thread *th
     pay_unseen(offcpu, thread, time_ns);
 }
 
+/* If the collector has been held up since `time_ns`, what it sees may be a later wait. */
+static void look(struct offcpu *offcpu, struct task_thread *thread, uint64_t time_ns)
+{
+    struct thread_waits *waits = waits_of(thread);
+    if (!wait_look(&offcpu->session->tasks, thread, !offcpu->source, time_ns, &waits->wait))
+        return;
+    uint64_t worked_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - offcpu->look_started_cpu_ns;
+    waits->has_wait = clock_now_ns() < time_ns + worked_ns + HELD_UP_NS;
+}
+
 static void look_between_switches(struct offcpu *offcpu, struct task_thread *thread,
                                   uint64_t time_ns)
 {
     struct thread_waits *waits = waits_of(thread);
-    struct procfs_schedule schedule;
     write_off_missed_waits(offcpu, thread, time_ns);
-    if (waits->has_switched && read_schedule(thread, &schedule)) {
-        waits->wake_delay_ns += (int64_t)(schedule.delay_ns - waits->schedule.delay_ns);
-        waits->schedule = schedule;
-        waits->has_switched = false;
-    }
+    if (waits->has_switched)
+        read_wake_delay(thread);
+    /* Delay is handed on among short waits. More belongs to one that is written already. */
+    waits->wake_delay_ns = MIN(waits->wake_delay_ns, (int64_t)(MOST_UNSEEN_NS + offcpu->rest_ns));
     if (!waits->is_running && !waits->is_preempted && !waits->has_wait &&
         !offcpu->session->tasks.awaits_exec)
-        waits->has_wait = wait_look(&offcpu->session->tasks, thread, false, time_ns, &waits->wait);
+        look(offcpu, thread, time_ns);
 }
 
 /* Without switch records: a thread was blocked whenever it neither ran nor waited to run. */
-static bool account_by_schedule(struct task_thread *thread, uint64_t time_ns)
+static bool account_by_schedule(struct task_thread *thread)
 {
     struct thread_waits *waits = waits_of(thread);
     struct procfs_schedule schedule;
     if (!read_schedule(thread, &schedule))
         return false;
+    uint64_t time_ns = clock_now_ns();
     int64_t delay_ns = (int64_t)(schedule.delay_ns - waits->schedule.delay_ns);
     waits->owed_runnable_ns += delay_ns;
     waits->owed_blocked_ns += (int64_t)(time_ns - waits->since_ns) - delay_ns -
                               (int64_t)(schedule.cpu_ns - waits->schedule.cpu_ns);
+    /* A delay shows only at its end, when it may have been written as part of a wait. */
+    int64_t written_ns = MIN(-waits->owed_blocked_ns, delay_ns);
+    if (written_ns > MOST_UNSEEN_NS) {
+        waits->owed_blocked_ns += written_ns;
+        waits->owed_runnable_ns -= written_ns;
+    }
     waits->has_wait &= schedule.slices == waits->schedule.slices;
     waits->schedule = schedule;
     waits->since_ns = time_ns;
@@ -199,13 +241,14 @@ static bool account_by_schedule(struct task_thread *thread, uint64_t time_ns)
 static void look_by_schedule(struct offcpu *offcpu, struct task_thread *thread, uint64_t time_ns)
 {
     struct thread_waits *waits = waits_of(thread);
-    int64_t most_blocked_ns = (int64_t)(time_ns - waits->since_ns) + MOST_UNSEEN_NS;
-    if (!account_by_schedule(thread, time_ns))
+    uint64_t last_look_ns = waits->since_ns;
+    if (!account_by_schedule(thread))
         return;
+    int64_t most_blocked_ns = (int64_t)(waits->since_ns - last_look_ns) + MOST_UNSEEN_NS;
     if (!waits->has_wait) {
         write_off_missed_waits(offcpu, thread, time_ns);
         tasks_update_name(&offcpu->session->tasks, thread, time_ns);
-        waits->has_wait = wait_look(&offcpu->session->tasks, thread, true, time_ns, &waits->wait);
+        look(offcpu, thread, time_ns);
     }
     if (!waits->has_wait) {
         pay_runnable(offcpu, thread, NODE_ROOT, time_ns);
@@ -224,13 +267,14 @@ static void tick(void *state, uint64_t time_ns)
     struct offcpu *offcpu = state;
     if (time_ns < offcpu->next_look_ns)
         return;
-    offcpu->was_held_up = offcpu->next_look_ns && time_ns > offcpu->next_look_ns + HELD_UP_NS;
-    uint64_t started_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    offcpu->was_held_up = is_held_up(offcpu, time_ns);
+    offcpu->look_started_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     TASKS_FOREACH_THREAD(thread, &offcpu->session->tasks)
         if (kernel_session_records(offcpu->session, thread))
             (offcpu->source ? look_between_switches : look_by_schedule)(offcpu, thread, time_ns);
-    offcpu->next_look_ns =
-        time_ns + REST_PER_WORK * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns);
+    offcpu->rest_ns =
+        REST_PER_WORK * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - offcpu->look_started_cpu_ns);
+    offcpu->next_look_ns = time_ns + offcpu->rest_ns;
 }
 
 /* A wait that goes on is cut at each sample, so that each stretch has its share. */
@@ -264,7 +308,7 @@ static void end_thread(void *state, struct task_thread *thread, uint64_t time_ns
     if (offcpu->source)
         advance(offcpu, thread, time_ns);
     else
-        account_by_schedule(thread, time_ns);
+        account_by_schedule(thread);
     if (waits->has_wait)
         pay(offcpu, thread, &waits->owed_blocked_ns, waits->wait, time_ns);
     pay_unseen(offcpu, thread, time_ns);
@@ -286,6 +330,7 @@ static struct error *start(void *state, struct kernel_session *session)
 {
     struct offcpu *offcpu = state;
     offcpu->session = session;
+    offcpu->next_look_ns = clock_now_ns();
     if (!session->rings)
         return NULL;
     struct kernel_event event = kernel_event_software("offcpu", PERF_COUNT_SW_CONTEXT_SWITCHES);

@@ -27,8 +27,8 @@ def test_each_wait_is_under_its_caller_with_its_reason(user, optimization):
     truth = truths(run(*user(), "cdbx-collect", "--offcpu", program).out)
     rows = functions()
     missed = missed_seconds()
-    # Without perf events, waiting for a CPU has no stack of its own.
-    elsewhere = missed + (rows["<Total>"]["i.offcpu_runnable"] if user is without_perf else 0)
+    # Without a sample at each switch, waiting for a CPU has no stack of its own.
+    elsewhere = missed + (rows["<Total>"]["i.offcpu_runnable"] if user is not with_kernel else 0)
     for name, reason in REASONS.items():
         row = rows.get(name, {})
         assert 0.6 * truth[name] - elsewhere <= row.get("i.offcpu", 0) <= 1.4 * truth[name], name
@@ -58,6 +58,15 @@ def test_a_threads_cpu_and_waiting_add_up_to_its_life(user):
         assert row["e.totalcpu"] + row["e.offcpu"] == approx(row["lifetime_seconds"], rel=0.15)
     assert functions()["worker"]["i.offcpu_runnable"] > 0.6
     assert {row["name"] for row in threads} == {"split"}
+
+
+def test_the_delay_after_a_wakeup_is_not_taken_from_the_next_wait():
+    with_kernel()
+    if run("chrt", "-f", 1, "true", status=None).status:
+        pytest.skip("needs real-time scheduling")
+    run("cdbx-collect", "--offcpu", "-S", "off", "taskset", "-c", min(os.sched_getaffinity(0)),
+        build("kernel/late_waker.c"))
+    assert functions()["await_events"]["i.offcpu_idle"] > 0.25
 
 
 def test_time_at_a_breakpoint_is_not_a_wait():
