@@ -220,6 +220,7 @@ static void restart_or_time_out(struct thread *thread)
     bool is_overdue =
         call && time_limit_ns(thread, call) && clock_now_ns() >= thread->timed_wait.deadline_ns;
     set_register(thread, REGISTER_RAX, is_overdue ? call->timed_out : RESTART_WITHOUT_HANDLER);
+    thread_flush_registers(thread); /* now, as the debugger may be killed before it resumes */
     if (!call)
         syscall_begin_timed_wait(thread);
 }

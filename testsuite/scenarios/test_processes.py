@@ -270,7 +270,18 @@ def test_sigkill_to_cdbx_during_cont_leaves_no_trap(mode, handler):
     os.killpg(debugger.pid, signal.SIGKILL)
     assert select.select([guard], [], [], TIME_LIMIT_S)[0]
     os.close(guard)
+    debugger.wait()  # the guard may be done before the kernel has let the threads go
     assert_unharmed(server)
+
+
+def test_sigkill_to_cdbx_in_a_handler_fails_no_system_call():
+    server = start_server("blocked")
+    commands = "when timer 0.05 -temp { echo on$sig; sh cat; }; cont"
+    debugger = background("cdbx", "-q", "-c", commands, "-", server.pid)
+    read_until(debugger.stdout, "on0")
+    os.killpg(debugger.pid, signal.SIGKILL)
+    debugger.wait()
+    assert server.communicate("", TIME_LIMIT_S)[0] == "ok\n"
 
 
 def test_sigint_stops_an_attached_process_without_a_failed_call():
