@@ -1,9 +1,11 @@
 #include "analyzer/model/scout.h"
 
+#include "common/table.h"
+
 size_t scout_resolve(struct scout *scout, struct scout_place place,
                      struct symbols_frame frames[SYMBOLS_MAX_FRAMES])
 {
-    pthread_mutex_t *lock = &scout->locks[place.object % SCOUT_LOCKS];
+    pthread_mutex_t *lock = &scout->locks[hash_number((uintptr_t)place.symbols) % SCOUT_LOCKS];
     pthread_mutex_lock(lock);
     size_t count = symbols_resolve(place.symbols, place.address, frames);
     pthread_mutex_unlock(lock);

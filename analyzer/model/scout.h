@@ -10,7 +10,6 @@
 
 struct scout_place {
     struct symbols *symbols;
-    uint32_t object; /* one number for each `symbols` */
     uint64_t address;
 };
 

@@ -127,11 +127,15 @@ static uint32_t symbol_function(struct stack_builder *builder, uint32_t object,
 }
 
 /* Of a run that is still empty, which is always one in an object. */
+static uint32_t object_of_run(const struct stack_builder *builder, size_t run)
+{
+    return (uint32_t)builder->addresses.keys.items[run].first;
+}
+
 static struct scout_place place_of_run(const struct stack_builder *builder, size_t run)
 {
-    struct key key = builder->addresses.keys.items[run];
-    uint32_t object = (uint32_t)key.first;
-    return (struct scout_place){builder->stacks.objects.items[object].symbols, object, key.second};
+    return (struct scout_place){builder->stacks.objects.items[object_of_run(builder, run)].symbols,
+                                builder->addresses.keys.items[run].second};
 }
 
 void stack_builder_look_ahead(struct stack_builder *builder)
@@ -144,13 +148,15 @@ void stack_builder_look_ahead(struct stack_builder *builder)
     scout_start(&builder->scout);
 }
 
-static uint32_t add_frames(struct stack_builder *builder, struct scout_place place)
+static uint32_t add_frames(struct stack_builder *builder, uint32_t run)
 {
+    struct scout_place place = place_of_run(builder, run);
+    uint32_t object = object_of_run(builder, run);
     struct symbols_frame levels[SYMBOLS_MAX_FRAMES];
     size_t count = scout_resolve(&builder->scout, place, levels);
     for (size_t i = count; i--;) {
         struct code_frame frame = {.function =
-                                       symbol_function(builder, place.object, levels[i].function),
+                                       symbol_function(builder, object, levels[i].function),
                                    .line = levels[i].file ? levels[i].line : 0,
                                    .file = name_pool_add(&builder->names, levels[i].file),
                                    .address = place.address,
@@ -165,7 +171,7 @@ static struct frame_run look_up_run(struct stack_builder *builder, uint32_t numb
     struct frame_run *run = &builder->runs.items[number];
     if (!run->count) {
         run->first = builder->stacks.frames.count;
-        run->count = add_frames(builder, place_of_run(builder, number));
+        run->count = add_frames(builder, number);
     }
     return *run;
 }
