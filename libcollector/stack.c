@@ -15,6 +15,11 @@ static bool is_wrapper(uint64_t address)
     return binding_range_holds(&library.binding.own, address);
 }
 
+static bool has_node(const struct trail_frame *frame)
+{
+    return !frame->is_link && !is_wrapper(frame->pc - 1);
+}
+
 static uint64_t time_for_frames(const struct recorder *recorder)
 {
     uint64_t last_load_ns = library.objects.last_load_ns;
@@ -111,7 +116,7 @@ static __attribute__((noinline)) bool write_frames(struct recorder *recorder, st
     errno = saved_errno;
     uint64_t time_ns = time_for_frames(recorder);
     for (size_t i = first; is_sound && i < trail->count; i++) {
-        if (!is_wrapper(frames[i].pc - 1)) {
+        if (has_node(&frames[i])) {
             node = stack_table_intern_frame(&recorder->stacks, &recorder->stream, time_ns, node,
                                             frames[i].pc - 1);
             is_sound = node != NODE_ROOT;
@@ -127,9 +132,8 @@ static bool name_frames(struct recorder *recorder, struct trail *trail, size_t f
     struct trail_frame *frames = trail->frames.base;
     uint32_t node = first > 0 ? frames[first - 1].node : NODE_ROOT;
     for (size_t i = first; i < trail->count; i++) {
-        uint64_t address = frames[i].pc - 1;
-        if (!is_wrapper(address)) {
-            uint32_t child = stack_table_find(&recorder->stacks, node, address);
+        if (has_node(&frames[i])) {
+            uint32_t child = stack_table_find(&recorder->stacks, node, frames[i].pc - 1);
             if (child == NODE_ROOT)
                 return write_frames(recorder, trail, i, node);
             node = child;

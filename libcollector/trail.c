@@ -46,6 +46,26 @@ static bool step(struct trail_frame *place, struct unwind_rule rule, uintptr_t t
     return true;
 }
 
+/* The same for UNWIND_RULE_REALIGNED, which reads one word more. That becomes `link`. */
+static bool step_realigned(struct trail_frame *place, struct unwind_rule rule, uintptr_t top,
+                           struct trail_frame *link)
+{
+    uintptr_t fp = place->fp, saved = fp + (uintptr_t)rule.cfa_offset;
+    if (saved <= (uintptr_t)place->word || saved >= fp || fp >= top ||
+        (fp | saved) % sizeof(uint64_t) != 0)
+        return false;
+    const uint64_t *word = (const uint64_t *)saved;
+    uintptr_t cfa = *word;
+    if (cfa <= fp || cfa > top || cfa % sizeof(uint64_t) != 0)
+        return false;
+    *link = (struct trail_frame){.word = word, .pc = cfa, .is_link = true};
+    place->word = (const uint64_t *)cfa - 1;
+    place->pc = *place->word;
+    place->fp_word = (const uint64_t *)fp;
+    place->fp = *place->fp_word;
+    return true;
+}
+
 /* Field by field: a wide load of what narrow stores have just written waits until they retire. */
 static void copy_place(struct trail_frame *to, const struct trail_frame *from)
 {
@@ -68,6 +88,7 @@ static inline bool extend(struct trail *trail, size_t kept, size_t fresh_count)
         const struct trail_frame *fresh = (struct trail_frame *)trail->fresh.base + --fresh_count;
         copy_place(frame, fresh);
         frame->uses_fp = fresh->uses_fp;
+        frame->is_link = fresh->is_link;
         frame->needs_fp = needs_fp = fresh->uses_fp | (fresh->keeps_fp & needs_fp);
         frame->fp_word = needs_fp ? frame->fp_word : NULL;
     }
@@ -93,20 +114,25 @@ bool trail_follow(struct trail *trail, const struct unwind_space *space,
                 break;
             outer = changed;
         }
-        if (fresh_count == TRAIL_MAX_FRAMES ||
-            !region_reserve(&trail->fresh, (fresh_count + 1) * sizeof place))
+        if (fresh_count >= TRAIL_MAX_FRAMES ||
+            !region_reserve(&trail->fresh, (fresh_count + 2) * sizeof place))
             return false;
         struct unwind_rule rule = unwind_find_rule(space, place.pc - 1);
         struct trail_frame *fresh = (struct trail_frame *)trail->fresh.base + fresh_count++;
         copy_place(fresh, &place);
         fresh->uses_fp = rule.kind == UNWIND_RULE_FP;
         fresh->keeps_fp = rule.fp_offset == 0;
+        fresh->is_link = false;
         if (rule.kind == UNWIND_RULE_OUTERMOST) {
             outer = 0;
             break;
         }
-        if (!step(&place, rule, top))
+        if (LIKELY(step(&place, rule, top)))
+            continue;
+        if (rule.kind != UNWIND_RULE_REALIGNED || !step_realigned(&place, rule, top, fresh + 1))
             return false;
+        fresh->uses_fp = true;
+        fresh_count++;
     }
     if (!extend(trail, outer, fresh_count))
         return false;

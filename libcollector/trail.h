@@ -24,6 +24,7 @@ struct trail_frame {
     bool uses_fp;  /* to find its caller */
     bool keeps_fp; /* its caller has the same; set only in `fresh` */
     bool needs_fp; /* the frames further out depend on it */
+    bool is_link;  /* no frame, but the word in which a realigned one keeps its CFA, now in `pc` */
 };
 
 /* All zeros is an empty trail. */

@@ -1,5 +1,7 @@
 #include "common/unwind/rules.h"
 
+#include <dwarf.h>
+
 /* How far the start-up code at an entry point reaches. The loader's has no table. */
 enum { ENTRY_CODE_SIZE = 64 };
 
@@ -17,17 +19,45 @@ enum unwind_status unwind_find_row(const struct unwind_object *object, uint64_t 
     return unwind_row_at(&function, address, row) ? UNWIND_STEPPED : UNWIND_BAD_RULE;
 }
 
-static struct unwind_rule reduce(const struct unwind_row *row)
+/* Reads an expression that starts with the frame pointer plus `*offset`, and gives its rest. */
+static struct cursor read_fp_expression(const struct unwind_memory *tables, int32_t place,
+                                        int64_t *offset)
+{
+    struct cursor in = unwind_cursor_at(tables, (uint64_t)place);
+    struct cursor expression = cursor_part(&in, cursor_varint(&in));
+    if (cursor_fixed(&expression, 1) != DW_OP_breg0 + UNWIND_FP)
+        cursor_fail(&expression);
+    *offset = cursor_signed_varint(&expression);
+    return expression;
+}
+
+/* GCC's frame for over-aligned variables, in a function that also moves its stack pointer. */
+static struct unwind_rule reduce_realigned(const struct unwind_memory *tables,
+                                           const struct unwind_row *row)
+{
+    int64_t cfa_offset, fp_offset;
+    struct cursor cfa = read_fp_expression(tables, row->cfa_operand, &cfa_offset);
+    struct cursor fp = read_fp_expression(tables, row->operands[UNWIND_FP], &fp_offset);
+    if (cursor_fixed(&cfa, 1) != DW_OP_deref || cursor_left(&cfa) || fp.failed ||
+        cursor_left(&fp) || fp_offset != 0 || cfa_offset != (int32_t)cfa_offset)
+        return (struct unwind_rule){.kind = UNWIND_RULE_COMPLEX};
+    return (struct unwind_rule){.kind = UNWIND_RULE_REALIGNED, .cfa_offset = (int32_t)cfa_offset};
+}
+
+static struct unwind_rule reduce(const struct unwind_memory *tables, const struct unwind_row *row)
 {
     if (row->locations[UNWIND_PC] == UNWIND_UNDEFINED)
         return (struct unwind_rule){.kind = UNWIND_RULE_OUTERMOST};
+    if (row->is_signal_frame || row->locations[UNWIND_PC] != UNWIND_AT_OFFSET ||
+        row->operands[UNWIND_PC] != -8 || row->locations[UNWIND_SP] != UNWIND_SAME)
+        return (struct unwind_rule){.kind = UNWIND_RULE_COMPLEX};
+    if (row->cfa_register == UNWIND_CFA_IS_EXPRESSION &&
+        row->locations[UNWIND_FP] == UNWIND_AT_EXPRESSION)
+        return reduce_realigned(tables, row);
     int32_t fp_offset = row->operands[UNWIND_FP];
     bool fp_is_saved = row->locations[UNWIND_FP] == UNWIND_AT_OFFSET && fp_offset != 0 &&
                        fp_offset == (int16_t)fp_offset;
-    bool is_simple = !row->is_signal_frame &&
-                     (row->cfa_register == UNWIND_SP || row->cfa_register == UNWIND_FP) &&
-                     row->locations[UNWIND_PC] == UNWIND_AT_OFFSET &&
-                     row->operands[UNWIND_PC] == -8 && row->locations[UNWIND_SP] == UNWIND_SAME &&
+    bool is_simple = (row->cfa_register == UNWIND_SP || row->cfa_register == UNWIND_FP) &&
                      (fp_is_saved || row->locations[UNWIND_FP] == UNWIND_SAME);
     if (!is_simple)
         return (struct unwind_rule){.kind = UNWIND_RULE_COMPLEX};
@@ -43,7 +73,7 @@ static struct unwind_rule read_rule(const struct unwind_object *object, uint64_t
     struct unwind_row row;
     enum unwind_status status = unwind_find_row(object, address, &row);
     if (status == UNWIND_STEPPED)
-        return reduce(&row);
+        return reduce(&object->frames, &row);
     if (status == UNWIND_BAD_RULE)
         return (struct unwind_rule){.kind = UNWIND_RULE_COMPLEX};
     if (object->entry != 0 && address - object->entry < ENTRY_CODE_SIZE)

@@ -212,8 +212,8 @@ static inline enum unwind_status step(struct unwind_cursor *cursor)
         return step_by_reduced_rule(cursor, rule);
     if (rule.kind == UNWIND_RULE_OUTERMOST)
         return UNWIND_COMPLETE;
-    return rule.kind == UNWIND_RULE_COMPLEX ? step_by_whole_row(cursor)
-                                            : step_by_guess(cursor, follows_guess);
+    return rule.kind == UNWIND_RULE_GUESS ? step_by_guess(cursor, follows_guess)
+                                          : step_by_whole_row(cursor);
 }
 
 enum unwind_status unwind_step(struct unwind_cursor *cursor)

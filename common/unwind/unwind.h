@@ -48,6 +48,7 @@ enum unwind_rule_kind {
     UNWIND_RULE_NONE,      /* not looked up */
     UNWIND_RULE_SP,        /* CFA = sp + cfa_offset */
     UNWIND_RULE_FP,        /* CFA = fp + cfa_offset */
+    UNWIND_RULE_REALIGNED, /* CFA = the word at fp + cfa_offset; the caller's fp is at fp */
     UNWIND_RULE_OUTERMOST, /* the tables say that there is no caller */
     UNWIND_RULE_COMPLEX,   /* a DWARF expression, another register or a signal frame */
     UNWIND_RULE_GUESS,     /* no table covers the address: the frame pointer is followed */

@@ -1,8 +1,12 @@
 /* The library is not linked into the tests, since it would wrap their own calls. */
 #include "libcollector/region.c"
 #include "libcollector/sampler.c"
+#include "libcollector/trail.c"
 #include "libcollector/trie.c"
 #include "testsuite/unit/unit.h"
+
+#include <alloca.h>
+#include <execinfo.h>
 
 enum { DEPTH = 6, CALLERS = 4, STACKS = 1 << 2 * DEPTH, WORDS = 64 };
 
@@ -57,6 +61,35 @@ START_TEST(a_full_trie_rests_and_then_learns_again)
     ck_assert(trie_find(&trie, words, &found) && found == 7);
 }
 
+static __attribute__((noinline)) void assert_trail_is_true(struct trail *trail)
+{
+    static struct unwind_cache cache;
+    const struct unwind_space space = {&cache, unwind_find_loaded_object, NULL, NULL};
+    void *expected[WORDS];
+    size_t kept, left = (size_t)backtrace(expected, WORDS);
+    ck_assert(trail_follow(trail, &space, MACHINE_FRAME(), UINTPTR_MAX, &kept));
+    const struct trail_frame *frames = trail->frames.base;
+    for (size_t i = 0; i < trail->count; i++)
+        ck_assert(frames[i].is_link || frames[i].pc == (uintptr_t)expected[--left]);
+}
+
+static __attribute__((noinline)) void call_realigned(struct trail *trail, size_t size, int depth)
+{
+    _Alignas(64) char aligned[64];
+    __asm__ volatile("" : : "r"(aligned), "r"(alloca(size)) : "memory");
+    if (depth > 0)
+        call_realigned(trail, size, depth - 1);
+    assert_trail_is_true(trail);
+    MACHINE_KEEP_FRAME();
+}
+
+START_TEST(the_trail_passes_through_realigned_frames)
+{
+    CLEANUP(trail_clear) struct trail trail = {0};
+    for (size_t size = 16; size < 200; size += 16)
+        call_realigned(&trail, size, 3);
+}
+
 /* Sizes that come in a fixed cycle are what a regular choice would lock onto. */
 START_TEST(sampler_is_unbiased_for_every_size)
 {
@@ -74,4 +107,5 @@ START_TEST(sampler_is_unbiased_for_every_size)
 }
 
 UNIT_SUITE(trie, trie_finds_exactly_the_stacks_that_were_added,
-           a_full_trie_rests_and_then_learns_again, sampler_is_unbiased_for_every_size);
+           a_full_trie_rests_and_then_learns_again, the_trail_passes_through_realigned_frames,
+           sampler_is_unbiased_for_every_size);

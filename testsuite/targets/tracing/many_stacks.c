@@ -61,7 +61,7 @@ KEEP static void d_spills(int depth, unsigned code)
     act(depth, code, 'd');
 }
 
-/* Its frame needs a DWARF expression. */
+/* Its frame is realigned, and described by DWARF expressions. */
 KEEP static void e_aligned(int depth, unsigned code)
 {
     _Alignas(64) char aligned[64];
