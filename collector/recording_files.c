@@ -53,6 +53,7 @@ static void compact_slice(void *context)
     struct recording *recording = context;
     uint64_t size = events_size(recording->events);
     if (recording->is_compaction_put_off || size < large_experiment_bytes ||
+        (recording->compaction && !compaction_is_due(recording->compaction)) ||
         usage_cpus_are_contended())
         return;
     AUTO_FREE char *path = recording_locate(recording);

@@ -155,8 +155,7 @@ static uint32_t add_frames(struct stack_builder *builder, uint32_t run)
     struct symbols_frame levels[SYMBOLS_MAX_FRAMES];
     size_t count = scout_resolve(&builder->scout, place, levels);
     for (size_t i = count; i--;) {
-        struct code_frame frame = {.function =
-                                       symbol_function(builder, object, levels[i].function),
+        struct code_frame frame = {.function = symbol_function(builder, object, levels[i].function),
                                    .line = levels[i].file ? levels[i].line : 0,
                                    .file = name_pool_add(&builder->names, levels[i].file),
                                    .address = place.address,

@@ -16,7 +16,7 @@
 /* Work done early must not take the disk space that the events need. */
 #define LEAST_FREE_BYTES GIGABYTE
 
-enum { HEAP_BATCH = 256, BATCHES_PER_CLOCK_READING = 64 };
+enum { HEAP_BATCH = 256, BATCHES_PER_CLOCK_READING = 64, REST_PER_REFRESH = 32 };
 
 struct compaction {
     struct reader *reader;
@@ -24,6 +24,7 @@ struct compaction {
     int folder, descriptor;
     char *path; /* for messages */
     bool is_at_horizon;
+    uint64_t next_refresh_ns;
 };
 
 static struct error *open_files(struct compaction *compaction, const char *folder)
@@ -81,6 +82,20 @@ static bool take_batch(struct compaction *compaction, struct compaction_visitor 
     return other || count == HEAP_BATCH;
 }
 
+bool compaction_is_due(const struct compaction *compaction)
+{
+    return !compaction->is_at_horizon || clock_now_ns() >= compaction->next_refresh_ns;
+}
+
+static struct error *refresh(struct compaction *compaction, uint64_t horizon_ns)
+{
+    uint64_t start_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    bool is_in_order = reader_refresh_up_to(compaction->reader, horizon_ns);
+    uint64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns;
+    compaction->next_refresh_ns = clock_now_ns() + REST_PER_REFRESH * cpu_ns;
+    return is_in_order ? NULL : error_format("a record came late");
+}
+
 struct error *compaction_advance(struct compaction *compaction, uint64_t horizon_ns,
                                  uint64_t deadline_ns, struct compaction_visitor visitor)
 {
@@ -88,8 +103,8 @@ struct error *compaction_advance(struct compaction *compaction, uint64_t horizon
     if (fstatvfs(compaction->descriptor, &disk) != 0 ||
         disk.f_bavail * disk.f_frsize < LEAST_FREE_BYTES)
         return error_format("less than %s is free", units_format_size(LEAST_FREE_BYTES).text);
-    if (compaction->is_at_horizon && !reader_refresh_up_to(compaction->reader, horizon_ns))
-        return error_format("a record came late");
+    if (compaction->is_at_horizon)
+        TRY(refresh(compaction, horizon_ns));
     size_t batches = 0;
     do
         compaction->is_at_horizon = !take_batch(compaction, visitor);
@@ -100,21 +115,19 @@ struct error *compaction_advance(struct compaction *compaction, uint64_t horizon
     return NULL;
 }
 
-/* Returns false if a record came late. */
-static bool take_rest(struct compaction *compaction, struct compaction_visitor visitor)
+static struct error *take_rest(struct compaction *compaction, struct compaction_visitor visitor)
 {
     columns_writer_use_thread(compaction->writer);
     while (!compaction->is_at_horizon && take_batch(compaction, visitor))
         continue;
-    if (!reader_refresh_up_to(compaction->reader, UINT64_MAX))
-        return false;
+    TRY(refresh(compaction, UINT64_MAX));
     const struct reader_status *status = reader_status(compaction->reader);
     log_message(LOG_DATA_CONVERT, 1, "compacting %s of events into %s; %s are done",
                 units_format_size(status->size_bytes).text, compaction->path,
                 units_format_size(status->read_bytes).text);
     while (take_batch(compaction, visitor))
         continue;
-    return true;
+    return NULL;
 }
 
 static struct error *put_in_place(struct compaction *compaction)
@@ -130,15 +143,25 @@ static struct error *put_in_place(struct compaction *compaction)
     return NULL;
 }
 
+/* Frees `compaction`. */
+static struct error *complete(struct compaction *compaction, struct compaction_visitor visitor)
+{
+    struct error *error = take_rest(compaction, visitor) ?: put_in_place(compaction);
+    compaction_abandon(compaction);
+    return error;
+}
+
 struct error *compaction_finish(struct compaction *begun, const char *folder,
                                 struct compaction_visitor visitor)
 {
-    if (!begun || !take_rest(begun, visitor)) {
-        compaction_abandon(begun);
-        TRY(compaction_begin(folder, &begun));
-        take_rest(begun, visitor);
+    if (begun) {
+        /* What spoilt the early work, such as a disk that was full for a time, may have passed. */
+        AUTO_ERROR struct error *error = complete(begun, visitor);
+        if (!error)
+            return NULL;
+        log_message(LOG_DATA_CONVERT, 1, "compaction starts again: %s", error->message);
     }
-    struct error *error = put_in_place(begun);
-    compaction_abandon(begun);
-    return error;
+    struct compaction *whole = NULL;
+    TRY(compaction_begin(folder, &whole));
+    return complete(whole, visitor);
 }

@@ -18,6 +18,10 @@ struct compaction;
 
 MUST_USE struct error *compaction_begin(const char *folder, struct compaction **result);
 
+/* Whether to call compaction_advance now. Looking for new records costs time for each stream, so
+ * with many streams it is done less often. */
+bool compaction_is_due(const struct compaction *compaction);
+
 /* Takes in records up to `horizon_ns`, which has passed, until clock_now_ns() reaches
  * `deadline_ns`. Fails if disk space is short, or if a record has turned up that belongs before one
  * that was taken; then only compaction_abandon may follow. */

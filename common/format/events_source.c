@@ -83,6 +83,15 @@ static void add_chunk(struct index *index, uint32_t stream, struct span_of_file 
     ARRAY_PUSH(&index->chains.items[*number - 1].chunks, chunk);
 }
 
+/* Joins neighbours, so that once a chunk has its header the next scan steps over all its pages. */
+static void add_unwritten(struct index *index, struct span_of_file span)
+{
+    if (index->unwritten.count > 0 && ARRAY_LAST(&index->unwritten)->end == span.start)
+        ARRAY_LAST(&index->unwritten)->end = span.end;
+    else
+        ARRAY_PUSH(&index->unwritten, span);
+}
+
 static void scan(struct events_source *events, struct span_of_file span)
 {
     struct index *index = events->index;
@@ -97,7 +106,7 @@ static void scan(struct events_source *events, struct span_of_file span)
         } else {
             off_t data = lseek(events->source.descriptor, span.start + EVENTS_PAGE, SEEK_DATA);
             next = data < 0 ? span.end : MIN(roundup((uint64_t)data, EVENTS_PAGE), span.end);
-            ARRAY_PUSH(&index->unwritten, (struct span_of_file){span.start, next});
+            add_unwritten(index, (struct span_of_file){span.start, next});
         }
         span.start = next;
     }

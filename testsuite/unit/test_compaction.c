@@ -1,3 +1,4 @@
+#include "common/clock.h"
 #include "common/file.h"
 #include "common/format/columns.h"
 #include "common/format/compaction.h"
@@ -146,6 +147,56 @@ START_TEST(an_abandoned_compaction_leaves_the_events_alone)
     assert_events("a");
 }
 
-UNIT_SUITE(compaction, heap_events_survive_both_forms, compacting_early_gives_the_same_file,
-           a_late_record_makes_compaction_start_again,
+static long count_reads(void)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    error_destroy(file_read("/proc/self/io", KILOBYTE, &text));
+    const char *line = strstr(buffer_string(&text), "syscr:");
+    return line ? strtol(line + strlen("syscr:"), NULL, 10) : 0;
+}
+
+START_TEST(a_chunk_that_was_seen_unfinished_is_not_searched_for_ever)
+{
+    enum { CHUNKS = 20, PAGES = 64 };
+    struct writer writer;
+    AUTO_READER struct reader *reader = NULL;
+    start_writer(&writer, "a");
+    ASSERT_OK(reader_open("a", &reader));
+    for (int i = 0; i < CHUNKS; i++) {
+        struct chunk_header *chunk = events_new_chunk(writer.streams[0].events, NULL, STREAMS + 1,
+                                                      1, PAGES * EVENTS_PAGE, false);
+        uint64_t mark = atomic_exchange(&chunk->mark, 0);
+        reader_refresh(reader);
+        chunk->mark = mark;
+    }
+    reader_refresh(reader);
+    long before = count_reads();
+    reader_refresh(reader);
+    ck_assert_int_lt(count_reads() - before, PAGES);
+}
+
+START_TEST(looking_at_many_idle_streams_takes_a_small_share_of_the_time)
+{
+    struct writer writer;
+    struct compaction *compaction;
+    start_writer(&writer, "a");
+    for (int i = 0; i < 1000; i++) {
+        struct stream stream;
+        stream_init(&stream, writer.streams[0].events);
+        stream_write_release(&stream, 10, NODE_ROOT, 8);
+        stream_deinit(&stream);
+    }
+    ASSERT_OK(compaction_begin("a", &compaction));
+    ck_assert(compaction_is_due(compaction));
+    uint64_t start_ns = clock_now_ns();
+    ASSERT_OK(compaction_advance(compaction, 0, UINT64_MAX, no_visitor));
+    /* No machine looks at a stream in less than 100 ns. */
+    ck_assert(!compaction_is_due(compaction) || clock_now_ns() - start_ns > 2 * NS_PER_MS);
+    compaction_abandon(compaction);
+}
+
+UNIT_SUITE(compaction, heap_events_survive_both_forms,
+           a_chunk_that_was_seen_unfinished_is_not_searched_for_ever,
+           looking_at_many_idle_streams_takes_a_small_share_of_the_time,
+           compacting_early_gives_the_same_file, a_late_record_makes_compaction_start_again,
            an_abandoned_compaction_leaves_the_events_alone);
