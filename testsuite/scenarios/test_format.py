@@ -8,6 +8,7 @@ import pytest
 
 from forge import format_program
 from harness import SOURCE, functions, report, run
+from specified_reader import MPI_FUNCTIONS, SPECIFICATION, read_records
 
 CODINGS = {"NUMBER": "n", "SIGNED": "i", "TIME": "t", "STACK": "s", "ADDRESS": "a", "CODE": "c",
            "PARENT": "p", "TEXT": "x", "BYTES": "b"}
@@ -24,8 +25,29 @@ def defined_records():
 
 
 def test_the_specification_lists_every_record_as_it_is_defined():
-    lines = (SOURCE / "docs/format.md").read_text().splitlines()
-    assert [line for line in lines if re.match(r"\| \d+\*? \| `", line)] == list(defined_records())
+    lines = SPECIFICATION.splitlines()
+    assert [line for line in lines if re.match(r"\| \d+\*? \| `[a-z]", line)] == list(
+        defined_records())
+
+
+def test_the_specification_has_every_meaning_and_named_value():
+    meanings = re.findall(r"^\| (`.*?`) \|", SPECIFICATION.split("### Meanings")[1], re.M)
+    assert all(row.split()[3] in " ".join(meanings) for row in defined_records())
+    header = (SOURCE / "common/format/records.h").read_text()
+    for prefix in "CONTENTS", "STATE", "ORIGIN", "SAMPLE", "WAIT", "OFFCPU":
+        body = re.search(rf"{{\s*{prefix}_.*?}}", header, re.S)[0]
+        for place, (name, value) in enumerate(re.findall(rf"{prefix}_(\w+)(?: = (\d+))?", body)):
+            assert f" {value or place} {name.lower().replace('_', ' ')}" in SPECIFICATION
+    header = (SOURCE / "common/format/mpi.h").read_text()
+    assert re.findall(r"\bF\((\w+), ", header) == MPI_FUNCTIONS
+
+
+def test_a_reader_that_follows_the_specification_gets_every_record():
+    shutil.unpack_archive(SOURCE / "testsuite/experiments/format-1.0-kinds.tar.gz")
+    for experiment in Path().glob("*.er"):
+        released = experiment.with_suffix(".txt").read_text().splitlines()
+        for before, record in zip(released, read_records(experiment), strict=True):
+            assert f"{record}\t".startswith(f"{before}\t"), experiment
 
 
 def unpack_first_format():
