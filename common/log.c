@@ -29,14 +29,9 @@ struct error *log_configure(const char *setting)
     return NULL;
 }
 
-bool log_enabled(enum log_topic topic, int level)
-{
-    return levels[topic] >= (uint64_t)level;
-}
-
 void log_message(enum log_topic topic, int level, const char *format, ...)
 {
-    if (!log_enabled(topic, level))
+    if (levels[topic] < (uint64_t)level)
         return;
     va_list arguments;
     va_start(arguments, format);

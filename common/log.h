@@ -4,8 +4,6 @@
 
 #include "common/error.h"
 
-#include <stdbool.h>
-
 enum log_topic {
     LOG_VERBOSE,        /* what the program is doing, and which files it chose */
     LOG_ORDERED_EVENTS, /* how records are merged into time order */
@@ -18,7 +16,6 @@ enum { LOG_HIGHEST_LEVEL = 10 };
 /* Takes the flag's value: NAME[=LEVEL], or several with commas between. */
 MUST_USE struct error *log_configure(const char *setting);
 
-bool log_enabled(enum log_topic topic, int level);
 void log_message(enum log_topic topic, int level, const char *format, ...) PRINTF_LIKE(3, 4);
 
 #endif

@@ -158,7 +158,7 @@ static struct error *parse_leading_format(const char **text, struct request *req
     char *letter;
     struct unit unit = {.shape = 'x'};
     request->count = strtoull(*text + 1, &letter, 10);
-    for (; *letter != ' '; letter++) {
+    for (; *letter && *letter != ' '; letter++) {
         if (strchr(sizes, *letter))
             unit.size = 1U << (strchr(sizes, *letter) - sizes);
         else if (strchr("xduocfsia", *letter))
@@ -238,10 +238,11 @@ static struct error *parse_request(struct session *session, const char *text,
     AUTO_FREE char *addresses = string_copy(text);
     char *slash = strrchr(addresses, '/');
     const char *rest = addresses;
-    if (*text == '/' && isalnum((unsigned char)text[1]) && strchr(text, ' '))
-        TRY(parse_leading_format(&rest, request));
-    else if (slash && parse_format(slash + 1, request))
+    bool leads = *text == '/' && isalnum((unsigned char)text[1]);
+    if (slash && !(leads && strchr(text, ' ')) && parse_format(slash + 1, request))
         *slash = '\0';
+    else if (leads)
+        TRY(parse_leading_format(&rest, request));
     else if (slash && !strpbrk(slash, ")]"))
         return error_format("bad format %s; `help examine` lists the formats", slash);
     if (request->count > MOST_ITEMS)

@@ -31,13 +31,14 @@ static int find_debug_file(const struct symbols_build_id *id, char **path)
 char *debuginfod_fetch(const struct symbols_build_id *id, const char *object_name)
 {
     /* A server that is out of reach costs a timeout, and a program has dozens of libraries. */
-    static bool has_timed_out;
+    static _Atomic bool has_timed_out;
     const char *servers = getenv("DEBUGINFOD_URLS");
     if (!servers || !*servers || id->size == 0 || has_timed_out)
         return NULL;
     char *path = NULL;
     int outcome = find_debug_file(id, &path);
-    has_timed_out = outcome == -ETIME;
+    if (outcome == -ETIME)
+        has_timed_out = true;
     log_message(LOG_VERBOSE, 1, "debuginfod, for %s: %s", object_name,
                 outcome < 0 ? strerror(-outcome) : path);
     if (outcome >= 0)

@@ -112,7 +112,6 @@ struct symbol_table {
 };
 
 struct symbol_table *symbol_table_load(struct symbols *symbols);
-struct symbol_table *symbol_table_sort(struct symbols *symbols);
 /* The sized code symbol that holds `address`, or NULL. */
 struct table_symbol *symbol_table_code_at(struct symbols *symbols, uint64_t address);
 const struct symbols_function *symbol_table_function(struct symbols *symbols,

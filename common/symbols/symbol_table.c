@@ -154,7 +154,7 @@ static void prefer_aliases(const struct symbol_table *table, struct intervals *s
     intervals_finish(set);
 }
 
-struct symbol_table *symbol_table_sort(struct symbols *symbols)
+static struct symbol_table *symbol_table_sort(struct symbols *symbols)
 {
     struct symbol_table *table = symbol_table_load(symbols);
     if (table->sorted)

@@ -24,7 +24,7 @@ static bool is_narrow_field(const struct value *value)
 struct error *arithmetic_load(struct value *value)
 {
     struct value inside;
-    if (type_bare(value->type)->kind == TYPE_STRUCT && library_as_pointer(value, &inside))
+    if (type_bare(value->type)->kind == TYPE_STRUCT && library_unwrap(value, &inside))
         *value = inside;
     struct type *type = type_bare(value->type);
     __int128 contents = 0;

@@ -27,7 +27,7 @@ static struct error *as_array(const struct evaluation *evaluation, struct value 
     if (type_bare(value.type)->kind == TYPE_ARRAY || library_as_array(&value, result))
         return NULL;
     *result = value;
-    if (type_bare(value.type)->kind == TYPE_STRUCT && !library_as_pointer(&value, result))
+    if (type_bare(value.type)->kind == TYPE_STRUCT && !library_unwrap(&value, result))
         return error_format(
             "only arrays, pointers, maps and sequences like std::vector have elements to choose");
     TRY(evaluate_target(result));
@@ -144,7 +144,7 @@ static bool has_own_subscript(const struct value *object)
     struct value inside;
     return type_bare(object->type)->kind == TYPE_STRUCT &&
            !library_as_elements(object, LIBRARY_COUNT_ONLY, &inside) &&
-           !library_as_pointer(object, &inside);
+           !library_unwrap(object, &inside);
 }
 
 struct error *evaluate_element(const struct evaluation *evaluation, const struct node *node,

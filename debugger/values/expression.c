@@ -101,20 +101,12 @@ struct error *expression_evaluate(struct expression *expression, struct debugger
     return NULL;
 }
 
-struct error *expression_evaluate_in_thread(struct expression *expression,
-                                            struct debugger *debugger, struct thread *thread,
-                                            struct value **result)
-{
-    struct stack *stack = stack_create(thread, 0);
-    struct error *error = expression_evaluate(expression, debugger, stack_frame(stack, 0), result);
-    stack_destroy(stack);
-    return error;
-}
-
 struct error *expression_test(struct expression *expression, struct debugger *debugger,
                               struct thread *thread, bool *is_true)
 {
     struct value *value;
-    TRY(expression_evaluate_in_thread(expression, debugger, thread, &value));
-    return arithmetic_test(*value, is_true);
+    struct stack *stack = stack_create(thread, 0);
+    struct error *error = expression_evaluate(expression, debugger, stack_frame(stack, 0), &value);
+    stack_destroy(stack);
+    return error ?: arithmetic_test(*value, is_true);
 }

@@ -40,10 +40,7 @@ const struct binding *expression_binding(const struct expression *expression);
 struct error *expression_evaluate(struct expression *expression, struct debugger *debugger,
                                   const struct frame *frame, struct value **result);
 
-/* The same in the innermost frame of `thread`, for conditions and labels at a breakpoint. */
-struct error *expression_evaluate_in_thread(struct expression *expression,
-                                            struct debugger *debugger, struct thread *thread,
-                                            struct value **result);
+/* Evaluates a condition in the innermost frame of `thread`. */
 struct error *expression_test(struct expression *expression, struct debugger *debugger,
                               struct thread *thread, bool *is_true);
 

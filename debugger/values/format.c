@@ -279,6 +279,14 @@ static uint64_t count_repeats(const struct value *first, uint64_t available)
     return count >= MIN_REPEATS ? count : 1;
 }
 
+/* Why this element of a container and all behind it cannot be reached, or NULL. */
+static const char *problem_of_rest(const struct value *element)
+{
+    const struct piece *piece = value_piece(element);
+    return piece && piece->kind == PIECE_MISSING && piece->bit_size == UINT64_MAX ? piece->problem
+                                                                                  : NULL;
+}
+
 static void print_elements(struct printer *printer, const struct value *value, struct type *array)
 {
     bool is_multiline = printer->options.multiline && !type_is_scalar(array->target);
@@ -286,13 +294,17 @@ static void print_elements(struct printer *printer, const struct value *value, s
     open_list(printer, '(', is_multiline);
     for (size_t shown = 0; index < array->count; shown++) {
         start_item(printer, index == 0, is_multiline);
-        if (shown == printer->options.max_elements || printer->out.size > MAX_OUTPUT_BYTES) {
+        struct value element = value_part(value, array->target, index * size);
+        const char *problem = problem_of_rest(&element);
+        if (problem || shown == printer->options.max_elements ||
+            printer->out.size > MAX_OUTPUT_BYTES) {
             buffer_format(&printer->out, "... %" PRIu64 " more", array->count - index);
+            if (problem)
+                buffer_format(&printer->out, " <%s>", problem);
             break;
         }
         if (is_multiline)
             buffer_format(&printer->out, "[%" PRId64 "] = ", (int64_t)(array->first_index + index));
-        struct value element = value_part(value, array->target, index * size);
         uint64_t repeats = count_repeats(&element, array->count - index);
         print_value(printer, &element);
         if (repeats > 1)
@@ -401,7 +413,7 @@ static struct error *print_structure(struct printer *printer, const struct value
     struct value view;
     enum library_depth depth = is_abridged(printer) ? LIBRARY_COUNT_ONLY : LIBRARY_WITH_ELEMENTS;
     if (!printer->options.raw_classes &&
-        (library_as_elements(value, depth, &view) || library_as_pointer(value, &view))) {
+        (library_as_elements(value, depth, &view) || library_unwrap(value, &view))) {
         print_value(printer, &view);
         return NULL;
     }

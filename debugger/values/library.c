@@ -97,15 +97,15 @@ static struct location *start_pieces(const struct value *object, uint64_t count)
 
 static void add_piece(struct location *location, uint64_t address, uint64_t size)
 {
+    location->inner_bit_size = size * 8;
     location->pieces[location->count++] =
         (struct piece){.kind = PIECE_MEMORY, .address = address, .bit_size = size * 8};
 }
 
 static struct value finish_pieces(const struct value *object, struct location *location,
-                                  struct type *element, uint64_t count)
+                                  struct type *element, uint64_t count, bool is_cut)
 {
-    const char *problem =
-        location->count == MAX_PIECES ? "too far into the container" : "the container is damaged";
+    const char *problem = is_cut ? "too far into the container" : "the container is damaged";
     location->pieces[location->count++] =
         (struct piece){.kind = PIECE_MISSING, .bit_size = UINT64_MAX, .problem = problem};
     return value_in(object->context, counted_array(object, element, count), location);
@@ -132,12 +132,40 @@ static bool read_deque(const struct value *object, struct value *result)
     for (uint64_t i = 1; i <= later_blocks && i < MAX_PIECES; i++)
         add_piece(location, memory_word(object->context->process, node + i * sizeof(uint64_t)),
                   block);
-    *result = finish_pieces(object, location, type_bare(cursor.type)->target, count);
+    *result = finish_pieces(object, location, type_bare(cursor.type)->target, count,
+                            location->count == MAX_PIECES);
+    return true;
+}
+
+/* A vector<bool> packs its elements, so they are a copy with a byte for each. */
+static bool read_bits(const struct value *object, struct value *result)
+{
+    struct value member;
+    uint64_t start, end, end_bit;
+    if (!read_number(object, "_M_impl._M_start._M_p", &member, &start) ||
+        !read_number(object, "_M_impl._M_finish._M_p", &member, &end) ||
+        !read_number(object, "_M_impl._M_finish._M_offset", &member, &end_bit))
+        return false;
+    struct value_context *context = object->context;
+    uint64_t count = (end - start) * 8 + end_bit;
+    uint8_t packed[MAX_PIECES / 8];
+    size_t size = MIN(count / 8 + (count % 8 != 0), sizeof packed);
+    size_t known = size ? process_read_some(context->process, start, packed, size) * 8 : 0;
+    uint8_t *bytes = arena_allocate(&context->scratch.memory, known);
+    for (size_t i = 0; i < known; i++)
+        bytes[i] = packed[i / 8] >> i % 8 & 1;
+    struct location *location = start_pieces(object, 1);
+    location->pieces[location->count++] =
+        (struct piece){.kind = PIECE_CONSTANT, .bit_size = known * 8, .block = {known, bytes}};
+    *result = finish_pieces(object, location, type_builtin(context->types, BUILTIN_BOOL), count,
+                            known == MAX_PIECES);
     return true;
 }
 
 bool library_as_array(const struct value *object, struct value *result)
 {
+    if (is_class(object, "std::vector<bool,"))
+        return read_bits(object, result);
     if (is_class(object, "std::deque<"))
         return read_deque(object, result);
     if (is_class(object, "std::array<"))
@@ -269,7 +297,7 @@ bool library_as_elements(const struct value *object, enum library_depth depth, s
     for (; walk.node && location->count < wanted;
          walk.node = walk.chain->next(object->context->process, walk.node))
         add_piece(location, element_address(&walk), type_size(walk.element));
-    *result = finish_pieces(object, location, walk.element, walk.count);
+    *result = finish_pieces(object, location, walk.element, walk.count, location->count == wanted);
     return true;
 }
 
@@ -319,12 +347,15 @@ static bool find_head_pointer(const struct value *object, unsigned depth, struct
     return false;
 }
 
-bool library_as_pointer(const struct value *object, struct value *result)
+bool library_unwrap(const struct value *object, struct value *result)
 {
     if (is_class(object, "std::shared_ptr<"))
         return reach(object, "_M_ptr", result);
     if (is_class(object, "__gnu_cxx::__normal_iterator<"))
         return reach(object, "_M_current", result);
+    if (is_class(object, "std::atomic<"))
+        return reach(object, "_M_i", result) || reach(object, "_M_base._M_i", result) ||
+               reach(object, "_M_b._M_p", result);
     return is_class(object, "std::unique_ptr<") && find_head_pointer(object, 0, result);
 }
 
@@ -341,5 +372,5 @@ bool library_as_target(const struct value *object, struct value *result)
         return true;
     }
     return is_class(object, "std::_Deque_iterator<") ? reach(object, "_M_cur", result)
-                                                     : library_as_pointer(object, result);
+                                                     : library_unwrap(object, result);
 }

@@ -13,8 +13,8 @@ enum library_depth { LIBRARY_COUNT_ONLY, LIBRARY_WITH_ELEMENTS };
 bool library_as_elements(const struct value *object, enum library_depth depth,
                          struct value *result);
 
-/* The pointer inside a unique_ptr or shared_ptr. */
-bool library_as_pointer(const struct value *object, struct value *result);
+/* The pointer inside a unique_ptr, a shared_ptr or a vector's iterator; the value in an atomic. */
+bool library_unwrap(const struct value *object, struct value *result);
 
 /* The same, and also the address of the element at an iterator of a list, set or map. */
 bool library_as_target(const struct value *object, struct value *result);

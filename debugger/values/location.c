@@ -106,7 +106,7 @@ static struct location *evaluate_pieces(const struct location_context *context,
     return location;
 }
 
-struct location *location_of_constant(struct arena *arena, Dwarf_Attribute *constant)
+static struct location *location_of_constant(struct arena *arena, Dwarf_Attribute *constant)
 {
     struct piece piece = {.kind = PIECE_CONSTANT};
     unsigned form = dwarf_whatform(constant);

@@ -32,6 +32,7 @@ struct piece {
 
 struct location {
     size_t count;
+    uint64_t inner_bit_size; /* if not 0, that of every piece between the first and the last */
     struct piece pieces[];
 };
 
@@ -55,7 +56,6 @@ struct location *location_of_piece(struct arena *arena, const struct piece *piec
 
 /* Where the variable `die` is, or its constant value. */
 struct location *location_of_variable(const struct location_context *context, Dwarf_Die *die);
-struct location *location_of_constant(struct arena *arena, Dwarf_Attribute *constant);
 
 /* Whether the variable `die` is the same in every call of its function. */
 bool location_is_static(Dwarf_Die *die);

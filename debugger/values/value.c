@@ -85,8 +85,15 @@ static bool find_overlap(const struct value *value, uint64_t first_bit, uint64_t
     if (value->offset > UINT64_MAX / 16)
         return false;
     uint64_t bit = value->offset * 8 + first_bit + done;
-    for (size_t i = 0; i < value->location->count; i++) {
-        const struct piece *piece = &value->location->pieces[i];
+    const struct location *location = value->location;
+    size_t i = 0;
+    if (location->inner_bit_size && location->count > 1 && bit >= location->pieces[0].bit_size) {
+        bit -= location->pieces[0].bit_size;
+        i = 1 + MIN(bit / location->inner_bit_size, location->count - 2);
+        bit -= (i - 1) * location->inner_bit_size;
+    }
+    for (; i < location->count; i++) {
+        const struct piece *piece = &location->pieces[i];
         if (bit < piece->bit_size) {
             *result = (struct overlap){piece, piece->bit_offset + bit, done,
                                        MIN(piece->bit_size - bit, bit_count - done)};

@@ -25,7 +25,7 @@ static const struct rule {
           "primes;grid;zeros;color;access_mode;greeting;wide;byte;tenth;extended;root;per_thread;"
           "operation;sample;GREEN;first.delta;first.ready;first.name;add;data_main;_end;dog;animal;"
           "cage;name;kind;ages;pet;odd;legs;halves;queue;none;line;farms;hen;half;last;title();"
-          "zoo::Animal::eyes;$rax;$al;$sp;$pc;$xmm0;$st0;$eflags"},
+          "flags;visits;(&flags)[1];zoo::Animal::eyes;$rax;$al;$sp;$pc;$xmm0;$st0;$eflags"},
     {'T',
      "int;char;unsigned char;long;unsigned __int128;float;long double;bool;void;wchar_t;#T *;"
      "#T[2];#T[];#T[0];#T[0x7fffffff];#T (*)[3];struct record;struct large;struct mixed;point_t;"

@@ -72,7 +72,8 @@ def test_expressions_follow_c(data):
         "$pc == $rip": "1", "hidden": "12", "::hidden": "17", "`data.c`hidden": "17",
         "main`outer": "5", 'label == "label"': "1", '"lab" == label': "0",
         'first.name != "first"': "0", '(char *)0 == ""': "0",
-        "(count ? 1 : 2.0) / 2": "0.5", "(count ? -1 : 1u) > 0": "1", "count ? color : RED": "GREEN",
+        "(count ? 1 : 2.0) / 2": "0.5", "(count ? -1 : 1u) > 0": "1",
+        "count ? color : RED": "GREEN",
         "count ? 0 : &first": "(nil)", "sizeof primes[1..3]": "12", "sizeof(*primes@5)": "20",
         "(" * 200 + "7" + ")" * 200: "7", "1" + "+1" * 999: "1000",
     })
@@ -100,7 +101,7 @@ def test_bad_input_gets_one_clear_error(data):
         "print 1 / 0": "division by zero",
         "print *second.next": "cannot access address 0x0", "print *count": "cannot follow",
         "print first + 1": "struct record", "print 09": "not a number",
-        "print $nope": "no register",
+        "print $nope": "no register", "print `data`data.c`inner`inner`count": "at most",
         "print -f %n count": "bad format", "print -f %d%d count": "bad format",
         "print " + "(" * 5000: "over 200 levels", "print " + "1+" * 5000: "over 2000 operands",
         "print sizeof(int[0x4000000000000000])": "larger than all memory",
@@ -184,6 +185,7 @@ def test_examine(data):
         ("x /3D", "0xA: primes+0x8:  5 7 11"),
         ("x", "0xA: primes+0x14:  13"),
         ("x primes, &primes[1]/D", "0xA: primes:  2 3"),
+        ("x primes/D; x/2dw", "0xA: primes:  2\n0xA: primes+0x4:  3 5"),
         ("x/2ub &byte", "0xA: byte:  200 0"),
         ("x first.name/s", '0xA: first:  "first"'),
         ("x &tenth/F", "0xA: tenth:  0.1"),
@@ -253,6 +255,7 @@ def test_objects_from_outside(classes):
         "halves": "(\n    [0] = {\n        first = 1\n        second = 0.5\n    }\n)",
         'legs["hen"]': "2", "farms[3][kind]": "8", 'farms[1 + 2]["cow"]': "4", "halves[1]": "0.5",
         "farms[-1].size()": "0", "hen->first": '"hen"', "(*half).second": "0.5", "*last": '"b"',
+        "flags": "(true, false, true)", "flags[flags.size() - 2]": "false", "visits + 1": "5",
         "title().size()": "38", "reinterpret_cast<zoo::Pet *>(&dog) == (void *)&dog": "1",
         "none.empty()": "true", 'name == "Rex"': "1", 'name == "Re"': "0",
         "title()": '"a title too long to be stored in place"',
@@ -302,3 +305,12 @@ def test_a_function_in_assembly_takes_any_arguments():
                                "twice: lea (%rdi,%rdi), %eax\nret\n.size twice, . - twice\n")
     program = build("values/data.c", "-O0", "twice.s")
     check_values(program, "in inner", {"(int)twice(4)": "8"})
+
+
+def test_a_damaged_container_says_so_once(classes):
+    check(classes, f"at classes.cc:{line_of('values/classes.cc', 'in main')}", [
+        ("assign halves._M_h._M_element_count = 3", ""),
+        ("print -F %d halves",
+         "(\n    [0] = {\n        first = 1\n        second = 0\n    }\n"
+         "    ... 2 more <the container is damaged>\n)"),
+    ])

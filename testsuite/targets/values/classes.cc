@@ -1,4 +1,5 @@
 // Objects with known contents.
+#include <atomic>
 #include <deque>
 #include <list>
 #include <map>
@@ -85,6 +86,8 @@ int main()
     line.push_front(1);
     line.push_back(2);
     std::map<int, Table> farms = {{-1, {}}, {3, {{"cow", 4}, {"hen", 2}, {"spider", 8}}}, {5, {}}};
+    std::vector<bool> flags = {true, false, true};
+    std::atomic<int> visits(4);
     auto hen = legs.begin();
     auto half = halves.cbegin();
     auto last = --queue.end();
