@@ -1,7 +1,9 @@
 """What the tests of run control share."""
+import os
 import re
+import select
 
-from harness import line_of
+from harness import TIME_LIMIT_S, line_of
 
 BASICS = "control/basics.c"
 
@@ -35,3 +37,12 @@ def read_until(stream, text):
         assert line, f"no {text!r} in {seen!r}"
         seen += line
     return seen
+
+
+def read_terminal_until(terminal, text):
+    """Reads a terminal's descriptor up to the end of `text`, and no further."""
+    seen = b""
+    while not seen.endswith(text.encode()):
+        assert select.select([terminal], [], [], TIME_LIMIT_S)[0], seen
+        seen += os.read(terminal, 1)
+    return seen.decode()

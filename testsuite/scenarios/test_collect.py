@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from control import read_terminal_until
 from harness import (NOBODY, background, build, collect, experiments, functions, need, need_root,
                      report, run, wait_until)
 
@@ -75,9 +76,7 @@ def test_script_runs_in_another_folder():
 def test_summary_follows_on_a_terminal():
     screen, terminal = pty.openpty()
     subprocess.run(["cdbx-collect", build("collector/phases.c")], stdout=terminal, check=True)
-    shown = os.read(screen, 1 << 16).decode()
-    while "For more" not in shown:
-        shown += os.read(screen, 1 << 16).decode()
+    shown = read_terminal_until(screen, "For more")
     os.close(screen)
     os.close(terminal)
     assert "burn" in shown

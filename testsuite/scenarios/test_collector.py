@@ -91,7 +91,10 @@ def test_samples_at_stops_can_be_turned_off_and_taken_by_hand():
 
 def test_periodic_samples_count_resource_use():
     collect("-S", "20ms", build(PHASES))
-    assert len(labels()) > 5
+    samples = report("-samples", "test.1.er")["rows"]
+    assert len(samples) > 5
+    used_s = sum(row["user_seconds"] + row["system_seconds"] for row in samples)
+    assert used_s == pytest.approx(cpu(functions(), "<Total>"), abs=0.03)
 
 
 def test_work_done_while_paused_is_absent():

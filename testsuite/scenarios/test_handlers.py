@@ -108,7 +108,9 @@ def test_returns_covers_a_call_in_progress(basics):
 
 
 def test_a_function_left_by_longjmp_never_returns(basics):
-    assert stops(cdbx(basics, "stop returns jump_through; run").out) == []
+    result = cdbx(basics, "stop returns jump_through; run")
+    assert stops(result.out) == [] and "exit code is 7" in result.out
+    assert "pending" not in result.err
 
 
 def test_trace_in_shows_calls_and_results_in_a_file(basics):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from control import marked, read_until, stops, values
+from control import marked, read_terminal_until, read_until, stops, values
 from harness import TIME_LIMIT_S, background, build, cdbx, need, need_root, run
 
 SIGNALS = "control/signals.c"
@@ -323,13 +323,6 @@ def test_a_launched_process_dies_with_cdbx():
     assert debugger.stdout.read() == ""
 
 
-def expect(terminal, text):
-    seen = b""
-    while text.encode() not in seen:
-        assert select.select([terminal], [], [], TIME_LIMIT_S)[0], seen
-        seen += os.read(terminal, 1)
-
-
 @pytest.mark.parametrize("arguments, stop", [("", "signal INT"), ("blocking", "stopped in")])
 def test_the_program_gets_the_terminal_and_ctrl_c_takes_it_back(arguments, stop):
     terminal, side = pty.openpty()
@@ -342,7 +335,7 @@ def test_the_program_gets_the_terminal_and_ctrl_c_takes_it_back(arguments, stop)
                          ("when timer 0.001 -temp { echo on$sig; }; cont\n", "on0"),
                          ("two\n", "echo is off, got two"), ("\x03", stop), ("", "(cdbx)")]:
         os.write(terminal, typed.encode())
-        expect(terminal, shown)
+        read_terminal_until(terminal, shown)
     os.write(terminal, b"quit\n")
     debugger.wait(TIME_LIMIT_S)
     assert termios.tcgetattr(side)[3] & termios.ECHO
@@ -385,4 +378,4 @@ def test_a_core_file_of_another_build_gives_no_wrong_names(signals, core):
 def test_a_damaged_core_file_is_reported(signals, core, size, message):
     os.truncate(core, size)
     err = run("cdbx", "-q", signals, core, stdin="where\n", status=None).err
-    assert message in err or "damaged" in err
+    assert message in err

@@ -2,11 +2,11 @@
 import os
 import pty
 import re
-import select
 import signal
 from pathlib import Path
 
 import pytest
+from control import read_terminal_until
 from harness import TIME_LIMIT_S, background, build, cdbx, line_of, run
 
 
@@ -200,11 +200,7 @@ class Terminal:
     def type(self, keys, expected):
         """Types keys, and returns what appears up to the expected text."""
         os.write(self.master, keys.encode())
-        seen = b""
-        while not seen.endswith(expected.encode()):
-            assert select.select([self.master], [], [], TIME_LIMIT_S)[0], seen
-            seen += os.read(self.master, 1)
-        return seen.decode()
+        return read_terminal_until(self.master, expected)
 
     def enter(self, keys):
         return self.type(keys + "\n", "\n(cdbx) ")

@@ -86,7 +86,9 @@ def test_collect_tells_of_a_deadlock_as_it_happens():
 def build_racy(compiler, *flags):
     try:
         program = build(RACY, "-O1", "-fsanitize=thread", *flags, compiler=compiler)
-    except AssertionError:
+    except AssertionError as failure:
+        if "tsan" not in str(failure):
+            raise
         pytest.skip(f"needs the ThreadSanitizer runtime of {compiler}")
     if "ThreadSanitizer: unexpected memory" in run(program, "careful", status=None).err:
         pytest.skip("needs an address space that this ThreadSanitizer knows")
