@@ -77,6 +77,15 @@ static bool is_cut_off(void)
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
+/* libFuzzer starts a thread, which must not take the signal that the debugger waits for. */
+__attribute__((constructor)) static void block_child_signal(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+}
+
 /* This program is in a build folder at the top of the source tree. */
 static struct error *build_target(void)
 {
