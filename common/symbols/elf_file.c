@@ -18,6 +18,12 @@ enum {
     COMPRESSED_BY_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which glibc's header has from 2.37 */
 };
 
+/* Once, before there are threads. */
+__attribute__((constructor)) static void start_libelf(void)
+{
+    elf_version(EV_CURRENT);
+}
+
 static struct error *explain_non_elf(Elf *elf, const char *path)
 {
     size_t size = 0;
@@ -71,7 +77,6 @@ struct error *elf_file_open(struct elf_file *file, const char *path, const char 
         return error_format("%s is %s, not an ELF file; name a compiled program or library",
                             shown_path, S_ISDIR(status.st_mode) ? "a folder" : "a special file");
     }
-    elf_version(EV_CURRENT);
     *file = (struct elf_file){
         .elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL),
         .path = string_copy(path),
@@ -88,7 +93,6 @@ struct error *elf_file_open(struct elf_file *file, const char *path, const char 
 struct error *elf_file_open_memory(struct elf_file *file, const char *name, void *image,
                                    size_t size)
 {
-    elf_version(EV_CURRENT);
     *file = (struct elf_file){
         .elf = elf_memory(image, size), .path = string_copy(name), .descriptor = -1};
     return adopt(file, name);
