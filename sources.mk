@@ -561,6 +561,7 @@ analyzer_sources = \
 	analyzer/model/traffic.c \
 	analyzer/model/traffic.h \
 	analyzer/model/warnings.c \
+	analyzer/model/whole_number.h \
 	analyzer/page/code.c \
 	analyzer/page/html.c \
 	analyzer/page/kernel_lanes.c \

@@ -11,6 +11,7 @@
 
 enum { GECKO_VERSION = 24, INSTANT_MARKER = 0, INTERVAL_MARKER = 1 };
 enum { OTHER_CATEGORY, PROGRAM_CATEGORY, SYSTEM_CATEGORY };
+enum { MOST_CPU_HOURS = 5 };
 
 #define INTERVAL_NS NS_PER_MS
 
@@ -31,6 +32,7 @@ struct gecko {
     const struct catalog *catalog;
     const struct stacks *stacks;
     struct gecko_thread *threads;
+    double cpu_ns; /* so far */
 };
 
 static double milliseconds(const struct gecko *gecko, uint64_t time_ns)
@@ -84,9 +86,7 @@ static void add_samples(struct gecko *gecko, const struct event *event, double c
 {
     struct gecko_thread *thread = &gecko->threads[event->thread];
     uint32_t row = stack_row(gecko, thread, event->stack);
-    /* No thread uses more CPU time than its life is long. */
-    const struct catalog_thread *life = &gecko->catalog->threads.items[event->thread];
-    thread->owed_ns += MIN(cpu_ns, (double)(life->end_ns - gecko->catalog->start_ns + NS_PER_S));
+    thread->owed_ns += cpu_ns;
     while (thread->owed_ns >= INTERVAL_NS / 2.0) {
         thread->owed_ns -= INTERVAL_NS;
         uint64_t time_ns = event->time_ns - (uint64_t)MAX(thread->owed_ns, 0);
@@ -100,6 +100,11 @@ static struct error *add_event(void *context, const struct event *event)
 {
     struct gecko *gecko = context;
     double cpu_ns = event_charge_of(event, METRIC_CPU);
+    gecko->cpu_ns += cpu_ns;
+    if (gecko->cpu_ns > MOST_CPU_HOURS * 3600.0 * NS_PER_S)
+        return error_format("the firefox format has a sample for each millisecond, so it takes %d "
+                            "hours of CPU time at most; select less, as with time_select",
+                            MOST_CPU_HOURS);
     if (cpu_ns > 0 && event->thread != ANY_THREAD)
         add_samples(gecko, event, cpu_ns);
     return NULL;

@@ -1,5 +1,6 @@
 #include "analyzer/model/spans.h"
 
+#include "analyzer/model/whole_number.h"
 #include "common/format/records.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -140,7 +141,7 @@ static struct error *add_wait(void *context, const struct event *event)
         size_t index = first_edge_from(
             tally, &(struct edge){.thread = event->thread, .time_ns = event->time_ns});
         if (index < tally->edges.count)
-            tally->edges.items[index].waited_ns += (uint64_t)event->charges[i].value;
+            tally->edges.items[index].waited_ns += whole_number(event->charges[i].value);
     }
     return NULL;
 }

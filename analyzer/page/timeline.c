@@ -1,5 +1,6 @@
 /* What the timeline draws besides CPU use: threads, samples, spans, lock waits and the heap. */
 #include "analyzer/export/slices.h"
+#include "analyzer/model/whole_number.h"
 #include "analyzer/page/page.h"
 #include "common/format/records.h"
 
@@ -163,7 +164,7 @@ static struct error *describe_heap(const struct page *page, json_t *heap)
         double bytes = 0;
         for (size_t i = 0; i < catalog->experiments.count; i++)
             bytes += slice <= curves[i].slice ? curves[i].peaks[slice] : curves[i].live_bytes;
-        json_array_append_new(heap, json_integer((json_int_t)bytes));
+        json_array_append_new(heap, json_integer((json_int_t)whole_number(bytes)));
     }
     return NULL;
 }

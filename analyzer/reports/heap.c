@@ -1,4 +1,5 @@
 /* The heap as a whole: its peak, its course over time, short-lived blocks and sizes. */
+#include "analyzer/model/whole_number.h"
 #include "analyzer/reports/heap_sites.h"
 #include "analyzer/reports/report.h"
 #include "common/units.h"
@@ -54,7 +55,7 @@ static void put_bar(struct sheet *sheet, double value, double highest)
 {
     char bar[BAR_WIDTH + 1] = {0};
     if (value > 0)
-        memset(bar, '#', (size_t)ceil(BAR_WIDTH * MIN(value / highest, 1)));
+        memset(bar, '#', whole_number(ceil(BAR_WIDTH * MIN(value / highest, 1))));
     sheet_put_text(sheet, bar);
 }
 
@@ -119,7 +120,8 @@ static void check_resident(const struct heap_profile *heap, struct report *repor
                     "what was traced (%s at most) explains little of the resident size (%s); the "
                     "rest may be static data, stacks, mapped files, memory obtained before tracing "
                     "began, or an allocator that was not traced",
-                    units_format_size(traced).text, units_format_size(highest.resident_bytes).text);
+                    units_format_size(whole_number(traced)).text,
+                    units_format_size(whole_number(highest.resident_bytes)).text);
 }
 
 static void note_unended(const struct catalog *catalog, struct report *report)

@@ -1,6 +1,7 @@
 /* The `mpi` report. */
 #include "common/format/mpi.h"
 #include "analyzer/model/mpi_waits.h"
+#include "analyzer/model/whole_number.h"
 #include "analyzer/reports/report.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -244,7 +245,7 @@ static void show_grid(struct sheet *sheet, const pair_array *pairs, size_t rank_
             const struct pair *pair = grid[from][to];
             if (pair)
                 sheet_put_format(sheet, "%.0f / %s", pair->messages,
-                                 units_format_size((uint64_t)pair->bytes).text);
+                                 units_format_size(whole_number(pair->bytes)).text);
             else
                 sheet_put_text(sheet, "-");
         }

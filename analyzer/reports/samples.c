@@ -1,5 +1,6 @@
 /* The sample points, and the use of resources between them. */
 #include "analyzer/model/heap_profile.h"
+#include "analyzer/model/whole_number.h"
 #include "analyzer/reports/report.h"
 
 static const double microjoules_per_joule = 1e6;
@@ -151,7 +152,7 @@ static struct error *build_statistics(const struct view *view, UNUSED const char
     TRY(analysis_path_profile(view->analysis, &view->selection, &profile));
     for (unsigned i = 0; i < profile->heap->slice_count; i++)
         total.resident_bytes =
-            MAX(total.resident_bytes, (uint64_t)profile->heap->slices[i].resident_bytes);
+            MAX(total.resident_bytes, whole_number(profile->heap->slices[i].resident_bytes));
     for (size_t i = 0; i < catalog->samples.count; i++) {
         const struct catalog_sample *sample = &catalog->samples.items[i];
         if (!is_selected(view, sample) || sample->reason == SAMPLE_RESUME)

@@ -14,7 +14,7 @@
 
 #define FOLDER "fuzz.er"
 
-#define PROGRAM "../example/program"
+#define PROGRAM FUZZ_EXAMPLE "program"
 
 enum { STREAMS = 2, MOST_DAMAGE = 4, PROGRAM_CODE = 0x1100, PROGRAM_END = 0x5000 };
 
@@ -173,7 +173,6 @@ static void run(const uint8_t *bytes, size_t size)
     if (!refusal)
         print_everything(session, mode / 4);
     error_destroy(print_session_destroy(session));
-    fuzz_require(folder_remove(FOLDER));
 }
 
-FUZZ_HARNESS("experiment", run);
+FUZZ_CONFINED_HARNESS("experiment", run);

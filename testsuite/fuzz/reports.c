@@ -7,11 +7,10 @@
 static struct error *run_arguments(struct print_session *session, const char *text)
 {
     AUTO_WORDS struct words words = {0};
-    bool has_reported;
     words_split(&words, print_session_shell(session), text, 0);
     TRY(print_session_plan(session, words.count, words.items));
     TRY(print_session_run_words(session, words.count, words.items));
-    return print_session_conclude(session, &has_reported);
+    return print_session_conclude(session);
 }
 
 static void run(const uint8_t *bytes, size_t size)

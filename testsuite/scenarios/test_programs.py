@@ -21,6 +21,7 @@ def test_shared_options(program):
     "buildid.dir = {}\n",
     "\ufeff# mine\r\n[buildid]\r\n\tdir = \"{}\"",
     "buildid.dir={} # big disk\n",
+    "# pasted\rbuildid.dir\u00a0=\u00a0{}\u00a0\r",
 ])
 def test_config_names_the_cache(content):
     cache = Path("my cache").resolve()

@@ -1,6 +1,7 @@
 /* gprofng's experiment directory, version 12.4. All processes become one, with all their threads.
  * log.xml declares the layout of the event records, so one structure serves every file. */
 #include "analyzer/export/gprofng/code.h"
+#include "analyzer/model/whole_number.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/format/records.h"
@@ -81,7 +82,7 @@ static struct error *convert_event(void *context, const struct event *event)
     uint64_t space = (uint64_t)event->process << PROCESS_SHIFT; /* keeps processes' blocks apart */
     if (record->kind == RECORD_CLOCK) {
         out->owed_cpu_ns += event_charge_of(event, METRIC_CPU);
-        uint64_t ticks = (uint64_t)(out->owed_cpu_ns / NS_PER_US);
+        uint64_t ticks = whole_number(out->owed_cpu_ns / NS_PER_US);
         out->owed_cpu_ns -= (double)(ticks * NS_PER_US);
         PUT(out, PROFILE, event, CPU_STATE, ticks);
     } else if (record->kind == RECORD_ALLOCATION) {
@@ -92,11 +93,11 @@ static struct error *convert_event(void *context, const struct event *event)
         PUT(out, HEAPTRACE, event, HEAP_FREE, 0, space + event->released->address);
     } else if (record->kind == RECORD_WAIT_END) {
         PUT(out, SYNCTRACE, event,
-            event->time_ns - (uint64_t)event_charge_of(event, METRIC_SYNC_TIME),
+            event->time_ns - whole_number(event_charge_of(event, METRIC_SYNC_TIME)),
             event->wait->object);
     } else if (record->kind == RECORD_COUNTER_HIT && event->charge_count) {
         PUT(out, HWCOUNTERS, event, event->charges[0].metric - METRIC_FIRST_COUNTER,
-            (uint64_t)event->charges[0].value);
+            whole_number(event->charges[0].value));
     }
     return NULL;
 }

@@ -4,6 +4,7 @@
 #include "analyzer/export/perfetto/heap.h"
 #include "analyzer/export/slices.h"
 #include "analyzer/model/traffic.h"
+#include "analyzer/model/whole_number.h"
 #include "common/clock.h"
 #include "common/format/records.h"
 
@@ -108,7 +109,7 @@ static void write_stack_sample(struct conversion *out, const struct event *event
         PERFETTO(PerfSample, perf_sample, .pid = out->processes[event->process].pid,
                  .tid = out->threads[event->thread].tid, .cpu_mode = USER_MODE,
                  .callstack_iid = perfetto_sequence_stack(&metric->sequence, event->stack),
-                 .timebase_count = (uint64_t)metric->total);
+                 .timebase_count = whole_number(metric->total));
     perfetto_sequence_write(
         &metric->sequence,
         PERFETTO(TracePacket, trace_packet, .timestamp = event->time_ns, .perf_sample = sample));
@@ -123,10 +124,10 @@ static void add_to_heap(struct conversion *out, const struct event *event, uint3
     uint64_t step_ns = (out->catalog->end_ns - out->catalog->start_ns) / HEAP_POINTS;
     if (process->heap_point_ns && event->time_ns > process->heap_point_ns + step_ns) {
         write_counter(out, event->process, process->heap_point_ns, "live heap", true,
-                      (int64_t)process->heap_peak_bytes);
+                      (int64_t)whole_number(process->heap_peak_bytes));
         if (event->time_ns > process->heap_point_ns + 2 * step_ns)
             write_counter(out, event->process, process->heap_point_ns + step_ns, "live heap", true,
-                          (int64_t)process->heap_bytes);
+                          (int64_t)whole_number(process->heap_bytes));
         process->heap_point_ns = 0;
     }
     process->heap_bytes += (is_release ? -1 : 1) * (double)size * event->scale;
@@ -143,9 +144,9 @@ static void end_heap_curves(struct conversion *out)
         if (!process->heap_point_ns)
             continue;
         write_counter(out, i, process->heap_point_ns, "live heap", true,
-                      (int64_t)process->heap_peak_bytes);
+                      (int64_t)whole_number(process->heap_peak_bytes));
         write_counter(out, i, out->catalog->processes.items[i].end_ns, "live heap", true,
-                      (int64_t)process->heap_bytes);
+                      (int64_t)whole_number(process->heap_bytes));
     }
 }
 

@@ -1,5 +1,6 @@
 /* Advice about a lock that threads queue for. */
 #include "analyzer/model/lock_profile.h"
+#include "analyzer/model/whole_number.h"
 #include "analyzer/reports/advice/advisor.h"
 #include "common/format/records.h"
 #include "common/units.h"
@@ -34,12 +35,12 @@ static void judge_lock(struct advisor *advisor, const struct lock *lock)
             ? NULL
             : view_describe_frame(advisor->view,
                                   advisor_own_stack(advisor, worst->wait.release_stack));
-    advisor_add(advisor, waiter, MIN(share, 1),
-                "Threads waited %" PRIu64
-                " times for %s, %s in all during a run of %s, longest in %s%s%s.",
-                lock->totals.count, name, units_format_time((uint64_t)lock->totals.total_ns).text,
-                units_format_time(run_ns).text, advisor_name(advisor, waiter->function),
-                holder ? "; it was released in " : "", holder ? holder : "");
+    advisor_add(
+        advisor, waiter, MIN(share, 1),
+        "Threads waited %" PRIu64 " times for %s, %s in all during a run of %s, longest in %s%s%s.",
+        lock->totals.count, name, units_format_time(whole_number(lock->totals.total_ns)).text,
+        units_format_time(run_ns).text, advisor_name(advisor, waiter->function),
+        holder ? "; it was released in " : "", holder ? holder : "");
 }
 
 static struct error *find_contended_locks(struct advisor *advisor)

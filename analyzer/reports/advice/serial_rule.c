@@ -1,5 +1,6 @@
 /* Advice about a long stretch in which one thread of a parallel program does all the work. It goes
  * by how many threads had work and not by how busy the CPUs were, which other programs affect. */
+#include "analyzer/model/whole_number.h"
 #include "analyzer/reports/advice/advisor.h"
 #include "common/format/records.h"
 #include "common/table.h"
@@ -144,7 +145,7 @@ static struct error *check_process(struct advisor *advisor, uint32_t number, dou
         .process = number,
         .start_ns = process->start_ns,
         .slice_ns = MAX((process->end_ns - process->start_ns) / SLICE_COUNT,
-                        (uint64_t)(FEWEST_SAMPLES_IN_A_SLICE * sample_ns)) +
+                        whole_number(FEWEST_SAMPLES_IN_A_SLICE * sample_ns)) +
                     1,
     };
     struct error *error = view_replay(advisor->view, 0, add_to_slice, &phases);
