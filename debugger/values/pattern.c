@@ -93,8 +93,12 @@ static struct error *append_converted(struct buffer *out, const struct conversio
     } else {
         __int128 integer;
         TRY(value_integer(value, &integer));
-        if (letter != 'd' && letter != 'i')
+        bool is_signed = letter == 'd' || letter == 'i';
+        if (!is_signed)
             integer = number_extend(integer, type_size(value->type) * 8, false);
+        if (type_size(value->type) > sizeof(long long) &&
+            integer != number_extend(integer, 64, is_signed))
+            return error_format("too wide for a format");
         buffer_format(out, format, (long long)integer);
     }
     return NULL;

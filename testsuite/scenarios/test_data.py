@@ -84,6 +84,7 @@ def test_formats(data):
         ("print -f %#x byte, first.delta", "byte = 0xc8\nfirst.delta = 0xfffffffd"),
         ('print -F "%.2f%%" tenth', "0.10%"),
         ("print -f %02d primes[0..1]", "primes[0..1] = (02, 03)"),
+        ("print -F %d (__int128)1 << 64", "<too wide for a format>"),
         ("print -l label", "label"),
         ("print -o color", "color = 5"),
         ('print "a message"', "a message"),
