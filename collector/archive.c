@@ -97,7 +97,7 @@ static void keep_file(struct archive *archive, const char *experiment, const cha
     if (archive->mode == SETTINGS_ARCHIVE_OFF || path[0] != '/' || stat(path, &status) != 0 ||
         !S_ISREG(status.st_mode))
         return;
-    uint64_t modified_ns = (uint64_t)status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
+    uint64_t modified_ns = file_modified_ns(&status);
     if (recorded && !*recorded->build_id && recorded->file_modified_ns != modified_ns)
         return;
     uint64_t key = hash_number(hash_number(status.st_dev) ^ status.st_ino) ^ modified_ns;

@@ -47,7 +47,7 @@ struct error *remote_call(const struct remote *remote, struct call *call, uint64
     /* A dlopen that is abandoned half way leaves the loader locked. */
     call->is_uninterruptible = true;
     TRY(debugger_call(remote->debugger, thread, call));
-    *result = call->registers.value[REGISTER_RAX];
+    *result = call->registers.value[REGISTER_RESULT];
     return NULL;
 }
 

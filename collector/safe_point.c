@@ -43,16 +43,11 @@ static bool is_in(const struct frame *frame, const char *module_prefix)
     return frame->module && text_starts_with(frame->module->name, module_prefix);
 }
 
-static bool is_in_c_library(const struct frame *frame)
-{
-    return is_in(frame, "libc.so") || is_in(frame, "libc-2.");
-}
-
 static bool is_in_allocator_library(const struct frame *frame)
 {
     struct symbols_symbol symbol;
     return frame->symbols && frame->module != frame->thread->process->modules &&
-           !is_in_c_library(frame) && !is_in(frame, LIBRARY_NAME) &&
+           !module_is_c_library(frame->module) && !is_in(frame, LIBRARY_NAME) &&
            symbols_find_export(frame->symbols, "malloc", &symbol);
 }
 
@@ -101,7 +96,7 @@ static bool is_waiting(struct thread *thread, struct stack *stack)
     if ((int)thread_register(thread, registers_argument(2)) != FUTEX_LOCK_CONTENDED)
         return true;
     const struct frame *frame;
-    for (size_t i = 0; (frame = stack_frame(stack, i)) && is_in_c_library(frame); i++)
+    for (size_t i = 0; (frame = stack_frame(stack, i)) && module_is_c_library(frame->module); i++)
         if (!strcmp(function_name(frame), "pthread_mutex_lock") ||
             !strcmp(function_name(frame), "syscall"))
             return true;
@@ -123,7 +118,7 @@ static bool is_at_entry(const struct frame *frame)
 static bool has_stack_room(struct thread *thread, const struct process_mappings *mappings)
 {
     uint64_t pointer = thread_register(thread, REGISTER_SP);
-    uint64_t control_block = thread_register(thread, REGISTER_FS_BASE);
+    uint64_t control_block = thread_register(thread, REGISTER_THREAD_POINTER);
     for (size_t i = 0; i < mappings->count; i++) {
         const struct process_mapping *mapping = &mappings->items[i];
         if (pointer >= mapping->start && pointer < mapping->end)
@@ -143,9 +138,9 @@ static struct safe_point judge_stack(struct thread *thread, struct stack *stack)
     size_t first = is_at_entry(frame) ? frame_host(frame)->index + 1 : 0;
     /* The C library is harmless further out, where it has called back into the program. */
     bool is_innermost_run =
-        (is_in_c_library(frame) || is_in(frame, LIBRARY_NAME)) && !is_waiting(thread, stack);
+        (module_is_c_library(frame->module) || is_in(frame, LIBRARY_NAME)) && !is_waiting(thread, stack);
     for (size_t i = first; i < DEEPEST_FRAME && (frame = stack_frame(stack, i)); i++) {
-        is_innermost_run &= is_in_c_library(frame) || is_in(frame, LIBRARY_NAME);
+        is_innermost_run &= module_is_c_library(frame->module) || is_in(frame, LIBRARY_NAME);
         const char *hazard = frame_hazard(frame);
         if (!hazard && !is_innermost_run)
             continue;

@@ -164,7 +164,7 @@ static bool is_writing(const struct control_thread *thread, uint32_t pid_namespa
     if (tid <= 0)
         return false;
     return control_thread_is_visible(thread, pid_namespace)
-               ? usage_thread_lives(thread->pid, tid)
+               ? procfs_thread_lives(thread->pid, tid)
                : !(thread->flags & CONTROL_THREAD_EXITING);
 }
 
@@ -182,7 +182,7 @@ size_t steering_count_writers(struct control_block *control)
 
 static bool may_report_in(pid_t pid)
 {
-    if (pid <= 0 || !usage_thread_lives(pid, pid))
+    if (pid <= 0 || !procfs_thread_lives(pid, pid))
         return false;
     CLEANUP(program_deinit) struct program program = {0};
     AUTO_ERROR struct error *error = program_inspect_process(pid, &program);

@@ -93,12 +93,6 @@ bool usage_process_cpu(pid_t pid, uint64_t *cpu_ns)
     return true;
 }
 
-bool usage_thread_lives(pid_t pid, pid_t tid)
-{
-    struct procfs_stat stat;
-    return procfs_read_stat(pid, tid, &stat) && !strchr("ZX", stat.state);
-}
-
 unsigned usage_count_cpus(void)
 {
     cpu_set_t cpus;

@@ -24,9 +24,6 @@ uint64_t usage_resident_bytes(pid_t pid);
 /* False if the process is gone. */
 bool usage_process_cpu(pid_t pid, uint64_t *cpu_ns);
 
-/* False also for a thread that has ended but has not been waited for. */
-bool usage_thread_lives(pid_t pid, pid_t tid);
-
 /* Whether more threads want to run now than there are CPUs. */
 bool usage_cpus_are_contended(void);
 

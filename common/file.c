@@ -1,5 +1,6 @@
 #include "common/file.h"
 
+#include "common/clock.h"
 #include "common/text.h"
 
 #include <errno.h>
@@ -10,8 +11,6 @@
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 void descriptor_cleanup(const int *descriptor)
 {
@@ -54,17 +53,12 @@ struct error *file_read_lines(const char *path, size_t most_bytes, string_array 
 {
     AUTO_BUFFER struct buffer content = {0};
     TRY(file_read(path, most_bytes, &content));
-    const char *line = buffer_string(&content);
-    if (strlen(line) != content.size)
+    const char *text = buffer_string(&content);
+    if (strlen(text) != content.size)
         return error_format("cannot read %s: it holds NUL bytes; save it as UTF-8 text", path);
-    if (text_starts_with(line, BYTE_ORDER_MARK))
-        line += strlen(BYTE_ORDER_MARK);
-    while (*line) {
-        size_t length = strcspn(line, "\r\n");
-        ARRAY_PUSH(lines, string_copy_part(line, length));
-        line += length;
-        line += *line == '\r';
-        line += *line == '\n';
+    for (text = text_skip_byte_order_mark(text); *text;) {
+        const char *line = text;
+        ARRAY_PUSH(lines, string_copy_part(line, text_take_line(&text)));
     }
     return NULL;
 }
@@ -113,6 +107,11 @@ struct error *file_copy(const char *from, const char *to)
     return error;
 }
 
+uint64_t file_modified_ns(const struct stat *status)
+{
+    return (uint64_t)status->st_mtim.tv_sec * NS_PER_S + (uint64_t)status->st_mtim.tv_nsec;
+}
+
 struct error *folder_create(const char *path, mode_t mode)
 {
     if (mkdir(path, mode) == 0 || errno == EEXIST)
@@ -158,6 +157,15 @@ bool path_is_same_file(const char *one, const char *other)
     struct stat a, b;
     return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
            a.st_ino == b.st_ino;
+}
+
+bool path_is_among_system_libraries(const char *path)
+{
+    static const char *const folders[] = {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/libexec/"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (text_starts_with(path, folders[i]))
+            return true;
+    return false;
 }
 
 const char *path_temporary_folder(void)

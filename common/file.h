@@ -6,6 +6,7 @@
 #include "common/buffer.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <sys/types.h>
 
@@ -36,6 +37,9 @@ MUST_USE struct error *file_close_written(FILE *file, const char *path);
 /* Copies through a temporary name, so that `to` is whole or absent. Replaces `to`. */
 MUST_USE struct error *file_copy(const char *from, const char *to);
 
+struct stat;
+uint64_t file_modified_ns(const struct stat *status);
+
 /* Creates the folder and its missing parents. */
 MUST_USE struct error *folder_create(const char *path, mode_t mode);
 
@@ -49,6 +53,9 @@ ALLOCATOR char *path_folder(const char *path);
 
 /* Whether both exist and lead to one file or folder. */
 bool path_is_same_file(const char *one, const char *other);
+/* Whether it lies in a folder where the system keeps its libraries. */
+bool path_is_among_system_libraries(const char *path);
+
 /* $TMPDIR, or else /tmp. */
 const char *path_temporary_folder(void);
 

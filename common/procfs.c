@@ -6,6 +6,7 @@
 #include "common/units.h"
 
 #include <dirent.h>
+#include <limits.h>
 #include <unistd.h>
 
 static PRINTF_LIKE(2, 0) bool read_text(struct buffer *text, const char *format, va_list arguments)
@@ -37,17 +38,26 @@ bool procfs_read_number(uint64_t *number, const char *path_format, ...)
     return found && procfs_find_number(text.bytes, "", number);
 }
 
-bool procfs_find_number(const char *text, const char *key, uint64_t *number)
+/* What follows `key` on the line that starts with it, or NULL. */
+static const char *find_value(const char *text, const char *key)
 {
     while (!text_starts_with(text, key)) {
         text = strchr(text, '\n');
         if (!text)
-            return false;
+            return NULL;
         text++;
     }
+    return text + strlen(key);
+}
+
+bool procfs_find_number(const char *text, const char *key, uint64_t *number)
+{
+    const char *value = find_value(text, key);
+    if (!value)
+        return false;
     char *end;
-    *number = strtoull(text + strlen(key), &end, 10);
-    return end != text + strlen(key);
+    *number = strtoull(value, &end, 10);
+    return end != value;
 }
 
 static void list_numbers(const char *path, pid_array *ids)
@@ -81,6 +91,29 @@ char *procfs_command_line(pid_t pid)
     for (size_t i = 0; i + 1 < words.size; i++)
         words.bytes[i] = words.bytes[i] ?: ' ';
     return buffer_take(&words);
+}
+
+char *procfs_executable(pid_t pid)
+{
+    AUTO_FREE char *link = string_format("/proc/%d/exe", pid);
+    char path[PATH_MAX];
+    ssize_t length = readlink(link, path, sizeof path);
+    return length > 0 ? string_copy_part(path, (size_t)length) : NULL;
+}
+
+char *procfs_status_field(pid_t tid, const char *field)
+{
+    AUTO_FREE char *key = string_format("%s:\t", field);
+    AUTO_BUFFER struct buffer text = {0};
+    const char *value =
+        procfs_read_text(&text, "/proc/%d/status", tid) ? find_value(text.bytes, key) : NULL;
+    return value ? string_copy_part(value, strcspn(value, "\t\n")) : NULL;
+}
+
+bool procfs_thread_lives(pid_t pid, pid_t tid)
+{
+    struct procfs_stat stat;
+    return procfs_read_stat(pid, tid, &stat) && !strchr("ZX", stat.state);
 }
 
 /* The fields are numbered as in proc(5). The second, the name, may hold blanks and brackets. */

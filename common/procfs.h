@@ -27,6 +27,16 @@ void procfs_list_threads(pid_t pid, pid_array *ids);
 /* The words of a process's command line with blanks between, or "". The caller frees it. */
 ALLOCATOR char *procfs_command_line(pid_t pid);
 
+/* The path of a process's program, or NULL. The caller frees it. */
+char *procfs_executable(pid_t pid);
+
+/* A field of /proc/TID/status, such as "Name", up to any tab. The caller frees it. NULL if the
+ * thread or the field does not exist. */
+char *procfs_status_field(pid_t tid, const char *field);
+
+/* False also for a thread that has ended but has not been waited for. */
+bool procfs_thread_lives(pid_t pid, pid_t tid);
+
 struct procfs_stat {
     char state; /* a letter, as in ps(1) */
     uint64_t minor_faults, major_faults;

@@ -1,5 +1,6 @@
 #include "common/text.h"
 
+#include <limits.h>
 #include <locale.h>
 #include <string.h>
 #include <wchar.h>
@@ -58,6 +59,19 @@ char *text_safe(const char *text)
     return buffer_take(&out);
 }
 
+bool text_append_character(struct buffer *out, wchar_t character)
+{
+    enum { LAST_CODE_POINT = 0x10ffff };
+    char bytes[MB_LEN_MAX];
+    locale_t previous = use_utf8();
+    size_t length = wcrtomb(bytes, character, &(mbstate_t){0});
+    uselocale(previous);
+    if (length == (size_t)-1 || character > LAST_CODE_POINT)
+        return false;
+    buffer_append(out, bytes, length);
+    return true;
+}
+
 size_t text_width(const char *text)
 {
     size_t length = printable_ascii_length(text);
@@ -87,21 +101,62 @@ bool text_is_number(const char *text)
     return *text && text[strspn(text, "0123456789")] == '\0';
 }
 
-size_t text_distance(const char *a, const char *b)
+int text_compare_items(const void *left, const void *right)
 {
-    size_t a_length = strlen(a), columns = strlen(b) + 1;
-    AUTO_FREE size_t *rows = memory_allocate_array(3 * columns, sizeof *rows);
-    for (size_t j = 0; j < columns; j++)
-        rows[j] = j;
-    for (size_t i = 1; i <= a_length; i++) {
-        size_t *row = rows + i % 3 * columns, *above = rows + (i + 2) % 3 * columns;
-        size_t *two_above = rows + (i + 1) % 3 * columns;
-        row[0] = i;
-        for (size_t j = 1; j < columns; j++) {
-            row[j] = MIN(MIN(row[j - 1], above[j]) + 1, above[j - 1] + (a[i - 1] != b[j - 1]));
-            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                row[j] = MIN(row[j], two_above[j - 2] + 1);
-        }
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+size_t text_blank_length(const char *text)
+{
+    if (text[0] == '\xc2' && text[1] == '\xa0')
+        return 2;
+    return *text == ' ' || *text == '\t' || *text == '\f' || *text == '\v';
+}
+
+char *text_trim(char *text)
+{
+    while (text_blank_length(text))
+        text += text_blank_length(text);
+
+    char *end = text;
+    for (char *at = text; *at;) {
+        size_t blank = text_blank_length(at);
+
+        at += blank ?: 1;
+        end = blank ? end : at;
     }
-    return rows[a_length % 3 * columns + columns - 1];
+    *end = '\0';
+    return text;
+}
+
+size_t text_unnested_length(const char *text, const char *stops)
+{
+    const char *at = text;
+    int depth = 0;
+    for (char quote = 0; *at && (quote || depth > 0 || !strchr(stops, *at)); at++) {
+        if (*at == '\\' && at[1])
+            at++;
+        else if (quote)
+            quote = *at == quote ? 0 : quote;
+        else if (*at == '"' || *at == '\'')
+            quote = *at;
+        else
+            depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
+    }
+    return (size_t)(at - text);
+}
+
+const char *text_skip_byte_order_mark(const char *text)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+    return text_starts_with(text, mark) ? text + strlen(mark) : text;
+}
+
+size_t text_take_line(const char **text)
+{
+    size_t length = strcspn(*text, "\r\n");
+    *text += length;
+    *text += **text == '\r';
+    *text += **text == '\n';
+    return length;
 }

@@ -1,4 +1,4 @@
-/* Text that came from a target or a file, made fit to show. */
+/* Text from a target, a file or the user: taking it apart, and making it fit to show. */
 #ifndef COMMON_TEXT_H
 #define COMMON_TEXT_H
 
@@ -11,6 +11,9 @@
 void text_append_safe(struct buffer *out, const char *text);
 ALLOCATOR char *text_safe(const char *text);
 
+/* Appends a character as UTF-8. False if Unicode has none with that code. */
+bool text_append_character(struct buffer *out, wchar_t character);
+
 /* The terminal columns that safe text takes. */
 size_t text_width(const char *text);
 
@@ -19,7 +22,20 @@ bool text_ends_with(const char *text, const char *suffix);
 /* Whether it is one or more decimal digits, and nothing else. */
 bool text_is_number(const char *text);
 
-/* Edits, transpositions included, that turn one word into the other: for "did you mean". */
-size_t text_distance(const char *a, const char *b);
+/* For qsort, on an array of strings. */
+int text_compare_items(const void *left, const void *right);
+
+/* The bytes that the blank at `text` takes, or 0. A no-break space, which comes with text pasted
+ * from a web page, is a blank; a line end is not. */
+size_t text_blank_length(const char *text);
+/* Cuts off the blanks at the end, and returns what follows those at the start. */
+char *text_trim(char *text);
+
+/* Like strcspn, but passes over C's quotes, brackets and escapes. */
+size_t text_unnested_length(const char *text, const char *stops);
+
+const char *text_skip_byte_order_mark(const char *text);
+/* Returns the length of the line at `*text`, and moves past it and its end: LF, CRLF or CR. */
+size_t text_take_line(const char **text);
 
 #endif

@@ -3,6 +3,7 @@
  * A thread stops for an event and is resumed as soon as that has been acted on; the others never
  * notice. Only a report for the user or for a `when` body stops them all. */
 #include "common/clock.h"
+#include "common/procfs.h"
 #include "debugger/events/hooks.h"
 #include "debugger/process/attach.h"
 #include "debugger/process/control.h"
@@ -280,7 +281,7 @@ bool execution_has_interrupt(const struct process *process)
         if (event->kind == WAIT_SIGNAL && event->signal.si_signo == SIGINT)
             return true;
     }
-    AUTO_FREE char *pending = attach_status_field(process_live_tid(process), "ShdPnd");
+    AUTO_FREE char *pending = procfs_status_field(process_live_tid(process), "ShdPnd");
     return pending && strtoull(pending, NULL, 16) & 1U << (SIGINT - 1);
 }
 

@@ -1,5 +1,6 @@
 /* How the debugger comes by a process, and how it parts with one. */
 #include "common/file.h"
+#include "common/procfs.h"
 #include "debugger/events/hooks.h"
 #include "debugger/process/attach.h"
 #include "debugger/process/control.h"
@@ -130,9 +131,8 @@ struct error *debugger_run(struct debugger *debugger)
 
 static char *program_of(const struct process *process)
 {
-    AUTO_FREE char *link = string_format("/proc/%d/exe", process_live_tid(process));
-    char path[PATH_MAX] = "";
-    return string_copy(readlink(link, path, sizeof path - 1) > 0 ? path : link);
+    pid_t tid = process_live_tid(process);
+    return procfs_executable(tid) ?: string_format("/proc/%d/exe", tid);
 }
 
 static void name_program(struct debugger *debugger, const char *asked, const char *actual)

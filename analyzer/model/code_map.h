@@ -2,8 +2,8 @@
 #ifndef ANALYZER_MODEL_CODE_MAP_H
 #define ANALYZER_MODEL_CODE_MAP_H
 
-#include "analyzer/model/name_pool.h"
 #include "analyzer/model/range_map.h"
+#include "common/name_pool.h"
 
 #include <stdbool.h>
 

@@ -1,25 +1,16 @@
 #include "analyzer/model/group.h"
 
-#include "analyzer/model/name_pool.h"
 #include "common/file.h"
+#include "common/name_pool.h"
 #include "common/table.h"
+#include "common/text.h"
 #include "common/units.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 static const char heading[] = "#analyzer experiment group";
-
-static char *trim(char *text)
-{
-    while (isspace((unsigned char)*text))
-        text++;
-    for (size_t end = strlen(text); end && isspace((unsigned char)text[end - 1]); end--)
-        text[end - 1] = '\0';
-    return text;
-}
 
 static char *locate_member(const char *group, const char *name)
 {
@@ -34,7 +25,7 @@ static struct error *read_members(const char *path, const string_array *lines,
     CLEANUP(name_pool_deinit) struct name_pool names = {0};
     CLEANUP(table_deinit) struct table seen = {0};
     for (size_t i = 0; i < lines->count; i++) {
-        const char *name = trim(lines->items[i]);
+        const char *name = text_trim(lines->items[i]);
         if (!*name || *name == '#')
             continue;
         AUTO_FREE char *member = locate_member(path, name);
@@ -66,7 +57,7 @@ struct error *group_expand(const char *path, string_array *experiments)
         if (error && (is_named_so || error->number))
             return TAKE(error);
     }
-    if (!is_named_so && (!lines.count || strcmp(trim(lines.items[0]), heading) != 0))
+    if (!is_named_so && (!lines.count || strcmp(text_trim(lines.items[0]), heading) != 0))
         return error_format("%s is neither an experiment (a folder, NAME.er) nor a group (a list "
                             "of them, NAME.erg)",
                             path);

@@ -1,11 +1,9 @@
 #include "analyzer/model/object_finder.h"
 
-#include "common/clock.h"
+#include "common/file.h"
 #include "common/symbols/addresses.h"
 #include "common/symbols/cache.h"
-#include "common/text.h"
 
-#include <ctype.h>
 #include <link.h>
 #include <sys/stat.h>
 
@@ -42,12 +40,7 @@ static bool is_vdso(const char *path)
 
 static bool is_system_library(const char *path)
 {
-    static const char *const folders[] = {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/"};
-    const char *name = basename(path);
-    for (size_t i = 0; i < COUNT_OF(folders); i++)
-        if (text_starts_with(path, folders[i]) && strstr(name, ".so"))
-            return true;
-    return is_vdso(path);
+    return is_vdso(path) || (path_is_among_system_libraries(path) && strstr(basename(path), ".so"));
 }
 
 static uint32_t add_object(struct object_finder *finder, struct key key, struct load_object object,
@@ -90,17 +83,6 @@ uint32_t object_finder_add_fileless(struct object_finder *finder, const char *na
                       (struct object_origin){.was_sought = true});
 }
 
-static struct error *parse_identity(const char *text, struct symbols_build_id *id)
-{
-    for (id->size = 0; *text; text += 2) {
-        if (id->size == SYMBOLS_BUILD_ID_CAPACITY || !isxdigit((unsigned char)text[0]) ||
-            !isxdigit((unsigned char)text[1]))
-            return error_format("its build ID in the experiment is damaged");
-        id->bytes[id->size++] = strtoul((char[]){text[0], text[1], '\0'}, NULL, 16);
-    }
-    return NULL;
-}
-
 /* This process's own vDSO serves, if the kernel is the same. */
 static struct error *open_vdso(const char *name, const struct symbols_build_id *id,
                                struct symbols **result)
@@ -116,7 +98,8 @@ static struct error *open_object(const struct object_finder *finder, struct load
                                  struct object_origin *origin)
 {
     struct symbols_build_id id;
-    TRY(parse_identity(origin->identity, &id));
+    if (!symbols_build_id_parse(origin->identity, &id))
+        return error_format("its build ID in the experiment is damaged");
     if (id.size && finder->lend)
         object->symbols = finder->lend(finder->lender_context, &id);
     origin->is_borrowed = object->symbols;
@@ -125,7 +108,7 @@ static struct error *open_object(const struct object_finder *finder, struct load
     struct stat status;
     if (!id.size && !stat(object->path, &status) &&
         ((uint64_t)status.st_size != origin->file_size ||
-         status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec != origin->file_modified_ns))
+         file_modified_ns(&status) != origin->file_modified_ns))
         return error_format("%s has changed since the experiment", object->path);
     struct error *error = symbols_cache_open((const char *const *)finder->stores.items,
                                              object->path, &id, &object->symbols);

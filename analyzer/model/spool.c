@@ -15,24 +15,18 @@ struct spool_run {
     char buffer[];
 };
 
-static const char *temporary_folder(void)
-{
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
-}
-
 static void fail(struct spool *spool, int number)
 {
     if (!spool->error)
         spool->error = error_system(number,
                                     "cannot use a temporary file in %s (set TMPDIR to "
                                     "another folder)",
-                                    temporary_folder());
+                                    path_temporary_folder());
 }
 
 static FILE *create_file(void)
 {
-    AUTO_FREE char *path = path_join(temporary_folder(), "cdbx-sort.XXXXXX");
+    AUTO_FREE char *path = path_join(path_temporary_folder(), "cdbx-sort.XXXXXX");
     int descriptor = mkostemp(path, O_CLOEXEC);
     if (descriptor < 0)
         return NULL;

@@ -4,10 +4,10 @@
 #define ANALYZER_MODEL_STACK_BUILDER_H
 
 #include "analyzer/model/branches.h"
-#include "analyzer/model/name_pool.h"
 #include "analyzer/model/numbering.h"
 #include "analyzer/model/scout.h"
 #include "analyzer/model/stacks.h"
+#include "common/name_pool.h"
 #include "common/table.h"
 
 /* The frames of one address have consecutive numbers, from the outermost level. */

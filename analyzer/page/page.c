@@ -1,6 +1,7 @@
 #include "analyzer/page/page.h"
 
 #include "common/clock.h"
+#include "common/format/coding.h"
 
 static uint64_t elapsed_us(const struct catalog_experiment *experiment, uint64_t time_ns)
 {
@@ -40,7 +41,6 @@ json_int_t page_time_us(const struct page *page, uint32_t process, uint64_t time
 
 void page_put_number(struct buffer *column, uint64_t number)
 {
-    for (; number >= 0x80; number >>= 7)
-        buffer_append_char(column, (char)(number | 0x80));
-    buffer_append_char(column, (char)number);
+    uint8_t bytes[VARINT_LIMIT];
+    buffer_append(column, bytes, (size_t)(coding_put_number(bytes, number) - bytes));
 }

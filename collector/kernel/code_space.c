@@ -1,13 +1,8 @@
 #include "collector/kernel/code_space.h"
 
-#include "common/clock.h"
+#include "common/file.h"
 
 #include <sys/stat.h>
-
-static uint64_t modified_ns(const struct stat *status)
-{
-    return (uint64_t)status->st_mtim.tv_sec * NS_PER_S + (uint64_t)status->st_mtim.tv_nsec;
-}
 
 /* The file as the process sees it, which may be in a container or have lost its name. */
 static struct error *open_mapped_file(struct code_file *file, pid_t pid,
@@ -23,7 +18,7 @@ static struct error *open_mapped_file(struct code_file *file, pid_t pid,
             (candidates[i] == mapped && status.st_ino != file->inode))
             continue;
         file->size = (uint64_t)status.st_size;
-        file->modified_ns = modified_ns(&status);
+        file->modified_ns = file_modified_ns(&status);
         AUTO_ERROR struct error *error = symbols_open_as(candidates[i], file->path, &file->symbols);
         if (!error)
             return NULL;
@@ -36,7 +31,7 @@ static bool is_unchanged(const struct code_file *file)
 {
     struct stat status;
     return stat(file->path, &status) != 0 || status.st_ino != file->inode ||
-           modified_ns(&status) == file->modified_ns;
+           file_modified_ns(&status) == file->modified_ns;
 }
 
 static const struct code_file *find_file(code_files *files, pid_t pid,

@@ -92,10 +92,7 @@ static struct task_process *add_process(struct tasks *tasks, pid_t pid, uint32_t
 
 static void read_command(struct task_process *process)
 {
-    char path[PATH_MAX];
-    AUTO_FREE char *link = string_format("/proc/%d/exe", process->pid);
-    ssize_t length = readlink(link, path, sizeof path);
-    AUTO_FREE char *running = string_copy_part(path, length > 0 ? (size_t)length : 0);
+    AUTO_FREE char *running = procfs_executable(process->pid) ?: string_copy("");
     if (!process->path)
         process->path = string_copy(running);
     /* By now the process may have ended, or become another program. */

@@ -1,8 +1,10 @@
 #include "collector/live/live.h"
 
+#include "analyzer/model/stacks.h"
 #include "collector/library.h"
 #include "collector/recorder.h"
 #include "common/clock.h"
+#include "common/file.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "debugger/events/breakpoint.h"
@@ -68,17 +70,14 @@ bool live_is_collector(const struct module *module)
 
 bool live_is_system_file(const struct module *module)
 {
-    return text_starts_with(module->path, "/usr/lib") ||
-           text_starts_with(module->path, "/usr/bin/") || text_starts_with(module->path, "/lib/") ||
-           text_starts_with(module->path, "/lib64/") || *module->path == '[';
+    return path_is_among_system_libraries(module->path) || text_starts_with(module->path, "/usr/bin/") || *module->path == '[';
 }
 
 static bool is_system_frame(const struct frame *frame)
 {
-    const char *file = frame->source.file ?: "";
     const struct module *module = frame->module;
 
-    if (text_starts_with(file, "/usr/") && strstr(file, "/include/"))
+    if (source_is_from_system(frame->source.file))
         return true;
     return !module || (module != module->process->modules && live_is_system_file(module));
 }

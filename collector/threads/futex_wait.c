@@ -5,7 +5,6 @@
 #include <sys/syscall.h>
 
 #include "common/procfs.h"
-#include "common/text.h"
 #include "debugger/values/frame.h"
 
 enum {
@@ -57,8 +56,7 @@ static bool find_kind_by_name(struct thread *thread, bool *is_in_c_library,
     struct stack *stack = stack_create(thread, 0);
     const struct frame *frame;
     bool is_found = false;
-    for (size_t i = 0; !is_found && (frame = stack_frame(stack, i)) && frame->module &&
-                       text_starts_with(frame->module->name, "libc.so");
+    for (size_t i = 0; !is_found && (frame = stack_frame(stack, i)) && module_is_c_library(frame->module);
          i++) {
         *is_in_c_library = strcmp(frame_function_name(frame), "syscall") != 0;
         for (size_t each = 0; !is_found && each < COUNT_OF(waiting_functions); each++) {
@@ -112,7 +110,7 @@ bool futex_wait_identify(struct thread *thread, const struct futex_wait *wait,
         *object -= BARRIER_ROUND_OFFSET;
     } else if (*kind == WAIT_JOIN) {
         struct thread *awaited = process_thread_by_tid(thread->process, wait->value);
-        *object = awaited ? thread_register(awaited, REGISTER_FS_BASE) : 0;
+        *object = awaited ? thread_register(awaited, REGISTER_THREAD_POINTER) : 0;
         return awaited;
     }
     return true;

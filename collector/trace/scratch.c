@@ -6,8 +6,7 @@
 
 struct error *trace_scratch_create(char **folder)
 {
-    const char *base = getenv("TMPDIR");
-    base = base && *base ? base : "/tmp";
+    const char *base = path_temporary_folder();
     AUTO_FREE char *path = path_join(base, "cdbx-trace.XXXXXX");
     if (!mkdtemp(path))
         return error_system(errno, "cannot make a folder in %s (set TMPDIR to another)", base);

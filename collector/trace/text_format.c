@@ -3,6 +3,7 @@
 
 #include "common/format/coding.h"
 #include "common/table.h"
+#include "common/text.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -118,15 +119,6 @@ static unsigned take_digits(struct parser *parser, unsigned base, unsigned most,
     return count;
 }
 
-static void append_code_point(struct buffer *text, uint32_t code)
-{
-    static const uint8_t first_bits[] = {0, 0xc0, 0xe0, 0xf0};
-    unsigned following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    buffer_append_char(text, (char)(first_bits[following] | code >> (6 * following)));
-    while (following-- > 0)
-        buffer_append_char(text, (char)(0x80 | (code >> (6 * following) & 0x3f)));
-}
-
 static struct error *take_escape(struct parser *parser, struct buffer *text)
 {
     static const char letters[] = "abfnrtv?\\'\"", meanings[] = "\a\b\f\n\r\t\v?\\'\"";
@@ -143,10 +135,8 @@ static struct error *take_escape(struct parser *parser, struct buffer *text)
         buffer_append_char(text, meanings[simple - letters]);
     else if ((letter == 'x' || letter == 'X') && take_digits(parser, 16, 2, &value) > 0)
         buffer_append_char(text, (char)value);
-    else if ((letter == 'u' || letter == 'U') &&
-             take_digits(parser, 16, length, &value) == length && value <= 0x10ffff)
-        append_code_point(text, value);
-    else
+    else if ((letter != 'u' && letter != 'U') || take_digits(parser, 16, length, &value) != length ||
+             !text_append_character(text, (wchar_t)value))
         return fail(parser, at, "this is not an escape; write a backslash as \\\\");
     return NULL;
 }
@@ -348,10 +338,7 @@ static struct error *parse_fields(struct parser *parser, const ProtobufCMessageD
 struct error *text_format_parse(const struct text_format_input *input,
                                 const ProtobufCMessageDescriptor *type, struct buffer *binary)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    size_t mark = sizeof byte_order_mark - 1;
-    bool has_mark = input->size >= mark && memcmp(input->text, byte_order_mark, mark) == 0;
-    const char *start = input->text + (has_mark ? mark : 0);
+    const char *start = text_skip_byte_order_mark(input->text);
     struct parser parser = {input, start, start, input->text + input->size, 0, 0};
     return parse_fields(&parser, type, NULL, binary);
 }

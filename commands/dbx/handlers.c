@@ -5,6 +5,7 @@
 #include "commands/shell/terminal.h"
 #include "commands/shell/words.h"
 #include "common/symbols/names.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "debugger/events/breakpoint.h"
 #include "debugger/events/handler.h"
@@ -68,7 +69,7 @@ static struct error *create(struct session *session, const struct invocation *ca
                                     .scope = visit_scope(session),
                                     .by_instruction = creation->by_instruction};
     /* Finding the file of `main` is work that other events need not wait for. */
-    if (strncmp(call->text, "at", 2) == 0)
+    if (text_starts_with(call->text, "at"))
         origin.file = visit_file(session);
     struct handler *handler;
     TRY(handler_create(session->debugger, creation->action, call->text, call->body, &origin,

@@ -3,6 +3,7 @@
 
 #include "commands/dbx/expression_list.h"
 #include "commands/shell/terminal.h"
+#include "common/text.h"
 #include "debugger/values/machine_x86_64.h"
 #include "debugger/values/pattern.h"
 
@@ -86,7 +87,7 @@ struct error *print_request_init(struct print_request *request, struct session *
         TRY(read_option(request, &text));
         text += strspn(text, " \t");
     }
-    if (strncmp(text, "--", 2) == 0 && isspace((unsigned char)text[2]))
+    if (text_starts_with(text, "--") && isspace((unsigned char)text[2]))
         text += 2;
     expression_list_split(text, &request->expressions);
     return NULL;

@@ -53,7 +53,7 @@ static void announce_program(const struct session *session)
 {
     if (!session->quiet)
         terminal_print(stdout, "Reading %s\n",
-                       strrchr(debugger_program(session->debugger), '/') + 1);
+                       basename(debugger_program(session->debugger)));
 }
 
 static struct error *show_program(struct session *session)

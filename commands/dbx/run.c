@@ -98,7 +98,7 @@ static void on_started(void *data, struct process *process)
         return;
     AUTO_FREE char *arguments = run_describe_arguments(debugger_launch(session->debugger));
     terminal_print(stdout, "Running: %s%s\n(process id %d)\n",
-                   strrchr(debugger_program(session->debugger), '/') + 1, arguments, process->pid);
+                   basename(debugger_program(session->debugger)), arguments, process->pid);
 }
 
 static struct error *run_run(struct shell *shell, const struct invocation *call)

@@ -3,9 +3,9 @@
 
 #include "commands/dbx/show.h"
 #include "commands/shell/terminal.h"
+#include "common/procfs.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "debugger/process/attach.h"
 #include "debugger/process/signals.h"
 #include "debugger/process/syscall_x86_64.h"
 
@@ -50,7 +50,7 @@ static const char *start_function(struct stack *stack)
     const char *name = "??";
     const struct frame *frame;
     for (size_t index = 0; index < MOST_FRAMES && (frame = stack_frame(stack, index)); index++)
-        if (frame->module && !text_starts_with(frame->module->name, "libc.so") &&
+        if (frame->module && !module_is_c_library(frame->module) &&
             !frame_is_hidden(frame) && strcmp(frame_function_name(frame), "_start") != 0)
             name = frame_function_name(frame);
     return name;
@@ -68,7 +68,7 @@ static void show_thread(const struct debugger *debugger, struct thread *thread)
                    thread == stop->thread ? '*' : ' ', is_current ? '>' : ' ', thread->number,
                    thread->tid, start, state, frame ? frame_function_name(frame) : "??");
     AUTO_FREE char *name =
-        debugger_is_live(debugger) ? attach_status_field(thread->tid, "Name") : NULL;
+        debugger_is_live(debugger) ? procfs_status_field(thread->tid, "Name") : NULL;
     terminal_print(stdout, name ? "  \"%s\"\n" : "\n", name);
     stack_destroy(stack);
 }

@@ -61,11 +61,6 @@ static struct error *run_add(struct shell *shell, const struct invocation *call)
     return NULL;
 }
 
-static int compare_strings(const void *left, const void *right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 static struct error *find_exporter(const char *name, const struct exporter **result)
 {
     AUTO_ARRAY ARRAY(const char *) names = {0};
@@ -75,7 +70,7 @@ static struct error *find_exporter(const char *name, const struct exporter **res
             return NULL;
         ARRAY_PUSH(&names, (*exporter)->name);
     }
-    ARRAY_SORT(&names, compare_strings);
+    ARRAY_SORT(&names, text_compare_items);
     AUTO_BUFFER struct buffer list = {0};
     ARRAY_FOREACH(known, &names)
         buffer_format(&list, "%s%s", list.size ? ", " : "", *known);

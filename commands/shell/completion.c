@@ -6,6 +6,7 @@
 
 #include "commands/shell/state.h"
 #include "common/memory.h"
+#include "common/text.h"
 
 struct completion_matches {
     struct words words;
@@ -21,7 +22,7 @@ static bool has_control_character(const char *text)
 
 void completion_offer(struct completion *completion, const char *candidate)
 {
-    if (*candidate && strncmp(candidate, completion->prefix, strlen(completion->prefix)) == 0 &&
+    if (*candidate && text_starts_with(candidate, completion->prefix) &&
         !has_control_character(candidate))
         words_add(&completion->matches->words, candidate);
 }
@@ -110,15 +111,10 @@ static const char *after_last(const char *text, const char *separators)
     return start;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static void add_distinct(struct words *result, struct words *words)
 {
     if (words->count > 1)
-        qsort(words->items, words->count, sizeof *words->items, compare_names);
+        qsort(words->items, words->count, sizeof *words->items, text_compare_items);
     for (int i = 0; i < words->count; i++)
         if (i == 0 || strcmp(words->items[i - 1], words->items[i]) != 0)
             words_add(result, words->items[i]);

@@ -6,6 +6,7 @@
 
 #include "commands/shell/editor.h"
 #include "commands/shell/state.h"
+#include "common/text.h"
 
 static bool is_readable(int timeout_ms)
 {
@@ -62,19 +63,13 @@ static struct error *read_raw_line(const struct input *input, struct buffer *lin
 
 void input_append_text(struct buffer *text, const char *line)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    const char *rest = text_skip_byte_order_mark(line);
 
-    if (strncmp(line, byte_order_mark, strlen(byte_order_mark)) == 0)
-        line += strlen(byte_order_mark);
     do {
-        size_t length = strcspn(line, "\r\n");
-
-        buffer_append(text, line, length);
-        buffer_append(text, "\n", 1);
-        line += length;
-        line += *line == '\r';
-        line += *line == '\n';
-    } while (*line);
+        line = rest;
+        buffer_append(text, line, text_take_line(&rest));
+        buffer_append_char(text, '\n');
+    } while (*rest);
 }
 
 struct error *input_read_line(const struct input *input, bool continues, struct buffer *text,

@@ -1,6 +1,5 @@
 #include "commands/shell/options.h"
 
-#include "commands/shell/syntax.h"
 #include "commands/shell/terminal.h"
 #include "common/file.h"
 #include "common/log.h"
@@ -12,22 +11,6 @@
 #include <unistd.h>
 
 enum { LARGEST_CONFIG = 1 << 20 };
-
-static char *trim(char *text)
-{
-    while (syntax_blank_length(text))
-        text += syntax_blank_length(text);
-
-    char *end = text;
-    for (char *at = text; *at;) {
-        size_t blank = syntax_blank_length(at);
-
-        at += blank ?: 1;
-        end = blank ? end : at;
-    }
-    *end = '\0';
-    return text;
-}
 
 static struct error *set_buildid_dir(struct options *options, const char *folder)
 {
@@ -60,7 +43,7 @@ static struct error *clean_value(char **value)
     for (char *at = text; *at; at++)
         if (isspace((unsigned char)at[0]) && (at[1] == '#' || at[1] == ';'))
             at[1] = '\0';
-    *value = trim(text);
+    *value = text_trim(text);
     return NULL;
 }
 
@@ -68,20 +51,20 @@ static struct error *clean_value(char **value)
  * `name = value` under `[section]`. */
 static struct error *read_config_line(struct options *options, char *line, const char **section)
 {
-    line = trim(line);
+    line = text_trim(line);
     if (*line == '\0' || *line == '#' || *line == ';')
         return NULL;
     if (*line == '[' && strchr(line, ']')) {
         *strchr(line, ']') = '\0';
-        *section = trim(line + 1);
+        *section = text_trim(line + 1);
         return NULL;
     }
 
     char *value = line;
-    const char *name = trim(strsep(&value, "="));
+    const char *name = text_trim(strsep(&value, "="));
     if (!value)
         return error_format("expected NAME = VALUE, as in buildid.dir = /var/cache/cdbx");
-    value = trim(value);
+    value = text_trim(value);
     TRY(clean_value(&value));
 
     AUTO_FREE char *key = *section ? string_format("%s.%s", *section, name) : string_copy(name);

@@ -10,6 +10,7 @@
 #include "commands/shell/terminal.h"
 #include "common/memory.h"
 #include "common/suggestion.h"
+#include "common/text.h"
 
 enum { DEEPEST_NESTING = 64, LONGEST_NAME_SHOWN = 60 };
 
@@ -134,7 +135,7 @@ static struct error *unknown_command_error(const struct shell *shell, const char
 
     for (const struct command_name *entry = shell->names; entry; entry = entry->hh.next) {
         suggestion_consider(&suggestion, entry->name);
-        if (strncmp(entry->name, name, strlen(name)) == 0)
+        if (text_starts_with(entry->name, name))
             words_add(&longer, entry->name);
     }
     for (const struct definition *alias = shell->aliases; alias; alias = alias->hh.next)
@@ -252,7 +253,7 @@ static void make_blanks_plain(char *text)
     while (*text) {
         size_t blank = text[0] == '\\' && text[1] == '\n' ? 2
                        : quote                            ? 0
-                                                          : syntax_blank_length(text);
+                                                          : text_blank_length(text);
 
         if (blank > 0) {
             *out++ = ' ';

@@ -4,19 +4,13 @@
 #include <string.h>
 
 #include "commands/shell/command.h"
+#include "common/text.h"
 
 struct scanner {
     const struct syntax_rules *rules;
     const char *at;
     char unclosed;
 };
-
-size_t syntax_blank_length(const char *text)
-{
-    if (text[0] == '\xc2' && text[1] == '\xa0')
-        return 2;
-    return *text == ' ' || *text == '\t' || *text == '\f' || *text == '\v';
-}
 
 size_t syntax_name_length(const char *text)
 {
@@ -28,7 +22,7 @@ size_t syntax_name_length(const char *text)
         length++;
     if (length > 0 && (unsigned char)text[length] < 0x80)
         return length;
-    while (text[length] && !strchr(";\n", text[length]) && !syntax_blank_length(text + length))
+    while (text[length] && !strchr(";\n", text[length]) && !text_blank_length(text + length))
         length++;
     return length;
 }
@@ -38,7 +32,7 @@ size_t syntax_name_length(const char *text)
 static const char *skip_blanks(const char *at)
 {
     for (;;) {
-        size_t length = syntax_blank_length(at);
+        size_t length = text_blank_length(at);
 
         if (at[0] == '\\' && at[1] == '\n' && at[2])
             length = 2;

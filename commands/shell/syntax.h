@@ -44,8 +44,4 @@ struct error *syntax_scan(const struct syntax_rules *rules, const char *text,
  * punctuation, as in `x/4X` and `p*next`. */
 size_t syntax_name_length(const char *text);
 
-/* The bytes that the blank at `text` takes, or 0. A no-break space, which
- * comes with text pasted from a web page, is a blank. */
-size_t syntax_blank_length(const char *text);
-
 #endif

@@ -9,6 +9,7 @@
 #include "commands/shell/shell.h"
 #include "commands/shell/syntax.h"
 #include "common/memory.h"
+#include "common/text.h"
 
 struct splitter {
     const struct shell *shell;
@@ -185,7 +186,7 @@ void words_split(struct words *words, const struct shell *shell, const char *tex
                                 .redirects = flags & COMMAND_REDIRECTS};
 
     while (*splitter.at) {
-        size_t blank = syntax_blank_length(splitter.at);
+        size_t blank = text_blank_length(splitter.at);
 
         if (blank > 0) {
             finish_word(&splitter);

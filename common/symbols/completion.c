@@ -3,6 +3,7 @@
 
 #include "common/symbols/demangle.h"
 #include "common/symbols/internal.h"
+#include "common/text.h"
 
 struct completion {
     const char *prefix;
@@ -14,7 +15,7 @@ struct completion {
 static void offer_tails(const struct completion *completion, const char *name)
 {
     for (const char *tail = name; tail;) {
-        if (strncmp(tail, completion->prefix, strlen(completion->prefix)) == 0)
+        if (text_starts_with(tail, completion->prefix))
             completion->offer(tail, completion->context);
         tail = strpbrk(tail, ":<");
         tail = tail && tail[0] == ':' && tail[1] == ':' ? tail + 2 : NULL;
@@ -30,7 +31,7 @@ static void offer_symbols(struct symbols *symbols, bool wants_code,
         const struct symbols_symbol *symbol = &table->list.items[i].symbol;
         bool is_code = symbol->kind == SYMBOLS_CODE || symbol->kind == SYMBOLS_INDIRECT_CODE;
         if (is_code != wants_code || (!demangle_is_mangled(symbol->name) &&
-                                      strncmp(symbol->name, prefix, strlen(prefix)) != 0))
+                                      !text_starts_with(symbol->name, prefix)))
             continue;
         char *name = demangle(symbol->name, false);
         offer_tails(completion, name);

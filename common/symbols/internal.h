@@ -7,6 +7,7 @@
 #include <elfutils/libdwfl.h>
 #include <gelf.h>
 
+#include "common/name_pool.h"
 #include "common/symbols/die.h"
 #include "common/symbols/intervals.h"
 #include "common/symbols/names.h"
@@ -78,12 +79,11 @@ char *debuginfod_fetch(const struct symbols_build_id *id, const char *object_nam
 /* pool.c: strings and functions that exist once. */
 
 struct pool {
-    struct pooled_string *strings;
+    struct name_pool strings;
     struct pooled_function *functions;
 };
 
-const char *pool_string(struct pool *pool, const char *text, size_t length);
-/* Like pool_string(), but frees `text`. */
+/* Adds `text` to the strings, and frees it. */
 const char *pool_take(struct pool *pool, char *text);
 /* The strings in `function` must come from the pool. */
 const struct symbols_function *pool_function(struct pool *pool, struct symbols_function function);

@@ -7,6 +7,7 @@
 
 #include "common/memory.h"
 #include "common/symbols/internal.h"
+#include "common/text.h"
 
 struct line_search {
     struct symbols *symbols;
@@ -144,7 +145,7 @@ void symbols_complete_file(struct symbols *symbols, const char *prefix, symbols_
                 lines_path(symbols, &unit->skeleton, dwarf_filesrc(files, i, NULL, NULL));
             const char *name = prefix[0] == '/' ? path : basename(path);
             /* libdw and the compilers make up "???" and "<built-in>". */
-            if (strncmp(name, prefix, strlen(prefix)) == 0 && !strchr("?<", *basename(path)))
+            if (text_starts_with(name, prefix) && !strchr("?<", *basename(path)))
                 offer(name, context);
         }
     }

@@ -7,6 +7,7 @@
 
 #include "common/memory.h"
 #include "common/symbols/internal.h"
+#include "common/text.h"
 
 enum { KEEP_PARAMETERS = 1, KEEP_TEMPLATES = 2, KEEP_QUALIFIERS = 4, KEEP_ALL = 7 };
 
@@ -26,7 +27,7 @@ size_t name_identifier_length(const char *name)
 
 static size_t prefix_length(const char *text, const char *prefix)
 {
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0;
+    return text_starts_with(text, prefix) ? strlen(prefix) : 0;
 }
 
 /* The length of a word, or of an operator's whole name, whose brackets enclose nothing. */

@@ -6,32 +6,15 @@
 #include "common/symbols/demangle.h"
 #include "common/symbols/internal.h"
 
-struct pooled_string {
-    UT_hash_handle hh;
-    char text[];
-};
-
 struct pooled_function {
     UT_hash_handle hh;
     const char *key[2]; /* The name and the file, which tells apart static functions. */
     struct symbols_function function;
 };
 
-const char *pool_string(struct pool *pool, const char *text, size_t length)
-{
-    struct pooled_string *string = NULL;
-    HASH_FIND(hh, pool->strings, text, length, string);
-    if (!string) {
-        string = memory_allocate(sizeof *string + length + 1);
-        memcpy(string->text, text, length);
-        HASH_ADD_KEYPTR(hh, pool->strings, string->text, length, string);
-    }
-    return string->text;
-}
-
 const char *pool_take(struct pool *pool, char *text)
 {
-    const char *pooled = pool_string(pool, text, strlen(text));
+    const char *pooled = name_pool_add(&pool->strings, text);
     free(text);
     return pooled;
 }
@@ -63,13 +46,7 @@ const struct symbols_function *pool_linked_function(struct pool *pool, const cha
 
 void pool_deinit(struct pool *pool)
 {
-    struct pooled_string *string = pool->strings;
-    HASH_CLEAR(hh, pool->strings);
-    while (string) {
-        struct pooled_string *next = string->hh.next;
-        free(string);
-        string = next;
-    }
+    name_pool_deinit(&pool->strings);
     struct pooled_function *function = pool->functions;
     HASH_CLEAR(hh, pool->functions);
     while (function) {

@@ -9,6 +9,7 @@
 #include "common/symbols/demangle.h"
 #include "common/symbols/disassemble.h"
 #include "common/symbols/internal.h"
+#include "common/text.h"
 
 enum { SHORT_STUB_SIZE = 8, STUB_SIZE = 16 };
 
@@ -84,7 +85,7 @@ const struct symbols_function *stub_at(struct symbols *symbols, const GElf_Shdr 
                                        uint64_t address, struct symbols_range *range)
 {
     const char *section_name = elf_file_section_name(symbols->file.elf, section);
-    if (strncmp(section_name, ".plt", strlen(".plt")) != 0 && strcmp(section_name, ".iplt") != 0)
+    if (!text_starts_with(section_name, ".plt") && strcmp(section_name, ".iplt") != 0)
         return NULL;
     uint64_t size = stub_size(symbols, section);
     range->start = address - (address - section->sh_addr) % size;

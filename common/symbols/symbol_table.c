@@ -79,7 +79,7 @@ static bool reader_next(struct symbol_reader *reader, struct table_symbol *resul
         gelf_getversym(reader->versions, reader->next - 1, &version);
         const char *at = strchr(name, '@');
         if (at)
-            name = pool_string(&reader->symbols->pool, name, (size_t)(at - name));
+            name = name_pool_add_part(&reader->symbols->pool.strings, name, (size_t)(at - name));
         bool is_global = GELF_ST_BIND(entry.st_info) != STB_LOCAL;
         *result = (struct table_symbol){
             .symbol = {name, entry.st_value, entry.st_size, kind, is_global,

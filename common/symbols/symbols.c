@@ -1,8 +1,8 @@
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -78,8 +78,6 @@ static void read_segments(struct symbols *symbols, GElf_Phdr *dynamic)
             extend_range(&symbols->facts.image, segment.p_vaddr, segment.p_memsz);
         } else if (segment.p_type == PT_INTERP) {
             symbols->facts.interpreter = string_at_offset(elf, segment.p_offset);
-        } else if (segment.p_type == PT_GNU_EH_FRAME) {
-            symbols->facts.eh_frame_header = segment.p_vaddr;
         } else if (segment.p_type == PT_DYNAMIC) {
             *dynamic = segment;
         }
@@ -114,7 +112,6 @@ static struct error *read_facts(struct symbols *symbols)
 
     struct symbols_facts *facts = &symbols->facts;
     facts->entry = header.e_entry;
-    facts->is_position_independent = header.e_type == ET_DYN;
     facts->is_static = !facts->interpreter && (is_program || header.e_type == ET_EXEC);
     return NULL;
 }
@@ -137,11 +134,6 @@ struct error *symbols_open_as(const char *path, const char *original_path, struc
 {
     struct symbols *symbols = memory_allocate(sizeof *symbols);
     symbols->original_path = string_copy(original_path);
-    struct stat status;
-    /* Without group execution, the set-group-ID bit means mandatory locking. */
-    symbols->facts.is_set_id =
-        stat(path, &status) == 0 &&
-        ((status.st_mode & S_ISUID) || ((status.st_mode & S_ISGID) && (status.st_mode & S_IXGRP)));
     return finish_opening(symbols, elf_file_open(&symbols->file, path, original_path), result);
 }
 
@@ -241,6 +233,17 @@ void symbols_build_id_text(const struct symbols_build_id *id, char text[SYMBOLS_
     text[0] = '\0';
     for (size_t i = 0; i < id->size; i++)
         snprintf(text + 2 * i, 3, "%02x", id->bytes[i]);
+}
+
+bool symbols_build_id_parse(const char *text, struct symbols_build_id *id)
+{
+    for (id->size = 0; *text; text += 2) {
+        if (id->size == SYMBOLS_BUILD_ID_CAPACITY || !isxdigit((unsigned char)text[0]) ||
+            !isxdigit((unsigned char)text[1]))
+            return false;
+        id->bytes[id->size++] = strtoul((char[]){text[0], text[1], '\0'}, NULL, 16);
+    }
+    return true;
 }
 
 bool symbols_load_bias(const struct symbols *symbols, uint64_t start, uint64_t offset,

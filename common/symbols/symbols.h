@@ -45,11 +45,8 @@ struct symbols_facts {
     const char *const *needed; /* DT_NEEDED, in order. */
     size_t needed_count;
     bool is_static; /* A program that no dynamic loader starts; static PIE included. */
-    bool is_position_independent;
-    bool is_set_id; /* Set-user-ID or set-group-ID. */
     uint64_t entry;
     uint64_t dynamic;           /* Address of the dynamic section, or 0. */
-    uint64_t eh_frame_header;   /* Address of .eh_frame_hdr, or 0. */
     struct symbols_range image; /* All loadable segments; `start` is rounded down to a page. */
 };
 
@@ -103,6 +100,8 @@ const struct symbols_build_id *symbols_identity(struct symbols *symbols);
 bool symbols_build_id_equal(const struct symbols_build_id *a, const struct symbols_build_id *b);
 void symbols_build_id_text(const struct symbols_build_id *id,
                            char text[SYMBOLS_BUILD_ID_TEXT_SIZE]);
+/* The reverse. False if `text` is no build ID; `id` then has the bytes before the fault. */
+bool symbols_build_id_parse(const char *text, struct symbols_build_id *id);
 
 /*
  * The load bias of this file, given an executable mapping of it at `start` with file offset

@@ -332,7 +332,7 @@ void breakpoints_resolve_indirect(struct debugger *debugger, struct thread *thre
                                 .timeout_ns = NS_PER_S};
             struct error *error = debugger_call(debugger, thread, &call);
             if (!error && debugger->breakpoints.items[index])
-                add_variant(breakpoint, call.registers.value[REGISTER_RAX]);
+                add_variant(breakpoint, call.registers.value[REGISTER_RESULT]);
             debugger_warn(debugger, error_prefix(error, "cannot tell which variant of an indirect "
                                                         "function is in use"));
         }
@@ -344,7 +344,7 @@ static void on_resolved(void *data, struct thread *thread)
     struct breakpoint *breakpoint = data;
     breakpoint->resolution = NULL;
     if (thread)
-        add_variant(breakpoint, thread_register(thread, REGISTER_RAX));
+        add_variant(breakpoint, thread_register(thread, REGISTER_RESULT));
 }
 
 static void on_resolver(void *data, struct thread *thread)

@@ -1,5 +1,6 @@
 /* The text of a handler: EVENT [WORD...] [MODIFIER [VALUE]]... */
 #include "common/suggestion.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "debugger/events/condition.h"
 #include "debugger/events/hooks.h"
@@ -16,26 +17,13 @@ typedef ARRAY(struct token) token_array;
 static const char *const modifiers[] = {"-if",  "-in",     "-count", "-temp",  "-disable",
                                         "-lwp", "-thread", "-perm",  "-instr", "-hidden"};
 
-static const char *token_end(const char *at)
-{
-    int depth = 0;
-    for (char quote = 0; *at && (quote || depth > 0 || !isspace((unsigned char)*at)); at++) {
-        if (*at == '\\' && at[1])
-            at++;
-        else if (quote)
-            quote = *at == quote ? 0 : quote;
-        else if (*at == '"' || *at == '\'')
-            quote = *at;
-        else
-            depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
-    }
-    return at;
-}
-
 static void split(const char *text, token_array *tokens)
 {
-    while (*(text += strspn(text, " \t\r\n\f\v")))
-        text = ARRAY_PUSH(tokens, (struct token){text, token_end(text)})->end;
+    static const char spaces[] = " \t\r\n\f\v";
+    while (*(text += strspn(text, spaces))) {
+        struct token token = {text, text + text_unnested_length(text, spaces)};
+        text = ARRAY_PUSH(tokens, token)->end;
+    }
 }
 
 static bool token_is(const struct token *token, const char *word)

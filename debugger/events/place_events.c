@@ -1,6 +1,7 @@
 /* Events at a place in the code: `in` and its kin, `at`, `returns` and `throw`. */
 #include "common/symbols/demangle.h"
 #include "common/symbols/names.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "debugger/events/breakpoint.h"
 #include "debugger/events/hooks.h"
@@ -208,7 +209,7 @@ struct error *handler_parse_line(const char *text, const char *current_file, cha
 
 static struct error *create_at(struct handler *handler, size_t count, char *const *words)
 {
-    if (count && (handler->by_instruction || strncmp(words[0], "0x", 2) == 0))
+    if (count && (handler->by_instruction || text_starts_with(words[0], "0x")))
         return create_at_address(handler);
     if (count != 1)
         return handler_usage_error(handler);
@@ -307,7 +308,7 @@ static char *thrown_type(struct thread *thread)
                   sizeof mangled);
     AUTO_FREE char *symbol = string_format("_ZTS%s", mangled + (mangled[0] == '*'));
     AUTO_FREE char *name = demangle(symbol, true);
-    return string_copy(strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix)
+    return string_copy(text_starts_with(name, prefix) ? name + strlen(prefix)
                                                                   : mangled);
 }
 

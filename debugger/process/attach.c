@@ -1,11 +1,9 @@
 #include "debugger/process/attach.h"
 
-#include "common/file.h"
-#include "common/units.h"
+#include "common/procfs.h"
 #include "debugger/process/control.h"
 #include "debugger/process/syscall_x86_64.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <sys/ptrace.h>
 #include <unistd.h>
@@ -20,37 +18,16 @@ bool attach_seize(pid_t tid, bool dies_with_debugger)
     return ptrace(PTRACE_SEIZE, tid, NULL, options) == 0;
 }
 
-char *attach_status_field(pid_t tid, const char *field)
-{
-    AUTO_FREE char *path = string_format("/proc/%d/status", tid);
-    AUTO_FREE char *heading = string_format("\n%s:\t", field);
-    AUTO_BUFFER struct buffer text = {0};
-    buffer_append_char(&text, '\n');
-    AUTO_ERROR struct error *error = file_read(path, MEGABYTE, &text);
-    const char *found = error ? NULL : strstr(text.bytes, heading);
-    if (!found)
-        return NULL;
-    found += strlen(heading);
-    return string_copy_part(found, strcspn(found, "\t\n"));
-}
-
 static long status_number(pid_t tid, const char *field)
 {
-    AUTO_FREE char *text = attach_status_field(tid, field);
+    AUTO_FREE char *text = procfs_status_field(tid, field);
     return text ? strtol(text, NULL, 10) : -1;
-}
-
-static bool has_exited(pid_t tid)
-{
-    AUTO_FREE char *state = attach_status_field(tid, "State");
-    return !state || state[0] == 'Z' || state[0] == 'X';
 }
 
 static long yama_scope(void)
 {
-    AUTO_BUFFER struct buffer text = {0};
-    error_destroy(file_read("/proc/sys/kernel/yama/ptrace_scope", KILOBYTE, &text));
-    return strtol(buffer_string(&text), NULL, 10);
+    uint64_t scope;
+    return procfs_read_number(&scope, "/proc/sys/kernel/yama/ptrace_scope") ? (long)scope : 0;
 }
 
 static struct error *explain_refusal(pid_t tid, int number)
@@ -83,23 +60,18 @@ static struct error *seize_thread(struct process *process, pid_t tid, bool *foun
     }
     int number = errno;
     /* A thread that a seized one has just created is ours already, and will be announced. */
-    if (number == ESRCH || has_exited(tid) || status_number(tid, "TracerPid") == getpid())
+    if (number == ESRCH || !procfs_thread_lives(tid, tid) || status_number(tid, "TracerPid") == getpid())
         return NULL;
     return explain_refusal(tid, number);
 }
 
 static struct error *seize_listed_threads(struct process *process, bool *found)
 {
-    AUTO_FREE char *path = string_format("/proc/%d/task", process->pid);
-    DIR *folder = opendir(path);
-    if (!folder)
-        return error_format("there is no such process");
-    struct error *error = NULL;
-    for (struct dirent *entry; !error && (entry = readdir(folder));)
-        if (entry->d_name[0] != '.')
-            error = seize_thread(process, (pid_t)strtol(entry->d_name, NULL, 10), found);
-    closedir(folder);
-    return error;
+    AUTO_ARRAY pid_array tids = {0};
+    procfs_list_threads(process->pid, &tids);
+    ARRAY_FOREACH(tid, &tids)
+        TRY(seize_thread(process, *tid, found));
+    return tids.count ? NULL : error_format("there is no such process");
 }
 
 static struct error *seize_all(struct process *process)

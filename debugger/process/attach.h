@@ -18,8 +18,4 @@ void attach_rearm(struct process *process);
 /* Leaves the process as it would be without a debugger. Signals on their way are delivered. */
 void attach_release(struct process *process);
 
-/* The first word of a field of /proc/TID/status, such as "Name". The caller frees it. NULL if the
- * thread or the field does not exist. */
-char *attach_status_field(pid_t tid, const char *field);
-
 #endif

@@ -1,5 +1,6 @@
 #include "debugger/process/module.h"
 
+#include "common/file.h"
 #include "common/symbols/symbols.h"
 #include "common/text.h"
 #include "debugger/process/core.h"
@@ -11,7 +12,7 @@
 static bool is_same_file(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
-           a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+           file_modified_ns(a) == file_modified_ns(b);
 }
 
 struct error *module_pool_open(struct module_pool *pool, const char *path,
@@ -46,8 +47,7 @@ struct module *module_create(struct process *process, const char *path)
     struct module *module = memory_allocate(sizeof *module);
     module->process = process;
     module->path = string_copy(path);
-    const char *slash = strrchr(module->path, '/');
-    module->name = slash ? slash + 1 : module->path;
+    module->name = basename(module->path);
     return module;
 }
 
@@ -115,5 +115,10 @@ struct symbols *module_searchable_symbols(struct module *module)
 bool module_is_system(const struct module *module)
 {
     return module != module->process->modules &&
-           (text_starts_with(module->path, "/usr/lib") || text_starts_with(module->path, "/lib"));
+           path_is_among_system_libraries(module->path);
+}
+
+bool module_is_c_library(const struct module *module)
+{
+    return module && (text_starts_with(module->name, "libc.so") || text_starts_with(module->name, "libc-2."));
 }

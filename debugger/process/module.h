@@ -60,5 +60,7 @@ struct symbols *module_searchable_symbols(struct module *module);
 
 /* Whether it is a library that came with the system. */
 bool module_is_system(const struct module *module);
+/* Accepts NULL. */
+bool module_is_c_library(const struct module *module);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "common/clock.h"
 #include "common/suggestion.h"
-#include "common/text.h"
 #include "common/units.h"
 #include "debugger/process/context_x86_64.h"
 #include "debugger/process/memory.h"
@@ -171,8 +170,7 @@ void syscall_shorten_timed_wait(struct thread *thread)
 {
     const struct timed_call *call = is_in_timed_wait(thread) ? find_timed_call(thread) : NULL;
     const struct module *module = process_module_at(thread->process, thread->timed_wait.pc);
-    if (!call || !syscall_will_restart(thread) || !module ||
-        !text_starts_with(module->name, "libc.so"))
+    if (!call || !syscall_will_restart(thread) || !module_is_c_library(module))
         return;
     uint64_t now_ns = clock_now_ns(),
              left_ns = MAX(thread->timed_wait.deadline_ns, now_ns) - now_ns;

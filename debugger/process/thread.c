@@ -41,7 +41,7 @@ struct error *thread_set_register(struct thread *thread, enum register_number nu
     TRY(thread_registers(thread, &registers));
     /* Otherwise the kernel would restart an interrupted system call, just before the new pc. */
     if (number == REGISTER_PC && value != registers->value[REGISTER_PC])
-        thread->registers.value[REGISTER_ORIG_RAX] = UINT64_MAX;
+        thread->registers.value[REGISTER_SYSCALL] = UINT64_MAX;
     thread->registers.value[number] = value;
     thread->registers_changed = true;
     thread_flush_registers(thread);

@@ -54,7 +54,6 @@ START_TEST(safe_text_keeps_letters_and_escapes_controls)
     AUTO_FREE char *safe = text_safe("größe\x1b[2J\xff\xc2\x9b");
     ck_assert_str_eq(safe, "größe\\x1b[2J\\xff\\xc2\\x9b");
     ck_assert_uint_eq(text_width("größe 幅"), 8);
-    ck_assert_uint_eq(text_distance("whree", "where"), 1);
 }
 
 START_TEST(lines_read_alike_however_they_were_saved)

@@ -370,9 +370,9 @@ END_TEST
 
 START_TEST(tells_facts_about_a_program)
 {
-    AUTO_SYMBOLS *dynamic = build("gcc a.c -o a && chmod u+s a");
+    AUTO_SYMBOLS *dynamic = build("gcc a.c -o a");
     const struct symbols_facts *facts = symbols_facts(dynamic);
-    ck_assert(facts->interpreter && facts->is_set_id && !facts->is_static);
+    ck_assert(facts->interpreter && !facts->is_static);
     ck_assert_str_eq(facts->needed[0], "libc.so.6");
     struct symbols_symbol origin;
     uint64_t offset = 0;

@@ -1,5 +1,6 @@
 #include "analyzer/export/perfetto/callstacks.h"
 
+#include "common/symbols/symbols.h"
 #include "common/text.h"
 
 #include <stdio.h>
@@ -58,9 +59,8 @@ void perfetto_sequence_write(struct perfetto_sequence *sequence, Perfetto__Trace
 static void define_object(struct perfetto_sequence *sequence, uint32_t number)
 {
     const struct load_object *object = &sequence->stacks->objects.items[number];
-    AUTO_BUFFER struct buffer id = {0};
-    for (const char *digits = object->build_id; digits[0] && digits[1]; digits += 2)
-        buffer_append_char(&id, (char)strtoul((char[]){digits[0], digits[1], '\0'}, NULL, 16));
+    struct symbols_build_id id;
+    symbols_build_id_parse(object->build_id, &id);
     INTERN_BYTES(sequence, build_ids, number, id.bytes, id.size);
     /* The reader puts a slash before each component. */
     AUTO_FREE char *path = text_safe(object->path + (object->path[0] == '/'));

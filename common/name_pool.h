@@ -1,6 +1,8 @@
 /* Keeps one copy of each string, so that equal strings have equal pointers. Zeroed is empty. */
-#ifndef ANALYZER_MODEL_NAME_POOL_H
-#define ANALYZER_MODEL_NAME_POOL_H
+#ifndef COMMON_NAME_POOL_H
+#define COMMON_NAME_POOL_H
+
+#include <stddef.h>
 
 struct name_pool {
     struct pooled_name *names;
@@ -8,6 +10,8 @@ struct name_pool {
 
 /* Passes NULL through. */
 const char *name_pool_add(struct name_pool *pool, const char *name);
+/* Adds the first `length` bytes of `name`. */
+const char *name_pool_add_part(struct name_pool *pool, const char *name, size_t length);
 void name_pool_deinit(struct name_pool *pool);
 
 #endif
