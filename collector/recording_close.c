@@ -66,10 +66,12 @@ static void report_losses(struct recording *recording)
 char *recording_close(struct recording *recording)
 {
     size_t writers = 0;
-    if (!recording->has_ended)
+    if (!recording->has_ended) {
         recording_sample(recording, SAMPLE_END, NULL);
-    else if (!recording_is_terminated(recording))
+        steering_record_founder_end(recording->control, recording_stream(recording));
+    } else if (!recording_is_terminated(recording)) {
         writers = count_surviving_writers(recording);
+    }
     steering_record_deaths(recording->control, &recording->stream);
     if (!writers)
         recording->control->state |= CONTROL_CLOSED;

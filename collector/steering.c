@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/pidfd.h>
+#include <sys/wait.h>
 
 static const size_t window_bytes = CONTROL_END_OFFSET - CONTROL_OFFSET;
 
@@ -155,6 +156,15 @@ void steering_record_deaths(struct control_block *control, struct stream *stream
         }
         slot->flags |= CONTROL_THREAD_EXITING;
     }
+}
+
+void steering_record_founder_end(const struct control_block *control, struct stream *stream)
+{
+    if (!has_ended(control->settings.founder_pid))
+        return;
+    uint32_t exit = control->founder_exit;
+    STREAM_WRITE(stream, process_end, clock_now_ns(),
+                 .wait_status = exit ? W_EXITCODE(exit - 1, 0) : 0, .is_status_unknown = !exit);
 }
 
 /* Of a process in another namespace there is only its own word. */

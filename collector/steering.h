@@ -25,6 +25,10 @@ void steering_settle(struct control_block *control, struct stream *stream);
 /* Records the end of each descendant that has gone without saying so, as a killed one does. */
 void steering_record_deaths(struct control_block *control, struct stream *stream);
 
+/* Records the end of a founder that has gone with no word to its collector, with the exit code if
+ * the library saw one. The founder is the stream's context. */
+void steering_record_founder_end(const struct control_block *control, struct stream *stream);
+
 /* The number of processes that are still recording. */
 size_t steering_count_writers(struct control_block *control);
 

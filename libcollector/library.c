@@ -95,6 +95,8 @@ static void record_end(int status, UNUSED void *argument)
     if (library.process.pid != library.control.settings.founder_pid)
         STREAM_WRITE(&thread->events.stream, process_end, clock_now_ns(),
                      .wait_status = W_EXITCODE(status & 0xff, 0));
+    else
+        library.control.founder_exit = (status & 0xff) + 1;
     thread_leave(thread);
 }
 

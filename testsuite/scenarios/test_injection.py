@@ -100,6 +100,19 @@ def test_a_hang_up_does_not_end_a_recording_under_nohup():
     assert functions("job.1.er")["serve"]["i.heapalloccnt"] == 14
 
 
+@pytest.mark.parametrize("ending, outcome", [
+    (lambda target, _: assert_unharmed(target), "exit 0"),
+    (lambda target, _: target.kill(), "ended, status unknown"),
+    (lambda _, recorder: recorder.terminate(), "not seen to end"),
+])
+def test_collect_reports_how_a_running_process_ended(ending, outcome):
+    target = start(build(SERVER))
+    recorder = record_one_request("cdbx-collect", target)
+    ending(target, recorder)
+    assert recorder.wait() == 0
+    assert report("-processes", "job.1.er")["rows"][-1]["outcome"] == outcome
+
+
 def test_collect_for_a_time_from_busy_threads():
     target = start(build(RESTLESS))
     run("cdbx-collect", "-H", "on", "-P", target.pid, "-t", "0.3")
