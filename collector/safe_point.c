@@ -137,8 +137,8 @@ static struct safe_point judge_stack(struct thread *thread, struct stack *stack)
         return (struct safe_point){.hazard = "in code whose stack cannot be read"};
     size_t first = is_at_entry(frame) ? frame_host(frame)->index + 1 : 0;
     /* The C library is harmless further out, where it has called back into the program. */
-    bool is_innermost_run =
-        (module_is_c_library(frame->module) || is_in(frame, LIBRARY_NAME)) && !is_waiting(thread, stack);
+    bool is_innermost_run = (module_is_c_library(frame->module) || is_in(frame, LIBRARY_NAME)) &&
+                            !is_waiting(thread, stack);
     for (size_t i = first; i < DEEPEST_FRAME && (frame = stack_frame(stack, i)); i++) {
         is_innermost_run &= module_is_c_library(frame->module) || is_in(frame, LIBRARY_NAME);
         const char *hazard = frame_hazard(frame);

@@ -161,7 +161,8 @@ bool path_is_same_file(const char *one, const char *other)
 
 bool path_is_among_system_libraries(const char *path)
 {
-    static const char *const folders[] = {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/libexec/"};
+    static const char *const folders[] = {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/",
+                                          "/usr/libexec/"};
     for (size_t i = 0; i < COUNT_OF(folders); i++)
         if (text_starts_with(path, folders[i]))
             return true;

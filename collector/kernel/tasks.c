@@ -45,7 +45,7 @@ static void free_thread(struct tasks *tasks, struct task_thread *thread)
 void tasks_deinit(struct tasks *tasks)
 {
     TASKS_FOREACH_THREAD(thread, tasks)
-    free_thread(tasks, thread);
+        free_thread(tasks, thread);
     table_deinit(&tasks->threads);
     table_deinit(&tasks->processes);
     code_files_deinit(&tasks->files);
@@ -229,8 +229,7 @@ static struct task_thread *follow_fork(struct tasks *tasks, const struct ring_re
 /* A thread other than the first that calls exec takes the first one's ID, once that has ended. */
 static struct task_thread *take_over_leader(struct tasks *tasks, const struct ring_record *record)
 {
-    TASKS_FOREACH_THREAD(thread, tasks)
-    {
+    TASKS_FOREACH_THREAD(thread, tasks) {
         if (thread->process->pid != record->pid)
             continue;
         table_remove(&tasks->threads, (uint64_t)thread->tid, NULL);

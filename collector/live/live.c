@@ -70,7 +70,8 @@ bool live_is_collector(const struct module *module)
 
 bool live_is_system_file(const struct module *module)
 {
-    return path_is_among_system_libraries(module->path) || text_starts_with(module->path, "/usr/bin/") || *module->path == '[';
+    return path_is_among_system_libraries(module->path) ||
+           text_starts_with(module->path, "/usr/bin/") || *module->path == '[';
 }
 
 static bool is_system_frame(const struct frame *frame)

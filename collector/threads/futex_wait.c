@@ -56,8 +56,8 @@ static bool find_kind_by_name(struct thread *thread, bool *is_in_c_library,
     struct stack *stack = stack_create(thread, 0);
     const struct frame *frame;
     bool is_found = false;
-    for (size_t i = 0; !is_found && (frame = stack_frame(stack, i)) && module_is_c_library(frame->module);
-         i++) {
+    for (size_t i = 0;
+         !is_found && (frame = stack_frame(stack, i)) && module_is_c_library(frame->module); i++) {
         *is_in_c_library = strcmp(frame_function_name(frame), "syscall") != 0;
         for (size_t each = 0; !is_found && each < COUNT_OF(waiting_functions); each++) {
             is_found = strstr(frame_function_name(frame), waiting_functions[each].part);

@@ -135,7 +135,8 @@ static struct error *take_escape(struct parser *parser, struct buffer *text)
         buffer_append_char(text, meanings[simple - letters]);
     else if ((letter == 'x' || letter == 'X') && take_digits(parser, 16, 2, &value) > 0)
         buffer_append_char(text, (char)value);
-    else if ((letter != 'u' && letter != 'U') || take_digits(parser, 16, length, &value) != length ||
+    else if ((letter != 'u' && letter != 'U') ||
+             take_digits(parser, 16, length, &value) != length ||
              !text_append_character(text, (wchar_t)value))
         return fail(parser, at, "this is not an escape; write a backslash as \\\\");
     return NULL;

@@ -52,8 +52,7 @@ static struct error *run_attach(struct shell *shell, const struct invocation *ca
 static void announce_program(const struct session *session)
 {
     if (!session->quiet)
-        terminal_print(stdout, "Reading %s\n",
-                       basename(debugger_program(session->debugger)));
+        terminal_print(stdout, "Reading %s\n", basename(debugger_program(session->debugger)));
 }
 
 static struct error *show_program(struct session *session)

@@ -50,8 +50,8 @@ static const char *start_function(struct stack *stack)
     const char *name = "??";
     const struct frame *frame;
     for (size_t index = 0; index < MOST_FRAMES && (frame = stack_frame(stack, index)); index++)
-        if (frame->module && !module_is_c_library(frame->module) &&
-            !frame_is_hidden(frame) && strcmp(frame_function_name(frame), "_start") != 0)
+        if (frame->module && !module_is_c_library(frame->module) && !frame_is_hidden(frame) &&
+            strcmp(frame_function_name(frame), "_start") != 0)
             name = frame_function_name(frame);
     return name;
 }

@@ -1,6 +1,9 @@
 #include "commands/shell/editor.h"
 
 #include <histedit.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <termios.h>
 #include <unistd.h>
@@ -19,6 +22,8 @@ struct editor {
     char *history_path; /* NULL if there is nowhere to keep it */
     FILE *screen;
     char *prompt;
+    int job_signals; /* a signalfd for Ctrl-Z and `fg` */
+    int events;      /* readable when that or the terminal is */
     bool continues;
     bool interrupted;
 };
@@ -51,6 +56,51 @@ static void take_interrupt_key(void)
     }
 }
 
+static void enter_editing_modes(struct editor *editor)
+{
+    el_set(editor->edit_line, EL_PREP_TERM, 1);
+    take_interrupt_key();
+}
+
+static sigset_t job_signal_set(void)
+{
+    sigset_t signals;
+
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTSTP);
+    sigaddset(&signals, SIGCONT);
+    return signals;
+}
+
+static void suspend(struct editor *editor)
+{
+    sigset_t signals = job_signal_set();
+
+    el_set(editor->edit_line, EL_PREP_TERM, 0);
+    sigdelset(&signals, SIGCONT);
+    raise(SIGTSTP);
+    sigprocmask(SIG_UNBLOCK, &signals, NULL);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+}
+
+/* libedit follows job control only in its own reader, which knows nothing of the shell's wait
+ * function. False at an interrupt. */
+static bool await_key(struct editor *editor)
+{
+    struct signalfd_siginfo signal;
+
+    while (input_wait(editor->shell, editor->events < 0 ? STDIN_FILENO : editor->events)) {
+        if (read(editor->job_signals, &signal, sizeof signal) <= 0)
+            return true;
+        if (signal.ssi_signo == SIGTSTP)
+            suspend(editor);
+        enter_editing_modes(editor);
+        if (signal.ssi_signo == SIGCONT)
+            el_set(editor->edit_line, EL_REFRESH);
+    }
+    return false;
+}
+
 static int read_character(EditLine *edit_line, wchar_t *character)
 {
     struct editor *editor = editor_of(edit_line);
@@ -59,7 +109,8 @@ static int read_character(EditLine *edit_line, wchar_t *character)
     take_interrupt_key();
     for (;;) {
         char byte;
-        enum input_result result = input_read_byte(editor->shell, &byte);
+        enum input_result result =
+            await_key(editor) ? input_read_byte(editor->shell, &byte) : INPUT_INTERRUPTED;
 
         if (result == INPUT_END)
             return 0;
@@ -151,6 +202,17 @@ static void load_history(struct editor *editor)
     }
 }
 
+static void watch_job_signals(struct editor *editor)
+{
+    sigset_t signals = job_signal_set();
+    struct epoll_event readable = {.events = EPOLLIN};
+
+    editor->job_signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    editor->events = epoll_create1(EPOLL_CLOEXEC);
+    epoll_ctl(editor->events, EPOLL_CTL_ADD, editor->job_signals, &readable);
+    epoll_ctl(editor->events, EPOLL_CTL_ADD, STDIN_FILENO, &readable);
+}
+
 struct editor *editor_create(struct shell *shell)
 {
     struct editor *editor = memory_allocate(sizeof *editor);
@@ -159,6 +221,7 @@ struct editor *editor_create(struct shell *shell)
     editor->screen = isatty(STDOUT_FILENO) ? stdout : stderr;
     editor->prompt = string_format("(%s) ", shell->name);
     load_history(editor);
+    watch_job_signals(editor);
 
     EditLine *edit_line = editor->edit_line = el_init(shell->name, stdin, editor->screen, stderr);
     el_set(edit_line, EL_CLIENTDATA, editor);
@@ -182,6 +245,8 @@ void editor_destroy(struct editor *editor)
         return;
     el_end(editor->edit_line);
     history_end(editor->history);
+    descriptor_cleanup(&editor->events);
+    descriptor_cleanup(&editor->job_signals);
     free(editor->history_path);
     free(editor->prompt);
     free(editor);
@@ -201,15 +266,17 @@ static void remember(struct editor *editor, const char *line)
 
 enum input_result editor_read_line(struct editor *editor, bool continues, struct buffer *line)
 {
+    sigset_t signals = job_signal_set(), usual_mask;
     int count;
 
+    sigprocmask(SIG_BLOCK, &signals, &usual_mask);
     editor->continues = continues;
     editor->interrupted = false;
     /* libedit would show the prompt first, and a key typed at once would meet the old modes. */
-    el_set(editor->edit_line, EL_PREP_TERM, 1);
-    take_interrupt_key();
+    enter_editing_modes(editor);
 
     const char *typed = el_gets(editor->edit_line, &count);
+    sigprocmask(SIG_SETMASK, &usual_mask, NULL);
     if (editor->interrupted || !typed) {
         fputs(editor->interrupted ? "^C\n" : "\n", editor->screen);
         return editor->interrupted ? INPUT_INTERRUPTED : INPUT_END;

@@ -8,27 +8,33 @@
 #include "commands/shell/state.h"
 #include "common/text.h"
 
-static bool is_readable(int timeout_ms)
+static bool is_readable(int descriptor, int timeout_ms)
 {
-    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+    struct pollfd input = {.fd = descriptor, .events = POLLIN};
 
-    return poll(&input, 1, timeout_ms) > 0;
+    return TEMP_FAILURE_RETRY(poll(&input, 1, timeout_ms)) > 0;
+}
+
+bool input_wait(struct shell *shell, int descriptor)
+{
+    if (shell->wait)
+        return is_readable(descriptor, 0) || shell->wait(shell->context, descriptor);
+    is_readable(descriptor, -1);
+    return true;
 }
 
 enum input_result input_read_byte(struct shell *shell, char *byte)
 {
     for (;;) {
-        if (shell->wait && !is_readable(0) && !shell->wait(shell->context, STDIN_FILENO))
+        if (!input_wait(shell, STDIN_FILENO))
             return INPUT_INTERRUPTED;
 
         ssize_t count = read(STDIN_FILENO, byte, 1);
         if (count == 1)
             return INPUT_READ;
+        /* The target shares the descriptor, and may have left it non-blocking. */
         if (count == 0 || (errno != EINTR && errno != EAGAIN))
             return INPUT_END;
-        /* The target shares the descriptor, and may have left it non-blocking. */
-        if (errno == EAGAIN && !shell->wait)
-            is_readable(-1);
     }
 }
 

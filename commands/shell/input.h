@@ -29,7 +29,11 @@ void input_append_text(struct buffer *text, const char *line);
 struct error *input_read_line(const struct input *input, bool continues, struct buffer *text,
                               enum input_result *result);
 
-/* One byte of standard input, through the shell's wait function. */
+/* Waits, through the shell's wait function, until `descriptor` is readable. False at an interrupt.
+ */
+bool input_wait(struct shell *shell, int descriptor);
+
+/* One byte of standard input, waited for in that way. */
 enum input_result input_read_byte(struct shell *shell, char *byte);
 
 #endif

@@ -251,9 +251,7 @@ static void make_blanks_plain(char *text)
     char *out = text, quote = 0;
 
     while (*text) {
-        size_t blank = text[0] == '\\' && text[1] == '\n' ? 2
-                       : quote                            ? 0
-                                                          : text_blank_length(text);
+        size_t blank = text[0] == '\\' && text[1] == '\n' ? 2 : quote ? 0 : text_blank_length(text);
 
         if (blank > 0) {
             *out++ = ' ';

@@ -165,7 +165,8 @@ struct control_block {
     _Atomic uint32_t awaits_unknown_pid; /* some program was started that is not listed here */
     _Atomic int32_t awaited_pids[CONTROL_AWAITED_PIDS];
 
-    /* The founder's exit code plus one, for a collector that is not its parent; 0 until it exits. */
+    /* The founder's exit code plus one, for a collector that is not its parent; 0 until it exits.
+     */
     _Atomic uint32_t founder_exit;
 };
 

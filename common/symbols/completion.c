@@ -30,8 +30,8 @@ static void offer_symbols(struct symbols *symbols, bool wants_code,
     for (size_t i = 0; i < table->list.count; i++) {
         const struct symbols_symbol *symbol = &table->list.items[i].symbol;
         bool is_code = symbol->kind == SYMBOLS_CODE || symbol->kind == SYMBOLS_INDIRECT_CODE;
-        if (is_code != wants_code || (!demangle_is_mangled(symbol->name) &&
-                                      !text_starts_with(symbol->name, prefix)))
+        if (is_code != wants_code ||
+            (!demangle_is_mangled(symbol->name) && !text_starts_with(symbol->name, prefix)))
             continue;
         char *name = demangle(symbol->name, false);
         offer_tails(completion, name);

@@ -308,8 +308,7 @@ static char *thrown_type(struct thread *thread)
                   sizeof mangled);
     AUTO_FREE char *symbol = string_format("_ZTS%s", mangled + (mangled[0] == '*'));
     AUTO_FREE char *name = demangle(symbol, true);
-    return string_copy(text_starts_with(name, prefix) ? name + strlen(prefix)
-                                                                  : mangled);
+    return string_copy(text_starts_with(name, prefix) ? name + strlen(prefix) : mangled);
 }
 
 static void on_throw(void *data, struct thread *thread)

@@ -60,7 +60,8 @@ static struct error *seize_thread(struct process *process, pid_t tid, bool *foun
     }
     int number = errno;
     /* A thread that a seized one has just created is ours already, and will be announced. */
-    if (number == ESRCH || !procfs_thread_lives(tid, tid) || status_number(tid, "TracerPid") == getpid())
+    if (number == ESRCH || !procfs_thread_lives(tid, tid) ||
+        status_number(tid, "TracerPid") == getpid())
         return NULL;
     return explain_refusal(tid, number);
 }

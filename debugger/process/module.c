@@ -114,11 +114,11 @@ struct symbols *module_searchable_symbols(struct module *module)
 
 bool module_is_system(const struct module *module)
 {
-    return module != module->process->modules &&
-           path_is_among_system_libraries(module->path);
+    return module != module->process->modules && path_is_among_system_libraries(module->path);
 }
 
 bool module_is_c_library(const struct module *module)
 {
-    return module && (text_starts_with(module->name, "libc.so") || text_starts_with(module->name, "libc-2."));
+    return module &&
+           (text_starts_with(module->name, "libc.so") || text_starts_with(module->name, "libc-2."));
 }

@@ -228,6 +228,19 @@ def test_completion_of_expressions():
     terminal.quit()
 
 
+def test_the_line_comes_back_after_a_suspension():
+    terminal = Terminal("setsid", "--wait", "--ctty", "bash", "--norc", "-i", PS1="(cdbx) ")
+    terminal.type("PS1='$ '; cdbx\n", "(cdbx) ")
+    terminal.type("echo half", "half")
+    for _ in range(2):
+        terminal.type("\x1a", "Stopped")
+        terminal.type("", "$ ")
+        terminal.type("fg\n", "(cdbx) echo half")
+    assert "\nhalfway\r" in terminal.enter("way")
+    terminal.type("quit\n", "$ ")
+    terminal.quit()
+
+
 def test_history_outlives_the_session():
     terminal = Terminal("cdbx")
     terminal.enter("sh echo $((6 * 7))")
