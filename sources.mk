@@ -48,6 +48,8 @@ common_sources = \
 	common/macros.h \
 	common/memory.c \
 	common/memory.h \
+	common/name_pool.c \
+	common/name_pool.h \
 	common/procfs.c \
 	common/procfs.h \
 	common/registry.h \
@@ -527,8 +529,6 @@ analyzer_sources = \
 	analyzer/model/model.h \
 	analyzer/model/mpi_waits.c \
 	analyzer/model/mpi_waits.h \
-	analyzer/model/name_pool.c \
-	analyzer/model/name_pool.h \
 	analyzer/model/numbering.c \
 	analyzer/model/numbering.h \
 	analyzer/model/object_finder.c \
