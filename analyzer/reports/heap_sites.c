@@ -25,12 +25,12 @@ static void add_row(const struct view *view, struct sheet *sheet, const struct s
     uint32_t stack = analysis_path_stack(view->analysis, path);
     sheet_add_row(sheet, 0)->starts_group = true;
     sheet_put_number(sheet, amount.bytes);
-    if (list->is_by_count)
-        sheet_put_ratio(sheet, 100 * amount.count, total.count);
-    else
+    if (!list->is_by_count)
         sheet_put_ratio(sheet, 100 * amount.bytes, total.bytes);
     if (list->count_heading) {
         sheet_put_number(sheet, amount.count);
+        if (list->is_by_count)
+            sheet_put_ratio(sheet, 100 * amount.count, total.count);
         sheet_put_ratio(sheet, amount.bytes, amount.count);
     }
     sheet_put_text(sheet, stacks_function(analysis_known_stacks(view->analysis), stack)->name);
@@ -56,9 +56,12 @@ size_t heap_sites_add(const struct view *view, const struct profile *profile,
 
     struct sheet *sheet = report_add_sheet(report, list->key, SHEET_COLUMNS, list->title);
     sheet_add_column(sheet, "bytes", "Bytes", COLUMN_BYTES);
-    sheet_add_column(sheet, "percent", "%", COLUMN_PERCENT);
+    if (!list->is_by_count)
+        sheet_add_column(sheet, "percent", "%", COLUMN_PERCENT);
     if (list->count_heading) {
         sheet_add_column(sheet, "count", list->count_heading, COLUMN_COUNT);
+        if (list->is_by_count)
+            sheet_add_column(sheet, "percent", "%", COLUMN_PERCENT);
         sheet_add_column(sheet, "mean_bytes", "Mean size", COLUMN_BYTES);
     }
     sheet_add_column(sheet, "name", "Function", COLUMN_TEXT);
