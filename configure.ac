@@ -68,7 +68,7 @@ AC_CHECK_HEADER([uthash.h], [], [CDBX_MISSING([uthash.h], [uthash-dev])])
 AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [CDBX_MISSING([protoc-c], [protobuf-c-compiler])])
 AC_SUBST([PROGRAM_CPPFLAGS])
-AC_SUBST([PROGRAM_LIBS], ["$PROGRAM_LIBS -lm"])
+AC_SUBST([PROGRAM_LIBS], ["$PROGRAM_LIBS -lm -lresolv"])
 
 AC_ARG_WITH([mpi], AS_HELP_STRING([--without-mpi], [build no MPI wrappers, even if MPI is found]))
 

@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "common/units.h"
 
+#include <resolv.h>
 #include <zlib.h>
 
 /* Made from body.html, style/ and script/; see local.mk. */
@@ -134,15 +135,10 @@ static struct error *gather(const struct view *view, struct buffer *data)
 
 static void write_base64(FILE *output, const uint8_t *bytes, size_t size)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t start = 0; start < size; start += 3) {
-        size_t count = MIN(size - start, 3);
-        uint32_t group = 0;
-        for (size_t i = 0; i < 3; i++)
-            group = group << 8 | (i < count ? bytes[start + i] : 0);
-        for (size_t i = 0; i < 4; i++)
-            putc_unlocked(i <= count ? digits[group >> (18 - 6 * i) & 63] : '=', output);
-    }
+    size_t room = (size + 2) / 3 * 4 + 1;
+    AUTO_FREE char *text = memory_allocate(room);
+    b64_ntop(bytes, size, text, room);
+    fputs(text, output);
 }
 
 static struct error *write_html(const struct view *view, FILE *output)
