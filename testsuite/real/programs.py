@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import TARGETS, need, run, wait_until
+from harness import SOURCE, need, run, wait_until
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
 
@@ -47,10 +47,10 @@ def xz():
 
 def make():
     need("make", "gcc")
-    shutil.copytree(TARGETS / "workloads", "sources")
+    shutil.copytree(SOURCE / "common", "common")
     Path("Makefile").write_text(
-        "all: split churn locks gaps\n\tcksum $^\n"
-        "%: ../sources/%.c\n\t@gcc -O3 -funroll-all-loops -pthread $< -o $@\n")
+        "all: $(patsubst ../common/%.c,%.o,$(wildcard ../common/*.c))\n\tcksum $^\n"
+        "%.o: ../common/%.c\n\t@gcc -O3 -D_GNU_SOURCE -I.. -c $<\n")
     return Program(["make", "-j2", "-f", "../Makefile"])
 
 

@@ -26,7 +26,9 @@ import shares  # noqa: E402
 # At a 4 ms tick, sampling noise alone reaches 8 points in a run of a second or two.
 MOST_POINTS = 10
 TIME_LIMIT_S = 900
-PERF = "perf record -q -N -e cpu-clock -F 997 -g --user-callchains --".split()
+# perf leaves a descriptor of its own open in the program, which CPython's tests notice.
+PERF = [*"perf record -q -N -e cpu-clock -F 997 -g --user-callchains --".split(),
+        "sh", "-c", 'exec "$@" 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-', "sh"]
 PASSED_SIGNALS = "HUP INT QUIT PIPE TERM USR1 USR2"
 
 
@@ -82,6 +84,7 @@ def check(prepare):
     all_pass = True
     for user, prefix in users().items():
         folder, status = execute(program, alone, user, prefix)
+        assert status == 0, f"it fails alone, in {folder}"
         expected = status, program.outcome(folder)
         for way in (cdbx, cdbx_collect):
             folder, status = execute(program, way, user, [*PERF, *prefix])
@@ -93,7 +96,7 @@ def check(prepare):
                                                       ours.shares_of(undisturbed))
             passes = is_same and points <= MOST_POINTS
             show(prepare.__name__, way.__name__.replace("_", "-"), user, ours.engine,
-                 "same" if is_same else "DIFFERENT", f"{ours.stackless_percent:.1f}%",
+                 "same" if is_same else "DIFFERENT", f"{ours.shares()[shares.NO_STACK]:.1f}%",
                  from_same_run, from_alone, "pass" if passes else "FAIL")
             all_pass &= passes
     return all_pass

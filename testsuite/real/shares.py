@@ -66,8 +66,6 @@ class Experiment:
         self.engine = self.rows("-header")[0]["engine"]
         self.paths = {row["name"]: row.get("path", "") for row in self.rows("-objects")}
         self.costs = self.read_costs()
-        self.stackless_percent = normalised(self.costs)[NO_STACK]
-        del self.costs[NO_STACK]
 
     def rows(self, *commands):
         return report(*commands, *self.arguments)["rows"]
@@ -101,13 +99,12 @@ class Experiment:
             if is_in_kernel and self.engine == "ring":
                 key = KERNEL if KERNEL in self.costs else NO_STACK
             costs[key] += count
-        del costs[NO_STACK]
         return normalised(costs)
 
 
 def largest_difference(ours, theirs):
     """Among the ten hottest functions of either: the difference in points, and its description."""
     hottest = {key for profile in (ours, theirs) for key, _ in profile.most_common(10)}
-    points, key = max((abs(ours[key] - theirs[key]), key) for key in hottest)
+    points, key = max((abs(ours[key] - theirs[key]), key) for key in hottest - {NO_STACK})
     name = key[1][:30] or key[0]
     return points, f"{points:.1f} ({name}: {ours[key]:.0f}% for {theirs[key]:.0f}%)"
