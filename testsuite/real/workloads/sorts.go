@@ -11,7 +11,7 @@ import (
 )
 
 func median(state uint64) int {
-	numbers := make([]int, 1500000)
+	numbers := make([]int, 3000000)
 	for i := range numbers {
 		state = state*6364136223846793005 + 1
 		numbers[i] = int(state >> 40)
