@@ -67,18 +67,20 @@ static struct error *open_from_memory(struct module *module, struct symbols **re
     return NULL;
 }
 
-/* Through /proc, the very file that is mapped can be reached from another mount namespace, and
- * after it has been replaced. */
+/* Through /proc, the very file that is mapped can be reached from another mount namespace. One that
+ * has been replaced, or whose path starts at a root that neither process has, needs privilege. */
 static char *live_path(const struct module *module)
 {
     pid_t tid = process_live_tid(module->process);
     if (module == module->process->modules)
         return string_format("/proc/%d/exe", tid);
-    if (module->deleted)
-        return string_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, module->start,
-                             module->header_end);
     AUTO_FREE char *rooted = string_format("/proc/%d/root%s", tid, module->path);
-    return access(rooted, R_OK) == 0 ? TAKE(rooted) : string_copy(module->path);
+    if (!module->deleted && access(rooted, R_OK) == 0)
+        return TAKE(rooted);
+    if (!module->deleted && access(module->path, F_OK) == 0)
+        return string_copy(module->path);
+    return string_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, module->start,
+                         module->header_end);
 }
 
 static struct error *open_symbols(struct module *module, struct symbols **result)

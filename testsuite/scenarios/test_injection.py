@@ -146,6 +146,18 @@ def test_root_collects_from_another_user_and_opens_nothing_to_the_world():
     assert functions("job.1.er")["serve"]["i.heapalloccnt"] == 7
 
 
+def test_a_target_under_a_root_of_its_own_mount_namespace_is_entered():
+    os.mkdir("jail")
+    jailed = ["unshare", "--mount", "sh", "-c", 'mount --rbind / jail && exec chroot jail "$0"']
+    if run(*jailed, "true", status=None).status != 0:
+        pytest.skip("needs the right to mount")
+    target = start(*jailed, Path(build(SERVER)).resolve())
+    recorder = record_one_request("cdbx-collect", target)
+    assert_unharmed(target)
+    assert recorder.wait() == 0
+    assert functions("job.1.er")["serve"]["i.heapalloccnt"] == 7
+
+
 def test_unreadable_library_is_named_and_the_target_is_unharmed():
     need_root()
     target = start(build(SERVER), **NOBODY)
