@@ -93,7 +93,7 @@ static bool is_in_collector(const struct model *model, uint32_t process, uint64_
 
 /* Whether the collector called the code at the end of `path` for its own ends, and not for the
  * target. */
-static bool serves_collector(struct stack_builder *builder, uint32_t path, uint64_t address)
+static bool serves_collector(struct stack_builder *builder, uint32_t path)
 {
     static const char *const helpers[] = {"clock_gettime", "_dl_find_object", "syscall", "__mem",
                                           "__errno_location"};
@@ -102,12 +102,11 @@ static bool serves_collector(struct stack_builder *builder, uint32_t path, uint6
     for (size_t i = 0; i < COUNT_OF(helpers); i++)
         if (strstr(function->name, helpers[i]))
             return true;
-    return !strcmp(builder->stacks.objects.items[function->object].name, "[vdso]") ||
-           is_kernel_address(address);
+    return !strcmp(builder->stacks.objects.items[function->object].name, "[vdso]");
 }
 
-/* The collector's own work is one frame, <Collector>. Where it only passes a call on, as from the
- * target to malloc, it leaves no frame at all. */
+/* The collector's own work is one frame, <Collector>, with only the kernel under it. Where it only
+ * passes a call on, as from the target to malloc, it leaves no frame at all. */
 static struct node extend(struct model *model, uint32_t experiment, uint32_t process,
                           struct node parent, uint64_t address)
 {
@@ -118,11 +117,11 @@ static struct node extend(struct model *model, uint32_t experiment, uint32_t pro
         uint32_t function = stack_builder_function(builder, NO_OBJECT, "<Collector>", NULL, 0);
         node.path = stack_builder_call_function(builder, parent.path, function, 0, 0);
     } else if (!node.is_in_collector) {
-        uint32_t caller =
-            parent.is_in_collector ? builder->paths.items[parent.path].parent : parent.path;
+        bool may_be_passed_on = parent.is_in_collector && !is_kernel_address(address);
+        uint32_t caller = may_be_passed_on ? builder->paths.items[parent.path].parent : parent.path;
         node.path = call(model, experiment, process, caller, address);
-        if (parent.is_in_collector && serves_collector(builder, node.path, address))
-            node.path = call(model, experiment, process, parent.path, address);
+        if (may_be_passed_on && serves_collector(builder, node.path))
+            return parent;
     }
     return node;
 }

@@ -222,10 +222,11 @@ def test_the_collector_leaves_a_frame_only_for_its_own_work(library):
     story = Story()
     story.add("object_load", start=0x10000, end=0x11000, path=f"/opt/{library}")
     story.cpu("main 0x10010 0x10020 malloc", 3)
-    story.cpu("main 0x10010 clock_gettime", 2)
+    story.cpu("main 0x10010 clock_gettime", 1)
+    story.cpu("main 0x10010 syscall sys_madvise", 1)
     story.save()
     assert [(row["depth"], row["name"]) for row in report("-calltree", TEST)["rows"][2:]] == [
-        (2, "malloc"), (2, "<Collector>"), (3, "clock_gettime")]
+        (2, "malloc"), (2, "<Collector>"), (3, "sys_madvise")]
 
 
 def test_text_tells_namesakes_apart():
