@@ -257,3 +257,11 @@ def test_names_from_the_target_cannot_break_an_export(format_name):
     assert b"\x1b[2J" not in content and b"x1b[2J" in content
     if format_name in ("speedscope", "firefox"):
         json.loads(content.decode())
+
+
+def test_firefox_refuses_more_cpu_time_than_it_can_hold():
+    story = Story()
+    story.idle(1 << 40)
+    story.add("clock", stack="main", cpu_ns=1 << 63)
+    done = run("cdbx-print", "-export", "firefox", "out.json", story.save(), status=1)
+    assert "hours of CPU time at most" in done.err and not Path("out.json").exists()
