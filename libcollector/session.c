@@ -81,7 +81,8 @@ struct description {
     char path[PATH_MAX], command[COMMAND_LIMIT];
 };
 
-/* Records the process under a new number, and lets its threads attach. */
+/* Records the process under a new number, and lets its threads attach. If the collector has closed
+ * the experiment meanwhile, the session is closed instead, and `session` may be gone. */
 static void publish(struct session *session, enum record_origin origin, uint32_t parent)
 {
     struct description *text = region_map(sizeof *text);
@@ -97,10 +98,12 @@ static void publish(struct session *session, enum record_origin origin, uint32_t
         STREAM_WRITE(&thread->events.stream, process_start, clock_now_ns(),
                      .pid = (uint64_t)library.process.pid, .parent = parent, .origin = origin,
                      .path = text ? text->path : NULL, .command = text ? text->command : NULL);
-    if (!session->is_enrolling)
-        timer_start_rest();
     if (text)
         munmap(text, sizeof *text);
+    if (!library.session)
+        return;
+    if (!session->is_enrolling)
+        timer_start_rest();
     library.control.images_started++;
     library.process.mode = mode_for(&library.control.settings);
 }
@@ -197,5 +200,5 @@ int session_open(const char *events_path, int descriptor, bool is_late)
         publish(session, ORIGIN_FOUNDER, 0);
     else
         publish_new_program(session);
-    return 0;
+    return library.session ? 0 : ECANCELED;
 }

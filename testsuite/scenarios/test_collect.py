@@ -184,6 +184,11 @@ def test_time_limit_closes_the_experiment_and_the_target_runs_on():
     assert "serve" not in functions()
 
 
+def test_time_limit_that_passes_while_the_library_starts_does_no_harm():
+    for microseconds in range(100, 1000, 15):
+        collect("-O", "run.er", "-A", "off", "-H", "on", "-t", f"{microseconds}us", "true")
+
+
 def test_descendants_that_outlive_the_target_go_on_recording():
     server = background("cdbx-collect", "-H", "on", "sh", "-c",
                         f"exec 3<&0; {build(SERVER)} <&3 &", stderr=subprocess.PIPE)
