@@ -28,19 +28,22 @@ HOT uint64_t stamp(struct thread *thread)
     return clock_now_ns();
 }
 
+/* Sampling has the smallest budget, so its path is laid out straight. */
 HOT bool skips_allocation(size_t size)
 {
     uint32_t mode = library_peek_mode();
-    if (mode & LIBRARY_SAMPLED_HEAP)
-        return LIKELY(library_thread && !triggers_want_size(size) &&
-                      sampler_skips(&library_thread->sampler, size));
+    if (LIKELY(mode & LIBRARY_SAMPLED_HEAP)) {
+        struct thread *thread = library_thread;
+        return LIKELY(thread) && LIKELY(!triggers_want_size(size)) &&
+               LIKELY(sampler_skips(&thread->sampler, size));
+    }
     return mode & LIBRARY_NO_HEAP;
 }
 
 HOT bool skips_release(void *block)
 {
     uint32_t mode = library_peek_mode();
-    if (mode & LIBRARY_SAMPLED_HEAP)
+    if (LIKELY(mode & LIBRARY_SAMPLED_HEAP))
         return LIKELY(!marks_has(&library.marks, (uintptr_t)block));
     return mode & LIBRARY_NO_HEAP;
 }
@@ -161,7 +164,9 @@ HOT void finish_release(struct thread *thread)
     }                                                                                              \
     void *wrap_##name parameters                                                                   \
     {                                                                                              \
-        return skips_allocation(size) ? library.real.name arguments : traced_##name arguments;     \
+        if (LIKELY(skips_allocation(size)))                                                        \
+            return library.real.name arguments;                                                    \
+        return traced_##name arguments;                                                            \
     }
 
 /* clang-format off */
@@ -193,7 +198,7 @@ TRACED void traced_free(void *block)
 
 void wrap_free(void *block)
 {
-    if (skips_release(block))
+    if (LIKELY(skips_release(block)))
         library.real.free(block);
     else
         traced_free(block);

@@ -26,8 +26,8 @@ static inline uint64_t marks_bit(uintptr_t address)
 static inline bool marks_has(struct marks *marks, uintptr_t address)
 {
     void *leaf = shadow_leaf(&marks->shadow, address);
-    return leaf && (atomic_load_explicit(marks_word(leaf, address), memory_order_relaxed) &
-                    marks_bit(address));
+    return LIKELY(leaf) && (atomic_load_explicit(marks_word(leaf, address), memory_order_relaxed) &
+                            marks_bit(address));
 }
 
 /* Returns whether the address was in the set. */

@@ -8,6 +8,7 @@
 #ifndef LIBCOLLECTOR_SAMPLER_H
 #define LIBCOLLECTOR_SAMPLER_H
 
+#include "common/macros.h"
 #include "libcollector/machine_x86_64.h"
 
 #include <stdbool.h>
@@ -29,7 +30,7 @@ static inline bool sampler_skips(struct sampler *sampler, size_t size)
 {
     int64_t *bytes_to_mark = &sampler->bytes_to_mark[machine_magnitude(size)];
     int64_t left = (int64_t)((uint64_t)*bytes_to_mark - (size + !size));
-    if (size >= sampler->interval || left <= 0)
+    if (UNLIKELY(size >= sampler->interval) || UNLIKELY(left <= 0))
         return false;
     *bytes_to_mark = left;
     return true;

@@ -3,6 +3,8 @@
 #ifndef LIBCOLLECTOR_SHADOW_H
 #define LIBCOLLECTOR_SHADOW_H
 
+#include "common/macros.h"
+
 #include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -26,7 +28,7 @@ struct shadow {
 static inline void *shadow_leaf(struct shadow *shadow, uintptr_t address)
 {
     void *_Atomic *leaves = shadow->branches[(address >> SHADOW_BRANCH_SHIFT) % SHADOW_BRANCHES];
-    return leaves ? leaves[(address >> SHADOW_LEAF_SHIFT) % SHADOW_LEAVES] : NULL;
+    return LIKELY(leaves) ? leaves[(address >> SHADOW_LEAF_SHIFT) % SHADOW_LEAVES] : NULL;
 }
 
 /* The number of the address's grain in its leaf. */
