@@ -7,6 +7,7 @@ void trie_clear(struct trie *trie)
 {
     region_release(&trie->runs);
     region_release(&trie->edges);
+    region_release(&trie->first_branches);
     *trie = (struct trie){0};
 }
 
@@ -58,7 +59,7 @@ static struct trie_edge *find_parting(struct trie *trie, const struct trie_load 
             *parting = i;
             return edge;
         }
-        from = edge->run - 1;
+        from = edge->run;
         do {
             from++, i++;
             if (i == count || runs[from] == TRIE_LAST_PROBE ||
@@ -70,8 +71,9 @@ static struct trie_edge *find_parting(struct trie *trie, const struct trie_load 
 
 void trie_add(struct trie *trie, const struct trie_load *loads, size_t count, uint32_t stack)
 {
-    size_t first = trie->run_words ? trie->run_words : 1, most = first + count + 1, parting;
+    size_t first = trie->run_words ? trie->run_words : 1, most = first + count + 2, parting;
     if (most > MAX_RUN_WORDS || !region_reserve(&trie->runs, most * sizeof(uint64_t)) ||
+        !region_reserve(&trie->first_branches, most * sizeof(uint32_t)) ||
         !make_room_for_edge(trie)) {
         trie_clear(trie);
         trie->rest = REST_STACKS;
@@ -82,11 +84,15 @@ void trie_add(struct trie *trie, const struct trie_load *loads, size_t count, ui
     if (!edge)
         return;
     uint64_t *runs = trie->runs.base, *next = &runs[first];
+    *next++ = edge->value;
     for (size_t i = parting + 1; i < count; i++)
         *next++ = probe_for(&loads[i]);
     *next++ = TRIE_LAST_PROBE;
     *next++ = stack;
     edge->run = (uint32_t)first;
+    uint32_t *first_branches = trie->first_branches.base;
+    if (parting > 0 && !first_branches[edge->from])
+        first_branches[edge->from] = edge->run;
     trie->edge_count++;
     trie->run_words = (uint32_t)(next - runs);
 }

@@ -3,8 +3,8 @@
  * Unwinding is a chain of loads from the stack, and the address of each follows from the values of
  * those before. The trie keeps these chains as runs of probes, side by side. A stack is recognised
  * only if every load that unwinding would make gives the same value, so the answer is exact; but
- * the loads no longer wait for each other, and no rule is looked up. Where two stacks part, a hash
- * table leads from the probe that failed and the value found there to the other run.
+ * the loads no longer wait for each other, and no rule is looked up. Where two stacks part, the
+ * probe that failed leads to the other run; where more do, a hash table finds it by the value.
  *
  * This pays only while the trie stays in the processor's cache. One that outgrows it is emptied and
  * rests for a while, finding nothing and learning nothing.
@@ -12,6 +12,7 @@
 #ifndef LIBCOLLECTOR_TRIE_H
 #define LIBCOLLECTOR_TRIE_H
 
+#include "common/macros.h"
 #include "libcollector/region.h"
 
 #include <stdint.h>
@@ -21,9 +22,9 @@ struct trie_load {
     uint64_t value;
 };
 
-/* A probe is a value, above its distance in words from the load before. A run ends in
- * TRIE_LAST_PROBE, which always fails as no code lies at that value, and the number of its stack.
- */
+/* A probe is a value, above its distance in words from the load before. A run is the value that
+ * leads to it, its probes, TRIE_LAST_PROBE, which always fails as no code lies at that value, and
+ * the number of its stack. */
 enum { TRIE_DISTANCE_BITS = 16 };
 #define TRIE_LAST_PROBE (UINT64_MAX << TRIE_DISTANCE_BITS)
 
@@ -37,6 +38,7 @@ struct trie_edge {
 /* All zeros is an empty trie. */
 struct trie {
     struct region runs, edges;
+    struct region first_branches; /* by place in `runs`: the run of its first edge, or 0 */
     uint32_t edge_mask, edge_count, run_words;
     uint32_t rest; /* how many more stacks it will refuse */
 };
@@ -63,10 +65,11 @@ static inline struct trie_edge *trie_edge(const struct trie *trie, uint32_t from
 static inline bool trie_find(const struct trie *trie, const uint64_t *word, uint32_t *stack)
 {
     const uint64_t *runs = trie->runs.base;
+    const uint32_t *first_branches = trie->first_branches.base;
     if (trie->edge_count == 0)
         return false;
-    for (uint32_t from = trie_root(word), run; (run = trie_edge(trie, from, *word)->run) != 0;) {
-        const uint64_t *probe = &runs[run] - 1;
+    for (uint32_t run = trie_edge(trie, trie_root(word), *word)->run; run != 0;) {
+        const uint64_t *probe = &runs[run];
         do {
             probe++;
             word += (int16_t)*probe;
@@ -75,7 +78,9 @@ static inline bool trie_find(const struct trie *trie, const uint64_t *word, uint
             *stack = (uint32_t)probe[1];
             return true;
         }
-        from = (uint32_t)(probe - runs);
+        run = first_branches[probe - runs];
+        if (UNLIKELY(runs[run] != *word))
+            run = trie_edge(trie, (uint32_t)(probe - runs), *word)->run;
     }
     return false;
 }
