@@ -26,6 +26,13 @@ void *memory_resize(void *block, size_t count, size_t size)
     return checked(reallocarray(block, MAX(count, 1), MAX(size, 1)));
 }
 
+void *memory_extend_array(void *block, size_t kept_count, size_t count, size_t size)
+{
+    char *array = memory_resize(block, count, size);
+    memset(array + kept_count * size, 0, (count - kept_count) * size);
+    return array;
+}
+
 void *memory_copy(const void *bytes, size_t size)
 {
     void *copy = memory_resize(NULL, size, 1);

@@ -14,6 +14,11 @@
 ALLOCATOR void *memory_allocate(size_t size);
 ALLOCATOR void *memory_allocate_array(size_t count, size_t size);
 ALLOCATOR void *memory_resize(void *block, size_t count, size_t size);
+
+/* Resizes, and zeroes all but the first items. For large arrays that are read before they are
+ * written: calloc's pages would fault twice, and the second fault interrupts every other thread. */
+ALLOCATOR void *memory_extend_array(void *block, size_t kept_count, size_t count, size_t size);
+
 ALLOCATOR void *memory_copy(const void *bytes, size_t size);
 
 /* Passes NULL through. */

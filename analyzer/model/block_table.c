@@ -7,8 +7,8 @@ static void rehash(struct block_table *table)
     table->bucket_count = MAX(table->bucket_count, 1);
     while (table->bucket_count < table->entries.count * BUCKETS_PER_ENTRY)
         table->bucket_count *= 2;
-    free(table->buckets);
-    table->buckets = memory_allocate_array(table->bucket_count, sizeof *table->buckets);
+    table->buckets =
+        memory_extend_array(table->buckets, 0, table->bucket_count, sizeof *table->buckets);
     BLOCK_TABLE_FOREACH(entry, table)
     {
         uint32_t number = entry - table->entries.items;

@@ -97,12 +97,11 @@ static bool serves_collector(struct stack_builder *builder, uint32_t path)
 {
     static const char *const helpers[] = {"clock_gettime", "_dl_find_object", "syscall", "__mem",
                                           "__errno_location"};
-    uint32_t number = stack_builder_last_function(builder, path);
-    const struct function *function = &builder->stacks.functions.items[number];
+    struct path_end end = stack_builder_path_end(builder, path);
     for (size_t i = 0; i < COUNT_OF(helpers); i++)
-        if (strstr(function->name, helpers[i]))
+        if (strstr(end.name, helpers[i]))
             return true;
-    return !strcmp(builder->stacks.objects.items[function->object].name, "[vdso]");
+    return !strcmp(builder->stacks.objects.items[end.object].name, "[vdso]");
 }
 
 /* The collector's own work is one frame, <Collector>, with only the kernel under it. Where it only

@@ -3,13 +3,10 @@
 void sums_grow(struct sums *sums, unsigned metric, size_t index)
 {
     size_t old_count = sums->counts[metric], count = MAX(index + 1, old_count * 2);
-    /* Fresh zeroed memory costs nothing until it is written. */
-    double *values = memory_allocate_array(count, sizeof *values);
-    for (size_t i = 0; i < old_count; i++)
-        if (sums->values[metric][i] != 0)
-            values[i] = sums->values[metric][i];
-    free(sums->values[metric]);
-    sums->values[metric] = values;
+    /* One that is made whole at once is often sparse, and fresh pages cost little until written. */
+    double *old = sums->values[metric];
+    sums->values[metric] = old ? memory_extend_array(old, old_count, count, sizeof *old)
+                               : memory_allocate_array(count, sizeof *old);
     sums->counts[metric] = count;
 }
 
@@ -72,7 +69,7 @@ void profile_group(const struct profile *profile, const struct stacks *stacks,
 {
     size_t count = stacks->stacks.count;
     AUTO_FREE bool *is_outermost = find_outermost(stacks, group_of_stack, group_count);
-    AUTO_FREE double *below = memory_allocate_array(count, sizeof *below);
+    AUTO_FREE double *below = memory_extend_array(NULL, 0, count, sizeof *below);
     *result = (struct grouping){0};
     for (unsigned metric = 0; metric < METRIC_LIMIT; metric++) {
         if (!profile->by_stack.counts[metric])

@@ -126,7 +126,7 @@ static uint32_t symbol_function(struct stack_builder *builder, uint32_t object,
     return *number;
 }
 
-/* Of a run that is still empty, which is always one in an object. */
+/* Of a run in an object, as each one that is still empty is. */
 static uint32_t object_of_run(const struct stack_builder *builder, size_t run)
 {
     return (uint32_t)builder->addresses.keys.items[run].first;
@@ -142,9 +142,11 @@ void stack_builder_look_ahead(struct stack_builder *builder)
 {
     if (!scout_is_idle(&builder->scout))
         return;
-    for (; builder->scouted_runs < builder->runs.count; builder->scouted_runs++)
-        if (!builder->runs.items[builder->scouted_runs].count)
-            ARRAY_PUSH(&builder->scout.places, place_of_run(builder, builder->scouted_runs));
+    /* Every stack starts in the C library, whose names reading needs too, so go inside out. */
+    for (size_t run = builder->runs.count; run-- > builder->scouted_runs;)
+        if (!builder->runs.items[run].count)
+            ARRAY_PUSH(&builder->scout.places, place_of_run(builder, run));
+    builder->scouted_runs = builder->runs.count;
     scout_start(&builder->scout);
 }
 
@@ -175,10 +177,15 @@ static struct frame_run look_up_run(struct stack_builder *builder, uint32_t numb
     return *run;
 }
 
-uint32_t stack_builder_last_function(struct stack_builder *builder, uint32_t path)
+struct path_end stack_builder_path_end(struct stack_builder *builder, uint32_t path)
 {
-    struct frame_run run = look_up_run(builder, builder->paths.items[path].run);
-    return builder->stacks.frames.items[run.first].function;
+    uint32_t run = builder->paths.items[path].run;
+    struct key key = builder->addresses.keys.items[run];
+    if (key.first >> 32 == IN_OBJECT)
+        return (struct path_end){scout_name_code(&builder->scout, place_of_run(builder, run)),
+                                 object_of_run(builder, run)};
+    const struct function *function = &builder->stacks.functions.items[(uint32_t)key.first];
+    return (struct path_end){function->name, function->object};
 }
 
 uint32_t stack_builder_resolve(struct stack_builder *builder, uint32_t path)

@@ -53,8 +53,14 @@ uint32_t stack_builder_call_address(struct stack_builder *builder, uint32_t pare
 uint32_t stack_builder_call_function(struct stack_builder *builder, uint32_t parent,
                                      uint32_t function, uint64_t address, uint32_t line);
 
-/* The function, not an inlined one, in which `path` ends. Looks up that one address. */
-uint32_t stack_builder_last_function(struct stack_builder *builder, uint32_t path);
+struct path_end {
+    const char *name;
+    uint32_t object;
+};
+
+/* The function in which a path from either of those ends. Opens no debug information. */
+struct path_end stack_builder_path_end(struct stack_builder *builder, uint32_t path);
+
 /* Starts loading the debug information of the addresses met so far, unless that is under way. Until
  * scout_stop, only this module may use the symbols of the objects. */
 void stack_builder_look_ahead(struct stack_builder *builder);
