@@ -20,6 +20,7 @@ def bench_sample_cost():
         return int(re.search(r"ns_per_op (\d+)", result.out)[1]) / 1000
 
     figures = alternate(
+        times=3,
         ours=lambda: microseconds(cdbx(program, "collector profile timer 100u; collector enable; "
                                        "run 0.5")),
         peer=lambda: microseconds(run(*PERF_RECORD, "-c", 100000, program, 0.5)))
