@@ -111,7 +111,9 @@ def test_showleaks_agrees_with_valgrind(level):
     assert 500 in [row["bytes"] for row in leaks["possible"]]
 
     need("valgrind")
-    judged = run("valgrind", "--leak-check=summary", program).err.replace(",", "")
+    # At its usual low addresses, a count of cycles that the loader keeps can pass for a pointer.
+    judged = run("valgrind", "--aspace-minaddr=0x1f0000000", "--leak-check=summary",
+                 program).err.replace(",", "")
     for verdict in ("definitely lost", "indirectly lost"):
         found = re.search(verdict + r": (\d+) bytes in (\d+) blocks", judged)
         assert verdicts[verdict] == (int(found[1]), int(found[2]))
