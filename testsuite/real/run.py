@@ -91,7 +91,8 @@ def check(prepare):
             is_same = (status, program.outcome(folder)) == expected
             ours = shares.Experiment(folder)
             points, from_same_run = shares.largest_difference(
-                ours.shares(), ours.shares_of(shares.of_perf(folder)))
+                shares.with_collector_pooled(ours.shares()),
+                shares.with_collector_pooled(ours.shares_of(shares.of_perf(folder))))
             _, from_alone = shares.largest_difference(ours.shares_of_own_work(),
                                                       ours.shares_of(undisturbed))
             passes = is_same and points <= MOST_POINTS

@@ -15,6 +15,7 @@ from harness import report, run
 KERNEL = ("[kernel]", "")
 VDSO = ("[vdso]", "")
 GENERATED = ("generated code", "")
+COLLECTOR = ("<Collector>", "")
 NO_STACK = ("<Unattributed>", "")
 
 
@@ -54,8 +55,9 @@ def of_perf(folder):
     samples = Counter()
     for thread, mode, name, path in re.findall(r"^(.*) ([KU]) *\n(?:\t *\w+ (.*) \((.*)\))?$",
                                                listing, re.M):
-        if not thread.strip().startswith("cdbx") and "/libcollector" not in path:
-            samples[mode == "K", symbols_of(path).key_of(name) if Path(path).is_file() else
+        if not thread.strip().startswith("cdbx"):
+            samples[mode == "K", COLLECTOR if "/libcollector" in path else
+                    symbols_of(path).key_of(name) if Path(path).is_file() else
                     VDSO if path == "[vdso]" else GENERATED if path else NO_STACK] += 1
     return samples
 
@@ -77,16 +79,15 @@ class Experiment:
             if Path(self.paths.get(name, "")).is_file():
                 key = symbols_of(self.paths[name]).key_at(int(row.get("address", "0"), 16))
             else:
-                key = (name, "") if (name, "") in (KERNEL, VDSO, NO_STACK) else GENERATED
-            if name != "<Collector>":
-                costs[key] += row["e.totalcpu"]
+                key = (name, "") if (name, "") in (KERNEL, VDSO, NO_STACK, COLLECTOR) else GENERATED
+            costs[key] += row["e.totalcpu"]
         return costs
 
     def shares(self):
         return normalised(self.costs)
 
     def shares_of_own_work(self):
-        """Leaves out what the collector called, such as the clock."""
+        """Leaves out the collector, and what the kernel did for it."""
         if "<Collector>" not in self.paths:
             return self.shares()
         return normalised(self.costs - self.read_costs("-focus", "<Collector>"))
@@ -100,6 +101,15 @@ class Experiment:
                 key = KERNEL if KERNEL in self.costs else NO_STACK
             costs[key] += count
         return normalised(costs)
+
+
+def with_collector_pooled(shares):
+    """cdbx counts the collector's readings of the clock and its system calls as <Collector>. perf
+    cannot tell them from the program's, so the three are compared as one."""
+    pooled = Counter()
+    for key, share in shares.items():
+        pooled[COLLECTOR if key in (VDSO, ("libc.so.6", "syscall")) else key] += share
+    return pooled
 
 
 def largest_difference(ours, theirs):
