@@ -30,9 +30,8 @@ static void write_limits(const struct live *live, struct control_triggers *trigg
     uint64_t allocation = 0, ceiling = 0, floor = 0;
 
     FOREACH_ENABLED(handler, live, &alloc_event)
-    allocation = MIN(allocation ?: UINT64_MAX, limit_of(handler)->bytes);
-    FOREACH_ENABLED(handler, live, &heapsize_event)
-    {
+        allocation = MIN(allocation ?: UINT64_MAX, limit_of(handler)->bytes);
+    FOREACH_ENABLED(handler, live, &heapsize_event) {
         const struct heap_limit *limit = limit_of(handler);
 
         ceiling = MIN(ceiling ?: INT64_MAX, limit->is_passed ? INT64_MAX : limit->bytes);
@@ -64,8 +63,7 @@ static uint64_t correct_live_bytes(struct live *live, struct control_triggers *t
 /* Threads that allocate together all reach the trigger, and the news of the later ones is old. */
 static void note_heap_size(const struct live *live, uint64_t bytes, uint64_t time_ns)
 {
-    FOREACH_ENABLED(handler, live, &heapsize_event)
-    {
+    FOREACH_ENABLED(handler, live, &heapsize_event) {
         struct heap_limit *limit = limit_of(handler);
 
         if (bytes <= limit->bytes && time_ns > limit->passed_ns)
@@ -107,8 +105,7 @@ static void check_heap_size(struct live *live, struct control_triggers *triggers
     uint64_t bytes = correct_live_bytes(live, triggers);
     struct block allocated = find_block(live, block);
     note_heap_size(live, bytes - MIN(allocated.size, bytes), allocated.time_ns);
-    FOREACH_ENABLED(handler, live, &heapsize_event)
-    {
+    FOREACH_ENABLED(handler, live, &heapsize_event) {
         struct heap_limit *limit = limit_of(handler);
 
         if (limit->is_passed || bytes <= limit->bytes)
@@ -129,8 +126,7 @@ static void check_allocation(const struct live *live, struct thread *thread, uin
     AUTO_FREE char *message = string_format("allocation of %" PRIu64 " bytes (%s) at %#" PRIx64,
                                             bytes, units_format_size(bytes).text, block);
 
-    FOREACH_ENABLED(handler, live, &alloc_event)
-    {
+    FOREACH_ENABLED(handler, live, &alloc_event) {
         if (bytes >= limit_of(handler)->bytes)
             handler_trigger(handler, thread, message);
     }
@@ -175,7 +171,7 @@ void heap_events_arm(struct live *live)
 
     struct control_triggers *triggers = &recording_control(recording)->triggers;
     FOREACH_ENABLED(handler, live, &heapsize_event)
-    watches_size = true;
+        watches_size = true;
     if (watches_size)
         note_heap_size(live, correct_live_bytes(live, triggers), clock_now_ns());
     write_limits(live, triggers);
