@@ -43,6 +43,7 @@ common_sources = \
 	common/format/stream.c \
 	common/format/stream.h \
 	common/format/system.h \
+	common/hash.h \
 	common/log.c \
 	common/log.h \
 	common/macros.h \

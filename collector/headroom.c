@@ -1,6 +1,6 @@
 /* Gets the pages of the events file ready before a writer claims them. Clearing a page and finding
  * disk space for it is a tenth of what heap tracing costs the target; here it happens on another
- * core. A debugger does without this, since the target would wait for it at each signal. */
+ * core. */
 #include "collector/recorder.h"
 #include "common/clock.h"
 #include "common/file.h"
@@ -42,9 +42,7 @@ static void stop(void *state)
 
 static struct error *start(struct recording *recording, void **state)
 {
-    const struct settings *settings = recording_settings(recording);
-    if (!settings->heaptrace || settings->heap_sample_bytes ||
-        recording_plan(recording)->is_debugged)
+    if (!recording_wants_work_ahead(recording))
         return NULL;
     AUTO_FREE char *path = path_join(recording_path(recording), EVENTS_FILE_NAME);
     int descriptor = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);

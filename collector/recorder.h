@@ -20,6 +20,15 @@ struct recording_plan {
     bool clock_from_outside;
 };
 
+/* Whether the events file will grow fast, and work on it meanwhile is welcome: a target under a
+ * debugger would wait for that work at each signal. */
+static inline bool recording_wants_work_ahead(const struct recording *recording)
+{
+    const struct settings *settings = recording_settings(recording);
+    return settings->heaptrace && !settings->heap_sample_bytes &&
+           !recording_plan(recording)->is_debugged;
+}
+
 struct recorder {
     /* Judges the settings before anything is created, and adjusts the plan. */
     struct error *(*plan)(const struct settings *settings, struct recording_plan *plan,

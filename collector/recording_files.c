@@ -66,12 +66,10 @@ static void compact_slice(void *context)
     }
 }
 
-/* A target under a debugger would wait for a slice at each signal, and rings could overflow. */
+/* Rings could overflow during a slice. */
 struct error *recording_start_compaction(struct recording *recording)
 {
-    const struct settings *settings = &recording->settings;
-    bool is_wanted =
-        settings->heaptrace && !settings->heap_sample_bytes && !recording->plan.is_debugged;
+    bool is_wanted = recording_wants_work_ahead(recording);
     ARRAY_FOREACH(active, &recording->recorders)
         is_wanted &= !active->recorder->service;
     return is_wanted ? recording_every(recording, slice_period_ns, compact_slice, recording) : NULL;

@@ -1,8 +1,7 @@
 #include "common/name_pool.h"
 
+#include "common/hash.h"
 #include "common/memory.h"
-
-#include <uthash.h>
 
 struct pooled_name {
     UT_hash_handle hh;
@@ -28,11 +27,5 @@ const char *name_pool_add(struct name_pool *pool, const char *name)
 
 void name_pool_deinit(struct name_pool *pool)
 {
-    struct pooled_name *entry = pool->names;
-    HASH_CLEAR(hh, pool->names);
-    while (entry) {
-        struct pooled_name *next = entry->hh.next;
-        free(entry);
-        entry = next;
-    }
+    HASH_FREE_ALL(pool->names);
 }

@@ -3,9 +3,8 @@
 #include "analyzer/page/page.h"
 #include "analyzer/reports/annotation.h"
 #include "analyzer/reports/ranking.h"
+#include "common/hash.h"
 #include "common/symbols/abbreviate.h"
-
-#include <uthash.h>
 
 enum { MOST_INSTRUCTIONS = 150000, MOST_SOURCE_LINES = 200000 };
 
@@ -67,13 +66,7 @@ void page_add_files(struct page *page)
 
 void page_files_deinit(struct page *page)
 {
-    struct page_file *file = page->files;
-    HASH_CLEAR(hh, page->files);
-    while (file) {
-        struct page_file *next = file->hh.next;
-        free(file);
-        file = next;
-    }
+    HASH_FREE_ALL(page->files);
 }
 
 /* Returns the number of instructions that it added. */

@@ -1,6 +1,6 @@
+#include "common/hash.h"
 #include <stdlib.h>
 #include <string.h>
-#include <uthash.h>
 
 #include "common/memory.h"
 #include "common/symbols/demangle.h"
@@ -47,11 +47,5 @@ const struct symbols_function *pool_linked_function(struct pool *pool, const cha
 void pool_deinit(struct pool *pool)
 {
     name_pool_deinit(&pool->strings);
-    struct pooled_function *function = pool->functions;
-    HASH_CLEAR(hh, pool->functions);
-    while (function) {
-        struct pooled_function *next = function->hh.next;
-        free(function);
-        function = next;
-    }
+    HASH_FREE_ALL(pool->functions);
 }
