@@ -16,6 +16,7 @@ AM_SILENT_RULES([yes])
 
 AC_CANONICAL_HOST
 AS_CASE([$host], [x86_64-*linux*], [], [AC_MSG_ERROR([cdbx runs on x86-64 Linux only])])
+AM_CONDITIONAL([ARCH_X86_64], [test "$host_cpu" = x86_64])
 
 AS_IF([test -n "$CC" || command -v cc >/dev/null], [], [CDBX_PROGRAM([gcc], [gcc])])
 AC_PROG_CC

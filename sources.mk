@@ -1,6 +1,7 @@
-# The files of each layer, in alphabetical order.
+# The files of each layer, in alphabetical order. Those of each machine are at the end.
 
 common_sources = \
+	common/arch/arch.h \
 	common/array.h \
 	common/buffer.c \
 	common/buffer.h \
@@ -17,7 +18,7 @@ common_sources = \
 	common/format/columns_writer.c \
 	common/format/compaction.c \
 	common/format/compaction.h \
-	common/format/control.h \
+	common/format/control_block.h \
 	common/format/events.c \
 	common/format/events.h \
 	common/format/events_source.c \
@@ -28,6 +29,7 @@ common_sources = \
 	common/format/packed.h \
 	common/format/reader.c \
 	common/format/reader.h \
+	common/format/record_source.h \
 	common/format/records.c \
 	common/format/records.def \
 	common/format/records.h \
@@ -37,7 +39,6 @@ common_sources = \
 	common/format/records/structure.def \
 	common/format/records/threads.def \
 	common/format/records/tracing.def \
-	common/format/source.h \
 	common/format/stack_table.c \
 	common/format/stack_table.h \
 	common/format/stream.c \
@@ -51,8 +52,14 @@ common_sources = \
 	common/memory.h \
 	common/name_pool.c \
 	common/name_pool.h \
-	common/procfs.c \
-	common/procfs.h \
+	common/os/child.c \
+	common/os/child.h \
+	common/os/loop.c \
+	common/os/loop.h \
+	common/os/mappings.c \
+	common/os/mappings.h \
+	common/os/procfs.c \
+	common/os/procfs.h \
 	common/registry.h \
 	common/suggestion.c \
 	common/suggestion.h \
@@ -71,7 +78,6 @@ common_sources = \
 	common/symbols/die.h \
 	common/symbols/die_names.c \
 	common/symbols/disassemble.h \
-	common/symbols/disassemble_x86_64.c \
 	common/symbols/eh_frame.c \
 	common/symbols/elf_file.c \
 	common/symbols/embedded_table.c \
@@ -91,9 +97,8 @@ common_sources = \
 	common/symbols/pool.c \
 	common/symbols/prologue.c \
 	common/symbols/scopes.c \
-	common/symbols/source.c \
-	common/symbols/source.h \
-	common/symbols/stubs_x86_64.c \
+	common/symbols/source_file.c \
+	common/symbols/source_file.h \
 	common/symbols/symbol_table.c \
 	common/symbols/symbols.c \
 	common/symbols/symbols.h \
@@ -105,14 +110,12 @@ common_sources = \
 	common/text.h \
 	common/units.c \
 	common/units.h \
-	common/unwind/expression.c \
-	common/unwind/frame.c \
-	common/unwind/frame.h \
-	common/unwind/object.c \
-	common/unwind/reader.c \
-	common/unwind/reader.h \
-	common/unwind/registers_x86_64.c \
-	common/unwind/registers_x86_64.h \
+	common/unwind/cfi_expression.c \
+	common/unwind/encoding.c \
+	common/unwind/encoding.h \
+	common/unwind/frame_rules.c \
+	common/unwind/frame_rules.h \
+	common/unwind/load_object.c \
 	common/unwind/row.c \
 	common/unwind/row.h \
 	common/unwind/rules.c \
@@ -123,14 +126,13 @@ common_sources = \
 	common/unwind/unwind.h
 
 unwind_sources = \
-	common/unwind/expression.c \
-	common/unwind/frame.c \
-	common/unwind/frame.h \
-	common/unwind/object.c \
-	common/unwind/reader.c \
-	common/unwind/reader.h \
-	common/unwind/registers_x86_64.c \
-	common/unwind/registers_x86_64.h \
+	common/arch/arch.h \
+	common/unwind/cfi_expression.c \
+	common/unwind/encoding.c \
+	common/unwind/encoding.h \
+	common/unwind/frame_rules.c \
+	common/unwind/frame_rules.h \
+	common/unwind/load_object.c \
 	common/unwind/row.c \
 	common/unwind/row.h \
 	common/unwind/rules.c \
@@ -143,6 +145,7 @@ unwind_sources = \
 target_sources = \
 	libcollector/api.c \
 	libcollector/api.h \
+	libcollector/arch/arch.h \
 	libcollector/binding.c \
 	libcollector/binding.h \
 	libcollector/bounds.c \
@@ -163,7 +166,6 @@ target_sources = \
 	libcollector/library.c \
 	libcollector/library.h \
 	libcollector/locks.c \
-	libcollector/machine_x86_64.h \
 	libcollector/mappings.c \
 	libcollector/marks.h \
 	libcollector/objects.c \
@@ -202,11 +204,16 @@ target_sources = \
 	libcollector/wrapped.h
 
 debugger_sources = \
-	debugger/call.c \
-	debugger/call.h \
-	debugger/debugger.c \
-	debugger/debugger.h \
-	debugger/dispatch.c \
+	debugger/arch/arch.h \
+	debugger/control/call.c \
+	debugger/control/debugger.c \
+	debugger/control/debugger.h \
+	debugger/control/debugger_state.h \
+	debugger/control/dispatch.c \
+	debugger/control/execution.c \
+	debugger/control/lifecycle.c \
+	debugger/control/observer.h \
+	debugger/control/rescue.c \
 	debugger/events/breakpoint.c \
 	debugger/events/breakpoint.h \
 	debugger/events/condition.c \
@@ -232,64 +239,49 @@ debugger_sources = \
 	debugger/events/step_state.h \
 	debugger/events/syscall_events.c \
 	debugger/events/watch_events.c \
-	debugger/execution.c \
-	debugger/lifecycle.c \
-	debugger/loop.c \
-	debugger/loop.h \
-	debugger/observer.h \
+	debugger/process/address_space.c \
+	debugger/process/address_space.h \
 	debugger/process/attach.c \
 	debugger/process/attach.h \
+	debugger/process/call.c \
+	debugger/process/call.h \
 	debugger/process/candidates.c \
 	debugger/process/candidates.h \
-	debugger/process/context_x86_64.c \
-	debugger/process/context_x86_64.h \
-	debugger/process/control.c \
-	debugger/process/control.h \
+	debugger/process/context.h \
 	debugger/process/core.c \
 	debugger/process/core.h \
-	debugger/process/displace_x86_64.c \
-	debugger/process/displace_x86_64.h \
-	debugger/process/guard.c \
-	debugger/process/guard.h \
+	debugger/process/displace.h \
 	debugger/process/job.c \
 	debugger/process/job.h \
 	debugger/process/launch.c \
 	debugger/process/launch.h \
 	debugger/process/loader.c \
 	debugger/process/loader.h \
-	debugger/process/mappings.c \
-	debugger/process/mappings.h \
-	debugger/process/memory.c \
-	debugger/process/memory.h \
 	debugger/process/module.c \
 	debugger/process/module.h \
 	debugger/process/process.c \
 	debugger/process/process.h \
-	debugger/process/registers_x86_64.c \
-	debugger/process/registers_x86_64.h \
 	debugger/process/signals.c \
 	debugger/process/signals.h \
 	debugger/process/site.c \
 	debugger/process/site.h \
-	debugger/process/syscall_x86_64.c \
-	debugger/process/syscall_x86_64.h \
+	debugger/process/syscall.h \
 	debugger/process/thread.c \
 	debugger/process/thread.h \
+	debugger/process/thread_control.c \
+	debugger/process/thread_control.h \
 	debugger/process/wait.c \
 	debugger/process/wait.h \
-	debugger/process/watch_x86_64.c \
-	debugger/process/watch_x86_64.h \
-	debugger/rescue.c \
-	debugger/state.h \
+	debugger/process/watch.h \
+	debugger/process/watchdog.c \
+	debugger/process/watchdog.h \
 	debugger/values/arena.h \
 	debugger/values/arithmetic.c \
 	debugger/values/arithmetic.h \
 	debugger/values/call_site.c \
 	debugger/values/call_site.h \
-	debugger/values/caller_x86_64.c \
 	debugger/values/calls.c \
-	debugger/values/convention_x86_64.c \
-	debugger/values/convention_x86_64.h \
+	debugger/values/convention.h \
 	debugger/values/declaration.c \
 	debugger/values/declaration.h \
 	debugger/values/elements.c \
@@ -312,7 +304,7 @@ debugger_sources = \
 	debugger/values/location.h \
 	debugger/values/lookup.c \
 	debugger/values/lookup.h \
-	debugger/values/machine_x86_64.h \
+	debugger/values/machine.h \
 	debugger/values/names.c \
 	debugger/values/number.h \
 	debugger/values/object.c \
@@ -325,11 +317,9 @@ debugger_sources = \
 	debugger/values/parser.h \
 	debugger/values/pattern.c \
 	debugger/values/pattern.h \
-	debugger/values/registers_x86_64.c \
 	debugger/values/scope.c \
 	debugger/values/scope.h \
 	debugger/values/syntax.h \
-	debugger/values/thread_local_x86_64.c \
 	debugger/values/tokens.c \
 	debugger/values/type.c \
 	debugger/values/type.h \
@@ -340,61 +330,23 @@ debugger_sources = \
 	debugger/values/variable.h
 
 collector_sources = \
-	collector/agenda.c \
-	collector/agenda.h \
-	collector/archive.c \
-	collector/archive.h \
-	collector/deferral.c \
-	collector/deferral.h \
-	collector/extension.c \
-	collector/extension.h \
-	collector/headroom.c \
-	collector/held_child.c \
-	collector/held_child.h \
-	collector/injection.c \
-	collector/injection.h \
-	collector/kernel/clock.c \
-	collector/kernel/code_space.c \
-	collector/kernel/code_space.h \
-	collector/kernel/counters.c \
-	collector/kernel/cpus.c \
-	collector/kernel/cpus.h \
-	collector/kernel/energy.c \
-	collector/kernel/event.c \
-	collector/kernel/event.h \
-	collector/kernel/ktrace.c \
-	collector/kernel/offcpu.c \
-	collector/kernel/record.c \
-	collector/kernel/record.h \
-	collector/kernel/recorder.c \
-	collector/kernel/registers_x86_64.h \
-	collector/kernel/ring.c \
-	collector/kernel/ring.h \
-	collector/kernel/rings.c \
-	collector/kernel/rings.h \
-	collector/kernel/session.c \
-	collector/kernel/session.h \
-	collector/kernel/symbols.c \
-	collector/kernel/symbols.h \
-	collector/kernel/tasks.c \
-	collector/kernel/tasks.h \
-	collector/kernel/terms.c \
-	collector/kernel/terms.h \
-	collector/kernel/tracefs.c \
-	collector/kernel/tracefs.h \
-	collector/kernel/tracepoints.c \
-	collector/kernel/tracepoints.h \
-	collector/kernel/waits.h \
-	collector/kernel/waits_x86_64.c \
-	collector/library.c \
-	collector/library.h \
+	collector/arch/arch.h \
+	collector/inject/deferral.c \
+	collector/inject/deferral.h \
+	collector/inject/injection.c \
+	collector/inject/injection.h \
+	collector/inject/remote.c \
+	collector/inject/remote.h \
+	collector/inject/safe_point.c \
+	collector/inject/safe_point.h \
 	collector/live/calls.c \
 	collector/live/calls.h \
+	collector/live/extension.c \
+	collector/live/extension.h \
 	collector/live/heap_events.c \
 	collector/live/heap_reports.c \
 	collector/live/heap_reports.h \
 	collector/live/leak_registers.h \
-	collector/live/leak_registers_x86_64.c \
 	collector/live/leak_roots.c \
 	collector/live/leak_roots.h \
 	collector/live/leak_search.c \
@@ -407,47 +359,84 @@ collector_sources = \
 	collector/live/spans.h \
 	collector/live/stopwatch.c \
 	collector/live/stopwatch.h \
-	collector/mpi.c \
-	collector/notifier.c \
-	collector/notifier.h \
-	collector/program.c \
-	collector/program.h \
-	collector/recorder.h \
-	collector/recording.c \
-	collector/recording.h \
-	collector/recording_close.c \
-	collector/recording_files.c \
-	collector/recording_open.c \
-	collector/recording_state.h \
-	collector/recording_status.c \
-	collector/remote.c \
-	collector/remote.h \
-	collector/resident.c \
-	collector/safe_point.c \
-	collector/safe_point.h \
-	collector/settings.c \
-	collector/settings.h \
-	collector/settings_events.c \
-	collector/settings_flags.c \
-	collector/settings_parser.h \
-	collector/steering.c \
-	collector/steering.h \
-	collector/store.c \
-	collector/store.h \
-	collector/supervisor.c \
-	collector/supervisor.h \
-	collector/threads/blocked.c \
-	collector/threads/blocked.h \
-	collector/threads/deadlocks.c \
-	collector/threads/deadlocks.h \
-	collector/threads/events.c \
-	collector/threads/events.h \
-	collector/threads/futex_wait.c \
-	collector/threads/futex_wait.h \
-	collector/threads/races.c \
-	collector/threads/races.h \
-	collector/threads/sanitizer_log.c \
-	collector/threads/sanitizer_log.h \
+	collector/live/thread_events.c \
+	collector/live/thread_events.h \
+	collector/recording/agenda.c \
+	collector/recording/agenda.h \
+	collector/recording/archive.c \
+	collector/recording/archive.h \
+	collector/recording/control_block.c \
+	collector/recording/control_block.h \
+	collector/recording/notifier.c \
+	collector/recording/notifier.h \
+	collector/recording/prefault.c \
+	collector/recording/preload.c \
+	collector/recording/preload.h \
+	collector/recording/program.c \
+	collector/recording/program.h \
+	collector/recording/recorder.h \
+	collector/recording/recording.c \
+	collector/recording/recording.h \
+	collector/recording/recording_close.c \
+	collector/recording/recording_files.c \
+	collector/recording/recording_open.c \
+	collector/recording/recording_state.h \
+	collector/recording/recording_status.c \
+	collector/recording/settings.c \
+	collector/recording/settings.h \
+	collector/recording/settings_events.c \
+	collector/recording/settings_flags.c \
+	collector/recording/settings_parser.h \
+	collector/recording/store.c \
+	collector/recording/store.h \
+	collector/recording/usage.c \
+	collector/recording/usage.h \
+	collector/sources/blocked.c \
+	collector/sources/blocked.h \
+	collector/sources/deadlocks.c \
+	collector/sources/deadlocks.h \
+	collector/sources/futex_wait.c \
+	collector/sources/futex_wait.h \
+	collector/sources/kernel/clock.c \
+	collector/sources/kernel/code_space.c \
+	collector/sources/kernel/code_space.h \
+	collector/sources/kernel/counter_event.c \
+	collector/sources/kernel/counter_event.h \
+	collector/sources/kernel/counters.c \
+	collector/sources/kernel/cpus.c \
+	collector/sources/kernel/cpus.h \
+	collector/sources/kernel/energy.c \
+	collector/sources/kernel/ktrace.c \
+	collector/sources/kernel/offcpu.c \
+	collector/sources/kernel/record.c \
+	collector/sources/kernel/record.h \
+	collector/sources/kernel/recorder.c \
+	collector/sources/kernel/ring.c \
+	collector/sources/kernel/ring.h \
+	collector/sources/kernel/rings.c \
+	collector/sources/kernel/rings.h \
+	collector/sources/kernel/session.c \
+	collector/sources/kernel/session.h \
+	collector/sources/kernel/symbols.c \
+	collector/sources/kernel/symbols.h \
+	collector/sources/kernel/tasks.c \
+	collector/sources/kernel/tasks.h \
+	collector/sources/kernel/terms.c \
+	collector/sources/kernel/terms.h \
+	collector/sources/kernel/tracefs.c \
+	collector/sources/kernel/tracefs.h \
+	collector/sources/kernel/tracepoints.c \
+	collector/sources/kernel/tracepoints.h \
+	collector/sources/kernel/waits.h \
+	collector/sources/mpi.c \
+	collector/sources/races.c \
+	collector/sources/races.h \
+	collector/sources/resident.c \
+	collector/sources/sanitizer_log.c \
+	collector/sources/sanitizer_log.h \
+	collector/sources/supervisor.c \
+	collector/sources/supervisor.h \
+	collector/sources/wakeups.c \
 	collector/trace/config.c \
 	collector/trace/config.h \
 	collector/trace/ftrace_source.c \
@@ -470,10 +459,7 @@ collector_sources = \
 	collector/trace/state.h \
 	collector/trace/system_stats_source.c \
 	collector/trace/text_format.c \
-	collector/trace/text_format.h \
-	collector/usage.c \
-	collector/usage.h \
-	collector/wakeups.c
+	collector/trace/text_format.h
 
 analyzer_sources = \
 	analyzer/export/callgrind.c \
@@ -743,3 +729,31 @@ manual_pages = \
 	man/cdbx-trace.1 \
 	man/cdbx.1 \
 	man/collectorAPI.3
+
+if ARCH_X86_64
+common_sources += \
+	common/arch/x86_64/disassemble.c \
+	common/arch/x86_64/stubs.c \
+	common/arch/x86_64/unwind_registers.c \
+	common/arch/x86_64/unwind_registers.h
+unwind_sources += \
+	common/arch/x86_64/unwind_registers.c \
+	common/arch/x86_64/unwind_registers.h
+target_sources += \
+	libcollector/arch/x86_64/machine.h
+debugger_sources += \
+	debugger/arch/x86_64/caller.c \
+	debugger/arch/x86_64/context.c \
+	debugger/arch/x86_64/convention.c \
+	debugger/arch/x86_64/displace.c \
+	debugger/arch/x86_64/frame_registers.c \
+	debugger/arch/x86_64/registers.c \
+	debugger/arch/x86_64/registers.h \
+	debugger/arch/x86_64/syscall.c \
+	debugger/arch/x86_64/thread_local.c \
+	debugger/arch/x86_64/watch.c
+collector_sources += \
+	collector/arch/x86_64/leak_registers.c \
+	collector/arch/x86_64/sampled_registers.h \
+	collector/arch/x86_64/waits.c
+endif

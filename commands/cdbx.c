@@ -4,7 +4,7 @@
 #include "commands/shell/terminal.h"
 #include "commands/shell/words.h"
 #include "common/array.h"
-#include "debugger/debugger.h"
+#include "debugger/control/debugger.h"
 
 #include <getopt.h>
 

@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "collector/store.h"
-#include "collector/supervisor.h"
+#include "collector/recording/store.h"
+#include "collector/sources/supervisor.h"
 #include "commands/print/print.h"
 #include "commands/shell/options.h"
 #include "commands/shell/terminal.h"

@@ -4,10 +4,10 @@
 
 #include <string.h>
 
-static struct error *error_create(int number, char *message)
+static struct error *error_create(enum error_kind kind, int number, char *message)
 {
     struct error *error = memory_allocate(sizeof *error);
-    *error = (struct error){.message = message, .number = number};
+    *error = (struct error){.kind = kind, .message = message, .number = number};
     return error;
 }
 
@@ -17,7 +17,16 @@ struct error *error_format(const char *format, ...)
     va_start(arguments, format);
     char *message = string_vformat(format, arguments);
     va_end(arguments);
-    return error_create(0, message);
+    return error_create(ERROR_OTHER, 0, message);
+}
+
+struct error *error_of_kind(enum error_kind kind, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *message = string_vformat(format, arguments);
+    va_end(arguments);
+    return error_create(kind, 0, message);
 }
 
 struct error *error_system(int number, const char *format, ...)
@@ -26,7 +35,7 @@ struct error *error_system(int number, const char *format, ...)
     va_start(arguments, format);
     AUTO_FREE char *action = string_vformat(format, arguments);
     va_end(arguments);
-    return error_create(number, string_format("%s: %s", action, strerror(number)));
+    return error_create(ERROR_SYSTEM, number, string_format("%s: %s", action, strerror(number)));
 }
 
 struct error *error_prefix(struct error *error, const char *format, ...)

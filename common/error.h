@@ -5,7 +5,19 @@
 #define MUST_USE __attribute__((warn_unused_result))
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 
+/* For callers that treat some failures differently. No caller reads the message to find out. */
+enum error_kind {
+    ERROR_OTHER,
+    ERROR_SYSTEM,      /* a system call failed; `number` says why */
+    ERROR_USAGE,       /* a request is malformed */
+    ERROR_NOT_FOUND,   /* a name, file, thread, frame or handler does not exist */
+    ERROR_STATE,       /* the request needs a program, a process or a stop that there is not */
+    ERROR_UNAVAILABLE, /* the target's data is optimized out or unreadable */
+    ERROR_INTERRUPTED, /* the user gave up waiting */
+};
+
 struct error {
+    enum error_kind kind;
     /* For the person who must act on it: cause, then remedy; no program name, no final stop. */
     char *message;
     /* The errno value behind it, or 0. */
@@ -15,7 +27,12 @@ struct error {
 MUST_USE __attribute__((returns_nonnull)) struct error *error_format(const char *format, ...)
     PRINTF_LIKE(1, 2);
 
-/* The message is the formatted text, a colon, and the description of `number`. */
+/* The same, for a kind other than ERROR_OTHER. */
+MUST_USE __attribute__((returns_nonnull)) struct error *error_of_kind(enum error_kind kind,
+                                                                      const char *format, ...)
+    PRINTF_LIKE(2, 3);
+
+/* An ERROR_SYSTEM. The message is the formatted text, a colon, and the description of `number`. */
 MUST_USE __attribute__((returns_nonnull)) struct error *error_system(int number, const char *format,
                                                                      ...) PRINTF_LIKE(2, 3);
 

@@ -1,7 +1,7 @@
 #include "libcollector/bounds.h"
 
 #include "common/macros.h"
-#include "libcollector/machine_x86_64.h"
+#include "libcollector/arch/arch.h"
 
 #include <errno.h>
 #include <pthread.h>

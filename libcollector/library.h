@@ -14,7 +14,7 @@
 #ifndef LIBCOLLECTOR_LIBRARY_H
 #define LIBCOLLECTOR_LIBRARY_H
 
-#include "common/format/control.h"
+#include "common/format/control_block.h"
 #include "common/macros.h"
 #include "common/unwind/unwind.h"
 #include "libcollector/binding.h"

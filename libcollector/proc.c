@@ -1,7 +1,7 @@
 #include "libcollector/proc.h"
 
 #include "common/macros.h"
-#include "libcollector/machine_x86_64.h"
+#include "libcollector/arch/arch.h"
 
 #include <dirent.h>
 #include <fcntl.h>

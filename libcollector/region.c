@@ -1,6 +1,6 @@
 #include "libcollector/region.h"
 
-#include "libcollector/machine_x86_64.h"
+#include "libcollector/arch/arch.h"
 
 #include <errno.h>
 #include <sys/mman.h>

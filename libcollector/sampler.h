@@ -9,7 +9,7 @@
 #define LIBCOLLECTOR_SAMPLER_H
 
 #include "common/macros.h"
-#include "libcollector/machine_x86_64.h"
+#include "libcollector/arch/arch.h"
 
 #include <stdbool.h>
 #include <stddef.h>

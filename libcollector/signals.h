@@ -3,8 +3,8 @@
 #ifndef LIBCOLLECTOR_SIGNALS_H
 #define LIBCOLLECTOR_SIGNALS_H
 
-#include "common/format/control.h"
-#include "libcollector/machine_x86_64.h"
+#include "common/format/control_block.h"
+#include "libcollector/arch/arch.h"
 
 #include <signal.h>
 

@@ -1,9 +1,9 @@
-/* The experiment's table of threads (common/format/control.h), mapped a page at a time. Other
+/* The experiment's table of threads (common/format/control_block.h), mapped a page at a time. Other
  * processes share the table; within this one, every function here needs the guard. */
 #ifndef LIBCOLLECTOR_SLOTS_H
 #define LIBCOLLECTOR_SLOTS_H
 
-#include "common/format/control.h"
+#include "common/format/control_block.h"
 #include "common/format/events.h"
 
 #include <sys/types.h>

@@ -8,7 +8,7 @@
 #define LIBCOLLECTOR_TRAIL_H
 
 #include "common/unwind/unwind.h"
-#include "libcollector/machine_x86_64.h"
+#include "libcollector/arch/arch.h"
 #include "libcollector/region.h"
 #include "libcollector/trie.h"
 

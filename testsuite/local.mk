@@ -14,7 +14,7 @@ testsuite_fuzzer_SOURCES = testsuite/fuzz/commands.c testsuite/fuzz/configuratio
 nodist_testsuite_fuzzer_SOURCES = $(analyzer_built_sources) $(collector_built_sources)
 testsuite_fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer \
 	-Wl,--wrap=fork,--wrap=posix_spawn,--wrap=ptrace,--wrap=ZSTD_compress2 \
-	-Wl,--wrap=debugger_call,--wrap=process_write
+	-Wl,--wrap=thread_call,--wrap=process_write
 
 fuzzer: $(BUILT_SOURCES)
 	@$(MAKE) $(AM_MAKEFLAGS) --no-print-directory testsuite/fuzzer

@@ -5,7 +5,7 @@
 
 #include "analyzer/reports/advice/advice.h"
 #include "analyzer/reports/machine_code.h"
-#include "common/symbols/source.h"
+#include "common/symbols/source_file.h"
 
 struct listed_function {
     struct function function;

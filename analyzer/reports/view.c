@@ -1,6 +1,6 @@
 #include "analyzer/reports/view.h"
 
-#include "common/symbols/source.h"
+#include "common/symbols/source_file.h"
 #include "common/text.h"
 
 #include <inttypes.h>

@@ -2,10 +2,10 @@
  * control block, and calls a function that has a breakpoint only when one is reached. */
 #include "collector/live/live.h"
 #include "common/clock.h"
-#include "common/format/control.h"
+#include "common/format/control_block.h"
 #include "common/units.h"
+#include "debugger/control/observer.h"
 #include "debugger/events/breakpoint.h"
-#include "debugger/observer.h"
 
 #include <inttypes.h>
 

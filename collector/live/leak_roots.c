@@ -2,10 +2,10 @@
 
 #include "collector/live/leak_registers.h"
 #include "common/file.h"
-#include "common/format/control.h"
+#include "common/format/control_block.h"
 #include "common/format/events.h"
+#include "common/os/mappings.h"
 #include "common/text.h"
-#include "debugger/process/mappings.h"
 
 #include <fcntl.h>
 #include <unistd.h>

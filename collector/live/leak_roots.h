@@ -4,8 +4,8 @@
 #define COLLECTOR_LIVE_LEAK_ROOTS_H
 
 #include "collector/live/leak_search.h"
-#include "collector/recording.h"
-#include "debugger/debugger.h"
+#include "collector/recording/recording.h"
+#include "debugger/control/debugger.h"
 
 /* Judges `blocks`, the traced live blocks of the debugger's process. Unless they are `all_blocks`,
  * the rest of the heap counts as a root, since an untraced block may hold the only pointer. */

@@ -1,14 +1,14 @@
 #include "collector/live/live.h"
 
 #include "analyzer/model/stacks.h"
-#include "collector/library.h"
-#include "collector/recorder.h"
+#include "collector/recording/preload.h"
+#include "collector/recording/recorder.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "debugger/control/observer.h"
 #include "debugger/events/breakpoint.h"
-#include "debugger/observer.h"
 
 #include <ctype.h>
 

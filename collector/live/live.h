@@ -5,7 +5,7 @@
 #define COLLECTOR_LIVE_LIVE_H
 
 #include "analyzer/model/analysis.h"
-#include "collector/extension.h"
+#include "collector/live/extension.h"
 #include "collector/live/stopwatch.h"
 #include "debugger/events/handler.h"
 #include "debugger/values/frame.h"

@@ -2,11 +2,11 @@
  * that, so the event fires while the thread still waits and costs the target nothing.
  * Waits that began before the tracing are noted from outside when the target resumes. */
 #include "collector/live/live.h"
-#include "collector/steering.h"
-#include "collector/threads/futex_wait.h"
+#include "collector/recording/control_block.h"
+#include "collector/sources/futex_wait.h"
 #include "common/clock.h"
 #include "common/units.h"
-#include "debugger/observer.h"
+#include "debugger/control/observer.h"
 #include "debugger/values/format.h"
 
 #include <inttypes.h>
@@ -125,7 +125,7 @@ static const struct control_thread *find_overdue(const struct lock_watch *watch,
                                                  struct pending_wait *longest)
 {
     size_t count;
-    const struct control_thread *slots = steering_threads(control, &count), *found = NULL;
+    const struct control_thread *slots = control_block_threads(control, &count), *found = NULL;
 
     for (const struct control_thread *slot = slots; slot < slots + count; slot++) {
         struct pending_wait wait;
@@ -144,7 +144,7 @@ static bool is_published(const struct live *live, pid_t tid)
     struct recording *recording = live_recording_with(live, TRACING_LOCKS);
     size_t count = 0;
     const struct control_thread *slots =
-        recording ? steering_threads(recording_control(recording), &count) : NULL;
+        recording ? control_block_threads(recording_control(recording), &count) : NULL;
 
     for (size_t i = 0; i < count; i++)
         if (slots[i].tid == tid && slots[i].wait_start_ns)

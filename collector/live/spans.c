@@ -1,10 +1,10 @@
 #include "collector/live/spans.h"
 
 #include "collector/live/calls.h"
-#include "collector/steering.h"
+#include "collector/recording/control_block.h"
 #include "common/clock.h"
 #include "common/format/stream.h"
-#include "debugger/observer.h"
+#include "debugger/control/observer.h"
 #include "debugger/values/expression.h"
 #include "debugger/values/format.h"
 
@@ -48,7 +48,7 @@ static struct error *evaluate_label(struct span_source *source, const struct fra
         TRY(expression_compile(&scope, source->request.label, &expression));
         *compiled = (uintptr_t)expression;
     }
-    TRY(expression_evaluate(expression, source->live->debugger, frame, &value));
+    TRY(expression_evaluate(expression, debugger_process(source->live->debugger), frame, &value));
     *label = format_value(
         value, &(struct format_options){.bare_strings = true, .max_string = LONGEST_LABEL});
     return NULL;
@@ -98,7 +98,7 @@ static void write_span(const struct span_source *source, enum record_kind kind,
         return;
 
     struct stream *stream = recording_stream(recording);
-    stream_set_context(stream, steering_current_image(recording), call->tid);
+    stream_set_context(stream, control_block_current_image(recording), call->tid);
     stream_write(stream, kind, clock_now_ns(), &span);
 }
 

@@ -1,8 +1,8 @@
 #include "collector/live/stopwatch.h"
 
 #include "common/clock.h"
-#include "common/procfs.h"
-#include "debugger/observer.h"
+#include "common/os/procfs.h"
+#include "debugger/control/observer.h"
 
 static void on_held(void *data)
 {

@@ -4,7 +4,7 @@
 
 #include "common/macros.h"
 #include "common/table.h"
-#include "debugger/debugger.h"
+#include "debugger/control/debugger.h"
 
 /* A reading for one thread. Each figure only has a meaning beside another reading. */
 struct moment {

@@ -2,7 +2,7 @@
 #ifndef COLLECTOR_TRACE_CONFIG_H
 #define COLLECTOR_TRACE_CONFIG_H
 
-#include "collector/notifier.h"
+#include "collector/recording/notifier.h"
 #include "collector/trace/config.pb-c.h"
 #include "common/buffer.h"
 

@@ -1,7 +1,7 @@
 /* linux.ftrace: tracepoints, read through perf rings, so that tracefs itself is never changed. */
 #include "analyzer/export/perfetto/ftrace.h"
-#include "collector/kernel/tracefs.h"
-#include "collector/kernel/tracepoints.h"
+#include "collector/sources/kernel/tracefs.h"
+#include "collector/sources/kernel/tracepoints.h"
 #include "collector/trace/source.h"
 #include "common/clock.h"
 #include "common/text.h"

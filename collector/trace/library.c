@@ -1,8 +1,8 @@
 /* Also the two sources that consist of nothing else: android.heapprofd and track_event. */
 #include "collector/trace/library.h"
 
-#include "collector/recorder.h"
-#include "collector/supervisor.h"
+#include "collector/recording/recorder.h"
+#include "collector/sources/supervisor.h"
 #include "collector/trace/source.h"
 #include "common/clock.h"
 

@@ -2,7 +2,7 @@
 #ifndef COLLECTOR_TRACE_LIBRARY_H
 #define COLLECTOR_TRACE_LIBRARY_H
 
-#include "collector/recording.h"
+#include "collector/recording/recording.h"
 #include "collector/trace/scratch.h"
 
 struct launch;

@@ -1,6 +1,6 @@
 #include "collector/trace/names.h"
 
-#include "collector/kernel/rings.h"
+#include "collector/sources/kernel/rings.h"
 #include "common/text.h"
 
 #include <stdio.h>

@@ -6,8 +6,8 @@
 #define COLLECTOR_TRACE_NAMES_H
 
 #include "analyzer/export/perfetto/writer.h"
-#include "collector/kernel/record.h"
-#include "common/procfs.h"
+#include "collector/sources/kernel/record.h"
+#include "common/os/procfs.h"
 
 struct trace_names {
     ARRAY(struct named_thread) threads;

@@ -1,10 +1,10 @@
 #include "collector/trace/session.h"
 
-#include "collector/held_child.h"
-#include "collector/supervisor.h"
+#include "collector/sources/supervisor.h"
 #include "collector/trace/source.h"
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/os/child.h"
 #include "common/units.h"
 #include "debugger/process/launch.h"
 
@@ -221,17 +221,17 @@ static struct error *launch(struct session *session)
     launch_init(&launch);
     if (trace->library.buffer)
         give_up_library(trace, trace_library_prepare(&trace->library, session->program, &launch));
-    struct held_child child;
-    TRY(held_child_fork(&(struct held_child_request){.program = session->program,
-                                                     .arguments = session->request->command,
-                                                     .environment = launch.environment,
-                                                     .loop = trace->loop},
-                        &child));
+    struct child child;
+    TRY(child_fork(&(struct child_request){.program = session->program,
+                                           .arguments = session->request->command,
+                                           .environment = launch.environment,
+                                           .loop = trace->loop},
+                   &child));
     trace->target.pid = child.pid;
     struct error *error = start_sources(session);
     if (error)
-        held_child_abandon(&child);
-    TRY(error ?: held_child_release(&child));
+        child_abandon(&child);
+    TRY(error ?: child_release(&child));
     if (!trace->rings)
         trace_names_scan(&trace->output.names, child.pid);
     return NULL;

@@ -2,10 +2,10 @@
 #ifndef COLLECTOR_TRACE_SOURCE_H
 #define COLLECTOR_TRACE_SOURCE_H
 
-#include "collector/kernel/rings.h"
+#include "collector/sources/kernel/rings.h"
 #include "collector/trace/library.h"
 #include "collector/trace/output.h"
-#include "debugger/loop.h"
+#include "common/os/loop.h"
 
 struct trace {
     struct trace_output output;

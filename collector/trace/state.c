@@ -2,7 +2,7 @@
 
 #include "common/clock.h"
 #include "common/file.h"
-#include "common/procfs.h"
+#include "common/os/procfs.h"
 #include "common/units.h"
 
 #include <errno.h>

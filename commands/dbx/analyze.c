@@ -5,7 +5,7 @@
 #include "commands/dbx/collector.h"
 #include "commands/print/question.h"
 #include "commands/shell/terminal.h"
-#include "debugger/observer.h"
+#include "debugger/control/observer.h"
 
 enum { SUMMARY_FUNCTIONS = 10 };
 

@@ -6,7 +6,7 @@
 #include "commands/shell/terminal.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "debugger/observer.h"
+#include "debugger/control/observer.h"
 
 #include <inttypes.h>
 

@@ -6,7 +6,7 @@
 #include "common/format/events.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "debugger/observer.h"
+#include "debugger/control/observer.h"
 
 struct heap_state {
     /* What the last `showmemuse` saw, and in which experiment; or 0. */

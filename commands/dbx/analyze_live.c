@@ -2,7 +2,7 @@
  * any other reports a stop or runs the body of a handler. */
 #include "commands/dbx/analyze.h"
 #include "commands/dbx/visit.h"
-#include "debugger/observer.h"
+#include "debugger/control/observer.h"
 
 static const struct session_family family;
 

@@ -1,7 +1,7 @@
 /* The `collector` command: a line of subcommands and settings. */
 #include "commands/dbx/collector.h"
 
-#include "collector/threads/events.h"
+#include "collector/live/thread_events.h"
 #include "commands/dbx/analyze.h"
 #include "commands/shell/terminal.h"
 #include "common/memory.h"

@@ -6,7 +6,7 @@
 #ifndef COMMANDS_DBX_COLLECTOR_H
 #define COMMANDS_DBX_COLLECTOR_H
 
-#include "collector/extension.h"
+#include "collector/live/extension.h"
 #include "commands/dbx/session.h"
 
 /* Families that come later may use the extension in their `init`. Its experiment is closed in

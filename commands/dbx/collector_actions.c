@@ -1,5 +1,5 @@
 /* The subcommands of `collector` that act, as opposed to its settings. */
-#include "collector/library.h"
+#include "collector/recording/preload.h"
 #include "commands/dbx/collector.h"
 #include "commands/shell/terminal.h"
 #include "common/memory.h"

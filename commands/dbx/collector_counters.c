@@ -1,5 +1,5 @@
 /* `collector hwprofile list`: the counters that this user can open on this machine. */
-#include "collector/kernel/event.h"
+#include "collector/sources/kernel/counter_event.h"
 #include "commands/dbx/collector.h"
 #include "commands/shell/terminal.h"
 

@@ -3,7 +3,7 @@
 #include "commands/shell/terminal.h"
 #include "common/memory.h"
 #include "common/suggestion.h"
-#include "debugger/debugger.h"
+#include "debugger/control/debugger.h"
 #include "debugger/process/signals.h"
 
 #include <errno.h>

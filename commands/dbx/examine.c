@@ -4,7 +4,7 @@
 #include "commands/shell/terminal.h"
 #include "debugger/values/format.h"
 #include "debugger/values/literal.h"
-#include "debugger/values/machine_x86_64.h"
+#include "debugger/values/machine.h"
 #include "debugger/values/number.h"
 #include "debugger/values/variable.h"
 

@@ -4,7 +4,7 @@
 #include "commands/dbx/expression_list.h"
 #include "commands/shell/terminal.h"
 #include "common/text.h"
-#include "debugger/values/machine_x86_64.h"
+#include "debugger/values/machine.h"
 #include "debugger/values/pattern.h"
 
 #include <ctype.h>

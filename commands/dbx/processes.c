@@ -5,7 +5,7 @@
 #include "commands/shell/terminal.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "debugger/debugger.h"
+#include "debugger/control/debugger.h"
 #include "debugger/process/candidates.h"
 
 #include <unistd.h>

@@ -5,7 +5,7 @@
 #include "commands/shell/terminal.h"
 #include "commands/shell/words.h"
 #include "common/file.h"
-#include "debugger/observer.h"
+#include "debugger/control/observer.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 
 #include "common/array.h"
 #include "common/units.h"
-#include "debugger/debugger.h"
+#include "debugger/control/debugger.h"
 
 #include <assert.h>
 #include <limits.h>

@@ -13,6 +13,7 @@
 #include "commands/shell/options.h"
 #include "commands/shell/shell.h"
 #include "common/registry.h"
+#include "debugger/control/debugger.h"
 
 struct debugger;
 

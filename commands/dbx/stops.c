@@ -3,10 +3,10 @@
 #include "commands/dbx/show.h"
 #include "commands/shell/terminal.h"
 #include "common/file.h"
+#include "debugger/control/observer.h"
 #include "debugger/events/handler.h"
-#include "debugger/observer.h"
 #include "debugger/process/signals.h"
-#include "debugger/process/syscall_x86_64.h"
+#include "debugger/process/syscall.h"
 
 #include <errno.h>
 #include <inttypes.h>

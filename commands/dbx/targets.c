@@ -2,9 +2,9 @@
 
 #include "common/suggestion.h"
 #include "common/symbols/names.h"
-#include "debugger/debugger.h"
+#include "debugger/control/debugger.h"
 #include "debugger/process/signals.h"
-#include "debugger/process/syscall_x86_64.h"
+#include "debugger/process/syscall.h"
 
 void targets_complete_signal(UNUSED struct shell *shell, struct completion *completion)
 {

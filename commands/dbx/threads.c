@@ -3,11 +3,11 @@
 
 #include "commands/dbx/show.h"
 #include "commands/shell/terminal.h"
-#include "common/procfs.h"
+#include "common/os/procfs.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "debugger/process/signals.h"
-#include "debugger/process/syscall_x86_64.h"
+#include "debugger/process/syscall.h"
 
 static struct error *require_threads(const struct session *session)
 {

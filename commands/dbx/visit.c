@@ -1,6 +1,6 @@
 #include "commands/dbx/visit.h"
 
-#include "debugger/observer.h"
+#include "debugger/control/observer.h"
 
 /* Tells one stop of one thread from another. */
 struct position {
@@ -178,8 +178,9 @@ struct error *visit_evaluate(struct session *session, const char *text,
     /* A stack of its own, since other threads' handlers may run commands during a call. */
     struct stack *stack =
         frame && expression_may_call(*expression) ? visit_stack_of(session, frame->thread) : NULL;
-    struct error *error = expression_evaluate(
-        *expression, session->debugger, stack ? stack_frame(stack, frame->index) : frame, value);
+    struct error *error =
+        expression_evaluate(*expression, debugger_process(session->debugger),
+                            stack ? stack_frame(stack, frame->index) : frame, value);
     stack_destroy(stack);
     if (error)
         expression_destroy(TAKE(*expression));

@@ -4,7 +4,7 @@
 #define COMMANDS_DBX_VISIT_H
 
 #include "commands/dbx/session.h"
-#include "common/symbols/source.h"
+#include "common/symbols/source_file.h"
 #include "debugger/values/expression.h"
 
 /* The current frame, or NULL without a stopped thread. Valid until the process's generation

@@ -3,7 +3,7 @@
 #include "commands/shell/words.h"
 #include "common/file.h"
 #include "common/symbols/cache.h"
-#include "common/symbols/source.h"
+#include "common/symbols/source_file.h"
 #include "common/text.h"
 
 enum { PROGRESS_STEPS = 1000 };

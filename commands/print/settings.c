@@ -1,6 +1,6 @@
 /* The commands that shape the reports. */
 #include "commands/print/state.h"
-#include "common/symbols/source.h"
+#include "common/symbols/source_file.h"
 #include "common/units.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef COMMANDS_TRACE_BACKGROUND_H
 #define COMMANDS_TRACE_BACKGROUND_H
 
-#include "collector/notifier.h"
+#include "collector/recording/notifier.h"
 
 #include <stdbool.h>
 #include <stdio.h>

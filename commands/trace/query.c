@@ -1,7 +1,7 @@
 #include "commands/trace/query.h"
 
-#include "collector/kernel/event.h"
-#include "collector/kernel/tracefs.h"
+#include "collector/sources/kernel/counter_event.h"
+#include "collector/sources/kernel/tracefs.h"
 #include "collector/trace/session.h"
 #include "collector/trace/state.h"
 #include "commands/shell/terminal.h"

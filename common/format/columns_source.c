@@ -1,7 +1,7 @@
 /* Reads the `records` file, one block at a time. */
 #include "common/array.h"
 #include "common/format/columns.h"
-#include "common/format/source.h"
+#include "common/format/record_source.h"
 
 #include <pthread.h>
 #include <unistd.h>

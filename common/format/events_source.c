@@ -3,7 +3,7 @@
 #include "common/array.h"
 #include "common/format/events.h"
 #include "common/format/packed.h"
-#include "common/format/source.h"
+#include "common/format/record_source.h"
 #include "common/log.h"
 #include "common/table.h"
 

@@ -2,7 +2,7 @@
 
 #include "common/file.h"
 #include "common/format/columns.h"
-#include "common/format/source.h"
+#include "common/format/record_source.h"
 #include "common/table.h"
 
 #include <errno.h>

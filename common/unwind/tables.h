@@ -2,7 +2,7 @@
 #ifndef COMMON_UNWIND_TABLES_H
 #define COMMON_UNWIND_TABLES_H
 
-#include "common/unwind/reader.h"
+#include "common/unwind/encoding.h"
 
 /* A frame description entry, with what it inherits from its common information entry. */
 struct unwind_function {

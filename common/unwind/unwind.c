@@ -1,6 +1,6 @@
 #include "common/unwind/unwind.h"
 
-#include "common/unwind/frame.h"
+#include "common/unwind/frame_rules.h"
 #include "common/unwind/rules.h"
 
 enum {

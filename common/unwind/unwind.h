@@ -14,7 +14,7 @@
 #ifndef COMMON_UNWIND_UNWIND_H
 #define COMMON_UNWIND_UNWIND_H
 
-#include "common/unwind/registers_x86_64.h"
+#include "common/arch/arch.h"
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -2,8 +2,8 @@
 
 #include "common/clock.h"
 #include "common/symbols/names.h"
-#include "debugger/call.h"
 #include "debugger/events/hooks.h"
+#include "debugger/process/call.h"
 #include "debugger/values/frame.h"
 
 #include <fnmatch.h>
@@ -330,7 +330,7 @@ void breakpoints_resolve_indirect(struct debugger *debugger, struct thread *thre
             struct call call = {.function =
                                     breakpoint->resolvers.items[--breakpoint->resolvers.count],
                                 .timeout_ns = NS_PER_S};
-            struct error *error = debugger_call(debugger, thread, &call);
+            struct error *error = thread_call(thread, &call);
             if (!error && debugger->breakpoints.items[index])
                 add_variant(breakpoint, call.registers.value[REGISTER_RESULT]);
             debugger_warn(debugger, error_prefix(error, "cannot tell which variant of an indirect "

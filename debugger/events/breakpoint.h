@@ -6,7 +6,7 @@
 #ifndef DEBUGGER_EVENTS_BREAKPOINT_H
 #define DEBUGGER_EVENTS_BREAKPOINT_H
 
-#include "debugger/debugger.h"
+#include "debugger/control/debugger.h"
 
 enum place_kind {
     PLACE_ADDRESS,  /* in the current process only; or, with a `name`, in that file */

@@ -154,7 +154,7 @@ static bool test_in_callers(struct condition *condition, struct debugger *debugg
     /* Registers are those of the event, unless a local variable ties it to the frame. */
     if (!expression_uses_frame(expression))
         frame = stack_frame(stack, 0);
-    *error = expression_evaluate(expression, debugger, frame, &value)
+    *error = expression_evaluate(expression, debugger_process(debugger), frame, &value)
                  ?: arithmetic_test(*value, is_true);
     return true;
 }
@@ -163,7 +163,7 @@ struct error *condition_test(struct condition *condition, struct debugger *debug
                              struct thread *thread, unsigned hidden_inline_frames, bool *is_true)
 {
     if (condition->anywhere)
-        return expression_test(condition->anywhere, debugger, thread, is_true);
+        return expression_test(condition->anywhere, thread, is_true);
     if (condition->searches_callers) {
         struct error *error;
         struct stack *stack = stack_create(thread, hidden_inline_frames);
@@ -180,5 +180,5 @@ struct error *condition_test(struct condition *condition, struct debugger *debug
         return NULL;
     if (!expression)
         TRY(compile_again(condition, &scope, &expression));
-    return expression_test(expression, debugger, thread, is_true);
+    return expression_test(expression, thread, is_true);
 }

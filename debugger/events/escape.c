@@ -1,7 +1,7 @@
 #include "debugger/events/escape.h"
 
 #include "common/symbols/symbols.h"
-#include "debugger/process/context_x86_64.h"
+#include "debugger/process/context.h"
 
 static void watch_function(struct escapes *escapes, struct module *module, const char *name,
                            bool is_longjmp)

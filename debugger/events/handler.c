@@ -4,7 +4,7 @@
 #include "common/symbols/names.h"
 #include "debugger/events/condition.h"
 #include "debugger/events/hooks.h"
-#include "debugger/process/control.h"
+#include "debugger/process/thread_control.h"
 #include "debugger/values/expression.h"
 
 #include <inttypes.h>
@@ -39,7 +39,8 @@ struct error *handler_evaluate(const struct handler *handler, const char *text, 
     struct expression *expression;
     TRY(expression_compile(&origin->scope, text, &expression));
     struct value *value;
-    struct error *error = expression_evaluate(expression, handler->debugger, origin->frame, &value);
+    struct error *error =
+        expression_evaluate(expression, debugger_process(handler->debugger), origin->frame, &value);
     if (!error)
         error = value_as_integer(value, result);
     expression_destroy(expression);
@@ -249,7 +250,7 @@ bool handler_covers(const struct handler *handler, struct thread *thread)
     if ((handler->thread_number && handler->thread_number != thread->number) ||
         (handler->tid && handler->tid != thread->tid))
         return false;
-    control_stop_thread(thread);
+    thread_stop(thread);
     return !thread->gone && (!handler->within || is_within(thread, handler->within));
 }
 

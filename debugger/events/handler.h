@@ -2,7 +2,7 @@
 #ifndef DEBUGGER_EVENTS_HANDLER_H
 #define DEBUGGER_EVENTS_HANDLER_H
 
-#include "debugger/debugger.h"
+#include "debugger/control/debugger.h"
 #include "debugger/values/scope.h"
 
 struct breakpoint;

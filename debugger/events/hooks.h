@@ -2,8 +2,8 @@
 #ifndef DEBUGGER_EVENTS_HOOKS_H
 #define DEBUGGER_EVENTS_HOOKS_H
 
+#include "debugger/control/debugger_state.h"
 #include "debugger/events/return_watch.h"
-#include "debugger/state.h"
 
 void breakpoints_add_module(struct debugger *debugger, struct module *module);
 void breakpoints_drop_module(struct debugger *debugger, const struct module *module);

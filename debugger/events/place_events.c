@@ -6,8 +6,8 @@
 #include "debugger/events/breakpoint.h"
 #include "debugger/events/hooks.h"
 #include "debugger/events/return_watch.h"
-#include "debugger/process/context_x86_64.h"
-#include "debugger/process/memory.h"
+#include "debugger/process/address_space.h"
+#include "debugger/process/context.h"
 #include "debugger/values/format.h"
 
 #include <ctype.h>

@@ -1,7 +1,7 @@
 #include "debugger/events/return_watch.h"
 
 #include "debugger/events/hooks.h"
-#include "debugger/process/context_x86_64.h"
+#include "debugger/process/context.h"
 
 struct return_watch {
     struct return_watch *next;

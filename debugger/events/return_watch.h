@@ -2,7 +2,7 @@
 #ifndef DEBUGGER_EVENTS_RETURN_WATCH_H
 #define DEBUGGER_EVENTS_RETURN_WATCH_H
 
-#include "debugger/debugger.h"
+#include "debugger/control/debugger.h"
 
 struct return_watch;
 

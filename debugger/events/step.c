@@ -5,7 +5,7 @@
 
 #include "debugger/events/hooks.h"
 #include "debugger/events/step_state.h"
-#include "debugger/process/syscall_x86_64.h"
+#include "debugger/process/syscall.h"
 
 /* A line that takes this many instructions is probably a loop. */
 enum { STEPS_BEFORE_FENCE = 64 };

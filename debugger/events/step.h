@@ -2,6 +2,7 @@
 #ifndef DEBUGGER_EVENTS_STEP_H
 #define DEBUGGER_EVENTS_STEP_H
 
+#include "debugger/control/debugger.h"
 #include "debugger/values/frame.h"
 
 enum step_kind {

@@ -2,7 +2,7 @@
 #include "common/symbols/names.h"
 #include "debugger/events/hooks.h"
 #include "debugger/events/step_state.h"
-#include "debugger/process/context_x86_64.h"
+#include "debugger/process/context.h"
 
 void step_enter_frame(struct step *step, const struct position *position, size_t hidden)
 {

@@ -1,6 +1,6 @@
 /* Events at system calls: `sysin` and `sysout`. */
 #include "debugger/events/hooks.h"
-#include "debugger/process/syscall_x86_64.h"
+#include "debugger/process/syscall.h"
 
 enum { HIGHEST_ERRNO = 4095 };
 

@@ -1,7 +1,7 @@
 /* Events on data: `access` and `change`. */
 #include "debugger/events/breakpoint.h"
 #include "debugger/events/hooks.h"
-#include "debugger/process/context_x86_64.h"
+#include "debugger/process/context.h"
 #include "debugger/values/expression.h"
 #include "debugger/values/format.h"
 
@@ -58,7 +58,8 @@ static void disarm(struct handler *handler)
 static struct error *locate(struct handler *handler, const struct frame *frame)
 {
     struct watch *watch = handler->state;
-    TRY(expression_evaluate(watch->expression, handler->debugger, frame, &watch->value));
+    TRY(expression_evaluate(watch->expression, debugger_process(handler->debugger), frame,
+                            &watch->value));
     if (watch->is_change) {
         TRY(value_address(watch->value, &watch->address));
         watch->size = value_size(watch->value);

@@ -1,8 +1,8 @@
 #include "debugger/process/attach.h"
 
-#include "common/procfs.h"
-#include "debugger/process/control.h"
-#include "debugger/process/syscall_x86_64.h"
+#include "common/os/procfs.h"
+#include "debugger/process/syscall.h"
+#include "debugger/process/thread_control.h"
 
 #include <errno.h>
 #include <sys/ptrace.h>
@@ -87,7 +87,7 @@ static struct error *seize_all(struct process *process)
         TRY(seize_listed_threads(process, &found));
     }
     process->leaderless = !process_thread_by_tid(process, process->pid);
-    control_stop_all(process);
+    process_stop_threads(process);
     return process->thread_count ? NULL : error_format("it has exited");
 }
 
@@ -116,20 +116,20 @@ void attach_rearm(struct process *process)
 
 void attach_release(struct process *process)
 {
-    control_stop_all(process);
+    process_stop_threads(process);
     /* The wake-up of a detach would interrupt a call that is about to begin. */
     for (size_t index = process->thread_count; index-- > 0;)
         if (index < process->thread_count && process->threads[index]->halt == HALT_ENTERING)
-            control_leave_kernel(process->threads[index]);
+            thread_leave_kernel(process->threads[index]);
     for (size_t index = 0; index < process->thread_count; index++)
         syscall_shorten_timed_wait(process->threads[index]);
     attach_disarm(process);
     for (size_t index = 0; index < process->thread_count; index++) {
         struct thread *thread = process->threads[index];
         if (thread->event.kind == WAIT_FORK)
-            control_release_child(thread, &thread->event);
+            process_release_child(thread, &thread->event);
         if (thread->event.kind == WAIT_SIGNAL)
             thread->signal = thread->event.signal;
-        ptrace(PTRACE_DETACH, thread->tid, NULL, (long)control_hand_over_signal(thread));
+        ptrace(PTRACE_DETACH, thread->tid, NULL, (long)thread_hand_over_signal(thread));
     }
 }

@@ -1,6 +1,6 @@
 #include "debugger/process/candidates.h"
 
-#include "common/procfs.h"
+#include "common/os/procfs.h"
 
 #include <unistd.h>
 

@@ -2,7 +2,7 @@
 #ifndef DEBUGGER_PROCESS_JOB_H
 #define DEBUGGER_PROCESS_JOB_H
 
-#include "debugger/loop.h"
+#include "common/os/loop.h"
 
 #include <stdbool.h>
 #include <sys/types.h>

@@ -1,7 +1,7 @@
 #include "debugger/process/launch.h"
 
 #include "common/file.h"
-#include "debugger/loop.h"
+#include "common/os/loop.h"
 #include "debugger/process/attach.h"
 #include "debugger/process/job.h"
 

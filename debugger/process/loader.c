@@ -5,7 +5,7 @@
 #include "common/file.h"
 #include "common/symbols/symbols.h"
 #include "common/units.h"
-#include "debugger/process/memory.h"
+#include "debugger/process/address_space.h"
 
 #include <errno.h>
 #include <link.h>

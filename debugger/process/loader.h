@@ -2,7 +2,7 @@
 #ifndef DEBUGGER_PROCESS_LOADER_H
 #define DEBUGGER_PROCESS_LOADER_H
 
-#include "debugger/process/mappings.h"
+#include "common/os/mappings.h"
 #include "debugger/process/process.h"
 
 /* Makes the modules those of `mappings`, and tells the host of each change. */

@@ -4,7 +4,7 @@
 #include "common/symbols/symbols.h"
 #include "debugger/process/core.h"
 #include "debugger/process/loader.h"
-#include "debugger/process/syscall_x86_64.h"
+#include "debugger/process/syscall.h"
 
 #include <unistd.h>
 
@@ -37,7 +37,7 @@ void process_close(struct process *process)
     while (process->thread_count)
         process_remove_thread(process, process->threads[process->thread_count - 1]);
     loader_unload_all(process);
-    guard_end(&process->guard);
+    watchdog_end(&process->watchdog);
     if (process->memory >= 0)
         close(process->memory);
     process->memory = -1;
@@ -90,6 +90,11 @@ void process_free_gone_threads(struct process *process)
 {
     while (process->gone_threads.count)
         free(process->gone_threads.items[--process->gone_threads.count]);
+}
+
+bool process_is_live(const struct process *process)
+{
+    return process && process->kind == PROCESS_LIVE && !process->ended;
 }
 
 void process_touch(struct process *process)

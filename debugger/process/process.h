@@ -7,17 +7,19 @@
 
 #include "common/array.h"
 #include "common/buffer.h"
-#include "debugger/process/guard.h"
 #include "debugger/process/module.h"
 #include "debugger/process/site.h"
 #include "debugger/process/thread.h"
-#include "debugger/process/watch_x86_64.h"
+#include "debugger/process/watch.h"
+#include "debugger/process/watchdog.h"
 
 enum process_kind {
     PROCESS_IMAGE, /* no threads; one module, unrelocated; memory is the file's */
     PROCESS_LIVE,
     PROCESS_CORE,
 };
+
+struct call;
 
 /* What a process needs from its owner, which outlives it. */
 struct process_host {
@@ -28,6 +30,7 @@ struct process_host {
     void (*module_unloaded)(void *data, struct module *module);
     void (*thread_gone)(void *data, struct thread *thread);
     void (*warning)(void *data, struct error *error); /* takes the error */
+    struct error *(*call)(void *data, struct thread *thread, struct call *call); /* thread_call() */
 };
 
 /* A wait status that came before the event that announces its thread or child. */
@@ -61,7 +64,7 @@ struct process {
     ARRAY(struct early_stop) early_stops;
     struct sites sites;
     struct watches watches;
-    struct guard guard;
+    struct watchdog watchdog;
     uint64_t loader_hook; /* the function that the loader calls around each change, or 0 */
     uint64_t write_count; /* of the user's changes to memory and registers */
 };
@@ -79,6 +82,9 @@ void process_destroy(struct process *process);
 struct thread *process_add_thread(struct process *process, pid_t tid);
 void process_remove_thread(struct process *process, struct thread *thread);
 void process_free_gone_threads(struct process *process);
+
+/* Whether it can still run. Accepts NULL. */
+bool process_is_live(const struct process *process);
 
 /* Starts a new generation. */
 void process_touch(struct process *process);

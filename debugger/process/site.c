@@ -2,7 +2,7 @@
 
 #include "common/file.h"
 #include "common/symbols/disassemble.h"
-#include "debugger/process/memory.h"
+#include "debugger/process/address_space.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -64,7 +64,7 @@ struct error *site_acquire(struct process *process, uint64_t address)
         site->displacement = (struct displacement){0};
     site->original = original;
     if (!is_known)
-        guard_note_site(&process->guard, site);
+        watchdog_note_site(&process->watchdog, site);
     if (!process->sites.lifts) {
         site_set_planted(process, site, true);
         if (!site->planted)
@@ -118,7 +118,7 @@ void sites_forget(struct process *process, uint64_t start, uint64_t end)
             sites->all.items[kept++] = *site;
     }
     sites->all.count = kept;
-    guard_note_all(process);
+    watchdog_note_all(process);
 }
 
 bool site_restore(int memory, uint64_t address, uint8_t original)
@@ -159,7 +159,7 @@ void sites_merge(struct process *process, uint64_t address, uint8_t *bytes, size
         if (site->address < address)
             continue;
         site->original = bytes[site->address - address];
-        guard_note_site(&process->guard, site);
+        watchdog_note_site(&process->watchdog, site);
         if (site->planted)
             bytes[site->address - address] = BREAKPOINT_INSTRUCTION;
     }

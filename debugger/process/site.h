@@ -3,7 +3,7 @@
 #define DEBUGGER_PROCESS_SITE_H
 
 #include "common/array.h"
-#include "debugger/process/displace_x86_64.h"
+#include "debugger/process/displace.h"
 
 #include <stdbool.h>
 #include <stdint.h>

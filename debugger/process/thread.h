@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 #include "common/error.h"
-#include "debugger/process/registers_x86_64.h"
+#include "debugger/arch/arch.h"
 #include "debugger/process/wait.h"
 
 struct process;

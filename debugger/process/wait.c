@@ -2,7 +2,7 @@
 
 #include "common/log.h"
 #include "debugger/process/process.h"
-#include "debugger/process/syscall_x86_64.h"
+#include "debugger/process/syscall.h"
 
 #include <errno.h>
 #include <sched.h>

@@ -3,7 +3,7 @@
 
 #include "common/symbols/die.h"
 #include "common/symbols/names.h"
-#include "debugger/values/convention_x86_64.h"
+#include "debugger/values/convention.h"
 #include "debugger/values/declaration.h"
 #include "debugger/values/library.h"
 #include "debugger/values/locals.h"
@@ -35,10 +35,9 @@ static struct error *call_in_target(const struct evaluation *evaluation, uint64_
     evaluation->context->has_call = true;
     if (evaluation->context->types_only)
         return NULL;
-    if (!evaluation->frame || !debugger_is_live(evaluation->debugger))
+    if (!evaluation->frame || !process_is_live(evaluation->frame->thread->process))
         return error_format("a call needs a live process; use `run` or `attach` first");
-    struct convention_call request = {
-        evaluation->debugger, evaluation->frame->thread, function, type, arguments, count};
+    struct convention_call request = {evaluation->frame->thread, function, type, arguments, count};
     return convention_call(evaluation->context, &request, result);
 }
 

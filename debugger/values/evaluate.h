@@ -6,7 +6,6 @@
 
 struct evaluation {
     struct value_context *context;
-    struct debugger *debugger; /* NULL when only types are wanted */
     const struct frame *frame; /* NULL without a thread */
 };
 

@@ -88,11 +88,10 @@ const struct binding *expression_binding(const struct expression *expression)
     return expression->syntax.root->binding;
 }
 
-struct error *expression_evaluate(struct expression *expression, struct debugger *debugger,
+struct error *expression_evaluate(struct expression *expression, struct process *process,
                                   const struct frame *frame, struct value **result)
 {
-    struct evaluation evaluation = begin(expression, debugger_process(debugger), frame);
-    evaluation.debugger = debugger;
+    struct evaluation evaluation = begin(expression, process, frame);
     *result = &expression->result;
     TRY(evaluate_as_declared(&evaluation, expression->syntax.root, *result));
     /* A reference that is gone stays as it is, and shows as gone. */
@@ -101,12 +100,12 @@ struct error *expression_evaluate(struct expression *expression, struct debugger
     return NULL;
 }
 
-struct error *expression_test(struct expression *expression, struct debugger *debugger,
-                              struct thread *thread, bool *is_true)
+struct error *expression_test(struct expression *expression, struct thread *thread, bool *is_true)
 {
     struct value *value;
     struct stack *stack = stack_create(thread, 0);
-    struct error *error = expression_evaluate(expression, debugger, stack_frame(stack, 0), &value);
+    struct error *error =
+        expression_evaluate(expression, thread->process, stack_frame(stack, 0), &value);
     stack_destroy(stack);
     return error ?: arithmetic_test(*value, is_true);
 }

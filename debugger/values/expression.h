@@ -37,11 +37,10 @@ const struct binding *expression_binding(const struct expression *expression);
 /* Evaluates in `frame`, which is NULL if there is no thread. `*result` lives until the next
  * evaluation or the end of `expression`, and does not depend on the frame. An assignment or a call
  * in the expression starts a new generation of the process. */
-struct error *expression_evaluate(struct expression *expression, struct debugger *debugger,
+struct error *expression_evaluate(struct expression *expression, struct process *process,
                                   const struct frame *frame, struct value **result);
 
 /* Evaluates a condition in the innermost frame of `thread`. */
-struct error *expression_test(struct expression *expression, struct debugger *debugger,
-                              struct thread *thread, bool *is_true);
+struct error *expression_test(struct expression *expression, struct thread *thread, bool *is_true);
 
 #endif

@@ -3,7 +3,7 @@
 
 #include "common/buffer.h"
 #include "common/symbols/die.h"
-#include "debugger/values/convention_x86_64.h"
+#include "debugger/values/convention.h"
 #include "debugger/values/locals.h"
 #include "debugger/values/variable.h"
 

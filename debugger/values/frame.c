@@ -3,7 +3,7 @@
 #include "common/symbols/names.h"
 #include "common/table.h"
 #include "debugger/values/call_site.h"
-#include "debugger/values/machine_x86_64.h"
+#include "debugger/values/machine.h"
 
 /* Beyond any real stack: a bound for one that loops through signal frames. */
 enum { MAX_FRAMES = 1 << 20 };

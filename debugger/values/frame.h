@@ -3,7 +3,7 @@
 #define DEBUGGER_VALUES_FRAME_H
 
 #include "common/symbols/addresses.h"
-#include "debugger/debugger.h"
+#include "debugger/process/process.h"
 
 struct stack;
 

@@ -2,7 +2,7 @@
 
 #include "common/symbols/die.h"
 #include "common/text.h"
-#include "debugger/process/memory.h"
+#include "debugger/process/address_space.h"
 #include "debugger/values/object.h"
 
 enum {

@@ -2,7 +2,7 @@
 
 #include "common/symbols/die.h"
 #include "debugger/values/call_site.h"
-#include "debugger/values/machine_x86_64.h"
+#include "debugger/values/machine.h"
 #include "debugger/values/operand.h"
 
 enum { MAX_OPERANDS = 64, MAX_STEPS = 10000, MAX_NESTING = 12 };

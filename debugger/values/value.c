@@ -1,7 +1,7 @@
 #include "debugger/values/value.h"
 
 #include "debugger/values/declaration.h"
-#include "debugger/values/machine_x86_64.h"
+#include "debugger/values/machine.h"
 #include "debugger/values/number.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "debugger/values/variable.h"
 
 #include "common/symbols/die.h"
-#include "debugger/values/machine_x86_64.h"
+#include "debugger/values/machine.h"
 
 static struct value locate(struct value_context *context, const struct location_context *place,
                            struct symbols *symbols, Dwarf_Die *die)

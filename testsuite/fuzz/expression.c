@@ -3,8 +3,8 @@
  */
 #include "debugger/values/expression.h"
 #include "common/file.h"
-#include "debugger/call.h"
 #include "debugger/events/handler.h"
+#include "debugger/process/call.h"
 #include "debugger/values/declaration.h"
 #include "debugger/values/format.h"
 #include "testsuite/fuzz/fuzz.h"
@@ -57,11 +57,10 @@ static bool is_frozen;
 /* The linker sends these two here. A random call could do anything to this machine, and a write
  * would make an input's outcome depend on those before it. */
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-typeof(debugger_call) __wrap_debugger_call;
+typeof(thread_call) __wrap_thread_call;
 typeof(process_write) __wrap_process_write, __real_process_write __attribute__((weak));
 
-struct error *__wrap_debugger_call(UNUSED struct debugger *debugger, UNUSED struct thread *thread,
-                                   UNUSED struct call *call)
+struct error *__wrap_thread_call(UNUSED struct thread *thread, UNUSED struct call *call)
 {
     return NULL;
 }
@@ -104,7 +103,7 @@ static struct error *start_target(struct debugger **debugger)
     static const char *const no_functions[] = {NULL};
     struct handler *handler;
     if (!is_cut_off())
-        return error_format("link with --wrap=debugger_call and --wrap=process_write");
+        return error_format("link with --wrap=thread_call and --wrap=process_write");
     TRY(build_target());
     TRY(debugger_create(debugger));
     /* To search the system's libraries for each misspelt name would take nearly all the time. */
@@ -131,7 +130,7 @@ static struct error *evaluate(struct expression *expression, struct debugger *de
     struct value *value;
     TRY(expression_type(expression, frame, &type));
     free(declaration_in_full(type));
-    TRY(expression_evaluate(expression, debugger, frame, &value));
+    TRY(expression_evaluate(expression, debugger_process(debugger), frame, &value));
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         free(format_value(value, &formats[i]));
     return NULL;

@@ -1,5 +1,5 @@
-#include "collector/kernel/rings.h"
-#include "collector/kernel/terms.h"
+#include "collector/sources/kernel/rings.h"
+#include "collector/sources/kernel/terms.h"
 #include "collector/trace/packet_buffer.h"
 #include "common/file.h"
 #include "testsuite/unit/unit.h"

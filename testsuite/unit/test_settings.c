@@ -1,4 +1,4 @@
-#include "collector/settings.h"
+#include "collector/recording/settings.h"
 #include "commands/shell/words.h"
 #include "common/clock.h"
 #include "common/memory.h"

@@ -12,7 +12,7 @@
 #include "common/symbols/demangle.h"
 #include "common/symbols/disassemble.h"
 #include "common/symbols/names.h"
-#include "common/symbols/source.h"
+#include "common/symbols/source_file.h"
 
 static const char c_program[] =
     /* 1 */ "#include <stdio.h>\n"

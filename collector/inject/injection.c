@@ -1,0 +1,142 @@
+#include "collector/inject/injection.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/ptrace.h>
+#include <sys/stat.h>
+
+#include "collector/inject/remote.h"
+#include "collector/inject/safe_point.h"
+#include "collector/recording/control_block.h"
+#include "collector/recording/preload.h"
+#include "common/file.h"
+
+enum { LONGEST_LOADER_MESSAGE = 1024 };
+
+/* Puts `text` on the target's stack, as the call's first argument. */
+static struct call call_with_text(const struct remote *remote, char *text, uint64_t second)
+{
+    size_t size = strlen(text) + 1;
+    return (struct call){
+        .integers = {remote_data_address(remote, size), second}, .data = text, .data_size = size};
+}
+
+static struct error *load_library(const struct remote *remote, const char *library)
+{
+    AUTO_FREE char *path = string_copy(library);
+    struct call call = call_with_text(remote, path, RTLD_NOW | RTLD_GLOBAL);
+    uint64_t handle, address;
+    TRY(remote_call_libc(remote, "dlopen", &call, &handle));
+    if (handle)
+        return NULL;
+    TRY(remote_call_libc(remote, "dlerror", &(struct call){0}, &address));
+    char message[LONGEST_LOADER_MESSAGE + 1] = "";
+    process_read_some(debugger_process(remote->debugger), address, message, LONGEST_LOADER_MESSAGE);
+    return error_format("its loader says `%s` (its user must be able to read the library)",
+                        message);
+}
+
+static struct error *call_start(const struct remote *remote, const char *events, int descriptor,
+                                int *failure)
+{
+    AUTO_FREE char *path = string_copy(events);
+    struct call call = call_with_text(remote, path, (uint64_t)descriptor);
+    call.function = remote_function(remote, LIBRARY_NAME, CONTROL_START_SYMBOL);
+    if (!call.function)
+        return error_format("the " LIBRARY_NAME " in it is not this version's");
+    uint64_t result;
+    TRY(remote_call(remote, &call, &result));
+    *failure = (int)result;
+    return NULL;
+}
+
+/* Root gives the file to the target's user, whose programs reopen it after an exec. If a folder on
+ * the way is closed to that user, or in another mount namespace, the open file is passed instead.
+ */
+static struct error *start_library(const struct remote *remote, const char *events, int *failure)
+{
+    AUTO_CLOSE int file = open(events, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    AUTO_FREE char *process = string_format("/proc/%d", remote->tid);
+    struct stat owner;
+    if (file < 0 || stat(process, &owner) != 0 ||
+        (geteuid() == 0 && fchown(file, owner.st_uid, (gid_t)-1) != 0 && errno != EPERM))
+        return error_system(errno, "cannot hand over %s", events);
+    TRY(call_start(remote, events, -1, failure));
+    if (*failure != EACCES && *failure != ENOENT && *failure != EROFS)
+        return NULL;
+    int descriptor = -1;
+    TRY(remote_pass_descriptor(remote, file, &descriptor));
+    return call_start(remote, events, descriptor, failure);
+}
+
+/* The library keeps its signal open in threads that it sees start, but cannot reach into others. */
+static void unblock_clock_signal(struct control_block *control, pid_t pid)
+{
+    const uint64_t bit = UINT64_C(1) << (CONTROL_CLOCK_SIGNAL - 1);
+    size_t count;
+    struct control_thread *threads = control_block_threads(control, &count);
+    for (struct control_thread *thread = threads; thread < threads + count; thread++) {
+        uint64_t mask;
+        pid_t tid = thread->tid;
+        if (tid <= 0 || thread->pid != pid ||
+            ptrace(PTRACE_GETSIGMASK, tid, sizeof mask, &mask) != 0 || !(mask & bit))
+            continue;
+        mask &= ~bit;
+        if (ptrace(PTRACE_SETSIGMASK, tid, sizeof mask, &mask) == 0)
+            thread->flags |= CONTROL_THREAD_MASKED;
+    }
+}
+
+static struct error *load_and_start(const struct remote *remote, struct recording *recording,
+                                    const char **hazard)
+{
+    if (!remote_function(remote, LIBRARY_NAME, CONTROL_START_SYMBOL))
+        TRY(load_library(remote, recording_library(recording)));
+    AUTO_FREE char *events = path_join(recording_path(recording), EVENTS_FILE_NAME);
+    int failure = 0;
+    TRY(start_library(remote, events, &failure));
+    if (failure == EAGAIN)
+        *hazard = "inside the collector's library";
+    else if (failure == EPROTO)
+        return error_format("it has another version of the library already; restart it");
+    else if (failure)
+        return error_system(failure, "it cannot record into %s", events);
+    else if (recording_control(recording)->settings.clock != CONTROL_CLOCK_OFF)
+        unblock_clock_signal(recording_control(recording), recording_target(recording)->pid);
+    return NULL;
+}
+
+static struct error *inject_keeping_errno(const struct remote *remote, struct recording *recording,
+                                          const char **hazard)
+{
+    uint64_t address;
+    int saved;
+    TRY(remote_call_libc(remote, "__errno_location", &(struct call){0}, &address));
+    TRY(process_read(debugger_process(remote->debugger), address, &saved, sizeof saved));
+    struct error *error = load_and_start(remote, recording, hazard);
+    if (debugger_is_live(remote->debugger))
+        error_destroy(
+            process_write(debugger_process(remote->debugger), address, &saved, sizeof saved));
+    return error;
+}
+
+struct error *injection_try(struct debugger *debugger, struct thread *only,
+                            struct recording *recording, const char **hazard)
+{
+    struct process *process = debugger_process(debugger);
+    struct thread *chosen = only ? only : debugger_thread(debugger);
+    if (!chosen)
+        return error_format("it has ended");
+    CLEANUP(process_mappings_deinit) struct process_mappings mappings = {0};
+    TRY(process_mappings_read(chosen->tid, &mappings));
+    *hazard = safe_point_judge(chosen, &mappings).hazard;
+    for (size_t i = 0; *hazard && !only && i < process->thread_count; i++) {
+        chosen = process->threads[i];
+        if (!chosen->running && !safe_point_judge(chosen, &mappings).hazard)
+            *hazard = NULL;
+    }
+    if (*hazard)
+        return NULL;
+    return inject_keeping_errno(&(struct remote){debugger, chosen->tid}, recording, hazard);
+}

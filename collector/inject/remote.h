@@ -1,0 +1,30 @@
+/* The C library of a stopped target, called through the debugger. */
+#ifndef COLLECTOR_INJECT_REMOTE_H
+#define COLLECTOR_INJECT_REMOTE_H
+
+#include "debugger/control/debugger.h"
+#include "debugger/process/call.h"
+
+struct remote {
+    struct debugger *debugger;
+    pid_t tid;
+};
+
+/* The address of an exported function of the loaded object whose name starts with `module`, or 0.
+ */
+uint64_t remote_function(const struct remote *remote, const char *module, const char *name);
+
+/* Where the `data` of a call that has `size` bytes of it will lie. */
+uint64_t remote_data_address(const struct remote *remote, size_t size);
+
+/* Makes `call`, for a bounded time, and gives its integer result. */
+struct error *remote_call(const struct remote *remote, struct call *call, uint64_t *result);
+
+/* The same, for the function `name` of the C library. */
+struct error *remote_call_libc(const struct remote *remote, const char *name, struct call *call,
+                               uint64_t *result);
+
+/* Gives the target a copy of our `descriptor`, for a file that it has no right to open. */
+struct error *remote_pass_descriptor(const struct remote *remote, int descriptor, int *result);
+
+#endif

@@ -1,0 +1,449 @@
+#include "collector/live/extension.h"
+
+#include <sys/wait.h>
+
+#include "collector/inject/deferral.h"
+#include "collector/inject/injection.h"
+#include "collector/recording/preload.h"
+#include "collector/recording/recorder.h"
+#include "common/array.h"
+#include "debugger/control/observer.h"
+#include "debugger/values/frame.h"
+
+struct listening {
+    const struct extension_listener *listener;
+    void *context;
+};
+
+struct extension {
+    struct debugger *debugger;
+    const char *cache_folder;
+    const struct notifier *notifier;
+    struct settings settings;
+    bool is_enabled, starts_paused;
+    bool will_detach; /* the process is held only for as long as injection takes */
+    ARRAY(struct listening) listeners;
+
+    struct recording *prepared; /* created for a launch that has not started yet */
+    struct recording *recording;
+    struct loop_source *source;
+    char *last_path;
+
+    const char *hazard; /* why injection has been put off; NULL if it has not */
+    struct deferral deferral;
+    /* The calls of an injection can see the process end; its experiment must outlast them. */
+    bool is_calling_in;
+};
+
+static struct recording_request request_for(struct extension *extension,
+                                            const struct settings *settings, bool is_running)
+{
+    struct debugger *debugger = extension->debugger;
+    return (struct recording_request){
+        .settings = settings,
+        .program = is_running ? NULL : debugger_program(debugger),
+        .pid = is_running ? debugger_thread(debugger)->tid : 0,
+        .is_debugged = !extension->will_detach,
+        .cache_folder = extension->cache_folder,
+        .notifier = extension->notifier,
+    };
+}
+
+static void service(void *context)
+{
+    recording_service(context);
+}
+
+/* From here on the debugger's events reach the recording. */
+static void adopt(struct extension *extension, struct recording *recording)
+{
+    extension->recording = recording;
+    extension->source = loop_add_descriptor(debugger_loop(extension->debugger),
+                                            recording_descriptor(recording), service, recording);
+}
+
+static struct recording *let_go(struct extension *extension)
+{
+    deferral_disarm(&extension->deferral);
+    extension->hazard = NULL;
+    loop_remove(TAKE(extension->source));
+    return TAKE(extension->recording);
+}
+
+static void announce(struct extension *extension)
+{
+    struct recording *recording = extension->recording;
+    recording_commit(recording);
+    free(extension->last_path);
+    extension->last_path = string_copy(recording_path(recording));
+    notifier_send(extension->notifier, NOTICE_PROGRESS, "Creating experiment %s (process %d)%s",
+                  recording_name(recording), recording_target(recording)->pid,
+                  recording_is_paused(recording) ? ", paused" : "");
+    ARRAY_FOREACH(each, &extension->listeners)
+        if (each->listener->opened)
+            each->listener->opened(each->context, recording);
+}
+
+static void close_experiment(struct extension *extension)
+{
+    struct recording *recording = extension->recording;
+    if (!recording || extension->is_calling_in)
+        return;
+    if (extension->hazard)
+        recording_warn(recording,
+                       LIBRARY_NAME " was never loaded, as the target stayed %s; it has "
+                                    "recorded nothing",
+                       extension->hazard);
+    ARRAY_FOREACH(each, &extension->listeners)
+        if (each->listener->closing)
+            each->listener->closing(each->context, recording);
+    free(extension->last_path);
+    extension->last_path = recording_close(let_go(extension));
+}
+
+static bool wants_injection(const struct recording *recording)
+{
+    const struct settings *settings = recording_settings(recording);
+    return recording_library(recording) &&
+           (settings_need_library(settings) ||
+            (settings_profiles_clock(settings) && settings->engine != SETTINGS_ENGINE_RING));
+}
+
+/* A thread that the user has stopped on purpose must stay where it is. It would have to run if
+ * another thread made the calls and needed one of its locks. */
+static struct thread *thread_to_keep(struct debugger *debugger)
+{
+    enum stop_reason reason = debugger_last_stop(debugger)->reason;
+    return reason == STOP_ATTACHED || reason == STOP_INTERRUPTED ? NULL : debugger_thread(debugger);
+}
+
+static struct error *inject(struct extension *extension, struct thread *only)
+{
+    extension->is_calling_in = true;
+    extension->hazard = NULL;
+    struct error *error =
+        injection_try(extension->debugger, only, extension->recording, &extension->hazard);
+    extension->is_calling_in = false;
+    return error;
+}
+
+static void retry_injection(struct extension *extension, struct thread *only)
+{
+    deferral_disarm(&extension->deferral);
+    AUTO_ERROR struct error *error = inject(extension, only);
+    if (!error && extension->hazard && deferral_is_overdue(&extension->deferral))
+        error = error_format("no thread reached a safe point in %d s (the last seen was %s)",
+                             DEFERRAL_PATIENCE_S, extension->hazard);
+    if (!error)
+        return;
+    extension->hazard = NULL;
+    recording_warn(extension->recording,
+                   "cannot load " LIBRARY_NAME
+                   " into the target: %s. It runs on, and %s is closed. "
+                   "Collect from its start, or with the `ring` engine alone",
+                   error->message, recording_name(extension->recording));
+    close_experiment(extension);
+}
+
+static void retry_while_running(void *context)
+{
+    struct extension *extension = context;
+    retry_injection(extension, NULL);
+    if (extension->hazard)
+        deferral_arm(&extension->deferral);
+    else if (extension->will_detach && debugger_is_live(extension->debugger))
+        debugger_request_stop(extension->debugger, debugger_thread(extension->debugger), NULL);
+}
+
+static struct error *start(struct extension *extension, struct recording *recording,
+                           enum recording_origin origin)
+{
+    struct recording_target target = {debugger_process(extension->debugger)->pid, origin, NULL};
+    struct error *error = recording_start(recording, target, extension->starts_paused);
+    if (error)
+        recording_discard(recording);
+    else
+        adopt(extension, recording);
+    return error;
+}
+
+static struct error *open_running(struct extension *extension, const char *obstacle)
+{
+    struct recording_request request = request_for(extension, &extension->settings, true);
+    struct recording *recording;
+    request.obstacle = obstacle;
+    TRY(recording_create(&request, &recording));
+    TRY(start(extension, recording, RECORDING_RUNNING));
+    recording_set_stopped(recording, true);
+    return NULL;
+}
+
+/* If the library cannot be loaded, the recorders that work from outside get their chance. */
+static struct error *open_now(struct extension *extension)
+{
+    TRY(open_running(extension, NULL));
+    AUTO_ERROR struct error *failure = wants_injection(extension->recording)
+                                           ? inject(extension, thread_to_keep(extension->debugger))
+                                           : NULL;
+    if (failure) {
+        recording_discard(let_go(extension));
+        if (!debugger_is_live(extension->debugger))
+            return error_format("the target ended before collection could start");
+        TRY(open_running(extension, failure->message));
+        notifier_send(extension->notifier, NOTICE_INFORMATION,
+                      "profiling from outside, as " LIBRARY_NAME " cannot be loaded: %s",
+                      failure->message);
+    }
+    announce(extension);
+    extension->deferral.waited_ns = 0;
+    if (extension->hazard && !extension->will_detach)
+        notifier_send(extension->notifier, NOTICE_INFORMATION,
+                      "the target is stopped %s, so loading the collector is deferred: it starts "
+                      "at the first safe point after `cont`",
+                      extension->hazard);
+    return NULL;
+}
+
+static struct error *on_launching(void *data, struct launch *launch)
+{
+    struct extension *extension = data;
+    if (!extension->is_enabled)
+        return NULL;
+    struct recording_request request = request_for(extension, &extension->settings, false);
+    TRY(recording_create(&request, &extension->prepared));
+    struct error *error = recording_prepare_launch(extension->prepared, launch);
+    if (error)
+        recording_discard(TAKE(extension->prepared));
+    return error;
+}
+
+static void on_launch_failed(void *data)
+{
+    struct extension *extension = data;
+    if (extension->prepared)
+        recording_discard(TAKE(extension->prepared));
+}
+
+static void on_started(void *data, struct process *process UNUSED)
+{
+    struct extension *extension = data;
+    if (!extension->prepared)
+        return;
+    struct error *error = start(extension, TAKE(extension->prepared), RECORDING_AT_EXEC);
+    if (!error)
+        announce(extension);
+    notifier_warn(extension->notifier, error_prefix(error, "this run is not recorded"));
+}
+
+static void on_resuming(void *data)
+{
+    struct extension *extension = data;
+    if (extension->hazard)
+        deferral_arm(&extension->deferral);
+    if (extension->recording)
+        recording_set_stopped(extension->recording, false);
+}
+
+/* Such as "parse (input.c:12)". */
+static char *describe_place(struct debugger *debugger, const struct stop *stop)
+{
+    struct stack *stack = stack_create(debugger_thread(debugger), stop->hidden_inline_frames);
+    const struct frame *frame = stack_frame(stack, 0);
+    char *place = !frame ? NULL
+                  : frame->source.file
+                      ? string_format("%s (%s:%d)", frame_function_name(frame),
+                                      basename(frame->source.file), frame->source.line)
+                      : string_copy(frame_function_name(frame));
+    stack_destroy(stack);
+    return place;
+}
+
+static void on_stopped(void *data, const struct stop *stop)
+{
+    struct extension *extension = data;
+    if (stop->reason == STOP_ATTACHED && extension->is_enabled && !extension->recording) {
+        notifier_warn(extension->notifier,
+                      error_prefix(open_now(extension), "this process is not recorded"));
+        return;
+    }
+    if (extension->recording && recording_is_terminated(extension->recording))
+        close_experiment(extension);
+    struct recording *recording = extension->recording;
+    if (!recording || extension->is_calling_in)
+        return;
+    recording_set_stopped(recording, true);
+    recording_flush(recording);
+    if (recording_settings(recording)->dbxsample && !extension->will_detach) {
+        AUTO_FREE char *place = describe_place(extension->debugger, stop);
+        recording_sample(recording, SAMPLE_STOP, place);
+    }
+    recording_keep_objects(recording);
+    if (extension->hazard)
+        retry_injection(extension, thread_to_keep(extension->debugger));
+}
+
+static void on_held(void *data)
+{
+    struct extension *extension = data;
+    if (extension->recording)
+        recording_set_stopped(extension->recording, true);
+}
+
+static void on_calling(void *data, struct thread *thread UNUSED)
+{
+    struct extension *extension = data;
+    if (extension->recording)
+        recording_set_calling(extension->recording, true);
+}
+
+static void on_called(void *data)
+{
+    struct extension *extension = data;
+    if (extension->recording)
+        recording_set_calling(extension->recording, false);
+}
+
+static enum signal_claim on_signal(void *data UNUSED, struct thread *thread UNUSED,
+                                   const siginfo_t *signal)
+{
+    bool is_ours = signal->si_signo == CONTROL_CLOCK_SIGNAL && signal->si_code == SI_TIMER;
+    return is_ours ? SIGNAL_DELIVER : SIGNAL_UNCLAIMED;
+}
+
+static void on_exiting(void *data, struct thread *thread UNUSED, int wait_status)
+{
+    struct extension *extension = data;
+    if (extension->recording)
+        recording_note_exit(extension->recording, wait_status);
+}
+
+static void on_exited(void *data, const struct stop *stop)
+{
+    on_exiting(data, NULL,
+               stop->reason == STOP_KILLED ? W_EXITCODE(0, stop->signal.si_signo)
+                                           : W_EXITCODE(stop->exit_code, 0));
+    close_experiment(data);
+}
+
+static void on_detaching(void *data, struct process *process UNUSED)
+{
+    close_experiment(data);
+}
+
+static const struct observer observer = {
+    .launching = on_launching,
+    .launch_failed = on_launch_failed,
+    .started = on_started,
+    .resuming = on_resuming,
+    .stopped = on_stopped,
+    .held = on_held,
+    .released = on_resuming,
+    .calling = on_calling,
+    .called = on_called,
+    .signal = on_signal,
+    .exiting = on_exiting,
+    .exited = on_exited,
+    .detaching = on_detaching,
+};
+
+struct extension *extension_create(struct debugger *debugger, const char *cache_folder,
+                                   const struct notifier *notifier)
+{
+    struct extension *extension = memory_allocate(sizeof *extension);
+    extension->debugger = debugger;
+    extension->cache_folder = cache_folder;
+    extension->notifier = notifier;
+    extension->deferral =
+        (struct deferral){.debugger = debugger, .retry = retry_while_running, .context = extension};
+    settings_init(&extension->settings);
+    debugger_subscribe(debugger, &observer, extension);
+    return extension;
+}
+
+void extension_destroy(struct extension *extension)
+{
+    close_experiment(extension);
+    debugger_unsubscribe(extension->debugger, &observer, extension);
+    ARRAY_DEINIT(&extension->listeners);
+    free(extension->last_path);
+    free(extension);
+}
+
+struct error *extension_check(struct extension *extension, const struct settings *settings)
+{
+    struct recording_request request =
+        request_for(extension, settings, debugger_is_live(extension->debugger));
+    return recording_check(&request);
+}
+
+struct error *extension_enable(struct extension *extension, bool paused)
+{
+    extension->starts_paused = paused;
+    if (debugger_is_live(extension->debugger))
+        TRY(open_now(extension));
+    extension->is_enabled = true;
+    return NULL;
+}
+
+void extension_disable(struct extension *extension)
+{
+    extension->is_enabled = false;
+    close_experiment(extension);
+}
+
+void extension_set_paused(struct extension *extension, bool paused)
+{
+    if (!extension->recording)
+        extension->starts_paused = paused;
+    else if (paused)
+        recording_pause(extension->recording);
+    else
+        recording_resume(extension->recording);
+}
+
+struct error *extension_start_detached(struct extension *extension, bool paused,
+                                       struct recording **result)
+{
+    extension->will_detach = true;
+    TRY(extension_enable(extension, paused));
+    for (int signal = 1; signal < NSIG; signal++)
+        debugger_set_catch(extension->debugger, signal, false);
+    if (extension->hazard)
+        TRY(debugger_continue(extension->debugger, 0));
+    if (!extension->recording || extension->hazard)
+        return error_format("collection did not start");
+    recording_set_stopped(extension->recording, false);
+    *result = let_go(extension);
+    return NULL;
+}
+
+void extension_listen(struct extension *extension, const struct extension_listener *listener,
+                      void *context)
+{
+    ARRAY_PUSH(&extension->listeners, (struct listening){listener, context});
+}
+
+struct settings *extension_settings(struct extension *extension)
+{
+    return &extension->settings;
+}
+
+struct recording *extension_recording(const struct extension *extension)
+{
+    return extension->recording;
+}
+
+const char *extension_last_path(const struct extension *extension)
+{
+    return extension->last_path;
+}
+
+bool extension_is_enabled(const struct extension *extension)
+{
+    return extension->is_enabled;
+}
+
+bool extension_is_injecting(const struct extension *extension)
+{
+    return extension->hazard != NULL;
+}

@@ -1,0 +1,59 @@
+/* The collector as an extension of the debugger: it follows the debugger's events, and opens and
+ * closes experiments to match. */
+#ifndef COLLECTOR_LIVE_EXTENSION_H
+#define COLLECTOR_LIVE_EXTENSION_H
+
+#include "collector/recording/recording.h"
+#include "debugger/control/debugger.h"
+
+struct extension;
+
+/* `cache_folder` is as in struct recording_request. It and `notifier` must outlive the extension.
+ */
+struct extension *extension_create(struct debugger *debugger, const char *cache_folder,
+                                   const struct notifier *notifier);
+
+/* Closes the experiment that is open. */
+void extension_destroy(struct extension *extension);
+
+/* The settings of the next experiment. An open one has a copy of its own. */
+struct settings *extension_settings(struct extension *extension);
+
+/* The open experiment, or NULL. */
+struct recording *extension_recording(const struct extension *extension);
+
+/* The absolute path of the open experiment, or else of the last one; NULL if there was none. */
+const char *extension_last_path(const struct extension *extension);
+
+/* Whether each later run or attach opens an experiment. */
+bool extension_is_enabled(const struct extension *extension);
+
+/* Says what would stop extension_enable() under `settings`, and changes nothing. */
+struct error *extension_check(struct extension *extension, const struct settings *settings);
+
+/* Opens an experiment now, if there is a process, and at each later run. None may be open. */
+struct error *extension_enable(struct extension *extension, bool paused);
+void extension_disable(struct extension *extension);
+
+/* Pauses or resumes the open experiment or, without one, says how the next will start. */
+void extension_set_paused(struct extension *extension, bool paused);
+
+/* Whether the open experiment still waits for a safe point at which to load the library. */
+bool extension_is_injecting(const struct extension *extension);
+
+/* Starts an experiment in the debugger's process, which is stopped, and gives it to the caller, who
+ * may then detach. Lets the process run if it has to. */
+struct error *extension_start_detached(struct extension *extension, bool paused,
+                                       struct recording **result);
+
+/* Either function may be NULL. */
+struct extension_listener {
+    void (*opened)(void *context, struct recording *recording);
+    void (*closing)(void *context, struct recording *recording); /* It can still be written to. */
+};
+
+/* `listener` and `context` must last until the extension is destroyed or disabled for good. */
+void extension_listen(struct extension *extension, const struct extension_listener *listener,
+                      void *context);
+
+#endif

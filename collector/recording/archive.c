@@ -1,0 +1,184 @@
+#include "collector/recording/archive.h"
+
+#include <sys/stat.h>
+
+#include "analyzer/model/analysis.h"
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/format/experiment.h"
+#include "common/format/stream.h"
+#include "common/os/mappings.h"
+#include "common/symbols/cache.h"
+#include "common/table.h"
+
+struct archive {
+    enum settings_archive mode;
+    char *cache_folder;
+    const struct notifier *notifier;
+    struct stream identities;
+    uint64_t start_ns;
+    time_t start_date;
+    struct table seen_files; /* by device and inode */
+    struct table processes;  /* by ID: whether it was running before the experiment */
+    bool has_failed;         /* one warning is enough when the disk is full */
+};
+
+struct archive *archive_create(enum settings_archive mode, const char *cache_folder,
+                               struct events_header *events, const struct notifier *notifier)
+{
+    struct archive *archive = memory_allocate(sizeof *archive);
+    *archive = (struct archive){
+        .mode = mode,
+        .cache_folder = cache_folder ? string_copy(cache_folder) : symbols_cache_default_folder(),
+        .notifier = notifier,
+        .start_ns = clock_now_ns(),
+        .start_date = time(NULL),
+    };
+    stream_init(&archive->identities, events);
+    return archive;
+}
+
+void archive_destroy(struct archive *archive)
+{
+    if (!archive)
+        return;
+    stream_deinit(&archive->identities);
+    table_deinit(&archive->seen_files);
+    table_deinit(&archive->processes);
+    free(archive->cache_folder);
+    free(archive);
+}
+
+static void warn_once(struct archive *archive, struct error *error)
+{
+    if (error && !archive->has_failed)
+        notifier_send(archive->notifier, NOTICE_WARNING,
+                      "%s; the experiment can be read only while the program's files stay as they "
+                      "are",
+                      error->message);
+    archive->has_failed |= error != NULL;
+    error_destroy(error);
+}
+
+static struct error *store_object(const struct archive *archive, const char *experiment,
+                                  struct symbols *symbols)
+{
+    if (archive->mode == SETTINGS_ARCHIVE_COPY) {
+        AUTO_FREE char *store = path_join(experiment, EXPERIMENT_ARCHIVE_NAME);
+        return symbols_cache_store(store, symbols, SYMBOLS_STORE_EVERYTHING);
+    }
+    if (!archive->cache_folder)
+        return error_format("there is no build-ID cache, as HOME is not set (--buildid-dir names "
+                            "one)");
+    return symbols_cache_store(archive->cache_folder, symbols, SYMBOLS_STORE_REBUILDABLE);
+}
+
+void archive_keep(struct archive *archive, const char *experiment, struct symbols *symbols)
+{
+    if (archive->mode == SETTINGS_ARCHIVE_OFF)
+        return;
+    struct error *error = store_object(archive, experiment, symbols);
+    if (!error && !symbols_build_id(symbols)->size) {
+        char identity[SYMBOLS_BUILD_ID_TEXT_SIZE];
+        symbols_build_id_text(symbols_identity(symbols), identity);
+        AUTO_FREE char *path = realpath(symbols_path(symbols), NULL);
+        STREAM_WRITE(&archive->identities, object_identity, archive->start_ns,
+                     .path = path ? path : symbols_path(symbols), .identity = identity);
+    }
+    warn_once(archive, error_prefix(error, "cannot archive %s", symbols_name(symbols)));
+}
+
+/* Whatever file is at `path` is stored under its own identity, so a newer build does no harm,
+ * unless it has no build ID: its name in the store would then be taken for the older one's. */
+static void keep_file(struct archive *archive, const char *experiment, const char *path,
+                      const struct record_object_load *recorded)
+{
+    struct stat status;
+    if (archive->mode == SETTINGS_ARCHIVE_OFF || path[0] != '/' || stat(path, &status) != 0 ||
+        !S_ISREG(status.st_mode))
+        return;
+    uint64_t modified_ns = file_modified_ns(&status);
+    if (recorded && !*recorded->build_id && recorded->file_modified_ns != modified_ns)
+        return;
+    uint64_t key = hash_number(hash_number(status.st_dev) ^ status.st_ino) ^ modified_ns;
+    uint64_t *is_seen = table_insert(&archive->seen_files, key >> 1);
+    if (*is_seen)
+        return;
+    *is_seen = true;
+    struct symbols *symbols = NULL;
+    AUTO_ERROR struct error *not_an_object = symbols_open(path, &symbols);
+    if (!not_an_object)
+        archive_keep(archive, experiment, symbols);
+    symbols_close(symbols);
+}
+
+void archive_keep_mapped(struct archive *archive, const char *experiment, pid_t pid)
+{
+    if (archive->mode == SETTINGS_ARCHIVE_OFF)
+        return;
+    CLEANUP(process_mappings_deinit) struct process_mappings mappings = {0};
+    error_destroy(process_mappings_read(pid, &mappings));
+    for (size_t i = 0; i < mappings.count; i++)
+        if (mappings.items[i].executable && !mappings.items[i].deleted)
+            keep_file(archive, experiment, mappings.items[i].path, NULL);
+}
+
+void archive_keep_recorded(struct archive *archive, const char *experiment,
+                           const struct record *record)
+{
+    if (record->kind == RECORD_OBJECT_LOAD)
+        keep_file(archive, experiment, record->object_load.path, &record->object_load);
+    else if (record->kind == RECORD_PROCESS && record->process_start.pid <= INT_MAX)
+        *table_insert(&archive->processes, record->process_start.pid) |=
+            record->process_start.origin == ORIGIN_FOUNDER;
+}
+
+/* Runtimes that generate code name it in /tmp/perf-PID.map, and leave the file behind. */
+static void keep_perf_map(struct archive *archive, const char *experiment, int pid)
+{
+    AUTO_FREE char *map = string_format(LIVE_PERF_MAP_PATH, (unsigned)pid);
+    AUTO_FREE char *copy = path_join(experiment, basename(map));
+    struct stat status;
+    if (lstat(map, &status) == 0 && S_ISREG(status.st_mode) &&
+        (status.st_mtime >= archive->start_date - 1 || *table_find(&archive->processes, pid)))
+        notifier_warn(archive->notifier, file_copy(map, copy));
+}
+
+static struct error *keep_source(const char *store, struct table *seen, const char *path)
+{
+    struct stat status;
+    if (!path || path[0] != '/' || (*table_insert(seen, (uintptr_t)path))++ ||
+        stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    return symbols_cache_store_source(store, path);
+}
+
+static struct error *keep_sources_of(struct analysis *analysis, const char *experiment)
+{
+    TRY(analysis_add(analysis, experiment));
+    TRY(analysis_update(analysis));
+    const struct profile *profile;
+    TRY(analysis_profile(analysis, &(struct selection){0}, &profile));
+    const struct stacks *stacks = analysis_stacks(analysis);
+    AUTO_FREE char *store = path_join(experiment, EXPERIMENT_ARCHIVE_NAME);
+    CLEANUP(table_deinit) struct table seen = {0};
+    ARRAY_FOREACH(frame, &stacks->frames)
+        TRY(keep_source(store, &seen, frame->file));
+    ARRAY_FOREACH(function, &stacks->functions)
+        TRY(keep_source(store, &seen, function->file));
+    return NULL;
+}
+
+void archive_finish(struct archive *archive, const char *experiment)
+{
+    TABLE_FOREACH(process, &archive->processes)
+        keep_perf_map(archive, experiment, (int)process->key);
+    if (archive->mode == SETTINGS_ARCHIVE_ON && archive->cache_folder)
+        symbols_cache_trim(archive->cache_folder, SYMBOLS_CACHE_LIMIT_BYTES);
+    if (archive->mode != SETTINGS_ARCHIVE_COPY)
+        return;
+    struct analysis *analysis = analysis_create(&(struct analysis_options){0});
+    warn_once(archive,
+              error_prefix(keep_sources_of(analysis, experiment), "cannot archive the sources"));
+    analysis_destroy(analysis);
+}

@@ -1,0 +1,32 @@
+/* Keeps what names an experiment's addresses, so that a rebuild or a move does no harm. */
+#ifndef COLLECTOR_RECORDING_ARCHIVE_H
+#define COLLECTOR_RECORDING_ARCHIVE_H
+
+#include <sys/types.h>
+
+#include "collector/recording/settings.h"
+#include "common/format/events.h"
+
+struct archive;
+struct symbols;
+
+/* `cache_folder` is the build-ID cache, or NULL for its default place. */
+struct archive *archive_create(enum settings_archive mode, const char *cache_folder,
+                               struct events_header *events, const struct notifier *notifier);
+void archive_destroy(struct archive *archive);
+
+/* In all that follows, `experiment` is the experiment's folder. */
+
+void archive_keep(struct archive *archive, const char *experiment, struct symbols *symbols);
+
+/* Keeps the objects that the process has mapped now, before anything can replace their files. */
+void archive_keep_mapped(struct archive *archive, const char *experiment, pid_t pid);
+
+/* Keeps what a record of the experiment refers to. */
+void archive_keep_recorded(struct archive *archive, const char *experiment,
+                           const struct record *record);
+
+/* Once every record has been seen: copies the perf maps and, for `copy`, the sources. */
+void archive_finish(struct archive *archive, const char *experiment);
+
+#endif

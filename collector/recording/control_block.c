@@ -1,0 +1,213 @@
+#include "collector/recording/control_block.h"
+
+#include "collector/recording/usage.h"
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/os/procfs.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/pidfd.h>
+#include <sys/wait.h>
+
+static const size_t window_bytes = CONTROL_END_OFFSET - CONTROL_OFFSET;
+
+static uint32_t features(const struct settings *settings, const struct recording_plan *plan)
+{
+    return (settings->heaptrace ? CONTROL_HEAP : 0) | (settings->synctrace ? CONTROL_SYNC : 0) |
+           (settings->follow ? CONTROL_FOLLOW : 0) | (settings->mpitrace ? CONTROL_MPI : 0) |
+           (settings->tha_deadlock ? CONTROL_DEADLOCKS : 0) |
+           (settings->tha_race ? CONTROL_RACES : 0) |
+           (settings->heaptrace && plan->is_debugged ? CONTROL_RELEASE_STACKS : 0);
+}
+
+struct error *control_block_open(struct events_header *events, const struct settings *settings,
+                                 const struct recording_plan *plan, struct control_block **result)
+{
+    struct control_block *control = events_window(events, CONTROL_OFFSET, window_bytes);
+    if (!control)
+        return error_format("cannot map the experiment: there is no address space left");
+    control->settings = (struct control_settings){
+        .clock = !settings_profiles_clock(settings) ? CONTROL_CLOCK_OFF
+                 : plan->clock_from_outside         ? CONTROL_CLOCK_STANDBY
+                                                    : CONTROL_CLOCK_SIGNALS,
+        .features = features(settings, plan),
+        .clock_interval_ns = settings->profile_interval_ns,
+        .heap_sample_bytes = settings->heap_sample_bytes,
+        .sync_threshold_ns =
+            settings->sync_calibrate ? CONTROL_CALIBRATE : settings->sync_threshold_ns,
+    };
+    control->version = CONTROL_VERSION;
+    *result = control;
+    return NULL;
+}
+
+void control_block_close(struct control_block *control)
+{
+    events_unmap(control, window_bytes);
+}
+
+struct control_thread *control_block_threads(struct control_block *control, size_t *count)
+{
+    uint32_t used = control->thread_slots_used;
+    *count = MIN(used, (uint32_t)CONTROL_THREAD_SLOTS);
+    return (struct control_thread *)((char *)control + (CONTROL_THREADS_OFFSET - CONTROL_OFFSET));
+}
+
+uint32_t control_block_current_image(const struct recording *recording)
+{
+    size_t count;
+    const struct control_thread *slots =
+        control_block_threads(recording_control(recording), &count);
+    uint32_t image = recording_founder(recording);
+    for (const struct control_thread *slot = slots; slot < slots + count; slot++)
+        if (slot->pid == recording_target(recording)->pid)
+            image = MAX(image, slot->process);
+    return image;
+}
+
+static void record_unattributed(struct stream *stream, uint32_t process, pid_t tid, uint64_t cpu_ns)
+{
+    if (!cpu_ns || !stream)
+        return;
+    stream_set_context(stream, process, (uint32_t)tid);
+    STREAM_WRITE(stream, clock, clock_now_ns(), .cpu_ns = cpu_ns);
+}
+
+static void settle_thread(struct control_thread *thread, struct stream *stream)
+{
+    pid_t tid = thread->tid;
+    struct procfs_schedule used;
+    if (tid > 0 && (thread->flags & CONTROL_THREAD_CLOCKED) &&
+        procfs_read_schedule(thread->pid, tid, &used) && thread->tid == tid)
+        record_unattributed(stream, thread->process, tid,
+                            control_thread_claim_cpu(thread, used.cpu_ns));
+}
+
+static void settle_rest(struct control_block *control, struct control_thread *rest,
+                        struct stream *stream)
+{
+    pid_t pid = rest->pid;
+    uint32_t process = rest->process;
+    uint64_t process_ns, threads_ns = 0;
+    if (pid <= 0 || rest->tid != control_rest_tid(pid) || !usage_process_cpu(pid, &process_ns))
+        return;
+    size_t count;
+    const struct control_thread *threads = control_block_threads(control, &count);
+    for (const struct control_thread *thread = threads; thread < threads + count; thread++)
+        if (thread->tid > 0 && thread->process == process)
+            threads_ns += thread->accounted_cpu_ns;
+    if (rest->tid != control_rest_tid(pid) || rest->process != process)
+        return;
+    uint64_t cpu_ns = control_claim_rest(rest, process_ns, threads_ns);
+    record_unattributed(stream, process, 0, cpu_ns);
+    if (stream)
+        control_count_unsampled(&control->losses, cpu_ns);
+}
+
+void control_block_settle(struct control_block *control, struct stream *stream)
+{
+    uint32_t pid_namespace = usage_pid_namespace();
+    size_t count;
+    struct control_thread *slots = control_block_threads(control, &count);
+    for (struct control_thread *slot = slots; slot < slots + count; slot++)
+        if (control_thread_is_visible(slot, pid_namespace))
+            settle_thread(slot, stream);
+    for (struct control_thread *slot = slots; slot < slots + count; slot++)
+        if (control_thread_is_visible(slot, pid_namespace))
+            settle_rest(control, slot, stream);
+}
+
+/* Also true of one that has not been waited for. */
+static bool has_ended(pid_t pid)
+{
+    AUTO_CLOSE int process = pidfd_open(pid, 0);
+    return process < 0 ? errno == ESRCH
+                       : poll(&(struct pollfd){.fd = process, .events = POLLIN}, 1, 0) > 0;
+}
+
+static bool is_silent_descendant(const struct control_block *control,
+                                 const struct control_thread *slot)
+{
+    int32_t tid = slot->tid;
+    return tid != 0 && tid != -1 && !(slot->flags & CONTROL_THREAD_EXITING) &&
+           slot->pid != control->settings.founder_pid;
+}
+
+void control_block_record_deaths(struct control_block *control, struct stream *stream)
+{
+    CLEANUP(table_deinit) struct table living = {0};
+    CLEANUP(table_deinit) struct table recorded = {0};
+    size_t count;
+    struct control_thread *slots = control_block_threads(control, &count);
+    for (struct control_thread *slot = slots; slot < slots + count; slot++) {
+        pid_t pid = slot->pid;
+        if (!is_silent_descendant(control, slot) || table_find(&living, (uint64_t)pid))
+            continue;
+        if (!has_ended(pid) || !control_thread_is_visible(slot, usage_pid_namespace())) {
+            table_insert(&living, (uint64_t)pid);
+            continue;
+        }
+        /* It may have said so after all; if not, the slot can change no more until it is marked. */
+        if (slot->pid != pid || !is_silent_descendant(control, slot))
+            continue;
+        if (!(*table_insert(&recorded, slot->process))++) {
+            stream_set_context(stream, slot->process, 0);
+            STREAM_WRITE(stream, process_end, clock_now_ns(), .is_status_unknown = true);
+        }
+        slot->flags |= CONTROL_THREAD_EXITING;
+    }
+}
+
+void control_block_record_founder_end(const struct control_block *control, struct stream *stream)
+{
+    if (!has_ended(control->settings.founder_pid))
+        return;
+    uint32_t exit = control->founder_exit;
+    STREAM_WRITE(stream, process_end, clock_now_ns(),
+                 .wait_status = exit ? W_EXITCODE(exit - 1, 0) : 0, .is_status_unknown = !exit);
+}
+
+/* Of a process in another namespace there is only its own word. */
+static bool is_writing(const struct control_thread *thread, uint32_t pid_namespace)
+{
+    pid_t tid = thread->tid;
+    if (tid <= 0)
+        return false;
+    return control_thread_is_visible(thread, pid_namespace)
+               ? procfs_thread_lives(thread->pid, tid)
+               : !(thread->flags & CONTROL_THREAD_EXITING);
+}
+
+size_t control_block_count_writers(struct control_block *control)
+{
+    CLEANUP(table_deinit) struct table processes = {0};
+    uint32_t pid_namespace = usage_pid_namespace();
+    size_t count;
+    const struct control_thread *threads = control_block_threads(control, &count);
+    for (const struct control_thread *thread = threads; thread < threads + count; thread++)
+        if (!table_find(&processes, thread->process) && is_writing(thread, pid_namespace))
+            table_insert(&processes, thread->process);
+    return processes.count;
+}
+
+static bool may_report_in(pid_t pid)
+{
+    if (pid <= 0 || !procfs_thread_lives(pid, pid))
+        return false;
+    CLEANUP(program_deinit) struct program program = {0};
+    AUTO_ERROR struct error *error = program_inspect_process(pid, &program);
+    return error || !program.obstacle;
+}
+
+bool control_block_expects_writer(const struct control_block *control)
+{
+    if (control->forks_expected)
+        return true;
+    if (!control->losses.images_expected)
+        return false;
+    for (size_t i = 0; i < CONTROL_AWAITED_PIDS; i++)
+        if (may_report_in(control->awaited_pids[i]))
+            return true;
+    return control->awaits_unknown_pid;
+}

@@ -1,0 +1,38 @@
+/* The outside end of the control block; common/format/control_block.h gives the protocol. Nothing
+ * here runs code in the target, so all of it works at any stop. */
+#ifndef COLLECTOR_RECORDING_CONTROL_BLOCK_H
+#define COLLECTOR_RECORDING_CONTROL_BLOCK_H
+
+#include "collector/recording/recorder.h"
+#include "common/format/control_block.h"
+#include "common/format/stream.h"
+
+/* Maps the control block and the thread table, and fills in the settings. */
+struct error *control_block_open(struct events_header *events, const struct settings *settings,
+                                 const struct recording_plan *plan, struct control_block **result);
+void control_block_close(struct control_block *control);
+
+/* The slots of the thread table that have ever been used; a free one has a `tid` below 1. */
+struct control_thread *control_block_threads(struct control_block *control, size_t *count);
+
+/* The experiment's number for the program that the target runs now, which an exec changes. */
+uint32_t control_block_current_image(const struct recording *recording);
+
+/* Takes the CPU time that each thread has used since its last clock sample, so that no sample's
+ * weight reaches back past this moment. It is recorded on `stream`, or dropped if that is NULL. */
+void control_block_settle(struct control_block *control, struct stream *stream);
+
+/* Records the end of each descendant that has gone without saying so, as a killed one does. */
+void control_block_record_deaths(struct control_block *control, struct stream *stream);
+
+/* Records the end of a founder that has gone with no word to its collector, with the exit code if
+ * the library saw one. The founder is the stream's context. */
+void control_block_record_founder_end(const struct control_block *control, struct stream *stream);
+
+/* The number of processes that are still recording. */
+size_t control_block_count_writers(struct control_block *control);
+
+/* Whether a descendant is on its way that has not begun to record, and might. */
+bool control_block_expects_writer(const struct control_block *control);
+
+#endif

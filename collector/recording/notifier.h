@@ -1,0 +1,26 @@
+/* How the collector tells its user something that is not a failure. Only commands/ prints. */
+#ifndef COLLECTOR_RECORDING_NOTIFIER_H
+#define COLLECTOR_RECORDING_NOTIFIER_H
+
+#include "common/error.h"
+
+enum notice_kind {
+    NOTICE_PROGRESS,    /* Routine: worth a line at a prompt, but not beside a target's output. */
+    NOTICE_INFORMATION, /* The user would otherwise be misled. */
+    NOTICE_WARNING,     /* Data is, or will be, missing. */
+};
+
+struct notifier {
+    /* `text` has no final newline. It may hold names from the target, unescaped. */
+    void (*deliver)(void *context, enum notice_kind kind, const char *text);
+    void *context;
+};
+
+/* A null `notifier` drops the notice. */
+void notifier_send(const struct notifier *notifier, enum notice_kind kind, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+/* Sends the message of `error` as a warning and frees it. Accepts NULL. */
+void notifier_warn(const struct notifier *notifier, struct error *error);
+
+#endif

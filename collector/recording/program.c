@@ -1,0 +1,100 @@
+#include "collector/recording/program.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "common/file.h"
+#include "common/symbols/symbols.h"
+#include "common/text.h"
+
+/* The kernel's own bounds on `#!`. */
+enum { SCRIPT_LINE_BYTES = 256, SCRIPT_DEPTH = 5 };
+
+/* NULL unless `path` is a script. */
+static char *read_interpreter(const char *path)
+{
+    char line[SCRIPT_LINE_BYTES + 1] = "";
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0 || read(file, line, SCRIPT_LINE_BYTES) < 2 || !text_starts_with(line, "#!"))
+        return NULL;
+    const char *name = line + 2 + strspn(line + 2, " \t");
+    return string_copy_part(name, strcspn(name, " \t\n"));
+}
+
+/* The loader ignores LD_PRELOAD when exec raises the privileges of the process. */
+static const char *privilege_obstacle(const char *path)
+{
+    struct stat status;
+    struct statvfs mount;
+    if (stat(path, &status) != 0 || (statvfs(path, &mount) == 0 && mount.f_flag & ST_NOSUID))
+        return NULL;
+    if (status.st_mode & S_ISUID && status.st_uid != getuid())
+        return "it is set-user-ID";
+    if (status.st_mode & S_ISGID && status.st_mode & S_IXGRP && status.st_gid != getgid())
+        return "it is set-group-ID";
+    if (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0)
+        return "it has file capabilities";
+    return NULL;
+}
+
+static void examine(struct program *program)
+{
+    const struct symbols_facts *facts = symbols_facts(program->symbols);
+    /* The loader, run as a program, has no interpreter either. */
+    if (facts->is_static && !facts->soname)
+        program->obstacle = "it is statically linked";
+    else if (facts->interpreter && strstr(facts->interpreter, "ld-musl"))
+        program->obstacle = "it is linked to musl, not glibc";
+    else if (facts->interpreter && !facts->needed_count)
+        program->obstacle = "it does not use the C library";
+    struct symbols_symbol symbol;
+    program->has_own_allocator = symbols_find_export(program->symbols, "malloc", &symbol);
+}
+
+struct error *program_inspect(const char *path, struct program *program)
+{
+    *program = (struct program){0};
+    AUTO_FREE char *executable = string_copy(path);
+    char *interpreter;
+    for (int depth = 0; depth < SCRIPT_DEPTH && (interpreter = read_interpreter(executable));
+         depth++) {
+        free(executable);
+        executable = interpreter;
+    }
+    struct error *error = symbols_open(executable, &program->symbols);
+    if (error)
+        return strcmp(executable, path) ? error_prefix(error, "the interpreter of %s", path)
+                                        : error;
+    program->obstacle = privilege_obstacle(executable);
+    examine(program);
+    return NULL;
+}
+
+struct error *program_inspect_process(int pid, struct program *program)
+{
+    *program = (struct program){0};
+    AUTO_FREE char *link = string_format("/proc/%d/exe", pid);
+    AUTO_FREE char *original = realpath(link, NULL);
+    TRY(symbols_open_as(link, original ? original : link, &program->symbols));
+    examine(program);
+    return NULL;
+}
+
+void program_deinit(struct program *program)
+{
+    symbols_close(program->symbols);
+    *program = (struct program){0};
+}
+
+bool program_needs(const struct symbols *executable, const char *prefix)
+{
+    const struct symbols_facts *facts = symbols_facts(executable);
+    for (size_t i = 0; i < facts->needed_count; i++)
+        if (text_starts_with(facts->needed[i], prefix))
+            return true;
+    return false;
+}

@@ -1,0 +1,29 @@
+/* What the collector must know of a program before it records one. */
+#ifndef COLLECTOR_RECORDING_PROGRAM_H
+#define COLLECTOR_RECORDING_PROGRAM_H
+
+#include <stdbool.h>
+
+#include "common/error.h"
+
+struct symbols;
+
+struct program {
+    struct symbols *symbols; /* of the executable; for a script, of its interpreter */
+    /* Why libcollector.so cannot enter it, as in "it is statically linked"; NULL if it can. */
+    const char *obstacle;
+    bool has_own_allocator; /* it defines malloc, so no library can stand in front of that */
+};
+
+/* Looks at the file that is about to be executed. */
+struct error *program_inspect(const char *path, struct program *program);
+
+/* Looks at a process that is running. */
+struct error *program_inspect_process(int pid, struct program *program);
+
+void program_deinit(struct program *program);
+
+/* Whether the executable itself links to a library whose name starts with `prefix`. */
+bool program_needs(const struct symbols *executable, const char *prefix);
+
+#endif

@@ -1,0 +1,239 @@
+/* A recording while it is open: samples, pauses and the debugger's stops. */
+#include "collector/recording/archive.h"
+#include "collector/recording/control_block.h"
+#include "collector/recording/recording_state.h"
+#include "common/clock.h"
+#include "common/memory.h"
+
+static const uint64_t tick_ns = 50 * NS_PER_MS;
+enum { TICKS_BETWEEN_ARCHIVING = 20 };
+
+static bool has_state(const struct recording *recording, uint32_t bits)
+{
+    return (recording->control->state & bits) != 0;
+}
+
+bool recording_is_paused(const struct recording *recording)
+{
+    return has_state(recording, CONTROL_PAUSED);
+}
+
+bool recording_is_terminated(const struct recording *recording)
+{
+    return has_state(recording, CONTROL_CLOSED);
+}
+
+static void write_state(struct recording *recording, enum record_state_change state)
+{
+    STREAM_WRITE(recording_stream(recording), state, clock_now_ns(), .state = state);
+}
+
+/* The target can pause through its API, and any writer can reach the limit. */
+static void align_recorders(struct recording *recording)
+{
+    bool paused =
+        has_state(recording, CONTROL_PAUSED | CONTROL_CLOSED) || events_halted(recording->events);
+    if (paused == recording->are_recorders_paused)
+        return;
+    recording->are_recorders_paused = paused;
+    RECORDERS_CALL(recording, set_paused, paused);
+}
+
+void recording_flush(struct recording *recording)
+{
+    align_recorders(recording);
+    RECORDERS_CALL(recording, flush);
+    control_block_record_deaths(recording->control, &recording->stream);
+    if (!recording->control->state)
+        control_block_settle(recording->control, &recording->stream);
+}
+
+bool recording_sample(struct recording *recording, enum record_sample_reason reason,
+                      const char *label)
+{
+    if (recording_is_terminated(recording) ||
+        (recording_is_paused(recording) && reason != SAMPLE_END))
+        return false;
+    /* Settling would take time from running threads' stacks and leave it unattributed. */
+    if (reason == SAMPLE_PERIODIC)
+        RECORDERS_CALL(recording, flush);
+    else
+        recording_flush(recording);
+    usage_update(&recording->usage, recording->target.pid);
+    struct record_sample sample = recording->usage.sample;
+    sample.reason = reason;
+    sample.label = label;
+    uint64_t now_ns = clock_now_ns();
+    stream_write(recording_stream(recording), RECORD_SAMPLE, now_ns, &sample);
+    RECORDERS_CALL(recording, sample, now_ns);
+    return true;
+}
+
+void recording_pause(struct recording *recording)
+{
+    if (!recording_sample(recording, SAMPLE_PAUSE, NULL))
+        return;
+    recording->control->paused_ns = clock_now_ns();
+    recording->control->state |= CONTROL_PAUSED;
+    write_state(recording, STATE_PAUSED);
+    align_recorders(recording);
+}
+
+void recording_resume(struct recording *recording)
+{
+    if (!recording_is_paused(recording) || recording_is_terminated(recording))
+        return;
+    control_block_settle(recording->control, NULL);
+    write_state(recording, STATE_RESUMED);
+    recording->control->resumed_ns = clock_now_ns();
+    recording->control->state &= ~(uint32_t)CONTROL_PAUSED;
+    recording_sample(recording, SAMPLE_RESUME, NULL);
+}
+
+void recording_set_stopped(struct recording *recording, bool stopped)
+{
+    if (stopped == (recording->stopped_since_ns != 0))
+        return;
+    uint64_t now_ns = clock_now_ns();
+    if (!stopped)
+        recording->control->stopped_ns += now_ns - recording->stopped_since_ns;
+    recording->stopped_since_ns = stopped ? now_ns : 0;
+    write_state(recording, stopped ? STATE_STOPPED : STATE_CONTINUED);
+    agenda_hold_timers(&recording->agenda, stopped);
+    RECORDERS_CALL(recording, set_stopped, stopped);
+}
+
+void recording_set_calling(struct recording *recording, bool calling)
+{
+    if (calling && recording->call_depth++ == 0) {
+        recording_flush(recording);
+        recording->control->state |= CONTROL_IN_CALL;
+    } else if (!calling && recording->call_depth && --recording->call_depth == 0) {
+        control_block_settle(recording->control, NULL);
+        recording->control->state &= ~(uint32_t)CONTROL_IN_CALL;
+    }
+}
+
+void recording_keep_objects(struct recording *recording)
+{
+    AUTO_FREE char *path = recording_locate(recording);
+    if (path)
+        archive_keep_mapped(recording->archive, path, recording->target.pid);
+}
+
+static void take_periodic_sample(void *context)
+{
+    recording_sample(context, SAMPLE_PERIODIC, NULL);
+}
+
+static void tick(void *context)
+{
+    struct recording *recording = context;
+    recording_tell_halt(recording);
+    control_block_record_deaths(recording->control, &recording->stream);
+    if (++recording->tick_count % TICKS_BETWEEN_ARCHIVING == 0)
+        recording_keep_objects(recording);
+}
+
+struct error *recording_start_timers(struct recording *recording)
+{
+    if (recording->settings.sample_periodic)
+        TRY(recording_every(recording, recording->settings.sample_period_ns, take_periodic_sample,
+                            recording));
+    return recording_every(recording, tick_ns, tick, recording);
+}
+
+void recording_service(struct recording *recording)
+{
+    align_recorders(recording);
+    RECORDERS_CALL(recording, service);
+    agenda_run(&recording->agenda);
+}
+
+void recording_warn(struct recording *recording, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = string_vformat(format, arguments);
+    va_end(arguments);
+    STREAM_WRITE(recording_stream(recording), warning, clock_now_ns(), .text = text);
+    notifier_send(recording->notifier, NOTICE_WARNING, "%s", text);
+}
+
+struct stream *recording_stream(struct recording *recording)
+{
+    stream_set_context(&recording->stream, 0, (uint32_t)recording->target.pid);
+    return &recording->stream;
+}
+
+int recording_descriptor(const struct recording *recording)
+{
+    return recording->agenda.descriptor;
+}
+
+struct error *recording_watch(struct recording *recording, int descriptor,
+                              void (*ready)(void *context), void *context)
+{
+    return agenda_watch(&recording->agenda, descriptor, ready, context);
+}
+
+void recording_unwatch(struct recording *recording, int descriptor)
+{
+    agenda_unwatch(&recording->agenda, descriptor);
+}
+
+struct error *recording_every(struct recording *recording, uint64_t period_ns,
+                              void (*on_tick)(void *context), void *context)
+{
+    return agenda_every(&recording->agenda, period_ns, on_tick, context);
+}
+
+const struct settings *recording_settings(const struct recording *recording)
+{
+    return &recording->settings;
+}
+
+const struct recording_plan *recording_plan(const struct recording *recording)
+{
+    return &recording->plan;
+}
+
+const struct recording_target *recording_target(const struct recording *recording)
+{
+    return &recording->target;
+}
+
+const struct notifier *recording_notifier(const struct recording *recording)
+{
+    return recording->notifier;
+}
+
+const char *recording_path(const struct recording *recording)
+{
+    return recording->place.path;
+}
+
+const char *recording_name(const struct recording *recording)
+{
+    return recording->place.name;
+}
+
+const char *recording_library(const struct recording *recording)
+{
+    return recording->library;
+}
+
+struct events_header *recording_events(const struct recording *recording)
+{
+    return recording->events;
+}
+
+struct control_block *recording_control(const struct recording *recording)
+{
+    return recording->control;
+}
+
+uint32_t recording_founder(const struct recording *recording)
+{
+    return recording->founder;
+}

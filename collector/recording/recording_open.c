@@ -1,0 +1,277 @@
+/* The start of a recording: the plan, the files, and the first records. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/utsname.h>
+
+#include "collector/recording/archive.h"
+#include "collector/recording/control_block.h"
+#include "collector/recording/preload.h"
+#include "collector/recording/recording_state.h"
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/format/compaction.h"
+#include "common/format/experiment.h"
+#include "common/format/reader.h"
+#include "common/log.h"
+#include "common/os/procfs.h"
+#include "common/symbols/symbols.h"
+#include "debugger/process/launch.h"
+
+static struct error *check_obstacle(const struct recording *recording)
+{
+    const struct settings *settings = &recording->settings;
+    const char *name = symbols_name(recording->program.symbols);
+    const char *obstacle = recording->plan.library_obstacle;
+    if (!obstacle)
+        return NULL;
+    if (settings_need_library(settings))
+        return error_format("cannot load " LIBRARY_NAME " into %s: %s. Heap, lock and MPI tracing "
+                            "and thread analysis need it; turn them off to profile from outside",
+                            name, obstacle);
+    if (settings_profiles_clock(settings) && !recording->plan.clock_from_outside)
+        return error_format("cannot load " LIBRARY_NAME " into %s: %s. Only the `ring` engine "
+                            "profiles from outside",
+                            name, obstacle);
+    return NULL;
+}
+
+static struct error *make_plan(struct recording *recording, const struct recording_request *request)
+{
+    TRY(request->program ? program_inspect(request->program, &recording->program)
+                         : program_inspect_process(request->pid, &recording->program));
+    recording->obstacle = string_copy(request->obstacle);
+    recording->plan = (struct recording_plan){
+        .program = &recording->program,
+        .is_debugged = request->is_debugged,
+        .is_running = !request->program,
+        .library_obstacle = recording->obstacle ? recording->obstacle : recording->program.obstacle,
+    };
+    if (!recording->plan.library_obstacle)
+        TRY(library_find(LIBRARY_NAME, &recording->library));
+    if (settings_need_library(&recording->settings))
+        TRY(check_obstacle(recording));
+    REGISTRY_FOREACH(recorder, recorders)
+        if ((*recorder)->plan)
+            TRY((*recorder)->plan(&recording->settings, &recording->plan, recording->notifier));
+    return check_obstacle(recording);
+}
+
+static struct recording *recording_allocate(const struct settings *settings,
+                                            const struct notifier *notifier)
+{
+    struct recording *recording = memory_allocate(sizeof *recording);
+    recording->settings = *settings;
+    recording->notifier = notifier;
+    recording->folder = recording->agenda.descriptor = -1;
+    return recording;
+}
+
+struct error *recording_check(const struct recording_request *request)
+{
+    TRY(store_check(request->settings));
+    if (!request->program && !request->pid)
+        return NULL;
+    struct recording *recording = recording_allocate(request->settings, NULL);
+    struct error *error = make_plan(recording, request);
+    recording_destroy(recording);
+    return error;
+}
+
+static struct error *create_files(struct recording *recording, const char *cache_folder)
+{
+    const struct settings *settings = &recording->settings;
+    TRY(agenda_init(&recording->agenda));
+    TRY(store_claim(settings, &recording->place));
+    recording->folder = open(recording->place.name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (recording->folder < 0)
+        return error_system(errno, "cannot open the experiment %s", recording->place.name);
+    flock(recording->folder, LOCK_EX | LOCK_NB);
+    TRY(experiment_create_events(recording->place.path, settings->limit_bytes, &recording->events));
+    TRY(control_block_open(recording->events, settings, &recording->plan, &recording->control));
+    stream_init(&recording->stream, recording->events);
+    recording->archive =
+        archive_create(settings->archive, cache_folder, recording->events, recording->notifier);
+    recording_write_header(recording);
+    if (!recording->stream.chunk)
+        return error_format("cannot create %s: the disk is full; choose another folder",
+                            recording->place.name);
+    return NULL;
+}
+
+struct error *recording_create(const struct recording_request *request, struct recording **result)
+{
+    struct recording *recording = recording_allocate(request->settings, request->notifier);
+    struct error *error = make_plan(recording, request);
+    if (!error)
+        error = create_files(recording, request->cache_folder);
+    if (error) {
+        recording_discard(recording);
+        return error;
+    }
+    log_message(LOG_VERBOSE, 1, "recording %s with %s", recording->place.path,
+                recording->library ? recording->library : "no library");
+    *result = recording;
+    return NULL;
+}
+
+struct error *recording_prepare_launch(struct recording *recording, struct launch *launch)
+{
+    if (!recording->library)
+        return NULL;
+    AUTO_FREE char *events = path_join(recording->place.path, EVENTS_FILE_NAME);
+    launch_set_variable(launch, CONTROL_EVENTS_VARIABLE, events);
+    library_preload(launch, recording->library);
+    /* AddressSanitizer otherwise ends a program in which it is not the first library. */
+    library_append_variable(launch, "ASAN_OPTIONS", "verify_asan_link_order=0");
+    REGISTRY_FOREACH(recorder, recorders)
+        if ((*recorder)->prepare_launch)
+            TRY((*recorder)->prepare_launch(recording, launch));
+    return NULL;
+}
+
+static uint64_t contents(const struct settings *settings)
+{
+    return (settings_profiles_clock(settings) ? CONTENTS_CLOCK : 0) |
+           (settings->offcpu ? CONTENTS_OFFCPU : 0) | (settings->heaptrace ? CONTENTS_HEAP : 0) |
+           (settings->synctrace ? CONTENTS_SYNC : 0) | (settings->mpitrace ? CONTENTS_MPI : 0) |
+           (settings->tha_race ? CONTENTS_RACES : 0) |
+           (settings->tha_deadlock ? CONTENTS_DEADLOCKS : 0) |
+           (settings->ktrace_count ? CONTENTS_KTRACE : 0) |
+           (settings->hwprofile ? CONTENTS_COUNTERS : 0);
+}
+
+static uint64_t achieved_interval_ns(const struct recording *recording)
+{
+    uint64_t shortest_ns = recording->plan.clock_from_outside ? 0 : usage_tick_ns();
+    return MAX(recording->settings.profile_interval_ns, shortest_ns);
+}
+
+void recording_write_header(struct recording *recording)
+{
+    const struct settings *settings = &recording->settings;
+    bool has_clock = settings_profiles_clock(settings);
+    uint64_t threshold_ns = recording->control->settings.sync_threshold_ns;
+    struct utsname machine = {0};
+    uname(&machine);
+    AUTO_FREE char *folder = getcwd(NULL, 0);
+    AUTO_FREE char *description = settings_describe(settings, NULL);
+    AUTO_FREE char *clock = clock_identity();
+    stream_set_context(&recording->stream, 0, 0);
+    STREAM_WRITE(&recording->stream, experiment, clock_now_ns(), .contents = contents(settings),
+                 .realtime_ns = clock_read_ns(CLOCK_REALTIME), .cpu_count = usage_count_cpus(),
+                 .clock_interval_ns = has_clock ? achieved_interval_ns(recording) : 0,
+                 .heap_sample_bytes = settings->heap_sample_bytes,
+                 .sync_threshold_ns = threshold_ns == CONTROL_CALIBRATE ? 0 : threshold_ns,
+                 .limit_bytes = settings->limit_bytes,
+                 .clock_engine = !has_clock                           ? ""
+                                 : recording->plan.clock_from_outside ? "ring"
+                                                                      : "signal",
+                 .host = machine.nodename, .version = PACKAGE_VERSION, .folder = folder,
+                 .settings = description, .clock = clock);
+}
+
+static char *command_line(const struct recording_target *target)
+{
+    if (!target->arguments)
+        return procfs_command_line(target->pid);
+    struct buffer line = {0};
+    for (char *const *word = target->arguments; *word; word++)
+        buffer_format(&line, "%s%s", word == target->arguments ? "" : " ", *word);
+    return buffer_take(&line);
+}
+
+static void announce_founder(struct recording *recording)
+{
+    struct stream *stream = &recording->stream;
+    const char *path = symbols_path(recording->program.symbols);
+    AUTO_FREE char *real_path = realpath(path, NULL);
+    AUTO_FREE char *command = command_line(&recording->target);
+    recording->founder = events_new_process(recording->events);
+    stream_set_context(stream, recording->founder, 0);
+    STREAM_WRITE(stream, process_start, clock_now_ns(), .pid = (uint64_t)recording->target.pid,
+                 .origin = ORIGIN_FOUNDER, .is_from_outside = true,
+                 .path = real_path ? real_path : path, .command = command);
+    struct store_rank place = store_find_rank();
+    if (place.rank >= 0)
+        STREAM_WRITE(stream, mpi_rank, clock_now_ns(), .rank = (uint64_t)place.rank,
+                     .rank_count = (uint64_t)place.size);
+}
+
+static struct error *start_recorders(struct recording *recording)
+{
+    REGISTRY_FOREACH(recorder, recorders) {
+        void *state = NULL;
+        if ((*recorder)->start)
+            TRY((*recorder)->start(recording, &state));
+        if (state)
+            ARRAY_PUSH(&recording->recorders, (struct active_recorder){*recorder, state});
+    }
+    return NULL;
+}
+
+struct error *recording_start(struct recording *recording, struct recording_target target,
+                              bool paused)
+{
+    recording->target = target;
+    recording->plan.starts_paused = paused;
+    recording->control->settings.founder_pid = target.pid;
+    if (recording->plan.is_debugged)
+        recording->control->debugged_pid = target.pid;
+    announce_founder(recording);
+    TRY(start_recorders(recording));
+    TRY(recording_start_timers(recording));
+    TRY(recording_start_compaction(recording));
+    if (recording->settings.heaptrace && recording->program.has_own_allocator)
+        recording_warn(recording,
+                       "%s defines its own malloc, which cannot be traced: the heap reports will "
+                       "show only its mappings. Link it to the allocator as a shared library",
+                       symbols_name(recording->program.symbols));
+    recording_sample(recording, SAMPLE_START, NULL);
+    if (paused) {
+        recording->control->state |= CONTROL_PAUSED;
+        STREAM_WRITE(recording_stream(recording), state, clock_now_ns(), .state = STATE_PAUSED);
+        recording_service(recording);
+    }
+    return NULL;
+}
+
+void recording_commit(struct recording *recording)
+{
+    notifier_warn(recording->notifier, store_commit(&recording->settings, &recording->place));
+}
+
+void recording_stop_recorders(struct recording *recording)
+{
+    RECORDERS_CALL(recording, stop);
+    ARRAY_DEINIT(&recording->recorders);
+}
+
+void recording_discard(struct recording *recording)
+{
+    if (recording->control)
+        recording->control->state |= CONTROL_CLOSED;
+    recording_stop_recorders(recording);
+    notifier_warn(recording->notifier, store_withdraw(&recording->place));
+    recording_destroy(recording);
+}
+
+void recording_destroy(struct recording *recording)
+{
+    if (recording->reader)
+        reader_destroy(recording->reader);
+    string_array_deinit(&recording->recorded_losses);
+    usage_deinit(&recording->usage);
+    agenda_deinit(&recording->agenda);
+    compaction_abandon(recording->compaction);
+    archive_destroy(recording->archive);
+    stream_deinit(&recording->stream);
+    control_block_close(recording->control);
+    events_unmap(recording->events, EVENTS_PAGE);
+    descriptor_cleanup(&recording->folder);
+    program_deinit(&recording->program);
+    free(recording->obstacle);
+    free(recording->library);
+    store_claim_deinit(&recording->place);
+    free(recording);
+}

@@ -1,0 +1,151 @@
+/* What a recording holds so far, and what it has lost. */
+#include <inttypes.h>
+
+#include "collector/recording/recording_state.h"
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/format/reader.h"
+#include "common/units.h"
+
+/* NULL if events are still recorded. */
+static char *describe_halt(const struct recording *recording)
+{
+    switch (atomic_load(&recording->events->format.halt)) {
+    case HALT_NONE:
+        return NULL;
+    case HALT_LIMIT:
+        return string_format("has reached its limit of %s",
+                             units_format_size(recording->events->limit_bytes).text);
+    case HALT_DISK_FULL:
+        return string_copy("has filled the disk");
+    default:
+        return string_copy("cannot grow, as the target has no address space left");
+    }
+}
+
+void recording_tell_halt(struct recording *recording)
+{
+    AUTO_FREE char *halt = recording->has_told_halt ? NULL : describe_halt(recording);
+    if (!halt)
+        return;
+    recording->has_told_halt = true;
+    notifier_send(recording->notifier, NOTICE_WARNING,
+                  "%s %s: events from then on are lost, and the target runs on",
+                  recording->place.name, halt);
+}
+
+void recording_each_loss(struct recording *recording,
+                         void (*visit)(void *context, uint64_t count, const char *what),
+                         void *context)
+{
+    const struct control_losses *losses = &recording->control->losses;
+    uint32_t hidden = losses->allocator_hidden;
+    const struct {
+        uint64_t count;
+        const char *what;
+    } kinds[] = {
+        {losses->events, "events were lost for want of memory"},
+        {losses->threads_untimed, "of the threads had no clock profile, for want of a timer (see "
+                                  "ulimit -i)"},
+        {losses->unsampled_cpu_ns / NS_PER_MS,
+         "ms of CPU time are <Unattributed>, from threads that were killed or were not started by "
+         "pthread_create; the `ring` engine samples those too"},
+        {losses->images_expected,
+         "of the programs that the target started went unrecorded, being "
+         "static, set-user-ID, killed as they began, or unable to open the experiment"},
+        {hidden && recording->program.has_own_allocator ? hidden - 1 : hidden,
+         "of the descendants defined its own malloc, which cannot be traced"},
+    };
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (kinds[i].count)
+            visit(context, kinds[i].count, kinds[i].what);
+}
+
+char *recording_locate(const struct recording *recording)
+{
+    AUTO_FREE char *link = string_format("/proc/self/fd/%d", recording->folder);
+    return faccessat(recording->folder, EVENTS_FILE_NAME, F_OK, 0) == 0 ? realpath(link, NULL)
+                                                                        : NULL;
+}
+
+static void count_new_records(struct recording *recording, const char *path)
+{
+    if (recording->reader)
+        reader_refresh(recording->reader);
+    else if (path)
+        notifier_warn(recording->notifier, reader_open(path, &recording->reader));
+    if (!recording->reader)
+        return;
+    for (const struct record *record; (record = reader_next(recording->reader));) {
+        recording->record_counts[record->kind] +=
+            record->kind != RECORD_CLOCK || record->clock.stack;
+        if (record->kind == RECORD_LOSS)
+            ARRAY_PUSH(&recording->recorded_losses,
+                       string_format("%" PRIu64 " %s", record->loss.count, record->loss.what));
+    }
+}
+
+static void describe_counts(const struct recording *recording, struct buffer *out)
+{
+    const struct settings *settings = &recording->settings;
+    const struct {
+        bool is_wanted;
+        enum record_kind kind;
+        const char *label;
+    } rows[] = {
+        {true, RECORD_PROCESS, "processes:"},
+        {true, RECORD_SAMPLE, "samples:"},
+        {settings_profiles_clock(settings), RECORD_CLOCK, "clock events:"},
+        {settings->offcpu, RECORD_OFFCPU, "off-CPU events:"},
+        {settings->hwprofile, RECORD_COUNTER_HIT, "counter events:"},
+        {settings->ktrace_count, RECORD_TRACEPOINT_HIT, "kernel events:"},
+        {settings->heaptrace, RECORD_ALLOCATION, "allocations:"},
+        {settings->heaptrace, RECORD_RELEASE, "releases:"},
+        {settings->synctrace, RECORD_WAIT_BEGIN, "waits:"},
+        {settings->mpitrace, RECORD_MPI_CALL, "MPI calls:"},
+        {false, RECORD_SPAN, "spans:"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (rows[i].is_wanted || recording->record_counts[rows[i].kind])
+            buffer_format(out, "  %-16s %" PRIu64 "\n", rows[i].label,
+                          recording->record_counts[rows[i].kind]);
+}
+
+static void describe_loss(void *context, uint64_t count, const char *what)
+{
+    buffer_format(context, "  %-16s %" PRIu64 " %s\n", "lost:", count, what);
+}
+
+static void describe_losses(struct recording *recording, struct buffer *out)
+{
+    size_t size_before = out->size;
+    AUTO_FREE char *halt = describe_halt(recording);
+    if (halt)
+        buffer_format(out, "  %-16s %" PRIu64 " events, since the experiment %s\n",
+                      "lost:", (uint64_t)recording->events->events_dropped, halt);
+    recording_each_loss(recording, describe_loss, out);
+    ARRAY_FOREACH(loss, &recording->recorded_losses)
+        buffer_format(out, "  %-16s %s\n", "lost:", *loss);
+    if (out->size == size_before)
+        buffer_format(out, "  %-16s nothing\n", "lost:");
+}
+
+char *recording_describe(struct recording *recording)
+{
+    AUTO_FREE char *path = recording_locate(recording);
+    recording_flush(recording);
+    count_new_records(recording, path);
+    struct buffer out = {0};
+    buffer_format(&out, "Experiment %s (process %d)\n", recording->place.name,
+                  recording->target.pid);
+    buffer_format(&out, "  %-16s %s\n", "state:",
+                  !path                              ? "deleted; what is recorded will be lost"
+                  : recording_is_paused(recording)   ? "open, paused"
+                  : events_halted(recording->events) ? "open, recording samples only"
+                                                     : "open, recording");
+    buffer_format(&out, "  %-16s %s\n",
+                  "size:", units_format_size(events_size(recording->events)).text);
+    describe_counts(recording, &out);
+    describe_losses(recording, &out);
+    return buffer_take(&out);
+}

@@ -1,0 +1,130 @@
+#include "collector/sources/blocked.h"
+
+#include <linux/futex.h>
+#include <pthread.h>
+
+#include "collector/recording/control_block.h"
+#include "collector/sources/futex_wait.h"
+#include "common/array.h"
+#include "common/clock.h"
+#include "debugger/values/frame.h"
+
+enum { MUTEX_CONTENDED = 2, DEEPEST_FRAME = 256 };
+
+struct waiter {
+    struct thread *thread;
+    enum record_wait_kind kind;
+    uint64_t object;
+    pid_t owner;
+    struct waiter *awaited;
+    const struct waiter *first_reached_from;
+};
+
+typedef ARRAY(struct waiter) waiter_array;
+
+/* glibc waits on a mutex's first word, which has the owner beside it. */
+static bool read_wait(struct thread *thread, struct waiter *waiter)
+{
+    struct futex_wait wait;
+    if (!futex_wait_read(thread->tid, &wait) || wait.has_deadline)
+        return false;
+    *waiter = (struct waiter){.thread = thread, .object = wait.address};
+    if (futex_wait_is_join(&wait)) {
+        waiter->kind = WAIT_JOIN;
+        waiter->owner = wait.value;
+        return true;
+    }
+    pthread_mutex_t mutex;
+    if ((wait.operation & FUTEX_CMD_MASK) != FUTEX_WAIT || wait.value != MUTEX_CONTENDED ||
+        process_read_some(thread->process, waiter->object, &mutex, sizeof mutex) != sizeof mutex)
+        return false;
+    waiter->kind = WAIT_MUTEX;
+    waiter->owner = mutex.__data.__owner;
+    return mutex.__data.__lock == MUTEX_CONTENDED && mutex.__data.__nusers > 0;
+}
+
+static uint32_t write_stack(struct stream *stream, struct thread *thread)
+{
+    AUTO_ARRAY ARRAY(uint64_t) addresses = {0};
+    struct stack *stack = stack_create(thread, 0);
+    const struct frame *frame;
+    for (size_t i = 0; (frame = stack_frame(stack, i)) && addresses.count < DEEPEST_FRAME; i++)
+        if (frame->kind == FRAME_CALL)
+            ARRAY_PUSH(&addresses, frame->code_pc);
+    uint32_t node = frame ? NODE_TRUNCATED : NODE_ROOT;
+    stack_destroy(stack);
+    while (addresses.count)
+        node = stream_write_frame(stream, clock_now_ns(), node, addresses.items[--addresses.count]);
+    return node;
+}
+
+static void record_cycle(struct recording *recording, const struct waiter *first)
+{
+    struct stream *stream = recording_stream(recording);
+    uint64_t count = 0;
+    const struct waiter *each = first;
+    do {
+        stream_set_context(stream, control_block_current_image(recording),
+                           (uint32_t)each->thread->tid);
+        uint32_t stack = write_stack(stream, each->thread);
+        STREAM_WRITE(stream, lock_wanted, clock_now_ns(), .stack = stack, .lock = each->object,
+                     .object = each->object, .kind = each->kind);
+        count++;
+    } while ((each = each->awaited) != first);
+    for (uint64_t position = 0; position < count; position++, each = each->awaited)
+        STREAM_WRITE(stream, deadlock, clock_now_ns(), .position = position, .count = count,
+                     .tid = (uint64_t)each->thread->tid);
+    recording_control(recording)->deadlocks_found++;
+}
+
+static void list_waiters(struct process *process, waiter_array *waiters)
+{
+    struct waiter waiter;
+    for (size_t i = 0; i < process->thread_count; i++)
+        if (read_wait(process->threads[i], &waiter))
+            ARRAY_PUSH(waiters, waiter);
+    ARRAY_FOREACH(each, waiters)
+        ARRAY_FOREACH(other, waiters)
+            if (other->thread->tid == each->owner)
+                each->awaited = other;
+}
+
+/* A member of the cycle that `start` leads into, unless an earlier start has led there. */
+static const struct waiter *follow(struct waiter *start)
+{
+    if (start->first_reached_from)
+        return NULL;
+    struct waiter *each = start;
+    for (; each && !each->first_reached_from; each = each->awaited)
+        each->first_reached_from = start;
+    return each && each->first_reached_from == start ? each : NULL;
+}
+
+static bool is_looking(const struct recording *recording)
+{
+    return recording_settings(recording)->tha_deadlock &&
+           !recording_control(recording)->deadlocks_found;
+}
+
+bool blocked_suspects_cycle(struct process *process, const struct recording *recording)
+{
+    AUTO_ARRAY waiter_array waiters = {0};
+    if (is_looking(recording))
+        list_waiters(process, &waiters);
+    ARRAY_FOREACH(start, &waiters)
+        if (follow(start))
+            return true;
+    return false;
+}
+
+void blocked_record_cycles(struct process *process, struct recording *recording)
+{
+    AUTO_ARRAY waiter_array waiters = {0};
+    if (is_looking(recording))
+        list_waiters(process, &waiters);
+    ARRAY_FOREACH(start, &waiters) {
+        const struct waiter *member = follow(start);
+        if (member)
+            record_cycle(recording, member);
+    }
+}

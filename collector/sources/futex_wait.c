@@ -1,0 +1,117 @@
+#include "collector/sources/futex_wait.h"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+
+#include "common/os/procfs.h"
+#include "debugger/values/frame.h"
+
+enum {
+    RWLOCK_READERS_WAIT = 4, /* a bit of the word that counts readers; other words stay below it */
+    BARRIER_ROUND_OFFSET = 4,
+};
+
+/* Parts of the names of glibc's functions. */
+static const struct {
+    const char *part;
+    enum record_wait_kind kind;
+} waiting_functions[] = {
+    {"pthread_mutex_", WAIT_MUTEX},    {"rdlock", WAIT_READ_LOCK},
+    {"wrlock", WAIT_WRITE_LOCK},       {"pthread_cond_", WAIT_CONDITION},
+    {"pthread_barrier", WAIT_BARRIER}, {"sem_", WAIT_SEMAPHORE},
+};
+
+/* A wait with a deadline goes on as restart_syscall after a stop, with the same registers. */
+bool futex_wait_read(pid_t tid, struct futex_wait *wait)
+{
+    struct procfs_call call;
+    if (!procfs_read_call(tid, tid, &call) ||
+        (call.number != SYS_futex && call.number != SYS_restart_syscall))
+        return false;
+    *wait = (struct futex_wait){.address = call.arguments[0],
+                                .operation = (int)call.arguments[1],
+                                .value = (int)call.arguments[2],
+                                .has_deadline = call.arguments[3] || call.number != SYS_futex};
+    return true;
+}
+
+bool futex_wait_is_unknown(pid_t tid)
+{
+    struct procfs_call call;
+    return procfs_read_call(tid, tid, &call) && call.number < 0;
+}
+
+/* A join waits on a word that holds the thread's ID until the kernel clears it. */
+bool futex_wait_is_join(const struct futex_wait *wait)
+{
+    return wait->operation == (FUTEX_WAIT_BITSET | FUTEX_CLOCK_REALTIME) && wait->value > 0;
+}
+
+/* The innermost name decides. Without debug information, functions that were jumped to have none.
+ */
+static bool find_kind_by_name(struct thread *thread, bool *is_in_c_library,
+                              enum record_wait_kind *kind)
+{
+    struct stack *stack = stack_create(thread, 0);
+    const struct frame *frame;
+    bool is_found = false;
+    for (size_t i = 0;
+         !is_found && (frame = stack_frame(stack, i)) && module_is_c_library(frame->module); i++) {
+        *is_in_c_library = strcmp(frame_function_name(frame), "syscall") != 0;
+        for (size_t each = 0; !is_found && each < COUNT_OF(waiting_functions); each++) {
+            is_found = strstr(frame_function_name(frame), waiting_functions[each].part);
+            *kind = waiting_functions[each].kind;
+        }
+    }
+    stack_destroy(stack);
+    return is_found;
+}
+
+static bool find_kind(struct thread *thread, const struct futex_wait *wait,
+                      enum record_wait_kind *kind)
+{
+    int command = wait->operation & FUTEX_CMD_MASK;
+    bool is_in_c_library = false;
+    if (find_kind_by_name(thread, &is_in_c_library, kind))
+        return true;
+    if (command == FUTEX_LOCK_PI || (command == FUTEX_WAIT && wait->value < 0))
+        *kind = WAIT_MUTEX; /* one that inherits priority, or a robust one */
+    else if (futex_wait_is_join(wait))
+        *kind = WAIT_JOIN;
+    else if (command == FUTEX_WAIT_BITSET && wait->value == 0)
+        *kind = WAIT_SEMAPHORE;
+    else
+        return false;
+    return is_in_c_library;
+}
+
+static uint64_t rwlock_of(const struct futex_wait *wait)
+{
+    if (wait->address % _Alignof(pthread_rwlock_t))
+        return wait->address - offsetof(pthread_rwlock_t, __data.__writers_futex);
+    return (unsigned)wait->value >= RWLOCK_READERS_WAIT
+               ? wait->address
+               : wait->address - offsetof(pthread_rwlock_t, __data.__wrphase_futex);
+}
+
+bool futex_wait_identify(struct thread *thread, const struct futex_wait *wait,
+                         enum record_wait_kind *kind, uint64_t *object)
+{
+    if (!find_kind(thread, wait, kind))
+        return false;
+    *object = wait->address;
+    if (*kind == WAIT_READ_LOCK || *kind == WAIT_WRITE_LOCK) {
+        *object = rwlock_of(wait);
+    } else if (*kind == WAIT_CONDITION) {
+        *object -=
+            wait->address % _Alignof(pthread_cond_t) + offsetof(pthread_cond_t, __data.__g_signals);
+    } else if (*kind == WAIT_BARRIER) {
+        *object -= BARRIER_ROUND_OFFSET;
+    } else if (*kind == WAIT_JOIN) {
+        struct thread *awaited = process_thread_by_tid(thread->process, wait->value);
+        *object = awaited ? thread_register(awaited, REGISTER_THREAD_POINTER) : 0;
+        return awaited;
+    }
+    return true;
+}

@@ -1,0 +1,265 @@
+/*
+ * The ring engine. Switch records tell exactly how long each thread ran, and a sample weighs what
+ * its thread has run since the last one, as in the signal engine. So totals hold whatever is lost.
+ */
+#include "common/clock.h"
+#include "collector/recording/control_block.h"
+#include "collector/sources/kernel/session.h"
+#include "common/units.h"
+
+enum {
+    /* A thread moves to signals once this many of its stacks, and one in fifty, were cut. */
+    TOLERATED_CUT_STACKS = 3,
+    TOLERATED_CUT_SHARE = 50,
+    /* See charge(). */
+    FIRST_INTERVALS = 4,
+    KEPT_INTERVALS = 16,
+    /* See judge_losses(). */
+    SLOW_INTERVAL_NS = 10 * NS_PER_MS,
+    WINDOW_NS = 100 * NS_PER_MS,
+    KEPT_PER_LOST = 3,
+    TOLERATED_WINDOWS = 2,
+};
+
+struct clock_engine {
+    struct kernel_session *session;
+    struct ring_source *source;
+    struct ring_source *slow_source; /* disabled, until it takes the other's place; or NULL */
+    uint64_t interval_ns;
+    bool sees_kernel;
+    struct {
+        uint64_t start_ns, lost_before, samples;
+        unsigned flooded_before; /* in a row */
+    } window;
+};
+
+struct thread_clock {
+    bool is_running;
+    uint64_t since_ns;   /* the start of the running time that is not in `pending_ns` yet */
+    uint64_t pending_ns; /* run, and not yet written */
+    uint64_t lost;       /* the rings' losses at the last sample */
+    bool has_allowance;
+    uint64_t allowance_ns; /* the most that the next sample may weigh, when some go unseen */
+    uint64_t samples, cut_samples;
+    const struct control_thread *slot; /* once it has been asked to move to signals */
+    bool has_moved;
+};
+
+static struct thread_clock *clock_of(struct task_thread *thread)
+{
+    return tasks_state(thread, TASK_STATE_CLOCK, sizeof(struct thread_clock));
+}
+
+static void write_clock(struct clock_engine *engine, struct task_thread *thread, uint32_t stack,
+                        uint64_t cpu_ns, uint64_t time_ns)
+{
+    if (cpu_ns > 0)
+        STREAM_WRITE(tasks_stream(&engine->session->tasks, thread), clock, time_ns, .stack = stack,
+                     .cpu_ns = cpu_ns);
+}
+
+/* Moves the running time up to `time_ns` into `pending_ns`. */
+static void advance(const struct clock_engine *engine, struct task_thread *thread, uint64_t time_ns)
+{
+    struct thread_clock *clock = clock_of(thread);
+    bool counts = clock->is_running && !clock->has_moved;
+    uint64_t moved_ns =
+        clock->slot && clock->slot->tid == thread->tid ? clock->slot->signals_since_ns : 0;
+    if (moved_ns != 0 && moved_ns <= time_ns) {
+        clock->has_moved = true;
+        time_ns = moved_ns;
+    }
+    if (counts && time_ns > clock->since_ns && kernel_session_records(engine->session, thread))
+        clock->pending_ns += time_ns - clock->since_ns;
+    clock->since_ns = time_ns;
+}
+
+static void end_thread(void *state, struct task_thread *thread, uint64_t time_ns)
+{
+    struct thread_clock *clock = clock_of(thread);
+    advance(state, thread, time_ns);
+    write_clock(state, thread, NODE_ROOT, clock->pending_ns, time_ns);
+    clock->pending_ns = 0;
+}
+
+static void begin_thread(void *state, struct task_thread *thread, uint64_t time_ns)
+{
+    (void)state;
+    clock_of(thread)->since_ns = time_ns;
+}
+
+static void follow(void *state, struct task_thread *thread, const struct ring_record *record)
+{
+    struct thread_clock *clock = clock_of(thread);
+    if (record->kind == RING_SWITCH_IN)
+        clock->is_running = false; /* in case its switch out was lost */
+    if (record->kind == RING_EXEC) {
+        end_thread(state, thread, record->time_ns);
+        *clock = (struct thread_clock){.is_running = true, .since_ns = record->time_ns};
+    } else if (record->kind == RING_SWITCH_IN || record->kind == RING_SWITCH_OUT) {
+        advance(state, thread, record->time_ns);
+        clock->is_running = record->kind == RING_SWITCH_IN;
+    }
+}
+
+static struct control_thread *find_slot(const struct clock_engine *engine, pid_t tid)
+{
+    struct control_block *control = engine->session->request.control;
+    size_t count = 0;
+    struct control_thread *slots = control ? control_block_threads(control, &count) : NULL;
+    for (size_t i = 0; i < count; i++)
+        if (slots[i].tid == tid)
+            return &slots[i];
+    return NULL;
+}
+
+/* Judges a stack that ran off the copy. False if it is the library's own signal stack. */
+static bool note_cut_stack(struct clock_engine *engine, struct task_thread *thread,
+                           const struct ring_sample *sample)
+{
+    struct thread_clock *clock = clock_of(thread);
+    struct control_thread *slot = find_slot(engine, thread->tid);
+    if (slot && sample->stack.address - slot->private_start < slot->private_size)
+        return false;
+    /* An empty copy is a fault on a new page of the stack, which a signal could not sample. */
+    if (slot && sample->stack.size > 0 && ++clock->cut_samples >= TOLERATED_CUT_STACKS &&
+        clock->cut_samples * TOLERATED_CUT_SHARE >= clock->samples) {
+        slot->flags |= CONTROL_THREAD_WANTS_SIGNALS;
+        clock->slot = slot;
+    }
+    return true;
+}
+
+/*
+ * Time in which samples were lost, or hidden in the kernel, is not this stack's, so samples then
+ * weigh one interval each on average. They come unevenly, since a thread has a timer on each CPU
+ * and shares it with its siblings: weights may run a little ahead of that, and some time is kept
+ * back.
+ */
+static void charge(struct clock_engine *engine, struct task_thread *thread, uint32_t stack,
+                   uint64_t time_ns)
+{
+    struct thread_clock *clock = clock_of(thread);
+    uint64_t lost = rings_lost(engine->session->rings, RING_LANE_STACKS);
+    uint64_t weight_ns = clock->pending_ns, kept_ns = KEPT_INTERVALS * engine->interval_ns;
+    if (!engine->sees_kernel || lost != clock->lost) {
+        clock->allowance_ns = MIN(clock->allowance_ns, kept_ns) +
+                              (clock->has_allowance ? 1 : FIRST_INTERVALS) * engine->interval_ns;
+        clock->has_allowance = true;
+        weight_ns = MIN(weight_ns, clock->allowance_ns);
+        clock->allowance_ns -= weight_ns;
+    }
+    uint64_t rest_ns = clock->pending_ns - weight_ns;
+    clock->pending_ns = engine->sees_kernel ? 0 : MIN(rest_ns, kept_ns);
+    clock->lost = lost;
+    write_clock(engine, thread, NODE_ROOT, rest_ns - clock->pending_ns, time_ns);
+    write_clock(engine, thread, stack, weight_ns, time_ns);
+}
+
+static void take_sample(void *context, const struct ring_record *record)
+{
+    struct clock_engine *engine = context;
+    struct kernel_session *session = engine->session;
+    engine->window.samples++;
+    struct task_thread *thread = kernel_session_sampled_thread(session, record);
+    if (!thread)
+        return;
+    struct thread_clock *clock = clock_of(thread);
+    if (!clock->is_running && !clock->has_moved) /* it was running before any switch was seen */
+        clock->pending_ns += MIN(engine->interval_ns, record->time_ns - clock->since_ns);
+    advance(engine, thread, record->time_ns);
+    clock->is_running = true;
+    if (clock->has_moved)
+        return;
+    enum unwind_status status = tasks_unwind(&session->tasks, thread, &record->sample, true);
+    clock->samples++;
+    if (status == UNWIND_OUTSIDE_STACK && !note_cut_stack(engine, thread, &record->sample))
+        return; /* its weight goes to the next sample */
+    charge(engine, thread, tasks_intern(&session->tasks, thread, status, record->time_ns),
+           record->time_ns);
+}
+
+static bool plan(const struct kernel_session_request *request, struct kernel_needs *needs)
+{
+    if (!request->samples_clock)
+        return false;
+    /* Room for the reader to be kept waiting this long. More would only crowd the CPU's caches. */
+    uint64_t samples = 25 * NS_PER_MS / request->settings->profile_interval_ns;
+    kernel_needs_lane(needs, RING_LANE_STACKS, MAX(samples * RINGS_STACK_BYTES, 4 * MEGABYTE));
+    needs->switches = needs->rings_are_essential = true;
+    return true;
+}
+
+static struct error *start(void *state, struct kernel_session *session)
+{
+    struct clock_engine *engine = state;
+    struct kernel_event event = kernel_event_software("the ring engine", PERF_COUNT_SW_CPU_CLOCK);
+    TRY(kernel_event_probe(&event));
+    engine->session = session;
+    engine->interval_ns = session->request.settings->profile_interval_ns;
+    engine->sees_kernel = !event.exclude_kernel;
+    if (engine->sees_kernel)
+        kernel_symbols_load(&session->tasks.kernel);
+    else
+        kernel_session_warn(session, "system time is <Unattributed>: the ring engine sees it only "
+                                     "if kernel.perf_event_paranoid is 1 or less");
+    struct ring_request request = {.event = &event,
+                                   .lane = RING_LANE_STACKS,
+                                   .period = engine->interval_ns,
+                                   .stack_bytes = RINGS_STACK_BYTES,
+                                   .paused = session->paused,
+                                   .kernel_frames = true,
+                                   .consume = take_sample,
+                                   .context = engine};
+    TRY(rings_open(session->rings, &request, &engine->source));
+    request.period = SLOW_INTERVAL_NS;
+    request.paused = true;
+    return engine->interval_ns < SLOW_INTERVAL_NS
+               ? rings_open(session->rings, &request, &engine->slow_source)
+               : NULL;
+}
+
+/*
+ * Beside many busy threads, a reader with no privilege gets too little CPU time to empty the rings.
+ * Fewer samples that all arrive then tell more. A new period would not reach the threads that have
+ * inherited the event, hence the second source. One stall of the reader spoils only one window.
+ */
+static void judge_losses(void *state, uint64_t time_ns)
+{
+    struct clock_engine *engine = state;
+    if (!engine->slow_source || time_ns - engine->window.start_ns < WINDOW_NS)
+        return;
+    uint64_t lost = ring_source_count(engine->source).lost;
+    bool is_flooded = KEPT_PER_LOST * (lost - engine->window.lost_before) > engine->window.samples;
+    unsigned flooded = is_flooded ? engine->window.flooded_before + 1 : 0;
+    engine->window = (typeof(engine->window)){time_ns, lost, 0, flooded};
+    if (flooded <= TOLERATED_WINDOWS)
+        return;
+    kernel_session_warn(engine->session,
+                        "the collector could not keep up with a sample every %s, and went on with "
+                        "one every %s",
+                        units_format_time(engine->interval_ns).text,
+                        units_format_time(SLOW_INTERVAL_NS).text);
+    ring_source_enable(engine->source, false);
+    engine->source = TAKE(engine->slow_source);
+    engine->interval_ns = SLOW_INTERVAL_NS;
+    ring_source_enable(engine->source, kernel_session_listens(engine->session));
+}
+
+static void align(void *state, uint64_t time_ns)
+{
+    (void)time_ns;
+    struct clock_engine *engine = state;
+    ring_source_enable(engine->source, kernel_session_listens(engine->session));
+}
+
+const struct kernel_part kernel_clock_part = {
+    .plan = plan,
+    .start = start,
+    .state_size = sizeof(struct clock_engine),
+    .follow = follow,
+    .begin_thread = begin_thread,
+    .end_thread = end_thread,
+    .align = align,
+    .tick = judge_losses,
+};

@@ -1,0 +1,163 @@
+#include "collector/sources/kernel/code_space.h"
+
+#include "common/file.h"
+
+#include <sys/stat.h>
+
+/* The file as the process sees it, which may be in a container or have lost its name. */
+static struct error *open_mapped_file(struct code_file *file, pid_t pid,
+                                      const struct ring_mapping *mapping)
+{
+    AUTO_FREE char *mapped = string_format("/proc/%d/map_files/%lx-%lx", pid, mapping->start,
+                                           mapping->start + mapping->size);
+    AUTO_FREE char *rooted = string_format("/proc/%d/root%s", pid, file->path);
+    const char *candidates[] = {mapped, rooted, file->path};
+    for (size_t i = 0; i < COUNT_OF(candidates); i++) {
+        struct stat status;
+        if (stat(candidates[i], &status) != 0 || !S_ISREG(status.st_mode) ||
+            (candidates[i] == mapped && status.st_ino != file->inode))
+            continue;
+        file->size = (uint64_t)status.st_size;
+        file->modified_ns = file_modified_ns(&status);
+        AUTO_ERROR struct error *error = symbols_open_as(candidates[i], file->path, &file->symbols);
+        if (!error)
+            return NULL;
+    }
+    return error_format("cannot read %s", file->path);
+}
+
+/* A file that is removed and built again often gets the same inode. */
+static bool is_unchanged(const struct code_file *file)
+{
+    struct stat status;
+    return stat(file->path, &status) != 0 || status.st_ino != file->inode ||
+           file_modified_ns(&status) == file->modified_ns;
+}
+
+static const struct code_file *find_file(code_files *files, pid_t pid,
+                                         const struct ring_mapping *mapping)
+{
+    bool is_vdso = strcmp(mapping->path, "[vdso]") == 0;
+    if (!is_vdso && (mapping->path[0] != '/' || mapping->path[1] == '/'))
+        return NULL;
+    ARRAY_FOREACH(known, files)
+        if ((*known)->inode == mapping->inode && strcmp((*known)->path, mapping->path) == 0 &&
+            is_unchanged(*known))
+            return *known;
+    struct code_file *file = memory_allocate(sizeof *file);
+    file->path = string_copy(mapping->path);
+    file->inode = mapping->inode;
+    /* Its code is then shown by address. */
+    error_destroy(is_vdso ? symbols_open_vdso(file->path, &file->symbols)
+                          : open_mapped_file(file, pid, mapping));
+    return *ARRAY_PUSH(files, file);
+}
+
+void code_files_deinit(code_files *files)
+{
+    ARRAY_FOREACH(file, files) {
+        symbols_close((*file)->symbols);
+        free((*file)->path);
+        free(*file);
+    }
+    ARRAY_DEINIT(files);
+}
+
+static int compare_address(const void *key, const void *item)
+{
+    uint64_t address = *(const uint64_t *)key;
+    const struct code_mapping *mapping = item;
+    return address < mapping->start ? -1 : address >= mapping->end;
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+    return COMPARE(((const struct code_mapping *)a)->start,
+                   ((const struct code_mapping *)b)->start);
+}
+
+static const struct code_mapping *find_mapping(const struct code_space *code, uint64_t address)
+{
+    if (code->mappings.count == 0)
+        return NULL;
+    return bsearch(&address, code->mappings.items, code->mappings.count,
+                   sizeof *code->mappings.items, compare_address);
+}
+
+/* The kernel reports no unmapping: old code is known to be gone only when new code covers it. */
+static bool remove_overlapping(struct code_space *code, uint64_t start, uint64_t end)
+{
+    size_t count = code->mappings.count;
+    for (size_t i = count; i-- > 0;)
+        if (code->mappings.items[i].start < end && start < code->mappings.items[i].end)
+            ARRAY_REMOVE(&code->mappings, i);
+    if (count != code->mappings.count && code->space.cache)
+        unwind_cache_forget(code->space.cache);
+    return count != code->mappings.count;
+}
+
+struct code_space_change code_space_add(struct code_space *code, code_files *files, pid_t pid,
+                                        const struct ring_mapping *mapping)
+{
+    struct code_mapping added = {.start = mapping->start, .end = mapping->start + mapping->size};
+    added.file = find_file(files, pid, mapping);
+    bool is_object =
+        added.file && added.file->symbols &&
+        symbols_load_bias(added.file->symbols, added.start, mapping->offset, true, &added.bias);
+    const struct code_mapping *known = find_mapping(code, added.start);
+    /* A change of protection reports part of a mapping again. */
+    if (known && known->file == added.file && added.end <= known->end &&
+        (!is_object || known->bias == added.bias))
+        return (struct code_space_change){0};
+    struct code_space_change change = {.replaced_code =
+                                           remove_overlapping(code, added.start, added.end)};
+    if (!is_object)
+        return change;
+    size_t size;
+    const char *image = elf_rawfile(symbols_elf(added.file->symbols), &size);
+    added.has_tables = image && unwind_object_from_file(&added.tables, image, size, added.bias);
+    ARRAY_PUSH(&code->mappings, added);
+    ARRAY_SORT(&code->mappings, compare_starts);
+    change.added = find_mapping(code, added.start);
+    return change;
+}
+
+void code_space_inherit(struct code_space *code, const struct code_space *parent)
+{
+    ARRAY_FOREACH(mapping, &parent->mappings)
+        ARRAY_PUSH(&code->mappings, *mapping);
+}
+
+void code_space_deinit(struct code_space *code)
+{
+    ARRAY_DEINIT(&code->mappings);
+    free(code->space.cache);
+    code->space = (struct unwind_space){0};
+}
+
+static bool find_tables(void *context, uint64_t address, struct unwind_object *object)
+{
+    const struct code_mapping *mapping = find_mapping(context, address);
+    if (!mapping || !mapping->has_tables)
+        return false;
+    *object = mapping->tables;
+    return true;
+}
+
+const struct unwind_space *code_space_unwinder(struct code_space *code)
+{
+    if (!code->space.cache)
+        code->space = (struct unwind_space){.cache = memory_allocate(sizeof *code->space.cache),
+                                            .find_object = find_tables,
+                                            .context = code};
+    return &code->space;
+}
+
+const uint8_t *code_space_bytes(const struct code_space *code, uint64_t address, size_t size)
+{
+    const struct code_mapping *mapping = find_mapping(code, address);
+    size_t available = 0;
+    const uint8_t *bytes =
+        mapping ? symbols_bytes(mapping->file->symbols, address - mapping->bias, &available) : NULL;
+    return available >= size ? bytes : NULL;
+}

@@ -1,0 +1,53 @@
+/* The executable mappings of another process, with the tables that unwind its stacks. */
+#ifndef COLLECTOR_SOURCES_KERNEL_CODE_SPACE_H
+#define COLLECTOR_SOURCES_KERNEL_CODE_SPACE_H
+
+#include "collector/sources/kernel/record.h"
+#include "common/array.h"
+#include "common/symbols/symbols.h"
+
+struct code_file {
+    char *path;
+    uint64_t inode;
+    uint64_t size, modified_ns;
+    struct symbols *symbols; /* NULL if it could not be opened */
+};
+
+/* Opened once for all processes. Zeroed is empty. */
+typedef ARRAY(struct code_file *) code_files;
+
+void code_files_deinit(code_files *files);
+
+struct code_mapping {
+    uint64_t start, end, bias;
+    const struct code_file *file;
+    struct unwind_object tables;
+    bool has_tables;
+};
+
+/* Zeroed is empty. */
+struct code_space {
+    ARRAY(struct code_mapping) mappings; /* in order of address */
+    struct unwind_space space;
+};
+
+struct code_space_change {
+    const struct code_mapping *added; /* NULL if it was known, or is no readable ELF file */
+    bool replaced_code;
+};
+
+struct code_space_change code_space_add(struct code_space *code, code_files *files, pid_t pid,
+                                        const struct ring_mapping *mapping);
+
+/* `code` is empty. */
+void code_space_inherit(struct code_space *code, const struct code_space *parent);
+
+/* Leaves it empty. */
+void code_space_deinit(struct code_space *code);
+
+const struct unwind_space *code_space_unwinder(struct code_space *code);
+
+/* `size` bytes of the file that is mapped at `address`, or NULL. */
+const uint8_t *code_space_bytes(const struct code_space *code, uint64_t address, size_t size);
+
+#endif

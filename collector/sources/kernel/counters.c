@@ -1,0 +1,319 @@
+/*
+ * Overflow profiling on hardware events, software events and tracepoints.
+ *
+ * A whole stack takes 64 KB of a ring, so a burst of page faults or system calls can outrun any
+ * reader. Such a counter is therefore opened twice. Its short samples, with only the top of the
+ * stack, carry the counts. Its whole samples, which may be lost, teach which stack a top stands
+ * for.
+ */
+#include "collector/recording/usage.h"
+#include "collector/sources/kernel/session.h"
+#include "common/clock.h"
+#include "common/os/procfs.h"
+#include "common/units.h"
+
+enum {
+    TOP_BYTES = 256,
+    LONGEST_BURSTING_PERIOD = 1000,
+    SHORTEST_CLOCK_PERIOD_NS = 100 * NS_PER_US, /* below this, copying stacks is all that runs */
+};
+
+struct counter {
+    struct kernel_session *session;
+    unsigned number;
+    const char *name;
+    bool is_hardware, has_warned_of_sharing, has_warned_of_throttling;
+    uint64_t period;             /* where the kernel adapts it, the longest so far */
+    struct ring_source *source;  /* carries the counts */
+    struct ring_source *teacher; /* or NULL */
+    struct ring_count count;
+    uint64_t written;    /* charged to stacks or to <Unattributed> so far */
+    uint64_t skipped;    /* counted during the program's own pauses */
+    uint64_t in_advance; /* of that, what the next samples will report again */
+};
+
+struct counters {
+    struct kernel_session *session;
+    struct counter all[SETTINGS_MAX_COUNTERS];
+    size_t count;
+    bool is_counting;
+};
+
+static void charge(struct counter *counter, struct task_thread *thread, uint32_t stack,
+                   const struct ring_record *record)
+{
+    uint64_t events = ring_count_scale(&counter->count, record->sample.period);
+    counter->period = MAX(counter->period, events);
+    uint64_t repaid = MIN(events, counter->in_advance);
+    counter->in_advance -= repaid;
+    events -= repaid;
+    counter->written += events;
+    if (events > 0)
+        STREAM_WRITE(tasks_stream(&counter->session->tasks, thread), counter_hit, record->time_ns,
+                     .stack = stack, .counter = counter->number, .count = events);
+}
+
+/* For the samples that carry the counts. */
+static struct task_thread *thread_to_charge(struct counter *counter,
+                                            const struct ring_record *record)
+{
+    if (counter->session->paused && counter->session->is_steered)
+        counter->skipped += ring_count_scale(&counter->count, record->sample.period);
+    return kernel_session_sampled_thread(counter->session, record);
+}
+
+static uint32_t whole_stack(struct counter *counter, struct task_thread *thread,
+                            const struct ring_record *record)
+{
+    struct tasks *tasks = &counter->session->tasks;
+    return tasks_intern(tasks, thread, tasks_unwind(tasks, thread, &record->sample, true),
+                        record->time_ns);
+}
+
+static void take_whole_sample(void *context, const struct ring_record *record)
+{
+    struct counter *counter = context;
+    struct task_thread *thread = thread_to_charge(counter, record);
+    if (thread)
+        charge(counter, thread, whole_stack(counter, thread, record), record);
+}
+
+/* Unwinds the top of the stack, and returns a number that stands for it. */
+static uint64_t summarize(struct tasks *tasks, struct task_thread *thread,
+                          const struct ring_sample *sample, enum unwind_status *status)
+{
+    struct ring_sample top = *sample;
+    top.stack.size = MIN(top.stack.size, TOP_BYTES);
+    *status = tasks_unwind(tasks, thread, &top, false);
+    uint64_t summary = hash_number(top.stack.address);
+    ARRAY_FOREACH(address, &tasks->addresses)
+        summary = hash_number(summary ^ *address);
+    return summary >> 1;
+}
+
+static void learn_stack(void *context, const struct ring_record *record)
+{
+    struct counter *counter = context;
+    struct task_thread *thread = kernel_session_sampled_thread(counter->session, record);
+    if (!thread)
+        return;
+    enum unwind_status status;
+    uint64_t summary = summarize(&counter->session->tasks, thread, &record->sample, &status);
+    uint32_t stack = whole_stack(counter, thread, record);
+    *table_insert(&thread->process->stack_by_summary, summary) = stack;
+}
+
+static void take_short_sample(void *context, const struct ring_record *record)
+{
+    struct counter *counter = context;
+    struct tasks *tasks = &counter->session->tasks;
+    struct task_thread *thread = thread_to_charge(counter, record);
+    if (!thread)
+        return;
+    enum unwind_status status;
+    uint64_t summary = summarize(tasks, thread, &record->sample, &status);
+    const uint64_t *known = table_find(&thread->process->stack_by_summary, summary);
+    charge(counter, thread,
+           known ? (uint32_t)*known : tasks_intern(tasks, thread, status, record->time_ns), record);
+}
+
+/* The kernel refuses any higher, and lowers this by itself where its interrupts are slow. */
+static uint64_t highest_frequency(void)
+{
+    uint64_t hertz;
+    return procfs_read_number(&hertz, "/proc/sys/kernel/perf_event_max_sample_rate") ? hertz
+                                                                                     : UINT64_MAX;
+}
+
+/*
+ * The kernel can adapt a period to a wanted frequency, which suits a steady stream. Software events
+ * come in bursts that it would weigh badly, so they get a fixed period from a nominal rate.
+ */
+static void choose_period(const struct settings_counter *setting, struct ring_request *request)
+{
+    const struct kernel_event *event = request->event;
+    bool is_fault =
+        event->kind == KERNEL_EVENT_SOFTWARE && (event->config == PERF_COUNT_SW_PAGE_FAULTS ||
+                                                 event->config == PERF_COUNT_SW_PAGE_FAULTS_MIN);
+    if (event->counts_time)
+        request->period =
+            MAX(setting->interval_events ?: setting->interval_ns, SHORTEST_CLOCK_PERIOD_NS);
+    else if (setting->interval_events)
+        request->period = setting->interval_events;
+    else if (event->kind == KERNEL_EVENT_HARDWARE)
+        request->frequency = MAX(MIN(NS_PER_S / setting->interval_ns, highest_frequency()), 1);
+    else
+        request->period = MAX(setting->interval_ns / ((is_fault ? 1 : 10) * NS_PER_MS), 1);
+}
+
+/* Of two events that overflow together, the one opened later writes its sample first. */
+static struct error *open_bursting(struct counter *counter, struct ring_request request)
+{
+    struct ring_request tops = request;
+    tops.lane = RING_LANE_EVENTS;
+    tops.stack_bytes = TOP_BYTES;
+    tops.consume = take_short_sample;
+    request.consume = learn_stack;
+    TRY(rings_open(counter->session->rings, &tops, &counter->source));
+    return rings_open(counter->session->rings, &request, &counter->teacher);
+}
+
+static struct error *open_counter(struct counter *counter, const struct settings_counter *setting)
+{
+    struct kernel_session *session = counter->session;
+    struct kernel_event event;
+    TRY(kernel_event_resolve(setting->name, &event));
+    bool was_excluded = event.exclude_kernel;
+    if (event.kind != KERNEL_EVENT_TRACEPOINT || !event.needs_kernel)
+        TRY(kernel_event_probe(&event));
+    counter->name = setting->name;
+    counter->is_hardware = event.kind == KERNEL_EVENT_HARDWARE;
+    bool is_steady = counter->is_hardware || event.counts_time;
+    struct ring_request request = {.event = &event,
+                                   .lane = RING_LANE_STACKS,
+                                   .stack_bytes = RINGS_STACK_BYTES,
+                                   .paused = session->paused,
+                                   .kernel_frames =
+                                       is_steady && !session->request.omits_kernel_frames,
+                                   .consume = take_whole_sample,
+                                   .context = counter};
+    choose_period(setting, &request);
+    counter->period = request.period;
+    if (request.kernel_frames && !event.exclude_kernel)
+        kernel_symbols_load(&session->tasks.kernel);
+    STREAM_WRITE(kernel_session_stream(session), counter, clock_now_ns(),
+                 .counter = counter->number, .period = request.period, .name = setting->name);
+    if (event.exclude_kernel && !was_excluded && counter->is_hardware)
+        kernel_session_warn(session,
+                            "%s leaves out the kernel's code, since "
+                            "kernel.perf_event_paranoid is above 1",
+                            counter->name);
+    if (!kernel_event_is_on_every_cpu(&event))
+        kernel_session_warn(session,
+                            "%s is counted on only one kind of this CPU's cores; keep the "
+                            "program on those with taskset",
+                            counter->name);
+    if (!is_steady && request.period <= LONGEST_BURSTING_PERIOD)
+        return open_bursting(counter, request);
+    return rings_open(session->rings, &request, &counter->source);
+}
+
+static bool plan(const struct kernel_session_request *request, struct kernel_needs *needs)
+{
+    if (!request->settings->hwprofile)
+        return false;
+    kernel_needs_lane(needs, RING_LANE_STACKS, 16 * MEGABYTE);
+    kernel_needs_lane(needs, RING_LANE_EVENTS, 16 * MEGABYTE);
+    needs->rings_are_essential = true;
+    return true;
+}
+
+static struct error *start(void *state, struct kernel_session *session)
+{
+    struct counters *counters = state;
+    const struct settings *settings = session->request.settings;
+    counters->session = session;
+    counters->is_counting = !session->paused;
+    for (; counters->count < settings->counter_count; counters->count++) {
+        struct counter *counter = &counters->all[counters->count];
+        *counter = (struct counter){.session = session, .number = (unsigned)counters->count};
+        TRY(open_counter(counter, &settings->counters[counters->count]));
+    }
+    return NULL;
+}
+
+static uint64_t read_total(struct counter *counter)
+{
+    counter->count = ring_source_count(counter->source);
+    uint64_t total = ring_count_scale(&counter->count, counter->count.events);
+    return total - MIN(counter->skipped, total);
+}
+
+static void warn_of_sharing(struct counter *counter)
+{
+    const struct ring_count *count = &counter->count;
+    double share = count->enabled_ns ? (double)count->running_ns / (double)count->enabled_ns : 1;
+    if (share > 0.99 || counter->has_warned_of_sharing)
+        return;
+    counter->has_warned_of_sharing = true;
+    kernel_session_warn(
+        counter->session,
+        "%s had a hardware counter for %.0f%% of the time, so %s; count fewer events at once",
+        counter->name, 100 * share,
+        count->running_ns ? "its counts are estimates" : "nothing was counted");
+}
+
+/* A throttled counter stands still, though the kernel reports it as running. */
+static void warn_of_throttling(struct counter *counter)
+{
+    const struct ring_count *count = &counter->count;
+    if (counter->has_warned_of_throttling ||
+        100 * count->throttles * usage_tick_ns() <= count->running_ns)
+        return;
+    counter->has_warned_of_throttling = true;
+    kernel_session_warn(counter->session,
+                        "%s overflowed faster than kernel.perf_event_max_sample_rate allows, so "
+                        "its counts are too low; give it a longer interval",
+                        counter->name);
+}
+
+/* Makes the profile add up to the exact total: what no sample stood for is <Unattributed>. */
+static void settle(struct counter *counter, uint64_t time_ns)
+{
+    uint64_t total = read_total(counter);
+    warn_of_sharing(counter);
+    warn_of_throttling(counter);
+    if (total <= counter->written)
+        return;
+    uint64_t rest = total - counter->written;
+    STREAM_WRITE(kernel_session_stream(counter->session), counter_hit, time_ns,
+                 .counter = counter->number, .count = rest);
+    counter->written = total;
+    /* Each living thread is part of the way through a period; the remainder was lost. */
+    uint64_t begun = MAX(counter->period, 1) - 1;
+    counter->in_advance =
+        MIN(counter->in_advance + rest, begun * counter->session->tasks.threads.count);
+}
+
+static void align(void *state, uint64_t time_ns)
+{
+    struct counters *counters = state;
+    bool is_counting = kernel_session_listens(counters->session) && !counters->session->stopped;
+    if (is_counting == counters->is_counting)
+        return;
+    counters->is_counting = is_counting;
+    for (struct counter *each = counters->all; each < counters->all + counters->count; each++) {
+        ring_source_enable(each->source, is_counting);
+        if (each->teacher)
+            ring_source_enable(each->teacher, is_counting);
+        if (!is_counting)
+            settle(each, time_ns);
+    }
+}
+
+/* Keeps the scale for multiplexing up to date. */
+static void tick(void *state, uint64_t time_ns)
+{
+    (void)time_ns;
+    struct counters *counters = state;
+    for (size_t i = 0; i < counters->count; i++)
+        if (counters->all[i].is_hardware && counters->is_counting)
+            read_total(&counters->all[i]);
+}
+
+static void sample(void *state, uint64_t time_ns)
+{
+    struct counters *counters = state;
+    for (size_t i = 0; i < counters->count; i++)
+        STREAM_WRITE(kernel_session_stream(counters->session), counter_total, time_ns, .counter = i,
+                     .total = read_total(&counters->all[i]));
+}
+
+const struct kernel_part kernel_counters_part = {
+    .plan = plan,
+    .start = start,
+    .state_size = sizeof(struct counters),
+    .align = align,
+    .tick = tick,
+    .sample = sample,
+};

@@ -1,0 +1,29 @@
+/* The kernel's functions, from /proc/kallsyms. A zeroed table has none. */
+#ifndef COLLECTOR_SOURCES_KERNEL_SYMBOLS_H
+#define COLLECTOR_SOURCES_KERNEL_SYMBOLS_H
+
+#include "common/array.h"
+#include "common/buffer.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct kernel_symbol {
+    uint64_t start, size;
+    const char *name;
+    bool is_announced; /* to the experiment */
+};
+
+struct kernel_symbols {
+    struct buffer text;
+    ARRAY(struct kernel_symbol) functions;
+};
+
+/* Does nothing a second time. Where addresses are hidden, all the kernel is one function. */
+void kernel_symbols_load(struct kernel_symbols *symbols);
+void kernel_symbols_deinit(struct kernel_symbols *symbols);
+
+/* Or NULL. */
+struct kernel_symbol *kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address);
+
+#endif

@@ -1,0 +1,26 @@
+/* Where and why a thread is blocked, learnt without disturbing it. */
+#ifndef COLLECTOR_SOURCES_KERNEL_WAITS_H
+#define COLLECTOR_SOURCES_KERNEL_WAITS_H
+
+#include "collector/sources/kernel/tasks.h"
+
+/* Beside enum record_offcpu_reason: held by a debugger, which is charged to nothing. */
+enum { WAIT_FOR_DEBUGGER = OFFCPU_RUNNABLE + 1 };
+
+struct wait {
+    uint32_t stack;
+    unsigned reason;
+};
+
+/* From the kernel frames and the registers of a sample taken as its thread blocked. */
+unsigned wait_reason_of_sample(const struct kernel_symbols *kernel,
+                               const struct ring_sample *sample);
+
+/*
+ * Looks at the thread through /proc. False if it is running or gone. `reads_code` is for a process
+ * whose mappings no ring reports.
+ */
+bool wait_look(struct tasks *tasks, struct task_thread *thread, bool reads_code, uint64_t time_ns,
+               struct wait *wait);
+
+#endif

@@ -1,0 +1,200 @@
+/* The recorder of `tha race`. ThreadSanitizer finds the races; Clang's runtime exports no hook, so
+ * its reports are read from a log in the experiment, which works for GCC's too. */
+#include <dirent.h>
+
+#include "collector/recording/preload.h"
+#include "collector/recording/recorder.h"
+#include "collector/sources/races.h"
+#include "collector/sources/sanitizer_log.h"
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/symbols/addresses.h"
+#include "common/text.h"
+#include "debugger/process/launch.h"
+
+/* The sanitizer adds a dot and the process ID. */
+#define LOG_NAME "tsan"
+
+static const uint64_t poll_period_ns = 100 * NS_PER_MS;
+
+struct followed_log {
+    pid_t pid;
+    off_t offset;
+    struct sanitizer_log *parser;
+};
+
+struct races {
+    struct recording *recording;
+    struct stream stream;
+    ARRAY(struct followed_log) logs;
+};
+
+bool races_can_be_detected(struct symbols *executable)
+{
+    struct symbols_symbol symbol;
+    return program_needs(executable, "libtsan.so") ||
+           program_needs(executable, "libclang_rt.tsan") ||
+           symbols_find_symbol(executable, "__tsan_init", &symbol);
+}
+
+static struct error *plan(const struct settings *settings, struct recording_plan *plan,
+                          const struct notifier *notifier UNUSED)
+{
+    if (settings->tha_race && plan->is_running)
+        return error_format("race detection cannot start in a process that is running, as "
+                            "ThreadSanitizer reads its options once: enable it before `run`, or "
+                            "turn it off with `tha off`");
+    return NULL;
+}
+
+/* A static runtime brings a weak definition of its own, which lies among its other code. */
+static bool has_own_suppressions(struct symbols *executable)
+{
+    struct symbols_symbol symbol;
+    struct symbols_line line;
+    return symbols_find_symbol(executable, "__tsan_default_suppressions", &symbol) &&
+           symbols_line_at(executable, symbol.address, &line) && !strstr(line.file, "tsan_");
+}
+
+/* Suppressions match names. Otherwise the sanitizer need not spend time, or start a helper
+ * program, on looking them up. */
+static struct error *prepare_launch(struct recording *recording, struct launch *launch)
+{
+    if (!recording_settings(recording)->tha_race)
+        return NULL;
+    const char *path = recording_path(recording), *theirs = launch_variable(launch, "TSAN_OPTIONS");
+    bool needs_names = (theirs && strstr(theirs, "suppressions")) ||
+                       has_own_suppressions(recording_plan(recording)->program->symbols);
+    char quote = strchr(path, '\'') ? '"' : '\'';
+    if (strchr(path, quote))
+        return error_format("ThreadSanitizer cannot be given a path with both kinds of quote; "
+                            "choose another folder than %s",
+                            path);
+    AUTO_FREE char *options = string_format("%s:symbolize=%d:log_path=%c%s/" LOG_NAME "%c",
+                                            SANITIZER_LOG_OPTIONS, needs_names, quote, path, quote);
+    library_append_variable(launch, "TSAN_OPTIONS", options);
+    return NULL;
+}
+
+static uint32_t write_stack(struct races *races, const struct sanitizer_stack *stack)
+{
+    uint32_t node = NODE_ROOT;
+    for (unsigned i = stack->count; i-- > 0;)
+        node = stream_write_frame(&races->stream, clock_now_ns(), node, stack->addresses[i] - 1);
+    return node;
+}
+
+static uint64_t tid_of(const struct sanitizer_access *access, pid_t pid)
+{
+    return access->thread ? access->tid : (uint64_t)pid;
+}
+
+static void record_report(struct races *races, pid_t pid, const struct sanitizer_report *report)
+{
+    if (report->access_count < 2) {
+        recording_warn(races->recording,
+                       "ThreadSanitizer also reports `%s`; see %s/" LOG_NAME ".%d", report->kind,
+                       recording_name(races->recording), pid);
+        return;
+    }
+    const struct sanitizer_access *later = &report->accesses[0], *earlier = &report->accesses[1];
+    stream_set_context(&races->stream, 0, (uint32_t)pid);
+    struct record_race race = {
+        .address = later->address,
+        .size = later->size,
+        .tid = tid_of(later, pid),
+        .previous_tid = tid_of(earlier, pid),
+        .kind = report->kind,
+        .access = later->what,
+        .previous_access = earlier->what,
+        .location = report->location,
+    };
+    race.stack = write_stack(races, &later->stack);
+    race.previous_stack = write_stack(races, &earlier->stack);
+    race.location_stack = write_stack(races, &report->location_stack);
+    stream_write(&races->stream, RECORD_RACE, clock_now_ns(), &race);
+}
+
+/* A line that is still being written waits for the next time. */
+static void read_log(struct races *races, struct followed_log *log, const char *path)
+{
+    AUTO_FCLOSE FILE *file = fopen(path, "re");
+    if (!file || fseeko(file, log->offset, SEEK_SET) != 0)
+        return;
+    AUTO_FREE char *line = NULL;
+    size_t capacity = 0;
+    for (ssize_t size; (size = getline(&line, &capacity, file)) > 0 && line[size - 1] == '\n';) {
+        log->offset += size;
+        line[size - 1] = '\0';
+        if (sanitizer_log_take_line(log->parser, line))
+            record_report(races, log->pid, &log->parser->report);
+        else if (strstr(line, "FATAL: ") || strstr(line, "ERROR: "))
+            recording_warn(races->recording, "%s; see %s", line, path);
+    }
+}
+
+static struct followed_log *find_log(struct races *races, pid_t pid)
+{
+    ARRAY_FOREACH(log, &races->logs)
+        if (log->pid == pid)
+            return log;
+    return ARRAY_PUSH(&races->logs, (struct followed_log){
+                                        .pid = pid,
+                                        .parser = memory_allocate(sizeof(struct sanitizer_log)),
+                                    });
+}
+
+static void read_logs(void *state)
+{
+    struct races *races = state;
+    const char *folder = recording_path(races->recording);
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        if (!text_starts_with(entry->d_name, LOG_NAME "."))
+            continue;
+        AUTO_FREE char *path = path_join(folder, entry->d_name);
+        pid_t pid = (pid_t)strtol(entry->d_name + strlen(LOG_NAME "."), NULL, 10);
+        read_log(races, find_log(races, pid), path);
+    }
+    closedir(listing);
+}
+
+static void stop(void *state)
+{
+    struct races *races = state;
+    ARRAY_FOREACH(log, &races->logs)
+        free(log->parser);
+    ARRAY_DEINIT(&races->logs);
+    stream_deinit(&races->stream);
+    free(races);
+}
+
+static struct error *start(struct recording *recording, void **state)
+{
+    if (!recording_settings(recording)->tha_race)
+        return NULL;
+    struct symbols *executable = recording_plan(recording)->program->symbols;
+    if (races_can_be_detected(executable))
+        STREAM_WRITE(recording_stream(recording), race_detector, clock_now_ns(),
+                     .name = "ThreadSanitizer");
+    else
+        recording_warn(recording, "races in %s cannot be detected: " RACES_REMEDY,
+                       symbols_name(executable));
+    AUTO_FREE struct races *races = memory_allocate(sizeof *races);
+    races->recording = recording;
+    stream_init(&races->stream, recording_events(recording));
+    TRY(recording_every(recording, poll_period_ns, read_logs, races));
+    *state = TAKE(races);
+    return NULL;
+}
+
+static const struct recorder race_recorder = {
+    .plan = plan,
+    .prepare_launch = prepare_launch,
+    .start = start,
+    .flush = read_logs,
+    .stop = stop,
+};
+REGISTRY_ADD(recorders, race_recorder);

@@ -1,0 +1,42 @@
+/* Records a target with no debugger: as its parent, or after a brief attach. */
+#ifndef COLLECTOR_SOURCES_SUPERVISOR_H
+#define COLLECTOR_SOURCES_SUPERVISOR_H
+
+#include "collector/recording/recording.h"
+
+struct supervisor_options {
+    const struct settings *settings;
+    const char *cache_folder; /* as in struct recording_request */
+    const struct notifier *notifier;
+    uint64_t duration_ns; /* after which the experiment closes; 0 for none */
+    int toggle_signal;    /* pauses and resumes; 0 for none */
+    bool starts_paused;
+    const char *directory; /* the working folder of a launched program; NULL for ours */
+};
+
+struct supervisor_outcome {
+    char *experiment; /* its path, to be freed; NULL if it was deleted */
+    int wait_status;  /* of a launched program */
+};
+
+/* Runs the command line `arguments` to its end. The program inherits our streams, signal mask and
+ * ignored signals, and is sent the signals that other programs send to us. Our standard input and
+ * output, unless they are terminals, are given up, so that a pipe ends when the program closes it.
+ */
+struct error *supervisor_launch(const struct supervisor_options *options, char *const *arguments,
+                                struct supervisor_outcome *outcome);
+
+/* False under nohup, when a hang-up must not end a recording. */
+bool supervisor_heeds_hangup(void);
+
+/* Attaches to a process, starts a recording in it, and detaches. The caller services the recording
+ * and closes it. */
+struct error *supervisor_enter(const struct supervisor_options *options, int pid,
+                               struct recording **result);
+
+/* Records a running process until it ends, the time is up, or we are told to end. It is traced only
+ * while the library is loaded into it. */
+struct error *supervisor_attach(const struct supervisor_options *options, int pid,
+                                struct supervisor_outcome *outcome);
+
+#endif

@@ -1,0 +1,135 @@
+/*
+ * Warns when the signal engine's shares cannot be trusted.
+ *
+ * That engine samples only at the kernel's tick. On a busy machine a thread that wakes is also
+ * given its CPU at a tick, so what it does first is never in a sample. Nothing inside the thread
+ * can make up for that; from outside, the scheduler's figures show how much time is in doubt.
+ */
+#include "collector/recording/control_block.h"
+#include "collector/recording/recorder.h"
+#include "collector/recording/usage.h"
+#include "common/clock.h"
+#include "common/os/procfs.h"
+#include "common/units.h"
+
+static const uint64_t look_period_ns = 500 * NS_PER_MS;
+static const uint64_t notable_ns = 200 * NS_PER_MS;
+enum { NOTABLE_SHARE = 4 /* one part in */ };
+
+struct thread_figures {
+    pid_t tid;
+    struct procfs_schedule schedule;
+    uint64_t sleeps;
+};
+
+struct wakeups {
+    struct recording *recording;
+    ARRAY(struct thread_figures) by_slot;
+    uint64_t cpu_ns;
+    uint64_t doubtful_ns; /* of that, used within a tick of a late start */
+    bool is_paused, has_warned;
+};
+
+/* The status is slow to read, and most threads of a large pool have not run. */
+static bool update_figures(pid_t pid, struct thread_figures *figures)
+{
+    AUTO_BUFFER struct buffer status = {0};
+    pid_t tid = figures->tid;
+    uint64_t cpu_ns = figures->schedule.cpu_ns;
+    return procfs_read_schedule(pid, tid, &figures->schedule) &&
+           figures->schedule.cpu_ns > cpu_ns &&
+           procfs_read_text(&status, "/proc/%d/task/%d/status", pid, tid) &&
+           procfs_find_number(status.bytes, "voluntary_ctxt_switches:", &figures->sleeps);
+}
+
+static void add_stretch(struct wakeups *wakeups, const struct thread_figures *before,
+                        const struct thread_figures *now)
+{
+    uint64_t tick_ns = usage_tick_ns(), cpu_ns = now->schedule.cpu_ns - before->schedule.cpu_ns;
+    uint64_t sleeps = now->sleeps - before->sleeps;
+    /* A debugger stops the thread for each sample too, which is in step with no part of the code.
+     */
+    if (recording_plan(wakeups->recording)->is_debugged) {
+        uint64_t interval_ns = recording_settings(wakeups->recording)->profile_interval_ns;
+        sleeps -= MIN(sleeps, cpu_ns / MAX(interval_ns, tick_ns));
+    }
+    bool waits_for_ticks =
+        now->schedule.delay_ns - before->schedule.delay_ns >= sleeps * tick_ns / 4;
+    wakeups->cpu_ns += cpu_ns;
+    wakeups->doubtful_ns += waits_for_ticks ? MIN(cpu_ns, sleeps * tick_ns) : 0;
+}
+
+static void look_at_slot(struct wakeups *wakeups, const struct control_thread *slot,
+                         struct thread_figures *last)
+{
+    pid_t tid = slot->tid;
+    bool is_known = last->tid == tid;
+    struct thread_figures before = is_known ? *last : (struct thread_figures){.tid = tid};
+    struct thread_figures now = before;
+    if (tid <= 0 || !(slot->flags & CONTROL_THREAD_CLOCKED) || !update_figures(slot->pid, &now))
+        return;
+    /* In a process that was running, what a thread did before is no part of the experiment. */
+    if (!wakeups->is_paused && (is_known || !recording_plan(wakeups->recording)->is_running))
+        add_stretch(wakeups, &before, &now);
+    *last = now;
+}
+
+static void look(void *state)
+{
+    struct wakeups *wakeups = state;
+    if (wakeups->has_warned)
+        return;
+    size_t count;
+    const struct control_thread *slots =
+        control_block_threads(recording_control(wakeups->recording), &count);
+    uint32_t pid_namespace = usage_pid_namespace();
+    ARRAY_RESIZE(&wakeups->by_slot, count);
+    for (size_t i = 0; i < count; i++)
+        if (control_thread_is_visible(&slots[i], pid_namespace))
+            look_at_slot(wakeups, &slots[i], &wakeups->by_slot.items[i]);
+}
+
+static void set_paused(void *state, bool paused)
+{
+    look(state);
+    ((struct wakeups *)state)->is_paused = paused;
+}
+
+static void sample(void *state, uint64_t time_ns)
+{
+    struct wakeups *wakeups = state;
+    look(wakeups);
+    if (wakeups->has_warned || wakeups->doubtful_ns < notable_ns ||
+        NOTABLE_SHARE * wakeups->doubtful_ns < wakeups->cpu_ns)
+        return;
+    wakeups->has_warned = true;
+    AUTO_FREE char *text = string_format(
+        "threads often had to wait for a CPU after a sleep or a breakpoint, so the signal engine "
+        "may give too small a share to what they do in the first %s after one; use the ring "
+        "engine, or a machine that is less busy",
+        units_format_time(usage_tick_ns()).text);
+    STREAM_WRITE(recording_stream(wakeups->recording), warning, time_ns, .text = text);
+}
+
+static struct error *start(struct recording *recording, void **state)
+{
+    if (!settings_profiles_clock(recording_settings(recording)) ||
+        recording_plan(recording)->clock_from_outside)
+        return NULL;
+    AUTO_FREE struct wakeups *wakeups = memory_allocate(sizeof *wakeups);
+    wakeups->recording = recording;
+    TRY(recording_every(recording, look_period_ns, look, wakeups));
+    *state = TAKE(wakeups);
+    return NULL;
+}
+
+static void stop(void *state)
+{
+    struct wakeups *wakeups = state;
+    ARRAY_DEINIT(&wakeups->by_slot);
+    free(wakeups);
+}
+
+static const struct recorder wakeup_recorder = {
+    .start = start, .set_paused = set_paused, .sample = sample, .stop = stop};
+REGISTRY_ADD(recorders, wakeup_recorder);

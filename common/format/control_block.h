@@ -1,0 +1,266 @@
+/* The control block: how the collector, outside, steers libcollector.so, inside the target.
+ *
+ * The block is the second page of the `events` file and the thread table follows it. Both are
+ * shared by every recorded process, and zero is a valid initial value for all of it.
+ *
+ * Starting
+ *   Fill `settings` and `state`, set `version`, and then either
+ *   - launch with the library in LD_PRELOAD and CONTROL_EVENTS_VARIABLE naming the file, or
+ *   - make a thread dlopen the library (RTLD_NOW | RTLD_GLOBAL) and call CONTROL_START_SYMBOL.
+ *     The same call starts each later experiment in that process, preloaded or not.
+ *   `images_started` above zero proves that the library is recording.
+ *
+ * Everything else is a store to this block, valid at any stop or while the target runs:
+ *   stop     Settle(keep) if recording, then take the sample. Just before the target continues,
+ *            add the time that it stood still to `stopped_ns`.
+ *   sample   Settle(keep) if recording, then take the sample. A periodic one need not settle.
+ *   pause    Settle(keep), store `paused_ns`, set CONTROL_PAUSED.
+ *   resume   Settle(drop), store `resumed_ns`, clear CONTROL_PAUSED.
+ *   call     Around a debugger's call into the target: Settle(keep) if recording, set
+ *            CONTROL_IN_CALL; afterwards Settle(drop), clear it.
+ *   disable  Settle(keep) if recording, set CONTROL_CLOSED. Threads let go of the file when they
+ *            next enter the library and may first finish one record, so replace or unlink the
+ *            file, but never truncate it.
+ *
+ * Settle: for each of the first `thread_slots_used` slots whose `tid` is positive and that has
+ * CONTROL_THREAD_CLOCKED, read the thread's CPU time (the first field of
+ * /proc/PID/task/TID/schedstat) and call control_thread_claim_cpu. To keep the result, record it
+ * for that thread as a clock event with no stack, which reports show as <Unattributed>. The next
+ * clock sample then weighs only what came after. Then, for each slot that stands for the rest of a
+ * process, call control_claim_rest and record the result with no thread. The library settles by
+ * itself when a thread or process ends, at exec, and in the collectorAPI calls, which also change
+ * `state`.
+ */
+#ifndef COMMON_FORMAT_CONTROL_BLOCK_H
+#define COMMON_FORMAT_CONTROL_BLOCK_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Holds the absolute path of the `events` file. */
+#define CONTROL_EVENTS_VARIABLE "CDBX_EVENTS"
+
+/* int start(const char *events_path, int descriptor): returns 0 or an errno value.
+ * If `descriptor` is not negative, it is the file, open for reading and writing in the target,
+ * and is closed by the call; the path is then only handed to descendants. The call takes the
+ * loader's lock, so it needs the same safe point as dlopen. EAGAIN means that this thread was
+ * stopped inside the library: try again elsewhere. EPROTO means another CONTROL_VERSION.
+ * Afterwards, for each thread that blocks CONTROL_CLOCK_SIGNAL, unblock it (PTRACE_SETSIGMASK)
+ * and set CONTROL_THREAD_MASKED in its slot; otherwise all its time is <Unattributed>. */
+#define CONTROL_START_SYMBOL "cdbx_collector_start"
+
+/* void trigger(enum control_trigger, uint64_t bytes, void *block): does nothing. The responsible
+ * thread of `debugged_pid` calls it after recording the allocation of `bytes` at `block`: put a
+ * breakpoint on it. */
+#define CONTROL_TRIGGER_SYMBOL "cdbx_collector_trigger"
+
+enum {
+    CONTROL_VERSION = 1,
+    CONTROL_TURNS = 256,
+    CONTROL_OFFSET = 4096,
+    CONTROL_THREADS_OFFSET = 8192,
+    CONTROL_THREAD_SLOTS = 32704, /* the table ends at 4 MB */
+    CONTROL_AWAITED_PIDS = 64,
+    CONTROL_CLOCK_SIGNAL = 60, /* a real-time signal; a debugger passes it on silently */
+};
+
+/* Bits of `state`. Events are recorded while none is set. Releases of memory, load objects and
+ * threads are recorded until CONTROL_CLOSED, which is never cleared. */
+enum control_state {
+    CONTROL_PAUSED = 1,
+    CONTROL_IN_CALL = 2,
+    CONTROL_CLOSED = 4,
+};
+
+enum control_clock {
+    CONTROL_CLOCK_OFF,
+    CONTROL_CLOCK_SIGNALS,
+    /* The ring engine samples. Each thread keeps a slow timer, and moves to signals for good when
+     * its slot has CONTROL_THREAD_WANTS_SIGNALS. */
+    CONTROL_CLOCK_STANDBY,
+};
+
+/* Bits of `settings.features`. */
+enum control_feature {
+    CONTROL_HEAP = 1,
+    CONTROL_SYNC = 2,
+    CONTROL_FOLLOW = 4,
+    CONTROL_MPI = 8,
+    CONTROL_DEADLOCKS = 16,
+    CONTROL_RACES = 32,
+    CONTROL_RELEASE_STACKS = 64, /* with CONTROL_HEAP: releases carry a stack too, for showblock */
+};
+
+/* As `sync_threshold_ns`: the library measures a threshold and stores it there. */
+#define CONTROL_CALIBRATE UINT64_MAX
+
+/* Fixed before the library starts. */
+struct control_settings {
+    uint32_t clock;    /* enum control_clock */
+    uint32_t features; /* enum control_feature */
+    uint64_t clock_interval_ns;
+    uint64_t heap_sample_bytes; /* 0 records every allocation */
+    uint64_t sync_threshold_ns; /* 0 records every call, even one that does not wait */
+    /* Unless it is 0, each process catches this signal and sends it on to `relay_pid`. */
+    int32_t relay_signal, relay_pid;
+    int32_t founder_pid; /* its end is recorded from outside; the others record their own */
+};
+
+enum control_trigger {
+    CONTROL_TRIGGER_ALLOCATION = 1,
+    CONTROL_TRIGGER_HEAP_SIZE,
+};
+
+/* Changed at any stop; zero disarms. Both need CONTROL_HEAP. */
+struct control_triggers {
+    _Atomic uint64_t allocation_bytes; /* fires on each allocation or mapping at least this large */
+    /* Fires on each allocation that leaves `live_bytes` above it. That errs high, as it holds the
+     * threads' credit and the blocks from before arming whose release was not counted. So correct
+     * it when arming and at each hit, and continue silently if it is then below the limit. The
+     * library must not miss a release once it counts: disarm with INT64_MAX. */
+    _Atomic uint64_t heap_bytes;
+    /* Also fires on each allocation that finds `live_bytes` less `unsized_bytes` at or below it. */
+    _Atomic uint64_t heap_floor_bytes;
+    /* To correct: store the experiment's figure in `live_bytes`, zero `unsized_bytes`, and add one
+     * to this. Do so after a change of the limits, too. */
+    _Atomic uint32_t corrections;
+    _Alignas(64) _Atomic int64_t live_bytes;
+    _Atomic int64_t unsized_bytes; /* at least the releases that `live_bytes` has missed */
+};
+
+/* What the library could not do, for `collector status` and the experiment's warnings. The limit
+ * and a full disk are counted by the writer, in the file's header. */
+struct control_losses {
+    _Atomic uint64_t events;           /* for want of memory */
+    _Atomic uint32_t threads_untimed;  /* no CPU timer could be made: see RLIMIT_SIGPENDING */
+    _Atomic uint32_t images_expected;  /* exec and spawn calls that have not reported in */
+    _Atomic uint32_t allocator_hidden; /* processes whose executable defines its own malloc */
+    _Atomic uint64_t unsampled_cpu_ns; /* used by threads that the library never saw */
+};
+
+struct control_block {
+    uint32_t version;
+    _Atomic uint32_t state; /* enum control_state */
+    struct control_settings settings;
+    _Atomic int32_t debugged_pid; /* the process that `stopped_ns` and `triggers` apply to */
+    _Atomic uint64_t stopped_ns;  /* total time stopped in the debugger, taken off lock waits */
+    _Atomic uint64_t paused_ns;   /* CLOCK_MONOTONIC at the last pause; waits are cut there */
+    _Atomic uint64_t resumed_ns;  /* the same for the last resume */
+    struct control_triggers triggers;
+
+    /* Written by the library. */
+    _Alignas(64) _Atomic uint32_t images_started; /* the founder, and each fork and exec */
+    _Atomic uint32_t thread_slots_used;
+    struct control_losses losses;
+    _Atomic uint32_t deadlocks_found;
+    /* The latest pauses and resumes by the program itself, for recorders that learn of them late.
+     * Each is its time, with the lowest bit set for a pause, at its number modulo the size. */
+    _Atomic uint64_t turn_count;
+    _Atomic uint64_t turns[CONTROL_TURNS];
+
+    /* Who may yet report in. A static program never does, and need not be waited for once it has
+     * ended. */
+    _Atomic uint32_t forks_expected;
+    _Atomic uint32_t awaits_unknown_pid; /* some program was started that is not listed here */
+    _Atomic int32_t awaited_pids[CONTROL_AWAITED_PIDS];
+
+    /* The founder's exit code plus one, for a collector that is not its parent; 0 until it exits.
+     */
+    _Atomic uint32_t founder_exit;
+};
+
+/* Bits of a slot's `flags`. */
+enum control_thread_flag {
+    CONTROL_THREAD_CLOCKED = 1,       /* the signal engine accounts for this thread's CPU time */
+    CONTROL_THREAD_WANTS_SIGNALS = 2, /* set from outside; see CONTROL_CLOCK_STANDBY */
+    CONTROL_THREAD_MASKED = 4,        /* the target believes CONTROL_CLOCK_SIGNAL to be blocked */
+    CONTROL_THREAD_EXECUTING = 8,     /* inside exec */
+    CONTROL_THREAD_EXITING = 16,      /* its process is ending; set from outside if killed */
+};
+
+/* One live thread; or, if `tid` is control_rest_tid(pid), the rest of a process: the CPU time of
+ * threads that have ended or that have no slot. Only slots below `thread_slots_used` have disk
+ * space behind them. */
+struct control_thread {
+    _Alignas(128) _Atomic int32_t tid; /* 0 if the slot is free, -1 while it is being filled */
+    int32_t pid;
+    uint32_t process;                  /* the number of its process in the experiment */
+    _Atomic uint32_t flags;            /* enum control_thread_flag */
+    _Atomic uint64_t accounted_cpu_ns; /* the thread's CPU clock, as far as it has been recorded */
+    /* CLOCK_MONOTONIC when the thread moved from standby to signals, or 0. Drop its ring samples
+     * from then on. */
+    _Atomic uint64_t signals_since_ns;
+
+    /* With CONTROL_SYNC, the wait in progress; `stop lockwait` polls these. It has lasted
+     * now - wait_start_ns - (stopped_ns - wait_stopped_ns). */
+    _Atomic uint64_t wait_start_ns; /* 0 when not waiting; stored last */
+    uint64_t wait_stopped_ns;       /* the block's `stopped_ns` when the wait began */
+    uint64_t wait_object;           /* the address of the lock */
+    uint32_t wait_kind;             /* as in the wait's record */
+
+    /* The library's state for this thread, which holds its signal stack. */
+    uint32_t private_size;
+    uint64_t private_start;
+
+    uint32_t pid_namespace; /* the inode of the one in which `tid` and `pid` hold; 0 if unknown */
+};
+
+/* Starts each page-aligned part of the library's own memory that holds stale pointers into the
+ * target's heap. A search for leaks skips `size` bytes. */
+struct control_private {
+    uint64_t mark; /* CONTROL_PRIVATE_MARK plus its own address */
+    uint64_t size;
+};
+
+#define CONTROL_PRIVATE_MARK UINT64_C(0x7669727078626463) /* "cdbxpriv" */
+
+_Static_assert(sizeof(struct control_block) <= CONTROL_THREADS_OFFSET - CONTROL_OFFSET,
+               "the control block is one page");
+
+/* The first byte of the file after the thread table. */
+#define CONTROL_END_OFFSET                                                                         \
+    (CONTROL_THREADS_OFFSET + CONTROL_THREAD_SLOTS * sizeof(struct control_thread))
+
+/* Takes over the CPU time that the thread has used up to the reading `cpu_ns` of its clock and
+ * that nobody has recorded yet. Safe against the thread's own signal handler. */
+static inline uint64_t control_thread_claim_cpu(struct control_thread *thread, uint64_t cpu_ns)
+{
+    uint64_t accounted_ns = atomic_load(&thread->accounted_cpu_ns);
+    while (accounted_ns < cpu_ns)
+        if (atomic_compare_exchange_weak(&thread->accounted_cpu_ns, &accounted_ns, cpu_ns))
+            return cpu_ns - accounted_ns;
+    return 0;
+}
+
+static inline int32_t control_rest_tid(int32_t pid)
+{
+    return -1 - pid;
+}
+
+/* Takes over the CPU time of a process that none of its threads' slots accounts for. The process's
+ * clock is read first, and the sum of those slots made after. */
+static inline uint64_t control_claim_rest(struct control_thread *rest, uint64_t process_cpu_ns,
+                                          uint64_t threads_cpu_ns)
+{
+    return process_cpu_ns > threads_cpu_ns
+               ? control_thread_claim_cpu(rest, process_cpu_ns - threads_cpu_ns)
+               : 0;
+}
+
+/* Every thread leaves a little as it starts and ends, which is not worth a warning. */
+static inline void control_count_unsampled(struct control_losses *losses, uint64_t cpu_ns)
+{
+    enum { NOTABLE_NS = 50000000 };
+    if (cpu_ns >= NOTABLE_NS)
+        losses->unsampled_cpu_ns += cpu_ns;
+}
+
+/* Whether a slot's `tid` and `pid` mean the same to a process in `pid_namespace`. */
+static inline bool control_thread_is_visible(const struct control_thread *thread,
+                                             uint32_t pid_namespace)
+{
+    return !thread->pid_namespace || !pid_namespace || thread->pid_namespace == pid_namespace;
+}
+
+#endif

@@ -1,0 +1,33 @@
+/* A child that waits, between fork and exec, until whatever records it is ready. It inherits our
+ * streams, and the signal mask and dispositions that we started with. */
+#ifndef COMMON_OS_CHILD_H
+#define COMMON_OS_CHILD_H
+
+#include <sys/types.h>
+
+#include "common/os/loop.h"
+
+struct child_request {
+    const char *program;
+    char *const *arguments; /* its name comes first */
+    char *const *environment;
+    const char *directory;   /* NULL for ours */
+    const struct loop *loop; /* whose blocked signals it gets back */
+};
+
+struct child {
+    pid_t pid;
+    int gate;
+    const char *program;
+};
+
+/* Stops ignoring SIGCHLD, if it was ignored, so that the child can be waited for. */
+struct error *child_fork(const struct child_request *request, struct child *child);
+
+/* Lets the child exec. If that fails, it has been waited for. */
+struct error *child_release(struct child *child);
+
+/* Ends a child that has not been released, and waits for it. */
+void child_abandon(struct child *child);
+
+#endif

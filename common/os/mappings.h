@@ -1,0 +1,34 @@
+/* The memory map of a live process. */
+#ifndef COMMON_OS_MAPPINGS_H
+#define COMMON_OS_MAPPINGS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "common/error.h"
+
+struct process_mapping {
+    uint64_t start, end;
+    uint64_t offset;
+    uint64_t inode;
+    bool readable, writable, executable, shared;
+    bool deleted; /* the file no longer has that name */
+    char *path;   /* or "[heap]" and the like; empty when anonymous */
+};
+
+/* In order of address. */
+struct process_mappings {
+    struct process_mapping *items;
+    size_t count;
+};
+
+/* `tid` is any thread that lives: the leader's map is empty once it has exited. */
+struct error *process_mappings_read(pid_t tid, struct process_mappings *result);
+
+/* Appends a copy of `mapping`. */
+void process_mappings_add(struct process_mappings *mappings, const struct process_mapping *mapping);
+void process_mappings_deinit(struct process_mappings *mappings);
+
+#endif

@@ -1,0 +1,116 @@
+#include "debugger/process/context.h"
+
+#include "debugger/process/address_space.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+
+enum { RED_ZONE_BYTES = 128, STACK_ALIGNMENT = 16, DIRECTION_FLAG = 0x400 };
+
+/* The kernel fills as much as fits and says how much that was, but takes back only the whole. */
+static bool read_register_set(const struct thread *thread, struct context *context, long type)
+{
+    context->extended_type = type;
+    for (size_t capacity = PAGE_SIZE;; capacity *= 2) {
+        context->extended = memory_resize(context->extended, capacity, 1);
+        struct iovec area = {context->extended, capacity};
+        if (ptrace(PTRACE_GETREGSET, thread->tid, type, &area) < 0)
+            return false;
+        context->extended_size = area.iov_len;
+        if (area.iov_len < capacity)
+            return true;
+    }
+}
+
+struct error *context_save(struct thread *thread, struct context *context)
+{
+    const struct registers *registers;
+    TRY(thread_registers(thread, &registers));
+    *context = (struct context){.registers = *registers};
+    if (read_register_set(thread, context, NT_X86_XSTATE) ||
+        read_register_set(thread, context, NT_PRFPREG))
+        return NULL;
+    struct error *error = error_system(errno, "cannot save the registers of t@%d", thread->number);
+    free(context->extended);
+    return error;
+}
+
+void context_restore(struct thread *thread, struct context *context)
+{
+    if (!thread->gone) {
+        struct iovec area = {context->extended, context->extended_size};
+        ptrace(PTRACE_SETREGSET, thread->tid, context->extended_type, &area);
+        thread->registers = context->registers;
+        thread->registers_valid = thread->registers_changed = true;
+        thread_flush_registers(thread);
+    }
+    free(context->extended);
+}
+
+uint64_t context_free_stack(struct thread *thread, size_t size)
+{
+    return (thread_register(thread, REGISTER_SP) - RED_ZONE_BYTES - size) &
+           ~(uint64_t)(STACK_ALIGNMENT - 1);
+}
+
+static struct error *load_vectors(struct thread *thread, const struct context_call *call)
+{
+    struct float_registers registers;
+    TRY(thread_float_registers(thread, &registers));
+    if (call->vector_count)
+        memcpy(registers.area.xmm_space, call->vectors, call->vector_count * sizeof *call->vectors);
+    registers.area.swd = registers.area.ftw = 0; /* a function expects an empty x87 stack */
+    return thread_set_float_registers(thread, &registers);
+}
+
+struct error *context_begin_call(struct thread *thread, const struct context_call *call,
+                                 uint64_t *stack_pointer)
+{
+    *stack_pointer = (call->stack_top - call->stack_size) & ~(uint64_t)(STACK_ALIGNMENT - 1);
+    uint64_t top = *stack_pointer - sizeof call->return_address;
+    if (call->stack_size)
+        TRY(process_write(thread->process, *stack_pointer, call->stack, call->stack_size));
+    TRY(process_write(thread->process, top, &call->return_address, sizeof call->return_address));
+    TRY(load_vectors(thread, call));
+    uint64_t *value = thread->registers.value;
+    for (unsigned index = 0; index < REGISTER_INTEGER_ARGUMENTS; index++)
+        value[registers_argument(index)] = call->integers[index];
+    value[REGISTER_RAX] = call->vector_count; /* for a variadic function */
+    value[REGISTER_SP] = top;
+    value[REGISTER_PC] = call->function;
+    value[REGISTER_EFLAGS] &= ~(uint64_t)DIRECTION_FLAG;
+    value[REGISTER_ORIG_RAX] = UINT64_MAX;
+    thread->registers_changed = true;
+    return NULL;
+}
+
+void context_entry_return(struct thread *thread, uint64_t *address, uint64_t *stack_pointer)
+{
+    uint64_t top = thread_register(thread, REGISTER_SP);
+    *address = memory_word(thread->process, top);
+    *stack_pointer = top + sizeof *address;
+}
+
+bool context_call_is_active(struct process *process, uint64_t address, uint64_t stack_pointer)
+{
+    return memory_word(process, stack_pointer - sizeof address) == address;
+}
+
+/* glibc stores these xored with the thread's pointer guard, and rotated left. */
+static uint64_t read_jump_buffer(struct thread *thread, uint64_t offset)
+{
+    enum { GUARD_OFFSET = 0x30, ROTATION = 17 };
+    struct process *process = thread->process;
+    uint64_t stored = memory_word(process, thread_register(thread, REGISTER_RDI) + offset);
+    uint64_t guard = memory_word(process, thread_register(thread, REGISTER_FS_BASE) + GUARD_OFFSET);
+    return (stored >> ROTATION | stored << (64 - ROTATION)) ^ guard;
+}
+
+void context_longjmp_target(struct thread *thread, uint64_t *address, uint64_t *stack_pointer)
+{
+    enum { SP_OFFSET = 48, PC_OFFSET = 56 };
+    *address = read_jump_buffer(thread, PC_OFFSET);
+    *stack_pointer = read_jump_buffer(thread, SP_OFFSET);
+}

@@ -1,0 +1,244 @@
+#include "debugger/values/convention.h"
+
+#include "common/buffer.h"
+#include "common/symbols/die.h"
+#include "debugger/process/call.h"
+#include "debugger/values/declaration.h"
+#include "debugger/values/object.h"
+
+enum { WORD = 8, MAX_COPY_BYTES = 1 << 16 };
+
+enum class { CLASS_NONE, CLASS_SSE, CLASS_SSE_UPPER, CLASS_INTEGER, CLASS_X87, CLASS_MEMORY };
+
+/* The classes of a value's two eightbytes. */
+struct classes {
+    enum class of[2];
+    uint64_t alignment;
+};
+
+static void merge(struct classes *classes, uint64_t offset, enum class class)
+{
+    if (offset >= 2 * WORD)
+        return;
+    enum class *known = &classes->of[offset / WORD];
+    if (*known == CLASS_NONE || *known == class)
+        *known = class;
+    else if (*known == CLASS_INTEGER || class == CLASS_INTEGER)
+        *known = *known == CLASS_MEMORY || class == CLASS_MEMORY ? CLASS_MEMORY : CLASS_INTEGER;
+    else
+        *known = *known >= CLASS_X87 || class >= CLASS_X87 ? CLASS_MEMORY : CLASS_SSE;
+}
+
+static void classify_scalar(struct classes *classes, struct type *type, uint64_t offset)
+{
+    uint64_t size = type_size(type);
+    bool is_sse = type->kind == TYPE_FLOAT || type->is_vector;
+    bool is_x87 = type->kind == TYPE_FLOAT && size > WORD && !type->is_quad;
+
+    if (size == 0)
+        return;
+    if (offset % type_alignment(type) != 0)
+        merge(classes, 0, CLASS_MEMORY);
+    merge(classes, offset, is_x87 ? CLASS_X87 : is_sse ? CLASS_SSE : CLASS_INTEGER);
+    if (size > WORD)
+        merge(classes, offset + WORD,
+              is_x87   ? CLASS_X87
+              : is_sse ? CLASS_SSE_UPPER
+                       : CLASS_INTEGER);
+}
+
+static void classify_part(struct classes *classes, struct type *type, uint64_t offset,
+                          unsigned depth)
+{
+    const struct member *members;
+    type = type_complete(type);
+    if (depth == DIE_MAX_DEPTH)
+        return;
+    if ((type->kind == TYPE_ARRAY && !type->is_vector) || type->kind == TYPE_COMPLEX) {
+        uint64_t count = type->kind == TYPE_COMPLEX ? 2 : MIN(type->count, 2 * WORD);
+        for (uint64_t i = 0; i < count; i++)
+            classify_part(classes, type->target, offset + i * type_size(type->target), depth + 1);
+    } else if (type->kind == TYPE_STRUCT) {
+        for (size_t i = 0, count = type_members(type, &members); i < count; i++) {
+            uint64_t start = offset + members[i].bit_offset / 8;
+            if (members[i].bit_size)
+                merge(classes, start, CLASS_INTEGER);
+            else if (!members[i].is_static)
+                classify_part(classes, members[i].type, start, depth + 1);
+        }
+    } else {
+        classify_scalar(classes, type, offset);
+    }
+}
+
+static struct classes classify(struct type *type)
+{
+    struct classes classes = {.alignment = type_alignment(type)};
+    classify_part(&classes, type, 0, 0);
+    bool is_half_x87 = (classes.of[0] == CLASS_X87) != (classes.of[1] == CLASS_X87);
+    if (type_size(type) > 2 * WORD || classes.of[1] == CLASS_MEMORY || is_half_x87 ||
+        object_is_nontrivial(type))
+        classes.of[0] = CLASS_MEMORY;
+    return classes;
+}
+
+static bool is_complex_x87(struct type *type)
+{
+    type = type_bare(type);
+    return type->kind == TYPE_COMPLEX && type->size > 2 * WORD && !type->is_quad;
+}
+
+static bool is_returned_in_memory(struct type *type)
+{
+    return classify(type).of[0] == CLASS_MEMORY && !is_complex_x87(type);
+}
+
+struct error *convention_result(struct value_context *context, struct type *type,
+                                const struct registers *registers,
+                                const struct float_registers *float_registers, struct value *result)
+{
+    struct classes classes = classify(type);
+    if (type_bare(type)->is_vector && type_size(type) > 2 * WORD)
+        return error_format("vectors wider than 16 bytes are not supported");
+    if (is_returned_in_memory(type)) {
+        *result = value_at(context, type, registers->value[REGISTER_RAX]);
+        return NULL;
+    }
+    if (classes.of[0] == CLASS_X87 || is_complex_x87(type)) {
+        *result = value_of_bytes(context, type, float_registers->area.st_space, type_size(type));
+        return NULL;
+    }
+    uint64_t words[2] = {0};
+    const char *vectors = (const char *)float_registers->area.xmm_space;
+    for (size_t i = 0, integers = 0, used_vectors = 0; i < COUNT_OF(words); i++) {
+        if (classes.of[i] == CLASS_INTEGER)
+            words[i] = registers->value[integers++ ? REGISTER_RDX : REGISTER_RAX];
+        else if (classes.of[i] == CLASS_SSE)
+            memcpy(&words[i], vectors + 16 * used_vectors++, WORD);
+        else if (classes.of[i] == CLASS_SSE_UPPER)
+            memcpy(&words[i], vectors + WORD, WORD);
+    }
+    *result = value_of_bytes(context, type, words, sizeof words);
+    return NULL;
+}
+
+struct layout {
+    struct call call;
+    unsigned integer_count;
+    struct buffer stack;
+    uint64_t data_address;
+    size_t data_used;
+};
+
+static void pad(struct buffer *stack, uint64_t alignment)
+{
+    while (stack->size % alignment != 0)
+        buffer_append_char(stack, 0);
+}
+
+static void pass(struct layout *layout, struct classes classes, const char *bytes, size_t size)
+{
+    struct call *call = &layout->call;
+    unsigned integers = (classes.of[0] == CLASS_INTEGER) + (classes.of[1] == CLASS_INTEGER);
+    unsigned vectors = (classes.of[0] == CLASS_SSE) + (classes.of[1] == CLASS_SSE);
+    if (classes.of[0] >= CLASS_X87 ||
+        layout->integer_count + integers > REGISTER_INTEGER_ARGUMENTS ||
+        call->vector_count + vectors > REGISTER_VECTOR_ARGUMENTS) {
+        pad(&layout->stack, MIN(classes.alignment, 2 * WORD));
+        buffer_append(&layout->stack, bytes, roundup(size, WORD));
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(classes.of); i++) {
+        if (classes.of[i] == CLASS_INTEGER)
+            memcpy(&call->integers[layout->integer_count++], bytes + i * WORD, WORD);
+        else if (classes.of[i] == CLASS_SSE)
+            memcpy(call->vectors[call->vector_count++], bytes + i * WORD, WORD);
+        else if (classes.of[i] == CLASS_SSE_UPPER && call->vector_count > 0)
+            memcpy(call->vectors[call->vector_count - 1] + WORD, bytes + i * WORD, WORD);
+    }
+}
+
+static size_t data_room(struct type *type)
+{
+    return roundup(type_size(type), 2 * WORD);
+}
+
+/* Takes room for a value from the call's data, and passes its address. */
+static void *pass_room(struct layout *layout, struct type *type)
+{
+    uint64_t address[2] = {layout->data_address + layout->data_used};
+    char *room = (char *)layout->call.data + layout->data_used;
+    pass(layout, (struct classes){.of = {CLASS_INTEGER}, .alignment = WORD}, (char *)address, WORD);
+    layout->data_used += data_room(type);
+    return room;
+}
+
+static struct error *pass_argument(struct layout *layout,
+                                   const struct convention_argument *argument)
+{
+    const struct value *value = &argument->value;
+    size_t size = type_size(value->type);
+    if (object_is_nontrivial(value->type))
+        return error_format("cannot pass %s by value: copying it takes its constructor",
+                            declaration_name(value->type));
+    if (argument->by_address)
+        return value_read(value, pass_room(layout, value->type), size);
+    AUTO_FREE char *bytes = memory_allocate(data_room(value->type) + 2 * WORD);
+    if (type_is_integral(value->type)) {
+        __int128 extended;
+        TRY(value_integer(value, &extended));
+        memcpy(bytes, &extended, sizeof extended);
+    } else {
+        TRY(value_read(value, bytes, size));
+    }
+    pass(layout, classify(value->type), bytes, size);
+    return NULL;
+}
+
+static struct error *lay_out(struct layout *layout, const struct convention_call *request)
+{
+    struct call *call = &layout->call;
+    bool has_result_room = is_returned_in_memory(request->result_type);
+    if (type_complete(request->result_type)->is_incomplete && !type_size(request->result_type))
+        return error_format("no debug information defines the result type %s",
+                            declaration_name(request->result_type));
+    uint64_t total = call->data_size = has_result_room ? data_room(request->result_type) : 0;
+    for (size_t i = 0; i < request->argument_count; i++) {
+        size_t room = MIN(data_room(request->arguments[i].value.type), MAX_COPY_BYTES + 1);
+        total += room;
+        call->data_size += request->arguments[i].by_address ? room : 0;
+    }
+    if (total > MAX_COPY_BYTES)
+        return error_format("the arguments and result take over %d bytes; pass pointers instead",
+                            MAX_COPY_BYTES);
+    call->data = memory_allocate(call->data_size + 1);
+    layout->data_address = call_data_address(request->thread, call->data_size);
+    if (has_result_room)
+        pass_room(layout, request->result_type);
+    for (size_t i = 0; i < request->argument_count; i++)
+        TRY(pass_argument(layout, &request->arguments[i]));
+    call->stack = layout->stack.bytes;
+    call->stack_size = layout->stack.size;
+    return NULL;
+}
+
+static void layout_deinit(struct layout *layout)
+{
+    buffer_deinit(&layout->stack);
+    free(layout->call.data);
+}
+
+struct error *convention_call(struct value_context *context, const struct convention_call *request,
+                              struct value *result)
+{
+    CLEANUP(layout_deinit) struct layout layout = {.call.function = request->function};
+    struct type *type = request->result_type;
+    TRY(lay_out(&layout, request));
+    TRY(thread_call(request->thread, &layout.call));
+    /* An object may point into itself, so it is left where it was made. */
+    if (!is_returned_in_memory(type) || object_is_nontrivial(type))
+        return convention_result(context, type, &layout.call.registers,
+                                 &layout.call.float_registers, result);
+    *result = value_of_bytes(context, type, layout.call.data, type_size(type));
+    return NULL;
+}

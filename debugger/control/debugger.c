@@ -1,0 +1,365 @@
+#include "debugger/control/debugger.h"
+#include "common/text.h"
+
+#include "debugger/events/hooks.h"
+#include "debugger/process/thread_control.h"
+
+#include <sys/wait.h>
+
+enum { FIRST_REALTIME_SIGNAL = 32 };
+
+void debugger_subscribe(struct debugger *debugger, const struct observer *observer, void *data)
+{
+    ARRAY_PUSH(&debugger->subscriptions, (struct subscription){observer, data});
+}
+
+void debugger_unsubscribe(struct debugger *debugger, const struct observer *observer, void *data)
+{
+    ARRAY_FOREACH(subscription, &debugger->subscriptions)
+        if (subscription->observer == observer && subscription->data == data)
+            subscription->observer = NULL;
+}
+
+void debugger_warn(struct debugger *debugger, struct error *error)
+{
+    if (!error)
+        return;
+    NOTIFY(debugger, warning, error->message)
+    error_destroy(error);
+}
+
+static void on_module_loaded(void *data, struct module *module)
+{
+    struct debugger *debugger = data;
+    module->is_hidden =
+        debugger->hidden_prefix && text_starts_with(module->name, debugger->hidden_prefix);
+    breakpoints_add_module(debugger, module);
+    if (module->process->kind == PROCESS_LIVE)
+        NOTIFY(debugger, module_loaded, module)
+}
+
+static void on_module_unloaded(void *data, struct module *module)
+{
+    struct debugger *debugger = data;
+    if (module->process != debugger->process)
+        return;
+    if (module->process->kind == PROCESS_LIVE)
+        NOTIFY(debugger, module_unloaded, module)
+    breakpoints_drop_module(debugger, module);
+    if (module == module->process->modules)
+        escapes_release(&debugger->longjmps, module->process);
+}
+
+static void on_thread_gone(void *data, struct thread *thread)
+{
+    struct debugger *debugger = data;
+    struct process *process = thread->process;
+    if (process != debugger->process)
+        return;
+    if (process->kind == PROCESS_LIVE && !thread->exit_announced)
+        NOTIFY(debugger, thread_exiting, thread)
+    return_watches_abandon(debugger, thread);
+    step_forget_thread(debugger, thread);
+    execution_drop_reports(debugger, thread);
+    if (debugger->thread == thread)
+        debugger->thread = process->thread_count ? process->threads[0] : NULL;
+}
+
+static void on_warning(void *data, struct error *error)
+{
+    debugger_warn(data, error);
+}
+
+static void on_signal(void *data, const struct signalfd_siginfo *signal)
+{
+    struct debugger *debugger = data;
+    if (signal->ssi_signo == SIGINT)
+        debugger->interrupted = true;
+    else if (signal->ssi_signo == SIGXFSZ)
+        return; /* the write that caused it fails, and is reported */
+    else if (signal->ssi_signo != SIGCHLD)
+        debugger->termination_signal = (int)signal->ssi_signo;
+    else if (!debugger_is_live(debugger) && !debugger->depth)
+        while (waitpid(-1, NULL, WNOHANG | __WALL) > 0) /* processes that were let go */
+            continue;
+}
+
+static void on_unheeded_interrupt(void *data)
+{
+    struct debugger *debugger = data;
+    if (debugger_is_live(debugger) && debugger->catches[SIGINT] &&
+        execution_has_interrupt(debugger->process))
+        debugger->interrupted = true;
+}
+
+static void watch_signals(struct debugger *debugger)
+{
+    static const int terminating[] = {SIGTERM, SIGHUP,  SIGQUIT, SIGPIPE,   SIGUSR1,
+                                      SIGUSR2, SIGALRM, SIGPROF, SIGVTALRM, SIGXCPU,
+                                      SIGXFSZ, SIGIO,   SIGPWR,  SIGSTKFLT};
+    sigset_t taken; /* by another loop of this program */
+    sigprocmask(SIG_BLOCK, NULL, &taken);
+    loop_add_signal(debugger->loop, SIGCHLD, on_signal, debugger);
+    loop_add_signal(debugger->loop, SIGINT, on_signal, debugger);
+    for (size_t index = 0; index < COUNT_OF(terminating); index++) {
+        struct sigaction inherited;
+        sigaction(terminating[index], NULL, &inherited);
+        /* One that is ignored, as under nohup, stays so. */
+        if (inherited.sa_handler == SIG_DFL && !sigismember(&taken, terminating[index]))
+            loop_add_signal(debugger->loop, terminating[index], on_signal, debugger);
+    }
+}
+
+static void set_default_catches(struct debugger *debugger)
+{
+    static const int routine[] = {SIGALRM, SIGCHLD,   SIGCONT,  SIGIO,  SIGPROF,
+                                  SIGURG,  SIGVTALRM, SIGWINCH, SIGKILL};
+    for (int signal = 1; signal < FIRST_REALTIME_SIGNAL; signal++)
+        debugger->catches[signal] = true;
+    for (size_t index = 0; index < COUNT_OF(routine); index++)
+        debugger->catches[routine[index]] = false;
+}
+
+struct error *debugger_create(struct debugger **result)
+{
+    struct loop *loop;
+    TRY(loop_create(&loop));
+    struct debugger *debugger = memory_allocate(sizeof *debugger);
+    debugger->loop = loop;
+    debugger->host = (struct process_host){.data = debugger,
+                                           .module_loaded = on_module_loaded,
+                                           .module_unloaded = on_module_unloaded,
+                                           .thread_gone = on_thread_gone,
+                                           .warning = on_warning,
+                                           .call = debugger_call};
+    debugger->job =
+        (struct job){.loop = loop, .unheeded_interrupt = on_unheeded_interrupt, .data = debugger};
+    debugger->last_handler_id = 1; /* dbx's first handler is number 2 */
+    launch_init(&debugger->launch);
+    watch_signals(debugger);
+    set_default_catches(debugger);
+    const struct event_kind *tables[] = {place_events, line_events, watch_events, process_events,
+                                         syscall_events};
+    for (size_t index = 0; index < COUNT_OF(tables); index++)
+        for (const struct event_kind *kind = tables[index]; kind->name; kind++)
+            handler_add_event_kind(debugger, kind, NULL);
+    *result = debugger;
+    return NULL;
+}
+
+void debugger_destroy(struct debugger *debugger)
+{
+    if (!debugger)
+        return;
+    debugger_release(debugger);
+    handler_delete_all(debugger);
+    debugger_replace_process(debugger, NULL);
+    process_destroy(debugger->previous_process);
+    module_pool_deinit(&debugger->host.pool);
+    launch_deinit(&debugger->launch);
+    loop_destroy(debugger->loop);
+    ARRAY_DEINIT(&debugger->subscriptions);
+    ARRAY_DEINIT(&debugger->reports);
+    ARRAY_DEINIT(&debugger->breakpoints);
+    ARRAY_DEINIT(&debugger->handlers);
+    ARRAY_DEINIT(&debugger->kinds);
+    free(debugger->stop.message);
+    free(debugger->program);
+    free(debugger);
+}
+
+void debugger_replace_process(struct debugger *debugger, struct process *process)
+{
+    struct process *old = debugger->process;
+    if (old) {
+        debugger->is_linked = false;
+        sites_forget(old, 0, UINT64_MAX);
+        process_close(old);
+        process_destroy(debugger->previous_process);
+    }
+    debugger->previous_process = old ? old : debugger->previous_process;
+    debugger->process = process;
+    bool is_attached = process && process->attached;
+    if (is_attached)
+        watchdog_start(process);
+    rescue_cover(is_attached ? debugger : NULL);
+    debugger->thread = process && process->thread_count ? process->threads[0] : NULL;
+    debugger->is_disarmed = debugger->borrows_memory = debugger->end_announced = false;
+    debugger->drops_next_interrupt = false;
+    debugger->signalled_thread = debugger->child_to_follow = 0;
+    if (process && process->kind == PROCESS_IMAGE && process->modules)
+        breakpoints_add_module(debugger, process->modules);
+}
+
+struct loop *debugger_loop(const struct debugger *debugger)
+{
+    return debugger->loop;
+}
+
+void debugger_hide_libraries(struct debugger *debugger, const char *prefix,
+                             const char *const *replaced)
+{
+    debugger->replaced_functions = replaced;
+    debugger->hidden_prefix = prefix;
+}
+
+const char *debugger_program(const struct debugger *debugger)
+{
+    return debugger->program;
+}
+
+struct process *debugger_process(const struct debugger *debugger)
+{
+    return debugger->process;
+}
+
+bool debugger_is_live(const struct debugger *debugger)
+{
+    return process_is_live(debugger->process);
+}
+
+bool debugger_is_running(const struct debugger *debugger)
+{
+    return debugger->depth > 0;
+}
+
+struct error *debugger_require_live(const struct debugger *debugger)
+{
+    if (debugger_is_live(debugger))
+        return NULL;
+    if (!debugger->process)
+        return error_format("no program is loaded; use \"debug PROGRAM\" or \"attach PID\"");
+    if (debugger->process->kind == PROCESS_CORE)
+        return error_format("a core file cannot execute; \"run\" starts the program anew");
+    return error_format("the program is not running; use \"run\"");
+}
+
+struct thread *debugger_thread(const struct debugger *debugger)
+{
+    return debugger->thread;
+}
+
+void debugger_select_thread(struct debugger *debugger, struct thread *thread)
+{
+    /* These describe the thread that stopped. */
+    if (thread != debugger->thread)
+        debugger->stop.hidden_inline_frames =
+            thread == debugger->stop.thread ? debugger->stop_hidden_inline_frames : 0;
+    debugger->thread = thread;
+}
+
+const struct stop *debugger_last_stop(const struct debugger *debugger)
+{
+    return &debugger->stop;
+}
+
+bool debugger_signal_is_crash(int signal)
+{
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL ||
+           signal == SIGABRT || signal == SIGSYS;
+}
+
+void debugger_set_stop(struct debugger *debugger, struct stop stop)
+{
+    free(debugger->stop.message);
+    debugger->stop = stop;
+    debugger->stop.thread = debugger->thread;
+    debugger->stop_hidden_inline_frames = stop.hidden_inline_frames;
+    debugger->crashed =
+        stop.reason == STOP_KILLED ||
+        (stop.reason == STOP_SIGNAL && debugger_signal_is_crash(stop.signal.si_signo));
+    if (debugger->process)
+        process_touch(debugger->process);
+}
+
+bool debugger_crashed(const struct debugger *debugger)
+{
+    return debugger->crashed;
+}
+
+struct launch *debugger_launch(struct debugger *debugger)
+{
+    return &debugger->launch;
+}
+
+bool debugger_catches(const struct debugger *debugger, int signal)
+{
+    return debugger->catches[signal];
+}
+
+void debugger_set_catch(struct debugger *debugger, int signal, bool catches)
+{
+    debugger->catches[signal] = catches;
+}
+
+void debugger_follow_child(struct debugger *debugger, bool follows)
+{
+    debugger->follows_child = follows;
+}
+
+void debugger_cancel_signal(struct debugger *debugger)
+{
+    if (debugger->thread)
+        debugger->thread->signal.si_signo = 0;
+}
+
+void debugger_hold(struct debugger *debugger)
+{
+    if (!execution_stop_threads(debugger) || debugger->is_held || debugger->call)
+        return;
+    debugger->is_held = true;
+    NOTIFY(debugger, held)
+}
+
+void debugger_report(struct debugger *debugger, struct report report)
+{
+    if (report.thread && !report.thread->gone)
+        thread_stop(report.thread);
+    if (report.thread && !report.thread->gone)
+        ARRAY_PUSH(&debugger->reports, report);
+    else
+        free(report.message);
+}
+
+void debugger_request_stop(struct debugger *debugger, struct thread *thread, const char *message)
+{
+    debugger_report(debugger,
+                    (struct report){.thread = thread ? thread : debugger->thread,
+                                    .reason = STOP_HANDLER,
+                                    .message = string_copy(message),
+                                    .hidden_inline_frames = debugger->acting_hidden_frames});
+}
+
+static void set_flag(void *flag)
+{
+    *(bool *)flag = true;
+}
+
+enum debugger_input debugger_wait_for_input(struct debugger *debugger, int descriptor)
+{
+    bool ready = false;
+    struct loop_source *source = loop_add_descriptor(debugger->loop, descriptor, set_flag, &ready);
+    while (!ready && !debugger->interrupted && !debugger->termination_signal)
+        debugger_warn(debugger, loop_run_once(debugger->loop, -1));
+    loop_remove(source);
+    if (debugger->termination_signal)
+        return DEBUGGER_INPUT_TERMINATED;
+    bool interrupted = debugger->interrupted;
+    debugger->interrupted = false;
+    return interrupted ? DEBUGGER_INPUT_INTERRUPTED : DEBUGGER_INPUT_READY;
+}
+
+bool debugger_take_interrupt(struct debugger *debugger)
+{
+    if (debugger->depth)
+        return false;
+    loop_take_signals(debugger->loop);
+    bool interrupted = debugger->interrupted;
+    debugger->interrupted = false;
+    return interrupted;
+}
+
+int debugger_termination_signal(const struct debugger *debugger)
+{
+    return debugger->termination_signal;
+}

@@ -1,0 +1,79 @@
+/* How extensions and the command language follow the debugger's events. */
+#ifndef DEBUGGER_CONTROL_OBSERVER_H
+#define DEBUGGER_CONTROL_OBSERVER_H
+
+#include "debugger/control/debugger.h"
+#include "debugger/process/launch.h"
+
+enum signal_claim {
+    SIGNAL_UNCLAIMED, /* the target's own: `catch`, `ignore` and `stop sig` decide */
+    SIGNAL_DELIVER,   /* pass it on, whatever those say */
+    SIGNAL_DISCARD,   /* the target never sees it; after an int3 the pc stays behind it */
+};
+
+/* Every member may be NULL. Observers are called in the order of their subscription. */
+struct observer {
+    /* `launch` is a copy for this run alone, and may be changed. An error cancels the run. */
+    struct error *(*launching)(void *data, struct launch *launch);
+    /* The run was cancelled, or exec failed: `started` will not follow `launching`. */
+    void (*launch_failed)(void *data);
+    /* Just after the exec of a launch, before any instruction has run; or after an attach. */
+    void (*started)(void *data, struct process *process);
+    /* The libraries that the program starts with are loaded and relocated; also after exec. */
+    void (*linked)(void *data, struct process *process);
+
+    /* The user resumes the process. All threads are still stopped; calls are allowed. */
+    void (*resuming)(void *data);
+    /* The user gets control of a live process, all threads being stopped. The stop has not
+     * been shown yet. Hits that resume by themselves, and `when` bodies, do not count. */
+    void (*stopped)(void *data, const struct stop *stop);
+
+    /* Around each debugger_call(). */
+    void (*calling)(void *data, struct thread *thread);
+    void (*called)(void *data);
+
+    /* The module is mapped, but may not be relocated or initialized yet. */
+    void (*module_loaded)(void *data, struct module *module);
+    /* The module is about to be freed: after dlclose or exec, or with its process. */
+    void (*module_unloaded)(void *data, struct module *module);
+
+    void (*thread_created)(void *data, struct thread *thread);
+    /* Once for each thread, also at a detach. It is stopped, unless it is `gone` already. */
+    void (*thread_exiting)(void *data, struct thread *thread);
+
+    /* A fork or vfork. The child has not run yet, and is released right afterwards. */
+    void (*forked)(void *data, struct thread *parent, pid_t child);
+    /* The process runs a new program, with one thread and new modules. */
+    void (*executed)(void *data, struct process *process);
+
+    /* Asked first about each signal, except the traps of the debugger's own making. */
+    enum signal_claim (*signal)(void *data, struct thread *thread, const siginfo_t *signal);
+
+    /* The process is about to end, by itself or by debugger_kill(); /proc and memory are still
+     * readable. Not guaranteed after a SIGKILL from elsewhere. */
+    void (*exiting)(void *data, struct thread *thread, int wait_status);
+    /* The process has ended: the reason is STOP_EXITED or STOP_KILLED. */
+    void (*exited)(void *data, const struct stop *stop);
+    /* The process is about to be released. All threads are stopped; calls are allowed. */
+    void (*detaching)(void *data, struct process *process);
+
+    /* Around `handler_fired` and debugger_hold(): the process stands still, though the user does
+     * not have control. */
+    void (*held)(void *data);
+    void (*released)(void *data);
+    /* A `when` or `trace` handler fired; all threads are stopped and `thread` is current.
+     * `message` is the event's own, or NULL. */
+    void (*handler_fired)(void *data, struct handler *handler, struct thread *thread,
+                          const char *message);
+    /* Something that the user should know, and that fails no command. */
+    void (*warning)(void *data, const char *message);
+};
+
+/* `observer` must outlive the subscription. */
+void debugger_subscribe(struct debugger *debugger, const struct observer *observer, void *data);
+void debugger_unsubscribe(struct debugger *debugger, const struct observer *observer, void *data);
+
+/* Passes the message of `error` to the `warning` observers and frees it. Accepts NULL. */
+void debugger_warn(struct debugger *debugger, struct error *error);
+
+#endif

@@ -1,0 +1,93 @@
+#include "debugger/process/address_space.h"
+
+#include "common/symbols/symbols.h"
+#include "debugger/process/core.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+int memory_open(pid_t tid)
+{
+    AUTO_FREE char *path = string_format("/proc/%d/mem", tid);
+    return open(path, O_RDWR | O_CLOEXEC);
+}
+
+size_t memory_read_raw(const struct process *process, uint64_t address, void *buffer, size_t size)
+{
+    ssize_t count = pread(process->memory, buffer, size, (off_t)address);
+    return count < 0 ? 0 : (size_t)count;
+}
+
+bool memory_write_raw(const struct process *process, uint64_t address, const void *bytes,
+                      size_t size)
+{
+    return pwrite(process->memory, bytes, size, (off_t)address) == (ssize_t)size;
+}
+
+/* The bytes that a program would start with. Within its image, what is not in the file is zero. */
+static size_t read_image(struct process *process, uint64_t address, uint8_t *buffer, size_t size)
+{
+    struct module *module = process_module_at(process, address);
+    if (!module)
+        return 0;
+    size = MIN(size, module->end - address);
+    for (size_t done = 0; done < size;) {
+        size_t available;
+        const uint8_t *bytes = symbols_bytes(module->symbols, address + done, &available);
+        if (!bytes || !available) {
+            buffer[done++] = 0;
+            continue;
+        }
+        available = MIN(available, size - done);
+        memcpy(buffer + done, bytes, available);
+        done += available;
+    }
+    return size;
+}
+
+size_t process_read_some(struct process *process, uint64_t address, void *buffer, size_t size)
+{
+    if (process->kind == PROCESS_IMAGE)
+        return read_image(process, address, buffer, size);
+    if (process->kind == PROCESS_CORE)
+        return core_read(process, address, buffer, size);
+    size_t count = memory_read_raw(process, address, buffer, size);
+    sites_hide(process, address, buffer, count);
+    return count;
+}
+
+struct error *process_read(struct process *process, uint64_t address, void *buffer, size_t size)
+{
+    size_t count = process_read_some(process, address, buffer, size);
+    if (count < size)
+        return error_format("cannot access address 0x%" PRIx64, address + count);
+    return NULL;
+}
+
+struct error *process_write(struct process *process, uint64_t address, const void *buffer,
+                            size_t size)
+{
+    if (process->kind != PROCESS_LIVE)
+        return error_format("only the memory of a running program can be changed; `run` it first");
+    AUTO_FREE uint8_t *bytes = memory_allocate(size + 1);
+    TRY(process_read(process, address, bytes, size));
+    memcpy(bytes, buffer, size);
+    sites_merge(process, address, bytes, size);
+    process_touch(process);
+    process->write_count++;
+    if (!memory_write_raw(process, address, bytes, size))
+        return error_format("cannot write to address 0x%" PRIx64, address);
+    return NULL;
+}
+
+uint64_t memory_word(struct process *process, uint64_t address)
+{
+    uint64_t word;
+    return process_read_some(process, address, &word, sizeof word) == sizeof word ? word : 0;
+}
+
+void memory_string(struct process *process, uint64_t address, char *buffer, size_t size)
+{
+    buffer[process_read_some(process, address, buffer, size - 1)] = '\0';
+}

@@ -1,0 +1,21 @@
+/* The memory of a live process as it really is, breakpoints included. */
+#ifndef DEBUGGER_PROCESS_ADDRESS_SPACE_H
+#define DEBUGGER_PROCESS_ADDRESS_SPACE_H
+
+#include "debugger/process/process.h"
+
+/* A descriptor of the address space that `tid` has now, or -1. */
+int memory_open(pid_t tid);
+
+/* Both pass over page protections. */
+size_t memory_read_raw(const struct process *process, uint64_t address, void *buffer, size_t size);
+bool memory_write_raw(const struct process *process, uint64_t address, const void *bytes,
+                      size_t size);
+
+/* As process_read(), for a word that may be unreadable: then 0. */
+uint64_t memory_word(struct process *process, uint64_t address);
+
+/* Reads a string of which at most `size` - 1 bytes fit; unreadable memory ends it. */
+void memory_string(struct process *process, uint64_t address, char *buffer, size_t size);
+
+#endif

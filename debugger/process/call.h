@@ -1,0 +1,35 @@
+/* Calls of functions in the target. */
+#ifndef DEBUGGER_PROCESS_CALL_H
+#define DEBUGGER_PROCESS_CALL_H
+
+#include "debugger/process/process.h"
+
+struct call {
+    uint64_t function;
+    uint64_t integers[REGISTER_INTEGER_ARGUMENTS];
+    uint8_t vectors[REGISTER_VECTOR_ARGUMENTS][16];
+    unsigned vector_count;
+    const void *stack; /* the arguments that are passed in memory, the first one lowest */
+    size_t stack_size;
+    /* Strings and room for results: copied to call_data_address() before, and back after. */
+    void *data;
+    size_t data_size;
+    bool is_uninterruptible; /* Ctrl-C and termination wait for its end; it needs a timeout */
+    uint64_t timeout_ns;     /* 0: until it returns or the user interrupts it */
+
+    /* Results: the registers as the function left them. */
+    struct registers registers;
+    struct float_registers float_registers;
+};
+
+/* Where `data_size` bytes of data will lie, 16-aligned, for a call made now in `thread`. */
+uint64_t call_data_address(struct thread *thread, size_t data_size);
+
+/* Calls a function in a stopped thread, at the prompt or from a callback. Internal breakpoints
+ * work meanwhile, but the calling thread fires no handler. A crash, a timeout or an interrupt
+ * abandons the call with an error. On every path all registers, the red zone and an interrupted
+ * system call are restored, unless the process ended: check process_is_live() after an error.
+ * The other threads are started if the call seems to wait for them, so some may come and go. */
+struct error *thread_call(struct thread *thread, struct call *call);
+
+#endif

@@ -1,0 +1,48 @@
+/* What the calling convention and the C library dictate about calls. */
+#ifndef DEBUGGER_PROCESS_CONTEXT_H
+#define DEBUGGER_PROCESS_CONTEXT_H
+
+#include "debugger/process/thread.h"
+
+/* Every register of a thread, the whole XSAVE area included. */
+struct context {
+    struct registers registers;
+    uint8_t *extended;
+    size_t extended_size;
+    long extended_type;
+};
+
+struct error *context_save(struct thread *thread, struct context *context);
+
+/* Frees the context too. Does no more than that for a thread that is gone. */
+void context_restore(struct thread *thread, struct context *context);
+
+/* The highest aligned address at which `size` bytes leave the thread's red zone alone. */
+uint64_t context_free_stack(struct thread *thread, size_t size);
+
+struct context_call {
+    uint64_t function;
+    uint64_t return_address;
+    uint64_t stack_top; /* the arguments in memory go below it */
+    const uint64_t *integers;
+    const uint8_t (*vectors)[16];
+    unsigned vector_count;
+    const void *stack;
+    size_t stack_size;
+};
+
+/* Sets the thread up to make the call. Gives the stack pointer that it will return with. */
+struct error *context_begin_call(struct thread *thread, const struct context_call *call,
+                                 uint64_t *stack_pointer);
+
+/* For a thread at the first instruction of a function: where it will return to, and with what
+ * stack pointer. */
+void context_entry_return(struct thread *thread, uint64_t *address, uint64_t *stack_pointer);
+
+/* Whether the stack still holds the return address of such a call. */
+bool context_call_is_active(struct process *process, uint64_t address, uint64_t stack_pointer);
+
+/* For a thread at the first instruction of glibc's longjmp: where that will go. */
+void context_longjmp_target(struct thread *thread, uint64_t *address, uint64_t *stack_pointer);
+
+#endif

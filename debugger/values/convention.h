@@ -1,0 +1,29 @@
+/* The System V calling convention: where arguments and results go. */
+#ifndef DEBUGGER_VALUES_CONVENTION_H
+#define DEBUGGER_VALUES_CONVENTION_H
+
+#include "debugger/values/value.h"
+
+/* The value of `type` that a function has returned with these registers. */
+struct error *convention_result(struct value_context *context, struct type *type,
+                                const struct registers *registers,
+                                const struct float_registers *float_registers,
+                                struct value *result);
+
+struct convention_argument {
+    struct value value; /* already of the parameter's type */
+    bool by_address;    /* copy it into the target, and pass the copy's address */
+};
+
+struct convention_call {
+    struct thread *thread;
+    uint64_t function;
+    struct type *result_type;
+    const struct convention_argument *arguments;
+    size_t argument_count;
+};
+
+struct error *convention_call(struct value_context *context, const struct convention_call *request,
+                              struct value *result);
+
+#endif

@@ -1,0 +1,64 @@
+/* What values need to know of x86-64: registers, thread-local storage and callers. */
+#ifndef DEBUGGER_VALUES_MACHINE_H
+#define DEBUGGER_VALUES_MACHINE_H
+
+#include "debugger/values/location.h"
+
+/* DWARF's numbers beyond those of `enum register_number`. */
+enum {
+    MACHINE_XMM0 = 17,
+    MACHINE_ST0 = 33,
+    MACHINE_ST7 = 40,
+    MACHINE_EFLAGS = 49,
+    MACHINE_MXCSR = 64,
+};
+
+enum machine_register_kind {
+    MACHINE_INTEGER,
+    MACHINE_CODE_ADDRESS,
+    MACHINE_DATA_ADDRESS,
+    MACHINE_FLAGS,
+    MACHINE_VECTOR,
+    MACHINE_EXTENDED_FLOAT,
+};
+
+struct machine_register {
+    const char *name;
+    unsigned number; /* DWARF's */
+    unsigned size;
+    enum machine_register_kind kind;
+};
+
+/* The whole registers, in the order in which to list them. */
+size_t machine_registers(const struct machine_register **registers);
+
+/* Also knows parts such as `eax`, and `pc`, `sp`, `fp` and `arg1` to `arg6`. */
+bool machine_find_register(const char *name, struct machine_register *result);
+
+/* The register as `frame` sees it. One that a callee may have changed is missing, unless the
+ * caller `trusts_scratch`. */
+struct piece machine_register(const struct frame *frame, unsigned number, bool trusts_scratch);
+
+/* Stores the bytes of a PIECE_REGISTER back. */
+struct error *machine_write_register(const struct piece *piece);
+
+/* The names of the flags that are set, separated by spaces. The caller frees it. */
+char *machine_flag_names(uint64_t flags);
+
+/* The memory at `offset` in the thread's copy of the module's thread-local block. */
+struct piece machine_thread_local(struct thread *thread, struct module *module, uint64_t offset);
+
+enum machine_caller { MACHINE_CALLER_FOUND, MACHINE_CALLER_NONE, MACHINE_CALLER_LOST };
+
+/* Given the registers, pc and module of `frame`, sets its `cfa`, and its kind if it is a signal's,
+ * and recovers the registers of its caller. */
+enum machine_caller machine_unwind(struct frame *frame, struct frame_registers *caller);
+
+/* Sets the CFA and kind as machine_unwind() does, but reads no saved register. Returns false if the
+ * call-frame information does not tell them. */
+bool machine_place(struct frame *frame);
+
+/* The registers of a function that made a tail call at `pc`, from those of its own caller. */
+struct frame_registers machine_tail_caller(const struct frame_registers *caller, uint64_t pc);
+
+#endif

@@ -1,0 +1,95 @@
+/* What the library needs to know of the processor and of its system-call convention. */
+#ifndef LIBCOLLECTOR_ARCH_X86_64_MACHINE_H
+#define LIBCOLLECTOR_ARCH_X86_64_MACHINE_H
+
+#include <elf.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+
+enum { MACHINE_PAGE_SIZE = 4096 };
+
+/* A system call that needs no symbol, leaves errno alone and is no cancellation point. Returns
+ * minus the error number on failure. */
+static inline long machine_call(long number, long first, long second, long third, long fourth)
+{
+    register long r10 __asm__("r10") = fourth;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(first), "S"(second), "d"(third), "r"(r10)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+/* The body of a naked stand-in for syscall(). Jumps to `special` for two of the calls or while
+ * `usual` is NULL, and otherwise to `usual`. A tail call in C would store the last argument again,
+ * over a word of the caller's that may be no argument at all, but a futex. */
+#define MACHINE_ROUTE_CALL(one, other, usual, special)                                             \
+    __asm__("cmp %0, %%edi\n\tje %P3\n\t"                                                          \
+            "cmp %1, %%edi\n\tje %P3\n\t"                                                          \
+            "cmpq $0, %2\n\tje %P3\n\t"                                                            \
+            "jmp *%2"                                                                              \
+            :                                                                                      \
+            : "i"(one), "i"(other), "m"(usual), "X"(special))
+
+/* A disposition as rt_sigaction takes it. */
+struct machine_action {
+    void (*handler)(int);
+    uint64_t flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+/* Counts at between one and six per nanosecond. Cheaper than a clock, as it waits for nothing. */
+static inline uint64_t machine_ticks(void)
+{
+    return __builtin_ia32_rdtsc();
+}
+
+/* A number below 64 that is the same for all values between two powers of two. A processor without
+ * this instruction runs it as bsr, which serves as well but is slow on some that have it. */
+static inline uint64_t machine_magnitude(uint64_t value)
+{
+    value |= 1;
+    __asm__("lzcnt %0, %0" : "+r"(value) : : "cc");
+    return value;
+}
+
+/* What a function with a frame pointer keeps there. The caller's stack begins just above. */
+struct machine_frame {
+    uint64_t caller_fp;
+    uint64_t return_address;
+};
+
+/* The current function's frame. It ends with the function, so it is no argument for a tail call. */
+#define MACHINE_FRAME() ((const struct machine_frame *)__builtin_frame_address(0))
+
+/* Put after a call that takes MACHINE_FRAME(), if nothing else follows it. */
+#define MACHINE_KEEP_FRAME() __asm__ volatile("" ::: "memory")
+
+/* The arguments and place of a signal handler, if `context` is at its first instruction. */
+struct machine_handler_entry {
+    int number;
+    const ucontext_t *interrupted; /* NULL if the registers are not as at a handler's entry */
+    uintptr_t pc;
+};
+
+static inline struct machine_handler_entry machine_handler_entry(const ucontext_t *context)
+{
+    const greg_t *registers = context->uc_mcontext.gregs;
+    bool is_plausible = registers[REG_RDX] == registers[REG_RSP] + 8 && registers[REG_RAX] == 0;
+    return (struct machine_handler_entry){
+        (int)registers[REG_RDI], is_plausible ? (const ucontext_t *)registers[REG_RDX] : NULL,
+        (uintptr_t)registers[REG_RIP]};
+}
+
+/* Whether a relocation stores the address of its symbol. */
+static inline bool machine_relocation_is_address(const Elf64_Rela *relocation)
+{
+    uint32_t type = ELF64_R_TYPE(relocation->r_info);
+    return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
+}
+
+#endif
