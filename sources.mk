@@ -44,6 +44,8 @@ common_sources = \
 	common/format/stream.c \
 	common/format/stream.h \
 	common/format/system.h \
+	common/format/wrapped.def \
+	common/glibc.h \
 	common/hash.h \
 	common/log.c \
 	common/log.h \
@@ -733,10 +735,12 @@ manual_pages = \
 if ARCH_X86_64
 common_sources += \
 	common/arch/x86_64/disassemble.c \
+	common/arch/x86_64/machine.h \
 	common/arch/x86_64/stubs.c \
 	common/arch/x86_64/unwind_registers.c \
 	common/arch/x86_64/unwind_registers.h
 unwind_sources += \
+	common/arch/x86_64/machine.h \
 	common/arch/x86_64/unwind_registers.c \
 	common/arch/x86_64/unwind_registers.h
 target_sources += \

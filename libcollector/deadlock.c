@@ -4,14 +4,12 @@
 #include "libcollector/deadlock.h"
 
 #include "common/clock.h"
+#include "common/glibc.h"
 #include "common/table.h"
 #include "libcollector/guard.h"
 #include "libcollector/stack.h"
 
 enum { HELD_LIMIT = 128, REMEMBERED_REQUESTS = 1 << 16 };
-
-/* Parts of glibc's `__kind` of a mutex. */
-enum { MUTEX_TYPE_MASK = 3, MUTEX_ROBUST = 16, MUTEX_SHARED = 128 };
 
 #define STAMP_MARK (UINT64_C(1) << 63)
 enum { STAMP_COUNTER_BITS = 28 };
@@ -69,18 +67,12 @@ static struct deadlock_thread *state_of(struct thread *thread)
     return state;
 }
 
-/* A word of the lock that glibc clears on initialisation and otherwise leaves alone, or NULL. */
 static _Atomic uint64_t *spare_word(enum record_wait_kind kind, const void *lock)
 {
-    pthread_mutex_t *mutex = (pthread_mutex_t *)lock;
-    pthread_rwlock_t *rwlock = (pthread_rwlock_t *)lock;
     if (kind == WAIT_JOIN)
         return NULL;
-    if (kind != WAIT_MUTEX)
-        return rwlock->__data.__shared ? NULL : (_Atomic uint64_t *)&rwlock->__data.__pad2;
-    return mutex->__data.__kind & (MUTEX_ROBUST | MUTEX_SHARED)
-               ? NULL
-               : (_Atomic uint64_t *)&mutex->__data.__list.__prev;
+    return kind == WAIT_MUTEX ? glibc_mutex_spare_word((pthread_mutex_t *)lock)
+                              : glibc_rwlock_spare_word((pthread_rwlock_t *)lock);
 }
 
 /* An address says little: a C++ mutex is made and destroyed without any call, and the next one at
@@ -135,7 +127,7 @@ static uint64_t record_request(struct thread *thread, const struct use *wanted)
 
 static bool is_writer(const struct deadlock_thread *state, const pthread_rwlock_t *lock)
 {
-    return lock->__data.__cur_writer == state->tid;
+    return glibc_rwlock_writer(lock) == state->tid;
 }
 
 /* A lock knows its owner even if it was taken before recording began, but not its readers. */
@@ -144,7 +136,7 @@ static bool stands_in_way(const struct deadlock_thread *holder, const struct use
     if (wanted->kind == WAIT_JOIN)
         return holder->self == (pthread_t)wanted->lock;
     if (wanted->kind == WAIT_MUTEX)
-        return ((const pthread_mutex_t *)wanted->lock)->__data.__owner == holder->tid;
+        return glibc_mutex_owner(wanted->lock) == holder->tid;
     return is_writer(holder, wanted->lock) ||
            (wanted->kind == WAIT_WRITE_LOCK && find_held(holder, wanted->lock));
 }
@@ -155,8 +147,7 @@ static bool will_be_refused(const struct deadlock_thread *state, const struct us
     if (!stands_in_way(state, wanted))
         return false;
     if (wanted->kind == WAIT_MUTEX)
-        return (((const pthread_mutex_t *)wanted->lock)->__data.__kind & MUTEX_TYPE_MASK) ==
-               PTHREAD_MUTEX_ERRORCHECK;
+        return glibc_mutex_checks_errors(wanted->lock);
     return wanted->kind == WAIT_JOIN || is_writer(state, wanted->lock);
 }
 

@@ -1,6 +1,7 @@
 #include "libcollector/wait.h"
 
 #include "common/clock.h"
+#include "common/glibc.h"
 #include "libcollector/stack.h"
 
 #include <errno.h>
@@ -68,11 +69,9 @@ void wait_abandon(struct thread *thread)
 static pid_t holder_of(enum record_wait_kind kind, const void *object)
 {
     if (kind == WAIT_MUTEX)
-        return __atomic_load_n(&((const pthread_mutex_t *)object)->__data.__owner,
-                               __ATOMIC_RELAXED);
+        return glibc_mutex_owner(object);
     if (kind == WAIT_READ_LOCK || kind == WAIT_WRITE_LOCK)
-        return __atomic_load_n(&((const pthread_rwlock_t *)object)->__data.__cur_writer,
-                               __ATOMIC_RELAXED);
+        return glibc_rwlock_writer(object);
     return 0;
 }
 
