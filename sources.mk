@@ -241,6 +241,7 @@ debugger_sources = \
 	debugger/events/step_state.h \
 	debugger/events/syscall_events.c \
 	debugger/events/watch_events.c \
+	debugger/languages/libstdcxx.c \
 	debugger/process/address_space.c \
 	debugger/process/address_space.h \
 	debugger/process/attach.c \
@@ -283,6 +284,8 @@ debugger_sources = \
 	debugger/values/call_site.c \
 	debugger/values/call_site.h \
 	debugger/values/calls.c \
+	debugger/values/children.c \
+	debugger/values/children.h \
 	debugger/values/convention.h \
 	debugger/values/declaration.c \
 	debugger/values/declaration.h \
@@ -296,8 +299,6 @@ debugger_sources = \
 	debugger/values/format_frame.c \
 	debugger/values/frame.c \
 	debugger/values/frame.h \
-	debugger/values/library.c \
-	debugger/values/library.h \
 	debugger/values/literal.c \
 	debugger/values/literal.h \
 	debugger/values/locals.c \
@@ -329,7 +330,9 @@ debugger_sources = \
 	debugger/values/value.c \
 	debugger/values/value.h \
 	debugger/values/variable.c \
-	debugger/values/variable.h
+	debugger/values/variable.h \
+	debugger/values/view.c \
+	debugger/values/view.h
 
 collector_sources = \
 	collector/arch/arch.h \

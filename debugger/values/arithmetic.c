@@ -1,9 +1,9 @@
 #include "debugger/values/arithmetic.h"
 
 #include "debugger/values/declaration.h"
-#include "debugger/values/library.h"
 #include "debugger/values/number.h"
 #include "debugger/values/object.h"
+#include "debugger/values/view.h"
 
 static bool is_pointer(const struct value *value)
 {
@@ -23,9 +23,7 @@ static bool is_narrow_field(const struct value *value)
 
 struct error *arithmetic_load(struct value *value)
 {
-    struct value inside;
-    if (type_bare(value->type)->kind == TYPE_STRUCT && library_unwrap(value, &inside))
-        *value = inside;
+    view_summary(value, VIEW_WRAPPER, value);
     struct type *type = type_bare(value->type);
     __int128 contents = 0;
     if (type->kind == TYPE_ARRAY || type->kind == TYPE_FUNCTION) {

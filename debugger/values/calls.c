@@ -5,10 +5,10 @@
 #include "common/symbols/names.h"
 #include "debugger/values/convention.h"
 #include "debugger/values/declaration.h"
-#include "debugger/values/library.h"
 #include "debugger/values/locals.h"
 #include "debugger/values/object.h"
 #include "debugger/values/variable.h"
+#include "debugger/values/view.h"
 
 enum { MAX_ARGUMENTS = 32 };
 
@@ -198,16 +198,15 @@ static struct error *choose_method(struct pending_call *call, const struct value
 /* A standard container's size() and empty() are nearly always inlined away. */
 static bool answer_size(struct pending_call *call, const struct value *object)
 {
-    struct value array;
+    struct viewed container;
     bool is_size = strcmp(call->name, "size") == 0;
     if (call->count > 0 || (!is_size && strcmp(call->name, "empty") != 0) ||
-        !library_as_elements(object, LIBRARY_COUNT_ONLY, &array))
+        !view_open(&container, object, VIEW_CONTAINER))
         return false;
-    uint64_t count = type_bare(array.type)->count;
     call->function = value_of_integer(
         object->context,
         type_builtin(object->context->types, is_size ? BUILTIN_UNSIGNED_LONG : BUILTIN_BOOL),
-        is_size ? count : count == 0);
+        is_size ? container.count : container.count == 0);
     return call->is_answered = true;
 }
 

@@ -2,11 +2,14 @@
 #include "debugger/values/evaluate.h"
 
 #include "debugger/values/declaration.h"
-#include "debugger/values/library.h"
+#include "debugger/values/view.h"
 
 #include <inttypes.h>
 
-enum { LONGEST_KEY = 1 << 16 };
+enum {
+    LONGEST_KEY = 1 << 16,
+    MAX_KEYS = 1 << 22, /* that are compared; a damaged map may be a cycle */
+};
 
 static struct error *evaluate_index(const struct evaluation *evaluation, const struct node *node,
                                     int64_t *result)
@@ -19,15 +22,23 @@ static struct error *evaluate_index(const struct evaluation *evaluation, const s
     return type_is_integral(value.type) ? NULL : error_format("an index must be an integer");
 }
 
+static bool sequence_as_array(const struct value *value, struct value *result)
+{
+    struct viewed sequence;
+    if (!view_open(&sequence, value, VIEW_SEQUENCE))
+        return false;
+    *result = view_as_array(&sequence, sequence.count);
+    return true;
+}
+
 /* Makes what stands before a subscript an array, whose length may be unknown. */
 static struct error *as_array(const struct evaluation *evaluation, struct value value,
                               struct value *result)
 {
     *result = value;
-    if (type_bare(value.type)->kind == TYPE_ARRAY || library_as_array(&value, result))
+    if (type_bare(value.type)->kind == TYPE_ARRAY || sequence_as_array(&value, result))
         return NULL;
-    *result = value;
-    if (type_bare(value.type)->kind == TYPE_STRUCT && !library_unwrap(&value, result))
+    if (type_bare(value.type)->kind == TYPE_STRUCT && !view_summary(&value, VIEW_WRAPPER, result))
         return error_format(
             "only arrays, pointers, maps and sequences like std::vector have elements to choose");
     TRY(evaluate_target(result));
@@ -106,9 +117,8 @@ struct key_search {
     struct buffer text; /* of `wanted`, once the keys have turned out to be strings */
 };
 
-static struct error *test_key(const struct value *key, void *context, bool *is_wanted)
+static struct error *test_key(struct key_search *search, const struct value *key, bool *is_wanted)
 {
-    struct key_search *search = context;
     struct value own = *key;
     if (type_is_arithmetic(key->type) || (type_is_scalar(key->type) && !search->is_literal)) {
         if (!type_is_scalar(search->wanted.type) && type_is_arithmetic(key->type))
@@ -119,7 +129,7 @@ static struct error *test_key(const struct value *key, void *context, bool *is_w
     }
     if (type_is_scalar(key->type))
         TRY(as_array(search->evaluation, *key, &own));
-    else if (!library_as_array(key, &own) || value_target_size(&own) != 1)
+    else if (!sequence_as_array(key, &own) || value_target_size(&own) != 1)
         return error_format("keys of type %s cannot be compared; print the whole map",
                             declaration_name(key->type));
     if (!search->has_text)
@@ -128,33 +138,68 @@ static struct error *test_key(const struct value *key, void *context, bool *is_w
     return has_text(&own, buffer_string(&search->text), search->text.size, is_wanted);
 }
 
+/* Compares each key in turn, since the map's own order or hash would need code in the target. */
+static struct error *find_in_map(struct key_search *search, const struct value *map,
+                                 struct value *result)
+{
+    struct viewed entries;
+    bool types_only = map->context->types_only, is_wanted = false;
+    if (!view_open(&entries, map, VIEW_MAP))
+        return error_of_kind(ERROR_UNAVAILABLE, "the map cannot be read");
+    for (uint64_t i = 0; types_only || i < entries.count; i++) {
+        struct value entry, key;
+        AUTO_ERROR struct error *error = view_child_at(&entries, i, &entry, NULL);
+        if (error || !entries.view->split_entry(&entry, &key, result))
+            return error_of_kind(ERROR_UNAVAILABLE, "the map is damaged");
+        if (i == MAX_KEYS)
+            return error_format("the key is not among the map's first %d", MAX_KEYS);
+        TRY(test_key(search, &key, &is_wanted));
+        if (is_wanted || types_only)
+            return NULL;
+    }
+    return error_of_kind(ERROR_NOT_FOUND, "the map has no such key");
+}
+
 /* The operator[] of a standard map is left alone, since it would add the key. */
 static struct error *evaluate_mapped(const struct evaluation *evaluation, struct value map,
                                      const struct node *key, struct value *result)
 {
     struct key_search search = {.evaluation = evaluation, .is_literal = key->kind == NODE_STRING};
     TRY(evaluate_node(evaluation, key, &search.wanted));
-    struct error *error = library_find_in_map(&map, test_key, &search, result);
+    struct error *error = find_in_map(&search, &map, result);
     buffer_deinit(&search.text);
     return error;
 }
 
+static struct error *check_index(const struct evaluation *evaluation, int64_t index,
+                                 int64_t first_index, uint64_t count)
+{
+    if ((uint64_t)index - (uint64_t)first_index < count || evaluation->context->types_only)
+        return NULL;
+    return error_format("index %" PRId64 " is outside the %" PRIu64 " elements", index, count);
+}
+
 static bool has_own_subscript(const struct value *object)
 {
-    struct value inside;
     return type_bare(object->type)->kind == TYPE_STRUCT &&
-           !library_as_elements(object, LIBRARY_COUNT_ONLY, &inside) &&
-           !library_unwrap(object, &inside);
+           !view_open(&(struct viewed){0}, object, VIEW_CONTAINER | VIEW_WRAPPER);
 }
 
 struct error *evaluate_element(const struct evaluation *evaluation, const struct node *node,
                                struct value *result)
 {
     struct value array;
+    struct viewed sequence;
     int64_t index;
     TRY(evaluate_node(evaluation, node->operands[0], result));
-    if (library_is_map(result))
+    const struct view *view = view_of_type(result->type);
+    if (view && view->kind == VIEW_MAP)
         return evaluate_mapped(evaluation, *result, node->operands[1], result);
+    if (view && view->child_at && view_open(&sequence, result, VIEW_SEQUENCE)) {
+        TRY(evaluate_index(evaluation, node->operands[1], &index));
+        TRY(check_index(evaluation, index, 0, sequence.count));
+        return view_child_at(&sequence, (uint64_t)index, result, NULL);
+    }
     if (has_own_subscript(result)) {
         struct value key;
         bool is_overloaded;
@@ -167,10 +212,8 @@ struct error *evaluate_element(const struct evaluation *evaluation, const struct
     TRY(evaluate_index(evaluation, node->operands[1], &index));
     struct type *type = type_bare(array.type);
     uint64_t position = (uint64_t)index - (uint64_t)type->first_index;
-    bool is_bounded = type->is_counted || (array.place != VALUE_IN_MEMORY && !type->is_incomplete);
-    if (is_bounded && position >= type->count && !evaluation->context->types_only)
-        return error_format("index %" PRId64 " is outside the %" PRIu64 " elements", index,
-                            type->count);
+    if (type->is_counted || (array.place != VALUE_IN_MEMORY && !type->is_incomplete))
+        TRY(check_index(evaluation, index, type->first_index, type->count));
     *result = value_part(&array, type->target, position * type_size(type->target));
     return NULL;
 }
@@ -189,10 +232,9 @@ static struct error *make_array(const struct evaluation *evaluation, struct valu
         return error_format("a slice holds from 1 to %" PRIu32 " elements, its first index first",
                             UINT32_MAX);
     TRY(type_check_array(first->type, is_known ? (uint64_t)count : 0));
-    struct type *array =
-        type_array_of(&evaluation->context->scratch, first->type, is_known ? (uint64_t)count : 0);
+    struct type *array = type_counted_array(&evaluation->context->scratch, first->type,
+                                            is_known ? (uint64_t)count : 0);
     array->first_index = first_index;
-    array->is_counted = true;
     array->is_incomplete = array->is_variable = !is_known;
     first->type = array;
     return NULL;

@@ -2,20 +2,16 @@
 
 #include "common/suggestion.h"
 #include "debugger/values/declaration.h"
-#include "debugger/values/library.h"
 #include "debugger/values/object.h"
 #include "debugger/values/variable.h"
+#include "debugger/values/view.h"
 
 enum { MAX_ASSIGNED_BYTES = 1 << 26 };
 
 struct error *evaluate_target(struct value *value)
 {
+    view_summary(value, VIEW_WRAPPER | VIEW_ITERATOR, value);
     struct type *type = type_bare(value->type);
-    struct value inside;
-    if (library_as_target(value, &inside)) {
-        *value = inside;
-        type = type_bare(value->type);
-    }
     if (type->kind == TYPE_ARRAY)
         *value = value_part(value, type->target, 0);
     else if (type->kind == TYPE_POINTER && type_bare(type->target)->kind != TYPE_VOID)
@@ -26,13 +22,17 @@ struct error *evaluate_target(struct value *value)
     return NULL;
 }
 
+static bool has_viewed_target(const struct value *value)
+{
+    return view_open(&(struct viewed){0}, value, VIEW_WRAPPER | VIEW_ITERATOR);
+}
+
 static struct error *evaluate_dereference(const struct evaluation *evaluation,
                                           const struct node *node, struct value *result)
 {
-    struct value inside;
     bool is_overloaded = false;
     TRY(evaluate_node(evaluation, node->operands[0], result));
-    if (!library_as_target(result, &inside))
+    if (!has_viewed_target(result))
         TRY(evaluate_operator(evaluation, "operator*", result, NULL, &is_overloaded));
     return is_overloaded ? NULL : evaluate_target(result);
 }
@@ -40,17 +40,16 @@ static struct error *evaluate_dereference(const struct evaluation *evaluation,
 struct error *evaluate_holder(const struct evaluation *evaluation, const struct node *node,
                               struct value *result)
 {
-    struct value inside;
     if (node->kind == NODE_NAME)
         TRY(variable_of_binding(evaluation->context, evaluation->frame, node->binding, result));
     else
         TRY(evaluate_node(evaluation, node->operands[0], result));
     bool is_overloaded;
-    if (node->through_pointer && !library_as_target(result, &inside))
+    if (node->through_pointer && !has_viewed_target(result))
         TRY(evaluate_operator(evaluation, "operator->", result, NULL, &is_overloaded));
     enum type_kind kind = type_bare(result->type)->kind;
     if (kind == TYPE_POINTER || kind == TYPE_ARRAY ||
-        (node->through_pointer && library_as_target(result, &inside)))
+        (node->through_pointer && has_viewed_target(result)))
         TRY(evaluate_target(result));
     if (type_bare(result->type)->kind != TYPE_STRUCT)
         return error_format("a value of type %s has no members", declaration_name(result->type));

@@ -2,11 +2,10 @@
 
 #include "common/symbols/die.h"
 #include "common/text.h"
+#include "debugger/values/children.h"
 #include "debugger/values/declaration.h"
-#include "debugger/values/library.h"
 #include "debugger/values/literal.h"
 #include "debugger/values/number.h"
-#include "debugger/values/object.h"
 #include "debugger/values/pattern.h"
 
 #include <inttypes.h>
@@ -26,10 +25,12 @@ struct printer {
     struct format_options options;
     unsigned depth;
     int indent;
+    bool counts_elements; /* an abridged array shows its length */
     bool is_in_reference; /* references inside are not followed: they may form a cycle */
 };
 
 static void print_value(struct printer *printer, const struct value *value);
+static struct error *print_by_kind(struct printer *printer, const struct value *value);
 
 char *format_address_name(struct process *process, uint64_t address)
 {
@@ -261,16 +262,16 @@ static struct error *print_characters(struct printer *printer, const struct valu
 }
 
 /* How many elements from `first` on are the same. */
-static uint64_t count_repeats(const struct value *first, uint64_t available)
+static uint64_t count_repeats(const struct children *elements, uint64_t first)
 {
-    uint64_t size = type_size(first->type), count = 0;
+    uint64_t size = type_size(elements->element), available = elements->count - first, count = 0;
     if (available < MIN_REPEATS || size == 0 || size > MAX_REPEAT_BYTES / MIN_REPEATS)
         return 1;
     available = MIN(available, MAX_REPEAT_BYTES / size);
     for (uint64_t batch = MIN_REPEATS; count < available; batch *= 4) {
         batch = MIN(batch, available);
         AUTO_FREE char *bytes = memory_allocate_array(batch, size);
-        AUTO_ERROR struct error *error = value_read(first, bytes, batch * size);
+        AUTO_ERROR struct error *error = children_read(elements, first, batch, bytes);
         while (!error && count < batch && memcmp(bytes, bytes + count * size, size) == 0)
             count++;
         if (count < batch)
@@ -279,39 +280,63 @@ static uint64_t count_repeats(const struct value *first, uint64_t available)
     return count >= MIN_REPEATS ? count : 1;
 }
 
-/* Why this element of a container and all behind it cannot be reached, or NULL. */
-static const char *problem_of_rest(const struct value *element)
+static void print_error(struct printer *printer, struct error *error)
 {
-    const struct piece *piece = value_piece(element);
-    return piece && piece->kind == PIECE_MISSING && piece->bit_size == UINT64_MAX ? piece->problem
-                                                                                  : NULL;
+    if (error)
+        buffer_format(&printer->out, "<%s>", error->message);
+    error_destroy(error);
 }
 
-static void print_elements(struct printer *printer, const struct value *value, struct type *array)
+static void print_label(struct printer *printer, const struct child *child)
 {
-    bool is_multiline = printer->options.multiline && !type_is_scalar(array->target);
-    uint64_t size = type_size(array->target), index = 0;
+    AUTO_FREE char *label = child_label(child);
+    if (*label)
+        buffer_format(&printer->out, "%s = ", label);
+}
+
+static void print_elements(struct printer *printer, struct children *elements)
+{
+    if (is_abridged(printer)) {
+        if (printer->counts_elements)
+            buffer_format(&printer->out, "{%" PRIu64 " element%s}", elements->count,
+                          elements->count == 1 ? "" : "s");
+        else
+            buffer_append_string(&printer->out, "{...}");
+        return;
+    }
+    bool is_multiline = printer->options.multiline && !type_is_scalar(elements->element);
     open_list(printer, '(', is_multiline);
-    for (size_t shown = 0; index < array->count; shown++) {
-        start_item(printer, index == 0, is_multiline);
-        struct value element = value_part(value, array->target, index * size);
-        const char *problem = problem_of_rest(&element);
-        if (problem || shown == printer->options.max_elements ||
+    for (uint64_t position = 0, shown = 0; position < elements->count; shown++) {
+        start_item(printer, position == 0, is_multiline);
+        struct child child;
+        struct error *error =
+            children_check_walk(elements, position) ?: children_at(elements, position, &child);
+        if (error || shown == printer->options.max_elements ||
             printer->out.size > MAX_OUTPUT_BYTES) {
-            buffer_format(&printer->out, "... %" PRIu64 " more", array->count - index);
-            if (problem)
-                buffer_format(&printer->out, " <%s>", problem);
+            buffer_format(&printer->out, "... %" PRIu64 " more%s", elements->count - position,
+                          error ? " " : "");
+            print_error(printer, error);
             break;
         }
         if (is_multiline)
-            buffer_format(&printer->out, "[%" PRId64 "] = ", (int64_t)(array->first_index + index));
-        uint64_t repeats = count_repeats(&element, array->count - index);
-        print_value(printer, &element);
+            print_label(printer, &child);
+        uint64_t repeats = count_repeats(elements, position);
+        print_value(printer, &child.value);
         if (repeats > 1)
             buffer_format(&printer->out, " <repeats %" PRIu64 " times>", repeats);
-        index += repeats;
+        position += repeats;
     }
-    close_list(printer, ')', is_multiline, array->count == 0);
+    close_list(printer, ')', is_multiline, elements->count == 0);
+}
+
+static struct error *open_children(const struct printer *printer, const struct value *value,
+                                   struct children *children)
+{
+    const struct format_options *options = &printer->options;
+    return children_open(children, value,
+                         &(struct children_options){.dynamic_types = options->dynamic_types,
+                                                    .raw_classes = options->raw_classes,
+                                                    .omits_bases = options->omits_bases});
 }
 
 /* Fails for an aggregate of which nothing is there, so that this is said once. */
@@ -340,91 +365,66 @@ static struct error *print_array(struct printer *printer, const struct value *va
     }
     if (is_text && printer->options.base == 10)
         return print_characters(printer, value, array);
-    if (is_abridged(printer))
-        buffer_append_string(&printer->out, "{...}");
-    else
-        print_elements(printer, value, array);
+    struct children elements;
+    TRY(open_children(printer, value, &elements));
+    print_elements(printer, &elements);
     return NULL;
-}
-
-static void print_error(struct printer *printer, struct error *error)
-{
-    if (error)
-        buffer_format(&printer->out, "<%s>", error->message);
-    error_destroy(error);
-}
-
-static bool is_shown(const struct member *member, unsigned depth)
-{
-    if (!member->is_base)
-        return !member->is_static && !(member->name && text_starts_with(member->name, "_vptr"));
-    struct type *base = type_complete(member->type);
-    const struct member *members;
-    size_t count =
-        base->kind == TYPE_STRUCT && depth < MAX_NESTING ? type_members(base, &members) : 0;
-    for (size_t i = 0; i < count; i++)
-        if (is_shown(&members[i], depth + 1))
-            return true;
-    return false;
-}
-
-static struct error *print_members(struct printer *printer, const struct value *value);
-
-static void print_member(struct printer *printer, const struct value *object,
-                         const struct member *member)
-{
-    if (member->is_base)
-        buffer_format(&printer->out, "<%s> = ", declaration_name(member->type));
-    else if (member->name)
-        buffer_format(&printer->out, "%s = ", member->name);
-    struct value part;
-    struct error *error = object_member(object, member, &part);
-    if (error || member->is_base)
-        print_error(printer, error ?: print_members(printer, &part));
-    else
-        print_value(printer, &part);
 }
 
 static struct error *print_members(struct printer *printer, const struct value *value)
 {
+    struct children members = {.parent = *value};
+    AUTO_ERROR struct error *problem =
+        printer->options.brief ? NULL : open_children(printer, value, &members);
+    if (!type_equal(members.parent.type, value->type))
+        buffer_format(&printer->out, "(%s) ", declaration_name(members.parent.type));
     if (is_abridged(printer)) {
         buffer_append_string(&printer->out, "{...}");
         return NULL;
     }
-    struct type *type = type_complete(value->type);
-    if (type->is_incomplete)
-        return error_format("no debug information defines %s", declaration_name(type));
-    const struct member *members;
-    bool is_multiline = printer->options.multiline, is_first = true;
+    if (problem)
+        return error_of_kind(problem->kind, "%s", problem->message);
+    bool is_multiline = printer->options.multiline;
     open_list(printer, '{', is_multiline);
-    for (size_t i = 0, count = type_members(type, &members); i < count; i++) {
-        if (!is_shown(&members[i], 0) || (members[i].is_base && printer->options.omits_bases))
-            continue;
-        start_item(printer, is_first, is_multiline);
-        print_member(printer, value, &members[i]);
-        is_first = false;
+    for (uint64_t position = 0; position < members.count; position++) {
+        struct child child;
+        struct error *error = children_at(&members, position, &child);
+        start_item(printer, position == 0, is_multiline);
+        print_label(printer, &child);
+        print_error(printer, error ?: print_by_kind(printer, &child.value));
     }
-    close_list(printer, '}', is_multiline, is_first);
+    close_list(printer, '}', is_multiline, members.count == 0);
+    return NULL;
+}
+
+static struct error *print_viewed(struct printer *printer, struct viewed *viewed)
+{
+    const char *pattern = printer->options.pattern;
+    if (viewed->view->summary)
+        return print_by_kind(printer, &viewed->summary);
+    if (pattern ? pattern_is_for_strings(pattern) && type_size(viewed->element) == 1
+                : is_character(viewed->element) && printer->options.base == 10) {
+        struct value text = view_as_array(viewed, printer->options.max_string + 1);
+        return print_by_kind(printer, &text);
+    }
+    struct children elements;
+    TRY(open_children(printer, &viewed->object, &elements));
+    if (elements.count > 0 && !is_abridged(printer))
+        TRY(children_at(&elements, 0, &(struct child){0}));
+    print_elements(printer, &elements);
     return NULL;
 }
 
 static struct error *print_structure(struct printer *printer, const struct value *value)
 {
-    struct value view;
-    enum library_depth depth = is_abridged(printer) ? LIBRARY_COUNT_ONLY : LIBRARY_WITH_ELEMENTS;
-    if (!printer->options.raw_classes &&
-        (library_as_elements(value, depth, &view) || library_unwrap(value, &view))) {
-        print_value(printer, &view);
-        return NULL;
-    }
+    struct viewed viewed;
+    if (value->is_base)
+        return print_members(printer, value);
+    if (!printer->options.raw_classes && view_open(&viewed, value, VIEW_CONTAINER | VIEW_WRAPPER))
+        return print_viewed(printer, &viewed);
     if (!printer->options.brief || value->place != VALUE_IN_MEMORY)
         TRY(check_present(value));
-    if (!printer->options.dynamic_types || printer->options.brief)
-        return print_members(printer, value);
-    view = object_most_derived(value);
-    if (!type_equal(view.type, value->type))
-        buffer_format(&printer->out, "(%s) ", declaration_name(view.type));
-    return print_members(printer, &view);
+    return print_members(printer, value);
 }
 
 static struct error *print_opaque(struct printer *printer, const struct value *value)
@@ -484,12 +484,23 @@ static void print_value(struct printer *printer, const struct value *value)
     print_error(printer, print_by_kind(printer, value));
 }
 
-char *format_value(struct value *value, const struct format_options *options)
+static char *format_with(struct printer printer, const struct value *value)
 {
-    struct printer printer = {.options = *options};
-    printer.options.base = options->base ?: 10;
-    printer.options.max_string = options->max_string ?: DEFAULT_MAX_STRING;
-    printer.options.max_elements = options->max_elements ?: DEFAULT_MAX_ELEMENTS;
+    printer.options.base = printer.options.base ?: 10;
+    printer.options.max_string = printer.options.max_string ?: DEFAULT_MAX_STRING;
+    printer.options.max_elements = printer.options.max_elements ?: DEFAULT_MAX_ELEMENTS;
     print_value(&printer, value);
     return buffer_take(&printer.out);
+}
+
+char *format_value(const struct value *value, const struct format_options *options)
+{
+    return format_with((struct printer){.options = *options}, value);
+}
+
+char *format_summary(const struct value *value, const struct format_options *options)
+{
+    struct printer printer = {.options = *options, .counts_elements = true};
+    printer.options.brief = true;
+    return format_with(printer, value);
 }

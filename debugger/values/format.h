@@ -20,7 +20,11 @@ struct format_options {
     const char *pattern; /* a printf format for each scalar; see pattern_check() */
 };
 
-char *format_value(struct value *value, const struct format_options *options);
+char *format_value(const struct value *value, const struct format_options *options);
+
+/* One line to show above the value's children, at a cost that does not depend on their number: a
+ * scalar or text in full, "{3 elements}" for an array or container, "{...}" for a structure. */
+char *format_summary(const struct value *value, const struct format_options *options);
 
 /* "a = 2, s = 0x4006f4 "text"", or "" without debug information. */
 char *format_arguments(const struct frame *frame);

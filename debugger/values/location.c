@@ -14,6 +14,19 @@ struct location_context location_context_of(const struct frame *frame, struct ar
         .process = frame->thread->process, .module = frame->module, .frame = frame, .arena = arena};
 }
 
+struct location *location_of_pieces(struct arena *arena, const piece_array *pieces)
+{
+    size_t count = pieces->count, size = count * sizeof *pieces->items;
+    struct location *location = arena_allocate(arena, sizeof *location + size);
+    memcpy(location->pieces, pieces->items, size);
+    location->count = count;
+    location->inner_bit_size = count > 2 ? pieces->items[1].bit_size : 0;
+    for (size_t i = 2; i + 1 < count; i++)
+        if (pieces->items[i].bit_size != pieces->items[1].bit_size)
+            location->inner_bit_size = 0;
+    return location;
+}
+
 struct location *location_of_piece(struct arena *arena, const struct piece *piece)
 {
     struct location *location = arena_allocate(arena, sizeof *location + sizeof *piece);

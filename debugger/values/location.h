@@ -30,6 +30,8 @@ struct piece {
     const char *problem; /* why it is missing, unless it was simply optimized out */
 };
 
+typedef ARRAY(struct piece) piece_array;
+
 struct location {
     size_t count;
     uint64_t inner_bit_size; /* if not 0, that of every piece between the first and the last */
@@ -53,6 +55,8 @@ struct location_context location_context_of(const struct frame *frame, struct ar
 
 /* A location made of one piece, which then covers the whole value. */
 struct location *location_of_piece(struct arena *arena, const struct piece *piece);
+
+struct location *location_of_pieces(struct arena *arena, const piece_array *pieces);
 
 /* Where the variable `die` is, or its constant value. */
 struct location *location_of_variable(const struct location_context *context, Dwarf_Die *die);

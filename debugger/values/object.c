@@ -115,6 +115,11 @@ bool object_has_base(struct type *type, struct type *base)
     return find_path(&(struct search){.base = base}, type, 0);
 }
 
+bool object_is_table_pointer(const struct member *member)
+{
+    return member->name && text_starts_with(member->name, "_vptr");
+}
+
 static bool is_polymorphic(struct type *type, unsigned depth)
 {
     const struct member *members;
@@ -123,7 +128,7 @@ static bool is_polymorphic(struct type *type, unsigned depth)
         return false;
     for (size_t i = 0, count = type_members(type, &members); i < count; i++)
         if (members[i].is_base ? is_polymorphic(members[i].type, depth + 1)
-                               : members[i].name && text_starts_with(members[i].name, "_vptr"))
+                               : object_is_table_pointer(&members[i]))
             return true;
     return false;
 }

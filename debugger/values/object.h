@@ -18,6 +18,9 @@ struct error *object_find_base(const struct value *object, struct type *base, bo
 /* The whole object that a polymorphic one is part of; otherwise `object` itself. */
 struct value object_most_derived(const struct value *object);
 
+/* Whether the compiler has added the member, to point to the virtual table. */
+bool object_is_table_pointer(const struct member *member);
+
 /* Whether `type` is `base`, or a class derived from it. */
 bool object_has_base(struct type *type, struct type *base);
 /* Whether C++ forbids copying it as bytes. */

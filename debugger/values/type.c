@@ -1,7 +1,6 @@
 #include "debugger/values/type.h"
 
 #include "common/symbols/die.h"
-#include "common/text.h"
 #include "debugger/values/lookup.h"
 
 #define INTEGER(word, bytes, sign)                                                                 \
@@ -77,6 +76,13 @@ struct type *type_array_of(struct type_pool *pool, struct type *element, uint64_
     return type_create(pool, &(struct type){.kind = TYPE_ARRAY, .target = element, .count = count});
 }
 
+struct type *type_counted_array(struct type_pool *pool, struct type *element, uint64_t count)
+{
+    struct type *array = type_array_of(pool, element, count);
+    array->is_counted = true;
+    return array;
+}
+
 struct error *type_check_array(struct type *element, uint64_t count)
 {
     const uint64_t most_bytes = UINT64_C(1) << 56;
@@ -95,7 +101,7 @@ struct type *type_bare(struct type *type)
 struct type *type_complete(struct type *type)
 {
     type = type_bare(type);
-    if (type->kind != TYPE_STRUCT || !type->is_incomplete || type_is_undefined_string(type))
+    if (type->kind != TYPE_STRUCT || !type->is_incomplete || type->has_known_layout)
         return type;
     if (!type->definition) {
         struct binding found;
@@ -118,7 +124,7 @@ static uint64_t alignment_of(struct type *type, unsigned depth)
 {
     const struct member *members;
     type = type_complete(type);
-    if (depth == DIE_MAX_DEPTH || type_is_undefined_string(type))
+    if (depth == DIE_MAX_DEPTH || type->has_known_layout)
         return sizeof(uint64_t);
     if ((type->kind == TYPE_ARRAY && !type->is_vector) || type->kind == TYPE_COMPLEX)
         return alignment_of(type->target, depth + 1);
@@ -152,12 +158,6 @@ bool type_is_arithmetic(struct type *type)
 bool type_is_scalar(struct type *type)
 {
     return type_is_arithmetic(type) || type_bare(type)->kind == TYPE_POINTER;
-}
-
-bool type_is_undefined_string(const struct type *type)
-{
-    return type->kind == TYPE_STRUCT && type->is_incomplete && type->name &&
-           text_starts_with(type->name, "std::__cxx11::basic_string<char,");
 }
 
 bool type_equal(struct type *a, struct type *b)

@@ -75,10 +75,11 @@ struct type {
     bool is_quad;   /* IEEE binary128, and not the x87's format */
     bool is_vector; /* an array that is passed in a vector register */
     bool is_incomplete;
+    bool has_known_layout; /* it is incomplete, but a view can read it and has given its size */
 
     uint64_t count; /* of an array's elements, unless it is incomplete */
     int64_t first_index;
-    bool is_counted;  /* characters that are all text, NULs included */
+    bool is_counted;  /* indexes are checked against `count`, and a NUL does not end the text */
     bool is_variable; /* an array whose length depends on a frame, or a type made from one */
 
     struct symbols *symbols; /* NULL unless it has a `die` */
@@ -98,6 +99,8 @@ struct type *type_builtin(struct type_pool *pool, enum type_builtin which);
 struct type *type_integer(struct type_pool *pool, uint64_t size, bool is_signed);
 struct type *type_pointer_to(struct type *target);
 struct type *type_array_of(struct type_pool *pool, struct type *element, uint64_t count);
+/* An array that holds exactly `count` elements; see `is_counted`. */
+struct type *type_counted_array(struct type_pool *pool, struct type *element, uint64_t count);
 /* Refuses an array that the user asks for if no address space could hold it. */
 struct error *type_check_array(struct type *element, uint64_t count);
 
@@ -125,10 +128,6 @@ size_t type_members(struct type *type, const struct member **members);
 bool type_is_integral(struct type *type);
 bool type_is_arithmetic(struct type *type);
 bool type_is_scalar(struct type *type);
-
-/* Clang leaves std::string undefined in programs that use the library's instance of it. The ABI
- * fixes its layout: a pointer to the characters, their number, and two more words. */
-bool type_is_undefined_string(const struct type *type);
 
 /* Whether they are the same type but for typedefs and qualifiers. */
 bool type_equal(struct type *a, struct type *b);

@@ -4,6 +4,7 @@
 #include "common/symbols/die.h"
 #include "common/symbols/names.h"
 #include "debugger/values/locals.h"
+#include "debugger/values/view.h"
 
 struct reader {
     struct type_pool *pool;
@@ -139,9 +140,8 @@ static void describe_string(struct reader reader, struct type *type)
 {
     if (type->size == 0)
         return;
-    *type = *type_array_of(reader.pool, type_builtin(reader.pool, BUILTIN_CHAR), type->size);
+    *type = *type_counted_array(reader.pool, type_builtin(reader.pool, BUILTIN_CHAR), type->size);
     type->first_index = 1;
-    type->is_counted = true;
 }
 
 static void derive(struct reader reader, struct type *type, enum type_kind kind, const char *name)
@@ -170,8 +170,9 @@ static void describe_structure(struct reader reader, Dwarf_Die *die, struct type
     type->kind = has_variants(die) ? TYPE_OPAQUE : TYPE_STRUCT;
     type->name = full_name(reader, die);
     type->is_incomplete = die_is_declaration(die);
-    if (type_is_undefined_string(type))
-        type->size = 4 * sizeof(uint64_t);
+    uint64_t known_size = type->is_incomplete ? view_size_of_undefined(type) : 0;
+    type->has_known_layout = known_size != 0;
+    type->size = known_size ?: type->size;
 }
 
 static void describe_member_pointer(struct reader reader, struct type *type)

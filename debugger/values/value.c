@@ -64,6 +64,7 @@ struct value value_part(const struct value *whole, struct type *type, uint64_t o
     struct value part = *whole;
     part.type = type;
     part.offset += offset;
+    part.is_base = false;
     return part;
 }
 

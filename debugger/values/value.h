@@ -27,6 +27,7 @@ struct value {
     uint64_t offset; /* the address; or the offset into `location` */
     const struct location *location;
     unsigned bit_offset, bit_size; /* of a bit-field */
+    bool is_base; /* listed as a base class, and so shown with no view and no dynamic type */
     uint8_t bytes[PIECE_BYTES];
 };
 

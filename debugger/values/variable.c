@@ -1,6 +1,8 @@
 #include "debugger/values/variable.h"
 
 #include "common/symbols/die.h"
+#include "debugger/values/convention.h"
+#include "debugger/values/locals.h"
 #include "debugger/values/machine.h"
 
 static struct value locate(struct value_context *context, const struct location_context *place,
@@ -11,12 +13,62 @@ static struct value locate(struct value_context *context, const struct location_
                     location_of_variable(place, die));
 }
 
-struct value variable_in_frame(struct value_context *context, const struct frame *frame,
-                               Dwarf_Die *die)
+static struct value variable_in_frame(struct value_context *context, const struct frame *frame,
+                                      Dwarf_Die *die)
 {
     struct location_context place = location_context_of(frame, &context->scratch.memory);
     place.ends_at_main = context->ends_at_main;
     return locate(context, &place, frame->symbols, die);
+}
+
+/* Clang keeps the lengths of arrays in variables of its own. */
+static bool is_users_variable(Dwarf_Die *die)
+{
+    return dwarf_tag(die) == DW_TAG_variable && locals_is_variable(die) &&
+           !(die_flag(die, DW_AT_artificial) && strncmp(dwarf_diename(die) ?: "", "__", 2) == 0);
+}
+
+void variable_list(struct value_context *context, const struct frame *frame, enum variable_set set,
+                   frame_variable_array *result)
+{
+    AUTO_ARRAY die_array dies = {0};
+    Dwarf_Die function = frame->source.die;
+    if (!frame->source.has_die)
+        return;
+    locals_parameters(&function, &dies);
+    size_t parameter_count = dies.count;
+    if (set == VARIABLE_PARAMETERS_AND_LOCALS)
+        locals_visible(&function, frame->code_pc - frame->module->bias, &dies);
+    for (size_t i = 0; i < dies.count; i++) {
+        Dwarf_Die *die = &dies.items[i];
+        if (dwarf_diename(die) && (i < parameter_count || is_users_variable(die)))
+            ARRAY_PUSH(result,
+                       (struct frame_variable){.name = dwarf_diename(die),
+                                               .is_parameter = i < parameter_count,
+                                               .value = variable_in_frame(context, frame, die)});
+    }
+}
+
+struct error *variable_returned(struct value_context *context, struct thread *thread,
+                                uint64_t function_address, struct value *result)
+{
+    struct scope scope = scope_at(thread->process, function_address, SYMBOLS_MAX_FRAMES);
+    struct symbols_frame function;
+    *result = value_at(context, type_builtin(context->types, BUILTIN_VOID), 0);
+    if (!scope_function(&scope, &function) || !function.has_die || die_is_assembly(&function.die))
+        return NULL;
+    struct type *type = type_of_die(context->types, module_symbols(scope.module), &function.die);
+    /* The compiler marks a function whose result or parameters it has removed or changed. */
+    if (die_constant(&function.die, DW_AT_calling_convention, 0) == DW_CC_nocall &&
+        type->kind != TYPE_VOID)
+        return error_of_kind(ERROR_UNAVAILABLE, "optimized out");
+    if (type_bare(type)->kind == TYPE_VOID || type_bare(type)->kind == TYPE_UNKNOWN)
+        return NULL;
+    const struct registers *registers;
+    struct float_registers float_registers;
+    TRY(thread_registers(thread, &registers));
+    TRY(thread_float_registers(thread, &float_registers));
+    return convention_result(context, type, registers, &float_registers, result);
 }
 
 static struct error *find_local(struct value_context *context, const struct frame *frame,

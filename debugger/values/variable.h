@@ -5,9 +5,26 @@
 #include "debugger/values/lookup.h"
 #include "debugger/values/value.h"
 
-/* The variable or parameter `die` of `frame`'s function. */
-struct value variable_in_frame(struct value_context *context, const struct frame *frame,
-                               Dwarf_Die *die);
+struct frame_variable {
+    const char *name;
+    bool is_parameter;
+    struct value value;
+};
+
+typedef ARRAY(struct frame_variable) frame_variable_array;
+
+enum variable_set { VARIABLE_PARAMETERS, VARIABLE_PARAMETERS_AND_LOCALS };
+
+/* Appends the frame's parameters in order, and then the local variables that are in scope, those
+ * of the innermost block first. There are none without debug information. */
+void variable_list(struct value_context *context, const struct frame *frame, enum variable_set set,
+                   frame_variable_array *result);
+
+/* What the function that holds `function_address` has just returned to `thread`. The type is
+ * TYPE_VOID if it returns nothing or has no debug information. A large result stays in the target's
+ * memory, so read it before the thread runs on. */
+struct error *variable_returned(struct value_context *context, struct thread *thread,
+                                uint64_t function_address, struct value *result);
 
 /* What `binding` stands for, as seen from `frame`, which may be NULL. A local variable is taken
  * from the nearest call of its function. For BINDING_MEMBER this is `this`. */

@@ -1,0 +1,60 @@
+/* The children of any value: the members of a structure, the elements of an array or container, or
+ * the target of a pointer. Each is found only when it is asked for. */
+#ifndef DEBUGGER_VALUES_CHILDREN_H
+#define DEBUGGER_VALUES_CHILDREN_H
+
+#include "debugger/values/view.h"
+
+struct children_options {
+    bool dynamic_types;  /* list a C++ object as its most derived class */
+    bool raw_classes;    /* use no view */
+    bool omits_bases;    /* leave base classes out */
+    bool static_members; /* list these too */
+};
+
+enum children_kind { CHILDREN_NONE, CHILDREN_NAMED, CHILDREN_INDEXED };
+
+/* It owns nothing and lives as long as the value's context. A copy is an independent cursor. */
+struct children {
+    enum children_kind kind;
+    uint64_t count;
+    struct value parent;  /* after references, pointers, views and the dynamic type */
+    struct type *element; /* of indexed children */
+    int64_t first_index;  /* what the source calls the first of them */
+
+    /* Private. */
+    struct children_options options;
+    struct viewed viewed;           /* its `view` is NULL unless that finds the children */
+    size_t next_child, next_member; /* where the search for a named child goes on */
+};
+
+enum child_kind { CHILD_MEMBER, CHILD_BASE, CHILD_ELEMENT, CHILD_TARGET };
+
+struct child {
+    enum child_kind kind;
+    const char *name; /* of a member, unless it is anonymous; otherwise NULL */
+    int64_t index;    /* of an element, as the source counts */
+    struct value value;
+};
+
+/* Takes constant time in the number of elements. A reference, and a pointer to a structure, have
+ * the children of their target. After an error there are no children. */
+struct error *children_open(struct children *children, const struct value *value,
+                            const struct children_options *options);
+
+/* The child at `position`, from 0 to below `count`. Asking in rising order takes linear time in
+ * all. An error leaves all of `*child` set but the contents of its value; for an element, it also
+ * means that no later one can be reached. */
+struct error *children_at(struct children *children, uint64_t position, struct child *child);
+
+/* "name", "<Base>", "[3]", "*", or "" for an anonymous member. The caller frees it. */
+char *child_label(const struct child *child);
+
+/* Copies the bytes of `count` indexed children, and leaves the cursor where it is. */
+struct error *children_read(const struct children *children, uint64_t first, uint64_t count,
+                            void *bytes);
+
+/* Fails for a position that a walk over all the children should not go on to. */
+struct error *children_check_walk(const struct children *children, uint64_t position);
+
+#endif
