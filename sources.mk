@@ -684,6 +684,9 @@ dbx_sources = \
 print_sources = \
 	commands/print/csv.c \
 	commands/print/files.c \
+	commands/print/interpreter.c \
+	commands/print/interpreter.h \
+	commands/print/interpreter_state.h \
 	commands/print/json.c \
 	commands/print/print.h \
 	commands/print/printers.h \
@@ -691,9 +694,7 @@ print_sources = \
 	commands/print/question.h \
 	commands/print/reports.c \
 	commands/print/selections.c \
-	commands/print/session.c \
 	commands/print/settings.c \
-	commands/print/state.h \
 	commands/print/text.c
 
 trace_sources = \

@@ -1,5 +1,5 @@
 /* cdbx-print: reports on experiments. */
-#include "commands/print/print.h"
+#include "commands/print/interpreter.h"
 #include "commands/shell/options.h"
 #include "commands/shell/terminal.h"
 #include "commands/shell/words.h"
@@ -35,16 +35,18 @@ static void command_line_deinit(struct command_line *line)
     words_deinit(&line->experiments);
 }
 
-static void destroy_grammar(struct print_session **session)
+static void destroy_grammar(struct print_interpreter **interpreter)
 {
-    error_destroy(print_session_destroy(*session));
+    error_destroy(print_interpreter_destroy(*interpreter));
 }
 
 /* Every command's name is checked before any runs. */
 static struct error *parse(struct options *options, int argc, char **argv,
                            struct command_line *line)
 {
-    CLEANUP(destroy_grammar) struct print_session *grammar = print_session_create(NULL);
+    CLEANUP(view_deinit) struct view empty;
+    view_init(&empty, NULL);
+    CLEANUP(destroy_grammar) struct print_interpreter *grammar = print_interpreter_create(&empty);
     int index = 1;
     for (;;) {
         TRY(options_take(options, argc, argv, &index));
@@ -53,7 +55,7 @@ static struct error *parse(struct options *options, int argc, char **argv,
         bool is_command = argv[index][0] == '-' && argv[index][1];
         int count = 1;
         if (is_command)
-            TRY(print_session_measure_command(grammar, argc - index, argv + index, &count));
+            TRY(print_interpreter_measure_command(grammar, argc - index, argv + index, &count));
         while (count--)
             words_add(is_command ? &line->commands : &line->experiments, argv[index++]);
     }
@@ -62,24 +64,24 @@ static struct error *parse(struct options *options, int argc, char **argv,
     return NULL;
 }
 
-static struct error *run(struct print_session *session, const struct command_line *line,
-                         int *status)
+static struct error *run(struct print_interpreter *interpreter, struct view *view,
+                         const struct command_line *line, int *status)
 {
-    struct shell *shell = print_session_shell(session);
+    struct shell *shell = print_interpreter_shell(interpreter);
     if (!line->experiments.count && !line->commands.count)
         return error_format("name an experiment, as in `cdbx-print -functions test.1.er`; "
                             "--help says more");
     for (int i = 0; i < line->experiments.count; i++)
-        TRY(print_session_add(session, line->experiments.items[i]));
-    TRY(print_session_plan(session, line->commands.count, line->commands.items));
-    TRY(print_session_run_words(session, line->commands.count, line->commands.items));
-    TRY(print_session_conclude(session));
-    if (!print_session_has_reported(session) && !shell_is_quitting(shell) &&
+        TRY(view_add_experiment(view, line->experiments.items[i]));
+    TRY(print_interpreter_plan(interpreter, line->commands.count, line->commands.items));
+    TRY(print_interpreter_run_words(interpreter, line->commands.count, line->commands.items));
+    TRY(print_interpreter_conclude(interpreter));
+    if (!print_interpreter_has_reported(interpreter) && !shell_is_quitting(shell) &&
         line->experiments.count) {
         bool has_succeeded = shell_interact(shell);
         if (!isatty(STDIN_FILENO)) {
             *status = !has_succeeded;
-            TRY(print_session_conclude(session));
+            TRY(print_interpreter_conclude(interpreter));
         }
     }
     *status = shell_exit_status(shell, *status);
@@ -93,11 +95,13 @@ int main(int argc, char **argv)
     if (terminal_report(options_init(&options)) ||
         terminal_report(parse(&options, argc, argv, &line)))
         return terminal_finish(1);
-    struct print_session *session = print_session_create(options.buildid_dir);
+    CLEANUP(view_deinit) struct view view;
+    view_init(&view, options.buildid_dir);
+    struct print_interpreter *interpreter = print_interpreter_create(&view);
     int status = 0;
-    if (terminal_report(run(session, &line, &status)))
+    if (terminal_report(run(interpreter, &view, &line, &status)))
         status = 1;
-    if (terminal_report(print_session_destroy(session)))
+    if (terminal_report(print_interpreter_destroy(interpreter)))
         status = 1;
     return terminal_finish(status);
 }

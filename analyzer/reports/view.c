@@ -1,5 +1,6 @@
 #include "analyzer/reports/view.h"
 
+#include "common/symbols/cache.h"
 #include "common/symbols/source_file.h"
 #include "common/text.h"
 
@@ -12,11 +13,52 @@ enum {
     OUTER_FRAMES_SHOWN = 8,
 };
 
+static void forward_progress(void *context, double fraction)
+{
+    const struct view *view = context;
+    if (view->progress)
+        view->progress(view->progress_context, fraction);
+}
+
+static void start_analysis(struct view *view)
+{
+    view->analysis = analysis_create(
+        &(struct analysis_options){view->buildid_directory, forward_progress, view});
+}
+
+void view_init(struct view *view, const char *buildid_directory)
+{
+    *view = (struct view){.sources = source_files_create()};
+    view->buildid_directory = string_copy(buildid_directory) ?: symbols_cache_default_folder();
+    start_analysis(view);
+}
+
+struct error *view_add_experiment(struct view *view, const char *path)
+{
+    const struct catalog *catalog = analysis_catalog(view->analysis);
+    size_t known = catalog->experiments.count;
+    TRY(analysis_add(view->analysis, path));
+    for (size_t i = known; i < catalog->experiments.count; i++)
+        if (catalog->experiments.items[i].archive)
+            source_files_add_store(view->sources, catalog->experiments.items[i].archive);
+    return NULL;
+}
+
+void view_clear(struct view *view)
+{
+    bool hide_external = view->selection.hide_external;
+    analysis_destroy(view->analysis);
+    selection_deinit(&view->selection);
+    view->selection.hide_external = hide_external;
+    start_analysis(view);
+}
+
 void view_deinit(struct view *view)
 {
     analysis_destroy(view->analysis);
     source_files_destroy(view->sources);
     selection_deinit(&view->selection);
+    free(view->buildid_directory);
     free(view->metrics);
     free(view->sort);
     ARRAY_DEINIT(&view->columns);

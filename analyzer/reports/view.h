@@ -13,6 +13,11 @@ struct source_files;
 
 struct view {
     struct analysis *analysis;
+    char *buildid_directory;
+    /* If set, called now and then during long work, and with 1 when that work ends. */
+    void (*progress)(void *context, double fraction);
+    void *progress_context;
+
     struct selection selection;
     char *metrics;                /* as typed after `metrics`; NULL for the default */
     char *sort;                   /* as typed after `sort`; NULL for the default */
@@ -29,7 +34,16 @@ struct view {
     struct sort_order order;
 };
 
+/* Starts with no experiment. The view must not move afterwards. `buildid_directory` may be NULL for
+ * the default place of the build-ID cache. */
+void view_init(struct view *view, const char *buildid_directory);
 void view_deinit(struct view *view);
+
+/* Adds an experiment or a group. Reads no events yet. */
+MUST_USE struct error *view_add_experiment(struct view *view, const char *path);
+
+/* Replaces `analysis` with an empty one and clears the selection. The settings stay. */
+void view_clear(struct view *view);
 /* Reads what is new in the experiments and applies the settings to it. Precedes each report. */
 MUST_USE struct error *view_refresh(struct view *view);
 

@@ -1,6 +1,6 @@
 /* The commands that read and write files. */
 #include "analyzer/export/export.h"
-#include "commands/print/state.h"
+#include "commands/print/interpreter_state.h"
 #include "common/file.h"
 #include "common/text.h"
 
@@ -19,19 +19,19 @@ static struct error *check_output_name(const char *path)
 
 static struct error *redirect(struct shell *shell, const struct invocation *call, const char *mode)
 {
-    struct print_session *session = shell_context(shell);
+    struct print_interpreter *interpreter = shell_context(shell);
     if (call->argc != 2)
         return command_usage_error(call->command);
     const char *path = call->argv[1];
     if (!strcmp(path, "-"))
-        return print_close_output(session);
+        return print_close_output(interpreter);
     TRY(check_output_name(path));
     FILE *file = fopen(path, mode);
     if (!file)
         return error_system(errno, "cannot write %s", path);
-    struct error *error = print_close_output(session);
-    session->output = file;
-    session->output_path = string_copy(path);
+    struct error *error = print_close_output(interpreter);
+    interpreter->output = file;
+    interpreter->output_path = string_copy(path);
     return error;
 }
 
@@ -47,17 +47,18 @@ static struct error *run_appendfile(struct shell *shell, const struct invocation
 
 static struct error *run_script(struct shell *shell, const struct invocation *call)
 {
-    struct print_session *session = shell_context(shell);
+    struct print_interpreter *interpreter = shell_context(shell);
     if (call->argc != 2)
         return command_usage_error(call->command);
-    session->has_reported = true;
+    interpreter->has_reported = true;
     return shell_run_file(shell, strcmp(call->argv[1], "-") ? call->argv[1] : "/dev/stdin");
 }
 
 static struct error *run_add(struct shell *shell, const struct invocation *call)
 {
+    const struct print_interpreter *interpreter = shell_context(shell);
     for (int i = 1; i < call->argc; i++)
-        TRY(print_session_add(shell_context(shell), call->argv[i]));
+        TRY(view_add_experiment(interpreter->view, call->argv[i]));
     return NULL;
 }
 
@@ -108,21 +109,21 @@ static struct error *export_file(const struct exporter *exporter, const struct v
 
 static struct error *run_export(struct shell *shell, const struct invocation *call)
 {
-    struct print_session *session = shell_context(shell);
+    struct print_interpreter *interpreter = shell_context(shell);
     if (call->argc != 3)
         return command_usage_error(call->command);
     const struct exporter *exporter;
     const char *path = call->argv[2];
-    session->has_reported = true;
+    interpreter->has_reported = true;
     TRY(find_exporter(call->argv[1], &exporter));
-    TRY(print_update(session));
-    TRY(view_refresh(&session->view));
-    print_new_warnings(session);
+    TRY(print_update(interpreter));
+    TRY(view_refresh(interpreter->view));
+    print_new_warnings(interpreter);
     if (exporter->write_folder)
-        return exporter->write_folder(&session->view, path);
+        return exporter->write_folder(interpreter->view, path);
     if (!strcmp(path, "-"))
-        return exporter->write(&session->view, stdout);
-    return export_file(exporter, &session->view, path);
+        return exporter->write(interpreter->view, stdout);
+    return export_file(exporter, interpreter->view, path);
 }
 
 static void complete_export(struct shell *shell, struct completion *completion)

@@ -1,69 +1,82 @@
 #include "commands/print/question.h"
 
-#include "commands/print/state.h"
+#include "commands/print/interpreter_state.h"
 
-static bool asks_for_output(struct print_session *session, const char *word)
+static bool asks_for_output(struct print_interpreter *interpreter, const char *word)
 {
     const struct command *command;
     AUTO_ERROR struct error *error =
-        shell_find_command(session->shell, word + strspn(word, "-"), &command);
+        shell_find_command(interpreter->shell, word + strspn(word, "-"), &command);
     if (error)
         return false;
-    ARRAY_FOREACH(report, &session->report_commands)
+    ARRAY_FOREACH(report, &interpreter->report_commands)
         if (report->name && strcmp(report->name, command->name) == 0)
             return true;
     return strcmp(command->name, "export") == 0;
 }
 
 /* The number of words up to the end of the last command that asks for output. */
-static struct error *measure_question(struct print_session *session, int argc, char *const *argv,
-                                      int *length)
+static struct error *measure_question(struct print_interpreter *interpreter, int argc,
+                                      char *const *argv, int *length)
 {
     *length = 0;
     for (int first = 0, count; first < argc; first += count) {
-        TRY(print_session_measure_command(session, argc - first, argv + first, &count));
-        if (asks_for_output(session, argv[first]))
+        TRY(print_interpreter_measure_command(interpreter, argc - first, argv + first, &count));
+        if (asks_for_output(interpreter, argv[first]))
             *length = first + count;
     }
     return NULL;
 }
 
-/* Gives the session copies of the settings that own memory; the returned value keeps the others. */
-static struct print_session lend_settings(struct print_session *session)
+struct saved_settings {
+    struct view view;
+    enum print_mode mode;
+    FILE *output;
+    char *output_path;
+};
+
+/* The result keeps the original strings and arrays, and the interpreter goes on with copies. */
+static struct saved_settings save_settings(struct print_interpreter *interpreter)
 {
-    struct print_session saved = *session;
-    selection_copy(&session->view.selection, &saved.view.selection);
-    session->view.metrics = string_copy(saved.view.metrics);
-    session->view.sort = string_copy(saved.view.sort);
-    session->view.columns = (metric_column_array){0};
-    session->keeps_output_open = true;
+    struct view *view = interpreter->view;
+    struct saved_settings saved = {*view, interpreter->mode, interpreter->output,
+                                   interpreter->output_path};
+
+    selection_copy(&view->selection, &saved.view.selection);
+    view->metrics = string_copy(saved.view.metrics);
+    view->sort = string_copy(saved.view.sort);
+    view->columns = (metric_column_array){0};
+    interpreter->keeps_output_open = true;
     return saved;
 }
 
-static struct error *restore_settings(struct print_session *session, struct print_session *saved)
+static struct error *restore_settings(struct print_interpreter *interpreter,
+                                      const struct saved_settings *saved)
 {
-    struct error *error = print_close_output(session);
-    selection_deinit(&session->view.selection);
-    free(session->view.metrics);
-    free(session->view.sort);
-    ARRAY_DEINIT(&session->view.columns);
-    session->view = saved->view;
-    session->mode = saved->mode;
-    session->output = saved->output;
-    session->output_path = saved->output_path;
+    struct view *view = interpreter->view;
+    struct error *error = print_close_output(interpreter);
+
+    selection_deinit(&view->selection);
+    free(view->metrics);
+    free(view->sort);
+    ARRAY_DEINIT(&view->columns);
+    *view = saved->view;
+    interpreter->mode = saved->mode;
+    interpreter->output = saved->output;
+    interpreter->output_path = saved->output_path;
     return error;
 }
 
-struct error *question_ask(struct print_session *session, int argc, char *const *argv)
+struct error *question_ask(struct print_interpreter *interpreter, int argc, char *const *argv)
 {
     int length;
-    TRY(measure_question(session, argc, argv, &length));
+    TRY(measure_question(interpreter, argc, argv, &length));
     if (length == 0)
-        return print_session_run_words(session, argc, argv);
+        return print_interpreter_run_words(interpreter, argc, argv);
 
-    struct print_session saved = lend_settings(session);
-    struct error *error = print_session_run_words(session, argc - length, argv + length)
-                              ?: print_session_run_words(session, length, argv);
-    AUTO_ERROR struct error *closing_error = restore_settings(session, &saved);
+    struct saved_settings saved = save_settings(interpreter);
+    struct error *error = print_interpreter_run_words(interpreter, argc - length, argv + length)
+                              ?: print_interpreter_run_words(interpreter, length, argv);
+    AUTO_ERROR struct error *closing_error = restore_settings(interpreter, &saved);
     return error ?: TAKE(closing_error);
 }

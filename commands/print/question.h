@@ -2,10 +2,12 @@
 #ifndef COMMANDS_PRINT_QUESTION_H
 #define COMMANDS_PRINT_QUESTION_H
 
-#include "commands/print/print.h"
+#include "commands/print/interpreter.h"
 
-/* Like print_session_run_words(), except that on a line with a report or an export the settings
- * and selections hold for that line alone. Those after its last report apply from its start. */
-MUST_USE struct error *question_ask(struct print_session *session, int argc, char *const *argv);
+/* Like print_interpreter_run_words(), with two differences if the words include a report or an
+ * export. Their settings and selections are undone afterwards. And any that follow the last report
+ * run first, so that "functions limit 5" means "limit 5 functions". */
+MUST_USE struct error *question_ask(struct print_interpreter *interpreter, int argc,
+                                    char *const *argv);
 
 #endif

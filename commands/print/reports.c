@@ -1,7 +1,7 @@
 /* Runs the registered reports and prints them. */
 #include "analyzer/reports/report.h"
+#include "commands/print/interpreter_state.h"
 #include "commands/print/printers.h"
-#include "commands/print/state.h"
 #include "common/buffer.h"
 
 #include <errno.h>
@@ -14,31 +14,32 @@ static bool has_string(const string_array *strings, const char *text)
     return false;
 }
 
-void print_new_warnings(struct print_session *session)
+void print_new_warnings(struct print_interpreter *interpreter)
 {
-    ARRAY_FOREACH(warning, &analysis_catalog(session->view.analysis)->warnings) {
-        if (has_string(&session->shown_warnings, *warning))
+    ARRAY_FOREACH(warning, &analysis_catalog(interpreter->view->analysis)->warnings) {
+        if (has_string(&interpreter->shown_warnings, *warning))
             continue;
-        ARRAY_PUSH(&session->shown_warnings, string_copy(*warning));
+        ARRAY_PUSH(&interpreter->shown_warnings, string_copy(*warning));
         terminal_warning("%s", *warning);
     }
 }
 
-struct error *print_session_show(struct print_session *session, const struct report *report)
+struct error *print_interpreter_show(struct print_interpreter *interpreter,
+                                     const struct report *report)
 {
     static void (*const printers[])(FILE *, const struct report *) = {
         [PRINT_TEXT] = print_text, [PRINT_CSV] = print_csv, [PRINT_JSON] = print_json};
-    printers[session->mode](session->output, report);
-    if (session->mode == PRINT_CSV) {
+    printers[interpreter->mode](interpreter->output, report);
+    if (interpreter->mode == PRINT_CSV) {
         ARRAY_FOREACH(note, &report->notes)
             terminal_note("%s", *note);
     }
     ARRAY_FOREACH(warning, &report->warnings)
-        if (!has_string(&analysis_catalog(session->view.analysis)->warnings, *warning))
+        if (!has_string(&analysis_catalog(interpreter->view->analysis)->warnings, *warning))
             terminal_warning("%s", *warning);
-    if (fflush(session->output) && session->output_path) {
-        struct error *error = error_system(errno, "cannot write %s", session->output_path);
-        error_destroy(print_close_output(session));
+    if (fflush(interpreter->output) && interpreter->output_path) {
+        struct error *error = error_system(errno, "cannot write %s", interpreter->output_path);
+        error_destroy(print_close_output(interpreter));
         return error;
     }
     return report->failure ? error_format("%s", report->failure) : NULL;
@@ -58,27 +59,27 @@ static void note_selection(const struct selection *selection, struct report *rep
 
 static struct error *run_report(struct shell *shell, const struct invocation *call)
 {
-    struct print_session *session = shell_context(shell);
+    struct print_interpreter *interpreter = shell_context(shell);
     const struct report_kind *kind = call->command->data;
-    struct view *view = &session->view;
-    session->has_reported = true;
-    TRY(print_update(session));
+    struct view *view = interpreter->view;
+    interpreter->has_reported = true;
+    TRY(print_update(interpreter));
     TRY(view_refresh(view));
     AUTO_FREE char *argument = call->argc > 1 ? print_argument(call) : NULL;
     AUTO_REPORT struct report report;
     report_init(&report, kind->name);
     struct error *error = kind->build(view, argument, &report);
     if (!error) {
-        session->has_checked_rise |=
+        interpreter->has_checked_rise |=
             view->is_comparing && view->has_fail_above && kind->can_compare;
         if (view->is_comparing && !kind->can_compare)
             report_note(&report, "This report does not compare: it covers all the experiments.");
         note_selection(&view->selection, &report);
         ARRAY_FOREACH(warning, &analysis_catalog(view->analysis)->warnings)
             report_warn(&report, "%s", *warning);
-        error = print_session_show(session, &report);
+        error = print_interpreter_show(interpreter, &report);
     }
-    print_new_warnings(session);
+    print_new_warnings(interpreter);
     return error;
 }
 
@@ -111,11 +112,11 @@ static struct command command_of(const struct report_kind *kind)
     return command;
 }
 
-void print_add_report_commands(struct print_session *session)
+void print_add_report_commands(struct print_interpreter *interpreter)
 {
     REGISTRY_FOREACH(kind, reports)
-        ARRAY_PUSH(&session->report_commands, command_of(*kind));
-    ARRAY_SORT(&session->report_commands, compare_names);
-    ARRAY_PUSH(&session->report_commands, (struct command){0});
-    shell_add_commands(session->shell, "Reports", session->report_commands.items);
+        ARRAY_PUSH(&interpreter->report_commands, command_of(*kind));
+    ARRAY_SORT(&interpreter->report_commands, compare_names);
+    ARRAY_PUSH(&interpreter->report_commands, (struct command){0});
+    shell_add_commands(interpreter->shell, "Reports", interpreter->report_commands.items);
 }

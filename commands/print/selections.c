@@ -1,7 +1,7 @@
 /* The commands that choose which events the reports cover. */
 #include "analyzer/model/selectors.h"
 #include "analyzer/model/spans.h"
-#include "commands/print/state.h"
+#include "commands/print/interpreter_state.h"
 
 struct selection_command {
     selector *select;
@@ -9,19 +9,20 @@ struct selection_command {
 
 static struct error *run_selector(struct shell *shell, const struct invocation *call)
 {
-    struct print_session *session = shell_context(shell);
+    struct print_interpreter *interpreter = shell_context(shell);
     const struct selection_command *command = call->command->data;
     AUTO_FREE char *text = print_argument(call);
-    TRY(print_update(session));
-    return error_prefix(command->select(session->view.analysis, text, &session->view.selection),
-                        "%s", call->command->name);
+    TRY(print_update(interpreter));
+    return error_prefix(
+        command->select(interpreter->view->analysis, text, &interpreter->view->selection), "%s",
+        call->command->name);
 }
 
 static void complete_sample(struct shell *shell, struct completion *completion)
 {
-    const struct print_session *session = shell_context(shell);
+    const struct print_interpreter *interpreter = shell_context(shell);
     completion_offer(completion, "all");
-    ARRAY_FOREACH(sample, &analysis_catalog(session->view.analysis)->samples)
+    ARRAY_FOREACH(sample, &analysis_catalog(interpreter->view->analysis)->samples)
         completion_offer(completion, catalog_sample_label(sample));
 }
 

@@ -1,5 +1,5 @@
 /* The commands that shape the reports. */
-#include "commands/print/state.h"
+#include "commands/print/interpreter_state.h"
 #include "common/symbols/source_file.h"
 #include "common/units.h"
 
@@ -7,7 +7,7 @@
 
 static struct view *view_of(struct shell *shell)
 {
-    return print_session_view(shell_context(shell));
+    return ((struct print_interpreter *)shell_context(shell))->view;
 }
 
 /* For a command whose arguments read "one|two|three": which of them was given. */
@@ -86,11 +86,11 @@ static struct error *run_limit(struct shell *shell, const struct invocation *cal
 
 static struct error *run_printmode(struct shell *shell, const struct invocation *call)
 {
-    struct print_session *session = shell_context(shell);
+    struct print_interpreter *interpreter = shell_context(shell);
     int mode;
     TRY(parse_choice(call, &mode));
-    session->mode = mode;
-    session->view.is_for_programs = mode != PRINT_TEXT;
+    interpreter->mode = mode;
+    interpreter->view->is_for_programs = mode != PRINT_TEXT;
     return NULL;
 }
 
@@ -112,7 +112,7 @@ static struct error *run_compare(struct shell *shell, const struct invocation *c
 
 static struct error *run_fail_above(struct shell *shell, const struct invocation *call)
 {
-    struct print_session *session = shell_context(shell);
+    struct print_interpreter *interpreter = shell_context(shell);
     AUTO_FREE char *text = print_argument(call);
     char *end;
     double percent = strtod(text, &end);
@@ -121,9 +121,9 @@ static struct error *run_fail_above(struct shell *shell, const struct invocation
         (end == text || (*end && strcmp(end, "%") != 0) || !isfinite(percent) || percent < 0))
         return error_format("fail_above: \"%s\" is not a percentage; write one such as 5 or 2.5%%",
                             text);
-    session->view.has_fail_above = !is_off;
-    session->view.fail_above_percent = percent;
-    session->has_checked_rise = false;
+    interpreter->view->has_fail_above = !is_off;
+    interpreter->view->fail_above_percent = percent;
+    interpreter->has_checked_rise = false;
     return NULL;
 }
 

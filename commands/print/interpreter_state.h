@@ -1,21 +1,20 @@
 /* What the print commands share. */
-#ifndef COMMANDS_PRINT_STATE_H
-#define COMMANDS_PRINT_STATE_H
+#ifndef COMMANDS_PRINT_INTERPRETER_STATE_H
+#define COMMANDS_PRINT_INTERPRETER_STATE_H
 
 #include "analyzer/reports/report.h"
-#include "commands/print/print.h"
+#include "commands/print/interpreter.h"
 #include "commands/shell/terminal.h"
 
 enum print_mode { PRINT_TEXT, PRINT_CSV, PRINT_JSON };
 
-struct print_session {
+struct print_interpreter {
     struct shell *shell;
-    struct view view;
-    char *buildid_directory;
+    struct view *view;
     enum print_mode mode;
     FILE *output;
     char *output_path;      /* NULL for standard output */
-    bool keeps_output_open; /* `output` and its path are another's, until they are replaced */
+    bool keeps_output_open; /* `output` and its path are borrowed, so must not be closed */
     struct terminal_progress progress;
     ARRAY(struct command) report_commands;
     string_array shown_warnings;
@@ -27,16 +26,16 @@ extern const struct command print_selection_commands[];
 extern const struct command print_file_commands[];
 
 /* Makes a command of each registered report. */
-void print_add_report_commands(struct print_session *session);
+void print_add_report_commands(struct print_interpreter *interpreter);
 
 /* NULL if the command is not a report. */
 const struct report_kind *print_report_of(const struct command *command);
 
 /* Reads what is new in the experiments; fails if there are none. */
-MUST_USE struct error *print_update(struct print_session *session);
+MUST_USE struct error *print_update(struct print_interpreter *interpreter);
 /* Prints on standard error the warnings of the experiments that have not been shown yet. */
-void print_new_warnings(struct print_session *session);
-MUST_USE struct error *print_close_output(struct print_session *session);
+void print_new_warnings(struct print_interpreter *interpreter);
+MUST_USE struct error *print_close_output(struct print_interpreter *interpreter);
 
 /* The arguments of a command as one text, since names and labels may hold blanks. */
 char *print_argument(const struct invocation *call);

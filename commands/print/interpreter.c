@@ -1,0 +1,181 @@
+#include "commands/print/interpreter_state.h"
+
+#include "commands/shell/words.h"
+#include "common/file.h"
+#include "common/text.h"
+
+enum { PROGRESS_STEPS = 1000 };
+
+static void show_progress(void *context, double fraction)
+{
+    struct print_interpreter *interpreter = context;
+    if (fraction < 1) {
+        terminal_progress_update(&interpreter->progress, fraction * PROGRESS_STEPS, PROGRESS_STEPS);
+        return;
+    }
+    terminal_progress_finish(&interpreter->progress);
+    interpreter->progress = (struct terminal_progress){.label = "Reading"};
+}
+
+struct print_interpreter *print_interpreter_create(struct view *view)
+{
+    struct print_interpreter *interpreter = memory_allocate(sizeof *interpreter);
+    interpreter->view = view;
+    interpreter->output = stdout;
+    interpreter->progress.label = "Reading";
+    view->progress = show_progress;
+    view->progress_context = interpreter;
+    interpreter->shell = shell_create("cdbx-print", SHELL_PREFIXES, interpreter);
+    print_add_report_commands(interpreter);
+    shell_add_commands(interpreter->shell, "Selections", print_selection_commands);
+    shell_add_commands(interpreter->shell, "Settings", print_setting_commands);
+    shell_add_commands(interpreter->shell, "Files", print_file_commands);
+    return interpreter;
+}
+
+struct error *print_close_output(struct print_interpreter *interpreter)
+{
+    if (interpreter->keeps_output_open)
+        interpreter->output_path = NULL;
+    interpreter->keeps_output_open = false;
+
+    AUTO_FREE char *path = TAKE(interpreter->output_path);
+    FILE *output = interpreter->output;
+    interpreter->output = stdout;
+    return path ? file_close_written(output, path) : NULL;
+}
+
+struct error *print_interpreter_destroy(struct print_interpreter *interpreter)
+{
+    struct error *error = print_close_output(interpreter);
+    shell_destroy(interpreter->shell);
+    interpreter->view->progress = NULL;
+    ARRAY_DEINIT(&interpreter->report_commands);
+    string_array_deinit(&interpreter->shown_warnings);
+    free(interpreter);
+    return error;
+}
+
+struct shell *print_interpreter_shell(struct print_interpreter *interpreter)
+{
+    return interpreter->shell;
+}
+
+struct error *print_update(struct print_interpreter *interpreter)
+{
+    if (!analysis_catalog(interpreter->view->analysis)->experiments.count)
+        return error_format("no experiment was named; give one last, as in "
+                            "`cdbx-print -functions test.1.er`");
+    return analysis_update(interpreter->view->analysis);
+}
+
+char *print_argument(const struct invocation *call)
+{
+    return words_join(call->argc - 1, call->argv + 1);
+}
+
+void print_complete_function(struct shell *shell, struct completion *completion)
+{
+    const struct print_interpreter *interpreter = shell_context(shell);
+    error_destroy(analysis_update(interpreter->view->analysis));
+    ARRAY_FOREACH(function, &analysis_stacks(interpreter->view->analysis)->functions)
+        if (function->object != NO_OBJECT)
+            completion_offer(completion, function->name);
+}
+
+static const char *without_dashes(const char *word)
+{
+    return word + MIN(strspn(word, "-"), 2);
+}
+
+/* Whether a word that could be an optional argument is something else. */
+static bool ends_arguments(struct print_interpreter *interpreter, const char *word, bool is_dashed)
+{
+    if (*word == '-' || text_ends_with(word, ".er") || text_ends_with(word, ".er/") ||
+        text_ends_with(word, ".erg"))
+        return true;
+    const struct command *command;
+    AUTO_ERROR struct error *error = shell_find_command(interpreter->shell, word, &command);
+    return !is_dashed && !error && !strcmp(command->name, word);
+}
+
+struct error *print_interpreter_measure_command(struct print_interpreter *interpreter, int argc,
+                                                char *const *argv, int *count)
+{
+    const struct command *command;
+    TRY(shell_find_command(interpreter->shell, without_dashes(argv[0]), &command));
+    bool is_dashed = *argv[0] == '-' || !strcmp(command->name, "help");
+    *count = 1;
+    /* Each word of the command's first form is one argument. */
+    for (const char *form = command->arguments ?: ""; *form && *form != '\n';
+         form += strcspn(form, " \n"), form += *form == ' ') {
+        if (*form == '[' &&
+            (*count == argc || ends_arguments(interpreter, argv[*count], is_dashed)))
+            break;
+        if (*count == argc)
+            return command_usage_error(command);
+        ++*count;
+    }
+    return NULL;
+}
+
+/* Any other command may lead to any report, as `script` and `export html` do. */
+static bool only_sets(const struct command *command)
+{
+    const struct command *const families[] = {print_setting_commands, print_selection_commands};
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        for (const struct command *known = families[i]; known->name; known++)
+            if (known->run == command->run)
+                return true;
+    return !strcmp(command->name, "outfile");
+}
+
+struct error *print_interpreter_plan(struct print_interpreter *interpreter, int argc,
+                                     char *const *argv)
+{
+    bool has_report = false;
+    for (int count; argc > 0; argc -= count, argv += count) {
+        const struct command *command;
+        TRY(shell_find_command(interpreter->shell, without_dashes(argv[0]), &command));
+        TRY(print_interpreter_measure_command(interpreter, argc, argv, &count));
+        const struct report_kind *kind = print_report_of(command);
+        has_report |= kind != NULL;
+        if (kind ? !kind->needs_only_sums : !only_sets(command))
+            return NULL;
+    }
+    if (has_report)
+        analysis_skip_heap_course(interpreter->view->analysis);
+    return NULL;
+}
+
+struct error *print_interpreter_run_words(struct print_interpreter *interpreter, int argc,
+                                          char *const *argv)
+{
+    string_array_deinit(&interpreter->shown_warnings);
+    for (int count; argc > 0 && !shell_is_quitting(interpreter->shell);
+         argc -= count, argv += count) {
+        TRY(print_interpreter_measure_command(interpreter, argc, argv, &count));
+        AUTO_WORDS struct words words = {0};
+        for (int i = 0; i < count; i++)
+            words_add(&words, i ? argv[i] : without_dashes(argv[i]));
+        TRY(shell_run_words(interpreter->shell, words.count, words.items));
+    }
+    return NULL;
+}
+
+struct error *print_interpreter_conclude(struct print_interpreter *interpreter)
+{
+    const struct view *view = interpreter->view;
+    bool must_check = view->has_fail_above && !interpreter->has_checked_rise;
+    if (must_check && !view->is_comparing)
+        return error_format(
+            "fail_above checked nothing: it needs `compare on` and two experiments");
+    if (must_check || (view->is_comparing && !interpreter->has_reported))
+        TRY(shell_run_words(interpreter->shell, 1, (char *[]){"functions"}));
+    return NULL;
+}
+
+bool print_interpreter_has_reported(const struct print_interpreter *interpreter)
+{
+    return interpreter->has_reported;
+}

@@ -1,0 +1,45 @@
+/* The commands of cdbx-print, as an interpreter that `analyze` also uses. */
+#ifndef COMMANDS_PRINT_INTERPRETER_H
+#define COMMANDS_PRINT_INTERPRETER_H
+
+#include "analyzer/reports/view.h"
+#include "commands/shell/shell.h"
+
+struct print_interpreter;
+
+/* Borrows `view`, which must outlive it. Its owner may add experiments, select or clear it between
+ * commands. */
+struct print_interpreter *print_interpreter_create(struct view *view);
+
+/* Returns the error, if any, of closing the `outfile`. */
+struct error *print_interpreter_destroy(struct print_interpreter *interpreter);
+
+/* Its commands read what is new in the experiments before each report. Use it with
+ * shell_run_text(), shell_interact() and shell_complete(). */
+struct shell *print_interpreter_shell(struct print_interpreter *interpreter);
+/* Runs commands whose words are already split, such as {"limit", "5", "functions"} or
+ * {"-limit", "5", "-functions"}, until one fails. */
+struct error *print_interpreter_run_words(struct print_interpreter *interpreter, int argc,
+                                          char *const *argv);
+
+/* Promises that, if these words include a report, nothing else will run after them. The analysis
+ * can then skip work that none of their reports needs. */
+struct error *print_interpreter_plan(struct print_interpreter *interpreter, int argc,
+                                     char *const *argv);
+
+/* How many of the words belong to the command that the first one names, itself included. */
+struct error *print_interpreter_measure_command(struct print_interpreter *interpreter, int argc,
+                                                char *const *argv, int *count);
+
+/* Ends a command line or a script. If it asked for a comparison but for no report, this prints
+ * `functions`, so that `fail_above` is always checked. */
+struct error *print_interpreter_conclude(struct print_interpreter *interpreter);
+
+/* Whether any command has asked for output. */
+bool print_interpreter_has_reported(const struct print_interpreter *interpreter);
+
+/* Prints a report built elsewhere, in the interpreter's `printmode` and to its `outfile`. */
+struct error *print_interpreter_show(struct print_interpreter *interpreter,
+                                     const struct report *report);
+
+#endif
