@@ -3,8 +3,8 @@
 Each stop is a list of frames. A frame has the expression for each scalar that can be reached from
 its variables, with the value that gdb gives it, or None if gdb says that it is gone.
 
-What is not initialized differs from run to run. So either each stop is saved as a core file, or
-only the program's own variables count, and only once their declarations have been passed.
+Uninitialized variables differ from run to run. So either each stop is saved as a core file for cdbx
+to read, or only the program's own variables are listed, and only below their declarations.
 """
 import contextlib
 import itertools
@@ -15,8 +15,6 @@ import gdb
 
 MOST_ELEMENTS = 4
 MOST_SCALARS = 40
-SCRATCH_REGISTERS = ["rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11",
-                     *(f"xmm{number}.v2_int64[0]" for number in range(4))]
 INTEGERS = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_BOOL, gdb.TYPE_CODE_ENUM)
 
 
@@ -91,12 +89,12 @@ def stack(saves_cores):
 
 
 def trusted_stack():
-    """Leaves out what gdb takes from registers that calls need not preserve."""
+    """Leaves out the values that gdb takes from registers that a call need not preserve. They are
+    the values that change when the program inverts those registers: see invert_registers.h."""
     frames = list(stack(False))
     gdb.newest_frame().select()
-    for name in SCRATCH_REGISTERS:
-        gdb.execute(f"set ${name} = ~${name}")
-    for frame, again in zip(frames, stack(False)):
+    gdb.execute("jump *invert_scratch_registers")
+    for frame, again in zip(frames, stack(False), strict=True):
         frame["values"] = [pair for pair in frame["values"] if pair in again["values"]]
     return frames
 

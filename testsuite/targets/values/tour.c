@@ -1,4 +1,6 @@
 /* Many shapes of data and of calls. Each line that calls mark() is a place to stop and look. */
+#include "invert_registers.h"
+
 #include <signal.h>
 #include <stdarg.h>
 #include <stdbool.h>

@@ -1,4 +1,6 @@
 // Classes, references, templates and lambdas. Each call of mark() is a place to stop and look.
+#include "invert_registers.h"
+
 #define OUT_OF_LINE __attribute__((noinline))
 
 volatile long sink;
