@@ -755,6 +755,7 @@ debugger_sources += \
 	debugger/arch/x86_64/convention.c \
 	debugger/arch/x86_64/displace.c \
 	debugger/arch/x86_64/frame_registers.c \
+	debugger/arch/x86_64/frame_registers.h \
 	debugger/arch/x86_64/registers.c \
 	debugger/arch/x86_64/registers.h \
 	debugger/arch/x86_64/syscall.c \
