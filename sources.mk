@@ -19,6 +19,9 @@ common_sources = \
 	common/format/compaction.c \
 	common/format/compaction.h \
 	common/format/control_block.h \
+	common/format/data_kinds.c \
+	common/format/data_kinds.def \
+	common/format/data_kinds.h \
 	common/format/events.c \
 	common/format/events.h \
 	common/format/events_source.c \

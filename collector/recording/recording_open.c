@@ -130,17 +130,6 @@ struct error *recording_prepare_launch(struct recording *recording, struct launc
     return NULL;
 }
 
-static uint64_t contents(const struct settings *settings)
-{
-    return (settings_profiles_clock(settings) ? CONTENTS_CLOCK : 0) |
-           (settings->offcpu ? CONTENTS_OFFCPU : 0) | (settings->heaptrace ? CONTENTS_HEAP : 0) |
-           (settings->synctrace ? CONTENTS_SYNC : 0) | (settings->mpitrace ? CONTENTS_MPI : 0) |
-           (settings->tha_race ? CONTENTS_RACES : 0) |
-           (settings->tha_deadlock ? CONTENTS_DEADLOCKS : 0) |
-           (settings->ktrace_count ? CONTENTS_KTRACE : 0) |
-           (settings->hwprofile ? CONTENTS_COUNTERS : 0);
-}
-
 static uint64_t achieved_interval_ns(const struct recording *recording)
 {
     uint64_t shortest_ns = recording->plan.clock_from_outside ? 0 : usage_tick_ns();
@@ -158,8 +147,9 @@ void recording_write_header(struct recording *recording)
     AUTO_FREE char *description = settings_describe(settings, NULL);
     AUTO_FREE char *clock = clock_identity();
     stream_set_context(&recording->stream, 0, 0);
-    STREAM_WRITE(&recording->stream, experiment, clock_now_ns(), .contents = contents(settings),
-                 .realtime_ns = clock_read_ns(CLOCK_REALTIME), .cpu_count = usage_count_cpus(),
+    STREAM_WRITE(&recording->stream, experiment, clock_now_ns(),
+                 .contents = settings_kinds(settings), .realtime_ns = clock_read_ns(CLOCK_REALTIME),
+                 .cpu_count = usage_count_cpus(),
                  .clock_interval_ns = has_clock ? achieved_interval_ns(recording) : 0,
                  .heap_sample_bytes = settings->heap_sample_bytes,
                  .sync_threshold_ns = threshold_ns == CONTROL_CALIBRATE ? 0 : threshold_ns,

@@ -42,6 +42,23 @@ bool settings_profiles_clock(const struct settings *settings)
            (settings->profile == SETTINGS_PROFILE_DEFAULT && !settings->hwprofile);
 }
 
+uint32_t settings_kinds(const struct settings *settings)
+{
+    return (settings_profiles_clock(settings) ? DATA_CLOCK : 0) |
+           (settings->offcpu ? DATA_OFFCPU : 0) | (settings->heaptrace ? DATA_HEAP : 0) |
+           (settings->synctrace ? DATA_LOCKS : 0) | (settings->mpitrace ? DATA_MPI : 0) |
+           (settings->tha_race ? DATA_RACES : 0) | (settings->tha_deadlock ? DATA_DEADLOCKS : 0) |
+           (settings->ktrace_count ? DATA_TRACEPOINTS : 0) |
+           (settings->hwprofile ? DATA_COUNTERS : 0);
+}
+
+void settings_switch_on(struct settings *settings, enum data_kind kind)
+{
+    settings->heaptrace |= kind == DATA_HEAP;
+    settings->synctrace |= kind == DATA_LOCKS;
+    settings->tha_deadlock |= kind == DATA_DEADLOCKS;
+}
+
 bool settings_need_library(const struct settings *settings)
 {
     return settings->heaptrace || settings->synctrace || settings->mpitrace || settings->tha_race ||

@@ -10,6 +10,7 @@
 
 #include "collector/recording/notifier.h"
 #include "common/error.h"
+#include "common/format/data_kinds.h"
 
 enum {
     SETTINGS_MAX_COUNTERS = 16,
@@ -72,6 +73,13 @@ struct settings {
 /* Fills in the defaults. */
 void settings_init(struct settings *settings);
 
+/* The set of enum data_kind that an experiment with these settings records. */
+uint32_t settings_kinds(const struct settings *settings);
+
+/* Switches on a kind that has no required parameter. */
+void settings_switch_on(struct settings *settings, enum data_kind kind);
+
+/* OLD: use settings_kinds */
 bool settings_profiles_clock(const struct settings *settings);
 
 /* True if something is asked for that only code inside the target can record. */

@@ -38,6 +38,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/format/data_kinds.h"
+
 /* Holds the absolute path of the `events` file. */
 #define CONTROL_EVENTS_VARIABLE "CDBX_EVENTS"
 
@@ -56,7 +58,7 @@
 #define CONTROL_TRIGGER_SYMBOL "cdbx_collector_trigger"
 
 enum {
-    CONTROL_VERSION = 1,
+    CONTROL_VERSION = 2,
     CONTROL_TURNS = 256,
     CONTROL_OFFSET = 4096,
     CONTROL_THREADS_OFFSET = 8192,
@@ -81,15 +83,16 @@ enum control_clock {
     CONTROL_CLOCK_STANDBY,
 };
 
-/* Bits of `settings.features`. */
+/* `settings.features` is a set of enum data_kind, together with these bits. */
 enum control_feature {
-    CONTROL_HEAP = 1,
-    CONTROL_SYNC = 2,
-    CONTROL_FOLLOW = 4,
-    CONTROL_MPI = 8,
-    CONTROL_DEADLOCKS = 16,
-    CONTROL_RACES = 32,
-    CONTROL_RELEASE_STACKS = 64, /* with CONTROL_HEAP: releases carry a stack too, for showblock */
+    CONTROL_FOLLOW = 1 << 29,
+    CONTROL_RELEASE_STACKS = 1 << 30, /* with DATA_HEAP: releases carry a stack, for showblock */
+    /* OLD: use DATA_HEAP, DATA_LOCKS and so on */
+    CONTROL_HEAP = DATA_HEAP,
+    CONTROL_SYNC = DATA_LOCKS,
+    CONTROL_MPI = DATA_MPI,
+    CONTROL_DEADLOCKS = DATA_DEADLOCKS,
+    CONTROL_RACES = DATA_RACES,
 };
 
 /* As `sync_threshold_ns`: the library measures a threshold and stores it there. */

@@ -21,7 +21,7 @@ enum {
     NODE_FIRST = 2,
 };
 
-/* What an experiment was set to record. */
+/* OLD: use enum data_kind */
 enum record_contents {
     CONTENTS_CLOCK = 1,
     CONTENTS_OFFCPU = 2,
