@@ -116,6 +116,8 @@ common_sources = \
 	common/units.c \
 	common/units.h \
 	common/unwind/cfi_expression.c \
+	common/unwind/elf_headers.c \
+	common/unwind/elf_headers.h \
 	common/unwind/encoding.c \
 	common/unwind/encoding.h \
 	common/unwind/frame_rules.c \
@@ -133,6 +135,8 @@ common_sources = \
 unwind_sources = \
 	common/arch/arch.h \
 	common/unwind/cfi_expression.c \
+	common/unwind/elf_headers.c \
+	common/unwind/elf_headers.h \
 	common/unwind/encoding.c \
 	common/unwind/encoding.h \
 	common/unwind/frame_rules.c \
@@ -744,12 +748,10 @@ common_sources += \
 	common/arch/x86_64/disassemble.c \
 	common/arch/x86_64/machine.h \
 	common/arch/x86_64/stubs.c \
-	common/arch/x86_64/unwind_registers.c \
-	common/arch/x86_64/unwind_registers.h
+	common/arch/x86_64/unwind_registers.c
 unwind_sources += \
 	common/arch/x86_64/machine.h \
-	common/arch/x86_64/unwind_registers.c \
-	common/arch/x86_64/unwind_registers.h
+	common/arch/x86_64/unwind_registers.c
 target_sources += \
 	libcollector/arch/x86_64/machine.h
 debugger_sources += \

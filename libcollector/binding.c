@@ -1,5 +1,6 @@
 #include "libcollector/binding.h"
 
+#include "common/unwind/elf_headers.h"
 #include "libcollector/api.h"
 #include "libcollector/image.h"
 #include "libcollector/library.h"
@@ -108,11 +109,8 @@ static bool needs_redirecting(const struct wrapper *wrapper)
 
 static void image_from_info(struct image *image, const struct dl_phdr_info *info)
 {
-    const Elf64_Dyn *dynamic = NULL;
-    for (size_t i = 0; i < info->dlpi_phnum; i++)
-        if (info->dlpi_phdr[i].p_type == PT_DYNAMIC)
-            dynamic = (const Elf64_Dyn *)(info->dlpi_addr + info->dlpi_phdr[i].p_vaddr);
-    image_init(image, info->dlpi_addr, dynamic);
+    struct elf_headers headers = {info->dlpi_phdr, info->dlpi_phnum, .bias = info->dlpi_addr};
+    image_init(image, headers.bias, (Elf64_Dyn *)elf_headers_address_of(&headers, PT_DYNAMIC));
     image->segments = info->dlpi_phdr;
     image->segment_count = info->dlpi_phnum;
 }

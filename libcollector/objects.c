@@ -1,6 +1,7 @@
 #include "libcollector/objects.h"
 
 #include "common/clock.h"
+#include "common/unwind/elf_headers.h"
 #include "libcollector/guard.h"
 #include "libcollector/proc.h"
 #include "libcollector/thread.h"
@@ -46,21 +47,6 @@ static void end_epoch(void)
     library.objects.epoch++;
 }
 
-/* Empty if they are not where they usually are, as in a library that has been edited. */
-static const Elf64_Phdr *find_segments(const struct dl_find_object *found, size_t *count)
-{
-    const Elf64_Ehdr *header = found->dlfo_map_start;
-    if (found->dlfo_link_map == _r_debug.r_map) {
-        *count = getauxval(AT_PHNUM);
-        return (const Elf64_Phdr *)getauxval(AT_PHDR);
-    }
-    bool is_in_first_page =
-        memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
-        header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) <= MACHINE_PAGE_SIZE;
-    *count = is_in_first_page ? header->e_phnum : 0;
-    return (const Elf64_Phdr *)((const char *)header + header->e_phoff);
-}
-
 static void find_build_id(const Elf64_Phdr *segment, uintptr_t bias, char *text)
 {
     const uint8_t *notes = (const uint8_t *)(bias + segment->p_vaddr);
@@ -87,9 +73,10 @@ static void describe(struct description *description, const struct dl_find_objec
     struct known_object *object = &description->object;
     *object = (struct known_object){identity_of(map), (uintptr_t)found->dlfo_map_start,
                                     (uintptr_t)found->dlfo_map_end, found->dlfo_map_start};
-    size_t count;
-    const Elf64_Phdr *segments = find_segments(found, &count);
-    for (const Elf64_Phdr *segment = segments; segment < segments + count; segment++) {
+    struct elf_headers headers;
+    elf_headers_of_loaded(&headers, found);
+    for (size_t i = 0; i < headers.segment_count; i++) {
+        const Elf64_Phdr *segment = &headers.segments[i];
         if (segment->p_type == PT_NOTE && !description->build_id[0])
             find_build_id(segment, map->l_addr, description->build_id);
         if (segment->p_type == PT_LOAD) {
@@ -186,12 +173,8 @@ bool objects_announce(struct stream *stream, const uint64_t *addresses, size_t c
 
 static int announce_listed(struct dl_phdr_info *info, UNUSED size_t size, void *stream)
 {
-    for (size_t i = 0; i < info->dlpi_phnum; i++) {
-        if (info->dlpi_phdr[i].p_type == PT_LOAD) {
-            objects_announce(stream, &(uint64_t){info->dlpi_addr + info->dlpi_phdr[i].p_vaddr}, 1);
-            break;
-        }
-    }
+    struct elf_headers headers = {info->dlpi_phdr, info->dlpi_phnum, .bias = info->dlpi_addr};
+    objects_announce(stream, &(uint64_t){elf_headers_address_of(&headers, PT_LOAD)}, 1);
     return 0;
 }
 

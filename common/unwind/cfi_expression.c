@@ -8,7 +8,7 @@ enum {
     MAX_OPERATIONS = 256, /* branches can loop */
 };
 
-struct evaluator {
+struct cfi_evaluator {
     const struct unwind_frame *frame;
     struct cursor in;
     struct cursor whole;
@@ -17,7 +17,7 @@ struct evaluator {
     bool outside_stack;
 };
 
-static void push(struct evaluator *evaluator, uint64_t value)
+static void push(struct cfi_evaluator *evaluator, uint64_t value)
 {
     if (evaluator->count == MAX_VALUES)
         evaluator->in.failed = true;
@@ -25,7 +25,7 @@ static void push(struct evaluator *evaluator, uint64_t value)
         evaluator->values[evaluator->count++] = value;
 }
 
-static uint64_t peek(struct evaluator *evaluator, uint64_t depth)
+static uint64_t peek(struct cfi_evaluator *evaluator, uint64_t depth)
 {
     if (depth < evaluator->count)
         return evaluator->values[evaluator->count - 1 - depth];
@@ -33,21 +33,21 @@ static uint64_t peek(struct evaluator *evaluator, uint64_t depth)
     return 0;
 }
 
-static uint64_t pop(struct evaluator *evaluator)
+static uint64_t pop(struct cfi_evaluator *evaluator)
 {
     uint64_t value = peek(evaluator, 0);
     evaluator->count -= evaluator->count > 0;
     return value;
 }
 
-static void push_register(struct evaluator *evaluator, uint64_t number)
+static void push_register(struct cfi_evaluator *evaluator, uint64_t number)
 {
     uint64_t value = 0;
     evaluator->in.failed |= !unwind_get_register(evaluator->frame->registers, number, &value);
     push(evaluator, value + (uint64_t)cursor_signed_varint(&evaluator->in));
 }
 
-static void dereference(struct evaluator *evaluator, uint64_t size)
+static void dereference(struct cfi_evaluator *evaluator, uint64_t size)
 {
     uint64_t address = pop(evaluator);
     uint64_t value = 0;
@@ -56,7 +56,7 @@ static void dereference(struct evaluator *evaluator, uint64_t size)
     push(evaluator, size < 8 ? value & ((UINT64_C(1) << (8 * size)) - 1) : value);
 }
 
-static void branch(struct evaluator *evaluator, bool taken)
+static void branch(struct cfi_evaluator *evaluator, bool taken)
 {
     struct cursor *in = &evaluator->in;
     uint64_t distance = unwind_read_signed(in, 2);
@@ -68,7 +68,7 @@ static void branch(struct evaluator *evaluator, bool taken)
 }
 
 /* Moves the top value below the `depth` values under it. */
-static void bury(struct evaluator *evaluator, unsigned depth)
+static void bury(struct cfi_evaluator *evaluator, unsigned depth)
 {
     uint64_t top = peek(evaluator, 0);
     peek(evaluator, depth);
@@ -89,7 +89,7 @@ static bool compare(uint8_t opcode, int64_t left, int64_t right)
     return opcode == DW_OP_ne || opcode == DW_OP_ge || opcode == DW_OP_gt;
 }
 
-static uint64_t combine(struct evaluator *evaluator, uint8_t opcode)
+static uint64_t combine(struct cfi_evaluator *evaluator, uint8_t opcode)
 {
     uint64_t right = pop(evaluator);
     uint64_t left = pop(evaluator);
@@ -126,7 +126,7 @@ static uint64_t combine(struct evaluator *evaluator, uint8_t opcode)
 }
 
 /* The operations that push one value. */
-static uint64_t produce(struct evaluator *evaluator, uint8_t opcode)
+static uint64_t produce(struct cfi_evaluator *evaluator, uint8_t opcode)
 {
     struct cursor *in = &evaluator->in;
     switch (opcode) {
@@ -162,7 +162,7 @@ static uint64_t produce(struct evaluator *evaluator, uint8_t opcode)
     }
 }
 
-static void run_operation(struct evaluator *evaluator, uint8_t opcode)
+static void run_operation(struct cfi_evaluator *evaluator, uint8_t opcode)
 {
     switch (opcode) {
     case DW_OP_nop:
@@ -201,7 +201,7 @@ enum unwind_status unwind_evaluate(const struct unwind_frame *frame, uint64_t of
                                    const uint64_t *cfa, uint64_t *result)
 {
     struct cursor tables = unwind_cursor_at(frame->tables, offset);
-    struct evaluator evaluator = {
+    struct cfi_evaluator evaluator = {
         .frame = frame,
         .in = cursor_part(&tables, cursor_varint(&tables)),
     };

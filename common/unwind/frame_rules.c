@@ -35,7 +35,7 @@ static enum unwind_status recover_register(const struct unwind_frame *frame,
         return UNWIND_STEPPED;
     }
     bool may_be_popped =
-        column != UNWIND_PC && unwind_get_register(frame->registers, column, value);
+        column != UNWIND_RETURN && unwind_get_register(frame->registers, column, value);
     bool read =
         may_be_popped
             ? unwind_read_saved(frame->cursor, frame->registers->values[UNWIND_SP], computed, value)
@@ -46,21 +46,23 @@ static enum unwind_status recover_register(const struct unwind_frame *frame,
 enum unwind_status unwind_apply_row(const struct unwind_frame *frame, const struct unwind_row *row,
                                     struct unwind_registers *caller)
 {
-    if (row->locations[UNWIND_PC] == UNWIND_SAME)
+    /* Only a link register can hold the return address without a rule. */
+    if (UNWIND_RETURN == UNWIND_PC && row->locations[UNWIND_RETURN] == UNWIND_SAME)
         return UNWIND_BAD_RULE;
     uint64_t cfa;
     enum unwind_status status = compute_cfa(frame, row, &cfa);
     if (status != UNWIND_STEPPED)
         return status;
-    *caller = (struct unwind_registers){.values[UNWIND_SP] = cfa, .known = 1U << UNWIND_SP};
+    *caller = (struct unwind_registers){.values[UNWIND_SP] = cfa, .known = UNWIND_BIT(UNWIND_SP)};
     for (unsigned column = 0; column < UNWIND_REGISTER_COUNT; column++) {
         if (column == UNWIND_SP && row->locations[column] == UNWIND_SAME)
             continue;
         status = recover_register(frame, row, column, cfa, &caller->values[column]);
         if (status == UNWIND_STEPPED)
-            caller->known |= 1U << column;
-        else if (column == UNWIND_SP || column == UNWIND_PC)
+            caller->known |= UNWIND_BIT(column);
+        else if (column == UNWIND_SP || column == UNWIND_RETURN)
             return status;
     }
+    caller->values[UNWIND_PC] = caller->values[UNWIND_RETURN];
     return UNWIND_STEPPED;
 }

@@ -44,7 +44,7 @@ static inline bool unwind_read_saved(struct unwind_cursor *cursor, uint64_t sp, 
 static inline bool unwind_get_register(const struct unwind_registers *registers, uint64_t number,
                                        uint64_t *value)
 {
-    if (number >= UNWIND_REGISTER_COUNT || !(registers->known & (1U << number)))
+    if (number >= UNWIND_REGISTER_COUNT || !(registers->known & UNWIND_BIT(number)))
         return false;
     *value = registers->values[number];
     return true;

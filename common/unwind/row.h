@@ -16,7 +16,7 @@ enum unwind_location {
 
 enum { UNWIND_CFA_IS_EXPRESSION = UINT8_MAX };
 
-/* Column UNWIND_PC is the return address. Kept small, since several sit on a signal stack. */
+/* Column UNWIND_RETURN is the return address. Kept small, since several sit on a signal stack. */
 struct unwind_row {
     int32_t cfa_operand; /* an offset from cfa_register, or an expression's offset */
     int32_t operands[UNWIND_REGISTER_COUNT];

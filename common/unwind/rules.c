@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-/* How far the start-up code at an entry point reaches. The loader's has no table. */
+/* The size assumed for the start-up code at an entry point, which in the loader has no table. */
 enum { ENTRY_CODE_SIZE = 64 };
 
 void unwind_cache_forget(struct unwind_cache *cache)
@@ -19,7 +19,8 @@ enum unwind_status unwind_find_row(const struct unwind_object *object, uint64_t 
     return unwind_row_at(&function, address, row) ? UNWIND_STEPPED : UNWIND_BAD_RULE;
 }
 
-/* Reads an expression that starts with the frame pointer plus `*offset`, and gives its rest. */
+/* Reads an expression that starts with the frame pointer plus `*offset`, and returns a cursor
+ * over the operations that follow. */
 static struct cursor read_fp_expression(const struct unwind_memory *tables, int32_t place,
                                         int64_t *offset)
 {
@@ -46,17 +47,18 @@ static struct unwind_rule reduce_realigned(const struct unwind_memory *tables,
 
 static struct unwind_rule reduce(const struct unwind_memory *tables, const struct unwind_row *row)
 {
-    if (row->locations[UNWIND_PC] == UNWIND_UNDEFINED)
+    if (row->locations[UNWIND_RETURN] == UNWIND_UNDEFINED)
         return (struct unwind_rule){.kind = UNWIND_RULE_OUTERMOST};
-    if (row->is_signal_frame || row->locations[UNWIND_PC] != UNWIND_AT_OFFSET ||
-        row->operands[UNWIND_PC] != -8 || row->locations[UNWIND_SP] != UNWIND_SAME)
+    int32_t fp_offset =
+        row->locations[UNWIND_FP] == UNWIND_AT_OFFSET ? row->operands[UNWIND_FP] : 0;
+    if (row->is_signal_frame || row->locations[UNWIND_RETURN] != UNWIND_AT_OFFSET ||
+        row->operands[UNWIND_RETURN] != unwind_return_offset(fp_offset) ||
+        row->locations[UNWIND_SP] != UNWIND_SAME)
         return (struct unwind_rule){.kind = UNWIND_RULE_COMPLEX};
     if (row->cfa_register == UNWIND_CFA_IS_EXPRESSION &&
         row->locations[UNWIND_FP] == UNWIND_AT_EXPRESSION)
         return reduce_realigned(tables, row);
-    int32_t fp_offset = row->operands[UNWIND_FP];
-    bool fp_is_saved = row->locations[UNWIND_FP] == UNWIND_AT_OFFSET && fp_offset != 0 &&
-                       fp_offset == (int16_t)fp_offset;
+    bool fp_is_saved = fp_offset != 0 && fp_offset == (int16_t)fp_offset;
     bool is_simple = (row->cfa_register == UNWIND_SP || row->cfa_register == UNWIND_FP) &&
                      (fp_is_saved || row->locations[UNWIND_FP] == UNWIND_SAME);
     if (!is_simple)
@@ -83,7 +85,7 @@ static struct unwind_rule read_rule(const struct unwind_object *object, uint64_t
 
 struct unwind_rule unwind_learn_rule(const struct unwind_space *space, uint64_t address)
 {
-    /* Read first, so that a rule from an object that is unloaded meanwhile is born forgotten. */
+    /* The salt is read first: if the object is unloaded meanwhile, the new entry never matches. */
     uint64_t salt = __atomic_load_n(&space->cache->salt, __ATOMIC_ACQUIRE);
     struct unwind_object object;
     /* Not cached: the loader runs an object's code before it makes the object findable. */

@@ -4,8 +4,9 @@
 
 #include "common/unwind/row.h"
 
-/* The cfa_offset of an UNWIND_RULE_GUESS for a gap in an object's tables, not generated code. */
-enum { UNWIND_GUESS_IN_OBJECT = 8 };
+/* The cfa_offset of an UNWIND_RULE_GUESS if the code is in an object that has tables for its other
+ * code. For generated code it is 0. */
+enum { UNWIND_GUESS_IN_OBJECT = 1 };
 
 /*
  * An entry's two words are written without a lock. Its check mixes both the address and the rule,

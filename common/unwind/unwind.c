@@ -3,32 +3,30 @@
 #include "common/unwind/frame_rules.h"
 #include "common/unwind/rules.h"
 
-enum {
-    /* Each step moves outwards or switches stacks, so this bound makes every walk end. */
-    MAX_STACK_SWITCHES = 64,
-    TRACKED_REGISTERS = 1 << UNWIND_PC | 1 << UNWIND_SP | 1 << UNWIND_FP,
-};
+/* Each step moves outwards or switches stacks, so this bound makes every walk end. */
+enum { MAX_STACK_SWITCHES = 64 };
 
-struct position {
+struct frame_position {
     uint64_t pc, sp, fp;
 };
 
-static void set_tracked_registers(struct unwind_registers *registers, struct position position)
+static void set_tracked_registers(struct unwind_registers *registers,
+                                  struct frame_position position)
 {
     registers->values[UNWIND_PC] = position.pc;
     registers->values[UNWIND_SP] = position.sp;
     registers->values[UNWIND_FP] = position.fp;
-    registers->known = TRACKED_REGISTERS;
+    registers->known = UNWIND_BIT(UNWIND_PC) | UNWIND_BIT(UNWIND_SP) | UNWIND_BIT(UNWIND_FP);
 }
 
-static struct position position_of(const struct unwind_registers *registers)
+static struct frame_position position_of(const struct unwind_registers *registers)
 {
     uint64_t fp = 0;
     unwind_get_register(registers, UNWIND_FP, &fp);
-    return (struct position){registers->values[UNWIND_PC], registers->values[UNWIND_SP], fp};
+    return (struct frame_position){registers->values[UNWIND_PC], registers->values[UNWIND_SP], fp};
 }
 
-static void place(struct unwind_cursor *cursor, struct position position, bool interrupted)
+static void place(struct unwind_cursor *cursor, struct frame_position position, bool interrupted)
 {
     cursor->pc = position.pc;
     cursor->sp = position.sp;
@@ -46,7 +44,7 @@ static void set_checkpoint_here(struct unwind_cursor *cursor)
 static void restart_checkpoint(struct unwind_cursor *cursor)
 {
     set_tracked_registers(&cursor->checkpoint.registers,
-                          (struct position){cursor->pc, cursor->sp, cursor->fp});
+                          (struct frame_position){cursor->pc, cursor->sp, cursor->fp});
     set_checkpoint_here(cursor);
 }
 
@@ -74,12 +72,12 @@ void unwind_begin_at_return(struct unwind_cursor *cursor, const struct unwind_sp
                             uint64_t fp)
 {
     start(cursor, space, stack);
-    place(cursor, (struct position){pc, sp, fp}, false);
+    place(cursor, (struct frame_position){pc, sp, fp}, false);
     restart_checkpoint(cursor);
 }
 
-/* Moves to `caller` if that is progress. */
-static inline enum unwind_status move_to(struct unwind_cursor *cursor, struct position caller,
+/* Moves to `caller`, unless that could make the walk go round in a circle. */
+static inline enum unwind_status move_to(struct unwind_cursor *cursor, struct frame_position caller,
                                          bool across_signal)
 {
     if (caller.pc == 0 && !across_signal)
@@ -101,8 +99,9 @@ static inline enum unwind_status step_by_reduced_rule(struct unwind_cursor *curs
                                                       struct unwind_rule rule)
 {
     uint64_t base = rule.kind == UNWIND_RULE_SP ? cursor->sp : cursor->fp;
-    struct position caller = {.sp = base + (uint64_t)rule.cfa_offset, .fp = cursor->fp};
-    if (!unwind_read_stack(cursor, caller.sp - 8, &caller.pc))
+    struct frame_position caller = {.sp = base + (uint64_t)rule.cfa_offset, .fp = cursor->fp};
+    if (!unwind_read_stack(cursor, caller.sp + (uint64_t)unwind_return_offset(rule.fp_offset),
+                           &caller.pc))
         return UNWIND_OUTSIDE_STACK;
     if (rule.fp_offset != 0 &&
         !unwind_read_saved(cursor, cursor->sp, caller.sp + (uint64_t)rule.fp_offset, &caller.fp))
@@ -148,7 +147,8 @@ static enum unwind_status advance_with_every_register(struct unwind_cursor *curs
 static __attribute__((noinline)) enum unwind_status step_by_whole_row(struct unwind_cursor *cursor)
 {
     struct unwind_checkpoint next = {.depth = cursor->depth, .interrupted = cursor->interrupted};
-    set_tracked_registers(&next.registers, (struct position){cursor->pc, cursor->sp, cursor->fp});
+    set_tracked_registers(&next.registers,
+                          (struct frame_position){cursor->pc, cursor->sp, cursor->fp});
     enum unwind_status status = advance_checkpoint(cursor, &next);
     if (status == UNWIND_BAD_RULE)
         status = advance_with_every_register(cursor, &next);
@@ -165,26 +165,32 @@ static bool is_described_call(const struct unwind_space *space, uint64_t return_
     return unwind_find_rule(space, return_address - 1).kind != UNWIND_RULE_GUESS;
 }
 
-/* Linkage stubs and scraps of assembly have no table and push nothing. */
-static bool guess_frameless_caller(struct unwind_cursor *cursor, struct position *caller)
+/* Linkage stubs and short pieces of assembly have no table and push nothing, so the return address
+ * is where the call left it. */
+static bool guess_frameless_caller(struct unwind_cursor *cursor, struct frame_position *caller)
 {
-    *caller = (struct position){.sp = cursor->sp + 8, .fp = cursor->fp};
-    return cursor->interrupted && cursor->rule.cfa_offset == UNWIND_GUESS_IN_OBJECT &&
+    *caller = (struct frame_position){.sp = cursor->sp + UNWIND_PUSHED_BY_CALL, .fp = cursor->fp};
+    return UNWIND_PUSHED_BY_CALL > 0 && cursor->interrupted &&
+           cursor->rule.cfa_offset == UNWIND_GUESS_IN_OBJECT &&
            unwind_read_stack(cursor, cursor->sp, &caller->pc) &&
            is_described_call(cursor->space, caller->pc);
 }
 
-/* The register may hold anything, so the pair must lead to known code or continue a chain. */
-static bool guess_chained_caller(struct unwind_cursor *cursor, struct position *caller)
+/* Code may use the frame pointer's register for anything, so the record that it points to is
+ * believed only if it returns to code with a table, or continues or ends a chain of records. */
+static bool guess_chained_caller(struct unwind_cursor *cursor, struct frame_position *caller)
 {
+    typedef struct unwind_frame_record record;
     uint64_t fp = cursor->fp;
-    caller->sp = fp + 16;
-    if (fp < cursor->sp || fp % 8 != 0 || !unwind_memory_holds(&cursor->stack, fp, 16) ||
-        !unwind_read_stack(cursor, fp, &caller->fp) ||
-        !unwind_read_stack(cursor, fp + 8, &caller->pc) || caller->pc == 0 ||
-        unwind_memory_holds(&cursor->stack, caller->pc, 1))
+    caller->sp = fp + sizeof(record);
+    if (fp < cursor->sp || fp % _Alignof(record) != 0 ||
+        !unwind_memory_holds(&cursor->stack, fp, sizeof(record)) ||
+        !unwind_read_stack(cursor, fp + offsetof(record, caller_fp), &caller->fp) ||
+        !unwind_read_stack(cursor, fp + offsetof(record, return_address), &caller->pc) ||
+        caller->pc == 0 || unwind_memory_holds(&cursor->stack, caller->pc, 1))
         return false;
-    bool chains = caller->fp > fp && unwind_memory_holds(&cursor->stack, caller->fp, 16);
+    bool chains =
+        caller->fp > fp && unwind_memory_holds(&cursor->stack, caller->fp, sizeof(record));
     bool ends_chain = caller->fp == 0 && cursor->depth > 0;
     return chains || ends_chain || is_described_call(cursor->space, caller->pc);
 }
@@ -195,7 +201,7 @@ static __attribute__((noinline)) enum unwind_status step_by_guess(struct unwind_
     /* The psABI ends a chain of frame pointers with zero. */
     if (follows_guess && cursor->fp == 0 && cursor->depth > 1)
         return UNWIND_COMPLETE;
-    struct position caller;
+    struct frame_position caller;
     if (!guess_frameless_caller(cursor, &caller) && !guess_chained_caller(cursor, &caller))
         return UNWIND_NO_RULE;
     enum unwind_status status = move_to(cursor, caller, false);
@@ -230,7 +236,8 @@ enum unwind_status unwind_stack(struct unwind_cursor *cursor, uint64_t *addresse
         uint64_t pc = cursor->pc;
         addresses[stored++] = unwind_address(cursor);
         status = step(cursor);
-        /* A handler returns to the very start of the trampoline, which made no call. */
+        /* A signal handler returns to the first instruction of the signal trampoline, which no
+         * call precedes, so that address must not have one subtracted. */
         if (cursor->interrupted && status == UNWIND_STEPPED)
             addresses[stored - 1] = pc;
     } while (status == UNWIND_STEPPED && stored < capacity);

@@ -1,5 +1,5 @@
 /*
- * The unwinder of every recorder, inside the target and outside it.
+ * The unwinder for recorded stacks, inside the target and outside it.
  *
  * Nothing here allocates, locks, changes errno or keeps state of its own, and a walk needs about
  * 1 KB of stack, so all of it may run in a signal handler. Unwind tables and stacks are untrusted:
@@ -56,7 +56,8 @@ enum unwind_rule_kind {
 
 /*
  * How to get from a frame to its caller. For UNWIND_RULE_SP and UNWIND_RULE_FP, the caller's sp is
- * the CFA, its pc is at CFA - 8, and its fp is at CFA + fp_offset, or unchanged if that is 0.
+ * the CFA, its fp is at CFA + fp_offset, or unchanged if that is 0, and its pc is at
+ * CFA + unwind_return_offset(fp_offset).
  */
 struct unwind_rule {
     int32_t cfa_offset;
@@ -114,7 +115,8 @@ struct unwind_cursor {
     struct unwind_memory stack;
     uint32_t depth;
     uint32_t stack_switches;
-    /* Reduced rules track three registers. The rest are caught up from here when a rule asks. */
+    /* Reduced rules track only pc, sp and fp. When a rule needs another register, the walk is
+     * repeated with every register from this frame, the last at which they were known. */
     struct unwind_checkpoint {
         struct unwind_registers registers;
         uint32_t depth;

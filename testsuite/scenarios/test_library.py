@@ -27,7 +27,7 @@ def symbols(path, which):
 
 def test_exports_are_wrappers_of_libc_and_the_entry_points():
     libc = run("gcc", "-print-file-name=libc.so.6").out.strip()
-    wrapped = set(re.findall(r"X\((\w+)\)", (SOURCE / "libcollector/wrapped.h").read_text()))
+    wrapped = set(re.findall(r"X\((\w+)\)", (SOURCE / "common/format/wrapped.def").read_text()))
     exports = symbols(LIBRARY, "--defined-only")
     assert exports - ENTRY_POINTS <= wrapped & symbols(libc, "--defined-only")
     assert ENTRY_POINTS | {"malloc", "pthread_mutex_lock", "execve"} <= exports

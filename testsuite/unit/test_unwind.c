@@ -14,7 +14,7 @@
 
 enum { MOST_FRAMES = 128 };
 
-struct walk {
+struct compared_walk {
     uint64_t ours[MOST_FRAMES];
     void *expected[MOST_FRAMES];
     size_t count, expected_count;
@@ -24,7 +24,8 @@ struct walk {
 static struct unwind_cache cache;
 static const struct unwind_space own_space = {&cache, unwind_find_loaded_object, NULL, NULL};
 static struct unwind_memory own_stack;
-static struct walk last_walk;
+static struct compared_walk last_walk;
+static void *outermost_pc;
 static volatile sig_atomic_t walks, disagreements;
 
 static void find_own_stack(void)
@@ -36,11 +37,12 @@ static void find_own_stack(void)
     pthread_attr_getstack(&attributes, &base, &size);
     pthread_attr_destroy(&attributes);
     own_stack = (struct unwind_memory){(uint64_t)base, size, base};
-    backtrace(last_walk.expected, 1); /* loads libgcc, which a signal handler must not do */
+    /* This also loads libgcc, which a signal handler must not do. */
+    outermost_pc = last_walk.expected[backtrace(last_walk.expected, MOST_FRAMES) - 1];
 }
 
 /* libgcc's walk starts further in, so the two are matched from the outermost frame. */
-static bool agrees_with_libgcc(const struct walk *walk)
+static bool agrees_with_libgcc(const struct compared_walk *walk)
 {
     if (walk->status != UNWIND_COMPLETE || walk->count > walk->expected_count)
         return false;
@@ -64,6 +66,8 @@ static void walk_through_signal_frame(int signal)
 {
     (void)signal;
     walk_from_caller();
+    if (last_walk.expected[last_walk.expected_count - 1] != outermost_pc)
+        return; /* libgcc stops at a linkage stub that has no table, as those of mold and lld */
     disagreements += !agrees_with_libgcc(&last_walk);
     walks++;
 }

@@ -1,8 +1,9 @@
-/* The x86-64 values of the constants that common/arch/arch.h describes. */
+/* The x86-64 definitions of what common/arch/arch.h describes. */
 #ifndef COMMON_ARCH_X86_64_MACHINE_H
 #define COMMON_ARCH_X86_64_MACHINE_H
 
 #include <elf.h>
+#include <stdint.h>
 
 #define ARCH_NAME "x86-64"
 #define ARCH_LONG_NAME "64-bit x86"
@@ -14,5 +15,34 @@ enum {
     ARCH_SMALLEST_PAGE = 4096,
     ARCH_LARGEST_PAGE = 4096,
 };
+
+/* Numbered as in the psABI's DWARF mapping. */
+enum unwind_register {
+    UNWIND_RAX,
+    UNWIND_RDX,
+    UNWIND_RCX,
+    UNWIND_RBX,
+    UNWIND_RSI,
+    UNWIND_RDI,
+    UNWIND_FP,
+    UNWIND_SP,
+    UNWIND_R8, /* to r15, in order */
+    UNWIND_PC = 16,
+    UNWIND_REGISTER_COUNT,
+    UNWIND_RETURN = UNWIND_PC,
+};
+
+enum { UNWIND_RED_ZONE = 128, UNWIND_PUSHED_BY_CALL = 8 };
+
+struct unwind_frame_record {
+    uint64_t caller_fp;
+    uint64_t return_address;
+};
+
+static inline int32_t unwind_return_offset(int32_t fp_offset)
+{
+    (void)fp_offset;
+    return -UNWIND_PUSHED_BY_CALL;
+}
 
 #endif
