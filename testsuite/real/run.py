@@ -1,8 +1,9 @@
 """Runs real programs alone and with clock, heap and lock collection, and compares them with perf.
 
 The difference between two profiles is the largest in exclusive share, in percentage points, among
-the ten hottest functions of either. perf watches each collected run, and that difference is judged.
-The one from a run alone adds the collector's disturbance and the change from run to run.
+the ten hottest functions of either. perf also profiles each run that cdbx profiles, and the
+difference between those two profiles decides the verdict. The difference from perf's profile of the
+program alone is only shown: it includes the collector's overhead and the change from run to run.
 
 usage: run.py [PROGRAM...]
 """
@@ -25,6 +26,8 @@ import shares  # noqa: E402
 
 # At a 4 ms tick, sampling noise alone reaches 8 points in a run of a second or two.
 MOST_POINTS = 10
+# The difference leaves out time without a stack, so that time has its own limit.
+MOST_PERCENT_WITHOUT_STACK = 30
 TIME_LIMIT_S = 900
 # perf leaves a descriptor of its own open in the program, which CPython's tests notice.
 PERF = [*"perf record -q -N -e cpu-clock -F 997 -g --user-callchains --".split(),
@@ -49,7 +52,7 @@ def cdbx(program):
 
 
 def execute(program, way, user, prefix):
-    """Runs it in a new folder, and returns that folder and the exit status."""
+    """Runs the program in a new folder, and returns that folder and the exit status."""
     folder = Path(f"{way.__name__}-{user}").resolve()
     folder.mkdir()
     folder.chmod(0o777)
@@ -95,9 +98,10 @@ def check(prepare):
                 shares.with_collector_pooled(ours.shares_of(shares.of_perf(folder))))
             _, from_alone = shares.largest_difference(ours.shares_of_own_work(),
                                                       ours.shares_of(undisturbed))
-            passes = is_same and points <= MOST_POINTS
+            no_stack = ours.shares()[shares.NO_STACK]
+            passes = is_same and points <= MOST_POINTS and no_stack <= MOST_PERCENT_WITHOUT_STACK
             show(prepare.__name__, way.__name__.replace("_", "-"), user, ours.engine,
-                 "same" if is_same else "DIFFERENT", f"{ours.shares()[shares.NO_STACK]:.1f}%",
+                 "same" if is_same else "DIFFERENT", f"{no_stack:.1f}%",
                  from_same_run, from_alone, "pass" if passes else "FAIL")
             all_pass &= passes
     return all_pass

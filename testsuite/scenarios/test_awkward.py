@@ -16,6 +16,7 @@ DEBUG = ["cdbx", "-q", "-c",
          "ignore USR1; ignore TERM; ignore SEGV;"
          "collector profile timer 1m; collector heaptrace on;"
          "collector synctrace on; collector enable; run; quit", "./program"]
+MOST_LOST_SHARE = 0.3  # of the CPU time that a function is expected to have
 
 
 def compile_program(source):
@@ -30,7 +31,7 @@ def compile_program(source):
 
 
 def cpu_without_stacks(rows):
-    """A collector that gets no CPU loses stacks from its rings, and must say so."""
+    """The CPU time whose stacks were lost from a full ring, if the report warns of that loss."""
     warnings = str(report("-functions", "test.1.er").get("warnings"))
     return cpu(rows, "<Unattributed>") if "records of stacks were lost" in warnings else 0
 
@@ -50,5 +51,5 @@ def test_program_behaves_and_is_measured(source, command, refuse_perf):
         slack = 0.1 * wanted + 0.02 if metric.endswith(("totalcpu", "sync")) else 0
         shown = rows.get(name, {}).get(metric, 0)
         if metric.endswith("totalcpu") and shown < wanted - slack:
-            slack += cpu_without_stacks(rows)
+            slack += min(cpu_without_stacks(rows), MOST_LOST_SHARE * wanted)
         assert abs(shown - wanted) <= slack, (metric, name, wanted)

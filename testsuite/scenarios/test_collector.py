@@ -13,10 +13,11 @@ PHASES = "collector/phases.c"
 
 
 def phases_in(*settings, experiment="test.1.er"):
-    """The phases that have any time; each must then have about all of its 0.1 s."""
+    """The phases that have any CPU time. Each of them must have the 0.1 s that it uses. The upper
+    limit is wider because the ring engine also counts time that a hypervisor steals."""
     rows = functions(experiment, *settings)
     found = [name for name in ("first", "second", "third") if cpu(rows, name) > 0]
-    assert all(cpu(rows, name) == pytest.approx(0.1, abs=0.045) for name in found), rows
+    assert all(0.08 < cpu(rows, name) < 0.145 for name in found), rows
     return found
 
 
@@ -70,6 +71,7 @@ def test_stripped_python_has_whole_stacks():
     assert re.search(r"clock events: +[1-9]", session.out)
     rows = functions()
     sampled = cpu(rows, "<Total>") - cpu(rows, "<Unattributed>")
+    assert sampled > 0.75 * cpu(rows, "<Total>")
     assert cpu(rows, "<Truncated-stack>") <= 0.005 * sampled
     assert cpu(rows, "_start") > 0.98 * sampled
 

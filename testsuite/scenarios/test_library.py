@@ -86,4 +86,7 @@ def test_sanitized_program_is_profiled(sanitizer):
     program = build("workloads/split.c", f"-fsanitize={sanitizer}")
     output = run("setarch", "-R", "cdbx-collect", "-p", "hi", "--engine", "signal", "-H", "on",
                  "-s", "on", program, 0.4, 2).out
-    assert functions()["heavy"]["i.totalcpu"] == pytest.approx(truths(output)["heavy"], rel=0.35)
+    rows, truth = functions(), truths(output)
+    assert rows["worker"]["i.totalcpu"] == pytest.approx(sum(truth.values()), rel=0.05)
+    # The calls of heavy() are shorter than a tick, so its share of 200 samples is far less exact.
+    assert rows["heavy"]["i.totalcpu"] == pytest.approx(truth["heavy"], rel=0.35)

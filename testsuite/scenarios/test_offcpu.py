@@ -11,29 +11,32 @@ from privileges import as_ordinary_user, with_kernel, without_perf
 USERS = [with_kernel, as_ordinary_user, without_perf]
 REASONS = {"nap": "sleep", "retry_loop": "sleep", "take_lock": "lock", "read_pipe": "io",
            "await_events": "idle"}
+WAIT_S = 0.3  # how long each of those functions is blocked
+MOST_MISSED_S = 0.1
 
 
 def missed_seconds():
-    """What the collector says that it did not see, because it got no CPU itself."""
+    """The waiting time that the collector says it missed while it had no CPU itself."""
     warnings = " ".join(report("-functions", "test.1.er").get("warnings", []))
     return sum(int(ms) for ms in re.findall(r"(\d+) ms of waiting", warnings)) / 1000
 
 
-# -O0 bases frames on rbp, which a look through /proc has to search for.
+# Frames at -O0 are based on rbp. /proc does not show rbp, so the collector has to search for it.
 @pytest.mark.parametrize("user, optimization", [*((user, "-O2") for user in USERS),
                                                 (as_ordinary_user, "-O0")])
 def test_each_wait_is_under_its_caller_with_its_reason(user, optimization):
     program = build("kernel/waits.c", optimization)
     truth = truths(run(*user(), "cdbx-collect", "--offcpu", program).out)
     rows = functions()
-    missed = missed_seconds()
-    # Without a sample at each switch, waiting for a CPU has no stack of its own.
-    elsewhere = missed + (rows["<Total>"]["i.offcpu_runnable"] if user is not with_kernel else 0)
+    missed = min(missed_seconds(), MOST_MISSED_S)
+    # The program's figures include waiting for a CPU after each wakeup. That time has a stack only
+    # if the collector may take a sample at each context switch.
+    with_stack = truth if user is with_kernel else dict.fromkeys(truth, WAIT_S)
     for name, reason in REASONS.items():
         row = rows.get(name, {})
-        assert 0.6 * truth[name] - elsewhere <= row.get("i.offcpu", 0) <= 1.4 * truth[name], name
+        assert 0.6 * with_stack[name] - missed <= row.get("i.offcpu", 0) <= 1.4 * truth[name], name
         assert row.get(f"i.offcpu_{reason}", 0) > 0.15 - missed, name
-    assert rows["main"]["i.offcpu"] > 0.8 * sum(truth.values()) - elsewhere
+    assert rows["main"]["i.offcpu"] > 0.8 * sum(with_stack.values()) - missed
 
 
 @pytest.mark.parametrize("user", [as_ordinary_user, without_perf])

@@ -155,7 +155,8 @@ def test_lost_events_are_recorded_as_lost():
     trace = read()
     lost = sum(values(trace["cpu_stats"], "overrun"))
     assert f"{lost} events were lost" in result.err
-    assert lost + len(trace["sys_enter"]) + len(trace["sys_exit"]) >= 10000
+    kept = len(trace["sys_enter"]) + len(trace["sys_exit"])
+    assert kept >= 100 and lost + kept >= 10000
     assert "true" in values(trace["ftrace_events"], "lost_events")
 
 
