@@ -1,4 +1,5 @@
-"""Gives each test a scratch folder and home of its own, and prints the closing line."""
+"""Gives each test a scratch folder and home of its own, holds the fixtures that several files use,
+fails unexpected skips in CI, and prints the closing line."""
 import os
 import shutil
 import signal
@@ -10,7 +11,21 @@ import pytest
 
 sys.path.insert(0, str(Path(__file__).parent / "scenarios"))
 pytest.register_assert_rewrite("harness")
+import control  # noqa: E402
 import harness  # noqa: E402
+import privileges  # noqa: E402
+
+# With CDBX_STRICT_SKIPS=1, which .ci/run sets, a skip is a failure unless its reason is listed here
+# and the condition beside it holds. A condition is a fact about the machine, and never runs cdbx.
+EXPECTED_SKIPS = {
+    "needs the perf event instructions:u": lambda: not privileges.perf_counts("instructions:u"),
+    "needs a build folder that any user can read":
+        lambda: not privileges.succeeds(*privileges.AS_NOBODY, "test", "-x", harness.BUILD),
+    # Other tests may have freed some space since the skip.
+    "needs 2 GB of free disk space":
+        lambda: shutil.disk_usage(tempfile.gettempdir()).free < 3 << 30,
+    "needs Node 24, on PATH or in NODE_24": lambda: not shutil.which("micromamba"),
+}
 
 
 def pytest_configure(config):
@@ -18,7 +33,8 @@ def pytest_configure(config):
         store = tempfile.TemporaryDirectory(prefix="cdbx-store-")
         config.add_cleanup(store.cleanup)
         os.environ["CDBX_TEST_STORE"] = store.name  # see harness.made_once
-    # `nohup` and `&` leave these ignored, which programs would inherit. A handler they do not.
+    # `nohup` and `&` start pytest with these signals ignored, and the tested programs would inherit
+    # that. A signal that has a handler goes back to its default action in a new program.
     for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
@@ -38,6 +54,38 @@ def scratch(monkeypatch):
     yield folder
     harness.end_background_processes()
     shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture
+def basics():
+    return harness.build(control.BASICS, "-O0")
+
+
+@pytest.fixture
+def family():
+    return harness.build("control/family.c", "-O0")
+
+
+def fail_if_skipped_unexpectedly(report):
+    is_strict = os.environ.get("CDBX_STRICT_SKIPS") == "1"
+    if is_strict and report.skipped and not hasattr(report, "wasxfail"):
+        path, line, message = report.longrepr
+        reason = message.removeprefix("Skipped: ")
+        if not (reason in EXPECTED_SKIPS and EXPECTED_SKIPS[reason]()):
+            report.outcome = "failed"
+            report.longrepr = (f"unexpected skip at {path}:{line}: {reason}\nInstall what it needs "
+                               "in quickstart, or add it to EXPECTED_SKIPS in conftest.py.")
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    fail_if_skipped_unexpectedly((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    """Covers a file that skips as a whole."""
+    fail_if_skipped_unexpectedly((yield).get_result())
 
 
 def pytest_unconfigure(config):

@@ -18,12 +18,16 @@ def succeeds(*command):
     return subprocess.run(command, capture_output=True).returncode == 0
 
 
+def perf_counts(event, prefix=()):
+    result = subprocess.run([*prefix, "perf", "stat", "-x,", "-e", event, "true"],
+                            capture_output=True, text=True)
+    return result.returncode == 0 and result.stderr[:1].isdigit()
+
+
 def need_perf(event="cpu-clock:u", prefix=()):
     """Skips the test unless perf can count `event` here."""
     need("perf")
-    result = subprocess.run([*prefix, "perf", "stat", "-x,", "-e", event, "true"],
-                            capture_output=True, text=True)
-    if result.returncode != 0 or not result.stderr[:1].isdigit():
+    if not perf_counts(event, prefix):
         pytest.skip(f"needs the perf event {event}")
 
 
@@ -34,7 +38,7 @@ def with_kernel():
 
 
 def with_tracefs():
-    """Tracefs is mounted in a mount namespace that ends with the command."""
+    """Mounts tracefs in a private mount namespace, so that the machine's mounts do not change."""
     need("unshare")
     if not succeeds(*WITH_TRACEFS, "true"):
         pytest.skip("needs the right to mount tracefs")

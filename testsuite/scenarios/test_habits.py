@@ -9,11 +9,6 @@ from harness import build, cdbx, line_of
 OPERATORS = "values/operators.cc"
 
 
-@pytest.fixture
-def basics():
-    return build(BASICS, "-O0")
-
-
 def test_handlers_are_saved_by_redirection_and_read_back(basics):
     first = cdbx(basics, "stop in add -if amount > 9; status -s > saved; echo '# end' >>saved")
     assert Path("saved").read_text() == "stop in add -if amount > 9\n# end\n"

@@ -8,11 +8,6 @@ from control import BASICS, lines, marked, stops, values
 from harness import build, cdbx, run, truths
 
 
-@pytest.fixture
-def basics():
-    return build(BASICS, "-O0")
-
-
 def test_stop_in_shows_the_place_and_the_source(basics):
     [line] = marked(BASICS, "in add")
     out = cdbx(basics, "stop in add; run; status").out

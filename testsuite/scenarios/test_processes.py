@@ -18,11 +18,6 @@ SIGNALS = "control/signals.c"
 
 
 @pytest.fixture
-def family():
-    return build("control/family.c", "-O0")
-
-
-@pytest.fixture
 def signals():
     return build(SIGNALS, "-O0")
 

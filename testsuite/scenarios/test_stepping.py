@@ -12,11 +12,6 @@ INLINED = "control/inlined.c"
 THROWS = "control/throws.cc"
 
 
-@pytest.fixture
-def basics():
-    return build(BASICS, "-O0")
-
-
 def steps_from(program, source, marker, commands, arguments=""):
     [line] = marked(source, marker)
     return cdbx(program, f"stop at {line} -temp; run {arguments}; {commands}").out

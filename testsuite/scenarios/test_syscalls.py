@@ -59,11 +59,6 @@ def test_the_time_spent_attached_counts_towards_a_limit(mode):
     assert_wait_ends_well(process)
 
 
-@pytest.fixture
-def family():
-    return build("control/family.c", "-O0")
-
-
 def test_sysin_and_sysout_show_the_call_and_its_result(family):
     out = cdbx(family, "stop sysin write -temp; when sysout 1 { echo left $sysname $syscode; };"
                "trace sysout openat; setenv LD_LIBRARY_PATH /absent;"
