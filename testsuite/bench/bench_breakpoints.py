@@ -4,7 +4,7 @@ from measure import alternate, show, wall_seconds
 
 
 def microseconds_a_hit(command_for, hits):
-    """Starting up is measured apart, and taken off."""
+    """Subtracts a run with one hit, so that the debugger's start-up time does not count."""
     return (wall_seconds(*command_for(hits)) - wall_seconds(*command_for(1))) / hits * 1e6
 
 

@@ -1,4 +1,4 @@
-"""The cost of asking the profiler at a stop, and of an armed `stop heapsize`."""
+"""The cost of `analyze` at a stop, and of a `stop heapsize` whose limit is never reached."""
 import time
 
 import harness
@@ -6,7 +6,7 @@ from measure import alternate, show, wall_seconds
 
 
 def bench_analyze_after_a_minute():
-    """A minute of CPU time at 1 ms, from threads so that it need not take a minute."""
+    """Records a minute of CPU time at 1 ms. Two threads share the work, to halve the wait."""
     program = harness.build("workloads/split.c")
     session = harness.background("cdbx", "-q", program)
 

@@ -17,7 +17,7 @@ def bench_ping_pong():
 
 
 def bench_large_group():
-    """The experiments are copies of four ranks', so only their number is like a large job's."""
+    """Imitates a job of 1,000 ranks by copying the experiments of a job of four."""
     trace("openmpi", 4, build_for("openmpi", "ring.c"), 1000)
     ranks = sorted(Path().glob("job.*.er"))
     names = [shutil.copytree(ranks[number % 4], f"copy.{number}.er") for number in range(1000)]

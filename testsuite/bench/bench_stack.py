@@ -1,4 +1,4 @@
-"""From start to the first stop and its stack, in a large program with debug information."""
+"""The time to reach a breakpoint and print the stack in a large program, beside gdb's."""
 import shutil
 import time
 

@@ -71,7 +71,8 @@ def bench_heap_python():
 
 
 def reading_cost(experiment):
-    """CPU seconds and peak kilobytes. A child of this process would inherit its peak."""
+    """The CPU seconds and peak kilobytes of cdbx-print. It is started by `time`, because a direct
+    child of Python would inherit Python's peak memory use."""
     need("time")
     run("time", "-o", "usage", "-f", "%U %S %M", "cdbx-print", "-outfile", os.devnull, "-allocs",
         "-leaks", "-heap", experiment)

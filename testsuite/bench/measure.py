@@ -1,7 +1,8 @@
 """What benchmarks share.
 
 A file bench_NAME.py defines functions named bench_*. Each starts in an empty folder, may use the
-scenario harness, and calls show() once for each target. harness.need() skips it.
+scenario harness, and calls show() once for each figure that has a target. A benchmark is skipped if
+it calls harness.need() for a program that is not installed.
 """
 import os
 import statistics
@@ -21,7 +22,7 @@ def wall_seconds(*command, **options):
 def alternate(times=1, **contenders):
     """Calls each function in turn, for several rounds, and returns the median of each by name.
 
-    Work that takes well under a second gets several `times` the rounds, as noise moves it more.
+    `times` multiplies the number of rounds. Raise it for short work, whose timing is noisier.
     """
     figures = {name: [] for name in contenders}
     for _ in range(times * ROUNDS):

@@ -25,7 +25,7 @@ def benchmarks():
 
 
 def run_one(name, function):
-    """Returns whether it ran or was skipped, as opposed to failing."""
+    """Runs one benchmark in an empty folder. Returns False if it failed; a skip is no failure."""
     with tempfile.TemporaryDirectory(prefix="cdbx-bench-") as folder, contextlib.chdir(folder):
         os.environ["XDG_CACHE_HOME"] = f"{folder}/cache"
         try:

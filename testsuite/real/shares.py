@@ -49,7 +49,7 @@ def normalised(costs):
 
 
 def of_perf(folder):
-    """Samples by whether they were in the kernel, and by where the program then stood."""
+    """Counts perf's samples by whether they were in the kernel, and by their top user frame."""
     listing = run("perf", "script", "-f", "-i", folder / "perf.data", "-F", "comm,misc,ip,sym,dso",
                   "--max-stack=1", "--no-demangle", "--no-inline").out
     samples = Counter()
@@ -93,8 +93,9 @@ class Experiment:
         return normalised(self.costs - self.read_costs("-focus", "<Collector>"))
 
     def shares_of(self, perf_samples):
-        """With system time where this experiment has it: the signal engine charges it to the
-        program's code, and the ring engine to the kernel if it may see that."""
+        """The shares of perf's samples, with system time charged as this experiment charges it.
+        The signal engine charges it to the calling code. The ring engine charges it to the kernel,
+        or to <Unattributed> if the user may not profile the kernel."""
         costs = Counter()
         for (is_in_kernel, key), count in perf_samples.items():
             if is_in_kernel and self.engine == "ring":

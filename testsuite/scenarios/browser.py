@@ -19,7 +19,7 @@ def run_in_browser(script, *arguments):
 
 
 def page_description(experiment="test.1.er"):
-    """What `export html` gives its script to draw."""
+    """The JSON data that `export html` embeds in the page for its script to draw."""
     run("cdbx-print", "-export", "html", "page.html", experiment)
     with open("page.html") as page:
         packed = re.search(r'<script id="data"[^>]*>([^<]*)', page.read())[1]

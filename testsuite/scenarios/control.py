@@ -40,7 +40,7 @@ def read_until(stream, text):
 
 
 def read_terminal_until(terminal, text):
-    """Reads a terminal's descriptor up to the end of `text`, and no further."""
+    """Reads from a terminal up to the end of `text`, and leaves later output unread."""
     seen = b""
     while not seen.endswith(text.encode()):
         assert select.select([terminal], [], [], TIME_LIMIT_S)[0], seen

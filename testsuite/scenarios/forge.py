@@ -41,7 +41,7 @@ def format_program(name):
 
 
 class Story:
-    """The records of one experiment. `process` and `tid` say whose the next ones are."""
+    """The records of one experiment. New records belong to `process` and `tid`."""
 
     def __init__(self, contents=CLOCK, start_ns=1000 * MS, **experiment):
         self.lines, self.addresses = [], {}
@@ -66,7 +66,7 @@ class Story:
         return self.addresses[name] + int(offset or 0)
 
     def stack(self, functions):
-        """From the outermost; a first function of `...` means that the stack was cut."""
+        """Functions are listed outermost first. A leading `...` marks a truncated stack."""
         functions = functions.split() if isinstance(functions, str) else functions
         return ",".join(each if each == "..." else str(self.address(each))
                         for each in reversed(functions))
@@ -106,7 +106,7 @@ class Story:
                  path=f"/bin/{command}", command=command)
 
     def take_text(self):
-        """What has been added since the last call, as the forge program reads it."""
+        """The records added since the last call, as input for the forge program."""
         text, self.lines = "".join(line + "\n" for line in self.lines), []
         return text.encode(errors="surrogateescape")
 

@@ -42,14 +42,14 @@ class Result:
 
 
 def end_session(process):
-    """Kills a process that we started as a session leader, and what is left of its group."""
+    """Kills a process that was started as a session leader, and every process in its group."""
     with contextlib.suppress(ProcessLookupError):
         os.killpg(process.pid, signal.SIGKILL)
     process.wait()
 
 
 def run(*command, status=0, stdin="", env=None, **options):
-    """Runs a command to its end. Fails the test unless it exits with `status`; None takes any."""
+    """Runs a command. The test fails if its exit status is not `status`, unless that is None."""
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         process = subprocess.Popen([str(word) for word in command], stdin=subprocess.PIPE,
                                    stdout=out, stderr=err, env={**os.environ, **(env or {})},
@@ -89,7 +89,7 @@ def end_background_processes():
 
 
 def wait_until(condition):
-    """Polls, for a state that no output announces."""
+    """Polls until `condition()` is true. Use it only where there is no output to wait for."""
     deadline = time.monotonic() + TIME_LIMIT_S
     while not condition():
         assert time.monotonic() < deadline, f"still waiting after {TIME_LIMIT_S} s"
@@ -109,7 +109,8 @@ def need_root():
 
 
 def made_once(recipe, make):
-    """The folder that `make(folder)` has filled, once for all tests with this recipe. Read only."""
+    """Returns a folder that `make(folder)` has filled. All tests that pass the same `recipe` share
+    the folder, so `make` runs once and no test may change the contents."""
     folder = Path(os.environ.get("CDBX_TEST_STORE", ".")).resolve()
     folder /= hashlib.sha1(repr(recipe).encode()).hexdigest()
     with open(f"{folder}.lock", "w") as lock:
@@ -129,7 +130,7 @@ def uses_current_folder(argument):
 
 
 def build(source, *flags, compiler=None, output=None):
-    """Compiles a file of testsuite/targets into the current folder; later flags win."""
+    """Compiles a file of testsuite/targets into the current folder. `flags` override -O2 -g."""
     source = TARGETS / source
     compiler = compiler or ("g++" if source.suffix == ".cc" else "gcc")
     need(compiler)
@@ -152,7 +153,7 @@ def line_of(source, marker):
 
 
 def cdbx(program, commands, **options):
-    """Runs commands as a batch: by default the test fails at the first that cdbx refuses."""
+    """Runs cdbx in batch mode. By default the test fails if one of the commands fails."""
     return run("cdbx", "-q", "--batch", "-c", commands, *([program] if program else []), **options)
 
 
@@ -176,7 +177,7 @@ def functions(experiment="test.1.er", *settings):
 
 
 def cpu(rows, name):
-    """The inclusive CPU time of a function, which has no row if it was never seen."""
+    """The inclusive CPU time of a function, or 0 if no sample includes it."""
     return rows.get(name, {}).get("i.totalcpu", 0)
 
 
@@ -185,5 +186,5 @@ def experiments():
 
 
 def truths(output):
-    """The `truth NAME VALUE` lines that a target printed."""
+    """What a target measured about itself and printed as `truth NAME VALUE` lines, by name."""
     return {name: float(value) for name, value in re.findall(r"^truth (\S+) (\S+)$", output, re.M)}

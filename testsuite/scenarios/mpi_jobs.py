@@ -14,7 +14,7 @@ OPEN_MPI_SETTINGS = {
 
 
 def environment():
-    """Keeps jobs on this machine, and Open MPI's session folders apart."""
+    """Keeps a job off the network, and gives each test its own Open MPI session folder."""
     return {**OPEN_MPI_SETTINGS, "UCX_TLS": "self,sm", "TMPDIR": str(Path.cwd())}
 
 

@@ -1,4 +1,4 @@
-"""A second reader of sound experiments, which knows only what docs/format.md says."""
+"""A second reader of undamaged experiments, written only from what docs/format.md says."""
 import ctypes
 import heapq
 import io
@@ -27,7 +27,7 @@ class Record:
     fields: dict
 
     def __str__(self):
-        """As targets/analyzer/dump.c prints it."""
+        """Returns the value in the form that targets/analyzer/dump.c prints."""
         fields = [value.hex() if isinstance(value, bytes)
                   else f"MPI_{MPI_FUNCTIONS[value]}" if name == "function" else value
                   for name, value in self.fields.items()]

@@ -18,8 +18,9 @@ PART = Path("test.1.er/records.part")
 
 
 class Recording:
-    """Of bursts.c, whose first burst is being compacted. Compaction waits for a free CPU, so it is
-    shown one only once the target is idle, when no record can come late."""
+    """A recording of bursts.c whose first burst is being compacted. Compaction starts only when
+    /proc/loadavg shows a free CPU. The collector reads a fake of that file, which shows one only
+    after the target has become idle, so that no record arrives late."""
 
     def __init__(self, attach=False):
         need("unshare")

@@ -56,7 +56,7 @@ def ask_cdbx(program, moves, stops):
 
 
 def bare(function):
-    """A function's own name: the debuggers qualify those of C++ and of glibc differently."""
+    """A function's name without scope, parameters or glibc's prefixes, where the two differ."""
     while (shorter := re.sub(r"<[^<>]*>|\([^()]*\)", "", function)) != function:
         function = shorter
     return re.sub(r"^(__GI_)?_*", "", function.replace(" const", "").split("::")[-1]).strip()
