@@ -57,14 +57,20 @@ common_sources = \
 	common/memory.h \
 	common/name_pool.c \
 	common/name_pool.h \
+	common/os/candidates.c \
+	common/os/candidates.h \
 	common/os/child.c \
 	common/os/child.h \
+	common/os/launch.c \
+	common/os/launch.h \
 	common/os/loop.c \
 	common/os/loop.h \
 	common/os/mappings.c \
 	common/os/mappings.h \
 	common/os/procfs.c \
 	common/os/procfs.h \
+	common/os/signal_names.c \
+	common/os/signal_names.h \
 	common/registry.h \
 	common/suggestion.c \
 	common/suggestion.h \
@@ -255,15 +261,14 @@ debugger_sources = \
 	debugger/process/attach.h \
 	debugger/process/call.c \
 	debugger/process/call.h \
-	debugger/process/candidates.c \
 	debugger/process/candidates.h \
 	debugger/process/context.h \
 	debugger/process/core.c \
 	debugger/process/core.h \
+	debugger/process/displace.c \
 	debugger/process/displace.h \
 	debugger/process/job.c \
 	debugger/process/job.h \
-	debugger/process/launch.c \
 	debugger/process/launch.h \
 	debugger/process/loader.c \
 	debugger/process/loader.h \
@@ -271,10 +276,12 @@ debugger_sources = \
 	debugger/process/module.h \
 	debugger/process/process.c \
 	debugger/process/process.h \
-	debugger/process/signals.c \
+	debugger/process/ptrace.c \
+	debugger/process/ptrace.h \
 	debugger/process/signals.h \
 	debugger/process/site.c \
 	debugger/process/site.h \
+	debugger/process/syscall.c \
 	debugger/process/syscall.h \
 	debugger/process/thread.c \
 	debugger/process/thread.h \
@@ -282,6 +289,7 @@ debugger_sources = \
 	debugger/process/thread_control.h \
 	debugger/process/wait.c \
 	debugger/process/wait.h \
+	debugger/process/watch.c \
 	debugger/process/watch.h \
 	debugger/process/watchdog.c \
 	debugger/process/watchdog.h \

@@ -30,8 +30,8 @@ void deferral_arm(struct deferral *deferral)
         return;
     deferral->since_ns = clock_now_ns();
     deferral->timer = loop_add_timer(debugger_loop(debugger), poll_period_ns, retry, deferral);
-    CLEANUP(process_mappings_deinit) struct process_mappings mappings = {0};
-    error_destroy(process_mappings_read(process->threads[0]->tid, &mappings));
+    /* The mappings affect only the verdict on the stack's size, which has no exit address. */
+    const struct process_mappings mappings = {0};
     struct deferral_watch *watch = deferral->watches;
     for (size_t i = 0;
          i < process->thread_count && watch < deferral->watches + DEFERRAL_WATCH_LIMIT; i++) {

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/ptrace.h>
 #include <sys/stat.h>
 
 #include "collector/inject/remote.h"
@@ -11,6 +10,7 @@
 #include "collector/recording/control_block.h"
 #include "collector/recording/preload.h"
 #include "common/file.h"
+#include "debugger/process/ptrace.h"
 
 enum { LONGEST_LOADER_MESSAGE = 1024 };
 
@@ -70,22 +70,25 @@ static struct error *start_library(const struct remote *remote, const char *even
     return call_start(remote, events, descriptor, failure);
 }
 
-/* The library keeps its signal open in threads that it sees start, but cannot reach into others. */
-static void unblock_clock_signal(struct control_block *control, pid_t pid)
+/* The library unblocks its clock signal in the threads that it sees start. Only a tracer can do so
+ * in those that existed before. */
+static struct error *unblock_clock_signal(struct control_block *control, pid_t pid)
 {
     const uint64_t bit = UINT64_C(1) << (CONTROL_CLOCK_SIGNAL - 1);
     size_t count;
     struct control_thread *threads = control_block_threads(control, &count);
     for (struct control_thread *thread = threads; thread < threads + count; thread++) {
-        uint64_t mask;
+        uint64_t mask = 0;
         pid_t tid = thread->tid;
-        if (tid <= 0 || thread->pid != pid ||
-            ptrace(PTRACE_GETSIGMASK, tid, sizeof mask, &mask) != 0 || !(mask & bit))
+        if (tid > 0 && thread->pid == pid)
+            TRY(ptrace_or_error(PTRACE_GETSIGMASK, tid, sizeof mask, (uintptr_t)&mask));
+        if (!(mask & bit))
             continue;
         mask &= ~bit;
-        if (ptrace(PTRACE_SETSIGMASK, tid, sizeof mask, &mask) == 0)
-            thread->flags |= CONTROL_THREAD_MASKED;
+        TRY(ptrace_or_error(PTRACE_SETSIGMASK, tid, sizeof mask, (uintptr_t)&mask));
+        thread->flags |= CONTROL_THREAD_MASKED;
     }
+    return NULL;
 }
 
 static struct error *load_and_start(const struct remote *remote, struct recording *recording,
@@ -103,7 +106,10 @@ static struct error *load_and_start(const struct remote *remote, struct recordin
     else if (failure)
         return error_system(failure, "it cannot record into %s", events);
     else if (recording_control(recording)->settings.clock != CONTROL_CLOCK_OFF)
-        unblock_clock_signal(recording_control(recording), recording_target(recording)->pid);
+        process_warn(debugger_process(remote->debugger),
+                     error_prefix(unblock_clock_signal(recording_control(recording),
+                                                       recording_target(recording)->pid),
+                                  "some threads may not be sampled"));
     return NULL;
 }
 
@@ -113,11 +119,12 @@ static struct error *inject_keeping_errno(const struct remote *remote, struct re
     uint64_t address;
     int saved;
     TRY(remote_call_libc(remote, "__errno_location", &(struct call){0}, &address));
-    TRY(process_read(debugger_process(remote->debugger), address, &saved, sizeof saved));
+    struct process *process = debugger_process(remote->debugger);
+    TRY(process_read(process, address, &saved, sizeof saved));
     struct error *error = load_and_start(remote, recording, hazard);
-    if (debugger_is_live(remote->debugger))
-        error_destroy(
-            process_write(debugger_process(remote->debugger), address, &saved, sizeof saved));
+    if (process == debugger_process(remote->debugger) && debugger_is_live(remote->debugger))
+        process_warn(process, error_prefix(process_write(process, address, &saved, sizeof saved),
+                                           "cannot restore errno"));
     return error;
 }
 
@@ -127,13 +134,13 @@ struct error *injection_try(struct debugger *debugger, struct thread *only,
     struct process *process = debugger_process(debugger);
     struct thread *chosen = only ? only : debugger_thread(debugger);
     if (!chosen)
-        return error_format("it has ended");
+        return error_of_kind(ERROR_STATE, "it has ended");
     CLEANUP(process_mappings_deinit) struct process_mappings mappings = {0};
     TRY(process_mappings_read(chosen->tid, &mappings));
     *hazard = safe_point_judge(chosen, &mappings).hazard;
     for (size_t i = 0; *hazard && !only && i < process->thread_count; i++) {
         chosen = process->threads[i];
-        if (!chosen->running && !safe_point_judge(chosen, &mappings).hazard)
+        if (!thread_is_running(chosen) && !safe_point_judge(chosen, &mappings).hazard)
             *hazard = NULL;
     }
     if (*hazard)

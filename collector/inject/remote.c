@@ -42,7 +42,7 @@ struct error *remote_call(const struct remote *remote, struct call *call, uint64
 {
     struct thread *thread = remote_thread(remote);
     if (!thread)
-        return error_format("it has ended");
+        return error_of_kind(ERROR_STATE, "it has ended");
     call->timeout_ns = call_patience_ns;
     /* A dlopen that is abandoned half way leaves the loader locked. */
     call->is_uninterruptible = true;
@@ -61,7 +61,7 @@ struct error *remote_call_libc(const struct remote *remote, const char *name, st
 }
 
 /* A message that carries one descriptor. */
-struct envelope {
+struct descriptor_message {
     struct msghdr message;
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 };
@@ -70,27 +70,27 @@ static struct error *send_descriptor(pid_t pid, int their_socket, int descriptor
 {
     AUTO_CLOSE int process = pidfd_open(pid, 0);
     AUTO_CLOSE int socket = process < 0 ? -1 : pidfd_getfd(process, their_socket, 0);
-    struct envelope envelope = {
-        .message = {.msg_control = envelope.control, .msg_controllen = sizeof envelope.control}};
-    struct cmsghdr *header = (struct cmsghdr *)envelope.control;
+    struct descriptor_message packet = {
+        .message = {.msg_control = packet.control, .msg_controllen = sizeof packet.control}};
+    struct cmsghdr *header = (struct cmsghdr *)packet.control;
     *header = (struct cmsghdr){
         .cmsg_len = CMSG_LEN(sizeof descriptor), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
     memcpy(CMSG_DATA(header), &descriptor, sizeof descriptor);
-    if (socket < 0 || sendmsg(socket, &envelope.message, 0) < 0)
+    if (socket < 0 || sendmsg(socket, &packet.message, 0) < 0)
         return error_system(errno, "it cannot open the experiment, nor be sent it");
     return NULL;
 }
 
 static struct error *receive_descriptor(const struct remote *remote, int socket, int *result)
 {
-    struct envelope envelope = {.message.msg_controllen = sizeof envelope.control};
-    uint64_t address = remote_data_address(remote, sizeof envelope), received = 0;
-    envelope.message.msg_control = (void *)(address + offsetof(struct envelope, control));
+    struct descriptor_message packet = {.message.msg_controllen = sizeof packet.control};
+    uint64_t address = remote_data_address(remote, sizeof packet), received = 0;
+    packet.message.msg_control = (void *)(address + offsetof(struct descriptor_message, control));
     struct call call = {.integers = {(uint64_t)socket, address, MSG_DONTWAIT | MSG_CMSG_CLOEXEC},
-                        .data = &envelope,
-                        .data_size = sizeof envelope};
+                        .data = &packet,
+                        .data_size = sizeof packet};
     TRY(remote_call_libc(remote, "recvmsg", &call, &received));
-    struct cmsghdr *header = (struct cmsghdr *)envelope.control;
+    struct cmsghdr *header = (struct cmsghdr *)packet.control;
     if ((int64_t)received < 0 || header->cmsg_type != SCM_RIGHTS)
         return error_format("it cannot open the experiment, nor receive it");
     memcpy(result, CMSG_DATA(header), sizeof *result);
@@ -112,8 +112,11 @@ struct error *remote_pass_descriptor(const struct remote *remote, int descriptor
         send_descriptor(debugger_process(remote->debugger)->pid, sockets[0], descriptor);
     if (!error)
         error = receive_descriptor(remote, sockets[1], result);
-    for (size_t i = 0; i < COUNT_OF(sockets); i++)
-        error_destroy(remote_call_libc(
-            remote, "close", &(struct call){.integers = {(uint64_t)sockets[i]}}, &outcome));
+    for (size_t i = 0; i < COUNT_OF(sockets) && remote_thread(remote); i++) {
+        call = (struct call){.integers = {(uint64_t)sockets[i]}};
+        struct error *unclosed = remote_call_libc(remote, "close", &call, &outcome);
+        process_warn(debugger_process(remote->debugger),
+                     error_prefix(unclosed, "descriptor %d stays open in the target", sockets[i]));
+    }
     return error;
 }

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "collector/recording/preload.h"
+#include "common/glibc.h"
 #include "common/macros.h"
 #include "common/text.h"
 #include "debugger/process/syscall.h"
@@ -13,7 +14,6 @@
 enum {
     DEEPEST_FRAME = 4096,
     STACK_NEEDED_BYTES = 32 << 10, /* dlopen, with room to spare */
-    FUTEX_LOCK_CONTENDED = 2,      /* the value that glibc's internal locks wait on */
 };
 
 static const char in_allocator[] = "inside the memory allocator";
@@ -74,26 +74,25 @@ static const char *frame_hazard(const struct frame *frame)
 static bool is_waiting(struct thread *thread, struct stack *stack)
 {
     static const long waits[] = {
-        SYS_read,       SYS_readv,           SYS_write,         SYS_writev,
-        SYS_poll,       SYS_ppoll,           SYS_select,        SYS_pselect6,
-        SYS_epoll_wait, SYS_epoll_pwait,     SYS_epoll_pwait2,  SYS_pause,
-        SYS_nanosleep,  SYS_clock_nanosleep, SYS_accept,        SYS_accept4,
-        SYS_connect,    SYS_recvfrom,        SYS_recvmsg,       SYS_recvmmsg,
-        SYS_sendto,     SYS_sendmsg,         SYS_wait4,         SYS_waitid,
-        SYS_msgrcv,     SYS_semtimedop,      SYS_rt_sigsuspend, SYS_rt_sigtimedwait,
-        SYS_flock,      SYS_fcntl,           SYS_io_getevents,  SYS_io_uring_enter,
-        SYS_semop,      SYS_mq_timedreceive, SYS_openat,        SYS_restart_syscall,
+        SYS_read,      SYS_readv,           SYS_write,         SYS_writev,
+        SYS_ppoll,     SYS_pselect6,        SYS_epoll_pwait,   SYS_epoll_pwait2,
+        SYS_nanosleep, SYS_clock_nanosleep, SYS_accept,        SYS_accept4,
+        SYS_connect,   SYS_recvfrom,        SYS_recvmsg,       SYS_recvmmsg,
+        SYS_sendto,    SYS_sendmsg,         SYS_wait4,         SYS_waitid,
+        SYS_msgrcv,    SYS_semtimedop,      SYS_rt_sigsuspend, SYS_rt_sigtimedwait,
+        SYS_flock,     SYS_fcntl,           SYS_io_getevents,  SYS_io_uring_enter,
+        SYS_semop,     SYS_mq_timedreceive, SYS_openat,        SYS_restart_syscall,
     };
-    long call = syscall_number(thread);
+    long call = syscall_portable_number(syscall_number(thread));
     for (size_t i = 0; i < COUNT_OF(waits); i++)
         if (call == waits[i])
             return true;
     if (call != SYS_futex)
         return false;
-    int operation = (int)thread_register(thread, registers_argument(1)) & FUTEX_CMD_MASK;
+    int operation = (int)thread_register(thread, registers_syscall_argument(1)) & FUTEX_CMD_MASK;
     if (operation != FUTEX_WAIT)
         return operation == FUTEX_WAIT_BITSET || operation == FUTEX_LOCK_PI;
-    if ((int)thread_register(thread, registers_argument(2)) != FUTEX_LOCK_CONTENDED)
+    if ((int)thread_register(thread, registers_syscall_argument(2)) != GLIBC_LOCK_CONTENDED)
         return true;
     const struct frame *frame;
     for (size_t i = 0; (frame = stack_frame(stack, i)) && module_is_c_library(frame->module); i++)
@@ -114,7 +113,8 @@ static bool is_at_entry(const struct frame *frame)
     return function->kind == SYMBOLS_FUNCTION_NAMED && range.start == address;
 }
 
-/* A coroutine's stack is of unknown size. glibc puts a thread's control block on its true one. */
+/* A coroutine's stack is of unknown size. A thread's own stack is recognised by the thread's
+ * control block, which glibc puts at its top. */
 static bool has_stack_room(struct thread *thread, const struct process_mappings *mappings)
 {
     uint64_t pointer = thread_register(thread, REGISTER_SP);

@@ -1,59 +1,88 @@
 #include "common/os/child.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { EXEC_FAILED_STATUS = 127 };
 
-/* Sends back errno if it cannot exec. */
-static _Noreturn void run_child(const struct child_request *request, int gate,
+/* What the child sends back if it cannot exec. If it can, the socket closes by itself. */
+struct exec_failure {
+    int number;
+    char message[PATH_MAX + 256];
+};
+
+static struct error *execute_plainly(const struct child_request *request)
+{
+    if (!request->directory || chdir(request->directory) == 0)
+        execve(request->program, request->arguments, request->environment);
+    return error_system(errno, "cannot run %s", request->program);
+}
+
+static _Noreturn void run_child(const struct child_request *request, int socket,
                                 const struct sigaction *child_action)
 {
     char go;
-    if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
+    if (TEMP_FAILURE_RETRY(read(socket, &go, 1)) != 1)
         _exit(EXEC_FAILED_STATUS);
     sigaction(SIGCHLD, child_action, NULL);
     loop_restore_signals(request->loop);
-    if (!request->directory || chdir(request->directory) == 0)
-        execve(request->program, request->arguments, request->environment);
-    int failure = errno;
-    send(gate, &failure, sizeof failure, MSG_NOSIGNAL);
+    const struct error *error = (request->execute ?: execute_plainly)(request);
+    struct exec_failure failure = {.number = error->number};
+    snprintf(failure.message, sizeof failure.message, "%s", error->message);
+    send(socket, &failure, sizeof failure, MSG_NOSIGNAL);
     _exit(EXEC_FAILED_STATUS);
 }
 
 struct error *child_fork(const struct child_request *request, struct child *child)
 {
-    int gate[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) != 0)
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return error_system(errno, "cannot start %s", request->program);
     struct sigaction child_action;
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &child_action);
-    *child = (struct child){.pid = fork(), .gate = gate[0], .program = request->program};
+    *child = (struct child){.pid = fork(), .socket = ends[0]};
     int failure = errno;
     if (child->pid <= 0)
-        close(gate[0]);
+        close(ends[0]);
     if (child->pid == 0)
-        run_child(request, gate[1], &child_action);
-    close(gate[1]);
+        run_child(request, ends[1], &child_action);
+    close(ends[1]);
     return child->pid < 0 ? error_system(failure, "cannot start %s", request->program) : NULL;
+}
+
+void child_unblock(struct child *child)
+{
+    send(child->socket, "", 1, MSG_NOSIGNAL); /* fails only if it has ended, which a wait shows */
+}
+
+struct error *child_await_exec(struct child *child)
+{
+    struct exec_failure failure;
+    ssize_t size = TEMP_FAILURE_RETRY(recv(child->socket, &failure, sizeof failure, MSG_WAITALL));
+    close(child->socket);
+    if (size != sizeof failure)
+        return NULL;
+    struct error *error =
+        error_of_kind(failure.number ? ERROR_SYSTEM : ERROR_OTHER, "%s", failure.message);
+    error->number = failure.number;
+    return error;
 }
 
 struct error *child_release(struct child *child)
 {
-    int failure = 0;
-    send(child->gate, "", 1, MSG_NOSIGNAL);
-    if (TEMP_FAILURE_RETRY(read(child->gate, &failure, sizeof failure)) > 0) {
-        child_abandon(child);
-        return error_system(failure, "cannot run %s", child->program);
-    }
-    close(child->gate);
-    return NULL;
+    child_unblock(child);
+    struct error *error = child_await_exec(child);
+    if (error)
+        TEMP_FAILURE_RETRY(waitpid(child->pid, NULL, 0));
+    return error;
 }
 
 void child_abandon(struct child *child)
 {
-    close(child->gate);
+    close(child->socket);
     TEMP_FAILURE_RETRY(waitpid(child->pid, NULL, 0));
 }

@@ -1,4 +1,4 @@
-/* A child that waits, between fork and exec, until whatever records it is ready. It inherits our
+/* A child that waits, between fork and exec, until its tracer or recorder is ready. It inherits our
  * streams, and the signal mask and dispositions that we started with. */
 #ifndef COMMON_OS_CHILD_H
 #define COMMON_OS_CHILD_H
@@ -13,12 +13,14 @@ struct child_request {
     char *const *environment;
     const char *directory;   /* NULL for ours */
     const struct loop *loop; /* whose blocked signals it gets back */
+    /* If not NULL, runs in the child in place of chdir and execve. It returns only if it fails. */
+    struct error *(*execute)(const struct child_request *request);
+    const void *data; /* for `execute` */
 };
 
 struct child {
     pid_t pid;
-    int gate;
-    const char *program;
+    int socket;
 };
 
 /* Stops ignoring SIGCHLD, if it was ignored, so that the child can be waited for. */
@@ -26,6 +28,11 @@ struct error *child_fork(const struct child_request *request, struct child *chil
 
 /* Lets the child exec. If that fails, it has been waited for. */
 struct error *child_release(struct child *child);
+
+/* The two halves of child_release(), for a tracer, which has to resume the child between them. The
+ * second returns NULL also if the child was killed, and does not reap it. */
+void child_unblock(struct child *child);
+struct error *child_await_exec(struct child *child);
 
 /* Ends a child that has not been released, and waits for it. */
 void child_abandon(struct child *child);

@@ -7,20 +7,21 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-int memory_open(pid_t tid)
+int address_space_open(pid_t tid)
 {
     AUTO_FREE char *path = string_format("/proc/%d/mem", tid);
     return open(path, O_RDWR | O_CLOEXEC);
 }
 
-size_t memory_read_raw(const struct process *process, uint64_t address, void *buffer, size_t size)
+size_t address_space_read_raw(const struct process *process, uint64_t address, void *buffer,
+                              size_t size)
 {
     ssize_t count = pread(process->memory, buffer, size, (off_t)address);
     return count < 0 ? 0 : (size_t)count;
 }
 
-bool memory_write_raw(const struct process *process, uint64_t address, const void *bytes,
-                      size_t size)
+bool address_space_write_raw(const struct process *process, uint64_t address, const void *bytes,
+                             size_t size)
 {
     return pwrite(process->memory, bytes, size, (off_t)address) == (ssize_t)size;
 }
@@ -52,7 +53,7 @@ size_t process_read_some(struct process *process, uint64_t address, void *buffer
         return read_image(process, address, buffer, size);
     if (process->kind == PROCESS_CORE)
         return core_read(process, address, buffer, size);
-    size_t count = memory_read_raw(process, address, buffer, size);
+    size_t count = address_space_read_raw(process, address, buffer, size);
     sites_hide(process, address, buffer, count);
     return count;
 }
@@ -61,7 +62,8 @@ struct error *process_read(struct process *process, uint64_t address, void *buff
 {
     size_t count = process_read_some(process, address, buffer, size);
     if (count < size)
-        return error_format("cannot access address 0x%" PRIx64, address + count);
+        return error_of_kind(ERROR_UNAVAILABLE, "cannot access address 0x%" PRIx64,
+                             address + count);
     return NULL;
 }
 
@@ -69,14 +71,15 @@ struct error *process_write(struct process *process, uint64_t address, const voi
                             size_t size)
 {
     if (process->kind != PROCESS_LIVE)
-        return error_format("only the memory of a running program can be changed; `run` it first");
+        return error_of_kind(ERROR_STATE,
+                             "only the memory of a running program can be changed; `run` it first");
     AUTO_FREE uint8_t *bytes = memory_allocate(size + 1);
     TRY(process_read(process, address, bytes, size));
     memcpy(bytes, buffer, size);
     sites_merge(process, address, bytes, size);
     process_touch(process);
     process->write_count++;
-    if (!memory_write_raw(process, address, bytes, size))
+    if (!address_space_write_raw(process, address, bytes, size))
         return error_format("cannot write to address 0x%" PRIx64, address);
     return NULL;
 }

@@ -1,21 +1,93 @@
 #include "debugger/process/attach.h"
 
+#include "common/log.h"
 #include "common/os/procfs.h"
+#include "debugger/process/ptrace.h"
 #include "debugger/process/syscall.h"
 #include "debugger/process/thread_control.h"
 
 #include <errno.h>
-#include <sys/ptrace.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-bool attach_seize(pid_t tid, bool dies_with_debugger)
+/* Traces one thread and whatever it creates. Returns false, with errno, if it cannot. */
+static bool seize(pid_t tid, bool dies_with_debugger)
 {
-    long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
-                   PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT |
-                   PTRACE_O_TRACESYSGOOD;
+    uintptr_t options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+                        PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT |
+                        PTRACE_O_TRACESYSGOOD;
     if (dies_with_debugger)
         options |= PTRACE_O_EXITKILL;
-    return ptrace(PTRACE_SEIZE, tid, NULL, options) == 0;
+    return ptrace_call(PTRACE_SEIZE, tid, 0, options) == 0;
+}
+
+/* Passes signals on until the child stops in exec, and leaves that stop to be collected. Returns
+ * false if the child is ending instead. */
+static bool reaches_exec(const struct process *process)
+{
+    siginfo_t state;
+    while (waitid(P_PID, (id_t)process->pid, &state, WEXITED | WSTOPPED | WNOWAIT | __WALL) == 0 &&
+           state.si_code == CLD_TRAPPED && state.si_status >> 8 != PTRACE_EVENT_EXIT) {
+        if (state.si_status >> 8 == PTRACE_EVENT_EXEC)
+            return true;
+        waitpid(process->pid, NULL, __WALL);
+        int signal = state.si_status >> 8 ? 0 : state.si_status;
+        ptrace_or_warn(process, PTRACE_CONT, process->pid, 0, (uintptr_t)signal);
+    }
+    return false;
+}
+
+static void discard_child(const struct process *process)
+{
+    kill(process->pid, SIGKILL);
+    int status;
+    while (waitpid(process->pid, &status, __WALL) == process->pid && WIFSTOPPED(status))
+        ptrace_or_warn(process, PTRACE_CONT, process->pid, 0, 0);
+}
+
+static struct error *start_traced(struct process *process, struct child *child, struct job *job)
+{
+    process->pid = child->pid;
+    if (!seize(child->pid, true)) {
+        int number = errno;
+        child_abandon(child);
+        return error_system(number, "cannot trace the program (a container needs the capability "
+                                    "SYS_PTRACE, and kernel.yama.ptrace_scope must be below 2)");
+    }
+    job_start(job, child->pid);
+    job_give_terminal(job);
+    child_unblock(child);
+    if (reaches_exec(process))
+        return child_await_exec(child);
+    discard_child(process);
+    job_end(job);
+    return child_await_exec(child) ?: error_format("the program was killed before it could start");
+}
+
+struct error *attach_launch(struct process *process, const struct launch *launch,
+                            const char *program, const struct loop *loop, struct job *job)
+{
+    struct child child;
+    TRY(launch_fork(launch, program, loop, &child));
+    TRY(start_traced(process, &child, job));
+    log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "launched %s as process %d", program, process->pid);
+    struct thread *thread = process_add_thread(process, process->pid);
+    thread->state = THREAD_RUNNING;
+    while (thread_is_running(thread))
+        wait_collect(process, true);
+    thread->pending.event.kind = WAIT_NONE;
+    return NULL;
+}
+
+/* OLD: use attach_launch() */
+#include "debugger/process/launch.h"
+struct error *launch_start(const struct launch *launch, const char *program,
+                           const struct loop *loop, struct job *job, pid_t *result)
+{
+    struct child child;
+    TRY(launch_fork(launch, program, loop, &child));
+    *result = child.pid;
+    return start_traced(&(struct process){0}, &child, job);
 }
 
 static long status_number(pid_t tid, const char *field)
@@ -53,8 +125,8 @@ static struct error *seize_thread(struct process *process, pid_t tid, bool *foun
 {
     if (process_thread_by_tid(process, tid))
         return NULL;
-    if (attach_seize(tid, false)) {
-        process_add_thread(process, tid)->running = true;
+    if (seize(tid, false)) {
+        process_add_thread(process, tid)->state = THREAD_RUNNING;
         *found = true;
         return NULL;
     }
@@ -72,7 +144,7 @@ static struct error *seize_listed_threads(struct process *process, bool *found)
     procfs_list_threads(process->pid, &tids);
     ARRAY_FOREACH(tid, &tids)
         TRY(seize_thread(process, *tid, found));
-    return tids.count ? NULL : error_format("there is no such process");
+    return tids.count ? NULL : error_of_kind(ERROR_NOT_FOUND, "there is no such process");
 }
 
 static struct error *seize_all(struct process *process)
@@ -88,11 +160,12 @@ static struct error *seize_all(struct process *process)
     }
     process->leaderless = !process_thread_by_tid(process, process->pid);
     process_stop_threads(process);
-    return process->thread_count ? NULL : error_format("it has exited");
+    return process->thread_count ? NULL : error_of_kind(ERROR_NOT_FOUND, "it has exited");
 }
 
 struct error *attach_process(struct process *process)
 {
+    log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "attaching to process %d", process->pid);
     process->attached = true;
     struct error *error = seize_all(process);
     if (error)
@@ -116,6 +189,7 @@ void attach_rearm(struct process *process)
 
 void attach_release(struct process *process)
 {
+    log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "detaching from process %d", process->pid);
     process_stop_threads(process);
     /* The wake-up of a detach would interrupt a call that is about to begin. */
     for (size_t index = process->thread_count; index-- > 0;)
@@ -126,10 +200,11 @@ void attach_release(struct process *process)
     attach_disarm(process);
     for (size_t index = 0; index < process->thread_count; index++) {
         struct thread *thread = process->threads[index];
-        if (thread->event.kind == WAIT_FORK)
-            process_release_child(thread, &thread->event);
-        if (thread->event.kind == WAIT_SIGNAL)
-            thread->signal = thread->event.signal;
-        ptrace(PTRACE_DETACH, thread->tid, NULL, (long)thread_hand_over_signal(thread));
+        if (thread->pending.event.kind == WAIT_FORK)
+            process_release_child(thread, &thread->pending.event);
+        if (thread->pending.event.kind == WAIT_SIGNAL)
+            thread->pending.signal = thread->pending.event.signal;
+        ptrace_or_warn(process, PTRACE_DETACH, thread->tid, 0,
+                       (uintptr_t)thread_hand_over_signal(thread));
     }
 }

@@ -1,11 +1,15 @@
-/* Taking hold of a process with ptrace, and letting go. */
+/* Starting and ending the tracing of a process. */
 #ifndef DEBUGGER_PROCESS_ATTACH_H
 #define DEBUGGER_PROCESS_ATTACH_H
 
+#include "common/os/launch.h"
+#include "debugger/process/job.h"
 #include "debugger/process/process.h"
 
-/* Traces one thread and whatever it creates. Returns false, with errno, if it cannot. */
-bool attach_seize(pid_t tid, bool dies_with_debugger);
+/* Starts `program` as `process`, which has no thread so far, and as a foreground job if there is a
+ * terminal. After a success its one thread is stopped at the end of exec, with no event. */
+struct error *attach_launch(struct process *process, const struct launch *launch,
+                            const char *program, const struct loop *loop, struct job *job);
 
 /* Seizes and stops every thread of `process`, which has none so far. */
 struct error *attach_process(struct process *process);

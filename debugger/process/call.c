@@ -1,6 +1,7 @@
 #include "debugger/process/call.h"
 
-#include "debugger/process/context.h"
+#include "debugger/process/syscall.h"
+#include "debugger/process/thread_control.h"
 
 uint64_t call_data_address(struct thread *thread, size_t data_size)
 {
@@ -11,4 +12,61 @@ struct error *thread_call(struct thread *thread, struct call *call)
 {
     const struct process_host *host = thread->process->host;
     return host->call(host->data, thread, call);
+}
+
+static bool is_ending(const struct thread *thread)
+{
+    return thread_is_gone(thread) || thread->halt == HALT_EXIT;
+}
+
+struct error *thread_suspend(struct thread *thread, struct suspension *saved)
+{
+    *saved =
+        (struct suspension){.pending = thread->pending, .is_job_stopped = thread->halt == HALT_JOB};
+    thread_leave_kernel(thread);
+    if (is_ending(thread) || thread->halt == HALT_IN_VFORK)
+        return error_of_kind(ERROR_STATE, "cannot call a function in t@%d, which is %s",
+                             thread->number,
+                             thread->halt == HALT_IN_VFORK ? "in vfork" : "exiting");
+    TRY(context_save(thread, &saved->context));
+    thread->pending =
+        (struct thread_pending){.is_in_call = true,
+                                .restart.is_monitored = saved->pending.restart.is_monitored ||
+                                                        syscall_has_remainder(thread)};
+    return NULL;
+}
+
+void thread_reinstate(struct thread *thread, struct suspension *saved)
+{
+    struct thread_pending *pending = &thread->pending;
+    thread_stop(thread);
+    if (pending->event.kind == WAIT_FORK)
+        process_release_child(thread, &pending->event);
+    thread_leave_kernel(thread);
+    context_restore(thread, &saved->context);
+    suspension_discard(saved);
+
+    /* The thread's exit, or a signal that came as the call was abandoned, is still to be handled.
+     */
+    struct thread_pending after_call = *pending;
+    *pending = saved->pending;
+    if (is_ending(thread) || after_call.event.kind == WAIT_SIGNAL)
+        pending->event = after_call.event;
+    if (is_ending(thread) || !pending->signal.si_signo)
+        pending->signal = after_call.signal;
+    if (is_ending(thread))
+        return;
+    if (after_call.restart.may_be_lost) {
+        pending->restart.may_be_lost = true;
+        syscall_drop_remainder(thread);
+    }
+    thread->kernel_has_signal = false;
+    if (saved->is_job_stopped)
+        thread->halt = HALT_JOB;
+    process_touch(thread->process);
+}
+
+void suspension_discard(struct suspension *saved)
+{
+    free(TAKE(saved->context.extended));
 }

@@ -2,6 +2,7 @@
 #ifndef DEBUGGER_PROCESS_CALL_H
 #define DEBUGGER_PROCESS_CALL_H
 
+#include "debugger/process/context.h"
 #include "debugger/process/process.h"
 
 struct call {
@@ -31,5 +32,22 @@ uint64_t call_data_address(struct thread *thread, size_t data_size);
  * system call are restored, unless the process ended: check process_is_live() after an error.
  * The other threads are started if the call seems to wait for them, so some may come and go. */
 struct error *thread_call(struct thread *thread, struct call *call);
+
+/* Everything about a stopped thread that a call would disturb. */
+struct suspension {
+    struct context context;
+    struct thread_pending pending;
+    bool is_job_stopped;
+};
+
+/* Saves a stopped thread's state, and leaves the thread ready to run other code. After a success,
+ * exactly one of the next two functions must follow. */
+MUST_USE struct error *thread_suspend(struct thread *thread, struct suspension *saved);
+
+/* Stops the thread and puts the saved state back. Accepts a thread that has ended. */
+void thread_reinstate(struct thread *thread, struct suspension *saved);
+
+/* For a process that has called exec, so that the saved state means nothing. */
+void suspension_discard(struct suspension *saved);
 
 #endif

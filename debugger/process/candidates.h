@@ -1,21 +1,2 @@
-/* Finding processes by name. */
-#ifndef DEBUGGER_PROCESS_CANDIDATES_H
-#define DEBUGGER_PROCESS_CANDIDATES_H
-
-#include "common/array.h"
-
-#include <sys/types.h>
-
-struct candidate {
-    pid_t pid;
-    char *command_line;
-};
-
-typedef ARRAY(struct candidate) candidate_array;
-
-/* Appends the live processes, other than the caller, that were started as `name` or that the
- * kernel knows by it. Folders are not compared. */
-void candidates_find(const char *name, candidate_array *found);
-void candidates_deinit(candidate_array *found);
-
-#endif
+/* OLD: use common/os/candidates.h */
+#include "common/os/candidates.h"

@@ -1,20 +1,22 @@
-/* What the calling convention and the C library dictate about calls. */
+/* What the calling convention and the C library dictate about calls. All of these functions are
+ * the machine's. */
 #ifndef DEBUGGER_PROCESS_CONTEXT_H
 #define DEBUGGER_PROCESS_CONTEXT_H
 
 #include "debugger/process/thread.h"
 
-/* Every register of a thread, the whole XSAVE area included. */
+/* Every register of a thread. `extended` holds the floating-point and vector registers in a form
+ * that the machine chooses; the owner of the context frees it. */
 struct context {
     struct registers registers;
     uint8_t *extended;
     size_t extended_size;
-    long extended_type;
+    unsigned extended_type;
 };
 
 struct error *context_save(struct thread *thread, struct context *context);
 
-/* Frees the context too. Does no more than that for a thread that is gone. */
+/* Does nothing to a thread that is gone. */
 void context_restore(struct thread *thread, struct context *context);
 
 /* The highest aligned address at which `size` bytes leave the thread's red zone alone. */
@@ -39,10 +41,11 @@ struct error *context_begin_call(struct thread *thread, const struct context_cal
  * stack pointer. */
 void context_entry_return(struct thread *thread, uint64_t *address, uint64_t *stack_pointer);
 
-/* Whether the stack still holds the return address of such a call. */
+/* Whether the call that is to return to `address` with `stack_pointer` may still be in progress. */
 bool context_call_is_active(struct process *process, uint64_t address, uint64_t stack_pointer);
 
-/* For a thread at the first instruction of glibc's longjmp: where that will go. */
+/* For a thread at the first instruction of glibc's longjmp: the pc and the stack pointer that it
+ * will jump to. */
 void context_longjmp_target(struct thread *thread, uint64_t *address, uint64_t *stack_pointer);
 
 #endif

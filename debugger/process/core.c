@@ -1,19 +1,20 @@
 #include "debugger/process/core.h"
 
+#include "common/arch/arch.h"
 #include "common/cursor.h"
 #include "common/file.h"
 #include "common/symbols/symbols.h"
 #include "debugger/process/loader.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/mman.h>
+#include <gelf.h>
 #include <sys/procfs.h>
 #include <unistd.h>
 
 struct core {
-    const uint8_t *bytes;
+    Elf *elf;
+    const uint8_t *bytes; /* the whole file */
     size_t size;
     ARRAY(Elf64_Phdr) segments;
     struct process_mappings files;
@@ -26,8 +27,7 @@ void core_destroy(struct core *core)
 {
     if (!core)
         return;
-    if (core->bytes)
-        munmap((void *)core->bytes, core->size);
+    elf_end(core->elf);
     ARRAY_DEINIT(&core->segments);
     ARRAY_DEINIT(&core->float_registers);
     process_mappings_deinit(&core->files);
@@ -53,12 +53,10 @@ static void read_thread(struct process *process, struct cursor *note)
 {
     struct core *core = process->core;
     struct elf_prstatus status;
-    struct user_regs_struct kernel;
     if (!read_structure(note, &status, sizeof status))
         return;
     struct thread *thread = process_add_thread(process, status.pr_pid);
-    memcpy(&kernel, status.pr_reg, sizeof kernel);
-    registers_from_kernel(&thread->registers, &kernel);
+    registers_from_kernel(&thread->registers, status.pr_reg);
     thread->registers_valid = true;
     ARRAY_RESIZE(&core->float_registers, process->thread_count);
     if (process->thread_count == 1)
@@ -73,7 +71,7 @@ static void read_files(struct core *core, struct cursor *note)
         return;
     struct cursor rows = cursor_part(note, count * ROW);
     while (cursor_left(&rows)) {
-        /* Permissions are not recorded, and a file that is only mapped does no harm. */
+        /* The note has no permissions. Taking a mere mapping for a module does no harm. */
         struct process_mapping mapping = {.readable = true, .executable = true};
         mapping.start = cursor_fixed(&rows, WORD);
         mapping.end = cursor_fixed(&rows, WORD);
@@ -101,74 +99,59 @@ static void read_note(struct process *process, uint64_t type, struct cursor *not
         read_files(core, note);
 }
 
-static void read_notes(struct process *process, struct cursor in)
+static void read_notes(struct process *process, uint64_t start, size_t size)
 {
-    Elf64_Nhdr header;
-    while (read_structure(&in, &header, sizeof header)) {
-        struct cursor name = cursor_part(&in, roundup((uint64_t)header.n_namesz, 4));
-        struct cursor note = cursor_part(&in, header.n_descsz);
-        if (in.failed)
-            return;
+    Elf_Data *data = elf_getdata_rawchunk(process->core->elf, (int64_t)start, size, ELF_T_NHDR);
+    GElf_Nhdr header;
+    size_t next = 0, name_at, content_at;
+    while (data && (next = gelf_getnote(data, next, &header, &name_at, &content_at))) {
+        const uint8_t *bytes = data->d_buf;
+        struct cursor name = cursor_over(bytes + name_at, header.n_namesz);
+        struct cursor note = cursor_over(bytes + content_at, header.n_descsz);
         if (strcmp(cursor_string(&name), "CORE") == 0)
             read_note(process, header.n_type, &note);
-        cursor_bytes(&in, -header.n_descsz % 4);
     }
 }
 
-static struct error *map_file(struct core *core, const char *path)
+static struct error *open_file(struct core *core, const char *path)
 {
     AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat status;
     if (descriptor < 0 || fstat(descriptor, &status) != 0)
         return error_system(errno, "cannot open %s", path);
-    if (!S_ISREG(status.st_mode) || status.st_size == 0)
+    elf_version(EV_CURRENT);
+    core->elf = S_ISREG(status.st_mode) ? elf_begin(descriptor, ELF_C_READ_MMAP, NULL) : NULL;
+    GElf_Ehdr header;
+    if (!gelf_getehdr(core->elf, &header) || header.e_type != ET_CORE)
         return error_format("%s is not a core file", path);
-    void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (bytes == MAP_FAILED)
-        return error_system(errno, "cannot read %s", path);
-    core->bytes = bytes;
-    core->size = (size_t)status.st_size;
+    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != ARCH_ELF_MACHINE)
+        return error_format("%s is not the core file of an " ARCH_NAME " program", path);
+    core->bytes = (const uint8_t *)elf_rawfile(core->elf, &core->size);
+    if (!core->bytes || elf_cntl(core->elf, ELF_C_FDDONE) != 0)
+        return error_format("cannot read %s: %s", path, elf_errmsg(-1));
     return NULL;
-}
-
-static uint64_t segment_count(const struct core *core, const Elf64_Ehdr *header)
-{
-    struct cursor in = file_range(core, header->e_shoff, sizeof(Elf64_Shdr));
-    Elf64_Shdr first;
-    if (header->e_phnum == PN_XNUM && read_structure(&in, &first, sizeof first))
-        return first.sh_info;
-    return header->e_phnum;
 }
 
 static struct error *read_core(struct process *process, const char *path)
 {
     struct core *core = process->core;
-    TRY(map_file(core, path));
-    struct cursor in = file_range(core, 0, core->size);
-    Elf64_Ehdr header;
-    if (!read_structure(&in, &header, sizeof header) ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_type != ET_CORE)
-        return error_format("%s is not a core file", path);
-    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64)
-        return error_format("%s is not the core file of an x86-64 program", path);
+    TRY(open_file(core, path));
     bool is_cut = false;
-    in = file_range(core, header.e_phoff, segment_count(core, &header) * sizeof(Elf64_Phdr));
-    for (Elf64_Phdr segment; read_structure(&in, &segment, sizeof segment);) {
+    GElf_Phdr segment;
+    for (int index = 0; gelf_getphdr(core->elf, index, &segment); index++) {
         struct cursor content = file_range(core, segment.p_offset, segment.p_filesz);
         is_cut |= cursor_left(&content) < segment.p_filesz;
         if (segment.p_type == PT_NOTE)
-            read_notes(process, content);
+            read_notes(process, segment.p_offset, cursor_left(&content));
         else if (segment.p_type == PT_LOAD)
             ARRAY_PUSH(&core->segments, segment);
     }
     if (!process->thread_count)
         return error_format("%s is damaged: it describes no thread", path);
     if (is_cut)
-        process->host->warning(
-            process->host->data,
-            error_format("%s is cut short, so some memory is missing; check `ulimit -c` and the "
-                         "free disk space",
-                         path));
+        process_warn(process, error_format("%s is cut short, so some memory is missing; check "
+                                           "`ulimit -c` and the free disk space",
+                                           path));
     return NULL;
 }
 
@@ -264,7 +247,8 @@ static size_t read_mapped(struct process *process, uint64_t address, uint8_t *bu
     if (!mapping || (module && module->path[0] == '/' && !module_symbols(module)))
         return 0;
     AUTO_CLOSE int descriptor = open(mapping->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    size = MIN(size, PAGE_SIZE - address % PAGE_SIZE); /* the next page may have been dumped */
+    /* The next page may have been dumped. */
+    size = MIN(size, ARCH_SMALLEST_PAGE - address % ARCH_SMALLEST_PAGE);
     ssize_t count =
         pread(descriptor, buffer, size, (off_t)(mapping->offset + address - mapping->start));
     return count < 0 ? 0 : (size_t)count;
@@ -292,10 +276,10 @@ struct error *core_open_module(struct module *module, struct symbols **result)
 {
     struct process *process = module->process;
     TRY(module_pool_open(&process->host->pool, module->path, module->path, result));
-    /* The kernel dumps the first page of each ELF file for this: linkers put the build ID there. */
+    /* The kernel dumps the first page of each ELF file, because linkers put the build ID there. */
     const Elf64_Phdr *segment = dumped_segment_at(process->core, module->start);
     const struct symbols_build_id *id = symbols_build_id(*result);
-    uint8_t dumped[PAGE_SIZE];
+    uint8_t dumped[ARCH_SMALLEST_PAGE];
     size_t size =
         segment ? read_dumped(process->core, segment, module->start, dumped, sizeof dumped) : 0;
     size_t available = 0;

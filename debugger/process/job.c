@@ -13,7 +13,7 @@
 #define GRACE_NS (200 * NS_PER_MS)
 
 /* Ctrl-C goes to the program's group alone, and ptrace shows no signal that is blocked. So an idle
- * process in that group passes the word, until the channel closes. */
+ * process in that group, the sentinel, sends a byte for each Ctrl-C until the channel closes. */
 static _Noreturn void be_sentinel(int channel)
 {
     sigset_t signals;
@@ -42,8 +42,8 @@ static void on_grace_over(void *data)
 static void on_sentinel(void *data)
 {
     struct job *job = data;
-    char words[64];
-    ssize_t count = recv(job->sentinel_channel, words, sizeof words, MSG_DONTWAIT);
+    char bytes[64];
+    ssize_t count = recv(job->sentinel_channel, bytes, sizeof bytes, MSG_DONTWAIT);
     if (count == 0)
         loop_remove(TAKE(job->sentinel_source));
     else if (count > 0 && job->has_terminal && !job->grace_timer)
@@ -89,7 +89,7 @@ void job_give_terminal(struct job *job)
 {
     if (!job->group || job->has_terminal || tcgetpgrp(STDIN_FILENO) != getpgrp())
         return;
-    if (job->sentinel_source) /* drops the word of a Ctrl-C that has had its effect */
+    if (job->sentinel_source) /* discards the byte of a Ctrl-C that has been acted on */
         on_sentinel(job);
     tcgetattr(STDIN_FILENO, &job->own_modes);
     switch_terminal(job->group, &job->program_modes);

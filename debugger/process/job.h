@@ -8,8 +8,8 @@
 #include <sys/types.h>
 #include <termios.h>
 
-/* The owner sets the first three members, and zeroes the rest. Without a terminal, handing that
- * over does nothing. */
+/* The owner sets the first three members, and zeroes the rest. If there is no terminal, the
+ * functions below do nothing. */
 struct job {
     struct loop *loop;
     /* Called if the program still has the terminal a moment after a Ctrl-C. */

@@ -1,54 +1,6 @@
-/* How to start a program. */
-#ifndef DEBUGGER_PROCESS_LAUNCH_H
-#define DEBUGGER_PROCESS_LAUNCH_H
-
-#include <stdbool.h>
-#include <stddef.h>
-#include <sys/types.h>
-
-#include "common/error.h"
+/* OLD: use common/os/launch.h, and attach_launch() */
+#include "common/os/launch.h"
 
 struct job;
-struct loop;
-
-/* Opens `path` as `descriptor`; without a path, copies descriptor `source`. */
-struct redirection {
-    int descriptor;
-    char *path;
-    int flags;
-    int source;
-};
-
-/* Owns all its strings. */
-struct launch {
-    char **arguments;   /* after the program's name; ends in NULL */
-    char **environment; /* NAME=VALUE; ends in NULL */
-    char *directory;    /* NULL for the debugger's own */
-    struct redirection *redirections;
-    size_t redirection_count;
-    bool randomize; /* keep address space randomization on */
-};
-
-/* Starts with no arguments and a copy of the debugger's environment. */
-void launch_init(struct launch *launch);
-void launch_init_copy(struct launch *launch, const struct launch *original);
-void launch_deinit(struct launch *launch);
-
-/* Also clears the redirections. */
-void launch_clear_arguments(struct launch *launch);
-void launch_add_argument(struct launch *launch, const char *argument);
-void launch_add_redirection(struct launch *launch, const struct redirection *redirection);
-
-/* A NULL value stands for a variable that is not set. */
-const char *launch_variable(const struct launch *launch, const char *name);
-void launch_set_variable(struct launch *launch, const char *name, const char *value);
-
-/* Finds `program` as a file, or else in PATH. The result is absolute; the caller frees it. */
-struct error *launch_find_program(const char *program, char **result);
-
-/* Starts `program` under ptrace, as a foreground job if there is a terminal, and returns once
- * exec has succeeded. The stop that this causes is left for the caller to collect. */
 struct error *launch_start(const struct launch *launch, const char *program,
                            const struct loop *loop, struct job *job, pid_t *result);
-
-#endif

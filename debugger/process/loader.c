@@ -2,12 +2,16 @@
  * a core file. The loader's own list, which a crash may have damaged, only orders them. */
 #include "debugger/process/loader.h"
 
+#include "common/arch/arch.h"
 #include "common/file.h"
+#include "common/log.h"
 #include "common/symbols/symbols.h"
 #include "common/units.h"
 #include "debugger/process/address_space.h"
+#include "debugger/process/ptrace.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <link.h>
 #include <unistd.h>
 
@@ -42,12 +46,12 @@ static size_t read_segments(struct process *process, uint64_t start, Elf64_Phdr 
 /* Fills in the addresses of a module whose `start` is known. Returns that of its code, or 0. */
 static uint64_t lay_out(struct module *module, const Elf64_Phdr *segments, size_t count)
 {
-    uint64_t code = 0;
+    uint64_t code = 0, page_size = process_page_size(module->process);
     for (const Elf64_Phdr *segment = segments; segment < segments + count; segment++) {
         if (segment->p_type != PT_LOAD)
             continue;
         if (!module->end)
-            module->bias = module->start - (segment->p_vaddr & ~(PAGE_SIZE - 1));
+            module->bias = module->start - (segment->p_vaddr & ~(page_size - 1));
         uint64_t start = module->bias + segment->p_vaddr, end = start + segment->p_memsz;
         module->end = MAX(module->end, end);
         if (start < module->spare_end)
@@ -55,7 +59,7 @@ static uint64_t lay_out(struct module *module, const Elf64_Phdr *segments, size_
         if ((segment->p_flags & PF_X) && !code) {
             code = start;
             module->spare_start = end;
-            module->spare_end = roundup(end, PAGE_SIZE);
+            module->spare_end = roundup(end, page_size);
         }
     }
     for (const Elf64_Phdr *segment = segments; segment < segments + count; segment++)
@@ -82,6 +86,8 @@ static struct module *discover(struct process *process, const struct process_map
     }
     if (mapping->path[0] == '[') /* the rest of the vDSO's page holds its section headers */
         module->spare_end = module->spare_start;
+    log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "loaded %s at 0x%" PRIx64, module->path,
+                module->start);
     return module;
 }
 
@@ -105,7 +111,8 @@ static bool is_still_mapped(const struct module *module, const struct process_ma
 static void unload(struct process *process, struct module **link)
 {
     struct module *module = *link;
-    sites_forget(process, module->start, roundup(module->end, PAGE_SIZE));
+    sites_forget(process, module->start, roundup(module->end, process_page_size(process)));
+    log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "unloaded %s", module->path);
     process->host->module_unloaded(process->host->data, module);
     *link = module->next;
     module_destroy(module);
@@ -223,7 +230,7 @@ struct error *loader_start(struct process *process)
     pid_t tid = process_live_tid(process);
     if (process->memory >= 0)
         close(process->memory);
-    process->memory = memory_open(tid);
+    process->memory = address_space_open(tid);
     if (process->memory < 0)
         return error_system(errno, "cannot open the memory of process %d", process->pid);
     AUTO_FREE char *path = string_format("/proc/%d/auxv", tid);
@@ -231,7 +238,7 @@ struct error *loader_start(struct process *process)
     TRY(file_read(path, MEGABYTE, &process->auxiliary_vector));
     TRY(read_modules(process));
     if (!process->modules)
-        return error_format("process %d is not running an x86-64 program", process->pid);
+        return error_format("process %d is not running an " ARCH_NAME " program", process->pid);
     process->loader_hook = find_hook(process);
     return process->loader_hook ? site_acquire(process, process->loader_hook) : NULL;
 }
@@ -244,8 +251,6 @@ bool loader_notice_change(struct process *process)
         process_read_some(process, rendezvous, &state, sizeof state) == sizeof state &&
         state.r_state != RT_CONSISTENT)
         return false;
-    struct error *error = read_modules(process);
-    if (error)
-        process->host->warning(process->host->data, error);
+    process_warn(process, read_modules(process));
     return true;
 }

@@ -67,8 +67,8 @@ static struct error *open_from_memory(struct module *module, struct symbols **re
     return NULL;
 }
 
-/* Through /proc, the very file that is mapped can be reached from another mount namespace. One that
- * has been replaced, or whose path starts at a root that neither process has, needs privilege. */
+/* A path through /proc reaches the mapped file even in another mount namespace. The last resort,
+ * map_files, also reaches a file that has been replaced, but needs privilege. */
 static char *live_path(const struct module *module)
 {
     pid_t tid = process_live_tid(module->process);
@@ -101,9 +101,8 @@ struct symbols *module_symbols(struct module *module)
     module->opened = true;
     struct symbols *symbols;
     struct error *error = open_symbols(module, &symbols);
-    struct process_host *host = module->process->host;
     if (error)
-        host->warning(host->data, error_prefix(error, "no names for %s", module->name));
+        process_warn(module->process, error_prefix(error, "no names for %s", module->name));
     else
         module->symbols = symbols;
     return module->symbols;

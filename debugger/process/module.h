@@ -22,7 +22,7 @@ struct module {
 
     bool is_hidden; /* see debugger_hide_libraries() */
 
-    /* The rest is for the control of execution. */
+    /* The other members serve the control of execution. */
     struct symbols *symbols;
     bool opened;
     bool deleted;        /* `path` no longer leads to the file that is mapped */

@@ -1,11 +1,15 @@
 #include "debugger/process/process.h"
 
+#include "common/arch/arch.h"
 #include "common/cursor.h"
+#include "common/log.h"
 #include "common/symbols/symbols.h"
 #include "debugger/process/core.h"
 #include "debugger/process/loader.h"
+#include "debugger/process/ptrace.h"
 #include "debugger/process/syscall.h"
 
+#include <elf.h>
 #include <unistd.h>
 
 struct process *process_create(struct process_host *host, enum process_kind kind, pid_t pid)
@@ -67,6 +71,7 @@ struct thread *process_add_thread(struct process *process, pid_t tid)
     process->threads =
         memory_resize(process->threads, process->thread_count + 1, sizeof *process->threads);
     process->threads[process->thread_count++] = thread;
+    log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "t@%d is thread %d", thread->number, tid);
     return thread;
 }
 
@@ -78,9 +83,9 @@ void process_remove_thread(struct process *process, struct thread *thread)
             process->threads[kept++] = process->threads[index];
     process->thread_count = kept;
     syscall_end_timed_wait(thread);
-    thread->gone = true;
-    thread->running = false;
-    thread->event.kind = WAIT_NONE;
+    log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "t@%d is gone", thread->number);
+    thread->state = THREAD_GONE;
+    thread->pending.event.kind = WAIT_NONE;
     ARRAY_PUSH(&process->gone_threads, thread);
     process_touch(process);
     process->host->thread_gone(process->host->data, thread);
@@ -97,6 +102,12 @@ bool process_is_live(const struct process *process)
     return process && process->kind == PROCESS_LIVE && !process->ended;
 }
 
+void process_warn(const struct process *process, struct error *error)
+{
+    if (error)
+        process->host->warning(process->host->data, error);
+}
+
 void process_touch(struct process *process)
 {
     process->generation = ++process->host->last_generation;
@@ -105,7 +116,7 @@ void process_touch(struct process *process)
 pid_t process_live_tid(const struct process *process)
 {
     for (size_t index = 0; index < process->thread_count; index++)
-        if (!process->threads[index]->running)
+        if (!thread_is_running(process->threads[index]))
             return process->threads[index]->tid;
     return process->thread_count ? process->threads[0]->tid : process->pid;
 }
@@ -144,6 +155,12 @@ uint64_t process_auxiliary_value(const struct process *process, uint64_t type)
             return value;
     }
     return 0;
+}
+
+uint64_t process_page_size(const struct process *process)
+{
+    uint64_t size = process_auxiliary_value(process, AT_PAGESZ); /* a core file may be damaged */
+    return size >= ARCH_SMALLEST_PAGE && size <= ARCH_LARGEST_PAGE ? size : ARCH_SMALLEST_PAGE;
 }
 
 static uint64_t first_definition(struct process *process, const char *name,

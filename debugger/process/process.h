@@ -50,13 +50,13 @@ struct process {
      * from another generation are stale. No two processes share a generation. */
     uint64_t generation;
 
-    /* The rest is for the control of execution. */
+    /* The other members serve the control of execution. */
     struct process_host *host;
     struct buffer auxiliary_vector;
     struct core *core;
     int memory;           /* /proc/PID/mem */
     bool leaderless;      /* the leader had exited before the attach, so it is not traced */
-    bool traces_syscalls; /* threads that are resumed stop at each */
+    bool traces_syscalls; /* threads that are resumed stop at each system call */
     bool ended;
     int wait_status; /* once it has ended */
     int last_thread_number;
@@ -69,7 +69,7 @@ struct process {
     uint64_t write_count; /* of the user's changes to memory and registers */
 };
 
-/* These make an empty process, and one for the program at `path`. */
+/* The first makes an empty process; the second, a PROCESS_IMAGE of the program at `path`. */
 struct process *process_create(struct process_host *host, enum process_kind kind, pid_t pid);
 struct error *process_create_image(struct process_host *host, const char *path,
                                    struct process **result);
@@ -86,13 +86,17 @@ void process_free_gone_threads(struct process *process);
 /* Whether it can still run. Accepts NULL. */
 bool process_is_live(const struct process *process);
 
+/* Gives `error` to the host as a warning. Accepts NULL. */
+void process_warn(const struct process *process, struct error *error);
+
 /* Starts a new generation. */
 void process_touch(struct process *process);
 
 /* A thread through which /proc shows the address space, also after the leader has exited. */
 pid_t process_live_tid(const struct process *process);
 
-/* All or nothing. Breakpoints are invisible to both, and threads may be running. */
+/* Both fail unless the whole range is accessible. They act as if there were no breakpoints, and
+ * threads may be running. */
 struct error *process_read(struct process *process, uint64_t address, void *buffer, size_t size);
 struct error *process_write(struct process *process, uint64_t address, const void *buffer,
                             size_t size);
@@ -107,6 +111,9 @@ struct thread *process_thread_by_number(const struct process *process, int numbe
 
 /* An entry of the auxiliary vector, such as AT_ENTRY, or 0. */
 uint64_t process_auxiliary_value(const struct process *process, uint64_t type);
+
+/* The size of a page where the process runs or ran. */
+uint64_t process_page_size(const struct process *process);
 
 /* The address of a global function or variable in the first module that defines it, or 0. */
 uint64_t process_symbol_address(struct process *process, const char *name);

@@ -1,11 +1,21 @@
 #include "debugger/process/site.h"
 
 #include "common/file.h"
+#include "common/log.h"
 #include "common/symbols/disassemble.h"
 #include "debugger/process/address_space.h"
+#include "debugger/process/ptrace.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
+
+static const struct {
+    const char *name;
+    uint8_t length, code[SITE_MAX_LENGTH];
+} strategies[] = {
+    [SITE_TRAP] = {"trap", TRAP_SIZE, TRAP_INSTRUCTION},
+};
 
 /* The index of the first site at or above `address`. */
 static size_t lower_bound(const struct sites *sites, uint64_t address)
@@ -13,7 +23,7 @@ static size_t lower_bound(const struct sites *sites, uint64_t address)
     size_t low = 0, high = sites->all.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (sites->all.items[middle].address < address)
+        if (sites->all.items[middle].patch.address < address)
             low = middle + 1;
         else
             high = middle;
@@ -25,7 +35,7 @@ struct site *site_find(const struct process *process, uint64_t address)
 {
     const struct sites *sites = &process->sites;
     size_t index = lower_bound(sites, address);
-    bool found = index < sites->all.count && sites->all.items[index].address == address;
+    bool found = index < sites->all.count && sites->all.items[index].patch.address == address;
     return found ? &sites->all.items[index] : NULL;
 }
 
@@ -35,15 +45,37 @@ static struct site *insert_site(struct sites *sites, uint64_t address)
     ARRAY_RESERVE(&sites->all, sites->all.count + 1);
     struct site *site = &sites->all.items[index];
     memmove(site + 1, site, (sites->all.count++ - index) * sizeof *site);
-    *site = (struct site){.address = address};
+    *site = (struct site){.patch.address = address};
     return site;
+}
+
+static bool read_code(const struct process *process, const struct site_patch *patch, uint8_t *code)
+{
+    return address_space_read_raw(process, patch->address, code, patch->length) == patch->length;
+}
+
+static bool write_site(struct process *process, struct site *site, bool planted)
+{
+    const struct site_patch *patch = &site->patch;
+    bool is_written = address_space_write_raw(
+        process, patch->address, planted ? patch->replacement : patch->original, patch->length);
+    site->planted = planted && is_written;
+    if (is_written)
+        log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "%s %s 0x%" PRIx64,
+                    strategies[site->strategy].name, planted ? "planted at" : "removed from",
+                    patch->address);
+    return is_written;
 }
 
 void site_set_planted(struct process *process, struct site *site, bool planted)
 {
-    uint8_t byte = planted ? BREAKPOINT_INSTRUCTION : site->original;
-    if (site->planted != planted)
-        site->planted = memory_write_raw(process, site->address, &byte, 1) && planted;
+    uint8_t code[SITE_MAX_LENGTH];
+    /* Memory that cannot even be read has been unmapped, or its process has ended. */
+    if (site->planted != planted && !write_site(process, site, planted) &&
+        read_code(process, &site->patch, code))
+        process_warn(process, error_format("cannot %s the breakpoint at 0x%" PRIx64
+                                           ": the memory there cannot be written",
+                                           planted ? "set" : "remove", site->patch.address));
 }
 
 struct error *site_acquire(struct process *process, uint64_t address)
@@ -53,25 +85,25 @@ struct error *site_acquire(struct process *process, uint64_t address)
         site->users++;
         return NULL;
     }
-    uint8_t original;
-    if (memory_read_raw(process, address, &original, 1) != 1)
-        return error_format("cannot set a breakpoint at 0x%" PRIx64 ": nothing is mapped there",
-                            address);
-    bool is_known = site && site->original == original;
+    enum site_strategy strategy = SITE_TRAP;
+    struct site_patch patch = {.address = address, .length = strategies[strategy].length};
+    memcpy(patch.replacement, strategies[strategy].code, patch.length);
+    if (!read_code(process, &patch, patch.original))
+        return error_of_kind(ERROR_UNAVAILABLE,
+                             "cannot set a breakpoint at 0x%" PRIx64 ": nothing is mapped there",
+                             address);
     if (!site)
         site = insert_site(&process->sites, address);
+    if (memcmp(&site->patch, &patch, sizeof patch) != 0)
+        watchdog_note_patch(process, &patch);
     if (!process_module_at(process, address)) /* generated code may have changed */
         site->displacement = (struct displacement){0};
-    site->original = original;
-    if (!is_known)
-        watchdog_note_site(&process->watchdog, site);
-    if (!process->sites.lifts) {
-        site_set_planted(process, site, true);
-        if (!site->planted)
-            return error_format("cannot set a breakpoint at 0x%" PRIx64
-                                ": the memory there cannot be written",
-                                address);
-    }
+    site->patch = patch;
+    site->strategy = strategy;
+    if (!process->sites.lifts && !write_site(process, site, true))
+        return error_format("cannot set a breakpoint at 0x%" PRIx64
+                            ": the memory there cannot be written",
+                            address);
     site->users = 1;
     return NULL;
 }
@@ -88,8 +120,9 @@ bool site_explains_trap(struct process *process, uint64_t address)
     const struct site *site = site_find(process, address);
     if (!site || site->planted)
         return site != NULL;
-    uint8_t byte;
-    return memory_read_raw(process, address, &byte, 1) == 1 && byte != BREAKPOINT_INSTRUCTION;
+    uint8_t code[SITE_MAX_LENGTH];
+    return read_code(process, &site->patch, code) &&
+           memcmp(code, site->patch.replacement, site->patch.length) != 0;
 }
 
 void sites_lift(struct process *process)
@@ -114,53 +147,78 @@ void sites_forget(struct process *process, uint64_t start, uint64_t end)
     ARRAY_FOREACH(site, &sites->all) {
         if (site->displacement.slot >= start && site->displacement.slot < end)
             site->displacement.slot = 0;
-        if (site->address < start || site->address >= end)
+        if (site->patch.address < start || site->patch.address >= end)
             sites->all.items[kept++] = *site;
     }
     sites->all.count = kept;
     watchdog_note_all(process);
 }
 
-bool site_restore(int memory, uint64_t address, uint8_t original)
+enum site_undo site_undo_patch(int memory, const struct site_patch *patch)
 {
-    uint8_t byte;
-    return pread(memory, &byte, 1, (off_t)address) == 1 && byte == BREAKPOINT_INSTRUCTION &&
-           pwrite(memory, &original, 1, (off_t)address) == 1;
+    uint8_t code[SITE_MAX_LENGTH];
+    if (pread(memory, code, patch->length, (off_t)patch->address) != patch->length)
+        return SITE_UNREADABLE;
+    if (memcmp(code, patch->replacement, patch->length) != 0)
+        return SITE_NOT_PLANTED;
+    ssize_t written = pwrite(memory, patch->original, patch->length, (off_t)patch->address);
+    return written == patch->length ? SITE_UNDONE : SITE_UNWRITABLE;
 }
 
 void sites_clean_child(const struct process *process, pid_t child)
 {
-    AUTO_CLOSE int memory = memory_open(child);
+    AUTO_CLOSE int memory = address_space_open(child);
+    int failure = memory < 0 && errno != ENOENT && errno != ESRCH ? errno : 0;
     ARRAY_FOREACH(site, &process->sites.all)
-        site_restore(memory, site->address, site->original);
+        if (site_undo_patch(memory, &site->patch) == SITE_UNWRITABLE)
+            failure = EIO;
+    if (failure)
+        process_warn(
+            process,
+            error_system(
+                failure,
+                "cannot remove the breakpoints from child %d, which will die if it hits one",
+                child));
+}
+
+/* Copies the bytes that two ranges of the target's memory share, from one local copy to the other.
+ * Returns whether there are any. */
+static bool copy_overlap(uint8_t *to, uint64_t to_address, size_t to_size, const uint8_t *from,
+                         uint64_t from_address, size_t from_size)
+{
+    uint64_t start = MAX(to_address, from_address);
+    uint64_t end = MIN(to_address + to_size, from_address + from_size);
+    if (start < end)
+        memcpy(to + (start - to_address), from + (start - from_address), end - start);
+    return start < end;
 }
 
 void sites_hide(const struct process *process, uint64_t address, uint8_t *bytes, size_t size)
 {
     const struct sites *sites = &process->sites;
-    for (size_t index = lower_bound(sites, address); index < sites->all.count; index++) {
-        const struct site *site = &sites->all.items[index];
-        if (site->address - address >= size)
+    uint64_t first = address - MIN(address, SITE_MAX_LENGTH);
+    for (size_t index = lower_bound(sites, first); index < sites->all.count; index++) {
+        const struct site_patch *patch = &sites->all.items[index].patch;
+        if (patch->address >= address + size)
             break;
-        if (site->planted)
-            bytes[site->address - address] = site->original;
+        if (sites->all.items[index].planted)
+            copy_overlap(bytes, address, size, patch->original, patch->address, patch->length);
     }
 }
 
 void sites_merge(struct process *process, uint64_t address, uint8_t *bytes, size_t size)
 {
     struct sites *sites = &process->sites;
-    uint64_t first = address - MIN(address, INSTRUCTION_MAX_SIZE);
+    uint64_t first = address - MIN(address, (uint64_t)INSTRUCTION_MAX_SIZE + SITE_MAX_LENGTH);
     for (size_t index = lower_bound(sites, first); index < sites->all.count; index++) {
         struct site *site = &sites->all.items[index];
-        if (site->address >= address + size)
+        struct site_patch *patch = &site->patch;
+        if (patch->address >= address + size)
             break;
         site->displacement = (struct displacement){0};
-        if (site->address < address)
-            continue;
-        site->original = bytes[site->address - address];
-        watchdog_note_site(&process->watchdog, site);
+        if (copy_overlap(patch->original, patch->address, patch->length, bytes, address, size))
+            watchdog_note_patch(process, patch);
         if (site->planted)
-            bytes[site->address - address] = BREAKPOINT_INSTRUCTION;
+            copy_overlap(bytes, address, size, patch->replacement, patch->address, patch->length);
     }
 }

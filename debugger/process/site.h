@@ -1,4 +1,4 @@
-/* Breakpoint instructions in the memory of a live process. */
+/* Sites: the places where the debugger has replaced the code of a live process. */
 #ifndef DEBUGGER_PROCESS_SITE_H
 #define DEBUGGER_PROCESS_SITE_H
 
@@ -11,13 +11,27 @@
 
 struct process;
 
+enum { SITE_MAX_LENGTH = 7 };
+
+/* How a site gets the debugger's attention. Each strategy has a row in site.c. */
+enum site_strategy {
+    SITE_TRAP, /* the machine's breakpoint instruction */
+};
+
+/* All that is needed to apply or undo a site, even in another process. */
+struct site_patch {
+    uint64_t address;
+    uint16_t length;
+    uint8_t original[SITE_MAX_LENGTH], replacement[SITE_MAX_LENGTH];
+};
+
 /* A site is remembered after its last user has gone: a thread may have hit it just before, and
  * a child that was forked just before has a copy. */
 struct site {
-    uint64_t address;
+    struct site_patch patch;
+    enum site_strategy strategy;
     unsigned users;
-    bool planted;
-    uint8_t original;
+    bool planted; /* the memory holds the replacement */
     struct displacement displacement;
 };
 
@@ -33,7 +47,7 @@ void site_release(struct process *process, uint64_t address);
 /* NULL if there never was one. Valid until the next site_acquire() or sites_forget(). */
 struct site *site_find(const struct process *process, uint64_t address);
 
-/* Writes the breakpoint instruction, or the original. */
+/* Writes the replacement or the original. A failure is a warning. */
 void site_set_planted(struct process *process, struct site *site, bool planted);
 
 /* Whether a trap at `address` came from a site, and not from the target's own instruction. */
@@ -46,17 +60,20 @@ void sites_replant(struct process *process);
 /* For memory that has been unmapped. */
 void sites_forget(struct process *process, uint64_t start, uint64_t end);
 
-/* Replaces a breakpoint instruction through a descriptor from memory_open(). Returns whether there
- * was one. */
-bool site_restore(int memory, uint64_t address, uint8_t original);
+enum site_undo { SITE_UNREADABLE, SITE_NOT_PLANTED, SITE_UNDONE, SITE_UNWRITABLE };
+
+/* Writes the original bytes through a descriptor from address_space_open(), if the memory holds the
+ * replacement. */
+enum site_undo site_undo_patch(int memory, const struct site_patch *patch);
 
 /* Restores the original instructions in a forked copy of the process. */
 void sites_clean_child(const struct process *process, pid_t child);
 
-/* Replaces the breakpoint instructions in bytes that were read from `address`. */
+/* Puts the original code into `bytes`, which were read from `address`. */
 void sites_hide(const struct process *process, uint64_t address, uint8_t *bytes, size_t size);
 
-/* Keeps the sites across a write of `bytes` to `address`, by changing `bytes`. */
+/* Before `bytes` are written to `address`: takes those that fall on a site as its new original,
+ * and puts the replacement of each planted site into `bytes`. */
 void sites_merge(struct process *process, uint64_t address, uint8_t *bytes, size_t size);
 
 #endif

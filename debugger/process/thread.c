@@ -4,48 +4,64 @@
 #include "debugger/process/process.h"
 
 #include <errno.h>
-#include <sys/ptrace.h>
+#include <inttypes.h>
+
+static struct error *failure(const struct thread *thread, const char *action)
+{
+    return error_system(errno, "cannot %s t@%d", action, thread->number);
+}
+
+void thread_warn(const struct thread *thread, const char *action)
+{
+    if (errno != ESRCH)
+        process_warn(thread->process, failure(thread, action));
+}
 
 static struct error *check_live(const struct thread *thread)
 {
     if (thread->process->kind != PROCESS_LIVE)
-        return error_format("the registers of a core file cannot be changed");
+        return error_of_kind(ERROR_STATE, "the registers of a core file cannot be changed");
     return NULL;
+}
+
+static bool fill_cache(struct thread *thread)
+{
+    if (!thread->registers_valid)
+        thread->registers_valid = registers_read(thread->tid, &thread->registers);
+    return thread->registers_valid;
 }
 
 struct error *thread_registers(struct thread *thread, const struct registers **result)
 {
     *result = &thread->registers;
-    if (thread->registers_valid)
-        return NULL;
-    struct user_regs_struct kernel;
-    if (ptrace(PTRACE_GETREGS, thread->tid, NULL, &kernel) < 0)
-        return error_system(errno, "cannot read the registers of t@%d", thread->number);
-    registers_from_kernel(&thread->registers, &kernel);
-    thread->registers_valid = true;
-    return NULL;
+    return fill_cache(thread) ? NULL : failure(thread, "read the registers of");
 }
 
 uint64_t thread_register(struct thread *thread, enum register_number number)
 {
-    const struct registers *registers;
-    AUTO_ERROR struct error *error = thread_registers(thread, &registers);
-    return error ? 0 : registers->value[number];
+    if (fill_cache(thread))
+        return thread->registers.value[number];
+    thread_warn(thread, "read the registers of");
+    return 0;
 }
 
 struct error *thread_set_register(struct thread *thread, enum register_number number,
                                   uint64_t value)
 {
-    const struct registers *registers;
+    const struct registers *present;
     TRY(check_live(thread));
-    TRY(thread_registers(thread, &registers));
+    TRY(thread_registers(thread, &present));
+    thread_flush_registers(thread); /* earlier changes must survive a refusal of this one */
+    struct registers wanted = *present;
     /* Otherwise the kernel would restart an interrupted system call, just before the new pc. */
-    if (number == REGISTER_PC && value != registers->value[REGISTER_PC])
-        thread->registers.value[REGISTER_SYSCALL] = UINT64_MAX;
-    thread->registers.value[number] = value;
-    thread->registers_changed = true;
-    thread_flush_registers(thread);
-    thread->registers_valid = false; /* the kernel keeps some bits to itself */
+    if (number == REGISTER_PC && value != wanted.value[REGISTER_PC])
+        wanted.value[REGISTER_SYSCALL] = UINT64_MAX;
+    wanted.value[number] = value;
+    if (!registers_write(thread->tid, &wanted))
+        return errno == EIO || errno == EINVAL
+                   ? error_format("the kernel does not allow 0x%" PRIx64 " in that register", value)
+                   : failure(thread, "write the registers of");
+    thread->registers_valid = false;
     process_touch(thread->process);
     thread->process->write_count++;
     return NULL;
@@ -53,32 +69,30 @@ struct error *thread_set_register(struct thread *thread, enum register_number nu
 
 void thread_flush_registers(struct thread *thread)
 {
-    if (thread->registers_changed) {
-        struct user_regs_struct kernel;
-        registers_to_kernel(&thread->registers, &kernel);
-        ptrace(PTRACE_SETREGS, thread->tid, NULL, &kernel);
-    } else if (thread->pc_changed) {
-        ptrace(PTRACE_POKEUSER, thread->tid, registers_kernel_offset(REGISTER_PC),
-               thread->registers.value[REGISTER_PC]);
-    }
+    bool is_written = true;
+    if (thread->registers_changed)
+        is_written = registers_write(thread->tid, &thread->registers);
+    else if (thread->pc_changed)
+        is_written = registers_write_pc(thread->tid, &thread->registers);
     thread->registers_changed = thread->pc_changed = false;
+    if (!is_written)
+        thread_warn(thread, "write the registers of");
 }
 
 struct error *thread_float_registers(struct thread *thread, struct float_registers *result)
 {
     if (thread->process->kind == PROCESS_CORE)
         return core_float_registers(thread, result);
-    if (ptrace(PTRACE_GETFPREGS, thread->tid, NULL, &result->area) < 0)
-        return error_system(errno, "cannot read the registers of t@%d", thread->number);
-    return NULL;
+    return registers_read_float(thread->tid, result) ? NULL
+                                                     : failure(thread, "read the registers of");
 }
 
 struct error *thread_set_float_registers(struct thread *thread,
                                          const struct float_registers *registers)
 {
     TRY(check_live(thread));
-    if (ptrace(PTRACE_SETFPREGS, thread->tid, NULL, &registers->area) < 0)
-        return error_system(errno, "cannot write the registers of t@%d", thread->number);
+    if (!registers_write_float(thread->tid, registers))
+        return failure(thread, "write the registers of");
     process_touch(thread->process);
     thread->process->write_count++;
     return NULL;

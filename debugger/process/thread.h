@@ -11,6 +11,18 @@
 
 struct process;
 
+/* Only debugger/process changes the state:
+ *
+ *   STOPPED to RUNNING or STEPPING   when the thread is resumed, seized, or found to be dying
+ *   RUNNING or STEPPING to STOPPED   when wait_collect() takes its stop
+ *   any to GONE                      in process_remove_thread(); this state is final */
+enum thread_state {
+    THREAD_STOPPED,
+    THREAD_RUNNING,
+    THREAD_STEPPING = 0x10001, /* running for one instruction */
+    THREAD_GONE = 0x100, /* no longer in `process->threads`, and freed at a later resumption */
+};
+
 /* Where in the kernel a stopped thread waits. */
 enum thread_halt {
     HALT_SIGNAL,    /* about to take a signal, which the debugger may replace */
@@ -22,59 +34,93 @@ enum thread_halt {
     HALT_EXIT,
 };
 
-enum { THREAD_DETOURS = 4 };
+/* What remains to be done with a thread's present stop. A call into the target sets all of this
+ * aside, and puts it back afterwards: see thread_suspend(). */
+struct thread_pending {
+    struct wait_event event; /* reported by the kernel, and not yet acted on */
+    siginfo_t signal;        /* to deliver when the thread resumes, unless si_signo is 0 */
+    uint64_t arrived_at; /* the pc, if a breakpoint there has been reported and is to be passed */
+    unsigned holds;      /* while above 0, the thread is not resumed nor its event acted on */
+    bool is_in_call;     /* it runs a function for the debugger, even if its job is stopped */
+    /* The kernel keeps one record for each thread of how to go on with an interrupted sleep. */
+    struct {
+        long syscall;      /* the call that restart_syscall stands for, plus one; 0 if unknown */
+        bool is_monitored; /* the thread stops at each system call, so that a new sleep is seen */
+        bool may_be_lost;  /* the record may have been overwritten since the call began */
+    } restart;
+};
+
+enum { THREAD_LEFT_BREAKPOINTS = 4 };
 
 struct thread {
     struct process *process;
     pid_t tid;
     int number; /* N of t@N: counts from 1 and is not reused within a process */
-    bool running;
-    bool gone; /* it has left `process->threads`, and is freed at a later resumption */
+    union {     /* OLD */
+        enum thread_state state;
+        struct {
+            bool running, gone;
+        }; /* OLD: use thread_is_running(), thread_is_gone() */
+    };     /* OLD */
 
-    /* The rest is for the control of execution. */
-    struct wait_event event; /* reported by the kernel, and not yet acted on */
-    siginfo_t signal;        /* to deliver when it resumes, unless si_signo is 0 */
+    /* The other members serve the control of execution. */
     enum thread_halt halt;
-    unsigned holds;             /* while above 0, it is not resumed and its event is not acted on */
-    bool kernel_has_signal;     /* `event.signal` is as the kernel holds it */
-    bool ignores_job_stop;      /* during a call */
-    bool stepping;              /* it was last resumed for one instruction */
-    bool exit_announced;        /* observers know that it is ending */
-    int sent_signal;            /* sent by the debugger, to be delivered without a report... */
-    siginfo_t sent_information; /* ...and with this in place of its own */
-    /* Counts what may have overwritten the kernel's record of an interrupted sleep. Sleeps count
-     * only while `guards_remainder` is set, which stops the thread at each system call. */
-    unsigned remainder_losses;
-    bool guards_remainder;
-    uint64_t restarts_with; /* the stack pointer of a system call that is about to be restarted */
-    long restarted_call;    /* the system call that restart_syscall stands for, plus one */
+    union { /* OLD */
+        struct thread_pending pending;
+        struct {
+            struct wait_event event;
+            siginfo_t signal;
+            uint64_t arrived_at;
+            unsigned holds;
+            bool ignores_job_stop;
+            long restarted_call;
+            bool guards_remainder;
+        };                     /* OLD: use pending */
+    };                         /* OLD */
+    unsigned remainder_losses; /* OLD */
+    bool kernel_has_signal;    /* the kernel holds the same details as `pending.event.signal` */
+    bool exit_announced;       /* observers know that the thread is ending */
+    /* A signal that the debugger sent with tgkill. It is delivered with these details, and is not
+     * reported. There is none if si_signo is 0. */
+    siginfo_t sent_signal;
+    uint64_t restarting_stack_pointer; /* of a system call whose next entry is only a restart */
     /* A wait with a time limit that was restarted. A site at `pc` tells when it is over. */
     struct {
         uint64_t pc, stack_pointer, deadline_ns;
-        uint64_t checked_ns; /* when it was last interrupted for being overdue */
+        uint64_t checked_ns; /* when the thread was last interrupted for being overdue */
     } timed_wait;
     /* The last call that hit a breakpoint in a hidden library, which may jump to the original. */
     struct {
         uint64_t cfa, return_address;
     } replaced_call;
-    unsigned watch_generation;
+    unsigned watch_generation; /* of the watchpoints in its debug registers, or 0 */
 
     struct registers registers;
     bool registers_valid, registers_changed;
-    bool pc_changed; /* alone, it is cheaper to write back */
+    bool pc_changed; /* the pc alone is cheaper to write back than all registers */
 
-    /* The pc, if a breakpoint there has been reported already and is to be stepped over. */
-    uint64_t arrived_at;
     uint64_t arrivals; /* counts the hits that were reported */
-    /* While it may be running a copy of an instruction: where from, where, and how long. */
+    /* The instruction whose copy, at `slot`, the thread may be running. See displace.h. */
     struct {
         uint64_t origin, slot, size;
     } displaced;
-    /* Digests of the registers with which it left a reported breakpoint for a signal handler.
-     * When it comes back with the same ones, that is no new hit. */
-    uint64_t detours[THREAD_DETOURS];
-    unsigned next_detour;
+    /* Digests of the registers with which the thread left reported breakpoints to run a signal
+     * handler. A hit with the same registers is the handler's return, and is not reported. */
+    struct {
+        uint64_t digests[THREAD_LEFT_BREAKPOINTS];
+        unsigned count;
+    } left_breakpoints;
 };
+
+static inline bool thread_is_running(const struct thread *thread)
+{
+    return thread->state == THREAD_RUNNING || thread->state == THREAD_STEPPING;
+}
+
+static inline bool thread_is_gone(const struct thread *thread)
+{
+    return thread->state == THREAD_GONE;
+}
 
 /* Whether a stopped thread has yet to come back from a system call that it is stopped in. */
 static inline bool thread_is_in_kernel(const struct thread *thread)
@@ -85,17 +131,35 @@ static inline bool thread_is_in_kernel(const struct thread *thread)
 
 /* The thread must be stopped. The registers are cached until it runs again. */
 struct error *thread_registers(struct thread *thread, const struct registers **result);
-struct error *thread_set_register(struct thread *thread, enum register_number number,
-                                  uint64_t value);
 
 /* One register, or 0 if the thread has been killed meanwhile. */
 uint64_t thread_register(struct thread *thread, enum register_number number);
+
+/* Writes at once, so that a value which the kernel refuses is an error. A later read shows what the
+ * kernel kept, which for flags and segments may be only some of the bits. */
+struct error *thread_set_register(struct thread *thread, enum register_number number,
+                                  uint64_t value);
 
 struct error *thread_float_registers(struct thread *thread, struct float_registers *result);
 struct error *thread_set_float_registers(struct thread *thread,
                                          const struct float_registers *registers);
 
-/* Writes changed registers back to the kernel. */
+/* Changes the cache alone, which must be valid. The kernel gets the value when the thread resumes,
+ * or at thread_flush_registers(). */
+static inline void thread_cache_register(struct thread *thread, enum register_number number,
+                                         uint64_t value)
+{
+    thread->registers.value[number] = value;
+    if (number == REGISTER_PC)
+        thread->pc_changed = true;
+    else
+        thread->registers_changed = true;
+}
+
 void thread_flush_registers(struct thread *thread);
+
+/* Warns that the debugger cannot `action` ("write the registers of") the thread, for the reason in
+ * errno. Does nothing if that reason is the thread's death. */
+void thread_warn(const struct thread *thread, const char *action);
 
 #endif

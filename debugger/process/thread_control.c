@@ -1,25 +1,31 @@
 #include "debugger/process/thread_control.h"
 
+#include "common/log.h"
+#include "common/os/signal_names.h"
+#include "debugger/process/ptrace.h"
 #include "debugger/process/syscall.h"
 
-#include <sys/ptrace.h>
 #include <unistd.h>
 
 int thread_hand_over_signal(struct thread *thread)
 {
-    int number = thread->signal.si_signo;
+    int number = thread->pending.signal.si_signo;
     if (!number)
         return 0;
+    log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "passing signal %s to t@%d",
+                signals_name(number).text, thread->number);
     if (thread->halt != HALT_SIGNAL) {
-        thread->sent_signal = number;
-        thread->sent_information = thread->signal;
-        tgkill(thread->process->pid, thread->tid, number);
+        thread->sent_signal = thread->pending.signal;
+        if (tgkill(thread->process->pid, thread->tid, number) != 0)
+            thread_warn(thread, "send a signal to");
         number = 0;
-    } else if (!thread->kernel_has_signal || number != thread->event.signal.si_signo) {
-        ptrace(PTRACE_SETSIGINFO, thread->tid, NULL, &thread->signal);
+    } else if (!thread->kernel_has_signal || number != thread->pending.event.signal.si_signo) {
+        ptrace_or_warn(thread->process, PTRACE_SETSIGINFO, thread->tid, 0,
+                       (uintptr_t)&thread->pending.signal);
     }
-    thread->signal.si_signo = 0;
-    thread->remainder_losses++;
+    thread->pending.signal.si_signo = 0;
+    thread->pending.restart.may_be_lost = true;
+    thread->remainder_losses += true; /* OLD */
     return number;
 }
 
@@ -27,9 +33,8 @@ static void let_run(struct thread *thread, enum __ptrace_request request, int si
 {
     thread_flush_registers(thread);
     watch_load(thread);
-    ptrace(request, thread->tid, NULL, (long)signal);
-    thread->stepping = request == PTRACE_SINGLESTEP;
-    thread->running = true;
+    ptrace_or_warn(thread->process, request, thread->tid, 0, (uintptr_t)signal);
+    thread->state = request == PTRACE_SINGLESTEP ? THREAD_STEPPING : THREAD_RUNNING;
     thread->registers_valid = false;
     process_touch(thread->process);
 }
@@ -37,33 +42,33 @@ static void let_run(struct thread *thread, enum __ptrace_request request, int si
 static void release_exiting(struct thread *thread)
 {
     struct process *process = thread->process;
-    ptrace(PTRACE_CONT, thread->tid, NULL, NULL);
+    ptrace_or_warn(process, PTRACE_CONT, thread->tid, 0, 0);
     process_remove_thread(process, thread);
 }
 
 /* A thread in exec waits for the others to end, so those must not be kept at their exit. */
-static void release_victims_of_exec(struct process *process)
+static void release_threads_ended_by_exec(struct process *process)
 {
     for (size_t index = process->thread_count; index-- > 0;) {
         struct thread *thread = process->threads[index];
-        if (!thread->running && thread->event.kind == WAIT_EXITING && !thread->event.voluntary &&
-            !thread->event.ends_process)
+        if (!thread_is_running(thread) && thread->pending.event.kind == WAIT_EXITING &&
+            !thread->pending.event.voluntary && !thread->pending.event.ends_process)
             release_exiting(thread);
     }
 }
 
 static void await_stop(struct thread *thread)
 {
-    while (thread->running) {
-        release_victims_of_exec(thread->process);
+    while (thread_is_running(thread)) {
+        release_threads_ended_by_exec(thread->process);
         wait_collect(thread->process, true);
     }
 }
 
 void thread_stop(struct thread *thread)
 {
-    if (thread->running)
-        ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+    if (thread_is_running(thread))
+        ptrace_or_warn(thread->process, PTRACE_INTERRUPT, thread->tid, 0, 0);
     await_stop(thread);
 }
 
@@ -75,8 +80,8 @@ void process_stop_threads(struct process *process)
         return;
     AUTO_FREE struct thread **threads = memory_copy(process->threads, count * sizeof *threads);
     for (size_t index = 0; index < count; index++)
-        if (threads[index]->running)
-            ptrace(PTRACE_INTERRUPT, threads[index]->tid, NULL, NULL);
+        if (thread_is_running(threads[index]))
+            ptrace_or_warn(process, PTRACE_INTERRUPT, threads[index]->tid, 0, 0);
     for (size_t index = 0; index < count; index++)
         await_stop(threads[index]);
 }
@@ -86,8 +91,11 @@ void process_notice_kills(struct process *process)
     unsigned long message;
     for (size_t index = 0; index < process->thread_count; index++) {
         struct thread *thread = process->threads[index];
-        thread->running = thread->halt != HALT_EXIT &&
-                          ptrace(PTRACE_GETEVENTMSG, thread->tid, NULL, &message) < 0;
+        /* Any request fails for a thread that a kill has woken from its stop. */
+        bool is_dying =
+            thread->halt != HALT_EXIT &&
+            ptrace_or_warn(process, PTRACE_GETEVENTMSG, thread->tid, 0, (uintptr_t)&message) < 0;
+        thread->state = is_dying ? THREAD_RUNNING : THREAD_STOPPED;
     }
     while (wait_collect(process, false))
         continue;
@@ -100,29 +108,29 @@ void thread_leave_kernel(struct thread *thread)
     if (!is_entering && thread->halt != HALT_IN_CALL)
         return;
     long skipped = is_entering ? syscall_skip(thread) : -1;
-    ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+    ptrace_or_warn(thread->process, PTRACE_INTERRUPT, thread->tid, 0, 0);
     let_run(thread, PTRACE_CONT, 0);
     await_stop(thread);
-    if (skipped >= 0 && !thread->gone && thread->halt != HALT_EXIT)
+    if (skipped >= 0 && !thread_is_gone(thread) && thread->halt != HALT_EXIT)
         syscall_make_again(thread, skipped);
 }
 
 static void step_in_place(struct thread *thread, uint64_t address, bool step)
 {
     struct process *process = thread->process;
-    thread->arrived_at = address;
+    thread->pending.arrived_at = address;
     process_stop_threads(process);
     struct site *site = site_find(process, address);
-    if (!site || thread->gone || thread->event.kind != WAIT_NONE)
+    if (!site || thread_is_gone(thread) || thread->pending.event.kind != WAIT_NONE)
         return;
     site_set_planted(process, site, false);
     let_run(thread, PTRACE_SINGLESTEP, 0);
     await_stop(thread);
     if ((site = site_find(process, address)))
         site_set_planted(process, site, true);
-    struct wait_event *event = &thread->event;
+    struct wait_event *event = &thread->pending.event;
     if (thread_register(thread, REGISTER_PC) != address)
-        thread->arrived_at = 0;
+        thread->pending.arrived_at = 0;
     if (event->kind == WAIT_TRAP && !step) {
         event->stepped = false;
         event->kind = event->watches ? WAIT_TRAP : WAIT_NONE;
@@ -138,15 +146,15 @@ static struct site *planted_site(const struct thread *thread, uint64_t address)
 /* The site at the pc that must not be reported again, if there is one. */
 static struct site *site_to_pass(struct thread *thread)
 {
-    uint64_t arrived_at = thread->arrived_at;
-    thread->arrived_at = 0;
+    uint64_t arrived_at = thread->pending.arrived_at;
+    thread->pending.arrived_at = 0;
     if (thread_is_in_kernel(thread))
         return NULL;
     uint64_t pc = thread_register(thread, REGISTER_PC);
     if (!syscall_will_restart(thread))
         return pc == arrived_at ? planted_site(thread, pc) : NULL;
     struct site *site = planted_site(thread, pc - SYSCALL_INSTRUCTION_SIZE);
-    if (!site || thread->signal.si_signo)
+    if (!site || thread->pending.signal.si_signo)
         return NULL;
     syscall_restart(thread);
     return site;
@@ -155,9 +163,9 @@ static struct site *site_to_pass(struct thread *thread)
 /* Returns whether the thread is still to be resumed. */
 static bool pass_site(struct thread *thread, struct site *site, bool step)
 {
-    if (thread->signal.si_signo) {
-        thread->detours[thread->next_detour++ % THREAD_DETOURS] =
-            registers_digest(&thread->registers);
+    if (thread->pending.signal.si_signo) {
+        unsigned index = thread->left_breakpoints.count++ % THREAD_LEFT_BREAKPOINTS;
+        thread->left_breakpoints.digests[index] = registers_digest(&thread->registers);
         return true;
     }
     switch (displace_begin(thread, site)) {
@@ -165,14 +173,14 @@ static bool pass_site(struct thread *thread, struct site *site, bool step)
         return true;
     case DISPLACE_DONE:
         if (step) {
-            thread->event.kind = WAIT_TRAP;
-            thread->event.stepped = true;
-            thread->event.watches = 0;
+            thread->pending.event.kind = WAIT_TRAP;
+            thread->pending.event.stepped = true;
+            thread->pending.event.watches = 0;
             process_touch(thread->process);
         }
         return !step;
     default:
-        step_in_place(thread, site->address, step);
+        step_in_place(thread, site->patch.address, step);
         return false;
     }
 }
@@ -183,15 +191,15 @@ void thread_resume(struct thread *thread, bool step)
         release_exiting(thread);
         return;
     }
-    if (thread->halt == HALT_JOB && !thread->ignores_job_stop) {
+    if (thread->halt == HALT_JOB && !thread->pending.is_in_call) {
         let_run(thread, PTRACE_LISTEN, 0);
         return;
     }
     /* The end of a call that was stopped at its start must be seen, as it may be interrupted. */
-    bool traces = !step && (thread->process->traces_syscalls || thread->guards_remainder ||
-                            thread->halt == HALT_ENTERING);
+    bool traces = !step && (thread->process->traces_syscalls ||
+                            thread->pending.restart.is_monitored || thread->halt == HALT_ENTERING);
     if (traces && syscall_will_restart(thread))
-        thread->restarts_with = thread_register(thread, REGISTER_SP);
+        thread->restarting_stack_pointer = thread_register(thread, REGISTER_SP);
     struct site *site = site_to_pass(thread);
     if (site && !pass_site(thread, site, step))
         return;
@@ -201,27 +209,33 @@ void thread_resume(struct thread *thread, bool step)
 
 bool thread_returned_to_breakpoint(struct thread *thread)
 {
-    if (!thread->next_detour)
+    if (!thread->left_breakpoints.count)
         return false;
     uint64_t digest = registers_digest(&thread->registers);
-    for (int index = 0; index < THREAD_DETOURS; index++) {
-        if (thread->detours[index] == digest) {
-            thread->detours[index] = 0;
+    for (int index = 0; index < THREAD_LEFT_BREAKPOINTS; index++) {
+        if (thread->left_breakpoints.digests[index] == digest) {
+            thread->left_breakpoints.digests[index] = 0;
             return true;
         }
     }
     return false;
 }
 
-/* The child of a vfork runs in its parent's memory. The breakpoints are out until it is done with
- * that, and so that none is missed, the other threads wait too. */
+static void detach_child(const struct process *process, pid_t child)
+{
+    log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "detaching from child %d", child);
+    ptrace_or_warn(process, PTRACE_DETACH, child, 0, 0);
+}
+
+/* The child of a vfork runs in its parent's memory, so the breakpoints are removed until it calls
+ * exec or exits. The other threads stay stopped meanwhile, so that they miss no breakpoint. */
 static void release_vfork_child(struct thread *parent, pid_t child)
 {
     struct process *process = parent->process;
     process_stop_threads(process);
     sites_lift(process);
-    ptrace(PTRACE_DETACH, child, NULL, NULL);
-    if (!parent->gone && parent->event.kind == WAIT_NONE) {
+    detach_child(process, child);
+    if (!thread_is_gone(parent) && parent->pending.event.kind == WAIT_NONE) {
         let_run(parent, PTRACE_CONT, 0);
         await_stop(parent);
     }
@@ -231,7 +245,7 @@ static void release_vfork_child(struct thread *parent, pid_t child)
 static bool has_only_loader_hook(const struct process *process)
 {
     ARRAY_FOREACH(site, &process->sites.all)
-        if (site->planted && site->address != process->loader_hook)
+        if (site->planted && site->patch.address != process->loader_hook)
             return false;
     return true;
 }
@@ -244,7 +258,7 @@ void process_release_child(struct thread *parent, const struct wait_event *event
         !has_only_loader_hook(parent->process))
         release_vfork_child(parent, event->child);
     else
-        ptrace(PTRACE_DETACH, event->child, NULL, NULL);
+        detach_child(parent->process, event->child);
 }
 
 void process_continue_job(struct process *process)
@@ -256,8 +270,8 @@ void process_continue_job(struct process *process)
             was_stopped = true;
         }
     }
-    if (was_stopped)
-        kill(process->pid, SIGCONT);
+    if (was_stopped && kill(process->pid, SIGCONT) != 0)
+        thread_warn(process->threads[0], "send SIGCONT to");
 }
 
 void process_reap(struct process *process)
@@ -265,7 +279,7 @@ void process_reap(struct process *process)
     while (!process->ended) {
         for (size_t index = process->thread_count; index-- > 0;) {
             struct thread *thread = process->threads[index];
-            if (!thread->running && thread->halt == HALT_EXIT)
+            if (!thread_is_running(thread) && thread->halt == HALT_EXIT)
                 release_exiting(thread);
         }
         wait_collect(process, true);

@@ -1,24 +1,25 @@
-/* Starting and stopping the threads of a live process. A thread may be killed at any moment, so
- * none of this reports errors: wait_collect() learns of its end. */
+/* Starting and stopping the threads of a live process. None of these functions returns an error:
+ * a request that the kernel refuses is a warning, as ptrace.h describes. */
 #ifndef DEBUGGER_PROCESS_THREAD_CONTROL_H
 #define DEBUGGER_PROCESS_THREAD_CONTROL_H
 
 #include "debugger/process/process.h"
 
-/* Resumes a stopped thread that has no event waiting, with `thread->signal` if there is one, and
- * takes it past a breakpoint that it has arrived at. It may come back stopped, with or without an
- * event; and for an instruction that can only run in its place, every other thread is stopped. */
+/* Resumes a stopped thread that has no event waiting, with `thread->pending.signal` if there is
+ * one, and takes it past a breakpoint that it has arrived at. It may come back stopped, with or
+ * without an event; and for an instruction that can only run in its place, every other thread is
+ * stopped. */
 void thread_resume(struct thread *thread, bool step);
 
-/* Arranges for `thread->signal` to be delivered, and returns the signal to resume with. */
+/* Arranges for `thread->pending.signal` to be delivered, and returns the signal to resume with. */
 int thread_hand_over_signal(struct thread *thread);
 
 /* Stops one thread, or all. Whatever they report meanwhile is left in their `event`. */
 void thread_stop(struct thread *thread);
 void process_stop_threads(struct process *process);
 
-/* With all threads stopped: waits for word from those that have been killed since they stopped,
- * as by the exit of another. */
+/* With all threads stopped: collects the ends of those that have been killed since they stopped,
+ * for example by another thread's exit. */
 void process_notice_kills(struct process *process);
 
 /* Lets a thread finish the clone, fork or exec that it is stopped in, and no more. A call that it
@@ -29,7 +30,7 @@ void thread_leave_kernel(struct thread *thread);
  * that was reported before it left. */
 bool thread_returned_to_breakpoint(struct thread *thread);
 
-/* Lets go of the child of a WAIT_FORK, without breakpoints. */
+/* Detaches from the child of a WAIT_FORK, and leaves no breakpoint in it. */
 void process_release_child(struct thread *parent, const struct wait_event *event);
 
 /* Ends a stop by job control, which resuming the threads would not. */

@@ -1,44 +1,58 @@
 #include "debugger/process/wait.h"
 
 #include "common/log.h"
+#include "common/os/signal_names.h"
 #include "debugger/process/process.h"
+#include "debugger/process/ptrace.h"
 #include "debugger/process/syscall.h"
 
 #include <errno.h>
 #include <sched.h>
-#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 /* In place of a signal's number, with PTRACE_O_TRACESYSGOOD. */
 enum { SYSCALL_TRAP = SIGTRAP | 0x80 };
 
-static unsigned long event_message(pid_t tid)
+static const char *const event_names[] = {
+    [WAIT_NONE] = "no event",
+    [WAIT_BREAKPOINT] = "breakpoint",
+    [WAIT_TRAP] = "step or watchpoint",
+    [WAIT_SIGNAL] = "signal",
+    [WAIT_THREAD] = "new thread",
+    [WAIT_FORK] = "fork",
+    [WAIT_EXEC] = "exec",
+    [WAIT_EXITING] = "exit",
+    [WAIT_SYSCALL_ENTRY] = "entry to a system call",
+    [WAIT_SYSCALL_EXIT] = "return from a system call",
+};
+
+static unsigned long event_message(const struct process *process, pid_t tid)
 {
     unsigned long message = 0;
-    ptrace(PTRACE_GETEVENTMSG, tid, NULL, &message);
+    ptrace_or_warn(process, PTRACE_GETEVENTMSG, tid, 0, (uintptr_t)&message);
     return message;
 }
 
-/* Whether the SIGTRAP in `thread->event` is the debugger's own; if so, says of what kind. */
-static bool decode_trap(struct thread *thread)
+/* Whether the SIGTRAP in `thread->pending.event` is the debugger's own; if so, says of what kind.
+ */
+static bool decode_trap(struct thread *thread, bool was_stepping)
 {
-    struct wait_event *event = &thread->event;
+    struct wait_event *event = &thread->pending.event;
     int code = event->signal.si_code;
-    if (code == SI_KERNEL) {
-        uint64_t address = thread_register(thread, REGISTER_PC) - BREAKPOINT_SIZE;
+    if (code == TRAP_SIGNAL_CODE) {
+        uint64_t address = thread_register(thread, REGISTER_PC) - TRAP_PC_ADVANCE;
         if (!site_explains_trap(thread->process, address))
             return false;
-        thread->registers.value[REGISTER_PC] = address;
-        thread->pc_changed = true;
+        thread_cache_register(thread, REGISTER_PC, address);
         event->kind = WAIT_BREAKPOINT;
         return true;
     }
-    if (code == TRAP_HWBKPT || code == TRAP_TRACE)
-        event->watches = watch_hits(thread);
+    if (thread->watch_generation && (code == TRAP_HWBKPT || code == TRAP_TRACE))
+        event->watches = watch_take_hits(thread);
     /* A step over a system call ends with TRAP_BRKPT, and one into a handler with SIGTRAP. */
-    event->stepped = thread->stepping && (code == TRAP_TRACE || code == TRAP_BRKPT ||
-                                          code == TRAP_HWBKPT || code == SIGTRAP);
+    event->stepped = was_stepping && (code == TRAP_TRACE || code == TRAP_BRKPT ||
+                                      code == TRAP_HWBKPT || code == SIGTRAP);
     if (!event->stepped && code != TRAP_HWBKPT)
         return false;
     if (code == SIGTRAP) /* a notification, at which the kernel takes no signal from us */
@@ -47,21 +61,24 @@ static bool decode_trap(struct thread *thread)
     return true;
 }
 
-static void decode_signal(struct thread *thread, int number)
+static void decode_signal(struct thread *thread, int number, bool was_stepping)
 {
-    struct wait_event *event = &thread->event;
+    struct wait_event *event = &thread->pending.event;
     thread->halt = HALT_SIGNAL;
-    if (ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &event->signal) < 0)
+    if (ptrace_or_warn(thread->process, PTRACE_GETSIGINFO, thread->tid, 0,
+                       (uintptr_t)&event->signal) < 0)
         return;
     displace_finish(thread);
     syscall_undo_interruption(thread);
-    if (number == SIGTRAP && decode_trap(thread))
+    if (number == SIGTRAP && decode_trap(thread, was_stepping))
         return;
-    if (number == thread->sent_signal && event->signal.si_code == SI_TKILL) {
-        thread->sent_signal = 0;
-        thread->signal = thread->sent_information;
+    if (number == thread->sent_signal.si_signo && event->signal.si_code == SI_TKILL) {
+        thread->pending.signal = thread->sent_signal;
+        thread->sent_signal.si_signo = 0;
         return;
     }
+    log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "t@%d got signal %s", thread->number,
+                signals_name(number).text);
     event->kind = WAIT_SIGNAL;
     thread->kernel_has_signal = true;
 }
@@ -69,22 +86,24 @@ static void decode_signal(struct thread *thread, int number)
 static void decode_syscall(struct thread *thread)
 {
     struct __ptrace_syscall_info about = {0};
-    ptrace(PTRACE_GET_SYSCALL_INFO, thread->tid, sizeof about, &about);
+    ptrace_or_warn(thread->process, PTRACE_GET_SYSCALL_INFO, thread->tid, sizeof about,
+                   (uintptr_t)&about);
     if (about.op == PTRACE_SYSCALL_INFO_ENTRY) {
         thread->halt = HALT_ENTERING;
-        thread->remainder_losses += syscall_is_sleep(thread);
-        if (thread->restarts_with != about.stack_pointer)
-            thread->event.kind = WAIT_SYSCALL_ENTRY;
-        thread->restarts_with = 0;
+        thread->pending.restart.may_be_lost |= syscall_is_sleep(thread);
+        thread->remainder_losses += syscall_is_sleep(thread); /* OLD */
+        if (thread->restarting_stack_pointer != about.stack_pointer)
+            thread->pending.event.kind = WAIT_SYSCALL_ENTRY;
+        thread->restarting_stack_pointer = 0;
     } else if (syscall_was_interrupted(thread)) {
         /* The next stop, still in the kernel, is of the kind at which a call can be restarted. */
-        ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
-        ptrace(PTRACE_CONT, thread->tid, NULL, NULL);
-        thread->running = true;
+        ptrace_or_warn(thread->process, PTRACE_INTERRUPT, thread->tid, 0, 0);
+        ptrace_or_warn(thread->process, PTRACE_CONT, thread->tid, 0, 0);
+        thread->state = THREAD_RUNNING;
         thread->registers_valid = false;
     } else {
         thread->halt = HALT_INTERRUPT;
-        thread->event.kind = WAIT_SYSCALL_EXIT;
+        thread->pending.event.kind = WAIT_SYSCALL_EXIT;
     }
 }
 
@@ -104,15 +123,15 @@ static bool await_first_stop(struct process *process, pid_t tid, int *status)
 static void decode_clone(struct thread *thread, bool is_vfork)
 {
     struct process *process = thread->process;
-    struct wait_event *event = &thread->event;
+    struct wait_event *event = &thread->pending.event;
     thread->halt = is_vfork ? HALT_IN_VFORK : HALT_IN_CALL;
     uint64_t flags = syscall_clone_flags(thread);
-    pid_t child = (pid_t)event_message(thread->tid);
+    pid_t child = (pid_t)event_message(thread->process, thread->tid);
     int status;
     if (!child || !await_first_stop(process, child, &status))
         return;
     if (status >> 16 == PTRACE_EVENT_EXIT) {
-        ptrace(PTRACE_CONT, child, NULL, NULL);
+        ptrace_or_warn(process, PTRACE_CONT, child, 0, 0);
         return;
     }
     event->child = child;
@@ -125,23 +144,24 @@ static void decode_clone(struct thread *thread, bool is_vfork)
 
 static void decode_exit(struct thread *thread)
 {
-    struct wait_event *event = &thread->event;
+    struct wait_event *event = &thread->pending.event;
     thread->halt = HALT_EXIT;
     event->kind = WAIT_EXITING;
-    event->status = (int)event_message(thread->tid);
+    event->status = (int)event_message(thread->process, thread->tid);
     long number = syscall_number(thread);
     event->voluntary = number == SYS_exit && WIFEXITED(event->status);
     event->ends_process = WIFSIGNALED(event->status) || number == SYS_exit_group;
 }
 
-/* A thread that has hit a breakpoint can be interrupted before it reports the trap. Left so, it
- * would have a wrong pc, and would die of the trap after a detach. */
+/* A thread that has hit a breakpoint can be interrupted before it reports the trap. If it stayed
+ * so, it would have a wrong pc, and would die of the trap after a detach. */
 static bool has_unreported_trap(const struct thread *thread)
 {
     siginfo_t queue[16];
     struct __ptrace_peeksiginfo_args range = {.nr = COUNT_OF(queue)};
     long count;
-    while ((count = ptrace(PTRACE_PEEKSIGINFO, thread->tid, &range, queue)) > 0) {
+    while ((count = ptrace_or_warn(thread->process, PTRACE_PEEKSIGINFO, thread->tid,
+                                   (uintptr_t)&range, (uintptr_t)queue)) > 0) {
         for (long index = 0; index < count; index++)
             if (queue[index].si_signo == SIGTRAP && queue[index].si_code > 0)
                 return true;
@@ -152,21 +172,23 @@ static bool has_unreported_trap(const struct thread *thread)
 
 static void decode_stop(struct thread *thread, int status)
 {
+    bool was_stepping = thread->state == THREAD_STEPPING;
     if (status >> 16 == PTRACE_EVENT_STOP && has_unreported_trap(thread)) {
         /* The kernel takes the trap before any other signal, and before any instruction. */
-        ptrace(thread->stepping ? PTRACE_SINGLESTEP : PTRACE_CONT, thread->tid, NULL, NULL);
+        ptrace_or_warn(thread->process, was_stepping ? PTRACE_SINGLESTEP : PTRACE_CONT, thread->tid,
+                       0, 0);
         return;
     }
-    thread->running = false;
+    thread->state = THREAD_STOPPED;
     thread->registers_valid = thread->registers_changed = thread->pc_changed = false;
     thread->kernel_has_signal = false;
-    thread->event = (struct wait_event){.kind = WAIT_NONE};
+    thread->pending.event = (struct wait_event){.kind = WAIT_NONE};
     switch (status >> 16) {
     case 0:
         if (WSTOPSIG(status) == SYSCALL_TRAP)
             decode_syscall(thread);
         else
-            decode_signal(thread, WSTOPSIG(status));
+            decode_signal(thread, WSTOPSIG(status), was_stepping);
         break;
     case PTRACE_EVENT_STOP:
         thread->halt = WSTOPSIG(status) == SIGTRAP ? HALT_INTERRUPT : HALT_JOB;
@@ -180,7 +202,7 @@ static void decode_stop(struct thread *thread, int status)
         break;
     case PTRACE_EVENT_EXEC:
         thread->halt = HALT_IN_CALL;
-        thread->event.kind = WAIT_EXEC;
+        thread->pending.event.kind = WAIT_EXEC;
         break;
     case PTRACE_EVENT_EXIT:
         decode_exit(thread);
@@ -188,14 +210,18 @@ static void decode_stop(struct thread *thread, int status)
     default:
         thread->halt = HALT_IN_CALL;
     }
-    if (!thread->running)
-        displace_finish(thread);
+    if (thread_is_running(thread))
+        return;
+    displace_finish(thread);
+    log_message(LOG_VERBOSE, VERBOSE_WAITS, "t@%d stopped: %s", thread->number,
+                event_names[thread->pending.event.kind]);
 }
 
 /* The thread that called exec has taken over the leader's ID, and all others have ended. */
 static struct thread *keep_survivor_of_exec(struct process *process)
 {
-    struct thread *survivor = process_thread_by_tid(process, (pid_t)event_message(process->pid));
+    struct thread *survivor =
+        process_thread_by_tid(process, (pid_t)event_message(process, process->pid));
     if (!survivor)
         survivor = process_add_thread(process, process->pid);
     for (size_t index = process->thread_count; index-- > 0;)
@@ -203,6 +229,7 @@ static struct thread *keep_survivor_of_exec(struct process *process)
             process_remove_thread(process, process->threads[index]);
     *survivor =
         (struct thread){.process = process, .tid = process->pid, .number = survivor->number};
+    log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "t@%d called exec", survivor->number);
     process->leaderless = false;
     sites_forget(process, 0, UINT64_MAX);
     return survivor;
@@ -210,6 +237,8 @@ static struct thread *keep_survivor_of_exec(struct process *process)
 
 static void record_end(struct process *process, int status)
 {
+    log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "process %d ended with wait status 0x%x",
+                process->pid, (unsigned)status);
     process->ended = true;
     process->wait_status = status;
     while (process->thread_count)
@@ -232,7 +261,7 @@ static void record_status(struct process *process, pid_t tid, int status)
     if (thread)
         decode_stop(thread, status);
     else if (status >> 16 == PTRACE_EVENT_EXIT) /* killed before its creation was reported */
-        ptrace(PTRACE_CONT, tid, NULL, NULL);
+        ptrace_or_warn(process, PTRACE_CONT, tid, 0, 0);
     else
         ARRAY_PUSH(&process->early_stops, (struct early_stop){tid, status});
 }
@@ -249,7 +278,8 @@ bool wait_collect(struct process *process, bool block)
     }
     if (tid <= 0)
         return false;
-    log_message(LOG_VERBOSE, 9, "thread %d has wait status 0x%x", tid, (unsigned)status);
+    log_message(LOG_VERBOSE, VERBOSE_REQUESTS, "thread %d has wait status 0x%x", tid,
+                (unsigned)status);
     record_status(process, tid, status);
     return true;
 }

@@ -4,15 +4,13 @@
 
 #include "debugger/process/thread.h"
 
-enum { WATCH_SLOTS = 4, WATCH_SLOT_BYTES = 8 };
-
 struct watches {
     struct watch_slot {
         uint64_t address;
         unsigned size; /* 0 when the slot is free */
-        bool reads;    /* as well as writes; the processor cannot watch reads alone */
+        bool reads;    /* reads are watched as well as writes */
     } slots[WATCH_SLOTS];
-    unsigned generation;
+    unsigned generation; /* counts the changes to `slots` */
 };
 
 /* Covers a range with free slots and returns their mask. All threads must be stopped. */
@@ -22,13 +20,19 @@ struct error *watch_acquire(struct process *process, uint64_t address, uint64_t 
 /* Running threads keep the slots until their next stop. */
 void watch_release(struct process *process, unsigned mask);
 
-/* Brings the debug registers of a stopped thread up to date. False if the kernel refuses. */
-bool watch_load(struct thread *thread);
+/* Brings the debug registers of a stopped thread up to date. */
+void watch_load(struct thread *thread);
 
-/* Turns them off until the next watch_load(). */
+/* Turns a stopped thread's watchpoints off until the next watch_load(). */
 void watch_unload(struct thread *thread);
 
-/* After a debug trap: the mask of slots that were hit. */
-unsigned watch_hits(struct thread *thread);
+/* The functions below are the machine's. */
+
+/* Sets the debug registers of a stopped thread. Returns false, with errno, if the kernel refuses.
+ */
+bool watch_write_registers(pid_t tid, const struct watch_slot slots[WATCH_SLOTS]);
+
+/* After a debug trap: returns the mask of the slots that were hit, and clears it. */
+unsigned watch_take_hits(struct thread *thread);
 
 #endif

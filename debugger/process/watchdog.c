@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
@@ -14,78 +15,101 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Address 0 stands for a watchpoint. */
-struct entry {
-    uint64_t address, original;
-};
+/* The watchdog's own descriptors. It keeps standard error, to say so if it fails. */
+enum { CHANNEL, LOG, MESSAGES = STDERR_FILENO, DEBUGGER, DESCRIPTORS };
 
-/* The watchdog's own descriptors. */
-enum { CHANNEL, LOG, DEBUGGER, DESCRIPTORS };
+/* The log is an array of patches, oldest first. An empty one stands for a watchpoint. */
+static const struct site_patch watchpoint_entry;
 
-static void note(const struct watchdog *watchdog, struct entry entry)
+static void warn_once(struct process *process, struct error *error)
 {
-    if (watchdog->pid)
-        error_destroy(file_write_all(watchdog->log, &entry, sizeof entry, "the watchdog's log"));
-}
-
-void watchdog_note_site(const struct watchdog *watchdog, const struct site *site)
-{
-    note(watchdog, (struct entry){site->address, site->original});
-}
-
-void watchdog_note_watchpoint(const struct watchdog *watchdog)
-{
-    note(watchdog, (struct entry){0});
-}
-
-static bool clear_log(const struct watchdog *watchdog)
-{
-    return watchdog->pid && ftruncate(watchdog->log, 0) == 0 &&
-           lseek(watchdog->log, 0, SEEK_SET) == 0;
-}
-
-void watchdog_note_all(const struct process *process)
-{
-    if (!clear_log(&process->watchdog))
+    if (!error)
         return;
-    ARRAY_FOREACH(site, &process->sites.all)
-        watchdog_note_site(&process->watchdog, site);
-    if (process->watches.generation)
-        watchdog_note_watchpoint(&process->watchdog);
+    if (process->watchdog.has_warned)
+        error_destroy(error);
+    else
+        process_warn(process, error_prefix(error, "if the debugger is killed, its breakpoints "
+                                                  "will stay in place"));
+    process->watchdog.has_warned = true;
 }
 
-/* Returns false if that is not all there is to do: the memory is out of reach through `tid`, or
- * there are watchpoints, which are in place whenever the sites are. */
-static bool remove_sites(pid_t tid)
+void watchdog_note_patch(struct process *process, const struct site_patch *patch)
 {
-    AUTO_CLOSE int memory = memory_open(tid);
-    bool is_readable = false, was_armed = false, has_watchpoint = false;
-    struct entry entry;
-    off_t end = lseek(LOG, 0, SEEK_END), size = sizeof entry;
-    for (off_t at = end - size; pread(LOG, &entry, sizeof entry, at) == size; at -= size) {
-        uint8_t byte;
-        has_watchpoint |= !entry.address;
-        is_readable |= pread(memory, &byte, 1, (off_t)entry.address) == 1;
-        was_armed |= site_restore(memory, entry.address, (uint8_t)entry.original);
-    }
-    return end <= 0 || (is_readable && !(was_armed && has_watchpoint));
+    if (process->watchdog.pid)
+        warn_once(process, file_write_all(process->watchdog.log, patch, sizeof *patch,
+                                          "the watchdog's log"));
 }
 
-/* Only a tracer can write debug registers, and a process has one tracer at most. */
-static void finish_as_tracer(struct process *process)
+void watchdog_note_watchpoint(struct process *process)
+{
+    watchdog_note_patch(process, &watchpoint_entry);
+}
+
+void watchdog_note_all(struct process *process)
+{
+    const struct watchdog *watchdog = &process->watchdog;
+    if (!watchdog->pid)
+        return;
+    if (ftruncate(watchdog->log, 0) != 0 || lseek(watchdog->log, 0, SEEK_SET) != 0)
+        warn_once(process, error_system(errno, "cannot empty the watchdog's log"));
+    ARRAY_FOREACH(site, &process->sites.all)
+        watchdog_note_patch(process, &site->patch);
+    if (process->watches.generation)
+        watchdog_note_watchpoint(process);
+}
+
+/* Undoes the patches of the log, newest first, in the memory that `tid` has. Returns false if that
+ * memory is out of reach or a write fails. Watchpoints are loaded only while sites are planted, so
+ * `*has_watchpoints` is set only if a patch was found in place. */
+static bool undo_patches(pid_t tid, bool *has_watchpoints)
+{
+    AUTO_CLOSE int memory = address_space_open(tid);
+    bool is_readable = false, was_planted = false, has_failed = false, had_watchpoint = false;
+    struct site_patch patch;
+    off_t size = sizeof patch, count = lseek(LOG, 0, SEEK_END) / size;
+    for (off_t at = (count - 1) * size; pread(LOG, &patch, sizeof patch, at) == size; at -= size) {
+        enum site_undo outcome = patch.length ? site_undo_patch(memory, &patch) : SITE_UNREADABLE;
+        had_watchpoint |= !patch.length;
+        is_readable |= outcome != SITE_UNREADABLE;
+        was_planted |= outcome == SITE_UNDONE;
+        has_failed |= outcome == SITE_UNWRITABLE;
+    }
+    *has_watchpoints = was_planted && had_watchpoint;
+    return count == 0 || (is_readable && !has_failed);
+}
+
+static void print_warning(UNUSED void *data, struct error *error)
+{
+    dprintf(MESSAGES, "%s: %s\n", program_invocation_short_name, error->message);
+    error_destroy(error);
+}
+
+static void ignore_thread(UNUSED void *data, UNUSED struct thread *thread)
+{
+}
+
+/* Only a tracer can write debug registers, and a process has one tracer at most, so this waits
+ * until the debugger has ended. */
+static struct error *finish_as_tracer(pid_t pid)
 {
     poll(&(struct pollfd){.fd = DEBUGGER, .events = POLLIN}, 1, -1);
-    AUTO_ERROR struct error *error = attach_process(process);
-    if (error)
-        return;
-    remove_sites(process_live_tid(process));
+    static struct process_host host = {.thread_gone = ignore_thread, .warning = print_warning};
+    struct process *process = process_create(&host, PROCESS_LIVE, pid);
+    struct error *error = attach_process(process);
+    if (error && error->kind == ERROR_NOT_FOUND) {
+        error_destroy(error);
+        return NULL;
+    }
+    TRY(error);
+    bool has_watchpoints, is_undone = undo_patches(process_live_tid(process), &has_watchpoints);
     for (size_t index = 0; index < process->thread_count; index++)
-        process->threads[index]->watch_generation = 1;
+        process->threads[index]->watch_generation = 1; /* so that the release turns them off */
     attach_release(process);
+    return is_undone ? NULL : error_format("its memory cannot be written");
 }
 
 /* It has a name and a process group of its own, so as not to be killed with the debugger. */
-static _Noreturn void be_watchdog(const struct process *process, int *descriptors)
+static _Noreturn void be_watchdog(pid_t pid, int *descriptors)
 {
     sigset_t signals;
     sigfillset(&signals);
@@ -98,14 +122,18 @@ static _Noreturn void be_watchdog(const struct process *process, int *descriptor
     closefrom(DESCRIPTORS);
 
     char word;
-    if (read(CHANNEL, &word, 1) == 0 && !remove_sites(process->pid))
-        finish_as_tracer(process_create(process->host, PROCESS_LIVE, process->pid));
-    _exit(EXIT_SUCCESS);
+    bool has_watchpoints;
+    if (read(CHANNEL, &word, 1) != 0 || (undo_patches(pid, &has_watchpoints) && !has_watchpoints))
+        _exit(EXIT_SUCCESS);
+    struct error *error = finish_as_tracer(pid);
+    if (error)
+        print_warning(NULL, error_prefix(error, "breakpoints may be left in process %d", pid));
+    _exit(error ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
 static struct error *start(struct process *process)
 {
-    static const char failure[] = "if the debugger is killed, its breakpoints will stay in place";
+    static const char failure[] = "cannot start a watchdog";
     int ends[2];
     AUTO_CLOSE int log = memfd_create("watchdog", MFD_CLOEXEC);
     AUTO_CLOSE int debugger = pidfd_open(getpid(), 0);
@@ -117,26 +145,26 @@ static struct error *start(struct process *process)
     if (pid < 0)
         return error_system(errno, failure);
     if (pid == 0)
-        be_watchdog(process,
-                    (int[]){[CHANNEL] = watchdog_channel, [LOG] = log, [DEBUGGER] = debugger});
+        be_watchdog(process->pid, (int[]){[CHANNEL] = watchdog_channel,
+                                          [LOG] = log,
+                                          [MESSAGES] = STDERR_FILENO,
+                                          [DEBUGGER] = debugger});
     setpgid(pid, pid);
-    process->watchdog = (struct watchdog){pid, channel, log};
+    process->watchdog = (struct watchdog){.pid = pid, .channel = channel, .log = log};
     channel = log = -1;
     return NULL;
 }
 
 void watchdog_start(struct process *process)
 {
-    struct error *error = start(process);
-    if (error)
-        process->host->warning(process->host->data, error);
+    warn_once(process, start(process));
 }
 
 void watchdog_end(struct watchdog *watchdog)
 {
     if (!watchdog->pid)
         return;
-    send(watchdog->channel, "", 1, MSG_NOSIGNAL);
+    send(watchdog->channel, "", 1, MSG_NOSIGNAL); /* fails only if the watchdog has ended already */
     close(watchdog->channel);
     close(watchdog->log);
     TEMP_FAILURE_RETRY(waitpid(watchdog->pid, NULL, 0));

@@ -1,31 +1,34 @@
 /* A process that takes the breakpoints out of an attached one if the debugger is killed.
  *
- * It can act only once the debugger has gone, so a thread that hits one at that very moment still
- * dies of it. */
+ * It can act only once the debugger has gone, so a thread that hits a breakpoint at that very
+ * moment still dies of it. */
 #ifndef DEBUGGER_PROCESS_WATCHDOG_H
 #define DEBUGGER_PROCESS_WATCHDOG_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 struct process;
-struct site;
+struct site_patch;
 
-/* Zeroed, there is none, and the functions below do nothing. */
+/* While `pid` is 0 there is no watchdog, and nothing is noted. The first failure of any function
+ * below is a warning to the host of the process. */
 struct watchdog {
     pid_t pid;
     int channel; /* its closing wakes the watchdog */
     int log;     /* a file in memory, of what the watchdog is to undo */
+    bool has_warned;
 };
 
-/* For a process that has no site yet. A failure is a warning to its host. */
+/* For a process that has no site yet. */
 void watchdog_start(struct process *process);
 void watchdog_end(struct watchdog *watchdog);
 
-/* To be called before a site is planted over a byte that the watchdog does not know yet. */
-void watchdog_note_site(const struct watchdog *watchdog, const struct site *site);
-void watchdog_note_watchpoint(const struct watchdog *watchdog);
+/* To be called before a patch is applied, unless the watchdog has been told of the same bytes. */
+void watchdog_note_patch(struct process *process, const struct site_patch *patch);
+void watchdog_note_watchpoint(struct process *process);
 
 /* Starts the log anew, after sites have been forgotten. */
-void watchdog_note_all(const struct process *process);
+void watchdog_note_all(struct process *process);
 
 #endif

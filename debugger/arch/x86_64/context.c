@@ -1,22 +1,22 @@
 #include "debugger/process/context.h"
 
 #include "debugger/process/address_space.h"
+#include "debugger/process/ptrace.h"
 
 #include <elf.h>
 #include <errno.h>
-#include <sys/ptrace.h>
 #include <sys/uio.h>
 
 enum { RED_ZONE_BYTES = 128, STACK_ALIGNMENT = 16, DIRECTION_FLAG = 0x400 };
 
-/* The kernel fills as much as fits and says how much that was, but takes back only the whole. */
-static bool read_register_set(const struct thread *thread, struct context *context, long type)
+/* A set can be read in part but written only whole, so the buffer grows until the set fits. */
+static bool read_register_set(const struct thread *thread, struct context *context, unsigned type)
 {
     context->extended_type = type;
     for (size_t capacity = PAGE_SIZE;; capacity *= 2) {
         context->extended = memory_resize(context->extended, capacity, 1);
         struct iovec area = {context->extended, capacity};
-        if (ptrace(PTRACE_GETREGSET, thread->tid, type, &area) < 0)
+        if (ptrace_call(PTRACE_GETREGSET, thread->tid, type, (uintptr_t)&area) < 0)
             return false;
         context->extended_size = area.iov_len;
         if (area.iov_len < capacity)
@@ -39,14 +39,14 @@ struct error *context_save(struct thread *thread, struct context *context)
 
 void context_restore(struct thread *thread, struct context *context)
 {
-    if (!thread->gone) {
+    if (!thread_is_gone(thread)) {
         struct iovec area = {context->extended, context->extended_size};
-        ptrace(PTRACE_SETREGSET, thread->tid, context->extended_type, &area);
+        ptrace_or_warn(thread->process, PTRACE_SETREGSET, thread->tid, context->extended_type,
+                       (uintptr_t)&area);
         thread->registers = context->registers;
         thread->registers_valid = thread->registers_changed = true;
         thread_flush_registers(thread);
     }
-    free(context->extended);
 }
 
 uint64_t context_free_stack(struct thread *thread, size_t size)
@@ -98,7 +98,8 @@ bool context_call_is_active(struct process *process, uint64_t address, uint64_t 
     return memory_word(process, stack_pointer - sizeof address) == address;
 }
 
-/* glibc stores these xored with the thread's pointer guard, and rotated left. */
+/* glibc stores the pc and the stack pointer xored with the thread's pointer guard, and rotated
+ * left. */
 static uint64_t read_jump_buffer(struct thread *thread, uint64_t offset)
 {
     enum { GUARD_OFFSET = 0x30, ROTATION = 17 };

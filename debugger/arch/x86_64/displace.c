@@ -2,12 +2,20 @@
 
 #include "common/symbols/disassemble.h"
 #include "debugger/process/address_space.h"
-#include "debugger/process/syscall.h"
 
 #include <Zydis/Zydis.h>
 #include <sys/uio.h>
 
-enum { SLOT_SIZE = 32, NEARBY_BYTES = 1 << 30 };
+enum { NEARBY_BYTES = 1 << 30 };
+
+enum emulation {
+    EMULATE_NONE,
+    EMULATE_SKIP,
+    EMULATE_JUMP,
+    EMULATE_BRANCH,
+    EMULATE_CALL,
+    EMULATE_INDIRECT_CALL
+};
 
 struct decoded {
     ZydisDecodedInstruction instruction;
@@ -24,32 +32,36 @@ static bool decode(struct process *process, uint64_t address, struct decoded *re
         ZydisDecoderDecodeFull(&decoder, bytes, size, &result->instruction, result->operands));
 }
 
-static enum displace_method method_for(const ZydisDecodedInstruction *instruction)
+static enum emulation emulation_for(const ZydisDecodedInstruction *instruction)
 {
     bool is_direct = instruction->raw.imm[0].is_relative;
-    if (instruction->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
-        instruction->meta.category == ZYDIS_CATEGORY_INTERRUPT)
-        return DISPLACE_IMPOSSIBLE;
+    uint8_t group = instruction->opcode & 0xf0;
     switch (instruction->mnemonic) {
     case ZYDIS_MNEMONIC_NOP:
     case ZYDIS_MNEMONIC_ENDBR64:
-        return DISPLACE_SKIP;
-    case ZYDIS_MNEMONIC_SYSCALL:
-        return DISPLACE_SYSCALL;
+        return EMULATE_SKIP;
     case ZYDIS_MNEMONIC_CALL:
-        return is_direct ? DISPLACE_CALL : DISPLACE_INDIRECT_CALL;
+        return is_direct ? EMULATE_CALL : EMULATE_INDIRECT_CALL;
     case ZYDIS_MNEMONIC_JMP:
-        return is_direct ? DISPLACE_JUMP : DISPLACE_COPY;
+        return is_direct ? EMULATE_JUMP : EMULATE_NONE;
     default:
-        break;
+        return is_direct && (group == 0x70 || group == 0x80) ? EMULATE_BRANCH : EMULATE_NONE;
     }
-    if (!is_direct)
-        return DISPLACE_COPY;
-    uint8_t group = instruction->opcode & 0xf0;
-    return group == 0x70 || group == 0x80 ? DISPLACE_BRANCH : DISPLACE_IMPOSSIBLE;
 }
 
-static struct displacement examine(struct process *process, uint64_t address)
+static enum displace_method method_for(const ZydisDecodedInstruction *instruction)
+{
+    if (instruction->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
+        instruction->meta.category == ZYDIS_CATEGORY_INTERRUPT)
+        return DISPLACE_IMPOSSIBLE;
+    if (instruction->mnemonic == ZYDIS_MNEMONIC_SYSCALL)
+        return DISPLACE_SYSCALL;
+    if (emulation_for(instruction) != EMULATE_NONE)
+        return DISPLACE_EMULATE;
+    return instruction->raw.imm[0].is_relative ? DISPLACE_IMPOSSIBLE : DISPLACE_COPY;
+}
+
+struct displacement displace_examine(struct process *process, uint64_t address)
 {
     struct decoded decoded;
     if (!decode(process, address, &decoded))
@@ -58,125 +70,38 @@ static struct displacement examine(struct process *process, uint64_t address)
     struct displacement result = {
         .method = method_for(instruction),
         .size = instruction->length,
-        .condition = instruction->opcode & 0x0f,
-        .target = address + instruction->length + (uint64_t)instruction->raw.imm[0].value.s,
+        .instruction.emulation = emulation_for(instruction),
+        .instruction.condition = instruction->opcode & 0x0f,
+        .instruction.target =
+            address + instruction->length + (uint64_t)instruction->raw.imm[0].value.s,
     };
     for (int index = 0; index < instruction->operand_count; index++) {
         const ZydisDecodedOperand *operand = &decoded.operands[index];
         if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
-            ZydisRegisterGetClass(operand->mem.base) == ZYDIS_REGCLASS_IP)
-            result.relative_offset = instruction->raw.disp.offset;
+            ZydisRegisterGetClass(operand->mem.base) == ZYDIS_REGCLASS_IP) {
+            result.instruction.relative_offset = instruction->raw.disp.offset;
+            result.reach = NEARBY_BYTES;
+        }
     }
     return result;
 }
 
-/* Copies */
-
-static bool slot_has_thread(const struct process *process, uint64_t slot)
-{
-    for (size_t index = 0; index < process->thread_count; index++)
-        if (process->threads[index]->displaced.slot == slot)
-            return true;
-    return false;
-}
-
-static struct site *slot_owner(const struct process *process, uint64_t slot)
-{
-    ARRAY_FOREACH(site, &process->sites.all)
-        if (site->displacement.slot == slot)
-            return site;
-    return NULL;
-}
-
-/* A slot that no thread is in, taken from another site if `evict` allows; or 0. */
-static uint64_t take_slot(struct process *process, const struct site *site, bool evict)
-{
-    for (const struct module *module = process->modules; module; module = module->next) {
-        uint64_t slot = roundup(module->spare_start, SLOT_SIZE);
-        uint64_t distance = slot > site->address ? slot - site->address : site->address - slot;
-        if (site->displacement.relative_offset && distance > NEARBY_BYTES)
-            continue;
-        /* Another library could be unloaded while a thread is in its slot. */
-        if (module != process->modules && module != process_module_at(process, site->address) &&
-            module != process_module_at(process, process->loader_hook))
-            continue;
-        for (; slot + SLOT_SIZE <= module->spare_end; slot += SLOT_SIZE) {
-            struct site *owner = slot_owner(process, slot);
-            if ((owner && owner->users && !evict) || slot_has_thread(process, slot))
-                continue;
-            if (owner)
-                owner->displacement.slot = 0;
-            return slot;
-        }
-    }
-    return 0;
-}
-
-static bool write_copy(struct process *process, const struct site *site, uint64_t slot)
+bool displace_relocate(const struct site *site, uint64_t slot, uint8_t code[DISPLACE_SLOT_SIZE])
 {
     static const uint8_t jump_to_next_word[] = {0xff, 0x25, 0, 0, 0, 0};
     const struct displacement *known = &site->displacement;
-    uint8_t code[SLOT_SIZE] = {0};
-    if (process_read_some(process, site->address, code, known->size) != known->size)
-        return false;
-    if (known->relative_offset) {
+    if (known->instruction.relative_offset) {
         int32_t distance;
-        memcpy(&distance, code + known->relative_offset, sizeof distance);
-        if (__builtin_add_overflow(distance, (int64_t)(site->address - slot), &distance))
+        memcpy(&distance, code + known->instruction.relative_offset, sizeof distance);
+        if (__builtin_add_overflow(distance, (int64_t)(site->patch.address - slot), &distance))
             return false;
-        memcpy(code + known->relative_offset, &distance, sizeof distance);
+        memcpy(code + known->instruction.relative_offset, &distance, sizeof distance);
     }
-    uint64_t next = site->address + known->size;
+    uint64_t next = site->patch.address + known->size;
     memcpy(code + known->size, jump_to_next_word, sizeof jump_to_next_word);
     memcpy(code + known->size + sizeof jump_to_next_word, &next, sizeof next);
-    return memory_write_raw(process, slot, code, sizeof code);
+    return true;
 }
-
-static void set_pc(struct thread *thread, uint64_t pc)
-{
-    thread->registers.value[REGISTER_PC] = pc;
-    thread->pc_changed = true;
-}
-
-static enum displace_outcome enter_copy(struct thread *thread, struct site *site)
-{
-    struct process *process = thread->process;
-    struct displacement *known = &site->displacement;
-    if (!known->slot) {
-        uint64_t slot = take_slot(process, site, false);
-        if (!slot)
-            slot = take_slot(process, site, true);
-        if (!slot || !write_copy(process, site, slot))
-            return DISPLACE_REFUSED;
-        known->slot = slot;
-    }
-    thread->displaced.origin = site->address;
-    thread->displaced.slot = known->slot;
-    thread->displaced.size = known->size;
-    set_pc(thread, known->slot);
-    return DISPLACED;
-}
-
-void displace_finish(struct thread *thread)
-{
-    uint64_t slot = thread->displaced.slot, origin = thread->displaced.origin;
-    if (!slot)
-        return;
-    thread->displaced.slot = 0;
-    uint64_t pc = thread_register(thread, REGISTER_PC);
-    if (pc == slot)
-        thread->arrived_at = origin;
-    if (pc == slot || pc == slot + thread->displaced.size)
-        set_pc(thread, origin + (pc - slot));
-    siginfo_t *signal = &thread->event.signal;
-    if ((signal->si_signo == SIGILL || signal->si_signo == SIGFPE) &&
-        (uintptr_t)signal->si_addr == slot) {
-        signal->si_addr = (void *)origin;
-        thread->kernel_has_signal = false;
-    }
-}
-
-/* Emulation */
 
 static bool branch_is_taken(uint8_t condition, uint64_t flags)
 {
@@ -195,29 +120,22 @@ static bool branch_is_taken(uint8_t condition, uint64_t flags)
     return holds[condition >> 1] != (condition & 1);
 }
 
-/* Unlike /proc/PID/mem these respect page protections, so that the real instruction gets to fault
- * where it would. */
+/* Unlike /proc/PID/mem, this function and the next respect page protections. If they fail, the
+ * real instruction runs, and faults as it would without a debugger. */
 static bool load_word(const struct thread *thread, uint64_t address, uint64_t *word)
 {
     struct iovec local = {word, sizeof *word}, remote = {(void *)address, sizeof *word};
     return process_vm_readv(thread->tid, &local, 1, &remote, 1, 0) == sizeof *word;
 }
 
-static bool store_word(const struct thread *thread, uint64_t address, uint64_t word)
+static bool push_word(struct thread *thread, uint64_t word)
 {
-    struct iovec local = {&word, sizeof word}, remote = {(void *)address, sizeof word};
-    return process_vm_writev(thread->tid, &local, 1, &remote, 1, 0) == sizeof word;
-}
-
-static enum displace_outcome emulate_call(struct thread *thread, uint64_t target, uint64_t next)
-{
-    uint64_t top = thread->registers.value[REGISTER_SP] - sizeof next;
-    if (!store_word(thread, top, next))
-        return DISPLACE_REFUSED;
-    thread->registers.value[REGISTER_SP] = top;
-    thread->registers_changed = true;
-    set_pc(thread, target);
-    return DISPLACE_DONE;
+    uint64_t top = thread->registers.value[REGISTER_SP] - sizeof word;
+    struct iovec local = {&word, sizeof word}, remote = {(void *)top, sizeof word};
+    if (process_vm_writev(thread->tid, &local, 1, &remote, 1, 0) != sizeof word)
+        return false;
+    thread_cache_register(thread, REGISTER_SP, top);
+    return true;
 }
 
 static uint64_t operand_register(const struct thread *thread, ZydisRegister name, uint64_t next)
@@ -257,35 +175,21 @@ static bool find_call_target(struct thread *thread, uint64_t address, uint64_t *
                      target);
 }
 
-enum displace_outcome displace_begin(struct thread *thread, struct site *site)
+bool displace_emulate(struct thread *thread, const struct site *site)
 {
-    struct displacement *known = &site->displacement;
-    if (known->method == DISPLACE_UNDECIDED)
-        *known = examine(thread->process, site->address);
-    uint64_t next = site->address + known->size, target = known->target;
-    switch (known->method) {
-    case DISPLACE_SYSCALL:
-        return syscall_next_clones(thread) ? DISPLACE_REFUSED : enter_copy(thread, site);
-    case DISPLACE_COPY:
-        return enter_copy(thread, site);
-    case DISPLACE_SKIP:
-        set_pc(thread, next);
-        return DISPLACE_DONE;
-    case DISPLACE_BRANCH:
-        if (!branch_is_taken(known->condition, thread->registers.value[REGISTER_EFLAGS]))
-            target = next;
-        set_pc(thread, target);
-        return DISPLACE_DONE;
-    case DISPLACE_JUMP:
-        set_pc(thread, target);
-        return DISPLACE_DONE;
-    case DISPLACE_INDIRECT_CALL:
-        if (!find_call_target(thread, site->address, &target))
-            return DISPLACE_REFUSED;
-        return emulate_call(thread, target, next);
-    case DISPLACE_CALL:
-        return emulate_call(thread, target, next);
-    default:
-        return DISPLACE_REFUSED;
-    }
+    const struct decoded_instruction *known = &site->displacement.instruction;
+    enum emulation emulation = known->emulation;
+    uint64_t next = site->patch.address + site->displacement.size, target = known->target;
+    if (emulation == EMULATE_SKIP ||
+        (emulation == EMULATE_BRANCH &&
+         !branch_is_taken(known->condition, thread->registers.value[REGISTER_EFLAGS])))
+        target = next;
+    if (emulation == EMULATE_INDIRECT_CALL &&
+        !find_call_target(thread, site->patch.address, &target))
+        return false;
+    if ((emulation == EMULATE_CALL || emulation == EMULATE_INDIRECT_CALL) &&
+        !push_word(thread, next))
+        return false;
+    thread_cache_register(thread, REGISTER_PC, target);
+    return true;
 }

@@ -1,6 +1,7 @@
 #include "debugger/arch/arch.h"
 
 #include "common/table.h"
+#include "debugger/process/ptrace.h"
 
 #include <string.h>
 
@@ -19,23 +20,50 @@ enum register_number registers_argument(unsigned index)
     return order[index];
 }
 
-size_t registers_kernel_offset(enum register_number number)
+enum register_number registers_syscall_argument(unsigned index)
 {
-    return kernel_offsets[number];
+    enum register_number number = registers_argument(index);
+    return number == REGISTER_RCX ? REGISTER_R10 : number;
 }
 
-void registers_from_kernel(struct registers *registers, const struct user_regs_struct *kernel)
+void registers_from_kernel(struct registers *registers, const void *kernel)
 {
     for (int number = 0; number < REGISTER_COUNT; number++)
         memcpy(&registers->value[number], (const char *)kernel + kernel_offsets[number],
                sizeof(uint64_t));
 }
 
-void registers_to_kernel(const struct registers *registers, struct user_regs_struct *kernel)
+bool registers_read(pid_t tid, struct registers *registers)
 {
+    struct user_regs_struct kernel;
+    if (ptrace_call(PTRACE_GETREGS, tid, 0, (uintptr_t)&kernel) != 0)
+        return false;
+    registers_from_kernel(registers, &kernel);
+    return true;
+}
+
+bool registers_write(pid_t tid, const struct registers *registers)
+{
+    struct user_regs_struct kernel;
     for (int number = 0; number < REGISTER_COUNT; number++)
-        memcpy((char *)kernel + kernel_offsets[number], &registers->value[number],
+        memcpy((char *)&kernel + kernel_offsets[number], &registers->value[number],
                sizeof(uint64_t));
+    return ptrace_call(PTRACE_SETREGS, tid, 0, (uintptr_t)&kernel) == 0;
+}
+
+bool registers_write_pc(pid_t tid, const struct registers *registers)
+{
+    return ptrace_call(PTRACE_POKEUSER, tid, AT(rip), registers->value[REGISTER_PC]) == 0;
+}
+
+bool registers_read_float(pid_t tid, struct float_registers *registers)
+{
+    return ptrace_call(PTRACE_GETFPREGS, tid, 0, (uintptr_t)&registers->area) == 0;
+}
+
+bool registers_write_float(pid_t tid, const struct float_registers *registers)
+{
+    return ptrace_call(PTRACE_SETFPREGS, tid, 0, (uintptr_t)&registers->area) == 0;
 }
 
 uint64_t registers_digest(const struct registers *registers)

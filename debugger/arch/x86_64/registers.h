@@ -1,4 +1,4 @@
-/* The registers of x86-64. */
+/* The registers of x86-64, and the other facts that debugger/arch/arch.h asks for. */
 #ifndef DEBUGGER_ARCH_X86_64_REGISTERS_H
 #define DEBUGGER_ARCH_X86_64_REGISTERS_H
 
@@ -45,25 +45,32 @@ enum register_number {
 
 enum { REGISTER_INTEGER_ARGUMENTS = 6, REGISTER_VECTOR_ARGUMENTS = 8 };
 
-struct registers {
-    uint64_t value[REGISTER_COUNT];
-};
-
 /* The FXSAVE area: st0 to st7 and xmm0 to xmm15 take 16 bytes each. */
 struct float_registers {
     struct user_fpregs_struct area;
 };
 
-/* The register that carries integer argument `index`, counted from 0. */
-enum register_number registers_argument(unsigned index);
+/* int3 */
+#define TRAP_INSTRUCTION                                                                           \
+    {                                                                                              \
+        0xcc                                                                                       \
+    }
+#define TRAP_SIGNAL_CODE SI_KERNEL
+enum { TRAP_SIZE = 1, TRAP_PC_ADVANCE = TRAP_SIZE };
 
-/* Where PTRACE_POKEUSER finds a register. */
-size_t registers_kernel_offset(enum register_number number);
+enum { SYSCALL_INSTRUCTION_SIZE = 2 };
 
-void registers_from_kernel(struct registers *registers, const struct user_regs_struct *kernel);
-void registers_to_kernel(const struct registers *registers, struct user_regs_struct *kernel);
+enum { WATCH_SLOTS = 4, WATCH_SLOT_BYTES = 8 };
 
-/* A digest of the general registers and the pc. Never 0. */
-uint64_t registers_digest(const struct registers *registers);
+struct decoded_instruction {
+    uint8_t emulation;       /* an `enum emulation` */
+    uint8_t condition;       /* of a branch: the low bits of its opcode */
+    uint8_t relative_offset; /* where it holds an address relative to the pc, or 0 */
+    uint64_t target;         /* of a direct jump or call */
+};
+
+#define ARCH_PTRACE_REQUESTS(X)                                                                    \
+    X(PTRACE_GETREGS)                                                                              \
+    X(PTRACE_SETREGS) X(PTRACE_GETFPREGS) X(PTRACE_SETFPREGS) X(PTRACE_PEEKUSER) X(PTRACE_POKEUSER)
 
 #endif

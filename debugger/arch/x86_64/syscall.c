@@ -1,13 +1,7 @@
 #include "debugger/process/syscall.h"
 
-#include "common/clock.h"
-#include "common/suggestion.h"
-#include "common/units.h"
 #include "debugger/process/address_space.h"
-#include "debugger/process/context.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <sched.h>
 #include <sys/syscall.h>
 
@@ -19,52 +13,9 @@ enum {
     RESTART_REMAINDER = -516,
 };
 
-static const char *const names[] = {
-#include "debugger/process/syscall_names.h"
-};
-
-const char *syscall_name(long number)
-{
-    return (size_t)number < COUNT_OF(names) ? names[number] : NULL;
-}
-
-long syscall_name_count(void)
-{
-    return COUNT_OF(names);
-}
-
-struct error *syscall_parse(const char *text, long *number)
-{
-    if (isdigit((unsigned char)*text)) {
-        uint64_t parsed;
-        TRY(units_parse_count(text, 0, INT_MAX, &parsed));
-        *number = (long)parsed;
-        return NULL;
-    }
-    struct suggestion suggestion = {.typed = text};
-    for (*number = 0; *number < syscall_name_count(); ++*number) {
-        if (!names[*number])
-            continue;
-        if (strcmp(names[*number], text) == 0)
-            return NULL;
-        suggestion_consider(&suggestion, names[*number]);
-    }
-    if (suggestion.best)
-        return error_format("\"%s\" is not a system call; did you mean %s?", text, suggestion.best);
-    return error_format("\"%s\" is not a system call; give a name from syscalls(2), or a number",
-                        text);
-}
-
 long syscall_number(struct thread *thread)
 {
     return (long)thread_register(thread, REGISTER_ORIG_RAX);
-}
-
-long syscall_original_number(struct thread *thread)
-{
-    long number = syscall_number(thread);
-    return number == SYS_restart_syscall && thread->restarted_call ? thread->restarted_call - 1
-                                                                   : number;
 }
 
 long syscall_result(struct thread *thread)
@@ -74,11 +25,40 @@ long syscall_result(struct thread *thread)
 
 static void set_register(struct thread *thread, enum register_number number, long value)
 {
-    thread->registers.value[number] = (uint64_t)value;
-    thread->registers_changed = true;
+    thread_cache_register(thread, number, (uint64_t)value);
 }
 
-/* Not number -1, for which a seccomp filter may kill the thread. */
+long syscall_portable_number(long number)
+{
+    switch (number) {
+    case SYS_poll:
+        return SYS_ppoll;
+    case SYS_select:
+        return SYS_pselect6;
+    case SYS_epoll_wait:
+        return SYS_epoll_pwait;
+    case SYS_pause:
+        return SYS_rt_sigsuspend;
+    case SYS_fork:
+    case SYS_vfork:
+        return SYS_clone;
+    default:
+        return number;
+    }
+}
+
+void syscall_set_result(struct thread *thread, long result)
+{
+    set_register(thread, REGISTER_RAX, result);
+}
+
+void syscall_restart_unless_handled(struct thread *thread, long number)
+{
+    set_register(thread, REGISTER_ORIG_RAX, number);
+    set_register(thread, REGISTER_RAX, RESTART_WITHOUT_HANDLER);
+}
+
+/* The usual number for no call is -1, but a seccomp filter may kill the thread for it. */
 long syscall_skip(struct thread *thread)
 {
     long number = syscall_number(thread);
@@ -108,149 +88,9 @@ uint64_t syscall_clone_flags(struct thread *thread)
     }
 }
 
-/* See "Interruption of system calls and library functions by stop signals" in signal(7). Each of
- * these has had no effect when it fails with EINTR, or like connect() can be taken up again. */
-static bool fails_on_any_stop(long number)
-{
-    static const long numbers[] = {
-        SYS_epoll_wait, SYS_epoll_pwait,  SYS_epoll_pwait2,   SYS_rt_sigtimedwait, SYS_semop,
-        SYS_semtimedop, SYS_accept,       SYS_accept4,        SYS_connect,         SYS_recvfrom,
-        SYS_recvmsg,    SYS_recvmmsg,     SYS_sendto,         SYS_sendmsg,         SYS_sendmmsg,
-        SYS_read,       SYS_readv,        SYS_write,          SYS_writev,          SYS_sendfile,
-        SYS_splice,     SYS_io_getevents, SYS_io_uring_enter,
-    };
-    for (size_t index = 0; index < COUNT_OF(numbers); index++)
-        if (numbers[index] == number)
-            return true;
-    return false;
-}
-
-/* A call that has a time limit, which begins anew at each restart. */
-struct timed_call {
-    long number;
-    enum register_number limit;
-    bool is_timespec; /* the limit is a pointer to one, and not in milliseconds */
-    long timed_out;   /* what the call returns when the limit has passed */
-};
-
-static const struct timed_call *find_timed_call(struct thread *thread)
-{
-    static const struct timed_call calls[] = {
-        {SYS_epoll_wait, REGISTER_R10, false, 0},
-        {SYS_epoll_pwait, REGISTER_R10, false, 0},
-        {SYS_epoll_pwait2, REGISTER_R10, true, 0},
-        {SYS_semtimedop, REGISTER_R10, true, -EAGAIN},
-        {SYS_rt_sigtimedwait, REGISTER_RDX, true, -EAGAIN},
-    };
-    for (size_t index = 0; index < COUNT_OF(calls); index++)
-        if (calls[index].number == syscall_number(thread))
-            return &calls[index];
-    return NULL;
-}
-
-/* 0 if it waits without limit. */
-static uint64_t time_limit_ns(struct thread *thread, const struct timed_call *call)
-{
-    uint64_t limit = thread_register(thread, call->limit);
-    if (!call->is_timespec)
-        return (uint64_t)MAX((int)limit, 0) * NS_PER_MS;
-    uint64_t seconds = MIN(memory_word(thread->process, limit), UINT32_MAX);
-    return seconds * NS_PER_S + memory_word(thread->process, limit + sizeof seconds);
-}
-
-static bool is_in_timed_wait(struct thread *thread)
-{
-    return thread->timed_wait.pc && thread->timed_wait.pc == thread_register(thread, REGISTER_PC) &&
-           thread->timed_wait.stack_pointer == thread_register(thread, REGISTER_SP);
-}
-
-/* Nobody will be there to put the argument back. The C library's wrappers never read it again,
- * but other code may keep it in the register for its next call. */
-void syscall_shorten_timed_wait(struct thread *thread)
-{
-    const struct timed_call *call = is_in_timed_wait(thread) ? find_timed_call(thread) : NULL;
-    const struct module *module = process_module_at(thread->process, thread->timed_wait.pc);
-    if (!call || !syscall_will_restart(thread) || !module_is_c_library(module))
-        return;
-    uint64_t now_ns = clock_now_ns(),
-             left_ns = MAX(thread->timed_wait.deadline_ns, now_ns) - now_ns;
-    struct timespec left = clock_timespec(left_ns);
-    uint64_t address = context_free_stack(thread, sizeof left);
-    if (!call->is_timespec)
-        set_register(thread, call->limit, (long)((left_ns + NS_PER_MS - 1) / NS_PER_MS));
-    else if (memory_write_raw(thread->process, address, &left, sizeof left))
-        set_register(thread, call->limit, (long)address);
-}
-
-void syscall_end_timed_wait(struct thread *thread)
-{
-    if (thread->timed_wait.pc)
-        site_release(thread->process, thread->timed_wait.pc);
-    thread->timed_wait.pc = 0;
-}
-
-void syscall_check_timed_wait(struct thread *thread)
-{
-    if (thread->timed_wait.pc - thread_register(thread, REGISTER_PC) > SYSCALL_INSTRUCTION_SIZE)
-        syscall_end_timed_wait(thread);
-}
-
-void syscall_begin_timed_wait(struct thread *thread)
-{
-    const struct timed_call *call = find_timed_call(thread);
-    uint64_t limit_ns = call ? time_limit_ns(thread, call) : 0;
-    if (!limit_ns || !syscall_will_restart(thread))
-        return;
-    syscall_end_timed_wait(thread);
-    uint64_t pc = thread_register(thread, REGISTER_PC);
-    AUTO_ERROR struct error *error = site_acquire(thread->process, pc);
-    if (error)
-        return;
-    thread->timed_wait.pc = pc;
-    thread->timed_wait.stack_pointer = thread_register(thread, REGISTER_SP);
-    thread->timed_wait.deadline_ns = clock_now_ns() + limit_ns;
-}
-
-/* Each restart begins the time limit anew, so frequent stops would keep it from ever passing. */
-static void restart_or_time_out(struct thread *thread)
-{
-    const struct timed_call *call = is_in_timed_wait(thread) ? find_timed_call(thread) : NULL;
-    bool is_overdue =
-        call && time_limit_ns(thread, call) && clock_now_ns() >= thread->timed_wait.deadline_ns;
-    set_register(thread, REGISTER_RAX, is_overdue ? call->timed_out : RESTART_WITHOUT_HANDLER);
-    thread_flush_registers(thread); /* now, as the debugger may be killed before it resumes */
-    if (!call)
-        syscall_begin_timed_wait(thread);
-}
-
-static bool has_failed_for_stop(struct thread *thread)
-{
-    return syscall_result(thread) == -EINTR && fails_on_any_stop(syscall_number(thread));
-}
-
-bool syscall_was_interrupted(struct thread *thread)
-{
-    return has_failed_for_stop(thread) || syscall_will_restart(thread);
-}
-
 bool syscall_has_remainder(struct thread *thread)
 {
     return syscall_number(thread) >= 0 && syscall_result(thread) == RESTART_REMAINDER;
-}
-
-bool syscall_is_sleep(struct thread *thread)
-{
-    return syscall_number(thread) == SYS_nanosleep || syscall_number(thread) == SYS_clock_nanosleep;
-}
-
-void syscall_undo_interruption(struct thread *thread)
-{
-    if (has_failed_for_stop(thread))
-        restart_or_time_out(thread);
-    if (syscall_has_remainder(thread) && syscall_number(thread) != SYS_restart_syscall) {
-        thread->restarted_call = syscall_number(thread) + 1;
-        thread->remainder_losses++;
-    }
 }
 
 bool syscall_will_restart(struct thread *thread)
@@ -269,9 +109,8 @@ void syscall_restart(struct thread *thread)
     thread->registers.value[REGISTER_PC] -= SYSCALL_INSTRUCTION_SIZE;
 }
 
-/* The call that an earlier tracer or a stop turned into restart_syscall, judged by the
- * `mov $NUMBER, %eax` that C libraries put just before it; -1 if there is none. */
-static long number_in_code(struct thread *thread)
+/* C libraries put `mov $NUMBER, %eax` just before the instruction that makes the call. */
+long syscall_number_in_code(struct thread *thread)
 {
     struct __attribute__((packed)) {
         uint8_t opcode;
@@ -280,27 +119,11 @@ static long number_in_code(struct thread *thread)
     uint64_t address =
         thread_register(thread, REGISTER_PC) - SYSCALL_INSTRUCTION_SIZE - sizeof move;
     bool found = process_read_some(thread->process, address, &move, sizeof move) == sizeof move &&
-                 move.opcode == 0xb8 &&
-                 (move.number == SYS_nanosleep || move.number == SYS_clock_nanosleep ||
-                  move.number == SYS_poll || move.number == SYS_futex);
+                 move.opcode == 0xb8;
     return found ? (long)move.number : -1;
 }
 
-void syscall_drop_remainder(struct thread *thread)
+long syscall_next_number(struct thread *thread)
 {
-    if (!syscall_has_remainder(thread))
-        return;
-    long number = syscall_original_number(thread);
-    if (number == SYS_restart_syscall)
-        number = number_in_code(thread);
-    if (number < 0)
-        return;
-    set_register(thread, REGISTER_ORIG_RAX, number);
-    set_register(thread, REGISTER_RAX, RESTART_WITHOUT_HANDLER);
-}
-
-bool syscall_next_clones(struct thread *thread)
-{
-    long number = syscall_result(thread);
-    return number == SYS_clone || number == SYS_clone3 || number == SYS_fork || number == SYS_vfork;
+    return (long)thread_register(thread, REGISTER_RAX);
 }

@@ -1,4 +1,4 @@
-#include "debugger/process/candidates.h"
+#include "common/os/candidates.h"
 
 #include "common/os/procfs.h"
 

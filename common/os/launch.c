@@ -1,16 +1,12 @@
-#include "debugger/process/launch.h"
+#include "common/os/launch.h"
 
+#include "common/array.h"
 #include "common/file.h"
-#include "common/os/loop.h"
-#include "debugger/process/attach.h"
-#include "debugger/process/job.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/personality.h>
-#include <sys/ptrace.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static size_t list_length(char *const *list)
@@ -141,7 +137,7 @@ struct error *launch_find_program(const char *program, char **result)
     const char *path = found ? found : program;
     if (access(path, F_OK) != 0)
         return error_system(errno, "cannot open %s", program);
-    /* Links are kept: many programs go by the name that they were started under. */
+    /* Links are not resolved: many programs act on the name under which they were started. */
     AUTO_FREE char *here = getcwd(NULL, 0);
     while (path[0] == '.' && path[1] == '/' && path[2] != '/')
         path += 2;
@@ -159,16 +155,19 @@ static struct error *redirect(const struct redirection *redirection)
     int opened = open(redirection->path, redirection->flags, 0666);
     if (opened < 0)
         return error_system(errno, "cannot open %s", redirection->path);
-    if (opened != redirection->descriptor) {
-        dup2(opened, redirection->descriptor);
-        close(opened);
-    }
+    if (opened == redirection->descriptor)
+        return NULL;
+    if (dup2(opened, redirection->descriptor) < 0)
+        return error_system(errno, "cannot open %s as descriptor %d", redirection->path,
+                            redirection->descriptor);
+    close(opened);
     return NULL;
 }
 
-/* In the child. Returns only to say why it could not. */
-static struct error *become_program(const struct launch *launch, const char *program)
+static struct error *execute_launch(const struct child_request *request)
 {
+    const struct launch *launch = request->data;
+    const char *program = request->program;
     if (launch->directory && chdir(launch->directory) != 0)
         return error_system(errno, "cannot enter the folder %s", launch->directory);
     for (size_t index = 0; index < launch->redirection_count; index++)
@@ -185,75 +184,10 @@ static struct error *become_program(const struct launch *launch, const char *pro
     return error_system(errno, "cannot run %s", program);
 }
 
-/* Waits for the word that it is being traced. The channel closes by itself if exec succeeds. */
-static _Noreturn void run_child(const struct launch *launch, const char *program,
-                                const struct loop *loop, int channel)
+struct error *launch_fork(const struct launch *launch, const char *program, const struct loop *loop,
+                          struct child *child)
 {
-    char go;
-    if (read(channel, &go, 1) == 1) {
-        loop_restore_signals(loop);
-        const struct error *error = become_program(launch, program);
-        send(channel, error->message, strlen(error->message), MSG_NOSIGNAL);
-    }
-    _exit(127);
-}
-
-static void discard_child(pid_t pid)
-{
-    kill(pid, SIGKILL);
-    int status;
-    while (waitpid(pid, &status, __WALL) == pid && WIFSTOPPED(status))
-        ptrace(PTRACE_CONT, pid, NULL, NULL);
-}
-
-/* Passes signals on until the child has called exec, without taking that stop, or has failed. */
-static struct error *await_exec(pid_t pid, int channel)
-{
-    siginfo_t state;
-    while (waitid(P_PID, (id_t)pid, &state, WEXITED | WSTOPPED | WNOWAIT | __WALL) == 0 &&
-           state.si_code == CLD_TRAPPED && state.si_status >> 8 != PTRACE_EVENT_EXIT) {
-        if (state.si_status >> 8 == PTRACE_EVENT_EXEC)
-            return NULL;
-        waitpid(pid, NULL, __WALL);
-        ptrace(PTRACE_CONT, pid, NULL, (long)(state.si_status >> 8 ? 0 : state.si_status));
-    }
-    char message[PATH_MAX + 256] = "";
-    if (recv(channel, message, sizeof message - 1, MSG_DONTWAIT) <= 0)
-        return error_format("the program was killed before it could start");
-    return error_format("%s", message);
-}
-
-static struct error *start_child(pid_t pid, int channel, struct job *job)
-{
-    if (!attach_seize(pid, true))
-        return error_system(errno, "cannot trace the program (a container needs the capability "
-                                   "SYS_PTRACE, and kernel.yama.ptrace_scope must be below 2)");
-    job_start(job, pid);
-    job_give_terminal(job);
-    send(channel, "", 1, MSG_NOSIGNAL);
-    return await_exec(pid, channel);
-}
-
-struct error *launch_start(const struct launch *launch, const char *program,
-                           const struct loop *loop, struct job *job, pid_t *result)
-{
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return error_system(errno, "cannot start %s", program);
-    AUTO_CLOSE int channel = ends[0];
-    AUTO_CLOSE int child_channel = ends[1];
-    pid_t pid = fork();
-    if (pid < 0)
-        return error_system(errno, "cannot start %s", program);
-    if (pid == 0) {
-        close(channel);
-        run_child(launch, program, loop, child_channel);
-    }
-    struct error *error = start_child(pid, channel, job);
-    if (error) {
-        discard_child(pid);
-        job_end(job);
-    }
-    *result = pid;
-    return error;
+    struct child_request request = {
+        .program = program, .loop = loop, .execute = execute_launch, .data = launch};
+    return child_fork(&request, child);
 }

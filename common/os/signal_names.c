@@ -1,4 +1,4 @@
-#include "debugger/process/signals.h"
+#include "common/os/signal_names.h"
 
 #include "common/macros.h"
 #include "common/suggestion.h"
