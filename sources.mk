@@ -80,9 +80,10 @@ common_sources = \
 	common/symbols/addresses.h \
 	common/symbols/cache.c \
 	common/symbols/cache.h \
-	common/symbols/completion.c \
+	common/symbols/compile_units.c \
 	common/symbols/debug_files.c \
 	common/symbols/debuginfod.c \
+	common/symbols/decompression.c \
 	common/symbols/demangle.c \
 	common/symbols/demangle.h \
 	common/symbols/die.c \
@@ -102,7 +103,8 @@ common_sources = \
 	common/symbols/line_places.c \
 	common/symbols/lines.c \
 	common/symbols/matching.c \
-	common/symbols/mentions.c \
+	common/symbols/name_completion.c \
+	common/symbols/name_filter.c \
 	common/symbols/name_index.c \
 	common/symbols/names.h \
 	common/symbols/pool.c \
@@ -110,10 +112,10 @@ common_sources = \
 	common/symbols/scopes.c \
 	common/symbols/source_file.c \
 	common/symbols/source_file.h \
+	common/symbols/stubs.c \
 	common/symbols/symbol_table.c \
 	common/symbols/symbols.c \
 	common/symbols/symbols.h \
-	common/symbols/units.c \
 	common/symbols/variants.c \
 	common/table.c \
 	common/table.h \
@@ -488,7 +490,7 @@ analyzer_sources = \
 	analyzer/export/folded.c \
 	analyzer/export/gprofng/code.c \
 	analyzer/export/gprofng/code.h \
-	analyzer/export/gprofng/experiment.c \
+	analyzer/export/gprofng/gprofng.c \
 	analyzer/export/perfetto/callstacks.c \
 	analyzer/export/perfetto/callstacks.h \
 	analyzer/export/perfetto/experiment.c \
@@ -534,6 +536,8 @@ analyzer_sources = \
 	analyzer/model/metric.h \
 	analyzer/model/model.c \
 	analyzer/model/model.h \
+	analyzer/model/mpi_matching.c \
+	analyzer/model/mpi_matching.h \
 	analyzer/model/mpi_waits.c \
 	analyzer/model/mpi_waits.h \
 	analyzer/model/numbering.c \
@@ -545,12 +549,12 @@ analyzer_sources = \
 	analyzer/model/pass_heap.c \
 	analyzer/model/pass_memory.c \
 	analyzer/model/pass_waits.c \
+	analyzer/model/prefetch.c \
+	analyzer/model/prefetch.h \
 	analyzer/model/profile.c \
 	analyzer/model/profile.h \
 	analyzer/model/range_map.c \
 	analyzer/model/range_map.h \
-	analyzer/model/scout.c \
-	analyzer/model/scout.h \
 	analyzer/model/selection.c \
 	analyzer/model/selection.h \
 	analyzer/model/selectors.c \
@@ -565,11 +569,9 @@ analyzer_sources = \
 	analyzer/model/stacks.h \
 	analyzer/model/tally.c \
 	analyzer/model/tally.h \
-	analyzer/model/traffic.c \
-	analyzer/model/traffic.h \
 	analyzer/model/warnings.c \
 	analyzer/model/whole_number.h \
-	analyzer/page/code.c \
+	analyzer/page/code_listing.c \
 	analyzer/page/html.c \
 	analyzer/page/kernel_lanes.c \
 	analyzer/page/page.c \
@@ -585,8 +587,6 @@ analyzer_sources = \
 	analyzer/reports/advice/memory_rules.c \
 	analyzer/reports/advice/serial_rule.c \
 	analyzer/reports/allocs.c \
-	analyzer/reports/annotation.c \
-	analyzer/reports/annotation.h \
 	analyzer/reports/callers.c \
 	analyzer/reports/calltree.c \
 	analyzer/reports/compare.c \
@@ -594,7 +594,6 @@ analyzer_sources = \
 	analyzer/reports/cost_list.c \
 	analyzer/reports/cost_list.h \
 	analyzer/reports/deadlocks.c \
-	analyzer/reports/disassembly.c \
 	analyzer/reports/findings.c \
 	analyzer/reports/findings.h \
 	analyzer/reports/functions.c \
@@ -604,6 +603,10 @@ analyzer_sources = \
 	analyzer/reports/heap_sites.h \
 	analyzer/reports/labels.c \
 	analyzer/reports/labels.h \
+	analyzer/reports/listings/annotation.c \
+	analyzer/reports/listings/annotation.h \
+	analyzer/reports/listings/disassembly.c \
+	analyzer/reports/listings/source_listing.c \
 	analyzer/reports/lock_cycles.c \
 	analyzer/reports/lock_order.c \
 	analyzer/reports/lock_order.h \
@@ -621,9 +624,8 @@ analyzer_sources = \
 	analyzer/reports/samples.c \
 	analyzer/reports/sheet.c \
 	analyzer/reports/sheet.h \
-	analyzer/reports/source.c \
 	analyzer/reports/spans.c \
-	analyzer/reports/threads.c \
+	analyzer/reports/thread_lists.c \
 	analyzer/reports/view.c \
 	analyzer/reports/view.h
 
@@ -644,7 +646,7 @@ shell_sources = \
 	commands/shell/script.c \
 	commands/shell/shell.c \
 	commands/shell/shell.h \
-	commands/shell/state.h \
+	commands/shell/shell_state.h \
 	commands/shell/syntax.c \
 	commands/shell/syntax.h \
 	commands/shell/terminal.c \
@@ -697,20 +699,20 @@ dbx_sources = \
 	commands/dbx/whatis.c
 
 print_sources = \
-	commands/print/csv.c \
-	commands/print/files.c \
+	commands/print/csv_printer.c \
+	commands/print/file_commands.c \
 	commands/print/interpreter.c \
 	commands/print/interpreter.h \
 	commands/print/interpreter_state.h \
-	commands/print/json.c \
+	commands/print/json_printer.c \
 	commands/print/print.h \
 	commands/print/printers.h \
 	commands/print/question.c \
 	commands/print/question.h \
-	commands/print/reports.c \
-	commands/print/selections.c \
-	commands/print/settings.c \
-	commands/print/text.c
+	commands/print/report_commands.c \
+	commands/print/selection_commands.c \
+	commands/print/setting_commands.c \
+	commands/print/text_printer.c
 
 trace_sources = \
 	commands/trace/arguments.c \

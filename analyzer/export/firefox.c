@@ -110,7 +110,7 @@ static struct error *add_event(void *context, const struct event *event)
     return NULL;
 }
 
-static void add_marker(void *context, const struct slice *slice)
+static void add_marker(void *context, const struct timeline_slice *slice)
 {
     struct gecko *gecko = context;
     struct gecko_thread *thread = &gecko->threads[slice->thread];
@@ -130,11 +130,11 @@ static void add_sample_points(struct gecko *gecko, const struct view *view)
         AUTO_FREE char *name = catalog_describe_sample(sample);
         if (thread != ANY_THREAD &&
             selection_takes(&view->selection, sample->process, thread, sample->time_ns))
-            add_marker(gecko, &(struct slice){.thread = thread,
-                                              .start_ns = sample->time_ns,
-                                              .end_ns = sample->time_ns,
-                                              .category = "sample",
-                                              .name = name});
+            add_marker(gecko, &(struct timeline_slice){.thread = thread,
+                                                       .start_ns = sample->time_ns,
+                                                       .end_ns = sample->time_ns,
+                                                       .category = "sample",
+                                                       .name = name});
     }
 }
 

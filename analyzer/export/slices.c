@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 /* Markers that have begun. Each owns its text. */
-typedef ARRAY(struct slice) slice_array;
+typedef ARRAY(struct timeline_slice) slice_array;
 
 struct slicer {
     const struct view *view;
@@ -16,7 +16,7 @@ struct slicer {
     slice_array *open; /* by thread */
 };
 
-static void visit_as(const struct slicer *slicer, struct slice slice, enum slice_kind kind,
+static void visit_as(const struct slicer *slicer, struct timeline_slice slice, enum slice_kind kind,
                      const char *category, const char *name)
 {
     slice.kind = kind;
@@ -25,14 +25,14 @@ static void visit_as(const struct slicer *slicer, struct slice slice, enum slice
     slicer->visit(slicer->context, &slice);
 }
 
-static void visit_if_selected(const struct slicer *slicer, const struct slice *slice)
+static void visit_if_selected(const struct slicer *slicer, const struct timeline_slice *slice)
 {
     const struct selection *selection = &slicer->view->selection;
     uint32_t process =
         analysis_catalog(slicer->view->analysis)->threads.items[slice->thread].process;
     if (selection_takes(selection, process, slice->thread, slice->end_ns) ||
         selection_overlap_ns(selection, process, slice->thread,
-                             (struct interval){slice->start_ns, slice->end_ns}))
+                             (struct time_interval){slice->start_ns, slice->end_ns}))
         slicer->visit(slicer->context, slice);
 }
 
@@ -40,16 +40,16 @@ static void begin_marker(struct slicer *slicer, const struct event *event)
 {
     const struct record_marker_begin *marker = &event->record->marker_begin;
     ARRAY_PUSH(&slicer->open[event->thread],
-               (struct slice){.kind = SLICE_MARKER,
-                              .thread = event->thread,
-                              .start_ns = event->time_ns,
-                              .category = string_copy(marker->category),
-                              .name = string_copy(marker->name)});
+               (struct timeline_slice){.kind = SLICE_MARKER,
+                                       .thread = event->thread,
+                                       .start_ns = event->time_ns,
+                                       .category = string_copy(marker->category),
+                                       .name = string_copy(marker->name)});
 }
 
 static void end_marker(struct slicer *slicer, slice_array *open, size_t index, uint64_t end_ns)
 {
-    struct slice *slice = &open->items[index];
+    struct timeline_slice *slice = &open->items[index];
     slice->end_ns = MAX(end_ns, slice->start_ns);
     visit_if_selected(slicer, slice);
     free((char *)slice->category);
@@ -77,10 +77,11 @@ static struct error *visit_marker(void *context, const struct event *event)
     return NULL;
 }
 
-static void visit_wait(const struct slicer *slicer, const struct event *event, struct slice slice)
+static void visit_wait(const struct slicer *slicer, const struct event *event,
+                       struct timeline_slice slice)
 {
 
-    const struct wait *wait = event->wait;
+    const struct lock_wait *wait = event->wait;
     const char *kind = record_wait_name(wait->kind);
     AUTO_FREE char *variable =
         analysis_variable_name(slicer->view->analysis, event->process, wait->object);
@@ -95,12 +96,12 @@ static struct error *visit_event(void *context, const struct event *event)
     static const char *const reasons[] = {"lock", "sleep", "I/O", "idle", "waiting for a CPU"};
     struct slicer *slicer = context;
     const struct record *record = event->record;
-    struct slice slice = {.thread = event->thread,
-                          .start_ns = event->start_ns,
-                          .end_ns = event->time_ns,
-                          .stack = event->stack,
-                          .is_runnable = record->kind == RECORD_OFFCPU &&
-                                         record->offcpu.reason == OFFCPU_RUNNABLE};
+    struct timeline_slice slice = {.thread = event->thread,
+                                   .start_ns = event->start_ns,
+                                   .end_ns = event->time_ns,
+                                   .stack = event->stack,
+                                   .is_runnable = record->kind == RECORD_OFFCPU &&
+                                                  record->offcpu.reason == OFFCPU_RUNNABLE};
     if (event->thread == ANY_THREAD)
         return NULL;
     if (record->kind == RECORD_WAIT_END)
@@ -129,12 +130,12 @@ static struct error *visit_spans(const struct slicer *slicer)
 
         AUTO_FREE char *name =
             string_format("%s%s%s", span->name, *span->label ? ": " : "", span->label);
-        visit_if_selected(slicer, &(struct slice){.kind = SLICE_SPAN,
-                                                  .thread = span->thread,
-                                                  .start_ns = span->start_ns,
-                                                  .end_ns = span->end_ns,
-                                                  .category = "span",
-                                                  .name = name});
+        visit_if_selected(slicer, &(struct timeline_slice){.kind = SLICE_SPAN,
+                                                           .thread = span->thread,
+                                                           .start_ns = span->start_ns,
+                                                           .end_ns = span->end_ns,
+                                                           .category = "span",
+                                                           .name = name});
     }
     return NULL;
 }

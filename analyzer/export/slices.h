@@ -16,7 +16,7 @@ enum slice_kind {
 };
 
 /* Valid until the visitor returns. Its text has not been made safe. */
-struct slice {
+struct timeline_slice {
     enum slice_kind kind;
     uint32_t thread;
     uint64_t start_ns, end_ns;
@@ -26,7 +26,7 @@ struct slice {
     bool is_runnable; /* a SLICE_OFFCPU whose time may be an estimate, and overlap the next */
 };
 
-typedef void slice_visitor(void *context, const struct slice *slice);
+typedef void slice_visitor(void *context, const struct timeline_slice *slice);
 
 /* Visits the slices of which the view selects any part; spans in order of their start. One that
  * never ended lasts as long as its thread. */

@@ -1,13 +1,13 @@
 #include "analyzer/model/alignment.h"
 
-#include "analyzer/model/traffic.h"
+#include "analyzer/model/mpi_matching.h"
 #include "common/format/reader.h"
 #include "common/log.h"
 
 struct host_clock {
     char *identity;
     int64_t offset_ns;     /* from the dates */
-    int64_t correction_ns; /* from the traffic */
+    int64_t correction_ns; /* from the messages */
 };
 
 /* The correction of clock `later` must exceed that of `earlier` by at least `least_ns`. */
@@ -24,6 +24,7 @@ struct alignment {
     struct table bound_of_pair; /* index plus one */
 };
 
+/* NULL on failure, which analysis_update() reports when it opens the experiment itself. */
 static struct reader *open_quietly(const char *path)
 {
     struct reader *reader = NULL;
@@ -50,19 +51,19 @@ static uint32_t find_clock(struct alignment *alignment, const char *path)
     return (uint32_t)alignment->clocks.count - 1;
 }
 
-static void read_traffic(const char *path, struct traffic_source source, struct traffic *traffic)
+static void read_messages(const char *path, struct mpi_origin origin, struct mpi_matching *matching)
 {
     AUTO_READER struct reader *reader = open_quietly(path);
     for (const struct record *record; reader && (record = reader_next(reader));) {
         if (record->kind == RECORD_MPI_RANK)
-            source.rank = (uint32_t)record->mpi_rank.rank;
-        traffic_add(traffic, &source, record);
+            origin.rank = (uint32_t)record->mpi_rank.rank;
+        mpi_matching_add(matching, &origin, record);
     }
 }
 
 /* `effect` cannot have ended before `cause` began. */
-static void require_order(void *context, const struct traffic_side *cause,
-                          const struct traffic_side *effect)
+static void require_order(void *context, const struct mpi_side *cause,
+                          const struct mpi_side *effect)
 {
     struct alignment *alignment = context;
     struct bound bound = {alignment->clock_of_experiment[cause->experiment],
@@ -80,8 +81,8 @@ static void require_order(void *context, const struct traffic_side *cause,
     known->least_ns = MAX(known->least_ns, bound.least_ns);
 }
 
-static void require_meeting(void *context, const struct traffic_side *sides, size_t count,
-                            const struct traffic_side *last)
+static void require_meeting(void *context, const struct mpi_side *sides, size_t count,
+                            const struct mpi_side *last)
 {
     for (size_t i = 0; i < count; i++) {
         if (sides[i].is_meeting && last->is_meeting) {
@@ -111,22 +112,22 @@ static void relax(struct alignment *alignment)
     }
 }
 
-static struct error *correct_by_traffic(struct alignment *alignment, const char *const *paths,
-                                        size_t count)
+static struct error *correct_by_messages(struct alignment *alignment, const char *const *paths,
+                                         size_t count)
 {
-    CLEANUP(traffic_deinit) struct traffic traffic;
-    traffic_init(&traffic);
+    CLEANUP(mpi_matching_deinit) struct mpi_matching matching;
+    mpi_matching_init(&matching);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t clock = alignment->clock_of_experiment[i];
         if (clock != UINT32_MAX)
-            read_traffic(paths[i],
-                         (struct traffic_source){.experiment = i,
-                                                 .clock_offset_ns =
-                                                     alignment->clocks.items[clock].offset_ns},
-                         &traffic);
+            read_messages(
+                paths[i],
+                (struct mpi_origin){.experiment = i,
+                                    .clock_offset_ns = alignment->clocks.items[clock].offset_ns},
+                &matching);
     }
-    TRY(traffic_match(&traffic,
-                      &(struct traffic_visitor){require_order, require_meeting, alignment}));
+    TRY(mpi_matching_run(&matching,
+                         &(struct mpi_match_visitor){require_order, require_meeting, alignment}));
     relax(alignment);
     return NULL;
 }
@@ -143,7 +144,7 @@ struct error *alignment_find_offsets(const char *const *paths, size_t count, int
     for (size_t i = 0; i < count; i++)
         clock_of[i] = count > 1 ? find_clock(&alignment, paths[i]) : UINT32_MAX;
     struct error *error = alignment.clocks.count > 1 && alignment.has_mpi
-                              ? correct_by_traffic(&alignment, paths, count)
+                              ? correct_by_messages(&alignment, paths, count)
                               : NULL;
     for (size_t i = 0; i < count; i++) {
         offsets_ns[i] = 0;

@@ -1,6 +1,6 @@
 /* Puts experiments from several hosts on one clock.
  *
- * The hosts' dates give a first estimate. MPI traffic then corrects it by as little as makes every
+ * The hosts' dates give a first estimate. MPI messages then correct it by as little as makes every
  * message arrive after it was sent, so the error is at most the dates' own, and at most the latency
  * of the quickest messages. The ranks exchange nothing for this: a handshake would hang a job in
  * which only some of them are traced. */

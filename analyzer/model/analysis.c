@@ -103,7 +103,7 @@ static void add_experiment(struct model *model, const char *path, struct reader 
         ARRAY_PUSH(&model->experiments, (struct experiment_state){.reader = reader});
     ARRAY_RESIZE(&state->nodes, NODE_FIRST);
     state->nodes.items[NODE_TRUNCATED] =
-        (struct node){.path = TRUNCATED_PATH, .is_truncated = true};
+        (struct path_node){.path = TRUNCATED_PATH, .is_truncated = true};
 }
 
 struct error *analysis_add(struct analysis *analysis, const char *path)
@@ -148,7 +148,7 @@ static struct error *read_to_end(struct analysis *analysis, struct pass *pass, u
             (double)MIN(status->read_bytes, status->size_bytes) / (double)(status->size_bytes + 1);
         show_progress(analysis, (experiment + part) / (double)analysis->model.experiments.count);
         if (pass->is_first && status->size_bytes > status->read_bytes + LONG_READ_BYTES)
-            stack_builder_look_ahead(&analysis->model.builder);
+            stack_builder_prefetch(&analysis->model.builder);
         TRY(pass_read(pass, experiment, reader, &count));
     }
     return NULL;
@@ -212,14 +212,14 @@ struct error *analysis_update(struct analysis *analysis)
     for (uint32_t i = 0; i < model->experiments.count && !error; i++)
         if (!model->experiments.items[i].is_finished)
             error = update_experiment(analysis, i, &total);
-    scout_stop(&model->builder.scout);
+    prefetch_stop(&model->builder.prefetch);
     show_progress(analysis, 1);
     if (total) {
         log_message(LOG_VERBOSE, 1, "read %zu records; there are %zu stacks in %zu objects", total,
                     model->builder.paths.count, model->builder.stacks.objects.count - 1);
         tally_destroy(TAKE(analysis->answer));
     }
-    model_settle_times(model);
+    model_fill_in_times(model);
     model_list_warnings(model);
     return error;
 }
@@ -309,7 +309,7 @@ static struct error *visit_replayed(void *context, const struct event *original)
         return NULL;
     struct event event = *original;
     struct block block;
-    struct wait wait;
+    struct lock_wait wait;
     event.stack = analysis_path_stack(visitor->analysis, event.path);
     if (event.released) {
         block = *event.released;
@@ -408,7 +408,7 @@ uint32_t analysis_find_process(const struct analysis *analysis, uint32_t pid)
 char *analysis_variable_name(struct analysis *analysis, uint32_t process, uint64_t address)
 {
     struct model *model = &analysis->model;
-    const struct range *mapping =
+    const struct mapped_range *mapping =
         process == ANY_PROCESS ? NULL
                                : range_map_find(&model->processes.items[process].objects, address);
     struct symbols *symbols =

@@ -87,7 +87,7 @@ const char *catalog_sample_label(const struct catalog_sample *sample)
 
 uint64_t catalog_recorded_ns(const struct catalog_experiment *experiment,
                              const struct selection *selection, uint32_t process, uint32_t thread,
-                             struct interval interval)
+                             struct time_interval interval)
 {
     size_t low = 0, high = experiment->gaps.count;
     while (low < high) {
@@ -99,10 +99,10 @@ uint64_t catalog_recorded_ns(const struct catalog_experiment *experiment,
     }
     uint64_t total_ns = 0;
     for (size_t i = low; interval.from_ns < interval.to_ns; i++) {
-        struct interval gap = i < experiment->gaps.count
-                                  ? experiment->gaps.items[i]
-                                  : (struct interval){UINT64_MAX, UINT64_MAX};
-        struct interval part = {interval.from_ns, MIN(interval.to_ns, gap.from_ns)};
+        struct time_interval gap = i < experiment->gaps.count
+                                       ? experiment->gaps.items[i]
+                                       : (struct time_interval){UINT64_MAX, UINT64_MAX};
+        struct time_interval part = {interval.from_ns, MIN(interval.to_ns, gap.from_ns)};
         total_ns += selection_overlap_ns(selection, process, thread, part);
         interval.from_ns = gap.to_ns;
     }

@@ -34,7 +34,7 @@ struct catalog_experiment {
     bool has_energy;
     const char *archive; /* the folder that `archive copy` filled, or NULL */
     /* While it was paused or stopped in the debugger. The last may end at UINT64_MAX. */
-    ARRAY(struct interval) gaps;
+    ARRAY(struct time_interval) gaps;
     struct reader_status status;
 
     /* As in its EXPERIMENT record. */
@@ -118,7 +118,7 @@ const char *catalog_sample_reason(const struct catalog_sample *sample);
 /* How much of `interval` the selection takes of that thread, outside the experiment's gaps. */
 uint64_t catalog_recorded_ns(const struct catalog_experiment *experiment,
                              const struct selection *selection, uint32_t process, uint32_t thread,
-                             struct interval interval);
+                             struct time_interval interval);
 
 /* The index of the recorded metric called `name`, or -1. */
 int catalog_find_metric(const struct catalog *catalog, const char *name);

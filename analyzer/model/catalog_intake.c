@@ -127,7 +127,7 @@ static void note_state(struct intake *intake)
     intake->experiment->was_paused |= state->is_paused;
     bool is_in_gap = state->is_paused || state->is_stopped;
     if (is_in_gap && !was_in_gap)
-        ARRAY_PUSH(&intake->experiment->gaps, (struct interval){intake->time_ns, UINT64_MAX});
+        ARRAY_PUSH(&intake->experiment->gaps, (struct time_interval){intake->time_ns, UINT64_MAX});
     else if (was_in_gap && !is_in_gap)
         ARRAY_LAST(&intake->experiment->gaps)->to_ns = intake->time_ns;
 }
@@ -361,7 +361,7 @@ void model_note_record(struct model *model, uint32_t experiment, const struct re
     }
 }
 
-static void settle_origins(struct catalog *catalog)
+static void set_origins(struct catalog *catalog)
 {
     uint64_t first_rank_ns = UINT64_MAX;
     ARRAY_FOREACH(experiment, &catalog->experiments)
@@ -371,7 +371,7 @@ static void settle_origins(struct catalog *catalog)
         experiment->origin_ns = experiment->rank == NO_RANK ? experiment->start_ns : first_rank_ns;
 }
 
-void model_settle_times(struct model *model)
+void model_fill_in_times(struct model *model)
 {
     struct catalog *catalog = &model->catalog;
     catalog->start_ns = catalog->experiments.count ? UINT64_MAX : 0;
@@ -380,7 +380,7 @@ void model_settle_times(struct model *model)
         catalog->start_ns = MIN(catalog->start_ns, experiment->start_ns);
         catalog->end_ns = MAX(catalog->end_ns, experiment->end_ns);
     }
-    settle_origins(catalog);
+    set_origins(catalog);
     ARRAY_FOREACH(process, &catalog->processes)
         if (process->fate == PROCESS_RUNNING)
             process->end_ns = catalog->experiments.items[process->experiment].end_ns;

@@ -43,8 +43,8 @@ static uint32_t call_place(struct model *model, uint32_t parent, struct code_pla
     return stack_builder_call_function(&model->builder, parent, function, address, place.line);
 }
 
-static uint32_t call_object(struct model *model, uint32_t parent, const struct range *mapping,
-                            uint64_t address)
+static uint32_t call_object(struct model *model, uint32_t parent,
+                            const struct mapped_range *mapping, uint64_t address)
 {
     uint32_t object = mapping->data[0];
     address -= mapping->data[1];
@@ -67,7 +67,7 @@ static uint32_t call(struct model *model, uint32_t experiment, uint32_t process,
         const struct process_state *state = &model->processes.items[process];
         if (code_map_find(&state->code, address, &place))
             return call_place(model, parent, place, address);
-        const struct range *mapping = range_map_find(&state->objects, address);
+        const struct mapped_range *mapping = range_map_find(&state->objects, address);
         if (mapping)
             return call_object(model, parent, mapping, address);
         read_perf_map(model, process);
@@ -81,7 +81,7 @@ static uint32_t call(struct model *model, uint32_t experiment, uint32_t process,
 
 static bool is_in_collector(const struct model *model, uint32_t process, uint64_t address)
 {
-    const struct range *mapping =
+    const struct mapped_range *mapping =
         process == ANY_PROCESS ? NULL
                                : range_map_find(&model->processes.items[process].objects, address);
     if (!mapping)
@@ -106,11 +106,11 @@ static bool serves_collector(struct stack_builder *builder, uint32_t path)
 
 /* The collector's own work is one frame, <Collector>, with only the kernel under it. Where it only
  * passes a call on, as from the target to malloc, it leaves no frame at all. */
-static struct node extend(struct model *model, uint32_t experiment, uint32_t process,
-                          struct node parent, uint64_t address)
+static struct path_node extend(struct model *model, uint32_t experiment, uint32_t process,
+                               struct path_node parent, uint64_t address)
 {
     struct stack_builder *builder = &model->builder;
-    struct node node = parent;
+    struct path_node node = parent;
     node.is_in_collector = is_in_collector(model, process, address);
     if (node.is_in_collector && !parent.is_in_collector) {
         uint32_t function = stack_builder_function(builder, NO_OBJECT, "<Collector>", NULL, 0);
@@ -128,8 +128,8 @@ static struct node extend(struct model *model, uint32_t experiment, uint32_t pro
 static void note_frame(struct model *model, uint32_t experiment, uint32_t process,
                        const struct record_frame *frame)
 {
-    struct node node = extend(model, experiment, process,
-                              *model_node(model, experiment, frame->parent), frame->address);
+    struct path_node node = extend(model, experiment, process,
+                                   *model_node(model, experiment, frame->parent), frame->address);
     struct experiment_state *state = &model->experiments.items[experiment];
     ARRAY_RESIZE(&state->nodes, MAX(state->nodes.count, frame->node + 1));
     state->nodes.items[frame->node] = node;
@@ -142,7 +142,8 @@ static void note_object(struct model *model, uint32_t experiment, struct process
                                           (uintptr_t)keep(model, load->path));
     uint32_t object =
         object_finder_add(&model->finder, load, identity ? (const char *)*identity : NULL);
-    range_map_add(&state->objects, (struct range){load->start, load->end, {object, load->bias}});
+    range_map_add(&state->objects,
+                  (struct mapped_range){load->start, load->end, {object, load->bias}});
 }
 
 static void load_code(struct model *model, struct code_map *map,
@@ -163,7 +164,8 @@ static bool note_process_code(struct model *model, uint32_t experiment, struct p
         note_object(model, experiment, state, &record->object_load);
         return true;
     case RECORD_OBJECT_UNLOAD: {
-        const struct range *mapping = range_map_find(&state->objects, record->object_unload.start);
+        const struct mapped_range *mapping =
+            range_map_find(&state->objects, record->object_unload.start);
         if (mapping)
             range_map_remove(&state->objects, mapping->start, mapping->end, NULL, NULL);
         return true;

@@ -22,18 +22,18 @@ void code_map_load(struct code_map *map, uint64_t start, uint64_t size, const ch
 {
     range_map_remove(&map->lines, start, start + size, NULL, NULL);
     range_map_add(&map->functions,
-                  (struct range){start, start + size, {(uintptr_t)name, (uintptr_t)file}});
+                  (struct mapped_range){start, start + size, {(uintptr_t)name, (uintptr_t)file}});
 }
 
 void code_map_set_line(struct code_map *map, uint64_t address, uint32_t line)
 {
-    const struct range *rest =
+    const struct mapped_range *enclosing =
         range_map_find(&map->lines, address) ?: range_map_find(&map->functions, address);
-    if (!rest)
+    if (!enclosing)
         return;
     /* Rows may come in any order: one that is before all the others ends where they start. */
-    struct range row = {address, rest->end, {line}};
-    const struct range *later;
+    struct mapped_range row = {address, enclosing->end, {line}};
+    const struct mapped_range *later;
     while (row.end > address && (later = range_map_find(&map->lines, row.end - 1)) &&
            later->start > address)
         row.end = later->start;
@@ -42,7 +42,7 @@ void code_map_set_line(struct code_map *map, uint64_t address, uint32_t line)
 
 void code_map_unload(struct code_map *map, uint64_t start)
 {
-    const struct range *function = range_map_find(&map->functions, start);
+    const struct mapped_range *function = range_map_find(&map->functions, start);
     if (!function)
         return;
     range_map_remove(&map->lines, function->start, function->end, NULL, NULL);
@@ -51,10 +51,10 @@ void code_map_unload(struct code_map *map, uint64_t start)
 
 bool code_map_find(const struct code_map *map, uint64_t address, struct code_place *place)
 {
-    const struct range *function = range_map_find(&map->functions, address);
+    const struct mapped_range *function = range_map_find(&map->functions, address);
     if (!function)
         return false;
-    const struct range *row = range_map_find(&map->lines, address);
+    const struct mapped_range *row = range_map_find(&map->lines, address);
     *place = (struct code_place){.name = (const char *)function->data[0],
                                  .file = (const char *)function->data[1],
                                  .line = row ? row->data[0] : 0};

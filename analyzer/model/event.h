@@ -20,7 +20,7 @@ struct block {
 };
 
 /* A wait for a lock or the like. */
-struct wait {
+struct lock_wait {
     unsigned kind; /* enum record_wait_kind */
     uint64_t object, start_ns;
     uint32_t stack;
@@ -55,7 +55,7 @@ struct event {
     const struct block *released;
     bool is_abandoned; /* see REPLAY_ABANDONED */
     /* Set for each WAIT_END. Dropped waits have none, and unfinished ones get one made up. */
-    const struct wait *wait;
+    const struct lock_wait *wait;
     /* How many blocks an allocation or a release stands for: 1, unless the heap was sampled. */
     double scale;
 };

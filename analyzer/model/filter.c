@@ -70,7 +70,7 @@ static bool take_time(const struct filter *filter, struct event *event)
 {
     const struct selection *selection = &filter->selection;
     bool has_end = selection_takes(selection, event->process, event->thread, event->time_ns);
-    struct interval whole = {event->start_ns, event->time_ns};
+    struct time_interval whole = {event->start_ns, event->time_ns};
     if (whole.from_ns == whole.to_ns)
         return has_end;
     uint64_t overlap_ns = selection_overlap_ns(selection, event->process, event->thread, whole);
@@ -98,7 +98,7 @@ struct error *filter_visit(void *context, const struct event *original)
 
     struct event event = *original;
     struct block block;
-    struct wait wait;
+    struct lock_wait wait;
     bool has_focus = take_path(filter, &event.path) || original->path == ROOT_PATH;
     if (event.released) {
         block = *event.released;

@@ -54,12 +54,14 @@ struct error *group_expand(const char *path, string_array *experiments)
     bool is_named_so = !strcasecmp(strrchr(path, '.') ?: "", ".erg");
     if (is_named_so || (uint64_t)status.st_size <= most_bytes) {
         AUTO_ERROR struct error *error = file_read_lines(path, most_bytes, &lines);
-        if (error && (is_named_so || error->number))
+        /* A file that can be read but is not text gets the message below. */
+        if (error && (is_named_so || error->kind == ERROR_SYSTEM))
             return TAKE(error);
     }
     if (!is_named_so && (!lines.count || strcmp(text_trim(lines.items[0]), heading) != 0))
-        return error_format("%s is neither an experiment (a folder, NAME.er) nor a group (a list "
-                            "of them, NAME.erg)",
-                            path);
+        return error_of_kind(ERROR_USAGE,
+                             "%s is neither an experiment (a folder, NAME.er) nor a group (a list "
+                             "of them, NAME.erg)",
+                             path);
     return read_members(path, &lines, experiments);
 }

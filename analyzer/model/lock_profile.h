@@ -13,7 +13,7 @@ struct wait_totals {
 /* The waits of one thread at one stack, for one lock that one thread released at one stack. */
 struct contention {
     uint32_t process, thread;
-    struct wait wait; /* the first of them */
+    struct lock_wait wait; /* the first of them */
     struct wait_totals totals;
 };
 

@@ -39,7 +39,7 @@ void model_deinit(struct model *model)
     catalog_deinit(&model->catalog);
 }
 
-void model_resolve_wait(struct model *model, struct wait *wait)
+void model_resolve_wait(struct model *model, struct lock_wait *wait)
 {
     wait->stack = stack_builder_resolve(&model->builder, wait->path);
     wait->release_stack = stack_builder_resolve(&model->builder, wait->release_path);

@@ -9,7 +9,7 @@
 #include "analyzer/model/selection.h"
 #include "common/format/reader.h"
 
-struct node {
+struct path_node {
     uint32_t path : 30;
     uint32_t is_truncated : 1;
     uint32_t is_in_collector : 1; /* its path ends in <Collector> */
@@ -20,7 +20,7 @@ struct experiment_state {
     struct reader *reader; /* NULL while it is not needed, in a large group */
     bool is_started;
     bool is_finished; /* closed, and read to its end */
-    ARRAY(struct node) nodes;
+    ARRAY(struct path_node) nodes;
     struct table processes;  /* from the number in a record to the index plus one */
     struct table counters;   /* from the number in a record to the metric */
     struct table identities; /* from a pooled path to a pooled identity */
@@ -63,7 +63,7 @@ struct model {
 void model_init(struct model *model);
 void model_deinit(struct model *model);
 /* Fills in the stacks of the wait's paths. */
-void model_resolve_wait(struct model *model, struct wait *wait);
+void model_resolve_wait(struct model *model, struct lock_wait *wait);
 
 /* catalog_intake.c: each of these adds to the catalog what it does not know yet. */
 
@@ -76,7 +76,7 @@ uint32_t model_find_thread(const struct model *model, uint32_t process, uint32_t
 /* Takes note of an essential record or a FRAME. */
 void model_note_record(struct model *model, uint32_t experiment, const struct record *record);
 /* Gives what has not ended the time of the last record as its end. */
-void model_settle_times(struct model *model);
+void model_fill_in_times(struct model *model);
 
 /* code_intake.c */
 
@@ -98,8 +98,8 @@ static inline bool model_is_structure(const struct record *record)
     return record_layouts[record->kind].is_essential && record->kind != RECORD_WAIT_END;
 }
 
-static inline const struct node *model_node(const struct model *model, uint32_t experiment,
-                                            uint64_t node)
+static inline const struct path_node *model_node(const struct model *model, uint32_t experiment,
+                                                 uint64_t node)
 {
     const struct experiment_state *state = &model->experiments.items[experiment];
     return &state->nodes.items[node < state->nodes.count ? node : NODE_ROOT];

@@ -10,18 +10,18 @@ struct delay {
 };
 
 /* From this time on, `rank` waits for `cause`. */
-struct turn {
+struct cause_change {
     uint64_t time_ns;
     uint32_t rank, cause;
     bool is_selected;
 };
 
 /* A rank at one moment. */
-struct waiter {
+struct waiting_rank {
     uint32_t cause;
     bool is_selected;
-    int64_t queue_length; /* how many selected ranks wait for it, directly or through others */
-    uint64_t settled_ns;  /* up to when it has been blamed for them */
+    int64_t queue_length;     /* how many selected ranks wait for it, directly or through others */
+    uint64_t blamed_until_ns; /* up to when it has been blamed for them */
 };
 
 struct finder {
@@ -29,8 +29,8 @@ struct finder {
     struct spool *delays;
 };
 
-static void add_delay(struct finder *finder, const struct traffic_side *waiter,
-                      const struct traffic_side *late, enum mpi_delay_kind kind)
+static void add_delay(struct finder *finder, const struct mpi_side *waiter,
+                      const struct mpi_side *late, enum mpi_delay_kind kind)
 {
     if (late->start_ns > waiter->start_ns && late->rank != waiter->rank)
         spool_add(finder->delays,
@@ -39,8 +39,7 @@ static void add_delay(struct finder *finder, const struct traffic_side *waiter,
 }
 
 /* A send that returned before the receive began did not wait for it. */
-static void take_message(void *context, const struct traffic_side *send,
-                         const struct traffic_side *receive)
+static void take_message(void *context, const struct mpi_side *send, const struct mpi_side *receive)
 {
     struct finder *finder = context;
     finder->waits->early_count += receive->end_ns < send->start_ns;
@@ -50,8 +49,8 @@ static void take_message(void *context, const struct traffic_side *send,
 }
 
 /* Nor did a rank that left before the last one came. */
-static void take_collective(void *context, const struct traffic_side *sides, size_t count,
-                            const struct traffic_side *last)
+static void take_collective(void *context, const struct mpi_side *sides, size_t count,
+                            const struct mpi_side *last)
 {
     for (size_t i = 0; i < count; i++)
         if (sides[i].end_ns >= last->start_ns)
@@ -66,7 +65,7 @@ static int by_start_then_longest(const void *left, const void *right)
 
 /* One call may wait for several messages: each moment counts once, for the latest of them. */
 static void sum_delays(struct spool *delays, size_t rank_count, struct mpi_waits *waits,
-                       struct spool *turns)
+                       struct spool *changes)
 {
     AUTO_FREE uint64_t *covered_ns = memory_allocate_array(rank_count, sizeof *covered_ns);
     SPOOL_FOREACH(struct delay, delay, delays) {
@@ -76,69 +75,73 @@ static void sum_delays(struct spool *delays, size_t rank_count, struct mpi_waits
         covered_ns[delay->rank] = delay->end_ns;
         if (delay->is_selected)
             waits->ranks[delay->rank].lost_ns[delay->kind] += (double)(delay->end_ns - start_ns);
-        spool_add(turns, &(struct turn){start_ns, delay->rank, delay->cause, delay->is_selected});
-        spool_add(turns, &(struct turn){delay->end_ns, delay->rank, NO_CAUSE, false});
+        spool_add(changes,
+                  &(struct cause_change){start_ns, delay->rank, delay->cause, delay->is_selected});
+        spool_add(changes, &(struct cause_change){delay->end_ns, delay->rank, NO_CAUSE, false});
     }
 }
 
 /* One delay ends before the next begins. */
 static int by_time(const void *left, const void *right)
 {
-    const struct turn *a = left, *b = right;
+    const struct cause_change *a = left, *b = right;
     return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(b->cause, a->cause);
 }
 
 /* Blames a rank for its queue up to `time_ns`, unless it was waiting itself. */
-static void settle(struct waiter *waiter, struct rank_waits *waits, uint64_t time_ns)
+static void add_blame(struct waiting_rank *waiter, struct rank_waits *waits, uint64_t time_ns)
 {
     if (waiter->cause == NO_CAUSE)
-        waits->caused_ns += (double)waiter->queue_length * (double)(time_ns - waiter->settled_ns);
-    waiter->settled_ns = time_ns;
+        waits->caused_ns +=
+            (double)waiter->queue_length * (double)(time_ns - waiter->blamed_until_ns);
+    waiter->blamed_until_ns = time_ns;
 }
 
 /* Adds `rank` with its queue to the queue of each rank ahead of it, or with -1 takes it out. */
-static void change_queues(struct waiter *waiters, struct mpi_waits *waits, const struct turn *turn,
-                          int sign)
+static void change_queues(struct waiting_rank *waiters, struct mpi_waits *waits,
+                          const struct cause_change *change, int sign)
 {
-    const struct waiter *own = &waiters[turn->rank];
+    const struct waiting_rank *own = &waiters[change->rank];
     for (uint32_t rank = own->cause; rank != NO_CAUSE; rank = waiters[rank].cause) {
-        settle(&waiters[rank], &waits->ranks[rank], turn->time_ns);
+        add_blame(&waiters[rank], &waits->ranks[rank], change->time_ns);
         waiters[rank].queue_length += sign * (own->queue_length + own->is_selected);
     }
 }
 
 /* Skewed clocks and threads can make ranks seem to wait in a circle. */
-static bool closes_circle(const struct waiter *waiters, const struct turn *turn)
+static bool closes_circle(const struct waiting_rank *waiters, const struct cause_change *change)
 {
-    uint32_t rank = turn->cause;
-    while (rank != NO_CAUSE && rank != turn->rank)
+    uint32_t rank = change->cause;
+    while (rank != NO_CAUSE && rank != change->rank)
         rank = waiters[rank].cause;
-    return rank == turn->rank;
+    return rank == change->rank;
 }
 
-static void blame(struct spool *turns, size_t rank_count, struct mpi_waits *waits)
+static void blame(struct spool *changes, size_t rank_count, struct mpi_waits *waits)
 {
-    AUTO_FREE struct waiter *waiters = memory_allocate_array(rank_count, sizeof *waiters);
+    AUTO_FREE struct waiting_rank *waiters = memory_allocate_array(rank_count, sizeof *waiters);
     for (size_t rank = 0; rank < rank_count; rank++)
         waiters[rank].cause = NO_CAUSE;
-    SPOOL_FOREACH(struct turn, turn, turns) {
-        struct waiter *waiter = &waiters[turn->rank];
-        settle(waiter, &waits->ranks[turn->rank], turn->time_ns);
-        change_queues(waiters, waits, turn, -1);
-        waiter->cause = closes_circle(waiters, turn) ? NO_CAUSE : turn->cause;
-        waiter->is_selected = turn->is_selected;
-        change_queues(waiters, waits, turn, 1);
+    SPOOL_FOREACH(struct cause_change, change, changes) {
+        struct waiting_rank *waiter = &waiters[change->rank];
+        add_blame(waiter, &waits->ranks[change->rank], change->time_ns);
+        change_queues(waiters, waits, change, -1);
+        waiter->cause = closes_circle(waiters, change) ? NO_CAUSE : change->cause;
+        waiter->is_selected = change->is_selected;
+        change_queues(waiters, waits, change, 1);
     }
 }
 
-struct error *mpi_waits_find(struct traffic *traffic, size_t rank_count, struct mpi_waits *waits)
+struct error *mpi_waits_find(struct mpi_matching *matching, size_t rank_count,
+                             struct mpi_waits *waits)
 {
     AUTO_SPOOL struct spool delays = SPOOL_OF(struct delay, by_start_then_longest);
-    AUTO_SPOOL struct spool turns = SPOOL_OF(struct turn, by_time);
+    AUTO_SPOOL struct spool changes = SPOOL_OF(struct cause_change, by_time);
     struct finder finder = {waits, &delays};
     *waits = (struct mpi_waits){.ranks = memory_allocate_array(rank_count, sizeof *waits->ranks)};
-    TRY(traffic_match(traffic, &(struct traffic_visitor){take_message, take_collective, &finder}));
-    sum_delays(&delays, rank_count, waits, &turns);
-    blame(&turns, rank_count, waits);
-    return spool_take_error(&delays) ?: spool_take_error(&turns);
+    TRY(mpi_matching_run(matching,
+                         &(struct mpi_match_visitor){take_message, take_collective, &finder}));
+    sum_delays(&delays, rank_count, waits, &changes);
+    blame(&changes, rank_count, waits);
+    return spool_take_error(&delays) ?: spool_take_error(&changes);
 }

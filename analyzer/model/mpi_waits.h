@@ -2,7 +2,7 @@
 #ifndef ANALYZER_MODEL_MPI_WAITS_H
 #define ANALYZER_MODEL_MPI_WAITS_H
 
-#include "analyzer/model/traffic.h"
+#include "analyzer/model/mpi_matching.h"
 
 enum mpi_delay_kind {
     DELAY_LATE_SENDER,   /* in a receive, before the message was sent */
@@ -24,8 +24,8 @@ struct mpi_waits {
     size_t early_count; /* messages that seem to arrive before they were sent */
 };
 
-/* Every rank in `traffic` that took part is below `rank_count`. Free `waits->ranks` afterwards. */
-MUST_USE struct error *mpi_waits_find(struct traffic *traffic, size_t rank_count,
+/* Every rank in `matching` that took part is below `rank_count`. Free `waits->ranks` afterwards. */
+MUST_USE struct error *mpi_waits_find(struct mpi_matching *matching, size_t rank_count,
                                       struct mpi_waits *waits);
 
 #endif

@@ -100,7 +100,7 @@ static void charge_mpi(const struct pass *pass, struct event *event)
     if (experiment->gaps.count)
         duration_ns =
             catalog_recorded_ns(experiment, &(struct selection){0}, event->process, event->thread,
-                                (struct interval){event->start_ns, event->time_ns});
+                                (struct time_interval){event->start_ns, event->time_ns});
     event_charge(event, METRIC_MPI_TIME, duration_ns);
     event_charge(event, METRIC_MPI_BYTES_SENT, call->bytes_sent);
     event_charge(event, METRIC_MPI_BYTES_RECEIVED, call->bytes_received);
@@ -162,7 +162,7 @@ static void take_record(struct pass *pass, struct catalog_experiment *experiment
     pass_set_context(pass, record->process, record->tid,
                      !is_structure && record->kind != RECORD_RESIDENT);
 
-    struct node node = *model_node(model, event->experiment, record_stack(record));
+    struct path_node node = *model_node(model, event->experiment, record_stack(record));
     if (pass->is_first) {
         model->stack_events += node.path != ROOT_PATH;
         model->truncated_events += node.is_truncated;

@@ -35,7 +35,7 @@ struct pass {
     bool hides_releases; /* need not deliver them */
 
     ARRAY(struct process_memory) memories; /* by process */
-    ARRAY(struct wait) waits;              /* by thread */
+    ARRAY(struct lock_wait) waits;         /* by thread */
     ARRAY(uint32_t) running_paths;         /* by thread: of its last clock sample */
     struct table waiting;                  /* the threads whose wait is going on */
     struct error *error;                   /* from a visitor */

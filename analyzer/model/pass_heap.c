@@ -13,7 +13,8 @@ static void find_paths(const struct pass *pass, struct heap_run *run)
     struct model *model = pass->model;
     uint64_t with_stack = 0, truncated = 0;
     for (size_t i = 0; i < run->count; i++) {
-        const struct node *node = model_node(model, pass->event.experiment, run->records[i].stack);
+        const struct path_node *node =
+            model_node(model, pass->event.experiment, run->records[i].stack);
         with_stack += node->path != ROOT_PATH;
         truncated += node->is_truncated;
         run->paths[i] = node->path;
@@ -25,7 +26,7 @@ static void find_paths(const struct pass *pass, struct heap_run *run)
 }
 
 /* Most of the time spent on a large heap would be waiting for memory, one miss after another. */
-static void prefetch(const struct block_table *table, struct heap_run *run)
+static void prefetch_blocks(const struct block_table *table, struct heap_run *run)
 {
     for (size_t i = 0; i < run->count; i++) {
         run->hashes[i] = block_table_hash(run->records[i].address);
@@ -62,7 +63,7 @@ static size_t match_blocks(struct pass *pass, struct process_memory *memory, str
                            int64_t offset_ns, struct heap_change *changes)
 {
     block_table_reserve(&memory->blocks, run->count);
-    prefetch(&memory->blocks, run);
+    prefetch_blocks(&memory->blocks, run);
     /* A copy can stay in registers. */
     struct block_table table = memory->blocks;
     uint32_t thread = pass->event.thread;

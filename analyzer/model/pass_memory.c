@@ -6,7 +6,7 @@ static uint64_t sample_bytes(const struct pass *pass, uint32_t experiment)
     return pass->model->catalog.experiments.items[experiment].heap_sample_bytes;
 }
 
-static struct block block_of_range(const struct range *range)
+static struct block block_of_range(const struct mapped_range *range)
 {
     return (struct block){.address = range->start,
                           .size = range->end - range->start,
@@ -35,14 +35,14 @@ static void imply_release(struct pass *pass, struct event cause, const struct bl
     pass_deliver(pass, &cause);
 }
 
-struct unmapping {
+struct release_cause {
     struct pass *pass;
     const struct event *cause;
 };
 
-static void unmap_piece(void *context, const struct range *piece)
+static void unmap_piece(void *context, const struct mapped_range *piece)
 {
-    const struct unmapping *unmapping = context;
+    const struct release_cause *unmapping = context;
     struct block block = block_of_range(piece);
     imply_release(unmapping->pass, *unmapping->cause, &block, true);
 }
@@ -51,12 +51,12 @@ static void map(struct pass *pass, struct event *event, struct process_memory *m
 {
     const struct record_map *record = &event->record->map;
     event_charge(event, METRIC_MMAP_BYTES, record->size);
-    struct range range = {record->address,
-                          record->address + record->size,
-                          {event->time_ns, (uint64_t)event->path << 32 | event->thread}};
+    struct mapped_range range = {record->address,
+                                 record->address + record->size,
+                                 {event->time_ns, (uint64_t)event->path << 32 | event->thread}};
     if (memory) {
         range_map_remove(&memory->mappings, range.start, range.end, unmap_piece,
-                         &(struct unmapping){pass, event});
+                         &(struct release_cause){pass, event});
         range_map_add(&memory->mappings, range);
     }
     pass_deliver(pass, event);
@@ -67,7 +67,7 @@ static void unmap(struct pass *pass, struct event *event, struct process_memory 
     const struct record_unmap *record = &event->record->unmap;
     if (memory)
         range_map_remove(&memory->mappings, record->address, record->address + record->size,
-                         unmap_piece, &(struct unmapping){pass, event});
+                         unmap_piece, &(struct release_cause){pass, event});
     else
         pass_deliver(pass, event);
 }
@@ -84,7 +84,7 @@ void pass_take_mapping(struct pass *pass, struct event *event)
 static void abandon_block(void *context, const struct block *block, bool is_mapping,
                           UNUSED double scale)
 {
-    const struct unmapping *unmapping = context;
+    const struct release_cause *unmapping = context;
     imply_release(unmapping->pass, *unmapping->cause, block, is_mapping);
 }
 
@@ -98,7 +98,7 @@ void pass_abandon_memory(struct pass *pass, const struct event *cause, uint32_t 
     event.process = process;
     event.thread = ANY_THREAD;
     event.is_abandoned = true;
-    pass_each_block(pass, process, abandon_block, &(struct unmapping){pass, &event});
+    pass_each_block(pass, process, abandon_block, &(struct release_cause){pass, &event});
 }
 
 struct mapping_walk {
@@ -106,7 +106,7 @@ struct mapping_walk {
     void *context;
 };
 
-static void visit_mapping(void *context, const struct range *range)
+static void visit_mapping(void *context, const struct mapped_range *range)
 {
     const struct mapping_walk *walk = context;
     struct block block = block_of_range(range);

@@ -9,7 +9,7 @@ static struct lock_release *recent_release(struct pass *pass, uint64_t object)
 /* The first release after a wait began ends the hold that caused it. */
 static void match_release(struct pass *pass, uint32_t waiter, const struct lock_release *release)
 {
-    struct wait *wait = &pass->waits.items[waiter];
+    struct lock_wait *wait = &pass->waits.items[waiter];
     if (wait->object == release->object && wait->release_path == ROOT_PATH &&
         wait->start_ns < release->time_ns && waiter != release->thread &&
         pass->model->catalog.threads.items[waiter].process == release->process) {
@@ -34,7 +34,7 @@ static void begin_wait(struct pass *pass, const struct event *event)
     uint32_t holder =
         model_find_thread(pass->model, event->process, record->holder_tid, event->time_ns);
     ARRAY_RESIZE(&pass->waits, pass->model->threads.count);
-    pass->waits.items[event->thread] = (struct wait){
+    pass->waits.items[event->thread] = (struct lock_wait){
         .kind = record->kind <= WAIT_JOIN ? record->kind : WAIT_MUTEX,
         .object = record->object,
         .start_ns = record->start_ns + (event->time_ns - event->record->time_ns),
@@ -45,7 +45,7 @@ static void begin_wait(struct pass *pass, const struct event *event)
     match_release(pass, event->thread, recent_release(pass, record->object));
 }
 
-static void charge_wait(struct event *event, const struct wait *wait)
+static void charge_wait(struct event *event, const struct lock_wait *wait)
 {
     event->wait = wait;
     event->path = wait->path;
@@ -85,14 +85,14 @@ static struct error *visit_unfinished(const struct pass *pass, uint32_t thread, 
     event.experiment = catalog->processes.items[event.process].experiment;
     const struct catalog_experiment *experiment = &catalog->experiments.items[event.experiment];
 
-    struct wait wait = pass->waits.items[thread];
+    struct lock_wait wait = pass->waits.items[thread];
     wait.is_unfinished = true;
     struct record record = {.kind = RECORD_WAIT_END,
                             .tid = catalog->threads.items[thread].tid,
                             .time_ns = event.time_ns - experiment->clock_offset_ns};
     record.wait_end.duration_ns =
         catalog_recorded_ns(experiment, &(struct selection){0}, event.process, thread,
-                            (struct interval){wait.start_ns, event.time_ns});
+                            (struct time_interval){wait.start_ns, event.time_ns});
     if (!record.wait_end.duration_ns)
         return NULL;
     event.record = &record;

@@ -92,10 +92,10 @@ void profile_group(const struct profile *profile, const struct stacks *stacks,
 void grouping_set_total(struct grouping *grouping, uint32_t group)
 {
     for (unsigned metric = 0; metric < METRIC_LIMIT; metric++) {
-        double rest = sums_get(&grouping->inclusive, metric, group) -
-                      sums_get(&grouping->exclusive, metric, group);
-        if (rest != 0)
-            sums_add(&grouping->exclusive, metric, group, rest);
+        double of_callees = sums_get(&grouping->inclusive, metric, group) -
+                            sums_get(&grouping->exclusive, metric, group);
+        if (of_callees != 0)
+            sums_add(&grouping->exclusive, metric, group, of_callees);
     }
 }
 

@@ -7,18 +7,19 @@
 /* Ranges that overlap are equal, so a search finds any that overlaps its key. */
 static int compare_ranges(const void *left_pointer, const void *right_pointer)
 {
-    const struct range *left = left_pointer, *right = right_pointer;
+    const struct mapped_range *left = left_pointer, *right = right_pointer;
     return left->end <= right->start ? -1 : left->start >= right->end;
 }
 
-static struct range *find_overlap(const struct range_map *map, uint64_t start, uint64_t end)
+static struct mapped_range *find_overlap(const struct range_map *map, uint64_t start, uint64_t end)
 {
-    struct range key = {.start = start, .end = end};
-    struct range **node = start < end ? tfind(&key, &map->tree, compare_ranges) : NULL;
+    struct mapped_range key = {.start = start, .end = end};
+    struct mapped_range **node = start < end ? tfind(&key, &map->tree, compare_ranges) : NULL;
     return node ? *node : NULL;
 }
 
-static void insert_part(struct range_map *map, struct range range, uint64_t start, uint64_t end)
+static void insert_part(struct range_map *map, struct mapped_range range, uint64_t start,
+                        uint64_t end)
 {
     range.start = start;
     range.end = end;
@@ -26,7 +27,7 @@ static void insert_part(struct range_map *map, struct range range, uint64_t star
         tsearch(memory_copy(&range, sizeof range), &map->tree, compare_ranges);
 }
 
-void range_map_add(struct range_map *map, struct range range)
+void range_map_add(struct range_map *map, struct mapped_range range)
 {
     range_map_remove(map, range.start, range.end, NULL, NULL);
     insert_part(map, range, range.start, range.end);
@@ -35,9 +36,9 @@ void range_map_add(struct range_map *map, struct range range)
 void range_map_remove(struct range_map *map, uint64_t start, uint64_t end, range_visitor *visit,
                       void *context)
 {
-    struct range *found;
+    struct mapped_range *found;
     while ((found = find_overlap(map, start, end))) {
-        struct range piece = *found;
+        struct mapped_range piece = *found;
         tdelete(found, &map->tree, compare_ranges);
         free(found);
         insert_part(map, piece, piece.start, start);
@@ -49,29 +50,29 @@ void range_map_remove(struct range_map *map, uint64_t start, uint64_t end, range
     }
 }
 
-struct range *range_map_find(const struct range_map *map, uint64_t address)
+struct mapped_range *range_map_find(const struct range_map *map, uint64_t address)
 {
     return find_overlap(map, address, address + 1);
 }
 
-struct walk {
+struct range_walk {
     range_visitor *visit;
     void *context;
 };
 
 static void visit_node(const void *node, VISIT moment, void *walk_pointer)
 {
-    const struct walk *walk = walk_pointer;
+    const struct range_walk *walk = walk_pointer;
     if (moment == postorder || moment == leaf)
-        walk->visit(walk->context, *(const struct range *const *)node);
+        walk->visit(walk->context, *(const struct mapped_range *const *)node);
 }
 
 void range_map_each(const struct range_map *map, range_visitor *visit, void *context)
 {
-    twalk_r(map->tree, visit_node, &(struct walk){visit, context});
+    twalk_r(map->tree, visit_node, &(struct range_walk){visit, context});
 }
 
-static void add_copy(void *map, const struct range *range)
+static void add_copy(void *map, const struct mapped_range *range)
 {
     range_map_add(map, *range);
 }

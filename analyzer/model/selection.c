@@ -129,7 +129,7 @@ bool selection_takes(const struct selection *selection, uint32_t process, uint32
 }
 
 uint64_t selection_overlap_ns(const struct selection *selection, uint32_t process, uint32_t thread,
-                              struct interval interval)
+                              struct time_interval interval)
 {
     uint64_t total_ns = 0;
     while (interval.from_ns < interval.to_ns) {

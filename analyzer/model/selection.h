@@ -10,7 +10,7 @@
 #define ANY_PROCESS UINT32_MAX
 
 /* The times after `from_ns`, up to and including `to_ns`. */
-struct interval {
+struct time_interval {
     uint64_t from_ns, to_ns;
 };
 
@@ -65,7 +65,7 @@ bool selection_takes(const struct selection *selection, uint32_t process, uint32
                      uint64_t time_ns);
 /* How much of `interval` selection_takes(). */
 uint64_t selection_overlap_ns(const struct selection *selection, uint32_t process, uint32_t thread,
-                              struct interval interval);
+                              struct time_interval interval);
 /* False if selection_takes() is always true. */
 bool selection_has_windows(const struct selection *selection);
 

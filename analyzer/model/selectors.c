@@ -65,8 +65,8 @@ static struct error *add_items(const struct list_kind *kind, const struct catalo
         for (size_t end = strlen(word); end && word[end - 1] == ' '; end--)
             word[end - 1] = '\0';
         if (!*word || !kind->add(catalog, parse_item(word), windows))
-            return error_format("there is no %s \"%s\"; `%s` lists them", kind->noun, word,
-                                kind->report);
+            return error_of_kind(ERROR_NOT_FOUND, "there is no %s \"%s\"; `%s` lists them",
+                                 kind->noun, word, kind->report);
     }
     return NULL;
 }
@@ -144,8 +144,8 @@ struct error *select_ranks(struct analysis *analysis, const char *text, struct s
 }
 
 /* A stretch of time in all the processes of one experiment. */
-static void add_stretch(const struct catalog *catalog, uint32_t experiment, struct interval stretch,
-                        window_array *windows)
+static void add_stretch(const struct catalog *catalog, uint32_t experiment,
+                        struct time_interval stretch, window_array *windows)
 {
     struct window window = {stretch.from_ns, stretch.to_ns, ANY_PROCESS, ANY_THREAD};
     if (catalog->experiments.count == 1) {
@@ -194,8 +194,8 @@ static bool add_between(const struct catalog *catalog, const char *text, window_
         if (start && experiment_of(catalog, start) != experiment)
             start = NULL;
         if (start && is_sample(sample, last)) {
-            add_stretch(catalog, experiment, (struct interval){start->time_ns, sample->time_ns},
-                        windows);
+            add_stretch(catalog, experiment,
+                        (struct time_interval){start->time_ns, sample->time_ns}, windows);
             start = NULL;
         }
         if (!start && is_sample(sample, first))
@@ -214,8 +214,8 @@ static bool add_samples(const struct catalog *catalog, struct item item, window_
             marked_ns = 0;
         bool is_own_stretch =
             sample->number > 1 && (item.is_range || sample->reason == SAMPLE_PERIODIC);
-        struct interval stretch = {is_own_stretch ? sample->previous_ns : marked_ns,
-                                   sample->time_ns};
+        struct time_interval stretch = {is_own_stretch ? sample->previous_ns : marked_ns,
+                                        sample->time_ns};
         if (is_sample(sample, item))
             add_stretch(catalog, experiment_of(catalog, sample), stretch, windows);
         if (sample->reason != SAMPLE_PERIODIC)
@@ -233,13 +233,14 @@ struct error *select_samples(struct analysis *analysis, const char *text,
 }
 
 /* Changes only the ends that `text` gives. */
-static struct error *parse_times(const char *text, struct interval *times)
+static struct error *parse_times(const char *text, struct time_interval *times)
 {
     const char *dash = strchr(text, '-');
     if (!dash)
-        return error_format("\"%s\" is not a range of time; write FROM-TO, such as 1.5-2 or "
-                            "200ms-300ms",
-                            text);
+        return error_of_kind(ERROR_USAGE,
+                             "\"%s\" is not a range of time; write FROM-TO, such as 1.5-2 or "
+                             "200ms-300ms",
+                             text);
     AUTO_FREE char *from = string_copy_part(text, dash - text);
     if (*from)
         TRY(units_parse_time(from, NS_PER_S, NS_PER_MS, &times->from_ns));
@@ -260,7 +261,7 @@ struct error *select_time(struct analysis *analysis, const char *text, struct se
         selection_set(selection, SELECT_TIME, NULL, NULL, 0);
         return NULL;
     }
-    struct interval times = {0, INT64_MAX};
+    struct time_interval times = {0, INT64_MAX};
     TRY(parse_times(text, &times));
     AUTO_ARRAY window_array windows = {0};
     uint64_t longest_ns = 0;
@@ -268,7 +269,7 @@ struct error *select_time(struct analysis *analysis, const char *text, struct se
         uint64_t origin_ns = catalog->experiments.items[i].origin_ns;
         longest_ns = MAX(longest_ns, catalog->experiments.items[i].end_ns - origin_ns);
         uint64_t from_ns = times.from_ns ? origin_ns + times.from_ns : 0;
-        add_stretch(catalog, i, (struct interval){from_ns, origin_ns + times.to_ns}, &windows);
+        add_stretch(catalog, i, (struct time_interval){from_ns, origin_ns + times.to_ns}, &windows);
     }
     if (times.from_ns > longest_ns)
         return error_format("the range %s starts after the experiment's end, at %s", text,
@@ -288,7 +289,8 @@ struct error *select_focus(struct analysis *analysis, const char *text, struct s
             return NULL;
         }
     if (strcmp(text, "off") != 0 && strcmp(text, "all") != 0)
-        return error_format("no stack holds a function \"%s\"; `functions` lists them", text);
+        return error_of_kind(ERROR_NOT_FOUND,
+                             "no stack holds a function \"%s\"; `functions` lists them", text);
     selection_set_focus(selection, NULL);
     return NULL;
 }

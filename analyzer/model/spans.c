@@ -95,7 +95,7 @@ int spans_lock_metric(const struct catalog *catalog)
 
 /* The start or end of a span. Each wait is added to the first edge at or after its end, so a
  * running sum over the edges gives every span its waits, however spans nest. */
-struct edge {
+struct span_edge {
     uint32_t thread;
     bool is_end;
     uint64_t time_ns;
@@ -105,17 +105,17 @@ struct edge {
 
 struct wait_tally {
     unsigned metric;
-    ARRAY(struct edge) edges;
+    ARRAY(struct span_edge) edges;
 };
 
 static int compare_edges(const void *left, const void *right)
 {
-    const struct edge *a = left, *b = right;
+    const struct span_edge *a = left, *b = right;
 
     return COMPARE(a->thread, b->thread) ?: COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->is_end, b->is_end);
 }
 
-static size_t first_edge_from(const struct wait_tally *tally, const struct edge *moment)
+static size_t first_edge_from(const struct wait_tally *tally, const struct span_edge *moment)
 {
     size_t low = 0, high = tally->edges.count;
 
@@ -139,7 +139,7 @@ static struct error *add_wait(void *context, const struct event *event)
             continue;
 
         size_t index = first_edge_from(
-            tally, &(struct edge){.thread = event->thread, .time_ns = event->time_ns});
+            tally, &(struct span_edge){.thread = event->thread, .time_ns = event->time_ns});
         if (index < tally->edges.count)
             tally->edges.items[index].waited_ns += whole_number(event->charges[i].value);
     }
@@ -155,8 +155,8 @@ struct error *spans_add_lock_waits(struct analysis *analysis, span_array *spans)
     if (metric < 0 || spans->count == 0)
         return NULL;
     ARRAY_FOREACH(span, spans) {
-        ARRAY_PUSH(&tally.edges, (struct edge){span->thread, false, span->start_ns, span, 0});
-        ARRAY_PUSH(&tally.edges, (struct edge){span->thread, true, span->end_ns, span, 0});
+        ARRAY_PUSH(&tally.edges, (struct span_edge){span->thread, false, span->start_ns, span, 0});
+        ARRAY_PUSH(&tally.edges, (struct span_edge){span->thread, true, span->end_ns, span, 0});
     }
     ARRAY_SORT(&tally.edges, compare_edges);
 
@@ -205,7 +205,8 @@ static struct error *find_windows(const span_array *spans, const char *which, wi
     }
     return windows->count
                ? NULL
-               : error_format("no span has the label \"%s\"; \"spans\" lists them", which);
+               : error_of_kind(ERROR_NOT_FOUND,
+                               "no span has the label \"%s\"; \"spans\" lists them", which);
 }
 
 struct error *spans_select(struct analysis *analysis, const char *which,

@@ -132,30 +132,31 @@ static uint32_t object_of_run(const struct stack_builder *builder, size_t run)
     return (uint32_t)builder->addresses.keys.items[run].first;
 }
 
-static struct scout_place place_of_run(const struct stack_builder *builder, size_t run)
+static struct prefetch_place place_of_run(const struct stack_builder *builder, size_t run)
 {
-    return (struct scout_place){builder->stacks.objects.items[object_of_run(builder, run)].symbols,
-                                builder->addresses.keys.items[run].second};
+    return (struct prefetch_place){
+        builder->stacks.objects.items[object_of_run(builder, run)].symbols,
+        builder->addresses.keys.items[run].second};
 }
 
-void stack_builder_look_ahead(struct stack_builder *builder)
+void stack_builder_prefetch(struct stack_builder *builder)
 {
-    if (!scout_is_idle(&builder->scout))
+    if (!prefetch_is_idle(&builder->prefetch))
         return;
     /* Every stack starts in the C library, whose names reading needs too, so go inside out. */
-    for (size_t run = builder->runs.count; run-- > builder->scouted_runs;)
+    for (size_t run = builder->runs.count; run-- > builder->prefetched_runs;)
         if (!builder->runs.items[run].count)
-            ARRAY_PUSH(&builder->scout.places, place_of_run(builder, run));
-    builder->scouted_runs = builder->runs.count;
-    scout_start(&builder->scout);
+            ARRAY_PUSH(&builder->prefetch.places, place_of_run(builder, run));
+    builder->prefetched_runs = builder->runs.count;
+    prefetch_start(&builder->prefetch);
 }
 
 static uint32_t add_frames(struct stack_builder *builder, uint32_t run)
 {
-    struct scout_place place = place_of_run(builder, run);
+    struct prefetch_place place = place_of_run(builder, run);
     uint32_t object = object_of_run(builder, run);
     struct symbols_frame levels[SYMBOLS_MAX_FRAMES];
-    size_t count = scout_resolve(&builder->scout, place, levels);
+    size_t count = prefetch_resolve(place, levels);
     for (size_t i = count; i--;) {
         struct code_frame frame = {.function = symbol_function(builder, object, levels[i].function),
                                    .line = levels[i].file ? levels[i].line : 0,
@@ -182,7 +183,7 @@ struct path_end stack_builder_path_end(struct stack_builder *builder, uint32_t p
     uint32_t run = builder->paths.items[path].run;
     struct key key = builder->addresses.keys.items[run];
     if (key.first >> 32 == IN_OBJECT)
-        return (struct path_end){scout_name_code(&builder->scout, place_of_run(builder, run)),
+        return (struct path_end){prefetch_code_name(&builder->prefetch, place_of_run(builder, run)),
                                  object_of_run(builder, run)};
     const struct function *function = &builder->stacks.functions.items[(uint32_t)key.first];
     return (struct path_end){function->name, function->object};
@@ -218,8 +219,8 @@ uint32_t stack_builder_path_of(struct stack_builder *builder, uint32_t stack)
 
 static uint32_t add_module(struct stack_builder *builder, uint32_t set, uint32_t object)
 {
-    for (uint32_t rest = set; rest; rest = builder->stacks.module_sets.items[rest].rest)
-        if (builder->stacks.module_sets.items[rest].object == object)
+    for (uint32_t each = set; each; each = builder->stacks.module_sets.items[each].next)
+        if (builder->stacks.module_sets.items[each].object == object)
             return set;
     uint32_t number = numbering_get(&builder->module_sets, (struct key){set, object, 0});
     if (number == builder->stacks.module_sets.count)

@@ -5,7 +5,7 @@
 
 #include "analyzer/model/branches.h"
 #include "analyzer/model/numbering.h"
-#include "analyzer/model/scout.h"
+#include "analyzer/model/prefetch.h"
 #include "analyzer/model/stacks.h"
 #include "common/name_pool.h"
 #include "common/table.h"
@@ -35,8 +35,8 @@ struct stack_builder {
     struct table paths_of_stacks;  /* for folded stacks, which no recorded path leads to */
     ARRAY(uint32_t) unresolved;    /* room for resolving one path */
 
-    struct scout scout;
-    size_t scouted_runs;
+    struct prefetch prefetch;
+    size_t prefetched_runs;
 };
 
 /* Leaves NO_OBJECT, the made-up functions and their paths and stacks in place. */
@@ -62,8 +62,8 @@ struct path_end {
 struct path_end stack_builder_path_end(struct stack_builder *builder, uint32_t path);
 
 /* Starts loading the debug information of the addresses met so far, unless that is under way. Until
- * scout_stop, only this module may use the symbols of the objects. */
-void stack_builder_look_ahead(struct stack_builder *builder);
+ * prefetch_stop, only this module may use the symbols of the objects. */
+void stack_builder_prefetch(struct stack_builder *builder);
 
 /* The stack of `path`. */
 uint32_t stack_builder_resolve(struct stack_builder *builder, uint32_t path);

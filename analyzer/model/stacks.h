@@ -68,9 +68,9 @@ struct stack_node {
     uint32_t depth; /* 0 for ROOT_STACK */
 };
 
-/* An object and, by number, the rest of the set. Set 0 is empty. */
+/* A set of objects as a list: `next` is the number of the set without `object`. Set 0 is empty. */
 struct module_set {
-    uint32_t object, rest;
+    uint32_t object, next;
 };
 
 struct stacks {

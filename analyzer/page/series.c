@@ -76,7 +76,7 @@ static void add_point(struct gathering *gathering, unsigned metric, struct point
 }
 
 static void add_part(struct gathering *gathering, const struct event *event, struct charge charge,
-                     struct interval part)
+                     struct time_interval part)
 {
     uint64_t start_us = page_time_us(gathering->page, event->process, part.from_ns);
     uint64_t end_us = page_time_us(gathering->page, event->process, part.to_ns);
@@ -89,25 +89,27 @@ static void add_charge(struct gathering *gathering, const struct event *event, s
 {
     const struct catalog *catalog = gathering->page->catalog;
     const struct catalog_experiment *experiment = &catalog->experiments.items[event->experiment];
-    struct interval rest = {event->start_ns, event->time_ns};
+    struct time_interval remaining = {event->start_ns, event->time_ns};
     uint64_t left_ns = catalog->metrics[charge.metric].unit == UNIT_NANOSECONDS
                            ? catalog_recorded_ns(experiment, &(struct selection){0}, event->process,
-                                                 event->thread, rest)
+                                                 event->thread, remaining)
                            : 0;
-    for (size_t i = 0; i < experiment->gaps.count && left_ns && left_ns < rest.to_ns - rest.from_ns;
+    for (size_t i = 0;
+         i < experiment->gaps.count && left_ns && left_ns < remaining.to_ns - remaining.from_ns;
          i++) {
-        struct interval gap = experiment->gaps.items[i];
-        if (gap.to_ns <= rest.from_ns)
+        struct time_interval gap = experiment->gaps.items[i];
+        if (gap.to_ns <= remaining.from_ns)
             continue;
-        uint64_t part_ns = MIN(gap.from_ns - MIN(gap.from_ns, rest.from_ns), left_ns);
+        uint64_t part_ns = MIN(gap.from_ns - MIN(gap.from_ns, remaining.from_ns), left_ns);
         struct charge part = {charge.metric,
                               round(charge.value * (double)part_ns / (double)left_ns)};
-        add_part(gathering, event, part, (struct interval){rest.from_ns, rest.from_ns + part_ns});
+        add_part(gathering, event, part,
+                 (struct time_interval){remaining.from_ns, remaining.from_ns + part_ns});
         charge.value -= part.value;
         left_ns -= part_ns;
-        rest.from_ns = MIN(gap.to_ns, rest.to_ns);
+        remaining.from_ns = MIN(gap.to_ns, remaining.to_ns);
     }
-    add_part(gathering, event, charge, rest);
+    add_part(gathering, event, charge, remaining);
 }
 
 static struct error *add_event(void *context, const struct event *event)

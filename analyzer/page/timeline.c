@@ -91,7 +91,7 @@ static void keep_longest(struct interval_list *list)
     }
 }
 
-static void add_slice(void *context, const struct slice *slice)
+static void add_slice(void *context, const struct timeline_slice *slice)
 {
     struct interval_lists *lists = context;
     if (slice->kind == SLICE_OFFCPU)

@@ -44,7 +44,7 @@ static void count_modules(struct call_tree *tree, const struct stacks *stacks,
             continue;
         has_cost[stacks->stacks.items[stack].parent] = true;
         for (uint32_t set = stacks_frame(stacks, stack)->modules; set;
-             set = stacks->module_sets.items[set].rest) {
+             set = stacks->module_sets.items[set].next) {
             size_t known = seen.keys.count;
             struct key key = {nodes[stack], stacks->module_sets.items[set].object, 0};
             tree->module_counts[nodes[stack]] += numbering_get(&seen, key) == known;

@@ -4,23 +4,24 @@
 #include "common/text.h"
 #include "common/units.h"
 
-struct census {
+struct experiment_counts {
     const struct catalog_process *founder;
     size_t processes, threads, samples;
 };
 
 /* One for each experiment. The caller frees it. */
-static struct census *take_census(const struct catalog *catalog)
+static struct experiment_counts *count_members(const struct catalog *catalog)
 {
-    struct census *censuses = memory_allocate_array(catalog->experiments.count, sizeof *censuses);
+    struct experiment_counts *all_counts =
+        memory_allocate_array(catalog->experiments.count, sizeof *all_counts);
     ARRAY_FOREACH(process, &catalog->processes)
-        if (!censuses[process->experiment].processes++)
-            censuses[process->experiment].founder = process;
+        if (!all_counts[process->experiment].processes++)
+            all_counts[process->experiment].founder = process;
     ARRAY_FOREACH(thread, &catalog->threads)
-        censuses[catalog->processes.items[thread->process].experiment].threads++;
+        all_counts[catalog->processes.items[thread->process].experiment].threads++;
     ARRAY_FOREACH(sample, &catalog->samples)
-        censuses[catalog->processes.items[sample->process].experiment].samples++;
-    return censuses;
+        all_counts[catalog->processes.items[sample->process].experiment].samples++;
+    return all_counts;
 }
 
 static void add_columns(struct sheet *sheet)
@@ -124,10 +125,11 @@ static void put_founder(struct sheet *sheet, const struct catalog *catalog,
 }
 
 static void put_experiment(struct sheet *sheet, const struct catalog *catalog,
-                           const struct catalog_experiment *experiment, const struct census *census)
+                           const struct catalog_experiment *experiment,
+                           const struct experiment_counts *counts)
 {
     sheet_put_text(sheet, experiment->path);
-    put_founder(sheet, catalog, census->founder);
+    put_founder(sheet, catalog, counts->founder);
     sheet_put_number_if(sheet, experiment->rank != NO_RANK, experiment->rank);
     sheet_put_number_if(sheet, experiment->clock_offset_ns, (double)experiment->clock_offset_ns);
     put_known(sheet, experiment->folder);
@@ -136,9 +138,9 @@ static void put_experiment(struct sheet *sheet, const struct catalog *catalog,
     put_date(sheet, experiment->realtime_ns);
     sheet_put_number(sheet, experiment->end_ns - experiment->start_ns);
     sheet_put_text(sheet, experiment->is_open ? "open" : "closed");
-    sheet_put_number(sheet, census->processes);
-    sheet_put_number(sheet, census->threads);
-    sheet_put_number(sheet, census->samples);
+    sheet_put_number(sheet, counts->processes);
+    sheet_put_number(sheet, counts->threads);
+    sheet_put_number(sheet, counts->samples);
     put_data(sheet, catalog, experiment);
     put_known(sheet, experiment->interval_ns ? experiment->clock_engine : "");
     sheet_put_number_if(sheet, experiment->interval_ns, experiment->interval_ns);
@@ -154,12 +156,12 @@ static struct error *build_header(const struct view *view, UNUSED const char *ar
                                   struct report *report)
 {
     const struct catalog *catalog = analysis_catalog(view->analysis);
-    AUTO_FREE struct census *censuses = take_census(catalog);
+    AUTO_FREE struct experiment_counts *all_counts = count_members(catalog);
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_RECORDS, NULL);
     add_columns(sheet);
     for (size_t i = 0; i < catalog->experiments.count; i++) {
         sheet_add_row(sheet, 0);
-        put_experiment(sheet, catalog, &catalog->experiments.items[i], &censuses[i]);
+        put_experiment(sheet, catalog, &catalog->experiments.items[i], &all_counts[i]);
     }
     AUTO_BUFFER struct buffer warnings = {0};
     ARRAY_FOREACH(warning, &catalog->warnings) {

@@ -15,7 +15,7 @@ struct edge_index {
     uint32_t *starts, *edges;
 };
 
-struct search {
+struct cycle_search {
     struct lock_order *order;
     ARRAY(struct edge) edges;
     struct edge_index by_end[2];
@@ -26,7 +26,7 @@ struct search {
     uint64_t budget;
 };
 
-static struct edge_index index_edges(const struct search *search, int end)
+static struct edge_index index_edges(const struct cycle_search *search, int end)
 {
     size_t lock_count = search->order->lock_count;
     struct edge_index index = {memory_allocate_array(lock_count + 2, sizeof(uint32_t)),
@@ -41,7 +41,7 @@ static struct edge_index index_edges(const struct search *search, int end)
 }
 
 /* Repeatedly removes the edges whose `end` is a lock that no live edge has at its other end. */
-static void trim(struct search *search, int end)
+static void trim(struct cycle_search *search, int end)
 {
     size_t lock_count = search->order->lock_count;
     AUTO_FREE uint32_t *degrees = memory_allocate_array(lock_count + 1, sizeof *degrees);
@@ -87,7 +87,7 @@ static bool waits_for(const struct lock_order *order, struct lock_step waiter,
     return excludes(&order->requests.items[waiter.request].wanted, &order->held.items[holder.held]);
 }
 
-static bool can_extend(const struct search *search, size_t length, struct lock_step step)
+static bool can_extend(const struct cycle_search *search, size_t length, struct lock_step step)
 {
     for (size_t i = 0; i < length; i++)
         if (!can_coincide(search->order, search->path[i], step))
@@ -96,7 +96,7 @@ static bool can_extend(const struct search *search, size_t length, struct lock_s
 }
 
 /* Whether the first `length` steps of the path can be made into a cycle of the wanted length. */
-static bool complete_cycle(struct search *search, size_t length)
+static bool complete_cycle(struct cycle_search *search, size_t length)
 {
     struct lock_step last = search->path[length - 1];
     if (length == search->wanted_length) {
@@ -123,14 +123,14 @@ static uint64_t stacks_key(const struct lock_order *order, struct lock_step step
            order->requests.items[step.request].wanted.stack;
 }
 
-static void mark_reported(struct search *search, const struct lock_cycle *cycle)
+static void mark_reported(struct cycle_search *search, const struct lock_cycle *cycle)
 {
     ARRAY_FOREACH(step, &cycle->steps)
         if (step->held != LOCK_ORDER_NONE)
             table_insert(&search->reported, stacks_key(search->order, *step));
 }
 
-static void find_cycles_of_wanted_length(struct search *search)
+static void find_cycles_of_wanted_length(struct cycle_search *search)
 {
     ARRAY_FOREACH(edge, &search->edges) {
         search->path[0] = edge->step;
@@ -144,7 +144,7 @@ static void find_cycles_of_wanted_length(struct search *search)
     }
 }
 
-static void list_edges(struct search *search)
+static void list_edges(struct cycle_search *search)
 {
     const struct lock_order *order = search->order;
     for (uint32_t i = 0; i < order->requests.count; i++) {
@@ -160,7 +160,7 @@ static void list_edges(struct search *search)
 
 void lock_order_search(struct lock_order *order)
 {
-    struct search search = {.order = order, .budget = SEARCH_BUDGET, .can_go_deeper = true};
+    struct cycle_search search = {.order = order, .budget = SEARCH_BUDGET, .can_go_deeper = true};
     list_edges(&search);
     for (int end = 0; end < 2; end++) {
         search.by_end[end] = index_edges(&search, end);

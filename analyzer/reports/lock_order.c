@@ -4,14 +4,14 @@
 
 typedef ARRAY(struct lock_use) use_array;
 
-struct reading {
+struct lock_order_reading {
     struct lock_order *order;
     struct table locks;         /* by process and identity: the number, from 1 */
     struct table requests;      /* by process, thread ID and the target's key: the index */
     ARRAY(use_array) by_thread; /* what each thread holds, until its request follows */
 };
 
-static void reading_deinit(struct reading *reading)
+static void reading_deinit(struct lock_order_reading *reading)
 {
     ARRAY_FOREACH(uses, &reading->by_thread)
         ARRAY_DEINIT(uses);
@@ -25,8 +25,8 @@ static uint64_t key_of(uint32_t process, uint64_t tid, uint64_t number)
     return hash_number(hash_number((uint64_t)process << 32 | tid) + number) >> 1;
 }
 
-static struct lock_use make_use(struct reading *reading, const struct event *event, uint64_t lock,
-                                uint64_t object, uint64_t kind)
+static struct lock_use make_use(struct lock_order_reading *reading, const struct event *event,
+                                uint64_t lock, uint64_t object, uint64_t kind)
 {
     uint64_t *number = table_insert(&reading->locks, key_of(event->process, 0, lock));
     if (!*number)
@@ -35,14 +35,14 @@ static struct lock_use make_use(struct reading *reading, const struct event *eve
                              (enum record_wait_kind)MIN(kind, (uint64_t)WAIT_JOIN)};
 }
 
-static use_array *pending_uses(struct reading *reading, uint32_t thread)
+static use_array *pending_uses(struct lock_order_reading *reading, uint32_t thread)
 {
     if (thread >= reading->by_thread.count)
         ARRAY_RESIZE(&reading->by_thread, (size_t)thread + 1);
     return &reading->by_thread.items[thread];
 }
 
-static void take_request(struct reading *reading, const struct event *event)
+static void take_request(struct lock_order_reading *reading, const struct event *event)
 {
     struct lock_order *order = reading->order;
     const struct record_lock_wanted *wanted = &event->record->lock_wanted;
@@ -66,7 +66,7 @@ static void take_request(struct reading *reading, const struct event *event)
     held->count = 0;
 }
 
-static void take_deadlock(struct reading *reading, const struct event *event)
+static void take_deadlock(struct lock_order_reading *reading, const struct event *event)
 {
     struct lock_order *order = reading->order;
     const struct record_deadlock *member = &event->record->deadlock;
@@ -81,7 +81,7 @@ static void take_deadlock(struct reading *reading, const struct event *event)
 
 static struct error *take_event(void *context, const struct event *event)
 {
-    struct reading *reading = context;
+    struct lock_order_reading *reading = context;
     const struct record *record = event->record;
     if (event->thread == ANY_THREAD)
         return NULL;
@@ -117,7 +117,7 @@ static void find_held_locks(struct lock_order *order, struct lock_cycle *cycle)
 
 struct error *lock_order_read(struct lock_order *order, const struct view *view)
 {
-    CLEANUP(reading_deinit) struct reading reading = {.order = order};
+    CLEANUP(reading_deinit) struct lock_order_reading reading = {.order = order};
     TRY(view_replay(view, 0, take_event, &reading));
     ARRAY_FOREACH(cycle, &order->cycles)
         find_held_locks(order, cycle);

@@ -58,7 +58,7 @@ static bool is_read_write(unsigned kind)
 
 static struct key key_of(const struct contention *contention, bool by_stack)
 {
-    const struct wait *wait = &contention->wait;
+    const struct lock_wait *wait = &contention->wait;
     unsigned kind = is_read_write(wait->kind) && !by_stack ? WAIT_WRITE_LOCK : wait->kind;
     return (struct key){wait->object, (uint64_t)contention->process << 32 | kind,
                         by_stack ? (uint64_t)wait->stack << 32 | wait->release_stack : 0};
@@ -141,7 +141,7 @@ static struct sheet *add_sheet(const struct view *view, const char *key, const c
 static void put_group(const struct view *view, struct sheet *sheet, struct wait_group *group,
                       bool by_stack)
 {
-    const struct wait *wait = &group->first->wait;
+    const struct lock_wait *wait = &group->first->wait;
     AUTO_FREE char *address = string_format("0x%" PRIx64, wait->object);
     AUTO_FREE char *name =
         analysis_variable_name(view->analysis, group->first->process, wait->object);

@@ -38,9 +38,9 @@ enum column_type metric_column_type(const struct metric *metric)
     return metric->unit == UNIT_BYTES ? COLUMN_BYTES : COLUMN_COUNT;
 }
 
-struct column *metric_add_column(struct sheet *sheet, const struct catalog *catalog,
-                                 const char *key_prefix, const char *heading_prefix,
-                                 unsigned metric, bool is_percent)
+struct sheet_column *metric_add_column(struct sheet *sheet, const struct catalog *catalog,
+                                       const char *key_prefix, const char *heading_prefix,
+                                       unsigned metric, bool is_percent)
 {
     const struct metric *about = metric_at(catalog, metric);
     const char *mark = !*key_prefix ? "" : ".";
@@ -135,9 +135,10 @@ static struct error *unknown_metric(const struct catalog *catalog, const char *t
     for (unsigned i = 0; i < catalog->metric_count; i++)
         if (catalog->metrics[i].is_recorded)
             buffer_format(&known, "%s%s", known.size ? ", " : "", catalog->metrics[i].name);
-    return error_format("\"%.*s\" is not a metric of this experiment, which has %s; write e. "
-                        "(exclusive) or i. (inclusive) and one of those",
-                        (int)strcspn(text, separators), text, known.size ? known.bytes : "none");
+    return error_of_kind(ERROR_NOT_FOUND,
+                         "\"%.*s\" is not a metric of this experiment, which has %s; write e. "
+                         "(exclusive) or i. (inclusive) and one of those",
+                         (int)strcspn(text, separators), text, known.size ? known.bytes : "none");
 }
 
 /* Reads one item, such as "ei.%totalcpu", and advances `*text`. */
@@ -188,8 +189,9 @@ struct error *metric_spec_parse_sort(const struct catalog *catalog, const char *
         const char *rest = text + is_reversed;
         TRY(parse_item(catalog, &rest, &columns));
         if (!columns.count || *rest)
-            return error_format(
-                "cannot sort by \"%s\": give one metric, such as i.totalcpu, or name", text);
+            return error_of_kind(
+                ERROR_USAGE, "cannot sort by \"%s\": give one metric, such as i.totalcpu, or name",
+                text);
         order->column = columns.items[0];
         order->column.is_percent = false;
     }

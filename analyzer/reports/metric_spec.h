@@ -38,9 +38,9 @@ const struct metric *metric_at(const struct catalog *catalog, unsigned metric);
 double metric_value(const struct catalog *catalog, const struct sums *sums, unsigned metric,
                     size_t index);
 /* Adds a column whose key is `key_prefix`, '.' or '%', and the metric's name. */
-struct column *metric_add_column(struct sheet *sheet, const struct catalog *catalog,
-                                 const char *key_prefix, const char *heading_prefix,
-                                 unsigned metric, bool is_percent);
+struct sheet_column *metric_add_column(struct sheet *sheet, const struct catalog *catalog,
+                                       const char *key_prefix, const char *heading_prefix,
+                                       unsigned metric, bool is_percent);
 
 enum column_type metric_column_type(const struct metric *metric);
 

@@ -36,10 +36,10 @@ struct rank {
     double time_ns;    /* in MPI between those */
 };
 
-struct job {
+struct mpi_job {
     const struct view *view;
     const struct catalog *catalog;
-    struct traffic traffic;
+    struct mpi_matching matching;
     struct mpi_waits waits;
     ARRAY(struct rank) ranks;
     struct call_costs by_function[FUNCTION_UNKNOWN + 1];
@@ -47,9 +47,9 @@ struct job {
     struct table caller_rows; /* by function and frame; plus one */
 };
 
-static void job_deinit(struct job *job)
+static void job_deinit(struct mpi_job *job)
 {
-    traffic_deinit(&job->traffic);
+    mpi_matching_deinit(&job->matching);
     free(job->waits.ranks);
     ARRAY_DEINIT(&job->ranks);
     ARRAY_DEINIT(&job->by_caller);
@@ -88,17 +88,17 @@ static void add_to_rank(struct rank *rank, const struct event *event, uint32_t f
 }
 
 /* NULL for an experiment that is no rank. */
-static struct rank *rank_of(const struct job *job, uint32_t experiment)
+static struct rank *rank_of(const struct mpi_job *job, uint32_t experiment)
 {
     size_t rank = (size_t)job->catalog->experiments.items[experiment].rank;
     return rank < job->ranks.count ? &job->ranks.items[rank] : NULL;
 }
 
-static void list_ranks(struct job *job, struct report *report)
+static void list_ranks(struct mpi_job *job, struct report *report)
 {
     size_t repeated_count = 0;
     ARRAY_FOREACH(experiment, &job->catalog->experiments) {
-        if (experiment->rank == NO_RANK || experiment->rank >= TRAFFIC_MOST_RANKS)
+        if (experiment->rank == NO_RANK || experiment->rank >= MPI_MOST_RANKS)
             continue;
         ARRAY_RESIZE(&job->ranks, MAX(job->ranks.count, (size_t)experiment->rank + 1));
         repeated_count += job->ranks.items[experiment->rank].host != NULL;
@@ -116,7 +116,7 @@ static void list_ranks(struct job *job, struct report *report)
 
 static struct error *add_call(void *context, const struct event *event)
 {
-    struct job *job = context;
+    struct mpi_job *job = context;
     if (event->record->kind != RECORD_MPI_CALL)
         return NULL;
     const struct stacks *stacks = analysis_stacks(job->view->analysis);
@@ -143,7 +143,7 @@ static int by_most_time(const void *a, const void *b)
                    ((const struct call_costs *)a)->time_ns);
 }
 
-static void show_calls(const struct job *job, struct sheet *sheet, call_costs_array *rows,
+static void show_calls(const struct mpi_job *job, struct sheet *sheet, call_costs_array *rows,
                        bool has_callers)
 {
     sheet_add_column(sheet, "mpitime", "Time\nsec.", COLUMN_LATENCY);
@@ -172,7 +172,7 @@ static double outside_ns(const struct rank *rank)
     return MAX(rank->elapsed_ns - rank->time_ns, 0);
 }
 
-static void show_ranks(const struct job *job, struct sheet *sheet)
+static void show_ranks(const struct mpi_job *job, struct sheet *sheet)
 {
     sheet_add_column(sheet, "rank", "Rank", COLUMN_COUNT);
     sheet_add_column(sheet, "outside_seconds", "Outside\nMPI\nsec.", COLUMN_TIME);
@@ -211,10 +211,10 @@ static int by_most_bytes(const void *left, const void *right)
     return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->to, b->to);
 }
 
-static void sum_pairs(struct traffic *traffic, pair_array *pairs)
+static void sum_pairs(struct mpi_matching *matching, pair_array *pairs)
 {
     CLEANUP(table_deinit) struct table rows = {0};
-    SPOOL_FOREACH(struct traffic_side, send, &traffic->sends) {
+    SPOOL_FOREACH(struct mpi_side, send, &matching->sends) {
         if (!send->is_selected)
             continue;
         uint64_t *row = table_insert(&rows, (uint64_t)send->from << 32 | send->to);
@@ -252,10 +252,10 @@ static void show_grid(struct sheet *sheet, const pair_array *pairs, size_t rank_
     }
 }
 
-static void show_matrix(struct job *job, struct report *report)
+static void show_matrix(struct mpi_job *job, struct report *report)
 {
     AUTO_ARRAY pair_array pairs = {0};
-    sum_pairs(&job->traffic, &pairs);
+    sum_pairs(&job->matching, &pairs);
     size_t rank_count = job->ranks.count;
     ARRAY_FOREACH(pair, &pairs)
         rank_count = MAX(rank_count, (size_t)pair->to + 1);
@@ -283,7 +283,7 @@ struct balance {
     size_t cause; /* the rank with that `caused_ns`, the most */
 };
 
-static struct balance weigh_ranks(const struct job *job)
+static struct balance weigh_ranks(const struct mpi_job *job)
 {
     struct balance sum = {0};
     for (size_t number = 0; number < job->ranks.count; number++) {
@@ -305,7 +305,7 @@ static struct balance weigh_ranks(const struct job *job)
     return sum;
 }
 
-static void show_summary(const struct job *job, struct report *report)
+static void show_summary(const struct mpi_job *job, struct report *report)
 {
     struct balance sum = weigh_ranks(job);
     bool has_cause = sum.all_lost_ns > NOTABLE_WAITING_SHARE * sum.elapsed_ns &&
@@ -333,13 +333,13 @@ static void show_summary(const struct job *job, struct report *report)
                 "Imbalance is how much less the average rank works outside MPI than the busiest.");
 }
 
-static void warn_of_gaps(const struct job *job, struct report *report)
+static void warn_of_gaps(const struct mpi_job *job, struct report *report)
 {
-    if (job->traffic.unmatched_count)
+    if (job->matching.unmatched_count)
         report_warn(report,
                     "%zu sends and receives have no partner, because a rank was not read, "
                     "was paused or ended early; waiting for those is not counted",
-                    job->traffic.unmatched_count);
+                    job->matching.unmatched_count);
     if (job->waits.early_count)
         report_warn(report,
                     "%zu messages seem to arrive before they were sent: the hosts' clocks "
@@ -351,19 +351,19 @@ static struct error *build(const struct view *view, UNUSED const char *argument,
                            struct report *report)
 {
     CLEANUP(job_deinit)
-    struct job job = {.view = view, .catalog = analysis_catalog(view->analysis)};
-    traffic_init(&job.traffic);
+    struct mpi_job job = {.view = view, .catalog = analysis_catalog(view->analysis)};
+    mpi_matching_init(&job.matching);
     if (!job.catalog->metrics[METRIC_MPI_TIME].is_recorded)
         return error_format(
             "MPI calls were not recorded; use `collector mpitrace on` or cdbx-collect -M on");
     list_ranks(&job, report);
     TRY(view_replay(view, 0, add_call, &job));
-    TRY(traffic_read(&job.traffic, view->analysis, &view->selection));
+    TRY(mpi_matching_read(&job.matching, view->analysis, &view->selection));
     ARRAY_FOREACH(rank, &job.ranks)
         rank->elapsed_ns = (double)catalog_recorded_ns(
             &job.catalog->experiments.items[rank->experiment], &(struct selection){0}, ANY_PROCESS,
-            ANY_THREAD, (struct interval){rank->start_ns, rank->end_ns});
-    TRY(mpi_waits_find(&job.traffic, job.ranks.count, &job.waits));
+            ANY_THREAD, (struct time_interval){rank->start_ns, rank->end_ns});
+    TRY(mpi_waits_find(&job.matching, job.ranks.count, &job.waits));
 
     AUTO_ARRAY call_costs_array calls = {0};
     for (size_t function = 0; function < COUNT_OF(job.by_function); function++)
@@ -377,7 +377,7 @@ static struct error *build(const struct view *view, UNUSED const char *argument,
     show_matrix(&job, report);
     show_summary(&job, report);
     warn_of_gaps(&job, report);
-    return spool_take_error(&job.traffic.sends);
+    return spool_take_error(&job.matching.sends);
 }
 
 static const struct report_kind mpi = {

@@ -27,7 +27,7 @@ static void add_summary(const struct view *view, const struct profile *profile,
     const struct catalog *catalog = analysis_catalog(view->analysis);
     uint64_t elapsed_ns = 0, recorded_ns = 0;
     ARRAY_FOREACH(experiment, &catalog->experiments) {
-        struct interval life = {experiment->start_ns, experiment->end_ns};
+        struct time_interval life = {experiment->start_ns, experiment->end_ns};
         elapsed_ns = MAX(elapsed_ns, life.to_ns - life.from_ns);
         uint64_t own_ns =
             catalog_recorded_ns(experiment, &(struct selection){0}, ANY_PROCESS, ANY_THREAD, life);

@@ -20,14 +20,14 @@ struct race {
     uint64_t time_ns; /* of the report, a little after the race */
 };
 
-struct races {
+struct race_findings {
     const struct view *view;
     ARRAY(struct race) list;
     struct table positions; /* in `list`, from 1 */
     bool has_detector;
 };
 
-static void races_deinit(struct races *races)
+static void races_deinit(struct race_findings *races)
 {
     ARRAY_FOREACH(race, &races->list) {
         free(race->kind);
@@ -48,7 +48,7 @@ static char *name_variable(struct analysis *analysis, const struct event *event)
 
 static struct error *take_race(void *context, const struct event *event)
 {
-    struct races *races = context;
+    struct race_findings *races = context;
     if (event->record->kind != RECORD_RACE)
         return NULL;
     struct analysis *analysis = races->view->analysis;
@@ -102,7 +102,7 @@ static bool is_called_from(const struct view *view, uint32_t allocation, uint32_
  * it for the caller, and so misses the function that allocated. */
 static struct error *take_allocation(void *context, const struct event *event)
 {
-    struct races *races = context;
+    struct race_findings *races = context;
     const struct record_allocation *block = &event->record->allocation;
     if (event->record->kind != RECORD_ALLOCATION)
         return NULL;
@@ -117,7 +117,7 @@ static struct error *take_allocation(void *context, const struct event *event)
 
 static struct error *find_detector(void *context, const struct event *event)
 {
-    ((struct races *)context)->has_detector |= event->record->kind == RECORD_RACE_DETECTOR;
+    ((struct race_findings *)context)->has_detector |= event->record->kind == RECORD_RACE_DETECTOR;
     return NULL;
 }
 
@@ -148,7 +148,7 @@ static void put_access(const struct view *view, struct sheet *sheet, const struc
     findings_put_place(view, sheet, access->stack);
 }
 
-static struct error *explain_absence(struct races *races, struct report *report)
+static struct error *explain_absence(struct race_findings *races, struct report *report)
 {
     if (!findings_were_sought(races->view, CONTENTS_RACES))
         return error_format(
@@ -165,7 +165,7 @@ static struct error *explain_absence(struct races *races, struct report *report)
 static struct error *build_races(const struct view *view, const char *argument UNUSED,
                                  struct report *report)
 {
-    CLEANUP(races_deinit) struct races races = {.view = view};
+    CLEANUP(races_deinit) struct race_findings races = {.view = view};
     TRY(view_replay(view, 0, take_race, &races));
     if (!races.list.count)
         TRY(explain_absence(&races, report));

@@ -87,7 +87,7 @@ static uint64_t length_ns(const struct catalog *catalog, const struct catalog_sa
     uint32_t experiment = catalog->processes.items[sample->process].experiment;
     return catalog_recorded_ns(&catalog->experiments.items[experiment], &(struct selection){0},
                                sample->process, ANY_THREAD,
-                               (struct interval){sample->previous_ns, sample->time_ns});
+                               (struct time_interval){sample->previous_ns, sample->time_ns});
 }
 
 static struct error *build_samples(const struct view *view, UNUSED const char *argument,

@@ -61,11 +61,12 @@ void report_warn(struct report *report, const char *format, ...)
     va_end(arguments);
 }
 
-struct column *sheet_add_column(struct sheet *sheet, const char *key, const char *heading,
-                                enum column_type type)
+struct sheet_column *sheet_add_column(struct sheet *sheet, const char *key, const char *heading,
+                                      enum column_type type)
 {
     assert(!sheet->rows.count);
-    struct column column = {.key = string_copy(key), .heading = string_copy(heading), .type = type};
+    struct sheet_column column = {
+        .key = string_copy(key), .heading = string_copy(heading), .type = type};
     return ARRAY_PUSH(&sheet->columns, column);
 }
 

@@ -44,14 +44,14 @@ enum sheet_layout {
     SHEET_RECORDS, /* in text, each row is a paragraph of "Heading: value" lines */
 };
 
-struct column {
+struct sheet_column {
     char *key;     /* in CSV and JSON */
     char *heading; /* in text; '\n' stacks it */
     enum column_type type;
     unsigned flags;
 };
 
-static inline bool column_holds_text(const struct column *column)
+static inline bool column_holds_text(const struct sheet_column *column)
 {
     return column->type == COLUMN_TEXT || column->type == COLUMN_LINES ||
            column->type == COLUMN_COUNTS;
@@ -81,7 +81,7 @@ struct row {
 struct sheet {
     char *key, *title;
     enum sheet_layout layout;
-    ARRAY(struct column) columns;
+    ARRAY(struct sheet_column) columns;
     ARRAY(struct row) rows;
     size_t next_cell;
 };
@@ -106,8 +106,8 @@ void report_note(struct report *report, const char *format, ...) PRINTF_LIKE(2, 
 void report_warn(struct report *report, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* All columns come before the first row. The result, for setting flags, lasts until the next. */
-struct column *sheet_add_column(struct sheet *sheet, const char *key, const char *heading,
-                                enum column_type type);
+struct sheet_column *sheet_add_column(struct sheet *sheet, const char *key, const char *heading,
+                                      enum column_type type);
 void sheet_add_columns(struct sheet *sheet, const struct column_description *columns, size_t count);
 /* Starts a row of empty cells, which the sheet_put functions fill from left to right. The result
  * lasts until the next. */

@@ -64,8 +64,8 @@ struct shell *print_interpreter_shell(struct print_interpreter *interpreter)
 struct error *print_update(struct print_interpreter *interpreter)
 {
     if (!analysis_catalog(interpreter->view->analysis)->experiments.count)
-        return error_format("no experiment was named; give one last, as in "
-                            "`cdbx-print -functions test.1.er`");
+        return error_of_kind(ERROR_STATE, "no experiment was named; give one last, as in "
+                                          "`cdbx-print -functions test.1.er`");
     return analysis_update(interpreter->view->analysis);
 }
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "commands/shell/state.h"
+#include "commands/shell/shell_state.h"
 #include "commands/shell/terminal.h"
 #include "common/memory.h"
 #include "common/units.h"
@@ -63,7 +63,9 @@ static struct error *find_alias(const struct shell *shell, const char *name,
                                 struct definition **alias)
 {
     HASH_FIND_STR(shell->aliases, name, *alias);
-    return *alias ? NULL : error_format("no alias is named \"%s\"; \"alias\" lists them", name);
+    return *alias ? NULL
+                  : error_of_kind(ERROR_NOT_FOUND, "no alias is named \"%s\"; \"alias\" lists them",
+                                  name);
 }
 
 /* Takes NAME=TEXT, NAME = TEXT and NAME TEXT. */
@@ -76,9 +78,11 @@ static struct error *define_alias(struct shell *shell, const struct invocation *
     struct error *error = NULL;
 
     if (length == 0 || syntax_name_length(name) != length)
-        error = error_format("\"%s\" cannot name an alias; use letters, digits, _ and -", name);
+        error = error_of_kind(ERROR_USAGE,
+                              "\"%s\" cannot name an alias; use letters, digits, _ and -", name);
     else if (*value == '\0')
-        error = error_format("the alias has no text; \"unalias %s\" removes one", name);
+        error =
+            error_of_kind(ERROR_USAGE, "the alias has no text; \"unalias %s\" removes one", name);
     else
         definition_set(&shell->aliases, name, value);
     return error;

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "commands/shell/state.h"
+#include "commands/shell/shell_state.h"
 #include "common/memory.h"
 #include "common/text.h"
 

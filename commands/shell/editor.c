@@ -9,7 +9,7 @@
 #include <unistd.h>
 #include <wchar.h>
 
-#include "commands/shell/state.h"
+#include "commands/shell/shell_state.h"
 #include "commands/shell/terminal.h"
 #include "common/file.h"
 

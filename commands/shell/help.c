@@ -1,7 +1,7 @@
 /* The `help` command, made from the command tables. */
 #include <string.h>
 
-#include "commands/shell/state.h"
+#include "commands/shell/shell_state.h"
 #include "commands/shell/terminal.h"
 
 /* Prints each line of `text` after `lead` and `name`. */
@@ -87,7 +87,8 @@ static struct error *search(const struct shell *shell, const char *word)
         }
     }
     return found ? NULL
-                 : error_format("no help mentions \"%s\"; \"help\" lists the commands", word);
+                 : error_of_kind(ERROR_NOT_FOUND,
+                                 "no help mentions \"%s\"; \"help\" lists the commands", word);
 }
 
 static struct error *run_help(struct shell *shell, const struct invocation *call)

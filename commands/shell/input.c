@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "commands/shell/editor.h"
-#include "commands/shell/state.h"
+#include "commands/shell/shell_state.h"
 #include "common/text.h"
 
 static bool is_readable(int descriptor, int timeout_ms)
@@ -61,7 +61,7 @@ static struct error *read_raw_line(const struct input *input, struct buffer *lin
         buffer_append(line, &byte, 1);
     }
     if (input->file && ferror(input->file))
-        return error_format("cannot read: %s", strerror(errno));
+        return error_system(errno, "cannot read");
     if (*result == INPUT_END && line->size > 0)
         *result = INPUT_READ;
     return NULL;

@@ -35,7 +35,7 @@ static struct error *clean_value(char **value)
         char *end = strchr(text + 1, *text);
 
         if (!end)
-            return error_format("unmatched %c; add the closing one", *text);
+            return error_of_kind(ERROR_USAGE, "unmatched %c; add the closing one", *text);
         *end = '\0';
         *value = text + 1;
         return NULL;
@@ -63,7 +63,8 @@ static struct error *read_config_line(struct options *options, char *line, const
     char *value = line;
     const char *name = text_trim(strsep(&value, "="));
     if (!value)
-        return error_format("expected NAME = VALUE, as in buildid.dir = /var/cache/cdbx");
+        return error_of_kind(ERROR_USAGE,
+                             "expected NAME = VALUE, as in buildid.dir = /var/cache/cdbx");
     value = text_trim(value);
     TRY(clean_value(&value));
 
@@ -127,7 +128,7 @@ static struct error *take_value(int argc, char *const *argv, int *index, const c
     const char *equals = strchr(option, '=');
 
     if (!equals && *index == argc)
-        return error_format("%s needs a value; --help describes it", option);
+        return error_of_kind(ERROR_USAGE, "%s needs a value; --help describes it", option);
     *value = equals ? equals + 1 : argv[(*index)++];
     return NULL;
 }

@@ -17,9 +17,10 @@ struct error *redirection_begin(struct words *words, int *saved)
     if (at == words->count)
         return NULL;
     if (at != words->count - 2)
-        return error_format("%s takes one file name, at the end of the command; quote it if it is "
-                            "text",
-                            words->items[at]);
+        return error_of_kind(ERROR_USAGE,
+                             "%s takes one file name, at the end of the command; quote it if it is "
+                             "text",
+                             words->items[at]);
 
     const char *path = words->items[at + 1];
     int mode = strcmp(words->items[at], ">>") == 0 ? O_APPEND : O_TRUNC;

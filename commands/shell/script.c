@@ -5,7 +5,7 @@
 
 #include "commands/shell/editor.h"
 #include "commands/shell/input.h"
-#include "commands/shell/state.h"
+#include "commands/shell/shell_state.h"
 #include "commands/shell/terminal.h"
 
 struct script {
@@ -13,8 +13,10 @@ struct script {
     const char *path; /* NULL unless it is a file */
     bool keeps_going;
     bool echoes;
-    const char *at; /* the text not yet run */
-    unsigned line;  /* the line of `at` */
+    const char *at;       /* the text not yet run */
+    unsigned line;        /* the line of `at` */
+    bool is_located;      /* the current error already names this path and line */
+    struct script *outer; /* the file whose command runs this one */
 };
 
 static void advance(struct script *script, const char *to)
@@ -23,24 +25,29 @@ static void advance(struct script *script, const char *to)
         script->line += *script->at == '\n';
 }
 
-static struct error *locate(const struct script *script, struct error *error)
+/* Puts the path and line before the message. If a file runs itself, each place is named once. */
+static struct error *locate(struct script *script, struct error *error)
 {
-    if (!error || !script->path)
+    bool was_located = script->is_located;
+
+    script->is_located = false;
+    if (!error || !script->path || was_located)
         return error;
-    /* A file that runs itself is named once. */
-    AUTO_FREE char *place = string_format("%s:%u: ", script->path, script->line);
-    return strstr(error->message, place) ? error
-                                         : error_prefix(error, "%s:%u", script->path, script->line);
+    for (struct script *outer = script->outer; outer; outer = outer->outer)
+        outer->is_located |= outer->line == script->line && strcmp(outer->path, script->path) == 0;
+    return error_prefix(error, "%s:%u", script->path, script->line);
 }
 
 void shell_report(struct shell *shell, struct error *error)
 {
     shell->has_failed |= terminal_report(error);
     shell->is_abandoning = false;
+    for (struct script *file = shell->file; file; file = file->outer)
+        file->is_located = false;
 }
 
 /* Returns the error only if it ends the script. */
-static struct error *handle_failure(const struct script *script, struct error *error)
+static struct error *handle_failure(struct script *script, struct error *error)
 {
     error = locate(script, error);
     if (!script->keeps_going || (error && script->shell->is_abandoning))
@@ -52,15 +59,16 @@ static struct error *handle_failure(const struct script *script, struct error *e
 static struct error *unclosed_error(char unclosed)
 {
     if (unclosed == '\\')
-        return error_format("the last line ends with \\, but no line follows");
-    return error_format("unmatched %c; add the closing %c", unclosed,
-                        unclosed == '{' ? '}' : unclosed);
+        return error_of_kind(ERROR_USAGE, "the last line ends with \\, but no line follows");
+    return error_of_kind(ERROR_USAGE, "unmatched %c; add the closing %c", unclosed,
+                         unclosed == '{' ? '}' : unclosed);
 }
 
 static void echo_statement(const struct shell *shell, const struct statement *statement)
 {
     terminal_print(stdout, "(%s) %.*s\n", shell->name,
-                   (int)(statement->name.length + statement->rest.length), statement->name.start);
+                   (int)(statement->name.length + statement->after_name.length),
+                   statement->name.start);
     fflush(stdout);
 }
 
@@ -76,7 +84,8 @@ static struct error *run_statements(struct script *script, bool more_may_come)
         struct error *error = syntax_scan(&rules, script->at, &statement);
 
         advance(script, statement.name.start);
-        /* Where such a statement ends is unknown, and the rest of a body must not run by itself. */
+        /* The end of a malformed statement is unknown, so the script ends here. Going on could
+         * run the lines of its body as commands. */
         if (error)
             return locate(script, error);
         if (statement.unclosed) {
@@ -151,9 +160,12 @@ struct error *shell_run_file(struct shell *shell, const char *path)
     struct input input = {.shell = shell, .file = fopen(path, "re")};
 
     if (!input.file)
-        return error_format("cannot read commands from %s: %s", path, strerror(errno));
+        return error_system(errno, "cannot read commands from %s", path);
 
+    script.outer = shell->file;
+    shell->file = &script;
     struct error *error = run_input(&script, &input);
+    shell->file = script.outer;
     fclose(input.file);
     return error;
 }

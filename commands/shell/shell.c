@@ -6,7 +6,7 @@
 #include <utlist.h>
 
 #include "commands/shell/redirection.h"
-#include "commands/shell/state.h"
+#include "commands/shell/shell_state.h"
 #include "commands/shell/terminal.h"
 #include "common/memory.h"
 #include "common/suggestion.h"
@@ -146,12 +146,15 @@ static struct error *unknown_command_error(const struct shell *shell, const char
     if (longer.count > 1 && (shell->flags & SHELL_PREFIXES)) {
         AUTO_FREE char *choices = words_join(longer.count, longer.items);
 
-        error = error_format("command \"%s\" is ambiguous; it could be: %s", name, choices);
+        error = error_of_kind(ERROR_USAGE, "command \"%s\" is ambiguous; it could be: %s", name,
+                              choices);
     } else if (suggestion.best) {
-        error = error_format("unknown command \"%s\"; did you mean \"%s\"?", name, suggestion.best);
+        error = error_of_kind(ERROR_NOT_FOUND, "unknown command \"%s\"; did you mean \"%s\"?", name,
+                              suggestion.best);
     } else {
-        error = error_format("unknown command \"%.*s\"; \"help\" lists the commands",
-                             LONGEST_NAME_SHOWN, name);
+        error =
+            error_of_kind(ERROR_NOT_FOUND, "unknown command \"%.*s\"; \"help\" lists the commands",
+                          LONGEST_NAME_SHOWN, name);
     }
     return error;
 }
@@ -193,11 +196,11 @@ struct error *command_usage_error(const struct command *command)
     const char *forms = command->arguments;
 
     if (!forms)
-        return error_format("%s takes no arguments", command->name);
+        return error_of_kind(ERROR_USAGE, "%s takes no arguments", command->name);
     if (strchr(forms, '\n'))
-        return error_format("usage: %s %.*s; \"help %s\" shows the other forms", command->name,
-                            (int)strcspn(forms, "\n"), forms, command->name);
-    return error_format("usage: %s %s", command->name, forms);
+        return error_of_kind(ERROR_USAGE, "usage: %s %.*s; \"help %s\" shows the other forms",
+                             command->name, (int)strcspn(forms, "\n"), forms, command->name);
+    return error_of_kind(ERROR_USAGE, "usage: %s %s", command->name, forms);
 }
 
 static struct error *enter_level(struct shell *shell)
@@ -226,16 +229,17 @@ static struct error *invoke(struct shell *shell, const struct command *command,
     if (!shell->is_interrupted || !shell->is_interrupted(shell->context))
         return error;
     shell->is_abandoning = true;
-    return error ?: error_format("interrupted");
+    return error ?: error_of_kind(ERROR_INTERRUPTED, "interrupted");
 }
 
 static struct error *run_alias(struct shell *shell, const struct definition *alias,
-                               struct slice rest)
+                               struct slice after_name)
 {
     TRY(enter_level(shell));
 
     AUTO_FREE char *name = string_copy(alias->name);
-    AUTO_FREE char *text = string_format("%s%.*s", alias->value, (int)rest.length, rest.start);
+    AUTO_FREE char *text =
+        string_format("%s%.*s", alias->value, (int)after_name.length, after_name.start);
     struct expansion expansion = {name, shell->expansion};
 
     shell->expansion = &expansion;
@@ -273,7 +277,7 @@ struct error *shell_run_statement(struct shell *shell, const struct statement *s
     const struct command *command;
 
     if (alias)
-        return run_alias(shell, alias, statement->rest);
+        return run_alias(shell, alias, statement->after_name);
 
     AUTO_FREE char *name = string_copy_part(statement->name.start, statement->name.length);
     struct error *error = shell_find_command(shell, name, &command);

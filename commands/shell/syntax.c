@@ -60,7 +60,8 @@ static struct error *skip_quoted(struct scanner *scanner, bool as_in_c)
 
     for (; *scanner->at != quote; scanner->at++) {
         if (as_in_c && (*scanner->at == '\n' || *scanner->at == '\0'))
-            return error_format("unmatched %c; close the quote on the same line", quote);
+            return error_of_kind(ERROR_USAGE, "unmatched %c; close the quote on the same line",
+                                 quote);
         if (*scanner->at == '\0') {
             scanner->unclosed = quote;
             return NULL;
@@ -119,7 +120,7 @@ static struct error *scan_statement(struct scanner *scanner, unsigned depth,
 static struct error *scan_body(struct scanner *scanner, unsigned depth, struct slice *body)
 {
     if (depth > SYNTAX_DEEPEST_BRACES)
-        return error_format("braces nest more than %d deep", SYNTAX_DEEPEST_BRACES);
+        return error_of_kind(ERROR_USAGE, "braces nest more than %d deep", SYNTAX_DEEPEST_BRACES);
 
     body->start = ++scanner->at;
     for (;;) {
@@ -143,7 +144,7 @@ static struct error *scan_statement(struct scanner *scanner, unsigned depth,
 {
     *statement = (struct statement){.name = {scanner->at, syntax_name_length(scanner->at)}};
     scanner->at += statement->name.length;
-    statement->rest.start = scanner->at;
+    statement->after_name.start = scanner->at;
 
     unsigned flags = scanner->rules->flags_of(scanner->rules->context, statement->name);
     TRY(scan_arguments(scanner, flags, depth, &statement->arguments));
@@ -156,7 +157,7 @@ static struct error *scan_statement(struct scanner *scanner, unsigned depth,
             return error_format(
                 "unexpected text after }; put options before {, and ; between commands");
     }
-    statement->rest.length = scanner->at - statement->rest.start;
+    statement->after_name.length = scanner->at - statement->after_name.start;
     return NULL;
 }
 
@@ -175,11 +176,13 @@ struct error *syntax_scan(const struct syntax_rules *rules, const char *text,
 
     TRY(scan_statement(&scanner, 0, statement));
     if (scanner.at - statement->name.start > SYNTAX_LONGEST_STATEMENT)
-        return error_format("the command is longer than %d KB; is a quote or a brace left open?",
-                            SYNTAX_LONGEST_STATEMENT / 1024);
+        return error_of_kind(ERROR_USAGE,
+                             "the command is longer than %d KB; is a quote or a brace left open?",
+                             SYNTAX_LONGEST_STATEMENT / 1024);
     if (has_too_many_lines(statement->name.start, scanner.at))
-        return error_format("the command has more than %d lines; is a quote or a brace left open?",
-                            SYNTAX_MOST_LINES);
+        return error_of_kind(ERROR_USAGE,
+                             "the command has more than %d lines; is a quote or a brace left open?",
+                             SYNTAX_MOST_LINES);
     statement->next = scanner.at;
     statement->unclosed = scanner.unclosed;
     return NULL;

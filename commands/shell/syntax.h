@@ -21,9 +21,9 @@ struct slice {
 struct statement {
     struct slice name; /* empty if the text holds no further statement */
     struct slice arguments;
-    struct slice body; /* `start` is NULL if there is none */
-    struct slice rest; /* everything after the name */
-    const char *next;  /* where the following statement may start */
+    struct slice body;       /* `start` is NULL if there is none */
+    struct slice after_name; /* the arguments and the body, as typed */
+    const char *next;        /* where the following statement may start */
     /* The quote, brace or backslash that the text ends inside of, or 0. More
      * lines may complete the statement. */
     char unclosed;

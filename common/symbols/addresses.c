@@ -59,7 +59,7 @@ const struct symbols_function *symbols_code_at(struct symbols *symbols, uint64_t
     return unnamed_function(symbols, *range);
 }
 
-static size_t inlining_depth(struct unit *unit, const struct scope *scope)
+static size_t inlining_depth(struct compile_unit *unit, const struct code_scope *scope)
 {
     size_t depth = 0;
     for (; scope; scope = scope_parent(unit, scope))
@@ -70,8 +70,8 @@ static size_t inlining_depth(struct unit *unit, const struct scope *scope)
 size_t symbols_resolve(struct symbols *symbols, uint64_t address,
                        struct symbols_frame frames[SYMBOLS_MAX_FRAMES])
 {
-    struct unit *unit = units_find(symbols, address);
-    struct scope *scope = unit ? scopes_find(symbols, unit, address) : NULL;
+    struct compile_unit *unit = units_find(symbols, address);
+    struct code_scope *scope = unit ? scopes_find(symbols, unit, address) : NULL;
     struct symbols_line place = {0};
     if (unit)
         lines_find(symbols, unit, address, &place);

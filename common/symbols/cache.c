@@ -237,10 +237,13 @@ struct error *symbols_cache_open(const char *const *stores, const char *path,
             utimensat(AT_FDCWD, folder, NULL, 0);
             return NULL;
         }
+        if (error->number != ENOENT)
+            log_message(LOG_VERBOSE, 1, "the copy %s is passed over: %s", copy, error->message);
     }
     if (access(path, F_OK) != 0 && errno == ENOENT)
-        return error_format("%s is gone, and no copy was archived; put it back, or record again "
-                            "with `archive on`",
-                            path);
+        return error_of_kind(ERROR_NOT_FOUND,
+                             "%s is gone, and no copy was archived; put it back, or record again "
+                             "with `archive on`",
+                             path);
     return open_exactly(path, path, id, result);
 }

@@ -1,10 +1,12 @@
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
 
 #include "common/error.h"
 #include "common/file.h"
+#include "common/log.h"
 #include "common/symbols/internal.h"
 
 /* What a debug file must match: a build ID or, lacking one, a debug link's checksum. */
@@ -26,9 +28,10 @@ static bool is_wanted(struct elf_file *file, const struct wanted_file *wanted)
 /* Opens `path`, which it frees, if that is the wanted file. */
 static bool try_path(struct elf_file *file, const struct wanted_file *wanted, char *path)
 {
-    struct error *error = path ? elf_file_open(file, path, path) : NULL;
+    AUTO_ERROR struct error *error = path ? elf_file_open(file, path, path) : NULL;
     free(path);
-    error_destroy(error);
+    if (error && error->number != ENOENT)
+        log_message(LOG_VERBOSE, 1, "a debug file is passed over: %s", error->message);
     if (file->elf && !is_wanted(file, wanted))
         elf_file_close(file);
     return file->elf != NULL;
@@ -107,7 +110,7 @@ Elf *debug_files_elf(struct symbols *symbols)
     return file_with_dwarf(symbols)->elf;
 }
 
-Elf_Data *debug_files_contents(struct symbols *symbols, const char *section)
+struct section_contents debug_files_contents(struct symbols *symbols, const char *section)
 {
     return elf_file_contents(file_with_dwarf(symbols), section);
 }
@@ -159,12 +162,12 @@ Dwarf_CFI *symbols_debug_frame(struct symbols *symbols)
 
 static bool section_holds(struct symbols *symbols, const char *section, const char *text)
 {
-    Elf_Data *data = section ? debug_files_contents(symbols, section) : NULL;
-    return data && memmem(data->d_buf, data->d_size, text, strlen(text));
+    struct section_contents contents = debug_files_contents(symbols, section);
+    return contents.bytes && memmem(contents.bytes, contents.size, text, strlen(text));
 }
 
-bool debug_files_may_mention(struct symbols *symbols, const char *section,
-                             const char *other_section, const char *text)
+bool debug_files_may_hold(struct symbols *symbols, const char *section, const char *other_section,
+                          const char *text)
 {
     /* Compilers put a string that is no longer than its offset in the entry itself. */
     if (strlen(text) < sizeof(uint32_t))
@@ -172,12 +175,13 @@ bool debug_files_may_mention(struct symbols *symbols, const char *section,
     /* Only a distribution's compressed files are both slow to open and regular in form. */
     Elf *elf = debug_files_elf(symbols);
     GElf_Shdr header;
-    if (!symbols->debug.separate.elf || !elf_file_section(elf, ".debug_info", &header) ||
-        !(header.sh_flags & SHF_COMPRESSED) || !elf_file_section(elf, section, NULL) ||
-        elf_file_section(elf, ".gnu_debugaltlink", NULL) ||
+    if (symbols->debug.opened || !symbols->debug.separate.elf ||
+        !elf_file_section(elf, ".debug_info", &header) || !(header.sh_flags & SHF_COMPRESSED) ||
+        !elf_file_section(elf, section, NULL) || elf_file_section(elf, ".gnu_debugaltlink", NULL) ||
         elf_file_section(elf, ".debug_addr", NULL))
         return true;
-    return section_holds(symbols, section, text) || section_holds(symbols, other_section, text);
+    return section_holds(symbols, section, text) ||
+           (other_section && section_holds(symbols, other_section, text));
 }
 
 void debug_files_deinit(struct debug_files *files)

@@ -1,5 +1,6 @@
 /*
- * Machine instructions as text, in AT&T syntax, and what kind of thing each does.
+ * Machine instructions as text, spelled as the GNU tools do, and what kind of thing each does.
+ * The functions called instruction_* are defined in the machine's folder of common/arch/.
  */
 #ifndef COMMON_SYMBOLS_DISASSEMBLE_H
 #define COMMON_SYMBOLS_DISASSEMBLE_H
@@ -8,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { INSTRUCTION_MAX_SIZE = 15, INSTRUCTION_TEXT_SIZE = 128 };
+enum { INSTRUCTION_MAX_SIZE = 15 /* on any machine */, INSTRUCTION_TEXT_SIZE = 128 };
 
 enum instruction_kind {
     INSTRUCTION_OTHER,
@@ -44,5 +45,12 @@ bool symbols_decode(const struct symbols *symbols, uint64_t address, struct inst
 
 /* The size of the code at the start of `bytes` that sets up a frame pointer; 0 if there is none. */
 size_t instruction_frame_setup_size(const uint8_t *bytes, size_t available);
+
+/* The size of each stub of a PLT section that starts with `bytes`. */
+size_t instruction_stub_size(const uint8_t *bytes, size_t available);
+
+/* Whether a slot with that type of relocation gets its target from the addend, not from a symbol.
+ */
+bool instruction_slot_is_relative(uint64_t relocation_type);
 
 #endif

@@ -1,24 +1,19 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <libdeflate.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zstd.h>
 
+#include "common/arch/arch.h"
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/symbols/internal.h"
 
-enum {
-    SHOWN_INTERPRETER_LENGTH = 80,
-    GREATEST_RATIO = 1032,  /* of deflate, and far beyond what zstd gains on debug information */
-    COMPRESSED_BY_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which glibc's header has from 2.37 */
-};
+enum { SHOWN_INTERPRETER_LENGTH = 80 };
 
-/* Once, before there are threads. */
+/* A constructor, so that it runs before any second thread can call libelf. */
 __attribute__((constructor)) static void start_libelf(void)
 {
     elf_version(EV_CURRENT);
@@ -44,8 +39,9 @@ static struct error *check_header(Elf *elf, const char *path)
     GElf_Ehdr header;
     if (!elf || elf_kind(elf) != ELF_K_ELF || !gelf_getehdr(elf, &header))
         return explain_non_elf(elf, path);
-    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64)
-        return error_format("%s is not for 64-bit x86, the only machine that is supported", path);
+    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != ARCH_ELF_MACHINE)
+        return error_format("%s is not for " ARCH_LONG_NAME ", the only machine that is supported",
+                            path);
     return NULL;
 }
 
@@ -67,7 +63,7 @@ static struct error *adopt(struct elf_file *file, const char *shown_path)
 
 struct error *elf_file_open(struct elf_file *file, const char *path, const char *shown_path)
 {
-    /* Without O_NONBLOCK, a FIFO would hold us for ever. */
+    /* Without O_NONBLOCK, opening a FIFO would block until it had a writer. */
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
         return error_system(errno, "cannot open %s", shown_path);
@@ -106,7 +102,8 @@ void elf_file_close(struct elf_file *file)
     if (file->descriptor >= 0)
         close(file->descriptor);
     free(file->path);
-    string_array_deinit(&file->inflated);
+    elf_end(file->plain.elf);
+    free(file->plain.image);
     *file = (struct elf_file){0};
 }
 
@@ -152,80 +149,4 @@ bool elf_file_has_dwarf(Elf *elf)
 {
     return elf_file_section(elf, ".debug_info", NULL) ||
            elf_file_section(elf, ".zdebug_info", NULL);
-}
-
-static bool decompress(const GElf_Chdr *compression, const void *bytes, size_t size, void *result)
-{
-    if (compression->ch_type == COMPRESSED_BY_ZSTD)
-        return ZSTD_decompress(result, compression->ch_size, bytes, size) == compression->ch_size;
-    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-    bool is_whole = inflater && compression->ch_type == ELFCOMPRESS_ZLIB &&
-                    libdeflate_zlib_decompress(inflater, bytes, size, result, compression->ch_size,
-                                               NULL) == LIBDEFLATE_SUCCESS;
-    libdeflate_free_decompressor(inflater);
-    return is_whole;
-}
-
-static void replace_data(Elf_Data *data, void *bytes, size_t size)
-{
-    if (!data)
-        return;
-    data->d_buf = bytes;
-    data->d_size = size;
-    data->d_type = ELF_T_BYTE;
-}
-
-/* Returns whether the section is plain now. libdw would inflate it with zlib, which is most of the
- * time that opening glibc's DWARF takes, and before elfutils 0.189 it knows no zstd. */
-static bool inflate_section(struct elf_file *file, Elf_Scn *section)
-{
-    GElf_Shdr header;
-    GElf_Chdr compression;
-    if (!gelf_getshdr(section, &header))
-        return false;
-    if (!(header.sh_flags & SHF_COMPRESSED))
-        return true;
-    Elf_Data *data = gelf_getchdr(section, &compression) ? elf_getdata(section, NULL) : NULL;
-    if (!data || compression.ch_size / GREATEST_RATIO > data->d_size)
-        return false;
-    AUTO_FREE char *contents = memory_resize(NULL, compression.ch_size, 1);
-    header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
-    if (!decompress(&compression, (char *)data->d_buf + sizeof compression,
-                    data->d_size - sizeof compression, contents) ||
-        !gelf_update_shdr(section, &header))
-        return false;
-    /* Which of libelf's two views of a section libdw takes depends on its version. */
-    replace_data(elf_rawdata(section, NULL), contents, compression.ch_size);
-    replace_data(data, contents, compression.ch_size);
-    ARRAY_PUSH(&file->inflated, TAKE(contents));
-    return true;
-}
-
-static void hide_section(struct elf_file *file, const char *name)
-{
-    GElf_Shdr header;
-    Elf_Scn *section = elf_file_section(file->elf, name, &header);
-    if (!section || !(header.sh_flags & SHF_COMPRESSED))
-        return;
-    header.sh_type = SHT_NOBITS;
-    header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
-    gelf_update_shdr(section, &header);
-}
-
-Dwarf *elf_file_begin_dwarf(struct elf_file *file, bool skips_locations)
-{
-    if (skips_locations) {
-        hide_section(file, ".debug_loclists");
-        hide_section(file, ".debug_loc");
-    }
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-        inflate_section(file, section);
-    return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-}
-
-Elf_Data *elf_file_contents(struct elf_file *file, const char *name)
-{
-    Elf_Scn *section = elf_file_section(file->elf, name, NULL);
-    Elf_Data *data = inflate_section(file, section) ? elf_getdata(section, NULL) : NULL;
-    return data && data->d_buf ? data : NULL;
 }

@@ -14,8 +14,8 @@
 /* A copy of the wanted function: a symbol, or a scope in a unit. */
 struct copy {
     struct table_symbol *symbol;
-    struct unit *unit;
-    struct scope *scope;
+    struct compile_unit *unit;
+    struct code_scope *scope;
 };
 
 typedef ARRAY(struct copy) copy_array;
@@ -64,7 +64,7 @@ static bool note_holder(const struct symbols_entry *entry, void *context)
     return false;
 }
 
-static bool may_hold_copy(const struct function_search *search, struct unit *unit)
+static bool may_hold_copy(const struct function_search *search, struct compile_unit *unit)
 {
     Dwarf_Die root = unit_root(&unit->skeleton);
     for (size_t i = 0; i < search->holders.count; i++)
@@ -73,7 +73,8 @@ static bool may_hold_copy(const struct function_search *search, struct unit *uni
     return search->may_be_inlined_elsewhere && unit_refers_outside(&root);
 }
 
-static bool scope_matches(struct function_search *search, struct unit *unit, struct scope *scope)
+static bool scope_matches(struct function_search *search, struct compile_unit *unit,
+                          struct code_scope *scope)
 {
     const char *name = dwarf_diename(&scope->die);
     size_t length = strlen(search->key);
@@ -120,7 +121,7 @@ static bool is_fragment(struct symbols *symbols, const struct copy *copy)
 {
     if (copy->symbol)
         return demangle_is_fragment(copy->symbol->symbol.name);
-    struct scope *scope = copy->scope;
+    struct code_scope *scope = copy->scope;
     if (scope->parent < 0) {
         struct table_symbol *symbol = symbol_table_code_at(symbols, scope->entry);
         return symbol && demangle_is_fragment(symbol->symbol.name);
@@ -159,7 +160,7 @@ static struct symbols_place place_of_copy(struct symbols *symbols, const struct 
 static void add_places(struct symbols *symbols, const struct copy *copy, place_array *found)
 {
     AUTO_ARRAY code_address_array entries = {0};
-    struct scope *scope = copy->scope;
+    struct code_scope *scope = copy->scope;
     if (scope && scope->parent >= 0)
         inlined_copy_entries(symbols, scope_details(symbols, copy->unit, scope)->function,
                              &scope->die, scope->entry, &entries);

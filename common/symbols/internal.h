@@ -6,6 +6,7 @@
 
 #include <elfutils/libdwfl.h>
 #include <gelf.h>
+#include <pthread.h>
 
 #include "common/name_pool.h"
 #include "common/symbols/die.h"
@@ -27,7 +28,11 @@ struct elf_file {
     char *path;
     int descriptor; /* Open only in a file with DWARF, since libdw finds .dwo files through it. */
     struct symbols_build_id build_id;
-    string_array inflated; /* The contents of sections that were compressed. */
+    struct {
+        struct plain_image *image;
+        size_t size;
+        Elf *elf;
+    } plain; /* The debug sections, uncompressed; see decompression.c. */
 };
 
 struct error *elf_file_open(struct elf_file *file, const char *path, const char *shown_path);
@@ -40,10 +45,18 @@ Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header);
 Elf_Scn *elf_file_section_of_type(Elf *elf, uint32_t type, GElf_Shdr *header);
 bool elf_file_section_at(Elf *elf, uint64_t address, GElf_Shdr *header);
 bool elf_file_has_dwarf(Elf *elf);
-/* Inflates the compressed sections and starts to read the DWARF; NULL if there is none. */
+
+/* decompression.c */
+
+struct section_contents {
+    const char *bytes; /* NULL if the section is missing or damaged. */
+    size_t size;
+};
+
+/* Starts to read the DWARF; NULL if there is none. To be called once. */
 Dwarf *elf_file_begin_dwarf(struct elf_file *file, bool skips_locations);
-/* The uncompressed contents of a section, or NULL. */
-Elf_Data *elf_file_contents(struct elf_file *file, const char *name);
+/* The uncompressed contents of a debug section. They last as long as the file is open. */
+struct section_contents elf_file_contents(struct elf_file *file, const char *name);
 
 /* debug_files.c: finding the DWARF. */
 
@@ -62,15 +75,15 @@ struct debug_files {
 Elf *debug_files_local_elf(struct symbols *symbols);
 /* The same, but a server may be asked for it. */
 Elf *debug_files_elf(struct symbols *symbols);
-/* The uncompressed contents of one of its sections, or NULL. */
-Elf_Data *debug_files_contents(struct symbols *symbols, const char *section);
+/* The uncompressed contents of a section of that file. */
+struct section_contents debug_files_contents(struct symbols *symbols, const char *section);
 /*
  * False only if no name in `section`, or in `other_section` (may be NULL), can hold `text`. It
  * spares the inflating of all the debug information of a library that has nothing to do with a
  * search.
  */
-bool debug_files_may_mention(struct symbols *symbols, const char *section,
-                             const char *other_section, const char *text);
+bool debug_files_may_hold(struct symbols *symbols, const char *section, const char *other_section,
+                          const char *text);
 void debug_files_deinit(struct debug_files *files);
 
 /* debuginfod.c: the path of the debug file from a server, to be freed; or NULL. */
@@ -124,14 +137,14 @@ Elf *embedded_table_open(struct symbols *symbols);
 /* eh_frame.c: the extent of functions, which survives stripping. */
 const struct intervals *eh_frame_ranges(struct symbols *symbols);
 
-/* stubs_x86_64.c: the PLT stub at `address` in `section`, or NULL if that is no PLT. */
+/* stubs.c: the PLT stub at `address` in `section`, or NULL if that is no PLT. */
 const struct symbols_function *stub_at(struct symbols *symbols, const GElf_Shdr *section,
                                        uint64_t address, struct symbols_range *range);
 
-/* units.c, scopes.c and lines.c: compilation units with code. */
+/* compile_units.c, scopes.c and lines.c: compilation units with code. */
 
 /* A function's code, or an inlined copy. */
-struct scope {
+struct code_scope {
     Dwarf_Die die;
     const void *origin; /* Tells apart the entries that describe functions in the abstract. */
     uint64_t entry;
@@ -151,11 +164,11 @@ struct line_row {
     bool ends_prologue;
 };
 
-struct unit {
+struct compile_unit {
     Dwarf_Die skeleton; /* The unit's entry in the main file. */
     bool has_scopes;
     bool has_rows;
-    ARRAY(struct scope) scopes;
+    ARRAY(struct code_scope) scopes;
     struct intervals scope_ranges;
     struct line_row *rows;
     size_t row_count;
@@ -163,12 +176,12 @@ struct unit {
 
 struct units {
     bool loaded;
-    ARRAY(struct unit) list;
+    ARRAY(struct compile_unit) list;
     struct intervals ranges;
 };
 
 struct units *units_load(struct symbols *symbols);
-struct unit *units_find(struct symbols *symbols, uint64_t address);
+struct compile_unit *units_find(struct symbols *symbols, uint64_t address);
 /* The entry that has the unit's children: the skeleton itself unless the DWARF is split. */
 Dwarf_Die unit_root(Dwarf_Die *skeleton);
 /* Whether its entries may complete those of another unit (LTO, dwz). */
@@ -178,20 +191,22 @@ uint64_t unit_add_ranges(struct symbols *symbols, Dwarf_Die *die, struct interva
                          uint32_t value);
 void units_deinit(struct units *units);
 
-void scopes_load(struct symbols *symbols, struct unit *unit);
-struct scope *scopes_find(struct symbols *symbols, struct unit *unit, uint64_t address);
-const struct scope_details *scope_details(struct symbols *symbols, struct unit *unit,
-                                          struct scope *scope);
+void scopes_load(struct symbols *symbols, struct compile_unit *unit);
+struct code_scope *scopes_find(struct symbols *symbols, struct compile_unit *unit,
+                               uint64_t address);
+const struct scope_details *scope_details(struct symbols *symbols, struct compile_unit *unit,
+                                          struct code_scope *scope);
 
-static inline struct scope *scope_parent(struct unit *unit, const struct scope *scope)
+static inline struct code_scope *scope_parent(struct compile_unit *unit,
+                                              const struct code_scope *scope)
 {
     return scope->parent < 0 ? NULL : &unit->scopes.items[scope->parent];
 }
 
-void lines_load(struct symbols *symbols, struct unit *unit);
+void lines_load(struct symbols *symbols, struct compile_unit *unit);
 /* The number of rows at or before `address`. */
-size_t lines_count_up_to(const struct unit *unit, uint64_t address);
-bool lines_find(struct symbols *symbols, struct unit *unit, uint64_t address,
+size_t lines_count_up_to(const struct compile_unit *unit, uint64_t address);
+bool lines_find(struct symbols *symbols, struct compile_unit *unit, uint64_t address,
                 struct symbols_line *result);
 /* The pooled full path of a file that `unit_die` names. */
 const char *lines_path(struct symbols *symbols, Dwarf_Die *unit_die, const char *name);
@@ -199,25 +214,26 @@ const char *lines_path(struct symbols *symbols, Dwarf_Die *unit_die, const char 
 const char *lines_attribute_path(struct symbols *symbols, Dwarf_Die *die, unsigned attribute);
 /* A quick look at the line table's header: false only if it has no file with that last component.
  */
-bool lines_may_name(struct symbols *symbols, struct unit *unit, const char *base_name);
+bool lines_may_name(struct symbols *symbols, struct compile_unit *unit, const char *base_name);
 
-/* mentions.c: which units can hold a name, told from their bytes without a walk of their entries.
+/* name_filter.c: which units can hold a name, told from their bytes without a walk of their
+ * entries.
  */
 
-enum { MENTIONS_MAX_STRINGS = 8 };
+enum { NAME_FILTER_MAX_STRINGS = 8 };
 
-struct mentions {
+struct name_filter {
     const char *identifier;
-    Elf_Data *units, *string_tables;
+    struct section_contents units, string_tables;
     bool may_refer_across_units;
     size_t count;
-    uint32_t strings[MENTIONS_MAX_STRINGS]; /* Where it starts a name in .debug_str. */
+    uint32_t strings[NAME_FILTER_MAX_STRINGS]; /* Where it starts a name in .debug_str. */
 };
 
 /* False if the file's form, or a common identifier, leaves no quick way to tell. */
-bool mentions_init(struct mentions *mentions, struct symbols *symbols, const char *identifier);
+bool name_filter_init(struct name_filter *filter, struct symbols *symbols, const char *identifier);
 /* False only if no entry of the unit has a name that starts with the identifier. */
-bool mentions_in_unit(const struct mentions *mentions, Dwarf_Die *unit);
+bool name_filter_accepts(const struct name_filter *filter, Dwarf_Die *unit);
 
 /* name_index.c: entries at file, namespace and class scope, by name. */
 
@@ -248,6 +264,7 @@ size_t name_identifier_length(const char *name);
 char *name_key(const char *name);
 
 struct symbols {
+    pthread_mutex_t lock;
     struct elf_file file;
     void *image; /* Of a file in memory. */
     char *original_path;

@@ -15,14 +15,15 @@ struct line_search {
     int line;
     int best_line; /* The first line with code at or after `line`. */
     place_array places;
-    ARRAY(const struct scope *) owners; /* The copies that have a place already. */
+    ARRAY(const struct code_scope *) owners; /* The copies that have a place already. */
 };
 
 /* The next unit after `unit` (NULL to start) that may have lines of `file`. */
-static struct unit *next_unit_naming(struct symbols *symbols, struct unit *unit, const char *file)
+static struct compile_unit *next_unit_naming(struct symbols *symbols, struct compile_unit *unit,
+                                             const char *file)
 {
     const char *base_name = basename(file);
-    if (!unit && !debug_files_may_mention(symbols, ".debug_line", ".debug_line_str", base_name))
+    if (!unit && !debug_files_may_hold(symbols, ".debug_line", ".debug_line_str", base_name))
         return NULL;
     struct units *units = units_load(symbols);
     for (size_t i = unit ? (size_t)(unit - units->list.items) + 1 : 0; i < units->list.count; i++)
@@ -35,11 +36,11 @@ static struct unit *next_unit_naming(struct symbols *symbols, struct unit *unit,
  * The copy of a function whose source has the line of `row`. Optimised code often starts a
  * statement of the caller on an instruction of an inlined callee, so it need not be the innermost.
  */
-static struct scope *owner_of_row(struct symbols *symbols, struct unit *unit,
-                                  const struct line_row *row, struct scope *innermost)
+static struct code_scope *owner_of_row(struct symbols *symbols, struct compile_unit *unit,
+                                       const struct line_row *row, struct code_scope *innermost)
 {
-    struct scope *owner = NULL;
-    for (struct scope *scope = innermost; scope; scope = scope_parent(unit, scope)) {
+    struct code_scope *owner = NULL;
+    for (struct code_scope *scope = innermost; scope; scope = scope_parent(unit, scope)) {
         const struct symbols_function *function = scope_details(symbols, unit, scope)->function;
         if (function->file == row->file && function->line <= row->line &&
             (!owner || function->line > owner->details.function->line))
@@ -48,7 +49,7 @@ static struct scope *owner_of_row(struct symbols *symbols, struct unit *unit,
     return owner;
 }
 
-static bool has_place_in(const struct line_search *search, const struct scope *owner)
+static bool has_place_in(const struct line_search *search, const struct code_scope *owner)
 {
     for (size_t i = search->owners.count; i > 0; i--)
         if (search->owners.items[i - 1] == owner)
@@ -56,11 +57,12 @@ static bool has_place_in(const struct line_search *search, const struct scope *o
     return false;
 }
 
-static void add_place(struct line_search *search, struct unit *unit, const struct line_row *row)
+static void add_place(struct line_search *search, struct compile_unit *unit,
+                      const struct line_row *row)
 {
     struct symbols *symbols = search->symbols;
-    struct scope *innermost = scopes_find(symbols, unit, row->address);
-    struct scope *owner = innermost ? owner_of_row(symbols, unit, row, innermost) : NULL;
+    struct code_scope *innermost = scopes_find(symbols, unit, row->address);
+    struct code_scope *owner = innermost ? owner_of_row(symbols, unit, row, innermost) : NULL;
     owner = owner ? owner : innermost;
     if (owner && has_place_in(search, owner))
         return;
@@ -87,7 +89,7 @@ static void add_place(struct line_search *search, struct unit *unit, const struc
     ARRAY_PUSH(&search->places, place);
 }
 
-static void search_unit(struct line_search *search, struct unit *unit)
+static void search_unit(struct line_search *search, struct compile_unit *unit)
 {
     lines_load(search->symbols, unit);
     for (size_t i = 0; i < unit->row_count; i++) {
@@ -110,7 +112,7 @@ size_t symbols_find_line(struct symbols *symbols, const char *file, int line,
 {
     struct line_search search = {
         .symbols = symbols, .file = file, .line = line, .best_line = INT_MAX};
-    for (struct unit *unit = NULL; (unit = next_unit_naming(symbols, unit, file));)
+    for (struct compile_unit *unit = NULL; (unit = next_unit_naming(symbols, unit, file));)
         search_unit(&search, unit);
     ARRAY_DEINIT(&search.owners);
     return places_finish(&search.places, places);
@@ -118,7 +120,7 @@ size_t symbols_find_line(struct symbols *symbols, const char *file, int line,
 
 const char *symbols_find_file(struct symbols *symbols, const char *file)
 {
-    for (struct unit *unit = NULL; (unit = next_unit_naming(symbols, unit, file));) {
+    for (struct compile_unit *unit = NULL; (unit = next_unit_naming(symbols, unit, file));) {
         Dwarf_Files *files = NULL;
         size_t count = 0;
         dwarf_getsrcfiles(&unit->skeleton, &files, &count);
@@ -136,7 +138,7 @@ void symbols_complete_file(struct symbols *symbols, const char *prefix, symbols_
                            void *context)
 {
     const char *known = prefix[0] == '/' ? "" : prefix;
-    for (struct unit *unit = NULL; (unit = next_unit_naming(symbols, unit, known));) {
+    for (struct compile_unit *unit = NULL; (unit = next_unit_naming(symbols, unit, known));) {
         Dwarf_Files *files = NULL;
         size_t count = 0;
         dwarf_getsrcfiles(&unit->skeleton, &files, &count);

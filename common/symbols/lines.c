@@ -59,7 +59,7 @@ const char *lines_attribute_path(struct symbols *symbols, Dwarf_Die *die, unsign
 
 struct row_reader {
     struct symbols *symbols;
-    struct unit *unit;
+    struct compile_unit *unit;
     const char **paths; /* By file number, once seen. */
     size_t path_count;
     bool line_has_discriminator;
@@ -80,7 +80,7 @@ static const char *path_of_row(struct row_reader *reader, Dwarf_Line *line)
 /* Rows that only tell apart the basic blocks of one line would make a debugger stop on it twice. */
 static bool only_repeats(struct row_reader *reader, Dwarf_Line *line, const struct line_row *row)
 {
-    const struct unit *unit = reader->unit;
+    const struct compile_unit *unit = reader->unit;
     const struct line_row *last = unit->row_count > 0 ? &unit->rows[unit->row_count - 1] : NULL;
     bool is_same_line = last && last->file == row->file && last->line == row->line;
     unsigned discriminator = 0;
@@ -89,9 +89,9 @@ static bool only_repeats(struct row_reader *reader, Dwarf_Line *line, const stru
         discriminator != 0 || (is_same_line && reader->line_has_discriminator);
     if (!is_same_line || !reader->line_has_discriminator || row->ends_prologue)
         return false;
-    /* A row that is no statement may be hidden by one at its address; see lines_find(). */
-    bool may_be_hidden = unit->row_count > 1 && last[-1].address == last->address;
-    return last->is_statement || (!row->is_statement && !may_be_hidden);
+    /* A row that is no statement may be overridden by one at its address; see lines_find(). */
+    bool may_be_overridden = unit->row_count > 1 && last[-1].address == last->address;
+    return last->is_statement || (!row->is_statement && !may_be_overridden);
 }
 
 static void read_row(struct row_reader *reader, Dwarf_Line *line)
@@ -114,7 +114,7 @@ static void read_row(struct row_reader *reader, Dwarf_Line *line)
     reader->unit->rows[reader->unit->row_count++] = row;
 }
 
-void lines_load(struct symbols *symbols, struct unit *unit)
+void lines_load(struct symbols *symbols, struct compile_unit *unit)
 {
     if (unit->has_rows)
         return;
@@ -133,7 +133,7 @@ void lines_load(struct symbols *symbols, struct unit *unit)
     free((void *)reader.paths);
 }
 
-size_t lines_count_up_to(const struct unit *unit, uint64_t address)
+size_t lines_count_up_to(const struct compile_unit *unit, uint64_t address)
 {
     size_t low = 0;
     size_t high = unit->row_count;
@@ -147,7 +147,7 @@ size_t lines_count_up_to(const struct unit *unit, uint64_t address)
     return low;
 }
 
-bool lines_find(struct symbols *symbols, struct unit *unit, uint64_t address,
+bool lines_find(struct symbols *symbols, struct compile_unit *unit, uint64_t address,
                 struct symbols_line *result)
 {
     lines_load(symbols, unit);
@@ -172,41 +172,41 @@ bool lines_find(struct symbols *symbols, struct unit *unit, uint64_t address,
 
 bool symbols_line_at(struct symbols *symbols, uint64_t address, struct symbols_line *result)
 {
-    struct unit *unit = units_find(symbols, address);
+    struct compile_unit *unit = units_find(symbols, address);
     return unit && lines_find(symbols, unit, address, result);
 }
 
 /* The 32-bit line table header at `offset`, or NULL if it is anything else. */
-static const char *table_header(const Elf_Data *table, Dwarf_Word offset, size_t *size)
+static const char *table_header(struct section_contents table, Dwarf_Word offset, size_t *size)
 {
     struct __attribute__((packed)) {
         uint32_t unit_length;
         uint16_t version;
-        uint8_t rest[6]; /* From version 5, two sizes come before the length of the header. */
+        uint8_t next[6]; /* From version 5, two sizes come before the length of the header. */
     } start;
-    if (!table || table->d_size < sizeof start || offset > table->d_size - sizeof start)
+    if (table.size < sizeof start || offset > table.size - sizeof start)
         return NULL;
-    const char *header = (const char *)table->d_buf + offset;
+    const char *header = table.bytes + offset;
     memcpy(&start, header, sizeof start);
     uint32_t length = 0;
-    memcpy(&length, start.rest + (start.version >= 5 ? 2 : 0), sizeof length);
-    *size = MIN(sizeof start + length, table->d_size - offset);
+    memcpy(&length, start.next + (start.version >= 5 ? 2 : 0), sizeof length);
+    *size = MIN(sizeof start + length, table.size - offset);
     return start.unit_length == UINT32_MAX ? NULL : header;
 }
 
-static bool string_holds(const Elf_Data *strings, uint32_t offset, const char *text)
+static bool string_holds(struct section_contents strings, uint32_t offset, const char *text)
 {
-    if (offset >= strings->d_size)
+    if (offset >= strings.size)
         return false;
-    const char *string = (const char *)strings->d_buf + offset;
-    return memmem(string, strnlen(string, strings->d_size - offset), text, strlen(text));
+    const char *string = strings.bytes + offset;
+    return memmem(string, strnlen(string, strings.size - offset), text, strlen(text));
 }
 
 /*
  * libdw runs a unit's whole line program to list its files. A name is either in the header or at an
  * offset that the header holds, so trying every four bytes as an offset misses none.
  */
-bool lines_may_name(struct symbols *symbols, struct unit *unit, const char *base_name)
+bool lines_may_name(struct symbols *symbols, struct compile_unit *unit, const char *base_name)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word offset = 0;
@@ -216,8 +216,8 @@ bool lines_may_name(struct symbols *symbols, struct unit *unit, const char *base
     const char *header = table_header(debug_files_contents(symbols, ".debug_line"), offset, &size);
     if (!header || memmem(header, size, base_name, strlen(base_name)))
         return true;
-    Elf_Data *strings = debug_files_contents(symbols, ".debug_line_str");
-    for (size_t i = 0; strings && i + sizeof(uint32_t) <= size; i++) {
+    struct section_contents strings = debug_files_contents(symbols, ".debug_line_str");
+    for (size_t i = 0; strings.bytes && i + sizeof(uint32_t) <= size; i++) {
         uint32_t candidate = 0;
         memcpy(&candidate, header + i, sizeof candidate);
         if (string_holds(strings, candidate, base_name))

@@ -108,11 +108,11 @@ static void add_children(const struct index_walk *walk, Dwarf_Die *die, int dept
 }
 
 static void add_units(struct name_table *table, Dwarf *dwarf, unsigned kinds,
-                      const struct mentions *only)
+                      const struct name_filter *only)
 {
     Dwarf_Die die;
     for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0;) {
-        if (!die.addr || (only && !mentions_in_unit(only, &die)))
+        if (!die.addr || (only && !name_filter_accepts(only, &die)))
             continue;
         Dwarf_Die root = unit_root(&die);
         struct index_walk walk = {table, kinds, die_language_has_scopes(&root)};
@@ -121,7 +121,7 @@ static void add_units(struct name_table *table, Dwarf *dwarf, unsigned kinds,
 }
 
 static struct name_table *name_table_create(struct symbols *symbols, unsigned kinds,
-                                            const struct mentions *only)
+                                            const struct name_filter *only)
 {
     struct name_table *table = memory_allocate(sizeof *table);
     if (kinds != SYMBOLS_ENTRY_FUNCTION)
@@ -152,12 +152,12 @@ static const struct name_table *table_for(struct symbols *symbols, const char *k
     for (const struct name_table *table = index->partial; table; table = table->next, count++)
         if (strcmp(table->identifier, key) == 0)
             return table;
-    if (!debug_files_may_mention(symbols, ".debug_str", NULL, key))
+    if (!debug_files_may_hold(symbols, ".debug_str", NULL, key))
         return NULL;
-    struct mentions mentions;
-    if (count == MOST_PARTIAL_TABLES || !mentions_init(&mentions, symbols, key))
+    struct name_filter filter;
+    if (count == MOST_PARTIAL_TABLES || !name_filter_init(&filter, symbols, key))
         return index->whole = name_table_create(symbols, kinds, NULL);
-    struct name_table *table = name_table_create(symbols, kinds, &mentions);
+    struct name_table *table = name_table_create(symbols, kinds, &filter);
     table->identifier = string_copy(key);
     table->next = index->partial;
     return index->partial = table;

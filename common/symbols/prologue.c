@@ -20,8 +20,8 @@ static enum symbols_optimization optimization_in_switches(const char *producer)
 
 enum symbols_optimization symbols_optimization_at(struct symbols *symbols, uint64_t address)
 {
-    struct unit *unit = units_find(symbols, address);
-    struct scope *scope = unit ? scopes_find(symbols, unit, address) : NULL;
+    struct compile_unit *unit = units_find(symbols, address);
+    struct code_scope *scope = unit ? scopes_find(symbols, unit, address) : NULL;
     if (!scope || die_is_assembly(&scope->die))
         return SYMBOLS_OPTIMIZATION_UNKNOWN;
     Dwarf_Die root = unit_root(&unit->skeleton);
@@ -64,7 +64,7 @@ static uint64_t skip_frame_setup(struct symbols *symbols, uint64_t entry)
 }
 
 /* The address of the row that the compiler marked as the end of the prologue, or 0. */
-static uint64_t marked_end(const struct unit *unit, struct symbols_range code)
+static uint64_t marked_end(const struct compile_unit *unit, struct symbols_range code)
 {
     for (size_t i = lines_count_up_to(unit, code.start - 1);
          i < unit->row_count && unit->rows[i].address < code.end; i++)
@@ -76,7 +76,7 @@ static uint64_t marked_end(const struct unit *unit, struct symbols_range code)
 uint64_t symbols_skip_prologue(struct symbols *symbols, uint64_t entry)
 {
     struct symbols_line first;
-    struct unit *unit = units_find(symbols, entry);
+    struct compile_unit *unit = units_find(symbols, entry);
     if (!unit || !lines_find(symbols, unit, entry, &first))
         return skip_frame_setup(symbols, entry);
     struct symbols_range code;

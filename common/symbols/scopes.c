@@ -9,7 +9,7 @@
 
 struct scope_walk {
     struct symbols *symbols;
-    struct unit *unit;
+    struct compile_unit *unit;
     bool enters_classes;
 };
 
@@ -25,12 +25,12 @@ static uint64_t entry_of(Dwarf_Die *die, uint64_t first_address)
 /* Returns the new scope's index, or -1 if `die` has no code. */
 static int32_t add_scope(const struct scope_walk *walk, Dwarf_Die *die, int32_t parent)
 {
-    struct unit *unit = walk->unit;
+    struct compile_unit *unit = walk->unit;
     uint64_t first =
         unit_add_ranges(walk->symbols, die, &unit->scope_ranges, (uint32_t)unit->scopes.count);
     if (first == 0)
         return -1;
-    struct scope scope = {
+    struct code_scope scope = {
         .die = *die,
         .origin = die_origin(die, false).addr,
         .entry = entry_of(die, first),
@@ -60,7 +60,7 @@ static void add_children(const struct scope_walk *walk, Dwarf_Die *die, int32_t 
     }
 }
 
-void scopes_load(struct symbols *symbols, struct unit *unit)
+void scopes_load(struct symbols *symbols, struct compile_unit *unit)
 {
     if (unit->has_scopes)
         return;
@@ -71,7 +71,7 @@ void scopes_load(struct symbols *symbols, struct unit *unit)
     intervals_finish(&unit->scope_ranges);
 }
 
-struct scope *scopes_find(struct symbols *symbols, struct unit *unit, uint64_t address)
+struct code_scope *scopes_find(struct symbols *symbols, struct compile_unit *unit, uint64_t address)
 {
     scopes_load(symbols, unit);
     const struct interval *found = intervals_find(&unit->scope_ranges, address);
@@ -79,10 +79,10 @@ struct scope *scopes_find(struct symbols *symbols, struct unit *unit, uint64_t a
 }
 
 /* The symbol of an out-of-line copy of the function that `scope` is a copy of. */
-static const struct symbols_symbol *symbol_of_copy(struct symbols *symbols, struct unit *unit,
-                                                   const struct scope *scope)
+static const struct symbols_symbol *
+symbol_of_copy(struct symbols *symbols, struct compile_unit *unit, const struct code_scope *scope)
 {
-    const struct scope *copy = scope;
+    const struct code_scope *copy = scope;
     for (size_t i = 0; copy->parent >= 0 && i < unit->scopes.count; i++)
         if (unit->scopes.items[i].origin == scope->origin)
             copy = &unit->scopes.items[i];
@@ -92,7 +92,8 @@ static const struct symbols_symbol *symbol_of_copy(struct symbols *symbols, stru
 }
 
 /* The linked name to call the function by, or NULL if its name in the source serves better. */
-static const char *linked_name(struct symbols *symbols, struct unit *unit, struct scope *scope)
+static const char *linked_name(struct symbols *symbols, struct compile_unit *unit,
+                               struct code_scope *scope)
 {
     const char *linked = die_string(&scope->die, DW_AT_linkage_name);
     if (!linked)
@@ -114,8 +115,8 @@ static const char *linked_name(struct symbols *symbols, struct unit *unit, struc
     return is_better ? symbol->name : NULL;
 }
 
-static const struct symbols_function *describe_function(struct symbols *symbols, struct unit *unit,
-                                                        struct scope *scope)
+static const struct symbols_function *
+describe_function(struct symbols *symbols, struct compile_unit *unit, struct code_scope *scope)
 {
     const char *file = lines_attribute_path(symbols, &scope->die, DW_AT_decl_file);
     int line = die_number(&scope->die, DW_AT_decl_line);
@@ -124,8 +125,8 @@ static const struct symbols_function *describe_function(struct symbols *symbols,
                                 name ? name : symbols_die_name(symbols, &scope->die), file, line);
 }
 
-const struct scope_details *scope_details(struct symbols *symbols, struct unit *unit,
-                                          struct scope *scope)
+const struct scope_details *scope_details(struct symbols *symbols, struct compile_unit *unit,
+                                          struct code_scope *scope)
 {
     struct scope_details *details = &scope->details;
     if (details->function)

@@ -133,6 +133,7 @@ static struct error *finish_opening(struct symbols *symbols, struct error *error
 struct error *symbols_open_as(const char *path, const char *original_path, struct symbols **result)
 {
     struct symbols *symbols = memory_allocate(sizeof *symbols);
+    pthread_mutex_init(&symbols->lock, NULL);
     symbols->original_path = string_copy(original_path);
     return finish_opening(symbols, elf_file_open(&symbols->file, path, original_path), result);
 }
@@ -146,6 +147,7 @@ struct error *symbols_open_memory(const char *name, const void *image, size_t si
                                   struct symbols **result)
 {
     struct symbols *symbols = memory_allocate(sizeof *symbols);
+    pthread_mutex_init(&symbols->lock, NULL);
     symbols->original_path = string_copy(name);
     symbols->image = memory_copy(image, size);
     return finish_opening(symbols, elf_file_open_memory(&symbols->file, name, symbols->image, size),
@@ -181,6 +183,16 @@ void symbols_close(struct symbols *symbols)
     free(symbols->original_path);
     free(symbols->image);
     free(symbols);
+}
+
+void symbols_lock(struct symbols *symbols)
+{
+    pthread_mutex_lock(&symbols->lock);
+}
+
+void symbols_unlock(struct symbols *symbols)
+{
+    pthread_mutex_unlock(&symbols->lock);
 }
 
 const char *symbols_path(const struct symbols *symbols)

@@ -9,7 +9,7 @@
  *   addresses.h  address to function, line, inlined calls and variable
  *   names.h      name or file:line to addresses; globals, types and completion
  *   cache.h      the build-ID cache, and finding the file that an experiment ran
- *   source.h     source text and path maps
+ *   source_file.h  source text and path maps
  *   disassemble.h, demangle.h
  */
 #ifndef COMMON_SYMBOLS_SYMBOLS_H
@@ -68,8 +68,8 @@ struct symbols_symbol {
 };
 
 /*
- * Opens an x86-64 program or shared library. The error tells a missing file from a folder, a
- * script, a core file and a file for another machine.
+ * Opens a program or shared library for this machine. The error tells a missing file from a folder,
+ * a script, a core file and a file for another machine.
  */
 struct error *symbols_open(const char *path, struct symbols **result);
 
@@ -88,6 +88,10 @@ struct error *symbols_open_vdso(const char *name, struct symbols **result);
 
 /* Accepts NULL. */
 void symbols_close(struct symbols *symbols);
+
+/* For callers that share one file between threads: each holds the lock around every question. */
+void symbols_lock(struct symbols *symbols);
+void symbols_unlock(struct symbols *symbols);
 
 const char *symbols_path(const struct symbols *symbols); /* The original path. */
 const char *symbols_name(const struct symbols *symbols); /* Its last component. */

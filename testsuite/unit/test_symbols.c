@@ -148,6 +148,11 @@ DEBUG_FORMAT_TEST(reads_split_dwarf_of_clang, "clang -O2 -g -gsplit-dwarf -c a.c
 DEBUG_FORMAT_TEST(reads_compressed_sections, "gcc -O2 -g -gz a.c -o a")
 DEBUG_FORMAT_TEST(reads_sections_that_zstd_compressed,
                   "gcc -O2 -g a.c -o a && objcopy --compress-debug-sections=zstd a")
+DEBUG_FORMAT_TEST(reads_compressed_split_dwarf_beside_the_program,
+                  "gcc -O2 -g -gz -gsplit-dwarf -c a.c && gcc -gz a.o -o a")
+DEBUG_FORMAT_TEST(reads_compressed_dwz,
+                  "gcc -O2 -g a.c -o a && cp a b && dwz -m shared a b && "
+                  "objcopy --compress-debug-sections a && objcopy --compress-debug-sections shared")
 DEBUG_FORMAT_TEST(reads_link_time_optimisation, "gcc -O2 -g -flto -rdynamic a.c -o a")
 DEBUG_FORMAT_TEST(follows_a_debug_link, "gcc -O2 -g -gz a.c -o a" SEPARATE)
 DEBUG_FORMAT_TEST(follows_a_debug_link_by_checksum,
@@ -519,7 +524,8 @@ END_TEST
 
 UNIT_SUITE(symbols, reads_dwarf_4, reads_dwarf_5, reads_clang_without_aranges, reads_split_dwarf,
            reads_split_dwarf_4, reads_split_dwarf_of_clang, reads_compressed_sections,
-           reads_sections_that_zstd_compressed, finds_a_name_wherever_its_unit_keeps_it,
+           reads_sections_that_zstd_compressed, reads_compressed_split_dwarf_beside_the_program,
+           reads_compressed_dwz, finds_a_name_wherever_its_unit_keeps_it,
            reads_link_time_optimisation, follows_a_debug_link, follows_a_debug_link_by_checksum,
            reads_what_mold_linked, reads_the_symbols_that_fedora_leaves_in_a_stripped_file,
            completes_names, abbreviates_only_long_names, reads_dwz, ignores_discarded_code,

@@ -3,7 +3,7 @@
 #include "analyzer/export/perfetto/ftrace.h"
 #include "analyzer/export/perfetto/heap.h"
 #include "analyzer/export/slices.h"
-#include "analyzer/model/traffic.h"
+#include "analyzer/model/mpi_matching.h"
 #include "analyzer/model/whole_number.h"
 #include "common/clock.h"
 #include "common/format/records.h"
@@ -16,14 +16,14 @@ enum {
     HEAP_POINTS = 5000, /* of the live heap's curve, over the whole time */
 };
 
-struct process_state {
+struct process_tracks {
     uint32_t pid, id_offset;
     uint64_t track;
     double heap_bytes, heap_peak_bytes; /* the latter since the curve's last point */
     uint64_t heap_point_ns;
 };
 
-struct thread_state {
+struct thread_tracks {
     uint32_t tid;
     uint64_t track;
     ARRAY(uint64_t) span_lanes; /* when each becomes free */
@@ -34,13 +34,13 @@ struct sampled_metric {
     double total;
 };
 
-struct conversion {
+struct perfetto_conversion {
     struct perfetto_writer *writer;
     const struct view *view;
     const struct catalog *catalog;
     const struct perfetto_options *options;
-    struct process_state *processes;
-    struct thread_state *threads;
+    struct process_tracks *processes;
+    struct thread_tracks *threads;
     struct sampled_metric metrics[METRIC_LIMIT];
     struct perfetto_heap heap;
     uint64_t next_dump_ns;
@@ -59,7 +59,7 @@ static uint32_t host_number(const struct catalog *catalog, string_array *hosts, 
 }
 
 /* Backwards, so that a process that has called exec has the name of its last image. */
-static void describe_tracks(struct conversion *out)
+static void describe_tracks(struct perfetto_conversion *out)
 {
     const struct catalog *catalog = out->catalog;
     CLEANUP(string_array_deinit) string_array hosts = {0};
@@ -67,13 +67,13 @@ static void describe_tracks(struct conversion *out)
         out->processes[i].id_offset =
             host_number(catalog, &hosts, catalog->processes.items[i].experiment) << PID_BITS;
     for (uint32_t i = catalog->processes.count; i--;) {
-        struct process_state *process = &out->processes[i];
+        struct process_tracks *process = &out->processes[i];
         AUTO_FREE char *name = export_process_name(catalog, i);
         process->pid = catalog->processes.items[i].pid + process->id_offset;
         process->track = perfetto_process_track(out->writer, process->pid, name);
     }
     for (uint32_t i = catalog->threads.count; i--;) {
-        const struct process_state *process = &out->processes[catalog->threads.items[i].process];
+        const struct process_tracks *process = &out->processes[catalog->threads.items[i].process];
         AUTO_FREE char *name = export_thread_name(catalog, i);
         out->threads[i].tid = catalog->threads.items[i].tid + process->id_offset;
         out->threads[i].track =
@@ -81,13 +81,13 @@ static void describe_tracks(struct conversion *out)
     }
 }
 
-static bool takes_category(const struct conversion *out, const char *category)
+static bool takes_category(const struct perfetto_conversion *out, const char *category)
 {
     return !out->options->takes_category ||
            out->options->takes_category(out->options->context, category);
 }
 
-static void write_counter(struct conversion *out, uint32_t process, uint64_t time_ns,
+static void write_counter(struct perfetto_conversion *out, uint32_t process, uint64_t time_ns,
                           const char *name, bool is_in_bytes, int64_t value)
 {
     uint64_t parent = process == ANY_PROCESS ? 0 : out->processes[process].track;
@@ -97,7 +97,7 @@ static void write_counter(struct conversion *out, uint32_t process, uint64_t tim
 }
 
 /* A sample has no weight of its own: the metric's running total goes with it. */
-static void write_stack_sample(struct conversion *out, const struct event *event,
+static void write_stack_sample(struct perfetto_conversion *out, const struct event *event,
                                struct charge charge)
 {
     struct sampled_metric *metric = &out->metrics[charge.metric];
@@ -116,10 +116,10 @@ static void write_stack_sample(struct conversion *out, const struct event *event
 }
 
 /* Each point of the curve is the highest value since the one before, so that no peak is lost. */
-static void add_to_heap(struct conversion *out, const struct event *event, uint32_t stack,
+static void add_to_heap(struct perfetto_conversion *out, const struct event *event, uint32_t stack,
                         uint64_t size, bool is_release)
 {
-    struct process_state *process = &out->processes[event->process];
+    struct process_tracks *process = &out->processes[event->process];
     perfetto_heap_add(&out->heap, process->pid, stack, size, event->scale, is_release);
     uint64_t step_ns = (out->catalog->end_ns - out->catalog->start_ns) / HEAP_POINTS;
     if (process->heap_point_ns && event->time_ns > process->heap_point_ns + step_ns) {
@@ -137,10 +137,10 @@ static void add_to_heap(struct conversion *out, const struct event *event, uint3
         process->heap_point_ns = event->time_ns;
 }
 
-static void end_heap_curves(struct conversion *out)
+static void end_heap_curves(struct perfetto_conversion *out)
 {
     for (uint32_t i = 0; i < out->catalog->processes.count; i++) {
-        const struct process_state *process = &out->processes[i];
+        const struct process_tracks *process = &out->processes[i];
         if (!process->heap_point_ns)
             continue;
         write_counter(out, i, process->heap_point_ns, "live heap", true,
@@ -150,7 +150,7 @@ static void end_heap_curves(struct conversion *out)
     }
 }
 
-static void dump_heap_if_due(struct conversion *out, const struct event *event)
+static void dump_heap_if_due(struct perfetto_conversion *out, const struct event *event)
 {
     uint64_t period_ns = out->options->heap_dump_period_ns;
     if (!period_ns && event->record->kind == RECORD_SAMPLE) {
@@ -161,7 +161,7 @@ static void dump_heap_if_due(struct conversion *out, const struct event *event)
     }
 }
 
-static void convert_totals(struct conversion *out, const struct event *event)
+static void convert_totals(struct perfetto_conversion *out, const struct event *event)
 {
     const struct record *record = event->record;
     string_array *names = &out->counter_names;
@@ -185,7 +185,7 @@ static void convert_totals(struct conversion *out, const struct event *event)
     }
 }
 
-static struct error *convert_tracepoint(struct conversion *out, const struct event *event)
+static struct error *convert_tracepoint(struct perfetto_conversion *out, const struct event *event)
 {
     const struct record *record = event->record;
     if (record->kind == RECORD_TRACEPOINT)
@@ -202,7 +202,7 @@ static struct error *convert_tracepoint(struct conversion *out, const struct eve
 
 static struct error *convert_event(void *context, const struct event *event)
 {
-    struct conversion *out = context;
+    struct perfetto_conversion *out = context;
     const struct record *record = event->record;
     dump_heap_if_due(out, event);
     if (!out->options->omits_samples)
@@ -226,7 +226,7 @@ static struct error *convert_event(void *context, const struct event *event)
 }
 
 /* Spans may overlap without nesting, so each takes the first lane that is free. */
-static uint32_t span_lane(struct thread_state *thread, const struct slice *slice)
+static uint32_t span_lane(struct thread_tracks *thread, const struct timeline_slice *slice)
 {
     uint32_t lane = 0;
     while (lane < thread->span_lanes.count && thread->span_lanes.items[lane] > slice->start_ns)
@@ -237,10 +237,10 @@ static uint32_t span_lane(struct thread_state *thread, const struct slice *slice
     return lane;
 }
 
-static void convert_slice(void *context, const struct slice *slice)
+static void convert_slice(void *context, const struct timeline_slice *slice)
 {
-    struct conversion *out = context;
-    struct thread_state *thread = &out->threads[slice->thread];
+    struct perfetto_conversion *out = context;
+    struct thread_tracks *thread = &out->threads[slice->thread];
     uint64_t track = thread->track;
     if (slice->kind == SLICE_MARKER && !takes_category(out, slice->category))
         return;
@@ -255,7 +255,7 @@ static void convert_slice(void *context, const struct slice *slice)
                          slice->name, place);
 }
 
-static void write_sample_points(struct conversion *out)
+static void write_sample_points(struct perfetto_conversion *out)
 {
     ARRAY_FOREACH(sample, &out->catalog->samples) {
         if (!selection_takes(&out->view->selection, sample->process, ANY_THREAD, sample->time_ns))
@@ -268,10 +268,10 @@ static void write_sample_points(struct conversion *out)
     }
 }
 
-static void write_message(void *context, const struct traffic_side *send,
-                          const struct traffic_side *receive)
+static void write_message(void *context, const struct mpi_side *send,
+                          const struct mpi_side *receive)
 {
-    const struct conversion *out = context;
+    const struct perfetto_conversion *out = context;
     if (!send->is_selected || !receive->is_selected || send->thread == ANY_THREAD ||
         receive->thread == ANY_THREAD)
         return;
@@ -282,18 +282,18 @@ static void write_message(void *context, const struct traffic_side *send,
         (struct perfetto_moment){out->threads[receive->thread].track, receive->end_ns}, name);
 }
 
-static struct error *write_messages(struct conversion *out)
+static struct error *write_messages(struct perfetto_conversion *out)
 {
     if (!out->catalog->metrics[METRIC_MPI_TIME].is_recorded)
         return NULL;
-    CLEANUP(traffic_deinit) struct traffic traffic;
-    traffic_init(&traffic);
-    TRY(traffic_read(&traffic, out->view->analysis, &out->view->selection));
-    return traffic_match(&traffic,
-                         &(struct traffic_visitor){.message = write_message, .context = out});
+    CLEANUP(mpi_matching_deinit) struct mpi_matching matching;
+    mpi_matching_init(&matching);
+    TRY(mpi_matching_read(&matching, out->view->analysis, &out->view->selection));
+    return mpi_matching_run(&matching,
+                            &(struct mpi_match_visitor){.message = write_message, .context = out});
 }
 
-static void conversion_deinit(struct conversion *out)
+static void conversion_deinit(struct perfetto_conversion *out)
 {
     for (size_t i = 0; i < out->catalog->threads.count; i++)
         ARRAY_DEINIT(&out->threads[i].span_lanes);
@@ -311,7 +311,7 @@ struct error *perfetto_write_view(struct perfetto_writer *writer, const struct v
 {
     const struct catalog *catalog = analysis_catalog(view->analysis);
     CLEANUP(conversion_deinit)
-    struct conversion out = {
+    struct perfetto_conversion out = {
         .writer = writer,
         .view = view,
         .catalog = catalog,

@@ -7,7 +7,7 @@
 
 enum { MOST_ELEMENTS = 16 };
 
-struct tracepoint {
+struct ftrace_layout {
     struct tep_handle *parser; /* one each, since IDs differ between the hosts of a group */
     struct tep_event *event;
     const ProtobufCFieldDescriptor *known; /* its field in FtraceEvent; NULL if it is generic */
@@ -15,7 +15,7 @@ struct tracepoint {
 
 struct perfetto_ftrace {
     struct perfetto_writer *writer;
-    ARRAY(struct tracepoint) tracepoints;
+    ARRAY(struct ftrace_layout) tracepoints;
     struct table index_of_id;
     ARRAY(void *) scratch; /* what the event being written has allocated */
 };
@@ -47,7 +47,7 @@ struct error *perfetto_ftrace_define(struct perfetto_ftrace *ftrace, uint64_t id
     char *printing = strstr(text, "print fmt:");
     AUTO_FREE char *layout = string_format(
         "%.*sprint fmt: \"\"\n", (int)(printing ? (size_t)(printing - text) : strlen(text)), text);
-    struct tracepoint tracepoint = {.parser = tep_alloc()};
+    struct ftrace_layout tracepoint = {.parser = tep_alloc()};
     tep_set_loglevel(TEP_LOG_NONE);
     if (!tracepoint.parser || id == TABLE_NO_KEY ||
         tep_parse_format(tracepoint.parser, &tracepoint.event, layout, strlen(layout), group)) {
@@ -123,7 +123,7 @@ static void fill_field(struct perfetto_ftrace *ftrace, char *message,
 }
 
 /* Every number in these messages is an int64. */
-static void *known_message(struct perfetto_ftrace *ftrace, const struct tracepoint *tracepoint,
+static void *known_message(struct perfetto_ftrace *ftrace, const struct ftrace_layout *tracepoint,
                            const struct perfetto_hit *hit)
 {
     const ProtobufCMessageDescriptor *type = tracepoint->known->descriptor;
@@ -186,7 +186,7 @@ void perfetto_ftrace_write(struct perfetto_ftrace *ftrace, const struct perfetto
     const uint64_t *index = table_find(&ftrace->index_of_id, hit->id);
     if (!index)
         return;
-    const struct tracepoint *tracepoint = &ftrace->tracepoints.items[*index];
+    const struct ftrace_layout *tracepoint = &ftrace->tracepoints.items[*index];
     Perfetto__FtraceEvent *event =
         PERFETTO(FtraceEvent, ftrace_event, .timestamp = hit->time_ns, .pid = hit->tid);
     if (tracepoint->known)

@@ -18,9 +18,9 @@ static void judge_lock(struct advisor *advisor, const struct lock *lock)
 {
     const struct contention *worst = lock->worst;
     const struct catalog_process *process = &advisor->catalog->processes.items[worst->process];
-    uint64_t run_ns = catalog_recorded_ns(&advisor->catalog->experiments.items[process->experiment],
-                                          &advisor->view->selection, worst->process, worst->thread,
-                                          (struct interval){process->start_ns, process->end_ns});
+    uint64_t run_ns = catalog_recorded_ns(
+        &advisor->catalog->experiments.items[process->experiment], &advisor->view->selection,
+        worst->process, worst->thread, (struct time_interval){process->start_ns, process->end_ns});
     double share = lock->totals.total_ns / (double)MAX(run_ns, 1);
     if (share < WAITING_SHARE)
         return;

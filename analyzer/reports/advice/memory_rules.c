@@ -14,7 +14,7 @@ enum {
     CHOOSER_COUNT = 4
 };
 
-struct site {
+struct advised_site {
     const struct code_frame *frame;
     const char *routine;
     double amount, bytes;
@@ -29,23 +29,23 @@ struct choosers {
 };
 
 /* Sums by source line or, without one, by address. */
-struct sites {
+struct advised_sites {
     struct numbering keys;
-    ARRAY(struct site) list;
+    ARRAY(struct advised_site) list;
 };
 
-static struct site *sites_get(struct sites *sites, const struct code_frame *frame,
-                              const char *routine)
+static struct advised_site *sites_get(struct advised_sites *sites, const struct code_frame *frame,
+                                      const char *routine)
 {
     struct key key = {frame->function, frame->line ? frame->line : frame->address,
                       (uintptr_t)routine};
     uint32_t number = numbering_get(&sites->keys, key);
     if (number == sites->list.count)
-        ARRAY_PUSH(&sites->list, (struct site){.frame = frame, .routine = routine});
+        ARRAY_PUSH(&sites->list, (struct advised_site){.frame = frame, .routine = routine});
     return &sites->list.items[number];
 }
 
-static void sites_deinit(struct sites *sites)
+static void sites_deinit(struct advised_sites *sites)
 {
     numbering_deinit(&sites->keys);
     ARRAY_DEINIT(&sites->list);
@@ -126,7 +126,7 @@ static uint32_t outside_kernel(const struct stacks *stacks, uint32_t stack)
 static struct error *find_copying(struct advisor *advisor)
 {
     const struct stacks *stacks = advisor->stacks;
-    CLEANUP(sites_deinit) struct sites sites = {0};
+    CLEANUP(sites_deinit) struct advised_sites sites = {0};
     double total_ns = 0;
     struct choosers choosers = {0};
     for (uint32_t sampled = 0; sampled < stacks->stacks.count; sampled++) {
@@ -180,14 +180,14 @@ static const char *library_entry(struct advisor *advisor, uint32_t stack)
 static struct error *find_short_lived(struct advisor *advisor)
 {
     const struct heap_profile *heap = advisor->profile->heap;
-    CLEANUP(sites_deinit) struct sites sites = {0};
+    CLEANUP(sites_deinit) struct advised_sites sites = {0};
     struct analysis *analysis = advisor->view->analysis;
     for (uint32_t path = 0; path < analysis_path_count(analysis); path++) {
         struct heap_amount amount = heap_profile_short_lived(heap, path);
         if (amount.count == 0)
             continue;
         uint32_t stack = analysis_path_stack(analysis, path);
-        struct site *site = sites_get(
+        struct advised_site *site = sites_get(
             &sites, stacks_frame(advisor->stacks, advisor_own_stack(advisor, stack)), NULL);
         site->amount += amount.count;
         site->bytes += amount.bytes;

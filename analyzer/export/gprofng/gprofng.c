@@ -2,6 +2,7 @@
  * log.xml declares the layout of the event records, so one structure serves every file. */
 #include "analyzer/export/gprofng/code.h"
 #include "analyzer/model/whole_number.h"
+#include "common/arch/arch.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/format/records.h"
@@ -40,7 +41,7 @@ static const struct {
     [HWCOUNTERS] = {3, 1, {"HWCTAG", "HWCINT"}},
 };
 
-enum { CPU_STATE = 10, HEAP_MALLOC = 0, HEAP_FREE = 1, PROCESS_SHIFT = 47 };
+enum { CPU_STATE = 10, HEAP_MALLOC = 0, HEAP_FREE = 1 };
 
 struct event_record {
     uint16_t size, kind;
@@ -49,7 +50,7 @@ struct event_record {
     uint64_t values[4];
 };
 
-struct conversion {
+struct gprofng_conversion {
     const struct view *view;
     const struct catalog *catalog;
     const char *folder;
@@ -58,8 +59,8 @@ struct conversion {
     double owed_cpu_ns; /* ticks are whole microseconds */
 };
 
-static void put_event(struct conversion *out, enum file_index file, const struct event *event,
-                      struct event_record record)
+static void put_event(struct gprofng_conversion *out, enum file_index file,
+                      const struct event *event, struct event_record record)
 {
     if (export_mark(&out->written_stacks, event->stack))
         gprofng_put_stack(out->files[FRAMEINFO], analysis_stacks(out->view->analysis),
@@ -77,9 +78,10 @@ static void put_event(struct conversion *out, enum file_index file, const struct
 
 static struct error *convert_event(void *context, const struct event *event)
 {
-    struct conversion *out = context;
+    struct gprofng_conversion *out = context;
     const struct record *record = event->record;
-    uint64_t space = (uint64_t)event->process << PROCESS_SHIFT; /* keeps processes' blocks apart */
+    uint64_t space = (uint64_t)event->process
+                     << ARCH_ADDRESS_BITS; /* keeps processes' blocks apart */
     if (record->kind == RECORD_CLOCK) {
         out->owed_cpu_ns += event_charge_of(event, METRIC_CPU);
         uint64_t ticks = whole_number(out->owed_cpu_ns / NS_PER_US);
@@ -153,14 +155,15 @@ static void put_time(FILE *log, const char *kind, uint64_t time_ns)
             time_ns % NS_PER_S);
 }
 
-static void put_sample(struct conversion *out, const struct catalog_sample *sample, unsigned id)
+static void put_sample(struct gprofng_conversion *out, const struct catalog_sample *sample,
+                       unsigned id)
 {
     uint64_t elapsed_ns = sample->time_ns - out->catalog->start_ns;
     struct {
         int32_t id, thread_count;
         struct timespec time, created, ended, elapsed, user, system, others[14];
         uint64_t minor_faults, major_faults, swaps_blocks_messages_signals[6];
-        uint64_t voluntary_switches, involuntary_switches, rest[12];
+        uint64_t voluntary_switches, involuntary_switches, unused[12];
     } record = {
         .id = (int32_t)id,
         .thread_count = 1,
@@ -181,13 +184,15 @@ static void put_sample(struct conversion *out, const struct catalog_sample *samp
     fputs("\"/>\n", out->files[LOG]);
 }
 
-static void put_log(struct conversion *out)
+static void put_log(struct gprofng_conversion *out)
 {
     const struct catalog *catalog = out->catalog;
     FILE *log = out->files[LOG];
-    fputs("<experiment version=\"12.4\"></experiment>\n<collector>" PACKAGE_STRING "</collector>\n"
-          "<system arch=\"x86_64\" os=\"Linux\" pagesz=\"4096\" npages=\"1\" hostname=\"",
-          log);
+    fprintf(log,
+            "<experiment version=\"12.4\"></experiment>\n<collector>" PACKAGE_STRING
+            "</collector>\n"
+            "<system arch=\"%s\" os=\"Linux\" pagesz=\"%d\" npages=\"1\" hostname=\"",
+            ARCH_UNAME, (int)ARCH_SMALLEST_PAGE);
     gprofng_put_xml_text(log, catalog->experiments.items[0].host);
     fputs("\"><cpu id=\"0\" clk=\"1000\"/></system>\n", log);
     if (catalog->processes.count) {
@@ -206,7 +211,7 @@ static void put_log(struct conversion *out)
     fputs("/>\n", log);
 }
 
-static struct error *fill_files(struct conversion *out)
+static struct error *fill_files(struct gprofng_conversion *out)
 {
     for (size_t i = 0; i < FILE_COUNT; i++) {
         AUTO_FREE char *path = path_join(out->folder, file_names[i]);
@@ -228,7 +233,7 @@ static struct error *write_gprofng(const struct view *view, const char *path)
         return error_format("cannot export to %s: gprofng needs a name that ends in .er", path);
     if (mkdir(path, 0777) != 0)
         return error_system(errno, "cannot create %s", path);
-    struct conversion out = {view, analysis_catalog(view->analysis), path, {NULL}, {0}, 0};
+    struct gprofng_conversion out = {view, analysis_catalog(view->analysis), path, {NULL}, {0}, 0};
     struct error *error = fill_files(&out);
     for (size_t i = 0; i < FILE_COUNT; i++)
         file_cleanup(&out.files[i]);

@@ -59,7 +59,7 @@ static void print_value(FILE *output, json_t *value)
 static void add_cells(json_t *object, const struct sheet *sheet, const struct row *row, bool names)
 {
     for (size_t i = 0; i < sheet->columns.count; i++) {
-        const struct column *column = &sheet->columns.items[i];
+        const struct sheet_column *column = &sheet->columns.items[i];
         if (row->cells[i].is_set && !(column->flags & COLUMN_ONLY_IN_TEXT) &&
             (column->type == COLUMN_TEXT) == names)
             json_object_set_new(object, column->key, cell_value(column->type, &row->cells[i]));

@@ -1,5 +1,5 @@
 /* Instructions with the cost of each, alone or under the source lines that they came from. */
-#include "analyzer/reports/annotation.h"
+#include "analyzer/reports/listings/annotation.h"
 #include "analyzer/reports/report.h"
 #include "common/symbols/abbreviate.h"
 

@@ -8,30 +8,30 @@
 #include "common/symbols/internal.h"
 
 /* An abbreviation lists each attribute and its form, and these take a byte each. */
-static bool may_refer_across_units(const Elf_Data *abbreviations)
+static bool may_refer_across_units(struct section_contents abbreviations)
 {
     static const uint8_t origin[] = {DW_AT_abstract_origin, DW_FORM_ref_addr};
     static const uint8_t specification[] = {DW_AT_specification, DW_FORM_ref_addr};
-    return !abbreviations ||
-           memmem(abbreviations->d_buf, abbreviations->d_size, origin, sizeof origin) ||
-           memmem(abbreviations->d_buf, abbreviations->d_size, specification, sizeof specification);
+    return !abbreviations.bytes ||
+           memmem(abbreviations.bytes, abbreviations.size, origin, sizeof origin) ||
+           memmem(abbreviations.bytes, abbreviations.size, specification, sizeof specification);
 }
 
-bool mentions_init(struct mentions *mentions, struct symbols *symbols, const char *identifier)
+bool name_filter_init(struct name_filter *filter, struct symbols *symbols, const char *identifier)
 {
     if (!*identifier || !symbols_dwarf(symbols) || symbols->debug.supplement_dwarf)
         return false;
-    *mentions = (struct mentions){
+    *filter = (struct name_filter){
         .identifier = identifier,
         .units = debug_files_contents(symbols, ".debug_info"),
         .string_tables = debug_files_contents(symbols, ".debug_str_offsets"),
         .may_refer_across_units =
             may_refer_across_units(debug_files_contents(symbols, ".debug_abbrev")),
     };
-    const Elf_Data *strings = debug_files_contents(symbols, ".debug_str");
-    if (!mentions->units || !strings || strings->d_size == 0 || strings->d_size > UINT32_MAX)
+    struct section_contents strings = debug_files_contents(symbols, ".debug_str");
+    if (!filter->units.bytes || strings.size == 0 || strings.size > UINT32_MAX)
         return false;
-    const char *first = strings->d_buf, *end = first + strings->d_size;
+    const char *first = strings.bytes, *end = first + strings.size;
     size_t length = strlen(identifier);
     if (end[-1] != '\0')
         return false;
@@ -39,9 +39,9 @@ bool mentions_init(struct mentions *mentions, struct symbols *symbols, const cha
     for (const char *at = first; (at = memmem(at, (size_t)(end - at), identifier, length)); at++) {
         if (name_identifier_length(at) != length)
             continue;
-        if (mentions->count == MENTIONS_MAX_STRINGS)
+        if (filter->count == NAME_FILTER_MAX_STRINGS)
             return false;
-        mentions->strings[mentions->count++] = (uint32_t)(at - first);
+        filter->strings[filter->count++] = (uint32_t)(at - first);
     }
     return true;
 }
@@ -67,29 +67,28 @@ static bool holds_number(struct cursor bytes, uint32_t number)
 }
 
 /* The contents of the table at `offset`, which starts with its length. Fails for 64-bit DWARF. */
-static struct cursor table_at(const Elf_Data *section, uint64_t offset)
+static struct cursor table_at(struct section_contents section, uint64_t offset)
 {
-    struct cursor in = cursor_over(section->d_buf, section->d_size);
+    struct cursor in = cursor_over(section.bytes, section.size);
     cursor_bytes(&in, offset);
     return cursor_part(&in, cursor_fixed(&in, sizeof(uint32_t)));
 }
 
-bool mentions_in_unit(const struct mentions *mentions, Dwarf_Die *unit)
+bool name_filter_accepts(const struct name_filter *filter, Dwarf_Die *unit)
 {
     enum { STRING_TABLE_HEADER_BYTES = 8 };
     uint8_t type = 0;
     dwarf_cu_info(unit->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL);
-    struct cursor own = table_at(mentions->units, dwarf_dieoffset(unit) - dwarf_cuoffset(unit));
+    struct cursor own = table_at(filter->units, dwarf_dieoffset(unit) - dwarf_cuoffset(unit));
     struct cursor strings = {0};
-    if (mentions->string_tables && dwarf_hasattr(unit, DW_AT_str_offsets_base))
-        strings = table_at(mentions->string_tables, die_constant(unit, DW_AT_str_offsets_base, 0) -
-                                                        STRING_TABLE_HEADER_BYTES);
+    if (filter->string_tables.bytes && dwarf_hasattr(unit, DW_AT_str_offsets_base))
+        strings = table_at(filter->string_tables, die_constant(unit, DW_AT_str_offsets_base, 0) -
+                                                      STRING_TABLE_HEADER_BYTES);
     if (type != DW_UT_compile || own.failed || strings.failed)
         return true;
-    for (size_t i = 0; i < mentions->count; i++)
-        if (holds_number(strings, mentions->strings[i]) || holds_number(own, mentions->strings[i]))
+    for (size_t i = 0; i < filter->count; i++)
+        if (holds_number(strings, filter->strings[i]) || holds_number(own, filter->strings[i]))
             return true;
-    return memmem(own.next, cursor_left(&own), mentions->identifier,
-                  strlen(mentions->identifier)) ||
-           (mentions->may_refer_across_units && unit_refers_outside(unit));
+    return memmem(own.next, cursor_left(&own), filter->identifier, strlen(filter->identifier)) ||
+           (filter->may_refer_across_units && unit_refers_outside(unit));
 }

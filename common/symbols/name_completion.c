@@ -5,14 +5,14 @@
 #include "common/symbols/internal.h"
 #include "common/text.h"
 
-struct completion {
+struct name_completion {
     const char *prefix;
     symbols_offer *offer;
     void *context;
 };
 
 /* Offers `name` from each component on, since any of these tails names it. */
-static void offer_tails(const struct completion *completion, const char *name)
+static void offer_tails(const struct name_completion *completion, const char *name)
 {
     for (const char *tail = name; tail;) {
         if (text_starts_with(tail, completion->prefix))
@@ -23,7 +23,7 @@ static void offer_tails(const struct completion *completion, const char *name)
 }
 
 static void offer_symbols(struct symbols *symbols, bool wants_code,
-                          const struct completion *completion)
+                          const struct name_completion *completion)
 {
     const struct symbol_table *table = symbol_table_load(symbols);
     const char *prefix = completion->prefix;
@@ -47,15 +47,15 @@ static void offer_entry_name(const char *name, void *context)
 void symbols_complete_function(struct symbols *symbols, const char *prefix, symbols_offer *offer,
                                void *context)
 {
-    struct completion completion = {prefix, offer, context};
+    struct name_completion completion = {prefix, offer, context};
     offer_symbols(symbols, true, &completion);
     /* A function that is always inlined has no symbol. */
-    if (debug_files_may_mention(symbols, ".debug_str", NULL, prefix))
+    if (debug_files_may_hold(symbols, ".debug_str", NULL, prefix))
         name_index_offer_functions(symbols, offer_entry_name, &completion);
 }
 
 void symbols_complete_variable(struct symbols *symbols, const char *prefix, symbols_offer *offer,
                                void *context)
 {
-    offer_symbols(symbols, false, &(struct completion){prefix, offer, context});
+    offer_symbols(symbols, false, &(struct name_completion){prefix, offer, context});
 }

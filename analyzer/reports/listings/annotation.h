@@ -1,7 +1,7 @@
 /* What the listings of source and of instructions share: the functions to list, and the columns
  * that stand beside each line. */
-#ifndef ANALYZER_REPORTS_ANNOTATION_H
-#define ANALYZER_REPORTS_ANNOTATION_H
+#ifndef ANALYZER_REPORTS_LISTINGS_ANNOTATION_H
+#define ANALYZER_REPORTS_LISTINGS_ANNOTATION_H
 
 #include "analyzer/reports/advice/advice.h"
 #include "analyzer/reports/machine_code.h"

@@ -11,7 +11,7 @@ enum {
 };
 
 /* A sheet being laid out. */
-struct layout {
+struct text_layout {
     FILE *output;
     const struct sheet *sheet;
     size_t *widths;     /* 0 for a column that is not in the grid */
@@ -34,7 +34,7 @@ static int decimal_places(enum column_type type)
     }
 }
 
-static void format_number(struct buffer *out, const struct column *column, double number)
+static void format_number(struct buffer *out, const struct sheet_column *column, double number)
 {
     int places = decimal_places(column->type);
     if (column->type == COLUMN_TIME || column->type == COLUMN_LATENCY)
@@ -47,9 +47,9 @@ static void format_number(struct buffer *out, const struct column *column, doubl
         buffer_format(out, column->flags & COLUMN_SIGNED ? "%+.*f" : "%.*f", places, number);
 }
 
-static const char *format_cell(struct layout *layout, const struct row *row, size_t index)
+static const char *format_cell(struct text_layout *layout, const struct row *row, size_t index)
 {
-    const struct column *column = &layout->sheet->columns.items[index];
+    const struct sheet_column *column = &layout->sheet->columns.items[index];
     const struct cell *cell = &row->cells[index];
     buffer_truncate(&layout->cell, 0);
     if (cell->is_set && column_holds_text(column))
@@ -64,7 +64,7 @@ static void append_spaces(struct buffer *out, size_t count)
     buffer_format(out, "%*s", (int)count, "");
 }
 
-static void end_line(struct layout *layout)
+static void end_line(struct text_layout *layout)
 {
     struct buffer *line = &layout->line;
     while (line->size && line->bytes[line->size - 1] == ' ')
@@ -73,7 +73,7 @@ static void end_line(struct layout *layout)
     buffer_truncate(line, 0);
 }
 
-static void append_aligned(struct layout *layout, size_t index, const char *text)
+static void append_aligned(struct text_layout *layout, size_t index, const char *text)
 {
     size_t width = text_width(text);
     size_t padding = layout->widths[index] > width ? layout->widths[index] - width : 0;
@@ -108,12 +108,12 @@ static char *heading_line(const char *heading, size_t from_end)
 }
 
 /* Sets the widths and returns the number of heading lines. */
-static size_t measure(struct layout *layout)
+static size_t measure(struct text_layout *layout)
 {
     const struct sheet *sheet = layout->sheet;
     size_t heading_lines = 0;
     for (size_t i = 0; i < sheet->columns.count; i++) {
-        const struct column *column = &sheet->columns.items[i];
+        const struct sheet_column *column = &sheet->columns.items[i];
         if (column->flags & COLUMN_NOT_IN_TEXT || column->type == COLUMN_LINES)
             continue;
         size_t width = 1;
@@ -133,7 +133,7 @@ static size_t measure(struct layout *layout)
     return heading_lines;
 }
 
-static void print_headings(struct layout *layout, size_t line_count)
+static void print_headings(struct text_layout *layout, size_t line_count)
 {
     terminal_set_style(layout->output, TERMINAL_DIM);
     while (line_count--) {
@@ -148,7 +148,7 @@ static void print_headings(struct layout *layout, size_t line_count)
     terminal_set_style(layout->output, TERMINAL_PLAIN);
 }
 
-static void print_indented_lines(struct layout *layout, const char *text)
+static void print_indented_lines(struct text_layout *layout, const char *text)
 {
     while (*text) {
         AUTO_FREE char *line = string_copy_part(text, strcspn(text, "\n"));
@@ -161,11 +161,11 @@ static void print_indented_lines(struct layout *layout, const char *text)
 }
 
 /* The COLUMN_LINES cells, under their row. Only the first goes without its heading. */
-static void print_details(struct layout *layout, const struct row *row)
+static void print_details(struct text_layout *layout, const struct row *row)
 {
     bool is_first = true;
     for (size_t i = 0; i < layout->sheet->columns.count; i++) {
-        const struct column *column = &layout->sheet->columns.items[i];
+        const struct sheet_column *column = &layout->sheet->columns.items[i];
         if (column->type != COLUMN_LINES || column->flags & COLUMN_NOT_IN_TEXT)
             continue;
         if (row->cells[i].is_set) {
@@ -200,7 +200,7 @@ static void append_branch(struct buffer *line, const bool *continues, unsigned d
     buffer_append_string(line, "+-");
 }
 
-static void print_grid(struct layout *layout)
+static void print_grid(struct text_layout *layout)
 {
     const struct sheet *sheet = layout->sheet;
     AUTO_FREE bool *has_sibling = find_later_siblings(sheet);
@@ -223,10 +223,10 @@ static void print_grid(struct layout *layout)
     }
 }
 
-static void print_record_field(struct layout *layout, const struct row *row, size_t index,
+static void print_record_field(struct text_layout *layout, const struct row *row, size_t index,
                                size_t heading_width)
 {
-    const struct column *column = &layout->sheet->columns.items[index];
+    const struct sheet_column *column = &layout->sheet->columns.items[index];
     text_append_safe(&layout->line, column->heading);
     buffer_append_char(&layout->line, ':');
     if (column->type == COLUMN_LINES) {
@@ -239,7 +239,7 @@ static void print_record_field(struct layout *layout, const struct row *row, siz
     end_line(layout);
 }
 
-static void print_records(struct layout *layout)
+static void print_records(struct text_layout *layout)
 {
     const struct sheet *sheet = layout->sheet;
     size_t width = 0;
@@ -258,7 +258,7 @@ static void print_records(struct layout *layout)
 static void print_sheet(FILE *output, const struct sheet *sheet)
 {
     AUTO_FREE size_t *widths = memory_allocate_array(sheet->columns.count, sizeof *widths);
-    struct layout layout = {.output = output, .sheet = sheet, .widths = widths};
+    struct text_layout layout = {.output = output, .sheet = sheet, .widths = widths};
     if (sheet->title) {
         terminal_set_style(output, TERMINAL_BOLD);
         text_append_safe(&layout.line, sheet->title);

@@ -35,12 +35,12 @@ struct units *units_load(struct symbols *symbols)
     Dwarf_Die die;
     for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0;)
         if (die.addr && unit_add_ranges(symbols, &die, &units->ranges, (uint32_t)units->list.count))
-            ARRAY_PUSH(&units->list, (struct unit){.skeleton = die});
+            ARRAY_PUSH(&units->list, (struct compile_unit){.skeleton = die});
     intervals_finish(&units->ranges);
     return units;
 }
 
-struct unit *units_find(struct symbols *symbols, uint64_t address)
+struct compile_unit *units_find(struct symbols *symbols, uint64_t address)
 {
     struct units *units = units_load(symbols);
     const struct interval *found = intervals_find(&units->ranges, address);
@@ -57,7 +57,7 @@ Dwarf_Die unit_root(Dwarf_Die *skeleton)
 
 bool symbols_unit_at(struct symbols *symbols, uint64_t address, Dwarf_Die *unit)
 {
-    struct unit *found = units_find(symbols, address);
+    struct compile_unit *found = units_find(symbols, address);
     if (found)
         *unit = unit_root(&found->skeleton);
     return found != NULL;

@@ -1,6 +1,6 @@
 /* The inside of a shell, shared by the files of this folder alone. */
-#ifndef COMMANDS_SHELL_STATE_H
-#define COMMANDS_SHELL_STATE_H
+#ifndef COMMANDS_SHELL_SHELL_STATE_H
+#define COMMANDS_SHELL_SHELL_STATE_H
 
 #include <uthash.h>
 
@@ -47,11 +47,12 @@ struct shell {
     struct definition *variables;
 
     const struct expansion *expansion;
+    struct script *file; /* the innermost file of commands that is running, or NULL */
     unsigned depth;
     bool echo;
     bool keeps_going;
     bool has_failed;    /* an error was reported and passed over */
-    bool is_abandoning; /* the error on its way out ends every script, kept going or not */
+    bool is_abandoning; /* the current error ends every script, even with `keeps_going` */
     bool is_quitting;
     int exit_status;
 };

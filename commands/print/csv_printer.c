@@ -72,7 +72,7 @@ static void print_row(FILE *output, const struct sheet *sheet, const struct row 
     else if (sheet->layout == SHEET_TREE)
         fputs("depth", output);
     for (size_t i = 0; i < sheet->columns.count; i++) {
-        const struct column *column = &sheet->columns.items[i];
+        const struct sheet_column *column = &sheet->columns.items[i];
         if (column->flags & COLUMN_ONLY_IN_TEXT)
             continue;
         fputs(separator, output);

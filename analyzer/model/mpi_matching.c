@@ -1,21 +1,21 @@
-#include "analyzer/model/traffic.h"
+#include "analyzer/model/mpi_matching.h"
 
 #include "common/format/mpi.h"
 
-void traffic_deinit(struct traffic *traffic)
+void mpi_matching_deinit(struct mpi_matching *matching)
 {
-    spool_deinit(&traffic->sends);
-    spool_deinit(&traffic->receives);
-    spool_deinit(&traffic->collectives);
-    table_deinit(&traffic->probe_starts);
+    spool_deinit(&matching->sends);
+    spool_deinit(&matching->receives);
+    spool_deinit(&matching->collectives);
+    table_deinit(&matching->probe_starts);
 }
 
-static uint64_t thread_key(const struct traffic_side *side)
+static uint64_t thread_key(const struct mpi_side *side)
 {
     return (uint64_t)side->experiment << 32 | side->tid;
 }
 
-static void add_message(struct traffic *traffic, struct traffic_side side, bool is_received,
+static void add_message(struct mpi_matching *matching, struct mpi_side side, bool is_received,
                         uint64_t peer, uint64_t tag, uint64_t bytes)
 {
     side.tag_or_sequence = tag;
@@ -23,8 +23,8 @@ static void add_message(struct traffic *traffic, struct traffic_side side, bool 
     side.from = is_received ? (uint32_t)peer : side.rank;
     side.to = is_received ? side.rank : (uint32_t)peer;
     if (is_received)
-        table_remove(&traffic->probe_starts, thread_key(&side), &side.start_ns);
-    spool_add(is_received ? &traffic->receives : &traffic->sends, &side);
+        table_remove(&matching->probe_starts, thread_key(&side), &side.start_ns);
+    spool_add(is_received ? &matching->receives : &matching->sends, &side);
 }
 
 static bool may_block(uint64_t function)
@@ -33,81 +33,82 @@ static bool may_block(uint64_t function)
            function == FUNCTION_Sendrecv || function == FUNCTION_Sendrecv_replace;
 }
 
-static void add_call(struct traffic *traffic, struct traffic_side side,
+static void add_call(struct mpi_matching *matching, struct mpi_side side,
                      const struct record_mpi_call *call)
 {
     enum mpi_role role = mpi_function_role(call->function);
     if (call->destination)
-        add_message(traffic, side, false, call->destination - 1, call->send_tag, call->bytes_sent);
+        add_message(matching, side, false, call->destination - 1, call->send_tag, call->bytes_sent);
     if (call->source)
-        add_message(traffic, side, true, call->source - 1, call->receive_tag, call->bytes_received);
+        add_message(matching, side, true, call->source - 1, call->receive_tag,
+                    call->bytes_received);
     /* The wait for a message that was probed for is in the probe. */
     if (role == ROLE_PROBE)
-        *table_insert(&traffic->probe_starts, thread_key(&side)) = side.start_ns;
+        *table_insert(&matching->probe_starts, thread_key(&side)) = side.start_ns;
     else
-        table_remove(&traffic->probe_starts, thread_key(&side), NULL);
+        table_remove(&matching->probe_starts, thread_key(&side), NULL);
     if (call->sequence && (role == ROLE_COLLECTIVE || role == ROLE_MEETING)) {
         side.tag_or_sequence = call->sequence;
         /* With no data to move, a library may return at once. */
         side.is_meeting =
             role == ROLE_MEETING && (call->bytes_received || call->function == FUNCTION_Barrier);
-        spool_add(&traffic->collectives, &side);
+        spool_add(&matching->collectives, &side);
     }
 }
 
-void traffic_add(struct traffic *traffic, const struct traffic_source *source,
-                 const struct record *record)
+void mpi_matching_add(struct mpi_matching *matching, const struct mpi_origin *origin,
+                      const struct record *record)
 {
-    struct traffic_side side = {.end_ns = record->time_ns + source->clock_offset_ns,
-                                .experiment = source->experiment,
-                                .rank = source->rank,
-                                .thread = source->thread,
-                                .tid = record->tid,
-                                .is_selected = source->is_selected};
+    struct mpi_side side = {.end_ns = record->time_ns + origin->clock_offset_ns,
+                            .experiment = origin->experiment,
+                            .rank = origin->rank,
+                            .thread = origin->thread,
+                            .tid = record->tid,
+                            .is_selected = origin->is_selected};
     if (record->kind == RECORD_MPI_CALL) {
         side.communicator = record->mpi_call.communicator;
-        side.start_ns = record->mpi_call.start_ns + source->clock_offset_ns;
+        side.start_ns = record->mpi_call.start_ns + origin->clock_offset_ns;
         side.may_block = may_block(record->mpi_call.function);
-        add_call(traffic, side, &record->mpi_call);
+        add_call(matching, side, &record->mpi_call);
     } else if (record->kind == RECORD_MPI_MESSAGE) {
         const struct record_mpi_message *message = &record->mpi_message;
         side.communicator = message->communicator;
-        side.start_ns = message->start_ns + source->clock_offset_ns;
-        add_message(traffic, side, message->is_received, message->peer, message->tag,
+        side.start_ns = message->start_ns + origin->clock_offset_ns;
+        add_message(matching, side, message->is_received, message->peer, message->tag,
                     message->bytes);
     }
 }
 
-struct reading {
-    struct traffic *traffic;
+struct mpi_reading {
+    struct mpi_matching *matching;
     const struct catalog *catalog;
     const struct selection *selection;
 };
 
 static struct error *add_event(void *context, const struct event *event)
 {
-    const struct reading *reading = context;
+    const struct mpi_reading *reading = context;
     const struct catalog_experiment *experiment =
         &reading->catalog->experiments.items[event->experiment];
     enum record_kind kind = event->record->kind;
     if ((kind != RECORD_MPI_CALL && kind != RECORD_MPI_MESSAGE) || experiment->rank == NO_RANK ||
-        experiment->rank >= TRAFFIC_MOST_RANKS)
+        experiment->rank >= MPI_MOST_RANKS)
         return NULL;
-    struct traffic_source source = {
+    struct mpi_origin origin = {
         event->experiment, experiment->rank, event->thread, experiment->clock_offset_ns,
         selection_takes(reading->selection, event->process, event->thread, event->time_ns)};
-    traffic_add(reading->traffic, &source, event->record);
+    mpi_matching_add(reading->matching, &origin, event->record);
     return NULL;
 }
 
-struct error *traffic_read(struct traffic *traffic, struct analysis *analysis,
-                           const struct selection *selection)
+struct error *mpi_matching_read(struct mpi_matching *matching, struct analysis *analysis,
+                                const struct selection *selection)
 {
-    struct reading reading = {traffic, analysis_catalog(analysis), selection};
+    struct mpi_reading reading = {matching, analysis_catalog(analysis), selection};
     return analysis_replay(analysis, &(struct selection){0}, 0, add_event, &reading);
 }
 
-static int compare_channels(const struct traffic_side *a, const struct traffic_side *b)
+static int compare_channels(const struct mpi_side *a, const struct mpi_side *b)
 {
     if (a->communicator != b->communicator)
         return COMPARE(a->communicator, b->communicator);
@@ -120,35 +121,35 @@ static int compare_channels(const struct traffic_side *a, const struct traffic_s
  * ended before the Nth send began, even if several threads share the channel. */
 static int by_channel_and_start(const void *left, const void *right)
 {
-    const struct traffic_side *a = left, *b = right;
+    const struct mpi_side *a = left, *b = right;
     int order = compare_channels(a, b);
     return order ? order : COMPARE(a->start_ns, b->start_ns);
 }
 
 static int by_channel_and_end(const void *left, const void *right)
 {
-    const struct traffic_side *a = left, *b = right;
+    const struct mpi_side *a = left, *b = right;
     int order = compare_channels(a, b);
     return order ? order : COMPARE(a->end_ns, b->end_ns);
 }
 
-void traffic_init(struct traffic *traffic)
+void mpi_matching_init(struct mpi_matching *matching)
 {
-    *traffic = (struct traffic){
-        .sends = SPOOL_OF(struct traffic_side, by_channel_and_start),
-        .receives = SPOOL_OF(struct traffic_side, by_channel_and_end),
-        .collectives = SPOOL_OF(struct traffic_side, by_channel_and_start),
+    *matching = (struct mpi_matching){
+        .sends = SPOOL_OF(struct mpi_side, by_channel_and_start),
+        .receives = SPOOL_OF(struct mpi_side, by_channel_and_end),
+        .collectives = SPOOL_OF(struct mpi_side, by_channel_and_start),
     };
 }
 
-static void skip_to_channel(struct spool_cursor *cursor, const struct traffic_side *channel)
+static void skip_to_channel(struct spool_cursor *cursor, const struct mpi_side *channel)
 {
     while (cursor->item && compare_channels(cursor->item, channel) < 0)
         spool_advance(cursor);
 }
 
 /* Moves the cursor past the sides of a channel, and counts them. */
-static size_t count_channel(struct spool_cursor *cursor, const struct traffic_side *channel)
+static size_t count_channel(struct spool_cursor *cursor, const struct mpi_side *channel)
 {
     size_t count = 0;
     skip_to_channel(cursor, channel);
@@ -157,15 +158,15 @@ static size_t count_channel(struct spool_cursor *cursor, const struct traffic_si
     return count;
 }
 
-static void match_messages(struct traffic *traffic, const struct traffic_visitor *visitor)
+static void match_messages(struct mpi_matching *matching, const struct mpi_match_visitor *visitor)
 {
-    AUTO_SPOOL_CURSOR struct spool_cursor send = spool_start(&traffic->sends);
-    AUTO_SPOOL_CURSOR struct spool_cursor receive = spool_start(&traffic->receives);
-    AUTO_SPOOL_CURSOR struct spool_cursor counted_send = spool_start(&traffic->sends);
-    AUTO_SPOOL_CURSOR struct spool_cursor counted_receive = spool_start(&traffic->receives);
-    traffic->unmatched_count = traffic->sends.count + traffic->receives.count;
+    AUTO_SPOOL_CURSOR struct spool_cursor send = spool_start(&matching->sends);
+    AUTO_SPOOL_CURSOR struct spool_cursor receive = spool_start(&matching->receives);
+    AUTO_SPOOL_CURSOR struct spool_cursor counted_send = spool_start(&matching->sends);
+    AUTO_SPOOL_CURSOR struct spool_cursor counted_receive = spool_start(&matching->receives);
+    matching->unmatched_count = matching->sends.count + matching->receives.count;
     while (counted_receive.item) {
-        struct traffic_side channel = *(const struct traffic_side *)counted_receive.item;
+        struct mpi_side channel = *(const struct mpi_side *)counted_receive.item;
         size_t count = count_channel(&counted_receive, &channel);
         /* With sends missing, there is no telling which. */
         if (count_channel(&counted_send, &channel) < count)
@@ -174,19 +175,20 @@ static void match_messages(struct traffic *traffic, const struct traffic_visitor
         skip_to_channel(&receive, &channel);
         for (; count && send.item && receive.item; count--) {
             visitor->message(visitor->context, send.item, receive.item);
-            traffic->unmatched_count -= 2;
+            matching->unmatched_count -= 2;
             spool_advance(&send);
             spool_advance(&receive);
         }
     }
 }
 
-static void match_collectives(struct traffic *traffic, const struct traffic_visitor *visitor)
+static void match_collectives(struct mpi_matching *matching,
+                              const struct mpi_match_visitor *visitor)
 {
-    AUTO_SPOOL_CURSOR struct spool_cursor cursor = spool_start(&traffic->collectives);
-    AUTO_ARRAY ARRAY(struct traffic_side) sides = {0};
+    AUTO_SPOOL_CURSOR struct spool_cursor cursor = spool_start(&matching->collectives);
+    AUTO_ARRAY ARRAY(struct mpi_side) sides = {0};
     while (cursor.item) {
-        ARRAY_PUSH(&sides, *(const struct traffic_side *)cursor.item);
+        ARRAY_PUSH(&sides, *(const struct mpi_side *)cursor.item);
         spool_advance(&cursor);
         if (!cursor.item || compare_channels(cursor.item, sides.items) != 0) {
             visitor->collective(visitor->context, sides.items, sides.count, ARRAY_LAST(&sides));
@@ -195,10 +197,11 @@ static void match_collectives(struct traffic *traffic, const struct traffic_visi
     }
 }
 
-struct error *traffic_match(struct traffic *traffic, const struct traffic_visitor *visitor)
+struct error *mpi_matching_run(struct mpi_matching *matching,
+                               const struct mpi_match_visitor *visitor)
 {
     if (visitor->collective)
-        match_collectives(traffic, visitor);
-    match_messages(traffic, visitor);
-    return spool_take_error(&traffic->sends) ?: spool_take_error(&traffic->receives) ?: spool_take_error(&traffic->collectives);
+        match_collectives(matching, visitor);
+    match_messages(matching, visitor);
+    return spool_take_error(&matching->sends) ?: spool_take_error(&matching->receives) ?: spool_take_error(&matching->collectives);
 }

@@ -96,9 +96,9 @@ static struct error *run_printmode(struct shell *shell, const struct invocation 
 
 static struct error *run_external(struct shell *shell, const struct invocation *call)
 {
-    int is_hidden;
-    TRY(parse_choice(call, &is_hidden));
-    view_of(shell)->selection.hide_external = is_hidden;
+    int hides;
+    TRY(parse_choice(call, &hides));
+    view_of(shell)->selection.hide_external = hides;
     return NULL;
 }
 
@@ -119,8 +119,9 @@ static struct error *run_fail_above(struct shell *shell, const struct invocation
     bool is_off = !strcmp(text, "off");
     if (!is_off &&
         (end == text || (*end && strcmp(end, "%") != 0) || !isfinite(percent) || percent < 0))
-        return error_format("fail_above: \"%s\" is not a percentage; write one such as 5 or 2.5%%",
-                            text);
+        return error_of_kind(ERROR_USAGE,
+                             "fail_above: \"%s\" is not a percentage; write one such as 5 or 2.5%%",
+                             text);
     interpreter->view->has_fail_above = !is_off;
     interpreter->view->fail_above_percent = percent;
     interpreter->has_checked_rise = false;

@@ -46,7 +46,7 @@ static struct sheet *add_sheet(const struct owner_list *list, const char *what,
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_COLUMNS, title);
     const metric_column_array *columns = &list->view->columns;
     ARRAY_FOREACH(column, columns) {
-        struct column *added =
+        struct sheet_column *added =
             metric_add_column(sheet, list->catalog, column->is_inclusive ? "i" : "e", "",
                               column->metric, column->is_percent);
         for (const struct metric_column *other = columns->items; other < column; other++)
@@ -69,7 +69,7 @@ static void start_row(const struct owner_list *list, struct sheet *sheet, uint32
 }
 
 static bool is_selected(const struct owner_list *list, uint32_t group, uint32_t process,
-                        uint32_t thread, struct interval life)
+                        uint32_t thread, struct time_interval life)
 {
     life.to_ns++;
     return sums_has_any(&list->costs.exclusive, group) ||
@@ -77,7 +77,7 @@ static bool is_selected(const struct owner_list *list, uint32_t group, uint32_t 
 }
 
 static void put_start(const struct owner_list *list, struct sheet *sheet, uint32_t process,
-                      struct interval life)
+                      struct time_interval life)
 {
     const struct catalog_process *owner = &list->catalog->processes.items[process];
     const struct catalog_experiment *experiment =
@@ -106,7 +106,7 @@ static struct error *build_threads(const struct view *view, UNUSED const char *a
     for (uint32_t i = 0; i < catalog->threads.count; i++) {
         const struct catalog_thread *thread = &catalog->threads.items[i];
         if (is_selected(&list, i + 1, thread->process, i,
-                        (struct interval){thread->start_ns, thread->end_ns}))
+                        (struct time_interval){thread->start_ns, thread->end_ns}))
             ranking_add(&list.ranks, view, &list.costs, i + 1, thread->name);
     }
     ranking_sort(&list.ranks, &view->order);
@@ -119,7 +119,7 @@ static struct error *build_threads(const struct view *view, UNUSED const char *a
         const struct catalog_thread *thread = &catalog->threads.items[number - 1];
         start_row(&list, sheet, number);
         put_start(&list, sheet, thread->process,
-                  (struct interval){thread->start_ns, thread->end_ns});
+                  (struct time_interval){thread->start_ns, thread->end_ns});
         sheet_put_number(sheet, thread->process + 1);
         sheet_put_number(sheet, thread->tid);
         sheet_put_number(sheet, number);
@@ -143,7 +143,7 @@ static void put_process(const struct owner_list *list, struct sheet *sheet, uint
     const struct catalog_experiment *experiment =
         &list->catalog->experiments.items[process->experiment];
     AUTO_FREE char *outcome = catalog_describe_fate(process);
-    put_start(list, sheet, index, (struct interval){process->start_ns, process->end_ns});
+    put_start(list, sheet, index, (struct time_interval){process->start_ns, process->end_ns});
     sheet_put_number(sheet, index + 1);
     sheet_put_number(sheet, process->pid);
     sheet_put_number_if(sheet, process->parent != ANY_PROCESS, process->parent + 1.0);
@@ -181,7 +181,7 @@ static struct error *build_processes(const struct view *view, UNUSED const char 
     for (uint32_t i = 0; i < catalog->processes.count; i++) {
         const struct catalog_process *process = &catalog->processes.items[i];
         if (is_selected(&list, i + 1, i, ANY_THREAD,
-                        (struct interval){process->start_ns, process->end_ns}))
+                        (struct time_interval){process->start_ns, process->end_ns}))
             ranking_add(&list.ranks, view, &list.costs, i + 1, process->command);
     }
     ranking_sort(&list.ranks, &view->order);

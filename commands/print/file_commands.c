@@ -75,8 +75,8 @@ static struct error *find_exporter(const char *name, const struct exporter **res
     AUTO_BUFFER struct buffer list = {0};
     ARRAY_FOREACH(known, &names)
         buffer_format(&list, "%s%s", list.size ? ", " : "", *known);
-    return error_format("\"%s\" is not a format to export; choose from %s", name,
-                        buffer_string(&list));
+    return error_of_kind(ERROR_USAGE, "\"%s\" is not a format to export; choose from %s", name,
+                         buffer_string(&list));
 }
 
 /* `shown_path` is for messages. */

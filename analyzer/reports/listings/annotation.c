@@ -1,4 +1,4 @@
-#include "analyzer/reports/annotation.h"
+#include "analyzer/reports/listings/annotation.h"
 
 #include "analyzer/reports/ranking.h"
 #include "common/buffer.h"
@@ -87,9 +87,10 @@ struct error *annotation_not_found(const struct annotation *annotation, const ch
         if (!suggestion.best && strstr(function->name, name))
             suggestion.best = function->name;
     if (suggestion.best)
-        return error_format("no %s is called \"%s\"; did you mean \"%s\"?", what, name,
-                            suggestion.best);
-    return error_format("no %s is called \"%s\"; `functions` lists those that ran", what, name);
+        return error_of_kind(ERROR_NOT_FOUND, "no %s is called \"%s\"; did you mean \"%s\"?", what,
+                             name, suggestion.best);
+    return error_of_kind(ERROR_NOT_FOUND,
+                         "no %s is called \"%s\"; `functions` lists those that ran", what, name);
 }
 
 struct sheet *annotation_add_sheet(const struct annotation *annotation, const char *title,

@@ -1,5 +1,5 @@
 /* Source text with the cost of each line. */
-#include "analyzer/reports/annotation.h"
+#include "analyzer/reports/listings/annotation.h"
 #include "analyzer/reports/report.h"
 #include "common/symbols/names.h"
 

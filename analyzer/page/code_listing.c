@@ -1,7 +1,7 @@
 /* Functions with their instructions and source files, and the advice about them. The dearest come
  * first, and get their code into the page until its budget is spent. */
 #include "analyzer/page/page.h"
-#include "analyzer/reports/annotation.h"
+#include "analyzer/reports/listings/annotation.h"
 #include "analyzer/reports/ranking.h"
 #include "common/hash.h"
 #include "common/symbols/abbreviate.h"
