@@ -60,7 +60,14 @@ static inline void *glibc_rwlock_spare_word(pthread_rwlock_t *lock)
     return lock->__data.__shared ? NULL : &lock->__data.__pad2;
 }
 
-/* The rest of this file reads the arguments of a futex call in which a thread waits. */
+/* glibc puts the descriptor of a thread that it starts at the top of that thread's stack. This
+ * does not hold for the main thread. */
+static inline uintptr_t glibc_stack_top(pthread_t thread)
+{
+    return (uintptr_t)thread;
+}
+
+/* The following functions read the arguments of a futex call in which a thread waits. */
 
 /* An ordinary mutex waits on its first word. glibc's internal locks wait in the same way. */
 static inline bool glibc_futex_is_plain_lock(int operation, int value)

@@ -2,24 +2,24 @@
  *
  * How a library moves the data is its own affair. A rank is said to send what it contributes and to
  * receive what it obtains, its own part included, as if MPI_IN_PLACE had not been used. */
-#include "libcollector/mpi/call.h"
+#include "libcollector/mpi/mpi_call.h"
 
 /* A rank's place in a collective. Arguments that it does not use may be invalid. */
-struct part {
+struct collective_role {
     int rank, size, peers;
-    bool is_root;   /* it gathers or deals out */
+    bool is_root;   /* it receives from, or sends to, every member */
     bool is_member; /* it contributes to the root, or gets something from it */
 };
 
-static struct part take_part(struct call *call, MPI_Comm handle, int root)
+static struct collective_role take_part(struct mpi_wrapper_call *call, MPI_Comm handle, int root)
 {
     struct communicator *communicator = communicator_find(handle);
     if (!communicator)
-        return (struct part){0};
+        return (struct collective_role){0};
     const struct membership *members = communicator->members;
     call->record.communicator = communicator->number;
     call->record.sequence = ++communicator->collective_count;
-    return (struct part){
+    return (struct collective_role){
         .rank = members->rank,
         .size = members->size,
         .peers = members->peer_count,
@@ -46,7 +46,7 @@ static uint64_t typed_sum(const int *counts, const MPI_Datatype *types, int size
 
 /* `sent` and `received` are byte counts that may use `part`. */
 #define NOTE(root, sent, received)                                                                 \
-    struct part part = take_part(&call, handle, root);                                             \
+    struct collective_role part = take_part(&call, handle, root);                                  \
     call.record.bytes_sent = part.size ? (sent) : 0;                                               \
     call.record.bytes_received = part.size ? (received) : 0
 

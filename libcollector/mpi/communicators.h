@@ -2,7 +2,7 @@
 #ifndef LIBCOLLECTOR_MPI_COMMUNICATORS_H
 #define LIBCOLLECTOR_MPI_COMMUNICATORS_H
 
-#include "libcollector/mpi/state.h"
+#include "libcollector/mpi/mpi_state.h"
 
 /* The processes of a communicator. Shared by all with the same ones, and never released. */
 struct membership {

@@ -1,16 +1,16 @@
 # One source, built once for each MPI library's ABI.
 mpi_sources = \
-	libcollector/mpi/call.c \
-	libcollector/mpi/call.h \
+	libcollector/mpi/mpi_call.c \
+	libcollector/mpi/mpi_call.h \
 	libcollector/mpi/collectives.c \
 	libcollector/mpi/communicators.c \
 	libcollector/mpi/communicators.h \
-	libcollector/mpi/completion.c \
+	libcollector/mpi/mpi_completion.c \
 	libcollector/mpi/messages.c \
 	libcollector/mpi/requests.c \
 	libcollector/mpi/requests.h \
 	libcollector/mpi/setup.c \
-	libcollector/mpi/state.h
+	libcollector/mpi/mpi_state.h
 mpi_ldflags = -module -avoid-version -shared $(target_ldflags) -Wl,--as-needed
 
 if HAVE_OPENMPI

@@ -1,21 +1,21 @@
 /* Wrappers for sending, receiving and probing. A send counts where it is posted, and a receive
  * where it completes. */
-#include "libcollector/mpi/call.h"
+#include "libcollector/mpi/mpi_call.h"
 
-static void note_send(struct call *call, MPI_Comm handle, int count, MPI_Datatype type, int peer,
-                      int tag)
+static void note_send(struct mpi_wrapper_call *call, MPI_Comm handle, int count, MPI_Datatype type,
+                      int peer, int tag)
 {
-    struct request request = call_send_request(call, handle, count, type, peer, tag);
+    struct pending_request request = call_send_request(call, handle, count, type, peer, tag);
     call_note_send(call, &request);
 }
 
-static void note_receive(struct call *call, MPI_Comm handle, const MPI_Status *status)
+static void note_receive(struct mpi_wrapper_call *call, MPI_Comm handle, const MPI_Status *status)
 {
-    struct request request = call_request(call, handle, true);
+    struct pending_request request = call_request(call, handle, true);
     call_note_receive(call, &request, status);
 }
 
-static void post(uint64_t key, struct request request, bool is_persistent)
+static void post(uint64_t key, struct pending_request request, bool is_persistent)
 {
     request.is_persistent = is_persistent;
     request.is_active = !is_persistent;
@@ -23,10 +23,10 @@ static void post(uint64_t key, struct request request, bool is_persistent)
 }
 
 /* The libraries may give all receives from MPI_PROC_NULL one handle, so those are not kept. */
-static void post_receive(struct call *call, uint64_t key, MPI_Comm handle, int peer,
+static void post_receive(struct mpi_wrapper_call *call, uint64_t key, MPI_Comm handle, int peer,
                          bool is_persistent)
 {
-    struct request request = call_request(call, handle, true);
+    struct pending_request request = call_request(call, handle, true);
     if (peer != MPI_PROC_NULL)
         post(key, request, is_persistent);
 }
@@ -86,7 +86,7 @@ WRAP(Improbe,
      if (*found) post_receive(&call, MESSAGE_KEY(*message), handle, peer, false));
 
 #define TAKE_MATCHED                                                                               \
-    struct request matched;                                                                        \
+    struct pending_request matched;                                                                        \
     bool is_matched = message && requests_take(MESSAGE_KEY(*message), &matched)
 
 WRAP_WITH_STATUS(Mrecv,

@@ -1,18 +1,18 @@
-/* A chained table would need an allocator; this one probes, and rehashes after a removal. */
+/* A hash table with linear probing, since one with chains would need an allocator. */
 #include "libcollector/mpi/requests.h"
 
 #include "common/table.h"
 
 enum { FIRST_CAPACITY = 256 };
 
-static struct request *following(struct request *entry)
+static struct pending_request *following(struct pending_request *entry)
 {
     return &mpi.requests[(size_t)(entry + 1 - mpi.requests) & (mpi.request_capacity - 1)];
 }
 
-static struct request *probe(uint64_t key)
+static struct pending_request *probe(uint64_t key)
 {
-    struct request *entry = &mpi.requests[hash_number(key) & (mpi.request_capacity - 1)];
+    struct pending_request *entry = &mpi.requests[hash_number(key) & (mpi.request_capacity - 1)];
     while (entry->key && entry->key != key)
         entry = following(entry);
     return entry;
@@ -21,7 +21,7 @@ static struct request *probe(uint64_t key)
 static bool grow(void)
 {
     size_t old_capacity = mpi.request_capacity, capacity = MAX(2 * old_capacity, FIRST_CAPACITY);
-    struct request *old = mpi.requests, *larger = mpi_map(capacity * sizeof *larger);
+    struct pending_request *old = mpi.requests, *larger = mpi_map(capacity * sizeof *larger);
     if (!larger)
         return false;
     mpi.requests = larger;
@@ -33,33 +33,33 @@ static bool grow(void)
     return true;
 }
 
-void requests_add(uint64_t key, struct request request)
+void requests_add(uint64_t key, struct pending_request request)
 {
     request.key = key;
     mpi_lock();
     if (mpi.request_count * 2 < mpi.request_capacity || grow()) {
-        struct request *entry = probe(key);
+        struct pending_request *entry = probe(key);
         mpi.request_count += !entry->key;
         *entry = request;
     }
     mpi_unlock();
 }
 
-static void remove_entry(struct request *entry)
+static void remove_entry(struct pending_request *entry)
 {
     entry->key = 0;
     mpi.request_count--;
     while ((entry = following(entry))->key) {
-        struct request moved = *entry;
+        struct pending_request moved = *entry;
         entry->key = 0;
         *probe(moved.key) = moved;
     }
 }
 
-bool requests_take(uint64_t key, struct request *request)
+bool requests_take(uint64_t key, struct pending_request *request)
 {
     mpi_lock();
-    struct request *entry = mpi.request_count ? probe(key) : NULL;
+    struct pending_request *entry = mpi.request_count ? probe(key) : NULL;
     bool is_found = entry && entry->key;
     if (is_found) {
         *request = *entry;

@@ -6,7 +6,7 @@
 #include "libcollector/mpi/communicators.h"
 
 /* One end of a message. It outlives its communicator, which may be freed while it is pending. */
-struct request {
+struct pending_request {
     uint64_t key;                     /* 0 in a free entry */
     const struct membership *members; /* NULL if the communicator is unknown */
     uint64_t communicator;
@@ -19,9 +19,9 @@ struct request {
 #define REQUEST_KEY(handle) ((uint64_t)(uintptr_t)(handle) << 2 | 1)
 #define MESSAGE_KEY(handle) ((uint64_t)(uintptr_t)(handle) << 2 | 2)
 
-void requests_add(uint64_t key, struct request request);
+void requests_add(uint64_t key, struct pending_request request);
 
 /* Removes the request and stores it; false if there is none. */
-bool requests_take(uint64_t key, struct request *request);
+bool requests_take(uint64_t key, struct pending_request *request);
 
 #endif

@@ -1,5 +1,5 @@
 /* Wrappers for starting and ending MPI, and for making communicators. */
-#include "libcollector/mpi/call.h"
+#include "libcollector/mpi/mpi_call.h"
 
 static void start(void)
 {
@@ -11,7 +11,7 @@ static void start(void)
                     NULL);
 }
 
-static void note_creation(struct call *call, MPI_Comm parent, MPI_Comm child)
+static void note_creation(struct mpi_wrapper_call *call, MPI_Comm parent, MPI_Comm child)
 {
     struct communicator *communicator = communicator_find(parent);
     if (communicator) {

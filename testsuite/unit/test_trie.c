@@ -1,8 +1,8 @@
 /* The library is not linked into the tests, since it would wrap their own calls. */
-#include "libcollector/region.c"
-#include "libcollector/sampler.c"
-#include "libcollector/trail.c"
-#include "libcollector/trie.c"
+#include "libcollector/core/region.c"
+#include "libcollector/heap/heap_sampler.c"
+#include "libcollector/stacks/last_stack.c"
+#include "libcollector/stacks/trie.c"
 #include "testsuite/unit/unit.h"
 
 #include <alloca.h>
@@ -42,7 +42,7 @@ START_TEST(trie_finds_exactly_the_stacks_that_were_added)
     ck_assert_uint_gt(trie.edge_count, STACKS);
 }
 
-START_TEST(a_full_trie_rests_and_then_learns_again)
+START_TEST(a_full_trie_refuses_stacks_and_then_learns_again)
 {
     CLEANUP(trie_clear) struct trie trie = {0};
     uint64_t words[2] = {0, 1};
@@ -61,33 +61,34 @@ START_TEST(a_full_trie_rests_and_then_learns_again)
     ck_assert(trie_find(&trie, words, &found) && found == 7);
 }
 
-static __attribute__((noinline)) void assert_trail_is_true(struct trail *trail)
+static __attribute__((noinline)) void assert_last_stack_is_true(struct last_stack *last)
 {
     static struct unwind_cache cache;
     const struct unwind_space space = {&cache, unwind_find_loaded_object, NULL, NULL};
     void *expected[WORDS];
     size_t kept, left = (size_t)backtrace(expected, WORDS);
-    ck_assert(trail_follow(trail, &space, MACHINE_FRAME(), UINTPTR_MAX, &kept));
-    const struct trail_frame *frames = trail->frames.base;
-    for (size_t i = 0; i < trail->count; i++)
+    ck_assert(last_stack_update(last, &space, MACHINE_FRAME(), UINTPTR_MAX, &kept));
+    const struct last_stack_frame *frames = last->frames.base;
+    for (size_t i = 0; i < last->count; i++)
         ck_assert(frames[i].is_link || frames[i].pc == (uintptr_t)expected[--left]);
 }
 
-static __attribute__((noinline)) void call_realigned(struct trail *trail, size_t size, int depth)
+static __attribute__((noinline)) void call_realigned(struct last_stack *last, size_t size,
+                                                     int depth)
 {
     _Alignas(64) char aligned[64];
     __asm__ volatile("" : : "r"(aligned), "r"(alloca(size)) : "memory");
     if (depth > 0)
-        call_realigned(trail, size, depth - 1);
-    assert_trail_is_true(trail);
+        call_realigned(last, size, depth - 1);
+    assert_last_stack_is_true(last);
     MACHINE_KEEP_FRAME();
 }
 
-START_TEST(the_trail_passes_through_realigned_frames)
+START_TEST(the_last_stack_passes_through_realigned_frames)
 {
-    CLEANUP(trail_clear) struct trail trail = {0};
+    CLEANUP(last_stack_clear) struct last_stack last = {0};
     for (size_t size = 16; size < 200; size += 16)
-        call_realigned(&trail, size, 3);
+        call_realigned(&last, size, 3);
 }
 
 /* Sizes that come in a fixed cycle are what a regular choice would lock onto. */
@@ -96,16 +97,16 @@ START_TEST(sampler_is_unbiased_for_every_size)
     enum { INTERVAL = 4096, ROUNDS = 400000 };
     const size_t sizes[] = {0, 24, 128, 128, 200, 3616, INTERVAL, 1 << 20};
     double estimates[COUNT_OF(sizes)] = {0};
-    struct sampler sampler;
-    sampler_init(&sampler, INTERVAL, 1);
+    struct heap_sampler sampler;
+    heap_sampler_init(&sampler, INTERVAL, 1);
     for (int round = 0; round < ROUNDS; round++)
         for (size_t i = 0; i < COUNT_OF(sizes); i++)
-            if (sampler_chooses(&sampler, sizes[i]))
+            if (heap_sampler_chooses(&sampler, sizes[i]))
                 estimates[i] += MAX(1, (double)INTERVAL / (double)MAX(sizes[i], 1));
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
         ck_assert_double_eq_tol(estimates[i], ROUNDS, 0.03 * ROUNDS);
 }
 
 UNIT_SUITE(trie, trie_finds_exactly_the_stacks_that_were_added,
-           a_full_trie_rests_and_then_learns_again, the_trail_passes_through_realigned_frames,
-           sampler_is_unbiased_for_every_size);
+           a_full_trie_refuses_stacks_and_then_learns_again,
+           the_last_stack_passes_through_realigned_frames, sampler_is_unbiased_for_every_size);

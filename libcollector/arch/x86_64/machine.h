@@ -9,7 +9,11 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 
-enum { MACHINE_PAGE_SIZE = 4096 };
+/* The kernel's page size. It must not call libc. */
+static inline size_t machine_page_size(void)
+{
+    return 4096;
+}
 
 /* A system call that needs no symbol, leaves errno alone and is no cancellation point. Returns
  * minus the error number on failure. */
@@ -23,16 +27,21 @@ static inline long machine_call(long number, long first, long second, long third
     return number;
 }
 
-/* The body of a naked stand-in for syscall(). Jumps to `special` for two of the calls or while
- * `usual` is NULL, and otherwise to `usual`. A tail call in C would store the last argument again,
- * over a word of the caller's that may be no argument at all, but a futex. */
-#define MACHINE_ROUTE_CALL(one, other, usual, special)                                             \
-    __asm__("cmp %0, %%edi\n\tje %P3\n\t"                                                          \
-            "cmp %1, %%edi\n\tje %P3\n\t"                                                          \
-            "cmpq $0, %2\n\tje %P3\n\t"                                                            \
-            "jmp *%2"                                                                              \
-            :                                                                                      \
-            : "i"(one), "i"(other), "m"(usual), "X"(special))
+/* Defines `symbol` as a stand-in for syscall(). It jumps to `special` for the calls numbered `one`
+ * and `other` or while the pointer `usual` is NULL, and otherwise to `usual`. A tail call in C
+ * would store the last argument again, over a word of the caller's that may be no argument at all,
+ * but a futex. It is declared without parameters, as a variadic function would save registers. */
+#define MACHINE_DEFINE_SYSCALL_WRAPPER(symbol, one, other, usual, special)                         \
+    void machine_syscall_wrapper(void) __asm__(symbol);                                            \
+    __attribute__((naked)) void machine_syscall_wrapper(void)                                      \
+    {                                                                                              \
+        __asm__("cmp %0, %%edi\n\tje %P3\n\t"                                                      \
+                "cmp %1, %%edi\n\tje %P3\n\t"                                                      \
+                "cmpq $0, %2\n\tje %P3\n\t"                                                        \
+                "jmp *%2"                                                                          \
+                :                                                                                  \
+                : "i"(one), "i"(other), "m"(usual), "X"(special));                                 \
+    }
 
 /* A disposition as rt_sigaction takes it. */
 struct machine_action {
@@ -42,7 +51,9 @@ struct machine_action {
     uint64_t mask;
 };
 
-/* Counts at between one and six per nanosecond. Cheaper than a clock, as it waits for nothing. */
+enum { MACHINE_TICKS_PER_US = 3000 }; /* within a factor of three */
+
+/* A counter that is cheaper to read than a clock, as it does not wait for earlier instructions. */
 static inline uint64_t machine_ticks(void)
 {
     return __builtin_ia32_rdtsc();
@@ -57,7 +68,7 @@ static inline uint64_t machine_magnitude(uint64_t value)
     return value;
 }
 
-/* What a function with a frame pointer keeps there. The caller's stack begins just above. */
+/* What a wrapper knows of its caller. Here it is the record that its frame pointer points to. */
 struct machine_frame {
     uint64_t caller_fp;
     uint64_t return_address;
@@ -68,6 +79,28 @@ struct machine_frame {
 
 /* Put after a call that takes MACHINE_FRAME(), if nothing else follows it. */
 #define MACHINE_KEEP_FRAME() __asm__ volatile("" ::: "memory")
+
+/* Where a return address is kept, and the stack pointer after that return. On this machine the
+ * second follows from the first. */
+struct machine_return {
+    const uint64_t *word;
+};
+
+static inline struct machine_return machine_return_at(const uint64_t *word, uintptr_t sp)
+{
+    (void)sp;
+    return (struct machine_return){word};
+}
+
+static inline uintptr_t machine_return_sp(struct machine_return place)
+{
+    return (uintptr_t)(place.word + 1);
+}
+
+static inline struct machine_return machine_frame_return(const struct machine_frame *frame)
+{
+    return (struct machine_return){&frame->return_address};
+}
 
 /* The arguments and place of a signal handler, if `context` is at its first instruction. */
 struct machine_handler_entry {
@@ -83,6 +116,13 @@ static inline struct machine_handler_entry machine_handler_entry(const ucontext_
     return (struct machine_handler_entry){
         (int)registers[REG_RDI], is_plausible ? (const ucontext_t *)registers[REG_RDX] : NULL,
         (uintptr_t)registers[REG_RIP]};
+}
+
+/* Asks the resolver of an indirect function for its address, with the arguments the loader gives.
+ */
+static inline void *machine_call_resolver(void *resolver)
+{
+    return ((void *(*)(void))resolver)();
 }
 
 /* Whether a relocation stores the address of its symbol. */

@@ -1,0 +1,39 @@
+#include "libcollector/core/library_state.h"
+
+#include "libcollector/core/global_lock.h"
+#include "libcollector/core/library_thread.h"
+
+struct library library;
+__thread struct library_thread *library_thread __attribute__((tls_model("initial-exec")));
+
+#define ADDRESS_OF_HOOKS(name, bytes) &name##_hooks,
+const struct library_hooks *const hooks_table[HOOKS_COUNT] = {HOOKS_FOLDERS(ADDRESS_OF_HOOKS)};
+
+static void start_forked_child(void)
+{
+    {
+        GLOBAL_LOCK_SCOPE();
+        if (library_peek_mode())
+            return;
+        library.process.pid = getpid();
+        library.process.mode = LIBRARY_IDLE;
+        thread_forget_others();
+        HOOKS_CALL(fork);
+        connection_continue_in_child();
+    }
+    thread_introduce();
+}
+
+uint32_t library_wake(void)
+{
+    if (library.real.malloc) {
+        start_forked_child();
+    } else {
+        binding_resolve();
+        /* If this fails, wake_child in lifetime.c clears the page. */
+        madvise(&library.process, sizeof library.process, MADV_WIPEONFORK);
+        library.process.pid = getpid();
+        library.process.mode = LIBRARY_IDLE;
+    }
+    return library_peek_mode();
+}

@@ -1,0 +1,119 @@
+#include "libcollector/core/proc_self.h"
+
+#include "common/macros.h"
+#include "libcollector/arch/arch.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* Once the main thread has ended, /proc/self shows no executable, command or mappings. */
+#define OWN "/proc/thread-self/"
+#define DELETED " (deleted)"
+
+static long open_file(const char *path)
+{
+    return machine_call(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC, 0);
+}
+
+static void close_file(const long *descriptor)
+{
+    if (*descriptor >= 0)
+        machine_call(SYS_close, *descriptor, 0, 0, 0);
+}
+
+static size_t terminate(char *text, long length)
+{
+    text[MAX(length, 0)] = '\0';
+    return (size_t)MAX(length, 0);
+}
+
+static size_t read_text(const char *path, char *text, size_t size)
+{
+    CLEANUP(close_file) long descriptor = open_file(path);
+    return terminate(text, machine_call(SYS_read, descriptor, (long)text, (long)size - 1, 0));
+}
+
+static void strip_deleted(char *path, size_t length)
+{
+    if (length > strlen(DELETED) && strcmp(path + length - strlen(DELETED), DELETED) == 0)
+        path[length - strlen(DELETED)] = '\0';
+}
+
+void proc_self_read_executable(char *path, size_t size)
+{
+    long length =
+        machine_call(SYS_readlinkat, AT_FDCWD, (long)OWN "exe", (long)path, (long)size - 1);
+    strip_deleted(path, terminate(path, length));
+}
+
+void proc_self_read_command(char *command, size_t size)
+{
+    size_t length = read_text(OWN "cmdline", command, size);
+    for (size_t i = 0; i + 1 < length; i++)
+        if (command[i] == '\0')
+            command[i] = ' ';
+}
+
+static bool line_covers(const char *line, uintptr_t address)
+{
+    char *end;
+    return address >= strtoul(line, &end, 16) && *end == '-' &&
+           address < strtoul(end + 1, NULL, 16);
+}
+
+/* `path` holds each line in turn. */
+void proc_self_read_mapped_file(uintptr_t address, char *path, size_t size)
+{
+    CLEANUP(close_file) long descriptor = open_file(OWN "maps");
+    size_t filled = 0;
+    for (long got; (got = machine_call(SYS_read, descriptor, (long)(path + filled),
+                                       (long)(size - 1 - filled), 0)) > 0;) {
+        char *line = path, *end;
+        filled = terminate(path, (long)filled + got);
+        for (; (end = strchr(line, '\n')); line = end + 1) {
+            *end = '\0';
+            const char *name = strpbrk(line, "/[");
+            if (name && line_covers(line, address)) {
+                memmove(path, name, (size_t)(end - name) + 1);
+                strip_deleted(path, (size_t)(end - name));
+                return;
+            }
+        }
+        filled -= (size_t)(line - path);
+        memmove(path, line, filled);
+    }
+    *path = '\0';
+}
+
+uint64_t proc_self_read_resident_bytes(void)
+{
+    char text[128];
+    read_text(OWN "statm", text, sizeof text);
+    const char *second = strchr(text, ' ');
+    return second ? strtoul(second, NULL, 10) * machine_page_size() : 0;
+}
+
+void proc_self_visit_threads(void (*visit)(pid_t tid))
+{
+    CLEANUP(close_file) long descriptor = open_file("/proc/self/task");
+    _Alignas(struct dirent64) char entries[512];
+    for (long size; (size = getdents64((int)descriptor, entries, sizeof entries)) > 0;) {
+        for (long offset = 0; offset < size;) {
+            const struct dirent64 *entry = (const struct dirent64 *)(entries + offset);
+            if (entry->d_name[0] != '.')
+                visit((pid_t)strtoul(entry->d_name, NULL, 10));
+            offset += entry->d_reclen;
+        }
+    }
+}
+
+uint32_t proc_self_read_pid_namespace(uint32_t otherwise)
+{
+    struct stat status = {0};
+    return machine_call(SYS_newfstatat, AT_FDCWD, (long)OWN "ns/pid", (long)&status, 0) == 0
+               ? (uint32_t)status.st_ino
+               : otherwise;
+}

@@ -1,0 +1,62 @@
+/* Code that resets or blocks every signal often goes through syscall(), since libc's functions
+ * refuse the signals that it reserves. It must not disturb the clock's signal either: see
+ * shared_signal.h. */
+#include "libcollector/core/library_state.h"
+
+#include <errno.h>
+#include <string.h>
+
+static long change_action(const struct machine_action *raw, struct machine_action *before)
+{
+    struct sigaction action = {0}, replaced;
+    if (raw) {
+        action.sa_handler = raw->handler;
+        action.sa_flags = (int)raw->flags;
+        action.sa_restorer = raw->restorer;
+        memcpy(&action.sa_mask, &raw->mask, sizeof raw->mask);
+    }
+    wrap_sigaction(CONTROL_CLOCK_SIGNAL, raw ? &action : NULL, &replaced);
+    if (before) {
+        *before = (struct machine_action){replaced.sa_handler, (uint32_t)replaced.sa_flags,
+                                          replaced.sa_restorer, 0};
+        memcpy(&before->mask, &replaced.sa_mask, sizeof before->mask);
+    }
+    return 0;
+}
+
+static int call_sigprocmask(int how, const sigset_t *set, sigset_t *before)
+{
+    return (int)library.real.syscall(SYS_rt_sigprocmask, how, set, before, sizeof(uint64_t));
+}
+
+/* Programs pass a bad address on purpose, to learn whether it is mapped. */
+static long change_mask(int how, const uint64_t *raw, sigset_t *before)
+{
+    enum { NO_SUCH_CHANGE = -1 };
+    if (raw &&
+        machine_call(SYS_rt_sigprocmask, NO_SUCH_CHANGE, (long)raw, 0, sizeof *raw) == -EFAULT)
+        return call_sigprocmask(how, (const sigset_t *)raw, before);
+    sigset_t set = {0};
+    if (raw)
+        memcpy(&set, raw, sizeof *raw);
+    return signals_change_believed_mask(how, raw ? &set : NULL, before, call_sigprocmask);
+}
+
+static long examine_call(long number, long first, long second, long third, long fourth, long fifth,
+                         long sixth)
+{
+    library_mode();
+    bool has_usual_size = (int)fourth == sizeof(uint64_t);
+    if (number == SYS_rt_sigaction && has_usual_size && signals_is_shared((int)first))
+        return change_action((const struct machine_action *)second, (struct machine_action *)third);
+    if (number == SYS_rt_sigprocmask && has_usual_size)
+        return change_mask((int)first, (const uint64_t *)second, (sigset_t *)third);
+    long result = library.real.syscall(number, first, second, third, fourth, fifth, sixth);
+    MACHINE_KEEP_FRAME();
+    return result;
+}
+
+MACHINE_DEFINE_SYSCALL_WRAPPER("wrap_syscall", SYS_rt_sigaction, SYS_rt_sigprocmask,
+                               library.real.syscall, examine_call)
+
+WRAPPED_RAW_SIGNALS(WRAPPED_EXPORT)

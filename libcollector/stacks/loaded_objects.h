@@ -1,0 +1,40 @@
+/* Tells the experiment which load objects the target has. An object is recorded when an address in
+ * it is first needed, so dlopen is not wrapped and it does not matter who loaded it. */
+#ifndef LIBCOLLECTOR_STACKS_LOADED_OBJECTS_H
+#define LIBCOLLECTOR_STACKS_LOADED_OBJECTS_H
+
+#include "common/format/stream.h"
+#include "common/unwind/unwind.h"
+#include "libcollector/core/library_state.h"
+#include "libcollector/core/region.h"
+
+enum { OBJECTS_CACHE_SIZE = 1024 };
+
+struct loaded_objects {
+    /* The low half counts unloadings; the high half, the calls of dlclose that are under way. A
+     * cache of code addresses stores the low half, and is valid while the whole word equals that.
+     */
+    _Atomic uint64_t epoch;
+    _Atomic uint64_t last_load_ns;               /* the time of the latest record of a load */
+    _Atomic uint64_t recent[OBJECTS_CACHE_SIZE]; /* some identities of `known`, read with no lock */
+    struct region known;                         /* under the global lock */
+    size_t count;
+    struct unwind_cache rules;
+};
+
+extern LIBRARY_GLOBAL struct loaded_objects objects;
+
+/* Records the objects that hold these addresses, unless that has been done. Returns false if one
+ * has taken the place of another, which ends the epoch. May change errno. */
+bool objects_announce(struct stream *stream, const uint64_t *addresses, size_t count);
+
+/* Records every object. Takes the loader's lock. */
+void objects_announce_all(void);
+
+/* Forgets which objects have been recorded, for a new experiment. Needs the global lock. */
+void objects_forget(void);
+
+/* For a forked child, which lacks any other thread that was inside dlclose. */
+void objects_abandon_dlclose(void);
+
+#endif

@@ -1,0 +1,229 @@
+#include "libcollector/stacks/stack_capture.h"
+
+#include "common/clock.h"
+
+#include <errno.h>
+
+static struct unwind_space space_of(struct library_thread *thread)
+{
+    return (struct unwind_space){&objects.rules, unwind_find_loaded_object, stack_bounds_find,
+                                 &stacks_of(thread)->bounds};
+}
+
+static bool is_wrapper(uint64_t address)
+{
+    return binding_range_holds(&library.binding.own, address);
+}
+
+static bool has_node(const struct last_stack_frame *frame)
+{
+    return !frame->is_link && !is_wrapper(frame->pc - 1);
+}
+
+static uint64_t time_for_frames(const struct stack_writer *writer)
+{
+    uint64_t last_load_ns = objects.last_load_ns;
+    return writer->event_ns ? MAX(writer->event_ns, last_load_ns) : clock_now_ns();
+}
+
+static void forget_recent_stacks(struct library_thread *thread)
+{
+    trie_clear(&stacks_of(thread)->trie);
+    last_stack_clear(&stacks_of(thread)->last);
+}
+
+/* Forgets the stacks from before the last unloading of code. */
+static void forget_stale_stacks(struct library_thread *thread, struct stack_writer *writer)
+{
+    uint32_t unloadings = (uint32_t)objects.epoch;
+    if (writer->code_epoch == unloadings)
+        return;
+    writer->code_epoch = unloadings;
+    stack_table_clear(&writer->table);
+    if (writer == &stacks_of(thread)->for_wrappers)
+        forget_recent_stacks(thread);
+}
+
+/* Starts at `frame` or, without one, at `context`. */
+static void begin_walk(struct unwind_cursor *cursor, struct library_thread *thread,
+                       const struct unwind_space *space, const ucontext_t *context,
+                       const struct machine_frame *frame)
+{
+    struct unwind_registers registers;
+    struct unwind_memory stack = {0};
+    if (!frame)
+        unwind_registers_from_context(&registers, context);
+    uint64_t sp =
+        frame ? machine_return_sp(machine_frame_return(frame)) : registers.values[UNWIND_SP];
+    stack_bounds_reach(&stacks_of(thread)->bounds, sp - UNWIND_RED_ZONE);
+    stack_bounds_find(&stacks_of(thread)->bounds, sp, &stack);
+    if (frame)
+        unwind_begin_at_return(cursor, space, &stack, frame->return_address, sp, frame->caller_fp);
+    else
+        unwind_begin(cursor, space, &stack, &registers);
+}
+
+/* Returns whether it reached the outermost frame. */
+static bool walk(struct unwind_cursor *cursor, struct region *frames, size_t *count)
+{
+    enum unwind_status status = UNWIND_STEPPED;
+    for (*count = 0; status == UNWIND_STEPPED && *count < LAST_STACK_MAX_FRAMES &&
+                     region_reserve(frames, (*count + 1) * sizeof(uint64_t));) {
+        ((uint64_t *)frames->base)[(*count)++] = unwind_address(cursor);
+        status = unwind_step(cursor);
+    }
+    return status == UNWIND_COMPLETE;
+}
+
+/* Leaves out the wrappers that only passed a call on. Returns how many frames are left. */
+static size_t drop_wrappers(uint64_t *frames, size_t count)
+{
+    size_t kept = MIN(count, 1);
+    for (size_t i = kept; i < count; i++)
+        if (!is_wrapper(frames[i]))
+            frames[kept++] = frames[i];
+    return kept;
+}
+
+/* The general way, which works for any stack. */
+static __attribute__((noinline)) uint32_t unwind_whole(struct library_thread *thread,
+                                                       struct stack_writer *writer,
+                                                       const ucontext_t *context,
+                                                       const struct machine_frame *frame)
+{
+    const struct unwind_space space = space_of(thread);
+    struct unwind_cursor cursor;
+    size_t count;
+    bool is_complete;
+    if (events_halted(writer->stream->events))
+        return NODE_ROOT;
+    /* A walk that meets an object in the place of an unloaded one may have used stale rules. */
+    do {
+        forget_stale_stacks(thread, writer);
+        begin_walk(&cursor, thread, &space, context, frame);
+        is_complete = walk(&cursor, &writer->frames, &count);
+    } while (!objects_announce(writer->stream, writer->frames.base, count));
+    /* A sample that interrupts the library's own work keeps the library's frames, to show its cost.
+     */
+    if (frame || !thread->busy)
+        count = drop_wrappers(writer->frames.base, count);
+    return stack_table_intern(&writer->table, writer->stream, time_for_frames(writer),
+                              writer->frames.base, count, !is_complete);
+}
+
+/* Writes the frames of the last stack from `first` on, which are new to the stream. False if it
+ * refuses them, or if one is in an object that has replaced another. */
+static __attribute__((noinline)) bool
+write_frames(struct stack_writer *writer, struct last_stack *last, size_t first, uint32_t node)
+{
+    struct last_stack_frame *frames = last->frames.base;
+    int saved_errno = errno;
+    bool is_sound = true;
+    for (size_t i = first; is_sound && i < last->count; i++)
+        is_sound = objects_announce(writer->stream, &(uint64_t){frames[i].pc - 1}, 1);
+    errno = saved_errno;
+    uint64_t time_ns = time_for_frames(writer);
+    for (size_t i = first; is_sound && i < last->count; i++) {
+        if (has_node(&frames[i])) {
+            node = stack_table_intern_frame(&writer->table, writer->stream, time_ns, node,
+                                            frames[i].pc - 1);
+            is_sound = node != NODE_ROOT;
+        }
+        frames[i].node = node;
+    }
+    return is_sound;
+}
+
+/* Gives their nodes to the frames of the last stack from `first` on. */
+static bool name_frames(struct stack_writer *writer, struct last_stack *last, size_t first)
+{
+    struct last_stack_frame *frames = last->frames.base;
+    uint32_t node = first > 0 ? frames[first - 1].node : NODE_ROOT;
+    for (size_t i = first; i < last->count; i++) {
+        if (has_node(&frames[i])) {
+            uint32_t child = stack_table_find(&writer->table, node, frames[i].pc - 1);
+            if (child == NODE_ROOT)
+                return write_frames(writer, last, i, node);
+            node = child;
+        }
+        frames[i].node = node;
+    }
+    return true;
+}
+
+/* The quicker way, for a stack of simple frames on the thread's own stack; NODE_ROOT for any other.
+ */
+static uint32_t capture_from_last_stack(struct library_thread *thread,
+                                        const struct machine_frame *frame)
+{
+    const struct unwind_space space = space_of(thread);
+    struct last_stack *last = &stacks_of(thread)->last;
+    size_t kept, load_count;
+    if (stacks_of(thread)->for_wrappers.code_epoch != objects.epoch ||
+        !stack_bounds_reach(&stacks_of(thread)->bounds, (uintptr_t)frame) ||
+        !last_stack_update(last, &space, frame, stacks_of(thread)->bounds.top, &kept))
+        return NODE_ROOT;
+    if (!name_frames(&stacks_of(thread)->for_wrappers, last, kept)) {
+        last->count = kept;
+        return NODE_ROOT;
+    }
+    uint32_t stack = ((struct last_stack_frame *)last->frames.base)[last->count - 1].node;
+    const struct trie_load *loads =
+        trie_wants_stack(&stacks_of(thread)->trie) ? last_stack_loads(last, &load_count) : NULL;
+    if (loads)
+        trie_add(&stacks_of(thread)->trie, loads, load_count, stack);
+    return stack;
+}
+
+uint32_t stack_capture_interrupted(struct library_thread *thread, const ucontext_t *context)
+{
+    return unwind_whole(thread, &stacks_of(thread)->for_handler, context, NULL);
+}
+
+uint32_t stack_capture_slowly(struct library_thread *thread, const struct machine_frame *frame)
+{
+    if (events_halted(thread->stream.events))
+        return NODE_ROOT;
+    uint32_t stack = capture_from_last_stack(thread, frame);
+    if (stack != NODE_ROOT)
+        return stack;
+    int saved_errno = errno;
+    stack = unwind_whole(thread, &stacks_of(thread)->for_wrappers, NULL, frame);
+    errno = saved_errno;
+    return stack;
+}
+
+static void adopt(struct library_thread *thread)
+{
+    struct stacks_thread *stacks = stacks_of(thread);
+    stacks->for_wrappers.stream = &thread->stream;
+    stacks->for_handler.stream = &thread->handler_stream;
+    stack_bounds_init(&stacks->bounds);
+    forget_recent_stacks(thread);
+}
+
+static void clear_writer(struct stack_writer *writer)
+{
+    stack_table_clear(&writer->table);
+    region_release(&writer->frames);
+}
+
+static void detach(struct library_thread *thread)
+{
+    clear_writer(&stacks_of(thread)->for_wrappers);
+    clear_writer(&stacks_of(thread)->for_handler);
+    forget_recent_stacks(thread);
+}
+
+static uint32_t open_experiment(void)
+{
+    objects_forget();
+    return 0;
+}
+
+const struct library_hooks stacks_hooks = {
+    .open = open_experiment,
+    .fork = objects_abandon_dlclose,
+    .adopt = adopt,
+    .detach = detach,
+};
