@@ -3,6 +3,7 @@
 #include "common/symbols/symbols.h"
 #include "debugger/process/core.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
@@ -23,7 +24,10 @@ size_t address_space_read_raw(const struct process *process, uint64_t address, v
 bool address_space_write_raw(const struct process *process, uint64_t address, const void *bytes,
                              size_t size)
 {
-    return pwrite(process->memory, bytes, size, (off_t)address) == (ssize_t)size;
+    ssize_t count = pwrite(process->memory, bytes, size, (off_t)address);
+    if (count >= 0) /* the kernel writes nothing, without an error, to a process that has ended */
+        errno = count ? EIO : ESRCH;
+    return count == (ssize_t)size;
 }
 
 /* The bytes that a program would start with. Within its image, what is not in the file is zero. */

@@ -7,7 +7,8 @@
 /* A descriptor of the address space that `tid` has now, or -1. */
 int address_space_open(pid_t tid);
 
-/* Both ignore page protections. The first returns how many bytes it could read. */
+/* Both ignore page protections. The first returns how many bytes it could read, and the
+ * second sets errno if it fails. */
 size_t address_space_read_raw(const struct process *process, uint64_t address, void *buffer,
                               size_t size);
 bool address_space_write_raw(const struct process *process, uint64_t address, const void *bytes,

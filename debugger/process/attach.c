@@ -54,7 +54,7 @@ static struct error *start_traced(struct process *process, struct child *child, 
         return error_system(number, "cannot trace the program (a container needs the capability "
                                     "SYS_PTRACE, and kernel.yama.ptrace_scope must be below 2)");
     }
-    job_start(job, child->pid);
+    process_warn(process, job_start(job, child->pid));
     job_give_terminal(job);
     child_unblock(child);
     if (reaches_exec(process))
@@ -81,13 +81,19 @@ struct error *attach_launch(struct process *process, const struct launch *launch
 
 /* OLD: use attach_launch() */
 #include "debugger/process/launch.h"
+static void launch_ignore(UNUSED void *data, struct error *error)
+{
+    error_destroy(error);
+}
 struct error *launch_start(const struct launch *launch, const char *program,
                            const struct loop *loop, struct job *job, pid_t *result)
 {
     struct child child;
     TRY(launch_fork(launch, program, loop, &child));
     *result = child.pid;
-    return start_traced(&(struct process){0}, &child, job);
+    log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "launched %s as process %d", program, child.pid);
+    struct process_host host = {.warning = launch_ignore};
+    return start_traced(&(struct process){.host = &host}, &child, job);
 }
 
 static long status_number(pid_t tid, const char *field)

@@ -1,13 +1,14 @@
 #include "debugger/process/job.h"
 
 #include "common/clock.h"
+#include "common/file.h"
 #include "common/macros.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/socket.h>
-
 #include <unistd.h>
 
 #define GRACE_NS (200 * NS_PER_MS)
@@ -50,28 +51,30 @@ static void on_sentinel(void *data)
         job->grace_timer = loop_add_timer(job->loop, GRACE_NS, on_grace_over, job);
 }
 
-static void start_sentinel(struct job *job)
+static struct error *start_sentinel(struct job *job)
 {
+    static const char failure[] = "Ctrl-C will not stop the program while it blocks SIGINT";
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return;
+        return error_system(errno, failure);
+    AUTO_CLOSE int sentinel_channel = ends[1];
     job->sentinel = fork();
     if (job->sentinel == 0)
-        be_sentinel(ends[1]);
-    close(ends[1]);
+        be_sentinel(sentinel_channel);
+    bool has_joined = job->sentinel > 0 && setpgid(job->sentinel, job->group) == 0;
+    struct error *error = has_joined ? NULL : error_system(errno, failure);
     job->sentinel_channel = ends[0];
     job->sentinel_source = loop_add_descriptor(job->loop, ends[0], on_sentinel, job);
-    if (job->sentinel > 0)
-        setpgid(job->sentinel, job->group);
+    return error;
 }
 
-void job_start(struct job *job, pid_t pid)
+struct error *job_start(struct job *job, pid_t pid)
 {
     if (tcgetpgrp(STDIN_FILENO) != getpgrp() || tcgetattr(STDIN_FILENO, &job->program_modes) != 0 ||
         setpgid(pid, pid) != 0)
-        return;
+        return NULL;
     job->group = pid;
-    start_sentinel(job);
+    return start_sentinel(job);
 }
 
 static void switch_terminal(pid_t group, const struct termios *modes)

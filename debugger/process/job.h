@@ -24,8 +24,9 @@ struct job {
     struct loop_source *sentinel_source, *grace_timer;
 };
 
-/* Makes `pid` a job if the debugger is in the foreground of the terminal on its standard input. */
-void job_start(struct job *job, pid_t pid);
+/* Makes `pid` a job if the debugger is in the foreground of the terminal on its standard input.
+ * After an error the job still works, but a Ctrl-C that the program blocks goes unnoticed. */
+MUST_USE struct error *job_start(struct job *job, pid_t pid);
 
 void job_give_terminal(struct job *job);
 void job_take_terminal(struct job *job);

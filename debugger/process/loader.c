@@ -7,6 +7,7 @@
 #include "common/log.h"
 #include "common/symbols/symbols.h"
 #include "common/units.h"
+#include "common/unwind/elf_headers.h"
 #include "debugger/process/address_space.h"
 #include "debugger/process/ptrace.h"
 
@@ -35,12 +36,11 @@ static size_t read_segments(struct process *process, uint64_t start, Elf64_Phdr 
 {
     Elf64_Ehdr header;
     if (process_read_some(process, start, &header, sizeof header) != sizeof header ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-        (header.e_type != ET_EXEC && header.e_type != ET_DYN) || header.e_phnum > MOST_SEGMENTS)
+        header.e_phnum > MOST_SEGMENTS)
         return 0;
-    size_t size = header.e_phnum * sizeof *segments;
+    size_t size = elf_headers_size(&header);
     bool whole = process_read_some(process, start + header.e_phoff, segments, size) == size;
-    return whole ? header.e_phnum : 0;
+    return whole ? size / sizeof *segments : 0;
 }
 
 /* Fills in the addresses of a module whose `start` is known. Returns that of its code, or 0. */
@@ -62,9 +62,9 @@ static uint64_t lay_out(struct module *module, const Elf64_Phdr *segments, size_
             module->spare_end = roundup(end, page_size);
         }
     }
-    for (const Elf64_Phdr *segment = segments; segment < segments + count; segment++)
-        if (segment->p_type == PT_DYNAMIC)
-            module->dynamic = module->bias + segment->p_vaddr;
+    struct elf_headers headers = {
+        .segments = segments, .segment_count = count, .bias = module->bias};
+    module->dynamic = elf_headers_address_of(&headers, PT_DYNAMIC);
     return code;
 }
 
@@ -112,7 +112,8 @@ static void unload(struct process *process, struct module **link)
 {
     struct module *module = *link;
     sites_forget(process, module->start, roundup(module->end, process_page_size(process)));
-    log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "unloaded %s", module->path);
+    if (process->kind != PROCESS_IMAGE)
+        log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "unloaded %s", module->path);
     process->host->module_unloaded(process->host->data, module);
     *link = module->next;
     module_destroy(module);
