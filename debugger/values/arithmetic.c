@@ -313,7 +313,8 @@ static struct error *move_pointer(enum operator operator, struct value * left, s
         return error_format("only an integer can be added to a pointer");
     struct type *target = type_complete(type_bare(left->type)->target);
     if (target->kind == TYPE_STRUCT && target->is_incomplete && !target->size)
-        return error_format("no debug information gives the size of %s", declaration_name(target));
+        return error_of_kind(ERROR_UNAVAILABLE, "no debug information gives the size of %s",
+                             declaration_name(target));
     uint64_t stride = type_size(target) ?: 1;
     __int128 a, b;
     TRY(value_integer(left, &a));

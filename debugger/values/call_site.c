@@ -109,7 +109,7 @@ static uint64_t entry_of(const struct frame *host)
     return host->source.entry + host->module->bias;
 }
 
-/* The usual case, told without a look at any symbol table. */
+/* Recognizes the usual case, a direct call of the running function, with no symbol table. */
 static bool names_function(struct recorded_call *site, const struct frame *host)
 {
     Dwarf_Die callee, function = host->source.die;

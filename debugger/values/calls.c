@@ -5,6 +5,7 @@
 #include "common/symbols/names.h"
 #include "debugger/values/convention.h"
 #include "debugger/values/declaration.h"
+#include "debugger/values/language.h"
 #include "debugger/values/locals.h"
 #include "debugger/values/object.h"
 #include "debugger/values/variable.h"
@@ -36,7 +37,8 @@ static struct error *call_in_target(const struct evaluation *evaluation, uint64_
     if (evaluation->context->types_only)
         return NULL;
     if (!evaluation->frame || !process_is_live(evaluation->frame->thread->process))
-        return error_format("a call needs a live process; use `run` or `attach` first");
+        return error_of_kind(ERROR_STATE,
+                             "a call needs a live process; use `run` or `attach` first");
     struct convention_call request = {evaluation->frame->thread, function, type, arguments, count};
     return convention_call(evaluation->context, &request, result);
 }
@@ -49,7 +51,8 @@ struct error *evaluate_lasting_string(const struct evaluation *evaluation, struc
         .value = value_of_integer(context, type_builtin(context->types, BUILTIN_LONG), size)};
     uint64_t allocate = context->process ? process_symbol_address(context->process, "malloc") : 0;
     if (!allocate && !context->types_only)
-        return error_format("a string needs memory from malloc, which the program does not have");
+        return error_of_kind(ERROR_UNAVAILABLE,
+                             "a string needs memory from malloc, which the program does not have");
     AUTO_FREE char *bytes = memory_allocate(size);
     struct value pointer, copy;
     TRY(value_read(string, bytes, size));
@@ -130,7 +133,7 @@ static struct error *choose_function(struct pending_call *call, const struct bin
     const struct evaluation *evaluation = call->evaluation;
     call->symbols = binding->symbols;
     call->chosen = binding->die;
-    if (binding->symbols && die_is_cplusplus(&call->chosen)) {
+    if (binding->symbols && language_of_die(&call->chosen)->has_overloading) {
         consider_overload(call, &call->chosen);
         symbols_find_entries(call->symbols, symbols_die_name(call->symbols, &call->chosen),
                              SYMBOLS_ENTRY_FUNCTION, consider_entry, call);
@@ -156,7 +159,7 @@ static struct error *dispatch(struct pending_call *call, const struct value *obj
     return value_follow(&entry, &call->function);
 }
 
-/* The result of an earlier call is in no memory of the target, so a copy is put there. */
+/* An object that an earlier call returned has no address, so it is copied into the target. */
 static struct error *pass_this(struct convention_argument *argument, const struct value *object)
 {
     const struct piece *piece = value_piece(object);
@@ -195,7 +198,8 @@ static struct error *choose_method(struct pending_call *call, const struct value
     return bind_chosen(call);
 }
 
-/* A standard container's size() and empty() are nearly always inlined away. */
+/* Answers a container's size() and empty() from its view, since their code is nearly always
+ * inlined. */
 static bool answer_size(struct pending_call *call, const struct value *object)
 {
     struct viewed container;
@@ -227,7 +231,8 @@ static struct error *choose(struct pending_call *call, const struct node *callee
             return choose_method(call, &object, class);
         TRY(object_find_member(&object, callee->text, &found, &call->function));
         if (!found)
-            return error_format("%s has no method %s", declaration_name(object.type), callee->text);
+            return error_of_kind(ERROR_NOT_FOUND, "%s has no method %s",
+                                 declaration_name(object.type), callee->text);
     } else {
         TRY(evaluate_node(call->evaluation, callee, &call->function));
     }
@@ -329,7 +334,7 @@ struct error *evaluate_call(const struct evaluation *evaluation, const struct no
     return make_call(call, assumed, result);
 }
 
-/* An operator that is no member stands in the namespace of its class, or in none. */
+/* Looks for an operator that is not a member in its class's namespace, then in the global one. */
 static void choose_free_operator(struct pending_call *call, struct type *class)
 {
     Dwarf_Die parent;
@@ -347,7 +352,7 @@ struct error *evaluate_operator(const struct evaluation *evaluation, const char 
 {
     struct type *class = type_complete(object->type), *holder;
     *found = false;
-    if (class->kind != TYPE_STRUCT || !class->symbols || !die_is_cplusplus(&class->die))
+    if (class->kind != TYPE_STRUCT || !class->symbols || !language_of_type(class)->has_overloading)
         return NULL;
     AUTO_FREE struct pending_call *call = memory_allocate(sizeof *call);
     call->evaluation = evaluation;

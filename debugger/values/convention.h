@@ -1,4 +1,4 @@
-/* The System V calling convention: where arguments and results go. */
+/* The machine's calling convention: where arguments and results go. */
 #ifndef DEBUGGER_VALUES_CONVENTION_H
 #define DEBUGGER_VALUES_CONVENTION_H
 

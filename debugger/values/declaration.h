@@ -1,4 +1,4 @@
-/* Types written out in the syntax of C. The caller frees each result. */
+/* Types written out in the syntax of their language. The caller frees each result. */
 #ifndef DEBUGGER_VALUES_DECLARATION_H
 #define DEBUGGER_VALUES_DECLARATION_H
 

@@ -63,17 +63,18 @@ static struct error *no_member(struct type *type, const char *name)
     const struct member *members;
     Dwarf_Die method;
     if (complete->is_incomplete)
-        return error_format("no debug information defines %s", declaration_name(type));
+        return error_of_kind(ERROR_UNAVAILABLE, "no debug information defines %s",
+                             declaration_name(type));
     if (lookup_in_class(type, name, &holder, &method))
         return error_format("%s is a method; call it, as in %s()", name, name);
     for (size_t i = 0, count = type_members(complete, &members); i < count; i++)
         if (members[i].name)
             suggestion_consider(&suggestion, members[i].name);
     if (suggestion.best)
-        return error_format("%s has no member %s; did you mean %s?", declaration_name(type), name,
-                            suggestion.best);
-    return error_format("%s has no member %s; `whatis -t` lists its members",
-                        declaration_name(type), name);
+        return error_of_kind(ERROR_NOT_FOUND, "%s has no member %s; did you mean %s?",
+                             declaration_name(type), name, suggestion.best);
+    return error_of_kind(ERROR_NOT_FOUND, "%s has no member %s; `whatis -t` lists its members",
+                         declaration_name(type), name);
 }
 
 static struct error *evaluate_member(const struct evaluation *evaluation, const struct node *node,
@@ -238,7 +239,8 @@ static struct error *evaluate_sizeof(const struct evaluation *evaluation, const 
     TRY(evaluate_type_only(evaluation, node->operands[0], result));
     struct type *type = type_complete(result->type);
     if (type->kind == TYPE_UNKNOWN || (type->is_incomplete && !type->size && !context->types_only))
-        return error_format("the size of %s is not known", declaration_name(result->type));
+        return error_of_kind(ERROR_UNAVAILABLE, "the size of %s is not known",
+                             declaration_name(result->type));
     *result = value_of_integer(context, type_builtin(context->types, BUILTIN_UNSIGNED_LONG),
                                type_size(type));
     return NULL;

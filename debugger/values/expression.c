@@ -94,7 +94,8 @@ struct error *expression_evaluate(struct expression *expression, struct process 
     struct evaluation evaluation = begin(expression, process, frame);
     *result = &expression->result;
     TRY(evaluate_as_declared(&evaluation, expression->syntax.root, *result));
-    /* A reference that is gone stays as it is, and shows as gone. */
+    /* A reference that cannot be read is left as the result, so printing it shows the same error.
+     */
     if (type_bare((*result)->type)->kind == TYPE_REFERENCE)
         error_destroy(value_follow(*result, *result));
     return NULL;

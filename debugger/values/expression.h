@@ -1,4 +1,4 @@
-/* C and C++ expressions: parsed and bound to names once, then evaluated any number of times. */
+/* Expressions: parsed and bound to names once, then evaluated any number of times. */
 #ifndef DEBUGGER_VALUES_EXPRESSION_H
 #define DEBUGGER_VALUES_EXPRESSION_H
 

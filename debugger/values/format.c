@@ -26,7 +26,7 @@ struct printer {
     unsigned depth;
     int indent;
     bool counts_elements; /* an abridged array shows its length */
-    bool is_in_reference; /* references inside are not followed: they may form a cycle */
+    bool is_in_reference; /* references in it are not followed: they may form a cycle */
 };
 
 static void print_value(struct printer *printer, const struct value *value);
@@ -60,7 +60,7 @@ static bool has_typedef(const struct type *type, const char *suffix)
     return false;
 }
 
-/* int8_t and its kin are numbers; in C the wide characters are typedefs of integers. */
+/* int8_t and uint8_t are numbers. In C the wide characters are typedefs of integers. */
 static bool is_character(struct type *type)
 {
     if (type_bare(type)->kind != TYPE_INTEGER)
@@ -238,7 +238,8 @@ static bool is_abridged(const struct printer *printer)
            printer->out.size > MAX_OUTPUT_BYTES;
 }
 
-/* Shows the text up to the last character that is not NUL, or in C the first that is. */
+/* Shows all of a counted array. An array of `signed char` or `unsigned char` may hold binary data,
+ * so only its trailing NULs are dropped. Any other ends at its first NUL. */
 static struct error *print_characters(struct printer *printer, const struct value *value,
                                       struct type *array)
 {
@@ -339,7 +340,7 @@ static struct error *open_children(const struct printer *printer, const struct v
                                                     .omits_bases = options->omits_bases});
 }
 
-/* Fails for an aggregate of which nothing is there, so that this is said once. */
+/* Fails if a whole structure or array is missing, so that the reason is printed only once. */
 static struct error *check_present(const struct value *value)
 {
     const struct piece *piece = value_piece(value);
@@ -432,7 +433,7 @@ static struct error *print_opaque(struct printer *printer, const struct value *v
     __int128 bits = 0;
     size_t size = type_size(value->type);
     if (size == 0 || size > sizeof bits)
-        return error_format("type not understood");
+        return error_of_kind(ERROR_UNAVAILABLE, "type not understood");
     TRY(value_read(value, &bits, size));
     literal_append_integer(&printer->out, bits, size, false, 16);
     return NULL;
@@ -456,7 +457,7 @@ static struct error *print_by_kind(struct printer *printer, const struct value *
         buffer_append_string(&printer->out, "(void)");
         return NULL;
     case TYPE_UNKNOWN:
-        return error_format("no debug information gives this a type; cast it");
+        return error_of_kind(ERROR_UNAVAILABLE, "no debug information gives this a type; cast it");
     case TYPE_OPAQUE:
         return print_opaque(printer, value);
     case TYPE_FLOAT:

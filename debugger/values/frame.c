@@ -5,7 +5,7 @@
 #include "debugger/values/call_site.h"
 #include "debugger/values/machine.h"
 
-/* Beyond any real stack: a bound for one that loops through signal frames. */
+/* More than any real stack has. It ends a damaged one that loops through signal frames. */
 enum { MAX_FRAMES = 1 << 20 };
 
 /* The tail calls between one return address and the function that was found running. */
@@ -17,9 +17,9 @@ struct tail_calls {
 
 struct stack {
     struct thread *thread;
-    unsigned hidden_inline_frames; /* still to be left out */
-    size_t first_index;            /* of `frames` */
-    size_t hidden_count;           /* of the frames so far */
+    unsigned unentered_inlines; /* left out of the first machine frame; 0 after that */
+    size_t first_index;         /* of `frames` */
+    size_t hidden_count;        /* how many of the frames so far are hidden */
     ARRAY(struct frame *) frames;
     struct arena memory;
     struct table tail_calls;       /* by return address: a recursion meets the same ones again */
@@ -29,11 +29,11 @@ struct stack {
     const char *problem;
 };
 
-struct stack *stack_create(struct thread *thread, unsigned hidden_inline_frames)
+struct stack *stack_create(struct thread *thread, unsigned unentered_inlines)
 {
     struct stack *stack = memory_allocate(sizeof *stack);
     stack->thread = thread;
-    stack->hidden_inline_frames = hidden_inline_frames;
+    stack->unentered_inlines = unentered_inlines;
     return stack;
 }
 
@@ -47,13 +47,14 @@ void stack_destroy(struct stack *stack)
     free(stack);
 }
 
+/* Registers are unreadable only once the thread has gone, which the callers report. */
 static bool read_innermost(struct thread *thread, struct frame_registers *result)
 {
     const struct registers *registers;
     AUTO_ERROR struct error *error = thread_registers(thread, &registers);
     if (error)
         return false;
-    *result = (struct frame_registers){.known = UINT32_MAX, .is_innermost = true};
+    *result = (struct frame_registers){.known = ~(frame_register_set)0, .is_innermost = true};
     memcpy(result->value, registers->value, sizeof result->value);
     return true;
 }
@@ -91,7 +92,7 @@ static void append(struct stack *stack, const struct frame *machine)
     else
         levels[0] = (struct symbols_frame){0};
     bool is_tail_caller = machine->kind == FRAME_TAIL_CALL;
-    size_t first = MIN(stack->hidden_inline_frames, count - 1), end = is_tail_caller ? 1 : count;
+    size_t first = MIN(stack->unentered_inlines, count - 1), end = is_tail_caller ? 1 : count;
     struct frame *host = add_level(stack, machine, levels, count - 1);
     host->host = host;
     host->index += end - 1 - first;
@@ -104,7 +105,7 @@ static void append(struct stack *stack, const struct frame *machine)
         stack->hidden_count += frame_is_hidden(frame);
         ARRAY_PUSH(&stack->frames, frame);
     }
-    stack->hidden_inline_frames = 0;
+    stack->unentered_inlines = 0;
 }
 
 static const struct tail_calls *find_tail_calls(struct stack *stack, const struct frame *callee)
@@ -148,7 +149,8 @@ static void unwind(struct stack *stack, struct frame *frame)
                               : "there is no unwind information for the last frame");
     else if (outcome == MACHINE_CALLER_NONE || (!is_signal && !stack->caller.value[REGISTER_PC]))
         end(stack, NULL);
-    /* Only interrupted code, in vfork or longjmp say, can be that way round. */
+    /* A frame that has made a call has its CFA above its stack pointer. One that was interrupted,
+     * as in vfork or longjmp, may not. */
     else if (!is_signal && frame->cfa <= frame->registers.value[REGISTER_SP] &&
              frame->pc != frame->code_pc)
         end(stack, "the caller's frame is not above the last; the stack may be damaged");

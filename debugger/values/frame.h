@@ -16,10 +16,10 @@ enum frame_kind {
 
 /* The general registers as one activation sees them. */
 struct frame_registers {
-    uint64_t value[REGISTER_PC + 1];
-    uint64_t saved_at[REGISTER_PC + 1]; /* where a callee put it; 0 if still in the register */
-    uint32_t known;                     /* one bit for each */
-    uint32_t scratch;                   /* those that a callee was free to change, and may have */
+    uint64_t value[FRAME_REGISTER_COUNT];
+    uint64_t saved_at[FRAME_REGISTER_COUNT]; /* where a callee put it; 0 if still in the register */
+    frame_register_set known;
+    frame_register_set scratch; /* those that a callee was free to change, and may have */
     /* The ucontext_t that holds the other registers of code that a signal interrupted, or 0. */
     uint64_t signal_context;
     bool is_innermost;
@@ -29,7 +29,7 @@ struct frame {
     struct stack *stack;
     struct thread *thread;
     size_t index;        /* 0 is the innermost */
-    size_t hidden_count; /* of the frames further in */
+    size_t hidden_count; /* how many of the frames further in are frame_is_hidden() */
     enum frame_kind kind;
     uint64_t pc;                 /* in outer frames, the return address */
     uint64_t code_pc;            /* inside the instruction being executed: what to look up */
@@ -42,9 +42,10 @@ struct frame {
     struct frame_registers registers;
 };
 
-/* A stack is valid for one generation of the process. `hidden_inline_frames` is as in
- * `struct stop`. Creating one costs nothing until a frame is asked for. */
-struct stack *stack_create(struct thread *thread, unsigned hidden_inline_frames);
+/* A stack is valid for one generation of the process, and costs nothing until a frame is asked
+ * for. It leaves out the `unentered_inlines` innermost inlined calls: those that start at the pc,
+ * and that the user has not stepped into yet. */
+struct stack *stack_create(struct thread *thread, unsigned unentered_inlines);
 void stack_destroy(struct stack *stack); /* Accepts NULL. */
 
 /* The rest of the stack from `frame` on, with the same indexes, so that a walk over a very deep one
@@ -68,15 +69,15 @@ const struct frame *frame_host(const struct frame *frame);
 /* The function's name without parameters, or "??". */
 const char *frame_function_name(const struct frame *frame);
 
-/* Whether it is in a library that debugger_hide_libraries() covers. */
+/* Whether it is in one of cdbx's own libraries, which are not shown to the user. */
 bool frame_is_hidden(const struct frame *frame);
 
-/* What the user calls it: from 1, as if there were no hidden frames, which have 0. */
+/* The number that the user sees. Frames that are not hidden count from 1; a hidden one has 0. */
 size_t frame_number(const struct frame *frame);
 /* `frame`, or if that is hidden its nearest caller that is not, if there is one. Accepts NULL. */
 const struct frame *frame_skip_hidden(const struct frame *frame);
 
-/* Whether only start-up code lies beyond it. */
+/* Whether it is `main`, whose callers are only start-up code. */
 bool frame_is_main(const struct frame *frame);
 
 /* For stepping: the CFA and return address of the innermost machine frame, with no look at names

@@ -44,7 +44,7 @@ struct location_context {
     const struct frame *frame;  /* NULL without a thread */
     struct arena *arena;        /* for results; call-frame rules need none */
     Dwarf_Attribute *attribute; /* that holds the expression; NULL for call-frame rules */
-    bool trusts_scratch;        /* the compiler vouches for registers that calls may change */
+    bool trusts_scratch;        /* the compiler ends a range where a call changes its register */
     bool holds_since_entry;     /* the expression has been valid from the function's entry on */
     bool yields_value;          /* the expression gives a value, where others give an address */
     bool ends_at_main;          /* do not ask the caller of main for entry values */

@@ -3,6 +3,7 @@
 #include "common/symbols/die.h"
 #include "common/symbols/names.h"
 #include "common/text.h"
+#include "debugger/values/language.h"
 #include "debugger/values/locals.h"
 
 enum wanted { WANT_ANY, WANT_TAG };
@@ -28,10 +29,11 @@ static bool is_tag(Dwarf_Die *die)
     return die_is_class(tag) || tag == DW_TAG_enumeration_type;
 }
 
-/* In C a tag is no name by itself; it is taken as one only if nothing else is found. */
+/* In C a tag needs its keyword. A bare name is taken as a tag only if nothing else has that name.
+ */
 static bool is_c_tag(Dwarf_Die *die)
 {
-    return is_tag(die) && !die_is_cplusplus(die);
+    return is_tag(die) && !language_of_die(die)->has_scoped_type_names;
 }
 
 /* The definition that the loader binds references to. */
@@ -84,7 +86,7 @@ struct binding lookup_entry(struct process *process, struct symbols *symbols, Dw
     if (!name || !process || dwarf_hasattr(die, DW_AT_const_value))
         return binding;
     if (!is_function && !die_is_declaration(die)) {
-        /* The program may hold the only live copy of a library's variable. */
+        /* A copy relocation may have moved a library's variable into the program. */
         if (die_flag(die, DW_AT_external) && symbols_find_export(symbols, name, &exported))
             find_export(process, name, &binding);
     } else if (!is_function || !has_own_code(die)) {
@@ -254,9 +256,10 @@ static bool search_this(struct query *query)
 {
     struct query inner = *query;
     struct binding self;
-    inner.name = "this";
+    inner.name = language_of_function(&query->function.die)->self_name;
     inner.result = &self;
-    if (query->wanted != WANT_ANY || !search_function(&inner) || self.kind != BINDING_LOCAL)
+    if (!inner.name || query->wanted != WANT_ANY || !search_function(&inner) ||
+        self.kind != BINDING_LOCAL)
         return false;
     struct type *pointer = type_bare(type_of_die(query->types, self.symbols, &self.die)), *holder;
     Dwarf_Die member;
@@ -425,7 +428,8 @@ static bool search_other_modules(struct query *query, struct symbols *searched)
         bool is_found = symbols != searched && symbols != program && search_module(query, symbols);
         if (!is_found && takes_symbols && find_symbol(symbols, query->name, &binding))
             is_found = bind_symbol(query, binding);
-        /* The C library's own `root` or `count` must not pass for a local that is out of scope. */
+        /* A private variable of a system library, such as `count`, must not be mistaken for a local
+         * variable that is out of scope. */
         if (is_found && query->has_function && symbols != searched && module_is_system(module) &&
             query->result->kind == BINDING_VARIABLE && !strchr(query->name, ':'))
             query->rank = 0;

@@ -7,7 +7,7 @@
 
 enum binding_kind {
     BINDING_LOCAL,    /* a variable or parameter that lives in a frame */
-    BINDING_MEMBER,   /* of `this`, which the rest describes */
+    BINDING_MEMBER,   /* of `this`; the binding describes the parameter `this` */
     BINDING_VARIABLE, /* global, static or thread-local */
     BINDING_FUNCTION,
     BINDING_ENUMERATOR,

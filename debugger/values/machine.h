@@ -1,17 +1,8 @@
-/* What values need to know of x86-64: registers, thread-local storage and callers. */
+/* Registers, thread-local storage and unwinding. Each folder of debugger/arch/ implements these. */
 #ifndef DEBUGGER_VALUES_MACHINE_H
 #define DEBUGGER_VALUES_MACHINE_H
 
 #include "debugger/values/location.h"
-
-/* DWARF's numbers beyond those of `enum register_number`. */
-enum {
-    MACHINE_XMM0 = 17,
-    MACHINE_ST0 = 33,
-    MACHINE_ST7 = 40,
-    MACHINE_EFLAGS = 49,
-    MACHINE_MXCSR = 64,
-};
 
 enum machine_register_kind {
     MACHINE_INTEGER,
@@ -29,10 +20,11 @@ struct machine_register {
     enum machine_register_kind kind;
 };
 
-/* The whole registers, in the order in which to list them. */
+/* The whole registers, in the order in which to list them: the general ones, and from the first
+ * MACHINE_VECTOR on the floating-point ones. */
 size_t machine_registers(const struct machine_register **registers);
 
-/* Also knows parts such as `eax`, and `pc`, `sp`, `fp` and `arg1` to `arg6`. */
+/* Also knows the names of parts of registers, and `pc`, `sp`, `fp`, `arg1`, `arg2` and so on. */
 bool machine_find_register(const char *name, struct machine_register *result);
 
 /* The register as `frame` sees it. One that a callee may have changed is missing, unless the

@@ -19,7 +19,7 @@ static struct error *virtual_base(const struct value *object, struct member base
         dwarf_attr(&base.die, DW_AT_data_member_location, &attribute))
         piece = location_of_attribute(&place, &attribute, &address);
     if (piece.kind != PIECE_MEMORY)
-        return error_format("virtual table unreadable");
+        return error_of_kind(ERROR_UNAVAILABLE, "virtual table unreadable");
     *result = value_at(object->context, base.type, piece.address);
     return NULL;
 }
@@ -188,7 +188,7 @@ static bool has_copying_code(struct type *class)
     return false;
 }
 
-/* Clang says so; for GCC it follows from the members. */
+/* Clang records this in DW_AT_calling_convention. For GCC it is worked out from the members. */
 static bool is_nontrivial(struct type *type, unsigned depth)
 {
     for (type = type_complete(type); type->kind == TYPE_ARRAY;)

@@ -9,7 +9,7 @@ enum { MAX_OPERANDS = 64, MAX_STEPS = 10000, MAX_NESTING = 12 };
 
 static const char unsupported[] = "location not understood";
 
-struct machine {
+struct interpreter {
     const struct location_context *context;
     struct operand stack[MAX_OPERANDS];
     size_t depth;
@@ -17,63 +17,63 @@ struct machine {
     struct piece result;
 };
 
-static void finish(struct machine *machine, struct piece result)
+static void finish(struct interpreter *interpreter, struct piece result)
 {
-    if (!machine->is_done)
-        machine->result = result;
-    machine->is_done = true;
+    if (!interpreter->is_done)
+        interpreter->result = result;
+    interpreter->is_done = true;
 }
 
-static void give_up(struct machine *machine, const char *problem)
+static void give_up(struct interpreter *interpreter, const char *problem)
 {
-    finish(machine, (struct piece){.kind = PIECE_MISSING, .problem = problem});
+    finish(interpreter, (struct piece){.kind = PIECE_MISSING, .problem = problem});
 }
 
-static void push(struct machine *machine, struct operand operand)
+static void push(struct interpreter *interpreter, struct operand operand)
 {
-    if (machine->depth == MAX_OPERANDS)
-        give_up(machine, unsupported);
+    if (interpreter->depth == MAX_OPERANDS)
+        give_up(interpreter, unsupported);
     else
-        machine->stack[machine->depth++] = operand;
+        interpreter->stack[interpreter->depth++] = operand;
 }
 
-static void push_number(struct machine *machine, uint64_t number)
+static void push_number(struct interpreter *interpreter, uint64_t number)
 {
-    push(machine, operand_of(number, OPERAND_ADDRESS_TYPE));
+    push(interpreter, operand_of(number, OPERAND_ADDRESS_TYPE));
 }
 
-static struct operand peek(struct machine *machine, uint64_t below_top)
+static struct operand peek(struct interpreter *interpreter, uint64_t below_top)
 {
-    if (below_top < machine->depth)
-        return machine->stack[machine->depth - 1 - below_top];
-    give_up(machine, unsupported);
+    if (below_top < interpreter->depth)
+        return interpreter->stack[interpreter->depth - 1 - below_top];
+    give_up(interpreter, unsupported);
     return operand_of(0, OPERAND_ADDRESS_TYPE);
 }
 
-static struct operand pop(struct machine *machine)
+static struct operand pop(struct interpreter *interpreter)
 {
-    struct operand top = peek(machine, 0);
-    machine->depth -= machine->depth > 0;
+    struct operand top = peek(interpreter, 0);
+    interpreter->depth -= interpreter->depth > 0;
     return top;
 }
 
-static struct location_context nested(const struct machine *machine)
+static struct location_context nested(const struct interpreter *interpreter)
 {
-    struct location_context inner = *machine->context;
+    struct location_context inner = *interpreter->context;
     inner.depth++;
     inner.yields_value = inner.holds_since_entry = false;
     return inner;
 }
 
 /* The base type that a typed operation names. */
-static struct operand_type type_of(struct machine *machine, const Dwarf_Op *operation)
+static struct operand_type type_of(struct interpreter *interpreter, const Dwarf_Op *operation)
 {
     Dwarf_Die die;
     int size = 0;
-    if (dwarf_getlocation_die(machine->context->attribute, operation, &die) == 0)
+    if (dwarf_getlocation_die(interpreter->context->attribute, operation, &die) == 0)
         size = dwarf_bytesize(&die);
     if (size <= 0 || size > PIECE_BYTES) {
-        give_up(machine, unsupported);
+        give_up(interpreter, unsupported);
         return OPERAND_ADDRESS_TYPE;
     }
     uint64_t encoding = die_constant(&die, DW_AT_encoding, 0);
@@ -82,14 +82,15 @@ static struct operand_type type_of(struct machine *machine, const Dwarf_Op *oper
     return (struct operand_type){encoding == DW_ATE_float ? OPERAND_FLOAT : kind, size};
 }
 
-static void push_contents(struct machine *machine, const struct piece *piece, size_t size,
+static void push_contents(struct interpreter *interpreter, const struct piece *piece, size_t size,
                           struct operand_type type)
 {
     unsigned __int128 bits = 0;
-    if (size <= sizeof bits && location_read_piece(machine->context->process, piece, &bits, size))
-        push(machine, operand_of(bits, type));
+    if (size <= sizeof bits &&
+        location_read_piece(interpreter->context->process, piece, &bits, size))
+        push(interpreter, operand_of(bits, type));
     else
-        give_up(machine, piece->kind == PIECE_MEMORY ? "unreadable memory" : piece->problem);
+        give_up(interpreter, piece->kind == PIECE_MEMORY ? "unreadable memory" : piece->problem);
 }
 
 /* Evaluates a call site's expression for an argument, in the frame that made the call. */
@@ -116,9 +117,9 @@ static struct piece incoming_argument(const struct location_context *context,
 
 /* A register that a callee may have changed is still known if it held an argument of the call
  * that is under way, or one that arrived in it and has not moved since. */
-static struct piece register_piece(const struct machine *machine, uint64_t number)
+static struct piece register_piece(const struct interpreter *interpreter, uint64_t number)
 {
-    const struct location_context *context = machine->context;
+    const struct location_context *context = interpreter->context;
     if (!context->frame || number > UINT16_MAX)
         return (struct piece){.kind = PIECE_MISSING};
     struct piece piece = machine_register(context->frame, number, context->trusts_scratch);
@@ -133,23 +134,23 @@ static struct piece register_piece(const struct machine *machine, uint64_t numbe
                : piece;
 }
 
-static void push_register(struct machine *machine, uint64_t number, uint64_t offset)
+static void push_register(struct interpreter *interpreter, uint64_t number, uint64_t offset)
 {
-    struct piece piece = register_piece(machine, number);
-    push_contents(machine, &piece, sizeof(uint64_t), OPERAND_ADDRESS_TYPE);
-    if (!machine->is_done)
-        push_number(machine, (uint64_t)pop(machine).bits + offset);
+    struct piece piece = register_piece(interpreter, number);
+    push_contents(interpreter, &piece, sizeof(uint64_t), OPERAND_ADDRESS_TYPE);
+    if (!interpreter->is_done)
+        push_number(interpreter, (uint64_t)pop(interpreter).bits + offset);
 }
 
-static void dereference(struct machine *machine, size_t size, struct operand_type type)
+static void dereference(struct interpreter *interpreter, size_t size, struct operand_type type)
 {
-    struct piece piece = {.kind = PIECE_MEMORY, .address = (uint64_t)pop(machine).bits};
-    push_contents(machine, &piece, size, type);
+    struct piece piece = {.kind = PIECE_MEMORY, .address = (uint64_t)pop(interpreter).bits};
+    push_contents(interpreter, &piece, size, type);
 }
 
-static void push_frame_offset(struct machine *machine, uint64_t offset)
+static void push_frame_offset(struct interpreter *interpreter, uint64_t offset)
 {
-    struct location_context inner = nested(machine);
+    struct location_context inner = nested(interpreter);
     struct symbols_frame host = inner.frame ? frame_host(inner.frame)->source : (typeof(host)){0};
     Dwarf_Attribute attribute;
     struct piece base = {.kind = PIECE_MISSING};
@@ -158,46 +159,47 @@ static void push_frame_offset(struct machine *machine, uint64_t offset)
     if (base.kind == PIECE_REGISTER)
         memcpy(&base.address, base.bytes, sizeof base.address);
     else if (base.kind != PIECE_MEMORY)
-        give_up(machine, base.problem);
-    push_number(machine, base.address + offset);
+        give_up(interpreter, base.problem);
+    push_number(interpreter, base.address + offset);
 }
 
-static void push_indexed(struct machine *machine, const Dwarf_Op *operation, bool is_address)
+static void push_indexed(struct interpreter *interpreter, const Dwarf_Op *operation,
+                         bool is_address)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word number = 0;
-    if (dwarf_getlocation_attr(machine->context->attribute, operation, &attribute) != 0 ||
+    if (dwarf_getlocation_attr(interpreter->context->attribute, operation, &attribute) != 0 ||
         (is_address ? dwarf_formaddr(&attribute, &number) : dwarf_formudata(&attribute, &number)))
-        give_up(machine, unsupported);
-    push_number(machine, number + (is_address ? machine->context->module->bias : 0));
+        give_up(interpreter, unsupported);
+    push_number(interpreter, number + (is_address ? interpreter->context->module->bias : 0));
 }
 
-static void push_typed_constant(struct machine *machine, const Dwarf_Op *operation)
+static void push_typed_constant(struct interpreter *interpreter, const Dwarf_Op *operation)
 {
     Dwarf_Attribute attribute;
     struct piece piece = {.kind = PIECE_CONSTANT};
-    if (dwarf_getlocation_attr(machine->context->attribute, operation, &attribute) != 0 ||
+    if (dwarf_getlocation_attr(interpreter->context->attribute, operation, &attribute) != 0 ||
         dwarf_formblock(&attribute, &piece.block) != 0)
         piece.kind = PIECE_MISSING;
-    push_contents(machine, &piece, piece.block.length, type_of(machine, operation));
+    push_contents(interpreter, &piece, piece.block.length, type_of(interpreter, operation));
 }
 
-static void push_thread_local(struct machine *machine)
+static void push_thread_local(struct interpreter *interpreter)
 {
-    const struct location_context *context = machine->context;
+    const struct location_context *context = interpreter->context;
     struct piece piece = machine_thread_local(context->frame ? context->frame->thread : NULL,
-                                              context->module, (uint64_t)pop(machine).bits);
+                                              context->module, (uint64_t)pop(interpreter).bits);
     if (piece.kind == PIECE_MISSING)
-        finish(machine, piece);
-    push_number(machine, piece.address);
+        finish(interpreter, piece);
+    push_number(interpreter, piece.address);
 }
 
-/* Pushes what the caller says that it passed. */
-static void push_argument(struct machine *machine, const struct call_site_key *key,
+/* Pushes the value of an argument at the function's entry, from the caller's call site. */
+static void push_argument(struct interpreter *interpreter, const struct call_site_key *key,
                           struct operand_type type)
 {
-    struct piece piece = incoming_argument(machine->context, key);
-    push_contents(machine, &piece, type.size, type);
+    struct piece piece = incoming_argument(interpreter->context, key);
+    push_contents(interpreter, &piece, type.size, type);
 }
 
 static bool is_at_entry(const struct frame *frame)
@@ -206,14 +208,14 @@ static bool is_at_entry(const struct frame *frame)
            frame->pc - frame->module->bias == frame_host(frame)->source.entry;
 }
 
-static void push_entry_value(struct machine *machine, const Dwarf_Op *operation)
+static void push_entry_value(struct interpreter *interpreter, const Dwarf_Op *operation)
 {
     Dwarf_Attribute attribute;
     Dwarf_Op *inside;
     size_t count;
-    if (dwarf_getlocation_attr(machine->context->attribute, operation, &attribute) != 0 ||
+    if (dwarf_getlocation_attr(interpreter->context->attribute, operation, &attribute) != 0 ||
         dwarf_getlocation(&attribute, &inside, &count) != 0 || count == 0) {
-        give_up(machine, unsupported);
+        give_up(interpreter, unsupported);
         return;
     }
     struct call_site_key key = {.register_number = inside->number};
@@ -222,77 +224,77 @@ static void push_entry_value(struct machine *machine, const Dwarf_Op *operation)
         key.register_number = inside->atom - DW_OP_reg0;
     } else if (count == 1 &&
                (inside->atom == DW_OP_regval_type || inside->atom == DW_OP_GNU_regval_type)) {
-        type = type_of(machine, inside);
+        type = type_of(interpreter, inside);
     } else if (count == 2 && inside->atom >= DW_OP_breg0 && inside->atom <= DW_OP_breg31 &&
                inside->number == 0) {
         key.register_number = inside->atom - DW_OP_breg0;
         key.wants_target = true;
     } else if (count != 1 || inside->atom != DW_OP_regx) {
-        give_up(machine, NULL);
+        give_up(interpreter, NULL);
         return;
     }
-    if (key.wants_target || !is_at_entry(machine->context->frame)) {
-        push_argument(machine, &key, type);
+    if (key.wants_target || !is_at_entry(interpreter->context->frame)) {
+        push_argument(interpreter, &key, type);
         return;
     }
-    struct piece piece = register_piece(machine, key.register_number);
-    push_contents(machine, &piece, type.size, type);
+    struct piece piece = register_piece(interpreter, key.register_number);
+    push_contents(interpreter, &piece, type.size, type);
 }
 
-static void push_removed_parameter(struct machine *machine, const Dwarf_Op *operation)
+static void push_removed_parameter(struct interpreter *interpreter, const Dwarf_Op *operation)
 {
     Dwarf_Die parameter;
-    if (dwarf_getlocation_die(machine->context->attribute, operation, &parameter) == 0)
-        push_argument(machine, &(struct call_site_key){.parameter = &parameter},
+    if (dwarf_getlocation_die(interpreter->context->attribute, operation, &parameter) == 0)
+        push_argument(interpreter, &(struct call_site_key){.parameter = &parameter},
                       OPERAND_ADDRESS_TYPE);
     else
-        give_up(machine, unsupported);
+        give_up(interpreter, unsupported);
 }
 
-static void finish_as_pointer(struct machine *machine, const Dwarf_Op *operation)
+static void finish_as_pointer(struct interpreter *interpreter, const Dwarf_Op *operation)
 {
-    struct location_context inner = nested(machine);
+    struct location_context inner = nested(interpreter);
     Dwarf_Die target;
     if (!inner.arena || dwarf_getlocation_die(inner.attribute, operation, &target) != 0) {
-        give_up(machine, unsupported);
+        give_up(interpreter, unsupported);
         return;
     }
-    finish(machine, (struct piece){.kind = PIECE_POINTER,
-                                   .address = operation->number2,
-                                   .target = location_of_variable(&inner, &target)});
+    finish(interpreter, (struct piece){.kind = PIECE_POINTER,
+                                       .address = operation->number2,
+                                       .target = location_of_variable(&inner, &target)});
 }
 
-static struct piece pop_as_value(struct machine *machine)
+static struct piece pop_as_value(struct interpreter *interpreter)
 {
     struct piece piece = {.kind = PIECE_COMPUTED};
-    memcpy(piece.bytes, &(unsigned __int128){pop(machine).bits}, sizeof piece.bytes);
+    memcpy(piece.bytes, &(unsigned __int128){pop(interpreter).bits}, sizeof piece.bytes);
     return piece;
 }
 
 /* The operations that say what kind of location this is. */
-static bool run_ending(struct machine *machine, const Dwarf_Op *operation)
+static bool run_ending(struct interpreter *interpreter, const Dwarf_Op *operation)
 {
     struct piece piece = {0};
     switch (operation->atom) {
     case DW_OP_reg0 ... DW_OP_reg31:
-        finish(machine, register_piece(machine, operation->atom - DW_OP_reg0));
+        finish(interpreter, register_piece(interpreter, operation->atom - DW_OP_reg0));
         return true;
     case DW_OP_regx:
-        finish(machine, register_piece(machine, operation->number));
+        finish(interpreter, register_piece(interpreter, operation->number));
         return true;
     case DW_OP_stack_value:
-        finish(machine, pop_as_value(machine));
+        finish(interpreter, pop_as_value(interpreter));
         return true;
     case DW_OP_implicit_value:
-        piece.kind = dwarf_getlocation_implicit_value(machine->context->attribute, operation,
+        piece.kind = dwarf_getlocation_implicit_value(interpreter->context->attribute, operation,
                                                       &piece.block) == 0
                          ? PIECE_CONSTANT
                          : PIECE_MISSING;
-        finish(machine, piece);
+        finish(interpreter, piece);
         return true;
     case DW_OP_implicit_pointer:
     case DW_OP_GNU_implicit_pointer:
-        finish_as_pointer(machine, operation);
+        finish_as_pointer(interpreter, operation);
         return true;
     default:
         return false;
@@ -300,59 +302,59 @@ static bool run_ending(struct machine *machine, const Dwarf_Op *operation)
 }
 
 /* The operations that push something from the expression or from the target. */
-static bool run_load(struct machine *machine, const Dwarf_Op *operation)
+static bool run_load(struct interpreter *interpreter, const Dwarf_Op *operation)
 {
-    const struct location_context *context = machine->context;
+    const struct location_context *context = interpreter->context;
     uint64_t number = operation->number;
     switch (operation->atom) {
     case DW_OP_lit0 ... DW_OP_lit31:
-        push_number(machine, operation->atom - DW_OP_lit0);
+        push_number(interpreter, operation->atom - DW_OP_lit0);
         break;
     case DW_OP_const1u ... DW_OP_consts:
-        push_number(machine, number);
+        push_number(interpreter, number);
         break;
     case DW_OP_addr:
-        push_number(machine, number + context->module->bias);
+        push_number(interpreter, number + context->module->bias);
         break;
     case DW_OP_addrx:
     case DW_OP_GNU_addr_index:
-        push_indexed(machine, operation, true);
+        push_indexed(interpreter, operation, true);
         break;
     case DW_OP_constx:
     case DW_OP_GNU_const_index:
-        push_indexed(machine, operation, false);
+        push_indexed(interpreter, operation, false);
         break;
     case DW_OP_breg0 ... DW_OP_breg31:
-        push_register(machine, operation->atom - DW_OP_breg0, number);
+        push_register(interpreter, operation->atom - DW_OP_breg0, number);
         break;
     case DW_OP_bregx:
-        push_register(machine, number, operation->number2);
+        push_register(interpreter, number, operation->number2);
         break;
     case DW_OP_fbreg:
-        push_frame_offset(machine, number);
+        push_frame_offset(interpreter, number);
         break;
     case DW_OP_call_frame_cfa:
         if (context->frame && context->frame->cfa)
-            push_number(machine, context->frame->cfa);
+            push_number(interpreter, context->frame->cfa);
         else
-            give_up(machine, "frame not found");
+            give_up(interpreter, "frame not found");
         break;
     case DW_OP_deref:
-        dereference(machine, sizeof(uint64_t), OPERAND_ADDRESS_TYPE);
+        dereference(interpreter, sizeof(uint64_t), OPERAND_ADDRESS_TYPE);
         break;
     case DW_OP_deref_size:
-        dereference(machine, number, OPERAND_ADDRESS_TYPE);
+        dereference(interpreter, number, OPERAND_ADDRESS_TYPE);
         break;
     case DW_OP_form_tls_address:
     case DW_OP_GNU_push_tls_address:
-        push_thread_local(machine);
+        push_thread_local(interpreter);
         break;
     case DW_OP_entry_value:
     case DW_OP_GNU_entry_value:
-        push_entry_value(machine, operation);
+        push_entry_value(interpreter, operation);
         break;
     case DW_OP_GNU_parameter_ref:
-        push_removed_parameter(machine, operation);
+        push_removed_parameter(interpreter, operation);
         break;
     default:
         return false;
@@ -360,34 +362,34 @@ static bool run_load(struct machine *machine, const Dwarf_Op *operation)
     return true;
 }
 
-static bool run_typed(struct machine *machine, const Dwarf_Op *operation)
+static bool run_typed(struct interpreter *interpreter, const Dwarf_Op *operation)
 {
     struct operand_type type = OPERAND_ADDRESS_TYPE;
     struct piece piece;
     switch (operation->atom) {
     case DW_OP_const_type:
     case DW_OP_GNU_const_type:
-        push_typed_constant(machine, operation);
+        push_typed_constant(interpreter, operation);
         break;
     case DW_OP_regval_type:
     case DW_OP_GNU_regval_type:
-        type = type_of(machine, operation);
-        piece = register_piece(machine, operation->number);
-        push_contents(machine, &piece, type.size, type);
+        type = type_of(interpreter, operation);
+        piece = register_piece(interpreter, operation->number);
+        push_contents(interpreter, &piece, type.size, type);
         break;
     case DW_OP_deref_type:
     case DW_OP_GNU_deref_type:
-        dereference(machine, operation->number, type_of(machine, operation));
+        dereference(interpreter, operation->number, type_of(interpreter, operation));
         break;
     case DW_OP_convert:
     case DW_OP_GNU_convert:
-        type = operation->number ? type_of(machine, operation) : type;
-        push(machine, operand_convert(pop(machine), type));
+        type = operation->number ? type_of(interpreter, operation) : type;
+        push(interpreter, operand_convert(pop(interpreter), type));
         break;
     case DW_OP_reinterpret:
     case DW_OP_GNU_reinterpret:
-        type = operation->number ? type_of(machine, operation) : type;
-        push(machine, operand_of(pop(machine).bits, type));
+        type = operation->number ? type_of(interpreter, operation) : type;
+        push(interpreter, operand_of(pop(interpreter).bits, type));
         break;
     default:
         return false;
@@ -396,39 +398,39 @@ static bool run_typed(struct machine *machine, const Dwarf_Op *operation)
 }
 
 /* Moves the top entry below the `count` - 1 that follow it. */
-static void sink(struct machine *machine, size_t count)
+static void sink(struct interpreter *interpreter, size_t count)
 {
-    struct operand top = peek(machine, 0);
-    (void)peek(machine, count - 1);
-    if (machine->is_done)
+    struct operand top = peek(interpreter, 0);
+    (void)peek(interpreter, count - 1);
+    if (interpreter->is_done)
         return;
-    struct operand *lowest = &machine->stack[machine->depth - count];
+    struct operand *lowest = &interpreter->stack[interpreter->depth - count];
     memmove(lowest + 1, lowest, (count - 1) * sizeof *lowest);
     *lowest = top;
 }
 
-static bool run_shuffle(struct machine *machine, const Dwarf_Op *operation)
+static bool run_shuffle(struct interpreter *interpreter, const Dwarf_Op *operation)
 {
     switch (operation->atom) {
     case DW_OP_nop:
         break;
     case DW_OP_drop:
-        pop(machine);
+        pop(interpreter);
         break;
     case DW_OP_dup:
-        push(machine, peek(machine, 0));
+        push(interpreter, peek(interpreter, 0));
         break;
     case DW_OP_over:
-        push(machine, peek(machine, 1));
+        push(interpreter, peek(interpreter, 1));
         break;
     case DW_OP_pick:
-        push(machine, peek(machine, operation->number));
+        push(interpreter, peek(interpreter, operation->number));
         break;
     case DW_OP_swap:
-        sink(machine, 2);
+        sink(interpreter, 2);
         break;
     case DW_OP_rot:
-        sink(machine, 3);
+        sink(interpreter, 3);
         break;
     default:
         return false;
@@ -436,18 +438,18 @@ static bool run_shuffle(struct machine *machine, const Dwarf_Op *operation)
     return true;
 }
 
-static void run_arithmetic(struct machine *machine, const Dwarf_Op *operation)
+static void run_arithmetic(struct interpreter *interpreter, const Dwarf_Op *operation)
 {
-    struct operand top = pop(machine);
+    struct operand top = pop(interpreter);
     if (operation->atom == DW_OP_plus_uconst) {
         top = operand_of(top.bits + operation->number, top.type);
     } else if (!operand_apply_unary(operation->atom, &top)) {
         struct operand right = top;
-        top = pop(machine);
+        top = pop(interpreter);
         if (!operand_apply_binary(operation->atom, &top, right))
-            give_up(machine, unsupported);
+            give_up(interpreter, unsupported);
     }
-    push(machine, top);
+    push(interpreter, top);
 }
 
 static size_t branch_target(const Dwarf_Op *operations, size_t count, const Dwarf_Op *branch)
@@ -460,20 +462,20 @@ static size_t branch_target(const Dwarf_Op *operations, size_t count, const Dwar
     return index;
 }
 
-static void run(struct machine *machine, const Dwarf_Op *operations, size_t count)
+static void run(struct interpreter *interpreter, const Dwarf_Op *operations, size_t count)
 {
-    if (machine->context->depth > MAX_NESTING)
-        give_up(machine, NULL);
-    for (size_t next = 0, steps = 0; next < count && !machine->is_done; steps++) {
+    if (interpreter->context->depth > MAX_NESTING)
+        give_up(interpreter, NULL);
+    for (size_t next = 0, steps = 0; next < count && !interpreter->is_done; steps++) {
         const Dwarf_Op *operation = &operations[next++];
         if (steps == MAX_STEPS) {
-            give_up(machine, unsupported);
+            give_up(interpreter, unsupported);
         } else if (operation->atom == DW_OP_skip || operation->atom == DW_OP_bra) {
-            if (operation->atom == DW_OP_skip || pop(machine).bits != 0)
+            if (operation->atom == DW_OP_skip || pop(interpreter).bits != 0)
                 next = branch_target(operations, count, operation);
-        } else if (!run_load(machine, operation) && !run_ending(machine, operation) &&
-                   !run_typed(machine, operation) && !run_shuffle(machine, operation)) {
-            run_arithmetic(machine, operation);
+        } else if (!run_load(interpreter, operation) && !run_ending(interpreter, operation) &&
+                   !run_typed(interpreter, operation) && !run_shuffle(interpreter, operation)) {
+            run_arithmetic(interpreter, operation);
         }
     }
 }
@@ -481,18 +483,18 @@ static void run(struct machine *machine, const Dwarf_Op *operations, size_t coun
 struct piece operations_run(const struct location_context *context, const Dwarf_Op *operations,
                             size_t count, const uint64_t *initial)
 {
-    struct machine machine;
-    machine.context = context;
-    machine.depth = 0;
-    machine.is_done = false;
+    struct interpreter interpreter;
+    interpreter.context = context;
+    interpreter.depth = 0;
+    interpreter.is_done = false;
     if (initial)
-        push_number(&machine, *initial);
-    run(&machine, operations, count);
-    if (machine.is_done)
-        return machine.result;
-    if (machine.depth == 0)
+        push_number(&interpreter, *initial);
+    run(&interpreter, operations, count);
+    if (interpreter.is_done)
+        return interpreter.result;
+    if (interpreter.depth == 0)
         return (struct piece){.kind = PIECE_MISSING};
     if (context->yields_value)
-        return pop_as_value(&machine);
-    return (struct piece){.kind = PIECE_MEMORY, .address = (uint64_t)pop(&machine).bits};
+        return pop_as_value(&interpreter);
+    return (struct piece){.kind = PIECE_MEMORY, .address = (uint64_t)pop(&interpreter).bits};
 }

@@ -1,4 +1,4 @@
-/* The stack machine of DWARF expressions. */
+/* The interpreter of DWARF expressions. */
 #ifndef DEBUGGER_VALUES_OPERATIONS_H
 #define DEBUGGER_VALUES_OPERATIONS_H
 

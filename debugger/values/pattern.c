@@ -40,8 +40,9 @@ struct error *pattern_check(const char *pattern)
 {
     struct conversion conversion;
     if (!parse(pattern, &conversion))
-        return error_format(
-            "bad format \"%s\": give one conversion, such as %%x, %%08b, %%.2f or %%s", pattern);
+        return error_of_kind(
+            ERROR_USAGE, "bad format \"%s\": give one conversion, such as %%x, %%08b, %%.2f or %%s",
+            pattern);
     return NULL;
 }
 
@@ -68,7 +69,7 @@ static struct error *text_of(const struct value *value, char letter, size_t max_
     else if (letter == 'p')
         buffer_format(text, "0x%" PRIx64, number);
     else if (!literal_append_string_at(text, value->context->process, number, 1, max_string, 0))
-        return error_format("cannot access address 0x%" PRIx64, number);
+        return error_of_kind(ERROR_UNAVAILABLE, "cannot access address 0x%" PRIx64, number);
     return NULL;
 }
 

@@ -1,4 +1,4 @@
-/* The tree of an expression, and the parser that builds it. */
+/* The tree of an expression, which the parser of each language builds. */
 #ifndef DEBUGGER_VALUES_SYNTAX_H
 #define DEBUGGER_VALUES_SYNTAX_H
 
@@ -19,8 +19,8 @@ enum node_kind {
     NODE_COMMA,
     NODE_CONDITIONAL,
     NODE_ASSIGN,
-    NODE_UPDATE,      /* += and its kin, and ++ in front */
-    NODE_POST_UPDATE, /* ++ behind */
+    NODE_UPDATE,      /* compound assignment, and prefix ++ and -- */
+    NODE_POST_UPDATE, /* postfix ++ and -- */
     NODE_ADDRESS,
     NODE_DEREFERENCE,
     NODE_SIZEOF,
@@ -53,7 +53,8 @@ struct syntax {
     bool may_call;
 };
 
-/* With no `scope`, names are left unbound. Release `result->types` whether or not this fails. */
+/* Parses in the language of `scope`. With no `scope`, names are left unbound. Release
+ * `result->types` whether or not this fails. */
 struct error *syntax_parse(const struct scope *scope, const char *text, struct syntax *result);
 
 #endif

@@ -3,6 +3,8 @@
 #include "common/symbols/die.h"
 #include "debugger/values/lookup.h"
 
+#include <limits.h>
+
 #define INTEGER(word, bytes, sign)                                                                 \
     {                                                                                              \
         .kind = TYPE_INTEGER, .name = word, .size = bytes, .is_signed = sign                       \
@@ -16,7 +18,7 @@ static const struct type builtins[BUILTIN_COUNT] = {
     {.kind = TYPE_VOID, .name = "void"},
     {.kind = TYPE_UNKNOWN, .name = "<no debug information>"},
     {.kind = TYPE_BOOL, .name = "bool", .size = 1},
-    CHARACTER("char", true),
+    CHARACTER("char", CHAR_MIN < 0),
     CHARACTER("signed char", true),
     CHARACTER("unsigned char", false),
     INTEGER("short", 2, true),

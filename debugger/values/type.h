@@ -1,4 +1,4 @@
-/* The types of C and C++, read from debug information as far as they are looked at. */
+/* The target's types, read from debug information as far as they are looked at. */
 #ifndef DEBUGGER_VALUES_TYPE_H
 #define DEBUGGER_VALUES_TYPE_H
 
@@ -72,7 +72,7 @@ struct type {
     struct type *target; /* pointed to, element, result, underlying or qualified type */
     bool is_signed;
     bool is_character;
-    bool is_quad;   /* IEEE binary128, and not the x87's format */
+    bool is_quad;   /* IEEE binary128, which `long double` need not be */
     bool is_vector; /* an array that is passed in a vector register */
     bool is_incomplete;
     bool has_known_layout; /* it is incomplete, but a view can read it and has given its size */

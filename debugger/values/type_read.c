@@ -3,6 +3,7 @@
 
 #include "common/symbols/die.h"
 #include "common/symbols/names.h"
+#include "debugger/values/language.h"
 #include "debugger/values/locals.h"
 #include "debugger/values/view.h"
 
@@ -24,7 +25,9 @@ static struct type *read_target(struct reader reader, Dwarf_Die *die)
 static const char *full_name(struct reader reader, Dwarf_Die *die)
 {
     const char *name = dwarf_diename(die);
-    return name && die_is_cplusplus(die) ? symbols_die_name(reader.symbols, die) : name;
+    return name && language_of_die(die)->has_scoped_type_names
+               ? symbols_die_name(reader.symbols, die)
+               : name;
 }
 
 static bool is_number_size(uint64_t size)
@@ -85,20 +88,11 @@ static bool is_constant(Dwarf_Attribute *bound, Dwarf_Word *number)
     return dwarf_whatform(bound) != DW_FORM_sec_offset && dwarf_formudata(bound, number) == 0;
 }
 
-static bool is_fortran(Dwarf_Die *die)
-{
-    int language = die_language(die);
-    return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
-           language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
-           language == DW_LANG_Fortran08;
-}
-
-/* Makes `*array` the elements of an array with one more dimension. False if that is not understood.
- */
+/* Replaces `*array` with an array of it. False if the lower bound is not a constant. */
 static bool add_dimension(struct reader reader, Dwarf_Die *subrange, struct type **array)
 {
     Dwarf_Attribute bound;
-    Dwarf_Word number = is_fortran(subrange);
+    Dwarf_Word number = (Dwarf_Word)language_of_die(subrange)->first_index;
     if (dwarf_attr_integrate(subrange, DW_AT_lower_bound, &bound) && !is_constant(&bound, &number))
         return false;
     struct type *outer =
@@ -119,7 +113,7 @@ static bool add_dimension(struct reader reader, Dwarf_Die *subrange, struct type
     return true;
 }
 
-/* An array behind a descriptor stays opaque. In Fortran the first dimension varies fastest. */
+/* An array behind a descriptor stays opaque. */
 static void describe_array(struct reader reader, Dwarf_Die *die, struct type *type)
 {
     AUTO_ARRAY die_array subranges = {0};
@@ -129,8 +123,9 @@ static void describe_array(struct reader reader, Dwarf_Die *die, struct type *ty
     if (count == 0 || count > DIE_MAX_DEPTH || dwarf_hasattr(die, DW_AT_data_location))
         return;
     struct type *array = read_target(reader, die);
+    bool is_column_major = language_of_die(die)->is_column_major;
     for (size_t i = 0; i < count; i++)
-        if (!add_dimension(reader, &subranges.items[is_fortran(die) ? i : count - 1 - i], &array))
+        if (!add_dimension(reader, &subranges.items[is_column_major ? i : count - 1 - i], &array))
             return;
     *type = *array;
     type->is_vector = dwarf_hasattr(die, DW_AT_GNU_vector);
@@ -154,25 +149,17 @@ static void derive(struct reader reader, struct type *type, enum type_kind kind,
         type->size = sizeof(uint64_t);
 }
 
-/* Rust's enumerations are structures whose members depend on a tag. */
-static bool has_variants(Dwarf_Die *die)
-{
-    if (die_language(die) != DW_LANG_Rust)
-        return false;
-    DIE_FOREACH_CHILD(child, die)
-        if (dwarf_tag(&child) == DW_TAG_variant_part)
-            return true;
-    return false;
-}
-
 static void describe_structure(struct reader reader, Dwarf_Die *die, struct type *type)
 {
-    type->kind = has_variants(die) ? TYPE_OPAQUE : TYPE_STRUCT;
+    const struct language *language = language_of_die(die);
+    type->kind = TYPE_STRUCT;
     type->name = full_name(reader, die);
     type->is_incomplete = die_is_declaration(die);
     uint64_t known_size = type->is_incomplete ? view_size_of_undefined(type) : 0;
     type->has_known_layout = known_size != 0;
     type->size = known_size ?: type->size;
+    if (language->adjust_structure)
+        language->adjust_structure(type);
 }
 
 static void describe_member_pointer(struct reader reader, struct type *type)

@@ -45,7 +45,7 @@ struct value value_of_real(struct value_context *context, struct type *type, lon
 {
     struct value value = {.context = context, .type = type, .place = VALUE_COMPUTED};
     if (type_bare(type)->is_quad)
-        memcpy(value.bytes, &(__float128){real}, sizeof(__float128));
+        memcpy(value.bytes, &(machine_quad){real}, sizeof(machine_quad));
     else
         number_store_real(value.bytes, type_size(type), real);
     return value;
@@ -122,8 +122,9 @@ const struct piece *value_piece(const struct value *value)
 static struct error *missing(const struct piece *piece)
 {
     if (piece && piece->kind == PIECE_POINTER)
-        return error_format("synthetic pointer");
-    return error_format("%s", piece && piece->problem ? piece->problem : "optimized out");
+        return error_of_kind(ERROR_UNAVAILABLE, "synthetic pointer");
+    return error_of_kind(ERROR_UNAVAILABLE, "%s",
+                         piece && piece->problem ? piece->problem : "optimized out");
 }
 
 struct error *value_address(const struct value *value, uint64_t *address)
@@ -161,7 +162,7 @@ static struct error *read_memory(struct process *process, uint64_t address, void
                                  size_t size)
 {
     if (!process || process_read_some(process, address, buffer, size) != size)
-        return error_format("cannot access address 0x%" PRIx64, address);
+        return error_of_kind(ERROR_UNAVAILABLE, "cannot access address 0x%" PRIx64, address);
     return NULL;
 }
 
@@ -259,7 +260,8 @@ struct error *value_write(const struct value *value, const void *bytes, size_t s
     if (value->context->types_only || size == 0)
         return NULL;
     if (!process || process->kind != PROCESS_LIVE)
-        return error_format("cannot assign without a live process; use `run` or `attach` first");
+        return error_of_kind(ERROR_STATE,
+                             "cannot assign without a live process; use `run` or `attach` first");
     uint64_t bit_count = value->bit_size ?: size * 8;
     TRY(error_prefix(each_overlap(value, bit_count, check_writable, NULL), "cannot assign"));
     return each_overlap(value, bit_count, write_overlap, (void *)bytes);
@@ -268,7 +270,8 @@ struct error *value_write(const struct value *value, const void *bytes, size_t s
 static struct error *not_a_number(const struct value *value)
 {
     if (type_bare(value->type)->kind == TYPE_UNKNOWN)
-        return error_format("no debug information gives this a type; cast it, as in (int)name");
+        return error_of_kind(ERROR_UNAVAILABLE,
+                             "no debug information gives this a type; cast it, as in (int)name");
     return error_format("a number or pointer is needed, not a value of type %s",
                         declaration_name(value->type));
 }
@@ -300,7 +303,7 @@ struct error *value_real(const struct value *value, long double *result)
         *result = type->is_signed ? (long double)integer : (long double)(unsigned __int128)integer;
         return NULL;
     }
-    __float128 bytes;
+    machine_quad bytes;
     TRY(value_read(value, &bytes, type->size));
     *result = type->is_quad ? (long double)bytes : number_load_real(&bytes, type->size);
     return NULL;

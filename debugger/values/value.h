@@ -4,13 +4,13 @@
 
 #include "debugger/values/type.h"
 
-/* What a set of values shares, and what owns their parts. Start with `process` and `types`. */
+/* Shared by a set of values, and owns their locations. Set `process` and `types`; zero the rest. */
 struct value_context {
     struct process *process; /* NULL before a program is loaded */
     struct type_pool *types;
     struct type_pool scratch; /* locations, and types that hold for this moment only */
     bool ends_at_main;        /* see `struct location_context` */
-    bool has_call;            /* one has been made, or with `types_only` would have been */
+    bool has_call;            /* a function was called, or with `types_only` would have been */
     bool types_only;          /* nothing is read or written: all data seems to be zero */
 };
 

@@ -83,13 +83,14 @@ static struct error *find_local(struct value_context *context, const struct fram
         return NULL;
     }
     if (!frame)
-        return error_format("%s is local to %s, which is not active; stop in it first", name,
-                            binding->function->short_name);
+        return error_of_kind(ERROR_STATE,
+                             "%s is local to %s, which is not active; stop in it first", name,
+                             binding->function->short_name);
     Dwarf_Die function = frame->source.die;
     uint64_t address = frame->code_pc - frame->module->bias;
     if (address != binding->address && !lookup_local(&function, address, name, &die))
-        return error_format("%s is not in scope at this point of %s", name,
-                            binding->function->short_name);
+        return error_of_kind(ERROR_NOT_FOUND, "%s is not in scope at this point of %s", name,
+                             binding->function->short_name);
     *result = variable_in_frame(context, frame, &die);
     return NULL;
 }
@@ -146,7 +147,7 @@ static struct error *find_static(struct value_context *context, const struct fra
     struct symbols *owner = binding->definer ?: binding->symbols;
     place.module = find_module(context->process, owner);
     if (!place.module)
-        return error_format("%s is not loaded now", symbols_name(owner));
+        return error_of_kind(ERROR_STATE, "%s is not loaded now", symbols_name(owner));
     if (binding->definer && binding->symbol.kind == SYMBOLS_THREAD_DATA) {
         struct piece piece = machine_thread_local(frame ? frame->thread : NULL, place.module,
                                                   binding->symbol.address);
@@ -159,9 +160,10 @@ static struct error *find_static(struct value_context *context, const struct fra
                dwarf_ranges(&die, 0, &base, &start, &end) > 0) {
         result->offset = start + place.module->bias;
     } else {
-        return error_format("the program has no callable copy of %s: it was inlined, specialized "
-                            "or never used",
-                            dwarf_diename(&die) ?: "the function");
+        return error_of_kind(ERROR_UNAVAILABLE,
+                             "the program has no callable copy of %s: it was inlined, specialized "
+                             "or never used",
+                             dwarf_diename(&die) ?: "the function");
     }
     return NULL;
 }
@@ -232,14 +234,15 @@ struct error *variable_of_register(struct value_context *context, const struct f
 {
     struct machine_register description;
     if (!machine_find_register(name, &description))
-        return error_format("there is no register $%s; `regs` lists them, and $arg1 to $arg6 "
-                            "are a function's arguments",
-                            name);
+        return error_of_kind(ERROR_NOT_FOUND,
+                             "there is no register $%s; `regs` lists them, and $arg1 to $arg%d "
+                             "are a function's arguments",
+                             name, REGISTER_INTEGER_ARGUMENTS);
     *result = value_at(context, register_type(context, &description), 0);
     if (context->types_only)
         return NULL;
     if (!frame)
-        return error_format("registers need a process; use `run` or `attach` first");
+        return error_of_kind(ERROR_STATE, "registers need a process; use `run` or `attach` first");
     struct piece piece = machine_register(frame, description.number, false);
     piece.problem = "not saved in this frame";
     *result = value_in(context, result->type, location_of_piece(&context->scratch.memory, &piece));

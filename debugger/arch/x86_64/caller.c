@@ -7,10 +7,11 @@
 
 #define BIT(number) (UINT32_C(1) << (number))
 
-static const uint32_t preserved_registers =
+static const frame_register_set preserved_registers =
     BIT(REGISTER_RBX) | BIT(REGISTER_RBP) | BIT(REGISTER_RSP) | BIT(REGISTER_R12) |
     BIT(REGISTER_R13) | BIT(REGISTER_R14) | BIT(REGISTER_R15) | BIT(REGISTER_RIP);
-static const uint32_t scratch_registers = (BIT(REGISTER_PC + 1) - 1) & ~preserved_registers;
+static const frame_register_set scratch_registers =
+    (BIT(FRAME_REGISTER_COUNT) - 1) & ~preserved_registers;
 
 /* The caller's registers if the frame has saved none. */
 static struct frame_registers inherit(const struct frame *frame)
@@ -118,8 +119,8 @@ static bool is_at_loader_start(const struct frame *frame)
                START_CODE_BYTES;
 }
 
-/* Whether the frame has pushed nothing yet: after a wild call, or at a function's entry. */
-static bool is_fresh(const struct frame *frame)
+/* True at a function's entry, in a stub, and after a call to an unmapped address. */
+static bool has_pushed_nothing(const struct frame *frame)
 {
     uint8_t byte;
     if (frame->pc != frame->code_pc)
@@ -143,7 +144,7 @@ static enum machine_caller follow_convention(struct frame *frame, struct frame_r
         return MACHINE_CALLER_NONE; /* the new thread */
     if (is_at_loader_start(frame))
         return MACHINE_CALLER_NONE;
-    bool has_frame = !is_fresh(frame);
+    bool has_frame = !has_pushed_nothing(frame);
     if (has_frame && (frame_pointer < stack_pointer || frame_pointer % sizeof(uint64_t) != 0))
         return MACHINE_CALLER_LOST;
     frame->cfa = has_frame ? frame_pointer + 16 : stack_pointer + 8;

@@ -200,8 +200,8 @@ static struct error *lay_out(struct layout *layout, const struct convention_call
     struct call *call = &layout->call;
     bool has_result_room = is_returned_in_memory(request->result_type);
     if (type_complete(request->result_type)->is_incomplete && !type_size(request->result_type))
-        return error_format("no debug information defines the result type %s",
-                            declaration_name(request->result_type));
+        return error_of_kind(ERROR_UNAVAILABLE, "no debug information defines the result type %s",
+                             declaration_name(request->result_type));
     uint64_t total = call->data_size = has_result_room ? data_room(request->result_type) : 0;
     for (size_t i = 0; i < request->argument_count; i++) {
         size_t room = MIN(data_room(request->arguments[i].value.type), MAX_COPY_BYTES + 1);

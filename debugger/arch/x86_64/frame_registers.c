@@ -14,11 +14,11 @@
     }
 #define VECTOR(index)                                                                              \
     {                                                                                              \
-        "xmm" #index, MACHINE_XMM0 + index, 16, MACHINE_VECTOR                                     \
+        "xmm" #index, DWARF_XMM0 + index, 16, MACHINE_VECTOR                                       \
     }
 #define X87(index)                                                                                 \
     {                                                                                              \
-        "st" #index, MACHINE_ST0 + index, 16, MACHINE_EXTENDED_FLOAT                               \
+        "st" #index, DWARF_ST0 + index, 16, MACHINE_EXTENDED_FLOAT                                 \
     }
 
 /* clang-format off */
@@ -29,13 +29,13 @@ static const struct machine_register whole_registers[] = {
     GENERAL("r8", REGISTER_R8), GENERAL("r9", REGISTER_R9), GENERAL("r10", REGISTER_R10),
     GENERAL("r11", REGISTER_R11), GENERAL("r12", REGISTER_R12), GENERAL("r13", REGISTER_R13),
     GENERAL("r14", REGISTER_R14), GENERAL("r15", REGISTER_R15),
-    {"rip", REGISTER_RIP, 8, MACHINE_CODE_ADDRESS}, {"eflags", MACHINE_EFLAGS, 4, MACHINE_FLAGS},
+    {"rip", REGISTER_RIP, 8, MACHINE_CODE_ADDRESS}, {"eflags", DWARF_EFLAGS, 4, MACHINE_FLAGS},
     SEGMENT("cs", 51), SEGMENT("ss", 52), SEGMENT("ds", 53), SEGMENT("es", 50), SEGMENT("fs", 54),
     SEGMENT("gs", 55), GENERAL("fs_base", 58), GENERAL("gs_base", 59),
     VECTOR(0), VECTOR(1), VECTOR(2), VECTOR(3), VECTOR(4), VECTOR(5), VECTOR(6), VECTOR(7),
     VECTOR(8), VECTOR(9), VECTOR(10), VECTOR(11), VECTOR(12), VECTOR(13), VECTOR(14), VECTOR(15),
     X87(0), X87(1), X87(2), X87(3), X87(4), X87(5), X87(6), X87(7),
-    {"mxcsr", MACHINE_MXCSR, 4, MACHINE_INTEGER},
+    {"mxcsr", DWARF_MXCSR, 4, MACHINE_INTEGER},
 };
 
 /* The low 4, 2 and 1 bytes of each general register. */
@@ -54,7 +54,7 @@ static const char *const synonyms[][2] = {
 
 /* The registers that all frames share, by DWARF's number. */
 static const enum register_number shared_registers[] = {
-    [MACHINE_EFLAGS] = REGISTER_EFLAGS, [50] = REGISTER_ES, [51] = REGISTER_CS, [52] = REGISTER_SS,
+    [DWARF_EFLAGS] = REGISTER_EFLAGS, [50] = REGISTER_ES, [51] = REGISTER_CS, [52] = REGISTER_SS,
     [53] = REGISTER_DS, [54] = REGISTER_FS, [55] = REGISTER_GS, [58] = REGISTER_FS_BASE,
     [59] = REGISTER_GS_BASE,
 };
@@ -95,13 +95,13 @@ static bool is_shared(unsigned number)
 /* Finds a register in the FXSAVE area. Returns its size, or 0 if it is not there. */
 static size_t find_float_register(unsigned number, size_t *offset)
 {
-    if (number >= MACHINE_XMM0 && number < MACHINE_ST0)
-        *offset = offsetof(struct user_fpregs_struct, xmm_space) + (number - MACHINE_XMM0) * 16;
-    else if (number >= MACHINE_ST0 && number <= MACHINE_ST7)
-        *offset = offsetof(struct user_fpregs_struct, st_space) + (number - MACHINE_ST0) * 16;
+    if (number >= DWARF_XMM0 && number < DWARF_ST0)
+        *offset = offsetof(struct user_fpregs_struct, xmm_space) + (number - DWARF_XMM0) * 16;
+    else if (number >= DWARF_ST0 && number <= DWARF_ST7)
+        *offset = offsetof(struct user_fpregs_struct, st_space) + (number - DWARF_ST0) * 16;
     else
         *offset = offsetof(struct user_fpregs_struct, mxcsr);
-    return number <= MACHINE_ST7 ? 16 : number == MACHINE_MXCSR ? 4 : 0;
+    return number <= DWARF_ST7 ? 16 : number == DWARF_MXCSR ? 4 : 0;
 }
 
 static bool read_float_register(const struct frame *frame, struct piece *piece)
@@ -133,12 +133,12 @@ struct piece machine_register(const struct frame *frame, unsigned number, bool t
         is_known = (registers->known & ~(trusts_scratch ? 0 : registers->scratch)) >> number & 1;
         memcpy(piece.bytes, &registers->value[number], sizeof(uint64_t));
         piece.address = registers->saved_at[number];
-        /* A caller's stack pointer is worked out, and stored nowhere. */
+        /* A caller's stack pointer is computed and not saved, so it cannot be written. */
         if (!piece.address && !registers->is_innermost &&
             (number == REGISTER_SP || number == REGISTER_PC))
             piece.thread = NULL;
     } else if (is_shared(number)) {
-        is_known = registers->is_innermost || number != MACHINE_EFLAGS;
+        is_known = registers->is_innermost || number != DWARF_EFLAGS;
         uint64_t contents = thread_register(frame->thread, shared_registers[number]);
         memcpy(piece.bytes, &contents, sizeof contents);
     } else {

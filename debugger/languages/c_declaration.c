@@ -1,7 +1,9 @@
-#include "debugger/values/declaration.h"
+/* Types written in the syntax of C and C++. */
+#include "debugger/languages/c.h"
 
 #include "common/buffer.h"
 #include "common/symbols/die.h"
+#include "debugger/values/declaration.h"
 #include "debugger/values/locals.h"
 
 #include <inttypes.h>
@@ -105,7 +107,7 @@ static void append_body(struct buffer *out, struct type *type, int indent, unsig
 static void append_specifier(struct buffer *out, struct type *type, int indent, unsigned depth)
 {
     bool is_tagged = type->kind == TYPE_STRUCT || type->kind == TYPE_ENUM;
-    if (!is_tagged || (type->name && type->symbols && die_is_cplusplus(&type->die)))
+    if (!is_tagged || (type->name && language_of_type(type)->has_scoped_type_names))
         buffer_append_string(out, type->name ?: "?");
     else if (type->name || indent < 0)
         buffer_format(out, "%s %s", keyword_of(type), type->name ?: "{...}");
@@ -164,17 +166,12 @@ static char *declare(struct type *type, const char *name, int indent, unsigned d
     return buffer_take(&out);
 }
 
-char *declaration_of(struct type *type, const char *name)
+char *c_declare(struct type *type, const char *name)
 {
     return declare(type, name, -1, 0);
 }
 
-const char *declaration_name(struct type *type)
-{
-    return arena_adopt(&type->pool->memory, declaration_of(type, ""));
-}
-
-char *declaration_in_full(struct type *type)
+char *c_declare_in_full(struct type *type)
 {
     struct buffer out = {0};
     for (; type->kind == TYPE_TYPEDEF; type = type->target) {

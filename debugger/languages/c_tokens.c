@@ -1,4 +1,4 @@
-#include "debugger/values/parser.h"
+#include "debugger/languages/c_parser.h"
 
 #include "common/buffer.h"
 #include "common/text.h"
@@ -17,28 +17,31 @@ void parser_fail(struct parser *parser, struct error *error)
 void parser_fail_expecting(struct parser *parser, const char *what)
 {
     if (parser_peek(parser))
-        parser_fail(parser,
-                    error_format("syntax error: expected %s before `%.20s`", what, parser->next));
+        parser_fail(parser, error_of_kind(ERROR_USAGE, "syntax error: expected %s before `%.20s`",
+                                          what, parser->next));
     else
-        parser_fail(parser, error_format("syntax error: expected %s at the end", what));
+        parser_fail(parser,
+                    error_of_kind(ERROR_USAGE, "syntax error: expected %s at the end", what));
 }
 
 struct node *parser_node(struct parser *parser, enum node_kind kind, struct node *first,
                          struct node *second)
 {
     if (++parser->node_count > PARSER_MAX_NODES && !parser->error)
-        parser->error = error_format("the expression has over %d operands and operators; split it",
-                                     PARSER_MAX_NODES);
+        parser->error = error_of_kind(ERROR_USAGE,
+                                      "the expression has over %d operands and operators; split it",
+                                      PARSER_MAX_NODES);
     struct node node = {.kind = kind, .operands = {first, second}};
     return arena_copy(&parser->syntax->types.memory, &node, sizeof node);
 }
 
 bool parser_descend(struct parser *parser)
 {
-    /* The whole expression counts as one. */
+    /* The outermost expression takes one level itself. */
     if (parser->depth++ > PARSER_MAX_DEPTH)
-        parser_fail(parser, error_format("the expression is nested over %d levels deep; split it",
-                                         PARSER_MAX_DEPTH));
+        parser_fail(parser, error_of_kind(ERROR_USAGE,
+                                          "the expression is nested over %d levels deep; split it",
+                                          PARSER_MAX_DEPTH));
     return !parser->error;
 }
 
@@ -149,9 +152,10 @@ static struct node *read_number(struct parser *parser)
         is_real ? read_real(parser) : read_integer(parser, number, end, *start != '0');
     int length = (int)(parser->next - start + word_length(parser->next));
     if (word_length(parser->next))
-        parser_fail(parser, error_format("%.*s is not a number", length, start));
+        parser_fail(parser, error_of_kind(ERROR_USAGE, "%.*s is not a number", length, start));
     else if (!is_real && is_too_large)
-        parser_fail(parser, error_format("%.*s does not fit in 64 bits", length, start));
+        parser_fail(parser,
+                    error_of_kind(ERROR_USAGE, "%.*s does not fit in 64 bits", length, start));
     return node;
 }
 
@@ -189,9 +193,11 @@ static struct node *read_quoted(struct parser *parser)
     if (*parser->next)
         parser->next++;
     else
-        parser_fail(parser, error_format("syntax error: the closing %c is missing", quote));
+        parser_fail(parser,
+                    error_of_kind(ERROR_USAGE, "syntax error: the closing %c is missing", quote));
     if (quote == '\'' && text.size != 1)
-        parser_fail(parser, error_format(
+        parser_fail(parser, error_of_kind(
+                                ERROR_USAGE,
                                 "single quotes hold one character; put a string in double quotes"));
     if (quote == '\'')
         return integer_node(parser, BUILTIN_CHAR, *buffer_string(&text));

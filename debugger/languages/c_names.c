@@ -1,5 +1,5 @@
 /* The parsing of names and of types. */
-#include "debugger/values/parser.h"
+#include "debugger/languages/c_parser.h"
 
 #include "common/buffer.h"
 #include "common/suggestion.h"
@@ -49,7 +49,8 @@ static void read_scope(struct parser *parser, struct scope *scope)
     for (size_t length; parser->next[length = strcspn(parser->next, ends)] == '`' && length > 0;) {
         if (++count > MOST_PARTS) {
             parser_fail(parser,
-                        error_format("a name has at most the form `program`file`function`name"));
+                        error_of_kind(ERROR_USAGE,
+                                      "a name has at most the form `program`file`function`name"));
             return;
         }
         char *part =
@@ -67,11 +68,13 @@ static void read_scope(struct parser *parser, struct scope *scope)
             continue;
         file = part;
         if (!scope_find_file(scope->process, part, scope))
-            parser_fail(parser, error_format("there is no function or source file %s", part));
+            parser_fail(parser, error_of_kind(ERROR_NOT_FOUND,
+                                              "there is no function or source file %s", part));
     }
 }
 
-/* The names that are offered for a global variable last no longer than the offer. */
+/* Keeps a copy of the best name, since the name of a global variable is valid only in the call
+ * that passes it. */
 struct guess {
     struct suggestion suggestion;
     char best[128];
@@ -91,13 +94,14 @@ static struct error *undefined(const struct scope *scope, const char *name)
 {
     struct symbols_frame function;
     if (!scope->process)
-        return error_format("\"%s\" is not defined: no program is loaded; use `debug PROGRAM`",
-                            name);
+        return error_of_kind(
+            ERROR_STATE, "\"%s\" is not defined: no program is loaded; use `debug PROGRAM`", name);
     bool in_function = !scope->is_file && scope_function(scope, &function);
     if (in_function && !function.has_die)
-        return error_format("\"%s\" is not defined: %s has no debug information; compile with -g, "
-                            "or go `up` to a frame that has",
-                            name, function.function->short_name);
+        return error_of_kind(ERROR_NOT_FOUND,
+                             "\"%s\" is not defined: %s has no debug information; compile with -g, "
+                             "or go `up` to a frame that has",
+                             name, function.function->short_name);
     AUTO_ARRAY die_array visible = {0};
     struct guess guess = {.suggestion.typed = name};
     if (in_function)
@@ -109,10 +113,10 @@ static struct error *undefined(const struct scope *scope, const char *name)
     if (!*guess.best && module && module_symbols(module))
         symbols_complete_variable(module_symbols(module), "", consider, &guess);
     bool has_guess = *guess.best && strcmp(guess.best, name) != 0;
-    return error_format(
-        "\"%s\" is not defined%s%s%s%s%s", name, in_function ? " in the scope of " : "",
-        in_function ? function.function->short_name : "", has_guess ? "; did you mean " : "",
-        has_guess ? guess.best : "", has_guess ? "?" : "");
+    return error_of_kind(
+        ERROR_NOT_FOUND, "\"%s\" is not defined%s%s%s%s%s", name,
+        in_function ? " in the scope of " : "", in_function ? function.function->short_name : "",
+        has_guess ? "; did you mean " : "", has_guess ? guess.best : "", has_guess ? "?" : "");
 }
 
 /* `function::name` is another way to write function`name. */
@@ -241,7 +245,8 @@ static struct type *read_tagged(struct parser *parser, const char *keyword)
     else if (parser->scope && lookup_tag(parser->scope, types, name, &binding))
         return type_from_die(types, binding.symbols, &binding.die);
     else if (parser->scope)
-        parser_fail(parser, error_format("no debug information defines %s %s", keyword, name));
+        parser_fail(parser, error_of_kind(ERROR_NOT_FOUND, "no debug information defines %s %s",
+                                          keyword, name));
     return type_builtin(types, BUILTIN_INT);
 }
 
@@ -298,7 +303,8 @@ static struct type *read_suffixes(struct parser *parser, struct type *type)
     if (parser_descend(parser) && parser_accept(parser, "[")) {
         struct node *count = parser_literal(parser);
         if (count && count->kind != NODE_INTEGER)
-            parser_fail(parser, error_format("the length of an array must be a whole number"));
+            parser_fail(parser, error_of_kind(ERROR_USAGE,
+                                              "the length of an array must be a whole number"));
         parser_expect(parser, "]");
         uint64_t length = count ? (uint64_t)count->integer : 0;
         type = read_suffixes(parser, type);

@@ -1,5 +1,6 @@
 /* The grammar of expressions, by recursive descent. */
-#include "debugger/values/parser.h"
+#include "debugger/languages/c_parser.h"
+#include "debugger/languages/c.h"
 
 #include <ctype.h>
 
@@ -98,7 +99,8 @@ static struct node *parse_named_cast(struct parser *parser, bool reinterprets)
     if (reinterprets && type && type_bare(type)->kind == TYPE_REFERENCE)
         parser_fail(
             parser,
-            error_format(
+            error_of_kind(
+                ERROR_USAGE,
                 "reinterpret_cast makes no reference here; cast the address, and follow that"));
     if (reinterprets)
         operand =
@@ -286,11 +288,11 @@ static struct node *parse_expression(struct parser *parser)
     return node;
 }
 
-struct error *syntax_parse(const struct scope *scope, const char *text, struct syntax *result)
+struct error *c_parse(const struct scope *scope, const char *text, struct syntax *result)
 {
-    *result = (struct syntax){.types.process = scope ? scope->process : NULL};
     if (strlen(text) > PARSER_MAX_LENGTH)
-        return error_format("the expression has over %d characters; split it", PARSER_MAX_LENGTH);
+        return error_of_kind(ERROR_USAGE, "the expression has over %d characters; split it",
+                             PARSER_MAX_LENGTH);
     struct parser parser = {.scope = scope, .syntax = result, .next = text};
     struct type *type = scope ? parser_type(&parser) : NULL;
     result->root = type ? typed(&parser, NODE_TYPE, type, NULL) : parse_expression(&parser);

@@ -1,7 +1,7 @@
-/* What the parts of the parser share. Each step skips the spaces in front of what it reads.
- * After the first error the steps consume nothing more, so that callers need not check. */
-#ifndef DEBUGGER_VALUES_PARSER_H
-#define DEBUGGER_VALUES_PARSER_H
+/* What the parts of the parser of C and C++ share. Each step skips the spaces in front of what it
+ * reads. After the first error the steps consume nothing more, so that callers need not check. */
+#ifndef DEBUGGER_LANGUAGES_C_PARSER_H
+#define DEBUGGER_LANGUAGES_C_PARSER_H
 
 #include "debugger/values/syntax.h"
 
@@ -16,7 +16,7 @@ struct parser {
     unsigned depth, node_count;
 };
 
-/* tokens.c */
+/* c_tokens.c */
 
 void parser_fail(struct parser *parser, struct error *error); /* Accepts NULL. */
 void parser_fail_expecting(struct parser *parser, const char *what);
@@ -37,7 +37,7 @@ void parser_expect(struct parser *parser, const char *token);
 const char *parser_identifier(struct parser *parser);
 struct node *parser_literal(struct parser *parser);
 
-/* names.c */
+/* c_names.c */
 
 /* Identifiers joined by `::`; NULL, with nothing consumed, if none comes next. */
 const char *parser_qualified_name(struct parser *parser, bool with_templates);
