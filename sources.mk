@@ -260,7 +260,16 @@ debugger_sources = \
 	debugger/events/step_state.h \
 	debugger/events/syscall_events.c \
 	debugger/events/watch_events.c \
+	debugger/languages/c.c \
+	debugger/languages/c.h \
+	debugger/languages/c_declaration.c \
+	debugger/languages/c_names.c \
+	debugger/languages/c_parser.c \
+	debugger/languages/c_parser.h \
+	debugger/languages/c_tokens.c \
+	debugger/languages/fortran.c \
 	debugger/languages/libstdcxx.c \
+	debugger/languages/rust.c \
 	debugger/process/address_space.c \
 	debugger/process/address_space.h \
 	debugger/process/attach.c \
@@ -304,22 +313,24 @@ debugger_sources = \
 	debugger/values/arithmetic.h \
 	debugger/values/call_site.c \
 	debugger/values/call_site.h \
-	debugger/values/calls.c \
 	debugger/values/children.c \
 	debugger/values/children.h \
 	debugger/values/convention.h \
-	debugger/values/declaration.c \
 	debugger/values/declaration.h \
 	debugger/values/elements.c \
 	debugger/values/evaluate.c \
 	debugger/values/evaluate.h \
+	debugger/values/evaluate_call.c \
 	debugger/values/expression.c \
 	debugger/values/expression.h \
+	debugger/values/expression_tree.h \
 	debugger/values/format.c \
 	debugger/values/format.h \
 	debugger/values/format_frame.c \
 	debugger/values/frame.c \
 	debugger/values/frame.h \
+	debugger/values/language.c \
+	debugger/values/language.h \
 	debugger/values/literal.c \
 	debugger/values/literal.h \
 	debugger/values/locals.c \
@@ -329,7 +340,6 @@ debugger_sources = \
 	debugger/values/lookup.c \
 	debugger/values/lookup.h \
 	debugger/values/machine.h \
-	debugger/values/names.c \
 	debugger/values/number.h \
 	debugger/values/object.c \
 	debugger/values/object.h \
@@ -337,23 +347,19 @@ debugger_sources = \
 	debugger/values/operand.h \
 	debugger/values/operations.c \
 	debugger/values/operations.h \
-	debugger/values/parser.c \
-	debugger/values/parser.h \
 	debugger/values/pattern.c \
 	debugger/values/pattern.h \
 	debugger/values/scope.c \
 	debugger/values/scope.h \
-	debugger/values/syntax.h \
-	debugger/values/tokens.c \
 	debugger/values/type.c \
 	debugger/values/type.h \
 	debugger/values/type_read.c \
 	debugger/values/value.c \
 	debugger/values/value.h \
+	debugger/values/value_view.c \
+	debugger/values/value_view.h \
 	debugger/values/variable.c \
-	debugger/values/variable.h \
-	debugger/values/view.c \
-	debugger/values/view.h
+	debugger/values/variable.h
 
 collector_sources = \
 	collector/arch/arch.h \
@@ -729,6 +735,7 @@ trace_sources = \
 unit_sources = \
 	testsuite/unit/main.c \
 	testsuite/unit/test_alignment.c \
+	testsuite/unit/test_children.c \
 	testsuite/unit/test_common.c \
 	testsuite/unit/test_compaction.c \
 	testsuite/unit/test_format.c \

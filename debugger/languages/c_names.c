@@ -20,7 +20,7 @@ static size_t template_length(const char *text)
     return 0;
 }
 
-const char *parser_qualified_name(struct parser *parser, bool with_templates)
+const char *parser_qualified_name(struct c_parser *parser, bool with_templates)
 {
     AUTO_BUFFER struct buffer name = {0};
     const char *start = parser->next;
@@ -39,7 +39,7 @@ const char *parser_qualified_name(struct parser *parser, bool with_templates)
 }
 
 /* Reads dbx's `file.c`function` in front of a name, and narrows `scope` to it. */
-static void read_scope(struct parser *parser, struct scope *scope)
+static void read_scope(struct c_parser *parser, struct scope *scope)
 {
     static const char ends[] = " \t`()[],;=*&|!?\"'";
     enum { MOST_PARTS = 3 };
@@ -75,14 +75,14 @@ static void read_scope(struct parser *parser, struct scope *scope)
 
 /* Keeps a copy of the best name, since the name of a global variable is valid only in the call
  * that passes it. */
-struct guess {
+struct name_guess {
     struct suggestion suggestion;
     char best[128];
 };
 
 static void consider(const char *name, void *context)
 {
-    struct guess *guess = context;
+    struct name_guess *guess = context;
     suggestion_consider(&guess->suggestion, name);
     if (guess->suggestion.best == name) {
         snprintf(guess->best, sizeof guess->best, "%s", name);
@@ -103,7 +103,7 @@ static struct error *undefined(const struct scope *scope, const char *name)
                              "or go `up` to a frame that has",
                              name, function.function->short_name);
     AUTO_ARRAY die_array visible = {0};
-    struct guess guess = {.suggestion.typed = name};
+    struct name_guess guess = {.suggestion.typed = name};
     if (in_function)
         locals_visible(&function.die, scope->address - scope->module->bias, &visible);
     ARRAY_FOREACH(die, &visible)
@@ -172,7 +172,7 @@ static bool lookup_instance(const struct scope *scope, struct type_pool *types, 
            lookup_name(scope, types, as_clang, binding);
 }
 
-struct node *parser_name(struct parser *parser, bool is_required)
+struct syntax_node *parser_name(struct c_parser *parser, bool is_required)
 {
     struct type_pool *types = &parser->syntax->types;
     struct scope scope = parser->scope ? *parser->scope : scope_global(NULL);
@@ -192,20 +192,20 @@ struct node *parser_name(struct parser *parser, bool is_required)
             parser_fail(parser, undefined(&scope, name));
         return NULL;
     }
-    struct node *node = parser_node(parser, NODE_NAME, NULL, NULL);
+    struct syntax_node *node = parser_node(parser, NODE_NAME, NULL, NULL);
     node->text = name;
     node->binding = arena_copy(&types->memory, &binding, sizeof binding);
     return node;
 }
 
-static void skip_qualifiers(struct parser *parser)
+static void skip_qualifiers(struct c_parser *parser)
 {
     while (parser_accept(parser, "const") || parser_accept(parser, "volatile") ||
            parser_accept(parser, "restrict"))
         continue;
 }
 
-static struct type *read_builtin(struct parser *parser)
+static struct type *read_builtin(struct c_parser *parser)
 {
     static const struct {
         const char *word;
@@ -235,7 +235,7 @@ static struct type *read_builtin(struct parser *parser)
     return type_builtin(&parser->syntax->types, type + is_unsigned);
 }
 
-static struct type *read_tagged(struct parser *parser, const char *keyword)
+static struct type *read_tagged(struct c_parser *parser, const char *keyword)
 {
     struct type_pool *types = &parser->syntax->types;
     struct binding binding;
@@ -251,7 +251,7 @@ static struct type *read_tagged(struct parser *parser, const char *keyword)
 }
 
 /* The standard names of integers, which a program with no debug information has too. */
-static struct type *read_standard_integer(struct parser *parser)
+static struct type *read_standard_integer(struct c_parser *parser)
 {
     static const struct {
         const char *name;
@@ -272,7 +272,7 @@ static struct type *read_standard_integer(struct parser *parser)
     return NULL;
 }
 
-static struct type *read_specifier(struct parser *parser)
+static struct type *read_specifier(struct c_parser *parser)
 {
     static const char *const keywords[] = {"struct", "union", "enum", "class"};
     struct type_pool *types = &parser->syntax->types;
@@ -289,7 +289,7 @@ static struct type *read_specifier(struct parser *parser)
             return read_tagged(parser, keywords[i]);
     }
     struct type *type = read_builtin(parser) ?: read_standard_integer(parser);
-    struct node *name = type ? NULL : parser_name(parser, false);
+    struct syntax_node *name = type ? NULL : parser_name(parser, false);
     if (name && !parser->scope)
         return type_builtin(types, BUILTIN_INT);
     if (name && name->binding->kind == BINDING_TYPE)
@@ -297,11 +297,11 @@ static struct type *read_specifier(struct parser *parser)
     return type;
 }
 
-static struct type *read_suffixes(struct parser *parser, struct type *type)
+static struct type *read_suffixes(struct c_parser *parser, struct type *type)
 {
     struct type_pool *types = &parser->syntax->types;
     if (parser_descend(parser) && parser_accept(parser, "[")) {
-        struct node *count = parser_literal(parser);
+        struct syntax_node *count = parser_literal(parser);
         if (count && count->kind != NODE_INTEGER)
             parser_fail(parser, error_of_kind(ERROR_USAGE,
                                               "the length of an array must be a whole number"));
@@ -322,7 +322,7 @@ static struct type *read_suffixes(struct parser *parser, struct type *type)
     return type;
 }
 
-static struct type *read_declarator(struct parser *parser, struct type *type)
+static struct type *read_declarator(struct c_parser *parser, struct type *type)
 {
     struct type reference = {.kind = TYPE_REFERENCE, .name = "&", .size = sizeof(uint64_t)};
     unsigned depth = parser->depth;
@@ -348,7 +348,7 @@ static struct type *read_declarator(struct parser *parser, struct type *type)
     return type;
 }
 
-struct type *parser_type(struct parser *parser)
+struct type *parser_type(struct c_parser *parser)
 {
     const char *start = parser->next;
     skip_qualifiers(parser);

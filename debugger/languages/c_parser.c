@@ -47,38 +47,39 @@ static const struct {
     {"--", NODE_UPDATE, OPERATOR_SUBTRACT},
 };
 
-static struct node *parse_expression(struct parser *parser);
-static struct node *parse_assignment(struct parser *parser);
-static struct node *parse_unary(struct parser *parser);
+static struct syntax_node *parse_expression(struct c_parser *parser);
+static struct syntax_node *parse_assignment(struct c_parser *parser);
+static struct syntax_node *parse_unary(struct c_parser *parser);
 
-static struct node *operation(struct parser *parser, enum node_kind kind, enum operator operator,
-                              struct node * first, struct node *second)
+static struct syntax_node *operation(struct c_parser *parser, enum node_kind kind,
+                                     enum operator operator, struct syntax_node * first,
+                                     struct syntax_node *second)
 {
-    struct node *node = parser_node(parser, kind, first, second);
+    struct syntax_node *node = parser_node(parser, kind, first, second);
     node->operator= operator;
     return node;
 }
 
-static struct node *typed(struct parser *parser, enum node_kind kind, struct type *type,
-                          struct node *operand)
+static struct syntax_node *typed(struct c_parser *parser, enum node_kind kind, struct type *type,
+                                 struct syntax_node *operand)
 {
-    struct node *node = parser_node(parser, kind, operand, NULL);
+    struct syntax_node *node = parser_node(parser, kind, operand, NULL);
     node->type = type;
     return node;
 }
 
-static struct node *one(struct parser *parser)
+static struct syntax_node *one(struct c_parser *parser)
 {
-    struct node *node =
+    struct syntax_node *node =
         typed(parser, NODE_INTEGER, type_builtin(&parser->syntax->types, BUILTIN_INT), NULL);
     node->integer = 1;
     return node;
 }
 
-static struct node *named(struct parser *parser, enum node_kind kind, struct node *operand,
-                          const char *what)
+static struct syntax_node *named(struct c_parser *parser, enum node_kind kind,
+                                 struct syntax_node *operand, const char *what)
 {
-    struct node *node = parser_node(parser, kind, operand, NULL);
+    struct syntax_node *node = parser_node(parser, kind, operand, NULL);
     node->text = parser_qualified_name(parser, false);
     if (!node->text)
         parser_fail_expecting(parser, what);
@@ -86,7 +87,7 @@ static struct node *named(struct parser *parser, enum node_kind kind, struct nod
 }
 
 /* A pointer that passes through `void *` is not moved to a base or derived class. */
-static struct node *parse_named_cast(struct parser *parser, bool reinterprets)
+static struct syntax_node *parse_named_cast(struct c_parser *parser, bool reinterprets)
 {
     parser_expect(parser, "<");
     struct type *type = parser_type(parser);
@@ -94,7 +95,7 @@ static struct node *parse_named_cast(struct parser *parser, bool reinterprets)
         parser_fail_expecting(parser, "a type");
     parser_expect(parser, ">");
     parser_expect(parser, "(");
-    struct node *operand = parse_expression(parser);
+    struct syntax_node *operand = parse_expression(parser);
     parser_expect(parser, ")");
     if (reinterprets && type && type_bare(type)->kind == TYPE_REFERENCE)
         parser_fail(
@@ -109,9 +110,9 @@ static struct node *parse_named_cast(struct parser *parser, bool reinterprets)
     return typed(parser, NODE_CAST, type, operand);
 }
 
-static struct node *parse_primary(struct parser *parser)
+static struct syntax_node *parse_primary(struct c_parser *parser)
 {
-    struct node *node = parser_literal(parser);
+    struct syntax_node *node = parser_literal(parser);
     if (node) {
         parser->syntax->may_call |= node->kind == NODE_STRING; /* malloc, to assign it */
         return node;
@@ -135,13 +136,13 @@ static struct node *parse_primary(struct parser *parser)
     return node;
 }
 
-static struct node *parse_call(struct parser *parser, struct node *function)
+static struct syntax_node *parse_call(struct c_parser *parser, struct syntax_node *function)
 {
-    struct node *call = parser_node(parser, NODE_CALL, function, NULL);
+    struct syntax_node *call = parser_node(parser, NODE_CALL, function, NULL);
     parser->syntax->may_call = true;
     if (parser_accept(parser, ")"))
         return call;
-    struct node **last = &call->operands[1];
+    struct syntax_node **last = &call->operands[1];
     do
         *last = parse_assignment(parser);
     while (*last && (last = &(*last)->next) && parser_accept(parser, ","));
@@ -150,9 +151,9 @@ static struct node *parse_call(struct parser *parser, struct node *function)
 }
 
 /* Either end of a slice may be left out. */
-static struct node *parse_subscript(struct parser *parser, struct node *array)
+static struct syntax_node *parse_subscript(struct c_parser *parser, struct syntax_node *array)
 {
-    struct node *node = parser_node(parser, NODE_SLICE, array, NULL);
+    struct syntax_node *node = parser_node(parser, NODE_SLICE, array, NULL);
     if (!parser_accept(parser, "..")) {
         node->operands[1] = parse_assignment(parser);
         node->kind = parser_accept(parser, "..") ? NODE_SLICE : NODE_INDEX;
@@ -163,16 +164,17 @@ static struct node *parse_subscript(struct parser *parser, struct node *array)
     return node;
 }
 
-static struct node *parse_member(struct parser *parser, struct node *object, bool through_pointer)
+static struct syntax_node *parse_member(struct c_parser *parser, struct syntax_node *object,
+                                        bool through_pointer)
 {
-    struct node *node = named(parser, NODE_MEMBER, object, "the name of a member");
+    struct syntax_node *node = named(parser, NODE_MEMBER, object, "the name of a member");
     node->through_pointer = through_pointer;
     return node;
 }
 
-static struct node *parse_postfix(struct parser *parser)
+static struct syntax_node *parse_postfix(struct c_parser *parser)
 {
-    for (struct node *node = parse_primary(parser);;) {
+    for (struct syntax_node *node = parse_primary(parser);;) {
         if (parser_accept(parser, "."))
             node = parse_member(parser, node, false);
         else if (parser_accept(parser, "->"))
@@ -190,7 +192,7 @@ static struct node *parse_postfix(struct parser *parser)
     }
 }
 
-static bool is_at_operand(struct parser *parser)
+static bool is_at_operand(struct c_parser *parser)
 {
     unsigned char next = parser_peek(parser);
     return isalnum(next) || (next && strchr("_$(\"'`~", next)) ||
@@ -198,9 +200,9 @@ static bool is_at_operand(struct parser *parser)
 }
 
 /* Reads `(type)`, or nothing. With no scope any name might be a type, so what follows decides. */
-static struct type *parse_type_in_parentheses(struct parser *parser, bool needs_operand)
+static struct type *parse_type_in_parentheses(struct c_parser *parser, bool needs_operand)
 {
-    struct parser before = *parser;
+    struct c_parser before = *parser;
     struct type *type = parser_accept(parser, "(") ? parser_type(parser) : NULL;
     if (type && parser->scope) {
         parser_expect(parser, ")");
@@ -217,12 +219,12 @@ static struct type *parse_type_in_parentheses(struct parser *parser, bool needs_
     return NULL;
 }
 
-static struct node *parse_prefixed(struct parser *parser)
+static struct syntax_node *parse_prefixed(struct c_parser *parser)
 {
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         if (!parser_accept(parser, prefixes[i].token))
             continue;
-        struct node *operand = parse_unary(parser);
+        struct syntax_node *operand = parse_unary(parser);
         return operation(parser, prefixes[i].kind, prefixes[i].operator, operand,
                          prefixes[i].kind == NODE_UPDATE ? one(parser) : NULL);
     }
@@ -234,21 +236,22 @@ static struct node *parse_prefixed(struct parser *parser)
     return type ? typed(parser, NODE_CAST, type, parse_unary(parser)) : parse_postfix(parser);
 }
 
-static struct node *parse_nested(struct parser *parser, struct node *(*parse)(struct parser *))
+static struct syntax_node *parse_nested(struct c_parser *parser,
+                                        struct syntax_node *(*parse)(struct c_parser *))
 {
-    struct node *node = parser_descend(parser) ? parse(parser) : NULL;
+    struct syntax_node *node = parser_descend(parser) ? parse(parser) : NULL;
     parser->depth--;
     return node;
 }
 
-static struct node *parse_unary(struct parser *parser)
+static struct syntax_node *parse_unary(struct c_parser *parser)
 {
     return parse_nested(parser, parse_prefixed);
 }
 
-static struct node *parse_binary(struct parser *parser, int lowest)
+static struct syntax_node *parse_binary(struct c_parser *parser, int lowest)
 {
-    struct node *left = parse_unary(parser);
+    struct syntax_node *left = parse_unary(parser);
     for (size_t i = COUNT_OF(binaries); i-- > 0 && binaries[i].precedence >= lowest;) {
         const struct binary *binary = &binaries[i];
         if (!parser_accept(parser, binary->token))
@@ -261,11 +264,11 @@ static struct node *parse_binary(struct parser *parser, int lowest)
     return left;
 }
 
-static struct node *parse_assignment(struct parser *parser)
+static struct syntax_node *parse_assignment(struct c_parser *parser)
 {
-    struct node *left = parse_binary(parser, 0);
+    struct syntax_node *left = parse_binary(parser, 0);
     if (parser_accept(parser, "?")) {
-        struct node *node =
+        struct syntax_node *node =
             parser_node(parser, NODE_CONDITIONAL, left, parse_nested(parser, parse_expression));
         parser_expect(parser, ":");
         node->operands[2] = parse_nested(parser, parse_assignment);
@@ -280,9 +283,9 @@ static struct node *parse_assignment(struct parser *parser)
     return left;
 }
 
-static struct node *parse_expression(struct parser *parser)
+static struct syntax_node *parse_expression(struct c_parser *parser)
 {
-    struct node *node = parse_assignment(parser);
+    struct syntax_node *node = parse_assignment(parser);
     while (parser_accept(parser, ","))
         node = parser_node(parser, NODE_COMMA, node, parse_assignment(parser));
     return node;
@@ -293,7 +296,7 @@ struct error *c_parse(const struct scope *scope, const char *text, struct syntax
     if (strlen(text) > PARSER_MAX_LENGTH)
         return error_of_kind(ERROR_USAGE, "the expression has over %d characters; split it",
                              PARSER_MAX_LENGTH);
-    struct parser parser = {.scope = scope, .syntax = result, .next = text};
+    struct c_parser parser = {.scope = scope, .syntax = result, .next = text};
     struct type *type = scope ? parser_type(&parser) : NULL;
     result->root = type ? typed(&parser, NODE_TYPE, type, NULL) : parse_expression(&parser);
     if (parser_peek(&parser))

@@ -6,7 +6,7 @@
 #include <ctype.h>
 #include <errno.h>
 
-void parser_fail(struct parser *parser, struct error *error)
+void parser_fail(struct c_parser *parser, struct error *error)
 {
     if (parser->error)
         error_destroy(error);
@@ -14,7 +14,7 @@ void parser_fail(struct parser *parser, struct error *error)
         parser->error = error;
 }
 
-void parser_fail_expecting(struct parser *parser, const char *what)
+void parser_fail_expecting(struct c_parser *parser, const char *what)
 {
     if (parser_peek(parser))
         parser_fail(parser, error_of_kind(ERROR_USAGE, "syntax error: expected %s before `%.20s`",
@@ -24,18 +24,18 @@ void parser_fail_expecting(struct parser *parser, const char *what)
                     error_of_kind(ERROR_USAGE, "syntax error: expected %s at the end", what));
 }
 
-struct node *parser_node(struct parser *parser, enum node_kind kind, struct node *first,
-                         struct node *second)
+struct syntax_node *parser_node(struct c_parser *parser, enum node_kind kind,
+                                struct syntax_node *first, struct syntax_node *second)
 {
     if (++parser->node_count > PARSER_MAX_NODES && !parser->error)
         parser->error = error_of_kind(ERROR_USAGE,
                                       "the expression has over %d operands and operators; split it",
                                       PARSER_MAX_NODES);
-    struct node node = {.kind = kind, .operands = {first, second}};
+    struct syntax_node node = {.kind = kind, .operands = {first, second}};
     return arena_copy(&parser->syntax->types.memory, &node, sizeof node);
 }
 
-bool parser_descend(struct parser *parser)
+bool parser_descend(struct c_parser *parser)
 {
     /* The outermost expression takes one level itself. */
     if (parser->depth++ > PARSER_MAX_DEPTH)
@@ -45,7 +45,7 @@ bool parser_descend(struct parser *parser)
     return !parser->error;
 }
 
-char parser_peek(struct parser *parser)
+char parser_peek(struct c_parser *parser)
 {
     if (parser->error)
         parser->next = "";
@@ -73,7 +73,7 @@ static size_t token_length(const char *text)
     return word_length(text) ?: 1;
 }
 
-bool parser_accept(struct parser *parser, const char *token)
+bool parser_accept(struct c_parser *parser, const char *token)
 {
     if (parser_peek(parser) != *token || !text_starts_with(parser->next, token) ||
         token_length(parser->next) != strlen(token))
@@ -82,14 +82,14 @@ bool parser_accept(struct parser *parser, const char *token)
     return true;
 }
 
-void parser_expect(struct parser *parser, const char *token)
+void parser_expect(struct c_parser *parser, const char *token)
 {
     AUTO_FREE char *quoted = string_format("`%s`", token);
     if (!parser_accept(parser, token))
         parser_fail_expecting(parser, quoted);
 }
 
-const char *parser_identifier(struct parser *parser)
+const char *parser_identifier(struct c_parser *parser)
 {
     size_t length = isdigit((unsigned char)parser_peek(parser)) ? 0 : word_length(parser->next);
     if (length == 0)
@@ -99,17 +99,18 @@ const char *parser_identifier(struct parser *parser)
                        string_copy_part(parser->next - length, length));
 }
 
-static struct node *integer_node(struct parser *parser, enum type_builtin type, __int128 number)
+static struct syntax_node *integer_node(struct c_parser *parser, enum type_builtin type,
+                                        __int128 number)
 {
-    struct node *node = parser_node(parser, NODE_INTEGER, NULL, NULL);
+    struct syntax_node *node = parser_node(parser, NODE_INTEGER, NULL, NULL);
     node->type = type_builtin(&parser->syntax->types, type);
     node->integer = number;
     return node;
 }
 
-static struct node *read_real(struct parser *parser)
+static struct syntax_node *read_real(struct c_parser *parser)
 {
-    struct node *node = parser_node(parser, NODE_REAL, NULL, NULL);
+    struct syntax_node *node = parser_node(parser, NODE_REAL, NULL, NULL);
     char *end;
     node->real = strtold(parser->next, &end);
     int suffix = tolower((unsigned char)*end);
@@ -125,8 +126,8 @@ static struct node *read_real(struct parser *parser)
 }
 
 /* As in C, the type is the first that holds the number and that the suffix and base allow. */
-static struct node *read_integer(struct parser *parser, uint64_t number, const char *suffix,
-                                 bool is_decimal)
+static struct syntax_node *read_integer(struct c_parser *parser, uint64_t number,
+                                        const char *suffix, bool is_decimal)
 {
     size_t length = strspn(suffix, "uUlL");
     bool is_unsigned = strcspn(suffix, "uU") < length, is_long = strcspn(suffix, "lL") < length;
@@ -136,7 +137,7 @@ static struct node *read_integer(struct parser *parser, uint64_t number, const c
     return integer_node(parser, (is_long ? BUILTIN_LONG : BUILTIN_INT) + is_unsigned, number);
 }
 
-static struct node *read_number(struct parser *parser)
+static struct syntax_node *read_number(struct c_parser *parser)
 {
     const char *start = parser->next;
     bool is_binary = start[0] == '0' && tolower((unsigned char)start[1]) == 'b' &&
@@ -148,7 +149,7 @@ static struct node *read_number(struct parser *parser)
     bool is_too_large = errno == ERANGE;
     bool is_real = real_end > end && !text_starts_with(end, "..") &&
                    strcspn(end, ".eEpP") < (size_t)(real_end - end);
-    struct node *node =
+    struct syntax_node *node =
         is_real ? read_real(parser) : read_integer(parser, number, end, *start != '0');
     int length = (int)(parser->next - start + word_length(parser->next));
     if (word_length(parser->next))
@@ -159,7 +160,7 @@ static struct node *read_number(struct parser *parser)
     return node;
 }
 
-static char read_digits(struct parser *parser, int base, const char *digits, size_t most)
+static char read_digits(struct c_parser *parser, int base, const char *digits, size_t most)
 {
     char text[4] = {0};
     size_t length = MIN(strspn(parser->next, digits), most);
@@ -169,7 +170,7 @@ static char read_digits(struct parser *parser, int base, const char *digits, siz
 }
 
 /* Reads what follows a backslash. */
-static char read_escape(struct parser *parser)
+static char read_escape(struct c_parser *parser)
 {
     static const char letters[] = "abefnrtv", meanings[] = "\a\b\033\f\n\r\t\v";
     if (*parser->next >= '0' && *parser->next <= '7')
@@ -181,7 +182,7 @@ static char read_escape(struct parser *parser)
     return known ? meanings[known - letters] : letter;
 }
 
-static struct node *read_quoted(struct parser *parser)
+static struct syntax_node *read_quoted(struct c_parser *parser)
 {
     AUTO_BUFFER struct buffer text = {0};
     char quote = *parser->next++;
@@ -201,13 +202,13 @@ static struct node *read_quoted(struct parser *parser)
                                 "single quotes hold one character; put a string in double quotes"));
     if (quote == '\'')
         return integer_node(parser, BUILTIN_CHAR, *buffer_string(&text));
-    struct node *node = parser_node(parser, NODE_STRING, NULL, NULL);
+    struct syntax_node *node = parser_node(parser, NODE_STRING, NULL, NULL);
     node->length = text.size;
     node->text = arena_adopt(&parser->syntax->types.memory, buffer_take(&text));
     return node;
 }
 
-struct node *parser_literal(struct parser *parser)
+struct syntax_node *parser_literal(struct c_parser *parser)
 {
     char first = parser_peek(parser);
     if (first == '"' || first == '\'')
@@ -220,7 +221,7 @@ struct node *parser_literal(struct parser *parser)
         return integer_node(parser, BUILTIN_BOOL, 0);
     if (!parser_accept(parser, "NULL") && !parser_accept(parser, "nullptr"))
         return NULL;
-    struct node *null = integer_node(parser, BUILTIN_VOID, 0);
+    struct syntax_node *null = integer_node(parser, BUILTIN_VOID, 0);
     null->type = type_pointer_to(null->type);
     return null;
 }

@@ -3,7 +3,7 @@
 #include "common/text.h"
 #include "debugger/process/address_space.h"
 #include "debugger/values/object.h"
-#include "debugger/values/view.h"
+#include "debugger/values/value_view.h"
 
 enum { DEQUE_BLOCK_BYTES = 512 }; /* unless one element is larger */
 
@@ -335,7 +335,7 @@ static bool summarize_unique_pointer(const struct viewed *viewed, struct value *
 
 #define CONTIGUOUS(function, start, extent)                                                        \
     {                                                                                              \
-        VIEW_SEQUENCE, &(const struct contiguous_layout){start, extent}, .summary = function       \
+        VALUE_VIEW_SEQUENCE, &(const struct contiguous_layout){start, extent}, .summary = function \
     }
 #define LINKED(kind, layout)                                                                       \
     {                                                                                              \
@@ -344,45 +344,47 @@ static bool summarize_unique_pointer(const struct viewed *viewed, struct value *
     }
 #define NODE_ITERATOR(layout)                                                                      \
     {                                                                                              \
-        VIEW_ITERATOR, &layout, .summary = summarize_node_iterator                                 \
+        VALUE_VIEW_ITERATOR, &layout, .summary = summarize_node_iterator                           \
     }
 
 /* The first row whose prefix starts the name of a class is its view. */
 static const struct {
     const char *prefix;
-    struct view view;
+    struct value_view view;
 } classes[] = {
-    {"std::vector<bool,", {VIEW_SEQUENCE, .child_count = count_bits, .child_at = bit_element}},
+    {"std::vector<bool,",
+     {VALUE_VIEW_SEQUENCE, .child_count = count_bits, .child_at = bit_element}},
     {"std::vector<", CONTIGUOUS(summarize_contiguous, "_M_impl._M_start", "_M_impl._M_finish")},
     {"std::__cxx11::basic_string<",
      CONTIGUOUS(summarize_string, "_M_dataplus._M_p", "_M_string_length")},
     {"std::basic_string_view<", CONTIGUOUS(summarize_contiguous, "_M_str", "_M_len")},
     {"std::span<", CONTIGUOUS(summarize_contiguous, "_M_ptr", "_M_extent._M_extent_value")},
-    {"std::array<", {VIEW_SEQUENCE, .summary = summarize_array}},
-    {"std::deque<", {VIEW_SEQUENCE, .child_count = count_deque, .child_at = deque_element}},
-    {"std::__cxx11::list<", LINKED(VIEW_COLLECTION, list_layout)},
-    {"std::map<", LINKED(VIEW_MAP, tree_layout)},
-    {"std::multimap<", LINKED(VIEW_COLLECTION, tree_layout)},
-    {"std::set<", LINKED(VIEW_COLLECTION, tree_layout)},
-    {"std::multiset<", LINKED(VIEW_COLLECTION, tree_layout)},
-    {"std::unordered_map<", LINKED(VIEW_MAP, hash_layout)},
-    {"std::unordered_multimap<", LINKED(VIEW_COLLECTION, hash_layout)},
-    {"std::unordered_set<", LINKED(VIEW_COLLECTION, hash_layout)},
-    {"std::unordered_multiset<", LINKED(VIEW_COLLECTION, hash_layout)},
+    {"std::array<", {VALUE_VIEW_SEQUENCE, .summary = summarize_array}},
+    {"std::deque<", {VALUE_VIEW_SEQUENCE, .child_count = count_deque, .child_at = deque_element}},
+    {"std::__cxx11::list<", LINKED(VALUE_VIEW_COLLECTION, list_layout)},
+    {"std::map<", LINKED(VALUE_VIEW_MAP, tree_layout)},
+    {"std::multimap<", LINKED(VALUE_VIEW_COLLECTION, tree_layout)},
+    {"std::set<", LINKED(VALUE_VIEW_COLLECTION, tree_layout)},
+    {"std::multiset<", LINKED(VALUE_VIEW_COLLECTION, tree_layout)},
+    {"std::unordered_map<", LINKED(VALUE_VIEW_MAP, hash_layout)},
+    {"std::unordered_multimap<", LINKED(VALUE_VIEW_COLLECTION, hash_layout)},
+    {"std::unordered_set<", LINKED(VALUE_VIEW_COLLECTION, hash_layout)},
+    {"std::unordered_multiset<", LINKED(VALUE_VIEW_COLLECTION, hash_layout)},
     {"std::_List_iterator<", NODE_ITERATOR(list_layout)},
     {"std::_List_const_iterator<", NODE_ITERATOR(list_layout)},
     {"std::_Rb_tree_iterator<", NODE_ITERATOR(tree_layout)},
     {"std::_Rb_tree_const_iterator<", NODE_ITERATOR(tree_layout)},
     {"std::__detail::_Node_iterator<", NODE_ITERATOR(hash_layout)},
     {"std::__detail::_Node_const_iterator<", NODE_ITERATOR(hash_layout)},
-    {"std::_Deque_iterator<", {VIEW_ITERATOR, "_M_cur", .summary = summarize_member}},
-    {"__gnu_cxx::__normal_iterator<", {VIEW_WRAPPER, "_M_current", .summary = summarize_member}},
-    {"std::shared_ptr<", {VIEW_WRAPPER, "_M_ptr", .summary = summarize_member}},
-    {"std::unique_ptr<", {VIEW_WRAPPER, .summary = summarize_unique_pointer}},
-    {"std::atomic<", {VIEW_WRAPPER, .summary = summarize_atomic}},
+    {"std::_Deque_iterator<", {VALUE_VIEW_ITERATOR, "_M_cur", .summary = summarize_member}},
+    {"__gnu_cxx::__normal_iterator<",
+     {VALUE_VIEW_WRAPPER, "_M_current", .summary = summarize_member}},
+    {"std::shared_ptr<", {VALUE_VIEW_WRAPPER, "_M_ptr", .summary = summarize_member}},
+    {"std::unique_ptr<", {VALUE_VIEW_WRAPPER, .summary = summarize_unique_pointer}},
+    {"std::atomic<", {VALUE_VIEW_WRAPPER, .summary = summarize_atomic}},
 };
 
-static const struct view *matches(const struct type *type)
+static const struct value_view *matches(const struct type *type)
 {
     for (size_t i = 0; i < COUNT_OF(classes); i++)
         if (text_starts_with(type->name, classes[i].prefix))
@@ -390,5 +392,5 @@ static const struct view *matches(const struct type *type)
     return NULL;
 }
 
-static const struct view_provider libstdcxx = {matches, size_of_undefined};
-REGISTRY_ADD(view_providers, libstdcxx);
+static const struct value_view_provider libstdcxx = {matches, size_of_undefined};
+REGISTRY_ADD(value_view_providers, libstdcxx);

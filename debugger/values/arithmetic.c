@@ -3,7 +3,7 @@
 #include "debugger/values/declaration.h"
 #include "debugger/values/number.h"
 #include "debugger/values/object.h"
-#include "debugger/values/view.h"
+#include "debugger/values/value_view.h"
 
 static bool is_pointer(const struct value *value)
 {
@@ -23,7 +23,7 @@ static bool is_narrow_field(const struct value *value)
 
 struct error *arithmetic_load(struct value *value)
 {
-    view_summary(value, VIEW_WRAPPER, value);
+    value_view_summary(value, VALUE_VIEW_WRAPPER, value);
     struct type *type = type_bare(value->type);
     __int128 contents = 0;
     if (type->kind == TYPE_ARRAY || type->kind == TYPE_FUNCTION) {

@@ -123,7 +123,7 @@ static bool names_function(struct recorded_call *site, const struct frame *host)
 }
 
 /* A search of every path of tail calls that leads to `goal`. */
-struct search {
+struct tail_call_search {
     struct process *process;
     uint64_t goal;
     unsigned visits;
@@ -135,7 +135,7 @@ struct search {
     size_t found_length, shared_start, shared_end;
 };
 
-static void record_path(struct search *search)
+static void record_path(struct tail_call_search *search)
 {
     size_t length = search->length;
     if (search->found_length == 0) {
@@ -153,9 +153,9 @@ static void record_path(struct search *search)
     search->shared_end = end;
 }
 
-static void search_function(struct search *search, uint64_t entry);
+static void search_function(struct tail_call_search *search, uint64_t entry);
 
-static void follow_tail_call(struct search *search, struct recorded_call *site)
+static void follow_tail_call(struct tail_call_search *search, struct recorded_call *site)
 {
     uint64_t address = return_address_of(&site->die), target = direct_target(site);
     if (!address || !target || search->length == CALL_SITE_MAX_TAIL_CALLS) {
@@ -174,7 +174,8 @@ static void follow_tail_call(struct search *search, struct recorded_call *site)
     search->length--;
 }
 
-static void search_block(struct search *search, struct recorded_call *block, unsigned depth)
+static void search_block(struct tail_call_search *search, struct recorded_call *block,
+                         unsigned depth)
 {
     Dwarf_Attribute attribute;
     DIE_FOREACH_CHILD(child, &block->die) {
@@ -189,7 +190,7 @@ static void search_block(struct search *search, struct recorded_call *block, uns
     }
 }
 
-static void search_function(struct search *search, uint64_t entry)
+static void search_function(struct tail_call_search *search, uint64_t entry)
 {
     struct recorded_call function;
     uint64_t actual_entry;
@@ -207,7 +208,7 @@ size_t call_site_tail_calls(const struct frame *callee, uint64_t return_address,
     if (!callee->symbols || !find_site(callee->thread->process, return_address, &site) ||
         names_function(&site, callee))
         return 0;
-    struct search search = {.process = callee->thread->process, .goal = entry_of(callee)};
+    struct tail_call_search search = {.process = callee->thread->process, .goal = entry_of(callee)};
     uint64_t target = direct_target(&site);
     if (!target || target == search.goal)
         return 0;
@@ -223,7 +224,7 @@ size_t call_site_tail_calls(const struct frame *callee, uint64_t return_address,
 /* A function that can jump to itself may no longer be in the call that its caller made. */
 static bool may_reenter(const struct frame *host)
 {
-    struct search search = {.process = host->thread->process, .goal = entry_of(host)};
+    struct tail_call_search search = {.process = host->thread->process, .goal = entry_of(host)};
     search_function(&search, search.goal);
     return search.is_unsure || search.found_length > 0;
 }

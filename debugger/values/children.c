@@ -45,7 +45,7 @@ static struct error *open_structure(struct children *children, unsigned depth)
 {
     struct viewed viewed;
     if (children->options.raw_classes || children->parent.is_base || depth >= MAX_DEPTH ||
-        !view_open(&viewed, &children->parent, VIEW_CONTAINER | VIEW_WRAPPER))
+        !value_view_open(&viewed, &children->parent, VALUE_VIEW_CONTAINER | VALUE_VIEW_WRAPPER))
         return open_members(children);
     if (viewed.view->summary) {
         children->parent = viewed.summary;
@@ -105,7 +105,8 @@ struct error *children_open(struct children *children, const struct value *value
     return open_parent(children, 0);
 }
 
-static struct error *member_at(struct children *children, uint64_t position, struct child *child)
+static struct error *member_at(struct children *children, uint64_t position,
+                               struct value_child *child)
 {
     const struct member *members, *member;
     type_members(type_complete(children->parent.type), &members);
@@ -115,9 +116,9 @@ static struct error *member_at(struct children *children, uint64_t position, str
         member = &members[children->next_member++];
         children->next_child += is_listed(&children->options, member, 0);
     } while (children->next_child <= position);
-    *child = (struct child){.kind = member->is_base ? CHILD_BASE : CHILD_MEMBER,
-                            .name = member->name,
-                            .value = value_at(children->parent.context, member->type, 0)};
+    *child = (struct value_child){.kind = member->is_base ? CHILD_BASE : CHILD_MEMBER,
+                                  .name = member->name,
+                                  .value = value_at(children->parent.context, member->type, 0)};
     TRY(object_member(&children->parent, member, &child->value));
     child->value.is_base = member->is_base;
     return NULL;
@@ -129,33 +130,34 @@ static struct value array_element(const struct children *children, uint64_t posi
                       position * type_size(children->element));
 }
 
-static struct error *element_at(struct children *children, uint64_t position, struct child *child)
+static struct error *element_at(struct children *children, uint64_t position,
+                                struct value_child *child)
 {
-    *child = (struct child){.kind = CHILD_ELEMENT,
-                            .index = (int64_t)(children->first_index + position),
-                            .value = array_element(children, position)};
+    *child = (struct value_child){.kind = CHILD_ELEMENT,
+                                  .index = (int64_t)(children->first_index + position),
+                                  .value = array_element(children, position)};
     if (children->viewed.view)
-        return view_child_at(&children->viewed, position, &child->value, NULL);
-    /* An array from view_as_array() ends in a missing piece that has no end. */
+        return value_view_child_at(&children->viewed, position, &child->value, NULL);
+    /* An array from value_view_as_array() ends in a missing piece that has no end. */
     const struct piece *piece = value_piece(&child->value);
     if (piece && piece->kind == PIECE_MISSING && piece->bit_size == UINT64_MAX && piece->problem)
         return error_of_kind(ERROR_UNAVAILABLE, "%s", piece->problem);
     return NULL;
 }
 
-struct error *children_at(struct children *children, uint64_t position, struct child *child)
+struct error *children_at(struct children *children, uint64_t position, struct value_child *child)
 {
     struct type *type = type_bare(children->parent.type);
     if (children->kind == CHILDREN_INDEXED)
         return element_at(children, position, child);
     if (type->kind == TYPE_STRUCT)
         return member_at(children, position, child);
-    *child = (struct child){.kind = CHILD_TARGET,
-                            .value = value_at(children->parent.context, type->target, 0)};
+    *child = (struct value_child){.kind = CHILD_TARGET,
+                                  .value = value_at(children->parent.context, type->target, 0)};
     return value_follow(&children->parent, &child->value);
 }
 
-char *child_label(const struct child *child)
+char *child_label(const struct value_child *child)
 {
     if (child->kind == CHILD_ELEMENT)
         return string_format("[%" PRId64 "]", child->index);
@@ -167,7 +169,8 @@ char *child_label(const struct child *child)
 
 struct error *children_check_walk(const struct children *children, uint64_t position)
 {
-    return children->viewed.view && position >= children->viewed.walk_limit ? view_too_far() : NULL;
+    return children->viewed.view && position >= children->viewed.walk_limit ? value_view_too_far()
+                                                                            : NULL;
 }
 
 struct error *children_read(const struct children *children, uint64_t first, uint64_t count,
@@ -180,7 +183,7 @@ struct error *children_read(const struct children *children, uint64_t first, uin
     TRY(children_check_walk(children, first + count - 1));
     struct viewed cursor = children->viewed;
     for (uint64_t done = 0, run; done < count; done += run) {
-        TRY(view_child_at(&cursor, first + done, &element, &run));
+        TRY(value_view_child_at(&cursor, first + done, &element, &run));
         run = MIN(run, count - done);
         TRY(value_read(&element, (char *)bytes + done * size, run * size));
     }

@@ -3,7 +3,7 @@
 #ifndef DEBUGGER_VALUES_CHILDREN_H
 #define DEBUGGER_VALUES_CHILDREN_H
 
-#include "debugger/values/view.h"
+#include "debugger/values/value_view.h"
 
 struct children_options {
     bool dynamic_types;  /* list a C++ object as its most derived class */
@@ -30,7 +30,7 @@ struct children {
 
 enum child_kind { CHILD_MEMBER, CHILD_BASE, CHILD_ELEMENT, CHILD_TARGET };
 
-struct child {
+struct value_child {
     enum child_kind kind;
     const char *name; /* of a member, unless it is anonymous; otherwise NULL */
     int64_t index;    /* of an element, as the source counts */
@@ -45,10 +45,10 @@ struct error *children_open(struct children *children, const struct value *value
 /* The child at `position`, from 0 to below `count`. Asking in rising order takes linear time in
  * all. An error leaves all of `*child` set but the contents of its value; for an element, it also
  * means that no later one can be reached. */
-struct error *children_at(struct children *children, uint64_t position, struct child *child);
+struct error *children_at(struct children *children, uint64_t position, struct value_child *child);
 
 /* "name", "<Base>", "[3]", "*", or "" for an anonymous member. The caller frees it. */
-char *child_label(const struct child *child);
+char *child_label(const struct value_child *child);
 
 /* Copies the bytes of `count` indexed children, and leaves the cursor where it is. */
 struct error *children_read(const struct children *children, uint64_t first, uint64_t count,

@@ -2,7 +2,7 @@
 #include "debugger/values/evaluate.h"
 
 #include "debugger/values/declaration.h"
-#include "debugger/values/view.h"
+#include "debugger/values/value_view.h"
 
 #include <inttypes.h>
 
@@ -11,8 +11,8 @@ enum {
     MAX_KEYS = 1 << 22, /* that are compared; a damaged map may be a cycle */
 };
 
-static struct error *evaluate_index(const struct evaluation *evaluation, const struct node *node,
-                                    int64_t *result)
+static struct error *evaluate_index(const struct evaluation *evaluation,
+                                    const struct syntax_node *node, int64_t *result)
 {
     struct value value;
     __int128 index;
@@ -25,9 +25,9 @@ static struct error *evaluate_index(const struct evaluation *evaluation, const s
 static bool sequence_as_array(const struct value *value, struct value *result)
 {
     struct viewed sequence;
-    if (!view_open(&sequence, value, VIEW_SEQUENCE))
+    if (!value_view_open(&sequence, value, VALUE_VIEW_SEQUENCE))
         return false;
-    *result = view_as_array(&sequence, sequence.count);
+    *result = value_view_as_array(&sequence, sequence.count);
     return true;
 }
 
@@ -38,7 +38,8 @@ static struct error *as_array(const struct evaluation *evaluation, struct value 
     *result = value;
     if (type_bare(value.type)->kind == TYPE_ARRAY || sequence_as_array(&value, result))
         return NULL;
-    if (type_bare(value.type)->kind == TYPE_STRUCT && !view_summary(&value, VIEW_WRAPPER, result))
+    if (type_bare(value.type)->kind == TYPE_STRUCT &&
+        !value_view_summary(&value, VALUE_VIEW_WRAPPER, result))
         return error_format(
             "only arrays, pointers, maps and sequences like std::vector have elements to choose");
     TRY(evaluate_target(result));
@@ -47,8 +48,8 @@ static struct error *as_array(const struct evaluation *evaluation, struct value 
     return NULL;
 }
 
-static struct error *evaluate_array(const struct evaluation *evaluation, const struct node *node,
-                                    struct value *result)
+static struct error *evaluate_array(const struct evaluation *evaluation,
+                                    const struct syntax_node *node, struct value *result)
 {
     return evaluate_node(evaluation, node, result) ?: as_array(evaluation, *result, result);
 }
@@ -73,14 +74,14 @@ static struct error *has_text(const struct value *text, const char *wanted, size
     return NULL;
 }
 
-struct error *evaluate_text_comparison(const struct evaluation *evaluation, const struct node *node,
-                                       struct value *result)
+struct error *evaluate_text_comparison(const struct evaluation *evaluation,
+                                       const struct syntax_node *node, struct value *result)
 {
     bool is_first = node->operands[0]->kind == NODE_STRING, is_equal = false;
     if (node->operator!= OPERATOR_EQUAL && node->operator!= OPERATOR_UNEQUAL)
         return error_format("only == and != apply to a string literal");
     TRY(evaluate_array(evaluation, node->operands[is_first], result));
-    const struct node *literal = node->operands[!is_first];
+    const struct syntax_node *literal = node->operands[!is_first];
     TRY(has_text(result, literal->text, literal->length, &is_equal));
     *result = arithmetic_truth(evaluation->context, is_equal == (node->operator== OPERATOR_EQUAL));
     return NULL;
@@ -144,11 +145,11 @@ static struct error *find_in_map(struct key_search *search, const struct value *
 {
     struct viewed entries;
     bool types_only = map->context->types_only, is_wanted = false;
-    if (!view_open(&entries, map, VIEW_MAP))
+    if (!value_view_open(&entries, map, VALUE_VIEW_MAP))
         return error_of_kind(ERROR_UNAVAILABLE, "the map cannot be read");
     for (uint64_t i = 0; types_only || i < entries.count; i++) {
         struct value entry, key;
-        AUTO_ERROR struct error *error = view_child_at(&entries, i, &entry, NULL);
+        AUTO_ERROR struct error *error = value_view_child_at(&entries, i, &entry, NULL);
         if (error || !entries.view->split_entry(&entry, &key, result))
             return error_of_kind(ERROR_UNAVAILABLE, "the map is damaged");
         if (i == MAX_KEYS)
@@ -162,7 +163,7 @@ static struct error *find_in_map(struct key_search *search, const struct value *
 
 /* The operator[] of a standard map is left alone, since it would add the key. */
 static struct error *evaluate_mapped(const struct evaluation *evaluation, struct value map,
-                                     const struct node *key, struct value *result)
+                                     const struct syntax_node *key, struct value *result)
 {
     struct key_search search = {.evaluation = evaluation, .is_literal = key->kind == NODE_STRING};
     TRY(evaluate_node(evaluation, key, &search.wanted));
@@ -182,23 +183,23 @@ static struct error *check_index(const struct evaluation *evaluation, int64_t in
 static bool has_own_subscript(const struct value *object)
 {
     return type_bare(object->type)->kind == TYPE_STRUCT &&
-           !view_open(&(struct viewed){0}, object, VIEW_CONTAINER | VIEW_WRAPPER);
+           !value_view_open(&(struct viewed){0}, object, VALUE_VIEW_CONTAINER | VALUE_VIEW_WRAPPER);
 }
 
-struct error *evaluate_element(const struct evaluation *evaluation, const struct node *node,
+struct error *evaluate_element(const struct evaluation *evaluation, const struct syntax_node *node,
                                struct value *result)
 {
     struct value array;
     struct viewed sequence;
     int64_t index;
     TRY(evaluate_node(evaluation, node->operands[0], result));
-    const struct view *view = view_of_type(result->type);
-    if (view && view->kind == VIEW_MAP)
+    const struct value_view *view = value_view_of_type(result->type);
+    if (view && view->kind == VALUE_VIEW_MAP)
         return evaluate_mapped(evaluation, *result, node->operands[1], result);
-    if (view && view->child_at && view_open(&sequence, result, VIEW_SEQUENCE)) {
+    if (view && view->child_at && value_view_open(&sequence, result, VALUE_VIEW_SEQUENCE)) {
         TRY(evaluate_index(evaluation, node->operands[1], &index));
         TRY(check_index(evaluation, index, 0, sequence.count));
-        return view_child_at(&sequence, (uint64_t)index, result, NULL);
+        return value_view_child_at(&sequence, (uint64_t)index, result, NULL);
     }
     if (has_own_subscript(result)) {
         struct value key;
@@ -218,7 +219,7 @@ struct error *evaluate_element(const struct evaluation *evaluation, const struct
     return NULL;
 }
 
-static bool is_literal(const struct node *bound)
+static bool is_literal(const struct syntax_node *bound)
 {
     return bound && bound->kind == NODE_INTEGER;
 }
@@ -240,7 +241,7 @@ static struct error *make_array(const struct evaluation *evaluation, struct valu
     return NULL;
 }
 
-struct error *evaluate_slice(const struct evaluation *evaluation, const struct node *node,
+struct error *evaluate_slice(const struct evaluation *evaluation, const struct syntax_node *node,
                              struct value *result)
 {
     struct value array;
@@ -263,7 +264,7 @@ struct error *evaluate_slice(const struct evaluation *evaluation, const struct n
     return make_array(evaluation, result, first, (__int128)last - first + 1, is_constant);
 }
 
-struct error *evaluate_repeat(const struct evaluation *evaluation, const struct node *node,
+struct error *evaluate_repeat(const struct evaluation *evaluation, const struct syntax_node *node,
                               struct value *result)
 {
     int64_t count;

@@ -3,14 +3,14 @@
 #include "common/suggestion.h"
 #include "debugger/values/declaration.h"
 #include "debugger/values/object.h"
+#include "debugger/values/value_view.h"
 #include "debugger/values/variable.h"
-#include "debugger/values/view.h"
 
 enum { MAX_ASSIGNED_BYTES = 1 << 26 };
 
 struct error *evaluate_target(struct value *value)
 {
-    view_summary(value, VIEW_WRAPPER | VIEW_ITERATOR, value);
+    value_view_summary(value, VALUE_VIEW_WRAPPER | VALUE_VIEW_ITERATOR, value);
     struct type *type = type_bare(value->type);
     if (type->kind == TYPE_ARRAY)
         *value = value_part(value, type->target, 0);
@@ -24,11 +24,11 @@ struct error *evaluate_target(struct value *value)
 
 static bool has_viewed_target(const struct value *value)
 {
-    return view_open(&(struct viewed){0}, value, VIEW_WRAPPER | VIEW_ITERATOR);
+    return value_view_open(&(struct viewed){0}, value, VALUE_VIEW_WRAPPER | VALUE_VIEW_ITERATOR);
 }
 
 static struct error *evaluate_dereference(const struct evaluation *evaluation,
-                                          const struct node *node, struct value *result)
+                                          const struct syntax_node *node, struct value *result)
 {
     bool is_overloaded = false;
     TRY(evaluate_node(evaluation, node->operands[0], result));
@@ -37,7 +37,7 @@ static struct error *evaluate_dereference(const struct evaluation *evaluation,
     return is_overloaded ? NULL : evaluate_target(result);
 }
 
-struct error *evaluate_holder(const struct evaluation *evaluation, const struct node *node,
+struct error *evaluate_holder(const struct evaluation *evaluation, const struct syntax_node *node,
                               struct value *result)
 {
     if (node->kind == NODE_NAME)
@@ -77,8 +77,8 @@ static struct error *no_member(struct type *type, const char *name)
                          declaration_name(type), name);
 }
 
-static struct error *evaluate_member(const struct evaluation *evaluation, const struct node *node,
-                                     struct value *result)
+static struct error *evaluate_member(const struct evaluation *evaluation,
+                                     const struct syntax_node *node, struct value *result)
 {
     struct value object;
     bool found;
@@ -87,8 +87,8 @@ static struct error *evaluate_member(const struct evaluation *evaluation, const 
     return found ? NULL : no_member(object.type, node->text);
 }
 
-static struct error *evaluate_test(const struct evaluation *evaluation, const struct node *node,
-                                   bool *is_true)
+static struct error *evaluate_test(const struct evaluation *evaluation,
+                                   const struct syntax_node *node, bool *is_true)
 {
     struct value value;
     TRY(evaluate_node(evaluation, node, &value));
@@ -96,7 +96,7 @@ static struct error *evaluate_test(const struct evaluation *evaluation, const st
 }
 
 static struct error *evaluate_type_only(const struct evaluation *evaluation,
-                                        const struct node *node, struct value *result)
+                                        const struct syntax_node *node, struct value *result)
 {
     bool was_types_only = evaluation->context->types_only;
     evaluation->context->types_only = true;
@@ -107,7 +107,7 @@ static struct error *evaluate_type_only(const struct evaluation *evaluation,
 
 /* The branch that is not taken has a say in the result's type. */
 static struct error *evaluate_conditional(const struct evaluation *evaluation,
-                                          const struct node *node, struct value *result)
+                                          const struct syntax_node *node, struct value *result)
 {
     bool is_true;
     struct value other;
@@ -118,8 +118,8 @@ static struct error *evaluate_conditional(const struct evaluation *evaluation,
 }
 
 /* When only types are wanted both operands are evaluated, so that each is checked. */
-static struct error *evaluate_logical(const struct evaluation *evaluation, const struct node *node,
-                                      struct value *result)
+static struct error *evaluate_logical(const struct evaluation *evaluation,
+                                      const struct syntax_node *node, struct value *result)
 {
     bool is_true;
     TRY(evaluate_test(evaluation, node->operands[0], &is_true));
@@ -129,8 +129,8 @@ static struct error *evaluate_logical(const struct evaluation *evaluation, const
     return NULL;
 }
 
-static struct error *evaluate_binary(const struct evaluation *evaluation, const struct node *node,
-                                     struct value *result)
+static struct error *evaluate_binary(const struct evaluation *evaluation,
+                                     const struct syntax_node *node, struct value *result)
 {
     struct value right;
     if (node->operands[0]->kind == NODE_STRING || node->operands[1]->kind == NODE_STRING)
@@ -151,7 +151,7 @@ static struct error *evaluate_binary(const struct evaluation *evaluation, const 
 }
 
 /* A string literal fills the start of an array of characters, and NULs the rest. */
-static struct error *store_string(const struct value *array, const struct node *string)
+static struct error *store_string(const struct value *array, const struct syntax_node *string)
 {
     size_t size = type_size(array->type);
     if (value_target_size(array) != 1 || (string->length > size && !array->context->types_only))
@@ -190,7 +190,7 @@ static struct error *store(const struct value *target, struct value *source)
 }
 
 static struct error *evaluate_assignment(const struct evaluation *evaluation,
-                                         const struct node *node, struct value *result)
+                                         const struct syntax_node *node, struct value *result)
 {
     struct value target, old, source;
     TRY(evaluate_node(evaluation, node->operands[0], &target));
@@ -217,8 +217,8 @@ static struct error *evaluate_assignment(const struct evaluation *evaluation,
     return NULL;
 }
 
-static struct error *evaluate_address(const struct evaluation *evaluation, const struct node *node,
-                                      struct value *result)
+static struct error *evaluate_address(const struct evaluation *evaluation,
+                                      const struct syntax_node *node, struct value *result)
 {
     uint64_t address;
     TRY(evaluate_node(evaluation, node->operands[0], result));
@@ -232,8 +232,8 @@ static struct error *evaluate_address(const struct evaluation *evaluation, const
     return NULL;
 }
 
-static struct error *evaluate_sizeof(const struct evaluation *evaluation, const struct node *node,
-                                     struct value *result)
+static struct error *evaluate_sizeof(const struct evaluation *evaluation,
+                                     const struct syntax_node *node, struct value *result)
 {
     struct value_context *context = evaluation->context;
     TRY(evaluate_type_only(evaluation, node->operands[0], result));
@@ -246,10 +246,10 @@ static struct error *evaluate_sizeof(const struct evaluation *evaluation, const 
     return NULL;
 }
 
-static struct error *evaluate_cast(const struct evaluation *evaluation, const struct node *node,
-                                   struct value *result)
+static struct error *evaluate_cast(const struct evaluation *evaluation,
+                                   const struct syntax_node *node, struct value *result)
 {
-    const struct node *operand = node->operands[0];
+    const struct syntax_node *operand = node->operands[0];
     if (operand->kind == NODE_CALL) {
         TRY(evaluate_call(evaluation, operand, node->type, result));
         if (type_bare(result->type)->kind == TYPE_REFERENCE)
@@ -263,15 +263,15 @@ static struct error *evaluate_cast(const struct evaluation *evaluation, const st
     return arithmetic_convert(result, node->type);
 }
 
-static struct value string_value(struct value_context *context, const struct node *node)
+static struct value string_value(struct value_context *context, const struct syntax_node *node)
 {
     struct type *character = type_builtin(context->types, BUILTIN_CHAR);
     return value_of_bytes(context, type_array_of(&context->scratch, character, node->length + 1),
                           node->text, node->length + 1);
 }
 
-struct error *evaluate_as_declared(const struct evaluation *evaluation, const struct node *node,
-                                   struct value *result)
+struct error *evaluate_as_declared(const struct evaluation *evaluation,
+                                   const struct syntax_node *node, struct value *result)
 {
     struct value_context *context = evaluation->context;
     switch (node->kind) {
@@ -330,7 +330,7 @@ struct error *evaluate_as_declared(const struct evaluation *evaluation, const st
     }
 }
 
-struct error *evaluate_node(const struct evaluation *evaluation, const struct node *node,
+struct error *evaluate_node(const struct evaluation *evaluation, const struct syntax_node *node,
                             struct value *result)
 {
     TRY(evaluate_as_declared(evaluation, node, result));

@@ -2,7 +2,7 @@
 #ifndef DEBUGGER_VALUES_EVALUATE_H
 #define DEBUGGER_VALUES_EVALUATE_H
 
-#include "debugger/values/syntax.h"
+#include "debugger/values/expression_tree.h"
 
 struct evaluation {
     struct value_context *context;
@@ -10,15 +10,15 @@ struct evaluation {
 };
 
 /* A reference stands for what it refers to, here as in C++. */
-struct error *evaluate_node(const struct evaluation *evaluation, const struct node *node,
+struct error *evaluate_node(const struct evaluation *evaluation, const struct syntax_node *node,
                             struct value *result);
 
 /* The same, but a reference stays one. */
-struct error *evaluate_as_declared(const struct evaluation *evaluation, const struct node *node,
-                                   struct value *result);
+struct error *evaluate_as_declared(const struct evaluation *evaluation,
+                                   const struct syntax_node *node, struct value *result);
 
 /* For NODE_MEMBER, and a name that is a member of `this`: the structure that it is part of. */
-struct error *evaluate_holder(const struct evaluation *evaluation, const struct node *node,
+struct error *evaluate_holder(const struct evaluation *evaluation, const struct syntax_node *node,
                               struct value *result);
 
 /* Replaces a pointer, array, smart pointer or iterator with what it leads to. */
@@ -27,20 +27,20 @@ struct error *evaluate_target(struct value *value);
 /* elements.c */
 
 /* NODE_INDEX, NODE_SLICE and NODE_REPEAT. */
-struct error *evaluate_element(const struct evaluation *evaluation, const struct node *node,
+struct error *evaluate_element(const struct evaluation *evaluation, const struct syntax_node *node,
                                struct value *result);
-struct error *evaluate_slice(const struct evaluation *evaluation, const struct node *node,
+struct error *evaluate_slice(const struct evaluation *evaluation, const struct syntax_node *node,
                              struct value *result);
-struct error *evaluate_repeat(const struct evaluation *evaluation, const struct node *node,
+struct error *evaluate_repeat(const struct evaluation *evaluation, const struct syntax_node *node,
                               struct value *result);
 /* NODE_BINARY with a string literal. That has no address to compare, so == and != compare text. */
-struct error *evaluate_text_comparison(const struct evaluation *evaluation, const struct node *node,
-                                       struct value *result);
+struct error *evaluate_text_comparison(const struct evaluation *evaluation,
+                                       const struct syntax_node *node, struct value *result);
 
-/* calls.c */
+/* evaluate_call.c */
 
 /* Evaluates NODE_CALL. `assumed`, unless NULL, is the result type if none is known. */
-struct error *evaluate_call(const struct evaluation *evaluation, const struct node *node,
+struct error *evaluate_call(const struct evaluation *evaluation, const struct syntax_node *node,
                             struct type *assumed, struct value *result);
 
 /* Calls the C++ function `name`, such as "operator<", on `*object` and `operand`, which may be

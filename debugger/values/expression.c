@@ -77,7 +77,7 @@ bool expression_is_type(const struct expression *expression)
 
 bool expression_is_assignment(const struct expression *expression)
 {
-    const struct node *last = expression->syntax.root;
+    const struct syntax_node *last = expression->syntax.root;
     if (last->kind == NODE_COMMA)
         last = last->operands[1];
     return last->kind == NODE_ASSIGN || last->kind == NODE_UPDATE || last->kind == NODE_POST_UPDATE;

@@ -288,7 +288,7 @@ static void print_error(struct printer *printer, struct error *error)
     error_destroy(error);
 }
 
-static void print_label(struct printer *printer, const struct child *child)
+static void print_label(struct printer *printer, const struct value_child *child)
 {
     AUTO_FREE char *label = child_label(child);
     if (*label)
@@ -309,7 +309,7 @@ static void print_elements(struct printer *printer, struct children *elements)
     open_list(printer, '(', is_multiline);
     for (uint64_t position = 0, shown = 0; position < elements->count; shown++) {
         start_item(printer, position == 0, is_multiline);
-        struct child child;
+        struct value_child child;
         struct error *error =
             children_check_walk(elements, position) ?: children_at(elements, position, &child);
         if (error || shown == printer->options.max_elements ||
@@ -388,7 +388,7 @@ static struct error *print_members(struct printer *printer, const struct value *
     bool is_multiline = printer->options.multiline;
     open_list(printer, '{', is_multiline);
     for (uint64_t position = 0; position < members.count; position++) {
-        struct child child;
+        struct value_child child;
         struct error *error = children_at(&members, position, &child);
         start_item(printer, position == 0, is_multiline);
         print_label(printer, &child);
@@ -405,13 +405,13 @@ static struct error *print_viewed(struct printer *printer, struct viewed *viewed
         return print_by_kind(printer, &viewed->summary);
     if (pattern ? pattern_is_for_strings(pattern) && type_size(viewed->element) == 1
                 : is_character(viewed->element) && printer->options.base == 10) {
-        struct value text = view_as_array(viewed, printer->options.max_string + 1);
+        struct value text = value_view_as_array(viewed, printer->options.max_string + 1);
         return print_by_kind(printer, &text);
     }
     struct children elements;
     TRY(open_children(printer, &viewed->object, &elements));
     if (elements.count > 0 && !is_abridged(printer))
-        TRY(children_at(&elements, 0, &(struct child){0}));
+        TRY(children_at(&elements, 0, &(struct value_child){0}));
     print_elements(printer, &elements);
     return NULL;
 }
@@ -421,7 +421,8 @@ static struct error *print_structure(struct printer *printer, const struct value
     struct viewed viewed;
     if (value->is_base)
         return print_members(printer, value);
-    if (!printer->options.raw_classes && view_open(&viewed, value, VIEW_CONTAINER | VIEW_WRAPPER))
+    if (!printer->options.raw_classes &&
+        value_view_open(&viewed, value, VALUE_VIEW_CONTAINER | VALUE_VIEW_WRAPPER))
         return print_viewed(printer, &viewed);
     if (!printer->options.brief || value->place != VALUE_IN_MEMORY)
         TRY(check_present(value));

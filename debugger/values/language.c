@@ -3,7 +3,7 @@
 
 #include "common/symbols/die.h"
 #include "debugger/values/declaration.h"
-#include "debugger/values/syntax.h"
+#include "debugger/values/expression_tree.h"
 
 #include <assert.h>
 

@@ -42,14 +42,14 @@ struct error *object_member(const struct value *object, const struct member *mem
 }
 
 /* A search for the member `name`, or else for the base class `base`. */
-struct search {
+struct member_search {
     const char *name;
     struct type *base;
     const struct member *path[DIE_MAX_DEPTH];
     size_t length;
 };
 
-static bool find_path(struct search *search, struct type *type, size_t depth)
+static bool find_path(struct member_search *search, struct type *type, size_t depth)
 {
     const struct member *members;
     size_t count = 0;
@@ -77,7 +77,7 @@ static bool find_path(struct search *search, struct type *type, size_t depth)
 static struct error *find(const struct value *object, const char *name, struct type *base,
                           bool *found, struct value *result)
 {
-    struct search search;
+    struct member_search search;
     search.name = name;
     search.base = base;
     struct value part = *object;
@@ -112,7 +112,7 @@ struct error *object_find_base(const struct value *object, struct type *base, bo
 
 bool object_has_base(struct type *type, struct type *base)
 {
-    return find_path(&(struct search){.base = base}, type, 0);
+    return find_path(&(struct member_search){.base = base}, type, 0);
 }
 
 bool object_is_table_pointer(const struct member *member)

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-struct conversion {
+struct pattern_conversion {
     const char *start, *end; /* in the pattern */
     int prefix_length;       /* of the percent sign, flags, width and precision */
     char letter;
@@ -18,7 +18,7 @@ static const char *find_percent(const char *text)
     return text;
 }
 
-static bool parse(const char *pattern, struct conversion *result)
+static bool parse(const char *pattern, struct pattern_conversion *result)
 {
     enum { MAX_DIGITS = 3 };
     result->start = find_percent(pattern);
@@ -38,7 +38,7 @@ static bool parse(const char *pattern, struct conversion *result)
 
 struct error *pattern_check(const char *pattern)
 {
-    struct conversion conversion;
+    struct pattern_conversion conversion;
     if (!parse(pattern, &conversion))
         return error_of_kind(
             ERROR_USAGE, "bad format \"%s\": give one conversion, such as %%x, %%08b, %%.2f or %%s",
@@ -48,7 +48,7 @@ struct error *pattern_check(const char *pattern)
 
 bool pattern_is_for_strings(const char *pattern)
 {
-    struct conversion conversion;
+    struct pattern_conversion conversion;
     return parse(pattern, &conversion) && conversion.letter == 's';
 }
 
@@ -73,7 +73,8 @@ static struct error *text_of(const struct value *value, char letter, size_t max_
     return NULL;
 }
 
-static struct error *append_converted(struct buffer *out, const struct conversion *conversion,
+static struct error *append_converted(struct buffer *out,
+                                      const struct pattern_conversion *conversion,
                                       const struct value *value, size_t max_string)
 {
     char letter = conversion->letter;
@@ -108,7 +109,7 @@ static struct error *append_converted(struct buffer *out, const struct conversio
 struct error *pattern_append(struct buffer *out, const char *pattern, const struct value *value,
                              size_t max_string)
 {
-    struct conversion conversion;
+    struct pattern_conversion conversion;
     if (!parse(pattern, &conversion))
         return pattern_check(pattern);
     append_plain(out, pattern, conversion.start);

@@ -5,24 +5,24 @@
 #include "common/symbols/names.h"
 #include "debugger/values/language.h"
 #include "debugger/values/locals.h"
-#include "debugger/values/view.h"
+#include "debugger/values/value_view.h"
 
-struct reader {
+struct type_reader {
     struct type_pool *pool;
     struct symbols *symbols;
     unsigned depth;
 };
 
-static struct type *read_type(struct reader reader, Dwarf_Die *die);
+static struct type *read_type(struct type_reader reader, Dwarf_Die *die);
 
-static struct type *read_target(struct reader reader, Dwarf_Die *die)
+static struct type *read_target(struct type_reader reader, Dwarf_Die *die)
 {
     Dwarf_Die target;
     return die_reference(die, DW_AT_type, &target) ? read_type(reader, &target)
                                                    : type_builtin(reader.pool, BUILTIN_VOID);
 }
 
-static const char *full_name(struct reader reader, Dwarf_Die *die)
+static const char *full_name(struct type_reader reader, Dwarf_Die *die)
 {
     const char *name = dwarf_diename(die);
     return name && language_of_die(die)->has_scoped_type_names
@@ -35,7 +35,7 @@ static bool is_number_size(uint64_t size)
     return size > 0 && size <= PIECE_BYTES;
 }
 
-static void describe_base(struct reader reader, Dwarf_Die *die, struct type *type)
+static void describe_base(struct type_reader reader, Dwarf_Die *die, struct type *type)
 {
     uint64_t encoding = die_constant(die, DW_AT_encoding, 0);
     type->name = dwarf_diename(die) ?: "?";
@@ -59,7 +59,7 @@ static void describe_base(struct reader reader, Dwarf_Die *die, struct type *typ
     }
 }
 
-static void describe_enumeration(struct reader reader, Dwarf_Die *die, struct type *type)
+static void describe_enumeration(struct type_reader reader, Dwarf_Die *die, struct type *type)
 {
     type->name = full_name(reader, die);
     type->target = read_target(reader, die);
@@ -89,7 +89,7 @@ static bool is_constant(Dwarf_Attribute *bound, Dwarf_Word *number)
 }
 
 /* Replaces `*array` with an array of it. False if the lower bound is not a constant. */
-static bool add_dimension(struct reader reader, Dwarf_Die *subrange, struct type **array)
+static bool add_dimension(struct type_reader reader, Dwarf_Die *subrange, struct type **array)
 {
     Dwarf_Attribute bound;
     Dwarf_Word number = (Dwarf_Word)language_of_die(subrange)->first_index;
@@ -114,7 +114,7 @@ static bool add_dimension(struct reader reader, Dwarf_Die *subrange, struct type
 }
 
 /* An array behind a descriptor stays opaque. */
-static void describe_array(struct reader reader, Dwarf_Die *die, struct type *type)
+static void describe_array(struct type_reader reader, Dwarf_Die *die, struct type *type)
 {
     AUTO_ARRAY die_array subranges = {0};
     DIE_FOREACH_CHILD(child, die)
@@ -131,7 +131,7 @@ static void describe_array(struct reader reader, Dwarf_Die *die, struct type *ty
     type->is_vector = dwarf_hasattr(die, DW_AT_GNU_vector);
 }
 
-static void describe_string(struct reader reader, struct type *type)
+static void describe_string(struct type_reader reader, struct type *type)
 {
     if (type->size == 0)
         return;
@@ -139,7 +139,8 @@ static void describe_string(struct reader reader, struct type *type)
     type->first_index = 1;
 }
 
-static void derive(struct reader reader, struct type *type, enum type_kind kind, const char *name)
+static void derive(struct type_reader reader, struct type *type, enum type_kind kind,
+                   const char *name)
 {
     type->kind = kind;
     type->name = name;
@@ -149,27 +150,27 @@ static void derive(struct reader reader, struct type *type, enum type_kind kind,
         type->size = sizeof(uint64_t);
 }
 
-static void describe_structure(struct reader reader, Dwarf_Die *die, struct type *type)
+static void describe_structure(struct type_reader reader, Dwarf_Die *die, struct type *type)
 {
     const struct language *language = language_of_die(die);
     type->kind = TYPE_STRUCT;
     type->name = full_name(reader, die);
     type->is_incomplete = die_is_declaration(die);
-    uint64_t known_size = type->is_incomplete ? view_size_of_undefined(type) : 0;
+    uint64_t known_size = type->is_incomplete ? value_view_size_of_undefined(type) : 0;
     type->has_known_layout = known_size != 0;
     type->size = known_size ?: type->size;
     if (language->adjust_structure)
         language->adjust_structure(type);
 }
 
-static void describe_member_pointer(struct reader reader, struct type *type)
+static void describe_member_pointer(struct type_reader reader, struct type *type)
 {
     bool is_method = type_bare(read_target(reader, &type->die))->kind == TYPE_FUNCTION;
     type->name = "<pointer to member>";
     type->size = (is_method ? 2 : 1) * sizeof(uint64_t);
 }
 
-static void describe(struct reader reader, Dwarf_Die *die, struct type *type)
+static void describe(struct type_reader reader, Dwarf_Die *die, struct type *type)
 {
     switch (dwarf_tag(die)) {
     case DW_TAG_base_type:
@@ -228,7 +229,7 @@ static void describe(struct reader reader, Dwarf_Die *die, struct type *type)
     }
 }
 
-static struct type *read_type(struct reader reader, Dwarf_Die *die)
+static struct type *read_type(struct type_reader reader, Dwarf_Die *die)
 {
     uint64_t *known = table_find(&reader.pool->by_die, (uintptr_t)die->addr);
     if (known)
@@ -252,12 +253,12 @@ static struct type *read_type(struct reader reader, Dwarf_Die *die)
 
 struct type *type_from_die(struct type_pool *pool, struct symbols *symbols, Dwarf_Die *die)
 {
-    return read_type((struct reader){.pool = pool, .symbols = symbols}, die);
+    return read_type((struct type_reader){.pool = pool, .symbols = symbols}, die);
 }
 
 struct type *type_of_die(struct type_pool *pool, struct symbols *symbols, Dwarf_Die *die)
 {
-    return read_target((struct reader){.pool = pool, .symbols = symbols}, die);
+    return read_target((struct type_reader){.pool = pool, .symbols = symbols}, die);
 }
 
 /* A bound is an expression for the number, or refers to a variable that holds it. */

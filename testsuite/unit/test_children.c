@@ -65,7 +65,7 @@ static void assert_children(const struct value *value, const char *wanted)
     AUTO_BUFFER struct buffer text = {0};
     ASSERT_OK(children_open(&children, value, &everything));
     for (uint64_t i = 0; i < children.count; i++) {
-        struct child child;
+        struct value_child child;
         ASSERT_OK(children_at(&children, i, &child));
         AUTO_FREE char *label = child_label(&child);
         AUTO_FREE char *summary = format_summary(&child.value, &(struct format_options){0});
@@ -76,7 +76,7 @@ static void assert_children(const struct value *value, const char *wanted)
 
 static struct value child_of(struct children *children, uint64_t position)
 {
-    struct child child;
+    struct value_child child;
     ASSERT_OK(children_at(children, position, &child));
     return child.value;
 }
@@ -117,7 +117,7 @@ START_TEST(children_can_be_asked_for_in_any_order)
     assert_child(&children, 2, "-3");
     assert_child(&children, 2, "-3");
     ASSERT_OK(children_open(&children, value_of("cut"), &everything));
-    ASSERT_FAILS(children_at(&children, 4, &(struct child){0}), "damaged");
+    ASSERT_FAILS(children_at(&children, 4, &(struct value_child){0}), "damaged");
     assert_child(&children, 2, "30");
     assert_child(&children, 0, "10");
 }
@@ -139,15 +139,15 @@ static struct error *square_at(struct viewed *viewed, uint64_t index, struct val
     return NULL;
 }
 
-static const struct view *matches(const struct type *type)
+static const struct value_view *matches(const struct type *type)
 {
-    static const struct view view = {VIEW_SEQUENCE, .child_count = count_squares,
-                                     .child_at = square_at};
+    static const struct value_view view = {VALUE_VIEW_SEQUENCE, .child_count = count_squares,
+                                           .child_at = square_at};
     return strcmp(type->name, "Squares") == 0 ? &view : NULL;
 }
 
-static const struct view_provider squares = {.matches = matches};
-REGISTRY_ADD(view_providers, squares);
+static const struct value_view_provider squares = {.matches = matches};
+REGISTRY_ADD(value_view_providers, squares);
 
 START_TEST(a_new_view_serves_every_use_and_makes_only_what_is_asked_for)
 {

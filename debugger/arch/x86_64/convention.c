@@ -122,7 +122,7 @@ struct error *convention_result(struct value_context *context, struct type *type
     return NULL;
 }
 
-struct layout {
+struct call_layout {
     struct call call;
     unsigned integer_count;
     struct buffer stack;
@@ -136,7 +136,7 @@ static void pad(struct buffer *stack, uint64_t alignment)
         buffer_append_char(stack, 0);
 }
 
-static void pass(struct layout *layout, struct classes classes, const char *bytes, size_t size)
+static void pass(struct call_layout *layout, struct classes classes, const char *bytes, size_t size)
 {
     struct call *call = &layout->call;
     unsigned integers = (classes.of[0] == CLASS_INTEGER) + (classes.of[1] == CLASS_INTEGER);
@@ -164,7 +164,7 @@ static size_t data_room(struct type *type)
 }
 
 /* Takes room for a value from the call's data, and passes its address. */
-static void *pass_room(struct layout *layout, struct type *type)
+static void *pass_room(struct call_layout *layout, struct type *type)
 {
     uint64_t address[2] = {layout->data_address + layout->data_used};
     char *room = (char *)layout->call.data + layout->data_used;
@@ -173,7 +173,7 @@ static void *pass_room(struct layout *layout, struct type *type)
     return room;
 }
 
-static struct error *pass_argument(struct layout *layout,
+static struct error *pass_argument(struct call_layout *layout,
                                    const struct convention_argument *argument)
 {
     const struct value *value = &argument->value;
@@ -195,7 +195,7 @@ static struct error *pass_argument(struct layout *layout,
     return NULL;
 }
 
-static struct error *lay_out(struct layout *layout, const struct convention_call *request)
+static struct error *lay_out(struct call_layout *layout, const struct convention_call *request)
 {
     struct call *call = &layout->call;
     bool has_result_room = is_returned_in_memory(request->result_type);
@@ -222,7 +222,7 @@ static struct error *lay_out(struct layout *layout, const struct convention_call
     return NULL;
 }
 
-static void layout_deinit(struct layout *layout)
+static void layout_deinit(struct call_layout *layout)
 {
     buffer_deinit(&layout->stack);
     free(layout->call.data);
@@ -231,7 +231,7 @@ static void layout_deinit(struct layout *layout)
 struct error *convention_call(struct value_context *context, const struct convention_call *request,
                               struct value *result)
 {
-    CLEANUP(layout_deinit) struct layout layout = {.call.function = request->function};
+    CLEANUP(layout_deinit) struct call_layout layout = {.call.function = request->function};
     struct type *type = request->result_type;
     TRY(lay_out(&layout, request));
     TRY(thread_call(request->thread, &layout.call));

@@ -8,8 +8,8 @@
 #include "debugger/values/language.h"
 #include "debugger/values/locals.h"
 #include "debugger/values/object.h"
+#include "debugger/values/value_view.h"
 #include "debugger/values/variable.h"
-#include "debugger/values/view.h"
 
 enum { MAX_ARGUMENTS = 32 };
 
@@ -205,7 +205,7 @@ static bool answer_size(struct pending_call *call, const struct value *object)
     struct viewed container;
     bool is_size = strcmp(call->name, "size") == 0;
     if (call->count > 0 || (!is_size && strcmp(call->name, "empty") != 0) ||
-        !view_open(&container, object, VIEW_CONTAINER))
+        !value_view_open(&container, object, VALUE_VIEW_CONTAINER))
         return false;
     call->function = value_of_integer(
         object->context,
@@ -214,7 +214,7 @@ static bool answer_size(struct pending_call *call, const struct value *object)
     return call->is_answered = true;
 }
 
-static struct error *choose(struct pending_call *call, const struct node *callee)
+static struct error *choose(struct pending_call *call, const struct syntax_node *callee)
 {
     enum binding_kind kind = callee->kind == NODE_NAME ? callee->binding->kind : BINDING_VARIABLE;
     if (kind == BINDING_FUNCTION)
@@ -315,13 +315,14 @@ static struct error *make_call(struct pending_call *call, struct type *assumed,
                           call->arguments + !call->has_this, call->count + call->has_this, result);
 }
 
-struct error *evaluate_call(const struct evaluation *evaluation, const struct node *node,
+struct error *evaluate_call(const struct evaluation *evaluation, const struct syntax_node *node,
                             struct type *assumed, struct value *result)
 {
     AUTO_FREE struct pending_call *call = memory_allocate(sizeof *call);
     call->evaluation = evaluation;
     call->name = node->operands[0]->text ?: "the function";
-    for (const struct node *argument = node->operands[1]; argument; argument = argument->next) {
+    for (const struct syntax_node *argument = node->operands[1]; argument;
+         argument = argument->next) {
         if (call->count == MAX_ARGUMENTS)
             return error_format("a call can pass at most %d arguments", MAX_ARGUMENTS);
         TRY(evaluate_node(evaluation, argument, &call->arguments[++call->count].value));

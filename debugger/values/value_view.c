@@ -1,32 +1,32 @@
-#include "debugger/values/view.h"
+#include "debugger/values/value_view.h"
 
 enum { DEFAULT_WALK_LIMIT = 1 << 16 };
 
-const struct view *view_of_type(struct type *type)
+const struct value_view *value_view_of_type(struct type *type)
 {
     type = type_bare(type);
     if (type->kind != TYPE_STRUCT || !type->name)
         return NULL;
-    REGISTRY_FOREACH(provider, view_providers) {
-        const struct view *view = (*provider)->matches(type);
+    REGISTRY_FOREACH(provider, value_view_providers) {
+        const struct value_view *view = (*provider)->matches(type);
         if (view)
             return view;
     }
     return NULL;
 }
 
-uint64_t view_size_of_undefined(const struct type *type)
+uint64_t value_view_size_of_undefined(const struct type *type)
 {
     uint64_t size = 0;
-    REGISTRY_FOREACH(provider, view_providers)
+    REGISTRY_FOREACH(provider, value_view_providers)
         if (!size && type->name && (*provider)->size_of_undefined)
             size = (*provider)->size_of_undefined(type);
     return size;
 }
 
-bool view_open(struct viewed *viewed, const struct value *object, unsigned kinds)
+bool value_view_open(struct viewed *viewed, const struct value *object, unsigned kinds)
 {
-    const struct view *view = view_of_type(object->type);
+    const struct value_view *view = value_view_of_type(object->type);
     if (!view || !(view->kind & kinds))
         return false;
     *viewed = (struct viewed){.view = view, .object = *object, .walk_limit = DEFAULT_WALK_LIMIT};
@@ -39,17 +39,17 @@ bool view_open(struct viewed *viewed, const struct value *object, unsigned kinds
     return true;
 }
 
-bool view_summary(const struct value *object, unsigned kinds, struct value *result)
+bool value_view_summary(const struct value *object, unsigned kinds, struct value *result)
 {
     struct viewed viewed;
-    if (!view_open(&viewed, object, kinds) || !viewed.view->summary)
+    if (!value_view_open(&viewed, object, kinds) || !viewed.view->summary)
         return false;
     *result = viewed.summary;
     return true;
 }
 
-struct error *view_child_at(struct viewed *viewed, uint64_t index, struct value *result,
-                            uint64_t *run)
+struct error *value_view_child_at(struct viewed *viewed, uint64_t index, struct value *result,
+                                  uint64_t *run)
 {
     uint64_t unused;
     run = run ?: &unused;
@@ -63,7 +63,7 @@ struct error *view_child_at(struct viewed *viewed, uint64_t index, struct value 
     return NULL;
 }
 
-struct error *view_too_far(void)
+struct error *value_view_too_far(void)
 {
     return error_of_kind(ERROR_UNAVAILABLE, "too far into the container");
 }
@@ -73,7 +73,7 @@ static struct error *collect_pieces(struct viewed *viewed, uint64_t wanted, piec
 {
     for (uint64_t index = 0, run; index < MIN(wanted, viewed->walk_limit); index += run) {
         struct value element;
-        TRY(view_child_at(viewed, index, &element, &run));
+        TRY(value_view_child_at(viewed, index, &element, &run));
         struct piece piece = {.kind =
                                   element.place == VALUE_COMPUTED ? PIECE_COMPUTED : PIECE_MEMORY,
                               .address = element.offset,
@@ -81,10 +81,10 @@ static struct error *collect_pieces(struct viewed *viewed, uint64_t wanted, piec
         memcpy(piece.bytes, element.bytes, sizeof piece.bytes);
         ARRAY_PUSH(pieces, piece);
     }
-    return view_too_far();
+    return value_view_too_far();
 }
 
-struct value view_as_array(struct viewed *viewed, uint64_t wanted)
+struct value value_view_as_array(struct viewed *viewed, uint64_t wanted)
 {
     if (viewed->view->summary)
         return viewed->summary;

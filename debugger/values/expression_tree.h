@@ -1,6 +1,6 @@
 /* The tree of an expression, which the parser of each language builds. */
-#ifndef DEBUGGER_VALUES_SYNTAX_H
-#define DEBUGGER_VALUES_SYNTAX_H
+#ifndef DEBUGGER_VALUES_EXPRESSION_TREE_H
+#define DEBUGGER_VALUES_EXPRESSION_TREE_H
 
 #include "debugger/values/arithmetic.h"
 #include "debugger/values/lookup.h"
@@ -32,11 +32,11 @@ enum node_kind {
     NODE_CALL,
 };
 
-struct node {
+struct syntax_node {
     enum node_kind kind;
     enum operator operator;
-    struct node *operands[3];
-    struct node *next; /* a call's arguments start at operands[1] */
+    struct syntax_node *operands[3];
+    struct syntax_node *next; /* a call's arguments start at operands[1] */
     struct type *type;
     __int128 integer;
     long double real;
@@ -48,7 +48,7 @@ struct node {
 
 struct syntax {
     struct type_pool types; /* also holds the nodes */
-    struct node *root;
+    struct syntax_node *root;
     bool uses_frame;
     bool may_call;
 };
