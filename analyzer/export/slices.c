@@ -1,10 +1,8 @@
 #include "analyzer/export/slices.h"
 
+#include "analyzer/model/kind_reader.h"
 #include "analyzer/model/spans.h"
-#include "common/format/mpi.h"
 #include "common/format/records.h"
-
-#include <inttypes.h>
 
 /* Markers that have begun. Each owns its text. */
 typedef ARRAY(struct timeline_slice) slice_array;
@@ -15,15 +13,6 @@ struct slicer {
     void *context;
     slice_array *open; /* by thread */
 };
-
-static void visit_as(const struct slicer *slicer, struct timeline_slice slice, enum slice_kind kind,
-                     const char *category, const char *name)
-{
-    slice.kind = kind;
-    slice.category = category;
-    slice.name = name;
-    slicer->visit(slicer->context, &slice);
-}
 
 static void visit_if_selected(const struct slicer *slicer, const struct timeline_slice *slice)
 {
@@ -77,42 +66,20 @@ static struct error *visit_marker(void *context, const struct event *event)
     return NULL;
 }
 
-static void visit_wait(const struct slicer *slicer, const struct event *event,
-                       struct timeline_slice slice)
-{
-
-    const struct lock_wait *wait = event->wait;
-    const char *kind = record_wait_name(wait->kind);
-    AUTO_FREE char *variable =
-        analysis_variable_name(slicer->view->analysis, event->process, wait->object);
-    AUTO_FREE char *name = variable ? string_format("%s %s", kind, variable)
-                                    : string_format("%s 0x%" PRIx64, kind, wait->object);
-    slice.wait_kind = wait->kind;
-    visit_as(slicer, slice, SLICE_WAIT, "lock wait", name);
-}
-
 static struct error *visit_event(void *context, const struct event *event)
 {
-    static const char *const reasons[] = {"lock", "sleep", "I/O", "idle", "waiting for a CPU"};
     struct slicer *slicer = context;
-    const struct record *record = event->record;
-    struct timeline_slice slice = {.thread = event->thread,
-                                   .start_ns = event->start_ns,
-                                   .end_ns = event->time_ns,
-                                   .stack = event->stack,
-                                   .is_runnable = record->kind == RECORD_OFFCPU &&
-                                                  record->offcpu.reason == OFFCPU_RUNNABLE};
-    if (event->thread == ANY_THREAD)
-        return NULL;
-    if (record->kind == RECORD_WAIT_END)
-        visit_wait(slicer, event, slice);
-
-    else if (record->kind == RECORD_MPI_CALL)
-        visit_as(slicer, slice, SLICE_MPI, "MPI", mpi_function_name(record->mpi_call.function));
-    else if (record->kind == RECORD_OFFCPU)
-        visit_as(slicer, slice, SLICE_OFFCPU, "off-CPU",
-                 record->offcpu.reason < COUNT_OF(reasons) ? reasons[record->offcpu.reason]
-                                                           : "unknown");
+    const struct kind_reader *reader = kind_reader_of_record[event->record->kind];
+    if (event->thread != ANY_THREAD && reader->name_slice) {
+        struct timeline_slice slice = {.thread = event->thread,
+                                       .start_ns = event->start_ns,
+                                       .end_ns = event->time_ns,
+                                       .stack = event->stack};
+        AUTO_FREE char *name = reader->name_slice(slicer->view->analysis, event, &slice);
+        slice.name = name;
+        if (name)
+            slicer->visit(slicer->context, &slice);
+    }
     return selection_has_windows(&slicer->view->selection) ? NULL : visit_marker(slicer, event);
 }
 

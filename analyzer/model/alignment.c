@@ -41,7 +41,7 @@ static uint32_t find_clock(struct alignment *alignment, const char *path)
         ;
     if (!record)
         return UINT32_MAX;
-    alignment->has_mpi |= (record->experiment.contents & CONTENTS_MPI) != 0;
+    alignment->has_mpi |= (record->experiment.contents & DATA_MPI) != 0;
     ARRAY_FOREACH(clock, &alignment->clocks)
         if (strcmp(clock->identity, record->experiment.clock) == 0)
             return (uint32_t)(clock - alignment->clocks.items);

@@ -54,6 +54,7 @@ struct analysis *analysis_create(const struct analysis_options *options)
                                     .visit = visit_first,
                                     .visit_heap = visit_first_heap,
                                     .context = analysis};
+    pass_init(&analysis->first);
     analysis->whole = tally_create(&analysis->model, &(struct selection){0});
     return analysis;
 }
@@ -278,18 +279,19 @@ static struct error *replay_experiment(struct analysis *analysis, struct pass *p
 }
 
 static struct error *replay(struct analysis *analysis, struct filter *filter, bool matches_blocks,
-                            bool ends_waits)
+                            bool adds_unfinished)
 {
     CLEANUP(pass_deinit)
     struct pass pass = {.model = &analysis->model,
                         .matches_blocks = matches_blocks,
                         .visit = filter_visit,
                         .context = filter};
+    pass_init(&pass);
     struct error *error = NULL;
     for (uint32_t i = 0; i < analysis->model.experiments.count && !error; i++) {
         error = replay_experiment(analysis, &pass, i);
-        if (!error && ends_waits)
-            error = pass_each_open_wait(&pass, i, filter_visit, filter);
+        if (!error && adds_unfinished)
+            error = pass_each_unfinished(&pass, i, filter_visit, filter);
     }
     show_progress(analysis, 1);
     return error;
@@ -342,22 +344,19 @@ static bool is_tally_of(const struct tally *tally, const struct selection *selec
 static struct error *make_answer(struct analysis *analysis, const struct selection *selection)
 {
     tally_destroy(TAKE(analysis->answer));
-    struct tally *tally;
+    struct error *error = NULL;
     if (is_tally_of(analysis->whole, selection)) {
-        tally = tally_copy(analysis->whole);
+        analysis->answer = tally_copy(analysis->whole);
     } else if (is_tally_of(analysis->prepared, selection)) {
-        tally = tally_copy(analysis->prepared);
+        analysis->answer = tally_copy(analysis->prepared);
     } else {
-        tally = tally_create(&analysis->model, selection);
-        struct error *error = replay(analysis, &tally->filter, true, false);
-        if (error) {
-            tally_destroy(tally);
-            return error;
-        }
+        analysis->answer = tally_create(&analysis->model, selection);
+        error = replay(analysis, &analysis->answer->filter, true, false);
     }
-    tally_conclude(tally, &analysis->first);
-    analysis->answer = tally;
-    return NULL;
+    error = error ?: tally_conclude(analysis->answer, &analysis->first);
+    if (error)
+        tally_destroy(TAKE(analysis->answer));
+    return error;
 }
 
 struct error *analysis_path_profile(struct analysis *analysis, const struct selection *selection,

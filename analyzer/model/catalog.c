@@ -1,32 +1,38 @@
 #include "analyzer/model/catalog.h"
 
+#include "analyzer/model/kind_reader.h"
+
 #include <sys/wait.h>
 
-static const struct metric fixed_metrics[METRIC_FIRST_COUNTER] = {
-    [METRIC_CPU] = {"totalcpu", "Total CPU", UNIT_NANOSECONDS, .is_sampled = true},
-    [METRIC_OFFCPU] = {"offcpu", "Off CPU", UNIT_NANOSECONDS},
-    [METRIC_OFFCPU_LOCK] = {"offcpu_lock", "On a lock", UNIT_NANOSECONDS},
-    [METRIC_OFFCPU_SLEEP] = {"offcpu_sleep", "Asleep", UNIT_NANOSECONDS},
-    [METRIC_OFFCPU_IO] = {"offcpu_io", "In I/O", UNIT_NANOSECONDS},
-    [METRIC_OFFCPU_IDLE] = {"offcpu_idle", "Idle", UNIT_NANOSECONDS},
-    [METRIC_OFFCPU_RUNNABLE] = {"offcpu_runnable", "Runnable", UNIT_NANOSECONDS},
-    [METRIC_SYNC_TIME] = {"sync", "Sync wait", UNIT_NANOSECONDS},
-    [METRIC_SYNC_COUNT] = {"syncn", "Sync waits", UNIT_COUNT},
-    [METRIC_HEAP_ALLOC_COUNT] = {"heapalloccnt", "Allocations", UNIT_COUNT},
-    [METRIC_HEAP_ALLOC_BYTES] = {"heapallocbytes", "Bytes allocated", UNIT_BYTES},
-    [METRIC_HEAP_LEAK_COUNT] = {"heapleakcnt", "Leaks", UNIT_COUNT},
-    [METRIC_HEAP_LEAK_BYTES] = {"heapleakbytes", "Bytes leaked", UNIT_BYTES},
-    [METRIC_MMAP_BYTES] = {"mmapbytes", "Bytes mapped", UNIT_BYTES},
-    [METRIC_MMAP_LEAK_BYTES] = {"mmapleakbytes", "Left mapped", UNIT_BYTES},
-    [METRIC_MPI_TIME] = {"mpitime", "MPI time", UNIT_NANOSECONDS},
-    [METRIC_MPI_BYTES_SENT] = {"mpibytessent", "Bytes sent", UNIT_BYTES},
-    [METRIC_MPI_BYTES_RECEIVED] = {"mpibytesrcvd", "Bytes received", UNIT_BYTES},
-};
+static void add_fixed_metric(struct catalog *catalog, unsigned index, struct metric metric)
+{
+    const struct kind_reader *reader =
+        kind_reader_of_record[data_kind_row(metric.kind)->first_record];
+    metric.default_flavours = reader->optional_metrics & METRIC_BIT(index) ? "" : "i";
+    catalog->metrics[index] = metric;
+}
 
 void catalog_init(struct catalog *catalog)
 {
     *catalog = (struct catalog){.metric_count = METRIC_FIRST_COUNTER};
-    memcpy(catalog->metrics, fixed_metrics, sizeof fixed_metrics);
+#define DATA_KIND(NAME, bit, records, facts, metrics)                                              \
+    {                                                                                              \
+        UNUSED const enum data_kind kind = DATA_##NAME;                                            \
+        metrics                                                                                    \
+    }
+#define METRIC(NAME, index, name, title, unit, sampled)                                            \
+    add_fixed_metric(catalog, index,                                                               \
+                     (struct metric){name, title, UNIT_##unit, kind, .is_sampled = (sampled)});
+#include "common/format/data_kinds.def"
+#undef METRIC
+#undef DATA_KIND
+}
+
+void catalog_mark_recorded(struct catalog *catalog, uint32_t experiment, unsigned metric)
+{
+    catalog->metrics[metric].is_recorded = true;
+    catalog->experiments.items[experiment].metrics |= METRIC_BIT(metric);
+    catalog->experiments.items[experiment].contents |= catalog->metrics[metric].kind;
 }
 
 void catalog_deinit(struct catalog *catalog)

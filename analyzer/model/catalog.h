@@ -38,7 +38,7 @@ struct catalog_experiment {
     struct reader_status status;
 
     /* As in its EXPERIMENT record. */
-    unsigned contents;    /* enum record_contents */
+    unsigned contents;    /* enum data_kind */
     uint64_t realtime_ns; /* the date at `start_ns` */
     uint64_t heap_sample_bytes, sync_threshold_ns, limit_bytes;
     const char *clock_engine, *version, *folder, *settings;
@@ -104,6 +104,8 @@ struct catalog {
 
 void catalog_init(struct catalog *catalog);
 void catalog_deinit(struct catalog *catalog);
+
+void catalog_mark_recorded(struct catalog *catalog, uint32_t experiment, unsigned metric);
 
 /* Such as "exit 0" or "signal KILL". The caller frees it. */
 char *catalog_describe_fate(const struct catalog_process *process);

@@ -73,33 +73,15 @@ uint32_t model_thread(struct model *model, uint32_t process, uint32_t tid, uint6
     return thread;
 }
 
-static void mark_recorded(struct intake *intake, unsigned first, unsigned last)
-{
-    for (unsigned metric = first; metric <= last; metric++) {
-        intake->model->catalog.metrics[metric].is_recorded = true;
-        intake->experiment->metrics |= UINT64_C(1) << metric;
-    }
-}
-
 static void note_experiment(struct intake *intake)
 {
-    static const struct {
-        enum record_contents contents;
-        unsigned first, last;
-    } families[] = {
-        {CONTENTS_CLOCK, METRIC_CPU, METRIC_CPU},
-        {CONTENTS_OFFCPU, METRIC_OFFCPU, METRIC_OFFCPU_RUNNABLE},
-        {CONTENTS_SYNC, METRIC_SYNC_TIME, METRIC_SYNC_COUNT},
-        {CONTENTS_HEAP, METRIC_HEAP_ALLOC_COUNT, METRIC_MMAP_LEAK_BYTES},
-        {CONTENTS_MPI, METRIC_MPI_TIME, METRIC_MPI_BYTES_RECEIVED},
-    };
     struct model *model = intake->model;
     struct catalog_experiment *experiment = intake->experiment;
     const struct record_experiment *record = &intake->record->experiment;
     experiment->contents = record->contents;
     experiment->realtime_ns = record->realtime_ns - (intake->time_ns - experiment->start_ns);
     experiment->cpu_count = record->cpu_count;
-    experiment->interval_ns = record->contents & CONTENTS_CLOCK ? record->clock_interval_ns : 0;
+    experiment->interval_ns = record->contents & DATA_CLOCK ? record->clock_interval_ns : 0;
     experiment->heap_sample_bytes = record->heap_sample_bytes;
     experiment->sync_threshold_ns = record->sync_threshold_ns;
     experiment->limit_bytes = record->limit_bytes;
@@ -108,11 +90,13 @@ static void note_experiment(struct intake *intake)
     experiment->version = keep(model, record->version);
     experiment->folder = keep(model, record->folder);
     experiment->settings = keep(model, record->settings);
-    for (size_t i = 0; i < COUNT_OF(families); i++)
-        if (record->contents & families[i].contents)
-            mark_recorded(intake, families[i].first, families[i].last);
-    for (unsigned metric = METRIC_HEAP_ALLOC_COUNT; metric <= METRIC_HEAP_LEAK_BYTES; metric++)
-        model->catalog.metrics[metric].is_sampled |= record->heap_sample_bytes != 0;
+    for (unsigned metric = 0; metric < model->catalog.metric_count; metric++) {
+        bool is_named = metric < METRIC_FIRST_COUNTER
+                            ? record->contents & model->catalog.metrics[metric].kind
+                            : experiment->metrics & METRIC_BIT(metric);
+        if (is_named)
+            catalog_mark_recorded(&model->catalog, intake->index, metric);
+    }
 }
 
 static void note_state(struct intake *intake)
@@ -223,26 +207,6 @@ static struct resource_use use_between(struct resource_use before, struct resour
     };
 }
 
-static void set_count(struct intake *intake, unsigned metric, double total)
-{
-    struct catalog *catalog = &intake->model->catalog;
-    double more = total - sums_get(&catalog->counts_by_experiment, metric, intake->index);
-    sums_add(&catalog->counts_by_experiment, metric, intake->index, more);
-    if (intake->state->last_sample)
-        sums_add(&catalog->counts_by_sample, metric, intake->state->last_sample - 1, more);
-}
-
-/* No exact count follows a sample that the program takes itself, so the hits stand in for it. */
-static void estimate_counts(struct intake *intake)
-{
-    const struct catalog *catalog = &intake->model->catalog;
-    TABLE_FOREACH(counter, &intake->state->counters) {
-        double hits = sums_get(&catalog->hits_by_experiment, counter->value, intake->index);
-        if (hits > sums_get(&catalog->counts_by_experiment, counter->value, intake->index))
-            set_count(intake, counter->value, hits);
-    }
-}
-
 static void note_sample(struct intake *intake)
 {
     struct catalog *catalog = &intake->model->catalog;
@@ -258,7 +222,7 @@ static void note_sample(struct intake *intake)
         .time_ns = intake->time_ns,
         .use = {record->user_ns, record->system_ns, record->resident_bytes, record->minor_faults,
                 record->major_faults, record->voluntary_switches, record->involuntary_switches,
-                intake->state->energy_microjoules},
+                last ? catalog->samples.items[last - 1].use.energy_microjoules : 0},
     };
     /* The kernel's counts carry on across an exec, so the process ID is the key. */
     uint64_t *last_use =
@@ -269,45 +233,6 @@ static void note_sample(struct intake *intake)
     sample.spent = use_between(record->reason == SAMPLE_START ? sample.use : before, sample.use);
     ARRAY_PUSH(&catalog->samples, sample);
     *last_use = intake->state->last_sample = catalog->samples.count;
-    estimate_counts(intake);
-}
-
-static void note_energy(struct intake *intake)
-{
-    struct experiment_state *state = intake->state;
-    uint64_t total = intake->record->energy.microjoules;
-    if (!state->last_sample)
-        return;
-    struct catalog_sample *sample = &intake->model->catalog.samples.items[state->last_sample - 1];
-    sample->spent.energy_microjoules += rise(state->energy_microjoules, total);
-    sample->use.energy_microjoules = state->energy_microjoules = total;
-    intake->experiment->has_energy = true;
-}
-
-static void note_counter(struct intake *intake)
-{
-    struct catalog *catalog = &intake->model->catalog;
-    const char *name = keep(intake->model, intake->record->counter.name);
-    unsigned metric = METRIC_FIRST_COUNTER;
-    while (metric < catalog->metric_count && catalog->metrics[metric].name != name)
-        metric++;
-    if (metric == METRIC_LIMIT) {
-        model_remark(intake->model, "counters are left out because there are too many", true, 1);
-        return;
-    }
-    if (metric == catalog->metric_count)
-        catalog->metrics[catalog->metric_count++] = (struct metric){name, name, UNIT_COUNT, 0, 0};
-    catalog->metrics[metric].is_sampled |= intake->record->counter.period != 1;
-    mark_recorded(intake, metric, metric);
-    *table_insert(&intake->state->counters, (uint32_t)intake->record->counter.counter) = metric;
-}
-
-static void note_counter_total(struct intake *intake)
-{
-    const struct record_counter_total *record = &intake->record->counter_total;
-    const uint64_t *metric = table_find(&intake->state->counters, (uint32_t)record->counter);
-    if (metric)
-        set_count(intake, *metric, (double)record->total);
 }
 
 static void note_about_process(struct intake *intake)
@@ -341,15 +266,6 @@ void model_note_record(struct model *model, uint32_t experiment, const struct re
         return note_experiment(&intake);
     case RECORD_STATE:
         return note_state(&intake);
-    case RECORD_MPI_RANK:
-        intake.experiment->rank = record->mpi_rank.rank & INT32_MAX;
-        return;
-    case RECORD_ENERGY:
-        return note_energy(&intake);
-    case RECORD_COUNTER:
-        return note_counter(&intake);
-    case RECORD_COUNTER_TOTAL:
-        return note_counter_total(&intake);
     case RECORD_LOSS:
         return model_remark(model, record->loss.what, true, record->loss.count);
     case RECORD_WARNING:

@@ -3,8 +3,10 @@
 #ifndef ANALYZER_MODEL_EVENT_H
 #define ANALYZER_MODEL_EVENT_H
 
+#include "analyzer/model/metric.h"
 #include "analyzer/model/stacks.h"
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -36,7 +38,8 @@ struct charge {
     double value;
 };
 
-enum { EVENT_CHARGE_LIMIT = 4 };
+/* Enough for an event to charge every metric of its kind, or one counter. */
+enum { EVENT_CHARGE_LIMIT = sizeof(union metrics_of_a_kind) };
 
 /* Valid until the visitor returns. */
 struct event {
@@ -69,9 +72,10 @@ static inline double event_charge_of(const struct event *event, unsigned metric)
     return 0;
 }
 
-/* A cost with no stack goes to <Unattributed>. */
+/* At most once for each metric. A cost with no stack goes to <Unattributed>. */
 static inline void event_charge(struct event *event, unsigned metric, double value)
 {
+    assert(event->charge_count < EVENT_CHARGE_LIMIT);
     if (event->path == ROOT_PATH)
         event->path = UNATTRIBUTED_PATH;
     event->charges[event->charge_count++] = (struct charge){metric, value};

@@ -27,7 +27,6 @@ struct experiment_state {
     struct table last_uses;  /* from a process ID to its latest sample's index plus one */
     struct code_map kernel;
     uint32_t last_sample; /* its index plus one */
-    uint64_t energy_microjoules;
     bool is_paused, is_stopped;
 };
 

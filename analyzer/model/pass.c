@@ -2,6 +2,14 @@
 
 enum { RECORDS_PER_READ = 8192 }; /* about; progress is shown in between */
 
+void pass_init(struct pass *pass)
+{
+    REGISTRY_FOREACH(reader, kind_readers)
+        if ((*reader)->state_size)
+            pass->kind_states[__builtin_ctz((*reader)->kind)] =
+                memory_allocate((*reader)->state_size);
+}
+
 void pass_deinit(struct pass *pass)
 {
     ARRAY_FOREACH(memory, &pass->memories) {
@@ -9,9 +17,11 @@ void pass_deinit(struct pass *pass)
         range_map_deinit(&memory->mappings);
     }
     ARRAY_DEINIT(&pass->memories);
-    ARRAY_DEINIT(&pass->waits);
-    ARRAY_DEINIT(&pass->running_paths);
-    table_deinit(&pass->waiting);
+    REGISTRY_FOREACH(reader, kind_readers) {
+        if ((*reader)->deinit_state)
+            (*reader)->deinit_state(pass_state(pass, *reader));
+        free(pass_state(pass, *reader));
+    }
 }
 
 void pass_set_context(struct pass *pass, uint32_t process, uint32_t tid, bool may_add_thread)
@@ -31,106 +41,29 @@ void pass_set_context(struct pass *pass, uint32_t process, uint32_t tid, bool ma
         ARRAY_RESIZE(&pass->memories, model->processes.count);
 }
 
-static void end_process(struct pass *pass, uint32_t process)
+static void announce_end(struct pass *pass, uint32_t process, uint32_t thread)
 {
-    if (process == ANY_PROCESS)
-        return;
-    pass_cut_waits(pass, &pass->event, process, ANY_THREAD);
-    pass_abandon_memory(pass, &pass->event, process);
+    REGISTRY_FOREACH(reader, kind_readers)
+        if (process != ANY_PROCESS && (*reader)->end)
+            (*reader)->end(pass, &pass->event, process, thread);
 }
 
 static void take_structure(struct pass *pass, const struct record *record)
 {
     struct event *event = &pass->event;
+    REGISTRY_FOREACH(reader, kind_readers)
+        if (pass->is_first && (*reader)->note)
+            (*reader)->note(pass->model, event);
     if (record->kind == RECORD_THREAD_END && event->thread != ANY_THREAD) {
-        pass_cut_waits(pass, event, event->process, event->thread);
+        announce_end(pass, event->process, event->thread);
     } else if (record->kind == RECORD_PROCESS_END) {
-        end_process(pass, event->process);
+        announce_end(pass, event->process, ANY_THREAD);
     } else if (record->kind == RECORD_PROCESS && record->process_start.origin == ORIGIN_EXEC &&
                event->process != ANY_PROCESS) {
-        end_process(pass, pass->model->catalog.processes.items[event->process].parent);
+        announce_end(pass, pass->model->catalog.processes.items[event->process].parent, ANY_THREAD);
     } else if (record->kind == RECORD_STATE && record->state.state == STATE_CLOSED) {
         TABLE_FOREACH(entry, &pass->model->experiments.items[event->experiment].processes)
-            end_process(pass, entry->value - 1);
-    }
-    pass_deliver(pass, event);
-}
-
-static void charge_counter(const struct pass *pass, struct event *event)
-{
-    const struct record_counter_hit *hit = &event->record->counter_hit;
-    const uint64_t *metric = table_find(&pass->model->experiments.items[event->experiment].counters,
-                                        (uint32_t)hit->counter);
-    if (!metric)
-        return;
-    event_charge(event, *metric, hit->count);
-    if (pass->is_first)
-        sums_add(&pass->model->catalog.hits_by_experiment, *metric, event->experiment, hit->count);
-}
-
-static void note_running_path(struct pass *pass, const struct event *event)
-{
-    if (event->thread == ANY_THREAD)
-        return;
-    if (event->thread >= pass->running_paths.count)
-        ARRAY_RESIZE(&pass->running_paths, event->thread + 1);
-    pass->running_paths.items[event->thread] = event->path;
-}
-
-static void charge_offcpu(const struct pass *pass, struct event *event)
-{
-    const struct record_offcpu *offcpu = &event->record->offcpu;
-    /* A thread is preempted where it runs, which only clock samples tell without perf events. */
-    if (offcpu->reason == OFFCPU_RUNNABLE && event->path == ROOT_PATH &&
-        event->thread < pass->running_paths.count)
-        event->path = pass->running_paths.items[event->thread];
-    event->start_ns = event->time_ns - MIN(offcpu->duration_ns, event->time_ns);
-    event_charge(event, METRIC_OFFCPU, offcpu->duration_ns);
-    if (offcpu->reason <= OFFCPU_RUNNABLE)
-        event_charge(event, METRIC_OFFCPU_LOCK + offcpu->reason, offcpu->duration_ns);
-}
-
-static void charge_mpi(const struct pass *pass, struct event *event)
-{
-    const struct record_mpi_call *call = &event->record->mpi_call;
-    uint64_t duration_ns = event->record->time_ns - MIN(call->start_ns, event->record->time_ns);
-    event->start_ns = event->time_ns - duration_ns;
-    const struct catalog_experiment *experiment =
-        &pass->model->catalog.experiments.items[event->experiment];
-    if (experiment->gaps.count)
-        duration_ns =
-            catalog_recorded_ns(experiment, &(struct selection){0}, event->process, event->thread,
-                                (struct time_interval){event->start_ns, event->time_ns});
-    event_charge(event, METRIC_MPI_TIME, duration_ns);
-    event_charge(event, METRIC_MPI_BYTES_SENT, call->bytes_sent);
-    event_charge(event, METRIC_MPI_BYTES_RECEIVED, call->bytes_received);
-}
-
-static void take_event(struct pass *pass, struct event *event)
-{
-    switch (event->record->kind) {
-    case RECORD_MAP:
-    case RECORD_UNMAP:
-        return pass_take_mapping(pass, event);
-    case RECORD_WAIT_BEGIN:
-    case RECORD_WAIT_END:
-    case RECORD_LOCK_RELEASE:
-        return pass_take_wait(pass, event);
-    case RECORD_CLOCK:
-        note_running_path(pass, event);
-        event_charge(event, METRIC_CPU, event->record->clock.cpu_ns);
-        break;
-    case RECORD_COUNTER_HIT:
-        charge_counter(pass, event);
-        break;
-    case RECORD_OFFCPU:
-        charge_offcpu(pass, event);
-        break;
-    case RECORD_MPI_CALL:
-        charge_mpi(pass, event);
-        break;
-    default:
-        break;
+            announce_end(pass, entry->value - 1, ANY_THREAD);
     }
     pass_deliver(pass, event);
 }
@@ -166,9 +99,6 @@ static void take_record(struct pass *pass, struct catalog_experiment *experiment
     if (pass->is_first) {
         model->stack_events += node.path != ROOT_PATH;
         model->truncated_events += node.is_truncated;
-        double cpu_ns = record->kind == RECORD_CLOCK ? (double)record->clock.cpu_ns : 0;
-        model->cpu_ns += cpu_ns;
-        model->truncated_cpu_ns += node.is_truncated ? cpu_ns : 0;
     }
     event->record = record;
     event->start_ns = event->time_ns;
@@ -177,8 +107,10 @@ static void take_record(struct pass *pass, struct catalog_experiment *experiment
     event->scale = 1;
     if (UNLIKELY(is_structure))
         take_structure(pass, record);
+    else if (kind_reader_of_record[record->kind]->take)
+        kind_reader_of_record[record->kind]->take(pass, event);
     else
-        take_event(pass, event);
+        pass_deliver(pass, event);
 }
 
 struct error *pass_read(struct pass *pass, uint32_t experiment, struct reader *reader,
@@ -200,4 +132,13 @@ struct error *pass_read(struct pass *pass, uint32_t experiment, struct reader *r
             break;
     }
     return TAKE(pass->error);
+}
+
+struct error *pass_each_unfinished(const struct pass *pass, uint32_t experiment,
+                                   event_visitor *visit, void *context)
+{
+    REGISTRY_FOREACH(reader, kind_readers)
+        if ((*reader)->each_unfinished)
+            TRY((*reader)->each_unfinished(pass, experiment, visit, context));
+    return NULL;
 }

@@ -1,22 +1,16 @@
-/* One reading of the records, which turns them into events. It pairs each release with its block
- * and each wait with its end. */
+/* One reading of the records, which turns them into events with the help of each kind's reader. It
+ * also keeps the live blocks and mappings of each process. */
 #ifndef ANALYZER_MODEL_PASS_H
 #define ANALYZER_MODEL_PASS_H
 
 #include "analyzer/model/analysis.h"
 #include "analyzer/model/block_table.h"
 #include "analyzer/model/heap_change.h"
+#include "analyzer/model/kind_reader.h"
 #include "analyzer/model/model.h"
 #include "common/format/heap_records.h"
 
 enum { PASS_HEAP_BATCH = 256 }; /* records; the batch must stay in the fastest cache */
-
-enum { PASS_RECENT_RELEASES = 256 };
-
-struct lock_release {
-    uint64_t object, time_ns;
-    uint32_t process, thread, path;
-};
 
 struct process_memory {
     struct block_table blocks;
@@ -24,7 +18,7 @@ struct process_memory {
     bool has_ended;
 };
 
-/* Set the first seven members and zero the rest. */
+/* Set the members up to `hides_releases`, leave the others zero, and call pass_init(). */
 struct pass {
     struct model *model;
     bool is_first; /* it also builds the catalog and the stacks */
@@ -32,16 +26,11 @@ struct pass {
     event_visitor *visit;
     heap_changes_visitor *visit_heap; /* if set, takes recorded allocations and releases */
     void *context;
-    bool hides_releases; /* need not deliver them */
+    bool hides_releases; /* releases need not be delivered */
 
     ARRAY(struct process_memory) memories; /* by process */
-    ARRAY(struct lock_wait) waits;         /* by thread */
-    ARRAY(uint32_t) running_paths;         /* by thread: of its last clock sample */
-    struct table waiting;                  /* the threads whose wait is going on */
+    void *kind_states[32];                 /* by the number of the kind's bit */
     struct error *error;                   /* from a visitor */
-
-    /* By a hash of the mutex. A waiter that got no CPU records its beginning after the release. */
-    struct lock_release recent_releases[PASS_RECENT_RELEASES];
 
     /* The context of the last record, which the next is likely to share. */
     struct event event;
@@ -49,11 +38,22 @@ struct pass {
     bool has_context;
 };
 
+void pass_init(struct pass *pass);
 void pass_deinit(struct pass *pass);
 
 /* Takes some more records of one experiment, and sets `*count` to how many: 0 at the end. */
 MUST_USE struct error *pass_read(struct pass *pass, uint32_t experiment, struct reader *reader,
                                  size_t *count);
+
+/* Visits what has begun and not ended in an experiment, of every kind, as if it ended now. */
+MUST_USE struct error *pass_each_unfinished(const struct pass *pass, uint32_t experiment,
+                                            event_visitor *visit, void *context);
+
+/* The reader's own state in this pass. */
+static inline void *pass_state(const struct pass *pass, const struct kind_reader *reader)
+{
+    return pass->kind_states[__builtin_ctz(reader->kind)];
+}
 
 /* These two, in this order, place `pass->event` where a record says. */
 void pass_set_time(struct pass *pass, struct catalog_experiment *experiment, uint64_t time_ns);
@@ -85,16 +85,5 @@ void pass_take_mapping(struct pass *pass, struct event *event);
 void pass_abandon_memory(struct pass *pass, const struct event *cause, uint32_t process);
 void pass_each_block(const struct pass *pass, uint32_t process, block_visitor *visit,
                      void *context);
-
-/* pass_waits.c */
-
-/* Delivers a WAIT_BEGIN, WAIT_END or LOCK_RELEASE record. */
-void pass_take_wait(struct pass *pass, struct event *event);
-/* Ends, as unfinished, the waits of a thread or, with ANY_THREAD, of a process. */
-void pass_cut_waits(struct pass *pass, const struct event *cause, uint32_t process,
-                    uint32_t thread);
-/* Shows `visit` the waits of an experiment that are going on, as if they ended now. They go on. */
-MUST_USE struct error *pass_each_open_wait(const struct pass *pass, uint32_t experiment,
-                                           event_visitor *visit, void *context);
 
 #endif

@@ -9,14 +9,16 @@ static void add_to_totals(struct profile *profile, struct charge charge, uint32_
     profile->event_counts[charge.metric] += event_count;
 }
 
-static void add_charge(struct profile *profile, struct charge charge, uint32_t path,
-                       uint32_t thread)
+void tally_add_charges(struct tally *tally, const struct event *event)
 {
-    sums_add(&profile->by_path, charge.metric, path, charge.value);
-    add_to_totals(profile, charge, thread, 1);
+    for (unsigned i = 0; i < event->charge_count; i++) {
+        struct charge charge = event->charges[i];
+        sums_add(&tally->profile.by_path, charge.metric, event->path, charge.value);
+        add_to_totals(&tally->profile, charge, event->thread, 1);
+    }
 }
 
-static uint64_t elapsed_ns(const struct tally *tally, const struct event *event)
+uint64_t tally_elapsed_ns(const struct tally *tally, const struct event *event)
 {
     uint64_t start_ns = tally->filter.model->catalog.experiments.items[event->experiment].start_ns;
     return event->time_ns - MIN(start_ns, event->time_ns);
@@ -27,7 +29,7 @@ static void set_resident(struct tally *tally, const struct event *event, uint32_
 {
     const struct filter *filter = &tally->filter;
     if (!bytes || selection_takes(&filter->selection, process, ANY_THREAD, event->time_ns))
-        heap_profile_set_resident(&tally->heap, process, bytes, elapsed_ns(tally, event));
+        heap_profile_set_resident(&tally->heap, process, bytes, tally_elapsed_ns(tally, event));
 }
 
 static void follow_resident(struct tally *tally, const struct event *event)
@@ -84,37 +86,15 @@ void tally_add_heap(struct tally *tally, const struct heap_changes *changes)
                   changes->thread, made.recorded_count);
 }
 
-static struct error *add_event(void *context, const struct event *event)
+static struct error *add_event(void *tally, const struct event *event)
 {
-    struct tally *tally = context;
-    const struct record *record = event->record;
-    if (record->kind == RECORD_ALLOCATION || record->kind == RECORD_RELEASE) {
-        struct heap_change change = heap_change_of_event(event);
-        uint64_t sample_bytes =
-            tally->filter.model->catalog.experiments.items[event->experiment].heap_sample_bytes;
-        tally_add_heap(tally, &(struct heap_changes){event->experiment, event->process,
-                                                     event->thread, sample_bytes, &change, 1});
-        return NULL;
-    }
-    for (unsigned i = 0; i < event->charge_count; i++)
-        add_charge(&tally->profile, event->charges[i], event->path, event->thread);
-    switch (record->kind) {
-    case RECORD_CLOCK:
-        tally->profile.clock_sample_count += event->path != UNATTRIBUTED_PATH;
-        break;
-    case RECORD_MAP:
-        heap_profile_add_mapping(&tally->heap, (double)record->map.size, elapsed_ns(tally, event));
-        break;
-    case RECORD_UNMAP:
-        heap_profile_add_mapping(&tally->heap, event->released ? -(double)event->released->size : 0,
-                                 elapsed_ns(tally, event));
-        break;
-    case RECORD_WAIT_END:
-        lock_profile_add(&tally->locks, event);
-        break;
-    default:
+    const struct kind_reader *reader = kind_reader_of_record[event->record->kind];
+    if (reader->sum)
+        reader->sum(tally, event);
+    else if (reader->kind)
+        tally_add_charges(tally, event);
+    else
         follow_resident(tally, event);
-    }
     return NULL;
 }
 
@@ -151,38 +131,15 @@ struct tally *tally_copy(struct tally *tally)
     return copy;
 }
 
-struct leak_search {
-    struct tally *tally;
-    uint32_t process;
-};
-
-static void add_leak(void *context, const struct block *live, bool is_mapping, double scale)
+struct error *tally_conclude(struct tally *tally, const struct pass *first)
 {
-    const struct leak_search *search = context;
-    struct profile *profile = &search->tally->profile;
-    struct block block = *live;
-    if (!filter_block(&search->tally->filter, search->process, &block))
-        return;
-    struct charge bytes = {is_mapping ? METRIC_MMAP_LEAK_BYTES : METRIC_HEAP_LEAK_BYTES,
-                           scale * (double)block.size};
-    add_charge(profile, bytes, block.path, block.thread);
-    if (!is_mapping)
-        add_charge(profile, (struct charge){METRIC_HEAP_LEAK_COUNT, scale}, block.path,
-                   block.thread);
-}
-
-void tally_conclude(struct tally *tally, const struct pass *first)
-{
-    const struct catalog *catalog = &first->model->catalog;
-    struct sums *by_path = &tally->profile.by_path;
-    ARRAY_FOREACH(site, &tally->profile.heap->site_list) {
-        sums_add(by_path, METRIC_HEAP_ALLOC_COUNT, site->path, site->allocated.count);
-        sums_add(by_path, METRIC_HEAP_ALLOC_BYTES, site->path, site->allocated.bytes);
-    }
-    for (uint32_t process = 0; process < catalog->processes.count; process++)
-        pass_each_block(first, process, add_leak, &(struct leak_search){tally, process});
-    for (uint32_t experiment = 0; experiment < catalog->experiments.count; experiment++)
-        error_destroy(pass_each_open_wait(first, experiment, filter_visit, &tally->filter));
+    REGISTRY_FOREACH(reader, kind_readers)
+        if ((*reader)->conclude)
+            (*reader)->conclude(tally, first);
+    for (uint32_t experiment = 0; experiment < first->model->catalog.experiments.count;
+         experiment++)
+        TRY(pass_each_unfinished(first, experiment, filter_visit, &tally->filter));
+    return NULL;
 }
 
 void tally_add_stacks(struct tally *tally)

@@ -28,7 +28,7 @@ static void warn_of_halt(struct model *model, const struct catalog_experiment *e
             : string_copy(status->halt == HALT_DISK_FULL ? "the disk was full" : "memory ran out");
     WARN(model, "%s: events stopped after %s because %s, and %" PRIu64 " were dropped%s%s",
          experiment->path, after.text, cause, status->events_dropped,
-         experiment->contents & CONTENTS_HEAP ? "; leaks are incomplete" : "",
+         experiment->contents & DATA_HEAP ? "; leaks are incomplete" : "",
          status->halt == HALT_LIMIT ? "; `collector limit` or cdbx-collect -L raises it" : "");
 }
 

@@ -58,7 +58,7 @@ static struct error *describe_hits(const struct page *page, json_t *lanes)
 {
     bool has_any = false;
     ARRAY_FOREACH(experiment, &page->catalog->experiments)
-        has_any |= (experiment->contents & CONTENTS_KTRACE) != 0;
+        has_any |= (experiment->contents & DATA_TRACEPOINTS) != 0;
     if (!has_any)
         return NULL;
     struct hit_lanes all = {.page = page, .slice_us = page->duration_us / SLICE_COUNT + 1};

@@ -94,12 +94,9 @@ static void keep_longest(struct interval_list *list)
 static void add_slice(void *context, const struct timeline_slice *slice)
 {
     struct interval_lists *lists = context;
-    if (slice->kind == SLICE_OFFCPU)
+    if (slice->kind == SLICE_THREAD_STATE || slice->kind == SLICE_IDLE_WAIT)
         return;
-    /* Red is for queueing at a lock; a thread that waits for a condition or a join is just idle. */
-    bool is_wait = slice->kind == SLICE_WAIT;
-    if (is_wait && !record_wait_is_for_lock(slice->wait_kind))
-        return;
+    bool is_wait = slice->kind == SLICE_LOCK_WAIT;
     struct interval_list *list = is_wait ? &lists->waits : &lists->spans;
     list->seen_count++;
     if (slice->end_ns - slice->start_ns < list->shortest_ns)

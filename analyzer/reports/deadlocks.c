@@ -61,7 +61,7 @@ static void add_notes(const struct lock_order *order, struct report *report)
 static struct error *build_deadlocks(const struct view *view, const char *argument UNUSED,
                                      struct report *report)
 {
-    if (!findings_were_sought(view, CONTENTS_DEADLOCKS))
+    if (!findings_were_sought(view, DATA_DEADLOCKS))
         return error_format(
             "deadlocks were not looked for: record with `collector tha deadlock` or "
             "`cdbx-collect -r deadlock`");

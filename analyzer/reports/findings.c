@@ -44,7 +44,7 @@ void findings_put_place(const struct view *view, struct sheet *sheet, uint32_t s
     view_put_stack(view, sheet, stack);
 }
 
-bool findings_were_sought(const struct view *view, enum record_contents contents)
+bool findings_were_sought(const struct view *view, enum data_kind contents)
 {
     ARRAY_FOREACH(experiment, &analysis_catalog(view->analysis)->experiments)
         if (experiment->contents & contents)

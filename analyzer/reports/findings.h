@@ -20,6 +20,6 @@ void findings_add_place_columns(struct sheet *sheet, const char *prefix, const c
 void findings_put_place(const struct view *view, struct sheet *sheet, uint32_t stack);
 
 /* Whether any experiment was set to record this. */
-bool findings_were_sought(const struct view *view, enum record_contents contents);
+bool findings_were_sought(const struct view *view, enum data_kind contents);
 
 #endif

@@ -1,8 +1,8 @@
 /* What was recorded, of what, and how. */
+#include "analyzer/model/kind_reader.h"
 #include "analyzer/reports/report.h"
 #include "common/clock.h"
 #include "common/text.h"
-#include "common/units.h"
 
 struct experiment_counts {
     const struct catalog_process *founder;
@@ -71,35 +71,31 @@ static void put_date(struct sheet *sheet, uint64_t realtime_ns)
     sheet_put_text(sheet, is_known ? text : NULL);
 }
 
+static void describe_kinds(const struct catalog *catalog,
+                           const struct catalog_experiment *experiment, unsigned kinds,
+                           struct buffer *lines)
+{
+    for (unsigned bit = 1; bit; bit <<= 1) {
+        DATA_KIND_FOREACH(row)
+        {
+            const struct kind_reader *reader = kind_reader_of_record[row->first_record];
+            if (row->kind != (bit & kinds & experiment->contents))
+                continue;
+            if (reader->describe)
+                reader->describe(catalog, experiment, row->label, lines);
+            else
+                buffer_format(lines, "%s\n", row->label);
+        }
+    }
+}
+
 static void put_data(struct sheet *sheet, const struct catalog *catalog,
                      const struct catalog_experiment *experiment)
 {
-    static const struct {
-        enum record_contents contents;
-        const char *name;
-    } plain[] = {
-        {CONTENTS_OFFCPU, "Time off the CPU"}, {CONTENTS_MPI, "MPI tracing"},
-        {CONTENTS_RACES, "Race detection"},    {CONTENTS_DEADLOCKS, "Deadlock detection"},
-        {CONTENTS_KTRACE, "Kernel events"},
-    };
+    const unsigned listed_first = DATA_CLOCK | DATA_HEAP | DATA_LOCKS;
     AUTO_BUFFER struct buffer lines = {0};
-    if (experiment->contents & CONTENTS_CLOCK)
-        buffer_format(&lines, "Clock profiling every %s, with the %s engine\n",
-                      units_format_time(experiment->interval_ns).text, experiment->clock_engine);
-    if (experiment->contents & CONTENTS_HEAP && experiment->heap_sample_bytes)
-        buffer_format(&lines, "Heap tracing, sampled every %s\n",
-                      units_format_size(experiment->heap_sample_bytes).text);
-    else if (experiment->contents & CONTENTS_HEAP)
-        buffer_append_string(&lines, "Heap tracing\n");
-    if (experiment->contents & CONTENTS_SYNC)
-        buffer_format(&lines, "Lock tracing, of waits from %s\n",
-                      units_format_time(experiment->sync_threshold_ns).text);
-    for (size_t i = 0; i < COUNT_OF(plain); i++)
-        if (experiment->contents & plain[i].contents)
-            buffer_format(&lines, "%s\n", plain[i].name);
-    for (unsigned metric = METRIC_FIRST_COUNTER; metric < catalog->metric_count; metric++)
-        if (experiment->metrics >> metric & 1)
-            buffer_format(&lines, "Counter %s\n", catalog->metrics[metric].name);
+    describe_kinds(catalog, experiment, listed_first, &lines);
+    describe_kinds(catalog, experiment, ~listed_first, &lines);
     sheet_put_text(sheet, lines.bytes);
 }
 

@@ -199,7 +199,7 @@ static struct error *build_locks(const struct view *view, UNUSED const char *arg
         report_note(report, "No thread waited for a lock.");
     uint64_t threshold_ns = 0;
     ARRAY_FOREACH(experiment, &catalog->experiments)
-        if (experiment->contents & CONTENTS_SYNC)
+        if (experiment->contents & DATA_LOCKS)
             threshold_ns = MAX(threshold_ns, experiment->sync_threshold_ns);
     if (threshold_ns)
         report_note(report, "Waits under %s were not recorded.",

@@ -81,13 +81,6 @@ static void add_columns(metric_column_array *columns, unsigned metric, const cha
     }
 }
 
-/* What a terminal's width leaves room for; the rest is one `metrics` away. */
-static bool is_shown_by_default(unsigned metric)
-{
-    return !(metric > METRIC_OFFCPU && metric <= METRIC_OFFCPU_RUNNABLE) &&
-           metric != METRIC_MMAP_BYTES && metric != METRIC_MMAP_LEAK_BYTES;
-}
-
 void metric_spec_default(const struct catalog *catalog, bool everything,
                          metric_column_array *columns)
 {
@@ -99,8 +92,8 @@ void metric_spec_default(const struct catalog *catalog, bool everything,
             add_columns(columns, metric, "ei", ".");
         else if (is_first)
             add_columns(columns, metric, "ei", ".%");
-        else if (is_shown_by_default(metric))
-            add_columns(columns, metric, metric >= METRIC_FIRST_COUNTER ? "ei" : "i", ".");
+        else
+            add_columns(columns, metric, catalog->metrics[metric].default_flavours, ".");
         is_first = false;
     }
     if (metric_has_ipc(catalog))

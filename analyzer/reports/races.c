@@ -150,7 +150,7 @@ static void put_access(const struct view *view, struct sheet *sheet, const struc
 
 static struct error *explain_absence(struct race_findings *races, struct report *report)
 {
-    if (!findings_were_sought(races->view, CONTENTS_RACES))
+    if (!findings_were_sought(races->view, DATA_RACES))
         return error_format(
             "races were not looked for: build the program with -fsanitize=thread "
             "-g, and record it with `collector tha race` or `cdbx-collect -r race`");
@@ -169,7 +169,7 @@ static struct error *build_races(const struct view *view, const char *argument U
     TRY(view_replay(view, 0, take_race, &races));
     if (!races.list.count)
         TRY(explain_absence(&races, report));
-    else if (findings_were_sought(view, CONTENTS_HEAP))
+    else if (findings_were_sought(view, DATA_HEAP))
         TRY(analysis_replay(view->analysis, &(struct selection){0}, 0, take_allocation, &races));
     struct sheet *sheet = add_sheet(view, report);
     size_t shown = view_limit_stacks(view, races.list.count, "races", report);

@@ -1,6 +1,7 @@
 #include "analyzer/model/alignment.h"
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/format/data_kinds.h"
 #include "common/format/experiment.h"
 #include "common/format/mpi.h"
 #include "common/format/stream.h"
@@ -20,7 +21,7 @@ static void write_rank(const char *folder, uint64_t rank, const char *clock, uin
     ASSERT_OK(experiment_create_events(folder, 0, &events));
     stream_init(&stream, events);
     uint64_t now_ns = NS_PER_S + ahead_ns;
-    STREAM_WRITE(&stream, experiment, now_ns, .contents = CONTENTS_MPI, .clock = clock,
+    STREAM_WRITE(&stream, experiment, now_ns, .contents = DATA_MPI, .clock = clock,
                  .realtime_ns = 1000 * NS_PER_S + wrong_ns);
     STREAM_WRITE(&stream, mpi_rank, now_ns, .rank = rank, .rank_count = 2);
     for (uint64_t turn = 0; turn < ROUNDS; turn++, now_ns += LATENCY_NS) {

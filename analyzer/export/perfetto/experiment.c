@@ -246,9 +246,8 @@ static void convert_slice(void *context, const struct timeline_slice *slice)
         return;
     if (slice->kind == SLICE_SPAN)
         track = perfetto_child_track(out->writer, track, slice->category, span_lane(thread, slice));
-    else if (slice->kind == SLICE_OFFCPU)
-        track = perfetto_child_track(out->writer, track,
-                                     slice->is_runnable ? slice->name : slice->category, 0);
+    else if (slice->kind == SLICE_THREAD_STATE)
+        track = perfetto_child_track(out->writer, track, slice->track, 0);
     AUTO_FREE char *place =
         slice->stack == ROOT_STACK ? NULL : view_describe_frame(out->view, slice->stack);
     perfetto_write_slice(out->writer, track, slice->start_ns, slice->end_ns, slice->category,

@@ -1,0 +1,90 @@
+/* Clock profiling: a thread's time on a CPU, and its time off one. */
+#include "analyzer/model/tally.h"
+#include "common/units.h"
+
+typedef ARRAY(uint32_t) path_array; /* by thread: the path of its last clock sample */
+
+static const struct kind_reader clock_reader;
+
+static void deinit_paths(void *paths)
+{
+    ARRAY_DEINIT((path_array *)paths);
+}
+
+static void take_clock(struct pass *pass, struct event *event)
+{
+    const struct record_clock *sample = &event->record->clock;
+    path_array *last_paths = pass_state(pass, &clock_reader);
+    if (event->thread != ANY_THREAD) {
+        ARRAY_RESIZE(last_paths, MAX(last_paths->count, event->thread + (size_t)1));
+        last_paths->items[event->thread] = event->path;
+    }
+    if (pass->is_first) {
+        pass->model->cpu_ns += (double)sample->cpu_ns;
+        if (model_node(pass->model, event->experiment, sample->stack)->is_truncated)
+            pass->model->truncated_cpu_ns += (double)sample->cpu_ns;
+    }
+    event_charge(event, METRIC_CPU, sample->cpu_ns);
+    pass_deliver(pass, event);
+}
+
+static void sum_clock(struct tally *tally, const struct event *event)
+{
+    tally_add_charges(tally, event);
+    tally->profile.clock_sample_count += event->path != UNATTRIBUTED_PATH;
+}
+
+static void describe_clock(UNUSED const struct catalog *catalog,
+                           const struct catalog_experiment *experiment, const char *label,
+                           struct buffer *lines)
+{
+    buffer_format(lines, "%s every %s, with the %s engine\n", label,
+                  units_format_time(experiment->interval_ns).text, experiment->clock_engine);
+}
+
+static const struct kind_reader clock_reader = {
+    .kind = DATA_CLOCK,
+    .state_size = sizeof(path_array),
+    .deinit_state = deinit_paths,
+    .take = take_clock,
+    .sum = sum_clock,
+    .describe = describe_clock,
+};
+REGISTRY_ADD(kind_readers, clock_reader);
+
+static void take_offcpu(struct pass *pass, struct event *event)
+{
+    const struct record_offcpu *offcpu = &event->record->offcpu;
+    const path_array *last_paths = pass_state(pass, &clock_reader);
+    /* Without perf events a preemption has no stack. The thread's last sample is the best guess. */
+    if (offcpu->reason == OFFCPU_RUNNABLE && event->path == ROOT_PATH &&
+        event->thread < last_paths->count)
+        event->path = last_paths->items[event->thread];
+    event->start_ns = event->time_ns - MIN(offcpu->duration_ns, event->time_ns);
+    event_charge(event, METRIC_OFFCPU, offcpu->duration_ns);
+    if (offcpu->reason <= OFFCPU_RUNNABLE)
+        event_charge(event, METRIC_OFFCPU_LOCK + offcpu->reason, offcpu->duration_ns);
+    pass_deliver(pass, event);
+}
+
+static char *name_offcpu_slice(UNUSED struct analysis *analysis, const struct event *event,
+                               struct timeline_slice *slice)
+{
+    static const char *const reasons[] = {"lock", "sleep", "I/O", "idle", "waiting for a CPU"};
+    uint64_t reason = event->record->offcpu.reason;
+    slice->kind = SLICE_THREAD_STATE;
+    slice->category = "off-CPU";
+    /* Time spent waiting for a CPU may be an estimate, which can overlap the next slice. */
+    slice->track = reason == OFFCPU_RUNNABLE ? reasons[reason] : slice->category;
+    return string_copy(reason < COUNT_OF(reasons) ? reasons[reason] : "unknown");
+}
+
+static const struct kind_reader offcpu_reader = {
+    .kind = DATA_OFFCPU,
+    .optional_metrics = METRIC_BIT(METRIC_OFFCPU_LOCK) | METRIC_BIT(METRIC_OFFCPU_SLEEP) |
+                        METRIC_BIT(METRIC_OFFCPU_IO) | METRIC_BIT(METRIC_OFFCPU_IDLE) |
+                        METRIC_BIT(METRIC_OFFCPU_RUNNABLE),
+    .take = take_offcpu,
+    .name_slice = name_offcpu_slice,
+};
+REGISTRY_ADD(kind_readers, offcpu_reader);

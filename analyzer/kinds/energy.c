@@ -1,0 +1,17 @@
+/* Package energy. Each record belongs to the sample point before it. */
+#include "analyzer/model/pass.h"
+
+static void note_energy(struct model *model, const struct event *event)
+{
+    uint32_t last_sample = model->experiments.items[event->experiment].last_sample;
+    if (event->record->kind != RECORD_ENERGY || !last_sample)
+        return;
+    struct catalog_sample *sample = &model->catalog.samples.items[last_sample - 1];
+    uint64_t total = event->record->energy.microjoules;
+    sample->spent.energy_microjoules += total - MIN(total, sample->use.energy_microjoules);
+    sample->use.energy_microjoules = total;
+    model->catalog.experiments.items[event->experiment].has_energy = true;
+}
+
+static const struct kind_reader energy_reader = {.kind = DATA_ENERGY, .note = note_energy};
+REGISTRY_ADD(kind_readers, energy_reader);
