@@ -517,6 +517,12 @@ analyzer_sources = \
 	analyzer/export/speedscope.c \
 	analyzer/export/support.c \
 	analyzer/export/support.h \
+	analyzer/kinds/clock.c \
+	analyzer/kinds/counters.c \
+	analyzer/kinds/energy.c \
+	analyzer/kinds/heap.c \
+	analyzer/kinds/locks.c \
+	analyzer/kinds/mpi.c \
 	analyzer/model/alignment.c \
 	analyzer/model/alignment.h \
 	analyzer/model/analysis.c \
@@ -541,6 +547,8 @@ analyzer_sources = \
 	analyzer/model/heap_change.h \
 	analyzer/model/heap_profile.c \
 	analyzer/model/heap_profile.h \
+	analyzer/model/kind_reader.c \
+	analyzer/model/kind_reader.h \
 	analyzer/model/lock_profile.c \
 	analyzer/model/lock_profile.h \
 	analyzer/model/metric.h \
@@ -558,7 +566,6 @@ analyzer_sources = \
 	analyzer/model/pass.h \
 	analyzer/model/pass_heap.c \
 	analyzer/model/pass_memory.c \
-	analyzer/model/pass_waits.c \
 	analyzer/model/prefetch.c \
 	analyzer/model/prefetch.h \
 	analyzer/model/profile.c \
@@ -579,6 +586,7 @@ analyzer_sources = \
 	analyzer/model/stacks.h \
 	analyzer/model/tally.c \
 	analyzer/model/tally.h \
+	analyzer/model/timeline_slice.h \
 	analyzer/model/warnings.c \
 	analyzer/model/whole_number.h \
 	analyzer/page/code_listing.c \

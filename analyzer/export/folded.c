@@ -5,8 +5,8 @@
 
 #include <math.h>
 
-/* The format has no escapes. A reader would take a last word of digits for the first of two counts.
- */
+/* The format has no escapes. If a name ended in a blank and digits, a reader would take the digits
+ * for the first of two counts. */
 static void put_name(FILE *output, const char *name)
 {
     AUTO_FREE char *safe = text_safe(name);

@@ -32,7 +32,8 @@ static struct reader *open_quietly(const char *path)
     return reader;
 }
 
-/* Notes the clock with its distance from the date. */
+/* Returns the index of the experiment's clock, or UINT32_MAX if it cannot be read. A new clock is
+ * added with its offset from the date. */
 static uint32_t find_clock(struct alignment *alignment, const char *path)
 {
     AUTO_READER struct reader *reader = open_quietly(path);
@@ -92,8 +93,8 @@ static void require_meeting(void *context, const struct mpi_side *sides, size_t 
     }
 }
 
-/* Moves clocks forward until every bound holds. If clocks drift there may be no such place; it
- * stops after as many rounds as one would take to find. */
+/* Moves clocks forward until every bound holds, as in Bellman-Ford. If clocks drift there may be no
+ * solution, so it stops after one round for each clock, which is enough when there is one. */
 static void relax(struct alignment *alignment)
 {
     struct host_clock *clocks = alignment->clocks.items;

@@ -11,7 +11,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-/* Later experiments are opened again when needed, to spare descriptors and memory. */
+/* Only this many experiments keep their reader open. The others are opened again when needed, to
+ * save descriptors and memory. */
 enum { READERS_KEPT = 16 };
 enum { PATHS_PER_STEP = 64 }; /* of progress */
 
@@ -129,7 +130,7 @@ struct error *analysis_add(struct analysis *analysis, const char *path)
     return error;
 }
 
-/* A fraction of 1 ends it. */
+/* A fraction of 1 ends the display. */
 static void show_progress(const struct analysis *analysis, double fraction)
 {
     if (analysis->options.progress)
@@ -230,7 +231,8 @@ const struct catalog *analysis_catalog(struct analysis *analysis)
     return &analysis->model.catalog;
 }
 
-/* With much debug information this can take longer than the reading did. */
+/* Shows progress, since with much debug information this can take longer than reading the
+ * records. */
 static void resolve_paths(struct analysis *analysis)
 {
     struct stack_builder *builder = &analysis->model.builder;

@@ -37,7 +37,7 @@ struct error *analysis_add(struct analysis *analysis, const char *path);
 /* Reads what the experiments have gained since the last call, and only that. */
 struct error *analysis_update(struct analysis *analysis);
 
-/* These three stay at one address for the life of the analysis. */
+/* The results of these three stay at one address for the life of the analysis. */
 const struct catalog *analysis_catalog(struct analysis *analysis);
 /* First resolves every path read so far, as analysis_profile() and analysis_replay() also do. */
 const struct stacks *analysis_stacks(struct analysis *analysis);

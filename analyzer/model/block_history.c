@@ -15,7 +15,7 @@ static bool holds(const struct block *block, uint64_t address)
     return address - block->address < MAX(block->size, 1);
 }
 
-/* A heap block wins over the mapping from which the program's own allocator cut it. */
+/* A heap block takes precedence over the mapping from which the program's allocator took it. */
 static void consider_live(void *context, const struct block *block, bool is_mapping,
                           UNUSED double scale)
 {

@@ -58,7 +58,8 @@ static inline struct live_block *block_table_insert(struct block_table *table, u
     return &table->entries.items[*link];
 }
 
-/* The entry that `address` had, whole but for the address until the next insertion; or NULL. */
+/* Removes the entry of `address` and returns it, or NULL. Its members other than `address` are
+ * valid until the next insertion. */
 static inline const struct live_block *block_table_remove(struct block_table *table,
                                                           uint64_t address, uint32_t hash)
 {

@@ -90,6 +90,7 @@ static void note_experiment(struct intake *intake)
     experiment->version = keep(model, record->version);
     experiment->folder = keep(model, record->folder);
     experiment->settings = keep(model, record->settings);
+    /* This record may replace an earlier one. The counters named in between still count. */
     for (unsigned metric = 0; metric < model->catalog.metric_count; metric++) {
         bool is_named = metric < METRIC_FIRST_COUNTER
                             ? record->contents & model->catalog.metrics[metric].kind

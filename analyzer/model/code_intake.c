@@ -15,7 +15,8 @@ static const char *keep(struct model *model, const char *text)
     return *text ? name_pool_add(&model->builder.names, text) : NULL;
 }
 
-/* The experiment's copy comes first, since /tmp forgets and process IDs come round again. */
+/* The experiment's copy is tried first, since files in /tmp are deleted and process IDs are
+ * reused. */
 static void read_perf_map(struct model *model, uint32_t index)
 {
     const struct catalog_process *process = &model->catalog.processes.items[index];
@@ -104,8 +105,9 @@ static bool serves_collector(struct stack_builder *builder, uint32_t path)
     return !strcmp(builder->stacks.objects.items[end.object].name, "[vdso]");
 }
 
-/* The collector's own work is one frame, <Collector>, with only the kernel under it. Where it only
- * passes a call on, as from the target to malloc, it leaves no frame at all. */
+/* Adds one frame to a path. The collector's own frames become one, <Collector>, which can call only
+ * the kernel. Where the collector only passes a call on, as from the target to malloc, it leaves no
+ * frame at all. */
 static struct path_node extend(struct model *model, uint32_t experiment, uint32_t process,
                                struct path_node parent, uint64_t address)
 {

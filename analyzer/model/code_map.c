@@ -31,7 +31,7 @@ void code_map_set_line(struct code_map *map, uint64_t address, uint32_t line)
         range_map_find(&map->lines, address) ?: range_map_find(&map->functions, address);
     if (!enclosing)
         return;
-    /* Rows may come in any order: one that is before all the others ends where they start. */
+    /* Rows may come in any order, so a new row must end where a later one starts. */
     struct mapped_range row = {address, enclosing->end, {line}};
     const struct mapped_range *later;
     while (row.end > address && (later = range_map_find(&map->lines, row.end - 1)) &&

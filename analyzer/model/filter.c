@@ -64,8 +64,8 @@ bool filter_block(struct filter *filter, uint32_t process, struct block *block)
            take_path(filter, &block->path);
 }
 
-/* An event that lasted is charged for the time that the selection has of it. Its bytes count where
- * it ended, and a wait counts once in each selection that has any of it. */
+/* An event with a duration is charged for the part of it that is selected. Its bytes count only if
+ * its end is selected, and its count does if any part is. Returns whether the event is taken. */
 static bool take_time(const struct filter *filter, struct event *event)
 {
     const struct selection *selection = &filter->selection;

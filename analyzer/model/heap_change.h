@@ -1,5 +1,5 @@
-/* Allocations and releases in the form in which they are summed. They are so many that they go from
- * stage to stage in batches, and become events only for those who want events. */
+/* Allocations and releases in the form in which they are summed. There are so many that they pass
+ * from stage to stage in batches, and become events only for a selection or a replay. */
 #ifndef ANALYZER_MODEL_HEAP_CHANGE_H
 #define ANALYZER_MODEL_HEAP_CHANGE_H
 

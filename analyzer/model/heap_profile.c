@@ -46,7 +46,8 @@ static void change_slice(struct heap_profile *heap, uint64_t elapsed_ns)
     heap->slice_count = MAX(heap->slice_count, slice + 1);
 }
 
-/* Precedes a change: the slices since the last one had the figures that it left. */
+/* To be called before each change. Fills the slices of time since the previous change with the
+ * figures that it left. */
 static inline void advance(struct heap_profile *heap, uint64_t elapsed_ns)
 {
     if (UNLIKELY(elapsed_ns >> heap->slice_shift != heap->last_slice || !heap->slice_count))
@@ -61,8 +62,8 @@ static void add_site(struct heap_profile *heap, uint32_t path)
     heap->site_of_path.items[path] = heap->site_list.count;
 }
 
-/* A site is brought up to the latest peak only when it is about to change, so that a new peak
- * costs nothing however many sites there are. */
+/* A site saves its amount at the latest peak only when that amount is about to change. So a new
+ * peak costs nothing, however many sites there are. */
 static inline struct heap_site *site_to_change(struct heap_profile *heap, uint32_t path)
 {
     if (UNLIKELY(path >= heap->site_of_path.count || !heap->site_of_path.items[path]))

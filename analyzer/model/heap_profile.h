@@ -31,7 +31,7 @@ static inline void heap_amount_add(struct heap_amount *amount, struct heap_amoun
     amount->bytes += more.bytes;
 }
 
-/* It fills one line of the cache. */
+/* The blocks that one path allocated. Its size is that of a cache line. */
 struct heap_site {
     struct heap_amount allocated, live, short_lived;
     uint64_t peak_number; /* `at_peak` is of this peak; for a later one, `live` is the answer */

@@ -18,7 +18,7 @@ void wait_totals_add(struct wait_totals *totals, const struct wait_totals *more)
 
 static void add_contention(struct lock_profile *locks, const struct contention *more)
 {
-    /* No address of a user's reaches the top byte. */
+    /* The top byte of a user-space address is free for the kind of wait. */
     struct key key = {more->wait.object ^ (uint64_t)more->wait.kind << 56,
                       (uint64_t)more->wait.path << 32 | more->wait.release_path,
                       (uint64_t)more->thread << 32 | more->wait.holder};

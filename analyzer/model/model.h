@@ -15,7 +15,7 @@ struct path_node {
     uint32_t is_in_collector : 1; /* its path ends in <Collector> */
 };
 
-/* These three are parallel to the catalog's arrays. */
+/* The model has an array of each of the next three structures, parallel to the catalog's array. */
 struct experiment_state {
     struct reader *reader; /* NULL while it is not needed, in a large group */
     bool is_started;
@@ -74,7 +74,8 @@ uint32_t model_find_thread(const struct model *model, uint32_t process, uint32_t
                            uint64_t time_ns);
 /* Takes note of an essential record or a FRAME. */
 void model_note_record(struct model *model, uint32_t experiment, const struct record *record);
-/* Gives what has not ended the time of the last record as its end. */
+/* Sets the catalog's range of time. A process or thread that has not ended gets the time of its
+ * experiment's last record as its end. */
 void model_fill_in_times(struct model *model);
 
 /* code_intake.c */
@@ -85,13 +86,15 @@ bool model_note_code(struct model *model, uint32_t experiment, uint32_t process,
 
 /* warnings.c */
 
-/* A loss's text completes its count; anything else is a sentence, shown once. */
+/* Notes a warning. The text of a loss follows its count, as in "3 stacks were lost". Any other text
+ * is a whole sentence, and is shown once. */
 void model_remark(struct model *model, const char *text, bool is_loss, uint64_t count);
 /* Rewrites the catalog's warnings. */
 void model_list_warnings(struct model *model);
 
-/* Whether a record says what events mean, rather than what a thread did. The end of a wait is
- * essential only so that no wait is left open. */
+/* Whether a record gives events their meaning, as a thread's or an object's does. These are the
+ * essential records, except the end of a wait, which is essential only so that no wait is left
+ * open. */
 static inline bool model_is_structure(const struct record *record)
 {
     return record_layouts[record->kind].is_essential && record->kind != RECORD_WAIT_END;

@@ -42,7 +42,7 @@ static void add_call(struct mpi_matching *matching, struct mpi_side side,
     if (call->source)
         add_message(matching, side, true, call->source - 1, call->receive_tag,
                     call->bytes_received);
-    /* The wait for a message that was probed for is in the probe. */
+    /* If a probe came before the receive, the wait for the message began with the probe. */
     if (role == ROLE_PROBE)
         *table_insert(&matching->probe_starts, thread_key(&side)) = side.start_ns;
     else
@@ -168,7 +168,7 @@ static void match_messages(struct mpi_matching *matching, const struct mpi_match
     while (counted_receive.item) {
         struct mpi_side channel = *(const struct mpi_side *)counted_receive.item;
         size_t count = count_channel(&counted_receive, &channel);
-        /* With sends missing, there is no telling which. */
+        /* If some sends were not recorded, the receives cannot be matched by position. */
         if (count_channel(&counted_send, &channel) < count)
             continue;
         skip_to_channel(&send, &channel);

@@ -21,7 +21,7 @@ struct waiting_rank {
     uint32_t cause;
     bool is_selected;
     int64_t queue_length;     /* how many selected ranks wait for it, directly or through others */
-    uint64_t blamed_until_ns; /* up to when it has been blamed for them */
+    uint64_t blamed_until_ns; /* `caused_ns` covers their waiting up to this time */
 };
 
 struct finder {
@@ -48,7 +48,7 @@ static void take_message(void *context, const struct mpi_side *send, const struc
         add_delay(finder, send, receive, DELAY_LATE_RECEIVER);
 }
 
-/* Nor did a rank that left before the last one came. */
+/* A rank that left a collective before the last one arrived did not wait for it. */
 static void take_collective(void *context, const struct mpi_side *sides, size_t count,
                             const struct mpi_side *last)
 {
@@ -81,14 +81,15 @@ static void sum_delays(struct spool *delays, size_t rank_count, struct mpi_waits
     }
 }
 
-/* One delay ends before the next begins. */
+/* At equal times, the end of a delay sorts before the start of the next. */
 static int by_time(const void *left, const void *right)
 {
     const struct cause_change *a = left, *b = right;
     return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(b->cause, a->cause);
 }
 
-/* Blames a rank for its queue up to `time_ns`, unless it was waiting itself. */
+/* Adds to a rank's `caused_ns` the time that its queue has waited up to `time_ns`, unless the rank
+ * was waiting too. */
 static void add_blame(struct waiting_rank *waiter, struct rank_waits *waits, uint64_t time_ns)
 {
     if (waiter->cause == NO_CAUSE)
@@ -97,7 +98,8 @@ static void add_blame(struct waiting_rank *waiter, struct rank_waits *waits, uin
     waiter->blamed_until_ns = time_ns;
 }
 
-/* Adds `rank` with its queue to the queue of each rank ahead of it, or with -1 takes it out. */
+/* Adds the changing rank and its queue to the queue of every rank that it waits for, directly or
+ * not. With a `sign` of -1, takes them out. */
 static void change_queues(struct waiting_rank *waiters, struct mpi_waits *waits,
                           const struct cause_change *change, int sign)
 {

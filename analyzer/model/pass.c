@@ -90,8 +90,8 @@ static void take_record(struct pass *pass, struct catalog_experiment *experiment
     if (record->kind == RECORD_FRAME)
         return;
     pass->has_context &= !is_structure;
-    /* Records from outside the target name a process by its ID where a thread's would be, so only
-     * a thread's own events may announce it. */
+    /* A record written from outside the target has the process ID in place of a thread's, so only a
+     * thread's own events may add that thread to the catalog. */
     pass_set_context(pass, record->process, record->tid,
                      !is_structure && record->kind != RECORD_RESIDENT);
 

@@ -25,7 +25,7 @@ static void find_paths(const struct pass *pass, struct heap_run *run)
     }
 }
 
-/* Most of the time spent on a large heap would be waiting for memory, one miss after another. */
+/* Without this, most of the time for a large heap goes to cache misses, one after another. */
 static void prefetch_blocks(const struct block_table *table, struct heap_run *run)
 {
     for (size_t i = 0; i < run->count; i++) {
@@ -64,7 +64,7 @@ static size_t match_blocks(struct pass *pass, struct process_memory *memory, str
 {
     block_table_reserve(&memory->blocks, run->count);
     prefetch_blocks(&memory->blocks, run);
-    /* A copy can stay in registers. */
+    /* The compiler can keep a local copy of the table in registers. */
     struct block_table table = memory->blocks;
     uint32_t thread = pass->event.thread;
     bool has_ended = memory->has_ended, hides_releases = pass->hides_releases;

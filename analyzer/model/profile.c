@@ -3,7 +3,8 @@
 void sums_grow(struct sums *sums, unsigned metric, size_t index)
 {
     size_t old_count = sums->counts[metric], count = MAX(index + 1, old_count * 2);
-    /* One that is made whole at once is often sparse, and fresh pages cost little until written. */
+    /* An array that gets its full size at once is often sparse. Zeroed pages from the allocator
+     * cost nothing until they are written. */
     double *old = sums->values[metric];
     sums->values[metric] = old ? memory_extend_array(old, old_count, count, sizeof *old)
                                : memory_allocate_array(count, sizeof *old);
@@ -34,8 +35,8 @@ bool sums_has_any(const struct sums *sums, size_t index)
     return false;
 }
 
-/* For each stack, whether none of its ancestors is in its group. Counting only those stacks'
- * subtrees counts recursion once, in one walk of the tree. The caller frees the result. */
+/* For each stack, whether none of its ancestors is in the same group. Adding up only the subtrees
+ * of such stacks counts recursion once. The caller frees the result. */
 static bool *find_outermost(const struct stacks *stacks, const uint32_t *group_of_stack,
                             size_t group_count)
 {

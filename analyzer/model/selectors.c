@@ -41,7 +41,7 @@ static bool has_number(struct item item, uint64_t number)
     return item.is_range && item.first <= number && number <= item.last;
 }
 
-/* A kernel ID serves where no entry has that number. */
+/* A single number that is too large for an entry's number is taken as a kernel ID. */
 static bool has_number_or_id(struct item item, size_t count, size_t index, uint32_t id)
 {
     return item.first > count && item.first == item.last ? has_number(item, id)
@@ -204,7 +204,8 @@ static bool add_between(const struct catalog *catalog, const char *text, window_
     return windows->count > before;
 }
 
-/* A label reaches back past periodic samples, which fall where they happen to. */
+/* The stretch of a label starts at the previous sample point that is not periodic, since periodic
+ * ones fall at arbitrary places in the program. */
 static bool add_samples(const struct catalog *catalog, struct item item, window_array *windows)
 {
     size_t before = windows->count;

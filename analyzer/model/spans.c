@@ -47,7 +47,7 @@ static int compare_identities(const struct span *a, const struct span *b)
     return COMPARE(a->thread, b->thread) ?: COMPARE(a->start_ns, b->start_ns) ?: strcmp(a->name, b->name);
 }
 
-/* Of the records of one span, the most final comes first. */
+/* Of the records of one span, the finished or else the latest comes first. */
 static int compare_versions(const void *left, const void *right)
 {
     const struct span *a = left, *b = right;

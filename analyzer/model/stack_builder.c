@@ -126,7 +126,7 @@ static uint32_t symbol_function(struct stack_builder *builder, uint32_t object,
     return *number;
 }
 
-/* Of a run in an object, as each one that is still empty is. */
+/* `run` must be of kind IN_OBJECT, as every run that is still empty is. */
 static uint32_t object_of_run(const struct stack_builder *builder, size_t run)
 {
     return (uint32_t)builder->addresses.keys.items[run].first;
@@ -143,7 +143,8 @@ void stack_builder_prefetch(struct stack_builder *builder)
 {
     if (!prefetch_is_idle(&builder->prefetch))
         return;
-    /* Every stack starts in the C library, whose names reading needs too, so go inside out. */
+    /* The newest addresses go first. The oldest are in the C library, whose lock the reading thread
+     * needs too. */
     for (size_t run = builder->runs.count; run-- > builder->prefetched_runs;)
         if (!builder->runs.items[run].count)
             ARRAY_PUSH(&builder->prefetch.places, place_of_run(builder, run));

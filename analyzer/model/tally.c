@@ -70,7 +70,7 @@ static struct heap_allocations add_allocations(struct sums *by_path,
     return made;
 }
 
-/* If the heap's course is followed, its sites hold the sums by path until the conclusion. */
+/* If the heap is followed over time, its sites hold the sums by path until tally_conclude(). */
 void tally_add_heap(struct tally *tally, const struct heap_changes *changes)
 {
     uint64_t start_ns =

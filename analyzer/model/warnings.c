@@ -46,7 +46,8 @@ static void warn_of_experiment(struct model *model, const struct catalog_experim
 
 static void warn_of_stacks(struct model *model)
 {
-    /* Samples differ in weight, and may be few beside the other events. */
+    /* The share of CPU time is given too, since clock samples differ in weight and may be few among
+     * the events. */
     AUTO_FREE char *cpu_share = model->truncated_cpu_ns > 0
                                     ? string_format("; they have %.2f%% of the CPU time",
                                                     100 * model->truncated_cpu_ns / model->cpu_ns)

@@ -1,5 +1,5 @@
-/* Functions with their instructions and source files, and the advice about them. The dearest come
- * first, and get their code into the page until its budget is spent. */
+/* Functions with their instructions and source files, and the advice about them. Code goes into the
+ * page in order of cost, until a limit on its size is reached. */
 #include "analyzer/page/page.h"
 #include "analyzer/reports/listings/annotation.h"
 #include "analyzer/reports/ranking.h"

@@ -4,7 +4,7 @@ page_styles = analyzer/page/style/theme.css analyzer/page/style/layout.css \
 	analyzer/page/style/timeline.css analyzer/page/style/grid.css analyzer/page/style/narrow.css
 page_scripts = analyzer/page/script/dom.js analyzer/page/script/format.js \
 	analyzer/page/script/data.js analyzer/page/script/calls.js analyzer/page/script/costs.js \
-	analyzer/page/script/session.js analyzer/page/script/grid.js analyzer/page/script/columns.js \
+	analyzer/page/script/exploration.js analyzer/page/script/grid.js analyzer/page/script/columns.js \
 	analyzer/page/script/axis.js analyzer/page/script/lanes.js analyzer/page/script/timeline.js \
 	analyzer/page/script/kernel_lanes.js \
 	analyzer/page/script/tree_shapes.js analyzer/page/script/tree_view.js \

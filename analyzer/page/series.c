@@ -84,7 +84,8 @@ static void add_part(struct gathering *gathering, const struct event *event, str
               (struct point){end_us, event->thread, event->stack, charge.value, end_us - start_us});
 }
 
-/* A time that lasted leaves out each pause and stop, so it is cut at them. */
+/* A duration leaves out pauses and stops, so it is split into one point for each stretch between
+ * them. */
 static void add_charge(struct gathering *gathering, const struct event *event, struct charge charge)
 {
     const struct catalog *catalog = gathering->page->catalog;
@@ -128,7 +129,7 @@ static bool has_focus(const struct page *page, uint32_t stack)
     return !focus;
 }
 
-/* A leak is no event: it stands at the time of its allocation. */
+/* A leak has no event of its own, so its point is at the time of its allocation. */
 static void add_leak(void *context, const struct block *block, bool is_mapping, double scale)
 {
     struct gathering *gathering = context;

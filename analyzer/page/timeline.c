@@ -12,7 +12,7 @@ struct named_interval {
     char *name;
 };
 
-/* Keeps the longest, since only those can be seen. */
+/* Keeps only the longest intervals, since short ones are too narrow to see. */
 struct interval_list {
     ARRAY(struct named_interval) kept;
     uint64_t shortest_ns;

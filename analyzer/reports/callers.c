@@ -104,7 +104,7 @@ struct ordered_edge {
     double cost;
 };
 
-/* The dearest caller and callee stand next to their function. */
+/* Puts the caller and the callee with the highest cost next to their function. */
 static int compare_edges(const void *left_pointer, const void *right_pointer)
 {
     const struct ordered_edge *left = left_pointer, *right = right_pointer;

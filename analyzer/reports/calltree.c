@@ -66,8 +66,8 @@ static void sum_nodes(struct call_tree *tree, const struct stacks *stacks,
     count_modules(tree, stacks, profile, nodes);
 }
 
-/* Under a limit the dearest nodes stay. A parent costs at least as much as its child and has a
- * lower number, so they form a tree. Returns how many were left out. */
+/* Under a limit, the nodes with the highest costs are kept. They form a tree, since a parent costs
+ * at least as much as its child and has a lower number. Returns how many were left out. */
 static size_t link_nodes(struct call_tree *tree, const struct view *view)
 {
     const struct stacks *stacks = analysis_stacks(view->analysis);

@@ -81,7 +81,7 @@ static struct difference measure(const struct comparison *comparison, struct met
     return difference;
 }
 
-/* Each takes five columns, so by default text has room for the sort metric alone. */
+/* A compared metric takes five columns, so by default text shows only the sort metric. */
 static void choose_columns(struct comparison *comparison)
 {
     const struct view *view = comparison->view;
@@ -176,7 +176,8 @@ static void check_rise(const struct comparison *comparison, struct report *repor
             cost_list_name(&comparison->list, worst), worst_rise, view->fail_above_percent);
 }
 
-/* Each row ranks by its dearer side, so that what vanished is as easy to see as what appeared. */
+/* A row ranks by the larger of its two costs, so that a cost that vanished is as easy to see as one
+ * that appeared. */
 static void rank_rows(const struct comparison *comparison, ranking *ranks)
 {
     const struct view *view = comparison->view;

@@ -99,7 +99,7 @@ static void put_data(struct sheet *sheet, const struct catalog *catalog,
     sheet_put_text(sheet, lines.bytes);
 }
 
-/* The founder may have gone on as another program. */
+/* Follows a process through its execs to the last program that it ran. */
 static const struct catalog_process *last_image(const struct catalog *catalog,
                                                 const struct catalog_process *image)
 {

@@ -7,7 +7,7 @@
 
 enum { BUILD_ID_DIGITS_SHOWN = 8 };
 
-/* What functions may have in common, from the least. Each includes those before it. */
+/* How alike two functions are, from least to most. Each level includes those before it. */
 enum likeness { SAME_NAME, SAME_OBJECT_NAME, SAME_PATH, SAME_OBJECT, LIKENESSES };
 
 struct census {

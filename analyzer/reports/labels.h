@@ -1,5 +1,5 @@
-/* What text calls each function. Namesakes gain what tells them apart: `init (libz.so.1)` if they
- * are in different objects, and `init (parse.c:12)` if in one. */
+/* The name of each function in text reports. Functions with the same name get a suffix: `init
+ * (libz.so.1)` if they are in different objects, and `init (parse.c:12)` if in one. */
 #ifndef ANALYZER_REPORTS_LABELS_H
 #define ANALYZER_REPORTS_LABELS_H
 

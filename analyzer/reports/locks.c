@@ -9,7 +9,8 @@
 
 enum { USUAL_LIMIT = 10, THREADS_SHOWN = 8 };
 
-/* Threads that are only idle wait on conditions and joins, and would drown the rest. */
+/* Idle threads wait on conditions and joins for long. Those waits are listed apart, so that they do
+ * not hide the waits for locks. */
 enum wait_family { LOCKS, CONDITIONS, JOINS, FAMILIES };
 
 static const struct {

@@ -280,7 +280,7 @@ static void show_matrix(struct mpi_job *job, struct report *report)
 struct balance {
     double rank_count, elapsed_ns, outside_ns, most_outside_ns, lost_ns[DELAY_KINDS], all_lost_ns,
         caused_ns;
-    size_t cause; /* the rank with that `caused_ns`, the most */
+    size_t cause; /* the rank with the highest `caused_ns` */
 };
 
 static struct balance weigh_ranks(const struct mpi_job *job)

@@ -87,7 +87,8 @@ static struct error *take_race(void *context, const struct event *event)
     return NULL;
 }
 
-/* Whether the sanitizer's stack could be this allocation's, less its innermost function. */
+/* Whether the stack that the sanitizer reported could be this allocation's stack without its
+ * innermost function. */
 static bool is_called_from(const struct view *view, uint32_t allocation, uint32_t reported)
 {
     const struct stacks *stacks = analysis_stacks(view->analysis);
@@ -98,8 +99,8 @@ static bool is_called_from(const struct view *view, uint32_t allocation, uint32_
     return findings_own_stack(view, reported) == reported; /* nothing of the program is left */
 }
 
-/* Where the collector stands between the program and the sanitizer's malloc, the sanitizer takes
- * it for the caller, and so misses the function that allocated. */
+/* When the collector wraps the sanitizer's malloc, the sanitizer takes the wrapper for the caller
+ * and misses the function that allocated. The traced allocation has the whole stack. */
 static struct error *take_allocation(void *context, const struct event *event)
 {
     struct race_findings *races = context;

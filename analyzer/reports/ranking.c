@@ -43,7 +43,8 @@ void ranking_keep_first(ranking *ranks, size_t wanted)
 {
     struct sort_order order = {0};
     size_t all = ranks->count;
-    bool has_bar = false; /* the first `wanted` are sorted, and the last of them is to be beaten */
+    bool has_bar =
+        false; /* the first `wanted` are sorted; a later rank must beat the last of them */
     ranks->count = 0;
     for (size_t i = 0; i < all && wanted; i++) {
         if (has_bar && compare_ranks(&ranks->items[i], &ranks->items[wanted - 1], &order) > 0)

@@ -16,9 +16,9 @@ typedef ARRAY(struct ranked) ranking;
  * the other columns. Group 0 must hold the totals. */
 void ranking_add(ranking *ranks, const struct view *view, const struct grouping *grouping,
                  uint32_t group, const char *name);
-/* Dearest first, or as `order` says. A NULL order is by cost. */
+/* Sorts as `order` says. A NULL order puts the highest cost first. */
 void ranking_sort(ranking *ranks, const struct sort_order *order);
-/* Leaves the `wanted` dearest, in order, without sorting the rest. */
+/* Keeps the `wanted` ranks with the highest costs, in order, without sorting the others. */
 void ranking_keep_first(ranking *ranks, size_t wanted);
 
 /* Whether the group has a cost in a metric that the view shows. */

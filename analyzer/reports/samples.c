@@ -5,7 +5,7 @@
 
 static const double microjoules_per_joule = 1e6;
 
-/* A sample belongs to its whole process, so a choice of threads says nothing of it. */
+/* A sample point belongs to its whole process, so a selection of threads does not affect it. */
 static bool is_selected(const struct view *view, const struct catalog_sample *sample)
 {
     struct selection selection = view->selection;

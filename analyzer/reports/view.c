@@ -248,7 +248,7 @@ char *view_describe_frame(const struct view *view, uint32_t stack)
     return string_format("%s in %s", function->name, stacks->objects.items[function->object].name);
 }
 
-/* How many frames lead up to the one in the outermost `main`, which say nothing to people. */
+/* How many frames are outside the outermost `main`. Text leaves out this start-up code. */
 static uint32_t count_startup_frames(const struct stacks *stacks, uint32_t stack)
 {
     uint32_t count = 0;

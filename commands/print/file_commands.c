@@ -8,7 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A forgotten FILE makes the experiment's name the argument. */
+/* If the user leaves out FILE, the next word, which is the experiment's name, would be
+ * overwritten. */
 static struct error *check_output_name(const char *path)
 {
     if (text_ends_with(path, ".er") || text_ends_with(path, ".erg"))
@@ -90,7 +91,8 @@ static struct error *write_file(const struct exporter *exporter, const struct vi
     return file_close_written(TAKE(file), shown_path);
 }
 
-/* A device, a pipe or a link is written in place; a file is replaced only by a whole one. */
+/* A device, a pipe or a link is written in place. A regular file is replaced only once the new one
+ * is complete. */
 static struct error *export_file(const struct exporter *exporter, const struct view *view,
                                  const char *path)
 {

@@ -88,7 +88,8 @@ static const char *without_dashes(const char *word)
     return word + MIN(strspn(word, "-"), 2);
 }
 
-/* Whether a word that could be an optional argument is something else. */
+/* Whether `word`, which stands where an optional argument could, is instead a command or an
+ * experiment. */
 static bool ends_arguments(struct print_interpreter *interpreter, const char *word, bool is_dashed)
 {
     if (*word == '-' || text_ends_with(word, ".er") || text_ends_with(word, ".er/") ||
@@ -119,7 +120,8 @@ struct error *print_interpreter_measure_command(struct print_interpreter *interp
     return NULL;
 }
 
-/* Any other command may lead to any report, as `script` and `export html` do. */
+/* Whether a command only changes a setting or a selection. Any other may lead to any report, as
+ * `script` and `export html` do. */
 static bool only_sets(const struct command *command)
 {
     const struct command *const families[] = {print_setting_commands, print_selection_commands};

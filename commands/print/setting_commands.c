@@ -31,7 +31,8 @@ static void complete_choice(struct shell *shell, struct completion *completion)
         completion_offer_words(completion, command->arguments);
 }
 
-/* Keeps the old text if the new one means nothing for these experiments. */
+/* Sets `metrics` or `sort`. If the new text is not valid for these experiments, the old one
+ * stays. */
 static struct error *set_specification(struct shell *shell, const struct invocation *call,
                                        char **setting)
 {

@@ -41,7 +41,7 @@ static void format_number(struct buffer *out, const struct sheet_column *column,
         number /= NS_PER_S;
     if (column->type == COLUMN_FLAG)
         buffer_append_string(out, number != 0 ? "yes" : "no");
-    else if (number == 0) /* "0." tells nothing at all from too little to show */
+    else if (number == 0) /* "0." is exactly zero, unlike "0.000" */
         buffer_format(out, "0%-*s", places ? places + 1 : 0, places ? "." : "");
     else
         buffer_format(out, column->flags & COLUMN_SIGNED ? "%+.*f" : "%.*f", places, number);

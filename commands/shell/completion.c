@@ -35,7 +35,7 @@ void completion_offer_words(struct completion *completion, const char *words)
         completion_offer(completion, strsep(&rest, " |"));
 }
 
-/* `name` with a backslash before each character that the language would take. */
+/* `name` with a backslash before each character that is special in the command language. */
 static char *escape_file_name(const char *name)
 {
     char *escaped = memory_allocate(2 * strlen(name) + 1);
@@ -97,7 +97,7 @@ void shell_complete(struct shell *shell, const struct completion *completion, in
         command->complete(shell, &inner);
 }
 
-/* Where the text after the last unescaped one of `separators` starts. */
+/* The start of the text that follows the last unescaped character of `separators`. */
 static const char *after_last(const char *text, const char *separators)
 {
     const char *start = text;

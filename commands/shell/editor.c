@@ -272,7 +272,8 @@ enum input_result editor_read_line(struct editor *editor, bool continues, struct
     sigprocmask(SIG_BLOCK, &signals, &usual_mask);
     editor->continues = continues;
     editor->interrupted = false;
-    /* libedit would show the prompt first, and a key typed at once would meet the old modes. */
+    /* Left to itself, libedit shows the prompt before it changes the terminal's modes, so a key
+     * typed at once would be read under the old modes. */
     enter_editing_modes(editor);
 
     const char *typed = el_gets(editor->edit_line, &count);

@@ -112,7 +112,8 @@ static struct error *run_help(struct shell *shell, const struct invocation *call
         describe(command);
         return NULL;
     }
-    /* It may be a word of some command, such as an event. */
+    /* The word is not a command, but the help of a command may use it, as for the name of an
+     * event. */
     AUTO_ERROR struct error *unmentioned = search(shell, call->argv[1]);
     if (unmentioned)
         return unknown;

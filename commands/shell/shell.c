@@ -249,7 +249,8 @@ static struct error *run_alias(struct shell *shell, const struct definition *ali
     return error;
 }
 
-/* Splitting words deals with joined line ends and unusual blanks; an expression must lose them. */
+/* Turns escaped line ends and unusual blanks into spaces. words_split() does that for the arguments
+ * of other commands, but an expression is not split. */
 static void make_blanks_plain(char *text)
 {
     char *out = text, quote = 0;

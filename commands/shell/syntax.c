@@ -27,8 +27,8 @@ size_t syntax_name_length(const char *text)
     return length;
 }
 
-/* Blanks and escaped line ends. An escape that ends the text is left, since the
- * statement goes on in a line still to come. */
+/* Skips blanks and escaped line ends. An escaped line end that ends the text is not skipped, since
+ * the statement continues in a line that has not been read yet. */
 static const char *skip_blanks(const char *at)
 {
     for (;;) {

@@ -134,7 +134,7 @@ static bool take_operator(struct splitter *splitter)
     static const char *const operators[] = {"2>&1", "2>>", "2>", "1>&2", "1>>", "1>", "&>",
                                             ">&2",  ">>",  ">",  "<",    "|",   "&"};
 
-    /* An arrow or a row of them in a message is no redirection. */
+    /* In a message, "->" or ">>>" is text and not a redirection. */
     bool is_output = splitter->redirects && !splitter->started && *splitter->at == '>' &&
                      strspn(splitter->at, ">") <= 2;
 

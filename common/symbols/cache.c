@@ -31,8 +31,8 @@ static char *entry_folder(const char *store, const struct symbols_build_id *id)
 }
 
 /*
- * Writes the bytes that were mapped, since the path may by now lead to another build. Stripping
- * keeps the build ID, so of two copies the larger one stays.
+ * Writes the bytes that were mapped, since the path may by now lead to another build. A stripped
+ * file has the same build ID as the original, so of two copies the larger is kept.
  */
 static struct error *store_file(const char *folder, const char *name, Elf *elf)
 {
@@ -74,7 +74,7 @@ static struct error *store_package(const char *folder, const struct symbols *sym
     return from && access(to, F_OK) != 0 && access(from, R_OK) == 0 ? file_copy(from, to) : NULL;
 }
 
-/* It looks for a .dwo file with a relative name beside the file that names it. */
+/* libdw looks for a .dwo file with a relative name beside the file that names it. */
 static struct error *store_split_units(const char *folder, struct symbols *symbols)
 {
     if (!elf_file_section(debug_files_elf(symbols), ".debug_addr", NULL))
@@ -96,7 +96,8 @@ static struct error *store_debug_files(const char *folder, struct symbols *symbo
                                        enum symbols_store_depth depth)
 {
     const struct debug_files *debug = &symbols->debug;
-    /* What a server has, a rebuild cannot replace. */
+    /* A debug file from a server cannot be replaced by a rebuild, so only a full archive asks for
+     * it. */
     Elf *elf = depth == SYMBOLS_STORE_EVERYTHING ? debug_files_elf(symbols)
                                                  : debug_files_local_elf(symbols);
     if (!elf_file_has_dwarf(elf) && !debug->separate.elf)
@@ -140,7 +141,8 @@ struct error *symbols_cache_store_source(const char *store, const char *path)
     if (!S_ISREG(status.st_mode))
         return error_format("cannot archive %s: it is not a regular file", path);
     TRY(copy_into(path, to));
-    /* The time of the last change tells whether a source is newer than the program. */
+    /* The copy keeps the modification time, which tells whether a source is newer than the
+     * program. */
     utimensat(AT_FDCWD, to, (struct timespec[]){status.st_atim, status.st_mtim}, 0);
     return NULL;
 }

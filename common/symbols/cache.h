@@ -34,7 +34,8 @@ struct error *symbols_cache_store_source(const char *store, const char *path);
 /* Where `store` keeps that source file, to be freed; NULL for a path that it cannot hold. */
 char *symbols_cache_source_path(const char *store, const char *path);
 
-/* Removes the objects used longest ago, but none of the last minute, until the rest fit. */
+/* Removes the least recently used objects until the store fits in `limit_bytes`. Objects used in
+ * the last minute are never removed. */
 void symbols_cache_trim(const char *store, uint64_t limit_bytes);
 
 /*

@@ -172,7 +172,8 @@ bool debug_files_may_hold(struct symbols *symbols, const char *section, const ch
     /* Compilers put a string that is no longer than its offset in the entry itself. */
     if (strlen(text) < sizeof(uint32_t))
         return true;
-    /* Only a distribution's compressed files are both slow to open and regular in form. */
+    /* The test is worth making only for a compressed separate debug file, which is slow to open. It
+     * is valid only if no names are in a dwz supplement or in .dwo files. */
     Elf *elf = debug_files_elf(symbols);
     GElf_Shdr header;
     if (symbols->debug.opened || !symbols->debug.separate.elf ||

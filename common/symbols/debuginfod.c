@@ -30,7 +30,8 @@ static int find_debug_file(const struct symbols_build_id *id, char **path)
 
 char *debuginfod_fetch(const struct symbols_build_id *id, const char *object_name)
 {
-    /* A server that is out of reach costs a timeout, and a program has dozens of libraries. */
+    /* An unreachable server costs a timeout for each of a program's dozens of libraries, so after
+     * the first timeout no more are asked for. */
     static _Atomic bool has_timed_out;
     const char *servers = getenv("DEBUGINFOD_URLS");
     if (!servers || !*servers || id->size == 0 || has_timed_out)

@@ -1,5 +1,5 @@
 /*
- * The entries around an entry, and the qualified name that they give it.
+ * Finds the entries that enclose an entry, and from them its qualified name.
  */
 #include <dwarf.h>
 #include <stdlib.h>
@@ -105,7 +105,7 @@ const char *symbols_die_name(struct symbols *symbols, Dwarf_Die *die)
     for (int references = 0; count > 1;) {
         Dwarf_Die *scope = &ancestors[--count];
         name = prepend_component(name, component_name(scope));
-        /* A definition stands apart from the declaration that tells where it belongs. */
+        /* A definition may be at file scope. Its declaration is inside the namespace or class. */
         declaration = die_origin(scope, true);
         if (declaration.addr != scope->addr && references++ < DIE_MAX_DEPTH)
             count = find_ancestors(&declaration, ancestors);

@@ -196,7 +196,8 @@ size_t symbols_find_function(struct symbols *symbols, const char *name,
 {
     AUTO_ARRAY copy_array copies = find_copies(symbols, name);
     place_array found = {0};
-    /* Without debug information, a part may be all that shows of a function. */
+    /* A split-off part counts only if nothing else was found. Without debug information it may be
+     * the function's only symbol. */
     for (int fragments = 0; fragments <= 1 && found.count == 0; fragments++)
         ARRAY_FOREACH(copy, &copies)
             if (is_fragment(symbols, copy) == fragments)

@@ -1,6 +1,7 @@
 /*
- * Optimised code mixes the caller's instructions with the copy's, so neither entering nor leaving
- * the copy's ranges says much. Calls do: the compiler keeps the caller's out of the copy's midst.
+ * Optimised code interleaves the caller's instructions with those of an inlined copy, so execution
+ * enters and leaves the copy's ranges many times in one call. Call instructions are a better guide:
+ * the compiler does not move a call of the caller into the middle of the copy.
  */
 #include "common/symbols/inlined_copy.h"
 
@@ -19,7 +20,7 @@ struct code {
     code_address_array entries;
 };
 
-/* A search through instructions, each taken once. */
+/* A search through the instructions, which visits each at most once. */
 struct walk {
     code_address_array pending;
     struct table seen;
@@ -102,8 +103,8 @@ static void walk_add_successors(struct walk *walk, const struct instruction *ins
 }
 
 /*
- * Whether a path from `start` comes to an instruction of the copy, or with `needs_call` to one of
- * its calls, short of another entry or a call of the caller's.
+ * Whether a path from `start` reaches an instruction of the copy (with `needs_call`, a call in the
+ * copy) before it reaches another entry or a call that belongs to the caller.
  */
 static bool leads_into_copy(const struct code *code, uint64_t start, bool needs_call)
 {
@@ -144,8 +145,9 @@ static bool is_in_any_copy(const struct code *code, const struct symbols_functio
     return false;
 }
 
-/* Adds the places where the copy is first met on the way from the caller's start and its calls.
- * Copies may share their tails, so the calls of another copy are not the caller's. */
+/* Follows each path from the caller's start and from each of its calls, and adds the first
+ * instruction of the copy that it meets. Inlined copies may share their last instructions, so a
+ * call in another copy does not count as the caller's. */
 static void add_crossings(struct code *code, const struct symbols_function *function,
                           const struct symbols_range *host)
 {
@@ -167,7 +169,8 @@ static void add_crossings(struct code *code, const struct symbols_function *func
     }
 }
 
-/* An instruction that was only moved ahead leads to another entry before it leads to a call. */
+/* A candidate that reaches another entry before it reaches a call is not an entry, but an
+ * instruction that the compiler hoisted. */
 void inlined_copy_entries(struct symbols *symbols, const struct symbols_function *function,
                           Dwarf_Die *die, uint64_t declared, code_address_array *entries)
 {

@@ -1,6 +1,6 @@
 /*
- * Where the calls that run an inlined copy of a function begin and end. Debug information gives the
- * copy's code and at most one entry; the rest is read from the machine code.
+ * Where a call of an inlined function begins and ends. Debug information gives the copy's ranges
+ * and at most one entry. Other entries, and the ends, are found in the machine code.
  */
 #ifndef COMMON_SYMBOLS_INLINED_COPY_H
 #define COMMON_SYMBOLS_INLINED_COPY_H
@@ -18,7 +18,7 @@ void inlined_copy_entries(struct symbols *symbols, const struct symbols_function
                           Dwarf_Die *die, uint64_t declared, code_address_array *entries);
 
 struct inlined_copy {
-    code_address_array ends; /* The call is over at the first of these that it reaches. */
+    code_address_array ends; /* The call has ended once it reaches any of these addresses. */
     bool has_tail_call;      /* Or when the function that holds the copy returns. */
     bool loops_to_entry;     /* One call may pass its first instruction again. */
 };

@@ -62,8 +62,9 @@ struct section_contents elf_file_contents(struct elf_file *file, const char *nam
 
 struct debug_files {
     bool skips_locations;
-    bool searched;     /* On this machine. */
-    bool asks_servers; /* That found nothing, and they have not been asked yet. */
+    bool searched;     /* The local disk has been searched. */
+    bool asks_servers; /* No local file was found, and the debuginfod servers have not been asked
+                          yet. */
     bool opened;
     struct elf_file separate;
     struct elf_file supplement;
@@ -78,9 +79,8 @@ Elf *debug_files_elf(struct symbols *symbols);
 /* The uncompressed contents of a section of that file. */
 struct section_contents debug_files_contents(struct symbols *symbols, const char *section);
 /*
- * False only if no name in `section`, or in `other_section` (may be NULL), can hold `text`. It
- * spares the inflating of all the debug information of a library that has nothing to do with a
- * search.
+ * False only if no name in `section`, or in `other_section` (may be NULL), can hold `text`. A
+ * search can then skip a library without decompressing its other debug sections.
  */
 bool debug_files_may_hold(struct symbols *symbols, const char *section, const char *other_section,
                           const char *text);
@@ -111,7 +111,7 @@ struct table_symbol {
     struct symbols_symbol symbol;
     bool is_weak;
     bool is_old_version;
-    const struct symbols_function *function; /* Once asked for. */
+    const struct symbols_function *function; /* NULL until symbol_table_function() is called. */
 };
 
 struct symbol_table {

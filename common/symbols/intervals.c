@@ -9,8 +9,8 @@ void intervals_add(struct intervals *set, struct symbols_range range, uint32_t v
     ARRAY_PUSH(set, (struct interval){range, value, 0});
 }
 
-/* A stable radix sort, a byte at a time, over the bytes in which the starts differ. qsort() took a
- * tenth of the time to a first stack. */
+/* A stable radix sort, a byte at a time, over the bytes in which the starts differ. With qsort(),
+ * sorting is a tenth of the time from starting the debugger to showing a stack. */
 static void sort_by_start(struct intervals *set)
 {
     uint64_t differing = 0;

@@ -77,8 +77,8 @@ static void add_place(struct line_search *search, struct compile_unit *unit,
         place.function = symbols_code_at(symbols, row->address, &range);
         place.entry = range.start;
     }
-    /* The line of an opening brace stands for the function, whose arguments are not yet in place.
-     */
+    /* A breakpoint on the line of the opening brace moves past the prologue, where the arguments
+     * can be read. */
     struct symbols_line first;
     if (!place.is_inlined && place.address == place.entry) {
         place.address = symbols_skip_prologue(symbols, place.entry);

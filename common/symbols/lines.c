@@ -12,7 +12,7 @@
 static char *tidy_path(char *path)
 {
     char *root = path + (path[0] == '/');
-    char *floor = root; /* What lies before it cannot be taken back. */
+    char *floor = root; /* A ".." cannot remove anything before this point. */
     char *out = root;
     for (const char *in = root; *in;) {
         size_t length = strcspn(in, "/");

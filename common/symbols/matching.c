@@ -56,7 +56,8 @@ static size_t group_length(const char *text)
     return length;
 }
 
-/* The length of the next piece of a name, and in `needs` what must be kept for it to count. */
+/* The length of the next piece of a name. `needs` gets the flags under which canonical_name() keeps
+ * that piece. */
 static size_t next_piece(const char *text, bool follows_parameters, unsigned *needs)
 {
     const unsigned never = ~0U;
@@ -145,7 +146,7 @@ char *name_key(const char *name)
 
 bool symbols_path_matches(const char *path, const char *wanted)
 {
-    /* Where the user stands is no guide to where the compiler ran. */
+    /* A leading "./" or "../" is ignored, since the compiler may have run in another folder. */
     for (size_t dots; (dots = prefix_length(wanted, "./") + prefix_length(wanted, "../"));)
         wanted += dots;
     return ends_in_components(path, wanted, "/");

@@ -11,7 +11,7 @@ struct name_completion {
     void *context;
 };
 
-/* Offers `name` from each component on, since any of these tails names it. */
+/* Offers "a::b::c", "b::c" and "c", since each of them finds the function. */
 static void offer_tails(const struct name_completion *completion, const char *name)
 {
     for (const char *tail = name; tail;) {

@@ -1,13 +1,15 @@
 /*
- * An entry's name is in the unit itself, or in .debug_str at an offset that is in the unit or in
- * its table of strings. Searching those bytes is several times quicker than decoding the entries.
+ * An entry's name is either text in the unit itself, or an offset into .debug_str that is in the
+ * unit or in its table of string offsets. Searching those bytes for the text and the offset is
+ * several times quicker than decoding the entries.
  */
 #include <string.h>
 
 #include "common/cursor.h"
 #include "common/symbols/internal.h"
 
-/* An abbreviation lists each attribute and its form, and these take a byte each. */
+/* An abbreviation lists each attribute followed by its form. Those sought here take one byte
+ * each. */
 static bool may_refer_across_units(struct section_contents abbreviations)
 {
     static const uint8_t origin[] = {DW_AT_abstract_origin, DW_FORM_ref_addr};
@@ -46,8 +48,8 @@ bool name_filter_init(struct name_filter *filter, struct symbols *symbols, const
     return true;
 }
 
-/* memmem() is slow with so short a needle. Small bytes are common, so this looks for the largest.
- */
+/* memmem() is slow with a four-byte needle. This looks for the number's largest byte with memchr(),
+ * since small bytes are far more common in DWARF. */
 static bool holds_number(struct cursor bytes, uint32_t number)
 {
     const uint8_t *wanted = (const uint8_t *)&number;

@@ -1,9 +1,9 @@
 /*
  * Entries at file, namespace and class scope, hashed by their identifier.
  *
- * Functions are indexed apart from everything else: a breakpoint needs only them, and they are a
- * small part of the whole. The first searches index only the units that mention their name, since a
- * short session never earns back the cost of indexing all.
+ * Functions are indexed apart from other entries: a breakpoint needs only them, and they are a
+ * small part of the whole. The first searches index only the units that may hold the name, since
+ * indexing every unit costs more than a few such searches.
  */
 #include <dwarf.h>
 #include <stdlib.h>

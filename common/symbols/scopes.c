@@ -109,7 +109,8 @@ static const char *linked_name(struct symbols *symbols, struct compile_unit *uni
     const struct symbols_symbol *symbol = symbol_of_copy(symbols, unit, scope);
     if (!symbol)
         return NULL;
-    /* GCC records no linked name for static C++ functions; glibc defines `__libc_malloc`. */
+    /* The symbol is the better name for a static C++ function, for which GCC records no linked
+     * name, and for glibc's `malloc`, which its source calls `__libc_malloc`. */
     bool is_better =
         lacks_name || demangle_is_mangled(symbol->name) || (is_internal_name && symbol->is_global);
     return is_better ? symbol->name : NULL;

@@ -119,7 +119,8 @@ struct symbol_table *symbol_table_load(struct symbols *symbols)
     return table;
 }
 
-/* Which of several names for one address people know: `malloc`, not `__libc_malloc`. */
+/* Whether `a` is the better-known name for an address that `b` also names: `malloc`, not
+ * `__libc_malloc`. */
 static bool is_better_alias(const struct table_symbol *a, const struct table_symbol *b)
 {
     if ((a->symbol.size > 0) != (b->symbol.size > 0))
@@ -137,7 +138,8 @@ static bool is_better_alias(const struct table_symbol *a, const struct table_sym
     return strlen(a->symbol.name) < strlen(b->symbol.name);
 }
 
-/* Makes the interval that a search finds, the last at each address, stand for the best alias. */
+/* A search finds the last of the intervals that start at one address. This makes that interval
+ * refer to the best alias. */
 static void prefer_aliases(const struct symbol_table *table, struct intervals *set)
 {
     intervals_finish(set);

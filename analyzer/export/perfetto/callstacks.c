@@ -81,8 +81,8 @@ static void define_frame(struct perfetto_sequence *sequence, uint32_t number)
         AUTO_FREE char *name = text_safe(function->name);
         INTERN_BYTES(sequence, function_names, frame->function, name, strlen(name));
     }
-    /* The reader takes frames with one name and address for one, and then refuses the heap totals
-     * of the second stack. */
+    /* Perfetto merges frames that have the same name and address, and then rejects the heap totals
+     * of the second stack. So a folded frame uses its set of modules as its address. */
     uint64_t address = frame->modules ?: frame->address;
     INTERN(sequence, frames,
            (PERFETTO(InternedData__Frame, interned_data__frame, .iid = number + 1,

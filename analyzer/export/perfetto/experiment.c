@@ -96,7 +96,7 @@ static void write_counter(struct perfetto_conversion *out, uint32_t process, uin
                            value);
 }
 
-/* A sample has no weight of its own: the metric's running total goes with it. */
+/* Perfetto's samples have no weight, so each carries the metric's running total. */
 static void write_stack_sample(struct perfetto_conversion *out, const struct event *event,
                                struct charge charge)
 {

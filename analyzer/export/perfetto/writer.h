@@ -10,7 +10,7 @@
 /* Gets each packet whole, with its tag and length: a trace is these, one after another. */
 typedef void perfetto_sink(void *context, const void *packet, size_t size);
 
-/* Set the first two members and zero the rest. */
+/* Set the first two members and leave the others zero. */
 struct perfetto_writer {
     perfetto_sink *sink;
     void *context;
@@ -29,7 +29,8 @@ enum { PERFETTO_PLAIN_SEQUENCE = 1 };
 #define PERFETTO(Type, type, ...)                                                                  \
     (&(Perfetto__##Type){PROTOBUF_C_MESSAGE_INIT(&perfetto__##type##__descriptor), __VA_ARGS__})
 
-/* A packet with no sequence gets PERFETTO_PLAIN_SEQUENCE, and with a `timestamp`, has it. */
+/* A packet with no sequence gets PERFETTO_PLAIN_SEQUENCE. A `timestamp` that is not 0 is marked as
+ * present. */
 void perfetto_write(struct perfetto_writer *writer, Perfetto__TracePacket *packet);
 
 #define PERFETTO_WRITE(writer, ...)                                                                \

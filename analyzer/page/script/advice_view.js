@@ -18,26 +18,26 @@ function findingCard({ title, evidence, remedy }) {
 }
 
 class AdviceView {
-  /** @param {Session} session */
-  constructor(session) {
-    this.session = session;
-    part("advice-count").textContent = String(session.data.advice.length || "");
+  /** @param {Exploration} exploration */
+  constructor(exploration) {
+    this.exploration = exploration;
+    part("advice-count").textContent = String(exploration.data.advice.length || "");
   }
 
   /** @param {Finding} finding */
   cardWithLink(finding) {
-    const { functions, files } = this.session.data;
+    const { functions, files } = this.exploration.data;
     const card = findingCard(finding);
     if (finding.function >= 0) {
       const place = finding.file < 0 ? "" : ` at ${baseName(files[finding.file].path)}:${finding.line}`;
       const link = card.appendChild(element("button", "cut", `Open ${functions[finding.function].label}${place}`));
-      link.onclick = () => this.session.openCode(finding.function);
+      link.onclick = () => this.exploration.openCode(finding.function);
     }
     return card;
   }
 
   render() {
-    const { advice } = this.session.data;
+    const { advice } = this.exploration.data;
     const note =
       advice.length > 0
         ? element("p", "note", "Advice is drawn from the whole report, whatever is selected above.")

@@ -7,11 +7,11 @@ const LONGEST_BRIDGED_GAP = 4;
 const POINTER_REACH = 16;
 
 class ChartView {
-  /** @param {Session} session */
-  constructor(session) {
-    this.session = session;
-    this.limits = session.range;
-    this.visible = session.range;
+  /** @param {Exploration} exploration */
+  constructor(exploration) {
+    this.exploration = exploration;
+    this.limits = exploration.range;
+    this.visible = exploration.range;
     this.axis = new TimeAxis(this.visible, 1);
     this.rowHeight = TALLEST_CHART_ROW;
     /** The events of the thread in the selection, and the one shown at each pixel, or -1. */
@@ -25,15 +25,15 @@ class ChartView {
     this.threads.onchange = () => this.render();
     /** @type {Grid<{function: number}>} */
     this.stack = new Grid("chart-stack", {
-      choose: (row) => session.update({ function: row.function }),
-      open: (row) => session.openCode(row.function),
+      choose: (row) => exploration.update({ function: row.function }),
+      open: (row) => exploration.openCode(row.function),
     });
     this.bindPointer();
     this.bindKeyboard();
   }
 
   bindPointer() {
-    const { canvas, session } = this;
+    const { canvas, exploration } = this;
     canvas.onwheel = (event) => {
       event.preventDefault();
       this.zoom(ZOOM_STEP ** clamp(event.deltaY / 200, -1, 1), this.axis.timeAt(event.offsetX));
@@ -51,11 +51,11 @@ class ChartView {
         const { event, index } = this.hit(down);
         if (isDragging) return;
         this.moment = event;
-        session.update({ function: index });
+        exploration.update({ function: index });
       };
     };
     canvas.ondblclick = () => this.open();
-    bindTooltip(canvas, (event) => session.data.functions[this.hit(event).index]?.name ?? "");
+    bindTooltip(canvas, (event) => exploration.data.functions[this.hit(event).index]?.name ?? "");
   }
 
   bindKeyboard() {
@@ -76,7 +76,7 @@ class ChartView {
   }
 
   open() {
-    if (this.session.chosen.function >= 0) this.session.openCode(this.session.chosen.function);
+    if (this.exploration.chosen.function >= 0) this.exploration.openCode(this.exploration.chosen.function);
   }
 
   /**
@@ -84,7 +84,7 @@ class ChartView {
    * @param {number} event
    */
   functionsOf(event) {
-    const { tree, series } = this.session;
+    const { tree, series } = this.exploration;
     return event < 0 ? [] : tree.path(tree.nodeOfStack[series.stack[event]]).slice(1).map((node) => tree.function[node]);
   }
 
@@ -124,7 +124,7 @@ class ChartView {
    */
   zoom(factor, fixedUs) {
     const { fromUs, toUs } = this.visible;
-    fixedUs ??= clamp(this.session.series.timeUs[this.moment] ?? (fromUs + toUs) / 2, fromUs, toUs);
+    fixedUs ??= clamp(this.exploration.series.timeUs[this.moment] ?? (fromUs + toUs) / 2, fromUs, toUs);
     this.look(fixedUs - (fixedUs - fromUs) * factor, (toUs - fromUs) * factor);
   }
 
@@ -132,13 +132,13 @@ class ChartView {
   step(direction) {
     this.moment = this.events[this.events.indexOf(this.moment) + direction] ?? this.moment;
     const { fromUs, toUs } = this.visible;
-    const us = this.session.series.timeUs[this.moment] ?? fromUs;
+    const us = this.exploration.series.timeUs[this.moment] ?? fromUs;
     this.look(us < fromUs || us > toUs ? us - (toUs - fromUs) / 2 : fromUs, toUs - fromUs);
   }
 
   /** Offers the threads that have events in the selection, and keeps or picks the busiest. */
   listThreads() {
-    const { data, metric, series, range, chosen } = this.session;
+    const { data, metric, series, range, chosen } = this.exploration;
     const totals = new Float64Array(data.threads.length);
     eachEventIn(metric, series, range, (event, cost) => (totals[series.thread[event]] += cost));
     const active = [...totals.keys()].filter((thread) => totals[thread] > 0 && [-1, thread].includes(chosen.thread));
@@ -149,7 +149,7 @@ class ChartView {
   }
 
   followSelection() {
-    const { costs, metric, series, range } = this.session;
+    const { costs, metric, series, range } = this.exploration;
     if (costs !== this.source.costs) this.listThreads();
     if (range !== this.limits) this.limits = this.visible = range;
     const thread = Number(this.threads.value);
@@ -164,7 +164,7 @@ class ChartView {
 
   /** An event that measures time covers the time before it; any other covers one pixel. */
   placeEvents() {
-    const { series, metric } = this.session;
+    const { series, metric } = this.exploration;
     const pixels = new Int32Array(this.axis.width).fill(-1);
     for (let i = 0, filled = 0; i < this.events.length && filled < pixels.length; i++) {
       const event = this.events[i];
@@ -184,7 +184,7 @@ class ChartView {
    * @param {number} height
    */
   drawStacks(painter, height) {
-    const { tree, series } = this.session;
+    const { tree, series } = this.exploration;
     const nodes = this.eventAtPixel.map((event) => (event < 0 ? ROOT_NODE : tree.nodeOfStack[series.stack[event]]));
     const deepest = nodes.reduce((most, node) => Math.max(most, tree.depth[node]), 1);
     this.rowHeight = Math.min(TALLEST_CHART_ROW, (height - AXIS_HEIGHT) / deepest);
@@ -202,21 +202,21 @@ class ChartView {
   }
 
   showMoment() {
-    const { session } = this;
+    const { exploration } = this;
     const rows = this.functionsOf(this.moment).reverse().map((index) => ({ function: index }));
-    const time = this.moment < 0 ? "" : ` at ${formatDuration(session.series.timeUs[this.moment])}`;
-    const isStillChosen = rows[this.stack.chosen]?.function === session.chosen.function;
+    const time = this.moment < 0 ? "" : ` at ${formatDuration(exploration.series.timeUs[this.moment])}`;
+    const isStillChosen = rows[this.stack.chosen]?.function === exploration.chosen.function;
     part("chart-moment").textContent = `Stack${time}`;
-    this.stack.show([nameColumn(session, "Innermost first")], rows, {
-      chosen: isStillChosen ? this.stack.chosen : rows.findIndex((row) => row.function === session.chosen.function),
+    this.stack.show([nameColumn(exploration, "Innermost first")], rows, {
+      chosen: isStillChosen ? this.stack.chosen : rows.findIndex((row) => row.function === exploration.chosen.function),
       message: "Click the chart to see the stack at that moment.",
     });
     if (!isStillChosen && this.stack.chosen >= 0) this.stack.reveal(this.stack.chosen);
   }
 
   render() {
-    const { session } = this;
-    const { chosen, matches } = session;
+    const { exploration } = this;
+    const { chosen, matches } = exploration;
     this.followSelection();
     const { context, width, height } = surfaceOf(this.canvas);
     this.axis = new TimeAxis(this.visible, width);
@@ -224,11 +224,11 @@ class ChartView {
     this.placeEvents();
     /** @param {number} index */
     const standsOut = (index) => index === chosen.function || matches[index];
-    const painter = new FramePainter(session, context, chosen.function >= 0 || chosen.search ? standsOut : null);
+    const painter = new FramePainter(exploration, context, chosen.function >= 0 || chosen.search ? standsOut : null);
     const deepest = this.drawStacks(painter, height);
     if (this.moment >= 0) {
       context.fillStyle = themeValue("text");
-      context.fillRect(Math.ceil(this.axis.xOf(session.series.timeUs[this.moment])) - 1, 0, 1, height);
+      context.fillRect(Math.ceil(this.axis.xOf(exploration.series.timeUs[this.moment])) - 1, 0, 1, height);
     }
     const { fromUs, toUs } = this.visible;
     part("chart-range").textContent = `${formatDuration(toUs - fromUs)} in view, up to ${formatCount(deepest, "frame")} deep`;

@@ -44,9 +44,9 @@ function fillColored(text, tokens, cell) {
 }
 
 class CodeView {
-  /** @param {Session} session */
-  constructor(session) {
-    this.session = session;
+  /** @param {Exploration} exploration */
+  constructor(exploration) {
+    this.exploration = exploration;
     this.mode = "source";
     /** The function and mode last scrolled to, and the line that both sides highlight. */
     this.shown = "";
@@ -81,7 +81,7 @@ class CodeView {
    * @returns {CodeRow[]}
    */
   sourceRows({ file }) {
-    const { data, costs } = this.session;
+    const { data, costs } = this.exploration;
     const { frames } = data;
     const lines = data.files[file]?.lines ?? [];
     const { total, self } = costs.group(lines.length, (frame) =>
@@ -102,7 +102,7 @@ class CodeView {
    * @returns {CodeRow[]}
    */
   assemblyRows({ instructions = [], object, file }) {
-    const { data, costs } = this.session;
+    const { data, costs } = this.exploration;
     const { frames, functions } = data;
     // The address of a frame that made a call is the last byte of that call.
     const indexAt = new Map(instructions.flatMap(([address, size], index) => [[address, index], [address + size - 1, index]]));
@@ -134,8 +134,8 @@ class CodeView {
     const labelWidth = FLAG_AND_PADDING_WIDTH + Math.max(4, rows.at(-1)?.label.length ?? 0) * CHARACTER_WIDTH;
     /** @type {Column<CodeRow>[]} */
     const columns = [
-      ...costColumns(this.session, "total", "Total", true),
-      ...costColumns(this.session, "self", "Self", true).slice(0, this.mode === "both" ? 1 : 2),
+      ...costColumns(this.exploration, "total", "Total", true),
+      ...costColumns(this.exploration, "self", "Self", true).slice(0, this.mode === "both" ? 1 : 2),
       ...(this.source.frame.hidden && rows.some((row) => row.line > 0) ? [LINE_COLUMN] : []),
       { title: label, width: labelWidth, className: "number quiet", fill: fillLabel },
       { title: text, width: 0, className: "", fill: (row, cell) => fillColored(row.text, tokens, cell) },
@@ -148,7 +148,7 @@ class CodeView {
    * @param {number} index
    */
   showHottest(index) {
-    const { data, costs } = this.session;
+    const { data, costs } = this.exploration;
     const { file, line } = data.functions[index];
     const { frames } = data;
     const { total } = costs.group(this.source.rows.length + 1, (frame) =>
@@ -162,7 +162,7 @@ class CodeView {
 
   /** The chosen function or, until there is one, the one with the greatest cost of its own. */
   currentFunction() {
-    const { chosen, costs, data } = this.session;
+    const { chosen, costs, data } = this.exploration;
     /** @param {number} index */
     const cost = (index) => (data.functions[index].instructions ? costs.functionSelf[index] : 0);
     if (chosen.function >= 0) return chosen.function;
@@ -170,12 +170,12 @@ class CodeView {
   }
 
   render() {
-    const { data } = this.session;
+    const { data } = this.exploration;
     const index = this.currentFunction();
     const info = data.functions[index];
     const file = data.files[info.file];
     showName(part("code-name"), info);
-    part("code-place").textContent = file ? `${file.path}:${info.line}` : this.session.moduleName(index);
+    part("code-place").textContent = file ? `${file.path}:${info.line}` : this.exploration.moduleName(index);
     part("code-advice").replaceChildren(...data.advice.filter((finding) => finding.function === index).map(findingCard));
     // Without the source, the instructions take its place.
     const isReplaced = !file?.lines && Boolean(info.instructions);

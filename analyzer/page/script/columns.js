@@ -8,7 +8,7 @@ const SHORTEST_LABELLED_BOX = 12;
 /**
  * A share with its bar, and the cost itself.
  * @template {{total: number, self: number}} Row
- * @param {Session} session
+ * @param {Exploration} exploration
  * @param {"total" | "self"} key
  * @param {string} title
  * @param {boolean} hidesZero
@@ -39,17 +39,17 @@ function costColumns({ metric, costs }, key, title, hidesZero = false) {
 }
 
 /**
- * @param {Session} session
+ * @param {Exploration} exploration
  * @returns {Column<CostRow>}
  */
-function moduleColumn(session) {
+function moduleColumn(exploration) {
   return {
     title: "Module",
     width: 130,
     yields: 3,
     className: "quiet",
-    fill: (row, cell) => cell.append((cell.title = session.moduleName(row.function, row.node))),
-    sortKey: (row) => session.moduleName(row.function),
+    fill: (row, cell) => cell.append((cell.title = exploration.moduleName(row.function, row.node))),
+    sortKey: (row) => exploration.moduleName(row.function),
   };
 }
 
@@ -69,50 +69,50 @@ function adviceFlag(title) {
 
 /**
  * Adds a function's name, with what matches the search marked.
- * @param {Session} session
+ * @param {Exploration} exploration
  * @param {number} index
  * @param {HTMLElement} cell
  */
-function fillName(session, index, cell) {
-  const { name: fullName, label } = session.data.functions[index];
-  const wanted = session.chosen.search.toLowerCase();
-  const name = session.matches[index] && !label.toLowerCase().includes(wanted) ? fullName : label;
+function fillName(exploration, index, cell) {
+  const { name: fullName, label } = exploration.data.functions[index];
+  const wanted = exploration.chosen.search.toLowerCase();
+  const name = exploration.matches[index] && !label.toLowerCase().includes(wanted) ? fullName : label;
   cell.title = fullName;
-  cell.classList.toggle("external", session.isExternal(index));
-  if (session.matches[index]) {
+  cell.classList.toggle("external", exploration.isExternal(index));
+  if (exploration.matches[index]) {
     const start = name.toLowerCase().indexOf(wanted);
     const end = start + wanted.length;
     cell.append(name.slice(0, start), element("mark", "", name.slice(start, end)), name.slice(end));
   } else {
     cell.append(name);
   }
-  if (session.advised.has(index)) cell.append(adviceFlag("There is advice about this function"));
+  if (exploration.advised.has(index)) cell.append(adviceFlag("There is advice about this function"));
 }
 
 /**
- * @param {Session} session
+ * @param {Exploration} exploration
  * @param {string} title
  * @returns {Column<{function: number}>}
  */
-function nameColumn(session, title) {
+function nameColumn(exploration, title) {
   return {
     title,
     width: 0,
     className: "",
-    fill: (row, cell) => fillName(session, row.function, cell),
-    sortKey: (row) => session.data.functions[row.function].name,
+    fill: (row, cell) => fillName(exploration, row.function, cell),
+    sortKey: (row) => exploration.data.functions[row.function].name,
   };
 }
 
 /** Draws functions as boxes: the program's own in warm colours, and the system's in cool ones. */
 class FramePainter {
   /**
-   * @param {Session} session
+   * @param {Exploration} exploration
    * @param {CanvasRenderingContext2D} context
    * @param {((index: number) => boolean) | null} standsOut if given, all others are faint
    */
-  constructor(session, context, standsOut) {
-    this.session = session;
+  constructor(exploration, context, standsOut) {
+    this.exploration = exploration;
     this.context = context;
     this.standsOut = standsOut;
     this.lightness = themeValue("frame-lightness");
@@ -122,7 +122,7 @@ class FramePainter {
   /** @param {number} index */
   colorOf(index) {
     const variation = (Math.imul(index, 0x9e3779b1) >>> 16) % 40;
-    const isOwn = index !== TOTAL_FUNCTION && !this.session.isExternal(index);
+    const isOwn = index !== TOTAL_FUNCTION && !this.exploration.isExternal(index);
     return isOwn ? `hsl(${8 + variation} 72% ${this.lightness})` : `hsl(${190 + variation} 28% ${this.lightness})`;
   }
 
@@ -141,6 +141,6 @@ class FramePainter {
     context.fillRect(x, y, width > 3 ? width - 1 : width, height > 5 ? height - 1 : height);
     context.globalAlpha = 1;
     context.fillStyle = standsOut ? colors.onAccent : colors.text;
-    if (height >= SHORTEST_LABELLED_BOX) drawLabel(context, this.session.data.functions[index].label, x, y + height / 2, width);
+    if (height >= SHORTEST_LABELLED_BOX) drawLabel(context, this.exploration.data.functions[index].label, x, y + height / 2, width);
   }
 }

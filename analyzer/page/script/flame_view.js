@@ -7,10 +7,10 @@ const NARROWEST_BOX = 0.5;
 /** @typedef {{node: number, x: number, width: number}} FlameBox */
 
 class FlameView {
-  /** @param {Session} session */
-  constructor(session) {
-    this.session = session;
-    this.tree = session.tree;
+  /** @param {Exploration} exploration */
+  constructor(exploration) {
+    this.exploration = exploration;
+    this.tree = exploration.tree;
     this.zoomed = ROOT_NODE;
     /** @type {FlameBox[][]} by depth */
     this.rows = [];
@@ -22,7 +22,7 @@ class FlameView {
     part("flame-reset").onclick = () => this.zoom(ROOT_NODE);
     bindTooltip(this.canvas, (event) => this.describe(this.nodeAt(event), "name", "\n"));
     bindKeys(this.scroller, {
-      ArrowDown: () => this.zoom(session.costs.children(this.zoomed)[0]),
+      ArrowDown: () => this.zoom(exploration.costs.children(this.zoomed)[0]),
       ArrowUp: () => this.zoom(this.tree.parent[this.zoomed]),
       ArrowLeft: () => this.zoom(this.sibling(-1)),
       ArrowRight: () => this.zoom(this.sibling(1)),
@@ -33,7 +33,7 @@ class FlameView {
 
   /** @param {number} step */
   sibling(step) {
-    const siblings = this.session.costs.children(this.tree.parent[this.zoomed]);
+    const siblings = this.exploration.costs.children(this.tree.parent[this.zoomed]);
     return siblings[siblings.indexOf(this.zoomed) + step];
   }
 
@@ -47,14 +47,14 @@ class FlameView {
   zoom(node) {
     if (node === undefined) return;
     this.zoomed = node;
-    this.session.update({ function: this.tree.function[node] });
+    this.exploration.update({ function: this.tree.function[node] });
     const top = this.tree.depth[node] * FLAME_ROW_HEIGHT;
     this.scroller.scrollTop = clamp(this.scroller.scrollTop, top + FLAME_ROW_HEIGHT - this.scroller.clientHeight, top);
   }
 
   /** @param {number | undefined} node */
   open(node) {
-    if (node !== undefined) this.session.openCode(this.tree.function[node]);
+    if (node !== undefined) this.exploration.openCode(this.tree.function[node]);
   }
 
   /**
@@ -64,19 +64,19 @@ class FlameView {
    */
   describe(node, naming, separator) {
     if (node === undefined) return "";
-    const { session } = this;
+    const { exploration } = this;
     const index = this.tree.function[node];
     return [
-      session.data.functions[index][naming],
-      session.moduleName(index, node),
-      `Total ${session.describeCost(session.costs.total[node])}`,
-      `Self ${session.describeCost(session.costs.self[node])}`,
+      exploration.data.functions[index][naming],
+      exploration.moduleName(index, node),
+      `Total ${exploration.describeCost(exploration.costs.total[node])}`,
+      `Self ${exploration.describeCost(exploration.costs.self[node])}`,
     ].filter(Boolean).join(separator);
   }
 
   /** @param {number} fullWidth */
   layOut(fullWidth) {
-    const { costs } = this.session;
+    const { costs } = this.exploration;
     const scale = fullWidth / costs.total[this.zoomed];
     const rows = this.tree.path(this.zoomed).map((node) => [{ node, x: 0, width: fullWidth }]);
     for (let row = rows[rows.length - 1]; ; rows.push(row)) {
@@ -93,9 +93,9 @@ class FlameView {
   }
 
   draw() {
-    const { session } = this;
+    const { exploration } = this;
     const { context, height } = surfaceOf(this.canvas);
-    const painter = new FramePainter(session, context, session.chosen.search ? (index) => session.matches[index] : null);
+    const painter = new FramePainter(exploration, context, exploration.chosen.search ? (index) => exploration.matches[index] : null);
     const { scrollTop } = this.scroller;
     const first = Math.floor(scrollTop / FLAME_ROW_HEIGHT);
     this.rows.slice(first, first + height / FLAME_ROW_HEIGHT + 2).forEach((row, offset) => {
@@ -105,7 +105,7 @@ class FlameView {
   }
 
   render() {
-    const { tree, costs } = this.session;
+    const { tree, costs } = this.exploration;
     if (tree !== this.tree || costs.total[this.zoomed] === 0) this.zoomed = ROOT_NODE;
     this.tree = tree;
     this.rows = costs.whole > 0 ? this.layOut(this.canvas.clientWidth) : [];

@@ -4,17 +4,17 @@
 const SELF_SHARE_COLUMN = 2;
 
 class FunctionView {
-  /** @param {Session} session */
-  constructor(session) {
-    this.session = session;
+  /** @param {Exploration} exploration */
+  constructor(exploration) {
+    this.exploration = exploration;
     this.order = { column: SELF_SHARE_COLUMN, isReversed: false };
     /** @param {CostRow} row */
-    const open = (row) => session.openCode(row.function);
+    const open = (row) => exploration.openCode(row.function);
     /** @type {Grid<CostRow>} */
     this.grid = new Grid("function-grid", {
       open,
       choose: (row) => {
-        session.chosen.function = row.function;
+        exploration.chosen.function = row.function;
         this.showNeighbours(row.function);
       },
       sort: (column) => {
@@ -34,16 +34,16 @@ class FunctionView {
 
   /** @param {number} center a function, or -1 */
   showNeighbours(center) {
-    const { session } = this;
-    const { callers, callees } = session.costs.neighbours(center);
+    const { exploration } = this;
+    const { callers, callees } = exploration.costs.neighbours(center);
     /** @type {(grid: Grid<CostRow>, title: string, costs: Map<number, number>) => void} */
     const show = (grid, title, costs) => {
       const rows = [...costs].map(([index, total]) => ({ function: index, total, self: 0 }));
       rows.sort((a, b) => b.total - a.total);
-      grid.show([...costColumns(session, "total", "Total", true), nameColumn(session, title)], rows, { message: "None." });
+      grid.show([...costColumns(exploration, "total", "Total", true), nameColumn(exploration, title)], rows, { message: "None." });
     };
     const heading = part("function-name");
-    showName(heading, session.data.functions[center]);
+    showName(heading, exploration.data.functions[center]);
     show(this.callers, "Called by", callers);
     show(this.callees, "Calls", callees);
   }
@@ -65,8 +65,8 @@ class FunctionView {
   }
 
   render() {
-    const { session } = this;
-    const { costs, chosen, matches } = session;
+    const { exploration } = this;
+    const { costs, chosen, matches } = exploration;
     /** @type {CostRow[]} */
     const rows = [];
     costs.functionTotal.forEach((total, index) => {
@@ -75,10 +75,10 @@ class FunctionView {
       }
     });
     const columns = [
-      ...costColumns(session, "total", "Total"),
-      ...costColumns(session, "self", "Self"),
-      moduleColumn(session),
-      nameColumn(session, "Function"),
+      ...costColumns(exploration, "total", "Total"),
+      ...costColumns(exploration, "self", "Self"),
+      moduleColumn(exploration),
+      nameColumn(exploration, "Function"),
     ];
     const direction = this.sort(rows, columns[this.order.column]);
     const index = Math.max(0, rows.findIndex((row) => row.function === chosen.function));

@@ -6,7 +6,7 @@ const MOST_SPAN_ROWS = 4;
 const SPAN_ROW_HEIGHT = 16;
 const THREAD_LANE_HEIGHT = 22;
 const WAIT_HEIGHT = 6;
-const SCHEDULER_TURN_US = 20_000;
+const SCHEDULER_SLICE_US = 20_000;
 const FEWEST_SLICES = 100;
 
 /**
@@ -29,9 +29,9 @@ class Usage {
    */
   constructor(data, laneOfThread, axis) {
     const metric = data.metrics.findIndex(({ name }) => name === "totalcpu");
-    // In slices shorter than the scheduler's turns, a thread that shares a CPU would only flicker.
-    const turns = Math.max(FEWEST_SLICES, (axis.toUs - axis.fromUs) / SCHEDULER_TURN_US);
-    const count = Math.max(1, Math.floor(Math.min(axis.width / 3, turns)));
+    // In slices shorter than the scheduler's time slice, a thread that shares a CPU would flicker.
+    const mostSlices = Math.max(FEWEST_SLICES, (axis.toUs - axis.fromUs) / SCHEDULER_SLICE_US);
+    const count = Math.max(1, Math.floor(Math.min(axis.width / 3, mostSlices)));
     this.sliceWidth = axis.width / count;
     this.lanes = Array.from({ length: MOST_THREAD_LANES + 1 }, () => new Float64Array(count));
     if (metric >= 0) this.spread(data.series[metric], data.metrics[metric].resolutionUs, laneOfThread, axis);

@@ -4,17 +4,17 @@
 class Page {
   /** @param {Data} data */
   constructor(data) {
-    const session = new Session(data, () => this.render());
-    this.session = session;
-    this.timeline = new Timeline(session);
+    const exploration = new Exploration(data, () => this.render());
+    this.exploration = exploration;
+    this.timeline = new Timeline(exploration);
     /** @type {Record<string, View>} by the ID of their panels */
     this.views = {
-      tree: new TreeView(session),
-      functions: new FunctionView(session),
-      flame: new FlameView(session),
-      chart: new ChartView(session),
-      code: new CodeView(session),
-      advice: new AdviceView(session),
+      tree: new TreeView(exploration),
+      functions: new FunctionView(exploration),
+      flame: new FlameView(exploration),
+      chart: new ChartView(exploration),
+      code: new CodeView(exploration),
+      advice: new AdviceView(exploration),
     };
     this.tabs = [...part("tabs").querySelectorAll("button")];
     this.bindTabs();
@@ -30,24 +30,24 @@ class Page {
         next.click();
         next.focus();
       };
-      tab.onclick = () => this.session.update({ tab: tab.getAttribute("aria-controls") ?? "" });
+      tab.onclick = () => this.exploration.update({ tab: tab.getAttribute("aria-controls") ?? "" });
       bindKeys(tab, { ArrowLeft: () => move(-1), ArrowRight: () => move(1) });
     }
   }
 
   bindFilters() {
-    const { session } = this;
+    const { exploration } = this;
     const metric = control("metric", HTMLSelectElement);
-    metric.append(...session.data.metrics.map(({ title, name }) => new Option(title, name)));
-    metric.onchange = () => session.update({ metric: metric.selectedIndex });
+    metric.append(...exploration.data.metrics.map(({ title, name }) => new Option(title, name)));
+    metric.onchange = () => exploration.update({ metric: metric.selectedIndex });
 
     const external = control("external", HTMLInputElement);
-    external.checked = session.chosen.showsExternal;
-    external.onchange = () => session.update({ showsExternal: external.checked });
+    external.checked = exploration.chosen.showsExternal;
+    external.onchange = () => exploration.update({ showsExternal: external.checked });
 
     const search = control("search", HTMLInputElement);
-    search.oninput = () => session.update({ search: search.value.trim() });
-    bindKeys(search, { Enter: () => this.views[session.chosen.tab].findNext?.() });
+    search.oninput = () => exploration.update({ search: search.value.trim() });
+    bindKeys(search, { Enter: () => this.views[exploration.chosen.tab].findNext?.() });
     addEventListener("keydown", (event) => {
       if (event.key !== "/" || event.target === search) return;
       event.preventDefault();
@@ -56,7 +56,7 @@ class Page {
   }
 
   render() {
-    const current = this.session.chosen.tab;
+    const current = this.exploration.chosen.tab;
     for (const tab of this.tabs) {
       const id = tab.getAttribute("aria-controls") ?? "";
       tab.ariaSelected = String(id === current);

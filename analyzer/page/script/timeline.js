@@ -4,12 +4,12 @@
 const KEY_STEPS = 20;
 
 class Timeline {
-  /** @param {Session} session */
-  constructor(session) {
-    this.session = session;
+  /** @param {Exploration} exploration */
+  constructor(exploration) {
+    this.exploration = exploration;
     this.brush = part("brush");
-    this.visible = session.wholeRun;
-    const { lanes, laneOfThread } = makeLanes(session.data);
+    this.visible = exploration.wholeRun;
+    const { lanes, laneOfThread } = makeLanes(exploration.data);
     this.laneOfThread = laneOfThread;
     this.lanes = lanes.map((lane) => this.addLane(lane));
     this.axis = new TimeAxis(this.visible, 1);
@@ -28,7 +28,7 @@ class Timeline {
     label.append(element("span", "cut", lane.title), element("small", "", lane.detail));
     if (thread !== undefined) {
       label.title = `Show only ${lane.title}`;
-      label.onclick = () => this.session.update({ thread: this.session.chosen.thread === thread ? -1 : thread });
+      label.onclick = () => this.exploration.update({ thread: this.exploration.chosen.thread === thread ? -1 : thread });
     }
     const canvas = element("canvas", "");
     canvas.style.height = `${lane.height}px`;
@@ -45,7 +45,7 @@ class Timeline {
 
   /** @param {TimeRange | undefined} range */
   select(range) {
-    this.session.update({ range: range && range.toUs > range.fromUs ? { fromUs: range.fromUs, toUs: range.toUs } : null });
+    this.exploration.update({ range: range && range.toUs > range.fromUs ? { fromUs: range.fromUs, toUs: range.toUs } : null });
   }
 
   bindPointer() {
@@ -74,22 +74,22 @@ class Timeline {
   }
 
   bindControls() {
-    const { session } = this;
+    const { exploration } = this;
     for (const input of this.bounds) {
       input.onchange = () => {
-        const [fromUs, toUs] = this.bounds.map(({ value }) => clamp(Math.round(Number(value) * US_PER_S), 0, session.data.durationUs));
-        this.select({ fromUs, toUs: toUs > fromUs ? toUs : session.data.durationUs });
+        const [fromUs, toUs] = this.bounds.map(({ value }) => clamp(Math.round(Number(value) * US_PER_S), 0, exploration.data.durationUs));
+        this.select({ fromUs, toUs: toUs > fromUs ? toUs : exploration.data.durationUs });
       };
     }
-    part("zoom").onclick = () => this.look(session.range);
+    part("zoom").onclick = () => this.look(exploration.range);
     part("clear").onclick = () => {
-      session.update({ range: null, thread: -1 });
-      this.look(session.wholeRun);
+      exploration.update({ range: null, thread: -1 });
+      this.look(exploration.wholeRun);
     };
     bindKeys(this.brush, {
       ArrowLeft: ({ shiftKey }) => this.nudge(-1, shiftKey),
       ArrowRight: ({ shiftKey }) => this.nudge(1, shiftKey),
-      Enter: () => this.look(session.range),
+      Enter: () => this.look(exploration.range),
       Escape: () => part("clear").click(),
     });
   }
@@ -100,10 +100,10 @@ class Timeline {
    */
   nudge(direction, resizes) {
     const stepUs = (this.visible.toUs - this.visible.fromUs) / KEY_STEPS;
-    const { range } = this.session.chosen;
+    const { range } = this.exploration.chosen;
     const fromUs = range ? range.fromUs + (resizes ? 0 : direction * stepUs) : this.visible.fromUs;
     const lengthUs = range ? range.toUs - range.fromUs + (resizes ? direction * stepUs : 0) : stepUs;
-    this.select(rangeWithin(fromUs, lengthUs, this.session.wholeRun));
+    this.select(rangeWithin(fromUs, lengthUs, this.exploration.wholeRun));
   }
 
   /** @param {TimeRange} range */
@@ -126,13 +126,13 @@ class Timeline {
   /** Draws the lanes, which depend on the zoom and the theme but not on the selection. */
   draw() {
     this.axis = new TimeAxis(this.visible, this.brush.clientWidth);
-    this.usage = new Usage(this.session.data, this.laneOfThread, this.axis);
+    this.usage = new Usage(this.exploration.data, this.laneOfThread, this.axis);
     for (const { lane, canvas } of this.lanes) lane.draw(surfaceOf(canvas), this.axis, this.usage);
     this.render();
   }
 
   render() {
-    const { chosen, range, metric, costs, data, wholeRun } = this.session;
+    const { chosen, range, metric, costs, data, wholeRun } = this.exploration;
     this.drawRange(chosen.range);
     [range.fromUs, range.toUs].forEach((us, index) => (this.bounds[index].value = String(us / US_PER_S)));
     for (const { lane, label } of this.lanes) {

@@ -5,21 +5,21 @@ const TREE_INDENT = 14;
 const MOST_REVEALED = 100;
 
 class TreeView {
-  /** @param {Session} session */
-  constructor(session) {
-    this.session = session;
+  /** @param {Exploration} exploration */
+  constructor(exploration) {
+    this.exploration = exploration;
     this.shape = TOP_DOWN;
     /** @type {Map<string, boolean>} the rows that the reader has expanded or collapsed */
     this.toggled = new Map();
     this.chosenKey = "";
-    this.shown = { tree: session.tree, search: "" };
+    this.shown = { tree: exploration.tree, search: "" };
     /** @type {Grid<TreeRow>} */
     this.grid = new Grid("tree-grid", {
       choose: (row) => {
         this.chosenKey = row.key;
-        session.chosen.function = row.function;
+        exploration.chosen.function = row.function;
       },
-      open: (row) => session.openCode(row.function),
+      open: (row) => exploration.openCode(row.function),
       decorate: (row, line) => {
         line.ariaLevel = String(row.depth + 1);
         if (row.hasChildren) line.ariaExpanded = String(row.isExpanded);
@@ -54,7 +54,7 @@ class TreeView {
 
   findNext() {
     const { rows, chosen } = this.grid;
-    const matching = rows.flatMap((row, index) => (this.session.matches[row.function] ? [index] : []));
+    const matching = rows.flatMap((row, index) => (this.exploration.matches[row.function] ? [index] : []));
     if (matching.length === 0) return;
     const next = matching.find((index) => index > chosen) ?? matching[0];
     this.grid.reveal(next);
@@ -65,7 +65,7 @@ class TreeView {
 
   /** The keys of the rows above the dearest matches of the search. */
   revealedKeys() {
-    const { costs, tree, matches, chosen } = this.session;
+    const { costs, tree, matches, chosen } = this.exploration;
     const found = [];
     for (let node = 0; chosen.search && node < tree.count; node++) {
       if (matches[tree.function[node]] && costs.total[node] > 0) found.push(node);
@@ -78,7 +78,7 @@ class TreeView {
 
   /** @param {Set<string>} revealed */
   visibleRows(revealed) {
-    const { costs } = this.session;
+    const { costs } = this.exploration;
     const rows = [];
     const waiting = costs.whole > 0 ? [this.shape.root(costs)] : [];
     for (let row = waiting.pop(); row; row = waiting.pop()) {
@@ -92,24 +92,24 @@ class TreeView {
 
   /** @returns {Column<TreeRow>[]} */
   columns() {
-    const { session } = this;
+    const { exploration } = this;
     /** @type {Column<TreeRow>["fill"]} */
     const fill = (row, cell) => {
       const twisty = cell.appendChild(element("span", "twisty"));
       twisty.style.marginLeft = `${row.depth * TREE_INDENT}px`;
       twisty.onmousedown = () => this.toggle(row);
-      fillName(session, row.function, cell);
+      fillName(exploration, row.function, cell);
     };
     return [
-      ...costColumns(session, "total", "Total"),
-      ...costColumns(session, "self", "Self"),
-      moduleColumn(session),
-      { ...nameColumn(session, "Function"), fill },
+      ...costColumns(exploration, "total", "Total"),
+      ...costColumns(exploration, "self", "Self"),
+      moduleColumn(exploration),
+      { ...nameColumn(exploration, "Function"), fill },
     ];
   }
 
   render() {
-    const { tree, chosen } = this.session;
+    const { tree, chosen } = this.exploration;
     const isNewSearch = chosen.search !== this.shown.search;
     if (tree !== this.shown.tree) this.toggled.clear();
     this.shown = { tree, search: chosen.search };

@@ -10,7 +10,7 @@ struct advice_rule {
     const char *name; /* for programs: "hot-division" */
     const char *title;
     const char *remedy;
-    bool is_about_data; /* it doubts the other findings, so it comes before them */
+    bool is_about_data; /* it casts doubt on the other findings, so it is listed first */
     struct error *(*apply)(struct advisor *advisor);
 };
 
@@ -23,8 +23,8 @@ struct finding {
 
 typedef ARRAY(struct finding) finding_array;
 
-/* Applies every rule to what the view selects, and appends the findings, the weightiest first.
- * It may end the life of a profile obtained before. */
+/* Applies every rule to what the view selects, and appends the findings, the largest share first. A
+ * profile that was obtained before the call may no longer be valid. */
 MUST_USE struct error *advice_find(const struct view *view, finding_array *findings);
 void findings_deinit(finding_array *findings);
 

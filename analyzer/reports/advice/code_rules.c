@@ -6,8 +6,9 @@
 #define DIVISION_SHARE 0.05
 enum { MOST_INSTRUCTIONS_TO_INLINE = 32 };
 
-/* The place of an instruction of a hot function. In inlined code that is its own line, if a stack
- * has been there and the user can change it; otherwise the call. */
+/* The source line to name for an instruction of a hot function. For inlined code this is the
+ * instruction's own line, if a recorded stack has it and it is not in a system header; otherwise it
+ * is the line of the inlined call. */
 static struct code_frame place_of(const struct advisor *advisor, const struct hot_function *hot,
                                   size_t index)
 {
@@ -38,7 +39,8 @@ static bool is_unoptimized(const struct hot_function *hot)
            SYMBOLS_UNOPTIMIZED;
 }
 
-/* A loop or a recursion does much work for each call, however short it is. */
+/* Whether the code loops or calls itself. Such a function may do much work in a call, however short
+ * its code is. */
 static bool repeats(const struct machine_code *code)
 {
     ARRAY_FOREACH(item, &code->instructions)
@@ -48,8 +50,8 @@ static bool repeats(const struct machine_code *code)
     return false;
 }
 
-/* A sample belongs to the instruction before the one that it is charged to: at the entry, the call.
- */
+/* A sample's address is that of the instruction after the one that was running. So a sample at the
+ * entry is time spent in the call instruction. */
 static double entry_and_exit_ns(const struct hot_function *hot)
 {
     const struct listed_instruction *items = hot->code.instructions.items;
@@ -149,7 +151,8 @@ static const struct advice_rule optimization_rule = {
 };
 REGISTRY_ADD(advice_rules, optimization_rule);
 
-/* The timer interrupts once the division has ended, so the next instruction's samples are its. */
+/* The timer interrupts only after a division has ended, so its samples have the address of the next
+ * instruction. */
 static double division_ns(const struct hot_function *hot, size_t index)
 {
     const struct listed_instruction *items = hot->code.instructions.items;

@@ -70,7 +70,8 @@ static const char *routine_of_name(const char *name)
     return NULL;
 }
 
-/* In a stripped C library the routines have no names, but the functions that choose them have. */
+/* In a stripped C library the implementations of memcpy and memset have no symbols, but the
+ * resolvers that choose among them do. */
 static const char *routine_of_unnamed(struct choosers *choosers, struct symbols *symbols,
                                       uint64_t address)
 {
@@ -103,7 +104,7 @@ static const char *routine_of_stack(const struct stacks *stacks, struct choosers
     struct instruction instruction;
     if (routine || !object->symbols)
         return routine;
-    /* The compiler's own expansions of the two. */
+    /* The compiler may have expanded memset or memcpy in line. */
     if (symbols_decode(object->symbols, address, &instruction)) {
         if (text_starts_with(instruction.text, "rep stos"))
             return routine_of_name("memset");
@@ -115,7 +116,8 @@ static const char *routine_of_stack(const struct stacks *stacks, struct choosers
                : NULL;
 }
 
-/* A page fault is part of the copy that caused it; the kernel's own copying is not the caller's. */
+/* Skips kernel frames, so that a page fault counts towards the copy that caused it, and a copy
+ * inside the kernel does not count as the program's. */
 static uint32_t outside_kernel(const struct stacks *stacks, uint32_t stack)
 {
     while (stack != ROOT_STACK && is_kernel_address(stacks_frame(stacks, stack)->address))

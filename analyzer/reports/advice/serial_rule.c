@@ -9,7 +9,8 @@
 #define DOMINANT_SHARE 0.9    /* of a slice's CPU time, in one thread */
 #define SERIAL_TIME_SHARE 0.3 /* of the slices with work, in one stretch */
 #define SERIAL_CPU_SHARE 0.1
-#define OTHER_THREADS_SHARE 0.05 /* A runtime's compiler and collector threads do less. */
+#define OTHER_THREADS_SHARE                                                                        \
+    0.05 /* The JIT and garbage-collection threads of a language runtime stay below this share. */
 enum { SLICE_COUNT = 100, FEWEST_SAMPLES_IN_A_SLICE = 8, FEWEST_PARALLEL_SLICES = 2 };
 
 struct time_slice {
@@ -164,7 +165,8 @@ static struct error *find_serial_phases(struct advisor *advisor)
         process->cpu_ns += cpu_ns;
         process->busiest_ns = MAX(process->busiest_ns, cpu_ns);
     }
-    /* Only a process that matters and whose other threads did real work is worth reading again. */
+    /* This reads the experiment again, so it is done only for a process with a large share of the
+     * CPU time and with work on more than one thread. */
     for (uint32_t process = 0; process < catalog->processes.count; process++)
         if (advisor_is_hot(advisor, whole[process].cpu_ns, SERIAL_CPU_SHARE) &&
             advisor_is_hot(advisor, whole[process].cpu_ns - whole[process].busiest_ns,

@@ -17,7 +17,7 @@ struct annotation {
     const struct stacks *stacks;
     const struct profile *profile;
     finding_array findings;
-    ARRAY(struct listed_function) functions; /* the dearest first */
+    ARRAY(struct listed_function) functions; /* the costliest first */
     struct report *report;
 };
 

@@ -14,7 +14,7 @@
  * @typedef {{render(): void, findNext?(): void}} View
  */
 
-class Session {
+class Exploration {
   /**
    * @param {Data} data
    * @param {() => void} onChange
