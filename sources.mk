@@ -173,7 +173,7 @@ target_sources = \
 	libcollector/core/dynamic_tables.h \
 	libcollector/core/global_lock.c \
 	libcollector/core/global_lock.h \
-	libcollector/core/hooks.h \
+	libcollector/core/library_hooks.h \
 	libcollector/core/library_state.c \
 	libcollector/core/library_state.h \
 	libcollector/core/library_thread.c \
@@ -191,8 +191,6 @@ target_sources = \
 	libcollector/exec_environment.c \
 	libcollector/exec_environment.h \
 	libcollector/exec_wrappers.c \
-	libcollector/extension.c \
-	libcollector/extension.h \
 	libcollector/heap/address_set.h \
 	libcollector/heap/allocator_wrappers.c \
 	libcollector/heap/block_sizes.h \
@@ -206,8 +204,8 @@ target_sources = \
 	libcollector/heap/shadow.c \
 	libcollector/heap/shadow.h \
 	libcollector/lifetime.c \
-	libcollector/locks/lock_order.c \
-	libcollector/locks/lock_order.h \
+	libcollector/locks/deadlock_detector.c \
+	libcollector/locks/deadlock_detector.h \
 	libcollector/locks/lock_wait.c \
 	libcollector/locks/lock_wait.h \
 	libcollector/locks/lock_wrappers.c \
@@ -222,7 +220,9 @@ target_sources = \
 	libcollector/stacks/stack_capture.c \
 	libcollector/stacks/stack_capture.h \
 	libcollector/stacks/trie.c \
-	libcollector/stacks/trie.h
+	libcollector/stacks/trie.h \
+	libcollector/wrapper_extension.c \
+	libcollector/wrapper_extension.h
 
 debugger_sources = \
 	debugger/arch/arch.h \

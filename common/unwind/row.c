@@ -7,7 +7,7 @@ enum {
     PRIMARY_OPERAND_MASK = 0x3f,
 };
 
-struct row_reader {
+struct cfi_reader {
     const struct unwind_function *function;
     struct cursor in;
     uint64_t location;
@@ -17,13 +17,13 @@ struct row_reader {
     unsigned remembered_count;
 };
 
-static int32_t narrow(struct row_reader *reader, uint64_t value)
+static int32_t narrow(struct cfi_reader *reader, uint64_t value)
 {
     reader->in.failed |= (int64_t)value != (int32_t)value;
     return (int32_t)value;
 }
 
-static uint64_t read_factored(struct row_reader *reader, bool is_signed)
+static uint64_t read_factored(struct cfi_reader *reader, bool is_signed)
 {
     uint64_t value =
         is_signed ? (uint64_t)cursor_signed_varint(&reader->in) : cursor_varint(&reader->in);
@@ -31,14 +31,14 @@ static uint64_t read_factored(struct row_reader *reader, bool is_signed)
 }
 
 /* Passes over an expression and returns where it is. */
-static uint64_t read_expression(struct row_reader *reader)
+static uint64_t read_expression(struct cfi_reader *reader)
 {
     uint64_t offset = unwind_offset_of(reader->function->tables, &reader->in);
     cursor_part(&reader->in, cursor_varint(&reader->in));
     return offset;
 }
 
-static void set_column(struct row_reader *reader, uint64_t column, enum unwind_location location,
+static void set_column(struct cfi_reader *reader, uint64_t column, enum unwind_location location,
                        uint64_t operand)
 {
     if (column >= UNWIND_REGISTER_COUNT)
@@ -47,14 +47,14 @@ static void set_column(struct row_reader *reader, uint64_t column, enum unwind_l
     reader->row->operands[column] = narrow(reader, operand);
 }
 
-static void restore_column(struct row_reader *reader, uint64_t column)
+static void restore_column(struct cfi_reader *reader, uint64_t column)
 {
     if (column < UNWIND_REGISTER_COUNT)
         set_column(reader, column, reader->initial.locations[column],
                    (uint64_t)reader->initial.operands[column]);
 }
 
-static void read_cfa_register(struct row_reader *reader)
+static void read_cfa_register(struct cfi_reader *reader)
 {
     uint64_t number = cursor_varint(&reader->in);
     reader->in.failed |= number >= UNWIND_REGISTER_COUNT;
@@ -62,7 +62,7 @@ static void read_cfa_register(struct row_reader *reader)
 }
 
 /* The instructions whose first operand is a register. */
-static void run_column_instruction(struct row_reader *reader, uint8_t opcode)
+static void run_column_instruction(struct cfi_reader *reader, uint8_t opcode)
 {
     uint64_t column = cursor_varint(&reader->in);
     switch (opcode) {
@@ -103,7 +103,7 @@ static void run_column_instruction(struct row_reader *reader, uint8_t opcode)
 }
 
 /* False if `opcode` does not define the CFA. */
-static bool run_cfa_instruction(struct row_reader *reader, uint8_t opcode)
+static bool run_cfa_instruction(struct cfi_reader *reader, uint8_t opcode)
 {
     struct unwind_row *row = reader->row;
     if (opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_sf ||
@@ -129,12 +129,12 @@ static bool run_cfa_instruction(struct row_reader *reader, uint8_t opcode)
     }
 }
 
-static void advance(struct row_reader *reader, uint64_t units)
+static void advance(struct cfi_reader *reader, uint64_t units)
 {
     reader->location += units * reader->function->code_alignment;
 }
 
-static void run_extended_instruction(struct row_reader *reader, uint8_t opcode)
+static void run_extended_instruction(struct cfi_reader *reader, uint8_t opcode)
 {
     struct cursor *in = &reader->in;
     switch (opcode) {
@@ -168,7 +168,7 @@ static void run_extended_instruction(struct row_reader *reader, uint8_t opcode)
     }
 }
 
-static bool run_program(struct row_reader *reader, const struct cursor *program, uint64_t address)
+static bool run_program(struct cfi_reader *reader, const struct cursor *program, uint64_t address)
 {
     reader->in = *program;
     while (!reader->in.failed && cursor_left(&reader->in) > 0 && reader->location <= address) {
@@ -196,7 +196,7 @@ bool unwind_row_at(const struct unwind_function *function, uint64_t address, str
     if (function->return_column != UNWIND_RETURN)
         return false;
     *row = (struct unwind_row){.is_signal_frame = function->is_signal_frame};
-    struct row_reader reader = {.function = function, .location = function->start, .row = row};
+    struct cfi_reader reader = {.function = function, .location = function->start, .row = row};
     if (!run_program(&reader, &function->common_program, address))
         return false;
     reader.initial = *row;

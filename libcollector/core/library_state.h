@@ -18,7 +18,7 @@
 #include "common/format/control_block.h"
 #include "common/macros.h"
 #include "libcollector/core/binding.h"
-#include "libcollector/core/hooks.h"
+#include "libcollector/core/library_hooks.h"
 #include "libcollector/core/shared_signal.h"
 #include "libcollector/core/wrapped.h"
 

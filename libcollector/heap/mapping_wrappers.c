@@ -96,10 +96,10 @@ int wrap_munmap(void *address, size_t size)
 
 void *wrap_mremap(void *old_address, size_t old_size, size_t size, int flags, ...)
 {
-    va_list rest;
-    va_start(rest, flags);
-    void *wanted = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
-    va_end(rest);
+    va_list more;
+    va_start(more, flags);
+    void *wanted = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(more, void *) : NULL;
+    va_end(more);
     struct library_thread *thread = enter(MACHINE_FRAME());
     if (!thread)
         return library.real.mremap(old_address, old_size, size, flags, wanted);

@@ -1,7 +1,7 @@
 /* Traces mutexes, read-write locks and the other ways in which a thread waits for another. A lock
  * that is free costs one attempt to take it, and no reading of the clock. */
 #include "common/clock.h"
-#include "libcollector/locks/lock_order.h"
+#include "libcollector/locks/deadlock_detector.h"
 #include "libcollector/locks/lock_wait.h"
 
 #include <errno.h>
@@ -31,7 +31,7 @@ static bool has_lock(int error)
 }
 
 /* A request for a lock. With no deadline it waits for ever. */
-struct lock_request {
+struct lock_call {
     enum record_wait_kind kind;
     void *lock;
     const struct timespec *deadline;
@@ -39,7 +39,7 @@ struct lock_request {
     clockid_t clock;
 };
 
-static int try_lock(const struct lock_request *request)
+static int try_lock(const struct lock_call *request)
 {
     if (request->kind == WAIT_MUTEX)
         return library.real.pthread_mutex_trylock(request->lock);
@@ -53,7 +53,7 @@ static int try_lock(const struct lock_request *request)
      : (request)->deadline ? library.real.timed((request)->lock, (request)->deadline)              \
                            : library.real.plain((request)->lock))
 
-static int take_lock(const struct lock_request *request)
+static int take_lock(const struct lock_call *request)
 {
     if (request->kind == WAIT_MUTEX)
         return CALL_LOCK(request, pthread_mutex_lock, pthread_mutex_timedlock,
@@ -66,15 +66,14 @@ static int take_lock(const struct lock_request *request)
 }
 
 /* Most waits end before the threshold, so the first part is timed, and needs no stack or record. */
-static int wait_for_lock(const struct lock_request *request, const struct machine_frame *frame)
+static int wait_for_lock(const struct lock_call *request, const struct machine_frame *frame)
 {
     uint64_t threshold_ns = library.control.settings.sync_threshold_ns;
     int error = ETIMEDOUT;
     if (!request->deadline && threshold_ns >= TIMER_SLACK_NS) {
         struct timespec deadline =
             clock_timespec(clock_read_ns(CLOCK_REALTIME) + threshold_ns - TIMER_SLACK_NS);
-        error =
-            take_lock(&(struct lock_request){request->kind, request->lock, .deadline = &deadline});
+        error = take_lock(&(struct lock_call){request->kind, request->lock, .deadline = &deadline});
     }
     if (!has_lock(error)) {
         wait_announce(frame);
@@ -86,14 +85,14 @@ static int wait_for_lock(const struct lock_request *request, const struct machin
 
 /* With a bad deadline or clock the real call may fail where a trylock would succeed, so such a
  * request is passed on untraced. */
-static bool is_valid(const struct lock_request *request)
+static bool is_valid(const struct lock_call *request)
 {
     return (!request->deadline || (uint64_t)request->deadline->tv_nsec < NS_PER_S) &&
            (request->clock == CLOCK_REALTIME || request->clock == CLOCK_MONOTONIC);
 }
 
 /* `is_taken` says that a trylock has just found the lock taken. */
-static int acquire(struct lock_request request, bool is_taken, const struct machine_frame *frame)
+static int acquire(struct lock_call request, bool is_taken, const struct machine_frame *frame)
 {
     if ((library_mode() & LOCKS_OFF) || !is_valid(&request))
         return take_lock(&request);
@@ -116,8 +115,7 @@ static int acquire(struct lock_request request, bool is_taken, const struct mach
 
 TRACED int traced_lock(void *lock, enum record_wait_kind kind, bool is_taken)
 {
-    int error =
-        acquire((struct lock_request){.kind = kind, .lock = lock}, is_taken, MACHINE_FRAME());
+    int error = acquire((struct lock_call){.kind = kind, .lock = lock}, is_taken, MACHINE_FRAME());
     MACHINE_KEEP_FRAME();
     return error;
 }
@@ -125,8 +123,8 @@ TRACED int traced_lock(void *lock, enum record_wait_kind kind, bool is_taken)
 TRACED int traced_timed_lock(void *lock, enum record_wait_kind kind, bool has_clock,
                              clockid_t clock, const struct timespec *deadline)
 {
-    int error = acquire((struct lock_request){kind, lock, deadline, has_clock, clock}, false,
-                        MACHINE_FRAME());
+    int error =
+        acquire((struct lock_call){kind, lock, deadline, has_clock, clock}, false, MACHINE_FRAME());
     MACHINE_KEEP_FRAME();
     return error;
 }
@@ -134,7 +132,7 @@ TRACED int traced_timed_lock(void *lock, enum record_wait_kind kind, bool has_cl
 TRACED int traced_try(void *lock, enum record_wait_kind kind)
 {
     library_mode();
-    int error = try_lock(&(struct lock_request){.kind = kind, .lock = lock});
+    int error = try_lock(&(struct lock_call){.kind = kind, .lock = lock});
     if (has_lock(error))
         observe(DEADLOCK_TRIED, kind, lock, MACHINE_FRAME());
     return error;
@@ -226,7 +224,7 @@ static int acquire_c11(mtx_t *mutex, const struct timespec *deadline,
                        const struct machine_frame *frame)
 {
     return c11_result(
-        acquire((struct lock_request){WAIT_MUTEX, mutex, .deadline = deadline}, false, frame));
+        acquire((struct lock_call){WAIT_MUTEX, mutex, .deadline = deadline}, false, frame));
 }
 
 int wrap_mtx_lock(mtx_t *mutex)
@@ -304,7 +302,7 @@ static bool takes_semaphore_at_once(sem_t *semaphore, clockid_t clock,
 {
     int value = 0, saved_errno = errno;
     if (library.control.settings.sync_threshold_ns == 0 ||
-        !is_valid(&(struct lock_request){.deadline = deadline, .clock = clock}) ||
+        !is_valid(&(struct lock_call){.deadline = deadline, .clock = clock}) ||
         sem_getvalue(semaphore, &value) != 0 || value <= 0)
         return false;
     pthread_testcancel();

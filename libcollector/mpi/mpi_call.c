@@ -1,7 +1,7 @@
 #include "libcollector/mpi/mpi_call.h"
 
 #include "common/clock.h"
-#include "libcollector/extension.h"
+#include "libcollector/wrapper_extension.h"
 
 #include <dlfcn.h>
 #include <string.h>

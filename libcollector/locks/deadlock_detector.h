@@ -2,8 +2,8 @@
  * entered. `kind` is WAIT_MUTEX, WAIT_READ_LOCK or WAIT_WRITE_LOCK, and stack_capture(thread,
  * frame) gives the caller's stack. A wait on a condition variable releases its mutex and acquires
  * it. */
-#ifndef LIBCOLLECTOR_LOCKS_LOCK_ORDER_H
-#define LIBCOLLECTOR_LOCKS_LOCK_ORDER_H
+#ifndef LIBCOLLECTOR_LOCKS_DEADLOCK_DETECTOR_H
+#define LIBCOLLECTOR_LOCKS_DEADLOCK_DETECTOR_H
 
 #include "libcollector/locks/locks.h"
 

@@ -1,7 +1,7 @@
 /* The deadlock analyzer's part inside the target. Each thread lists the locks that it holds, and
  * records each new request that it makes while holding some; the analyzer finds the cycles that
  * could happen. A thread that is about to block looks here for a cycle that is happening. */
-#include "libcollector/locks/lock_order.h"
+#include "libcollector/locks/deadlock_detector.h"
 
 #include "common/clock.h"
 #include "common/glibc.h"
@@ -16,7 +16,7 @@ enum { HELD_LIMIT = 128, REMEMBERED_REQUESTS = 1 << 16 };
  */
 enum { TAG_COUNTER_BITS = 63 - (ARCH_ADDRESS_BITS - __builtin_ctz(ARCH_SMALLEST_PAGE)) };
 
-struct lock_use {
+struct used_lock {
     uint64_t identity;
     const void *lock;
     uint32_t stack;
@@ -29,13 +29,13 @@ struct deadlock_thread {
     uint32_t serial;
     pthread_t self;
     uint32_t held_count;
-    struct lock_use held[HELD_LIMIT];
+    struct used_lock held[HELD_LIMIT];
 
     /* Changed under the global lock. While `is_blocked` is set, `held` stays as it is and the
      * wanted lock exists.
      */
     bool is_blocked;
-    struct lock_use wanted;
+    struct used_lock wanted;
     uint64_t request;
     /* For the search, under the global lock: the thread that this one waits for, and the next to
      * visit.
@@ -96,7 +96,7 @@ static uint64_t identify(struct deadlock_thread *state, enum record_wait_kind ki
     return tag & TAG_MARK ? tag : (uintptr_t)lock;
 }
 
-static const struct lock_use *find_held(const struct deadlock_thread *state, const void *lock)
+static const struct used_lock *find_held(const struct deadlock_thread *state, const void *lock)
 {
     for (uint32_t i = MIN(state->held_count, (uint32_t)HELD_LIMIT); i-- > 0;)
         if (state->held[i].lock == lock)
@@ -104,13 +104,13 @@ static const struct lock_use *find_held(const struct deadlock_thread *state, con
     return NULL;
 }
 
-static uint64_t hash_use(uint64_t hash, const struct lock_use *use)
+static uint64_t hash_use(uint64_t hash, const struct used_lock *use)
 {
     return hash_number(hash_number(hash + use->identity) + ((uint64_t)use->stack << 8 | use->kind));
 }
 
 /* Returns the request's key. */
-static uint64_t record_request(struct library_thread *thread, const struct lock_use *wanted)
+static uint64_t record_request(struct library_thread *thread, const struct used_lock *wanted)
 {
     struct deadlock_thread *state = locks_of(thread)->deadlock;
     uint64_t key = hash_use((uint64_t)state->serial << 32 | (uint32_t)state->tid, wanted);
@@ -122,7 +122,7 @@ static uint64_t record_request(struct library_thread *thread, const struct lock_
     *remembered = key;
     struct stream *stream = &thread->stream;
     uint64_t now_ns = clock_now_ns();
-    for (const struct lock_use *held = state->held; held < state->held + state->held_count; held++)
+    for (const struct used_lock *held = state->held; held < state->held + state->held_count; held++)
         STREAM_WRITE(stream, lock_held, now_ns, .stack = held->stack, .lock = held->identity,
                      .object = (uintptr_t)held->lock, .kind = held->kind);
     STREAM_WRITE(stream, lock_wanted, now_ns, .stack = wanted->stack, .lock = wanted->identity,
@@ -136,7 +136,7 @@ static bool is_writer(const struct deadlock_thread *state, const pthread_rwlock_
 }
 
 /* A lock knows its owner even if it was taken before recording began, but not its readers. */
-static bool stands_in_way(const struct deadlock_thread *holder, const struct lock_use *wanted)
+static bool stands_in_way(const struct deadlock_thread *holder, const struct used_lock *wanted)
 {
     if (wanted->kind == WAIT_JOIN)
         return holder->self == (pthread_t)wanted->lock;
@@ -147,7 +147,7 @@ static bool stands_in_way(const struct deadlock_thread *holder, const struct loc
 }
 
 /* Whether glibc will fail the call with EDEADLK, as the thread holds the lock itself. */
-static bool will_be_refused(const struct deadlock_thread *state, const struct lock_use *wanted)
+static bool will_be_refused(const struct deadlock_thread *state, const struct used_lock *wanted)
 {
     if (!stands_in_way(state, wanted))
         return false;
@@ -197,7 +197,7 @@ static void record_cycle(struct library_thread *thread, const struct deadlock_th
     library.control.deadlocks_found++;
 }
 
-static void block(struct library_thread *thread, const struct lock_use *wanted)
+static void block(struct library_thread *thread, const struct used_lock *wanted)
 {
     struct deadlock_thread *state = locks_of(thread)->deadlock;
     if (will_be_refused(state, wanted))
@@ -214,7 +214,7 @@ static void block(struct library_thread *thread, const struct lock_use *wanted)
 
 static void release(struct deadlock_thread *state, const void *lock)
 {
-    const struct lock_use *held = find_held(state, lock);
+    const struct used_lock *held = find_held(state, lock);
     if (!held)
         return;
     state->held_count--;
@@ -237,7 +237,7 @@ void deadlock_observe(struct library_thread *thread, enum deadlock_step step,
         release(state, lock);
     if (step == DEADLOCK_RELEASING || step == DEADLOCK_FAILED)
         return;
-    struct lock_use use = {identify(state, kind, lock), lock, stack_capture(thread, frame), kind};
+    struct used_lock use = {identify(state, kind, lock), lock, stack_capture(thread, frame), kind};
     if (step == DEADLOCK_BLOCKING) {
         block(thread, &use);
         return;

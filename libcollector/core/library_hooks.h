@@ -2,8 +2,8 @@
  *
  * To add a kind of data, make a folder NAME that defines `const struct library_hooks NAME_hooks`,
  * and give it a row here. */
-#ifndef LIBCOLLECTOR_CORE_HOOKS_H
-#define LIBCOLLECTOR_CORE_HOOKS_H
+#ifndef LIBCOLLECTOR_CORE_LIBRARY_HOOKS_H
+#define LIBCOLLECTOR_CORE_LIBRARY_HOOKS_H
 
 #include "common/macros.h"
 

@@ -1,4 +1,4 @@
-#include "libcollector/extension.h"
+#include "libcollector/wrapper_extension.h"
 
 #include "common/clock.h"
 #include "libcollector/stacks/stack_capture.h"

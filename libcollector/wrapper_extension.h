@@ -1,6 +1,6 @@
 /* What libcollector.so offers to other wrapper libraries, such as those for MPI. */
-#ifndef LIBCOLLECTOR_EXTENSION_H
-#define LIBCOLLECTOR_EXTENSION_H
+#ifndef LIBCOLLECTOR_WRAPPER_EXTENSION_H
+#define LIBCOLLECTOR_WRAPPER_EXTENSION_H
 
 #include "common/format/records.h"
 
