@@ -32,6 +32,7 @@ analyzer_built_sources =
 collector_built_sources =
 analyzer_layers = $(common_sources) $(analyzer_sources)
 collector_layers = $(analyzer_layers) $(debugger_sources) $(collector_sources)
+engine_layers = $(collector_layers) $(engine_sources)
 BUILT_SOURCES += $(analyzer_built_sources) $(collector_built_sources)
 CLEANFILES += $(analyzer_built_sources) $(collector_built_sources)
 

@@ -1,10 +1,9 @@
 /* cdbx: the debugger. */
-#include "commands/dbx/session.h"
+#include "commands/dbx/dbx.h"
 #include "commands/dbx/startup.h"
 #include "commands/shell/terminal.h"
 #include "commands/shell/words.h"
 #include "common/array.h"
-#include "debugger/control/debugger.h"
 
 #include <getopt.h>
 
@@ -29,14 +28,14 @@ struct script_argument {
     const char *text;
 };
 
-struct request {
+struct cdbx_arguments {
     bool quiet, echoes, runs, is_batch;
     const char *startup_file;
     ARRAY(struct script_argument) scripts;
     struct words operands;
 };
 
-static struct error *take_option(struct request *request, int option, const char *argument)
+static struct error *take_option(struct cdbx_arguments *request, int option, const char *argument)
 {
     switch (option) {
     case 'c':
@@ -69,7 +68,7 @@ static struct error *take_option(struct request *request, int option, const char
 
 /* Options may follow the operands, except after `--` or the program of -r. */
 static struct error *parse_arguments(struct options *options, int argc, char **argv,
-                                     struct request *request)
+                                     struct cdbx_arguments *request)
 {
     static const struct option long_options[] = {{"batch", no_argument, NULL, OPTION_BATCH}, {0}};
 
@@ -96,7 +95,7 @@ static struct error *parse_arguments(struct options *options, int argc, char **a
     return NULL;
 }
 
-static struct error *run_command(struct session *session, const char *name, int count,
+static struct error *run_command(struct dbx *dbx, const char *name, int count,
                                  char *const *arguments)
 {
     AUTO_WORDS struct words words = {0};
@@ -104,82 +103,81 @@ static struct error *run_command(struct session *session, const char *name, int 
     words_add(&words, name);
     for (int i = 0; i < count; i++)
         words_add(&words, arguments[i]);
-    return shell_is_quitting(session->shell)
-               ? NULL
-               : shell_run_words(session->shell, words.count, words.items);
+    return shell_is_quitting(dbx->shell) ? NULL
+                                         : shell_run_words(dbx->shell, words.count, words.items);
 }
 
-static struct error *load_program(struct session *session, const struct request *request)
+static struct error *load_program(struct dbx *dbx, const struct cdbx_arguments *request)
 {
     const struct words *operands = &request->operands;
 
     if (operands->count == 0)
         return NULL;
     if (!request->runs)
-        return run_command(session, "debug", operands->count, operands->items);
-    TRY(run_command(session, "debug", 1, operands->items));
-    return run_command(session, "runargs", operands->count - 1, operands->items + 1);
+        return run_command(dbx, "debug", operands->count, operands->items);
+    TRY(run_command(dbx, "debug", 1, operands->items));
+    return run_command(dbx, "runargs", operands->count - 1, operands->items + 1);
 }
 
-static struct error *run_at_once(struct session *session)
+static struct error *run_at_once(struct dbx *dbx)
 {
-    if (!debugger_program(session->debugger))
+    if (!session_program(dbx->session))
         return NULL;
-    TRY(run_command(session, "run", 0, NULL));
-    if (debugger_last_stop(session->debugger)->reason == STOP_EXITED)
-        shell_quit(session->shell, SHELL_USUAL_STATUS);
+    TRY(run_command(dbx, "run", 0, NULL));
+    if (session_last_stop(dbx->session)->reason == STOP_EXITED)
+        shell_quit(dbx->shell, SHELL_USUAL_STATUS);
     return NULL;
 }
 
 /* Only a batch ends at an error; otherwise it is printed, and the session goes on. */
-static struct error *check(struct session *session, const struct request *request,
+static struct error *check(struct dbx *dbx, const struct cdbx_arguments *request,
                            struct error *error)
 {
     if (request->is_batch)
         return error;
-    shell_report(session->shell, error);
+    shell_report(dbx->shell, error);
     return NULL;
 }
 
-static struct error *start(struct session *session, const struct request *request)
+static struct error *start(struct dbx *dbx, const struct cdbx_arguments *request)
 {
-    struct shell *shell = session->shell;
+    struct shell *shell = dbx->shell;
 
-    session->quiet = request->quiet;
+    dbx->quiet = request->quiet;
     shell_set_echo(shell, request->echoes);
     shell_set_keep_going(shell, !request->is_batch);
-    TRY(check(session, request, startup_read_files(session, request->startup_file)));
-    TRY(check(session, request, load_program(session, request)));
+    TRY(check(dbx, request, startup_read_files(dbx, request->startup_file)));
+    TRY(check(dbx, request, load_program(dbx, request)));
     ARRAY_FOREACH(script, &request->scripts) {
         if (!shell_is_quitting(shell))
-            TRY(check(session, request,
+            TRY(check(dbx, request,
                       (script->is_file ? shell_run_file : shell_run_script)(shell, script->text)));
     }
-    return request->runs ? check(session, request, run_at_once(session)) : NULL;
+    return request->runs ? check(dbx, request, run_at_once(dbx)) : NULL;
 }
 
-static int run_session(const struct options *options, const struct request *request)
+static int run_session(const struct options *options, const struct cdbx_arguments *request)
 {
-    struct session *session;
+    struct dbx *dbx;
 
-    if (terminal_report(session_create(options, &session)))
+    if (terminal_report(dbx_create(options, &dbx)))
         return EXIT_FAILURE;
 
-    bool failed = terminal_report(start(session, request));
+    bool failed = terminal_report(start(dbx, request));
     if (request->is_batch)
-        failed |= debugger_crashed(session->debugger);
+        failed |= session_has_crashed(dbx->session);
     else
-        failed = !shell_interact(session->shell);
+        failed = !shell_interact(dbx->shell);
 
-    int status = shell_exit_status(session->shell, failed ? EXIT_FAILURE : EXIT_SUCCESS);
-    session_destroy(session);
+    int status = shell_exit_status(dbx->shell, failed ? EXIT_FAILURE : EXIT_SUCCESS);
+    dbx_destroy(dbx);
     return status;
 }
 
 int main(int argc, char **argv)
 {
     struct options options = {.program = "cdbx", .usage = usage};
-    struct request request = {0};
+    struct cdbx_arguments request = {0};
     int status = STATUS_USAGE;
 
     /* The target writes to the same stream, and the lines of both must stay in order. */

@@ -1,3 +1,3 @@
 noinst_PROGRAMS += cdbx
-cdbx_SOURCES = commands/cdbx.c $(dbx_sources) $(shell_sources) $(print_sources) $(collector_layers)
+cdbx_SOURCES = commands/cdbx.c $(dbx_sources) $(shell_sources) $(print_sources) $(engine_layers)
 nodist_cdbx_SOURCES = $(analyzer_built_sources) $(collector_built_sources)

@@ -1,6 +1,6 @@
 if HAVE_CHECK
 check_PROGRAMS = testsuite/unit-tests
-testsuite_unit_tests_SOURCES = $(unit_sources) $(shell_sources) $(print_sources) $(collector_layers)
+testsuite_unit_tests_SOURCES = $(unit_sources) $(shell_sources) $(print_sources) $(engine_layers)
 nodist_testsuite_unit_tests_SOURCES = $(analyzer_built_sources) $(collector_built_sources)
 testsuite_unit_tests_LDADD = $(CHECK_LIBS) $(LDADD)
 endif
@@ -10,7 +10,7 @@ EXTRA_PROGRAMS = testsuite/fuzzer
 testsuite_fuzzer_SOURCES = testsuite/fuzz/commands.c testsuite/fuzz/configuration.c \
 	testsuite/fuzz/confinement.c testsuite/fuzz/experiment.c testsuite/fuzz/expression.c \
 	testsuite/fuzz/fuzz.h testsuite/fuzz/main.c testsuite/fuzz/reports.c testsuite/fuzz/unwind.c \
-	$(dbx_sources) $(shell_sources) $(print_sources) $(collector_layers)
+	$(dbx_sources) $(shell_sources) $(print_sources) $(engine_layers)
 nodist_testsuite_fuzzer_SOURCES = $(analyzer_built_sources) $(collector_built_sources)
 testsuite_fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer \
 	-Wl,--wrap=fork,--wrap=posix_spawn,--wrap=ptrace,--wrap=ZSTD_compress2 \

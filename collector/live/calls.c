@@ -4,9 +4,9 @@
 #include "common/memory.h"
 #include "common/symbols/inlined_copy.h"
 #include "common/symbols/names.h"
+#include "debugger/control/breakpoint.h"
 #include "debugger/control/observer.h"
-#include "debugger/events/breakpoint.h"
-#include "debugger/events/return_watch.h"
+#include "debugger/control/return_watch.h"
 
 struct open_call {
     struct timed_call call;

@@ -224,7 +224,7 @@ static void on_launch_failed(void *data)
         recording_discard(TAKE(extension->prepared));
 }
 
-static void on_started(void *data, struct process *process UNUSED)
+static void on_started(void *data, struct process *process UNUSED, enum start_origin origin UNUSED)
 {
     struct extension *extension = data;
     if (!extension->prepared)
@@ -245,9 +245,10 @@ static void on_resuming(void *data)
 }
 
 /* Such as "parse (input.c:12)". */
-static char *describe_place(struct debugger *debugger, const struct stop *stop)
+static char *describe_place(struct debugger *debugger)
 {
-    struct stack *stack = stack_create(debugger_thread(debugger), stop->hidden_inline_frames);
+    struct stack *stack = stack_create(
+        debugger_thread(debugger), debugger_unentered_inlines(debugger, debugger_thread(debugger)));
     const struct frame *frame = stack_frame(stack, 0);
     char *place = !frame ? NULL
                   : frame->source.file
@@ -274,7 +275,7 @@ static void on_stopped(void *data, const struct stop *stop)
     recording_set_stopped(recording, true);
     recording_flush(recording);
     if (recording_settings(recording)->dbxsample && !extension->will_detach) {
-        AUTO_FREE char *place = describe_place(extension->debugger, stop);
+        AUTO_FREE char *place = describe_place(extension->debugger);
         recording_sample(recording, SAMPLE_STOP, place);
     }
     recording_keep_objects(recording);
@@ -410,6 +411,8 @@ struct error *extension_start_detached(struct extension *extension, bool paused,
         debugger_set_catch(extension->debugger, signal, false);
     if (extension->hazard)
         TRY(debugger_continue(extension->debugger, 0));
+    while (debugger_state(extension->debugger) != RUN_IDLE)
+        debugger_poll(extension->debugger, -1);
     if (!extension->recording || extension->hazard)
         return error_format("collection did not start");
     recording_set_stopped(extension->recording, false);

@@ -3,11 +3,8 @@
 #include "collector/live/live.h"
 #include "common/clock.h"
 #include "common/format/control_block.h"
-#include "common/units.h"
+#include "debugger/control/breakpoint.h"
 #include "debugger/control/observer.h"
-#include "debugger/events/breakpoint.h"
-
-#include <inttypes.h>
 
 struct heap_limit {
     uint64_t bytes;
@@ -18,7 +15,8 @@ struct heap_limit {
 #define FOREACH_ENABLED(handler, live, wanted_kind)                                                \
     ARRAY_FOREACH(each_event, &(live)->traced_events)                                              \
         for (struct handler *handler = each_event->handler;                                        \
-             handler && handler->enabled && handler->kind == (wanted_kind); handler = NULL)
+             handler && handler_is_enabled(handler) && handler->kind == (wanted_kind);             \
+             handler = NULL)
 
 static struct heap_limit *limit_of(const struct handler *handler)
 {
@@ -60,7 +58,8 @@ static uint64_t correct_live_bytes(struct live *live, struct control_triggers *t
     return MAX(triggers->live_bytes, 0);
 }
 
-/* Threads that allocate together all reach the trigger, and the news of the later ones is old. */
+/* Threads that allocate together all reach the trigger. A size from before the handler last fired
+ * must not rearm it. */
 static void note_heap_size(const struct live *live, uint64_t bytes, uint64_t time_ns)
 {
     FOREACH_ENABLED(handler, live, &heapsize_event) {
@@ -99,7 +98,7 @@ static void check_heap_size(struct live *live, struct control_triggers *triggers
     debugger_hold(live->debugger);
 
     struct thread *thread = process_thread_by_tid(debugger_process(live->debugger), tid);
-    if (!thread || !live_recording_with(live, TRACING_HEAP))
+    if (!thread || !live_recording_with(live, DATA_HEAP))
         return;
 
     uint64_t bytes = correct_live_bytes(live, triggers);
@@ -111,11 +110,12 @@ static void check_heap_size(struct live *live, struct control_triggers *triggers
         if (limit->is_passed || bytes <= limit->bytes)
             continue;
 
-        AUTO_FREE char *message = string_format("the live heap has passed %s: %" PRIu64 " bytes",
-                                                units_format_size(limit->bytes).text, bytes);
         limit->is_passed = true;
         limit->passed_ns = clock_now_ns();
-        handler_trigger(handler, thread, message);
+        handler_trigger(handler, thread,
+                        &(struct stop_cause){.is_inside_library = true,
+                                             .fields = {CAUSE_NUMBER("limit_bytes", limit->bytes),
+                                                        CAUSE_NUMBER("live_bytes", bytes)}});
     }
     write_limits(live, triggers);
 }
@@ -123,19 +123,20 @@ static void check_heap_size(struct live *live, struct control_triggers *triggers
 static void check_allocation(const struct live *live, struct thread *thread, uint64_t bytes,
                              uint64_t block)
 {
-    AUTO_FREE char *message = string_format("allocation of %" PRIu64 " bytes (%s) at %#" PRIx64,
-                                            bytes, units_format_size(bytes).text, block);
+    struct stop_cause cause = {
+        .is_inside_library = true,
+        .fields = {CAUSE_NUMBER("bytes", bytes), CAUSE_ADDRESS("address", block)}};
 
     FOREACH_ENABLED(handler, live, &alloc_event) {
         if (bytes >= limit_of(handler)->bytes)
-            handler_trigger(handler, thread, message);
+            handler_trigger(handler, thread, &cause);
     }
 }
 
 static void on_trigger(void *data, struct thread *thread)
 {
     struct live *live = data;
-    struct recording *recording = live_recording_with(live, TRACING_HEAP);
+    struct recording *recording = live_recording_with(live, DATA_HEAP);
     uint32_t kind = thread_register(thread, registers_argument(0));
     uint64_t bytes = thread_register(thread, registers_argument(1));
     uint64_t block = thread_register(thread, registers_argument(2));
@@ -163,7 +164,7 @@ static void plant_trigger(struct live *live)
 
 void heap_events_arm(struct live *live)
 {
-    struct recording *recording = live_recording_with(live, TRACING_HEAP);
+    struct recording *recording = live_recording_with(live, DATA_HEAP);
     bool watches_size = false;
 
     if (!recording)
@@ -179,31 +180,17 @@ void heap_events_arm(struct live *live)
         plant_trigger(live);
 }
 
-static struct error *create(struct handler *handler, size_t count, char *const *words)
+static struct error *create(struct handler *handler)
 {
-    struct live *live = handler->context;
-    struct heap_limit limit = {0};
-    AUTO_FREE char *size = count == 1 || count == 2
-                               ? string_format("%s%s", words[0], count == 2 ? words[1] : "")
-                               : NULL;
+    struct heap_limit limit = {.bytes = handler->request.event.bytes};
 
-    if (!size)
-        return error_format("%s takes a size, such as 100MB", handler->kind->name);
-    TRY(error_prefix(units_parse_size(size, 1, &limit.bytes), "%s", handler->kind->name));
-    if (limit.bytes == 0)
-        return error_format("%s needs a size above 0, such as 100MB", handler->kind->name);
-    TRY(live_add_traced_event(live, handler, TRACING_HEAP));
     handler->state = memory_copy(&limit, sizeof limit);
-    return NULL;
+    return live_add_traced_event(handler, DATA_HEAP);
 }
 
-static void destroy(struct handler *handler)
-{
-    live_remove_traced_event(handler->context, handler);
-    free(handler->state);
-}
-
-const struct event_kind heapsize_event = {
-    .name = "heapsize", .usage = "SIZE", .create = create, .destroy = destroy};
-const struct event_kind alloc_event = {
-    .name = "alloc", .usage = "SIZE", .create = create, .destroy = destroy};
+/* Both take `bytes`. The cause of `heapsize` has limit_bytes and live_bytes, and that of `alloc`
+ * has bytes and address. */
+const struct event_kind heapsize_event = {"heapsize", EVENT_NEEDS_BYTES, create,
+                                          .destroy = live_remove_traced_event};
+const struct event_kind alloc_event = {"alloc", EVENT_NEEDS_BYTES, create,
+                                       .destroy = live_remove_traced_event};

@@ -1,6 +1,7 @@
 #include "collector/live/leak_roots.h"
 
 #include "collector/live/leak_registers.h"
+#include "common/arch/arch.h"
 #include "common/file.h"
 #include "common/format/control_block.h"
 #include "common/format/events.h"
@@ -11,21 +12,20 @@
 #include <unistd.h>
 
 enum {
-    PAGE_BYTES = 4096,
     PAGEMAP_BATCH = 512,
-    CONTROL_BLOCK_ALIGNMENT = 64,
+    THREAD_STRUCTURE_ALIGNMENT = 64,
     ARENA_HEAP_BYTES = 64 << 20, /* glibc's HEAP_MAX_SIZE, to which such a heap is aligned */
 };
 
 #define PAGE_PRESENT_OR_SWAPPED (UINT64_C(3) << 62)
 
-struct range {
+struct memory_range {
     uint64_t start, end;
 };
 
-typedef ARRAY(struct range) range_array;
+typedef ARRAY(struct memory_range) memory_range_array;
 
-struct roots {
+struct leak_roots {
     struct process *process;
     struct recording *recording;
     struct leak_search *search;
@@ -50,38 +50,39 @@ static bool is_anonymous(const struct process_mapping *mapping)
 }
 
 /* Programs reserve far more than they touch, and reading the rest would only give zeros. */
-static void find_touched(const struct roots *roots, const struct process_mapping *mapping,
-                         range_array *touched)
+static void find_touched(const struct leak_roots *roots, const struct process_mapping *mapping,
+                         memory_range_array *touched)
 {
-    uint64_t entries[PAGEMAP_BATCH];
+    uint64_t entries[PAGEMAP_BATCH], page_bytes = (uint64_t)getpagesize();
 
     for (uint64_t address = mapping->start; address < mapping->end;) {
-        size_t count = MIN((mapping->end - address) / PAGE_BYTES, PAGEMAP_BATCH);
+        size_t count = MIN((mapping->end - address) / page_bytes, PAGEMAP_BATCH);
         ssize_t size = count * sizeof *entries;
         bool is_known =
             is_anonymous(mapping) &&
-            pread(roots->pagemap, entries, size, address / PAGE_BYTES * sizeof *entries) == size;
+            pread(roots->pagemap, entries, size, address / page_bytes * sizeof *entries) == size;
 
-        for (size_t i = 0; i < count; i++, address += PAGE_BYTES) {
+        for (size_t i = 0; i < count; i++, address += page_bytes) {
             if (is_known && !(entries[i] & PAGE_PRESENT_OR_SWAPPED))
                 continue;
             if (touched->count == 0 || ARRAY_LAST(touched)->end != address)
-                ARRAY_PUSH(touched, (struct range){address, address});
-            ARRAY_LAST(touched)->end += PAGE_BYTES;
+                ARRAY_PUSH(touched, (struct memory_range){address, address});
+            ARRAY_LAST(touched)->end += page_bytes;
         }
     }
 }
 
 /* The address of the lowest thread structure in `touched`, or 0. */
-static uint64_t find_control_block(const struct roots *roots, const range_array *touched)
+static uint64_t find_control_block(const struct leak_roots *roots,
+                                   const memory_range_array *touched)
 {
-    uint64_t words[PAGE_BYTES / sizeof(uint64_t)];
+    uint64_t words[ARCH_SMALLEST_PAGE / sizeof(uint64_t)];
 
     ARRAY_FOREACH(range, touched) {
-        for (uint64_t page = range->start; page < range->end; page += PAGE_BYTES) {
+        for (uint64_t page = range->start; page < range->end; page += ARCH_SMALLEST_PAGE) {
             size_t size = process_read_some(roots->process, page, words, sizeof words);
 
-            for (size_t offset = 0; offset < size; offset += CONTROL_BLOCK_ALIGNMENT)
+            for (size_t offset = 0; offset < size; offset += THREAD_STRUCTURE_ALIGNMENT)
                 if (leak_registers_is_control_block(page + offset, &words[offset / sizeof *words]))
                     return page + offset;
         }
@@ -91,8 +92,9 @@ static uint64_t find_control_block(const struct roots *roots, const range_array 
 
 /* Where the used part of a mapping starts, if it may be a stack. glibc keeps the stacks of ended
  * threads for reuse, with all their stale pointers; its structure for the thread is at the top. */
-static uint64_t start_of_live_part(const struct roots *roots, const struct process_mapping *mapping,
-                                   const range_array *touched)
+static uint64_t start_of_live_part(const struct leak_roots *roots,
+                                   const struct process_mapping *mapping,
+                                   const memory_range_array *touched)
 {
     uint64_t lowest = mapping->end;
 
@@ -115,7 +117,7 @@ static uint64_t start_of_live_part(const struct roots *roots, const struct proce
 }
 
 /* The end of the heap of one of glibc's further arenas that starts at `address`, or 0. */
-static uint64_t end_of_arena_heap(const struct roots *roots, uint64_t address)
+static uint64_t end_of_arena_heap(const struct leak_roots *roots, uint64_t address)
 {
     struct {
         uint64_t arena, previous, size, writable_size;
@@ -124,18 +126,19 @@ static uint64_t end_of_arena_heap(const struct roots *roots, uint64_t address)
     if (process_read_some(roots->process, address, &header, sizeof header) != sizeof header)
         return 0;
 
-    bool is_heap =
-        header.arena % ARENA_HEAP_BYTES < PAGE_BYTES && header.previous % ARENA_HEAP_BYTES == 0 &&
-        header.size > 0 && header.size <= header.writable_size &&
-        header.writable_size <= ARENA_HEAP_BYTES && header.writable_size % PAGE_BYTES == 0;
+    bool is_heap = header.arena % ARENA_HEAP_BYTES < ARCH_SMALLEST_PAGE &&
+                   header.previous % ARENA_HEAP_BYTES == 0 && header.size > 0 &&
+                   header.size <= header.writable_size &&
+                   header.writable_size <= ARENA_HEAP_BYTES &&
+                   header.writable_size % ARCH_SMALLEST_PAGE == 0;
     return is_heap ? address + header.writable_size : 0;
 }
 
 /* The collector's state for a thread starts a page, and holds the last block that it saw. */
-static void add_range(struct roots *roots, uint64_t start, uint64_t end, bool is_allocators)
+static void add_range(struct leak_roots *roots, uint64_t start, uint64_t end, bool is_allocators)
 {
     while (start < end) {
-        uint64_t page_end = MIN(start - start % PAGE_BYTES + PAGE_BYTES, end);
+        uint64_t page_end = MIN(start - start % ARCH_SMALLEST_PAGE + ARCH_SMALLEST_PAGE, end);
 
         if (leak_search_read(roots->search, start) == CONTROL_PRIVATE_MARK + start) {
             uint64_t size =
@@ -149,8 +152,8 @@ static void add_range(struct roots *roots, uint64_t start, uint64_t end, bool is
     }
 }
 
-static void add_touched(struct roots *roots, const range_array *touched, struct range part,
-                        bool is_allocators)
+static void add_touched(struct leak_roots *roots, const memory_range_array *touched,
+                        struct memory_range part, bool is_allocators)
 {
     ARRAY_FOREACH(range, touched) {
         if (range->end > part.start && range->start < part.end)
@@ -165,10 +168,10 @@ static bool is_c_library(const char *path)
 }
 
 /* The kernel joins neighbouring anonymous mappings, so one may hold several arenas and more. */
-static void add_mapping(struct roots *roots, const struct process_mapping *mapping,
+static void add_mapping(struct leak_roots *roots, const struct process_mapping *mapping,
                         bool may_be_stack)
 {
-    AUTO_ARRAY range_array touched = {0};
+    AUTO_ARRAY memory_range_array touched = {0};
     bool is_heap = strcmp(mapping->path, "[heap]") == 0;
 
     if (is_heap && roots->all_blocks)
@@ -183,17 +186,17 @@ static void add_mapping(struct roots *roots, const struct process_mapping *mappi
 
             if (!heap_end)
                 continue;
-            add_touched(roots, &touched, (struct range){start, heap}, false);
+            add_touched(roots, &touched, (struct memory_range){start, heap}, false);
             if (!roots->all_blocks)
-                add_touched(roots, &touched, (struct range){heap, heap_end}, true);
+                add_touched(roots, &touched, (struct memory_range){heap, heap_end}, true);
             start = heap_end;
         }
     }
-    add_touched(roots, &touched, (struct range){start, mapping->end},
+    add_touched(roots, &touched, (struct memory_range){start, mapping->end},
                 is_heap || is_c_library(mapping->path));
 }
 
-static bool may_hold_pointers(const struct roots *roots, const struct process_mapping *mapping)
+static bool may_hold_pointers(const struct leak_roots *roots, const struct process_mapping *mapping)
 {
     const char *path = mapping->path;
     bool is_device = text_starts_with(path, "/dev/") && !text_starts_with(path, "/dev/zero") &&
@@ -204,17 +207,17 @@ static bool may_hold_pointers(const struct roots *roots, const struct process_ma
            strcmp(path, recording_library(roots->recording) ?: "/") != 0;
 }
 
-static void add_mappings(struct roots *roots, const struct process_mappings *mappings)
+static void add_mappings(struct leak_roots *roots, const struct process_mappings *mappings)
 {
     for (size_t i = 0; i < mappings->count; i++) {
         const struct process_mapping *mapping = &mappings->items[i];
-        bool follows_guard = i > 0 && mapping[-1].end == mapping->start && !mapping[-1].readable &&
-                             is_anonymous(&mapping[-1]);
+        bool follows_guard_page = i > 0 && mapping[-1].end == mapping->start &&
+                                  !mapping[-1].readable && is_anonymous(&mapping[-1]);
 
         if (may_hold_pointers(roots, mapping))
             add_mapping(roots, mapping,
                         strcmp(mapping->path, "[stack]") == 0 ||
-                            (follows_guard && is_anonymous(mapping)));
+                            (follows_guard_page && is_anonymous(mapping)));
     }
 }
 
@@ -229,7 +232,7 @@ struct error *leak_roots_judge(struct debugger *debugger, struct recording *reco
 
     AUTO_FREE char *pagemap_path = string_format("/proc/%d/pagemap", tid);
     AUTO_CLOSE int pagemap = open(pagemap_path, O_RDONLY | O_CLOEXEC);
-    struct roots roots = {
+    struct leak_roots roots = {
         .process = process,
         .recording = recording,
         .search =

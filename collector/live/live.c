@@ -1,48 +1,80 @@
 #include "collector/live/live.h"
 
 #include "analyzer/model/stacks.h"
+#include "collector/live/spans.h"
+#include "collector/live/thread_events.h"
 #include "collector/recording/preload.h"
 #include "collector/recording/recorder.h"
-#include "common/clock.h"
 #include "common/file.h"
+#include "common/format/wrapped.def"
 #include "common/text.h"
-#include "common/units.h"
+#include "debugger/control/breakpoint.h"
 #include "debugger/control/observer.h"
-#include "debugger/events/breakpoint.h"
 
-#include <ctype.h>
+/* The library may do the work of these without calling the originals. */
+static const char *const replaced_functions[] = {WRAPPED_REPLACED(WRAPPED_NAME) NULL};
 
-static const char *const tracing_names[] = {[TRACING_HEAP] = "heaptrace on",
-                                            [TRACING_LOCKS] = "synctrace on",
-                                            [TRACING_DEADLOCKS] = "tha deadlock"};
-
-static bool has_tracing(const struct settings *settings, enum tracing tracing)
-{
-    return tracing == TRACING_HEAP    ? settings->heaptrace
-           : tracing == TRACING_LOCKS ? settings->synctrace
-                                      : settings->tha_deadlock;
-}
-
-static void switch_on(struct settings *settings, enum tracing tracing)
-{
-    settings->heaptrace |= tracing == TRACING_HEAP;
-    settings->synctrace |= tracing == TRACING_LOCKS;
-    settings->tha_deadlock |= tracing == TRACING_DEADLOCKS;
-}
-
-struct recording *live_recording_with(const struct live *live, enum tracing tracing)
+struct recording *live_recording_with(const struct live *live, enum data_kind kind)
 {
     struct recording *recording = extension_recording(live->extension);
 
     return recording && recording_library(recording) &&
-                   has_tracing(recording_settings(recording), tracing)
+                   (settings_kinds(recording_settings(recording)) & kind)
                ? recording
                : NULL;
 }
 
+static bool is_system_file(const struct module *module)
+{
+    return path_is_among_system_libraries(module->path) ||
+           text_starts_with(module->path, "/usr/bin/") || *module->path == '[';
+}
+
+/* The analysis shares the symbols that the debugger has read. That is only for the system's files:
+ * a rebuild can overwrite the user's own, so those come from the experiment's archive. */
+static struct symbols *lend_symbols(void *debugger, const struct symbols_build_id *id)
+{
+    const struct process *process = debugger_process(debugger);
+
+    for (struct module *module = process ? process->modules : NULL; module; module = module->next) {
+        struct symbols *symbols = is_system_file(module) ? module_symbols(module) : NULL;
+
+        if (symbols && symbols_build_id_equal(symbols_build_id(symbols), id))
+            return symbols;
+    }
+    return NULL;
+}
+
+struct error *live_load_experiment(struct live *live)
+{
+    const char *path = extension_last_path(live->extension);
+
+    if (live->loaded_number && live->loaded_number == live->experiment_number)
+        return NULL;
+    if (!path)
+        return error_of_kind(ERROR_STATE,
+                             "there is no experiment to ask; \"collector enable\" starts one");
+    view_clear(&live->view);
+    analysis_borrow_symbols(live->view.analysis, lend_symbols, live->debugger);
+    TRY(view_add_experiment(&live->view, path));
+    live->loaded_number = live->experiment_number;
+    return NULL;
+}
+
+struct error *live_update_view(struct live *live)
+{
+    struct recording *recording = extension_recording(live->extension);
+
+    if (recording)
+        recording_flush(recording);
+    TRY(live_load_experiment(live));
+    return analysis_update(live->view.analysis);
+}
+
 struct error *live_analysis(struct live *live, struct analysis **analysis, uint32_t *process)
 {
-    TRY(live->analysis_source(live->analysis_context, analysis));
+    TRY(live_update_view(live));
+    *analysis = live->view.analysis;
     *process = analysis_find_process(*analysis, live->recorded_pid);
     return *process == ANY_PROCESS
                ? error_format("the experiment holds nothing of this process yet")
@@ -68,19 +100,13 @@ bool live_is_collector(const struct module *module)
     return text_starts_with(module->name, LIBRARY_NAME);
 }
 
-bool live_is_system_file(const struct module *module)
-{
-    return path_is_among_system_libraries(module->path) ||
-           text_starts_with(module->path, "/usr/bin/") || *module->path == '[';
-}
-
 static bool is_system_frame(const struct frame *frame)
 {
     const struct module *module = frame->module;
 
     if (source_is_from_system(frame->source.file))
         return true;
-    return !module || (module != module->process->modules && live_is_system_file(module));
+    return !module || (module != module->process->modules && is_system_file(module));
 }
 
 const struct frame *live_user_frame(struct stack *stack)
@@ -97,39 +123,29 @@ const struct frame *live_user_frame(struct stack *stack)
     return stack_frame(stack, first) ?: stack_frame(stack, 0);
 }
 
-struct error *live_parse_time(const struct handler *handler, size_t count, char *const *words,
-                              uint64_t *time_ns)
+struct error *live_add_traced_event(struct handler *handler, enum data_kind kind)
 {
-    const struct event_kind *kind = handler->kind;
-
-    if (count < 1 || count > 2 || (count == 2 && !isalpha((unsigned char)words[1][0])))
-        return error_format("%s takes %s, with a time such as 50ms", kind->name, kind->usage);
-
-    AUTO_FREE char *time = string_format("%s%s", words[0], count == 2 ? words[1] : "");
-    return error_prefix(units_parse_time(time, 0, NS_PER_MS, time_ns), "%s", kind->name);
-}
-
-struct error *live_add_traced_event(struct live *live, struct handler *handler,
-                                    enum tracing tracing)
-{
+    struct live *live = handler->context;
     struct settings *settings = extension_settings(live->extension);
-    const char *name = tracing_names[tracing];
+    const char *name = data_kind_row(kind)->setting;
 
-    if (extension_recording(live->extension) && !live_recording_with(live, tracing))
+    if (extension_recording(live->extension) && !live_recording_with(live, kind))
         return error_format("%s needs tracing that the open experiment lacks; start another with "
                             "\"collector disable %s enable\"",
                             handler->kind->name, name);
-    if (!has_tracing(settings, tracing)) {
-        switch_on(settings, tracing);
+    if (!(settings_kinds(settings) & kind)) {
+        settings_switch_on(settings, kind);
         debugger_warn(live->debugger, error_format("%s needs \"collector %s\", which is now set",
                                                    handler->kind->name, name));
     }
-    ARRAY_PUSH(&live->traced_events, (struct traced_event){handler, tracing, true});
+    ARRAY_PUSH(&live->traced_events, (struct traced_event){handler, kind, true});
     return NULL;
 }
 
-void live_remove_traced_event(struct live *live, const struct handler *handler)
+void live_remove_traced_event(struct handler *handler)
 {
+    struct live *live = handler->context;
+
     for (size_t i = live->traced_events.count; i-- > 0;)
         if (live->traced_events.items[i].handler == handler)
             ARRAY_REMOVE(&live->traced_events, i);
@@ -142,7 +158,7 @@ static void enable_for_new_events(struct live *live)
     bool is_needed = false;
 
     ARRAY_FOREACH(event, &live->traced_events) {
-        if (event->handler->enabled) {
+        if (handler_is_enabled(event->handler)) {
             is_needed |= event->is_new;
             event->is_new = false;
         }
@@ -154,11 +170,11 @@ static void enable_for_new_events(struct live *live)
 static void warn_of_idle_events(struct live *live)
 {
     ARRAY_FOREACH(event, &live->traced_events) {
-        if (event->handler->enabled && !live_recording_with(live, event->tracing))
+        if (handler_is_enabled(event->handler) && !live_recording_with(live, event->kind))
             debugger_warn(
                 live->debugger,
                 error_format("handler %d cannot fire without an open experiment that has %s",
-                             event->handler->id, tracing_names[event->tracing]));
+                             event->handler->id, data_kind_row(event->kind)->setting));
     }
 }
 
@@ -171,11 +187,7 @@ static struct error *on_launching(void *data, UNUSED struct launch *launch)
 /* The body of a `when` may have changed the handlers. */
 static void on_released(void *data)
 {
-    struct live *live = data;
-
-    live->slow_call.tid = 0;
-    live->is_own_event = false;
-    heap_events_arm(live);
+    heap_events_arm(data);
 }
 
 static void on_resuming(void *data)
@@ -185,30 +197,15 @@ static void on_resuming(void *data)
     on_released(data);
 }
 
-/* Threads that fire together are reported one by one, so nothing is noted before their turn. */
-static void on_handler_fired(void *data, struct handler *handler, struct thread *thread,
-                             UNUSED const char *message)
-{
-    struct live *live = data;
-
-    if (handler->kind == &slow_event)
-        live->slow_call = slow_event_call(handler, thread->tid);
-    live->is_own_event |= handler->context == live;
-}
-
 static void on_stopped(void *data, UNUSED const struct stop *stop)
 {
     const struct live *live = data;
-    const struct debugger *debugger = live->debugger;
     struct recording *recording = extension_recording(live->extension);
 
-    /* Other observers take their time before the extension hears of the stop. */
+    /* Observers that come before the extension may be slow, and their time must not count as
+     * running. */
     if (recording && !extension_is_injecting(live->extension))
         recording_set_stopped(recording, true);
-    for (struct handler *handler = handler_after(debugger, 0); handler;
-         handler = handler_after(debugger, handler->id))
-        if (handler->caused_stop)
-            on_handler_fired(data, handler, debugger_thread(debugger), NULL);
 }
 
 static void on_module_loaded(void *data, struct module *module)
@@ -227,7 +224,6 @@ static const struct observer observer = {
     .module_loaded = on_module_loaded,
     .module_unloaded = on_module_unloaded,
     .stopped = on_stopped,
-    .handler_fired = on_handler_fired,
     .launching = on_launching,
     .resuming = on_resuming,
     .released = on_released,
@@ -237,39 +233,47 @@ static void on_opened(void *context, struct recording *recording)
 {
     struct live *live = context;
 
+    live->experiment_number++;
     live->recorded_pid = recording_target(recording)->pid;
     heap_events_arm(live);
-    if (recording_settings(recording)->synctrace && recording_plan(recording)->is_running)
+    if ((settings_kinds(recording_settings(recording)) & DATA_LOCKS) &&
+        recording_plan(recording)->is_running)
         lock_event_warn_of_older_waits(live, recording);
 }
 
 static const struct extension_listener listener = {.opened = on_opened};
 
-void live_init(struct live *live, struct debugger *debugger)
+struct live *live_create(struct debugger *debugger, struct handler_set *handlers,
+                         const char *cache_folder, const struct notifier *notifier)
 {
-    *live = (struct live){.debugger = debugger};
+    static const struct event_kind *const kinds[] = {
+        &heapsize_event, &alloc_event, &lockwait_event, &slow_event, &race_event, &deadlock_event};
+    struct live *live = memory_allocate(sizeof *live);
+
+    live->debugger = debugger;
+    view_init(&live->view, cache_folder);
+    debugger_hide_libraries(debugger, "libcollector", replaced_functions);
     debugger_subscribe(debugger, &observer, live);
     stopwatch_init(&live->stopwatch, debugger);
-}
-
-void live_connect(struct live *live, struct extension *extension, live_analysis_source *source,
-                  void *context)
-{
-    static const struct event_kind *const kinds[] = {&heapsize_event, &alloc_event, &lockwait_event,
-                                                     &slow_event};
-
-    live->extension = extension;
-    live->analysis_source = source;
-    live->analysis_context = context;
-    extension_listen(extension, &listener, live);
+    live->extension = extension_create(debugger, cache_folder, notifier);
+    extension_listen(live->extension, &listener, live);
+    live->thread_events = thread_events_create(live, notifier);
+    live->spans = span_set_create(live);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        handler_add_event_kind(live->debugger, kinds[i], live);
+        handler_set_add_kind(handlers, kinds[i], live);
+    return live;
 }
 
-void live_deinit(struct live *live)
+void live_destroy(struct live *live)
 {
+    extension_disable(live->extension);
+    span_set_destroy(live->spans);
+    thread_events_destroy(live->thread_events);
+    extension_destroy(live->extension);
     breakpoint_destroy(live->heap_trigger);
     stopwatch_deinit(&live->stopwatch);
     debugger_unsubscribe(live->debugger, &observer, live);
+    view_deinit(&live->view);
     ARRAY_DEINIT(&live->traced_events);
+    free(live);
 }

@@ -1,57 +1,55 @@
-/* What joins the debugger to the open experiment: spans, and the events that the profiler sets
- * off. It observes the debugger ahead of the collector's extension, so that it can start the
- * tracing that a handler needs. */
+/* What joins the debugger to the open experiment: its analysis, spans, and the events that the
+ * profiler sets off. It observes the debugger ahead of the collector's extension, so that it can
+ * switch on the data that a handler needs. */
 #ifndef COLLECTOR_LIVE_LIVE_H
 #define COLLECTOR_LIVE_LIVE_H
 
-#include "analyzer/model/analysis.h"
+#include "analyzer/reports/view.h"
 #include "collector/live/extension.h"
 #include "collector/live/stopwatch.h"
 #include "debugger/events/handler.h"
 #include "debugger/values/frame.h"
 
-enum tracing { TRACING_HEAP, TRACING_LOCKS, TRACING_DEADLOCKS };
-
-/* Gives the analysis of the open experiment, read up to this moment. */
-typedef struct error *live_analysis_source(void *context, struct analysis **result);
-
-/* A handler whose event comes from tracing. */
+/* A handler whose event comes from a kind of data. */
 struct traced_event {
     struct handler *handler;
-    enum tracing tracing;
+    enum data_kind kind;
     bool is_new; /* the target has not run since it was made */
-};
-
-/* The call that `stop slow` or `when slow` has just reported. */
-struct slow_call {
-    pid_t tid; /* 0 if there is none */
-    uint64_t start_ns, wall_ns;
 };
 
 struct live {
     struct debugger *debugger;
     struct extension *extension;
-    live_analysis_source *analysis_source;
-    void *analysis_context;
-
-    pid_t recorded_pid; /* of the open or last experiment */
+    struct thread_events *thread_events;
+    struct span_set *spans;
     struct stopwatch stopwatch;
+
+    unsigned experiment_number; /* counts the experiments that have been opened */
+    pid_t recorded_pid;         /* of the open or last one */
+    struct view view;
+    unsigned loaded_number; /* of the experiment that `view` holds, or 0 */
+
     ARRAY(struct traced_event) traced_events;
     struct breakpoint *heap_trigger; /* in the library, once a handler for the heap needs it */
-    struct slow_call slow_call;
-    bool is_own_event; /* an event of the profiler has stopped the current thread, or runs a body */
 };
 
-/* `live` must stay at one address, and outlive the handlers. */
-void live_init(struct live *live, struct debugger *debugger);
-void live_connect(struct live *live, struct extension *extension, live_analysis_source *source,
-                  void *context);
-void live_deinit(struct live *live);
+/* Adds the profiler's kinds of event to `handlers`, which must be destroyed first. `cache_folder`
+ * and `notifier` are as for extension_create(). */
+struct live *live_create(struct debugger *debugger, struct handler_set *handlers,
+                         const char *cache_folder, const struct notifier *notifier);
 
-/* The open experiment if it has that tracing, else NULL. */
-struct recording *live_recording_with(const struct live *live, enum tracing tracing);
+/* Closes the open experiment. */
+void live_destroy(struct live *live);
 
-/* The analysis, and the debugged process's index in it. */
+/* The open experiment if the library records that kind of data in it, else NULL. */
+struct recording *live_recording_with(const struct live *live, enum data_kind kind);
+
+/* Puts the open or last experiment into the view. Only the second reads its events, up to this
+ * moment. */
+MUST_USE struct error *live_load_experiment(struct live *live);
+MUST_USE struct error *live_update_view(struct live *live);
+
+/* The analysis up to this moment, and the debugged process's index in it. */
 MUST_USE struct error *live_analysis(struct live *live, struct analysis **analysis,
                                      uint32_t *process);
 
@@ -59,26 +57,18 @@ MUST_USE struct error *live_analysis(struct live *live, struct analysis **analys
 uint64_t live_heap_bytes(struct analysis *analysis, uint32_t process);
 
 bool live_is_collector(const struct module *module);
-bool live_is_system_file(const struct module *module);
 
 /* The innermost frame outside the collector, system libraries and system headers; if all are the
  * system's, the caller of the collector. NULL only for an empty stack. */
 const struct frame *live_user_frame(struct stack *stack);
 
-/* The time that ends a handler's words, as "50ms" or "50 ms". */
-MUST_USE struct error *live_parse_time(const struct handler *handler, size_t count,
-                                       char *const *words, uint64_t *time_ns);
+/* For the kinds of event, whose context is the `struct live`. Adding fails if the open experiment
+ * lacks the data; without one, the data is switched on for the next. */
+MUST_USE struct error *live_add_traced_event(struct handler *handler, enum data_kind kind);
+void live_remove_traced_event(struct handler *handler);
 
-/* For the kinds of event. Adding fails if the open experiment lacks the tracing; without one, the
- * tracing is switched on for the next. */
-MUST_USE struct error *live_add_traced_event(struct live *live, struct handler *handler,
-                                             enum tracing tracing);
-void live_remove_traced_event(struct live *live, const struct handler *handler);
-
-extern const struct event_kind heapsize_event, alloc_event, lockwait_event, slow_event;
-
-/* The last call that made a handler of `slow_event` fire in the thread. */
-struct slow_call slow_event_call(const struct handler *handler, pid_t tid);
+extern const struct event_kind heapsize_event, alloc_event, lockwait_event, slow_event, race_event,
+    deadlock_event;
 
 /* Notes in the new experiment of a stopped process that it lacks the lock waits in progress. */
 void lock_event_warn_of_older_waits(const struct live *live, struct recording *recording);

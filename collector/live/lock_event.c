@@ -5,12 +5,9 @@
 #include "collector/recording/control_block.h"
 #include "collector/sources/futex_wait.h"
 #include "common/clock.h"
-#include "common/units.h"
+#include "common/glibc.h"
 #include "debugger/control/observer.h"
 #include "debugger/values/format.h"
-
-#include <inttypes.h>
-#include <pthread.h>
 
 #define SHORTEST_POLL_NS (500 * NS_PER_US)
 #define LONGEST_POLL_NS (50 * NS_PER_MS)
@@ -26,13 +23,13 @@ struct pending_wait {
     pid_t tid;
     uint32_t kind;
     uint64_t object, start_ns, waited_ns;
-    bool is_older; /* than `waited_ns` says */
+    bool is_older; /* it began before it was seen, so `waited_ns` is too low */
 };
 
 /* A wait that the library has not published. */
 struct untraced_wait {
     struct pending_wait wait; /* it starts when it was first seen */
-    uint64_t futex, idle_ns;  /* the latter is the stopwatch's at that time */
+    uint64_t futex, idle_ns;  /* `idle_ns` is the stopwatch's, when the wait was first seen */
     bool has_fired;
 };
 
@@ -40,11 +37,11 @@ struct lock_watch {
     uint64_t limit_ns;
     unsigned kinds;
     struct loop_source *timer;
-    struct table reported; /* by thread ID: the start of the wait that has fired */
+    struct table fired; /* by thread ID: the start of the wait that has fired */
     ARRAY(struct untraced_wait) untraced;
 };
 
-/* False unless the slot's thread is in a wait that the watch is due to report. */
+/* False unless the slot's thread is in a wait that the watch is due to fire for. */
 static bool read_overdue_wait(const struct lock_watch *watch, const struct control_block *control,
                               const struct control_thread *slot, struct pending_wait *wait)
 {
@@ -59,9 +56,9 @@ static bool read_overdue_wait(const struct lock_watch *watch, const struct contr
         wait->kind > WAIT_JOIN || !(watch->kinds & KIND(wait->kind)))
         return false;
 
-    const uint64_t *reported = table_find(&watch->reported, wait->tid);
+    const uint64_t *fired = table_find(&watch->fired, wait->tid);
     return (int64_t)wait->waited_ns >= (int64_t)watch->limit_ns &&
-           !(reported && *reported == wait->start_ns);
+           !(fired && *fired == wait->start_ns);
 }
 
 /* 0 if the lock does not say. */
@@ -70,53 +67,37 @@ static pid_t holder_of(struct process *process, const struct pending_wait *wait)
     int holder = 0;
 
     if (wait->kind == WAIT_MUTEX)
-        process_read_some(process, wait->object + offsetof(pthread_mutex_t, __data.__owner),
-                          &holder, sizeof holder);
+        process_read_some(process, wait->object + GLIBC_MUTEX_OWNER_OFFSET, &holder, sizeof holder);
     else if (wait->kind == WAIT_READ_LOCK || wait->kind == WAIT_WRITE_LOCK)
-        process_read_some(process, wait->object + offsetof(pthread_rwlock_t, __data.__cur_writer),
-                          &holder, sizeof holder);
-    return holder;
+        process_read_some(process, wait->object + GLIBC_RWLOCK_WRITER_OFFSET, &holder,
+                          sizeof holder);
+    return MAX(holder, 0);
 }
 
-static void describe_holder(struct process *process, const struct pending_wait *wait,
-                            struct buffer *text)
-{
-    pid_t tid = holder_of(process, wait);
-    struct thread *holder = tid > 0 ? process_thread_by_tid(process, tid) : NULL;
-
-    if (tid == wait->tid) {
-        buffer_format(text, ", which it holds itself");
-    } else if (holder) {
-        struct stack *stack = stack_create(holder, 0);
-        const struct frame *frame = live_user_frame(stack);
-
-        buffer_format(text, ", held by t@%d (l@%d)", holder->number, tid);
-        if (frame)
-            buffer_format(text, " in %s", frame_function_name(frame));
-        stack_destroy(stack);
-    } else if (tid > 0) {
-        buffer_format(text, ", held by l@%d, which has ended or is in another process", tid);
-    } else if (wait->kind == WAIT_WRITE_LOCK) {
-        buffer_format(text, ", held by readers");
-    }
-}
-
-static void report_wait(struct handler *handler, struct thread *thread,
-                        const struct pending_wait *wait)
+static void trigger_for_wait(struct handler *handler, struct thread *thread,
+                             const struct pending_wait *wait)
 {
     struct lock_watch *watch = handler->state;
     AUTO_FREE char *name = format_address_name(thread->process, wait->object);
-    AUTO_BUFFER struct buffer text = {0};
+    pid_t tid = holder_of(thread->process, wait);
+    struct thread *holder = tid ? process_thread_by_tid(thread->process, tid) : NULL;
+    struct stack *stack = holder ? stack_create(holder, 0) : NULL;
+    const struct frame *frame = stack ? live_user_frame(stack) : NULL;
+    struct stop_cause cause = {
+        .is_inside_library = true,
+        .fields = {CAUSE_NUMBER("thread", thread->number),
+                   CAUSE_NUMBER("waited_ns", wait->waited_ns),
+                   CAUSE_FLAG("began_earlier", wait->is_older),
+                   CAUSE_TEXT("wait", record_wait_name(wait->kind)),
+                   CAUSE_FLAG("is_join", wait->kind == WAIT_JOIN), CAUSE_TEXT("name", name),
+                   CAUSE_ADDRESS("address", wait->object), CAUSE_NUMBER("holder_tid", tid),
+                   CAUSE_NUMBER("holder_thread", holder ? holder->number : 0),
+                   CAUSE_TEXT("holder_function", frame ? frame_function_name(frame) : NULL),
+                   CAUSE_FLAG("is_held_by_readers", !tid && wait->kind == WAIT_WRITE_LOCK)}};
 
-    *table_insert(&watch->reported, wait->tid) = wait->start_ns;
-    buffer_format(&text, "t@%d has waited %s%s for %s ", thread->number,
-                  wait->is_older ? "over " : "", units_format_time(wait->waited_ns).text,
-                  wait->kind == WAIT_JOIN ? "the end of thread" : record_wait_name(wait->kind));
-    if (name)
-        buffer_format(&text, "%s at ", name);
-    buffer_format(&text, "%#" PRIx64, wait->object);
-    describe_holder(thread->process, wait, &text);
-    handler_trigger(handler, thread, text.bytes);
+    *table_insert(&watch->fired, wait->tid) = wait->start_ns;
+    handler_trigger(handler, thread, &cause);
+    stack_destroy(stack);
 }
 
 /* The slot of the thread that has been overdue longest, or NULL. */
@@ -141,7 +122,7 @@ static const struct control_thread *find_overdue(const struct lock_watch *watch,
 
 static bool is_published(const struct live *live, pid_t tid)
 {
-    struct recording *recording = live_recording_with(live, TRACING_LOCKS);
+    struct recording *recording = live_recording_with(live, DATA_LOCKS);
     size_t count = 0;
     const struct control_thread *slots =
         recording ? control_block_threads(recording_control(recording), &count) : NULL;
@@ -152,7 +133,7 @@ static bool is_published(const struct live *live, pid_t tid)
     return false;
 }
 
-static bool goes_on(const struct live *live, const struct untraced_wait *untraced)
+static bool is_still_waiting(const struct live *live, const struct untraced_wait *untraced)
 {
     struct futex_wait futex;
 
@@ -166,7 +147,8 @@ static bool has_ended(const struct live *live, const struct untraced_wait *untra
     pid_t tid = untraced->wait.tid;
 
     return is_published(live, tid) ||
-           (!futex_wait_is_unknown(tid) && !goes_on(live, untraced) && !futex_wait_is_unknown(tid));
+           (!futex_wait_is_unknown(tid) && !is_still_waiting(live, untraced) &&
+            !futex_wait_is_unknown(tid));
 }
 
 static void note_untraced_wait(const struct live *live, struct lock_watch *watch,
@@ -213,13 +195,13 @@ static void on_resuming(void *data)
     for (size_t i = watch->untraced.count; i-- > 0;)
         if (has_ended(handler->context, &watch->untraced.items[i]))
             ARRAY_REMOVE(&watch->untraced, i);
-    for (size_t i = 0; handler->enabled && i < process->thread_count; i++)
+    for (size_t i = 0; handler_is_enabled(handler) && i < process->thread_count; i++)
         note_untraced_wait(handler->context, watch, process->threads[i]);
 }
 
 static const struct observer observer = {.resuming = on_resuming};
 
-/* Returns whether it has reported one. A wait that is seen to have ended is forgotten. */
+/* Returns whether it has fired for one. A wait that is seen to have ended is forgotten. */
 static bool poll_untraced_waits(struct handler *handler)
 {
     struct live *live = handler->context;
@@ -234,19 +216,19 @@ static bool poll_untraced_waits(struct handler *handler)
         if (untraced->has_fired || (int64_t)wait->waited_ns < (int64_t)watch->limit_ns)
             continue;
 
-        bool is_waiting = goes_on(live, untraced);
+        bool is_waiting = is_still_waiting(live, untraced);
         if (is_waiting)
             debugger_hold(live->debugger);
 
         struct process *process = is_waiting ? debugger_process(live->debugger) : NULL;
         struct thread *thread = process ? process_thread_by_tid(process, wait->tid) : NULL;
-        if (!thread || !goes_on(live, untraced)) {
+        if (!thread || !is_still_waiting(live, untraced)) {
             if (has_ended(live, untraced))
                 ARRAY_REMOVE(&watch->untraced, i);
             continue;
         }
         untraced->has_fired = true;
-        report_wait(handler, thread, wait);
+        trigger_for_wait(handler, thread, wait);
         return true;
     }
     return false;
@@ -258,10 +240,10 @@ static void poll_waits(void *data)
     struct live *live = handler->context;
     struct pending_wait wait = {0};
 
-    if (!handler->enabled || live->stopwatch.stopped_ns || poll_untraced_waits(handler))
+    if (!handler_is_enabled(handler) || live->stopwatch.stopped_ns || poll_untraced_waits(handler))
         return;
 
-    struct recording *recording = live_recording_with(live, TRACING_LOCKS);
+    struct recording *recording = live_recording_with(live, DATA_LOCKS);
     if (!recording)
         return;
 
@@ -270,54 +252,42 @@ static void poll_waits(void *data)
     if (!slot)
         return;
     debugger_hold(live->debugger);
-    if (!live_recording_with(live, TRACING_LOCKS) || slot->wait_start_ns != wait.start_ns)
+    if (!live_recording_with(live, DATA_LOCKS) || slot->wait_start_ns != wait.start_ns)
         return;
 
     struct thread *thread = process_thread_by_tid(debugger_process(live->debugger), wait.tid);
     if (thread)
-        report_wait(handler, thread, &wait);
+        trigger_for_wait(handler, thread, &wait);
 }
 
-static bool parse_kinds(const char *word, unsigned *kinds)
+static struct error *create(struct handler *handler)
 {
-    word += *word == '-';
-    if (strcmp(word, "all") == 0)
-        *kinds = ~0U;
-    else if (strcmp(word, "cond") == 0)
-        *kinds |= KIND(WAIT_CONDITION);
-    else
-        return false;
-    return true;
-}
-
-static struct error *create(struct handler *handler, size_t count, char *const *words)
-{
-    struct lock_watch watch = {.kinds = LOCK_KINDS};
-
-    if (count > 1 && parse_kinds(words[count - 1], &watch.kinds))
-        count--;
-    TRY(live_parse_time(handler, count, words, &watch.limit_ns));
-    TRY(live_add_traced_event(handler->context, handler, TRACING_LOCKS));
-
+    const struct event_request *event = &handler->request.event;
+    struct lock_watch *watch = handler->state = memory_allocate(sizeof *watch);
     uint64_t period_ns =
-        MIN(MAX(watch.limit_ns / POLLS_PER_LIMIT, SHORTEST_POLL_NS), LONGEST_POLL_NS);
-    watch.timer = loop_add_timer(debugger_loop(handler->debugger), period_ns, poll_waits, handler);
-    handler->state = memory_copy(&watch, sizeof watch);
-    debugger_subscribe(handler->debugger, &observer, handler);
-    return NULL;
+        MIN(MAX(event->time_ns / POLLS_PER_LIMIT, SHORTEST_POLL_NS), LONGEST_POLL_NS);
+
+    watch->limit_ns = event->time_ns;
+    watch->kinds = event->options & EVENT_WITH_ALL_WAITS ? ~0U : LOCK_KINDS;
+    if (event->options & EVENT_WITH_CONDITIONS)
+        watch->kinds |= KIND(WAIT_CONDITION);
+    watch->timer = loop_add_timer(debugger_loop(handler->debugger), period_ns, poll_waits, handler);
+    return live_add_traced_event(handler, DATA_LOCKS);
 }
 
 static void destroy(struct handler *handler)
 {
     struct lock_watch *watch = handler->state;
 
-    live_remove_traced_event(handler->context, handler);
-    debugger_unsubscribe(handler->debugger, &observer, handler);
+    if (!watch)
+        return;
+    live_remove_traced_event(handler);
     loop_remove(watch->timer);
     ARRAY_DEINIT(&watch->untraced);
-    table_deinit(&watch->reported);
-    free(watch);
+    table_deinit(&watch->fired);
 }
 
-const struct event_kind lockwait_event = {
-    .name = "lockwait", .usage = "TIME [cond | all]", .create = create, .destroy = destroy};
+/* It takes `time_ns` and `options`. trigger_for_wait() lists the fields of its cause; those of the
+ * holder are 0 if it is unknown. */
+const struct event_kind lockwait_event = {"lockwait", .create = create, .destroy = destroy,
+                                          .observer = &observer};

@@ -1,16 +1,12 @@
 /* The event `slow`: a call that took too long has just returned. It needs no experiment. */
 #include "collector/live/calls.h"
 #include "collector/live/live.h"
-#include "common/units.h"
 #include "debugger/values/format.h"
 
 #include <inttypes.h>
 
 struct slow_watch {
-    char *function;
-    uint64_t limit_ns;
     struct call_follower *follower;
-    ARRAY(struct slow_call) fired; /* the last in each thread */
 };
 
 static char *describe_registers(struct thread *thread)
@@ -23,7 +19,8 @@ static char *describe_registers(struct thread *thread)
     return buffer_take(&text);
 }
 
-/* By its return a call has lost its arguments, so every call's are kept. */
+/* The arguments are gone by the time of the return, so they are described at the start of every
+ * call. */
 static char *describe_arguments(UNUSED void *context, const struct frame *frame)
 {
     return frame->source.has_die ? format_arguments(frame) : describe_registers(frame->thread);
@@ -32,66 +29,31 @@ static char *describe_arguments(UNUSED void *context, const struct frame *frame)
 static void on_call_ended(void *context, const struct timed_call *call, struct thread *thread)
 {
     struct handler *handler = context;
-    struct slow_watch *watch = handler->state;
+    const struct event_request *event = &handler->request.event;
     uint64_t wall_ns = moment_wall_ns(&call->start, &call->end);
 
-    if (!thread || wall_ns <= watch->limit_ns)
+    if (!thread || wall_ns <= event->time_ns)
         return;
-
-    AUTO_FREE char *message = string_format(
-        "%s(%s) took %s, of which %s on the CPU", watch->function, call->description ?: "",
-        units_format_time(wall_ns).text,
-        units_format_time(MIN(moment_cpu_ns(&call->start, &call->end), wall_ns)).text);
-    if (!handler_trigger(handler, thread, message))
-        return;
-    for (size_t i = watch->fired.count; i-- > 0;) {
-        pid_t tid = watch->fired.items[i].tid;
-
-        if (tid == call->tid || !process_thread_by_tid(thread->process, tid))
-            ARRAY_REMOVE(&watch->fired, i);
-    }
-    ARRAY_PUSH(&watch->fired, (struct slow_call){call->tid, call->start.time_ns, wall_ns});
+    handler_trigger(
+        handler, thread,
+        &(struct stop_cause){
+            .is_inside_library = true,
+            .fields = {
+                CAUSE_TEXT("function", event->name), CAUSE_TEXT("arguments", call->description),
+                CAUSE_NUMBER("start_ns", call->start.time_ns), CAUSE_NUMBER("wall_ns", wall_ns),
+                CAUSE_NUMBER("cpu_ns", MIN(moment_cpu_ns(&call->start, &call->end), wall_ns))}});
 }
 
-struct slow_call slow_event_call(const struct handler *handler, pid_t tid)
-{
-    ARRAY_FOREACH(call, &((const struct slow_watch *)handler->state)->fired) {
-        if (call->tid == tid)
-            return *call;
-    }
-    return (struct slow_call){0};
-}
-
-static void destroy(struct handler *handler)
-{
-    struct slow_watch *watch = handler->state;
-
-    call_follower_destroy(watch->follower);
-    ARRAY_DEINIT(&watch->fired);
-    free(watch->function);
-    free(watch);
-}
-
-static struct error *create(struct handler *handler, size_t count, char *const *words)
+static struct error *create(struct handler *handler)
 {
     struct live *live = handler->context;
-    uint64_t limit_ns;
-
-    TRY(live_parse_time(handler, count ? count - 1 : 0, words + 1, &limit_ns));
-
     struct slow_watch *watch = handler->state = memory_allocate(sizeof *watch);
-    watch->function = string_copy(words[0]);
-    watch->limit_ns = limit_ns;
-
-    struct call_plan plan = {.function = watch->function,
+    struct call_plan plan = {.function = handler->request.event.name,
                              .context = handler,
                              .describe = describe_arguments,
                              .ended = on_call_ended};
-    struct error *error = call_follower_create(&live->stopwatch, &plan, &watch->follower);
-    if (error) {
-        destroy(handler);
-        return error;
-    }
+
+    TRY(call_follower_create(&live->stopwatch, &plan, &watch->follower));
     handler->breakpoint = call_follower_breakpoint(watch->follower);
     handler->fires_elsewhere = true;
     return NULL;
@@ -102,10 +64,14 @@ static void set_enabled(struct handler *handler, bool enabled)
     call_follower_set_enabled(((struct slow_watch *)handler->state)->follower, enabled);
 }
 
-const struct event_kind slow_event = {
-    .name = "slow",
-    .usage = "FUNCTION TIME",
-    .create = create,
-    .set_enabled = set_enabled,
-    .destroy = destroy,
-};
+static void destroy(struct handler *handler)
+{
+    const struct slow_watch *watch = handler->state;
+
+    handler->breakpoint = NULL; /* It is the follower's. */
+    call_follower_destroy(watch ? watch->follower : NULL);
+}
+
+/* It takes `name` and `time_ns`. Its cause has function, arguments, start_ns, wall_ns and cpu_ns.
+ */
+const struct event_kind slow_event = {"slow", EVENT_NEEDS_NAME, create, set_enabled, destroy, NULL};

@@ -3,14 +3,9 @@
 #define COLLECTOR_LIVE_SPANS_H
 
 #include "collector/live/live.h"
+#include "collector/live/span_request.h"
 
 struct span_set;
-
-struct span_request {
-    const char *function;
-    const char *until; /* may be NULL */
-    const char *label; /* an expression, or NULL */
-};
 
 /* The set listens to the extension, so it must last until that is disabled for good. */
 struct span_set *span_set_create(struct live *live);

@@ -29,7 +29,7 @@ static void on_resuming(void *data)
         (struct moment){.time_ns = clock_now_ns(), .in_debugger_ns = stopwatch->idle_ns};
 }
 
-static void on_started(void *data, UNUSED struct process *process)
+static void on_started(void *data, UNUSED struct process *process, UNUSED enum start_origin origin)
 {
     struct stopwatch *stopwatch = data;
 

@@ -6,10 +6,10 @@
 #include "common/array.h"
 #include "common/clock.h"
 #include "common/text.h"
+#include "debugger/control/breakpoint.h"
 #include "debugger/control/observer.h"
-#include "debugger/events/breakpoint.h"
+#include "debugger/control/return_watch.h"
 #include "debugger/events/handler.h"
-#include "debugger/events/return_watch.h"
 #include "debugger/values/frame.h"
 
 /* ThreadSanitizer calls this with each report, after writing it. */
@@ -50,12 +50,13 @@ static bool is_in_sanitizer(const struct frame *frame)
 
 static void trigger_race(struct handler *handler, struct thread *thread, const char *type)
 {
-    const struct thread_events *events = handler->context;
-    const struct recording *recording = extension_recording(events->extension);
-    AUTO_FREE char *message = string_format(
-        "%s: this is the later of the two accesses%s", type,
-        recording && recording_settings(recording)->tha_race ? "; `analyze races` shows both" : "");
-    events->live->is_own_event |= handler_trigger(handler, thread, message);
+    const struct live *live = handler->context;
+    const struct recording *recording = extension_recording(live->extension);
+    bool is_recorded = recording && (settings_kinds(recording_settings(recording)) & DATA_RACES);
+    handler_trigger(handler, thread,
+                    &(struct stop_cause){.is_inside_library = true,
+                                         .fields = {CAUSE_TEXT("type", type),
+                                                    CAUSE_FLAG("is_recorded", is_recorded)}});
 }
 
 static void on_race_return(void *context, struct thread *thread)
@@ -98,22 +99,18 @@ static void on_report(void *context, struct thread *thread)
         trigger_race(context, thread, race_types[type]);
 }
 
-static struct error *create_race(struct handler *handler, size_t count, char *const *words UNUSED)
+static struct error *create_race(struct handler *handler)
 {
-    if (count)
-        return error_format("the event `race` takes no arguments");
     const struct process *process = debugger_process(handler->debugger);
     struct symbols *executable =
         process && process->modules ? module_symbols(process->modules) : NULL;
     if (executable && !races_can_be_detected(executable))
         return error_format("races in %s cannot be detected: " RACES_REMEDY,
                             symbols_name(executable));
-    AUTO_FREE struct race_handler *state = memory_allocate(sizeof *state);
-    TRY(breakpoint_create(handler->debugger,
-                          &(struct place){.kind = PLACE_ENTRY, .name = REPORT_HOOK}, on_report,
-                          handler, &state->breakpoint));
-    handler->state = TAKE(state);
-    return NULL;
+    struct race_handler *state = handler->state = memory_allocate(sizeof *state);
+    return breakpoint_create(handler->debugger,
+                             &(struct place){.kind = PLACE_ENTRY, .name = REPORT_HOOK}, on_report,
+                             handler, &state->breakpoint);
 }
 
 static void enable_race(struct handler *handler, bool enabled)
@@ -124,43 +121,27 @@ static void enable_race(struct handler *handler, bool enabled)
 static void destroy_race(struct handler *handler)
 {
     struct race_handler *state = handler->state;
+    if (!state)
+        return;
     ARRAY_FOREACH(pending, &state->returns) {
         return_watch_cancel((*pending)->watch);
         free(*pending);
     }
     ARRAY_DEINIT(&state->returns);
     breakpoint_destroy(state->breakpoint);
-    free(state);
 }
 
-static const struct event_kind race_kind = {
-    .name = "race",
-    .usage = "",
-    .create = create_race,
-    .set_enabled = enable_race,
-    .destroy = destroy_race,
-};
+/* Its cause has type and is_recorded. The thread is at the later of the two accesses. */
+const struct event_kind race_event = {"race", 0, create_race, enable_race, destroy_race, NULL};
 
-static struct error *create_deadlock(struct handler *handler, size_t count,
-                                     char *const *words UNUSED)
+static struct error *create_deadlock(struct handler *handler)
 {
-    struct thread_events *events = handler->context;
-    if (count)
-        return error_format("the event `deadlock` takes no arguments");
-    return live_add_traced_event(events->live, handler, TRACING_DEADLOCKS);
+    return live_add_traced_event(handler, DATA_DEADLOCKS);
 }
 
-static void destroy_deadlock(struct handler *handler)
-{
-    live_remove_traced_event(((struct thread_events *)handler->context)->live, handler);
-}
-
-static const struct event_kind deadlock_kind = {
-    .name = "deadlock",
-    .usage = "",
-    .create = create_deadlock,
-    .destroy = destroy_deadlock,
-};
+/* Its cause has cycle: what each thread holds and wants. */
+const struct event_kind deadlock_event = {"deadlock", .create = create_deadlock,
+                                          .destroy = live_remove_traced_event};
 
 static void on_deadlock(void *context, const struct deadlock_news *news)
 {
@@ -172,12 +153,13 @@ static void on_deadlock(void *context, const struct deadlock_news *news)
         return;
     }
     bool is_claimed = false;
-    events->live->is_own_event = true;
+    struct stop_cause cause = {deadlock_event.name, .is_inside_library = true,
+                               .fields = {CAUSE_TEXT("cycle", news->text)}};
     ARRAY_FOREACH(event, &events->live->traced_events)
-        if (event->tracing == TRACING_DEADLOCKS)
-            is_claimed |= handler_trigger(event->handler, thread, news->text);
+        if (event->kind == DATA_DEADLOCKS)
+            is_claimed |= handler_trigger(event->handler, thread, &cause);
     if (!is_claimed)
-        debugger_request_stop(events->debugger, thread, news->text);
+        debugger_request_stop(events->debugger, thread, &cause);
 }
 
 /* The user may have attached to a process, or interrupted it, because it hangs. */
@@ -213,7 +195,7 @@ static const struct observer observer = {.stopped = on_stopped};
 static void on_opened(void *context, struct recording *recording)
 {
     struct thread_events *events = context;
-    if (!recording_settings(recording)->tha_deadlock)
+    if (!(settings_kinds(recording_settings(recording)) & DATA_DEADLOCKS))
         return;
     notifier_warn(events->notifier,
                   recording_every(recording, NS_PER_S, look_at_running_threads, events));
@@ -227,16 +209,14 @@ static void on_closing(void *context, struct recording *recording UNUSED)
     deadlock_watch_destroy(TAKE(((struct thread_events *)context)->deadlock_watch));
 }
 
-struct thread_events *thread_events_create(struct live *live, struct extension *extension,
-                                           const struct notifier *notifier)
+struct thread_events *thread_events_create(struct live *live, const struct notifier *notifier)
 {
     static const struct extension_listener listener = {.opened = on_opened, .closing = on_closing};
     struct thread_events *events = memory_allocate(sizeof *events);
     struct debugger *debugger = live->debugger;
+    struct extension *extension = live->extension;
     *events = (struct thread_events){
         .debugger = debugger, .live = live, .extension = extension, .notifier = notifier};
-    handler_add_event_kind(debugger, &race_kind, events);
-    handler_add_event_kind(debugger, &deadlock_kind, events);
     extension_listen(extension, &listener, events);
     debugger_subscribe(debugger, &observer, events);
     return events;

@@ -7,8 +7,7 @@
 
 struct thread_events;
 
-struct thread_events *thread_events_create(struct live *live, struct extension *extension,
-                                           const struct notifier *notifier);
+struct thread_events *thread_events_create(struct live *live, const struct notifier *notifier);
 
 /* The debugger's handlers must be gone, and the extension's experiment closed. */
 void thread_events_destroy(struct thread_events *events);

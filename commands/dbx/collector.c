@@ -1,38 +1,8 @@
 /* The `collector` command: a line of subcommands and settings. */
 #include "commands/dbx/collector.h"
 
-#include "collector/live/thread_events.h"
-#include "commands/dbx/analyze.h"
-#include "commands/shell/terminal.h"
 #include "common/memory.h"
 #include "common/suggestion.h"
-#include "debugger/events/handler.h"
-
-struct collector_state {
-    struct extension *extension;
-    struct thread_events *thread_events;
-};
-
-static const struct session_family family;
-
-struct extension *collector_extension(const struct session *session)
-{
-    return ((struct collector_state *)session_state(session, &family))->extension;
-}
-
-static void deliver(void *context UNUSED, enum notice_kind kind, const char *text)
-{
-    if (kind == NOTICE_WARNING) {
-        terminal_warning("%s", text);
-    } else if (kind == NOTICE_INFORMATION) {
-        terminal_note("%s", text);
-    } else {
-        terminal_print(stdout, "%s\n", text);
-        fflush(stdout);
-    }
-}
-
-static const struct notifier notifier = {.deliver = deliver};
 
 static size_t name_word_count(const struct collector_subcommand *subcommand)
 {
@@ -50,14 +20,14 @@ const struct collector_subcommand *collector_find_subcommand(char *const *words,
 
 static bool starts_subcommand(const char *word)
 {
-    return settings_is_name(word) || collector_find_subcommand((char *const *)&word, 1);
+    return collection_is_setting(word) || collector_find_subcommand((char *const *)&word, 1);
 }
 
 static struct error *unknown_subcommand(const char *word)
 {
     struct suggestion suggestion = {.typed = word};
-    for (size_t i = 0; settings_name(i); i++)
-        suggestion_consider(&suggestion, settings_name(i));
+    for (size_t i = 0; collection_setting_name(i); i++)
+        suggestion_consider(&suggestion, collection_setting_name(i));
     REGISTRY_FOREACH(each, collector_subcommands)
         suggestion_consider(&suggestion, (*each)->name);
     if (suggestion.best)
@@ -76,29 +46,28 @@ static struct error *run_next(struct collector_line *line)
         words->next += name_word_count(subcommand);
         return error_prefix(subcommand->run(line), "collector %s", subcommand->name);
     }
-    if (!settings_is_name(name))
+    if (!collection_is_setting(name))
         return unknown_subcommand(name);
     if (line->is_open && strcasecmp(name, "store") != 0)
         return error_format("collector %s: settings cannot change while an experiment is open; "
                             "`collector disable` closes it",
                             name);
-    return error_prefix(settings_apply(line->settings, words, line->is_trial ? NULL : &notifier),
-                        "collector %s", name);
+    return error_prefix(session_apply_setting(line->session, line->settings, words), "collector %s",
+                        name);
 }
 
 static struct error *run_line(struct session *session, const struct invocation *call,
                               struct settings *settings, bool is_trial)
 {
-    struct extension *extension = collector_extension(session);
+    struct collection_status status = session_collection_status(session);
     struct collector_line line = {
         .session = session,
-        .extension = extension,
         .call = call,
         .words = {call->argv + 1, (size_t)call->argc - 1, 0, starts_subcommand},
         .is_trial = is_trial,
         .settings = settings,
-        .is_open = extension_recording(extension),
-        .is_enabled = extension_is_enabled(extension),
+        .is_open = status.is_open,
+        .is_enabled = status.is_enabled,
     };
     while (line.words.next < line.words.count)
         TRY(run_next(&line));
@@ -108,16 +77,12 @@ static struct error *run_line(struct session *session, const struct invocation *
 static struct error *run_collector(struct shell *shell, const struct invocation *call)
 {
     struct session *session = session_of(shell);
-    struct extension *extension = collector_extension(session);
-    struct settings *settings = extension_settings(extension);
-    const struct recording *open = extension_recording(extension);
-    if (open && recording_is_terminated(open))
-        extension_disable(extension);
+    struct settings *settings = session_collection_settings(session);
     AUTO_FREE struct settings *copy = memory_copy(settings, sizeof *settings);
     TRY(run_line(session, call, copy, true));
     *copy = *settings;
     struct error *error = run_line(session, call, settings, false);
-    if (error && !extension_recording(extension))
+    if (error && !session_collection_status(session).is_open)
         *settings = *copy;
     return error;
 }
@@ -160,8 +125,8 @@ static void complete_collector(struct shell *shell, struct completion *completio
     const struct collector_subcommand *subcommand = collector_find_subcommand(last, 1);
     if (subcommand && subcommand->completions)
         completion_offer_words(completion, subcommand->completions);
-    for (size_t i = 0; settings_name(i); i++)
-        completion_offer(completion, settings_name(i));
+    for (size_t i = 0; collection_setting_name(i); i++)
+        completion_offer(completion, collection_setting_name(i));
     REGISTRY_FOREACH(each, collector_subcommands)
         if (name_word_count(*each) == 1)
             completion_offer(completion, (*each)->name);
@@ -209,37 +174,5 @@ static const struct command commands[] = {
     {0},
 };
 
-static void init(struct session *session, void *state)
-{
-    struct collector_state *collector = state;
-    collector->extension =
-        extension_create(session->debugger, session->options->buildid_dir, &notifier);
-    collector->thread_events =
-        thread_events_create(analyze_live(session), collector->extension, &notifier);
-}
-
-/* Ending the target first lets the experiment say how it ended. */
-static void finish(struct session *session, void *state)
-{
-    debugger_release(session->debugger);
-    extension_disable(((struct collector_state *)state)->extension);
-}
-
-static void deinit(struct session *session, void *state)
-{
-    struct collector_state *collector = state;
-    handler_delete_all(session->debugger);
-    extension_destroy(collector->extension);
-    thread_events_destroy(collector->thread_events);
-}
-
-static const struct session_family family = {
-    .title = "Profiling",
-    .order = COLLECTOR_FAMILY_ORDER,
-    .commands = commands,
-    .state_size = sizeof(struct collector_state),
-    .init = init,
-    .finish = finish,
-    .deinit = deinit,
-};
-SESSION_FAMILY(family);
+static const struct dbx_family family = {.title = "Profiling", .order = 50, .commands = commands};
+DBX_FAMILY(family);

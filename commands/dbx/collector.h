@@ -6,20 +6,13 @@
 #ifndef COMMANDS_DBX_COLLECTOR_H
 #define COMMANDS_DBX_COLLECTOR_H
 
-#include "collector/live/extension.h"
-#include "commands/dbx/session.h"
-
-/* Families that come later may use the extension in their `init`. Its experiment is closed in
- * `finish`, so listeners are not called after that. */
-enum { COLLECTOR_FAMILY_ORDER = 50 };
-
-struct extension *collector_extension(const struct session *session);
+#include "commands/dbx/dbx.h"
+#include "engine/collection.h"
 
 /* One `collector` command. Its subcommands run twice: first as a trial, in which they take their
  * words and judge them but change and print nothing, so that a bad one spoils the whole line. */
 struct collector_line {
     struct session *session;
-    struct extension *extension;
     const struct invocation *call;
     struct settings_words words; /* `next` is the first word after the subcommand's name */
     bool is_trial;

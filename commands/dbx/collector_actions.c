@@ -1,7 +1,7 @@
 /* The subcommands of `collector` that act, as opposed to its settings. */
-#include "collector/recording/preload.h"
 #include "commands/dbx/collector.h"
 #include "commands/shell/terminal.h"
+#include "common/format/events.h"
 #include "common/memory.h"
 
 static const char *peek_word(const struct collector_line *line)
@@ -28,17 +28,17 @@ static struct error *run_enable(struct collector_line *line)
     if (line->is_open)
         return error_format("an experiment is open already; `collector disable` closes it");
     line->is_enabled = true;
-    line->is_open = debugger_is_live(line->session->debugger);
-    return line->is_trial ? extension_check(line->extension, line->settings)
-                          : extension_enable(line->extension, paused);
+    line->is_open = session_pid(line->session);
+    return line->is_trial ? session_check_collection(line->session, line->settings)
+                          : session_enable_collection(line->session, paused);
 }
 
 static struct error *run_disable(struct collector_line *line)
 {
     if (!line->is_trial) {
-        if (!line->is_enabled && debugger_is_live(line->session->debugger))
+        if (!line->is_enabled && session_pid(line->session))
             terminal_warning("collector disable: no experiment is open");
-        extension_disable(line->extension);
+        session_disable_collection(line->session);
     }
     line->is_open = line->is_enabled = false;
     return NULL;
@@ -46,10 +46,10 @@ static struct error *run_disable(struct collector_line *line)
 
 static struct error *set_paused(struct collector_line *line, bool paused)
 {
-    if (!line->is_open && (!line->is_enabled || debugger_is_live(line->session->debugger)))
+    if (!line->is_open && (!line->is_enabled || session_pid(line->session)))
         return none_open();
     if (!line->is_trial)
-        extension_set_paused(line->extension, paused);
+        session_pause_collection(line->session, paused);
     return NULL;
 }
 
@@ -69,7 +69,7 @@ static const char *take_label(struct collector_line *line)
     struct settings_words *words = &line->words;
     size_t left = words->count - words->next;
     if (!left || collector_find_subcommand(words->words + words->next, left) ||
-        (left > 1 && settings_is_name(peek_word(line))))
+        (left > 1 && collection_is_setting(peek_word(line))))
         return NULL;
     return words->words[words->next++];
 }
@@ -79,8 +79,7 @@ static struct error *run_sample_record(struct collector_line *line)
     const char *label = take_label(line);
     if (!line->is_open)
         return none_open();
-    if (!line->is_trial &&
-        !recording_sample(extension_recording(line->extension), SAMPLE_MANUAL, label))
+    if (!line->is_trial && !session_record_sample_point(line->session, label))
         terminal_warning("no sample is taken while the experiment is paused");
     return NULL;
 }
@@ -99,12 +98,12 @@ static struct error *run_show(struct collector_line *line)
         category ? collector_find_subcommand((char *const *)&category, 1) : NULL;
     if (subcommand && !subcommand->show)
         category = NULL;
-    else if (category && !subcommand && !settings_is_name(category))
+    else if (category && !subcommand && !collection_is_setting(category))
         return error_format("there is no setting `%s`; `collector show` shows them all", category);
     line->words.next += category != NULL;
     if (line->is_trial)
         return NULL;
-    AUTO_FREE char *text = settings_describe(line->settings, category);
+    AUTO_FREE char *text = collection_describe_settings(line->settings, category);
     if (!category)
         printf("collector %s\n", line->is_enabled ? "enabled" : "disabled");
     terminal_print(stdout, "%s", text);
@@ -116,29 +115,28 @@ static struct error *run_status(struct collector_line *line)
 {
     if (line->is_trial)
         return NULL;
-    struct recording *recording = extension_recording(line->extension);
-    const char *last = extension_last_path(line->extension);
-    if (recording) {
-        AUTO_FREE char *text = recording_describe(recording);
+    struct collection_status status = session_collection_status(line->session);
+    if (status.is_open) {
+        AUTO_FREE char *text = session_describe_experiment(line->session);
         terminal_print(stdout, "%s", text);
-        if (extension_is_injecting(line->extension))
+        if (status.is_injecting)
             puts("  Loading the collector is deferred to a safe point after `cont`.");
         return NULL;
     }
     printf("No experiment is open; the collector is %s.\n",
            line->is_enabled ? "enabled for the next run" : "disabled");
-    if (last)
-        terminal_print(stdout, "The last one is %s\n", last);
+    if (status.last_path)
+        terminal_print(stdout, "The last one is %s\n", status.last_path);
     return NULL;
 }
 
 static struct error *run_version(struct collector_line *line)
 {
     AUTO_FREE char *path = NULL;
-    TRY(library_find(LIBRARY_NAME, &path));
+    TRY(collection_find_library(&path));
     if (!line->is_trial)
-        terminal_print(stdout, LIBRARY_NAME " %s, experiment format %d.%d (%s)\n", PACKAGE_VERSION,
-                       FORMAT_MAJOR, FORMAT_MINOR, path);
+        terminal_print(stdout, "%s %s, experiment format %d.%d (%s)\n", basename(path),
+                       PACKAGE_VERSION, FORMAT_MAJOR, FORMAT_MINOR, path);
     return NULL;
 }
 

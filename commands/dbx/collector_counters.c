@@ -1,5 +1,4 @@
 /* `collector hwprofile list`: the counters that this user can open on this machine. */
-#include "collector/sources/kernel/counter_event.h"
 #include "commands/dbx/collector.h"
 #include "commands/shell/terminal.h"
 
@@ -19,10 +18,10 @@ static void print_wrapped(const string_array *words)
     putchar('\n');
 }
 
-static void print_kind(const char *title, enum kernel_event_kind kind)
+static void print_family(const char *title, enum counter_family family)
 {
     CLEANUP(string_array_deinit) string_array names = {0};
-    AUTO_ERROR struct error *error = kernel_event_list(kind, &names);
+    AUTO_ERROR struct error *error = collection_list_counters(family, &names);
     if (error) {
         terminal_print(stdout, "%s: none: %s\n", title, error->message);
         return;
@@ -36,9 +35,9 @@ static struct error *run_list(struct collector_line *line)
     if (line->is_trial)
         return NULL;
     /* Thousands of names would push the rest off the screen, so tracepoints come first. */
-    print_kind("Tracepoints", KERNEL_EVENT_TRACEPOINT);
-    print_kind("Hardware counters", KERNEL_EVENT_HARDWARE);
-    print_kind("Software counters", KERNEL_EVENT_SOFTWARE);
+    print_family("Tracepoints", COUNTERS_TRACEPOINTS);
+    print_family("Hardware counters", COUNTERS_HARDWARE);
+    print_family("Software counters", COUNTERS_SOFTWARE);
     return NULL;
 }
 

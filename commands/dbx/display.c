@@ -1,8 +1,9 @@
 /* display and undisplay. */
+#include "commands/dbx/completers.h"
 #include "commands/dbx/expression_list.h"
-#include "commands/dbx/print.h"
-#include "commands/dbx/show.h"
+#include "commands/dbx/value_commands.h"
 #include "commands/shell/terminal.h"
+#include "engine/focus.h"
 
 struct display {
     int id;
@@ -16,38 +17,31 @@ struct displays {
     int last_id;
 };
 
-static const struct session_family family;
+static const struct dbx_family family;
 
-static const char *visited_function(struct session *session)
-{
-    struct scope scope = visit_scope(session);
-    struct symbols_frame place;
-    return scope_function(&scope, &place) ? place.function->name : "";
-}
-
-static void show_display(struct session *session, const struct display *display)
+static void show_display(struct dbx *dbx, const struct display *display)
 {
     CLEANUP(print_request_deinit) struct print_request request = {0};
-    if (!visit_frame(session) ||
-        (display->function && strcmp(display->function, visited_function(session)) != 0))
+    if (!session_current_thread(dbx->session) ||
+        (display->function &&
+         strcmp(display->function, session_scope_function(dbx->session) ?: "") != 0))
         return;
-    struct scope scope = visit_scope(session);
-    struct expression *expression;
-    AUTO_ERROR struct error *out_of_scope = expression_compile(&scope, display->text, &expression);
-    expression_destroy(expression);
+    struct expression_facts facts;
+    AUTO_ERROR struct error *out_of_scope =
+        session_inspect_expression(dbx->session, display->text, &facts);
     if (out_of_scope)
         return;
-    AUTO_ERROR struct error *error = print_request_init(&request, session, display->arguments)
-                                         ?: print_expression(session, &request, display->text);
+    AUTO_ERROR struct error *error = print_request_init(&request, dbx, display->arguments)
+                                         ?: print_expression(dbx, &request, display->text);
     if (error)
         terminal_print(stdout, "%s\n", error->message);
 }
 
-void show_displays(struct session *session)
+static void show_displays(struct dbx *dbx, void *state)
 {
-    const struct displays *displays = session_state(session, &family);
+    const struct displays *displays = state;
     for (size_t i = 0; i < displays->all.count; i++)
-        show_display(session, &displays->all.items[i]);
+        show_display(dbx, &displays->all.items[i]);
 }
 
 static void remove_display(struct displays *displays, size_t index)
@@ -65,15 +59,13 @@ static void keep_first(struct displays *displays, size_t count)
         remove_display(displays, displays->all.count - 1);
 }
 
-static struct error *add_display(struct session *session, const char *arguments, const char *text)
+static struct error *add_display(struct dbx *dbx, const char *arguments, const char *text)
 {
-    struct displays *displays = session_state(session, &family);
-    struct scope scope = visit_scope(session);
-    struct expression *expression;
-    TRY(expression_compile(&scope, text, &expression));
+    struct displays *displays = dbx_state(dbx, &family);
+    struct expression_facts facts;
+    TRY(session_inspect_expression(dbx->session, text, &facts));
     const char *function =
-        expression_uses_frame(expression) && !strchr(text, '`') ? visited_function(session) : NULL;
-    expression_destroy(expression);
+        facts.uses_frame && !strchr(text, '`') ? session_scope_function(dbx->session) : NULL;
     ARRAY_PUSH(&displays->all, (struct display){0, string_copy(arguments), string_copy(text),
                                                 string_copy(function)});
     return NULL;
@@ -81,8 +73,8 @@ static struct error *add_display(struct session *session, const char *arguments,
 
 static struct error *run_display(struct shell *shell, const struct invocation *call)
 {
-    struct session *session = session_of(shell);
-    struct displays *displays = session_state(session, &family);
+    struct dbx *dbx = dbx_of(shell);
+    struct displays *displays = dbx_state(dbx, &family);
     size_t first = displays->all.count;
     if (!*call->text) {
         ARRAY_FOREACH(display, &displays->all)
@@ -91,14 +83,14 @@ static struct error *run_display(struct shell *shell, const struct invocation *c
         return NULL;
     }
     CLEANUP(print_request_deinit) struct print_request request;
-    struct error *error = print_request_init(&request, session, call->text);
+    struct error *error = print_request_init(&request, dbx, call->text);
     ARRAY_FOREACH(text, &request.expressions)
-        error = error ?: add_display(session, call->text, *text);
+        error = error ?: add_display(dbx, call->text, *text);
     if (error)
         keep_first(displays, first);
     for (size_t i = first; i < displays->all.count; i++) {
         displays->all.items[i].id = ++displays->last_id;
-        show_display(session, &displays->all.items[i]);
+        show_display(dbx, &displays->all.items[i]);
     }
     return error;
 }
@@ -124,11 +116,11 @@ static struct error *run_undisplay(struct shell *shell, const struct invocation 
     CLEANUP(string_array_deinit) string_array names = {0};
     expression_list_split(call->text, &names);
     ARRAY_FOREACH(name, &names)
-        TRY(remove_named(session_state(session_of(shell), &family), *name));
+        TRY(remove_named(dbx_state(dbx_of(shell), &family), *name));
     return NULL;
 }
 
-static void deinit(UNUSED struct session *session, void *state)
+static void deinit(UNUSED struct dbx *dbx, void *state)
 {
     struct displays *displays = state;
     keep_first(displays, 0);
@@ -146,7 +138,7 @@ static const struct command commands[] = {
         .example = "display i, total",
         .flags = COMMAND_RAW,
         .run = run_display,
-        .complete = visit_complete_expression,
+        .complete = complete_expression,
     },
     {
         .name = "undisplay",
@@ -159,9 +151,10 @@ static const struct command commands[] = {
     {0},
 };
 
-static const struct session_family family = {.title = "Data",
-                                             .order = 42,
-                                             .commands = commands,
-                                             .state_size = sizeof(struct displays),
-                                             .deinit = deinit};
-SESSION_FAMILY(family);
+static const struct dbx_family family = {.title = "Data",
+                                         .order = 42,
+                                         .commands = commands,
+                                         .state_size = sizeof(struct displays),
+                                         .deinit = deinit,
+                                         .stop_shown = show_displays};
+DBX_FAMILY(family);

@@ -1,9 +1,11 @@
 /* gdb's everyday words, each translated into the dbx command that does the same. */
-#include "commands/dbx/session.h"
-#include "commands/dbx/visit.h"
+#include "commands/dbx/completers.h"
+#include "commands/dbx/dbx.h"
 #include "common/buffer.h"
 #include "common/text.h"
-#include "debugger/events/handler.h"
+#include "engine/focus.h"
+#include "engine/handlers.h"
+#include "engine/variables.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -43,9 +45,9 @@ static struct error *run_renamed(struct shell *shell, const struct invocation *c
 
 static void complete_place(struct shell *shell, struct completion *completion)
 {
-    visit_complete_function(shell, completion);
+    complete_function(shell, completion);
     if (*completion->prefix)
-        visit_complete_file(shell, completion);
+        complete_source_file(shell, completion);
 }
 
 /* Cuts "PLACE [thread N] [if CONDITION]" into the place and dbx's modifiers. */
@@ -72,20 +74,21 @@ static char *split_modifiers(const char *text, struct buffer *modifiers)
     return string_copy_part(text, place_end - text);
 }
 
-static struct error *append_event(struct session *session, const char *place, struct buffer *out)
+static struct error *append_event(struct dbx *dbx, const char *place, struct buffer *out)
 {
     const char *colon = strrchr(place, ':');
     uint64_t address;
 
     if (*place == '\0') {
-        const struct frame *frame = visit_frame(session);
+        struct frame_info frame;
+        AUTO_ERROR struct error *error = session_current_frame(dbx->session, &frame);
 
-        if (!frame)
+        if (error)
             return error_format(
                 "the program is not stopped anywhere; give a function or FILE:LINE");
-        buffer_format(out, "stopi at %#" PRIx64, frame->pc);
+        buffer_format(out, "stopi at %#" PRIx64, frame.pc);
     } else if (*place == '*') {
-        TRY(visit_evaluate_integer(session, place + 1, &address));
+        TRY(session_evaluate_integer(dbx->session, place + 1, &address));
         buffer_format(out, "stopi at %#" PRIx64, address);
     } else if (text_is_number(colon ? colon + 1 : place)) {
         buffer_format(out, "stop at %s", place);
@@ -104,7 +107,7 @@ static struct error *run_break(struct shell *shell, const struct invocation *cal
     AUTO_BUFFER struct buffer event = {0};
     AUTO_FREE char *place = split_modifiers(call->text, &modifiers);
 
-    TRY(append_event(session_of(shell), place, &event));
+    TRY(append_event(dbx_of(shell), place, &event));
     return run_formatted(shell, "%s%s%s", event.bytes, (const char *)call->command->data,
                          buffer_string(&modifiers));
 }
@@ -125,26 +128,25 @@ static struct error *run_start(struct shell *shell, const struct invocation *cal
 /* Its two handlers go at the next stop, whatever the cause. */
 static struct error *run_until(struct shell *shell, const struct invocation *call)
 {
-    struct session *session = session_of(shell);
-    const struct frame *frame;
+    struct dbx *dbx = dbx_of(shell);
+    struct frame_info frame;
     AUTO_BUFFER struct buffer event = {0};
     int first = 0;
 
-    TRY(visit_need_frame(session, &frame));
-    TRY(append_event(session, call->text, &event));
-    for (const struct handler *handler; (handler = handler_after(session->debugger, first));)
-        first = handler->id;
+    TRY(session_current_frame(dbx->session, &frame));
+    TRY(append_event(dbx, call->text, &event));
+    while (session_handler_after(dbx->session, first))
+        first = session_handler_after(dbx->session, first);
 
-    int thread = frame->thread->number;
+    int thread = frame.handle.thread;
     struct error *error = run_formatted(shell, "%s -thread t@%d -temp -hidden", event.bytes, thread)
                               ?: shell_run_text(shell, "stop returns -hidden");
-    struct handler *goal = handler_after(session->debugger, first);
-    int ids[] = {goal ? goal->id : 0, goal ? goal->id + 1 : 0};
+    int goal = session_handler_after(dbx->session, first);
+    int ids[] = {goal, goal ? goal + 1 : 0};
 
     error = error ?: shell_run_text(shell, "cont");
     for (size_t i = 0; i < COUNT_OF(ids); i++)
-        if (handler_find(session->debugger, ids[i]))
-            handler_delete(handler_find(session->debugger, ids[i]));
+        session_delete_handler(dbx->session, ids[i]);
     return error;
 }
 
@@ -235,7 +237,7 @@ static const struct command commands[] = {
         .example = "watch table->count",
         .flags = COMMAND_RAW | COMMAND_NEEDS_ARGUMENTS,
         .run = run_watch,
-        .complete = visit_complete_expression,
+        .complete = complete_expression,
     },
     {
         .name = "start",
@@ -262,7 +264,7 @@ static const struct command commands[] = {
         .example = "p/x flags",
         .flags = COMMAND_RAW | COMMAND_NEEDS_ARGUMENTS,
         .run = run_p,
-        .complete = visit_complete_expression,
+        .complete = complete_expression,
     },
     {
         .name = "set",
@@ -271,7 +273,7 @@ static const struct command commands[] = {
         .example = "set var count = 0",
         .flags = COMMAND_RAW | COMMAND_NEEDS_ARGUMENTS,
         .run = run_set,
-        .complete = visit_complete_expression,
+        .complete = complete_expression,
     },
     {
         .name = "info",
@@ -301,9 +303,9 @@ static const struct command commands[] = {
     {0},
 };
 
-static const struct session_family family = {
+static const struct dbx_family family = {
     .title = "gdb's words",
     .order = 80,
     .commands = commands,
 };
-SESSION_FAMILY(family);
+DBX_FAMILY(family);

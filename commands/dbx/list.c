@@ -1,45 +1,30 @@
 /* list, file, func and pathmap. */
+#include "commands/dbx/analyze_cost.h"
+#include "commands/dbx/completers.h"
 #include "commands/dbx/show.h"
 #include "commands/shell/terminal.h"
 #include "common/buffer.h"
+#include "common/symbols/source_file.h"
 #include "common/units.h"
 
 #include <ctype.h>
 
-struct range {
+struct line_range {
     const char *file;
     int first, last;
 };
 
-static int list_size(struct session *session)
-{
-    return (int)MIN(MAX(session_setting_number(session, "output_list_size"), 1), 1000000);
-}
+/* What `list` goes on from, until the session chooses another source position. */
+struct last_listing {
+    unsigned focus_number;
+    int first, last;
+};
 
-static const struct symbols_function *find_function(struct session *session, const char *name,
-                                                    struct scope *scope)
-{
-    struct process *process = debugger_process(session->debugger);
-    struct symbols_frame place;
-    return process && scope_find_function(process, NULL, name, scope) &&
-                   scope_function(scope, &place)
-               ? place.function
-               : NULL;
-}
+static const struct dbx_family family;
 
-static struct error *no_function(const char *name)
+static int list_size(struct dbx *dbx)
 {
-    return error_format("there is no function %s; those of a library appear once it is loaded",
-                        name);
-}
-
-static struct error *find_file(struct session *session, const char *name, struct scope *scope,
-                               const char **path)
-{
-    struct process *process;
-    TRY(visit_need_process(session, &process));
-    *path = scope_find_file(process, name, scope);
-    return *path ? NULL : error_format("no debug information names a source file %s", name);
+    return (int)MIN(MAX(dbx_setting_number(dbx, "output_list_size"), 1), 1000000);
 }
 
 static struct error *parse_line(const char *text, int current, int *line)
@@ -52,148 +37,143 @@ static struct error *parse_line(const char *text, int current, int *line)
 }
 
 /* Reads FIRST[,LAST]. */
-static struct error *parse_lines(struct session *session, char *text, struct range *range)
+static struct error *parse_lines(struct dbx *dbx, char *text, struct line_range *range)
 {
-    int current = visit_listing(session)->line;
+    int current = session_source_position(dbx->session).line;
     char *second = text + strcspn(text, ", ");
     if (*second)
         *second++ = '\0';
     second += strspn(second, ", ");
     TRY(parse_line(text, current, &range->first));
-    range->last = range->first + list_size(session) - 1;
+    range->last = range->first + list_size(dbx) - 1;
     if (*second)
         TRY(parse_line(second, current, &range->last));
     return range->last >= range->first ? NULL
                                        : error_format("the last line comes before the first");
 }
 
-static struct error *parse_name(struct session *session, const char *name, struct range *range)
+static struct error *parse_name(struct dbx *dbx, const char *name, struct line_range *range)
 {
-    struct scope scope;
-    const struct symbols_function *function = find_function(session, name, &scope);
-    if (!function && !strchr(name, '.'))
-        return no_function(name);
-    if (function && !function->file)
+    struct source_position start = {0};
+    AUTO_ERROR struct error *not_function = session_find_function(dbx->session, name, &start);
+    if (not_function)
+        TRY(strchr(name, '.') ? session_find_file(dbx->session, name, &start.file)
+                              : TAKE(not_function));
+    if (!start.file)
         return error_format("%s has no debug information; `dis %s` shows its instructions", name,
                             name);
-    if (function)
-        range->file = function->file;
-    else
-        TRY(find_file(session, name, &scope, &range->file));
-    range->first = function ? MAX(function->line, 1) : 1;
-    range->last = range->first + list_size(session) - 1;
+    range->file = start.file;
+    range->first = MAX(start.line, 1);
+    range->last = range->first + list_size(dbx) - 1;
     return NULL;
 }
 
 /* Reads nothing, +[COUNT], -[COUNT] or -w. */
-static struct error *parse_relative(struct session *session, const char *text, struct range *range)
+static struct error *parse_relative(struct dbx *dbx, const char *text, struct line_range *range)
 {
-    const struct visit_listing *listing = visit_listing(session);
-    uint64_t count = list_size(session);
+    struct last_listing *listing = dbx_state(dbx, &family);
+    int current = session_source_position(dbx->session).line;
+    if (listing->focus_number != session_focus_number(dbx->session))
+        listing->first = listing->last = 0;
+    uint64_t count = list_size(dbx);
     bool is_window = strcmp(text, "-w") == 0;
     if (*text && text[1] && !is_window)
         TRY(units_parse_count(text + 1, 1, 1000000, &count));
     if (is_window)
-        range->first = MAX(listing->line - (int)count / 2, 1);
+        range->first = MAX(current - (int)count / 2, 1);
     else if (*text == '-')
-        range->first = (listing->first ?: listing->line) - (int)count;
+        range->first = (listing->first ?: current) - (int)count;
     else
-        range->first = listing->last ? listing->last + 1 : MAX(listing->line, 1);
+        range->first = listing->last ? listing->last + 1 : MAX(current, 1);
     range->last = range->first + (int)count - 1;
     range->first = MAX(range->first, 1);
     return range->last >= 1 || !range->file ? NULL
                                             : error_format("already at the start of the file");
 }
 
-static struct error *parse_range(struct session *session, char *text, struct range *range)
+static struct error *parse_range(struct dbx *dbx, char *text, struct line_range *range)
 {
     char *colon = strrchr(text, ':');
-    struct scope scope;
-    range->file = visit_file(session);
+    range->file = session_source_position(dbx->session).file;
     if (!*text || *text == '+' || *text == '-')
-        return parse_relative(session, text, range);
+        return parse_relative(dbx, text, range);
     if (colon && isdigit((unsigned char)colon[1])) {
         *colon = '\0';
-        TRY(find_file(session, text, &scope, &range->file));
-        return parse_lines(session, colon + 1, range);
+        TRY(session_find_file(dbx->session, text, &range->file));
+        return parse_lines(dbx, colon + 1, range);
     }
     if (text[strspn(text, "0123456789.$, ")] == '\0')
-        return parse_lines(session, text, range);
-    return parse_name(session, text, range);
+        return parse_lines(dbx, text, range);
+    return parse_name(dbx, text, range);
+}
+
+/* Each line follows its cost, if any of them has one. */
+static void show_lines(struct dbx *dbx, const struct line_range *range)
+{
+    int width = 0;
+    for (int line = range->first; line <= range->last; line++)
+        width = MAX(width, (int)strlen(analyze_cost_of_line(dbx, range->file, line).text));
+    for (int line = range->first; line <= range->last; line++) {
+        if (width > 0)
+            printf("%*s ", width, analyze_cost_of_line(dbx, range->file, line).text);
+        show_source_line(dbx, range->file, line);
+    }
 }
 
 static struct error *run_list(struct shell *shell, const struct invocation *call)
 {
-    struct session *session = session_of(shell);
+    struct dbx *dbx = dbx_of(shell);
     AUTO_BUFFER struct buffer words = {0};
     for (int i = 1; i < call->argc; i++)
         buffer_format(&words, "%s%s", i > 1 ? " " : "", call->argv[i]);
     AUTO_FREE char *text = buffer_take(&words);
-    struct process *process;
-    struct range range = {0};
+    struct line_range range = {0};
     const struct source_file *source;
-    TRY(visit_need_process(session, &process));
-    TRY(parse_range(session, text, &range));
+    TRY(session_need_program(dbx->session));
+    TRY(parse_range(dbx, text, &range));
     if (!range.file)
         return error_format("there is no debug information here; `dis` shows the instructions");
-    TRY(source_files_open(visit_sources(session), range.file, &source));
+    TRY(source_files_open(session_sources(dbx->session), range.file, &source));
     if (range.first > source->line_count)
         return error_format("%s has only %d lines", basename(range.file), source->line_count);
     range.last = MIN(range.last, source->line_count);
-    show_source_lines(session, range.file, range.first, range.last);
+    show_lines(dbx, &range);
 
-    struct visit_listing *listing = visit_listing(session);
-    int line =
-        listing->file && strcmp(listing->file, range.file) == 0 ? listing->line : range.first;
-    *listing = (struct visit_listing){range.file, line, range.first, range.last};
+    const char *current_file = session_source_position(dbx->session).file;
+    if (!current_file || strcmp(current_file, range.file) != 0)
+        session_set_source_position(dbx->session, range.file, range.first);
+    *(struct last_listing *)dbx_state(dbx, &family) =
+        (struct last_listing){session_focus_number(dbx->session), range.first, range.last};
     return NULL;
 }
 
 static struct error *run_file(struct shell *shell, const struct invocation *call)
 {
-    struct session *session = session_of(shell);
-    struct scope scope;
-    const char *path;
     if (call->argc > 2)
         return command_usage_error(call->command);
-    if (call->argc == 2) {
-        TRY(find_file(session, call->argv[1], &scope, &path));
-        visit_set_scope(session, &scope, path, 1);
-        return NULL;
-    }
-    if (!visit_file(session))
+    if (call->argc == 2)
+        return session_select_file(session_of(shell), call->argv[1]);
+    const char *file = session_source_position(session_of(shell)).file;
+    if (!file)
         return error_format("there is no current source file; give one, as in `file main.c`");
-    terminal_print(stdout, "%s\n", visit_file(session));
+    terminal_print(stdout, "%s\n", file);
     return NULL;
 }
 
 static struct error *run_func(struct shell *shell, const struct invocation *call)
 {
-    struct session *session = session_of(shell);
-    struct scope scope = visit_scope(session);
-    struct symbols_frame place;
-    if (!*call->text) {
-        if (scope.is_file || !scope_function(&scope, &place))
-            return error_format("there is no current function; give one, as in `func main`");
-        terminal_print(stdout, "%s\n", place.function->name);
-        return NULL;
-    }
-    const struct frame *frame = visit_frame(session);
-    const struct frame *active = frame ? stack_find_function(frame->stack, call->text) : NULL;
-    if (active) {
-        visit_select_frame(session, active->index);
-        return NULL;
-    }
-    const struct symbols_function *function = find_function(session, call->text, &scope);
+    if (*call->text)
+        return session_select_function(session_of(shell), call->text);
+    const char *function = session_scope_function(session_of(shell));
     if (!function)
-        return no_function(call->text);
-    visit_set_scope(session, &scope, function->file, function->line);
+        return error_format("there is no current function; give one, as in `func main`");
+    terminal_print(stdout, "%s\n", function);
     return NULL;
 }
 
 static struct error *run_pathmap(struct shell *shell, const struct invocation *call)
 {
-    struct source_files *sources = visit_sources(session_of(shell));
+    struct source_files *sources = session_sources(session_of(shell));
     const struct source_path_map *maps;
     if (call->argc == 1) {
         for (size_t i = 0, count = source_files_maps(sources, &maps); i < count; i++)
@@ -210,8 +190,8 @@ static struct error *run_pathmap(struct shell *shell, const struct invocation *c
 
 static void complete_list(struct shell *shell, struct completion *completion)
 {
-    visit_complete_function(shell, completion);
-    visit_complete_file(shell, completion);
+    complete_function(shell, completion);
+    complete_source_file(shell, completion);
 }
 
 static const struct command commands[] = {
@@ -233,7 +213,7 @@ static const struct command commands[] = {
         .summary = "Show or choose the source file for `list`, `stop at` and names",
         .example = "file parse.c",
         .run = run_file,
-        .complete = visit_complete_file,
+        .complete = complete_source_file,
     },
     {
         .name = "func",
@@ -243,7 +223,7 @@ static const struct command commands[] = {
         .example = "func main",
         .flags = COMMAND_RAW,
         .run = run_func,
-        .complete = visit_complete_function,
+        .complete = complete_function,
     },
     {
         .name = "pathmap",
@@ -257,11 +237,14 @@ static const struct command commands[] = {
     {0},
 };
 
-static const struct session_setting settings[] = {
+static const struct dbx_setting settings[] = {
     {"output_list_size", "10", NULL, "Lines that `list` shows", NULL},
     {0},
 };
 
-static const struct session_family family = {
-    .title = "Source", .order = 44, .commands = commands, .settings = settings};
-SESSION_FAMILY(family);
+static const struct dbx_family family = {.title = "Source",
+                                         .order = 44,
+                                         .commands = commands,
+                                         .settings = settings,
+                                         .state_size = sizeof(struct last_listing)};
+DBX_FAMILY(family);

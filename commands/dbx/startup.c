@@ -18,7 +18,7 @@ struct startup_state {
     ARRAY(struct trusted_folder) trusted;
 };
 
-static const struct session_family family;
+static const struct dbx_family family;
 
 static bool is_trusted(const struct startup_state *state, const char *folder)
 {
@@ -33,12 +33,12 @@ static bool is_trusted(const struct startup_state *state, const char *folder)
     return false;
 }
 
-static struct error *read_local_file(struct session *session, char *folder)
+static struct error *read_local_file(struct dbx *dbx, char *folder)
 {
-    if (is_trusted(session_state(session, &family), folder)) {
+    if (is_trusted(dbx_state(dbx, &family), folder)) {
         AUTO_FREE char *path = path_join(folder, LOCAL_FILE);
 
-        return shell_run_file(session->shell, path);
+        return shell_run_file(dbx->shell, path);
     }
 
     AUTO_FREE char *quoted = words_quote(1, &folder);
@@ -47,7 +47,7 @@ static struct error *read_local_file(struct session *session, char *folder)
     return NULL;
 }
 
-struct error *startup_read_files(struct session *session, const char *replacement)
+struct error *startup_read_files(struct dbx *dbx, const char *replacement)
 {
     const char *home = getenv("HOME");
     AUTO_FREE char *usual = home && *home ? path_join(home, LOCAL_FILE) : NULL;
@@ -57,13 +57,13 @@ struct error *startup_read_files(struct session *session, const char *replacemen
                      !(replacement && path_is_same_file(LOCAL_FILE, replacement));
 
     if (replacement || (usual && access(usual, F_OK) == 0))
-        TRY(shell_run_file(session->shell, replacement ?: usual));
-    return has_local ? read_local_file(session, folder) : NULL;
+        TRY(shell_run_file(dbx->shell, replacement ?: usual));
+    return has_local ? read_local_file(dbx, folder) : NULL;
 }
 
 static struct error *run_trust(struct shell *shell, const struct invocation *call)
 {
-    struct startup_state *state = session_state(session_of(shell), &family);
+    struct startup_state *state = dbx_state(dbx_of(shell), &family);
     bool with_subfolders = call->argc > 1 && strcmp(call->argv[1], "-r") == 0;
 
     if (call->argc == 1) {
@@ -86,7 +86,7 @@ static struct error *run_trust(struct shell *shell, const struct invocation *cal
     return NULL;
 }
 
-static void deinit(UNUSED struct session *session, void *data)
+static void deinit(UNUSED struct dbx *dbx, void *data)
 {
     struct startup_state *state = data;
 
@@ -108,11 +108,11 @@ static const struct command commands[] = {
     {0},
 };
 
-static const struct session_family family = {
+static const struct dbx_family family = {
     .title = SHELL_LANGUAGE_TITLE,
     .order = 91,
     .commands = commands,
     .state_size = sizeof(struct startup_state),
     .deinit = deinit,
 };
-SESSION_FAMILY(family);
+DBX_FAMILY(family);

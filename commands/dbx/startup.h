@@ -2,9 +2,9 @@
 #ifndef COMMANDS_DBX_STARTUP_H
 #define COMMANDS_DBX_STARTUP_H
 
-#include "commands/dbx/session.h"
+#include "commands/dbx/dbx.h"
 
 /* `replacement`, unless it is NULL, is read in place of ~/.dbxrc and must exist. */
-struct error *startup_read_files(struct session *session, const char *replacement);
+struct error *startup_read_files(struct dbx *dbx, const char *replacement);
 
 #endif

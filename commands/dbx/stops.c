@@ -1,57 +1,70 @@
 #include "commands/dbx/stops.h"
 
+#include "commands/dbx/cause_words.h"
+#include "commands/dbx/launch_commands.h"
 #include "commands/dbx/show.h"
 #include "commands/shell/terminal.h"
 #include "common/file.h"
-#include "debugger/control/observer.h"
-#include "debugger/events/handler.h"
-#include "debugger/process/signals.h"
-#include "debugger/process/syscall.h"
+#include "common/os/signal_names.h"
+#include "engine/handlers.h"
+#include "engine/running.h"
+#include "engine/thread_list.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/wait.h>
 
-struct stop_state {
-    FILE *trace_file;     /* NULL for standard output */
-    size_t visited_index; /* of the frame that the last stop made current */
+struct stop_output {
+    FILE *trace_file;       /* NULL for standard output */
+    bool shows_instruction; /* at the stop that is awaited */
 };
 
-static const struct session_family family;
+static const struct dbx_family family;
 
-static void set_number(struct session *session, const char *name, long number)
+static void set_number(struct dbx *dbx, const char *name, long number)
 {
     AUTO_FREE char *text = string_format("%ld", number);
-    shell_set_variable(session->shell, name, text);
+    shell_set_variable(dbx->shell, name, text);
 }
 
-static void set_place_variables(struct session *session)
+static void set_thread(struct dbx *dbx, const char *name, int thread)
 {
-    struct shell *shell = session->shell;
-    const struct frame *frame = visit_frame(session);
-    int signal = debugger_last_stop(session->debugger)->signal.si_signo;
-    AUTO_FREE char *thread = frame ? string_format("t@%d", frame->thread->number) : NULL;
-    shell_set_variable(shell, "thread", thread);
-    shell_set_variable(shell, "func", frame ? frame_function_name(frame) : NULL);
-    shell_set_variable(shell, "file", frame ? frame->source.file : NULL);
-    set_number(session, "lineno", frame ? frame->source.line : 0);
-    long call = frame ? syscall_original_number(frame->thread) : -1;
-    set_number(session, "syscode", call);
-    shell_set_variable(shell, "sysname", syscall_name(call) ?: "");
-    set_number(session, "sig", signal);
-    shell_set_variable(shell, "sigstr", signal ? signals_name(signal).text : "");
+    AUTO_FREE char *text = thread ? string_format("t@%d", thread) : NULL;
+    shell_set_variable(dbx->shell, name, text);
 }
 
-static void show_thread_prefix(const struct thread *thread, FILE *stream)
+/* Where the current thread is. Both are left zeroed if that cannot be told. */
+static bool find_place(struct session *session, struct thread_info *thread,
+                       struct frame_info *frame)
 {
-    if (thread && thread->process->last_thread_number > 1)
+    *thread = (struct thread_info){.syscall = -1};
+    *frame = (struct frame_info){0};
+    AUTO_ERROR struct error *error =
+        session_thread(session, session_current_thread(session), thread)
+            ?: session_current_frame(session, frame);
+    return !error;
+}
+
+static void set_place_variables(struct dbx *dbx)
+{
+    struct thread_info thread;
+    struct frame_info frame;
+    int signal = session_last_stop(dbx->session)->signal.si_signo;
+    find_place(dbx->session, &thread, &frame);
+    set_thread(dbx, "thread", thread.number);
+    shell_set_variable(dbx->shell, "func", frame.function);
+    shell_set_variable(dbx->shell, "file", frame.file);
+    set_number(dbx, "lineno", frame.line);
+    set_number(dbx, "syscode", thread.syscall);
+    shell_set_variable(dbx->shell, "sysname", thread.syscall_name ?: "");
+    set_number(dbx, "sig", signal);
+    shell_set_variable(dbx->shell, "sigstr", signal ? signals_name(signal).text : "");
+}
+
+static void show_thread_prefix(struct session *session, const struct thread_info *thread,
+                               FILE *stream)
+{
+    if (session_is_threaded(session))
         fprintf(stream, "t@%d (l@%d) ", thread->number, thread->tid);
-}
-
-static void show_returned_value(struct thread *thread, uint64_t function)
-{
-    AUTO_FREE char *text = handler_describe_return(thread, function);
-    terminal_print(stdout, "%s\n", text);
 }
 
 static bool has_fault_address(const siginfo_t *signal)
@@ -60,179 +73,191 @@ static bool has_fault_address(const siginfo_t *signal)
            signal->si_code != SI_KERNEL;
 }
 
-static void show_live_stop(struct session *session, const struct stop *stop, bool shows_instruction)
+/* A signal is named with the place, and so gets no line here. */
+static void show_causes(const struct stop *stop, bool of_step)
 {
-    struct thread *thread = debugger_thread(session->debugger);
-    const struct frame *frame = visit_frame(session);
-    if (stop->returned_from)
-        show_returned_value(thread, stop->returned_from);
-    if (stop->message)
-        terminal_print(stdout, "%s\n", stop->message);
-    show_thread_prefix(thread, stdout);
+    ARRAY_FOREACH(cause, &stop->causes) {
+        AUTO_BUFFER struct buffer words = {0};
+        if ((strcmp(cause->kind, CAUSE_STEPPED) == 0) == of_step && strcmp(cause->kind, "sig") != 0)
+            cause_words_append(&words, cause);
+        if (words.size)
+            terminal_print(stdout, "%s\n", words.bytes);
+    }
+}
+
+static void show_thread_stop(struct dbx *dbx, const struct stop *stop)
+{
+    const struct stop_output *output = dbx_state(dbx, &family);
+    struct thread_info thread;
+    struct frame_info frame;
+    bool has_place = find_place(dbx->session, &thread, &frame);
+    show_causes(stop, true);
+    show_causes(stop, false);
+    show_thread_prefix(dbx->session, &thread, stdout);
     if (stop->reason == STOP_SIGNAL)
-        printf("%ssignal %s (%s) ",
-               debugger_is_live(session->debugger) ? "" : "program terminated by ",
+        printf("%ssignal %s (%s) ", session_pid(dbx->session) ? "" : "program terminated by ",
                signals_name(stop->signal.si_signo).text, signals_cause(&stop->signal));
     else
         printf("stopped ");
-    if (frame)
-        show_place(session, frame);
+    if (has_place)
+        show_place(dbx, &frame);
     else
         printf("at an unknown place\n");
-    if (frame && frame->source.file && shows_instruction)
-        show_instruction(thread->process, frame->pc);
+    if (frame.file && output->shows_instruction)
+        show_instruction(dbx, frame.pc);
     if (stop->reason == STOP_SIGNAL && has_fault_address(&stop->signal))
         printf("the fault address is 0x%" PRIxPTR "\n", (uintptr_t)stop->signal.si_addr);
-    struct stop_state *state = session_state(session, &family);
-    state->visited_index = frame ? visit_frame(session)->index : 0;
-    set_place_variables(session);
-    show_displays(session);
-    session_stop_shown(session);
+    set_place_variables(dbx);
+    dbx_stop_shown(dbx);
 }
 
-static void set_fired_handlers(struct session *session)
+static void set_fired_handlers(struct dbx *dbx)
 {
     AUTO_BUFFER struct buffer ids = {0};
-    for (const struct handler *handler = handler_after(session->debugger, 0); handler;
-         handler = handler_after(session->debugger, handler->id))
-        if (handler->caused_stop)
-            buffer_format(&ids, "%s%d", ids.size ? " " : "", handler->id);
-    shell_set_variable(session->shell, "firedhandlers", buffer_string(&ids));
+    struct handler_info handler;
+    for (int id = 0;
+         session_handler(dbx->session, id = session_handler_after(dbx->session, id), &handler);)
+        if (handler.caused_stop)
+            buffer_format(&ids, "%s%d", ids.size ? " " : "", id);
+    shell_set_variable(dbx->shell, "firedhandlers", buffer_string(&ids));
 }
 
-void stops_show(struct session *session, bool shows_instruction)
+void stops_show(struct dbx *dbx)
 {
-    const struct stop *stop = debugger_last_stop(session->debugger);
-    if (debugger_termination_signal(session->debugger) || shell_is_quitting(session->shell))
+    const struct stop *stop = session_last_stop(dbx->session);
+    if (session_termination_signal(dbx->session) || shell_is_quitting(dbx->shell))
         return;
-    set_fired_handlers(session);
-    if (debugger_thread(session->debugger)) {
-        show_live_stop(session, stop, shows_instruction);
-    } else if (stop->reason == STOP_EXITED) {
+    set_fired_handlers(dbx);
+    if (session_current_thread(dbx->session))
+        show_thread_stop(dbx, stop);
+    else if (stop->reason == STOP_EXITED)
         printf("\nexecution completed, exit code is %d\n", stop->exit_code);
-    } else if (stop->reason == STOP_KILLED) {
+    else if (stop->reason == STOP_KILLED)
         printf("\nprogram terminated by signal %s (%s)\n", signals_name(stop->signal.si_signo).text,
                signals_cause(&stop->signal));
-    }
 }
 
-size_t stops_shown_frame(struct session *session)
+struct error *stops_await(struct dbx *dbx, struct error *outcome, bool shows_instruction)
 {
-    const struct stop_state *state = session_state(session, &family);
-    const struct debugger *debugger = session->debugger;
-    return debugger_thread(debugger) == debugger_last_stop(debugger)->thread ? state->visited_index
-                                                                             : 0;
+    struct stop_output *output = dbx_state(dbx, &family);
+    TRY(outcome);
+    output->shows_instruction = shows_instruction;
+    session_wait(dbx->session);
+    output->shows_instruction = false;
+    return NULL;
 }
 
-static void trace_place(struct session *session, const struct frame *frame, FILE *stream)
+static void trace(struct dbx *dbx, const struct stop_cause *cause)
 {
-    const struct symbols_frame *source = &frame->source;
-    if (!source->file) {
-        terminal_print(stream, "in %s at 0x%" PRIx64 "\n", frame_function_name(frame), frame->pc);
-        return;
-    }
-    terminal_print(stream, "in %s at line %d in file \"%s\"\n", frame_function_name(frame),
-                   source->line, basename(source->file));
-    if (stream == stdout)
-        show_source_line(session, source->file, source->line);
-}
-
-static void trace(struct session *session, const struct handler *handler, const char *message)
-{
-    const struct stop_state *state = session_state(session, &family);
-    FILE *stream = state->trace_file ? state->trace_file : stdout;
-    const struct frame *frame = visit_frame(session);
+    const struct stop_output *output = dbx_state(dbx, &family);
+    FILE *stream = output->trace_file ?: stdout;
+    AUTO_BUFFER struct buffer words = {0};
+    struct thread_info thread;
+    struct frame_info frame;
+    bool has_place = find_place(dbx->session, &thread, &frame);
+    cause_words_append(&words, cause);
     fputs("trace: ", stream);
-    show_thread_prefix(debugger_thread(session->debugger), stream);
-    if (message)
-        terminal_print(stream, "%s", message);
-    if (!frame || (message && handler->message_names_place)) {
+    show_thread_prefix(dbx->session, &thread, stream);
+    terminal_print(stream, "%s", buffer_string(&words));
+    if (!has_place || cause_words_name_place(cause)) {
         fputc('\n', stream);
         return;
     }
-    fputs(message ? " " : "", stream);
-    trace_place(session, frame, stream);
+    fputs(words.size ? " " : "", stream);
+    show_place_line(&frame, stream);
+    if (stream == stdout)
+        show_source_line(dbx, frame.file, frame.line);
 }
 
-/* A body that fails stops the program, which a script must not miss. */
-static void run_body(struct session *session, const struct handler *handler, struct thread *thread)
+/* A body that fails stops the program, since a script must not miss the failure. */
+static void run_body(struct dbx *dbx, const struct handler_info *handler)
 {
-    AUTO_FREE char *body = string_copy(handler->body); /* it may delete its handler */
-    int id = handler->id;
-
-    set_place_variables(session);
-    set_number(session, "firedhandlers", id);
-    struct error *error = shell_run_text(session->shell, body);
-    if (error || shell_is_quitting(session->shell))
-        debugger_request_stop(session->debugger, thread, NULL);
-    shell_report(session->shell, error_prefix(error, "in handler %d", id));
+    AUTO_FREE char *body = string_copy(handler->request->body); /* it may delete its handler */
+    set_place_variables(dbx);
+    set_number(dbx, "firedhandlers", handler->id);
+    int thread = session_current_thread(dbx->session);
+    struct error *error = shell_run_text(dbx->shell, body);
+    if (error || shell_is_quitting(dbx->shell))
+        session_stop_after_action(dbx->session, thread);
+    shell_report(dbx->shell, error_prefix(error, "in handler %d", handler->id));
 }
 
-static void on_handler_fired(void *data, struct handler *handler, struct thread *thread,
-                             const char *message)
+static void act(struct dbx *dbx, const struct stop_cause *cause)
 {
-    if (handler->action == HANDLER_TRACE)
-        trace(data, handler, message);
+    struct handler_info handler;
+    if (!session_handler(dbx->session, cause->handler, &handler))
+        return;
+    if (handler.request->action == HANDLER_TRACE)
+        trace(dbx, cause);
     else
-        run_body(data, handler, thread);
+        run_body(dbx, &handler);
 }
 
-static void on_started(void *data, struct process *process)
+static void show_launch(struct dbx *dbx, pid_t pid)
 {
-    set_number(data, "pid", process->pid);
+    AUTO_FREE char *arguments = launch_commands_describe(session_launch(dbx->session));
+    terminal_print(stdout, "Running: %s%s\n(process id %d)\n",
+                   basename(session_program(dbx->session)), arguments, pid);
 }
 
-static void on_thread_created(void *data, struct thread *thread)
+static void show_notice(enum notice_kind kind, const char *text)
 {
-    AUTO_FREE char *name = string_format("t@%d", thread->number);
-    shell_set_variable(((struct session *)data)->shell, "newthread", name);
+    if (kind == NOTICE_WARNING) {
+        terminal_warning("%s", text);
+    } else if (kind == NOTICE_INFORMATION) {
+        terminal_note("%s", text);
+    } else {
+        terminal_print(stdout, "%s\n", text);
+        fflush(stdout);
+    }
 }
 
-static void on_exiting(void *data, UNUSED struct thread *thread, int status)
+void stops_listen(void *context, const struct session_event *event)
 {
-    if (WIFEXITED(status))
-        set_number(data, "exitcode", WEXITSTATUS(status));
+    struct dbx *dbx = context;
+    switch (event->kind) {
+    case SESSION_EVENT_LAUNCHED:
+        show_launch(dbx, event->pid);
+        /* fall through */
+    case SESSION_EVENT_ATTACHED:
+        set_number(dbx, "pid", event->pid);
+        break;
+    case SESSION_EVENT_THREAD_CREATED:
+        set_thread(dbx, "newthread", event->thread);
+        break;
+    case SESSION_EVENT_EXITING:
+        set_number(dbx, "exitcode", event->exit_code);
+        break;
+    case SESSION_EVENT_ACTION:
+        act(dbx, event->cause);
+        break;
+    case SESSION_EVENT_STOPPED:
+        stops_show(dbx);
+        break;
+    case SESSION_EVENT_NOTICE:
+        show_notice(event->notice, event->text);
+        break;
+    }
 }
 
-static void on_warning(UNUSED void *data, const char *message)
+struct error *stops_trace_to(struct dbx *dbx, const char *path)
 {
-    terminal_warning("%s", message);
-}
-
-static const struct observer observer = {.started = on_started,
-                                         .thread_created = on_thread_created,
-                                         .exiting = on_exiting,
-                                         .handler_fired = on_handler_fired,
-                                         .warning = on_warning};
-
-struct error *stops_trace_to(struct session *session, const char *path)
-{
-    struct stop_state *state = session_state(session, &family);
+    struct stop_output *output = dbx_state(dbx, &family);
     FILE *file = NULL;
     if (path && !(file = fopen(path, "ae")))
         return error_system(errno, "cannot write to %s", path);
     if (file)
         setvbuf(file, NULL, _IOLBF, 0);
-    FILE *earlier = state->trace_file;
-    state->trace_file = file;
+    FILE *earlier = output->trace_file;
+    output->trace_file = file;
     return earlier ? file_close_written(earlier, "the trace file") : NULL;
 }
 
-static void init(struct session *session, UNUSED void *state)
+static void deinit(struct dbx *dbx, UNUSED void *state)
 {
-    static const char *const replaced[] = {"pthread_*lock", "mtx_*", "cnd_*", "thrd_*",
-                                           "sem_*",         "exec*", "sig*",  "*signal",
-                                           "reallocarray",  NULL};
-    debugger_hide_libraries(session->debugger, "libcollector", replaced);
-    debugger_subscribe(session->debugger, &observer, session);
+    terminal_report(stops_trace_to(dbx, NULL));
 }
 
-static void deinit(struct session *session, UNUSED void *state)
-{
-    terminal_report(stops_trace_to(session, NULL));
-    debugger_unsubscribe(session->debugger, &observer, session);
-}
-
-static const struct session_family family = {
-    .order = 10, .state_size = sizeof(struct stop_state), .init = init, .deinit = deinit};
-SESSION_FAMILY(family);
+static const struct dbx_family family = {.state_size = sizeof(struct stop_output),
+                                         .deinit = deinit};
+DBX_FAMILY(family);

@@ -1,16 +1,19 @@
-/* Telling the user why the target stopped or ended. */
+/* Telling the user of the session's events: stops, ends, traces and notices. */
 #ifndef COMMANDS_DBX_STOPS_H
 #define COMMANDS_DBX_STOPS_H
 
-#include "commands/dbx/session.h"
+#include "commands/dbx/dbx.h"
 
-/* Shows the last stop, and sets the variables that describe it. */
-void stops_show(struct session *session, bool shows_instruction);
+/* Fits `struct session_options`, with a `struct dbx` as the context. */
+void stops_listen(void *context, const struct session_event *event);
 
-/* The index of the frame in which the current thread's stop was shown. */
-size_t stops_shown_frame(struct session *session);
+/* Shows the last stop, and sets the shell's variables that describe it. */
+void stops_show(struct dbx *dbx);
+
+/* Takes the outcome of a resumption. If that has begun, waits until its stop has been shown. */
+MUST_USE struct error *stops_await(struct dbx *dbx, struct error *outcome, bool shows_instruction);
 
 /* Appends the output of `trace` to a file, or with NULL sends it to standard output again. */
-struct error *stops_trace_to(struct session *session, const char *path);
+MUST_USE struct error *stops_trace_to(struct dbx *dbx, const char *path);
 
 #endif

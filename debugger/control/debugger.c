@@ -1,7 +1,7 @@
 #include "debugger/control/debugger.h"
-#include "common/text.h"
 
-#include "debugger/events/hooks.h"
+#include "common/text.h"
+#include "debugger/control/debugger_state.h"
 #include "debugger/process/thread_control.h"
 
 #include <sys/wait.h>
@@ -18,6 +18,18 @@ void debugger_unsubscribe(struct debugger *debugger, const struct observer *obse
     ARRAY_FOREACH(subscription, &debugger->subscriptions)
         if (subscription->observer == observer && subscription->data == data)
             subscription->observer = NULL;
+}
+
+void debugger_compact(struct debugger *debugger)
+{
+    for (size_t index = debugger->subscriptions.count; index-- > 0;)
+        if (!debugger->subscriptions.items[index].observer)
+            ARRAY_REMOVE(&debugger->subscriptions, index);
+    size_t kept = 0;
+    ARRAY_FOREACH(entry, &debugger->breakpoints)
+        if (*entry)
+            debugger->breakpoints.items[kept++] = *entry;
+    debugger->breakpoints.count = kept;
 }
 
 void debugger_warn(struct debugger *debugger, struct error *error)
@@ -41,28 +53,28 @@ static void on_module_loaded(void *data, struct module *module)
 static void on_module_unloaded(void *data, struct module *module)
 {
     struct debugger *debugger = data;
-    if (module->process != debugger->process)
+    if (module->process != debugger->tracee.process)
         return;
     if (module->process->kind == PROCESS_LIVE)
         NOTIFY(debugger, module_unloaded, module)
     breakpoints_drop_module(debugger, module);
     if (module == module->process->modules)
-        escapes_release(&debugger->longjmps, module->process);
+        nonlocal_exits_release(&debugger->tracee.longjmps, module->process);
 }
 
 static void on_thread_gone(void *data, struct thread *thread)
 {
     struct debugger *debugger = data;
     struct process *process = thread->process;
-    if (process != debugger->process)
+    if (process != debugger->tracee.process)
         return;
     if (process->kind == PROCESS_LIVE && !thread->exit_announced)
         NOTIFY(debugger, thread_exiting, thread)
     return_watches_abandon(debugger, thread);
     step_forget_thread(debugger, thread);
-    execution_drop_reports(debugger, thread);
-    if (debugger->thread == thread)
-        debugger->thread = process->thread_count ? process->threads[0] : NULL;
+    run_drop_pending(debugger, thread);
+    if (debugger->tracee.thread == thread)
+        debugger->tracee.thread = process->thread_count ? process->threads[0] : NULL;
 }
 
 static void on_warning(void *data, struct error *error)
@@ -79,7 +91,7 @@ static void on_signal(void *data, const struct signalfd_siginfo *signal)
         return; /* the write that caused it fails, and is reported */
     else if (signal->ssi_signo != SIGCHLD)
         debugger->termination_signal = (int)signal->ssi_signo;
-    else if (!debugger_is_live(debugger) && !debugger->depth)
+    else if (!debugger_is_live(debugger) && debugger->state == RUN_IDLE)
         while (waitpid(-1, NULL, WNOHANG | __WALL) > 0) /* processes that were let go */
             continue;
 }
@@ -88,7 +100,7 @@ static void on_unheeded_interrupt(void *data)
 {
     struct debugger *debugger = data;
     if (debugger_is_live(debugger) && debugger->catches[SIGINT] &&
-        execution_has_interrupt(debugger->process))
+        run_has_interrupt(debugger->tracee.process))
         debugger->interrupted = true;
 }
 
@@ -134,15 +146,9 @@ struct error *debugger_create(struct debugger **result)
                                            .call = debugger_call};
     debugger->job =
         (struct job){.loop = loop, .unheeded_interrupt = on_unheeded_interrupt, .data = debugger};
-    debugger->last_handler_id = 1; /* dbx's first handler is number 2 */
     launch_init(&debugger->launch);
     watch_signals(debugger);
     set_default_catches(debugger);
-    const struct event_kind *tables[] = {place_events, line_events, watch_events, process_events,
-                                         syscall_events};
-    for (size_t index = 0; index < COUNT_OF(tables); index++)
-        for (const struct event_kind *kind = tables[index]; kind->name; kind++)
-            handler_add_event_kind(debugger, kind, NULL);
     *result = debugger;
     return NULL;
 }
@@ -152,41 +158,37 @@ void debugger_destroy(struct debugger *debugger)
     if (!debugger)
         return;
     debugger_release(debugger);
-    handler_delete_all(debugger);
     debugger_replace_process(debugger, NULL);
     process_destroy(debugger->previous_process);
     module_pool_deinit(&debugger->host.pool);
     launch_deinit(&debugger->launch);
     loop_destroy(debugger->loop);
     ARRAY_DEINIT(&debugger->subscriptions);
-    ARRAY_DEINIT(&debugger->reports);
     ARRAY_DEINIT(&debugger->breakpoints);
-    ARRAY_DEINIT(&debugger->handlers);
-    ARRAY_DEINIT(&debugger->kinds);
-    free(debugger->stop.message);
+    stop_clear_causes(&debugger->stop);
     free(debugger->program);
     free(debugger);
 }
 
 void debugger_replace_process(struct debugger *debugger, struct process *process)
 {
-    struct process *old = debugger->process;
+    struct process *old = debugger->tracee.process;
     if (old) {
-        debugger->is_linked = false;
+        debugger->tracee.phase = TRACEE_LOADING;
         sites_forget(old, 0, UINT64_MAX);
         process_close(old);
         process_destroy(debugger->previous_process);
+        debugger->previous_process = old;
     }
-    debugger->previous_process = old ? old : debugger->previous_process;
-    debugger->process = process;
+    run_drop_pending(debugger, NULL);
+    ARRAY_DEINIT(&debugger->tracee.pending);
+    debugger->tracee =
+        (struct tracee){.process = process,
+                        .thread = process && process->thread_count ? process->threads[0] : NULL};
     bool is_attached = process && process->attached;
     if (is_attached)
         watchdog_start(process);
-    rescue_cover(is_attached ? debugger : NULL);
-    debugger->thread = process && process->thread_count ? process->threads[0] : NULL;
-    debugger->is_disarmed = debugger->borrows_memory = debugger->end_announced = false;
-    debugger->drops_next_interrupt = false;
-    debugger->signalled_thread = debugger->child_to_follow = 0;
+    crash_handler_set(is_attached ? debugger : NULL);
     if (process && process->kind == PROCESS_IMAGE && process->modules)
         breakpoints_add_module(debugger, process->modules);
 }
@@ -210,42 +212,60 @@ const char *debugger_program(const struct debugger *debugger)
 
 struct process *debugger_process(const struct debugger *debugger)
 {
-    return debugger->process;
+    return debugger->tracee.process;
 }
 
 bool debugger_is_live(const struct debugger *debugger)
 {
-    return process_is_live(debugger->process);
+    return process_is_live(debugger->tracee.process);
 }
 
-bool debugger_is_running(const struct debugger *debugger)
+enum run_state debugger_state(const struct debugger *debugger)
 {
-    return debugger->depth > 0;
+    return debugger->state;
+}
+
+bool debugger_is_linked(const struct debugger *debugger)
+{
+    return debugger->tracee.phase != TRACEE_LOADING;
 }
 
 struct error *debugger_require_live(const struct debugger *debugger)
 {
     if (debugger_is_live(debugger))
         return NULL;
-    if (!debugger->process)
-        return error_format("no program is loaded; use \"debug PROGRAM\" or \"attach PID\"");
-    if (debugger->process->kind == PROCESS_CORE)
-        return error_format("a core file cannot execute; \"run\" starts the program anew");
-    return error_format("the program is not running; use \"run\"");
+    if (!debugger->tracee.process)
+        return error_of_kind(ERROR_STATE,
+                             "no program is loaded; use \"debug PROGRAM\" or \"attach PID\"");
+    if (debugger->tracee.process->kind == PROCESS_CORE)
+        return error_of_kind(ERROR_STATE,
+                             "a core file cannot execute; \"run\" starts the program anew");
+    return error_of_kind(ERROR_STATE, "the program is not running; use \"run\"");
 }
 
 struct thread *debugger_thread(const struct debugger *debugger)
 {
-    return debugger->thread;
+    return debugger->tracee.thread;
 }
 
 void debugger_select_thread(struct debugger *debugger, struct thread *thread)
 {
-    /* These describe the thread that stopped. */
-    if (thread != debugger->thread)
-        debugger->stop.hidden_inline_frames =
-            thread == debugger->stop.thread ? debugger->stop_hidden_inline_frames : 0;
-    debugger->thread = thread;
+    debugger->tracee.thread = thread;
+}
+
+struct thread *debugger_event_thread(const struct debugger *debugger)
+{
+    return debugger->tracee.event_thread;
+}
+
+bool debugger_is_calling(const struct debugger *debugger, const struct thread *thread)
+{
+    return call_in_thread(debugger, thread) != NULL;
+}
+
+unsigned debugger_unentered_inlines(const struct debugger *debugger, const struct thread *thread)
+{
+    return thread->number == debugger->stop.thread ? debugger->stop.unentered_inlines : 0;
 }
 
 const struct stop *debugger_last_stop(const struct debugger *debugger)
@@ -261,15 +281,14 @@ bool debugger_signal_is_crash(int signal)
 
 void debugger_set_stop(struct debugger *debugger, struct stop stop)
 {
-    free(debugger->stop.message);
+    stop_clear_causes(&debugger->stop);
     debugger->stop = stop;
-    debugger->stop.thread = debugger->thread;
-    debugger->stop_hidden_inline_frames = stop.hidden_inline_frames;
+    debugger->stop.thread = debugger->tracee.thread ? debugger->tracee.thread->number : 0;
     debugger->crashed =
         stop.reason == STOP_KILLED ||
         (stop.reason == STOP_SIGNAL && debugger_signal_is_crash(stop.signal.si_signo));
-    if (debugger->process)
-        process_touch(debugger->process);
+    if (debugger->tracee.process)
+        process_touch(debugger->tracee.process);
 }
 
 bool debugger_crashed(const struct debugger *debugger)
@@ -299,59 +318,27 @@ void debugger_follow_child(struct debugger *debugger, bool follows)
 
 void debugger_cancel_signal(struct debugger *debugger)
 {
-    if (debugger->thread)
-        debugger->thread->signal.si_signo = 0;
+    if (debugger->tracee.thread)
+        debugger->tracee.thread->signal.si_signo = 0;
 }
 
 void debugger_hold(struct debugger *debugger)
 {
-    if (!execution_stop_threads(debugger) || debugger->is_held || debugger->call)
+    if (!execution_stop_threads(debugger) || debugger->state != RUN_RUNNING ||
+        debugger->tracee.call)
         return;
-    debugger->is_held = true;
+    debugger->state = RUN_HELD;
     NOTIFY(debugger, held)
 }
 
-void debugger_report(struct debugger *debugger, struct report report)
+void debugger_interrupt(struct debugger *debugger)
 {
-    if (report.thread && !report.thread->gone)
-        thread_stop(report.thread);
-    if (report.thread && !report.thread->gone)
-        ARRAY_PUSH(&debugger->reports, report);
-    else
-        free(report.message);
-}
-
-void debugger_request_stop(struct debugger *debugger, struct thread *thread, const char *message)
-{
-    debugger_report(debugger,
-                    (struct report){.thread = thread ? thread : debugger->thread,
-                                    .reason = STOP_HANDLER,
-                                    .message = string_copy(message),
-                                    .hidden_inline_frames = debugger->acting_hidden_frames});
-}
-
-static void set_flag(void *flag)
-{
-    *(bool *)flag = true;
-}
-
-enum debugger_input debugger_wait_for_input(struct debugger *debugger, int descriptor)
-{
-    bool ready = false;
-    struct loop_source *source = loop_add_descriptor(debugger->loop, descriptor, set_flag, &ready);
-    while (!ready && !debugger->interrupted && !debugger->termination_signal)
-        debugger_warn(debugger, loop_run_once(debugger->loop, -1));
-    loop_remove(source);
-    if (debugger->termination_signal)
-        return DEBUGGER_INPUT_TERMINATED;
-    bool interrupted = debugger->interrupted;
-    debugger->interrupted = false;
-    return interrupted ? DEBUGGER_INPUT_INTERRUPTED : DEBUGGER_INPUT_READY;
+    debugger->interrupted |= debugger->state != RUN_IDLE;
 }
 
 bool debugger_take_interrupt(struct debugger *debugger)
 {
-    if (debugger->depth)
+    if (debugger->state != RUN_IDLE)
         return false;
     loop_take_signals(debugger->loop);
     bool interrupted = debugger->interrupted;

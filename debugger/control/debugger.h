@@ -1,59 +1,48 @@
 /* The debugger: one program, its process, and the control of its execution.
  *
  * All threads are stopped whenever the user has control. Inside a callback only the thread
- * that it names is known to be stopped; debugger_hold() stops the rest. */
+ * that it names is known to be stopped; debugger_hold() stops the others. */
 #ifndef DEBUGGER_CONTROL_DEBUGGER_H
 #define DEBUGGER_CONTROL_DEBUGGER_H
 
-#include <signal.h>
-#include <stdbool.h>
-
 #include "common/error.h"
 #include "common/os/loop.h"
+#include "debugger/control/stop.h"
 #include "debugger/process/process.h"
 
 struct debugger;
-struct handler;
 
-enum stop_reason {
-    STOP_NONE,        /* nothing has run yet */
-    STOP_HANDLER,     /* a `stop` handler fired, or debugger_request_stop() was called */
-    STOP_STEP,        /* a step is complete */
-    STOP_SIGNAL,      /* a caught signal; also the state of a core file */
-    STOP_INTERRUPTED, /* the debugger itself got SIGINT, or was told to terminate */
-    STOP_ATTACHED,
-    STOP_DETACHED,
-    STOP_EXITED, /* the process is gone, with `exit_code` */
-    STOP_KILLED, /* the process is gone, by `signal` */
-};
-
-/* Why the user last got control. */
-struct stop {
-    enum stop_reason reason;
-    const struct thread *thread; /* that caused it; only to compare with */
-    siginfo_t signal;
-    int exit_code;
-    char *message; /* lines from the events that fired, or NULL */
-    /* After a step out of a function: an address inside it, for the type of its result. */
-    uint64_t returned_from;
-    /* The number of innermost frames that are inlined calls about to begin at the pc. The
-     * current thread counts as being at their call site, so a stack leaves them out. */
-    unsigned hidden_inline_frames;
+/* The transitions are:
+ *
+ *     IDLE -> RUNNING -> IDLE         a resumption, and the stop or end that follows
+ *     RUNNING -> HELD -> RUNNING      debugger_hold(), and the next turn of debugger_poll()
+ *     RUNNING -> ACTING -> RUNNING    around the action of a `when` or `trace` handler
+ *     IDLE -> INTERNAL -> IDLE        around a call into the target, and the end of an attach
+ *
+ * A call into the target that is made in any other state leaves the state as it is. */
+enum run_state {
+    RUN_IDLE,     /* the user has control: every thread is stopped, or there is no process */
+    RUN_RUNNING,  /* threads run, and their events are acted on */
+    RUN_HELD,     /* every thread is stopped for a callback */
+    RUN_ACTING,   /* every thread is stopped for a handler's action */
+    RUN_INTERNAL, /* threads may run, for the debugger's own purposes */
 };
 
 struct error *debugger_create(struct debugger **result);
 
-/* Ends as debugger_release() does, and destroys the handlers. */
+/* Ends as debugger_release() does. Breakpoints and handlers must have been destroyed. */
 void debugger_destroy(struct debugger *debugger);
 
 struct loop *debugger_loop(const struct debugger *debugger);
 
 /* Hides the libraries whose names start with `prefix`, which is not copied: they are a tool's and
  * not the program's. Names are not looked up in them, steps do not enter them, and the calls that
- * they make for their own ends hit no breakpoint. `replaced` is a list of fnmatch() patterns that
- * ends with NULL, for the functions whose work they may do without calling the original. */
+ * they make for their own purposes hit no breakpoint. `replaced` is a list of names that ends with
+ * NULL, of the functions whose work they may do without calling the original. */
 void debugger_hide_libraries(struct debugger *debugger, const char *prefix,
                              const char *const *replaced);
+
+enum run_state debugger_state(const struct debugger *debugger);
 
 /* The absolute path of the program, or NULL before one is loaded. */
 const char *debugger_program(const struct debugger *debugger);
@@ -62,11 +51,28 @@ const char *debugger_program(const struct debugger *debugger);
 struct process *debugger_process(const struct debugger *debugger);
 bool debugger_is_live(const struct debugger *debugger);
 
-/* The current thread: that of the last event, unless another was selected. NULL if none. */
+/* An ERROR_STATE that says what to do, unless the process is live. */
+struct error *debugger_require_live(const struct debugger *debugger);
+
+/* Whether the libraries that the program starts with are loaded and relocated. */
+bool debugger_is_linked(const struct debugger *debugger);
+
+/* The current thread: that of the last stop or action, unless another was selected. NULL if none.
+ */
 struct thread *debugger_thread(const struct debugger *debugger);
 void debugger_select_thread(struct debugger *debugger, struct thread *thread);
 
+/* In a callback, the thread whose event is being acted on; else NULL. */
+struct thread *debugger_event_thread(const struct debugger *debugger);
+
+/* Whether `thread` is running a function that the debugger has called. */
+bool debugger_is_calling(const struct debugger *debugger, const struct thread *thread);
+
+/* During an action it describes the place of that, and has no causes. */
 const struct stop *debugger_last_stop(const struct debugger *debugger);
+
+/* As in `struct stop`, for any thread. */
+unsigned debugger_unentered_inlines(const struct debugger *debugger, const struct thread *thread);
 
 /* Whether the last stop, or the end of the process, was a crash. */
 bool debugger_crashed(const struct debugger *debugger);
@@ -80,18 +86,22 @@ struct error *debugger_load_core(struct debugger *debugger, const char *program,
 /* The arguments, redirections, environment and folder for the next debugger_run(). */
 struct launch *debugger_launch(struct debugger *debugger);
 
-/* These return when the process has stopped or ended: see debugger_last_stop().
+/* These return at once, and debugger_poll() must then be called until the run has ended.
  * `signal` is delivered to the current thread unless it is 0. */
 struct error *debugger_run(struct debugger *debugger);
 struct error *debugger_continue(struct debugger *debugger, int signal);
 
+/* Acts on one event of the target or of the loop, and waits up to `timeout_ms` (-1: any time) for
+ * one. Returns true if that ended the run: debugger_last_stop() says how. Not for callbacks. */
+bool debugger_poll(struct debugger *debugger, int timeout_ms);
+
+/* Makes the run end soon, as Ctrl-C does. */
+void debugger_interrupt(struct debugger *debugger);
+
 /* Whether the debugger leaves the parent for the child at a fork. It stays, by default. */
 void debugger_follow_child(struct debugger *debugger, bool follows);
 
-/* Whether the process is being run, so that the caller is inside a callback. */
-bool debugger_is_running(const struct debugger *debugger);
-
-/* For the body of a `when`: drops the signal that is on its way to the current thread. */
+/* For an action: drops the signal that is on its way to the current thread. */
 void debugger_cancel_signal(struct debugger *debugger);
 
 struct error *debugger_kill(struct debugger *debugger);
@@ -108,18 +118,29 @@ void debugger_set_catch(struct debugger *debugger, int signal, bool catches);
  * callback returns. A thread can turn out to have ended, so look threads up afterwards. */
 void debugger_hold(struct debugger *debugger);
 
+/* A cause that its thread is kept stopped for, until the user or an action has seen it. */
+struct pending_stop {
+    struct thread *thread;
+    enum stop_reason reason;
+    struct stop_cause cause;
+    bool is_action; /* it goes to the `acting` observers, and the target then runs on */
+    siginfo_t signal;
+    unsigned unentered_inlines;
+};
+
+/* For callbacks. Stops the thread if it is running, and copies `pending`. */
+void debugger_queue_stop(struct debugger *debugger, const struct pending_stop *pending);
+
 /* For callbacks: gives the user control once the callback returns, with `thread` current.
- * `message` is copied, and may be NULL. */
-void debugger_request_stop(struct debugger *debugger, struct thread *thread, const char *message);
+ * `cause` may be NULL for a CAUSE_REQUEST. */
+void debugger_request_stop(struct debugger *debugger, struct thread *thread,
+                           const struct stop_cause *cause);
 
-enum debugger_input { DEBUGGER_INPUT_READY, DEBUGGER_INPUT_INTERRUPTED, DEBUGGER_INPUT_TERMINATED };
+/* Forgets the queued stops of a handler that is being deleted. */
+void debugger_drop_stops(struct debugger *debugger, int handler);
 
-/* Runs the loop until `descriptor` is readable. The debugger takes SIGINT, and the signals that
- * would end it, through the loop, so a prompt must wait here. */
-enum debugger_input debugger_wait_for_input(struct debugger *debugger, int descriptor);
-
-/* For work that does not run the loop: looks for those signals, and returns whether there has been
- * a SIGINT that was not for the running process. */
+/* The debugger takes SIGINT, and the signals that would end it, through its loop. While it is idle,
+ * this looks for them, and returns whether there has been a SIGINT since the last call. */
 bool debugger_take_interrupt(struct debugger *debugger);
 
 /* The signal that told the debugger to terminate, or 0. The caller should then quit. */

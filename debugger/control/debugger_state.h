@@ -1,10 +1,9 @@
-/* The inside of the debugger, for the files that implement it. */
+/* The inside of the debugger, for the files of debugger/control. */
 #ifndef DEBUGGER_CONTROL_DEBUGGER_STATE_H
 #define DEBUGGER_CONTROL_DEBUGGER_STATE_H
 
+#include "debugger/control/nonlocal_exit.h"
 #include "debugger/control/observer.h"
-#include "debugger/events/escape.h"
-#include "debugger/events/handler.h"
 #include "debugger/process/job.h"
 
 struct subscription {
@@ -12,103 +11,103 @@ struct subscription {
     void *data;
 };
 
-struct registered_kind {
-    const struct event_kind *kind;
-    void *context;
-};
-
-/* Something for the user, or for a handler's action, that a thread is kept stopped for. */
-struct report {
-    struct thread *thread;
-    enum stop_reason reason;
-    int handler; /* an ID, or 0 */
-    char *message;
-    siginfo_t signal;
-    uint64_t returned_from;
-    unsigned hidden_inline_frames;
-};
-
-/* A call in progress; see call.c. */
+/* A call in progress; see run_call.c. */
 struct active_call {
     struct active_call *outer;
     struct thread *thread;
     struct context *context; /* of the thread before the call */
     uint64_t return_address, stack_pointer;
+    unsigned depth; /* 0 for the outermost */
     bool finished;
     int fatal_signal;
+};
+
+/* A process starts LOADING, and an exec takes it back there. */
+enum tracee_phase {
+    TRACEE_LOADING,
+    TRACEE_LINKED,  /* the `linked` observers have been called */
+    TRACEE_EXITING, /* the `exiting` observers have been called */
+};
+
+/* All that run control keeps for one process. It is zeroed for each new one. */
+struct tracee {
+    struct process *process;
+    struct thread *thread;       /* the current one */
+    struct thread *event_thread; /* the one whose event is being acted on */
+    enum tracee_phase phase;
+    unsigned exec_count;
+    bool is_disarmed;    /* see attach_disarm() */
+    bool borrows_memory; /* a followed child of vfork, before its exec */
+    pid_t child_to_follow;
+    bool child_shares_memory;
+
+    int signalled_thread;         /* the number of the thread that the stop's signal was for */
+    uint64_t write_count_at_stop; /* to tell whether a fault may have been mended */
+    siginfo_t last_signal;        /* the last fault or `cont -sig` to be delivered */
+    bool drops_next_interrupt;    /* the target's copy of a Ctrl-C that has already stopped it */
+
+    ARRAY(struct pending_stop) pending;
+    struct active_call *call; /* the innermost */
+    struct step *step;
+    struct return_watch *return_watches; /* the newest first */
+    struct nonlocal_exits longjmps;      /* which end return watches */
+};
+
+/* Decides when to spin for the next event and when to run the loop; see execution.c. */
+struct event_pacing {
+    uint64_t loop_due_ns;
+    uint64_t waiting_since_ns; /* for the next event, or 0 */
+    uint64_t spin_allowed_ns;  /* from when on */
+    bool events_are_quick;
 };
 
 struct debugger {
     struct loop *loop;
     struct process_host host;
+    ARRAY(struct subscription) subscriptions;
+    ARRAY(struct breakpoint *) breakpoints; /* NULL for one that has been destroyed */
+
+    char *program;
     struct launch launch;
     struct job job;
-    char *program;
-    const char *hidden_prefix; /* or NULL */
-    const char *const *replaced_functions;
-    struct process *process;
-    struct process *previous_process; /* closed; a caller may still point into it */
-    struct thread *thread;
-    ARRAY(struct subscription) subscriptions;
-
-    struct stop stop;
-
-    unsigned stop_hidden_inline_frames; /* `stop` has 0 while another thread is selected */
-    unsigned acting_hidden_frames;      /* of the report whose `when` body is running */
-    bool crashed;
-    int signalled_thread;         /* the number of the thread that `stop.signal` was for */
-    uint64_t write_count_at_stop; /* to tell whether a fault may have been mended */
     bool catches[NSIG];
     bool follows_child;
+    const char *hidden_prefix; /* or NULL */
+    const char *const *replaced_functions;
 
-    int depth; /* of resumptions and calls in progress */
-    unsigned exec_count;
-    bool is_linked;
-    bool is_held;              /* by debugger_hold(), until the callback has returned */
-    bool is_disarmed;          /* see attach_disarm() */
-    bool borrows_memory;       /* a followed child of vfork, before its exec */
-    bool end_announced;        /* the `exiting` observers have been called */
-    bool interrupted;          /* by a SIGINT that has not been acted on */
-    bool drops_next_interrupt; /* the target's copy of a SIGINT that has been */
+    struct tracee tracee;
+    struct process *previous_process; /* closed; a caller may still point into it */
+
+    enum run_state state;
+    struct stop stop;
+    bool crashed;
+    bool interrupted; /* and the interrupt has not been acted on */
     int termination_signal;
-    uint64_t loop_due_ns;
-    uint64_t waiting_since_ns; /* for the next event, or 0 */
-    uint64_t spin_allowed_ns;  /* from when on */
-    bool events_are_quick;
-    pid_t child_to_follow;
-    bool child_shares_memory;
-    siginfo_t last_signal;       /* the last fault or `cont -sig` to be delivered */
-    struct thread *event_thread; /* the one whose event is being acted on */
-    ARRAY(struct report) reports;
-    struct active_call *call;
-    struct step *step;
-
-    ARRAY(struct breakpoint *) breakpoints; /* NULL for one that has been destroyed */
-    struct return_watch *return_watches;    /* the newest first */
-    struct escapes longjmps;                /* for those */
-    ARRAY(struct handler *) handlers;
-    ARRAY(struct registered_kind) kinds;
-    int last_handler_id;
+    struct event_pacing pacing;
 };
+
+/* Declares `each` as every subscription in turn whose observer has `member`. */
+#define OBSERVER_FOREACH(each, debugger, member)                                                   \
+    for (size_t observed = 0; observed < (debugger)->subscriptions.count; observed++)              \
+        for (struct subscription each = (debugger)->subscriptions.items[observed];                 \
+             each.observer && each.observer->member; each.observer = NULL)
 
 /* Calls one member of every observer, with the observer's data and the further arguments. */
 #define NOTIFY(debugger, member, ...)                                                              \
-    for (size_t notified = 0; notified < (debugger)->subscriptions.count; notified++) {            \
-        struct subscription next = (debugger)->subscriptions.items[notified];                      \
-        if (next.observer && next.observer->member)                                                \
-            next.observer->member(next.data, ##__VA_ARGS__);                                       \
-    }
+    OBSERVER_FOREACH(notified, debugger, member)                                                   \
+        notified.observer->member(notified.data, ##__VA_ARGS__);
 
 /* debugger.c */
 
 /* Closes the current process and takes `process`, which may be NULL, in its place. */
 void debugger_replace_process(struct debugger *debugger, struct process *process);
+
+/* Takes the causes of `stop`, and gives it the current thread. */
 void debugger_set_stop(struct debugger *debugger, struct stop stop);
-struct error *debugger_require_live(const struct debugger *debugger);
 bool debugger_signal_is_crash(int signal);
 
-/* Queues a report, and takes its message. */
-void debugger_report(struct debugger *debugger, struct report report);
+/* Frees the places of ended subscriptions and destroyed breakpoints. Not from a callback. */
+void debugger_compact(struct debugger *debugger);
 
 /* lifecycle.c */
 
@@ -122,46 +121,81 @@ void lifecycle_link_if_static(struct debugger *debugger);
 
 /* execution.c */
 
-/* Around everything that lets the target run. They nest. */
-void execution_enter(struct debugger *debugger);
+/* The transitions from and to RUN_IDLE. */
+void execution_enter(struct debugger *debugger, enum run_state state);
 void execution_leave(struct debugger *debugger);
 
 /* Acts on one event, or else resumes the threads and waits up to `timeout_ms` (-1: any time) for
  * one. With `only`, the other threads are left as they are. */
 void execution_advance(struct debugger *debugger, struct thread *only, int timeout_ms);
 
+/* Resumes the threads that have nothing to be acted on. */
+void execution_start_threads(struct debugger *debugger);
+
 /* Returns whether any was running. */
 bool execution_stop_threads(struct debugger *debugger);
 
-/* Drops what is queued for a thread that is ending. */
-void execution_drop_reports(struct debugger *debugger, const struct thread *thread);
-
 /* Stops every thread, and acts on the events that cannot wait for a resumption. */
-void execution_settle(struct debugger *debugger);
+void execution_stop_and_drain(struct debugger *debugger);
+
+/* run.c */
+
+/* Refuses to resume without a process, or unless the debugger is idle. */
+struct error *run_check(const struct debugger *debugger);
+
+/* Begins a run. `signal` is as for debugger_continue(). */
+void run_begin(struct debugger *debugger, int signal);
+
+/* Drops what is queued for one thread, or with NULL for all. */
+void run_drop_pending(struct debugger *debugger, const struct thread *thread);
 
 /* Whether a SIGINT is waiting for a thread to take it. */
-bool execution_has_interrupt(const struct process *process);
+bool run_has_interrupt(const struct process *process);
 
-/* Refuses to resume without a process, or from inside a callback. */
-struct error *execution_check(const struct debugger *debugger);
-
-/* Runs until the user is to get control. `signal` is as for debugger_continue(). */
-void execution_run(struct debugger *debugger, int signal);
-
-/* rescue.c */
+/* crash_handler.c */
 
 /* Until it is called again with NULL, a crash of this program first lets go of the process of
  * `debugger`, which it has attached to. */
-void rescue_cover(struct debugger *debugger);
+void crash_handler_set(struct debugger *debugger);
 
 /* dispatch.c */
 
 /* Acts on the event of a stopped thread. */
 void dispatch_event(struct debugger *debugger, struct thread *thread);
 
-/* call.c */
+/* run_call.c */
 
+/* Fits `struct process_host`. */
 struct error *debugger_call(void *debugger, struct thread *thread, struct call *call);
 struct active_call *call_in_thread(const struct debugger *debugger, const struct thread *thread);
+
+/* breakpoint.c */
+
+void breakpoints_add_module(struct debugger *debugger, struct module *module);
+void breakpoints_drop_module(struct debugger *debugger, const struct module *module);
+void breakpoints_dispatch(struct debugger *debugger, struct thread *thread, uint64_t address);
+
+/* Finds what the IFUNCs among the places stand for, by calling their resolvers. */
+void breakpoints_resolve_indirect(struct debugger *debugger, struct thread *thread);
+
+/* The same for code that is not relocated yet, by waiting for the target to call them. */
+void breakpoints_await_indirect(struct debugger *debugger);
+
+/* return_watch.c */
+
+void return_watches_dispatch(struct debugger *debugger, struct thread *thread, uint64_t address);
+
+/* Abandons the watches of one thread, or with NULL all. */
+void return_watches_abandon(struct debugger *debugger, const struct thread *thread);
+
+/* step.c */
+
+/* Whether the thread that is about to resume should do so for one instruction. */
+bool step_prepare(struct debugger *debugger, struct thread *thread);
+
+/* The thread has completed an instruction, or has hit a breakpoint. */
+void step_notice(struct debugger *debugger, struct thread *thread, bool stepped);
+void step_cancel(struct debugger *debugger);
+void step_forget_thread(struct debugger *debugger, const struct thread *thread);
 
 #endif

@@ -1,14 +1,14 @@
 /* Acting on the typed events of a process. */
-#include "debugger/events/hooks.h"
+#include "debugger/control/debugger_state.h"
 #include "debugger/process/loader.h"
 #include "debugger/process/syscall.h"
 #include "debugger/process/thread_control.h"
 
 static void notice_loader(struct debugger *debugger, struct thread *thread)
 {
-    if (!loader_notice_change(debugger->process))
+    if (!loader_notice_change(debugger->tracee.process))
         return;
-    if (debugger->is_linked) {
+    if (debugger_is_linked(debugger)) {
         breakpoints_await_indirect(debugger);
         return;
     }
@@ -35,11 +35,11 @@ static void arrive(struct debugger *debugger, struct thread *thread, uint64_t pc
     thread->arrived_at = pc;
     if (pc == thread->timed_wait.pc)
         syscall_end_timed_wait(thread);
-    const struct site *site = site_find(debugger->process, pc);
+    const struct site *site = site_find(debugger->tracee.process, pc);
     if (!site || !site->users || finish_call(debugger, thread, pc) || is_repeat)
         return;
     thread->arrivals++;
-    if (pc == debugger->process->loader_hook)
+    if (pc == debugger->tracee.process->loader_hook)
         notice_loader(debugger, thread);
     return_watches_dispatch(debugger, thread, pc);
     breakpoints_dispatch(debugger, thread, pc);
@@ -49,7 +49,7 @@ static void on_trap(struct debugger *debugger, struct thread *thread,
                     const struct wait_event *event)
 {
     if (event->watches)
-        watch_events_dispatch(debugger, thread, event->watches);
+        NOTIFY(debugger, watchpoint_hit, thread, event->watches)
     /* A system call that was interrupted is not over yet. */
     if (!event->stepped || thread->gone || syscall_will_restart(thread))
         return;
@@ -61,13 +61,10 @@ static enum signal_claim find_claim(struct debugger *debugger, struct thread *th
                                     const siginfo_t *signal)
 {
     enum signal_claim claim = SIGNAL_UNCLAIMED;
-    for (size_t index = 0; !claim && index < debugger->subscriptions.count; index++) {
-        struct subscription next = debugger->subscriptions.items[index];
-        if (next.observer && next.observer->signal)
-            claim = next.observer->signal(next.data, thread, signal);
-    }
-    if (!claim && signal->si_signo == SIGINT && debugger->drops_next_interrupt) {
-        debugger->drops_next_interrupt = false;
+    OBSERVER_FOREACH(each, debugger, signal)
+        claim = claim ?: each.observer->signal(each.data, thread, signal);
+    if (!claim && signal->si_signo == SIGINT && debugger->tracee.drops_next_interrupt) {
+        debugger->tracee.drops_next_interrupt = false;
         return SIGNAL_DISCARD;
     }
     return claim;
@@ -86,6 +83,22 @@ static void on_signal_in_call(struct debugger *debugger, struct active_call *cal
     }
 }
 
+static void on_own_signal(struct debugger *debugger, struct thread *thread, const siginfo_t *signal)
+{
+    bool is_handled = false;
+    debugger->tracee.last_signal = thread->signal = *signal;
+    OBSERVER_FOREACH(each, debugger, signalled)
+        is_handled |= each.observer->signalled(each.data, thread, signal);
+    if (!is_handled && debugger->catches[signal->si_signo])
+        debugger_queue_stop(
+            debugger,
+            &(struct pending_stop){
+                .thread = thread,
+                .reason = STOP_SIGNAL,
+                .signal = *signal,
+                .cause = {CAUSE_SIGNAL, .fields = {CAUSE_NUMBER("number", signal->si_signo)}}});
+}
+
 static void on_signal(struct debugger *debugger, struct thread *thread, const siginfo_t *signal)
 {
     enum signal_claim claim = find_claim(debugger, thread, signal);
@@ -93,16 +106,12 @@ static void on_signal(struct debugger *debugger, struct thread *thread, const si
     if (claim) {
         if (claim == SIGNAL_DELIVER)
             thread->signal = *signal;
-    } else if (debugger->call && signal->si_signo == SIGINT && debugger->catches[SIGINT]) {
+    } else if (debugger->tracee.call && signal->si_signo == SIGINT && debugger->catches[SIGINT]) {
         debugger->interrupted = true;
     } else if (call) {
         on_signal_in_call(debugger, call, signal);
     } else {
-        debugger->last_signal = thread->signal = *signal;
-        if (!process_events_signal(debugger, thread, signal) && debugger->catches[signal->si_signo])
-            debugger_report(
-                debugger,
-                (struct report){.thread = thread, .reason = STOP_SIGNAL, .signal = *signal});
+        on_own_signal(debugger, thread, signal);
     }
 }
 
@@ -110,10 +119,10 @@ static void on_fork(struct debugger *debugger, struct thread *thread,
                     const struct wait_event *event)
 {
     NOTIFY(debugger, forked, thread, event->child)
-    if (debugger->follows_child && !debugger->call && !debugger->child_to_follow &&
-        debugger->depth) {
-        debugger->child_to_follow = event->child;
-        debugger->child_shares_memory = event->shares_memory;
+    if (debugger->follows_child && !debugger->tracee.call && !debugger->tracee.child_to_follow &&
+        debugger->state != RUN_IDLE) {
+        debugger->tracee.child_to_follow = event->child;
+        debugger->tracee.child_shares_memory = event->shares_memory;
     } else {
         process_release_child(thread, event);
     }
@@ -121,16 +130,16 @@ static void on_fork(struct debugger *debugger, struct thread *thread,
 
 static void on_exec(struct debugger *debugger, struct thread *thread)
 {
-    struct process *process = debugger->process;
+    struct process *process = debugger->tracee.process;
     step_cancel(debugger);
     return_watches_abandon(debugger, NULL);
-    debugger->thread = thread;
-    debugger->is_linked = false;
-    debugger->exec_count++;
+    debugger->tracee.thread = thread;
+    debugger->tracee.phase = TRACEE_LOADING;
+    debugger->tracee.exec_count++;
     watch_release(process, ~0U);
-    if (debugger->borrows_memory)
+    if (debugger->tracee.borrows_memory)
         sites_replant(process);
-    debugger->borrows_memory = false;
+    debugger->tracee.borrows_memory = false;
     debugger_warn(debugger, loader_start(process));
     NOTIFY(debugger, executed, process)
     lifecycle_link_if_static(debugger);
@@ -139,10 +148,10 @@ static void on_exec(struct debugger *debugger, struct thread *thread)
 static void on_exiting(struct debugger *debugger, struct thread *thread,
                        const struct wait_event *event)
 {
-    execution_drop_reports(debugger, thread);
-    bool is_last = event->voluntary && debugger->process->thread_count == 1;
-    if ((event->ends_process || is_last) && !debugger->end_announced) {
-        debugger->end_announced = true;
+    run_drop_pending(debugger, thread);
+    bool is_last = event->voluntary && debugger->tracee.process->thread_count == 1;
+    if ((event->ends_process || is_last) && debugger->tracee.phase != TRACEE_EXITING) {
+        debugger->tracee.phase = TRACEE_EXITING;
         NOTIFY(debugger, exiting, thread, event->status)
     }
     thread->exit_announced = true;
@@ -164,7 +173,7 @@ static void act_on(struct debugger *debugger, struct thread *thread, const struc
         on_signal(debugger, thread, &event->signal);
         break;
     case WAIT_THREAD:
-        if ((created = process_thread_by_tid(debugger->process, event->child)))
+        if ((created = process_thread_by_tid(debugger->tracee.process, event->child)))
             NOTIFY(debugger, thread_created, created)
         break;
     case WAIT_FORK:
@@ -178,7 +187,7 @@ static void act_on(struct debugger *debugger, struct thread *thread, const struc
         break;
     case WAIT_SYSCALL_ENTRY:
     case WAIT_SYSCALL_EXIT:
-        syscall_events_dispatch(debugger, thread, event->kind == WAIT_SYSCALL_ENTRY);
+        NOTIFY(debugger, syscall, thread, event->kind == WAIT_SYSCALL_ENTRY)
         break;
     case WAIT_NONE:
         break;
@@ -188,12 +197,12 @@ static void act_on(struct debugger *debugger, struct thread *thread, const struc
 void dispatch_event(struct debugger *debugger, struct thread *thread)
 {
     struct wait_event event = thread->event;
-    struct thread *outer = debugger->event_thread;
+    struct thread *outer = debugger->tracee.event_thread;
     thread->event.kind = WAIT_NONE;
-    debugger->event_thread = thread;
+    debugger->tracee.event_thread = thread;
     thread->holds++;
     act_on(debugger, thread, &event);
     if (thread->holds) /* an exec clears them */
         thread->holds--;
-    debugger->event_thread = outer;
+    debugger->tracee.event_thread = outer;
 }

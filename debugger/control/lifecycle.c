@@ -1,7 +1,7 @@
-/* How the debugger comes by a process, and how it parts with one. */
+/* Launching, attaching and loading core files; killing and detaching. */
 #include "common/file.h"
 #include "common/os/procfs.h"
-#include "debugger/events/hooks.h"
+#include "debugger/control/debugger_state.h"
 #include "debugger/process/attach.h"
 #include "debugger/process/core.h"
 #include "debugger/process/loader.h"
@@ -14,22 +14,18 @@
 
 static struct error *check_not_running(const struct debugger *debugger)
 {
-    if (debugger->depth)
-        return error_format("the program is running; a handler can only \"stop\" it first");
+    if (debugger->state != RUN_IDLE)
+        return error_of_kind(ERROR_STATE,
+                             "the program is running; a handler can only \"stop\" it first");
     return NULL;
 }
 
-/* Handlers belong to a program, unless they were made before there was one. */
 static void set_program(struct debugger *debugger, const char *path)
 {
     char *copy = string_copy(path);
     if (debugger->program && strcmp(debugger->program, path) != 0) {
         launch_clear_arguments(&debugger->launch);
-        for (struct handler *handler = handler_after(debugger, 0), *next; handler; handler = next) {
-            next = handler_after(debugger, handler->id);
-            if (!handler->is_permanent)
-                handler_delete(handler);
-        }
+        NOTIFY(debugger, program_replaced)
     }
     free(debugger->program);
     debugger->program = copy;
@@ -66,33 +62,24 @@ struct error *debugger_load(struct debugger *debugger, const char *program)
 
 void lifecycle_announce_link(struct debugger *debugger)
 {
-    debugger->is_linked = true;
-    NOTIFY(debugger, linked, debugger->process)
+    debugger->tracee.phase = TRACEE_LINKED;
+    NOTIFY(debugger, linked, debugger->tracee.process)
 }
 
 void lifecycle_link_if_static(struct debugger *debugger)
 {
-    if (process_auxiliary_value(debugger->process, AT_BASE))
+    if (process_auxiliary_value(debugger->tracee.process, AT_BASE))
         return;
     breakpoints_await_indirect(debugger);
     lifecycle_announce_link(debugger);
-}
-
-static void announce_start(struct debugger *debugger)
-{
-    handlers_reset_counts(debugger);
-    NOTIFY(debugger, started, debugger->process)
 }
 
 static struct error *start_process(struct debugger *debugger)
 {
     CLEANUP(launch_deinit) struct launch launch;
     launch_init_copy(&launch, &debugger->launch);
-    for (size_t index = 0; index < debugger->subscriptions.count; index++) {
-        struct subscription next = debugger->subscriptions.items[index];
-        if (next.observer && next.observer->launching)
-            TRY(next.observer->launching(next.data, &launch));
-    }
+    OBSERVER_FOREACH(each, debugger, launching)
+        TRY(each.observer->launching(each.data, &launch));
     pid_t pid;
     TRY(launch_start(&launch, debugger->program, debugger->loop, &debugger->job, &pid));
     struct process *process = process_create(&debugger->host, PROCESS_LIVE, pid);
@@ -123,9 +110,9 @@ struct error *debugger_run(struct debugger *debugger)
         return error;
     }
     debugger_set_stop(debugger, (struct stop){0});
-    announce_start(debugger);
+    NOTIFY(debugger, started, debugger->tracee.process, START_LAUNCHED)
     lifecycle_link_if_static(debugger);
-    execution_run(debugger, 0);
+    run_begin(debugger, 0);
     return NULL;
 }
 
@@ -152,8 +139,9 @@ struct error *debugger_attach(struct debugger *debugger, const char *program, pi
     if (program)
         TRY(open_program(debugger, program, &asked));
     if (debugger_is_live(debugger))
-        return error_format("process %d is being debugged; \"detach\" from it or \"kill\" it first",
-                            debugger->process->pid);
+        return error_of_kind(
+            ERROR_STATE, "process %d is being debugged; \"detach\" from it or \"kill\" it first",
+            debugger->tracee.process->pid);
     struct process *process = process_create(&debugger->host, PROCESS_LIVE, pid);
     struct error *error = attach_process(process);
     if (error) {
@@ -172,11 +160,13 @@ struct error *debugger_attach(struct debugger *debugger, const char *program, pi
     for (size_t index = 0; index < process->thread_count; index++)
         syscall_begin_timed_wait(process->threads[index]);
     debugger_set_stop(debugger, (struct stop){.reason = STOP_ATTACHED});
-    execution_enter(debugger);
-    announce_start(debugger);
+    execution_enter(debugger, RUN_INTERNAL);
+    NOTIFY(debugger, started, process, START_ATTACHED)
     lifecycle_announce_link(debugger);
-    breakpoints_resolve_indirect(debugger, debugger->thread);
+    breakpoints_resolve_indirect(debugger, debugger->tracee.thread);
     execution_leave(debugger);
+    if (debugger_is_live(debugger))
+        NOTIFY(debugger, stopped, &debugger->stop)
     return NULL;
 }
 
@@ -205,12 +195,12 @@ struct error *debugger_load_core(struct debugger *debugger, const char *program,
 
 void lifecycle_finish(struct debugger *debugger)
 {
-    int status = debugger->process->wait_status;
+    int status = debugger->tracee.process->wait_status;
     struct stop stop = {.reason = STOP_EXITED, .exit_code = WEXITSTATUS(status)};
     if (WIFSIGNALED(status)) {
         stop = (struct stop){.reason = STOP_KILLED, .signal.si_signo = WTERMSIG(status)};
-        if (debugger->last_signal.si_signo == WTERMSIG(status))
-            stop.signal = debugger->last_signal;
+        if (debugger->tracee.last_signal.si_signo == WTERMSIG(status))
+            stop.signal = debugger->tracee.last_signal;
     }
     job_end(&debugger->job);
     debugger_set_stop(debugger, stop);
@@ -221,10 +211,10 @@ void lifecycle_finish(struct debugger *debugger)
 struct error *debugger_kill(struct debugger *debugger)
 {
     TRY(debugger_require_live(debugger));
-    struct process *process = debugger->process;
-    execution_settle(debugger);
-    if (!debugger->end_announced && debugger->thread)
-        NOTIFY(debugger, exiting, debugger->thread, SIGKILL)
+    struct process *process = debugger->tracee.process;
+    execution_stop_and_drain(debugger);
+    if (debugger->tracee.phase != TRACEE_EXITING && debugger->tracee.thread)
+        NOTIFY(debugger, exiting, debugger->tracee.thread, SIGKILL)
     if (!process->ended)
         kill(process->pid, SIGKILL);
     process_reap(process);
@@ -238,22 +228,23 @@ struct error *debugger_kill(struct debugger *debugger)
 static void return_caught_signal(struct debugger *debugger)
 {
     int number = debugger->stop.signal.si_signo;
-    struct thread *thread = process_thread_by_number(debugger->process, debugger->signalled_thread);
+    struct thread *thread =
+        process_thread_by_number(debugger->tracee.process, debugger->tracee.signalled_thread);
     if (thread && number != SIGINT && number != SIGTRAP && number != SIGTSTP)
         thread->signal = debugger->stop.signal;
-    ARRAY_FOREACH(report, &debugger->reports)
-        if (report->reason == STOP_SIGNAL)
-            report->thread->signal = report->signal;
+    ARRAY_FOREACH(pending, &debugger->tracee.pending)
+        if (pending->reason == STOP_SIGNAL)
+            pending->thread->signal = pending->signal;
 }
 
 /* Returns false if the process ended first. */
 static bool let_go(struct debugger *debugger)
 {
-    struct process *process = debugger->process;
-    execution_settle(debugger);
+    struct process *process = debugger->tracee.process;
+    execution_stop_and_drain(debugger);
     if (!process->ended)
         NOTIFY(debugger, detaching, process)
-    if (process != debugger->process)
+    if (process != debugger->tracee.process)
         return false;
     if (process->ended) {
         lifecycle_finish(debugger);
@@ -279,32 +270,32 @@ struct error *debugger_detach(struct debugger *debugger)
 void debugger_release(struct debugger *debugger)
 {
     if (debugger_is_live(debugger))
-        error_destroy(debugger->process->attached ? debugger_detach(debugger)
-                                                  : debugger_kill(debugger));
+        error_destroy(debugger->tracee.process->attached ? debugger_detach(debugger)
+                                                         : debugger_kill(debugger));
 }
 
 void lifecycle_follow_child(struct debugger *debugger)
 {
-    struct process *parent = debugger->process;
+    struct process *parent = debugger->tracee.process;
     struct process *child =
-        process_create(&debugger->host, PROCESS_LIVE, debugger->child_to_follow);
-    bool shares_memory = debugger->child_shares_memory;
+        process_create(&debugger->host, PROCESS_LIVE, debugger->tracee.child_to_follow);
+    bool shares_memory = debugger->tracee.child_shares_memory;
     child->attached = parent->attached;
     process_add_thread(child, child->pid)->halt = HALT_INTERRUPT;
-    debugger->child_to_follow = 0;
+    debugger->tracee.child_to_follow = 0;
     if (!shares_memory)
         sites_clean_child(parent, child->pid);
     debugger_warn(debugger,
                   error_format("leaving process %d for its child, %d", parent->pid, child->pid));
     let_go(debugger);
     debugger_replace_process(debugger, child);
-    /* The parent would die of a breakpoint in the memory that it lends. */
-    debugger->borrows_memory = shares_memory;
+    /* The parent is no longer traced, so a breakpoint in the shared memory would kill it. */
+    debugger->tracee.borrows_memory = shares_memory;
     if (shares_memory)
         sites_lift(child);
     debugger_warn(debugger, loader_start(child));
-    NOTIFY(debugger, started, child)
+    NOTIFY(debugger, started, child, START_FOLLOWED)
     lifecycle_announce_link(debugger);
     if (!shares_memory)
-        breakpoints_resolve_indirect(debugger, debugger->thread);
+        breakpoints_resolve_indirect(debugger, debugger->tracee.thread);
 }

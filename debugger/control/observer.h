@@ -1,4 +1,4 @@
-/* How extensions and the command language follow the debugger's events. */
+/* How handlers, extensions and the engine follow the debugger's events. */
 #ifndef DEBUGGER_CONTROL_OBSERVER_H
 #define DEBUGGER_CONTROL_OBSERVER_H
 
@@ -8,27 +8,35 @@
 enum signal_claim {
     SIGNAL_UNCLAIMED, /* the target's own: `catch`, `ignore` and `stop sig` decide */
     SIGNAL_DELIVER,   /* pass it on, whatever those say */
-    SIGNAL_DISCARD,   /* the target never sees it; after an int3 the pc stays behind it */
+    SIGNAL_DISCARD, /* the target never sees it; after a trap instruction the pc stays behind it */
 };
+
+enum start_origin { START_LAUNCHED, START_ATTACHED, START_FOLLOWED };
+
+/* Each includes the one before it. */
+enum line_interest { LINES_UNWANTED, LINES_OF_FRAME, LINES_OF_CALLEES };
 
 /* Every member may be NULL. Observers are called in the order of their subscription. */
 struct observer {
+    /* Another program has been loaded in place of an earlier one. */
+    void (*program_replaced)(void *data);
     /* `launch` is a copy for this run alone, and may be changed. An error cancels the run. */
     struct error *(*launching)(void *data, struct launch *launch);
     /* The run was cancelled, or exec failed: `started` will not follow `launching`. */
     void (*launch_failed)(void *data);
-    /* Just after the exec of a launch, before any instruction has run; or after an attach. */
-    void (*started)(void *data, struct process *process);
+    /* Just after the exec of a launch, before any instruction has run; after an attach; or on
+     * moving to the child of a fork. */
+    void (*started)(void *data, struct process *process, enum start_origin origin);
     /* The libraries that the program starts with are loaded and relocated; also after exec. */
     void (*linked)(void *data, struct process *process);
 
     /* The user resumes the process. All threads are still stopped; calls are allowed. */
     void (*resuming)(void *data);
-    /* The user gets control of a live process, all threads being stopped. The stop has not
-     * been shown yet. Hits that resume by themselves, and `when` bodies, do not count. */
+    /* The user gets control of a live process, all threads being stopped. That includes
+     * an attach. Hits that resume by themselves, and actions, do not count. */
     void (*stopped)(void *data, const struct stop *stop);
 
-    /* Around each debugger_call(). */
+    /* Around each thread_call(). */
     void (*calling)(void *data, struct thread *thread);
     void (*called)(void *data);
 
@@ -48,6 +56,19 @@ struct observer {
 
     /* Asked first about each signal, except the traps of the debugger's own making. */
     enum signal_claim (*signal)(void *data, struct thread *thread, const siginfo_t *signal);
+    /* Told of each unclaimed signal. If any returns true, `catch` does not apply to the signal. */
+    bool (*signalled)(void *data, struct thread *thread, const siginfo_t *signal);
+
+    /* `slots` is a mask, as from watch_acquire(). */
+    void (*watchpoint_hit)(void *data, struct thread *thread, unsigned slots);
+
+    /* Threads stop at their system calls only while some observer wants that. */
+    bool (*wants_syscalls)(void *data);
+    void (*syscall)(void *data, struct thread *thread, bool is_entry);
+
+    /* While some observer wants its lines, the current thread is stepped in place of running. */
+    enum line_interest (*wants_lines)(void *data, struct thread *thread);
+    void (*line_reached)(void *data, struct thread *thread, unsigned unentered_inlines);
 
     /* The process is about to end, by itself or by debugger_kill(); /proc and memory are still
      * readable. Not guaranteed after a SIGKILL from elsewhere. */
@@ -57,14 +78,13 @@ struct observer {
     /* The process is about to be released. All threads are stopped; calls are allowed. */
     void (*detaching)(void *data, struct process *process);
 
-    /* Around `handler_fired` and debugger_hold(): the process stands still, though the user does
+    /* Around `acting` and debugger_hold(): the process stands still, though the user does
      * not have control. */
     void (*held)(void *data);
     void (*released)(void *data);
-    /* A `when` or `trace` handler fired; all threads are stopped and `thread` is current.
-     * `message` is the event's own, or NULL. */
-    void (*handler_fired)(void *data, struct handler *handler, struct thread *thread,
-                          const char *message);
+    /* A pending stop that is an action has its turn. All threads are stopped, and `thread` is
+     * current. */
+    void (*acting)(void *data, struct thread *thread, const struct stop_cause *cause);
     /* Something that the user should know, and that fails no command. */
     void (*warning)(void *data, const char *message);
 };

@@ -1,6 +1,6 @@
 #include "debugger/events/condition.h"
 
-#include "debugger/events/breakpoint.h"
+#include "debugger/control/breakpoint.h"
 #include "debugger/values/arithmetic.h"
 #include "debugger/values/expression.h"
 
@@ -9,7 +9,7 @@
 enum { CALLERS_SEARCHED = 256 };
 
 /* Keyed by file and link-time address, which hold from run to run. */
-struct compiled {
+struct compiled_condition {
     const struct symbols *symbols;
     uint64_t address;
     unsigned inline_depth;
@@ -21,7 +21,7 @@ struct condition {
     bool may_be_out_of_scope; /* and is false there */
     bool searches_callers;    /* the event can happen deep inside a library */
     struct expression *anywhere;
-    ARRAY(struct compiled) places;
+    ARRAY(struct compiled_condition) places;
 };
 
 struct error *condition_create(const char *text, struct condition **result)
@@ -44,21 +44,17 @@ void condition_destroy(struct condition *condition)
     free(condition);
 }
 
-const char *condition_text(const struct condition *condition)
-{
-    return condition->text;
-}
-
-static struct compiled key_of(const struct scope *scope)
+static struct compiled_condition key_of(const struct scope *scope)
 {
     struct module *module = scope->module;
-    return (struct compiled){module ? module_symbols(module) : NULL,
-                             module ? scope->address - module->bias : 0, scope->inline_depth, NULL};
+    return (struct compiled_condition){module ? module_symbols(module) : NULL,
+                                       module ? scope->address - module->bias : 0,
+                                       scope->inline_depth, NULL};
 }
 
 static struct expression *compile_at(struct condition *condition, const struct scope *scope)
 {
-    struct compiled wanted = key_of(scope);
+    struct compiled_condition wanted = key_of(scope);
     ARRAY_FOREACH(place, &condition->places)
         if (place->symbols == wanted.symbols && place->address == wanted.address &&
             place->inline_depth == wanted.inline_depth)
@@ -113,7 +109,7 @@ struct error *condition_bind(struct condition *condition, const struct handler *
     const struct breakpoint_location *location;
     for (size_t index = 0; (location = breakpoint_location(handler->breakpoint, index)); index++) {
         struct expression *expression;
-        struct scope scope = scope_at(process, location->address, location->hidden_inline_frames);
+        struct scope scope = scope_at(process, location->address, location->unentered_inlines);
         error_destroy(error);
         error = expression_compile(&scope, condition->text, &expression);
         expression_destroy(expression);
@@ -143,8 +139,8 @@ static const struct frame *find_frame(struct condition *condition, struct stack 
 }
 
 /* Returns whether a frame was found to test it in. */
-static bool test_in_callers(struct condition *condition, struct debugger *debugger,
-                            struct stack *stack, bool *is_true, struct error **error)
+static bool test_in_callers(struct condition *condition, struct stack *stack, bool *is_true,
+                            struct error **error)
 {
     struct expression *expression;
     struct value *value;
@@ -154,26 +150,26 @@ static bool test_in_callers(struct condition *condition, struct debugger *debugg
     /* Registers are those of the event, unless a local variable ties it to the frame. */
     if (!expression_uses_frame(expression))
         frame = stack_frame(stack, 0);
-    *error = expression_evaluate(expression, debugger_process(debugger), frame, &value)
+    *error = expression_evaluate(expression, frame->thread->process, frame, &value)
                  ?: arithmetic_test(*value, is_true);
     return true;
 }
 
-struct error *condition_test(struct condition *condition, struct debugger *debugger,
-                             struct thread *thread, unsigned hidden_inline_frames, bool *is_true)
+struct error *condition_test(struct condition *condition, struct thread *thread,
+                             unsigned unentered_inlines, bool *is_true)
 {
     if (condition->anywhere)
         return expression_test(condition->anywhere, thread, is_true);
     if (condition->searches_callers) {
         struct error *error;
-        struct stack *stack = stack_create(thread, hidden_inline_frames);
-        bool is_tested = test_in_callers(condition, debugger, stack, is_true, &error);
+        struct stack *stack = stack_create(thread, unentered_inlines);
+        bool is_tested = test_in_callers(condition, stack, is_true, &error);
         stack_destroy(stack);
         if (is_tested)
             return error;
     }
     struct scope scope =
-        scope_at(thread->process, thread_register(thread, REGISTER_PC), hidden_inline_frames);
+        scope_at(thread->process, thread_register(thread, REGISTER_PC), unentered_inlines);
     struct expression *expression = compile_at(condition, &scope);
     *is_true = false;
     if (!expression && condition->may_be_out_of_scope)

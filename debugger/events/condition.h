@@ -1,4 +1,4 @@
-/* The expression of `-if`, compiled once for each place where it is tested. */
+/* A handler's condition, compiled once for each place where it is tested. */
 #ifndef DEBUGGER_EVENTS_CONDITION_H
 #define DEBUGGER_EVENTS_CONDITION_H
 
@@ -8,14 +8,13 @@ struct condition;
 
 struct error *condition_create(const char *text, struct condition **result);
 void condition_destroy(struct condition *condition); /* Accepts NULL. */
-const char *condition_text(const struct condition *condition);
 
 /* For a new handler. Fails if the condition makes sense at none of its breakpoint's addresses.
  * For an event with no place, binds the names where the user is, if none of them is local. */
 struct error *condition_bind(struct condition *condition, const struct handler *handler);
 
 /* An event with no place is tested in the nearest frame that knows the names. */
-struct error *condition_test(struct condition *condition, struct debugger *debugger,
-                             struct thread *thread, unsigned hidden_inline_frames, bool *is_true);
+struct error *condition_test(struct condition *condition, struct thread *thread,
+                             unsigned unentered_inlines, bool *is_true);
 
 #endif

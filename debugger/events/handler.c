@@ -1,36 +1,212 @@
 #include "debugger/events/handler.h"
 
-#include "common/suggestion.h"
 #include "common/symbols/names.h"
+#include "debugger/control/breakpoint.h"
+#include "debugger/control/observer.h"
 #include "debugger/events/condition.h"
-#include "debugger/events/hooks.h"
 #include "debugger/process/thread_control.h"
 #include "debugger/values/expression.h"
 
-#include <inttypes.h>
+struct registered_kind {
+    const struct event_kind *kind;
+    void *context;
+};
 
-void handler_add_event_kind(struct debugger *debugger, const struct event_kind *kind, void *context)
+struct handler_set {
+    struct debugger *debugger;
+    handler_actor *actor;
+    void *actor_data;
+    ARRAY(struct registered_kind) kinds;
+    ARRAY(struct handler *) handlers; /* in the order of their IDs */
+    int last_id;
+};
+
+/* The members of a request that are strings, less the kind's name. */
+#define REQUEST_STRINGS(request)                                                                   \
+    {                                                                                              \
+        &(request)->event.name, &(request)->event.expression, &(request)->event.size_expression,   \
+            &(request)->condition, &(request)->within, &(request)->typed, &(request)->body         \
+    }
+
+static void free_handler(struct handler *handler)
 {
-    ARRAY_PUSH(&debugger->kinds, (struct registered_kind){kind, context});
+    debugger_unsubscribe(handler->debugger, handler->kind->observer, handler);
+    if (handler->kind->destroy)
+        handler->kind->destroy(handler);
+    debugger_drop_stops(handler->debugger, handler->id);
+    breakpoint_destroy(handler->breakpoint);
+    condition_destroy(handler->condition);
+    const char **strings[] = REQUEST_STRINGS(&handler->request);
+    for (size_t index = 0; index < COUNT_OF(strings); index++)
+        free((char *)*strings[index]);
+    free(handler->state);
+    free(handler);
 }
 
-const struct event_kind *handler_event_kind(const struct debugger *debugger, size_t index)
+static struct error *find_kind(const struct handler_set *set, const struct event_request *event,
+                               struct registered_kind *result)
 {
-    return index < debugger->kinds.count ? debugger->kinds.items[index].kind : NULL;
+    unsigned given = (event->name && *event->name ? EVENT_NEEDS_NAME : 0) |
+                     (event->expression && *event->expression ? EVENT_NEEDS_EXPRESSION : 0) |
+                     (event->has_number ? EVENT_NEEDS_NUMBER : 0) |
+                     (event->bytes ? EVENT_NEEDS_BYTES : 0);
+    ARRAY_FOREACH(entry, &set->kinds) {
+        if (strcmp(entry->kind->name, event->kind) != 0)
+            continue;
+        *result = *entry;
+        return entry->kind->needs & ~given
+                   ? error_of_kind(ERROR_USAGE, "the event %s lacks an argument", event->kind)
+                   : NULL;
+    }
+    return error_of_kind(ERROR_NOT_FOUND, "there is no event %s", event->kind);
 }
 
-static const char *action_name(const struct handler *handler)
+static struct error *start_handler(struct handler *handler)
 {
-    static const char *const names[][2] = {
-        {"stop", "stopi"}, {"when", "wheni"}, {"trace", "tracei"}};
-    return names[handler->action][handler->by_instruction];
+    if (handler->request.condition)
+        TRY(condition_create(handler->request.condition, &handler->condition));
+    if (handler->kind->create)
+        TRY(handler->kind->create(handler));
+    return handler->condition ? condition_bind(handler->condition, handler) : NULL;
 }
 
-struct error *handler_usage_error(const struct handler *handler)
+struct error *handler_create(struct handler_set *set, const struct handler_request *request,
+                             const struct handler_origin *origin, struct handler **result)
 {
-    const char *usage = handler->kind->usage;
-    return error_format("usage: %s %s%s%s [MODIFIER...]", action_name(handler), handler->kind->name,
-                        usage && *usage ? " " : "", usage ? usage : "");
+    struct registered_kind found = {0};
+    TRY(find_kind(set, &request->event, &found));
+    struct handler *handler = memory_allocate(sizeof *handler);
+    *handler = (struct handler){.id = set->last_id + 1,
+                                .request = *request,
+                                .debugger = set->debugger,
+                                .set = set,
+                                .kind = found.kind,
+                                .context = found.context,
+                                .origin = origin};
+    const char **strings[] = REQUEST_STRINGS(&handler->request);
+    for (size_t index = 0; index < COUNT_OF(strings); index++)
+        *strings[index] = string_copy(*strings[index]);
+    handler->request.event.kind = found.kind->name;
+    handler->request.is_disabled = false;
+    struct error *error = start_handler(handler);
+    if (error) {
+        free_handler(handler);
+        return error;
+    }
+    handler->origin = NULL;
+    handler_enable(handler, !request->is_disabled);
+    if (found.kind->observer)
+        debugger_subscribe(set->debugger, found.kind->observer, handler);
+    set->last_id++;
+    *result = *ARRAY_PUSH(&set->handlers, handler);
+    return NULL;
+}
+
+void handler_delete(struct handler *handler)
+{
+    struct handler_set *set = handler->set;
+    for (size_t index = set->handlers.count; index-- > 0;)
+        if (set->handlers.items[index] == handler)
+            ARRAY_REMOVE(&set->handlers, index);
+    free_handler(handler);
+}
+
+void handler_enable(struct handler *handler, bool enabled)
+{
+    if (handler_is_enabled(handler) == enabled)
+        return;
+    handler->request.is_disabled = !enabled;
+    if (handler->kind->set_enabled)
+        handler->kind->set_enabled(handler, enabled);
+    if (handler->breakpoint)
+        breakpoint_set_enabled(handler->breakpoint, enabled);
+}
+
+struct handler *handler_after(const struct handler_set *set, int id)
+{
+    ARRAY_FOREACH(handler, &set->handlers)
+        if ((*handler)->id > id)
+            return *handler;
+    return NULL;
+}
+
+struct handler *handler_find(const struct handler_set *set, int id)
+{
+    struct handler *handler = handler_after(set, id - 1);
+    return handler && handler->id == id ? handler : NULL;
+}
+
+static void delete_if_temporary(const struct handler_set *set, int id)
+{
+    struct handler *handler = handler_find(set, id);
+    if (handler && handler->request.is_temporary)
+        handler_delete(handler);
+}
+
+static void on_acting(void *data, UNUSED struct thread *thread, const struct stop_cause *cause)
+{
+    const struct handler_set *set = data;
+    struct handler *handler = handler_find(set, cause->handler);
+    if (handler)
+        set->actor(set->actor_data, handler, cause);
+    delete_if_temporary(set, cause->handler);
+}
+
+static void on_stopped(void *set, const struct stop *stop)
+{
+    ARRAY_FOREACH(cause, &stop->causes)
+        delete_if_temporary(set, cause->handler);
+}
+
+static void on_started(void *data, UNUSED struct process *process, enum start_origin origin)
+{
+    const struct handler_set *set = data;
+    ARRAY_FOREACH(handler, &set->handlers)
+        if (origin != START_FOLLOWED)
+            (*handler)->count = 0;
+}
+
+static void on_program_replaced(void *data)
+{
+    const struct handler_set *set = data;
+    for (size_t index = set->handlers.count; index-- > 0;)
+        if (!set->handlers.items[index]->request.is_permanent)
+            handler_delete(set->handlers.items[index]);
+}
+
+static const struct observer observer = {.program_replaced = on_program_replaced,
+                                         .started = on_started,
+                                         .stopped = on_stopped,
+                                         .acting = on_acting};
+
+struct handler_set *handler_set_create(struct debugger *debugger, handler_actor *actor, void *data)
+{
+    const struct event_kind *tables[] = {place_events, line_events, watch_events, process_events,
+                                         syscall_events};
+    struct handler_set *set = memory_allocate(sizeof *set);
+    /* dbx's first handler is number 2. */
+    *set = (struct handler_set){
+        .debugger = debugger, .actor = actor, .actor_data = data, .last_id = 1};
+    for (size_t index = 0; index < COUNT_OF(tables); index++)
+        for (const struct event_kind *kind = tables[index]; kind->name; kind++)
+            handler_set_add_kind(set, kind, NULL);
+    debugger_subscribe(debugger, &observer, set);
+    return set;
+}
+
+void handler_set_destroy(struct handler_set *set)
+{
+    while (set->handlers.count)
+        handler_delete(*ARRAY_LAST(&set->handlers));
+    debugger_unsubscribe(set->debugger, &observer, set);
+    ARRAY_DEINIT(&set->handlers);
+    ARRAY_DEINIT(&set->kinds);
+    free(set);
+}
+
+void handler_set_add_kind(struct handler_set *set, const struct event_kind *kind, void *context)
+{
+    ARRAY_PUSH(&set->kinds, (struct registered_kind){kind, context});
 }
 
 struct error *handler_evaluate(const struct handler *handler, const char *text, uint64_t *result)
@@ -40,179 +216,20 @@ struct error *handler_evaluate(const struct handler *handler, const char *text, 
     TRY(expression_compile(&origin->scope, text, &expression));
     struct value *value;
     struct error *error =
-        expression_evaluate(expression, debugger_process(handler->debugger), origin->frame, &value);
-    if (!error)
-        error = value_as_integer(value, result);
+        expression_evaluate(expression, debugger_process(handler->debugger), origin->frame, &value)
+            ?: value_as_integer(value, result);
     expression_destroy(expression);
     return error;
 }
 
-static struct error *find_kind(struct handler *handler, const char *name)
+void handler_warn(struct handler *handler, struct error *error, const char *what_is_missed)
 {
-    struct suggestion suggestion = {.typed = name};
-    ARRAY_FOREACH(entry, &handler->debugger->kinds) {
-        if (strcmp(entry->kind->name, name) == 0) {
-            handler->kind = entry->kind;
-            handler->context = entry->context;
-            return NULL;
-        }
-        suggestion_consider(&suggestion, entry->kind->name);
-    }
-    if (suggestion.best)
-        return error_format("\"%s\" is not an event; did you mean \"%s\"?", name, suggestion.best);
-    return error_format("\"%s\" is not an event; for a function, use \"%s in %s\"; \"help stop\" "
-                        "lists the others",
-                        name, action_name(handler), name);
-}
-
-static void free_handler(struct handler *handler)
-{
-    condition_destroy(handler->condition);
-    free(handler->arguments);
-    free(handler->body);
-    free(handler->within);
-    free(handler);
-}
-
-/* Old versions of dbx took the bare name of a function or variable. Returns the event, or NULL. */
-static const char *implied_event(const struct handler *handler, const char *name)
-{
-    struct expression *expression;
-    AUTO_ERROR struct error *error = expression_compile(&handler->origin->scope, name, &expression);
-    const struct binding *binding = error ? NULL : expression_binding(expression);
-    const char *event =
-        !binding || binding->kind == BINDING_TYPE || binding->kind == BINDING_ENUMERATOR ? NULL
-        : binding->kind == BINDING_FUNCTION                                              ? "in"
-                                                                                         : "change";
-    expression_destroy(expression);
-    return event;
-}
-
-static struct error *set_up(struct handler *handler, const char *text)
-{
-    CLEANUP(string_array_deinit) string_array words = {0};
-    TRY(handler_parse(handler, text, &words));
-    struct error *unknown = find_kind(handler, words.items[0]);
-    const char *implied =
-        unknown && words.count == 1 ? implied_event(handler, words.items[0]) : NULL;
-    if (unknown && !implied)
-        return unknown;
-    error_destroy(unknown);
-    if (implied) {
-        TRY(find_kind(handler, implied));
-        free(handler->arguments);
-        handler->arguments = string_copy(words.items[0]);
-    }
-    size_t first = implied ? 0 : 1;
-    bool enabled = handler->enabled;
-    handler->enabled = true;
-    TRY(handler->kind->create(handler, words.count - first, words.items + first));
-    struct error *error = handler->condition ? condition_bind(handler->condition, handler) : NULL;
-    if (!error)
-        handler_set_enabled(handler, enabled);
-    else if (handler->kind->destroy)
-        handler->kind->destroy(handler);
-    return error;
-}
-
-struct error *handler_create(struct debugger *debugger, enum handler_action action,
-                             const char *text, const char *body,
-                             const struct handler_origin *origin, struct handler **result)
-{
-    struct handler *handler = memory_allocate(sizeof *handler);
-    *handler = (struct handler){.debugger = debugger,
-                                .id = debugger->last_handler_id + 1,
-                                .action = action,
-                                .body = string_copy(body),
-                                .enabled = true,
-                                .origin = origin,
-                                .by_instruction = origin->by_instruction};
-    struct error *error = set_up(handler, text);
-    if (error) {
-        free_handler(handler);
-        return error;
-    }
-    handler->origin = NULL;
-    debugger->last_handler_id++;
-    *result = *ARRAY_PUSH(&debugger->handlers, handler);
-    return NULL;
-}
-
-void handler_delete(struct handler *handler)
-{
-    struct debugger *debugger = handler->debugger;
-    for (size_t index = debugger->handlers.count; index-- > 0;)
-        if (debugger->handlers.items[index] == handler)
-            ARRAY_REMOVE(&debugger->handlers, index);
-    if (handler->kind->destroy)
-        handler->kind->destroy(handler);
-    free_handler(handler);
-}
-
-void handler_delete_all(struct debugger *debugger)
-{
-    while (debugger->handlers.count)
-        handler_delete(*ARRAY_LAST(&debugger->handlers));
-}
-
-void handler_set_enabled(struct handler *handler, bool enabled)
-{
-    if (handler->enabled == enabled)
-        return;
-    handler->enabled = enabled;
-    if (handler->kind->set_enabled)
-        handler->kind->set_enabled(handler, enabled);
-}
-
-struct handler *handler_after(const struct debugger *debugger, int id)
-{
-    ARRAY_FOREACH(handler, &debugger->handlers)
-        if ((*handler)->id > id)
-            return *handler;
-    return NULL;
-}
-
-struct handler *handler_find(const struct debugger *debugger, int id)
-{
-    struct handler *handler = handler_after(debugger, id - 1);
-    return handler && handler->id == id ? handler : NULL;
-}
-
-void handlers_reset_counts(struct debugger *debugger)
-{
-    ARRAY_FOREACH(handler, &debugger->handlers)
-        (*handler)->count = 0;
-}
-
-static void describe_modifiers(const struct handler *handler, struct buffer *out)
-{
-    if (handler->condition)
-        buffer_format(out, " -if %s", condition_text(handler->condition));
-    if (handler->within)
-        buffer_format(out, strchr(handler->within, ' ') ? " -in \"%s\"" : " -in %s",
-                      handler->within);
-    if (handler->limit == HANDLER_NEVER)
-        buffer_append_string(out, " -count infinity");
-    else if (handler->limit)
-        buffer_format(out, " -count %" PRIu64, handler->limit);
-    if (handler->thread_number)
-        buffer_format(out, " -thread t@%d", handler->thread_number);
-    if (handler->tid)
-        buffer_format(out, " -lwp l@%d", handler->tid);
-    buffer_format(out, "%s%s%s%s", handler->is_temporary ? " -temp" : "",
-                  handler->is_hidden ? " -hidden" : "", handler->is_permanent ? " -perm" : "",
-                  handler->enabled ? "" : " -disable");
-}
-
-char *handler_describe(const struct handler *handler)
-{
-    struct buffer out = {0};
-    buffer_format(&out, "%s %s%s%s", action_name(handler), handler->kind->name,
-                  *handler->arguments ? " " : "", handler->arguments);
-    describe_modifiers(handler, &out);
-    if (handler->body)
-        buffer_format(&out, " {%s}", handler->body);
-    return buffer_take(&out);
+    if (handler->has_warned)
+        error_destroy(error);
+    else
+        debugger_warn(handler->debugger,
+                      error_prefix(error, "handler %d will miss %s", handler->id, what_is_missed));
+    handler->has_warned |= error != NULL;
 }
 
 static bool is_within(struct thread *thread, const char *function)
@@ -226,61 +243,62 @@ static bool is_within(struct thread *thread, const char *function)
     return found;
 }
 
-/* A condition that cannot be worked out stops the program, so that the user can see why. */
+/* A condition that cannot be evaluated stops the program, so that the user can see why. */
 static bool condition_holds(struct handler *handler, struct thread *thread,
-                            unsigned hidden_inline_frames)
+                            unsigned unentered_inlines)
 {
-    struct debugger *debugger = handler->debugger;
     bool is_true = false;
     AUTO_ERROR struct error *error =
-        condition_test(handler->condition, debugger, thread, hidden_inline_frames, &is_true);
-    if (error)
-        debugger_report(debugger,
-                        (struct report){.thread = thread,
-                                        .reason = STOP_HANDLER,
-                                        .hidden_inline_frames = hidden_inline_frames,
-                                        .message = string_format("cannot test the condition of "
-                                                                 "handler %d: %s",
-                                                                 handler->id, error->message)});
-    return !error && is_true;
+        condition_test(handler->condition, thread, unentered_inlines, &is_true);
+    if (!error)
+        return is_true;
+    struct stop_cause cause = {
+        CAUSE_BAD_CONDITION,
+        .fields = {CAUSE_NUMBER("id", handler->id), CAUSE_TEXT("error", error->message)}};
+    debugger_queue_stop(handler->debugger,
+                        &(struct pending_stop){thread, STOP_HANDLER, cause,
+                                               .unentered_inlines = unentered_inlines});
+    return false;
 }
 
 bool handler_covers(const struct handler *handler, struct thread *thread)
 {
-    if ((handler->thread_number && handler->thread_number != thread->number) ||
-        (handler->tid && handler->tid != thread->tid))
+    const struct handler_request *request = &handler->request;
+    if ((request->thread && request->thread != thread->number) ||
+        (request->tid && request->tid != thread->tid))
         return false;
     thread_stop(thread);
-    return !thread->gone && (!handler->within || is_within(thread, handler->within));
+    return !thread->gone && (!request->within || is_within(thread, request->within));
 }
 
-bool handler_accepts(struct handler *handler, struct thread *thread, unsigned hidden_inline_frames)
+bool handler_accepts(struct handler *handler, struct thread *thread, unsigned unentered_inlines)
 {
-    if (!handler->enabled || !thread || call_in_thread(handler->debugger, thread) ||
+    if (!handler_is_enabled(handler) || !thread || debugger_is_calling(handler->debugger, thread) ||
         !handler_covers(handler, thread) ||
-        (handler->condition && !condition_holds(handler, thread, hidden_inline_frames)))
+        (handler->condition && !condition_holds(handler, thread, unentered_inlines)))
         return false;
-    if (++handler->count < handler->limit)
+    if (++handler->count < handler->request.limit)
         return false;
-    if (handler->limit)
+    if (handler->request.limit)
         handler->count = 0;
     return true;
 }
 
-void handler_fire(struct handler *handler, struct report report)
+void handler_fire(struct handler *handler, struct pending_stop pending)
 {
-    report.handler = handler->id;
-    if (!report.reason)
-        report.reason = STOP_HANDLER;
-    if (handler->is_temporary) /* until it is deleted, after its action */
-        handler->enabled = false;
-    debugger_report(handler->debugger, report);
+    pending.cause.kind = pending.cause.kind ?: handler->kind->name;
+    pending.cause.handler = handler->id;
+    pending.reason = pending.reason ?: STOP_HANDLER;
+    pending.is_action = handler->request.action != HANDLER_STOP;
+    /* A temporary handler must not fire again before it is deleted, after its stop or action. */
+    handler->request.is_disabled |= handler->request.is_temporary;
+    debugger_queue_stop(handler->debugger, &pending);
 }
 
-bool handler_trigger(struct handler *handler, struct thread *thread, const char *message)
+bool handler_trigger(struct handler *handler, struct thread *thread, const struct stop_cause *cause)
 {
     if (!handler_accepts(handler, thread, 0))
         return false;
-    handler_fire(handler, (struct report){.thread = thread, .message = string_copy(message)});
+    handler_fire(handler, (struct pending_stop){thread, .cause = *cause});
     return true;
 }

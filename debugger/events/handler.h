@@ -1,108 +1,119 @@
-/* The user's handlers: `stop`, `when` and `trace`, each an event with modifiers. */
+/* The user's handlers. Each waits for an event, applies its modifiers, and then stops the target or
+ * has an action run. */
 #ifndef DEBUGGER_EVENTS_HANDLER_H
 #define DEBUGGER_EVENTS_HANDLER_H
 
 #include "debugger/control/debugger.h"
+#include "debugger/events/handler_request.h"
 #include "debugger/values/scope.h"
 
 struct breakpoint;
+struct handler;
+struct handler_set;
+
+/* The members of `struct event_request` without which a kind of event makes no sense. */
+enum event_needs {
+    EVENT_NEEDS_NAME = 1 << 0,
+    EVENT_NEEDS_EXPRESSION = 1 << 1,
+    EVENT_NEEDS_NUMBER = 1 << 2,
+    EVENT_NEEDS_BYTES = 1 << 3,
+};
 
 /* A kind of event, such as `in` or `sig`. Extensions add their own. */
 struct event_kind {
     const char *name;
-    const char *usage; /* its arguments, such as "FUNCTION TIME" */
-    /* Parses the words between the name and the modifiers, and starts watching. There may be no
-     * process yet, and the handler outlives processes. May set handler->state. */
-    struct error *(*create)(struct handler *handler, size_t count, char *const *words);
-    /* Optional: lets a disabled handler cost nothing. It starts out enabled. */
+    unsigned needs;
+    /* Optional. Starts watching for `handler->request.event`. There may be no process yet, and the
+     * handler outlives processes. May set `handler->state`. */
+    struct error *(*create)(struct handler *handler);
+    /* Optional. A handler starts out enabled, and its breakpoint follows it without this. */
     void (*set_enabled)(struct handler *handler, bool enabled);
-    /* Optional. Not called if `create` failed. */
+    /* Optional. Also called if `create` failed, when `state` may still be NULL. */
     void (*destroy)(struct handler *handler);
+    /* Optional. It is subscribed for the life of the handler, with the handler as its data. */
+    const struct observer *observer;
 };
 
-enum handler_action { HANDLER_STOP, HANDLER_WHEN, HANDLER_TRACE };
+/* The built-in kinds. Each table ends with an entry that has no name. */
+extern const struct event_kind place_events[], line_events[], watch_events[], process_events[],
+    syscall_events[];
 
 /* Where the user is when a handler is made. */
 struct handler_origin {
-    const char *file;          /* for a bare line number; may be NULL */
     const struct frame *frame; /* NULL without a stopped thread */
     struct scope scope;
-    bool by_instruction; /* `stopi` and the like */
 };
-
-#define HANDLER_NEVER UINT64_MAX
 
 struct handler {
-    struct debugger *debugger;
-    const struct event_kind *kind;
-    void *context; /* as given to handler_add_event_kind() */
-    void *state;   /* the kind's own */
     int id;
-    enum handler_action action;
-    char *arguments; /* the event's words as typed */
-    char *body;      /* the commands of a `when` */
-    bool enabled;
-
-    const struct handler_origin *origin; /* only during `create` */
-    /* If a kind sets this, the condition is checked against its scopes, and `clear` knows it. */
-    struct breakpoint *breakpoint;
-    bool fires_elsewhere; /* the breakpoint only leads to the event, so neither holds */
-    bool fires_at_each_line;
-    bool by_instruction;
-    bool message_names_place; /* so a trace need not add it */
-
-    struct condition *condition; /* -if */
-    char *within;                /* -in */
-    int thread_number;           /* -thread, or 0 */
-    pid_t tid;                   /* -lwp, or 0 */
-    uint64_t limit;              /* -count: 0 without one, or HANDLER_NEVER */
+    struct handler_request request; /* owns its strings; `is_disabled` and `limit` are current */
     uint64_t count; /* of events that passed the other modifiers, since it last fired */
-    bool is_temporary, is_hidden, is_permanent;
-    bool caused_stop; /* it fired at the last stop */
+    int line;       /* for `at`: the line that had code when the handler was made */
+
+    struct debugger *debugger;
+    struct handler_set *set;
+    const struct event_kind *kind;
+    void *context;                       /* as given to handler_set_add_kind() */
+    void *state;                         /* the kind's own; it is freed after `destroy` */
+    const struct handler_origin *origin; /* only during `create` */
+    /* If a kind sets this, the condition is checked against its scopes. It is destroyed after
+     * `destroy`, unless that has cleared it. */
+    struct breakpoint *breakpoint;
+    bool fires_elsewhere; /* the breakpoint only leads to the event */
+    bool fires_at_each_line;
+    struct condition *condition;
+    bool has_warned;
 };
 
-/* `kind` must outlive the debugger, and `context` the handlers: see handler_delete_all(). */
-void handler_add_event_kind(struct debugger *debugger, const struct event_kind *kind,
-                            void *context);
+/* Runs the action of a `when` or `trace` handler. All threads are stopped. */
+typedef void handler_actor(void *data, struct handler *handler, const struct stop_cause *cause);
 
-/* Reports from a callback that the event happened in `thread`, which is stopped first if it is
- * running. The modifiers are applied now, and the action follows when the callback has returned.
- * `message` is copied and shown with the stop or trace; it may be NULL. Returns whether the
- * handler fired. */
-bool handler_trigger(struct handler *handler, struct thread *thread, const char *message);
+struct handler_set *handler_set_create(struct debugger *debugger, handler_actor *actor, void *data);
+void handler_set_destroy(struct handler_set *set);
 
-/* `text` is the event with its modifiers. `body` is NULL except for a `when`. */
-struct error *handler_create(struct debugger *debugger, enum handler_action action,
-                             const char *text, const char *body,
+/* `kind` and `context` must outlive the set's handlers. */
+void handler_set_add_kind(struct handler_set *set, const struct event_kind *kind, void *context);
+
+/* `request` is copied. */
+struct error *handler_create(struct handler_set *set, const struct handler_request *request,
                              const struct handler_origin *origin, struct handler **result);
 void handler_delete(struct handler *handler);
-void handler_delete_all(struct debugger *debugger);
-void handler_set_enabled(struct handler *handler, bool enabled);
+void handler_enable(struct handler *handler, bool enabled);
+
+static inline bool handler_is_enabled(const struct handler *handler)
+{
+    return !handler->request.is_disabled;
+}
 
 /* The handler with the lowest ID above `id`, or NULL: a walk that survives deletions. */
-struct handler *handler_after(const struct debugger *debugger, int id);
-struct handler *handler_find(const struct debugger *debugger, int id);
+struct handler *handler_after(const struct handler_set *set, int id);
+struct handler *handler_find(const struct handler_set *set, int id);
 
-/* The command that would make it again. The caller frees it. */
-char *handler_describe(const struct handler *handler);
+/* The rest is for the kinds of event. */
 
-/* [FILE:]LINE, without quotes. The caller frees `*file`. */
-struct error *handler_parse_line(const char *text, const char *current_file, char **file,
-                                 int *line);
+/* Says from a callback that the event happened in `thread`, which is stopped first if it is
+ * running. The modifiers are applied now, and the stop or action follows when the callback has
+ * returned. `cause` is copied, and need not name its kind or handler. Returns whether the handler
+ * fired. */
+bool handler_trigger(struct handler *handler, struct thread *thread,
+                     const struct stop_cause *cause);
 
-/* The value of `-count`: a number, or "infinity". */
-struct error *handler_parse_limit(const char *text, uint64_t *limit);
+/* The two halves of handler_trigger(), for causes that are costly to make or need more said. */
+bool handler_accepts(struct handler *handler, struct thread *thread, unsigned unentered_inlines);
+void handler_fire(struct handler *handler, struct pending_stop pending);
 
-/* "F returns VALUE", for the function at `function` that has just returned. The caller frees it. */
-char *handler_describe_return(struct thread *thread, uint64_t function);
+/* Whether the modifiers that choose threads and callers allow `thread`, which it stops if it must.
+ */
+bool handler_covers(const struct handler *handler, struct thread *thread);
 
-/* NULL past the last. */
-const struct event_kind *handler_event_kind(const struct debugger *debugger, size_t index);
-
-/* For `create`: the error for words that do not fit the kind's usage. */
-struct error *handler_usage_error(const struct handler *handler);
+/* Tells the user, the first time only, that `error` makes the handler miss something. Takes the
+ * error, which may be NULL. */
+void handler_warn(struct handler *handler, struct error *error, const char *what_is_missed);
 
 /* For `create`: the number or address that an expression gives where the user is. */
 struct error *handler_evaluate(const struct handler *handler, const char *text, uint64_t *result);
+
+/* For `create`: makes the handler fire at the address that the event's expression gives. */
+struct error *place_events_break_at_expression(struct handler *handler);
 
 #endif

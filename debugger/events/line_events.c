@@ -1,75 +1,46 @@
-/* Events at every line: `step`, `next` and `cond`. While there is a handler for one, the debugger
- * steps in place of running: from main on, or with `-in` only while that function is active. */
-#include "debugger/events/breakpoint.h"
-#include "debugger/events/condition.h"
-#include "debugger/events/hooks.h"
+/* Events at every line. While there is a handler for one, the debugger steps in place of running:
+ * from main on, or with `within` only while that function is active. */
+#include "debugger/control/breakpoint.h"
+#include "debugger/control/observer.h"
+#include "debugger/control/step.h"
+#include "debugger/events/handler.h"
 
-static bool wants_lines(const struct handler *handler, struct thread *thread)
+static enum line_interest wants_lines(void *data, struct thread *thread)
 {
-    return handler->fires_at_each_line && handler->enabled && handler_covers(handler, thread);
+    const struct handler *handler = data;
+    if (!handler_is_enabled(handler) || !handler_covers(handler, thread))
+        return LINES_UNWANTED;
+    return strcmp(handler->kind->name, "next") == 0 ? LINES_OF_FRAME : LINES_OF_CALLEES;
 }
 
-bool line_events_wanted(const struct debugger *debugger, struct thread *thread, bool *enters_calls)
+static void on_line(void *handler, struct thread *thread, unsigned unentered)
 {
-    bool wanted = *enters_calls = false;
-    ARRAY_FOREACH(handler, &debugger->handlers) {
-        if (wants_lines(*handler, thread)) {
-            wanted = true;
-            *enters_calls |= strcmp((*handler)->kind->name, "next") != 0;
-        }
-    }
-    return wanted;
-}
-
-void line_events_dispatch(struct debugger *debugger, struct thread *thread, unsigned hidden)
-{
-    struct handler *handler;
-    for (int id = 0; (handler = handler_after(debugger, id));) {
-        id = handler->id;
-        if (handler->fires_at_each_line && handler_accepts(handler, thread, hidden))
-            handler_fire(handler,
-                         (struct report){.thread = thread, .hidden_inline_frames = hidden});
-    }
+    if (handler_accepts(handler, thread, unentered))
+        handler_fire(handler, (struct pending_stop){thread, .unentered_inlines = unentered});
 }
 
 static void on_first_line(void *data, struct thread *thread)
 {
-    struct handler *handler = data;
-    struct debugger *debugger = handler->debugger;
-    if (debugger->step || call_in_thread(debugger, thread))
-        return;
-    unsigned hidden =
-        breakpoint_location_at(handler->breakpoint, thread_register(thread, REGISTER_PC))
-            ->hidden_inline_frames;
-    line_events_dispatch(debugger, thread, hidden);
-    step_automatically(debugger, thread, hidden);
+    const struct handler *handler = data;
+    uint64_t pc = thread_register(thread, REGISTER_PC);
+    step_from_line(handler->debugger, thread,
+                   breakpoint_location_at(handler->breakpoint, pc)->unentered_inlines);
 }
 
-static struct error *create_step(struct handler *handler, size_t count, UNUSED char *const *words)
+static struct error *create(struct handler *handler)
 {
-    if (count)
-        return handler_usage_error(handler);
     handler->fires_at_each_line = handler->fires_elsewhere = true;
-    struct place start = {.kind = PLACE_FUNCTION,
-                          .name = handler->within ? handler->within : "main"};
+    struct place start = {.kind = PLACE_FUNCTION, .name = handler->request.within ?: "main"};
     return breakpoint_create(handler->debugger, &start, on_first_line, handler,
                              &handler->breakpoint);
 }
 
-/* `cond E` is `step -if E`. */
-static struct error *create_cond(struct handler *handler, size_t count, char *const *words)
-{
-    if (!count || handler->condition)
-        return handler_usage_error(handler);
-    TRY(condition_create(handler->arguments, &handler->condition));
-    handler->arguments[0] = '\0';
-    handler->kind = &line_events[0];
-    return create_step(handler, 0, words);
-}
+static const struct observer observer = {.wants_lines = wants_lines, .line_reached = on_line};
 
+/* `step` enters calls and `next` does not. They take no arguments, and their causes have no fields.
+ */
 const struct event_kind line_events[] = {
-    {"step", "", create_step, place_events_set_enabled, place_events_destroy},
-    {"next", "", create_step, place_events_set_enabled, place_events_destroy},
-    {"cond", "CONDITION", create_cond, place_events_set_enabled, place_events_destroy},
+    {"step", .create = create, .observer = &observer},
+    {"next", .create = create, .observer = &observer},
     {0},
 };

@@ -1,233 +1,168 @@
-/* Events at a place in the code: `in` and its kin, `at`, `returns` and `throw`. */
+/* Events at a place in the code: a function, a line, an address, a return or a throw. */
 #include "common/symbols/demangle.h"
 #include "common/symbols/names.h"
 #include "common/text.h"
-#include "common/units.h"
-#include "debugger/events/breakpoint.h"
-#include "debugger/events/hooks.h"
-#include "debugger/events/return_watch.h"
+#include "debugger/control/breakpoint.h"
+#include "debugger/control/return_watch.h"
+#include "debugger/control/step.h"
+#include "debugger/events/handler.h"
 #include "debugger/process/address_space.h"
 #include "debugger/process/context.h"
 #include "debugger/values/format.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 /* A call whose return is awaited. It names its handler by ID, since it may outlive it. */
 struct awaited_call {
-    struct debugger *debugger;
+    struct handler_set *set;
     int handler;
     uint64_t function; /* an address in it */
     bool is_trace;     /* the entry has passed the modifiers already */
 };
 
-char *handler_describe_return(struct thread *thread, uint64_t function)
-{
-    struct module *module = process_module_at(thread->process, function);
-    struct symbols *symbols = module ? module_symbols(module) : NULL;
-    struct symbols_range range;
-    const char *name =
-        symbols ? symbols_code_at(symbols, function - module->bias, &range)->short_name : "??";
-    AUTO_FREE char *value = format_returned_value(thread, function);
-    return value ? string_format("%s returns %s", name, value) : string_format("%s returns", name);
-}
-
 static void on_return(void *data, struct thread *thread)
 {
     AUTO_FREE struct awaited_call *call = data;
-    struct handler *handler = handler_find(call->debugger, call->handler);
-    if (!thread || !handler)
+    struct handler *handler = thread ? handler_find(call->set, call->handler) : NULL;
+    if (!handler)
         return;
-    unsigned hidden = step_starting_inlines(thread->process, thread_register(thread, REGISTER_PC));
-    if (call->is_trace ? !handler->enabled : !handler_accepts(handler, thread, hidden))
+    unsigned unentered =
+        step_starting_inlines(thread->process, thread_register(thread, REGISTER_PC));
+    if (call->is_trace ? !handler_is_enabled(handler)
+                       : !handler_accepts(handler, thread, unentered))
         return;
-    bool is_shown = handler->action != HANDLER_WHEN;
-    handler_fire(handler,
-                 (struct report){
-                     .thread = thread,
-                     .hidden_inline_frames = hidden,
-                     .message = is_shown ? handler_describe_return(thread, call->function) : NULL});
+    struct pending_stop pending = {thread, .unentered_inlines = unentered};
+    if (handler->request.action != HANDLER_WHEN)
+        pending.cause = stop_cause_of_return("returns", thread, call->function);
+    handler_fire(handler, pending);
+    stop_cause_deinit(&pending.cause);
+}
+
+/* An outermost frame never returns, so nothing is missed there. */
+static void warn_of_return(struct handler *handler, struct error *error)
+{
+    if (error && error->kind == ERROR_NOT_FOUND)
+        error_destroy(error);
+    else
+        handler_warn(handler, error, "a return");
 }
 
 static struct awaited_call *new_call(const struct handler *handler, uint64_t function,
                                      bool is_trace)
 {
-    struct awaited_call call = {handler->debugger, handler->id, function, is_trace};
+    struct awaited_call call = {handler->set, handler->id, function, is_trace};
     return memory_copy(&call, sizeof call);
-}
-
-struct error *place_events_await_frame(struct debugger *debugger, const struct frame *frame,
-                                       return_callback *callback, void *data,
-                                       struct return_watch **result)
-{
-    const struct frame *caller = step_caller_of(frame);
-    if (!caller)
-        return error_format("%s has no caller to return to", frame_function_name(frame));
-    return return_watch_create(debugger, frame->thread, caller->pc,
-                               caller->registers.value[REGISTER_SP], callback, data, result);
 }
 
 static struct error *await_frame(struct handler *handler, const struct frame *frame, bool is_trace)
 {
     struct awaited_call *call = new_call(handler, frame->code_pc, is_trace);
-    struct error *error = place_events_await_frame(handler->debugger, frame, on_return, call, NULL);
+    struct error *error = return_watch_for_frame(handler->debugger, frame, on_return, call, NULL);
     if (error)
         free(call);
     return error;
 }
 
-static char *trace_call(struct handler *handler, struct thread *thread, unsigned hidden)
+static void trace_call(struct handler *handler, struct thread *thread, unsigned unentered)
 {
-    struct stack *stack = stack_create(thread, hidden);
+    struct stack *stack = stack_create(thread, unentered);
     const struct frame *frame = stack_frame(stack, 0), *caller = stack_frame(stack, 1);
-    char *message = NULL;
-    if (frame) {
-        AUTO_FREE char *arguments = format_arguments(frame);
-        message = string_format("calling %s(%s) from %s", frame_function_name(frame), arguments,
-                                caller ? frame_function_name(caller) : "??");
-        if (frame->kind != FRAME_INLINED)
-            error_destroy(await_frame(handler, frame, true));
-    }
+    AUTO_FREE char *arguments = frame ? format_arguments(frame) : NULL;
+    struct stop_cause cause = {
+        .fields = {CAUSE_TEXT("function", frame ? frame_function_name(frame) : NULL),
+                   CAUSE_TEXT("arguments", arguments),
+                   CAUSE_TEXT("caller", caller ? frame_function_name(caller) : NULL)}};
+    if (frame && frame->kind != FRAME_INLINED)
+        warn_of_return(handler, await_frame(handler, frame, true));
+    handler_fire(handler,
+                 (struct pending_stop){thread, .cause = cause, .unentered_inlines = unentered});
     stack_destroy(stack);
-    return message;
 }
 
 static void on_place(void *data, struct thread *thread)
 {
     struct handler *handler = data;
-    unsigned hidden =
-        breakpoint_location_at(handler->breakpoint, thread_register(thread, REGISTER_PC))
-            ->hidden_inline_frames;
-    if (!handler_accepts(handler, thread, hidden))
+    uint64_t pc = thread_register(thread, REGISTER_PC);
+    unsigned unentered = breakpoint_location_at(handler->breakpoint, pc)->unentered_inlines;
+    if (!handler_accepts(handler, thread, unentered))
         return;
-    struct report report = {.thread = thread, .hidden_inline_frames = hidden};
-    const struct module *module =
-        process_module_at(thread->process, thread_register(thread, REGISTER_PC));
-    /* The stop is shown in the caller, since the wrapper is hidden. */
-    if (module && module->is_hidden && handler->message_names_place)
-        report.message = string_format("calling %s", breakpoint_place(handler->breakpoint)->name);
-    else if (handler->action == HANDLER_TRACE && handler->message_names_place)
-        report.message = trace_call(handler, thread, hidden);
-    handler_fire(handler, report);
+    const struct place *place = breakpoint_place(handler->breakpoint);
+    const struct module *module = process_module_at(thread->process, pc);
+    bool is_call = place->kind != PLACE_LINE && place->kind != PLACE_ADDRESS;
+    /* The stop will be in the caller of a hidden wrapper, so only the cause can name the function.
+     */
+    bool is_wrapper = is_call && module && module->is_hidden;
+    if (is_call && !is_wrapper && handler->request.action == HANDLER_TRACE)
+        trace_call(handler, thread, unentered);
+    else
+        handler_fire(handler,
+                     (struct pending_stop){thread, .unentered_inlines = unentered,
+                                           .cause.fields = {CAUSE_TEXT(
+                                               "function", is_wrapper ? place->name : NULL)}});
 }
 
-void place_events_set_enabled(struct handler *handler, bool enabled)
+static struct error *break_in(struct handler *handler, enum place_kind kind,
+                              breakpoint_callback *callback)
 {
-    if (handler->breakpoint)
-        breakpoint_set_enabled(handler->breakpoint, enabled);
+    struct place place = {.kind = kind, .name = handler->request.event.name};
+    return breakpoint_create(handler->debugger, &place, callback, handler, &handler->breakpoint);
 }
 
-void place_events_destroy(struct handler *handler)
+static struct error *create_in(struct handler *handler)
 {
-    breakpoint_destroy(handler->breakpoint);
-    free(handler->state);
-}
-
-/* C++ names have blanks in them. The caller frees the result. */
-static char *join(size_t count, char *const *words)
-{
-    struct buffer name = {0};
-    for (size_t index = 0; index < count; index++)
-        buffer_format(&name, "%s%s", index ? " " : "", words[index]);
-    return buffer_take(&name);
-}
-
-static struct error *break_in(struct handler *handler, enum place_kind kind, size_t count,
-                              char *const *words, breakpoint_callback *callback)
-{
-    AUTO_FREE char *name = join(count, words);
-    if (!*name || (count > 1 && !strstr(name, "operator") && !strpbrk(name, "(<")))
-        return handler_usage_error(handler);
-    handler->message_names_place = true;
-    return breakpoint_create(handler->debugger, &(struct place){.kind = kind, .name = name},
-                             callback, handler, &handler->breakpoint);
-}
-
-static struct error *create_in(struct handler *handler, size_t count, char *const *words)
-{
-    return break_in(handler, handler->by_instruction ? PLACE_ENTRY : PLACE_FUNCTION, count, words,
+    return break_in(handler, handler->request.by_instruction ? PLACE_ENTRY : PLACE_FUNCTION,
                     on_place);
 }
 
-static struct error *create_in_group(struct handler *handler, size_t count, char *const *words)
+static struct error *create_in_group(struct handler *handler)
 {
     bool is_file = strcmp(handler->kind->name, "infile") == 0;
-    return break_in(handler, is_file ? PLACE_FILE : PLACE_CLASS, count, words, on_place);
+    return break_in(handler, is_file ? PLACE_FILE : PLACE_CLASS, on_place);
 }
 
-struct error *place_events_break_at(struct handler *handler, uint64_t address)
+struct error *place_events_break_at_expression(struct handler *handler)
 {
-    struct process *process = handler->debugger->process;
-    const struct module *module = process ? process_module_at(process, address) : NULL;
-    struct place place = {.kind = PLACE_ADDRESS, .address = address};
+    struct place place = {.kind = PLACE_ADDRESS};
+    TRY(handler_evaluate(handler, handler->request.event.expression, &place.address));
+    struct process *process = debugger_process(handler->debugger);
+    const struct module *module = process ? process_module_at(process, place.address) : NULL;
     if (module) {
         place.name = module->name;
         place.address -= module->bias;
     } else if (!debugger_is_live(handler->debugger)) {
-        return error_format("0x%" PRIx64 " is not in the program; \"run\" it first", address);
+        return error_of_kind(ERROR_STATE, "0x%" PRIx64 " is not in the program; \"run\" it first",
+                             place.address);
     }
     return breakpoint_create(handler->debugger, &place, on_place, handler, &handler->breakpoint);
-}
-
-static struct error *create_at_address(struct handler *handler)
-{
-    uint64_t address;
-    TRY(handler_evaluate(handler, handler->arguments, &address));
-    handler->by_instruction = true;
-    return place_events_break_at(handler, address);
 }
 
 /* A file that no module knows may be a library's, but a line past the code of one is a mistake. */
 static struct error *check_line(const struct handler *handler, const struct place *place)
 {
-    const struct process *process = handler->debugger->process;
+    const struct process *process = debugger_process(handler->debugger);
     if (!process || breakpoint_address_count(handler->breakpoint))
         return NULL;
     for (struct module *module = process->modules; module; module = module->next) {
         struct symbols *symbols = module_searchable_symbols(module);
         if (symbols && symbols_find_file(symbols, place->name))
-            return error_format("\"%s\" has no code at or after line %d", place->name, place->line);
+            return error_of_kind(ERROR_NOT_FOUND, "\"%s\" has no code at or after line %d",
+                                 place->name, place->line);
     }
     return NULL;
 }
 
-struct error *handler_parse_line(const char *text, const char *current_file, char **file, int *line)
+static struct error *create_at(struct handler *handler)
 {
-    const char *colon = strrchr(text, ':'), *digits = colon ? colon + 1 : text;
-    if (!isdigit((unsigned char)*digits) || colon == text)
-        return error_format("\"%s\" is not a line; write LINE or FILE:LINE, or for a function use "
-                            "\"in\" in place of \"at\"",
-                            text);
-    if (!colon && !current_file)
-        return error_format("there is no current source file; write FILE:LINE");
-    uint64_t number;
-    TRY(units_parse_count(digits, 1, INT_MAX, &number));
-    *line = (int)number;
-    *file = colon ? string_copy_part(text, (size_t)(colon - text)) : string_copy(current_file);
-    return NULL;
-}
-
-static struct error *create_at(struct handler *handler, size_t count, char *const *words)
-{
-    if (count && (handler->by_instruction || text_starts_with(words[0], "0x")))
-        return create_at_address(handler);
-    if (count != 1)
-        return handler_usage_error(handler);
-    AUTO_FREE char *file = NULL;
-    struct place place = {.kind = PLACE_LINE};
-    TRY(handler_parse_line(words[0], handler->origin->file, &file, &place.line));
-    place.name = file;
+    const struct event_request *event = &handler->request.event;
+    if (event->expression)
+        return place_events_break_at_expression(handler);
+    if (!event->name || event->line < 1)
+        return error_of_kind(ERROR_USAGE, "the event at needs an address, or a file and a line");
+    struct place place = {.kind = PLACE_LINE, .name = event->name, .line = event->line};
     TRY(breakpoint_create(handler->debugger, &place, on_place, handler, &handler->breakpoint));
-    struct error *error = check_line(handler, &place);
-    if (error) {
-        breakpoint_destroy(handler->breakpoint);
-        return error;
-    }
     const struct breakpoint_location *first = breakpoint_location(handler->breakpoint, 0);
-    const char *shown = strchr(words[0], ':') ? file : basename(handler->origin->file);
-    free(handler->arguments);
-    handler->arguments = string_format("\"%s\":%d", shown, first ? first->line : place.line);
-    return NULL;
+    handler->line = first ? first->line : place.line;
+    return check_line(handler, &place);
 }
 
 /* A call that came through a hidden library is over when that has returned too. */
@@ -241,7 +176,7 @@ static bool await_wrapper(struct handler *handler, struct thread *thread)
     struct stack *stack = stack_create(thread, 0);
     const struct frame *frame = stack_frame(stack, 0);
     if (frame)
-        error_destroy(await_frame(handler, frame_host(frame), false));
+        warn_of_return(handler, await_frame(handler, frame_host(frame), false));
     stack_destroy(stack);
     return true;
 }
@@ -253,15 +188,15 @@ static void on_entry(void *data, struct thread *thread)
         return;
     struct awaited_call *call = new_call(handler, thread_register(thread, REGISTER_PC), false);
     struct error *error = return_watch_at_entry(handler->debugger, thread, on_return, call, NULL);
-    if (error) /* the outermost function of a thread has nowhere to return to */
+    if (error)
         free(call);
-    error_destroy(error);
+    warn_of_return(handler, error);
 }
 
 /* Calls that are in progress return too. */
 static void await_active_calls(struct handler *handler, const char *name)
 {
-    const struct process *process = handler->debugger->process;
+    const struct process *process = debugger_process(handler->debugger);
     for (size_t number = 0; number < process->thread_count; number++) {
         struct stack *stack = stack_create(process->threads[number], 0);
         size_t count = 0;
@@ -274,27 +209,28 @@ static void await_active_calls(struct handler *handler, const char *name)
                               frame->thread->arrived_at != frame->pc;
             if (frame->kind == FRAME_CALL && frame->symbols && !will_enter &&
                 symbols_name_matches(frame->source.function->name, name))
-                error_destroy(await_frame(handler, frame, false));
+                warn_of_return(handler, await_frame(handler, frame, false));
         }
         stack_destroy(stack);
     }
 }
 
-static struct error *create_returns(struct handler *handler, size_t count, char *const *words)
+static struct error *create_returns(struct handler *handler)
 {
-    handler->message_names_place = true;
-    if (count == 0) {
+    const char *name = handler->request.event.name;
+    if (!name) {
         TRY(debugger_require_live(handler->debugger));
-        handler->is_temporary = true;
+        handler->request.is_temporary = true;
         return handler->origin->frame
                    ? await_frame(handler, frame_host(handler->origin->frame), false)
-                   : handler_usage_error(handler);
+                   : error_of_kind(ERROR_STATE, "there is no current function; name one");
     }
-    TRY(break_in(handler, PLACE_ENTRY, count, words, on_entry));
+    TRY(break_in(handler, PLACE_ENTRY, on_entry));
     handler->fires_elsewhere = true;
-    AUTO_FREE char *name = join(count, words);
-    if (debugger_is_live(handler->debugger))
-        await_active_calls(handler, name);
+    if (!debugger_is_live(handler->debugger))
+        return NULL;
+    debugger_hold(handler->debugger);
+    await_active_calls(handler, name);
     return NULL;
 }
 
@@ -314,31 +250,35 @@ static char *thrown_type(struct thread *thread)
 static void on_throw(void *data, struct thread *thread)
 {
     struct handler *handler = data;
+    const char *wanted = handler->request.event.name;
     AUTO_FREE char *type = thrown_type(thread);
-    if (handler->state && !symbols_name_matches(type, handler->state))
-        return;
-    AUTO_FREE char *message = string_format("exception of type %s is thrown", type);
-    handler_trigger(handler, thread, message);
+    if (!wanted || symbols_name_matches(type, wanted))
+        handler_trigger(handler, thread,
+                        &(struct stop_cause){.fields = {CAUSE_TEXT("type", type)}});
 }
 
-static struct error *create_throw(struct handler *handler, size_t count, char *const *words)
+static struct error *create_throw(struct handler *handler)
 {
-    TRY(breakpoint_create(handler->debugger,
-                          &(struct place){.kind = PLACE_ENTRY, .name = "__cxa_throw"}, on_throw,
-                          handler, &handler->breakpoint));
-    handler->state = count ? join(count, words) : NULL;
+    struct place place = {.kind = PLACE_ENTRY, .name = "__cxa_throw"};
     handler->fires_elsewhere = true;
-    return NULL;
+    return breakpoint_create(handler->debugger, &place, on_throw, handler, &handler->breakpoint);
 }
 
+/* Kind       Takes                                     Fields of its cause
+ * in...      `name`                                    for a trace: function, arguments, caller
+ * at         `name` and `line`, or `expression`
+ * returns    `name`, or none for the current call      except for a `when`: function, value
+ * throw      `name` of a type, or none for any         type
+ *
+ * A trace of a function also fires at its return, with a cause of the kind `returns`. */
 const struct event_kind place_events[] = {
-    {"in", "FUNCTION", create_in, place_events_set_enabled, place_events_destroy},
-    {"infunction", "FUNCTION", create_in, place_events_set_enabled, place_events_destroy},
-    {"inmember", "FUNCTION", create_in, place_events_set_enabled, place_events_destroy},
-    {"inclass", "CLASS", create_in_group, place_events_set_enabled, place_events_destroy},
-    {"infile", "FILE", create_in_group, place_events_set_enabled, place_events_destroy},
-    {"at", "[FILE:]LINE", create_at, place_events_set_enabled, place_events_destroy},
-    {"returns", "[FUNCTION]", create_returns, place_events_set_enabled, place_events_destroy},
-    {"throw", "[TYPE]", create_throw, place_events_set_enabled, place_events_destroy},
+    {"in", EVENT_NEEDS_NAME, .create = create_in},
+    {"infunction", EVENT_NEEDS_NAME, .create = create_in},
+    {"inmember", EVENT_NEEDS_NAME, .create = create_in},
+    {"inclass", EVENT_NEEDS_NAME, .create = create_in_group},
+    {"infile", EVENT_NEEDS_NAME, .create = create_in_group},
+    {"at", .create = create_at},
+    {"returns", .create = create_returns},
+    {"throw", .create = create_throw},
     {0},
 };

@@ -1,47 +1,12 @@
-/* Events at system calls: `sysin` and `sysout`. */
-#include "debugger/events/hooks.h"
+/* Events at system calls. */
+#include "debugger/control/breakpoint.h"
+#include "debugger/control/observer.h"
+#include "debugger/events/handler.h"
 #include "debugger/process/syscall.h"
+#include "debugger/values/frame.h"
 
-enum { HIGHEST_ERRNO = 4095 };
-
-/* `handler->state` is the number of the call, or NULL for any. */
-static struct error *create(struct handler *handler, size_t count, char *const *words)
-{
-    long number;
-    if (count != 1)
-        return count ? handler_usage_error(handler) : NULL;
-    TRY(syscall_parse(words[0], &number));
-    handler->state = memory_copy(&number, sizeof number);
-    return NULL;
-}
-
-static void destroy(struct handler *handler)
-{
-    free(handler->state);
-}
-
-bool syscall_events_wanted(const struct debugger *debugger)
-{
-    ARRAY_FOREACH(handler, &debugger->handlers)
-        if ((*handler)->kind->create == create && (*handler)->enabled)
-            return true;
-    return false;
-}
-
-static char *describe(struct thread *thread, long number, bool is_entry)
-{
-    AUTO_FREE char *name = string_copy(syscall_name(number)) ?: string_format("%ld", number);
-    long result = syscall_result(thread);
-    if (is_entry)
-        return string_format("entering system call %s", name);
-    if (result < 0 && result >= -HIGHEST_ERRNO && strerrorname_np((int)-result))
-        return string_format("system call %s fails with %s", name, strerrorname_np((int)-result));
-    return string_format(result > INT_MAX ? "system call %s returns %#lx"
-                                          : "system call %s returns %ld",
-                         name, result);
-}
-
-/* A hidden library that wraps syscall() passes the program's calls on by a jump. */
+/* A hidden library that wraps syscall() passes the program's calls on by a jump, so its frame is
+ * on the stack only for a call of its own. */
 static bool is_call_of_tool(struct thread *thread)
 {
     struct stack *stack = stack_create(thread, 0);
@@ -50,26 +15,35 @@ static bool is_call_of_tool(struct thread *thread)
         frame = stack_frame(stack, 1);
     bool is_direct = frame && frame_is_hidden(frame);
     stack_destroy(stack);
-    return is_direct || breakpoints_serves_tool(thread);
+    return is_direct || breakpoint_is_inside_tool_call(thread);
 }
 
-void syscall_events_dispatch(struct debugger *debugger, struct thread *thread, bool is_entry)
+static bool wants_syscalls(void *handler)
 {
-    const struct event_kind *kind = &syscall_events[is_entry ? 0 : 1];
-    long number = syscall_original_number(thread);
-    struct handler *handler;
-    for (int id = 0; number >= 0 && (handler = handler_after(debugger, id));) {
-        id = handler->id;
-        if (handler->kind != kind || (handler->state && *(long *)handler->state != number) ||
-            is_call_of_tool(thread) || !handler_accepts(handler, thread, 0))
-            continue;
-        handler_fire(handler, (struct report){.thread = thread,
-                                              .message = describe(thread, number, is_entry)});
-    }
+    return handler_is_enabled(handler);
 }
 
+static void on_syscall(void *data, struct thread *thread, bool is_entry)
+{
+    struct handler *handler = data;
+    const struct event_request *event = &handler->request.event;
+    long number = syscall_original_number(thread);
+    if (is_entry != (strcmp(event->kind, "sysin") == 0) || number < 0 ||
+        (event->has_number && event->number != number) || is_call_of_tool(thread))
+        return;
+    handler_trigger(
+        handler, thread,
+        &(struct stop_cause){
+            .fields = {CAUSE_NUMBER("number", number), CAUSE_TEXT("name", syscall_name(number)),
+                       CAUSE_NUMBER(is_entry ? NULL : "result", syscall_result(thread))}});
+}
+
+static const struct observer observer = {.wants_syscalls = wants_syscalls, .syscall = on_syscall};
+
+/* Both take the `number` of a call, or none for any. Their causes have `number` and `name`, and
+ * that of `sysout` also `result`, which is minus an errno value for a failure. */
 const struct event_kind syscall_events[] = {
-    {"sysin", "[CALL]", create, NULL, destroy},
-    {"sysout", "[CALL]", create, NULL, destroy},
+    {"sysin", .observer = &observer},
+    {"sysout", .observer = &observer},
     {0},
 };

@@ -1,6 +1,6 @@
 /* A command file of the debugger, with every command and the example's program loaded. */
-#include "commands/dbx/session.h"
 #include "commands/shell/shell_state.h"
+#include "commands/dbx/dbx.h"
 #include "testsuite/fuzz/fuzz.h"
 
 /* Quoting must give text that splits into the same words again. */
@@ -21,21 +21,21 @@ static void check_quoting(const struct shell *shell, const char *text)
 static void run(const uint8_t *bytes, size_t size)
 {
     struct options options = {.program = "fuzz"};
-    struct session *session;
+    struct dbx *dbx;
     fuzz_write_file("input", bytes, size);
-    fuzz_require(session_create(&options, &session));
-    fuzz_require(shell_run_text(session->shell,
+    fuzz_require(dbx_create(&options, &dbx));
+    fuzz_require(shell_run_text(dbx->shell,
                                 "debug " FUZZ_EXAMPLE "program; "
                                 "pathmap / " FUZZ_EXAMPLE "closed.er/archives/sources"));
-    shell_set_keep_going(session->shell, true);
-    error_destroy(shell_run_file(session->shell, "input"));
+    shell_set_keep_going(dbx->shell, true);
+    error_destroy(shell_run_file(dbx->shell, "input"));
 
     AUTO_FREE char *text = fuzz_text(bytes, size);
     AUTO_WORDS struct words candidates = {0};
     const char *last_line = strrchr(text, '\n');
-    completion_for_line(session->shell, last_line ? last_line + 1 : text, &candidates);
-    check_quoting(session->shell, text);
-    session_destroy(session);
+    completion_for_line(dbx->shell, last_line ? last_line + 1 : text, &candidates);
+    check_quoting(dbx->shell, text);
+    dbx_destroy(dbx);
 }
 
 FUZZ_CONFINED_HARNESS("commands", run);

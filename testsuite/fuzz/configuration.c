@@ -1,7 +1,7 @@
 /* The files that people write beside scripts: cdbx-trace's configuration, as text and in binary,
  * the configuration of all the programs, and groups. */
 #include "collector/trace/config.h"
-#include "commands/print/print.h"
+#include "commands/print/interpreter.h"
 #include "commands/shell/options.h"
 #include "common/file.h"
 #include "testsuite/fuzz/fuzz.h"
@@ -23,9 +23,11 @@ static void run(const uint8_t *bytes, size_t size)
     read_trace_configuration("input.erg", true);
     read_trace_configuration("input.erg", false);
 
-    struct print_session *session = print_session_create("cache");
-    error_destroy(print_session_add(session, "input.erg"));
-    error_destroy(print_session_destroy(session));
+    CLEANUP(view_deinit) struct view view;
+    view_init(&view, "cache");
+    struct print_interpreter *interpreter = print_interpreter_create(&view);
+    error_destroy(view_add_experiment(&view, "input.erg"));
+    error_destroy(print_interpreter_destroy(interpreter));
 
     struct options options = {.program = "fuzz"};
     fuzz_require(folder_create(".config/cdbx", 0700));

@@ -3,7 +3,7 @@
 #include "common/format/experiment.h"
 #include "analyzer/export/export.h"
 #include "analyzer/reports/report.h"
-#include "commands/print/print.h"
+#include "commands/print/interpreter.h"
 #include "common/file.h"
 #include "common/format/compaction.h"
 #include "common/format/stream.h"
@@ -137,12 +137,12 @@ static void close_and_damage(struct cursor *changes, bool before_compression)
     damage(changes, FOLDER "/records", 0);
 }
 
-static void print_everything(struct print_session *session, unsigned choice)
+static void print_everything(struct print_interpreter *interpreter, unsigned choice)
 {
     static const char *const settings[] = {"printmode text", "printmode csv",   "printmode json",
                                            "external hide",  "sample_select 2", "thread_select 1",
                                            "focus main",     "time_select 0-1"};
-    struct shell *shell = print_session_shell(session);
+    struct shell *shell = print_interpreter_shell(interpreter);
     error_destroy(shell_run_text(shell, "outfile /dev/null"));
     error_destroy(shell_run_text(shell, settings[choice % COUNT_OF(settings)]));
     REGISTRY_FOREACH(report, reports) {
@@ -168,11 +168,13 @@ static void run(const uint8_t *bytes, size_t size)
     else
         damage(&changes, FOLDER "/" EVENTS_FILE_NAME, mode & 128 ? 0 : EVENTS_FIRST_CHUNK);
 
-    struct print_session *session = print_session_create("cache");
-    AUTO_ERROR struct error *refusal = print_session_add(session, FOLDER);
+    CLEANUP(view_deinit) struct view view;
+    view_init(&view, "cache");
+    struct print_interpreter *interpreter = print_interpreter_create(&view);
+    AUTO_ERROR struct error *refusal = view_add_experiment(&view, FOLDER);
     if (!refusal)
-        print_everything(session, mode / 4);
-    error_destroy(print_session_destroy(session));
+        print_everything(interpreter, mode / 4);
+    error_destroy(print_interpreter_destroy(interpreter));
 }
 
 FUZZ_CONFINED_HARNESS("experiment", run);

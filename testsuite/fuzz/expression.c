@@ -3,7 +3,7 @@
  */
 #include "debugger/values/expression.h"
 #include "common/file.h"
-#include "debugger/events/handler.h"
+#include "debugger/control/breakpoint.h"
 #include "debugger/process/call.h"
 #include "debugger/values/declaration.h"
 #include "debugger/values/format.h"
@@ -98,10 +98,15 @@ static struct error *build_target(void)
     return NULL;
 }
 
+static void stop_there(void *debugger, struct thread *thread)
+{
+    debugger_request_stop(debugger, thread, NULL);
+}
+
 static struct error *start_target(struct debugger **debugger)
 {
     static const char *const no_functions[] = {NULL};
-    struct handler *handler;
+    struct breakpoint *breakpoint;
     if (!is_cut_off())
         return error_format("link with --wrap=thread_call and --wrap=process_write");
     TRY(build_target());
@@ -109,9 +114,11 @@ static struct error *start_target(struct debugger **debugger)
     /* To search the system's libraries for each misspelt name would take nearly all the time. */
     debugger_hide_libraries(*debugger, "lib", no_functions);
     TRY(debugger_load(*debugger, "./target"));
-    struct handler_origin origin = {.scope = scope_global(debugger_process(*debugger))};
-    TRY(handler_create(*debugger, HANDLER_STOP, "in Dog::learn", NULL, &origin, &handler));
+    struct place place = {.kind = PLACE_FUNCTION, .name = "Dog::learn"};
+    TRY(breakpoint_create(*debugger, &place, stop_there, *debugger, &breakpoint));
     TRY(debugger_run(*debugger));
+    while (!debugger_poll(*debugger, -1))
+        continue;
     is_frozen = true;
     return debugger_is_live(*debugger) ? NULL : error_format("the target did not stop");
 }

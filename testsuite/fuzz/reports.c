@@ -1,6 +1,6 @@
 /* cdbx-print's commands on the example's experiments: as a script or, after a dash, as arguments.
  */
-#include "commands/print/print.h"
+#include "commands/print/interpreter.h"
 #include "commands/shell/words.h"
 #include "common/symbols/symbols.h"
 #include "testsuite/fuzz/fuzz.h"
@@ -18,26 +18,28 @@ static struct symbols *lend_libc(UNUSED void *context, const struct symbols_buil
     return libc && symbols_build_id_equal(symbols_build_id(libc), id) ? libc : NULL;
 }
 
-static struct error *run_arguments(struct print_session *session, const char *text)
+static struct error *run_arguments(struct print_interpreter *interpreter, const char *text)
 {
     AUTO_WORDS struct words words = {0};
-    words_split(&words, print_session_shell(session), text, 0);
-    TRY(print_session_plan(session, words.count, words.items));
-    TRY(print_session_run_words(session, words.count, words.items));
-    return print_session_conclude(session);
+    words_split(&words, print_interpreter_shell(interpreter), text, 0);
+    TRY(print_interpreter_plan(interpreter, words.count, words.items));
+    TRY(print_interpreter_run_words(interpreter, words.count, words.items));
+    return print_interpreter_conclude(interpreter);
 }
 
 static void run(const uint8_t *bytes, size_t size)
 {
     AUTO_FREE char *text = fuzz_text(bytes, size);
-    struct print_session *session = print_session_create("cache");
-    analysis_borrow_symbols(print_session_view(session)->analysis, lend_libc, NULL);
-    fuzz_require(print_session_add(session, FUZZ_EXAMPLE "closed.er"));
-    fuzz_require(print_session_add(session, FUZZ_EXAMPLE "open.er"));
-    shell_set_keep_going(print_session_shell(session), true);
-    error_destroy(*text == '-' ? run_arguments(session, text)
-                               : shell_run_script(print_session_shell(session), text));
-    error_destroy(print_session_destroy(session));
+    CLEANUP(view_deinit) struct view view;
+    view_init(&view, "cache");
+    struct print_interpreter *interpreter = print_interpreter_create(&view);
+    analysis_borrow_symbols(view.analysis, lend_libc, NULL);
+    fuzz_require(view_add_experiment(&view, FUZZ_EXAMPLE "closed.er"));
+    fuzz_require(view_add_experiment(&view, FUZZ_EXAMPLE "open.er"));
+    shell_set_keep_going(print_interpreter_shell(interpreter), true);
+    error_destroy(*text == '-' ? run_arguments(interpreter, text)
+                               : shell_run_script(print_interpreter_shell(interpreter), text));
+    error_destroy(print_interpreter_destroy(interpreter));
 }
 
 FUZZ_CONFINED_HARNESS("reports", run);

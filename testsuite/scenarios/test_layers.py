@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 import pytest
 
-from harness import SOURCE
+from harness import BUILD, SOURCE, need, run
 
 MAY_USE = {
     "common": ["common/"],
@@ -26,7 +26,8 @@ MAY_USE = {
 LAYERS = sorted({folder.split("/")[0] for folder in MAY_USE})
 
 # Each layer has a file for a kind of data, and each machine a file for a neutral header.
-SHARED_NAMES = {"arch", "clock", "deadlocks", "heap", "kernel", "locks", "mpi", "races", "spans"}
+SHARED_NAMES = {"arch", "clock", "counters", "deadlocks", "energy", "heap", "kernel", "locks", "mpi",
+                "offcpu", "races", "spans", "tracepoints"}
 
 MACHINE_WORDS = re.compile(
     r"x86|X86|amd64|Zydis|\b(?:REGISTER|UNWIND|REG)_(?:R[A-D]X|R[SD]I|R[BSI]P|R\d+|EFLAGS)\b"
@@ -60,6 +61,20 @@ def test_a_layer_includes_only_those_below_it(folder):
     used = {(str(path), header) for path, text in sources(folder).items()
             for header in includes(text)}
     assert used and not {use for use in used if not use[1].startswith(tuple(MAY_USE[folder]))}
+
+
+def symbols(folder, option):
+    objects = [BUILD / path.with_suffix(".o") for path in sources(folder) if path.suffix == ".c"]
+    return set(run("nm", "--just-symbols", "--extern-only", option, *objects).out.split())
+
+
+def test_the_prompt_calls_the_debugger_and_the_collector_only_through_the_engine():
+    """The engine's headers bring in those of lower layers for their types, so includes cannot tell."""
+    need("nm")
+    called = symbols("commands/dbx", "--undefined-only")
+    assert called & symbols("engine", "--defined-only")
+    for layer in "debugger", "collector":
+        assert not called & symbols(layer, "--defined-only")
 
 
 def test_folders_have_no_cycles():

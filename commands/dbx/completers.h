@@ -1,0 +1,14 @@
+/* Tab completion of the program's names, and of signals and system calls. */
+#ifndef COMMANDS_DBX_COMPLETERS_H
+#define COMMANDS_DBX_COMPLETERS_H
+
+#include "commands/dbx/dbx.h"
+
+/* These fit `command.complete`. */
+void complete_expression(struct shell *shell, struct completion *completion);
+void complete_function(struct shell *shell, struct completion *completion);
+void complete_source_file(struct shell *shell, struct completion *completion);
+void complete_signal(struct shell *shell, struct completion *completion);
+void complete_syscall(struct shell *shell, struct completion *completion);
+
+#endif

@@ -1,0 +1,42 @@
+/* How each kind of event is typed: the words between its name and the modifiers. */
+#ifndef COMMANDS_DBX_EVENT_SYNTAX_H
+#define COMMANDS_DBX_EVENT_SYNTAX_H
+
+#include "commands/shell/shell.h"
+#include "engine/handlers.h"
+
+/* A handler as it is being read. */
+struct handler_draft {
+    struct handler_request request; /* `event.kind` and `typed` are set before the words are read */
+    string_array strings;           /* owns what `request` points to */
+};
+
+/* Gives `text` to the draft, and returns it. */
+const char *handler_draft_keep(struct handler_draft *draft, char *text);
+void handler_draft_deinit(struct handler_draft *draft);
+
+/* "stop", "wheni" and so on. */
+const char *handler_command_name(const struct handler_request *request);
+
+struct event_syntax {
+    const char *name;
+    const char *usage; /* its arguments, such as "FUNCTION TIME" */
+    /* NULL if it takes no words. */
+    struct error *(*parse)(struct handler_draft *draft, size_t count, char *const *words);
+    void (*complete)(struct shell *shell, struct completion *completion); /* optional */
+};
+
+/* It ends with an entry that has no name. */
+extern const struct event_syntax event_syntaxes[];
+
+/* NULL if there is no such event. */
+const struct event_syntax *event_syntax_find(const char *name);
+
+/* Fills in the event of `draft`, whose kind must be one of the table's. */
+MUST_USE struct error *event_syntax_parse(struct handler_draft *draft, size_t count,
+                                          char *const *words);
+
+/* [FILE:]LINE, without quotes. The caller frees `*file`, which is NULL if none is given. */
+MUST_USE struct error *event_syntax_parse_line(const char *text, char **file, int *line);
+
+#endif

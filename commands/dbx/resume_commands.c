@@ -1,0 +1,230 @@
+/* Letting a stopped program go on: cont, the steps, and which signals stop it. */
+#include "commands/dbx/completers.h"
+#include "commands/dbx/event_syntax.h"
+#include "commands/dbx/stops.h"
+#include "commands/dbx/thread_commands.h"
+#include "common/os/signal_names.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "engine/focus.h"
+#include "engine/running.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+/* What `cont` and the steps have in common. */
+struct resumption {
+    struct step_request step;
+    int thread;
+    const char *line; /* these two are of `cont` alone */
+    enum fork_choice follow;
+};
+
+static struct error *parse_word(struct session *session, const struct invocation *call, int *index,
+                                struct resumption *parsed)
+{
+    const char *word = call->argv[*index], *value = call->argv[*index + 1];
+    bool is_step = call->command->data != NULL;
+    if (text_starts_with(word, "t@") || text_starts_with(word, "l@"))
+        return thread_commands_find(session, word, &parsed->thread);
+    if (is_step && isdigit((unsigned char)word[0]))
+        return units_parse_count(word, 1, INT_MAX, &parsed->step.count);
+    if (parsed->step.kind == STEP_INTO && is_step && strcmp(word, "up") == 0) {
+        parsed->step.kind = STEP_UP;
+        return NULL;
+    }
+    if (!value)
+        return command_usage_error(call->command);
+    ++*index;
+    if (strcmp(word, "-sig") == 0 || strcmp(word, "sig") == 0)
+        return strcmp(value, "0") == 0 ? NULL : signals_parse(value, &parsed->step.signal);
+    if (parsed->step.kind == STEP_INTO && is_step && strcmp(word, "to") == 0)
+        parsed->step.function = value;
+    else if (!is_step && strcmp(word, "at") == 0)
+        parsed->line = value;
+    else if (!is_step && strcmp(word, "-follow") == 0 &&
+             (strcmp(value, "parent") == 0 || strcmp(value, "child") == 0))
+        parsed->follow = strcmp(value, "child") == 0 ? FORK_CHILD : FORK_PARENT;
+    else
+        return command_usage_error(call->command);
+    return NULL;
+}
+
+static struct error *parse(struct session *session, const struct invocation *call,
+                           struct resumption *parsed)
+{
+    for (int index = 1; index < call->argc; index++)
+        TRY(parse_word(session, call, &index, parsed));
+    return parsed->thread ? session_select_thread(session, parsed->thread) : NULL;
+}
+
+static struct error *jump_to_line(struct session *session, const char *text)
+{
+    AUTO_FREE char *file = NULL;
+    int line;
+    TRY(event_syntax_parse_line(text, &file, &line));
+    return session_jump(session, file, line);
+}
+
+static struct error *run_cont(struct shell *shell, const struct invocation *call)
+{
+    struct session *session = session_of(shell);
+    struct resumption parsed = {0};
+    TRY(parse(session, call, &parsed));
+    if (parsed.line)
+        TRY(jump_to_line(session, parsed.line));
+    if (session_state(session) == SESSION_ACTING && !parsed.step.signal)
+        return NULL; /* The target goes on after a `when` anyway. */
+    return stops_await(dbx_of(shell), session_continue(session, parsed.step.signal, parsed.follow),
+                       false);
+}
+
+static struct error *run_step(struct shell *shell, const struct invocation *call)
+{
+    enum step_kind kind = *(const enum step_kind *)call->command->data;
+    struct resumption parsed = {.step = {.kind = kind, .count = 1}};
+    TRY(parse(session_of(shell), call, &parsed));
+    return stops_await(dbx_of(shell), session_step(session_of(shell), parsed.step),
+                       kind == STEP_INSTRUCTION || kind == STEP_OVER_INSTRUCTION);
+}
+
+static void list_signals(const struct session *session, bool caught)
+{
+    enum { WIDTH = 78 };
+    int column = 0;
+    for (int signal = 1; signal < NSIG; signal++) {
+        if (session_catches(session, signal) != caught)
+            continue;
+        struct units_text name = signals_name(signal);
+        bool wraps = column + (int)strlen(name.text) > WIDTH;
+        int printed = printf("%s%s", wraps ? "\n" : column ? " " : "", name.text);
+        column = wraps ? printed - 1 : column + printed;
+    }
+    putchar('\n');
+}
+
+static struct error *run_catch(struct shell *shell, const struct invocation *call)
+{
+    struct session *session = session_of(shell);
+    bool catches = call->command->data != NULL;
+    bool named[NSIG] = {0};
+    if (call->argc == 1)
+        list_signals(session, catches);
+    for (int index = 1; index < call->argc; index++) {
+        int signal;
+        if (catches && strcmp(call->argv[index], "throw") == 0)
+            return error_format("\"catch\" is for signals; use \"stop throw\"");
+        if (catches && strcmp(call->argv[index], "syscall") == 0)
+            return error_format("\"catch\" is for signals; use \"stop sysin\"");
+        TRY(signals_parse(call->argv[index], &signal));
+        if (catches && signal == SIGKILL)
+            return error_format("KILL cannot be caught");
+        named[signal] = true;
+    }
+    for (int signal = 1; signal < NSIG; signal++)
+        if (named[signal])
+            session_set_catch(session, signal, catches);
+    return NULL;
+}
+
+static struct error *run_cancel(struct shell *shell, UNUSED const struct invocation *call)
+{
+    return session_cancel_signal(session_of(shell));
+}
+
+static void complete_resumption(struct shell *shell, struct completion *completion)
+{
+    const char *previous = completion->argv[completion->argc - 1];
+    if (strcmp(previous, "-sig") == 0)
+        complete_signal(shell, completion);
+    else if (strcmp(previous, "to") == 0)
+        complete_function(shell, completion);
+    else
+        completion_offer_words(completion, strcmp(previous, "step") == 0 ? "up to -sig" : "-sig");
+}
+
+#define KIND(kind)                                                                                 \
+    &(const enum step_kind)                                                                        \
+    {                                                                                              \
+        kind                                                                                       \
+    }
+
+static const struct command commands[] = {
+    {
+        .name = "cont",
+        .arguments = "[at LINE] [THREAD] [-sig SIGNAL] [-follow parent|child]",
+        .summary = "Let the program run on",
+        .help =
+            "A signal that stopped the program is dropped, unless -sig passes it on, as in\n"
+            "\"cont -sig $sig\". An abort, and a fault that nothing has mended, end the program.",
+        .example = "cont\ncont -sig USR1",
+        .run = run_cont,
+        .complete = complete_resumption,
+    },
+    {
+        .name = "step",
+        .arguments = "[COUNT] [THREAD] [-sig SIGNAL]\nup\nto FUNCTION",
+        .summary = "Run to the next line, entering calls",
+        .help = "Only functions that have source are entered. \"step up\" runs until the current\n"
+                "frame has returned, and shows its result. \"step to\" enters only FUNCTION.",
+        .example = "step\nstep up",
+        .data = KIND(STEP_INTO),
+        .run = run_step,
+        .complete = complete_resumption,
+    },
+    {
+        .name = "next",
+        .arguments = "[COUNT] [THREAD] [-sig SIGNAL]",
+        .summary = "Run to the next line, across calls",
+        .example = "next 3",
+        .data = KIND(STEP_OVER),
+        .run = run_step,
+        .complete = complete_resumption,
+    },
+    {
+        .name = "stepi",
+        .arguments = "[COUNT] [THREAD] [-sig SIGNAL]",
+        .summary = "Run one instruction",
+        .example = "stepi",
+        .data = KIND(STEP_INSTRUCTION),
+        .run = run_step,
+        .complete = complete_resumption,
+    },
+    {
+        .name = "nexti",
+        .arguments = "[COUNT] [THREAD] [-sig SIGNAL]",
+        .summary = "Run one instruction, or a whole call",
+        .example = "nexti",
+        .data = KIND(STEP_OVER_INSTRUCTION),
+        .run = run_step,
+        .complete = complete_resumption,
+    },
+    {
+        .name = "catch",
+        .arguments = "[SIGNAL...]",
+        .summary = "Make signals stop the program, or list those that do",
+        .example = "catch ALRM",
+        .data = "catches",
+        .run = run_catch,
+        .complete = complete_signal,
+    },
+    {
+        .name = "ignore",
+        .arguments = "[SIGNAL...]",
+        .summary = "Pass signals to the program without a stop, or list those that are",
+        .example = "ignore PIPE USR1",
+        .run = run_catch,
+        .complete = complete_signal,
+    },
+    {
+        .name = "cancel",
+        .summary = "In the body of \"when sig\", keep the signal from the program",
+        .example = "when sig PIPE { where; cancel; }",
+        .flags = COMMAND_NO_ARGUMENTS,
+        .run = run_cancel,
+    },
+    {0},
+};
+
+static const struct dbx_family family = {.title = "Running", .order = 12, .commands = commands};
+DBX_FAMILY(family);

@@ -1,0 +1,152 @@
+/* Commands about cdbx itself: its settings, its scripts and the system's shell. */
+#include "commands/dbx/dbx.h"
+#include "commands/shell/terminal.h"
+#include "common/memory.h"
+#include "common/os/signal_names.h"
+#include "common/suggestion.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { STATUS_NOT_RUN = 127 };
+
+static const struct dbx_setting *find_setting(const struct dbx *dbx, struct suggestion *name)
+{
+    for (size_t i = 0; i < dbx_setting_count(dbx); i++) {
+        const struct dbx_setting *setting = dbx_setting_at(dbx, i);
+
+        if (strcmp(setting->name, name->typed) == 0)
+            return setting;
+        suggestion_consider(name, setting->name);
+    }
+    return NULL;
+}
+
+/* A line that can be read back as a command. */
+static void print_setting(const struct dbx *dbx, const struct dbx_setting *setting)
+{
+    printf("dbxenv %-26s %-8s # %s (%s)\n", setting->name, dbx_setting(dbx, setting->name),
+           setting->summary, setting->choices ?: "a number");
+}
+
+static struct error *run_dbxenv(struct shell *shell, const struct invocation *call)
+{
+    struct dbx *dbx = dbx_of(shell);
+
+    if (call->argc == 1) {
+        for (size_t i = 0; i < dbx_setting_count(dbx); i++)
+            print_setting(dbx, dbx_setting_at(dbx, i));
+        return NULL;
+    }
+    if (call->argc > 3)
+        return command_usage_error(call->command);
+
+    struct suggestion name = {.typed = call->argv[1]};
+    const struct dbx_setting *setting = find_setting(dbx, &name);
+    if (setting && call->argc == 3)
+        return dbx_set(dbx, setting, call->argv[2]);
+    if (setting)
+        print_setting(dbx, setting);
+    else if (name.best)
+        return error_format("no setting is named \"%s\"; did you mean \"%s\"?", name.typed,
+                            name.best);
+    else if (call->argc == 2)
+        return error_format("no setting is named \"%s\"; \"dbxenv\" lists them", name.typed);
+    else /* Start-up files written for dbx set many variables that mean nothing here. */
+        terminal_warning("ignoring the unknown setting \"%s\"; \"dbxenv\" lists the settings",
+                         name.typed);
+    return NULL;
+}
+
+static void complete_dbxenv(struct shell *shell, struct completion *completion)
+{
+    const struct dbx *dbx = dbx_of(shell);
+
+    for (size_t i = 0; i < dbx_setting_count(dbx); i++) {
+        const struct dbx_setting *setting = dbx_setting_at(dbx, i);
+
+        if (completion->argc == 1)
+            completion_offer(completion, setting->name);
+        else if (completion->argc == 2 && setting->choices &&
+                 strcmp(setting->name, completion->argv[1]) == 0)
+            completion_offer_words(completion, setting->choices);
+    }
+}
+
+static struct error *run_source(struct shell *shell, const struct invocation *call)
+{
+    return call->argc == 2 ? shell_run_file(shell, call->argv[1])
+                           : command_usage_error(call->command);
+}
+
+static _Noreturn void become_system_shell(struct shell *shell, const char *text)
+{
+    const char *program = *text ? "/bin/sh" : getenv("SHELL") ?: "/bin/sh";
+
+    loop_restore_signals(session_loop(session_of(shell)));
+    shell_export_variables(shell);
+    execl(program, program, *text ? "-c" : NULL, text, NULL);
+    terminal_report(error_system(errno, "cannot run %s", program));
+    _exit(STATUS_NOT_RUN);
+}
+
+static struct error *run_sh(struct shell *shell, const struct invocation *call)
+{
+    int status;
+
+    fflush(NULL);
+    pid_t child = fork();
+    if (child < 0)
+        return error_system(errno, "cannot start a shell");
+    if (child == 0)
+        become_system_shell(shell, call->text);
+    if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+        return error_system(errno, "cannot wait for the shell");
+    if (WIFSIGNALED(status))
+        return error_format("sh: the command was ended by signal %s",
+                            signals_name(WTERMSIG(status)).text);
+    if (WEXITSTATUS(status) != 0 && *call->text)
+        return error_format("sh: the command ended with status %d", WEXITSTATUS(status));
+    return NULL;
+}
+
+static const struct command commands[] = {
+    {
+        .name = "dbxenv",
+        .arguments = "[NAME [VALUE]]",
+        .summary = "Show or change the debugger's settings",
+        .example = "dbxenv output_base 16",
+        .flags = COMMAND_REDIRECTS,
+        .run = run_dbxenv,
+        .complete = complete_dbxenv,
+    },
+    {
+        .name = "source",
+        .synonyms = ".",
+        .arguments = "FILE",
+        .summary = "Run the commands in a file",
+        .example = "source breakpoints.dbx",
+        .run = run_source,
+        .complete = completion_files,
+    },
+    {
+        .name = "sh",
+        .synonyms = "shell !",
+        .arguments = "[COMMAND]",
+        .summary = "Run a command of the system's shell, or start that shell",
+        .help = "The command ends at an unquoted ; and sees variables such as $pid.",
+        .example = "sh grep VmRSS /proc/$pid/status",
+        .run = run_sh,
+        .complete = completion_files,
+    },
+    {0},
+};
+
+static const struct dbx_family family = {
+    .title = SHELL_LANGUAGE_TITLE,
+    .order = 90,
+    .commands = commands,
+};
+DBX_FAMILY(family);

@@ -1,0 +1,233 @@
+/* where, up, down and frame. */
+#include "commands/dbx/show.h"
+#include "commands/dbx/thread_commands.h"
+#include "common/buffer.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "engine/thread_list.h"
+
+#include <ctype.h>
+
+/* For a stack that is longer than stack_max_size. */
+enum { OUTERMOST_SHOWN = 10 };
+
+struct where_request {
+    struct backtrace_request stack;
+    unsigned style;
+    bool all_threads;
+};
+
+/* `current` is the index of the frame to mark, or SIZE_MAX. */
+static void print_stack(struct dbx *dbx, struct where_request request, size_t current)
+{
+    CLEANUP(backtrace_deinit) struct backtrace backtrace;
+    if (!request.stack.count) {
+        request.stack.count = dbx_setting_number(dbx, "stack_max_size");
+        request.stack.outermost = OUTERMOST_SHOWN;
+    }
+    AUTO_ERROR struct error *error = session_backtrace(dbx->session, &request.stack, &backtrace);
+    if (error)
+        printf("  (%s)\n", error->message);
+    for (size_t i = 0; i < backtrace.frames.count; i++) {
+        const struct frame_info *frame = &backtrace.frames.items[i];
+        if (backtrace.gap_index && i == backtrace.gap_index)
+            printf("  ... %zu frames are left out; `where %zu` shows all\n", backtrace.left_out,
+                   backtrace.total);
+        show_frame(frame, request.style | (frame->handle.index == current ? SHOW_CURRENT : 0));
+    }
+    if (backtrace.problem)
+        printf("  (the stack ends early: %s)\n", backtrace.problem);
+}
+
+/* Prints the stack of `request` once for all the threads that share it. */
+static void print_group(struct dbx *dbx, const thread_likeness_array *threads,
+                        struct where_request request)
+{
+    const char *gap = request.stack.thread == threads->items[0].thread ? "" : "\n";
+    AUTO_BUFFER struct buffer names = {0};
+    size_t count = 0;
+    ARRAY_FOREACH(each, threads)
+        if (each->like == request.stack.thread)
+            buffer_format(&names, "%st@%d", count++ ? ", " : "", each->thread);
+    if (count == 1)
+        printf("%sthread %s:\n", gap, names.bytes);
+    else
+        printf("%s%zu threads %s:\n", gap, count, names.bytes);
+    request.stack.with_arguments &= count == 1;
+    print_stack(dbx, request, SIZE_MAX);
+}
+
+static void print_all_threads(struct dbx *dbx, struct where_request request)
+{
+    AUTO_ARRAY thread_likeness_array threads = {0};
+    session_compare_stacks(dbx->session, &threads);
+    ARRAY_FOREACH(each, &threads) {
+        request.stack.thread = each->thread;
+        if (each->like == each->thread)
+            print_group(dbx, &threads, request);
+    }
+}
+
+static struct error *parse_where(struct session *session, const struct invocation *call,
+                                 struct where_request *request)
+{
+    for (char **word = call->argv + 1; *word; word++) {
+        if (strcmp(*word, "-h") == 0) {
+            request->stack.with_hidden = true;
+        } else if (strcmp(*word, "-l") == 0) {
+            request->style |= SHOW_MODULE;
+        } else if (strcmp(*word, "-q") == 0) {
+            request->stack.with_arguments = false;
+        } else if (strcmp(*word, "-v") == 0) {
+            request->style |= SHOW_DETAILS;
+        } else if (strcmp(*word, "all") == 0 || strcmp(*word, "-all") == 0 ||
+                   strcmp(*word, "-a") == 0) {
+            request->all_threads = true;
+        } else if (strcmp(*word, "-f") == 0 && word[1]) {
+            TRY(units_parse_count(*++word, 1, INT32_MAX, &request->stack.first));
+        } else if (text_starts_with(*word, "t@") || text_starts_with(*word, "l@")) {
+            TRY(thread_commands_find(session, *word, &request->stack.thread));
+        } else if (isdigit((unsigned char)**word)) {
+            TRY(units_parse_count(*word, 1, INT32_MAX, &request->stack.count));
+        } else {
+            return command_usage_error(call->command);
+        }
+    }
+    return NULL;
+}
+
+static struct error *run_where(struct shell *shell, const struct invocation *call)
+{
+    struct dbx *dbx = dbx_of(shell);
+    struct frame_info frame;
+    TRY(session_current_frame(dbx->session, &frame));
+    int current = frame.handle.thread;
+    struct where_request request = {.stack = {current, .with_arguments = true}};
+    TRY(parse_where(dbx->session, call, &request));
+    if (request.all_threads) {
+        print_all_threads(dbx, request);
+        return NULL;
+    }
+    if (request.stack.thread != current)
+        printf("thread t@%d:\n", request.stack.thread);
+    else if (session_thread_after(dbx->session, session_thread_after(dbx->session, 0)))
+        printf("current thread: t@%d\n", current);
+    print_stack(dbx, request, request.stack.thread == current ? frame.handle.index : SIZE_MAX);
+    return NULL;
+}
+
+static struct error *show_current(struct dbx *dbx)
+{
+    struct frame_info frame;
+    TRY(session_current_frame(dbx->session, &frame));
+    AUTO_FREE char *arguments = frame.arguments =
+        session_frame_arguments(dbx->session, frame.handle);
+    show_frame(&frame, SHOW_CURRENT);
+    show_source_line(dbx, frame.file, frame.line);
+    return NULL;
+}
+
+static struct error *move(struct dbx *dbx, int64_t distance, bool with_hidden)
+{
+    struct frame_handle frame;
+    TRY(session_frame_beyond(dbx->session, distance, with_hidden, &frame));
+    TRY(session_select_frame(dbx->session, frame));
+    return show_current(dbx);
+}
+
+/* Reads [-h] [WORD]. */
+static struct error *parse_move(const struct invocation *call, bool *with_hidden, const char **word)
+{
+    *with_hidden = call->argc > 1 && strcmp(call->argv[1], "-h") == 0;
+    *word = call->argv[1 + *with_hidden];
+    return call->argc > 2 + *with_hidden ? command_usage_error(call->command) : NULL;
+}
+
+static struct error *run_move(struct shell *shell, const struct invocation *call)
+{
+    bool with_hidden;
+    const char *word;
+    uint64_t count = 1;
+    TRY(parse_move(call, &with_hidden, &word));
+    if (word)
+        TRY(units_parse_count(word, 0, INT32_MAX, &count));
+    bool is_up = strcmp(call->command->name, "up") == 0;
+    return move(dbx_of(shell), is_up ? (int64_t)count : -(int64_t)count, with_hidden);
+}
+
+static struct error *run_frame(struct shell *shell, const struct invocation *call)
+{
+    struct dbx *dbx = dbx_of(shell);
+    struct frame_handle frame;
+    bool with_hidden;
+    const char *word;
+    uint64_t number;
+    TRY(parse_move(call, &with_hidden, &word));
+    if (!word)
+        return show_current(dbx);
+    bool is_relative = *word == '+' || *word == '-';
+    TRY(units_parse_count(word + is_relative, 0, INT32_MAX, &number));
+    if (is_relative)
+        return move(dbx, *word == '+' ? (int64_t)number : -(int64_t)number, with_hidden);
+    TRY(session_frame_numbered(dbx->session, number, &frame));
+    TRY(session_select_frame(dbx->session, frame));
+    return show_current(dbx);
+}
+
+static void complete_where(UNUSED struct shell *shell, struct completion *completion)
+{
+    completion_offer_words(completion, "all -f -h -l -q -v");
+}
+
+static const struct command commands[] = {
+    {
+        .name = "where",
+        .arguments = "[-h] [-l] [-q] [-v] [-f FIRST] [COUNT] [t@N | all]",
+        .summary = "Show the call stack of one thread, or of all",
+        .help =
+            "Inlined calls are frames too. With `all`, threads with the same stack are grouped.\n"
+            "  -f  start at frame FIRST\n"
+            "  -h  also show the start-up code that called main, and the collector's frames as "
+            "[-]\n"
+            "  -l  name each function's library\n"
+            "  -q  leave the arguments out\n"
+            "  -v  add whole paths and addresses, and mark inlined and tail calls",
+        .example = "where 5\nwhere all",
+        .flags = COMMAND_REDIRECTS,
+        .run = run_where,
+        .complete = complete_where,
+    },
+    {
+        .name = "up",
+        .arguments = "[-h] [COUNT]",
+        .summary = "Move to the caller's frame",
+        .help = "With -h it goes on past main.",
+        .example = "up 2",
+        .run = run_move,
+    },
+    {
+        .name = "down",
+        .arguments = "[-h] [COUNT]",
+        .summary = "Move back towards the innermost frame",
+        .example = "down",
+        .run = run_move,
+    },
+    {
+        .name = "frame",
+        .arguments = "[-h] [NUMBER | +COUNT | -COUNT]",
+        .summary = "Show the current frame, or choose one by its number in `where`",
+        .example = "frame 3",
+        .run = run_frame,
+    },
+    {0},
+};
+
+static const struct dbx_setting settings[] = {
+    {"stack_max_size", "1000", NULL,
+     "Frames that `where` shows before it skips to the outermost; 0 for all", NULL},
+    {0},
+};
+
+static const struct dbx_family family = {
+    .title = "Stack", .order = 40, .commands = commands, .settings = settings};
+DBX_FAMILY(family);

@@ -1,0 +1,370 @@
+#include "debugger/control/breakpoint.h"
+
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/symbols/names.h"
+#include "debugger/control/debugger_state.h"
+#include "debugger/control/return_watch.h"
+#include "debugger/process/call.h"
+#include "debugger/values/frame.h"
+
+#include <inttypes.h>
+
+struct breakpoint {
+    struct debugger *debugger;
+    struct place place;
+    breakpoint_callback *callback;
+    void *data;
+    bool enabled;
+    ARRAY(struct breakpoint_location) locations;
+    ARRAY(uint64_t) resolvers;                 /* of IFUNCs, not called yet */
+    ARRAY(struct breakpoint *) resolver_hooks; /* on those that the target is left to call */
+    struct return_watch *resolution;
+};
+
+static bool uses_sites(const struct breakpoint *breakpoint)
+{
+    const struct process *process = breakpoint->debugger->tracee.process;
+    return breakpoint->enabled && process && process->kind == PROCESS_LIVE;
+}
+
+const struct breakpoint_location *breakpoint_location_at(const struct breakpoint *breakpoint,
+                                                         uint64_t address)
+{
+    ARRAY_FOREACH(location, &breakpoint->locations)
+        if (location->address == address)
+            return location;
+    return NULL;
+}
+
+const struct breakpoint_location *breakpoint_location(const struct breakpoint *breakpoint,
+                                                      size_t index)
+{
+    return index < breakpoint->locations.count ? &breakpoint->locations.items[index] : NULL;
+}
+
+const struct place *breakpoint_place(const struct breakpoint *breakpoint)
+{
+    return &breakpoint->place;
+}
+
+size_t breakpoint_address_count(const struct breakpoint *breakpoint)
+{
+    return breakpoint->locations.count + breakpoint->resolvers.count;
+}
+
+static struct error *add_location(struct breakpoint *breakpoint,
+                                  struct breakpoint_location location)
+{
+    if (breakpoint_location_at(breakpoint, location.address))
+        return NULL;
+    if (uses_sites(breakpoint))
+        TRY(site_acquire(breakpoint->debugger->tracee.process, location.address));
+    log_message(LOG_VERBOSE, 1, "breakpoint %s resolves to %#" PRIx64,
+                breakpoint->place.name ?: "by address", location.address);
+    ARRAY_PUSH(&breakpoint->locations, location);
+    return NULL;
+}
+
+/* The inlined calls that begin at the place, inside the function that was asked for. */
+static unsigned count_unentered_inlines(struct symbols *symbols, const struct symbols_place *place)
+{
+    if (!place->file)
+        return 0;
+    struct symbols_frame frames[SYMBOLS_MAX_FRAMES];
+    size_t count = symbols_resolve(symbols, place->address, frames);
+    for (unsigned index = 0; index < count; index++)
+        if (frames[index].function == place->function)
+            return index;
+    return 0;
+}
+
+static void add_place(struct breakpoint *breakpoint, const struct module *module,
+                      const struct symbols_place *place)
+{
+    struct breakpoint_location location = {.address = module->bias + place->entry};
+    if (place->is_indirect) {
+        ARRAY_PUSH(&breakpoint->resolvers, location.address);
+        return;
+    }
+    if (breakpoint->place.kind == PLACE_ENTRY && place->is_inlined)
+        return;
+    if (breakpoint->place.kind != PLACE_ENTRY)
+        location = (struct breakpoint_location){
+            .address = module->bias + place->address,
+            .line = place->line,
+            .file = place->file,
+            .unentered_inlines = count_unentered_inlines(module->symbols, place)};
+    debugger_warn(breakpoint->debugger, add_location(breakpoint, location));
+}
+
+static void collect_name(const char *name, void *names)
+{
+    ARRAY_PUSH((string_array *)names, string_copy(name));
+}
+
+static void search_group(struct breakpoint *breakpoint, const struct module *module,
+                         struct symbols *symbols)
+{
+    const struct place *wanted = &breakpoint->place;
+    bool is_file = wanted->kind == PLACE_FILE;
+    AUTO_FREE char *prefix = is_file ? string_copy("") : string_format("%s::", wanted->name);
+    CLEANUP(string_array_deinit) string_array names = {0};
+    if (!is_file || symbols_find_file(symbols, wanted->name))
+        symbols_complete_function(symbols, prefix, collect_name, &names);
+    ARRAY_FOREACH(name, &names) {
+        AUTO_FREE struct symbols_place *places = NULL;
+        size_t count = symbols_find_function(symbols, *name, &places);
+        for (const struct symbols_place *place = places; count--; place++)
+            if (!is_file || (place->file && symbols_path_matches(place->file, wanted->name)))
+                add_place(breakpoint, module, place);
+    }
+}
+
+static bool is_replaced(const struct breakpoint *breakpoint, struct module *hidden,
+                        struct symbols_symbol *symbol)
+{
+    const struct place *place = &breakpoint->place;
+    if (place->kind != PLACE_FUNCTION && place->kind != PLACE_ENTRY)
+        return false;
+    for (const char *const *name = breakpoint->debugger->replaced_functions; *name; name++)
+        if (strcmp(*name, place->name) == 0)
+            return module_symbols(hidden) &&
+                   symbols_find_export(module_symbols(hidden), place->name, symbol);
+    return false;
+}
+
+static void search_module(struct breakpoint *breakpoint, struct module *module)
+{
+    const struct place *wanted = &breakpoint->place;
+    if (wanted->kind == PLACE_ADDRESS) {
+        if (wanted->name && strcmp(wanted->name, module->name) == 0)
+            debugger_warn(breakpoint->debugger,
+                          add_location(breakpoint, (struct breakpoint_location){
+                                                       .address = module->bias + wanted->address}));
+        return;
+    }
+    struct symbols_symbol wrapper;
+    if (module->is_hidden && is_replaced(breakpoint, module, &wrapper))
+        debugger_warn(breakpoint->debugger,
+                      add_location(breakpoint, (struct breakpoint_location){
+                                                   .address = module->bias + wrapper.address}));
+    /* The vDSO's functions are reached through the C library's of the same names. */
+    struct symbols *symbols = module->path[0] == '[' ? NULL : module_searchable_symbols(module);
+    if (!symbols)
+        return;
+    if (wanted->kind == PLACE_CLASS || wanted->kind == PLACE_FILE) {
+        search_group(breakpoint, module, symbols);
+        return;
+    }
+    AUTO_FREE struct symbols_place *places = NULL;
+    size_t count = wanted->kind == PLACE_LINE
+                       ? symbols_find_line(symbols, wanted->name, wanted->line, &places)
+                       : symbols_find_function(symbols, wanted->name, &places);
+    for (size_t index = 0; index < count; index++)
+        add_place(breakpoint, module, &places[index]);
+}
+
+struct error *breakpoint_create(struct debugger *debugger, const struct place *place,
+                                breakpoint_callback *callback, void *data,
+                                struct breakpoint **result)
+{
+    AUTO_FREE struct breakpoint *breakpoint = memory_allocate(sizeof *breakpoint);
+    *breakpoint = (struct breakpoint){
+        .debugger = debugger, .place = *place, .callback = callback, .data = data, .enabled = true};
+    if (!place->name) {
+        TRY(debugger_require_live(debugger));
+        TRY(add_location(breakpoint, (struct breakpoint_location){.address = place->address}));
+    }
+    breakpoint->place.name = string_copy(place->name);
+    struct process *process = debugger->tracee.process;
+    for (struct module *module = process ? process->modules : NULL; module; module = module->next)
+        search_module(breakpoint, module);
+    ARRAY_PUSH(&debugger->breakpoints, breakpoint);
+    *result = TAKE(breakpoint);
+    if ((*result)->resolvers.count && debugger_is_live(debugger) && debugger_is_linked(debugger))
+        breakpoints_resolve_indirect(debugger,
+                                     debugger->tracee.event_thread ?: debugger->tracee.thread);
+    return NULL;
+}
+
+void breakpoint_set_enabled(struct breakpoint *breakpoint, bool enabled)
+{
+    struct debugger *debugger = breakpoint->debugger;
+    if (breakpoint->enabled == enabled)
+        return;
+    if (uses_sites(breakpoint))
+        ARRAY_FOREACH(location, &breakpoint->locations)
+            site_release(debugger->tracee.process, location->address);
+    breakpoint->enabled = enabled;
+    if (uses_sites(breakpoint))
+        ARRAY_FOREACH(location, &breakpoint->locations)
+            debugger_warn(debugger, site_acquire(debugger->tracee.process, location->address));
+}
+
+void breakpoint_destroy(struct breakpoint *breakpoint)
+{
+    if (!breakpoint)
+        return;
+    breakpoint_set_enabled(breakpoint, false);
+    ARRAY_FOREACH(entry, &breakpoint->debugger->breakpoints)
+        if (*entry == breakpoint)
+            *entry = NULL;
+    ARRAY_DEINIT(&breakpoint->locations);
+    ARRAY_DEINIT(&breakpoint->resolvers);
+    ARRAY_FOREACH(hook, &breakpoint->resolver_hooks)
+        breakpoint_destroy(*hook);
+    ARRAY_DEINIT(&breakpoint->resolver_hooks);
+    return_watch_cancel(breakpoint->resolution);
+    free((char *)breakpoint->place.name);
+    free(breakpoint);
+}
+
+void breakpoints_add_module(struct debugger *debugger, struct module *module)
+{
+    ARRAY_FOREACH(entry, &debugger->breakpoints)
+        if (*entry)
+            search_module(*entry, module);
+}
+
+/* Addresses in no module go with the program. */
+static bool goes_with(const struct module *module, uint64_t address)
+{
+    const struct module *holder = process_module_at(module->process, address);
+    return holder ? holder == module : module == module->process->modules;
+}
+
+void breakpoints_drop_module(struct debugger *debugger, const struct module *module)
+{
+    ARRAY_FOREACH(entry, &debugger->breakpoints) {
+        struct breakpoint *breakpoint = *entry;
+        if (!breakpoint)
+            continue;
+        for (size_t index = breakpoint->locations.count; index-- > 0;)
+            if (goes_with(module, breakpoint->locations.items[index].address))
+                ARRAY_REMOVE(&breakpoint->locations, index);
+        for (size_t index = breakpoint->resolvers.count; index-- > 0;)
+            if (goes_with(module, breakpoint->resolvers.items[index]))
+                ARRAY_REMOVE(&breakpoint->resolvers, index);
+    }
+}
+
+bool breakpoint_is_inside_tool_call(struct thread *thread)
+{
+    enum { MOST_FRAMES = 16 };
+    struct stack *stack = stack_create(thread, 0);
+    const struct frame *entered = NULL, *frame = stack_frame(stack, 0);
+    while (frame && frame->index < MOST_FRAMES && frame->module && !frame_is_hidden(frame) &&
+           module_is_system(frame->module)) {
+        entered = frame;
+        frame = stack_frame(stack, frame->index + 1);
+    }
+    bool serves = entered && frame && frame_is_hidden(frame) && frame->symbols &&
+                  symbols_imports(frame->symbols, frame_function_name(entered));
+    stack_destroy(stack);
+    return serves;
+}
+
+/* Whether a hit is to be ignored because of a hidden library. If the library only imports the
+ * function, the call is the library's own. If the library wraps the function, the call is the
+ * program's, but for a replaced function it has counted already, at the wrapper's entry. */
+static bool is_call_of_tool(const struct breakpoint *breakpoint, struct thread *thread,
+                            uint64_t address)
+{
+    const struct place *place = &breakpoint->place;
+    struct process *process = thread->process;
+    struct module *hidden = process->modules, *callee = process_module_at(process, address);
+    while (hidden && !hidden->is_hidden)
+        hidden = hidden->next;
+    uint64_t cfa, return_address;
+    if (!hidden || (place->kind != PLACE_FUNCTION && place->kind != PLACE_ENTRY) || !callee ||
+        !(callee->is_hidden || module_is_system(callee)) ||
+        !frame_innermost_return(thread, &cfa, &return_address))
+        return false;
+    if (callee->is_hidden) {
+        thread->replaced_call.cfa = cfa;
+        thread->replaced_call.return_address = return_address;
+        return false;
+    }
+    struct module *caller = process_module_at(process, return_address);
+    struct symbols_symbol wrapper;
+    if (!caller || !caller->is_hidden)
+        return (thread->replaced_call.cfa == cfa &&
+                thread->replaced_call.return_address == return_address &&
+                is_replaced(breakpoint, hidden, &wrapper)) ||
+               (caller && module_is_system(caller) && breakpoint_is_inside_tool_call(thread));
+    return is_replaced(breakpoint, caller, &wrapper) ||
+           (module_symbols(caller) && symbols_imports(module_symbols(caller), place->name));
+}
+
+void breakpoints_dispatch(struct debugger *debugger, struct thread *thread, uint64_t address)
+{
+    size_t count = debugger->breakpoints.count; /* one that a callback adds is for later hits */
+    for (size_t index = 0; index < count && !thread->gone; index++) {
+        struct breakpoint *breakpoint = debugger->breakpoints.items[index];
+        if (breakpoint && breakpoint->enabled && breakpoint_location_at(breakpoint, address) &&
+            !is_call_of_tool(breakpoint, thread, address))
+            breakpoint->callback(breakpoint->data, thread);
+    }
+    const struct module *module = thread->replaced_call.cfa && !thread->gone
+                                      ? process_module_at(thread->process, address)
+                                      : NULL;
+    if (module && !module->is_hidden)
+        thread->replaced_call.cfa = 0;
+}
+
+static void add_variant(struct breakpoint *breakpoint, uint64_t address)
+{
+    debugger_warn(breakpoint->debugger,
+                  add_location(breakpoint, (struct breakpoint_location){.address = address}));
+}
+
+void breakpoints_resolve_indirect(struct debugger *debugger, struct thread *thread)
+{
+    for (size_t index = 0; thread && index < debugger->breakpoints.count; index++) {
+        struct breakpoint *breakpoint;
+        while ((breakpoint = debugger->breakpoints.items[index]) && breakpoint->resolvers.count) {
+            struct call call = {.function =
+                                    breakpoint->resolvers.items[--breakpoint->resolvers.count],
+                                .timeout_ns = NS_PER_S};
+            struct error *error = thread_call(thread, &call);
+            if (!error && debugger->breakpoints.items[index])
+                add_variant(breakpoint, call.registers.value[REGISTER_RESULT]);
+            debugger_warn(debugger, error_prefix(error, "cannot tell which variant of an indirect "
+                                                        "function is in use"));
+        }
+    }
+}
+
+static void on_resolved(void *data, struct thread *thread)
+{
+    struct breakpoint *breakpoint = data;
+    breakpoint->resolution = NULL;
+    if (thread)
+        add_variant(breakpoint, thread_register(thread, REGISTER_RESULT));
+}
+
+static void on_resolver(void *data, struct thread *thread)
+{
+    struct breakpoint *breakpoint = data;
+    if (!breakpoint->resolution)
+        debugger_warn(breakpoint->debugger,
+                      return_watch_at_entry(breakpoint->debugger, thread, on_resolved, breakpoint,
+                                            &breakpoint->resolution));
+}
+
+void breakpoints_await_indirect(struct debugger *debugger)
+{
+    for (size_t index = 0; index < debugger->breakpoints.count; index++) {
+        struct breakpoint *breakpoint = debugger->breakpoints.items[index], *hook;
+        while (breakpoint && breakpoint->resolvers.count) {
+            struct place place = {.address =
+                                      breakpoint->resolvers.items[--breakpoint->resolvers.count]};
+            struct error *error =
+                breakpoint_create(debugger, &place, on_resolver, breakpoint, &hook);
+            if (!error)
+                ARRAY_PUSH(&breakpoint->resolver_hooks, hook);
+            debugger_warn(debugger, error);
+        }
+    }
+}

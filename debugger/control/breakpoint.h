@@ -1,0 +1,62 @@
+/* Breakpoints with a callback. They are invisible to the user; handlers are built on them.
+ *
+ * In a callback, `thread` is stopped at the address and the others may be running. It runs on
+ * afterwards unless debugger_request_stop() or handler_trigger() says otherwise. A callback
+ * may create and destroy breakpoints, its own included. */
+#ifndef DEBUGGER_CONTROL_BREAKPOINT_H
+#define DEBUGGER_CONTROL_BREAKPOINT_H
+
+#include "debugger/control/debugger.h"
+
+enum place_kind {
+    PLACE_ADDRESS,  /* in the current process only; or, with a `name`, in that file */
+    PLACE_ENTRY,    /* the first instruction of each function `name`; no inlined copies */
+    PLACE_FUNCTION, /* after the prologue of each overload and inlined copy of `name` */
+    PLACE_LINE,     /* each copy of `line` in the source file `name` */
+    PLACE_CLASS,    /* as PLACE_FUNCTION, for each method of the class `name` */
+    PLACE_FILE,     /* the same for each function of the source file `name` */
+};
+
+struct place {
+    enum place_kind kind;
+    uint64_t address;
+    const char *name;
+    int line;
+};
+
+struct breakpoint;
+typedef void breakpoint_callback(void *data, struct thread *thread);
+
+/* A place with a name is looked up in every module, now and whenever one is loaded, in this
+ * run and in later ones. `place` is copied. */
+struct error *breakpoint_create(struct debugger *debugger, const struct place *place,
+                                breakpoint_callback *callback, void *data,
+                                struct breakpoint **result);
+
+/* Accepts NULL. The owner must destroy a breakpoint before the debugger. */
+void breakpoint_destroy(struct breakpoint *breakpoint);
+
+void breakpoint_set_enabled(struct breakpoint *breakpoint, bool enabled);
+
+/* The number of addresses that the place stands for now; 0 while it is pending. */
+size_t breakpoint_address_count(const struct breakpoint *breakpoint);
+
+const struct place *breakpoint_place(const struct breakpoint *breakpoint);
+
+struct breakpoint_location {
+    uint64_t address;
+    const char *file; /* or NULL */
+    int line;
+    unsigned unentered_inlines; /* as in `struct stop`, for a stop here */
+};
+
+/* NULL past the last, or if `address` is none of them. */
+const struct breakpoint_location *breakpoint_location(const struct breakpoint *breakpoint,
+                                                      size_t index);
+const struct breakpoint_location *breakpoint_location_at(const struct breakpoint *breakpoint,
+                                                         uint64_t address);
+
+/* Whether `thread` is in system code that a hidden library has called for its own purposes. */
+bool breakpoint_is_inside_tool_call(struct thread *thread);
+
+#endif

@@ -1,0 +1,79 @@
+/* Letting go of an attached process when the debugger itself crashes. A thread that is stopped at
+ * a breakpoint or is in a call needs its registers put back, which only its tracer can do. */
+#include "debugger/control/debugger_state.h"
+#include "debugger/process/attach.h"
+#include "debugger/process/context.h"
+#include "debugger/process/thread_control.h"
+
+#include <unistd.h>
+
+/* The crash may have left a lock held or a list damaged. Then the process's watchdog takes over. */
+enum { PATIENCE_S = 5, STACK_BYTES = 256 * 1024 };
+
+static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGSYS, SIGTRAP};
+
+/* A signal handler has no other way to its state. */
+static struct {
+    struct debugger *debugger;
+    pid_t tracer;
+    struct sigaction earlier[COUNT_OF(crashes)];
+} crash_state;
+
+static void let_go(void)
+{
+    struct debugger *debugger = crash_state.debugger;
+    crash_handler_set(NULL);
+    if (!debugger || gettid() != crash_state.tracer || !debugger_is_live(debugger))
+        return;
+    sigset_t deadline;
+    sigemptyset(&deadline);
+    sigaddset(&deadline, SIGALRM);
+    sigprocmask(SIG_UNBLOCK, &deadline, NULL);
+    alarm(PATIENCE_S);
+    process_stop_threads(debugger->tracee.process);
+    for (const struct active_call *call = debugger->tracee.call; call; call = call->outer) {
+        thread_leave_kernel(call->thread);
+        context_restore(call->thread, call->context);
+    }
+    attach_release(debugger->tracee.process);
+    alarm(0);
+}
+
+static void on_crash(int number, siginfo_t *signal, UNUSED void *context)
+{
+    /* A signal from another process can interrupt anything, so it is left for the loop to act on.
+     */
+    bool was_sent = signal->si_code <= 0 && signal->si_pid != getpid();
+    if (was_sent && crash_state.debugger && !crash_state.debugger->termination_signal) {
+        crash_state.debugger->termination_signal = number;
+        kill(getpid(), SIGCHLD);
+        return;
+    }
+    let_go();
+    raise(number);
+}
+
+static void prepare(void)
+{
+    static char stack[STACK_BYTES];
+    stack_t present;
+    if (sigaltstack(NULL, &present) == 0 && (present.ss_flags & SS_DISABLE))
+        sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+    atexit(let_go); /* the debugger exits at once when it runs out of memory */
+    crash_state.tracer = gettid();
+}
+
+void crash_handler_set(struct debugger *debugger)
+{
+    struct sigaction action = {.sa_sigaction = on_crash,
+                               .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+    if (debugger && !crash_state.tracer)
+        prepare();
+    for (size_t index = 0; index < COUNT_OF(crashes); index++) {
+        if (debugger && !crash_state.debugger)
+            sigaction(crashes[index], &action, &crash_state.earlier[index]);
+        else if (!debugger && crash_state.debugger)
+            sigaction(crashes[index], &crash_state.earlier[index], NULL);
+    }
+    crash_state.debugger = debugger;
+}

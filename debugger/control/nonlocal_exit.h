@@ -1,0 +1,33 @@
+/* The functions through which a thread leaves frames without returning from them. At their entry
+ * the debugger can learn where it is about to arrive. */
+#ifndef DEBUGGER_CONTROL_NONLOCAL_EXIT_H
+#define DEBUGGER_CONTROL_NONLOCAL_EXIT_H
+
+#include "debugger/process/process.h"
+
+struct nonlocal_exit {
+    uint64_t address;
+    bool is_longjmp; /* or else a C++ exception */
+};
+
+/* Zeroed, it watches nothing. */
+struct nonlocal_exits {
+    bool are_watched;
+    ARRAY(struct nonlocal_exit) functions;
+};
+
+struct nonlocal_landing {
+    uint64_t address;
+    uint64_t stack_pointer; /* 0 if unknown */
+};
+
+/* Sets a site on each, unless that has been done. */
+void nonlocal_exits_watch(struct nonlocal_exits *exits, struct process *process,
+                          bool with_exceptions);
+void nonlocal_exits_release(struct nonlocal_exits *exits, struct process *process);
+
+/* Returns whether the thread is at the entry of one. */
+bool nonlocal_exits_find_landing(const struct nonlocal_exits *exits, struct thread *thread,
+                                 struct nonlocal_landing *result);
+
+#endif

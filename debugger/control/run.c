@@ -1,0 +1,265 @@
+/* One run of the target: from a resumption by the user to the stop or end that follows.
+ *
+ * A thread stops for an event and is resumed as soon as that has been acted on; the others never
+ * notice. Only a pending stop, for the user or for an action, stops them all. */
+#include "common/log.h"
+#include "common/os/procfs.h"
+#include "debugger/control/debugger_state.h"
+#include "debugger/control/step.h"
+#include "debugger/process/thread_control.h"
+
+void debugger_queue_stop(struct debugger *debugger, const struct pending_stop *pending)
+{
+    if (pending->thread && !pending->thread->gone)
+        thread_stop(pending->thread);
+    if (!pending->thread || pending->thread->gone)
+        return;
+    log_message(LOG_VERBOSE, 1, "t@%d has a cause \"%s\" for %s (handler %d)",
+                pending->thread->number, pending->cause.kind,
+                pending->is_action ? "an action" : "a stop", pending->cause.handler);
+    ARRAY_PUSH(&debugger->tracee.pending, *pending)->cause = stop_cause_copy(&pending->cause);
+}
+
+void debugger_request_stop(struct debugger *debugger, struct thread *thread,
+                           const struct stop_cause *cause)
+{
+    struct pending_stop pending = {.thread = thread, .reason = STOP_HANDLER};
+    pending.cause = cause ? *cause : (struct stop_cause){.kind = CAUSE_REQUEST};
+    if (thread && debugger->state == RUN_ACTING)
+        pending.unentered_inlines = debugger_unentered_inlines(debugger, thread);
+    debugger_queue_stop(debugger, &pending);
+}
+
+static struct pending_stop take_pending(struct tracee *tracee, size_t index)
+{
+    struct pending_stop pending = tracee->pending.items[index];
+    ARRAY_REMOVE(&tracee->pending, index);
+    return pending;
+}
+
+static void drop_pending(struct tracee *tracee, size_t index)
+{
+    struct pending_stop dropped = take_pending(tracee, index);
+    stop_cause_deinit(&dropped.cause);
+}
+
+void run_drop_pending(struct debugger *debugger, const struct thread *thread)
+{
+    for (size_t index = debugger->tracee.pending.count; index-- > 0;)
+        if (!thread || debugger->tracee.pending.items[index].thread == thread)
+            drop_pending(&debugger->tracee, index);
+}
+
+void debugger_drop_stops(struct debugger *debugger, int handler)
+{
+    for (size_t index = debugger->tracee.pending.count; index-- > 0;)
+        if (debugger->tracee.pending.items[index].cause.handler == handler)
+            drop_pending(&debugger->tracee, index);
+}
+
+static void act(struct debugger *debugger, const struct pending_stop *pending)
+{
+    debugger->tracee.thread = pending->thread;
+    debugger->stop = (struct stop){.reason = pending->reason,
+                                   .thread = pending->thread->number,
+                                   .signal = pending->signal,
+                                   .unentered_inlines = pending->unentered_inlines};
+    process_touch(debugger->tracee.process);
+    debugger->state = RUN_ACTING;
+    pending->thread->holds++;
+    NOTIFY(debugger, held)
+    NOTIFY(debugger, acting, pending->thread, &pending->cause)
+    NOTIFY(debugger, released)
+    pending->thread->holds--;
+    debugger->state = RUN_RUNNING;
+}
+
+/* Returns false if no action is pending. */
+static bool act_on_first_action(struct debugger *debugger)
+{
+    for (size_t index = 0; index < debugger->tracee.pending.count; index++) {
+        if (!debugger->tracee.pending.items[index].is_action)
+            continue;
+        struct pending_stop pending = take_pending(&debugger->tracee, index);
+        execution_stop_threads(debugger);
+        if (!pending.thread->gone)
+            act(debugger, &pending);
+        stop_cause_deinit(&pending.cause);
+        return true;
+    }
+    return false;
+}
+
+/* One stop has all the causes of one thread. Those of others come at the next resumption. */
+static void stop_for_pending(struct debugger *debugger)
+{
+    struct tracee *tracee = &debugger->tracee;
+    struct thread *thread = tracee->pending.items[0].thread;
+    struct stop stop = {.unentered_inlines = UINT_MAX};
+    for (size_t index = 0; index < tracee->pending.count;) {
+        if (tracee->pending.items[index].thread != thread) {
+            index++;
+            continue;
+        }
+        struct pending_stop pending = take_pending(tracee, index);
+        if (pending.reason == STOP_SIGNAL)
+            stop.signal = pending.signal;
+        stop.reason = MAX(stop.reason, pending.reason);
+        stop.unentered_inlines = MIN(stop.unentered_inlines, pending.unentered_inlines);
+        ARRAY_PUSH(&stop.causes, pending.cause);
+    }
+    if (stop.reason == STOP_SIGNAL) {
+        thread->signal.si_signo = 0;
+        tracee->signalled_thread = thread->number;
+    }
+    tracee->thread = thread;
+    debugger_set_stop(debugger, stop);
+}
+
+bool run_has_interrupt(const struct process *process)
+{
+    for (size_t index = 0; index < process->thread_count; index++) {
+        const struct wait_event *event = &process->threads[index]->event;
+        if (event->kind == WAIT_SIGNAL && event->signal.si_signo == SIGINT)
+            return true;
+    }
+    AUTO_FREE char *pending = procfs_status_field(process_live_tid(process), "ShdPnd");
+    return pending && strtoull(pending, NULL, 16) & 1U << (SIGINT - 1);
+}
+
+static bool wants_control(const struct debugger *debugger)
+{
+    return debugger->tracee.pending.count || debugger->interrupted || debugger->termination_signal;
+}
+
+/* Returns false if something must be done first, or the reasons to stop have gone with their
+ * threads. */
+static bool try_to_stop(struct debugger *debugger)
+{
+    struct tracee *tracee = &debugger->tracee;
+    execution_stop_threads(debugger);
+    process_notice_kills(tracee->process);
+    execution_stop_and_drain(debugger);
+    if (!debugger_is_live(debugger) || tracee->child_to_follow || act_on_first_action(debugger) ||
+        !tracee->thread || !wants_control(debugger))
+        return false;
+    if (tracee->pending.count) {
+        stop_for_pending(debugger);
+    } else {
+        /* The program may have got its own copy of the Ctrl-C. */
+        tracee->drops_next_interrupt =
+            debugger->catches[SIGINT] && run_has_interrupt(tracee->process);
+        debugger_set_stop(debugger, (struct stop){.reason = STOP_INTERRUPTED});
+    }
+    return true;
+}
+
+/* Does the most urgent thing that there is to do. Returns whether that was to stop. */
+static bool continue_run(struct debugger *debugger, int timeout_ms)
+{
+    if (debugger->state == RUN_HELD)
+        NOTIFY(debugger, released)
+    debugger->state = RUN_RUNNING;
+    process_free_gone_threads(debugger->tracee.process);
+    if (debugger->tracee.child_to_follow) {
+        lifecycle_follow_child(debugger);
+        return false;
+    }
+    if (act_on_first_action(debugger))
+        return false;
+    if (wants_control(debugger) && try_to_stop(debugger))
+        return true;
+    if (debugger_is_live(debugger) && !debugger->tracee.pending.count)
+        execution_advance(debugger, NULL, debugger->interrupted ? 1 : timeout_ms);
+    return false;
+}
+
+static void end_run(struct debugger *debugger)
+{
+    step_cancel(debugger);
+    execution_leave(debugger);
+    debugger_warn(debugger, loop_run_once(debugger->loop, 0));
+    debugger->interrupted = false;
+    if (!debugger_is_live(debugger))
+        return;
+    log_message(LOG_VERBOSE, 1, "all threads are stopped, and t@%d is current",
+                debugger->stop.thread);
+    debugger->tracee.write_count_at_stop = debugger->tracee.process->write_count;
+    NOTIFY(debugger, stopped, &debugger->stop)
+}
+
+bool debugger_poll(struct debugger *debugger, int timeout_ms)
+{
+    if (debugger->state != RUN_RUNNING && debugger->state != RUN_HELD) {
+        debugger_warn(debugger, loop_run_once(debugger->loop, timeout_ms));
+        return false;
+    }
+    if (debugger_is_live(debugger) && !continue_run(debugger, timeout_ms) &&
+        debugger_is_live(debugger))
+        return false;
+    end_run(debugger);
+    return true;
+}
+
+/* A caught signal is dropped, as in dbx, with two exceptions. A fault would only happen again,
+ * unless the user has changed something. abort() raises SIGABRT again if the first has no effect.
+ */
+static bool must_deliver_caught_signal(const struct debugger *debugger)
+{
+    const siginfo_t *signal = &debugger->stop.signal;
+    return signal->si_signo == SIGABRT ||
+           (debugger_signal_is_crash(signal->si_signo) && signal->si_code > 0 &&
+            debugger->tracee.process->write_count == debugger->tracee.write_count_at_stop);
+}
+
+static void choose_signal(struct debugger *debugger, int signal)
+{
+    struct tracee *tracee = &debugger->tracee;
+    struct thread *signalled = process_thread_by_number(tracee->process, tracee->signalled_thread);
+    tracee->signalled_thread = 0;
+    if (signalled &&
+        (signal ? signal == debugger->stop.signal.si_signo && signalled == tracee->thread
+                : must_deliver_caught_signal(debugger)))
+        tracee->last_signal = signalled->signal = debugger->stop.signal;
+    else if (signal && tracee->thread)
+        tracee->last_signal = tracee->thread->signal =
+            (siginfo_t){.si_signo = signal, .si_code = SI_USER};
+}
+
+void run_begin(struct debugger *debugger, int signal)
+{
+    struct tracee *tracee = &debugger->tracee;
+    log_message(LOG_VERBOSE, 1, "resuming process %d%s", tracee->process->pid,
+                tracee->step ? " for a step" : "");
+    debugger_compact(debugger);
+    stop_clear_causes(&debugger->stop);
+    choose_signal(debugger, signal);
+    execution_enter(debugger, RUN_RUNNING);
+    NOTIFY(debugger, resuming)
+    if (!debugger_is_live(debugger))
+        return;
+    process_continue_job(tracee->process);
+    if (tracee->thread && debugger->stop.reason != STOP_NONE)
+        step_through_lines(debugger, tracee->thread,
+                           debugger_unentered_inlines(debugger, tracee->thread));
+    if (!wants_control(debugger) && debugger->state == RUN_RUNNING)
+        execution_start_threads(debugger);
+}
+
+struct error *run_check(const struct debugger *debugger)
+{
+    TRY(debugger_require_live(debugger));
+    if (debugger->state == RUN_ACTING)
+        return error_of_kind(ERROR_STATE,
+                             "the program goes on by itself after a handler; \"stop\" it first");
+    return debugger->state == RUN_IDLE
+               ? NULL
+               : error_of_kind(ERROR_STATE, "the program is running already");
+}
+
+struct error *debugger_continue(struct debugger *debugger, int signal)
+{
+    TRY(run_check(debugger));
+    run_begin(debugger, signal);
+    return NULL;
+}

@@ -1,0 +1,212 @@
+/* Runs a call of a function in the target. The called function returns to the program's entry
+ * point, which never runs again, and where a breakpoint waits for it. */
+#include "debugger/process/call.h"
+
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/units.h"
+#include "debugger/control/debugger_state.h"
+#include "debugger/process/context.h"
+#include "debugger/process/signals.h"
+#include "debugger/process/syscall.h"
+#include "debugger/process/thread_control.h"
+
+#include <elf.h>
+#include <inttypes.h>
+
+/* How long a call has the process to itself, in case it needs no other thread. */
+#define ALONE_NS (100 * NS_PER_MS)
+
+enum { POLL_MS = 10, MOST_NESTED_CALLS = 64 };
+
+/* What the debugger knows of a stopped thread, beyond its registers. */
+struct suspended {
+    struct context context;
+    struct wait_event event;
+    siginfo_t signal;
+    uint64_t arrived_at;
+    unsigned holds, remainder_losses;
+    long restarted_call;
+    bool is_job_stopped, guards_remainder;
+};
+
+struct active_call *call_in_thread(const struct debugger *debugger, const struct thread *thread)
+{
+    struct active_call *call = debugger->tracee.call;
+    while (call && call->thread != thread)
+        call = call->outer;
+    return call;
+}
+
+static struct error *suspend(struct thread *thread, struct suspended *saved)
+{
+    *saved = (struct suspended){.event = thread->event,
+                                .signal = thread->signal,
+                                .arrived_at = thread->arrived_at,
+                                .holds = thread->holds,
+                                .remainder_losses = thread->remainder_losses,
+                                .guards_remainder = thread->guards_remainder,
+                                .restarted_call = thread->restarted_call,
+                                .is_job_stopped = thread->halt == HALT_JOB};
+    thread_leave_kernel(thread);
+    if (thread->gone || thread->halt == HALT_EXIT || thread->halt == HALT_IN_VFORK)
+        return error_format("cannot call a function in t@%d, which is %s", thread->number,
+                            thread->halt == HALT_IN_VFORK ? "in vfork" : "exiting");
+    TRY(context_save(thread, &saved->context));
+    thread->event.kind = WAIT_NONE;
+    thread->signal.si_signo = 0;
+    thread->arrived_at = 0;
+    thread->holds = 0;
+    thread->ignores_job_stop = true;
+    thread->guards_remainder |= syscall_has_remainder(thread);
+    return NULL;
+}
+
+static void reinstate(struct thread *thread, struct suspended *saved)
+{
+    thread_stop(thread);
+    if (thread->event.kind == WAIT_FORK)
+        process_release_child(thread, &thread->event);
+    thread_leave_kernel(thread);
+    context_restore(thread, &saved->context);
+    thread->holds = saved->holds;
+    thread->ignores_job_stop = false;
+    thread->guards_remainder = saved->guards_remainder;
+    if (thread->gone || thread->halt == HALT_EXIT)
+        return;
+    thread->restarted_call = saved->restarted_call;
+    if (thread->remainder_losses != saved->remainder_losses)
+        syscall_drop_remainder(thread);
+    /* A signal that came as the call was abandoned is still due. */
+    if (thread->event.kind != WAIT_SIGNAL)
+        thread->event = saved->event;
+    if (saved->signal.si_signo)
+        thread->signal = saved->signal;
+    thread->arrived_at = saved->arrived_at;
+    thread->kernel_has_signal = false;
+    if (saved->is_job_stopped)
+        thread->halt = HALT_JOB;
+    process_touch(thread->process);
+}
+
+static struct error *await_return(struct debugger *debugger, struct active_call *active,
+                                  const struct call *call)
+{
+    uint64_t start_ns = clock_now_ns();
+    unsigned exec_count = debugger->tracee.exec_count;
+    while (!active->finished) {
+        uint64_t elapsed_ns = clock_now_ns() - start_ns;
+        if (!debugger_is_live(debugger) || active->thread->gone)
+            return error_format(
+                "the %s ended during the call",
+                debugger->tracee.phase == TRACEE_EXITING || !debugger_is_live(debugger) ? "program"
+                                                                                        : "thread");
+        if (debugger->tracee.exec_count != exec_count)
+            return error_format("the call started another program");
+        if (!call->is_uninterruptible && (debugger->interrupted || debugger->termination_signal))
+            return error_of_kind(ERROR_INTERRUPTED,
+                                 "the call was interrupted, and has been abandoned");
+        if (call->timeout_ns && elapsed_ns > call->timeout_ns)
+            return error_format("the call did not return within %s, and has been abandoned",
+                                units_format_time(call->timeout_ns).text);
+        bool is_alone = elapsed_ns < ALONE_NS && debugger->tracee.phase != TRACEE_EXITING;
+        execution_advance(debugger, is_alone ? active->thread : NULL, POLL_MS);
+    }
+    if (active->fatal_signal)
+        return error_format("the call got signal %s, and has been abandoned",
+                            signals_name(active->fatal_signal).text);
+    return NULL;
+}
+
+static struct error *perform(struct debugger *debugger, struct active_call *active,
+                             struct call *call)
+{
+    struct thread *thread = active->thread;
+    uint64_t data = call_data_address(thread, call->data_size);
+    struct context_call setup = {.function = call->function,
+                                 .return_address = active->return_address,
+                                 .stack_top = data,
+                                 .integers = call->integers,
+                                 .vectors = call->vectors,
+                                 .vector_count = call->vector_count,
+                                 .stack = call->stack,
+                                 .stack_size = call->stack_size};
+    if (call->data_size)
+        TRY(process_write(thread->process, data, call->data, call->data_size));
+    TRY(context_begin_call(thread, &setup, &active->stack_pointer));
+    TRY(await_return(debugger, active, call));
+    call->registers = thread->registers;
+    TRY(thread_float_registers(thread, &call->float_registers));
+    return call->data_size ? process_read(thread->process, data, call->data, call->data_size)
+                           : NULL;
+}
+
+/* If the call has begun to end the program, lets the program finish ending. */
+static void await_end(struct debugger *debugger)
+{
+    while (debugger->tracee.phase == TRACEE_EXITING && debugger_is_live(debugger)) {
+        run_drop_pending(debugger, NULL);
+        execution_advance(debugger, NULL, POLL_MS);
+    }
+}
+
+static struct error *call_and_restore(struct debugger *debugger, struct thread *thread,
+                                      struct call *call)
+{
+    struct process *process = debugger->tracee.process;
+    struct active_call active = {.outer = debugger->tracee.call,
+                                 .thread = thread,
+                                 .depth =
+                                     debugger->tracee.call ? debugger->tracee.call->depth + 1 : 0,
+                                 .return_address = process_auxiliary_value(process, AT_ENTRY)};
+    TRY(site_acquire(process, active.return_address));
+    struct suspended saved;
+    struct error *error = suspend(thread, &saved);
+    if (error) {
+        site_release(process, active.return_address);
+        return error;
+    }
+    unsigned exec_count = debugger->tracee.exec_count;
+    active.context = &saved.context;
+    debugger->tracee.call = &active;
+    error = perform(debugger, &active, call);
+    debugger->tracee.call = active.outer;
+    if (debugger->tracee.exec_count != exec_count) {
+        free(saved.context.extended);
+        return error;
+    }
+    reinstate(thread, &saved);
+    site_release(process, active.return_address);
+    return error;
+}
+
+struct error *debugger_call(void *data, struct thread *thread, struct call *call)
+{
+    struct debugger *debugger = data;
+    TRY(debugger_require_live(debugger));
+    if (debugger->tracee.call && debugger->tracee.call->depth >= MOST_NESTED_CALLS)
+        return error_format("too many calls are in progress");
+    if (debugger->tracee.borrows_memory)
+        return error_format("cannot call a function in the child of a vfork before its exec");
+    thread_stop(thread);
+    bool all_were_stopped = true;
+    for (size_t index = 0; index < debugger->tracee.process->thread_count; index++)
+        all_were_stopped &= !debugger->tracee.process->threads[index]->running;
+
+    bool was_idle = debugger->state == RUN_IDLE;
+    if (was_idle)
+        execution_enter(debugger, RUN_INTERNAL);
+    log_message(LOG_VERBOSE, 1, "calling %#" PRIx64 " in t@%d", call->function, thread->number);
+    NOTIFY(debugger, calling, thread)
+    struct error *error = call_and_restore(debugger, thread, call);
+    if (was_idle)
+        await_end(debugger);
+    if (all_were_stopped)
+        execution_stop_threads(debugger);
+    NOTIFY(debugger, called)
+    if (was_idle) {
+        execution_leave(debugger);
+        debugger->interrupted = false;
+    }
+    return error;
+}

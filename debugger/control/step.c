@@ -1,0 +1,375 @@
+/* A step executes one instruction at a time within the current line, and runs at full speed to a
+ * breakpoint across whatever it steps over. It follows calls and returns by decoding them, so it
+ * needs no unwinding on the way. */
+#include "debugger/control/step.h"
+
+#include "debugger/control/debugger_state.h"
+#include "debugger/control/step_state.h"
+#include "debugger/process/syscall.h"
+
+/* A line that takes this many instructions is probably a loop. */
+enum { STEPS_BEFORE_RUNNING = 64 };
+
+unsigned step_starting_inlines(struct process *process, uint64_t address)
+{
+    struct step_position position;
+    step_position_find(process, address, &position);
+    return step_position_starting_inlines(&position);
+}
+
+const struct frame *step_caller_of(const struct frame *frame)
+{
+    size_t index = frame_host(frame)->index;
+    do
+        frame = stack_frame(frame->stack, ++index);
+    while (frame && (frame->kind == FRAME_TAIL_CALL || frame_is_hidden(frame)));
+    return frame;
+}
+
+/* Breakpoints of the step's own */
+
+static void move_site(struct step *step, uint64_t *site, uint64_t address)
+{
+    struct process *process = step->thread->process;
+    if (*site)
+        site_release(process, *site);
+    struct error *error = address ? site_acquire(process, address) : NULL;
+    *site = error ? 0 : address;
+    debugger_warn(step->debugger, error);
+}
+
+static void check_nonlocal_exit(struct step *step)
+{
+    struct nonlocal_landing landing;
+    if (nonlocal_exits_find_landing(&step->nonlocal_exits, step->thread, &landing))
+        move_site(step, &step->landing, landing.address);
+}
+
+void step_run_to(struct step *step, struct step_goal goal)
+{
+    uint64_t site = step->goal.address;
+    line_exits_remove(&step->line_exits, step->thread->process);
+    move_site(step, &site, goal.address);
+    step->goal = goal;
+    step->goal.address = site;
+    if (!site)
+        return;
+    nonlocal_exits_watch(&step->nonlocal_exits, step->thread->process, true);
+    check_nonlocal_exit(step);
+}
+
+static void run_to_frame(struct step *step, const struct frame *frame)
+{
+    step_run_to(step, (struct step_goal){frame->pc, frame->registers.value[REGISTER_SP],
+                                         .leaves_frame = true});
+}
+
+void step_cancel(struct debugger *debugger)
+{
+    struct step *step = TAKE(debugger->tracee.step);
+    if (!step)
+        return;
+    step_run_to(step, (struct step_goal){0});
+    move_site(step, &step->landing, 0);
+    nonlocal_exits_release(&step->nonlocal_exits, step->thread->process);
+    free(step);
+}
+
+void step_forget_thread(struct debugger *debugger, const struct thread *thread)
+{
+    if (debugger->tracee.step && debugger->tracee.step->thread == thread)
+        step_cancel(debugger);
+}
+
+/* Starting and finishing */
+
+/* Runs to the nearest caller that has source. Returns false if there is none. */
+bool step_leave_sourceless_code(struct step *step, bool takes_any_caller)
+{
+    struct stack *stack = stack_create(step->thread, 0);
+    const struct frame *innermost = stack_frame(stack, 0), *frame = innermost;
+    struct step_position position = {.has_source = false};
+    while (frame && !position.has_source && (frame = step_caller_of(frame)))
+        step_position_find(step->thread->process, frame->code_pc, &position);
+    if (!frame && innermost && takes_any_caller) {
+        frame = step_caller_of(innermost);
+        step->phase = PHASE_RETURN;
+    }
+    if (frame)
+        run_to_frame(step, frame);
+    stack_destroy(stack);
+    return frame != NULL;
+}
+
+static struct error *begin_line(struct step *step, unsigned unentered)
+{
+    struct step_position here;
+    step_position_find(step->thread->process, step_pc(step), &here);
+    step->phase = PHASE_LINE;
+    step->single_steps = 0;
+    step->range = (struct symbols_range){0};
+    if (!here.has_source)
+        return step_leave_sourceless_code(step, !step->is_automatic)
+                   ? NULL
+                   : error_format("there is no source here and no caller to return to; use "
+                                  "\"stepi\" or \"cont\"");
+    unentered = MIN(unentered, here.depth - 1);
+    if (unentered && step->request.kind == STEP_INTO && !step->request.function) {
+        step_finish(step, unentered - 1);
+        return NULL;
+    }
+    step_enter_frame(step, &here, unentered);
+    step->file = unentered ? here.frames[unentered].file : here.row.file;
+    step->line = unentered ? here.frames[unentered].line : here.row.line;
+    if (!unentered)
+        step_enter_row(step, &here);
+    return NULL;
+}
+
+static struct error *begin_up(struct step *step, struct stack *stack)
+{
+    const struct frame *frame = stack_frame(stack, step->request.frame);
+    const struct frame *caller = frame ? step_caller_of(frame) : NULL;
+    if (frame && frame->kind == FRAME_INLINED) {
+        struct step_position here;
+        step_position_find(step->thread->process, frame->code_pc, &here);
+        step_enter_frame(step, &here, here.depth - 1 - (frame_host(frame)->index - frame->index));
+        step->phase = PHASE_INLINED;
+        if (!frame->registers.is_innermost)
+            step_run_to(step,
+                        (struct step_goal){.address = frame->pc,
+                                           .stack_pointer = frame->registers.value[REGISTER_SP]});
+        return NULL;
+    }
+    if (!caller)
+        return error_format("this frame has no caller to step up to; use \"cont\"");
+    step->phase = PHASE_RETURN;
+    step->returned_from = frame->code_pc;
+    run_to_frame(step, caller);
+    return NULL;
+}
+
+/* Lets the inner frames return, and then finishes the line of the one that was asked for. */
+static bool begin_outer_line(struct step *step, unsigned unentered)
+{
+    struct stack *stack = stack_create(step->thread, unentered);
+    const struct frame *frame = stack_frame(stack, step->request.frame);
+    bool is_outer = frame && frame->source.file && !frame->registers.is_innermost;
+    step->request.frame = 0;
+    if (is_outer) {
+        struct step_position there;
+        step_position_find(step->thread->process, frame->code_pc, &there);
+        step_enter_frame(step, &there, there.depth - 1 - (frame_host(frame)->index - frame->index));
+        step->phase = PHASE_LINE;
+        step->file = frame->source.file;
+        step->line = frame->source.line;
+        step_run_to(step, (struct step_goal){.address = frame->pc,
+                                             .stack_pointer = frame->registers.value[REGISTER_SP]});
+    }
+    stack_destroy(stack);
+    return is_outer;
+}
+
+static struct error *begin(struct step *step, unsigned unentered)
+{
+    if (step->request.kind == STEP_INTO || step->request.kind == STEP_OVER)
+        return step->request.frame && begin_outer_line(step, unentered)
+                   ? NULL
+                   : begin_line(step, unentered);
+    step->phase = PHASE_INSTRUCTION;
+    if (step->request.kind != STEP_UP)
+        return NULL;
+    struct stack *stack = stack_create(step->thread, unentered);
+    struct error *error = begin_up(step, stack);
+    stack_destroy(stack);
+    return error;
+}
+
+static void queue_stop(const struct step *step, unsigned unentered)
+{
+    struct pending_stop pending = {.thread = step->thread,
+                                   .reason = STOP_STEP,
+                                   .cause.kind = CAUSE_STEPPED,
+                                   .unentered_inlines = unentered};
+    if (step->returned_from)
+        pending.cause = stop_cause_of_return(CAUSE_STEPPED, step->thread, step->returned_from);
+    debugger_queue_stop(step->debugger, &pending);
+    stop_cause_deinit(&pending.cause);
+}
+
+void step_finish(struct step *step, unsigned unentered)
+{
+    struct debugger *debugger = step->debugger;
+    if (step->request.kind == STEP_INTO || step->request.kind == STEP_OVER) {
+        NOTIFY(debugger, line_reached, step->thread, unentered)
+        if (debugger->tracee.step != step) /* a condition has made a call that ended the thread */
+            return;
+    }
+    if (step->is_automatic) {
+        struct thread *thread = step->thread;
+        step_cancel(debugger);
+        step_through_lines(debugger, thread, unentered);
+        return;
+    }
+    if (step->request.count > 1) {
+        step->request.count--;
+        AUTO_ERROR struct error *error = begin(step, unentered);
+        if (!error)
+            return;
+    }
+    queue_stop(step, unentered);
+    step_cancel(debugger);
+}
+
+static struct error *start(struct debugger *debugger, struct thread *thread,
+                           const struct step_request *request, bool is_automatic,
+                           unsigned unentered)
+{
+    struct step *step = debugger->tracee.step = memory_allocate(sizeof *step);
+    step->debugger = debugger;
+    step->thread = thread;
+    step->request = *request;
+    step->is_automatic = is_automatic;
+    struct error *error = begin(step, unentered);
+    if (error)
+        step_cancel(debugger);
+    return error;
+}
+
+void step_through_lines(struct debugger *debugger, struct thread *thread, unsigned unentered)
+{
+    enum line_interest interest = LINES_UNWANTED;
+    if (debugger->tracee.step)
+        return;
+    OBSERVER_FOREACH(each, debugger, wants_lines) {
+        enum line_interest wanted = each.observer->wants_lines(each.data, thread);
+        interest = MAX(interest, wanted);
+    }
+    struct step_request request = {.kind = interest == LINES_OF_CALLEES ? STEP_INTO : STEP_OVER};
+    /* It fails only where no frame has source, and so there are no lines to miss. */
+    if (interest != LINES_UNWANTED)
+        error_destroy(start(debugger, thread, &request, true, unentered));
+}
+
+void step_from_line(struct debugger *debugger, struct thread *thread, unsigned unentered)
+{
+    if (debugger->tracee.step || call_in_thread(debugger, thread))
+        return;
+    NOTIFY(debugger, line_reached, thread, unentered)
+    step_through_lines(debugger, thread, unentered);
+}
+
+struct error *step_begin(struct debugger *debugger, const struct step_request *request)
+{
+    TRY(run_check(debugger));
+    if (!debugger->tracee.thread || debugger->tracee.thread->halt == HALT_EXIT)
+        return error_of_kind(ERROR_STATE, "this thread has run its last instruction; use \"cont\"");
+    TRY(start(debugger, debugger->tracee.thread, request, false,
+              debugger_unentered_inlines(debugger, debugger->tracee.thread)));
+    run_begin(debugger, request->signal);
+    return NULL;
+}
+
+/* A longjmp or an exception has left what the step was running across. */
+static void land(struct step *step)
+{
+    step_run_to(step, (struct step_goal){0});
+    step->returned_from = 0;
+    if (step->phase != PHASE_INSTRUCTION)
+        step->phase = PHASE_LINE;
+    if (step->request.kind == STEP_UP)
+        step->request.kind = STEP_OVER;
+    step_check_position(step, true);
+}
+
+static void check_goal(struct step *step)
+{
+    struct thread *thread = step->thread;
+    uint64_t pc = step_pc(step);
+    struct step_goal goal = step->goal;
+    bool is_outside = thread_register(thread, REGISTER_SP) >= goal.stack_pointer;
+    if (pc == step->landing) {
+        move_site(step, &step->landing, 0);
+        if (is_outside) {
+            land(step);
+            return;
+        }
+    }
+    if ((pc == goal.address && is_outside) || line_exits_are_reached(&step->line_exits, thread)) {
+        step_run_to(step, (struct step_goal){0});
+        if (!goal.awaits_signal_handler)
+            step_check_position(step, goal.leaves_frame);
+        return;
+    }
+    check_nonlocal_exit(step);
+}
+
+static struct step *step_of(const struct debugger *debugger, const struct thread *thread)
+{
+    struct step *step = debugger->tracee.step;
+    return step && step->thread == thread && !call_in_thread(debugger, thread) ? step : NULL;
+}
+
+void step_notice(struct debugger *debugger, struct thread *thread, bool stepped)
+{
+    struct step *step = step_of(debugger, thread);
+    if (!step)
+        return;
+    if (step->goal.address || step->line_exits.sites.count)
+        check_goal(step);
+    else if (!stepped || !step->has_moved)
+        return;
+    else if (step->last_instruction == INSTRUCTION_CALL && step->phase == PHASE_LINE)
+        step_follow_call(step, false);
+    else
+        step_check_position(step, step->last_instruction == INSTRUCTION_RETURN);
+}
+
+static bool steps_over(const struct step *step, const struct instruction *instruction)
+{
+    if (step->request.kind == STEP_INSTRUCTION)
+        return false;
+    return instruction->kind == INSTRUCTION_CALL &&
+           (step->request.kind != STEP_INTO || step->phase != PHASE_LINE);
+}
+
+static bool run_to_line_exit(struct step *step)
+{
+    struct line_exits_plan plan = {step_is_within_line, step, step->request.kind == STEP_INTO};
+    step->single_steps = 0;
+    if (!line_exits_plant(&step->line_exits, step->thread, &plan))
+        return false;
+    step->goal.stack_pointer = thread_register(step->thread, REGISTER_SP);
+    nonlocal_exits_watch(&step->nonlocal_exits, step->thread->process, true);
+    return true;
+}
+
+bool step_prepare(struct debugger *debugger, struct thread *thread)
+{
+    struct step *step = step_of(debugger, thread);
+    if (!step || step->goal.address || step->line_exits.sites.count)
+        return false;
+    uint64_t pc = step_pc(step), stack_pointer = thread_register(thread, REGISTER_SP);
+    bool in_kernel = thread_is_in_kernel(thread) || syscall_will_restart(thread);
+    step->has_moved = true;
+    step->last_instruction = INSTRUCTION_OTHER;
+    if (thread->signal.si_signo) {
+        step_run_to(step,
+                    (struct step_goal){pc, stack_pointer, .awaits_signal_handler = !in_kernel});
+        return false;
+    }
+    if (in_kernel)
+        return true;
+    if (step->phase == PHASE_LINE && ++step->single_steps >= STEPS_BEFORE_RUNNING &&
+        run_to_line_exit(step))
+        return false;
+    uint8_t bytes[INSTRUCTION_MAX_SIZE];
+    struct instruction instruction;
+    instruction_decode(bytes, process_read_some(thread->process, pc, bytes, sizeof bytes), pc,
+                       &instruction);
+    step->last_instruction = instruction.kind;
+    if (steps_over(step, &instruction))
+        step_run_to(step, (struct step_goal){.address = pc + instruction.size,
+                                             .stack_pointer = stack_pointer});
+    return !step->goal.address;
+}

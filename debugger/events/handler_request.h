@@ -1,0 +1,55 @@
+/* What a handler is made from. A front end fills it in; members that do not apply stay zero. */
+#ifndef DEBUGGER_EVENTS_HANDLER_REQUEST_H
+#define DEBUGGER_EVENTS_HANDLER_REQUEST_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum event_option {
+    EVENT_ON_READ = 1 << 0, /* these three are for `access` */
+    EVENT_ON_WRITE = 1 << 1,
+    EVENT_ON_EXECUTE = 1 << 2,
+    EVENT_WITH_CONDITIONS = 1 << 3, /* `lockwait` also takes waits on condition variables */
+    EVENT_WITH_ALL_WAITS = 1 << 4,  /* and also every other kind of wait */
+};
+
+/* The comment on each table of `struct event_kind` says which members its kinds take. */
+struct event_request {
+    const char *kind;
+    const char *name; /* of a function, class, source file, library or type */
+    int line;
+    const char *expression;      /* an address, or the object of `change` */
+    const char *size_expression; /* the bytes that `access` watches */
+    bool has_number;
+    long number; /* of a signal, system call or thread; or an exit code */
+    uint64_t time_ns, bytes;
+    unsigned options;
+};
+
+enum handler_action { HANDLER_STOP, HANDLER_WHEN, HANDLER_TRACE };
+
+/* As a limit: the handler counts its events, and never fires. */
+#define HANDLER_NEVER UINT64_MAX
+
+struct handler_request {
+    enum handler_action action;
+    struct event_request event;
+    bool by_instruction; /* `in` means the function's first instruction */
+
+    const char *condition; /* an expression that must be true */
+    const char *within;    /* a function that must be on the stack */
+    int thread;            /* a thread's number */
+    pid_t tid;
+    uint64_t limit;    /* it fires at every so many events */
+    bool is_temporary; /* it is deleted once it has fired */
+    bool is_permanent; /* it stays when another program is loaded */
+    bool is_disabled;
+
+    /* These are only kept, for the front end. */
+    bool is_unlisted;
+    const char *typed; /* the event's arguments as the user wrote them */
+    const char *body;  /* the commands of a `when` */
+};
+
+#endif

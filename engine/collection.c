@@ -1,0 +1,107 @@
+#include "engine/collection.h"
+
+#include "collector/live/spans.h"
+#include "collector/recording/preload.h"
+#include "collector/sources/kernel/counter_event.h"
+#include "engine/session_state.h"
+
+struct collection_status session_collection_status(struct session *session)
+{
+    struct extension *extension = session->live->extension;
+    const struct recording *open = extension_recording(extension);
+    if (open && recording_is_terminated(open))
+        extension_disable(extension);
+    return (struct collection_status){
+        extension_is_enabled(extension), extension_recording(extension),
+        extension_is_injecting(extension), extension_last_path(extension)};
+}
+
+struct settings *session_collection_settings(struct session *session)
+{
+    return extension_settings(session->live->extension);
+}
+
+const char *collection_setting_name(size_t index)
+{
+    return settings_name(index);
+}
+
+bool collection_is_setting(const char *word)
+{
+    return settings_is_name(word);
+}
+
+struct error *session_apply_setting(struct session *session, struct settings *settings,
+                                    struct settings_words *words)
+{
+    return settings_apply(settings, words,
+                          settings == session_collection_settings(session) ? &session->notifier
+                                                                           : NULL);
+}
+
+char *collection_describe_settings(const struct settings *settings, const char *name)
+{
+    return settings_describe(settings, name);
+}
+
+struct error *session_check_collection(struct session *session, const struct settings *settings)
+{
+    return extension_check(session->live->extension, settings);
+}
+
+struct error *session_enable_collection(struct session *session, bool paused)
+{
+    debugger_hold(session->debugger);
+    return extension_enable(session->live->extension, paused);
+}
+
+void session_disable_collection(struct session *session)
+{
+    extension_disable(session->live->extension);
+}
+
+void session_pause_collection(struct session *session, bool paused)
+{
+    extension_set_paused(session->live->extension, paused);
+}
+
+bool session_record_sample_point(struct session *session, const char *label)
+{
+    struct recording *recording = extension_recording(session->live->extension);
+    return recording && recording_sample(recording, SAMPLE_MANUAL, label);
+}
+
+char *session_describe_experiment(struct session *session)
+{
+    struct recording *recording = extension_recording(session->live->extension);
+    return recording ? recording_describe(recording) : NULL;
+}
+
+struct error *collection_find_library(char **path)
+{
+    return library_find(LIBRARY_NAME, path);
+}
+
+struct error *collection_list_counters(enum counter_family family, string_array *names)
+{
+    static const enum kernel_event_kind kinds[] = {[COUNTERS_TRACEPOINTS] = KERNEL_EVENT_TRACEPOINT,
+                                                   [COUNTERS_HARDWARE] = KERNEL_EVENT_HARDWARE,
+                                                   [COUNTERS_SOFTWARE] = KERNEL_EVENT_SOFTWARE};
+    return kernel_event_list(kinds[family], names);
+}
+
+struct error *session_add_span(struct session *session, const struct span_request *request,
+                               const char **missing)
+{
+    return span_set_add(session->live->spans, request, missing);
+}
+
+void session_remove_span(struct session *session, const char *function)
+{
+    span_set_remove(session->live->spans, function);
+}
+
+const struct span_request *session_span(const struct session *session, size_t index)
+{
+    return span_set_request(session->live->spans, index);
+}

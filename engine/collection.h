@@ -1,0 +1,69 @@
+/* The collector: its settings, and opening, steering and closing experiments. */
+#ifndef ENGINE_COLLECTION_H
+#define ENGINE_COLLECTION_H
+
+#include "collector/live/span_request.h"
+#include "collector/recording/settings.h"
+#include "engine/session.h"
+
+struct collection_status {
+    bool is_enabled; /* each later run or attach opens an experiment */
+    bool is_open;
+    bool is_injecting;     /* the open experiment waits for a safe point to load the library */
+    const char *last_path; /* of the open or last experiment; NULL if there was none */
+};
+
+/* First closes an experiment that the target has ended through the API. */
+struct collection_status session_collection_status(struct session *session);
+
+/* The settings of the next experiment. They are plain data, so a caller may try changes on a copy.
+ */
+struct settings *session_collection_settings(struct session *session);
+
+/* settings_name(), settings_is_name(), settings_apply() and settings_describe(). Only a change to
+ * the session's own settings sends notices. */
+const char *collection_setting_name(size_t index);
+bool collection_is_setting(const char *word);
+MUST_USE struct error *session_apply_setting(struct session *session, struct settings *settings,
+                                             struct settings_words *words);
+char *collection_describe_settings(const struct settings *settings, const char *name);
+
+/* Says what would stop session_enable_collection() under `settings`, and changes nothing. */
+MUST_USE struct error *session_check_collection(struct session *session,
+                                                const struct settings *settings);
+
+/* Opens an experiment now, if there is a process, and at each later run or attach. None may be
+ * open. */
+MUST_USE struct error *session_enable_collection(struct session *session, bool paused);
+void session_disable_collection(struct session *session);
+
+/* Pauses or resumes the open experiment or, without one, says how the next will start. */
+void session_pause_collection(struct session *session, bool paused);
+
+/* Marks this moment in the open experiment. False if none is open, or it is paused. `label` may be
+ * NULL. */
+bool session_record_sample_point(struct session *session, const char *label);
+
+/* What the open experiment holds so far, or NULL if none is open. The caller frees it. */
+char *session_describe_experiment(struct session *session);
+
+/* The path of the library that would go into the target. The caller frees it. */
+MUST_USE struct error *collection_find_library(char **path);
+
+enum counter_family { COUNTERS_TRACEPOINTS, COUNTERS_HARDWARE, COUNTERS_SOFTWARE };
+
+/* Appends the names of the counters that this user can open on this machine. */
+MUST_USE struct error *collection_list_counters(enum counter_family family, string_array *names);
+
+/* Replaces any earlier request for the same function. `*missing` is one of its functions that no
+ * loaded code has, or NULL. */
+MUST_USE struct error *session_add_span(struct session *session, const struct span_request *request,
+                                        const char **missing);
+
+/* Removes the request for `function`, or all for NULL. */
+void session_remove_span(struct session *session, const char *function);
+
+/* NULL past the last. */
+const struct span_request *session_span(const struct session *session, size_t index);
+
+#endif

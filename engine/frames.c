@@ -1,0 +1,163 @@
+#include "engine/frames.h"
+
+#include "debugger/values/format.h"
+#include "engine/session_state.h"
+
+/* Of a stack that is walked only to find its outermost frames. */
+enum { FRAMES_HELD = 1000 };
+
+struct error *frames_find(struct session *session, struct frame_handle handle,
+                          const struct frame **result)
+{
+    struct thread *thread;
+    if (handle.stop_number != session->stop_number)
+        return error_of_kind(ERROR_NOT_FOUND, "the frame is gone, as the program has run since");
+    TRY(threads_find(session, handle.thread, &thread));
+    *result = stack_frame(focus_stack(session, thread), handle.index);
+    return *result ? NULL : error_of_kind(ERROR_NOT_FOUND, "there is no such frame");
+}
+
+struct frame_info frames_describe(const struct session *session, const struct frame *frame)
+{
+    return (struct frame_info){
+        .handle = {session->stop_number, frame->thread->number, frame->index},
+        .number = frame_number(frame),
+        .kind = frame->kind,
+        .function = frame_function_name(frame),
+        .module = frame->module ? frame->module->name : NULL,
+        .module_path = frame->module ? frame->module->path : NULL,
+        .file = frame->source.file,
+        .line = frame->source.line,
+        .pc = frame->pc,
+        .cfa = frame->cfa};
+}
+
+/* Walks on from `frame`, holding only a few frames at a time. Returns a new stack that has at least
+ * the request's outermost frames, and in `*total` how many frames the whole stack has. */
+static struct stack *find_outermost(const struct frame *frame,
+                                    const struct backtrace_request *request, size_t *total)
+{
+    struct stack *held = stack_create_from(frame_host(frame));
+    size_t start = frame_host(frame)->index;
+    frame = stack_frame(held, start);
+    while ((request->with_hidden || !frame_is_main(frame)) && stack_frame(held, frame->index + 1)) {
+        size_t index = frame->index + 1;
+        const struct frame *kept = index - start > FRAMES_HELD + request->outermost
+                                       ? stack_frame(held, index - request->outermost)
+                                       : NULL;
+        if (kept && kept->kind != FRAME_TAIL_CALL) {
+            struct stack *outer = stack_create_from(kept);
+            start = kept->index;
+            stack_destroy(held);
+            held = outer;
+        }
+        frame = stack_frame(held, index);
+    }
+    *total = frame->index + 1;
+    return held;
+}
+
+/* Adds up to `count` frames from `index` on. Returns the last of them if more may follow it. */
+static const struct frame *add_frames(struct session *session, struct stack *stack, size_t index,
+                                      size_t count, const struct backtrace_request *request,
+                                      struct backtrace *result)
+{
+    const struct frame *current = focus_frame(session), *frame = NULL;
+    for (; count > 0; index++) {
+        if (!(frame = stack_frame(stack, index))) {
+            result->problem = string_copy(stack_problem(stack));
+            return NULL;
+        }
+        bool is_current = current && current->thread == frame->thread && current->index == index;
+        if (is_current || request->with_hidden || !frame_is_hidden(frame)) {
+            struct frame_info *added = ARRAY_PUSH(&result->frames, frames_describe(session, frame));
+            if (request->with_arguments && frame->kind != FRAME_SIGNAL)
+                added->arguments = format_arguments(frame);
+            count--;
+        }
+        if (!request->with_hidden && frame_is_main(frame))
+            return NULL;
+    }
+    return frame;
+}
+
+static void add_outermost(struct session *session, const struct frame *last,
+                          const struct backtrace_request *request, struct backtrace *result)
+{
+    struct stack *stack = last->stack;
+    size_t next = last->index + 1;
+    while (last->kind == FRAME_TAIL_CALL)
+        last = stack_frame(stack, last->index + 1);
+    struct stack *outermost = find_outermost(last, request, &result->total);
+    if (result->total > frame_host(last)->index + 1 + request->outermost) {
+        const struct frame *resumed = stack_frame(outermost, result->total - request->outermost);
+        size_t hidden = request->with_hidden
+                            ? 0
+                            : resumed->hidden_count - stack_frame(stack, next)->hidden_count;
+        result->left_out = resumed->index - next - hidden;
+        result->gap_index = result->frames.count;
+        next = resumed->index;
+        stack = outermost;
+    }
+    add_frames(session, stack, next, SIZE_MAX, request, result);
+    stack_destroy(outermost);
+}
+
+struct error *session_backtrace(struct session *session, const struct backtrace_request *request,
+                                struct backtrace *result)
+{
+    struct thread *thread;
+    *result = (struct backtrace){0};
+    TRY(threads_find(session, request->thread, &thread));
+    struct stack *stack = focus_stack(session, thread);
+    const struct frame *first = stack_frame_numbered(stack, request->first);
+    if (request->first && !first)
+        return error_of_kind(ERROR_NOT_FOUND, "there is no frame %zu", request->first);
+    const struct frame *last = add_frames(session, stack, first ? first->index : 0,
+                                          request->count ?: SIZE_MAX, request, result);
+    if (last && request->outermost)
+        add_outermost(session, last, request, result);
+    return NULL;
+}
+
+void backtrace_deinit(struct backtrace *backtrace)
+{
+    ARRAY_FOREACH(frame, &backtrace->frames)
+        free(frame->arguments);
+    ARRAY_DEINIT(&backtrace->frames);
+    free(TAKE(backtrace->problem));
+}
+
+static bool stacks_match(struct stack *stack, struct stack *other_stack)
+{
+    for (size_t index = 0;; index++) {
+        const struct frame *one = stack_frame(stack, index),
+                           *other = stack_frame(other_stack, index);
+        if (!one || !other || one->pc != other->pc)
+            return !one && !other;
+    }
+}
+
+void session_compare_stacks(struct session *session, thread_likeness_array *result)
+{
+    const struct process *process =
+        focus_frame(session) ? debugger_process(session->debugger) : NULL;
+    AUTO_ARRAY ARRAY(struct thread_stack) distinct = {0};
+    for (size_t index = 0; process && index < process->thread_count; index++) {
+        struct thread *thread = process->threads[index];
+        struct stack *stack = focus_stack(session, thread);
+        size_t match = 0;
+        while (match < distinct.count && !stacks_match(distinct.items[match].stack, stack))
+            match++;
+        if (match == distinct.count)
+            ARRAY_PUSH(&distinct, (struct thread_stack){thread->number, stack});
+        ARRAY_PUSH(result, (struct thread_likeness){thread->number, distinct.items[match].thread});
+    }
+}
+
+char *session_frame_arguments(struct session *session, struct frame_handle handle)
+{
+    const struct frame *frame = NULL;
+    AUTO_ERROR struct error *error = frames_find(session, handle, &frame);
+    return error ? NULL : format_arguments(frame);
+}

@@ -1,0 +1,66 @@
+/* The call stacks of stopped threads. */
+#ifndef ENGINE_FRAMES_H
+#define ENGINE_FRAMES_H
+
+#include "debugger/values/frame.h"
+#include "engine/session.h"
+
+/* Names a frame until the target next runs. After that, a call with it gives an ERROR_NOT_FOUND. */
+struct frame_handle {
+    unsigned stop_number;
+    int thread;
+    size_t index; /* 0 is the innermost, and hidden frames count */
+};
+
+/* Its texts last until the target next runs. */
+struct frame_info {
+    struct frame_handle handle;
+    size_t number; /* what the user calls it: from 1, or 0 for a hidden frame */
+    enum frame_kind kind;
+    const char *function;
+    const char *module, *module_path; /* NULL in generated code */
+    const char *file;                 /* NULL if it has no line */
+    int line;
+    uint64_t pc;
+    uint64_t cfa;    /* 0 if unknown */
+    char *arguments; /* "a = 1, b = 2", only in a backtrace that asks for it */
+};
+
+struct backtrace_request {
+    int thread;
+    size_t first;     /* the number of the frame to start at; 0 for the innermost */
+    size_t count;     /* of frames from there on; 0 for all */
+    size_t outermost; /* if more frames follow those, the last so many of them too */
+    bool with_hidden; /* the collector's frames, and the start-up code beyond main */
+    bool with_arguments;
+};
+
+struct backtrace {
+    ARRAY(struct frame_info) frames;
+    /* So many frames are left out before the one at `gap_index`, of `total` in the stack. */
+    size_t left_out, gap_index, total;
+    char *problem; /* why the stack ends early, or NULL */
+};
+
+/* The current frame is included even if it is hidden. A very deep stack is walked in bounded
+ * memory. Call backtrace_deinit() whether or not it fails. */
+MUST_USE struct error *session_backtrace(struct session *session,
+                                         const struct backtrace_request *request,
+                                         struct backtrace *result);
+void backtrace_deinit(struct backtrace *backtrace);
+
+/* `like` is the lowest-numbered thread that is at the same address in each of its frames. */
+struct thread_likeness {
+    int thread, like;
+};
+
+typedef ARRAY(struct thread_likeness) thread_likeness_array;
+
+/* Appends an entry for each stopped thread, in the order of their numbers. */
+void session_compare_stacks(struct session *session, thread_likeness_array *result);
+
+/* The frame's arguments, as in `struct frame_info`; NULL for a stale handle. The caller frees it.
+ */
+char *session_frame_arguments(struct session *session, struct frame_handle frame);
+
+#endif

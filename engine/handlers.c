@@ -1,0 +1,125 @@
+#include "engine/handlers.h"
+
+#include "common/symbols/names.h"
+#include "debugger/control/breakpoint.h"
+#include "debugger/process/syscall.h"
+#include "engine/program_names.h"
+#include "engine/session_state.h"
+
+struct error *session_add_handler(struct session *session, const struct handler_request *request,
+                                  int *id)
+{
+    struct handler_request whole = *request;
+    if (whole.event.line && !whole.event.name &&
+        !(whole.event.name = session_source_position(session).file))
+        return error_of_kind(ERROR_STATE, "there is no current source file; write FILE:LINE");
+    struct handler_origin origin = {focus_frame(session), focus_scope(session)};
+    struct handler *handler;
+    TRY(handler_create(session->handlers, &whole, &origin, &handler));
+    *id = handler->id;
+    return NULL;
+}
+
+int session_handler_after(const struct session *session, int id)
+{
+    const struct handler *handler = handler_after(session->handlers, id);
+    return handler ? handler->id : 0;
+}
+
+bool session_handler(const struct session *session, int id, struct handler_info *result)
+{
+    const struct handler *handler = handler_find(session->handlers, id);
+    if (!handler)
+        return false;
+    *result = (struct handler_info){id, &handler->request, handler->count, handler->line, false};
+    ARRAY_FOREACH(cause, &session_last_stop(session)->causes)
+        result->caused_stop |= cause->handler == id;
+    return true;
+}
+
+void session_delete_handler(struct session *session, int id)
+{
+    struct handler *handler = handler_find(session->handlers, id);
+    if (handler)
+        handler_delete(handler);
+}
+
+void session_enable_handler(struct session *session, int id, bool enabled)
+{
+    struct handler *handler = handler_find(session->handlers, id);
+    if (handler)
+        handler_enable(handler, enabled);
+}
+
+void session_set_handler_count(struct session *session, int id, uint64_t count, uint64_t limit)
+{
+    struct handler *handler = handler_find(session->handlers, id);
+    if (!handler)
+        return;
+    handler->count = count;
+    handler->request.limit = limit;
+}
+
+static bool is_at_line(const struct breakpoint *breakpoint, const char *file, int line)
+{
+    const struct place *place = breakpoint_place(breakpoint);
+    if (place->kind == PLACE_LINE && place->line == line &&
+        (symbols_path_matches(place->name, file) || symbols_path_matches(file, place->name)))
+        return true;
+    const struct breakpoint_location *location;
+    for (size_t index = 0; (location = breakpoint_location(breakpoint, index)); index++)
+        if (location->file && location->line == line && symbols_path_matches(location->file, file))
+            return true;
+    return false;
+}
+
+bool session_handler_is_at(struct session *session, int id, const char *file, int line)
+{
+    const struct handler *handler = handler_find(session->handlers, id);
+    if (!handler || !handler->breakpoint || handler->fires_elsewhere)
+        return false;
+    if (file)
+        return is_at_line(handler->breakpoint, file, line);
+    const struct frame *frame = focus_frame(session);
+    return frame &&
+           breakpoint_location_at(handler->breakpoint, thread_register(frame->thread, REGISTER_PC));
+}
+
+bool session_handler_is_pending(struct session *session, int id, struct missing_place *result)
+{
+    const struct handler *handler = handler_find(session->handlers, id);
+    const struct process *process = debugger_process(session->debugger);
+    /* `throw` waits for the C++ library, which the user has not named and cannot have misspelt. */
+    if (!handler || !process || !handler->breakpoint ||
+        breakpoint_address_count(handler->breakpoint) || strcmp(handler->kind->name, "throw") == 0)
+        return false;
+    const struct place *place = breakpoint_place(handler->breakpoint);
+    *result = (struct missing_place){MISSING_FILE, place->name};
+    if (place->kind == PLACE_LINE || place->kind == PLACE_FILE)
+        return true;
+    struct symbols *program = process->modules ? module_symbols(process->modules) : NULL;
+    if (program && process->kind == PROCESS_IMAGE && symbols_imports(program, place->name))
+        return false;
+    AUTO_FREE char *nearest = place->kind == PLACE_ENTRY
+                                  ? session_nearest_name(session, NAMES_FUNCTIONS, place->name)
+                                  : NULL;
+    result->kind = place->kind == PLACE_CLASS                     ? MISSING_CLASS
+                   : nearest && strcmp(nearest, place->name) == 0 ? MISSING_UNINLINED_COPY
+                                                                  : MISSING_FUNCTION;
+    return true;
+}
+
+struct error *session_parse_syscall(const char *text, long *number)
+{
+    return syscall_parse(text, number);
+}
+
+const char *session_syscall_name(long number)
+{
+    return syscall_name(number);
+}
+
+long session_syscall_limit(void)
+{
+    return syscall_name_count();
+}

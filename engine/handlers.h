@@ -1,0 +1,53 @@
+/* The user's handlers: breakpoints, watchpoints and the other events that stop the target or set
+ * off an action. A handler goes by its ID. */
+#ifndef ENGINE_HANDLERS_H
+#define ENGINE_HANDLERS_H
+
+#include "debugger/events/handler_request.h"
+#include "engine/session.h"
+
+struct handler_info {
+    int id;
+    const struct handler_request
+        *request;   /* lasts as long as the handler, and follows its changes */
+    uint64_t count; /* of events that passed the other modifiers, since it last fired */
+    int line;       /* for `at`: the line that had code when the handler was made */
+    bool caused_stop;
+};
+
+/* Expressions in `request` are read in the current scope. For `at` with a line, a NULL `name`
+ * stands for the current source file. */
+MUST_USE struct error *session_add_handler(struct session *session,
+                                           const struct handler_request *request, int *id);
+
+/* The handler with the lowest ID above `id`, or 0: a walk that survives deletions. */
+int session_handler_after(const struct session *session, int id);
+
+/* False if there is no such handler. The three calls after this one then do nothing. */
+bool session_handler(const struct session *session, int id, struct handler_info *result);
+void session_delete_handler(struct session *session, int id);
+void session_enable_handler(struct session *session, int id, bool enabled);
+void session_set_handler_count(struct session *session, int id, uint64_t count, uint64_t limit);
+
+/* Whether the handler is a breakpoint at that line, or with a NULL `file` at the current thread's
+ * pc. */
+bool session_handler_is_at(struct session *session, int id, const char *file, int line);
+
+enum missing_kind { MISSING_FUNCTION, MISSING_CLASS, MISSING_FILE, MISSING_UNINLINED_COPY };
+
+/* What a pending handler waits for. */
+struct missing_place {
+    enum missing_kind kind;
+    const char *name;
+};
+
+/* Whether the handler's place is in no loaded code, and the program does not import it either. */
+bool session_handler_is_pending(struct session *session, int id, struct missing_place *result);
+
+/* The number of a system call, from its name or digits; and the name of one, or NULL. No number
+ * from session_syscall_limit() on has a name. */
+MUST_USE struct error *session_parse_syscall(const char *text, long *number);
+const char *session_syscall_name(long number);
+long session_syscall_limit(void);
+
+#endif

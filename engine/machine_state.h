@@ -1,0 +1,49 @@
+/* The target as the processor sees it: memory, instructions and registers. Before a run, memory is
+ * that of the program's file. The caller frees each text that is not `const`. */
+#ifndef ENGINE_MACHINE_STATE_H
+#define ENGINE_MACHINE_STATE_H
+
+#include "common/symbols/disassemble.h"
+#include "engine/frames.h"
+
+/* Changes whenever the target has run, or its memory or registers have been written. */
+uint64_t session_generation(const struct session *session);
+
+/* "main+0x1c" for an address in a function or variable, else NULL. */
+char *session_address_name(struct session *session, uint64_t address);
+
+/* The name of the program or library that holds `address`, or NULL. */
+const char *session_module_at(struct session *session, uint64_t address);
+
+/* The address just past the function that holds `address`, or 0 if that is unknown. */
+uint64_t session_function_end(struct session *session, uint64_t address);
+
+/* False if nothing can be read at `address`. */
+bool session_disassemble(struct session *session, uint64_t address, struct instruction *result);
+
+/* `shape` is one of printf's letters d, u, o, x, c, f and s; or `a` for an address with its name.
+ */
+struct memory_format {
+    char shape;
+    unsigned size; /* in bytes, of the item or of a string's character */
+};
+
+/* Appends one item of memory as text, and returns the bytes that it takes; 0 if it is unreadable.
+ */
+size_t session_format_memory(struct session *session, uint64_t address, struct memory_format format,
+                             struct buffer *out);
+
+/* The same for an item whose bits are given. */
+void session_format_bits(struct session *session, __int128 bits, struct memory_format format,
+                         struct buffer *out);
+
+/* Whether `$name` is a register in expressions. */
+bool session_is_register(const char *name);
+
+/* Calls `visit` with the name and contents of each register, as the frame sees it. */
+MUST_USE struct error *
+session_each_register(struct session *session, struct frame_handle frame, bool with_vectors,
+                      void (*visit)(void *context, const char *name, const char *contents),
+                      void *context);
+
+#endif

@@ -1,0 +1,59 @@
+/* Starting and resuming the target. Each call that lets it run returns at once; the stop that
+ * follows arrives through session_poll(), as a SESSION_EVENT_STOPPED. */
+#ifndef ENGINE_RUNNING_H
+#define ENGINE_RUNNING_H
+
+#include "debugger/control/step.h"
+#include "debugger/process/launch.h"
+#include "engine/session.h"
+
+/* How the next run starts: arguments, redirections, environment and folder. */
+const struct launch *session_launch(const struct session *session);
+
+/* `arguments` ends with NULL. Everything is copied. */
+void session_set_arguments(struct session *session, char *const *arguments,
+                           const struct redirection *redirections, size_t redirection_count);
+
+/* A NULL value takes the variable out of the environment. */
+void session_set_environment(struct session *session, const char *name, const char *value);
+
+/* NULL stands for this program's own working folder. */
+MUST_USE struct error *session_set_directory(struct session *session, const char *folder);
+void session_set_randomization(struct session *session, bool randomizes);
+
+/* Whether the session leaves the parent for the child at a fork. It stays, by default. */
+void session_follow_child(struct session *session, bool follows);
+
+/* Starts the program, after ending the process that there is. */
+MUST_USE struct error *session_run(struct session *session);
+
+enum fork_choice { FORK_AS_SET, FORK_PARENT, FORK_CHILD };
+
+/* `signal` is delivered to the current thread unless it is 0. `follow` holds until the next stop.
+ */
+MUST_USE struct error *session_continue(struct session *session, int signal,
+                                        enum fork_choice follow);
+
+/* Steps the current thread. The session chooses `request.frame`: the current one for STEP_UP, and
+ * otherwise the one that the last stop made current. */
+MUST_USE struct error *session_step(struct session *session, struct step_request request);
+
+/* Makes a running target stop soon, with STOP_INTERRUPTED. */
+void session_interrupt(struct session *session);
+
+/* Moves the current thread to a line of its innermost function. `file` may be NULL for the
+ * function's own. */
+MUST_USE struct error *session_jump(struct session *session, const char *file, int line);
+
+/* For an action: the target stops when it is over, in place of running on, with `thread` current.
+ */
+void session_stop_after_action(struct session *session, int thread);
+
+/* For an action on a signal: the target does not get the signal. */
+MUST_USE struct error *session_cancel_signal(struct session *session);
+
+/* Whether `signal` stops the target; if not, it is passed on. */
+bool session_catches(const struct session *session, int signal);
+void session_set_catch(struct session *session, int signal, bool catches);
+
+#endif

@@ -1,0 +1,103 @@
+/* The inside of a session, for the files of engine/. */
+#ifndef ENGINE_SESSION_STATE_H
+#define ENGINE_SESSION_STATE_H
+
+#include "collector/live/heap_reports.h"
+#include "collector/live/live.h"
+#include "debugger/events/handler.h"
+#include "debugger/values/expression.h"
+#include "engine/focus.h"
+#include "engine/frames.h"
+
+/* Tells one stop of one thread from another. */
+struct thread_position {
+    const struct process *process;
+    pid_t tid;
+    uint64_t pc, stack_pointer;
+};
+
+struct thread_stack {
+    int thread;
+    struct stack *stack;
+};
+
+/* What the user is looking at; see focus.c. */
+struct focus {
+    struct thread_position position; /* for which the choices below were made */
+    unsigned number;                 /* see session_focus_number() */
+    bool has_index;                  /* a frame has been chosen */
+    size_t index;
+    bool has_scope;
+    struct scope scope;
+    const char *caller; /* see session_focused_caller() */
+    bool has_source;
+    struct source_position source;
+    size_t index_at_stop; /* of the frame that the last stop made current */
+
+    uint64_t generation; /* of the process, when `stacks` were made */
+    ARRAY(struct thread_stack) stacks;
+};
+
+/* The call that `stop slow` or `when slow` has just reported. */
+struct slow_call {
+    pid_t tid; /* 0 if there is none */
+    uint64_t start_ns, wall_ns;
+};
+
+struct session {
+    struct session_options options;
+    struct notifier notifier;
+    struct debugger *debugger;
+    struct handler_set *handlers;
+    struct live *live;
+    struct source_files *sources;
+    unsigned stop_number; /* counts stops and actions; handles from an earlier one are stale */
+    bool follows_child;   /* unless one resumption says otherwise */
+
+    struct focus focus;
+    struct variable_table *variables;
+    struct slow_call slow_call;
+    struct cost_meter *costs;
+    struct heap_census census; /* what session_heap_use() last saw, and in which experiment */
+    unsigned census_experiment;
+};
+
+/* focus.c */
+
+/* Forgets the user's choices and the stacks. */
+void focus_reset(struct focus *focus);
+
+/* Chooses the frame to look at after a stop or for an action, by what caused it. */
+void focus_on_causes(struct session *session, const struct stop_cause *causes, size_t count);
+
+/* The stack of a stopped thread, and the current frame, which is NULL without a stopped thread.
+ * They last until the generation of the process changes. */
+struct stack *focus_stack(struct session *session, struct thread *thread);
+const struct frame *focus_frame(struct session *session);
+MUST_USE struct error *focus_need_frame(struct session *session, const struct frame **frame);
+
+/* Where names are looked up: the chosen function or file, or else the current frame. */
+struct scope focus_scope(struct session *session);
+
+/* frames.c */
+
+MUST_USE struct error *frames_find(struct session *session, struct frame_handle handle,
+                                   const struct frame **result);
+struct frame_info frames_describe(const struct session *session, const struct frame *frame);
+
+/* thread_list.c */
+
+MUST_USE struct error *threads_find(struct session *session, int number, struct thread **result);
+
+/* variables.c */
+
+struct variable_table *variable_table_create(void);
+void variable_table_clear(struct variable_table *table);
+void variable_table_destroy(struct variable_table *table);
+
+/* costs.c */
+
+struct cost_meter *cost_meter_create(struct session *session);
+void cost_meter_destroy(struct cost_meter *meter);
+
+#endif

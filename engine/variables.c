@@ -1,0 +1,370 @@
+#include "engine/variables.h"
+
+#include "debugger/values/children.h"
+#include "debugger/values/declaration.h"
+#include "debugger/values/pattern.h"
+#include "debugger/values/variable.h"
+#include "engine/machine_state.h"
+#include "engine/session_state.h"
+
+/* Its value is the result of `expression`; or the child at `position` of `parent`; or else the
+ * variable at `position` in `frame`. */
+struct held_variable {
+    variable_handle handle;
+    struct variable_info info; /* owns its name */
+    struct expression *expression;
+    struct held_variable *parent;
+    struct frame_handle frame;
+    uint64_t position;
+
+    uint64_t generation; /* of the process, when the members below were found */
+    struct value value;
+    struct children_options listing;
+    bool has_children;
+    struct children children;
+};
+
+struct variable_table {
+    ARRAY(struct held_variable *) held; /* in the order of their handles */
+    variable_handle last_handle;
+    /* For the variables of frames. An expression has its own. */
+    struct type_pool types;
+    struct value_context values;
+};
+
+struct variable_table *variable_table_create(void)
+{
+    return memory_allocate(sizeof(struct variable_table));
+}
+
+static void release_from(struct variable_table *table, variable_handle first)
+{
+    while (table->held.count && (*ARRAY_LAST(&table->held))->handle >= first) {
+        struct held_variable *variable = table->held.items[--table->held.count];
+        expression_destroy(variable->expression);
+        free((char *)variable->info.name);
+        free(variable);
+    }
+    if (table->held.count)
+        return;
+    value_context_deinit(&table->values);
+    type_pool_deinit(&table->types);
+    table->values = (struct value_context){0};
+    table->types = (struct type_pool){0};
+}
+
+void variable_table_clear(struct variable_table *table)
+{
+    release_from(table, 0);
+}
+
+void variable_table_destroy(struct variable_table *table)
+{
+    release_from(table, 0);
+    ARRAY_DEINIT(&table->held);
+    free(table);
+}
+
+void session_release_variables(struct session *session, variable_handle first)
+{
+    if (first)
+        release_from(session->variables, first);
+}
+
+/* Takes the name and the expression. */
+static variable_handle hold(struct session *session, struct held_variable variable)
+{
+    variable.handle = ++session->variables->last_handle;
+    variable.generation = session_generation(session);
+    variable.info.kind = type_bare(variable.value.type)->kind;
+    ARRAY_PUSH(&session->variables->held, memory_copy(&variable, sizeof variable));
+    return variable.handle;
+}
+
+static struct error *list_frame(struct session *session, struct frame_handle handle,
+                                frame_variable_array *result)
+{
+    struct variable_table *table = session->variables;
+    const struct frame *frame;
+    TRY(frames_find(session, handle, &frame));
+    if (!frame->source.has_die)
+        return error_of_kind(ERROR_UNAVAILABLE, "%s has no debug information; compile with -g",
+                             frame_function_name(frame));
+    table->types.process = table->values.process = frame->thread->process;
+    table->values.types = &table->types;
+    variable_list(&table->values, frame, VARIABLE_PARAMETERS_AND_LOCALS, result);
+    return NULL;
+}
+
+static struct error *open_children(struct held_variable *variable)
+{
+    if (!variable->has_children)
+        TRY(children_open(&variable->children, &variable->value, &variable->listing));
+    variable->has_children = true;
+    return NULL;
+}
+
+static struct error *find_child(struct held_variable *parent, uint64_t position,
+                                struct child *child)
+{
+    TRY(open_children(parent));
+    if (position >= parent->children.count)
+        return error_of_kind(ERROR_NOT_FOUND, "%s has no such child", parent->info.name);
+    return children_at(&parent->children, position, child);
+}
+
+/* An assignment or a call may have changed a register that holds the value, or a pointer that leads
+ * to it. */
+static struct error *refresh(struct session *session, struct held_variable *variable)
+{
+    AUTO_ARRAY frame_variable_array listed = {0};
+    struct child child;
+    if (variable->generation == session_generation(session))
+        return NULL;
+    if (variable->parent) {
+        TRY(refresh(session, variable->parent));
+        TRY(find_child(variable->parent, variable->position, &child));
+        variable->value = child.value;
+    } else if (!variable->expression) {
+        TRY(list_frame(session, variable->frame, &listed));
+        if (variable->position >= listed.count ||
+            strcmp(listed.items[variable->position].name, variable->info.name) != 0)
+            return error_of_kind(ERROR_NOT_FOUND, "%s is no longer in scope", variable->info.name);
+        variable->value = listed.items[variable->position].value;
+    }
+    variable->has_children = false;
+    variable->generation = session_generation(session);
+    return NULL;
+}
+
+static int compare_handle(const void *handle, const void *entry)
+{
+    return COMPARE(*(const variable_handle *)handle,
+                   (*(struct held_variable *const *)entry)->handle);
+}
+
+static struct error *find(struct session *session, variable_handle handle,
+                          struct held_variable **result)
+{
+    const struct variable_table *table = session->variables;
+    struct held_variable **entry =
+        table->held.count
+            ? bsearch(&handle, table->held.items, table->held.count, sizeof *entry, compare_handle)
+            : NULL;
+    if (!entry)
+        return error_of_kind(ERROR_NOT_FOUND, "the variable is gone, as the program has run since");
+    return refresh(session, *result = *entry);
+}
+
+static struct error *compile(struct session *session, const char *text, struct expression **result)
+{
+    struct scope scope = focus_scope(session);
+    return expression_compile(&scope, text, result);
+}
+
+static void expression_cleanup(struct expression **expression)
+{
+    expression_destroy(*expression);
+}
+
+#define AUTO_EXPRESSION CLEANUP(expression_cleanup) struct expression *
+
+static struct error *evaluate(struct session *session, struct expression *expression,
+                              const char *text, struct value **value)
+{
+    const struct frame *frame = focus_frame(session);
+    /* A call starts a new generation, in which the session may drop the stack that it holds. */
+    struct stack *stack =
+        frame && expression_may_call(expression)
+            ? stack_create(frame->thread,
+                           debugger_unentered_inlines(session->debugger, frame->thread))
+            : NULL;
+    struct error *error =
+        expression_evaluate(expression, debugger_process(session->debugger),
+                            stack ? stack_frame(stack, frame->index) : frame, value);
+    stack_destroy(stack);
+    return error_prefix(error, "%s", text);
+}
+
+static struct error *check_type_is_known(struct expression *expression, const char *text)
+{
+    struct type *type;
+    TRY(expression_type(expression, NULL, &type));
+    if (type_bare(type)->kind == TYPE_UNKNOWN)
+        return error_of_kind(ERROR_UNAVAILABLE,
+                             "no debug information gives the type; cast it, as in `print (int)%s`",
+                             text);
+    return NULL;
+}
+
+/* A value that is optimized out is an answer, but one behind a bad pointer is a failure. */
+static struct error *check_readable(const struct value *value)
+{
+    uint8_t first;
+    bool is_stored = value->place == VALUE_IN_MEMORY &&
+                     type_bare(value->type)->kind != TYPE_FUNCTION && type_size(value->type) > 0;
+    return is_stored ? value_read(value, &first, 1) : NULL;
+}
+
+struct error *session_evaluate(struct session *session, const char *text,
+                               enum evaluation_purpose purpose, variable_handle *result)
+{
+    AUTO_EXPRESSION expression = NULL;
+    struct value *value;
+    TRY(compile(session, text, &expression));
+    if (purpose == EVALUATE_TO_SHOW)
+        TRY(check_type_is_known(expression, text));
+    TRY(evaluate(session, expression, text, &value));
+    if (purpose == EVALUATE_TO_SHOW)
+        TRY(error_prefix(check_readable(value), "%s", text));
+    *result = hold(session, (struct held_variable){.info.name = string_copy(text),
+                                                   .expression = TAKE(expression),
+                                                   .value = *value});
+    return NULL;
+}
+
+struct error *session_evaluate_integer(struct session *session, const char *text, uint64_t *result)
+{
+    AUTO_EXPRESSION expression = NULL;
+    struct value *value;
+    TRY(compile(session, text, &expression));
+    TRY(evaluate(session, expression, text, &value));
+    return error_prefix(value_as_integer(value, result), "%s", text);
+}
+
+struct error *session_evaluate_address(struct session *session, const char *text, uint64_t *result,
+                                       bool *is_function)
+{
+    AUTO_EXPRESSION expression = NULL;
+    struct value *value;
+    TRY(compile(session, text, &expression));
+    TRY(evaluate(session, expression, text, &value));
+    *is_function = type_bare(value->type)->kind == TYPE_FUNCTION;
+    bool is_number = type_is_scalar(value->type) && type_bare(value->type)->kind != TYPE_FLOAT;
+    return error_prefix(is_number ? value_as_integer(value, result) : value_address(value, result),
+                        "%s", text);
+}
+
+struct error *session_frame_variables(struct session *session, struct frame_handle frame,
+                                      variable_handle_array *result)
+{
+    AUTO_ARRAY frame_variable_array listed = {0};
+    TRY(list_frame(session, frame, &listed));
+    ARRAY_FOREACH(each, &listed)
+        ARRAY_PUSH(result, hold(session, (struct held_variable){
+                                             .info = {string_copy(each->name), each->is_parameter},
+                                             .frame = frame,
+                                             .position = each - listed.items,
+                                             .value = each->value}));
+    return NULL;
+}
+
+struct error *session_variable(struct session *session, variable_handle handle,
+                               struct variable_info *result)
+{
+    struct held_variable *variable = NULL;
+    TRY(find(session, handle, &variable));
+    *result = variable->info;
+    return NULL;
+}
+
+struct error *session_format_variable(struct session *session, variable_handle handle,
+                                      const struct format_options *options, char **result)
+{
+    struct held_variable *variable = NULL;
+    TRY(find(session, handle, &variable));
+    *result = format_value(&variable->value, options);
+    return NULL;
+}
+
+struct error *session_outline_variable(struct session *session, variable_handle handle,
+                                       const struct format_options *options,
+                                       struct variable_outline *result)
+{
+    struct held_variable *variable = NULL;
+    TRY(find(session, handle, &variable));
+    variable->listing = (struct children_options){options->dynamic_types, options->raw_classes,
+                                                  options->omits_bases, false};
+    variable->has_children = false;
+    /* What cannot be read has no children, and its summary says why. */
+    AUTO_ERROR struct error *unreadable = open_children(variable);
+    *result = (struct variable_outline){declaration_of(variable->value.type, ""),
+                                        format_summary(&variable->value, options),
+                                        unreadable ? 0 : variable->children.count,
+                                        !unreadable && variable->children.kind == CHILDREN_INDEXED};
+    return NULL;
+}
+
+void variable_outline_deinit(struct variable_outline *outline)
+{
+    free(TAKE(outline->type));
+    free(TAKE(outline->summary));
+}
+
+struct error *session_variable_child(struct session *session, variable_handle handle,
+                                     uint64_t position, variable_handle *result)
+{
+    struct held_variable *parent = NULL;
+    struct child child;
+    TRY(find(session, handle, &parent));
+    TRY(find_child(parent, position, &child));
+    *result = hold(session, (struct held_variable){.info.name = child_label(&child),
+                                                   .parent = parent,
+                                                   .position = position,
+                                                   .value = child.value,
+                                                   .listing = parent->listing});
+    return NULL;
+}
+
+struct error *session_inspect_expression(struct session *session, const char *text,
+                                         struct expression_facts *result)
+{
+    AUTO_EXPRESSION expression = NULL;
+    TRY(compile(session, text, &expression));
+    const struct binding *binding = expression_binding(expression);
+    bool is_object =
+        binding && binding->kind != BINDING_TYPE && binding->kind != BINDING_ENUMERATOR;
+    *result =
+        (struct expression_facts){.names_function = is_object && binding->kind == BINDING_FUNCTION,
+                                  .names_variable = is_object && binding->kind != BINDING_FUNCTION,
+                                  .uses_frame = expression_uses_frame(expression),
+                                  .is_assignment = expression_is_assignment(expression)};
+    return NULL;
+}
+
+struct error *session_check_syntax(const char *text)
+{
+    return expression_check_syntax(text);
+}
+
+struct error *session_check_pattern(const char *pattern)
+{
+    return pattern_check(pattern);
+}
+
+static struct type *innermost_type(struct type *type)
+{
+    while (type->kind == TYPE_POINTER || type->kind == TYPE_REFERENCE || type->kind == TYPE_ARRAY ||
+           type->kind == TYPE_QUALIFIED)
+        type = type->target;
+    return type;
+}
+
+struct error *session_declare(struct session *session, const char *text, bool wants_definition,
+                              char **result)
+{
+    AUTO_EXPRESSION expression = NULL;
+    struct type *type;
+    TRY(compile(session, text, &expression));
+    TRY(expression_type(expression, focus_frame(session), &type));
+    const struct binding *binding = expression_binding(expression);
+    if (wants_definition || expression_is_type(expression)) {
+        *result = declaration_in_full(wants_definition ? innermost_type(type) : type);
+    } else if (!binding || binding->kind == BINDING_ENUMERATOR) {
+        *result = declaration_of(type, "");
+    } else {
+        AUTO_FREE char *declaration = declaration_of(type, text);
+        *result = string_format("%s;", declaration);
+    }
+    return NULL;
+}
