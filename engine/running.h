@@ -3,8 +3,8 @@
 #ifndef ENGINE_RUNNING_H
 #define ENGINE_RUNNING_H
 
+#include "common/os/launch.h"
 #include "debugger/control/step.h"
-#include "debugger/process/launch.h"
 #include "engine/session.h"
 
 /* How the next run starts: arguments, redirections, environment and folder. */

@@ -105,7 +105,7 @@ static struct error *open_children(struct held_variable *variable)
 }
 
 static struct error *find_child(struct held_variable *parent, uint64_t position,
-                                struct child *child)
+                                struct value_child *child)
 {
     TRY(open_children(parent));
     if (position >= parent->children.count)
@@ -118,7 +118,7 @@ static struct error *find_child(struct held_variable *parent, uint64_t position,
 static struct error *refresh(struct session *session, struct held_variable *variable)
 {
     AUTO_ARRAY frame_variable_array listed = {0};
-    struct child child;
+    struct value_child child;
     if (variable->generation == session_generation(session))
         return NULL;
     if (variable->parent) {
@@ -305,7 +305,7 @@ struct error *session_variable_child(struct session *session, variable_handle ha
                                      uint64_t position, variable_handle *result)
 {
     struct held_variable *parent = NULL;
-    struct child child;
+    struct value_child child;
     TRY(find(session, handle, &parent));
     TRY(find_child(parent, position, &child));
     *result = hold(session, (struct held_variable){.info.name = child_label(&child),

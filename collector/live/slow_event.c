@@ -1,5 +1,5 @@
 /* The event `slow`: a call that took too long has just returned. It needs no experiment. */
-#include "collector/live/calls.h"
+#include "collector/live/call_follower.h"
 #include "collector/live/live.h"
 #include "debugger/values/format.h"
 

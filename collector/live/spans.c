@@ -1,6 +1,6 @@
 #include "collector/live/spans.h"
 
-#include "collector/live/calls.h"
+#include "collector/live/call_follower.h"
 #include "collector/recording/control_block.h"
 #include "common/clock.h"
 #include "common/format/stream.h"

@@ -300,13 +300,13 @@ static bool is_call_of_tool(const struct breakpoint *breakpoint, struct thread *
 void breakpoints_dispatch(struct debugger *debugger, struct thread *thread, uint64_t address)
 {
     size_t count = debugger->breakpoints.count; /* one that a callback adds is for later hits */
-    for (size_t index = 0; index < count && !thread->gone; index++) {
+    for (size_t index = 0; index < count && !thread_is_gone(thread); index++) {
         struct breakpoint *breakpoint = debugger->breakpoints.items[index];
         if (breakpoint && breakpoint->enabled && breakpoint_location_at(breakpoint, address) &&
             !is_call_of_tool(breakpoint, thread, address))
             breakpoint->callback(breakpoint->data, thread);
     }
-    const struct module *module = thread->replaced_call.cfa && !thread->gone
+    const struct module *module = thread->replaced_call.cfa && !thread_is_gone(thread)
                                       ? process_module_at(thread->process, address)
                                       : NULL;
     if (module && !module->is_hidden)

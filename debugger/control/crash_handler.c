@@ -2,7 +2,7 @@
  * a breakpoint or is in a call needs its registers put back, which only its tracer can do. */
 #include "debugger/control/debugger_state.h"
 #include "debugger/process/attach.h"
-#include "debugger/process/context.h"
+#include "debugger/process/call.h"
 #include "debugger/process/thread_control.h"
 
 #include <unistd.h>
@@ -31,10 +31,8 @@ static void let_go(void)
     sigprocmask(SIG_UNBLOCK, &deadline, NULL);
     alarm(PATIENCE_S);
     process_stop_threads(debugger->tracee.process);
-    for (const struct active_call *call = debugger->tracee.call; call; call = call->outer) {
-        thread_leave_kernel(call->thread);
-        context_restore(call->thread, call->context);
-    }
+    for (const struct active_call *call = debugger->tracee.call; call; call = call->outer)
+        thread_reinstate(call->thread, call->suspension);
     attach_release(debugger->tracee.process);
     alarm(0);
 }

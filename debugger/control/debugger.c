@@ -319,7 +319,7 @@ void debugger_follow_child(struct debugger *debugger, bool follows)
 void debugger_cancel_signal(struct debugger *debugger)
 {
     if (debugger->tracee.thread)
-        debugger->tracee.thread->signal.si_signo = 0;
+        debugger->tracee.thread->pending.signal.si_signo = 0;
 }
 
 void debugger_hold(struct debugger *debugger)

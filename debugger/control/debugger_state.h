@@ -15,7 +15,7 @@ struct subscription {
 struct active_call {
     struct active_call *outer;
     struct thread *thread;
-    struct context *context; /* of the thread before the call */
+    struct suspension *suspension; /* of the thread before the call */
     uint64_t return_address, stack_pointer;
     unsigned depth; /* 0 for the outermost */
     bool finished;

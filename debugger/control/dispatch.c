@@ -24,15 +24,15 @@ static bool finish_call(struct debugger *debugger, struct thread *thread, uint64
         thread_register(thread, REGISTER_SP) != call->stack_pointer)
         return false;
     call->finished = true;
-    thread->holds++;
+    thread->pending.holds++;
     return true;
 }
 
 /* The thread is about to execute the instruction at `pc`, where there may be breakpoints. */
 static void arrive(struct debugger *debugger, struct thread *thread, uint64_t pc)
 {
-    bool is_repeat = thread->arrived_at == pc || thread_returned_to_breakpoint(thread);
-    thread->arrived_at = pc;
+    bool is_repeat = thread->pending.arrived_at == pc || thread_returned_to_breakpoint(thread);
+    thread->pending.arrived_at = pc;
     if (pc == thread->timed_wait.pc)
         syscall_end_timed_wait(thread);
     const struct site *site = site_find(debugger->tracee.process, pc);
@@ -51,7 +51,7 @@ static void on_trap(struct debugger *debugger, struct thread *thread,
     if (event->watches)
         NOTIFY(debugger, watchpoint_hit, thread, event->watches)
     /* A system call that was interrupted is not over yet. */
-    if (!event->stepped || thread->gone || syscall_will_restart(thread))
+    if (!event->stepped || thread_is_gone(thread) || syscall_will_restart(thread))
         return;
     arrive(debugger, thread, thread_register(thread, REGISTER_PC));
     step_notice(debugger, thread, true);
@@ -77,16 +77,16 @@ static void on_signal_in_call(struct debugger *debugger, struct active_call *cal
     if (debugger->catches[number] && (debugger_signal_is_crash(number) || number == SIGTRAP)) {
         call->fatal_signal = number;
         call->finished = true;
-        call->thread->holds++;
+        call->thread->pending.holds++;
     } else {
-        call->thread->signal = *signal;
+        call->thread->pending.signal = *signal;
     }
 }
 
 static void on_own_signal(struct debugger *debugger, struct thread *thread, const siginfo_t *signal)
 {
     bool is_handled = false;
-    debugger->tracee.last_signal = thread->signal = *signal;
+    debugger->tracee.last_signal = thread->pending.signal = *signal;
     OBSERVER_FOREACH(each, debugger, signalled)
         is_handled |= each.observer->signalled(each.data, thread, signal);
     if (!is_handled && debugger->catches[signal->si_signo])
@@ -105,7 +105,7 @@ static void on_signal(struct debugger *debugger, struct thread *thread, const si
     struct active_call *call = call_in_thread(debugger, thread);
     if (claim) {
         if (claim == SIGNAL_DELIVER)
-            thread->signal = *signal;
+            thread->pending.signal = *signal;
     } else if (debugger->tracee.call && signal->si_signo == SIGINT && debugger->catches[SIGINT]) {
         debugger->interrupted = true;
     } else if (call) {
@@ -196,13 +196,13 @@ static void act_on(struct debugger *debugger, struct thread *thread, const struc
 
 void dispatch_event(struct debugger *debugger, struct thread *thread)
 {
-    struct wait_event event = thread->event;
+    struct wait_event event = thread->pending.event;
     struct thread *outer = debugger->tracee.event_thread;
-    thread->event.kind = WAIT_NONE;
+    thread->pending.event.kind = WAIT_NONE;
     debugger->tracee.event_thread = thread;
-    thread->holds++;
+    thread->pending.holds++;
     act_on(debugger, thread, &event);
-    if (thread->holds) /* an exec clears them */
-        thread->holds--;
+    if (thread->pending.holds) /* an exec clears them */
+        thread->pending.holds--;
     debugger->tracee.event_thread = outer;
 }

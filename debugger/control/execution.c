@@ -40,7 +40,7 @@ void execution_leave(struct debugger *debugger)
 static bool is_free(const struct debugger *debugger, const struct thread *thread,
                     const struct thread *only)
 {
-    if (thread->running || thread->holds || (only && thread != only))
+    if (thread_is_running(thread) || thread->pending.holds || (only && thread != only))
         return false;
     ARRAY_FOREACH(pending, &debugger->tracee.pending)
         if (pending->thread == thread)
@@ -53,7 +53,7 @@ static struct thread *find_event(const struct debugger *debugger, const struct t
     const struct process *process = debugger->tracee.process;
     for (size_t index = 0; index < process->thread_count; index++) {
         struct thread *thread = process->threads[index];
-        if (thread->event.kind != WAIT_NONE && is_free(debugger, thread, only))
+        if (thread->pending.event.kind != WAIT_NONE && is_free(debugger, thread, only))
             return thread;
     }
     return NULL;
@@ -71,7 +71,8 @@ static bool resume_threads(struct debugger *debugger, const struct thread *only)
         if (!is_free(debugger, thread, only))
             continue;
         thread_resume(thread, step_prepare(debugger, thread));
-        if (!thread->running) /* resuming it may have changed any thread, and their list */
+        if (!thread_is_running(
+                thread)) /* resuming it may have changed any thread, and their list */
             return false;
     }
     return true;
@@ -123,7 +124,7 @@ static int end_overdue_waits(struct debugger *debugger, int timeout_ms)
     const struct process *process = debugger->tracee.process;
     for (size_t index = 0; index < process->thread_count; index++) {
         struct thread *thread = process->threads[index];
-        if (!thread->timed_wait.pc || !thread->running || thread->halt == HALT_JOB ||
+        if (!thread->timed_wait.pc || !thread_is_running(thread) || thread->halt == HALT_JOB ||
             call_in_thread(debugger, thread))
             continue;
         uint64_t now_ns = clock_now_ns(), deadline_ns = thread->timed_wait.deadline_ns;
@@ -163,7 +164,7 @@ bool execution_stop_threads(struct debugger *debugger)
     bool any_ran = false;
     for (size_t index = 0;
          debugger_is_live(debugger) && index < debugger->tracee.process->thread_count; index++)
-        any_ran |= debugger->tracee.process->threads[index]->running;
+        any_ran |= thread_is_running(debugger->tracee.process->threads[index]);
     if (any_ran)
         process_stop_threads(debugger->tracee.process);
     return any_ran;
@@ -176,9 +177,9 @@ void execution_stop_and_drain(struct debugger *debugger)
     for (size_t index = 0;
          debugger_is_live(debugger) && index < debugger->tracee.process->thread_count;) {
         struct thread *thread = debugger->tracee.process->threads[index++];
-        enum wait_kind kind = thread->event.kind;
+        enum wait_kind kind = thread->pending.event.kind;
         if (kind == WAIT_BREAKPOINT)
-            thread->event.kind = WAIT_NONE;
+            thread->pending.event.kind = WAIT_NONE;
         if (kind == WAIT_THREAD || kind == WAIT_FORK || kind == WAIT_EXEC || kind == WAIT_EXITING) {
             dispatch_event(debugger, thread);
             execution_stop_threads(debugger);

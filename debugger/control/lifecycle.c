@@ -80,18 +80,17 @@ static struct error *start_process(struct debugger *debugger)
     launch_init_copy(&launch, &debugger->launch);
     OBSERVER_FOREACH(each, debugger, launching)
         TRY(each.observer->launching(each.data, &launch));
-    pid_t pid;
-    TRY(launch_start(&launch, debugger->program, debugger->loop, &debugger->job, &pid));
-    struct process *process = process_create(&debugger->host, PROCESS_LIVE, pid);
-    struct thread *thread = process_add_thread(process, pid);
-    debugger_replace_process(debugger, process);
-    thread->running = true;
-    while (thread->running)
-        wait_collect(process, true);
-    thread->event.kind = WAIT_NONE;
-    struct error *error = loader_start(process);
+    struct process *process = process_create(&debugger->host, PROCESS_LIVE, 0);
+    struct error *error =
+        attach_launch(process, &launch, debugger->program, debugger->loop, &debugger->job);
     if (error) {
-        kill(pid, SIGKILL);
+        process_destroy(process);
+        return error;
+    }
+    debugger_replace_process(debugger, process);
+    error = loader_start(process);
+    if (error) {
+        kill(process->pid, SIGKILL);
         process_reap(process);
         return_to_image(debugger);
     }
@@ -231,10 +230,10 @@ static void return_caught_signal(struct debugger *debugger)
     struct thread *thread =
         process_thread_by_number(debugger->tracee.process, debugger->tracee.signalled_thread);
     if (thread && number != SIGINT && number != SIGTRAP && number != SIGTSTP)
-        thread->signal = debugger->stop.signal;
+        thread->pending.signal = debugger->stop.signal;
     ARRAY_FOREACH(pending, &debugger->tracee.pending)
         if (pending->reason == STOP_SIGNAL)
-            pending->thread->signal = pending->signal;
+            pending->thread->pending.signal = pending->signal;
 }
 
 /* Returns false if the process ended first. */

@@ -14,9 +14,9 @@ static void watch_function(struct nonlocal_exits *exits, struct module *module, 
         return;
     struct nonlocal_exit function = {module->bias + symbol.address, is_longjmp};
     struct error *error = site_acquire(module->process, function.address);
-    const struct process_host *host = module->process->host;
     if (error)
-        host->warning(host->data, error_prefix(error, "a jump through %s will be missed", name));
+        process_warn(module->process,
+                     error_prefix(error, "a jump through %s will be missed", name));
     else
         ARRAY_PUSH(&exits->functions, function);
 }

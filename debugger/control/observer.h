@@ -2,8 +2,8 @@
 #ifndef DEBUGGER_CONTROL_OBSERVER_H
 #define DEBUGGER_CONTROL_OBSERVER_H
 
+#include "common/os/launch.h"
 #include "debugger/control/debugger.h"
-#include "debugger/process/launch.h"
 
 enum signal_claim {
     SIGNAL_UNCLAIMED, /* the target's own: `catch`, `ignore` and `stop sig` decide */

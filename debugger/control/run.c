@@ -10,9 +10,9 @@
 
 void debugger_queue_stop(struct debugger *debugger, const struct pending_stop *pending)
 {
-    if (pending->thread && !pending->thread->gone)
+    if (pending->thread && !thread_is_gone(pending->thread))
         thread_stop(pending->thread);
-    if (!pending->thread || pending->thread->gone)
+    if (!pending->thread || thread_is_gone(pending->thread))
         return;
     log_message(LOG_VERBOSE, 1, "t@%d has a cause \"%s\" for %s (handler %d)",
                 pending->thread->number, pending->cause.kind,
@@ -66,11 +66,11 @@ static void act(struct debugger *debugger, const struct pending_stop *pending)
                                    .unentered_inlines = pending->unentered_inlines};
     process_touch(debugger->tracee.process);
     debugger->state = RUN_ACTING;
-    pending->thread->holds++;
+    pending->thread->pending.holds++;
     NOTIFY(debugger, held)
     NOTIFY(debugger, acting, pending->thread, &pending->cause)
     NOTIFY(debugger, released)
-    pending->thread->holds--;
+    pending->thread->pending.holds--;
     debugger->state = RUN_RUNNING;
 }
 
@@ -82,7 +82,7 @@ static bool act_on_first_action(struct debugger *debugger)
             continue;
         struct pending_stop pending = take_pending(&debugger->tracee, index);
         execution_stop_threads(debugger);
-        if (!pending.thread->gone)
+        if (!thread_is_gone(pending.thread))
             act(debugger, &pending);
         stop_cause_deinit(&pending.cause);
         return true;
@@ -109,7 +109,7 @@ static void stop_for_pending(struct debugger *debugger)
         ARRAY_PUSH(&stop.causes, pending.cause);
     }
     if (stop.reason == STOP_SIGNAL) {
-        thread->signal.si_signo = 0;
+        thread->pending.signal.si_signo = 0;
         tracee->signalled_thread = thread->number;
     }
     tracee->thread = thread;
@@ -119,7 +119,7 @@ static void stop_for_pending(struct debugger *debugger)
 bool run_has_interrupt(const struct process *process)
 {
     for (size_t index = 0; index < process->thread_count; index++) {
-        const struct wait_event *event = &process->threads[index]->event;
+        const struct wait_event *event = &process->threads[index]->pending.event;
         if (event->kind == WAIT_SIGNAL && event->signal.si_signo == SIGINT)
             return true;
     }
@@ -220,9 +220,9 @@ static void choose_signal(struct debugger *debugger, int signal)
     if (signalled &&
         (signal ? signal == debugger->stop.signal.si_signo && signalled == tracee->thread
                 : must_deliver_caught_signal(debugger)))
-        tracee->last_signal = signalled->signal = debugger->stop.signal;
+        tracee->last_signal = signalled->pending.signal = debugger->stop.signal;
     else if (signal && tracee->thread)
-        tracee->last_signal = tracee->thread->signal =
+        tracee->last_signal = tracee->thread->pending.signal =
             (siginfo_t){.si_signo = signal, .si_code = SI_USER};
 }
 

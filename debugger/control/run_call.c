@@ -4,11 +4,10 @@
 
 #include "common/clock.h"
 #include "common/log.h"
+#include "common/os/signal_names.h"
 #include "common/units.h"
 #include "debugger/control/debugger_state.h"
 #include "debugger/process/context.h"
-#include "debugger/process/signals.h"
-#include "debugger/process/syscall.h"
 #include "debugger/process/thread_control.h"
 
 #include <elf.h>
@@ -19,74 +18,12 @@
 
 enum { POLL_MS = 10, MOST_NESTED_CALLS = 64 };
 
-/* What the debugger knows of a stopped thread, beyond its registers. */
-struct suspended {
-    struct context context;
-    struct wait_event event;
-    siginfo_t signal;
-    uint64_t arrived_at;
-    unsigned holds, remainder_losses;
-    long restarted_call;
-    bool is_job_stopped, guards_remainder;
-};
-
 struct active_call *call_in_thread(const struct debugger *debugger, const struct thread *thread)
 {
     struct active_call *call = debugger->tracee.call;
     while (call && call->thread != thread)
         call = call->outer;
     return call;
-}
-
-static struct error *suspend(struct thread *thread, struct suspended *saved)
-{
-    *saved = (struct suspended){.event = thread->event,
-                                .signal = thread->signal,
-                                .arrived_at = thread->arrived_at,
-                                .holds = thread->holds,
-                                .remainder_losses = thread->remainder_losses,
-                                .guards_remainder = thread->guards_remainder,
-                                .restarted_call = thread->restarted_call,
-                                .is_job_stopped = thread->halt == HALT_JOB};
-    thread_leave_kernel(thread);
-    if (thread->gone || thread->halt == HALT_EXIT || thread->halt == HALT_IN_VFORK)
-        return error_format("cannot call a function in t@%d, which is %s", thread->number,
-                            thread->halt == HALT_IN_VFORK ? "in vfork" : "exiting");
-    TRY(context_save(thread, &saved->context));
-    thread->event.kind = WAIT_NONE;
-    thread->signal.si_signo = 0;
-    thread->arrived_at = 0;
-    thread->holds = 0;
-    thread->ignores_job_stop = true;
-    thread->guards_remainder |= syscall_has_remainder(thread);
-    return NULL;
-}
-
-static void reinstate(struct thread *thread, struct suspended *saved)
-{
-    thread_stop(thread);
-    if (thread->event.kind == WAIT_FORK)
-        process_release_child(thread, &thread->event);
-    thread_leave_kernel(thread);
-    context_restore(thread, &saved->context);
-    thread->holds = saved->holds;
-    thread->ignores_job_stop = false;
-    thread->guards_remainder = saved->guards_remainder;
-    if (thread->gone || thread->halt == HALT_EXIT)
-        return;
-    thread->restarted_call = saved->restarted_call;
-    if (thread->remainder_losses != saved->remainder_losses)
-        syscall_drop_remainder(thread);
-    /* A signal that came as the call was abandoned is still due. */
-    if (thread->event.kind != WAIT_SIGNAL)
-        thread->event = saved->event;
-    if (saved->signal.si_signo)
-        thread->signal = saved->signal;
-    thread->arrived_at = saved->arrived_at;
-    thread->kernel_has_signal = false;
-    if (saved->is_job_stopped)
-        thread->halt = HALT_JOB;
-    process_touch(thread->process);
 }
 
 static struct error *await_return(struct debugger *debugger, struct active_call *active,
@@ -96,7 +33,7 @@ static struct error *await_return(struct debugger *debugger, struct active_call 
     unsigned exec_count = debugger->tracee.exec_count;
     while (!active->finished) {
         uint64_t elapsed_ns = clock_now_ns() - start_ns;
-        if (!debugger_is_live(debugger) || active->thread->gone)
+        if (!debugger_is_live(debugger) || thread_is_gone(active->thread))
             return error_format(
                 "the %s ended during the call",
                 debugger->tracee.phase == TRACEE_EXITING || !debugger_is_live(debugger) ? "program"
@@ -160,22 +97,22 @@ static struct error *call_and_restore(struct debugger *debugger, struct thread *
                                      debugger->tracee.call ? debugger->tracee.call->depth + 1 : 0,
                                  .return_address = process_auxiliary_value(process, AT_ENTRY)};
     TRY(site_acquire(process, active.return_address));
-    struct suspended saved;
-    struct error *error = suspend(thread, &saved);
+    struct suspension saved;
+    struct error *error = thread_suspend(thread, &saved);
     if (error) {
         site_release(process, active.return_address);
         return error;
     }
     unsigned exec_count = debugger->tracee.exec_count;
-    active.context = &saved.context;
+    active.suspension = &saved;
     debugger->tracee.call = &active;
     error = perform(debugger, &active, call);
     debugger->tracee.call = active.outer;
     if (debugger->tracee.exec_count != exec_count) {
-        free(saved.context.extended);
+        suspension_discard(&saved);
         return error;
     }
-    reinstate(thread, &saved);
+    thread_reinstate(thread, &saved);
     site_release(process, active.return_address);
     return error;
 }
@@ -191,7 +128,7 @@ struct error *debugger_call(void *data, struct thread *thread, struct call *call
     thread_stop(thread);
     bool all_were_stopped = true;
     for (size_t index = 0; index < debugger->tracee.process->thread_count; index++)
-        all_were_stopped &= !debugger->tracee.process->threads[index]->running;
+        all_were_stopped &= !thread_is_running(debugger->tracee.process->threads[index]);
 
     bool was_idle = debugger->state == RUN_IDLE;
     if (was_idle)

@@ -353,7 +353,7 @@ bool step_prepare(struct debugger *debugger, struct thread *thread)
     bool in_kernel = thread_is_in_kernel(thread) || syscall_will_restart(thread);
     step->has_moved = true;
     step->last_instruction = INSTRUCTION_OTHER;
-    if (thread->signal.si_signo) {
+    if (thread->pending.signal.si_signo) {
         step_run_to(step,
                     (struct step_goal){pc, stack_pointer, .awaits_signal_handler = !in_kernel});
         return false;

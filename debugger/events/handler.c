@@ -268,7 +268,7 @@ bool handler_covers(const struct handler *handler, struct thread *thread)
         (request->tid && request->tid != thread->tid))
         return false;
     thread_stop(thread);
-    return !thread->gone && (!request->within || is_within(thread, request->within));
+    return !thread_is_gone(thread) && (!request->within || is_within(thread, request->within));
 }
 
 bool handler_accepts(struct handler *handler, struct thread *thread, unsigned unentered_inlines)

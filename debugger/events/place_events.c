@@ -206,7 +206,7 @@ static void await_active_calls(struct handler *handler, const char *name)
             const struct frame *frame = stack_frame(stack, count);
             bool will_enter = breakpoint_location_at(handler->breakpoint, frame->pc) &&
                               frame->registers.is_innermost &&
-                              frame->thread->arrived_at != frame->pc;
+                              frame->thread->pending.arrived_at != frame->pc;
             if (frame->kind == FRAME_CALL && frame->symbols && !will_enter &&
                 symbols_name_matches(frame->source.function->name, name))
                 warn_of_return(handler, await_frame(handler, frame, false));

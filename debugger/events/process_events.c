@@ -60,7 +60,8 @@ static void on_thread_created(void *data, struct thread *thread)
 
 static void on_thread_exiting(void *handler, struct thread *thread)
 {
-    if (!thread->gone && thread->event.voluntary && wants_number(handler, thread->number))
+    if (!thread_is_gone(thread) && thread->pending.event.voluntary &&
+        wants_number(handler, thread->number))
         TRIGGER(handler, thread, CAUSE_NUMBER("thread", thread->number),
                 CAUSE_NUMBER("tid", thread->tid));
 }

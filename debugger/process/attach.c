@@ -79,23 +79,6 @@ struct error *attach_launch(struct process *process, const struct launch *launch
     return NULL;
 }
 
-/* OLD: use attach_launch() */
-#include "debugger/process/launch.h"
-static void launch_ignore(UNUSED void *data, struct error *error)
-{
-    error_destroy(error);
-}
-struct error *launch_start(const struct launch *launch, const char *program,
-                           const struct loop *loop, struct job *job, pid_t *result)
-{
-    struct child child;
-    TRY(launch_fork(launch, program, loop, &child));
-    *result = child.pid;
-    log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "launched %s as process %d", program, child.pid);
-    struct process_host host = {.warning = launch_ignore};
-    return start_traced(&(struct process){.host = &host}, &child, job);
-}
-
 static long status_number(pid_t tid, const char *field)
 {
     AUTO_FREE char *text = procfs_status_field(tid, field);

@@ -201,7 +201,6 @@ void syscall_undo_interruption(struct thread *thread)
     if (syscall_has_remainder(thread) && syscall_number(thread) != SYS_restart_syscall) {
         thread->pending.restart.syscall = syscall_number(thread) + 1;
         thread->pending.restart.may_be_lost = true;
-        thread->remainder_losses += true; /* OLD */
     }
 }
 

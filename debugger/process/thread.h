@@ -19,8 +19,8 @@ struct process;
 enum thread_state {
     THREAD_STOPPED,
     THREAD_RUNNING,
-    THREAD_STEPPING = 0x10001, /* running for one instruction */
-    THREAD_GONE = 0x100, /* no longer in `process->threads`, and freed at a later resumption */
+    THREAD_STEPPING, /* running for one instruction */
+    THREAD_GONE,     /* no longer in `process->threads`, and freed at a later resumption */
 };
 
 /* Where in the kernel a stopped thread waits. */
@@ -56,30 +56,13 @@ struct thread {
     struct process *process;
     pid_t tid;
     int number; /* N of t@N: counts from 1 and is not reused within a process */
-    union {     /* OLD */
-        enum thread_state state;
-        struct {
-            bool running, gone;
-        }; /* OLD: use thread_is_running(), thread_is_gone() */
-    };     /* OLD */
+    enum thread_state state;
 
     /* The other members serve the control of execution. */
     enum thread_halt halt;
-    union { /* OLD */
-        struct thread_pending pending;
-        struct {
-            struct wait_event event;
-            siginfo_t signal;
-            uint64_t arrived_at;
-            unsigned holds;
-            bool ignores_job_stop;
-            long restarted_call;
-            bool guards_remainder;
-        };                     /* OLD: use pending */
-    };                         /* OLD */
-    unsigned remainder_losses; /* OLD */
-    bool kernel_has_signal;    /* the kernel holds the same details as `pending.event.signal` */
-    bool exit_announced;       /* observers know that the thread is ending */
+    struct thread_pending pending;
+    bool kernel_has_signal; /* the kernel holds the same details as `pending.event.signal` */
+    bool exit_announced;    /* observers know that the thread is ending */
     /* A signal that the debugger sent with tgkill. It is delivered with these details, and is not
      * reported. There is none if si_signo is 0. */
     siginfo_t sent_signal;

@@ -25,7 +25,6 @@ int thread_hand_over_signal(struct thread *thread)
     }
     thread->pending.signal.si_signo = 0;
     thread->pending.restart.may_be_lost = true;
-    thread->remainder_losses += true; /* OLD */
     return number;
 }
 

@@ -91,7 +91,6 @@ static void decode_syscall(struct thread *thread)
     if (about.op == PTRACE_SYSCALL_INFO_ENTRY) {
         thread->halt = HALT_ENTERING;
         thread->pending.restart.may_be_lost |= syscall_is_sleep(thread);
-        thread->remainder_losses += syscall_is_sleep(thread); /* OLD */
         if (thread->restarting_stack_pointer != about.stack_pointer)
             thread->pending.event.kind = WAIT_SYSCALL_ENTRY;
         thread->restarting_stack_pointer = 0;

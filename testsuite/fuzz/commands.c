@@ -1,6 +1,6 @@
 /* A command file of the debugger, with every command and the example's program loaded. */
-#include "commands/shell/shell_state.h"
 #include "commands/dbx/dbx.h"
+#include "commands/shell/shell_state.h"
 #include "testsuite/fuzz/fuzz.h"
 
 /* Quoting must give text that splits into the same words again. */

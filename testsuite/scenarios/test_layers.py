@@ -31,7 +31,8 @@ SHARED_NAMES = {"arch", "clock", "counters", "deadlocks", "energy", "heap", "ker
 
 MACHINE_WORDS = re.compile(
     r"x86|X86|amd64|Zydis|\b(?:REGISTER|UNWIND|REG)_(?:R[A-D]X|R[SD]I|R[BSI]P|R\d+|EFLAGS)\b"
-    r"|[FG]S_BASE|ORIG_RAX|PTRACE_(?:[GS]ET(?:FP)?REGS|PEEKUSER|POKEUSER)\b|user_(?:fp)?regs_struct"
+    r"|[FG]S_BASE|ORIG_RAX|PTRACE_(?:[GS]ET(?:FP)?REGS|PEEKUSER|POKEUSER)\b"
+    r"|user_(?:fp)?regs_struct"
     r"|\bSYS_(?:open|stat|lstat|poll|select|fork|vfork|pause|epoll_wait|access|readlink|pipe)\b"
     r"|__builtin_ia32|\basm\b(?!/)(?: volatile)?\((?!\"\")|__asm__(?: volatile)?\((?!\"\"|[A-Za-z#])")
 
@@ -49,7 +50,8 @@ def includes(text):
 
 def code_of(text):
     """The text without its comments."""
-    return re.sub(r'("(?:\\.|[^"\\\n])*")|/\*.*?\*/', lambda match: match[1] or "", text, flags=re.S)
+    return re.sub(r'("(?:\\.|[^"\\\n])*")|/\*.*?\*/', lambda match: match[1] or "", text,
+                  flags=re.S)
 
 
 def is_machines(path):
@@ -69,7 +71,7 @@ def symbols(folder, option):
 
 
 def test_the_prompt_calls_the_debugger_and_the_collector_only_through_the_engine():
-    """The engine's headers bring in those of lower layers for their types, so includes cannot tell."""
+    """The engine's headers include lower ones for their types, so includes cannot tell this."""
     need("nm")
     called = symbols("commands/dbx", "--undefined-only")
     assert called & symbols("engine", "--defined-only")
@@ -129,7 +131,7 @@ def test_no_two_files_share_a_name():
 def test_no_two_structures_share_a_name():
     files = defaultdict(list)
     for path, text in sources(*LAYERS).items():
-        for name in re.findall(r"^(?:static )?(?:const )?(?:struct|enum|union) (\w+) \{", text, re.M):
+        for name in re.findall(r"^(?:static |const )*(?:struct|enum|union) (\w+) \{", text, re.M):
             files[name].append(str(path))
     assert files and not {name: where for name, where in files.items() if len(where) > 1}
 

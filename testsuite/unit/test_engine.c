@@ -156,7 +156,8 @@ static void check_variables_in_area(struct frame_handle frame)
 START_TEST(runs_a_program_from_launch_to_exit)
 {
     load();
-    int id = add_handler((struct handler_request){.event = {"in", .name = "area"}, .is_temporary = true});
+    int id = add_handler(
+        (struct handler_request){.event = {"in", .name = "area"}, .is_temporary = true});
     const struct stop *stop = await(session_run(session));
     ck_assert_int_eq(session_pid(session), seen.pid);
     ck_assert_int_eq(stop->reason, STOP_HANDLER);
@@ -259,7 +260,8 @@ END_TEST
 START_TEST(runs_actions_and_goes_on)
 {
     load();
-    add_handler((struct handler_request){HANDLER_WHEN, .event = {"in", .name = "area"}, .condition = "scale < 5"});
+    add_handler((struct handler_request){HANDLER_WHEN, .event = {"in", .name = "area"},
+                                         .condition = "scale < 5"});
     ck_assert_int_eq(await(session_run(session))->reason, STOP_EXITED);
     ck_assert_int_eq(seen.actions, 1);
     ck_assert_int_eq(seen.scale_in_action, 1);
@@ -279,7 +281,8 @@ START_TEST(refuses_bad_requests_by_kind)
     assert_kind(session_add_handler(session, &(struct handler_request){.event.kind = "at"}, &id),
                 ERROR_USAGE);
     assert_kind(
-        session_add_handler(session, &(struct handler_request){.event = {"at", .name = "a.c", .line = 500}}, &id),
+        session_add_handler(
+            session, &(struct handler_request){.event = {"at", .name = "a.c", .line = 500}}, &id),
         ERROR_NOT_FOUND);
     assert_kind(session_step(session, (struct step_request){STEP_OVER, .count = 1}), ERROR_STATE);
     assert_kind(session_evaluate(session, "nothing", EVALUATE_TO_SHOW, &variable), ERROR_NOT_FOUND);

@@ -1,4 +1,4 @@
-#include "collector/live/calls.h"
+#include "collector/live/call_follower.h"
 
 #include "common/clock.h"
 #include "common/memory.h"

@@ -1,7 +1,7 @@
 /* Follows the calls of one function, in every thread, with breakpoints: from each entry to its
  * return, or to the entry of another function. */
-#ifndef COLLECTOR_LIVE_CALLS_H
-#define COLLECTOR_LIVE_CALLS_H
+#ifndef COLLECTOR_LIVE_CALL_FOLLOWER_H
+#define COLLECTOR_LIVE_CALL_FOLLOWER_H
 
 #include "collector/live/stopwatch.h"
 #include "debugger/values/frame.h"

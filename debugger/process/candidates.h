@@ -1,2 +1,0 @@
-/* OLD: use common/os/candidates.h */
-#include "common/os/candidates.h"
