@@ -226,38 +226,41 @@ target_sources = \
 
 debugger_sources = \
 	debugger/arch/arch.h \
-	debugger/control/call.c \
+	debugger/control/breakpoint.c \
+	debugger/control/breakpoint.h \
+	debugger/control/crash_handler.c \
 	debugger/control/debugger.c \
 	debugger/control/debugger.h \
 	debugger/control/debugger_state.h \
 	debugger/control/dispatch.c \
 	debugger/control/execution.c \
 	debugger/control/lifecycle.c \
+	debugger/control/line_exits.c \
+	debugger/control/line_exits.h \
+	debugger/control/nonlocal_exit.c \
+	debugger/control/nonlocal_exit.h \
 	debugger/control/observer.h \
-	debugger/control/rescue.c \
-	debugger/events/breakpoint.c \
-	debugger/events/breakpoint.h \
+	debugger/control/return_watch.c \
+	debugger/control/return_watch.h \
+	debugger/control/run.c \
+	debugger/control/run_call.c \
+	debugger/control/step.c \
+	debugger/control/step.h \
+	debugger/control/step_decide.c \
+	debugger/control/step_position.c \
+	debugger/control/step_position.h \
+	debugger/control/step_state.h \
+	debugger/control/stop.c \
+	debugger/control/stop.h \
 	debugger/events/condition.c \
 	debugger/events/condition.h \
-	debugger/events/escape.c \
-	debugger/events/escape.h \
-	debugger/events/fence.c \
-	debugger/events/fence.h \
 	debugger/events/handler.c \
 	debugger/events/handler.h \
-	debugger/events/handler_parse.c \
-	debugger/events/hooks.h \
+	debugger/events/handler_request.h \
 	debugger/events/line_events.c \
 	debugger/events/place_events.c \
-	debugger/events/position.c \
-	debugger/events/position.h \
 	debugger/events/process_events.c \
-	debugger/events/return_watch.c \
 	debugger/events/return_watch.h \
-	debugger/events/step.c \
-	debugger/events/step.h \
-	debugger/events/step_decide.c \
-	debugger/events/step_state.h \
 	debugger/events/syscall_events.c \
 	debugger/events/watch_events.c \
 	debugger/languages/c.c \
@@ -276,7 +279,6 @@ debugger_sources = \
 	debugger/process/attach.h \
 	debugger/process/call.c \
 	debugger/process/call.h \
-	debugger/process/candidates.h \
 	debugger/process/context.h \
 	debugger/process/core.c \
 	debugger/process/core.h \
@@ -371,8 +373,8 @@ collector_sources = \
 	collector/inject/remote.h \
 	collector/inject/safe_point.c \
 	collector/inject/safe_point.h \
-	collector/live/calls.c \
-	collector/live/calls.h \
+	collector/live/call_follower.c \
+	collector/live/call_follower.h \
 	collector/live/extension.c \
 	collector/live/extension.h \
 	collector/live/heap_events.c \
@@ -387,6 +389,7 @@ collector_sources = \
 	collector/live/live.h \
 	collector/live/lock_event.c \
 	collector/live/slow_event.c \
+	collector/live/span_request.h \
 	collector/live/spans.c \
 	collector/live/spans.h \
 	collector/live/stopwatch.c \
@@ -647,6 +650,33 @@ analyzer_sources = \
 	analyzer/reports/view.c \
 	analyzer/reports/view.h
 
+engine_sources = \
+	engine/collection.c \
+	engine/collection.h \
+	engine/costs.c \
+	engine/costs.h \
+	engine/focus.c \
+	engine/focus.h \
+	engine/frames.c \
+	engine/frames.h \
+	engine/handlers.c \
+	engine/handlers.h \
+	engine/heap_questions.c \
+	engine/heap_questions.h \
+	engine/machine_state.c \
+	engine/machine_state.h \
+	engine/program_names.c \
+	engine/program_names.h \
+	engine/running.c \
+	engine/running.h \
+	engine/session.c \
+	engine/session.h \
+	engine/session_state.h \
+	engine/thread_list.c \
+	engine/thread_list.h \
+	engine/variables.c \
+	engine/variables.h
+
 shell_sources = \
 	commands/shell/builtins.c \
 	commands/shell/command.h \
@@ -678,43 +708,45 @@ dbx_sources = \
 	commands/dbx/analyze_cost.c \
 	commands/dbx/analyze_cost.h \
 	commands/dbx/analyze_heap.c \
-	commands/dbx/analyze_live.c \
-	commands/dbx/analyze_span.c \
+	commands/dbx/cause_words.c \
+	commands/dbx/cause_words.h \
 	commands/dbx/collector.c \
 	commands/dbx/collector.h \
 	commands/dbx/collector_actions.c \
 	commands/dbx/collector_counters.c \
+	commands/dbx/collector_span.c \
+	commands/dbx/completers.c \
+	commands/dbx/completers.h \
+	commands/dbx/dbx.c \
+	commands/dbx/dbx.h \
 	commands/dbx/display.c \
-	commands/dbx/environment.c \
+	commands/dbx/event_syntax.c \
+	commands/dbx/event_syntax.h \
 	commands/dbx/examine.c \
 	commands/dbx/expression_list.c \
 	commands/dbx/expression_list.h \
 	commands/dbx/gdb_words.c \
-	commands/dbx/handlers.c \
+	commands/dbx/handler_commands.c \
+	commands/dbx/handler_syntax.c \
+	commands/dbx/handler_syntax.h \
+	commands/dbx/launch_commands.c \
+	commands/dbx/launch_commands.h \
 	commands/dbx/list.c \
-	commands/dbx/print.c \
-	commands/dbx/print.h \
-	commands/dbx/processes.c \
-	commands/dbx/resume.c \
-	commands/dbx/run.c \
-	commands/dbx/run.h \
-	commands/dbx/session.c \
-	commands/dbx/session.h \
+	commands/dbx/process_commands.c \
+	commands/dbx/resume_commands.c \
+	commands/dbx/shell_commands.c \
 	commands/dbx/show.c \
 	commands/dbx/show.h \
-	commands/dbx/stack.c \
 	commands/dbx/startup.c \
 	commands/dbx/startup.h \
 	commands/dbx/stops.c \
 	commands/dbx/stops.h \
-	commands/dbx/targets.c \
-	commands/dbx/targets.h \
-	commands/dbx/threads.c \
-	commands/dbx/threads.h \
-	commands/dbx/visit.c \
-	commands/dbx/visit.h \
-	commands/dbx/visit_complete.c \
-	commands/dbx/whatis.c
+	commands/dbx/thread_commands.c \
+	commands/dbx/thread_commands.h \
+	commands/dbx/value_commands.c \
+	commands/dbx/value_commands.h \
+	commands/dbx/whatis.c \
+	commands/dbx/where.c
 
 print_sources = \
 	commands/print/csv_printer.c \
@@ -746,6 +778,7 @@ unit_sources = \
 	testsuite/unit/test_children.c \
 	testsuite/unit/test_common.c \
 	testsuite/unit/test_compaction.c \
+	testsuite/unit/test_engine.c \
 	testsuite/unit/test_format.c \
 	testsuite/unit/test_kernel.c \
 	testsuite/unit/test_leak_search.c \

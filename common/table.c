@@ -26,7 +26,8 @@ bool table_remove(struct table *table, uint64_t key, uint64_t *value)
     if (value)
         *value = entries[hole].value;
 
-    /* Pulls back each later entry that the hole would cut off from its home. */
+    /* Moves up each later entry that a search from its first slot could no longer reach across the
+     * gap. */
     for (size_t next = (hole + 1) & mask; entries[next].key != TABLE_NO_KEY;
          next = (next + 1) & mask) {
         size_t distance = (next - hash_number(entries[next].key)) & mask;

@@ -25,7 +25,7 @@ struct leak_search {
 
 /* Where the words being looked at come from. */
 struct source {
-    enum leak_verdict verdict; /* the best that they can give to a block */
+    enum leak_verdict verdict; /* the best verdict that a pointer among them can give a block */
     size_t leader;             /* for LEAK_INDIRECT: the lost block at the head of the chain */
     bool is_allocators;
 };
@@ -192,7 +192,8 @@ void leak_search_add_range(struct leak_search *search, uint64_t start, uint64_t 
 void leak_search_finish(struct leak_search *search)
 {
     scan_reached_blocks(search, NO_BLOCK);
-    /* Each lost block claims what it leads to, earlier leaders included, so a cycle has one. */
+    /* Marks all that each lost block leads to as indirectly lost, blocks already handled included,
+     * so that a cycle keeps one definitely lost member. */
     for (size_t i = 0; i < search->blocks->count; i++) {
         if (search->blocks->items[i].verdict == LEAK_LOST) {
             ARRAY_PUSH(&search->unscanned, i);

@@ -125,7 +125,7 @@ static struct error *run_start(struct shell *shell, const struct invocation *cal
     return run_formatted(shell, "stop in main -temp; run %s", call->text);
 }
 
-/* Its two handlers go at the next stop, whatever the cause. */
+/* Makes two handlers, for the place and for the return, and deletes both at the next stop. */
 static struct error *run_until(struct shell *shell, const struct invocation *call)
 {
     struct dbx *dbx = dbx_of(shell);

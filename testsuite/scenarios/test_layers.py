@@ -26,15 +26,16 @@ MAY_USE = {
 LAYERS = sorted({folder.split("/")[0] for folder in MAY_USE})
 
 # Each layer has a file for a kind of data, and each machine a file for a neutral header.
-SHARED_NAMES = {"arch", "clock", "counters", "deadlocks", "energy", "heap", "kernel", "locks", "mpi",
-                "offcpu", "races", "spans", "tracepoints"}
+SHARED_NAMES = {"arch", "clock", "counters", "deadlocks", "energy", "heap", "kernel", "locks",
+                "mpi", "offcpu", "races", "spans", "tracepoints"}
 
 MACHINE_WORDS = re.compile(
     r"x86|X86|amd64|Zydis|\b(?:REGISTER|UNWIND|REG)_(?:R[A-D]X|R[SD]I|R[BSI]P|R\d+|EFLAGS)\b"
     r"|[FG]S_BASE|ORIG_RAX|PTRACE_(?:[GS]ET(?:FP)?REGS|PEEKUSER|POKEUSER)\b"
     r"|user_(?:fp)?regs_struct"
     r"|\bSYS_(?:open|stat|lstat|poll|select|fork|vfork|pause|epoll_wait|access|readlink|pipe)\b"
-    r"|__builtin_ia32|\basm\b(?!/)(?: volatile)?\((?!\"\")|__asm__(?: volatile)?\((?!\"\"|[A-Za-z#])")
+    r"|__builtin_ia32|\basm\b(?!/)(?: volatile)?\((?!\"\")"
+    r"|__asm__(?: volatile)?\((?!\"\"|[A-Za-z#])")
 
 
 @cache
