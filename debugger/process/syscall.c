@@ -72,16 +72,16 @@ static bool fails_on_any_stop(long number)
 }
 
 /* A call that has a time limit, which begins anew at each restart. */
-struct timed_call {
+struct timed_syscall {
     long number;
     unsigned limit_index; /* which argument is the limit, counted from 0 */
     bool is_timespec;     /* the limit points to a timespec; otherwise it is in milliseconds */
     long timed_out;       /* what the call returns when the limit has passed */
 };
 
-static const struct timed_call *find_timed_call(struct thread *thread)
+static const struct timed_syscall *find_timed_call(struct thread *thread)
 {
-    static const struct timed_call calls[] = {
+    static const struct timed_syscall calls[] = {
         {SYS_epoll_pwait, 3, false, 0},
         {SYS_epoll_pwait2, 3, true, 0},
         {SYS_semtimedop, 3, true, -EAGAIN},
@@ -94,7 +94,7 @@ static const struct timed_call *find_timed_call(struct thread *thread)
 }
 
 /* 0 if it waits without limit. */
-static uint64_t time_limit_ns(struct thread *thread, const struct timed_call *call)
+static uint64_t time_limit_ns(struct thread *thread, const struct timed_syscall *call)
 {
     uint64_t limit = thread_register(thread, registers_syscall_argument(call->limit_index));
     if (!call->is_timespec)
@@ -113,7 +113,7 @@ static bool is_in_timed_wait(struct thread *thread)
  * but other code may keep it in the register for its next call, so such code is left alone. */
 void syscall_shorten_timed_wait(struct thread *thread)
 {
-    const struct timed_call *call = is_in_timed_wait(thread) ? find_timed_call(thread) : NULL;
+    const struct timed_syscall *call = is_in_timed_wait(thread) ? find_timed_call(thread) : NULL;
     const struct module *module = process_module_at(thread->process, thread->timed_wait.pc);
     if (!call || !syscall_will_restart(thread) || !module_is_c_library(module))
         return;
@@ -145,7 +145,7 @@ void syscall_check_timed_wait(struct thread *thread)
 
 void syscall_begin_timed_wait(struct thread *thread)
 {
-    const struct timed_call *call = find_timed_call(thread);
+    const struct timed_syscall *call = find_timed_call(thread);
     uint64_t limit_ns = call ? time_limit_ns(thread, call) : 0;
     if (!limit_ns || !syscall_will_restart(thread) || thread->process->memory < 0)
         return;
@@ -166,7 +166,7 @@ void syscall_begin_timed_wait(struct thread *thread)
 /* Each restart begins the time limit anew, so frequent stops would keep it from ever passing. */
 static void restart_or_time_out(struct thread *thread)
 {
-    const struct timed_call *call = is_in_timed_wait(thread) ? find_timed_call(thread) : NULL;
+    const struct timed_syscall *call = is_in_timed_wait(thread) ? find_timed_call(thread) : NULL;
     bool is_overdue =
         call && time_limit_ns(thread, call) && clock_now_ns() >= thread->timed_wait.deadline_ns;
     if (is_overdue)

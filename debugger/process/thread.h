@@ -16,7 +16,7 @@ struct process;
  *   STOPPED to RUNNING or STEPPING   when the thread is resumed, seized, or found to be dying
  *   RUNNING or STEPPING to STOPPED   when wait_collect() takes its stop
  *   any to GONE                      in process_remove_thread(); this state is final */
-enum thread_state {
+enum thread_run_state {
     THREAD_STOPPED,
     THREAD_RUNNING,
     THREAD_STEPPING, /* running for one instruction */
@@ -56,7 +56,7 @@ struct thread {
     struct process *process;
     pid_t tid;
     int number; /* N of t@N: counts from 1 and is not reused within a process */
-    enum thread_state state;
+    enum thread_run_state state;
 
     /* The other members serve the control of execution. */
     enum thread_halt halt;
