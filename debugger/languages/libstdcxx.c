@@ -153,6 +153,9 @@ static struct error *deque_element(struct viewed *viewed, uint64_t index, struct
 /* A vector<bool> packs its elements into words. The last word that was read is kept. */
 enum { BITS_START, BITS_WORD_ADDRESS, BITS_WORD };
 
+static const struct location false_and_true = {
+    .count = 1, .pieces = {{.kind = PIECE_COMPUTED, .bit_size = 16, .bytes = {false, true}}}};
+
 static bool count_bits(struct viewed *viewed)
 {
     const struct value *object = &viewed->object;
@@ -179,7 +182,8 @@ static struct error *bit_element(struct viewed *viewed, uint64_t index, struct v
         return damaged();
     viewed->state[BITS_WORD_ADDRESS] = address;
     viewed->state[BITS_WORD] = word;
-    *result = value_of_integer(context, viewed->element, word >> index % 64 & 1);
+    struct value both = value_in(context, viewed->element, &false_and_true);
+    *result = value_part(&both, viewed->element, word >> index % 64 & 1);
     return NULL;
 }
 
