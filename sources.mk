@@ -260,7 +260,6 @@ debugger_sources = \
 	debugger/events/line_events.c \
 	debugger/events/place_events.c \
 	debugger/events/process_events.c \
-	debugger/events/return_watch.h \
 	debugger/events/syscall_events.c \
 	debugger/events/watch_events.c \
 	debugger/languages/c.c \
@@ -286,7 +285,6 @@ debugger_sources = \
 	debugger/process/displace.h \
 	debugger/process/job.c \
 	debugger/process/job.h \
-	debugger/process/launch.h \
 	debugger/process/loader.c \
 	debugger/process/loader.h \
 	debugger/process/module.c \
@@ -295,7 +293,6 @@ debugger_sources = \
 	debugger/process/process.h \
 	debugger/process/ptrace.c \
 	debugger/process/ptrace.h \
-	debugger/process/signals.h \
 	debugger/process/site.c \
 	debugger/process/site.h \
 	debugger/process/syscall.c \
@@ -396,12 +393,12 @@ collector_sources = \
 	collector/live/stopwatch.h \
 	collector/live/thread_events.c \
 	collector/live/thread_events.h \
-	collector/recording/agenda.c \
-	collector/recording/agenda.h \
 	collector/recording/archive.c \
 	collector/recording/archive.h \
 	collector/recording/control_block.c \
 	collector/recording/control_block.h \
+	collector/recording/data_source.c \
+	collector/recording/data_source.h \
 	collector/recording/notifier.c \
 	collector/recording/notifier.h \
 	collector/recording/prefault.c \
@@ -409,7 +406,6 @@ collector_sources = \
 	collector/recording/preload.h \
 	collector/recording/program.c \
 	collector/recording/program.h \
-	collector/recording/recorder.h \
 	collector/recording/recording.c \
 	collector/recording/recording.h \
 	collector/recording/recording_close.c \
@@ -419,8 +415,6 @@ collector_sources = \
 	collector/recording/recording_status.c \
 	collector/recording/settings.c \
 	collector/recording/settings.h \
-	collector/recording/settings_events.c \
-	collector/recording/settings_flags.c \
 	collector/recording/settings_parser.h \
 	collector/recording/store.c \
 	collector/recording/store.h \
@@ -428,10 +422,12 @@ collector_sources = \
 	collector/recording/usage.h \
 	collector/sources/blocked.c \
 	collector/sources/blocked.h \
+	collector/sources/clock.c \
 	collector/sources/deadlocks.c \
 	collector/sources/deadlocks.h \
 	collector/sources/futex_wait.c \
 	collector/sources/futex_wait.h \
+	collector/sources/heap.c \
 	collector/sources/kernel/clock.c \
 	collector/sources/kernel/code_space.c \
 	collector/sources/kernel/code_space.h \
@@ -441,6 +437,7 @@ collector_sources = \
 	collector/sources/kernel/cpus.c \
 	collector/sources/kernel/cpus.h \
 	collector/sources/kernel/energy.c \
+	collector/sources/kernel/event_settings.c \
 	collector/sources/kernel/ktrace.c \
 	collector/sources/kernel/offcpu.c \
 	collector/sources/kernel/record.c \
@@ -462,16 +459,19 @@ collector_sources = \
 	collector/sources/kernel/tracefs.h \
 	collector/sources/kernel/tracepoints.c \
 	collector/sources/kernel/tracepoints.h \
+	collector/sources/kernel/waits.c \
 	collector/sources/kernel/waits.h \
+	collector/sources/locks.c \
 	collector/sources/mpi.c \
 	collector/sources/races.c \
 	collector/sources/races.h \
-	collector/sources/resident.c \
 	collector/sources/sanitizer_log.c \
 	collector/sources/sanitizer_log.h \
-	collector/sources/supervisor.c \
-	collector/sources/supervisor.h \
 	collector/sources/wakeups.c \
+	collector/supervisor/collect.c \
+	collector/supervisor/collect.h \
+	collector/supervisor/supervisor.c \
+	collector/supervisor/supervisor.h \
 	collector/trace/config.c \
 	collector/trace/config.h \
 	collector/trace/ftrace_source.c \
@@ -755,7 +755,6 @@ print_sources = \
 	commands/print/interpreter.h \
 	commands/print/interpreter_state.h \
 	commands/print/json_printer.c \
-	commands/print/print.h \
 	commands/print/printers.h \
 	commands/print/question.c \
 	commands/print/question.h \
@@ -829,7 +828,7 @@ debugger_sources += \
 	debugger/arch/x86_64/thread_local.c \
 	debugger/arch/x86_64/watch.c
 collector_sources += \
+	collector/arch/x86_64/frame_pointer.c \
 	collector/arch/x86_64/leak_registers.c \
-	collector/arch/x86_64/sampled_registers.h \
-	collector/arch/x86_64/waits.c
+	collector/arch/x86_64/sampled_registers.h
 endif

@@ -6,31 +6,22 @@
 #include <unistd.h>
 
 #include "collector/recording/store.h"
-#include "collector/sources/supervisor.h"
-#include "commands/print/print.h"
+#include "collector/supervisor/collect.h"
+#include "commands/print/interpreter.h"
 #include "commands/shell/options.h"
 #include "commands/shell/terminal.h"
 #include "commands/shell/words.h"
 #include "common/clock.h"
+#include "common/os/signal_names.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "debugger/process/signals.h"
 
-static const char usage[] =
-    "usage: cdbx-collect [OPTION...] PROGRAM [ARGUMENT...]\n"
-    "       cdbx-collect [OPTION...] -P PID [-t SECONDS]\n"
-    "Records an experiment for cdbx-print to read.\n"
-    "\n"
-    "  -p off|on|hi|lo|TIME  clock profiling and its interval (10 ms)\n"
-    "  --engine auto|signal|ring\n"
-    "                        how clock samples are taken\n"
-    "  --offcpu              also time spent blocked or waiting for a CPU\n"
-    "  -h NAME[,INTERVAL]... counters to profile, as in page-faults,100\n"
-    "  -H on|off|BYTES       heap tracing: every allocation, or one per BYTES\n"
-    "  -s MICROSECONDS|calibrate|all|on|off\n"
-    "                        lock waits longer than this\n"
-    "  -M on|off             MPI calls\n"
-    "  -r race|deadlock|all  thread analysis\n"
+/* The lines of the kinds of data go between these two. */
+static const char usage_start[] = "usage: cdbx-collect [OPTION...] PROGRAM [ARGUMENT...]\n"
+                                  "       cdbx-collect [OPTION...] -P PID [-t SECONDS]\n"
+                                  "Records an experiment for cdbx-print to read.\n"
+                                  "\n";
+static const char usage_end[] =
     "  -S off|on|SECONDS     periodic samples of resource use (1 s)\n"
     "  -F on|off             record descendants too (on)\n"
     "  -o NAME.er            the experiment (test.1.er, counting up); -O replaces one\n"
@@ -43,16 +34,10 @@ static const char usage[] =
     "  -y SIGNAL[,r]         pause and resume at this signal; starts paused unless ,r\n"
     "  -C DIR                the program's working folder\n";
 
-static const struct option long_flags[] = {
-    {"engine", required_argument, NULL, SETTINGS_FLAG_ENGINE},
-    {"offcpu", no_argument, NULL, SETTINGS_FLAG_OFFCPU},
-    {0},
-};
-
-struct request {
+struct collect_command {
     struct options options;
     struct settings settings;
-    struct supervisor_options supervisor;
+    struct collect_options collect;
     uint64_t pid;
 };
 
@@ -69,7 +54,24 @@ static void deliver(void *context UNUSED, enum notice_kind kind, const char *tex
 
 static const struct notifier notifier = {.deliver = deliver};
 
-static struct error *parse_toggle(struct supervisor_options *options, const char *value)
+static void warn_of_deadlock(void *context UNUSED, const struct deadlock_news *news)
+{
+    AUTO_FREE char *text = deadlock_news_describe(news);
+    terminal_warning("%s", text);
+}
+
+static char *compose_usage(void)
+{
+    struct buffer usage = {0};
+    buffer_append_string(&usage, usage_start);
+    SETTINGS_FOREACH(type)
+    if (type->usage)
+        buffer_append_string(&usage, type->usage);
+    buffer_append_string(&usage, usage_end);
+    return buffer_take(&usage);
+}
+
+static struct error *parse_toggle(struct collect_options *options, const char *value)
 {
     options->starts_paused = !text_ends_with(value, ",r");
     AUTO_FREE char *name =
@@ -82,79 +84,107 @@ static struct error *parse_toggle(struct supervisor_options *options, const char
     return NULL;
 }
 
-static struct error *apply_flag(struct request *request, int flag, const char *value)
+static struct error *apply_flag(struct collect_command *request, const char *name,
+                                const char *value)
 {
-    struct supervisor_options *supervisor = &request->supervisor;
-    switch (flag) {
+    struct collect_options *collect = &request->collect;
+    switch (name[1] ? 0 : name[0]) {
     case 'P':
         return units_parse_count(value, 1, INT_MAX, &request->pid);
     case 't':
-        TRY(units_parse_time(value, NS_PER_S, 60 * NS_PER_S, &supervisor->duration_ns));
-        return supervisor->duration_ns ? NULL : error_format("the time must be above zero");
+        TRY(units_parse_time(value, NS_PER_S, 60 * NS_PER_S, &collect->duration_ns));
+        return collect->duration_ns ? NULL : error_format("the time must be above zero");
     case 'y':
-        return parse_toggle(supervisor, value);
+        return parse_toggle(collect, value);
     case 'C':
-        supervisor->directory = value;
+        collect->directory = value;
         return NULL;
     default:
-        return settings_apply_flag(&request->settings, flag, value ? value : "on", &notifier);
+        return settings_apply_flag(&request->settings, name, value ? value : "", &notifier);
     }
 }
 
-static struct error *parse_flags(struct request *request, int argc, char **argv)
+typedef ARRAY(struct option) option_array;
+
+/* The flags of the settings, as getopt_long() takes them. A short one may be listed twice. */
+static void list_flags(struct buffer *letters, option_array *long_flags)
 {
+    SETTINGS_FOREACH(type)
+    {
+        for (size_t i = 0; i < COUNT_OF(type->flags) && type->flags[i].name; i++) {
+            const struct setting_flag *flag = &type->flags[i];
+            bool takes_value = !flag->value || *flag->value;
+            if (flag->name[1])
+                ARRAY_PUSH(long_flags, (struct option){.name = flag->name, .has_arg = takes_value});
+            else
+                buffer_format(letters, "%s%s", flag->name, takes_value ? ":" : "");
+        }
+    }
+    ARRAY_PUSH(long_flags, (struct option){0});
+}
+
+static struct error *parse_flags(struct collect_command *request, int argc, char **argv)
+{
+    AUTO_BUFFER struct buffer letters = {0};
+    AUTO_ARRAY option_array long_flags = {0};
+    buffer_append_string(&letters, "+:t:y:C:P:");
+    list_flags(&letters, &long_flags);
     for (;;) {
         TRY(options_take(&request->options, argc, argv, &optind));
         const char *word = argv[optind];
-        int flag =
-            getopt_long(argc, argv, "+:o:O:d:g:p:h:H:s:M:r:S:L:A:F:t:y:C:P:", long_flags, NULL);
+        int index = 0, flag = getopt_long(argc, argv, letters.bytes, long_flags.items, &index);
         if (flag == -1)
             return NULL;
         if (flag == '?' || flag == ':')
             return error_format("%s %s; `cdbx-collect --help` lists the options", word,
                                 flag == ':' ? "needs a value" : "is not an option");
-        TRY(error_prefix(apply_flag(request, flag, optarg), "%s", word));
+        const char letter[] = {(char)flag, '\0'};
+        TRY(error_prefix(apply_flag(request, flag ? letter : long_flags.items[index].name, optarg),
+                         "%s", word));
     }
 }
 
-static struct error *record(struct request *request, char *const *command,
-                            struct supervisor_outcome *outcome)
+static struct error *record(struct collect_command *request, char *const *command,
+                            struct collect_outcome *outcome)
 {
-    request->supervisor.settings = &request->settings;
-    request->supervisor.cache_folder = request->options.buildid_dir;
-    request->supervisor.notifier = &notifier;
+    request->collect.settings = &request->settings;
+    request->collect.cache_folder = request->options.buildid_dir;
+    request->collect.notifier = &notifier;
+    request->collect.on_deadlock = warn_of_deadlock;
     if (!request->pid && !*command)
         return error_format("name a program to run, or a process with -P; `cdbx-collect --help` "
                             "lists the options");
-    if (request->pid && (*command || request->supervisor.directory))
+    if (request->pid && (*command || request->collect.directory))
         return error_format(
             "-P records a process that is running, so it takes no program and no -C");
-    return request->pid ? supervisor_attach(&request->supervisor, (int)request->pid, outcome)
-                        : supervisor_launch(&request->supervisor, command, outcome);
+    return request->pid ? collect_attach(&request->collect, (int)request->pid, outcome)
+                        : collect_launch(&request->collect, command, outcome);
 }
 
 /* The reports worth a look for what was recorded, as flags of cdbx-print. */
 static char *suggest_reports(const struct settings *settings)
 {
-    return string_format("-functions%s%s%s%s%s", settings->heaptrace ? " -heap -leaks" : "",
-                         settings->synctrace ? " -locks" : "", settings->mpitrace ? " -mpi" : "",
-                         settings->tha_race ? " -races" : "",
-                         settings->tha_deadlock ? " -deadlocks" : "");
+    struct buffer flags = {0};
+    buffer_append_string(&flags, "-functions");
+    DATA_KIND_FOREACH(row)
+    if (row->reports && (settings->kinds & row->kind))
+        buffer_format(&flags, " %s", row->reports);
+    return buffer_take(&flags);
 }
 
-static struct error *print_hottest(struct print_session *session, const struct settings *settings,
-                                   const char *experiment)
+static struct error *print_hottest(struct print_interpreter *interpreter, struct view *view,
+                                   const struct settings *settings, const char *experiment)
 {
     static char *const cpu_only[] = {"metrics", "e.%totalcpu:i.%totalcpu"};
     static char *const words[] = {"limit", "5", "functions"};
-    TRY(print_session_add(session, experiment));
-    if (settings_profiles_clock(settings))
-        TRY(print_session_run_words(session, COUNT_OF(cpu_only), cpu_only));
+    TRY(view_add_experiment(view, experiment));
+    if (settings->kinds & DATA_CLOCK)
+        TRY(print_interpreter_run_words(interpreter, COUNT_OF(cpu_only), cpu_only));
     putchar('\n');
-    return print_session_run_words(session, COUNT_OF(words), words);
+    return print_interpreter_run_words(interpreter, COUNT_OF(words), words);
 }
 
-static void summarize(const struct request *request, const char *experiment)
+static void summarize(const struct collect_command *request, const char *experiment)
 {
     /* Open MPI gives every rank a terminal, and one rank's summary says little of the job. */
     if (store_find_rank().size > 1)
@@ -165,9 +195,11 @@ static void summarize(const struct request *request, const char *experiment)
     AUTO_FREE char *here = getcwd(NULL, 0);
     if (here && text_starts_with(experiment, here) && experiment[strlen(here)] == '/')
         experiment += strlen(here) + 1;
-    struct print_session *session = print_session_create(request->options.buildid_dir);
-    terminal_report(print_hottest(session, &request->settings, experiment));
-    terminal_report(print_session_destroy(session));
+    CLEANUP(view_deinit) struct view view;
+    view_init(&view, request->options.buildid_dir);
+    struct print_interpreter *interpreter = print_interpreter_create(&view);
+    terminal_report(print_hottest(interpreter, &view, &request->settings, experiment));
+    terminal_report(print_interpreter_destroy(interpreter));
     AUTO_FREE char *reports = suggest_reports(&request->settings);
     AUTO_FREE char *quoted = words_quote(1, (char *const *)&experiment);
     terminal_print(stdout, "\nFor more: cdbx-print %s %s\n", reports, quoted);
@@ -192,9 +224,10 @@ static int imitate(int wait_status)
 
 int main(int argc, char **argv)
 {
-    struct request request = {
+    AUTO_FREE char *usage = compose_usage();
+    struct collect_command request = {
         .options = {.program = "cdbx-collect", .usage = usage, .owns_short_h = true}};
-    struct supervisor_outcome outcome = {0};
+    struct collect_outcome outcome = {0};
     settings_init(&request.settings);
     struct error *error = options_init(&request.options);
     if (!error)

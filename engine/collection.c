@@ -21,9 +21,9 @@ struct settings *session_collection_settings(struct session *session)
     return extension_settings(session->live->extension);
 }
 
-const char *collection_setting_name(size_t index)
+const struct setting_type *collection_setting_type(size_t index)
 {
-    return settings_name(index);
+    return settings_type(index);
 }
 
 bool collection_is_setting(const char *word)

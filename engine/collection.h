@@ -20,9 +20,9 @@ struct collection_status session_collection_status(struct session *session);
  */
 struct settings *session_collection_settings(struct session *session);
 
-/* settings_name(), settings_is_name(), settings_apply() and settings_describe(). Only a change to
+/* settings_type(), settings_is_name(), settings_apply() and settings_describe(). Only a change to
  * the session's own settings sends notices. */
-const char *collection_setting_name(size_t index);
+const struct setting_type *collection_setting_type(size_t index);
 bool collection_is_setting(const char *word);
 MUST_USE struct error *session_apply_setting(struct session *session, struct settings *settings,
                                              struct settings_words *words);

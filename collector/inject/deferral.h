@@ -3,7 +3,7 @@
 #ifndef COLLECTOR_INJECT_DEFERRAL_H
 #define COLLECTOR_INJECT_DEFERRAL_H
 
-#include "debugger/events/return_watch.h"
+#include "debugger/control/return_watch.h"
 
 enum { DEFERRAL_WATCH_LIMIT = 8, DEFERRAL_PATIENCE_S = 5 };
 

@@ -5,7 +5,6 @@
 #include "collector/inject/deferral.h"
 #include "collector/inject/injection.h"
 #include "collector/recording/preload.h"
-#include "collector/recording/recorder.h"
 #include "common/array.h"
 #include "debugger/control/observer.h"
 #include "debugger/values/frame.h"
@@ -49,17 +48,11 @@ static struct recording_request request_for(struct extension *extension,
     };
 }
 
-static void service(void *context)
-{
-    recording_service(context);
-}
-
 /* From here on the debugger's events reach the recording. */
 static void adopt(struct extension *extension, struct recording *recording)
 {
     extension->recording = recording;
-    extension->source = loop_add_descriptor(debugger_loop(extension->debugger),
-                                            recording_descriptor(recording), service, recording);
+    extension->source = recording_run_in(recording, debugger_loop(extension->debugger));
 }
 
 static struct recording *let_go(struct extension *extension)
@@ -106,7 +99,7 @@ static bool wants_injection(const struct recording *recording)
     const struct settings *settings = recording_settings(recording);
     return recording_library(recording) &&
            (settings_need_library(settings) ||
-            (settings_profiles_clock(settings) && settings->engine != SETTINGS_ENGINE_RING));
+            ((settings->kinds & DATA_CLOCK) && settings->engine != SETTINGS_ENGINE_RING));
 }
 
 /* A thread that the user has stopped on purpose must stay where it is. It would have to run if

@@ -4,7 +4,6 @@
 #include "collector/live/spans.h"
 #include "collector/live/thread_events.h"
 #include "collector/recording/preload.h"
-#include "collector/recording/recorder.h"
 #include "common/file.h"
 #include "common/format/wrapped.def"
 #include "common/text.h"
@@ -19,7 +18,7 @@ struct recording *live_recording_with(const struct live *live, enum data_kind ki
     struct recording *recording = extension_recording(live->extension);
 
     return recording && recording_library(recording) &&
-                   (settings_kinds(recording_settings(recording)) & kind)
+                   (recording_settings(recording)->kinds & kind)
                ? recording
                : NULL;
 }
@@ -133,8 +132,8 @@ struct error *live_add_traced_event(struct handler *handler, enum data_kind kind
         return error_format("%s needs tracing that the open experiment lacks; start another with "
                             "\"collector disable %s enable\"",
                             handler->kind->name, name);
-    if (!(settings_kinds(settings) & kind)) {
-        settings_switch_on(settings, kind);
+    if (!(settings->kinds & kind)) {
+        settings->kinds |= kind;
         debugger_warn(live->debugger, error_format("%s needs \"collector %s\", which is now set",
                                                    handler->kind->name, name));
     }
@@ -236,7 +235,7 @@ static void on_opened(void *context, struct recording *recording)
     live->experiment_number++;
     live->recorded_pid = recording_target(recording)->pid;
     heap_events_arm(live);
-    if ((settings_kinds(recording_settings(recording)) & DATA_LOCKS) &&
+    if ((recording_settings(recording)->kinds & DATA_LOCKS) &&
         recording_plan(recording)->is_running)
         lock_event_warn_of_older_waits(live, recording);
 }

@@ -52,7 +52,7 @@ static void trigger_race(struct handler *handler, struct thread *thread, const c
 {
     const struct live *live = handler->context;
     const struct recording *recording = extension_recording(live->extension);
-    bool is_recorded = recording && (settings_kinds(recording_settings(recording)) & DATA_RACES);
+    bool is_recorded = recording && (recording_settings(recording)->kinds & DATA_RACES);
     handler_trigger(handler, thread,
                     &(struct stop_cause){.is_inside_library = true,
                                          .fields = {CAUSE_TEXT("type", type),
@@ -147,14 +147,15 @@ static void on_deadlock(void *context, const struct deadlock_news *news)
 {
     struct thread_events *events = context;
     struct thread *thread = process_thread_by_tid(debugger_process(events->debugger), news->tid);
+    AUTO_FREE char *text = deadlock_news_describe(news);
     if (!thread || events->is_at_prompt) {
         notifier_send(events->notifier, NOTICE_PROGRESS, "%s%s", thread ? "" : "in a descendant, ",
-                      news->text);
+                      text);
         return;
     }
     bool is_claimed = false;
     struct stop_cause cause = {deadlock_event.name, .is_inside_library = true,
-                               .fields = {CAUSE_TEXT("cycle", news->text)}};
+                               .fields = {CAUSE_TEXT("cycle", text)}};
     ARRAY_FOREACH(event, &events->live->traced_events)
         if (event->kind == DATA_DEADLOCKS)
             is_claimed |= handler_trigger(event->handler, thread, &cause);
@@ -195,12 +196,10 @@ static const struct observer observer = {.stopped = on_stopped};
 static void on_opened(void *context, struct recording *recording)
 {
     struct thread_events *events = context;
-    if (!(settings_kinds(recording_settings(recording)) & DATA_DEADLOCKS))
+    if (!(recording_settings(recording)->kinds & DATA_DEADLOCKS))
         return;
-    notifier_warn(events->notifier,
-                  recording_every(recording, NS_PER_S, look_at_running_threads, events));
-    notifier_warn(events->notifier,
-                  deadlock_watch_create(recording, on_deadlock, events, &events->deadlock_watch));
+    loop_add_timer(recording_loop(recording), NS_PER_S, look_at_running_threads, events);
+    events->deadlock_watch = deadlock_watch_create(recording, on_deadlock, events);
     look_at_stopped_threads(events);
 }
 

@@ -12,33 +12,16 @@
 
 static const size_t window_bytes = CONTROL_END_OFFSET - CONTROL_OFFSET;
 
-static uint32_t features(const struct settings *settings, const struct recording_plan *plan)
-{
-    return (settings->heaptrace ? CONTROL_HEAP : 0) | (settings->synctrace ? CONTROL_SYNC : 0) |
-           (settings->follow ? CONTROL_FOLLOW : 0) | (settings->mpitrace ? CONTROL_MPI : 0) |
-           (settings->tha_deadlock ? CONTROL_DEADLOCKS : 0) |
-           (settings->tha_race ? CONTROL_RACES : 0) |
-           (settings->heaptrace && plan->is_debugged ? CONTROL_RELEASE_STACKS : 0);
-}
-
 struct error *control_block_open(struct events_header *events, const struct settings *settings,
-                                 const struct recording_plan *plan, struct control_block **result)
+                                 struct control_block **result)
 {
-    struct control_block *control = events_window(events, CONTROL_OFFSET, window_bytes);
-    if (!control)
-        return error_format("cannot map the experiment: there is no address space left");
-    control->settings = (struct control_settings){
-        .clock = !settings_profiles_clock(settings) ? CONTROL_CLOCK_OFF
-                 : plan->clock_from_outside         ? CONTROL_CLOCK_STANDBY
-                                                    : CONTROL_CLOCK_SIGNALS,
-        .features = features(settings, plan),
-        .clock_interval_ns = settings->profile_interval_ns,
-        .heap_sample_bytes = settings->heap_sample_bytes,
-        .sync_threshold_ns =
-            settings->sync_calibrate ? CONTROL_CALIBRATE : settings->sync_threshold_ns,
-    };
-    control->version = CONTROL_VERSION;
-    *result = control;
+    void *window;
+    int failure = events_map_window(events, CONTROL_OFFSET, window_bytes, &window);
+    if (failure)
+        return error_system(failure, "cannot map the experiment's control block");
+    *result = window;
+    (*result)->settings.features = settings->kinds | (settings->follow ? CONTROL_FOLLOW : 0);
+    (*result)->version = CONTROL_VERSION;
     return NULL;
 }
 
@@ -74,7 +57,7 @@ static void record_unattributed(struct stream *stream, uint32_t process, pid_t t
     STREAM_WRITE(stream, clock, clock_now_ns(), .cpu_ns = cpu_ns);
 }
 
-static void settle_thread(struct control_thread *thread, struct stream *stream)
+static void flush_thread_cpu(struct control_thread *thread, struct stream *stream)
 {
     pid_t tid = thread->tid;
     struct procfs_schedule used;
@@ -84,41 +67,41 @@ static void settle_thread(struct control_thread *thread, struct stream *stream)
                             control_thread_claim_cpu(thread, used.cpu_ns));
 }
 
-static void settle_rest(struct control_block *control, struct control_thread *rest,
-                        struct stream *stream)
+static void flush_other_threads_cpu(struct control_block *control, struct control_thread *others,
+                                    struct stream *stream)
 {
-    pid_t pid = rest->pid;
-    uint32_t process = rest->process;
+    pid_t pid = others->pid;
+    uint32_t process = others->process;
     uint64_t process_ns, threads_ns = 0;
-    if (pid <= 0 || rest->tid != control_rest_tid(pid) || !usage_process_cpu(pid, &process_ns))
+    if (pid <= 0 || others->tid != control_rest_tid(pid) || !usage_process_cpu(pid, &process_ns))
         return;
     size_t count;
     const struct control_thread *threads = control_block_threads(control, &count);
     for (const struct control_thread *thread = threads; thread < threads + count; thread++)
         if (thread->tid > 0 && thread->process == process)
             threads_ns += thread->accounted_cpu_ns;
-    if (rest->tid != control_rest_tid(pid) || rest->process != process)
+    if (others->tid != control_rest_tid(pid) || others->process != process)
         return;
-    uint64_t cpu_ns = control_claim_rest(rest, process_ns, threads_ns);
+    uint64_t cpu_ns = control_claim_rest(others, process_ns, threads_ns);
     record_unattributed(stream, process, 0, cpu_ns);
     if (stream)
         control_count_unsampled(&control->losses, cpu_ns);
 }
 
-void control_block_settle(struct control_block *control, struct stream *stream)
+void control_block_flush_cpu(struct control_block *control, struct stream *stream)
 {
     uint32_t pid_namespace = usage_pid_namespace();
     size_t count;
     struct control_thread *slots = control_block_threads(control, &count);
     for (struct control_thread *slot = slots; slot < slots + count; slot++)
         if (control_thread_is_visible(slot, pid_namespace))
-            settle_thread(slot, stream);
+            flush_thread_cpu(slot, stream);
     for (struct control_thread *slot = slots; slot < slots + count; slot++)
         if (control_thread_is_visible(slot, pid_namespace))
-            settle_rest(control, slot, stream);
+            flush_other_threads_cpu(control, slot, stream);
 }
 
-/* Also true of one that has not been waited for. */
+/* Also true of a zombie. */
 static bool has_ended(pid_t pid)
 {
     AUTO_CLOSE int process = pidfd_open(pid, 0);
@@ -126,8 +109,8 @@ static bool has_ended(pid_t pid)
                        : poll(&(struct pollfd){.fd = process, .events = POLLIN}, 1, 0) > 0;
 }
 
-static bool is_silent_descendant(const struct control_block *control,
-                                 const struct control_thread *slot)
+static bool is_unended_descendant(const struct control_block *control,
+                                  const struct control_thread *slot)
 {
     int32_t tid = slot->tid;
     return tid != 0 && tid != -1 && !(slot->flags & CONTROL_THREAD_EXITING) &&
@@ -142,14 +125,15 @@ void control_block_record_deaths(struct control_block *control, struct stream *s
     struct control_thread *slots = control_block_threads(control, &count);
     for (struct control_thread *slot = slots; slot < slots + count; slot++) {
         pid_t pid = slot->pid;
-        if (!is_silent_descendant(control, slot) || table_find(&living, (uint64_t)pid))
+        if (!is_unended_descendant(control, slot) || table_find(&living, (uint64_t)pid))
             continue;
         if (!has_ended(pid) || !control_thread_is_visible(slot, usage_pid_namespace())) {
             table_insert(&living, (uint64_t)pid);
             continue;
         }
-        /* It may have said so after all; if not, the slot can change no more until it is marked. */
-        if (slot->pid != pid || !is_silent_descendant(control, slot))
+        /* Look again: the process may have recorded its own end meanwhile. If it has not, nobody
+         * reuses the slot until it is marked below. */
+        if (slot->pid != pid || !is_unended_descendant(control, slot))
             continue;
         if (!(*table_insert(&recorded, slot->process))++) {
             stream_set_context(stream, slot->process, 0);
@@ -168,7 +152,7 @@ void control_block_record_founder_end(const struct control_block *control, struc
                  .wait_status = exit ? W_EXITCODE(exit - 1, 0) : 0, .is_status_unknown = !exit);
 }
 
-/* Of a process in another namespace there is only its own word. */
+/* A thread in another PID namespace cannot be looked up, so its slot's flags decide. */
 static bool is_writing(const struct control_thread *thread, uint32_t pid_namespace)
 {
     pid_t tid = thread->tid;

@@ -3,13 +3,14 @@
 #ifndef COLLECTOR_RECORDING_CONTROL_BLOCK_H
 #define COLLECTOR_RECORDING_CONTROL_BLOCK_H
 
-#include "collector/recording/recorder.h"
+#include "collector/recording/recording.h"
 #include "common/format/control_block.h"
 #include "common/format/stream.h"
 
-/* Maps the control block and the thread table, and fills in the settings. */
+/* Maps the control block and the thread table, and says which kinds of data to record. Each kind's
+ * data source fills in its own parameters as it starts. */
 struct error *control_block_open(struct events_header *events, const struct settings *settings,
-                                 const struct recording_plan *plan, struct control_block **result);
+                                 struct control_block **result);
 void control_block_close(struct control_block *control);
 
 /* The slots of the thread table that have ever been used; a free one has a `tid` below 1. */
@@ -20,7 +21,7 @@ uint32_t control_block_current_image(const struct recording *recording);
 
 /* Takes the CPU time that each thread has used since its last clock sample, so that no sample's
  * weight reaches back past this moment. It is recorded on `stream`, or dropped if that is NULL. */
-void control_block_settle(struct control_block *control, struct stream *stream);
+void control_block_flush_cpu(struct control_block *control, struct stream *stream);
 
 /* Records the end of each descendant that has gone without saying so, as a killed one does. */
 void control_block_record_deaths(struct control_block *control, struct stream *stream);

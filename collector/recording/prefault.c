@@ -1,7 +1,7 @@
 /* Gets the pages of the events file ready before a writer claims them. Clearing a page and finding
  * disk space for it is a tenth of what heap tracing costs the target; here it happens on another
  * core. */
-#include "collector/recording/recorder.h"
+#include "collector/recording/data_source.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/format/experiment.h"
@@ -14,7 +14,7 @@
 /* How far ahead to be, at the present rate of growth. */
 enum { PERIODS_AHEAD = 3, MOST_BYTES_AHEAD = 16 << 20 };
 
-struct headroom {
+struct prefault {
     struct events_header *events;
     int descriptor;
     uint64_t last_chunk, ready_to;
@@ -22,41 +22,39 @@ struct headroom {
 
 static void prepare(void *state)
 {
-    struct headroom *room = state;
-    uint64_t next_chunk = atomic_load(&room->events->next_chunk);
-    uint64_t ahead = MIN(PERIODS_AHEAD * (next_chunk - room->last_chunk), MOST_BYTES_AHEAD);
-    uint64_t to = MIN(next_chunk + ahead, EVENTS_FIRST_CHUNK + room->events->limit_bytes);
-    room->last_chunk = next_chunk;
-    room->ready_to = roundup(MAX(room->ready_to, next_chunk), EVENTS_CLEARING_SIZE);
-    for (; room->ready_to + EVENTS_CLEARING_SIZE <= to && !events_halted(room->events);
-         room->ready_to += EVENTS_CLEARING_SIZE)
-        experiment_clear_ahead(room->events, room->descriptor, room->ready_to);
+    struct prefault *prefault = state;
+    uint64_t next_chunk = atomic_load(&prefault->events->next_chunk);
+    uint64_t ahead = MIN(PERIODS_AHEAD * (next_chunk - prefault->last_chunk), MOST_BYTES_AHEAD);
+    uint64_t to = MIN(next_chunk + ahead, EVENTS_FIRST_CHUNK + prefault->events->limit_bytes);
+    prefault->last_chunk = next_chunk;
+    prefault->ready_to = roundup(MAX(prefault->ready_to, next_chunk), EVENTS_CLEARING_SIZE);
+    for (; prefault->ready_to + EVENTS_CLEARING_SIZE <= to && !events_halted(prefault->events);
+         prefault->ready_to += EVENTS_CLEARING_SIZE)
+        experiment_clear_ahead(prefault->events, prefault->descriptor, prefault->ready_to);
 }
 
-static void stop(void *state)
+static struct error *start(struct data_source *source)
 {
-    struct headroom *room = state;
-    descriptor_cleanup(&room->descriptor);
-    free(room);
-}
-
-static struct error *start(struct recording *recording, void **state)
-{
-    if (!recording_wants_work_ahead(recording))
+    struct recording *recording = source->recording;
+    struct prefault *prefault = source->state;
+    if (!recording_plan(recording)->works_ahead)
         return NULL;
     AUTO_FREE char *path = path_join(recording_path(recording), EVENTS_FILE_NAME);
     int descriptor = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
     if (descriptor < 0)
         return error_system(errno, "cannot open %s", path);
-    struct headroom *room = memory_allocate(sizeof *room);
-    *room = (struct headroom){recording_events(recording), descriptor, EVENTS_FIRST_CHUNK, 0};
-    struct error *error = recording_every(recording, PERIOD_NS, prepare, room);
-    if (error)
-        stop(room);
-    else
-        *state = room;
-    return error;
+    *prefault = (struct prefault){recording_events(recording), descriptor, EVENTS_FIRST_CHUNK, 0};
+    loop_add_timer(recording_loop(recording), PERIOD_NS, prepare, prefault);
+    return NULL;
 }
 
-static const struct recorder headroom = {.start = start, .stop = stop};
-REGISTRY_ADD(recorders, headroom);
+static void stop(void *state)
+{
+    struct prefault *prefault = state;
+    if (prefault->events)
+        close(prefault->descriptor);
+}
+
+static const struct data_source_type prefault_source = {
+    .state_size = sizeof(struct prefault), .start = start, .stop = stop};
+REGISTRY_ADD(recording_sources, prefault_source);

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "common/file.h"
-#include "debugger/process/launch.h"
+#include "common/os/launch.h"
 
 /* The way from the installed programs' folder to the libraries'. */
 static char *installed_folder(const char *program_folder)

@@ -28,24 +28,25 @@ static void write_state(struct recording *recording, enum record_state_change st
     STREAM_WRITE(recording_stream(recording), state, clock_now_ns(), .state = state);
 }
 
-/* The target can pause through its API, and any writer can reach the limit. */
-static void align_recorders(struct recording *recording)
+/* The state can change without the recording: the target can pause through its API, and any writer
+ * can reach the limit. */
+static void update_source_state(struct recording *recording)
 {
     bool paused =
         has_state(recording, CONTROL_PAUSED | CONTROL_CLOSED) || events_halted(recording->events);
-    if (paused == recording->are_recorders_paused)
+    if (paused == recording->are_sources_paused)
         return;
-    recording->are_recorders_paused = paused;
-    RECORDERS_CALL(recording, set_paused, paused);
+    recording->are_sources_paused = paused;
+    DATA_SOURCES_CALL(&recording->sources, set_state, paused, recording->stopped_since_ns != 0);
 }
 
 void recording_flush(struct recording *recording)
 {
-    align_recorders(recording);
-    RECORDERS_CALL(recording, flush);
+    update_source_state(recording);
+    DATA_SOURCES_CALL(&recording->sources, flush);
     control_block_record_deaths(recording->control, &recording->stream);
     if (!recording->control->state)
-        control_block_settle(recording->control, &recording->stream);
+        control_block_flush_cpu(recording->control, &recording->stream);
 }
 
 bool recording_sample(struct recording *recording, enum record_sample_reason reason,
@@ -54,9 +55,10 @@ bool recording_sample(struct recording *recording, enum record_sample_reason rea
     if (recording_is_terminated(recording) ||
         (recording_is_paused(recording) && reason != SAMPLE_END))
         return false;
-    /* Settling would take time from running threads' stacks and leave it unattributed. */
+    /* While threads run, flushing their CPU time would take it from their next samples and leave it
+     * with no stack. */
     if (reason == SAMPLE_PERIODIC)
-        RECORDERS_CALL(recording, flush);
+        DATA_SOURCES_CALL(&recording->sources, flush);
     else
         recording_flush(recording);
     usage_update(&recording->usage, recording->target.pid);
@@ -65,7 +67,7 @@ bool recording_sample(struct recording *recording, enum record_sample_reason rea
     sample.label = label;
     uint64_t now_ns = clock_now_ns();
     stream_write(recording_stream(recording), RECORD_SAMPLE, now_ns, &sample);
-    RECORDERS_CALL(recording, sample, now_ns);
+    DATA_SOURCES_CALL(&recording->sources, write_totals, now_ns);
     return true;
 }
 
@@ -76,14 +78,14 @@ void recording_pause(struct recording *recording)
     recording->control->paused_ns = clock_now_ns();
     recording->control->state |= CONTROL_PAUSED;
     write_state(recording, STATE_PAUSED);
-    align_recorders(recording);
+    update_source_state(recording);
 }
 
 void recording_resume(struct recording *recording)
 {
     if (!recording_is_paused(recording) || recording_is_terminated(recording))
         return;
-    control_block_settle(recording->control, NULL);
+    control_block_flush_cpu(recording->control, NULL);
     write_state(recording, STATE_RESUMED);
     recording->control->resumed_ns = clock_now_ns();
     recording->control->state &= ~(uint32_t)CONTROL_PAUSED;
@@ -99,8 +101,8 @@ void recording_set_stopped(struct recording *recording, bool stopped)
         recording->control->stopped_ns += now_ns - recording->stopped_since_ns;
     recording->stopped_since_ns = stopped ? now_ns : 0;
     write_state(recording, stopped ? STATE_STOPPED : STATE_CONTINUED);
-    agenda_hold_timers(&recording->agenda, stopped);
-    RECORDERS_CALL(recording, set_stopped, stopped);
+    loop_hold_timers(recording->loop, stopped);
+    DATA_SOURCES_CALL(&recording->sources, set_state, recording->are_sources_paused, stopped);
 }
 
 void recording_set_calling(struct recording *recording, bool calling)
@@ -109,7 +111,7 @@ void recording_set_calling(struct recording *recording, bool calling)
         recording_flush(recording);
         recording->control->state |= CONTROL_IN_CALL;
     } else if (!calling && recording->call_depth && --recording->call_depth == 0) {
-        control_block_settle(recording->control, NULL);
+        control_block_flush_cpu(recording->control, NULL);
         recording->control->state &= ~(uint32_t)CONTROL_IN_CALL;
     }
 }
@@ -135,19 +137,30 @@ static void tick(void *context)
         recording_keep_objects(recording);
 }
 
-struct error *recording_start_timers(struct recording *recording)
+void recording_start_timers(struct recording *recording)
 {
     if (recording->settings.sample_periodic)
-        TRY(recording_every(recording, recording->settings.sample_period_ns, take_periodic_sample,
-                            recording));
-    return recording_every(recording, tick_ns, tick, recording);
+        loop_add_timer(recording->loop, recording->settings.sample_period_ns, take_periodic_sample,
+                       recording);
+    loop_add_timer(recording->loop, tick_ns, tick, recording);
 }
 
 void recording_service(struct recording *recording)
 {
-    align_recorders(recording);
-    RECORDERS_CALL(recording, service);
-    agenda_run(&recording->agenda);
+    update_source_state(recording);
+    DATA_SOURCES_CALL(&recording->sources, service);
+    const struct notifier *notifier = recording->notifier; /* A callback may close the recording. */
+    notifier_warn(notifier, loop_run_once(recording->loop, 0));
+}
+
+static void service(void *context)
+{
+    recording_service(context);
+}
+
+struct loop_source *recording_run_in(struct recording *recording, struct loop *loop)
+{
+    return loop_add_loop(loop, recording->loop, service, recording);
 }
 
 void recording_warn(struct recording *recording, const char *format, ...)
@@ -166,26 +179,9 @@ struct stream *recording_stream(struct recording *recording)
     return &recording->stream;
 }
 
-int recording_descriptor(const struct recording *recording)
+struct loop *recording_loop(const struct recording *recording)
 {
-    return recording->agenda.descriptor;
-}
-
-struct error *recording_watch(struct recording *recording, int descriptor,
-                              void (*ready)(void *context), void *context)
-{
-    return agenda_watch(&recording->agenda, descriptor, ready, context);
-}
-
-void recording_unwatch(struct recording *recording, int descriptor)
-{
-    agenda_unwatch(&recording->agenda, descriptor);
-}
-
-struct error *recording_every(struct recording *recording, uint64_t period_ns,
-                              void (*on_tick)(void *context), void *context)
-{
-    return agenda_every(&recording->agenda, period_ns, on_tick, context);
+    return recording->loop;
 }
 
 const struct settings *recording_settings(const struct recording *recording)
@@ -193,7 +189,7 @@ const struct settings *recording_settings(const struct recording *recording)
     return &recording->settings;
 }
 
-const struct recording_plan *recording_plan(const struct recording *recording)
+struct recording_plan *recording_plan(struct recording *recording)
 {
     return &recording->plan;
 }

@@ -9,10 +9,23 @@
 #include "collector/recording/settings.h"
 #include "common/format/control_block.h"
 #include "common/format/stream.h"
+#include "common/os/loop.h"
 
 struct launch;
 struct recording;
-struct recording_plan;
+
+/* Who does what in an experiment. Data sources adjust it as they plan. */
+struct recording_plan {
+    const struct program *program;
+    bool is_debugged;
+    bool starts_paused; /* known once the recording starts */
+    bool is_running;    /* The process exists already, so nothing can be preloaded. */
+    /* Why libcollector.so cannot enter the target ("it is statically linked"), or NULL. */
+    const char *library_obstacle;
+    bool clock_from_outside; /* The ring engine takes the clock samples, not the library. */
+    /* The events file will grow fast, so it is prefaulted and compacted on a spare CPU. */
+    bool works_ahead;
+};
 
 struct recording_request {
     const struct settings *settings;
@@ -46,7 +59,7 @@ struct error *recording_create(const struct recording_request *request, struct r
 /* Makes the launch preload the library, unless that cannot work. */
 struct error *recording_prepare_launch(struct recording *recording, struct launch *launch);
 
-/* Starts the recorders and takes the first sample. After an error, discard the recording. */
+/* Starts the data sources and takes the first sample. After an error, discard the recording. */
 struct error *recording_start(struct recording *recording, struct recording_target target,
                               bool paused);
 
@@ -60,8 +73,8 @@ void recording_discard(struct recording *recording);
  */
 void recording_note_exit(struct recording *recording, int wait_status);
 
-/* Takes the last sample, stops the recorders, archives, compacts, reports any loss, and frees the
- * recording. If the target has ended but descendants live, they go on recording and nothing is
+/* Takes the last sample, stops the data sources, archives, compacts, reports any loss, and frees
+ * the recording. If the target has ended but descendants live, they go on recording and nothing is
  * compacted. Returns where the experiment is now, to be freed, or NULL if it was deleted. */
 char *recording_close(struct recording *recording);
 
@@ -95,15 +108,14 @@ void recording_warn(struct recording *recording, const char *format, ...) PRINTF
 /* The experiment's name, state, size, counts and losses, as lines. The caller frees them. */
 char *recording_describe(struct recording *recording);
 
-/* Whoever owns the event loop polls this descriptor, and calls recording_service when it is
- * readable. Periodic samples and the recorders' work happen there. */
-int recording_descriptor(const struct recording *recording);
-void recording_service(struct recording *recording);
+/* Has `loop` run the recording's timers and descriptors. Remove the result from the loop before
+ * closing the recording. */
+struct loop_source *recording_run_in(struct recording *recording, struct loop *loop);
 
-/* For recorders and extensions. */
+/* For data sources and the debugger's extension. */
 
 const struct settings *recording_settings(const struct recording *recording);
-const struct recording_plan *recording_plan(const struct recording *recording);
+struct recording_plan *recording_plan(struct recording *recording);
 const struct recording_target *recording_target(const struct recording *recording);
 const struct notifier *recording_notifier(const struct recording *recording);
 
@@ -124,14 +136,8 @@ struct stream *recording_stream(struct recording *recording);
 /* The number under which the recording has announced the target's first image. */
 uint32_t recording_founder(const struct recording *recording);
 
-/* Calls `ready` whenever `descriptor` is readable, until it is unwatched or the recording closes.
- * A descriptor that has hung up gets one last call. The caller still owns the descriptor. */
-struct error *recording_watch(struct recording *recording, int descriptor,
-                              void (*ready)(void *context), void *context);
-void recording_unwatch(struct recording *recording, int descriptor);
-
-/* Calls `tick` every `period_ns` of wall time in which the target is not stopped. */
-struct error *recording_every(struct recording *recording, uint64_t period_ns,
-                              void (*tick)(void *context), void *context);
+/* For timers and descriptors that last until the recording closes. Its timers are held while the
+ * target is stopped. */
+struct loop *recording_loop(const struct recording *recording);
 
 #endif

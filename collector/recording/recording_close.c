@@ -39,7 +39,7 @@ static size_t count_surviving_writers(struct recording *recording)
             return writers;
         struct timespec delay = clock_timespec(straggler_poll_ns);
         nanosleep(&delay, NULL);
-        RECORDERS_CALL(recording, service);
+        DATA_SOURCES_CALL(&recording->sources, service);
     }
 }
 
@@ -50,7 +50,7 @@ static void record_loss(void *context, uint64_t count, const char *what)
     notifier_send(recording->notifier, NOTICE_WARNING, "%" PRIu64 " %s", count, what);
 }
 
-static void report_losses(struct recording *recording)
+static void tell_losses(struct recording *recording)
 {
     recording_tell_halt(recording);
     uint64_t dropped = recording->events->events_dropped;
@@ -75,15 +75,16 @@ char *recording_close(struct recording *recording)
     control_block_record_deaths(recording->control, &recording->stream);
     if (!writers)
         recording->control->state |= CONTROL_CLOSED;
-    RECORDERS_CALL(recording, set_paused, true);
+    DATA_SOURCES_CALL(&recording->sources, set_state, true, recording->stopped_since_ns != 0);
     recording->control->settings.relay_pid = 0;
-    RECORDERS_CALL(recording, flush);
-    if (recording->settings.synctrace && recording->settings.sync_calibrate)
+    DATA_SOURCES_CALL(&recording->sources, flush);
+    /* The library has measured the threshold since the header was first written. */
+    if ((recording->settings.kinds & DATA_LOCKS) && recording->settings.sync_calibrate)
         recording_write_header(recording);
-    report_losses(recording);
+    tell_losses(recording);
     if (!writers)
         STREAM_WRITE(recording_stream(recording), state, clock_now_ns(), .state = STATE_CLOSED);
-    recording_stop_recorders(recording); /* can be slow, and is no part of the experiment's time */
+    data_sources_stop(&recording->sources); /* can be slow, so it follows the last record */
 
     char *path = recording_locate(recording);
     if (path)

@@ -66,13 +66,13 @@ static void compact_slice(void *context)
     }
 }
 
-/* Rings could overflow during a slice. */
-struct error *recording_start_compaction(struct recording *recording)
+/* A source that needs prompt service has kernel rings, which could overflow during a slice. */
+void recording_start_compaction(struct recording *recording)
 {
-    bool is_wanted = recording_wants_work_ahead(recording);
-    ARRAY_FOREACH(active, &recording->recorders)
-        is_wanted &= !active->recorder->service;
-    return is_wanted ? recording_every(recording, slice_period_ns, compact_slice, recording) : NULL;
+    DATA_SOURCES_FOREACH(each, &recording->sources, service)
+    return;
+    if (recording->plan.works_ahead)
+        loop_add_timer(recording->loop, slice_period_ns, compact_slice, recording);
 }
 
 /* An object with no build ID adds a record when it is archived, which compaction must come after.

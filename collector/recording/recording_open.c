@@ -14,9 +14,9 @@
 #include "common/format/experiment.h"
 #include "common/format/reader.h"
 #include "common/log.h"
+#include "common/os/launch.h"
 #include "common/os/procfs.h"
 #include "common/symbols/symbols.h"
-#include "debugger/process/launch.h"
 
 static struct error *check_obstacle(const struct recording *recording)
 {
@@ -29,7 +29,7 @@ static struct error *check_obstacle(const struct recording *recording)
         return error_format("cannot load " LIBRARY_NAME " into %s: %s. Heap, lock and MPI tracing "
                             "and thread analysis need it; turn them off to profile from outside",
                             name, obstacle);
-    if (settings_profiles_clock(settings) && !recording->plan.clock_from_outside)
+    if ((settings->kinds & DATA_CLOCK) && !recording->plan.clock_from_outside)
         return error_format("cannot load " LIBRARY_NAME " into %s: %s. Only the `ring` engine "
                             "profiles from outside",
                             name, obstacle);
@@ -51,9 +51,10 @@ static struct error *make_plan(struct recording *recording, const struct recordi
         TRY(library_find(LIBRARY_NAME, &recording->library));
     if (settings_need_library(&recording->settings))
         TRY(check_obstacle(recording));
-    REGISTRY_FOREACH(recorder, recorders)
-        if ((*recorder)->plan)
-            TRY((*recorder)->plan(&recording->settings, &recording->plan, recording->notifier));
+    REGISTRY_FOREACH(type, recording_sources)
+        data_sources_add(&recording->sources, (struct data_source){*type, .recording = recording},
+                         recording->settings.kinds);
+    DATA_SOURCES_TRY(&recording->sources, plan);
     return check_obstacle(recording);
 }
 
@@ -63,7 +64,8 @@ static struct recording *recording_allocate(const struct settings *settings,
     struct recording *recording = memory_allocate(sizeof *recording);
     recording->settings = *settings;
     recording->notifier = notifier;
-    recording->folder = recording->agenda.descriptor = -1;
+    recording->folder = -1;
+    recording->loop = loop_create_inner();
     return recording;
 }
 
@@ -81,14 +83,13 @@ struct error *recording_check(const struct recording_request *request)
 static struct error *create_files(struct recording *recording, const char *cache_folder)
 {
     const struct settings *settings = &recording->settings;
-    TRY(agenda_init(&recording->agenda));
     TRY(store_claim(settings, &recording->place));
     recording->folder = open(recording->place.name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (recording->folder < 0)
         return error_system(errno, "cannot open the experiment %s", recording->place.name);
     flock(recording->folder, LOCK_EX | LOCK_NB);
     TRY(experiment_create_events(recording->place.path, settings->limit_bytes, &recording->events));
-    TRY(control_block_open(recording->events, settings, &recording->plan, &recording->control));
+    TRY(control_block_open(recording->events, settings, &recording->control));
     stream_init(&recording->stream, recording->events);
     recording->archive =
         archive_create(settings->archive, cache_folder, recording->events, recording->notifier);
@@ -124,9 +125,7 @@ struct error *recording_prepare_launch(struct recording *recording, struct launc
     library_preload(launch, recording->library);
     /* AddressSanitizer otherwise ends a program in which it is not the first library. */
     library_append_variable(launch, "ASAN_OPTIONS", "verify_asan_link_order=0");
-    REGISTRY_FOREACH(recorder, recorders)
-        if ((*recorder)->prepare_launch)
-            TRY((*recorder)->prepare_launch(recording, launch));
+    DATA_SOURCES_TRY(&recording->sources, prepare_launch, launch);
     return NULL;
 }
 
@@ -139,17 +138,18 @@ static uint64_t achieved_interval_ns(const struct recording *recording)
 void recording_write_header(struct recording *recording)
 {
     const struct settings *settings = &recording->settings;
-    bool has_clock = settings_profiles_clock(settings);
-    uint64_t threshold_ns = recording->control->settings.sync_threshold_ns;
+    bool has_clock = settings->kinds & DATA_CLOCK;
+    uint64_t threshold_ns = settings->sync_calibrate
+                                ? recording->control->settings.sync_threshold_ns
+                                : settings->sync_threshold_ns;
     struct utsname machine = {0};
     uname(&machine);
     AUTO_FREE char *folder = getcwd(NULL, 0);
     AUTO_FREE char *description = settings_describe(settings, NULL);
     AUTO_FREE char *clock = clock_identity();
     stream_set_context(&recording->stream, 0, 0);
-    STREAM_WRITE(&recording->stream, experiment, clock_now_ns(),
-                 .contents = settings_kinds(settings), .realtime_ns = clock_read_ns(CLOCK_REALTIME),
-                 .cpu_count = usage_count_cpus(),
+    STREAM_WRITE(&recording->stream, experiment, clock_now_ns(), .contents = settings->kinds,
+                 .realtime_ns = clock_read_ns(CLOCK_REALTIME), .cpu_count = usage_count_cpus(),
                  .clock_interval_ns = has_clock ? achieved_interval_ns(recording) : 0,
                  .heap_sample_bytes = settings->heap_sample_bytes,
                  .sync_threshold_ns = threshold_ns == CONTROL_CALIBRATE ? 0 : threshold_ns,
@@ -188,18 +188,6 @@ static void announce_founder(struct recording *recording)
                      .rank_count = (uint64_t)place.size);
 }
 
-static struct error *start_recorders(struct recording *recording)
-{
-    REGISTRY_FOREACH(recorder, recorders) {
-        void *state = NULL;
-        if ((*recorder)->start)
-            TRY((*recorder)->start(recording, &state));
-        if (state)
-            ARRAY_PUSH(&recording->recorders, (struct active_recorder){*recorder, state});
-    }
-    return NULL;
-}
-
 struct error *recording_start(struct recording *recording, struct recording_target target,
                               bool paused)
 {
@@ -209,14 +197,9 @@ struct error *recording_start(struct recording *recording, struct recording_targ
     if (recording->plan.is_debugged)
         recording->control->debugged_pid = target.pid;
     announce_founder(recording);
-    TRY(start_recorders(recording));
-    TRY(recording_start_timers(recording));
-    TRY(recording_start_compaction(recording));
-    if (recording->settings.heaptrace && recording->program.has_own_allocator)
-        recording_warn(recording,
-                       "%s defines its own malloc, which cannot be traced: the heap reports will "
-                       "show only its mappings. Link it to the allocator as a shared library",
-                       symbols_name(recording->program.symbols));
+    DATA_SOURCES_TRY(&recording->sources, start);
+    recording_start_timers(recording);
+    recording_start_compaction(recording);
     recording_sample(recording, SAMPLE_START, NULL);
     if (paused) {
         recording->control->state |= CONTROL_PAUSED;
@@ -231,17 +214,11 @@ void recording_commit(struct recording *recording)
     notifier_warn(recording->notifier, store_commit(&recording->settings, &recording->place));
 }
 
-void recording_stop_recorders(struct recording *recording)
-{
-    RECORDERS_CALL(recording, stop);
-    ARRAY_DEINIT(&recording->recorders);
-}
-
 void recording_discard(struct recording *recording)
 {
     if (recording->control)
         recording->control->state |= CONTROL_CLOSED;
-    recording_stop_recorders(recording);
+    data_sources_stop(&recording->sources);
     notifier_warn(recording->notifier, store_withdraw(&recording->place));
     recording_destroy(recording);
 }
@@ -252,7 +229,8 @@ void recording_destroy(struct recording *recording)
         reader_destroy(recording->reader);
     string_array_deinit(&recording->recorded_losses);
     usage_deinit(&recording->usage);
-    agenda_deinit(&recording->agenda);
+    data_sources_stop(&recording->sources);
+    loop_destroy(recording->loop);
     compaction_abandon(recording->compaction);
     archive_destroy(recording->archive);
     stream_deinit(&recording->stream);

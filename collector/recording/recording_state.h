@@ -2,15 +2,9 @@
 #ifndef COLLECTOR_RECORDING_RECORDING_STATE_H
 #define COLLECTOR_RECORDING_RECORDING_STATE_H
 
-#include "collector/recording/agenda.h"
-#include "collector/recording/recorder.h"
+#include "collector/recording/data_source.h"
 #include "collector/recording/store.h"
 #include "collector/recording/usage.h"
-
-struct active_recorder {
-    const struct recorder *recorder;
-    void *state;
-};
 
 struct recording {
     struct settings settings;
@@ -30,14 +24,14 @@ struct recording {
     struct archive *archive;
     struct compaction *compaction; /* once it has begun */
     bool is_compaction_put_off;
-    struct agenda agenda;
-    ARRAY(struct active_recorder) recorders;
+    struct loop *loop;
+    data_source_array sources;
 
     struct usage usage;
     uint64_t stopped_since_ns; /* 0 while the target runs */
     unsigned call_depth;
     uint64_t tick_count;
-    bool are_recorders_paused;
+    bool are_sources_paused;
     bool has_told_halt;
     bool has_ended; /* the target has, and the last sample is taken */
 
@@ -46,22 +40,14 @@ struct recording {
     string_array recorded_losses;
 };
 
-/* Calls `function` of each active recorder that has one. */
-#define RECORDERS_CALL(recording, function, ...)                                                   \
-    do {                                                                                           \
-        ARRAY_FOREACH(active, &(recording)->recorders)                                             \
-            if (active->recorder->function)                                                        \
-                active->recorder->function(active->state, ##__VA_ARGS__);                          \
-    } while (0)
-
 /* Writes the record that says what the experiment holds. */
 void recording_write_header(struct recording *recording);
 
 /* Starts periodic samples and the watch on the limit, descendants and new load objects. */
-struct error *recording_start_timers(struct recording *recording);
+void recording_start_timers(struct recording *recording);
 
 /* Lets compaction begin before the end, where that is of use and does no harm. */
-struct error *recording_start_compaction(struct recording *recording);
+void recording_start_compaction(struct recording *recording);
 
 /* Archives the load objects and, if no writer is left, compacts the experiment at `path`. */
 void recording_finish_files(struct recording *recording, const char *path, bool compact);
@@ -78,7 +64,9 @@ void recording_each_loss(struct recording *recording,
 /* Where the experiment is now, to be freed; NULL if it has been deleted. */
 char *recording_locate(const struct recording *recording);
 
-void recording_stop_recorders(struct recording *recording);
+/* Tells the data sources of a change of state, and runs whatever is due in the recording's loop. */
+void recording_service(struct recording *recording);
+
 void recording_destroy(struct recording *recording);
 
 #endif

@@ -1,4 +1,5 @@
 /* What a recording holds so far, and what it has lost. */
+#include <errno.h>
 #include <inttypes.h>
 
 #include "collector/recording/recording_state.h"
@@ -19,6 +20,9 @@ static char *describe_halt(const struct recording *recording)
     case HALT_DISK_FULL:
         return string_copy("has filled the disk");
     default:
+        if (recording->events->map_failure && recording->events->map_failure != ENOMEM)
+            return string_format("cannot grow, as a writer could not map it (%s)",
+                                 strerror(recording->events->map_failure));
         return string_copy("cannot grow, as the target has no address space left");
     }
 }
@@ -39,7 +43,7 @@ void recording_each_loss(struct recording *recording,
                          void *context)
 {
     const struct control_losses *losses = &recording->control->losses;
-    uint32_t hidden = losses->allocator_hidden;
+    uint32_t own_allocators = losses->allocator_hidden;
     const struct {
         uint64_t count;
         const char *what;
@@ -53,7 +57,8 @@ void recording_each_loss(struct recording *recording,
         {losses->images_expected,
          "of the programs that the target started went unrecorded, being "
          "static, set-user-ID, killed as they began, or unable to open the experiment"},
-        {hidden && recording->program.has_own_allocator ? hidden - 1 : hidden,
+        {own_allocators && recording->program.has_own_allocator ? own_allocators - 1
+                                                                : own_allocators,
          "of the descendants defined its own malloc, which cannot be traced"},
     };
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
@@ -85,30 +90,23 @@ static void count_new_records(struct recording *recording, const char *path)
     }
 }
 
+/* A count of zero is shown only for what was asked for. */
+static void describe_count(const struct recording *recording, struct data_kind_count count,
+                           bool is_wanted, struct buffer *out)
+{
+    AUTO_FREE char *label = string_format("%s:", count.label);
+    if (is_wanted || recording->record_counts[count.record])
+        buffer_format(out, "  %-16s %" PRIu64 "\n", label, recording->record_counts[count.record]);
+}
+
 static void describe_counts(const struct recording *recording, struct buffer *out)
 {
-    const struct settings *settings = &recording->settings;
-    const struct {
-        bool is_wanted;
-        enum record_kind kind;
-        const char *label;
-    } rows[] = {
-        {true, RECORD_PROCESS, "processes:"},
-        {true, RECORD_SAMPLE, "samples:"},
-        {settings_profiles_clock(settings), RECORD_CLOCK, "clock events:"},
-        {settings->offcpu, RECORD_OFFCPU, "off-CPU events:"},
-        {settings->hwprofile, RECORD_COUNTER_HIT, "counter events:"},
-        {settings->ktrace_count, RECORD_TRACEPOINT_HIT, "kernel events:"},
-        {settings->heaptrace, RECORD_ALLOCATION, "allocations:"},
-        {settings->heaptrace, RECORD_RELEASE, "releases:"},
-        {settings->synctrace, RECORD_WAIT_BEGIN, "waits:"},
-        {settings->mpitrace, RECORD_MPI_CALL, "MPI calls:"},
-        {false, RECORD_SPAN, "spans:"},
-    };
-    for (size_t i = 0; i < COUNT_OF(rows); i++)
-        if (rows[i].is_wanted || recording->record_counts[rows[i].kind])
-            buffer_format(out, "  %-16s %" PRIu64 "\n", rows[i].label,
-                          recording->record_counts[rows[i].kind]);
+    describe_count(recording, (struct data_kind_count){RECORD_PROCESS, "processes"}, true, out);
+    describe_count(recording, (struct data_kind_count){RECORD_SAMPLE, "samples"}, true, out);
+    DATA_KIND_FOREACH(row)
+    for (size_t i = 0; i < COUNT_OF(row->counts) && row->counts[i].label; i++)
+        describe_count(recording, row->counts[i], recording->settings.kinds & row->kind, out);
+    describe_count(recording, (struct data_kind_count){RECORD_SPAN, "spans"}, false, out);
 }
 
 static void describe_loss(void *context, uint64_t count, const char *what)

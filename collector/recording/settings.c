@@ -8,22 +8,21 @@
 #include <unistd.h>
 
 #include "collector/recording/settings_parser.h"
+#include "common/array.h"
 #include "common/clock.h"
 #include "common/text.h"
 #include "common/units.h"
 
-static const uint64_t shortest_interval_ns = 100 * NS_PER_US;
-static const uint64_t longest_interval_ns = NS_PER_S;
 static const uint64_t shortest_sample_period_ns = NS_PER_MS;
 
 /* In the order of their enumerations. */
-static const char *const engine_names[] = {"auto", "signal", "ring", NULL};
 static const char *const archive_names[] = {"off", "on", "copy", NULL};
 static const char *const switch_names[] = {"off", "on", NULL};
 
 void settings_init(struct settings *settings)
 {
     *settings = (struct settings){
+        .kinds = DATA_CLOCK,
         .profile_interval_ns = 10 * NS_PER_MS,
         .sync_threshold_ns = 100 * NS_PER_US,
         .sample_periodic = true,
@@ -36,33 +35,22 @@ void settings_init(struct settings *settings)
     };
 }
 
-bool settings_profiles_clock(const struct settings *settings)
-{
-    return settings->profile == SETTINGS_PROFILE_ON ||
-           (settings->profile == SETTINGS_PROFILE_DEFAULT && !settings->hwprofile);
-}
-
-uint32_t settings_kinds(const struct settings *settings)
-{
-    return (settings_profiles_clock(settings) ? DATA_CLOCK : 0) |
-           (settings->offcpu ? DATA_OFFCPU : 0) | (settings->heaptrace ? DATA_HEAP : 0) |
-           (settings->synctrace ? DATA_LOCKS : 0) | (settings->mpitrace ? DATA_MPI : 0) |
-           (settings->tha_race ? DATA_RACES : 0) | (settings->tha_deadlock ? DATA_DEADLOCKS : 0) |
-           (settings->ktrace_count ? DATA_TRACEPOINTS : 0) |
-           (settings->hwprofile ? DATA_COUNTERS : 0);
-}
-
-void settings_switch_on(struct settings *settings, enum data_kind kind)
-{
-    settings->heaptrace |= kind == DATA_HEAP;
-    settings->synctrace |= kind == DATA_LOCKS;
-    settings->tha_deadlock |= kind == DATA_DEADLOCKS;
-}
-
 bool settings_need_library(const struct settings *settings)
 {
-    return settings->heaptrace || settings->synctrace || settings->mpitrace || settings->tha_race ||
-           settings->tha_deadlock;
+    DATA_KIND_FOREACH(row)
+    if (row->needs_library && (settings->kinds & row->kind))
+        return true;
+    return false;
+}
+
+void settings_set_kind(struct settings *settings, enum data_kind kind, bool is_on)
+{
+    settings->kinds = is_on ? settings->kinds | kind : settings->kinds & ~(uint32_t)kind;
+}
+
+const char *settings_describe_kind(const struct settings *settings, enum data_kind kind)
+{
+    return switch_names[(settings->kinds & kind) != 0];
 }
 
 struct error *settings_take_word(struct settings_parser *parser, const char *expected,
@@ -71,7 +59,7 @@ struct error *settings_take_word(struct settings_parser *parser, const char *exp
     struct settings_words *words = parser->words;
     *word = "";
     if (words->next == words->count)
-        return error_format("a value is missing: give %s", expected);
+        return error_of_kind(ERROR_USAGE, "a value is missing: give %s", expected);
     *word = words->words[words->next++];
     return NULL;
 }
@@ -103,9 +91,8 @@ bool settings_named_interval(const char *word, uint64_t *interval_ns)
     return true;
 }
 
-/* Takes one of `names`, which ends in NULL. */
-static struct error *take_choice(struct settings_parser *parser, const char *const *names,
-                                 int *index)
+struct error *settings_take_choice(struct settings_parser *parser, const char *const *names,
+                                   int *index)
 {
     AUTO_BUFFER struct buffer choices = {0};
     for (int i = 0; names[i]; i++)
@@ -115,20 +102,27 @@ static struct error *take_choice(struct settings_parser *parser, const char *con
     for (*index = 0; names[*index]; ++*index)
         if (is_word(word, names[*index]))
             return NULL;
-    return error_format("`%s` is not one of %s", word, buffer_string(&choices));
+    return error_of_kind(ERROR_USAGE, "`%s` is not one of %s", word, buffer_string(&choices));
 }
 
 static struct error *take_switch(struct settings_parser *parser, bool *value)
 {
     int index;
-    TRY(take_choice(parser, switch_names, &index));
+    TRY(settings_take_choice(parser, switch_names, &index));
     *value = index;
     return NULL;
 }
 
-/* Takes a value that has a unit, which may be a word of its own: `10 ms`. The caller frees it. */
-static struct error *take_quantity(struct settings_parser *parser, const char *expected,
-                                   char **text)
+struct error *settings_take_kind(struct settings_parser *parser, enum data_kind kind)
+{
+    bool is_on;
+    TRY(take_switch(parser, &is_on));
+    settings_set_kind(parser->settings, kind, is_on);
+    return NULL;
+}
+
+struct error *settings_take_quantity(struct settings_parser *parser, const char *expected,
+                                     char **text)
 {
     static const char *const units[] = {"ns",  "u", "us", "m",  "ms", "s",
                                         "min", "B", "KB", "MB", "GB"};
@@ -142,161 +136,19 @@ static struct error *take_quantity(struct settings_parser *parser, const char *e
     return NULL;
 }
 
-static struct error *parse_timer(struct settings_parser *parser)
-{
-    uint64_t *interval_ns = &parser->settings->profile_interval_ns;
-    AUTO_FREE char *text = NULL;
-    TRY(take_quantity(parser, "an interval such as 1m or 500u, or hi, on or lo", &text));
-    if (!settings_named_interval(text, interval_ns))
-        TRY(units_parse_time(text, NS_PER_MS, NS_PER_MS, interval_ns));
-    if (*interval_ns < shortest_interval_ns || *interval_ns > longest_interval_ns)
-        return error_format("the interval `%s` is out of range: give one from 100u to 1000m", text);
-    notifier_send(parser->notifier, NOTICE_PROGRESS, "Clock profiling interval: %s",
-                  units_format_time(*interval_ns).text);
-    return NULL;
-}
-
-static struct error *parse_profile(struct settings_parser *parser)
-{
-    enum { ON, OFF, TIMER, ENGINE, OFFCPU };
-    static const char *const names[] = {"on", "off", "timer", "engine", "offcpu", NULL};
-    struct settings *settings = parser->settings;
-    int choice;
-    TRY(take_choice(parser, names, &choice));
-    switch (choice) {
-    case TIMER:
-        return parse_timer(parser);
-    case ENGINE:
-        TRY(take_choice(parser, engine_names, &choice));
-        settings->engine = (enum settings_engine)choice;
-        return NULL;
-    case OFFCPU:
-        return take_switch(parser, &settings->offcpu);
-    default:
-        settings->profile = choice == ON ? SETTINGS_PROFILE_ON : SETTINGS_PROFILE_OFF;
-        return NULL;
-    }
-}
-
-static void describe_profile(const struct settings *settings, struct buffer *out)
-{
-    buffer_format(out, "profile %s\nprofile timer %s\nprofile engine %s\nprofile offcpu %s\n",
-                  switch_names[settings_profiles_clock(settings)],
-                  units_format_time(settings->profile_interval_ns).text,
-                  engine_names[settings->engine], switch_names[settings->offcpu]);
-}
-
-static struct error *parse_heaptrace(struct settings_parser *parser)
-{
-    enum { OFF, ON, SAMPLE };
-    static const char *const names[] = {"off", "on", "sample", NULL};
-    struct settings *settings = parser->settings;
-    int choice;
-    TRY(take_choice(parser, names, &choice));
-    if (choice == ON && settings->heap_sample_bytes)
-        notifier_send(parser->notifier, NOTICE_PROGRESS,
-                      "Heap tracing: every allocation, no longer a sample of them");
-    settings->heaptrace = choice != OFF;
-    settings->heap_sample_bytes = 0;
-    if (choice != SAMPLE)
-        return NULL;
-    AUTO_FREE char *text = NULL;
-    TRY(take_quantity(parser, "a size such as 512KB", &text));
-    TRY(units_parse_size(text, 1, &settings->heap_sample_bytes));
-    if (!settings->heap_sample_bytes)
-        return error_format("the size must be above zero; `on` records every allocation");
-    notifier_send(parser->notifier, NOTICE_PROGRESS, "Heap tracing: one allocation per %s",
-                  units_format_size(settings->heap_sample_bytes).text);
-    return NULL;
-}
-
-static void describe_heaptrace(const struct settings *settings, struct buffer *out)
-{
-    buffer_format(out, "heaptrace %s\n", switch_names[settings->heaptrace]);
-    if (settings->heap_sample_bytes)
-        buffer_format(out, "heaptrace sample %s\n",
-                      units_format_size(settings->heap_sample_bytes).text);
-}
-
-static struct units_text describe_threshold(const struct settings *settings)
-{
-    if (settings->sync_calibrate)
-        return (struct units_text){"calibrate"};
-    return settings->sync_threshold_ns ? units_format_time(settings->sync_threshold_ns)
-                                       : (struct units_text){"all"};
-}
-
-static struct error *parse_synctrace(struct settings_parser *parser)
-{
-    enum { OFF, ON, THRESHOLD };
-    static const char *const names[] = {"off", "on", "threshold", NULL};
-    struct settings *settings = parser->settings;
-    int choice;
-    TRY(take_choice(parser, names, &choice));
-    if (choice != THRESHOLD) {
-        settings->synctrace = choice == ON;
-        return NULL;
-    }
-    AUTO_FREE char *text = NULL;
-    TRY(take_quantity(parser, "microseconds, a time such as 1ms, calibrate or all", &text));
-    settings->sync_calibrate = is_word(text, "calibrate") || is_word(text, "on");
-    if (is_word(text, "all"))
-        settings->sync_threshold_ns = 0;
-    else if (!settings->sync_calibrate)
-        TRY(units_parse_time(text, NS_PER_US, NS_PER_MS, &settings->sync_threshold_ns));
-    notifier_send(parser->notifier, NOTICE_PROGRESS, "Lock wait threshold: %s%s",
-                  describe_threshold(settings).text,
-                  settings->synctrace ? "" : " (`collector synctrace on` starts tracing waits)");
-    return NULL;
-}
-
-static void describe_synctrace(const struct settings *settings, struct buffer *out)
-{
-    buffer_format(out, "synctrace %s\nsynctrace threshold %s\n", switch_names[settings->synctrace],
-                  describe_threshold(settings).text);
-}
-
-static struct error *parse_mpitrace(struct settings_parser *parser)
-{
-    return take_switch(parser, &parser->settings->mpitrace);
-}
-
-static void describe_mpitrace(const struct settings *settings, struct buffer *out)
-{
-    buffer_format(out, "mpitrace %s\n", switch_names[settings->mpitrace]);
-}
-
-enum tha_choice { THA_OFF, THA_RACE, THA_DEADLOCK, THA_ALL, THA_ON };
-static const char *const tha_names[] = {"off", "race", "deadlock", "all", "on", NULL};
-
-static struct error *parse_tha(struct settings_parser *parser)
-{
-    int choice;
-    TRY(take_choice(parser, tha_names, &choice));
-    parser->settings->tha_race = choice == THA_RACE || choice == THA_ALL || choice == THA_ON;
-    parser->settings->tha_deadlock = choice == THA_DEADLOCK || choice == THA_ALL;
-    return NULL;
-}
-
-static void describe_tha(const struct settings *settings, struct buffer *out)
-{
-    int choice = (settings->tha_race ? THA_RACE : 0) | (settings->tha_deadlock ? THA_DEADLOCK : 0);
-    buffer_format(out, "tha %s\n", tha_names[choice]);
-}
-
 static struct error *parse_sample(struct settings_parser *parser)
 {
     enum { MANUAL, PERIODIC, PERIOD };
     static const char *const names[] = {"manual", "periodic", "period", NULL};
     struct settings *settings = parser->settings;
     int choice;
-    TRY(take_choice(parser, names, &choice));
+    TRY(settings_take_choice(parser, names, &choice));
     if (choice != PERIOD) {
         settings->sample_periodic = choice == PERIODIC;
         return NULL;
     }
     AUTO_FREE char *text = NULL;
-    TRY(take_quantity(parser, "seconds, or a time such as 100ms", &text));
+    TRY(settings_take_quantity(parser, "seconds, or a time such as 100ms", &text));
     TRY(units_parse_time(text, NS_PER_S, 0, &settings->sample_period_ns));
     if (settings->sample_period_ns < shortest_sample_period_ns)
         return error_format("the period `%s` is too short: give at least 1ms", text);
@@ -338,7 +190,7 @@ static struct error *parse_limit(struct settings_parser *parser)
 {
     struct settings *settings = parser->settings;
     AUTO_FREE char *text = NULL;
-    TRY(take_quantity(parser, "megabytes, a size such as 2GB, or unlimited", &text));
+    TRY(settings_take_quantity(parser, "megabytes, a size such as 2GB, or unlimited", &text));
     settings->limit_bytes = 0;
     if (!is_word(text, "unlimited") && !is_word(text, "none")) {
         TRY(units_parse_size(text, MEGABYTE, &settings->limit_bytes));
@@ -398,7 +250,7 @@ static struct error *parse_store(struct settings_parser *parser)
     static const char *const names[] = {"directory", "filename", "experiment", "group", NULL};
     struct settings *settings = parser->settings;
     int choice;
-    TRY(take_choice(parser, names, &choice));
+    TRY(settings_take_choice(parser, names, &choice));
     if (choice == DIRECTORY) {
         TRY(take_path(parser, "a folder", settings->directory));
         return check_directory(settings->directory);
@@ -435,7 +287,7 @@ static void describe_store(const struct settings *settings, struct buffer *out)
 static struct error *parse_archive(struct settings_parser *parser)
 {
     int choice;
-    TRY(take_choice(parser, archive_names, &choice));
+    TRY(settings_take_choice(parser, archive_names, &choice));
     parser->settings->archive = (enum settings_archive)choice;
     return NULL;
 }
@@ -455,36 +307,48 @@ static void describe_follow(const struct settings *settings, struct buffer *out)
     buffer_format(out, "follow %s\n", switch_names[settings->follow]);
 }
 
-static const struct setting {
-    const char *name;
-    struct error *(*parse)(struct settings_parser *parser);
-    void (*describe)(const struct settings *settings, struct buffer *out);
-} setting_table[] = {
-    {"profile", parse_profile, describe_profile},
-    {"hwprofile", settings_parse_hwprofile, settings_describe_hwprofile},
-    {"ktrace", settings_parse_ktrace, settings_describe_ktrace},
-    {"heaptrace", parse_heaptrace, describe_heaptrace},
-    {"synctrace", parse_synctrace, describe_synctrace},
-    {"mpitrace", parse_mpitrace, describe_mpitrace},
-    {"tha", parse_tha, describe_tha},
-    {"sample", parse_sample, describe_sample},
-    {"dbxsample", parse_dbxsample, describe_dbxsample},
-    {"limit", parse_limit, describe_limit},
-    {"store", parse_store, describe_store},
-    {"archive", parse_archive, describe_archive},
-    {"follow", parse_follow, describe_follow},
+static const struct setting_type general_settings[] = {
+    {"sample", .parse = parse_sample, .describe = describe_sample,
+     .help = "sample periodic|manual, sample period 1|SECONDS\n",
+     .flags = {{"S", "off", "sample manual"},
+               {"S", "on", "sample periodic"},
+               {"S", NULL, "sample periodic sample period"}},
+     .completions = {{"sample", "periodic manual period record"}}},
+    {"dbxsample", .parse = parse_dbxsample, .describe = describe_dbxsample,
+     .help = "dbxsample on|off             A sample at each stop\n",
+     .completions = {{"dbxsample", "on off"}}},
+    {"limit", .parse = parse_limit, .describe = describe_limit,
+     .help = "limit 2000|MB|unlimited      Events stop at this size\n",
+     .flags = {{"L", NULL, "limit"}}, .completions = {{"limit", "unlimited none"}}},
+    {"store", .parse = parse_store, .describe = describe_store,
+     .help = "store directory D, store filename F.er, store group G.erg\n",
+     .flags = {{"o", NULL, "store filename"},
+               {"O", NULL, "store filename"},
+               {"d", NULL, "store directory"},
+               {"g", NULL, "store group"}},
+     .completions = {{"store", "directory filename experiment group"}}},
+    {"archive", .parse = parse_archive, .describe = describe_archive,
+     .help = "archive on|off|copy          Keep the program's files in the cache, or inside\n",
+     .flags = {{"A", NULL, "archive"}}, .completions = {{"archive", "on off copy"}}},
+    {"follow", .parse = parse_follow, .describe = describe_follow,
+     .help = "follow on|off                Record descendants too\n",
+     .flags = {{"F", NULL, "follow"}}, .completions = {{"follow", "on off"}}},
 };
 
-const char *settings_name(size_t index)
+const struct setting_type *settings_type(size_t index)
 {
-    return index < COUNT_OF(setting_table) ? setting_table[index].name : NULL;
+    DATA_KIND_FOREACH(row)
+    REGISTRY_FOREACH(type, kind_settings)
+        if ((*type)->kind == row->kind && index-- == 0)
+            return *type;
+    return index < COUNT_OF(general_settings) ? &general_settings[index] : NULL;
 }
 
-static const struct setting *find_setting(const char *name)
+static const struct setting_type *find_setting(const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(setting_table); i++)
-        if (is_word(name, setting_table[i].name))
-            return &setting_table[i];
+    SETTINGS_FOREACH(type)
+    if (is_word(name, type->name))
+        return type;
     return NULL;
 }
 
@@ -500,19 +364,48 @@ struct error *settings_apply(struct settings *settings, struct settings_words *w
     struct settings_parser parser = {.settings = changed, .words = words, .notifier = notifier};
     const char *name;
     TRY(settings_take_word(&parser, "a setting", &name));
-    const struct setting *setting = find_setting(name);
+    const struct setting_type *setting = find_setting(name);
     if (!setting)
-        return error_format("there is no setting `%s`", name);
+        return error_of_kind(ERROR_NOT_FOUND, "there is no setting `%s`", name);
     TRY(setting->parse(&parser));
+    if (!changed->is_clock_chosen)
+        settings_set_kind(changed, DATA_CLOCK, !(changed->kinds & DATA_COUNTERS));
     *settings = *changed;
     return NULL;
+}
+
+static struct error *apply_flag(struct settings *settings, const struct setting_flag *flag,
+                                const char *value, const struct notifier *notifier)
+{
+    AUTO_FREE char *text = string_copy(flag->words);
+    AUTO_ARRAY ARRAY(char *) list = {0};
+    for (char *unsplit = text; unsplit;)
+        ARRAY_PUSH(&list, strsep(&unsplit, " "));
+    if (!flag->value)
+        ARRAY_PUSH(&list, (char *)value);
+    struct settings_words words = {.words = list.items, .count = list.count};
+    while (words.next < words.count)
+        TRY(settings_apply(settings, &words, notifier));
+    settings->replace |= !strcmp(flag->name, "O");
+    return NULL;
+}
+
+struct error *settings_apply_flag(struct settings *settings, const char *name, const char *value,
+                                  const struct notifier *notifier)
+{
+    SETTINGS_FOREACH(type)
+    for (size_t i = 0; i < COUNT_OF(type->flags) && type->flags[i].name; i++)
+        if (!strcmp(type->flags[i].name, name) &&
+            (!type->flags[i].value || is_word(value, type->flags[i].value)))
+            return apply_flag(settings, &type->flags[i], value, notifier);
+    return error_of_kind(ERROR_NOT_FOUND, "the flag is not a setting");
 }
 
 char *settings_describe(const struct settings *settings, const char *name)
 {
     struct buffer out = {0};
-    for (size_t i = 0; i < COUNT_OF(setting_table); i++)
-        if (!name || is_word(name, setting_table[i].name))
-            setting_table[i].describe(settings, &out);
+    SETTINGS_FOREACH(type)
+    if (!name || is_word(name, type->name))
+        type->describe(settings, &out);
     return buffer_take(&out);
 }

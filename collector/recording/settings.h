@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "collector/recording/notifier.h"
+#include "common/buffer.h"
 #include "common/error.h"
 #include "common/format/data_kinds.h"
 
@@ -18,43 +19,35 @@ enum {
     SETTINGS_EVENT_NAME_SIZE = 128,
 };
 
-/* Clock profiling is on by default, but that default lapses when counters are profiled. */
-enum settings_profile { SETTINGS_PROFILE_DEFAULT, SETTINGS_PROFILE_ON, SETTINGS_PROFILE_OFF };
-
 enum settings_engine { SETTINGS_ENGINE_AUTO, SETTINGS_ENGINE_SIGNAL, SETTINGS_ENGINE_RING };
 
 enum settings_archive { SETTINGS_ARCHIVE_OFF, SETTINGS_ARCHIVE_ON, SETTINGS_ARCHIVE_COPY };
 
 /* How often a counter is sampled. Exactly one member is not zero: `hi`, `on` and `lo` are times. */
 struct settings_counter {
-    char name[SETTINGS_EVENT_NAME_SIZE]; /* As typed; the recorder that opens it judges it. */
+    char
+        name[SETTINGS_EVENT_NAME_SIZE]; /* As typed; it is checked when an experiment is planned. */
     uint64_t interval_events;
     uint64_t interval_ns;
 };
 
 struct settings {
-    enum settings_profile profile;
+    uint32_t kinds; /* a set of enum data_kind */
+
+    bool is_clock_chosen; /* If not, DATA_CLOCK is on unless counters are profiled. */
     uint64_t profile_interval_ns;
     enum settings_engine engine;
-    bool offcpu;
 
-    bool hwprofile; /* When set, there is at least one counter. */
-    size_t counter_count;
+    size_t counter_count; /* at least 1 with DATA_COUNTERS */
     struct settings_counter counters[SETTINGS_MAX_COUNTERS];
 
-    size_t ktrace_count; /* Zero is off. */
+    size_t ktrace_count;
     char ktrace[SETTINGS_MAX_KTRACE_EVENTS][SETTINGS_EVENT_NAME_SIZE];
 
-    bool heaptrace;
     uint64_t heap_sample_bytes; /* Zero records every allocation. */
 
-    bool synctrace;
     bool sync_calibrate; /* The threshold is measured when the experiment opens. */
     uint64_t sync_threshold_ns;
-
-    bool mpitrace;
-    bool tha_race;
-    bool tha_deadlock;
 
     bool sample_periodic;
     uint64_t sample_period_ns;
@@ -73,20 +66,10 @@ struct settings {
 /* Fills in the defaults. */
 void settings_init(struct settings *settings);
 
-/* The set of enum data_kind that an experiment with these settings records. */
-uint32_t settings_kinds(const struct settings *settings);
-
-/* Switches on a kind that has no required parameter. */
-void settings_switch_on(struct settings *settings, enum data_kind kind);
-
-/* OLD: use settings_kinds */
-bool settings_profiles_clock(const struct settings *settings);
-
 /* True if something is asked for that only code inside the target can record. */
 bool settings_need_library(const struct settings *settings);
 
-/* The names of the settings, as typed after `collector`, in turn; NULL past the last. */
-const char *settings_name(size_t index);
+/* Whether `word` names a setting, as typed after `collector`. */
 bool settings_is_name(const char *word);
 
 /* `filename`, or its default. The caller frees it. */
@@ -107,11 +90,42 @@ struct settings_words {
 struct error *settings_apply(struct settings *settings, struct settings_words *words,
                              const struct notifier *notifier);
 
-/* The flags that have only a long name. */
-enum { SETTINGS_FLAG_ENGINE = 256, SETTINGS_FLAG_OFFCPU };
+/* What a flag of cdbx-collect stands for. The first entry for a flag whose `value` matches is used.
+ */
+struct setting_flag {
+    const char *name; /* "p" for -p, and "engine" for --engine */
+    const char
+        *value; /* NULL matches any, and adds it to `words`; "" is for a flag that takes none */
+    const char *words; /* of the `collector` command */
+};
 
-/* Applies one flag of cdbx-collect, such as 'p' with "hi". */
-struct error *settings_apply_flag(struct settings *settings, int flag, const char *value,
+struct settings_parser;
+
+/* One word after `collector`. A kind of data declares its own beside its source; see
+ * settings_parser.h. */
+struct setting_type {
+    const char *name;
+    enum data_kind kind; /* the kind whose row gives its place in lists; 0 for a general setting */
+    struct error *(*parse)(struct settings_parser *parser);
+    void (*describe)(const struct settings *settings, struct buffer *out);
+    const char *help;             /* its lines in `help collector` */
+    const char *usage;            /* for a kind, its lines in `cdbx-collect --help` */
+    struct setting_flag flags[4]; /* An unused entry has no name. */
+    /* What may follow a word, as in {"timer", "hi on lo"}. An unused entry has no `after`. */
+    struct setting_completion {
+        const char *after, *words;
+    } completions[4];
+};
+
+/* The settings in the order in which they are shown; NULL past the last. */
+const struct setting_type *settings_type(size_t index);
+
+#define SETTINGS_FOREACH(type)                                                                     \
+    for (size_t type##_index = 0; settings_type(type##_index); type##_index++)                     \
+        for (const struct setting_type *type = settings_type(type##_index); type; type = NULL)
+
+/* Applies one flag of cdbx-collect, such as "p" with "hi". */
+struct error *settings_apply_flag(struct settings *settings, const char *name, const char *value,
                                   const struct notifier *notifier);
 
 /* Describes the setting called `name`, or all for NULL, in lines that each end in a newline. The

@@ -1,9 +1,12 @@
-/* What the files that parse settings share. */
+/* For the files that declare a setting. A kind of data adds its own with
+ * REGISTRY_ADD(kind_settings, type). */
 #ifndef COLLECTOR_RECORDING_SETTINGS_PARSER_H
 #define COLLECTOR_RECORDING_SETTINGS_PARSER_H
 
 #include "collector/recording/settings.h"
-#include "common/buffer.h"
+#include "common/registry.h"
+
+REGISTRY_DECLARE(kind_settings, struct setting_type);
 
 struct settings_parser {
     struct settings *settings;
@@ -21,9 +24,20 @@ const char *settings_take_list_word(struct settings_parser *parser);
 /* Reads `hi`, `on` or `lo` as an interval. False for any other word. */
 bool settings_named_interval(const char *word, uint64_t *interval_ns);
 
-struct error *settings_parse_hwprofile(struct settings_parser *parser);
-struct error *settings_parse_ktrace(struct settings_parser *parser);
-void settings_describe_hwprofile(const struct settings *settings, struct buffer *out);
-void settings_describe_ktrace(const struct settings *settings, struct buffer *out);
+/* Takes one of `names`, which ends in NULL. */
+struct error *settings_take_choice(struct settings_parser *parser, const char *const *names,
+                                   int *index);
+
+/* Takes `on` or `off`, and switches `kind` accordingly. */
+struct error *settings_take_kind(struct settings_parser *parser, enum data_kind kind);
+
+/* Takes a value that has a unit, which may be a word of its own: `10 ms`. The caller frees it. */
+struct error *settings_take_quantity(struct settings_parser *parser, const char *expected,
+                                     char **text);
+
+void settings_set_kind(struct settings *settings, enum data_kind kind, bool is_on);
+
+/* "on" or "off". */
+const char *settings_describe_kind(const struct settings *settings, enum data_kind kind);
 
 #endif

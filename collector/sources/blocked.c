@@ -1,46 +1,44 @@
 #include "collector/sources/blocked.h"
 
-#include <linux/futex.h>
-#include <pthread.h>
-
 #include "collector/recording/control_block.h"
 #include "collector/sources/futex_wait.h"
 #include "common/array.h"
 #include "common/clock.h"
+#include "common/glibc.h"
 #include "debugger/values/frame.h"
 
-enum { MUTEX_CONTENDED = 2, DEEPEST_FRAME = 256 };
+enum { DEEPEST_FRAME = 256 };
 
-struct waiter {
+struct blocked_thread {
     struct thread *thread;
     enum record_wait_kind kind;
     uint64_t object;
     pid_t owner;
-    struct waiter *awaited;
-    const struct waiter *first_reached_from;
+    struct blocked_thread *awaited;
+    const struct blocked_thread *first_reached_from;
 };
 
-typedef ARRAY(struct waiter) waiter_array;
+typedef ARRAY(struct blocked_thread) waiter_array;
 
-/* glibc waits on a mutex's first word, which has the owner beside it. */
-static bool read_wait(struct thread *thread, struct waiter *waiter)
+/* False unless the thread waits, with no deadline, for a mutex or to join another thread. */
+static bool read_wait(struct thread *thread, struct blocked_thread *waiter)
 {
     struct futex_wait wait;
     if (!futex_wait_read(thread->tid, &wait) || wait.has_deadline)
         return false;
-    *waiter = (struct waiter){.thread = thread, .object = wait.address};
-    if (futex_wait_is_join(&wait)) {
+    *waiter = (struct blocked_thread){.thread = thread, .object = wait.address};
+    if (glibc_futex_is_join(wait.operation, wait.value)) {
         waiter->kind = WAIT_JOIN;
         waiter->owner = wait.value;
         return true;
     }
     pthread_mutex_t mutex;
-    if ((wait.operation & FUTEX_CMD_MASK) != FUTEX_WAIT || wait.value != MUTEX_CONTENDED ||
+    if (!glibc_futex_is_plain_lock(wait.operation, wait.value) ||
         process_read_some(thread->process, waiter->object, &mutex, sizeof mutex) != sizeof mutex)
         return false;
     waiter->kind = WAIT_MUTEX;
-    waiter->owner = mutex.__data.__owner;
-    return mutex.__data.__lock == MUTEX_CONTENDED && mutex.__data.__nusers > 0;
+    waiter->owner = glibc_mutex_owner(&mutex);
+    return glibc_mutex_is_contended(&mutex);
 }
 
 static uint32_t write_stack(struct stream *stream, struct thread *thread)
@@ -58,11 +56,11 @@ static uint32_t write_stack(struct stream *stream, struct thread *thread)
     return node;
 }
 
-static void record_cycle(struct recording *recording, const struct waiter *first)
+static void record_cycle(struct recording *recording, const struct blocked_thread *first)
 {
     struct stream *stream = recording_stream(recording);
     uint64_t count = 0;
-    const struct waiter *each = first;
+    const struct blocked_thread *each = first;
     do {
         stream_set_context(stream, control_block_current_image(recording),
                            (uint32_t)each->thread->tid);
@@ -79,7 +77,7 @@ static void record_cycle(struct recording *recording, const struct waiter *first
 
 static void list_waiters(struct process *process, waiter_array *waiters)
 {
-    struct waiter waiter;
+    struct blocked_thread waiter;
     for (size_t i = 0; i < process->thread_count; i++)
         if (read_wait(process->threads[i], &waiter))
             ARRAY_PUSH(waiters, waiter);
@@ -90,11 +88,11 @@ static void list_waiters(struct process *process, waiter_array *waiters)
 }
 
 /* A member of the cycle that `start` leads into, unless an earlier start has led there. */
-static const struct waiter *follow(struct waiter *start)
+static const struct blocked_thread *follow(struct blocked_thread *start)
 {
     if (start->first_reached_from)
         return NULL;
-    struct waiter *each = start;
+    struct blocked_thread *each = start;
     for (; each && !each->first_reached_from; each = each->awaited)
         each->first_reached_from = start;
     return each && each->first_reached_from == start ? each : NULL;
@@ -102,7 +100,7 @@ static const struct waiter *follow(struct waiter *start)
 
 static bool is_looking(const struct recording *recording)
 {
-    return recording_settings(recording)->tha_deadlock &&
+    return (recording_settings(recording)->kinds & DATA_DEADLOCKS) &&
            !recording_control(recording)->deadlocks_found;
 }
 
@@ -123,7 +121,7 @@ void blocked_record_cycles(struct process *process, struct recording *recording)
     if (is_looking(recording))
         list_waiters(process, &waiters);
     ARRAY_FOREACH(start, &waiters) {
-        const struct waiter *member = follow(start);
+        const struct blocked_thread *member = follow(start);
         if (member)
             record_cycle(recording, member);
     }

@@ -2,11 +2,9 @@
 
 #include "analyzer/reports/findings.h"
 #include "analyzer/reports/lock_order.h"
-#include "collector/recording/recorder.h"
 #include "common/buffer.h"
 #include "common/clock.h"
 
-/* The threads of a deadlock are in no hurry. */
 static const uint64_t poll_period_ns = 50 * NS_PER_MS;
 
 struct deadlock_watch {
@@ -17,31 +15,47 @@ struct deadlock_watch {
     size_t told;
 };
 
-static void describe_use(const struct view *view, const struct lock_request *request,
-                         const char *verb, const struct lock_use *use, struct buffer *out)
+char *deadlock_news_describe(const struct deadlock_news *news)
 {
-    AUTO_FREE char *name = lock_order_describe(view, request->process, use);
-    AUTO_FREE char *place = findings_describe_place(view, use->stack);
-    buffer_format(out, "\n    %s %s, in %s", verb, name, place);
+    struct buffer text = {0};
+    buffer_format(&text, "deadlock of %zu thread%s", news->members.count,
+                  news->members.count == 1 ? " with itself:" : "s, each waiting for the next:");
+    ARRAY_FOREACH(member, &news->members) {
+        buffer_format(&text, "\n  thread l@%d", member->tid);
+        if (member->held.name)
+            buffer_format(&text, "\n    holds %s, in %s", member->held.name, member->held.place);
+        buffer_format(&text, "\n    wants %s, in %s", member->wanted.name, member->wanted.place);
+    }
+    return buffer_take(&text);
+}
+
+static struct deadlock_lock name_lock(const struct view *view, const struct lock_request *request,
+                                      const struct lock_use *use)
+{
+    return (struct deadlock_lock){lock_order_describe(view, request->process, use),
+                                  findings_describe_place(view, use->stack)};
 }
 
 static void tell_cycle(const struct deadlock_watch *watch, const struct view *view,
                        const struct lock_order *order, const struct lock_cycle *cycle)
 {
-    AUTO_BUFFER struct buffer text = {0};
     struct deadlock_news news = {0};
-    buffer_format(&text, "deadlock of %zu thread%s", cycle->steps.count,
-                  cycle->steps.count == 1 ? " with itself:" : "s, each waiting for the next:");
     ARRAY_FOREACH(step, &cycle->steps) {
         const struct lock_request *request = &order->requests.items[step->request];
-        news.tid = (pid_t)request->tid;
-        buffer_format(&text, "\n  thread l@%d", news.tid);
+        struct deadlock_member member = {(pid_t)request->tid,
+                                         .wanted = name_lock(view, request, &request->wanted)};
         if (step->held != LOCK_ORDER_NONE)
-            describe_use(view, request, "holds", &order->held.items[step->held], &text);
-        describe_use(view, request, "wants", &request->wanted, &text);
+            member.held = name_lock(view, request, &order->held.items[step->held]);
+        news.tid = ARRAY_PUSH(&news.members, member)->tid;
     }
-    news.text = text.bytes;
     watch->callback(watch->context, &news);
+    ARRAY_FOREACH(member, &news.members) {
+        free(member->held.name);
+        free(member->held.place);
+        free(member->wanted.name);
+        free(member->wanted.place);
+    }
+    ARRAY_DEINIT(&news.members);
 }
 
 static struct error *tell_new_cycles(struct deadlock_watch *watch, const struct view *view)
@@ -68,15 +82,14 @@ static void look(void *context)
     analysis_destroy(view.analysis);
 }
 
-struct error *deadlock_watch_create(struct recording *recording, deadlock_callback *callback,
-                                    void *context, struct deadlock_watch **result)
+struct deadlock_watch *deadlock_watch_create(struct recording *recording,
+                                             deadlock_callback *callback, void *context)
 {
-    AUTO_FREE struct deadlock_watch *watch = memory_allocate(sizeof *watch);
+    struct deadlock_watch *watch = memory_allocate(sizeof *watch);
     *watch =
         (struct deadlock_watch){.recording = recording, .callback = callback, .context = context};
-    TRY(recording_every(recording, poll_period_ns, look, watch));
-    *result = TAKE(watch);
-    return NULL;
+    loop_add_timer(recording_loop(recording), poll_period_ns, look, watch);
+    return watch;
 }
 
 void deadlock_watch_poll(struct deadlock_watch *watch)
@@ -88,24 +101,3 @@ void deadlock_watch_destroy(struct deadlock_watch *watch)
 {
     free(watch);
 }
-
-static void warn(void *context, const struct deadlock_news *news)
-{
-    notifier_send(recording_notifier(context), NOTICE_WARNING, "%s", news->text);
-}
-
-/* A debugger keeps a watch of its own, to stop the target. */
-static struct error *start(struct recording *recording, void **state)
-{
-    if (!recording_settings(recording)->tha_deadlock || recording_plan(recording)->is_debugged)
-        return NULL;
-    return deadlock_watch_create(recording, warn, recording, (struct deadlock_watch **)state);
-}
-
-static void stop(void *state)
-{
-    deadlock_watch_destroy(state);
-}
-
-static const struct recorder deadlock_recorder = {.start = start, .flush = look, .stop = stop};
-REGISTRY_ADD(recorders, deadlock_recorder);

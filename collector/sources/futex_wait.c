@@ -1,16 +1,10 @@
 #include "collector/sources/futex_wait.h"
 
-#include <linux/futex.h>
-#include <pthread.h>
 #include <sys/syscall.h>
 
+#include "common/glibc.h"
 #include "common/os/procfs.h"
 #include "debugger/values/frame.h"
-
-enum {
-    RWLOCK_READERS_WAIT = 4, /* a bit of the word that counts readers; other words stay below it */
-    BARRIER_ROUND_OFFSET = 4,
-};
 
 /* Parts of the names of glibc's functions. */
 static const struct {
@@ -42,12 +36,6 @@ bool futex_wait_is_unknown(pid_t tid)
     return procfs_read_call(tid, tid, &call) && call.number < 0;
 }
 
-/* A join waits on a word that holds the thread's ID until the kernel clears it. */
-bool futex_wait_is_join(const struct futex_wait *wait)
-{
-    return wait->operation == (FUTEX_WAIT_BITSET | FUTEX_CLOCK_REALTIME) && wait->value > 0;
-}
-
 /* The innermost name decides. Without debug information, functions that were jumped to have none.
  */
 static bool find_kind_by_name(struct thread *thread, bool *is_in_c_library,
@@ -71,28 +59,18 @@ static bool find_kind_by_name(struct thread *thread, bool *is_in_c_library,
 static bool find_kind(struct thread *thread, const struct futex_wait *wait,
                       enum record_wait_kind *kind)
 {
-    int command = wait->operation & FUTEX_CMD_MASK;
     bool is_in_c_library = false;
     if (find_kind_by_name(thread, &is_in_c_library, kind))
         return true;
-    if (command == FUTEX_LOCK_PI || (command == FUTEX_WAIT && wait->value < 0))
-        *kind = WAIT_MUTEX; /* one that inherits priority, or a robust one */
-    else if (futex_wait_is_join(wait))
+    if (glibc_futex_is_special_mutex(wait->operation, wait->value))
+        *kind = WAIT_MUTEX;
+    else if (glibc_futex_is_join(wait->operation, wait->value))
         *kind = WAIT_JOIN;
-    else if (command == FUTEX_WAIT_BITSET && wait->value == 0)
+    else if (glibc_futex_is_semaphore(wait->operation, wait->value))
         *kind = WAIT_SEMAPHORE;
     else
         return false;
     return is_in_c_library;
-}
-
-static uint64_t rwlock_of(const struct futex_wait *wait)
-{
-    if (wait->address % _Alignof(pthread_rwlock_t))
-        return wait->address - offsetof(pthread_rwlock_t, __data.__writers_futex);
-    return (unsigned)wait->value >= RWLOCK_READERS_WAIT
-               ? wait->address
-               : wait->address - offsetof(pthread_rwlock_t, __data.__wrphase_futex);
 }
 
 bool futex_wait_identify(struct thread *thread, const struct futex_wait *wait,
@@ -102,12 +80,11 @@ bool futex_wait_identify(struct thread *thread, const struct futex_wait *wait,
         return false;
     *object = wait->address;
     if (*kind == WAIT_READ_LOCK || *kind == WAIT_WRITE_LOCK) {
-        *object = rwlock_of(wait);
+        *object = glibc_rwlock_of_futex(wait->address, wait->value);
     } else if (*kind == WAIT_CONDITION) {
-        *object -=
-            wait->address % _Alignof(pthread_cond_t) + offsetof(pthread_cond_t, __data.__g_signals);
+        *object = glibc_condition_of_futex(wait->address);
     } else if (*kind == WAIT_BARRIER) {
-        *object -= BARRIER_ROUND_OFFSET;
+        *object = glibc_barrier_of_futex(wait->address);
     } else if (*kind == WAIT_JOIN) {
         struct thread *awaited = process_thread_by_tid(thread->process, wait->value);
         *object = awaited ? thread_register(awaited, REGISTER_THREAD_POINTER) : 0;

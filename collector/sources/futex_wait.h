@@ -18,9 +18,6 @@ bool futex_wait_read(pid_t tid, struct futex_wait *wait);
 /* Whether the thread is running or in no system call, as it is on its way back into a wait. */
 bool futex_wait_is_unknown(pid_t tid);
 
-/* Whether it is that of a join; `value` is then the ID of the awaited thread. */
-bool futex_wait_is_join(const struct futex_wait *wait);
-
 /* For a stopped thread: the kind of the wait and the address of its lock, as the library would
  * record them. False for any other use of a futex. */
 bool futex_wait_identify(struct thread *thread, const struct futex_wait *wait,

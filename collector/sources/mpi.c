@@ -1,7 +1,9 @@
-/* Preloads the MPI wrappers. Open MPI and MPICH have different ABIs, so each has its own. */
+/* MPI tracing: its setting, and preloading the wrappers. Open MPI and MPICH have different ABIs, so
+ * each has its own wrappers. */
+#include "collector/recording/data_source.h"
 #include "collector/recording/preload.h"
 #include "collector/recording/program.h"
-#include "collector/recording/recorder.h"
+#include "collector/recording/settings_parser.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/os/mappings.h"
@@ -12,6 +14,27 @@
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+static struct error *parse_mpitrace(struct settings_parser *parser)
+{
+    return settings_take_kind(parser, DATA_MPI);
+}
+
+static void describe_mpitrace(const struct settings *settings, struct buffer *out)
+{
+    buffer_format(out, "mpitrace %s\n", settings_describe_kind(settings, DATA_MPI));
+}
+
+static const struct setting_type mpitrace_setting = {"mpitrace",
+                                                     DATA_MPI,
+                                                     parse_mpitrace,
+                                                     describe_mpitrace,
+                                                     .help =
+                                                         "mpitrace off|on              MPI calls\n",
+                                                     .usage = "  -M on|off             MPI calls\n",
+                                                     .flags = {{"M", NULL, "mpitrace"}},
+                                                     .completions = {{"mpitrace", "on off"}}};
+REGISTRY_ADD(kind_settings, mpitrace_setting);
 
 struct implementation {
     const char *name;
@@ -97,24 +120,21 @@ static struct error *find_wrappers(const struct program *program, char **path)
                         name);
 }
 
-static struct error *plan(const struct settings *settings, struct recording_plan *plan,
-                          UNUSED const struct notifier *notifier)
+/* The state is the path of the wrappers. */
+static struct error *plan(struct data_source *source)
 {
-    AUTO_FREE char *path = NULL;
-    return settings->mpitrace && !plan->is_running ? find_wrappers(plan->program, &path) : NULL;
+    const struct recording_plan *plan = recording_plan(source->recording);
+    return plan->is_running ? NULL : find_wrappers(plan->program, source->state);
 }
 
-static struct error *prepare_launch(struct recording *recording, struct launch *launch)
+static struct error *prepare_launch(struct data_source *source, struct launch *launch)
 {
-    if (!recording_settings(recording)->mpitrace)
-        return NULL;
-    AUTO_FREE char *path = NULL;
-    TRY(find_wrappers(recording_plan(recording)->program, &path));
-    library_preload(launch, path);
+    library_preload(launch, *(char **)source->state);
     return NULL;
 }
 
-/* A program that uses one of the families that have no wrappers calls one of these. */
+/* Some families of MPI calls have no wrappers. A program that uses one imports one of `functions`.
+ */
 static void warn_of_unwrapped_calls(struct recording *recording)
 {
     static const char *const functions[] = {"Win_create",
@@ -147,10 +167,9 @@ static void warn_of_unwrapped_calls(struct recording *recording)
 }
 
 /* The wrappers must see every communicator and request being made, so they cannot come late. */
-static struct error *start(struct recording *recording, UNUSED void **state)
+static struct error *start(struct data_source *source)
 {
-    if (!recording_settings(recording)->mpitrace)
-        return NULL;
+    struct recording *recording = source->recording;
     warn_of_unwrapped_calls(recording);
     if (!recording_plan(recording)->is_running)
         return NULL;
@@ -164,5 +183,15 @@ static struct error *start(struct recording *recording, UNUSED void **state)
                         "collection before `run`, with `enable -paused` to begin later");
 }
 
-static const struct recorder mpi = {.plan = plan, .prepare_launch = prepare_launch, .start = start};
-REGISTRY_ADD(recorders, mpi);
+static void stop(void *state)
+{
+    free(*(char **)state);
+}
+
+static const struct data_source_type mpi_source = {.kinds = DATA_MPI,
+                                                   .state_size = sizeof(char *),
+                                                   .plan = plan,
+                                                   .prepare_launch = prepare_launch,
+                                                   .start = start,
+                                                   .stop = stop};
+REGISTRY_ADD(recording_sources, mpi_source);

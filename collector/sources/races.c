@@ -1,19 +1,50 @@
-/* The recorder of `tha race`. ThreadSanitizer finds the races; Clang's runtime exports no hook, so
- * its reports are read from a log in the experiment, which works for GCC's too. */
+/* Race detection, and the setting `tha`. ThreadSanitizer finds the races; Clang's runtime exports
+ * no hook, so its reports are read from a log in the experiment, which works for GCC's too. */
 #include <dirent.h>
 
+#include "collector/recording/data_source.h"
 #include "collector/recording/preload.h"
-#include "collector/recording/recorder.h"
+#include "collector/recording/settings_parser.h"
 #include "collector/sources/races.h"
 #include "collector/sources/sanitizer_log.h"
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/os/launch.h"
 #include "common/symbols/addresses.h"
 #include "common/text.h"
-#include "debugger/process/launch.h"
 
 /* The sanitizer adds a dot and the process ID. */
 #define LOG_NAME "tsan"
+
+enum tha_choice { THA_OFF, THA_RACE, THA_DEADLOCK, THA_ALL, THA_ON };
+static const char *const tha_names[] = {"off", "race", "deadlock", "all", "on", NULL};
+
+static struct error *parse_tha(struct settings_parser *parser)
+{
+    int choice;
+    TRY(settings_take_choice(parser, tha_names, &choice));
+    settings_set_kind(parser->settings, DATA_RACES, (choice & THA_RACE) || choice == THA_ON);
+    settings_set_kind(parser->settings, DATA_DEADLOCKS, choice & THA_DEADLOCK);
+    return NULL;
+}
+
+static void describe_tha(const struct settings *settings, struct buffer *out)
+{
+    int choice = (settings->kinds & DATA_RACES ? THA_RACE : 0) |
+                 (settings->kinds & DATA_DEADLOCKS ? THA_DEADLOCK : 0);
+    buffer_format(out, "tha %s\n", tha_names[choice]);
+}
+
+static const struct setting_type tha_setting = {
+    "tha",
+    DATA_RACES,
+    parse_tha,
+    describe_tha,
+    .help = "tha off|race|deadlock|all    Thread analysis\n",
+    .usage = "  -r race|deadlock|all  thread analysis\n",
+    .flags = {{"r", NULL, "tha"}},
+    .completions = {{"tha", "on off race deadlock all"}}};
+REGISTRY_ADD(kind_settings, tha_setting);
 
 static const uint64_t poll_period_ns = 100 * NS_PER_MS;
 
@@ -23,7 +54,7 @@ struct followed_log {
     struct sanitizer_log *parser;
 };
 
-struct races {
+struct race_logs {
     struct recording *recording;
     struct stream stream;
     ARRAY(struct followed_log) logs;
@@ -37,17 +68,16 @@ bool races_can_be_detected(struct symbols *executable)
            symbols_find_symbol(executable, "__tsan_init", &symbol);
 }
 
-static struct error *plan(const struct settings *settings, struct recording_plan *plan,
-                          const struct notifier *notifier UNUSED)
+static struct error *plan(struct data_source *source)
 {
-    if (settings->tha_race && plan->is_running)
+    if (recording_plan(source->recording)->is_running)
         return error_format("race detection cannot start in a process that is running, as "
                             "ThreadSanitizer reads its options once: enable it before `run`, or "
                             "turn it off with `tha off`");
     return NULL;
 }
 
-/* A static runtime brings a weak definition of its own, which lies among its other code. */
+/* A static runtime has a weak definition of this function, whose source file is the runtime's. */
 static bool has_own_suppressions(struct symbols *executable)
 {
     struct symbols_symbol symbol;
@@ -56,12 +86,11 @@ static bool has_own_suppressions(struct symbols *executable)
            symbols_line_at(executable, symbol.address, &line) && !strstr(line.file, "tsan_");
 }
 
-/* Suppressions match names. Otherwise the sanitizer need not spend time, or start a helper
- * program, on looking them up. */
-static struct error *prepare_launch(struct recording *recording, struct launch *launch)
+/* The sanitizer is told to look up function names only if suppressions need them, because doing so
+ * takes time and starts a helper program. */
+static struct error *prepare_launch(struct data_source *source, struct launch *launch)
 {
-    if (!recording_settings(recording)->tha_race)
-        return NULL;
+    struct recording *recording = source->recording;
     const char *path = recording_path(recording), *theirs = launch_variable(launch, "TSAN_OPTIONS");
     bool needs_names = (theirs && strstr(theirs, "suppressions")) ||
                        has_own_suppressions(recording_plan(recording)->program->symbols);
@@ -76,7 +105,7 @@ static struct error *prepare_launch(struct recording *recording, struct launch *
     return NULL;
 }
 
-static uint32_t write_stack(struct races *races, const struct sanitizer_stack *stack)
+static uint32_t write_stack(struct race_logs *races, const struct sanitizer_stack *stack)
 {
     uint32_t node = NODE_ROOT;
     for (unsigned i = stack->count; i-- > 0;)
@@ -89,7 +118,7 @@ static uint64_t tid_of(const struct sanitizer_access *access, pid_t pid)
     return access->thread ? access->tid : (uint64_t)pid;
 }
 
-static void record_report(struct races *races, pid_t pid, const struct sanitizer_report *report)
+static void record_report(struct race_logs *races, pid_t pid, const struct sanitizer_report *report)
 {
     if (report->access_count < 2) {
         recording_warn(races->recording,
@@ -116,7 +145,7 @@ static void record_report(struct races *races, pid_t pid, const struct sanitizer
 }
 
 /* A line that is still being written waits for the next time. */
-static void read_log(struct races *races, struct followed_log *log, const char *path)
+static void read_log(struct race_logs *races, struct followed_log *log, const char *path)
 {
     AUTO_FCLOSE FILE *file = fopen(path, "re");
     if (!file || fseeko(file, log->offset, SEEK_SET) != 0)
@@ -133,7 +162,7 @@ static void read_log(struct races *races, struct followed_log *log, const char *
     }
 }
 
-static struct followed_log *find_log(struct races *races, pid_t pid)
+static struct followed_log *find_log(struct race_logs *races, pid_t pid)
 {
     ARRAY_FOREACH(log, &races->logs)
         if (log->pid == pid)
@@ -146,7 +175,7 @@ static struct followed_log *find_log(struct races *races, pid_t pid)
 
 static void read_logs(void *state)
 {
-    struct races *races = state;
+    struct race_logs *races = state;
     const char *folder = recording_path(races->recording);
     DIR *listing = opendir(folder);
     if (!listing)
@@ -163,18 +192,16 @@ static void read_logs(void *state)
 
 static void stop(void *state)
 {
-    struct races *races = state;
+    struct race_logs *races = state;
     ARRAY_FOREACH(log, &races->logs)
         free(log->parser);
     ARRAY_DEINIT(&races->logs);
     stream_deinit(&races->stream);
-    free(races);
 }
 
-static struct error *start(struct recording *recording, void **state)
+static struct error *start(struct data_source *source)
 {
-    if (!recording_settings(recording)->tha_race)
-        return NULL;
+    struct recording *recording = source->recording;
     struct symbols *executable = recording_plan(recording)->program->symbols;
     if (races_can_be_detected(executable))
         STREAM_WRITE(recording_stream(recording), race_detector, clock_now_ns(),
@@ -182,19 +209,18 @@ static struct error *start(struct recording *recording, void **state)
     else
         recording_warn(recording, "races in %s cannot be detected: " RACES_REMEDY,
                        symbols_name(executable));
-    AUTO_FREE struct races *races = memory_allocate(sizeof *races);
+    struct race_logs *races = source->state;
     races->recording = recording;
     stream_init(&races->stream, recording_events(recording));
-    TRY(recording_every(recording, poll_period_ns, read_logs, races));
-    *state = TAKE(races);
+    loop_add_timer(recording_loop(recording), poll_period_ns, read_logs, races);
     return NULL;
 }
 
-static const struct recorder race_recorder = {
-    .plan = plan,
-    .prepare_launch = prepare_launch,
-    .start = start,
-    .flush = read_logs,
-    .stop = stop,
-};
-REGISTRY_ADD(recorders, race_recorder);
+static const struct data_source_type races_source = {.kinds = DATA_RACES,
+                                                     .state_size = sizeof(struct race_logs),
+                                                     .plan = plan,
+                                                     .prepare_launch = prepare_launch,
+                                                     .start = start,
+                                                     .flush = read_logs,
+                                                     .stop = stop};
+REGISTRY_ADD(recording_sources, races_source);

@@ -6,7 +6,7 @@
  * can make up for that; from outside, the scheduler's figures show how much time is in doubt.
  */
 #include "collector/recording/control_block.h"
-#include "collector/recording/recorder.h"
+#include "collector/recording/data_source.h"
 #include "collector/recording/usage.h"
 #include "common/clock.h"
 #include "common/os/procfs.h"
@@ -89,13 +89,15 @@ static void look(void *state)
             look_at_slot(wakeups, &slots[i], &wakeups->by_slot.items[i]);
 }
 
-static void set_paused(void *state, bool paused)
+static void set_state(void *state, bool paused, bool stopped UNUSED)
 {
-    look(state);
-    ((struct wakeups *)state)->is_paused = paused;
+    struct wakeups *wakeups = state;
+    if (paused != wakeups->is_paused)
+        look(wakeups);
+    wakeups->is_paused = paused;
 }
 
-static void sample(void *state, uint64_t time_ns)
+static void warn_if_in_doubt(void *state, uint64_t time_ns)
 {
     struct wakeups *wakeups = state;
     look(wakeups);
@@ -111,25 +113,24 @@ static void sample(void *state, uint64_t time_ns)
     STREAM_WRITE(recording_stream(wakeups->recording), warning, time_ns, .text = text);
 }
 
-static struct error *start(struct recording *recording, void **state)
+static struct error *start(struct data_source *source)
 {
-    if (!settings_profiles_clock(recording_settings(recording)) ||
-        recording_plan(recording)->clock_from_outside)
-        return NULL;
-    AUTO_FREE struct wakeups *wakeups = memory_allocate(sizeof *wakeups);
-    wakeups->recording = recording;
-    TRY(recording_every(recording, look_period_ns, look, wakeups));
-    *state = TAKE(wakeups);
+    ((struct wakeups *)source->state)->recording = source->recording;
+    source->is_idle = recording_plan(source->recording)->clock_from_outside;
+    if (!source->is_idle)
+        loop_add_timer(recording_loop(source->recording), look_period_ns, look, source->state);
     return NULL;
 }
 
 static void stop(void *state)
 {
-    struct wakeups *wakeups = state;
-    ARRAY_DEINIT(&wakeups->by_slot);
-    free(wakeups);
+    ARRAY_DEINIT(&((struct wakeups *)state)->by_slot);
 }
 
-static const struct recorder wakeup_recorder = {
-    .start = start, .set_paused = set_paused, .sample = sample, .stop = stop};
-REGISTRY_ADD(recorders, wakeup_recorder);
+static const struct data_source_type wakeups_source = {.kinds = DATA_CLOCK,
+                                                       .state_size = sizeof(struct wakeups),
+                                                       .start = start,
+                                                       .set_state = set_state,
+                                                       .write_totals = warn_if_in_doubt,
+                                                       .stop = stop};
+REGISTRY_ADD(recording_sources, wakeups_source);

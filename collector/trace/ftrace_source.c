@@ -9,9 +9,11 @@
 
 #include <unistd.h>
 
-enum phase { START_OF_TRACE = 1, END_OF_TRACE = 2 };
+enum trace_phase { START_OF_TRACE = 1, END_OF_TRACE = 2 };
 
 struct ftrace_source {
+    struct trace_source *source;
+    int last_failure; /* the errno value behind the last warning, or 0 */
     string_array names;
     struct tracepoints *tracepoints;
     struct perfetto_ftrace *converter;
@@ -19,23 +21,21 @@ struct ftrace_source {
 };
 
 /* Warns unless the last error had the same cause, as a missing privilege is for every event. */
-static void warn_once(struct trace_source *source, struct error *error, struct buffer *last_cause)
+static void warn_once(struct trace_source *source, struct error *error)
 {
+    struct ftrace_source *ftrace = source->state;
     if (!error)
         return;
-    const char *cause = strstr(error->message, ": ") ?: error->message;
-    if (strcmp(cause, buffer_string(last_cause)) != 0)
-        notifier_send(source->trace->notifier, NOTICE_WARNING, "%s", error->message);
-    buffer_truncate(last_cause, 0);
-    buffer_append_string(last_cause, cause);
-    error_destroy(error);
+    bool repeats = error->number && error->number == ftrace->last_failure;
+    ftrace->last_failure = error->number;
+    notifier_warn(repeats ? NULL : source->trace->notifier, error);
 }
 
-static void want(struct trace_source *source, const char *pattern, struct buffer *last_cause)
+static void want(struct trace_source *source, const char *pattern)
 {
     struct ftrace_source *ftrace = source->state;
     bool is_whole_machine = source->trace->target.pid == RINGS_WHOLE_MACHINE;
-    warn_once(source, tracepoints_expand(pattern, is_whole_machine, &ftrace->names), last_cause);
+    warn_once(source, tracepoints_expand(pattern, is_whole_machine, &ftrace->names));
 }
 
 static const char *call_name(const char *listed)
@@ -43,25 +43,25 @@ static const char *call_name(const char *listed)
     return listed + (text_starts_with(listed, "sys_") ? strlen("sys_") : 0);
 }
 
-static struct error *plan(struct trace_source *source)
+static struct error *plan(struct data_source *data_source)
 {
+    struct trace_source *source = data_source->entry;
     struct trace *trace = source->trace;
     const Perfetto__Config__FtraceConfig *config = source->config->ftrace_config;
     if (!config)
         return error_format("it has no ftrace_config");
-    AUTO_BUFFER struct buffer last_cause = {0};
     for (size_t i = 0; i < config->n_ftrace_events; i++)
-        want(source, config->ftrace_events[i], &last_cause);
+        want(source, config->ftrace_events[i]);
     for (size_t i = 0; i < config->n_syscall_events; i++) {
         const char *call = call_name(config->syscall_events[i]);
         AUTO_FREE char *entry = string_format("syscalls/sys_enter_%s", call);
         AUTO_FREE char *exit = string_format("syscalls/sys_exit_%s", call);
-        want(source, entry, &last_cause);
-        want(source, exit, &last_cause);
+        want(source, entry);
+        want(source, exit);
     }
     for (size_t i = 0; i < config->n_atrace_categories; i++) {
         if (tracefs_is_category(config->atrace_categories[i]))
-            want(source, config->atrace_categories[i], &last_cause);
+            want(source, config->atrace_categories[i]);
         else
             trace_library_want_category(&trace->library, config->atrace_categories[i],
                                         source->lane.buffer);
@@ -142,7 +142,7 @@ static const char *thread_name(void *context, pid_t tid)
     return trace_names_thread(&((struct trace_source *)context)->trace->output.names, tid);
 }
 
-static void write_statistics(struct trace_source *source, enum phase phase)
+static void write_statistics(struct trace_source *source, enum trace_phase phase)
 {
     struct ftrace_source *ftrace = source->state;
     cpu_set_t cpus;
@@ -161,8 +161,9 @@ static void write_statistics(struct trace_source *source, enum phase phase)
                                 .n_cpu_stats = online.count, .cpu_stats = online.items));
 }
 
-static struct error *start(struct trace_source *source)
+static struct error *start(struct data_source *data_source)
 {
+    struct trace_source *source = data_source->entry;
     struct trace *trace = source->trace;
     struct ftrace_source *ftrace = source->state;
     if (ftrace->names.count == 0)
@@ -173,42 +174,50 @@ static struct error *start(struct trace_source *source)
     ftrace->tracepoints =
         tracepoints_create(trace->rings, trace->target.pid == RINGS_WHOLE_MACHINE,
                            (struct tracepoints_consumer){declare, write_hit, thread_name, source});
-    AUTO_BUFFER struct buffer last_cause = {0};
+    ftrace->source = source;
+    ftrace->last_failure = 0;
     ARRAY_FOREACH(name, &ftrace->names)
-        warn_once(source, tracepoints_add(ftrace->tracepoints, *name), &last_cause);
+        warn_once(source, tracepoints_add(ftrace->tracepoints, *name));
     write_statistics(source, START_OF_TRACE);
     return NULL;
 }
 
-static void stop(struct trace_source *source)
+static void set_state(void *state, bool paused, bool stopped UNUSED)
 {
-    struct ftrace_source *ftrace = source->state;
+    struct ftrace_source *ftrace = state;
     if (ftrace->tracepoints)
-        tracepoints_enable(ftrace->tracepoints, false);
+        tracepoints_enable(ftrace->tracepoints, !paused);
 }
 
-static struct error *finish(struct trace_source *source)
+static void flush(void *state)
 {
-    struct ftrace_source *ftrace = source->state;
+    struct ftrace_source *ftrace = state;
+    struct trace_source *source = ftrace->source;
     if (!ftrace->tracepoints)
-        return NULL;
+        return;
     rings_update_losses(source->trace->rings);
     write_losses(source);
     write_statistics(source, END_OF_TRACE);
-    if (ftrace->lost == 0)
-        return NULL;
-    return error_format("%lu events were lost because the kernel's buffers were full; raise "
-                        "buffer_size_kb, or trace fewer events",
-                        ftrace->lost);
+    if (ftrace->lost)
+        trace_source_warn(
+            source,
+            error_format("%lu events were lost because the kernel's buffers were full; raise "
+                         "buffer_size_kb, or trace fewer events",
+                         ftrace->lost));
 }
 
-static void release(struct trace_source *source)
+static void stop(void *state)
 {
-    struct ftrace_source *ftrace = source->state;
+    struct ftrace_source *ftrace = state;
     string_array_deinit(&ftrace->names);
     tracepoints_destroy(ftrace->tracepoints);
     perfetto_ftrace_destroy(ftrace->converter);
 }
 
-const struct trace_source_kind trace_ftrace_source = {
-    "linux.ftrace", sizeof(struct ftrace_source), plan, start, stop, finish, release};
+const struct data_source_type trace_ftrace_source = {.name = "linux.ftrace",
+                                                     .state_size = sizeof(struct ftrace_source),
+                                                     .plan = plan,
+                                                     .start = start,
+                                                     .set_state = set_state,
+                                                     .flush = flush,
+                                                     .stop = stop};

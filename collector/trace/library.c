@@ -1,8 +1,8 @@
-/* Also the two sources that consist of nothing else: android.heapprofd and track_event. */
+/* This file also has the two sources that need only the library: android.heapprofd and
+ * track_event. */
 #include "collector/trace/library.h"
 
-#include "collector/recording/recorder.h"
-#include "collector/sources/supervisor.h"
+#include "collector/supervisor/collect.h"
 #include "collector/trace/source.h"
 #include "common/clock.h"
 
@@ -21,7 +21,7 @@ void trace_library_init(struct trace_library *library, const struct notifier *no
 {
     *library = (struct trace_library){.notifier = notifier, .quiet = {pass_warnings, library}};
     settings_init(&library->settings);
-    library->settings.profile = SETTINGS_PROFILE_OFF;
+    library->settings.kinds = 0;
     library->settings.archive = SETTINGS_ARCHIVE_OFF;
     library->settings.sample_periodic = false;
 }
@@ -63,11 +63,6 @@ struct error *trace_library_prepare(struct trace_library *library, const char *p
     return recording_prepare_launch(library->recording, launch);
 }
 
-static void service(void *context)
-{
-    recording_service(((struct trace_library *)context)->recording);
-}
-
 struct error *trace_library_start(struct trace_library *library, struct loop *loop, pid_t pid,
                                   char *const *arguments)
 {
@@ -76,12 +71,11 @@ struct error *trace_library_start(struct trace_library *library, struct loop *lo
         TRY(recording_start(library->recording, target, false));
     } else {
         TRY(choose_folder(library));
-        struct supervisor_options options = {.settings = &library->settings,
-                                             .notifier = &library->quiet};
-        TRY(supervisor_enter(&options, pid, &library->recording));
+        struct collect_options options = {.settings = &library->settings,
+                                          .notifier = &library->quiet};
+        TRY(collect_enter(&options, pid, &library->recording));
     }
-    library->source =
-        loop_add_descriptor(loop, recording_descriptor(library->recording), service, library);
+    library->source = recording_run_in(library->recording, loop);
     return NULL;
 }
 
@@ -141,8 +135,9 @@ struct error *trace_library_finish(struct trace_library *library, struct trace_o
     return NULL;
 }
 
-static struct error *plan_heap(struct trace_source *source)
+static struct error *plan_heap(struct data_source *data_source)
 {
+    struct trace_source *source = data_source->entry;
     struct trace_library *library = &source->trace->library;
     const Perfetto__Config__HeapprofdConfig *config =
         source->config->heapprofd_config
@@ -154,7 +149,7 @@ static struct error *plan_heap(struct trace_source *source)
         return error_format("it needs one running process: give --pid, -- PROGRAM, or a pid or "
                             "process_cmdline that matches");
     uint64_t bytes = config->sampling_interval_bytes ?: DEFAULT_SAMPLING_BYTES;
-    library->settings.heaptrace = true;
+    library->settings.kinds |= DATA_HEAP;
     library->settings.heap_sample_bytes = bytes == 1 ? 0 : bytes;
     const Perfetto__Config__ContinuousDumpConfig *dumps = config->continuous_dump_config;
     if (dumps) {
@@ -165,8 +160,9 @@ static struct error *plan_heap(struct trace_source *source)
     return NULL;
 }
 
-static struct error *plan_markers(struct trace_source *source)
+static struct error *plan_markers(struct data_source *data_source)
 {
+    struct trace_source *source = data_source->entry;
     static const Perfetto__Config__TrackEventConfig everything =
         PERFETTO__CONFIG__TRACK_EVENT_CONFIG__INIT;
     struct trace_library *library = &source->trace->library;
@@ -175,6 +171,6 @@ static struct error *plan_markers(struct trace_source *source)
     return NULL;
 }
 
-const struct trace_source_kind trace_heap_source = {.name = "android.heapprofd", .plan = plan_heap};
-const struct trace_source_kind trace_track_event_source = {.name = "track_event",
-                                                           .plan = plan_markers};
+const struct data_source_type trace_heap_source = {.name = "android.heapprofd", .plan = plan_heap};
+const struct data_source_type trace_track_event_source = {.name = "track_event",
+                                                          .plan = plan_markers};

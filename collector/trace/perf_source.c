@@ -9,11 +9,11 @@
 enum { DEFAULT_HERTZ = 10, HIGHEST_HERTZ = 10000 };
 
 struct perf_source {
+    struct trace_source *source;
     struct settings settings;
     char *folder;
     struct events_header *events;
-    struct kernel_session *session;
-    bool uses_signals;
+    struct kernel_reader session;
 };
 
 #define COUNTER(name) [PERFETTO__CONFIG__TIMEBASE__COUNTER__##name]
@@ -64,8 +64,9 @@ static struct error *name_counter(const Perfetto__Config__Timebase *timebase,
     return NULL;
 }
 
-static struct error *plan(struct trace_source *source)
+static struct error *plan(struct data_source *data_source)
 {
+    struct trace_source *source = data_source->entry;
     struct perf_source *perf = source->state;
     struct trace *trace = source->trace;
     const Perfetto__Config__PerfEventConfig *config = config_of(source);
@@ -73,7 +74,7 @@ static struct error *plan(struct trace_source *source)
         config->timebase ?: TRACE_CONFIG(Timebase, timebase, .period = 0);
     uint64_t hertz = timebase->frequency ?: config->sampling_frequency ?: DEFAULT_HERTZ;
     struct settings_counter *counter = &perf->settings.counters[0];
-    perf->settings.hwprofile = true;
+    perf->settings.kinds = DATA_COUNTERS;
     perf->settings.counter_count = 1;
     counter->interval_events = timebase->period;
     counter->interval_ns = timebase->period ? 0 : NS_PER_S / MIN(hertz, HIGHEST_HERTZ);
@@ -85,8 +86,8 @@ static struct error *plan(struct trace_source *source)
         return error;
     /* Where perf_event_open is refused, the library's signal engine can still sample a target. */
     error_destroy(error);
-    perf->uses_signals = true;
-    trace->library.settings.profile = SETTINGS_PROFILE_ON;
+    data_source->is_idle = true;
+    trace->library.settings.kinds |= DATA_CLOCK;
     trace->library.settings.profile_interval_ns =
         MAX(timebase->period ?: counter->interval_ns, NS_PER_S / HIGHEST_HERTZ);
     trace->library.buffer = trace->library.buffer ?: source->lane.buffer;
@@ -111,19 +112,13 @@ static struct error *choose_target(const struct trace_source *source, struct rin
     return target->pid ? NULL : error_format("no running process is in its scope");
 }
 
-static void drain(void *context)
+static struct error *start(struct data_source *data_source)
 {
-    kernel_session_tick(context);
-}
-
-static struct error *start(struct trace_source *source)
-{
+    struct trace_source *source = data_source->entry;
     struct perf_source *perf = source->state;
     const Perfetto__Config__PerfEventConfig *config = config_of(source);
-    if (perf->uses_signals)
-        return NULL;
-    struct kernel_session_request request = {
-        .settings = &perf->settings,
+    perf->source = source;
+    struct kernel_reader_request request = {
         .omits_kernel_frames =
             !config->kernel_frames &&
             !(config->callstack_sampling && config->callstack_sampling->kernel_frames),
@@ -134,46 +129,45 @@ static struct error *start(struct trace_source *source)
     request.events = perf->events;
     CLEANUP(stream_deinit) struct stream stream;
     stream_init(&stream, perf->events);
-    STREAM_WRITE(&stream, experiment, clock_now_ns(), .contents = CONTENTS_COUNTERS,
+    STREAM_WRITE(&stream, experiment, clock_now_ns(), .contents = DATA_COUNTERS,
                  .realtime_ns = clock_read_ns(CLOCK_REALTIME));
-    TRY(kernel_session_create(&request, &perf->session));
-    struct loop *loop = source->trace->loop;
-    loop_add_descriptor(loop, rings_descriptor(perf->session->rings), drain, perf->session);
-    loop_add_timer(loop, perf->session->needs.tick_ns, drain, perf->session);
-    return NULL;
+    TRY(kernel_reader_plan(&perf->session, &perf->settings));
+    return kernel_reader_start(&perf->session, &request, source->trace->loop);
 }
 
-static void stop(struct trace_source *source)
+static void set_state(void *state, bool paused, bool stopped)
 {
-    struct perf_source *perf = source->state;
-    if (!perf->session)
-        return;
-    kernel_session_drain(perf->session);
-    kernel_session_set_state(perf->session, true, false);
+    struct perf_source *perf = state;
+    kernel_reader_drain(&perf->session);
+    kernel_reader_set_state(&perf->session, paused, stopped);
 }
 
-static struct error *finish(struct trace_source *source)
+static void flush(void *state)
 {
-    struct perf_source *perf = source->state;
-    if (!perf->session)
-        return NULL;
-    kernel_session_flush(perf->session);
+    struct perf_source *perf = state;
+    struct trace_source *source = perf->source;
+    kernel_reader_flush(&perf->session);
     CLEANUP(stream_deinit) struct stream stream;
     stream_init(&stream, perf->events);
     STREAM_WRITE(&stream, state, clock_now_ns(), .state = STATE_CLOSED);
-    return trace_scratch_convert(perf->folder, &(struct perfetto_options){.omits_samples = true},
-                                 &source->trace->output, source->lane.buffer,
-                                 source->trace->notifier);
+    trace_source_warn(source,
+                      trace_scratch_convert(
+                          perf->folder, &(struct perfetto_options){.omits_samples = true},
+                          &source->trace->output, source->lane.buffer, source->trace->notifier));
 }
 
-static void release(struct trace_source *source)
+static void stop(void *state)
 {
-    struct perf_source *perf = source->state;
-    kernel_session_destroy(perf->session);
-    if (perf->events)
-        events_unmap(perf->events, EVENTS_PAGE);
+    struct perf_source *perf = state;
+    kernel_reader_deinit(&perf->session);
+    events_unmap(perf->events, EVENTS_PAGE);
     trace_scratch_destroy(perf->folder);
 }
 
-const struct trace_source_kind trace_perf_source = {
-    "linux.perf", sizeof(struct perf_source), plan, start, stop, finish, release};
+const struct data_source_type trace_perf_source = {.name = "linux.perf",
+                                                   .state_size = sizeof(struct perf_source),
+                                                   .plan = plan,
+                                                   .start = start,
+                                                   .set_state = set_state,
+                                                   .flush = flush,
+                                                   .stop = stop};

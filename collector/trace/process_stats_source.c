@@ -64,8 +64,9 @@ static void poll_processes(void *context)
         write_process(source, *pid);
 }
 
-static struct error *start(struct trace_source *source)
+static struct error *start(struct data_source *data_source)
 {
+    struct trace_source *source = data_source->entry;
     const Perfetto__Config__ProcessStatsConfig *config = source->config->process_stats_config;
     if (!config || config->proc_stats_poll_ms == 0)
         return NULL;
@@ -77,5 +78,5 @@ static struct error *start(struct trace_source *source)
     return NULL;
 }
 
-const struct trace_source_kind trace_process_stats_source = {.name = "linux.process_stats",
-                                                             .start = start};
+const struct data_source_type trace_process_stats_source = {.name = "linux.process_stats",
+                                                            .start = start};

@@ -1,11 +1,12 @@
-/* A data source of a trace, and what the trace offers it. */
+/* What a trace offers its data sources. An error from a source's `plan` or `start` becomes a
+ * warning, and the trace goes on without that source. */
 #ifndef COLLECTOR_TRACE_SOURCE_H
 #define COLLECTOR_TRACE_SOURCE_H
 
+#include "collector/recording/data_source.h"
 #include "collector/sources/kernel/rings.h"
 #include "collector/trace/library.h"
 #include "collector/trace/output.h"
-#include "common/os/loop.h"
 
 struct trace {
     struct trace_output output;
@@ -19,29 +20,18 @@ struct trace {
     struct trace_library library;
 };
 
+/* One entry of the configuration's `data_sources`. */
 struct trace_source {
     struct trace *trace;
     const trace_source_config *config;
     struct trace_lane lane;
-    void *state; /* `state_size` bytes, zero at first */
+    void *state; /* that of its struct data_source */
 };
 
-/* An error from `plan` or `start` becomes a warning, and the trace goes on without the source. */
-struct trace_source_kind {
-    const char *name;
-    size_t state_size;
-    /* Before a program is launched. Like the rest, it may be NULL. */
-    struct error *(*plan)(struct trace_source *source);
-    struct error *(*start)(struct trace_source *source);
-    /* Ends recording. Every source does this before any is finished. */
-    void (*stop)(struct trace_source *source);
-    /* Writes out the rest. */
-    struct error *(*finish)(struct trace_source *source);
-    /* Called whatever came before, and while the loop still exists. */
-    void (*release)(struct trace_source *source);
-};
+/* Sends `error` as a warning, under the source's name. Accepts NULL. */
+void trace_source_warn(const struct trace_source *source, struct error *error);
 
-extern const struct trace_source_kind trace_ftrace_source, trace_process_stats_source,
+extern const struct data_source_type trace_ftrace_source, trace_process_stats_source,
     trace_system_stats_source, trace_perf_source, trace_heap_source, trace_track_event_source;
 
 /* The process that a configuration names by ID or by command, if the trace has no target; or 0. */

@@ -186,8 +186,9 @@ static void poll_pressure(void *context)
     write_stats(context, PERFETTO(SysStats, sys_stats, .n_psi = values.count, .psi = values.items));
 }
 
-static struct error *start(struct trace_source *source)
+static struct error *start(struct data_source *data_source)
 {
+    struct trace_source *source = data_source->entry;
     const Perfetto__Config__SysStatsConfig *config = source->config->sys_stats_config;
     if (!config)
         return error_format("it has no sys_stats_config");
@@ -211,5 +212,5 @@ static struct error *start(struct trace_source *source)
     return polls_any ? NULL : error_format("it sets no period, such as meminfo_period_ms");
 }
 
-const struct trace_source_kind trace_system_stats_source = {.name = "linux.sys_stats",
-                                                            .start = start};
+const struct data_source_type trace_system_stats_source = {.name = "linux.sys_stats",
+                                                           .start = start};

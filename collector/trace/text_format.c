@@ -11,13 +11,13 @@
 
 enum { DEEPEST_NESTING = 64, MOST_SKIPPED = 1000 };
 
-struct parser {
+struct text_format_parser {
     const struct text_format_input *input;
     const char *start, *next, *end;
     unsigned depth, skipped_count;
 };
 
-static char *describe_place(const struct parser *parser, const char *at)
+static char *describe_place(const struct text_format_parser *parser, const char *at)
 {
     size_t line = 1, column = 1;
     for (const char *each = parser->start; each < at; each++) {
@@ -29,7 +29,7 @@ static char *describe_place(const struct parser *parser, const char *at)
 }
 
 /* Causes that cannot be seen in an editor. */
-static const char *hint_for(const struct parser *parser, const char *at)
+static const char *hint_for(const struct text_format_parser *parser, const char *at)
 {
     if (memchr(parser->start, '\0', (size_t)(parser->end - parser->start)))
         return "; this is not UTF-8 text, so save it as that or, if it is binary, leave out --txt";
@@ -38,7 +38,7 @@ static const char *hint_for(const struct parser *parser, const char *at)
     return "";
 }
 
-static PRINTF_LIKE(3, 4) struct error *fail(const struct parser *parser, const char *at,
+static PRINTF_LIKE(3, 4) struct error *fail(const struct text_format_parser *parser, const char *at,
                                             const char *format, ...)
 {
     va_list arguments;
@@ -49,8 +49,8 @@ static PRINTF_LIKE(3, 4) struct error *fail(const struct parser *parser, const c
     return error_format("%s: %s%s", place, message, hint_for(parser, at));
 }
 
-static struct error *report_skipped(struct parser *parser, const char *at, const char *kind,
-                                    const char *name)
+static struct error *report_skipped(struct text_format_parser *parser, const char *at,
+                                    const char *kind, const char *name)
 {
     if (++parser->skipped_count > MOST_SKIPPED)
         return fail(parser, at,
@@ -64,7 +64,7 @@ static struct error *report_skipped(struct parser *parser, const char *at, const
 }
 
 /* The next character that is neither space nor comment, or EOF. */
-static int peek(struct parser *parser)
+static int peek(struct text_format_parser *parser)
 {
     for (bool in_comment = false; parser->next < parser->end; parser->next++) {
         unsigned char character = (unsigned char)*parser->next;
@@ -78,7 +78,7 @@ static int peek(struct parser *parser)
     return EOF;
 }
 
-static bool take(struct parser *parser, char character)
+static bool take(struct text_format_parser *parser, char character)
 {
     bool found = peek(parser) == character;
     parser->next += found;
@@ -91,7 +91,7 @@ static bool is_word_character(char character)
 }
 
 /* A name or, with `is_value`, also a number of any kind. Empty if there is neither. */
-static char *take_word(struct parser *parser, bool is_value)
+static char *take_word(struct text_format_parser *parser, bool is_value)
 {
     peek(parser);
     const char *start = parser->next, *end = start;
@@ -106,7 +106,8 @@ static char *take_word(struct parser *parser, bool is_value)
 }
 
 /* Reads up to `most` digits, and says how many there were. */
-static unsigned take_digits(struct parser *parser, unsigned base, unsigned most, uint32_t *value)
+static unsigned take_digits(struct text_format_parser *parser, unsigned base, unsigned most,
+                            uint32_t *value)
 {
     static const char digits[] = "0123456789abcdef";
     unsigned count = 0;
@@ -119,7 +120,7 @@ static unsigned take_digits(struct parser *parser, unsigned base, unsigned most,
     return count;
 }
 
-static struct error *take_escape(struct parser *parser, struct buffer *text)
+static struct error *take_escape(struct text_format_parser *parser, struct buffer *text)
 {
     static const char letters[] = "abfnrtv?\\'\"", meanings[] = "\a\b\f\n\r\t\v?\\'\"";
     const char *at = parser->next - 1;
@@ -142,13 +143,13 @@ static struct error *take_escape(struct parser *parser, struct buffer *text)
     return NULL;
 }
 
-static bool at_string(struct parser *parser)
+static bool at_string(struct text_format_parser *parser)
 {
     return peek(parser) == '"' || peek(parser) == '\'';
 }
 
 /* Strings that follow one another are one. */
-static struct error *take_strings(struct parser *parser, struct buffer *text)
+static struct error *take_strings(struct text_format_parser *parser, struct buffer *text)
 {
     while (at_string(parser)) {
         const char *opening = parser->next++;
@@ -198,7 +199,7 @@ static uint64_t largest_magnitude(ProtobufCType type, bool is_negative)
     return type == PROTOBUF_C_TYPE_UINT32 ? UINT32_MAX : UINT64_MAX;
 }
 
-static struct error *convert_name(struct parser *parser, const char *at,
+static struct error *convert_name(struct text_format_parser *parser, const char *at,
                                   const ProtobufCFieldDescriptor *field, const char *word,
                                   struct buffer *out)
 {
@@ -222,8 +223,8 @@ static struct error *convert_name(struct parser *parser, const char *at,
     return fail(parser, at, "%s takes true or false, not `%s`", field->name, word);
 }
 
-static struct error *parse_scalar(struct parser *parser, const ProtobufCFieldDescriptor *field,
-                                  struct buffer *out)
+static struct error *parse_scalar(struct text_format_parser *parser,
+                                  const ProtobufCFieldDescriptor *field, struct buffer *out)
 {
     const char *at = parser->next;
     bool is_negative = take(parser, '-');
@@ -249,12 +250,13 @@ static struct error *parse_scalar(struct parser *parser, const ProtobufCFieldDes
     return NULL;
 }
 
-static struct error *parse_fields(struct parser *parser, const ProtobufCMessageDescriptor *type,
-                                  const char *opening, struct buffer *out);
+static struct error *parse_fields(struct text_format_parser *parser,
+                                  const ProtobufCMessageDescriptor *type, const char *opening,
+                                  struct buffer *out);
 
 /* Here and below, a null field or type means that the text is checked and passed over. */
-static struct error *parse_value(struct parser *parser, const ProtobufCFieldDescriptor *field,
-                                 struct buffer *out)
+static struct error *parse_value(struct text_format_parser *parser,
+                                 const ProtobufCFieldDescriptor *field, struct buffer *out)
 {
     bool is_message = peek(parser) == '{' || peek(parser) == '<', is_string = at_string(parser);
     const char *at = parser->next;
@@ -282,8 +284,8 @@ static struct error *parse_value(struct parser *parser, const ProtobufCFieldDesc
     return NULL;
 }
 
-static struct error *parse_list(struct parser *parser, const ProtobufCFieldDescriptor *field,
-                                struct buffer *out)
+static struct error *parse_list(struct text_format_parser *parser,
+                                const ProtobufCFieldDescriptor *field, struct buffer *out)
 {
     if (field && field->label != PROTOBUF_C_LABEL_REPEATED)
         return fail(parser, parser->next - 1, "%s takes one value, not a list", field->name);
@@ -295,8 +297,9 @@ static struct error *parse_list(struct parser *parser, const ProtobufCFieldDescr
     return take(parser, ']') ? NULL : fail(parser, parser->next, "expected , or ]");
 }
 
-static struct error *parse_field(struct parser *parser, const ProtobufCMessageDescriptor *type,
-                                 struct table *seen, struct buffer *out)
+static struct error *parse_field(struct text_format_parser *parser,
+                                 const ProtobufCMessageDescriptor *type, struct table *seen,
+                                 struct buffer *out)
 {
     const char *at = parser->next;
     AUTO_FREE char *name = take_word(parser, false);
@@ -323,8 +326,9 @@ static struct error *parse_field(struct parser *parser, const ProtobufCMessageDe
 }
 
 /* `opening` is the block's bracket, or NULL for the whole text. */
-static struct error *parse_fields(struct parser *parser, const ProtobufCMessageDescriptor *type,
-                                  const char *opening, struct buffer *out)
+static struct error *parse_fields(struct text_format_parser *parser,
+                                  const ProtobufCMessageDescriptor *type, const char *opening,
+                                  struct buffer *out)
 {
     CLEANUP(table_deinit) struct table seen = {0};
     char closing = opening && *opening == '<' ? '>' : '}';
@@ -340,6 +344,6 @@ struct error *text_format_parse(const struct text_format_input *input,
                                 const ProtobufCMessageDescriptor *type, struct buffer *binary)
 {
     const char *start = text_skip_byte_order_mark(input->text);
-    struct parser parser = {input, start, start, input->text + input->size, 0, 0};
+    struct text_format_parser parser = {input, start, start, input->text + input->size, 0, 0};
     return parse_fields(&parser, type, NULL, binary);
 }

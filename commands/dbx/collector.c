@@ -26,8 +26,8 @@ static bool starts_subcommand(const char *word)
 static struct error *unknown_subcommand(const char *word)
 {
     struct suggestion suggestion = {.typed = word};
-    for (size_t i = 0; collection_setting_name(i); i++)
-        suggestion_consider(&suggestion, collection_setting_name(i));
+    for (size_t i = 0; collection_setting_type(i); i++)
+        suggestion_consider(&suggestion, collection_setting_type(i)->name);
     REGISTRY_FOREACH(each, collector_subcommands)
         suggestion_consider(&suggestion, (*each)->name);
     if (suggestion.best)
@@ -87,27 +87,22 @@ static struct error *run_collector(struct shell *shell, const struct invocation 
     return error;
 }
 
-static const struct {
-    const char *after, *words;
-} setting_completions[] = {
-    {"profile", "on off timer engine offcpu"},
-    {"timer", "hi on lo"},
-    {"engine", "auto signal ring"},
-    {"offcpu", "on off"},
-    {"hwprofile", "on off list counter addcounter"},
-    {"ktrace", "off"},
-    {"heaptrace", "on off sample"},
-    {"synctrace", "on off threshold"},
-    {"threshold", "calibrate all"},
-    {"mpitrace", "on off"},
-    {"tha", "on off race deadlock all"},
-    {"sample", "periodic manual period record"},
-    {"dbxsample", "on off"},
-    {"limit", "unlimited none"},
-    {"store", "directory filename experiment group"},
-    {"archive", "on off copy"},
-    {"follow", "on off"},
-};
+/* The words that may follow `word` within a setting, or NULL. */
+static const char *words_after(const char *word)
+{
+    const struct setting_type *type;
+    for (size_t i = 0; (type = collection_setting_type(i)); i++)
+        for (size_t j = 0; j < COUNT_OF(type->completions) && type->completions[j].after; j++)
+            if (!strcmp(word, type->completions[j].after))
+                return type->completions[j].words;
+    return NULL;
+}
+
+static void add_settings_help(struct buffer *out)
+{
+    for (size_t i = 0; collection_setting_type(i); i++)
+        buffer_format(out, "%s", collection_setting_type(i)->help);
+}
 
 static void complete_collector(struct shell *shell, struct completion *completion)
 {
@@ -116,17 +111,15 @@ static void complete_collector(struct shell *shell, struct completion *completio
         completion_files(shell, completion);
         return;
     }
-    for (size_t i = 0; i < COUNT_OF(setting_completions); i++) {
-        if (!strcmp(*last, setting_completions[i].after)) {
-            completion_offer_words(completion, setting_completions[i].words);
-            return;
-        }
+    if (words_after(*last)) {
+        completion_offer_words(completion, words_after(*last));
+        return;
     }
     const struct collector_subcommand *subcommand = collector_find_subcommand(last, 1);
     if (subcommand && subcommand->completions)
         completion_offer_words(completion, subcommand->completions);
-    for (size_t i = 0; collection_setting_name(i); i++)
-        completion_offer(completion, collection_setting_name(i));
+    for (size_t i = 0; collection_setting_type(i); i++)
+        completion_offer(completion, collection_setting_type(i)->name);
     REGISTRY_FOREACH(each, collector_subcommands)
         if (name_word_count(*each) == 1)
             completion_offer(completion, (*each)->name);
@@ -146,26 +139,8 @@ static const struct command commands[] = {
                 "                             Record each call of F\n"
                 "\n"
                 "Settings, with the default first. Only `store` can change while an experiment\n"
-                "is open.\n"
-                "profile on|off               Clock profiling with call stacks\n"
-                "profile timer 10m|hi|lo|V    Its interval, from 100u to 1000m\n"
-                "profile engine auto|signal|ring\n"
-                "profile offcpu off|on        Also time spent blocked or waiting for a CPU\n"
-                "hwprofile off|on|list        Counter profiling\n"
-                "hwprofile counter|addcounter NAME [INTERVAL]...\n"
-                "ktrace off|EVENT...          Kernel events for the timeline\n"
-                "heaptrace off|on             Every allocation and release\n"
-                "heaptrace sample BYTES       One allocation per BYTES\n"
-                "synctrace off|on             Waits on locks\n"
-                "synctrace threshold 100|MICROSECONDS|calibrate|all\n"
-                "mpitrace off|on              MPI calls\n"
-                "tha off|race|deadlock|all    Thread analysis\n"
-                "sample periodic|manual, sample period 1|SECONDS\n"
-                "dbxsample on|off             A sample at each stop\n"
-                "limit 2000|MB|unlimited      Events stop at this size\n"
-                "store directory D, store filename F.er, store group G.erg\n"
-                "archive on|off|copy          Keep the program's files in the cache, or inside\n"
-                "follow on|off                Record descendants too",
+                "is open.\n",
+        .add_help = add_settings_help,
         .example = "collector profile timer 1m heaptrace on enable",
         .flags = COMMAND_NEEDS_ARGUMENTS,
         .run = run_collector,

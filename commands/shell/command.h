@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "common/buffer.h"
 #include "common/error.h"
 
 struct completion;
@@ -41,11 +42,12 @@ struct invocation {
 
 struct command {
     const char *name;
-    const char *synonyms;  /* other names, separated by spaces, or NULL */
-    const char *arguments; /* "[-h] [N]"; one line for each form; or NULL */
-    const char *summary;   /* one short line with no full stop */
-    const char *help;      /* further lines, wrapped by hand, or NULL */
-    const char *example;   /* one or more lines that a user could type */
+    const char *synonyms;                 /* other names, separated by spaces, or NULL */
+    const char *arguments;                /* "[-h] [N]"; one line for each form; or NULL */
+    const char *summary;                  /* one short line with no full stop */
+    const char *help;                     /* further lines, wrapped by hand, or NULL */
+    void (*add_help)(struct buffer *out); /* appends lines that come from other tables, or NULL */
+    const char *example;                  /* one or more lines that a user could type */
     unsigned flags;
     const void *data; /* for commands that share one `run` */
     struct error *(*run)(struct shell *shell, const struct invocation *call);

@@ -16,14 +16,26 @@ static void print_lines(const char *lead, const char *name, const char *text)
     } while (*text);
 }
 
+static char *further_lines(const struct command *command)
+{
+    struct buffer lines = {0};
+
+    buffer_format(&lines, "%s", command->help ?: "");
+    if (command->add_help)
+        command->add_help(&lines);
+    return buffer_take(&lines);
+}
+
 static void describe(const struct command *command)
 {
+    AUTO_FREE char *help = further_lines(command);
+
     terminal_set_style(stdout, TERMINAL_BOLD);
     print_lines("", command->name, command->arguments ?: "");
     terminal_set_style(stdout, TERMINAL_PLAIN);
     printf("    %s.\n", command->summary);
-    if (command->help)
-        print_lines("    ", "", command->help);
+    if (*help)
+        print_lines("    ", "", help);
     if (command->synonyms)
         printf("Also named: %s\n", command->synonyms);
     if (command->example) {
@@ -68,10 +80,12 @@ static void list_commands(const struct shell *shell)
     printf("\"help COMMAND\" gives details and an example; \"help -k WORD\" searches.\n");
 }
 
-static bool mentions(const struct command *command, const char *word)
+static bool matches_word(const struct command *command, const char *word)
 {
+    AUTO_FREE char *help = further_lines(command);
+
     return strcasestr(command->name, word) || strcasestr(command->summary, word) ||
-           strcasestr(command->arguments ?: "", word) || strcasestr(command->help ?: "", word);
+           strcasestr(command->arguments ?: "", word) || strcasestr(help, word);
 }
 
 static struct error *search(const struct shell *shell, const char *word)
@@ -80,7 +94,7 @@ static struct error *search(const struct shell *shell, const char *word)
 
     for (const struct command_table *table = shell->tables; table; table = table->next) {
         for (const struct command *command = table->commands; command->name; command++) {
-            if (mentions(command, word)) {
+            if (matches_word(command, word)) {
                 print_summary(command);
                 found = true;
             }

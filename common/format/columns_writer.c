@@ -12,7 +12,7 @@ enum { FEWEST_BLOCK_RECORDS = 64, MOST_BLOCK_RECORDS = 1 << 17, USUAL_BLOCK_BYTE
 
 enum { COMPRESSION_LEVEL = 1 };
 
-struct column {
+struct written_column {
     uint8_t *start, *next, *end;
 };
 
@@ -25,7 +25,7 @@ struct packer {
     ZSTD_CCtx *compressor;
     pthread_t thread;
     bool is_running;
-    struct column columns[COLUMN_COUNT];
+    struct written_column columns[COLUMN_COUNT];
 };
 
 struct columns_writer {
@@ -33,7 +33,7 @@ struct columns_writer {
     uint64_t record_count, block_end;
     size_t text_bytes; /* in this block */
     bool uses_thread;
-    struct column columns[COLUMN_COUNT];
+    struct written_column columns[COLUMN_COUNT];
     struct packer packer;
 };
 
@@ -43,7 +43,7 @@ static void write_bytes(struct packer *packer, const void *bytes, size_t size)
         packer->error = file_write_all(packer->descriptor, bytes, size, packer->path);
 }
 
-static inline uint8_t *reserve(struct column *column, size_t size)
+static inline uint8_t *reserve(struct written_column *column, size_t size)
 {
     if (UNLIKELY((uintptr_t)column->end - (uintptr_t)column->next < size)) {
         size_t used = (uintptr_t)column->next - (uintptr_t)column->start;
@@ -63,7 +63,7 @@ static void append_number(struct buffer *out, uint64_t number)
 
 static void pack_column(struct packer *packer, size_t number, struct buffer *block)
 {
-    struct column *column = &packer->columns[number];
+    struct written_column *column = &packer->columns[number];
     size_t size = (size_t)(column->next - column->start), bound = ZSTD_compressBound(size);
     AUTO_FREE void *packed = memory_resize(NULL, bound, 1);
     size_t packed_size = ZSTD_compress2(packer->compressor, packed, bound, column->start, size);
@@ -108,7 +108,7 @@ static void write_block(struct columns_writer *writer)
     struct packer *packer = &writer->packer;
     await_packer(packer);
     for (size_t number = 0; number < COLUMN_COUNT; number++) {
-        struct column emptied = packer->columns[number];
+        struct written_column emptied = packer->columns[number];
         packer->columns[number] = writer->columns[number];
         writer->columns[number] = emptied;
     }
@@ -125,10 +125,10 @@ static void write_block(struct columns_writer *writer)
 static void add_fields(struct columns_writer *writer, enum record_kind kind,
                        const union record_field *field)
 {
-    struct column *kinds = &writer->columns[COLUMN_KINDS];
+    struct written_column *kinds = &writer->columns[COLUMN_KINDS];
     *reserve(kinds, 1) = (uint8_t)kind;
     kinds->next++;
-    struct column *column = &writer->columns[kind * RECORD_FIELD_LIMIT];
+    struct written_column *column = &writer->columns[kind * RECORD_FIELD_LIMIT];
     for (const char *coding = record_layouts[kind].codings; *coding; coding++, field++, column++) {
         size_t limit = coding_field_limit(*coding, field);
         if (limit > VARINT_LIMIT)
@@ -153,7 +153,7 @@ void columns_writer_add(struct columns_writer *writer, const struct record *reco
                    (union record_field[]){{record->process}, {record->tid}});
         columns_switch_context(state, record->process, record->tid);
     }
-    struct column *times = &writer->columns[COLUMN_TIMES];
+    struct written_column *times = &writer->columns[COLUMN_TIMES];
     times->next =
         coding_put_difference(reserve(times, VARINT_LIMIT), &state->time_ns, record->time_ns);
     add_fields(writer, record->kind, record->fields);
@@ -161,7 +161,7 @@ void columns_writer_add(struct columns_writer *writer, const struct record *reco
     writer->record_count++;
 }
 
-CODING_INLINE void put_number(struct column *column, uint64_t number)
+CODING_INLINE void put_number(struct written_column *column, uint64_t number)
 {
     column->next = coding_put_number(column->next, number);
 }
@@ -171,11 +171,11 @@ static void add_heap_records(struct columns_writer *writer, const struct heap_re
                              size_t count)
 {
     struct columns_state *state = &writer->state;
-    struct column *columns = writer->columns, *allocation = &columns[ALLOCATION_COLUMNS],
-                  *release = &columns[RELEASE_COLUMNS],
-                  *context = &columns[RECORD_CONTEXT * RECORD_FIELD_LIMIT];
-    struct column *used[] = {&allocation[0], &allocation[1], &allocation[2], &release[0],
-                             &release[1],    &context[0],    &context[1]};
+    struct written_column *columns = writer->columns, *allocation = &columns[ALLOCATION_COLUMNS],
+                          *release = &columns[RELEASE_COLUMNS],
+                          *context = &columns[RECORD_CONTEXT * RECORD_FIELD_LIMIT];
+    struct written_column *used[] = {&allocation[0], &allocation[1], &allocation[2], &release[0],
+                                     &release[1],    &context[0],    &context[1]};
     for (size_t i = 0; i < COUNT_OF(used); i++)
         reserve(used[i], count * VARINT_LIMIT);
     uint8_t *kinds = reserve(&columns[COLUMN_KINDS], 2 * count);
@@ -188,7 +188,7 @@ static void add_heap_records(struct columns_writer *writer, const struct heap_re
             put_number(&context[1], record.tid);
             columns_switch_context(state, record.process, record.tid);
         }
-        struct column *fields = record.is_release ? release : allocation;
+        struct written_column *fields = record.is_release ? release : allocation;
         *kinds++ = record.is_release ? RECORD_RELEASE : RECORD_ALLOCATION;
         times = coding_put_difference(times, &state->time_ns, record.time_ns);
         put_number(&fields[0], record.stack);

@@ -87,12 +87,6 @@ enum control_clock {
 enum control_feature {
     CONTROL_FOLLOW = 1 << 29,
     CONTROL_RELEASE_STACKS = 1 << 30, /* with DATA_HEAP: releases carry a stack, for showblock */
-    /* OLD: use DATA_HEAP, DATA_LOCKS and so on */
-    CONTROL_HEAP = DATA_HEAP,
-    CONTROL_SYNC = DATA_LOCKS,
-    CONTROL_MPI = DATA_MPI,
-    CONTROL_DEADLOCKS = DATA_DEADLOCKS,
-    CONTROL_RACES = DATA_RACES,
 };
 
 /* As `sync_threshold_ns`: the library measures a threshold and stores it there. */
@@ -115,7 +109,7 @@ enum control_trigger {
     CONTROL_TRIGGER_HEAP_SIZE,
 };
 
-/* Changed at any stop; zero disarms. Both need CONTROL_HEAP. */
+/* Changed at any stop; zero disarms. Both need DATA_HEAP. */
 struct control_triggers {
     _Atomic uint64_t allocation_bytes; /* fires on each allocation or mapping at least this large */
     /* Fires on each allocation that leaves `live_bytes` above it. That errs high, as it holds the
@@ -195,7 +189,7 @@ struct control_thread {
      * from then on. */
     _Atomic uint64_t signals_since_ns;
 
-    /* With CONTROL_SYNC, the wait in progress; `stop lockwait` polls these. It has lasted
+    /* With DATA_LOCKS, the wait in progress; `stop lockwait` polls these. It has lasted
      * now - wait_start_ns - (stopped_ns - wait_stopped_ns). */
     _Atomic uint64_t wait_start_ns; /* 0 when not waiting; stored last */
     uint64_t wait_stopped_ns;       /* the block's `stopped_ns` when the wait began */

@@ -18,44 +18,58 @@ int events_map(int descriptor, struct events_header **result)
     if (size != sizeof format || memcmp(format.magic, EVENTS_MAGIC, sizeof format.magic) != 0 ||
         format.major != FORMAT_MAJOR)
         return EPROTO;
-    *result = system_map(EVENTS_PAGE, MAP_SHARED, descriptor);
-    return *result ? 0 : ENOMEM;
+    long address =
+        system_call(SYS_mmap, 0, EVENTS_PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor);
+    if (address < 0)
+        return (int)-address;
+    *result = (void *)address;
+    return 0;
 }
 
-/* Maps the part of the file that starts `distance` bytes after what `page` maps. mremap with an
- * old size of 0 maps the same file again, so no descriptor and no permission is needed. */
-static char *map_beyond(void *page, uint64_t distance, size_t size)
+/* The kernel's pages may be larger than EVENTS_PAGE, so a window may start inside one. */
+static uintptr_t offset_in_page(uintptr_t address)
 {
+    return address & (uintptr_t)(getpagesize() - 1);
+}
+
+/* Maps the part of the file that starts `distance` bytes after the start of `window`. Returns its
+ * address, or an errno value negated. mremap with an old size of 0 maps the same file again, so no
+ * descriptor and no permission is needed. */
+static long map_beyond(uintptr_t window, uint64_t distance, size_t size)
+{
+    uintptr_t page = window - offset_in_page(window);
+    distance += window - page;
     /* A copy of a page that mlockall has locked would be locked too, and read in whole. */
-    system_call(SYS_munlock, (uintptr_t)page, EVENTS_PAGE, 0, 0, 0);
-    long copy = system_call(SYS_mremap, (uintptr_t)page, 0, distance + size, MREMAP_MAYMOVE, 0);
+    system_call(SYS_munlock, page, EVENTS_PAGE, 0, 0, 0);
+    long copy = system_call(SYS_mremap, page, 0, distance + size, MREMAP_MAYMOVE, 0);
     if (copy < 0)
-        return NULL;
-    system_unmap((void *)copy, distance);
-    return (char *)copy + distance;
+        return copy;
+    system_unmap((void *)copy, distance - offset_in_page(distance));
+    return copy + (long)distance;
 }
 
-static void *map_in_hops(void *page, uint64_t distance, size_t size)
+/* Covers a long distance through temporary windows, each unmapped once the next exists. */
+static int map_in_hops(void *window, uint64_t distance, size_t size, void **result)
 {
-    void *stone = NULL;
-    for (; page && distance > HOP_LIMIT; distance -= HOP_LIMIT) {
-        page = map_beyond(page, HOP_LIMIT, EVENTS_PAGE);
-        events_unmap(stone, EVENTS_PAGE);
-        stone = page;
+    for (void *temporary = NULL;; distance -= HOP_LIMIT) {
+        bool is_last = distance <= HOP_LIMIT;
+        long address = map_beyond((uintptr_t)(temporary ?: window), MIN(distance, HOP_LIMIT),
+                                  is_last ? size : EVENTS_PAGE);
+        events_unmap(temporary, EVENTS_PAGE);
+        *result = temporary = address < 0 ? NULL : (void *)address;
+        if (address < 0 || is_last)
+            return address < 0 ? (int)-address : 0;
     }
-    void *window = page ? map_beyond(page, distance, size) : NULL;
-    events_unmap(stone, EVENTS_PAGE);
-    return window;
 }
 
-void *events_window(struct events_header *events, uint64_t offset, size_t size)
+int events_map_window(struct events_header *events, uint64_t offset, size_t size, void **result)
 {
-    return map_in_hops(events, offset, size);
+    return map_in_hops(events, offset, size, result);
 }
 
 int events_reserve(void *bytes, size_t size)
 {
-    uintptr_t skip = (uintptr_t)bytes % EVENTS_PAGE;
+    uintptr_t skip = offset_in_page((uintptr_t)bytes);
     long result;
     do
         result = system_call(SYS_madvise, (uintptr_t)bytes - skip, skip + size, MADV_POPULATE_WRITE,
@@ -66,8 +80,9 @@ int events_reserve(void *bytes, size_t size)
 
 void events_unmap(void *window, size_t size)
 {
+    uintptr_t skip = offset_in_page((uintptr_t)window);
     if (window)
-        system_unmap(window, size);
+        system_unmap((char *)window - skip, skip + size);
 }
 
 void events_halt(struct events_header *events, enum record_halt reason)
@@ -110,15 +125,18 @@ struct chunk_header *events_new_chunk(struct events_header *events, struct chunk
         events_halt(events, HALT_LIMIT);
         return NULL;
     }
-    struct chunk_header *chunk =
-        previous ? map_in_hops(previous, offset - (previous->mark - CHUNK_MAGIC), wanted)
-                 : events_window(events, offset, wanted);
-    int failure = chunk ? events_reserve(chunk, wanted) : ENOMEM;
+    void *window;
+    int failure =
+        previous ? map_in_hops(previous, offset - (previous->mark - CHUNK_MAGIC), wanted, &window)
+                 : map_in_hops(events, offset, wanted, &window);
+    failure = failure ?: events_reserve(window, wanted);
     if (failure) {
-        events_unmap(chunk, wanted);
-        events_halt(events, failure == ENOMEM ? HALT_NO_MEMORY : HALT_DISK_FULL);
+        events_unmap(window, wanted);
+        events->map_failure = failure;
+        events_halt(events, failure == ENOSPC ? HALT_DISK_FULL : HALT_NO_MEMORY);
         return NULL;
     }
+    struct chunk_header *chunk = window;
     chunk->size = (uint32_t)wanted;
     chunk->stream = stream;
     chunk->used = sizeof *chunk;

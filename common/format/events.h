@@ -15,8 +15,9 @@
 #define CHUNK_MAGIC UINT64_C(0x6b6e686378626463) /* "cdbxchnk" */
 
 enum {
+    /* The file is laid out in units of this size, whatever the size of the kernel's pages. */
     EVENTS_PAGE = 4096,
-    /* What lies between the header and here steers the writers (control.h) and is no data. */
+    /* What lies between the header and here is the control block and its thread table. */
     EVENTS_FIRST_CHUNK = 4 << 20,
     CHUNK_SIZE_LIMIT = 1 << 20,
     EVENTS_CLEARING_SIZE = 128 << 10,
@@ -38,9 +39,10 @@ struct events_header {
     _Atomic uint64_t events_dropped; /* after the halt */
     _Atomic uint32_t stream_count, process_count;
     _Atomic uint64_t clearing_at; /* zeros are being written there, so writers keep out; or 0 */
+    _Atomic int32_t map_failure;  /* the errno value of the last chunk that could not be had */
 };
 
-/* Starts on a page boundary. Only its stream writes to it. */
+/* Starts at a multiple of EVENTS_PAGE. Only its stream writes to it. */
 struct chunk_header {
     _Atomic uint64_t mark; /* CHUNK_MAGIC plus the chunk's offset; stored last */
     uint32_t size, stream;
@@ -52,9 +54,9 @@ struct chunk_header {
  * The descriptor is not needed afterwards: all further mappings are made from this one. */
 int events_map(int descriptor, struct events_header **result);
 
-/* Maps `size` bytes at `offset`, both whole pages, with no disk space behind them yet. NULL if the
- * address space is exhausted. */
-void *events_window(struct events_header *events, uint64_t offset, size_t size);
+/* Maps `size` bytes at `offset`, with no disk space behind them yet. Returns 0, or an errno value
+ * and a null `*result`. */
+int events_map_window(struct events_header *events, uint64_t offset, size_t size, void **result);
 
 /* Gives disk space to the pages of a window that hold these bytes, so that a store to them cannot
  * raise SIGBUS. Returns 0 or an errno value. */

@@ -24,7 +24,7 @@ struct chain {
 };
 
 /* How far a stream has been read. */
-struct position {
+struct stream_position {
     uint64_t time_ns;      /* of the head: the next record */
     uint8_t kind;          /* likewise; a packed record's first byte */
     const uint8_t *fields; /* likewise; they end where `rest` begins */
@@ -48,11 +48,11 @@ struct index {
 struct events_source {
     struct source source;
     struct index own_index, *index;
-    ARRAY(struct position) positions;
-    ARRAY(struct position *) heap; /* the streams that have a head, earliest first */
-    bool is_top_taken;             /* its text is in use, so it advances at the next call */
-    uint64_t horizon_ns;           /* no later head is taken */
-    uint64_t past_ns;              /* every record that has been taken is from before this */
+    ARRAY(struct stream_position) positions;
+    ARRAY(struct stream_position *) heap; /* the streams that have a head, earliest first */
+    bool is_top_taken;                    /* its text is in use, so it advances at the next call */
+    uint64_t horizon_ns;                  /* no later head is taken */
+    uint64_t past_ns;                     /* every record that has been taken is from before this */
     struct record record;
 };
 
@@ -139,7 +139,7 @@ static void update_index(struct events_source *events)
 }
 
 /* Loads the stream's next unread bytes; false if there are none. */
-static bool load(struct events_source *events, struct position *position)
+static bool load(struct events_source *events, struct stream_position *position)
 {
     const struct chain *chain = &events->index->chains.items[position->chain];
     for (;; position->chunk++, position->loaded = 0) {
@@ -162,7 +162,7 @@ static bool load(struct events_source *events, struct position *position)
 }
 
 /* Differences and node numbers depend on all that came before, so the rest of the stream goes. */
-static void abandon(struct events_source *events, struct position *position)
+static void abandon(struct events_source *events, struct stream_position *position)
 {
     position->is_damaged = true;
     if (!events->source.status.damage)
@@ -170,7 +170,7 @@ static void abandon(struct events_source *events, struct position *position)
 }
 
 /* Makes the next record of a known kind the head; false if there is none. */
-CODING_INLINE bool advance(struct events_source *events, struct position *position)
+CODING_INLINE bool advance(struct events_source *events, struct stream_position *position)
 {
     struct cursor *rest = &position->rest;
     while (!position->is_damaged && (cursor_left(rest) || load(events, position))) {
@@ -206,20 +206,20 @@ CODING_INLINE bool advance(struct events_source *events, struct position *positi
     return false;
 }
 
-static bool is_earlier(const struct position *a, const struct position *b)
+static bool is_earlier(const struct stream_position *a, const struct stream_position *b)
 {
     return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->chain < b->chain;
 }
 
 static inline void sift_down(struct events_source *events, size_t index)
 {
-    struct position **heap = events->heap.items;
+    struct stream_position **heap = events->heap.items;
     for (size_t child; (child = 2 * index + 1) < events->heap.count; index = child) {
         if (child + 1 < events->heap.count && is_earlier(heap[child + 1], heap[child]))
             child++;
         if (!is_earlier(heap[child], heap[index]))
             return;
-        struct position *parent = heap[index];
+        struct stream_position *parent = heap[index];
         heap[index] = heap[child];
         heap[child] = parent;
     }
@@ -229,8 +229,8 @@ static void start_merge(struct events_source *events)
 {
     events->heap.count = 0;
     while (events->positions.count < events->index->chains.count)
-        ARRAY_PUSH(&events->positions, (struct position){.chain = events->positions.count,
-                                                         .state.next_node = NODE_FIRST});
+        ARRAY_PUSH(&events->positions, (struct stream_position){.chain = events->positions.count,
+                                                                .state.next_node = NODE_FIRST});
     ARRAY_FOREACH(position, &events->positions) {
         position->has_head = position->has_head || advance(events, position);
         if (position->has_head)
@@ -242,7 +242,7 @@ static void start_merge(struct events_source *events)
 
 /* From the stream's node numbers to the experiment's. */
 CODING_INLINE void renumber_nodes(const char *codings, struct events_source *events,
-                                  struct position *position)
+                                  struct stream_position *position)
 {
     struct record *record = &events->record;
     struct chain *chain = &events->index->chains.items[position->chain];
@@ -262,7 +262,7 @@ CODING_INLINE void renumber_nodes(const char *codings, struct events_source *eve
 }
 
 CODING_INLINE bool decode(const char *codings, struct events_source *events,
-                          struct position *position)
+                          struct stream_position *position)
 {
     /* No writer leaves out a field of a heap event, and a cursor with room to spare is faster. */
     bool is_whole = position->kind == RECORD_ALLOCATION || position->kind == RECORD_RELEASE;
@@ -274,7 +274,7 @@ CODING_INLINE bool decode(const char *codings, struct events_source *events,
     return true;
 }
 
-static bool decode_packed(struct events_source *events, struct position *position)
+static bool decode_packed(struct events_source *events, struct stream_position *position)
 {
     struct packed_event event = packed_get(position->fields);
     struct record *record = &events->record;
@@ -305,7 +305,7 @@ static struct record *next(struct source *source)
         if (!events->is_top_taken)
             return NULL;
 
-        struct position *position = events->heap.items[0];
+        struct stream_position *position = events->heap.items[0];
         struct record *record = &events->record;
         events->past_ns = MAX(events->past_ns, position->time_ns + 1);
         record->kind = position->kind;
@@ -323,7 +323,7 @@ static struct record *next(struct source *source)
 static size_t next_heap_records(struct source *source, struct heap_record *records, size_t limit)
 {
     struct events_source *events = CONTAINER_OF(source, struct events_source, source);
-    struct position *position = events->heap.items[0];
+    struct stream_position *position = events->heap.items[0];
     uint64_t horizon_ns = events->horizon_ns;
     for (size_t child = 1; child < MIN(events->heap.count, 3); child++)
         horizon_ns = MIN(horizon_ns, events->heap.items[child]->time_ns);

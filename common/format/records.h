@@ -21,19 +21,6 @@ enum {
     NODE_FIRST = 2,
 };
 
-/* OLD: use enum data_kind */
-enum record_contents {
-    CONTENTS_CLOCK = 1,
-    CONTENTS_OFFCPU = 2,
-    CONTENTS_HEAP = 4,
-    CONTENTS_SYNC = 8,
-    CONTENTS_MPI = 16,
-    CONTENTS_RACES = 32,
-    CONTENTS_DEADLOCKS = 64,
-    CONTENTS_KTRACE = 128,
-    CONTENTS_COUNTERS = 256,
-};
-
 enum record_state_change {
     STATE_PAUSED,
     STATE_RESUMED,

@@ -10,11 +10,11 @@
 #include <unistd.h>
 
 struct loop_source {
-    struct loop *loop;
     bool removed;
-    int descriptor; /* or -1 */
-    int signal;     /* or 0 */
-    uint64_t interval_ns, due_ns;
+    int descriptor;               /* or -1 */
+    int signal;                   /* or 0 */
+    uint64_t interval_ns, due_ns; /* by timer_now_ns(); 0 if it is not a timer */
+    const struct loop *inner;
     loop_callback *callback;
     loop_signal_callback *signal_callback;
     void *data;
@@ -23,7 +23,9 @@ struct loop_source {
 struct loop {
     ARRAY(struct loop_source *) sources;
     int depth; /* callbacks may run the loop, so removed sources are freed only at depth 0 */
-    int signal_descriptor;
+    bool is_destroyed; /* by a callback, so it is freed at depth 0 */
+    uint64_t held_since_ns, held_ns;
+    int signal_descriptor; /* -1 in an inner loop */
     sigset_t signals;
     sigset_t original_mask;
     bool ignored_children;
@@ -41,24 +43,46 @@ struct error *loop_create(struct loop **result)
     return NULL;
 }
 
+struct loop *loop_create_inner(void)
+{
+    return memory_copy(&(struct loop){.signal_descriptor = -1}, sizeof(struct loop));
+}
+
 void loop_destroy(struct loop *loop)
 {
     if (!loop)
         return;
-    struct signalfd_siginfo late;
-    while (read(loop->signal_descriptor, &late, sizeof late) > 0)
-        continue;
-    close(loop->signal_descriptor);
-    loop_restore_signals(loop);
+    loop->is_destroyed = true;
+    if (loop->depth)
+        return;
+    if (loop->signal_descriptor >= 0) {
+        struct signalfd_siginfo late;
+        while (read(loop->signal_descriptor, &late, sizeof late) > 0)
+            continue;
+        close(loop->signal_descriptor);
+        loop_restore_signals(loop);
+    }
     ARRAY_FOREACH(source, &loop->sources)
         free(*source);
     ARRAY_DEINIT(&loop->sources);
     free(loop);
 }
 
+static uint64_t timer_now_ns(const struct loop *loop)
+{
+    return (loop->held_since_ns ?: clock_now_ns()) - loop->held_ns;
+}
+
+void loop_hold_timers(struct loop *loop, bool held)
+{
+    uint64_t now_ns = clock_now_ns();
+    if (loop->held_since_ns)
+        loop->held_ns += now_ns - loop->held_since_ns;
+    loop->held_since_ns = held ? now_ns : 0;
+}
+
 static struct loop_source *add_source(struct loop *loop, struct loop_source source)
 {
-    source.loop = loop;
     return *ARRAY_PUSH(&loop->sources, memory_copy(&source, sizeof source));
 }
 
@@ -74,7 +98,7 @@ struct loop_source *loop_add_timer(struct loop *loop, uint64_t interval_ns, loop
 {
     return add_source(loop, (struct loop_source){.descriptor = -1,
                                                  .interval_ns = interval_ns,
-                                                 .due_ns = clock_now_ns() + interval_ns,
+                                                 .due_ns = timer_now_ns(loop) + interval_ns,
                                                  .callback = callback,
                                                  .data = data});
 }
@@ -91,6 +115,14 @@ struct loop_source *loop_add_signal(struct loop *loop, int number, loop_signal_c
     return add_source(
         loop, (struct loop_source){
                   .descriptor = -1, .signal = number, .signal_callback = callback, .data = data});
+}
+
+struct loop_source *loop_add_loop(struct loop *loop, const struct loop *inner,
+                                  loop_callback *callback, void *data)
+{
+    return add_source(
+        loop,
+        (struct loop_source){.descriptor = -1, .inner = inner, .callback = callback, .data = data});
 }
 
 void loop_remove(struct loop_source *source)
@@ -116,14 +148,15 @@ static void free_removed_sources(struct loop *loop)
     }
 }
 
-/* UINT64_MAX for no limit. */
-static uint64_t longest_wait_ns(const struct loop *loop, int timeout_ms)
+/* The time until a timer of this loop, or of one inside it, is due. UINT64_MAX if there is none. */
+static uint64_t next_timer_ns(const struct loop *loop)
 {
-    uint64_t wait_ns = timeout_ms < 0 ? UINT64_MAX : (uint64_t)timeout_ms * NS_PER_MS;
-    uint64_t now_ns = clock_now_ns();
+    uint64_t wait_ns = UINT64_MAX, now_ns = timer_now_ns(loop);
     ARRAY_FOREACH(entry, &loop->sources) {
         const struct loop_source *source = *entry;
-        if (source->due_ns && !source->removed)
+        if (source->inner && !source->removed)
+            wait_ns = MIN(wait_ns, next_timer_ns(source->inner));
+        else if (source->due_ns && !source->removed && !loop->held_since_ns)
             wait_ns = MIN(wait_ns, source->due_ns > now_ns ? source->due_ns - now_ns : 0);
     }
     return wait_ns;
@@ -142,11 +175,13 @@ void loop_take_signals(struct loop *loop)
     }
 }
 
-static bool take_due_period(struct loop_source *source)
+static bool take_due_period(const struct loop *loop, struct loop_source *source)
 {
-    if (!source->due_ns)
+    if (source->inner)
+        return next_timer_ns(source->inner) == 0;
+    if (!source->due_ns || loop->held_since_ns)
         return false;
-    uint64_t now_ns = clock_now_ns();
+    uint64_t now_ns = timer_now_ns(loop);
     if (now_ns < source->due_ns)
         return false;
     source->due_ns += source->interval_ns;
@@ -155,31 +190,50 @@ static bool take_due_period(struct loop_source *source)
     return true;
 }
 
+typedef ARRAY(struct pollfd) poll_array;
+
+static void add_descriptors(const struct loop_source *source, poll_array *waits)
+{
+    if (source->removed)
+        return;
+    if (source->descriptor >= 0)
+        ARRAY_PUSH(waits, (struct pollfd){source->descriptor, POLLIN, 0});
+    for (size_t index = 0; source->inner && index < source->inner->sources.count; index++)
+        add_descriptors(source->inner->sources.items[index], waits);
+}
+
 struct error *loop_run_once(struct loop *loop, int timeout_ms)
 {
     if (loop->depth == 0)
         free_removed_sources(loop);
     size_t count = loop->sources.count;
-    AUTO_FREE struct pollfd *waits = memory_allocate_array(count + 1, sizeof *waits);
+    AUTO_ARRAY poll_array waits = {0};
+    AUTO_FREE size_t *ends = memory_allocate_array(count + 1, sizeof *ends); /* in `waits` */
+    ARRAY_PUSH(&waits, (struct pollfd){loop->signal_descriptor, POLLIN, 0});
     for (size_t index = 0; index < count; index++) {
-        const struct loop_source *source = loop->sources.items[index];
-        waits[index] = (struct pollfd){source->removed ? -1 : source->descriptor, POLLIN, 0};
+        add_descriptors(loop->sources.items[index], &waits);
+        ends[index] = waits.count;
     }
-    waits[count] = (struct pollfd){loop->signal_descriptor, POLLIN, 0};
 
-    uint64_t wait_ns = longest_wait_ns(loop, timeout_ms);
+    uint64_t wait_ns = timeout_ms < 0 ? UINT64_MAX : (uint64_t)timeout_ms * NS_PER_MS;
+    wait_ns = MIN(wait_ns, next_timer_ns(loop));
     struct timespec wait = clock_timespec(wait_ns);
-    if (ppoll(waits, count + 1, wait_ns == UINT64_MAX ? NULL : &wait, NULL) < 0)
+    if (ppoll(waits.items, waits.count, wait_ns == UINT64_MAX ? NULL : &wait, NULL) < 0)
         return errno == EINTR ? NULL : error_system(errno, "cannot wait for events");
 
     loop->depth++;
-    if (waits[count].revents)
+    if (waits.items[0].revents)
         loop_take_signals(loop);
-    for (size_t index = 0; index < count; index++) {
+    for (size_t index = 0, next = 1; index < count && !loop->is_destroyed; index++) {
         struct loop_source *source = loop->sources.items[index];
-        if (!source->removed && (waits[index].revents || take_due_period(source)))
+        bool is_readable = false;
+        while (next < ends[index])
+            is_readable |= waits.items[next++].revents != 0;
+        if (!source->removed && (is_readable || take_due_period(loop, source)))
             source->callback(source->data);
     }
     loop->depth--;
+    if (loop->is_destroyed)
+        loop_destroy(loop);
     return NULL;
 }

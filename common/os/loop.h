@@ -3,6 +3,7 @@
 #ifndef COMMON_OS_LOOP_H
 #define COMMON_OS_LOOP_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/signalfd.h>
 
@@ -16,7 +17,12 @@ typedef void loop_signal_callback(void *data, const struct signalfd_siginfo *sig
 
 struct error *loop_create(struct loop **result);
 
-/* Also removes the remaining sources and restores the signal mask. */
+/* A loop of descriptors and timers that runs inside another; see loop_add_loop(). It takes no
+ * signals. */
+struct loop *loop_create_inner(void);
+
+/* Also removes the remaining sources and restores the signal mask. An inner loop may be destroyed
+ * by one of its callbacks. */
 void loop_destroy(struct loop *loop);
 
 /* Calls back whenever `descriptor` is readable or has hung up. The caller keeps owning it. */
@@ -30,6 +36,14 @@ struct loop_source *loop_add_timer(struct loop *loop, uint64_t interval_ns, loop
 /* Blocks `signal` for the life of the loop, and calls back whenever it arrives. */
 struct loop_source *loop_add_signal(struct loop *loop, int signal, loop_signal_callback *callback,
                                     void *data);
+
+/* Calls back whenever `inner` has a source that is due; the callback then runs `inner`. Remove this
+ * source before destroying `inner`. */
+struct loop_source *loop_add_loop(struct loop *loop, const struct loop *inner,
+                                  loop_callback *callback, void *data);
+
+/* While a loop's timers are held, no time passes for them. */
+void loop_hold_timers(struct loop *loop, bool held);
 
 /* Accepts NULL, and may be called from any callback. */
 void loop_remove(struct loop_source *source);

@@ -29,9 +29,6 @@ char *format_summary(const struct value *value, const struct format_options *opt
 /* "a = 2, s = 0x4006f4 "text"", or "" without debug information. */
 char *format_arguments(const struct frame *frame);
 
-/* A line "NAME = VALUE" for each parameter and each local variable that is in scope. */
-char *format_locals(const struct frame *frame, const struct format_options *options);
-
 /* What the function that holds `function_address` has just returned to `thread`. NULL if it
  * returns nothing or has no debug information. */
 char *format_returned_value(struct thread *thread, uint64_t function_address);

@@ -1,4 +1,4 @@
-/* The variables of a frame, and the result of a call, as text. */
+/* The arguments of a frame, and the result of a call, as text. */
 #include "debugger/values/format.h"
 
 #include "common/buffer.h"
@@ -6,34 +6,23 @@
 
 enum { ARGUMENT_MAX_STRING = 200 };
 
-static char *format_variables(const struct frame *frame, enum variable_set set,
-                              const struct format_options *options, const char *separator)
+char *format_arguments(const struct frame *frame)
 {
+    struct format_options options = {.brief = true, .max_string = ARGUMENT_MAX_STRING};
     struct buffer out = {0};
     struct type_pool types = {.process = frame->thread->process};
     /* Unpacking the C library's debug information would double the time to a first stack. */
     struct value_context context = {
-        .process = types.process, .types = &types, .ends_at_main = options->brief};
+        .process = types.process, .types = &types, .ends_at_main = true};
     AUTO_ARRAY frame_variable_array variables = {0};
-    variable_list(&context, frame, set, &variables);
+    variable_list(&context, frame, VARIABLE_PARAMETERS, &variables);
     ARRAY_FOREACH(variable, &variables) {
-        AUTO_FREE char *text = format_value(&variable->value, options);
-        buffer_format(&out, "%s%s = %s", out.size ? separator : "", variable->name, text);
+        AUTO_FREE char *text = format_value(&variable->value, &options);
+        buffer_format(&out, "%s%s = %s", out.size ? ", " : "", variable->name, text);
     }
     value_context_deinit(&context);
     type_pool_deinit(&types);
     return buffer_take(&out);
-}
-
-char *format_arguments(const struct frame *frame)
-{
-    struct format_options options = {.brief = true, .max_string = ARGUMENT_MAX_STRING};
-    return format_variables(frame, VARIABLE_PARAMETERS, &options, ", ");
-}
-
-char *format_locals(const struct frame *frame, const struct format_options *options)
-{
-    return format_variables(frame, VARIABLE_PARAMETERS_AND_LOCALS, options, "\n");
 }
 
 char *format_returned_value(struct thread *thread, uint64_t function_address)

@@ -121,8 +121,9 @@ static int check_control(const struct control_block *control, bool is_late)
 /* Maps the control block over library.control, after closing any earlier connection. */
 static int take_control(struct events_header *events, bool is_late)
 {
-    struct control_block *control = events_window(events, CONTROL_OFFSET, EVENTS_PAGE);
-    int error = control ? check_control(control, is_late) : ENOMEM;
+    void *control;
+    int error = events_map_window(events, CONTROL_OFFSET, EVENTS_PAGE, &control)
+                    ?: check_control(control, is_late);
     if (!error) {
         connection_close();
         if (mremap(control, EVENTS_PAGE, EVENTS_PAGE, MREMAP_MAYMOVE | MREMAP_FIXED,

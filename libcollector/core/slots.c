@@ -13,9 +13,10 @@ static struct control_thread *slot_at(struct slots *slots, uint32_t index)
 {
     uint32_t number = index / SLOTS_PER_PAGE;
     if (!slots->pages[number]) {
-        void *page = events_window(slots->events, CONTROL_THREADS_OFFSET + number * EVENTS_PAGE,
-                                   EVENTS_PAGE);
-        if (!page || events_reserve(page, EVENTS_PAGE) != 0) {
+        void *page;
+        if (events_map_window(slots->events, CONTROL_THREADS_OFFSET + number * EVENTS_PAGE,
+                              EVENTS_PAGE, &page) != 0 ||
+            events_reserve(page, EVENTS_PAGE) != 0) {
             events_unmap(page, EVENTS_PAGE);
             return NULL;
         }

@@ -58,9 +58,9 @@ START_TEST(counters_come_in_both_spellings)
 START_TEST(counters_displace_only_the_default_clock_profile)
 {
     struct settings settings = after("hwprofile on");
-    ck_assert(!settings_profiles_clock(&settings));
+    ck_assert(!(settings.kinds & DATA_CLOCK));
     settings = after("profile on hwprofile on");
-    ck_assert(settings_profiles_clock(&settings));
+    ck_assert((settings.kinds & DATA_CLOCK));
 }
 
 START_TEST(flags_mean_what_the_command_does)
@@ -68,10 +68,10 @@ START_TEST(flags_mean_what_the_command_does)
     struct settings flagged, typed = after("profile on profile timer hi heaptrace sample 1KB "
                                            "synctrace on synctrace threshold all sample manual");
     settings_init(&flagged);
-    ASSERT_OK(settings_apply_flag(&flagged, 'p', "hi", NULL));
-    ASSERT_OK(settings_apply_flag(&flagged, 'H', "1024", NULL));
-    ASSERT_OK(settings_apply_flag(&flagged, 's', "all", NULL));
-    ASSERT_OK(settings_apply_flag(&flagged, 'S', "off", NULL));
+    ASSERT_OK(settings_apply_flag(&flagged, "p", "hi", NULL));
+    ASSERT_OK(settings_apply_flag(&flagged, "H", "1024", NULL));
+    ASSERT_OK(settings_apply_flag(&flagged, "s", "all", NULL));
+    ASSERT_OK(settings_apply_flag(&flagged, "S", "off", NULL));
     AUTO_FREE char *by_flags = settings_describe(&flagged, NULL);
     AUTO_FREE char *by_words = settings_describe(&typed, NULL);
     ck_assert_str_eq(by_flags, by_words);
@@ -84,12 +84,12 @@ START_TEST(a_refused_setting_changes_nothing)
         "1ms", "",    ",",     "group",  "counter",   "x.er", "filename", "period", "ms"};
     uint64_t seed = 7;
     size_t names = 1;
-    while (settings_name(names))
+    while (settings_type(names))
         names++;
     struct settings settings;
     settings_init(&settings);
     for (int round = 0; round < 3000; round++) {
-        char *list[4] = {(char *)settings_name(unit_random(&seed) % names)};
+        char *list[4] = {(char *)settings_type(unit_random(&seed) % names)->name};
         for (size_t i = 1; i < COUNT_OF(list); i++)
             list[i] = (char *)values[unit_random(&seed) % COUNT_OF(values)];
         struct settings_words words = {list, 1 + unit_random(&seed) % COUNT_OF(list), 0, NULL};

@@ -1,4 +1,4 @@
-/* The registers that a perf sample carries for unwinding. */
+/* The registers that a perf sample or /proc gives for unwinding. */
 #ifndef COLLECTOR_ARCH_X86_64_SAMPLED_REGISTERS_H
 #define COLLECTOR_ARCH_X86_64_SAMPLED_REGISTERS_H
 
@@ -13,6 +13,14 @@
 
 /* Addresses from here up are the kernel's. */
 #define KERNEL_LOWEST_ADDRESS UINT64_C(0xff00000000000000)
+
+/* The register that holds a system call's argument number `index`, from 0. */
+static inline unsigned arch_call_register(size_t index)
+{
+    static const uint8_t order[] = {UNWIND_RDI,    UNWIND_RSI, UNWIND_RDX,
+                                    UNWIND_R8 + 2, UNWIND_R8,  UNWIND_R8 + 1};
+    return order[index];
+}
 
 static inline void kernel_read_sampled_registers(struct cursor *in,
                                                  struct unwind_registers *registers)

@@ -4,6 +4,7 @@
  */
 #include "common/clock.h"
 #include "collector/recording/control_block.h"
+#include "collector/recording/usage.h"
 #include "collector/sources/kernel/session.h"
 #include "common/units.h"
 
@@ -14,7 +15,7 @@ enum {
     /* See charge(). */
     FIRST_INTERVALS = 4,
     KEPT_INTERVALS = 16,
-    /* See judge_losses(). */
+    /* See slow_down_if_flooded(). */
     SLOW_INTERVAL_NS = 10 * NS_PER_MS,
     WINDOW_NS = 100 * NS_PER_MS,
     KEPT_PER_LOST = 3,
@@ -22,7 +23,7 @@ enum {
 };
 
 struct clock_engine {
-    struct kernel_session *session;
+    struct kernel_reader *session;
     struct ring_source *source;
     struct ring_source *slow_source; /* disabled, until it takes the other's place; or NULL */
     uint64_t interval_ns;
@@ -69,7 +70,7 @@ static void advance(const struct clock_engine *engine, struct task_thread *threa
         clock->has_moved = true;
         time_ns = moved_ns;
     }
-    if (counts && time_ns > clock->since_ns && kernel_session_records(engine->session, thread))
+    if (counts && time_ns > clock->since_ns && kernel_reader_records(engine->session, thread))
         clock->pending_ns += time_ns - clock->since_ns;
     clock->since_ns = time_ns;
 }
@@ -149,19 +150,19 @@ static void charge(struct clock_engine *engine, struct task_thread *thread, uint
         weight_ns = MIN(weight_ns, clock->allowance_ns);
         clock->allowance_ns -= weight_ns;
     }
-    uint64_t rest_ns = clock->pending_ns - weight_ns;
-    clock->pending_ns = engine->sees_kernel ? 0 : MIN(rest_ns, kept_ns);
+    uint64_t unweighed_ns = clock->pending_ns - weight_ns;
+    clock->pending_ns = engine->sees_kernel ? 0 : MIN(unweighed_ns, kept_ns);
     clock->lost = lost;
-    write_clock(engine, thread, NODE_ROOT, rest_ns - clock->pending_ns, time_ns);
+    write_clock(engine, thread, NODE_ROOT, unweighed_ns - clock->pending_ns, time_ns);
     write_clock(engine, thread, stack, weight_ns, time_ns);
 }
 
 static void take_sample(void *context, const struct ring_record *record)
 {
     struct clock_engine *engine = context;
-    struct kernel_session *session = engine->session;
+    struct kernel_reader *session = engine->session;
     engine->window.samples++;
-    struct task_thread *thread = kernel_session_sampled_thread(session, record);
+    struct task_thread *thread = kernel_reader_sampled_thread(session, record);
     if (!thread)
         return;
     struct thread_clock *clock = clock_of(thread);
@@ -179,29 +180,72 @@ static void take_sample(void *context, const struct ring_record *record)
            record->time_ns);
 }
 
-static bool plan(const struct kernel_session_request *request, struct kernel_needs *needs)
+/* Whether the ring engine could run, by trying its smallest form on this process. */
+static struct error *probe_ring_engine(bool *sees_kernel)
 {
-    if (!request->samples_clock)
-        return false;
-    /* Room for the reader to be kept waiting this long. More would only crowd the CPU's caches. */
-    uint64_t samples = 25 * NS_PER_MS / request->settings->profile_interval_ns;
-    kernel_needs_lane(needs, RING_LANE_STACKS, MAX(samples * RINGS_STACK_BYTES, 4 * MEGABYTE));
-    needs->switches = needs->rings_are_essential = true;
-    return true;
+    struct kernel_event event = kernel_event_software("the ring engine", PERF_COUNT_SW_CPU_CLOCK);
+    TRY(kernel_event_probe(&event));
+    *sees_kernel = !event.exclude_kernel;
+    struct rings *rings;
+    static const uint64_t least[RING_LANE_COUNT] = {[RING_LANE_TASKS] = 1, [RING_LANE_STACKS] = 1};
+    TRY(rings_create((struct rings_target){0}, least, &rings));
+    rings_destroy(rings);
+    return NULL;
 }
 
-static struct error *start(void *state, struct kernel_session *session)
+static struct error *choose_engine(const struct settings *settings, struct recording_plan *plan,
+                                   const struct notifier *notifier)
 {
-    struct clock_engine *engine = state;
+    bool is_auto = settings->engine == SETTINGS_ENGINE_AUTO;
+    bool is_needed =
+        settings->engine == SETTINGS_ENGINE_RING || (is_auto && plan->library_obstacle);
+    if (!is_needed && !(is_auto && settings->profile_interval_ns < usage_tick_ns()))
+        return NULL;
+    bool sees_kernel = false;
+    AUTO_ERROR struct error *error = probe_ring_engine(&sees_kernel);
+    if (error && is_needed && is_auto)
+        return error_prefix(TAKE(error), "libcollector.so cannot enter the program, as %s",
+                            plan->library_obstacle);
+    if (error && is_needed)
+        return TAKE(error);
+    plan->clock_from_outside = is_needed || (!error && sees_kernel);
+    if (is_needed && is_auto)
+        notifier_send(notifier, NOTICE_PROGRESS, "profiling from outside the program, as %s",
+                      plan->library_obstacle);
+    return NULL;
+}
+
+static struct error *plan(struct data_source *source)
+{
+    struct kernel_reader *session = source->kernel;
+    struct recording_plan *plan = recording_plan(session->recording);
+    TRY(choose_engine(session->settings, plan, recording_notifier(session->recording)));
+    source->is_idle = !plan->clock_from_outside;
+    if (source->is_idle)
+        return NULL;
+    /* The ring holds 25 ms of samples. A larger one would only crowd the CPU's caches. */
+    uint64_t samples = 25 * NS_PER_MS / session->settings->profile_interval_ns;
+    kernel_needs_lane(&session->needs, RING_LANE_STACKS,
+                      MAX(samples * RINGS_STACK_BYTES, 4 * MEGABYTE));
+    session->needs.switches = session->needs.rings_are_essential = true;
+    return NULL;
+}
+
+static struct error *start(struct data_source *source)
+{
+    struct kernel_reader *session = source->kernel;
+    struct clock_engine *engine = source->state;
+    ARRAY_PUSH(&session->observers,
+               (struct thread_observer){follow, begin_thread, end_thread, engine});
     struct kernel_event event = kernel_event_software("the ring engine", PERF_COUNT_SW_CPU_CLOCK);
     TRY(kernel_event_probe(&event));
     engine->session = session;
-    engine->interval_ns = session->request.settings->profile_interval_ns;
+    engine->interval_ns = session->settings->profile_interval_ns;
     engine->sees_kernel = !event.exclude_kernel;
     if (engine->sees_kernel)
         kernel_symbols_load(&session->tasks.kernel);
     else
-        kernel_session_warn(session, "system time is <Unattributed>: the ring engine sees it only "
+        kernel_reader_warn(session, "system time is <Unattributed>: the ring engine sees it only "
                                      "if kernel.perf_event_paranoid is 1 or less");
     struct ring_request request = {.event = &event,
                                    .lane = RING_LANE_STACKS,
@@ -224,9 +268,10 @@ static struct error *start(void *state, struct kernel_session *session)
  * Fewer samples that all arrive then tell more. A new period would not reach the threads that have
  * inherited the event, hence the second source. One stall of the reader spoils only one window.
  */
-static void judge_losses(void *state, uint64_t time_ns)
+static void slow_down_if_flooded(void *state)
 {
     struct clock_engine *engine = state;
+    uint64_t time_ns = engine->session->drained_ns;
     if (!engine->slow_source || time_ns - engine->window.start_ns < WINDOW_NS)
         return;
     uint64_t lost = ring_source_count(engine->source).lost;
@@ -235,7 +280,7 @@ static void judge_losses(void *state, uint64_t time_ns)
     engine->window = (typeof(engine->window)){time_ns, lost, 0, flooded};
     if (flooded <= TOLERATED_WINDOWS)
         return;
-    kernel_session_warn(engine->session,
+    kernel_reader_warn(engine->session,
                         "the collector could not keep up with a sample every %s, and went on with "
                         "one every %s",
                         units_format_time(engine->interval_ns).text,
@@ -243,23 +288,18 @@ static void judge_losses(void *state, uint64_t time_ns)
     ring_source_enable(engine->source, false);
     engine->source = TAKE(engine->slow_source);
     engine->interval_ns = SLOW_INTERVAL_NS;
-    ring_source_enable(engine->source, kernel_session_listens(engine->session));
+    ring_source_enable(engine->source, kernel_reader_listens(engine->session));
 }
 
-static void align(void *state, uint64_t time_ns)
+static void set_state(void *state, bool paused UNUSED, bool stopped UNUSED)
 {
-    (void)time_ns;
     struct clock_engine *engine = state;
-    ring_source_enable(engine->source, kernel_session_listens(engine->session));
+    ring_source_enable(engine->source, kernel_reader_listens(engine->session));
 }
 
-const struct kernel_part kernel_clock_part = {
-    .plan = plan,
-    .start = start,
-    .state_size = sizeof(struct clock_engine),
-    .follow = follow,
-    .begin_thread = begin_thread,
-    .end_thread = end_thread,
-    .align = align,
-    .tick = judge_losses,
-};
+const struct data_source_type ring_engine_source = {.kinds = DATA_CLOCK,
+                                                    .state_size = sizeof(struct clock_engine),
+                                                    .plan = plan,
+                                                    .start = start,
+                                                    .set_state = set_state,
+                                                    .service = slow_down_if_flooded};

@@ -303,6 +303,13 @@ struct error *kernel_event_probe(struct kernel_event *event)
     return number ? kernel_event_explain(event, number) : NULL;
 }
 
+struct error *kernel_event_check(const char *name)
+{
+    struct kernel_event event;
+    TRY(kernel_event_resolve(name, &event));
+    return kernel_event_probe(&event);
+}
+
 static struct error *explain_refusal(const struct kernel_event *event, int number)
 {
     uint64_t setting;
@@ -349,7 +356,10 @@ static struct error *explain(const struct kernel_event *event, int number)
 
 struct error *kernel_event_explain(const struct kernel_event *event, int number)
 {
-    return error_prefix(explain(event, number), "cannot use %s", event->name);
+    struct error *error = error_prefix(explain(event, number), "cannot use %s", event->name);
+    error->kind = ERROR_SYSTEM;
+    error->number = number;
+    return error;
 }
 
 /* Appends `name` if it opens. Returns 0 or an errno value. */

@@ -49,7 +49,10 @@ int kernel_event_open(struct perf_event_attr *attr, pid_t tid, int cpu);
  */
 MUST_USE struct error *kernel_event_probe(struct kernel_event *event);
 
-/* Says why perf_event_open gave `number`, and what to do about it. */
+/* Resolves and probes the event called `name`. */
+MUST_USE struct error *kernel_event_check(const char *name);
+
+/* Says why perf_event_open gave `number`, and what to do about it. The error carries `number`. */
 MUST_USE struct error *kernel_event_explain(const struct kernel_event *event, int number);
 
 /* Appends the names of the events of one kind that open here; says why if there is none. */

@@ -19,13 +19,13 @@ enum {
 };
 
 struct counter {
-    struct kernel_session *session;
+    struct kernel_reader *session;
     unsigned number;
     const char *name;
     bool is_hardware, has_warned_of_sharing, has_warned_of_throttling;
-    uint64_t period;             /* where the kernel adapts it, the longest so far */
-    struct ring_source *source;  /* carries the counts */
-    struct ring_source *teacher; /* or NULL */
+    uint64_t period;                  /* where the kernel adapts it, the longest so far */
+    struct ring_source *source;       /* carries the counts */
+    struct ring_source *stack_source; /* carries whole stacks if `source` does not; or NULL */
     struct ring_count count;
     uint64_t written;    /* charged to stacks or to <Unattributed> so far */
     uint64_t skipped;    /* counted during the program's own pauses */
@@ -33,7 +33,7 @@ struct counter {
 };
 
 struct counters {
-    struct kernel_session *session;
+    struct kernel_reader *session;
     struct counter all[SETTINGS_MAX_COUNTERS];
     size_t count;
     bool is_counting;
@@ -57,9 +57,9 @@ static void charge(struct counter *counter, struct task_thread *thread, uint32_t
 static struct task_thread *thread_to_charge(struct counter *counter,
                                             const struct ring_record *record)
 {
-    if (counter->session->paused && counter->session->is_steered)
+    if (counter->session->paused && counter->session->pauses_itself)
         counter->skipped += ring_count_scale(&counter->count, record->sample.period);
-    return kernel_session_sampled_thread(counter->session, record);
+    return kernel_reader_sampled_thread(counter->session, record);
 }
 
 static uint32_t whole_stack(struct counter *counter, struct task_thread *thread,
@@ -94,7 +94,7 @@ static uint64_t summarize(struct tasks *tasks, struct task_thread *thread,
 static void learn_stack(void *context, const struct ring_record *record)
 {
     struct counter *counter = context;
-    struct task_thread *thread = kernel_session_sampled_thread(counter->session, record);
+    struct task_thread *thread = kernel_reader_sampled_thread(counter->session, record);
     if (!thread)
         return;
     enum unwind_status status;
@@ -155,12 +155,12 @@ static struct error *open_bursting(struct counter *counter, struct ring_request 
     tops.consume = take_short_sample;
     request.consume = learn_stack;
     TRY(rings_open(counter->session->rings, &tops, &counter->source));
-    return rings_open(counter->session->rings, &request, &counter->teacher);
+    return rings_open(counter->session->rings, &request, &counter->stack_source);
 }
 
 static struct error *open_counter(struct counter *counter, const struct settings_counter *setting)
 {
-    struct kernel_session *session = counter->session;
+    struct kernel_reader *session = counter->session;
     struct kernel_event event;
     TRY(kernel_event_resolve(setting->name, &event));
     bool was_excluded = event.exclude_kernel;
@@ -181,15 +181,15 @@ static struct error *open_counter(struct counter *counter, const struct settings
     counter->period = request.period;
     if (request.kernel_frames && !event.exclude_kernel)
         kernel_symbols_load(&session->tasks.kernel);
-    STREAM_WRITE(kernel_session_stream(session), counter, clock_now_ns(),
+    STREAM_WRITE(kernel_reader_stream(session), counter, clock_now_ns(),
                  .counter = counter->number, .period = request.period, .name = setting->name);
     if (event.exclude_kernel && !was_excluded && counter->is_hardware)
-        kernel_session_warn(session,
+        kernel_reader_warn(session,
                             "%s leaves out the kernel's code, since "
                             "kernel.perf_event_paranoid is above 1",
                             counter->name);
     if (!kernel_event_is_on_every_cpu(&event))
-        kernel_session_warn(session,
+        kernel_reader_warn(session,
                             "%s is counted on only one kind of this CPU's cores; keep the "
                             "program on those with taskset",
                             counter->name);
@@ -198,20 +198,22 @@ static struct error *open_counter(struct counter *counter, const struct settings
     return rings_open(session->rings, &request, &counter->source);
 }
 
-static bool plan(const struct kernel_session_request *request, struct kernel_needs *needs)
+static struct error *plan(struct data_source *source)
 {
-    if (!request->settings->hwprofile)
-        return false;
-    kernel_needs_lane(needs, RING_LANE_STACKS, 16 * MEGABYTE);
-    kernel_needs_lane(needs, RING_LANE_EVENTS, 16 * MEGABYTE);
-    needs->rings_are_essential = true;
-    return true;
+    struct kernel_reader *session = source->kernel;
+    for (size_t i = 0; i < session->settings->counter_count; i++)
+        TRY(kernel_event_check(session->settings->counters[i].name));
+    kernel_needs_lane(&session->needs, RING_LANE_STACKS, 16 * MEGABYTE);
+    kernel_needs_lane(&session->needs, RING_LANE_EVENTS, 16 * MEGABYTE);
+    session->needs.rings_are_essential = true;
+    return NULL;
 }
 
-static struct error *start(void *state, struct kernel_session *session)
+static struct error *start(struct data_source *source)
 {
-    struct counters *counters = state;
-    const struct settings *settings = session->request.settings;
+    struct kernel_reader *session = source->kernel;
+    struct counters *counters = source->state;
+    const struct settings *settings = session->settings;
     counters->session = session;
     counters->is_counting = !session->paused;
     for (; counters->count < settings->counter_count; counters->count++) {
@@ -236,7 +238,7 @@ static void warn_of_sharing(struct counter *counter)
     if (share > 0.99 || counter->has_warned_of_sharing)
         return;
     counter->has_warned_of_sharing = true;
-    kernel_session_warn(
+    kernel_reader_warn(
         counter->session,
         "%s had a hardware counter for %.0f%% of the time, so %s; count fewer events at once",
         counter->name, 100 * share,
@@ -251,69 +253,67 @@ static void warn_of_throttling(struct counter *counter)
         100 * count->throttles * usage_tick_ns() <= count->running_ns)
         return;
     counter->has_warned_of_throttling = true;
-    kernel_session_warn(counter->session,
+    kernel_reader_warn(counter->session,
                         "%s overflowed faster than kernel.perf_event_max_sample_rate allows, so "
                         "its counts are too low; give it a longer interval",
                         counter->name);
 }
 
 /* Makes the profile add up to the exact total: what no sample stood for is <Unattributed>. */
-static void settle(struct counter *counter, uint64_t time_ns)
+static void write_unsampled(struct counter *counter, uint64_t time_ns)
 {
     uint64_t total = read_total(counter);
     warn_of_sharing(counter);
     warn_of_throttling(counter);
     if (total <= counter->written)
         return;
-    uint64_t rest = total - counter->written;
-    STREAM_WRITE(kernel_session_stream(counter->session), counter_hit, time_ns,
-                 .counter = counter->number, .count = rest);
+    uint64_t unsampled = total - counter->written;
+    STREAM_WRITE(kernel_reader_stream(counter->session), counter_hit, time_ns,
+                 .counter = counter->number, .count = unsampled);
     counter->written = total;
     /* Each living thread is part of the way through a period; the remainder was lost. */
     uint64_t begun = MAX(counter->period, 1) - 1;
     counter->in_advance =
-        MIN(counter->in_advance + rest, begun * counter->session->tasks.threads.count);
+        MIN(counter->in_advance + unsampled, begun * counter->session->tasks.threads.count);
 }
 
-static void align(void *state, uint64_t time_ns)
+static void set_state(void *state, bool paused UNUSED, bool stopped UNUSED)
 {
     struct counters *counters = state;
-    bool is_counting = kernel_session_listens(counters->session) && !counters->session->stopped;
+    bool is_counting = kernel_reader_listens(counters->session) && !counters->session->stopped;
     if (is_counting == counters->is_counting)
         return;
     counters->is_counting = is_counting;
     for (struct counter *each = counters->all; each < counters->all + counters->count; each++) {
         ring_source_enable(each->source, is_counting);
-        if (each->teacher)
-            ring_source_enable(each->teacher, is_counting);
+        if (each->stack_source)
+            ring_source_enable(each->stack_source, is_counting);
         if (!is_counting)
-            settle(each, time_ns);
+            write_unsampled(each, counters->session->drained_ns);
     }
 }
 
 /* Keeps the scale for multiplexing up to date. */
-static void tick(void *state, uint64_t time_ns)
+static void tick(void *state)
 {
-    (void)time_ns;
     struct counters *counters = state;
     for (size_t i = 0; i < counters->count; i++)
         if (counters->all[i].is_hardware && counters->is_counting)
             read_total(&counters->all[i]);
 }
 
-static void sample(void *state, uint64_t time_ns)
+static void write_totals(void *state, uint64_t time_ns)
 {
     struct counters *counters = state;
     for (size_t i = 0; i < counters->count; i++)
-        STREAM_WRITE(kernel_session_stream(counters->session), counter_total, time_ns, .counter = i,
+        STREAM_WRITE(kernel_reader_stream(counters->session), counter_total, time_ns, .counter = i,
                      .total = read_total(&counters->all[i]));
 }
 
-const struct kernel_part kernel_counters_part = {
-    .plan = plan,
-    .start = start,
-    .state_size = sizeof(struct counters),
-    .align = align,
-    .tick = tick,
-    .sample = sample,
-};
+const struct data_source_type counters_source = {.kinds = DATA_COUNTERS,
+                                                 .state_size = sizeof(struct counters),
+                                                 .plan = plan,
+                                                 .start = start,
+                                                 .set_state = set_state,
+                                                 .service = tick,
+                                                 .write_totals = write_totals};

@@ -1,5 +1,5 @@
 /* The energy that the CPU packages use, from the kernel's power capping framework. */
-#include "collector/recording/recorder.h"
+#include "collector/recording/data_source.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/os/procfs.h"
@@ -19,7 +19,7 @@ struct energy {
     struct recording *recording;
     ARRAY(struct package) packages;
     uint64_t microjoules;
-    bool paused, stopped;
+    bool is_excluded; /* paused or stopped */
 };
 
 static void update(void *state)
@@ -32,7 +32,7 @@ static void update(void *state)
         uint64_t last = package->last_microjoules;
         uint64_t used =
             now >= last ? now - last : MAX(package->range_microjoules, last) - last + now;
-        if (!energy->paused && !energy->stopped)
+        if (!energy->is_excluded)
             energy->microjoules += used;
         package->last_microjoules = now;
     }
@@ -51,35 +51,30 @@ static void add_if_package(struct energy *energy, const char *folder)
     ARRAY_PUSH(&energy->packages, package);
 }
 
-static struct error *start(struct recording *recording, void **state)
+static struct error *start(struct data_source *source)
 {
     AUTO_FREE char *pattern =
         path_join(getenv(FOLDER_VARIABLE) ?: "/sys/class/powercap", "*-rapl:*");
     CLEANUP(globfree) glob_t zones = {0};
     glob(pattern, 0, NULL, &zones);
-    struct energy energy = {.recording = recording};
+    struct energy *energy = source->state;
+    energy->recording = source->recording;
     for (size_t i = 0; i < zones.gl_pathc; i++)
-        add_if_package(&energy, zones.gl_pathv[i]);
-    if (energy.packages.count == 0)
-        return NULL;
-    *state = memory_copy(&energy, sizeof energy);
-    /* A counter can wrap within minutes, and samples may be further apart than that. */
-    return recording_every(recording, 10 * NS_PER_S, update, *state);
+        add_if_package(energy, zones.gl_pathv[i]);
+    source->is_idle = energy->packages.count == 0;
+    /* A counter can wrap within minutes, and sample points may be further apart than that. */
+    if (!source->is_idle)
+        loop_add_timer(recording_loop(source->recording), 10 * NS_PER_S, update, energy);
+    return NULL;
 }
 
-static void set_paused(void *state, bool paused)
+static void set_state(void *state, bool paused, bool stopped)
 {
     update(state);
-    ((struct energy *)state)->paused = paused;
+    ((struct energy *)state)->is_excluded = paused || stopped;
 }
 
-static void set_stopped(void *state, bool stopped)
-{
-    update(state);
-    ((struct energy *)state)->stopped = stopped;
-}
-
-static void sample(void *state, uint64_t time_ns)
+static void write_totals(void *state, uint64_t time_ns)
 {
     struct energy *energy = state;
     update(energy);
@@ -93,14 +88,11 @@ static void stop(void *state)
     ARRAY_FOREACH(package, &energy->packages)
         free(package->folder);
     ARRAY_DEINIT(&energy->packages);
-    free(energy);
 }
 
-static const struct recorder energy_recorder = {
-    .start = start,
-    .set_paused = set_paused,
-    .set_stopped = set_stopped,
-    .sample = sample,
-    .stop = stop,
-};
-REGISTRY_ADD(recorders, energy_recorder);
+static const struct data_source_type energy_source = {.state_size = sizeof(struct energy),
+                                                      .start = start,
+                                                      .set_state = set_state,
+                                                      .write_totals = write_totals,
+                                                      .stop = stop};
+REGISTRY_ADD(recording_sources, energy_source);

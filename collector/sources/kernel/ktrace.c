@@ -5,26 +5,27 @@
 #include "common/units.h"
 
 struct ktrace {
-    struct kernel_session *session;
+    struct kernel_reader *session;
+    string_array names;
     struct tracepoints *tracepoints;
 };
 
 static void declare(void *context, const struct tracepoint *tracepoint)
 {
     struct ktrace *ktrace = context;
-    STREAM_WRITE(kernel_session_stream(ktrace->session), tracepoint, clock_now_ns(),
+    STREAM_WRITE(kernel_reader_stream(ktrace->session), tracepoint, clock_now_ns(),
                  .id = tracepoint->id, .group = tracepoint->group, .name = tracepoint->name,
                  .format = tracepoint->format.bytes, .format_size = tracepoint->format.size);
 }
 
 static void write_hit(void *context, const struct tracepoint_hit *hit)
 {
-    struct kernel_session *session = ((struct ktrace *)context)->session;
+    struct kernel_reader *session = ((struct ktrace *)context)->session;
     if (session->paused)
         return;
     const struct task_thread *thread = tasks_find_thread(&session->tasks, hit->tid);
     struct stream *stream =
-        thread ? tasks_stream(&session->tasks, thread) : kernel_session_stream(session);
+        thread ? tasks_stream(&session->tasks, thread) : kernel_reader_stream(session);
     STREAM_WRITE(stream, tracepoint_hit, hit->time_ns, .id = hit->tracepoint->id,
                  .cpu = (uint64_t)hit->cpu, .data = hit->data, .data_size = hit->size);
 }
@@ -36,48 +37,49 @@ static const char *thread_name(void *context, pid_t tid)
     return thread ? thread->name : "";
 }
 
-static bool plan(const struct kernel_session_request *request, struct kernel_needs *needs)
+static struct error *plan(struct data_source *source)
 {
-    if (request->settings->ktrace_count == 0)
-        return false;
-    kernel_needs_lane(needs, RING_LANE_EVENTS, 8 * MEGABYTE);
-    needs->rings_are_essential = true;
-    return true;
+    struct kernel_reader *session = source->kernel;
+    struct ktrace *ktrace = source->state;
+    kernel_needs_lane(&session->needs, RING_LANE_EVENTS, 8 * MEGABYTE);
+    session->needs.rings_are_essential = true;
+    for (size_t i = 0; i < session->settings->ktrace_count; i++)
+        TRY(tracepoints_expand(session->settings->ktrace[i], false, &ktrace->names));
+    ARRAY_FOREACH(name, &ktrace->names)
+        if (strcmp(*name, TRACEPOINT_SWITCH) != 0)
+            return kernel_event_check(*name); /* the others need the same rights */
+    return NULL;
 }
 
-static struct error *start(void *state, struct kernel_session *session)
+static struct error *start(struct data_source *source)
 {
-    struct ktrace *ktrace = state;
-    const struct settings *settings = session->request.settings;
+    struct kernel_reader *session = source->kernel;
+    struct ktrace *ktrace = source->state;
     ktrace->session = session;
     ktrace->tracepoints =
         tracepoints_create(session->rings, false,
-                           (struct tracepoints_consumer){declare, write_hit, thread_name, state});
-    CLEANUP(string_array_deinit) string_array names = {0};
-    for (size_t i = 0; i < settings->ktrace_count; i++)
-        TRY(tracepoints_expand(settings->ktrace[i], false, &names));
-    ARRAY_FOREACH(name, &names)
+                           (struct tracepoints_consumer){declare, write_hit, thread_name, ktrace});
+    ARRAY_FOREACH(name, &ktrace->names)
         TRY(tracepoints_add(ktrace->tracepoints, *name));
     return NULL;
 }
 
-static void align(void *state, uint64_t time_ns)
+static void set_state(void *state, bool paused UNUSED, bool stopped UNUSED)
 {
-    (void)time_ns;
     struct ktrace *ktrace = state;
     tracepoints_enable(ktrace->tracepoints,
-                       kernel_session_listens(ktrace->session) && !ktrace->session->stopped);
+                       kernel_reader_listens(ktrace->session) && !ktrace->session->stopped);
 }
 
 static void stop(void *state)
 {
+    string_array_deinit(&((struct ktrace *)state)->names);
     tracepoints_destroy(((struct ktrace *)state)->tracepoints);
 }
 
-const struct kernel_part kernel_ktrace_part = {
-    .plan = plan,
-    .start = start,
-    .state_size = sizeof(struct ktrace),
-    .align = align,
-    .stop = stop,
-};
+const struct data_source_type ktrace_source = {.kinds = DATA_TRACEPOINTS,
+                                               .state_size = sizeof(struct ktrace),
+                                               .plan = plan,
+                                               .start = start,
+                                               .set_state = set_state,
+                                               .stop = stop};

@@ -22,7 +22,7 @@ enum {
 };
 
 struct offcpu {
-    struct kernel_session *session;
+    struct kernel_reader *session;
     struct ring_source *source; /* of stacks; NULL without rings */
     uint64_t next_look_ns, rest_ns;
     uint64_t look_started_cpu_ns;
@@ -33,7 +33,7 @@ struct thread_waits {
     uint64_t since_ns; /* the start of what is neither written nor owed */
     bool is_running, is_preempted;
     bool has_wait; /* `wait` describes the present wait, or the one that is about to begin */
-    struct wait wait;
+    struct offcpu_wait wait;
     int64_t owed_blocked_ns, owed_runnable_ns;
     int64_t wake_delay_ns; /* waiting for a CPU that switch records took for being blocked */
     bool has_switched;     /* since `schedule` was read */
@@ -46,7 +46,7 @@ static struct thread_waits *waits_of(struct task_thread *thread)
 }
 
 static void pay(struct offcpu *offcpu, struct task_thread *thread, int64_t *owed_ns,
-                struct wait wait, uint64_t time_ns)
+                struct offcpu_wait wait, uint64_t time_ns)
 {
     if (*owed_ns <= 0)
         return;
@@ -59,8 +59,8 @@ static void pay(struct offcpu *offcpu, struct task_thread *thread, int64_t *owed
 static void pay_runnable(struct offcpu *offcpu, struct task_thread *thread, uint32_t stack,
                          uint64_t time_ns)
 {
-    pay(offcpu, thread, &waits_of(thread)->owed_runnable_ns, (struct wait){stack, OFFCPU_RUNNABLE},
-        time_ns);
+    pay(offcpu, thread, &waits_of(thread)->owed_runnable_ns,
+        (struct offcpu_wait){stack, OFFCPU_RUNNABLE}, time_ns);
 }
 
 /* Accounts for a thread's present wait up to `time_ns`, as switch records tell it. */
@@ -69,7 +69,7 @@ static void advance(struct offcpu *offcpu, struct task_thread *thread, uint64_t 
     struct thread_waits *waits = waits_of(thread);
     int64_t waited_ns = (int64_t)(time_ns - waits->since_ns);
     bool counts = waits->since_ns != 0 && waited_ns > 0 && !waits->is_running &&
-                  kernel_session_records(offcpu->session, thread);
+                  kernel_reader_records(offcpu->session, thread);
     waits->since_ns = time_ns;
     if (!counts)
         return;
@@ -86,7 +86,7 @@ static void advance(struct offcpu *offcpu, struct task_thread *thread, uint64_t 
         pay_runnable(offcpu, thread, waits->wait.stack, time_ns);
     else if (runnable_ns > 0) {
         waits->owed_runnable_ns -= runnable_ns;
-        pay(offcpu, thread, &runnable_ns, (struct wait){waits->wait.stack, OFFCPU_RUNNABLE},
+        pay(offcpu, thread, &runnable_ns, (struct offcpu_wait){waits->wait.stack, OFFCPU_RUNNABLE},
             time_ns);
     }
 }
@@ -151,12 +151,12 @@ static void take_switch_sample(void *context, const struct ring_record *record)
 {
     struct offcpu *offcpu = context;
     struct tasks *tasks = &offcpu->session->tasks;
-    struct task_thread *thread = kernel_session_sampled_thread(offcpu->session, record);
+    struct task_thread *thread = kernel_reader_sampled_thread(offcpu->session, record);
     if (!thread)
         return;
     struct thread_waits *waits = waits_of(thread);
-    waits->wait = (struct wait){stack_of(tasks, thread, record),
-                                wait_reason_of_sample(&tasks->kernel, &record->sample)};
+    waits->wait = (struct offcpu_wait){stack_of(tasks, thread, record),
+                                       wait_reason_of_sample(&tasks->kernel, &record->sample)};
     waits->has_wait = true;
 }
 
@@ -164,7 +164,7 @@ static void take_switch_sample(void *context, const struct ring_record *record)
 static void take_running_sample(void *context, const struct ring_record *record)
 {
     struct offcpu *offcpu = context;
-    struct task_thread *thread = kernel_session_sampled_thread(offcpu->session, record);
+    struct task_thread *thread = kernel_reader_sampled_thread(offcpu->session, record);
     if (thread && waits_of(thread)->owed_runnable_ns > 0)
         pay_runnable(offcpu, thread, stack_of(&offcpu->session->tasks, thread, record),
                      record->time_ns);
@@ -173,7 +173,7 @@ static void take_running_sample(void *context, const struct ring_record *record)
 static void pay_unseen(struct offcpu *offcpu, struct task_thread *thread, uint64_t time_ns)
 {
     struct thread_waits *waits = waits_of(thread);
-    struct wait unseen = {NODE_ROOT, waits->wait.stack ? waits->wait.reason : OFFCPU_IDLE};
+    struct offcpu_wait unseen = {NODE_ROOT, waits->wait.stack ? waits->wait.reason : OFFCPU_IDLE};
     pay(offcpu, thread, &waits->owed_blocked_ns, unseen, time_ns);
 }
 
@@ -183,7 +183,7 @@ static void write_off_missed_waits(struct offcpu *offcpu, struct task_thread *th
     int64_t missed_ns = waits_of(thread)->owed_blocked_ns;
     if (!offcpu->was_held_up || missed_ns < MOST_UNSEEN_NS)
         return;
-    STREAM_WRITE(kernel_session_stream(offcpu->session), loss, time_ns,
+    STREAM_WRITE(kernel_reader_stream(offcpu->session), loss, time_ns,
                  .count = (uint64_t)missed_ns / NS_PER_MS,
                  .what = "ms of waiting are <Unattributed>, because the collector was held up "
                          "and did not see them; record on a quieter machine");
@@ -257,20 +257,21 @@ static void look_by_schedule(struct offcpu *offcpu, struct task_thread *thread, 
     /* More than can have gone unseen is time that a hypervisor took, which no counter shows. */
     int64_t stolen_ns = MAX(waits->owed_blocked_ns - most_blocked_ns, 0);
     waits->owed_blocked_ns -= stolen_ns;
-    pay(offcpu, thread, &stolen_ns, (struct wait){NODE_ROOT, OFFCPU_RUNNABLE}, time_ns);
+    pay(offcpu, thread, &stolen_ns, (struct offcpu_wait){NODE_ROOT, OFFCPU_RUNNABLE}, time_ns);
     pay(offcpu, thread, &waits->owed_blocked_ns, waits->wait, time_ns);
     pay_runnable(offcpu, thread, waits->wait.stack, time_ns);
 }
 
-static void tick(void *state, uint64_t time_ns)
+static void tick(void *state)
 {
     struct offcpu *offcpu = state;
+    uint64_t time_ns = offcpu->session->drained_ns;
     if (time_ns < offcpu->next_look_ns)
         return;
     offcpu->was_held_up = is_held_up(offcpu, time_ns);
     offcpu->look_started_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     TASKS_FOREACH_THREAD(thread, &offcpu->session->tasks)
-        if (kernel_session_records(offcpu->session, thread))
+        if (kernel_reader_records(offcpu->session, thread))
             (offcpu->source ? look_between_switches : look_by_schedule)(offcpu, thread, time_ns);
     offcpu->rest_ns =
         REST_PER_WORK * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - offcpu->look_started_cpu_ns);
@@ -278,9 +279,10 @@ static void tick(void *state, uint64_t time_ns)
 }
 
 /* A wait that goes on is cut at each sample, so that each stretch has its share. */
-static void flush(void *state, uint64_t time_ns)
+static void flush(void *state)
 {
     struct offcpu *offcpu = state;
+    uint64_t time_ns = offcpu->session->drained_ns;
     if (!offcpu->source)
         return;
     TASKS_FOREACH_THREAD(thread, &offcpu->session->tasks)
@@ -316,19 +318,21 @@ static void end_thread(void *state, struct task_thread *thread, uint64_t time_ns
     waits->owed_blocked_ns = 0;
 }
 
-static bool plan(const struct kernel_session_request *request, struct kernel_needs *needs)
+static struct error *plan(struct data_source *source)
 {
-    if (!request->settings->offcpu)
-        return false;
+    struct kernel_needs *needs = &source->kernel->needs;
     kernel_needs_lane(needs, RING_LANE_STACKS, 16 * MEGABYTE);
     needs->switches = true;
     needs->tick_ns = TICK_NS;
-    return true;
+    return NULL;
 }
 
-static struct error *start(void *state, struct kernel_session *session)
+static struct error *start(struct data_source *source)
 {
-    struct offcpu *offcpu = state;
+    struct kernel_reader *session = source->kernel;
+    struct offcpu *offcpu = source->state;
+    ARRAY_PUSH(&session->observers,
+               (struct thread_observer){follow, begin_thread, end_thread, offcpu});
     offcpu->session = session;
     offcpu->next_look_ns = clock_now_ns();
     if (!session->rings)
@@ -354,22 +358,17 @@ static struct error *start(void *state, struct kernel_session *session)
     return rings_open(session->rings, &request, &offcpu->source);
 }
 
-static void align(void *state, uint64_t time_ns)
+static void set_state(void *state, bool paused UNUSED, bool stopped UNUSED)
 {
-    (void)time_ns;
     struct offcpu *offcpu = state;
     if (offcpu->source)
-        ring_source_enable(offcpu->source, kernel_session_listens(offcpu->session));
+        ring_source_enable(offcpu->source, kernel_reader_listens(offcpu->session));
 }
 
-const struct kernel_part kernel_offcpu_part = {
-    .plan = plan,
-    .start = start,
-    .state_size = sizeof(struct offcpu),
-    .follow = follow,
-    .begin_thread = begin_thread,
-    .end_thread = end_thread,
-    .align = align,
-    .tick = tick,
-    .flush = flush,
-};
+const struct data_source_type offcpu_source = {.kinds = DATA_OFFCPU,
+                                               .state_size = sizeof(struct offcpu),
+                                               .plan = plan,
+                                               .start = start,
+                                               .set_state = set_state,
+                                               .service = tick,
+                                               .flush = flush};

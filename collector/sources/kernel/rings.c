@@ -321,14 +321,15 @@ void ring_source_enable(struct ring_source *source, bool enabled)
         ioctl(event->descriptor, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-struct reading {
+struct ring_position {
     uint64_t events, enabled_ns, running_ns, lost;
 };
 
-static struct reading read_event(const struct opened_event *event)
+static struct ring_position read_event(const struct opened_event *event)
 {
-    struct reading reading = {0};
-    return read(event->descriptor, &reading, sizeof reading) > 0 ? reading : (struct reading){0};
+    struct ring_position reading = {0};
+    return read(event->descriptor, &reading, sizeof reading) > 0 ? reading
+                                                                 : (struct ring_position){0};
 }
 
 struct ring_count ring_source_count(const struct ring_source *source)
@@ -336,7 +337,7 @@ struct ring_count ring_source_count(const struct ring_source *source)
     struct ring_count count = {.throttles = source->throttles};
     uint64_t thread_enabled_ns = 0;
     ARRAY_FOREACH(event, &source->events) {
-        struct reading reading = read_event(event);
+        struct ring_position reading = read_event(event);
         count.events += reading.events;
         count.lost += reading.lost;
         count.running_ns += reading.running_ns;

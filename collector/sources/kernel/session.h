@@ -1,18 +1,14 @@
-/*
- * All that the kernel records for one experiment. The session owns the rings and the tasks; each
- * kind of data is a part, which it calls at every turn.
- */
+/* Reads all that the kernel records for one experiment. It owns the rings and the table of tasks,
+ * and runs a data source for each kind of data that comes through them. */
 #ifndef COLLECTOR_SOURCES_KERNEL_SESSION_H
 #define COLLECTOR_SOURCES_KERNEL_SESSION_H
 
-#include "collector/recording/settings.h"
+#include "collector/recording/data_source.h"
 #include "collector/sources/kernel/rings.h"
 #include "collector/sources/kernel/tasks.h"
 #include "common/format/control_block.h"
 
-struct kernel_session_request {
-    const struct settings *settings;
-    bool samples_clock;
+struct kernel_reader_request {
     bool starts_paused;
     bool omits_kernel_frames; /* from the stacks of counters */
     struct rings_target target;
@@ -21,79 +17,68 @@ struct kernel_session_request {
     struct control_block *control; /* NULL if libcollector.so is not in the target */
 };
 
-struct kernel_session;
-
-/* What the parts want of the rings, before those exist. */
+/* What the sources ask for as they plan. */
 struct kernel_needs {
     uint64_t lane_bytes[RING_LANE_COUNT];
     bool switches;
     bool rings_are_essential;
-    uint64_t tick_ns;
+    uint64_t tick_ns; /* between calls of their `service`, each of which follows a drain */
 };
 
-/* Every function but the first two may be NULL. */
-struct kernel_part {
-    /* False if the request asks nothing of this part. */
-    bool (*plan)(const struct kernel_session_request *request, struct kernel_needs *needs);
-    /* `state` is `state_size` zeroed bytes. */
-    struct error *(*start)(void *state, struct kernel_session *session);
-    size_t state_size;
-    void (*stop)(void *state);
-
-    /* A thread was born, switched or called exec. */
+/* For a source that accounts for each thread's time. */
+struct thread_observer {
+    /* The thread was born, switched or called exec. */
     void (*follow)(void *state, struct task_thread *thread, const struct ring_record *record);
-    /* The thread's time from now on is recorded, or no longer is: write out what it has. */
+    /* The thread's time is recorded from now on, or no longer is. */
     void (*begin_thread)(void *state, struct task_thread *thread, uint64_t time_ns);
     void (*end_thread)(void *state, struct task_thread *thread, uint64_t time_ns);
-    /* Follows a change of the session's `paused` or `stopped`. */
-    void (*align)(void *state, uint64_t time_ns);
-
-    /* The rings have just been drained up to `time_ns`. */
-    void (*tick)(void *state, uint64_t time_ns);
-    void (*flush)(void *state, uint64_t time_ns);
-    void (*sample)(void *state, uint64_t time_ns);
+    void *state;
 };
 
-enum { KERNEL_PART_COUNT = 4 };
+extern const struct data_source_type ring_engine_source, counters_source, offcpu_source,
+    ktrace_source;
 
-extern const struct kernel_part kernel_clock_part, kernel_counters_part, kernel_offcpu_part,
-    kernel_ktrace_part;
-
-struct kernel_session {
-    struct kernel_session_request request;
+/* Starts zeroed. */
+struct kernel_reader {
+    const struct settings *settings;
+    struct recording *recording; /* NULL in a trace */
+    struct kernel_reader_request request;
     struct kernel_needs needs;
+    data_source_array sources;
+    ARRAY(struct thread_observer) observers;
     struct tasks tasks;
     struct rings *rings; /* NULL if perf_event_open is refused */
-    bool paused, stopped;
-    bool is_steered;      /* the program pauses and resumes itself */
-    uint64_t turns_taken; /* of those in the control block */
-    uint64_t last_turn;
-    uint64_t drained_ns;
-    void *states[KERNEL_PART_COUNT];
+    bool has_started, paused, stopped;
+    bool pauses_itself;           /* the program has called the API to pause or resume */
+    uint64_t state_changes_taken; /* of those in the control block */
+    uint64_t last_state_change;
+    uint64_t drained_ns; /* every record up to this time has been delivered */
     uint64_t written_losses[RING_LANE_COUNT];
 };
 
-/* Leaves `*result` NULL if the request asks for nothing. The settings must outlive the session. */
-MUST_USE struct error *kernel_session_create(const struct kernel_session_request *request,
-                                             struct kernel_session **result);
+/* Chooses the sources, which check the settings. The settings must outlive the reader. */
+MUST_USE struct error *kernel_reader_plan(struct kernel_reader *session,
+                                           const struct settings *settings);
 
-/* Writes out the rest. Accepts NULL. */
-void kernel_session_destroy(struct kernel_session *session);
+/* Opens the rings and starts the sources. `loop` must not run after kernel_reader_deinit(). */
+MUST_USE struct error *kernel_reader_start(struct kernel_reader *session,
+                                            const struct kernel_reader_request *request,
+                                            struct loop *loop);
 
-/* Call this when the rings' descriptor has been readable, and the next every `needs.tick_ns`. */
-uint64_t kernel_session_drain(struct kernel_session *session);
-void kernel_session_tick(struct kernel_session *session);
+/* Writes out what is left, if the reader has started. */
+void kernel_reader_deinit(struct kernel_reader *session);
 
-void kernel_session_flush(struct kernel_session *session);
-void kernel_session_sample(struct kernel_session *session, uint64_t time_ns);
+/* Delivers every record up to this moment. */
+void kernel_reader_drain(struct kernel_reader *session);
+void kernel_reader_flush(struct kernel_reader *session);
 
 /* The change takes effect as of the last drain. */
-void kernel_session_set_state(struct kernel_session *session, bool paused, bool stopped);
+void kernel_reader_set_state(struct kernel_reader *session, bool paused, bool stopped);
 
-/* For the parts. */
+/* For the sources. */
 
 /* A stop in the debugger holds the first process only; its descendants run on. */
-static inline bool kernel_session_records(const struct kernel_session *session,
+static inline bool kernel_reader_records(const struct kernel_reader *session,
                                           const struct task_thread *thread)
 {
     return !session->paused &&
@@ -102,20 +87,20 @@ static inline bool kernel_session_records(const struct kernel_session *session,
 
 /* Whether sources must stay enabled. A program's own resume is learned of too late to enable them.
  */
-static inline bool kernel_session_listens(const struct kernel_session *session)
+static inline bool kernel_reader_listens(const struct kernel_reader *session)
 {
-    return !session->paused || session->is_steered;
+    return !session->paused || session->pauses_itself;
 }
 
 /* The thread that a sample is of, or NULL if the sample is not to be recorded. */
-struct task_thread *kernel_session_sampled_thread(struct kernel_session *session,
+struct task_thread *kernel_reader_sampled_thread(struct kernel_reader *session,
                                                   const struct ring_record *record);
 
 /* The stream, set to write for the first process as a whole. */
-struct stream *kernel_session_stream(struct kernel_session *session);
+struct stream *kernel_reader_stream(struct kernel_reader *session);
 
 /* Tells whoever reads the experiment. */
-void kernel_session_warn(struct kernel_session *session, const char *format, ...) PRINTF_LIKE(2, 3);
+void kernel_reader_warn(struct kernel_reader *session, const char *format, ...) PRINTF_LIKE(2, 3);
 
 static inline void kernel_needs_lane(struct kernel_needs *needs, enum ring_lane lane,
                                      uint64_t bytes)

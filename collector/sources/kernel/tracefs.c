@@ -55,10 +55,14 @@ struct error *tracefs_check(void)
 {
     if (access(events_folder, R_OK | X_OK) == 0)
         return NULL;
-    if (errno == EACCES)
-        return error_format("tracepoints need permission to read /sys/kernel/tracing; use sudo");
-    return error_format("tracepoints need tracefs, which is not mounted; as root, run "
-                        "`mount -t tracefs nodev /sys/kernel/tracing`");
+    int number = errno;
+    struct error *error = error_of_kind(
+        ERROR_SYSTEM, "%s",
+        number == EACCES ? "tracepoints need permission to read /sys/kernel/tracing; use sudo"
+                         : "tracepoints need tracefs, which is not mounted; as root, run "
+                           "`mount -t tracefs nodev /sys/kernel/tracing`");
+    error->number = number;
+    return error;
 }
 
 /* GROUP/NAME, or NULL if `name` has another shape. */
@@ -73,9 +77,10 @@ static char *relative_path(const char *name)
 
 static struct error *unknown_tracepoint(const char *name)
 {
-    return error_format("this kernel has no tracepoint `%s`; /sys/kernel/tracing/available_events "
-                        "lists those that it has",
-                        name);
+    return error_of_kind(ERROR_NOT_FOUND,
+                         "this kernel has no tracepoint `%s`; /sys/kernel/tracing/available_events "
+                         "lists those that it has",
+                         name);
 }
 
 struct error *tracefs_read(const char *name, const char *file, struct buffer *content)
@@ -116,8 +121,9 @@ static struct error *unknown_word(const char *word)
     AUTO_BUFFER struct buffer list = {0};
     for (size_t i = 0; i < COUNT_OF(categories); i++)
         buffer_format(&list, "%s%s", i ? ", " : "", categories[i].name);
-    return error_format("`%s` names no kernel event; give GROUP/NAME, GROUP/* or one of %s", word,
-                        list.bytes);
+    return error_of_kind(ERROR_NOT_FOUND,
+                         "`%s` names no kernel event; give GROUP/NAME, GROUP/* or one of %s", word,
+                         list.bytes);
 }
 
 struct error *tracefs_expand(const char *pattern, string_array *names)

@@ -7,7 +7,7 @@
 /* Beside enum record_offcpu_reason: held by a debugger, which is charged to nothing. */
 enum { WAIT_FOR_DEBUGGER = OFFCPU_RUNNABLE + 1 };
 
-struct wait {
+struct offcpu_wait {
     uint32_t stack;
     unsigned reason;
 };
@@ -21,6 +21,10 @@ unsigned wait_reason_of_sample(const struct kernel_symbols *kernel,
  * whose mappings no ring reports.
  */
 bool wait_look(struct tasks *tasks, struct task_thread *thread, bool reads_code, uint64_t time_ns,
-               struct wait *wait);
+               struct offcpu_wait *wait);
+
+/* Each machine defines this. /proc does not give a blocked thread's frame pointer, so it is
+ * searched for on the stack. Returns 0 if none is found for `frame`. */
+uint64_t arch_find_frame_pointer(const struct code_space *code, struct unwind_cursor *frame);
 
 #endif

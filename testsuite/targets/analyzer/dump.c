@@ -3,6 +3,7 @@
  * usage: dump FOLDER
  * A line is kind, process, thread, time and fields, with tabs between; text is in hexadecimal. An
  * MPI function is given by its name. */
+#include "common/format/data_kinds.h"
 #include "common/format/mpi.h"
 #include "common/format/reader.h"
 
@@ -11,7 +12,7 @@
 #include <string.h>
 
 /* The last value that format 1.0 has of each kind. Later ones must be added after it. */
-_Static_assert(CONTENTS_COUNTERS == 256 && STATE_CLOSED == 4 && ORIGIN_SPAWN == 3 &&
+_Static_assert(DATA_COUNTERS == 256 && STATE_CLOSED == 4 && ORIGIN_SPAWN == 3 &&
                    SAMPLE_RESUME == 6 && WAIT_JOIN == 6 && OFFCPU_RUNNABLE == 4 &&
                    HALT_NO_MEMORY == 3 && FUNCTION_Cart_sub == 77,
                "a released number has changed its meaning");

@@ -2,6 +2,7 @@
  * Its stacks wander through the functions of a real program, whose addresses come on standard
  * input. usage: million FOLDER PROGRAM BUILD-ID */
 #include "common/format/compaction.h"
+#include "common/format/data_kinds.h"
 #include "common/format/experiment.h"
 #include "common/format/records.h"
 #include "common/format/stack_table.h"
@@ -81,10 +82,9 @@ int main(int argc, char **argv)
     uint64_t start_ns = 1;
     struct stream stream;
     stream_init(&stream, events);
-    STREAM_WRITE(&stream, experiment, start_ns, .contents = CONTENTS_CLOCK,
-                 .cpu_count = THREAD_COUNT, .realtime_ns = time(NULL) * UINT64_C(1000000000),
-                 .clock_interval_ns = INTERVAL_NS, .clock_engine = "signal", .host = "",
-                 .version = "", .folder = "", .settings = "");
+    STREAM_WRITE(&stream, experiment, start_ns, .contents = DATA_CLOCK, .cpu_count = THREAD_COUNT,
+                 .realtime_ns = time(NULL) * UINT64_C(1000000000), .clock_interval_ns = INTERVAL_NS,
+                 .clock_engine = "signal", .host = "", .version = "", .folder = "", .settings = "");
     stream_set_context(&stream, events_new_process(events), 0);
     STREAM_WRITE(&stream, process_start, start_ns, .pid = PID, .path = argv[2], .command = argv[2]);
     STREAM_WRITE(&stream, object_load, start_ns, .end = UINT32_MAX, .path = argv[2],

@@ -105,11 +105,11 @@ static struct error *parse_counters(struct settings_parser *parser)
         TRY(error_prefix(parse_interval(counter, *item, parser->notifier), "%s", counter->name));
         counter = NULL;
     }
-    parser->settings->hwprofile = true;
+    parser->settings->kinds |= DATA_COUNTERS;
     return NULL;
 }
 
-struct error *settings_parse_hwprofile(struct settings_parser *parser)
+static struct error *parse_hwprofile(struct settings_parser *parser)
 {
     static const char choices[] = "on, off, list, counter or addcounter";
     struct settings *settings = parser->settings;
@@ -121,16 +121,17 @@ struct error *settings_parse_hwprofile(struct settings_parser *parser)
     }
     if (!strcasecmp(word, "addcounter"))
         return parse_counters(parser);
-    settings->hwprofile = !strcasecmp(word, "on");
-    if (!settings->hwprofile && strcasecmp(word, "off") != 0)
+    bool is_on = !strcasecmp(word, "on");
+    settings_set_kind(settings, DATA_COUNTERS, is_on);
+    if (!is_on && strcasecmp(word, "off") != 0)
         return error_format("`%s` is not one of %s", word, choices);
     struct settings_counter *counter;
-    if (settings->hwprofile && !settings->counter_count)
+    if (is_on && !settings->counter_count)
         return add_counter(settings, "cycles", &counter);
     return NULL;
 }
 
-struct error *settings_parse_ktrace(struct settings_parser *parser)
+static struct error *parse_ktrace(struct settings_parser *parser)
 {
     struct settings *settings = parser->settings;
     CLEANUP(string_array_deinit) string_array items = {0};
@@ -141,16 +142,18 @@ struct error *settings_parse_ktrace(struct settings_parser *parser)
         return error_format("at most %d events can be named; GROUP/* names a whole group",
                             SETTINGS_MAX_KTRACE_EVENTS);
     settings->ktrace_count = 0;
-    if (items.count == 1 && !strcasecmp(items.items[0], "off"))
+    bool is_off = items.count == 1 && !strcasecmp(items.items[0], "off");
+    settings_set_kind(settings, DATA_TRACEPOINTS, !is_off);
+    if (is_off)
         return NULL;
     ARRAY_FOREACH(item, &items)
         TRY(copy_event_name(settings->ktrace[settings->ktrace_count++], *item));
     return NULL;
 }
 
-void settings_describe_hwprofile(const struct settings *settings, struct buffer *out)
+static void describe_hwprofile(const struct settings *settings, struct buffer *out)
 {
-    buffer_format(out, "hwprofile %s\n", settings->hwprofile ? "on" : "off");
+    buffer_format(out, "hwprofile %s\n", settings_describe_kind(settings, DATA_COUNTERS));
     for (size_t i = 0; i < settings->counter_count; i++) {
         const struct settings_counter *counter = &settings->counters[i];
         buffer_format(out, "hwprofile counter %s every ", counter->name);
@@ -161,10 +164,34 @@ void settings_describe_hwprofile(const struct settings *settings, struct buffer 
     }
 }
 
-void settings_describe_ktrace(const struct settings *settings, struct buffer *out)
+static void describe_ktrace(const struct settings *settings, struct buffer *out)
 {
     buffer_append_string(out, settings->ktrace_count ? "ktrace" : "ktrace off");
     for (size_t i = 0; i < settings->ktrace_count; i++)
         buffer_format(out, " %s", settings->ktrace[i]);
     buffer_append_char(out, '\n');
 }
+
+static const struct setting_type hwprofile_setting = {
+    "hwprofile",
+    DATA_COUNTERS,
+    parse_hwprofile,
+    describe_hwprofile,
+    .help = "hwprofile off|on|list        Counter profiling\n"
+            "hwprofile counter|addcounter NAME [INTERVAL]...\n",
+    .usage = "  -h NAME[,INTERVAL]... counters to profile, as in page-faults,100\n",
+    .flags = {{"h", "off", "hwprofile off"},
+              {"h", "on", "hwprofile on"},
+              {"h", NULL, "hwprofile addcounter"}},
+    .completions = {{"hwprofile", "on off list counter addcounter"}}};
+REGISTRY_ADD(kind_settings, hwprofile_setting);
+
+static const struct setting_type ktrace_setting = {
+    "ktrace",
+    DATA_TRACEPOINTS,
+    parse_ktrace,
+    describe_ktrace,
+    .help = "ktrace off|EVENT...          Kernel events for the timeline\n",
+    .usage = "",
+    .completions = {{"ktrace", "off"}}};
+REGISTRY_ADD(kind_settings, ktrace_setting);

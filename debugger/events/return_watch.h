@@ -1,2 +1,0 @@
-/* OLD: use debugger/control/return_watch.h */
-#include "debugger/control/return_watch.h"

@@ -1,2 +1,0 @@
-/* OLD: use common/os/signal_names.h */
-#include "common/os/signal_names.h"
