@@ -395,10 +395,10 @@ collector_sources = \
 	collector/live/thread_events.h \
 	collector/recording/archive.c \
 	collector/recording/archive.h \
-	collector/recording/control_block.c \
-	collector/recording/control_block.h \
 	collector/recording/data_source.c \
 	collector/recording/data_source.h \
+	collector/recording/library_control.c \
+	collector/recording/library_control.h \
 	collector/recording/notifier.c \
 	collector/recording/notifier.h \
 	collector/recording/prefault.c \
@@ -428,7 +428,6 @@ collector_sources = \
 	collector/sources/futex_wait.c \
 	collector/sources/futex_wait.h \
 	collector/sources/heap.c \
-	collector/sources/kernel/clock.c \
 	collector/sources/kernel/code_space.c \
 	collector/sources/kernel/code_space.h \
 	collector/sources/kernel/counter_event.c \
@@ -438,19 +437,20 @@ collector_sources = \
 	collector/sources/kernel/cpus.h \
 	collector/sources/kernel/energy.c \
 	collector/sources/kernel/event_settings.c \
+	collector/sources/kernel/kallsyms.c \
+	collector/sources/kernel/kallsyms.h \
+	collector/sources/kernel/kernel_reader.c \
+	collector/sources/kernel/kernel_reader.h \
+	collector/sources/kernel/kernel_source.c \
 	collector/sources/kernel/ktrace.c \
 	collector/sources/kernel/offcpu.c \
 	collector/sources/kernel/record.c \
 	collector/sources/kernel/record.h \
-	collector/sources/kernel/recorder.c \
 	collector/sources/kernel/ring.c \
 	collector/sources/kernel/ring.h \
+	collector/sources/kernel/ring_engine.c \
 	collector/sources/kernel/rings.c \
 	collector/sources/kernel/rings.h \
-	collector/sources/kernel/session.c \
-	collector/sources/kernel/session.h \
-	collector/sources/kernel/symbols.c \
-	collector/sources/kernel/symbols.h \
 	collector/sources/kernel/tasks.c \
 	collector/sources/kernel/tasks.h \
 	collector/sources/kernel/terms.c \
@@ -475,10 +475,8 @@ collector_sources = \
 	collector/trace/config.c \
 	collector/trace/config.h \
 	collector/trace/ftrace_source.c \
-	collector/trace/library.c \
-	collector/trace/library.h \
-	collector/trace/names.c \
-	collector/trace/names.h \
+	collector/trace/library_sources.c \
+	collector/trace/library_sources.h \
 	collector/trace/output.c \
 	collector/trace/output.h \
 	collector/trace/packet_buffer.c \
@@ -487,14 +485,16 @@ collector_sources = \
 	collector/trace/process_stats_source.c \
 	collector/trace/scratch.c \
 	collector/trace/scratch.h \
-	collector/trace/session.c \
-	collector/trace/session.h \
 	collector/trace/source.h \
 	collector/trace/state.c \
 	collector/trace/state.h \
 	collector/trace/system_stats_source.c \
+	collector/trace/task_names.c \
+	collector/trace/task_names.h \
 	collector/trace/text_format.c \
-	collector/trace/text_format.h
+	collector/trace/text_format.h \
+	collector/trace/trace.c \
+	collector/trace/trace.h
 
 analyzer_sources = \
 	analyzer/export/callgrind.c \
@@ -506,12 +506,12 @@ analyzer_sources = \
 	analyzer/export/gprofng/gprofng.c \
 	analyzer/export/perfetto/callstacks.c \
 	analyzer/export/perfetto/callstacks.h \
-	analyzer/export/perfetto/experiment.c \
-	analyzer/export/perfetto/experiment.h \
+	analyzer/export/perfetto/conversion.c \
+	analyzer/export/perfetto/conversion.h \
 	analyzer/export/perfetto/ftrace.c \
 	analyzer/export/perfetto/ftrace.h \
-	analyzer/export/perfetto/heap.c \
-	analyzer/export/perfetto/heap.h \
+	analyzer/export/perfetto/heap_dumps.c \
+	analyzer/export/perfetto/heap_dumps.h \
 	analyzer/export/perfetto/writer.c \
 	analyzer/export/perfetto/writer.h \
 	analyzer/export/pprof.c \

@@ -1,6 +1,6 @@
 /* cdbx-trace: Perfetto's command line, with no daemon. */
-#include "collector/trace/session.h"
 #include "collector/trace/state.h"
+#include "collector/trace/trace.h"
 #include "commands/shell/terminal.h"
 #include "commands/trace/arguments.h"
 #include "commands/trace/background.h"

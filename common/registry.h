@@ -1,4 +1,4 @@
-/* Sets that files join at link time, so that a command, report or recorder is declared in one
+/* Sets that files join at link time, so that a command, report or data source is declared in one
  * place: beside its code. The order of a set is unspecified; sort it where order shows.
  *
  *     REGISTRY_DECLARE(reports, struct report);            in the set's header

@@ -6,8 +6,9 @@
 
 #include <stdbool.h>
 
-/* Appends `text` as valid UTF-8 that cannot steer a terminal: control characters, direction
- * overrides and bytes that are not UTF-8 become \xNN. Fit for JSON and protocol buffers too. */
+/* Appends `text` as valid UTF-8 that a terminal cannot take as a command: control characters,
+ * direction overrides and bytes that are not UTF-8 become \xNN. Fit for JSON and protocol buffers
+ * too. */
 void text_append_safe(struct buffer *out, const char *text);
 ALLOCATOR char *text_safe(const char *text);
 

@@ -1,4 +1,4 @@
-/* The collector: its settings, and opening, steering and closing experiments. */
+/* The collector: its settings, and opening, pausing and closing experiments. */
 #ifndef ENGINE_COLLECTION_H
 #define ENGINE_COLLECTION_H
 

@@ -116,7 +116,7 @@ typedef void name_lister(struct symbols *symbols, const char *prefix, symbols_of
                          void *context);
 
 /* The text being completed, split where the last name in it starts. */
-struct name_completion {
+struct name_offers {
     struct scope scope;
     const char *text;
     int head_length;
@@ -126,13 +126,13 @@ struct name_completion {
 
 static void offer_name(const char *name, void *context)
 {
-    const struct name_completion *completion = context;
+    const struct name_offers *completion = context;
     AUTO_FREE char *word = string_format("%.*s%s", completion->head_length, completion->text, name);
     completion->offer(word, completion->context);
 }
 
 /* The names of all libraries would outnumber the program's own by far. */
-static void offer_from_modules(name_lister *list, struct name_completion *completion)
+static void offer_from_modules(name_lister *list, struct name_offers *completion)
 {
     const struct scope *scope = &completion->scope;
     for (struct module *module = scope->process ? scope->process->modules : NULL; module;
@@ -143,7 +143,7 @@ static void offer_from_modules(name_lister *list, struct name_completion *comple
                  completion);
 }
 
-static void offer_members(struct type *type, unsigned depth, struct name_completion *completion)
+static void offer_members(struct type *type, unsigned depth, struct name_offers *completion)
 {
     enum { MOST_DEPTH = 16 };
     const struct member *members;
@@ -158,7 +158,7 @@ static void offer_members(struct type *type, unsigned depth, struct name_complet
     }
 }
 
-static void offer_members_of(const char *holder, struct name_completion *completion)
+static void offer_members_of(const char *holder, struct name_offers *completion)
 {
     struct expression *expression;
     struct type *type;
@@ -173,7 +173,7 @@ static void offer_members_of(const char *holder, struct name_completion *complet
     expression_destroy(expression);
 }
 
-static void offer_locals(struct name_completion *completion)
+static void offer_locals(struct name_offers *completion)
 {
     const struct scope *scope = &completion->scope;
     AUTO_ARRAY die_array visible = {0};
@@ -185,7 +185,7 @@ static void offer_locals(struct name_completion *completion)
             offer_name(dwarf_diename(die), completion);
 }
 
-static void complete_expression(struct name_completion *completion)
+static void complete_expression(struct name_offers *completion)
 {
     const char *text = completion->text;
     size_t length = strlen(text);
@@ -214,7 +214,7 @@ static name_lister *lister_of(enum name_class class)
 void session_complete(struct session *session, enum name_class class, const char *prefix,
                       void (*offer)(const char *word, void *context), void *context)
 {
-    struct name_completion completion = {focus_scope(session), prefix, 0, offer, context};
+    struct name_offers completion = {focus_scope(session), prefix, 0, offer, context};
     if (class == NAMES_EXPRESSIONS)
         complete_expression(&completion);
     else

@@ -38,7 +38,8 @@ static void record_state(struct library_thread *thread, enum record_state_change
 static void publish_pause_change(bool pauses)
 {
     uint64_t entry = (clock_now_ns() & ~UINT64_C(1)) | pauses;
-    library.control.turns[library.control.turn_count++ % CONTROL_TURNS] = entry;
+    library.control.state_changes[library.control.state_change_count++ % CONTROL_STATE_CHANGES] =
+        entry;
 }
 
 static void pause_recording(struct library_thread *thread)

@@ -7,7 +7,7 @@
 
 #include "collector/inject/remote.h"
 #include "collector/inject/safe_point.h"
-#include "collector/recording/control_block.h"
+#include "collector/recording/library_control.h"
 #include "collector/recording/preload.h"
 #include "common/file.h"
 #include "debugger/process/ptrace.h"
@@ -76,7 +76,7 @@ static struct error *unblock_clock_signal(struct control_block *control, pid_t p
 {
     const uint64_t bit = UINT64_C(1) << (CONTROL_CLOCK_SIGNAL - 1);
     size_t count;
-    struct control_thread *threads = control_block_threads(control, &count);
+    struct control_thread *threads = library_control_threads(control, &count);
     for (struct control_thread *thread = threads; thread < threads + count; thread++) {
         uint64_t mask = 0;
         pid_t tid = thread->tid;

@@ -171,7 +171,7 @@ static struct error *open_running(struct extension *extension, const char *obsta
     return NULL;
 }
 
-/* If the library cannot be loaded, the recorders that work from outside get their chance. */
+/* If the library cannot be loaded, only the data sources that work from outside record. */
 static struct error *open_now(struct extension *extension)
 {
     TRY(open_running(extension, NULL));

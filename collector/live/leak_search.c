@@ -9,7 +9,7 @@ enum {
 
 #define NO_BLOCK SIZE_MAX
 
-struct page {
+struct cached_page {
     uint64_t address;
     bool is_loaded;
     uint64_t words[PAGE_BYTES / WORD]; /* zeros if it is unreadable */
@@ -19,20 +19,20 @@ struct leak_search {
     judged_block_array *blocks;
     uint64_t lowest, highest; /* the bounds of all blocks */
     struct leak_target target;
-    struct page *pages; /* a cache, as blocks are small and a read is a system call */
+    struct cached_page *pages; /* a cache, as blocks are small and a read is a system call */
     ARRAY(size_t) unscanned;
 };
 
 /* Where the words being looked at come from. */
-struct source {
+struct pointer_origin {
     enum leak_verdict verdict; /* the best verdict that a pointer among them can give a block */
     size_t leader;             /* for LEAK_INDIRECT: the lost block at the head of the chain */
     bool is_allocators;
 };
 
-static const struct page *load_page(struct leak_search *search, uint64_t address)
+static const struct cached_page *load_page(struct leak_search *search, uint64_t address)
 {
-    struct page *page = &search->pages[address / PAGE_BYTES % CACHED_PAGES];
+    struct cached_page *page = &search->pages[address / PAGE_BYTES % CACHED_PAGES];
 
     address -= address % PAGE_BYTES;
     if (!page->is_loaded || page->address != address) {
@@ -106,7 +106,8 @@ static bool is_next_chunk(const struct block *block, uint64_t pointer)
            pointer + WORD >= end_of(block);
 }
 
-static void follow(struct leak_search *search, uint64_t pointer, const struct source *source)
+static void follow(struct leak_search *search, uint64_t pointer,
+                   const struct pointer_origin *source)
 {
     if (pointer < search->lowest || pointer >= search->highest)
         return;
@@ -126,7 +127,7 @@ static void follow(struct leak_search *search, uint64_t pointer, const struct so
 }
 
 static void scan(struct leak_search *search, uint64_t start, uint64_t end,
-                 const struct source *source)
+                 const struct pointer_origin *source)
 {
     for (uint64_t address = roundup(start, WORD); address + WORD <= end; address += WORD)
         follow(search, leak_search_read(search, address), source);
@@ -137,7 +138,8 @@ static void scan_reached_blocks(struct leak_search *search, size_t leader)
     while (search->unscanned.count > 0) {
         const struct judged_block *judged =
             &search->blocks->items[search->unscanned.items[--search->unscanned.count]];
-        struct source source = {.verdict = MAX(judged->verdict, LEAK_INDIRECT), .leader = leader};
+        struct pointer_origin source = {.verdict = MAX(judged->verdict, LEAK_INDIRECT),
+                                        .leader = leader};
 
         scan(search, judged->block.address, judged->block.address + judged->block.size, &source);
     }
@@ -170,13 +172,13 @@ struct leak_search *leak_search_start(judged_block_array *blocks, struct leak_ta
 
 void leak_search_add_word(struct leak_search *search, uint64_t word)
 {
-    follow(search, word, &(struct source){.verdict = LEAK_REACHABLE, .leader = NO_BLOCK});
+    follow(search, word, &(struct pointer_origin){.verdict = LEAK_REACHABLE, .leader = NO_BLOCK});
 }
 
 void leak_search_add_range(struct leak_search *search, uint64_t start, uint64_t end,
                            bool is_allocators)
 {
-    const struct source source = {LEAK_REACHABLE, NO_BLOCK, is_allocators};
+    const struct pointer_origin source = {LEAK_REACHABLE, NO_BLOCK, is_allocators};
 
     for (size_t i = first_block_ending_after(search, start); i < search->blocks->count; i++) {
         const struct block *block = &search->blocks->items[i].block;

@@ -2,7 +2,7 @@
  * that, so the event fires while the thread still waits and costs the target nothing.
  * Waits that began before the tracing are noted from outside when the target resumes. */
 #include "collector/live/live.h"
-#include "collector/recording/control_block.h"
+#include "collector/recording/library_control.h"
 #include "collector/sources/futex_wait.h"
 #include "common/clock.h"
 #include "common/glibc.h"
@@ -106,7 +106,7 @@ static const struct control_thread *find_overdue(const struct lock_watch *watch,
                                                  struct pending_wait *longest)
 {
     size_t count;
-    const struct control_thread *slots = control_block_threads(control, &count), *found = NULL;
+    const struct control_thread *slots = library_control_threads(control, &count), *found = NULL;
 
     for (const struct control_thread *slot = slots; slot < slots + count; slot++) {
         struct pending_wait wait;
@@ -125,7 +125,7 @@ static bool is_published(const struct live *live, pid_t tid)
     struct recording *recording = live_recording_with(live, DATA_LOCKS);
     size_t count = 0;
     const struct control_thread *slots =
-        recording ? control_block_threads(recording_control(recording), &count) : NULL;
+        recording ? library_control_threads(recording_control(recording), &count) : NULL;
 
     for (size_t i = 0; i < count; i++)
         if (slots[i].tid == tid && slots[i].wait_start_ns)

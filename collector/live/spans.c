@@ -1,7 +1,7 @@
 #include "collector/live/spans.h"
 
 #include "collector/live/call_follower.h"
-#include "collector/recording/control_block.h"
+#include "collector/recording/library_control.h"
 #include "common/clock.h"
 #include "common/format/stream.h"
 #include "debugger/control/observer.h"
@@ -98,7 +98,7 @@ static void write_span(const struct span_source *source, enum record_kind kind,
         return;
 
     struct stream *stream = recording_stream(recording);
-    stream_set_context(stream, control_block_current_image(recording), call->tid);
+    stream_set_context(stream, library_control_current_image(recording), call->tid);
     stream_write(stream, kind, clock_now_ns(), &span);
 }
 

@@ -1,6 +1,6 @@
 /* A recording while it is open: samples, pauses and the debugger's stops. */
 #include "collector/recording/archive.h"
-#include "collector/recording/control_block.h"
+#include "collector/recording/library_control.h"
 #include "collector/recording/recording_state.h"
 #include "common/clock.h"
 #include "common/memory.h"
@@ -44,9 +44,9 @@ void recording_flush(struct recording *recording)
 {
     update_source_state(recording);
     DATA_SOURCES_CALL(&recording->sources, flush);
-    control_block_record_deaths(recording->control, &recording->stream);
+    library_control_record_deaths(recording->control, &recording->stream);
     if (!recording->control->state)
-        control_block_flush_cpu(recording->control, &recording->stream);
+        library_control_flush_cpu(recording->control, &recording->stream);
 }
 
 bool recording_sample(struct recording *recording, enum record_sample_reason reason,
@@ -85,7 +85,7 @@ void recording_resume(struct recording *recording)
 {
     if (!recording_is_paused(recording) || recording_is_terminated(recording))
         return;
-    control_block_flush_cpu(recording->control, NULL);
+    library_control_flush_cpu(recording->control, NULL);
     write_state(recording, STATE_RESUMED);
     recording->control->resumed_ns = clock_now_ns();
     recording->control->state &= ~(uint32_t)CONTROL_PAUSED;
@@ -111,7 +111,7 @@ void recording_set_calling(struct recording *recording, bool calling)
         recording_flush(recording);
         recording->control->state |= CONTROL_IN_CALL;
     } else if (!calling && recording->call_depth && --recording->call_depth == 0) {
-        control_block_flush_cpu(recording->control, NULL);
+        library_control_flush_cpu(recording->control, NULL);
         recording->control->state &= ~(uint32_t)CONTROL_IN_CALL;
     }
 }
@@ -132,7 +132,7 @@ static void tick(void *context)
 {
     struct recording *recording = context;
     recording_tell_halt(recording);
-    control_block_record_deaths(recording->control, &recording->stream);
+    library_control_record_deaths(recording->control, &recording->stream);
     if (++recording->tick_count % TICKS_BETWEEN_ARCHIVING == 0)
         recording_keep_objects(recording);
 }

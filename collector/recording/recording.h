@@ -126,7 +126,7 @@ const char *recording_name(const struct recording *recording);
 /* The path of libcollector.so, or NULL if it cannot enter this target. */
 const char *recording_library(const struct recording *recording);
 
-/* For streams of one's own. The thread table is in collector/recording/control_block.h. */
+/* For streams of one's own. The thread table is in collector/recording/library_control.h. */
 struct events_header *recording_events(const struct recording *recording);
 struct control_block *recording_control(const struct recording *recording);
 

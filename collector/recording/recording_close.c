@@ -1,7 +1,7 @@
 /* The end of a recording: its last descendants, and its losses. */
 #include <inttypes.h>
 
-#include "collector/recording/control_block.h"
+#include "collector/recording/library_control.h"
 #include "collector/recording/preload.h"
 #include "collector/recording/recording_state.h"
 #include "common/clock.h"
@@ -29,9 +29,9 @@ static size_t count_surviving_writers(struct recording *recording)
     struct control_block *control = recording->control;
     uint64_t start_ns = clock_now_ns();
     for (;;) {
-        bool is_expecting = control_block_expects_writer(control);
-        size_t writers = control_block_count_writers(control);
-        is_expecting |= control_block_expects_writer(control);
+        bool is_expecting = library_control_expects_writer(control);
+        size_t writers = library_control_count_writers(control);
+        is_expecting |= library_control_expects_writer(control);
         uint64_t patience_ns = !writers && is_expecting && usage_cpus_are_contended()
                                    ? starved_patience_ns
                                    : straggler_patience_ns;
@@ -68,11 +68,11 @@ char *recording_close(struct recording *recording)
     size_t writers = 0;
     if (!recording->has_ended) {
         recording_sample(recording, SAMPLE_END, NULL);
-        control_block_record_founder_end(recording->control, recording_stream(recording));
+        library_control_record_founder_end(recording->control, recording_stream(recording));
     } else if (!recording_is_terminated(recording)) {
         writers = count_surviving_writers(recording);
     }
-    control_block_record_deaths(recording->control, &recording->stream);
+    library_control_record_deaths(recording->control, &recording->stream);
     if (!writers)
         recording->control->state |= CONTROL_CLOSED;
     DATA_SOURCES_CALL(&recording->sources, set_state, true, recording->stopped_since_ns != 0);

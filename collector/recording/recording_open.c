@@ -5,7 +5,7 @@
 #include <sys/utsname.h>
 
 #include "collector/recording/archive.h"
-#include "collector/recording/control_block.h"
+#include "collector/recording/library_control.h"
 #include "collector/recording/preload.h"
 #include "collector/recording/recording_state.h"
 #include "common/clock.h"
@@ -89,7 +89,7 @@ static struct error *create_files(struct recording *recording, const char *cache
         return error_system(errno, "cannot open the experiment %s", recording->place.name);
     flock(recording->folder, LOCK_EX | LOCK_NB);
     TRY(experiment_create_events(recording->place.path, settings->limit_bytes, &recording->events));
-    TRY(control_block_open(recording->events, settings, &recording->control));
+    TRY(library_control_open(recording->events, settings, &recording->control));
     stream_init(&recording->stream, recording->events);
     recording->archive =
         archive_create(settings->archive, cache_folder, recording->events, recording->notifier);
@@ -234,7 +234,7 @@ void recording_destroy(struct recording *recording)
     compaction_abandon(recording->compaction);
     archive_destroy(recording->archive);
     stream_deinit(&recording->stream);
-    control_block_close(recording->control);
+    library_control_close(recording->control);
     events_unmap(recording->events, EVENTS_PAGE);
     descriptor_cleanup(&recording->folder);
     program_deinit(&recording->program);

@@ -1,6 +1,6 @@
 #include "collector/sources/blocked.h"
 
-#include "collector/recording/control_block.h"
+#include "collector/recording/library_control.h"
 #include "collector/sources/futex_wait.h"
 #include "common/array.h"
 #include "common/clock.h"
@@ -62,7 +62,7 @@ static void record_cycle(struct recording *recording, const struct blocked_threa
     uint64_t count = 0;
     const struct blocked_thread *each = first;
     do {
-        stream_set_context(stream, control_block_current_image(recording),
+        stream_set_context(stream, library_control_current_image(recording),
                            (uint32_t)each->thread->tid);
         uint32_t stack = write_stack(stream, each->thread);
         STREAM_WRITE(stream, lock_wanted, clock_now_ns(), .stack = stack, .lock = each->object,

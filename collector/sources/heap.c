@@ -1,6 +1,6 @@
 /* Heap tracing: its setting, what the library is told, and the resident size of each process. */
-#include "collector/recording/control_block.h"
 #include "collector/recording/data_source.h"
+#include "collector/recording/library_control.h"
 #include "collector/recording/settings_parser.h"
 #include "collector/recording/usage.h"
 #include "common/clock.h"
@@ -89,7 +89,7 @@ static void look(void *state)
     struct table seen = {0};
     size_t count;
     const struct control_thread *slots =
-        control_block_threads(recording_control(resident->recording), &count);
+        library_control_threads(recording_control(resident->recording), &count);
     look_at(resident, &seen, 0, target, time_ns);
     for (const struct control_thread *slot = slots; slot < slots + count; slot++)
         if (slot->tid > 0 && slot->pid != target && !(slot->flags & CONTROL_THREAD_EXITING) &&

@@ -5,8 +5,8 @@
  * given its CPU at a tick, so what it does first is never in a sample. Nothing inside the thread
  * can make up for that; from outside, the scheduler's figures show how much time is in doubt.
  */
-#include "collector/recording/control_block.h"
 #include "collector/recording/data_source.h"
+#include "collector/recording/library_control.h"
 #include "collector/recording/usage.h"
 #include "common/clock.h"
 #include "common/os/procfs.h"
@@ -81,7 +81,7 @@ static void look(void *state)
         return;
     size_t count;
     const struct control_thread *slots =
-        control_block_threads(recording_control(wakeups->recording), &count);
+        library_control_threads(recording_control(wakeups->recording), &count);
     uint32_t pid_namespace = usage_pid_namespace();
     ARRAY_RESIZE(&wakeups->by_slot, count);
     for (size_t i = 0; i < count; i++)

@@ -3,8 +3,8 @@
 #define COLLECTOR_TRACE_OUTPUT_H
 
 #include "collector/trace/config.h"
-#include "collector/trace/names.h"
 #include "collector/trace/packet_buffer.h"
+#include "collector/trace/task_names.h"
 
 struct trace_output {
     int descriptor;

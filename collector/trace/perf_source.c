@@ -1,5 +1,5 @@
 /* linux.perf: sampled stacks on a clock, a counter or a tracepoint, taken from outside. */
-#include "collector/sources/kernel/session.h"
+#include "collector/sources/kernel/kernel_reader.h"
 #include "collector/trace/source.h"
 #include "common/clock.h"
 #include "common/format/experiment.h"

@@ -2,7 +2,7 @@
 #ifndef COLLECTOR_TRACE_SCRATCH_H
 #define COLLECTOR_TRACE_SCRATCH_H
 
-#include "analyzer/export/perfetto/experiment.h"
+#include "analyzer/export/perfetto/conversion.h"
 #include "collector/trace/output.h"
 
 /* Makes a private folder under $TMPDIR. */

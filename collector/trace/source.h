@@ -5,7 +5,7 @@
 
 #include "collector/recording/data_source.h"
 #include "collector/sources/kernel/rings.h"
-#include "collector/trace/library.h"
+#include "collector/trace/library_sources.h"
 #include "collector/trace/output.h"
 
 struct trace {

@@ -52,7 +52,7 @@ const struct command builtin_commands[] = {
     {0},
 };
 
-static void print_alias(const struct definition *alias)
+static void print_alias(const struct shell_definition *alias)
 {
     AUTO_FREE char *value = words_quote(1, &alias->value);
 
@@ -60,7 +60,7 @@ static void print_alias(const struct definition *alias)
 }
 
 static struct error *find_alias(const struct shell *shell, const char *name,
-                                struct definition **alias)
+                                struct shell_definition **alias)
 {
     HASH_FIND_STR(shell->aliases, name, *alias);
     return *alias ? NULL
@@ -90,7 +90,7 @@ static struct error *define_alias(struct shell *shell, const struct invocation *
 
 static struct error *run_alias(struct shell *shell, const struct invocation *call)
 {
-    struct definition *alias;
+    struct shell_definition *alias;
 
     if (call->argc == 1) {
         for (alias = shell->aliases; alias; alias = alias->hh.next)
@@ -106,7 +106,7 @@ static struct error *run_alias(struct shell *shell, const struct invocation *cal
 
 static struct error *run_unalias(struct shell *shell, const struct invocation *call)
 {
-    struct definition *alias;
+    struct shell_definition *alias;
 
     for (int i = 1; i < call->argc; i++)
         TRY(find_alias(shell, call->argv[i], &alias));
@@ -117,7 +117,7 @@ static struct error *run_unalias(struct shell *shell, const struct invocation *c
 
 static void complete_alias(struct shell *shell, struct completion *completion)
 {
-    for (const struct definition *alias = shell->aliases; alias; alias = alias->hh.next)
+    for (const struct shell_definition *alias = shell->aliases; alias; alias = alias->hh.next)
         completion_offer(completion, alias->name);
 }
 

@@ -77,7 +77,7 @@ void shell_complete_names(struct shell *shell, struct completion *completion)
 {
     for (const struct command_name *entry = shell->names; entry; entry = entry->hh.next)
         completion_offer(completion, entry->name);
-    for (const struct definition *alias = shell->aliases; alias; alias = alias->hh.next)
+    for (const struct shell_definition *alias = shell->aliases; alias; alias = alias->hh.next)
         completion_offer(completion, alias->name);
 }
 

@@ -14,15 +14,15 @@
 
 enum { DEEPEST_NESTING = 64, LONGEST_NAME_SHOWN = 60 };
 
-void definition_set(struct definition **table, const char *name, const char *value)
+void definition_set(struct shell_definition **table, const char *name, const char *value)
 {
-    struct definition *old;
+    struct shell_definition *old;
 
     HASH_FIND_STR(*table, name, old);
     if (old)
         HASH_DEL(*table, old);
     if (value) {
-        struct definition *definition = memory_allocate(sizeof *definition);
+        struct shell_definition *definition = memory_allocate(sizeof *definition);
 
         definition->name = string_copy(name);
         definition->value = string_copy(value);
@@ -35,9 +35,9 @@ void definition_set(struct definition **table, const char *name, const char *val
     }
 }
 
-const char *definition_get(const struct definition *table, const char *name)
+const char *definition_get(const struct shell_definition *table, const char *name)
 {
-    const struct definition *found;
+    const struct shell_definition *found;
 
     HASH_FIND_STR(table, name, found);
     return found ? found->value : NULL;
@@ -138,7 +138,7 @@ static struct error *unknown_command_error(const struct shell *shell, const char
         if (text_starts_with(entry->name, name))
             words_add(&longer, entry->name);
     }
-    for (const struct definition *alias = shell->aliases; alias; alias = alias->hh.next)
+    for (const struct shell_definition *alias = shell->aliases; alias; alias = alias->hh.next)
         suggestion_consider(&suggestion, alias->name);
     if (longer.count == 1)
         suggestion.best = longer.items[0];
@@ -166,9 +166,9 @@ struct error *shell_find_command(struct shell *shell, const char *name,
     return *result ? NULL : unknown_command_error(shell, name);
 }
 
-static const struct definition *find_alias(const struct shell *shell, struct slice name)
+static const struct shell_definition *find_alias(const struct shell *shell, struct slice name)
 {
-    const struct definition *alias;
+    const struct shell_definition *alias;
 
     HASH_FIND(hh, shell->aliases, name.start, name.length, alias);
     for (const struct expansion *open = shell->expansion; alias && open; open = open->outer)
@@ -179,7 +179,7 @@ static const struct definition *find_alias(const struct shell *shell, struct sli
 
 unsigned shell_flags_of(void *shell, struct slice name)
 {
-    const struct definition *alias;
+    const struct shell_definition *alias;
 
     for (int step = 0; step < DEEPEST_NESTING && (alias = find_alias(shell, name)); step++) {
         const char *target = alias->value + strspn(alias->value, " \t");
@@ -232,7 +232,7 @@ static struct error *invoke(struct shell *shell, const struct command *command,
     return error ?: error_of_kind(ERROR_INTERRUPTED, "interrupted");
 }
 
-static struct error *run_alias(struct shell *shell, const struct definition *alias,
+static struct error *run_alias(struct shell *shell, const struct shell_definition *alias,
                                struct slice after_name)
 {
     TRY(enter_level(shell));
@@ -274,7 +274,7 @@ static void make_blanks_plain(char *text)
 
 struct error *shell_run_statement(struct shell *shell, const struct statement *statement)
 {
-    const struct definition *alias = find_alias(shell, statement->name);
+    const struct shell_definition *alias = find_alias(shell, statement->name);
     const struct command *command;
 
     if (alias)
@@ -379,7 +379,7 @@ const char *shell_variable(const struct shell *shell, const char *name)
 
 void shell_export_variables(const struct shell *shell)
 {
-    for (const struct definition *variable = shell->variables; variable;
+    for (const struct shell_definition *variable = shell->variables; variable;
          variable = variable->hh.next)
         setenv(variable->name, variable->value, true);
 }

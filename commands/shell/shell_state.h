@@ -22,7 +22,7 @@ struct command_name {
 };
 
 /* An alias or a variable. */
-struct definition {
+struct shell_definition {
     char *name;
     char *value;
     UT_hash_handle hh;
@@ -43,8 +43,8 @@ struct shell {
 
     struct command_table *tables;
     struct command_name *names;
-    struct definition *aliases;
-    struct definition *variables;
+    struct shell_definition *aliases;
+    struct shell_definition *variables;
 
     const struct expansion *expansion;
     struct script *file; /* the innermost file of commands that is running, or NULL */
@@ -58,8 +58,8 @@ struct shell {
 };
 
 /* A NULL value removes the name. */
-void definition_set(struct definition **table, const char *name, const char *value);
-const char *definition_get(const struct definition *table, const char *name);
+void definition_set(struct shell_definition **table, const char *name, const char *value);
+const char *definition_get(const struct shell_definition *table, const char *name);
 
 /* The flags of the command that a name or an alias leads to; fits syntax_rules. */
 unsigned shell_flags_of(void *shell, struct slice name);

@@ -2,8 +2,8 @@
 
 #include "collector/sources/kernel/counter_event.h"
 #include "collector/sources/kernel/tracefs.h"
-#include "collector/trace/session.h"
 #include "collector/trace/state.h"
+#include "collector/trace/trace.h"
 #include "commands/shell/terminal.h"
 #include "common/clock.h"
 #include "common/units.h"

@@ -1,4 +1,4 @@
-/* The control block: how the collector, outside, steers libcollector.so, inside the target.
+/* The control block: how the collector, outside the target, controls libcollector.so inside it.
  *
  * The block is the second page of the `events` file and the thread table follows it. Both are
  * shared by every recorded process, and zero is a valid initial value for all of it.
@@ -10,26 +10,26 @@
  *     The same call starts each later experiment in that process, preloaded or not.
  *   `images_started` above zero proves that the library is recording.
  *
- * Everything else is a store to this block, valid at any stop or while the target runs:
- *   stop     Settle(keep) if recording, then take the sample. Just before the target continues,
- *            add the time that it stood still to `stopped_ns`.
- *   sample   Settle(keep) if recording, then take the sample. A periodic one need not settle.
- *   pause    Settle(keep), store `paused_ns`, set CONTROL_PAUSED.
- *   resume   Settle(drop), store `resumed_ns`, clear CONTROL_PAUSED.
- *   call     Around a debugger's call into the target: Settle(keep) if recording, set
- *            CONTROL_IN_CALL; afterwards Settle(drop), clear it.
- *   disable  Settle(keep) if recording, set CONTROL_CLOSED. Threads let go of the file when they
- *            next enter the library and may first finish one record, so replace or unlink the
- *            file, but never truncate it.
+ * Everything else is a store to this block, valid at any stop or while the target runs. "Flush" is
+ * explained below. It records CPU time if the experiment was recording, and else drops it.
+ *   stop     Flush, then take the sample point. Just before the target continues, add the time that
+ *            it stood still to `stopped_ns`.
+ *   sample   Flush, then take the sample point. A periodic one needs no flush.
+ *   pause    Flush, store `paused_ns`, set CONTROL_PAUSED.
+ *   resume   Flush, store `resumed_ns`, clear CONTROL_PAUSED.
+ *   call     Around a debugger's call into the target: flush and set CONTROL_IN_CALL; afterwards
+ *            flush and clear it.
+ *   disable  Flush, set CONTROL_CLOSED. Threads let go of the file when they next enter the library
+ *            and may first finish one record, so replace or unlink the file, but never truncate it.
  *
- * Settle: for each of the first `thread_slots_used` slots whose `tid` is positive and that has
+ * To flush: for each of the first `thread_slots_used` slots whose `tid` is positive and that has
  * CONTROL_THREAD_CLOCKED, read the thread's CPU time (the first field of
- * /proc/PID/task/TID/schedstat) and call control_thread_claim_cpu. To keep the result, record it
- * for that thread as a clock event with no stack, which reports show as <Unattributed>. The next
- * clock sample then weighs only what came after. Then, for each slot that stands for the rest of a
- * process, call control_claim_rest and record the result with no thread. The library settles by
- * itself when a thread or process ends, at exec, and in the collectorAPI calls, which also change
- * `state`.
+ * /proc/PID/task/TID/schedstat) and call control_thread_claim_cpu. The result is recorded for that
+ * thread as a clock event with no stack, which reports show as <Unattributed>. The next clock
+ * sample then weighs only what came after. Then, for each slot that stands for a process's other
+ * threads, call control_claim_other_threads_cpu, whose result is recorded with no thread. The
+ * library flushes by itself when a thread or process ends, at exec, and in the collectorAPI calls,
+ * which also change `state`.
  */
 #ifndef COMMON_FORMAT_CONTROL_BLOCK_H
 #define COMMON_FORMAT_CONTROL_BLOCK_H
@@ -59,7 +59,7 @@
 
 enum {
     CONTROL_VERSION = 2,
-    CONTROL_TURNS = 256,
+    CONTROL_STATE_CHANGES = 256,
     CONTROL_OFFSET = 4096,
     CONTROL_THREADS_OFFSET = 8192,
     CONTROL_THREAD_SLOTS = 32704, /* the table ends at 4 MB */
@@ -151,10 +151,11 @@ struct control_block {
     _Atomic uint32_t thread_slots_used;
     struct control_losses losses;
     _Atomic uint32_t deadlocks_found;
-    /* The latest pauses and resumes by the program itself, for recorders that learn of them late.
-     * Each is its time, with the lowest bit set for a pause, at its number modulo the size. */
-    _Atomic uint64_t turn_count;
-    _Atomic uint64_t turns[CONTROL_TURNS];
+    /* The latest pauses and resumes by the program itself, for data sources that learn of them
+     * late. Each is its time, with the lowest bit set for a pause, at its number modulo the size.
+     */
+    _Atomic uint64_t state_change_count;
+    _Atomic uint64_t state_changes[CONTROL_STATE_CHANGES];
 
     /* Who may yet report in. A static program never does, and need not be waited for once it has
      * ended. */
@@ -176,7 +177,7 @@ enum control_thread_flag {
     CONTROL_THREAD_EXITING = 16,      /* its process is ending; set from outside if killed */
 };
 
-/* One live thread; or, if `tid` is control_rest_tid(pid), the rest of a process: the CPU time of
+/* One live thread; or, if `tid` is control_other_threads_tid(pid), the CPU time of a process's
  * threads that have ended or that have no slot. Only slots below `thread_slots_used` have disk
  * space behind them. */
 struct control_thread {
@@ -230,18 +231,19 @@ static inline uint64_t control_thread_claim_cpu(struct control_thread *thread, u
     return 0;
 }
 
-static inline int32_t control_rest_tid(int32_t pid)
+static inline int32_t control_other_threads_tid(int32_t pid)
 {
     return -1 - pid;
 }
 
 /* Takes over the CPU time of a process that none of its threads' slots accounts for. The process's
  * clock is read first, and the sum of those slots made after. */
-static inline uint64_t control_claim_rest(struct control_thread *rest, uint64_t process_cpu_ns,
-                                          uint64_t threads_cpu_ns)
+static inline uint64_t control_claim_other_threads_cpu(struct control_thread *slot,
+                                                       uint64_t process_cpu_ns,
+                                                       uint64_t threads_cpu_ns)
 {
     return process_cpu_ns > threads_cpu_ns
-               ? control_thread_claim_cpu(rest, process_cpu_ns - threads_cpu_ns)
+               ? control_thread_claim_cpu(slot, process_cpu_ns - threads_cpu_ns)
                : 0;
 }
 

@@ -27,8 +27,8 @@ struct chain {
 struct stream_position {
     uint64_t time_ns;      /* of the head: the next record */
     uint8_t kind;          /* likewise; a packed record's first byte */
-    const uint8_t *fields; /* likewise; they end where `rest` begins */
-    struct cursor rest;
+    const uint8_t *fields; /* likewise; they end where `unread` begins */
+    struct cursor unread;
     uint8_t *buffer;
     size_t chain, chunk;
     uint32_t loaded; /* bytes of that chunk */
@@ -151,7 +151,7 @@ static bool load(struct events_source *events, struct stream_position *position)
             position->buffer = memory_resize(position->buffer, used - from, 1);
             size_t size =
                 source_read(&events->source, position->buffer, used - from, chunk->start + from);
-            position->rest = cursor_over(position->buffer, size);
+            position->unread = cursor_over(position->buffer, size);
             position->loaded = used;
             events->source.status.read_bytes += size;
             return size > 0;
@@ -172,28 +172,28 @@ static void abandon(struct events_source *events, struct stream_position *positi
 /* Makes the next record of a known kind the head; false if there is none. */
 CODING_INLINE bool advance(struct events_source *events, struct stream_position *position)
 {
-    struct cursor *rest = &position->rest;
-    while (!position->is_damaged && (cursor_left(rest) || load(events, position))) {
-        struct cursor in = {.next = rest->next + 1, .end = rest->end};
-        uint8_t kind = *rest->next;
+    struct cursor *unread = &position->unread;
+    while (!position->is_damaged && (cursor_left(unread) || load(events, position))) {
+        struct cursor in = {.next = unread->next + 1, .end = unread->end};
+        uint8_t kind = *unread->next;
         uint64_t length = kind & PACKED_FLAG ? packed_size(kind) - 1 : cursor_varint(&in);
         if (UNLIKELY(length > cursor_left(&in))) {
             abandon(events, position);
             break;
         }
         position->kind = kind;
-        position->fields = rest->next;
-        rest->next = in.next + length;
+        position->fields = unread->next;
+        unread->next = in.next + length;
         if (kind & PACKED_FLAG) {
             position->time_ns += packed_get(position->fields).time_step_ns;
             return true;
         }
         position->time_ns += coding_get_signed(&in);
         position->fields = in.next;
-        if (UNLIKELY(in.failed || in.next > rest->next)) {
+        if (UNLIKELY(in.failed || in.next > unread->next)) {
             abandon(events, position);
         } else if (kind == RECORD_CONTEXT) {
-            in.end = rest->next;
+            in.end = unread->next;
             position->process = (uint32_t)cursor_varint(&in);
             position->tid = (uint32_t)cursor_varint(&in);
         } else if (record_layouts[kind].codings[0]) {
@@ -202,7 +202,7 @@ CODING_INLINE bool advance(struct events_source *events, struct stream_position 
     }
     position->has_head = false;
     free(TAKE(position->buffer));
-    *rest = (struct cursor){0};
+    *unread = (struct cursor){0};
     return false;
 }
 
@@ -266,8 +266,8 @@ CODING_INLINE bool decode(const char *codings, struct events_source *events,
 {
     /* No writer leaves out a field of a heap event, and a cursor with room to spare is faster. */
     bool is_whole = position->kind == RECORD_ALLOCATION || position->kind == RECORD_RELEASE;
-    const uint8_t *end = position->rest.next;
-    struct cursor in = {.next = position->fields, .end = is_whole ? position->rest.end : end};
+    const uint8_t *end = position->unread.next;
+    struct cursor in = {.next = position->fields, .end = is_whole ? position->unread.end : end};
     if (!source_decode(codings, &events->record, &in, 0, &position->state) || in.next > end)
         return false;
     renumber_nodes(codings, events, position);
@@ -330,7 +330,7 @@ static size_t next_heap_records(struct source *source, struct heap_record *recor
     const uint32_t *nodes = events->index->chains.items[position->chain].nodes.items;
     uint64_t time_ns = position->time_ns, address = position->state.address;
     uint32_t process = events->record.process, tid = events->record.tid;
-    struct cursor in = position->rest;
+    struct cursor in = position->unread;
     size_t count = 0;
     while (count < limit && cursor_left(&in) >= 2 * PACKED_WORD && (*in.next & PACKED_FLAG)) {
         struct packed_event event = packed_get(in.next);
@@ -343,7 +343,7 @@ static size_t next_heap_records(struct source *source, struct heap_record *recor
             time_ns, address, event.size, nodes[event.stack], process, tid, event.is_release};
     }
     events->past_ns = MAX(events->past_ns, time_ns + 1);
-    position->rest = in;
+    position->unread = in;
     position->time_ns = time_ns;
     position->state.address = address;
     return count;

@@ -1,5 +1,5 @@
-/* A child that waits, between fork and exec, until its tracer or recorder is ready. It inherits our
- * streams, and the signal mask and dispositions that we started with. */
+/* A child that waits, between fork and exec, until its tracer or recording is ready. It inherits
+ * our streams, and the signal mask and dispositions that we started with. */
 #ifndef COMMON_OS_CHILD_H
 #define COMMON_OS_CHILD_H
 

@@ -1,4 +1,4 @@
-/* Lets a program steer cdbx's collector and annotate its timeline. Link with -lcollectorAPI.
+/* Lets a program control cdbx's collector and annotate its timeline. Link with -lcollectorAPI.
  *
  * Every call does nothing when no experiment is open, is safe in any thread, and keeps errno.
  * Strings are copied. See collectorAPI(3). */

@@ -71,7 +71,8 @@ static void account_for_other_threads(void)
             cpu_ns -= MIN(cpu_ns, MAX(thread_read_cpu_ns(each->tid),
                                       (uint64_t)each->enrolment.slot->accounted_cpu_ns));
     slot->private_size = 0;
-    slots_fill(slot, library.connection->process, control_rest_tid(library.process.pid), cpu_ns);
+    slots_fill(slot, library.connection->process, control_other_threads_tid(library.process.pid),
+               cpu_ns);
     library.process.other_threads = slot;
 }
 
@@ -167,7 +168,8 @@ static void flush_process(struct library_thread *writer)
             threads_ns += each->enrolment.slot->accounted_cpu_ns;
         }
     }
-    uint64_t others_ns = others ? control_claim_rest(others, process_ns, threads_ns) : 0;
+    uint64_t others_ns =
+        others ? control_claim_other_threads_cpu(others, process_ns, threads_ns) : 0;
     if (record_unattributed(writer, 0, others_ns))
         control_count_unsampled(&library.control.losses, others_ns);
 }

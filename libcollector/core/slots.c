@@ -63,8 +63,8 @@ void slots_fill(struct control_thread *slot, uint32_t process, pid_t tid, uint64
 
 static bool belongs_to(const struct control_thread *slot, pid_t pid)
 {
-    return slot && (slot->tid > 0 || slot->tid == control_rest_tid(pid)) && slot->pid == pid &&
-           control_thread_is_visible(slot, library.pid_namespace);
+    return slot && (slot->tid > 0 || slot->tid == control_other_threads_tid(pid)) &&
+           slot->pid == pid && control_thread_is_visible(slot, library.pid_namespace);
 }
 
 uint32_t slots_find_process(struct slots *slots, pid_t pid)

@@ -26,8 +26,8 @@ MAY_USE = {
 LAYERS = sorted({folder.split("/")[0] for folder in MAY_USE})
 
 # Each layer has a file for a kind of data, and each machine a file for a neutral header.
-SHARED_NAMES = {"arch", "clock", "counters", "deadlocks", "energy", "heap", "kernel", "locks",
-                "mpi", "offcpu", "races", "spans", "tracepoints"}
+SHARED_NAMES = {"arch", "clock", "counters", "deadlocks", "energy", "heap", "locks", "mpi", "races",
+                "spans"}
 
 MACHINE_WORDS = re.compile(
     r"x86|X86|amd64|Zydis|\b(?:REGISTER|UNWIND|REG)_(?:R[A-D]X|R[SD]I|R[BSI]P|R\d+|EFLAGS)\b"
@@ -112,12 +112,14 @@ def test_one_wrapper_makes_every_ptrace_call():
 
 
 def test_only_front_ends_print():
-    """Also keeps the engine, and all that it calls, from reading the terminal."""
+    """Also keeps the engine, and all that it calls, from reading the terminal. The two
+    exceptions are the --debug log and the exit when memory runs out."""
     prints = re.compile(r"\b(?:(?:v?printf|puts|putchar|perror|v?warnx?|v?errx?|getchar)\(|"
                         r"std(?:in|out|err)\b(?!\.h))")
     found = {str(path) for path, text in sources(*LAYERS).items()
              if prints.search(re.sub(r'"(?:\\.|[^"\\\n])*"', "", code_of(text)))}
-    assert {path for path in found if not path.startswith("commands/")} == {"common/log.c"}
+    assert {path for path in found if not path.startswith("commands/")} == {
+        "common/log.c", "common/memory.c"}
 
 
 def test_no_two_files_share_a_name():

@@ -7,7 +7,7 @@
  * for.
  */
 #include "collector/recording/usage.h"
-#include "collector/sources/kernel/session.h"
+#include "collector/sources/kernel/kernel_reader.h"
 #include "common/clock.h"
 #include "common/os/procfs.h"
 #include "common/units.h"
@@ -19,7 +19,7 @@ enum {
 };
 
 struct counter {
-    struct kernel_reader *session;
+    struct kernel_reader *reader;
     unsigned number;
     const char *name;
     bool is_hardware, has_warned_of_sharing, has_warned_of_throttling;
@@ -33,7 +33,7 @@ struct counter {
 };
 
 struct counters {
-    struct kernel_reader *session;
+    struct kernel_reader *reader;
     struct counter all[SETTINGS_MAX_COUNTERS];
     size_t count;
     bool is_counting;
@@ -49,7 +49,7 @@ static void charge(struct counter *counter, struct task_thread *thread, uint32_t
     events -= repaid;
     counter->written += events;
     if (events > 0)
-        STREAM_WRITE(tasks_stream(&counter->session->tasks, thread), counter_hit, record->time_ns,
+        STREAM_WRITE(tasks_stream(&counter->reader->tasks, thread), counter_hit, record->time_ns,
                      .stack = stack, .counter = counter->number, .count = events);
 }
 
@@ -57,15 +57,15 @@ static void charge(struct counter *counter, struct task_thread *thread, uint32_t
 static struct task_thread *thread_to_charge(struct counter *counter,
                                             const struct ring_record *record)
 {
-    if (counter->session->paused && counter->session->pauses_itself)
+    if (counter->reader->paused && counter->reader->pauses_itself)
         counter->skipped += ring_count_scale(&counter->count, record->sample.period);
-    return kernel_reader_sampled_thread(counter->session, record);
+    return kernel_reader_sampled_thread(counter->reader, record);
 }
 
 static uint32_t whole_stack(struct counter *counter, struct task_thread *thread,
                             const struct ring_record *record)
 {
-    struct tasks *tasks = &counter->session->tasks;
+    struct tasks *tasks = &counter->reader->tasks;
     return tasks_intern(tasks, thread, tasks_unwind(tasks, thread, &record->sample, true),
                         record->time_ns);
 }
@@ -94,11 +94,11 @@ static uint64_t summarize(struct tasks *tasks, struct task_thread *thread,
 static void learn_stack(void *context, const struct ring_record *record)
 {
     struct counter *counter = context;
-    struct task_thread *thread = kernel_reader_sampled_thread(counter->session, record);
+    struct task_thread *thread = kernel_reader_sampled_thread(counter->reader, record);
     if (!thread)
         return;
     enum unwind_status status;
-    uint64_t summary = summarize(&counter->session->tasks, thread, &record->sample, &status);
+    uint64_t summary = summarize(&counter->reader->tasks, thread, &record->sample, &status);
     uint32_t stack = whole_stack(counter, thread, record);
     *table_insert(&thread->process->stack_by_summary, summary) = stack;
 }
@@ -106,7 +106,7 @@ static void learn_stack(void *context, const struct ring_record *record)
 static void take_short_sample(void *context, const struct ring_record *record)
 {
     struct counter *counter = context;
-    struct tasks *tasks = &counter->session->tasks;
+    struct tasks *tasks = &counter->reader->tasks;
     struct task_thread *thread = thread_to_charge(counter, record);
     if (!thread)
         return;
@@ -154,13 +154,13 @@ static struct error *open_bursting(struct counter *counter, struct ring_request 
     tops.stack_bytes = TOP_BYTES;
     tops.consume = take_short_sample;
     request.consume = learn_stack;
-    TRY(rings_open(counter->session->rings, &tops, &counter->source));
-    return rings_open(counter->session->rings, &request, &counter->stack_source);
+    TRY(rings_open(counter->reader->rings, &tops, &counter->source));
+    return rings_open(counter->reader->rings, &request, &counter->stack_source);
 }
 
 static struct error *open_counter(struct counter *counter, const struct settings_counter *setting)
 {
-    struct kernel_reader *session = counter->session;
+    struct kernel_reader *reader = counter->reader;
     struct kernel_event event;
     TRY(kernel_event_resolve(setting->name, &event));
     bool was_excluded = event.exclude_kernel;
@@ -172,53 +172,53 @@ static struct error *open_counter(struct counter *counter, const struct settings
     struct ring_request request = {.event = &event,
                                    .lane = RING_LANE_STACKS,
                                    .stack_bytes = RINGS_STACK_BYTES,
-                                   .paused = session->paused,
+                                   .paused = reader->paused,
                                    .kernel_frames =
-                                       is_steady && !session->request.omits_kernel_frames,
+                                       is_steady && !reader->request.omits_kernel_frames,
                                    .consume = take_whole_sample,
                                    .context = counter};
     choose_period(setting, &request);
     counter->period = request.period;
     if (request.kernel_frames && !event.exclude_kernel)
-        kernel_symbols_load(&session->tasks.kernel);
-    STREAM_WRITE(kernel_reader_stream(session), counter, clock_now_ns(),
-                 .counter = counter->number, .period = request.period, .name = setting->name);
+        kernel_symbols_load(&reader->tasks.kernel);
+    STREAM_WRITE(kernel_reader_stream(reader), counter, clock_now_ns(), .counter = counter->number,
+                 .period = request.period, .name = setting->name);
     if (event.exclude_kernel && !was_excluded && counter->is_hardware)
-        kernel_reader_warn(session,
-                            "%s leaves out the kernel's code, since "
-                            "kernel.perf_event_paranoid is above 1",
-                            counter->name);
+        kernel_reader_warn(reader,
+                           "%s leaves out the kernel's code, since "
+                           "kernel.perf_event_paranoid is above 1",
+                           counter->name);
     if (!kernel_event_is_on_every_cpu(&event))
-        kernel_reader_warn(session,
-                            "%s is counted on only one kind of this CPU's cores; keep the "
-                            "program on those with taskset",
-                            counter->name);
+        kernel_reader_warn(reader,
+                           "%s is counted on only one kind of this CPU's cores; keep the "
+                           "program on those with taskset",
+                           counter->name);
     if (!is_steady && request.period <= LONGEST_BURSTING_PERIOD)
         return open_bursting(counter, request);
-    return rings_open(session->rings, &request, &counter->source);
+    return rings_open(reader->rings, &request, &counter->source);
 }
 
 static struct error *plan(struct data_source *source)
 {
-    struct kernel_reader *session = source->kernel;
-    for (size_t i = 0; i < session->settings->counter_count; i++)
-        TRY(kernel_event_check(session->settings->counters[i].name));
-    kernel_needs_lane(&session->needs, RING_LANE_STACKS, 16 * MEGABYTE);
-    kernel_needs_lane(&session->needs, RING_LANE_EVENTS, 16 * MEGABYTE);
-    session->needs.rings_are_essential = true;
+    struct kernel_reader *reader = source->kernel;
+    for (size_t i = 0; i < reader->settings->counter_count; i++)
+        TRY(kernel_event_check(reader->settings->counters[i].name));
+    kernel_needs_lane(&reader->needs, RING_LANE_STACKS, 16 * MEGABYTE);
+    kernel_needs_lane(&reader->needs, RING_LANE_EVENTS, 16 * MEGABYTE);
+    reader->needs.rings_are_essential = true;
     return NULL;
 }
 
 static struct error *start(struct data_source *source)
 {
-    struct kernel_reader *session = source->kernel;
+    struct kernel_reader *reader = source->kernel;
     struct counters *counters = source->state;
-    const struct settings *settings = session->settings;
-    counters->session = session;
-    counters->is_counting = !session->paused;
+    const struct settings *settings = reader->settings;
+    counters->reader = reader;
+    counters->is_counting = !reader->paused;
     for (; counters->count < settings->counter_count; counters->count++) {
         struct counter *counter = &counters->all[counters->count];
-        *counter = (struct counter){.session = session, .number = (unsigned)counters->count};
+        *counter = (struct counter){.reader = reader, .number = (unsigned)counters->count};
         TRY(open_counter(counter, &settings->counters[counters->count]));
     }
     return NULL;
@@ -239,7 +239,7 @@ static void warn_of_sharing(struct counter *counter)
         return;
     counter->has_warned_of_sharing = true;
     kernel_reader_warn(
-        counter->session,
+        counter->reader,
         "%s had a hardware counter for %.0f%% of the time, so %s; count fewer events at once",
         counter->name, 100 * share,
         count->running_ns ? "its counts are estimates" : "nothing was counted");
@@ -253,10 +253,10 @@ static void warn_of_throttling(struct counter *counter)
         100 * count->throttles * usage_tick_ns() <= count->running_ns)
         return;
     counter->has_warned_of_throttling = true;
-    kernel_reader_warn(counter->session,
-                        "%s overflowed faster than kernel.perf_event_max_sample_rate allows, so "
-                        "its counts are too low; give it a longer interval",
-                        counter->name);
+    kernel_reader_warn(counter->reader,
+                       "%s overflowed faster than kernel.perf_event_max_sample_rate allows, so "
+                       "its counts are too low; give it a longer interval",
+                       counter->name);
 }
 
 /* Makes the profile add up to the exact total: what no sample stood for is <Unattributed>. */
@@ -268,19 +268,19 @@ static void write_unsampled(struct counter *counter, uint64_t time_ns)
     if (total <= counter->written)
         return;
     uint64_t unsampled = total - counter->written;
-    STREAM_WRITE(kernel_reader_stream(counter->session), counter_hit, time_ns,
+    STREAM_WRITE(kernel_reader_stream(counter->reader), counter_hit, time_ns,
                  .counter = counter->number, .count = unsampled);
     counter->written = total;
     /* Each living thread is part of the way through a period; the remainder was lost. */
     uint64_t begun = MAX(counter->period, 1) - 1;
     counter->in_advance =
-        MIN(counter->in_advance + unsampled, begun * counter->session->tasks.threads.count);
+        MIN(counter->in_advance + unsampled, begun * counter->reader->tasks.threads.count);
 }
 
 static void set_state(void *state, bool paused UNUSED, bool stopped UNUSED)
 {
     struct counters *counters = state;
-    bool is_counting = kernel_reader_listens(counters->session) && !counters->session->stopped;
+    bool is_counting = kernel_reader_listens(counters->reader) && !counters->reader->stopped;
     if (is_counting == counters->is_counting)
         return;
     counters->is_counting = is_counting;
@@ -289,7 +289,7 @@ static void set_state(void *state, bool paused UNUSED, bool stopped UNUSED)
         if (each->stack_source)
             ring_source_enable(each->stack_source, is_counting);
         if (!is_counting)
-            write_unsampled(each, counters->session->drained_ns);
+            write_unsampled(each, counters->reader->drained_ns);
     }
 }
 
@@ -306,7 +306,7 @@ static void write_totals(void *state, uint64_t time_ns)
 {
     struct counters *counters = state;
     for (size_t i = 0; i < counters->count; i++)
-        STREAM_WRITE(kernel_reader_stream(counters->session), counter_total, time_ns, .counter = i,
+        STREAM_WRITE(kernel_reader_stream(counters->reader), counter_total, time_ns, .counter = i,
                      .total = read_total(&counters->all[i]));
 }
 

@@ -1,11 +1,11 @@
 /* `collector ktrace`: tracepoints for an experiment's timeline. */
-#include "collector/sources/kernel/session.h"
+#include "collector/sources/kernel/kernel_reader.h"
 #include "collector/sources/kernel/tracepoints.h"
 #include "common/clock.h"
 #include "common/units.h"
 
 struct ktrace {
-    struct kernel_reader *session;
+    struct kernel_reader *reader;
     string_array names;
     struct tracepoints *tracepoints;
 };
@@ -13,19 +13,19 @@ struct ktrace {
 static void declare(void *context, const struct tracepoint *tracepoint)
 {
     struct ktrace *ktrace = context;
-    STREAM_WRITE(kernel_reader_stream(ktrace->session), tracepoint, clock_now_ns(),
+    STREAM_WRITE(kernel_reader_stream(ktrace->reader), tracepoint, clock_now_ns(),
                  .id = tracepoint->id, .group = tracepoint->group, .name = tracepoint->name,
                  .format = tracepoint->format.bytes, .format_size = tracepoint->format.size);
 }
 
 static void write_hit(void *context, const struct tracepoint_hit *hit)
 {
-    struct kernel_reader *session = ((struct ktrace *)context)->session;
-    if (session->paused)
+    struct kernel_reader *reader = ((struct ktrace *)context)->reader;
+    if (reader->paused)
         return;
-    const struct task_thread *thread = tasks_find_thread(&session->tasks, hit->tid);
+    const struct task_thread *thread = tasks_find_thread(&reader->tasks, hit->tid);
     struct stream *stream =
-        thread ? tasks_stream(&session->tasks, thread) : kernel_reader_stream(session);
+        thread ? tasks_stream(&reader->tasks, thread) : kernel_reader_stream(reader);
     STREAM_WRITE(stream, tracepoint_hit, hit->time_ns, .id = hit->tracepoint->id,
                  .cpu = (uint64_t)hit->cpu, .data = hit->data, .data_size = hit->size);
 }
@@ -33,18 +33,18 @@ static void write_hit(void *context, const struct tracepoint_hit *hit)
 static const char *thread_name(void *context, pid_t tid)
 {
     const struct ktrace *ktrace = context;
-    const struct task_thread *thread = tasks_find_thread(&ktrace->session->tasks, tid);
+    const struct task_thread *thread = tasks_find_thread(&ktrace->reader->tasks, tid);
     return thread ? thread->name : "";
 }
 
 static struct error *plan(struct data_source *source)
 {
-    struct kernel_reader *session = source->kernel;
+    struct kernel_reader *reader = source->kernel;
     struct ktrace *ktrace = source->state;
-    kernel_needs_lane(&session->needs, RING_LANE_EVENTS, 8 * MEGABYTE);
-    session->needs.rings_are_essential = true;
-    for (size_t i = 0; i < session->settings->ktrace_count; i++)
-        TRY(tracepoints_expand(session->settings->ktrace[i], false, &ktrace->names));
+    kernel_needs_lane(&reader->needs, RING_LANE_EVENTS, 8 * MEGABYTE);
+    reader->needs.rings_are_essential = true;
+    for (size_t i = 0; i < reader->settings->ktrace_count; i++)
+        TRY(tracepoints_expand(reader->settings->ktrace[i], false, &ktrace->names));
     ARRAY_FOREACH(name, &ktrace->names)
         if (strcmp(*name, TRACEPOINT_SWITCH) != 0)
             return kernel_event_check(*name); /* the others need the same rights */
@@ -53,11 +53,11 @@ static struct error *plan(struct data_source *source)
 
 static struct error *start(struct data_source *source)
 {
-    struct kernel_reader *session = source->kernel;
+    struct kernel_reader *reader = source->kernel;
     struct ktrace *ktrace = source->state;
-    ktrace->session = session;
+    ktrace->reader = reader;
     ktrace->tracepoints =
-        tracepoints_create(session->rings, false,
+        tracepoints_create(reader->rings, false,
                            (struct tracepoints_consumer){declare, write_hit, thread_name, ktrace});
     ARRAY_FOREACH(name, &ktrace->names)
         TRY(tracepoints_add(ktrace->tracepoints, *name));
@@ -68,7 +68,7 @@ static void set_state(void *state, bool paused UNUSED, bool stopped UNUSED)
 {
     struct ktrace *ktrace = state;
     tracepoints_enable(ktrace->tracepoints,
-                       kernel_reader_listens(ktrace->session) && !ktrace->session->stopped);
+                       kernel_reader_listens(ktrace->reader) && !ktrace->reader->stopped);
 }
 
 static void stop(void *state)

@@ -7,7 +7,7 @@
  * that is seen, which makes them a sampled profile whose total is still exact. If the collector
  * itself was held up, what it missed is no fair sample: that gets no stack, and is counted.
  */
-#include "collector/sources/kernel/session.h"
+#include "collector/sources/kernel/kernel_reader.h"
 #include "collector/sources/kernel/waits.h"
 #include "common/clock.h"
 #include "common/os/procfs.h"
@@ -22,7 +22,7 @@ enum {
 };
 
 struct offcpu {
-    struct kernel_reader *session;
+    struct kernel_reader *reader;
     struct ring_source *source; /* of stacks; NULL without rings */
     uint64_t next_look_ns, rest_ns;
     uint64_t look_started_cpu_ns;
@@ -51,7 +51,7 @@ static void pay(struct offcpu *offcpu, struct task_thread *thread, int64_t *owed
     if (*owed_ns <= 0)
         return;
     if (wait.reason != WAIT_FOR_DEBUGGER)
-        STREAM_WRITE(tasks_stream(&offcpu->session->tasks, thread), offcpu, time_ns,
+        STREAM_WRITE(tasks_stream(&offcpu->reader->tasks, thread), offcpu, time_ns,
                      .stack = wait.stack, .reason = wait.reason, .duration_ns = (uint64_t)*owed_ns);
     *owed_ns = 0;
 }
@@ -69,7 +69,7 @@ static void advance(struct offcpu *offcpu, struct task_thread *thread, uint64_t 
     struct thread_waits *waits = waits_of(thread);
     int64_t waited_ns = (int64_t)(time_ns - waits->since_ns);
     bool counts = waits->since_ns != 0 && waited_ns > 0 && !waits->is_running &&
-                  kernel_reader_records(offcpu->session, thread);
+                  kernel_reader_records(offcpu->reader, thread);
     waits->since_ns = time_ns;
     if (!counts)
         return;
@@ -150,8 +150,8 @@ static uint32_t stack_of(struct tasks *tasks, struct task_thread *thread,
 static void take_switch_sample(void *context, const struct ring_record *record)
 {
     struct offcpu *offcpu = context;
-    struct tasks *tasks = &offcpu->session->tasks;
-    struct task_thread *thread = kernel_reader_sampled_thread(offcpu->session, record);
+    struct tasks *tasks = &offcpu->reader->tasks;
+    struct task_thread *thread = kernel_reader_sampled_thread(offcpu->reader, record);
     if (!thread)
         return;
     struct thread_waits *waits = waits_of(thread);
@@ -164,9 +164,9 @@ static void take_switch_sample(void *context, const struct ring_record *record)
 static void take_running_sample(void *context, const struct ring_record *record)
 {
     struct offcpu *offcpu = context;
-    struct task_thread *thread = kernel_reader_sampled_thread(offcpu->session, record);
+    struct task_thread *thread = kernel_reader_sampled_thread(offcpu->reader, record);
     if (thread && waits_of(thread)->owed_runnable_ns > 0)
-        pay_runnable(offcpu, thread, stack_of(&offcpu->session->tasks, thread, record),
+        pay_runnable(offcpu, thread, stack_of(&offcpu->reader->tasks, thread, record),
                      record->time_ns);
 }
 
@@ -183,7 +183,7 @@ static void write_off_missed_waits(struct offcpu *offcpu, struct task_thread *th
     int64_t missed_ns = waits_of(thread)->owed_blocked_ns;
     if (!offcpu->was_held_up || missed_ns < MOST_UNSEEN_NS)
         return;
-    STREAM_WRITE(kernel_reader_stream(offcpu->session), loss, time_ns,
+    STREAM_WRITE(kernel_reader_stream(offcpu->reader), loss, time_ns,
                  .count = (uint64_t)missed_ns / NS_PER_MS,
                  .what = "ms of waiting are <Unattributed>, because the collector was held up "
                          "and did not see them; record on a quieter machine");
@@ -194,7 +194,7 @@ static void write_off_missed_waits(struct offcpu *offcpu, struct task_thread *th
 static void look(struct offcpu *offcpu, struct task_thread *thread, uint64_t time_ns)
 {
     struct thread_waits *waits = waits_of(thread);
-    if (!wait_look(&offcpu->session->tasks, thread, !offcpu->source, time_ns, &waits->wait))
+    if (!wait_look(&offcpu->reader->tasks, thread, !offcpu->source, time_ns, &waits->wait))
         return;
     uint64_t worked_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - offcpu->look_started_cpu_ns;
     waits->has_wait = clock_now_ns() < time_ns + worked_ns + HELD_UP_NS;
@@ -210,7 +210,7 @@ static void look_between_switches(struct offcpu *offcpu, struct task_thread *thr
     /* Delay is handed on among short waits. More belongs to one that is written already. */
     waits->wake_delay_ns = MIN(waits->wake_delay_ns, (int64_t)(MOST_UNSEEN_NS + offcpu->rest_ns));
     if (!waits->is_running && !waits->is_preempted && !waits->has_wait &&
-        !offcpu->session->tasks.awaits_exec)
+        !offcpu->reader->tasks.awaits_exec)
         look(offcpu, thread, time_ns);
 }
 
@@ -247,7 +247,7 @@ static void look_by_schedule(struct offcpu *offcpu, struct task_thread *thread, 
     int64_t most_blocked_ns = (int64_t)(waits->since_ns - last_look_ns) + MOST_UNSEEN_NS;
     if (!waits->has_wait) {
         write_off_missed_waits(offcpu, thread, time_ns);
-        tasks_update_name(&offcpu->session->tasks, thread, time_ns);
+        tasks_update_name(&offcpu->reader->tasks, thread, time_ns);
         look(offcpu, thread, time_ns);
     }
     if (!waits->has_wait) {
@@ -265,13 +265,13 @@ static void look_by_schedule(struct offcpu *offcpu, struct task_thread *thread, 
 static void tick(void *state)
 {
     struct offcpu *offcpu = state;
-    uint64_t time_ns = offcpu->session->drained_ns;
+    uint64_t time_ns = offcpu->reader->drained_ns;
     if (time_ns < offcpu->next_look_ns)
         return;
     offcpu->was_held_up = is_held_up(offcpu, time_ns);
     offcpu->look_started_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    TASKS_FOREACH_THREAD(thread, &offcpu->session->tasks)
-        if (kernel_reader_records(offcpu->session, thread))
+    TASKS_FOREACH_THREAD(thread, &offcpu->reader->tasks)
+        if (kernel_reader_records(offcpu->reader, thread))
             (offcpu->source ? look_between_switches : look_by_schedule)(offcpu, thread, time_ns);
     offcpu->rest_ns =
         REST_PER_WORK * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - offcpu->look_started_cpu_ns);
@@ -282,10 +282,10 @@ static void tick(void *state)
 static void flush(void *state)
 {
     struct offcpu *offcpu = state;
-    uint64_t time_ns = offcpu->session->drained_ns;
+    uint64_t time_ns = offcpu->reader->drained_ns;
     if (!offcpu->source)
         return;
-    TASKS_FOREACH_THREAD(thread, &offcpu->session->tasks)
+    TASKS_FOREACH_THREAD(thread, &offcpu->reader->tasks)
         advance(offcpu, thread, time_ns);
 }
 
@@ -299,7 +299,7 @@ static void begin_thread(void *state, struct task_thread *thread, uint64_t time_
     waits->wake_delay_ns = 0;
     read_schedule(thread, &waits->schedule);
     /* It has yet to call exec, and is watched from then on. */
-    if (is_new && offcpu->session->tasks.awaits_exec)
+    if (is_new && offcpu->reader->tasks.awaits_exec)
         waits->is_running = true;
 }
 
@@ -329,40 +329,40 @@ static struct error *plan(struct data_source *source)
 
 static struct error *start(struct data_source *source)
 {
-    struct kernel_reader *session = source->kernel;
+    struct kernel_reader *reader = source->kernel;
     struct offcpu *offcpu = source->state;
-    ARRAY_PUSH(&session->observers,
+    ARRAY_PUSH(&reader->observers,
                (struct thread_observer){follow, begin_thread, end_thread, offcpu});
-    offcpu->session = session;
+    offcpu->reader = reader;
     offcpu->next_look_ns = clock_now_ns();
-    if (!session->rings)
+    if (!reader->rings)
         return NULL;
     struct kernel_event event = kernel_event_software("offcpu", PERF_COUNT_SW_CONTEXT_SWITCHES);
     struct ring_request request = {.event = &event,
                                    .lane = RING_LANE_STACKS,
                                    .period = 1,
                                    .stack_bytes = RINGS_STACK_BYTES,
-                                   .paused = session->paused,
+                                   .paused = reader->paused,
                                    .kernel_frames = true,
                                    .consume = take_switch_sample,
                                    .context = offcpu};
     AUTO_ERROR struct error *refusal = kernel_event_probe(&event);
     if (!refusal)
-        kernel_symbols_load(&session->tasks.kernel);
-    if (session->tasks.kernel.functions.count <= 1) { /* reasons need the kernel's names */
+        kernel_symbols_load(&reader->tasks.kernel);
+    if (reader->tasks.kernel.functions.count <= 1) { /* reasons need the kernel's names */
         event = kernel_event_software("offcpu", PERF_COUNT_SW_CPU_CLOCK);
         event.exclude_kernel = true;
         request.period = RUNNING_STACK_NS;
         request.consume = take_running_sample;
     }
-    return rings_open(session->rings, &request, &offcpu->source);
+    return rings_open(reader->rings, &request, &offcpu->source);
 }
 
 static void set_state(void *state, bool paused UNUSED, bool stopped UNUSED)
 {
     struct offcpu *offcpu = state;
     if (offcpu->source)
-        ring_source_enable(offcpu->source, kernel_reader_listens(offcpu->session));
+        ring_source_enable(offcpu->source, kernel_reader_listens(offcpu->reader));
 }
 
 const struct data_source_type offcpu_source = {.kinds = DATA_OFFCPU,

@@ -6,7 +6,7 @@
 #define COLLECTOR_SOURCES_KERNEL_TASKS_H
 
 #include "collector/sources/kernel/code_space.h"
-#include "collector/sources/kernel/symbols.h"
+#include "collector/sources/kernel/kallsyms.h"
 #include "common/format/stack_table.h"
 #include "common/table.h"
 

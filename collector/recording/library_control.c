@@ -1,4 +1,4 @@
-#include "collector/recording/control_block.h"
+#include "collector/recording/library_control.h"
 
 #include "collector/recording/usage.h"
 #include "common/clock.h"
@@ -12,8 +12,8 @@
 
 static const size_t window_bytes = CONTROL_END_OFFSET - CONTROL_OFFSET;
 
-struct error *control_block_open(struct events_header *events, const struct settings *settings,
-                                 struct control_block **result)
+struct error *library_control_open(struct events_header *events, const struct settings *settings,
+                                   struct control_block **result)
 {
     void *window;
     int failure = events_map_window(events, CONTROL_OFFSET, window_bytes, &window);
@@ -25,23 +25,23 @@ struct error *control_block_open(struct events_header *events, const struct sett
     return NULL;
 }
 
-void control_block_close(struct control_block *control)
+void library_control_close(struct control_block *control)
 {
     events_unmap(control, window_bytes);
 }
 
-struct control_thread *control_block_threads(struct control_block *control, size_t *count)
+struct control_thread *library_control_threads(struct control_block *control, size_t *count)
 {
     uint32_t used = control->thread_slots_used;
     *count = MIN(used, (uint32_t)CONTROL_THREAD_SLOTS);
     return (struct control_thread *)((char *)control + (CONTROL_THREADS_OFFSET - CONTROL_OFFSET));
 }
 
-uint32_t control_block_current_image(const struct recording *recording)
+uint32_t library_control_current_image(const struct recording *recording)
 {
     size_t count;
     const struct control_thread *slots =
-        control_block_threads(recording_control(recording), &count);
+        library_control_threads(recording_control(recording), &count);
     uint32_t image = recording_founder(recording);
     for (const struct control_thread *slot = slots; slot < slots + count; slot++)
         if (slot->pid == recording_target(recording)->pid)
@@ -73,26 +73,27 @@ static void flush_other_threads_cpu(struct control_block *control, struct contro
     pid_t pid = others->pid;
     uint32_t process = others->process;
     uint64_t process_ns, threads_ns = 0;
-    if (pid <= 0 || others->tid != control_rest_tid(pid) || !usage_process_cpu(pid, &process_ns))
+    if (pid <= 0 || others->tid != control_other_threads_tid(pid) ||
+        !usage_process_cpu(pid, &process_ns))
         return;
     size_t count;
-    const struct control_thread *threads = control_block_threads(control, &count);
+    const struct control_thread *threads = library_control_threads(control, &count);
     for (const struct control_thread *thread = threads; thread < threads + count; thread++)
         if (thread->tid > 0 && thread->process == process)
             threads_ns += thread->accounted_cpu_ns;
-    if (others->tid != control_rest_tid(pid) || others->process != process)
+    if (others->tid != control_other_threads_tid(pid) || others->process != process)
         return;
-    uint64_t cpu_ns = control_claim_rest(others, process_ns, threads_ns);
+    uint64_t cpu_ns = control_claim_other_threads_cpu(others, process_ns, threads_ns);
     record_unattributed(stream, process, 0, cpu_ns);
     if (stream)
         control_count_unsampled(&control->losses, cpu_ns);
 }
 
-void control_block_flush_cpu(struct control_block *control, struct stream *stream)
+void library_control_flush_cpu(struct control_block *control, struct stream *stream)
 {
     uint32_t pid_namespace = usage_pid_namespace();
     size_t count;
-    struct control_thread *slots = control_block_threads(control, &count);
+    struct control_thread *slots = library_control_threads(control, &count);
     for (struct control_thread *slot = slots; slot < slots + count; slot++)
         if (control_thread_is_visible(slot, pid_namespace))
             flush_thread_cpu(slot, stream);
@@ -117,12 +118,12 @@ static bool is_unended_descendant(const struct control_block *control,
            slot->pid != control->settings.founder_pid;
 }
 
-void control_block_record_deaths(struct control_block *control, struct stream *stream)
+void library_control_record_deaths(struct control_block *control, struct stream *stream)
 {
     CLEANUP(table_deinit) struct table living = {0};
     CLEANUP(table_deinit) struct table recorded = {0};
     size_t count;
-    struct control_thread *slots = control_block_threads(control, &count);
+    struct control_thread *slots = library_control_threads(control, &count);
     for (struct control_thread *slot = slots; slot < slots + count; slot++) {
         pid_t pid = slot->pid;
         if (!is_unended_descendant(control, slot) || table_find(&living, (uint64_t)pid))
@@ -143,7 +144,7 @@ void control_block_record_deaths(struct control_block *control, struct stream *s
     }
 }
 
-void control_block_record_founder_end(const struct control_block *control, struct stream *stream)
+void library_control_record_founder_end(const struct control_block *control, struct stream *stream)
 {
     if (!has_ended(control->settings.founder_pid))
         return;
@@ -163,12 +164,12 @@ static bool is_writing(const struct control_thread *thread, uint32_t pid_namespa
                : !(thread->flags & CONTROL_THREAD_EXITING);
 }
 
-size_t control_block_count_writers(struct control_block *control)
+size_t library_control_count_writers(struct control_block *control)
 {
     CLEANUP(table_deinit) struct table processes = {0};
     uint32_t pid_namespace = usage_pid_namespace();
     size_t count;
-    const struct control_thread *threads = control_block_threads(control, &count);
+    const struct control_thread *threads = library_control_threads(control, &count);
     for (const struct control_thread *thread = threads; thread < threads + count; thread++)
         if (!table_find(&processes, thread->process) && is_writing(thread, pid_namespace))
             table_insert(&processes, thread->process);
@@ -184,7 +185,7 @@ static bool may_report_in(pid_t pid)
     return error || !program.obstacle;
 }
 
-bool control_block_expects_writer(const struct control_block *control)
+bool library_control_expects_writer(const struct control_block *control)
 {
     if (control->forks_expected)
         return true;

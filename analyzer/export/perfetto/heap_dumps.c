@@ -1,4 +1,4 @@
-#include "analyzer/export/perfetto/heap.h"
+#include "analyzer/export/perfetto/heap_dumps.h"
 
 #include <math.h>
 

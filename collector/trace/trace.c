@@ -1,4 +1,4 @@
-#include "collector/trace/session.h"
+#include "collector/trace/trace.h"
 
 #include "collector/supervisor/supervisor.h"
 #include "collector/trace/source.h"

@@ -1,7 +1,7 @@
-#include "analyzer/export/perfetto/experiment.h"
+#include "analyzer/export/perfetto/conversion.h"
 
 #include "analyzer/export/perfetto/ftrace.h"
-#include "analyzer/export/perfetto/heap.h"
+#include "analyzer/export/perfetto/heap_dumps.h"
 #include "analyzer/export/slices.h"
 #include "analyzer/model/mpi_matching.h"
 #include "analyzer/model/whole_number.h"

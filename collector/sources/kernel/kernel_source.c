@@ -1,13 +1,13 @@
 /* Makes the kernel reader one data source of a recording. */
-#include "collector/sources/kernel/session.h"
+#include "collector/sources/kernel/kernel_reader.h"
 
 static struct error *plan(struct data_source *source)
 {
-    struct kernel_reader *session = source->state;
-    session->recording = source->recording;
-    TRY(kernel_reader_plan(session, recording_settings(source->recording)));
+    struct kernel_reader *reader = source->state;
+    reader->recording = source->recording;
+    TRY(kernel_reader_plan(reader, recording_settings(source->recording)));
     source->is_idle = true;
-    DATA_SOURCES_FOREACH(each, &session->sources, start)
+    DATA_SOURCES_FOREACH(each, &reader->sources, start)
     source->is_idle = false;
     return NULL;
 }
@@ -30,17 +30,17 @@ static struct error *start(struct data_source *source)
 
 static void set_state(void *state, bool paused, bool stopped)
 {
-    struct kernel_reader *session = state;
-    kernel_reader_drain(session);
-    if (stopped != session->stopped) { /* A stop or its end does not change `paused`. */
-        paused = session->paused;
-    } else if (recording_is_terminated(session->recording)) {
-        session->pauses_itself = false;
+    struct kernel_reader *reader = state;
+    kernel_reader_drain(reader);
+    if (stopped != reader->stopped) { /* A stop or its end does not change `paused`. */
+        paused = reader->paused;
+    } else if (recording_is_terminated(reader->recording)) {
+        reader->pauses_itself = false;
         paused = true;
-    } else if (session->pauses_itself) { /* It may have done so again since `paused` was read. */
-        paused = recording_is_paused(session->recording) || events_halted(session->request.events);
+    } else if (reader->pauses_itself) { /* It may have done so again since `paused` was read. */
+        paused = recording_is_paused(reader->recording) || events_halted(reader->request.events);
     }
-    kernel_reader_set_state(session, paused, stopped);
+    kernel_reader_set_state(reader, paused, stopped);
 }
 
 /* A ring reports that it is ready only once, and the outer loop's poll may have taken that report.

@@ -1,6 +1,6 @@
 /* This file also has the two sources that need only the library: android.heapprofd and
  * track_event. */
-#include "collector/trace/library.h"
+#include "collector/trace/library_sources.h"
 
 #include "collector/supervisor/collect.h"
 #include "collector/trace/source.h"

@@ -2,10 +2,10 @@
  * The ring engine. Switch records tell exactly how long each thread ran, and a sample weighs what
  * its thread has run since the last one, as in the signal engine. So totals hold whatever is lost.
  */
-#include "common/clock.h"
-#include "collector/recording/control_block.h"
+#include "collector/recording/library_control.h"
 #include "collector/recording/usage.h"
-#include "collector/sources/kernel/session.h"
+#include "collector/sources/kernel/kernel_reader.h"
+#include "common/clock.h"
 #include "common/units.h"
 
 enum {
@@ -23,7 +23,7 @@ enum {
 };
 
 struct clock_engine {
-    struct kernel_reader *session;
+    struct kernel_reader *reader;
     struct ring_source *source;
     struct ring_source *slow_source; /* disabled, until it takes the other's place; or NULL */
     uint64_t interval_ns;
@@ -55,7 +55,7 @@ static void write_clock(struct clock_engine *engine, struct task_thread *thread,
                         uint64_t cpu_ns, uint64_t time_ns)
 {
     if (cpu_ns > 0)
-        STREAM_WRITE(tasks_stream(&engine->session->tasks, thread), clock, time_ns, .stack = stack,
+        STREAM_WRITE(tasks_stream(&engine->reader->tasks, thread), clock, time_ns, .stack = stack,
                      .cpu_ns = cpu_ns);
 }
 
@@ -70,7 +70,7 @@ static void advance(const struct clock_engine *engine, struct task_thread *threa
         clock->has_moved = true;
         time_ns = moved_ns;
     }
-    if (counts && time_ns > clock->since_ns && kernel_reader_records(engine->session, thread))
+    if (counts && time_ns > clock->since_ns && kernel_reader_records(engine->reader, thread))
         clock->pending_ns += time_ns - clock->since_ns;
     clock->since_ns = time_ns;
 }
@@ -105,9 +105,9 @@ static void follow(void *state, struct task_thread *thread, const struct ring_re
 
 static struct control_thread *find_slot(const struct clock_engine *engine, pid_t tid)
 {
-    struct control_block *control = engine->session->request.control;
+    struct control_block *control = engine->reader->request.control;
     size_t count = 0;
-    struct control_thread *slots = control ? control_block_threads(control, &count) : NULL;
+    struct control_thread *slots = control ? library_control_threads(control, &count) : NULL;
     for (size_t i = 0; i < count; i++)
         if (slots[i].tid == tid)
             return &slots[i];
@@ -141,7 +141,7 @@ static void charge(struct clock_engine *engine, struct task_thread *thread, uint
                    uint64_t time_ns)
 {
     struct thread_clock *clock = clock_of(thread);
-    uint64_t lost = rings_lost(engine->session->rings, RING_LANE_STACKS);
+    uint64_t lost = rings_lost(engine->reader->rings, RING_LANE_STACKS);
     uint64_t weight_ns = clock->pending_ns, kept_ns = KEPT_INTERVALS * engine->interval_ns;
     if (!engine->sees_kernel || lost != clock->lost) {
         clock->allowance_ns = MIN(clock->allowance_ns, kept_ns) +
@@ -160,9 +160,9 @@ static void charge(struct clock_engine *engine, struct task_thread *thread, uint
 static void take_sample(void *context, const struct ring_record *record)
 {
     struct clock_engine *engine = context;
-    struct kernel_reader *session = engine->session;
+    struct kernel_reader *reader = engine->reader;
     engine->window.samples++;
-    struct task_thread *thread = kernel_reader_sampled_thread(session, record);
+    struct task_thread *thread = kernel_reader_sampled_thread(reader, record);
     if (!thread)
         return;
     struct thread_clock *clock = clock_of(thread);
@@ -172,11 +172,11 @@ static void take_sample(void *context, const struct ring_record *record)
     clock->is_running = true;
     if (clock->has_moved)
         return;
-    enum unwind_status status = tasks_unwind(&session->tasks, thread, &record->sample, true);
+    enum unwind_status status = tasks_unwind(&reader->tasks, thread, &record->sample, true);
     clock->samples++;
     if (status == UNWIND_OUTSIDE_STACK && !note_cut_stack(engine, thread, &record->sample))
         return; /* its weight goes to the next sample */
-    charge(engine, thread, tasks_intern(&session->tasks, thread, status, record->time_ns),
+    charge(engine, thread, tasks_intern(&reader->tasks, thread, status, record->time_ns),
            record->time_ns);
 }
 
@@ -217,49 +217,49 @@ static struct error *choose_engine(const struct settings *settings, struct recor
 
 static struct error *plan(struct data_source *source)
 {
-    struct kernel_reader *session = source->kernel;
-    struct recording_plan *plan = recording_plan(session->recording);
-    TRY(choose_engine(session->settings, plan, recording_notifier(session->recording)));
+    struct kernel_reader *reader = source->kernel;
+    struct recording_plan *plan = recording_plan(reader->recording);
+    TRY(choose_engine(reader->settings, plan, recording_notifier(reader->recording)));
     source->is_idle = !plan->clock_from_outside;
     if (source->is_idle)
         return NULL;
     /* The ring holds 25 ms of samples. A larger one would only crowd the CPU's caches. */
-    uint64_t samples = 25 * NS_PER_MS / session->settings->profile_interval_ns;
-    kernel_needs_lane(&session->needs, RING_LANE_STACKS,
+    uint64_t samples = 25 * NS_PER_MS / reader->settings->profile_interval_ns;
+    kernel_needs_lane(&reader->needs, RING_LANE_STACKS,
                       MAX(samples * RINGS_STACK_BYTES, 4 * MEGABYTE));
-    session->needs.switches = session->needs.rings_are_essential = true;
+    reader->needs.switches = reader->needs.rings_are_essential = true;
     return NULL;
 }
 
 static struct error *start(struct data_source *source)
 {
-    struct kernel_reader *session = source->kernel;
+    struct kernel_reader *reader = source->kernel;
     struct clock_engine *engine = source->state;
-    ARRAY_PUSH(&session->observers,
+    ARRAY_PUSH(&reader->observers,
                (struct thread_observer){follow, begin_thread, end_thread, engine});
     struct kernel_event event = kernel_event_software("the ring engine", PERF_COUNT_SW_CPU_CLOCK);
     TRY(kernel_event_probe(&event));
-    engine->session = session;
-    engine->interval_ns = session->settings->profile_interval_ns;
+    engine->reader = reader;
+    engine->interval_ns = reader->settings->profile_interval_ns;
     engine->sees_kernel = !event.exclude_kernel;
     if (engine->sees_kernel)
-        kernel_symbols_load(&session->tasks.kernel);
+        kernel_symbols_load(&reader->tasks.kernel);
     else
-        kernel_reader_warn(session, "system time is <Unattributed>: the ring engine sees it only "
-                                     "if kernel.perf_event_paranoid is 1 or less");
+        kernel_reader_warn(reader, "system time is <Unattributed>: the ring engine sees it only "
+                                   "if kernel.perf_event_paranoid is 1 or less");
     struct ring_request request = {.event = &event,
                                    .lane = RING_LANE_STACKS,
                                    .period = engine->interval_ns,
                                    .stack_bytes = RINGS_STACK_BYTES,
-                                   .paused = session->paused,
+                                   .paused = reader->paused,
                                    .kernel_frames = true,
                                    .consume = take_sample,
                                    .context = engine};
-    TRY(rings_open(session->rings, &request, &engine->source));
+    TRY(rings_open(reader->rings, &request, &engine->source));
     request.period = SLOW_INTERVAL_NS;
     request.paused = true;
     return engine->interval_ns < SLOW_INTERVAL_NS
-               ? rings_open(session->rings, &request, &engine->slow_source)
+               ? rings_open(reader->rings, &request, &engine->slow_source)
                : NULL;
 }
 
@@ -271,7 +271,7 @@ static struct error *start(struct data_source *source)
 static void slow_down_if_flooded(void *state)
 {
     struct clock_engine *engine = state;
-    uint64_t time_ns = engine->session->drained_ns;
+    uint64_t time_ns = engine->reader->drained_ns;
     if (!engine->slow_source || time_ns - engine->window.start_ns < WINDOW_NS)
         return;
     uint64_t lost = ring_source_count(engine->source).lost;
@@ -280,21 +280,21 @@ static void slow_down_if_flooded(void *state)
     engine->window = (typeof(engine->window)){time_ns, lost, 0, flooded};
     if (flooded <= TOLERATED_WINDOWS)
         return;
-    kernel_reader_warn(engine->session,
-                        "the collector could not keep up with a sample every %s, and went on with "
-                        "one every %s",
-                        units_format_time(engine->interval_ns).text,
-                        units_format_time(SLOW_INTERVAL_NS).text);
+    kernel_reader_warn(engine->reader,
+                       "the collector could not keep up with a sample every %s, and went on with "
+                       "one every %s",
+                       units_format_time(engine->interval_ns).text,
+                       units_format_time(SLOW_INTERVAL_NS).text);
     ring_source_enable(engine->source, false);
     engine->source = TAKE(engine->slow_source);
     engine->interval_ns = SLOW_INTERVAL_NS;
-    ring_source_enable(engine->source, kernel_reader_listens(engine->session));
+    ring_source_enable(engine->source, kernel_reader_listens(engine->reader));
 }
 
 static void set_state(void *state, bool paused UNUSED, bool stopped UNUSED)
 {
     struct clock_engine *engine = state;
-    ring_source_enable(engine->source, kernel_reader_listens(engine->session));
+    ring_source_enable(engine->source, kernel_reader_listens(engine->reader));
 }
 
 const struct data_source_type ring_engine_source = {.kinds = DATA_CLOCK,

@@ -1,4 +1,4 @@
-#include "collector/sources/kernel/symbols.h"
+#include "collector/sources/kernel/kallsyms.h"
 
 #include "collector/arch/arch.h"
 #include "common/os/procfs.h"

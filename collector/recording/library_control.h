@@ -9,31 +9,31 @@
 
 /* Maps the control block and the thread table, and says which kinds of data to record. Each kind's
  * data source fills in its own parameters as it starts. */
-struct error *control_block_open(struct events_header *events, const struct settings *settings,
-                                 struct control_block **result);
-void control_block_close(struct control_block *control);
+struct error *library_control_open(struct events_header *events, const struct settings *settings,
+                                   struct control_block **result);
+void library_control_close(struct control_block *control);
 
 /* The slots of the thread table that have ever been used; a free one has a `tid` below 1. */
-struct control_thread *control_block_threads(struct control_block *control, size_t *count);
+struct control_thread *library_control_threads(struct control_block *control, size_t *count);
 
 /* The experiment's number for the program that the target runs now, which an exec changes. */
-uint32_t control_block_current_image(const struct recording *recording);
+uint32_t library_control_current_image(const struct recording *recording);
 
 /* Takes the CPU time that each thread has used since its last clock sample, so that no sample's
  * weight reaches back past this moment. It is recorded on `stream`, or dropped if that is NULL. */
-void control_block_flush_cpu(struct control_block *control, struct stream *stream);
+void library_control_flush_cpu(struct control_block *control, struct stream *stream);
 
 /* Records the end of each descendant that has gone without saying so, as a killed one does. */
-void control_block_record_deaths(struct control_block *control, struct stream *stream);
+void library_control_record_deaths(struct control_block *control, struct stream *stream);
 
 /* Records the end of a founder that has gone with no word to its collector, with the exit code if
  * the library saw one. The founder is the stream's context. */
-void control_block_record_founder_end(const struct control_block *control, struct stream *stream);
+void library_control_record_founder_end(const struct control_block *control, struct stream *stream);
 
 /* The number of processes that are still recording. */
-size_t control_block_count_writers(struct control_block *control);
+size_t library_control_count_writers(struct control_block *control);
 
 /* Whether a descendant is on its way that has not begun to record, and might. */
-bool control_block_expects_writer(const struct control_block *control);
+bool library_control_expects_writer(const struct control_block *control);
 
 #endif

@@ -57,50 +57,50 @@ struct kernel_reader {
 };
 
 /* Chooses the sources, which check the settings. The settings must outlive the reader. */
-MUST_USE struct error *kernel_reader_plan(struct kernel_reader *session,
-                                           const struct settings *settings);
+MUST_USE struct error *kernel_reader_plan(struct kernel_reader *reader,
+                                          const struct settings *settings);
 
 /* Opens the rings and starts the sources. `loop` must not run after kernel_reader_deinit(). */
-MUST_USE struct error *kernel_reader_start(struct kernel_reader *session,
-                                            const struct kernel_reader_request *request,
-                                            struct loop *loop);
+MUST_USE struct error *kernel_reader_start(struct kernel_reader *reader,
+                                           const struct kernel_reader_request *request,
+                                           struct loop *loop);
 
 /* Writes out what is left, if the reader has started. */
-void kernel_reader_deinit(struct kernel_reader *session);
+void kernel_reader_deinit(struct kernel_reader *reader);
 
 /* Delivers every record up to this moment. */
-void kernel_reader_drain(struct kernel_reader *session);
-void kernel_reader_flush(struct kernel_reader *session);
+void kernel_reader_drain(struct kernel_reader *reader);
+void kernel_reader_flush(struct kernel_reader *reader);
 
 /* The change takes effect as of the last drain. */
-void kernel_reader_set_state(struct kernel_reader *session, bool paused, bool stopped);
+void kernel_reader_set_state(struct kernel_reader *reader, bool paused, bool stopped);
 
 /* For the sources. */
 
 /* A stop in the debugger holds the first process only; its descendants run on. */
-static inline bool kernel_reader_records(const struct kernel_reader *session,
-                                          const struct task_thread *thread)
+static inline bool kernel_reader_records(const struct kernel_reader *reader,
+                                         const struct task_thread *thread)
 {
-    return !session->paused &&
-           !(session->stopped && thread->process->pid == session->request.target.pid);
+    return !reader->paused &&
+           !(reader->stopped && thread->process->pid == reader->request.target.pid);
 }
 
 /* Whether sources must stay enabled. A program's own resume is learned of too late to enable them.
  */
-static inline bool kernel_reader_listens(const struct kernel_reader *session)
+static inline bool kernel_reader_listens(const struct kernel_reader *reader)
 {
-    return !session->paused || session->pauses_itself;
+    return !reader->paused || reader->pauses_itself;
 }
 
 /* The thread that a sample is of, or NULL if the sample is not to be recorded. */
-struct task_thread *kernel_reader_sampled_thread(struct kernel_reader *session,
-                                                  const struct ring_record *record);
+struct task_thread *kernel_reader_sampled_thread(struct kernel_reader *reader,
+                                                 const struct ring_record *record);
 
 /* The stream, set to write for the first process as a whole. */
-struct stream *kernel_reader_stream(struct kernel_reader *session);
+struct stream *kernel_reader_stream(struct kernel_reader *reader);
 
 /* Tells whoever reads the experiment. */
-void kernel_reader_warn(struct kernel_reader *session, const char *format, ...) PRINTF_LIKE(2, 3);
+void kernel_reader_warn(struct kernel_reader *reader, const char *format, ...) PRINTF_LIKE(2, 3);
 
 static inline void kernel_needs_lane(struct kernel_needs *needs, enum ring_lane lane,
                                      uint64_t bytes)

@@ -1,4 +1,4 @@
-#include "collector/trace/names.h"
+#include "collector/trace/task_names.h"
 
 #include "collector/sources/kernel/rings.h"
 #include "common/text.h"

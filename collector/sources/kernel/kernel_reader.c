@@ -1,0 +1,279 @@
+#include "collector/sources/kernel/kernel_reader.h"
+
+#include "collector/recording/library_control.h"
+#include "common/clock.h"
+#include "common/os/procfs.h"
+#include "common/units.h"
+
+/* In the order in which their events are opened. */
+static const struct data_source_type *const source_types[] = {&ring_engine_source, &counters_source,
+                                                              &offcpu_source, &ktrace_source};
+
+#define TELL_OBSERVERS(reader, function, ...)                                                      \
+    ARRAY_FOREACH(observer, &(reader)->observers)                                                  \
+    observer->function(observer->state, __VA_ARGS__)
+
+struct stream *kernel_reader_stream(struct kernel_reader *reader)
+{
+    stream_set_context(&reader->tasks.stream, 0, (uint32_t)MAX(reader->request.target.pid, 0));
+    return &reader->tasks.stream;
+}
+
+void kernel_reader_warn(struct kernel_reader *reader, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = string_vformat(format, arguments);
+    va_end(arguments);
+    STREAM_WRITE(kernel_reader_stream(reader), warning, reader->drained_ns ?: clock_now_ns(),
+                 .text = text);
+}
+
+static void end_thread(struct kernel_reader *reader, struct task_thread *thread, uint64_t time_ns)
+{
+    if (kernel_reader_records(reader, thread)) {
+        TELL_OBSERVERS(reader, end_thread, thread, time_ns);
+    }
+    tasks_remove_thread(&reader->tasks, thread, time_ns);
+}
+
+static void follow_task(void *context, const struct ring_record *record)
+{
+    struct kernel_reader *reader = context;
+    struct task_thread *thread = tasks_follow(&reader->tasks, record);
+    if (!thread)
+        return;
+    if (record->kind == RING_EXIT) {
+        end_thread(reader, thread, record->time_ns);
+        return;
+    }
+    TELL_OBSERVERS(reader, follow, thread, record);
+}
+
+struct task_thread *kernel_reader_sampled_thread(struct kernel_reader *reader,
+                                                 const struct ring_record *record)
+{
+    struct task_thread *thread = tasks_find_thread(&reader->tasks, record->tid);
+    /* A tracepoint about our thread may fire while another program runs, so a thread that is not
+     * known is ignored. */
+    if (!thread && reader->request.target.pid == RINGS_WHOLE_MACHINE)
+        thread = tasks_follow(&reader->tasks, record);
+    return thread && kernel_reader_records(reader, thread) ? thread : NULL;
+}
+
+static void adopt_threads(struct kernel_reader *reader, pid_t pid, uint32_t number,
+                          uint64_t time_ns, struct table *living)
+{
+    AUTO_ARRAY pid_array threads = {0};
+    procfs_list_threads(pid, &threads);
+    ARRAY_FOREACH(tid, &threads) {
+        bool is_new = !tasks_find_thread(&reader->tasks, *tid);
+        struct task_thread *thread = tasks_adopt(&reader->tasks, pid, *tid, number, time_ns);
+        table_insert(living, (uint64_t)*tid);
+        if (is_new && kernel_reader_records(reader, thread)) {
+            TELL_OBSERVERS(reader, begin_thread, thread, time_ns);
+        }
+    }
+}
+
+/* Without rings, descendants are known only through the library's table of threads. */
+static void list_processes(const struct kernel_reader *reader, struct table *numbers)
+{
+    const struct kernel_reader_request *request = &reader->request;
+    const struct task_thread *first = tasks_find_thread(&reader->tasks, request->target.pid);
+    *table_insert(numbers, (uint64_t)request->target.pid) =
+        first ? first->process->number : request->founder;
+    size_t count = 0;
+    const struct control_thread *slots = request->control && !reader->rings
+                                             ? library_control_threads(request->control, &count)
+                                             : NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (slots[i].tid <= 0 || slots[i].pid <= 0)
+            continue;
+        uint64_t *number = table_insert(numbers, (uint64_t)slots[i].pid);
+        *number = MAX(*number, slots[i].process);
+    }
+}
+
+static void find_threads(struct kernel_reader *reader, uint64_t time_ns)
+{
+    CLEANUP(table_deinit) struct table numbers = {0};
+    CLEANUP(table_deinit) struct table living = {0};
+    list_processes(reader, &numbers);
+    TABLE_FOREACH(process, &numbers)
+        adopt_threads(reader, (pid_t)process->key, (uint32_t)process->value, time_ns, &living);
+    AUTO_ARRAY ARRAY(struct task_thread *) ended = {0};
+    TASKS_FOREACH_THREAD(thread, &reader->tasks)
+        if (!table_find(&living, (uint64_t)thread->tid))
+            ARRAY_PUSH(&ended, thread);
+    ARRAY_FOREACH(thread, &ended)
+        end_thread(reader, *thread, time_ns);
+}
+
+static struct error *open_rings(struct kernel_reader *reader)
+{
+    struct kernel_event tasks = kernel_event_software("kernel events", PERF_COUNT_SW_DUMMY);
+    tasks.exclude_kernel = true;
+    struct ring_request request = {.event = &tasks,
+                                   .lane = RING_LANE_TASKS,
+                                   .tasks = true,
+                                   .mappings = true,
+                                   .switches = reader->needs.switches,
+                                   .consume = follow_task,
+                                   .context = reader};
+    uint64_t *bytes = reader->needs.lane_bytes;
+    bytes[RING_LANE_TASKS] = MAX(MEGABYTE / 2, bytes[RING_LANE_STACKS] / 16);
+    struct error *error = rings_create(reader->request.target, bytes, &reader->rings)
+                              ?: rings_open(reader->rings, &request, NULL);
+    if (!error || reader->needs.rings_are_essential)
+        return error;
+    error_destroy(error);
+    rings_destroy(TAKE(reader->rings));
+    return NULL;
+}
+
+struct error *kernel_reader_plan(struct kernel_reader *reader, const struct settings *settings)
+{
+    reader->settings = settings;
+    reader->needs.tick_ns = 20 * NS_PER_MS;
+    for (size_t i = 0; i < COUNT_OF(source_types); i++)
+        data_sources_add(&reader->sources, (struct data_source){source_types[i], .kernel = reader},
+                         settings->kinds);
+    DATA_SOURCES_TRY(&reader->sources, plan);
+    return NULL;
+}
+
+static void on_rings_ready(void *context)
+{
+    kernel_reader_drain(context);
+}
+
+static void on_tick(void *context)
+{
+    struct kernel_reader *reader = context;
+    kernel_reader_drain(reader);
+    if (!reader->rings)
+        find_threads(reader, reader->drained_ns);
+    DATA_SOURCES_CALL(&reader->sources, service);
+}
+
+struct error *kernel_reader_start(struct kernel_reader *reader,
+                                  const struct kernel_reader_request *request, struct loop *loop)
+{
+    reader->request = *request;
+    reader->paused = request->starts_paused;
+    tasks_init(&reader->tasks, request->events, request->founder);
+    reader->tasks.awaits_exec = request->target.from_exec && request->founder;
+    TRY(open_rings(reader));
+    DATA_SOURCES_TRY(&reader->sources, start);
+    reader->has_started = true;
+    if (reader->rings)
+        loop_add_descriptor(loop, rings_descriptor(reader->rings), on_rings_ready, reader);
+    loop_add_timer(loop, reader->needs.tick_ns, on_tick, reader);
+    if (request->target.pid == RINGS_WHOLE_MACHINE)
+        return NULL;
+    uint64_t now_ns = clock_now_ns();
+    find_threads(reader, now_ns);
+    TASKS_FOREACH_THREAD(thread, &reader->tasks)
+        if (!request->target.from_exec && thread->process->code.mappings.count == 0)
+            tasks_read_code(&reader->tasks, thread, now_ns);
+    return NULL;
+}
+
+void kernel_reader_deinit(struct kernel_reader *reader)
+{
+    if (reader->has_started) {
+        kernel_reader_drain(reader);
+        reader->request.control = NULL; /* so that the program cannot resume it */
+        reader->pauses_itself = false;
+        kernel_reader_set_state(reader, true, false);
+        kernel_reader_flush(reader);
+    }
+    data_sources_stop(&reader->sources);
+    ARRAY_DEINIT(&reader->observers);
+    rings_destroy(reader->rings);
+    tasks_deinit(&reader->tasks);
+}
+
+static void drain_until(struct kernel_reader *reader, uint64_t time_ns)
+{
+    reader->drained_ns = MAX(reader->drained_ns, time_ns);
+    if (reader->rings)
+        rings_drain_until(reader->rings, reader->drained_ns);
+}
+
+/* Puts the program's own pauses and resumes in their places among the kernel's records. */
+static void take_state_changes(struct kernel_reader *reader, uint64_t until_ns)
+{
+    struct control_block *control = reader->request.control;
+    uint64_t count = control->state_change_count;
+    if (count - reader->state_changes_taken > CONTROL_STATE_CHANGES) {
+        uint64_t missed = count - reader->state_changes_taken - CONTROL_STATE_CHANGES;
+        STREAM_WRITE(kernel_reader_stream(reader), loss, until_ns, .count = missed,
+                     .what = "pauses and resumes came too fast to apply to the kernel's events");
+        reader->state_changes_taken += missed;
+    }
+    for (; reader->state_changes_taken < count; reader->state_changes_taken++) {
+        uint64_t change =
+            control->state_changes[reader->state_changes_taken % CONTROL_STATE_CHANGES];
+        bool is_being_written =
+            change < reader->last_state_change && reader->state_changes_taken + 1 == count;
+        if (change > until_ns || change == 0 || is_being_written)
+            return;
+        reader->last_state_change = change;
+        reader->pauses_itself = true;
+        drain_until(reader, change);
+        kernel_reader_set_state(reader, change & 1, reader->stopped);
+    }
+}
+
+void kernel_reader_drain(struct kernel_reader *reader)
+{
+    uint64_t now_ns = clock_now_ns();
+    if (reader->request.control)
+        take_state_changes(reader, now_ns);
+    drain_until(reader, now_ns);
+}
+
+static void write_losses(struct kernel_reader *reader, uint64_t time_ns)
+{
+    static const char *const texts[RING_LANE_COUNT] = {
+        "ring records of threads, mappings and switches were lost because a buffer was full",
+        "ring records of events were lost because a buffer was full",
+        "ring records of stacks were lost because a buffer was full; totals still hold",
+    };
+    rings_update_losses(reader->rings);
+    for (enum ring_lane lane = 0; lane < RING_LANE_COUNT; lane++) {
+        uint64_t lost = rings_lost(reader->rings, lane);
+        if (lost > reader->written_losses[lane])
+            STREAM_WRITE(kernel_reader_stream(reader), loss, time_ns,
+                         .count = lost - reader->written_losses[lane], .what = texts[lane]);
+        reader->written_losses[lane] = lost;
+    }
+}
+
+void kernel_reader_flush(struct kernel_reader *reader)
+{
+    kernel_reader_drain(reader);
+    DATA_SOURCES_CALL(&reader->sources, flush);
+    if (reader->rings)
+        write_losses(reader, reader->drained_ns);
+}
+
+void kernel_reader_set_state(struct kernel_reader *reader, bool paused, bool stopped)
+{
+    uint64_t time_ns = reader->drained_ns;
+    struct kernel_reader next = {.request = reader->request, .paused = paused, .stopped = stopped};
+    TASKS_FOREACH_THREAD(thread, &reader->tasks) {
+        bool did = kernel_reader_records(reader, thread);
+        bool will = kernel_reader_records(&next, thread);
+        if (did && !will) {
+            TELL_OBSERVERS(reader, end_thread, thread, time_ns);
+        } else if (will && !did) {
+            TELL_OBSERVERS(reader, begin_thread, thread, time_ns);
+        }
+    }
+    reader->paused = paused;
+    reader->stopped = stopped;
+    DATA_SOURCES_CALL(&reader->sources, set_state, paused, stopped);
+}
