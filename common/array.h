@@ -5,8 +5,7 @@
  *     ARRAY_FOREACH(row, &rows) use(row->name);
  *     ARRAY_DEINIT(&rows);
  */
-#ifndef COMMON_ARRAY_H
-#define COMMON_ARRAY_H
+#pragma once
 
 #include "common/memory.h"
 
@@ -88,5 +87,3 @@ static inline void string_array_deinit(string_array *strings)
 
 /* The result that qsort wants, for any two numbers. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
-#endif

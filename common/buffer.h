@@ -1,6 +1,5 @@
 /* Growing text or bytes. A zeroed buffer is empty; once written, `bytes` always ends in a NUL. */
-#ifndef COMMON_BUFFER_H
-#define COMMON_BUFFER_H
+#pragma once
 
 #include "common/memory.h"
 
@@ -27,5 +26,3 @@ ALLOCATOR char *buffer_take(struct buffer *buffer);
 void buffer_deinit(struct buffer *buffer);
 
 #define AUTO_BUFFER CLEANUP(buffer_deinit)
-
-#endif

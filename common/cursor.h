@@ -1,8 +1,7 @@
 /* The one bounds-checked reader of little-endian binary data. It needs no allocator, so it also
  * runs inside the target. A read past the end yields zeros and sets `failed`, which stays set:
  * read a whole structure, then check once. */
-#ifndef COMMON_CURSOR_H
-#define COMMON_CURSOR_H
+#pragma once
 
 #include "common/macros.h"
 
@@ -95,5 +94,3 @@ static inline const char *cursor_string(struct cursor *in)
     const uint8_t *bytes = cursor_bytes(in, length + 1);
     return bytes ? (const char *)bytes : "";
 }
-
-#endif

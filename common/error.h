@@ -1,6 +1,5 @@
 /* Errors as values. A fallible function returns NULL, or an error that its caller now owns. */
-#ifndef COMMON_ERROR_H
-#define COMMON_ERROR_H
+#pragma once
 
 #define MUST_USE __attribute__((warn_unused_result))
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
@@ -56,5 +55,3 @@ static inline void error_cleanup(struct error **error)
 }
 
 #define AUTO_ERROR __attribute__((cleanup(error_cleanup)))
-
-#endif

@@ -1,6 +1,5 @@
 /* Whole files and paths. */
-#ifndef COMMON_FILE_H
-#define COMMON_FILE_H
+#pragma once
 
 #include "common/array.h"
 #include "common/buffer.h"
@@ -62,5 +61,3 @@ const char *path_temporary_folder(void);
 /* cdbx's folder under an XDG base, as in path_xdg("XDG_CACHE_HOME", ".cache"). NULL with no home.
  */
 MUST_USE char *path_xdg(const char *variable, const char *under_home);
-
-#endif

@@ -1,8 +1,7 @@
 /* Everything that is assumed about the private layout of glibc's locks and threads. The library
  * applies it to locks in its own process, and the collector to copies read from the target. Nothing
  * here allocates or locks, so it may run in a signal handler. */
-#ifndef COMMON_GLIBC_H
-#define COMMON_GLIBC_H
+#pragma once
 
 #include <linux/futex.h>
 #include <pthread.h>
@@ -117,5 +116,3 @@ static inline uint64_t glibc_barrier_of_futex(uint64_t address)
 {
     return address - sizeof(uint32_t);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* uthash, for cold tables. */
-#ifndef COMMON_HASH_H
-#define COMMON_HASH_H
+#pragma once
 
 #include <stdlib.h>
 #include <uthash.h>
@@ -16,5 +15,3 @@
             hash_entry = hash_next;                                                                \
         }                                                                                          \
     } while (0)
-
-#endif

@@ -1,6 +1,5 @@
 /* Diagnostics for `--debug NAME=LEVEL`. They go to standard error and are off by default. */
-#ifndef COMMON_LOG_H
-#define COMMON_LOG_H
+#pragma once
 
 #include "common/error.h"
 
@@ -17,5 +16,3 @@ enum { LOG_HIGHEST_LEVEL = 10 };
 MUST_USE struct error *log_configure(const char *setting);
 
 void log_message(enum log_topic topic, int level, const char *format, ...) PRINTF_LIKE(3, 4);
-
-#endif

@@ -1,6 +1,5 @@
 /* Small macros that any layer may use, libcollector included. */
-#ifndef COMMON_MACROS_H
-#define COMMON_MACROS_H
+#pragma once
 
 #include <stddef.h>
 #include <sys/param.h> /* MIN, MAX, roundup */
@@ -21,5 +20,3 @@
         (variable) = NULL;                                                                         \
         taken;                                                                                     \
     })
-
-#endif

@@ -1,6 +1,5 @@
 /* Allocation that cannot fail: without memory the program ends with a message. */
-#ifndef COMMON_MEMORY_H
-#define COMMON_MEMORY_H
+#pragma once
 
 #include "common/error.h"
 #include "common/macros.h"
@@ -34,5 +33,3 @@ static inline void memory_cleanup(void *variable)
 }
 
 #define AUTO_FREE CLEANUP(memory_cleanup)
-
-#endif

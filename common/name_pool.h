@@ -1,6 +1,5 @@
 /* Keeps one copy of each string, so that equal strings have equal pointers. Zeroed is empty. */
-#ifndef COMMON_NAME_POOL_H
-#define COMMON_NAME_POOL_H
+#pragma once
 
 #include <stddef.h>
 
@@ -13,5 +12,3 @@ const char *name_pool_add(struct name_pool *pool, const char *name);
 /* Adds the first `length` bytes of `name`. */
 const char *name_pool_add_part(struct name_pool *pool, const char *name, size_t length);
 void name_pool_deinit(struct name_pool *pool);
-
-#endif

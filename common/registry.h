@@ -5,8 +5,7 @@
  *     REGISTRY_ADD(reports, leaks_report);                 after `static const struct report ...`
  *     REGISTRY_FOREACH(report, reports) use(*report);      `*report` points to one member
  */
-#ifndef COMMON_REGISTRY_H
-#define COMMON_REGISTRY_H
+#pragma once
 
 /* The linker defines both symbols for a section that exists; weak ones make an empty set work. */
 #define REGISTRY_DECLARE(set, type)                                                                \
@@ -20,5 +19,3 @@
 #define REGISTRY_FOREACH(entry, set)                                                               \
     for (__typeof__(&*__start_registry_##set) entry = __start_registry_##set;                      \
          entry != __stop_registry_##set; entry++)
-
-#endif

@@ -1,6 +1,5 @@
 /* "Did you mean": of the names considered, the nearest to a mistyped one. */
-#ifndef COMMON_SUGGESTION_H
-#define COMMON_SUGGESTION_H
+#pragma once
 
 /* Start with `{.typed = name}`. */
 struct suggestion {
@@ -11,5 +10,3 @@ struct suggestion {
 
 /* Case, swapped neighbours and about one slip in three letters are forgiven. */
 void suggestion_consider(struct suggestion *suggestion, const char *candidate);
-
-#endif

@@ -1,7 +1,6 @@
 /* An open-addressed map between 64-bit numbers, for hot paths. A zeroed table is empty.
  * Any key but TABLE_NO_KEY may be used. Insertion and removal move the entries. */
-#ifndef COMMON_TABLE_H
-#define COMMON_TABLE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -66,5 +65,3 @@ void table_deinit(struct table *table);
          entry && entry < (table)->entries + (table)->capacity; entry++)                           \
         if (entry->key == TABLE_NO_KEY) {                                                          \
         } else
-
-#endif

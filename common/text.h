@@ -1,6 +1,5 @@
 /* Text from a target, a file or the user: taking it apart, and making it fit to show. */
-#ifndef COMMON_TEXT_H
-#define COMMON_TEXT_H
+#pragma once
 
 #include "common/buffer.h"
 
@@ -38,5 +37,3 @@ size_t text_unnested_length(const char *text, const char *stops);
 const char *text_skip_byte_order_mark(const char *text);
 /* Returns the length of the line at `*text`, and moves past it and its end: LF, CRLF or CR. */
 size_t text_take_line(const char **text);
-
-#endif

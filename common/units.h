@@ -1,6 +1,5 @@
 /* Numbers, times and sizes as users type and read them. Case does not matter in a unit. */
-#ifndef COMMON_UNITS_H
-#define COMMON_UNITS_H
+#pragma once
 
 #include "common/error.h"
 
@@ -31,5 +30,3 @@ struct units_text {
 /* Such as "1.5 ms" and "100 MB". */
 struct units_text units_format_time(uint64_t time_ns);
 struct units_text units_format_size(uint64_t bytes);
-
-#endif

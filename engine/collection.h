@@ -1,6 +1,5 @@
 /* The collector: its settings, and opening, pausing and closing experiments. */
-#ifndef ENGINE_COLLECTION_H
-#define ENGINE_COLLECTION_H
+#pragma once
 
 #include "collector/live/span_request.h"
 #include "collector/recording/settings.h"
@@ -65,5 +64,3 @@ void session_remove_span(struct session *session, const char *function);
 
 /* NULL past the last. */
 const struct span_request *session_span(const struct session *session, size_t index);
-
-#endif

@@ -1,7 +1,6 @@
 /* What the program has cost, from the open or last experiment. A stretch is the time from a
  * resumption to the next stop. */
-#ifndef ENGINE_COSTS_H
-#define ENGINE_COSTS_H
+#pragma once
 
 #include "analyzer/reports/view.h"
 #include "engine/session.h"
@@ -49,5 +48,3 @@ struct line_cost {
 };
 
 struct line_cost session_line_cost(struct session *session, const char *file, int line);
-
-#endif

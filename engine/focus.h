@@ -1,7 +1,6 @@
 /* What the user is looking at: the current thread, frame, scope of names, and source position.
  * Choosing one resets those after it, and each stop chooses all of them anew. */
-#ifndef ENGINE_FOCUS_H
-#define ENGINE_FOCUS_H
+#pragma once
 
 #include "engine/frames.h"
 
@@ -66,5 +65,3 @@ MUST_USE struct error *session_find_file(struct session *session, const char *na
 
 /* The session's source files and path maps; see common/symbols/source_file.h. */
 struct source_files *session_sources(const struct session *session);
-
-#endif

@@ -1,6 +1,5 @@
 /* The call stacks of stopped threads. */
-#ifndef ENGINE_FRAMES_H
-#define ENGINE_FRAMES_H
+#pragma once
 
 #include "debugger/values/frame.h"
 #include "engine/session.h"
@@ -62,5 +61,3 @@ void session_compare_stacks(struct session *session, thread_likeness_array *resu
 /* The frame's arguments, as in `struct frame_info`; NULL for a stale handle. The caller frees it.
  */
 char *session_frame_arguments(struct session *session, struct frame_handle frame);
-
-#endif

@@ -1,7 +1,6 @@
 /* The user's handlers: breakpoints, watchpoints and the other events that stop the target or set
  * off an action. A handler goes by its ID. */
-#ifndef ENGINE_HANDLERS_H
-#define ENGINE_HANDLERS_H
+#pragma once
 
 #include "debugger/events/handler_request.h"
 #include "engine/session.h"
@@ -49,5 +48,3 @@ bool session_handler_is_pending(struct session *session, int id, struct missing_
 MUST_USE struct error *session_parse_syscall(const char *text, long *number);
 const char *session_syscall_name(long number);
 long session_syscall_limit(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* Questions about the traced heap. Each fills in a zeroed report, which the caller must deinit
  * whether or not it fails. */
-#ifndef ENGINE_HEAP_QUESTIONS_H
-#define ENGINE_HEAP_QUESTIONS_H
+#pragma once
 
 #include "analyzer/reports/sheet.h"
 #include "engine/session.h"
@@ -22,5 +21,3 @@ MUST_USE struct error *session_heap_use(struct session *session, size_t limit,
 /* Searches the stopped process for blocks that nothing points to. */
 MUST_USE struct error *session_heap_leaks(struct session *session, size_t limit,
                                           struct report *report);
-
-#endif

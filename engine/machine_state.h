@@ -1,7 +1,6 @@
 /* The target as the processor sees it: memory, instructions and registers. Before a run, memory is
  * that of the program's file. The caller frees each text that is not `const`. */
-#ifndef ENGINE_MACHINE_STATE_H
-#define ENGINE_MACHINE_STATE_H
+#pragma once
 
 #include "common/symbols/disassemble.h"
 #include "engine/frames.h"
@@ -45,5 +44,3 @@ MUST_USE struct error *
 session_each_register(struct session *session, struct frame_handle frame, bool with_vectors,
                       void (*visit)(void *context, const char *name, const char *contents),
                       void *context);
-
-#endif

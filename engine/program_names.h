@@ -1,6 +1,5 @@
 /* The names that the program defines: finding, completing and correcting them. */
-#ifndef ENGINE_PROGRAM_NAMES_H
-#define ENGINE_PROGRAM_NAMES_H
+#pragma once
 
 #include "engine/session.h"
 
@@ -42,5 +41,3 @@ void session_complete(struct session *session, enum name_class class, const char
 /* The program's function or source file whose name is nearest to `typed`, or NULL if none is near.
  * The caller frees it. */
 char *session_nearest_name(struct session *session, enum name_class class, const char *typed);
-
-#endif

@@ -1,7 +1,6 @@
 /* Starting and resuming the target. Each call that lets it run returns at once; the stop that
  * follows arrives through session_poll(), as a SESSION_EVENT_STOPPED. */
-#ifndef ENGINE_RUNNING_H
-#define ENGINE_RUNNING_H
+#pragma once
 
 #include "common/os/launch.h"
 #include "debugger/control/step.h"
@@ -55,5 +54,3 @@ MUST_USE struct error *session_cancel_signal(struct session *session);
 /* Whether `signal` stops the target; if not, it is passed on. */
 bool session_catches(const struct session *session, int signal);
 void session_set_catch(struct session *session, int signal, bool catches);
-
-#endif

@@ -1,8 +1,7 @@
 /* A debugging session with no terminal: one program, its process, the user's handlers and the
  * profiler. A front end calls the functions of engine/ and puts their results into words. Nothing
  * here prints, reads input, or waits for the target unless its name says so. */
-#ifndef ENGINE_SESSION_H
-#define ENGINE_SESSION_H
+#pragma once
 
 #include "collector/recording/notifier.h"
 #include "common/os/loop.h"
@@ -107,5 +106,3 @@ bool session_take_interrupt(struct session *session);
 
 /* The signal that has told this program to terminate, or 0. The front end should then quit. */
 int session_termination_signal(const struct session *session);
-
-#endif

@@ -1,6 +1,5 @@
 /* The inside of a session, for the files of engine/. */
-#ifndef ENGINE_SESSION_STATE_H
-#define ENGINE_SESSION_STATE_H
+#pragma once
 
 #include "collector/live/heap_reports.h"
 #include "collector/live/live.h"
@@ -99,5 +98,3 @@ void variable_table_destroy(struct variable_table *table);
 
 struct cost_meter *cost_meter_create(struct session *session);
 void cost_meter_destroy(struct cost_meter *meter);
-
-#endif

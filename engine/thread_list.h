@@ -1,6 +1,5 @@
 /* The threads of a stopped process or core file. A thread goes by its number, N in t@N. */
-#ifndef ENGINE_THREAD_LIST_H
-#define ENGINE_THREAD_LIST_H
+#pragma once
 
 #include "engine/session.h"
 
@@ -37,5 +36,3 @@ struct thread_details {
 
 MUST_USE struct error *session_thread_details(struct session *session, int number,
                                               struct thread_details *result);
-
-#endif

@@ -1,7 +1,6 @@
 /* Expressions, and the values of the program as trees that are read only as far as they are asked
  * for. Expressions are read in the current scope and frame. */
-#ifndef ENGINE_VARIABLES_H
-#define ENGINE_VARIABLES_H
+#pragma once
 
 #include "debugger/values/format.h"
 #include "engine/frames.h"
@@ -90,5 +89,3 @@ MUST_USE struct error *session_check_pattern(const char *pattern);
  * `wants_definition`, the definition of the type that it has or points to. The caller frees it. */
 MUST_USE struct error *session_declare(struct session *session, const char *text,
                                        bool wants_definition, char **result);
-
-#endif

@@ -1,8 +1,7 @@
 /* The environment of a program that the target starts. It names the library and the experiment if
  * the program can be recorded, and otherwise neither, so that the loader has nothing to complain
  * of. Nothing here allocates or changes shared state, so it is safe after vfork. */
-#ifndef LIBCOLLECTOR_EXEC_ENVIRONMENT_H
-#define LIBCOLLECTOR_EXEC_ENVIRONMENT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -16,5 +15,3 @@ size_t environment_space(char *const *variables, const char *events_path);
 
 /* Builds the new list in `space`. It shares the unchanged strings with `variables`. */
 char **environment_adapt(char *const *variables, const char *events_path, void *space);
-
-#endif

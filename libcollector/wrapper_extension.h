@@ -1,6 +1,5 @@
 /* What libcollector.so offers to other wrapper libraries, such as those for MPI. */
-#ifndef LIBCOLLECTOR_WRAPPER_EXTENSION_H
-#define LIBCOLLECTOR_WRAPPER_EXTENSION_H
+#pragma once
 
 #include "common/format/records.h"
 
@@ -12,5 +11,3 @@ uint32_t cdbx_collector_features(void);
  * structure. If `frame` is not NULL, it is MACHINE_FRAME() of a function that has not
  * returned, and the stack of that function's caller is stored in the first field. */
 uint64_t cdbx_collector_record(enum record_kind kind, void *fields, const void *frame);
-
-#endif

@@ -3,8 +3,7 @@
  *     static const struct exporter folded = {.name = "folded", ...};
  *     REGISTRY_ADD(exporters, folded);
  */
-#ifndef ANALYZER_EXPORT_EXPORT_H
-#define ANALYZER_EXPORT_EXPORT_H
+#pragma once
 
 #include <stdio.h>
 
@@ -23,5 +22,3 @@ struct exporter {
 };
 
 REGISTRY_DECLARE(exporters, struct exporter);
-
-#endif

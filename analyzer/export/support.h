@@ -1,6 +1,5 @@
 /* What several exports need. */
-#ifndef ANALYZER_EXPORT_SUPPORT_H
-#define ANALYZER_EXPORT_SUPPORT_H
+#pragma once
 
 #include "analyzer/export/export.h"
 
@@ -36,5 +35,3 @@ static inline bool export_mark(number_array *marks, uint32_t number)
     marks->items[number] = 1;
     return is_new;
 }
-
-#endif

@@ -4,8 +4,7 @@
  * message arrive after it was sent, so the error is at most the dates' own, and at most the latency
  * of the quickest messages. The ranks exchange nothing for this: a handshake would hang a job in
  * which only some of them are traced. */
-#ifndef ANALYZER_MODEL_ALIGNMENT_H
-#define ANALYZER_MODEL_ALIGNMENT_H
+#pragma once
 
 #include "common/error.h"
 
@@ -16,5 +15,3 @@
  * their first records, unless their clocks differ. One that cannot be read gets 0. */
 MUST_USE struct error *alignment_find_offsets(const char *const *paths, size_t count,
                                               int64_t *offsets_ns);
-
-#endif

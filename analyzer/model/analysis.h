@@ -1,7 +1,6 @@
 /* A set of experiments, read as one. Memory follows distinct stacks and live blocks, never the
  * number of events: what needs events reads them again with analysis_replay(). */
-#ifndef ANALYZER_MODEL_ANALYSIS_H
-#define ANALYZER_MODEL_ANALYSIS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -102,5 +101,3 @@ struct block_history {
 /* The live block that holds `address` or, by a replay, the last released one that did. */
 struct error *analysis_find_block(struct analysis *analysis, uint32_t process, uint64_t address,
                                   struct block_history *result);
-
-#endif

@@ -3,8 +3,7 @@
  * Programs allocate and release neighbours together, so neighbours get nearby buckets. A bucket
  * holds only the number of an entry, and a new block takes the entry that was freed last, so most
  * of what is touched is in the processor's cache. */
-#ifndef ANALYZER_MODEL_BLOCK_TABLE_H
-#define ANALYZER_MODEL_BLOCK_TABLE_H
+#pragma once
 
 #include "common/array.h"
 #include "common/table.h"
@@ -80,5 +79,3 @@ void block_table_deinit(struct block_table *table);
 #define BLOCK_TABLE_FOREACH(item, table)                                                           \
     ARRAY_FOREACH(item, &(table)->entries)                                                         \
         if (item->address)
-
-#endif

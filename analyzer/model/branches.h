@@ -1,6 +1,5 @@
 /* Finds the children of a tree's nodes by label. Node 0 is the root. Zeroed is empty. */
-#ifndef ANALYZER_MODEL_BRANCHES_H
-#define ANALYZER_MODEL_BRANCHES_H
+#pragma once
 
 #include "common/array.h"
 #include "common/table.h"
@@ -19,5 +18,3 @@ struct branches {
 uint32_t branches_get(struct branches *branches, uint32_t parent, uint32_t label,
                       uint32_t new_child);
 void branches_deinit(struct branches *branches);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Entries refer to each other by index. The arrays grow, and move, in analysis_update(). All times
  * in the model are on one clock: the first experiment's, to which other hosts are aligned. */
-#ifndef ANALYZER_MODEL_CATALOG_H
-#define ANALYZER_MODEL_CATALOG_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -124,5 +123,3 @@ uint64_t catalog_recorded_ns(const struct catalog_experiment *experiment,
 
 /* The index of the recorded metric called `name`, or -1. */
 int catalog_find_metric(const struct catalog *catalog, const char *name);
-
-#endif

@@ -1,6 +1,5 @@
 /* Functions that are in no file: generated code, and the kernel's. Zeroed is empty. */
-#ifndef ANALYZER_MODEL_CODE_MAP_H
-#define ANALYZER_MODEL_CODE_MAP_H
+#pragma once
 
 #include "analyzer/model/range_map.h"
 #include "common/name_pool.h"
@@ -34,5 +33,3 @@ bool code_map_find(const struct code_map *map, uint64_t address, struct code_pla
  * Returns false if there is no such file, or if it dates from before `written_after_s`. */
 bool code_map_read_perf_map(struct code_map *map, struct name_pool *names, const char *path,
                             int64_t written_after_s);
-
-#endif

@@ -1,7 +1,6 @@
 /* One record of an experiment, placed in the model. Inside the model only paths are filled in; the
  * stacks that go with them are added for those outside it. */
-#ifndef ANALYZER_MODEL_EVENT_H
-#define ANALYZER_MODEL_EVENT_H
+#pragma once
 
 #include "analyzer/model/metric.h"
 #include "analyzer/model/stacks.h"
@@ -80,5 +79,3 @@ static inline void event_charge(struct event *event, unsigned metric, double val
         event->path = UNATTRIBUTED_PATH;
     event->charges[event->charge_count++] = (struct charge){metric, value};
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Applies a selection to events: drops those that it leaves out, cuts those that it takes in part,
  * and folds their stacks. */
-#ifndef ANALYZER_MODEL_FILTER_H
-#define ANALYZER_MODEL_FILTER_H
+#pragma once
 
 #include "analyzer/model/analysis.h"
 #include "analyzer/model/model.h"
@@ -30,5 +29,3 @@ void filter_deinit(struct filter *filter);
 struct error *filter_visit(void *filter, const struct event *event);
 /* Whether the selection takes a block of `process`; if so, its path becomes the one to show. */
 bool filter_block(struct filter *filter, uint32_t process, struct block *block);
-
-#endif

@@ -1,7 +1,6 @@
 /* Allocations and releases in the form in which they are summed. There are so many that they pass
  * from stage to stage in batches, and become events only for a selection or a replay. */
-#ifndef ANALYZER_MODEL_HEAP_CHANGE_H
-#define ANALYZER_MODEL_HEAP_CHANGE_H
+#pragma once
 
 #include "analyzer/model/analysis.h"
 
@@ -46,5 +45,3 @@ MUST_USE struct error *heap_changes_each_event(const struct heap_changes *change
                                                void *context);
 /* The change that such an event stands for. */
 struct heap_change heap_change_of_event(const struct event *event);
-
-#endif

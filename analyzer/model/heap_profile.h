@@ -1,6 +1,5 @@
 /* How the heap of the selected blocks rose and fell. Zeroed is empty. */
-#ifndef ANALYZER_MODEL_HEAP_PROFILE_H
-#define ANALYZER_MODEL_HEAP_PROFILE_H
+#pragma once
 
 #include "analyzer/model/heap_change.h"
 #include "common/array.h"
@@ -83,5 +82,3 @@ void heap_profile_set_resident(struct heap_profile *heap, uint32_t process, uint
 /* What the blocks of a path came to when the heap was at its peak. */
 struct heap_amount heap_profile_at_peak(const struct heap_profile *heap, uint32_t path);
 struct heap_amount heap_profile_short_lived(const struct heap_profile *heap, uint32_t path);
-
-#endif

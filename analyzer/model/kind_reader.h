@@ -6,8 +6,7 @@
  *
  * Every member but `kind` is optional. The records of a kind with no reader become events with no
  * charges, which the kind's own report can replay. */
-#ifndef ANALYZER_MODEL_KIND_READER_H
-#define ANALYZER_MODEL_KIND_READER_H
+#pragma once
 
 #include "analyzer/model/analysis.h"
 #include "analyzer/model/timeline_slice.h"
@@ -57,5 +56,3 @@ REGISTRY_DECLARE(kind_readers, struct kind_reader);
 
 /* By enum record_kind. No entry is NULL: a record with no reader has one whose members are zero. */
 extern const struct kind_reader *kind_reader_of_record[RECORD_KIND_LIMIT];
-
-#endif

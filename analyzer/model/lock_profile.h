@@ -1,6 +1,5 @@
 /* The selected waits, summed by lock, waiter and holder. Zeroed is empty. */
-#ifndef ANALYZER_MODEL_LOCK_PROFILE_H
-#define ANALYZER_MODEL_LOCK_PROFILE_H
+#pragma once
 
 #include "analyzer/model/event.h"
 #include "analyzer/model/numbering.h"
@@ -28,5 +27,3 @@ void lock_profile_add(struct lock_profile *locks, const struct event *event);
 void lock_profile_add_all(struct lock_profile *locks, const struct lock_profile *from);
 
 void wait_totals_add(struct wait_totals *totals, const struct wait_totals *more);
-
-#endif

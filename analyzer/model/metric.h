@@ -1,6 +1,5 @@
 /* What can be measured and charged to a stack. */
-#ifndef ANALYZER_MODEL_METRIC_H
-#define ANALYZER_MODEL_METRIC_H
+#pragma once
 
 #include "common/format/data_kinds.h"
 
@@ -43,5 +42,3 @@ struct metric {
     bool is_sampled;  /* an estimate, with sampling error */
     bool is_recorded; /* an experiment collected it; other metrics are never shown */
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* The inside of an analysis, as the first reading of its experiments builds it. Not for reports. */
-#ifndef ANALYZER_MODEL_MODEL_H
-#define ANALYZER_MODEL_MODEL_H
+#pragma once
 
 #include "analyzer/model/catalog.h"
 #include "analyzer/model/code_map.h"
@@ -106,5 +105,3 @@ static inline const struct path_node *model_node(const struct model *model, uint
     const struct experiment_state *state = &model->experiments.items[experiment];
     return &state->nodes.items[node < state->nodes.count ? node : NODE_ROOT];
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* The messages and collective calls of an MPI job, gathered from its ranks and matched with each
  * other. Ranks are read one after another, so every message is kept until the end, on disk. */
-#ifndef ANALYZER_MODEL_MPI_MATCHING_H
-#define ANALYZER_MODEL_MPI_MATCHING_H
+#pragma once
 
 #include "analyzer/model/analysis.h"
 #include "analyzer/model/spool.h"
@@ -60,5 +59,3 @@ struct mpi_match_visitor {
  * receive belongs to the Nth send. */
 MUST_USE struct error *mpi_matching_run(struct mpi_matching *matching,
                                         const struct mpi_match_visitor *visitor);
-
-#endif

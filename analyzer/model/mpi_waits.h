@@ -1,6 +1,5 @@
 /* Who made whom wait in an MPI job. */
-#ifndef ANALYZER_MODEL_MPI_WAITS_H
-#define ANALYZER_MODEL_MPI_WAITS_H
+#pragma once
 
 #include "analyzer/model/mpi_matching.h"
 
@@ -27,5 +26,3 @@ struct mpi_waits {
 /* Every rank in `matching` that took part is below `rank_count`. Free `waits->ranks` afterwards. */
 MUST_USE struct error *mpi_waits_find(struct mpi_matching *matching, size_t rank_count,
                                       struct mpi_waits *waits);
-
-#endif

@@ -1,7 +1,6 @@
 /* Gives dense numbers, in order of first appearance, to keys of up to three words. Zeroed is empty.
  */
-#ifndef ANALYZER_MODEL_NUMBERING_H
-#define ANALYZER_MODEL_NUMBERING_H
+#pragma once
 
 #include "common/array.h"
 
@@ -22,5 +21,3 @@ uint32_t numbering_get(struct numbering *numbering, struct key key);
 void numbering_deinit(struct numbering *numbering);
 
 #define AUTO_NUMBERING CLEANUP(numbering_deinit)
-
-#endif

@@ -1,6 +1,5 @@
 /* Numbers the binaries that experiments name, and finds for each the very build that ran. */
-#ifndef ANALYZER_MODEL_OBJECT_FINDER_H
-#define ANALYZER_MODEL_OBJECT_FINDER_H
+#pragma once
 
 #include "analyzer/model/stack_builder.h"
 #include "common/format/records.h"
@@ -34,5 +33,3 @@ uint32_t object_finder_add_fileless(struct object_finder *finder, const char *na
 
 /* Opens the object on first use. NULL if it is gone or has been rebuilt. */
 struct symbols *object_finder_symbols(struct object_finder *finder, uint32_t object);
-
-#endif

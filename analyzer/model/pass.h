@@ -1,7 +1,6 @@
 /* One reading of the records, which turns them into events with the help of each kind's reader. It
  * also keeps the live blocks and mappings of each process. */
-#ifndef ANALYZER_MODEL_PASS_H
-#define ANALYZER_MODEL_PASS_H
+#pragma once
 
 #include "analyzer/model/analysis.h"
 #include "analyzer/model/block_table.h"
@@ -85,5 +84,3 @@ void pass_take_mapping(struct pass *pass, struct event *event);
 void pass_abandon_memory(struct pass *pass, const struct event *cause, uint32_t process);
 void pass_each_block(const struct pass *pass, uint32_t process, block_visitor *visit,
                      void *context);
-
-#endif

@@ -1,7 +1,6 @@
 /* Loads debug information on a second thread while records are being read, by looking up addresses
  * and dropping the answers. docs/internals/analyzer.md has what that gains. Zeroed is idle. */
-#ifndef ANALYZER_MODEL_PREFETCH_H
-#define ANALYZER_MODEL_PREFETCH_H
+#pragma once
 
 #include "common/array.h"
 #include "common/symbols/addresses.h"
@@ -43,5 +42,3 @@ size_t prefetch_resolve(struct prefetch_place place,
 
 /* The name that symbols_code_at() gives. Only for the thread that calls prefetch_start(). */
 const char *prefetch_code_name(struct prefetch *prefetch, struct prefetch_place place);
-
-#endif

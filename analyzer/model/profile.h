@@ -1,6 +1,5 @@
 /* The selected events, summed by stack, and the groupings that reports make of those sums. */
-#ifndef ANALYZER_MODEL_PROFILE_H
-#define ANALYZER_MODEL_PROFILE_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -67,5 +66,3 @@ void grouping_set_total(struct grouping *grouping, uint32_t group);
 void grouping_deinit(struct grouping *grouping);
 
 #define AUTO_GROUPING CLEANUP(grouping_deinit)
-
-#endif

@@ -1,6 +1,5 @@
 /* Disjoint ranges of addresses, each with two words of data. Zeroed is empty. */
-#ifndef ANALYZER_MODEL_RANGE_MAP_H
-#define ANALYZER_MODEL_RANGE_MAP_H
+#pragma once
 
 #include <stdint.h>
 
@@ -27,5 +26,3 @@ void range_map_each(const struct range_map *map, range_visitor *visit, void *con
 /* Adds each range of `from`. */
 void range_map_add_all(struct range_map *map, const struct range_map *from);
 void range_map_deinit(struct range_map *map);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which events count. A zeroed selection takes everything; each part narrows it further. */
-#ifndef ANALYZER_MODEL_SELECTION_H
-#define ANALYZER_MODEL_SELECTION_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -68,5 +67,3 @@ uint64_t selection_overlap_ns(const struct selection *selection, uint32_t proces
                               struct time_interval interval);
 /* False if selection_takes() is always true. */
 bool selection_has_windows(const struct selection *selection);
-
-#endif

@@ -1,7 +1,6 @@
 /* Turns what a user types into a part of a selection. Each takes "all", which clears its part. On
  * an error the selection is as it was. */
-#ifndef ANALYZER_MODEL_SELECTORS_H
-#define ANALYZER_MODEL_SELECTORS_H
+#pragma once
 
 #include "analyzer/model/analysis.h"
 
@@ -18,5 +17,3 @@ selector select_time;
 
 /* A function, or "off". */
 selector select_focus;
-
-#endif

@@ -1,6 +1,5 @@
 /* The spans that `collector span` recorded. */
-#ifndef ANALYZER_MODEL_SPANS_H
-#define ANALYZER_MODEL_SPANS_H
+#pragma once
 
 #include "analyzer/model/analysis.h"
 
@@ -32,5 +31,3 @@ MUST_USE struct error *spans_add_lock_waits(struct analysis *analysis, span_arra
  * label or a function's name; or else a part of a label. `all` clears it. */
 MUST_USE struct error *spans_select(struct analysis *analysis, const char *which,
                                     struct selection *selection);
-
-#endif

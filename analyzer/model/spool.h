@@ -7,8 +7,7 @@
  *         use(pair);
  *     TRY(spool_take_error(&spool));
  */
-#ifndef ANALYZER_MODEL_SPOOL_H
-#define ANALYZER_MODEL_SPOOL_H
+#pragma once
 
 #include "common/array.h"
 #include "common/error.h"
@@ -56,5 +55,3 @@ void spool_cursor_deinit(struct spool_cursor *cursor);
     for (AUTO_SPOOL_CURSOR struct spool_cursor name##_cursor = spool_start(spool);                 \
          name##_cursor.item; spool_advance(&name##_cursor))                                        \
         for (const type *name = name##_cursor.item; name; (name) = NULL)
-
-#endif

@@ -1,7 +1,6 @@
 /* Adds to the stacks of an analysis, each function, frame and stack once. Reading makes only paths,
  * which cost no debug information; a path becomes a stack when that is asked for. */
-#ifndef ANALYZER_MODEL_STACK_BUILDER_H
-#define ANALYZER_MODEL_STACK_BUILDER_H
+#pragma once
 
 #include "analyzer/model/branches.h"
 #include "analyzer/model/numbering.h"
@@ -73,5 +72,3 @@ uint32_t stack_builder_path_of(struct stack_builder *builder, uint32_t stack);
 /* The stack `parent`, whose system frames are folded already, calling `frame`: with that folded
  * too. */
 uint32_t stack_builder_call_folded(struct stack_builder *builder, uint32_t parent, uint32_t frame);
-
-#endif

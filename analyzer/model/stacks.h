@@ -4,8 +4,7 @@
  * life of the analysis, and so do strings. The arrays move whenever more of an experiment is read
  * or a stack is resolved, so keep numbers, not pointers. Strings come from the target: escape them
  * on output. */
-#ifndef ANALYZER_MODEL_STACKS_H
-#define ANALYZER_MODEL_STACKS_H
+#pragma once
 
 #include "common/array.h"
 
@@ -106,5 +105,3 @@ bool source_is_from_system(const char *path);
 
 /* Whether `wanted`, as a user types it, means this function. */
 bool function_is_called(const struct function *function, const char *wanted);
-
-#endif

@@ -1,6 +1,5 @@
 /* Sums the events that one selection takes, as a pass delivers them. */
-#ifndef ANALYZER_MODEL_TALLY_H
-#define ANALYZER_MODEL_TALLY_H
+#pragma once
 
 #include "analyzer/model/filter.h"
 #include "analyzer/model/heap_profile.h"
@@ -35,5 +34,3 @@ MUST_USE struct error *tally_conclude(struct tally *tally, const struct pass *fi
 void tally_add_stacks(struct tally *tally);
 /* A copy to conclude, so that the original can go on. Its profile borrows the original's heap. */
 struct tally *tally_copy(struct tally *tally);
-
-#endif

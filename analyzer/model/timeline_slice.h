@@ -1,6 +1,5 @@
 /* A stretch of a thread's time that timelines draw. */
-#ifndef ANALYZER_MODEL_TIMELINE_SLICE_H
-#define ANALYZER_MODEL_TIMELINE_SLICE_H
+#pragma once
 
 #include <stdint.h>
 
@@ -25,5 +24,3 @@ struct timeline_slice {
     const char *track; /* of a SLICE_THREAD_STATE; the slices of one track must not overlap */
     uint32_t stack;    /* ROOT_STACK if it has none */
 };
-
-#endif

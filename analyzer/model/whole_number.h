@@ -1,6 +1,5 @@
 /* Costs are summed as doubles, and those of a damaged experiment can pass any integer's range. */
-#ifndef ANALYZER_MODEL_WHOLE_NUMBER_H
-#define ANALYZER_MODEL_WHOLE_NUMBER_H
+#pragma once
 
 #include <stdint.h>
 
@@ -9,5 +8,3 @@ static inline uint64_t whole_number(double cost)
 {
     return cost >= 0x1p63 ? INT64_MAX : cost > 0 ? (uint64_t)cost : 0;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What the parts of the HTML export share. script/data.js describes the result. */
-#ifndef ANALYZER_PAGE_PAGE_H
-#define ANALYZER_PAGE_PAGE_H
+#pragma once
 
 #include "analyzer/export/support.h"
 #include "analyzer/model/numbering.h"
@@ -40,5 +39,3 @@ MUST_USE struct error *page_add_code(struct page *page);
 json_int_t page_file_number(struct page *page, const char *path);
 void page_add_files(struct page *page);
 void page_files_deinit(struct page *page);
-
-#endif

@@ -1,11 +1,8 @@
 /* `compare on` and `fail_above`: a list of costs for two experiments side by side. */
-#ifndef ANALYZER_REPORTS_COMPARE_H
-#define ANALYZER_REPORTS_COMPARE_H
+#pragma once
 
 #include "analyzer/reports/cost_list.h"
 
 /* The first experiment or group is the baseline, and the second is compared with it. */
 MUST_USE struct error *compare_build(const struct cost_list_kind *kind, const struct view *view,
                                      struct report *report);
-
-#endif

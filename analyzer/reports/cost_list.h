@@ -1,6 +1,5 @@
 /* A list of costs by function, line, instruction or object: of one profile, or of two compared. */
-#ifndef ANALYZER_REPORTS_COST_LIST_H
-#define ANALYZER_REPORTS_COST_LIST_H
+#pragma once
 
 #include "analyzer/model/numbering.h"
 #include "analyzer/reports/view.h"
@@ -43,5 +42,3 @@ void cost_list_end_row(const struct cost_list *list, struct sheet *sheet, uint32
 
 MUST_USE struct error *cost_list_build(const struct cost_list_kind *kind, const struct view *view,
                                        struct report *report);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the reports of the thread analyzer share. */
-#ifndef ANALYZER_REPORTS_FINDINGS_H
-#define ANALYZER_REPORTS_FINDINGS_H
+#pragma once
 
 #include "analyzer/reports/view.h"
 #include "common/format/records.h"
@@ -21,5 +20,3 @@ void findings_put_place(const struct view *view, struct sheet *sheet, uint32_t s
 
 /* Whether any experiment was set to record this. */
 bool findings_were_sought(const struct view *view, enum data_kind contents);
-
-#endif

@@ -1,7 +1,6 @@
 /* Lists of the stacks that allocated memory, which the heap reports share. Names are looked up
  * only for the stacks that are shown. */
-#ifndef ANALYZER_REPORTS_HEAP_SITES_H
-#define ANALYZER_REPORTS_HEAP_SITES_H
+#pragma once
 
 #include "analyzer/model/heap_profile.h"
 #include "analyzer/reports/view.h"
@@ -23,5 +22,3 @@ MUST_USE struct error *heap_sites_profile(const struct view *view, struct report
  * none, the sheet has no rows. */
 size_t heap_sites_add(const struct view *view, const struct profile *profile,
                       const struct site_list *list, struct report *report);
-
-#endif

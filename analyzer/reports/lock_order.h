@@ -2,8 +2,7 @@
  *
  * A cycle is a potential deadlock if its requests come from different threads and could all be
  * pending at once: no two of them hold the same lock, unless both only to read. */
-#ifndef ANALYZER_REPORTS_LOCK_ORDER_H
-#define ANALYZER_REPORTS_LOCK_ORDER_H
+#pragma once
 
 #include "analyzer/reports/view.h"
 #include "common/format/records.h"
@@ -56,5 +55,3 @@ void lock_order_deinit(struct lock_order *order);
 
 /* A lock as users know it: "accounts+40 (mutex)". The caller frees it. */
 char *lock_order_describe(const struct view *view, uint32_t process, const struct lock_use *use);
-
-#endif

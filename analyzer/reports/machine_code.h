@@ -1,6 +1,5 @@
 /* The machine code of the functions in a profile, for listings and for advice. */
-#ifndef ANALYZER_REPORTS_MACHINE_CODE_H
-#define ANALYZER_REPORTS_MACHINE_CODE_H
+#pragma once
 
 #include "analyzer/model/stacks.h"
 #include "common/symbols/addresses.h"
@@ -51,5 +50,3 @@ size_t machine_code_start(const struct machine_code *code);
 /* The instruction's text, and as a comment what it calls or refers to. */
 ALLOCATOR char *machine_code_text(const struct machine_code *code,
                                   const struct instruction *instruction);
-
-#endif

@@ -1,6 +1,5 @@
 /* The language of `metrics` and `sort`: e.%totalcpu:i.heapallocbytes:name. */
-#ifndef ANALYZER_REPORTS_METRIC_SPEC_H
-#define ANALYZER_REPORTS_METRIC_SPEC_H
+#pragma once
 
 #include "analyzer/model/catalog.h"
 #include "analyzer/model/profile.h"
@@ -43,5 +42,3 @@ struct sheet_column *metric_add_column(struct sheet *sheet, const struct catalog
                                        unsigned metric, bool is_percent);
 
 enum column_type metric_column_type(const struct metric *metric);
-
-#endif

@@ -1,6 +1,5 @@
 /* Puts the groups of a report in the order that `sort` asks for. */
-#ifndef ANALYZER_REPORTS_RANKING_H
-#define ANALYZER_REPORTS_RANKING_H
+#pragma once
 
 #include "analyzer/reports/view.h"
 
@@ -26,5 +25,3 @@ bool ranking_has_cost(const struct view *view, const struct grouping *grouping, 
 
 /* "WHAT sorted by metric: Exclusive Total CPU". The caller frees it. */
 char *ranking_title(const struct view *view, const char *what);
-
-#endif

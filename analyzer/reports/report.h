@@ -3,8 +3,7 @@
  *     static const struct report_kind locks = {.name = "locks", ...};
  *     REGISTRY_ADD(reports, locks);
  */
-#ifndef ANALYZER_REPORTS_REPORT_H
-#define ANALYZER_REPORTS_REPORT_H
+#pragma once
 
 #include "analyzer/reports/sheet.h"
 #include "analyzer/reports/view.h"
@@ -27,5 +26,3 @@ struct report_kind {
 };
 
 REGISTRY_DECLARE(reports, struct report_kind);
-
-#endif

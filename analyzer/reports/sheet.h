@@ -10,8 +10,7 @@
  *
  * In JSON a report is {"report": NAME, KEY: [ROW, ...], ..., "notes": [...], "warnings": [...]}.
  * All strings are copied, and printers escape them. */
-#ifndef ANALYZER_REPORTS_SHEET_H
-#define ANALYZER_REPORTS_SHEET_H
+#pragma once
 
 #include "common/array.h"
 
@@ -121,5 +120,3 @@ void sheet_put_ratio(struct sheet *sheet, double dividend, double divisor);
 void sheet_put_text(struct sheet *sheet, const char *text);
 void sheet_put_format(struct sheet *sheet, const char *format, ...) PRINTF_LIKE(2, 3);
 void sheet_skip(struct sheet *sheet);
-
-#endif

@@ -1,6 +1,5 @@
 /* How reports look at an analysis: the selection and the settings that print commands change. */
-#ifndef ANALYZER_REPORTS_VIEW_H
-#define ANALYZER_REPORTS_VIEW_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -92,5 +91,3 @@ void view_put_place(const struct view *view, struct sheet *sheet, uint32_t stack
 
 /* Fills a COLUMN_LINES cell with a stack, innermost frame first. */
 void view_put_stack(const struct view *view, struct sheet *sheet, uint32_t stack);
-
-#endif

@@ -1,7 +1,6 @@
 /* Waits, while the target runs, for a moment at which injection is worth another try: when a thread
  * returns from the hazard that it was stopped in, and every few milliseconds. */
-#ifndef COLLECTOR_INJECT_DEFERRAL_H
-#define COLLECTOR_INJECT_DEFERRAL_H
+#pragma once
 
 #include "debugger/control/return_watch.h"
 
@@ -29,5 +28,3 @@ void deferral_disarm(struct deferral *deferral);
 
 /* Whether the target has run for DEFERRAL_PATIENCE_S in all. */
 bool deferral_is_overdue(const struct deferral *deferral);
-
-#endif

@@ -1,7 +1,6 @@
 /* Starts libcollector.so in a process that is already running, by making one of its threads call
  * dlopen. Every thread must be stopped. */
-#ifndef COLLECTOR_INJECT_INJECTION_H
-#define COLLECTOR_INJECT_INJECTION_H
+#pragma once
 
 #include "collector/recording/recording.h"
 #include "debugger/control/debugger.h"
@@ -11,5 +10,3 @@
  * it is NULL. After an error the target is unharmed, unless it has ended by itself. */
 struct error *injection_try(struct debugger *debugger, struct thread *only,
                             struct recording *recording, const char **hazard);
-
-#endif

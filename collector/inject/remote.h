@@ -1,6 +1,5 @@
 /* The C library of a stopped target, called through the debugger. */
-#ifndef COLLECTOR_INJECT_REMOTE_H
-#define COLLECTOR_INJECT_REMOTE_H
+#pragma once
 
 #include "debugger/control/debugger.h"
 #include "debugger/process/call.h"
@@ -26,5 +25,3 @@ struct error *remote_call_libc(const struct remote *remote, const char *name, st
 
 /* Gives the target a copy of our `descriptor`, for a file that it has no right to open. */
 struct error *remote_pass_descriptor(const struct remote *remote, int descriptor, int *result);
-
-#endif

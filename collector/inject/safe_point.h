@@ -1,7 +1,6 @@
 /* Whether a stopped thread can be made to call dlopen. It cannot while it is inside the allocator
  * or the loader, whose state may be half changed and whose locks it may hold. */
-#ifndef COLLECTOR_INJECT_SAFE_POINT_H
-#define COLLECTOR_INJECT_SAFE_POINT_H
+#pragma once
 
 #include "common/os/mappings.h"
 #include "debugger/process/process.h"
@@ -14,5 +13,3 @@ struct safe_point {
 };
 
 struct safe_point safe_point_judge(struct thread *thread, const struct process_mappings *mappings);
-
-#endif

@@ -1,7 +1,6 @@
 /* Follows the calls of one function, in every thread, with breakpoints: from each entry to its
  * return, or to the entry of another function. */
-#ifndef COLLECTOR_LIVE_CALL_FOLLOWER_H
-#define COLLECTOR_LIVE_CALL_FOLLOWER_H
+#pragma once
 
 #include "collector/live/stopwatch.h"
 #include "debugger/values/frame.h"
@@ -45,5 +44,3 @@ const char *call_follower_missing_function(const struct call_follower *follower)
 /* Visits the calls that `ended` has not been told of, as far as they have come. */
 void call_follower_each_open(struct call_follower *follower,
                              void (*visit)(void *context, const struct timed_call *call));
-
-#endif

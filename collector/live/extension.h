@@ -1,7 +1,6 @@
 /* The collector as an extension of the debugger: it follows the debugger's events, and opens and
  * closes experiments to match. */
-#ifndef COLLECTOR_LIVE_EXTENSION_H
-#define COLLECTOR_LIVE_EXTENSION_H
+#pragma once
 
 #include "collector/recording/recording.h"
 #include "debugger/control/debugger.h"
@@ -55,5 +54,3 @@ struct extension_listener {
 /* `listener` and `context` must last until the extension is destroyed or disabled for good. */
 void extension_listen(struct extension *extension, const struct extension_listener *listener,
                       void *context);
-
-#endif

@@ -1,6 +1,5 @@
 /* The reports of showblock, showmemuse and showleaks. Each function initialises `report`. */
-#ifndef COLLECTOR_LIVE_HEAP_REPORTS_H
-#define COLLECTOR_LIVE_HEAP_REPORTS_H
+#pragma once
 
 #include "analyzer/reports/view.h"
 #include "collector/live/leak_search.h"
@@ -29,5 +28,3 @@ void heap_reports_use(const struct view *view, const struct heap_census *now,
 
 void heap_reports_leaks(const struct view *view, const judged_block_array *blocks,
                         struct report *report);
-
-#endif

@@ -1,6 +1,5 @@
 /* The part of a search for leaks that depends on the processor. */
-#ifndef COLLECTOR_LIVE_LEAK_REGISTERS_H
-#define COLLECTOR_LIVE_LEAK_REGISTERS_H
+#pragma once
 
 #include "collector/live/leak_search.h"
 #include "debugger/process/thread.h"
@@ -18,5 +17,3 @@ bool leak_registers_is_control_block(uint64_t address, const uint64_t *words);
 
 /* The start of the block that holds the table of the thread's local storage. */
 uint64_t leak_registers_storage_table(struct process *process, uint64_t control_block);
-
-#endif

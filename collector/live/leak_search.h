@@ -1,7 +1,6 @@
 /* Finds the heap blocks that nothing points to, by marking from the roots as a garbage collector
  * does. The verdicts are those of Valgrind's Memcheck. */
-#ifndef COLLECTOR_LIVE_LEAK_SEARCH_H
-#define COLLECTOR_LIVE_LEAK_SEARCH_H
+#pragma once
 
 #include "analyzer/model/event.h"
 #include "common/array.h"
@@ -46,5 +45,3 @@ void leak_search_add_range(struct leak_search *search, uint64_t start, uint64_t 
 
 /* Judges the blocks and frees the search. */
 void leak_search_finish(struct leak_search *search);
-
-#endif

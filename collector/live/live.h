@@ -1,8 +1,7 @@
 /* What joins the debugger to the open experiment: its analysis, spans, and the events that the
  * profiler sets off. It observes the debugger ahead of the collector's extension, so that it can
  * switch on the data that a handler needs. */
-#ifndef COLLECTOR_LIVE_LIVE_H
-#define COLLECTOR_LIVE_LIVE_H
+#pragma once
 
 #include "analyzer/reports/view.h"
 #include "collector/live/extension.h"
@@ -75,5 +74,3 @@ void lock_event_warn_of_older_waits(const struct live *live, struct recording *r
 
 /* Tells the library of the limits of the enabled handlers for the heap. */
 void heap_events_arm(struct live *live);
-
-#endif

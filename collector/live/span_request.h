@@ -1,11 +1,8 @@
 /* Which calls to record as spans. */
-#ifndef COLLECTOR_LIVE_SPAN_REQUEST_H
-#define COLLECTOR_LIVE_SPAN_REQUEST_H
+#pragma once
 
 struct span_request {
     const char *function;
     const char *until; /* the function whose entry ends a span; NULL for the return of `function` */
     const char *label; /* an expression, or NULL */
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* `collector span`: records the calls of chosen functions as labelled spans. */
-#ifndef COLLECTOR_LIVE_SPANS_H
-#define COLLECTOR_LIVE_SPANS_H
+#pragma once
 
 #include "collector/live/live.h"
 #include "collector/live/span_request.h"
@@ -21,5 +20,3 @@ void span_set_remove(struct span_set *set, const char *function);
 
 /* NULL past the last. */
 const struct span_request *span_set_request(const struct span_set *set, size_t index);
-
-#endif

@@ -1,6 +1,5 @@
 /* Times threads of the target, leaving out what they spend in the debugger. */
-#ifndef COLLECTOR_LIVE_STOPWATCH_H
-#define COLLECTOR_LIVE_STOPWATCH_H
+#pragma once
 
 #include "common/macros.h"
 #include "common/table.h"
@@ -45,5 +44,3 @@ static inline uint64_t moment_cpu_ns(const struct moment *from, const struct mom
 {
     return to->cpu_ns - MIN(from->cpu_ns, to->cpu_ns);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* The debugger's events `race` and `deadlock`. A deadlock that no handler claims stops the target.
  */
-#ifndef COLLECTOR_LIVE_THREAD_EVENTS_H
-#define COLLECTOR_LIVE_THREAD_EVENTS_H
+#pragma once
 
 #include "collector/live/live.h"
 
@@ -11,5 +10,3 @@ struct thread_events *thread_events_create(struct live *live, const struct notif
 
 /* The debugger's handlers must be gone, and the extension's experiment closed. */
 void thread_events_destroy(struct thread_events *events);
-
-#endif

@@ -1,6 +1,5 @@
 /* Keeps what names an experiment's addresses, so that a rebuild or a move does no harm. */
-#ifndef COLLECTOR_RECORDING_ARCHIVE_H
-#define COLLECTOR_RECORDING_ARCHIVE_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -28,5 +27,3 @@ void archive_keep_recorded(struct archive *archive, const char *experiment,
 
 /* Once every record has been seen: copies the perf maps and, for `copy`, the sources. */
 void archive_finish(struct archive *archive, const char *experiment);
-
-#endif

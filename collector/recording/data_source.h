@@ -4,8 +4,7 @@
  *   a recording        runs each type that is added with REGISTRY_ADD(recording_sources, type);
  *   the kernel reader  is itself one of those, and runs the sources that share its rings;
  *   a trace            runs the sources that its configuration names. */
-#ifndef COLLECTOR_RECORDING_DATA_SOURCE_H
-#define COLLECTOR_RECORDING_DATA_SOURCE_H
+#pragma once
 
 #include "collector/recording/recording.h"
 #include "common/array.h"
@@ -79,5 +78,3 @@ void data_sources_stop(data_source_array *sources);
         DATA_SOURCES_FOREACH(each, sources, function)                                              \
         (*each)->type->function((*each)->state, ##__VA_ARGS__);                                    \
     } while (0)
-
-#endif

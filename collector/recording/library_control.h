@@ -1,7 +1,6 @@
 /* The outside end of the control block; common/format/control_block.h gives the protocol. Nothing
  * here runs code in the target, so all of it works at any stop. */
-#ifndef COLLECTOR_RECORDING_CONTROL_BLOCK_H
-#define COLLECTOR_RECORDING_CONTROL_BLOCK_H
+#pragma once
 
 #include "collector/recording/recording.h"
 #include "common/format/control_block.h"
@@ -35,5 +34,3 @@ size_t library_control_count_writers(struct control_block *control);
 
 /* Whether a descendant is on its way that has not begun to record, and might. */
 bool library_control_expects_writer(const struct control_block *control);
-
-#endif

@@ -1,6 +1,5 @@
 /* How the collector tells its user something that is not a failure. Only commands/ prints. */
-#ifndef COLLECTOR_RECORDING_NOTIFIER_H
-#define COLLECTOR_RECORDING_NOTIFIER_H
+#pragma once
 
 #include "common/error.h"
 
@@ -22,5 +21,3 @@ void notifier_send(const struct notifier *notifier, enum notice_kind kind, const
 
 /* Sends the message of `error` as a warning and frees it. Accepts NULL. */
 void notifier_warn(const struct notifier *notifier, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finding the libraries that go into a target, and preloading them. */
-#ifndef COLLECTOR_RECORDING_PRELOAD_H
-#define COLLECTOR_RECORDING_PRELOAD_H
+#pragma once
 
 #include "common/error.h"
 
@@ -17,5 +16,3 @@ void library_preload(struct launch *launch, const char *path);
 
 /* Adds `item` to the end of a variable that is a list with colons between. */
 void library_append_variable(struct launch *launch, const char *name, const char *item);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the collector must know of a program before it records one. */
-#ifndef COLLECTOR_RECORDING_PROGRAM_H
-#define COLLECTOR_RECORDING_PROGRAM_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -25,5 +24,3 @@ void program_deinit(struct program *program);
 
 /* Whether the executable itself links to a library whose name starts with `prefix`. */
 bool program_needs(const struct symbols *executable, const char *prefix);
-
-#endif

@@ -1,7 +1,6 @@
 /* One open experiment, as seen from outside the target. It knows nothing of ptrace, so that the
  * debugger and cdbx-collect share it. */
-#ifndef COLLECTOR_RECORDING_RECORDING_H
-#define COLLECTOR_RECORDING_RECORDING_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -139,5 +138,3 @@ uint32_t recording_founder(const struct recording *recording);
 /* For timers and descriptors that last until the recording closes. Its timers are held while the
  * target is stopped. */
 struct loop *recording_loop(const struct recording *recording);
-
-#endif

@@ -1,6 +1,5 @@
 /* The inside of a recording, for the files that make up collector/recording/recording.h. */
-#ifndef COLLECTOR_RECORDING_RECORDING_STATE_H
-#define COLLECTOR_RECORDING_RECORDING_STATE_H
+#pragma once
 
 #include "collector/recording/data_source.h"
 #include "collector/recording/store.h"
@@ -68,5 +67,3 @@ char *recording_locate(const struct recording *recording);
 void recording_service(struct recording *recording);
 
 void recording_destroy(struct recording *recording);
-
-#endif

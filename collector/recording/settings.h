@@ -1,7 +1,6 @@
 /* What to collect and where to put it: one structure and one parser for the `collector` command,
  * cdbx-collect and cdbx-trace. The structure owns no memory, so assignment copies it. */
-#ifndef COLLECTOR_RECORDING_SETTINGS_H
-#define COLLECTOR_RECORDING_SETTINGS_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -131,5 +130,3 @@ struct error *settings_apply_flag(struct settings *settings, const char *name, c
 /* Describes the setting called `name`, or all for NULL, in lines that each end in a newline. The
  * caller frees the text. */
 char *settings_describe(const struct settings *settings, const char *name);
-
-#endif

@@ -1,7 +1,6 @@
 /* For the files that declare a setting. A kind of data adds its own with
  * REGISTRY_ADD(kind_settings, type). */
-#ifndef COLLECTOR_RECORDING_SETTINGS_PARSER_H
-#define COLLECTOR_RECORDING_SETTINGS_PARSER_H
+#pragma once
 
 #include "collector/recording/settings.h"
 #include "common/registry.h"
@@ -39,5 +38,3 @@ void settings_set_kind(struct settings *settings, enum data_kind kind, bool is_o
 
 /* "on" or "off". */
 const char *settings_describe_kind(const struct settings *settings, enum data_kind kind);
-
-#endif

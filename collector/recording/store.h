@@ -1,7 +1,6 @@
 /* Where experiments go: their names and their groups. Nothing is ever overwritten, and programs
  * that start at the same moment, such as the ranks of an MPI job, get different names. */
-#ifndef COLLECTOR_RECORDING_STORE_H
-#define COLLECTOR_RECORDING_STORE_H
+#pragma once
 
 #include "collector/recording/settings.h"
 
@@ -33,5 +32,3 @@ struct error *store_commit(const struct settings *settings, struct store_claim *
 struct error *store_withdraw(const struct store_claim *claim);
 
 void store_claim_deinit(struct store_claim *claim);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a process has used, read from outside through /proc. */
-#ifndef COLLECTOR_RECORDING_USAGE_H
-#define COLLECTOR_RECORDING_USAGE_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -35,5 +34,3 @@ unsigned usage_count_cpus(void);
 
 /* The inode of the namespace in which these IDs hold, or 0. */
 uint32_t usage_pid_namespace(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* Finds deadlocks that the library cannot: those of threads that blocked before it was loaded, or
  * that wait for the mutex of a condition variable. It looks from outside. */
-#ifndef COLLECTOR_SOURCES_BLOCKED_H
-#define COLLECTOR_SOURCES_BLOCKED_H
+#pragma once
 
 #include "collector/recording/recording.h"
 #include "debugger/process/process.h"
@@ -13,5 +12,3 @@ bool blocked_suspects_cycle(struct process *process, const struct recording *rec
 
 /* Records each such cycle in a process that is stopped, as the library would have. */
 void blocked_record_cycles(struct process *process, struct recording *recording);
-
-#endif

@@ -1,6 +1,5 @@
 /* Tells of deadlocks as they happen. The library in the target finds and records them. */
-#ifndef COLLECTOR_SOURCES_DEADLOCKS_H
-#define COLLECTOR_SOURCES_DEADLOCKS_H
+#pragma once
 
 #include "collector/recording/recording.h"
 #include "common/array.h"
@@ -38,5 +37,3 @@ struct deadlock_watch *deadlock_watch_create(struct recording *recording,
 void deadlock_watch_poll(struct deadlock_watch *watch);
 
 void deadlock_watch_destroy(struct deadlock_watch *watch);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a thread is waiting for, as seen from outside: by the arguments of its futex call and the
  * layout of glibc's locks. */
-#ifndef COLLECTOR_SOURCES_FUTEX_WAIT_H
-#define COLLECTOR_SOURCES_FUTEX_WAIT_H
+#pragma once
 
 #include "common/format/records.h"
 #include "debugger/process/process.h"
@@ -22,5 +21,3 @@ bool futex_wait_is_unknown(pid_t tid);
  * record them. False for any other use of a futex. */
 bool futex_wait_identify(struct thread *thread, const struct futex_wait *wait,
                          enum record_wait_kind *kind, uint64_t *object);
-
-#endif

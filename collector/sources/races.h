@@ -1,6 +1,5 @@
 /* Race detection, which is the work of the compiler's ThreadSanitizer. */
-#ifndef COLLECTOR_SOURCES_RACES_H
-#define COLLECTOR_SOURCES_RACES_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -9,5 +8,3 @@ struct symbols;
 #define RACES_REMEDY "compile and link it with -fsanitize=thread -g, by GCC or Clang"
 
 bool races_can_be_detected(struct symbols *executable);
-
-#endif

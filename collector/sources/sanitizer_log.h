@@ -1,6 +1,5 @@
 /* Reads the reports in a log of ThreadSanitizer, one line at a time. */
-#ifndef COLLECTOR_SOURCES_SANITIZER_LOG_H
-#define COLLECTOR_SOURCES_SANITIZER_LOG_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -41,5 +40,3 @@ struct sanitizer_log {
 
 /* Takes the next line, without its end. True if that completes `log->report`. */
 bool sanitizer_log_take_line(struct sanitizer_log *log, const char *line);
-
-#endif

@@ -1,6 +1,5 @@
 /* Records a target with no debugger: as its parent, or after a brief attach. */
-#ifndef COLLECTOR_SUPERVISOR_COLLECT_H
-#define COLLECTOR_SUPERVISOR_COLLECT_H
+#pragma once
 
 #include "collector/recording/recording.h"
 #include "collector/sources/deadlocks.h"
@@ -37,5 +36,3 @@ struct error *collect_enter(const struct collect_options *options, int pid,
  * while the library is loaded into it. */
 struct error *collect_attach(const struct collect_options *options, int pid,
                              struct collect_outcome *outcome);
-
-#endif

@@ -1,7 +1,6 @@
 /* Launches or follows a target with no debugger, and runs the event loop until recording should
  * end. cdbx-collect and cdbx-trace both use it. */
-#ifndef COLLECTOR_SUPERVISOR_SUPERVISOR_H
-#define COLLECTOR_SUPERVISOR_SUPERVISOR_H
+#pragma once
 
 #include "common/os/child.h"
 #include "common/os/launch.h"
@@ -39,5 +38,3 @@ MUST_USE struct error *supervisor_run(struct supervisor *supervisor, uint64_t du
 
 /* Reaps the launched program if it has ended, and returns whether it has. */
 bool supervisor_reap(struct supervisor *supervisor);
-
-#endif

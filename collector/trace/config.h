@@ -1,6 +1,5 @@
 /* What to trace, as Perfetto's TraceConfig: from a file, or from light mode's flags and words. */
-#ifndef COLLECTOR_TRACE_CONFIG_H
-#define COLLECTOR_TRACE_CONFIG_H
+#pragma once
 
 #include "collector/recording/notifier.h"
 #include "collector/trace/config.pb-c.h"
@@ -35,5 +34,3 @@ void trace_config_destroy(trace_config *config);
 
 /* Appends the binary form of any message. */
 void trace_message_pack(const void *message, struct buffer *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a trace needs libcollector.so for. One recording serves all the sources that ask. */
-#ifndef COLLECTOR_TRACE_LIBRARY_H
-#define COLLECTOR_TRACE_LIBRARY_H
+#pragma once
 
 #include "collector/recording/recording.h"
 #include "collector/trace/scratch.h"
@@ -46,5 +45,3 @@ MUST_USE struct error *trace_library_start(struct trace_library *library, struct
 void trace_library_stop(struct trace_library *library);
 MUST_USE struct error *trace_library_finish(struct trace_library *library,
                                             struct trace_output *output);
-
-#endif

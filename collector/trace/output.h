@@ -1,6 +1,5 @@
 /* A trace's buffers, and the file that they are written to. */
-#ifndef COLLECTOR_TRACE_OUTPUT_H
-#define COLLECTOR_TRACE_OUTPUT_H
+#pragma once
 
 #include "collector/trace/config.h"
 #include "collector/trace/packet_buffer.h"
@@ -50,5 +49,3 @@ MUST_USE struct error *trace_output_finish(struct trace_output *output);
 
 /* `buffer` is an index that the output has. Release with perfetto_writer_deinit. */
 void trace_lane_init(struct trace_lane *lane, struct trace_output *output, size_t buffer);
-
-#endif

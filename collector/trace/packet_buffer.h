@@ -2,8 +2,7 @@
  * One of a trace's buffers: whole packets, in chunks that are given up by the time of their data.
  * Sources may therefore fill it in any order, and what remains is still the newest (or the oldest).
  */
-#ifndef COLLECTOR_TRACE_PACKET_BUFFER_H
-#define COLLECTOR_TRACE_PACKET_BUFFER_H
+#pragma once
 
 #include "common/array.h"
 
@@ -42,5 +41,3 @@ static inline void packet_buffer_seal(struct packet_buffer *buffer)
 
 /* Frees the chunks, and keeps the statistics. */
 void packet_buffer_clear(struct packet_buffer *buffer);
-
-#endif

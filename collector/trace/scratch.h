@@ -1,6 +1,5 @@
 /* Stacks and markers are recorded in a temporary experiment, which becomes packets at the end. */
-#ifndef COLLECTOR_TRACE_SCRATCH_H
-#define COLLECTOR_TRACE_SCRATCH_H
+#pragma once
 
 #include "analyzer/export/perfetto/conversion.h"
 #include "collector/trace/output.h"
@@ -17,5 +16,3 @@ MUST_USE struct error *trace_scratch_convert(const char *experiment,
                                              struct trace_output *output,
                                              struct packet_buffer *buffer,
                                              const struct notifier *notifier);
-
-#endif

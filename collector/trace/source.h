@@ -1,7 +1,6 @@
 /* What a trace offers its data sources. An error from a source's `plan` or `start` becomes a
  * warning, and the trace goes on without that source. */
-#ifndef COLLECTOR_TRACE_SOURCE_H
-#define COLLECTOR_TRACE_SOURCE_H
+#pragma once
 
 #include "collector/recording/data_source.h"
 #include "collector/sources/kernel/rings.h"
@@ -37,5 +36,3 @@ extern const struct data_source_type trace_ftrace_source, trace_process_stats_so
 /* The process that a configuration names by ID or by command, if the trace has no target; or 0. */
 pid_t trace_find_process(const struct trace *trace, pid_t pid, char *const *commands,
                          size_t command_count);
-
-#endif

@@ -1,6 +1,5 @@
 /* What traces share through the user's state folder: who is running, and the dropbox. */
-#ifndef COLLECTOR_TRACE_STATE_H
-#define COLLECTOR_TRACE_STATE_H
+#pragma once
 
 #include "collector/trace/config.h"
 #include "common/array.h"
@@ -30,5 +29,3 @@ MUST_USE struct error *trace_dropbox_path(const char *tag, char **path);
 MUST_USE struct error *trace_dropbox_allowance(uint64_t *bytes);
 MUST_USE struct error *trace_dropbox_charge(uint64_t bytes);
 MUST_USE struct error *trace_dropbox_reset(void);
-
-#endif

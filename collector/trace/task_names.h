@@ -2,8 +2,7 @@
  * The names of the traced threads and processes. They are kept outside the buffers, so that a ring
  * that has wrapped still has them. A zeroed table is empty.
  */
-#ifndef COLLECTOR_TRACE_NAMES_H
-#define COLLECTOR_TRACE_NAMES_H
+#pragma once
 
 #include "analyzer/export/perfetto/writer.h"
 #include "collector/sources/kernel/record.h"
@@ -33,5 +32,3 @@ void trace_names_write(struct trace_names *names, struct perfetto_writer *writer
 
 /* Forgets the threads that ended before `time_ns`. */
 void trace_names_forget(struct trace_names *names, uint64_t time_ns);
-
-#endif

@@ -1,6 +1,5 @@
 /* The text form of protocol buffers, read by the descriptors that protobuf-c generates. */
-#ifndef COLLECTOR_TRACE_TEXT_FORMAT_H
-#define COLLECTOR_TRACE_TEXT_FORMAT_H
+#pragma once
 
 #include "common/buffer.h"
 
@@ -19,5 +18,3 @@ struct text_format_input {
 MUST_USE struct error *text_format_parse(const struct text_format_input *input,
                                          const ProtobufCMessageDescriptor *type,
                                          struct buffer *binary);
-
-#endif

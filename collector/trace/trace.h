@@ -1,6 +1,5 @@
 /* One trace from start to end. No daemon takes part: this process is the whole tracing service. */
-#ifndef COLLECTOR_TRACE_SESSION_H
-#define COLLECTOR_TRACE_SESSION_H
+#pragma once
 
 #include "collector/trace/config.h"
 
@@ -24,5 +23,3 @@ MUST_USE struct error *trace_run(const struct trace_request *request, uint64_t *
 
 /* The names of the data sources in turn; NULL past the last. */
 const char *trace_source_name(size_t index);
-
-#endif

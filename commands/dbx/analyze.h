@@ -1,6 +1,5 @@
 /* `analyze`, and what the other questions to the profiler share with it. */
-#ifndef COMMANDS_DBX_ANALYZE_H
-#define COMMANDS_DBX_ANALYZE_H
+#pragma once
 
 #include "commands/dbx/dbx.h"
 #include "commands/print/interpreter.h"
@@ -9,5 +8,3 @@
 
 /* Prints reports with the settings that `analyze` has been given. */
 struct print_interpreter *analyze_printer(const struct dbx *dbx);
-
-#endif

@@ -1,6 +1,5 @@
 /* The costs that show without being asked for: a line at each stop, and a column in `list`. */
-#ifndef COMMANDS_DBX_ANALYZE_COST_H
-#define COMMANDS_DBX_ANALYZE_COST_H
+#pragma once
 
 #include "commands/dbx/dbx.h"
 #include "common/units.h"
@@ -11,5 +10,3 @@ char *analyze_cost_describe(const struct cost *cost);
 
 /* Such as "1.2 s  82.0%", or empty for a line that has no cost. */
 struct units_text analyze_cost_of_line(struct dbx *dbx, const char *file, int line);
-
-#endif

@@ -1,6 +1,5 @@
 /* The causes of a stop or a trace, in words. */
-#ifndef COMMANDS_DBX_CAUSE_WORDS_H
-#define COMMANDS_DBX_CAUSE_WORDS_H
+#pragma once
 
 #include "common/buffer.h"
 #include "engine/session.h"
@@ -10,5 +9,3 @@ void cause_words_append(struct buffer *out, const struct stop_cause *cause);
 
 /* Whether those words say where the thread is, so that a trace need not add that. */
 bool cause_words_name_place(const struct stop_cause *cause);
-
-#endif

@@ -3,8 +3,7 @@
  *     static const struct collector_subcommand span = {.name = "span", .run = run_span};
  *     REGISTRY_ADD(collector_subcommands, span);
  */
-#ifndef COMMANDS_DBX_COLLECTOR_H
-#define COMMANDS_DBX_COLLECTOR_H
+#pragma once
 
 #include "commands/dbx/dbx.h"
 #include "engine/collection.h"
@@ -32,5 +31,3 @@ REGISTRY_DECLARE(collector_subcommands, struct collector_subcommand);
 
 /* The subcommand that `words` start with, or NULL. */
 const struct collector_subcommand *collector_find_subcommand(char *const *words, size_t count);
-
-#endif

@@ -1,6 +1,5 @@
 /* Tab completion of the program's names, and of signals and system calls. */
-#ifndef COMMANDS_DBX_COMPLETERS_H
-#define COMMANDS_DBX_COMPLETERS_H
+#pragma once
 
 #include "commands/dbx/dbx.h"
 
@@ -10,5 +9,3 @@ void complete_function(struct shell *shell, struct completion *completion);
 void complete_source_file(struct shell *shell, struct completion *completion);
 void complete_signal(struct shell *shell, struct completion *completion);
 void complete_syscall(struct shell *shell, struct completion *completion);
-
-#endif

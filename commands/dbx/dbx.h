@@ -7,8 +7,7 @@
  *     };
  *     DBX_FAMILY(family);
  */
-#ifndef COMMANDS_DBX_DBX_H
-#define COMMANDS_DBX_DBX_H
+#pragma once
 
 #include "commands/shell/options.h"
 #include "commands/shell/shell.h"
@@ -83,5 +82,3 @@ struct error *dbx_set(struct dbx *dbx, const struct dbx_setting *description, co
 /* Every setting, sorted by name. */
 size_t dbx_setting_count(const struct dbx *dbx);
 const struct dbx_setting *dbx_setting_at(const struct dbx *dbx, size_t index);
-
-#endif

@@ -1,6 +1,5 @@
 /* How each kind of event is typed: the words between its name and the modifiers. */
-#ifndef COMMANDS_DBX_EVENT_SYNTAX_H
-#define COMMANDS_DBX_EVENT_SYNTAX_H
+#pragma once
 
 #include "commands/shell/shell.h"
 #include "engine/handlers.h"
@@ -38,5 +37,3 @@ MUST_USE struct error *event_syntax_parse(struct handler_draft *draft, size_t co
 
 /* [FILE:]LINE, without quotes. The caller frees `*file`, which is NULL if none is given. */
 MUST_USE struct error *event_syntax_parse_line(const char *text, char **file, int *line);
-
-#endif

@@ -1,6 +1,5 @@
 /* The text of a handler, EVENT [WORD...] [MODIFIER [VALUE]]..., read and written. */
-#ifndef COMMANDS_DBX_HANDLER_SYNTAX_H
-#define COMMANDS_DBX_HANDLER_SYNTAX_H
+#pragma once
 
 #include "commands/dbx/event_syntax.h"
 
@@ -14,5 +13,3 @@ MUST_USE struct error *handler_syntax_parse_limit(const char *text, uint64_t *li
 
 /* The command that would make the handler again. The caller frees it. */
 char *handler_syntax_describe(const struct handler_info *handler);
-
-#endif

@@ -1,6 +1,5 @@
 /* How the commands print places, frames, source and instructions. */
-#ifndef COMMANDS_DBX_SHOW_H
-#define COMMANDS_DBX_SHOW_H
+#pragma once
 
 #include "commands/dbx/dbx.h"
 #include "engine/focus.h"
@@ -31,5 +30,3 @@ char *show_frame_label(const struct frame_info *frame);
 
 /* Prints the instruction at `address`, and returns its size; 0 if it is unreadable. */
 size_t show_instruction(struct dbx *dbx, uint64_t address);
-
-#endif

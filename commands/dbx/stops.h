@@ -1,6 +1,5 @@
 /* Telling the user of the session's events: stops, ends, traces and notices. */
-#ifndef COMMANDS_DBX_STOPS_H
-#define COMMANDS_DBX_STOPS_H
+#pragma once
 
 #include "commands/dbx/dbx.h"
 
@@ -15,5 +14,3 @@ MUST_USE struct error *stops_await(struct dbx *dbx, struct error *outcome, bool 
 
 /* Appends the output of `trace` to a file, or with NULL sends it to standard output again. */
 MUST_USE struct error *stops_trace_to(struct dbx *dbx, const char *path);
-
-#endif

@@ -1,6 +1,5 @@
 /* What `print` and `display` share. */
-#ifndef COMMANDS_DBX_VALUE_COMMANDS_H
-#define COMMANDS_DBX_VALUE_COMMANDS_H
+#pragma once
 
 #include "commands/dbx/dbx.h"
 #include "engine/variables.h"
@@ -20,5 +19,3 @@ void print_request_deinit(struct print_request *request);
 /* Evaluates and prints the expression `text`. */
 struct error *print_expression(struct dbx *dbx, const struct print_request *request,
                                const char *text);
-
-#endif

@@ -1,6 +1,5 @@
 /* The commands of cdbx-print, as an interpreter that `analyze` also uses. */
-#ifndef COMMANDS_PRINT_INTERPRETER_H
-#define COMMANDS_PRINT_INTERPRETER_H
+#pragma once
 
 #include "analyzer/reports/view.h"
 #include "commands/shell/shell.h"
@@ -41,5 +40,3 @@ bool print_interpreter_has_reported(const struct print_interpreter *interpreter)
 /* Prints a report built elsewhere, in the interpreter's `printmode` and to its `outfile`. */
 struct error *print_interpreter_show(struct print_interpreter *interpreter,
                                      const struct report *report);
-
-#endif

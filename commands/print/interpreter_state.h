@@ -1,6 +1,5 @@
 /* What the print commands share. */
-#ifndef COMMANDS_PRINT_INTERPRETER_STATE_H
-#define COMMANDS_PRINT_INTERPRETER_STATE_H
+#pragma once
 
 #include "analyzer/reports/report.h"
 #include "commands/print/interpreter.h"
@@ -40,5 +39,3 @@ MUST_USE struct error *print_close_output(struct print_interpreter *interpreter)
 /* The arguments of a command as one text, since names and labels may hold blanks. */
 char *print_argument(const struct invocation *call);
 void print_complete_function(struct shell *shell, struct completion *completion);
-
-#endif

@@ -1,7 +1,6 @@
 /* The three ways to print a report. Warnings are the caller's to show, though JSON holds them too.
  */
-#ifndef COMMANDS_PRINT_PRINTERS_H
-#define COMMANDS_PRINT_PRINTERS_H
+#pragma once
 
 #include "analyzer/reports/sheet.h"
 
@@ -13,5 +12,3 @@ void print_text(FILE *output, const struct report *report);
 void print_csv(FILE *output, const struct report *report);
 /* One object on one line. */
 void print_json(FILE *output, const struct report *report);
-
-#endif

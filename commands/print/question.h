@@ -1,6 +1,5 @@
 /* One line of print commands, asked at the debugger's prompt. */
-#ifndef COMMANDS_PRINT_QUESTION_H
-#define COMMANDS_PRINT_QUESTION_H
+#pragma once
 
 #include "commands/print/interpreter.h"
 
@@ -9,5 +8,3 @@
  * run first, so that "functions limit 5" means "limit 5 functions". */
 MUST_USE struct error *question_ask(struct print_interpreter *interpreter, int argc,
                                     char *const *argv);
-
-#endif

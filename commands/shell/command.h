@@ -1,7 +1,6 @@
 /* The description of a command. Dispatch, `help`, tab completion and the test
  * of the manual all read it, so a command is described nowhere else. */
-#ifndef COMMANDS_SHELL_COMMAND_H
-#define COMMANDS_SHELL_COMMAND_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -73,5 +72,3 @@ void completion_offer_words(struct completion *completion, const char *words);
 
 /* Offers file names; fits `command.complete`. */
 void completion_files(struct shell *shell, struct completion *completion);
-
-#endif

@@ -1,6 +1,5 @@
 /* The line editor: libedit, with a history file and tab completion. */
-#ifndef COMMANDS_SHELL_EDITOR_H
-#define COMMANDS_SHELL_EDITOR_H
+#pragma once
 
 #include "commands/shell/input.h"
 
@@ -9,5 +8,3 @@ void editor_destroy(struct editor *editor);
 
 /* Prompts, and appends what was typed to `line`. Ctrl-C abandons the line. */
 enum input_result editor_read_line(struct editor *editor, bool continues, struct buffer *line);
-
-#endif

@@ -1,6 +1,5 @@
 /* Lines of commands, from a file, a pipe or the line editor. */
-#ifndef COMMANDS_SHELL_INPUT_H
-#define COMMANDS_SHELL_INPUT_H
+#pragma once
 
 #include "common/buffer.h"
 #include <stdbool.h>
@@ -35,5 +34,3 @@ bool input_wait(struct shell *shell, int descriptor);
 
 /* One byte of standard input, waited for in that way. */
 enum input_result input_read_byte(struct shell *shell, char *byte);
-
-#endif

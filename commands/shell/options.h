@@ -1,6 +1,5 @@
 /* The options that all four programs share, and the configuration file. */
-#ifndef COMMANDS_SHELL_OPTIONS_H
-#define COMMANDS_SHELL_OPTIONS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -25,5 +24,3 @@ void options_deinit(struct options *options);
  * --debug configures common/log.h. With getopt_long, start
  * the option string with "+" and call this with &optind before each call. */
 struct error *options_take(struct options *options, int argc, char *const *argv, int *index);
-
-#endif

@@ -1,6 +1,5 @@
 /* Sends the output of one command to a file. */
-#ifndef COMMANDS_SHELL_REDIRECTION_H
-#define COMMANDS_SHELL_REDIRECTION_H
+#pragma once
 
 #include "commands/shell/words.h"
 #include "common/error.h"
@@ -11,5 +10,3 @@ struct error *redirection_begin(struct words *words, int *saved);
 
 /* Puts standard output back. Fails if the file did not take everything. */
 struct error *redirection_end(int saved);
-
-#endif

@@ -1,7 +1,6 @@
 /* An interpreter of the command language. It knows nothing of the debugger or
  * the analyzer: a program gives it a context and tables of commands. */
-#ifndef COMMANDS_SHELL_SHELL_H
-#define COMMANDS_SHELL_SHELL_H
+#pragma once
 
 #include "commands/shell/command.h"
 
@@ -89,5 +88,3 @@ void shell_complete_names(struct shell *shell, struct completion *completion);
 /* Completes as if the words of `completion` from `first` on were a command of
  * `shell`: for a command whose arguments are a command. */
 void shell_complete(struct shell *shell, const struct completion *completion, int first);
-
-#endif

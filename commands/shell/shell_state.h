@@ -1,6 +1,5 @@
 /* The inside of a shell, shared by the files of this folder alone. */
-#ifndef COMMANDS_SHELL_SHELL_STATE_H
-#define COMMANDS_SHELL_SHELL_STATE_H
+#pragma once
 
 #include <uthash.h>
 
@@ -73,5 +72,3 @@ extern const struct command alias_commands[];
 /* The candidates for the word that ends `line`, sorted and distinct. Returns
  * the length of that word. */
 size_t completion_for_line(struct shell *shell, const char *line, struct words *candidates);
-
-#endif

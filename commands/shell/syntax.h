@@ -1,6 +1,5 @@
 /* Cuts text into statements: a name, its arguments and perhaps a body. */
-#ifndef COMMANDS_SHELL_SYNTAX_H
-#define COMMANDS_SHELL_SYNTAX_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -43,5 +42,3 @@ struct error *syntax_scan(const struct syntax_rules *rules, const char *text,
 /* The length of the command name at the start of `text`. A name ends before
  * punctuation, as in `x/4X` and `p*next`. */
 size_t syntax_name_length(const char *text);
-
-#endif

@@ -1,8 +1,7 @@
 /* Messages, colour and progress, the same in all programs. Each message
  * flushes standard output first, so that the two streams stay in order, and
  * has its control characters escaped. */
-#ifndef COMMANDS_SHELL_TERMINAL_H
-#define COMMANDS_SHELL_TERMINAL_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -51,5 +50,3 @@ void terminal_progress_finish(struct terminal_progress *progress);
 /* Flushes standard output at the end of `main`. Returns `status`, or reports a
  * failed write and returns 1. */
 int terminal_finish(int status);
-
-#endif

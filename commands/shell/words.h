@@ -1,6 +1,5 @@
 /* Splits arguments into words as a shell does. */
-#ifndef COMMANDS_SHELL_WORDS_H
-#define COMMANDS_SHELL_WORDS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -30,5 +29,3 @@ char *words_quote(int count, char *const *items);
 
 /* The words with a space between each two. The caller frees it. */
 char *words_join(int count, char *const *items);
-
-#endif

@@ -1,6 +1,5 @@
 /* The command line of cdbx-trace, which is Perfetto's with a target added. */
-#ifndef COMMANDS_TRACE_ARGUMENTS_H
-#define COMMANDS_TRACE_ARGUMENTS_H
+#pragma once
 
 #include "collector/trace/config.h"
 #include "commands/shell/options.h"
@@ -25,5 +24,3 @@ extern const char trace_usage[];
 /* Release `words` with ARRAY_DEINIT whether or not this fails. */
 MUST_USE struct error *trace_arguments_parse(struct trace_arguments *arguments,
                                              struct options *options, int argc, char **argv);
-
-#endif

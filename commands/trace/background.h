@@ -1,6 +1,5 @@
 /* `cdbx-trace -d`: the command returns as soon as the trace, in a process of its own, has begun. */
-#ifndef COMMANDS_TRACE_BACKGROUND_H
-#define COMMANDS_TRACE_BACKGROUND_H
+#pragma once
 
 #include "collector/recording/notifier.h"
 
@@ -17,5 +16,3 @@ MUST_USE struct error *background_enter(const struct notifier *notifier, FILE **
 void background_notify(FILE *channel, enum notice_kind kind, const char *text);
 void background_fail(FILE *channel, const char *text);
 void background_succeed(FILE *channel);
-
-#endif

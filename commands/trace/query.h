@@ -1,10 +1,7 @@
 /* `cdbx-trace --query` and `--query-raw`: the running traces, and what can be traced. */
-#ifndef COMMANDS_TRACE_QUERY_H
-#define COMMANDS_TRACE_QUERY_H
+#pragma once
 
 void trace_print_query(void);
 
 /* As one of Perfetto's TracingServiceState messages. */
 void trace_print_raw_query(void);
-
-#endif

@@ -20,8 +20,7 @@
  *   unwind_return_offset(fp_offset)   where an ordinary frame saves its return address, counted
  *                          from the CFA, if it saves the frame pointer at `fp_offset` (0: nowhere)
  */
-#ifndef COMMON_ARCH_ARCH_H
-#define COMMON_ARCH_ARCH_H
+#pragma once
 
 #if defined(__x86_64__)
 #include "common/arch/x86_64/machine.h"
@@ -41,5 +40,3 @@ struct unwind_registers {
 
 /* Takes every register from the third argument of a signal handler. */
 void unwind_registers_from_context(struct unwind_registers *registers, const ucontext_t *context);
-
-#endif

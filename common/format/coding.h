@@ -1,6 +1,5 @@
 /* Fields as bytes. Both forms of an experiment code them alike; they differ in where bytes go. */
-#ifndef COMMON_FORMAT_CODING_H
-#define COMMON_FORMAT_CODING_H
+#pragma once
 
 #include "common/cursor.h"
 #include "common/format/records.h"
@@ -212,5 +211,3 @@ CODING_INLINE void coding_get_field(struct cursor *in, char coding, union record
         break;
     }
 }
-
-#endif

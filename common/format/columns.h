@@ -1,7 +1,6 @@
 /* The `records` file of a closed experiment: the merged records in blocks, each split into one
  * compressed column for each field of each kind. Private to this folder; see docs/format.md. */
-#ifndef COMMON_FORMAT_COLUMNS_H
-#define COMMON_FORMAT_COLUMNS_H
+#pragma once
 
 #include "common/format/coding.h"
 #include "common/format/events.h"
@@ -62,5 +61,3 @@ void columns_writer_add_heap_records(struct columns_writer *writer,
 /* Ends the file, and returns the writer's first failure. */
 MUST_USE struct error *columns_writer_finish(struct columns_writer *writer,
                                              const struct reader_status *status);
-
-#endif

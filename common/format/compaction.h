@@ -1,8 +1,7 @@
 /* Replaces an experiment's events file with the compact `records` file. If that fails or is
  * interrupted, the events file stays and reads as before. Writers that still have it mapped come to
  * no harm, but what they add is not kept. */
-#ifndef COMMON_FORMAT_COMPACTION_H
-#define COMMON_FORMAT_COMPACTION_H
+#pragma once
 
 #include "common/error.h"
 #include "common/format/records.h"
@@ -35,5 +34,3 @@ void compaction_abandon(struct compaction *compaction);
  * way. The visitor may be all zeros. */
 MUST_USE struct error *compaction_finish(struct compaction *begun, const char *folder,
                                          struct compaction_visitor visitor);
-
-#endif

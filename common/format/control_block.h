@@ -31,8 +31,7 @@
  * library flushes by itself when a thread or process ends, at exec, and in the collectorAPI calls,
  * which also change `state`.
  */
-#ifndef COMMON_FORMAT_CONTROL_BLOCK_H
-#define COMMON_FORMAT_CONTROL_BLOCK_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -261,5 +260,3 @@ static inline bool control_thread_is_visible(const struct control_thread *thread
 {
     return !thread->pid_namespace || !pid_namespace || thread->pid_namespace == pid_namespace;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The kinds of data that an experiment can hold. data_kinds.def has a row for each. */
-#ifndef COMMON_FORMAT_DATA_KINDS_H
-#define COMMON_FORMAT_DATA_KINDS_H
+#pragma once
 
 #include "common/format/records.h"
 
@@ -42,5 +41,3 @@ extern const struct data_kind_row data_kind_rows[DATA_KIND_COUNT];
          row++)
 
 const struct data_kind_row *data_kind_row(enum data_kind kind);
-
-#endif

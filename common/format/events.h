@@ -2,8 +2,7 @@
  *
  * This file, stream.c, stack_table.c and records.c also run inside the target. They use no
  * allocator, lock or descriptor, are safe in a signal handler, and preserve errno. */
-#ifndef COMMON_FORMAT_EVENTS_H
-#define COMMON_FORMAT_EVENTS_H
+#pragma once
 
 #include "common/format/records.h"
 
@@ -96,5 +95,3 @@ static inline uint64_t events_size(const struct events_header *events)
 {
     return atomic_load(&events->next_chunk) - EVENTS_FIRST_CHUNK;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What is done to an events file from outside the target, where descriptors may be kept. */
-#ifndef COMMON_FORMAT_EXPERIMENT_H
-#define COMMON_FORMAT_EXPERIMENT_H
+#pragma once
 
 #include "common/error.h"
 #include "common/format/events.h"
@@ -20,5 +19,3 @@ MUST_USE struct error *experiment_create_events(const char *folder, uint64_t lim
 /* Brings EVENTS_CLEARING_SIZE bytes at `offset` into memory, unless a writer has got there, so that
  * reserving them costs a writer a fifth as much. `descriptor` is of the events file. */
 void experiment_clear_ahead(struct events_header *events, int descriptor, uint64_t offset);
-
-#endif

@@ -1,6 +1,5 @@
 /* A quicker way to read allocations and releases, which are nearly all of a large experiment. */
-#ifndef COMMON_FORMAT_HEAP_RECORDS_H
-#define COMMON_FORMAT_HEAP_RECORDS_H
+#pragma once
 
 #include "common/format/reader.h"
 
@@ -17,5 +16,3 @@ struct heap_record {
  * `*other` is the record that follows them, as from reader_next(); otherwise it is NULL. */
 size_t reader_next_heap_records(struct reader *reader, struct heap_record *records, size_t limit,
                                 const struct record **other);
-
-#endif

@@ -1,6 +1,5 @@
 /* The MPI functions that records name. */
-#ifndef COMMON_FORMAT_MPI_H
-#define COMMON_FORMAT_MPI_H
+#pragma once
 
 #include "common/macros.h"
 
@@ -63,5 +62,3 @@ static inline enum mpi_role mpi_function_role(uint64_t function)
 #undef ROLE_OF
     return roles[MIN(function, FUNCTION_UNKNOWN)];
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* The packed form that most allocations and releases take in the events file. Each page of that
  * file costs the target about a microsecond per KB, more than coding the records in it. */
-#ifndef COMMON_FORMAT_PACKED_H
-#define COMMON_FORMAT_PACKED_H
+#pragma once
 
 #include "common/format/coding.h"
 
@@ -79,5 +78,3 @@ CODING_INLINE struct packed_event packed_get(const uint8_t *in)
                                  last >> PACKED_SIZE_BITS, last % (1U << PACKED_SIZE_BITS),
                                  is_release};
 }
-
-#endif

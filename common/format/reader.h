@@ -4,8 +4,7 @@
  * Stack nodes are numbered across the experiment, densely from NODE_FIRST, and a FRAME record
  * defines each before any use. Nothing else in a record has been checked: a process may be
  * unannounced, an enum out of range, a time out of order. */
-#ifndef COMMON_FORMAT_READER_H
-#define COMMON_FORMAT_READER_H
+#pragma once
 
 #include "common/error.h"
 #include "common/format/records.h"
@@ -51,5 +50,3 @@ static inline void reader_cleanup(struct reader **reader)
 }
 
 #define AUTO_READER __attribute__((cleanup(reader_cleanup)))
-
-#endif

@@ -1,6 +1,5 @@
 /* What reader.c asks of each form of an experiment. Private to this folder. */
-#ifndef COMMON_FORMAT_RECORD_SOURCE_H
-#define COMMON_FORMAT_RECORD_SOURCE_H
+#pragma once
 
 #include "common/format/coding.h"
 #include "common/format/heap_records.h"
@@ -52,5 +51,3 @@ CODING_INLINE bool source_decode(const char *codings, struct record *record, str
     }
     return !failed;
 }
-
-#endif

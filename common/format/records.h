@@ -1,6 +1,5 @@
 /* The records of an experiment, as structures. records.def lists and explains them. */
-#ifndef COMMON_FORMAT_RECORDS_H
-#define COMMON_FORMAT_RECORDS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -153,5 +152,3 @@ static inline uint64_t record_stack(const struct record *record)
     return record_layouts[record->kind].codings[0] == FIELD_STACK ? record->fields[0].number
                                                                   : NODE_ROOT;
 }
-
-#endif

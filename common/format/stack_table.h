@@ -1,7 +1,6 @@
 /* Interns stacks for one process on one stream, so that each frame under each caller is written
  * once. A zeroed table is empty. Its memory comes from mmap and is bounded. */
-#ifndef COMMON_FORMAT_STACK_TABLE_H
-#define COMMON_FORMAT_STACK_TABLE_H
+#pragma once
 
 #include "common/format/stream.h"
 
@@ -55,5 +54,3 @@ uint32_t stack_table_intern(struct stack_table *table, struct stream *stream, ui
 /* Forgets every stack and releases the memory; the table may be used again. Needed when code is
  * unloaded, since its addresses may come to mean something else. */
 void stack_table_clear(struct stack_table *table);
-
-#endif

@@ -4,8 +4,7 @@
  *
  * The reader merges streams by the time of each one's next record, so write in time order and put
  * an earlier start in a TIME field. Stack nodes are numbered within their stream. */
-#ifndef COMMON_FORMAT_STREAM_H
-#define COMMON_FORMAT_STREAM_H
+#pragma once
 
 #include "common/format/events.h"
 #include "common/format/packed.h"
@@ -113,5 +112,3 @@ CODING_INLINE void stream_write_release(struct stream *stream, uint64_t time_ns,
 {
     stream_write_heap_event(stream, true, time_ns, stack, address, 0);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* System calls for the writers. They go past libcollector's own wrappers and leave errno alone. */
-#ifndef COMMON_FORMAT_SYSTEM_H
-#define COMMON_FORMAT_SYSTEM_H
+#pragma once
 
 #include <errno.h>
 #include <stddef.h>
@@ -33,5 +32,3 @@ static inline void system_unmap(void *address, size_t size)
     if (size)
         system_call(SYS_munmap, (uintptr_t)address, size, 0, 0, 0);
 }
-
-#endif

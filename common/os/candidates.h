@@ -1,6 +1,5 @@
 /* Finding processes by name. */
-#ifndef COMMON_OS_CANDIDATES_H
-#define COMMON_OS_CANDIDATES_H
+#pragma once
 
 #include "common/array.h"
 
@@ -17,5 +16,3 @@ typedef ARRAY(struct candidate) candidate_array;
  * kernel knows by it. Folders are not compared. */
 void candidates_find(const char *name, candidate_array *found);
 void candidates_deinit(candidate_array *found);
-
-#endif

@@ -1,7 +1,6 @@
 /* A child that waits, between fork and exec, until its tracer or recording is ready. It inherits
  * our streams, and the signal mask and dispositions that we started with. */
-#ifndef COMMON_OS_CHILD_H
-#define COMMON_OS_CHILD_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -36,5 +35,3 @@ struct error *child_await_exec(struct child *child);
 
 /* Ends a child that has not been released, and waits for it. */
 void child_abandon(struct child *child);
-
-#endif

@@ -1,6 +1,5 @@
 /* The arguments, environment, folder and redirections with which to start a program. */
-#ifndef COMMON_OS_LAUNCH_H
-#define COMMON_OS_LAUNCH_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -46,5 +45,3 @@ struct error *launch_find_program(const char *program, char **result);
 /* As child_fork(), for a child that will run `program` as `launch` describes. */
 struct error *launch_fork(const struct launch *launch, const char *program, const struct loop *loop,
                           struct child *child);
-
-#endif

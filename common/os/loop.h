@@ -1,7 +1,6 @@
 /* The event loop: one poll over descriptors, timers and a signalfd.
  * It knows nothing of ptrace, so programs without a debugger use it too. */
-#ifndef COMMON_OS_LOOP_H
-#define COMMON_OS_LOOP_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -57,5 +56,3 @@ void loop_take_signals(struct loop *loop);
 
 /* For a child between fork and exec: unblocks the signals that the loop blocked. */
 void loop_restore_signals(const struct loop *loop);
-
-#endif

@@ -1,6 +1,5 @@
 /* The memory map of a live process. */
-#ifndef COMMON_OS_MAPPINGS_H
-#define COMMON_OS_MAPPINGS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -30,5 +29,3 @@ struct error *process_mappings_read(pid_t tid, struct process_mappings *result);
 /* Appends a copy of `mapping`. */
 void process_mappings_add(struct process_mappings *mappings, const struct process_mapping *mapping);
 void process_mappings_deinit(struct process_mappings *mappings);
-
-#endif

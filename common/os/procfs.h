@@ -1,6 +1,5 @@
 /* Small files of /proc and /sys, whose absence is ordinary: threads end, and kernels differ. */
-#ifndef COMMON_OS_PROCFS_H
-#define COMMON_OS_PROCFS_H
+#pragma once
 
 #include "common/array.h"
 #include "common/buffer.h"
@@ -62,5 +61,3 @@ struct procfs_call {
 bool procfs_read_stat(pid_t pid, pid_t tid, struct procfs_stat *stat);
 bool procfs_read_schedule(pid_t pid, pid_t tid, struct procfs_schedule *schedule);
 bool procfs_read_call(pid_t pid, pid_t tid, struct procfs_call *call);
-
-#endif

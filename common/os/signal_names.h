@@ -1,6 +1,5 @@
 /* The names of signals, and why one was sent. */
-#ifndef COMMON_OS_SIGNAL_NAMES_H
-#define COMMON_OS_SIGNAL_NAMES_H
+#pragma once
 
 #include "common/units.h"
 
@@ -14,5 +13,3 @@ struct error *signals_parse(const char *text, int *signal);
 
 /* Such as "no mapping at the fault address". */
 const char *signals_cause(const siginfo_t *signal);
-
-#endif

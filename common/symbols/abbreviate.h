@@ -1,5 +1,4 @@
-#ifndef COMMON_SYMBOLS_ABBREVIATE_H
-#define COMMON_SYMBOLS_ABBREVIATE_H
+#pragma once
 
 #include "common/memory.h"
 
@@ -8,5 +7,3 @@
  * parameters, as in "std::map<...>::find(...)", since cutting its end would lose the function.
  */
 ALLOCATOR char *abbreviate_name(const char *name);
-
-#endif

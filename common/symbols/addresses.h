@@ -1,8 +1,7 @@
 /*
  * What is at an address. For a return address, ask about the address minus one.
  */
-#ifndef COMMON_SYMBOLS_ADDRESSES_H
-#define COMMON_SYMBOLS_ADDRESSES_H
+#pragma once
 
 #include "common/symbols/symbols.h"
 
@@ -89,5 +88,3 @@ const char *symbols_slot_name(struct symbols *symbols, uint64_t slot);
 /* Whether `address` is in one of the implementations that an indirect function may choose. */
 bool symbols_is_variant_of(struct symbols *symbols, const struct symbols_symbol *indirect,
                            uint64_t address);
-
-#endif

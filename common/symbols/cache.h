@@ -7,8 +7,7 @@
  *
  * Files appear under their final names only when whole, so several programs may share a store.
  */
-#ifndef COMMON_SYMBOLS_CACHE_H
-#define COMMON_SYMBOLS_CACHE_H
+#pragma once
 
 #include "common/symbols/symbols.h"
 
@@ -45,5 +44,3 @@ void symbols_cache_trim(const char *store, uint64_t limit_bytes);
  */
 struct error *symbols_cache_open(const char *const *stores, const char *path,
                                  const struct symbols_build_id *id, struct symbols **result);
-
-#endif

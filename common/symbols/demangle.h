@@ -1,5 +1,4 @@
-#ifndef COMMON_SYMBOLS_DEMANGLE_H
-#define COMMON_SYMBOLS_DEMANGLE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -15,5 +14,3 @@ bool demangle_is_mangled(const char *linked_name);
 
 /* Whether this names a part that the compiler split off a function, which is not its entry. */
 bool demangle_is_fragment(const char *linked_name);
-
-#endif

@@ -1,6 +1,5 @@
 /* Short ways to ask about a debug information entry. */
-#ifndef COMMON_SYMBOLS_DIE_H
-#define COMMON_SYMBOLS_DIE_H
+#pragma once
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -39,5 +38,3 @@ bool die_language_has_scopes(
 bool die_is_cplusplus(Dwarf_Die *die);
 bool die_is_assembly(Dwarf_Die *die);
 bool die_is_from_gcc(Dwarf_Die *die);
-
-#endif

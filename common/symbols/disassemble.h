@@ -2,8 +2,7 @@
  * Machine instructions as text, spelled as the GNU tools do, and what kind of thing each does.
  * The functions called instruction_* are defined in the machine's folder of common/arch/.
  */
-#ifndef COMMON_SYMBOLS_DISASSEMBLE_H
-#define COMMON_SYMBOLS_DISASSEMBLE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -52,5 +51,3 @@ size_t instruction_stub_size(const uint8_t *bytes, size_t available);
 /* Whether a slot with that type of relocation gets its target from the addend, not from a symbol.
  */
 bool instruction_slot_is_relative(uint64_t relocation_type);
-
-#endif

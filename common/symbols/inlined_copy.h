@@ -2,8 +2,7 @@
  * Where a call of an inlined function begins and ends. Debug information gives the copy's ranges
  * and at most one entry. Other entries, and the ends, are found in the machine code.
  */
-#ifndef COMMON_SYMBOLS_INLINED_COPY_H
-#define COMMON_SYMBOLS_INLINED_COPY_H
+#pragma once
 
 #include "common/array.h"
 #include "common/symbols/addresses.h"
@@ -27,5 +26,3 @@ struct inlined_copy {
 struct inlined_copy *inlined_copy_create(struct symbols *symbols, const char *function,
                                          uint64_t entry);
 void inlined_copy_destroy(struct inlined_copy *copy); /* Accepts NULL. */
-
-#endif

@@ -1,8 +1,7 @@
 /*
  * What the files of common/symbols/ share. Every table is empty until its first use.
  */
-#ifndef COMMON_SYMBOLS_INTERNAL_H
-#define COMMON_SYMBOLS_INTERNAL_H
+#pragma once
 
 #include <elfutils/libdwfl.h>
 #include <gelf.h>
@@ -285,5 +284,3 @@ struct symbols {
     bool has_eh_frame;
     Dwarf_CFI *eh_frame;
 };
-
-#endif

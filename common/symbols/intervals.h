@@ -1,8 +1,7 @@
 /*
  * Address ranges, which may nest or overlap, searched by address.
  */
-#ifndef COMMON_SYMBOLS_INTERVALS_H
-#define COMMON_SYMBOLS_INTERVALS_H
+#pragma once
 
 #include "common/array.h"
 #include "common/symbols/symbols.h"
@@ -38,5 +37,3 @@ static inline bool symbols_range_holds(struct symbols_range range, uint64_t addr
 {
     return address >= range.start && address < range.end;
 }
-
-#endif

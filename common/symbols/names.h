@@ -5,8 +5,7 @@
  * "ns::shape::area(double)", and "::area" finds only the global one. Template arguments and a
  * parameter list are compared only if given. Linked (mangled) names work too.
  */
-#ifndef COMMON_SYMBOLS_NAMES_H
-#define COMMON_SYMBOLS_NAMES_H
+#pragma once
 
 #include "common/symbols/addresses.h"
 
@@ -89,5 +88,3 @@ bool symbols_name_matches(const char *full, const char *wanted);
 
 /* Whether `path` ends in the components `wanted`. */
 bool symbols_path_matches(const char *path, const char *wanted);
-
-#endif

@@ -1,8 +1,7 @@
 /*
  * Source text, found through path maps and archives and kept once read.
  */
-#ifndef COMMON_SYMBOLS_SOURCE_FILE_H
-#define COMMON_SYMBOLS_SOURCE_FILE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -42,5 +41,3 @@ void source_files_add_store(struct source_files *files, const char *store);
  */
 struct error *source_files_open(struct source_files *files, const char *path,
                                 const struct source_file **result);
-
-#endif

@@ -12,8 +12,7 @@
  *   source_file.h  source text and path maps
  *   disassemble.h, demangle.h
  */
-#ifndef COMMON_SYMBOLS_SYMBOLS_H
-#define COMMON_SYMBOLS_SYMBOLS_H
+#pragma once
 
 #include <elfutils/libdw.h>
 #include <stdbool.h>
@@ -132,5 +131,3 @@ Elf *symbols_elf(const struct symbols *symbols);
 Dwarf *symbols_dwarf(struct symbols *symbols);        /* From the file or its debug file. */
 Dwarf_CFI *symbols_eh_frame(struct symbols *symbols); /* Cheap: opens no debug information. */
 Dwarf_CFI *symbols_debug_frame(struct symbols *symbols);
-
-#endif

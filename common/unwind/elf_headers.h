@@ -1,7 +1,6 @@
 /* Reads the file header and the program headers of an ELF object without libelf. Every read is
  * bounded, and nothing allocates or locks, so it may run in a signal handler. */
-#ifndef COMMON_UNWIND_ELF_HEADERS_H
-#define COMMON_UNWIND_ELF_HEADERS_H
+#pragma once
 
 #include <elf.h>
 #include <stdbool.h>
@@ -32,5 +31,3 @@ bool elf_headers_of_loaded(struct elf_headers *headers, const struct dl_find_obj
 
 /* The address at which the first segment of `type` is loaded; 0 if there is none. */
 uint64_t elf_headers_address_of(const struct elf_headers *headers, uint32_t type);
-
-#endif

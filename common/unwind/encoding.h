@@ -1,6 +1,5 @@
 /* Cursors over the target's memory, and the encodings that unwind tables use. */
-#ifndef COMMON_UNWIND_ENCODING_H
-#define COMMON_UNWIND_ENCODING_H
+#pragma once
 
 #include "common/cursor.h"
 #include "common/unwind/unwind.h"
@@ -32,5 +31,3 @@ uint64_t unwind_read_signed(struct cursor *in, unsigned size);
 /* A DW_EH_PE_* value in `memory`. Data-relative ones count from the start of `memory`. */
 uint64_t unwind_read_pointer(const struct unwind_memory *memory, struct cursor *in,
                              uint8_t encoding);
-
-#endif

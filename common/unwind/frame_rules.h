@@ -1,6 +1,5 @@
 /* The slow path: applies a whole row of rules, expressions included, to every register. */
-#ifndef COMMON_UNWIND_FRAME_RULES_H
-#define COMMON_UNWIND_FRAME_RULES_H
+#pragma once
 
 #include "common/unwind/row.h"
 
@@ -60,5 +59,3 @@ enum unwind_status unwind_evaluate(const struct unwind_frame *frame, uint64_t of
 /* Computes the caller's registers. Those that cannot be recovered are marked unknown. */
 enum unwind_status unwind_apply_row(const struct unwind_frame *frame, const struct unwind_row *row,
                                     struct unwind_registers *caller);
-
-#endif

@@ -1,6 +1,5 @@
 /* Runs call-frame instructions (DWARF 5, section 6.4) to get the rules at one address. */
-#ifndef COMMON_UNWIND_ROW_H
-#define COMMON_UNWIND_ROW_H
+#pragma once
 
 #include "common/unwind/tables.h"
 
@@ -28,5 +27,3 @@ struct unwind_row {
 /* False if the function's instructions are damaged or not understood. */
 bool unwind_row_at(const struct unwind_function *function, uint64_t address,
                    struct unwind_row *row);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reduces rows to the few bytes that nearly every frame needs, and caches them by address. */
-#ifndef COMMON_UNWIND_RULES_H
-#define COMMON_UNWIND_RULES_H
+#pragma once
 
 #include "common/unwind/row.h"
 
@@ -46,5 +45,3 @@ static inline struct unwind_rule unwind_find_rule(const struct unwind_space *spa
 /* Gives UNWIND_STEPPED and the row for `address`, UNWIND_NO_RULE or UNWIND_BAD_RULE. */
 enum unwind_status unwind_find_row(const struct unwind_object *object, uint64_t address,
                                    struct unwind_row *row);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finds a function's entry in .eh_frame (Linux Standard Base Core, "Exception Frames"). */
-#ifndef COMMON_UNWIND_TABLES_H
-#define COMMON_UNWIND_TABLES_H
+#pragma once
 
 #include "common/unwind/encoding.h"
 
@@ -24,5 +23,3 @@ bool unwind_find_function(const struct unwind_object *object, uint64_t address,
 
 /* The address of .eh_frame according to .eh_frame_hdr, or 0. */
 uint64_t unwind_index_frames_address(const struct unwind_memory *index);
-
-#endif

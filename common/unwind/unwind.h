@@ -11,8 +11,7 @@
  *         use(unwind_address(&cursor));
  *     while ((status = unwind_step(&cursor)) == UNWIND_STEPPED);
  */
-#ifndef COMMON_UNWIND_UNWIND_H
-#define COMMON_UNWIND_UNWIND_H
+#pragma once
 
 #include "common/arch/arch.h"
 
@@ -148,5 +147,3 @@ static inline uint64_t unwind_address(const struct unwind_cursor *cursor)
  */
 enum unwind_status unwind_stack(struct unwind_cursor *cursor, uint64_t *addresses, size_t capacity,
                                 size_t *count);
-
-#endif

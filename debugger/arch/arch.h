@@ -14,8 +14,7 @@
  *
  * Its sources define the functions below, and those that context.h, displace.h, syscall.h and
  * watch.h in debugger/process mark as the machine's. */
-#ifndef DEBUGGER_ARCH_ARCH_H
-#define DEBUGGER_ARCH_ARCH_H
+#pragma once
 
 #if defined(__x86_64__)
 #include "debugger/arch/x86_64/frame_registers.h"
@@ -48,5 +47,3 @@ void registers_from_kernel(struct registers *registers, const void *kernel);
 
 /* A hash of the general registers and the pc. Never 0. */
 uint64_t registers_digest(const struct registers *registers);
-
-#endif

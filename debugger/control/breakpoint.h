@@ -3,8 +3,7 @@
  * In a callback, `thread` is stopped at the address and the others may be running. It runs on
  * afterwards unless debugger_request_stop() or handler_trigger() says otherwise. A callback
  * may create and destroy breakpoints, its own included. */
-#ifndef DEBUGGER_CONTROL_BREAKPOINT_H
-#define DEBUGGER_CONTROL_BREAKPOINT_H
+#pragma once
 
 #include "debugger/control/debugger.h"
 
@@ -58,5 +57,3 @@ const struct breakpoint_location *breakpoint_location_at(const struct breakpoint
 
 /* Whether `thread` is in system code that a hidden library has called for its own purposes. */
 bool breakpoint_is_inside_tool_call(struct thread *thread);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * All threads are stopped whenever the user has control. Inside a callback only the thread
  * that it names is known to be stopped; debugger_hold() stops the others. */
-#ifndef DEBUGGER_CONTROL_DEBUGGER_H
-#define DEBUGGER_CONTROL_DEBUGGER_H
+#pragma once
 
 #include "common/error.h"
 #include "common/os/loop.h"
@@ -145,5 +144,3 @@ bool debugger_take_interrupt(struct debugger *debugger);
 
 /* The signal that told the debugger to terminate, or 0. The caller should then quit. */
 int debugger_termination_signal(const struct debugger *debugger);
-
-#endif

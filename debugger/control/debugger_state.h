@@ -1,6 +1,5 @@
 /* The inside of the debugger, for the files of debugger/control. */
-#ifndef DEBUGGER_CONTROL_DEBUGGER_STATE_H
-#define DEBUGGER_CONTROL_DEBUGGER_STATE_H
+#pragma once
 
 #include "debugger/control/nonlocal_exit.h"
 #include "debugger/control/observer.h"
@@ -197,5 +196,3 @@ bool step_prepare(struct debugger *debugger, struct thread *thread);
 void step_notice(struct debugger *debugger, struct thread *thread, bool stepped);
 void step_cancel(struct debugger *debugger);
 void step_forget_thread(struct debugger *debugger, const struct thread *thread);
-
-#endif

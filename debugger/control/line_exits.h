@@ -1,6 +1,5 @@
 /* Breakpoints around a stretch of code, so that a loop in it can run at full speed. */
-#ifndef DEBUGGER_CONTROL_LINE_EXITS_H
-#define DEBUGGER_CONTROL_LINE_EXITS_H
+#pragma once
 
 #include "debugger/process/process.h"
 
@@ -25,5 +24,3 @@ void line_exits_remove(struct line_exits *exits, struct process *process);
 
 /* Whether the thread is at one of the sites, and not in a recursive call. */
 bool line_exits_are_reached(const struct line_exits *exits, struct thread *thread);
-
-#endif

@@ -1,7 +1,6 @@
 /* The functions through which a thread leaves frames without returning from them. At their entry
  * the debugger can learn where it is about to arrive. */
-#ifndef DEBUGGER_CONTROL_NONLOCAL_EXIT_H
-#define DEBUGGER_CONTROL_NONLOCAL_EXIT_H
+#pragma once
 
 #include "debugger/process/process.h"
 
@@ -29,5 +28,3 @@ void nonlocal_exits_release(struct nonlocal_exits *exits, struct process *proces
 /* Returns whether the thread is at the entry of one. */
 bool nonlocal_exits_find_landing(const struct nonlocal_exits *exits, struct thread *thread,
                                  struct nonlocal_landing *result);
-
-#endif

@@ -1,6 +1,5 @@
 /* How handlers, extensions and the engine follow the debugger's events. */
-#ifndef DEBUGGER_CONTROL_OBSERVER_H
-#define DEBUGGER_CONTROL_OBSERVER_H
+#pragma once
 
 #include "common/os/launch.h"
 #include "debugger/control/debugger.h"
@@ -95,5 +94,3 @@ void debugger_unsubscribe(struct debugger *debugger, const struct observer *obse
 
 /* Passes the message of `error` to the `warning` observers and frees it. Accepts NULL. */
 void debugger_warn(struct debugger *debugger, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Waiting for one call of a function to return. Return addresses are never rewritten. */
-#ifndef DEBUGGER_CONTROL_RETURN_WATCH_H
-#define DEBUGGER_CONTROL_RETURN_WATCH_H
+#pragma once
 
 #include "debugger/control/debugger.h"
 
@@ -31,5 +30,3 @@ struct error *return_watch_create(struct debugger *debugger, struct thread *thre
 
 /* Ends a watch without calling back. Accepts NULL. */
 void return_watch_cancel(struct return_watch *watch);
-
-#endif

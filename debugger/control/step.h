@@ -1,6 +1,5 @@
 /* Stepping the current thread. The other threads run meanwhile. */
-#ifndef DEBUGGER_CONTROL_STEP_H
-#define DEBUGGER_CONTROL_STEP_H
+#pragma once
 
 #include "debugger/control/debugger.h"
 #include "debugger/values/frame.h"
@@ -37,5 +36,3 @@ unsigned step_starting_inlines(struct process *process, uint64_t address);
 
 /* The frame that the function holding `frame` will return to, past any hidden ones; or NULL. */
 const struct frame *step_caller_of(const struct frame *frame);
-
-#endif

@@ -1,6 +1,5 @@
 /* Where an address is in the source, as far as stepping cares. */
-#ifndef DEBUGGER_CONTROL_STEP_POSITION_H
-#define DEBUGGER_CONTROL_STEP_POSITION_H
+#pragma once
 
 #include "common/symbols/addresses.h"
 #include "debugger/process/process.h"
@@ -29,5 +28,3 @@ size_t step_position_common_depth(const struct step_position *one,
 
 /* How many of the innermost inlined calls begin, or begin again, at this very address. */
 unsigned step_position_starting_inlines(const struct step_position *position);
-
-#endif

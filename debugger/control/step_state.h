@@ -1,6 +1,5 @@
 /* A step in progress: step.c moves the thread, and step_decide.c says when it has arrived. */
-#ifndef DEBUGGER_CONTROL_STEP_STATE_H
-#define DEBUGGER_CONTROL_STEP_STATE_H
+#pragma once
 
 #include "common/symbols/disassemble.h"
 #include "debugger/control/line_exits.h"
@@ -74,5 +73,3 @@ void step_check_position(struct step *step, bool frame_is_new);
 
 /* Fits `struct line_exits_plan`. */
 bool step_is_within_line(void *data, uint64_t address);
-
-#endif

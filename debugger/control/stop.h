@@ -1,6 +1,5 @@
 /* Why the target stopped, as data. A front end puts it into words. */
-#ifndef DEBUGGER_CONTROL_STOP_H
-#define DEBUGGER_CONTROL_STOP_H
+#pragma once
 
 #include "common/array.h"
 
@@ -106,5 +105,3 @@ void stop_clear_causes(struct stop *stop);
  * `value` its result if it has one that is known. `address` is any address in the function. The
  * cause owns its texts. */
 struct stop_cause stop_cause_of_return(const char *kind, struct thread *thread, uint64_t address);
-
-#endif

@@ -1,6 +1,5 @@
 /* A handler's condition, compiled once for each place where it is tested. */
-#ifndef DEBUGGER_EVENTS_CONDITION_H
-#define DEBUGGER_EVENTS_CONDITION_H
+#pragma once
 
 #include "debugger/events/handler.h"
 
@@ -16,5 +15,3 @@ struct error *condition_bind(struct condition *condition, const struct handler *
 /* An event with no place is tested in the nearest frame that knows the names. */
 struct error *condition_test(struct condition *condition, struct thread *thread,
                              unsigned unentered_inlines, bool *is_true);
-
-#endif

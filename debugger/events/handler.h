@@ -1,7 +1,6 @@
 /* The user's handlers. Each waits for an event, applies its modifiers, and then stops the target or
  * has an action run. */
-#ifndef DEBUGGER_EVENTS_HANDLER_H
-#define DEBUGGER_EVENTS_HANDLER_H
+#pragma once
 
 #include "debugger/control/debugger.h"
 #include "debugger/events/handler_request.h"
@@ -115,5 +114,3 @@ struct error *handler_evaluate(const struct handler *handler, const char *text, 
 
 /* For `create`: makes the handler fire at the address that the event's expression gives. */
 struct error *place_events_break_at_expression(struct handler *handler);
-
-#endif

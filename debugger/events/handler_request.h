@@ -1,6 +1,5 @@
 /* What a handler is made from. A front end fills it in; members that do not apply stay zero. */
-#ifndef DEBUGGER_EVENTS_HANDLER_REQUEST_H
-#define DEBUGGER_EVENTS_HANDLER_REQUEST_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -51,5 +50,3 @@ struct handler_request {
     const char *typed; /* the event's arguments as the user wrote them */
     const char *body;  /* the commands of a `when` */
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* C's syntax, with the additions of C++. A language that has no syntax of its own uses it too. */
-#ifndef DEBUGGER_LANGUAGES_C_H
-#define DEBUGGER_LANGUAGES_C_H
+#pragma once
 
 #include "debugger/values/language.h"
 
@@ -10,5 +9,3 @@ char *c_declare_in_full(struct type *type);
 
 /* Initializes those members of a `struct language`. */
 #define C_SYNTAX .parse = c_parse, .declare = c_declare, .declare_in_full = c_declare_in_full
-
-#endif

@@ -1,7 +1,6 @@
 /* What the parts of the parser of C and C++ share. Each step skips the spaces in front of what it
  * reads. After the first error the steps consume nothing more, so that callers need not check. */
-#ifndef DEBUGGER_LANGUAGES_C_PARSER_H
-#define DEBUGGER_LANGUAGES_C_PARSER_H
+#pragma once
 
 #include "debugger/values/expression_tree.h"
 
@@ -48,5 +47,3 @@ struct syntax_node *parser_name(struct c_parser *parser, bool is_required);
 
 /* A type as in a cast; NULL, with nothing consumed, if none comes next. */
 struct type *parser_type(struct c_parser *parser);
-
-#endif

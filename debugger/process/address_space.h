@@ -1,6 +1,5 @@
 /* The memory of a live process as it really is, breakpoints included. */
-#ifndef DEBUGGER_PROCESS_ADDRESS_SPACE_H
-#define DEBUGGER_PROCESS_ADDRESS_SPACE_H
+#pragma once
 
 #include "debugger/process/process.h"
 
@@ -19,5 +18,3 @@ uint64_t memory_word(struct process *process, uint64_t address);
 
 /* Reads a string of which at most `size` - 1 bytes fit; unreadable memory ends it. */
 void memory_string(struct process *process, uint64_t address, char *buffer, size_t size);
-
-#endif

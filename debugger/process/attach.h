@@ -1,6 +1,5 @@
 /* Starting and ending the tracing of a process. */
-#ifndef DEBUGGER_PROCESS_ATTACH_H
-#define DEBUGGER_PROCESS_ATTACH_H
+#pragma once
 
 #include "common/os/launch.h"
 #include "debugger/process/job.h"
@@ -21,5 +20,3 @@ void attach_rearm(struct process *process);
 
 /* Leaves the process as it would be without a debugger. Signals on their way are delivered. */
 void attach_release(struct process *process);
-
-#endif

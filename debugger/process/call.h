@@ -1,6 +1,5 @@
 /* Calls of functions in the target. */
-#ifndef DEBUGGER_PROCESS_CALL_H
-#define DEBUGGER_PROCESS_CALL_H
+#pragma once
 
 #include "debugger/process/context.h"
 #include "debugger/process/process.h"
@@ -49,5 +48,3 @@ void thread_reinstate(struct thread *thread, struct suspension *saved);
 
 /* For a process that has called exec, so that the saved state means nothing. */
 void suspension_discard(struct suspension *saved);
-
-#endif

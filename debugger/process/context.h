@@ -1,7 +1,6 @@
 /* What the calling convention and the C library dictate about calls. All of these functions are
  * the machine's. */
-#ifndef DEBUGGER_PROCESS_CONTEXT_H
-#define DEBUGGER_PROCESS_CONTEXT_H
+#pragma once
 
 #include "debugger/process/thread.h"
 
@@ -47,5 +46,3 @@ bool context_call_is_active(struct process *process, uint64_t address, uint64_t 
 /* For a thread at the first instruction of glibc's longjmp: the pc and the stack pointer that it
  * will jump to. */
 void context_longjmp_target(struct thread *thread, uint64_t *address, uint64_t *stack_pointer);
-
-#endif

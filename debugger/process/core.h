@@ -1,6 +1,5 @@
 /* Core files. */
-#ifndef DEBUGGER_PROCESS_CORE_H
-#define DEBUGGER_PROCESS_CORE_H
+#pragma once
 
 #include "debugger/process/process.h"
 
@@ -23,5 +22,3 @@ struct error *core_float_registers(const struct thread *thread, struct float_reg
 
 /* Refuses a file that is not the build that was running. */
 struct error *core_open_module(struct module *module, struct symbols **result);
-
-#endif

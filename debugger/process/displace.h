@@ -3,8 +3,7 @@
  *
  * A jump or call is emulated. Any other instruction runs as a copy in the spare bytes behind the
  * code of a module, followed by a jump back, so a hit costs one stop and not two. */
-#ifndef DEBUGGER_PROCESS_DISPLACE_H
-#define DEBUGGER_PROCESS_DISPLACE_H
+#pragma once
 
 #include "debugger/arch/arch.h"
 
@@ -54,5 +53,3 @@ bool displace_relocate(const struct site *site, uint64_t slot, uint8_t code[DISP
 
 /* Returns false, having changed nothing, if the instruction has to run after all. */
 bool displace_emulate(struct thread *thread, const struct site *site);
-
-#endif

@@ -1,6 +1,5 @@
 /* Sharing the terminal with a launched program, as a shell does with a foreground job. */
-#ifndef DEBUGGER_PROCESS_JOB_H
-#define DEBUGGER_PROCESS_JOB_H
+#pragma once
 
 #include "common/os/loop.h"
 
@@ -33,5 +32,3 @@ void job_take_terminal(struct job *job);
 
 /* Takes the terminal back for good. */
 void job_end(struct job *job);
-
-#endif

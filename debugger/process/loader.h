@@ -1,6 +1,5 @@
 /* Keeping the list of modules in step with the dynamic loader. */
-#ifndef DEBUGGER_PROCESS_LOADER_H
-#define DEBUGGER_PROCESS_LOADER_H
+#pragma once
 
 #include "common/os/mappings.h"
 #include "debugger/process/process.h"
@@ -16,5 +15,3 @@ struct error *loader_start(struct process *process);
 bool loader_notice_change(struct process *process);
 
 void loader_unload_all(struct process *process);
-
-#endif

@@ -1,6 +1,5 @@
 /* An ELF object in the address space of a process: the program, a library or the vDSO. */
-#ifndef DEBUGGER_PROCESS_MODULE_H
-#define DEBUGGER_PROCESS_MODULE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -62,5 +61,3 @@ struct symbols *module_searchable_symbols(struct module *module);
 bool module_is_system(const struct module *module);
 /* Accepts NULL. */
 bool module_is_c_library(const struct module *module);
-
-#endif

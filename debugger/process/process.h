@@ -1,6 +1,5 @@
 /* An address space with its threads and modules: live, a core file, or a program yet to run. */
-#ifndef DEBUGGER_PROCESS_PROCESS_H
-#define DEBUGGER_PROCESS_PROCESS_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -117,5 +116,3 @@ uint64_t process_page_size(const struct process *process);
 
 /* The address of a global function or variable in the first module that defines it, or 0. */
 uint64_t process_symbol_address(struct process *process, const char *name);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A thread can be killed at any moment, after which every request fails with ESRCH. That is not
  * reported, because wait_collect() learns of the thread's end. Every other failure is. */
-#ifndef DEBUGGER_PROCESS_PTRACE_H
-#define DEBUGGER_PROCESS_PTRACE_H
+#pragma once
 
 #include "common/error.h"
 
@@ -29,5 +28,3 @@ MUST_USE struct error *ptrace_or_error(enum __ptrace_request request, pid_t tid,
 /* For a caller that cannot: a failure is a warning to the host of `process`, and gives -1. */
 long ptrace_or_warn(const struct process *process, enum __ptrace_request request, pid_t tid,
                     uintptr_t address, uintptr_t data);
-
-#endif

@@ -1,6 +1,5 @@
 /* Sites: the places where the debugger has replaced the code of a live process. */
-#ifndef DEBUGGER_PROCESS_SITE_H
-#define DEBUGGER_PROCESS_SITE_H
+#pragma once
 
 #include "common/array.h"
 #include "debugger/process/displace.h"
@@ -75,5 +74,3 @@ void sites_hide(const struct process *process, uint64_t address, uint8_t *bytes,
 /* Before `bytes` are written to `address`: takes those that fall on a site as its new original,
  * and puts the replacement of each planted site into `bytes`. */
 void sites_merge(struct process *process, uint64_t address, uint8_t *bytes, size_t size);
-
-#endif

@@ -1,6 +1,5 @@
 /* The system call that a stopped thread is in, or was in when it was stopped. */
-#ifndef DEBUGGER_PROCESS_SYSCALL_H
-#define DEBUGGER_PROCESS_SYSCALL_H
+#pragma once
 
 #include "debugger/process/thread.h"
 
@@ -82,5 +81,3 @@ void syscall_restart(struct thread *thread);
 
 /* Makes the kernel start call `number` when the thread resumes, unless a signal handler runs. */
 void syscall_restart_unless_handled(struct thread *thread, long number);
-
-#endif

@@ -1,6 +1,5 @@
 /* A thread of a live process or of a core file. */
-#ifndef DEBUGGER_PROCESS_THREAD_H
-#define DEBUGGER_PROCESS_THREAD_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -144,5 +143,3 @@ void thread_flush_registers(struct thread *thread);
 /* Warns that the debugger cannot `action` ("write the registers of") the thread, for the reason in
  * errno. Does nothing if that reason is the thread's death. */
 void thread_warn(const struct thread *thread, const char *action);
-
-#endif

@@ -1,7 +1,6 @@
 /* Starting and stopping the threads of a live process. None of these functions returns an error:
  * a request that the kernel refuses is a warning, as ptrace.h describes. */
-#ifndef DEBUGGER_PROCESS_THREAD_CONTROL_H
-#define DEBUGGER_PROCESS_THREAD_CONTROL_H
+#pragma once
 
 #include "debugger/process/process.h"
 
@@ -38,5 +37,3 @@ void process_continue_job(struct process *process);
 
 /* Waits for the end of the process, which has been sent SIGKILL. */
 void process_reap(struct process *process);
-
-#endif

@@ -1,6 +1,5 @@
 /* Typed events, made from wait statuses. */
-#ifndef DEBUGGER_PROCESS_WAIT_H
-#define DEBUGGER_PROCESS_WAIT_H
+#pragma once
 
 #include <signal.h>
 #include <stdbool.h>
@@ -36,5 +35,3 @@ struct wait_event {
 /* Takes one wait status, if there is one or `block` is set, and records it in the thread that it
  * concerns, or in `process->ended`. Returns whether there was one. */
 bool wait_collect(struct process *process, bool block);
-
-#endif

@@ -1,6 +1,5 @@
 /* Hardware watchpoints. Every thread has the same ones. */
-#ifndef DEBUGGER_PROCESS_WATCH_H
-#define DEBUGGER_PROCESS_WATCH_H
+#pragma once
 
 #include "debugger/process/thread.h"
 
@@ -34,5 +33,3 @@ bool watch_write_registers(pid_t tid, const struct watch_slot slots[WATCH_SLOTS]
 
 /* After a debug trap: returns the mask of the slots that were hit, and clears it. */
 unsigned watch_take_hits(struct thread *thread);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * It can act only once the debugger has gone, so a thread that hits a breakpoint at that very
  * moment still dies of it. */
-#ifndef DEBUGGER_PROCESS_WATCHDOG_H
-#define DEBUGGER_PROCESS_WATCHDOG_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -30,5 +29,3 @@ void watchdog_note_watchpoint(struct process *process);
 
 /* Starts the log anew, after sites have been forgotten. */
 void watchdog_note_all(struct process *process);
-
-#endif

@@ -1,6 +1,5 @@
 /* Memory that is released all at once. A zeroed arena is empty. */
-#ifndef DEBUGGER_VALUES_ARENA_H
-#define DEBUGGER_VALUES_ARENA_H
+#pragma once
 
 #include "common/array.h"
 
@@ -32,5 +31,3 @@ static inline void arena_deinit(struct arena *arena)
         free(*block);
     ARRAY_DEINIT(&arena->blocks);
 }
-
-#endif

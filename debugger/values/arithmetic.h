@@ -1,6 +1,5 @@
 /* C's conversions and operators. */
-#ifndef DEBUGGER_VALUES_ARITHMETIC_H
-#define DEBUGGER_VALUES_ARITHMETIC_H
+#pragma once
 
 #include "debugger/values/value.h"
 
@@ -41,5 +40,3 @@ struct error *arithmetic_binary(enum operator operator, struct value * left, str
 
 struct error *arithmetic_test(struct value value, bool *is_true);
 struct value arithmetic_truth(struct value_context *context, bool is_true);
-
-#endif

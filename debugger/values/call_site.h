@@ -1,7 +1,6 @@
 /* What optimized code records of its calls: enough to recover the arguments that a function no
  * longer holds, and the callers that left by a jump. */
-#ifndef DEBUGGER_VALUES_CALL_SITE_H
-#define DEBUGGER_VALUES_CALL_SITE_H
+#pragma once
 
 #include "debugger/values/frame.h"
 
@@ -26,5 +25,3 @@ bool call_site_argument(const struct frame *frame, const struct call_site_key *k
 /* The same for the call that `frame` itself is making, to be evaluated in `frame`. */
 bool call_site_outgoing(const struct frame *frame, const struct call_site_key *key,
                         Dwarf_Attribute *expression);
-
-#endif

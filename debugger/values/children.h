@@ -1,7 +1,6 @@
 /* The children of any value: the members of a structure, the elements of an array or container, or
  * the target of a pointer. Each is found only when it is asked for. */
-#ifndef DEBUGGER_VALUES_CHILDREN_H
-#define DEBUGGER_VALUES_CHILDREN_H
+#pragma once
 
 #include "debugger/values/value_view.h"
 
@@ -56,5 +55,3 @@ struct error *children_read(const struct children *children, uint64_t first, uin
 
 /* Fails for a position that a walk over all the children should not go on to. */
 struct error *children_check_walk(const struct children *children, uint64_t position);
-
-#endif

@@ -1,6 +1,5 @@
 /* The machine's calling convention: where arguments and results go. */
-#ifndef DEBUGGER_VALUES_CONVENTION_H
-#define DEBUGGER_VALUES_CONVENTION_H
+#pragma once
 
 #include "debugger/values/value.h"
 
@@ -25,5 +24,3 @@ struct convention_call {
 
 struct error *convention_call(struct value_context *context, const struct convention_call *request,
                               struct value *result);
-
-#endif

@@ -1,6 +1,5 @@
 /* Types written out in the syntax of their language. The caller frees each result. */
-#ifndef DEBUGGER_VALUES_DECLARATION_H
-#define DEBUGGER_VALUES_DECLARATION_H
+#pragma once
 
 #include "debugger/values/type.h"
 
@@ -12,5 +11,3 @@ char *declaration_in_full(struct type *type);
 
 /* For messages: declaration_of() with no name, kept as long as the type. */
 const char *declaration_name(struct type *type);
-
-#endif

@@ -1,6 +1,5 @@
 /* The evaluation of an expression's tree. */
-#ifndef DEBUGGER_VALUES_EVALUATE_H
-#define DEBUGGER_VALUES_EVALUATE_H
+#pragma once
 
 #include "debugger/values/expression_tree.h"
 
@@ -50,5 +49,3 @@ struct error *evaluate_operator(const struct evaluation *evaluation, const char 
 
 /* Replaces a string literal with a pointer to a copy from the target's malloc. */
 struct error *evaluate_lasting_string(const struct evaluation *evaluation, struct value *string);
-
-#endif

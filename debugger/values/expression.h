@@ -1,6 +1,5 @@
 /* Expressions: parsed and bound to names once, then evaluated any number of times. */
-#ifndef DEBUGGER_VALUES_EXPRESSION_H
-#define DEBUGGER_VALUES_EXPRESSION_H
+#pragma once
 
 #include "debugger/values/lookup.h"
 #include "debugger/values/value.h"
@@ -42,5 +41,3 @@ struct error *expression_evaluate(struct expression *expression, struct process 
 
 /* Evaluates a condition in the innermost frame of `thread`. */
 struct error *expression_test(struct expression *expression, struct thread *thread, bool *is_true);
-
-#endif

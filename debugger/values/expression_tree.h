@@ -1,6 +1,5 @@
 /* The tree of an expression, which the parser of each language builds. */
-#ifndef DEBUGGER_VALUES_EXPRESSION_TREE_H
-#define DEBUGGER_VALUES_EXPRESSION_TREE_H
+#pragma once
 
 #include "debugger/values/arithmetic.h"
 #include "debugger/values/lookup.h"
@@ -56,5 +55,3 @@ struct syntax {
 /* Parses in the language of `scope`. With no `scope`, names are left unbound. Release
  * `result->types` whether or not this fails. */
 struct error *syntax_parse(const struct scope *scope, const char *text, struct syntax *result);
-
-#endif

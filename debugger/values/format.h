@@ -1,7 +1,6 @@
 /* Values and frames as text. Control characters from the target come out as C escapes, and
  * what cannot be read is shown in place as <...>. The caller frees each result. */
-#ifndef DEBUGGER_VALUES_FORMAT_H
-#define DEBUGGER_VALUES_FORMAT_H
+#pragma once
 
 #include "debugger/values/value.h"
 
@@ -35,5 +34,3 @@ char *format_returned_value(struct thread *thread, uint64_t function_address);
 
 /* "main+0x1c" for an address in a function or variable, else NULL. */
 char *format_address_name(struct process *process, uint64_t address);
-
-#endif

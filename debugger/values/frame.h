@@ -1,6 +1,5 @@
 /* The call stack of a stopped thread, unwound only as far as it is asked for. */
-#ifndef DEBUGGER_VALUES_FRAME_H
-#define DEBUGGER_VALUES_FRAME_H
+#pragma once
 
 #include "common/symbols/addresses.h"
 #include "debugger/process/process.h"
@@ -83,5 +82,3 @@ bool frame_is_main(const struct frame *frame);
 /* For stepping: the CFA and return address of the innermost machine frame, with no look at names
  * or lines. The address is 0 in the outermost frame. False if they cannot be worked out. */
 bool frame_innermost_return(struct thread *thread, uint64_t *cfa, uint64_t *return_address);
-
-#endif

@@ -1,7 +1,6 @@
 /* What differs between source languages. Each has one table in debugger/languages/, added with
  * REGISTRY_ADD(languages, name), and a compilation unit's DW_AT_language chooses it. */
-#ifndef DEBUGGER_VALUES_LANGUAGE_H
-#define DEBUGGER_VALUES_LANGUAGE_H
+#pragma once
 
 #include "common/registry.h"
 #include "debugger/values/scope.h"
@@ -42,5 +41,3 @@ const struct language *language_of_die(Dwarf_Die *die);
 const struct language *language_of_function(Dwarf_Die *function);
 const struct language *language_of_type(struct type *type);
 const struct language *language_of_scope(const struct scope *scope);
-
-#endif

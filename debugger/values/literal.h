@@ -1,6 +1,5 @@
 /* Numbers, characters and strings written as C would read them. */
-#ifndef DEBUGGER_VALUES_LITERAL_H
-#define DEBUGGER_VALUES_LITERAL_H
+#pragma once
 
 #include "common/buffer.h"
 #include "debugger/values/value.h"
@@ -21,5 +20,3 @@ void literal_append_text(struct buffer *out, const void *characters, size_t coun
  * many bytes it took, with its NUL; 0 if it is unreadable. */
 size_t literal_append_string_at(struct buffer *out, struct process *process, uint64_t address,
                                 size_t width, size_t limit, char quote);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a function declares. The concrete copy of an inlined or cloned function may reorder its
  * entries or leave some out, so each list is merged with that of the abstract original. */
-#ifndef DEBUGGER_VALUES_LOCALS_H
-#define DEBUGGER_VALUES_LOCALS_H
+#pragma once
 
 #include "common/array.h"
 
@@ -18,5 +17,3 @@ void locals_visible(Dwarf_Die *function, uint64_t address, die_array *result);
 
 /* Whether the entry is a parameter or the definition of a variable. */
 bool locals_is_variable(Dwarf_Die *die);
-
-#endif

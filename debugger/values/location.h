@@ -1,6 +1,5 @@
 /* DWARF location descriptions: where the bits of a variable are at one moment. */
-#ifndef DEBUGGER_VALUES_LOCATION_H
-#define DEBUGGER_VALUES_LOCATION_H
+#pragma once
 
 #include "debugger/values/arena.h"
 #include "debugger/values/frame.h"
@@ -72,5 +71,3 @@ struct piece location_of_attribute(const struct location_context *context,
 /* Reads whole bytes from the start of one piece. */
 bool location_read_piece(struct process *process, const struct piece *piece, void *buffer,
                          size_t size);
-
-#endif

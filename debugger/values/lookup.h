@@ -1,6 +1,5 @@
 /* What a name means in a scope. */
-#ifndef DEBUGGER_VALUES_LOOKUP_H
-#define DEBUGGER_VALUES_LOOKUP_H
+#pragma once
 
 #include "debugger/values/scope.h"
 #include "debugger/values/type.h"
@@ -53,5 +52,3 @@ bool lookup_local(Dwarf_Die *function, uint64_t address, const char *name, Dwarf
 /* The first member or method `name` of a class or of its bases, and the class that declares it.
  * `Base::name` starts the search in that base. */
 bool lookup_in_class(struct type *type, const char *name, struct type **holder, Dwarf_Die *result);
-
-#endif

@@ -1,6 +1,5 @@
 /* Registers, thread-local storage and unwinding. Each folder of debugger/arch/ implements these. */
-#ifndef DEBUGGER_VALUES_MACHINE_H
-#define DEBUGGER_VALUES_MACHINE_H
+#pragma once
 
 #include "debugger/values/location.h"
 
@@ -52,5 +51,3 @@ bool machine_place(struct frame *frame);
 
 /* The registers of a function that made a tail call at `pc`, from those of its own caller. */
 struct frame_registers machine_tail_caller(const struct frame_registers *caller, uint64_t pc);
-
-#endif

@@ -1,6 +1,5 @@
 /* The target's integers and floating-point numbers, of any size, to and from the widest. */
-#ifndef DEBUGGER_VALUES_NUMBER_H
-#define DEBUGGER_VALUES_NUMBER_H
+#pragma once
 
 #include <stdbool.h>
 #include <string.h>
@@ -40,5 +39,3 @@ static inline __int128 number_truncate(long double real)
 {
     return real > -0x1p127L && real < 0x1p127L ? (__int128)real : 0;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The parts of structures and of C++ objects. */
-#ifndef DEBUGGER_VALUES_OBJECT_H
-#define DEBUGGER_VALUES_OBJECT_H
+#pragma once
 
 #include "debugger/values/value.h"
 
@@ -25,5 +24,3 @@ bool object_is_table_pointer(const struct member *member);
 bool object_has_base(struct type *type, struct type *base);
 /* Whether C++ forbids copying it as bytes. */
 bool object_is_nontrivial(struct type *type);
-
-#endif

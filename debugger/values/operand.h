@@ -1,6 +1,5 @@
 /* The typed entries of the DWARF expression stack, and arithmetic on them. */
-#ifndef DEBUGGER_VALUES_OPERAND_H
-#define DEBUGGER_VALUES_OPERAND_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -26,5 +25,3 @@ struct operand operand_convert(struct operand operand, struct operand_type type)
  * is not such an operation, or is undefined for these operands. */
 bool operand_apply_unary(unsigned operation, struct operand *operand);
 bool operand_apply_binary(unsigned operation, struct operand *left, struct operand right);
-
-#endif

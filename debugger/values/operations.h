@@ -1,6 +1,5 @@
 /* The interpreter of DWARF expressions. */
-#ifndef DEBUGGER_VALUES_OPERATIONS_H
-#define DEBUGGER_VALUES_OPERATIONS_H
+#pragma once
 
 #include "debugger/values/location.h"
 
@@ -8,5 +7,3 @@
  * pushed first. Whatever cannot be worked out gives PIECE_MISSING. */
 struct piece operations_run(const struct location_context *context, const Dwarf_Op *operations,
                             size_t count, const uint64_t *initial);
-
-#endif

@@ -1,7 +1,6 @@
 /* The printf formats of `print -f`: text around one conversion, whose length modifier is ignored
  * in favour of the value's own size. */
-#ifndef DEBUGGER_VALUES_PATTERN_H
-#define DEBUGGER_VALUES_PATTERN_H
+#pragma once
 
 #include "common/buffer.h"
 #include "debugger/values/value.h"
@@ -14,5 +13,3 @@ bool pattern_is_for_strings(const char *pattern);
 /* Appends a scalar, or for %s also an array, by a checked pattern. */
 struct error *pattern_append(struct buffer *out, const char *pattern, const struct value *value,
                              size_t max_string);
-
-#endif

@@ -1,6 +1,5 @@
 /* A place in the program from which names are looked up. */
-#ifndef DEBUGGER_VALUES_SCOPE_H
-#define DEBUGGER_VALUES_SCOPE_H
+#pragma once
 
 #include "debugger/values/frame.h"
 
@@ -25,5 +24,3 @@ bool scope_find_function(struct process *process, const char *file, const char *
 
 /* The scope of the source file whose path ends in `file`. Returns its whole path, or NULL. */
 const char *scope_find_file(struct process *process, const char *file, struct scope *result);
-
-#endif

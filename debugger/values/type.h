@@ -1,6 +1,5 @@
 /* The target's types, read from debug information as far as they are looked at. */
-#ifndef DEBUGGER_VALUES_TYPE_H
-#define DEBUGGER_VALUES_TYPE_H
+#pragma once
 
 #include "common/table.h"
 #include "debugger/values/location.h"
@@ -131,5 +130,3 @@ bool type_is_scalar(struct type *type);
 
 /* Whether they are the same type but for typedefs and qualifiers. */
 bool type_equal(struct type *a, struct type *b);
-
-#endif

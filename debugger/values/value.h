@@ -1,6 +1,5 @@
 /* A typed value of the target. Its bytes are read whenever they are needed. */
-#ifndef DEBUGGER_VALUES_VALUE_H
-#define DEBUGGER_VALUES_VALUE_H
+#pragma once
 
 #include "debugger/values/type.h"
 
@@ -69,5 +68,3 @@ struct error *value_as_integer(struct value *value, uint64_t *result);
 
 /* What a pointer or reference points to. `result` may be `pointer`. */
 struct error *value_follow(const struct value *pointer, struct value *result);
-
-#endif

@@ -1,8 +1,7 @@
 /* Views show a class by what it holds, and not by its members: a vector as its elements, a smart
  * pointer as a pointer. Printing, the list of children and expressions all go through them. A view
  * reads the target's memory and never runs its code. */
-#ifndef DEBUGGER_VALUES_VALUE_VIEW_H
-#define DEBUGGER_VALUES_VALUE_VIEW_H
+#pragma once
 
 #include "common/registry.h"
 #include "debugger/values/value.h"
@@ -85,5 +84,3 @@ struct value value_view_as_array(struct viewed *viewed, uint64_t wanted);
 
 /* The error for an element past `walk_limit`. */
 struct error *value_view_too_far(void);
-
-#endif

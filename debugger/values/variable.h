@@ -1,6 +1,5 @@
 /* The values of names. */
-#ifndef DEBUGGER_VALUES_VARIABLE_H
-#define DEBUGGER_VALUES_VARIABLE_H
+#pragma once
 
 #include "debugger/values/lookup.h"
 #include "debugger/values/value.h"
@@ -34,5 +33,3 @@ struct error *variable_of_binding(struct value_context *context, const struct fr
 /* The register `$name` of `frame`. */
 struct error *variable_of_register(struct value_context *context, const struct frame *frame,
                                    const char *name, struct value *result);
-
-#endif

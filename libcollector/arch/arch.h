@@ -1,7 +1,6 @@
 /* What the library needs to know of the machine, beside common/arch/arch.h. Each machine's folder
  * defines the same `machine_` and `MACHINE_` names, and says there what they mean. */
-#ifndef LIBCOLLECTOR_ARCH_ARCH_H
-#define LIBCOLLECTOR_ARCH_ARCH_H
+#pragma once
 
 #include "common/arch/arch.h"
 
@@ -15,5 +14,3 @@
  * same file still goes through the GOT. */
 #define MACHINE_EXPORT_ALIAS(name, definition)                                                     \
     __asm__(".globl " name "\n.set " name ", " definition)
-
-#endif

@@ -1,6 +1,5 @@
 /* Puts the wrappers between the target and the functions that they stand in for. */
-#ifndef LIBCOLLECTOR_CORE_BINDING_H
-#define LIBCOLLECTOR_CORE_BINDING_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -33,5 +32,3 @@ void binding_resolve(void);
 /* Sends to the wrappers those calls that preloading has not. It is never undone. Takes the loader's
  * locks. Returns 0 or an errno value. */
 int binding_install(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* A process's connection to one experiment. Each attached thread holds a reference, so the events
  * file stays mapped after the connection is closed, until the last of them has detached. */
-#ifndef LIBCOLLECTOR_CORE_CONNECTION_H
-#define LIBCOLLECTOR_CORE_CONNECTION_H
+#pragma once
 
 #include "common/format/events.h"
 #include "libcollector/core/slots.h"
@@ -29,5 +28,3 @@ bool connection_is_following(void);
 void connection_continue_in_child(void);
 void connection_close(void);
 void connection_release(struct connection *connection);
-
-#endif

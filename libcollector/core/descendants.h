@@ -1,7 +1,6 @@
 /* Tells the collector of descendants that have yet to join the experiment, so that it keeps it open
  * for them and counts those that never do. All of this may run in a child of vfork. */
-#ifndef LIBCOLLECTOR_CORE_DESCENDANTS_H
-#define LIBCOLLECTOR_CORE_DESCENDANTS_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -20,5 +19,3 @@ void descendants_name_process(pid_t pid);
 
 /* The program has joined, or could not be started. `pid` is 0 if its process was never named. */
 void descendants_end_program(pid_t pid);
-
-#endif

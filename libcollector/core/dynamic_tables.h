@@ -1,7 +1,6 @@
 /* Reads and patches the dynamic linking tables of an object that is loaded in this process.
  * Nothing here calls libc, so it works before the library's own imports can be trusted. */
-#ifndef LIBCOLLECTOR_CORE_DYNAMIC_TABLES_H
-#define LIBCOLLECTOR_CORE_DYNAMIC_TABLES_H
+#pragma once
 
 #include "common/unwind/elf_headers.h"
 
@@ -43,5 +42,3 @@ int dynamic_tables_rebind(const struct dynamic_tables *tables, dynamic_tables_re
 
 /* Makes every later look-up of the object's `symbol` give `address`. */
 int dynamic_tables_redirect(const struct dynamic_tables *tables, Elf64_Sym *symbol, void *address);
-
-#endif

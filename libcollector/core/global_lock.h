@@ -1,8 +1,7 @@
 /* The library's one lock, for rare changes: connections, the list of threads, signal dispositions.
  * Signals are blocked while it is held, so a handler may take it too. It is never held across a
  * call into the target, and a forked child finds it free. */
-#ifndef LIBCOLLECTOR_CORE_GLOBAL_LOCK_H
-#define LIBCOLLECTOR_CORE_GLOBAL_LOCK_H
+#pragma once
 
 #include "common/macros.h"
 
@@ -20,5 +19,3 @@ void global_lock_release(const struct global_lock_holder *holder);
 #define GLOBAL_LOCK_SCOPE()                                                                        \
     CLEANUP(global_lock_release)                                                                   \
     UNUSED const struct global_lock_holder lock_holder = global_lock_take()
-
-#endif

@@ -2,8 +2,7 @@
  *
  * To add a kind of data, make a folder NAME that defines `const struct library_hooks NAME_hooks`,
  * and give it a row here. */
-#ifndef LIBCOLLECTOR_CORE_LIBRARY_HOOKS_H
-#define LIBCOLLECTOR_CORE_LIBRARY_HOOKS_H
+#pragma once
 
 #include "common/macros.h"
 
@@ -68,5 +67,3 @@ struct hooks_thread_states {
                        "raise the size in HOOKS_FOLDERS");                                         \
         return (void *)thread->states.name;                                                        \
     }
-
-#endif

@@ -12,8 +12,7 @@
  * A call by name, such as mmap(), always goes to libc: see binding_resolve. A wrapper forwards
  * through library.real instead, which respects the target's other libraries.
  */
-#ifndef LIBCOLLECTOR_CORE_LIBRARY_STATE_H
-#define LIBCOLLECTOR_CORE_LIBRARY_STATE_H
+#pragma once
 
 #include "common/format/control_block.h"
 #include "common/macros.h"
@@ -100,5 +99,3 @@ static inline bool library_is_debugged(void)
 {
     return library.control.debugged_pid == library.process.pid;
 }
-
-#endif

@@ -3,8 +3,7 @@
  *
  * A thread is *enrolled* when it has a slot in the experiment's table of threads, which another
  * thread can arrange. It is *attached* when it has streams, which only it can arrange. */
-#ifndef LIBCOLLECTOR_CORE_LIBRARY_THREAD_H
-#define LIBCOLLECTOR_CORE_LIBRARY_THREAD_H
+#pragma once
 
 #include "common/clock.h"
 #include "common/format/stream.h"
@@ -128,5 +127,3 @@ static inline bool thread_is_enrolled(const struct library_thread *thread)
 {
     return thread->enrolment.serial != 0 && thread->enrolment.serial == library.process.serial;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* What /proc says of this process. With no /proc, texts are empty and lists have no members.
  * Nothing here allocates or is a cancellation point. */
-#ifndef LIBCOLLECTOR_CORE_PROC_SELF_H
-#define LIBCOLLECTOR_CORE_PROC_SELF_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -21,5 +20,3 @@ void proc_self_visit_threads(void (*visit)(pid_t tid));
 
 /* The inode of this process's namespace of process IDs; `otherwise` if there is no /proc. */
 uint32_t proc_self_read_pid_namespace(uint32_t otherwise);
-
-#endif

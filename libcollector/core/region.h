@@ -1,6 +1,5 @@
 /* Private, zeroed memory straight from the kernel. Safe in a signal handler. */
-#ifndef LIBCOLLECTOR_CORE_REGION_H
-#define LIBCOLLECTOR_CORE_REGION_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -24,5 +23,3 @@ static inline bool region_reserve(struct region *region, size_t size)
 }
 
 void region_release(struct region *region);
-
-#endif

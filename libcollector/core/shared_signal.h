@@ -1,7 +1,6 @@
 /* Shares the clock's signal with the target. The library keeps its handler installed, the signal
  * unblocked and a signal stack in place; the target sees, and gets, what it asked for. */
-#ifndef LIBCOLLECTOR_CORE_SHARED_SIGNAL_H
-#define LIBCOLLECTOR_CORE_SHARED_SIGNAL_H
+#pragma once
 
 #include "common/format/control_block.h"
 #include "libcollector/arch/arch.h"
@@ -67,5 +66,3 @@ void signals_conceal_mask(bool revealed);
  * that. */
 bool signals_reveal_ignoring(void);
 void signals_conceal_ignoring(bool revealed);
-
-#endif

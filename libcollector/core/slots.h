@@ -1,7 +1,6 @@
 /* The experiment's table of threads (common/format/control_block.h), mapped a page at a time. Other
  * processes share the table; within this one, every function here needs the global lock. */
-#ifndef LIBCOLLECTOR_CORE_SLOTS_H
-#define LIBCOLLECTOR_CORE_SLOTS_H
+#pragma once
 
 #include "common/format/control_block.h"
 #include "common/format/events.h"
@@ -30,5 +29,3 @@ uint32_t slots_find_process(struct slots *slots, pid_t pid);
 uint32_t slots_free_process(struct slots *slots, pid_t pid, uint64_t *accounted_cpu_ns);
 
 void slots_unmap(struct slots *slots);
-
-#endif

@@ -1,7 +1,6 @@
 /* Declares the wrappers. The function NAME is wrapped by wrap_NAME, which forwards to
  * library.real.NAME. The names are listed in common/format/wrapped.def. */
-#ifndef LIBCOLLECTOR_CORE_WRAPPED_H
-#define LIBCOLLECTOR_CORE_WRAPPED_H
+#pragma once
 
 #include "common/format/wrapped.def"
 #include "libcollector/arch/arch.h"
@@ -55,5 +54,3 @@ struct wrapped_functions {
 /* Exported as cdbx_collector_api. A library that is loaded late binds that name itself. */
 struct api_request;
 void api_serve(const struct api_request *request);
-
-#endif

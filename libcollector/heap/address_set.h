@@ -1,6 +1,5 @@
 /* A set of addresses, at one bit for each grain. Any thread may change it without a lock. */
-#ifndef LIBCOLLECTOR_HEAP_ADDRESS_SET_H
-#define LIBCOLLECTOR_HEAP_ADDRESS_SET_H
+#pragma once
 
 #include "libcollector/heap/shadow.h"
 
@@ -53,5 +52,3 @@ static inline void address_set_clear(struct address_set *set)
 {
     shadow_clear(&set->shadow, ADDRESS_SET_LEAF_SIZE);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* The sizes that were asked for of live blocks, at one byte for each grain. A size is kept in its
  * block's own bytes, so no other thread writes there and nothing need be atomic. */
-#ifndef LIBCOLLECTOR_HEAP_BLOCK_SIZES_H
-#define LIBCOLLECTOR_HEAP_BLOCK_SIZES_H
+#pragma once
 
 #include "common/macros.h"
 #include "libcollector/heap/shadow.h"
@@ -54,5 +53,3 @@ static inline void block_sizes_clear(struct block_sizes *sizes)
 {
     shadow_clear(&sizes->shadow, BLOCK_SIZES_LEAF_SIZE);
 }
-
-#endif

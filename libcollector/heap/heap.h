@@ -1,6 +1,5 @@
 /* The state that the wrappers of the allocator and of mmap share. */
-#ifndef LIBCOLLECTOR_HEAP_HEAP_H
-#define LIBCOLLECTOR_HEAP_HEAP_H
+#pragma once
 
 #include "libcollector/core/library_thread.h"
 #include "libcollector/heap/address_set.h"
@@ -39,5 +38,3 @@ static inline bool heap_note_recorded(const void *address)
     library.control.losses.events++;
     return false;
 }
-
-#endif

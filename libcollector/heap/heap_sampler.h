@@ -6,8 +6,7 @@
  * Each power of two of size is laid out and cut separately, so that the estimate of counts is as
  * close.
  */
-#ifndef LIBCOLLECTOR_HEAP_HEAP_SAMPLER_H
-#define LIBCOLLECTOR_HEAP_HEAP_SAMPLER_H
+#pragma once
 
 #include "common/macros.h"
 #include "libcollector/arch/arch.h"
@@ -38,5 +37,3 @@ static inline bool heap_sampler_skips(struct heap_sampler *sampler, size_t size)
 }
 
 bool heap_sampler_chooses(struct heap_sampler *sampler, size_t size);
-
-#endif

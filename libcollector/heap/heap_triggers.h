@@ -2,8 +2,7 @@
  *
  * Threads would contend for one count of live bytes. So while that is far from the limit, each
  * adds more than it needs, and serves its next allocations from that credit. */
-#ifndef LIBCOLLECTOR_HEAP_HEAP_TRIGGERS_H
-#define LIBCOLLECTOR_HEAP_HEAP_TRIGGERS_H
+#pragma once
 
 #include "libcollector/heap/heap.h"
 
@@ -42,5 +41,3 @@ static inline void triggers_check(struct library_thread *thread, void *block, si
     if (UNLIKELY(triggers_want_size(size) || heap_of(thread)->credit.has_reached_limit))
         triggers_fire(block, size);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Memory that stands for parts of the address space, made as it is needed and shared by all threads
  * without a lock. Each leaf covers SHADOW_LEAF_SPAN bytes and starts as zeros. */
-#ifndef LIBCOLLECTOR_HEAP_SHADOW_H
-#define LIBCOLLECTOR_HEAP_SHADOW_H
+#pragma once
 
 #include "common/arch/arch.h"
 #include "common/macros.h"
@@ -43,5 +42,3 @@ void *shadow_make_leaf(struct shadow *shadow, uintptr_t address, size_t leaf_siz
 
 /* Zeroes every leaf. Other threads may be using them, so they stay mapped. */
 void shadow_clear(struct shadow *shadow, size_t leaf_size);
-
-#endif

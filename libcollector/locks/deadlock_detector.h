@@ -2,8 +2,7 @@
  * entered. `kind` is WAIT_MUTEX, WAIT_READ_LOCK or WAIT_WRITE_LOCK, and stack_capture(thread,
  * frame) gives the caller's stack. A wait on a condition variable releases its mutex and acquires
  * it. */
-#ifndef LIBCOLLECTOR_LOCKS_DEADLOCK_DETECTOR_H
-#define LIBCOLLECTOR_LOCKS_DEADLOCK_DETECTOR_H
+#pragma once
 
 #include "libcollector/locks/locks.h"
 
@@ -18,5 +17,3 @@ enum deadlock_step {
 void deadlock_observe(struct library_thread *thread, enum deadlock_step step,
                       enum record_wait_kind kind, const void *lock,
                       const struct machine_frame *frame);
-
-#endif

@@ -1,7 +1,6 @@
 /* Records the calling thread's waits. The stack is taken before the thread blocks, so a wait that
  * never ends is in the experiment too, and the lock is not held meanwhile. */
-#ifndef LIBCOLLECTOR_LOCKS_LOCK_WAIT_H
-#define LIBCOLLECTOR_LOCKS_LOCK_WAIT_H
+#pragma once
 
 #include "libcollector/locks/locks.h"
 
@@ -39,5 +38,3 @@ uint64_t wait_note_release(const void *mutex);
 /* Records a release at the time that wait_note_release gave, unless that is 0. Call it after the
  * release where possible, so that no thread waits while the stack is unwound. */
 void wait_record_release(const void *mutex, uint64_t time_ns, const struct machine_frame *frame);
-
-#endif

@@ -1,6 +1,5 @@
 /* The state of lock tracing and of deadlock detection, which share their wrappers. */
-#ifndef LIBCOLLECTOR_LOCKS_LOCKS_H
-#define LIBCOLLECTOR_LOCKS_LOCKS_H
+#pragma once
 
 #include "libcollector/core/library_thread.h"
 
@@ -33,5 +32,3 @@ struct locks_thread {
 };
 
 HOOKS_DEFINE_STATE_OF(locks)
-
-#endif

@@ -1,6 +1,5 @@
 /* Communicators by a number that all their ranks agree on, found with no communication. */
-#ifndef LIBCOLLECTOR_MPI_COMMUNICATORS_H
-#define LIBCOLLECTOR_MPI_COMMUNICATORS_H
+#pragma once
 
 #include "libcollector/mpi/mpi_state.h"
 
@@ -27,5 +26,3 @@ void communicators_start(void);
 /* NULL for MPI_COMM_NULL, or without memory. Communicators with the same members are told apart by
  * the order in which this first sees them, so it is called as each is made. */
 struct communicator *communicator_find(MPI_Comm handle);
-
-#endif

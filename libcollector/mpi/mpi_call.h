@@ -3,8 +3,7 @@
  * A wrapper is exported as both MPI_Name and PMPI_Name. The Fortran bindings, and other tools on
  * the profiling interface, call the second, so one wrapper serves every language. MPI's calls of
  * its own functions are passed straight on. */
-#ifndef LIBCOLLECTOR_MPI_MPI_CALL_H
-#define LIBCOLLECTOR_MPI_MPI_CALL_H
+#pragma once
 
 #include "common/format/records.h"
 #include "libcollector/arch/arch.h"
@@ -69,5 +68,3 @@ void call_record(enum record_kind kind, void *fields, const void *frame);
                 (MPI_Status own_status; if (status == MPI_STATUS_IGNORE) status = &own_status;     \
                  UNPACK before),                                                                   \
                 (if (result == MPI_SUCCESS) { __VA_ARGS__; }))
-
-#endif

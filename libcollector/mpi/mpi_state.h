@@ -1,7 +1,6 @@
 /* The MPI wrappers' one global. Like libcollector.so, they take memory from mmap alone, so that
  * they leave no trace in the target's heap. */
-#ifndef LIBCOLLECTOR_MPI_MPI_STATE_H
-#define LIBCOLLECTOR_MPI_MPI_STATE_H
+#pragma once
 
 #include "common/format/mpi.h"
 #include "common/format/system.h"
@@ -45,5 +44,3 @@ static inline void *mpi_map(size_t size)
 {
     return system_map(size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
 }
-
-#endif

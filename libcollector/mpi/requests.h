@@ -1,7 +1,6 @@
 /* What is remembered from the call that makes a request, or matches a message, until the call that
  * completes it. */
-#ifndef LIBCOLLECTOR_MPI_REQUESTS_H
-#define LIBCOLLECTOR_MPI_REQUESTS_H
+#pragma once
 
 #include "libcollector/mpi/communicators.h"
 
@@ -23,5 +22,3 @@ void requests_add(uint64_t key, struct pending_request request);
 
 /* Removes the request and stores it; false if there is none. */
 bool requests_take(uint64_t key, struct pending_request *request);
-
-#endif

@@ -4,8 +4,7 @@
  * only its few innermost frames. So a walk ends as soon as it stands where the last one stood, and
  * only the frames inside that place are looked up. The words further out are compared with what
  * they were, every one, so the answer is exact; those loads do not wait for each other. */
-#ifndef LIBCOLLECTOR_STACKS_LAST_STACK_H
-#define LIBCOLLECTOR_STACKS_LAST_STACK_H
+#pragma once
 
 #include "common/unwind/unwind.h"
 #include "libcollector/arch/arch.h"
@@ -45,5 +44,3 @@ bool last_stack_update(struct last_stack *last, const struct unwind_space *space
 const struct trie_load *last_stack_loads(struct last_stack *last, size_t *count);
 
 void last_stack_clear(struct last_stack *last);
-
-#endif

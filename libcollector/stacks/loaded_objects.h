@@ -1,7 +1,6 @@
 /* Tells the experiment which load objects the target has. An object is recorded when an address in
  * it is first needed, so dlopen is not wrapped and it does not matter who loaded it. */
-#ifndef LIBCOLLECTOR_STACKS_LOADED_OBJECTS_H
-#define LIBCOLLECTOR_STACKS_LOADED_OBJECTS_H
+#pragma once
 
 #include "common/format/stream.h"
 #include "common/unwind/unwind.h"
@@ -36,5 +35,3 @@ void objects_forget(void);
 
 /* For a forked child, which lacks any other thread that was inside dlclose. */
 void objects_abandon_dlclose(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* Which stack memory is safe to read. It is learned by asking the kernel page by page, since
  * pthread_getattr_np allocates and /proc may be absent. Safe in a signal handler. */
-#ifndef LIBCOLLECTOR_STACKS_STACK_BOUNDS_H
-#define LIBCOLLECTOR_STACKS_STACK_BOUNDS_H
+#pragma once
 
 #include "common/unwind/unwind.h"
 
@@ -23,5 +22,3 @@ static inline bool stack_bounds_reach(struct stack_bounds *bounds, uintptr_t sp)
 
 /* The `find_stack` of an unwind_space whose context is a struct stack_bounds. */
 bool stack_bounds_find(void *bounds, uint64_t address, struct unwind_memory *memory);
-
-#endif

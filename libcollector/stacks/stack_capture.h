@@ -1,8 +1,7 @@
 /* Turns the calling thread's stack into a node of one of its streams, or NODE_ROOT if it cannot be
  * recorded. Read the clock for the event afterwards, so that it follows the records of its stack.
  */
-#ifndef LIBCOLLECTOR_STACKS_STACK_CAPTURE_H
-#define LIBCOLLECTOR_STACKS_STACK_CAPTURE_H
+#pragma once
 
 #include "common/format/stack_table.h"
 #include "libcollector/core/library_thread.h"
@@ -56,5 +55,3 @@ static inline uint32_t stack_capture_as_of(struct library_thread *thread,
     stacks_of(thread)->for_wrappers.event_ns = 0;
     return stack;
 }
-
-#endif

@@ -9,8 +9,7 @@
  * This pays only while the trie stays in the processor's cache. One that outgrows it is emptied and
  * then refuses new stacks for a while.
  */
-#ifndef LIBCOLLECTOR_STACKS_TRIE_H
-#define LIBCOLLECTOR_STACKS_TRIE_H
+#pragma once
 
 #include "common/macros.h"
 #include "libcollector/core/region.h"
@@ -97,5 +96,3 @@ static inline bool trie_wants_stack(struct trie *trie)
 void trie_add(struct trie *trie, const struct trie_load *loads, size_t count, uint32_t stack);
 
 void trie_clear(struct trie *trie);
-
-#endif

@@ -1,7 +1,6 @@
 /* Harnesses for libFuzzer, one for each parser. They share one program; FUZZ names the one to run.
  */
-#ifndef TESTSUITE_FUZZ_H
-#define TESTSUITE_FUZZ_H
+#pragma once
 
 #include "common/cursor.h"
 #include "common/memory.h"
@@ -41,5 +40,3 @@ void fuzz_enter_scratch(void);
 
 /* From the scratch folder, the way to `closed.er`, `open.er` and their `program`. */
 #define FUZZ_EXAMPLE "../../example/"
-
-#endif

@@ -4,8 +4,7 @@
  *
  * Each test runs in a process of its own, in an empty scratch folder.
  */
-#ifndef TESTSUITE_UNIT_H
-#define TESTSUITE_UNIT_H
+#pragma once
 
 #include "common/error.h"
 #include "common/macros.h"
@@ -54,5 +53,3 @@ static inline uint64_t unit_random(uint64_t *state)
     *state ^= *state >> 7;
     return *state ^= *state << 17;
 }
-
-#endif

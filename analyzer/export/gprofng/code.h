@@ -1,7 +1,6 @@
 /* Stacks and code as gprofng wants them: addresses in one address space, which it looks up in the
  * files itself. Every object gets a place of its own, whichever processes loaded it. */
-#ifndef ANALYZER_EXPORT_GPROFNG_CODE_H
-#define ANALYZER_EXPORT_GPROFNG_CODE_H
+#pragma once
 
 #include "analyzer/export/support.h"
 
@@ -13,5 +12,3 @@ MUST_USE struct error *gprofng_put_map(FILE *output, const struct stacks *stacks
                                        const char *folder);
 
 void gprofng_put_xml_text(FILE *output, const char *text);
-
-#endif

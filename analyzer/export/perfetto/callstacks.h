@@ -1,6 +1,5 @@
 /* A sequence of packets that refer to the model's stacks, each defined before its first use. */
-#ifndef ANALYZER_EXPORT_PERFETTO_CALLSTACKS_H
-#define ANALYZER_EXPORT_PERFETTO_CALLSTACKS_H
+#pragma once
 
 #include "analyzer/export/perfetto/writer.h"
 #include "analyzer/export/support.h"
@@ -21,5 +20,3 @@ void perfetto_sequence_deinit(struct perfetto_sequence *sequence);
 uint64_t perfetto_sequence_stack(struct perfetto_sequence *sequence, uint32_t stack);
 
 void perfetto_sequence_write(struct perfetto_sequence *sequence, Perfetto__TracePacket *packet);
-
-#endif

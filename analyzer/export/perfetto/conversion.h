@@ -1,6 +1,5 @@
 /* An experiment as a Perfetto trace. */
-#ifndef ANALYZER_EXPORT_PERFETTO_EXPERIMENT_H
-#define ANALYZER_EXPORT_PERFETTO_EXPERIMENT_H
+#pragma once
 
 #include "analyzer/export/perfetto/writer.h"
 #include "analyzer/reports/view.h"
@@ -20,5 +19,3 @@ struct perfetto_options {
 /* Writes what the view selects. The clocks must have been written. */
 MUST_USE struct error *perfetto_write_view(struct perfetto_writer *writer, const struct view *view,
                                            const struct perfetto_options *options);
-
-#endif

@@ -1,6 +1,5 @@
 /* Turns tracepoint hits, as the kernel lays them out, into Perfetto's ftrace events. */
-#ifndef ANALYZER_EXPORT_PERFETTO_FTRACE_H
-#define ANALYZER_EXPORT_PERFETTO_FTRACE_H
+#pragma once
 
 #include "analyzer/export/perfetto/writer.h"
 
@@ -27,5 +26,3 @@ void perfetto_ftrace_write(struct perfetto_ftrace *ftrace, const struct perfetto
 
 /* Says that events of this CPU were lost. */
 void perfetto_ftrace_write_loss(struct perfetto_ftrace *ftrace, uint32_t cpu);
-
-#endif

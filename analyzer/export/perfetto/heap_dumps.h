@@ -1,6 +1,5 @@
 /* Native heap profiles, as heapprofd writes them: running totals by stack, dumped now and then. */
-#ifndef ANALYZER_EXPORT_PERFETTO_HEAP_H
-#define ANALYZER_EXPORT_PERFETTO_HEAP_H
+#pragma once
 
 #include "analyzer/export/perfetto/callstacks.h"
 
@@ -22,5 +21,3 @@ void perfetto_heap_add(struct perfetto_heap *heap, uint32_t pid, uint32_t stack,
 
 /* Writes what has changed since the last dump. */
 void perfetto_heap_dump(struct perfetto_heap *heap, uint64_t time_ns);
-
-#endif

@@ -1,7 +1,6 @@
 /* Writes a Perfetto trace, packet by packet, for `export perfetto` and cdbx-trace. All times are
  * CLOCK_MONOTONIC nanoseconds. Text is made safe here. */
-#ifndef ANALYZER_EXPORT_PERFETTO_WRITER_H
-#define ANALYZER_EXPORT_PERFETTO_WRITER_H
+#pragma once
 
 #include "analyzer/export/perfetto/trace.pb-c.h"
 #include "common/array.h"
@@ -63,5 +62,3 @@ void perfetto_write_arrow(struct perfetto_writer *writer, struct perfetto_moment
                           struct perfetto_moment to, const char *name);
 void perfetto_write_counter(struct perfetto_writer *writer, uint64_t track, uint64_t time_ns,
                             int64_t value);
-
-#endif

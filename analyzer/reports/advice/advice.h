@@ -1,6 +1,5 @@
 /* Findings drawn from a profile, each with its evidence and a remedy. */
-#ifndef ANALYZER_REPORTS_ADVICE_ADVICE_H
-#define ANALYZER_REPORTS_ADVICE_ADVICE_H
+#pragma once
 
 #include "analyzer/reports/view.h"
 
@@ -29,5 +28,3 @@ MUST_USE struct error *advice_find(const struct view *view, finding_array *findi
 void findings_deinit(finding_array *findings);
 
 #define AUTO_FINDINGS CLEANUP(findings_deinit)
-
-#endif

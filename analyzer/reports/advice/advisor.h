@@ -1,6 +1,5 @@
 /* What a rule of advice works with. A rule joins with REGISTRY_ADD(advice_rules, rule). */
-#ifndef ANALYZER_REPORTS_ADVICE_ADVISOR_H
-#define ANALYZER_REPORTS_ADVICE_ADVISOR_H
+#pragma once
 
 #include "analyzer/reports/advice/advice.h"
 #include "analyzer/reports/machine_code.h"
@@ -39,5 +38,3 @@ uint32_t advisor_own_stack(const struct advisor *advisor, uint32_t stack);
 /* `place` may be NULL. */
 void advisor_add(struct advisor *advisor, const struct code_frame *place, double share,
                  const char *evidence, ...) PRINTF_LIKE(4, 5);
-
-#endif

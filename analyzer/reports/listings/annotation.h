@@ -1,7 +1,6 @@
 /* What the listings of source and of instructions share: the functions to list, and the columns
  * that stand beside each line. */
-#ifndef ANALYZER_REPORTS_LISTINGS_ANNOTATION_H
-#define ANALYZER_REPORTS_LISTINGS_ANNOTATION_H
+#pragma once
 
 #include "analyzer/reports/advice/advice.h"
 #include "analyzer/reports/machine_code.h"
@@ -51,5 +50,3 @@ MUST_USE struct error *annotation_open_source(const struct view *view, const cha
                                               const struct source_file **result);
 /* A line of source with its tabs expanded. */
 ALLOCATOR char *annotation_source_text(const char *line);
-
-#endif

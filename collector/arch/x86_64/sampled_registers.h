@@ -1,6 +1,5 @@
 /* The registers that a perf sample or /proc gives for unwinding. */
-#ifndef COLLECTOR_ARCH_X86_64_SAMPLED_REGISTERS_H
-#define COLLECTOR_ARCH_X86_64_SAMPLED_REGISTERS_H
+#pragma once
 
 #include "common/arch/arch.h"
 #include "common/cursor.h"
@@ -33,5 +32,3 @@ static inline void kernel_read_sampled_registers(struct cursor *in,
         registers->values[number] = cursor_fixed(in, 8);
     registers->known = UNWIND_ALL_REGISTERS;
 }
-
-#endif

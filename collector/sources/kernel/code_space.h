@@ -1,6 +1,5 @@
 /* The executable mappings of another process, with the tables that unwind its stacks. */
-#ifndef COLLECTOR_SOURCES_KERNEL_CODE_SPACE_H
-#define COLLECTOR_SOURCES_KERNEL_CODE_SPACE_H
+#pragma once
 
 #include "collector/sources/kernel/record.h"
 #include "common/array.h"
@@ -49,5 +48,3 @@ const struct unwind_space *code_space_unwinder(struct code_space *code);
 
 /* `size` bytes of the file that is mapped at `address`, or NULL. */
 const uint8_t *code_space_bytes(const struct code_space *code, uint64_t address, size_t size);
-
-#endif

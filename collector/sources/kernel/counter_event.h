@@ -1,6 +1,5 @@
 /* What the kernel can count: the names of events, and what this user may open on this machine. */
-#ifndef COLLECTOR_SOURCES_KERNEL_COUNTER_EVENT_H
-#define COLLECTOR_SOURCES_KERNEL_COUNTER_EVENT_H
+#pragma once
 
 #include "collector/sources/kernel/cpus.h"
 #include "common/array.h"
@@ -57,5 +56,3 @@ MUST_USE struct error *kernel_event_explain(const struct kernel_event *event, in
 
 /* Appends the names of the events of one kind that open here; says why if there is none. */
 MUST_USE struct error *kernel_event_list(enum kernel_event_kind kind, string_array *names);
-
-#endif

@@ -1,6 +1,5 @@
 /* The machine's CPUs, and the kinds of core that a hybrid one has. */
-#ifndef COLLECTOR_SOURCES_KERNEL_CPUS_H
-#define COLLECTOR_SOURCES_KERNEL_CPUS_H
+#pragma once
 
 #include <sched.h>
 #include <stddef.h>
@@ -19,5 +18,3 @@ void cpus_online(cpu_set_t *cpus);
 
 /* Reads the units in `folder`, normally CPUS_UNITS_FOLDER. Returns 0 if all cores are alike. */
 size_t cpus_core_types(const char *folder, struct core_type types[CPUS_MOST_CORE_TYPES]);
-
-#endif

@@ -1,6 +1,5 @@
 /* The kernel's functions, from /proc/kallsyms. A zeroed table has none. */
-#ifndef COLLECTOR_SOURCES_KERNEL_SYMBOLS_H
-#define COLLECTOR_SOURCES_KERNEL_SYMBOLS_H
+#pragma once
 
 #include "common/array.h"
 #include "common/buffer.h"
@@ -25,5 +24,3 @@ void kernel_symbols_deinit(struct kernel_symbols *symbols);
 
 /* Or NULL. */
 struct kernel_symbol *kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address);
-
-#endif

@@ -1,7 +1,6 @@
 /* Reads all that the kernel records for one experiment. It owns the rings and the table of tasks,
  * and runs a data source for each kind of data that comes through them. */
-#ifndef COLLECTOR_SOURCES_KERNEL_SESSION_H
-#define COLLECTOR_SOURCES_KERNEL_SESSION_H
+#pragma once
 
 #include "collector/recording/data_source.h"
 #include "collector/sources/kernel/rings.h"
@@ -107,5 +106,3 @@ static inline void kernel_needs_lane(struct kernel_needs *needs, enum ring_lane 
 {
     needs->lane_bytes[lane] = MAX(needs->lane_bytes[lane], bytes);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The records of a perf ring, decoded. Pointers lead into the ring and last for one callback. */
-#ifndef COLLECTOR_SOURCES_KERNEL_RECORD_H
-#define COLLECTOR_SOURCES_KERNEL_RECORD_H
+#pragma once
 
 #include "common/unwind/unwind.h"
 
@@ -61,5 +60,3 @@ uint64_t ring_record_time(const struct perf_event_header *header);
 /* Fills in all but `cpu`. False for a kind of record that is of no use here. */
 bool ring_record_decode(const struct perf_event_header *header, const struct perf_event_attr *attr,
                         struct ring_record *record);
-
-#endif

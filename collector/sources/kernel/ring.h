@@ -1,6 +1,5 @@
 /* One memory-mapped perf ring, on one CPU. */
-#ifndef COLLECTOR_SOURCES_KERNEL_RING_H
-#define COLLECTOR_SOURCES_KERNEL_RING_H
+#pragma once
 
 #include <linux/perf_event.h>
 #include <stddef.h>
@@ -31,5 +30,3 @@ const struct perf_event_header *ring_peek(struct ring *ring);
 
 /* Gives that record's space back to the kernel. */
 void ring_advance(struct ring *ring, const struct perf_event_header *header);
-
-#endif

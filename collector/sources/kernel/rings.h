@@ -2,8 +2,7 @@
  * The one reader of kernel events. It opens each source on every CPU, lets new threads and
  * children inherit it, and hands the records of all sources to their consumers in order of time.
  */
-#ifndef COLLECTOR_SOURCES_KERNEL_RINGS_H
-#define COLLECTOR_SOURCES_KERNEL_RINGS_H
+#pragma once
 
 #include "collector/sources/kernel/counter_event.h"
 #include "collector/sources/kernel/record.h"
@@ -96,5 +95,3 @@ static inline uint64_t ring_count_scale(const struct ring_count *count, uint64_t
         return events;
     return (uint64_t)((double)events * (double)count->enabled_ns / (double)count->running_ns);
 }
-
-#endif

@@ -2,8 +2,7 @@
  * The processes and threads of a target, as seen from outside. It tells the experiment of them and
  * of their code, and turns copied stacks into the experiment's stack nodes.
  */
-#ifndef COLLECTOR_SOURCES_KERNEL_TASKS_H
-#define COLLECTOR_SOURCES_KERNEL_TASKS_H
+#pragma once
 
 #include "collector/sources/kernel/code_space.h"
 #include "collector/sources/kernel/kallsyms.h"
@@ -88,5 +87,3 @@ enum unwind_status tasks_unwind(struct tasks *tasks, struct task_thread *thread,
 /* The node for `tasks->addresses`, which ended with `status`. */
 uint32_t tasks_intern(struct tasks *tasks, struct task_thread *thread, enum unwind_status status,
                       uint64_t time_ns);
-
-#endif

@@ -1,6 +1,5 @@
 /* The kernel's tracepoints, as tracefs describes them. Tracefs is only ever read. */
-#ifndef COLLECTOR_SOURCES_KERNEL_TRACEFS_H
-#define COLLECTOR_SOURCES_KERNEL_TRACEFS_H
+#pragma once
 
 #include "common/array.h"
 #include "common/buffer.h"
@@ -24,5 +23,3 @@ MUST_USE struct error *tracefs_expand(const char *pattern, string_array *names);
 /* The categories in turn; NULL past the last. */
 const char *tracefs_category(size_t index);
 bool tracefs_is_category(const char *word);
-
-#endif

@@ -4,8 +4,7 @@
  * For one target the kernel reports sched_switch only as a thread leaves its CPU. It is therefore
  * made here from switch records, which need no privilege, and whatever else ran appears as idle.
  */
-#ifndef COLLECTOR_SOURCES_KERNEL_TRACEPOINTS_H
-#define COLLECTOR_SOURCES_KERNEL_TRACEPOINTS_H
+#pragma once
 
 #include "collector/sources/kernel/rings.h"
 #include "common/buffer.h"
@@ -52,5 +51,3 @@ MUST_USE struct error *tracepoints_expand(const char *pattern, bool is_whole_mac
 MUST_USE struct error *tracepoints_add(struct tracepoints *tracepoints, const char *name);
 
 void tracepoints_enable(struct tracepoints *tracepoints, bool enabled);
-
-#endif

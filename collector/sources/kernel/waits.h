@@ -1,6 +1,5 @@
 /* Where and why a thread is blocked, learnt without disturbing it. */
-#ifndef COLLECTOR_SOURCES_KERNEL_WAITS_H
-#define COLLECTOR_SOURCES_KERNEL_WAITS_H
+#pragma once
 
 #include "collector/sources/kernel/tasks.h"
 
@@ -26,5 +25,3 @@ bool wait_look(struct tasks *tasks, struct task_thread *thread, bool reads_code,
 /* Each machine defines this. /proc does not give a blocked thread's frame pointer, so it is
  * searched for on the stack. Returns 0 if none is found for `frame`. */
 uint64_t arch_find_frame_pointer(const struct code_space *code, struct unwind_cursor *frame);
-
-#endif

@@ -1,6 +1,5 @@
 /* The x86-64 definitions of what common/arch/arch.h describes. */
-#ifndef COMMON_ARCH_X86_64_MACHINE_H
-#define COMMON_ARCH_X86_64_MACHINE_H
+#pragma once
 
 #include <elf.h>
 #include <stdint.h>
@@ -44,5 +43,3 @@ static inline int32_t unwind_return_offset(int32_t fp_offset)
     (void)fp_offset;
     return -UNWIND_PUSHED_BY_CALL;
 }
-
-#endif

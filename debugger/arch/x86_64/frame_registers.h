@@ -1,6 +1,5 @@
 /* The sizes and types that frames and values take from x86-64. */
-#ifndef DEBUGGER_ARCH_X86_64_FRAME_REGISTERS_H
-#define DEBUGGER_ARCH_X86_64_FRAME_REGISTERS_H
+#pragma once
 
 #include "debugger/arch/x86_64/registers.h"
 
@@ -21,5 +20,3 @@ enum {
     DWARF_EFLAGS = 49,
     DWARF_MXCSR = 64,
 };
-
-#endif

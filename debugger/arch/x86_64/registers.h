@@ -1,6 +1,5 @@
 /* The registers of x86-64, and the other facts that debugger/arch/arch.h asks for. */
-#ifndef DEBUGGER_ARCH_X86_64_REGISTERS_H
-#define DEBUGGER_ARCH_X86_64_REGISTERS_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -72,5 +71,3 @@ struct decoded_instruction {
 #define ARCH_PTRACE_REQUESTS(X)                                                                    \
     X(PTRACE_GETREGS)                                                                              \
     X(PTRACE_SETREGS) X(PTRACE_GETFPREGS) X(PTRACE_SETFPREGS) X(PTRACE_PEEKUSER) X(PTRACE_POKEUSER)
-
-#endif

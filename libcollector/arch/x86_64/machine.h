@@ -1,6 +1,5 @@
 /* What the library needs to know of the processor and of its system-call convention. */
-#ifndef LIBCOLLECTOR_ARCH_X86_64_MACHINE_H
-#define LIBCOLLECTOR_ARCH_X86_64_MACHINE_H
+#pragma once
 
 #include <elf.h>
 #include <stdbool.h>
@@ -131,5 +130,3 @@ static inline bool machine_relocation_is_address(const Elf64_Rela *relocation)
     uint32_t type = ELF64_R_TYPE(relocation->r_info);
     return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
 }
-
-#endif
