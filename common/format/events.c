@@ -5,6 +5,7 @@
 #include "common/macros.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 
 /* The most address space that reaching a window takes, for targets under RLIMIT_AS. */
 enum { HOP_LIMIT = 32 << 20 };
@@ -29,7 +30,7 @@ int events_map(int descriptor, struct events_header **result)
 /* The kernel's pages may be larger than EVENTS_PAGE, so a window may start inside one. */
 static uintptr_t offset_in_page(uintptr_t address)
 {
-    return address & (uintptr_t)(getpagesize() - 1);
+    return address & (getauxval(AT_PAGESZ) - 1);
 }
 
 /* Maps the part of the file that starts `distance` bytes after the start of `window`. Returns its

@@ -75,10 +75,11 @@ static struct error *collect_pieces(struct viewed *viewed, uint64_t wanted, piec
         struct value element;
         TRY(value_view_child_at(viewed, index, &element, &run));
         struct piece piece = {.kind =
-                                  element.place == VALUE_COMPUTED ? PIECE_COMPUTED : PIECE_MEMORY,
+                                  element.place == VALUE_IN_MEMORY ? PIECE_MEMORY : PIECE_COMPUTED,
                               .address = element.offset,
                               .bit_size = run * type_size(viewed->element) * 8};
-        memcpy(piece.bytes, element.bytes, sizeof piece.bytes);
+        if (piece.kind == PIECE_COMPUTED)
+            TRY(value_read(&element, piece.bytes, MIN(value_size(&element), sizeof piece.bytes)));
         ARRAY_PUSH(pieces, piece);
     }
     return value_view_too_far();

@@ -34,10 +34,14 @@ def test_the_specification_has_every_meaning_and_named_value():
     meanings = re.findall(r"^\| (`.*?`) \|", SPECIFICATION.split("### Meanings")[1], re.M)
     assert all(row.split()[3] in " ".join(meanings) for row in defined_records())
     header = (SOURCE / "common/format/records.h").read_text()
-    for prefix in "CONTENTS", "STATE", "ORIGIN", "SAMPLE", "WAIT", "OFFCPU":
+    for prefix in "STATE", "ORIGIN", "SAMPLE", "WAIT", "OFFCPU":
         body = re.search(rf"{{\s*{prefix}_.*?}}", header, re.S)[0]
         for place, (name, value) in enumerate(re.findall(rf"{prefix}_(\w+)(?: = (\d+))?", body)):
             assert f" {value or place} {name.lower().replace('_', ' ')}" in SPECIFICATION
+    rows = (SOURCE / "common/format/data_kinds.def").read_text()
+    contents = re.search(r"^\| `contents` \|.*", SPECIFICATION, re.M)[0]
+    for name, bit in re.findall(r"^DATA_KIND\((\w+), (\d+),.*\n.*\.setting", rows, re.M):
+        assert f" {bit} {name.lower()}" in contents
     header = (SOURCE / "common/format/mpi.h").read_text()
     assert re.findall(r"\bF\((\w+), ", header) == MPI_FUNCTIONS
 
