@@ -372,6 +372,7 @@ collector_sources = \
 	collector/inject/safe_point.h \
 	collector/live/call_follower.c \
 	collector/live/call_follower.h \
+	collector/live/deadlock_event.c \
 	collector/live/extension.c \
 	collector/live/extension.h \
 	collector/live/heap_events.c \
@@ -385,14 +386,13 @@ collector_sources = \
 	collector/live/live.c \
 	collector/live/live.h \
 	collector/live/lock_event.c \
+	collector/live/race_event.c \
 	collector/live/slow_event.c \
 	collector/live/span_request.h \
 	collector/live/spans.c \
 	collector/live/spans.h \
 	collector/live/stopwatch.c \
 	collector/live/stopwatch.h \
-	collector/live/thread_events.c \
-	collector/live/thread_events.h \
 	collector/recording/archive.c \
 	collector/recording/archive.h \
 	collector/recording/data_source.c \
@@ -410,8 +410,8 @@ collector_sources = \
 	collector/recording/recording.h \
 	collector/recording/recording_close.c \
 	collector/recording/recording_files.c \
+	collector/recording/recording_internal.h \
 	collector/recording/recording_open.c \
-	collector/recording/recording_state.h \
 	collector/recording/recording_status.c \
 	collector/recording/settings.c \
 	collector/recording/settings.h \

@@ -54,19 +54,13 @@ static void deliver(void *context UNUSED, enum notice_kind kind, const char *tex
 
 static const struct notifier notifier = {.deliver = deliver};
 
-static void warn_of_deadlock(void *context UNUSED, const struct deadlock_news *news)
-{
-    AUTO_FREE char *text = deadlock_news_describe(news);
-    terminal_warning("%s", text);
-}
-
 static char *compose_usage(void)
 {
     struct buffer usage = {0};
     buffer_append_string(&usage, usage_start);
     SETTINGS_FOREACH(type)
-    if (type->usage)
-        buffer_append_string(&usage, type->usage);
+        if (type->usage)
+            buffer_append_string(&usage, type->usage);
     buffer_append_string(&usage, usage_end);
     return buffer_take(&usage);
 }
@@ -109,8 +103,7 @@ typedef ARRAY(struct option) option_array;
 /* The flags of the settings, as getopt_long() takes them. A short one may be listed twice. */
 static void list_flags(struct buffer *letters, option_array *long_flags)
 {
-    SETTINGS_FOREACH(type)
-    {
+    SETTINGS_FOREACH(type) {
         for (size_t i = 0; i < COUNT_OF(type->flags) && type->flags[i].name; i++) {
             const struct setting_flag *flag = &type->flags[i];
             bool takes_value = !flag->value || *flag->value;
@@ -150,7 +143,6 @@ static struct error *record(struct collect_command *request, char *const *comman
     request->collect.settings = &request->settings;
     request->collect.cache_folder = request->options.buildid_dir;
     request->collect.notifier = &notifier;
-    request->collect.on_deadlock = warn_of_deadlock;
     if (!request->pid && !*command)
         return error_format("name a program to run, or a process with -P; `cdbx-collect --help` "
                             "lists the options");
@@ -167,8 +159,8 @@ static char *suggest_reports(const struct settings *settings)
     struct buffer flags = {0};
     buffer_append_string(&flags, "-functions");
     DATA_KIND_FOREACH(row)
-    if (row->reports && (settings->kinds & row->kind))
-        buffer_format(&flags, " %s", row->reports);
+        if (row->reports && (settings->kinds & row->kind))
+            buffer_format(&flags, " %s", row->reports);
     return buffer_take(&flags);
 }
 
@@ -207,7 +199,7 @@ static void summarize(const struct collect_command *request, const char *experim
 }
 
 /* Ends as the target did, so that a shell or a test runner sees no difference. */
-static int imitate(int wait_status)
+static int exit_like_target(int wait_status)
 {
     if (!WIFSIGNALED(wait_status))
         return WEXITSTATUS(wait_status);
@@ -229,9 +221,7 @@ int main(int argc, char **argv)
         .options = {.program = "cdbx-collect", .usage = usage, .owns_short_h = true}};
     struct collect_outcome outcome = {0};
     settings_init(&request.settings);
-    struct error *error = options_init(&request.options);
-    if (!error)
-        error = parse_flags(&request, argc, argv);
+    struct error *error = options_init(&request.options) ?: parse_flags(&request, argc, argv);
     if (!error)
         error = record(&request, argv + optind, &outcome);
     bool failed = terminal_report(error);
@@ -239,5 +229,5 @@ int main(int argc, char **argv)
         summarize(&request, outcome.experiment);
     free(outcome.experiment);
     options_deinit(&request.options);
-    return failed ? EXIT_FAILURE : imitate(outcome.wait_status);
+    return failed ? EXIT_FAILURE : exit_like_target(outcome.wait_status);
 }

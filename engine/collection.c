@@ -93,15 +93,15 @@ struct error *collection_list_counters(enum counter_family family, string_array 
 struct error *session_add_span(struct session *session, const struct span_request *request,
                                const char **missing)
 {
-    return span_set_add(session->live->spans, request, missing);
+    return spans_add(session->live, request, missing);
 }
 
 void session_remove_span(struct session *session, const char *function)
 {
-    span_set_remove(session->live->spans, function);
+    spans_remove(session->live, function);
 }
 
 const struct span_request *session_span(const struct session *session, size_t index)
 {
-    return span_set_request(session->live->spans, index);
+    return spans_request(session->live, index);
 }

@@ -26,11 +26,11 @@ static const char *why_blocks_are_missing(const struct live *live)
     const struct recording *recording = extension_recording(live->extension);
     if (!recording)
         return NULL;
-    if (recording_target(recording)->origin == RECORDING_RUNNING)
+    if (recording->target.origin == RECORDING_RUNNING)
         return "tracing began after the program did";
-    if (recording_settings(recording)->heap_sample_bytes)
+    if (recording->settings.heap_sample_bytes)
         return "the heap is sampled";
-    if (recording_control(recording)->losses.events > 0)
+    if (recording->control->losses.events > 0)
         return "events were lost";
     if (analysis_catalog(live->view.analysis)->experiments.items[0].was_paused)
         return "collection was paused for a time";
@@ -130,7 +130,7 @@ struct error *session_heap_leaks(struct session *session, size_t limit, struct r
             ERROR_STATE,
             "showleaks searches a stopped process while its experiment is open; \"stop in _exit\" "
             "gives a last chance, and \"analyze leaks\" lists what was never released");
-    if (events_halted(recording_events(recording)))
+    if (events_halted(recording->events))
         return error_of_kind(ERROR_STATE,
                              "showleaks cannot tell which blocks are live, as recording has "
                              "stopped; see \"collector status\"");

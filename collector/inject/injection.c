@@ -75,9 +75,7 @@ static struct error *start_library(const struct remote *remote, const char *even
 static struct error *unblock_clock_signal(struct control_block *control, pid_t pid)
 {
     const uint64_t bit = UINT64_C(1) << (CONTROL_CLOCK_SIGNAL - 1);
-    size_t count;
-    struct control_thread *threads = library_control_threads(control, &count);
-    for (struct control_thread *thread = threads; thread < threads + count; thread++) {
+    LIBRARY_FOREACH_SLOT(thread, control) {
         uint64_t mask = 0;
         pid_t tid = thread->tid;
         if (tid > 0 && thread->pid == pid)
@@ -95,8 +93,8 @@ static struct error *load_and_start(const struct remote *remote, struct recordin
                                     const char **hazard)
 {
     if (!remote_function(remote, LIBRARY_NAME, CONTROL_START_SYMBOL))
-        TRY(load_library(remote, recording_library(recording)));
-    AUTO_FREE char *events = path_join(recording_path(recording), EVENTS_FILE_NAME);
+        TRY(load_library(remote, recording->library));
+    AUTO_FREE char *events = path_join(recording->place.path, EVENTS_FILE_NAME);
     int failure = 0;
     TRY(start_library(remote, events, &failure));
     if (failure == EAGAIN)
@@ -105,10 +103,9 @@ static struct error *load_and_start(const struct remote *remote, struct recordin
         return error_format("it has another version of the library already; restart it");
     else if (failure)
         return error_system(failure, "it cannot record into %s", events);
-    else if (recording_control(recording)->settings.clock != CONTROL_CLOCK_OFF)
+    else if (recording->control->settings.clock != CONTROL_CLOCK_OFF)
         process_warn(debugger_process(remote->debugger),
-                     error_prefix(unblock_clock_signal(recording_control(recording),
-                                                       recording_target(recording)->pid),
+                     error_prefix(unblock_clock_signal(recording->control, recording->target.pid),
                                   "some threads may not be sampled"));
     return NULL;
 }

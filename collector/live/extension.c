@@ -5,14 +5,8 @@
 #include "collector/inject/deferral.h"
 #include "collector/inject/injection.h"
 #include "collector/recording/preload.h"
-#include "common/array.h"
 #include "debugger/control/observer.h"
 #include "debugger/values/frame.h"
-
-struct listening {
-    const struct extension_listener *listener;
-    void *context;
-};
 
 struct extension {
     struct debugger *debugger;
@@ -21,7 +15,7 @@ struct extension {
     struct settings settings;
     bool is_enabled, starts_paused;
     bool will_detach; /* the process is held only for as long as injection takes */
-    ARRAY(struct listening) listeners;
+    struct extension_listener listener;
 
     struct recording *prepared; /* created for a launch that has not started yet */
     struct recording *recording;
@@ -30,8 +24,9 @@ struct extension {
 
     const char *hazard; /* why injection has been put off; NULL if it has not */
     struct deferral deferral;
-    /* The calls of an injection can see the process end; its experiment must outlast them. */
-    bool is_calling_in;
+    /* The process may end during an injection, but its experiment must stay open until that
+     * returns. */
+    bool is_in_injection;
 };
 
 static struct recording_request request_for(struct extension *extension,
@@ -48,14 +43,7 @@ static struct recording_request request_for(struct extension *extension,
     };
 }
 
-/* From here on the debugger's events reach the recording. */
-static void adopt(struct extension *extension, struct recording *recording)
-{
-    extension->recording = recording;
-    extension->source = recording_run_in(recording, debugger_loop(extension->debugger));
-}
-
-static struct recording *let_go(struct extension *extension)
+static struct recording *take_recording(struct extension *extension)
 {
     deferral_disarm(&extension->deferral);
     extension->hazard = NULL;
@@ -68,36 +56,34 @@ static void announce(struct extension *extension)
     struct recording *recording = extension->recording;
     recording_commit(recording);
     free(extension->last_path);
-    extension->last_path = string_copy(recording_path(recording));
+    extension->last_path = string_copy(recording->place.path);
     notifier_send(extension->notifier, NOTICE_PROGRESS, "Creating experiment %s (process %d)%s",
-                  recording_name(recording), recording_target(recording)->pid,
+                  recording->place.name, recording->target.pid,
                   recording_is_paused(recording) ? ", paused" : "");
-    ARRAY_FOREACH(each, &extension->listeners)
-        if (each->listener->opened)
-            each->listener->opened(each->context, recording);
+    if (extension->listener.opened)
+        extension->listener.opened(extension->listener.context, recording);
 }
 
 static void close_experiment(struct extension *extension)
 {
     struct recording *recording = extension->recording;
-    if (!recording || extension->is_calling_in)
+    if (!recording || extension->is_in_injection)
         return;
     if (extension->hazard)
         recording_warn(recording,
                        LIBRARY_NAME " was never loaded, as the target stayed %s; it has "
                                     "recorded nothing",
                        extension->hazard);
-    ARRAY_FOREACH(each, &extension->listeners)
-        if (each->listener->closing)
-            each->listener->closing(each->context, recording);
+    if (extension->listener.closing)
+        extension->listener.closing(extension->listener.context, recording);
     free(extension->last_path);
-    extension->last_path = recording_close(let_go(extension));
+    extension->last_path = recording_close(take_recording(extension));
 }
 
 static bool wants_injection(const struct recording *recording)
 {
-    const struct settings *settings = recording_settings(recording);
-    return recording_library(recording) &&
+    const struct settings *settings = &recording->settings;
+    return recording->library &&
            (settings_need_library(settings) ||
             ((settings->kinds & DATA_CLOCK) && settings->engine != SETTINGS_ENGINE_RING));
 }
@@ -112,11 +98,11 @@ static struct thread *thread_to_keep(struct debugger *debugger)
 
 static struct error *inject(struct extension *extension, struct thread *only)
 {
-    extension->is_calling_in = true;
+    extension->is_in_injection = true;
     extension->hazard = NULL;
     struct error *error =
         injection_try(extension->debugger, only, extension->recording, &extension->hazard);
-    extension->is_calling_in = false;
+    extension->is_in_injection = false;
     return error;
 }
 
@@ -134,7 +120,7 @@ static void retry_injection(struct extension *extension, struct thread *only)
                    "cannot load " LIBRARY_NAME
                    " into the target: %s. It runs on, and %s is closed. "
                    "Collect from its start, or with the `ring` engine alone",
-                   error->message, recording_name(extension->recording));
+                   error->message, extension->recording->place.name);
     close_experiment(extension);
 }
 
@@ -153,11 +139,13 @@ static struct error *start(struct extension *extension, struct recording *record
 {
     struct recording_target target = {debugger_process(extension->debugger)->pid, origin, NULL};
     struct error *error = recording_start(recording, target, extension->starts_paused);
-    if (error)
+    if (error) {
         recording_discard(recording);
-    else
-        adopt(extension, recording);
-    return error;
+        return error;
+    }
+    extension->recording = recording;
+    extension->source = recording_run_in(recording, debugger_loop(extension->debugger));
+    return NULL;
 }
 
 static struct error *open_running(struct extension *extension, const char *obstacle)
@@ -179,7 +167,7 @@ static struct error *open_now(struct extension *extension)
                                            ? inject(extension, thread_to_keep(extension->debugger))
                                            : NULL;
     if (failure) {
-        recording_discard(let_go(extension));
+        recording_discard(take_recording(extension));
         if (!debugger_is_live(extension->debugger))
             return error_format("the target ended before collection could start");
         TRY(open_running(extension, failure->message));
@@ -263,11 +251,11 @@ static void on_stopped(void *data, const struct stop *stop)
     if (extension->recording && recording_is_terminated(extension->recording))
         close_experiment(extension);
     struct recording *recording = extension->recording;
-    if (!recording || extension->is_calling_in)
+    if (!recording || extension->is_in_injection)
         return;
     recording_set_stopped(recording, true);
     recording_flush(recording);
-    if (recording_settings(recording)->dbxsample && !extension->will_detach) {
+    if (recording->settings.dbxsample && !extension->will_detach) {
         AUTO_FREE char *place = describe_place(extension->debugger);
         recording_sample(recording, SAMPLE_STOP, place);
     }
@@ -341,12 +329,14 @@ static const struct observer observer = {
 };
 
 struct extension *extension_create(struct debugger *debugger, const char *cache_folder,
-                                   const struct notifier *notifier)
+                                   const struct notifier *notifier,
+                                   struct extension_listener listener)
 {
     struct extension *extension = memory_allocate(sizeof *extension);
     extension->debugger = debugger;
     extension->cache_folder = cache_folder;
     extension->notifier = notifier;
+    extension->listener = listener;
     extension->deferral =
         (struct deferral){.debugger = debugger, .retry = retry_while_running, .context = extension};
     settings_init(&extension->settings);
@@ -358,7 +348,6 @@ void extension_destroy(struct extension *extension)
 {
     close_experiment(extension);
     debugger_unsubscribe(extension->debugger, &observer, extension);
-    ARRAY_DEINIT(&extension->listeners);
     free(extension->last_path);
     free(extension);
 }
@@ -409,14 +398,8 @@ struct error *extension_start_detached(struct extension *extension, bool paused,
     if (!extension->recording || extension->hazard)
         return error_format("collection did not start");
     recording_set_stopped(extension->recording, false);
-    *result = let_go(extension);
+    *result = take_recording(extension);
     return NULL;
-}
-
-void extension_listen(struct extension *extension, const struct extension_listener *listener,
-                      void *context)
-{
-    ARRAY_PUSH(&extension->listeners, (struct listening){listener, context});
 }
 
 struct settings *extension_settings(struct extension *extension)

@@ -7,10 +7,18 @@
 
 struct extension;
 
+/* Either function may be NULL. */
+struct extension_listener {
+    void (*opened)(void *context, struct recording *recording);
+    void (*closing)(void *context, struct recording *recording); /* It can still be written to. */
+    void *context;
+};
+
 /* `cache_folder` is as in struct recording_request. It and `notifier` must outlive the extension.
  */
 struct extension *extension_create(struct debugger *debugger, const char *cache_folder,
-                                   const struct notifier *notifier);
+                                   const struct notifier *notifier,
+                                   struct extension_listener listener);
 
 /* Closes the experiment that is open. */
 void extension_destroy(struct extension *extension);
@@ -44,13 +52,3 @@ bool extension_is_injecting(const struct extension *extension);
  * may then detach. Lets the process run if it has to. */
 struct error *extension_start_detached(struct extension *extension, bool paused,
                                        struct recording **result);
-
-/* Either function may be NULL. */
-struct extension_listener {
-    void (*opened)(void *context, struct recording *recording);
-    void (*closing)(void *context, struct recording *recording); /* It can still be written to. */
-};
-
-/* `listener` and `context` must last until the extension is destroyed or disabled for good. */
-void extension_listen(struct extension *extension, const struct extension_listener *listener,
-                      void *context);

@@ -41,8 +41,26 @@ static void write_limits(const struct live *live, struct control_triggers *trigg
     triggers->heap_floor_bytes = floor;
 }
 
-/* The library only estimates the live heap; this replaces its figure with the exact one. */
-static uint64_t correct_live_bytes(struct live *live, struct control_triggers *triggers)
+struct heap_reading {
+    double bytes; /* of the blocks and traced mappings that are not released */
+    struct block
+        block; /* The caller sets its address. Its size and time stay 0 if it is not live. */
+};
+
+static void add_block(void *context, const struct block *block, UNUSED bool is_mapping,
+                      double scale)
+{
+    struct heap_reading *reading = context;
+
+    reading->bytes += (double)block->size * scale;
+    if (block->address == reading->block.address)
+        reading->block = *block;
+}
+
+/* The library only estimates the live heap; this replaces its figure with the exact one, and
+ * returns that. */
+static uint64_t correct_live_bytes(struct live *live, struct control_triggers *triggers,
+                                   struct heap_reading *reading)
 {
     struct analysis *analysis;
     uint32_t process;
@@ -51,7 +69,8 @@ static uint64_t correct_live_bytes(struct live *live, struct control_triggers *t
     if (error) {
         debugger_warn(live->debugger, error_prefix(error, "heapsize goes by an estimate"));
     } else {
-        triggers->live_bytes = (int64_t)live_heap_bytes(analysis, process);
+        analysis_each_block(analysis, process, add_block, reading);
+        triggers->live_bytes = (int64_t)reading->bytes;
         triggers->unsized_bytes = 0;
     }
     triggers->corrections++;
@@ -70,28 +89,6 @@ static void note_heap_size(const struct live *live, uint64_t bytes, uint64_t tim
     }
 }
 
-static void match_block(void *context, const struct block *block, UNUSED bool is_mapping,
-                        UNUSED double scale)
-{
-    struct block *query = context;
-
-    if (block->address == query->address)
-        *query = *block;
-}
-
-/* Its size and time are 0 if the experiment does not have it. */
-static struct block find_block(struct live *live, uint64_t address)
-{
-    struct analysis *analysis;
-    uint32_t process;
-    struct block query = {.address = address};
-    AUTO_ERROR struct error *error = live_analysis(live, &analysis, &process);
-
-    if (!error)
-        analysis_each_block(analysis, process, match_block, &query);
-    return query;
-}
-
 static void check_heap_size(struct live *live, struct control_triggers *triggers, pid_t tid,
                             uint64_t block)
 {
@@ -101,9 +98,9 @@ static void check_heap_size(struct live *live, struct control_triggers *triggers
     if (!thread || !live_recording_with(live, DATA_HEAP))
         return;
 
-    uint64_t bytes = correct_live_bytes(live, triggers);
-    struct block allocated = find_block(live, block);
-    note_heap_size(live, bytes - MIN(allocated.size, bytes), allocated.time_ns);
+    struct heap_reading reading = {.block.address = block};
+    uint64_t bytes = correct_live_bytes(live, triggers, &reading);
+    note_heap_size(live, bytes - MIN(reading.block.size, bytes), reading.block.time_ns);
     FOREACH_ENABLED(handler, live, &heapsize_event) {
         struct heap_limit *limit = limit_of(handler);
 
@@ -144,7 +141,7 @@ static void on_trigger(void *data, struct thread *thread)
     if (recording && kind == CONTROL_TRIGGER_ALLOCATION)
         check_allocation(live, thread, bytes, block);
     else if (recording)
-        check_heap_size(live, &recording_control(recording)->triggers, thread->tid, block);
+        check_heap_size(live, &recording->control->triggers, thread->tid, block);
 }
 
 /* By address, since a search by name would open the debug information of every library. */
@@ -170,11 +167,12 @@ void heap_events_arm(struct live *live)
     if (!recording)
         return;
 
-    struct control_triggers *triggers = &recording_control(recording)->triggers;
+    struct control_triggers *triggers = &recording->control->triggers;
     FOREACH_ENABLED(handler, live, &heapsize_event)
         watches_size = true;
     if (watches_size)
-        note_heap_size(live, correct_live_bytes(live, triggers), clock_now_ns());
+        note_heap_size(live, correct_live_bytes(live, triggers, &(struct heap_reading){0}),
+                       clock_now_ns());
     write_limits(live, triggers);
     if (triggers->allocation_bytes || triggers->heap_bytes)
         plant_trigger(live);

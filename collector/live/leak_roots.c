@@ -204,7 +204,7 @@ static bool may_hold_pointers(const struct leak_roots *roots, const struct proce
 
     return mapping->readable && mapping->writable && !is_device &&
            !(mapping->shared && strcmp(basename(path), EVENTS_FILE_NAME) == 0) &&
-           strcmp(path, recording_library(roots->recording) ?: "/") != 0;
+           strcmp(path, roots->recording->library ?: "/") != 0;
 }
 
 static void add_mappings(struct leak_roots *roots, const struct process_mappings *mappings)

@@ -2,7 +2,6 @@
 
 #include "analyzer/model/stacks.h"
 #include "collector/live/spans.h"
-#include "collector/live/thread_events.h"
 #include "collector/recording/preload.h"
 #include "common/file.h"
 #include "common/format/wrapped.def"
@@ -17,10 +16,7 @@ struct recording *live_recording_with(const struct live *live, enum data_kind ki
 {
     struct recording *recording = extension_recording(live->extension);
 
-    return recording && recording_library(recording) &&
-                   (recording_settings(recording)->kinds & kind)
-               ? recording
-               : NULL;
+    return recording && recording->library && (recording->settings.kinds & kind) ? recording : NULL;
 }
 
 static bool is_system_file(const struct module *module)
@@ -78,20 +74,6 @@ struct error *live_analysis(struct live *live, struct analysis **analysis, uint3
     return *process == ANY_PROCESS
                ? error_format("the experiment holds nothing of this process yet")
                : NULL;
-}
-
-static void add_block_bytes(void *total, const struct block *block, UNUSED bool is_mapping,
-                            double scale)
-{
-    *(double *)total += (double)block->size * scale;
-}
-
-uint64_t live_heap_bytes(struct analysis *analysis, uint32_t process)
-{
-    double total = 0;
-
-    analysis_each_block(analysis, process, add_block_bytes, &total);
-    return (uint64_t)total;
 }
 
 bool live_is_collector(const struct module *module)
@@ -215,8 +197,11 @@ static void on_module_loaded(void *data, struct module *module)
 
 static void on_module_unloaded(void *data, struct module *module)
 {
+    struct live *live = data;
+
+    spans_forget_labels(live);
     if (live_is_collector(module))
-        breakpoint_destroy(TAKE(((struct live *)data)->heap_trigger));
+        breakpoint_destroy(TAKE(live->heap_trigger));
 }
 
 static const struct observer observer = {
@@ -228,19 +213,36 @@ static const struct observer observer = {
     .released = on_released,
 };
 
+static void after_extension_stopped(void *data, UNUSED const struct stop *stop)
+{
+    deadlock_event_check_stopped_threads(data);
+    spans_write_open(data);
+}
+
+/* Follows the extension, which may open an experiment, or finish an injection, at a stop. */
+static const struct observer late_observer = {.stopped = after_extension_stopped};
+
 static void on_opened(void *context, struct recording *recording)
 {
     struct live *live = context;
 
     live->experiment_number++;
-    live->recorded_pid = recording_target(recording)->pid;
+    live->recorded_pid = recording->target.pid;
     heap_events_arm(live);
-    if ((recording_settings(recording)->kinds & DATA_LOCKS) &&
-        recording_plan(recording)->is_running)
+    if ((recording->settings.kinds & DATA_LOCKS) && recording->plan.is_running)
         lock_event_warn_of_older_waits(live, recording);
+    if (recording->settings.kinds & DATA_DEADLOCKS)
+        deadlock_event_start(live, recording);
+    spans_start(live);
 }
 
-static const struct extension_listener listener = {.opened = on_opened};
+static void on_closing(void *context, struct recording *recording)
+{
+    struct live *live = context;
+
+    live->deadlock_watch.recording = NULL;
+    spans_stop(live, recording);
+}
 
 struct live *live_create(struct debugger *debugger, struct handler_set *handlers,
                          const char *cache_folder, const struct notifier *notifier)
@@ -250,14 +252,14 @@ struct live *live_create(struct debugger *debugger, struct handler_set *handlers
     struct live *live = memory_allocate(sizeof *live);
 
     live->debugger = debugger;
+    live->notifier = notifier;
     view_init(&live->view, cache_folder);
     debugger_hide_libraries(debugger, "libcollector", replaced_functions);
     debugger_subscribe(debugger, &observer, live);
     stopwatch_init(&live->stopwatch, debugger);
-    live->extension = extension_create(debugger, cache_folder, notifier);
-    extension_listen(live->extension, &listener, live);
-    live->thread_events = thread_events_create(live, notifier);
-    live->spans = span_set_create(live);
+    live->extension = extension_create(debugger, cache_folder, notifier,
+                                       (struct extension_listener){on_opened, on_closing, live});
+    debugger_subscribe(debugger, &late_observer, live);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         handler_set_add_kind(handlers, kinds[i], live);
     return live;
@@ -266,8 +268,9 @@ struct live *live_create(struct debugger *debugger, struct handler_set *handlers
 void live_destroy(struct live *live)
 {
     extension_disable(live->extension);
-    span_set_destroy(live->spans);
-    thread_events_destroy(live->thread_events);
+    spans_remove(live, NULL);
+    ARRAY_DEINIT(&live->spans);
+    debugger_unsubscribe(live->debugger, &late_observer, live);
     extension_destroy(live->extension);
     breakpoint_destroy(live->heap_trigger);
     stopwatch_deinit(&live->stopwatch);

@@ -6,6 +6,7 @@
 #include "analyzer/reports/view.h"
 #include "collector/live/extension.h"
 #include "collector/live/stopwatch.h"
+#include "collector/sources/deadlocks.h"
 #include "debugger/events/handler.h"
 #include "debugger/values/frame.h"
 
@@ -19,8 +20,7 @@ struct traced_event {
 struct live {
     struct debugger *debugger;
     struct extension *extension;
-    struct thread_events *thread_events;
-    struct span_set *spans;
+    const struct notifier *notifier;
     struct stopwatch stopwatch;
 
     unsigned experiment_number; /* counts the experiments that have been opened */
@@ -29,7 +29,10 @@ struct live {
     unsigned loaded_number; /* of the experiment that `view` holds, or 0 */
 
     ARRAY(struct traced_event) traced_events;
-    struct breakpoint *heap_trigger; /* in the library, once a handler for the heap needs it */
+    struct breakpoint *heap_trigger;      /* in the library, once a handler for the heap needs it */
+    struct deadlock_watch deadlock_watch; /* has no recording unless deadlocks are looked for */
+    bool is_polling_at_stop; /* A deadlock found now is described, but fires nothing. */
+    ARRAY(struct span_source *) spans;
 };
 
 /* Adds the profiler's kinds of event to `handlers`, which must be destroyed first. `cache_folder`
@@ -52,9 +55,6 @@ MUST_USE struct error *live_update_view(struct live *live);
 MUST_USE struct error *live_analysis(struct live *live, struct analysis **analysis,
                                      uint32_t *process);
 
-/* The bytes of the blocks and traced mappings that `process` has not released. */
-uint64_t live_heap_bytes(struct analysis *analysis, uint32_t process);
-
 bool live_is_collector(const struct module *module);
 
 /* The innermost frame outside the collector, system libraries and system headers; if all are the
@@ -74,3 +74,9 @@ void lock_event_warn_of_older_waits(const struct live *live, struct recording *r
 
 /* Tells the library of the limits of the enabled handlers for the heap. */
 void heap_events_arm(struct live *live);
+
+/* Starts looking for deadlocks in a new experiment. */
+void deadlock_event_start(struct live *live, struct recording *recording);
+
+/* For each stop: the user may have attached to a process, or interrupted it, because it hangs. */
+void deadlock_event_check_stopped_threads(struct live *live);

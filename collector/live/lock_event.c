@@ -1,5 +1,5 @@
-/* The event `lockwait`. The library publishes each wait in the thread table, and a timer looks at
- * that, so the event fires while the thread still waits and costs the target nothing.
+/* The event `lockwait`. The library publishes each wait in the thread table, and a timer reads
+ * the table, so the event fires while the thread still waits and costs the target nothing.
  * Waits that began before the tracing are noted from outside when the target resumes. */
 #include "collector/live/live.h"
 #include "collector/recording/library_control.h"
@@ -105,10 +105,9 @@ static const struct control_thread *find_overdue(const struct lock_watch *watch,
                                                  struct control_block *control,
                                                  struct pending_wait *longest)
 {
-    size_t count;
-    const struct control_thread *slots = library_control_threads(control, &count), *found = NULL;
+    const struct control_thread *found = NULL;
 
-    for (const struct control_thread *slot = slots; slot < slots + count; slot++) {
+    LIBRARY_FOREACH_SLOT(slot, control) {
         struct pending_wait wait;
 
         if (read_overdue_wait(watch, control, slot, &wait) &&
@@ -123,12 +122,11 @@ static const struct control_thread *find_overdue(const struct lock_watch *watch,
 static bool is_published(const struct live *live, pid_t tid)
 {
     struct recording *recording = live_recording_with(live, DATA_LOCKS);
-    size_t count = 0;
-    const struct control_thread *slots =
-        recording ? library_control_threads(recording_control(recording), &count) : NULL;
 
-    for (size_t i = 0; i < count; i++)
-        if (slots[i].tid == tid && slots[i].wait_start_ns)
+    if (!recording)
+        return false;
+    LIBRARY_FOREACH_SLOT(slot, recording->control)
+        if (slot->tid == tid && slot->wait_start_ns)
             return true;
     return false;
 }
@@ -201,7 +199,7 @@ static void on_resuming(void *data)
 
 static const struct observer observer = {.resuming = on_resuming};
 
-/* Returns whether it has fired for one. A wait that is seen to have ended is forgotten. */
+/* Returns whether the handler has fired. A wait that is seen to have ended is forgotten. */
 static bool poll_untraced_waits(struct handler *handler)
 {
     struct live *live = handler->context;
@@ -247,8 +245,7 @@ static void poll_waits(void *data)
     if (!recording)
         return;
 
-    const struct control_thread *slot =
-        find_overdue(handler->state, recording_control(recording), &wait);
+    const struct control_thread *slot = find_overdue(handler->state, recording->control, &wait);
     if (!slot)
         return;
     debugger_hold(live->debugger);

@@ -19,22 +19,6 @@ struct span_source {
     bool has_seen_call;
 };
 
-struct span_set {
-    struct live *live;
-    ARRAY(struct span_source *) sources;
-};
-
-static void warn_of_label(struct span_source *source, struct error *error)
-{
-    if (!source->has_warned_of_label)
-        debugger_warn(source->live->debugger,
-                      error_prefix(error, "spans of %s will lack the label %s",
-                                   source->request.function, source->request.label));
-    else
-        error_destroy(error);
-    source->has_warned_of_label = true;
-}
-
 static struct error *evaluate_label(struct span_source *source, const struct frame *frame,
                                     char **label)
 {
@@ -54,13 +38,18 @@ static struct error *evaluate_label(struct span_source *source, const struct fra
     return NULL;
 }
 
-static char *make_label(void *source, const struct frame *frame)
+static char *make_label(void *context, const struct frame *frame)
 {
+    struct span_source *source = context;
     char *label = NULL;
-    struct error *error = evaluate_label(source, frame, &label);
+    AUTO_ERROR struct error *error = evaluate_label(source, frame, &label);
 
-    if (error)
-        warn_of_label(source, error);
+    if (error && !source->has_warned_of_label) {
+        source->has_warned_of_label = true;
+        debugger_warn(source->live->debugger,
+                      error_prefix(TAKE(error), "spans of %s will lack the label %s",
+                                   source->request.function, source->request.label));
+    }
     return label;
 }
 
@@ -123,14 +112,13 @@ static void destroy_source(struct span_source *source)
     free(source);
 }
 
-struct error *span_set_add(struct span_set *set, const struct span_request *request,
-                           const char **missing)
+struct error *spans_add(struct live *live, const struct span_request *request, const char **missing)
 {
     struct span_source *source = memory_allocate(sizeof *source);
 
     source->request = (struct span_request){
         string_copy(request->function), string_copy(request->until), string_copy(request->label)};
-    source->live = set->live;
+    source->live = live;
 
     struct call_plan plan = {
         .function = source->request.function,
@@ -140,44 +128,44 @@ struct error *span_set_add(struct span_set *set, const struct span_request *requ
         .describe = request->label ? make_label : NULL,
         .ended = on_call_ended,
     };
-    struct error *error = call_follower_create(&set->live->stopwatch, &plan, &source->follower);
+    struct error *error = call_follower_create(&live->stopwatch, &plan, &source->follower);
     if (error) {
         destroy_source(source);
         return error;
     }
-    call_follower_set_enabled(source->follower, extension_recording(set->live->extension));
+    call_follower_set_enabled(source->follower, extension_recording(live->extension));
     *missing = call_follower_missing_function(source->follower);
-    span_set_remove(set, request->function);
-    ARRAY_PUSH(&set->sources, source);
+    spans_remove(live, request->function);
+    ARRAY_PUSH(&live->spans, source);
     return NULL;
 }
 
-void span_set_remove(struct span_set *set, const char *function)
+void spans_remove(struct live *live, const char *function)
 {
-    for (size_t i = set->sources.count; i-- > 0;) {
-        if (!function || strcmp(set->sources.items[i]->request.function, function) == 0) {
-            destroy_source(set->sources.items[i]);
-            ARRAY_REMOVE(&set->sources, i);
+    for (size_t i = live->spans.count; i-- > 0;) {
+        if (!function || strcmp(live->spans.items[i]->request.function, function) == 0) {
+            destroy_source(live->spans.items[i]);
+            ARRAY_REMOVE(&live->spans, i);
         }
     }
 }
 
-const struct span_request *span_set_request(const struct span_set *set, size_t index)
+const struct span_request *spans_request(const struct live *live, size_t index)
 {
-    return index < set->sources.count ? &set->sources.items[index]->request : NULL;
+    return index < live->spans.count ? &live->spans.items[index]->request : NULL;
 }
 
-static void on_opened(void *context, UNUSED struct recording *recording)
+void spans_start(struct live *live)
 {
-    ARRAY_FOREACH(source, &((struct span_set *)context)->sources) {
+    ARRAY_FOREACH(source, &live->spans) {
         (*source)->has_seen_call = (*source)->has_warned_of_label = false;
         call_follower_set_enabled((*source)->follower, true);
     }
 }
 
-static void on_closing(void *context, struct recording *recording)
+void spans_stop(struct live *live, struct recording *recording)
 {
-    ARRAY_FOREACH(source, &((struct span_set *)context)->sources) {
+    ARRAY_FOREACH(source, &live->spans) {
         call_follower_set_enabled((*source)->follower, false);
         if (!(*source)->has_seen_call)
             recording_warn(recording,
@@ -186,36 +174,14 @@ static void on_closing(void *context, struct recording *recording)
     }
 }
 
-static void on_stopped(void *data, UNUSED const struct stop *stop)
+void spans_write_open(struct live *live)
 {
-    ARRAY_FOREACH(source, &((struct span_set *)data)->sources)
+    ARRAY_FOREACH(source, &live->spans)
         call_follower_each_open((*source)->follower, write_span_so_far);
 }
 
-static void on_module_unloaded(void *data, UNUSED struct module *module)
+void spans_forget_labels(struct live *live)
 {
-    ARRAY_FOREACH(source, &((struct span_set *)data)->sources)
+    ARRAY_FOREACH(source, &live->spans)
         forget_labels(*source);
-}
-
-static const struct observer observer = {.stopped = on_stopped,
-                                         .module_unloaded = on_module_unloaded};
-static const struct extension_listener listener = {.opened = on_opened, .closing = on_closing};
-
-struct span_set *span_set_create(struct live *live)
-{
-    struct span_set *set = memory_allocate(sizeof *set);
-
-    set->live = live;
-    debugger_subscribe(live->debugger, &observer, set);
-    extension_listen(live->extension, &listener, set);
-    return set;
-}
-
-void span_set_destroy(struct span_set *set)
-{
-    span_set_remove(set, NULL);
-    debugger_unsubscribe(set->live->debugger, &observer, set);
-    ARRAY_DEINIT(&set->sources);
-    free(set);
 }

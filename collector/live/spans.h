@@ -4,19 +4,23 @@
 #include "collector/live/live.h"
 #include "collector/live/span_request.h"
 
-struct span_set;
-
-/* The set listens to the extension, so it must last until that is disabled for good. */
-struct span_set *span_set_create(struct live *live);
-void span_set_destroy(struct span_set *set);
-
 /* Replaces any earlier request for the same function. `*missing` is one of its functions that no
  * loaded object has, or NULL. */
-MUST_USE struct error *span_set_add(struct span_set *set, const struct span_request *request,
-                                    const char **missing);
+MUST_USE struct error *spans_add(struct live *live, const struct span_request *request,
+                                 const char **missing);
 
 /* Removes the request for `function`, or all for NULL. */
-void span_set_remove(struct span_set *set, const char *function);
+void spans_remove(struct live *live, const char *function);
 
 /* NULL past the last. */
-const struct span_request *span_set_request(const struct span_set *set, size_t index);
+const struct span_request *spans_request(const struct live *live, size_t index);
+
+/* Calls are followed only while an experiment is open. */
+void spans_start(struct live *live);
+void spans_stop(struct live *live, struct recording *recording);
+
+/* Records the open spans as far as they have come. */
+void spans_write_open(struct live *live);
+
+/* Labels are compiled for an address, which other code may occupy once a library is unloaded. */
+void spans_forget_labels(struct live *live);

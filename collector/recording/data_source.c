@@ -18,5 +18,4 @@ void data_sources_stop(data_source_array *sources)
         free(*each);
     }
     ARRAY_DEINIT(sources);
-    *sources = (data_source_array){0};
 }

@@ -6,9 +6,13 @@
  *   a trace            runs the sources that its configuration names. */
 #pragma once
 
-#include "collector/recording/recording.h"
 #include "common/array.h"
 #include "common/registry.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct launch;
 
 struct data_source {
     const struct data_source_type *type;
@@ -64,17 +68,16 @@ void data_sources_stop(data_source_array *sources);
     ARRAY_FOREACH(each, sources)                                                                   \
         if (!(*each)->is_idle && (*each)->type->function)
 
-/* Calls `plan`, `prepare_launch` or `start` of each, and returns the first error from the caller.
- */
+/* Calls `plan`, `prepare_launch` or `start` of each, and makes the caller return any error. */
 #define DATA_SOURCES_TRY(sources, function, ...)                                                   \
     do {                                                                                           \
         DATA_SOURCES_FOREACH(each, sources, function)                                              \
-        TRY((*each)->type->function(*each, ##__VA_ARGS__));                                        \
+            TRY((*each)->type->function(*each, ##__VA_ARGS__));                                    \
     } while (0)
 
 /* Calls one of the other functions of each. */
 #define DATA_SOURCES_CALL(sources, function, ...)                                                  \
     do {                                                                                           \
         DATA_SOURCES_FOREACH(each, sources, function)                                              \
-        (*each)->type->function((*each)->state, ##__VA_ARGS__);                                    \
+            (*each)->type->function((*each)->state, ##__VA_ARGS__);                                \
     } while (0)

@@ -30,21 +30,22 @@ void library_control_close(struct control_block *control)
     events_unmap(control, window_bytes);
 }
 
-struct control_thread *library_control_threads(struct control_block *control, size_t *count)
+struct control_thread *library_control_slots(struct control_block *control)
+{
+    return (struct control_thread *)((char *)control + (CONTROL_THREADS_OFFSET - CONTROL_OFFSET));
+}
+
+size_t library_control_slot_count(const struct control_block *control)
 {
     uint32_t used = control->thread_slots_used;
-    *count = MIN(used, (uint32_t)CONTROL_THREAD_SLOTS);
-    return (struct control_thread *)((char *)control + (CONTROL_THREADS_OFFSET - CONTROL_OFFSET));
+    return MIN(used, (uint32_t)CONTROL_THREAD_SLOTS);
 }
 
 uint32_t library_control_current_image(const struct recording *recording)
 {
-    size_t count;
-    const struct control_thread *slots =
-        library_control_threads(recording_control(recording), &count);
-    uint32_t image = recording_founder(recording);
-    for (const struct control_thread *slot = slots; slot < slots + count; slot++)
-        if (slot->pid == recording_target(recording)->pid)
+    uint32_t image = recording->founder;
+    LIBRARY_FOREACH_SLOT(slot, recording->control)
+        if (slot->pid == recording->target.pid)
             image = MAX(image, slot->process);
     return image;
 }
@@ -76,9 +77,7 @@ static void flush_other_threads_cpu(struct control_block *control, struct contro
     if (pid <= 0 || others->tid != control_other_threads_tid(pid) ||
         !usage_process_cpu(pid, &process_ns))
         return;
-    size_t count;
-    const struct control_thread *threads = library_control_threads(control, &count);
-    for (const struct control_thread *thread = threads; thread < threads + count; thread++)
+    LIBRARY_FOREACH_SLOT(thread, control)
         if (thread->tid > 0 && thread->process == process)
             threads_ns += thread->accounted_cpu_ns;
     if (others->tid != control_other_threads_tid(pid) || others->process != process)
@@ -92,12 +91,10 @@ static void flush_other_threads_cpu(struct control_block *control, struct contro
 void library_control_flush_cpu(struct control_block *control, struct stream *stream)
 {
     uint32_t pid_namespace = usage_pid_namespace();
-    size_t count;
-    struct control_thread *slots = library_control_threads(control, &count);
-    for (struct control_thread *slot = slots; slot < slots + count; slot++)
+    LIBRARY_FOREACH_SLOT(slot, control)
         if (control_thread_is_visible(slot, pid_namespace))
             flush_thread_cpu(slot, stream);
-    for (struct control_thread *slot = slots; slot < slots + count; slot++)
+    LIBRARY_FOREACH_SLOT(slot, control)
         if (control_thread_is_visible(slot, pid_namespace))
             flush_other_threads_cpu(control, slot, stream);
 }
@@ -122,9 +119,7 @@ void library_control_record_deaths(struct control_block *control, struct stream 
 {
     CLEANUP(table_deinit) struct table living = {0};
     CLEANUP(table_deinit) struct table recorded = {0};
-    size_t count;
-    struct control_thread *slots = library_control_threads(control, &count);
-    for (struct control_thread *slot = slots; slot < slots + count; slot++) {
+    LIBRARY_FOREACH_SLOT(slot, control) {
         pid_t pid = slot->pid;
         if (!is_unended_descendant(control, slot) || table_find(&living, (uint64_t)pid))
             continue;
@@ -168,15 +163,13 @@ size_t library_control_count_writers(struct control_block *control)
 {
     CLEANUP(table_deinit) struct table processes = {0};
     uint32_t pid_namespace = usage_pid_namespace();
-    size_t count;
-    const struct control_thread *threads = library_control_threads(control, &count);
-    for (const struct control_thread *thread = threads; thread < threads + count; thread++)
+    LIBRARY_FOREACH_SLOT(thread, control)
         if (!table_find(&processes, thread->process) && is_writing(thread, pid_namespace))
             table_insert(&processes, thread->process);
     return processes.count;
 }
 
-static bool may_report_in(pid_t pid)
+static bool may_start_recording(pid_t pid)
 {
     if (pid <= 0 || !procfs_thread_lives(pid, pid))
         return false;
@@ -192,7 +185,7 @@ bool library_control_expects_writer(const struct control_block *control)
     if (!control->losses.images_expected)
         return false;
     for (size_t i = 0; i < CONTROL_AWAITED_PIDS; i++)
-        if (may_report_in(control->awaited_pids[i]))
+        if (may_start_recording(control->awaited_pids[i]))
             return true;
     return control->awaits_unknown_pid;
 }

@@ -1,7 +1,7 @@
 /* Gets the pages of the events file ready before a writer claims them. Clearing a page and finding
  * disk space for it is a tenth of what heap tracing costs the target; here it happens on another
  * core. */
-#include "collector/recording/data_source.h"
+#include "collector/recording/recording.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/format/experiment.h"
@@ -37,14 +37,14 @@ static struct error *start(struct data_source *source)
 {
     struct recording *recording = source->recording;
     struct prefault *prefault = source->state;
-    if (!recording_plan(recording)->works_ahead)
+    if (!recording->plan.works_ahead)
         return NULL;
-    AUTO_FREE char *path = path_join(recording_path(recording), EVENTS_FILE_NAME);
+    AUTO_FREE char *path = path_join(recording->place.path, EVENTS_FILE_NAME);
     int descriptor = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
     if (descriptor < 0)
         return error_system(errno, "cannot open %s", path);
-    *prefault = (struct prefault){recording_events(recording), descriptor, EVENTS_FIRST_CHUNK, 0};
-    loop_add_timer(recording_loop(recording), PERIOD_NS, prepare, prefault);
+    *prefault = (struct prefault){recording->events, descriptor, EVENTS_FIRST_CHUNK, 0};
+    loop_add_timer(recording->loop, PERIOD_NS, prepare, prefault);
     return NULL;
 }
 

@@ -1,7 +1,7 @@
-/* A recording while it is open: samples, pauses and the debugger's stops. */
+/* A recording while it is open: sample points, pauses and the debugger's stops. */
 #include "collector/recording/archive.h"
 #include "collector/recording/library_control.h"
-#include "collector/recording/recording_state.h"
+#include "collector/recording/recording_internal.h"
 #include "common/clock.h"
 #include "common/memory.h"
 
@@ -123,7 +123,7 @@ void recording_keep_objects(struct recording *recording)
         archive_keep_mapped(recording->archive, path, recording->target.pid);
 }
 
-static void take_periodic_sample(void *context)
+static void record_periodic_point(void *context)
 {
     recording_sample(context, SAMPLE_PERIODIC, NULL);
 }
@@ -137,25 +137,37 @@ static void tick(void *context)
         recording_keep_objects(recording);
 }
 
-void recording_start_timers(struct recording *recording)
+static void service(void *context)
 {
-    if (recording->settings.sample_periodic)
-        loop_add_timer(recording->loop, recording->settings.sample_period_ns, take_periodic_sample,
-                       recording);
-    loop_add_timer(recording->loop, tick_ns, tick, recording);
-}
-
-void recording_service(struct recording *recording)
-{
+    struct recording *recording = context;
     update_source_state(recording);
     DATA_SOURCES_CALL(&recording->sources, service);
     const struct notifier *notifier = recording->notifier; /* A callback may close the recording. */
     notifier_warn(notifier, loop_run_once(recording->loop, 0));
 }
 
-static void service(void *context)
+struct error *recording_start(struct recording *recording, struct recording_target target,
+                              bool paused)
 {
-    recording_service(context);
+    recording->target = target;
+    recording->plan.starts_paused = paused;
+    recording->control->settings.founder_pid = target.pid;
+    if (recording->plan.is_debugged)
+        recording->control->debugged_pid = target.pid;
+    recording_write_founder(recording);
+    DATA_SOURCES_TRY(&recording->sources, start);
+    if (recording->settings.sample_periodic)
+        loop_add_timer(recording->loop, recording->settings.sample_period_ns, record_periodic_point,
+                       recording);
+    loop_add_timer(recording->loop, tick_ns, tick, recording);
+    recording_start_compaction(recording);
+    recording_sample(recording, SAMPLE_START, NULL);
+    if (paused) {
+        recording->control->state |= CONTROL_PAUSED;
+        write_state(recording, STATE_PAUSED);
+        service(recording);
+    }
+    return NULL;
 }
 
 struct loop_source *recording_run_in(struct recording *recording, struct loop *loop)
@@ -177,59 +189,4 @@ struct stream *recording_stream(struct recording *recording)
 {
     stream_set_context(&recording->stream, 0, (uint32_t)recording->target.pid);
     return &recording->stream;
-}
-
-struct loop *recording_loop(const struct recording *recording)
-{
-    return recording->loop;
-}
-
-const struct settings *recording_settings(const struct recording *recording)
-{
-    return &recording->settings;
-}
-
-struct recording_plan *recording_plan(struct recording *recording)
-{
-    return &recording->plan;
-}
-
-const struct recording_target *recording_target(const struct recording *recording)
-{
-    return &recording->target;
-}
-
-const struct notifier *recording_notifier(const struct recording *recording)
-{
-    return recording->notifier;
-}
-
-const char *recording_path(const struct recording *recording)
-{
-    return recording->place.path;
-}
-
-const char *recording_name(const struct recording *recording)
-{
-    return recording->place.name;
-}
-
-const char *recording_library(const struct recording *recording)
-{
-    return recording->library;
-}
-
-struct events_header *recording_events(const struct recording *recording)
-{
-    return recording->events;
-}
-
-struct control_block *recording_control(const struct recording *recording)
-{
-    return recording->control;
-}
-
-uint32_t recording_founder(const struct recording *recording)
-{
-    return recording->founder;
 }

@@ -4,18 +4,17 @@
 
 #include <sys/types.h>
 
+#include "collector/recording/data_source.h"
 #include "collector/recording/program.h"
 #include "collector/recording/settings.h"
+#include "collector/recording/store.h"
+#include "collector/recording/usage.h"
 #include "common/format/control_block.h"
 #include "common/format/stream.h"
 #include "common/os/loop.h"
 
-struct launch;
-struct recording;
-
 /* Who does what in an experiment. Data sources adjust it as they plan. */
 struct recording_plan {
-    const struct program *program;
     bool is_debugged;
     bool starts_paused; /* known once the recording starts */
     bool is_running;    /* The process exists already, so nothing can be preloaded. */
@@ -48,6 +47,42 @@ struct recording_target {
     char *const *arguments; /* for RECORDING_BEFORE_EXEC: the command line, ending in NULL */
 };
 
+struct recording {
+    /* For data sources and hosts to read. A source may change `plan` while it plans. */
+    struct settings settings;
+    struct program program;
+    struct recording_plan plan;
+    struct recording_target target;
+    const struct notifier *notifier;
+    char *library; /* the path of libcollector.so, or NULL if it cannot enter this target */
+    struct store_claim place;
+    struct events_header *events;  /* for streams of one's own */
+    struct control_block *control; /* see library_control.h */
+    uint32_t founder;              /* the experiment's number for the target's first image */
+    /* For timers and descriptors that last until the recording closes. Its timers are held while
+     * the target is stopped. */
+    struct loop *loop;
+
+    /* Only for the files named recording*.c. */
+    char *obstacle; /* a copy of the request's */
+    int folder;     /* locked while the recording lives; follows the experiment if it is moved */
+    struct stream stream;
+    struct archive *archive;
+    struct compaction *compaction; /* once it has begun */
+    bool is_compaction_put_off;
+    data_source_array sources;
+    struct usage usage;
+    uint64_t stopped_since_ns; /* 0 while the target runs */
+    unsigned call_depth;
+    uint64_t tick_count;
+    bool are_sources_paused;
+    bool has_told_halt;
+    bool has_ended;        /* The target has ended, and the last sample point is recorded. */
+    struct reader *reader; /* for recording_describe(), which reads only what is new */
+    uint64_t record_counts[RECORD_KIND_LIMIT];
+    string_array recorded_losses;
+};
+
 /* Says what would make recording_create() fail, and changes nothing. With neither a program nor a
  * process it judges only where the experiment would go. */
 struct error *recording_check(const struct recording_request *request);
@@ -58,26 +93,28 @@ struct error *recording_create(const struct recording_request *request, struct r
 /* Makes the launch preload the library, unless that cannot work. */
 struct error *recording_prepare_launch(struct recording *recording, struct launch *launch);
 
-/* Starts the data sources and takes the first sample. After an error, discard the recording. */
+/* Starts the data sources and records the first sample point. After an error, discard the
+ * recording. */
 struct error *recording_start(struct recording *recording, struct recording_target target,
                               bool paused);
 
-/* Lists the experiment in its group: it is there to stay. */
+/* Removes the experiment that this one replaces, and lists this one in its group. Do not discard
+ * the recording afterwards. */
 void recording_commit(struct recording *recording);
 
 /* Removes the experiment, and frees the recording. */
 void recording_discard(struct recording *recording);
 
-/* The target is ending with `wait_status`. Call it while /proc still has the process, if possible.
- */
+/* The target is ending with `wait_status`. If possible, call this while /proc still has it. */
 void recording_note_exit(struct recording *recording, int wait_status);
 
-/* Takes the last sample, stops the data sources, archives, compacts, reports any loss, and frees
- * the recording. If the target has ended but descendants live, they go on recording and nothing is
- * compacted. Returns where the experiment is now, to be freed, or NULL if it was deleted. */
+/* Records the last sample point, stops the data sources, archives, compacts, reports any loss, and
+ * frees the recording. If the target has ended but descendants live, they go on recording and
+ * nothing is compacted. Returns where the experiment is now, to be freed, or NULL if it was
+ * deleted. */
 char *recording_close(struct recording *recording);
 
-/* Both take a sample, and do nothing if the state is already so. */
+/* Both record a sample point, and do nothing if the state is already so. */
 void recording_pause(struct recording *recording);
 void recording_resume(struct recording *recording);
 bool recording_is_paused(const struct recording *recording);
@@ -91,7 +128,7 @@ void recording_set_stopped(struct recording *recording, bool stopped);
 /* The debugger is about to call a function in the target, or has done so. */
 void recording_set_calling(struct recording *recording, bool calling);
 
-/* Takes a sample, unless paused; `label` may be NULL. Returns whether it did. */
+/* Records a sample point, unless paused; `label` may be NULL. Returns whether it did. */
 bool recording_sample(struct recording *recording, enum record_sample_reason reason,
                       const char *label);
 
@@ -111,30 +148,5 @@ char *recording_describe(struct recording *recording);
  * closing the recording. */
 struct loop_source *recording_run_in(struct recording *recording, struct loop *loop);
 
-/* For data sources and the debugger's extension. */
-
-const struct settings *recording_settings(const struct recording *recording);
-struct recording_plan *recording_plan(struct recording *recording);
-const struct recording_target *recording_target(const struct recording *recording);
-const struct notifier *recording_notifier(const struct recording *recording);
-
-/* The experiment's directory: as an absolute path, and as the user would spell it. */
-const char *recording_path(const struct recording *recording);
-const char *recording_name(const struct recording *recording);
-
-/* The path of libcollector.so, or NULL if it cannot enter this target. */
-const char *recording_library(const struct recording *recording);
-
-/* For streams of one's own. The thread table is in collector/recording/library_control.h. */
-struct events_header *recording_events(const struct recording *recording);
-struct control_block *recording_control(const struct recording *recording);
-
 /* The stream that the recording itself writes on, with the target process as its context. */
 struct stream *recording_stream(struct recording *recording);
-
-/* The number under which the recording has announced the target's first image. */
-uint32_t recording_founder(const struct recording *recording);
-
-/* For timers and descriptors that last until the recording closes. Its timers are held while the
- * target is stopped. */
-struct loop *recording_loop(const struct recording *recording);

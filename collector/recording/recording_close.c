@@ -3,14 +3,14 @@
 
 #include "collector/recording/library_control.h"
 #include "collector/recording/preload.h"
-#include "collector/recording/recording_state.h"
+#include "collector/recording/recording_internal.h"
 #include "common/clock.h"
 #include "common/units.h"
 
-/* How long descendants get to end by themselves, or to report in after an exec. */
-static const uint64_t straggler_patience_ns = 300 * NS_PER_MS;
-static const uint64_t starved_patience_ns = 5 * NS_PER_S;
-static const uint64_t straggler_poll_ns = 2 * NS_PER_MS;
+/* How long descendants get to end by themselves, or to start recording after an exec. */
+static const uint64_t usual_timeout_ns = 300 * NS_PER_MS;
+static const uint64_t loaded_timeout_ns = 5 * NS_PER_S;
+static const uint64_t poll_period_ns = 2 * NS_PER_MS;
 
 void recording_note_exit(struct recording *recording, int wait_status)
 {
@@ -22,8 +22,8 @@ void recording_note_exit(struct recording *recording, int wait_status)
                  .wait_status = (uint64_t)wait_status);
 }
 
-/* A child that has not reported in may be unable to, or be waiting for a CPU. Only the load on the
- * machine tells them apart. */
+/* A child that has not started recording may be unable to, or may be waiting for a CPU. Only the
+ * load on the machine tells these cases apart. */
 static size_t count_surviving_writers(struct recording *recording)
 {
     struct control_block *control = recording->control;
@@ -32,12 +32,12 @@ static size_t count_surviving_writers(struct recording *recording)
         bool is_expecting = library_control_expects_writer(control);
         size_t writers = library_control_count_writers(control);
         is_expecting |= library_control_expects_writer(control);
-        uint64_t patience_ns = !writers && is_expecting && usage_cpus_are_contended()
-                                   ? starved_patience_ns
-                                   : straggler_patience_ns;
-        if ((!writers && !is_expecting) || clock_now_ns() - start_ns > patience_ns)
+        uint64_t timeout_ns = !writers && is_expecting && usage_cpus_are_contended()
+                                  ? loaded_timeout_ns
+                                  : usual_timeout_ns;
+        if ((!writers && !is_expecting) || clock_now_ns() - start_ns > timeout_ns)
             return writers;
-        struct timespec delay = clock_timespec(straggler_poll_ns);
+        struct timespec delay = clock_timespec(poll_period_ns);
         nanosleep(&delay, NULL);
         DATA_SOURCES_CALL(&recording->sources, service);
     }

@@ -1,6 +1,6 @@
 /* Brings a recording's files into their final form: the archive, and compaction. */
 #include "collector/recording/archive.h"
-#include "collector/recording/recording_state.h"
+#include "collector/recording/recording_internal.h"
 #include "common/clock.h"
 #include "common/format/compaction.h"
 #include "common/format/reader.h"
@@ -10,8 +10,9 @@
 /* Up to this size, reading an experiment twice costs next to nothing. */
 static const uint64_t small_experiment_bytes = MEGABYTE;
 
-/* A large experiment is compacted in slices as it grows, so that closing has little left to do. It
- * keeps so far behind that a thread which loses its CPU in mid-record is seldom overtaken. */
+/* A large experiment is compacted in slices as it grows, so that closing has little left to do.
+ * Only records older than `lag_ns` are taken, since a preempted thread may still be writing a newer
+ * one. */
 static const uint64_t large_experiment_bytes = 4 * MEGABYTE;
 static const uint64_t slice_period_ns = 10 * NS_PER_MS;
 static const uint64_t slice_ns = 7 * NS_PER_MS;
@@ -70,13 +71,13 @@ static void compact_slice(void *context)
 void recording_start_compaction(struct recording *recording)
 {
     DATA_SOURCES_FOREACH(each, &recording->sources, service)
-    return;
+        return;
     if (recording->plan.works_ahead)
         loop_add_timer(recording->loop, slice_period_ns, compact_slice, recording);
 }
 
-/* An object with no build ID adds a record when it is archived, which compaction must come after.
- * In a large experiment the periodic look at the target's mappings has seen to that. */
+/* Archiving an object with no build ID adds a record, so it must come before compaction. In a large
+ * experiment, recording_keep_objects() has archived such objects already. */
 void recording_finish_files(struct recording *recording, const char *path, bool compact)
 {
     struct archiving archiving = {recording->archive, path};

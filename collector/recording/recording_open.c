@@ -7,7 +7,7 @@
 #include "collector/recording/archive.h"
 #include "collector/recording/library_control.h"
 #include "collector/recording/preload.h"
-#include "collector/recording/recording_state.h"
+#include "collector/recording/recording_internal.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/format/compaction.h"
@@ -42,7 +42,6 @@ static struct error *make_plan(struct recording *recording, const struct recordi
                          : program_inspect_process(request->pid, &recording->program));
     recording->obstacle = string_copy(request->obstacle);
     recording->plan = (struct recording_plan){
-        .program = &recording->program,
         .is_debugged = request->is_debugged,
         .is_running = !request->program,
         .library_obstacle = recording->obstacle ? recording->obstacle : recording->program.obstacle,
@@ -171,7 +170,7 @@ static char *command_line(const struct recording_target *target)
     return buffer_take(&line);
 }
 
-static void announce_founder(struct recording *recording)
+void recording_write_founder(struct recording *recording)
 {
     struct stream *stream = &recording->stream;
     const char *path = symbols_path(recording->program.symbols);
@@ -186,27 +185,6 @@ static void announce_founder(struct recording *recording)
     if (place.rank >= 0)
         STREAM_WRITE(stream, mpi_rank, clock_now_ns(), .rank = (uint64_t)place.rank,
                      .rank_count = (uint64_t)place.size);
-}
-
-struct error *recording_start(struct recording *recording, struct recording_target target,
-                              bool paused)
-{
-    recording->target = target;
-    recording->plan.starts_paused = paused;
-    recording->control->settings.founder_pid = target.pid;
-    if (recording->plan.is_debugged)
-        recording->control->debugged_pid = target.pid;
-    announce_founder(recording);
-    DATA_SOURCES_TRY(&recording->sources, start);
-    recording_start_timers(recording);
-    recording_start_compaction(recording);
-    recording_sample(recording, SAMPLE_START, NULL);
-    if (paused) {
-        recording->control->state |= CONTROL_PAUSED;
-        STREAM_WRITE(recording_stream(recording), state, clock_now_ns(), .state = STATE_PAUSED);
-        recording_service(recording);
-    }
-    return NULL;
 }
 
 void recording_commit(struct recording *recording)

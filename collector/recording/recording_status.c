@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "collector/recording/recording_state.h"
+#include "collector/recording/recording_internal.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/format/reader.h"
@@ -104,8 +104,8 @@ static void describe_counts(const struct recording *recording, struct buffer *ou
     describe_count(recording, (struct data_kind_count){RECORD_PROCESS, "processes"}, true, out);
     describe_count(recording, (struct data_kind_count){RECORD_SAMPLE, "samples"}, true, out);
     DATA_KIND_FOREACH(row)
-    for (size_t i = 0; i < COUNT_OF(row->counts) && row->counts[i].label; i++)
-        describe_count(recording, row->counts[i], recording->settings.kinds & row->kind, out);
+        for (size_t i = 0; i < COUNT_OF(row->counts) && row->counts[i].label; i++)
+            describe_count(recording, row->counts[i], recording->settings.kinds & row->kind, out);
     describe_count(recording, (struct data_kind_count){RECORD_SPAN, "spans"}, false, out);
 }
 

@@ -44,19 +44,19 @@ struct store_rank store_find_rank(void)
 }
 
 /* A path of the form STEM.NUMBER.er, or just STEM.er. */
-struct name {
+struct numbered_name {
     char *stem;
     bool counts;
     uint64_t number;
 };
 
-static void name_deinit(struct name *name)
+static void name_deinit(struct numbered_name *name)
 {
     free(name->stem);
 }
 
 /* `path` ends in .er. */
-static struct name name_split(const char *path)
+static struct numbered_name name_split(const char *path)
 {
     size_t end = strlen(path) - strlen(".er"), start = end;
     while (start && isdigit((unsigned char)path[start - 1]))
@@ -64,13 +64,13 @@ static struct name name_split(const char *path)
     bool is_plain_number =
         start < end && end - start <= MOST_DIGITS && (path[start] != '0' || end - start == 1);
     if (!is_plain_number || !start || path[start - 1] != '.')
-        return (struct name){.stem = string_copy_part(path, end)};
-    return (struct name){.stem = string_copy_part(path, start - 1),
-                         .counts = true,
-                         .number = strtoull(path + start, NULL, 10)};
+        return (struct numbered_name){.stem = string_copy_part(path, end)};
+    return (struct numbered_name){.stem = string_copy_part(path, start - 1),
+                                  .counts = true,
+                                  .number = strtoull(path + start, NULL, 10)};
 }
 
-static char *name_path(const struct name *name)
+static char *name_path(const struct numbered_name *name)
 {
     return name->counts ? string_format("%s.%llu.er", name->stem, (unsigned long long)name->number)
                         : string_format("%s.er", name->stem);
@@ -83,11 +83,11 @@ static char *in_directory(const struct settings *settings, const char *name)
 }
 
 /* Ranks share their settings, so each takes its own number whatever the name was. */
-static struct name first_name(const struct settings *settings)
+static struct numbered_name first_name(const struct settings *settings)
 {
     AUTO_FREE char *filename = settings_experiment_name(settings);
     AUTO_FREE char *path = in_directory(settings, filename);
-    struct name name = name_split(path);
+    struct numbered_name name = name_split(path);
     struct store_rank place = store_find_rank();
     if (place.size > 1) {
         name.counts = true;
@@ -98,7 +98,7 @@ static struct name first_name(const struct settings *settings)
 
 /* Gaps are not reused, so that the newest experiment has the highest number. A rank steps by the
  * size of its job, which keeps it off the numbers of the other ranks. */
-static void name_advance(struct name *name)
+static void name_advance(struct numbered_name *name)
 {
     struct store_rank place = store_find_rank();
     name->number += (uint64_t)place.size;
@@ -112,7 +112,7 @@ static void name_advance(struct name *name)
     for (const struct dirent *entry; (entry = readdir(listing));) {
         if (!text_ends_with(entry->d_name, ".er"))
             continue;
-        CLEANUP(name_deinit) struct name other = name_split(entry->d_name);
+        CLEANUP(name_deinit) struct numbered_name other = name_split(entry->d_name);
         if (other.counts && !strcmp(other.stem, basename(name->stem)))
             name->number = MAX(name->number, other.number + 1);
     }
@@ -180,7 +180,7 @@ static struct error *check_group(const struct settings *settings)
 
 struct error *store_check(const struct settings *settings)
 {
-    CLEANUP(name_deinit) struct name name = first_name(settings);
+    CLEANUP(name_deinit) struct numbered_name name = first_name(settings);
     AUTO_FREE char *path = name_path(&name);
     TRY(check_writable_folder(path));
     if (*settings->group)
@@ -204,7 +204,7 @@ static struct error *set_aside(const char *path, struct store_claim *claim)
 struct error *store_claim(const struct settings *settings, struct store_claim *claim)
 {
     TRY(store_check(settings));
-    CLEANUP(name_deinit) struct name name = first_name(settings);
+    CLEANUP(name_deinit) struct numbered_name name = first_name(settings);
     for (bool replace = settings->replace;; replace = false) {
         AUTO_FREE char *candidate = name_path(&name);
         if (replace && path_exists(candidate))

@@ -72,11 +72,14 @@ static void record_cycle(struct recording *recording, const struct blocked_threa
     for (uint64_t position = 0; position < count; position++, each = each->awaited)
         STREAM_WRITE(stream, deadlock, clock_now_ns(), .position = position, .count = count,
                      .tid = (uint64_t)each->thread->tid);
-    recording_control(recording)->deadlocks_found++;
+    recording->control->deadlocks_found++;
 }
 
-static void list_waiters(struct process *process, waiter_array *waiters)
+static void list_waiters(struct process *process, const struct recording *recording,
+                         waiter_array *waiters)
 {
+    if (!(recording->settings.kinds & DATA_DEADLOCKS) || recording->control->deadlocks_found)
+        return;
     struct blocked_thread waiter;
     for (size_t i = 0; i < process->thread_count; i++)
         if (read_wait(process->threads[i], &waiter))
@@ -98,17 +101,10 @@ static const struct blocked_thread *follow(struct blocked_thread *start)
     return each && each->first_reached_from == start ? each : NULL;
 }
 
-static bool is_looking(const struct recording *recording)
-{
-    return (recording_settings(recording)->kinds & DATA_DEADLOCKS) &&
-           !recording_control(recording)->deadlocks_found;
-}
-
 bool blocked_suspects_cycle(struct process *process, const struct recording *recording)
 {
     AUTO_ARRAY waiter_array waiters = {0};
-    if (is_looking(recording))
-        list_waiters(process, &waiters);
+    list_waiters(process, recording, &waiters);
     ARRAY_FOREACH(start, &waiters)
         if (follow(start))
             return true;
@@ -118,8 +114,7 @@ bool blocked_suspects_cycle(struct process *process, const struct recording *rec
 void blocked_record_cycles(struct process *process, struct recording *recording)
 {
     AUTO_ARRAY waiter_array waiters = {0};
-    if (is_looking(recording))
-        list_waiters(process, &waiters);
+    list_waiters(process, recording, &waiters);
     ARRAY_FOREACH(start, &waiters) {
         const struct blocked_thread *member = follow(start);
         if (member)

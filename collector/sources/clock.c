@@ -1,7 +1,7 @@
 /* Clock profiling: its setting, and what the library is told. The ring engine and off-CPU time are
  * recorded in kernel/. */
 #include "common/clock.h"
-#include "collector/recording/data_source.h"
+#include "collector/recording/recording.h"
 #include "collector/recording/settings_parser.h"
 #include "common/units.h"
 
@@ -81,10 +81,10 @@ REGISTRY_ADD(kind_settings, profile_setting);
 
 static struct error *start(struct data_source *source)
 {
-    struct control_settings *library = &recording_control(source->recording)->settings;
-    library->clock = recording_plan(source->recording)->clock_from_outside ? CONTROL_CLOCK_STANDBY
-                                                                           : CONTROL_CLOCK_SIGNALS;
-    library->clock_interval_ns = recording_settings(source->recording)->profile_interval_ns;
+    struct control_settings *library = &source->recording->control->settings;
+    library->clock =
+        source->recording->plan.clock_from_outside ? CONTROL_CLOCK_STANDBY : CONTROL_CLOCK_SIGNALS;
+    library->clock_interval_ns = source->recording->settings.profile_interval_ns;
     return NULL;
 }
 

@@ -1,6 +1,6 @@
 /* Heap tracing: its setting, what the library is told, and the resident size of each process. */
-#include "collector/recording/data_source.h"
 #include "collector/recording/library_control.h"
+#include "collector/recording/recording.h"
 #include "collector/recording/settings_parser.h"
 #include "collector/recording/usage.h"
 #include "common/clock.h"
@@ -83,15 +83,12 @@ static void look(void *state)
     struct resident *resident = state;
     if (resident->is_paused)
         return;
-    pid_t target = recording_target(resident->recording)->pid;
+    pid_t target = resident->recording->target.pid;
     uint32_t pid_namespace = usage_pid_namespace();
     uint64_t time_ns = clock_now_ns();
     struct table seen = {0};
-    size_t count;
-    const struct control_thread *slots =
-        library_control_threads(recording_control(resident->recording), &count);
     look_at(resident, &seen, 0, target, time_ns);
-    for (const struct control_thread *slot = slots; slot < slots + count; slot++)
+    LIBRARY_FOREACH_SLOT(slot, resident->recording->control)
         if (slot->tid > 0 && slot->pid != target && !(slot->flags & CONTROL_THREAD_EXITING) &&
             control_thread_is_visible(slot, pid_namespace))
             look_at(resident, &seen, slot->process, slot->pid, time_ns);
@@ -99,29 +96,27 @@ static void look(void *state)
     resident->recorded = seen;
 }
 
-/* Under a debugger the target would wait for the work ahead at each signal. */
+/* A debugger that is busy prefaulting or compacting would delay each of the target's signals. */
 static struct error *plan(struct data_source *source)
 {
-    struct recording_plan *plan = recording_plan(source->recording);
-    plan->works_ahead |=
-        !recording_settings(source->recording)->heap_sample_bytes && !plan->is_debugged;
+    struct recording_plan *plan = &source->recording->plan;
+    plan->works_ahead |= !source->recording->settings.heap_sample_bytes && !plan->is_debugged;
     return NULL;
 }
 
 static struct error *start(struct data_source *source)
 {
     struct recording *recording = source->recording;
-    const struct recording_plan *plan = recording_plan(recording);
-    struct control_settings *library = &recording_control(recording)->settings;
-    library->heap_sample_bytes = recording_settings(recording)->heap_sample_bytes;
-    library->features |= plan->is_debugged ? CONTROL_RELEASE_STACKS : 0;
-    if (plan->program->has_own_allocator)
+    struct control_settings *library = &recording->control->settings;
+    library->heap_sample_bytes = recording->settings.heap_sample_bytes;
+    library->features |= recording->plan.is_debugged ? CONTROL_RELEASE_STACKS : 0;
+    if (recording->program.has_own_allocator)
         recording_warn(recording,
                        "%s defines its own malloc, which cannot be traced: the heap reports will "
                        "show only its mappings. Link it to the allocator as a shared library",
-                       symbols_name(plan->program->symbols));
+                       symbols_name(recording->program.symbols));
     ((struct resident *)source->state)->recording = recording;
-    loop_add_timer(recording_loop(recording), period_ns, look, source->state);
+    loop_add_timer(recording->loop, period_ns, look, source->state);
     return NULL;
 }
 

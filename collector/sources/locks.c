@@ -1,5 +1,5 @@
 /* Lock tracing: its setting, and what the library is told. */
-#include "collector/recording/data_source.h"
+#include "collector/recording/recording.h"
 #include "collector/recording/settings_parser.h"
 #include "common/clock.h"
 #include "common/units.h"
@@ -59,8 +59,8 @@ REGISTRY_ADD(kind_settings, synctrace_setting);
 
 static struct error *start(struct data_source *source)
 {
-    const struct settings *settings = recording_settings(source->recording);
-    recording_control(source->recording)->settings.sync_threshold_ns =
+    const struct settings *settings = &source->recording->settings;
+    source->recording->control->settings.sync_threshold_ns =
         settings->sync_calibrate ? CONTROL_CALIBRATE : settings->sync_threshold_ns;
     return NULL;
 }

@@ -1,8 +1,8 @@
 /* MPI tracing: its setting, and preloading the wrappers. Open MPI and MPICH have different ABIs, so
  * each has its own wrappers. */
-#include "collector/recording/data_source.h"
 #include "collector/recording/preload.h"
 #include "collector/recording/program.h"
+#include "collector/recording/recording.h"
 #include "collector/recording/settings_parser.h"
 #include "common/clock.h"
 #include "common/file.h"
@@ -25,15 +25,16 @@ static void describe_mpitrace(const struct settings *settings, struct buffer *ou
     buffer_format(out, "mpitrace %s\n", settings_describe_kind(settings, DATA_MPI));
 }
 
-static const struct setting_type mpitrace_setting = {"mpitrace",
-                                                     DATA_MPI,
-                                                     parse_mpitrace,
-                                                     describe_mpitrace,
-                                                     .help =
-                                                         "mpitrace off|on              MPI calls\n",
-                                                     .usage = "  -M on|off             MPI calls\n",
-                                                     .flags = {{"M", NULL, "mpitrace"}},
-                                                     .completions = {{"mpitrace", "on off"}}};
+static const struct setting_type mpitrace_setting = {
+    "mpitrace",
+    DATA_MPI,
+    parse_mpitrace,
+    describe_mpitrace,
+    .help = "mpitrace off|on              MPI calls\n",
+    .usage = "  -M on|off             MPI calls\n",
+    .flags = {{"M", NULL, "mpitrace"}},
+    .completions = {{"mpitrace", "on off"}},
+};
 REGISTRY_ADD(kind_settings, mpitrace_setting);
 
 struct implementation {
@@ -123,8 +124,8 @@ static struct error *find_wrappers(const struct program *program, char **path)
 /* The state is the path of the wrappers. */
 static struct error *plan(struct data_source *source)
 {
-    const struct recording_plan *plan = recording_plan(source->recording);
-    return plan->is_running ? NULL : find_wrappers(plan->program, source->state);
+    const struct recording *recording = source->recording;
+    return recording->plan.is_running ? NULL : find_wrappers(&recording->program, source->state);
 }
 
 static struct error *prepare_launch(struct data_source *source, struct launch *launch)
@@ -137,22 +138,24 @@ static struct error *prepare_launch(struct data_source *source, struct launch *l
  */
 static void warn_of_unwrapped_calls(struct recording *recording)
 {
-    static const char *const functions[] = {"Win_create",
-                                            "Win_allocate",
-                                            "Win_allocate_shared",
-                                            "Win_create_dynamic",
-                                            "File_open",
-                                            "Neighbor_allgather",
-                                            "Neighbor_alltoall",
-                                            "Neighbor_alltoallv",
-                                            "Ineighbor_alltoallv",
-                                            "Isendrecv",
-                                            "Psend_init",
-                                            "Allreduce_init",
-                                            "Send_c",
-                                            "Isend_c",
-                                            "Allreduce_c"};
-    struct symbols *executable = recording_plan(recording)->program->symbols;
+    static const char *const functions[] = {
+        "Win_create",
+        "Win_allocate",
+        "Win_allocate_shared",
+        "Win_create_dynamic",
+        "File_open",
+        "Neighbor_allgather",
+        "Neighbor_alltoall",
+        "Neighbor_alltoallv",
+        "Ineighbor_alltoallv",
+        "Isendrecv",
+        "Psend_init",
+        "Allreduce_init",
+        "Send_c",
+        "Isend_c",
+        "Allreduce_c",
+    };
+    struct symbols *executable = recording->program.symbols;
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         AUTO_FREE char *name = string_format("MPI_%s", functions[i]);
         if (!symbols_imports(executable, name))
@@ -171,10 +174,10 @@ static struct error *start(struct data_source *source)
 {
     struct recording *recording = source->recording;
     warn_of_unwrapped_calls(recording);
-    if (!recording_plan(recording)->is_running)
+    if (!recording->plan.is_running)
         return NULL;
     CLEANUP(process_mappings_deinit) struct process_mappings mappings = {0};
-    TRY(process_mappings_read(recording_target(recording)->pid, &mappings));
+    TRY(process_mappings_read(recording->target.pid, &mappings));
     ARRAY_FOREACH(mapping, &mappings)
         for (size_t i = 0; i < COUNT_OF(implementations); i++)
             if (strcmp(basename(mapping->path), implementations[i].wrappers) == 0)

@@ -2,8 +2,8 @@
  * no hook, so its reports are read from a log in the experiment, which works for GCC's too. */
 #include <dirent.h>
 
-#include "collector/recording/data_source.h"
 #include "collector/recording/preload.h"
+#include "collector/recording/recording.h"
 #include "collector/recording/settings_parser.h"
 #include "collector/sources/races.h"
 #include "collector/sources/sanitizer_log.h"
@@ -70,7 +70,7 @@ bool races_can_be_detected(struct symbols *executable)
 
 static struct error *plan(struct data_source *source)
 {
-    if (recording_plan(source->recording)->is_running)
+    if (source->recording->plan.is_running)
         return error_format("race detection cannot start in a process that is running, as "
                             "ThreadSanitizer reads its options once: enable it before `run`, or "
                             "turn it off with `tha off`");
@@ -91,9 +91,9 @@ static bool has_own_suppressions(struct symbols *executable)
 static struct error *prepare_launch(struct data_source *source, struct launch *launch)
 {
     struct recording *recording = source->recording;
-    const char *path = recording_path(recording), *theirs = launch_variable(launch, "TSAN_OPTIONS");
+    const char *path = recording->place.path, *theirs = launch_variable(launch, "TSAN_OPTIONS");
     bool needs_names = (theirs && strstr(theirs, "suppressions")) ||
-                       has_own_suppressions(recording_plan(recording)->program->symbols);
+                       has_own_suppressions(recording->program.symbols);
     char quote = strchr(path, '\'') ? '"' : '\'';
     if (strchr(path, quote))
         return error_format("ThreadSanitizer cannot be given a path with both kinds of quote; "
@@ -123,7 +123,7 @@ static void record_report(struct race_logs *races, pid_t pid, const struct sanit
     if (report->access_count < 2) {
         recording_warn(races->recording,
                        "ThreadSanitizer also reports `%s`; see %s/" LOG_NAME ".%d", report->kind,
-                       recording_name(races->recording), pid);
+                       races->recording->place.name, pid);
         return;
     }
     const struct sanitizer_access *later = &report->accesses[0], *earlier = &report->accesses[1];
@@ -176,7 +176,7 @@ static struct followed_log *find_log(struct race_logs *races, pid_t pid)
 static void read_logs(void *state)
 {
     struct race_logs *races = state;
-    const char *folder = recording_path(races->recording);
+    const char *folder = races->recording->place.path;
     DIR *listing = opendir(folder);
     if (!listing)
         return;
@@ -202,7 +202,7 @@ static void stop(void *state)
 static struct error *start(struct data_source *source)
 {
     struct recording *recording = source->recording;
-    struct symbols *executable = recording_plan(recording)->program->symbols;
+    struct symbols *executable = recording->program.symbols;
     if (races_can_be_detected(executable))
         STREAM_WRITE(recording_stream(recording), race_detector, clock_now_ns(),
                      .name = "ThreadSanitizer");
@@ -211,8 +211,8 @@ static struct error *start(struct data_source *source)
                        symbols_name(executable));
     struct race_logs *races = source->state;
     races->recording = recording;
-    stream_init(&races->stream, recording_events(recording));
-    loop_add_timer(recording_loop(recording), poll_period_ns, read_logs, races);
+    stream_init(&races->stream, recording->events);
+    loop_add_timer(recording->loop, poll_period_ns, read_logs, races);
     return NULL;
 }
 

@@ -2,11 +2,11 @@
  * Warns when the signal engine's shares cannot be trusted.
  *
  * That engine samples only at the kernel's tick. On a busy machine a thread that wakes is also
- * given its CPU at a tick, so what it does first is never in a sample. Nothing inside the thread
- * can make up for that; from outside, the scheduler's figures show how much time is in doubt.
+ * given its CPU at a tick, so what it does first is never in a sample. The library cannot
+ * correct this, but the scheduler's figures show how much time is in doubt.
  */
-#include "collector/recording/data_source.h"
 #include "collector/recording/library_control.h"
+#include "collector/recording/recording.h"
 #include "collector/recording/usage.h"
 #include "common/clock.h"
 #include "common/os/procfs.h"
@@ -47,10 +47,9 @@ static void add_stretch(struct wakeups *wakeups, const struct thread_figures *be
 {
     uint64_t tick_ns = usage_tick_ns(), cpu_ns = now->schedule.cpu_ns - before->schedule.cpu_ns;
     uint64_t sleeps = now->sleeps - before->sleeps;
-    /* A debugger stops the thread for each sample too, which is in step with no part of the code.
-     */
-    if (recording_plan(wakeups->recording)->is_debugged) {
-        uint64_t interval_ns = recording_settings(wakeups->recording)->profile_interval_ns;
+    /* A debugger also stops the thread at each sample. Those stops favour no part of the code. */
+    if (wakeups->recording->plan.is_debugged) {
+        uint64_t interval_ns = wakeups->recording->settings.profile_interval_ns;
         sleeps -= MIN(sleeps, cpu_ns / MAX(interval_ns, tick_ns));
     }
     bool waits_for_ticks =
@@ -69,7 +68,7 @@ static void look_at_slot(struct wakeups *wakeups, const struct control_thread *s
     if (tid <= 0 || !(slot->flags & CONTROL_THREAD_CLOCKED) || !update_figures(slot->pid, &now))
         return;
     /* In a process that was running, what a thread did before is no part of the experiment. */
-    if (!wakeups->is_paused && (is_known || !recording_plan(wakeups->recording)->is_running))
+    if (!wakeups->is_paused && (is_known || !wakeups->recording->plan.is_running))
         add_stretch(wakeups, &before, &now);
     *last = now;
 }
@@ -79,9 +78,8 @@ static void look(void *state)
     struct wakeups *wakeups = state;
     if (wakeups->has_warned)
         return;
-    size_t count;
-    const struct control_thread *slots =
-        library_control_threads(recording_control(wakeups->recording), &count);
+    size_t count = library_control_slot_count(wakeups->recording->control);
+    const struct control_thread *slots = library_control_slots(wakeups->recording->control);
     uint32_t pid_namespace = usage_pid_namespace();
     ARRAY_RESIZE(&wakeups->by_slot, count);
     for (size_t i = 0; i < count; i++)
@@ -116,9 +114,9 @@ static void warn_if_in_doubt(void *state, uint64_t time_ns)
 static struct error *start(struct data_source *source)
 {
     ((struct wakeups *)source->state)->recording = source->recording;
-    source->is_idle = recording_plan(source->recording)->clock_from_outside;
+    source->is_idle = source->recording->plan.clock_from_outside;
     if (!source->is_idle)
-        loop_add_timer(recording_loop(source->recording), look_period_ns, look, source->state);
+        loop_add_timer(source->recording->loop, look_period_ns, look, source->state);
     return NULL;
 }
 

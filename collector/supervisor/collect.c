@@ -6,7 +6,6 @@
 
 #include "collector/live/extension.h"
 #include "collector/sources/blocked.h"
-#include "collector/sources/deadlocks.h"
 #include "collector/supervisor/supervisor.h"
 #include "common/file.h"
 
@@ -62,27 +61,21 @@ static bool is_terminated(void *context)
     return recording_is_terminated(context);
 }
 
-/* Records until the end, and closes the experiment. A launched program may outlast that. */
+/* Records until the end, and closes the experiment. If a launched program still runs, waits for it.
+ */
 static struct error *record(struct collection *collection, struct collect_outcome *outcome)
 {
-    const struct collect_options *options = collection->options;
     struct supervisor *supervisor = &collection->supervisor;
     struct recording *recording = collection->recording;
-    struct deadlock_watch *watch = NULL;
-    if (recording_settings(recording)->kinds & DATA_DEADLOCKS)
-        watch = deadlock_watch_create(recording, options->on_deadlock, NULL);
     struct loop_source *source = recording_run_in(recording, supervisor->loop);
     struct error *error =
-        supervisor_run(supervisor, options->duration_ns, is_terminated, recording);
+        supervisor_run(supervisor, collection->options->duration_ns, is_terminated, recording);
     loop_remove(source);
     if (supervisor->has_ended) {
         recording_note_exit(recording, supervisor->wait_status);
         supervisor_reap(supervisor);
     }
-    if (watch)
-        deadlock_watch_poll(watch);
     outcome->experiment = recording_close(TAKE(collection->recording));
-    deadlock_watch_destroy(watch);
     if (!error && collection->arguments && !supervisor->has_ended) {
         error = supervisor_run(supervisor, 0, NULL, NULL);
         supervisor_reap(supervisor);
@@ -98,7 +91,7 @@ static struct error *start_recording(void *context)
                                       collection->arguments};
     TRY(recording_start(collection->recording, target, collection->options->starts_paused));
     notifier_send(collection->options->notifier, NOTICE_PROGRESS,
-                  "Creating experiment %s (process %d)", recording_name(collection->recording),
+                  "Creating experiment %s (process %d)", collection->recording->place.name,
                   target.pid);
     return NULL;
 }
@@ -109,8 +102,8 @@ static struct error *start_child(struct collection *collection, const char *prog
     CLEANUP(launch_deinit) struct launch launch;
     launch_init(&launch);
     TRY(recording_prepare_launch(recording, &launch));
-    recording_control(recording)->settings.relay_signal = collection->options->toggle_signal;
-    recording_control(recording)->settings.relay_pid = getpid();
+    recording->control->settings.relay_signal = collection->options->toggle_signal;
+    recording->control->settings.relay_pid = getpid();
     take_signals(collection);
     struct child_request request = {.program = program,
                                     .arguments = collection->arguments,
@@ -127,7 +120,7 @@ static void give_up_streams(void)
             dup2(nothing, stream);
 }
 
-/* A relative name means what it does here or, failing that, in the program's own folder. */
+/* A relative name is looked for in our working folder, and then in the program's. */
 static struct error *find_program(const char *name, const char *directory, char **program)
 {
     if (directory && access(directory, X_OK) != 0)
@@ -167,8 +160,8 @@ static struct error *enter_with(struct debugger *debugger, const struct collect_
                                 int pid, struct recording **result)
 {
     TRY(debugger_attach(debugger, NULL, pid));
-    struct extension *extension =
-        extension_create(debugger, options->cache_folder, options->notifier);
+    struct extension *extension = extension_create(
+        debugger, options->cache_folder, options->notifier, (struct extension_listener){0});
     *extension_settings(extension) = *options->settings;
     struct error *error = extension_start_detached(extension, options->starts_paused, result);
     if (!error && debugger_is_live(debugger))

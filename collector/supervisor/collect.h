@@ -2,15 +2,13 @@
 #pragma once
 
 #include "collector/recording/recording.h"
-#include "collector/sources/deadlocks.h"
 
 struct collect_options {
     const struct settings *settings;
     const char *cache_folder; /* as in struct recording_request */
     const struct notifier *notifier;
-    deadlock_callback *on_deadlock; /* needed with DATA_DEADLOCKS; its context is NULL */
-    uint64_t duration_ns;           /* after which the experiment closes; 0 for none */
-    int toggle_signal;              /* pauses and resumes; 0 for none */
+    uint64_t duration_ns; /* after which the experiment closes; 0 for none */
+    int toggle_signal;    /* pauses and resumes; 0 for none */
     bool starts_paused;
     const char *directory; /* the working folder of a launched program; NULL for ours */
 };

@@ -57,7 +57,7 @@ struct error *trace_library_prepare(struct trace_library *library, const char *p
     struct recording_request request = {
         .settings = &library->settings, .program = program, .notifier = &library->quiet};
     TRY(recording_create(&request, &library->recording));
-    const char *obstacle = recording_plan(library->recording)->library_obstacle;
+    const char *obstacle = library->recording->plan.library_obstacle;
     if (obstacle)
         return error_format("markers cannot be recorded from %s: %s", program, obstacle);
     return recording_prepare_launch(library->recording, launch);

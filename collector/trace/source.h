@@ -2,7 +2,6 @@
  * warning, and the trace goes on without that source. */
 #pragma once
 
-#include "collector/recording/data_source.h"
 #include "collector/sources/kernel/rings.h"
 #include "collector/trace/library_sources.h"
 #include "collector/trace/output.h"

@@ -1,5 +1,5 @@
 /* The energy that the CPU packages use, from the kernel's power capping framework. */
-#include "collector/recording/data_source.h"
+#include "collector/recording/recording.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/os/procfs.h"
@@ -64,7 +64,7 @@ static struct error *start(struct data_source *source)
     source->is_idle = energy->packages.count == 0;
     /* A counter can wrap within minutes, and sample points may be further apart than that. */
     if (!source->is_idle)
-        loop_add_timer(recording_loop(source->recording), 10 * NS_PER_S, update, energy);
+        loop_add_timer(source->recording->loop, 10 * NS_PER_S, update, energy);
     return NULL;
 }
 

@@ -83,15 +83,13 @@ static void list_processes(const struct kernel_reader *reader, struct table *num
     const struct task_thread *first = tasks_find_thread(&reader->tasks, request->target.pid);
     *table_insert(numbers, (uint64_t)request->target.pid) =
         first ? first->process->number : request->founder;
-    size_t count = 0;
-    const struct control_thread *slots = request->control && !reader->rings
-                                             ? library_control_threads(request->control, &count)
-                                             : NULL;
-    for (size_t i = 0; i < count; i++) {
-        if (slots[i].tid <= 0 || slots[i].pid <= 0)
+    if (!request->control || reader->rings)
+        return;
+    LIBRARY_FOREACH_SLOT(slot, request->control) {
+        if (slot->tid <= 0 || slot->pid <= 0)
             continue;
-        uint64_t *number = table_insert(numbers, (uint64_t)slots[i].pid);
-        *number = MAX(*number, slots[i].process);
+        uint64_t *number = table_insert(numbers, (uint64_t)slot->pid);
+        *number = MAX(*number, slot->process);
     }
 }
 

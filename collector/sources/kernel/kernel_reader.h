@@ -2,7 +2,7 @@
  * and runs a data source for each kind of data that comes through them. */
 #pragma once
 
-#include "collector/recording/data_source.h"
+#include "collector/recording/recording.h"
 #include "collector/sources/kernel/rings.h"
 #include "collector/sources/kernel/tasks.h"
 #include "common/format/control_block.h"

@@ -5,27 +5,27 @@ static struct error *plan(struct data_source *source)
 {
     struct kernel_reader *reader = source->state;
     reader->recording = source->recording;
-    TRY(kernel_reader_plan(reader, recording_settings(source->recording)));
+    TRY(kernel_reader_plan(reader, &source->recording->settings));
     source->is_idle = true;
     DATA_SOURCES_FOREACH(each, &reader->sources, start)
-    source->is_idle = false;
+        source->is_idle = false;
     return NULL;
 }
 
 static struct error *start(struct data_source *source)
 {
     struct recording *recording = source->recording;
-    const struct recording_target *target = recording_target(recording);
+    const struct recording_target *target = &recording->target;
     struct kernel_reader_request request = {
-        .starts_paused = recording_plan(recording)->starts_paused,
+        .starts_paused = recording->plan.starts_paused,
         .target = {.pid = target->pid,
                    .from_exec = target->origin == RECORDING_BEFORE_EXEC,
-                   .follow = recording_settings(recording)->follow},
-        .events = recording_events(recording),
-        .founder = recording_founder(recording),
-        .control = recording_library(recording) ? recording_control(recording) : NULL,
+                   .follow = recording->settings.follow},
+        .events = recording->events,
+        .founder = recording->founder,
+        .control = recording->library ? recording->control : NULL,
     };
-    return kernel_reader_start(source->state, &request, recording_loop(recording));
+    return kernel_reader_start(source->state, &request, recording->loop);
 }
 
 static void set_state(void *state, bool paused, bool stopped)

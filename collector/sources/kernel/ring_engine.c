@@ -103,14 +103,11 @@ static void follow(void *state, struct task_thread *thread, const struct ring_re
     }
 }
 
-static struct control_thread *find_slot(const struct clock_engine *engine, pid_t tid)
+static struct control_thread *find_slot(struct control_block *control, pid_t tid)
 {
-    struct control_block *control = engine->reader->request.control;
-    size_t count = 0;
-    struct control_thread *slots = control ? library_control_threads(control, &count) : NULL;
-    for (size_t i = 0; i < count; i++)
-        if (slots[i].tid == tid)
-            return &slots[i];
+    LIBRARY_FOREACH_SLOT(slot, control)
+        if (slot->tid == tid)
+            return slot;
     return NULL;
 }
 
@@ -119,7 +116,8 @@ static bool note_cut_stack(struct clock_engine *engine, struct task_thread *thre
                            const struct ring_sample *sample)
 {
     struct thread_clock *clock = clock_of(thread);
-    struct control_thread *slot = find_slot(engine, thread->tid);
+    struct control_block *control = engine->reader->request.control;
+    struct control_thread *slot = control ? find_slot(control, thread->tid) : NULL;
     if (slot && sample->stack.address - slot->private_start < slot->private_size)
         return false;
     /* An empty copy is a fault on a new page of the stack, which a signal could not sample. */
@@ -218,8 +216,8 @@ static struct error *choose_engine(const struct settings *settings, struct recor
 static struct error *plan(struct data_source *source)
 {
     struct kernel_reader *reader = source->kernel;
-    struct recording_plan *plan = recording_plan(reader->recording);
-    TRY(choose_engine(reader->settings, plan, recording_notifier(reader->recording)));
+    struct recording_plan *plan = &reader->recording->plan;
+    TRY(choose_engine(reader->settings, plan, reader->recording->notifier));
     source->is_idle = !plan->clock_from_outside;
     if (source->is_idle)
         return NULL;

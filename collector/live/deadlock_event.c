@@ -1,0 +1,61 @@
+/* The event `deadlock`. A deadlock that no handler claims stops the target. */
+#include "collector/live/live.h"
+#include "collector/sources/blocked.h"
+#include "common/clock.h"
+
+static struct error *create(struct handler *handler)
+{
+    return live_add_traced_event(handler, DATA_DEADLOCKS);
+}
+
+/* Its cause has cycle: what each thread holds and wants. */
+const struct event_kind deadlock_event = {"deadlock", .create = create,
+                                          .destroy = live_remove_traced_event};
+
+static void on_deadlock(void *context, pid_t tid, const char *cycle)
+{
+    struct live *live = context;
+    struct thread *thread = process_thread_by_tid(debugger_process(live->debugger), tid);
+    if (!thread || live->is_polling_at_stop) {
+        notifier_send(live->notifier, NOTICE_PROGRESS, "%s%s", thread ? "" : "in a descendant, ",
+                      cycle);
+        return;
+    }
+    bool is_claimed = false;
+    struct stop_cause cause = {deadlock_event.name, .is_inside_library = true,
+                               .fields = {CAUSE_TEXT("cycle", cycle)}};
+    ARRAY_FOREACH(event, &live->traced_events)
+        if (event->kind == DATA_DEADLOCKS)
+            is_claimed |= handler_trigger(event->handler, thread, &cause);
+    if (!is_claimed)
+        debugger_request_stop(live->debugger, thread, &cause);
+}
+
+void deadlock_event_check_stopped_threads(struct live *live)
+{
+    struct recording *recording = live->deadlock_watch.recording;
+    if (!recording || extension_is_injecting(live->extension))
+        return;
+    blocked_record_cycles(debugger_process(live->debugger), recording);
+    live->is_polling_at_stop = true;
+    deadlock_watch_poll(&live->deadlock_watch);
+    live->is_polling_at_stop = false;
+}
+
+static void check_running_threads(void *context)
+{
+    struct live *live = context;
+    if (extension_is_injecting(live->extension) ||
+        !blocked_suspects_cycle(debugger_process(live->debugger), live->deadlock_watch.recording))
+        return;
+    debugger_hold(live->debugger);
+    if (live->deadlock_watch.recording) /* The process may have ended instead of stopping. */
+        blocked_record_cycles(debugger_process(live->debugger), live->deadlock_watch.recording);
+}
+
+void deadlock_event_start(struct live *live, struct recording *recording)
+{
+    loop_add_timer(recording->loop, NS_PER_S, check_running_threads, live);
+    deadlock_watch_start(&live->deadlock_watch, recording, on_deadlock, live);
+    deadlock_event_check_stopped_threads(live);
+}
