@@ -1,5 +1,5 @@
 /* Stacks are made anew for each generation of the process, but the user's choices outlast an
- * assignment or a call. They are forgotten when the current thread is another, or is elsewhere. */
+ * assignment or a call. They are forgotten when the current thread, or its pc or SP, changes. */
 #include "engine/focus.h"
 
 #include "common/symbols/source_file.h"
@@ -73,7 +73,7 @@ const struct frame *focus_frame(struct session *session)
         return NULL;
     struct stack *stack = focus_stack(session, thread);
     const struct frame *frame = stack_frame(stack, focus->index) ?: stack_frame(stack, 0);
-    /* Only `stepi` ends in hidden code, and it must show where. */
+    /* A step ends in hidden code only if it was by instruction, and then that frame is wanted. */
     return focus->has_index || session_last_stop(session)->reason == STOP_STEP
                ? frame
                : frame_skip_hidden(frame);
@@ -124,7 +124,7 @@ void focus_on_causes(struct session *session, const struct stop_cause *causes, s
     for (size_t index = 0; index < count; index++)
         if (causes[index].is_inside_library && (frame = focus_frame(session)))
             choose_frame(session, live_user_frame(frame->stack));
-    /* An action need not pay for unwinding, and cannot step. */
+    /* Only a step reads `index_at_stop`. An action cannot step, so it skips the unwinding. */
     if (session_state(session) != SESSION_ACTING)
         session->focus.index_at_stop = (frame = focus_frame(session)) ? frame->index : 0;
 }
@@ -196,8 +196,7 @@ struct error *session_frame_numbered(struct session *session, size_t number,
     const struct frame *frame;
     TRY(focus_need_frame(session, &frame));
     if (!(frame = stack_frame_numbered(frame->stack, number)))
-        return error_of_kind(ERROR_NOT_FOUND, "there is no frame %zu; `where` numbers them from 1",
-                             number);
+        return error_of_kind(ERROR_NOT_FOUND, "there is no frame %zu", number);
     *result = frames_describe(session, frame).handle;
     return NULL;
 }

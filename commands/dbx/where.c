@@ -1,14 +1,13 @@
 /* where, up, down and frame. */
 #include "commands/dbx/show.h"
 #include "commands/dbx/thread_commands.h"
-#include "common/buffer.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "engine/thread_list.h"
 
 #include <ctype.h>
 
-/* For a stack that is longer than stack_max_size. */
+/* The frames shown at the far end of a stack that is longer than stack_max_size. */
 enum { OUTERMOST_SHOWN = 10 };
 
 struct where_request {
@@ -68,6 +67,14 @@ static void print_all_threads(struct dbx *dbx, struct where_request request)
     }
 }
 
+/* As thread_commands_find(), but with the messages that `where` gives. */
+static struct error *find_thread(struct session *session, const char *word, int *thread)
+{
+    TRY(units_parse_count(word + strlen("t@"), 1, INT32_MAX, &(uint64_t){0}));
+    AUTO_ERROR struct error *error = thread_commands_find(session, word, thread);
+    return error ? error_format("there is no thread %s; `threads` lists them", word) : NULL;
+}
+
 static struct error *parse_where(struct session *session, const struct invocation *call,
                                  struct where_request *request)
 {
@@ -86,7 +93,7 @@ static struct error *parse_where(struct session *session, const struct invocatio
         } else if (strcmp(*word, "-f") == 0 && word[1]) {
             TRY(units_parse_count(*++word, 1, INT32_MAX, &request->stack.first));
         } else if (text_starts_with(*word, "t@") || text_starts_with(*word, "l@")) {
-            TRY(thread_commands_find(session, *word, &request->stack.thread));
+            TRY(find_thread(session, *word, &request->stack.thread));
         } else if (isdigit((unsigned char)**word)) {
             TRY(units_parse_count(*word, 1, INT32_MAX, &request->stack.count));
         } else {
@@ -135,12 +142,15 @@ static struct error *move(struct dbx *dbx, int64_t distance, bool with_hidden)
     return show_current(dbx);
 }
 
-/* Reads [-h] [WORD]. */
-static struct error *parse_move(const struct invocation *call, bool *with_hidden, const char **word)
+/* Reads [-h] [WORD]. Fails if there is no current frame to move from. */
+static struct error *parse_move(struct shell *shell, const struct invocation *call,
+                                bool *with_hidden, const char **word)
 {
     *with_hidden = call->argc > 1 && strcmp(call->argv[1], "-h") == 0;
     *word = call->argv[1 + *with_hidden];
-    return call->argc > 2 + *with_hidden ? command_usage_error(call->command) : NULL;
+    return call->argc > 2 + *with_hidden
+               ? command_usage_error(call->command)
+               : session_current_frame(session_of(shell), &(struct frame_info){0});
 }
 
 static struct error *run_move(struct shell *shell, const struct invocation *call)
@@ -148,7 +158,7 @@ static struct error *run_move(struct shell *shell, const struct invocation *call
     bool with_hidden;
     const char *word;
     uint64_t count = 1;
-    TRY(parse_move(call, &with_hidden, &word));
+    TRY(parse_move(shell, call, &with_hidden, &word));
     if (word)
         TRY(units_parse_count(word, 0, INT32_MAX, &count));
     bool is_up = strcmp(call->command->name, "up") == 0;
@@ -162,14 +172,16 @@ static struct error *run_frame(struct shell *shell, const struct invocation *cal
     bool with_hidden;
     const char *word;
     uint64_t number;
-    TRY(parse_move(call, &with_hidden, &word));
+    TRY(parse_move(shell, call, &with_hidden, &word));
     if (!word)
         return show_current(dbx);
     bool is_relative = *word == '+' || *word == '-';
     TRY(units_parse_count(word + is_relative, 0, INT32_MAX, &number));
     if (is_relative)
         return move(dbx, *word == '+' ? (int64_t)number : -(int64_t)number, with_hidden);
-    TRY(session_frame_numbered(dbx->session, number, &frame));
+    AUTO_ERROR struct error *missing = session_frame_numbered(dbx->session, number, &frame);
+    if (missing)
+        return error_format("there is no frame %s; `where` numbers them from 1", word);
     TRY(session_select_frame(dbx->session, frame));
     return show_current(dbx);
 }

@@ -2,7 +2,7 @@
 import re
 
 import pytest
-from harness import build, cdbx, line_of
+from harness import build, cdbx, line_of, run
 
 
 @pytest.fixture
@@ -105,3 +105,20 @@ def test_the_collectors_frames_take_no_numbers(stacks):
 def test_a_stack_that_starts_in_the_loader_is_whole(stacks):
     out = cdbx(stacks, "stop in _dl_debug_state; run; where").out
     assert "[2]" in out and "ends early" not in out
+
+
+@pytest.mark.parametrize("commands, message", [
+    ("up x", "the program is not running"),
+    ("stop in inner; run; where t@9", "there is no thread t@9; `threads` lists them"),
+    ("stop in inner; run; where t@x", "'x' is not a whole number"),
+    ("stop in inner; run; frame 007", "there is no frame 007; `where` numbers them from 1"),
+])
+def test_a_bad_thread_or_frame_is_explained(commands, message):
+    assert message in cdbx(build("values/data.c", "-O0"), commands, status=1).err
+
+
+def test_a_refused_jump_keeps_the_current_frame():
+    result = run("cdbx", "-c", "stop in inner; run; up; cont at 9999; frame",
+                 build("values/data.c", "-O0"), stdin="", status=1)
+    assert "line 9999 is not in inner" in result.err
+    assert result.out.splitlines()[-2].startswith("=>[2] main(")
