@@ -704,16 +704,12 @@ shell_sources = \
 
 dbx_sources = \
 	commands/dbx/analyze.c \
-	commands/dbx/analyze.h \
 	commands/dbx/analyze_cost.c \
 	commands/dbx/analyze_cost.h \
-	commands/dbx/analyze_heap.c \
 	commands/dbx/cause_words.c \
 	commands/dbx/cause_words.h \
 	commands/dbx/collector.c \
 	commands/dbx/collector.h \
-	commands/dbx/collector_actions.c \
-	commands/dbx/collector_counters.c \
 	commands/dbx/collector_span.c \
 	commands/dbx/completers.c \
 	commands/dbx/completers.h \
@@ -723,8 +719,6 @@ dbx_sources = \
 	commands/dbx/event_syntax.c \
 	commands/dbx/event_syntax.h \
 	commands/dbx/examine.c \
-	commands/dbx/expression_list.c \
-	commands/dbx/expression_list.h \
 	commands/dbx/gdb_words.c \
 	commands/dbx/handler_commands.c \
 	commands/dbx/handler_syntax.c \

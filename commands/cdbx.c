@@ -1,9 +1,7 @@
 /* cdbx: the debugger. */
-#include "commands/dbx/dbx.h"
 #include "commands/dbx/startup.h"
 #include "commands/shell/terminal.h"
 #include "commands/shell/words.h"
-#include "common/array.h"
 
 #include <getopt.h>
 
@@ -129,9 +127,9 @@ static struct error *run_at_once(struct dbx *dbx)
     return NULL;
 }
 
-/* Only a batch ends at an error; otherwise it is printed, and the session goes on. */
-static struct error *check(struct dbx *dbx, const struct cdbx_arguments *request,
-                           struct error *error)
+/* Returns `error` with --batch. Otherwise prints it, so that the start goes on. */
+static struct error *fail_if_batch(struct dbx *dbx, const struct cdbx_arguments *request,
+                                   struct error *error)
 {
     if (request->is_batch)
         return error;
@@ -146,17 +144,18 @@ static struct error *start(struct dbx *dbx, const struct cdbx_arguments *request
     dbx->quiet = request->quiet;
     shell_set_echo(shell, request->echoes);
     shell_set_keep_going(shell, !request->is_batch);
-    TRY(check(dbx, request, startup_read_files(dbx, request->startup_file)));
-    TRY(check(dbx, request, load_program(dbx, request)));
+    TRY(fail_if_batch(dbx, request, startup_read_files(dbx, request->startup_file)));
+    TRY(fail_if_batch(dbx, request, load_program(dbx, request)));
     ARRAY_FOREACH(script, &request->scripts) {
         if (!shell_is_quitting(shell))
-            TRY(check(dbx, request,
-                      (script->is_file ? shell_run_file : shell_run_script)(shell, script->text)));
+            TRY(fail_if_batch(
+                dbx, request,
+                (script->is_file ? shell_run_file : shell_run_script)(shell, script->text)));
     }
-    return request->runs ? check(dbx, request, run_at_once(dbx)) : NULL;
+    return request->runs ? fail_if_batch(dbx, request, run_at_once(dbx)) : NULL;
 }
 
-static int run_session(const struct options *options, const struct cdbx_arguments *request)
+static int run_debugger(const struct options *options, const struct cdbx_arguments *request)
 {
     struct dbx *dbx;
 
@@ -184,7 +183,7 @@ int main(int argc, char **argv)
     setvbuf(stdout, NULL, _IOLBF, 0);
     if (!terminal_report(options_init(&options)) &&
         !terminal_report(parse_arguments(&options, argc, argv, &request)))
-        status = run_session(&options, &request);
+        status = run_debugger(&options, &request);
     words_deinit(&request.operands);
     ARRAY_DEINIT(&request.scripts);
     options_deinit(&options);

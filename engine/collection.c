@@ -2,7 +2,6 @@
 
 #include "collector/live/spans.h"
 #include "collector/recording/preload.h"
-#include "collector/sources/kernel/counter_event.h"
 #include "engine/session_state.h"
 
 struct collection_status session_collection_status(struct session *session)
@@ -82,12 +81,9 @@ struct error *collection_find_library(char **path)
     return library_find(LIBRARY_NAME, path);
 }
 
-struct error *collection_list_counters(enum counter_family family, string_array *names)
+struct error *collection_list_counters(enum kernel_event_kind kind, string_array *names)
 {
-    static const enum kernel_event_kind kinds[] = {[COUNTERS_TRACEPOINTS] = KERNEL_EVENT_TRACEPOINT,
-                                                   [COUNTERS_HARDWARE] = KERNEL_EVENT_HARDWARE,
-                                                   [COUNTERS_SOFTWARE] = KERNEL_EVENT_SOFTWARE};
-    return kernel_event_list(kinds[family], names);
+    return kernel_event_list(kind, names);
 }
 
 struct error *session_add_span(struct session *session, const struct span_request *request,

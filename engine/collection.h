@@ -3,6 +3,7 @@
 
 #include "collector/live/span_request.h"
 #include "collector/recording/settings.h"
+#include "collector/sources/kernel/counter_event.h"
 #include "engine/session.h"
 
 struct collection_status {
@@ -15,12 +16,11 @@ struct collection_status {
 /* First closes an experiment that the target has ended through the API. */
 struct collection_status session_collection_status(struct session *session);
 
-/* The settings of the next experiment. They are plain data, so a caller may try changes on a copy.
- */
+/* The settings of the next experiment. A caller may try changes on a copy of them. */
 struct settings *session_collection_settings(struct session *session);
 
-/* settings_type(), settings_is_name(), settings_apply() and settings_describe(). Only a change to
- * the session's own settings sends notices. */
+/* As settings_type(), settings_is_name(), settings_apply() and settings_describe(). Applying a
+ * setting to a copy of the session's settings sends no notice. */
 const struct setting_type *collection_setting_type(size_t index);
 bool collection_is_setting(const char *word);
 MUST_USE struct error *session_apply_setting(struct session *session, struct settings *settings,
@@ -31,16 +31,15 @@ char *collection_describe_settings(const struct settings *settings, const char *
 MUST_USE struct error *session_check_collection(struct session *session,
                                                 const struct settings *settings);
 
-/* Opens an experiment now, if there is a process, and at each later run or attach. None may be
- * open. */
+/* Opens an experiment now, if there is a process, and at each later run or attach. The caller
+ * must first close an experiment that is open. */
 MUST_USE struct error *session_enable_collection(struct session *session, bool paused);
 void session_disable_collection(struct session *session);
 
 /* Pauses or resumes the open experiment or, without one, says how the next will start. */
 void session_pause_collection(struct session *session, bool paused);
 
-/* Marks this moment in the open experiment. False if none is open, or it is paused. `label` may be
- * NULL. */
+/* False if no experiment is open, or it is paused. `label` may be NULL. */
 bool session_record_sample_point(struct session *session, const char *label);
 
 /* What the open experiment holds so far, or NULL if none is open. The caller frees it. */
@@ -49,10 +48,8 @@ char *session_describe_experiment(struct session *session);
 /* The path of the library that would go into the target. The caller frees it. */
 MUST_USE struct error *collection_find_library(char **path);
 
-enum counter_family { COUNTERS_TRACEPOINTS, COUNTERS_HARDWARE, COUNTERS_SOFTWARE };
-
 /* Appends the names of the counters that this user can open on this machine. */
-MUST_USE struct error *collection_list_counters(enum counter_family family, string_array *names);
+MUST_USE struct error *collection_list_counters(enum kernel_event_kind kind, string_array *names);
 
 /* Replaces any earlier request for the same function. `*missing` is one of its functions that no
  * loaded code has, or NULL. */
@@ -62,5 +59,5 @@ MUST_USE struct error *session_add_span(struct session *session, const struct sp
 /* Removes the request for `function`, or all for NULL. */
 void session_remove_span(struct session *session, const char *function);
 
-/* NULL past the last. */
+/* The span request at `index`, or NULL past the last. */
 const struct span_request *session_span(const struct session *session, size_t index);

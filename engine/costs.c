@@ -4,29 +4,9 @@
 #include "engine/machine_state.h"
 #include "engine/session_state.h"
 
-/* The inclusive costs of the lines of one file, kept while the target stands still. */
-struct line_costs {
-    char *file;
-    uint64_t generation;
-    unsigned experiment;
-    struct grouping by_line;
-    int metric; /* -1 if the file has no cost */
-    enum metric_unit unit;
-    double total;
-};
-
-struct cost_meter {
-    struct session *session;
-    bool is_off;
-    bool is_narrowed;
-    /* The live heap as the target resumed, and the experiment that it is of; or 0. */
-    int64_t heap_bytes;
-    unsigned experiment;
-    struct line_costs lines;
-};
-
-static void forget_lines(struct line_costs *lines)
+void costs_forget_lines(struct session *session)
 {
+    struct line_costs *lines = &session->costs.lines;
     free(lines->file);
     grouping_deinit(&lines->by_line);
     *lines = (struct line_costs){.metric = -1};
@@ -44,7 +24,7 @@ bool session_has_experiment(const struct session *session)
 
 struct error *session_update_view(struct session *session)
 {
-    forget_lines(&session->costs->lines);
+    costs_forget_lines(session);
     return live_update_view(session->live);
 }
 
@@ -75,7 +55,7 @@ static uint64_t last_wall_ns(const struct session *session)
 
 void session_narrow_view(struct session *session, bool to_last)
 {
-    session->costs->is_narrowed = to_last;
+    session->costs.is_narrowed = to_last;
     if (to_last)
         select_last(session, &session_view(session)->selection);
     else
@@ -138,19 +118,19 @@ struct error *session_view_cost(struct session *session, struct cost *result)
     TRY(live_update_view(session->live));
     TRY(view_profile(view, &profile));
     *result = cost_of(view->analysis, profile,
-                      session->costs->is_narrowed ? last_wall_ns(session)
-                                                  : recorded_ns(analysis_catalog(view->analysis)));
+                      session->costs.is_narrowed ? last_wall_ns(session)
+                                                 : recorded_ns(analysis_catalog(view->analysis)));
     return NULL;
 }
 
 void session_track_costs(struct session *session, bool tracks)
 {
-    session->costs->is_off = !tracks;
+    session->costs.is_off = !tracks;
 }
 
 static bool is_tracking(const struct session *session)
 {
-    return !session->costs->is_off && extension_recording(session->live->extension);
+    return !session->costs.is_off && extension_recording(session->live->extension);
 }
 
 static struct error *read_live_bytes(struct session *session, int64_t *bytes)
@@ -171,7 +151,7 @@ struct error *session_stretch_cost(struct session *session, struct cost *result,
     const struct profile *profile;
     int64_t live_bytes;
     *is_known = false;
-    if (!is_tracking(session) || session->costs->experiment != session->live->experiment_number)
+    if (!is_tracking(session) || session->costs.experiment != session->live->experiment_number)
         return NULL;
     TRY(live_update_view(session->live));
     TRY(read_live_bytes(session, &live_bytes));
@@ -181,7 +161,7 @@ struct error *session_stretch_cost(struct session *session, struct cost *result,
     result->is_of_call = session->slow_call.tid != 0;
     result->is_paused = recording_is_paused(extension_recording(session->live->extension));
     if (!result->is_of_call)
-        result->heap_bytes = live_bytes - session->costs->heap_bytes;
+        result->heap_bytes = live_bytes - session->costs.heap_bytes;
     *is_known = !result->is_paused || result->cpu_ns > 0;
     return NULL;
 }
@@ -217,13 +197,13 @@ static struct error *read_line_costs(struct session *session, struct line_costs 
 
 struct line_cost session_line_cost(struct session *session, const char *file, int line)
 {
-    struct line_costs *lines = &session->costs->lines;
+    struct line_costs *lines = &session->costs.lines;
     if (!is_tracking(session))
         return (struct line_cost){0};
     if (!lines->file || strcmp(lines->file, file) != 0 ||
         lines->generation != session_generation(session) ||
         lines->experiment != session->live->experiment_number) {
-        forget_lines(lines);
+        costs_forget_lines(session);
         lines->file = string_copy(file);
         lines->generation = session_generation(session);
         lines->experiment = session->live->experiment_number;
@@ -235,37 +215,22 @@ struct line_cost session_line_cost(struct session *session, const char *file, in
     return (struct line_cost){amount, amount / lines->total, lines->unit};
 }
 
-/* Naming the stretch in advance lets the analysis sum it as it reads, with no second pass. */
+/* Told of the stretch in advance, the analysis sums its events as it reads them, in one pass. */
 static void on_resuming(void *data)
 {
-    struct cost_meter *meter = data;
-    struct session *session = meter->session;
+    struct session *session = data;
+    struct cost_meter *meter = &session->costs;
     CLEANUP(selection_deinit) struct selection stretch = {0};
     meter->experiment = is_tracking(session) ? session->live->experiment_number : 0;
     if (!extension_recording(session->live->extension))
         return;
     AUTO_ERROR struct error *error = live_load_experiment(session->live);
     if (error)
-        return; /* The next question gets the same error, and shows it. */
+        return; /* The next request for a cost gets the same error, and returns it. */
     select_last(session, &stretch);
     analysis_prepare(session_view(session)->analysis, &stretch);
     if (meter->experiment)
         debugger_warn(session->debugger, read_live_bytes(session, &meter->heap_bytes));
 }
 
-static const struct observer observer = {.resuming = on_resuming};
-
-struct cost_meter *cost_meter_create(struct session *session)
-{
-    struct cost_meter *meter = memory_allocate(sizeof *meter);
-    meter->session = session;
-    debugger_subscribe(session->debugger, &observer, meter);
-    return meter;
-}
-
-void cost_meter_destroy(struct cost_meter *meter)
-{
-    debugger_unsubscribe(meter->session->debugger, &observer, meter);
-    forget_lines(&meter->lines);
-    free(meter);
-}
+const struct observer costs_observer = {.resuming = on_resuming};

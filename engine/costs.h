@@ -5,8 +5,8 @@
 #include "analyzer/reports/view.h"
 #include "engine/session.h"
 
-/* The user's view of the experiment, for the analyzer's reports. It is the same one, with the same
- * settings, for the whole session. */
+/* The user's view of the experiment, for the analyzer's reports. The view and its settings
+ * last for the whole session. */
 struct view *session_view(struct session *session);
 bool session_has_experiment(const struct session *session);
 
@@ -14,8 +14,7 @@ bool session_has_experiment(const struct session *session);
  * also before changing the view's settings. */
 MUST_USE struct error *session_update_view(struct session *session);
 
-/* Narrows the view to the last stretch, or after `stop slow` to that one call; or widens it again.
- */
+/* Selects only the last stretch, or after `stop slow` the slow call. False undoes that. */
 void session_narrow_view(struct session *session, bool to_last);
 
 struct cost {
@@ -33,8 +32,8 @@ struct cost {
 /* The cost of what the view selects. */
 MUST_USE struct error *session_view_cost(struct session *session, struct cost *result);
 
-/* Whether the next two calls give anything. They do by default, while an experiment is open; that
- * takes a reading of the experiment at each resumption. */
+/* Turns session_stretch_cost() and session_line_cost() on or off. While they are on, which is the
+ * default, the open experiment is read at each resumption. */
 void session_track_costs(struct session *session, bool tracks);
 
 /* The cost of the last stretch. `*is_known` is false if it was not recorded. */

@@ -1,5 +1,5 @@
 /* What the user is looking at: the current thread, frame, scope of names, and source position.
- * Choosing one resets those after it, and each stop chooses all of them anew. */
+ * Choosing one resets those later in that list, and each stop chooses all of them anew. */
 #pragma once
 
 #include "engine/frames.h"
@@ -14,12 +14,13 @@ MUST_USE struct error *session_current_frame(struct session *session, struct fra
 /* Makes the frame's thread current too. */
 MUST_USE struct error *session_select_frame(struct session *session, struct frame_handle frame);
 
-/* These find a frame of the current thread. The first goes by the number in `struct frame_info`. */
+/* The frame of the current thread that has `number` in its `struct frame_info`. */
 MUST_USE struct error *session_frame_numbered(struct session *session, size_t number,
                                               struct frame_handle *result);
 
-/* The frame `distance` further out than the current one, or the last one on the way there. It is
- * an ERROR_NOT_FOUND if there is none on the way. `with_hidden` is as for a backtrace. */
+/* The frame `distance` further out than the current one (further in, if negative), or the last
+ * frame in that direction. It is an ERROR_NOT_FOUND if that is the current frame itself.
+ * `with_hidden` is as for a backtrace. */
 MUST_USE struct error *session_frame_beyond(struct session *session, int64_t distance,
                                             bool with_hidden, struct frame_handle *result);
 
@@ -27,17 +28,16 @@ MUST_USE struct error *session_frame_beyond(struct session *session, int64_t dis
 MUST_USE struct error *session_frame_of_function(struct session *session, const char *name,
                                                  struct frame_handle *result);
 
-/* Looks names up in a function, whose innermost frame becomes current if it has one; or in a file.
- */
+/* Make a function or a file the scope. An active function's innermost frame becomes current. */
 MUST_USE struct error *session_select_function(struct session *session, const char *name);
 MUST_USE struct error *session_select_file(struct session *session, const char *name);
 
 /* The function in which names are looked up, or NULL for a file or the whole program. */
 const char *session_scope_function(struct session *session);
 
-/* If the thread is stopped in a library that the user did not aim at, moves the scope and the
- * source position, but not the frame, to the nearest caller whose source can be read. A stop does
- * this. */
+/* If the innermost frame has no readable source, moves the scope and the source position, but not
+ * the current frame, to the nearest caller that has. Does nothing after a step, or at a handler's
+ * stop in code with debug information. The session calls this at each stop. */
 void session_focus_on_source(struct session *session);
 
 struct source_position {

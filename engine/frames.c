@@ -3,7 +3,7 @@
 #include "debugger/values/format.h"
 #include "engine/session_state.h"
 
-/* Of a stack that is walked only to find its outermost frames. */
+/* How many frames find_outermost() keeps in memory. */
 enum { FRAMES_HELD = 1000 };
 
 struct error *frames_find(struct session *session, struct frame_handle handle,

@@ -29,14 +29,14 @@ struct backtrace_request {
     int thread;
     size_t first;     /* the number of the frame to start at; 0 for the innermost */
     size_t count;     /* of frames from there on; 0 for all */
-    size_t outermost; /* if more frames follow those, the last so many of them too */
+    size_t outermost; /* how many frames of the stack's far end to add after those */
     bool with_hidden; /* the collector's frames, and the start-up code beyond main */
     bool with_arguments;
 };
 
 struct backtrace {
     ARRAY(struct frame_info) frames;
-    /* So many frames are left out before the one at `gap_index`, of `total` in the stack. */
+    /* Of the stack's `total` frames, `left_out` are missing before frames[gap_index]. */
     size_t left_out, gap_index, total;
     char *problem; /* why the stack ends early, or NULL */
 };
@@ -58,6 +58,6 @@ typedef ARRAY(struct thread_likeness) thread_likeness_array;
 /* Appends an entry for each stopped thread, in the order of their numbers. */
 void session_compare_stacks(struct session *session, thread_likeness_array *result);
 
-/* The frame's arguments, as in `struct frame_info`; NULL for a stale handle. The caller frees it.
- */
+/* The frame's arguments, as in `struct frame_info`, or NULL for a stale handle. The caller frees
+ * the text. */
 char *session_frame_arguments(struct session *session, struct frame_handle frame);

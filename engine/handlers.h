@@ -7,8 +7,8 @@
 
 struct handler_info {
     int id;
-    const struct handler_request
-        *request;   /* lasts as long as the handler, and follows its changes */
+    /* Lasts as long as the handler, and follows its changes. */
+    const struct handler_request *request;
     uint64_t count; /* of events that passed the other modifiers, since it last fired */
     int line;       /* for `at`: the line that had code when the handler was made */
     bool caused_stop;
@@ -19,10 +19,10 @@ struct handler_info {
 MUST_USE struct error *session_add_handler(struct session *session,
                                            const struct handler_request *request, int *id);
 
-/* The handler with the lowest ID above `id`, or 0: a walk that survives deletions. */
+/* The handler with the lowest ID above `id`, or 0: handlers may be deleted during a walk. */
 int session_handler_after(const struct session *session, int id);
 
-/* False if there is no such handler. The three calls after this one then do nothing. */
+/* For an unknown ID, session_handler() returns false and the other three do nothing. */
 bool session_handler(const struct session *session, int id, struct handler_info *result);
 void session_delete_handler(struct session *session, int id);
 void session_enable_handler(struct session *session, int id, bool enabled);

@@ -6,7 +6,7 @@
 #include "engine/session_state.h"
 #include "engine/variables.h"
 
-/* Gives the debugged process's index in the analysis. */
+/* Reads the experiment, which must have heap data, and gives the debugged process's index in it. */
 static struct error *open_heap(struct live *live, const char *question, uint32_t *process)
 {
     struct analysis *analysis;

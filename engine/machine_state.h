@@ -20,15 +20,12 @@ uint64_t session_function_end(struct session *session, uint64_t address);
 /* False if nothing can be read at `address`. */
 bool session_disassemble(struct session *session, uint64_t address, struct instruction *result);
 
-/* `shape` is one of printf's letters d, u, o, x, c, f and s; or `a` for an address with its name.
- */
 struct memory_format {
-    char shape;
+    char shape;    /* printf's d, u, o, x, c, f or s; or `a` for an address with its name */
     unsigned size; /* in bytes, of the item or of a string's character */
 };
 
-/* Appends one item of memory as text, and returns the bytes that it takes; 0 if it is unreadable.
- */
+/* Appends one item of memory as text, and returns its size in memory; 0 if it is unreadable. */
 size_t session_format_memory(struct session *session, uint64_t address, struct memory_format format,
                              struct buffer *out);
 

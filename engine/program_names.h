@@ -12,8 +12,8 @@ enum definition_kind {
     DEFINITION_MEMBER, /* of the object that the current method belongs to */
 };
 
-/* Where a name is defined. Its texts last as long as the program stays loaded, or are the caller's.
- */
+/* Where a name is defined. Its texts last while the module stays loaded, except that `name` may be
+ * the string that the caller passed. */
 struct definition {
     enum definition_kind kind;
     const char *module;
@@ -34,7 +34,7 @@ MUST_USE struct error *session_find_definitions(struct session *session, const c
 enum name_class { NAMES_FUNCTIONS, NAMES_FILES, NAMES_EXPRESSIONS };
 
 /* Offers names that may complete `prefix`, each as the whole of what it would become. An
- * expression may end in a member access. Of modules only the program and the current one count. */
+ * expression may end in a member access. Only the program and the current module are searched. */
 void session_complete(struct session *session, enum name_class class, const char *prefix,
                       void (*offer)(const char *word, void *context), void *context);
 

@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-const struct launch *session_launch(const struct session *session)
+struct launch *session_launch(struct session *session)
 {
     return debugger_launch(session->debugger);
 }
@@ -23,11 +23,6 @@ void session_set_arguments(struct session *session, char *const *arguments,
         launch_add_redirection(launch, &redirections[index]);
 }
 
-void session_set_environment(struct session *session, const char *name, const char *value)
-{
-    launch_set_variable(debugger_launch(session->debugger), name, value);
-}
-
 struct error *session_set_directory(struct session *session, const char *folder)
 {
     struct launch *launch = debugger_launch(session->debugger);
@@ -38,11 +33,6 @@ struct error *session_set_directory(struct session *session, const char *folder)
     free(launch->directory);
     launch->directory = absolute;
     return NULL;
-}
-
-void session_set_randomization(struct session *session, bool randomizes)
-{
-    debugger_launch(session->debugger)->randomize = randomizes;
 }
 
 void session_follow_child(struct session *session, bool follows)
@@ -78,7 +68,7 @@ void session_interrupt(struct session *session)
     debugger_interrupt(session->debugger);
 }
 
-/* The stack would not fit a line of any other function. */
+/* A line of another function is refused, as that function's frame is not on the stack. */
 struct error *session_jump(struct session *session, const char *file, int line)
 {
     const struct frame *current = focus_frame(session);

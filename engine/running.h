@@ -6,24 +6,21 @@
 #include "debugger/control/step.h"
 #include "engine/session.h"
 
-/* How the next run starts: arguments, redirections, environment and folder. */
-const struct launch *session_launch(const struct session *session);
+/* How the next run starts: arguments, redirections, environment and folder. It is plain data,
+ * which the caller may change. */
+struct launch *session_launch(struct session *session);
 
 /* `arguments` ends with NULL. Everything is copied. */
 void session_set_arguments(struct session *session, char *const *arguments,
                            const struct redirection *redirections, size_t redirection_count);
 
-/* A NULL value takes the variable out of the environment. */
-void session_set_environment(struct session *session, const char *name, const char *value);
-
-/* NULL stands for this program's own working folder. */
+/* Checks and sets the folder of the next run. NULL stands for the debugger's own folder. */
 MUST_USE struct error *session_set_directory(struct session *session, const char *folder);
-void session_set_randomization(struct session *session, bool randomizes);
 
 /* Whether the session leaves the parent for the child at a fork. It stays, by default. */
 void session_follow_child(struct session *session, bool follows);
 
-/* Starts the program, after ending the process that there is. */
+/* Starts the program, after ending any current process. */
 MUST_USE struct error *session_run(struct session *session);
 
 enum fork_choice { FORK_AS_SET, FORK_PARENT, FORK_CHILD };
@@ -44,11 +41,10 @@ void session_interrupt(struct session *session);
  * function's own. */
 MUST_USE struct error *session_jump(struct session *session, const char *file, int line);
 
-/* For an action: the target stops when it is over, in place of running on, with `thread` current.
- */
+/* During an action: makes the target stop once the action is over, with `thread` current. */
 void session_stop_after_action(struct session *session, int thread);
 
-/* For an action on a signal: the target does not get the signal. */
+/* During an action on a signal: keeps the signal from the target. */
 MUST_USE struct error *session_cancel_signal(struct session *session);
 
 /* Whether `signal` stops the target; if not, it is passed on. */

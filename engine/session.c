@@ -28,7 +28,7 @@ static void forget_stop(void *data)
     struct session *session = data;
     session->stop_number++;
     session->slow_call.tid = 0;
-    variable_table_clear(session->variables);
+    session_release_variables(session, 0);
     focus_reset(&session->focus);
 }
 
@@ -87,7 +87,7 @@ static void on_module_unloaded(void *data, UNUSED struct module *module)
 {
     struct session *session = data;
     focus_reset(&session->focus);
-    variable_table_clear(session->variables);
+    session_release_variables(session, 0);
 }
 
 static const struct observer observer = {.launching = on_launching,
@@ -108,26 +108,24 @@ struct error *session_create(const struct session_options *options, struct sessi
     session->notifier = (struct notifier){send_notice, session};
     session->debugger = debugger;
     session->sources = source_files_create();
-    session->variables = variable_table_create();
     debugger_subscribe(debugger, &observer, session);
     session->handlers = handler_set_create(debugger, on_action, session);
     session->live =
         live_create(debugger, session->handlers, options->cache_folder, &session->notifier);
-    session->costs = cost_meter_create(session);
+    debugger_subscribe(debugger, &costs_observer, session);
     return NULL;
 }
 
-/* The target goes before the experiment, so that the experiment can say how the target ended. */
+/* The target is released before the experiment closes, so that its end is recorded. */
 void session_destroy(struct session *session)
 {
     forget_stop(session);
     handler_set_destroy(session->handlers);
     debugger_release(session->debugger);
-    cost_meter_destroy(session->costs);
+    costs_forget_lines(session);
     live_destroy(session->live);
     debugger_destroy(session->debugger);
     heap_census_deinit(&session->census);
-    variable_table_destroy(session->variables);
     source_files_destroy(session->sources);
     free(session);
 }
@@ -172,7 +170,7 @@ bool session_has_crashed(const struct session *session)
     return debugger_crashed(session->debugger);
 }
 
-/* For the outcome of a call that replaces the process. */
+/* Passes `error` through, from a call that replaces the process. Without one, resets the focus. */
 static struct error *note_new_process(struct session *session, struct error *error)
 {
     if (!error)

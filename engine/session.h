@@ -19,14 +19,12 @@ enum session_event_kind {
     /* A `when` or `trace` handler has fired for `cause`. Every thread is stopped, and may be looked
      * at as after a stop. The target runs on when the listener returns. */
     SESSION_EVENT_ACTION,
-    /* A run is over: the target has stopped or ended, and `stop` says why. The listener may resume
-       it. */
+    /* The target has stopped or ended, and `stop` says why. The listener may resume it. */
     SESSION_EVENT_STOPPED,
-    SESSION_EVENT_NOTICE, /* `text` is something that the user should know, and that fails no call
-                           */
+    SESSION_EVENT_NOTICE, /* `text` is a message for the user; no call has failed */
 };
 
-/* It lasts for the call of the listener. */
+/* An event is valid only until the listener returns. */
 struct session_event {
     enum session_event_kind kind;
     pid_t pid;
@@ -75,13 +73,13 @@ const struct stop *session_last_stop(const struct session *session);
 bool session_has_crashed(const struct session *session);
 
 /* `program` is searched for in PATH if it is not a file; with a process or a core it may be NULL.
- * These and the next two are complete when they return, and send no SESSION_EVENT_STOPPED. */
+ * These three calls are complete when they return, and send no SESSION_EVENT_STOPPED. */
 MUST_USE struct error *session_load(struct session *session, const char *program);
 MUST_USE struct error *session_attach(struct session *session, const char *program, pid_t pid);
 MUST_USE struct error *session_load_core(struct session *session, const char *program,
                                          const char *core);
 
-/* If the target is running, its run then ends at the next session_poll(). */
+/* If the target was running, the next session_poll() sends SESSION_EVENT_STOPPED. */
 MUST_USE struct error *session_kill(struct session *session);
 MUST_USE struct error *session_detach(struct session *session);
 
@@ -101,7 +99,8 @@ void session_wait(struct session *session);
 bool session_wait_for_input(struct session *session, int descriptor);
 
 /* The session takes SIGINT, and the signals that would end this program. SIGINT stops a running
- * target. This returns whether any other has come since the last call. */
+ * target. Returns whether a SIGINT has come since the last call while the target was not running.
+ */
 bool session_take_interrupt(struct session *session);
 
 /* The signal that has told this program to terminate, or 0. The front end should then quit. */

@@ -6,7 +6,7 @@
 #include "debugger/events/handler.h"
 #include "debugger/values/expression.h"
 #include "engine/focus.h"
-#include "engine/frames.h"
+#include "engine/variables.h"
 
 /* Tells one stop of one thread from another. */
 struct thread_position {
@@ -43,6 +43,35 @@ struct slow_call {
     uint64_t start_ns, wall_ns;
 };
 
+/* The values that have a handle; see variables.c. */
+struct variable_table {
+    ARRAY(struct held_variable *) held; /* in the order of their handles */
+    variable_handle last_handle;
+    /* For the variables of frames. An expression has its own. */
+    struct type_pool types;
+    struct value_context values;
+};
+
+/* The inclusive costs of the lines of one file, kept until the target next runs. */
+struct line_costs {
+    char *file;
+    uint64_t generation;
+    unsigned experiment;
+    struct grouping by_line;
+    int metric; /* -1 if the file has no cost */
+    enum metric_unit unit;
+    double total;
+};
+
+/* See costs.c. */
+struct cost_meter {
+    bool is_off;
+    bool is_narrowed;
+    int64_t heap_bytes;  /* that were live at the last resumption */
+    unsigned experiment; /* in which `heap_bytes` was read, or 0 */
+    struct line_costs lines;
+};
+
 struct session {
     struct session_options options;
     struct notifier notifier;
@@ -51,19 +80,19 @@ struct session {
     struct live *live;
     struct source_files *sources;
     unsigned stop_number; /* counts stops and actions; handles from an earlier one are stale */
-    bool follows_child;   /* unless one resumption says otherwise */
+    bool follows_child;   /* at a fork; session_continue() may override it for one run */
 
     struct focus focus;
-    struct variable_table *variables;
+    struct variable_table variables;
     struct slow_call slow_call;
-    struct cost_meter *costs;
+    struct cost_meter costs;
     struct heap_census census; /* what session_heap_use() last saw, and in which experiment */
     unsigned census_experiment;
 };
 
 /* focus.c */
 
-/* Forgets the user's choices and the stacks. */
+/* Forgets the chosen frame, scope and source position, and the unwound stacks. */
 void focus_reset(struct focus *focus);
 
 /* Chooses the frame to look at after a stop or for an action, by what caused it. */
@@ -88,13 +117,8 @@ struct frame_info frames_describe(const struct session *session, const struct fr
 
 MUST_USE struct error *threads_find(struct session *session, int number, struct thread **result);
 
-/* variables.c */
-
-struct variable_table *variable_table_create(void);
-void variable_table_clear(struct variable_table *table);
-void variable_table_destroy(struct variable_table *table);
-
 /* costs.c */
 
-struct cost_meter *cost_meter_create(struct session *session);
-void cost_meter_destroy(struct cost_meter *meter);
+/* Its data is the session. It must be subscribed after `live` has subscribed. */
+extern const struct observer costs_observer;
+void costs_forget_lines(struct session *session);

@@ -10,11 +10,11 @@ struct thread_info {
     int number;
     pid_t tid;
     enum thread_activity activity;
-    long syscall;             /* the one that it is in, or -1 */
+    long syscall;             /* the system call that the thread is in, or -1 */
     const char *syscall_name; /* or NULL */
 };
 
-/* The thread with the lowest number above `number`, or 0: a walk that survives threads' ends. */
+/* The thread with the lowest number above `number`, or 0: threads may end during a walk. */
 int session_thread_after(const struct session *session, int number);
 
 /* The number of the thread that has the kernel's ID `tid`, or 0. */
@@ -27,7 +27,7 @@ bool session_is_threaded(const struct session *session);
 MUST_USE struct error *session_thread(struct session *session, int number,
                                       struct thread_info *result);
 
-/* What takes unwinding or reading to find out. The caller frees `name`, which may be NULL. */
+/* The facts that need unwinding or /proc. The caller frees `name`, which may be NULL. */
 struct thread_details {
     const char *function;       /* the innermost one that is not hidden */
     const char *start_function; /* the outermost one that is not start-up code or the C library's */

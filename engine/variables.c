@@ -24,21 +24,9 @@ struct held_variable {
     struct children children;
 };
 
-struct variable_table {
-    ARRAY(struct held_variable *) held; /* in the order of their handles */
-    variable_handle last_handle;
-    /* For the variables of frames. An expression has its own. */
-    struct type_pool types;
-    struct value_context values;
-};
-
-struct variable_table *variable_table_create(void)
+void session_release_variables(struct session *session, variable_handle first)
 {
-    return memory_allocate(sizeof(struct variable_table));
-}
-
-static void release_from(struct variable_table *table, variable_handle first)
-{
+    struct variable_table *table = &session->variables;
     while (table->held.count && (*ARRAY_LAST(&table->held))->handle >= first) {
         struct held_variable *variable = table->held.items[--table->held.count];
         expression_destroy(variable->expression);
@@ -49,42 +37,24 @@ static void release_from(struct variable_table *table, variable_handle first)
         return;
     value_context_deinit(&table->values);
     type_pool_deinit(&table->types);
-    table->values = (struct value_context){0};
-    table->types = (struct type_pool){0};
-}
-
-void variable_table_clear(struct variable_table *table)
-{
-    release_from(table, 0);
-}
-
-void variable_table_destroy(struct variable_table *table)
-{
-    release_from(table, 0);
     ARRAY_DEINIT(&table->held);
-    free(table);
+    *table = (struct variable_table){.last_handle = table->last_handle};
 }
 
-void session_release_variables(struct session *session, variable_handle first)
-{
-    if (first)
-        release_from(session->variables, first);
-}
-
-/* Takes the name and the expression. */
+/* Adds `variable` to the table, which takes over its name and its expression. */
 static variable_handle hold(struct session *session, struct held_variable variable)
 {
-    variable.handle = ++session->variables->last_handle;
+    variable.handle = ++session->variables.last_handle;
     variable.generation = session_generation(session);
     variable.info.kind = type_bare(variable.value.type)->kind;
-    ARRAY_PUSH(&session->variables->held, memory_copy(&variable, sizeof variable));
+    ARRAY_PUSH(&session->variables.held, memory_copy(&variable, sizeof variable));
     return variable.handle;
 }
 
 static struct error *list_frame(struct session *session, struct frame_handle handle,
                                 frame_variable_array *result)
 {
-    struct variable_table *table = session->variables;
+    struct variable_table *table = &session->variables;
     const struct frame *frame;
     TRY(frames_find(session, handle, &frame));
     if (!frame->source.has_die)
@@ -146,7 +116,7 @@ static int compare_handle(const void *handle, const void *entry)
 static struct error *find(struct session *session, variable_handle handle,
                           struct held_variable **result)
 {
-    const struct variable_table *table = session->variables;
+    const struct variable_table *table = &session->variables;
     struct held_variable **entry =
         table->held.count
             ? bsearch(&handle, table->held.items, table->held.count, sizeof *entry, compare_handle)
@@ -286,7 +256,7 @@ struct error *session_outline_variable(struct session *session, variable_handle 
     variable->listing = (struct children_options){options->dynamic_types, options->raw_classes,
                                                   options->omits_bases, false};
     variable->has_children = false;
-    /* What cannot be read has no children, and its summary says why. */
+    /* An unreadable value has no children, and its summary gives the error. */
     AUTO_ERROR struct error *unreadable = open_children(variable);
     *result = (struct variable_outline){declaration_of(variable->value.type, ""),
                                         format_summary(&variable->value, options),

@@ -11,16 +11,16 @@
 typedef uint64_t variable_handle;
 typedef ARRAY(variable_handle) variable_handle_array;
 
-/* Releases the variable, and all whose handles were given after it. Accepts 0. */
+/* Releases the variable `first` and every variable with a later handle; with 0, all variables. */
 void session_release_variables(struct session *session, variable_handle first);
 
 enum evaluation_purpose {
-    EVALUATE_TO_SHOW, /* fails before any call if the type is unknown, and if the value's address is
-                         bad */
+    /* Fails if the value's address is bad, and before any call if its type is unknown. */
+    EVALUATE_TO_SHOW,
     EVALUATE_FOR_EFFECT,
 };
 
-/* It may assign, and may call functions in the target. */
+/* The expression may assign, and may call functions in the target. */
 MUST_USE struct error *session_evaluate(struct session *session, const char *text,
                                         enum evaluation_purpose purpose, variable_handle *result);
 
@@ -28,7 +28,7 @@ MUST_USE struct error *session_evaluate(struct session *session, const char *tex
 MUST_USE struct error *session_evaluate_integer(struct session *session, const char *text,
                                                 uint64_t *result);
 
-/* The same, but any other object gives its own address. */
+/* Like session_evaluate_integer(), but a value of any other type gives its own address. */
 MUST_USE struct error *session_evaluate_address(struct session *session, const char *text,
                                                 uint64_t *result, bool *is_function);
 
@@ -70,8 +70,8 @@ MUST_USE struct error *session_variable_child(struct session *session, variable_
 /* The calls from here on read no memory and run no code. */
 
 struct expression_facts {
-    bool names_function, names_variable; /* it is just that name */
-    bool uses_frame;                     /* it needs a local variable */
+    bool names_function, names_variable; /* the expression is only such a name */
+    bool uses_frame;                     /* the expression needs a local variable */
     bool is_assignment;
 };
 
@@ -79,10 +79,10 @@ struct expression_facts {
 MUST_USE struct error *session_inspect_expression(struct session *session, const char *text,
                                                   struct expression_facts *result);
 
-/* For an expression whose scope is not loaded yet. */
+/* Checks the syntax alone, for an expression whose scope is not loaded yet. */
 MUST_USE struct error *session_check_syntax(const char *text);
 
-/* Whether `pattern` is fit for `struct format_options`. */
+/* Fails if `pattern` is not valid in `struct format_options`. */
 MUST_USE struct error *session_check_pattern(const char *pattern);
 
 /* The declaration of a name, the type of an expression, or the definition of a type. With

@@ -1,19 +1,14 @@
-/* `analyze`: the commands of cdbx-print, on the experiment of this session. */
-#include "commands/dbx/analyze.h"
-
+/* Asking the profiler: `analyze`, which runs the commands of cdbx-print, and the heap's commands.
+ */
 #include "commands/dbx/analyze_cost.h"
+#include "commands/dbx/completers.h"
 #include "commands/print/question.h"
 #include "commands/shell/terminal.h"
+#include "common/text.h"
 #include "engine/collection.h"
+#include "engine/heap_questions.h"
 
 enum { SUMMARY_FUNCTIONS = 10 };
-
-static const struct dbx_family family;
-
-struct print_interpreter *analyze_printer(const struct dbx *dbx)
-{
-    return *(struct print_interpreter **)dbx_state(dbx, &family);
-}
 
 static struct error *summarize(struct dbx *dbx)
 {
@@ -30,7 +25,7 @@ static struct error *summarize(struct dbx *dbx)
     size_t limit = view->limit;
     view->limit = limit ? MIN(limit, SUMMARY_FUNCTIONS) : SUMMARY_FUNCTIONS;
     struct error *error =
-        print_interpreter_run_words(analyze_printer(dbx), 1, (char *[]){"functions", NULL});
+        print_interpreter_run_words(dbx->printer, 1, (char *[]){"functions", NULL});
     view->limit = limit;
     if (!error && !view->is_for_programs)
         printf("More: analyze functions | calltree | lines | threads%s%s | spans | advice | help\n",
@@ -52,17 +47,16 @@ static bool works_without_experiment(const char *word)
 static struct error *run_analyze(struct shell *shell, const struct invocation *call)
 {
     struct dbx *dbx = dbx_of(shell);
-    struct print_interpreter *printer = analyze_printer(dbx);
     bool is_last = call->argc > 1 && strcmp(call->argv[1], "-last") == 0;
     int count = call->argc - 1 - is_last;
     char *const *words = call->argv + 1 + is_last;
 
     if (!session_has_experiment(dbx->session) && count > 0 && works_without_experiment(words[0]))
-        return print_interpreter_run_words(printer, count, words);
+        return print_interpreter_run_words(dbx->printer, count, words);
     TRY(session_update_view(dbx->session));
     session_narrow_view(dbx->session, is_last);
 
-    struct error *error = count > 0 ? question_ask(printer, count, words) : summarize(dbx);
+    struct error *error = count > 0 ? question_ask(dbx->printer, count, words) : summarize(dbx);
     session_narrow_view(dbx->session, false);
     return error;
 }
@@ -73,18 +67,48 @@ static void complete_analyze(struct shell *shell, struct completion *completion)
 
     if (completion->argc == 1)
         completion_offer(completion, "-last");
-    shell_complete(print_interpreter_shell(analyze_printer(dbx_of(shell))), completion,
-                   1 + is_last);
+    shell_complete(print_interpreter_shell(dbx_of(shell)->printer), completion, 1 + is_last);
 }
 
-static void init(struct dbx *dbx, void *state)
+static struct error *run_showblock(struct shell *shell, const struct invocation *call)
 {
-    *(struct print_interpreter **)state = print_interpreter_create(session_view(dbx->session));
+    const char *text = call->text;
+    AUTO_REPORT struct report report = {0};
+
+    if (strcmp(text, "-a") == 0)
+        return command_usage_error(call->command);
+    if (text_starts_with(text, "-a ") || text_starts_with(text, "-a\t"))
+        text += strlen("-a ");
+    TRY(session_heap_block(session_of(shell), text, &report));
+    return print_interpreter_show(dbx_of(shell)->printer, &report);
 }
 
-static void deinit(struct dbx *dbx, UNUSED void *state)
+/* showmemuse and showleaks take `-a` for all rows, or `-n COUNT`, in place of the view's limit. */
+static struct error *run_listing(struct shell *shell, const struct invocation *call)
 {
-    terminal_report(print_interpreter_destroy(analyze_printer(dbx)));
+    bool is_of_leaks = strcmp(call->command->name, "showleaks") == 0;
+    AUTO_REPORT struct report report = {0};
+    uint64_t limit = call->argc == 1 ? SIZE_MAX : 0;
+
+    if (call->argc == 3 && strcmp(call->argv[1], "-n") == 0)
+        TRY(error_prefix(units_parse_count(call->argv[2], 1, UINT32_MAX, &limit), "%s -n",
+                         call->argv[0]));
+    else if (call->argc > 2 || (call->argc == 2 && strcmp(call->argv[1], "-a") != 0))
+        return command_usage_error(call->command);
+    TRY((is_of_leaks ? session_heap_leaks : session_heap_use)(session_of(shell), limit, &report));
+    return print_interpreter_show(dbx_of(shell)->printer, &report);
+}
+
+static void explain_fault(struct dbx *dbx)
+{
+    AUTO_REPORT struct report report = {0};
+    bool is_found;
+    AUTO_ERROR struct error *error = session_heap_fault(dbx->session, &report, &is_found);
+
+    if (is_found)
+        error = print_interpreter_show(dbx->printer, &report);
+    if (error)
+        terminal_warning("%s", error->message);
 }
 
 static const struct command commands[] = {
@@ -101,15 +125,36 @@ static const struct command commands[] = {
         .run = run_analyze,
         .complete = complete_analyze,
     },
+    {
+        .name = "showblock",
+        .arguments = "-a EXPRESSION",
+        .summary = "Show the heap block at an address, and who allocated or released it",
+        .help = "Needs \"collector heaptrace on\".",
+        .example = "showblock -a request->body",
+        .flags = COMMAND_RAW | COMMAND_NEEDS_ARGUMENTS,
+        .run = run_showblock,
+        .complete = complete_expression,
+    },
+    {
+        .name = "showmemuse",
+        .arguments = "[-a | -n COUNT]",
+        .summary = "List live memory by stack, and its growth since the last time",
+        .help = "-a shows all stacks, and -n so many. Needs \"collector heaptrace on\".",
+        .example = "showmemuse -n 5",
+        .run = run_listing,
+    },
+    {
+        .name = "showleaks",
+        .arguments = "[-a | -n COUNT]",
+        .summary = "Search the stopped process for blocks that nothing points to",
+        .help = "Blocks that only a pointer into their middle leads to are listed separately.\n"
+                "-a shows all stacks, and -n so many. Needs \"collector heaptrace on\".",
+        .example = "showleaks",
+        .run = run_listing,
+    },
     {0},
 };
 
 static const struct dbx_family family = {
-    .title = ANALYZE_TITLE,
-    .order = 60,
-    .commands = commands,
-    .state_size = sizeof(struct print_interpreter *),
-    .init = init,
-    .deinit = deinit,
-};
+    .title = "Asking the profiler", .order = 60, .commands = commands, .stop_shown = explain_fault};
 DBX_FAMILY(family);

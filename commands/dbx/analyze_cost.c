@@ -5,7 +5,8 @@
 
 #include <inttypes.h>
 
-/* C++ parameters can fill the line. Those of a lambda's enclosing function are part of its name. */
+/* A C++ parameter list can fill the line, so it is cut off. The parameters of a lambda's enclosing
+ * function stay, as they are part of the lambda's name. */
 static int length_without_parameters(const char *name)
 {
     const char *last = strrchr(name, ')');
@@ -42,7 +43,7 @@ char *analyze_cost_describe(const struct cost *cost)
     return buffer_take(&text);
 }
 
-static void show_stretch_cost(struct dbx *dbx, UNUSED void *state)
+static void show_stretch_cost(struct dbx *dbx)
 {
     struct cost cost;
     bool is_known;
@@ -88,7 +89,7 @@ static const struct dbx_setting settings[] = {
     {0},
 };
 
-/* Its line comes last at a stop. */
+/* The high order puts the cost line last at a stop. */
 static const struct dbx_family family = {
     .order = 95, .settings = settings, .stop_shown = show_stretch_cost};
 DBX_FAMILY(family);

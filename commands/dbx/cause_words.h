@@ -4,8 +4,8 @@
 #include "common/buffer.h"
 #include "engine/session.h"
 
-/* Appends what there is to say of `cause` beyond the place of the stop, which may be nothing. */
+/* Appends a description of `cause`, or nothing if the place of the stop says it all. */
 void cause_words_append(struct buffer *out, const struct stop_cause *cause);
 
-/* Whether those words say where the thread is, so that a trace need not add that. */
+/* Whether the description names the function, so that a trace line needs no place. */
 bool cause_words_name_place(const struct stop_cause *cause);

@@ -1,15 +1,12 @@
-/* The `collector` command, and how other files add subcommands to it:
- *
- *     static const struct collector_subcommand span = {.name = "span", .run = run_span};
- *     REGISTRY_ADD(collector_subcommands, span);
- */
+/* What the files of the `collector` command share. */
 #pragma once
 
 #include "commands/dbx/dbx.h"
 #include "engine/collection.h"
 
-/* One `collector` command. Its subcommands run twice: first as a trial, in which they take their
- * words and judge them but change and print nothing, so that a bad one spoils the whole line. */
+/* One `collector` command. Its subcommands run twice: first as a trial, in which they take and
+ * check their words but change and print nothing. A line with a bad subcommand thus has no effect.
+ */
 struct collector_line {
     struct session *session;
     const struct invocation *call;
@@ -20,14 +17,12 @@ struct collector_line {
     bool is_open, is_enabled;
 };
 
-struct collector_subcommand {
-    const char *name;        /* one word, or two, as in "hwprofile list" */
-    const char *completions; /* what may follow, separated by spaces; or NULL */
-    struct error *(*run)(struct collector_line *line);
-    void (*show)(struct session *session); /* optional: its lines in `collector show` */
-};
+/* The next word, or NULL at the end of the line. */
+static inline const char *collector_peek(const struct collector_line *line)
+{
+    return line->words.next < line->words.count ? line->words.words[line->words.next] : NULL;
+}
 
-REGISTRY_DECLARE(collector_subcommands, struct collector_subcommand);
-
-/* The subcommand that `words` start with, or NULL. */
-const struct collector_subcommand *collector_find_subcommand(char *const *words, size_t count);
+/* `collector span`, and its lines in `collector show`. */
+struct error *collector_span_run(struct collector_line *line);
+void collector_span_show(struct session *session);

@@ -6,7 +6,7 @@
 
 #include <ctype.h>
 
-static void show_spans(struct session *session)
+void collector_span_show(struct session *session)
 {
     const struct span_request *request;
     size_t i = 0;
@@ -19,15 +19,11 @@ static void show_spans(struct session *session)
         printf("span off\n");
 }
 
-static const char *peek(const struct settings_words *words)
-{
-    return words->next < words->count ? words->words[words->next] : NULL;
-}
-
 /* A name such as `limit` is a subcommand only where the expression could end. */
-static bool ends_label(const struct settings_words *words)
+static bool ends_label(const struct collector_line *line)
 {
-    const char *word = peek(words), *previous = words->words[words->next - 1];
+    const struct settings_words *words = &line->words;
+    const char *word = collector_peek(line), *previous = words->words[words->next - 1];
     char last = *previous ? previous[strlen(previous) - 1] : '"';
 
     return !word || strcmp(word, "-until") == 0 ||
@@ -41,7 +37,7 @@ static char *take_label(struct collector_line *line)
     const char *start = line->call->text, *end = strchr(start, '\0');
     size_t first = words->next++;
 
-    while (!ends_label(words))
+    while (!ends_label(line))
         words->next++;
     if (words->next == first + 1)
         return string_copy(words->words[first]);
@@ -62,14 +58,14 @@ static struct error *take_options(struct collector_line *line, const char **unti
 {
     struct settings_words *words = &line->words;
 
-    for (const char *option; (option = peek(words)) && *option == '-';) {
+    for (const char *option; (option = collector_peek(line)) && *option == '-';) {
         bool is_until = strcmp(option, "-until") == 0 && !*until;
 
         if (!is_until && (strcmp(option, "-label") != 0 || *label))
             return error_format(
                 "unexpected %s; it takes one -until FUNCTION and one -label EXPRESSION", option);
         words->next++;
-        if (!peek(words))
+        if (!collector_peek(line))
             return error_format("%s needs %s", option, is_until ? "a function" : "an expression");
         if (is_until)
             *until = words->words[words->next++];
@@ -81,7 +77,7 @@ static struct error *take_options(struct collector_line *line, const char **unti
 
 static struct error *run_off(struct collector_line *line)
 {
-    const char *function = peek(&line->words);
+    const char *function = collector_peek(line);
     const struct span_request *request = NULL;
 
     if (function && line->words.ends_list(function))
@@ -115,14 +111,14 @@ static struct error *add_span(struct session *session, const struct span_request
     return NULL;
 }
 
-static struct error *run_span(struct collector_line *line)
+struct error *collector_span_run(struct collector_line *line)
 {
-    struct span_request request = {.function = peek(&line->words)};
+    struct span_request request = {.function = collector_peek(line)};
     AUTO_FREE char *label = NULL;
 
     if (!request.function) {
         if (!line->is_trial)
-            show_spans(line->session);
+            collector_span_show(line->session);
         return NULL;
     }
     line->words.next++;
@@ -136,7 +132,3 @@ static struct error *run_span(struct collector_line *line)
     request.label = label;
     return line->is_trial ? NULL : add_span(line->session, &request);
 }
-
-static const struct collector_subcommand span = {
-    .name = "span", .completions = "off", .run = run_span, .show = show_spans};
-REGISTRY_ADD(collector_subcommands, span);

@@ -12,16 +12,12 @@
 #include "commands/shell/options.h"
 #include "commands/shell/shell.h"
 #include "common/registry.h"
+#include "common/table.h"
 #include "engine/session.h"
 
-struct dbx {
-    struct shell *shell;
-    struct session *session;
-    const struct options *options;
-    bool quiet; /* -q: no messages about loading */
+#include <stdio.h>
 
-    struct dbx_tables *tables; /* private to dbx.c */
-};
+struct dbx;
 
 /* A variable of `dbxenv`. */
 struct dbx_setting {
@@ -36,21 +32,40 @@ struct dbx_setting {
 /* Every member is optional. Both tables end with an entry that has no name. */
 struct dbx_family {
     const char *title; /* the heading in `help`; families may share one */
-    int order;         /* of headings, and of `init` and `stop_shown` */
+    int order;         /* of headings, and of the calls of `stop_shown` */
     const struct command *commands;
     const struct dbx_setting *settings;
-    size_t state_size; /* this much zeroed state is kept for it */
-
-    /* `init` runs once the session exists, and `deinit` while it still does. */
-    void (*init)(struct dbx *dbx, void *state);
-    void (*deinit)(struct dbx *dbx, void *state);
-
-    /* Adds to what is printed at a stop. */
-    void (*stop_shown)(struct dbx *dbx, void *state);
+    size_t state_size;                   /* of the zeroed state that dbx_state() gives */
+    void (*deinit)(void *state);         /* releases what the state owns */
+    void (*stop_shown)(struct dbx *dbx); /* prints more after the place of a stop */
 };
 
 REGISTRY_DECLARE(dbx_families, struct dbx_family);
 #define DBX_FAMILY(family) REGISTRY_ADD(dbx_families, family)
+
+struct family_state {
+    const struct dbx_family *family;
+    void *state;
+};
+
+struct setting_value {
+    const struct dbx_setting *description;
+    char *text;
+};
+
+struct dbx {
+    struct shell *shell;
+    struct session *session;
+    struct print_interpreter
+        *printer; /* runs the commands of `analyze`, and keeps their settings */
+    ARRAY(struct family_state) families;  /* sorted by `order` */
+    ARRAY(struct setting_value) settings; /* sorted by name */
+
+    bool quiet;                   /* -q: no messages about loading */
+    bool shows_instruction;       /* at the stop that is awaited */
+    FILE *trace_file;             /* NULL for standard output */
+    struct table checked_sources; /* the source files whose age has been checked */
+};
 
 struct error *dbx_create(const struct options *options, struct dbx **result);
 void dbx_destroy(struct dbx *dbx);
@@ -65,20 +80,9 @@ static inline struct session *session_of(const struct shell *shell)
     return dbx_of(shell)->session;
 }
 
-/* To be called once the place where a live process stopped has been printed. */
-void dbx_stop_shown(struct dbx *dbx);
-
 /* The state of a registered family. */
 void *dbx_state(const struct dbx *dbx, const struct dbx_family *family);
 
-/* The value of a registered setting: as text, as `on` or not, as a number. */
-const char *dbx_setting(const struct dbx *dbx, const char *name);
+/* The value of a registered setting. */
 bool dbx_setting_is_on(const struct dbx *dbx, const char *name);
 long dbx_setting_number(const struct dbx *dbx, const char *name);
-
-/* Checks the value, and sets it. */
-struct error *dbx_set(struct dbx *dbx, const struct dbx_setting *description, const char *typed);
-
-/* Every setting, sorted by name. */
-size_t dbx_setting_count(const struct dbx *dbx);
-const struct dbx_setting *dbx_setting_at(const struct dbx *dbx, size_t index);

@@ -1,6 +1,5 @@
 /* display and undisplay. */
 #include "commands/dbx/completers.h"
-#include "commands/dbx/expression_list.h"
 #include "commands/dbx/value_commands.h"
 #include "commands/shell/terminal.h"
 #include "engine/focus.h"
@@ -37,9 +36,9 @@ static void show_display(struct dbx *dbx, const struct display *display)
         terminal_print(stdout, "%s\n", error->message);
 }
 
-static void show_displays(struct dbx *dbx, void *state)
+static void show_displays(struct dbx *dbx)
 {
-    const struct displays *displays = state;
+    const struct displays *displays = dbx_state(dbx, &family);
     for (size_t i = 0; i < displays->all.count; i++)
         show_display(dbx, &displays->all.items[i]);
 }
@@ -113,14 +112,14 @@ static struct error *remove_named(struct displays *displays, const char *name)
 
 static struct error *run_undisplay(struct shell *shell, const struct invocation *call)
 {
-    CLEANUP(string_array_deinit) string_array names = {0};
-    expression_list_split(call->text, &names);
+    AUTO_WORDS struct words names = {0};
+    words_split_expressions(&names, call->text);
     ARRAY_FOREACH(name, &names)
         TRY(remove_named(dbx_state(dbx_of(shell), &family), *name));
     return NULL;
 }
 
-static void deinit(UNUSED struct dbx *dbx, void *state)
+static void deinit(void *state)
 {
     struct displays *displays = state;
     keep_first(displays, 0);

@@ -1,6 +1,7 @@
 #include "commands/dbx/event_syntax.h"
 
 #include "commands/dbx/completers.h"
+#include "commands/shell/words.h"
 #include "common/clock.h"
 #include "common/os/signal_names.h"
 #include "common/text.h"
@@ -33,37 +34,28 @@ static struct error *usage_error(const struct handler_draft *draft)
                          *syntax->usage ? " " : "", syntax->usage);
 }
 
-static const char *join(struct handler_draft *draft, size_t count, char *const *words,
-                        const char *between)
-{
-    struct buffer text = {0};
-    for (size_t index = 0; index < count; index++)
-        buffer_format(&text, "%s%s", index ? between : "", words[index]);
-    return handler_draft_keep(draft, buffer_take(&text));
-}
-
 /* Only C++'s operators, templates and signatures have blanks in their names. */
-static struct error *parse_name(struct handler_draft *draft, size_t count, char *const *words)
+static struct error *parse_name(struct handler_draft *draft, int count, char *const *words)
 {
-    const char *name = draft->request.event.name = join(draft, count, words, " ");
+    const char *name = draft->request.event.name =
+        handler_draft_keep(draft, words_join(count, words));
     return !*name || (count > 1 && !strstr(name, "operator") && !strpbrk(name, "(<"))
                ? usage_error(draft)
                : NULL;
 }
 
-static struct error *parse_optional_name(struct handler_draft *draft, size_t count,
-                                         char *const *words)
+static struct error *parse_optional_name(struct handler_draft *draft, int count, char *const *words)
 {
     return count ? parse_name(draft, count, words) : NULL;
 }
 
-static struct error *parse_type(struct handler_draft *draft, size_t count, char *const *words)
+static struct error *parse_type(struct handler_draft *draft, int count, char *const *words)
 {
-    draft->request.event.name = count ? join(draft, count, words, " ") : NULL;
+    draft->request.event.name = count ? handler_draft_keep(draft, words_join(count, words)) : NULL;
     return NULL;
 }
 
-static struct error *parse_library(struct handler_draft *draft, size_t count, char *const *words)
+static struct error *parse_library(struct handler_draft *draft, int count, char *const *words)
 {
     return count > 1 ? usage_error(draft) : parse_type(draft, count, words);
 }
@@ -84,7 +76,7 @@ struct error *event_syntax_parse_line(const char *text, char **file, int *line)
 }
 
 /* For a line, `typed` becomes the file as it was typed, or NULL. */
-static struct error *parse_at(struct handler_draft *draft, size_t count, char *const *words)
+static struct error *parse_at(struct handler_draft *draft, int count, char *const *words)
 {
     struct handler_request *request = &draft->request;
     char *file = NULL;
@@ -101,7 +93,7 @@ static struct error *parse_at(struct handler_draft *draft, size_t count, char *c
 }
 
 /* `cond E` is `step -if E`. */
-static struct error *parse_condition(struct handler_draft *draft, size_t count,
+static struct error *parse_condition(struct handler_draft *draft, int count,
                                      UNUSED char *const *words)
 {
     struct handler_request *request = &draft->request;
@@ -112,14 +104,13 @@ static struct error *parse_condition(struct handler_draft *draft, size_t count,
     return NULL;
 }
 
-static struct error *parse_change(struct handler_draft *draft, size_t count,
-                                  UNUSED char *const *words)
+static struct error *parse_change(struct handler_draft *draft, int count, UNUSED char *const *words)
 {
     draft->request.event.expression = draft->request.typed;
     return count ? NULL : usage_error(draft);
 }
 
-static struct error *parse_access(struct handler_draft *draft, size_t count, char *const *words)
+static struct error *parse_access(struct handler_draft *draft, int count, char *const *words)
 {
     struct event_request *event = &draft->request.event;
     if (count < 2 || words[0][strspn(words[0], "rwxab")] || !strpbrk(words[0], "rwx"))
@@ -139,7 +130,7 @@ static struct error *parse_access(struct handler_draft *draft, size_t count, cha
     return length ? NULL : usage_error(draft);
 }
 
-static struct error *parse_signal(struct handler_draft *draft, size_t count, char *const *words)
+static struct error *parse_signal(struct handler_draft *draft, int count, char *const *words)
 {
     int number = 0;
     TRY(count == 1 ? signals_parse(words[0], &number) : usage_error(draft));
@@ -149,7 +140,7 @@ static struct error *parse_signal(struct handler_draft *draft, size_t count, cha
 }
 
 /* Nothing, or a number such as 3 or t@3. */
-static struct error *parse_number(struct handler_draft *draft, size_t count, char *const *words)
+static struct error *parse_number(struct handler_draft *draft, int count, char *const *words)
 {
     uint64_t number = 0;
     if (count != 1)
@@ -161,7 +152,7 @@ static struct error *parse_number(struct handler_draft *draft, size_t count, cha
     return NULL;
 }
 
-static struct error *parse_syscall(struct handler_draft *draft, size_t count, char *const *words)
+static struct error *parse_syscall(struct handler_draft *draft, int count, char *const *words)
 {
     if (count != 1)
         return count ? usage_error(draft) : NULL;
@@ -169,38 +160,37 @@ static struct error *parse_syscall(struct handler_draft *draft, size_t count, ch
     return session_parse_syscall(words[0], &draft->request.event.number);
 }
 
-static struct error *parse_timer(struct handler_draft *draft, size_t count, char *const *words)
+static struct error *parse_timer(struct handler_draft *draft, int count, char *const *words)
 {
     return count == 1 ? units_parse_time(words[0], NS_PER_S, 0, &draft->request.event.time_ns)
                       : usage_error(draft);
 }
 
 /* "100MB" or "100 MB". */
-static struct error *parse_size(struct handler_draft *draft, size_t count, char *const *words)
+static struct error *parse_size(struct handler_draft *draft, int count, char *const *words)
 {
     struct event_request *event = &draft->request.event;
     if (count != 1 && count != 2)
         return error_of_kind(ERROR_USAGE, "%s takes a size, such as 100MB", event->kind);
-    TRY(error_prefix(units_parse_size(join(draft, count, words, ""), 1, &event->bytes), "%s",
-                     event->kind));
+    AUTO_FREE char *text = string_format("%s%s", words[0], count == 2 ? words[1] : "");
+    TRY(error_prefix(units_parse_size(text, 1, &event->bytes), "%s", event->kind));
     return event->bytes
                ? NULL
                : error_of_kind(ERROR_USAGE, "%s needs a size above 0, such as 100MB", event->kind);
 }
 
 /* "50ms" or "50 ms". */
-static struct error *parse_time(struct handler_draft *draft, size_t count, char *const *words)
+static struct error *parse_time(struct handler_draft *draft, int count, char *const *words)
 {
     struct event_request *event = &draft->request.event;
     if (count < 1 || count > 2 || (count == 2 && !isalpha((unsigned char)words[1][0])))
         return error_of_kind(ERROR_USAGE, "%s takes %s, with a time such as 50ms", event->kind,
                              event_syntax_find(event->kind)->usage);
-    return error_prefix(
-        units_parse_time(join(draft, count, words, ""), 0, NS_PER_MS, &event->time_ns), "%s",
-        event->kind);
+    AUTO_FREE char *text = string_format("%s%s", words[0], count == 2 ? words[1] : "");
+    return error_prefix(units_parse_time(text, 0, NS_PER_MS, &event->time_ns), "%s", event->kind);
 }
 
-static struct error *parse_lock_wait(struct handler_draft *draft, size_t count, char *const *words)
+static struct error *parse_lock_wait(struct handler_draft *draft, int count, char *const *words)
 {
     const char *last = count > 1 ? words[count - 1] + (*words[count - 1] == '-') : "";
     unsigned options = strcmp(last, "all") == 0    ? EVENT_WITH_ALL_WAITS
@@ -210,13 +200,13 @@ static struct error *parse_lock_wait(struct handler_draft *draft, size_t count, 
     return parse_time(draft, count - (options != 0), words);
 }
 
-static struct error *parse_slow(struct handler_draft *draft, size_t count, char *const *words)
+static struct error *parse_slow(struct handler_draft *draft, int count, char *const *words)
 {
-    TRY(parse_time(draft, count ? count - 1 : 0, words + 1));
+    TRY(parse_time(draft, count - 1, words + 1));
     return parse_name(draft, 1, words);
 }
 
-static struct error *parse_nothing(struct handler_draft *draft, size_t count,
+static struct error *parse_nothing(struct handler_draft *draft, int count,
                                    UNUSED char *const *words)
 {
     return count ? error_of_kind(ERROR_USAGE, "the event `%s` takes no arguments",
@@ -266,7 +256,7 @@ const struct event_syntax *event_syntax_find(const char *name)
     return syntax->name ? syntax : NULL;
 }
 
-struct error *event_syntax_parse(struct handler_draft *draft, size_t count, char *const *words)
+struct error *event_syntax_parse(struct handler_draft *draft, int count, char *const *words)
 {
     const struct event_syntax *syntax = event_syntax_find(draft->request.event.kind);
     return syntax->parse ? syntax->parse(draft, count, words) : count ? usage_error(draft) : NULL;

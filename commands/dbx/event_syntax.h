@@ -20,19 +20,19 @@ const char *handler_command_name(const struct handler_request *request);
 struct event_syntax {
     const char *name;
     const char *usage; /* its arguments, such as "FUNCTION TIME" */
-    /* NULL if it takes no words. */
-    struct error *(*parse)(struct handler_draft *draft, size_t count, char *const *words);
+    /* NULL if the event takes no words. */
+    struct error *(*parse)(struct handler_draft *draft, int count, char *const *words);
     void (*complete)(struct shell *shell, struct completion *completion); /* optional */
 };
 
-/* It ends with an entry that has no name. */
+/* The table ends with an entry that has no name. */
 extern const struct event_syntax event_syntaxes[];
 
 /* NULL if there is no such event. */
 const struct event_syntax *event_syntax_find(const char *name);
 
 /* Fills in the event of `draft`, whose kind must be one of the table's. */
-MUST_USE struct error *event_syntax_parse(struct handler_draft *draft, size_t count,
+MUST_USE struct error *event_syntax_parse(struct handler_draft *draft, int count,
                                           char *const *words);
 
 /* [FILE:]LINE, without quotes. The caller frees `*file`, which is NULL if none is given. */

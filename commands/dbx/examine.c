@@ -1,8 +1,8 @@
 /* examine, dis and regs. */
 #include "commands/dbx/completers.h"
-#include "commands/dbx/expression_list.h"
 #include "commands/dbx/show.h"
 #include "commands/shell/terminal.h"
+#include "commands/shell/words.h"
 #include "engine/machine_state.h"
 #include "engine/variables.h"
 
@@ -154,9 +154,9 @@ static struct error *default_address(struct dbx *dbx, struct examine_request *re
 static struct error *parse_addresses(struct dbx *dbx, const char *text,
                                      struct examine_request *request)
 {
-    CLEANUP(string_array_deinit) string_array parts = {0};
+    AUTO_WORDS struct words parts = {0};
     bool is_function;
-    expression_list_split(text, &parts);
+    words_split_expressions(&parts, text);
     if (parts.count > 2)
         return error_format("give one address, or a first and a last");
     if (parts.count == 1 && (!*parts.items[0] || strcmp(parts.items[0], "+") == 0))

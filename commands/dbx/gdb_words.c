@@ -1,7 +1,5 @@
 /* gdb's everyday words, each translated into the dbx command that does the same. */
 #include "commands/dbx/completers.h"
-#include "commands/dbx/dbx.h"
-#include "common/buffer.h"
 #include "common/text.h"
 #include "engine/focus.h"
 #include "engine/handlers.h"
@@ -9,7 +7,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <string.h>
 
 static PRINTF_LIKE(2, 3) struct error *run_formatted(struct shell *shell, const char *format, ...)
 {
@@ -131,22 +128,22 @@ static struct error *run_until(struct shell *shell, const struct invocation *cal
     struct dbx *dbx = dbx_of(shell);
     struct frame_info frame;
     AUTO_BUFFER struct buffer event = {0};
-    int first = 0;
+    int newest = 0;
 
     TRY(session_current_frame(dbx->session, &frame));
     TRY(append_event(dbx, call->text, &event));
-    while (session_handler_after(dbx->session, first))
-        first = session_handler_after(dbx->session, first);
+    while (session_handler_after(dbx->session, newest))
+        newest = session_handler_after(dbx->session, newest);
 
     int thread = frame.handle.thread;
     struct error *error = run_formatted(shell, "%s -thread t@%d -temp -hidden", event.bytes, thread)
                               ?: shell_run_text(shell, "stop returns -hidden");
-    int goal = session_handler_after(dbx->session, first);
-    int ids[] = {goal, goal ? goal + 1 : 0};
+    int goal = session_handler_after(dbx->session, newest);
+    int on_return = goal ? session_handler_after(dbx->session, goal) : 0;
 
     error = error ?: shell_run_text(shell, "cont");
-    for (size_t i = 0; i < COUNT_OF(ids); i++)
-        session_delete_handler(dbx->session, ids[i]);
+    session_delete_handler(dbx->session, goal);
+    session_delete_handler(dbx->session, on_return);
     return error;
 }
 
@@ -201,10 +198,11 @@ static void complete_info(UNUSED struct shell *shell, struct completion *complet
         completion_offer(completion, info_topics[i].topic);
 }
 
-#define RENAMED(gdb, short_forms, usage, dbx, sample)                                              \
+#define RENAMED(gdb, short_forms, usage, dbx, instance)                                            \
     {                                                                                              \
         .name = gdb, .synonyms = short_forms, .arguments = usage,                                  \
-        .summary = "The same as \"" dbx "\"", .example = sample, .data = dbx, .run = run_renamed,  \
+        .summary = "The same as \"" dbx "\"", .example = instance, .data = dbx,                    \
+        .run = run_renamed,                                                                        \
     }
 
 static const struct command commands[] = {
@@ -303,9 +301,5 @@ static const struct command commands[] = {
     {0},
 };
 
-static const struct dbx_family family = {
-    .title = "gdb's words",
-    .order = 80,
-    .commands = commands,
-};
+static const struct dbx_family family = {.title = "gdb's words", .order = 80, .commands = commands};
 DBX_FAMILY(family);

@@ -15,7 +15,7 @@
     for (struct handler_info handler = {0};                                                        \
          session_handler(session, session_handler_after(session, (handler).id), &(handler));)
 
-typedef ARRAY(int) handler_id_array;
+typedef ARRAY(struct handler_info) handler_info_array;
 
 static void show_handler(const struct handler_info *handler, bool as_command)
 {
@@ -95,7 +95,8 @@ static struct error *run_trace(struct shell *shell, const struct invocation *cal
     return stops_trace_to(dbx_of(shell), strcmp(words.items[1], "-") ? words.items[1] : NULL);
 }
 
-static struct error *add_id(const struct session *session, const char *word, handler_id_array *ids)
+static struct error *add_id(const struct session *session, const char *word,
+                            handler_info_array *handlers)
 {
     bool all = strcmp(word, "all") == 0 || strcmp(word, "-all") == 0 || strcmp(word, "0") == 0;
     if (all || strcmp(word, "-temp") == 0) {
@@ -103,7 +104,7 @@ static struct error *add_id(const struct session *session, const char *word, han
             if (all ? word[0] == '-' ||
                           !(handler.request->is_unlisted || handler.request->is_permanent)
                     : handler.request->is_temporary)
-                ARRAY_PUSH(ids, handler.id);
+                ARRAY_PUSH(handlers, handler);
         return NULL;
     }
     uint64_t id;
@@ -112,19 +113,19 @@ static struct error *add_id(const struct session *session, const char *word, han
     if (error || !session_handler(session, (int)id, &found))
         return error_of_kind(ERROR_NOT_FOUND, "there is no handler %s; \"status\" lists them",
                              word);
-    ARRAY_PUSH(ids, found.id);
+    ARRAY_PUSH(handlers, found);
     return NULL;
 }
 
-/* A word may hold several, as $firedhandlers does. */
+/* A word may hold several IDs, as $firedhandlers does. */
 static struct error *parse_ids(const struct session *session, char *const *words,
-                               handler_id_array *ids)
+                               handler_info_array *handlers)
 {
     for (; *words; words++) {
         AUTO_FREE char *copy = string_copy(*words);
         for (char *rest = copy, *word; (word = strsep(&rest, " ,"));)
             if (*word)
-                TRY(add_id(session, word, ids));
+                TRY(add_id(session, word, handlers));
     }
     return NULL;
 }
@@ -139,12 +140,10 @@ static struct error *run_status(struct shell *shell, const struct invocation *ca
             return command_usage_error(call->command);
         *((*word)[1] == 's' ? &as_commands : &shows_unlisted) = true;
     }
-    AUTO_ARRAY handler_id_array ids = {0};
-    struct handler_info named;
-    TRY(parse_ids(session, word, &ids));
-    ARRAY_FOREACH(id, &ids)
-        if (session_handler(session, *id, &named))
-            show_handler(&named, as_commands);
+    AUTO_ARRAY handler_info_array handlers = {0};
+    TRY(parse_ids(session, word, &handlers));
+    ARRAY_FOREACH(named, &handlers)
+        show_handler(named, as_commands);
     HANDLER_FOREACH(handler, session)
         if (!*word && (shows_unlisted || !handler.request->is_unlisted))
             show_handler(&handler, as_commands);
@@ -153,10 +152,10 @@ static struct error *run_status(struct shell *shell, const struct invocation *ca
 
 static struct error *run_delete(struct shell *shell, const struct invocation *call)
 {
-    AUTO_ARRAY handler_id_array ids = {0};
-    TRY(parse_ids(session_of(shell), call->argv + 1, &ids));
-    ARRAY_FOREACH(id, &ids)
-        session_delete_handler(session_of(shell), *id);
+    AUTO_ARRAY handler_info_array handlers = {0};
+    TRY(parse_ids(session_of(shell), call->argv + 1, &handlers));
+    ARRAY_FOREACH(handler, &handlers)
+        session_delete_handler(session_of(shell), handler->id);
     return NULL;
 }
 
@@ -190,11 +189,11 @@ static struct error *run_clear(struct shell *shell, const struct invocation *cal
 
 static struct error *count_handler(struct session *session, const struct invocation *call)
 {
-    AUTO_ARRAY handler_id_array ids = {0};
-    struct handler_info handler;
-    TRY(add_id(session, call->argv[2], &ids));
-    if (ids.count != 1 || call->argc > 4 || !session_handler(session, ids.items[0], &handler))
+    AUTO_ARRAY handler_info_array handlers = {0};
+    TRY(add_id(session, call->argv[2], &handlers));
+    if (handlers.count != 1 || call->argc > 4)
         return command_usage_error(call->command);
+    struct handler_info handler = handlers.items[0];
     uint64_t limit = handler.request->limit;
     if (call->argc == 4) {
         TRY(handler_syntax_parse_limit(call->argv[3], &limit));
@@ -218,14 +217,13 @@ static struct error *run_handler(struct shell *shell, const struct invocation *c
     bool resets = strcmp(option, "-reset") == 0, enables = strcmp(option, "-enable") == 0;
     if (!resets && !enables && strcmp(option, "-disable") != 0)
         return command_usage_error(call->command);
-    AUTO_ARRAY handler_id_array ids = {0};
-    struct handler_info handler;
-    TRY(parse_ids(session, call->argv + 2, &ids));
-    ARRAY_FOREACH(id, &ids) {
-        if (!resets)
-            session_enable_handler(session, *id, enables);
-        else if (session_handler(session, *id, &handler))
-            session_set_handler_count(session, *id, 0, handler.request->limit);
+    AUTO_ARRAY handler_info_array handlers = {0};
+    TRY(parse_ids(session, call->argv + 2, &handlers));
+    ARRAY_FOREACH(handler, &handlers) {
+        if (resets)
+            session_set_handler_count(session, handler->id, 0, handler->request->limit);
+        else
+            session_enable_handler(session, handler->id, enables);
     }
     return NULL;
 }
@@ -255,9 +253,6 @@ static void complete_id(struct shell *shell, struct completion *completion)
         completion_offer(completion, id);
     }
 }
-
-#define CREATES(kind, is_instruction)                                                              \
-    (&(const struct handler_request){kind, .by_instruction = (is_instruction)})
 
 static const struct command commands[] = {
     {
@@ -289,7 +284,7 @@ static const struct command commands[] = {
             "In the body of a \"when\", a bare \"stop\" stops the program.",
         .example = "stop in parse -if depth > 3\nstop at main.c:42 -temp\nstop change total",
         .flags = COMMAND_RAW,
-        .data = CREATES(HANDLER_STOP, false),
+        .data = &(const struct handler_request){.action = HANDLER_STOP},
         .run = run_stop,
         .complete = complete_event,
     },
@@ -300,7 +295,7 @@ static const struct command commands[] = {
         .help = "\"help stop\" lists the events and modifiers.",
         .example = "when at 42 { print total; }\nwhen in solve { collector resume; }",
         .flags = COMMAND_RAW | COMMAND_BODY | COMMAND_NEEDS_ARGUMENTS,
-        .data = CREATES(HANDLER_WHEN, false),
+        .data = &(const struct handler_request){.action = HANDLER_WHEN},
         .run = run_when,
         .complete = complete_event,
     },
@@ -312,7 +307,7 @@ static const struct command commands[] = {
                 "-file appends the lines to a file. \"help stop\" lists the events and modifiers.",
         .example = "trace in lookup\ntrace change state",
         .flags = COMMAND_RAW | COMMAND_NEEDS_ARGUMENTS,
-        .data = CREATES(HANDLER_TRACE, false),
+        .data = &(const struct handler_request){.action = HANDLER_TRACE},
         .run = run_trace,
         .complete = complete_event,
     },
@@ -322,7 +317,7 @@ static const struct command commands[] = {
         .summary = "Stop at an instruction, or at the very first of a function",
         .example = "stopi at $pc + 4",
         .flags = COMMAND_RAW | COMMAND_NEEDS_ARGUMENTS,
-        .data = CREATES(HANDLER_STOP, true),
+        .data = &(const struct handler_request){.action = HANDLER_STOP, .by_instruction = true},
         .run = run_stop,
         .complete = complete_event,
     },
@@ -332,7 +327,7 @@ static const struct command commands[] = {
         .summary = "Like \"when\", at an instruction",
         .example = "wheni in write { print $arg3; }",
         .flags = COMMAND_RAW | COMMAND_BODY | COMMAND_NEEDS_ARGUMENTS,
-        .data = CREATES(HANDLER_WHEN, true),
+        .data = &(const struct handler_request){.action = HANDLER_WHEN, .by_instruction = true},
         .run = run_when,
         .complete = complete_event,
     },
@@ -342,7 +337,7 @@ static const struct command commands[] = {
         .summary = "Like \"trace\", at an instruction",
         .example = "tracei at 0x401136",
         .flags = COMMAND_RAW | COMMAND_NEEDS_ARGUMENTS,
-        .data = CREATES(HANDLER_TRACE, true),
+        .data = &(const struct handler_request){.action = HANDLER_TRACE, .by_instruction = true},
         .run = run_trace,
         .complete = complete_event,
     },

@@ -1,6 +1,5 @@
 #include "commands/dbx/handler_syntax.h"
 
-#include "common/buffer.h"
 #include "common/suggestion.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -110,15 +109,20 @@ static bool *flag_of(struct handler_request *request, const char *modifier)
     return NULL;
 }
 
-static struct error *unknown_modifier(const struct handler_token *token)
+static const char *nearest_modifier(const char *word)
 {
-    AUTO_FREE char *word = unquoted(token);
     struct suggestion suggestion = {.typed = word};
     for (size_t index = 0; index < COUNT_OF(modifiers); index++)
         suggestion_consider(&suggestion, modifiers[index]);
-    if (suggestion.best)
+    return suggestion.best;
+}
+
+static struct error *unknown_modifier(const struct handler_token *token)
+{
+    AUTO_FREE char *word = unquoted(token);
+    if (nearest_modifier(word))
         return error_of_kind(ERROR_USAGE, "\"%s\" is not a modifier; did you mean %s?", word,
-                             suggestion.best);
+                             nearest_modifier(word));
     return error_of_kind(ERROR_USAGE, "\"%s\" is not a modifier; \"help stop\" lists them", word);
 }
 
@@ -153,11 +157,7 @@ static struct error *parse_modifier(struct handler_draft *draft, const struct ha
 static bool is_near_modifier(const struct handler_token *token)
 {
     AUTO_FREE char *word = unquoted(token);
-    struct suggestion suggestion = {.typed = word};
-    for (size_t index = 0;
-         word[0] == '-' && isalpha((unsigned char)word[1]) && index < COUNT_OF(modifiers); index++)
-        suggestion_consider(&suggestion, modifiers[index]);
-    return suggestion.best != NULL;
+    return word[0] == '-' && isalpha((unsigned char)word[1]) && nearest_modifier(word);
 }
 
 /* Gives the event's name and words, and fills in the modifiers. */
@@ -212,7 +212,7 @@ struct error *handler_syntax_parse(struct session *session, const char *text,
     const struct event_syntax *syntax = event_syntax_find(words.items[0]);
     if (syntax) {
         draft->request.event.kind = syntax->name;
-        return event_syntax_parse(draft, words.count - 1, words.items + 1);
+        return event_syntax_parse(draft, (int)words.count - 1, words.items + 1);
     }
     if (words.count > 1 || !(draft->request.event.kind = implied_event(session, words.items[0])))
         return unknown_event(draft, words.items[0]);

@@ -3,8 +3,7 @@
 
 #include "commands/dbx/event_syntax.h"
 
-/* Fills in the event and the modifiers of `draft`. The session is asked only what a bare name is.
- */
+/* Fills in the event and the modifiers of `draft`. `session` only serves to look up a bare name. */
 MUST_USE struct error *handler_syntax_parse(struct session *session, const char *text,
                                             struct handler_draft *draft);
 

@@ -51,7 +51,7 @@ static struct error *take_redirection(redirection_array *redirections,
     return error_format("%s is not supported here; quote it to pass it to the program", text);
 }
 
-/* Changes nothing unless all of them are good. */
+/* Changes nothing unless every argument and redirection is valid. */
 static struct error *set_arguments(struct dbx *dbx, const struct invocation *call)
 {
     AUTO_ARRAY ARRAY(char *) arguments = {0};
@@ -101,6 +101,12 @@ static struct error *run_runargs(struct shell *shell, const struct invocation *c
     return set_arguments(dbx_of(shell), call);
 }
 
+static void set_variable(struct shell *shell, const char *name, const char *value)
+{
+    launch_set_variable(session_launch(session_of(shell)), name, value);
+    shell_set_variable(shell, name, value);
+}
+
 static struct error *run_setenv(struct shell *shell, const struct invocation *call)
 {
     const struct launch *launch = session_launch(session_of(shell));
@@ -114,17 +120,14 @@ static struct error *run_setenv(struct shell *shell, const struct invocation *ca
         return command_usage_error(call->command);
     AUTO_FREE char *name = string_copy_part(first, strcspn(first, "="));
     const char *value = equals ? equals + 1 : call->argc == 3 ? call->argv[2] : "";
-    session_set_environment(session_of(shell), name, value);
-    shell_set_variable(shell, name, value);
+    set_variable(shell, name, value);
     return NULL;
 }
 
 static struct error *run_unsetenv(struct shell *shell, const struct invocation *call)
 {
-    for (int index = 1; index < call->argc; index++) {
-        session_set_environment(session_of(shell), call->argv[index], NULL);
-        shell_set_variable(shell, call->argv[index], NULL);
-    }
+    for (int index = 1; index < call->argc; index++)
+        set_variable(shell, call->argv[index], NULL);
     return NULL;
 }
 
@@ -136,8 +139,7 @@ static struct error *run_cd(struct shell *shell, const struct invocation *call)
     if (chdir(folder) != 0)
         return error_system(errno, "cannot enter %s", folder);
     AUTO_FREE char *here = getcwd(NULL, 0);
-    session_set_environment(session_of(shell), "PWD", here);
-    shell_set_variable(shell, "PWD", here);
+    set_variable(shell, "PWD", here);
     return NULL;
 }
 
@@ -243,7 +245,7 @@ static const struct command commands[] = {
 
 static void set_randomization(struct dbx *dbx, const char *value)
 {
-    session_set_randomization(dbx->session, strcmp(value, "on") == 0);
+    session_launch(dbx->session)->randomize = strcmp(value, "on") == 0;
 }
 
 static void set_fork_mode(struct dbx *dbx, const char *value)

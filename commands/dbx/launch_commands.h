@@ -3,6 +3,5 @@
 
 #include "engine/running.h"
 
-/* The arguments and redirections as they would be typed, each after a blank. The caller frees it.
- */
+/* The arguments and redirections as typed, each after a blank. The caller frees the text. */
 char *launch_commands_describe(const struct launch *launch);

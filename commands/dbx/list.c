@@ -3,7 +3,7 @@
 #include "commands/dbx/completers.h"
 #include "commands/dbx/show.h"
 #include "commands/shell/terminal.h"
-#include "common/buffer.h"
+#include "commands/shell/words.h"
 #include "common/symbols/source_file.h"
 #include "common/units.h"
 
@@ -123,10 +123,7 @@ static void show_lines(struct dbx *dbx, const struct line_range *range)
 static struct error *run_list(struct shell *shell, const struct invocation *call)
 {
     struct dbx *dbx = dbx_of(shell);
-    AUTO_BUFFER struct buffer words = {0};
-    for (int i = 1; i < call->argc; i++)
-        buffer_format(&words, "%s%s", i > 1 ? " " : "", call->argv[i]);
-    AUTO_FREE char *text = buffer_take(&words);
+    AUTO_FREE char *text = words_join(call->argc - 1, call->argv + 1);
     struct line_range range = {0};
     const struct source_file *source;
     TRY(session_need_program(dbx->session));

@@ -10,7 +10,6 @@
 #include "engine/running.h"
 
 #include <ctype.h>
-#include <stdio.h>
 
 /* What `cont` and the steps have in common. */
 struct resumption {
@@ -143,12 +142,6 @@ static void complete_resumption(struct shell *shell, struct completion *completi
         completion_offer_words(completion, strcmp(previous, "step") == 0 ? "up to -sig" : "-sig");
 }
 
-#define KIND(kind)                                                                                 \
-    &(const enum step_kind)                                                                        \
-    {                                                                                              \
-        kind                                                                                       \
-    }
-
 static const struct command commands[] = {
     {
         .name = "cont",
@@ -168,7 +161,7 @@ static const struct command commands[] = {
         .help = "Only functions that have source are entered. \"step up\" runs until the current\n"
                 "frame has returned, and shows its result. \"step to\" enters only FUNCTION.",
         .example = "step\nstep up",
-        .data = KIND(STEP_INTO),
+        .data = &(const enum step_kind){STEP_INTO},
         .run = run_step,
         .complete = complete_resumption,
     },
@@ -177,7 +170,7 @@ static const struct command commands[] = {
         .arguments = "[COUNT] [THREAD] [-sig SIGNAL]",
         .summary = "Run to the next line, across calls",
         .example = "next 3",
-        .data = KIND(STEP_OVER),
+        .data = &(const enum step_kind){STEP_OVER},
         .run = run_step,
         .complete = complete_resumption,
     },
@@ -186,7 +179,7 @@ static const struct command commands[] = {
         .arguments = "[COUNT] [THREAD] [-sig SIGNAL]",
         .summary = "Run one instruction",
         .example = "stepi",
-        .data = KIND(STEP_INSTRUCTION),
+        .data = &(const enum step_kind){STEP_INSTRUCTION},
         .run = run_step,
         .complete = complete_resumption,
     },
@@ -195,7 +188,7 @@ static const struct command commands[] = {
         .arguments = "[COUNT] [THREAD] [-sig SIGNAL]",
         .summary = "Run one instruction, or a whole call",
         .example = "nexti",
-        .data = KIND(STEP_OVER_INSTRUCTION),
+        .data = &(const enum step_kind){STEP_OVER_INSTRUCTION},
         .run = run_step,
         .complete = complete_resumption,
     },

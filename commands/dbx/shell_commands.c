@@ -1,34 +1,67 @@
 /* Commands about cdbx itself: its settings, its scripts and the system's shell. */
 #include "commands/dbx/dbx.h"
 #include "commands/shell/terminal.h"
-#include "common/memory.h"
 #include "common/os/signal_names.h"
 #include "common/suggestion.h"
+#include "common/units.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { STATUS_NOT_RUN = 127 };
 
-static const struct dbx_setting *find_setting(const struct dbx *dbx, struct suggestion *name)
+static struct setting_value *find_setting(const struct dbx *dbx, struct suggestion *name)
 {
-    for (size_t i = 0; i < dbx_setting_count(dbx); i++) {
-        const struct dbx_setting *setting = dbx_setting_at(dbx, i);
-
-        if (strcmp(setting->name, name->typed) == 0)
+    ARRAY_FOREACH(setting, &dbx->settings) {
+        if (strcmp(setting->description->name, name->typed) == 0)
             return setting;
-        suggestion_consider(name, setting->name);
+        suggestion_consider(name, setting->description->name);
     }
     return NULL;
 }
 
-/* A line that can be read back as a command. */
-static void print_setting(const struct dbx *dbx, const struct dbx_setting *setting)
+/* Prints a line that can be read back as a command. */
+static void print_setting(const struct setting_value *setting)
 {
-    printf("dbxenv %-26s %-8s # %s (%s)\n", setting->name, dbx_setting(dbx, setting->name),
-           setting->summary, setting->choices ?: "a number");
+    printf("dbxenv %-26s %-8s # %s (%s)\n", setting->description->name, setting->text,
+           setting->description->summary, setting->description->choices ?: "a number");
+}
+
+/* Gives the value in the spelling that readers of the setting compare with. */
+static struct error *parse_value(const struct dbx_setting *setting, const char *typed, char **value)
+{
+    if (!setting->choices) {
+        uint64_t number;
+
+        TRY(error_prefix(units_parse_count(typed, 0, INT_MAX, &number), "%s", setting->name));
+        *value = string_format("%d", (int)number);
+        return NULL;
+    }
+
+    AUTO_FREE char *choices = string_copy(setting->choices);
+    for (char *rest = choices; rest;) {
+        const char *choice = strsep(&rest, "|");
+
+        if (strcasecmp(choice, typed) == 0) {
+            *value = string_copy(choice);
+            return NULL;
+        }
+    }
+    return error_format("%s cannot be \"%s\"; it takes %s", setting->name, typed, setting->choices);
+}
+
+static struct error *change_setting(struct dbx *dbx, struct setting_value *setting,
+                                    const char *typed)
+{
+    char *text = NULL;
+
+    TRY(parse_value(setting->description, typed, &text));
+    free(setting->text);
+    setting->text = text;
+    if (setting->description->changed)
+        setting->description->changed(dbx, text);
+    return NULL;
 }
 
 static struct error *run_dbxenv(struct shell *shell, const struct invocation *call)
@@ -36,19 +69,19 @@ static struct error *run_dbxenv(struct shell *shell, const struct invocation *ca
     struct dbx *dbx = dbx_of(shell);
 
     if (call->argc == 1) {
-        for (size_t i = 0; i < dbx_setting_count(dbx); i++)
-            print_setting(dbx, dbx_setting_at(dbx, i));
+        ARRAY_FOREACH(setting, &dbx->settings)
+            print_setting(setting);
         return NULL;
     }
     if (call->argc > 3)
         return command_usage_error(call->command);
 
     struct suggestion name = {.typed = call->argv[1]};
-    const struct dbx_setting *setting = find_setting(dbx, &name);
+    struct setting_value *setting = find_setting(dbx, &name);
     if (setting && call->argc == 3)
-        return dbx_set(dbx, setting, call->argv[2]);
+        return change_setting(dbx, setting, call->argv[2]);
     if (setting)
-        print_setting(dbx, setting);
+        print_setting(setting);
     else if (name.best)
         return error_format("no setting is named \"%s\"; did you mean \"%s\"?", name.typed,
                             name.best);
@@ -62,10 +95,8 @@ static struct error *run_dbxenv(struct shell *shell, const struct invocation *ca
 
 static void complete_dbxenv(struct shell *shell, struct completion *completion)
 {
-    const struct dbx *dbx = dbx_of(shell);
-
-    for (size_t i = 0; i < dbx_setting_count(dbx); i++) {
-        const struct dbx_setting *setting = dbx_setting_at(dbx, i);
+    ARRAY_FOREACH(each, &dbx_of(shell)->settings) {
+        const struct dbx_setting *setting = each->description;
 
         if (completion->argc == 1)
             completion_offer(completion, setting->name);
@@ -145,8 +176,5 @@ static const struct command commands[] = {
 };
 
 static const struct dbx_family family = {
-    .title = SHELL_LANGUAGE_TITLE,
-    .order = 90,
-    .commands = commands,
-};
+    .title = SHELL_LANGUAGE_TITLE, .order = 90, .commands = commands};
 DBX_FAMILY(family);

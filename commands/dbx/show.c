@@ -1,16 +1,11 @@
 #include "commands/dbx/show.h"
 
 #include "commands/shell/terminal.h"
-#include "common/buffer.h"
 #include "common/symbols/source_file.h"
-#include "common/table.h"
 #include "engine/machine_state.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
-
-/* The state is a table of the source files whose age has been looked at. */
-static const struct dbx_family family;
 
 static const struct source_file *open_source(struct dbx *dbx, const char *file)
 {
@@ -31,7 +26,7 @@ static void warn_if_source_is_newer(struct dbx *dbx, const struct frame_info *fr
 {
     const struct source_file *source = open_source(dbx, frame->file);
     struct stat object;
-    if (source && (*table_insert(dbx_state(dbx, &family), (uintptr_t)source))++ == 0 &&
+    if (source && (*table_insert(&dbx->checked_sources, (uintptr_t)source))++ == 0 &&
         strcmp(source->path, frame->file) == 0 && stat(frame->module_path, &object) == 0 &&
         source->modified_s > object.st_mtime)
         terminal_warning("%s is newer than %s, so its lines may not match; rebuild",
@@ -120,11 +115,3 @@ void show_frame(const struct frame_info *frame, unsigned style)
         append_details(&line, frame);
     terminal_print(stdout, "%s\n", line.bytes);
 }
-
-static void deinit(UNUSED struct dbx *dbx, void *state)
-{
-    table_deinit(state);
-}
-
-static const struct dbx_family family = {.state_size = sizeof(struct table), .deinit = deinit};
-DBX_FAMILY(family);

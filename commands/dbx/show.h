@@ -4,8 +4,6 @@
 #include "commands/dbx/dbx.h"
 #include "engine/focus.h"
 
-#include <stdio.h>
-
 /* Prints `in F at line N in file "X"`, or `in F at 0xADDRESS`. */
 void show_place_line(const struct frame_info *frame, FILE *stream);
 

@@ -14,15 +14,13 @@ struct trusted_folder {
     bool with_subfolders;
 };
 
-struct startup_state {
-    ARRAY(struct trusted_folder) trusted;
-};
+typedef ARRAY(struct trusted_folder) trusted_folder_array;
 
 static const struct dbx_family family;
 
-static bool is_trusted(const struct startup_state *state, const char *folder)
+static bool is_trusted(const trusted_folder_array *folders, const char *folder)
 {
-    ARRAY_FOREACH(trusted, &state->trusted) {
+    ARRAY_FOREACH(trusted, folders) {
         AUTO_FREE char *inside =
             string_format("%s/", strcmp(trusted->path, "/") ? trusted->path : "");
 
@@ -63,11 +61,11 @@ struct error *startup_read_files(struct dbx *dbx, const char *replacement)
 
 static struct error *run_trust(struct shell *shell, const struct invocation *call)
 {
-    struct startup_state *state = dbx_state(dbx_of(shell), &family);
+    trusted_folder_array *folders = dbx_state(dbx_of(shell), &family);
     bool with_subfolders = call->argc > 1 && strcmp(call->argv[1], "-r") == 0;
 
     if (call->argc == 1) {
-        ARRAY_FOREACH(trusted, &state->trusted)
+        ARRAY_FOREACH(trusted, folders)
             terminal_print(stdout, "trust %s%s\n", trusted->with_subfolders ? "-r " : "",
                            trusted->path);
         return NULL;
@@ -80,19 +78,18 @@ static struct error *run_trust(struct shell *shell, const struct invocation *cal
         return error_format(
             "trust needs an absolute folder, since \"%s\" depends on where cdbx starts", folder);
     /* A folder that is gone today must not make every start fail. */
-    ARRAY_PUSH(
-        &state->trusted,
-        (struct trusted_folder){realpath(folder, NULL) ?: string_copy(folder), with_subfolders});
+    ARRAY_PUSH(folders, (struct trusted_folder){realpath(folder, NULL) ?: string_copy(folder),
+                                                with_subfolders});
     return NULL;
 }
 
-static void deinit(UNUSED struct dbx *dbx, void *data)
+static void deinit(void *state)
 {
-    struct startup_state *state = data;
+    trusted_folder_array *folders = state;
 
-    ARRAY_FOREACH(trusted, &state->trusted)
+    ARRAY_FOREACH(trusted, folders)
         free(trusted->path);
-    ARRAY_DEINIT(&state->trusted);
+    ARRAY_DEINIT(folders);
 }
 
 static const struct command commands[] = {
@@ -112,7 +109,7 @@ static const struct dbx_family family = {
     .title = SHELL_LANGUAGE_TITLE,
     .order = 91,
     .commands = commands,
-    .state_size = sizeof(struct startup_state),
+    .state_size = sizeof(trusted_folder_array),
     .deinit = deinit,
 };
 DBX_FAMILY(family);

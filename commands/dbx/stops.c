@@ -7,18 +7,10 @@
 #include "common/file.h"
 #include "common/os/signal_names.h"
 #include "engine/handlers.h"
-#include "engine/running.h"
 #include "engine/thread_list.h"
 
 #include <errno.h>
 #include <inttypes.h>
-
-struct stop_output {
-    FILE *trace_file;       /* NULL for standard output */
-    bool shows_instruction; /* at the stop that is awaited */
-};
-
-static const struct dbx_family family;
 
 static void set_number(struct dbx *dbx, const char *name, long number)
 {
@@ -32,7 +24,7 @@ static void set_thread(struct dbx *dbx, const char *name, int thread)
     shell_set_variable(dbx->shell, name, text);
 }
 
-/* Where the current thread is. Both are left zeroed if that cannot be told. */
+/* Gives the current thread and frame. Returns false, with empty results, if there are none. */
 static bool find_place(struct session *session, struct thread_info *thread,
                        struct frame_info *frame)
 {
@@ -73,7 +65,8 @@ static bool has_fault_address(const siginfo_t *signal)
            signal->si_code != SI_KERNEL;
 }
 
-/* A signal is named with the place, and so gets no line here. */
+/* Prints a line for the cause that ended a step, or for each of the other causes. `sig` gets none,
+ * as the line with the place names the signal. */
 static void show_causes(const struct stop *stop, bool of_step)
 {
     ARRAY_FOREACH(cause, &stop->causes) {
@@ -87,7 +80,6 @@ static void show_causes(const struct stop *stop, bool of_step)
 
 static void show_thread_stop(struct dbx *dbx, const struct stop *stop)
 {
-    const struct stop_output *output = dbx_state(dbx, &family);
     struct thread_info thread;
     struct frame_info frame;
     bool has_place = find_place(dbx->session, &thread, &frame);
@@ -103,12 +95,14 @@ static void show_thread_stop(struct dbx *dbx, const struct stop *stop)
         show_place(dbx, &frame);
     else
         printf("at an unknown place\n");
-    if (frame.file && output->shows_instruction)
+    if (frame.file && dbx->shows_instruction)
         show_instruction(dbx, frame.pc);
     if (stop->reason == STOP_SIGNAL && has_fault_address(&stop->signal))
         printf("the fault address is 0x%" PRIxPTR "\n", (uintptr_t)stop->signal.si_addr);
     set_place_variables(dbx);
-    dbx_stop_shown(dbx);
+    ARRAY_FOREACH(each, &dbx->families)
+        if (each->family->stop_shown)
+            each->family->stop_shown(dbx);
 }
 
 static void set_fired_handlers(struct dbx *dbx)
@@ -139,18 +133,16 @@ void stops_show(struct dbx *dbx)
 
 struct error *stops_await(struct dbx *dbx, struct error *outcome, bool shows_instruction)
 {
-    struct stop_output *output = dbx_state(dbx, &family);
     TRY(outcome);
-    output->shows_instruction = shows_instruction;
+    dbx->shows_instruction = shows_instruction;
     session_wait(dbx->session);
-    output->shows_instruction = false;
+    dbx->shows_instruction = false;
     return NULL;
 }
 
 static void trace(struct dbx *dbx, const struct stop_cause *cause)
 {
-    const struct stop_output *output = dbx_state(dbx, &family);
-    FILE *stream = output->trace_file ?: stdout;
+    FILE *stream = dbx->trace_file ?: stdout;
     AUTO_BUFFER struct buffer words = {0};
     struct thread_info thread;
     struct frame_info frame;
@@ -172,7 +164,8 @@ static void trace(struct dbx *dbx, const struct stop_cause *cause)
 /* A body that fails stops the program, since a script must not miss the failure. */
 static void run_body(struct dbx *dbx, const struct handler_info *handler)
 {
-    AUTO_FREE char *body = string_copy(handler->request->body); /* it may delete its handler */
+    AUTO_FREE char *body =
+        string_copy(handler->request->body); /* the body may delete its handler */
     set_place_variables(dbx);
     set_number(dbx, "firedhandlers", handler->id);
     int thread = session_current_thread(dbx->session);
@@ -242,22 +235,12 @@ void stops_listen(void *context, const struct session_event *event)
 
 struct error *stops_trace_to(struct dbx *dbx, const char *path)
 {
-    struct stop_output *output = dbx_state(dbx, &family);
     FILE *file = NULL;
     if (path && !(file = fopen(path, "ae")))
         return error_system(errno, "cannot write to %s", path);
     if (file)
         setvbuf(file, NULL, _IOLBF, 0);
-    FILE *earlier = output->trace_file;
-    output->trace_file = file;
+    FILE *earlier = dbx->trace_file;
+    dbx->trace_file = file;
     return earlier ? file_close_written(earlier, "the trace file") : NULL;
 }
-
-static void deinit(struct dbx *dbx, UNUSED void *state)
-{
-    terminal_report(stops_trace_to(dbx, NULL));
-}
-
-static const struct dbx_family family = {.state_size = sizeof(struct stop_output),
-                                         .deinit = deinit};
-DBX_FAMILY(family);

@@ -9,7 +9,8 @@ void stops_listen(void *context, const struct session_event *event);
 /* Shows the last stop, and sets the shell's variables that describe it. */
 void stops_show(struct dbx *dbx);
 
-/* Takes the outcome of a resumption. If that has begun, waits until its stop has been shown. */
+/* `outcome` is what a resumption returned. Unless it is an error, waits for the stop to be shown.
+ */
 MUST_USE struct error *stops_await(struct dbx *dbx, struct error *outcome, bool shows_instruction);
 
 /* Appends the output of `trace` to a file, or with NULL sends it to standard output again. */

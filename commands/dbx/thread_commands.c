@@ -56,13 +56,13 @@ static struct error *run_threads(struct shell *shell, UNUSED const struct invoca
 {
     struct session *session = session_of(shell);
     int number = session_thread_after(session, 0);
-    do /* Without a thread, the first turn gives the error. */
+    do /* Without any thread, `number` is 0 and show_thread() gives the error. */
         TRY(show_thread(session, number));
     while ((number = session_thread_after(session, number)));
     return NULL;
 }
 
-/* A command may make a call, during which threads come and go. Those that come are left out. */
+/* A command may call a function, during which threads start and end. New threads are left out. */
 static struct error *apply_to_all(struct shell *shell, const char *commands)
 {
     struct session *session = session_of(shell);
@@ -80,7 +80,7 @@ static struct error *apply_to_all(struct shell *shell, const char *commands)
         printf("t@%d (l@%d):\n", number, thread.tid);
         error = shell_run_text(shell, commands);
     }
-    error_destroy(session_select_thread(session, current.number)); /* It may have ended. */
+    error_destroy(session_select_thread(session, current.number)); /* The thread may have ended. */
     return error;
 }
 

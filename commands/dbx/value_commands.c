@@ -2,7 +2,6 @@
 #include "commands/dbx/value_commands.h"
 
 #include "commands/dbx/completers.h"
-#include "commands/dbx/expression_list.h"
 #include "commands/shell/terminal.h"
 #include "common/text.h"
 #include "engine/focus.h"
@@ -10,7 +9,7 @@
 
 #include <ctype.h>
 
-/* What `print -L` shows at most; memory that a wild length names has to end somewhere. */
+/* The limits of `print -L`. Without them, a corrupt length could make the output endless. */
 enum { LONGEST_STRING = 1 << 24, MOST_ELEMENTS = 1 << 20 };
 
 static struct format_options default_format(struct dbx *dbx)
@@ -19,7 +18,7 @@ static struct format_options default_format(struct dbx *dbx)
         .multiline = true,
         .dynamic_types = dbx_setting_is_on(dbx, "output_dynamic_type"),
         .raw_classes = !dbx_setting_is_on(dbx, "output_pretty_print"),
-        .base = strtoul(dbx_setting(dbx, "output_base"), NULL, 10),
+        .base = dbx_setting_number(dbx, "output_base"),
         .max_string = MIN(dbx_setting_number(dbx, "output_max_string_length") ?: LONGEST_STRING,
                           LONGEST_STRING),
         .max_elements = dbx_setting_number(dbx, "output_max_array_length") ?: MOST_ELEMENTS,
@@ -88,13 +87,13 @@ struct error *print_request_init(struct print_request *request, struct dbx *dbx,
     }
     if (text_starts_with(text, "--") && isspace((unsigned char)text[2]))
         text += 2;
-    expression_list_split(text, &request->expressions);
+    words_split_expressions(&request->expressions, text);
     return NULL;
 }
 
 void print_request_deinit(struct print_request *request)
 {
-    string_array_deinit(&request->expressions);
+    words_deinit(&request->expressions);
     free(request->pattern);
 }
 

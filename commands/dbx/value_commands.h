@@ -2,12 +2,13 @@
 #pragma once
 
 #include "commands/dbx/dbx.h"
+#include "commands/shell/words.h"
 #include "engine/variables.h"
 
 struct print_request {
     struct format_options format;
     bool has_no_name; /* leave "NAME = " out */
-    string_array expressions;
+    struct words expressions;
     char *pattern; /* owns format.pattern */
 };
 

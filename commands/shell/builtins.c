@@ -1,10 +1,8 @@
 /* The commands that belong to the language itself. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "commands/shell/shell_state.h"
 #include "commands/shell/terminal.h"
-#include "common/memory.h"
 #include "common/units.h"
 
 enum { HIGHEST_STATUS = 255 };
@@ -75,17 +73,15 @@ static struct error *define_alias(struct shell *shell, const struct invocation *
     size_t length = strcspn(whole, "= ");
     AUTO_FREE char *name = string_copy_part(whole, length);
     const char *value = whole + length + strspn(whole + length, "= ");
-    struct error *error = NULL;
 
     if (length == 0 || syntax_name_length(name) != length)
-        error = error_of_kind(ERROR_USAGE,
-                              "\"%s\" cannot name an alias; use letters, digits, _ and -", name);
-    else if (*value == '\0')
-        error =
-            error_of_kind(ERROR_USAGE, "the alias has no text; \"unalias %s\" removes one", name);
-    else
-        definition_set(&shell->aliases, name, value);
-    return error;
+        return error_of_kind(ERROR_USAGE,
+                             "\"%s\" cannot name an alias; use letters, digits, _ and -", name);
+    if (*value == '\0')
+        return error_of_kind(ERROR_USAGE, "the alias has no text; \"unalias %s\" removes one",
+                             name);
+    definition_set(&shell->aliases, name, value);
+    return NULL;
 }
 
 static struct error *run_alias(struct shell *shell, const struct invocation *call)

@@ -3,10 +3,8 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 
 #include "common/buffer.h"
-#include "common/error.h"
 
 struct completion;
 struct shell;
@@ -61,7 +59,7 @@ struct completion {
     int argc; /* whole words before that word; argv[0] is the name */
     char **argv;
     const char *prefix; /* what has been typed of the word */
-    struct completion_matches *matches;
+    struct words *matches;
 };
 
 /* Offers a candidate, which is copied, or ignored if it lacks the prefix. */

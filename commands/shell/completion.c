@@ -1,16 +1,10 @@
 /* Finds the candidates for tab completion, by asking the command being typed. */
 #include <dirent.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "commands/shell/shell_state.h"
-#include "common/memory.h"
 #include "common/text.h"
-
-struct completion_matches {
-    struct words words;
-};
 
 static bool has_control_character(const char *text)
 {
@@ -24,7 +18,7 @@ void completion_offer(struct completion *completion, const char *candidate)
 {
     if (*candidate && text_starts_with(candidate, completion->prefix) &&
         !has_control_character(candidate))
-        words_add(&completion->matches->words, candidate);
+        words_add(completion->matches, candidate);
 }
 
 void completion_offer_words(struct completion *completion, const char *words)
@@ -134,7 +128,7 @@ size_t completion_for_line(struct shell *shell, const char *line, struct words *
     const char *arguments = alias ? start + name.length : start;
     AUTO_FREE char *before = string_format(
         "%s%.*s", alias ?: "", (int)(prefix > arguments ? prefix - arguments : 0), arguments);
-    struct completion_matches matches = {0};
+    AUTO_WORDS struct words matches = {0};
     AUTO_WORDS struct words words = {0};
 
     words_split(&words, shell, before, 0);
@@ -144,7 +138,6 @@ size_t completion_for_line(struct shell *shell, const char *line, struct words *
         shell_complete_names(shell, &completion);
     else
         shell_complete(shell, &completion, 0);
-    add_distinct(candidates, &matches.words);
-    words_deinit(&matches.words);
+    add_distinct(candidates, &matches);
     return strlen(prefix);
 }

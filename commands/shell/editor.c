@@ -23,7 +23,7 @@ struct editor {
     FILE *screen;
     char *prompt;
     int job_signals; /* a signalfd for Ctrl-Z and `fg` */
-    int events;      /* readable when that or the terminal is */
+    int events;      /* an epoll descriptor for `job_signals` and the terminal */
     bool continues;
     bool interrupted;
 };
@@ -83,8 +83,8 @@ static void suspend(struct editor *editor)
     sigprocmask(SIG_BLOCK, &signals, NULL);
 }
 
-/* libedit follows job control only in its own reader, which knows nothing of the shell's wait
- * function. False at an interrupt. */
+/* Waits for a key, and handles Ctrl-Z and `fg` meanwhile: libedit does so only in its own reader,
+ * which cannot call the shell's `wait` hook. Returns false at an interrupt. */
 static bool await_key(struct editor *editor)
 {
     struct signalfd_siginfo signal;
@@ -161,24 +161,21 @@ static unsigned char complete(EditLine *edit_line, UNUSED int key)
     AUTO_FREE char *typed = string_copy_part(line->buffer, line->cursor - line->buffer);
     AUTO_WORDS struct words candidates = {0};
     size_t known = completion_for_line(editor->shell, typed, &candidates);
-    unsigned char outcome = CC_ERROR;
 
-    if (candidates.count > 0) {
-        char *shared = candidates.items[0];
-        size_t length = shared_length(&candidates);
+    if (candidates.count == 0)
+        return CC_ERROR;
 
-        if (length > known || candidates.count == 1) {
-            shared[length] = '\0';
-            el_insertstr(edit_line, shared + known);
-            if (candidates.count == 1 && shared[length - 1] != '/')
-                el_insertstr(edit_line, " ");
-            outcome = CC_REFRESH;
-        } else {
-            show_candidates(editor->screen, &candidates);
-            outcome = CC_REDISPLAY;
-        }
+    char *shared = candidates.items[0];
+    size_t length = shared_length(&candidates);
+    if (length <= known && candidates.count > 1) {
+        show_candidates(editor->screen, &candidates);
+        return CC_REDISPLAY;
     }
-    return outcome;
+    shared[length] = '\0';
+    el_insertstr(edit_line, shared + known);
+    if (candidates.count == 1 && shared[length - 1] != '/')
+        el_insertstr(edit_line, " ");
+    return CC_REFRESH;
 }
 
 static void load_history(struct editor *editor)
@@ -192,10 +189,9 @@ static void load_history(struct editor *editor)
     if (!folder)
         return;
 
-    struct error *error = folder_create(folder, S_IRWXU);
+    AUTO_ERROR struct error *error = folder_create(folder, S_IRWXU);
     if (error) {
         terminal_warning("the history will not be saved: %s", error->message);
-        error_destroy(error);
     } else {
         editor->history_path = string_format("%s/%s.history", folder, editor->shell->name);
         history(editor->history, &event, H_LOAD, editor->history_path);

@@ -121,18 +121,14 @@ static struct error *run_help(struct shell *shell, const struct invocation *call
         terminal_print(stdout, "%s is an alias for: %s\n", call->argv[1], alias);
         return NULL;
     }
-    struct error *unknown = shell_find_command(shell, call->argv[1], &command);
+    AUTO_ERROR struct error *unknown = shell_find_command(shell, call->argv[1], &command);
     if (!unknown) {
         describe(command);
         return NULL;
     }
-    /* The word is not a command, but the help of a command may use it, as for the name of an
-     * event. */
+    /* The word is not a command, but some command's help may mention it, as it does an event. */
     AUTO_ERROR struct error *unmentioned = search(shell, call->argv[1]);
-    if (unmentioned)
-        return unknown;
-    error_destroy(unknown);
-    return NULL;
+    return unmentioned ? TAKE(unknown) : NULL;
 }
 
 const struct command help_commands[] = {

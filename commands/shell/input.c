@@ -17,8 +17,8 @@ static bool is_readable(int descriptor, int timeout_ms)
 
 bool input_wait(struct shell *shell, int descriptor)
 {
-    if (shell->wait)
-        return is_readable(descriptor, 0) || shell->wait(shell->context, descriptor);
+    if (shell->hooks.wait)
+        return is_readable(descriptor, 0) || shell->hooks.wait(shell->context, descriptor);
     is_readable(descriptor, -1);
     return true;
 }

@@ -2,10 +2,9 @@
 #pragma once
 
 #include "common/buffer.h"
+
 #include <stdbool.h>
 #include <stdio.h>
-
-#include "common/error.h"
 
 struct editor;
 struct shell;
@@ -28,9 +27,8 @@ void input_append_text(struct buffer *text, const char *line);
 struct error *input_read_line(const struct input *input, bool continues, struct buffer *text,
                               enum input_result *result);
 
-/* Waits, through the shell's wait function, until `descriptor` is readable. False at an interrupt.
- */
+/* Waits, through the shell's `wait` hook, until `descriptor` is readable. False at an interrupt. */
 bool input_wait(struct shell *shell, int descriptor);
 
-/* One byte of standard input, waited for in that way. */
+/* Reads one byte of standard input, after input_wait(). */
 enum input_result input_read_byte(struct shell *shell, char *byte);

@@ -6,7 +6,6 @@
 #include "common/text.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <locale.h>
 #include <unistd.h>
 

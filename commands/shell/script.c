@@ -1,10 +1,8 @@
 /* Runs sequences of commands: text, files and standard input. */
 #include <errno.h>
-#include <limits.h>
 #include <unistd.h>
 
 #include "commands/shell/editor.h"
-#include "commands/shell/input.h"
 #include "commands/shell/shell_state.h"
 #include "commands/shell/terminal.h"
 

@@ -1,14 +1,12 @@
 /* A shell's tables, and the running of one command. */
 #include "commands/shell/shell.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
 
 #include "commands/shell/redirection.h"
 #include "commands/shell/shell_state.h"
 #include "commands/shell/terminal.h"
-#include "common/memory.h"
 #include "common/suggestion.h"
 #include "common/text.h"
 
@@ -58,9 +56,6 @@ struct shell *shell_create(const char *name, unsigned flags, void *context)
 
 void shell_destroy(struct shell *shell)
 {
-    if (!shell)
-        return;
-
     struct command_name *entry = shell->names;
     HASH_CLEAR(hh, shell->names);
     for (struct command_name *next; entry; entry = next) {
@@ -131,7 +126,6 @@ static struct error *unknown_command_error(const struct shell *shell, const char
 {
     struct suggestion suggestion = {.typed = name};
     AUTO_WORDS struct words longer = {0};
-    struct error *error;
 
     for (const struct command_name *entry = shell->names; entry; entry = entry->hh.next) {
         suggestion_consider(&suggestion, entry->name);
@@ -146,17 +140,14 @@ static struct error *unknown_command_error(const struct shell *shell, const char
     if (longer.count > 1 && (shell->flags & SHELL_PREFIXES)) {
         AUTO_FREE char *choices = words_join(longer.count, longer.items);
 
-        error = error_of_kind(ERROR_USAGE, "command \"%s\" is ambiguous; it could be: %s", name,
-                              choices);
-    } else if (suggestion.best) {
-        error = error_of_kind(ERROR_NOT_FOUND, "unknown command \"%s\"; did you mean \"%s\"?", name,
-                              suggestion.best);
-    } else {
-        error =
-            error_of_kind(ERROR_NOT_FOUND, "unknown command \"%.*s\"; \"help\" lists the commands",
-                          LONGEST_NAME_SHOWN, name);
+        return error_of_kind(ERROR_USAGE, "command \"%s\" is ambiguous; it could be: %s", name,
+                             choices);
     }
-    return error;
+    if (suggestion.best)
+        return error_of_kind(ERROR_NOT_FOUND, "unknown command \"%s\"; did you mean \"%s\"?", name,
+                             suggestion.best);
+    return error_of_kind(ERROR_NOT_FOUND, "unknown command \"%.*s\"; \"help\" lists the commands",
+                         LONGEST_NAME_SHOWN, name);
 }
 
 struct error *shell_find_command(struct shell *shell, const char *name,
@@ -226,7 +217,7 @@ static struct error *invoke(struct shell *shell, const struct command *command,
     struct error *error = command->run(shell, &call);
     shell->depth--;
     fflush(stdout);
-    if (!shell->is_interrupted || !shell->is_interrupted(shell->context))
+    if (!shell->hooks.is_interrupted || !shell->hooks.is_interrupted(shell->context))
         return error;
     shell->is_abandoning = true;
     return error ?: error_of_kind(ERROR_INTERRUPTED, "interrupted");
@@ -281,9 +272,7 @@ struct error *shell_run_statement(struct shell *shell, const struct statement *s
         return run_alias(shell, alias, statement->after_name);
 
     AUTO_FREE char *name = string_copy_part(statement->name.start, statement->name.length);
-    struct error *error = shell_find_command(shell, name, &command);
-    if (error)
-        return error;
+    TRY(shell_find_command(shell, name, &command));
 
     AUTO_FREE char *text =
         string_copy_part(statement->arguments.start, statement->arguments.length);
@@ -301,12 +290,10 @@ struct error *shell_run_statement(struct shell *shell, const struct statement *s
         return invoke(shell, command, &words, text, body);
 
     int saved;
-    error = redirection_begin(&words, &saved) ?: invoke(shell, command, &words, text, body);
-
-    struct error *unwritten = redirection_end(saved);
-    if (error)
-        error_destroy(unwritten);
-    return error ?: unwritten;
+    struct error *error =
+        redirection_begin(&words, &saved) ?: invoke(shell, command, &words, text, body);
+    AUTO_ERROR struct error *unwritten = redirection_end(saved);
+    return error ?: TAKE(unwritten);
 }
 
 struct error *shell_run_words(struct shell *shell, int argc, char *const *argv)
@@ -331,14 +318,9 @@ void *shell_context(const struct shell *shell)
     return shell->context;
 }
 
-void shell_set_wait(struct shell *shell, shell_wait_function *wait)
+void shell_set_hooks(struct shell *shell, struct shell_hooks hooks)
 {
-    shell->wait = wait;
-}
-
-void shell_set_interrupt_check(struct shell *shell, bool (*is_interrupted)(void *context))
-{
-    shell->is_interrupted = is_interrupted;
+    shell->hooks = hooks;
 }
 
 void shell_set_echo(struct shell *shell, bool echo)

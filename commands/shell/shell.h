@@ -52,14 +52,16 @@ bool shell_interact(struct shell *shell);
 /* Prints the error, if any, and counts it as a failed command. */
 void shell_report(struct shell *shell, struct error *error);
 
-/* Blocks until `descriptor` is readable and returns true, or returns false when
- * the user interrupts. Lets a program keep its event loop going at the prompt. */
-typedef bool shell_wait_function(void *context, int descriptor);
-void shell_set_wait(struct shell *shell, shell_wait_function *wait);
+/* Both are optional, and get the shell's context. */
+struct shell_hooks {
+    /* Blocks until `descriptor` is readable and returns true, or returns false when the user
+     * interrupts. Lets a program keep its event loop going at the prompt. */
+    bool (*wait)(void *context, int descriptor);
+    /* Called after each command. True abandons every running script. It may call shell_quit(). */
+    bool (*is_interrupted)(void *context);
+};
 
-/* Called after each command. True abandons every script that is running. It is
- * also a chance for the program to call shell_quit. */
-void shell_set_interrupt_check(struct shell *shell, bool (*is_interrupted)(void *context));
+void shell_set_hooks(struct shell *shell, struct shell_hooks hooks);
 
 enum { SHELL_USUAL_STATUS = -1 };
 

@@ -37,8 +37,7 @@ struct shell {
     const char *name;
     unsigned flags;
     void *context;
-    shell_wait_function *wait;
-    bool (*is_interrupted)(void *context);
+    struct shell_hooks hooks;
 
     struct command_table *tables;
     struct command_name *names;

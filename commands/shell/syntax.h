@@ -8,7 +8,7 @@
 
 enum {
     SYNTAX_LONGEST_STATEMENT = 128 * 1024,
-    SYNTAX_MOST_LINES = 2000, /* of a statement, which is scanned again as each is read */
+    SYNTAX_MOST_LINES = 2000, /* of a statement, as it is scanned again after each line */
     SYNTAX_DEEPEST_BRACES = 32,
 };
 

@@ -37,11 +37,14 @@ int terminal_width(FILE *stream)
     return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
 }
 
-static PRINTF_LIKE(2, 0) void print_safely(FILE *stream, const char *format, va_list arguments)
+void terminal_print(FILE *stream, const char *format, ...)
 {
-    AUTO_FREE char *text = string_vformat(format, arguments);
     AUTO_BUFFER struct buffer safe = {0};
+    va_list arguments;
 
+    va_start(arguments, format);
+    AUTO_FREE char *text = string_vformat(format, arguments);
+    va_end(arguments);
     for (char *at = text; *at;) {
         char *end = at + strcspn(at, "\n\t");
         char separator = *end;
@@ -55,29 +58,20 @@ static PRINTF_LIKE(2, 0) void print_safely(FILE *stream, const char *format, va_
     fputs(buffer_string(&safe), stream);
 }
 
-void terminal_print(FILE *stream, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    print_safely(stream, format, arguments);
-    va_end(arguments);
-}
-
-static void start_message(enum terminal_style style, const char *kind)
+static void print_message(enum terminal_style style, const char *kind, const char *text)
 {
     fflush(stdout);
     terminal_set_style(stderr, style);
     fprintf(stderr, "%s: %s", program_invocation_short_name, kind);
     terminal_set_style(stderr, TERMINAL_PLAIN);
+    terminal_print(stderr, "%s\n", text);
 }
 
 bool terminal_report(struct error *error)
 {
     if (!error)
         return false;
-    start_message(TERMINAL_RED, "");
-    terminal_print(stderr, "%s\n", error->message);
+    print_message(TERMINAL_RED, "", error->message);
     error_destroy(error);
     return true;
 }
@@ -86,22 +80,20 @@ void terminal_warning(const char *format, ...)
 {
     va_list arguments;
 
-    start_message(TERMINAL_YELLOW, "warning: ");
     va_start(arguments, format);
-    print_safely(stderr, format, arguments);
+    AUTO_FREE char *text = string_vformat(format, arguments);
     va_end(arguments);
-    fputc('\n', stderr);
+    print_message(TERMINAL_YELLOW, "warning: ", text);
 }
 
 void terminal_note(const char *format, ...)
 {
     va_list arguments;
 
-    start_message(TERMINAL_PLAIN, "");
     va_start(arguments, format);
-    print_safely(stderr, format, arguments);
+    AUTO_FREE char *text = string_vformat(format, arguments);
     va_end(arguments);
-    fputc('\n', stderr);
+    print_message(TERMINAL_PLAIN, "", text);
 }
 
 void terminal_progress_update(struct terminal_progress *progress, uint64_t done, uint64_t total)

@@ -1,15 +1,11 @@
 #include "commands/shell/words.h"
 
-#include "common/buffer.h"
+#include "commands/shell/shell.h"
+#include "common/text.h"
+
 #include <ctype.h>
 #include <glob.h>
-#include <stdlib.h>
 #include <string.h>
-
-#include "commands/shell/shell.h"
-#include "commands/shell/syntax.h"
-#include "common/memory.h"
-#include "common/text.h"
 
 struct splitter {
     const struct shell *shell;
@@ -203,6 +199,17 @@ void words_split(struct words *words, const struct shell *shell, const char *tex
     finish_word(&splitter);
     buffer_deinit(&splitter.text);
     buffer_deinit(&splitter.pattern);
+}
+
+void words_split_expressions(struct words *words, const char *text)
+{
+    do {
+        size_t length = text_unnested_length(text, ",");
+        AUTO_FREE char *part = string_copy_part(text, length);
+
+        words_add(words, text_trim(part));
+        text += length;
+    } while (*text++ == ',');
 }
 
 static bool needs_quotes(const char *word)

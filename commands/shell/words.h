@@ -24,6 +24,9 @@ void words_deinit(struct words *words);
  * expanded; an unset `$name` stays as it is. `flags` are the command's. */
 void words_split(struct words *words, const struct shell *shell, const char *text, unsigned flags);
 
+/* Appends the parts of `text` between commas that are outside C's quotes and brackets, trimmed. */
+void words_split_expressions(struct words *words, const char *text);
+
 /* Text that splits into exactly these words. The caller frees it. */
 char *words_quote(int count, char *const *items);
 
