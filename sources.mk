@@ -116,7 +116,6 @@ common_sources = \
 	common/symbols/symbol_table.c \
 	common/symbols/symbols.c \
 	common/symbols/symbols.h \
-	common/symbols/variants.c \
 	common/table.c \
 	common/table.h \
 	common/text.c \
@@ -339,6 +338,7 @@ debugger_sources = \
 	debugger/values/lookup.c \
 	debugger/values/lookup.h \
 	debugger/values/machine.h \
+	debugger/values/number.c \
 	debugger/values/number.h \
 	debugger/values/object.c \
 	debugger/values/object.h \

@@ -146,15 +146,14 @@ static void offer_from_modules(name_lister *list, struct name_offers *completion
 static void offer_members(struct type *type, unsigned depth, struct name_offers *completion)
 {
     enum { MOST_DEPTH = 16 };
-    const struct member *members;
     type = type_complete(type);
     if (type->kind != TYPE_STRUCT || depth == MOST_DEPTH)
         return;
-    for (size_t index = 0, count = type_members(type, &members); index < count; index++) {
-        if (members[index].name)
-            offer_name(members[index].name, completion);
+    ARRAY_FOREACH(member, type_members(type)) {
+        if (member->name)
+            offer_name(member->name, completion);
         else
-            offer_members(members[index].type, depth + 1, completion);
+            offer_members(member->type, depth + 1, completion);
     }
 }
 

@@ -253,8 +253,7 @@ struct error *session_outline_variable(struct session *session, variable_handle 
 {
     struct held_variable *variable = NULL;
     TRY(find(session, handle, &variable));
-    variable->listing = (struct children_options){options->dynamic_types, options->raw_classes,
-                                                  options->omits_bases, false};
+    variable->listing = options->children;
     variable->has_children = false;
     /* An unreadable value has no children, and its summary gives the error. */
     AUTO_ERROR struct error *unreadable = open_children(variable);

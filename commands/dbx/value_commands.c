@@ -16,8 +16,8 @@ static struct format_options default_format(struct dbx *dbx)
 {
     return (struct format_options){
         .multiline = true,
-        .dynamic_types = dbx_setting_is_on(dbx, "output_dynamic_type"),
-        .raw_classes = !dbx_setting_is_on(dbx, "output_pretty_print"),
+        .children.dynamic_types = dbx_setting_is_on(dbx, "output_dynamic_type"),
+        .children.raw_classes = !dbx_setting_is_on(dbx, "output_pretty_print"),
         .base = dbx_setting_number(dbx, "output_base"),
         .max_string = MIN(dbx_setting_number(dbx, "output_max_string_length") ?: LONGEST_STRING,
                           LONGEST_STRING),
@@ -64,13 +64,13 @@ static struct error *read_option(struct print_request *request, const char **tex
     if (letter == 'l')
         request->format.bare_strings = is_on;
     if (letter == 'd')
-        request->format.dynamic_types = is_on;
+        request->format.children.dynamic_types = is_on;
     if (letter == 'p')
-        request->format.raw_classes = !is_on;
+        request->format.children.raw_classes = !is_on;
     if (letter == 'o')
         request->format.ordinals = true;
     if (letter == 'r')
-        request->format.omits_bases = !is_on;
+        request->format.children.omits_bases = !is_on;
     if (letter == 'L') {
         request->format.max_string = LONGEST_STRING;
         request->format.max_elements = MOST_ELEMENTS;

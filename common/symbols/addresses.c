@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "common/memory.h"
+#include "common/symbols/disassemble.h"
 #include "common/symbols/internal.h"
 
 static const struct symbols_function *unnamed_function(struct symbols *symbols,
@@ -57,6 +57,20 @@ const struct symbols_function *symbols_code_at(struct symbols *symbols, uint64_t
     if (!symbols_range_holds(*range, address))
         *range = (struct symbols_range){address, address + 1};
     return unnamed_function(symbols, *range);
+}
+
+/* A stripped C library has no symbols for the variants, but the resolver takes their addresses. */
+bool symbols_is_variant_of(struct symbols *symbols, const struct symbols_symbol *indirect,
+                           uint64_t address)
+{
+    if (indirect->kind != SYMBOLS_INDIRECT_CODE)
+        return false;
+    struct symbols_range code, resolver = {indirect->address, indirect->address + indirect->size};
+    symbols_code_at(symbols, address, &code);
+    FOREACH_INSTRUCTION(instruction, symbols, resolver)
+        if (symbols_range_holds(code, instruction.reference))
+            return true;
+    return false;
 }
 
 static size_t inlining_depth(struct compile_unit *unit, const struct code_scope *scope)

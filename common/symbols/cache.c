@@ -1,7 +1,6 @@
 #include "common/symbols/cache.h"
 
 #include <dirent.h>
-#include <dwarf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
@@ -9,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/file.h"
 #include "common/log.h"
 #include "common/symbols/internal.h"
@@ -62,8 +62,7 @@ static struct error *copy_into(const char *from, const char *to)
     return file_copy(from, to);
 }
 
-/* libdw looks for a package of split units under the name of the file with the DWARF, plus ".dwp".
- */
+/* libdw looks for a package of split units at the path of the DWARF file plus ".dwp". */
 static struct error *store_package(const char *folder, const struct symbols *symbols)
 {
     const struct elf_file *separate = &symbols->debug.separate;
@@ -80,8 +79,8 @@ static struct error *store_split_units(const char *folder, struct symbols *symbo
     if (!elf_file_section(debug_files_elf(symbols), ".debug_addr", NULL))
         return NULL;
     ARRAY_FOREACH(unit, &units_load(symbols)->list) {
-        const char *name = die_string(&unit->skeleton, DW_AT_dwo_name);
-        name = name ? name : die_string(&unit->skeleton, DW_AT_GNU_dwo_name);
+        const char *name = die_string(&unit->skeleton, DW_AT_dwo_name)
+                               ?: die_string(&unit->skeleton, DW_AT_GNU_dwo_name);
         if (!name || name[0] == '/' || strstr(name, "../") || !text_ends_with(name, ".dwo"))
             continue;
         const char *from = lines_path(symbols, &unit->skeleton, name);
@@ -96,8 +95,7 @@ static struct error *store_debug_files(const char *folder, struct symbols *symbo
                                        enum symbols_store_depth depth)
 {
     const struct debug_files *debug = &symbols->debug;
-    /* A debug file from a server cannot be replaced by a rebuild, so only a full archive asks for
-     * it. */
+    /* A rebuild cannot replace a server's debug file, so only a full archive asks a server. */
     Elf *elf = depth == SYMBOLS_STORE_EVERYTHING ? debug_files_elf(symbols)
                                                  : debug_files_local_elf(symbols);
     if (!elf_file_has_dwarf(elf) && !debug->separate.elf)
@@ -149,7 +147,7 @@ struct error *symbols_cache_store_source(const char *store, const char *path)
 
 struct stored_entry {
     char *path;
-    struct timespec used;
+    uint64_t used_ns;
     uint64_t size_bytes;
 };
 
@@ -175,16 +173,16 @@ static bool read_entry(const char *store, const char *name, struct stored_entry 
     if (name[strspn(name, "0123456789abcdef")] != '\0' || access(object, F_OK) != 0 ||
         lstat(path, &status) != 0 || !S_ISDIR(status.st_mode))
         return false;
-    *entry = (struct stored_entry){.used = status.st_mtim, .size_bytes = folder_size(path)};
+    *entry = (struct stored_entry){.used_ns = file_modified_ns(&status),
+                                   .size_bytes = folder_size(path)};
     entry->path = TAKE(path);
     return true;
 }
 
 static int compare_newest_first(const void *left, const void *right)
 {
-    const struct timespec *a = &((const struct stored_entry *)left)->used;
-    const struct timespec *b = &((const struct stored_entry *)right)->used;
-    return a->tv_sec != b->tv_sec ? COMPARE(b->tv_sec, a->tv_sec) : COMPARE(b->tv_nsec, a->tv_nsec);
+    const struct stored_entry *a = left, *b = right;
+    return COMPARE(b->used_ns, a->used_ns);
 }
 
 void symbols_cache_trim(const char *store, uint64_t limit_bytes)
@@ -200,12 +198,14 @@ void symbols_cache_trim(const char *store, uint64_t limit_bytes)
     closedir(folder);
 
     ARRAY_SORT(&entries, compare_newest_first);
-    uint64_t total_bytes = 0;
+    uint64_t total_bytes = 0, recent_ns = (time(NULL) - RECENT_USE_S) * NS_PER_S;
     ARRAY_FOREACH(entry, &entries) {
         total_bytes += entry->size_bytes;
-        if (total_bytes > limit_bytes && time(NULL) - entry->used.tv_sec > RECENT_USE_S) {
+        if (total_bytes > limit_bytes && entry->used_ns < recent_ns) {
             log_message(LOG_VERBOSE, 1, "removing %s from the build-ID cache", entry->path);
-            error_destroy(folder_remove(entry->path));
+            AUTO_ERROR struct error *error = folder_remove(entry->path);
+            if (error)
+                log_message(LOG_VERBOSE, 1, "%s", error->message);
         }
         free(entry->path);
     }

@@ -2,10 +2,6 @@
  * Which compilation unit covers an address. The ranges come from the units' own entries and not
  * from .debug_aranges, which Clang leaves out and which a mixed link therefore has only in part.
  */
-#include <dwarf.h>
-#include <stdlib.h>
-
-#include "common/memory.h"
 #include "common/symbols/internal.h"
 
 uint64_t unit_add_ranges(struct symbols *symbols, Dwarf_Die *die, struct intervals *set,

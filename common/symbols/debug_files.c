@@ -1,10 +1,7 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 #include <zlib.h>
 
-#include "common/error.h"
 #include "common/file.h"
 #include "common/log.h"
 #include "common/symbols/internal.h"
@@ -61,15 +58,12 @@ static char *system_path(const struct symbols_build_id *id)
 static bool follow_link(struct symbols *symbols, const struct wanted_file *wanted, const char *link)
 {
     struct elf_file *file = &symbols->debug.separate;
-    char *folder = folder_of(symbols->original_path);
+    AUTO_FREE char *folder = folder_of(symbols->original_path);
     /* A link may have the object's own name, and the object has the right build ID too. */
-    bool found =
-        (strcmp(link, symbols_name(symbols)) != 0 &&
-         try_path(file, wanted, string_format("%s/%s", folder, link))) ||
-        try_path(file, wanted, string_format("%s/.debug/%s", folder, link)) ||
-        try_path(file, wanted, string_format(SYMBOLS_SYSTEM_DEBUG_FOLDER "%s/%s", folder, link));
-    free(folder);
-    return found;
+    return (strcmp(link, symbols_name(symbols)) != 0 &&
+            try_path(file, wanted, string_format("%s/%s", folder, link))) ||
+           try_path(file, wanted, string_format("%s/.debug/%s", folder, link)) ||
+           try_path(file, wanted, string_format(SYMBOLS_SYSTEM_DEBUG_FOLDER "%s/%s", folder, link));
 }
 
 static bool find_separate_file(struct symbols *symbols)
@@ -151,6 +145,9 @@ Dwarf *symbols_dwarf(struct symbols *symbols)
         debug->dwarf = elf_file_begin_dwarf(file_with_dwarf(symbols), debug->skips_locations);
         if (debug->dwarf)
             attach_supplement(symbols);
+        else if (elf_file_has_dwarf(debug_files_elf(symbols)))
+            log_message(LOG_VERBOSE, 1, "the debug information of %s is unreadable: %s",
+                        symbols_name(symbols), dwarf_errmsg(-1));
     }
     return debug->dwarf;
 }

@@ -82,6 +82,11 @@ bool die_is_declaration(Dwarf_Die *die)
     return dwarf_hasattr(die, DW_AT_declaration);
 }
 
+bool die_has_code(Dwarf_Die *die)
+{
+    return dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges);
+}
+
 bool die_is_class(int tag)
 {
     return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
@@ -98,13 +103,6 @@ bool die_language_has_scopes(Dwarf_Die *die)
     int language = die_language(die);
     return language != DW_LANG_C && language != DW_LANG_C89 && language != DW_LANG_C99 &&
            language != DW_LANG_C11 && language != DW_LANG_Mips_Assembler;
-}
-
-bool die_is_cplusplus(Dwarf_Die *die)
-{
-    int language = die_language(die);
-    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
-           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
 }
 
 bool die_is_assembly(Dwarf_Die *die)

@@ -29,12 +29,11 @@ Dwarf_Die die_origin(Dwarf_Die *die, bool through_specification);
 
 bool die_is_named(Dwarf_Die *die, const char *name);
 bool die_is_declaration(Dwarf_Die *die);
+bool die_has_code(Dwarf_Die *die);
 bool die_is_class(int tag);
 
 /* These ask about the unit that holds the entry. */
-int die_language(Dwarf_Die *die); /* DW_LANG_*, or -1. */
-bool die_language_has_scopes(
-    Dwarf_Die *die); /* Whether the language has namespaces or classes that qualify names. */
-bool die_is_cplusplus(Dwarf_Die *die);
+int die_language(Dwarf_Die *die);             /* DW_LANG_*, or -1. */
+bool die_language_has_scopes(Dwarf_Die *die); /* Namespaces or classes qualify its names. */
 bool die_is_assembly(Dwarf_Die *die);
 bool die_is_from_gcc(Dwarf_Die *die);

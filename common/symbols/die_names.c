@@ -1,12 +1,8 @@
 /*
  * Finds the entries that enclose an entry, and from them its qualified name.
  */
-#include <dwarf.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "common/memory.h"
 #include "common/symbols/internal.h"
+#include "common/text.h"
 
 /* Entries are stored in preorder, so the child that holds `die` is the last one not after it. */
 static bool child_towards(Dwarf_Die *from, const Dwarf_Die *die, Dwarf_Die *child)
@@ -49,21 +45,16 @@ bool symbols_die_parent(Dwarf_Die *die, Dwarf_Die *parent)
 static int line_of_class(Dwarf_Die *die)
 {
     int line = die_number(die, DW_AT_decl_line);
-    Dwarf_Die member;
-    for (int end = dwarf_child(die, &member); !end && line == 0;
-         end = dwarf_siblingof(&member, &member))
-        line = die_number(&member, DW_AT_decl_line);
+    DIE_FOREACH_CHILD(member, die)
+        line = line ?: die_number(&member, DW_AT_decl_line);
     return line;
 }
 
 static bool is_lambda(Dwarf_Die *die)
 {
-    Dwarf_Die member;
-    for (int end = dwarf_child(die, &member); !end; end = dwarf_siblingof(&member, &member)) {
-        const char *name = dwarf_diename(&member);
-        if (name && strncmp(name, "operator()", strlen("operator()")) == 0)
+    DIE_FOREACH_CHILD(member, die)
+        if (text_starts_with(dwarf_diename(&member) ?: "", "operator()"))
             return true;
-    }
     return false;
 }
 
@@ -96,8 +87,7 @@ static char *prepend_component(char *name, char *component)
 
 const char *symbols_die_name(struct symbols *symbols, Dwarf_Die *die)
 {
-    const char *own_name = dwarf_diename(die);
-    char *name = string_copy(own_name ? own_name : "<anonymous>");
+    char *name = string_copy(dwarf_diename(die) ?: "<anonymous>");
     Dwarf_Die ancestors[SYMBOLS_MAX_NESTING];
     Dwarf_Die declaration = die_origin(die, true);
     size_t count =

@@ -42,12 +42,17 @@ struct symbols;
 /* The same for the instruction at `address` in a file. With no bytes there, `result` is not set. */
 bool symbols_decode(const struct symbols *symbols, uint64_t address, struct instruction *result);
 
+/* Declares `each` as every instruction of a `struct symbols_range`, until one cannot be decoded. */
+#define FOREACH_INSTRUCTION(each, symbols, range)                                                  \
+    for (struct instruction each = {.address = (range).start};                                     \
+         (each).address + (each).size < (range).end &&                                             \
+         symbols_decode(symbols, (each).address + (each).size, &(each));)
+
 /* The size of the code at the start of `bytes` that sets up a frame pointer; 0 if there is none. */
 size_t instruction_frame_setup_size(const uint8_t *bytes, size_t available);
 
 /* The size of each stub of a PLT section that starts with `bytes`. */
 size_t instruction_stub_size(const uint8_t *bytes, size_t available);
 
-/* Whether a slot with that type of relocation gets its target from the addend, not from a symbol.
- */
+/* Whether that type of relocation takes its target from the addend, and not from a symbol. */
 bool instruction_slot_is_relative(uint64_t relocation_type);

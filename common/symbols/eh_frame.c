@@ -1,68 +1,35 @@
 /*
  * The ranges that .eh_frame describes. Each is one function, or one part of a function.
  */
-#include <dwarf.h>
-#include <string.h>
-
 #include "common/symbols/internal.h"
+#include "common/unwind/encoding.h"
 
-enum { FORMAT_MASK = 0x0f, BASE_MASK = 0x70 };
-
-/* The size of a pointer in that encoding; 0 for those of variable length, which no linker uses. */
-static size_t encoded_size(uint8_t encoding)
-{
-    switch (encoding & FORMAT_MASK & ~DW_EH_PE_signed) {
-    case DW_EH_PE_udata4:
-        return sizeof(uint32_t);
-    case DW_EH_PE_absptr:
-    case DW_EH_PE_udata8:
-        return sizeof(uint64_t);
-    default:
-        return 0;
-    }
-}
-
-static uint64_t read_encoded(const uint8_t *bytes, uint8_t encoding)
-{
-    uint64_t value = 0;
-    memcpy(&value, bytes, encoded_size(encoding));
-    bool extends = (encoding & FORMAT_MASK) == DW_EH_PE_sdata4;
-    return extends ? (uint64_t)(int64_t)(int32_t)value : value;
-}
+enum { FORMAT_MASK = 0x0f }; /* of a pointer's encoding, without the base that it counts from */
 
 /* How the entries under `cie` encode their addresses. */
-static uint8_t address_encoding(const Dwarf_CIE *cie)
+static uint8_t address_encoding(const struct unwind_memory *section, const Dwarf_CIE *cie)
 {
-    size_t at = 0;
-    for (const char *letter = cie->augmentation; *letter && at < cie->augmentation_data_size;
-         letter++) {
+    struct cursor in = cursor_over(cie->augmentation_data, cie->augmentation_data_size);
+    for (const char *letter = cie->augmentation; *letter; letter++) {
         if (*letter == 'R')
-            return cie->augmentation_data[at];
+            return cursor_fixed(&in, 1);
         if (*letter == 'P')
-            at += 1 + encoded_size(cie->augmentation_data[at]);
+            unwind_read_pointer(section, &in, cursor_fixed(&in, 1) & FORMAT_MASK);
         else if (*letter == 'L')
-            at++;
+            cursor_bytes(&in, 1);
     }
     return DW_EH_PE_absptr;
 }
 
-static void add_entry(struct intervals *ranges, const unsigned char *identification, Elf_Data *data,
-                      uint64_t section_address, const Dwarf_FDE *fde)
+static void add_entry(struct intervals *ranges, const struct unwind_memory *section,
+                      const Dwarf_CIE *cie, const Dwarf_FDE *fde)
 {
-    Dwarf_CFI_Entry common;
-    Dwarf_Off next = 0;
-    if (dwarf_next_cfi(identification, data, true, fde->CIE_pointer, &next, &common) != 0 ||
-        !dwarf_cfi_cie_p(&common))
-        return;
-    uint8_t encoding = address_encoding(&common.cie);
-    size_t size = encoded_size(encoding);
-    if (size == 0 || (size_t)(fde->end - fde->start) < 2 * size)
-        return;
-    uint64_t start = read_encoded(fde->start, encoding);
-    if ((encoding & BASE_MASK) == DW_EH_PE_pcrel)
-        start += section_address + (uint64_t)(fde->start - (const uint8_t *)data->d_buf);
-    uint64_t length = read_encoded(fde->start + size, encoding);
-    intervals_add(ranges, (struct symbols_range){start, start + length}, 0);
+    uint8_t encoding = address_encoding(section, cie);
+    struct cursor in = cursor_over(fde->start, fde->end - fde->start);
+    uint64_t start = unwind_read_pointer(section, &in, encoding);
+    uint64_t length = unwind_read_pointer(section, &in, encoding & FORMAT_MASK);
+    if (!in.failed)
+        intervals_add(ranges, (struct symbols_range){start, start + length}, 0);
 }
 
 const struct intervals *eh_frame_ranges(struct symbols *symbols)
@@ -76,13 +43,16 @@ const struct intervals *eh_frame_ranges(struct symbols *symbols)
     Elf_Data *data = elf_getdata(elf_file_section(symbols->file.elf, ".eh_frame", &header), NULL);
     if (!data || !data->d_buf)
         return ranges;
-    const unsigned char *identification = (unsigned char *)elf_getident(symbols->file.elf, NULL);
-    Dwarf_CFI_Entry entry;
-    for (Dwarf_Off offset = 0, next = 0;
-         dwarf_next_cfi(identification, data, true, offset, &next, &entry) == 0 && next > offset;
+    const unsigned char *magic = (unsigned char *)elf_getident(symbols->file.elf, NULL);
+    struct unwind_memory section = {header.sh_addr, data->d_size, data->d_buf};
+    Dwarf_CFI_Entry entry, common;
+    for (Dwarf_Off offset = 0, next = 0, unused;
+         dwarf_next_cfi(magic, data, true, offset, &next, &entry) == 0 && next > offset;
          offset = next)
-        if (!dwarf_cfi_cie_p(&entry))
-            add_entry(ranges, identification, data, header.sh_addr, &entry.fde);
+        if (!dwarf_cfi_cie_p(&entry) &&
+            dwarf_next_cfi(magic, data, true, entry.fde.CIE_pointer, &unused, &common) == 0 &&
+            dwarf_cfi_cie_p(&common))
+            add_entry(ranges, &section, &common.cie, &entry.fde);
     intervals_finish(ranges);
     return ranges;
 }

@@ -1,14 +1,10 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/arch/arch.h"
-#include "common/error.h"
-#include "common/memory.h"
 #include "common/symbols/internal.h"
 
 enum { SHOWN_INTERPRETER_LENGTH = 80 };
@@ -55,7 +51,7 @@ static struct error *adopt(struct elf_file *file, const char *shown_path)
     const void *bytes = NULL;
     ssize_t size = dwelf_elf_gnu_build_id(file->elf, &bytes);
     if (size > 0) {
-        file->build_id.size = size < SYMBOLS_BUILD_ID_CAPACITY ? size : SYMBOLS_BUILD_ID_CAPACITY;
+        file->build_id.size = MIN(size, SYMBOLS_BUILD_ID_CAPACITY);
         memcpy(file->build_id.bytes, bytes, file->build_id.size);
     }
     return NULL;
@@ -117,8 +113,7 @@ const char *elf_file_section_name(Elf *elf, const GElf_Shdr *header)
 
 Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header)
 {
-    GElf_Shdr unwanted;
-    header = header ? header : &unwanted;
+    header = header ?: &(GElf_Shdr){0};
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
         if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
             strcmp(elf_file_section_name(elf, header), name) == 0)
@@ -128,8 +123,7 @@ Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header)
 
 Elf_Scn *elf_file_section_of_type(Elf *elf, uint32_t type, GElf_Shdr *header)
 {
-    GElf_Shdr unwanted;
-    header = header ? header : &unwanted;
+    header = header ?: &(GElf_Shdr){0};
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
         if (gelf_getshdr(section, header) && header->sh_type == type)
             return section;

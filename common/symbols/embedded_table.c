@@ -2,8 +2,6 @@
  * Fedora and its relatives strip a file, but leave the symbols of its functions in .gnu_debugdata,
  * as a compressed ELF file. libdwfl unpacks that.
  */
-#include <string.h>
-
 #include "common/symbols/internal.h"
 
 static int find_no_debug_file(UNUSED Dwfl_Module *module, UNUSED void **data,
@@ -27,10 +25,9 @@ Elf *embedded_table_open(struct symbols *symbols)
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_no_debug_file};
     if (!elf_file_section(symbols->file.elf, ".gnu_debugdata", NULL))
         return NULL;
-    Dwfl *session = symbols->table.embedded = dwfl_begin(&callbacks);
-    Dwfl_Module *module =
-        session ? dwfl_report_elf(session, "", symbols->file.path, -1, 0, true) : NULL;
-    if (!module || dwfl_report_end(session, NULL, NULL) != 0)
+    Dwfl *dwfl = symbols->table.embedded = dwfl_begin(&callbacks);
+    Dwfl_Module *module = dwfl ? dwfl_report_elf(dwfl, "", symbols->file.path, -1, 0, true) : NULL;
+    if (!module || dwfl_report_end(dwfl, NULL, NULL) != 0)
         return NULL;
     int count = dwfl_module_getsymtab(module);
     /* A rebuild may have replaced the path since it was opened. */

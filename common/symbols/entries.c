@@ -1,10 +1,6 @@
 /*
  * Globals and types by their qualified names.
  */
-#include <dwarf.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "common/symbols/internal.h"
 
 struct entry_search {
@@ -32,11 +28,11 @@ static bool take_component(Dwarf_Die *die, const char *name, size_t *length)
         own = "(anonymous namespace)";
     if (!own || strlen(own) > *length)
         return false;
-    size_t rest = *length - strlen(own);
-    if (memcmp(name + rest, own, strlen(own)) != 0 ||
-        (rest > 0 && (rest < 2 || memcmp(name + rest - 2, "::", 2) != 0)))
+    size_t start = *length - strlen(own);
+    if (memcmp(name + start, own, strlen(own)) != 0 ||
+        (start > 0 && (start < 2 || memcmp(name + start - 2, "::", 2) != 0)))
         return false;
-    *length = rest > 0 ? rest - 2 : 0;
+    *length = start > 0 ? start - 2 : 0;
     return true;
 }
 
@@ -72,7 +68,7 @@ static bool is_concrete(const struct symbols_entry *entry)
 {
     Dwarf_Die die = entry->die;
     if (entry->kind == SYMBOLS_ENTRY_FUNCTION)
-        return dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges);
+        return die_has_code(&die);
     return entry->kind != SYMBOLS_ENTRY_VARIABLE || dwarf_hasattr(&die, DW_AT_location) ||
            dwarf_hasattr(&die, DW_AT_const_value);
 }
@@ -88,12 +84,10 @@ bool symbols_find_entries(struct symbols *symbols, const char *name, unsigned ki
                           bool (*visit)(const struct symbols_entry *entry, void *context),
                           void *context)
 {
-    /* Link-time optimisation describes a thing twice, and only one entry says where it is. */
+    /* Link-time optimisation describes a name twice; the entry with a location goes first. */
     struct entry_search search = {name, true, visit, context};
-    char *key = name_key(name);
+    AUTO_FREE char *key = name_key(name);
     bool found = name_index_visit(symbols, key, kinds, visit_if_named, &search);
     search.wants_concrete = false;
-    found = found || name_index_visit(symbols, key, kinds, visit_if_named, &search);
-    free(key);
-    return found;
+    return found || name_index_visit(symbols, key, kinds, visit_if_named, &search);
 }

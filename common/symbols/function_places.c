@@ -2,11 +2,6 @@
  * From a function's name to its code. The symbol table gives the out-of-line copies even without
  * debug information; DWARF adds the inlined ones, and only the units that can hold one are read.
  */
-#include <dwarf.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "common/memory.h"
 #include "common/symbols/demangle.h"
 #include "common/symbols/inlined_copy.h"
 #include "common/symbols/internal.h"
@@ -45,19 +40,11 @@ static bool symbol_matches(struct function_search *search, struct table_symbol *
                                 search->name);
 }
 
-static void find_in_symbols(struct function_search *search)
-{
-    struct symbol_table *table = symbol_table_load(search->symbols);
-    for (size_t i = 0; i < table->list.count; i++)
-        if (symbol_matches(search, &table->list.items[i]))
-            ARRAY_PUSH(&search->copies, (struct copy){.symbol = &table->list.items[i]});
-}
-
 static bool note_holder(const struct symbols_entry *entry, void *context)
 {
     struct function_search *search = context;
     Dwarf_Die die = entry->die;
-    if (!dwarf_hasattr(&die, DW_AT_low_pc) && !dwarf_hasattr(&die, DW_AT_ranges))
+    if (!die_has_code(&die))
         search->may_be_inlined_elsewhere = true;
     if (search->holders.count == 0 || *ARRAY_LAST(&search->holders) != die.cu)
         ARRAY_PUSH(&search->holders, die.cu);
@@ -67,8 +54,8 @@ static bool note_holder(const struct symbols_entry *entry, void *context)
 static bool may_hold_copy(const struct function_search *search, struct compile_unit *unit)
 {
     Dwarf_Die root = unit_root(&unit->skeleton);
-    for (size_t i = 0; i < search->holders.count; i++)
-        if (search->holders.items[i] == root.cu)
+    ARRAY_FOREACH(holder, &search->holders)
+        if (*holder == root.cu)
             return true;
     return search->may_be_inlined_elsewhere && unit_refers_outside(&root);
 }
@@ -96,17 +83,19 @@ static void find_in_scopes(struct function_search *search)
         if (!may_hold_copy(search, unit))
             continue;
         scopes_load(search->symbols, unit);
-        for (size_t i = 0; i < unit->scopes.count; i++)
-            if (scope_matches(search, unit, &unit->scopes.items[i]))
-                ARRAY_PUSH(&search->copies,
-                           (struct copy){.unit = unit, .scope = &unit->scopes.items[i]});
+        ARRAY_FOREACH(scope, &unit->scopes)
+            if (scope_matches(search, unit, scope))
+                ARRAY_PUSH(&search->copies, (struct copy){.unit = unit, .scope = scope});
     }
 }
 
 static copy_array find_copies(struct symbols *symbols, const char *name)
 {
     struct function_search search = {.symbols = symbols, .name = name, .key = name_key(name)};
-    find_in_symbols(&search);
+    struct symbol_table *table = symbol_table_load(symbols);
+    ARRAY_FOREACH(symbol, &table->list)
+        if (symbol_matches(&search, symbol))
+            ARRAY_PUSH(&search.copies, (struct copy){.symbol = symbol});
     find_in_scopes(&search);
     free(search.key);
     ARRAY_DEINIT(&search.holders);
@@ -175,7 +164,7 @@ static int compare_places(const void *left, const void *right)
     const struct symbols_place *a = left;
     const struct symbols_place *b = right;
     if (a->address != b->address)
-        return a->address < b->address ? -1 : 1;
+        return COMPARE(a->address, b->address);
     return a->is_inlined != b->is_inlined ? a->is_inlined - b->is_inlined
                                           : b->is_indirect - a->is_indirect;
 }

@@ -7,12 +7,11 @@
 
 #include <dwarf.h>
 
-#include "common/memory.h"
 #include "common/symbols/disassemble.h"
 #include "common/symbols/names.h"
 #include "common/table.h"
 
-enum { LONGEST_DETOUR = 256, LARGEST_HOST_SIZE = 32 * 1024, MOST_SUCCESSORS = 2 };
+enum { MAX_LOOKAHEAD = 256, LARGEST_HOST_SIZE = 32 * 1024, MOST_SUCCESSORS = 2 };
 
 struct code {
     struct symbols *symbols;
@@ -60,18 +59,6 @@ static bool is_entry(const struct code *code, uint64_t address)
     return false;
 }
 
-static bool decode(const struct code *code, uint64_t address, struct instruction *instruction)
-{
-    size_t available;
-    const uint8_t *bytes = symbols_bytes(code->symbols, address, &available);
-    return bytes && instruction_decode(bytes, available, address, instruction);
-}
-
-#define FOREACH_INSTRUCTION(each, code, range)                                                     \
-    for (struct instruction each = {.address = (range)->start};                                    \
-         (each).address + (each).size < (range)->end &&                                            \
-         decode(code, (each).address + (each).size, &(each));)
-
 static size_t list_successors(const struct instruction *instruction,
                               uint64_t successors[MOST_SUCCESSORS])
 {
@@ -110,10 +97,11 @@ static bool leads_into_copy(const struct code *code, uint64_t start, bool needs_
 {
     AUTO_WALK struct walk walk = {0};
     walk_add(&walk, start);
-    for (size_t i = 0; i < MIN(walk.pending.count, LONGEST_DETOUR); i++) {
+    for (size_t i = 0; i < MIN(walk.pending.count, MAX_LOOKAHEAD); i++) {
         uint64_t address = walk.pending.items[i];
         struct instruction instruction;
-        if ((i > 0 && is_entry(code, address)) || !decode(code, address, &instruction))
+        if ((i > 0 && is_entry(code, address)) ||
+            !symbols_decode(code->symbols, address, &instruction))
             continue;
         bool is_call = instruction.kind == INSTRUCTION_CALL;
         if (is_in_copy(code, address) && (is_call || !needs_call))
@@ -129,9 +117,9 @@ static bool leads_into_copy(const struct code *code, uint64_t start, bool needs_
 static bool has_call(const struct code *code)
 {
     ARRAY_FOREACH(range, &code->ranges)
-        FOREACH_INSTRUCTION(instruction, code, range)
-    if (instruction.kind == INSTRUCTION_CALL)
-        return true;
+        FOREACH_INSTRUCTION(instruction, code->symbols, *range)
+            if (instruction.kind == INSTRUCTION_CALL)
+                return true;
     return false;
 }
 
@@ -153,10 +141,10 @@ static void add_crossings(struct code *code, const struct symbols_function *func
 {
     AUTO_WALK struct walk walk = {0};
     walk_add(&walk, host->start);
-    FOREACH_INSTRUCTION(instruction, code, host)
-    if (instruction.kind == INSTRUCTION_CALL &&
-        !is_in_any_copy(code, function, instruction.address))
-        walk_add_successors(&walk, &instruction);
+    FOREACH_INSTRUCTION(instruction, code->symbols, *host)
+        if (instruction.kind == INSTRUCTION_CALL &&
+            !is_in_any_copy(code, function, instruction.address))
+            walk_add_successors(&walk, &instruction);
     for (size_t i = 0; i < walk.pending.count; i++) {
         uint64_t address = walk.pending.items[i];
         struct instruction instruction;
@@ -164,7 +152,8 @@ static void add_crossings(struct code *code, const struct symbols_function *func
             continue;
         if (is_in_copy(code, address))
             ARRAY_PUSH(&code->entries, address);
-        else if (decode(code, address, &instruction) && instruction.kind != INSTRUCTION_CALL)
+        else if (symbols_decode(code->symbols, address, &instruction) &&
+                 instruction.kind != INSTRUCTION_CALL)
             walk_add_successors(&walk, &instruction);
     }
 }
@@ -213,7 +202,8 @@ static void follow(struct end_search *search, uint64_t address)
     const struct code *code = search->code;
     struct inlined_copy *copy = search->copy;
     struct instruction instruction;
-    if (!decode(code, address, &instruction) || instruction.kind == INSTRUCTION_RETURN ||
+    if (!symbols_decode(code->symbols, address, &instruction) ||
+        instruction.kind == INSTRUCTION_RETURN ||
         (address != search->entry &&
          (is_entry(code, address) || !leads_into_copy(code, address, false)))) {
         ARRAY_PUSH(&copy->ends, address);
@@ -223,8 +213,8 @@ static void follow(struct end_search *search, uint64_t address)
     if (instruction.kind == INSTRUCTION_JUMP && !instruction.target) {
         copy->has_tail_call = true;
         ARRAY_FOREACH(range, &code->ranges)
-            FOREACH_INSTRUCTION(target, code, range)
-        walk_add(&search->walk, target.address);
+            FOREACH_INSTRUCTION(target, code->symbols, *range)
+                walk_add(&search->walk, target.address);
     }
     uint64_t successors[MOST_SUCCESSORS];
     for (size_t each = list_successors(&instruction, successors); each-- > 0;) {

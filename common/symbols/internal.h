@@ -7,6 +7,7 @@
 #include <gelf.h>
 #include <pthread.h>
 
+#include "common/cursor.h"
 #include "common/name_pool.h"
 #include "common/symbols/die.h"
 #include "common/symbols/intervals.h"
@@ -52,6 +53,14 @@ struct section_contents {
     size_t size;
 };
 
+/* The contents of the table at `offset`, which starts with its length. Fails for 64-bit DWARF. */
+static inline struct cursor section_table_at(struct section_contents section, uint64_t offset)
+{
+    struct cursor in = cursor_over(section.bytes, section.size);
+    cursor_bytes(&in, offset);
+    return cursor_part(&in, cursor_fixed(&in, sizeof(uint32_t)));
+}
+
 /* Starts to read the DWARF; NULL if there is none. To be called once. */
 Dwarf *elf_file_begin_dwarf(struct elf_file *file, bool skips_locations);
 /* The uncompressed contents of a debug section. They last as long as the file is open. */
@@ -62,8 +71,7 @@ struct section_contents elf_file_contents(struct elf_file *file, const char *nam
 struct debug_files {
     bool skips_locations;
     bool searched;     /* The local disk has been searched. */
-    bool asks_servers; /* No local file was found, and the debuginfod servers have not been asked
-                          yet. */
+    bool asks_servers; /* The disk has no debug file, and no server has been asked yet. */
     bool opened;
     struct elf_file separate;
     struct elf_file supplement;
@@ -211,13 +219,10 @@ bool lines_find(struct symbols *symbols, struct compile_unit *unit, uint64_t add
 const char *lines_path(struct symbols *symbols, Dwarf_Die *unit_die, const char *name);
 /* The path that an attribute such as DW_AT_decl_file stands for, or NULL. */
 const char *lines_attribute_path(struct symbols *symbols, Dwarf_Die *die, unsigned attribute);
-/* A quick look at the line table's header: false only if it has no file with that last component.
- */
+/* False only if the header of the unit's line table has no file with that last component. */
 bool lines_may_name(struct symbols *symbols, struct compile_unit *unit, const char *base_name);
 
-/* name_filter.c: which units can hold a name, told from their bytes without a walk of their
- * entries.
- */
+/* name_filter.c: which units can hold a name, told from their raw bytes. */
 
 enum { NAME_FILTER_MAX_STRINGS = 8 };
 

@@ -1,9 +1,5 @@
 #include "common/symbols/intervals.h"
 
-#include <stdlib.h>
-
-#include "common/memory.h"
-
 void intervals_add(struct intervals *set, struct symbols_range range, uint32_t value)
 {
     ARRAY_PUSH(set, (struct interval){range, value, 0});

@@ -2,10 +2,7 @@
  * From a file and line to code.
  */
 #include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "common/memory.h"
 #include "common/symbols/internal.h"
 #include "common/text.h"
 
@@ -37,16 +34,16 @@ static struct compile_unit *next_unit_naming(struct symbols *symbols, struct com
  * statement of the caller on an instruction of an inlined callee, so it need not be the innermost.
  */
 static struct code_scope *owner_of_row(struct symbols *symbols, struct compile_unit *unit,
-                                       const struct line_row *row, struct code_scope *innermost)
+                                       const struct line_row *row)
 {
-    struct code_scope *owner = NULL;
+    struct code_scope *innermost = scopes_find(symbols, unit, row->address), *owner = NULL;
     for (struct code_scope *scope = innermost; scope; scope = scope_parent(unit, scope)) {
         const struct symbols_function *function = scope_details(symbols, unit, scope)->function;
         if (function->file == row->file && function->line <= row->line &&
             (!owner || function->line > owner->details.function->line))
             owner = scope;
     }
-    return owner;
+    return owner ?: innermost;
 }
 
 static bool has_place_in(const struct line_search *search, const struct code_scope *owner)
@@ -61,9 +58,7 @@ static void add_place(struct line_search *search, struct compile_unit *unit,
                       const struct line_row *row)
 {
     struct symbols *symbols = search->symbols;
-    struct code_scope *innermost = scopes_find(symbols, unit, row->address);
-    struct code_scope *owner = innermost ? owner_of_row(symbols, unit, row, innermost) : NULL;
-    owner = owner ? owner : innermost;
+    struct code_scope *owner = owner_of_row(symbols, unit, row);
     if (owner && has_place_in(search, owner))
         return;
     struct symbols_place place = {.address = row->address, .file = row->file, .line = row->line};
@@ -118,33 +113,31 @@ size_t symbols_find_line(struct symbols *symbols, const char *file, int line,
     return places_finish(&search.places, places);
 }
 
+/* The full path of the unit's source file number `index`; NULL past the last. */
+static const char *source_path(struct symbols *symbols, struct compile_unit *unit, size_t index)
+{
+    Dwarf_Files *files = NULL;
+    dwarf_getsrcfiles(&unit->skeleton, &files, NULL);
+    const char *name = dwarf_filesrc(files, index, NULL, NULL);
+    return name ? lines_path(symbols, &unit->skeleton, name) : NULL;
+}
+
 const char *symbols_find_file(struct symbols *symbols, const char *file)
 {
-    for (struct compile_unit *unit = NULL; (unit = next_unit_naming(symbols, unit, file));) {
-        Dwarf_Files *files = NULL;
-        size_t count = 0;
-        dwarf_getsrcfiles(&unit->skeleton, &files, &count);
-        for (size_t i = 0; i < count; i++) {
-            const char *path =
-                lines_path(symbols, &unit->skeleton, dwarf_filesrc(files, i, NULL, NULL));
+    const char *path;
+    for (struct compile_unit *unit = NULL; (unit = next_unit_naming(symbols, unit, file));)
+        for (size_t i = 0; (path = source_path(symbols, unit, i)); i++)
             if (symbols_path_matches(path, file))
                 return path;
-        }
-    }
     return NULL;
 }
 
 void symbols_complete_file(struct symbols *symbols, const char *prefix, symbols_offer *offer,
                            void *context)
 {
-    const char *known = prefix[0] == '/' ? "" : prefix;
+    const char *known = prefix[0] == '/' ? "" : prefix, *path;
     for (struct compile_unit *unit = NULL; (unit = next_unit_naming(symbols, unit, known));) {
-        Dwarf_Files *files = NULL;
-        size_t count = 0;
-        dwarf_getsrcfiles(&unit->skeleton, &files, &count);
-        for (size_t i = 0; i < count; i++) {
-            const char *path =
-                lines_path(symbols, &unit->skeleton, dwarf_filesrc(files, i, NULL, NULL));
+        for (size_t i = 0; (path = source_path(symbols, unit, i)); i++) {
             const char *name = prefix[0] == '/' ? path : basename(path);
             /* libdw and the compilers make up "???" and "<built-in>". */
             if (text_starts_with(name, prefix) && !strchr("?<", *basename(path)))

@@ -1,11 +1,6 @@
 /*
  * Line tables, and the paths in them.
  */
-#include <dwarf.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "common/memory.h"
 #include "common/symbols/internal.h"
 
 /* Removes empty and "." components, and each ".." with the component before it, in place. */
@@ -176,22 +171,13 @@ bool symbols_line_at(struct symbols *symbols, uint64_t address, struct symbols_l
     return unit && lines_find(symbols, unit, address, result);
 }
 
-/* The 32-bit line table header at `offset`, or NULL if it is anything else. */
-static const char *table_header(struct section_contents table, Dwarf_Word offset, size_t *size)
+/* The line table header at `offset`. The cursor has failed if that is damaged or 64-bit DWARF. */
+static struct cursor table_header(struct section_contents section, Dwarf_Word offset)
 {
-    struct __attribute__((packed)) {
-        uint32_t unit_length;
-        uint16_t version;
-        uint8_t next[6]; /* From version 5, two sizes come before the length of the header. */
-    } start;
-    if (table.size < sizeof start || offset > table.size - sizeof start)
-        return NULL;
-    const char *header = table.bytes + offset;
-    memcpy(&start, header, sizeof start);
-    uint32_t length = 0;
-    memcpy(&length, start.next + (start.version >= 5 ? 2 : 0), sizeof length);
-    *size = MIN(sizeof start + length, table.size - offset);
-    return start.unit_length == UINT32_MAX ? NULL : header;
+    struct cursor in = section_table_at(section, offset);
+    if (cursor_fixed(&in, sizeof(uint16_t)) >= 5)
+        cursor_bytes(&in, 2); /* the sizes of an address and of a segment selector */
+    return cursor_part(&in, cursor_fixed(&in, sizeof(uint32_t)));
 }
 
 static bool string_holds(struct section_contents strings, uint32_t offset, const char *text)
@@ -212,14 +198,13 @@ bool lines_may_name(struct symbols *symbols, struct compile_unit *unit, const ch
     Dwarf_Word offset = 0;
     if (dwarf_formudata(dwarf_attr(&unit->skeleton, DW_AT_stmt_list, &attribute), &offset) != 0)
         return false;
-    size_t size = 0;
-    const char *header = table_header(debug_files_contents(symbols, ".debug_line"), offset, &size);
-    if (!header || memmem(header, size, base_name, strlen(base_name)))
+    struct cursor header = table_header(debug_files_contents(symbols, ".debug_line"), offset);
+    if (header.failed || memmem(header.next, cursor_left(&header), base_name, strlen(base_name)))
         return true;
     struct section_contents strings = debug_files_contents(symbols, ".debug_line_str");
-    for (size_t i = 0; strings.bytes && i + sizeof(uint32_t) <= size; i++) {
+    for (; strings.bytes && cursor_left(&header) >= sizeof(uint32_t); header.next++) {
         uint32_t candidate = 0;
-        memcpy(&candidate, header + i, sizeof candidate);
+        memcpy(&candidate, header.next, sizeof candidate);
         if (string_holds(strings, candidate, base_name))
             return true;
     }

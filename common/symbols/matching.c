@@ -2,10 +2,7 @@
  * Comparing what a user types with demangled names and with paths.
  */
 #include <ctype.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "common/memory.h"
 #include "common/symbols/internal.h"
 #include "common/text.h"
 
@@ -102,11 +99,9 @@ static char *canonical_name(const char *name, unsigned keep, unsigned *present)
 /* Whether `text` is `tail`, or ends in `separator` and `tail`. */
 static bool ends_in_components(const char *text, const char *tail, const char *separator)
 {
-    size_t length = strlen(text);
-    size_t tail_length = strlen(tail);
-    if (tail_length > length || strcmp(text + length - tail_length, tail) != 0)
+    if (!text_ends_with(text, tail))
         return false;
-    size_t before = length - tail_length;
+    size_t before = strlen(text) - strlen(tail);
     return before == 0 || (before >= strlen(separator) &&
                            prefix_length(text + before - strlen(separator), separator));
 }
@@ -118,12 +113,9 @@ bool symbols_name_matches(const char *full, const char *wanted)
     size_t anchor = prefix_length(wanted, "::");
     unsigned given = 0;
     unsigned unused = 0;
-    char *tail = canonical_name(wanted + anchor, KEEP_ALL, &given);
-    char *text = canonical_name(full, given, &unused);
-    bool matches = anchor ? strcmp(text, tail) == 0 : ends_in_components(text, tail, "::");
-    free(tail);
-    free(text);
-    return matches;
+    AUTO_FREE char *tail = canonical_name(wanted + anchor, KEEP_ALL, &given);
+    AUTO_FREE char *text = canonical_name(full, given, &unused);
+    return anchor ? strcmp(text, tail) == 0 : ends_in_components(text, tail, "::");
 }
 
 char *name_key(const char *name)

@@ -1,6 +1,3 @@
-#include <stdlib.h>
-#include <string.h>
-
 #include "common/symbols/demangle.h"
 #include "common/symbols/internal.h"
 #include "common/text.h"
@@ -12,8 +9,9 @@ struct name_completion {
 };
 
 /* Offers "a::b::c", "b::c" and "c", since each of them finds the function. */
-static void offer_tails(const struct name_completion *completion, const char *name)
+static void offer_tails(const char *name, void *context)
 {
+    const struct name_completion *completion = context;
     for (const char *tail = name; tail;) {
         if (text_starts_with(tail, completion->prefix))
             completion->offer(tail, completion->context);
@@ -23,7 +21,7 @@ static void offer_tails(const struct name_completion *completion, const char *na
 }
 
 static void offer_symbols(struct symbols *symbols, bool wants_code,
-                          const struct name_completion *completion)
+                          struct name_completion *completion)
 {
     const struct symbol_table *table = symbol_table_load(symbols);
     const char *prefix = completion->prefix;
@@ -33,15 +31,9 @@ static void offer_symbols(struct symbols *symbols, bool wants_code,
         if (is_code != wants_code ||
             (!demangle_is_mangled(symbol->name) && !text_starts_with(symbol->name, prefix)))
             continue;
-        char *name = demangle(symbol->name, false);
-        offer_tails(completion, name);
-        free(name);
+        AUTO_FREE char *name = demangle(symbol->name, false);
+        offer_tails(name, completion);
     }
-}
-
-static void offer_entry_name(const char *name, void *context)
-{
-    offer_tails(context, name);
 }
 
 void symbols_complete_function(struct symbols *symbols, const char *prefix, symbols_offer *offer,
@@ -51,7 +43,7 @@ void symbols_complete_function(struct symbols *symbols, const char *prefix, symb
     offer_symbols(symbols, true, &completion);
     /* A function that is always inlined has no symbol. */
     if (debug_files_may_hold(symbols, ".debug_str", NULL, prefix))
-        name_index_offer_functions(symbols, offer_entry_name, &completion);
+        name_index_offer_functions(symbols, offer_tails, &completion);
 }
 
 void symbols_complete_variable(struct symbols *symbols, const char *prefix, symbols_offer *offer,

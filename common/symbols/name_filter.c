@@ -3,9 +3,6 @@
  * unit or in its table of string offsets. Searching those bytes for the text and the offset is
  * several times quicker than decoding the entries.
  */
-#include <string.h>
-
-#include "common/cursor.h"
 #include "common/symbols/internal.h"
 
 /* An abbreviation lists each attribute followed by its form. Those sought here take one byte
@@ -68,24 +65,18 @@ static bool holds_number(struct cursor bytes, uint32_t number)
     return false;
 }
 
-/* The contents of the table at `offset`, which starts with its length. Fails for 64-bit DWARF. */
-static struct cursor table_at(struct section_contents section, uint64_t offset)
-{
-    struct cursor in = cursor_over(section.bytes, section.size);
-    cursor_bytes(&in, offset);
-    return cursor_part(&in, cursor_fixed(&in, sizeof(uint32_t)));
-}
-
 bool name_filter_accepts(const struct name_filter *filter, Dwarf_Die *unit)
 {
     enum { STRING_TABLE_HEADER_BYTES = 8 };
     uint8_t type = 0;
     dwarf_cu_info(unit->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL);
-    struct cursor own = table_at(filter->units, dwarf_dieoffset(unit) - dwarf_cuoffset(unit));
+    struct cursor own =
+        section_table_at(filter->units, dwarf_dieoffset(unit) - dwarf_cuoffset(unit));
     struct cursor strings = {0};
     if (filter->string_tables.bytes && dwarf_hasattr(unit, DW_AT_str_offsets_base))
-        strings = table_at(filter->string_tables, die_constant(unit, DW_AT_str_offsets_base, 0) -
-                                                      STRING_TABLE_HEADER_BYTES);
+        strings =
+            section_table_at(filter->string_tables, die_constant(unit, DW_AT_str_offsets_base, 0) -
+                                                        STRING_TABLE_HEADER_BYTES);
     if (type != DW_UT_compile || own.failed || strings.failed)
         return true;
     for (size_t i = 0; i < filter->count; i++)

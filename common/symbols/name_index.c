@@ -5,12 +5,8 @@
  * small part of the whole. The first searches index only the units that may hold the name, since
  * indexing every unit costs more than a few such searches.
  */
-#include <dwarf.h>
-#include <stdlib.h>
-#include <string.h>
 #include <uthash.h>
 
-#include "common/memory.h"
 #include "common/symbols/internal.h"
 
 enum { MOST_PARTIAL_TABLES = 4 };
@@ -98,10 +94,9 @@ static void add_children(const struct index_walk *walk, Dwarf_Die *die, int dept
         int tag = dwarf_tag(&child);
         unsigned kind = kind_of_tag(tag) & walk->kinds;
         const char *name = kind && is_definition(&child, tag) ? dwarf_diename(&child) : NULL;
-        if (name) {
-            struct name_entry entry = {child, hash_identifier(name), 0, parent, kind};
-            ARRAY_PUSH(&table->entries, entry);
-        }
+        if (name)
+            ARRAY_PUSH(&table->entries,
+                       (struct name_entry){child, hash_identifier(name), 0, parent, kind});
         if (has_entries_inside(walk, tag))
             add_children(walk, &child, depth + 1);
     } while (dwarf_siblingof(&child, &child) == 0);

@@ -1,8 +1,5 @@
 #include "common/hash.h"
-#include <stdlib.h>
-#include <string.h>
 
-#include "common/memory.h"
 #include "common/symbols/demangle.h"
 #include "common/symbols/internal.h"
 
@@ -25,8 +22,7 @@ const struct symbols_function *pool_function(struct pool *pool, struct symbols_f
     struct pooled_function *found = NULL;
     HASH_FIND(hh, pool->functions, wanted.key, sizeof wanted.key, found);
     if (!found) {
-        found = memory_allocate(sizeof *found);
-        *found = wanted;
+        found = memory_copy(&wanted, sizeof wanted);
         HASH_ADD(hh, pool->functions, key, sizeof found->key, found);
     }
     return &found->function;

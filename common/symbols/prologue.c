@@ -1,9 +1,6 @@
 /*
  * Where a function's own work begins, which depends on how it was compiled.
  */
-#include <dwarf.h>
-#include <string.h>
-
 #include "common/symbols/disassemble.h"
 #include "common/symbols/internal.h"
 
@@ -26,7 +23,7 @@ enum symbols_optimization symbols_optimization_at(struct symbols *symbols, uint6
         return SYMBOLS_OPTIMIZATION_UNKNOWN;
     Dwarf_Die root = unit_root(&unit->skeleton);
     const char *producer = die_string(&root, DW_AT_producer);
-    if (producer && strncmp(producer, "GNU ", strlen("GNU ")) == 0)
+    if (die_is_from_gcc(&root))
         return optimization_in_switches(producer);
     if (!producer || !strstr(producer, "clang version"))
         return SYMBOLS_OPTIMIZATION_UNKNOWN;

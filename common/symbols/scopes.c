@@ -1,9 +1,6 @@
 /*
  * The functions and inlined calls of one unit, flattened once so that an address needs no walk.
  */
-#include <dwarf.h>
-
-#include "common/memory.h"
 #include "common/symbols/demangle.h"
 #include "common/symbols/internal.h"
 
@@ -13,7 +10,7 @@ struct scope_walk {
     bool enters_classes;
 };
 
-/* GCC may give an entry address at which the copy has no instruction; that one is of no use. */
+/* GCC may give an entry address at which the copy has no instruction. Such an entry is ignored. */
 static uint64_t entry_of(Dwarf_Die *die, uint64_t first_address)
 {
     Dwarf_Addr entry = 0;
@@ -42,10 +39,9 @@ static int32_t add_scope(const struct scope_walk *walk, Dwarf_Die *die, int32_t 
 
 static void add_children(const struct scope_walk *walk, Dwarf_Die *die, int32_t parent, int depth)
 {
-    Dwarf_Die child;
     if (depth >= SYMBOLS_MAX_NESTING)
         return;
-    for (int end = dwarf_child(die, &child); !end; end = dwarf_siblingof(&child, &child)) {
+    DIE_FOREACH_CHILD(child, die) {
         int tag = dwarf_tag(&child);
         if (tag == DW_TAG_subprogram) {
             if (!dwarf_hasattr(&child, DW_AT_declaration) || walk->enters_classes)
@@ -95,9 +91,8 @@ symbol_of_copy(struct symbols *symbols, struct compile_unit *unit, const struct 
 static const char *linked_name(struct symbols *symbols, struct compile_unit *unit,
                                struct code_scope *scope)
 {
-    const char *linked = die_string(&scope->die, DW_AT_linkage_name);
-    if (!linked)
-        linked = die_string(&scope->die, DW_AT_MIPS_linkage_name);
+    const char *linked = die_string(&scope->die, DW_AT_linkage_name)
+                             ?: die_string(&scope->die, DW_AT_MIPS_linkage_name);
     if (linked && demangle_is_mangled(linked))
         return linked;
 
@@ -116,23 +111,16 @@ static const char *linked_name(struct symbols *symbols, struct compile_unit *uni
     return is_better ? symbol->name : NULL;
 }
 
-static const struct symbols_function *
-describe_function(struct symbols *symbols, struct compile_unit *unit, struct code_scope *scope)
-{
-    const char *file = lines_attribute_path(symbols, &scope->die, DW_AT_decl_file);
-    int line = die_number(&scope->die, DW_AT_decl_line);
-    const char *name = linked_name(symbols, unit, scope);
-    return pool_linked_function(&symbols->pool,
-                                name ? name : symbols_die_name(symbols, &scope->die), file, line);
-}
-
 const struct scope_details *scope_details(struct symbols *symbols, struct compile_unit *unit,
                                           struct code_scope *scope)
 {
     struct scope_details *details = &scope->details;
     if (details->function)
         return details;
-    details->function = describe_function(symbols, unit, scope);
+    const char *file = lines_attribute_path(symbols, &scope->die, DW_AT_decl_file);
+    const char *name = linked_name(symbols, unit, scope) ?: symbols_die_name(symbols, &scope->die);
+    details->function =
+        pool_linked_function(&symbols->pool, name, file, die_number(&scope->die, DW_AT_decl_line));
     if (scope->parent >= 0) {
         details->call_file = lines_attribute_path(symbols, &scope->die, DW_AT_call_file);
         details->call_line = die_number(&scope->die, DW_AT_call_line);

@@ -14,7 +14,7 @@
 struct loaded_source {
     struct source_file file;
     char *path;
-    struct timespec modified;
+    uint64_t modified_ns;
     string_array lines;
 };
 
@@ -119,7 +119,7 @@ static char *locate(const struct source_files *files, const char *path)
     return string_copy(path);
 }
 
-static struct error *load(struct source_files *files, const char *path, struct timespec modified,
+static struct error *load(struct source_files *files, const char *path, const struct stat *status,
                           const struct source_file **result)
 {
     struct loaded_source *source = memory_allocate(sizeof *source);
@@ -129,12 +129,12 @@ static struct error *load(struct source_files *files, const char *path, struct t
         return error;
     }
     source->path = string_copy(path);
-    source->modified = modified;
+    source->modified_ns = file_modified_ns(status);
     source->file = (struct source_file){
         .path = source->path,
         .lines = (const char *const *)source->lines.items,
         .line_count = (int)source->lines.count,
-        .modified_s = modified.tv_sec,
+        .modified_s = status->st_mtime,
     };
     ARRAY_PUSH(&files->loaded, source);
     *result = &source->file;
@@ -154,11 +154,10 @@ struct error *source_files_open(struct source_files *files, const char *path,
         return error_format("cannot read the source file %s: it is not a regular file", found);
     ARRAY_FOREACH(source, &files->loaded) {
         if (strcmp((*source)->path, found) == 0 &&
-            (*source)->modified.tv_sec == status.st_mtim.tv_sec &&
-            (*source)->modified.tv_nsec == status.st_mtim.tv_nsec) {
+            (*source)->modified_ns == file_modified_ns(&status)) {
             *result = &(*source)->file;
             return NULL;
         }
     }
-    return load(files, found, status.st_mtim, result);
+    return load(files, found, &status, result);
 }

@@ -11,9 +11,8 @@ struct error;
 struct source_files;
 
 struct source_file {
-    const char *path; /* Where it was found. */
-    const char *const
-        *lines; /* lines[0] is line 1; no line ends or byte-order mark; not escaped. */
+    const char *path;         /* Where it was found. */
+    const char *const *lines; /* From line 1, unescaped; no line ends or byte-order mark. */
     int line_count;
     int64_t modified_s; /* Since the epoch, to warn of a source newer than its program. */
 };

@@ -2,10 +2,6 @@
  * A PLT stub has no symbol. It is named after the relocation of the slot that it jumps through,
  * which holds for every linker's layout, whereas counting entries does not.
  */
-#include <stdlib.h>
-#include <string.h>
-
-#include "common/memory.h"
 #include "common/symbols/demangle.h"
 #include "common/symbols/disassemble.h"
 #include "common/symbols/internal.h"
@@ -13,13 +9,9 @@
 
 static uint64_t slot_of_stub(struct symbols *symbols, struct symbols_range stub)
 {
-    struct instruction instruction;
-    for (uint64_t address = stub.start; address < stub.end; address += instruction.size) {
-        if (!symbols_decode(symbols, address, &instruction))
-            break;
+    FOREACH_INSTRUCTION(instruction, symbols, stub)
         if (instruction.kind == INSTRUCTION_JUMP)
             return instruction.reference;
-    }
     return 0;
 }
 
@@ -60,10 +52,8 @@ const char *symbols_slot_name(struct symbols *symbols, uint64_t slot)
 
 static const char *stub_name(struct pool *pool, const char *target, bool with_parameters)
 {
-    char *name = demangle(target, with_parameters);
-    const char *result = pool_take(pool, string_format("%s@plt", name));
-    free(name);
-    return result;
+    AUTO_FREE char *name = demangle(target, with_parameters);
+    return pool_take(pool, string_format("%s@plt", name));
 }
 
 const struct symbols_function *stub_at(struct symbols *symbols, const GElf_Shdr *section,
@@ -78,9 +68,7 @@ const struct symbols_function *stub_at(struct symbols *symbols, const GElf_Shdr 
     range->start = address - (address - section->sh_addr) % size;
     range->end = MIN(range->start + size, section->sh_addr + section->sh_size);
 
-    const char *target = symbols_slot_name(symbols, slot_of_stub(symbols, *range));
-    if (!target)
-        target = "<unnamed>";
+    const char *target = symbols_slot_name(symbols, slot_of_stub(symbols, *range)) ?: "<unnamed>";
     struct symbols_function function = {
         .name = stub_name(&symbols->pool, target, true),
         .short_name = stub_name(&symbols->pool, target, false),

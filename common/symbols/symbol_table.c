@@ -1,11 +1,7 @@
-#include <stdlib.h>
-#include <string.h>
-
-#include "common/memory.h"
 #include "common/symbols/demangle.h"
 #include "common/symbols/internal.h"
 
-enum { VERSION_HIDDEN = 0x8000 };
+enum { VERSION_NOT_DEFAULT = 0x8000 };
 
 /* One SHT_SYMTAB or SHT_DYNSYM section. */
 struct symbol_reader {
@@ -14,7 +10,6 @@ struct symbol_reader {
     Elf_Data *entries;
     Elf_Data *versions;
     size_t strings;
-    bool is_dynamic;
     int next;
 };
 
@@ -28,9 +23,8 @@ static bool reader_init(struct symbol_reader *reader, struct symbols *symbols, E
         .elf = elf,
         .entries = elf_getdata(section, NULL),
         .strings = header.sh_link,
-        .is_dynamic = type == SHT_DYNSYM,
     };
-    if (reader->is_dynamic)
+    if (type == SHT_DYNSYM)
         reader->versions = elf_getdata(elf_file_section_of_type(elf, SHT_GNU_versym, NULL), NULL);
     return reader->entries != NULL;
 }
@@ -82,10 +76,9 @@ static bool reader_next(struct symbol_reader *reader, struct table_symbol *resul
             name = name_pool_add_part(&reader->symbols->pool.strings, name, (size_t)(at - name));
         bool is_global = GELF_ST_BIND(entry.st_info) != STB_LOCAL;
         *result = (struct table_symbol){
-            .symbol = {name, entry.st_value, entry.st_size, kind, is_global,
-                       is_global && reader->is_dynamic},
+            .symbol = {name, entry.st_value, entry.st_size, kind, is_global},
             .is_weak = GELF_ST_BIND(entry.st_info) == STB_WEAK,
-            .is_old_version = (version & VERSION_HIDDEN) || (at && at[1] != '@'),
+            .is_old_version = (version & VERSION_NOT_DEFAULT) || (at && at[1] != '@'),
         };
         return true;
     }
@@ -207,7 +200,7 @@ bool symbols_find_export(struct symbols *symbols, const char *name, struct symbo
     bool found = false;
     reader_init(&reader, symbols, symbols->file.elf, SHT_DYNSYM);
     while (reader_next(&reader, &candidate)) {
-        if (!candidate.symbol.is_exported || strcmp(candidate.symbol.name, name) != 0)
+        if (!candidate.symbol.is_global || strcmp(candidate.symbol.name, name) != 0)
             continue;
         *result = candidate.symbol;
         found = true;

@@ -1,13 +1,9 @@
 #include <ctype.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 #include <zlib.h>
 
-#include "common/error.h"
-#include "common/memory.h"
 #include "common/symbols/disassemble.h"
 #include "common/symbols/internal.h"
 
@@ -40,7 +36,7 @@ static const char *string_at_address(const struct symbols *symbols, uint64_t add
     return text && memchr(text, 0, available) ? text : NULL;
 }
 
-/* Returns whether the file calls itself a program. */
+/* Returns whether the file is marked as a position-independent program (DF_1_PIE). */
 static bool read_dynamic_section(struct symbols *symbols, const GElf_Phdr *segment)
 {
     Elf_Data *data = elf_getdata_rawchunk(symbols->file.elf, (int64_t)segment->p_offset,
@@ -63,7 +59,6 @@ static bool read_dynamic_section(struct symbols *symbols, const GElf_Phdr *segme
     }
     facts->needed = symbols->needed.items;
     facts->needed_count = symbols->needed.count;
-    facts->dynamic = segment->p_vaddr;
     return is_program;
 }
 
@@ -120,8 +115,7 @@ static struct error *read_facts(struct symbols *symbols)
 static struct error *finish_opening(struct symbols *symbols, struct error *error,
                                     struct symbols **result)
 {
-    if (!error)
-        error = read_facts(symbols);
+    error = error ?: read_facts(symbols);
     if (error) {
         symbols_close(symbols);
         return error;

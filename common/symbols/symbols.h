@@ -45,7 +45,6 @@ struct symbols_facts {
     size_t needed_count;
     bool is_static; /* A program that no dynamic loader starts; static PIE included. */
     uint64_t entry;
-    uint64_t dynamic;           /* Address of the dynamic section, or 0. */
     struct symbols_range image; /* All loadable segments; `start` is rounded down to a page. */
 };
 
@@ -62,8 +61,7 @@ struct symbols_symbol {
     uint64_t address;
     uint64_t size;
     enum symbols_symbol_kind kind;
-    bool is_global;   /* Global or weak. */
-    bool is_exported; /* In the dynamic symbol table, so the loader can bind to it. */
+    bool is_global; /* Global or weak. */
 };
 
 /*

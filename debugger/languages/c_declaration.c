@@ -69,25 +69,22 @@ static void append_methods(struct buffer *out, struct type *type, int indent, un
 
 static void append_members(struct buffer *out, struct type *type, int indent, unsigned depth)
 {
-    const struct member *members;
-    size_t count = type_members(type, &members);
     const char *separator = " : ";
-    for (size_t i = 0; i < count; i++) {
-        if (!members[i].is_base)
+    ARRAY_FOREACH(member, type_members(type)) {
+        if (!member->is_base)
             continue;
-        buffer_format(out, "%s%s%s", separator, members[i].is_virtual ? "virtual " : "",
-                      declaration_name(members[i].type));
+        buffer_format(out, "%s%s%s", separator, member->is_virtual ? "virtual " : "",
+                      declaration_name(member->type));
         separator = ", ";
     }
     buffer_append_string(out, " {\n");
-    for (size_t i = 0; i < count; i++) {
-        struct member member = members[i];
-        if (member.is_base || die_flag(&member.die, DW_AT_artificial))
+    ARRAY_FOREACH(member, type_members(type)) {
+        if (member->is_base || die_flag(&member->die, DW_AT_artificial))
             continue;
-        AUTO_FREE char *text = declare(member.type, member.name ?: "", indent + 4, depth + 1);
-        buffer_format(out, "%*s%s%s", indent + 4, "", member.is_static ? "static " : "", text);
-        if (member.bit_size)
-            buffer_format(out, " : %u", member.bit_size);
+        AUTO_FREE char *text = declare(member->type, member->name ?: "", indent + 4, depth + 1);
+        buffer_format(out, "%*s%s%s", indent + 4, "", member->is_static ? "static " : "", text);
+        if (member->bit_size)
+            buffer_format(out, " : %u", member->bit_size);
         buffer_append_string(out, ";\n");
     }
     if (type->symbols)

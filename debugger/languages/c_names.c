@@ -48,9 +48,7 @@ static void read_scope(struct c_parser *parser, struct scope *scope)
     parser->next += parser_peek(parser) == '`';
     for (size_t length; parser->next[length = strcspn(parser->next, ends)] == '`' && length > 0;) {
         if (++count > MOST_PARTS) {
-            parser_fail(parser,
-                        error_of_kind(ERROR_USAGE,
-                                      "a name has at most the form `program`file`function`name"));
+            parser_refuse(parser, "a name has at most the form `program`file`function`name");
             return;
         }
         char *part =
@@ -303,8 +301,7 @@ static struct type *read_suffixes(struct c_parser *parser, struct type *type)
     if (parser_descend(parser) && parser_accept(parser, "[")) {
         struct syntax_node *count = parser_literal(parser);
         if (count && count->kind != NODE_INTEGER)
-            parser_fail(parser, error_of_kind(ERROR_USAGE,
-                                              "the length of an array must be a whole number"));
+            parser_refuse(parser, "the length of an array must be a whole number");
         parser_expect(parser, "]");
         uint64_t length = count ? (uint64_t)count->integer : 0;
         type = read_suffixes(parser, type);

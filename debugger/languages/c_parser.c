@@ -8,7 +8,7 @@ static const struct binary {
     const char *token;
     int precedence;
     enum node_kind kind;
-    enum operator operator;
+    enum operator_kind operation;
     const char *update; /* the assignment that applies it */
 } binaries[] = {
     {"||", 1, NODE_OR, 0, NULL},
@@ -35,7 +35,7 @@ static const struct binary {
 static const struct {
     const char *token;
     enum node_kind kind;
-    enum operator operator;
+    enum operator_kind operation;
 } prefixes[] = {
     {"-", NODE_UNARY, OPERATOR_SUBTRACT},
     {"+", NODE_UNARY, OPERATOR_ADD},
@@ -51,12 +51,12 @@ static struct syntax_node *parse_expression(struct c_parser *parser);
 static struct syntax_node *parse_assignment(struct c_parser *parser);
 static struct syntax_node *parse_unary(struct c_parser *parser);
 
-static struct syntax_node *operation(struct c_parser *parser, enum node_kind kind,
-                                     enum operator operator, struct syntax_node * first,
-                                     struct syntax_node *second)
+static struct syntax_node *operator_node(struct c_parser *parser, enum node_kind kind,
+                                         enum operator_kind operation, struct syntax_node *first,
+                                         struct syntax_node *second)
 {
     struct syntax_node *node = parser_node(parser, kind, first, second);
-    node->operator= operator;
+    node->operation = operation;
     return node;
 }
 
@@ -70,10 +70,7 @@ static struct syntax_node *typed(struct c_parser *parser, enum node_kind kind, s
 
 static struct syntax_node *one(struct c_parser *parser)
 {
-    struct syntax_node *node =
-        typed(parser, NODE_INTEGER, type_builtin(&parser->syntax->types, BUILTIN_INT), NULL);
-    node->integer = 1;
-    return node;
+    return parser_integer(parser, BUILTIN_INT, 1);
 }
 
 static struct syntax_node *named(struct c_parser *parser, enum node_kind kind,
@@ -98,11 +95,8 @@ static struct syntax_node *parse_named_cast(struct c_parser *parser, bool reinte
     struct syntax_node *operand = parse_expression(parser);
     parser_expect(parser, ")");
     if (reinterprets && type && type_bare(type)->kind == TYPE_REFERENCE)
-        parser_fail(
-            parser,
-            error_of_kind(
-                ERROR_USAGE,
-                "reinterpret_cast makes no reference here; cast the address, and follow that"));
+        parser_refuse(
+            parser, "reinterpret_cast makes no reference here; cast the address, and follow that");
     if (reinterprets)
         operand =
             typed(parser, NODE_CAST,
@@ -184,9 +178,9 @@ static struct syntax_node *parse_postfix(struct c_parser *parser)
         else if (parser_accept(parser, "("))
             node = parse_call(parser, node);
         else if (parser_accept(parser, "++"))
-            node = operation(parser, NODE_POST_UPDATE, OPERATOR_ADD, node, one(parser));
+            node = operator_node(parser, NODE_POST_UPDATE, OPERATOR_ADD, node, one(parser));
         else if (parser_accept(parser, "--"))
-            node = operation(parser, NODE_POST_UPDATE, OPERATOR_SUBTRACT, node, one(parser));
+            node = operator_node(parser, NODE_POST_UPDATE, OPERATOR_SUBTRACT, node, one(parser));
         else
             return node;
     }
@@ -225,8 +219,8 @@ static struct syntax_node *parse_prefixed(struct c_parser *parser)
         if (!parser_accept(parser, prefixes[i].token))
             continue;
         struct syntax_node *operand = parse_unary(parser);
-        return operation(parser, prefixes[i].kind, prefixes[i].operator, operand,
-                         prefixes[i].kind == NODE_UPDATE ? one(parser) : NULL);
+        return operator_node(parser, prefixes[i].kind, prefixes[i].operation, operand,
+                             prefixes[i].kind == NODE_UPDATE ? one(parser) : NULL);
     }
     bool is_sizeof = parser_accept(parser, "sizeof");
     struct type *type = parse_type_in_parentheses(parser, !is_sizeof);
@@ -256,8 +250,8 @@ static struct syntax_node *parse_binary(struct c_parser *parser, int lowest)
         const struct binary *binary = &binaries[i];
         if (!parser_accept(parser, binary->token))
             continue;
-        left = operation(parser, binary->kind, binary->operator, left,
-                         parse_binary(parser, binary->precedence + 1));
+        left = operator_node(parser, binary->kind, binary->operation, left,
+                             parse_binary(parser, binary->precedence + 1));
         left->text = binary->token;
         i = COUNT_OF(binaries);
     }
@@ -278,8 +272,8 @@ static struct syntax_node *parse_assignment(struct c_parser *parser)
         return parser_node(parser, NODE_ASSIGN, left, parse_nested(parser, parse_assignment));
     for (size_t i = 0; i < COUNT_OF(binaries); i++)
         if (binaries[i].update && parser_accept(parser, binaries[i].update))
-            return operation(parser, NODE_UPDATE, binaries[i].operator, left,
-                             parse_nested(parser, parse_assignment));
+            return operator_node(parser, NODE_UPDATE, binaries[i].operation, left,
+                                 parse_nested(parser, parse_assignment));
     return left;
 }
 

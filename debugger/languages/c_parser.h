@@ -18,9 +18,13 @@ struct c_parser {
 /* c_tokens.c */
 
 void parser_fail(struct c_parser *parser, struct error *error); /* Accepts NULL. */
+/* Fails with an ERROR_USAGE. */
+void parser_refuse(struct c_parser *parser, const char *format, ...) PRINTF_LIKE(2, 3);
 void parser_fail_expecting(struct c_parser *parser, const char *what);
 struct syntax_node *parser_node(struct c_parser *parser, enum node_kind kind,
                                 struct syntax_node *first, struct syntax_node *second);
+struct syntax_node *parser_integer(struct c_parser *parser, enum type_builtin type,
+                                   __int128 number);
 
 /* Counts one level of nesting, to be undone with `depth--`. False, with an error, if too deep. */
 bool parser_descend(struct c_parser *parser);

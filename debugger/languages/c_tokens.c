@@ -14,23 +14,29 @@ void parser_fail(struct c_parser *parser, struct error *error)
         parser->error = error;
 }
 
+void parser_refuse(struct c_parser *parser, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *message = string_vformat(format, arguments);
+    va_end(arguments);
+    parser_fail(parser, error_of_kind(ERROR_USAGE, "%s", message));
+}
+
 void parser_fail_expecting(struct c_parser *parser, const char *what)
 {
     if (parser_peek(parser))
-        parser_fail(parser, error_of_kind(ERROR_USAGE, "syntax error: expected %s before `%.20s`",
-                                          what, parser->next));
+        parser_refuse(parser, "syntax error: expected %s before `%.20s`", what, parser->next);
     else
-        parser_fail(parser,
-                    error_of_kind(ERROR_USAGE, "syntax error: expected %s at the end", what));
+        parser_refuse(parser, "syntax error: expected %s at the end", what);
 }
 
 struct syntax_node *parser_node(struct c_parser *parser, enum node_kind kind,
                                 struct syntax_node *first, struct syntax_node *second)
 {
-    if (++parser->node_count > PARSER_MAX_NODES && !parser->error)
-        parser->error = error_of_kind(ERROR_USAGE,
-                                      "the expression has over %d operands and operators; split it",
-                                      PARSER_MAX_NODES);
+    if (++parser->node_count > PARSER_MAX_NODES)
+        parser_refuse(parser, "the expression has over %d operands and operators; split it",
+                      PARSER_MAX_NODES);
     struct syntax_node node = {.kind = kind, .operands = {first, second}};
     return arena_copy(&parser->syntax->types.memory, &node, sizeof node);
 }
@@ -39,9 +45,8 @@ bool parser_descend(struct c_parser *parser)
 {
     /* The outermost expression takes one level itself. */
     if (parser->depth++ > PARSER_MAX_DEPTH)
-        parser_fail(parser, error_of_kind(ERROR_USAGE,
-                                          "the expression is nested over %d levels deep; split it",
-                                          PARSER_MAX_DEPTH));
+        parser_refuse(parser, "the expression is nested over %d levels deep; split it",
+                      PARSER_MAX_DEPTH);
     return !parser->error;
 }
 
@@ -99,8 +104,7 @@ const char *parser_identifier(struct c_parser *parser)
                        string_copy_part(parser->next - length, length));
 }
 
-static struct syntax_node *integer_node(struct c_parser *parser, enum type_builtin type,
-                                        __int128 number)
+struct syntax_node *parser_integer(struct c_parser *parser, enum type_builtin type, __int128 number)
 {
     struct syntax_node *node = parser_node(parser, NODE_INTEGER, NULL, NULL);
     node->type = type_builtin(&parser->syntax->types, type);
@@ -134,7 +138,7 @@ static struct syntax_node *read_integer(struct c_parser *parser, uint64_t number
     is_long |= number > (is_decimal && !is_unsigned ? INT32_MAX : UINT32_MAX);
     is_unsigned |= number > (is_long ? INT64_MAX : INT32_MAX);
     parser->next = suffix + length;
-    return integer_node(parser, (is_long ? BUILTIN_LONG : BUILTIN_INT) + is_unsigned, number);
+    return parser_integer(parser, (is_long ? BUILTIN_LONG : BUILTIN_INT) + is_unsigned, number);
 }
 
 static struct syntax_node *read_number(struct c_parser *parser)
@@ -153,10 +157,9 @@ static struct syntax_node *read_number(struct c_parser *parser)
         is_real ? read_real(parser) : read_integer(parser, number, end, *start != '0');
     int length = (int)(parser->next - start + word_length(parser->next));
     if (word_length(parser->next))
-        parser_fail(parser, error_of_kind(ERROR_USAGE, "%.*s is not a number", length, start));
+        parser_refuse(parser, "%.*s is not a number", length, start);
     else if (!is_real && is_too_large)
-        parser_fail(parser,
-                    error_of_kind(ERROR_USAGE, "%.*s does not fit in 64 bits", length, start));
+        parser_refuse(parser, "%.*s does not fit in 64 bits", length, start);
     return node;
 }
 
@@ -194,14 +197,11 @@ static struct syntax_node *read_quoted(struct c_parser *parser)
     if (*parser->next)
         parser->next++;
     else
-        parser_fail(parser,
-                    error_of_kind(ERROR_USAGE, "syntax error: the closing %c is missing", quote));
+        parser_refuse(parser, "syntax error: the closing %c is missing", quote);
     if (quote == '\'' && text.size != 1)
-        parser_fail(parser, error_of_kind(
-                                ERROR_USAGE,
-                                "single quotes hold one character; put a string in double quotes"));
+        parser_refuse(parser, "single quotes hold one character; put a string in double quotes");
     if (quote == '\'')
-        return integer_node(parser, BUILTIN_CHAR, *buffer_string(&text));
+        return parser_integer(parser, BUILTIN_CHAR, *buffer_string(&text));
     struct syntax_node *node = parser_node(parser, NODE_STRING, NULL, NULL);
     node->length = text.size;
     node->text = arena_adopt(&parser->syntax->types.memory, buffer_take(&text));
@@ -216,12 +216,12 @@ struct syntax_node *parser_literal(struct c_parser *parser)
     if (isdigit((unsigned char)parser->next[first == '.']))
         return read_number(parser);
     if (parser_accept(parser, "true"))
-        return integer_node(parser, BUILTIN_BOOL, 1);
+        return parser_integer(parser, BUILTIN_BOOL, 1);
     if (parser_accept(parser, "false"))
-        return integer_node(parser, BUILTIN_BOOL, 0);
+        return parser_integer(parser, BUILTIN_BOOL, 0);
     if (!parser_accept(parser, "NULL") && !parser_accept(parser, "nullptr"))
         return NULL;
-    struct syntax_node *null = integer_node(parser, BUILTIN_VOID, 0);
+    struct syntax_node *null = parser_integer(parser, BUILTIN_VOID, 0);
     null->type = type_pointer_to(null->type);
     return null;
 }

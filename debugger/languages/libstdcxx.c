@@ -153,6 +153,7 @@ static struct error *deque_element(struct viewed *viewed, uint64_t index, struct
 /* A vector<bool> packs its elements into words. The last word that was read is kept. */
 enum { BITS_START, BITS_WORD_ADDRESS, BITS_WORD };
 
+/* An element is one of these two bytes. It has no address, and cannot be assigned to. */
 static const struct location false_and_true = {
     .count = 1, .pieces = {{.kind = PIECE_COMPUTED, .bit_size = 16, .bytes = {false, true}}}};
 
@@ -316,11 +317,8 @@ static bool summarize_atomic(const struct viewed *viewed, struct value *result)
 /* The tuple inside a unique_ptr has one `_M_head_impl` for the deleter and one for the pointer. */
 static bool find_head_pointer(const struct value *object, unsigned depth, struct value *result)
 {
-    const struct member *members;
-    struct type *type = type_complete(object->type);
-    size_t count =
-        type->kind == TYPE_STRUCT && depth < DIE_MAX_DEPTH ? type_members(type, &members) : 0;
-    for (size_t i = count; i-- > 0;) {
+    const struct member *members = type_members(object->type)->items;
+    for (size_t i = type_members(object->type)->count; depth < DIE_MAX_DEPTH && i-- > 0;) {
         if (members[i].is_static || members[i].is_virtual)
             continue;
         struct value part = value_part(object, members[i].type, members[i].bit_offset / 8);
@@ -337,19 +335,13 @@ static bool summarize_unique_pointer(const struct viewed *viewed, struct value *
     return find_head_pointer(&viewed->object, 0, result);
 }
 
+/* These initialize the members of a `struct value_view`. */
 #define CONTIGUOUS(function, start, extent)                                                        \
-    {                                                                                              \
-        VALUE_VIEW_SEQUENCE, &(const struct contiguous_layout){start, extent}, .summary = function \
-    }
+    VALUE_VIEW_SEQUENCE, &(const struct contiguous_layout){start, extent}, .summary = function
 #define LINKED(kind, layout)                                                                       \
-    {                                                                                              \
-        kind, &layout, .child_count = count_linked, .child_at = linked_element,                    \
-                       .split_entry = split_pair                                                   \
-    }
-#define NODE_ITERATOR(layout)                                                                      \
-    {                                                                                              \
-        VALUE_VIEW_ITERATOR, &layout, .summary = summarize_node_iterator                           \
-    }
+    kind, &layout, .child_count = count_linked, .child_at = linked_element,                        \
+                   .split_entry = split_pair
+#define NODE_ITERATOR(layout) VALUE_VIEW_ITERATOR, &layout, .summary = summarize_node_iterator
 
 /* The first row whose prefix starts the name of a class is its view. */
 static const struct {
@@ -358,28 +350,28 @@ static const struct {
 } classes[] = {
     {"std::vector<bool,",
      {VALUE_VIEW_SEQUENCE, .child_count = count_bits, .child_at = bit_element}},
-    {"std::vector<", CONTIGUOUS(summarize_contiguous, "_M_impl._M_start", "_M_impl._M_finish")},
+    {"std::vector<", {CONTIGUOUS(summarize_contiguous, "_M_impl._M_start", "_M_impl._M_finish")}},
     {"std::__cxx11::basic_string<",
-     CONTIGUOUS(summarize_string, "_M_dataplus._M_p", "_M_string_length")},
-    {"std::basic_string_view<", CONTIGUOUS(summarize_contiguous, "_M_str", "_M_len")},
-    {"std::span<", CONTIGUOUS(summarize_contiguous, "_M_ptr", "_M_extent._M_extent_value")},
+     {CONTIGUOUS(summarize_string, "_M_dataplus._M_p", "_M_string_length")}},
+    {"std::basic_string_view<", {CONTIGUOUS(summarize_contiguous, "_M_str", "_M_len")}},
+    {"std::span<", {CONTIGUOUS(summarize_contiguous, "_M_ptr", "_M_extent._M_extent_value")}},
     {"std::array<", {VALUE_VIEW_SEQUENCE, .summary = summarize_array}},
     {"std::deque<", {VALUE_VIEW_SEQUENCE, .child_count = count_deque, .child_at = deque_element}},
-    {"std::__cxx11::list<", LINKED(VALUE_VIEW_COLLECTION, list_layout)},
-    {"std::map<", LINKED(VALUE_VIEW_MAP, tree_layout)},
-    {"std::multimap<", LINKED(VALUE_VIEW_COLLECTION, tree_layout)},
-    {"std::set<", LINKED(VALUE_VIEW_COLLECTION, tree_layout)},
-    {"std::multiset<", LINKED(VALUE_VIEW_COLLECTION, tree_layout)},
-    {"std::unordered_map<", LINKED(VALUE_VIEW_MAP, hash_layout)},
-    {"std::unordered_multimap<", LINKED(VALUE_VIEW_COLLECTION, hash_layout)},
-    {"std::unordered_set<", LINKED(VALUE_VIEW_COLLECTION, hash_layout)},
-    {"std::unordered_multiset<", LINKED(VALUE_VIEW_COLLECTION, hash_layout)},
-    {"std::_List_iterator<", NODE_ITERATOR(list_layout)},
-    {"std::_List_const_iterator<", NODE_ITERATOR(list_layout)},
-    {"std::_Rb_tree_iterator<", NODE_ITERATOR(tree_layout)},
-    {"std::_Rb_tree_const_iterator<", NODE_ITERATOR(tree_layout)},
-    {"std::__detail::_Node_iterator<", NODE_ITERATOR(hash_layout)},
-    {"std::__detail::_Node_const_iterator<", NODE_ITERATOR(hash_layout)},
+    {"std::__cxx11::list<", {LINKED(VALUE_VIEW_COLLECTION, list_layout)}},
+    {"std::map<", {LINKED(VALUE_VIEW_MAP, tree_layout)}},
+    {"std::multimap<", {LINKED(VALUE_VIEW_COLLECTION, tree_layout)}},
+    {"std::set<", {LINKED(VALUE_VIEW_COLLECTION, tree_layout)}},
+    {"std::multiset<", {LINKED(VALUE_VIEW_COLLECTION, tree_layout)}},
+    {"std::unordered_map<", {LINKED(VALUE_VIEW_MAP, hash_layout)}},
+    {"std::unordered_multimap<", {LINKED(VALUE_VIEW_COLLECTION, hash_layout)}},
+    {"std::unordered_set<", {LINKED(VALUE_VIEW_COLLECTION, hash_layout)}},
+    {"std::unordered_multiset<", {LINKED(VALUE_VIEW_COLLECTION, hash_layout)}},
+    {"std::_List_iterator<", {NODE_ITERATOR(list_layout)}},
+    {"std::_List_const_iterator<", {NODE_ITERATOR(list_layout)}},
+    {"std::_Rb_tree_iterator<", {NODE_ITERATOR(tree_layout)}},
+    {"std::_Rb_tree_const_iterator<", {NODE_ITERATOR(tree_layout)}},
+    {"std::__detail::_Node_iterator<", {NODE_ITERATOR(hash_layout)}},
+    {"std::__detail::_Node_const_iterator<", {NODE_ITERATOR(hash_layout)}},
     {"std::_Deque_iterator<", {VALUE_VIEW_ITERATOR, "_M_cur", .summary = summarize_member}},
     {"__gnu_cxx::__normal_iterator<",
      {VALUE_VIEW_WRAPPER, "_M_current", .summary = summarize_member}},

@@ -1,7 +1,6 @@
 #include "debugger/values/arithmetic.h"
 
 #include "debugger/values/declaration.h"
-#include "debugger/values/number.h"
 #include "debugger/values/object.h"
 #include "debugger/values/value_view.h"
 
@@ -54,12 +53,10 @@ static struct error *adjust_to_class(const struct value *pointer, struct type *c
     struct value object = value_at(pointer->context, own, (uint64_t)*address), base;
     bool found;
     TRY(object_find_base(&object, class, &found, &base));
-    if (found) {
-        *address = base.offset;
-        return NULL;
+    if (!found) {
+        struct value whole = object_most_derived(&object);
+        TRY(object_find_base(&whole, class, &found, &base));
     }
-    struct value whole = object_most_derived(&object);
-    TRY(object_find_base(&whole, class, &found, &base));
     if (found) {
         *address = base.offset;
         return NULL;
@@ -168,9 +165,9 @@ static struct error *needs_integers(void)
     return error_format("this operator needs integers; cast its operands");
 }
 
-struct error *arithmetic_unary(enum operator operator, struct value * value)
+struct error *arithmetic_unary(enum operator_kind operation, struct value *value)
 {
-    if (operator== OPERATOR_NOT) {
+    if (operation == OPERATOR_NOT) {
         bool is_true;
         TRY(arithmetic_test(*value, &is_true));
         *value = arithmetic_truth(value->context, !is_true);
@@ -181,104 +178,40 @@ struct error *arithmetic_unary(enum operator operator, struct value * value)
     __int128 integer;
     TRY(value_real(value, &real));
     TRY(value_integer(value, &integer));
-    if (is_pointer(value) || (is_real(value) && operator== OPERATOR_COMPLEMENT))
+    if (is_pointer(value) || (is_real(value) && operation == OPERATOR_COMPLEMENT))
         return needs_integers();
     unsigned __int128 bits = integer;
     if (is_real(value))
         *value =
-            value_of_real(value->context, value->type, operator== OPERATOR_ADD ? real : - real);
+            value_of_real(value->context, value->type, operation == OPERATOR_ADD ? real : -real);
     else
         *value = value_of_integer(value->context, promoted_type(value),
-                                                  operator== OPERATOR_ADD      ? bits :
-                                                  operator== OPERATOR_SUBTRACT ? -bits
-                                                                               : ~bits);
+                                  operation == OPERATOR_ADD        ? bits
+                                  : operation == OPERATOR_SUBTRACT ? -bits
+                                                                   : ~bits);
     return NULL;
 }
 
-static bool holds(enum operator comparison, bool less, bool same, bool more)
-{
-    switch (comparison) {
-    case OPERATOR_EQUAL:
-        return same;
-    case OPERATOR_UNEQUAL:
-        return !same;
-    case OPERATOR_LESS:
-        return less;
-    case OPERATOR_AT_MOST:
-        return less || same;
-    case OPERATOR_GREATER:
-        return more;
-    default:
-        return more || same;
-    }
-}
-
-#define APPLY(operator, a, b)                                                                      \
-    ((operator) == OPERATOR_ADD        ? (a) + (b)                                                 \
-     : (operator) == OPERATOR_SUBTRACT ? (a) - (b)                                                 \
-     : (operator) == OPERATOR_MULTIPLY ? (a) * (b)                                                 \
-                                       : (a) / (b))
-
-static struct error *apply_to_reals(enum operator operator, struct value * left, struct value right)
+static struct error *apply_to_reals(enum operator_kind operation, struct value *left,
+                                    struct value right)
 {
     struct type *type = common_type(left, &right);
-    long double a, b;
+    long double a, b, result;
     TRY(convert_scalar(left, type));
     TRY(convert_scalar(&right, type));
     TRY(value_real(left, &a));
     TRY(value_real(&right, &b));
-    if (operator>= OPERATOR_EQUAL)
-        *left = arithmetic_truth(left->context, holds(operator, a<b, a == b, a> b));
-    else if (operator> OPERATOR_DIVIDE)
+    if (!number_apply_real(operation, a, b, type->size, &result))
         return needs_integers();
-    else /* Rounding twice, by way of long double, could differ from the program's own result. */
-        *left = value_of_real(left->context, type,
-                              type->size > sizeof(double) ? APPLY(operator, a, b)
-                                                          : APPLY(operator,(double) a, (double)b));
+    *left = operation >= OPERATOR_EQUAL ? arithmetic_truth(left->context, result != 0)
+                                        : value_of_real(left->context, type, result);
     return NULL;
 }
 
-static unsigned __int128 divide(enum operator operator, __int128 a, __int128 b, bool is_signed)
-{
-    unsigned __int128 x = a, y = b;
-    if (b == 0)
-        return 0;
-    if (!is_signed)
-        return operator== OPERATOR_DIVIDE ? x / y : x % y;
-    if (b == -1)
-        return operator== OPERATOR_DIVIDE ? -x : 0;
-    return operator== OPERATOR_DIVIDE ? a / b : a % b;
-}
-
-static unsigned __int128 compute(enum operator operator, __int128 a, __int128 b, bool is_signed)
-{
-    unsigned __int128 x = a, y = b;
-    switch (operator) {
-    case OPERATOR_ADD:
-        return x + y;
-    case OPERATOR_SUBTRACT:
-        return x - y;
-    case OPERATOR_MULTIPLY:
-        return x * y;
-    case OPERATOR_AND:
-        return x & y;
-    case OPERATOR_OR:
-        return x | y;
-    case OPERATOR_XOR:
-        return x ^ y;
-    case OPERATOR_SHIFT_LEFT:
-        return x << y;
-    case OPERATOR_SHIFT_RIGHT:
-        return is_signed ? (unsigned __int128)(a >> y) : x >> y;
-    default:
-        return divide(operator, a, b, is_signed);
-    }
-}
-
-static struct error *apply_to_integers(enum operator operator, struct value * left,
+static struct error *apply_to_integers(enum operator_kind operation, struct value *left,
                                        const struct value *right)
 {
-    bool is_shift = operator== OPERATOR_SHIFT_LEFT || operator== OPERATOR_SHIFT_RIGHT;
+    bool is_shift = operation == OPERATOR_SHIFT_LEFT || operation == OPERATOR_SHIFT_RIGHT;
     struct type *type = is_shift ? promoted_type(left) : common_type(left, right);
     struct value_context *context = left->context;
     unsigned width = type->size * 8;
@@ -292,24 +225,24 @@ static struct error *apply_to_integers(enum operator operator, struct value * le
                             width - 1);
     a = number_extend(a, width, type->is_signed);
     b = number_extend(b, width, type->is_signed);
-    if ((operator== OPERATOR_DIVIDE || operator== OPERATOR_REMAINDER) && b == 0)
+    if ((operation == OPERATOR_DIVIDE || operation == OPERATOR_REMAINDER) && b == 0)
         return error_format("division by zero");
-    bool less = type->is_signed ? a < b : (unsigned __int128)a < (unsigned __int128)b;
-    *left = operator>= OPERATOR_EQUAL
-                ? arithmetic_truth(context, holds(operator, less, a == b, !less && a != b))
-                : value_of_integer(context, type, compute(operator, a, b, type->is_signed));
+    unsigned __int128 result = number_apply(operation, a, b, type->is_signed);
+    *left = operation >= OPERATOR_EQUAL ? arithmetic_truth(context, result)
+                                        : value_of_integer(context, type, result);
     return NULL;
 }
 
-static struct error *move_pointer(enum operator operator, struct value * left, struct value right)
+static struct error *move_pointer(enum operator_kind operation, struct value *left,
+                                  struct value right)
 {
     struct value_context *context = left->context;
-    if (operator== OPERATOR_ADD && !is_pointer(left)) {
+    if (operation == OPERATOR_ADD && !is_pointer(left)) {
         struct value integer = *left;
         *left = right;
         right = integer;
     }
-    if (!is_pointer(left) || is_real(&right) || (operator== OPERATOR_ADD && is_pointer(&right)))
+    if (!is_pointer(left) || is_real(&right) || (operation == OPERATOR_ADD && is_pointer(&right)))
         return error_format("only an integer can be added to a pointer");
     struct type *target = type_complete(type_bare(left->type)->target);
     if (target->kind == TYPE_STRUCT && target->is_incomplete && !target->size)
@@ -324,17 +257,18 @@ static struct error *move_pointer(enum operator operator, struct value * left, s
             value_of_integer(context, type_builtin(context->types, BUILTIN_LONG), (a - b) / stride);
     else
         *left = value_of_integer(context, left->type,
-                                 compute(operator, a, (uint64_t)b * stride, false));
+                                 number_apply(operation, a, (uint64_t)b * stride, false));
     return NULL;
 }
 
-struct error *arithmetic_binary(enum operator operator, struct value * left, struct value right)
+struct error *arithmetic_binary(enum operator_kind operation, struct value *left,
+                                struct value right)
 {
     TRY(arithmetic_load(left));
     TRY(arithmetic_load(&right));
-    if (operator<= OPERATOR_SUBTRACT &&(is_pointer(left) || is_pointer(&right)))
-        return move_pointer(operator, left, right);
+    if (operation <= OPERATOR_SUBTRACT && (is_pointer(left) || is_pointer(&right)))
+        return move_pointer(operation, left, right);
     if (is_real(left) || is_real(&right))
-        return apply_to_reals(operator, left, right);
-    return apply_to_integers(operator, left, &right);
+        return apply_to_reals(operation, left, right);
+    return apply_to_integers(operation, left, &right);
 }

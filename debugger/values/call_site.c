@@ -2,11 +2,12 @@
 
 #include "common/symbols/die.h"
 #include "debugger/values/location.h"
+#include "debugger/values/scope.h"
 
 enum { MAX_VISITS = 256 }; /* functions looked at in one search */
 
 /* An entry, with the module that it describes. */
-struct recorded_call {
+struct module_die {
     struct module *module;
     Dwarf_Die die;
 };
@@ -38,19 +39,16 @@ static uint64_t return_address_of(Dwarf_Die *site)
                : address;
 }
 
-static bool find_function(struct process *process, uint64_t address, struct recorded_call *function,
+static bool find_function(struct process *process, uint64_t address, struct module_die *function,
                           uint64_t *entry)
 {
-    struct module *module = process_module_at(process, address);
-    struct symbols *symbols = module ? module_symbols(module) : NULL;
-    if (!symbols)
+    struct scope scope = scope_at(process, address, SYMBOLS_MAX_FRAMES);
+    struct symbols_frame host;
+    if (!scope_function(&scope, &host))
         return false;
-    struct symbols_frame levels[SYMBOLS_MAX_FRAMES];
-    const struct symbols_frame *host =
-        &levels[symbols_resolve(symbols, address - module->bias, levels) - 1];
-    *function = (struct recorded_call){module, host->die};
-    *entry = host->entry + module->bias;
-    return host->has_die;
+    *function = (struct module_die){scope.module, host.die};
+    *entry = host.entry + scope.module->bias;
+    return host.has_die;
 }
 
 static bool find_in_block(Dwarf_Die *block, uint64_t return_address, unsigned depth,
@@ -62,17 +60,16 @@ static bool find_in_block(Dwarf_Die *block, uint64_t return_address, unsigned de
             return true;
         }
         if (is_block(&child) && depth < DIE_MAX_DEPTH &&
-            (dwarf_haspc(&child, return_address - 1) == 1 ||
-             !(dwarf_hasattr(&child, DW_AT_ranges) || dwarf_hasattr(&child, DW_AT_low_pc))) &&
+            (dwarf_haspc(&child, return_address - 1) == 1 || !die_has_code(&child)) &&
             find_in_block(&child, return_address, depth + 1, result))
             return true;
     }
     return false;
 }
 
-static bool find_site(struct process *process, uint64_t return_address, struct recorded_call *site)
+static bool find_site(struct process *process, uint64_t return_address, struct module_die *site)
 {
-    struct recorded_call function;
+    struct module_die function;
     uint64_t entry;
     if (!find_function(process, return_address - 1, &function, &entry))
         return false;
@@ -80,7 +77,7 @@ static bool find_site(struct process *process, uint64_t return_address, struct r
     return find_in_block(&function.die, return_address - function.module->bias, 0, &site->die);
 }
 
-static bool named_callee(struct recorded_call *site, Dwarf_Die *result)
+static bool named_callee(struct module_die *site, Dwarf_Die *result)
 {
     Dwarf_Attribute attribute;
     return dwarf_formref_die(
@@ -89,7 +86,7 @@ static bool named_callee(struct recorded_call *site, Dwarf_Die *result)
 }
 
 /* The address that a direct call goes to, or 0. */
-static uint64_t direct_target(struct recorded_call *site)
+static uint64_t direct_target(struct module_die *site)
 {
     Dwarf_Die callee;
     Dwarf_Addr base, start, end;
@@ -110,7 +107,7 @@ static uint64_t entry_of(const struct frame *host)
 }
 
 /* Recognizes the usual case, a direct call of the running function, with no symbol table. */
-static bool names_function(struct recorded_call *site, const struct frame *host)
+static bool names_function(struct module_die *site, const struct frame *host)
 {
     Dwarf_Die callee, function = host->source.die;
     if (!host->source.has_die || !named_callee(site, &callee))
@@ -155,7 +152,7 @@ static void record_path(struct tail_call_search *search)
 
 static void search_function(struct tail_call_search *search, uint64_t entry);
 
-static void follow_tail_call(struct tail_call_search *search, struct recorded_call *site)
+static void follow_tail_call(struct tail_call_search *search, struct module_die *site)
 {
     uint64_t address = return_address_of(&site->die), target = direct_target(site);
     if (!address || !target || search->length == CALL_SITE_MAX_TAIL_CALLS) {
@@ -174,12 +171,11 @@ static void follow_tail_call(struct tail_call_search *search, struct recorded_ca
     search->length--;
 }
 
-static void search_block(struct tail_call_search *search, struct recorded_call *block,
-                         unsigned depth)
+static void search_block(struct tail_call_search *search, struct module_die *block, unsigned depth)
 {
     Dwarf_Attribute attribute;
     DIE_FOREACH_CHILD(child, &block->die) {
-        struct recorded_call site = {block->module, child};
+        struct module_die site = {block->module, child};
         if (search->is_unsure)
             return;
         if (is_block(&child) && depth < DIE_MAX_DEPTH)
@@ -192,7 +188,7 @@ static void search_block(struct tail_call_search *search, struct recorded_call *
 
 static void search_function(struct tail_call_search *search, uint64_t entry)
 {
-    struct recorded_call function;
+    struct module_die function;
     uint64_t actual_entry;
     if (++search->visits > MAX_VISITS ||
         !find_function(search->process, entry, &function, &actual_entry) || actual_entry != entry)
@@ -204,7 +200,7 @@ static void search_function(struct tail_call_search *search, uint64_t entry)
 size_t call_site_tail_calls(const struct frame *callee, uint64_t return_address,
                             uint64_t sites[CALL_SITE_MAX_TAIL_CALLS])
 {
-    struct recorded_call site;
+    struct module_die site;
     if (!callee->symbols || !find_site(callee->thread->process, return_address, &site) ||
         names_function(&site, callee))
         return 0;
@@ -221,7 +217,8 @@ size_t call_site_tail_calls(const struct frame *callee, uint64_t return_address,
     return count;
 }
 
-/* A function that can jump to itself may no longer be in the call that its caller made. */
+/* A function that can reach itself by tail calls may have other arguments than its caller passed.
+ */
 static bool may_reenter(const struct frame *host)
 {
     struct tail_call_search search = {.process = host->thread->process, .goal = entry_of(host)};
@@ -229,7 +226,7 @@ static bool may_reenter(const struct frame *host)
     return search.is_unsure || search.found_length > 0;
 }
 
-static bool site_calls(struct recorded_call *site, const struct frame *caller,
+static bool site_calls(struct module_die *site, const struct frame *caller,
                        const struct frame *host)
 {
     Dwarf_Attribute attribute;
@@ -279,7 +276,7 @@ bool call_site_argument(const struct frame *frame, const struct call_site_key *k
                         const struct frame **caller, Dwarf_Attribute *expression)
 {
     const struct frame *host = frame_host(frame);
-    struct recorded_call site;
+    struct module_die site;
     *caller = stack_frame(host->stack, host->index + 1);
     return *caller && host->symbols && find_site(host->thread->process, (*caller)->pc, &site) &&
            site_calls(&site, *caller, host) && find_argument(&site.die, key, expression) &&
@@ -289,7 +286,7 @@ bool call_site_argument(const struct frame *frame, const struct call_site_key *k
 bool call_site_outgoing(const struct frame *frame, const struct call_site_key *key,
                         Dwarf_Attribute *expression)
 {
-    struct recorded_call site;
+    struct module_die site;
     return frame->pc != frame->code_pc && find_site(frame->thread->process, frame->pc, &site) &&
            find_argument(&site.die, key, expression);
 }

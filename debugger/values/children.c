@@ -13,13 +13,10 @@ static bool is_listed(const struct children_options *options, const struct membe
 {
     if (!member->is_base)
         return member->is_static ? options->static_members : !object_is_table_pointer(member);
-    struct type *base = type_complete(member->type);
-    const struct member *members;
-    size_t count = base->kind == TYPE_STRUCT && depth < MAX_DEPTH && !options->omits_bases
-                       ? type_members(base, &members)
-                       : 0;
-    for (size_t i = 0; i < count; i++)
-        if (is_listed(options, &members[i], depth + 1))
+    if (depth >= MAX_DEPTH || options->omits_bases)
+        return false;
+    ARRAY_FOREACH(inherited, type_members(member->type))
+        if (is_listed(options, inherited, depth + 1))
             return true;
     return false;
 }
@@ -32,9 +29,8 @@ static struct error *open_members(struct children *children)
     if (type->is_incomplete)
         return error_of_kind(ERROR_UNAVAILABLE, "no debug information defines %s",
                              declaration_name(type));
-    const struct member *members;
-    for (size_t i = 0, count = type_members(type, &members); i < count; i++)
-        children->count += is_listed(&children->options, &members[i], 0);
+    ARRAY_FOREACH(member, type_members(type))
+        children->count += is_listed(&children->options, member, 0);
     children->kind = CHILDREN_NAMED;
     return NULL;
 }
@@ -108,8 +104,7 @@ struct error *children_open(struct children *children, const struct value *value
 static struct error *member_at(struct children *children, uint64_t position,
                                struct value_child *child)
 {
-    const struct member *members, *member;
-    type_members(type_complete(children->parent.type), &members);
+    const struct member *members = type_members(children->parent.type)->items, *member;
     if (position < children->next_child)
         children->next_child = children->next_member = 0;
     do {

@@ -23,7 +23,7 @@ struct children {
 
     /* Private. */
     struct children_options options;
-    struct viewed viewed;           /* its `view` is NULL unless that finds the children */
+    struct viewed viewed;           /* its `view` is NULL unless a view finds the children */
     size_t next_child, next_member; /* where the search for a named child goes on */
 };
 

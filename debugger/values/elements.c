@@ -78,12 +78,13 @@ struct error *evaluate_text_comparison(const struct evaluation *evaluation,
                                        const struct syntax_node *node, struct value *result)
 {
     bool is_first = node->operands[0]->kind == NODE_STRING, is_equal = false;
-    if (node->operator!= OPERATOR_EQUAL && node->operator!= OPERATOR_UNEQUAL)
+    if (node->operation != OPERATOR_EQUAL && node->operation != OPERATOR_UNEQUAL)
         return error_format("only == and != apply to a string literal");
     TRY(evaluate_array(evaluation, node->operands[is_first], result));
     const struct syntax_node *literal = node->operands[!is_first];
     TRY(has_text(result, literal->text, literal->length, &is_equal));
-    *result = arithmetic_truth(evaluation->context, is_equal == (node->operator== OPERATOR_EQUAL));
+    *result =
+        arithmetic_truth(evaluation->context, is_equal == (node->operation == OPERATOR_EQUAL));
     return NULL;
 }
 

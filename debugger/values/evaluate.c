@@ -58,18 +58,17 @@ struct error *evaluate_holder(const struct evaluation *evaluation, const struct 
 
 static struct error *no_member(struct type *type, const char *name)
 {
-    struct type *complete = type_complete(type), *holder;
+    struct type *holder;
     struct suggestion suggestion = {.typed = name};
-    const struct member *members;
     Dwarf_Die method;
-    if (complete->is_incomplete)
+    if (type_complete(type)->is_incomplete)
         return error_of_kind(ERROR_UNAVAILABLE, "no debug information defines %s",
                              declaration_name(type));
     if (lookup_in_class(type, name, &holder, &method))
         return error_format("%s is a method; call it, as in %s()", name, name);
-    for (size_t i = 0, count = type_members(complete, &members); i < count; i++)
-        if (members[i].name)
-            suggestion_consider(&suggestion, members[i].name);
+    ARRAY_FOREACH(member, type_members(type))
+        if (member->name)
+            suggestion_consider(&suggestion, member->name);
     if (suggestion.best)
         return error_of_kind(ERROR_NOT_FOUND, "%s has no member %s; did you mean %s?",
                              declaration_name(type), name, suggestion.best);
@@ -105,7 +104,7 @@ static struct error *evaluate_type_only(const struct evaluation *evaluation,
     return error;
 }
 
-/* The branch that is not taken has a say in the result's type. */
+/* The result's type also depends on the branch that is not taken. */
 static struct error *evaluate_conditional(const struct evaluation *evaluation,
                                           const struct syntax_node *node, struct value *result)
 {
@@ -147,10 +146,10 @@ static struct error *evaluate_binary(const struct evaluation *evaluation,
             return NULL;
         TRY(arithmetic_load(result));
     }
-    return arithmetic_binary(node->operator, result, right);
+    return arithmetic_binary(node->operation, result, right);
 }
 
-/* A string literal fills the start of an array of characters, and NULs the rest. */
+/* A string literal fills the start of an array of characters. The elements after it become NUL. */
 static struct error *store_string(const struct value *array, const struct syntax_node *string)
 {
     size_t size = type_size(array->type);
@@ -201,7 +200,7 @@ static struct error *evaluate_assignment(const struct evaluation *evaluation,
         old = target;
         TRY(arithmetic_load(&old));
         *result = old;
-        TRY(arithmetic_binary(node->operator, result, source));
+        TRY(arithmetic_binary(node->operation, result, source));
         source = *result;
     } else if (node->operands[1]->kind == NODE_STRING &&
                type_bare(target.type)->kind == TYPE_ARRAY) {
@@ -250,14 +249,10 @@ static struct error *evaluate_cast(const struct evaluation *evaluation,
                                    const struct syntax_node *node, struct value *result)
 {
     const struct syntax_node *operand = node->operands[0];
-    if (operand->kind == NODE_CALL) {
-        TRY(evaluate_call(evaluation, operand, node->type, result));
-        if (type_bare(result->type)->kind == TYPE_REFERENCE)
-            TRY(value_follow(result, result));
-    } else {
-        TRY(evaluate_node(evaluation, operand, result));
-    }
-    /* A string literal is in no memory that a pointer could hold the address of. */
+    TRY(operand->kind == NODE_CALL ? evaluate_call(evaluation, operand, node->type, result)
+                                   : evaluate_as_declared(evaluation, operand, result));
+    TRY(value_follow_reference(result));
+    /* A string literal is not in the target's memory, so it cannot become a pointer. */
     if (operand->kind == NODE_STRING && type_bare(node->type)->kind == TYPE_POINTER)
         return NULL;
     return arithmetic_convert(result, node->type);
@@ -296,7 +291,7 @@ struct error *evaluate_as_declared(const struct evaluation *evaluation,
                                    : error_format("this is a type, not a value; `whatis` shows it");
     case NODE_UNARY:
         return evaluate_node(evaluation, node->operands[0], result)
-                   ?: arithmetic_unary(node->operator, result);
+                   ?: arithmetic_unary(node->operation, result);
     case NODE_BINARY:
         return evaluate_binary(evaluation, node, result);
     case NODE_AND:
@@ -333,6 +328,5 @@ struct error *evaluate_as_declared(const struct evaluation *evaluation,
 struct error *evaluate_node(const struct evaluation *evaluation, const struct syntax_node *node,
                             struct value *result)
 {
-    TRY(evaluate_as_declared(evaluation, node, result));
-    return type_bare(result->type)->kind == TYPE_REFERENCE ? value_follow(result, result) : NULL;
+    return evaluate_as_declared(evaluation, node, result) ?: value_follow_reference(result);
 }

@@ -32,7 +32,7 @@ struct error *evaluate_slice(const struct evaluation *evaluation, const struct s
                              struct value *result);
 struct error *evaluate_repeat(const struct evaluation *evaluation, const struct syntax_node *node,
                               struct value *result);
-/* NODE_BINARY with a string literal. That has no address to compare, so == and != compare text. */
+/* NODE_BINARY with a string literal. A literal has no address, so == and != compare text. */
 struct error *evaluate_text_comparison(const struct evaluation *evaluation,
                                        const struct syntax_node *node, struct value *result);
 

@@ -369,6 +369,5 @@ struct error *evaluate_operator(const struct evaluation *evaluation, const char 
     if (!*found)
         return NULL;
     TRY(is_member ? choose_method(call, object, holder) : bind_chosen(call));
-    TRY(make_call(call, NULL, object));
-    return type_bare(object->type)->kind == TYPE_REFERENCE ? value_follow(object, object) : NULL;
+    return make_call(call, NULL, object) ?: value_follow_reference(object);
 }

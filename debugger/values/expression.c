@@ -94,10 +94,8 @@ struct error *expression_evaluate(struct expression *expression, struct process 
     struct evaluation evaluation = begin(expression, process, frame);
     *result = &expression->result;
     TRY(evaluate_as_declared(&evaluation, expression->syntax.root, *result));
-    /* A reference that cannot be read is left as the result, so printing it shows the same error.
-     */
-    if (type_bare((*result)->type)->kind == TYPE_REFERENCE)
-        error_destroy(value_follow(*result, *result));
+    /* An unreadable reference stays the result, so that printing it shows the error in place. */
+    error_destroy(value_follow_reference(*result));
     return NULL;
 }
 

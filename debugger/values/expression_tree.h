@@ -33,7 +33,7 @@ enum node_kind {
 
 struct syntax_node {
     enum node_kind kind;
-    enum operator operator;
+    enum operator_kind operation;
     struct syntax_node *operands[3];
     struct syntax_node *next; /* a call's arguments start at operands[1] */
     struct type *type;

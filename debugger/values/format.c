@@ -2,10 +2,9 @@
 
 #include "common/symbols/die.h"
 #include "common/text.h"
-#include "debugger/values/children.h"
+#include "debugger/values/arithmetic.h"
 #include "debugger/values/declaration.h"
 #include "debugger/values/literal.h"
-#include "debugger/values/number.h"
 #include "debugger/values/pattern.h"
 
 #include <inttypes.h>
@@ -330,16 +329,6 @@ static void print_elements(struct printer *printer, struct children *elements)
     close_list(printer, ')', is_multiline, elements->count == 0);
 }
 
-static struct error *open_children(const struct printer *printer, const struct value *value,
-                                   struct children *children)
-{
-    const struct format_options *options = &printer->options;
-    return children_open(children, value,
-                         &(struct children_options){.dynamic_types = options->dynamic_types,
-                                                    .raw_classes = options->raw_classes,
-                                                    .omits_bases = options->omits_bases});
-}
-
 /* Fails if a whole structure or array is missing, so that the reason is printed only once. */
 static struct error *check_present(const struct value *value)
 {
@@ -358,16 +347,13 @@ static struct error *print_array(struct printer *printer, const struct value *va
     if (!array->is_counted || (array->count > 0 && !is_abridged(printer)))
         TRY(check_present(value));
     if (array->is_incomplete || (array->count == 0 && !array->is_counted)) {
-        uint64_t address;
-        TRY(value_address(value, &address));
-        struct value pointer =
-            value_of_integer(value->context, type_pointer_to(array->target), address);
-        return print_pointer(printer, &pointer);
+        struct value pointer = *value;
+        return arithmetic_load(&pointer) ?: print_pointer(printer, &pointer);
     }
     if (is_text && printer->options.base == 10)
         return print_characters(printer, value, array);
     struct children elements;
-    TRY(open_children(printer, value, &elements));
+    TRY(children_open(&elements, value, &printer->options.children));
     print_elements(printer, &elements);
     return NULL;
 }
@@ -376,7 +362,7 @@ static struct error *print_members(struct printer *printer, const struct value *
 {
     struct children members = {.parent = *value};
     AUTO_ERROR struct error *problem =
-        printer->options.brief ? NULL : open_children(printer, value, &members);
+        printer->options.brief ? NULL : children_open(&members, value, &printer->options.children);
     if (!type_equal(members.parent.type, value->type))
         buffer_format(&printer->out, "(%s) ", declaration_name(members.parent.type));
     if (is_abridged(printer)) {
@@ -384,7 +370,7 @@ static struct error *print_members(struct printer *printer, const struct value *
         return NULL;
     }
     if (problem)
-        return error_of_kind(problem->kind, "%s", problem->message);
+        return TAKE(problem);
     bool is_multiline = printer->options.multiline;
     open_list(printer, '{', is_multiline);
     for (uint64_t position = 0; position < members.count; position++) {
@@ -409,7 +395,7 @@ static struct error *print_viewed(struct printer *printer, struct viewed *viewed
         return print_by_kind(printer, &text);
     }
     struct children elements;
-    TRY(open_children(printer, &viewed->object, &elements));
+    TRY(children_open(&elements, &viewed->object, &printer->options.children));
     if (elements.count > 0 && !is_abridged(printer))
         TRY(children_at(&elements, 0, &(struct value_child){0}));
     print_elements(printer, &elements);
@@ -421,7 +407,7 @@ static struct error *print_structure(struct printer *printer, const struct value
     struct viewed viewed;
     if (value->is_base)
         return print_members(printer, value);
-    if (!printer->options.raw_classes &&
+    if (!printer->options.children.raw_classes &&
         value_view_open(&viewed, value, VALUE_VIEW_CONTAINER | VALUE_VIEW_WRAPPER))
         return print_viewed(printer, &viewed);
     if (!printer->options.brief || value->place != VALUE_IN_MEMORY)

@@ -2,21 +2,19 @@
  * what cannot be read is shown in place as <...>. The caller frees each result. */
 #pragma once
 
-#include "debugger/values/value.h"
+#include "debugger/values/children.h"
 
 /* All zeros gives one line, in decimal, within the default limits. */
 struct format_options {
     bool multiline;      /* one member to a line */
     bool brief;          /* structures and arrays as {...}, as in a stack */
     bool bare_strings;   /* the text alone, with no address or quotes, as for a label */
-    bool dynamic_types;  /* show a C++ object as its most derived class */
-    bool raw_classes;    /* show the members of std::string and the like, not their contents */
-    bool omits_bases;    /* leave inherited members out */
     bool ordinals;       /* enumerations as numbers */
     unsigned base;       /* of integers: 2, 8, 10 or 16 */
     size_t max_string;   /* characters */
     size_t max_elements; /* of an array */
     const char *pattern; /* a printf format for each scalar; see pattern_check() */
+    struct children_options children;
 };
 
 char *format_value(const struct value *value, const struct format_options *options);

@@ -47,8 +47,8 @@ struct frame {
 struct stack *stack_create(struct thread *thread, unsigned unentered_inlines);
 void stack_destroy(struct stack *stack); /* Accepts NULL. */
 
-/* The rest of the stack from `frame` on, with the same indexes, so that a walk over a very deep one
- * need not keep it all. `frame` must not be of kind FRAME_TAIL_CALL. */
+/* A new stack of `frame` and its callers, with the same indexes, so that a walk over a very deep
+ * stack need not keep every frame. `frame` must not be of kind FRAME_TAIL_CALL. */
 struct stack *stack_create_from(const struct frame *frame);
 
 /* NULL past the outermost frame. Frames live as long as their stack. */

@@ -43,7 +43,7 @@ const struct language *language_of_type(struct type *type)
     return type->symbols ? language_of_die(&type->die) : language_of_code(NO_CODE);
 }
 
-const struct language *language_of_scope(const struct scope *scope)
+static const struct language *language_of_scope(const struct scope *scope)
 {
     struct symbols_frame function;
     return scope && scope_function(scope, &function) && function.has_die

@@ -36,8 +36,7 @@ struct language {
 
 REGISTRY_DECLARE(languages, struct language);
 
-/* None of these returns NULL. language_of_scope() accepts NULL. */
+/* None of these returns NULL. */
 const struct language *language_of_die(Dwarf_Die *die);
 const struct language *language_of_function(Dwarf_Die *function);
 const struct language *language_of_type(struct type *type);
-const struct language *language_of_scope(const struct scope *scope);

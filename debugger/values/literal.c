@@ -10,17 +10,20 @@
 void literal_append_integer(struct buffer *out, __int128 number, size_t size, bool is_signed,
                             unsigned base)
 {
-    unsigned __int128 rest = number_extend(number, size * 8, false);
+    unsigned __int128 magnitude = number_extend(number, size * 8, false);
     if (base == 10 && is_signed && number < 0) {
         buffer_append_char(out, '-');
-        rest = -(unsigned __int128)number;
+        magnitude = -(unsigned __int128)number;
     }
-    buffer_append_string(out, base == 16 ? "0x" : base == 2 ? "0b" : base == 8 && rest ? "0" : "");
+    buffer_append_string(out, base == 16               ? "0x"
+                              : base == 2              ? "0b"
+                              : base == 8 && magnitude ? "0"
+                                                       : "");
     char digits[128], *first = digits + sizeof digits;
     do {
-        *--first = "0123456789abcdef"[rest % base];
-        rest /= base;
-    } while (rest);
+        *--first = "0123456789abcdef"[magnitude % base];
+        magnitude /= base;
+    } while (magnitude);
     buffer_append(out, first, digits + sizeof digits - first);
 }
 

@@ -11,8 +11,7 @@ void literal_append_integer(struct buffer *out, __int128 number, size_t size, bo
 /* With the fewest digits that give the same number back. */
 void literal_append_real(struct buffer *out, long double number, size_t size);
 
-/* Appends `count` characters of `width` bytes each between quotes; with no quotes if `quote` is 0.
- */
+/* Appends `count` characters of `width` bytes each, between quotes unless `quote` is 0. */
 void literal_append_text(struct buffer *out, const void *characters, size_t count, size_t width,
                          char quote);
 

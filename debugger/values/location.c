@@ -88,35 +88,24 @@ static bool is_unmoved_parameter(const struct frame *frame, Dwarf_Die *die,
                             &found);
 }
 
-static bool ends_piece(const Dwarf_Op *operation)
-{
-    return operation->atom == DW_OP_piece || operation->atom == DW_OP_bit_piece;
-}
-
 static struct location *evaluate_pieces(const struct location_context *context,
                                         struct operations expression)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < expression.count; i++)
-        count += ends_piece(&expression.items[i]);
-    if (count == 0) {
-        struct piece whole = operations_run(context, expression.items, expression.count, NULL);
-        return location_of_piece(context->arena, &whole);
-    }
-
-    struct location *location =
-        arena_allocate(context->arena, sizeof *location + count * sizeof(struct piece));
+    AUTO_ARRAY piece_array pieces = {0};
     for (size_t i = 0, start = 0; i < expression.count; i++) {
         const Dwarf_Op *end = &expression.items[i];
-        if (!ends_piece(end))
+        if (end->atom != DW_OP_piece && end->atom != DW_OP_bit_piece)
             continue;
         struct piece piece = operations_run(context, expression.items + start, i - start, NULL);
         piece.bit_size = end->atom == DW_OP_piece ? end->number * 8 : end->number;
         piece.bit_offset = end->atom == DW_OP_piece ? 0 : end->number2;
-        location->pieces[location->count++] = piece;
+        ARRAY_PUSH(&pieces, piece);
         start = i + 1;
     }
-    return location;
+    if (pieces.count > 0)
+        return location_of_pieces(context->arena, &pieces);
+    struct piece whole = operations_run(context, expression.items, expression.count, NULL);
+    return location_of_piece(context->arena, &whole);
 }
 
 static struct location *location_of_constant(struct arena *arena, Dwarf_Attribute *constant)
@@ -124,7 +113,7 @@ static struct location *location_of_constant(struct arena *arena, Dwarf_Attribut
     struct piece piece = {.kind = PIECE_CONSTANT};
     unsigned form = dwarf_whatform(constant);
     const char *text = dwarf_formstring(constant);
-    Dwarf_Word number;
+    Dwarf_Word number = 0;
     if (text) {
         piece.block = (Dwarf_Block){.length = strlen(text) + 1, .data = (unsigned char *)text};
     } else if (dwarf_formblock(constant, &piece.block) != 0) {
@@ -147,7 +136,7 @@ struct location *location_of_variable(const struct location_context *context, Dw
     struct location_context inner = *context;
     inner.attribute = &attribute;
     if (context->frame && context->frame->module && context->frame->registers.scratch) {
-        /* GCC ends a range inside the call that may change the register; Clang ends it behind. */
+        /* GCC ends a range inside the call that may change the register; Clang ends it after. */
         inner.trusts_scratch = die_is_from_gcc(die);
         inner.holds_since_entry =
             !inner.trusts_scratch && is_unmoved_parameter(context->frame, die, &attribute);

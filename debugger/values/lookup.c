@@ -29,8 +29,7 @@ static bool is_tag(Dwarf_Die *die)
     return die_is_class(tag) || tag == DW_TAG_enumeration_type;
 }
 
-/* In C a tag needs its keyword. A bare name is taken as a tag only if nothing else has that name.
- */
+/* In C a tag needs its keyword, so a bare name is taken as a tag only as a last resort. */
 static bool is_c_tag(Dwarf_Die *die)
 {
     return is_tag(die) && !language_of_die(die)->has_scoped_type_names;
@@ -60,8 +59,7 @@ static bool find_symbol(struct symbols *symbols, const char *name, struct bindin
 /* A clone of a function has the function's name, but not its parameters. */
 static bool has_own_code(Dwarf_Die *function)
 {
-    return (dwarf_hasattr(function, DW_AT_low_pc) || dwarf_hasattr(function, DW_AT_ranges)) &&
-           !dwarf_hasattr(function, DW_AT_abstract_origin);
+    return die_has_code(function) && !dwarf_hasattr(function, DW_AT_abstract_origin);
 }
 
 static bool take_entry(const struct symbols_entry *entry, void *die)
@@ -210,9 +208,8 @@ static bool find_in_class(struct type *type, const char *name, unsigned depth, s
             return true;
         }
     }
-    const struct member *members;
-    for (size_t i = 0, count = type_members(type, &members); i < count; i++)
-        if (!members[i].name && find_in_class(members[i].type, name, depth + 1, holder, result))
+    ARRAY_FOREACH(member, type_members(type))
+        if (!member->name && find_in_class(member->type, name, depth + 1, holder, result))
             return true;
     return false;
 }
@@ -231,14 +228,13 @@ static size_t qualifier_length(const char *name, size_t length)
 
 static struct type *find_base(struct type *type, const char *name, unsigned depth)
 {
-    const struct member *members;
     type = type_complete(type);
     if (type->kind != TYPE_STRUCT || depth == DIE_MAX_DEPTH)
         return NULL;
     struct type *found = type->name && symbols_name_matches(type->name, name) ? type : NULL;
-    for (size_t i = 0, count = type_members(type, &members); i < count && !found; i++)
-        if (members[i].is_base)
-            found = find_base(members[i].type, name, depth + 1);
+    ARRAY_FOREACH(member, type_members(type))
+        if (!found && member->is_base)
+            found = find_base(member->type, name, depth + 1);
     return found;
 }
 

@@ -1,8 +1,30 @@
-/* The target's integers and floating-point numbers, of any size, to and from the widest. */
+/* The target's integers and floating-point numbers, of any size, to and from the widest; and the
+ * operators that the user's expressions and those of DWARF share. */
 #pragma once
 
 #include <stdbool.h>
 #include <string.h>
+
+enum operator_kind {
+    OPERATOR_ADD,
+    OPERATOR_SUBTRACT,
+    OPERATOR_MULTIPLY,
+    OPERATOR_DIVIDE,
+    OPERATOR_REMAINDER,
+    OPERATOR_AND,
+    OPERATOR_OR,
+    OPERATOR_XOR,
+    OPERATOR_SHIFT_LEFT,
+    OPERATOR_SHIFT_RIGHT,
+    OPERATOR_COMPLEMENT,
+    OPERATOR_NOT,
+    OPERATOR_EQUAL, /* from here on, comparisons */
+    OPERATOR_UNEQUAL,
+    OPERATOR_LESS,
+    OPERATOR_AT_MOST,
+    OPERATOR_GREATER,
+    OPERATOR_AT_LEAST,
+};
 
 /* The low `width` bits, from 1 to 128, extended to all. */
 static inline __int128 number_extend(unsigned __int128 bits, unsigned width, bool is_signed)
@@ -39,3 +61,11 @@ static inline __int128 number_truncate(long double real)
 {
     return real > -0x1p127L && real < 0x1p127L ? (__int128)real : 0;
 }
+
+/* A binary operator on extended integers. A comparison gives 0 or 1. A divisor must not be 0. */
+unsigned __int128 number_apply(enum operator_kind operation, __int128 a, __int128 b,
+                               bool is_signed);
+
+/* The same on `size`-byte floating-point numbers. False if the operator needs integers. */
+bool number_apply_real(enum operator_kind operation, long double a, long double b, size_t size,
+                       long double *result);

@@ -51,24 +51,22 @@ struct member_search {
 
 static bool find_path(struct member_search *search, struct type *type, size_t depth)
 {
-    const struct member *members;
-    size_t count = 0;
-    type = type_complete(type);
     search->length = depth;
-    if (search->base && type_equal(type, search->base))
+    if (search->base && type_equal(type_complete(type), search->base))
         return true;
-    if (type->kind == TYPE_STRUCT && depth < DIE_MAX_DEPTH)
-        count = type_members(type, &members);
-    for (size_t i = 0; search->name && i < count; i++) {
-        if (members[i].name && strcmp(members[i].name, search->name) == 0) {
-            search->path[search->length++] = &members[i];
+    if (depth == DIE_MAX_DEPTH)
+        return false;
+    const member_array *members = type_members(type);
+    ARRAY_FOREACH(member, members) {
+        if (search->name && member->name && strcmp(member->name, search->name) == 0) {
+            search->path[search->length++] = member;
             return true;
         }
     }
-    for (size_t i = 0; i < count; i++) {
-        search->path[depth] = &members[i];
-        if ((search->base ? members[i].is_base : !members[i].name) &&
-            find_path(search, members[i].type, depth + 1))
+    ARRAY_FOREACH(member, members) {
+        search->path[depth] = member;
+        if ((search->base ? member->is_base : !member->name) &&
+            find_path(search, member->type, depth + 1))
             return true;
     }
     return false;
@@ -122,13 +120,11 @@ bool object_is_table_pointer(const struct member *member)
 
 static bool is_polymorphic(struct type *type, unsigned depth)
 {
-    const struct member *members;
-    type = type_complete(type);
-    if (type->kind != TYPE_STRUCT || depth == DIE_MAX_DEPTH)
+    if (depth == DIE_MAX_DEPTH)
         return false;
-    for (size_t i = 0, count = type_members(type, &members); i < count; i++)
-        if (members[i].is_base ? is_polymorphic(members[i].type, depth + 1)
-                               : object_is_table_pointer(&members[i]))
+    ARRAY_FOREACH(member, type_members(type))
+        if (member->is_base ? is_polymorphic(member->type, depth + 1)
+                            : object_is_table_pointer(member))
             return true;
     return false;
 }
@@ -198,9 +194,8 @@ static bool is_nontrivial(struct type *type, unsigned depth)
     uint64_t convention = die_constant(&type->die, DW_AT_calling_convention, 0);
     if (convention || type->is_incomplete)
         return convention != DW_CC_pass_by_value;
-    const struct member *members;
-    for (size_t i = 0, count = type_members(type, &members); i < count; i++)
-        if (!members[i].is_static && is_nontrivial(members[i].type, depth + 1))
+    ARRAY_FOREACH(member, type_members(type))
+        if (!member->is_static && is_nontrivial(member->type, depth + 1))
             return true;
     return has_copying_code(type);
 }

@@ -397,8 +397,8 @@ static bool run_typed(struct interpreter *interpreter, const Dwarf_Op *operation
     return true;
 }
 
-/* Moves the top entry below the `count` - 1 that follow it. */
-static void sink(struct interpreter *interpreter, size_t count)
+/* Makes the top entry the lowest of the top `count` entries. */
+static void move_top_down(struct interpreter *interpreter, size_t count)
 {
     struct operand top = peek(interpreter, 0);
     (void)peek(interpreter, count - 1);
@@ -427,10 +427,10 @@ static bool run_shuffle(struct interpreter *interpreter, const Dwarf_Op *operati
         push(interpreter, peek(interpreter, operation->number));
         break;
     case DW_OP_swap:
-        sink(interpreter, 2);
+        move_top_down(interpreter, 2);
         break;
     case DW_OP_rot:
-        sink(interpreter, 3);
+        move_top_down(interpreter, 3);
         break;
     default:
         return false;

@@ -61,9 +61,10 @@ static void append_plain(struct buffer *out, const char *text, const char *end)
 static struct error *text_of(const struct value *value, char letter, size_t max_string,
                              struct buffer *text)
 {
-    struct value copy = *value;
     uint64_t number;
-    TRY(value_as_integer(&copy, &number));
+    if (type_bare(value->type)->is_counted && type_size(value->type) == 0)
+        return NULL; /* An empty container may have no address. */
+    TRY(value_as_integer(value, &number));
     if (letter == 'c')
         literal_append_text(text, &number, 1, 1, 0);
     else if (letter == 'p')

@@ -124,7 +124,6 @@ uint64_t type_size(struct type *type)
 
 static uint64_t alignment_of(struct type *type, unsigned depth)
 {
-    const struct member *members;
     type = type_complete(type);
     if (depth == DIE_MAX_DEPTH || type->has_known_layout)
         return sizeof(uint64_t);
@@ -134,8 +133,8 @@ static uint64_t alignment_of(struct type *type, unsigned depth)
         return MAX(type->kind == TYPE_OPAQUE ? MIN(type->size, sizeof(uint64_t)) : type_size(type),
                    1);
     uint64_t alignment = type->symbols ? die_constant(&type->die, DW_AT_alignment, 1) : 1;
-    for (size_t i = 0, count = type_members(type, &members); i < count; i++) {
-        uint64_t own = members[i].is_static ? 1 : alignment_of(members[i].type, depth + 1);
+    ARRAY_FOREACH(member, type_members(type)) {
+        uint64_t own = member->is_static ? 1 : alignment_of(member->type, depth + 1);
         alignment = MAX(alignment, own);
     }
     return MAX(alignment, 1);

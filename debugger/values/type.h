@@ -63,6 +63,8 @@ struct member {
     Dwarf_Die die;
 };
 
+typedef ARRAY(struct member) member_array;
+
 struct type {
     enum type_kind kind;
     struct type_pool *pool;
@@ -87,8 +89,7 @@ struct type {
     /* Private. */
     struct type *pointer;
     struct type *definition;
-    struct member *members;
-    size_t member_count;
+    member_array members; /* its items are NULL until they are read */
 };
 
 void type_pool_deinit(struct type_pool *pool);
@@ -120,8 +121,8 @@ struct type *type_complete(struct type *type);
 uint64_t type_size(struct type *type);
 uint64_t type_alignment(struct type *type);
 
-/* The base classes and data members of a complete structure. */
-size_t type_members(struct type *type, const struct member **members);
+/* The base classes and data members of type_complete(); none unless that is a structure. */
+const member_array *type_members(struct type *type);
 
 /* Whether the bare type is a bool, integer or enumeration; that or a float; that or a pointer. */
 bool type_is_integral(struct type *type);

@@ -170,6 +170,23 @@ static void describe_member_pointer(struct type_reader reader, struct type *type
     type->size = (is_method ? 2 : 1) * sizeof(uint64_t);
 }
 
+/* The types that are fully described by their tag and their target. */
+static const struct {
+    int tag;
+    enum type_kind kind;
+    const char *name;
+} derived_types[] = {
+    {DW_TAG_pointer_type, TYPE_POINTER, NULL},
+    {DW_TAG_reference_type, TYPE_REFERENCE, "&"},
+    {DW_TAG_rvalue_reference_type, TYPE_REFERENCE, "&&"},
+    {DW_TAG_const_type, TYPE_QUALIFIED, "const"},
+    {DW_TAG_volatile_type, TYPE_QUALIFIED, "volatile"},
+    {DW_TAG_restrict_type, TYPE_QUALIFIED, "restrict"},
+    {DW_TAG_atomic_type, TYPE_QUALIFIED, "_Atomic"},
+    {DW_TAG_subprogram, TYPE_FUNCTION, NULL},
+    {DW_TAG_subroutine_type, TYPE_FUNCTION, NULL},
+};
+
 static void describe(struct type_reader reader, Dwarf_Die *die, struct type *type)
 {
     switch (dwarf_tag(die)) {
@@ -188,33 +205,8 @@ static void describe(struct type_reader reader, Dwarf_Die *die, struct type *typ
     case DW_TAG_ptr_to_member_type:
         describe_member_pointer(reader, type);
         break;
-    case DW_TAG_pointer_type:
-        derive(reader, type, TYPE_POINTER, NULL);
-        break;
-    case DW_TAG_reference_type:
-        derive(reader, type, TYPE_REFERENCE, "&");
-        break;
-    case DW_TAG_rvalue_reference_type:
-        derive(reader, type, TYPE_REFERENCE, "&&");
-        break;
-    case DW_TAG_const_type:
-        derive(reader, type, TYPE_QUALIFIED, "const");
-        break;
-    case DW_TAG_volatile_type:
-        derive(reader, type, TYPE_QUALIFIED, "volatile");
-        break;
-    case DW_TAG_restrict_type:
-        derive(reader, type, TYPE_QUALIFIED, "restrict");
-        break;
-    case DW_TAG_atomic_type:
-        derive(reader, type, TYPE_QUALIFIED, "_Atomic");
-        break;
     case DW_TAG_typedef:
         derive(reader, type, TYPE_TYPEDEF, full_name(reader, die) ?: "?");
-        break;
-    case DW_TAG_subprogram:
-    case DW_TAG_subroutine_type:
-        derive(reader, type, TYPE_FUNCTION, NULL);
         break;
     case DW_TAG_structure_type:
     case DW_TAG_class_type:
@@ -225,7 +217,9 @@ static void describe(struct type_reader reader, Dwarf_Die *die, struct type *typ
         derive(reader, type, dwarf_diename(die) ? TYPE_POINTER : TYPE_UNKNOWN, dwarf_diename(die));
         break;
     default:
-        break;
+        for (size_t i = 0; i < COUNT_OF(derived_types); i++)
+            if (derived_types[i].tag == dwarf_tag(die))
+                derive(reader, type, derived_types[i].kind, derived_types[i].name);
     }
 }
 
@@ -324,19 +318,17 @@ static struct member read_member(struct type *holder, Dwarf_Die *die)
     return member;
 }
 
-size_t type_members(struct type *type, const struct member **members)
+const member_array *type_members(struct type *type)
 {
-    if (!type->members && type->symbols) {
-        ARRAY(struct member) found = {0};
-        ARRAY_RESERVE(&found, 1);
+    type = type_complete(type);
+    if (type->kind == TYPE_STRUCT && !type->members.items) {
+        ARRAY_RESERVE(&type->members, 1);
         DIE_FOREACH_CHILD(child, &type->die) {
             int tag = dwarf_tag(&child);
             if (tag == DW_TAG_member || tag == DW_TAG_inheritance || tag == DW_TAG_variable)
-                ARRAY_PUSH(&found, read_member(type, &child));
+                ARRAY_PUSH(&type->members, read_member(type, &child));
         }
-        type->members = arena_adopt(&type->pool->memory, found.items);
-        type->member_count = found.count;
+        arena_adopt(&type->pool->memory, type->members.items);
     }
-    *members = type->members;
-    return type->member_count;
+    return &type->members;
 }

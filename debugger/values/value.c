@@ -309,7 +309,7 @@ struct error *value_real(const struct value *value, long double *result)
     return NULL;
 }
 
-struct error *value_as_integer(struct value *value, uint64_t *result)
+struct error *value_as_integer(const struct value *value, uint64_t *result)
 {
     enum type_kind kind = type_bare(value->type)->kind;
     if (kind == TYPE_ARRAY || kind == TYPE_FUNCTION)
@@ -333,4 +333,9 @@ struct error *value_follow(const struct value *pointer, struct value *result)
     TRY(value_integer(pointer, &address));
     *result = value_at(pointer->context, target, (uint64_t)address);
     return NULL;
+}
+
+struct error *value_follow_reference(struct value *value)
+{
+    return type_bare(value->type)->kind == TYPE_REFERENCE ? value_follow(value, value) : NULL;
 }

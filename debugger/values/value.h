@@ -3,7 +3,7 @@
 
 #include "debugger/values/type.h"
 
-/* Shared by a set of values, and owns their locations. Set `process` and `types`; zero the rest. */
+/* Shared by a set of values, and owns their locations. Set only `process` and `types`. */
 struct value_context {
     struct process *process; /* NULL before a program is loaded */
     struct type_pool *types;
@@ -64,7 +64,9 @@ struct error *value_integer(const struct value *value, __int128 *result);
 struct error *value_real(const struct value *value, long double *result);
 
 /* An integer, enumerator or pointer as a number; an array or function as its address. */
-struct error *value_as_integer(struct value *value, uint64_t *result);
+struct error *value_as_integer(const struct value *value, uint64_t *result);
 
 /* What a pointer or reference points to. `result` may be `pointer`. */
 struct error *value_follow(const struct value *pointer, struct value *result);
+/* Replaces a reference with its target, and leaves any other value alone. */
+struct error *value_follow_reference(struct value *value);

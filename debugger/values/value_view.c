@@ -68,7 +68,7 @@ struct error *value_view_too_far(void)
     return error_of_kind(ERROR_UNAVAILABLE, "too far into the container");
 }
 
-/* Appends a piece for each run of elements. Always fails, with the reason why it has no more. */
+/* Appends a piece for each run of elements. The result, never NULL, says why they end. */
 static struct error *collect_pieces(struct viewed *viewed, uint64_t wanted, piece_array *pieces)
 {
     for (uint64_t index = 0, run; index < MIN(wanted, viewed->walk_limit); index += run) {

@@ -11,7 +11,7 @@ enum value_view_kind {
     VALUE_VIEW_SEQUENCE = 1 << 0,   /* `size()`, `[index]` and slices */
     VALUE_VIEW_COLLECTION = 1 << 1, /* `size()` alone */
     VALUE_VIEW_MAP = 1 << 2,        /* `size()` and `[key]` */
-    VALUE_VIEW_WRAPPER = 1 << 3,    /* whatever it may do with the summary */
+    VALUE_VIEW_WRAPPER = 1 << 3,    /* any operation, applied to the summary */
     VALUE_VIEW_ITERATOR = 1 << 4,   /* `*` and `->`, on the summary; it is printed as its members */
     VALUE_VIEW_CONTAINER = VALUE_VIEW_SEQUENCE | VALUE_VIEW_COLLECTION | VALUE_VIEW_MAP,
 };

@@ -129,7 +129,7 @@ static struct type *type_of_binding(struct value_context *context, const struct 
         return function_type(context, binding);
     if (binding->symbols)
         return type_of_die(context->types, binding->symbols, &die);
-    /* The C standard gives this one its type. */
+    /* The C standard gives errno its type. */
     bool is_errno = strcmp(binding->symbol.name, "errno") == 0;
     return type_builtin(context->types, is_errno ? BUILTIN_INT : BUILTIN_UNKNOWN);
 }
@@ -188,29 +188,26 @@ struct error *variable_of_binding(struct value_context *context, const struct fr
     }
 }
 
-/* The views of a vector register, as the members of a union. */
+/* A union of the ways to divide a vector register into lanes. */
 static struct type *vector_type(struct value_context *context)
 {
     static const struct {
         const char *name;
         enum type_builtin element;
-    } views[] = {{"f32", BUILTIN_FLOAT},
+    } lanes[] = {{"f32", BUILTIN_FLOAT},
                  {"f64", BUILTIN_DOUBLE},
                  {"i16", BUILTIN_SHORT},
                  {"i32", BUILTIN_INT},
                  {"i64", BUILTIN_LONG}};
     struct type_pool *pool = &context->scratch;
-    struct member *members = arena_allocate(&pool->memory, COUNT_OF(views) * sizeof *members);
-    for (size_t i = 0; i < COUNT_OF(views); i++) {
-        struct type *element = type_builtin(context->types, views[i].element);
-        members[i].name = views[i].name;
-        members[i].type = type_array_of(pool, element, PIECE_BYTES / element->size);
+    struct type vector = {.kind = TYPE_STRUCT, .name = "vector", .size = PIECE_BYTES};
+    for (size_t i = 0; i < COUNT_OF(lanes); i++) {
+        struct type *element = type_builtin(context->types, lanes[i].element);
+        struct type *array = type_array_of(pool, element, PIECE_BYTES / element->size);
+        ARRAY_PUSH(&vector.members, (struct member){.name = lanes[i].name, .type = array});
     }
-    return type_create(pool, &(struct type){.kind = TYPE_STRUCT,
-                                            .name = "vector",
-                                            .size = PIECE_BYTES,
-                                            .members = members,
-                                            .member_count = COUNT_OF(views)});
+    arena_adopt(&pool->memory, vector.members.items);
+    return type_create(pool, &vector);
 }
 
 static struct type *register_type(struct value_context *context,

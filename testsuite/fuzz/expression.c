@@ -127,8 +127,12 @@ static struct error *evaluate(struct expression *expression, struct debugger *de
                               const struct frame *frame)
 {
     static const struct format_options formats[] = {
-        {.multiline = true, .dynamic_types = true, .max_elements = 4},
-        {.raw_classes = true, .omits_bases = true, .ordinals = true, .base = 2, .max_elements = 4},
+        {.multiline = true, .children.dynamic_types = true, .max_elements = 4},
+        {.children.raw_classes = true,
+         .children.omits_bases = true,
+         .ordinals = true,
+         .base = 2,
+         .max_elements = 4},
         {.brief = true, .bare_strings = true, .max_string = 3},
         {.pattern = "%s", .max_elements = 2},
         {.pattern = "%#x", .max_elements = 2},

@@ -2,7 +2,7 @@
 from pathlib import Path
 
 from harness import build
-from test_data import check_values
+from test_data import check, check_values
 
 
 def program(name, text, compiler):
@@ -38,3 +38,14 @@ def test_containers_whose_elements_lie_apart():
         "numbers[999]": "999", "numbers[102..105]": "(102, 103, 104, 105)", "letters": '"ab"',
         "bits[99999]": "true", "bits[63..64]": "(false, false)",
     })
+
+
+def test_an_empty_container_is_empty_text():
+    target = program("empty.cc", """
+        #include <list>
+        #include <vector>
+        std::list<char> letters;
+        std::vector<char> bytes;
+        int main() {}""", "g++")
+    check(target, "in main",
+          [(f"print -f [%s] {name}", f"{name} = []") for name in ("letters", "bytes")])

@@ -50,7 +50,6 @@ static void classify_scalar(struct classes *classes, struct type *type, uint64_t
 static void classify_part(struct classes *classes, struct type *type, uint64_t offset,
                           unsigned depth)
 {
-    const struct member *members;
     type = type_complete(type);
     if (depth == DIE_MAX_DEPTH)
         return;
@@ -59,12 +58,12 @@ static void classify_part(struct classes *classes, struct type *type, uint64_t o
         for (uint64_t i = 0; i < count; i++)
             classify_part(classes, type->target, offset + i * type_size(type->target), depth + 1);
     } else if (type->kind == TYPE_STRUCT) {
-        for (size_t i = 0, count = type_members(type, &members); i < count; i++) {
-            uint64_t start = offset + members[i].bit_offset / 8;
-            if (members[i].bit_size)
+        ARRAY_FOREACH(member, type_members(type)) {
+            uint64_t start = offset + member->bit_offset / 8;
+            if (member->bit_size)
                 merge(classes, start, CLASS_INTEGER);
-            else if (!members[i].is_static)
-                classify_part(classes, members[i].type, start, depth + 1);
+            else if (!member->is_static)
+                classify_part(classes, member->type, start, depth + 1);
         }
     } else {
         classify_scalar(classes, type, offset);
