@@ -68,7 +68,7 @@ static void branch(struct cfi_evaluator *evaluator, bool taken)
 }
 
 /* Moves the top value below the `depth` values under it. */
-static void bury(struct cfi_evaluator *evaluator, unsigned depth)
+static void rotate(struct cfi_evaluator *evaluator, unsigned depth)
 {
     uint64_t top = peek(evaluator, 0);
     peek(evaluator, depth);
@@ -183,10 +183,10 @@ static void run_operation(struct cfi_evaluator *evaluator, uint8_t opcode)
         pop(evaluator);
         break;
     case DW_OP_swap:
-        bury(evaluator, 1);
+        rotate(evaluator, 1);
         break;
     case DW_OP_rot:
-        bury(evaluator, 2);
+        rotate(evaluator, 2);
         break;
     case DW_OP_skip:
     case DW_OP_bra:

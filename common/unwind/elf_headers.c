@@ -36,7 +36,6 @@ bool elf_headers_of_loaded(struct elf_headers *headers, const struct dl_find_obj
         return elf_headers_read(headers, found->dlfo_map_start, ARCH_SMALLEST_PAGE, bias);
     /* The loader reports an executable with gaps one segment at a time, so `found` may not start at
      * its file header. */
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives a number */
     *headers = (struct elf_headers){(const Elf64_Phdr *)getauxval(AT_PHDR), getauxval(AT_PHNUM),
                                     bias, getauxval(AT_ENTRY)};
     return true;

@@ -2,11 +2,6 @@
 
 #include <dwarf.h>
 
-enum {
-    POINTER_FORMAT_MASK = 0x0f,
-    POINTER_BASE_MASK = 0x70,
-};
-
 uint64_t unwind_read_signed(struct cursor *in, unsigned size)
 {
     uint64_t sign = UINT64_C(1) << (8 * size - 1);

@@ -4,6 +4,9 @@
 #include "common/cursor.h"
 #include "common/unwind/unwind.h"
 
+/* The two parts of a DW_EH_PE_* encoding. */
+enum { POINTER_FORMAT_MASK = 0x0f, POINTER_BASE_MASK = 0x70 };
+
 static inline bool unwind_memory_holds(const struct unwind_memory *memory, uint64_t address,
                                        uint64_t size)
 {

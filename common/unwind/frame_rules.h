@@ -15,7 +15,7 @@ __attribute__((no_sanitize("address"))) static inline bool
 unwind_read_stack(struct unwind_cursor *cursor, uint64_t address, uint64_t *value)
 {
     typedef uint64_t unaligned_word __attribute__((aligned(1), may_alias));
-    if (__builtin_expect(!unwind_memory_holds(&cursor->stack, address, sizeof *value), false)) {
+    if (UNLIKELY(!unwind_memory_holds(&cursor->stack, address, sizeof *value))) {
         const struct unwind_space *space = cursor->space;
         struct unwind_memory other;
         if (!space->find_stack || !space->find_stack(space->context, address, &other) ||

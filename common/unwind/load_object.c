@@ -5,11 +5,6 @@
 #include <dlfcn.h>
 #include <string.h>
 
-static const void *pointer_to(uint64_t address)
-{
-    return (const void *)address; /* NOLINT(performance-no-int-to-ptr): the loader gives numbers */
-}
-
 /* The memory from `address` to the end of its segment; empty if no readable segment holds it.
  * `file` is NULL if the object is loaded in this process. */
 static struct unwind_memory segment_from(const struct elf_headers *headers,
@@ -22,7 +17,7 @@ static struct unwind_memory segment_from(const struct elf_headers *headers,
             continue;
         uint64_t size = segment->p_filesz - offset;
         if (!file)
-            return (struct unwind_memory){address, size, pointer_to(address)};
+            return (struct unwind_memory){address, size, (const uint8_t *)address};
         if (unwind_memory_holds(file, segment->p_offset, segment->p_filesz))
             return (struct unwind_memory){address, size, file->data + segment->p_offset + offset};
     }
@@ -58,8 +53,7 @@ static bool find_frames_section(const struct elf_headers *headers, const struct 
             continue;
         object->index = (struct unwind_memory){0};
         object->frames = segment_from(headers, file, headers->bias + sections[i].sh_addr);
-        if (object->frames.size > sections[i].sh_size)
-            object->frames.size = sections[i].sh_size;
+        object->frames.size = MIN(object->frames.size, sections[i].sh_size);
         return object->frames.size > 0;
     }
     return false;
@@ -75,12 +69,11 @@ bool unwind_object_from_file(struct unwind_object *object, const void *image, si
             find_frames_section(&headers, &file, object));
 }
 
-bool unwind_find_loaded_object(void *context, uint64_t address, struct unwind_object *object)
+bool unwind_find_loaded_object(UNUSED void *context, uint64_t address, struct unwind_object *object)
 {
-    (void)context;
     struct dl_find_object found;
     struct elf_headers headers;
-    if (_dl_find_object((void *)pointer_to(address), &found) != 0 || !found.dlfo_eh_frame)
+    if (_dl_find_object((void *)address, &found) != 0 || !found.dlfo_eh_frame)
         return false;
     if (elf_headers_of_loaded(&headers, &found))
         return find_indexed_tables(&headers, NULL, object);

@@ -88,7 +88,8 @@ static bool read_covering_entry(const struct unwind_memory *frames, struct curso
         *common_offset = position - distance;
     }
     function->start = unwind_read_pointer(frames, &in, function->pointer_encoding);
-    function->size = unwind_read_pointer(frames, &in, function->pointer_encoding & 0x0f);
+    function->size =
+        unwind_read_pointer(frames, &in, function->pointer_encoding & POINTER_FORMAT_MASK);
     if (address - function->start >= function->size)
         return false;
     if (function->has_augmentation_data)

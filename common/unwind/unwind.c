@@ -10,15 +10,6 @@ struct frame_position {
     uint64_t pc, sp, fp;
 };
 
-static void set_tracked_registers(struct unwind_registers *registers,
-                                  struct frame_position position)
-{
-    registers->values[UNWIND_PC] = position.pc;
-    registers->values[UNWIND_SP] = position.sp;
-    registers->values[UNWIND_FP] = position.fp;
-    registers->known = UNWIND_BIT(UNWIND_PC) | UNWIND_BIT(UNWIND_SP) | UNWIND_BIT(UNWIND_FP);
-}
-
 static struct frame_position position_of(const struct unwind_registers *registers)
 {
     uint64_t fp = 0;
@@ -34,18 +25,16 @@ static void place(struct unwind_cursor *cursor, struct frame_position position, 
     cursor->interrupted = interrupted;
 }
 
-static void set_checkpoint_here(struct unwind_cursor *cursor)
+/* Puts `checkpoint` at the cursor's frame, where only pc, sp and fp are known. */
+static void set_checkpoint(struct unwind_checkpoint *checkpoint, const struct unwind_cursor *cursor)
 {
-    cursor->checkpoint.depth = cursor->depth;
-    cursor->checkpoint.interrupted = cursor->interrupted;
-}
-
-/* Makes the cursor's frame the checkpoint, giving up the registers that are not tracked. */
-static void restart_checkpoint(struct unwind_cursor *cursor)
-{
-    set_tracked_registers(&cursor->checkpoint.registers,
-                          (struct frame_position){cursor->pc, cursor->sp, cursor->fp});
-    set_checkpoint_here(cursor);
+    struct unwind_registers *registers = &checkpoint->registers;
+    registers->values[UNWIND_PC] = cursor->pc;
+    registers->values[UNWIND_SP] = cursor->sp;
+    registers->values[UNWIND_FP] = cursor->fp;
+    registers->known = UNWIND_BIT(UNWIND_PC) | UNWIND_BIT(UNWIND_SP) | UNWIND_BIT(UNWIND_FP);
+    checkpoint->depth = cursor->depth;
+    checkpoint->interrupted = cursor->interrupted;
 }
 
 static void start(struct unwind_cursor *cursor, const struct unwind_space *space,
@@ -63,8 +52,7 @@ void unwind_begin(struct unwind_cursor *cursor, const struct unwind_space *space
 {
     start(cursor, space, stack);
     place(cursor, position_of(registers), true);
-    cursor->checkpoint.registers = *registers;
-    set_checkpoint_here(cursor);
+    cursor->checkpoint = (struct unwind_checkpoint){*registers, .interrupted = true};
 }
 
 void unwind_begin_at_return(struct unwind_cursor *cursor, const struct unwind_space *space,
@@ -73,7 +61,7 @@ void unwind_begin_at_return(struct unwind_cursor *cursor, const struct unwind_sp
 {
     start(cursor, space, stack);
     place(cursor, (struct frame_position){pc, sp, fp}, false);
-    restart_checkpoint(cursor);
+    set_checkpoint(&cursor->checkpoint, cursor);
 }
 
 /* Moves to `caller`, unless that could make the walk go round in a circle. */
@@ -82,7 +70,7 @@ static inline enum unwind_status move_to(struct unwind_cursor *cursor, struct fr
 {
     if (caller.pc == 0 && !across_signal)
         return UNWIND_COMPLETE;
-    if (__builtin_expect(caller.sp <= cursor->sp, false)) {
+    if (UNLIKELY(caller.sp <= cursor->sp)) {
         /* vfork pops its return address, and a function may run its callees on another stack. */
         bool plausible = across_signal || caller.sp == cursor->sp ||
                          !unwind_memory_holds(&cursor->stack, cursor->sp, 1);
@@ -146,9 +134,8 @@ static enum unwind_status advance_with_every_register(struct unwind_cursor *curs
 
 static __attribute__((noinline)) enum unwind_status step_by_whole_row(struct unwind_cursor *cursor)
 {
-    struct unwind_checkpoint next = {.depth = cursor->depth, .interrupted = cursor->interrupted};
-    set_tracked_registers(&next.registers,
-                          (struct frame_position){cursor->pc, cursor->sp, cursor->fp});
+    struct unwind_checkpoint next;
+    set_checkpoint(&next, cursor);
     enum unwind_status status = advance_checkpoint(cursor, &next);
     if (status == UNWIND_BAD_RULE)
         status = advance_with_every_register(cursor, &next);
@@ -205,7 +192,7 @@ static __attribute__((noinline)) enum unwind_status step_by_guess(struct unwind_
     if (!guess_frameless_caller(cursor, &caller) && !guess_chained_caller(cursor, &caller))
         return UNWIND_NO_RULE;
     enum unwind_status status = move_to(cursor, caller, false);
-    restart_checkpoint(cursor);
+    set_checkpoint(&cursor->checkpoint, cursor);
     return status;
 }
 

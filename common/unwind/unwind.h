@@ -101,7 +101,7 @@ enum unwind_status {
     UNWIND_NO_RULE,       /* no table covers the code, and the frame pointer leads nowhere */
     UNWIND_BAD_RULE,      /* the table is damaged, or needs a register whose value is lost */
     UNWIND_BAD_FRAME,     /* the caller's frame would not be further out than this one */
-    UNWIND_TOO_DEEP,      /* only from unwind_stack: no room for more frames */
+    UNWIND_TOO_DEEP,      /* unwind_stack has filled its array; call it again to go on */
 };
 
 /* A place in a walk. Callers may read the first five fields. */

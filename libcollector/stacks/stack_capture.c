@@ -63,14 +63,16 @@ static void begin_walk(struct unwind_cursor *cursor, struct library_thread *thre
         unwind_begin(cursor, space, &stack, &registers);
 }
 
-/* Returns whether it reached the outermost frame. */
+/* Grows `frames` until the stack fits. Returns whether the walk reached the outermost frame. */
 static bool walk(struct unwind_cursor *cursor, struct region *frames, size_t *count)
 {
-    enum unwind_status status = UNWIND_STEPPED;
-    for (*count = 0; status == UNWIND_STEPPED && *count < LAST_STACK_MAX_FRAMES &&
-                     region_reserve(frames, (*count + 1) * sizeof(uint64_t));) {
-        ((uint64_t *)frames->base)[(*count)++] = unwind_address(cursor);
-        status = unwind_step(cursor);
+    enum unwind_status status = UNWIND_TOO_DEEP;
+    *count = 0;
+    while (status == UNWIND_TOO_DEEP && *count < LAST_STACK_MAX_FRAMES &&
+           region_reserve(frames, (*count + 1) * sizeof(uint64_t))) {
+        size_t room = frames->size / sizeof(uint64_t) - *count, added;
+        status = unwind_stack(cursor, (uint64_t *)frames->base + *count, room, &added);
+        *count += added;
     }
     return status == UNWIND_COMPLETE;
 }

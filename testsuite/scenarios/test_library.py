@@ -1,9 +1,11 @@
 """What libcollector.so shows to, and asks of, the programs that it is loaded into."""
 import re
+from pathlib import Path
 
 import pytest
 from harness import (API_FLAGS, BUILD, SOURCE, build, cdbx, collect, functions, need, report, run,
                      truths)
+from specified_reader import FRAME, read_records
 
 LIBRARY = BUILD / ".libs/libcollector.so"
 ENTRY_POINTS = {"cdbx_collector_api", "cdbx_collector_features", "cdbx_collector_record",
@@ -78,6 +80,15 @@ def test_late_loading_reaches_every_thread_plugin_and_child_each_time(flags):
         assert rows["work"]["i.heapalloccnt"] == 3000 and rows["work"]["i.heapleakcnt"] == 0
         assert rows["work"]["i.totalcpu"] == pytest.approx(0.6, rel=0.2)
         assert rows["in_plugin"]["i.heapleakbytes"] == 5
+
+
+def test_the_signal_trampoline_is_recorded_at_its_first_instruction():
+    """One byte earlier is padding, which belongs to no function."""
+    trampoline = int(collect("-H", "on", build("tracing/allocating_handler.c")).out, 16)
+    addresses = {record.fields["address"] for record in read_records(Path("test.1.er"))
+                 if record.kind == FRAME}
+    assert trampoline in addresses and trampoline - 1 not in addresses
+    assert functions()["handler"]["i.heapalloccnt"] == 1
 
 
 @pytest.mark.parametrize("sanitizer", ["address", "thread"])
