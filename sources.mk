@@ -14,7 +14,7 @@ common_sources = \
 	common/file.h \
 	common/format/coding.h \
 	common/format/columns.h \
-	common/format/columns_source.c \
+	common/format/columns_reader.c \
 	common/format/columns_writer.c \
 	common/format/compaction.c \
 	common/format/compaction.h \
@@ -24,15 +24,15 @@ common_sources = \
 	common/format/data_kinds.h \
 	common/format/events.c \
 	common/format/events.h \
-	common/format/events_source.c \
+	common/format/events_reader.c \
 	common/format/experiment.c \
 	common/format/experiment.h \
+	common/format/file_reader.h \
 	common/format/heap_records.h \
 	common/format/mpi.h \
 	common/format/packed.h \
 	common/format/reader.c \
 	common/format/reader.h \
-	common/format/record_source.h \
 	common/format/records.c \
 	common/format/records.def \
 	common/format/records.h \

@@ -8,12 +8,17 @@
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_S UINT64_C(1000000000)
 
+static inline uint64_t clock_timespec_ns(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
+}
+
 /* 0 if the clock cannot be read. */
 static inline uint64_t clock_read_ns(clockid_t clock)
 {
     struct timespec now = {0};
     clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+    return clock_timespec_ns(now);
 }
 
 /* The clock of every record in an experiment. */
@@ -22,8 +27,8 @@ static inline uint64_t clock_now_ns(void)
     return clock_read_ns(CLOCK_MONOTONIC);
 }
 
-/* Text that is the same wherever clock_now_ns() is the same clock. The caller frees it. This one
- * is for use outside the target only. */
+/* Text that is the same wherever clock_now_ns() is the same clock. The caller frees it. It
+ * allocates, so it must not be used inside the target. */
 char *clock_identity(void);
 
 static inline struct timespec clock_timespec(uint64_t ns)

@@ -1,4 +1,4 @@
-/* The one bounds-checked reader of little-endian binary data. It needs no allocator, so it also
+/* A bounds-checked reader of little-endian binary data. It needs no allocator, so it also
  * runs inside the target. A read past the end yields zeros and sets `failed`, which stays set:
  * read a whole structure, then check once. */
 #pragma once

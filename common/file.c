@@ -109,7 +109,7 @@ struct error *file_copy(const char *from, const char *to)
 
 uint64_t file_modified_ns(const struct stat *status)
 {
-    return (uint64_t)status->st_mtim.tv_sec * NS_PER_S + (uint64_t)status->st_mtim.tv_nsec;
+    return clock_timespec_ns(status->st_mtim);
 }
 
 struct error *folder_create(const char *path, mode_t mode)

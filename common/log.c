@@ -18,14 +18,15 @@ static struct error *configure_topic(char *setting)
     for (size_t topic = 0; topic < LOG_TOPIC_COUNT; topic++)
         if (strcmp(name, topic_names[topic]) == 0)
             return units_parse_count(setting ? setting : "1", 0, LOG_HIGHEST_LEVEL, &levels[topic]);
-    return error_format("unknown name '%s'; use verbose, ordered-events or data-convert", name);
+    return error_of_kind(ERROR_USAGE,
+                         "unknown name '%s'; use verbose, ordered-events or data-convert", name);
 }
 
 struct error *log_configure(const char *setting)
 {
     AUTO_FREE char *copy = string_copy(setting);
-    for (char *rest = copy; rest;)
-        TRY(error_prefix(configure_topic(strsep(&rest, ",")), "--debug"));
+    for (char *unread = copy; unread;)
+        TRY(error_prefix(configure_topic(strsep(&unread, ",")), "--debug"));
     return NULL;
 }
 

@@ -26,8 +26,7 @@ bool table_remove(struct table *table, uint64_t key, uint64_t *value)
     if (value)
         *value = entries[hole].value;
 
-    /* Moves up each later entry that a search from its first slot could no longer reach across the
-     * gap. */
+    /* Moves into the hole each later entry that a search would otherwise no longer reach. */
     for (size_t next = (hole + 1) & mask; entries[next].key != TABLE_NO_KEY;
          next = (next + 1) & mask) {
         size_t distance = (next - hash_number(entries[next].key)) & mask;

@@ -22,13 +22,13 @@ struct error *units_parse_count(const char *text, uint64_t lowest, uint64_t high
                                 uint64_t *count)
 {
     if (!text_is_number(text))
-        return error_format("'%s' is not a whole number", text);
+        return error_of_kind(ERROR_USAGE, "'%s' is not a whole number", text);
     errno = 0;
     uint64_t value = strtoull(text, NULL, 10);
     if (value < lowest)
-        return error_format("%s is too small; the least is %" PRIu64, text, lowest);
+        return error_of_kind(ERROR_USAGE, "%s is too small; the least is %" PRIu64, text, lowest);
     if (errno || value > highest)
-        return error_format("%s is too large; the most is %" PRIu64, text, highest);
+        return error_of_kind(ERROR_USAGE, "%s is too large; the most is %" PRIu64, text, highest);
     *count = value;
     return NULL;
 }
@@ -57,11 +57,11 @@ static struct error *parse_quantity(const char *text, const struct unit *units, 
             continue;
         number = roundl(number * units[i].factor);
         if (!(number <= INT64_MAX))
-            return error_format("%s is too large", text);
+            return error_of_kind(ERROR_USAGE, "%s is too large", text);
         *result = (uint64_t)number;
         return NULL;
     }
-    return error_format("'%s' is not %s", text, expected);
+    return error_of_kind(ERROR_USAGE, "'%s' is not %s", text, expected);
 }
 
 struct error *units_parse_time(const char *text, uint64_t bare_ns, uint64_t m_ns, uint64_t *time_ns)

@@ -3,7 +3,6 @@
  * of. Nothing here allocates or changes shared state, so it is safe after vfork. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* The value of a variable, or NULL. `variables` may be NULL. */

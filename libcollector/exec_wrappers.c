@@ -1,8 +1,8 @@
 /* Follows the target into the programs that it starts. All of this may run in a child of vfork. */
+#include "common/format/system.h"
 #include "libcollector/core/descendants.h"
 #include "libcollector/core/global_lock.h"
 #include "libcollector/core/library_thread.h"
-#include "libcollector/core/region.h"
 #include "libcollector/exec_environment.h"
 
 #include <alloca.h>
@@ -203,7 +203,7 @@ static void adapt_own_environment(const struct program_start *start)
 {
     GLOBAL_LOCK_SCOPE();
     size_t size = environment_space(environ, start->events_path);
-    void *space = size ? region_map(size) : NULL;
+    void *space = size ? system_map(size) : NULL;
     if (!space)
         return;
     environ = environment_adapt(environ, start->events_path, space);

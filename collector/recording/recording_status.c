@@ -43,7 +43,7 @@ void recording_each_loss(struct recording *recording,
                          void *context)
 {
     const struct control_losses *losses = &recording->control->losses;
-    uint32_t own_allocators = losses->allocator_hidden;
+    uint32_t own_allocators = losses->own_allocators;
     const struct {
         uint64_t count;
         const char *what;

@@ -16,7 +16,10 @@
 /* Work done early must not take the disk space that the events need. */
 #define LEAST_FREE_BYTES GIGABYTE
 
-enum { HEAP_BATCH = 256, BATCHES_PER_CLOCK_READING = 64, REST_PER_REFRESH = 32 };
+enum { HEAP_BATCH = 256, BATCHES_PER_CLOCK_READING = 64 };
+
+/* After a refresh, the next one waits this many times the CPU time that it took. */
+enum { IDLE_PER_REFRESH = 32 };
 
 struct compaction {
     struct reader *reader;
@@ -92,7 +95,7 @@ static struct error *refresh(struct compaction *compaction, uint64_t horizon_ns)
     uint64_t start_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     bool is_in_order = reader_refresh_up_to(compaction->reader, horizon_ns);
     uint64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns;
-    compaction->next_refresh_ns = clock_now_ns() + REST_PER_REFRESH * cpu_ns;
+    compaction->next_refresh_ns = clock_now_ns() + IDLE_PER_REFRESH * cpu_ns;
     return is_in_order ? NULL : error_format("a record came late");
 }
 
@@ -115,7 +118,8 @@ struct error *compaction_advance(struct compaction *compaction, uint64_t horizon
     return NULL;
 }
 
-static struct error *take_rest(struct compaction *compaction, struct compaction_visitor visitor)
+static struct error *take_remaining(struct compaction *compaction,
+                                    struct compaction_visitor visitor)
 {
     columns_writer_use_thread(compaction->writer);
     while (!compaction->is_at_horizon && take_batch(compaction, visitor))
@@ -146,7 +150,7 @@ static struct error *put_in_place(struct compaction *compaction)
 /* Frees `compaction`. */
 static struct error *complete(struct compaction *compaction, struct compaction_visitor visitor)
 {
-    struct error *error = take_rest(compaction, visitor) ?: put_in_place(compaction);
+    struct error *error = take_remaining(compaction, visitor) ?: put_in_place(compaction);
     compaction_abandon(compaction);
     return error;
 }
@@ -155,7 +159,7 @@ struct error *compaction_finish(struct compaction *begun, const char *folder,
                                 struct compaction_visitor visitor)
 {
     if (begun) {
-        /* What spoilt the early work, such as a disk that was full for a time, may have passed. */
+        /* On failure, start again: the cause, such as a full disk, may have passed. */
         AUTO_ERROR struct error *error = complete(begun, visitor);
         if (!error)
             return NULL;

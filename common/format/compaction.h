@@ -30,7 +30,7 @@ MUST_USE struct error *compaction_advance(struct compaction *compaction, uint64_
 /* Removes what was written, and frees `compaction`, unless that is NULL. */
 void compaction_abandon(struct compaction *compaction);
 
-/* Does the rest, or all of it if `begun` is NULL; frees `begun`. The records are the same either
- * way. The visitor may be all zeros. */
+/* Completes the compaction, or does all of it if `begun` is NULL; frees `begun`. The records are
+ * the same either way. The visitor may be all zeros. */
 MUST_USE struct error *compaction_finish(struct compaction *begun, const char *folder,
                                          struct compaction_visitor visitor);

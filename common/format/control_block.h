@@ -19,7 +19,7 @@
  *   resume   Flush, store `resumed_ns`, clear CONTROL_PAUSED.
  *   call     Around a debugger's call into the target: flush and set CONTROL_IN_CALL; afterwards
  *            flush and clear it.
- *   disable  Flush, set CONTROL_CLOSED. Threads let go of the file when they next enter the library
+ *   disable  Flush, set CONTROL_CLOSED. Threads unmap the file when they next enter the library
  *            and may first finish one record, so replace or unlink the file, but never truncate it.
  *
  * To flush: for each of the first `thread_slots_used` slots whose `tid` is positive and that has
@@ -94,7 +94,7 @@ enum control_feature {
 /* Fixed before the library starts. */
 struct control_settings {
     uint32_t clock;    /* enum control_clock */
-    uint32_t features; /* enum control_feature */
+    uint32_t features; /* enum data_kind and enum control_feature */
     uint64_t clock_interval_ns;
     uint64_t heap_sample_bytes; /* 0 records every allocation */
     uint64_t sync_threshold_ns; /* 0 records every call, even one that does not wait */
@@ -111,10 +111,10 @@ enum control_trigger {
 /* Changed at any stop; zero disarms. Both need DATA_HEAP. */
 struct control_triggers {
     _Atomic uint64_t allocation_bytes; /* fires on each allocation or mapping at least this large */
-    /* Fires on each allocation that leaves `live_bytes` above it. That errs high, as it holds the
-     * threads' credit and the blocks from before arming whose release was not counted. So correct
-     * it when arming and at each hit, and continue silently if it is then below the limit. The
-     * library must not miss a release once it counts: disarm with INT64_MAX. */
+    /* Fires on each allocation that leaves `live_bytes` above this limit. `live_bytes` may be too
+     * high, as it includes the threads' credit and older blocks whose release was not counted. So
+     * correct it when arming and at each hit, and continue silently if it is then below the limit.
+     * Once the library counts, it must not miss a release: disarm with INT64_MAX, not with zero. */
     _Atomic uint64_t heap_bytes;
     /* Also fires on each allocation that finds `live_bytes` less `unsized_bytes` at or below it. */
     _Atomic uint64_t heap_floor_bytes;
@@ -130,8 +130,8 @@ struct control_triggers {
 struct control_losses {
     _Atomic uint64_t events;           /* for want of memory */
     _Atomic uint32_t threads_untimed;  /* no CPU timer could be made: see RLIMIT_SIGPENDING */
-    _Atomic uint32_t images_expected;  /* exec and spawn calls that have not reported in */
-    _Atomic uint32_t allocator_hidden; /* processes whose executable defines its own malloc */
+    _Atomic uint32_t images_expected;  /* exec and spawn calls whose program has not joined */
+    _Atomic uint32_t own_allocators;   /* processes whose executable defines its own malloc */
     _Atomic uint64_t unsampled_cpu_ns; /* used by threads that the library never saw */
 };
 
@@ -156,8 +156,8 @@ struct control_block {
     _Atomic uint64_t state_change_count;
     _Atomic uint64_t state_changes[CONTROL_STATE_CHANGES];
 
-    /* Who may yet report in. A static program never does, and need not be waited for once it has
-     * ended. */
+    /* Descendants that may yet join the experiment. A static program never joins, and need not be
+     * waited for once it has ended. */
     _Atomic uint32_t forks_expected;
     _Atomic uint32_t awaits_unknown_pid; /* some program was started that is not listed here */
     _Atomic int32_t awaited_pids[CONTROL_AWAITED_PIDS];
@@ -246,7 +246,8 @@ static inline uint64_t control_claim_other_threads_cpu(struct control_thread *sl
                : 0;
 }
 
-/* Every thread leaves a little as it starts and ends, which is not worth a warning. */
+/* Small amounts are ignored, since every thread uses some CPU time before its timer starts and
+ * after it stops. */
 static inline void control_count_unsampled(struct control_losses *losses, uint64_t cpu_ns)
 {
     enum { NOTABLE_NS = 50000000 };

@@ -50,7 +50,7 @@ static long map_beyond(uintptr_t window, uint64_t distance, size_t size)
 }
 
 /* Covers a long distance through temporary windows, each unmapped once the next exists. */
-static int map_in_hops(void *window, uint64_t distance, size_t size, void **result)
+int events_map_window(void *window, uint64_t distance, size_t size, void **result)
 {
     for (void *temporary = NULL;; distance -= HOP_LIMIT) {
         bool is_last = distance <= HOP_LIMIT;
@@ -61,11 +61,6 @@ static int map_in_hops(void *window, uint64_t distance, size_t size, void **resu
         if (address < 0 || is_last)
             return address < 0 ? (int)-address : 0;
     }
-}
-
-int events_map_window(struct events_header *events, uint64_t offset, size_t size, void **result)
-{
-    return map_in_hops(events, offset, size, result);
 }
 
 int events_reserve(void *bytes, size_t size)
@@ -127,10 +122,10 @@ struct chunk_header *events_new_chunk(struct events_header *events, struct chunk
         return NULL;
     }
     void *window;
-    int failure =
-        previous ? map_in_hops(previous, offset - (previous->mark - CHUNK_MAGIC), wanted, &window)
-                 : map_in_hops(events, offset, wanted, &window);
-    failure = failure ?: events_reserve(window, wanted);
+    void *nearest = previous ? (void *)previous : events;
+    uint64_t nearest_offset = previous ? previous->mark - CHUNK_MAGIC : 0;
+    int failure = events_map_window(nearest, offset - nearest_offset, wanted, &window)
+                      ?: events_reserve(window, wanted);
     if (failure) {
         events_unmap(window, wanted);
         events->map_failure = failure;

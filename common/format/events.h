@@ -38,7 +38,7 @@ struct events_header {
     _Atomic uint64_t events_dropped; /* after the halt */
     _Atomic uint32_t stream_count, process_count;
     _Atomic uint64_t clearing_at; /* zeros are being written there, so writers keep out; or 0 */
-    _Atomic int32_t map_failure;  /* the errno value of the last chunk that could not be had */
+    _Atomic int32_t map_failure;  /* errno of the last failure to map or reserve a chunk */
 };
 
 /* Starts at a multiple of EVENTS_PAGE. Only its stream writes to it. */
@@ -53,9 +53,10 @@ struct chunk_header {
  * The descriptor is not needed afterwards: all further mappings are made from this one. */
 int events_map(int descriptor, struct events_header **result);
 
-/* Maps `size` bytes at `offset`, with no disk space behind them yet. Returns 0, or an errno value
- * and a null `*result`. */
-int events_map_window(struct events_header *events, uint64_t offset, size_t size, void **result);
+/* Maps the `size` bytes that lie `distance` after `window`, which is the header or another mapped
+ * part of the file. They have no disk space behind them yet. Returns 0, or an errno value and a
+ * null `*result`. */
+int events_map_window(void *window, uint64_t distance, size_t size, void **result);
 
 /* Gives disk space to the pages of a window that hold these bytes, so that a store to them cannot
  * raise SIGBUS. Returns 0 or an errno value. */
@@ -70,18 +71,12 @@ struct chunk_header *events_new_chunk(struct events_header *events, struct chunk
                                       uint32_t stream, size_t least, size_t wanted,
                                       bool is_essential);
 
-/* Stops all events from now on. The first reason stays. */
+/* Stops the recording of events. If it has stopped already, the earlier reason is kept. */
 void events_halt(struct events_header *events, enum record_halt reason);
 
 static inline bool events_halted(const struct events_header *events)
 {
     return atomic_load_explicit(&events->format.halt, memory_order_relaxed) != HALT_NONE;
-}
-
-/* For a writer that sees the halt early and saves itself the unwinding. */
-static inline void events_count_dropped(struct events_header *events)
-{
-    atomic_fetch_add_explicit(&events->events_dropped, 1, memory_order_relaxed);
 }
 
 /* The number for a process that the caller is about to announce. */

@@ -8,7 +8,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* The file is sparse, so its size costs nothing. Beyond the limit it has room for samples. */
+/* The file is sparse, so its size costs nothing. Beyond the limit it has room for essential
+ * records. */
 #define LARGEST_FILE (1024 * GIGABYTE)
 #define ROOM_PAST_LIMIT (256 * MEGABYTE)
 #define LEAST_ROOM MEGABYTE
@@ -65,8 +66,8 @@ struct error *experiment_create_events(const char *folder, uint64_t limit_bytes,
     return error;
 }
 
-/* A writer that claims the range after the first store sees it, and one that has claimed it before
- * is seen by the load. */
+/* A writer that claims the range after `clearing_at` is stored sees that value and skips the range.
+ * If a writer has claimed the range before, `next_chunk` shows it and nothing is written. */
 void experiment_clear_ahead(struct events_header *events, int descriptor, uint64_t offset)
 {
     /* The page cache takes these as units. A writer's fault maps a whole one if it lies within the

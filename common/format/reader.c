@@ -2,7 +2,7 @@
 
 #include "common/file.h"
 #include "common/format/columns.h"
-#include "common/format/record_source.h"
+#include "common/format/file_reader.h"
 #include "common/table.h"
 
 #include <errno.h>
@@ -15,19 +15,19 @@
 #define IMAGE_FROM_OUTSIDE (UINT64_C(1) << 33)
 
 struct reader {
-    struct source *source;
+    struct file_reader *file;
     int descriptor; /* negative in a replay, which borrows the original's */
     struct table image_of_pid;
-    struct table first_number; /* of an image that was announced twice, by its second */
+    struct table first_number; /* of an image that was announced twice, by its second number */
 };
 
-size_t source_read(struct source *source, void *bytes, size_t size, uint64_t offset)
+size_t file_reader_read(struct file_reader *file, void *bytes, size_t size, uint64_t offset)
 {
-    ssize_t count = TEMP_FAILURE_RETRY(pread(source->descriptor, bytes, size, (off_t)offset));
+    ssize_t count = TEMP_FAILURE_RETRY(pread(file->descriptor, bytes, size, (off_t)offset));
     if (count < 0)
-        source->status.damage = "part of the file cannot be read";
+        file->status.damage = "part of the file cannot be read";
     else if ((size_t)count < size)
-        source->status.damage = DAMAGE_CUT;
+        file->status.damage = DAMAGE_CUT;
     return (size_t)MAX(count, 0);
 }
 
@@ -50,7 +50,8 @@ static struct error *open_data(const char *folder, int *descriptor)
                         folder);
 }
 
-static struct error *create_source(const char *folder, int descriptor, struct source **result)
+static struct error *create_file_reader(const char *folder, int descriptor,
+                                        struct file_reader **result)
 {
     struct format_header header = {.major = FORMAT_MAJOR};
     ssize_t size = pread(descriptor, &header, sizeof header, 0);
@@ -64,7 +65,7 @@ static struct error *create_source(const char *folder, int descriptor, struct so
         return error_format("%s has format version %u.%u, and this cdbx reads only version %d; "
                             "use a newer cdbx",
                             folder, header.major, header.minor, FORMAT_MAJOR);
-    *result = is_closed ? columns_source_create(descriptor) : events_source_create(descriptor);
+    *result = is_closed ? columns_reader_create(descriptor) : events_reader_create(descriptor);
     (*result)->status.major = header.major;
     (*result)->status.minor = header.minor;
     return NULL;
@@ -75,7 +76,7 @@ struct error *reader_open(const char *folder, struct reader **result)
     AUTO_READER struct reader *reader = memory_allocate(sizeof *reader);
     reader->descriptor = -1;
     TRY(open_data(folder, &reader->descriptor));
-    TRY(create_source(folder, reader->descriptor, &reader->source));
+    TRY(create_file_reader(folder, reader->descriptor, &reader->file));
     *result = TAKE(reader);
     return NULL;
 }
@@ -84,8 +85,8 @@ void reader_destroy(struct reader *reader)
 {
     if (!reader)
         return;
-    if (reader->source)
-        reader->source->destroy(reader->source);
+    if (reader->file)
+        reader->file->destroy(reader->file);
     descriptor_cleanup(&reader->descriptor);
     table_deinit(&reader->image_of_pid);
     table_deinit(&reader->first_number);
@@ -98,8 +99,8 @@ static uint32_t first_number(const struct reader *reader, uint32_t process)
     return number ? (uint32_t)*number : process;
 }
 
-/* Returns false if this is the library's announcement of an image known from outside, which always
- * learns of it first. */
+/* Returns false if the record is the library's announcement of an image that the collector has
+ * announced from outside. The collector's record always comes first. */
 static bool announce(struct reader *reader, struct record *record)
 {
     struct record_process_start *start = &record->process_start;
@@ -116,12 +117,12 @@ static bool announce(struct reader *reader, struct record *record)
 
 const struct record *reader_next(struct reader *reader)
 {
-    struct source *source = reader->source;
-    if (!source->status.is_open)
-        return source->next(source); /* compaction has done what follows */
+    struct file_reader *file = reader->file;
+    if (!file->status.is_open)
+        return file->next(file); /* compaction has joined the process numbers */
     struct record *record;
     do
-        record = source->next(source);
+        record = file->next(file);
     while (record && record->kind == RECORD_PROCESS && !announce(reader, record));
     if (record && record->process) {
         record->process = first_number(reader, record->process);
@@ -135,7 +136,7 @@ const struct record *reader_next(struct reader *reader)
 size_t reader_next_heap_records(struct reader *reader, struct heap_record *records, size_t limit,
                                 const struct record **other)
 {
-    struct source *source = reader->source;
+    struct file_reader *file = reader->file;
     size_t count = 0;
     *other = NULL;
     while (count < limit) {
@@ -153,7 +154,7 @@ size_t reader_next_heap_records(struct reader *reader, struct heap_record *recor
                                                 .process = record->process,
                                                 .tid = record->tid,
                                                 .is_release = is_release};
-        count += source->next_heap_records(source, records + count, limit - count);
+        count += file->next_heap_records(file, records + count, limit - count);
     }
     return count;
 }
@@ -165,18 +166,18 @@ void reader_refresh(struct reader *reader)
 
 bool reader_refresh_up_to(struct reader *reader, uint64_t horizon_ns)
 {
-    return reader->source->refresh(reader->source, horizon_ns);
+    return !reader->file->refresh || reader->file->refresh(reader->file, horizon_ns);
 }
 
 struct reader *reader_replay(struct reader *reader)
 {
     struct reader *copy = memory_allocate(sizeof *copy);
     copy->descriptor = -1;
-    copy->source = reader->source->replay(reader->source);
+    copy->file = reader->file->replay(reader->file);
     return copy;
 }
 
 const struct reader_status *reader_status(const struct reader *reader)
 {
-    return &reader->source->status;
+    return &reader->file->status;
 }

@@ -12,7 +12,7 @@ static void grow(struct stack_table *table)
     struct stack_table larger = {.capacity = MAX(table->capacity * 2, FIRST_CAPACITY)};
     size_t size = larger.capacity * sizeof *larger.entries;
     if (larger.capacity <= LARGEST_CAPACITY)
-        larger.entries = system_map(size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+        larger.entries = system_map(size);
     /* Small pages would each cost a fault, and then miss the TLB. */
     if (larger.entries && size >= HUGE_PAGE_SIZE)
         system_call(SYS_madvise, (uintptr_t)larger.entries, size, MADV_HUGEPAGE, 0, 0);

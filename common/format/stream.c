@@ -60,7 +60,7 @@ __attribute__((noinline)) bool stream_make_room(struct stream *stream, size_t si
     size += CONTEXT_LIMIT;
     bool fits = stream->chunk && (size_t)(chunk_end(stream) - stream->next) >= size;
     if (!is_allowed || (!fits && !start_chunk(stream, size, is_essential))) {
-        events_count_dropped(stream->events);
+        atomic_fetch_add_explicit(&stream->events->events_dropped, 1, memory_order_relaxed);
         return false;
     }
     write_context(stream);

@@ -49,7 +49,7 @@ bool stream_write(struct stream *stream, enum record_kind kind, uint64_t time_ns
 uint32_t stream_write_frame(struct stream *stream, uint64_t time_ns, uint32_t parent,
                             uint64_t address);
 
-/* The rest is for hot paths: records of at most eleven numbers, coded in line. */
+/* The functions below are for hot paths. They code records of at most eleven numbers inline. */
 
 enum { STREAM_SHORT_RECORD = 2 + 12 * VARINT_LIMIT };
 

@@ -1,4 +1,5 @@
-/* System calls for the writers. They go past libcollector's own wrappers and leave errno alone. */
+/* System calls for code that may run inside the target. They are not traced, leave errno alone and
+ * are safe in a signal handler. */
 #pragma once
 
 #include <errno.h>
@@ -20,10 +21,11 @@ static inline long system_call(long number, uintptr_t a, uintptr_t b, uintptr_t 
     return result;
 }
 
-/* NULL on failure. */
-static inline void *system_map(size_t size, int flags, int descriptor)
+/* Private, zeroed memory, or NULL. */
+static inline void *system_map(size_t size)
 {
-    long address = system_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, flags, descriptor);
+    long address =
+        system_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
     return address < 0 ? NULL : (void *)address;
 }
 

@@ -1,7 +1,6 @@
 /* How libcollectorAPI passes a call to libcollector.so. Programs outlive versions of cdbx, so kinds
  * and members are only ever added, at the end. */
-#ifndef LIBCOLLECTOR_API_REQUEST_H
-#define LIBCOLLECTOR_API_REQUEST_H
+#pragma once
 
 #include "libcollector/api/collectorAPI.h"
 
@@ -23,5 +22,3 @@ struct api_request {
     int line_count;
     const Lineno *lines;
 };
-
-#endif

@@ -1,11 +1,11 @@
 #include "libcollector/core/connection.h"
 
 #include "common/clock.h"
+#include "common/format/system.h"
 #include "libcollector/core/descendants.h"
 #include "libcollector/core/global_lock.h"
 #include "libcollector/core/library_thread.h"
 #include "libcollector/core/proc_self.h"
-#include "libcollector/core/region.h"
 
 #include <errno.h>
 #include <string.h>
@@ -43,7 +43,7 @@ void connection_close(void)
     thread_withdraw_all();
     library.connection = NULL;
     library.process.serial = 0;
-    /* If the private page cannot be had, the block is still that of other processes too. */
+    /* If this fails, the page is still shared with other processes and must not be changed. */
     if (mmap(&library.control, ARCH_LARGEST_PAGE, PROT_READ | PROT_WRITE,
              MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED)
         library.control.state = CONTROL_CLOSED;
@@ -59,7 +59,7 @@ struct process_description {
  * the experiment meanwhile, the connection is closed instead, and `connection` may be gone. */
 static void publish(struct connection *connection, enum record_origin origin, uint32_t parent)
 {
-    struct process_description *text = region_map(sizeof *text);
+    struct process_description *text = system_map(sizeof *text);
     if (text) {
         proc_self_read_executable(text->path, sizeof text->path);
         proc_self_read_command(text->command, sizeof text->command);
@@ -149,9 +149,9 @@ int connection_open(const char *events_path, int descriptor, bool is_late)
     GLOBAL_LOCK_SCOPE();
     if (strlen(events_path) >= sizeof library.events_path)
         return ENAMETOOLONG;
-    struct connection *connection = region_map(sizeof *connection);
+    struct connection *connection = system_map(sizeof *connection);
     if (!connection)
-        return errno;
+        return ENOMEM;
     int error = events_map(descriptor, &connection->events);
     connection->references = 1;
     connection->slots.events = connection->events;

@@ -9,9 +9,8 @@ struct connection {
     struct events_header *events;
     uint32_t process; /* this process's number in the experiment */
     uint32_t references;
-    uint32_t mode;     /* the library's mode while it is open */
-    bool is_enrolling; /* it was opened in a running process, whose threads are not all enrolled yet
-                        */
+    uint32_t mode;     /* the library's mode while the connection is open */
+    bool is_enrolling; /* the threads that were already running are not all enrolled yet */
     struct slots slots;
 };
 

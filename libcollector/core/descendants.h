@@ -1,5 +1,6 @@
-/* Tells the collector of descendants that have yet to join the experiment, so that it keeps it open
- * for them and counts those that never do. All of this may run in a child of vfork. */
+/* Tells the collector of descendants that have yet to join the experiment, so that it keeps the
+ * experiment open for them and counts those that never do. All of this may run in a child of vfork.
+ */
 #pragma once
 
 #include <stdbool.h>

@@ -31,8 +31,7 @@ Elf64_Sym *dynamic_tables_find_function(const struct dynamic_tables *tables, con
 /* Where calls to that function go, or NULL. */
 void *dynamic_tables_function_address(const struct dynamic_tables *tables, const char *name);
 
-/* Given the symbol of a relocation and the address now in its slot, returns what should be there.
- */
+/* Given the symbol of a relocation and the address in its slot, returns the address to store. */
 typedef void *dynamic_tables_rebinder(void *context, const char *name, void *current);
 
 /* Offers `choose` each relocation that stores an address. This and the next function return 0 or

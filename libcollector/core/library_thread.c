@@ -1,9 +1,8 @@
 #include "libcollector/core/library_thread.h"
 
-#include "common/clock.h"
+#include "common/format/system.h"
 #include "libcollector/core/global_lock.h"
 #include "libcollector/core/proc_self.h"
-#include "libcollector/core/region.h"
 
 #include <errno.h>
 #include <linux/membarrier.h>
@@ -76,7 +75,7 @@ static struct library_thread *state_for(pid_t tid)
         if (!unused && each->tid == 0)
             unused = each;
     }
-    if (!unused && (unused = region_map(sizeof *unused))) {
+    if (!unused && (unused = system_map(sizeof *unused))) {
         unused->header = (struct control_private){CONTROL_PRIVATE_MARK + (uintptr_t)unused,
                                                   offsetof(struct library_thread, start)};
         unused->serial = THREAD_DETACHED;

@@ -2,7 +2,8 @@
  * thread is gone, it passes to a later thread, together with its streams.
  *
  * A thread is *enrolled* when it has a slot in the experiment's table of threads, which another
- * thread can arrange. It is *attached* when it has streams, which only it can arrange. */
+ * thread can arrange. It is *attached* when it has streams, which only the thread itself can
+ * arrange. */
 #pragma once
 
 #include "common/clock.h"

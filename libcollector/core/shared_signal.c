@@ -34,10 +34,11 @@ static void keep_pending(siginfo_t *info, ucontext_t *context)
 {
     *mask_of(&context->uc_sigmask) |= CLOCK_BIT;
     signals_suspend_timer(library_thread, true);
+    /* The kernel accepts any si_code only if the caller names its own thread. rt_sigqueueinfo still
+     * sends the signal to the whole process. */
     if (info->si_code == SI_TKILL)
         machine_call(SYS_rt_tgsigqueueinfo, getpid(), gettid(), CONTROL_CLOCK_SIGNAL, (long)info);
-    else /* The kernel accepts any si_code only if the caller names itself. The signal still goes to
-            the whole process. */
+    else
         machine_call(SYS_rt_sigqueueinfo, gettid(), CONTROL_CLOCK_SIGNAL, (long)info, 0);
 }
 

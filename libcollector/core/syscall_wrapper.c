@@ -59,4 +59,4 @@ static long examine_call(long number, long first, long second, long third, long 
 MACHINE_DEFINE_SYSCALL_WRAPPER("wrap_syscall", SYS_rt_sigaction, SYS_rt_sigprocmask,
                                library.real.syscall, examine_call)
 
-WRAPPED_RAW_SIGNALS(WRAPPED_EXPORT)
+WRAPPED_EXPORT(syscall)

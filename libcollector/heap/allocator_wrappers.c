@@ -1,8 +1,8 @@
 /* Traces the allocator. A release gets its time before the real call and an allocation after it, so
  * that in time order an address is never given out twice.
  *
- * The thread stays entered across the real call, which hides the calls that an allocator makes to
- * itself. Each wrapper decides in a few instructions, and ends in a tail call either way. */
+ * The thread stays entered across the real call, so the calls that an allocator makes to itself are
+ * not recorded. Each wrapper decides in a few instructions, and ends in a tail call either way. */
 #include "common/clock.h"
 #include "libcollector/heap/heap_triggers.h"
 #include "libcollector/stacks/stack_capture.h"
@@ -53,10 +53,11 @@ HOT struct library_thread *enter(void)
     return library_mode() & HEAP_OFF ? NULL : thread_enter();
 }
 
-/* What a recorded block adds to live memory: one that heap sampling chose stands for others. */
+/* What a recorded block adds to live memory: a block that heap sampling chose stands for others. */
 HOT int64_t weigh(struct library_thread *thread, size_t size)
 {
-    return (int64_t)MAX(size, heap_of(thread)->sampler.interval);
+    uint64_t interval = heap_of(thread)->sampler.interval;
+    return (int64_t)MAX(size, interval);
 }
 
 HOT void count_allocation(struct library_thread *thread, void *block, size_t size)

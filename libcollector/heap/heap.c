@@ -10,7 +10,7 @@ static uint32_t open_experiment(void)
     if (!(settings->features & DATA_HEAP))
         return HEAP_OFF;
     if (library.binding.executable_has_malloc)
-        library.control.losses.allocator_hidden++;
+        library.control.losses.own_allocators++;
     return settings->heap_sample_bytes ? HEAP_SAMPLED : 0;
 }
 

@@ -1,20 +1,15 @@
 #include "libcollector/heap/shadow.h"
 
-#include "libcollector/core/region.h"
-
-#include <errno.h>
-#include <sys/mman.h>
+#include "common/format/system.h"
 
 static void *ensure_node(void *_Atomic *link, size_t size)
 {
     void *node = *link;
     if (node)
         return node;
-    int saved_errno = errno;
-    void *fresh = region_map(size);
+    void *fresh = system_map(size);
     if (fresh && !atomic_compare_exchange_strong(link, &node, fresh))
-        munmap(fresh, size);
-    errno = saved_errno;
+        system_unmap(fresh, size);
     return *link;
 }
 

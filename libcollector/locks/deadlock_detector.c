@@ -1,9 +1,11 @@
 /* The deadlock analyzer's part inside the target. Each thread lists the locks that it holds, and
- * records each new request that it makes while holding some; the analyzer finds the cycles that
- * could happen. A thread that is about to block looks here for a cycle that is happening. */
+ * records each new request that it makes while holding some; from those the analyzer finds possible
+ * deadlocks. A thread that is about to block also checks whether it completes an actual deadlock.
+ */
 #include "libcollector/locks/deadlock_detector.h"
 
 #include "common/clock.h"
+#include "common/format/system.h"
 #include "common/glibc.h"
 #include "common/table.h"
 #include "libcollector/core/global_lock.h"
@@ -12,8 +14,7 @@
 enum { HELD_LIMIT = 128, REMEMBERED_REQUESTS = 1 << 16 };
 
 #define TAG_MARK (UINT64_C(1) << 63)
-/* Below its mark, a tag has the page number of the state of the thread that made it, and a count.
- */
+/* Below TAG_MARK, a tag holds the page number of its maker's state, and then a counter. */
 enum { TAG_COUNTER_BITS = 63 - (ARCH_ADDRESS_BITS - __builtin_ctz(ARCH_SMALLEST_PAGE)) };
 
 struct used_lock {
@@ -32,14 +33,12 @@ struct deadlock_thread {
     struct used_lock held[HELD_LIMIT];
 
     /* Changed under the global lock. While `is_blocked` is set, `held` stays as it is and the
-     * wanted lock exists.
-     */
+     * wanted lock exists. */
     bool is_blocked;
     struct used_lock wanted;
     uint64_t request;
     /* For the search, under the global lock: the thread that this one waits for, and the next to
-     * visit.
-     */
+     * visit. */
     struct deadlock_thread *awaited, *next_in_queue;
 
     uint32_t tags_made;
@@ -53,12 +52,12 @@ static bool is_current(const struct deadlock_thread *state, struct library_threa
 
 static struct deadlock_thread *state_of(struct library_thread *thread)
 {
-    if (LIKELY(is_current(locks_of(thread)->deadlock, thread)))
-        return locks_of(thread)->deadlock;
-    GLOBAL_LOCK_SCOPE();
-    if (!locks_of(thread)->deadlock)
-        locks_of(thread)->deadlock = region_map(sizeof *locks_of(thread)->deadlock);
     struct deadlock_thread *state = locks_of(thread)->deadlock;
+    if (LIKELY(is_current(state, thread)))
+        return state;
+    GLOBAL_LOCK_SCOPE();
+    if (!state)
+        state = locks_of(thread)->deadlock = system_map(sizeof *state);
     if (!state) {
         library.control.losses.events++;
         return NULL;
@@ -135,7 +134,8 @@ static bool is_writer(const struct deadlock_thread *state, const pthread_rwlock_
     return glibc_rwlock_writer(lock) == state->tid;
 }
 
-/* A lock knows its owner even if it was taken before recording began, but not its readers. */
+/* glibc keeps a lock's owner in the lock, so that is known even if the lock was taken before
+ * recording began. Readers are known only from `held`. */
 static bool stands_in_way(const struct deadlock_thread *holder, const struct used_lock *wanted)
 {
     if (wanted->kind == WAIT_JOIN)

@@ -34,8 +34,8 @@ static void record_beginning(struct library_thread *thread, const struct machine
     if (!library_is_recording())
         return;
     int saved_errno = errno;
-    objects_announce(stream, &(uint64_t){(uintptr_t)wait->object},
-                     1); /* so that a static lock can be named */
+    /* The lock may be a static variable, which reports name by its object's symbols. */
+    objects_announce(stream, &(uint64_t){(uintptr_t)wait->object}, 1);
     errno = saved_errno;
     if (stack == NODE_ROOT)
         stack = stack_capture(thread, frame);
@@ -93,8 +93,9 @@ static void watch(const void *mutex, uint64_t due_ns)
     atomic_store_explicit(&locks_watched.mutexes[index], (void *)mutex, memory_order_release);
 }
 
-/* Asks already at the start of a wait for the release to be recorded, since the waiter may get no
- * CPU between its threshold and the release. An entry that is in use is left alone. */
+/* Asks the holder to record its release, if that comes after the wait has reached the threshold.
+ * This is done at the start of the wait, since the waiter may get no CPU between the threshold and
+ * the release. An entry that is in use is left alone. */
 static void watch_ahead(const struct thread_wait *wait)
 {
     uint64_t threshold_ns = library.control.settings.sync_threshold_ns;
@@ -112,18 +113,18 @@ bool wait_start(enum record_wait_kind kind, const void *object)
                      !(library.control.state & CONTROL_IN_CALL);
     if (is_traced) {
         struct control_thread *slot = thread->slot;
+        struct thread_wait *wait = &locks_of(thread)->wait;
         wait_abandon(thread);
-        locks_of(thread)->wait = (struct thread_wait){.stopped_ns = stopped_ns(),
-                                                      .object = object,
-                                                      .kind = kind,
-                                                      .holder = holder_of(kind, object)};
-        locks_of(thread)->wait.start_ns = clock_now_ns();
-        slot->wait_stopped_ns = locks_of(thread)->wait.stopped_ns;
+        *wait = (struct thread_wait){.stopped_ns = stopped_ns(),
+                                     .object = object,
+                                     .kind = kind,
+                                     .holder = holder_of(kind, object)};
+        wait->start_ns = clock_now_ns();
+        slot->wait_stopped_ns = wait->stopped_ns;
         slot->wait_object = (uintptr_t)object;
         slot->wait_kind = kind;
-        atomic_store_explicit(&slot->wait_start_ns, locks_of(thread)->wait.start_ns,
-                              memory_order_release);
-        watch_ahead(&locks_of(thread)->wait);
+        atomic_store_explicit(&slot->wait_start_ns, wait->start_ns, memory_order_release);
+        watch_ahead(wait);
     }
     thread_leave(thread);
     return is_traced;

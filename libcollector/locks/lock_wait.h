@@ -8,10 +8,11 @@
 void wait_capture_ahead(const struct machine_frame *frame);
 
 /* Starts the clock and shows the wait in the thread's slot. False if waits are not being traced;
- * wait_announce and wait_finish are then not called. `frame` is that of the wrapper. */
+ * wait_announce and wait_finish are then not called.  */
 bool wait_start(enum record_wait_kind kind, const void *object);
 
-/* Records the beginning. A wait that proves to be short is dropped at its end. */
+/* Records the wait's beginning. `frame` is that of the wrapper. A wait that proves to be short is
+ * dropped at its end. */
 void wait_announce(const struct machine_frame *frame);
 
 /* A wait that was not announced is recorded if it was long enough. */

@@ -295,8 +295,7 @@ int wrap_mtx_unlock(mtx_t *mutex)
         return error;                                                                              \
     }
 
-/* sem_wait is a cancellation point even when it need not wait. sem_trywait is none, hence the test.
- */
+/* sem_wait is a cancellation point even when it need not wait, and sem_trywait is not. */
 static bool takes_semaphore_at_once(sem_t *semaphore, clockid_t clock,
                                     const struct timespec *deadline)
 {

@@ -1,7 +1,8 @@
 /* Wrappers for collective calls, blocking and not.
  *
- * How a library moves the data is its own affair. A rank is said to send what it contributes and to
- * receive what it obtains, its own part included, as if MPI_IN_PLACE had not been used. */
+ * The byte counts do not depend on how the library moves the data. A rank is said to send what it
+ * contributes and to receive what it obtains, its own part included, as if MPI_IN_PLACE had not
+ * been used. */
 #include "libcollector/mpi/mpi_call.h"
 
 /* A rank's place in a collective. Arguments that it does not use may be invalid. */

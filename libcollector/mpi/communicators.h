@@ -3,7 +3,8 @@
 
 #include "libcollector/mpi/mpi_state.h"
 
-/* The processes of a communicator. Shared by all with the same ones, and never released. */
+/* The processes of a communicator. Communicators with the same processes share one, which is never
+ * released. */
 struct membership {
     struct membership *next;
     uint64_t digest;

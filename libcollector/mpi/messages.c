@@ -86,7 +86,7 @@ WRAP(Improbe,
      if (*found) post_receive(&call, MESSAGE_KEY(*message), handle, peer, false));
 
 #define TAKE_MATCHED                                                                               \
-    struct pending_request matched;                                                                        \
+    struct pending_request matched;                                                                \
     bool is_matched = message && requests_take(MESSAGE_KEY(*message), &matched)
 
 WRAP_WITH_STATUS(Mrecv,

@@ -8,9 +8,8 @@ enum { SMALL_BATCH = 8 };
 
 struct request_batch {
     int count;
-    struct pending_request
-        *taken;           /* `key` is 0 if nothing was remembered, or once it has completed */
-    MPI_Status *statuses; /* in place of MPI_STATUSES_IGNORE */
+    struct pending_request *taken; /* `key` is 0 for an unknown or completed request */
+    MPI_Status *statuses;          /* in place of MPI_STATUSES_IGNORE */
     size_t mapped_bytes;
     struct pending_request small_taken[SMALL_BATCH];
     MPI_Status small_statuses[SMALL_BATCH];
@@ -32,7 +31,7 @@ static bool batch_find_room(struct request_batch *batch, int count)
         mpi.spare_batch_bytes = 0;
     }
     mpi_unlock();
-    if (!batch->mapped_bytes && (batch->taken = mpi_map(2 * bytes)))
+    if (!batch->mapped_bytes && (batch->taken = system_map(2 * bytes)))
         batch->mapped_bytes = 2 * bytes;
     batch->statuses = batch->taken ? (MPI_Status *)(batch->taken + count) : NULL;
     return batch->taken != NULL;

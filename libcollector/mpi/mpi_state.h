@@ -38,9 +38,3 @@ static inline void mpi_unlock(void)
 {
     atomic_flag_clear_explicit(&mpi.lock, memory_order_release);
 }
-
-/* Zeroed memory, or NULL. */
-static inline void *mpi_map(size_t size)
-{
-    return system_map(size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-}

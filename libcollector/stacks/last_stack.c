@@ -11,9 +11,9 @@ void last_stack_clear(struct last_stack *last)
     last->count = 0;
 }
 
-/* Goes outwards from the `count`th frame, and returns how many are left at the first whose words
- * have changed, that one included; 0 if there is none. In this order it reads only what unwinding
- * would, and never a stack that has been unmapped since. */
+/* Compares the callers of frames[count - 1] with the stack, going outwards. Returns the index plus
+ * one of the first frame whose words have changed, or 0. In this order it reads only what unwinding
+ * would, and never memory that has been unmapped since. */
 static size_t find_change(const struct last_stack_frame *frames, size_t count)
 {
     while (--count > 0) {

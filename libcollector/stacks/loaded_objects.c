@@ -1,12 +1,12 @@
 #include "libcollector/stacks/loaded_objects.h"
 
 #include "common/clock.h"
+#include "common/format/system.h"
 #include "common/unwind/elf_headers.h"
 #include "libcollector/core/global_lock.h"
 #include "libcollector/core/library_thread.h"
 #include "libcollector/core/proc_self.h"
 
-#include <errno.h>
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
@@ -116,12 +116,12 @@ static bool remove_overlapped(struct stream *stream, const struct known_object *
     return objects.count != count_before;
 }
 
-/* Returns whether it has replaced another. */
+/* Returns whether the object has replaced another. */
 static bool record_object(struct stream *stream, const struct dl_find_object *found)
 {
     struct object_description *description = NULL;
     if (region_reserve(&objects.known, (objects.count + 1) * sizeof(struct known_object)))
-        description = region_map(sizeof *description);
+        description = system_map(sizeof *description);
     if (!description) {
         library.control.losses.events++;
         return false;
@@ -134,9 +134,8 @@ static bool record_object(struct stream *stream, const struct dl_find_object *fo
     STREAM_WRITE(stream, object_load, objects.last_load_ns, .start = description->object.start,
                  .end = description->object.end, .bias = found->dlfo_link_map->l_addr,
                  .file_size = (uint64_t)status.st_size,
-                 .file_modified_ns =
-                     (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec,
-                 .path = description->path, .build_id = description->build_id);
+                 .file_modified_ns = clock_timespec_ns(status.st_mtim), .path = description->path,
+                 .build_id = description->build_id);
     ((struct known_object *)objects.known.base)[objects.count++] = description->object;
     munmap(description, sizeof *description);
     return has_replaced;
@@ -228,4 +227,4 @@ int wrap_dlclose(void *handle)
     return result;
 }
 
-WRAPPED_OBJECTS(WRAPPED_EXPORT)
+WRAPPED_EXPORT(dlclose)

@@ -23,8 +23,8 @@ struct loaded_objects {
 
 extern LIBRARY_GLOBAL struct loaded_objects objects;
 
-/* Records the objects that hold these addresses, unless that has been done. Returns false if one
- * has taken the place of another, which ends the epoch. May change errno. */
+/* Records the objects that hold these addresses, unless that has been done. Returns false if an
+ * object has taken the place of an unloaded one; `epoch` has then changed. May change errno. */
 bool objects_announce(struct stream *stream, const uint64_t *addresses, size_t count);
 
 /* Records every object. Takes the loader's lock. */

@@ -1,4 +1,4 @@
-/* Which stack memory is safe to read. It is learned by asking the kernel page by page, since
+/* Which stack memory is safe to read. The bounds are found by asking the kernel page by page, since
  * pthread_getattr_np allocates and /proc may be absent. Safe in a signal handler. */
 #pragma once
 

@@ -26,10 +26,10 @@ static uint64_t time_for_frames(const struct stack_writer *writer)
     return writer->event_ns ? MAX(writer->event_ns, last_load_ns) : clock_now_ns();
 }
 
-static void forget_recent_stacks(struct library_thread *thread)
+static void clear_caches(struct stacks_thread *stacks)
 {
-    trie_clear(&stacks_of(thread)->trie);
-    last_stack_clear(&stacks_of(thread)->last);
+    trie_clear(&stacks->trie);
+    last_stack_clear(&stacks->last);
 }
 
 /* Forgets the stacks from before the last unloading of code. */
@@ -41,7 +41,7 @@ static void forget_stale_stacks(struct library_thread *thread, struct stack_writ
     writer->code_epoch = unloadings;
     stack_table_clear(&writer->table);
     if (writer == &stacks_of(thread)->for_wrappers)
-        forget_recent_stacks(thread);
+        clear_caches(stacks_of(thread));
 }
 
 /* Starts at `frame` or, without one, at `context`. */
@@ -87,7 +87,7 @@ static size_t drop_wrappers(uint64_t *frames, size_t count)
     return kept;
 }
 
-/* The general way, which works for any stack. */
+/* Uses the unwinder, which works for any stack. */
 static __attribute__((noinline)) uint32_t unwind_whole(struct library_thread *thread,
                                                        struct stack_writer *writer,
                                                        const ucontext_t *context,
@@ -113,8 +113,8 @@ static __attribute__((noinline)) uint32_t unwind_whole(struct library_thread *th
                               writer->frames.base, count, !is_complete);
 }
 
-/* Writes the frames of the last stack from `first` on, which are new to the stream. False if it
- * refuses them, or if one is in an object that has replaced another. */
+/* Writes the frames of the last stack from `first` on, which are new to the stream. False if the
+ * stream refuses them, or if a frame is in an object that has replaced another. */
 static __attribute__((noinline)) bool
 write_frames(struct stack_writer *writer, struct last_stack *last, size_t first, uint32_t node)
 {
@@ -137,7 +137,7 @@ write_frames(struct stack_writer *writer, struct last_stack *last, size_t first,
 }
 
 /* Gives their nodes to the frames of the last stack from `first` on. */
-static bool name_frames(struct stack_writer *writer, struct last_stack *last, size_t first)
+static bool find_nodes(struct stack_writer *writer, struct last_stack *last, size_t first)
 {
     struct last_stack_frame *frames = last->frames.base;
     uint32_t node = first > 0 ? frames[first - 1].node : NODE_ROOT;
@@ -153,27 +153,29 @@ static bool name_frames(struct stack_writer *writer, struct last_stack *last, si
     return true;
 }
 
-/* The quicker way, for a stack of simple frames on the thread's own stack; NODE_ROOT for any other.
+/* Uses the last stack. That works for simple frames on the thread's own stack; NODE_ROOT for any
+ * other.
  */
 static uint32_t capture_from_last_stack(struct library_thread *thread,
                                         const struct machine_frame *frame)
 {
     const struct unwind_space space = space_of(thread);
-    struct last_stack *last = &stacks_of(thread)->last;
+    struct stacks_thread *stacks = stacks_of(thread);
+    struct last_stack *last = &stacks->last;
     size_t kept, load_count;
-    if (stacks_of(thread)->for_wrappers.code_epoch != objects.epoch ||
-        !stack_bounds_reach(&stacks_of(thread)->bounds, (uintptr_t)frame) ||
-        !last_stack_update(last, &space, frame, stacks_of(thread)->bounds.top, &kept))
+    if (stacks->for_wrappers.code_epoch != objects.epoch ||
+        !stack_bounds_reach(&stacks->bounds, (uintptr_t)frame) ||
+        !last_stack_update(last, &space, frame, stacks->bounds.top, &kept))
         return NODE_ROOT;
-    if (!name_frames(&stacks_of(thread)->for_wrappers, last, kept)) {
+    if (!find_nodes(&stacks->for_wrappers, last, kept)) {
         last->count = kept;
         return NODE_ROOT;
     }
     uint32_t stack = ((struct last_stack_frame *)last->frames.base)[last->count - 1].node;
     const struct trie_load *loads =
-        trie_wants_stack(&stacks_of(thread)->trie) ? last_stack_loads(last, &load_count) : NULL;
+        trie_wants_stack(&stacks->trie) ? last_stack_loads(last, &load_count) : NULL;
     if (loads)
-        trie_add(&stacks_of(thread)->trie, loads, load_count, stack);
+        trie_add(&stacks->trie, loads, load_count, stack);
     return stack;
 }
 
@@ -201,7 +203,7 @@ static void adopt(struct library_thread *thread)
     stacks->for_wrappers.stream = &thread->stream;
     stacks->for_handler.stream = &thread->handler_stream;
     stack_bounds_init(&stacks->bounds);
-    forget_recent_stacks(thread);
+    clear_caches(stacks);
 }
 
 static void clear_writer(struct stack_writer *writer)
@@ -214,7 +216,7 @@ static void detach(struct library_thread *thread)
 {
     clear_writer(&stacks_of(thread)->for_wrappers);
     clear_writer(&stacks_of(thread)->for_handler);
-    forget_recent_stacks(thread);
+    clear_caches(stacks_of(thread));
 }
 
 static uint32_t open_experiment(void)

@@ -132,12 +132,12 @@ static void format(const ZydisDecodedInstruction *decoded, const ZydisDecodedOpe
     /* Zydis orders the operands as AT&T does, but spells the mnemonic as Intel does. */
     const char *mnemonic = strstr(text, ZydisMnemonicGetString(decoded->mnemonic));
     mnemonic = mnemonic ? mnemonic : text;
-    const char *rest = result->kind == INSTRUCTION_PADDING ? "" : strchrnul(mnemonic, ' ');
+    const char *tail = result->kind == INSTRUCTION_PADDING ? "" : strchrnul(mnemonic, ' ');
     bool is_indirect = (result->kind == INSTRUCTION_CALL || result->kind == INSTRUCTION_JUMP) &&
                        operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE;
     AUTO_FREE char *spelling = spell_mnemonic(decoded, operands);
     snprintf(result->text, sizeof result->text, "%.*s%s%s%s", (int)(mnemonic - text), text,
-             spelling, is_indirect ? " *" : "", rest + (is_indirect && *rest));
+             spelling, is_indirect ? " *" : "", tail + (is_indirect && *tail));
 }
 
 bool instruction_decode(const uint8_t *bytes, size_t available, uint64_t address,

@@ -28,8 +28,9 @@ static inline long machine_call(long number, long first, long second, long third
 
 /* Defines `symbol` as a stand-in for syscall(). It jumps to `special` for the calls numbered `one`
  * and `other` or while the pointer `usual` is NULL, and otherwise to `usual`. A tail call in C
- * would store the last argument again, over a word of the caller's that may be no argument at all,
- * but a futex. It is declared without parameters, as a variadic function would save registers. */
+ * would store the last argument again, over a word of the caller's stack. If the caller passed
+ * fewer arguments, that word may be a futex. The stand-in is declared without parameters, as a
+ * variadic function would save registers. */
 #define MACHINE_DEFINE_SYSCALL_WRAPPER(symbol, one, other, usual, special)                         \
     void machine_syscall_wrapper(void) __asm__(symbol);                                            \
     __attribute__((naked)) void machine_syscall_wrapper(void)                                      \
@@ -59,7 +60,8 @@ static inline uint64_t machine_ticks(void)
 }
 
 /* A number below 64 that is the same for all values between two powers of two. A processor without
- * this instruction runs it as bsr, which serves as well but is slow on some that have it. */
+ * lzcnt runs it as bsr, whose result serves as well. bsr is not used directly because it is slow on
+ * some processors. */
 static inline uint64_t machine_magnitude(uint64_t value)
 {
     value |= 1;
@@ -117,8 +119,7 @@ static inline struct machine_handler_entry machine_handler_entry(const ucontext_
         (uintptr_t)registers[REG_RIP]};
 }
 
-/* Asks the resolver of an indirect function for its address, with the arguments the loader gives.
- */
+/* Calls the resolver of an indirect function as the loader does, and returns its result. */
 static inline void *machine_call_resolver(void *resolver)
 {
     return ((void *(*)(void))resolver)();

@@ -1,4 +1,4 @@
-/* What reader.c asks of each form of an experiment. Private to this folder. */
+/* What reader.c asks of the reader of each file: `events` or `records`. Private to this folder. */
 #pragma once
 
 #include "common/format/coding.h"
@@ -7,29 +7,30 @@
 #define DAMAGE_CUT "the file is cut short"
 #define DAMAGE_INVALID "the file holds invalid data"
 
-struct source {
+struct file_reader {
     /* NULL at the end. */
-    struct record *(*next)(struct source *source);
-    bool (*refresh)(struct source *source, uint64_t horizon_ns);
-    struct source *(*replay)(struct source *source);
-    void (*destroy)(struct source *source);
+    struct record *(*next)(struct file_reader *file);
+    bool (*refresh)(struct file_reader *file, uint64_t horizon_ns); /* NULL if the file is closed */
+    struct file_reader *(*replay)(struct file_reader *file);
+    void (*destroy)(struct file_reader *file);
     int descriptor; /* not owned */
     struct reader_status status;
-    /* Straight after `next` has given a heap record: a shortcut to those that it would give next,
-     * with the same process and thread. It may stop at any. */
-    size_t (*next_heap_records)(struct source *source, struct heap_record *records, size_t limit);
+    /* May be called straight after `next` has given a heap record. Reads heap records that follow
+     * it in the same thread, and returns how many. It may stop early. */
+    size_t (*next_heap_records)(struct file_reader *file, struct heap_record *records,
+                                size_t limit);
 };
 
-struct source *events_source_create(int descriptor);
-struct source *columns_source_create(int descriptor);
+struct file_reader *events_reader_create(int descriptor);
+struct file_reader *columns_reader_create(int descriptor);
 
 /* Reads as much of `size` as there is, and notes the damage if that is less. */
-size_t source_read(struct source *source, void *bytes, size_t size, uint64_t offset);
+size_t file_reader_read(struct file_reader *file, void *bytes, size_t size, uint64_t offset);
 
 /* Fills the fields of `record`, whose kind and time are set. Field N comes from in[N * step]. One
  * that an older writer did not know is 0 or "". Returns false on invalid data. */
-CODING_INLINE bool source_decode(const char *codings, struct record *record, struct cursor *in,
-                                 size_t step, struct coding_state *state)
+CODING_INLINE bool file_reader_decode(const char *codings, struct record *record, struct cursor *in,
+                                      size_t step, struct coding_state *state)
 {
     bool failed = false;
     union record_field *field = record->fields;

@@ -1,7 +1,7 @@
 /* Reads the `records` file, one block at a time. */
 #include "common/array.h"
 #include "common/format/columns.h"
-#include "common/format/record_source.h"
+#include "common/format/file_reader.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -24,8 +24,8 @@ struct unpacker {
     bool has_block, is_running, is_valid;
 };
 
-struct columns_source {
-    struct source source;
+struct columns_reader {
+    struct file_reader file;
     byte_array unpacked;
     bool is_at_end;
     struct columns_state state;
@@ -86,25 +86,25 @@ static void await_unpacker(struct unpacker *unpacker)
     unpacker->is_running = false;
 }
 
-static bool read_on(struct source *source, void *bytes, size_t size)
+static bool read_on(struct file_reader *file, void *bytes, size_t size)
 {
-    size_t count = source_read(source, bytes, size, source->status.read_bytes);
-    source->status.read_bytes += count;
+    size_t count = file_reader_read(file, bytes, size, file->status.read_bytes);
+    file->status.read_bytes += count;
     return count == size;
 }
 
-static void fetch_block(struct columns_source *columns)
+static void fetch_block(struct columns_reader *columns)
 {
     struct unpacker *unpacker = &columns->unpacker;
     uint32_t size;
     unpacker->has_block = false;
-    if (!read_on(&columns->source, &size, sizeof size) || size == 0)
+    if (!read_on(&columns->file, &size, sizeof size) || size == 0)
         return;
     if (size > BLOCK_SIZE_LIMIT) {
-        columns->source.status.damage = DAMAGE_INVALID;
+        columns->file.status.damage = DAMAGE_INVALID;
         return;
     }
-    if (!read_on(&columns->source, ARRAY_RESERVE(&unpacker->packed, size), size))
+    if (!read_on(&columns->file, ARRAY_RESERVE(&unpacker->packed, size), size))
         return;
     unpacker->packed.count = size;
     unpacker->has_block = true;
@@ -114,7 +114,7 @@ static void fetch_block(struct columns_source *columns)
         unpack(unpacker);
 }
 
-static bool load_block(struct columns_source *columns)
+static bool load_block(struct columns_reader *columns)
 {
     struct unpacker *unpacker = &columns->unpacker;
     if (!columns->unpacked.items)
@@ -123,7 +123,7 @@ static bool load_block(struct columns_source *columns)
     if (!unpacker->has_block)
         return false;
     if (!unpacker->is_valid) {
-        columns->source.status.damage = DAMAGE_INVALID;
+        columns->file.status.damage = DAMAGE_INVALID;
         return false;
     }
     byte_array emptied = columns->unpacked;
@@ -135,7 +135,7 @@ static bool load_block(struct columns_source *columns)
 }
 
 /* Returns false on invalid data. An unknown kind has only its time read. */
-static inline bool decode(struct columns_source *columns, uint8_t kind, bool *is_record)
+static inline bool decode(struct columns_reader *columns, uint8_t kind, bool *is_record)
 {
     struct columns_state *state = &columns->state;
     struct record *record = &columns->record;
@@ -147,8 +147,8 @@ static inline bool decode(struct columns_source *columns, uint8_t kind, bool *is
     record->time_ns = state->time_ns;
     record->process = state->process;
     record->tid = state->tid;
-    if (!CODING_CALL(source_decode, kind, record, &columns->columns[kind * RECORD_FIELD_LIMIT], 1,
-                     &state->current))
+    if (!CODING_CALL(file_reader_decode, kind, record, &columns->columns[kind * RECORD_FIELD_LIMIT],
+                     1, &state->current))
         return false;
     if (kind == RECORD_CONTEXT)
         columns_switch_context(state, record->context.process, record->context.tid);
@@ -158,16 +158,16 @@ static inline bool decode(struct columns_source *columns, uint8_t kind, bool *is
     return !columns->columns[COLUMN_TIMES].failed;
 }
 
-static struct record *next(struct source *source)
+static struct record *next(struct file_reader *file)
 {
-    struct columns_source *columns = CONTAINER_OF(source, struct columns_source, source);
+    struct columns_reader *columns = CONTAINER_OF(file, struct columns_reader, file);
     struct cursor *kinds = &columns->columns[COLUMN_KINDS];
     while (!columns->is_at_end) {
         bool is_record = false;
         if (UNLIKELY(kinds->next == kinds->end)) {
             columns->is_at_end = !load_block(columns);
         } else if (UNLIKELY(!decode(columns, *kinds->next++, &is_record))) {
-            source->status.damage = DAMAGE_INVALID;
+            file->status.damage = DAMAGE_INVALID;
             columns->is_at_end = true;
         } else if (is_record) {
             return &columns->record;
@@ -182,18 +182,18 @@ struct heap_places {
     const uint8_t *times, *allocation[3], *release[2];
 };
 
-static const uint8_t *place_of(const struct columns_source *columns, size_t column)
+static const uint8_t *place_of(const struct columns_reader *columns, size_t column)
 {
     return columns->columns[column].next ?: columns->unpacked.items;
 }
 
-static bool is_within(const struct columns_source *columns, size_t column, const uint8_t *place)
+static bool is_within(const struct columns_reader *columns, size_t column, const uint8_t *place)
 {
     return (size_t)(place - place_of(columns, column)) <= cursor_left(&columns->columns[column]);
 }
 
 /* Moves the cursors to `places`, unless one is past its end. */
-static bool move_to(struct columns_source *columns, struct heap_places places)
+static bool move_to(struct columns_reader *columns, struct heap_places places)
 {
     const size_t numbers[] = {COLUMN_TIMES,           ALLOCATION_COLUMNS, ALLOCATION_COLUMNS + 1,
                               ALLOCATION_COLUMNS + 2, RELEASE_COLUMNS,    RELEASE_COLUMNS + 1};
@@ -208,10 +208,10 @@ static bool move_to(struct columns_source *columns, struct heap_places places)
     return true;
 }
 
-/* Damage, and the missing columns of an older writer, are left to next(). */
-static size_t next_heap_records(struct source *source, struct heap_record *records, size_t limit)
+/* Returns 0 on damage, or if an older writer left out a column; next() handles those cases. */
+static size_t next_heap_records(struct file_reader *file, struct heap_record *records, size_t limit)
 {
-    struct columns_source *columns = CONTAINER_OF(source, struct columns_source, source);
+    struct columns_reader *columns = CONTAINER_OF(file, struct columns_reader, file);
     struct columns_state *state = &columns->state;
     struct cursor *kinds = &columns->columns[COLUMN_KINDS];
     const uint8_t *kind = kinds->next;
@@ -251,20 +251,14 @@ static size_t next_heap_records(struct source *source, struct heap_record *recor
     return (size_t)(record - records);
 }
 
-/* A closed experiment does not grow. */
-static bool refresh(UNUSED struct source *source, UNUSED uint64_t horizon_ns)
+static struct file_reader *replay(struct file_reader *file)
 {
-    return true;
+    return columns_reader_create(file->descriptor);
 }
 
-static struct source *replay(struct source *source)
+static void destroy(struct file_reader *file)
 {
-    return columns_source_create(source->descriptor);
-}
-
-static void destroy(struct source *source)
-{
-    struct columns_source *columns = CONTAINER_OF(source, struct columns_source, source);
+    struct columns_reader *columns = CONTAINER_OF(file, struct columns_reader, file);
     await_unpacker(&columns->unpacker);
     ZSTD_freeDCtx(columns->unpacker.decompressor);
     ARRAY_DEINIT(&columns->unpacker.packed);
@@ -273,19 +267,19 @@ static void destroy(struct source *source)
     free(columns);
 }
 
-struct source *columns_source_create(int descriptor)
+struct file_reader *columns_reader_create(int descriptor)
 {
-    struct columns_source *columns = memory_allocate(sizeof *columns);
-    struct source *source = &columns->source;
-    *source = (struct source){next, refresh, replay, destroy, descriptor, {0}, next_heap_records};
+    struct columns_reader *columns = memory_allocate(sizeof *columns);
+    struct file_reader *file = &columns->file;
+    *file = (struct file_reader){next, NULL, replay, destroy, descriptor, {0}, next_heap_records};
     columns->unpacker.decompressor = ZSTD_createDCtx();
     columns->state.current.next_node = NODE_FIRST;
 
     struct columns_header header = {0};
-    columns->is_at_end = !read_on(source, &header, sizeof header);
-    source->status.halt = header.format.halt;
-    source->status.halt_ns = header.format.halt_ns;
-    source->status.events_dropped = header.events_dropped;
-    source->status.size_bytes = (uint64_t)lseek(descriptor, 0, SEEK_END);
-    return source;
+    columns->is_at_end = !read_on(file, &header, sizeof header);
+    file->status.halt = header.format.halt;
+    file->status.halt_ns = header.format.halt_ns;
+    file->status.events_dropped = header.events_dropped;
+    file->status.size_bytes = (uint64_t)lseek(descriptor, 0, SEEK_END);
+    return file;
 }

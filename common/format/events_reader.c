@@ -2,8 +2,8 @@
  * rather than maps, so that a file cut short cannot raise SIGBUS and memory stays small. */
 #include "common/array.h"
 #include "common/format/events.h"
+#include "common/format/file_reader.h"
 #include "common/format/packed.h"
-#include "common/format/record_source.h"
 #include "common/log.h"
 #include "common/table.h"
 
@@ -16,8 +16,8 @@ struct span_of_file {
 
 typedef ARRAY(struct span_of_file) span_array;
 
-/* What is known of a stream. A replay shares it. */
-struct chain {
+/* The chunks and stack nodes of one stream. A replay shares them with the original reader. */
+struct chunk_chain {
     span_array chunks;
     uint32_t last_used;    /* of the last chunk, when the file was last scanned */
     ARRAY(uint32_t) nodes; /* the experiment's number for each of the stream's nodes */
@@ -37,44 +37,45 @@ struct stream_position {
     bool has_head, is_damaged;
 };
 
-struct index {
-    ARRAY(struct chain) chains;
+struct chunk_index {
+    ARRAY(struct chunk_chain) chains;
     struct table chain_of_stream; /* index plus one */
     span_array unwritten;         /* claimed by a writer, but with no header yet */
     uint64_t scanned_to;
     uint32_t next_node;
 };
 
-struct events_source {
-    struct source source;
-    struct index own_index, *index;
+struct events_reader {
+    struct file_reader file;
+    struct chunk_index own_index, *index;
     ARRAY(struct stream_position) positions;
     ARRAY(struct stream_position *) heap; /* the streams that have a head, earliest first */
-    bool is_top_taken;                    /* its text is in use, so it advances at the next call */
+    bool is_top_taken;                    /* the caller still uses the top record; advance later */
     uint64_t horizon_ns;                  /* no later head is taken */
     uint64_t past_ns;                     /* every record that has been taken is from before this */
     struct record record;
 };
 
-/* A writer may be storing it, and read() promises no atomic copy. */
-static uint32_t read_used(struct source *source, const struct span_of_file *chunk)
+/* Reads a chunk's `used` until two readings agree, since a writer may be storing it and read()
+ * promises no atomic copy. */
+static uint32_t read_used(struct file_reader *file, const struct span_of_file *chunk)
 {
     uint32_t used = 0, again = 0;
     uint64_t offset = chunk->start + offsetof(struct chunk_header, used);
     do {
         used = again;
-        source_read(source, &again, sizeof again, offset);
+        file_reader_read(file, &again, sizeof again, offset);
     } while (used != again);
     if (used > chunk->end - chunk->start)
-        source->status.damage = DAMAGE_INVALID;
+        file->status.damage = DAMAGE_INVALID;
     return (uint32_t)MIN(used, chunk->end - chunk->start);
 }
 
-static void add_chunk(struct index *index, uint32_t stream, struct span_of_file chunk)
+static void add_chunk(struct chunk_index *index, uint32_t stream, struct span_of_file chunk)
 {
     uint64_t *number = table_insert(&index->chain_of_stream, stream);
     if (!*number) {
-        struct chain chain = {0};
+        struct chunk_chain chain = {0};
         for (uint32_t node = 0; node < NODE_FIRST; node++)
             ARRAY_PUSH(&chain.nodes, node);
         ARRAY_PUSH(&index->chains, chain);
@@ -84,7 +85,7 @@ static void add_chunk(struct index *index, uint32_t stream, struct span_of_file 
 }
 
 /* Joins neighbours, so that once a chunk has its header the next scan steps over all its pages. */
-static void add_unwritten(struct index *index, struct span_of_file span)
+static void add_unwritten(struct chunk_index *index, struct span_of_file span)
 {
     if (index->unwritten.count > 0 && ARRAY_LAST(&index->unwritten)->end == span.start)
         ARRAY_LAST(&index->unwritten)->end = span.end;
@@ -92,19 +93,19 @@ static void add_unwritten(struct index *index, struct span_of_file span)
         ARRAY_PUSH(&index->unwritten, span);
 }
 
-static void scan(struct events_source *events, struct span_of_file span)
+static void scan(struct events_reader *events, struct span_of_file span)
 {
-    struct index *index = events->index;
+    struct chunk_index *index = events->index;
     while (span.start < span.end) {
         struct chunk_header header = {0};
-        if (source_read(&events->source, &header, sizeof header, span.start) < sizeof header)
+        if (file_reader_read(&events->file, &header, sizeof header, span.start) < sizeof header)
             return;
         uint64_t next = span.start + header.size;
         if (header.mark == CHUNK_MAGIC + span.start && header.size && next % EVENTS_PAGE == 0 &&
             header.size <= CHUNK_SIZE_LIMIT) {
             add_chunk(index, header.stream, (struct span_of_file){span.start, next});
         } else {
-            off_t data = lseek(events->source.descriptor, span.start + EVENTS_PAGE, SEEK_DATA);
+            off_t data = lseek(events->file.descriptor, span.start + EVENTS_PAGE, SEEK_DATA);
             next = data < 0 ? span.end : MIN(roundup((uint64_t)data, EVENTS_PAGE), span.end);
             add_unwritten(index, (struct span_of_file){span.start, next});
         }
@@ -112,18 +113,18 @@ static void scan(struct events_source *events, struct span_of_file span)
     }
 }
 
-static void update_index(struct events_source *events)
+static void update_index(struct events_reader *events)
 {
-    struct index *index = events->index;
-    struct reader_status *status = &events->source.status;
+    struct chunk_index *index = events->index;
+    struct reader_status *status = &events->file.status;
     struct events_header header = {0};
-    source_read(&events->source, &header, sizeof header, 0);
+    file_reader_read(&events->file, &header, sizeof header, 0);
     status->halt = header.format.halt;
     status->halt_ns = header.format.halt_ns;
     status->events_dropped = header.events_dropped;
 
     uint64_t end = MAX(MIN(header.next_chunk, INT64_MAX / 2), index->scanned_to);
-    if (end > (uint64_t)lseek(events->source.descriptor, 0, SEEK_END))
+    if (end > (uint64_t)lseek(events->file.descriptor, 0, SEEK_END))
         status->damage = DAMAGE_CUT;
     AUTO_ARRAY span_array spans = index->unwritten;
     index->unwritten = (span_array){0};
@@ -133,27 +134,27 @@ static void update_index(struct events_source *events)
     index->scanned_to = end;
     status->size_bytes = end - EVENTS_FIRST_CHUNK;
     ARRAY_FOREACH(chain, &index->chains)
-        chain->last_used = read_used(&events->source, ARRAY_LAST(&chain->chunks));
+        chain->last_used = read_used(&events->file, ARRAY_LAST(&chain->chunks));
     log_message(LOG_ORDERED_EVENTS, 1, "merging %zu streams in %" PRIu64 " bytes",
                 index->chains.count, status->size_bytes);
 }
 
 /* Loads the stream's next unread bytes; false if there are none. */
-static bool load(struct events_source *events, struct stream_position *position)
+static bool load(struct events_reader *events, struct stream_position *position)
 {
-    const struct chain *chain = &events->index->chains.items[position->chain];
+    const struct chunk_chain *chain = &events->index->chains.items[position->chain];
     for (;; position->chunk++, position->loaded = 0) {
         const struct span_of_file *chunk = &chain->chunks.items[position->chunk];
         bool is_last = position->chunk + 1 == chain->chunks.count;
         uint32_t from = MAX(position->loaded, sizeof(struct chunk_header));
-        uint32_t used = is_last ? chain->last_used : read_used(&events->source, chunk);
+        uint32_t used = is_last ? chain->last_used : read_used(&events->file, chunk);
         if (used > from) {
             position->buffer = memory_resize(position->buffer, used - from, 1);
             size_t size =
-                source_read(&events->source, position->buffer, used - from, chunk->start + from);
+                file_reader_read(&events->file, position->buffer, used - from, chunk->start + from);
             position->unread = cursor_over(position->buffer, size);
             position->loaded = used;
-            events->source.status.read_bytes += size;
+            events->file.status.read_bytes += size;
             return size > 0;
         }
         if (is_last)
@@ -161,16 +162,17 @@ static bool load(struct events_source *events, struct stream_position *position)
     }
 }
 
-/* Differences and node numbers depend on all that came before, so the rest of the stream goes. */
-static void abandon(struct events_source *events, struct stream_position *position)
+/* Skips everything after a damaged record of a stream, since differences and node numbers depend on
+ * all earlier records. */
+static void abandon(struct events_reader *events, struct stream_position *position)
 {
     position->is_damaged = true;
-    if (!events->source.status.damage)
-        events->source.status.damage = DAMAGE_INVALID;
+    if (!events->file.status.damage)
+        events->file.status.damage = DAMAGE_INVALID;
 }
 
 /* Makes the next record of a known kind the head; false if there is none. */
-CODING_INLINE bool advance(struct events_source *events, struct stream_position *position)
+CODING_INLINE bool advance(struct events_reader *events, struct stream_position *position)
 {
     struct cursor *unread = &position->unread;
     while (!position->is_damaged && (cursor_left(unread) || load(events, position))) {
@@ -211,7 +213,7 @@ static bool is_earlier(const struct stream_position *a, const struct stream_posi
     return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->chain < b->chain;
 }
 
-static inline void sift_down(struct events_source *events, size_t index)
+static inline void sift_down(struct events_reader *events, size_t index)
 {
     struct stream_position **heap = events->heap.items;
     for (size_t child; (child = 2 * index + 1) < events->heap.count; index = child) {
@@ -225,7 +227,7 @@ static inline void sift_down(struct events_source *events, size_t index)
     }
 }
 
-static void start_merge(struct events_source *events)
+static void start_merge(struct events_reader *events)
 {
     events->heap.count = 0;
     while (events->positions.count < events->index->chains.count)
@@ -241,11 +243,11 @@ static void start_merge(struct events_source *events)
 }
 
 /* From the stream's node numbers to the experiment's. */
-CODING_INLINE void renumber_nodes(const char *codings, struct events_source *events,
+CODING_INLINE void renumber_nodes(const char *codings, struct events_reader *events,
                                   struct stream_position *position)
 {
     struct record *record = &events->record;
-    struct chain *chain = &events->index->chains.items[position->chain];
+    struct chunk_chain *chain = &events->index->chains.items[position->chain];
     size_t count = strlen(codings);
 #pragma GCC unroll 3
     for (size_t i = 0; i < count; i++) {
@@ -261,20 +263,20 @@ CODING_INLINE void renumber_nodes(const char *codings, struct events_source *eve
     }
 }
 
-CODING_INLINE bool decode(const char *codings, struct events_source *events,
+CODING_INLINE bool decode(const char *codings, struct events_reader *events,
                           struct stream_position *position)
 {
     /* No writer leaves out a field of a heap event, and a cursor with room to spare is faster. */
     bool is_whole = position->kind == RECORD_ALLOCATION || position->kind == RECORD_RELEASE;
     const uint8_t *end = position->unread.next;
     struct cursor in = {.next = position->fields, .end = is_whole ? position->unread.end : end};
-    if (!source_decode(codings, &events->record, &in, 0, &position->state) || in.next > end)
+    if (!file_reader_decode(codings, &events->record, &in, 0, &position->state) || in.next > end)
         return false;
     renumber_nodes(codings, events, position);
     return true;
 }
 
-static bool decode_packed(struct events_source *events, struct stream_position *position)
+static bool decode_packed(struct events_reader *events, struct stream_position *position)
 {
     struct packed_event event = packed_get(position->fields);
     struct record *record = &events->record;
@@ -291,9 +293,9 @@ static bool decode_packed(struct events_source *events, struct stream_position *
     return true;
 }
 
-static struct record *next(struct source *source)
+static struct record *next(struct file_reader *file)
 {
-    struct events_source *events = CONTAINER_OF(source, struct events_source, source);
+    struct events_reader *events = CONTAINER_OF(file, struct events_reader, file);
     for (;;) {
         if (events->is_top_taken) {
             if (!advance(events, events->heap.items[0]))
@@ -320,9 +322,9 @@ static struct record *next(struct source *source)
 }
 
 /* The packed records that follow the last record in its stream, before any other stream's head. */
-static size_t next_heap_records(struct source *source, struct heap_record *records, size_t limit)
+static size_t next_heap_records(struct file_reader *file, struct heap_record *records, size_t limit)
 {
-    struct events_source *events = CONTAINER_OF(source, struct events_source, source);
+    struct events_reader *events = CONTAINER_OF(file, struct events_reader, file);
     struct stream_position *position = events->heap.items[0];
     uint64_t horizon_ns = events->horizon_ns;
     for (size_t child = 1; child < MIN(events->heap.count, 3); child++)
@@ -349,9 +351,9 @@ static size_t next_heap_records(struct source *source, struct heap_record *recor
     return count;
 }
 
-static bool refresh(struct source *source, uint64_t horizon_ns)
+static bool refresh(struct file_reader *file, uint64_t horizon_ns)
 {
-    struct events_source *events = CONTAINER_OF(source, struct events_source, source);
+    struct events_reader *events = CONTAINER_OF(file, struct events_reader, file);
     events->horizon_ns = horizon_ns;
     if (events->is_top_taken)
         return true;
@@ -360,9 +362,9 @@ static bool refresh(struct source *source, uint64_t horizon_ns)
     return events->heap.count == 0 || events->heap.items[0]->time_ns >= events->past_ns;
 }
 
-static void destroy(struct source *source)
+static void destroy(struct file_reader *file)
 {
-    struct events_source *events = CONTAINER_OF(source, struct events_source, source);
+    struct events_reader *events = CONTAINER_OF(file, struct events_reader, file);
     ARRAY_FOREACH(position, &events->positions)
         free(position->buffer);
     ARRAY_FOREACH(chain, &events->own_index.chains) {
@@ -377,24 +379,25 @@ static void destroy(struct source *source)
     free(events);
 }
 
-static struct source *replay(struct source *source)
+static struct file_reader *replay(struct file_reader *file)
 {
-    struct events_source *copy = memory_allocate(sizeof *copy);
-    copy->source = *source;
-    copy->source.status.read_bytes = 0;
-    copy->index = CONTAINER_OF(source, struct events_source, source)->index;
+    struct events_reader *copy = memory_allocate(sizeof *copy);
+    copy->file = *file;
+    copy->file.status.read_bytes = 0;
+    copy->index = CONTAINER_OF(file, struct events_reader, file)->index;
     copy->horizon_ns = UINT64_MAX;
     start_merge(copy);
-    return &copy->source;
+    return &copy->file;
 }
 
-struct source *events_source_create(int descriptor)
+struct file_reader *events_reader_create(int descriptor)
 {
-    struct events_source *events = memory_allocate(sizeof *events);
-    events->source = (struct source){next,       refresh,           replay,           destroy,
-                                     descriptor, {.is_open = true}, next_heap_records};
-    events->own_index = (struct index){.scanned_to = EVENTS_FIRST_CHUNK, .next_node = NODE_FIRST};
+    struct events_reader *events = memory_allocate(sizeof *events);
+    events->file = (struct file_reader){next,       refresh,           replay,           destroy,
+                                        descriptor, {.is_open = true}, next_heap_records};
+    events->own_index =
+        (struct chunk_index){.scanned_to = EVENTS_FIRST_CHUNK, .next_node = NODE_FIRST};
     events->index = &events->own_index;
-    refresh(&events->source, UINT64_MAX);
-    return &events->source;
+    refresh(&events->file, UINT64_MAX);
+    return &events->file;
 }
