@@ -27,7 +27,7 @@ static void deliver(void *context, enum notice_kind kind, const char *text)
 {
     const struct trace_command *command = context;
     if (command->channel)
-        background_notify(command->channel, kind, text);
+        background_send(command->channel, kind, text);
     else if (kind == NOTICE_WARNING)
         terminal_warning("%s", text);
     else if (kind == NOTICE_INFORMATION || isatty(STDERR_FILENO))
@@ -77,7 +77,7 @@ static struct error *on_started(void *context)
         notifier_send(&command->notifier, NOTICE_INFORMATION, "the trace is filed as %s",
                       command->path);
     if (command->channel)
-        background_succeed(TAKE(command->channel));
+        background_send(TAKE(command->channel), BACKGROUND_STARTED, "");
     else if (!command->arguments.command)
         notifier_send(&command->notifier, NOTICE_PROGRESS, "tracing; Ctrl-C ends the trace");
     return NULL;
@@ -99,8 +99,8 @@ static struct error *record(struct trace_command *command)
     TRY(open_output(command));
     request.descriptor = command->descriptor;
     request.path = command->path ?: "standard output";
-    CLEANUP(trace_entry_deinit) struct trace_entry entry;
-    TRY(trace_entry_init(&entry, command->config));
+    CLEANUP(trace_registration_deinit) struct trace_registration entry;
+    TRY(trace_registration_init(&entry, command->config));
     uint64_t size;
     TRY(trace_run(&request, &size));
     notifier_send(&command->notifier, NOTICE_PROGRESS,
@@ -130,7 +130,7 @@ static struct error *configure_and_record(struct trace_command *command)
     if (command->is_new_file && !command->has_started)
         unlink(command->path);
     if (error && command->channel)
-        background_fail(TAKE(command->channel), error->message);
+        background_send(TAKE(command->channel), BACKGROUND_FAILED, error->message);
     return error;
 }
 

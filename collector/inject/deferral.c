@@ -39,7 +39,7 @@ void deferral_arm(struct deferral *deferral)
         if (!point.exit_address)
             continue;
         watch->deferral = deferral;
-        /* Without the watch, the timer still finds the thread sooner or later. */
+        /* If the watch cannot be set, the timer still retries. */
         error_destroy(return_watch_create(debugger, process->threads[i], point.exit_address,
                                           point.exit_stack_pointer, on_return, watch,
                                           &watch->watch));
@@ -59,5 +59,5 @@ void deferral_disarm(struct deferral *deferral)
 
 bool deferral_is_overdue(const struct deferral *deferral)
 {
-    return deferral->waited_ns >= DEFERRAL_PATIENCE_S * NS_PER_S;
+    return deferral->waited_ns >= DEFERRAL_TIMEOUT_S * NS_PER_S;
 }

@@ -4,7 +4,7 @@
 
 #include "debugger/control/return_watch.h"
 
-enum { DEFERRAL_WATCH_LIMIT = 8, DEFERRAL_PATIENCE_S = 5 };
+enum { DEFERRAL_WATCH_LIMIT = 8, DEFERRAL_TIMEOUT_S = 5 };
 
 struct deferral {
     struct debugger *debugger;
@@ -26,5 +26,5 @@ void deferral_arm(struct deferral *deferral);
 /* The target has stopped, or the wait is over. Does nothing if it is not armed. */
 void deferral_disarm(struct deferral *deferral);
 
-/* Whether the target has run for DEFERRAL_PATIENCE_S in all. */
+/* Whether the target has run for DEFERRAL_TIMEOUT_S in all. */
 bool deferral_is_overdue(const struct deferral *deferral);

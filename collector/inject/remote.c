@@ -10,7 +10,7 @@
 #include "common/text.h"
 
 /* A call that takes this long is waiting for a lock that another thread will not give up. */
-static const uint64_t call_patience_ns = 10 * NS_PER_S;
+static const uint64_t call_timeout_ns = 10 * NS_PER_S;
 
 uint64_t remote_function(const struct remote *remote, const char *module, const char *name)
 {
@@ -43,7 +43,7 @@ struct error *remote_call(const struct remote *remote, struct call *call, uint64
     struct thread *thread = remote_thread(remote);
     if (!thread)
         return error_of_kind(ERROR_STATE, "it has ended");
-    call->timeout_ns = call_patience_ns;
+    call->timeout_ns = call_timeout_ns;
     /* A dlopen that is abandoned half way leaves the loader locked. */
     call->is_uninterruptible = true;
     TRY(thread_call(thread, call));

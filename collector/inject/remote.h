@@ -9,8 +9,7 @@ struct remote {
     pid_t tid;
 };
 
-/* The address of an exported function of the loaded object whose name starts with `module`, or 0.
- */
+/* The address of a function exported by an object whose name starts with `module`, or 0. */
 uint64_t remote_function(const struct remote *remote, const char *module, const char *name);
 
 /* Where the `data` of a call that has `size` bytes of it will lie. */

@@ -112,7 +112,7 @@ static void retry_injection(struct extension *extension, struct thread *only)
     AUTO_ERROR struct error *error = inject(extension, only);
     if (!error && extension->hazard && deferral_is_overdue(&extension->deferral))
         error = error_format("no thread reached a safe point in %d s (the last seen was %s)",
-                             DEFERRAL_PATIENCE_S, extension->hazard);
+                             DEFERRAL_TIMEOUT_S, extension->hazard);
     if (!error)
         return;
     extension->hazard = NULL;

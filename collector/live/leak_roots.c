@@ -49,7 +49,7 @@ static bool is_anonymous(const struct process_mapping *mapping)
     return !mapping->shared && (mapping->path[0] == '\0' || mapping->path[0] == '[');
 }
 
-/* Programs reserve far more than they touch, and reading the rest would only give zeros. */
+/* Programs reserve far more than they touch, and an untouched page holds only zeros. */
 static void find_touched(const struct leak_roots *roots, const struct process_mapping *mapping,
                          memory_range_array *touched)
 {

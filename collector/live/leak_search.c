@@ -1,8 +1,9 @@
 #include "collector/live/leak_search.h"
 
+#include "common/arch/arch.h"
+
 enum {
     WORD = sizeof(uint64_t),
-    PAGE_BYTES = 4096,
     CACHED_PAGES = 4096,
     CHUNK_ALIGNMENT = 16,
 };
@@ -12,7 +13,7 @@ enum {
 struct cached_page {
     uint64_t address;
     bool is_loaded;
-    uint64_t words[PAGE_BYTES / WORD]; /* zeros if it is unreadable */
+    uint64_t words[ARCH_SMALLEST_PAGE / WORD]; /* zeros if it is unreadable */
 };
 
 struct leak_search {
@@ -32,14 +33,14 @@ struct pointer_origin {
 
 static const struct cached_page *load_page(struct leak_search *search, uint64_t address)
 {
-    struct cached_page *page = &search->pages[address / PAGE_BYTES % CACHED_PAGES];
+    struct cached_page *page = &search->pages[address / ARCH_SMALLEST_PAGE % CACHED_PAGES];
 
-    address -= address % PAGE_BYTES;
+    address -= address % ARCH_SMALLEST_PAGE;
     if (!page->is_loaded || page->address != address) {
         size_t count =
-            search->target.read(search->target.context, address, page->words, PAGE_BYTES);
+            search->target.read(search->target.context, address, page->words, ARCH_SMALLEST_PAGE);
 
-        memset((char *)page->words + count, 0, PAGE_BYTES - count);
+        memset((char *)page->words + count, 0, ARCH_SMALLEST_PAGE - count);
         page->address = address;
         page->is_loaded = true;
     }
@@ -48,7 +49,7 @@ static const struct cached_page *load_page(struct leak_search *search, uint64_t 
 
 uint64_t leak_search_read(struct leak_search *search, uint64_t address)
 {
-    return load_page(search, address)->words[address % PAGE_BYTES / WORD];
+    return load_page(search, address)->words[address % ARCH_SMALLEST_PAGE / WORD];
 }
 
 /* A block of no bytes can still be pointed to. */
@@ -107,16 +108,16 @@ static bool is_next_chunk(const struct block *block, uint64_t pointer)
 }
 
 static void follow(struct leak_search *search, uint64_t pointer,
-                   const struct pointer_origin *source)
+                   const struct pointer_origin *origin)
 {
     if (pointer < search->lowest || pointer >= search->highest)
         return;
 
     size_t index = first_block_ending_after(search, pointer);
     struct judged_block *target = &search->blocks->items[index];
-    enum leak_verdict verdict = source->verdict;
-    if (pointer < target->block.address || index == source->leader || target->verdict >= verdict ||
-        (source->is_allocators && is_next_chunk(&target->block, pointer)))
+    enum leak_verdict verdict = origin->verdict;
+    if (pointer < target->block.address || index == origin->leader || target->verdict >= verdict ||
+        (origin->is_allocators && is_next_chunk(&target->block, pointer)))
         return;
     if (verdict == LEAK_REACHABLE && !holds_whole_block(search, &target->block, pointer))
         verdict = LEAK_POSSIBLE;
@@ -127,10 +128,10 @@ static void follow(struct leak_search *search, uint64_t pointer,
 }
 
 static void scan(struct leak_search *search, uint64_t start, uint64_t end,
-                 const struct pointer_origin *source)
+                 const struct pointer_origin *origin)
 {
     for (uint64_t address = roundup(start, WORD); address + WORD <= end; address += WORD)
-        follow(search, leak_search_read(search, address), source);
+        follow(search, leak_search_read(search, address), origin);
 }
 
 static void scan_reached_blocks(struct leak_search *search, size_t leader)
@@ -138,10 +139,10 @@ static void scan_reached_blocks(struct leak_search *search, size_t leader)
     while (search->unscanned.count > 0) {
         const struct judged_block *judged =
             &search->blocks->items[search->unscanned.items[--search->unscanned.count]];
-        struct pointer_origin source = {.verdict = MAX(judged->verdict, LEAK_INDIRECT),
+        struct pointer_origin origin = {.verdict = MAX(judged->verdict, LEAK_INDIRECT),
                                         .leader = leader};
 
-        scan(search, judged->block.address, judged->block.address + judged->block.size, &source);
+        scan(search, judged->block.address, judged->block.address + judged->block.size, &origin);
     }
 }
 
@@ -178,17 +179,17 @@ void leak_search_add_word(struct leak_search *search, uint64_t word)
 void leak_search_add_range(struct leak_search *search, uint64_t start, uint64_t end,
                            bool is_allocators)
 {
-    const struct pointer_origin source = {LEAK_REACHABLE, NO_BLOCK, is_allocators};
+    const struct pointer_origin origin = {LEAK_REACHABLE, NO_BLOCK, is_allocators};
 
     for (size_t i = first_block_ending_after(search, start); i < search->blocks->count; i++) {
         const struct block *block = &search->blocks->items[i].block;
 
         if (block->address >= end)
             break;
-        scan(search, start, block->address, &source);
+        scan(search, start, block->address, &origin);
         start = end_of(block);
     }
-    scan(search, start, end, &source);
+    scan(search, start, end, &origin);
 }
 
 void leak_search_finish(struct leak_search *search)

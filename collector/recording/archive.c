@@ -89,7 +89,7 @@ void archive_keep(struct archive *archive, const char *experiment, struct symbol
 }
 
 /* Whatever file is at `path` is stored under its own identity, so a newer build does no harm,
- * unless it has no build ID: its name in the store would then be taken for the older one's. */
+ * unless it has no build ID: the newer file would then be mistaken for the recorded one. */
 static void keep_file(struct archive *archive, const char *experiment, const char *path,
                       const struct record_object_load *recorded)
 {

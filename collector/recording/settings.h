@@ -22,10 +22,10 @@ enum settings_engine { SETTINGS_ENGINE_AUTO, SETTINGS_ENGINE_SIGNAL, SETTINGS_EN
 
 enum settings_archive { SETTINGS_ARCHIVE_OFF, SETTINGS_ARCHIVE_ON, SETTINGS_ARCHIVE_COPY };
 
-/* How often a counter is sampled. Exactly one member is not zero: `hi`, `on` and `lo` are times. */
+/* How often a counter is sampled. Exactly one interval is not zero: `hi`, `on` and `lo` are times.
+ */
 struct settings_counter {
-    char
-        name[SETTINGS_EVENT_NAME_SIZE]; /* As typed; it is checked when an experiment is planned. */
+    char name[SETTINGS_EVENT_NAME_SIZE]; /* as typed; checked when an experiment is planned */
     uint64_t interval_events;
     uint64_t interval_ns;
 };
@@ -89,12 +89,10 @@ struct settings_words {
 struct error *settings_apply(struct settings *settings, struct settings_words *words,
                              const struct notifier *notifier);
 
-/* What a flag of cdbx-collect stands for. The first entry for a flag whose `value` matches is used.
- */
+/* What a flag of cdbx-collect stands for. The first entry whose `value` matches is used. */
 struct setting_flag {
-    const char *name; /* "p" for -p, and "engine" for --engine */
-    const char
-        *value; /* NULL matches any, and adds it to `words`; "" is for a flag that takes none */
+    const char *name;  /* "p" for -p, and "engine" for --engine */
+    const char *value; /* NULL matches any, and adds it to `words`; "" if the flag takes none */
     const char *words; /* of the `collector` command */
 };
 

@@ -111,7 +111,7 @@ bool usage_cpus_are_contended(void)
     return runnable && strtol(runnable, NULL, 10) > usage_count_cpus();
 }
 
-/* It is the resolution of the coarse clocks. */
+/* The tick is the resolution of the coarse clocks. */
 uint64_t usage_tick_ns(void)
 {
     struct timespec tick = {0};

@@ -36,7 +36,7 @@ bool futex_wait_is_unknown(pid_t tid)
     return procfs_read_call(tid, tid, &call) && call.number < 0;
 }
 
-/* The innermost name decides. Without debug information, functions that were jumped to have none.
+/* The innermost known name decides. Without debug information, a tail-called function has no name.
  */
 static bool find_kind_by_name(struct thread *thread, bool *is_in_c_library,
                               enum record_wait_kind *kind)

@@ -1,5 +1,5 @@
 /* Race detection, and the setting `tha`. ThreadSanitizer finds the races; Clang's runtime exports
- * no hook, so its reports are read from a log in the experiment, which works for GCC's too. */
+ * no hook, so its warnings are read from a log in the experiment, which works for GCC's too. */
 #include <dirent.h>
 
 #include "collector/recording/preload.h"
@@ -118,29 +118,30 @@ static uint64_t tid_of(const struct sanitizer_access *access, pid_t pid)
     return access->thread ? access->tid : (uint64_t)pid;
 }
 
-static void record_report(struct race_logs *races, pid_t pid, const struct sanitizer_report *report)
+static void record_warning(struct race_logs *races, pid_t pid,
+                           const struct sanitizer_warning *warning)
 {
-    if (report->access_count < 2) {
+    if (warning->access_count < 2) {
         recording_warn(races->recording,
-                       "ThreadSanitizer also reports `%s`; see %s/" LOG_NAME ".%d", report->kind,
+                       "ThreadSanitizer also reports `%s`; see %s/" LOG_NAME ".%d", warning->kind,
                        races->recording->place.name, pid);
         return;
     }
-    const struct sanitizer_access *later = &report->accesses[0], *earlier = &report->accesses[1];
+    const struct sanitizer_access *later = &warning->accesses[0], *earlier = &warning->accesses[1];
     stream_set_context(&races->stream, 0, (uint32_t)pid);
     struct record_race race = {
         .address = later->address,
         .size = later->size,
         .tid = tid_of(later, pid),
         .previous_tid = tid_of(earlier, pid),
-        .kind = report->kind,
+        .kind = warning->kind,
         .access = later->what,
         .previous_access = earlier->what,
-        .location = report->location,
+        .location = warning->location,
     };
     race.stack = write_stack(races, &later->stack);
     race.previous_stack = write_stack(races, &earlier->stack);
-    race.location_stack = write_stack(races, &report->location_stack);
+    race.location_stack = write_stack(races, &warning->location_stack);
     stream_write(&races->stream, RECORD_RACE, clock_now_ns(), &race);
 }
 
@@ -156,7 +157,7 @@ static void read_log(struct race_logs *races, struct followed_log *log, const ch
         log->offset += size;
         line[size - 1] = '\0';
         if (sanitizer_log_take_line(log->parser, line))
-            record_report(races, log->pid, &log->parser->report);
+            record_warning(races, log->pid, &log->parser->warning);
         else if (strstr(line, "FATAL: ") || strstr(line, "ERROR: "))
             recording_warn(races->recording, "%s; see %s", line, path);
     }

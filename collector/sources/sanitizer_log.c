@@ -30,7 +30,7 @@ static void copy_until(char out[SANITIZER_TEXT_SIZE], const char *text, const ch
 /* "Previous write of size 4 at 0x7b04 by thread T2 (mutexes: write M9):" */
 static void take_access(struct sanitizer_log *log, const char *line)
 {
-    struct sanitizer_access *access = &log->report.accesses[log->report.access_count++];
+    struct sanitizer_access *access = &log->warning.accesses[log->warning.access_count++];
     copy_until(access->what, text_starts_with(line, "Previous ") ? after(line, " ") : line,
                " of size ");
     access->what[0] = (char)tolower((unsigned char)access->what[0]);
@@ -41,26 +41,26 @@ static void take_access(struct sanitizer_log *log, const char *line)
 }
 
 /* "Thread T2 'worker' (tid=812, running) created by main thread at:" */
-static void take_thread(struct sanitizer_report *report, const char *line)
+static void take_thread(struct sanitizer_warning *warning, const char *line)
 {
-    for (unsigned i = 0; i < report->access_count; i++)
-        if (report->accesses[i].thread == number_after(line, "Thread T"))
-            report->accesses[i].tid = (unsigned)number_after(line, "(tid=");
+    for (unsigned i = 0; i < warning->access_count; i++)
+        if (warning->accesses[i].thread == number_after(line, "Thread T"))
+            warning->accesses[i].tid = (unsigned)number_after(line, "(tid=");
 }
 
 static void take_heading(struct sanitizer_log *log, const char *line)
 {
-    struct sanitizer_report *report = &log->report;
+    struct sanitizer_warning *warning = &log->warning;
     log->stack = NULL;
     if (text_starts_with(line, "Location is heap block")) {
-        copy_until(report->location, after(line, "Location is "), " at 0x");
-        log->stack = &report->location_stack;
+        copy_until(warning->location, after(line, "Location is "), " at 0x");
+        log->stack = &warning->location_stack;
     } else if (text_starts_with(line, "Location is ")) {
         if (!text_starts_with(line, "Location is global"))
-            copy_until(report->location, after(line, "Location is "), ".");
+            copy_until(warning->location, after(line, "Location is "), ".");
     } else if (text_starts_with(line, "Thread T")) {
-        take_thread(report, line);
-    } else if (report->access_count < 2 && strstr(line, " of size ") && strstr(line, " by ")) {
+        take_thread(warning, line);
+    } else if (warning->access_count < 2 && strstr(line, " of size ") && strstr(line, " by ")) {
         take_access(log, line);
     }
 }
@@ -70,14 +70,14 @@ bool sanitizer_log_take_line(struct sanitizer_log *log, const char *line)
     static const char opening[] = "WARNING: ThreadSanitizer: ";
     line += strspn(line, " ");
     if (text_starts_with(line, opening)) {
-        *log = (struct sanitizer_log){.is_in_report = true};
-        copy_until(log->report.kind, line + strlen(opening), " (pid=");
+        *log = (struct sanitizer_log){.is_in_warning = true};
+        copy_until(log->warning.kind, line + strlen(opening), " (pid=");
         return false;
     }
-    if (!log->is_in_report)
+    if (!log->is_in_warning)
         return false;
     if (text_starts_with(line, "=====")) {
-        log->is_in_report = false;
+        log->is_in_warning = false;
         return true;
     }
     if (line[0] != '#')

@@ -1,4 +1,4 @@
-/* Reads the reports in a log of ThreadSanitizer, one line at a time. */
+/* Reads the warnings in a log of ThreadSanitizer, one line at a time. */
 #pragma once
 
 #include <stdbool.h>
@@ -19,11 +19,11 @@ struct sanitizer_access {
     char what[SANITIZER_TEXT_SIZE]; /* "write", "atomic read" */
     uint64_t address, size;
     unsigned thread; /* the sanitizer's number; 0 is the main thread */
-    unsigned tid;    /* 0 for the main thread, and if the report does not say */
+    unsigned tid;    /* 0 for the main thread, and if the warning does not say */
     struct sanitizer_stack stack;
 };
 
-struct sanitizer_report {
+struct sanitizer_warning {
     char kind[SANITIZER_TEXT_SIZE]; /* "data race", "thread leak" */
     unsigned access_count;          /* 2 for a race: the later access, then the earlier */
     struct sanitizer_access accesses[2];
@@ -33,10 +33,10 @@ struct sanitizer_report {
 
 /* Starts zeroed. */
 struct sanitizer_log {
-    struct sanitizer_report report;
+    struct sanitizer_warning warning;
     struct sanitizer_stack *stack; /* the one that frames now belong to, or NULL */
-    bool is_in_report;
+    bool is_in_warning;
 };
 
-/* Takes the next line, without its end. True if that completes `log->report`. */
+/* Takes the next line, without its end. True if that completes `log->warning`. */
 bool sanitizer_log_take_line(struct sanitizer_log *log, const char *line);

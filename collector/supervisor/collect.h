@@ -20,8 +20,7 @@ struct collect_outcome {
 
 /* Runs the command line `arguments` to its end. The program inherits our streams, signal mask and
  * ignored signals, and is sent the signals that other programs send to us. Our standard input and
- * output, unless they are terminals, are given up, so that a pipe ends when the program closes it.
- */
+ * output, unless they are terminals, are closed, so that a pipe ends when the program closes it. */
 struct error *collect_launch(const struct collect_options *options, char *const *arguments,
                              struct collect_outcome *outcome);
 

@@ -27,8 +27,7 @@ MUST_USE struct error *supervisor_launch(struct supervisor *supervisor,
                                          struct child_request request,
                                          struct error *(*start)(void *context), void *context);
 
-/* Ends the run when the process `pid`, which is not our child, ends. Returns 0 or an errno value.
- */
+/* Ends the run when `pid`, which is not our child, ends. Returns 0 or an errno value. */
 int supervisor_follow(struct supervisor *supervisor, pid_t pid);
 
 /* Runs the loop until `should_end` is set, `duration_ns` has passed (unless it is 0), or `is_done`

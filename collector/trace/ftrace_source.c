@@ -51,7 +51,8 @@ static struct error *plan(struct data_source *data_source)
     if (!config)
         return error_format("it has no ftrace_config");
     for (size_t i = 0; i < config->n_ftrace_events; i++)
-        want(source, config->ftrace_events[i]);
+        if (i == 0 || strcmp(config->ftrace_events[i], config->ftrace_events[i - 1]) != 0)
+            want(source, config->ftrace_events[i]);
     for (size_t i = 0; i < config->n_syscall_events; i++) {
         const char *call = call_name(config->syscall_events[i]);
         AUTO_FREE char *entry = string_format("syscalls/sys_enter_%s", call);
@@ -64,7 +65,7 @@ static struct error *plan(struct data_source *data_source)
             want(source, config->atrace_categories[i]);
         else
             trace_library_want_category(&trace->library, config->atrace_categories[i],
-                                        source->lane.buffer);
+                                        source->buffer);
     }
     /* An ordinary user's locked memory must also serve linux.perf. */
     uint64_t usual_bytes = geteuid() == 0 ? 4 * MEGABYTE : MEGABYTE;
@@ -75,8 +76,8 @@ static struct error *plan(struct data_source *data_source)
     return NULL;
 }
 
-/* Readers make slices only of the events that serve all system calls, so those of `syscall_events`
- * are read as if they were these. NULL for any other tracepoint. */
+/* Perfetto makes slices only of raw_syscalls' events, so a tracepoint of `syscall_events` is given
+ * their layout. NULL for any other tracepoint. */
 static const char *layout_as_any_call(const Perfetto__Config__FtraceConfig *config,
                                       const char *name)
 {
@@ -128,7 +129,7 @@ static void write_hit(void *context, const struct tracepoint_hit *hit)
 {
     struct trace_source *source = context;
     struct ftrace_source *ftrace = source->state;
-    source->lane.time_ns = hit->time_ns;
+    source->time_ns = hit->time_ns;
     if (rings_lost(source->trace->rings, RING_LANE_EVENTS) != ftrace->lost)
         write_losses(source);
     perfetto_ftrace_write(ftrace->converter,
@@ -166,11 +167,12 @@ static struct error *start(struct data_source *data_source)
     struct trace_source *source = data_source->entry;
     struct trace *trace = source->trace;
     struct ftrace_source *ftrace = source->state;
-    if (ftrace->names.count == 0)
+    data_source->is_idle = ftrace->names.count == 0;
+    if (data_source->is_idle)
         return NULL;
     if (!trace->rings)
         return error_format("%s", trace->rings_error->message);
-    ftrace->converter = perfetto_ftrace_create(&source->lane.writer);
+    ftrace->converter = perfetto_ftrace_create(&source->writer);
     ftrace->tracepoints =
         tracepoints_create(trace->rings, trace->target.pid == RINGS_WHOLE_MACHINE,
                            (struct tracepoints_consumer){declare, write_hit, thread_name, source});
@@ -184,17 +186,13 @@ static struct error *start(struct data_source *data_source)
 
 static void set_state(void *state, bool paused, bool stopped UNUSED)
 {
-    struct ftrace_source *ftrace = state;
-    if (ftrace->tracepoints)
-        tracepoints_enable(ftrace->tracepoints, !paused);
+    tracepoints_enable(((struct ftrace_source *)state)->tracepoints, !paused);
 }
 
 static void flush(void *state)
 {
     struct ftrace_source *ftrace = state;
     struct trace_source *source = ftrace->source;
-    if (!ftrace->tracepoints)
-        return;
     rings_update_losses(source->trace->rings);
     write_losses(source);
     write_statistics(source, END_OF_TRACE);

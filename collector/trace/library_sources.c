@@ -156,7 +156,7 @@ static struct error *plan_heap(struct data_source *data_source)
         library->options.heap_dump_period_ns = dumps->dump_interval_ms * NS_PER_MS;
         library->options.heap_dump_phase_ns = dumps->dump_phase_ms * NS_PER_MS;
     }
-    library->buffer = library->buffer ?: source->lane.buffer;
+    library->buffer = library->buffer ?: source->buffer;
     return NULL;
 }
 
@@ -167,7 +167,7 @@ static struct error *plan_markers(struct data_source *data_source)
         PERFETTO__CONFIG__TRACK_EVENT_CONFIG__INIT;
     struct trace_library *library = &source->trace->library;
     library->markers = source->config->track_event_config ?: &everything;
-    library->buffer = source->lane.buffer;
+    library->buffer = source->buffer;
     return NULL;
 }
 

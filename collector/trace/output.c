@@ -159,16 +159,3 @@ struct error *trace_output_finish(struct trace_output *output)
                ?: file_write_all(output->descriptor, output->lasting.bytes, output->lasting.size,
                                  output->path);
 }
-
-static void store_packet(void *context, const void *packet, size_t size)
-{
-    struct trace_lane *lane = context;
-    trace_output_add(lane->output, lane->buffer, packet, size, lane->time_ns);
-}
-
-void trace_lane_init(struct trace_lane *lane, struct trace_output *output, size_t buffer)
-{
-    *lane = (struct trace_lane){.writer = {.sink = store_packet, .context = lane},
-                                .output = output,
-                                .buffer = &output->buffers.items[buffer]};
-}

@@ -21,14 +21,6 @@ struct trace_output {
     struct perfetto_writer writer; /* for those, and the numbering of sequences */
 };
 
-/* Where one source writes. `writer` stores each packet under the time in `time_ns`. */
-struct trace_lane {
-    struct perfetto_writer writer;
-    struct trace_output *output;
-    struct packet_buffer *buffer;
-    uint64_t time_ns;
-};
-
 /* `limit` narrows the configuration's own. The caller keeps the descriptor. */
 MUST_USE struct error *trace_output_init(struct trace_output *output, const trace_config *config,
                                          int descriptor, const char *path, uint64_t limit);
@@ -46,6 +38,3 @@ void trace_output_trim(struct trace_output *output);
 
 /* Flushes, and records how much each buffer lost. */
 MUST_USE struct error *trace_output_finish(struct trace_output *output);
-
-/* `buffer` is an index that the output has. Release with perfetto_writer_deinit. */
-void trace_lane_init(struct trace_lane *lane, struct trace_output *output, size_t buffer);

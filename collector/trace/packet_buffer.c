@@ -2,21 +2,21 @@
 
 static void drop_chunk(struct packet_buffer *buffer)
 {
-    struct packet_chunk *victim = buffer->chunks.items;
+    struct packet_chunk *dropped = buffer->chunks.items;
     ARRAY_FOREACH(chunk, &buffer->chunks)
-        if (buffer->keeps_oldest ? chunk->newest_ns >= victim->newest_ns
-                                 : chunk->newest_ns < victim->newest_ns)
-            victim = chunk;
+        if (buffer->keeps_oldest ? chunk->newest_ns >= dropped->newest_ns
+                                 : chunk->newest_ns < dropped->newest_ns)
+            dropped = chunk;
     if (buffer->keeps_oldest)
-        buffer->cutoff_ns = victim->oldest_ns;
+        buffer->cutoff_ns = dropped->oldest_ns;
     else
-        buffer->horizon_ns = MAX(buffer->horizon_ns, victim->newest_ns);
-    buffer->allocated -= victim->capacity;
-    buffer->bytes_dropped += victim->size;
+        buffer->horizon_ns = MAX(buffer->horizon_ns, dropped->newest_ns);
+    buffer->allocated -= dropped->capacity;
+    buffer->bytes_dropped += dropped->size;
     buffer->chunks_dropped++;
     buffer->is_last_open = false;
-    free(victim->bytes);
-    ARRAY_REMOVE(&buffer->chunks, (size_t)(victim - buffer->chunks.items));
+    free(dropped->bytes);
+    ARRAY_REMOVE(&buffer->chunks, (size_t)(dropped - buffer->chunks.items));
 }
 
 static bool is_cut_off(struct packet_buffer *buffer, size_t size, uint64_t time_ns)

@@ -1,6 +1,7 @@
 /*
- * One of a trace's buffers: whole packets, in chunks that are given up by the time of their data.
- * Sources may therefore fill it in any order, and what remains is still the newest (or the oldest).
+ * One of a trace's buffers: whole packets, in chunks that are dropped in the order of their
+ * timestamps. Sources may therefore fill it in any order, and what remains is still the newest (or
+ * the oldest).
  */
 #pragma once
 

@@ -13,7 +13,7 @@ struct perf_source {
     struct settings settings;
     char *folder;
     struct events_header *events;
-    struct kernel_reader session;
+    struct kernel_reader reader;
 };
 
 #define COUNTER(name) [PERFETTO__CONFIG__TIMEBASE__COUNTER__##name]
@@ -90,7 +90,7 @@ static struct error *plan(struct data_source *data_source)
     trace->library.settings.kinds |= DATA_CLOCK;
     trace->library.settings.profile_interval_ns =
         MAX(timebase->period ?: counter->interval_ns, NS_PER_S / HIGHEST_HERTZ);
-    trace->library.buffer = trace->library.buffer ?: source->lane.buffer;
+    trace->library.buffer = trace->library.buffer ?: source->buffer;
     return NULL;
 }
 
@@ -131,35 +131,34 @@ static struct error *start(struct data_source *data_source)
     stream_init(&stream, perf->events);
     STREAM_WRITE(&stream, experiment, clock_now_ns(), .contents = DATA_COUNTERS,
                  .realtime_ns = clock_read_ns(CLOCK_REALTIME));
-    TRY(kernel_reader_plan(&perf->session, &perf->settings));
-    return kernel_reader_start(&perf->session, &request, source->trace->loop);
+    TRY(kernel_reader_plan(&perf->reader, &perf->settings));
+    return kernel_reader_start(&perf->reader, &request, source->trace->loop);
 }
 
 static void set_state(void *state, bool paused, bool stopped)
 {
     struct perf_source *perf = state;
-    kernel_reader_drain(&perf->session);
-    kernel_reader_set_state(&perf->session, paused, stopped);
+    kernel_reader_drain(&perf->reader);
+    kernel_reader_set_state(&perf->reader, paused, stopped);
 }
 
 static void flush(void *state)
 {
     struct perf_source *perf = state;
     struct trace_source *source = perf->source;
-    kernel_reader_flush(&perf->session);
+    kernel_reader_flush(&perf->reader);
     CLEANUP(stream_deinit) struct stream stream;
     stream_init(&stream, perf->events);
     STREAM_WRITE(&stream, state, clock_now_ns(), .state = STATE_CLOSED);
-    trace_source_warn(source,
-                      trace_scratch_convert(
-                          perf->folder, &(struct perfetto_options){.omits_samples = true},
-                          &source->trace->output, source->lane.buffer, source->trace->notifier));
+    trace_source_warn(source, trace_scratch_convert(
+                                  perf->folder, &(struct perfetto_options){.omits_samples = true},
+                                  &source->trace->output, source->buffer, source->trace->notifier));
 }
 
 static void stop(void *state)
 {
     struct perf_source *perf = state;
-    kernel_reader_deinit(&perf->session);
+    kernel_reader_deinit(&perf->reader);
     events_unmap(perf->events, EVENTS_PAGE);
     trace_scratch_destroy(perf->folder);
 }

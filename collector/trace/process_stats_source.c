@@ -44,7 +44,7 @@ static void write_process(struct trace_source *source, pid_t pid)
     }
     if (config->record_process_runtime)
         read_runtime(pid, counters);
-    PERFETTO_WRITE(&source->lane.writer, .timestamp = source->lane.time_ns,
+    PERFETTO_WRITE(&source->writer, .timestamp = source->time_ns,
                    .process_stats = PERFETTO(ProcessStats, process_stats, .n_processes = 1,
                                              .processes = &counters));
 }
@@ -54,12 +54,12 @@ static void poll_processes(void *context)
     struct trace_source *source = context;
     struct trace *trace = source->trace;
     if (trace->rings)
-        rings_drain(trace->rings);
+        rings_drain(trace->rings, clock_now_ns());
     else
         trace_names_scan(&trace->output.names, trace->target.pid);
     AUTO_ARRAY pid_array pids = {0};
     trace_names_list_living(&trace->output.names, &pids);
-    source->lane.time_ns = clock_now_ns();
+    source->time_ns = clock_now_ns();
     ARRAY_FOREACH(pid, &pids)
         write_process(source, *pid);
 }

@@ -34,7 +34,7 @@ static void drop_known_name(const struct trace_names *names, Perfetto__TrackDesc
         free(TAKE(track->thread->thread_name));
 }
 
-/* Definitions, and heap dumps, which count on from one another, must not be overwritten. */
+/* Definitions and heap dumps bypass the buffer, since later packets depend on them. */
 static void sort_packet(void *context, const void *bytes, size_t size)
 {
     struct sorter *sorter = context;

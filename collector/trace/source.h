@@ -22,7 +22,9 @@ struct trace {
 struct trace_source {
     struct trace *trace;
     const trace_source_config *config;
-    struct trace_lane lane;
+    struct perfetto_writer writer; /* stores each packet in `buffer`, under the time `time_ns` */
+    struct packet_buffer *buffer;
+    uint64_t time_ns;
     void *state; /* that of its struct data_source */
 };
 

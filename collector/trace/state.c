@@ -33,50 +33,50 @@ static struct error *state_path(const char *name, char **result)
 }
 
 /* A running trace holds a lock on its file. */
-static void read_entry(const char *path, trace_session_array *sessions)
+static void read_entry(const char *path, running_trace_array *traces)
 {
     AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0 || flock(descriptor, LOCK_SH | LOCK_NB) == 0)
         return;
     AUTO_BUFFER struct buffer bytes = {0};
     error_destroy(file_read(path, MEGABYTE, &bytes));
-    Perfetto__Config__TracingSession *session =
+    Perfetto__Config__TracingSession *trace =
         bytes.size
             ? perfetto__config__tracing_session__unpack(NULL, bytes.size, (uint8_t *)bytes.bytes)
             : NULL;
-    if (session)
-        ARRAY_PUSH(sessions, session);
+    if (trace)
+        ARRAY_PUSH(traces, trace);
 }
 
-void trace_state_list(trace_session_array *sessions)
+void trace_state_list(running_trace_array *traces)
 {
     AUTO_FREE char *pattern = locate("traces/*");
     CLEANUP(globfree) glob_t entries = {0};
     if (pattern)
         glob(pattern, 0, NULL, &entries);
     for (size_t i = 0; i < entries.gl_pathc; i++)
-        read_entry(entries.gl_pathv[i], sessions);
+        read_entry(entries.gl_pathv[i], traces);
 }
 
-void trace_session_array_deinit(trace_session_array *sessions)
+void running_trace_array_deinit(running_trace_array *traces)
 {
-    ARRAY_FOREACH(session, sessions)
-        perfetto__config__tracing_session__free_unpacked(*session, NULL);
-    ARRAY_DEINIT(sessions);
+    ARRAY_FOREACH(trace, traces)
+        perfetto__config__tracing_session__free_unpacked(*trace, NULL);
+    ARRAY_DEINIT(traces);
 }
 
 static struct error *check_name(const char *name)
 {
-    CLEANUP(trace_session_array_deinit) trace_session_array sessions = {0};
-    trace_state_list(&sessions);
-    ARRAY_FOREACH(session, &sessions)
-        if ((*session)->unique_session_name && strcmp((*session)->unique_session_name, name) == 0)
+    CLEANUP(running_trace_array_deinit) running_trace_array traces = {0};
+    trace_state_list(&traces);
+    ARRAY_FOREACH(trace, &traces)
+        if ((*trace)->unique_session_name && strcmp((*trace)->unique_session_name, name) == 0)
             return error_format("a trace named %s is running already, as process %lu", name,
-                                (*session)->id);
+                                (*trace)->id);
     return NULL;
 }
 
-static struct error *write_entry(struct trace_entry *entry, const trace_config *config)
+static struct error *write_entry(struct trace_registration *entry, const trace_config *config)
 {
     AUTO_ARRAY ARRAY(uint32_t) sizes = {0};
     for (size_t i = 0; i < config->n_buffers; i++)
@@ -101,16 +101,16 @@ static struct error *write_entry(struct trace_entry *entry, const trace_config *
     return file_write_all(entry->descriptor, bytes.bytes, bytes.size, entry->path);
 }
 
-struct error *trace_entry_init(struct trace_entry *entry, const trace_config *config)
+struct error *trace_registration_init(struct trace_registration *entry, const trace_config *config)
 {
-    *entry = (struct trace_entry){.descriptor = -1};
+    *entry = (struct trace_registration){.descriptor = -1};
     if (config->unique_session_name && *config->unique_session_name)
         TRY(check_name(config->unique_session_name));
     error_destroy(write_entry(entry, config)); /* a trace is still good where it cannot be listed */
     return NULL;
 }
 
-void trace_entry_deinit(struct trace_entry *entry)
+void trace_registration_deinit(struct trace_registration *entry)
 {
     if (entry->descriptor >= 0)
         unlink(entry->path);

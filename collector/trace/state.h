@@ -4,21 +4,22 @@
 #include "collector/trace/config.h"
 #include "common/array.h"
 
-typedef ARRAY(Perfetto__Config__TracingSession *) trace_session_array;
+typedef ARRAY(Perfetto__Config__TracingSession *) running_trace_array;
 
 /* The traces that this user is running. */
-void trace_state_list(trace_session_array *sessions);
-void trace_session_array_deinit(trace_session_array *sessions);
+void trace_state_list(running_trace_array *traces);
+void running_trace_array_deinit(running_trace_array *traces);
 
 /* A trace's entry in that list. It ends with the process, however that ends. */
-struct trace_entry {
+struct trace_registration {
     int descriptor;
     char *path;
 };
 
 /* Fails only if a running trace has the same unique_session_name. */
-MUST_USE struct error *trace_entry_init(struct trace_entry *entry, const trace_config *config);
-void trace_entry_deinit(struct trace_entry *entry);
+MUST_USE struct error *trace_registration_init(struct trace_registration *entry,
+                                               const trace_config *config);
+void trace_registration_deinit(struct trace_registration *entry);
 
 #define TRACE_DROPBOX_DAILY_BYTES (UINT64_C(100) << 20)
 

@@ -28,8 +28,8 @@ static void add_value(keyed_values *values, uint32_t key, uint64_t value)
 
 static void write_stats(struct trace_source *source, Perfetto__SysStats *stats)
 {
-    source->lane.time_ns = clock_now_ns();
-    PERFETTO_WRITE(&source->lane.writer, .timestamp = source->lane.time_ns, .sys_stats = stats);
+    source->time_ns = clock_now_ns();
+    PERFETTO_WRITE(&source->writer, .timestamp = source->time_ns, .sys_stats = stats);
 }
 
 /* The counters that the configuration lists; none means all. Enums are the size of an int. */
@@ -168,8 +168,7 @@ static void poll_frequencies(void *context)
                                   .cpufreq_khz = frequencies.items));
 }
 
-/* Each file has a line for "some" and one for "full", which Perfetto numbers in this order from 1.
- */
+/* Each file has a line for "some" and one for "full". Perfetto numbers them in order, from 1. */
 static void poll_pressure(void *context)
 {
     static const char *const resources[] = {"cpu", "io", "memory"};

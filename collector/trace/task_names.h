@@ -1,6 +1,6 @@
 /*
- * The names of the traced threads and processes. They are kept outside the buffers, so that a ring
- * that has wrapped still has them. A zeroed table is empty.
+ * The names of the traced threads and processes. They are kept outside the buffers, so that a
+ * buffer that has wrapped still has them. A zeroed table is empty.
  */
 #pragma once
 

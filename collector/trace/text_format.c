@@ -49,8 +49,8 @@ static PRINTF_LIKE(3, 4) struct error *fail(const struct text_format_parser *par
     return error_format("%s: %s%s", place, message, hint_for(parser, at));
 }
 
-static struct error *report_skipped(struct text_format_parser *parser, const char *at,
-                                    const char *kind, const char *name)
+static struct error *note_skipped(struct text_format_parser *parser, const char *at,
+                                  const char *kind, const char *name)
 {
     if (++parser->skipped_count > MOST_SKIPPED)
         return fail(parser, at,
@@ -208,7 +208,7 @@ static struct error *convert_name(struct text_format_parser *parser, const char 
         const ProtobufCEnumValue *value =
             protobuf_c_enum_descriptor_get_value_by_name(field->descriptor, word);
         if (!value)
-            return report_skipped(parser, at, "the value", word);
+            return note_skipped(parser, at, "the value", word);
         put_number(out, field, (uint64_t)value->value);
         return NULL;
     }
@@ -319,7 +319,7 @@ static struct error *parse_field(struct text_format_parser *parser,
                     field && may_be_message ? "{" : ":", name);
     TRY(take(parser, '[') ? parse_list(parser, field, out) : parse_value(parser, field, out));
     if (type && !field)
-        TRY(report_skipped(parser, at, "the field", name));
+        TRY(note_skipped(parser, at, "the field", name));
     if (!take(parser, ','))
         take(parser, ';');
     return NULL;

@@ -72,6 +72,12 @@ static void drop_if_failed(struct data_source *source, struct error *error)
     trace_source_warn(source->entry, error);
 }
 
+static void store_packet(void *context, const void *packet, size_t size)
+{
+    struct trace_source *source = context;
+    trace_output_add(&source->trace->output, source->buffer, packet, size, source->time_ns);
+}
+
 static struct error *add_source(struct tracer *tracer, const trace_source_config *config)
 {
     struct trace *trace = &tracer->trace;
@@ -94,26 +100,19 @@ static struct error *add_source(struct tracer *tracer, const trace_source_config
     struct trace_source *entry = &tracer->entries[tracer->sources.count];
     struct data_source *source =
         data_sources_add(&tracer->sources, (struct data_source){type, .entry = entry}, 0);
-    *entry = (struct trace_source){.trace = trace, .config = config, .state = source->state};
-    trace_lane_init(&entry->lane, &trace->output, config->target_buffer);
+    *entry = (struct trace_source){.trace = trace,
+                                   .config = config,
+                                   .writer = {.sink = store_packet, .context = entry},
+                                   .buffer = &trace->output.buffers.items[config->target_buffer],
+                                   .state = source->state};
     if (type->plan)
         drop_if_failed(source, type->plan(source));
     return NULL;
 }
 
-static struct error *plan_sources(struct tracer *tracer)
-{
-    const trace_config *config = tracer->request->config;
-    for (size_t i = 0; i < config->n_data_sources; i++)
-        TRY(add_source(tracer, config->data_sources[i]->config));
-    return NULL;
-}
-
 static void drain(void *context)
 {
-    struct trace *trace = context;
-    if (trace->rings)
-        rings_drain(trace->rings);
+    rings_drain(((struct trace *)context)->rings, clock_now_ns());
 }
 
 static void tick(void *context)
@@ -132,8 +131,7 @@ static void open_rings(struct trace *trace)
 {
     uint64_t bytes[RING_LANE_COUNT] = {
         [RING_LANE_TASKS] = 128 * KILOBYTE, [RING_LANE_EVENTS] = trace->event_lane_bytes};
-    struct kernel_event event = kernel_event_software("kernel events", PERF_COUNT_SW_DUMMY);
-    event.exclude_kernel = true;
+    struct kernel_event event = kernel_event_dummy("kernel events");
     struct ring_request request = {.event = &event,
                                    .lane = RING_LANE_TASKS,
                                    .tasks = true,
@@ -159,11 +157,9 @@ static void start_library(struct tracer *tracer)
     struct trace *trace = &tracer->trace;
     struct trace_library *library = &trace->library;
     pid_t pid = trace->target.pid == RINGS_WHOLE_MACHINE ? library->named_pid : trace->target.pid;
-    if (library->buffer && pid != 0) {
+    if (library->buffer && pid != 0)
         give_up_library(trace,
                         trace_library_start(library, trace->loop, pid, tracer->request->command));
-        return;
-    }
     if (pid != 0)
         return;
     static const char remedy[] = "markers need a target: give --pid or -- PROGRAM";
@@ -184,7 +180,7 @@ static struct error *start_sources(void *context)
     open_rings(trace);
     trace_names_scan(&trace->output.names, trace->target.pid);
     DATA_SOURCES_FOREACH(each, &tracer->sources, start)
-    drop_if_failed(*each, (*each)->type->start(*each));
+        drop_if_failed(*each, (*each)->type->start(*each));
     return NULL;
 }
 
@@ -294,7 +290,8 @@ static struct error *run(struct tracer *tracer)
         TRY(launch_find_program(request->command[0], &tracer->program));
     for (size_t i = 0; i < COUNT_OF(ending_signals); i++)
         supervisor_end_at_signal(&tracer->supervisor, ending_signals[i]);
-    TRY(plan_sources(tracer));
+    for (size_t i = 0; i < request->config->n_data_sources; i++)
+        TRY(add_source(tracer, request->config->data_sources[i]->config));
     TRY(request->command ? launch(tracer) : attach(tracer));
     TRY(record(tracer));
     return finish(tracer);
@@ -306,7 +303,7 @@ static void release(struct tracer *tracer)
     size_t count = tracer->sources.count;
     data_sources_stop(&tracer->sources);
     for (size_t i = 0; i < count; i++)
-        perfetto_writer_deinit(&tracer->entries[i].lane.writer);
+        perfetto_writer_deinit(&tracer->entries[i].writer);
     trace_library_deinit(&trace->library);
     rings_destroy(trace->rings);
     error_destroy(trace->rings_error);

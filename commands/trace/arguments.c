@@ -28,36 +28,7 @@ const char trace_usage[] =
     "  --no-guardrails       ignore the dropbox's daily quota\n"
     "  --reset-guardrails    forget what has been used of that quota\n";
 
-enum long_flag {
-    FLAG_TEXT = 256,
-    FLAG_PID,
-    FLAG_NO_CLOBBER,
-    FLAG_QUERY,
-    FLAG_QUERY_RAW,
-    FLAG_DROPBOX,
-    FLAG_NO_GUARDRAILS,
-    FLAG_RESET_GUARDRAILS,
-};
-
-static const struct option long_flags[] = {
-    {"out", required_argument, NULL, 'o'},
-    {"no-clobber", no_argument, NULL, FLAG_NO_CLOBBER},
-    {"app", required_argument, NULL, 'a'},
-    {"background", no_argument, NULL, 'd'},
-    {"background-wait", no_argument, NULL, 'D'},
-    {"time", required_argument, NULL, 't'},
-    {"buffer", required_argument, NULL, 'b'},
-    {"size", required_argument, NULL, 's'},
-    {"config", required_argument, NULL, 'c'},
-    {"txt", no_argument, NULL, FLAG_TEXT},
-    {"pid", required_argument, NULL, FLAG_PID},
-    {"query", no_argument, NULL, FLAG_QUERY},
-    {"query-raw", no_argument, NULL, FLAG_QUERY_RAW},
-    {"dropbox", required_argument, NULL, FLAG_DROPBOX},
-    {"no-guardrails", no_argument, NULL, FLAG_NO_GUARDRAILS},
-    {"reset-guardrails", no_argument, NULL, FLAG_RESET_GUARDRAILS},
-    {0},
-};
+enum long_flag { FLAG_PID = 256, FLAG_DROPBOX };
 
 static struct error *parse_time(const char *text, uint64_t *time_ns)
 {
@@ -89,9 +60,6 @@ static struct error *apply_flag(struct trace_arguments *arguments, int flag, con
     case 'o':
         arguments->output = value;
         break;
-    case FLAG_NO_CLOBBER:
-        arguments->keeps_old_file = true;
-        break;
     case 'a':
         arguments->names_app = true;
         break;
@@ -101,23 +69,12 @@ static struct error *apply_flag(struct trace_arguments *arguments, int flag, con
     case FLAG_DROPBOX:
         arguments->dropbox_tag = value;
         break;
-    case FLAG_TEXT:
-        arguments->is_text = true;
-        break;
-    case FLAG_NO_GUARDRAILS:
-        arguments->has_no_guardrails = true;
-        break;
-    case FLAG_QUERY:
-        arguments->action = TRACE_QUERY;
-        break;
-    case FLAG_QUERY_RAW:
-        arguments->action = TRACE_QUERY_RAW;
-        break;
-    case FLAG_RESET_GUARDRAILS:
-        arguments->action = TRACE_RESET_GUARDRAILS;
-        break;
-    default:
+    case 'd':
+    case 'D':
         arguments->in_background = true;
+        break;
+    default: /* getopt_long() has set it */
+        break;
     }
     return NULL;
 }
@@ -150,6 +107,25 @@ static struct error *check(const struct trace_arguments *arguments)
 struct error *trace_arguments_parse(struct trace_arguments *arguments, struct options *options,
                                     int argc, char **argv)
 {
+    const struct option long_flags[] = {
+        {"out", required_argument, NULL, 'o'},
+        {"no-clobber", no_argument, &arguments->keeps_old_file, true},
+        {"app", required_argument, NULL, 'a'},
+        {"background", no_argument, NULL, 'd'},
+        {"background-wait", no_argument, NULL, 'D'},
+        {"time", required_argument, NULL, 't'},
+        {"buffer", required_argument, NULL, 'b'},
+        {"size", required_argument, NULL, 's'},
+        {"config", required_argument, NULL, 'c'},
+        {"txt", no_argument, &arguments->is_text, true},
+        {"pid", required_argument, NULL, FLAG_PID},
+        {"query", no_argument, &arguments->action, TRACE_QUERY},
+        {"query-raw", no_argument, &arguments->action, TRACE_QUERY_RAW},
+        {"dropbox", required_argument, NULL, FLAG_DROPBOX},
+        {"no-guardrails", no_argument, &arguments->has_no_guardrails, true},
+        {"reset-guardrails", no_argument, &arguments->action, TRACE_RESET_GUARDRAILS},
+        {0},
+    };
     for (;;) {
         TRY(options_take(options, argc, argv, &optind));
         char *word = argv[optind];

@@ -9,10 +9,11 @@ enum trace_action { TRACE_RECORD, TRACE_QUERY, TRACE_QUERY_RAW, TRACE_RESET_GUAR
 
 /* Strings are borrowed from argv. */
 struct trace_arguments {
-    enum trace_action action;
     const char *output, *dropbox_tag, *config_path;
-    bool is_text, in_background, has_no_guardrails;
-    bool keeps_old_file, names_app;
+    /* getopt_long() sets these, so they are ints. */
+    int action; /* an enum trace_action */
+    int is_text, has_no_guardrails, keeps_old_file;
+    bool in_background, names_app;
     struct trace_light_request light;
     string_array words;
     uint64_t pid;

@@ -7,15 +7,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A message is one of these or a digit for an enum notice_kind, then text that ends in a NUL. */
-enum { FAILED = 'F', STARTED = 'S' };
-
+/* A message is a digit for its kind, and then text that ends in a NUL. */
 static struct error *await_start(const struct notifier *notifier, FILE *channel, pid_t pid)
 {
     AUTO_FREE char *message = NULL;
     size_t capacity = 0;
-    while (getdelim(&message, &capacity, '\0', channel) > 0 && *message != FAILED) {
-        if (*message == STARTED) {
+    while (getdelim(&message, &capacity, '\0', channel) > 0 &&
+           *message != '0' + BACKGROUND_FAILED) {
+        if (*message == '0' + BACKGROUND_STARTED) {
             printf("%d\n", pid);
             return NULL;
         }
@@ -45,25 +44,11 @@ struct error *background_enter(const struct notifier *notifier, FILE **channel)
     return NULL;
 }
 
-static void send_message(FILE *channel, int kind, const char *text)
+void background_send(FILE *channel, int kind, const char *text)
 {
-    fprintf(channel, "%c%s%c", kind, text, '\0');
-    fflush(channel);
-}
-
-void background_notify(FILE *channel, enum notice_kind kind, const char *text)
-{
-    send_message(channel, '0' + (int)kind, text);
-}
-
-void background_fail(FILE *channel, const char *text)
-{
-    send_message(channel, FAILED, text);
-    fclose(channel);
-}
-
-void background_succeed(FILE *channel)
-{
-    send_message(channel, STARTED, "");
-    fclose(channel);
+    fprintf(channel, "%d%s%c", kind, text, '\0');
+    if (kind >= BACKGROUND_STARTED)
+        fclose(channel);
+    else
+        fflush(channel);
 }

@@ -7,12 +7,13 @@
 #include <stdio.h>
 
 /*
- * Returns in both processes. The first has by then shown what the second had to say while it
- * started, and gets a null `channel`. The second has /dev/null as its streams.
+ * Returns in both processes. The parent has by then shown the notices that the child sent while it
+ * started, and gets a null `channel`. The child has /dev/null as its streams.
  */
 MUST_USE struct error *background_enter(const struct notifier *notifier, FILE **channel);
 
-/* For the second process. The last two close the channel. */
-void background_notify(FILE *channel, enum notice_kind kind, const char *text);
-void background_fail(FILE *channel, const char *text);
-void background_succeed(FILE *channel);
+/* Beside enum notice_kind. One of these is the last message, and closes the channel. */
+enum { BACKGROUND_STARTED = NOTICE_WARNING + 1, BACKGROUND_FAILED };
+
+/* For the child. */
+void background_send(FILE *channel, int kind, const char *text);

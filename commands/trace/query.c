@@ -12,31 +12,31 @@
 
 enum { PRODUCER_ID = 1 };
 
-static void print_session(const Perfetto__Config__TracingSession *session)
+static void print_trace(const Perfetto__Config__TracingSession *trace)
 {
     uint64_t buffer_bytes = 0;
-    for (size_t i = 0; i < session->n_buffer_size_kb; i++)
-        buffer_bytes += session->buffer_size_kb[i] * KILOBYTE;
-    time_t start = (time_t)(session->start_realtime_ns / (int64_t)NS_PER_S);
+    for (size_t i = 0; i < trace->n_buffer_size_kb; i++)
+        buffer_bytes += trace->buffer_size_kb[i] * KILOBYTE;
+    time_t start = (time_t)(trace->start_realtime_ns / (int64_t)NS_PER_S);
     char started[32];
     strftime(started, sizeof started, "%T", localtime(&start));
-    terminal_print(stdout, "  %-8lu %-9s %-9s %-9s %-8u %s\n", session->id, started,
-                   session->duration_ms ? units_format_time(session->duration_ms * NS_PER_MS).text
-                                        : "no end",
-                   units_format_size(buffer_bytes).text, session->num_data_sources,
-                   session->unique_session_name ?: "");
+    terminal_print(stdout, "  %-8lu %-9s %-9s %-9s %-8u %s\n", trace->id, started,
+                   trace->duration_ms ? units_format_time(trace->duration_ms * NS_PER_MS).text
+                                      : "no end",
+                   units_format_size(buffer_bytes).text, trace->num_data_sources,
+                   trace->unique_session_name ?: "");
 }
 
 void trace_print_query(void)
 {
-    CLEANUP(trace_session_array_deinit) trace_session_array sessions = {0};
-    trace_state_list(&sessions);
-    printf("Running traces:%s\n", sessions.count ? "" : " none");
-    if (sessions.count)
+    CLEANUP(running_trace_array_deinit) running_trace_array traces = {0};
+    trace_state_list(&traces);
+    printf("Running traces:%s\n", traces.count ? "" : " none");
+    if (traces.count)
         printf("  %-8s %-9s %-9s %-9s %-8s %s\n", "PID", "Started", "Duration", "Buffers",
                "Sources", "Name");
-    ARRAY_FOREACH(session, &sessions)
-        print_session(*session);
+    ARRAY_FOREACH(trace, &traces)
+        print_trace(*trace);
     printf("Data sources:\n");
     for (size_t i = 0; trace_source_name(i); i++)
         printf("  %s\n", trace_source_name(i));
@@ -54,8 +54,8 @@ void trace_print_query(void)
 
 void trace_print_raw_query(void)
 {
-    CLEANUP(trace_session_array_deinit) trace_session_array sessions = {0};
-    trace_state_list(&sessions);
+    CLEANUP(running_trace_array_deinit) running_trace_array traces = {0};
+    trace_state_list(&traces);
     Perfetto__Config__Producer *producer =
         TRACE_CONFIG(Producer, producer, .has_id = true, .id = PRODUCER_ID, .name = "cdbx-trace",
                      .has_uid = true, .uid = (int32_t)getuid());
@@ -63,10 +63,10 @@ void trace_print_raw_query(void)
     trace_message_pack(
         TRACE_CONFIG(TracingServiceState, tracing_service_state, .n_producers = 1,
                      .producers = &producer, .has_num_sessions = true,
-                     .num_sessions = (int32_t)sessions.count, .has_num_sessions_started = true,
-                     .num_sessions_started = (int32_t)sessions.count,
+                     .num_sessions = (int32_t)traces.count, .has_num_sessions_started = true,
+                     .num_sessions_started = (int32_t)traces.count,
                      .tracing_service_version = "cdbx " PACKAGE_VERSION,
-                     .n_tracing_sessions = sessions.count, .tracing_sessions = sessions.items,
+                     .n_tracing_sessions = traces.count, .tracing_sessions = traces.items,
                      .has_supports_tracing_sessions = true, .supports_tracing_sessions = true),
         &bytes);
     /* Messages that follow one another are read as one. */

@@ -132,6 +132,12 @@ def test_a_counter_that_cannot_open_says_why_and_leaves_nothing(user, counter, r
     assert not Path("test.1.er").exists()
 
 
+def test_a_counter_is_refused_before_the_engine_is():
+    result = run(*without_perf(), "cdbx-collect", "-p", "on", "--engine", "ring",
+                 "-h", "page-faults", "true", status=1)
+    assert "cannot use page-faults" in result.err
+
+
 def make_zone(folder, name, microjoules):
     zone = Path("powercap") / folder
     zone.mkdir(parents=True)

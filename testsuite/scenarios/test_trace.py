@@ -311,6 +311,11 @@ def test_what_means_nothing_here_gets_one_warning():
     assert values(read()["sys_stats"], "num_forks")
 
 
+def test_an_unknown_event_that_is_repeated_gets_one_warning():
+    result = run("cdbx-trace", "-o", "out", "a/b/c", "a/b/c", "--", "true")
+    assert result.err.count("names no kernel event") == 1
+
+
 @pytest.mark.parametrize("arguments, cause", [
     ("-t 5parsecs", "5parsecs"), ("-b 0", "size"), ("-c out -t 1s", "cannot be mixed"),
     ("--txt", "-c"), ("-c out", "--txt"), ("--dropbox x", "not both"), ("--frob", "--frob"),

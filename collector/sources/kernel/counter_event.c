@@ -70,6 +70,13 @@ struct kernel_event kernel_event_software(const char *name, uint64_t config)
     };
 }
 
+struct kernel_event kernel_event_dummy(const char *name)
+{
+    struct kernel_event event = kernel_event_software(name, PERF_COUNT_SW_DUMMY);
+    event.exclude_kernel = true;
+    return event;
+}
+
 static bool resolve_generic(const char *name, struct kernel_event *event)
 {
     for (size_t i = 0; i < COUNT_OF(generic_events); i++) {
@@ -148,7 +155,8 @@ static void list_masks(const pfm_event_info_t *info, const char *prefix, string_
     }
 }
 
-/* For a name that starts with that of a counter, which is then no tracepoint's group; else NULL. */
+/* The error for a counter's name with a suffix that it does not have. NULL if `name` does not start
+ * with a counter's name, and so may be a tracepoint. */
 static struct error *unknown_qualifier(const char *name)
 {
     AUTO_FREE char *stem = string_copy_part(name, strcspn(name, ":."));
@@ -315,8 +323,7 @@ static struct error *explain_refusal(const struct kernel_event *event, int numbe
     uint64_t setting;
     if (!procfs_read_number(&setting, "/proc/sys/kernel/perf_event_paranoid"))
         return error_format("this kernel was built without perf events");
-    struct kernel_event harmless = kernel_event_software(NULL, PERF_COUNT_SW_DUMMY);
-    harmless.exclude_kernel = true;
+    struct kernel_event harmless = kernel_event_dummy(NULL);
     bool refuses_all = try_to_open(&harmless) != 0;
     int level = (int)setting;
     if (refuses_all && (number != EACCES || level <= 2))
@@ -404,7 +411,7 @@ static void list_native_events(string_array *names)
     }
 }
 
-/* Closing a tracepoint waits for every CPU, so one stands for all: they need the same rights. */
+/* Only one tracepoint is tried, since closing one is slow and all need the same rights. */
 static struct error *list_tracepoints(string_array *names)
 {
     TRY(tracefs_check());

@@ -31,6 +31,9 @@ MUST_USE struct error *kernel_event_resolve(const char *name, struct kernel_even
 
 struct kernel_event kernel_event_software(const char *name, uint64_t config);
 
+/* An event that never occurs, and that any user may open. It carries a ring's other records. */
+struct kernel_event kernel_event_dummy(const char *name);
+
 /* True for hardware events and clocks, which occur millions of times a second. */
 bool kernel_event_counts_quickly(const char *name);
 

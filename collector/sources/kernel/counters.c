@@ -3,8 +3,8 @@
  *
  * A whole stack takes 64 KB of a ring, so a burst of page faults or system calls can outrun any
  * reader. Such a counter is therefore opened twice. Its short samples, with only the top of the
- * stack, carry the counts. Its whole samples, which may be lost, teach which stack a top stands
- * for.
+ * stack, carry the counts. Its whole samples, which may be lost, give the stack that each top
+ * belongs to.
  */
 #include "collector/recording/usage.h"
 #include "collector/sources/kernel/kernel_reader.h"
@@ -29,7 +29,7 @@ struct counter {
     struct ring_count count;
     uint64_t written;    /* charged to stacks or to <Unattributed> so far */
     uint64_t skipped;    /* counted during the program's own pauses */
-    uint64_t in_advance; /* of that, what the next samples will report again */
+    uint64_t in_advance; /* of `written`, what the next samples will count again */
 };
 
 struct counters {
@@ -44,9 +44,9 @@ static void charge(struct counter *counter, struct task_thread *thread, uint32_t
 {
     uint64_t events = ring_count_scale(&counter->count, record->sample.period);
     counter->period = MAX(counter->period, events);
-    uint64_t repaid = MIN(events, counter->in_advance);
-    counter->in_advance -= repaid;
-    events -= repaid;
+    uint64_t written_already = MIN(events, counter->in_advance);
+    counter->in_advance -= written_already;
+    events -= written_already;
     counter->written += events;
     if (events > 0)
         STREAM_WRITE(tasks_stream(&counter->reader->tasks, thread), counter_hit, record->time_ns,

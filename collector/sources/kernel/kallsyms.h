@@ -18,7 +18,8 @@ struct kernel_symbols {
     ARRAY(struct kernel_symbol) functions;
 };
 
-/* Does nothing a second time. Where addresses are hidden, all the kernel is one function. */
+/* Does nothing a second time. Where the kernel withholds its addresses, all the kernel is one
+ * function. */
 void kernel_symbols_load(struct kernel_symbols *symbols);
 void kernel_symbols_deinit(struct kernel_symbols *symbols);
 

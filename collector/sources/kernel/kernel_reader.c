@@ -2,12 +2,14 @@
 
 #include "collector/recording/library_control.h"
 #include "common/clock.h"
+#include "common/log.h"
 #include "common/os/procfs.h"
 #include "common/units.h"
 
-/* In the order in which their events are opened. */
-static const struct data_source_type *const source_types[] = {&ring_engine_source, &counters_source,
-                                                              &offcpu_source, &ktrace_source};
+/* In the order in which they plan and start. The ring engine may send a notice as it plans, so it
+ * follows the sources that can refuse a setting. */
+static const struct data_source_type *const source_types[] = {&counters_source, &ktrace_source,
+                                                              &ring_engine_source, &offcpu_source};
 
 #define TELL_OBSERVERS(reader, function, ...)                                                      \
     ARRAY_FOREACH(observer, &(reader)->observers)                                                  \
@@ -41,13 +43,11 @@ static void follow_task(void *context, const struct ring_record *record)
 {
     struct kernel_reader *reader = context;
     struct task_thread *thread = tasks_follow(&reader->tasks, record);
-    if (!thread)
-        return;
-    if (record->kind == RING_EXIT) {
+    if (thread && record->kind == RING_EXIT) {
         end_thread(reader, thread, record->time_ns);
-        return;
+    } else if (thread) {
+        TELL_OBSERVERS(reader, follow, thread, record);
     }
-    TELL_OBSERVERS(reader, follow, thread, record);
 }
 
 struct task_thread *kernel_reader_sampled_thread(struct kernel_reader *reader,
@@ -110,8 +110,7 @@ static void find_threads(struct kernel_reader *reader, uint64_t time_ns)
 
 static struct error *open_rings(struct kernel_reader *reader)
 {
-    struct kernel_event tasks = kernel_event_software("kernel events", PERF_COUNT_SW_DUMMY);
-    tasks.exclude_kernel = true;
+    struct kernel_event tasks = kernel_event_dummy("kernel events");
     struct ring_request request = {.event = &tasks,
                                    .lane = RING_LANE_TASKS,
                                    .tasks = true,
@@ -125,6 +124,7 @@ static struct error *open_rings(struct kernel_reader *reader)
                               ?: rings_open(reader->rings, &request, NULL);
     if (!error || reader->needs.rings_are_essential)
         return error;
+    log_message(LOG_VERBOSE, 1, "threads are followed through /proc: %s", error->message);
     error_destroy(error);
     rings_destroy(TAKE(reader->rings));
     return NULL;
@@ -196,8 +196,7 @@ void kernel_reader_deinit(struct kernel_reader *reader)
 static void drain_until(struct kernel_reader *reader, uint64_t time_ns)
 {
     reader->drained_ns = MAX(reader->drained_ns, time_ns);
-    if (reader->rings)
-        rings_drain_until(reader->rings, reader->drained_ns);
+    rings_drain(reader->rings, reader->drained_ns);
 }
 
 /* Puts the program's own pauses and resumes in their places among the kernel's records. */

@@ -84,8 +84,8 @@ static inline bool kernel_reader_records(const struct kernel_reader *reader,
            !(reader->stopped && thread->process->pid == reader->request.target.pid);
 }
 
-/* Whether sources must stay enabled. A program's own resume is learned of too late to enable them.
- */
+/* Whether the kernel's events must be enabled. They stay so during a program's own pauses, since
+ * the reader learns of its resume too late to enable them again. */
 static inline bool kernel_reader_listens(const struct kernel_reader *reader)
 {
     return !reader->paused || reader->pauses_itself;

@@ -37,14 +37,13 @@ static void set_state(void *state, bool paused, bool stopped)
     } else if (recording_is_terminated(reader->recording)) {
         reader->pauses_itself = false;
         paused = true;
-    } else if (reader->pauses_itself) { /* It may have done so again since `paused` was read. */
+    } else if (reader->pauses_itself) { /* `paused` may be out of date already. */
         paused = recording_is_paused(reader->recording) || events_halted(reader->request.events);
     }
     kernel_reader_set_state(reader, paused, stopped);
 }
 
-/* A ring reports that it is ready only once, and the outer loop's poll may have taken that report.
- */
+/* A ring polls as readable only once, and the outer loop's poll may have consumed that. */
 static void service(void *state)
 {
     kernel_reader_drain(state);

@@ -3,9 +3,10 @@
  *
  * How long comes from switch records or, where perf_event_open is refused, from each thread's
  * schedstat. Where comes from a sample at the switch if the kernel allows that, and otherwise from
- * a look at the blocked thread at each tick. Waits that ended unseen are owed to the next stack
- * that is seen, which makes them a sampled profile whose total is still exact. If the collector
- * itself was held up, what it missed is no fair sample: that gets no stack, and is counted.
+ * a look at the blocked thread at each tick. If a wait ends before its stack is read, its time is
+ * added to the thread's next recorded wait, so the profile is sampled but its total is exact. Waits
+ * that were missed because the collector was held up would bias the profile, so they get no stack
+ * and are counted as a loss.
  */
 #include "collector/sources/kernel/kernel_reader.h"
 #include "collector/sources/kernel/waits.h"
@@ -18,23 +19,23 @@ enum {
     RUNNING_STACK_NS = 10 * NS_PER_MS, /* between the stacks that waiting for a CPU is charged to */
     MOST_UNSEEN_NS = 4 * TICK_NS,
     HELD_UP_NS = 10 * TICK_NS, /* a look that comes this late */
-    REST_PER_WORK = 8,         /* bounds the share of a CPU that looking at many threads takes */
+    GAP_PER_WORK = 8,          /* bounds the share of a CPU that looking at many threads takes */
 };
 
 struct offcpu {
     struct kernel_reader *reader;
     struct ring_source *source; /* of stacks; NULL without rings */
-    uint64_t next_look_ns, rest_ns;
+    uint64_t next_look_ns, gap_ns;
     uint64_t look_started_cpu_ns;
     bool was_held_up; /* before the present look */
 };
 
 struct thread_waits {
-    uint64_t since_ns; /* the start of what is neither written nor owed */
+    uint64_t since_ns; /* the start of the time that is neither written nor pending */
     bool is_running, is_preempted;
     bool has_wait; /* `wait` describes the present wait, or the one that is about to begin */
     struct offcpu_wait wait;
-    int64_t owed_blocked_ns, owed_runnable_ns;
+    int64_t pending_blocked_ns, pending_runnable_ns;
     int64_t wake_delay_ns; /* waiting for a CPU that switch records took for being blocked */
     bool has_switched;     /* since `schedule` was read */
     struct procfs_schedule schedule;
@@ -45,22 +46,23 @@ static struct thread_waits *waits_of(struct task_thread *thread)
     return tasks_state(thread, TASK_STATE_OFFCPU, sizeof(struct thread_waits));
 }
 
-static void pay(struct offcpu *offcpu, struct task_thread *thread, int64_t *owed_ns,
-                struct offcpu_wait wait, uint64_t time_ns)
+static void write_wait(struct offcpu *offcpu, struct task_thread *thread, int64_t *pending_ns,
+                       struct offcpu_wait wait, uint64_t time_ns)
 {
-    if (*owed_ns <= 0)
+    if (*pending_ns <= 0)
         return;
     if (wait.reason != WAIT_FOR_DEBUGGER)
         STREAM_WRITE(tasks_stream(&offcpu->reader->tasks, thread), offcpu, time_ns,
-                     .stack = wait.stack, .reason = wait.reason, .duration_ns = (uint64_t)*owed_ns);
-    *owed_ns = 0;
+                     .stack = wait.stack, .reason = wait.reason,
+                     .duration_ns = (uint64_t)*pending_ns);
+    *pending_ns = 0;
 }
 
-static void pay_runnable(struct offcpu *offcpu, struct task_thread *thread, uint32_t stack,
-                         uint64_t time_ns)
+static void write_runnable(struct offcpu *offcpu, struct task_thread *thread, uint32_t stack,
+                           uint64_t time_ns)
 {
-    pay(offcpu, thread, &waits_of(thread)->owed_runnable_ns,
-        (struct offcpu_wait){stack, OFFCPU_RUNNABLE}, time_ns);
+    write_wait(offcpu, thread, &waits_of(thread)->pending_runnable_ns,
+               (struct offcpu_wait){stack, OFFCPU_RUNNABLE}, time_ns);
 }
 
 /* Accounts for a thread's present wait up to `time_ns`, as switch records tell it. */
@@ -76,19 +78,18 @@ static void advance(struct offcpu *offcpu, struct task_thread *thread, uint64_t 
     int64_t runnable_ns = waits->is_preempted ? waited_ns : MIN(waits->wake_delay_ns, waited_ns);
     runnable_ns = MAX(runnable_ns, 0);
     waits->wake_delay_ns -= runnable_ns;
-    waits->owed_blocked_ns += waited_ns - runnable_ns;
-    waits->owed_runnable_ns += runnable_ns;
+    waits->pending_blocked_ns += waited_ns - runnable_ns;
+    waits->pending_runnable_ns += runnable_ns;
     if (!waits->has_wait)
         return;
-    if (!waits->is_preempted)
-        pay(offcpu, thread, &waits->owed_blocked_ns, waits->wait, time_ns);
-    if (waits->is_preempted)
-        pay_runnable(offcpu, thread, waits->wait.stack, time_ns);
-    else if (runnable_ns > 0) {
-        waits->owed_runnable_ns -= runnable_ns;
-        pay(offcpu, thread, &runnable_ns, (struct offcpu_wait){waits->wait.stack, OFFCPU_RUNNABLE},
-            time_ns);
+    if (waits->is_preempted) {
+        write_runnable(offcpu, thread, waits->wait.stack, time_ns);
+        return;
     }
+    write_wait(offcpu, thread, &waits->pending_blocked_ns, waits->wait, time_ns);
+    waits->pending_runnable_ns -= runnable_ns;
+    write_wait(offcpu, thread, &runnable_ns,
+               (struct offcpu_wait){waits->wait.stack, OFFCPU_RUNNABLE}, time_ns);
 }
 
 static bool read_schedule(const struct task_thread *thread, struct procfs_schedule *schedule)
@@ -160,34 +161,33 @@ static void take_switch_sample(void *context, const struct ring_record *record)
     waits->has_wait = true;
 }
 
-/* A thread is preempted where it runs. */
+/* Waiting for a CPU is charged to a stack in which the thread runs, as it was preempted in one. */
 static void take_running_sample(void *context, const struct ring_record *record)
 {
     struct offcpu *offcpu = context;
     struct task_thread *thread = kernel_reader_sampled_thread(offcpu->reader, record);
-    if (thread && waits_of(thread)->owed_runnable_ns > 0)
-        pay_runnable(offcpu, thread, stack_of(&offcpu->reader->tasks, thread, record),
-                     record->time_ns);
+    if (thread && waits_of(thread)->pending_runnable_ns > 0)
+        write_runnable(offcpu, thread, stack_of(&offcpu->reader->tasks, thread, record),
+                       record->time_ns);
 }
 
-static void pay_unseen(struct offcpu *offcpu, struct task_thread *thread, uint64_t time_ns)
+static void write_unseen(struct offcpu *offcpu, struct task_thread *thread, uint64_t time_ns)
 {
     struct thread_waits *waits = waits_of(thread);
     struct offcpu_wait unseen = {NODE_ROOT, waits->wait.stack ? waits->wait.reason : OFFCPU_IDLE};
-    pay(offcpu, thread, &waits->owed_blocked_ns, unseen, time_ns);
+    write_wait(offcpu, thread, &waits->pending_blocked_ns, unseen, time_ns);
 }
 
-static void write_off_missed_waits(struct offcpu *offcpu, struct task_thread *thread,
-                                   uint64_t time_ns)
+static void record_missed_waits(struct offcpu *offcpu, struct task_thread *thread, uint64_t time_ns)
 {
-    int64_t missed_ns = waits_of(thread)->owed_blocked_ns;
+    int64_t missed_ns = waits_of(thread)->pending_blocked_ns;
     if (!offcpu->was_held_up || missed_ns < MOST_UNSEEN_NS)
         return;
     STREAM_WRITE(kernel_reader_stream(offcpu->reader), loss, time_ns,
                  .count = (uint64_t)missed_ns / NS_PER_MS,
                  .what = "ms of waiting are <Unattributed>, because the collector was held up "
                          "and did not see them; record on a quieter machine");
-    pay_unseen(offcpu, thread, time_ns);
+    write_unseen(offcpu, thread, time_ns);
 }
 
 /* If the collector has been held up since `time_ns`, what it sees may be a later wait. */
@@ -204,11 +204,12 @@ static void look_between_switches(struct offcpu *offcpu, struct task_thread *thr
                                   uint64_t time_ns)
 {
     struct thread_waits *waits = waits_of(thread);
-    write_off_missed_waits(offcpu, thread, time_ns);
+    record_missed_waits(offcpu, thread, time_ns);
     if (waits->has_switched)
         read_wake_delay(thread);
-    /* Delay is handed on among short waits. More belongs to one that is written already. */
-    waits->wake_delay_ns = MIN(waits->wake_delay_ns, (int64_t)(MOST_UNSEEN_NS + offcpu->rest_ns));
+    /* The delay of a short wait is taken from the next ones. Any more delay than this belongs to a
+     * wait that is written already. */
+    waits->wake_delay_ns = MIN(waits->wake_delay_ns, (int64_t)(MOST_UNSEEN_NS + offcpu->gap_ns));
     if (!waits->is_running && !waits->is_preempted && !waits->has_wait &&
         !offcpu->reader->tasks.awaits_exec)
         look(offcpu, thread, time_ns);
@@ -223,14 +224,14 @@ static bool account_by_schedule(struct task_thread *thread)
         return false;
     uint64_t time_ns = clock_now_ns();
     int64_t delay_ns = (int64_t)(schedule.delay_ns - waits->schedule.delay_ns);
-    waits->owed_runnable_ns += delay_ns;
-    waits->owed_blocked_ns += (int64_t)(time_ns - waits->since_ns) - delay_ns -
-                              (int64_t)(schedule.cpu_ns - waits->schedule.cpu_ns);
+    waits->pending_runnable_ns += delay_ns;
+    waits->pending_blocked_ns += (int64_t)(time_ns - waits->since_ns) - delay_ns -
+                                 (int64_t)(schedule.cpu_ns - waits->schedule.cpu_ns);
     /* A delay shows only at its end, when it may have been written as part of a wait. */
-    int64_t written_ns = MIN(-waits->owed_blocked_ns, delay_ns);
+    int64_t written_ns = MIN(-waits->pending_blocked_ns, delay_ns);
     if (written_ns > MOST_UNSEEN_NS) {
-        waits->owed_blocked_ns += written_ns;
-        waits->owed_runnable_ns -= written_ns;
+        waits->pending_blocked_ns += written_ns;
+        waits->pending_runnable_ns -= written_ns;
     }
     waits->has_wait &= schedule.slices == waits->schedule.slices;
     waits->schedule = schedule;
@@ -246,20 +247,21 @@ static void look_by_schedule(struct offcpu *offcpu, struct task_thread *thread, 
         return;
     int64_t most_blocked_ns = (int64_t)(waits->since_ns - last_look_ns) + MOST_UNSEEN_NS;
     if (!waits->has_wait) {
-        write_off_missed_waits(offcpu, thread, time_ns);
+        record_missed_waits(offcpu, thread, time_ns);
         tasks_update_name(&offcpu->reader->tasks, thread, time_ns);
         look(offcpu, thread, time_ns);
     }
     if (!waits->has_wait) {
-        pay_runnable(offcpu, thread, NODE_ROOT, time_ns);
+        write_runnable(offcpu, thread, NODE_ROOT, time_ns);
         return;
     }
     /* More than can have gone unseen is time that a hypervisor took, which no counter shows. */
-    int64_t stolen_ns = MAX(waits->owed_blocked_ns - most_blocked_ns, 0);
-    waits->owed_blocked_ns -= stolen_ns;
-    pay(offcpu, thread, &stolen_ns, (struct offcpu_wait){NODE_ROOT, OFFCPU_RUNNABLE}, time_ns);
-    pay(offcpu, thread, &waits->owed_blocked_ns, waits->wait, time_ns);
-    pay_runnable(offcpu, thread, waits->wait.stack, time_ns);
+    int64_t stolen_ns = MAX(waits->pending_blocked_ns - most_blocked_ns, 0);
+    waits->pending_blocked_ns -= stolen_ns;
+    write_wait(offcpu, thread, &stolen_ns, (struct offcpu_wait){NODE_ROOT, OFFCPU_RUNNABLE},
+               time_ns);
+    write_wait(offcpu, thread, &waits->pending_blocked_ns, waits->wait, time_ns);
+    write_runnable(offcpu, thread, waits->wait.stack, time_ns);
 }
 
 static void tick(void *state)
@@ -273,12 +275,12 @@ static void tick(void *state)
     TASKS_FOREACH_THREAD(thread, &offcpu->reader->tasks)
         if (kernel_reader_records(offcpu->reader, thread))
             (offcpu->source ? look_between_switches : look_by_schedule)(offcpu, thread, time_ns);
-    offcpu->rest_ns =
-        REST_PER_WORK * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - offcpu->look_started_cpu_ns);
-    offcpu->next_look_ns = time_ns + offcpu->rest_ns;
+    offcpu->gap_ns =
+        GAP_PER_WORK * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - offcpu->look_started_cpu_ns);
+    offcpu->next_look_ns = time_ns + offcpu->gap_ns;
 }
 
-/* A wait that goes on is cut at each sample, so that each stretch has its share. */
+/* A wait that goes on is cut at each sample point, so that each stretch has its share. */
 static void flush(void *state)
 {
     struct offcpu *offcpu = state;
@@ -312,10 +314,10 @@ static void end_thread(void *state, struct task_thread *thread, uint64_t time_ns
     else
         account_by_schedule(thread);
     if (waits->has_wait)
-        pay(offcpu, thread, &waits->owed_blocked_ns, waits->wait, time_ns);
-    pay_unseen(offcpu, thread, time_ns);
-    pay_runnable(offcpu, thread, NODE_ROOT, time_ns);
-    waits->owed_blocked_ns = 0;
+        write_wait(offcpu, thread, &waits->pending_blocked_ns, waits->wait, time_ns);
+    write_unseen(offcpu, thread, time_ns);
+    write_runnable(offcpu, thread, NODE_ROOT, time_ns);
+    waits->pending_blocked_ns = 0;
 }
 
 static struct error *plan(struct data_source *source)

@@ -1,6 +1,7 @@
 /*
  * The ring engine. Switch records tell exactly how long each thread ran, and a sample weighs what
- * its thread has run since the last one, as in the signal engine. So totals hold whatever is lost.
+ * its thread has run since the last one, as in the signal engine. So totals are right even if
+ * samples are lost.
  */
 #include "collector/recording/library_control.h"
 #include "collector/recording/usage.h"
@@ -83,9 +84,8 @@ static void end_thread(void *state, struct task_thread *thread, uint64_t time_ns
     clock->pending_ns = 0;
 }
 
-static void begin_thread(void *state, struct task_thread *thread, uint64_t time_ns)
+static void begin_thread(void *state UNUSED, struct task_thread *thread, uint64_t time_ns)
 {
-    (void)state;
     clock_of(thread)->since_ns = time_ns;
 }
 
@@ -130,10 +130,11 @@ static bool note_cut_stack(struct clock_engine *engine, struct task_thread *thre
 }
 
 /*
- * Time in which samples were lost, or hidden in the kernel, is not this stack's, so samples then
- * weigh one interval each on average. They come unevenly, since a thread has a timer on each CPU
- * and shares it with its siblings: weights may run a little ahead of that, and some time is kept
- * back.
+ * If samples were lost, or the kernel's code cannot be sampled, part of the pending time was not
+ * spent in this stack. Samples then weigh one interval each on average, and the remainder has no
+ * stack. A thread has a timer on each CPU and shares it with its siblings, so samples come
+ * unevenly. For that reason the first sample may weigh FIRST_INTERVALS, and up to KEPT_INTERVALS
+ * are carried over to later samples.
  */
 static void charge(struct clock_engine *engine, struct task_thread *thread, uint32_t stack,
                    uint64_t time_ns)

@@ -2,7 +2,7 @@
 
 #include "collector/arch/arch.h"
 #include "collector/sources/kernel/ring.h"
-#include "common/clock.h"
+#include "common/file.h"
 #include "common/os/procfs.h"
 #include "common/table.h"
 #include "common/units.h"
@@ -11,6 +11,7 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 #define MOST_BYTES_IN_ALL (512 * MEGABYTE)
@@ -114,7 +115,7 @@ static struct error *map_largest_rings(struct rings *rings, const uint64_t wante
     if (number == ENOMEM)
         return error_format("no locked memory is left for the kernel's event buffers; raise "
                             "`ulimit -l` or kernel.perf_event_mlock_kb");
-    struct kernel_event owner = kernel_event_software("kernel events", PERF_COUNT_SW_DUMMY);
+    struct kernel_event owner = kernel_event_dummy("kernel events");
     return number ? kernel_event_explain(&owner, number) : NULL;
 }
 
@@ -179,8 +180,7 @@ void rings_destroy(struct rings *rings)
         restore_priority();
     if (rings->old_descriptor_limit.rlim_cur != 0)
         setrlimit(RLIMIT_NOFILE, &rings->old_descriptor_limit);
-    if (rings->poller >= 0)
-        close(rings->poller);
+    descriptor_cleanup(&rings->poller);
     ARRAY_DEINIT(&rings->sources);
     ARRAY_DEINIT(&rings->rings);
     ARRAY_DEINIT(&rings->waiting);
@@ -232,8 +232,7 @@ static struct perf_event_attr attributes_for(const struct rings_target *target,
     };
 }
 
-/* Only on need and for the life of the rings, since programs that are launched inherit the limit.
- */
+/* Launched programs inherit the limit, so it is raised only on need, and only while rings exist. */
 static bool raise_descriptor_limit(struct rings *rings)
 {
     struct rlimit limit;
@@ -321,15 +320,15 @@ void ring_source_enable(struct ring_source *source, bool enabled)
         ioctl(event->descriptor, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-struct ring_position {
+struct event_reading {
     uint64_t events, enabled_ns, running_ns, lost;
 };
 
-static struct ring_position read_event(const struct opened_event *event)
+static struct event_reading read_event(const struct opened_event *event)
 {
-    struct ring_position reading = {0};
+    struct event_reading reading = {0};
     return read(event->descriptor, &reading, sizeof reading) > 0 ? reading
-                                                                 : (struct ring_position){0};
+                                                                 : (struct event_reading){0};
 }
 
 struct ring_count ring_source_count(const struct ring_source *source)
@@ -337,7 +336,7 @@ struct ring_count ring_source_count(const struct ring_source *source)
     struct ring_count count = {.throttles = source->throttles};
     uint64_t thread_enabled_ns = 0;
     ARRAY_FOREACH(event, &source->events) {
-        struct ring_position reading = read_event(event);
+        struct event_reading reading = read_event(event);
         count.events += reading.events;
         count.lost += reading.lost;
         count.running_ns += reading.running_ns;
@@ -419,18 +418,14 @@ static bool load_next(struct lane_ring *ring, uint64_t until_ns)
 }
 
 /*
- * The time is read before the rings are. Whatever led to a record stamped before then was complete
- * by then, on any CPU, so a sample is never delivered ahead of its mapping or its thread's birth.
+ * `until_ns` was read before the rings are. Whatever led to a record stamped before then was
+ * complete by then, on any CPU, so a sample is never delivered ahead of its mapping or its thread's
+ * birth.
  */
-uint64_t rings_drain(struct rings *rings)
+void rings_drain(struct rings *rings, uint64_t until_ns)
 {
-    uint64_t now_ns = clock_now_ns();
-    rings_drain_until(rings, now_ns);
-    return now_ns;
-}
-
-void rings_drain_until(struct rings *rings, uint64_t until_ns)
-{
+    if (!rings)
+        return;
     ARRAY_FOREACH(ring, &rings->rings) {
         ring_refresh(&ring->ring);
         if (load_next(ring, until_ns))

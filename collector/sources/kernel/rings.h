@@ -63,13 +63,10 @@ MUST_USE struct error *rings_open(struct rings *rings, const struct ring_request
 /* Polls as readable, once, when a ring is a quarter full. */
 int rings_descriptor(const struct rings *rings);
 
-/* Delivers every record up to this moment, and returns that moment. */
-uint64_t rings_drain(struct rings *rings);
+/* Delivers every record up to `until_ns`, which must have passed. Accepts null rings. */
+void rings_drain(struct rings *rings, uint64_t until_ns);
 
-/* The same for a moment that has passed. */
-void rings_drain_until(struct rings *rings, uint64_t until_ns);
-
-/* Records dropped because a ring was full, as far as the drained ones tell. */
+/* How many records a full ring has dropped, as of the last drain or rings_update_losses(). */
 uint64_t rings_lost(const struct rings *rings, enum ring_lane lane);
 uint64_t rings_lost_on_cpu(const struct rings *rings, enum ring_lane lane, int cpu);
 

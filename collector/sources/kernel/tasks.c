@@ -17,7 +17,6 @@ static void forget_stacks(struct task_process *process)
 {
     stack_table_clear(&process->stacks);
     table_deinit(&process->stack_by_summary);
-    process->stack_by_summary = (struct table){0};
 }
 
 static void forget_image(struct task_process *process)

@@ -24,14 +24,14 @@ struct task_process {
     uint32_t replaced_number; /* of the image before an exec that is not announced yet, or 0 */
 };
 
+enum task_state_owner { TASK_STATE_CLOCK, TASK_STATE_OFFCPU, TASK_STATE_OWNERS };
+
 struct task_thread {
     pid_t tid;
     struct task_process *process;
     char name[TASK_NAME_SIZE];
-    void *states[2]; /* indexed by enum task_state_owner; see tasks_state */
+    void *states[TASK_STATE_OWNERS]; /* see tasks_state() */
 };
-
-enum task_state_owner { TASK_STATE_CLOCK, TASK_STATE_OFFCPU };
 
 struct tasks {
     struct stream stream;
@@ -58,7 +58,7 @@ void tasks_deinit(struct tasks *tasks);
 struct task_thread *tasks_find_thread(const struct tasks *tasks, pid_t tid);
 
 /*
- * Takes up a thread that no record announced. Its process has `number` in the experiment; a change
+ * Adds a thread that no record announced. Its process has `number` in the experiment; a change
  * of number is an exec, and 0 announces a new process if this one is not known.
  */
 struct task_thread *tasks_adopt(struct tasks *tasks, pid_t pid, pid_t tid, uint32_t number,

@@ -12,7 +12,7 @@ enum {
     MADE_SWITCH_ID = 65535, /* above any that the kernel gives */
     DEFAULT_PRIORITY = 120,
     LARGEST_WAKEUP = 64,
-    ECHO_NS = 2000, /* too short for a thread to run, sleep and be woken again */
+    REPEAT_NS = 2000, /* too short for a thread to run, sleep and be woken again */
 };
 
 enum task_state { TASK_RUNNABLE = 0, TASK_SLEEPING = 1, TASK_DEAD = 16 };
@@ -52,7 +52,7 @@ struct opened_tracepoint {
     size_t subject_offset; /* of the ID of a thread that must be the target's, or 0 */
 };
 
-struct cpu_memory {
+struct cpu_history {
     bool has_switched;
     pid_t running;
     struct switch_fields leaving; /* the kernel's own record, just before the switch */
@@ -66,7 +66,7 @@ struct tracepoints {
     struct tracepoints_consumer consumer;
     ARRAY(struct opened_tracepoint *) opened;
     ARRAY(struct ring_source *) sources;
-    ARRAY(struct cpu_memory) cpus;
+    ARRAY(struct cpu_history) cpus;
     struct table priorities; /* by tid, where not the default */
 };
 
@@ -117,7 +117,7 @@ struct error *tracepoints_expand(const char *pattern, bool is_whole_machine, str
     return error;
 }
 
-static struct cpu_memory *memory_of(struct tracepoints *tracepoints, int cpu)
+static struct cpu_history *history_of(struct tracepoints *tracepoints, int cpu)
 {
     if ((size_t)cpu >= tracepoints->cpus.count)
         ARRAY_RESIZE(&tracepoints->cpus, (size_t)cpu + 1);
@@ -133,10 +133,10 @@ static void deliver(const struct opened_tracepoint *opened, const struct ring_re
 }
 
 /* Some kernels report a wakeup to both the waker and the woken, which may both be ours. */
-static bool is_echo(struct cpu_memory *cpu, const struct ring_record *record)
+static bool is_repeated_wakeup(struct cpu_history *cpu, const struct ring_record *record)
 {
     size_t size = MIN(record->sample.raw_size, LARGEST_WAKEUP);
-    bool repeats = record->time_ns - cpu->last_wakeup_ns < ECHO_NS &&
+    bool repeats = record->time_ns - cpu->last_wakeup_ns < REPEAT_NS &&
                    memcmp(cpu->last_wakeup, record->sample.raw, size) == 0;
     memcpy(cpu->last_wakeup, record->sample.raw, size);
     cpu->last_wakeup_ns = repeats ? 0 : record->time_ns;
@@ -145,8 +145,8 @@ static bool is_echo(struct cpu_memory *cpu, const struct ring_record *record)
 
 /* Interrupts wake and free other programs' threads in the target's time. Nothing else is known of
  * those, so a reader would show them as runnable for ever. */
-static bool is_about_stranger(const struct opened_tracepoint *opened,
-                              const struct ring_sample *sample)
+static bool is_about_other_program(const struct opened_tracepoint *opened,
+                                   const struct ring_sample *sample)
 {
     const struct tracepoints_consumer *consumer = &opened->owner->consumer;
     struct cursor in = cursor_over(sample->raw, sample->raw_size);
@@ -158,8 +158,8 @@ static bool is_about_stranger(const struct opened_tracepoint *opened,
 static void take_hit(void *context, const struct ring_record *record)
 {
     const struct opened_tracepoint *opened = context;
-    if (is_about_stranger(opened, &record->sample) ||
-        (opened->is_wakeup && is_echo(memory_of(opened->owner, record->cpu), record)))
+    if (is_about_other_program(opened, &record->sample) ||
+        (opened->is_wakeup && is_repeated_wakeup(history_of(opened->owner, record->cpu), record)))
         return;
     deliver(opened, record, record->sample.raw, record->sample.raw_size);
 }
@@ -168,13 +168,13 @@ static void remember_leaving(void *context, const struct ring_record *record)
 {
     const struct opened_tracepoint *opened = context;
     if (record->sample.raw_size >= sizeof(struct switch_fields))
-        memcpy(&memory_of(opened->owner, record->cpu)->leaving, record->sample.raw,
+        memcpy(&history_of(opened->owner, record->cpu)->leaving, record->sample.raw,
                sizeof(struct switch_fields));
 }
 
 static int64_t state_on_leaving(struct tracepoints *tracepoints, const struct ring_record *record)
 {
-    struct switch_fields *real = &memory_of(tracepoints, record->cpu)->leaving;
+    struct switch_fields *real = &history_of(tracepoints, record->cpu)->leaving;
     if (record->kind == RING_EXIT) {
         table_remove(&tracepoints->priorities, (uint64_t)record->tid, NULL);
         return TASK_DEAD;
@@ -201,7 +201,7 @@ static void make_switch(void *context, const struct ring_record *record)
 {
     const struct opened_tracepoint *opened = context;
     struct tracepoints *tracepoints = opened->owner;
-    struct cpu_memory *cpu = memory_of(tracepoints, record->cpu);
+    struct cpu_history *cpu = history_of(tracepoints, record->cpu);
     bool leaves = record->kind == RING_SWITCH_OUT || record->kind == RING_EXIT;
     bool enters =
         record->kind == RING_SWITCH_IN || record->kind == RING_EXEC; /* may be the start */
@@ -251,8 +251,7 @@ static struct error *open_made_switch(struct opened_tracepoint *opened)
     error_destroy(open_real(opened, TRACEPOINT_SWITCH, remember_leaving));
     opened->tracepoint.id = MADE_SWITCH_ID;
     buffer_append_string(&opened->tracepoint.format, switch_format);
-    struct kernel_event event = kernel_event_software(TRACEPOINT_SWITCH, PERF_COUNT_SW_DUMMY);
-    event.exclude_kernel = true;
+    struct kernel_event event = kernel_event_dummy(TRACEPOINT_SWITCH);
     return open_source(opened, (struct ring_request){.event = &event,
                                                      .lane = RING_LANE_EVENTS,
                                                      .tasks = true,

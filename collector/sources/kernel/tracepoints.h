@@ -37,8 +37,7 @@ struct tracepoints_consumer {
 
 struct tracepoints;
 
-/* The rings need their lanes for tasks and for events. Destroy this no sooner than the last drain.
- */
+/* The rings need their lanes for tasks and for events. Destroy the result after the last drain. */
 struct tracepoints *tracepoints_create(struct rings *rings, bool is_whole_machine,
                                        struct tracepoints_consumer consumer);
 void tracepoints_destroy(struct tracepoints *tracepoints);

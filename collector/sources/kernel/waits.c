@@ -115,10 +115,10 @@ static struct unwind_registers registers_of_call(const struct procfs_call *call)
 {
     struct unwind_registers registers = {
         .values = {[UNWIND_SP] = call->stack_pointer, [UNWIND_PC] = call->pc},
-        .known = 1U << UNWIND_SP | 1U << UNWIND_PC};
+        .known = UNWIND_BIT(UNWIND_SP) | UNWIND_BIT(UNWIND_PC)};
     for (size_t i = 0; call->number != PROCFS_NO_CALL && i < PROCFS_CALL_ARGUMENTS; i++) {
         registers.values[arch_call_register(i)] = call->arguments[i];
-        registers.known |= 1U << arch_call_register(i);
+        registers.known |= UNWIND_BIT(arch_call_register(i));
     }
     return registers;
 }
