@@ -26,7 +26,7 @@ static const char *why_blocks_are_missing(const struct live *live)
     const struct recording *recording = extension_recording(live->extension);
     if (!recording)
         return NULL;
-    if (recording->target.origin == RECORDING_RUNNING)
+    if (recording->plan.is_running)
         return "tracing began after the program did";
     if (recording->settings.heap_sample_bytes)
         return "the heap is sampled";

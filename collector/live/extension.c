@@ -134,10 +134,9 @@ static void retry_while_running(void *context)
         debugger_request_stop(extension->debugger, debugger_thread(extension->debugger), NULL);
 }
 
-static struct error *start(struct extension *extension, struct recording *recording,
-                           enum recording_origin origin)
+static struct error *start(struct extension *extension, struct recording *recording)
 {
-    struct recording_target target = {debugger_process(extension->debugger)->pid, origin, NULL};
+    struct recording_target target = {debugger_process(extension->debugger)->pid, NULL};
     struct error *error = recording_start(recording, target, extension->starts_paused);
     if (error) {
         recording_discard(recording);
@@ -154,7 +153,7 @@ static struct error *open_running(struct extension *extension, const char *obsta
     struct recording *recording;
     request.obstacle = obstacle;
     TRY(recording_create(&request, &recording));
-    TRY(start(extension, recording, RECORDING_RUNNING));
+    TRY(start(extension, recording));
     recording_set_stopped(recording, true);
     return NULL;
 }
@@ -210,7 +209,7 @@ static void on_started(void *data, struct process *process UNUSED, enum start_or
     struct extension *extension = data;
     if (!extension->prepared)
         return;
-    struct error *error = start(extension, TAKE(extension->prepared), RECORDING_AT_EXEC);
+    struct error *error = start(extension, TAKE(extension->prepared));
     if (!error)
         announce(extension);
     notifier_warn(extension->notifier, error_prefix(error, "this run is not recorded"));

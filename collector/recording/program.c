@@ -1,6 +1,5 @@
 #include "collector/recording/program.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>

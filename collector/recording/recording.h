@@ -35,16 +35,11 @@ struct recording_request {
     const struct notifier *notifier; /* must outlive the recording */
 };
 
-enum recording_origin {
-    RECORDING_BEFORE_EXEC, /* Forked and held; it will exec the program next (cdbx-collect). */
-    RECORDING_AT_EXEC,     /* Held by the debugger before the program's first instruction. */
-    RECORDING_RUNNING,     /* Has run for a while, may have many threads, and is stopped. */
-};
-
 struct recording_target {
     pid_t pid;
-    enum recording_origin origin;
-    char *const *arguments; /* for RECORDING_BEFORE_EXEC: the command line, ending in NULL */
+    /* The command line of a child that is held before exec, ending in NULL. NULL for a process that
+     * has called exec, and that a debugger holds. */
+    char *const *arguments;
 };
 
 struct recording {

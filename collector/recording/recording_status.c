@@ -1,10 +1,10 @@
 /* What a recording holds so far, and what it has lost. */
 #include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "collector/recording/recording_internal.h"
 #include "common/clock.h"
-#include "common/file.h"
 #include "common/format/reader.h"
 #include "common/units.h"
 

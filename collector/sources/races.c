@@ -118,8 +118,8 @@ static uint64_t tid_of(const struct sanitizer_access *access, pid_t pid)
     return access->thread ? access->tid : (uint64_t)pid;
 }
 
-static void record_warning(struct race_logs *races, pid_t pid,
-                           const struct sanitizer_warning *warning)
+static void take_warning(struct race_logs *races, pid_t pid,
+                         const struct sanitizer_warning *warning)
 {
     if (warning->access_count < 2) {
         recording_warn(races->recording,
@@ -157,7 +157,7 @@ static void read_log(struct race_logs *races, struct followed_log *log, const ch
         log->offset += size;
         line[size - 1] = '\0';
         if (sanitizer_log_take_line(log->parser, line))
-            record_warning(races, log->pid, &log->parser->warning);
+            take_warning(races, log->pid, &log->parser->warning);
         else if (strstr(line, "FATAL: ") || strstr(line, "ERROR: "))
             recording_warn(races->recording, "%s; see %s", line, path);
     }

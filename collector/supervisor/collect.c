@@ -87,8 +87,7 @@ static struct error *record(struct collection *collection, struct collect_outcom
 static struct error *start_recording(void *context)
 {
     struct collection *collection = context;
-    struct recording_target target = {collection->supervisor.pid, RECORDING_BEFORE_EXEC,
-                                      collection->arguments};
+    struct recording_target target = {collection->supervisor.pid, collection->arguments};
     TRY(recording_start(collection->recording, target, collection->options->starts_paused));
     notifier_send(collection->options->notifier, NOTICE_PROGRESS,
                   "Creating experiment %s (process %d)", collection->recording->place.name,

@@ -5,7 +5,6 @@
 #include "common/file.h"
 #include "common/units.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 enum { LARGEST_CONFIG = MEGABYTE, MOST_WARNINGS = 100 };

@@ -67,7 +67,7 @@ struct error *trace_library_start(struct trace_library *library, struct loop *lo
                                   char *const *arguments)
 {
     if (arguments) {
-        struct recording_target target = {pid, RECORDING_BEFORE_EXEC, arguments};
+        struct recording_target target = {pid, arguments};
         TRY(recording_start(library->recording, target, false));
     } else {
         TRY(choose_folder(library));

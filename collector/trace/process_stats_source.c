@@ -2,8 +2,6 @@
 #include "collector/trace/source.h"
 #include "common/clock.h"
 
-#include <unistd.h>
-
 enum { SHORTEST_PERIOD_MS = 10 };
 
 static void read_runtime(pid_t pid, Perfetto__ProcessCounters *counters)

@@ -3,7 +3,6 @@
 #include "collector/supervisor/supervisor.h"
 #include "collector/trace/source.h"
 #include "common/clock.h"
-#include "common/file.h"
 #include "common/units.h"
 
 #include <fnmatch.h>

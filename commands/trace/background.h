@@ -3,7 +3,6 @@
 
 #include "collector/recording/notifier.h"
 
-#include <stdbool.h>
 #include <stdio.h>
 
 /*

@@ -19,7 +19,7 @@ static struct error *start(struct data_source *source)
     struct kernel_reader_request request = {
         .starts_paused = recording->plan.starts_paused,
         .target = {.pid = target->pid,
-                   .from_exec = target->origin == RECORDING_BEFORE_EXEC,
+                   .from_exec = target->arguments != NULL,
                    .follow = recording->settings.follow},
         .events = recording->events,
         .founder = recording->founder,

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <linux/perf_event.h>
-#include <stddef.h>
 #include <stdint.h>
 
 enum { RING_LARGEST_RECORD = 1 << 16 };

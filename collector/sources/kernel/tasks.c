@@ -5,7 +5,6 @@
 #include "common/os/procfs.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 void tasks_init(struct tasks *tasks, struct events_header *events, uint32_t founder)
 {
