@@ -7,6 +7,7 @@
  *   ARCH_ADDRESS_BITS    how many bits a program's addresses have, unless it asks for more
  *   ARCH_SMALLEST_PAGE   the step in which to probe memory or to split a read
  *   ARCH_LARGEST_PAGE    the alignment that suits mmap under every kernel for the machine
+ *   arch_is_kernel_address(address)   whether a frame at that address is the kernel's
  *
  * Where the true size of a page matters, ask getpagesize(). For the unwinder it also defines:
  *

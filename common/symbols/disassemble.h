@@ -19,6 +19,8 @@ enum instruction_kind {
     INSTRUCTION_FRAME,  /* Builds or takes down a frame: push, pop, leave, a stack adjustment. */
     INSTRUCTION_DIVIDE,
     INSTRUCTION_PADDING,
+    INSTRUCTION_FILL, /* Does the work of memset by itself. */
+    INSTRUCTION_COPY, /* The same for memcpy. */
 };
 
 struct instruction {

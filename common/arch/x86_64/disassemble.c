@@ -41,9 +41,13 @@ static enum instruction_kind classify(const ZydisDecodedInstruction *decoded,
     }
     if (decoded->meta.category == ZYDIS_CATEGORY_COND_BR)
         return INSTRUCTION_BRANCH;
+    const char *name = ZydisMnemonicGetString(decoded->mnemonic);
+    if (decoded->attributes & ZYDIS_ATTRIB_HAS_REP && text_starts_with(name, "stos"))
+        return INSTRUCTION_FILL;
+    if (decoded->attributes & ZYDIS_ATTRIB_HAS_REP && text_starts_with(name, "movs"))
+        return INSTRUCTION_COPY;
     /* Integer, x87, SSE and AVX division: several dozen mnemonics. */
-    return strstr(ZydisMnemonicGetString(decoded->mnemonic), "div") ? INSTRUCTION_DIVIDE
-                                                                    : INSTRUCTION_OTHER;
+    return strstr(name, "div") ? INSTRUCTION_DIVIDE : INSTRUCTION_OTHER;
 }
 
 static void find_addresses(const ZydisDecodedInstruction *decoded,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <elf.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define ARCH_NAME "x86-64"
@@ -14,6 +15,11 @@ enum {
     ARCH_SMALLEST_PAGE = 4096,
     ARCH_LARGEST_PAGE = 4096,
 };
+
+static inline bool arch_is_kernel_address(uint64_t address)
+{
+    return address >> 63;
+}
 
 /* Numbered as in the psABI's DWARF mapping. */
 enum unwind_register {
