@@ -615,8 +615,6 @@ analyzer_sources = \
 	analyzer/reports/cost_list.c \
 	analyzer/reports/cost_list.h \
 	analyzer/reports/deadlocks.c \
-	analyzer/reports/findings.c \
-	analyzer/reports/findings.h \
 	analyzer/reports/functions.c \
 	analyzer/reports/header.c \
 	analyzer/reports/heap.c \
@@ -638,6 +636,8 @@ analyzer_sources = \
 	analyzer/reports/metric_spec.h \
 	analyzer/reports/mpi.c \
 	analyzer/reports/overview.c \
+	analyzer/reports/own_place.c \
+	analyzer/reports/own_place.h \
 	analyzer/reports/races.c \
 	analyzer/reports/ranking.c \
 	analyzer/reports/ranking.h \

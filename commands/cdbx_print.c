@@ -44,8 +44,7 @@ static void destroy_grammar(struct print_interpreter **interpreter)
 static struct error *parse(struct options *options, int argc, char **argv,
                            struct command_line *line)
 {
-    CLEANUP(view_deinit) struct view empty;
-    view_init(&empty, NULL);
+    struct view empty = {0};
     CLEANUP(destroy_grammar) struct print_interpreter *grammar = print_interpreter_create(&empty);
     int index = 1;
     for (;;) {
@@ -53,9 +52,10 @@ static struct error *parse(struct options *options, int argc, char **argv,
         if (index == argc || !strcmp(argv[index], "--"))
             break;
         bool is_command = argv[index][0] == '-' && argv[index][1];
+        const struct command *command;
         int count = 1;
         if (is_command)
-            TRY(print_interpreter_measure_command(grammar, argc - index, argv + index, &count));
+            TRY(print_interpreter_parse(grammar, argc - index, argv + index, &command, &count));
         while (count--)
             words_add(is_command ? &line->commands : &line->experiments, argv[index++]);
     }

@@ -1,6 +1,6 @@
 /* The Firefox Profiler's Gecko format, at a fixed version that the profiler upgrades itself.
  *
- * Its samples have no weights, so a thread's CPU time is dealt out as one sample for each interval:
+ * Its samples have no weights, so a thread's CPU time is written as one sample for each interval:
  * a thread's total is right to within one interval. */
 #include "analyzer/export/slices.h"
 #include "analyzer/export/support.h"
@@ -20,7 +20,7 @@ struct gecko_thread {
     json_t *strings, *frames, *stacks, *markers;
     struct table frame_rows, stack_rows;
     ARRAY(struct gecko_sample) samples;
-    double owed_ns;
+    double unwritten_ns;
 };
 
 struct gecko_sample {
@@ -86,10 +86,10 @@ static void add_samples(struct gecko *gecko, const struct event *event, double c
 {
     struct gecko_thread *thread = &gecko->threads[event->thread];
     uint32_t row = stack_row(gecko, thread, event->stack);
-    thread->owed_ns += cpu_ns;
-    while (thread->owed_ns >= INTERVAL_NS / 2.0) {
-        thread->owed_ns -= INTERVAL_NS;
-        uint64_t time_ns = event->time_ns - (uint64_t)MAX(thread->owed_ns, 0);
+    thread->unwritten_ns += cpu_ns;
+    while (thread->unwritten_ns >= INTERVAL_NS / 2.0) {
+        thread->unwritten_ns -= INTERVAL_NS;
+        uint64_t time_ns = event->time_ns - (uint64_t)MAX(thread->unwritten_ns, 0);
         if (thread->samples.count)
             time_ns = MAX(time_ns, ARRAY_LAST(&thread->samples)->time_ns);
         ARRAY_PUSH(&thread->samples, (struct gecko_sample){row, time_ns});
@@ -124,10 +124,10 @@ static void add_marker(void *context, const struct timeline_slice *slice)
 
 static void add_sample_points(struct gecko *gecko, const struct view *view)
 {
-    ARRAY_FOREACH(sample, &gecko->catalog->samples) {
+    ARRAY_FOREACH(sample, &gecko->catalog->sample_points) {
         uint32_t pid = gecko->catalog->processes.items[sample->process].pid;
         uint32_t thread = analysis_find_thread(view->analysis, sample->process, pid);
-        AUTO_FREE char *name = catalog_describe_sample(sample);
+        AUTO_FREE char *name = sample_point_describe(sample);
         if (thread != ANY_THREAD &&
             selection_takes(&view->selection, sample->process, thread, sample->time_ns))
             add_marker(gecko, &(struct timeline_slice){.thread = thread,

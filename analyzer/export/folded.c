@@ -1,6 +1,5 @@
 /* Folded stacks, as flamegraph.pl reads them: one line for each stack, with the main metric. */
 #include "analyzer/export/support.h"
-#include "common/table.h"
 #include "common/text.h"
 
 #include <math.h>
@@ -17,23 +16,6 @@ static void put_name(FILE *output, const char *name)
         putc(*next == ';' ? ':' : *next, output);
 }
 
-/* Stacks that differ only in their addresses are one line. The result has one entry for each
- * stack: the first stack with the same functions. */
-static uint32_t *merge_by_function(const struct stacks *stacks)
-{
-    uint32_t *first = memory_allocate_array(stacks->stacks.count, sizeof *first);
-    CLEANUP(table_deinit) struct table children = {0};
-    for (uint32_t stack = ROOT_STACK + 1; stack < stacks->stacks.count; stack++) {
-        uint64_t parent = first[stacks->stacks.items[stack].parent];
-        uint64_t *known =
-            table_insert(&children, parent << 32 | stacks_frame(stacks, stack)->function);
-        if (!*known)
-            *known = stack;
-        first[stack] = (uint32_t)*known;
-    }
-    return first;
-}
-
 static struct error *write_folded(const struct view *view, FILE *output)
 {
     AUTO_ARRAY number_array metrics = {0}, path = {0};
@@ -41,13 +23,16 @@ static struct error *write_folded(const struct view *view, FILE *output)
     TRY(export_metrics(view, &metrics));
     TRY(view_profile(view, &profile));
     const struct stacks *stacks = analysis_stacks(view->analysis);
-    AUTO_FREE uint32_t *first = merge_by_function(stacks);
-    AUTO_FREE double *costs = memory_allocate_array(stacks->stacks.count, sizeof *costs);
+    AUTO_NUMBERING struct numbering nodes = {0};
+    AUTO_FREE uint32_t *node_of = stacks_merge_by_function(stacks, &nodes);
+    AUTO_FREE double *costs = memory_allocate_array(nodes.keys.count, sizeof *costs);
     for (uint32_t stack = 0; stack < stacks->stacks.count; stack++)
-        costs[first[stack]] += sums_get(&profile->by_stack, metrics.items[0], stack);
+        costs[node_of[stack]] += sums_get(&profile->by_stack, metrics.items[0], stack);
 
     for (uint32_t stack = 0; stack < stacks->stacks.count; stack++) {
-        if (llround(costs[stack]) == 0)
+        long long cost = llround(costs[node_of[stack]]);
+        costs[node_of[stack]] = 0; /* only the first stack of a node writes its line */
+        if (cost == 0)
             continue;
         export_stack_path(stacks, stack, &path);
         for (size_t i = 0; i + 1 < path.count; i++) {
@@ -55,7 +40,7 @@ static struct error *write_folded(const struct view *view, FILE *output)
             putc(';', output);
         }
         put_name(output, stacks_function(stacks, stack)->name);
-        fprintf(output, " %lld\n", llround(costs[stack]));
+        fprintf(output, " %lld\n", cost);
     }
     return NULL;
 }

@@ -94,7 +94,6 @@ static struct error *visit_spans(const struct slicer *slicer)
     TRY(spans_read(slicer->view->analysis, &spans));
     ARRAY_SORT(&spans, by_start);
     ARRAY_FOREACH(span, &spans) {
-
         AUTO_FREE char *name =
             string_format("%s%s%s", span->name, *span->label ? ": " : "", span->label);
         visit_if_selected(slicer, &(struct timeline_slice){.kind = SLICE_SPAN,

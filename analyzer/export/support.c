@@ -2,8 +2,6 @@
 
 #include "common/text.h"
 
-#include <jansson.h>
-
 void export_stack_path(const struct stacks *stacks, uint32_t stack, number_array *path)
 {
     size_t depth = stacks->stacks.items[stack].depth;
@@ -38,14 +36,14 @@ char *export_process_name(const struct catalog *catalog, uint32_t process)
 {
     const struct catalog_process *entry = &catalog->processes.items[process];
     int rank = catalog->experiments.items[entry->experiment].rank;
-    return rank == NO_RANK ? string_format("%s", entry->command)
+    return rank == NO_RANK ? string_copy(entry->command)
                            : string_format("rank %d: %s", rank, entry->command);
 }
 
 char *export_thread_name(const struct catalog *catalog, uint32_t thread)
 {
     const char *name = catalog->threads.items[thread].name;
-    return *name ? string_format("%s", name) : string_format("thread %u", thread + 1);
+    return *name ? string_copy(name) : string_format("thread %u", thread + 1);
 }
 
 uint64_t export_realtime_ns(const struct catalog *catalog)
@@ -58,6 +56,14 @@ json_t *export_json_text(const char *text)
 {
     AUTO_FREE char *safe = text_safe(text);
     return json_string(safe);
+}
+
+json_t *export_json_texts(const string_array *texts)
+{
+    json_t *array = json_array();
+    ARRAY_FOREACH(text, texts)
+        json_array_append_new(array, export_json_text(*text));
+    return array;
 }
 
 void export_json_string(FILE *output, const char *text)

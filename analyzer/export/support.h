@@ -25,6 +25,7 @@ uint64_t export_realtime_ns(const struct catalog *catalog);
 /* A JSON string of any bytes: made, and written. */
 json_t *export_json_text(const char *text);
 void export_json_string(FILE *output, const char *text);
+json_t *export_json_texts(const string_array *texts);
 
 /* Returns whether `number` was unmarked, and marks it. */
 static inline bool export_mark(number_array *marks, uint32_t number)

@@ -31,11 +31,11 @@ static const uint64_t *find_metric(const struct model *model, uint32_t experimen
 static void set_count(struct model *model, uint32_t experiment, unsigned metric, double total)
 {
     struct catalog *catalog = &model->catalog;
-    uint32_t last_sample = model->experiments.items[experiment].last_sample;
+    uint32_t last_point = model->experiments.items[experiment].last_point;
     double more = total - sums_get(&catalog->counts_by_experiment, metric, experiment);
     sums_add(&catalog->counts_by_experiment, metric, experiment, more);
-    if (last_sample)
-        sums_add(&catalog->counts_by_sample, metric, last_sample - 1, more);
+    if (last_point)
+        sums_add(&catalog->counts_by_point, metric, last_point - 1, more);
 }
 
 /* No exact count follows a sample point that the program makes itself, so the hits so far are used

@@ -3,14 +3,14 @@
 
 static void note_energy(struct model *model, const struct event *event)
 {
-    uint32_t last_sample = model->experiments.items[event->experiment].last_sample;
-    if (event->record->kind != RECORD_ENERGY || !last_sample)
+    uint32_t last_point = model->experiments.items[event->experiment].last_point;
+    if (event->record->kind != RECORD_ENERGY || !last_point)
         return;
-    struct catalog_sample *sample = &model->catalog.samples.items[last_sample - 1];
+    struct sample_point *sample = &model->catalog.sample_points.items[last_point - 1];
     uint64_t total = event->record->energy.microjoules;
     sample->spent.energy_microjoules += total - MIN(total, sample->use.energy_microjoules);
     sample->use.energy_microjoules = total;
-    model->catalog.experiments.items[event->experiment].has_energy = true;
+    model->catalog.has_energy = true;
 }
 
 static const struct kind_reader energy_reader = {.kind = DATA_ENERGY, .note = note_energy};

@@ -1,5 +1,4 @@
-/* Lock tracing. Pairs the beginning of each wait with its end, and with the release that ended it.
- */
+/* Lock tracing. Pairs the start of each wait with its end, and with the release that ended it. */
 #include "analyzer/model/tally.h"
 #include "common/units.h"
 
@@ -124,8 +123,7 @@ static struct error *visit_unfinished(const struct pass *pass, uint32_t thread, 
                             .tid = catalog->threads.items[thread].tid,
                             .time_ns = event.time_ns - experiment->clock_offset_ns};
     record.wait_end.duration_ns =
-        catalog_recorded_ns(experiment, &(struct selection){0}, event.process, thread,
-                            (struct time_interval){wait.start_ns, event.time_ns});
+        catalog_recorded_ns(experiment, (struct time_interval){wait.start_ns, event.time_ns});
     if (!record.wait_end.duration_ns)
         return NULL;
     event.record = &record;

@@ -15,9 +15,8 @@ static void charge_call(const struct catalog_experiment *experiment, struct even
     uint64_t duration_ns = event->record->time_ns - MIN(call->start_ns, event->record->time_ns);
     event->start_ns = event->time_ns - duration_ns;
     if (experiment->gaps.count)
-        duration_ns =
-            catalog_recorded_ns(experiment, &(struct selection){0}, event->process, event->thread,
-                                (struct time_interval){event->start_ns, event->time_ns});
+        duration_ns = catalog_recorded_ns(experiment,
+                                          (struct time_interval){event->start_ns, event->time_ns});
     event_charge(event, METRIC_MPI_TIME, duration_ns);
     event_charge(event, METRIC_MPI_BYTES_SENT, call->bytes_sent);
     event_charge(event, METRIC_MPI_BYTES_RECEIVED, call->bytes_received);

@@ -17,7 +17,7 @@ enum { READERS_KEPT = 16 };
 enum { PATHS_PER_STEP = 64 }; /* of progress */
 
 struct analysis {
-    struct analysis_options options;
+    const struct analysis_options *options;
     struct model model;
     struct pass first;
     struct tally *whole, *prepared; /* fed by the first pass; `prepared` may be NULL */
@@ -45,7 +45,7 @@ static struct error *visit_first_heap(void *context, const struct heap_changes *
 struct analysis *analysis_create(const struct analysis_options *options)
 {
     struct analysis *analysis = memory_allocate(sizeof *analysis);
-    analysis->options = *options;
+    analysis->options = options;
     model_init(&analysis->model);
     if (options->buildid_directory)
         object_finder_add_store(&analysis->model.finder, options->buildid_directory);
@@ -78,9 +78,9 @@ void analysis_borrow_symbols(struct analysis *analysis, symbols_lender *lend, vo
     analysis->model.finder.lender_context = context;
 }
 
-void analysis_skip_heap_course(struct analysis *analysis)
+void analysis_skip_heap_profile(struct analysis *analysis)
 {
-    analysis->first.hides_releases = analysis->whole->skips_heap_course = true;
+    analysis->first.skips_releases = analysis->whole->skips_heap_profile = true;
 }
 
 static void add_experiment(struct model *model, const char *path, struct reader *reader)
@@ -96,7 +96,7 @@ static void add_experiment(struct model *model, const char *path, struct reader 
                                     .archive = has_archive ? name_pool_add(names, archive) : NULL,
                                     .input = model->catalog.inputs.count,
                                     .rank = NO_RANK,
-                                    .host = "",
+                                    .host = name_pool_add(names, ""),
                                     .clock_engine = "",
                                     .version = "",
                                     .folder = "",
@@ -133,8 +133,8 @@ struct error *analysis_add(struct analysis *analysis, const char *path)
 /* A fraction of 1 ends the display. */
 static void show_progress(const struct analysis *analysis, double fraction)
 {
-    if (analysis->options.progress)
-        analysis->options.progress(analysis->options.progress_context, fraction);
+    if (analysis->options->progress)
+        analysis->options->progress(analysis->options->progress_context, fraction);
 }
 
 /* With less than this left to read, a second thread would gain little time. */
@@ -161,7 +161,6 @@ static void copy_status(struct model *model, uint32_t index)
     struct catalog_experiment *experiment = &model->catalog.experiments.items[index];
     experiment->status = *reader_status(model->experiments.items[index].reader);
     experiment->status.damage = name_pool_add(&model->builder.names, experiment->status.damage);
-    experiment->is_open = experiment->status.is_open;
 }
 
 static struct error *update_experiment(struct analysis *analysis, uint32_t index, size_t *total)
@@ -175,13 +174,13 @@ static struct error *update_experiment(struct analysis *analysis, uint32_t index
     if (!state->is_started)
         TRY(read_to_end(analysis, &analysis->first, index, state->reader, total));
     state->is_started = true;
-    if (experiment->is_open) {
+    if (experiment->status.is_open) {
         reader_refresh(state->reader);
         copy_status(model, index);
         TRY(read_to_end(analysis, &analysis->first, index, state->reader, total));
     }
     copy_status(model, index);
-    state->is_finished = !experiment->is_open;
+    state->is_finished = !experiment->status.is_open;
     if (state->is_finished && index >= READERS_KEPT)
         reader_destroy(TAKE(state->reader));
     return NULL;

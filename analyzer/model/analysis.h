@@ -15,21 +15,22 @@ struct analysis;
 struct error;
 
 struct analysis_options {
-    const char *buildid_directory; /* the build-ID cache; NULL for none */
+    char *buildid_directory; /* the build-ID cache; NULL for none */
     /* If set, called now and then during long work, and with 1 when that ends. */
     void (*progress)(void *context, double fraction);
     void *progress_context;
 };
 
+/* Borrows `options`, whose `progress` may be changed later. */
 struct analysis *analysis_create(const struct analysis_options *options);
 void analysis_destroy(struct analysis *analysis);
 
-/* Spares reading debug information twice: `lend` is asked first for each binary. */
+/* Avoids reading debug information twice: `lend` is asked first for each binary. */
 void analysis_borrow_symbols(struct analysis *analysis, symbols_lender *lend, void *context);
 
 /* Before any reading, promises that no profile's `heap` will be looked at and that no selection
  * will be prepared. Releases then cost much less. */
-void analysis_skip_heap_course(struct analysis *analysis);
+void analysis_skip_heap_profile(struct analysis *analysis);
 
 /* Adds the experiment, or each experiment of the group, at `path`. Reads no events yet. */
 struct error *analysis_add(struct analysis *analysis, const char *path);
@@ -70,8 +71,8 @@ enum replay_flags {
 
 /* Visits each record that `selection` takes, of every kind, up to where analysis_update() has
  * read: one experiment after another, each in time order. `focus` drops only records that have a
- * stack. A release is taken if its block's allocation was. Essential records, such as samples and
- * threads, are always visited; FRAME records never are. */
+ * stack. A release is taken if its block's allocation was. Essential records, such as sample points
+ * and threads, are always visited; FRAME records never are. */
 struct error *analysis_replay(struct analysis *analysis, const struct selection *selection,
                               unsigned flags, event_visitor *visit, void *context);
 /* The stack of a node number other than the event's own that its record holds, such as a lock's

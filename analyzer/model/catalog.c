@@ -42,10 +42,10 @@ void catalog_deinit(struct catalog *catalog)
     ARRAY_DEINIT(&catalog->experiments);
     ARRAY_DEINIT(&catalog->processes);
     ARRAY_DEINIT(&catalog->threads);
-    ARRAY_DEINIT(&catalog->samples);
+    ARRAY_DEINIT(&catalog->sample_points);
     string_array_deinit(&catalog->warnings);
     string_array_deinit(&catalog->inputs);
-    sums_deinit(&catalog->counts_by_sample);
+    sums_deinit(&catalog->counts_by_point);
     sums_deinit(&catalog->counts_by_experiment);
     sums_deinit(&catalog->hits_by_experiment);
 }
@@ -71,7 +71,7 @@ char *catalog_describe_fate(const struct catalog_process *process)
                 : string_format("signal %d", WTERMSIG(process->wait_status));
 }
 
-const char *catalog_sample_reason(const struct catalog_sample *sample)
+const char *sample_point_reason(const struct sample_point *sample)
 {
     static const char *const reasons[] = {
         [SAMPLE_START] = "start",   [SAMPLE_END] = "end",       [SAMPLE_PERIODIC] = "periodic",
@@ -81,17 +81,32 @@ const char *catalog_sample_reason(const struct catalog_sample *sample)
     return sample->reason < COUNT_OF(reasons) ? reasons[sample->reason] : "other";
 }
 
-char *catalog_describe_sample(const struct catalog_sample *sample)
+char *sample_point_describe(const struct sample_point *sample)
 {
     return string_format("%u%s%s", sample->number, *sample->label ? ": " : "", sample->label);
 }
 
-const char *catalog_sample_label(const struct catalog_sample *sample)
+const char *sample_point_label(const struct sample_point *sample)
 {
-    return *sample->label ? sample->label : catalog_sample_reason(sample);
+    return *sample->label ? sample->label : sample_point_reason(sample);
+}
+
+bool catalog_has_data(const struct catalog *catalog, enum data_kind kind)
+{
+    ARRAY_FOREACH(experiment, &catalog->experiments)
+        if (experiment->contents & kind)
+            return true;
+    return false;
 }
 
 uint64_t catalog_recorded_ns(const struct catalog_experiment *experiment,
+                             struct time_interval interval)
+{
+    static const struct selection everything;
+    return catalog_selected_ns(experiment, &everything, ANY_PROCESS, ANY_THREAD, interval);
+}
+
+uint64_t catalog_selected_ns(const struct catalog_experiment *experiment,
                              const struct selection *selection, uint32_t process, uint32_t thread,
                              struct time_interval interval)
 {

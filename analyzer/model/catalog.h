@@ -1,11 +1,10 @@
-/* What an analysis holds besides events: experiments, processes, threads, samples and warnings.
+/* What an analysis holds besides events: experiments, processes, threads and sample points.
  *
  * Entries refer to each other by index. The arrays grow, and move, in analysis_update(). All times
  * in the model are on one clock: the first experiment's, to which other hosts are aligned. */
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
 #include "analyzer/model/metric.h"
@@ -27,10 +26,8 @@ struct catalog_experiment {
     uint64_t interval_ns; /* of clock profiling; 0 if it was off */
     uint64_t metrics;     /* a bit for each metric that it recorded */
     uint32_t cpu_count;
-    const char *host;
-    bool is_open;    /* still being written, or never closed */
-    bool was_paused; /* at some time, so some blocks may be untraced */
-    bool has_energy;
+    const char *host;    /* equal names have equal pointers */
+    bool was_paused;     /* at some time, so some blocks may be untraced */
     const char *archive; /* the folder that `archive copy` filled, or NULL */
     /* While it was paused or stopped in the debugger. The last may end at UINT64_MAX. */
     ARRAY(struct time_interval) gaps;
@@ -75,29 +72,30 @@ struct resource_use {
     uint64_t energy_microjoules; /* of the whole machine; 0 if unknown */
 };
 
-/* A sample point. Selecting it selects the stretch that it ends: from `previous_ns` on. */
-struct catalog_sample {
+/* Selecting a sample point selects the stretch that it ends: from `previous_ns` on. */
+struct sample_point {
     uint32_t process;
     uint32_t number;   /* from 1 in each experiment */
     unsigned reason;   /* enum record_sample_reason */
     const char *label; /* may be "" */
     uint64_t previous_ns, time_ns;
     struct resource_use use;
-    struct resource_use spent; /* since the previous sample of that process */
+    struct resource_use spent; /* since the previous sample point of that process */
 };
 
 struct catalog {
     ARRAY(struct catalog_experiment) experiments;
     ARRAY(struct catalog_process) processes;
     ARRAY(struct catalog_thread) threads;
-    ARRAY(struct catalog_sample) samples; /* in time order within an experiment */
+    ARRAY(struct sample_point) sample_points; /* in time order within an experiment */
     string_array warnings; /* each loss, cut stack, reached limit and missing binary, counted */
     string_array inputs;   /* the experiments and groups, as the user named them */
     uint64_t start_ns, end_ns;
     struct metric metrics[METRIC_LIMIT];
     unsigned metric_count;
-    /* The exact counts of the counters: in the stretch that each sample ends, and in all. */
-    struct sums counts_by_sample, counts_by_experiment;
+    bool has_energy;
+    /* The exact counts of the counters: in the stretch that each point ends, and in all. */
+    struct sums counts_by_point, counts_by_experiment;
     struct sums hits_by_experiment; /* what has been charged to stacks so far */
 };
 
@@ -110,14 +108,26 @@ void catalog_mark_recorded(struct catalog *catalog, uint32_t experiment, unsigne
 char *catalog_describe_fate(const struct catalog_process *process);
 
 /* "3", or "3: label". The caller frees it. */
-char *catalog_describe_sample(const struct catalog_sample *sample);
+char *sample_point_describe(const struct sample_point *sample);
 
-/* The sample's own label, or else why it was taken. */
-const char *catalog_sample_label(const struct catalog_sample *sample);
-const char *catalog_sample_reason(const struct catalog_sample *sample);
+/* The point's own label, or else why it was taken. */
+const char *sample_point_label(const struct sample_point *sample);
+const char *sample_point_reason(const struct sample_point *sample);
 
-/* How much of `interval` the selection takes of that thread, outside the experiment's gaps. */
+/* Whether any experiment was set to record that kind of data. */
+bool catalog_has_data(const struct catalog *catalog, enum data_kind kind);
+
+static inline const struct catalog_experiment *catalog_experiment_of(const struct catalog *catalog,
+                                                                     uint32_t process)
+{
+    return &catalog->experiments.items[catalog->processes.items[process].experiment];
+}
+
+/* How much of `interval` lies outside the experiment's gaps. */
 uint64_t catalog_recorded_ns(const struct catalog_experiment *experiment,
+                             struct time_interval interval);
+/* How much of that time the selection takes of one thread. */
+uint64_t catalog_selected_ns(const struct catalog_experiment *experiment,
                              const struct selection *selection, uint32_t process, uint32_t thread,
                              struct time_interval interval);
 

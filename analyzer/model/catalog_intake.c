@@ -134,19 +134,19 @@ static void inherit(struct intake *intake, uint32_t parent)
 {
     struct model *model = intake->model;
     struct catalog_process *process = &model->catalog.processes.items[intake->process];
-    struct catalog_process *elder = &model->catalog.processes.items[parent];
+    struct catalog_process *parent_entry = &model->catalog.processes.items[parent];
     uint64_t origin = intake->record->process_start.origin;
     process->parent = parent;
     process->lineage = name_lineage(model, parent, origin);
     if (origin == ORIGIN_EXEC) {
-        elder->fate = PROCESS_REPLACED;
-        elder->end_ns = intake->time_ns;
+        parent_entry->fate = PROCESS_REPLACED;
+        parent_entry->end_ns = intake->time_ns;
     } else if (origin == ORIGIN_FORK) {
         struct process_state *state = &model->processes.items[intake->process];
         range_map_add_all(&state->objects, &model->processes.items[parent].objects);
         code_map_add_all(&state->code, &model->processes.items[parent].code);
-        process->path = *process->path ? process->path : elder->path;
-        process->command = *process->command ? process->command : elder->command;
+        process->path = *process->path ? process->path : parent_entry->path;
+        process->command = *process->command ? process->command : parent_entry->command;
     }
 }
 
@@ -208,49 +208,45 @@ static struct resource_use use_between(struct resource_use before, struct resour
     };
 }
 
-static void note_sample(struct intake *intake)
+static void note_sample_point(struct intake *intake)
 {
     struct catalog *catalog = &intake->model->catalog;
     const struct record_sample *record = &intake->record->sample;
-    uint32_t last = intake->state->last_sample;
-    struct catalog_sample sample = {
+    uint32_t last = intake->state->last_point;
+    struct sample_point sample = {
         .process = intake->process,
-        .number = last ? catalog->samples.items[last - 1].number + 1 : 1,
+        .number = last ? catalog->sample_points.items[last - 1].number + 1 : 1,
         .reason = record->reason,
         .label = keep(intake->model, record->label),
         .previous_ns =
-            last ? catalog->samples.items[last - 1].time_ns : intake->experiment->start_ns,
+            last ? catalog->sample_points.items[last - 1].time_ns : intake->experiment->start_ns,
         .time_ns = intake->time_ns,
         .use = {record->user_ns, record->system_ns, record->resident_bytes, record->minor_faults,
                 record->major_faults, record->voluntary_switches, record->involuntary_switches,
-                last ? catalog->samples.items[last - 1].use.energy_microjoules : 0},
+                last ? catalog->sample_points.items[last - 1].use.energy_microjoules : 0},
     };
     /* The kernel's counts carry on across an exec, so the process ID is the key. */
     uint64_t *last_use =
         table_insert(&intake->state->last_uses, catalog->processes.items[intake->process].pid);
     struct resource_use before = {0};
     if (*last_use)
-        before = catalog->samples.items[*last_use - 1].use;
+        before = catalog->sample_points.items[*last_use - 1].use;
     sample.spent = use_between(record->reason == SAMPLE_START ? sample.use : before, sample.use);
-    ARRAY_PUSH(&catalog->samples, sample);
-    *last_use = intake->state->last_sample = catalog->samples.count;
+    ARRAY_PUSH(&catalog->sample_points, sample);
+    *last_use = intake->state->last_point = catalog->sample_points.count;
 }
 
 static void note_about_process(struct intake *intake)
 {
-    switch (intake->record->kind) {
-    case RECORD_PROCESS:
-        return note_process(intake);
-    case RECORD_PROCESS_END:
-        return note_process_end(intake);
-    case RECORD_THREAD:
-    case RECORD_THREAD_END:
-        return note_thread(intake, intake->record->kind == RECORD_THREAD_END);
-    case RECORD_SAMPLE:
-        return note_sample(intake);
-    default:
-        return;
-    }
+    enum record_kind kind = intake->record->kind;
+    if (kind == RECORD_PROCESS)
+        note_process(intake);
+    else if (kind == RECORD_PROCESS_END)
+        note_process_end(intake);
+    else if (kind == RECORD_THREAD || kind == RECORD_THREAD_END)
+        note_thread(intake, kind == RECORD_THREAD_END);
+    else if (kind == RECORD_SAMPLE)
+        note_sample_point(intake);
 }
 
 void model_note_record(struct model *model, uint32_t experiment, const struct record *record)
@@ -272,8 +268,8 @@ void model_note_record(struct model *model, uint32_t experiment, const struct re
     case RECORD_WARNING:
         return model_remark(model, record->warning.text, false, 1);
     default:
-        if (!model_note_code(model, experiment, intake.process, record) &&
-            intake.process != ANY_PROCESS)
+        model_note_code(model, experiment, intake.process, record);
+        if (intake.process != ANY_PROCESS)
             note_about_process(&intake);
     }
 }

@@ -1,11 +1,10 @@
 /* Follows what each process has loaded, and turns the reader's nodes into paths. */
 #include "analyzer/model/model.h"
 
+#include "common/arch/arch.h"
 #include "common/clock.h"
 #include "common/format/experiment.h"
 #include "common/text.h"
-
-#include <inttypes.h>
 
 /* A perf map this much older than the experiment is of an earlier process with the same ID. */
 enum { PERF_MAP_SLACK_S = 2 };
@@ -20,8 +19,7 @@ static const char *keep(struct model *model, const char *text)
 static void read_perf_map(struct model *model, uint32_t index)
 {
     const struct catalog_process *process = &model->catalog.processes.items[index];
-    const struct catalog_experiment *experiment =
-        &model->catalog.experiments.items[process->experiment];
+    const struct catalog_experiment *experiment = catalog_experiment_of(&model->catalog, index);
     struct process_state *state = &model->processes.items[index];
     if (state->perf_map_update == model->update_count)
         return;
@@ -37,7 +35,7 @@ static void read_perf_map(struct model *model, uint32_t index)
 static uint32_t call_place(struct model *model, uint32_t parent, struct code_place place,
                            uint64_t address)
 {
-    bool is_kernel = is_kernel_address(address);
+    bool is_kernel = arch_is_kernel_address(address);
     uint32_t object = object_finder_add_fileless(&model->finder,
                                                  is_kernel ? "[kernel]" : "[generated]", is_kernel);
     uint32_t function = stack_builder_function(&model->builder, object, place.name, place.file, 0);
@@ -60,7 +58,7 @@ static uint32_t call(struct model *model, uint32_t experiment, uint32_t process,
                      uint64_t address)
 {
     struct code_place place = {.name = "<Kernel>"};
-    if (is_kernel_address(address)) {
+    if (arch_is_kernel_address(address)) {
         code_map_find(&model->experiments.items[experiment].kernel, address, &place);
         return call_place(model, parent, place, address);
     }
@@ -92,8 +90,8 @@ static bool is_in_collector(const struct model *model, uint32_t process, uint64_
     return !strcmp(name, "libcollector.so") || text_starts_with(name, "libcollector-");
 }
 
-/* Whether the collector called the code at the end of `path` for its own ends, and not for the
- * target. */
+/* Whether the collector called the code at the end of `path` for its own work, and not on behalf of
+ * the target. */
 static bool serves_collector(struct stack_builder *builder, uint32_t path)
 {
     static const char *const helpers[] = {"clock_gettime", "_dl_find_object", "syscall", "__mem",
@@ -118,7 +116,7 @@ static struct path_node extend(struct model *model, uint32_t experiment, uint32_
         uint32_t function = stack_builder_function(builder, NO_OBJECT, "<Collector>", NULL, 0);
         node.path = stack_builder_call_function(builder, parent.path, function, 0, 0);
     } else if (!node.is_in_collector) {
-        bool may_be_passed_on = parent.is_in_collector && !is_kernel_address(address);
+        bool may_be_passed_on = parent.is_in_collector && !arch_is_kernel_address(address);
         uint32_t caller = may_be_passed_on ? builder->paths.items[parent.path].parent : parent.path;
         node.path = call(model, experiment, process, caller, address);
         if (may_be_passed_on && serves_collector(builder, node.path))
@@ -158,36 +156,27 @@ static void load_code(struct model *model, struct code_map *map,
                   keep(model, load->file));
 }
 
-static bool note_process_code(struct model *model, uint32_t experiment, struct process_state *state,
+static void note_process_code(struct model *model, uint32_t experiment, struct process_state *state,
                               const struct record *record)
 {
-    switch (record->kind) {
-    case RECORD_OBJECT_LOAD:
+    if (record->kind == RECORD_OBJECT_LOAD) {
         note_object(model, experiment, state, &record->object_load);
-        return true;
-    case RECORD_OBJECT_UNLOAD: {
+    } else if (record->kind == RECORD_OBJECT_UNLOAD) {
         const struct mapped_range *mapping =
             range_map_find(&state->objects, record->object_unload.start);
         if (mapping)
             range_map_remove(&state->objects, mapping->start, mapping->end, NULL, NULL);
-        return true;
-    }
-    case RECORD_CODE_LOAD:
+    } else if (record->kind == RECORD_CODE_LOAD) {
         load_code(model, &state->code, &record->code_load);
-        return true;
-    case RECORD_CODE_LINE:
+    } else if (record->kind == RECORD_CODE_LINE) {
         code_map_set_line(&state->code, record->code_line.start + record->code_line.offset,
                           record->code_line.line);
-        return true;
-    case RECORD_CODE_UNLOAD:
+    } else if (record->kind == RECORD_CODE_UNLOAD) {
         code_map_unload(&state->code, record->code_unload.start);
-        return true;
-    default:
-        return false;
     }
 }
 
-bool model_note_code(struct model *model, uint32_t experiment, uint32_t process,
+void model_note_code(struct model *model, uint32_t experiment, uint32_t process,
                      const struct record *record)
 {
     struct experiment_state *state = &model->experiments.items[experiment];
@@ -198,8 +187,6 @@ bool model_note_code(struct model *model, uint32_t experiment, uint32_t process,
             (uintptr_t)keep(model, record->object_identity.identity);
     else if (record->kind == RECORD_CODE_LOAD && record->code_load.is_kernel)
         load_code(model, &state->kernel, &record->code_load);
-    else
-        return process != ANY_PROCESS &&
-               note_process_code(model, experiment, &model->processes.items[process], record);
-    return true;
+    else if (process != ANY_PROCESS)
+        note_process_code(model, experiment, &model->processes.items[process], record);
 }

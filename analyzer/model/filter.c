@@ -77,7 +77,7 @@ static bool take_time(const struct filter *filter, struct event *event)
     if (!overlap_ns || overlap_ns == whole.to_ns - whole.from_ns)
         return overlap_ns;
     const struct catalog *catalog = &filter->model->catalog;
-    double taken_ns = catalog_recorded_ns(&catalog->experiments.items[event->experiment], selection,
+    double taken_ns = catalog_selected_ns(&catalog->experiments.items[event->experiment], selection,
                                           event->process, event->thread, whole);
     for (struct charge *charge = event->charges; charge < event->charges + event->charge_count;
          charge++) {

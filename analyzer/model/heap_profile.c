@@ -11,11 +11,19 @@ void heap_profile_deinit(struct heap_profile *heap)
     table_deinit(&heap->residents);
 }
 
-void heap_slice_raise(struct heap_slice *slice, struct heap_slice other)
+static void heap_slice_raise(struct heap_slice *slice, struct heap_slice other)
 {
     slice->heap_bytes = MAX(slice->heap_bytes, other.heap_bytes);
     slice->mapped_bytes = MAX(slice->mapped_bytes, other.mapped_bytes);
     slice->resident_bytes = MAX(slice->resident_bytes, other.resident_bytes);
+}
+
+struct heap_slice heap_profile_highest(const struct heap_profile *heap)
+{
+    struct heap_slice highest = {0};
+    for (unsigned i = 0; i < heap->slice_count; i++)
+        heap_slice_raise(&highest, heap->slices[i]);
+    return highest;
 }
 
 static struct heap_slice figures_now(const struct heap_profile *heap)

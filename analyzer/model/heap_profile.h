@@ -33,7 +33,7 @@ static inline void heap_amount_add(struct heap_amount *amount, struct heap_amoun
 /* The blocks that one path allocated. Its size is that of a cache line. */
 struct heap_site {
     struct heap_amount allocated, live, short_lived;
-    uint64_t peak_number; /* `at_peak` is of this peak; for a later one, `live` is the answer */
+    uint64_t peak_number; /* of the peak that `at_peak` holds; at any later peak it had `live` */
     uint32_t path;
 };
 
@@ -41,8 +41,6 @@ struct heap_site {
 struct heap_slice {
     double heap_bytes, mapped_bytes, resident_bytes;
 };
-
-void heap_slice_raise(struct heap_slice *slice, struct heap_slice other);
 
 /* Times count from the start of each experiment. Processes that run at once add up; experiments
  * do not. */
@@ -79,6 +77,8 @@ void heap_profile_add_mapping(struct heap_profile *heap, double bytes, uint64_t 
 void heap_profile_set_resident(struct heap_profile *heap, uint32_t process, uint64_t bytes,
                                uint64_t elapsed_ns);
 
+/* The highest value of each figure in any slice. */
+struct heap_slice heap_profile_highest(const struct heap_profile *heap);
 /* What the blocks of a path came to when the heap was at its peak. */
 struct heap_amount heap_profile_at_peak(const struct heap_profile *heap, uint32_t path);
 struct heap_amount heap_profile_short_lived(const struct heap_profile *heap, uint32_t path);

@@ -1,7 +1,5 @@
 #include "analyzer/model/lock_profile.h"
 
-#include "analyzer/model/metric.h"
-
 void lock_profile_deinit(struct lock_profile *locks)
 {
     numbering_deinit(&locks->keys);

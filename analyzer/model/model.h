@@ -5,8 +5,6 @@
 #include "analyzer/model/code_map.h"
 #include "analyzer/model/event.h"
 #include "analyzer/model/object_finder.h"
-#include "analyzer/model/selection.h"
-#include "common/format/reader.h"
 
 struct path_node {
     uint32_t path : 30;
@@ -23,9 +21,9 @@ struct experiment_state {
     struct table processes;  /* from the number in a record to the index plus one */
     struct table counters;   /* from the number in a record to the metric */
     struct table identities; /* from a pooled path to a pooled identity */
-    struct table last_uses;  /* from a process ID to its latest sample's index plus one */
+    struct table last_uses;  /* from a process ID to its latest sample point's index plus one */
     struct code_map kernel;
-    uint32_t last_sample; /* its index plus one */
+    uint32_t last_point; /* the latest sample point's index plus one */
     bool is_paused, is_stopped;
 };
 
@@ -79,8 +77,8 @@ void model_fill_in_times(struct model *model);
 
 /* code_intake.c */
 
-/* Takes note of a record about objects or code, or of a FRAME; false for any other. */
-bool model_note_code(struct model *model, uint32_t experiment, uint32_t process,
+/* Takes note of a record about objects or code, or of a FRAME, and ignores any other. */
+void model_note_code(struct model *model, uint32_t experiment, uint32_t process,
                      const struct record *record);
 
 /* warnings.c */

@@ -122,15 +122,13 @@ static int compare_channels(const struct mpi_side *a, const struct mpi_side *b)
 static int by_channel_and_start(const void *left, const void *right)
 {
     const struct mpi_side *a = left, *b = right;
-    int order = compare_channels(a, b);
-    return order ? order : COMPARE(a->start_ns, b->start_ns);
+    return compare_channels(a, b) ?: COMPARE(a->start_ns, b->start_ns);
 }
 
 static int by_channel_and_end(const void *left, const void *right)
 {
     const struct mpi_side *a = left, *b = right;
-    int order = compare_channels(a, b);
-    return order ? order : COMPARE(a->end_ns, b->end_ns);
+    return compare_channels(a, b) ?: COMPARE(a->end_ns, b->end_ns);
 }
 
 void mpi_matching_init(struct mpi_matching *matching)

@@ -38,7 +38,7 @@ struct mpi_matching {
 void mpi_matching_init(struct mpi_matching *matching);
 void mpi_matching_deinit(struct mpi_matching *matching);
 
-/* Takes MPI_CALL and MPI_MESSAGE records, in time order for each rank, and ignores the rest. */
+/* Takes MPI_CALL and MPI_MESSAGE records, in time order for each rank, and ignores any other. */
 void mpi_matching_add(struct mpi_matching *matching, const struct mpi_origin *origin,
                       const struct record *record);
 

@@ -12,14 +12,13 @@ enum mpi_delay_kind {
 
 struct rank_waits {
     double lost_ns[DELAY_KINDS];
-    /* The waiting of selected calls that goes back to this rank. A rank that is late because it is
-     * waiting itself passes the blame on. */
+    /* How long selected calls waited because of this rank. If a rank is late because it waits for
+     * another, the time counts for that other rank. */
     double caused_ns;
 };
 
 struct mpi_waits {
     struct rank_waits *ranks;
-
     size_t early_count; /* messages that seem to arrive before they were sent */
 };
 

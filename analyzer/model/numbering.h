@@ -1,5 +1,4 @@
-/* Gives dense numbers, in order of first appearance, to keys of up to three words. Zeroed is empty.
- */
+/* Numbers keys of up to three words densely, in order of first appearance. Zeroed is empty. */
 #pragma once
 
 #include "common/array.h"

@@ -4,7 +4,6 @@
 #include "common/symbols/addresses.h"
 #include "common/symbols/cache.h"
 
-#include <link.h>
 #include <sys/stat.h>
 
 void object_finder_init(struct object_finder *finder, struct stack_builder *builder)

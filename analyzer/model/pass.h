@@ -17,7 +17,7 @@ struct process_memory {
     bool has_ended;
 };
 
-/* Set the members up to `hides_releases`, leave the others zero, and call pass_init(). */
+/* Set the members up to `skips_releases`, leave the others zero, and call pass_init(). */
 struct pass {
     struct model *model;
     bool is_first; /* it also builds the catalog and the stacks */
@@ -25,7 +25,7 @@ struct pass {
     event_visitor *visit;
     heap_changes_visitor *visit_heap; /* if set, takes recorded allocations and releases */
     void *context;
-    bool hides_releases; /* releases need not be delivered */
+    bool skips_releases; /* releases need not be delivered */
 
     ARRAY(struct process_memory) memories; /* by process */
     void *kind_states[32];                 /* by the number of the kind's bit */

@@ -67,14 +67,14 @@ static size_t match_blocks(struct pass *pass, struct process_memory *memory, str
     /* The compiler can keep a local copy of the table in registers. */
     struct block_table table = memory->blocks;
     uint32_t thread = pass->event.thread;
-    bool has_ended = memory->has_ended, hides_releases = pass->hides_releases;
+    bool has_ended = memory->has_ended, skips_releases = pass->skips_releases;
     struct heap_change *change = changes;
     for (size_t i = 0, count = run->count; i < count; i++) {
         const struct heap_record record = run->records[i];
         if (record.is_release) {
             const struct live_block *block =
                 block_table_remove(&table, record.address, run->hashes[i]);
-            if (hides_releases)
+            if (skips_releases)
                 continue;
             start_change(change, &record, run->paths[i], offset_ns);
             if (block && !has_ended)

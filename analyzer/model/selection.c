@@ -1,7 +1,5 @@
 #include "analyzer/model/selection.h"
 
-#include "common/array.h"
-
 void selection_deinit(struct selection *selection)
 {
     for (int part = 0; part < SELECTION_PARTS; part++)

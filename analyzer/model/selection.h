@@ -1,8 +1,9 @@
 /* Which events count. A zeroed selection takes everything; each part narrows it further. */
 #pragma once
 
+#include "common/array.h"
+
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
 #define ANY_THREAD UINT32_MAX
@@ -18,6 +19,8 @@ struct window {
     uint64_t from_ns, to_ns;
     uint32_t process, thread;
 };
+
+typedef ARRAY(struct window) window_array;
 
 static inline struct window window_of_process(uint32_t process)
 {

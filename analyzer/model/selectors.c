@@ -1,24 +1,17 @@
 #include "analyzer/model/selectors.h"
 
+#include "analyzer/model/spans.h"
 #include "common/clock.h"
+#include "common/text.h"
 #include "common/units.h"
 
 #include <ctype.h>
-
-typedef ARRAY(struct window) window_array;
 
 /* One item of a list: a name, or a range of numbers. */
 struct item {
     const char *name;
     bool is_range;
     uint64_t first, last;
-};
-
-/* A list's kind. `add` appends the windows of an item, and returns false if nothing matches. */
-struct list_kind {
-    enum selection_part part;
-    const char *command, *noun, *report;
-    bool (*add)(const struct catalog *catalog, struct item item, window_array *windows);
 };
 
 static struct item parse_item(const char *text)
@@ -48,65 +41,18 @@ static bool has_number_or_id(struct item item, size_t count, size_t index, uint3
                                                          : has_number(item, index + 1);
 }
 
-static void set_part(struct selection *selection, enum selection_part part, const char *command,
-                     const char *text, const window_array *windows)
+static void add_threads(const struct catalog *catalog, struct item item, window_array *windows)
 {
-    AUTO_FREE char *description = string_format("%s %s", command, text);
-    selection_set(selection, part, windows ? description : NULL, windows ? windows->items : NULL,
-                  windows ? windows->count : 0);
-}
-
-static struct error *add_items(const struct list_kind *kind, const struct catalog *catalog,
-                               const char *text, window_array *windows)
-{
-    AUTO_FREE char *copy = string_copy(text);
-    for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
-        word += strspn(word, " ");
-        for (size_t end = strlen(word); end && word[end - 1] == ' '; end--)
-            word[end - 1] = '\0';
-        if (!*word || !kind->add(catalog, parse_item(word), windows))
-            return error_of_kind(ERROR_NOT_FOUND, "there is no %s \"%s\"; `%s` lists them",
-                                 kind->noun, word, kind->report);
-    }
-    return NULL;
-}
-
-static struct error *select_list(const struct list_kind *kind, struct analysis *analysis,
-                                 const char *text, struct selection *selection)
-{
-    const struct catalog *catalog = analysis_catalog(analysis);
-    AUTO_ARRAY window_array windows = {0};
-    bool is_all = !strcmp(text, "all");
-    /* A name may hold commas itself. */
-    if (!is_all && (!*text || !kind->add(catalog, parse_item(text), &windows)))
-        TRY(add_items(kind, catalog, text, &windows));
-    set_part(selection, kind->part, kind->command, text, is_all ? NULL : &windows);
-    return NULL;
-}
-
-static bool add_threads(const struct catalog *catalog, struct item item, window_array *windows)
-{
-    size_t before = windows->count;
     for (uint32_t i = 0; i < catalog->threads.count; i++) {
         const struct catalog_thread *thread = &catalog->threads.items[i];
         if (has_number_or_id(item, catalog->threads.count, i, thread->tid) ||
             !strcmp(thread->name, item.name))
             ARRAY_PUSH(windows, (struct window){0, UINT64_MAX, thread->process, i});
     }
-    return windows->count > before;
 }
 
-struct error *select_threads(struct analysis *analysis, const char *text,
-                             struct selection *selection)
+static void add_processes(const struct catalog *catalog, struct item item, window_array *windows)
 {
-    static const struct list_kind kind = {SELECT_THREADS, "thread_select", "thread", "threads",
-                                          add_threads};
-    return select_list(&kind, analysis, text, selection);
-}
-
-static bool add_processes(const struct catalog *catalog, struct item item, window_array *windows)
-{
-    size_t before = windows->count;
     for (uint32_t i = 0; i < catalog->processes.count; i++) {
         const struct catalog_process *process = &catalog->processes.items[i];
         if (has_number_or_id(item, catalog->processes.count, i, process->pid) ||
@@ -114,33 +60,15 @@ static bool add_processes(const struct catalog *catalog, struct item item, windo
             !strcmp(basename(process->path), item.name))
             ARRAY_PUSH(windows, window_of_process(i));
     }
-    return windows->count > before;
 }
 
-struct error *select_processes(struct analysis *analysis, const char *text,
-                               struct selection *selection)
+static void add_ranks(const struct catalog *catalog, struct item item, window_array *windows)
 {
-    static const struct list_kind kind = {SELECT_PROCESSES, "process_select", "process",
-                                          "processes", add_processes};
-    return select_list(&kind, analysis, text, selection);
-}
-
-static bool add_ranks(const struct catalog *catalog, struct item item, window_array *windows)
-{
-    size_t before = windows->count;
     for (uint32_t i = 0; i < catalog->processes.count; i++) {
-        int rank = catalog->experiments.items[catalog->processes.items[i].experiment].rank;
+        int rank = catalog_experiment_of(catalog, i)->rank;
         if (rank != NO_RANK && has_number(item, rank))
             ARRAY_PUSH(windows, window_of_process(i));
     }
-    return windows->count > before;
-}
-
-struct error *select_ranks(struct analysis *analysis, const char *text, struct selection *selection)
-{
-    static const struct list_kind kind = {SELECT_RANKS, "rank_select", "MPI rank", "processes",
-                                          add_ranks};
-    return select_list(&kind, analysis, text, selection);
 }
 
 /* A stretch of time in all the processes of one experiment. */
@@ -157,15 +85,15 @@ static void add_stretch(const struct catalog *catalog, uint32_t experiment,
             ARRAY_PUSH(windows, window);
 }
 
-static uint32_t experiment_of(const struct catalog *catalog, const struct catalog_sample *sample)
+static uint32_t experiment_of(const struct catalog *catalog, const struct sample_point *sample)
 {
     return catalog->processes.items[sample->process].experiment;
 }
 
 /* A stop's label, "f (a.c:12)", also answers to "f" and to "a.c:12". */
-static bool has_label(const struct catalog_sample *sample, const char *wanted)
+static bool has_label(const struct sample_point *sample, const char *wanted)
 {
-    const char *label = catalog_sample_label(sample), *place = strrchr(label, '(');
+    const char *label = sample_point_label(sample), *place = strrchr(label, '(');
     size_t length = strlen(wanted);
     if (!strncmp(label, wanted, length) &&
         (!label[length] || label[length] == ' ' ||
@@ -174,22 +102,21 @@ static bool has_label(const struct catalog_sample *sample, const char *wanted)
     return place && !strncmp(place + 1, wanted, length) && !strcmp(place + 1 + length, ")");
 }
 
-static bool is_sample(const struct catalog_sample *sample, struct item item)
+static bool is_sample(const struct sample_point *sample, struct item item)
 {
     return item.is_range ? has_number(item, sample->number) : has_label(sample, item.name);
 }
 
-/* FIRST..LAST: from each sample that is FIRST to the next that is LAST. */
-static bool add_between(const struct catalog *catalog, const char *text, window_array *windows)
+/* FIRST..LAST: from each sample point that is FIRST to the next that is LAST. */
+static void add_between(const struct catalog *catalog, const char *text, window_array *windows)
 {
     const char *dots = strstr(text, "..");
     if (!dots)
-        return false;
+        return;
     AUTO_FREE char *first_text = string_copy_part(text, dots - text);
     struct item first = parse_item(first_text), last = parse_item(dots + 2);
-    const struct catalog_sample *start = NULL;
-    size_t before = windows->count;
-    ARRAY_FOREACH(sample, &catalog->samples) {
+    const struct sample_point *start = NULL;
+    ARRAY_FOREACH(sample, &catalog->sample_points) {
         uint32_t experiment = experiment_of(catalog, sample);
         if (start && experiment_of(catalog, start) != experiment)
             start = NULL;
@@ -201,16 +128,15 @@ static bool add_between(const struct catalog *catalog, const char *text, window_
         if (!start && is_sample(sample, first))
             start = sample;
     }
-    return windows->count > before;
 }
 
 /* The stretch of a label starts at the previous sample point that is not periodic, since periodic
  * ones fall at arbitrary places in the program. */
-static bool add_samples(const struct catalog *catalog, struct item item, window_array *windows)
+static void add_samples(const struct catalog *catalog, struct item item, window_array *windows)
 {
     size_t before = windows->count;
     uint64_t marked_ns = 0;
-    ARRAY_FOREACH(sample, &catalog->samples) {
+    ARRAY_FOREACH(sample, &catalog->sample_points) {
         if (sample->number == 1)
             marked_ns = 0;
         bool is_own_stretch =
@@ -222,15 +148,8 @@ static bool add_samples(const struct catalog *catalog, struct item item, window_
         if (sample->reason != SAMPLE_PERIODIC)
             marked_ns = sample->time_ns;
     }
-    return windows->count > before || add_between(catalog, item.name, windows);
-}
-
-struct error *select_samples(struct analysis *analysis, const char *text,
-                             struct selection *selection)
-{
-    static const struct list_kind kind = {SELECT_SAMPLES, "sample_select", "sample", "samples",
-                                          add_samples};
-    return select_list(&kind, analysis, text, selection);
+    if (windows->count == before)
+        add_between(catalog, item.name, windows);
 }
 
 /* Changes only the ends that `text` gives. */
@@ -255,34 +174,69 @@ static struct error *parse_times(const char *text, struct time_interval *times)
     return NULL;
 }
 
-struct error *select_time(struct analysis *analysis, const char *text, struct selection *selection)
+/* `*understood` is the range as reports show it. The caller frees it. */
+static struct error *add_times(const struct catalog *catalog, const char *text,
+                               window_array *windows, char **understood)
 {
-    const struct catalog *catalog = analysis_catalog(analysis);
-    if (!strcmp(text, "all")) {
-        selection_set(selection, SELECT_TIME, NULL, NULL, 0);
-        return NULL;
-    }
     struct time_interval times = {0, INT64_MAX};
     TRY(parse_times(text, &times));
-    AUTO_ARRAY window_array windows = {0};
     uint64_t longest_ns = 0;
     for (uint32_t i = 0; i < catalog->experiments.count; i++) {
         uint64_t origin_ns = catalog->experiments.items[i].origin_ns;
         longest_ns = MAX(longest_ns, catalog->experiments.items[i].end_ns - origin_ns);
         uint64_t from_ns = times.from_ns ? origin_ns + times.from_ns : 0;
-        add_stretch(catalog, i, (struct time_interval){from_ns, origin_ns + times.to_ns}, &windows);
+        add_stretch(catalog, i, (struct time_interval){from_ns, origin_ns + times.to_ns}, windows);
     }
     if (times.from_ns > longest_ns)
         return error_format("the range %s starts after the experiment's end, at %s", text,
                             units_format_time(longest_ns).text);
-    AUTO_FREE char *understood =
+    *understood =
         string_format("%s to %s", units_format_time(times.from_ns).text,
                       times.to_ns == INT64_MAX ? "the end" : units_format_time(times.to_ns).text);
-    set_part(selection, SELECT_TIME, "time_select", understood, &windows);
     return NULL;
 }
 
-struct error *select_focus(struct analysis *analysis, const char *text, struct selection *selection)
+/* The command that sets each part. Those that take a list also have the other members. */
+static const struct selector {
+    const char *command, *noun, *report;
+    void (*add)(const struct catalog *catalog, struct item item, window_array *windows);
+} selectors[] = {
+    [SELECT_THREADS] = {"thread_select", "thread", "threads", add_threads},
+    [SELECT_PROCESSES] = {"process_select", "process", "processes", add_processes},
+    [SELECT_RANKS] = {"rank_select", "MPI rank", "processes", add_ranks},
+    [SELECT_SAMPLES] = {"sample_select", "sample", "samples", add_samples},
+    [SELECT_SPANS] = {.command = "span_select"},
+    [SELECT_TIME] = {.command = "time_select"},
+};
+
+/* Returns whether anything matches. */
+static bool add_item(const struct selector *selector, const struct catalog *catalog,
+                     const char *text, window_array *windows)
+{
+    size_t before = windows->count;
+    if (*text)
+        selector->add(catalog, parse_item(text), windows);
+    return windows->count > before;
+}
+
+static struct error *add_list(const struct selector *selector, const struct catalog *catalog,
+                              const char *text, window_array *windows)
+{
+    /* A name may hold commas itself. */
+    if (add_item(selector, catalog, text, windows))
+        return NULL;
+    AUTO_FREE char *copy = string_copy(text);
+    for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
+        word = text_trim(word);
+        if (!add_item(selector, catalog, word, windows))
+            return error_of_kind(ERROR_NOT_FOUND, "there is no %s \"%s\"; `%s` lists them",
+                                 selector->noun, word, selector->report);
+    }
+    return NULL;
+}
+
+static struct error *select_focus(struct analysis *analysis, const char *text,
+                                  struct selection *selection)
 {
     ARRAY_FOREACH(function, &analysis_stacks(analysis)->functions)
         if (function_is_called(function, text)) {
@@ -293,5 +247,30 @@ struct error *select_focus(struct analysis *analysis, const char *text, struct s
         return error_of_kind(ERROR_NOT_FOUND,
                              "no stack holds a function \"%s\"; `functions` lists them", text);
     selection_set_focus(selection, NULL);
+    return NULL;
+}
+
+struct error *selectors_apply(struct analysis *analysis, const char *command, const char *text,
+                              struct selection *selection)
+{
+    if (!strcmp(command, "focus"))
+        return select_focus(analysis, text, selection);
+    enum selection_part part = 0;
+    while (strcmp(selectors[part].command, command) != 0)
+        part++;
+    if (!strcmp(text, "all")) {
+        selection_set(selection, part, NULL, NULL, 0);
+        return NULL;
+    }
+    AUTO_ARRAY window_array windows = {0};
+    AUTO_FREE char *understood = NULL;
+    if (part == SELECT_TIME)
+        TRY(add_times(analysis_catalog(analysis), text, &windows, &understood));
+    else if (part == SELECT_SPANS)
+        TRY(spans_find_windows(analysis, text, &windows));
+    else
+        TRY(add_list(&selectors[part], analysis_catalog(analysis), text, &windows));
+    AUTO_FREE char *description = string_format("%s %s", command, understood ?: text);
+    selection_set(selection, part, description, windows.items, windows.count);
     return NULL;
 }

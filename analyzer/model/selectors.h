@@ -1,19 +1,17 @@
-/* Turns what a user types into a part of a selection. Each takes "all", which clears its part. On
- * an error the selection is as it was. */
+/* Turns what a user types into a part of a selection. */
 #pragma once
 
 #include "analyzer/model/analysis.h"
 
-typedef struct error *selector(struct analysis *analysis, const char *text,
-                               struct selection *selection);
-
-/* These take lists such as "1,3-5,name". Threads go by number, kernel ID or name; processes by
- * number, process ID, lineage or program; samples by number or label, or FIRST..LAST for the
- * stretch between two. */
-selector select_threads, select_processes, select_ranks, select_samples;
-
-/* "FROM-TO", in seconds from the start unless a unit follows. Either may be left out. */
-selector select_time;
-
-/* A function, or "off". */
-selector select_focus;
+/* `command` must be one of those below. The text "all" clears its part. On an error the selection
+ * is as it was.
+ *
+ *   thread_select   a list, such as "1,3-5,name", of numbers, kernel IDs or names
+ *   process_select  a list of numbers, process IDs, lineages or programs
+ *   rank_select     a list of MPI ranks
+ *   sample_select   a list of numbers, labels, or FIRST..LAST for the stretch between two points
+ *   span_select     see spans_find_windows()
+ *   time_select     "FROM-TO", in seconds unless a unit follows; either may be left out
+ *   focus           a function, or "off" */
+MUST_USE struct error *selectors_apply(struct analysis *analysis, const char *command,
+                                       const char *text, struct selection *selection);

@@ -133,16 +133,12 @@ static size_t first_edge_from(const struct wait_tally *tally, const struct span_
 static struct error *add_wait(void *context, const struct event *event)
 {
     struct wait_tally *tally = context;
+    uint64_t waited_ns = whole_number(event_charge_of(event, tally->metric));
+    struct span_edge end = {.thread = event->thread, .time_ns = event->time_ns};
+    size_t index = waited_ns ? first_edge_from(tally, &end) : SIZE_MAX;
 
-    for (unsigned i = 0; i < event->charge_count; i++) {
-        if (event->charges[i].metric != tally->metric)
-            continue;
-
-        size_t index = first_edge_from(
-            tally, &(struct span_edge){.thread = event->thread, .time_ns = event->time_ns});
-        if (index < tally->edges.count)
-            tally->edges.items[index].waited_ns += whole_number(event->charges[i].value);
-    }
+    if (index < tally->edges.count)
+        tally->edges.items[index].waited_ns += waited_ns;
     return NULL;
 }
 
@@ -172,20 +168,25 @@ struct error *spans_add_lock_waits(struct analysis *analysis, span_array *spans)
     return error;
 }
 
-typedef ARRAY(struct window) window_array;
-
 static void add_window(window_array *windows, const struct span *span)
 {
     ARRAY_PUSH(windows, (struct window){span->start_ns, span->end_ns, span->process, span->thread});
 }
 
-static struct error *find_windows(const span_array *spans, const char *which, window_array *windows)
+struct error *spans_find_windows(struct analysis *analysis, const char *which,
+                                 window_array *windows)
 {
+    AUTO_SPANS span_array spans = {0};
+
+    TRY(spans_read(analysis, &spans));
+    if (spans.count == 0)
+        return error_format(
+            "the experiment has no spans; record some with \"collector span FUNCTION\" in cdbx");
     if (strcmp(which, "slowest") == 0) {
-        add_window(windows, &spans->items[0]);
+        add_window(windows, &spans.items[0]);
         return NULL;
     }
-    ARRAY_FOREACH(span, spans) {
+    ARRAY_FOREACH(span, &spans) {
         if (strcmp(span->label, which) == 0 || strcmp(span->name, which) == 0 ||
             (span->is_unfinished && strcmp(which, "unfinished") == 0))
             add_window(windows, span);
@@ -193,13 +194,13 @@ static struct error *find_windows(const span_array *spans, const char *which, wi
     if (windows->count == 0 && text_starts_with(which, "slowest:")) {
         uint64_t rank;
 
-        TRY(error_prefix(units_parse_count(strchr(which, ':') + 1, 1, spans->count, &rank),
+        TRY(error_prefix(units_parse_count(strchr(which, ':') + 1, 1, spans.count, &rank),
                          "span_select"));
-        add_window(windows, &spans->items[rank - 1]);
+        add_window(windows, &spans.items[rank - 1]);
     }
     if (windows->count > 0)
         return NULL;
-    ARRAY_FOREACH(span, spans) {
+    ARRAY_FOREACH(span, &spans) {
         if (strstr(span->label, which))
             add_window(windows, span);
     }
@@ -207,25 +208,4 @@ static struct error *find_windows(const span_array *spans, const char *which, wi
                ? NULL
                : error_of_kind(ERROR_NOT_FOUND,
                                "no span has the label \"%s\"; \"spans\" lists them", which);
-}
-
-struct error *spans_select(struct analysis *analysis, const char *which,
-                           struct selection *selection)
-{
-    AUTO_SPANS span_array spans = {0};
-    AUTO_ARRAY window_array windows = {0};
-
-    if (strcmp(which, "all") == 0) {
-        selection_set(selection, SELECT_SPANS, NULL, NULL, 0);
-        return NULL;
-    }
-    TRY(spans_read(analysis, &spans));
-    if (spans.count == 0)
-        return error_format(
-            "the experiment has no spans; record some with \"collector span FUNCTION\" in cdbx");
-    TRY(find_windows(&spans, which, &windows));
-
-    AUTO_FREE char *description = string_format("span_select %s", which);
-    selection_set(selection, SELECT_SPANS, description, windows.items, windows.count);
-    return NULL;
 }

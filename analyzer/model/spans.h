@@ -26,8 +26,7 @@ MUST_USE struct error *spans_read(struct analysis *analysis, span_array *spans);
 int spans_lock_metric(const struct catalog *catalog);
 MUST_USE struct error *spans_add_lock_waits(struct analysis *analysis, span_array *spans);
 
-/* Sets SELECT_SPANS to the spans that `which` stands for: `slowest`; `slowest:N`, the Nth
- * slowest; `unfinished`; a
- * label or a function's name; or else a part of a label. `all` clears it. */
-MUST_USE struct error *spans_select(struct analysis *analysis, const char *which,
-                                    struct selection *selection);
+/* Fills the empty `windows` with the spans that `which` stands for: `slowest`; `slowest:N`, the Nth
+ * slowest; `unfinished`; a label or a function's name; or else a part of a label. */
+MUST_USE struct error *spans_find_windows(struct analysis *analysis, const char *which,
+                                          window_array *windows);

@@ -69,6 +69,6 @@ uint32_t stack_builder_resolve(struct stack_builder *builder, uint32_t path);
 
 /* A path whose stack is `stack`; always the same one. */
 uint32_t stack_builder_path_of(struct stack_builder *builder, uint32_t stack);
-/* The stack `parent`, whose system frames are folded already, calling `frame`: with that folded
- * too. */
+/* The stack in which `parent` calls `frame`, with each run of system frames folded into one.
+ * `parent` must be folded already. */
 uint32_t stack_builder_call_folded(struct stack_builder *builder, uint32_t parent, uint32_t frame);

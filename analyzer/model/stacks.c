@@ -16,6 +16,17 @@ uint32_t stacks_outside_inlining(const struct stacks *stacks, uint32_t stack)
     return stack;
 }
 
+uint32_t *stacks_merge_by_function(const struct stacks *stacks, struct numbering *nodes)
+{
+    uint32_t *node_of = memory_allocate_array(stacks->stacks.count, sizeof *node_of);
+    for (uint32_t stack = 0; stack < stacks->stacks.count; stack++) {
+        struct key key = {.first = node_of[stacks->stacks.items[stack].parent],
+                          .second = stacks_frame(stacks, stack)->function};
+        node_of[stack] = numbering_get(nodes, key);
+    }
+    return node_of;
+}
+
 bool source_is_from_system(const char *path)
 {
     static const char *const folders[] = {"/usr/include/", "/usr/local/include/",

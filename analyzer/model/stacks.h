@@ -6,10 +6,9 @@
  * on output. */
 #pragma once
 
-#include "common/array.h"
+#include "analyzer/model/numbering.h"
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
 struct symbols;
@@ -80,11 +79,6 @@ struct stacks {
     ARRAY(struct stack_node) stacks;
 };
 
-static inline bool is_kernel_address(uint64_t address)
-{
-    return address >> 63;
-}
-
 static inline const struct code_frame *stacks_frame(const struct stacks *stacks, uint32_t stack)
 {
     return &stacks->frames.items[stacks->stacks.items[stack].frame];
@@ -94,11 +88,16 @@ static inline const struct function *stacks_function(const struct stacks *stacks
 {
     return &stacks->functions.items[stacks_frame(stacks, stack)->function];
 }
+
 /* NULL for a made-up function. */
 const char *stacks_object_name(const struct stacks *stacks, uint32_t function);
 
 /* The stack of the function that the innermost frame was inlined into, or `stack` itself. */
 uint32_t stacks_outside_inlining(const struct stacks *stacks, uint32_t stack);
+
+/* Merges the stacks that differ only in lines and addresses. Numbers them in the empty `nodes`, by
+ * parent node and function, and returns the node of each stack. The caller frees the result. */
+uint32_t *stacks_merge_by_function(const struct stacks *stacks, struct numbering *nodes);
 
 /* Whether `path`, which may be NULL, is source that came with the system or the compiler. */
 bool source_is_from_system(const char *path);

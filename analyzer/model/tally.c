@@ -75,7 +75,7 @@ void tally_add_heap(struct tally *tally, const struct heap_changes *changes)
 {
     uint64_t start_ns =
         tally->filter.model->catalog.experiments.items[changes->experiment].start_ns;
-    struct heap_allocations made = tally->skips_heap_course
+    struct heap_allocations made = tally->skips_heap_profile
                                        ? add_allocations(&tally->profile.by_path, changes)
                                        : heap_profile_add(&tally->heap, changes, start_ns);
     if (!made.recorded_count)

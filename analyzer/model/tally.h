@@ -11,7 +11,7 @@ struct tally {
     struct profile profile;
     struct heap_profile heap;
     struct lock_profile locks;
-    bool skips_heap_course; /* `heap` is not told of blocks */
+    bool skips_heap_profile; /* `heap` is not told of blocks */
     bool has_stacks;
 };
 

@@ -27,9 +27,7 @@ static json_t *describe_run(const struct page *page)
     const struct catalog *catalog = page->catalog;
     const struct catalog_experiment *first = &catalog->experiments.items[0];
     const struct selection *selection = &page->view.selection;
-    json_t *facts = json_array();
-    ARRAY_FOREACH(input, &catalog->inputs)
-        json_array_append_new(facts, export_json_text(*input));
+    json_t *facts = export_json_texts(&catalog->inputs);
     char date[64] = "";
     struct tm parts;
     if (localtime_r(&(time_t){(time_t)(first->realtime_ns / NS_PER_S)}, &parts))
@@ -52,40 +50,32 @@ static json_int_t count_cpus(const struct catalog *catalog)
     json_int_t count = 0;
     ARRAY_FOREACH(experiment, &catalog->experiments) {
         const struct catalog_experiment *same_host = catalog->experiments.items;
-        while (strcmp(same_host->host, experiment->host) != 0)
+        while (same_host->host != experiment->host)
             same_host++;
         count += same_host == experiment ? experiment->cpu_count : 0;
     }
     return MAX(count, 1);
 }
 
-static json_t *describe_warnings(const struct page *page)
-{
-    json_t *warnings = json_array();
-    ARRAY_FOREACH(warning, &page->catalog->warnings)
-        json_array_append_new(warnings, export_json_text(*warning));
-    ARRAY_FOREACH(warning, &page->report.warnings)
-        json_array_append_new(warnings, export_json_text(*warning));
-    return warnings;
-}
-
 static void add_summary(struct page *page, bool hides_external)
 {
     const struct catalog *catalog = page->catalog;
+    json_t *warnings = export_json_texts(&catalog->warnings);
+    json_auto_t *own_warnings = export_json_texts(&page->report.warnings);
+    json_array_extend(warnings, own_warnings);
     json_t *objects = json_array();
     ARRAY_FOREACH(object, &page->stacks->objects)
         json_array_append_new(objects, json_pack("{so sb}", "name", export_json_text(object->name),
                                                  "isExternal", object->is_external));
     const char *command =
         catalog->processes.count ? catalog->processes.items[0].command : catalog->inputs.items[0];
-    json_object_update_new(page->description,
-                           json_pack("{so so so so sI sI sb sI sI}", "command",
-                                     export_json_text(command), "facts", describe_run(page),
-                                     "warnings", describe_warnings(page), "objects", objects,
-                                     "cpuCount", count_cpus(catalog), "durationUs",
-                                     (json_int_t)page->duration_us, "hidesExternal", hides_external,
-                                     "frameCount", (json_int_t)page->stacks->frames.count,
-                                     "stackCount", (json_int_t)page->stacks->stacks.count));
+    json_object_update_new(
+        page->description,
+        json_pack("{so so so so sI sI sb sI sI}", "command", export_json_text(command), "facts",
+                  describe_run(page), "warnings", warnings, "objects", objects, "cpuCount",
+                  count_cpus(catalog), "durationUs", (json_int_t)page->duration_us, "hidesExternal",
+                  hides_external, "frameCount", (json_int_t)page->stacks->frames.count,
+                  "stackCount", (json_int_t)page->stacks->stacks.count));
 }
 
 static void put_stacks(struct page *page, struct buffer *out)

@@ -2,7 +2,6 @@
 #include "analyzer/page/page.h"
 #include "common/format/records.h"
 #include "common/table.h"
-#include "common/text.h"
 
 enum { SLICE_COUNT = 8192 };
 
@@ -56,10 +55,7 @@ static json_t *describe_lane(const struct hit_lane *lane, uint64_t slice_us)
 
 static struct error *describe_hits(const struct page *page, json_t *lanes)
 {
-    bool has_any = false;
-    ARRAY_FOREACH(experiment, &page->catalog->experiments)
-        has_any |= (experiment->contents & DATA_TRACEPOINTS) != 0;
-    if (!has_any)
+    if (!catalog_has_data(page->catalog, DATA_TRACEPOINTS))
         return NULL;
     struct hit_lanes all = {.page = page, .slice_us = page->duration_us / SLICE_COUNT + 1};
     struct error *error = view_replay(&page->view, 0, take_event, &all);
@@ -77,7 +73,7 @@ static struct error *describe_hits(const struct page *page, json_t *lanes)
 static json_t *describe_energy(const struct page *page)
 {
     json_t *stretches = json_array();
-    ARRAY_FOREACH(sample, &page->catalog->samples) {
+    ARRAY_FOREACH(sample, &page->catalog->sample_points) {
         json_int_t from_us = page_time_us(page, sample->process, sample->previous_ns);
         json_int_t to_us = page_time_us(page, sample->process, sample->time_ns);
         if (sample->spent.energy_microjoules > 0 && to_us > from_us)

@@ -18,7 +18,6 @@ void page_init(struct page *page, const struct view *view)
                           .duration_us = 1,
                           .description = json_object()};
     page->view.selection.hide_external = false;
-    report_init(&page->report, "html");
     ARRAY_FOREACH(experiment, &page->catalog->experiments)
         page->duration_us = MAX(page->duration_us, elapsed_us(experiment, experiment->end_ns));
 }

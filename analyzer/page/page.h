@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analyzer/export/support.h"
-#include "analyzer/model/numbering.h"
 #include "common/buffer.h"
 
 #include <jansson.h>
@@ -29,7 +28,7 @@ json_int_t page_time_us(const struct page *page, uint32_t process, uint64_t time
 /* Appends an unsigned LEB128 number. */
 void page_put_number(struct buffer *column, uint64_t number);
 
-/* These add to the description. All but the last read events, which may add stacks. */
+/* These add to the description. Each reads events, which may add stacks. */
 MUST_USE struct error *page_add_series(struct page *page);
 MUST_USE struct error *page_add_timeline(struct page *page);
 MUST_USE struct error *page_add_kernel_lanes(struct page *page);

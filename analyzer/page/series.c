@@ -56,7 +56,6 @@ static void coarsen(struct series *series, uint64_t duration_us)
     size_t count = series->points.count;
     memset(&series->points, 0, sizeof series->points);
     numbering_deinit(&series->keys);
-    series->keys = (struct numbering){0};
     for (size_t i = 0; i < count; i++)
         merge_point(series, points[i], duration_us);
 }
@@ -92,8 +91,7 @@ static void add_charge(struct gathering *gathering, const struct event *event, s
     const struct catalog_experiment *experiment = &catalog->experiments.items[event->experiment];
     struct time_interval remaining = {event->start_ns, event->time_ns};
     uint64_t left_ns = catalog->metrics[charge.metric].unit == UNIT_NANOSECONDS
-                           ? catalog_recorded_ns(experiment, &(struct selection){0}, event->process,
-                                                 event->thread, remaining)
+                           ? catalog_recorded_ns(experiment, remaining)
                            : 0;
     for (size_t i = 0;
          i < experiment->gaps.count && left_ns && left_ns < remaining.to_ns - remaining.from_ns;

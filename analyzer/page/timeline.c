@@ -1,4 +1,5 @@
-/* What the timeline draws besides CPU use: threads, samples, spans, lock waits and the heap. */
+/* What the timeline draws besides CPU use: threads, sample points, spans, lock waits and the heap.
+ */
 #include "analyzer/export/slices.h"
 #include "analyzer/model/whole_number.h"
 #include "analyzer/page/page.h"
@@ -43,7 +44,7 @@ static json_t *describe_threads(const struct page *page)
     json_t *threads = json_array();
     ARRAY_FOREACH(thread, &catalog->threads) {
         const struct catalog_process *process = &catalog->processes.items[thread->process];
-        int rank = catalog->experiments.items[process->experiment].rank;
+        int rank = catalog_experiment_of(catalog, thread->process)->rank;
         AUTO_BUFFER struct buffer name = {0};
         buffer_format(&name, "Thread %td", thread - catalog->threads.items + 1);
         if (rank != NO_RANK)
@@ -62,8 +63,8 @@ static json_t *describe_threads(const struct page *page)
 static json_t *describe_samples(const struct page *page)
 {
     json_t *samples = json_array();
-    ARRAY_FOREACH(sample, &page->catalog->samples) {
-        AUTO_FREE char *name = catalog_describe_sample(sample);
+    ARRAY_FOREACH(sample, &page->catalog->sample_points) {
+        AUTO_FREE char *name = sample_point_describe(sample);
         json_t *described =
             named_range(page, sample->process, sample->previous_ns, sample->time_ns, name);
         bool is_routine = sample->reason == SAMPLE_PERIODIC || sample->reason == SAMPLE_START ||

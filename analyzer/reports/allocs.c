@@ -4,41 +4,23 @@
 
 enum { USUAL_LIMIT = 20 };
 
-static struct heap_amount allocated(const struct profile *profile, uint32_t path)
-{
-    return (struct heap_amount){sums_get(&profile->by_path, METRIC_HEAP_ALLOC_COUNT, path),
-                                sums_get(&profile->by_path, METRIC_HEAP_ALLOC_BYTES, path)};
-}
-
-static struct heap_amount mapped(const struct profile *profile, uint32_t path)
-{
-    return (struct heap_amount){.bytes = sums_get(&profile->by_path, METRIC_MMAP_BYTES, path)};
-}
-
-static struct heap_amount leaked(const struct profile *profile, uint32_t path)
-{
-    return (struct heap_amount){sums_get(&profile->by_path, METRIC_HEAP_LEAK_COUNT, path),
-                                sums_get(&profile->by_path, METRIC_HEAP_LEAK_BYTES, path)};
-}
-
-static struct heap_amount left_mapped(const struct profile *profile, uint32_t path)
-{
-    return (struct heap_amount){.bytes = sums_get(&profile->by_path, METRIC_MMAP_LEAK_BYTES, path)};
-}
-
 static bool is_by_count(const struct view *view)
 {
     unsigned metric = view->order.column.metric;
     return view->sort && (metric == METRIC_HEAP_ALLOC_COUNT || metric == METRIC_HEAP_LEAK_COUNT);
 }
 
-static struct error *build_allocs(const struct view *view, UNUSED const char *argument,
-                                  struct report *report)
+static struct error *build_allocs(const struct view *view, struct report *report)
 {
-    const struct site_list blocks = {"rows",      "Allocations by stack", "Allocations",
-                                     USUAL_LIMIT, is_by_count(view),      allocated};
-    const struct site_list mappings = {"mappings", "Mappings by stack", NULL, USUAL_LIMIT, false,
-                                       mapped};
+    const struct site_list blocks = {.key = "rows",
+                                     .title = "Allocations by stack",
+                                     .count_heading = "Allocations",
+                                     .usual_limit = USUAL_LIMIT,
+                                     .is_by_count = is_by_count(view),
+                                     .bytes_metric = METRIC_HEAP_ALLOC_BYTES,
+                                     .count_metric = METRIC_HEAP_ALLOC_COUNT};
+    const struct site_list mappings = {"mappings", "Mappings by stack", NULL, USUAL_LIMIT,
+                                       .bytes_metric = METRIC_MMAP_BYTES};
     const struct profile *profile;
     TRY(heap_sites_profile(view, report, &profile));
     if (!heap_sites_add(view, profile, &blocks, report))
@@ -61,7 +43,7 @@ static void qualify_leaks(const struct catalog *catalog, struct report *report)
     bool is_open = false;
     size_t halted = 0;
     ARRAY_FOREACH(experiment, &catalog->experiments) {
-        is_open |= experiment->is_open;
+        is_open |= experiment->status.is_open;
         halted += experiment->status.halt != HALT_NONE || experiment->status.damage;
     }
     if (halted)
@@ -71,13 +53,17 @@ static void qualify_leaks(const struct catalog *catalog, struct report *report)
         report_note(report, "The experiment is open, so these blocks may yet be released.");
 }
 
-static struct error *build_leaks(const struct view *view, UNUSED const char *argument,
-                                 struct report *report)
+static struct error *build_leaks(const struct view *view, struct report *report)
 {
-    const struct site_list blocks = {"rows",      "Leaks by stack",  "Leaks",
-                                     USUAL_LIMIT, is_by_count(view), leaked};
-    const struct site_list mappings = {
-        "mappings", "Mappings left, by stack", NULL, USUAL_LIMIT, false, left_mapped};
+    const struct site_list blocks = {.key = "rows",
+                                     .title = "Leaks by stack",
+                                     .count_heading = "Leaks",
+                                     .usual_limit = USUAL_LIMIT,
+                                     .is_by_count = is_by_count(view),
+                                     .bytes_metric = METRIC_HEAP_LEAK_BYTES,
+                                     .count_metric = METRIC_HEAP_LEAK_COUNT};
+    const struct site_list mappings = {"mappings", "Mappings left, by stack", NULL, USUAL_LIMIT,
+                                       .bytes_metric = METRIC_MMAP_LEAK_BYTES};
     const struct profile *profile;
     TRY(heap_sites_profile(view, report, &profile));
     if (!heap_sites_add(view, profile, &blocks, report))

@@ -125,13 +125,13 @@ static struct sheet *add_sheet(const struct call_graph *graph, struct report *re
                           column->is_percent);
     size_t first_unseen = sheet->columns.count;
     view_add_metric_columns(view, sheet);
-    sheet_add_column(sheet, "function", "", COLUMN_TEXT);
-    sheet_add_column(sheet, "relation", "", COLUMN_TEXT);
-    sheet_add_column(sheet, "name", "", COLUMN_TEXT);
-    sheet_add_column(sheet, "object", "", COLUMN_TEXT);
     for (size_t i = first_unseen; i < sheet->columns.count; i++)
         sheet->columns.items[i].flags = COLUMN_NOT_IN_TEXT;
-    sheet_add_column(sheet, "marked", "Name", COLUMN_TEXT)->flags = COLUMN_ONLY_IN_TEXT;
+    sheet_add_program_column(sheet, "function", COLUMN_TEXT);
+    sheet_add_program_column(sheet, "relation", COLUMN_TEXT);
+    sheet_add_program_column(sheet, "name", COLUMN_TEXT);
+    sheet_add_program_column(sheet, "object", COLUMN_TEXT);
+    sheet_add_text_column(sheet, "Name");
     return sheet;
 }
 
@@ -179,9 +179,9 @@ static void add_rows(const struct call_graph *graph, struct sheet *sheet)
     }
 }
 
-static struct error *build_callers(const struct view *view, const char *wanted,
-                                   struct report *report)
+static struct error *build_callers(const struct view *view, struct report *report)
 {
+    const char *wanted = report->argument;
     CLEANUP(call_graph_deinit)
     struct call_graph graph = {.view = view, .stacks = analysis_stacks(view->analysis)};
     TRY(view_profile(view, &graph.profile));

@@ -55,12 +55,7 @@ static void count_modules(struct call_tree *tree, const struct stacks *stacks,
 static void sum_nodes(struct call_tree *tree, const struct stacks *stacks,
                       const struct profile *profile)
 {
-    AUTO_FREE uint32_t *nodes = memory_allocate_array(stacks->stacks.count, sizeof *nodes);
-    for (uint32_t stack = 0; stack < stacks->stacks.count; stack++) {
-        struct key key = {.first = nodes[stacks->stacks.items[stack].parent],
-                          .second = stacks_frame(stacks, stack)->function};
-        nodes[stack] = numbering_get(&tree->nodes, key);
-    }
+    AUTO_FREE uint32_t *nodes = stacks_merge_by_function(stacks, &tree->nodes);
     profile_group(profile, stacks, nodes, tree->nodes.keys.count, &tree->costs);
     grouping_set_total(&tree->costs, 0);
     count_modules(tree, stacks, profile, nodes);
@@ -123,15 +118,8 @@ static void put_name(const struct call_tree *tree, const struct stacks *stacks,
         sheet_put_text(sheet, labels->items[function - stacks->functions.items]);
 }
 
-static struct error *build_calltree(const struct view *view, UNUSED const char *argument,
-                                    struct report *report)
+static struct error *build_calltree(const struct view *view, struct report *report)
 {
-    static const struct column_description columns[] = {
-        {"name", "", COLUMN_TEXT, COLUMN_NOT_IN_TEXT},
-        {"object", "", COLUMN_TEXT, COLUMN_NOT_IN_TEXT},
-        {"modules", "", COLUMN_COUNT, COLUMN_NOT_IN_TEXT},
-        {"label", "Name", COLUMN_TEXT, COLUMN_ONLY_IN_TEXT},
-    };
     const struct profile *profile;
     TRY(view_profile(view, &profile));
     const struct stacks *stacks = analysis_stacks(view->analysis);
@@ -143,7 +131,10 @@ static struct error *build_calltree(const struct view *view, UNUSED const char *
 
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_TREE, "Call tree");
     view_add_metric_columns(view, sheet);
-    sheet_add_columns(sheet, columns, COUNT_OF(columns));
+    sheet_add_program_column(sheet, "name", COLUMN_TEXT);
+    sheet_add_program_column(sheet, "object", COLUMN_TEXT);
+    sheet_add_program_column(sheet, "modules", COLUMN_COUNT);
+    sheet_add_text_column(sheet, "Name");
     uint32_t node = 0;
     unsigned depth = 0;
     do {

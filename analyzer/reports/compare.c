@@ -41,9 +41,9 @@ static void comparison_deinit(struct comparison *comparison)
 static struct error *read_side(const struct view *view, uint32_t input, struct side *side)
 {
     const struct catalog *catalog = analysis_catalog(view->analysis);
-    AUTO_ARRAY ARRAY(struct window) windows = {0};
+    AUTO_ARRAY window_array windows = {0};
     for (uint32_t i = 0; i < catalog->processes.count; i++)
-        if (catalog->experiments.items[catalog->processes.items[i].experiment].input == input)
+        if (catalog_experiment_of(catalog, i)->input == input)
             ARRAY_PUSH(&windows, window_of_process(i));
     CLEANUP(selection_deinit) struct selection selection;
     selection_copy(&selection, &view->selection);
@@ -185,9 +185,9 @@ static void rank_rows(const struct comparison *comparison, ranking *ranks)
     for (uint32_t group = 1; group < comparison->list.frames.count; group++) {
         if (!ranking_has_cost(view, base, group) && !ranking_has_cost(view, other, group))
             continue;
-        bool is_base_dearer = view_cost(view, base, view->order.column, group) >
+        bool is_base_higher = view_cost(view, base, view->order.column, group) >
                               view_cost(view, other, view->order.column, group);
-        ranking_add(ranks, view, is_base_dearer ? base : other, group,
+        ranking_add(ranks, view, is_base_higher ? base : other, group,
                     cost_list_name(&comparison->list, group));
     }
     ranking_sort(ranks, &view->order);

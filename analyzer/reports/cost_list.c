@@ -53,7 +53,7 @@ struct sheet *cost_list_add_sheet(const struct cost_list *list, const char *titl
 {
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_COLUMNS, title);
     if (list->kind->starts_with_location)
-        sheet_add_column(sheet, "location", "Line", COLUMN_TEXT)->flags = COLUMN_ONLY_IN_TEXT;
+        sheet_add_text_column(sheet, "Line");
     return sheet;
 }
 
@@ -97,7 +97,7 @@ struct error *cost_list_build(const struct cost_list_kind *kind, const struct vi
     if (kind->has_labels) {
         labels_make(list.stacks, &labels);
         sheet->columns.items[name_column].flags = COLUMN_NOT_IN_TEXT;
-        sheet_add_column(sheet, "label", "Name", COLUMN_TEXT)->flags = COLUMN_ONLY_IN_TEXT;
+        sheet_add_text_column(sheet, "Name");
     }
     for (size_t row = 0; row <= view_limit(view, ranks.count); row++) {
         uint32_t group = row ? ranks.items[row - 1].group : 0;

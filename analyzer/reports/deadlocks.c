@@ -1,6 +1,6 @@
 /* The `deadlocks` report: one row for each thread of each cycle. */
-#include "analyzer/reports/findings.h"
 #include "analyzer/reports/lock_order.h"
+#include "analyzer/reports/own_place.h"
 #include "analyzer/reports/report.h"
 
 static struct sheet *add_sheet(const struct view *view, struct report *report)
@@ -10,9 +10,9 @@ static struct sheet *add_sheet(const struct view *view, struct report *report)
     sheet_add_column(sheet, "kind", "Kind", COLUMN_TEXT);
     view_add_thread_column(view, sheet, "thread", "Thread");
     sheet_add_column(sheet, "holds", "Holds", COLUMN_TEXT);
-    findings_add_place_columns(sheet, "held_", "Taken in");
+    own_place_add_columns(sheet, "held_", "Taken in");
     sheet_add_column(sheet, "wants", "Wants", COLUMN_TEXT);
-    findings_add_place_columns(sheet, "wanted_", "Asked for in");
+    own_place_add_columns(sheet, "wanted_", "Asked for in");
     return sheet;
 }
 
@@ -21,7 +21,7 @@ static void put_use(const struct view *view, struct sheet *sheet, uint32_t proce
 {
     AUTO_FREE char *name = use ? lock_order_describe(view, process, use) : NULL;
     sheet_put_text(sheet, name);
-    findings_put_place(view, sheet, use ? use->stack : ROOT_STACK);
+    own_place_put(view, sheet, use ? use->stack : ROOT_STACK);
 }
 
 static void put_cycle(const struct view *view, struct sheet *sheet, const struct lock_order *order,
@@ -58,10 +58,9 @@ static void add_notes(const struct lock_order *order, struct report *report)
                     "may be missing");
 }
 
-static struct error *build_deadlocks(const struct view *view, const char *argument UNUSED,
-                                     struct report *report)
+static struct error *build_deadlocks(const struct view *view, struct report *report)
 {
-    if (!findings_were_sought(view, DATA_DEADLOCKS))
+    if (!catalog_has_data(analysis_catalog(view->analysis), DATA_DEADLOCKS))
         return error_format(
             "deadlocks were not looked for: record with `collector tha deadlock` or "
             "`cdbx-collect -r deadlock`");

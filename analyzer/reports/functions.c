@@ -26,15 +26,26 @@ static const char *function_name(const struct stacks *stacks, const struct code_
 static void add_place_columns(struct sheet *sheet)
 {
     sheet_add_column(sheet, "name", "Name", COLUMN_TEXT);
-    sheet_add_column(sheet, "object", "", COLUMN_TEXT)->flags = COLUMN_NOT_IN_TEXT;
-    sheet_add_column(sheet, "file", "", COLUMN_TEXT)->flags = COLUMN_NOT_IN_TEXT;
-    sheet_add_column(sheet, "line", "", COLUMN_COUNT)->flags = COLUMN_NOT_IN_TEXT;
+    sheet_add_program_column(sheet, "object", COLUMN_TEXT);
+    sheet_add_program_column(sheet, "file", COLUMN_TEXT);
+    sheet_add_program_column(sheet, "line", COLUMN_COUNT);
 }
 
-static void put_source(struct sheet *sheet, const char *file, uint32_t line)
+static void put_line(struct sheet *sheet, const struct stacks *stacks,
+                     const struct code_frame *frame)
 {
-    sheet_put_text(sheet, file);
-    sheet_put_number_if(sheet, file, line);
+    sheet_put_text(sheet, function_name(stacks, frame));
+    sheet_put_text(sheet, stacks_object_name(stacks, frame->function));
+    sheet_put_text(sheet, frame->file);
+    sheet_put_number_if(sheet, frame->file, frame->line);
+}
+
+static void put_function(struct sheet *sheet, const struct stacks *stacks,
+                         const struct code_frame *frame)
+{
+    const struct function *function = function_of(stacks, frame);
+    put_line(sheet, stacks,
+             &(struct code_frame){frame->function, function->line, .file = function->file});
 }
 
 static struct error *build_list(const struct cost_list_kind *kind, const struct view *view,
@@ -52,17 +63,7 @@ static struct key function_key(const struct stacks *stacks, const struct code_fr
                             by_name ? (uintptr_t)function_name(stacks, frame) : frame->function};
 }
 
-static void put_function(struct sheet *sheet, const struct stacks *stacks,
-                         const struct code_frame *frame)
-{
-    const struct function *function = function_of(stacks, frame);
-    sheet_put_text(sheet, function->name);
-    sheet_put_text(sheet, stacks_object_name(stacks, frame->function));
-    put_source(sheet, function->file, function->line);
-}
-
-static struct error *build_functions(const struct view *view, UNUSED const char *argument,
-                                     struct report *report)
+static struct error *build_functions(const struct view *view, struct report *report)
 {
     static const struct cost_list_kind kind = {.title = "Functions",
                                                .key = function_key,
@@ -96,16 +97,7 @@ static struct key line_key(const struct stacks *stacks, const struct code_frame 
     return key;
 }
 
-static void put_line(struct sheet *sheet, const struct stacks *stacks,
-                     const struct code_frame *frame)
-{
-    sheet_put_text(sheet, function_name(stacks, frame));
-    sheet_put_text(sheet, stacks_object_name(stacks, frame->function));
-    put_source(sheet, frame->file, frame->line);
-}
-
-static struct error *build_lines(const struct view *view, UNUSED const char *argument,
-                                 struct report *report)
+static struct error *build_lines(const struct view *view, struct report *report)
 {
     static const struct cost_list_kind kind = {.title = "Lines",
                                                .key = line_key,
@@ -140,7 +132,7 @@ static struct key instruction_key(const struct stacks *stacks, const struct code
 static void add_instruction_columns(struct sheet *sheet)
 {
     sheet_add_column(sheet, "address", "Address", COLUMN_TEXT);
-    sheet_add_column(sheet, "place", "Name", COLUMN_TEXT)->flags = COLUMN_ONLY_IN_TEXT;
+    sheet_add_text_column(sheet, "Name");
     size_t name = sheet->columns.count;
     add_place_columns(sheet);
     sheet->columns.items[name].flags = COLUMN_NOT_IN_TEXT;
@@ -163,8 +155,7 @@ static void put_instruction(struct sheet *sheet, const struct stacks *stacks,
     put_line(sheet, stacks, frame);
 }
 
-static struct error *build_pcs(const struct view *view, UNUSED const char *argument,
-                               struct report *report)
+static struct error *build_pcs(const struct view *view, struct report *report)
 {
     static const struct cost_list_kind kind = {.title = "Instructions",
                                                .key = instruction_key,
@@ -203,7 +194,7 @@ static void add_object_columns(struct sheet *sheet)
 {
     sheet_add_column(sheet, "name", "Name", COLUMN_TEXT);
     sheet_add_column(sheet, "path", "Path", COLUMN_TEXT);
-    sheet_add_column(sheet, "build_id", "", COLUMN_TEXT)->flags = COLUMN_NOT_IN_TEXT;
+    sheet_add_program_column(sheet, "build_id", COLUMN_TEXT);
 }
 
 static void put_object_cells(struct sheet *sheet, const struct stacks *stacks,
@@ -215,8 +206,7 @@ static void put_object_cells(struct sheet *sheet, const struct stacks *stacks,
     sheet_put_text(sheet, object && *object->build_id ? object->build_id : NULL);
 }
 
-static struct error *build_objects(const struct view *view, UNUSED const char *argument,
-                                   struct report *report)
+static struct error *build_objects(const struct view *view, struct report *report)
 {
     static const struct cost_list_kind kind = {.title = "Load objects",
                                                .key = object_key,

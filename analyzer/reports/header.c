@@ -4,9 +4,11 @@
 #include "common/clock.h"
 #include "common/text.h"
 
+#include <math.h>
+
 struct experiment_counts {
     const struct catalog_process *founder;
-    size_t processes, threads, samples;
+    size_t processes, threads, sample_points;
 };
 
 /* One for each experiment. The caller frees it. */
@@ -19,65 +21,34 @@ static struct experiment_counts *count_members(const struct catalog *catalog)
             all_counts[process->experiment].founder = process;
     ARRAY_FOREACH(thread, &catalog->threads)
         all_counts[catalog->processes.items[thread->process].experiment].threads++;
-    ARRAY_FOREACH(sample, &catalog->samples)
-        all_counts[catalog->processes.items[sample->process].experiment].samples++;
+    ARRAY_FOREACH(sample, &catalog->sample_points)
+        all_counts[catalog->processes.items[sample->process].experiment].sample_points++;
     return all_counts;
 }
 
-static void add_columns(struct sheet *sheet)
+static const char *unless_empty(const char *text)
 {
-    static const struct column_description columns[] = {
-        {"experiment", "Experiment", COLUMN_TEXT, 0},
-        {"command", "Target command", COLUMN_TEXT, 0},
-        {"pid", "Process ID", COLUMN_COUNT, 0},
-        {"outcome", "Outcome", COLUMN_TEXT, 0},
-        {"rank", "MPI rank", COLUMN_COUNT, 0},
-        {"clock_offset_seconds", "Clock offset (sec.)", COLUMN_LATENCY, COLUMN_SIGNED},
-        {"folder", "Working folder", COLUMN_TEXT, 0},
-        {"host", "Host", COLUMN_TEXT, 0},
-        {"cpus", "CPUs", COLUMN_COUNT, 0},
-        {"started", "Started", COLUMN_TEXT, 0},
-        {"elapsed_seconds", "Elapsed (sec.)", COLUMN_TIME, 0},
-        {"state", "State", COLUMN_TEXT, 0},
-        {"processes", "Processes", COLUMN_COUNT, 0},
-        {"threads", "Threads", COLUMN_COUNT, 0},
-        {"samples", "Samples", COLUMN_COUNT, 0},
-        {"data", "Data collected", COLUMN_LINES, 0},
-        {"engine", "", COLUMN_TEXT, COLUMN_NOT_IN_TEXT},
-        {"interval_seconds", "", COLUMN_LATENCY, COLUMN_NOT_IN_TEXT},
-        {"size_bytes", "Size (bytes)", COLUMN_BYTES, 0},
-        {"limit_bytes", "Limit (bytes)", COLUMN_BYTES, 0},
-        {"events_dropped", "Events dropped", COLUMN_COUNT, 0},
-        {"format", "Format", COLUMN_TEXT, 0},
-        {"version", "Collector version", COLUMN_TEXT, 0},
-        {"settings", "Settings", COLUMN_LINES, 0},
-        {"problems", "Warnings", COLUMN_LINES, COLUMN_ONLY_IN_TEXT},
-    };
-    sheet_add_columns(sheet, columns, COUNT_OF(columns));
+    return *text ? text : NULL;
 }
 
-static void put_known(struct sheet *sheet, const char *text)
-{
-    sheet_put_text(sheet, *text ? text : NULL);
-}
-
-static void put_date(struct sheet *sheet, uint64_t realtime_ns)
+/* NULL if the date is not known. */
+static char *describe_date(uint64_t realtime_ns)
 {
     time_t seconds = (time_t)(realtime_ns / NS_PER_S);
     struct tm date;
     char text[64];
     bool is_known =
         seconds && localtime_r(&seconds, &date) && strftime(text, sizeof text, "%FT%T%z", &date);
-    sheet_put_text(sheet, is_known ? text : NULL);
+    return is_known ? string_copy(text) : NULL;
 }
 
+/* Appends the lines of those `kinds` that the experiment holds, in the order of their bits. */
 static void describe_kinds(const struct catalog *catalog,
                            const struct catalog_experiment *experiment, unsigned kinds,
                            struct buffer *lines)
 {
     for (unsigned bit = 1; bit; bit <<= 1) {
-        DATA_KIND_FOREACH(row)
-        {
+        DATA_KIND_FOREACH(row) {
             const struct kind_reader *reader = kind_reader_of_record[row->first_record];
             if (row->kind != (bit & kinds & experiment->contents))
                 continue;
@@ -87,16 +58,6 @@ static void describe_kinds(const struct catalog *catalog,
                 buffer_format(lines, "%s\n", row->label);
         }
     }
-}
-
-static void put_data(struct sheet *sheet, const struct catalog *catalog,
-                     const struct catalog_experiment *experiment)
-{
-    const unsigned listed_first = DATA_CLOCK | DATA_HEAP | DATA_LOCKS;
-    AUTO_BUFFER struct buffer lines = {0};
-    describe_kinds(catalog, experiment, listed_first, &lines);
-    describe_kinds(catalog, experiment, ~listed_first, &lines);
-    sheet_put_text(sheet, lines.bytes);
 }
 
 /* Follows a process through its execs to the last program that it ran. */
@@ -111,61 +72,69 @@ static const struct catalog_process *last_image(const struct catalog *catalog,
     return image;
 }
 
-static void put_founder(struct sheet *sheet, const struct catalog *catalog,
-                        const struct catalog_process *founder)
-{
-    AUTO_FREE char *outcome = founder ? catalog_describe_fate(last_image(catalog, founder)) : NULL;
-    put_known(sheet, founder ? founder->command : "");
-    sheet_put_number_if(sheet, founder, founder ? founder->pid : 0);
-    sheet_put_text(sheet, outcome);
-}
-
-static void put_experiment(struct sheet *sheet, const struct catalog *catalog,
+static void add_experiment(struct sheet *sheet, const struct catalog *catalog,
                            const struct catalog_experiment *experiment,
-                           const struct experiment_counts *counts)
+                           const struct experiment_counts *counts, const char *warnings)
 {
-    sheet_put_text(sheet, experiment->path);
-    put_founder(sheet, catalog, counts->founder);
-    sheet_put_number_if(sheet, experiment->rank != NO_RANK, experiment->rank);
-    sheet_put_number_if(sheet, experiment->clock_offset_ns, (double)experiment->clock_offset_ns);
-    put_known(sheet, experiment->folder);
-    put_known(sheet, experiment->host);
-    sheet_put_number(sheet, experiment->cpu_count);
-    put_date(sheet, experiment->realtime_ns);
-    sheet_put_number(sheet, experiment->end_ns - experiment->start_ns);
-    sheet_put_text(sheet, experiment->is_open ? "open" : "closed");
-    sheet_put_number(sheet, counts->processes);
-    sheet_put_number(sheet, counts->threads);
-    sheet_put_number(sheet, counts->samples);
-    put_data(sheet, catalog, experiment);
-    put_known(sheet, experiment->interval_ns ? experiment->clock_engine : "");
-    sheet_put_number_if(sheet, experiment->interval_ns, experiment->interval_ns);
-    sheet_put_number(sheet, experiment->status.size_bytes);
-    sheet_put_number_if(sheet, experiment->limit_bytes, experiment->limit_bytes);
-    sheet_put_number(sheet, experiment->status.events_dropped);
-    sheet_put_format(sheet, "%u.%u", experiment->status.major, experiment->status.minor);
-    put_known(sheet, experiment->version);
-    put_known(sheet, experiment->settings);
+    const struct catalog_process *founder = counts->founder;
+    const struct reader_status *status = &experiment->status;
+    AUTO_FREE char *outcome = founder ? catalog_describe_fate(last_image(catalog, founder)) : NULL;
+    AUTO_FREE char *date = describe_date(experiment->realtime_ns);
+    AUTO_FREE char *format = string_format("%u.%u", status->major, status->minor);
+    const unsigned listed_first = DATA_CLOCK | DATA_HEAP | DATA_LOCKS;
+    AUTO_BUFFER struct buffer data = {0};
+    describe_kinds(catalog, experiment, listed_first, &data);
+    describe_kinds(catalog, experiment, ~listed_first, &data);
+    const struct sheet_field fields[] = {
+        {"experiment", "Experiment", COLUMN_TEXT, .text = experiment->path},
+        {"command", "Target command", COLUMN_TEXT,
+         .text = founder ? unless_empty(founder->command) : NULL},
+        {"pid", "Process ID", COLUMN_COUNT, .number = founder ? (double)founder->pid : NAN},
+        {"outcome", "Outcome", COLUMN_TEXT, .text = outcome},
+        {"rank", "MPI rank", COLUMN_COUNT,
+         .number = experiment->rank == NO_RANK ? NAN : (double)experiment->rank},
+        {"clock_offset_seconds", "Clock offset (sec.)", COLUMN_LATENCY,
+         (double)experiment->clock_offset_ns ?: NAN, .flags = COLUMN_SIGNED},
+        {"folder", "Working folder", COLUMN_TEXT, .text = unless_empty(experiment->folder)},
+        {"host", "Host", COLUMN_TEXT, .text = unless_empty(experiment->host)},
+        {"cpus", "CPUs", COLUMN_COUNT, .number = experiment->cpu_count},
+        {"started", "Started", COLUMN_TEXT, .text = date},
+        {"elapsed_seconds", "Elapsed (sec.)", COLUMN_TIME,
+         .number = experiment->end_ns - experiment->start_ns},
+        {"state", "State", COLUMN_TEXT, .text = status->is_open ? "open" : "closed"},
+        {"processes", "Processes", COLUMN_COUNT, .number = counts->processes},
+        {"threads", "Threads", COLUMN_COUNT, .number = counts->threads},
+        {"samples", "Samples", COLUMN_COUNT, .number = counts->sample_points},
+        {"data", "Data collected", COLUMN_LINES, .text = data.bytes},
+        {"engine", "", COLUMN_TEXT, .flags = COLUMN_NOT_IN_TEXT,
+         .text = experiment->interval_ns ? unless_empty(experiment->clock_engine) : NULL},
+        {"interval_seconds", "", COLUMN_LATENCY, (double)experiment->interval_ns ?: NAN,
+         .flags = COLUMN_NOT_IN_TEXT},
+        {"size_bytes", "Size (bytes)", COLUMN_BYTES, .number = status->size_bytes},
+        {"limit_bytes", "Limit (bytes)", COLUMN_BYTES,
+         .number = (double)experiment->limit_bytes ?: NAN},
+        {"events_dropped", "Events dropped", COLUMN_COUNT, .number = status->events_dropped},
+        {"format", "Format", COLUMN_TEXT, .text = format},
+        {"version", "Collector version", COLUMN_TEXT, .text = unless_empty(experiment->version)},
+        {"settings", "Settings", COLUMN_LINES, .text = unless_empty(experiment->settings)},
+        {"", "Warnings", COLUMN_LINES, .text = warnings, .flags = COLUMN_ONLY_IN_TEXT},
+    };
+    sheet_add_fields(sheet, fields, COUNT_OF(fields));
 }
 
-static struct error *build_header(const struct view *view, UNUSED const char *argument,
-                                  struct report *report)
+static struct error *build_header(const struct view *view, struct report *report)
 {
     const struct catalog *catalog = analysis_catalog(view->analysis);
     AUTO_FREE struct experiment_counts *all_counts = count_members(catalog);
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_RECORDS, NULL);
-    add_columns(sheet);
-    for (size_t i = 0; i < catalog->experiments.count; i++) {
-        sheet_add_row(sheet, 0);
-        put_experiment(sheet, catalog, &catalog->experiments.items[i], &all_counts[i]);
-    }
     AUTO_BUFFER struct buffer warnings = {0};
     ARRAY_FOREACH(warning, &catalog->warnings) {
         text_append_safe(&warnings, *warning);
         buffer_append_char(&warnings, '\n');
     }
-    if (sheet->rows.count)
-        sheet_put_text(sheet, warnings.bytes);
+    for (size_t i = 0; i < catalog->experiments.count; i++)
+        add_experiment(sheet, catalog, &catalog->experiments.items[i], &all_counts[i],
+                       i + 1 == catalog->experiments.count ? warnings.bytes : NULL);
     return NULL;
 }
 

@@ -1,4 +1,4 @@
-/* The heap as a whole: its peak, its course over time, short-lived blocks and sizes. */
+/* The heap as a whole: its peak, its size over time, short-lived blocks and sizes. */
 #include "analyzer/model/whole_number.h"
 #include "analyzer/reports/heap_sites.h"
 #include "analyzer/reports/report.h"
@@ -12,43 +12,28 @@ enum { USUAL_LIMIT = 5, BAR_WIDTH = 30 };
 static const double least_explained_share = 0.2;
 static const double least_unexplained_bytes = 24 * MEGABYTE;
 
-static struct heap_slice highest_figures(const struct heap_profile *heap)
-{
-    struct heap_slice highest = {0};
-    for (unsigned i = 0; i < heap->slice_count; i++)
-        heap_slice_raise(&highest, heap->slices[i]);
-    return highest;
-}
-
 static void add_summary(const struct profile *profile, struct report *report)
 {
-    static const struct column_description columns[] = {
-        {"allocations", "Allocations", COLUMN_COUNT, 0},
-        {"allocated_bytes", "Bytes allocated", COLUMN_BYTES, 0},
-        {"short_lived", "Short-lived allocations", COLUMN_COUNT, 0},
-        {"leaks", "Leaks", COLUMN_COUNT, 0},
-        {"leaked_bytes", "Bytes leaked", COLUMN_BYTES, 0},
-        {"peak_bytes", "Peak heap (bytes)", COLUMN_BYTES, 0},
-        {"peak_blocks", "Blocks at the peak", COLUMN_COUNT, 0},
-        {"peak_time_seconds", "Time of the peak (sec.)", COLUMN_TIME, 0},
-        {"peak_mapped_bytes", "Peak of mappings (bytes)", COLUMN_BYTES, 0},
-        {"peak_resident_bytes", "Peak resident size (bytes)", COLUMN_BYTES, 0},
-    };
     const struct heap_profile *heap = profile->heap;
-    struct heap_slice highest = highest_figures(heap);
-    struct sheet *sheet = report_add_sheet(report, "rows", SHEET_RECORDS, "Heap");
-    sheet_add_columns(sheet, columns, COUNT_OF(columns));
-    sheet_add_row(sheet, 0);
-    sheet_put_number(sheet, profile->totals[METRIC_HEAP_ALLOC_COUNT]);
-    sheet_put_number(sheet, profile->totals[METRIC_HEAP_ALLOC_BYTES]);
-    sheet_put_number(sheet, heap->short_lived.count);
-    sheet_put_number(sheet, profile->totals[METRIC_HEAP_LEAK_COUNT]);
-    sheet_put_number(sheet, profile->totals[METRIC_HEAP_LEAK_BYTES]);
-    sheet_put_number(sheet, heap->peak.bytes);
-    sheet_put_number(sheet, heap->peak.count);
-    sheet_put_number(sheet, heap->peak_ns);
-    sheet_put_number(sheet, highest.mapped_bytes);
-    sheet_put_number_if(sheet, highest.resident_bytes > 0, highest.resident_bytes);
+    const double *totals = profile->totals;
+    struct heap_slice highest = heap_profile_highest(heap);
+    const struct sheet_field fields[] = {
+        {"allocations", "Allocations", COLUMN_COUNT, .number = totals[METRIC_HEAP_ALLOC_COUNT]},
+        {"allocated_bytes", "Bytes allocated", COLUMN_BYTES,
+         .number = totals[METRIC_HEAP_ALLOC_BYTES]},
+        {"short_lived", "Short-lived allocations", COLUMN_COUNT, .number = heap->short_lived.count},
+        {"leaks", "Leaks", COLUMN_COUNT, .number = totals[METRIC_HEAP_LEAK_COUNT]},
+        {"leaked_bytes", "Bytes leaked", COLUMN_BYTES, .number = totals[METRIC_HEAP_LEAK_BYTES]},
+        {"peak_bytes", "Peak heap (bytes)", COLUMN_BYTES, .number = heap->peak.bytes},
+        {"peak_blocks", "Blocks at the peak", COLUMN_COUNT, .number = heap->peak.count},
+        {"peak_time_seconds", "Time of the peak (sec.)", COLUMN_TIME, .number = heap->peak_ns},
+        {"peak_mapped_bytes", "Peak of mappings (bytes)", COLUMN_BYTES,
+         .number = highest.mapped_bytes},
+        {"peak_resident_bytes", "Peak resident size (bytes)", COLUMN_BYTES,
+         .number = highest.resident_bytes ?: NAN},
+    };
+    sheet_add_fields(report_add_sheet(report, "rows", SHEET_RECORDS, "Heap"), fields,
+                     COUNT_OF(fields));
 }
 
 static void put_bar(struct sheet *sheet, double value, double highest)
@@ -62,18 +47,15 @@ static void put_bar(struct sheet *sheet, double value, double highest)
 static void add_timeline(const struct heap_profile *heap, struct report *report)
 {
     const uint64_t millisecond_shift = 20;
-    const struct column_description columns[] = {
-        {"time_seconds", "From\nsec.",
-         heap->slice_shift < millisecond_shift ? COLUMN_LATENCY : COLUMN_TIME, 0},
-        {"heap_bytes", "Heap\nbytes", COLUMN_BYTES, 0},
-        {"mapped_bytes", "Mapped\nbytes", COLUMN_BYTES, 0},
-        {"resident_bytes", "Resident\nbytes", COLUMN_BYTES, 0},
-        {"bar", "", COLUMN_TEXT, COLUMN_ONLY_IN_TEXT},
-    };
     struct sheet *sheet = report_add_sheet(report, "timeline", SHEET_COLUMNS,
                                            "Live bytes over time, at their highest in each slice");
-    sheet_add_columns(sheet, columns, COUNT_OF(columns));
-    struct heap_slice highest = highest_figures(heap);
+    sheet_add_column(sheet, "time_seconds", "From\nsec.",
+                     heap->slice_shift < millisecond_shift ? COLUMN_LATENCY : COLUMN_TIME);
+    sheet_add_column(sheet, "heap_bytes", "Heap\nbytes", COLUMN_BYTES);
+    sheet_add_column(sheet, "mapped_bytes", "Mapped\nbytes", COLUMN_BYTES);
+    sheet_add_column(sheet, "resident_bytes", "Resident\nbytes", COLUMN_BYTES);
+    sheet_add_text_column(sheet, "");
+    struct heap_slice highest = heap_profile_highest(heap);
     for (uint64_t i = 0; i < heap->slice_count; i++) {
         const struct heap_slice *slice = &heap->slices[i];
         sheet_add_row(sheet, 0);
@@ -88,14 +70,11 @@ static void add_timeline(const struct heap_profile *heap, struct report *report)
 
 static void add_sizes(const struct heap_profile *heap, struct report *report)
 {
-    static const struct column_description columns[] = {
-        {"up_to_bytes", "Size up to", COLUMN_BYTES, 0},
-        {"count", "Allocations", COLUMN_COUNT, 0},
-        {"bytes", "Bytes", COLUMN_BYTES, 0},
-        {"bar", "", COLUMN_TEXT, COLUMN_ONLY_IN_TEXT},
-    };
     struct sheet *sheet = report_add_sheet(report, "sizes", SHEET_COLUMNS, "Sizes");
-    sheet_add_columns(sheet, columns, COUNT_OF(columns));
+    sheet_add_column(sheet, "up_to_bytes", "Size up to", COLUMN_BYTES);
+    sheet_add_column(sheet, "count", "Allocations", COLUMN_COUNT);
+    sheet_add_column(sheet, "bytes", "Bytes", COLUMN_BYTES);
+    sheet_add_text_column(sheet, "");
     double most = 0;
     for (int i = 0; i < HEAP_SIZE_CLASSES; i++)
         most = MAX(most, heap->sizes[i].count);
@@ -112,7 +91,7 @@ static void add_sizes(const struct heap_profile *heap, struct report *report)
 
 static void check_resident(const struct heap_profile *heap, struct report *report)
 {
-    struct heap_slice highest = highest_figures(heap);
+    struct heap_slice highest = heap_profile_highest(heap);
     double traced = highest.heap_bytes + highest.mapped_bytes;
     if (traced < least_explained_share * highest.resident_bytes &&
         highest.resident_bytes - traced > least_unexplained_bytes)
@@ -136,24 +115,13 @@ static void note_unended(const struct catalog *catalog, struct report *report)
                     count);
 }
 
-static struct heap_amount at_peak(const struct profile *profile, uint32_t path)
+static struct error *build_heap(const struct view *view, struct report *report)
 {
-    return heap_profile_at_peak(profile->heap, path);
-}
-
-static struct heap_amount short_lived(const struct profile *profile, uint32_t path)
-{
-    return heap_profile_short_lived(profile->heap, path);
-}
-
-static struct error *build_heap(const struct view *view, UNUSED const char *argument,
-                                struct report *report)
-{
-    static const struct site_list peak = {
-        "peak", "Stacks that held the peak", "Blocks", USUAL_LIMIT, false, at_peak};
-    static const struct site_list brief = {"short_lived", "Stacks with short-lived allocations",
-                                           "Allocations", USUAL_LIMIT,
-                                           true,          short_lived};
+    static const struct site_list peak = {"peak", "Stacks that held the peak", "Blocks",
+                                          USUAL_LIMIT, .amount = heap_profile_at_peak};
+    static const struct site_list brief = {
+        "short_lived",       "Stacks with short-lived allocations", "Allocations", USUAL_LIMIT,
+        .is_by_count = true, .amount = heap_profile_short_lived};
     const struct profile *profile;
     TRY(heap_sites_profile(view, report, &profile));
     add_summary(profile, report);

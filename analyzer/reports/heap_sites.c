@@ -19,6 +19,15 @@ struct error *heap_sites_profile(const struct view *view, struct report *report,
     return analysis_path_profile(view->analysis, &view->selection, profile);
 }
 
+static struct heap_amount amount_of(const struct site_list *list, const struct profile *profile,
+                                    uint32_t path)
+{
+    if (list->amount)
+        return list->amount(profile->heap, path);
+    double count = list->count_heading ? sums_get(&profile->by_path, list->count_metric, path) : 0;
+    return (struct heap_amount){count, sums_get(&profile->by_path, list->bytes_metric, path)};
+}
+
 static void add_row(const struct view *view, struct sheet *sheet, const struct site_list *list,
                     uint32_t path, struct heap_amount amount, struct heap_amount total)
 {
@@ -44,11 +53,10 @@ size_t heap_sites_add(const struct view *view, const struct profile *profile,
     struct heap_amount total = {0};
     size_t path_count = analysis_path_count(view->analysis);
     for (uint32_t path = 1; path < path_count; path++) {
-        struct heap_amount amount = list->amount(profile, path);
+        struct heap_amount amount = amount_of(list, profile, path);
         if (amount.count < least_amount && amount.bytes < least_amount)
             continue;
-        total.count += amount.count;
-        total.bytes += amount.bytes;
+        heap_amount_add(&total, amount);
         ARRAY_PUSH(&ranks, (struct ranked){.group = path,
                                            .cost = list->is_by_count ? amount.count : amount.bytes,
                                            .tie_breaker = amount.count + amount.bytes});
@@ -72,6 +80,6 @@ size_t heap_sites_add(const struct view *view, const struct profile *profile,
     size_t count = ranks.count;
     ranking_keep_first(&ranks, view_limit_sheet(view, count, list->usual_limit, sheet, report));
     ARRAY_FOREACH(rank, &ranks)
-        add_row(view, sheet, list, rank->group, list->amount(profile, rank->group), total);
+        add_row(view, sheet, list, rank->group, amount_of(list, profile, rank->group), total);
     return count;
 }

@@ -10,11 +10,12 @@ struct site_list {
     const char *count_heading; /* NULL if the amounts have no counts */
     size_t usual_limit;        /* of rows in text */
     bool is_by_count;
-    struct heap_amount (*amount)(const struct profile *profile, uint32_t path);
+    /* A path's amount comes from this function or, if it is NULL, from the two metrics. */
+    struct heap_amount (*amount)(const struct heap_profile *heap, uint32_t path);
+    unsigned bytes_metric, count_metric;
 };
 
-/* The selection's profile by path, or an error if the heap was not traced. Notes if it was sampled.
- */
+/* The profile by path, or an error if the heap was not traced. Adds a note on heap sampling. */
 MUST_USE struct error *heap_sites_profile(const struct view *view, struct report *report,
                                           const struct profile **profile);
 

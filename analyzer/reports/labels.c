@@ -10,30 +10,30 @@ enum { BUILD_ID_DIGITS_SHOWN = 8 };
 /* How alike two functions are, from least to most. Each level includes those before it. */
 enum likeness { SAME_NAME, SAME_OBJECT_NAME, SAME_PATH, SAME_OBJECT, LIKENESSES };
 
-struct census {
+struct likeness_counts {
     const struct stacks *stacks;
     struct numbering keys;
     ARRAY(uint32_t) counts; /* by number in `keys` */
 };
 
-static uint32_t *count_of(struct census *census, const struct function *function,
+static uint32_t *count_of(struct likeness_counts *all, const struct function *function,
                           enum likeness likeness)
 {
-    const struct load_object *object = &census->stacks->objects.items[function->object];
+    const struct load_object *object = &all->stacks->objects.items[function->object];
     const uintptr_t traits[LIKENESSES] = {0, (uintptr_t)object->name, (uintptr_t)object->path,
                                           function->object};
     uint32_t number = numbering_get(
-        &census->keys, (struct key){(uintptr_t)function->name, likeness, traits[likeness]});
-    ARRAY_RESIZE(&census->counts, census->keys.keys.count);
-    return &census->counts.items[number];
+        &all->keys, (struct key){(uintptr_t)function->name, likeness, traits[likeness]});
+    ARRAY_RESIZE(&all->counts, all->keys.keys.count);
+    return &all->counts.items[number];
 }
 
-static char *make_label(struct census *census, const struct function *function)
+static char *make_label(struct likeness_counts *all, const struct function *function)
 {
-    const struct load_object *object = &census->stacks->objects.items[function->object];
+    const struct load_object *object = &all->stacks->objects.items[function->object];
     uint32_t alike[LIKENESSES];
     for (enum likeness likeness = 0; likeness < LIKENESSES; likeness++)
-        alike[likeness] = *count_of(census, function, likeness);
+        alike[likeness] = *count_of(all, function, likeness);
     AUTO_BUFFER struct buffer parts = {0};
     if (alike[SAME_NAME] > alike[SAME_OBJECT] && function->object != NO_OBJECT)
         buffer_format(&parts, ", %s",
@@ -48,13 +48,13 @@ static char *make_label(struct census *census, const struct function *function)
 
 void labels_make(const struct stacks *stacks, string_array *labels)
 {
-    struct census census = {.stacks = stacks};
+    struct likeness_counts all = {.stacks = stacks};
     ARRAY_FOREACH(function, &stacks->functions)
         for (enum likeness likeness = 0; likeness < LIKENESSES; likeness++)
-            ++*count_of(&census, function, likeness);
+            ++*count_of(&all, function, likeness);
     *labels = (string_array){0};
     ARRAY_FOREACH(function, &stacks->functions)
-        ARRAY_PUSH(labels, make_label(&census, function));
-    numbering_deinit(&census.keys);
-    ARRAY_DEINIT(&census.counts);
+        ARRAY_PUSH(labels, make_label(&all, function));
+    numbering_deinit(&all.keys);
+    ARRAY_DEINIT(&all.counts);
 }

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "analyzer/reports/view.h"
-#include "common/format/records.h"
 #include "common/table.h"
 
 enum { LOCK_ORDER_NONE = UINT32_MAX };
@@ -27,7 +26,7 @@ struct lock_request {
 /* One thread's part in a cycle: it holds what the step before wants. */
 struct lock_step {
     uint32_t request;
-    uint32_t held; /* LOCK_ORDER_NONE if that step waits to join this thread */
+    uint32_t held; /* LOCK_ORDER_NONE if the step before waits to join this thread */
 };
 
 struct lock_cycle {

@@ -117,25 +117,26 @@ static struct sheet *add_sheet(const struct view *view, const char *key, const c
 {
     bool has_processes = analysis_catalog(view->analysis)->processes.count > 1;
     enum column_type threads = view->is_for_programs ? COLUMN_COUNTS : COLUMN_TEXT;
-    const struct column_description columns[] = {
-        {"name", "Name", COLUMN_TEXT, 0},
-        {"address", "", COLUMN_TEXT, COLUMN_NOT_IN_TEXT},
-        {"process", "Process", COLUMN_COUNT, has_processes ? 0 : COLUMN_NOT_IN_TEXT},
-        {"kind", "Kind", COLUMN_TEXT, 0},
-        {"waits", "Waits", COLUMN_COUNT, 0},
-        {"total_seconds", by_stack ? "Total (sec.)" : "Total\nsec.", COLUMN_LATENCY, 0},
-        {"longest_seconds", by_stack ? "Longest (sec.)" : "Longest\nsec.", COLUMN_LATENCY, 0},
-        {"unfinished", "", COLUMN_COUNT, COLUMN_NOT_IN_TEXT},
-        {"waiting_threads", "Waiting threads", threads, 0},
-        {"mark", by_stack ? "State" : "", COLUMN_TEXT, COLUMN_ONLY_IN_TEXT},
-        {"stack", "Waited at", COLUMN_LINES, 0},
-        {"holding_threads", "Held by thread", threads, 0},
-        {"release_stack", "Released at", COLUMN_LINES, 0},
-    };
-    const size_t stack_columns = 3;
     struct sheet *sheet =
         report_add_sheet(report, key, by_stack ? SHEET_RECORDS : SHEET_COLUMNS, title);
-    sheet_add_columns(sheet, columns, COUNT_OF(columns) - (by_stack ? 0 : stack_columns));
+    sheet_add_column(sheet, "name", "Name", COLUMN_TEXT);
+    sheet_add_program_column(sheet, "address", COLUMN_TEXT);
+    sheet_add_column(sheet, "process", "Process", COLUMN_COUNT)->flags =
+        has_processes ? 0 : COLUMN_NOT_IN_TEXT;
+    sheet_add_column(sheet, "kind", "Kind", COLUMN_TEXT);
+    sheet_add_column(sheet, "waits", "Waits", COLUMN_COUNT);
+    sheet_add_column(sheet, "total_seconds", by_stack ? "Total (sec.)" : "Total\nsec.",
+                     COLUMN_LATENCY);
+    sheet_add_column(sheet, "longest_seconds", by_stack ? "Longest (sec.)" : "Longest\nsec.",
+                     COLUMN_LATENCY);
+    sheet_add_program_column(sheet, "unfinished", COLUMN_COUNT);
+    sheet_add_column(sheet, "waiting_threads", "Waiting threads", threads);
+    sheet_add_text_column(sheet, by_stack ? "State" : "");
+    if (by_stack) {
+        sheet_add_column(sheet, "stack", "Waited at", COLUMN_LINES);
+        sheet_add_column(sheet, "holding_threads", "Held by thread", threads);
+        sheet_add_column(sheet, "release_stack", "Released at", COLUMN_LINES);
+    }
     return sheet;
 }
 
@@ -183,8 +184,7 @@ static void add_list(const struct view *view, const struct lock_profile *locks,
         put_group(view, sheet, &groups.groups.items[groups.ranks.items[row].group], by_stack);
 }
 
-static struct error *build_locks(const struct view *view, UNUSED const char *argument,
-                                 struct report *report)
+static struct error *build_locks(const struct view *view, struct report *report)
 {
     const struct catalog *catalog = analysis_catalog(view->analysis);
     if (!catalog->metrics[METRIC_SYNC_TIME].is_recorded)

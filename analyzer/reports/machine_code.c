@@ -2,6 +2,7 @@
 
 #include "common/symbols/abbreviate.h"
 #include "common/symbols/demangle.h"
+#include "common/symbols/intervals.h"
 #include "common/symbols/names.h"
 
 #include <inttypes.h>
@@ -34,7 +35,7 @@ void frame_index_deinit(struct frame_index *index)
 static bool ranges_hold(const range_array *ranges, uint64_t address)
 {
     ARRAY_FOREACH(range, ranges)
-        if (address >= range->start && address < range->end)
+        if (symbols_range_holds(*range, address))
             return true;
     return false;
 }
@@ -186,7 +187,7 @@ char *machine_code_text(const struct machine_code *code, const struct instructio
     bool is_local =
         instruction->kind != INSTRUCTION_CALL && machine_code_find(code, instruction->target);
     if (!instruction->target || is_local)
-        return string_format("%s", instruction->text);
+        return string_copy(instruction->text);
     struct symbols_range range;
     const struct symbols_function *target =
         symbols_code_at(code->symbols, instruction->target, &range);

@@ -283,7 +283,7 @@ struct balance {
     size_t cause; /* the rank with the highest `caused_ns` */
 };
 
-static struct balance weigh_ranks(const struct mpi_job *job)
+static struct balance sum_ranks(const struct mpi_job *job)
 {
     struct balance sum = {0};
     for (size_t number = 0; number < job->ranks.count; number++) {
@@ -307,7 +307,7 @@ static struct balance weigh_ranks(const struct mpi_job *job)
 
 static void show_summary(const struct mpi_job *job, struct report *report)
 {
-    struct balance sum = weigh_ranks(job);
+    struct balance sum = sum_ranks(job);
     bool has_cause = sum.all_lost_ns > NOTABLE_WAITING_SHARE * sum.elapsed_ns &&
                      sum.caused_ns > CAUSE_SHARE * sum.all_lost_ns;
     struct sheet *sheet = report_add_sheet(report, "summary", SHEET_RECORDS, "Balance");
@@ -347,8 +347,7 @@ static void warn_of_gaps(const struct mpi_job *job, struct report *report)
                     job->waits.early_count);
 }
 
-static struct error *build(const struct view *view, UNUSED const char *argument,
-                           struct report *report)
+static struct error *build(const struct view *view, struct report *report)
 {
     CLEANUP(job_deinit)
     struct mpi_job job = {.view = view, .catalog = analysis_catalog(view->analysis)};
@@ -360,9 +359,9 @@ static struct error *build(const struct view *view, UNUSED const char *argument,
     TRY(view_replay(view, 0, add_call, &job));
     TRY(mpi_matching_read(&job.matching, view->analysis, &view->selection));
     ARRAY_FOREACH(rank, &job.ranks)
-        rank->elapsed_ns = (double)catalog_recorded_ns(
-            &job.catalog->experiments.items[rank->experiment], &(struct selection){0}, ANY_PROCESS,
-            ANY_THREAD, (struct time_interval){rank->start_ns, rank->end_ns});
+        rank->elapsed_ns =
+            (double)catalog_recorded_ns(&job.catalog->experiments.items[rank->experiment],
+                                        (struct time_interval){rank->start_ns, rank->end_ns});
     TRY(mpi_waits_find(&job.matching, job.ranks.count, &job.waits));
 
     AUTO_ARRAY call_costs_array calls = {0};

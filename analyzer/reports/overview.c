@@ -4,51 +4,37 @@
 
 #include <math.h>
 
-static const char *unit_name(const struct metric *metric)
-{
-    static const char *const names[] = {
-        [UNIT_NANOSECONDS] = "seconds", [UNIT_COUNT] = "events", [UNIT_BYTES] = "bytes"};
-    return names[metric->unit];
-}
+static const char *const unit_names[] = {
+    [UNIT_NANOSECONDS] = "seconds", [UNIT_COUNT] = "events", [UNIT_BYTES] = "bytes"};
 
 static void add_summary(const struct view *view, const struct profile *profile,
                         struct report *report)
 {
-    static const struct column_description columns[] = {
-        {"command", "Target command", COLUMN_TEXT, 0},
-        {"experiments", "Experiments", COLUMN_COUNT, 0},
-        {"processes", "Processes", COLUMN_COUNT, 0},
-        {"threads", "Threads", COLUMN_COUNT, 0},
-        {"elapsed_seconds", "Elapsed (sec.)", COLUMN_TIME, 0},
-        {"recorded_seconds", "Not paused or stopped (sec.)", COLUMN_TIME, 0},
-        {"clock_samples", "Clock samples", COLUMN_COUNT, 0},
-        {"interval_seconds", "Interval achieved (sec.)", COLUMN_LATENCY, 0},
-    };
     const struct catalog *catalog = analysis_catalog(view->analysis);
     uint64_t elapsed_ns = 0, recorded_ns = 0;
     ARRAY_FOREACH(experiment, &catalog->experiments) {
         struct time_interval life = {experiment->start_ns, experiment->end_ns};
         elapsed_ns = MAX(elapsed_ns, life.to_ns - life.from_ns);
-        uint64_t own_ns =
-            catalog_recorded_ns(experiment, &(struct selection){0}, ANY_PROCESS, ANY_THREAD, life);
-        recorded_ns = MAX(recorded_ns, own_ns);
+        recorded_ns = MAX(recorded_ns, catalog_recorded_ns(experiment, life));
     }
-    struct sheet *sheet = report_add_sheet(report, "summary", SHEET_RECORDS, "Overview");
-    sheet_add_columns(sheet, columns, COUNT_OF(columns));
-    sheet_add_row(sheet, 0);
-    sheet_put_text(sheet, catalog->processes.count ? catalog->processes.items[0].command : NULL);
-    sheet_put_number(sheet, catalog->experiments.count);
-    sheet_put_number(sheet, catalog->processes.count);
-    sheet_put_number(sheet, catalog->threads.count);
-    sheet_put_number(sheet, elapsed_ns);
-    sheet_put_number(sheet, recorded_ns);
-    if (!catalog->metrics[METRIC_CPU].is_recorded)
-        return;
-    sheet_put_number(sheet, profile->clock_sample_count);
-    sheet_put_ratio(sheet,
-                    profile->totals[METRIC_CPU] -
-                        sums_get(&profile->by_stack, METRIC_CPU, UNATTRIBUTED_STACK),
-                    profile->clock_sample_count);
+    double sample_count =
+        catalog->metrics[METRIC_CPU].is_recorded ? (double)profile->clock_sample_count : NAN;
+    double sampled_ns =
+        profile->totals[METRIC_CPU] - sums_get(&profile->by_stack, METRIC_CPU, UNATTRIBUTED_STACK);
+    const struct sheet_field fields[] = {
+        {"command", "Target command", COLUMN_TEXT,
+         .text = catalog->processes.count ? catalog->processes.items[0].command : NULL},
+        {"experiments", "Experiments", COLUMN_COUNT, .number = catalog->experiments.count},
+        {"processes", "Processes", COLUMN_COUNT, .number = catalog->processes.count},
+        {"threads", "Threads", COLUMN_COUNT, .number = catalog->threads.count},
+        {"elapsed_seconds", "Elapsed (sec.)", COLUMN_TIME, .number = elapsed_ns},
+        {"recorded_seconds", "Not paused or stopped (sec.)", COLUMN_TIME, .number = recorded_ns},
+        {"clock_samples", "Clock samples", COLUMN_COUNT, .number = sample_count},
+        {"interval_seconds", "Interval achieved (sec.)", COLUMN_LATENCY,
+         .number = sample_count > 0 ? sampled_ns / sample_count : NAN},
+    };
+    sheet_add_fields(report_add_sheet(report, "summary", SHEET_RECORDS, "Overview"), fields,
+                     COUNT_OF(fields));
 }
 
 /* What the kernel counted, as `perf stat` would show it; NAN if unknown. It cannot follow a
@@ -93,23 +79,20 @@ static void add_metrics(const struct view *view, const struct profile *profile,
 {
     const struct catalog *catalog = analysis_catalog(view->analysis);
     bool has_counters = catalog->metric_count > METRIC_FIRST_COUNTER;
-    const struct column_description columns[] = {
-        {"total", "", COLUMN_REAL, COLUMN_NOT_IN_TEXT},
-        {"total_text", "          Total", COLUMN_TEXT, COLUMN_ONLY_IN_TEXT},
-        {"exact", "", COLUMN_REAL, COLUMN_NOT_IN_TEXT},
-        {"exact_text", "    Exact count", COLUMN_TEXT,
-         COLUMN_ONLY_IN_TEXT | (has_counters ? 0 : COLUMN_NOT_IN_TEXT)},
-        {"unit", "Unit", COLUMN_TEXT, 0},
-        {"name", "Metric", COLUMN_TEXT, 0},
-        {"title", "Meaning", COLUMN_TEXT, 0},
-    };
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_COLUMNS, NULL);
-    sheet_add_columns(sheet, columns, COUNT_OF(columns));
+    sheet_add_program_column(sheet, "total", COLUMN_REAL);
+    sheet_add_text_column(sheet, "          Total");
+    sheet_add_program_column(sheet, "exact", COLUMN_REAL);
+    sheet_add_column(sheet, "exact_text", "    Exact count", COLUMN_TEXT)->flags =
+        COLUMN_ONLY_IN_TEXT | (has_counters ? 0 : COLUMN_NOT_IN_TEXT);
+    sheet_add_column(sheet, "unit", "Unit", COLUMN_TEXT);
+    sheet_add_column(sheet, "name", "Metric", COLUMN_TEXT);
+    sheet_add_column(sheet, "title", "Meaning", COLUMN_TEXT);
     for (unsigned i = 0; i < catalog->metric_count; i++) {
         const struct metric *metric = &catalog->metrics[i];
         bool is_time = metric->unit == UNIT_NANOSECONDS;
         if (metric->is_recorded)
-            add_metric(sheet, metric, unit_name(metric),
+            add_metric(sheet, metric, unit_names[metric->unit],
                        profile->totals[i] / (is_time ? NS_PER_S : 1), exact_count(view, i),
                        is_time ? 3 : 0);
     }
@@ -124,8 +107,7 @@ static void add_metrics(const struct view *view, const struct profile *profile,
         report_note(report, "No metric was recorded; `samples` shows the use of resources.");
 }
 
-static struct error *build_overview(const struct view *view, UNUSED const char *argument,
-                                    struct report *report)
+static struct error *build_overview(const struct view *view, struct report *report)
 {
     const struct profile *profile;
     TRY(view_profile(view, &profile));
@@ -143,8 +125,7 @@ static const struct report_kind overview = {
 };
 REGISTRY_ADD(reports, overview);
 
-static struct error *build_metric_list(const struct view *view, UNUSED const char *argument,
-                                       struct report *report)
+static struct error *build_metric_list(const struct view *view, struct report *report)
 {
     const struct profile *profile;
     TRY(view_profile(view, &profile));

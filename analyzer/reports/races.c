@@ -1,7 +1,7 @@
-/* The `races` report. Races between the same two source lines are one finding. */
+/* The `races` report. Races between the same two source lines are one row. */
 #include <inttypes.h>
 
-#include "analyzer/reports/findings.h"
+#include "analyzer/reports/own_place.h"
 #include "analyzer/reports/report.h"
 #include "common/table.h"
 
@@ -20,14 +20,14 @@ struct race {
     uint64_t time_ns; /* of the report, a little after the race */
 };
 
-struct race_findings {
+struct race_list {
     const struct view *view;
     ARRAY(struct race) list;
     struct table positions; /* in `list`, from 1 */
-    bool has_detector;
+    bool has_detector;      /* its record is essential, so no selection drops it */
 };
 
-static void races_deinit(struct race_findings *races)
+static void races_deinit(struct race_list *races)
 {
     ARRAY_FOREACH(race, &races->list) {
         free(race->kind);
@@ -48,15 +48,15 @@ static char *name_variable(struct analysis *analysis, const struct event *event)
 
 static struct error *take_race(void *context, const struct event *event)
 {
-    struct race_findings *races = context;
+    struct race_list *races = context;
+    races->has_detector |= event->record->kind == RECORD_RACE_DETECTOR;
     if (event->record->kind != RECORD_RACE)
         return NULL;
     struct analysis *analysis = races->view->analysis;
     const struct record_race *race = &event->record->race;
     uint32_t earlier = analysis_event_stack(analysis, event, (uint32_t)race->previous_stack);
     AUTO_FREE char *variable = name_variable(analysis, event);
-    uint64_t key =
-        findings_place_key(races->view, event->stack) + findings_place_key(races->view, earlier);
+    uint64_t key = own_place_key(races->view, event->stack) + own_place_key(races->view, earlier);
     /* The elements of an array are one variable. */
     for (const char *letter = variable; *letter && *letter != '+'; letter++)
         key = hash_number(key + (unsigned char)*letter);
@@ -92,18 +92,18 @@ static struct error *take_race(void *context, const struct event *event)
 static bool is_called_from(const struct view *view, uint32_t allocation, uint32_t reported)
 {
     const struct stacks *stacks = analysis_stacks(view->analysis);
-    uint64_t place = findings_place_key(view, reported);
+    uint64_t place = own_place_key(view, reported);
     for (uint32_t each = allocation; each != ROOT_STACK; each = stacks->stacks.items[each].parent)
-        if (findings_place_key(view, each) == place)
+        if (own_place_key(view, each) == place)
             return true;
-    return findings_own_stack(view, reported) == reported; /* nothing of the program is left */
+    return own_place_stack(view, reported) == reported; /* nothing of the program is left */
 }
 
 /* When the collector wraps the sanitizer's malloc, the sanitizer takes the wrapper for the caller
  * and misses the function that allocated. The traced allocation has the whole stack. */
 static struct error *take_allocation(void *context, const struct event *event)
 {
-    struct race_findings *races = context;
+    struct race_list *races = context;
     const struct record_allocation *block = &event->record->allocation;
     if (event->record->kind != RECORD_ALLOCATION)
         return NULL;
@@ -113,12 +113,6 @@ static struct error *take_allocation(void *context, const struct event *event)
             is_called_from(races->view, event->stack, race->allocation_stack))
             race->traced_stack = event->stack;
     }
-    return NULL;
-}
-
-static struct error *find_detector(void *context, const struct event *event)
-{
-    ((struct race_findings *)context)->has_detector |= event->record->kind == RECORD_RACE_DETECTOR;
     return NULL;
 }
 
@@ -133,11 +127,11 @@ static struct sheet *add_sheet(const struct view *view, struct report *report)
     sheet_add_column(sheet, "count", "Times reported", COLUMN_COUNT);
     sheet_add_column(sheet, "access", "Access", COLUMN_TEXT);
     view_add_thread_column(view, sheet, "thread", "By thread");
-    findings_add_place_columns(sheet, "", "In");
+    own_place_add_columns(sheet, "", "In");
     sheet_add_column(sheet, "previous_access", "Earlier access", COLUMN_TEXT);
     view_add_thread_column(view, sheet, "previous_thread", "By thread");
-    findings_add_place_columns(sheet, "previous_", "In");
-    findings_add_place_columns(sheet, "allocation_", "Allocated in");
+    own_place_add_columns(sheet, "previous_", "In");
+    own_place_add_columns(sheet, "allocation_", "Allocated in");
     return sheet;
 }
 
@@ -146,16 +140,15 @@ static void put_access(const struct view *view, struct sheet *sheet, const struc
     sheet_put_text(sheet, access->what);
 
     view_put_thread(view, sheet, access->thread);
-    findings_put_place(view, sheet, access->stack);
+    own_place_put(view, sheet, access->stack);
 }
 
-static struct error *explain_absence(struct race_findings *races, struct report *report)
+static struct error *explain_absence(const struct race_list *races, struct report *report)
 {
-    if (!findings_were_sought(races->view, DATA_RACES))
+    if (!catalog_has_data(analysis_catalog(races->view->analysis), DATA_RACES))
         return error_format(
             "races were not looked for: build the program with -fsanitize=thread "
             "-g, and record it with `collector tha race` or `cdbx-collect -r race`");
-    TRY(analysis_replay(races->view->analysis, &(struct selection){0}, 0, find_detector, races));
     if (!races->has_detector)
         return error_format("races could not be detected: compile and link the program with "
                             "-fsanitize=thread -g, by GCC or Clang, and record it again");
@@ -163,14 +156,13 @@ static struct error *explain_absence(struct race_findings *races, struct report 
     return NULL;
 }
 
-static struct error *build_races(const struct view *view, const char *argument UNUSED,
-                                 struct report *report)
+static struct error *build_races(const struct view *view, struct report *report)
 {
-    CLEANUP(races_deinit) struct race_findings races = {.view = view};
+    CLEANUP(races_deinit) struct race_list races = {.view = view};
     TRY(view_replay(view, 0, take_race, &races));
     if (!races.list.count)
         TRY(explain_absence(&races, report));
-    else if (findings_were_sought(view, DATA_HEAP))
+    else if (catalog_has_data(analysis_catalog(view->analysis), DATA_HEAP))
         TRY(analysis_replay(view->analysis, &(struct selection){0}, 0, take_allocation, &races));
     struct sheet *sheet = add_sheet(view, report);
     size_t shown = view_limit_stacks(view, races.list.count, "races", report);
@@ -185,7 +177,7 @@ static struct error *build_races(const struct view *view, const char *argument U
         sheet_put_number(sheet, (double)race->count);
         put_access(view, sheet, &race->later);
         put_access(view, sheet, &race->earlier);
-        findings_put_place(view, sheet, race->traced_stack ?: race->allocation_stack);
+        own_place_put(view, sheet, race->traced_stack ?: race->allocation_stack);
     }
     return NULL;
 }

@@ -43,17 +43,17 @@ void ranking_keep_first(ranking *ranks, size_t wanted)
 {
     struct sort_order order = {0};
     size_t all = ranks->count;
-    bool has_bar =
-        false; /* the first `wanted` are sorted; a later rank must beat the last of them */
+    /* Once the first `wanted` are sorted, a later rank must beat the last of them. */
+    bool is_sorted = false;
     ranks->count = 0;
     for (size_t i = 0; i < all && wanted; i++) {
-        if (has_bar && compare_ranks(&ranks->items[i], &ranks->items[wanted - 1], &order) > 0)
+        if (is_sorted && compare_ranks(&ranks->items[i], &ranks->items[wanted - 1], &order) > 0)
             continue;
         ranks->items[ranks->count++] = ranks->items[i];
         if (ranks->count == 2 * wanted) {
             ranking_sort(ranks, NULL);
             ranks->count = wanted;
-            has_bar = true;
+            is_sorted = true;
         }
     }
     ranking_sort(ranks, NULL);

@@ -21,8 +21,8 @@ struct report_kind {
     bool can_compare;     /* it obeys `compare on` */
     bool needs_only_sums; /* it never looks at the `heap` of a profile */
     /* Fills `report`. The analysis is up to date, and the caller adds the catalog's warnings and a
-     * note on the selection. `argument` may be NULL if it is optional. */
-    struct error *(*build)(const struct view *view, const char *argument, struct report *report);
+     * note on the selection. */
+    struct error *(*build)(const struct view *view, struct report *report);
 };
 
 REGISTRY_DECLARE(reports, struct report_kind);

@@ -6,19 +6,11 @@
 static const double microjoules_per_joule = 1e6;
 
 /* A sample point belongs to its whole process, so a selection of threads does not affect it. */
-static bool is_selected(const struct view *view, const struct catalog_sample *sample)
+static bool is_selected(const struct view *view, const struct sample_point *sample)
 {
     struct selection selection = view->selection;
     selection.parts[SELECT_THREADS] = (struct window_set){0};
     return selection_takes(&selection, sample->process, ANY_THREAD, sample->time_ns);
-}
-
-static bool has_energy(const struct catalog *catalog)
-{
-    ARRAY_FOREACH(experiment, &catalog->experiments)
-        if (experiment->has_energy)
-            return true;
-    return false;
 }
 
 /* The columns that put_use() fills. Records have room for longer headings. */
@@ -26,17 +18,20 @@ static void add_use_columns(const struct catalog *catalog, struct sheet *sheet)
 {
     bool is_long = sheet->layout == SHEET_RECORDS;
     unsigned detail = is_long ? 0 : COLUMN_NOT_IN_TEXT;
-    const struct column_description columns[] = {
-        {"user_seconds", is_long ? "User CPU (sec.)" : "User\nsec.", COLUMN_TIME, 0},
-        {"system_seconds", is_long ? "System CPU (sec.)" : "System\nsec.", COLUMN_TIME, 0},
-        {"resident_bytes", is_long ? "Most resident (bytes)" : "Resident\nbytes", COLUMN_BYTES, 0},
-        {"minor_faults", is_long ? "Minor page faults" : "Minor\nfaults", COLUMN_COUNT, 0},
-        {"major_faults", "Major page faults", COLUMN_COUNT, detail},
-        {"voluntary_switches", "Voluntary context switches", COLUMN_COUNT, detail},
-        {"involuntary_switches", "Involuntary context switches", COLUMN_COUNT, detail},
-    };
-    sheet_add_columns(sheet, columns, COUNT_OF(columns));
-    if (has_energy(catalog))
+    sheet_add_column(sheet, "user_seconds", is_long ? "User CPU (sec.)" : "User\nsec.",
+                     COLUMN_TIME);
+    sheet_add_column(sheet, "system_seconds", is_long ? "System CPU (sec.)" : "System\nsec.",
+                     COLUMN_TIME);
+    sheet_add_column(sheet, "resident_bytes", is_long ? "Most resident (bytes)" : "Resident\nbytes",
+                     COLUMN_BYTES);
+    sheet_add_column(sheet, "minor_faults", is_long ? "Minor page faults" : "Minor\nfaults",
+                     COLUMN_COUNT);
+    sheet_add_column(sheet, "major_faults", "Major page faults", COLUMN_COUNT)->flags = detail;
+    sheet_add_column(sheet, "voluntary_switches", "Voluntary context switches", COLUMN_COUNT)
+        ->flags = detail;
+    sheet_add_column(sheet, "involuntary_switches", "Involuntary context switches", COLUMN_COUNT)
+        ->flags = detail;
+    if (catalog->has_energy)
         sheet_add_column(sheet, "energy_joules", is_long ? "Package energy (J)" : "Energy\nJ",
                          COLUMN_REAL);
     for (unsigned metric = METRIC_FIRST_COUNTER; metric < catalog->metric_count; metric++)
@@ -56,7 +51,7 @@ static void put_use(const struct catalog *catalog, struct sheet *sheet,
     sheet_put_number(sheet, use->major_faults);
     sheet_put_number(sheet, use->voluntary_switches);
     sheet_put_number(sheet, use->involuntary_switches);
-    if (has_energy(catalog))
+    if (catalog->has_energy)
         sheet_put_number(sheet, use->energy_microjoules / microjoules_per_joule);
     for (unsigned metric = METRIC_FIRST_COUNTER; metric < catalog->metric_count; metric++)
         sheet_put_number(sheet, sums_get(counts, metric, index));
@@ -66,15 +61,13 @@ static void put_use(const struct catalog *catalog, struct sheet *sheet,
 
 static struct sheet *add_samples_sheet(const struct catalog *catalog, struct report *report)
 {
-    const struct column_description first[] = {
-        {"sample", "Sample", COLUMN_COUNT, 0},
-        {"process", "Process", COLUMN_COUNT, catalog->processes.count > 1 ? 0 : COLUMN_NOT_IN_TEXT},
-        {"time_seconds", "Time\nsec.", COLUMN_TIME, 0},
-        {"duration_seconds", "Length\nsec.", COLUMN_TIME, 0},
-    };
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_COLUMNS,
                                            "Samples, each with the stretch that it ends");
-    sheet_add_columns(sheet, first, COUNT_OF(first));
+    sheet_add_column(sheet, "sample", "Sample", COLUMN_COUNT);
+    sheet_add_column(sheet, "process", "Process", COLUMN_COUNT)->flags =
+        catalog->processes.count > 1 ? 0 : COLUMN_NOT_IN_TEXT;
+    sheet_add_column(sheet, "time_seconds", "Time\nsec.", COLUMN_TIME);
+    sheet_add_column(sheet, "duration_seconds", "Length\nsec.", COLUMN_TIME);
     add_use_columns(catalog, sheet);
     sheet_add_column(sheet, "reason", "Reason", COLUMN_TEXT);
     sheet_add_column(sheet, "label", "Label", COLUMN_TEXT);
@@ -82,22 +75,19 @@ static struct sheet *add_samples_sheet(const struct catalog *catalog, struct rep
 }
 
 /* Leaves out the time paused or stopped in the debugger. */
-static uint64_t length_ns(const struct catalog *catalog, const struct catalog_sample *sample)
+static uint64_t length_ns(const struct catalog *catalog, const struct sample_point *sample)
 {
-    uint32_t experiment = catalog->processes.items[sample->process].experiment;
-    return catalog_recorded_ns(&catalog->experiments.items[experiment], &(struct selection){0},
-                               sample->process, ANY_THREAD,
+    return catalog_recorded_ns(catalog_experiment_of(catalog, sample->process),
                                (struct time_interval){sample->previous_ns, sample->time_ns});
 }
 
-static struct error *build_samples(const struct view *view, UNUSED const char *argument,
-                                   struct report *report)
+static struct error *build_samples(const struct view *view, struct report *report)
 {
     const struct catalog *catalog = analysis_catalog(view->analysis);
     struct sheet *sheet = add_samples_sheet(catalog, report);
     size_t count = 0;
-    for (size_t i = 0; i < catalog->samples.count; i++) {
-        const struct catalog_sample *sample = &catalog->samples.items[i];
+    for (size_t i = 0; i < catalog->sample_points.count; i++) {
+        const struct sample_point *sample = &catalog->sample_points.items[i];
         if (!is_selected(view, sample))
             continue;
         if (view_limit(view, ++count) == sheet->rows.count)
@@ -108,8 +98,8 @@ static struct error *build_samples(const struct view *view, UNUSED const char *a
         view_put_elapsed(view, sheet, catalog->processes.items[sample->process].experiment,
                          sample->time_ns);
         sheet_put_number(sheet, length_ns(catalog, sample));
-        put_use(catalog, sheet, &sample->spent, &catalog->counts_by_sample, i);
-        sheet_put_text(sheet, catalog_sample_reason(sample));
+        put_use(catalog, sheet, &sample->spent, &catalog->counts_by_point, i);
+        sheet_put_text(sheet, sample_point_reason(sample));
         sheet_put_text(sheet, sample->label);
     }
     if (!count)
@@ -140,28 +130,25 @@ static void add_use(struct resource_use *total, const struct resource_use *more)
     total->energy_microjoules += more->energy_microjoules;
 }
 
-static struct error *build_statistics(const struct view *view, UNUSED const char *argument,
-                                      struct report *report)
+static struct error *build_statistics(const struct view *view, struct report *report)
 {
     const struct catalog *catalog = analysis_catalog(view->analysis);
     CLEANUP(sums_deinit) struct sums counts = {0};
     struct resource_use total = {0};
     uint64_t sample_count = 0, duration_ns = 0;
-    /* The resident size is also recorded between samples. */
+    /* The resident size is also recorded between sample points. */
     const struct profile *profile;
     TRY(analysis_path_profile(view->analysis, &view->selection, &profile));
-    for (unsigned i = 0; i < profile->heap->slice_count; i++)
-        total.resident_bytes =
-            MAX(total.resident_bytes, whole_number(profile->heap->slices[i].resident_bytes));
-    for (size_t i = 0; i < catalog->samples.count; i++) {
-        const struct catalog_sample *sample = &catalog->samples.items[i];
+    total.resident_bytes = whole_number(heap_profile_highest(profile->heap).resident_bytes);
+    for (size_t i = 0; i < catalog->sample_points.count; i++) {
+        const struct sample_point *sample = &catalog->sample_points.items[i];
         if (!is_selected(view, sample) || sample->reason == SAMPLE_RESUME)
             continue;
         sample_count++;
         duration_ns += length_ns(catalog, sample);
         add_use(&total, &sample->spent);
         for (unsigned metric = METRIC_FIRST_COUNTER; metric < catalog->metric_count; metric++)
-            sums_add(&counts, metric, 0, sums_get(&catalog->counts_by_sample, metric, i));
+            sums_add(&counts, metric, 0, sums_get(&catalog->counts_by_point, metric, i));
     }
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_RECORDS, "Execution statistics");
     sheet_add_column(sheet, "samples", "Samples", COLUMN_COUNT);

@@ -1,6 +1,7 @@
 #include "analyzer/reports/sheet.h"
 
 #include <assert.h>
+#include <math.h>
 
 void report_init(struct report *report, const char *name)
 {
@@ -70,10 +71,27 @@ struct sheet_column *sheet_add_column(struct sheet *sheet, const char *key, cons
     return ARRAY_PUSH(&sheet->columns, column);
 }
 
-void sheet_add_columns(struct sheet *sheet, const struct column_description *columns, size_t count)
+void sheet_add_program_column(struct sheet *sheet, const char *key, enum column_type type)
 {
-    for (const struct column_description *column = columns; column < columns + count; column++)
-        sheet_add_column(sheet, column->key, column->heading, column->type)->flags = column->flags;
+    sheet_add_column(sheet, key, "", type)->flags = COLUMN_NOT_IN_TEXT;
+}
+
+void sheet_add_text_column(struct sheet *sheet, const char *heading)
+{
+    sheet_add_column(sheet, "", heading, COLUMN_TEXT)->flags = COLUMN_ONLY_IN_TEXT;
+}
+
+void sheet_add_fields(struct sheet *sheet, const struct sheet_field *fields, size_t count)
+{
+    for (const struct sheet_field *field = fields + sheet->columns.count; field < fields + count;
+         field++)
+        sheet_add_column(sheet, field->key, field->heading, field->type)->flags = field->flags;
+    sheet_add_row(sheet, 0);
+    for (size_t i = 0; i < count; i++)
+        if (column_holds_text(&sheet->columns.items[i]))
+            sheet_put_text(sheet, fields[i].text);
+        else
+            sheet_put_number_if(sheet, !isnan(fields[i].number), fields[i].number);
 }
 
 struct row *sheet_add_row(struct sheet *sheet, unsigned depth)

@@ -16,7 +16,6 @@
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
 enum column_type {
     COLUMN_TEXT,
@@ -29,6 +28,7 @@ enum column_type {
     COLUMN_FLAG,   /* 0 or 1: in JSON a boolean, otherwise "no" or "yes" */
     COLUMN_LINES,  /* text with '\n' between lines: in text under its row; in JSON an array */
     COLUMN_COUNTS, /* the same with a whole number on each line; only for programs */
+    COLUMN_TYPES,
 };
 
 enum column_flags {
@@ -56,9 +56,12 @@ static inline bool column_holds_text(const struct sheet_column *column)
            column->type == COLUMN_COUNTS;
 }
 
-struct column_description {
+/* A column, and its value in one row. NULL text or a number that is NAN leaves the cell empty. */
+struct sheet_field {
     const char *key, *heading;
     enum column_type type;
+    double number;
+    const char *text;
     unsigned flags;
 };
 
@@ -87,6 +90,7 @@ struct sheet {
 
 struct report {
     const char *name;
+    const char *argument; /* as the user typed it after the name, or NULL */
     ARRAY(struct sheet *) sheets;
     string_array notes;    /* sentences that explain the sheets */
     string_array warnings; /* why the numbers may be wrong */
@@ -107,7 +111,11 @@ void report_warn(struct report *report, const char *format, ...) PRINTF_LIKE(2, 
 /* All columns come before the first row. The result, for setting flags, lasts until the next. */
 struct sheet_column *sheet_add_column(struct sheet *sheet, const char *key, const char *heading,
                                       enum column_type type);
-void sheet_add_columns(struct sheet *sheet, const struct column_description *columns, size_t count);
+/* The same for a column that only CSV and JSON have, and for a COLUMN_TEXT that only text has. */
+void sheet_add_program_column(struct sheet *sheet, const char *key, enum column_type type);
+void sheet_add_text_column(struct sheet *sheet, const char *heading);
+/* Adds a whole row. The fields of the first row also make the columns. */
+void sheet_add_fields(struct sheet *sheet, const struct sheet_field *fields, size_t count);
 /* Starts a row of empty cells, which the sheet_put functions fill from left to right. The result
  * lasts until the next. */
 struct row *sheet_add_row(struct sheet *sheet, unsigned depth);

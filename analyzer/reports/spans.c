@@ -16,10 +16,8 @@ static void add_split_columns(struct sheet *sheet)
 static void put_split(const struct view *view, struct sheet *sheet, const struct span *span)
 {
     sheet_put_number(sheet, span->cpu_ns);
-    if (spans_lock_metric(analysis_catalog(view->analysis)) >= 0)
-        sheet_put_number(sheet, span->lock_ns);
-    else
-        sheet_skip(sheet);
+    sheet_put_number_if(sheet, spans_lock_metric(analysis_catalog(view->analysis)) >= 0,
+                        span->lock_ns);
     sheet_put_number(sheet, span->wall_ns - span->cpu_ns - span->lock_ns);
 }
 
@@ -95,19 +93,17 @@ static int compare_by_name(const void *left, const void *right)
 
 static void add_summaries(const struct view *view, struct report *report, const span_list *unsorted)
 {
-    AUTO_ARRAY span_list sorted = {0};
-    span_list *spans = &sorted;
+    AUTO_ARRAY span_list spans = {0};
     struct sheet *functions = add_function_sheet(report);
     struct sheet *typical = add_typical_sheet(report);
 
     ARRAY_FOREACH(span, unsorted)
-        ARRAY_PUSH(spans, *span);
-    ARRAY_SORT(spans, compare_by_name);
-    for (size_t first = 0; first < spans->count;) {
-        span_list group = {.items = spans->items + first};
+        ARRAY_PUSH(&spans, *span);
+    ARRAY_SORT(&spans, compare_by_name);
+    for (size_t first = 0; first < spans.count;) {
+        span_list group = {.items = spans.items + first};
 
-        while (first < spans->count &&
-               strcmp(spans->items[first]->name, group.items[0]->name) == 0) {
+        while (first < spans.count && strcmp(spans.items[first]->name, group.items[0]->name) == 0) {
             first++;
             group.count++;
         }
@@ -120,9 +116,7 @@ static void add_summaries(const struct view *view, struct report *report, const 
 static void add_span_rows(const struct view *view, struct sheet *sheet, const span_array *all,
                           const span_list *spans)
 {
-    size_t shown = view->has_limit || view->is_for_programs
-                       ? view_limit(view, spans->count)
-                       : MIN(spans->count, SLOWEST_SHOWN_IN_TEXT);
+    size_t shown = view_limit_usual(view, spans->count, SLOWEST_SHOWN_IN_TEXT);
 
     sheet_add_column(sheet, "position", "No.", COLUMN_COUNT);
     sheet_add_column(sheet, "wall_seconds", "Wall\nsec.", COLUMN_LATENCY);
@@ -131,7 +125,7 @@ static void add_span_rows(const struct view *view, struct sheet *sheet, const sp
     sheet_add_column(sheet, "thread", "Thread", COLUMN_COUNT);
     sheet_add_column(sheet, "name", "Name", COLUMN_TEXT);
     sheet_add_column(sheet, "label", "Label", COLUMN_TEXT);
-    for (size_t i = 0; i < MIN(shown, spans->count); i++) {
+    for (size_t i = 0; i < shown; i++) {
         const struct span *span = spans->items[i];
 
         sheet_add_row(sheet, 0);
@@ -148,8 +142,7 @@ static void add_span_rows(const struct view *view, struct sheet *sheet, const sp
     }
 }
 
-static struct error *build(const struct view *view, UNUSED const char *argument,
-                           struct report *report)
+static struct error *build(const struct view *view, struct report *report)
 {
     AUTO_SPANS span_array spans = {0};
     AUTO_ARRAY span_list finished = {0};

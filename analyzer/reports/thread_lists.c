@@ -53,10 +53,13 @@ static struct sheet *add_sheet(const struct owner_list *list, const char *what,
             if (other->metric == column->metric && other->is_percent == column->is_percent)
                 added->flags = COLUMN_NOT_IN_TEXT;
     }
+    sheet_add_column(sheet, "start_seconds", "Start\nsec.", COLUMN_TIME);
+    sheet_add_column(sheet, "lifetime_seconds", "Lifetime\nsec.", COLUMN_TIME);
+    sheet_add_column(sheet, "process", "Process", COLUMN_COUNT);
     return sheet;
 }
 
-/* Starts a row with its costs. That of <Total> is then finished, with its name in the last cell. */
+/* Starts a row with its costs. The row of <Total> also gets its name, in the last cell. */
 static void start_row(const struct owner_list *list, struct sheet *sheet, uint32_t group)
 {
     sheet_add_row(sheet, 0);
@@ -68,51 +71,46 @@ static void start_row(const struct owner_list *list, struct sheet *sheet, uint32
     sheet_put_text(sheet, "<Total>");
 }
 
-static bool is_selected(const struct owner_list *list, uint32_t group, uint32_t process,
-                        uint32_t thread, struct time_interval life)
+/* Gives a thread or a process a row if it has a cost, or lived at a selected time. */
+static void rank_if_selected(struct owner_list *list, uint32_t process, uint32_t thread,
+                             const char *name, struct time_interval life)
 {
+    uint32_t group = 1 + (thread == ANY_THREAD ? process : thread);
     life.to_ns++;
-    return sums_has_any(&list->costs.exclusive, group) ||
-           selection_overlap_ns(&list->view->selection, process, thread, life);
+    if (sums_has_any(&list->costs.exclusive, group) ||
+        selection_overlap_ns(&list->view->selection, process, thread, life))
+        ranking_add(&list->ranks, list->view, &list->costs, group, name);
 }
 
 static void put_start(const struct owner_list *list, struct sheet *sheet, uint32_t process,
                       struct time_interval life)
 {
     const struct catalog_process *owner = &list->catalog->processes.items[process];
-    const struct catalog_experiment *experiment =
-        &list->catalog->experiments.items[owner->experiment];
+    const struct catalog_experiment *experiment = catalog_experiment_of(list->catalog, process);
     /* A descendant that was not seen to end may have gone long before the experiment closed. */
     bool is_unknown = owner->fate == PROCESS_RUNNING && owner->parent != ANY_PROCESS &&
-                      !experiment->is_open && life.to_ns == owner->end_ns;
+                      !experiment->status.is_open && life.to_ns == owner->end_ns;
     view_put_elapsed(list->view, sheet, owner->experiment, life.from_ns);
     sheet_put_number_if(sheet, !is_unknown, life.to_ns - MIN(life.from_ns, life.to_ns));
+    sheet_put_number(sheet, process + 1);
 }
 
-static struct error *build_threads(const struct view *view, UNUSED const char *argument,
-                                   struct report *report)
+static struct error *build_threads(const struct view *view, struct report *report)
 {
-    static const struct column_description columns[] = {
-        {"start_seconds", "Start\nsec.", COLUMN_TIME, 0},
-        {"lifetime_seconds", "Lifetime\nsec.", COLUMN_TIME, 0},
-        {"process", "Process", COLUMN_COUNT, 0},
-        {"tid", "Kernel ID", COLUMN_COUNT, 0},
-        {"thread", "Thread", COLUMN_COUNT, 0},
-        {"name", "Name", COLUMN_TEXT, 0},
-    };
     const struct catalog *catalog = analysis_catalog(view->analysis);
     CLEANUP(owner_list_deinit) struct owner_list list = {.view = view, .catalog = catalog};
     TRY(sum_costs(&list, false));
     for (uint32_t i = 0; i < catalog->threads.count; i++) {
         const struct catalog_thread *thread = &catalog->threads.items[i];
-        if (is_selected(&list, i + 1, thread->process, i,
-                        (struct time_interval){thread->start_ns, thread->end_ns}))
-            ranking_add(&list.ranks, view, &list.costs, i + 1, thread->name);
+        rank_if_selected(&list, thread->process, i, thread->name,
+                         (struct time_interval){thread->start_ns, thread->end_ns});
     }
     ranking_sort(&list.ranks, &view->order);
 
     struct sheet *sheet = add_sheet(&list, "Threads", report);
-    sheet_add_columns(sheet, columns, COUNT_OF(columns));
+    sheet_add_column(sheet, "tid", "Kernel ID", COLUMN_COUNT);
+    sheet_add_column(sheet, "thread", "Thread", COLUMN_COUNT);
+    sheet_add_column(sheet, "name", "Name", COLUMN_TEXT);
     start_row(&list, sheet, 0);
     for (size_t row = 0; row < view_limit(view, list.ranks.count); row++) {
         uint32_t number = list.ranks.items[row].group;
@@ -120,7 +118,6 @@ static struct error *build_threads(const struct view *view, UNUSED const char *a
         start_row(&list, sheet, number);
         put_start(&list, sheet, thread->process,
                   (struct time_interval){thread->start_ns, thread->end_ns});
-        sheet_put_number(sheet, thread->process + 1);
         sheet_put_number(sheet, thread->tid);
         sheet_put_number(sheet, number);
         sheet_put_text(sheet, thread->name);
@@ -140,11 +137,9 @@ REGISTRY_ADD(reports, threads);
 static void put_process(const struct owner_list *list, struct sheet *sheet, uint32_t index)
 {
     const struct catalog_process *process = &list->catalog->processes.items[index];
-    const struct catalog_experiment *experiment =
-        &list->catalog->experiments.items[process->experiment];
+    const struct catalog_experiment *experiment = catalog_experiment_of(list->catalog, index);
     AUTO_FREE char *outcome = catalog_describe_fate(process);
     put_start(list, sheet, index, (struct time_interval){process->start_ns, process->end_ns});
-    sheet_put_number(sheet, index + 1);
     sheet_put_number(sheet, process->pid);
     sheet_put_number_if(sheet, process->parent != ANY_PROCESS, process->parent + 1.0);
     sheet_put_number_if(sheet, experiment->rank != NO_RANK, experiment->rank);
@@ -155,39 +150,32 @@ static void put_process(const struct owner_list *list, struct sheet *sheet, uint
     sheet_put_text(sheet, process->command);
 }
 
-static struct error *build_processes(const struct view *view, UNUSED const char *argument,
-                                     struct report *report)
+static struct error *build_processes(const struct view *view, struct report *report)
 {
     const struct catalog *catalog = analysis_catalog(view->analysis);
     bool has_ranks = false;
     ARRAY_FOREACH(experiment, &catalog->experiments)
         has_ranks |= experiment->rank != NO_RANK;
-    const struct column_description columns[] = {
-        {"start_seconds", "Start\nsec.", COLUMN_TIME, 0},
-        {"lifetime_seconds", "Lifetime\nsec.", COLUMN_TIME, 0},
-        {"process", "Process", COLUMN_COUNT, 0},
-        {"pid", "PID", COLUMN_COUNT, 0},
-        {"parent", "", COLUMN_COUNT, COLUMN_NOT_IN_TEXT},
-        {"rank", "Rank", COLUMN_COUNT, has_ranks ? 0 : COLUMN_NOT_IN_TEXT},
-        {"experiment", "Experiment", COLUMN_TEXT,
-         catalog->experiments.count > 1 ? 0 : COLUMN_NOT_IN_TEXT},
-        {"lineage", "Lineage", COLUMN_TEXT, 0},
-        {"outcome", "Outcome", COLUMN_TEXT, 0},
-        {"path", "", COLUMN_TEXT, COLUMN_NOT_IN_TEXT},
-        {"name", "Command", COLUMN_TEXT, 0},
-    };
     CLEANUP(owner_list_deinit) struct owner_list list = {.view = view, .catalog = catalog};
     TRY(sum_costs(&list, true));
     for (uint32_t i = 0; i < catalog->processes.count; i++) {
         const struct catalog_process *process = &catalog->processes.items[i];
-        if (is_selected(&list, i + 1, i, ANY_THREAD,
-                        (struct time_interval){process->start_ns, process->end_ns}))
-            ranking_add(&list.ranks, view, &list.costs, i + 1, process->command);
+        rank_if_selected(&list, i, ANY_THREAD, process->command,
+                         (struct time_interval){process->start_ns, process->end_ns});
     }
     ranking_sort(&list.ranks, &view->order);
 
     struct sheet *sheet = add_sheet(&list, "Processes", report);
-    sheet_add_columns(sheet, columns, COUNT_OF(columns));
+    sheet_add_column(sheet, "pid", "PID", COLUMN_COUNT);
+    sheet_add_program_column(sheet, "parent", COLUMN_COUNT);
+    sheet_add_column(sheet, "rank", "Rank", COLUMN_COUNT)->flags =
+        has_ranks ? 0 : COLUMN_NOT_IN_TEXT;
+    sheet_add_column(sheet, "experiment", "Experiment", COLUMN_TEXT)->flags =
+        catalog->experiments.count > 1 ? 0 : COLUMN_NOT_IN_TEXT;
+    sheet_add_column(sheet, "lineage", "Lineage", COLUMN_TEXT);
+    sheet_add_column(sheet, "outcome", "Outcome", COLUMN_TEXT);
+    sheet_add_program_column(sheet, "path", COLUMN_TEXT);
+    sheet_add_column(sheet, "name", "Command", COLUMN_TEXT);
     start_row(&list, sheet, 0);
     for (size_t row = 0; row < view_limit(view, list.ranks.count); row++) {
         start_row(&list, sheet, list.ranks.items[row].group);

@@ -13,24 +13,12 @@ enum {
     OUTER_FRAMES_SHOWN = 8,
 };
 
-static void forward_progress(void *context, double fraction)
-{
-    const struct view *view = context;
-    if (view->progress)
-        view->progress(view->progress_context, fraction);
-}
-
-static void start_analysis(struct view *view)
-{
-    view->analysis = analysis_create(
-        &(struct analysis_options){view->buildid_directory, forward_progress, view});
-}
-
 void view_init(struct view *view, const char *buildid_directory)
 {
     *view = (struct view){.sources = source_files_create()};
-    view->buildid_directory = string_copy(buildid_directory) ?: symbols_cache_default_folder();
-    start_analysis(view);
+    view->options.buildid_directory =
+        string_copy(buildid_directory) ?: symbols_cache_default_folder();
+    view->analysis = analysis_create(&view->options);
 }
 
 struct error *view_add_experiment(struct view *view, const char *path)
@@ -50,7 +38,7 @@ void view_clear(struct view *view)
     analysis_destroy(view->analysis);
     selection_deinit(&view->selection);
     view->selection.hide_external = hide_external;
-    start_analysis(view);
+    view->analysis = analysis_create(&view->options);
 }
 
 void view_deinit(struct view *view)
@@ -58,7 +46,7 @@ void view_deinit(struct view *view)
     analysis_destroy(view->analysis);
     source_files_destroy(view->sources);
     selection_deinit(&view->selection);
-    free(view->buildid_directory);
+    free(view->options.buildid_directory);
     free(view->metrics);
     free(view->sort);
     ARRAY_DEINIT(&view->columns);
@@ -117,11 +105,15 @@ size_t view_limit(const struct view *view, size_t count)
     return view->limit ? MIN(view->limit, count) : count;
 }
 
+size_t view_limit_usual(const struct view *view, size_t count, size_t usual)
+{
+    return view->has_limit || view->is_for_programs ? view_limit(view, count) : MIN(count, usual);
+}
+
 static size_t limit_rows(const struct view *view, size_t count, size_t usual, const char *things,
                          struct report *report)
 {
-    size_t shown =
-        view->has_limit || view->is_for_programs ? view_limit(view, count) : MIN(count, usual);
+    size_t shown = view_limit_usual(view, count, usual);
     if (shown < count)
         report_note(report, "Showing %zu of %zu %s; `limit none` shows all.", shown, count, things);
     return shown;
@@ -210,17 +202,11 @@ void view_put_thread(const struct view *view, struct sheet *sheet, uint32_t thre
 
 void view_add_place_columns(struct sheet *sheet, const char *prefix, const char *heading)
 {
-    static const struct column_description columns[] = {
-        {"place", NULL, COLUMN_TEXT, COLUMN_ONLY_IN_TEXT},
-        {"function", "", COLUMN_TEXT, COLUMN_NOT_IN_TEXT},
-        {"object", "", COLUMN_TEXT, COLUMN_NOT_IN_TEXT},
-        {"file", "", COLUMN_TEXT, COLUMN_NOT_IN_TEXT},
-        {"line", "", COLUMN_COUNT, COLUMN_NOT_IN_TEXT},
-    };
-    for (size_t i = 0; i < COUNT_OF(columns); i++) {
-        AUTO_FREE char *key = string_format("%s%s", prefix, columns[i].key);
-        sheet_add_column(sheet, key, columns[i].heading ?: heading, columns[i].type)->flags =
-            columns[i].flags;
+    static const char *const keys[] = {"function", "object", "file", "line"};
+    sheet_add_text_column(sheet, heading);
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        AUTO_FREE char *key = string_format("%s%s", prefix, keys[i]);
+        sheet_add_program_column(sheet, key, strcmp(keys[i], "line") ? COLUMN_TEXT : COLUMN_COUNT);
     }
 }
 

@@ -12,10 +12,7 @@ struct source_files;
 
 struct view {
     struct analysis *analysis;
-    char *buildid_directory;
-    /* If set, called now and then during long work, and with 1 when that work ends. */
-    void (*progress)(void *context, double fraction);
-    void *progress_context;
+    struct analysis_options options;
 
     struct selection selection;
     char *metrics;                /* as typed after `metrics`; NULL for the default */
@@ -54,11 +51,12 @@ struct error *view_replay(const struct view *view, unsigned flags, event_visitor
 int view_main_metric(const struct view *view);
 /* How many of `count` rows `limit` lets through. */
 size_t view_limit(const struct view *view, size_t count);
-/* The same for rows that each show a whole stack: unless `limit` was set, text gets a screenful.
- * Notes in `report` how many `things` were left out. */
+/* The same, but text gets at most `usual` rows unless `limit` was set. */
+size_t view_limit_usual(const struct view *view, size_t count, size_t usual);
+/* The same for rows that each show a stack. Notes in `report` how many `things` were left out. */
 size_t view_limit_stacks(const struct view *view, size_t count, const char *things,
                          struct report *report);
-/* The same for one of several sheets, of which text usually gets `usual` rows. */
+/* The same for one of several sheets, whose title the note gives. */
 size_t view_limit_sheet(const struct view *view, size_t count, size_t usual,
                         const struct sheet *sheet, struct report *report);
 
@@ -78,13 +76,13 @@ void view_put_elapsed(const struct view *view, struct sheet *sheet, uint32_t exp
                       uint64_t time_ns);
 /* "3", or "3 (worker)" if the thread has a name of its own. The caller frees it. */
 char *view_describe_thread(const struct view *view, uint32_t thread);
-/* A column with that for people, and with the number for programs. ANY_THREAD is left empty. */
+/* A column with that text for people, and the number for programs. ANY_THREAD is left empty. */
 void view_add_thread_column(const struct view *view, struct sheet *sheet, const char *key,
                             const char *heading);
 void view_put_thread(const struct view *view, struct sheet *sheet, uint32_t thread);
 /* "f at file:line" or "f in object", for the innermost frame of `stack`. The caller frees it. */
 char *view_describe_frame(const struct view *view, uint32_t stack);
-/* A column with that for people; for programs, PREFIXfunction, PREFIXobject, PREFIXfile and
+/* A column with that text for people; for programs, PREFIXfunction, PREFIXobject, PREFIXfile and
  * PREFIXline. ROOT_STACK leaves them empty. */
 void view_add_place_columns(struct sheet *sheet, const char *prefix, const char *heading);
 void view_put_place(const struct view *view, struct sheet *sheet, uint32_t stack);

@@ -1,7 +1,7 @@
 #include "collector/sources/deadlocks.h"
 
-#include "analyzer/reports/findings.h"
 #include "analyzer/reports/lock_order.h"
+#include "analyzer/reports/own_place.h"
 #include "common/buffer.h"
 #include "common/clock.h"
 
@@ -11,7 +11,7 @@ static void describe_use(const struct view *view, const struct lock_request *req
                          const char *verb, const struct lock_use *use, struct buffer *out)
 {
     AUTO_FREE char *name = lock_order_describe(view, request->process, use);
-    AUTO_FREE char *place = findings_describe_place(view, use->stack);
+    AUTO_FREE char *place = own_place_describe(view, use->stack);
     buffer_format(out, "\n    %s %s, in %s", verb, name, place);
 }
 

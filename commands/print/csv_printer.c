@@ -37,30 +37,18 @@ static void print_lines_field(FILE *output, const char *text)
 
 static void print_cell(FILE *output, enum column_type type, const struct cell *cell)
 {
-    switch (type) {
-    case COLUMN_TEXT:
+    if (type == COLUMN_TEXT)
         print_field(output, cell->text);
-        break;
-    case COLUMN_LINES:
-    case COLUMN_COUNTS:
+    else if (type == COLUMN_LINES || type == COLUMN_COUNTS)
         print_lines_field(output, cell->text);
-        break;
-    case COLUMN_COUNT:
-    case COLUMN_BYTES:
+    else if (type == COLUMN_COUNT || type == COLUMN_BYTES)
         fprintf(output, "%.0f", cell->number);
-        break;
-    case COLUMN_TIME:
-    case COLUMN_LATENCY:
+    else if (type == COLUMN_TIME || type == COLUMN_LATENCY)
         fprintf(output, "%.9f", cell->number / NS_PER_S);
-        break;
-    case COLUMN_PERCENT:
-    case COLUMN_REAL:
-        fprintf(output, "%.15g", cell->number);
-        break;
-    case COLUMN_FLAG:
+    else if (type == COLUMN_FLAG)
         fputs(cell->number != 0 ? "yes" : "no", output);
-        break;
-    }
+    else
+        fprintf(output, "%.15g", cell->number);
 }
 
 /* Without a row, prints the keys. */

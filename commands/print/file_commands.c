@@ -18,7 +18,8 @@ static struct error *check_output_name(const char *path)
     return NULL;
 }
 
-static struct error *redirect(struct shell *shell, const struct invocation *call, const char *mode)
+/* The command's `data` is the mode for fopen(). */
+static struct error *run_redirect(struct shell *shell, const struct invocation *call)
 {
     struct print_interpreter *interpreter = shell_context(shell);
     if (call->argc != 2)
@@ -27,23 +28,13 @@ static struct error *redirect(struct shell *shell, const struct invocation *call
     if (!strcmp(path, "-"))
         return print_close_output(interpreter);
     TRY(check_output_name(path));
-    FILE *file = fopen(path, mode);
+    FILE *file = fopen(path, call->command->data);
     if (!file)
         return error_system(errno, "cannot write %s", path);
     struct error *error = print_close_output(interpreter);
     interpreter->output = file;
     interpreter->output_path = string_copy(path);
     return error;
-}
-
-static struct error *run_outfile(struct shell *shell, const struct invocation *call)
-{
-    return redirect(shell, call, "we");
-}
-
-static struct error *run_appendfile(struct shell *shell, const struct invocation *call)
-{
-    return redirect(shell, call, "ae");
 }
 
 static struct error *run_script(struct shell *shell, const struct invocation *call)
@@ -152,7 +143,8 @@ const struct command print_file_commands[] = {
         .arguments = "FILE|-",
         .summary = "Send later reports to a file, or back to standard output",
         .example = "outfile profile.txt",
-        .run = run_outfile,
+        .data = "we",
+        .run = run_redirect,
         .complete = completion_files,
     },
     {
@@ -160,7 +152,8 @@ const struct command print_file_commands[] = {
         .arguments = "FILE",
         .summary = "Add later reports to the end of a file",
         .example = "appendfile profile.txt",
-        .run = run_appendfile,
+        .data = "ae",
+        .run = run_redirect,
         .complete = completion_files,
     },
     {

@@ -23,8 +23,8 @@ struct print_interpreter *print_interpreter_create(struct view *view)
     interpreter->view = view;
     interpreter->output = stdout;
     interpreter->progress.label = "Reading";
-    view->progress = show_progress;
-    view->progress_context = interpreter;
+    view->options.progress = show_progress;
+    view->options.progress_context = interpreter;
     interpreter->shell = shell_create("cdbx-print", SHELL_PREFIXES, interpreter);
     print_add_report_commands(interpreter);
     shell_add_commands(interpreter->shell, "Selections", print_selection_commands);
@@ -49,7 +49,7 @@ struct error *print_interpreter_destroy(struct print_interpreter *interpreter)
 {
     struct error *error = print_close_output(interpreter);
     shell_destroy(interpreter->shell);
-    interpreter->view->progress = NULL;
+    interpreter->view->options.progress = NULL;
     ARRAY_DEINIT(&interpreter->report_commands);
     string_array_deinit(&interpreter->shown_warnings);
     free(interpreter);
@@ -100,11 +100,11 @@ static bool ends_arguments(struct print_interpreter *interpreter, const char *wo
     return !is_dashed && !error && !strcmp(command->name, word);
 }
 
-struct error *print_interpreter_measure_command(struct print_interpreter *interpreter, int argc,
-                                                char *const *argv, int *count)
+struct error *print_interpreter_parse(struct print_interpreter *interpreter, int argc,
+                                      char *const *argv, const struct command **result, int *count)
 {
-    const struct command *command;
-    TRY(shell_find_command(interpreter->shell, without_dashes(argv[0]), &command));
+    TRY(shell_find_command(interpreter->shell, without_dashes(argv[0]), result));
+    const struct command *command = *result;
     bool is_dashed = *argv[0] == '-' || !strcmp(command->name, "help");
     *count = 1;
     /* Each word of the command's first form is one argument. */
@@ -138,15 +138,14 @@ struct error *print_interpreter_plan(struct print_interpreter *interpreter, int 
     bool has_report = false;
     for (int count; argc > 0; argc -= count, argv += count) {
         const struct command *command;
-        TRY(shell_find_command(interpreter->shell, without_dashes(argv[0]), &command));
-        TRY(print_interpreter_measure_command(interpreter, argc, argv, &count));
+        TRY(print_interpreter_parse(interpreter, argc, argv, &command, &count));
         const struct report_kind *kind = print_report_of(command);
         has_report |= kind != NULL;
         if (kind ? !kind->needs_only_sums : !only_sets(command))
             return NULL;
     }
     if (has_report)
-        analysis_skip_heap_course(interpreter->view->analysis);
+        analysis_skip_heap_profile(interpreter->view->analysis);
     return NULL;
 }
 
@@ -156,7 +155,8 @@ struct error *print_interpreter_run_words(struct print_interpreter *interpreter,
     string_array_deinit(&interpreter->shown_warnings);
     for (int count; argc > 0 && !shell_is_quitting(interpreter->shell);
          argc -= count, argv += count) {
-        TRY(print_interpreter_measure_command(interpreter, argc, argv, &count));
+        const struct command *command;
+        TRY(print_interpreter_parse(interpreter, argc, argv, &command, &count));
         AUTO_WORDS struct words words = {0};
         for (int i = 0; i < count; i++)
             words_add(&words, i ? argv[i] : without_dashes(argv[i]));

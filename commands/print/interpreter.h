@@ -26,9 +26,9 @@ struct error *print_interpreter_run_words(struct print_interpreter *interpreter,
 struct error *print_interpreter_plan(struct print_interpreter *interpreter, int argc,
                                      char *const *argv);
 
-/* How many of the words belong to the command that the first one names, itself included. */
-struct error *print_interpreter_measure_command(struct print_interpreter *interpreter, int argc,
-                                                char *const *argv, int *count);
+/* Finds the command that the first word names, and counts its words, the first included. */
+struct error *print_interpreter_parse(struct print_interpreter *interpreter, int argc,
+                                      char *const *argv, const struct command **result, int *count);
 
 /* Ends a command line or a script. If it asked for a comparison but for no report, this prints
  * `functions`, so that `fail_above` is always checked. */

@@ -95,11 +95,8 @@ static void print_sentences(FILE *output, const char *key, const string_array *s
 {
     if (!sentences->count)
         return;
-    json_t *array = json_array();
-    ARRAY_FOREACH(sentence, sentences)
-        json_array_append_new(array, export_json_text(*sentence));
     print_key(output, key);
-    print_value(output, array);
+    print_value(output, export_json_texts(sentences));
 }
 
 void print_json(FILE *output, const struct report *report)

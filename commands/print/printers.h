@@ -1,5 +1,4 @@
-/* The three ways to print a report. Warnings are the caller's to show, though JSON holds them too.
- */
+/* The three ways to print a report. The caller shows its warnings, which JSON also holds. */
 #pragma once
 
 #include "analyzer/reports/sheet.h"

@@ -2,27 +2,15 @@
 
 #include "commands/print/interpreter_state.h"
 
-static bool asks_for_output(struct print_interpreter *interpreter, const char *word)
-{
-    const struct command *command;
-    AUTO_ERROR struct error *error =
-        shell_find_command(interpreter->shell, word + strspn(word, "-"), &command);
-    if (error)
-        return false;
-    ARRAY_FOREACH(report, &interpreter->report_commands)
-        if (report->name && strcmp(report->name, command->name) == 0)
-            return true;
-    return strcmp(command->name, "export") == 0;
-}
-
 /* The number of words up to the end of the last command that asks for output. */
 static struct error *measure_question(struct print_interpreter *interpreter, int argc,
                                       char *const *argv, int *length)
 {
     *length = 0;
     for (int first = 0, count; first < argc; first += count) {
-        TRY(print_interpreter_measure_command(interpreter, argc - first, argv + first, &count));
-        if (asks_for_output(interpreter, argv[first]))
+        const struct command *command;
+        TRY(print_interpreter_parse(interpreter, argc - first, argv + first, &command, &count));
+        if (print_report_of(command) || !strcmp(command->name, "export"))
             *length = first + count;
     }
     return NULL;

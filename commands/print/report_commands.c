@@ -66,9 +66,8 @@ static struct error *run_report(struct shell *shell, const struct invocation *ca
     TRY(print_update(interpreter));
     TRY(view_refresh(view));
     AUTO_FREE char *argument = call->argc > 1 ? print_argument(call) : NULL;
-    AUTO_REPORT struct report report;
-    report_init(&report, kind->name);
-    struct error *error = kind->build(view, argument, &report);
+    AUTO_REPORT struct report report = {.name = kind->name, .argument = argument};
+    struct error *error = kind->build(view, &report);
     if (!error) {
         interpreter->has_checked_rise |=
             view->is_comparing && view->has_fail_above && kind->can_compare;

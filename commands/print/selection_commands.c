@@ -1,37 +1,24 @@
 /* The commands that choose which events the reports cover. */
 #include "analyzer/model/selectors.h"
-#include "analyzer/model/spans.h"
 #include "commands/print/interpreter_state.h"
-
-struct selection_command {
-    selector *select;
-};
 
 static struct error *run_selector(struct shell *shell, const struct invocation *call)
 {
     struct print_interpreter *interpreter = shell_context(shell);
-    const struct selection_command *command = call->command->data;
+    struct view *view = interpreter->view;
+    const char *name = call->command->name;
     AUTO_FREE char *text = print_argument(call);
     TRY(print_update(interpreter));
-    return error_prefix(
-        command->select(interpreter->view->analysis, text, &interpreter->view->selection), "%s",
-        call->command->name);
+    return error_prefix(selectors_apply(view->analysis, name, text, &view->selection), "%s", name);
 }
 
 static void complete_sample(struct shell *shell, struct completion *completion)
 {
     const struct print_interpreter *interpreter = shell_context(shell);
     completion_offer(completion, "all");
-    ARRAY_FOREACH(sample, &analysis_catalog(interpreter->view->analysis)->samples)
-        completion_offer(completion, catalog_sample_label(sample));
+    ARRAY_FOREACH(sample, &analysis_catalog(interpreter->view->analysis)->sample_points)
+        completion_offer(completion, sample_point_label(sample));
 }
-
-#define SELECTOR(function)                                                                         \
-    .flags = COMMAND_NEEDS_ARGUMENTS, .run = run_selector,                                         \
-    .data = &(const struct selection_command)                                                      \
-    {                                                                                              \
-        function                                                                                   \
-    }
 
 const struct command print_selection_commands[] = {
     {
@@ -40,7 +27,8 @@ const struct command print_selection_commands[] = {
         .summary = "Cover only some threads",
         .help = "LIST has numbers, ranges, kernel IDs or names, as `threads` shows them.",
         .example = "thread_select 1,3-5",
-        SELECTOR(select_threads),
+        .flags = COMMAND_NEEDS_ARGUMENTS,
+        .run = run_selector,
     },
     {
         .name = "process_select",
@@ -49,14 +37,16 @@ const struct command print_selection_commands[] = {
         .help = "LIST has numbers, ranges, process IDs, lineages or the names of programs,\n"
                 "as `processes` shows them.",
         .example = "process_select _f1_x1",
-        SELECTOR(select_processes),
+        .flags = COMMAND_NEEDS_ARGUMENTS,
+        .run = run_selector,
     },
     {
         .name = "rank_select",
         .arguments = "LIST|all",
         .summary = "Cover only some MPI ranks",
         .example = "rank_select 0-3",
-        SELECTOR(select_ranks),
+        .flags = COMMAND_NEEDS_ARGUMENTS,
+        .run = run_selector,
     },
     {
         .name = "sample_select",
@@ -67,14 +57,16 @@ const struct command print_selection_commands[] = {
                 "sample that was not periodic. FIRST..LAST covers what lies between two.",
         .example = "sample_select 3-4\nsample_select parse..report",
         .complete = complete_sample,
-        SELECTOR(select_samples),
+        .flags = COMMAND_NEEDS_ARGUMENTS,
+        .run = run_selector,
     },
     {
         .name = "span_select",
         .arguments = "LABEL|slowest|all",
         .summary = "Cover only the spans with a label, or the slowest one",
         .example = "span_select slowest",
-        SELECTOR(spans_select),
+        .flags = COMMAND_NEEDS_ARGUMENTS,
+        .run = run_selector,
     },
     {
         .name = "time_select",
@@ -83,7 +75,8 @@ const struct command print_selection_commands[] = {
         .help = "Times count from the start of the experiment, in seconds unless they have\n"
                 "a unit. Either end may be left out.",
         .example = "time_select 1.5-2\ntime_select 200ms-",
-        SELECTOR(select_time),
+        .flags = COMMAND_NEEDS_ARGUMENTS,
+        .run = run_selector,
     },
     {
         .name = "focus",
@@ -91,7 +84,8 @@ const struct command print_selection_commands[] = {
         .summary = "Cover only the stacks that hold a function",
         .example = "focus parse",
         .complete = print_complete_function,
-        SELECTOR(select_focus),
+        .flags = COMMAND_NEEDS_ARGUMENTS,
+        .run = run_selector,
     },
     {0},
 };

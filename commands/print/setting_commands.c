@@ -33,14 +33,15 @@ static void complete_choice(struct shell *shell, struct completion *completion)
 
 /* Sets `metrics` or `sort`. If the new text is not valid for these experiments, the old one
  * stays. */
-static struct error *set_specification(struct shell *shell, const struct invocation *call,
-                                       char **setting)
+static struct error *run_metric_spec(struct shell *shell, const struct invocation *call)
 {
     struct view *view = view_of(shell);
+    bool is_sort = !strcmp(call->command->name, "sort");
+    char **setting = is_sort ? &view->sort : &view->metrics;
     TRY(print_update(shell_context(shell)));
     AUTO_FREE char *text = print_argument(call);
     struct view trial = {.analysis = view->analysis};
-    *(setting == &view->sort ? &trial.sort : &trial.metrics) = text;
+    *(is_sort ? &trial.sort : &trial.metrics) = text;
     bool is_default = !strcmp(text, "default");
     struct error *error = is_default ? NULL : view_refresh(&trial);
     ARRAY_DEINIT(&trial.columns);
@@ -49,16 +50,6 @@ static struct error *set_specification(struct shell *shell, const struct invocat
         *setting = is_default ? NULL : TAKE(text);
     }
     return error;
-}
-
-static struct error *run_metrics(struct shell *shell, const struct invocation *call)
-{
-    return set_specification(shell, call, &view_of(shell)->metrics);
-}
-
-static struct error *run_sort(struct shell *shell, const struct invocation *call)
-{
-    return set_specification(shell, call, &view_of(shell)->sort);
 }
 
 static void complete_metric(struct shell *shell, struct completion *completion)
@@ -146,7 +137,7 @@ const struct command print_setting_commands[] = {
                 "or both; then . (the value), % or both; then a name from `metric_list`.",
         .example = "metrics e.%totalcpu:i.totalcpu:i.heapallocbytes",
         .flags = COMMAND_NEEDS_ARGUMENTS,
-        .run = run_metrics,
+        .run = run_metric_spec,
         .complete = complete_metric,
     },
     {
@@ -157,7 +148,7 @@ const struct command print_setting_commands[] = {
                 "is the first column.",
         .example = "sort i.totalcpu",
         .flags = COMMAND_NEEDS_ARGUMENTS,
-        .run = run_sort,
+        .run = run_metric_spec,
         .complete = complete_metric,
     },
     {

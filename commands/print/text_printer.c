@@ -19,24 +19,11 @@ struct text_layout {
     struct buffer line, cell;
 };
 
-static int decimal_places(enum column_type type)
-{
-    switch (type) {
-    case COLUMN_TIME:
-        return 3;
-    case COLUMN_LATENCY:
-        return 6;
-    case COLUMN_PERCENT:
-    case COLUMN_REAL:
-        return 2;
-    default:
-        return 0;
-    }
-}
-
 static void format_number(struct buffer *out, const struct sheet_column *column, double number)
 {
-    int places = decimal_places(column->type);
+    static const int decimal_places[COLUMN_TYPES] = {
+        [COLUMN_TIME] = 3, [COLUMN_LATENCY] = 6, [COLUMN_PERCENT] = 2, [COLUMN_REAL] = 2};
+    int places = decimal_places[column->type];
     if (column->type == COLUMN_TIME || column->type == COLUMN_LATENCY)
         number /= NS_PER_S;
     if (column->type == COLUMN_FLAG)
@@ -88,10 +75,8 @@ static void append_aligned(struct text_layout *layout, size_t index, const char 
 static size_t count_lines(const char *text)
 {
     size_t count = 1;
-    while ((text = strchr(text, '\n'))) {
-        text++;
-        count++;
-    }
+    for (; *text; text++)
+        count += *text == '\n';
     return count;
 }
 
@@ -181,13 +166,12 @@ static void print_details(struct text_layout *layout, const struct row *row)
 static bool *find_later_siblings(const struct sheet *sheet)
 {
     bool *has_sibling = memory_allocate_array(sheet->rows.count, sizeof *has_sibling);
-    ARRAY(bool) seen_at_depth = {0};
+    AUTO_ARRAY ARRAY(bool) seen_at_depth = {0};
     for (size_t i = sheet->rows.count; i--;) {
         ARRAY_RESIZE(&seen_at_depth, sheet->rows.items[i].depth + (size_t)1);
         has_sibling[i] = *ARRAY_LAST(&seen_at_depth);
         *ARRAY_LAST(&seen_at_depth) = true;
     }
-    ARRAY_DEINIT(&seen_at_depth);
     return has_sibling;
 }
 

@@ -56,7 +56,7 @@ struct gprofng_conversion {
     const char *folder;
     FILE *files[FILE_COUNT];
     number_array written_stacks;
-    double owed_cpu_ns; /* ticks are whole microseconds */
+    double unwritten_cpu_ns; /* ticks are whole microseconds */
 };
 
 static void put_event(struct gprofng_conversion *out, enum file_index file,
@@ -80,12 +80,12 @@ static struct error *convert_event(void *context, const struct event *event)
 {
     struct gprofng_conversion *out = context;
     const struct record *record = event->record;
-    uint64_t space = (uint64_t)event->process
-                     << ARCH_ADDRESS_BITS; /* keeps processes' blocks apart */
+    /* Keeps the blocks of different processes apart. */
+    uint64_t space = (uint64_t)event->process << ARCH_ADDRESS_BITS;
     if (record->kind == RECORD_CLOCK) {
-        out->owed_cpu_ns += event_charge_of(event, METRIC_CPU);
-        uint64_t ticks = whole_number(out->owed_cpu_ns / NS_PER_US);
-        out->owed_cpu_ns -= (double)(ticks * NS_PER_US);
+        out->unwritten_cpu_ns += event_charge_of(event, METRIC_CPU);
+        uint64_t ticks = whole_number(out->unwritten_cpu_ns / NS_PER_US);
+        out->unwritten_cpu_ns -= (double)(ticks * NS_PER_US);
         PUT(out, PROFILE, event, CPU_STATE, ticks);
     } else if (record->kind == RECORD_ALLOCATION) {
         PUT(out, HEAPTRACE, event, HEAP_MALLOC,
@@ -155,7 +155,7 @@ static void put_time(FILE *log, const char *kind, uint64_t time_ns)
             time_ns % NS_PER_S);
 }
 
-static void put_sample(struct gprofng_conversion *out, const struct catalog_sample *sample,
+static void put_sample(struct gprofng_conversion *out, const struct sample_point *sample,
                        unsigned id)
 {
     uint64_t elapsed_ns = sample->time_ns - out->catalog->start_ns;
@@ -204,7 +204,7 @@ static void put_log(struct gprofng_conversion *out)
     fprintf(log, " time=\"%lu\"/>\n", export_realtime_ns(catalog) / NS_PER_S);
     put_layouts(log, catalog);
     unsigned id = 0;
-    ARRAY_FOREACH(sample, &catalog->samples)
+    ARRAY_FOREACH(sample, &catalog->sample_points)
         if (catalog->processes.items[sample->process].experiment == 0)
             put_sample(out, sample, id++);
     put_time(log, "exit", catalog->end_ns - catalog->start_ns);

@@ -3,8 +3,6 @@
 #include "common/symbols/symbols.h"
 #include "common/text.h"
 
-#include <stdio.h>
-
 /* Perfetto's SequenceFlags. */
 enum { STATE_CLEARED = 1, NEEDS_STATE = 2 };
 

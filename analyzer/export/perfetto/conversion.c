@@ -4,8 +4,8 @@
 #include "analyzer/export/perfetto/heap_dumps.h"
 #include "analyzer/export/slices.h"
 #include "analyzer/model/mpi_matching.h"
+#include "analyzer/model/numbering.h"
 #include "analyzer/model/whole_number.h"
-#include "common/clock.h"
 #include "common/format/records.h"
 
 #include <inttypes.h>
@@ -48,24 +48,15 @@ struct perfetto_conversion {
     string_array counter_names; /* of the experiment being read */
 };
 
-static uint32_t host_number(const struct catalog *catalog, string_array *hosts, uint32_t experiment)
-{
-    const char *host = catalog->experiments.items[experiment].host;
-    for (uint32_t number = 0; number < hosts->count; number++)
-        if (strcmp(hosts->items[number], host) == 0)
-            return number;
-    ARRAY_PUSH(hosts, string_copy(host));
-    return (uint32_t)hosts->count - 1;
-}
-
 /* Backwards, so that a process that has called exec has the name of its last image. */
 static void describe_tracks(struct perfetto_conversion *out)
 {
     const struct catalog *catalog = out->catalog;
-    CLEANUP(string_array_deinit) string_array hosts = {0};
-    for (size_t i = 0; i < catalog->processes.count; i++)
-        out->processes[i].id_offset =
-            host_number(catalog, &hosts, catalog->processes.items[i].experiment) << PID_BITS;
+    AUTO_NUMBERING struct numbering hosts = {0};
+    for (size_t i = 0; i < catalog->processes.count; i++) {
+        struct key host = {.first = (uintptr_t)catalog_experiment_of(catalog, i)->host};
+        out->processes[i].id_offset = numbering_get(&hosts, host) << PID_BITS;
+    }
     for (uint32_t i = catalog->processes.count; i--;) {
         struct process_tracks *process = &out->processes[i];
         AUTO_FREE char *name = export_process_name(catalog, i);
@@ -91,9 +82,7 @@ static void write_counter(struct perfetto_conversion *out, uint32_t process, uin
                           const char *name, bool is_in_bytes, int64_t value)
 {
     uint64_t parent = process == ANY_PROCESS ? 0 : out->processes[process].track;
-    perfetto_write_counter(out->writer,
-                           perfetto_counter_track(out->writer, parent, name, is_in_bytes), time_ns,
-                           value);
+    perfetto_write_counter(out->writer, parent, name, is_in_bytes, time_ns, value);
 }
 
 /* Perfetto's samples have no weight, so each carries the metric's running total. */
@@ -115,6 +104,12 @@ static void write_stack_sample(struct perfetto_conversion *out, const struct eve
         PERFETTO(TracePacket, trace_packet, .timestamp = event->time_ns, .perf_sample = sample));
 }
 
+static void write_heap_point(struct perfetto_conversion *out, uint32_t process, uint64_t time_ns,
+                             double bytes)
+{
+    write_counter(out, process, time_ns, "live heap", true, (int64_t)whole_number(bytes));
+}
+
 /* Each point of the curve is the highest value since the one before, so that no peak is lost. */
 static void add_to_heap(struct perfetto_conversion *out, const struct event *event, uint32_t stack,
                         uint64_t size, bool is_release)
@@ -123,11 +118,10 @@ static void add_to_heap(struct perfetto_conversion *out, const struct event *eve
     perfetto_heap_add(&out->heap, process->pid, stack, size, event->scale, is_release);
     uint64_t step_ns = (out->catalog->end_ns - out->catalog->start_ns) / HEAP_POINTS;
     if (process->heap_point_ns && event->time_ns > process->heap_point_ns + step_ns) {
-        write_counter(out, event->process, process->heap_point_ns, "live heap", true,
-                      (int64_t)whole_number(process->heap_peak_bytes));
+        write_heap_point(out, event->process, process->heap_point_ns, process->heap_peak_bytes);
         if (event->time_ns > process->heap_point_ns + 2 * step_ns)
-            write_counter(out, event->process, process->heap_point_ns + step_ns, "live heap", true,
-                          (int64_t)whole_number(process->heap_bytes));
+            write_heap_point(out, event->process, process->heap_point_ns + step_ns,
+                             process->heap_bytes);
         process->heap_point_ns = 0;
     }
     process->heap_bytes += (is_release ? -1 : 1) * (double)size * event->scale;
@@ -143,10 +137,8 @@ static void end_heap_curves(struct perfetto_conversion *out)
         const struct process_tracks *process = &out->processes[i];
         if (!process->heap_point_ns)
             continue;
-        write_counter(out, i, process->heap_point_ns, "live heap", true,
-                      (int64_t)whole_number(process->heap_peak_bytes));
-        write_counter(out, i, out->catalog->processes.items[i].end_ns, "live heap", true,
-                      (int64_t)whole_number(process->heap_bytes));
+        write_heap_point(out, i, process->heap_point_ns, process->heap_peak_bytes);
+        write_heap_point(out, i, out->catalog->processes.items[i].end_ns, process->heap_bytes);
     }
 }
 
@@ -256,10 +248,10 @@ static void convert_slice(void *context, const struct timeline_slice *slice)
 
 static void write_sample_points(struct perfetto_conversion *out)
 {
-    ARRAY_FOREACH(sample, &out->catalog->samples) {
+    ARRAY_FOREACH(sample, &out->catalog->sample_points) {
         if (!selection_takes(&out->view->selection, sample->process, ANY_THREAD, sample->time_ns))
             continue;
-        AUTO_FREE char *name = catalog_describe_sample(sample);
+        AUTO_FREE char *name = sample_point_describe(sample);
         uint64_t track =
             perfetto_child_track(out->writer, out->processes[sample->process].track, "samples", 0);
         perfetto_write_slice(out->writer, track, sample->time_ns, sample->time_ns, "sample", name,
@@ -320,7 +312,7 @@ struct error *perfetto_write_view(struct perfetto_writer *writer, const struct v
         .next_dump_ns = catalog->start_ns + options->heap_dump_phase_ns,
         .ftrace = perfetto_ftrace_create(writer),
     };
-    perfetto_heap_init(&out.heap, writer, analysis_stacks(view->analysis));
+    perfetto_sequence_init(&out.heap.sequence, writer, analysis_stacks(view->analysis), NULL);
     describe_tracks(&out);
     TRY(view_replay(view, REPLAY_BLOCKS, convert_event, &out));
     perfetto_heap_dump(&out.heap, catalog->end_ns);

@@ -4,10 +4,9 @@
 #include "analyzer/export/perfetto/writer.h"
 #include "analyzer/reports/view.h"
 
-/* Zeroed, it takes everything and dumps the heap at each sample. */
+/* Zeroed, it takes everything and dumps the heap at each sample point. */
 struct perfetto_options {
-    /* If not 0, the heap is dumped this often in place of at samples. There is always a last dump.
-     */
+    /* If not 0, the heap is dumped this often instead. There is always a last dump. */
     uint64_t heap_dump_period_ns;
     uint64_t heap_dump_phase_ns; /* before the first of those */
     bool omits_samples;          /* the sample points, and the counters that come with them */

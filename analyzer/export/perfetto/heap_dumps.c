@@ -8,13 +8,6 @@ struct heap_totals {
     bool is_changed;
 };
 
-void perfetto_heap_init(struct perfetto_heap *heap, struct perfetto_writer *writer,
-                        const struct stacks *stacks)
-{
-    *heap = (struct perfetto_heap){0};
-    perfetto_sequence_init(&heap->sequence, writer, stacks, NULL);
-}
-
 void perfetto_heap_deinit(struct perfetto_heap *heap)
 {
     perfetto_sequence_deinit(&heap->sequence);

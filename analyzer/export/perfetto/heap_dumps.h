@@ -3,6 +3,7 @@
 
 #include "analyzer/export/perfetto/callstacks.h"
 
+/* Initialise `sequence`, and leave the other members zero. */
 struct perfetto_heap {
     struct perfetto_sequence sequence;
     ARRAY(struct heap_totals) totals;
@@ -11,8 +12,6 @@ struct perfetto_heap {
     uint64_t dump_count;
 };
 
-void perfetto_heap_init(struct perfetto_heap *heap, struct perfetto_writer *writer,
-                        const struct stacks *stacks);
 void perfetto_heap_deinit(struct perfetto_heap *heap);
 
 /* Counts `scale` blocks of `size` bytes, allocated at `stack`, as allocated or as released. */

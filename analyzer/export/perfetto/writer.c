@@ -94,16 +94,6 @@ uint64_t perfetto_child_track(struct perfetto_writer *writer, uint64_t parent, c
     return named_track(writer, parent, name, lane, NULL);
 }
 
-uint64_t perfetto_counter_track(struct perfetto_writer *writer, uint64_t parent, const char *name,
-                                bool is_in_bytes)
-{
-    return named_track(
-        writer, parent, name, 0,
-        PERFETTO(TrackDescriptor__Counter, track_descriptor__counter,
-                 .unit = is_in_bytes ? PERFETTO__TRACK_DESCRIPTOR__COUNTER__UNIT__UNIT_SIZE_BYTES
-                                     : PERFETTO__TRACK_DESCRIPTOR__COUNTER__UNIT__UNIT_COUNT));
-}
-
 #define EVENT(writer, time_ns, track, kind, ...)                                                   \
     PERFETTO_WRITE(writer, .timestamp = (time_ns),                                                 \
                    .track_event = PERFETTO(TrackEvent, track_event, .track_uuid = (track),         \
@@ -137,9 +127,14 @@ void perfetto_write_arrow(struct perfetto_writer *writer, struct perfetto_moment
           .n_terminating_flow_ids = 1, .terminating_flow_ids = &id);
 }
 
-void perfetto_write_counter(struct perfetto_writer *writer, uint64_t track, uint64_t time_ns,
-                            int64_t value)
+void perfetto_write_counter(struct perfetto_writer *writer, uint64_t parent, const char *name,
+                            bool is_in_bytes, uint64_t time_ns, int64_t value)
 {
+    uint64_t track = named_track(
+        writer, parent, name, 0,
+        PERFETTO(TrackDescriptor__Counter, track_descriptor__counter,
+                 .unit = is_in_bytes ? PERFETTO__TRACK_DESCRIPTOR__COUNTER__UNIT__UNIT_SIZE_BYTES
+                                     : PERFETTO__TRACK_DESCRIPTOR__COUNTER__UNIT__UNIT_COUNT));
     EVENT(writer, time_ns, track, PERFETTO__TRACK_EVENT__TYPE__TYPE_COUNTER,
           .has_counter_value = true, .counter_value = value);
 }

@@ -45,8 +45,6 @@ uint64_t perfetto_thread_track(struct perfetto_writer *writer, uint32_t pid, uin
 /* `lane` tells apart tracks with one parent and name. */
 uint64_t perfetto_child_track(struct perfetto_writer *writer, uint64_t parent, const char *name,
                               uint32_t lane);
-uint64_t perfetto_counter_track(struct perfetto_writer *writer, uint64_t parent, const char *name,
-                                bool is_in_bytes);
 
 /* With no length, the slice is an instant. `place` may be NULL. Slices of a track must nest. */
 void perfetto_write_slice(struct perfetto_writer *writer, uint64_t track, uint64_t start_ns,
@@ -60,5 +58,6 @@ struct perfetto_moment {
 /* Two instants, and an arrow from the first to the second. `name` must be safe text. */
 void perfetto_write_arrow(struct perfetto_writer *writer, struct perfetto_moment from,
                           struct perfetto_moment to, const char *name);
-void perfetto_write_counter(struct perfetto_writer *writer, uint64_t track, uint64_t time_ns,
-                            int64_t value);
+/* One value on the counter's own track, which lies under `parent` unless that is 0. */
+void perfetto_write_counter(struct perfetto_writer *writer, uint64_t parent, const char *name,
+                            bool is_in_bytes, uint64_t time_ns, int64_t value);

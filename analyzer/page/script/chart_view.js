@@ -18,7 +18,7 @@ class ChartView {
     this.events = new Int32Array();
     this.eventAtPixel = new Int32Array();
     /** @type {{costs?: Costs, thread?: number}} what `events` was made from */
-    this.source = {};
+    this.basis = {};
     this.moment = -1;
     this.canvas = control("chart-canvas", HTMLCanvasElement);
     this.threads = control("chart-thread", HTMLSelectElement);
@@ -150,11 +150,11 @@ class ChartView {
 
   followSelection() {
     const { costs, metric, series, range } = this.exploration;
-    if (costs !== this.source.costs) this.listThreads();
+    if (costs !== this.basis.costs) this.listThreads();
     if (range !== this.limits) this.limits = this.visible = range;
     const thread = Number(this.threads.value);
-    if (costs === this.source.costs && thread === this.source.thread) return;
-    this.source = { costs, thread };
+    if (costs === this.basis.costs && thread === this.basis.thread) return;
+    this.basis = { costs, thread };
     this.moment = -1;
     /** @type {number[]} */
     const events = [];

@@ -107,7 +107,7 @@ static int compare_findings(const void *left, const void *right)
     const struct finding *b = right;
     if (a->rule->is_about_data != b->rule->is_about_data)
         return COMPARE(b->rule->is_about_data, a->rule->is_about_data);
-    return a->share != b->share ? COMPARE(b->share, a->share) : strcmp(a->evidence, b->evidence);
+    return COMPARE(b->share, a->share) ?: strcmp(a->evidence, b->evidence);
 }
 
 struct error *advice_find(const struct view *view, finding_array *findings)
@@ -162,22 +162,21 @@ static void put_finding(struct sheet *sheet, const struct stacks *stacks,
         sheet_put_number(sheet, place->line);
 }
 
-static struct error *build_advice(const struct view *view, UNUSED const char *argument,
-                                  struct report *report)
+static struct error *build_advice(const struct view *view, struct report *report)
 {
     AUTO_FINDINGS finding_array findings = {0};
     TRY(advice_find(view, &findings));
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_RECORDS, "Advice");
-    sheet_add_column(sheet, "rule", "", COLUMN_TEXT)->flags = COLUMN_NOT_IN_TEXT;
+    sheet_add_program_column(sheet, "rule", COLUMN_TEXT);
     sheet_add_column(sheet, "finding", "Finding", COLUMN_TEXT);
-    sheet_add_column(sheet, "place", "Where", COLUMN_TEXT)->flags = COLUMN_ONLY_IN_TEXT;
+    sheet_add_text_column(sheet, "Where");
     sheet_add_column(sheet, "evidence", "Evidence", COLUMN_TEXT);
     sheet_add_column(sheet, "remedy", "Remedy", COLUMN_TEXT);
-    sheet_add_column(sheet, "percent", "", COLUMN_PERCENT)->flags = COLUMN_NOT_IN_TEXT;
-    sheet_add_column(sheet, "function", "", COLUMN_TEXT)->flags = COLUMN_NOT_IN_TEXT;
-    sheet_add_column(sheet, "object", "", COLUMN_TEXT)->flags = COLUMN_NOT_IN_TEXT;
-    sheet_add_column(sheet, "file", "", COLUMN_TEXT)->flags = COLUMN_NOT_IN_TEXT;
-    sheet_add_column(sheet, "line", "", COLUMN_COUNT)->flags = COLUMN_NOT_IN_TEXT;
+    sheet_add_program_column(sheet, "percent", COLUMN_PERCENT);
+    sheet_add_program_column(sheet, "function", COLUMN_TEXT);
+    sheet_add_program_column(sheet, "object", COLUMN_TEXT);
+    sheet_add_program_column(sheet, "file", COLUMN_TEXT);
+    sheet_add_program_column(sheet, "line", COLUMN_COUNT);
     for (size_t i = 0; i < view_limit(view, findings.count); i++)
         put_finding(sheet, analysis_stacks(view->analysis), &findings.items[i]);
     if (findings.count == 0)

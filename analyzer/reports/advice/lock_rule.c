@@ -18,8 +18,8 @@ static void judge_lock(struct advisor *advisor, const struct lock *lock)
 {
     const struct contention *worst = lock->worst;
     const struct catalog_process *process = &advisor->catalog->processes.items[worst->process];
-    uint64_t run_ns = catalog_recorded_ns(
-        &advisor->catalog->experiments.items[process->experiment], &advisor->view->selection,
+    uint64_t run_ns = catalog_selected_ns(
+        catalog_experiment_of(advisor->catalog, worst->process), &advisor->view->selection,
         worst->process, worst->thread, (struct time_interval){process->start_ns, process->end_ns});
     double share = lock->totals.total_ns / (double)MAX(run_ns, 1);
     if (share < WAITING_SHARE)
@@ -45,8 +45,6 @@ static void judge_lock(struct advisor *advisor, const struct lock *lock)
 
 static struct error *find_contended_locks(struct advisor *advisor)
 {
-    if (!advisor->profile->locks)
-        return NULL;
     AUTO_NUMBERING struct numbering keys = {0};
     AUTO_ARRAY ARRAY(struct lock) locks = {0};
     ARRAY_FOREACH(contention, &advisor->profile->locks->contentions) {

@@ -2,6 +2,7 @@
 #include "analyzer/model/heap_profile.h"
 #include "analyzer/model/numbering.h"
 #include "analyzer/reports/advice/advisor.h"
+#include "common/arch/arch.h"
 #include "common/clock.h"
 #include "common/text.h"
 
@@ -11,21 +12,21 @@
 enum {
     FEWEST_SHORT_LIVED = 10000,
     LONGEST_CPU_NS_PER_ALLOCATION = 20 * NS_PER_US,
-    CHOOSER_COUNT = 4
+    RESOLVER_COUNT = 4
 };
 
 struct advised_site {
     const struct code_frame *frame;
     const char *routine;
     double amount, bytes;
-    uint32_t dearest_stack;
-    double dearest_amount;
+    uint32_t costliest_stack;
+    double costliest_amount;
 };
 
 /* The indirect functions of a C library that fill or copy. */
-struct choosers {
+struct resolvers {
     struct symbols *symbols;
-    struct symbols_symbol list[CHOOSER_COUNT];
+    struct symbols_symbol list[RESOLVER_COUNT];
 };
 
 /* Sums by source line or, without one, by address. */
@@ -72,17 +73,17 @@ static const char *routine_of_name(const char *name)
 
 /* In a stripped C library the implementations of memcpy and memset have no symbols, but the
  * resolvers that choose among them do. */
-static const char *routine_of_unnamed(struct choosers *choosers, struct symbols *symbols,
+static const char *routine_of_unnamed(struct resolvers *resolvers, struct symbols *symbols,
                                       uint64_t address)
 {
-    static const char *const names[CHOOSER_COUNT] = {"memset", "memcpy", "memmove", "mempcpy"};
-    if (choosers->symbols != symbols) {
-        *choosers = (struct choosers){.symbols = symbols};
-        for (size_t i = 0; i < CHOOSER_COUNT; i++)
-            symbols_find_export(symbols, names[i], &choosers->list[i]);
+    static const char *const names[RESOLVER_COUNT] = {"memset", "memcpy", "memmove", "mempcpy"};
+    if (resolvers->symbols != symbols) {
+        *resolvers = (struct resolvers){.symbols = symbols};
+        for (size_t i = 0; i < RESOLVER_COUNT; i++)
+            symbols_find_export(symbols, names[i], &resolvers->list[i]);
     }
-    for (size_t i = 0; i < CHOOSER_COUNT; i++)
-        if (symbols_is_variant_of(symbols, &choosers->list[i], address))
+    for (size_t i = 0; i < RESOLVER_COUNT; i++)
+        if (symbols_is_variant_of(symbols, &resolvers->list[i], address))
             return routine_of_name(names[i]);
     return NULL;
 }
@@ -94,7 +95,7 @@ static bool is_in_libc(const struct stacks *stacks, uint32_t stack)
 }
 
 /* The routine that the innermost frame of `stack` is running, or NULL. */
-static const char *routine_of_stack(const struct stacks *stacks, struct choosers *choosers,
+static const char *routine_of_stack(const struct stacks *stacks, struct resolvers *resolvers,
                                     uint32_t stack)
 {
     const struct function *function = stacks_function(stacks, stack);
@@ -106,13 +107,13 @@ static const char *routine_of_stack(const struct stacks *stacks, struct choosers
         return routine;
     /* The compiler may have expanded memset or memcpy in line. */
     if (symbols_decode(object->symbols, address, &instruction)) {
-        if (text_starts_with(instruction.text, "rep stos"))
+        if (instruction.kind == INSTRUCTION_FILL)
             return routine_of_name("memset");
-        if (text_starts_with(instruction.text, "rep movs"))
+        if (instruction.kind == INSTRUCTION_COPY)
             return routine_of_name("memcpy");
     }
     return function->name[0] == '<' && is_in_libc(stacks, stack)
-               ? routine_of_unnamed(choosers, object->symbols, address)
+               ? routine_of_unnamed(resolvers, object->symbols, address)
                : NULL;
 }
 
@@ -120,7 +121,7 @@ static const char *routine_of_stack(const struct stacks *stacks, struct choosers
  * inside the kernel does not count as the program's. */
 static uint32_t outside_kernel(const struct stacks *stacks, uint32_t stack)
 {
-    while (stack != ROOT_STACK && is_kernel_address(stacks_frame(stacks, stack)->address))
+    while (stack != ROOT_STACK && arch_is_kernel_address(stacks_frame(stacks, stack)->address))
         stack = stacks->stacks.items[stack].parent;
     return stack;
 }
@@ -130,11 +131,11 @@ static struct error *find_copying(struct advisor *advisor)
     const struct stacks *stacks = advisor->stacks;
     CLEANUP(sites_deinit) struct advised_sites sites = {0};
     double total_ns = 0;
-    struct choosers choosers = {0};
+    struct resolvers resolvers = {0};
     for (uint32_t sampled = 0; sampled < stacks->stacks.count; sampled++) {
         double cost = sums_get(&advisor->profile->by_stack, METRIC_CPU, sampled);
         uint32_t stack = outside_kernel(stacks, sampled);
-        const char *routine = cost > 0 ? routine_of_stack(stacks, &choosers, stack) : NULL;
+        const char *routine = cost > 0 ? routine_of_stack(stacks, &resolvers, stack) : NULL;
         if (!routine)
             continue;
         /* In a static program, or with a private C library, the routine counts as own code. */
@@ -193,9 +194,9 @@ static struct error *find_short_lived(struct advisor *advisor)
             &sites, stacks_frame(advisor->stacks, advisor_own_stack(advisor, stack)), NULL);
         site->amount += amount.count;
         site->bytes += amount.bytes;
-        if (amount.count > site->dearest_amount) {
-            site->dearest_amount = amount.count;
-            site->dearest_stack = stack;
+        if (amount.count > site->costliest_amount) {
+            site->costliest_amount = amount.count;
+            site->costliest_stack = stack;
         }
     }
     const double *totals = advisor->profile->totals;
@@ -204,7 +205,7 @@ static struct error *find_short_lived(struct advisor *advisor)
         if (site->amount < FEWEST_SHORT_LIVED || share < SHORT_LIVED_SHARE ||
             totals[METRIC_CPU] / site->amount > LONGEST_CPU_NS_PER_ALLOCATION)
             continue;
-        const char *library = library_entry(advisor, site->dearest_stack);
+        const char *library = library_entry(advisor, site->costliest_stack);
         advisor_add(advisor, site->frame, share,
                     "%s allocates %.0f blocks of %.0f bytes on average that are released almost at "
                     "once: %.1f%% of all allocations%s%s.",

@@ -9,8 +9,8 @@
 #define DOMINANT_SHARE 0.9    /* of a slice's CPU time, in one thread */
 #define SERIAL_TIME_SHARE 0.3 /* of the slices with work, in one stretch */
 #define SERIAL_CPU_SHARE 0.1
-#define OTHER_THREADS_SHARE                                                                        \
-    0.05 /* The JIT and garbage-collection threads of a language runtime stay below this share. */
+/* The JIT and garbage-collection threads of a language runtime stay below this share. */
+#define OTHER_THREADS_SHARE 0.05
 enum { SLICE_COUNT = 100, FEWEST_SAMPLES_IN_A_SLICE = 8, FEWEST_PARALLEL_SLICES = 2 };
 
 struct time_slice {
@@ -89,8 +89,8 @@ static struct stretch longest_stretch(const struct phases *phases, unsigned *bus
 }
 
 /* The innermost of the program's own frames that most of the stretch's time went through. */
-static struct error *find_culprit(const struct advisor *advisor, struct stretch_costs *costs,
-                                  uint32_t *culprit)
+static struct error *find_main_stack(const struct advisor *advisor, struct stretch_costs *costs,
+                                     uint32_t *main_stack)
 {
     TRY(view_replay(advisor->view, 0, add_to_stack, costs));
     const struct stacks *stacks = advisor->stacks;
@@ -98,11 +98,11 @@ static struct error *find_culprit(const struct advisor *advisor, struct stretch_
     for (uint32_t stack = stacks->stacks.count - 1; stack > ROOT_STACK; stack--)
         sums_add(sums, METRIC_CPU, stacks->stacks.items[stack].parent,
                  sums_get(sums, METRIC_CPU, stack));
-    *culprit = stacks->stacks.count - 1;
-    while (*culprit > ROOT_STACK &&
-           2 * sums_get(sums, METRIC_CPU, *culprit) <= sums_get(sums, METRIC_CPU, ROOT_STACK))
-        --*culprit;
-    *culprit = advisor_own_stack(advisor, *culprit);
+    *main_stack = stacks->stacks.count - 1;
+    while (*main_stack > ROOT_STACK &&
+           2 * sums_get(sums, METRIC_CPU, *main_stack) <= sums_get(sums, METRIC_CPU, ROOT_STACK))
+        --*main_stack;
+    *main_stack = advisor_own_stack(advisor, *main_stack);
     return NULL;
 }
 
@@ -120,20 +120,19 @@ static struct error *judge_phases(struct advisor *advisor, const struct phases *
     struct stretch_costs costs = {.process = phases->process,
                                   .from_ns = phases->start_ns + stretch.first * phases->slice_ns,
                                   .to_ns = phases->start_ns + stretch.end * phases->slice_ns};
-    uint32_t culprit = ROOT_STACK;
-    struct error *error = find_culprit(advisor, &costs, &culprit);
+    uint32_t main_stack = ROOT_STACK;
+    struct error *error = find_main_stack(advisor, &costs, &main_stack);
     sums_deinit(&costs.by_stack);
     TRY(error);
-    const struct code_frame *place = stacks_frame(advisor->stacks, culprit);
-    uint32_t experiment = advisor->catalog->processes.items[phases->process].experiment;
-    uint64_t origin_ns = advisor->catalog->experiments.items[experiment].origin_ns;
+    const struct code_frame *place = stacks_frame(advisor->stacks, main_stack);
+    uint64_t origin_ns = catalog_experiment_of(advisor->catalog, phases->process)->origin_ns;
     double share = (double)stretch.busy_count / busy_count;
     advisor_add(advisor, place, share,
                 "From %s to %s, %.0f%% of the time with work, one thread did nearly all of it%s%s.",
                 units_format_time(costs.from_ns - origin_ns).text,
                 units_format_time(costs.to_ns - origin_ns).text, 100 * share,
-                culprit == ROOT_STACK ? "" : ", mostly in ",
-                culprit == ROOT_STACK ? "" : advisor_name(advisor, place->function));
+                main_stack == ROOT_STACK ? "" : ", mostly in ",
+                main_stack == ROOT_STACK ? "" : advisor_name(advisor, place->function));
     return NULL;
 }
 

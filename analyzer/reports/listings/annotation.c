@@ -55,16 +55,16 @@ static void find_in_object(struct annotation *annotation, uint32_t object, const
 }
 
 struct error *annotation_init(struct annotation *annotation, const struct view *view,
-                              const char *name, struct report *report)
+                              struct report *report)
 {
     *annotation = (struct annotation){
         .view = view, .stacks = analysis_stacks(view->analysis), .report = report};
     TRY(advice_find(view, &annotation->findings));
     TRY(view_profile(view, &annotation->profile));
-    find_in_profile(annotation, name);
+    find_in_profile(annotation, report->argument);
     for (uint32_t object = 0;
          annotation->functions.count == 0 && object < annotation->stacks->objects.count; object++)
-        find_in_object(annotation, object, name);
+        find_in_object(annotation, object, report->argument);
     return NULL;
 }
 
@@ -101,8 +101,8 @@ struct sheet *annotation_add_sheet(const struct annotation *annotation, const ch
         return report->sheets.items[0];
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_COLUMNS, title);
     view_add_metric_columns(annotation->view, sheet);
-    sheet_add_column(sheet, "mark", "", COLUMN_TEXT)->flags = COLUMN_ONLY_IN_TEXT;
-    sheet_add_column(sheet, "advice", "", COLUMN_TEXT)->flags = COLUMN_NOT_IN_TEXT;
+    sheet_add_text_column(sheet, "");
+    sheet_add_program_column(sheet, "advice", COLUMN_TEXT);
     add_columns(sheet);
     return sheet;
 }

@@ -20,10 +20,10 @@ struct annotation {
     struct report *report;
 };
 
-/* Finds the functions called `name`: those in the profile or, failing that, any in the files that
- * ran. There may be none. Deinitialise it even after an error. */
+/* Finds the functions that the report's argument names: those in the profile or, failing that, any
+ * in the files that ran. There may be none. Deinitialise `annotation` even after an error. */
 MUST_USE struct error *annotation_init(struct annotation *annotation, const struct view *view,
-                                       const char *name, struct report *report);
+                                       struct report *report);
 void annotation_deinit(struct annotation *annotation);
 
 #define AUTO_ANNOTATION CLEANUP(annotation_deinit)

@@ -2,6 +2,7 @@
 #include "analyzer/reports/listings/annotation.h"
 #include "analyzer/reports/report.h"
 #include "common/symbols/abbreviate.h"
+#include "common/table.h"
 
 #include <inttypes.h>
 
@@ -13,8 +14,6 @@ struct listing {
     struct grouping instruction_costs;
     struct grouping run_costs; /* of each run of instructions from one line, by its first */
 };
-
-typedef ARRAY(const char *) path_array;
 
 static bool starts_run(const struct machine_code *code, size_t index)
 {
@@ -44,24 +43,15 @@ static void group_costs(struct listing *listing)
     profile_group(profile, stacks, groups, code->instructions.count, &listing->run_costs);
 }
 
-static bool is_first_use(path_array *used, const char *path)
-{
-    ARRAY_FOREACH(known, used)
-        if (*known == path)
-            return false;
-    ARRAY_PUSH(used, path);
-    return true;
-}
-
 /* Warns of each file that cannot be read or has changed, once. */
 static void check_sources(const struct annotation *annotation)
 {
-    AUTO_ARRAY path_array used = {0};
+    CLEANUP(table_deinit) struct table uses = {0}; /* by the address of the path */
     ARRAY_FOREACH(listed, &annotation->functions) {
         ARRAY_FOREACH(instruction, &listed->code.instructions) {
             const char *path = instruction->innermost.file;
             const struct source_file *source = NULL;
-            if (!path || !is_first_use(&used, path))
+            if (!path || (*table_insert(&uses, (uintptr_t)path))++)
                 continue;
             AUTO_ERROR struct error *error =
                 annotation_open_source(annotation->view, path, annotation->report, &source);
@@ -86,11 +76,11 @@ static char *source_text(const struct listing *listing, const struct symbols_fra
 
 static void add_columns(struct sheet *sheet)
 {
-    sheet_add_column(sheet, "listing", "Instructions", COLUMN_TEXT)->flags = COLUMN_ONLY_IN_TEXT;
+    sheet_add_text_column(sheet, "Instructions");
     const char *const keys[] = {"address", "instruction", "name", "file", "source"};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
-        sheet_add_column(sheet, keys[i], "", COLUMN_TEXT)->flags = COLUMN_NOT_IN_TEXT;
-    sheet_add_column(sheet, "line", "", COLUMN_COUNT)->flags = COLUMN_NOT_IN_TEXT;
+        sheet_add_program_column(sheet, keys[i], COLUMN_TEXT);
+    sheet_add_program_column(sheet, "line", COLUMN_COUNT);
 }
 
 static void add_source_row(const struct listing *listing, uint32_t index, const char *text)
@@ -172,11 +162,12 @@ static void list_function(const struct annotation *annotation, const struct list
     grouping_deinit(&listing.run_costs);
 }
 
-static struct error *build_listing(const struct view *view, const char *name, bool shows_source,
-                                   struct report *report)
+static struct error *build_listing(const struct view *view, struct report *report)
 {
+    const char *name = report->argument;
+    bool shows_source = strcmp(report->name, "disasm") == 0;
     AUTO_ANNOTATION struct annotation annotation;
-    TRY(annotation_init(&annotation, view, name, report));
+    TRY(annotation_init(&annotation, view, report));
     if (annotation.functions.count == 0)
         return annotation_not_found(&annotation, "function", name);
     ARRAY_FOREACH(listed, &annotation.functions)
@@ -191,11 +182,6 @@ static struct error *build_listing(const struct view *view, const char *name, bo
     return NULL;
 }
 
-static struct error *build_disasm(const struct view *view, const char *name, struct report *report)
-{
-    return build_listing(view, name, true, report);
-}
-
 static const struct report_kind disasm = {
     .name = "disasm",
     .argument = "FUNCTION",
@@ -203,20 +189,15 @@ static const struct report_kind disasm = {
     .help = "A sample is usually charged to the instruction after the one that was slow.\n"
             "A source line shows the sum of the instructions under it.",
     .example = "disasm main",
-    .build = build_disasm,
+    .build = build_listing,
 };
 REGISTRY_ADD(reports, disasm);
-
-static struct error *build_asm(const struct view *view, const char *name, struct report *report)
-{
-    return build_listing(view, name, false, report);
-}
 
 static const struct report_kind assembly = {
     .name = "asm",
     .argument = "FUNCTION",
     .summary = "Instructions of a function with costs, without the source",
     .example = "asm main",
-    .build = build_asm,
+    .build = build_listing,
 };
 REGISTRY_ADD(reports, assembly);

@@ -117,7 +117,7 @@ static const struct finding *note_findings(const struct annotation *annotation, 
 
 static void add_columns(struct sheet *sheet)
 {
-    sheet_add_column(sheet, "file", "", COLUMN_TEXT)->flags = COLUMN_NOT_IN_TEXT;
+    sheet_add_program_column(sheet, "file", COLUMN_TEXT);
     sheet_add_column(sheet, "line", "Line", COLUMN_COUNT);
     sheet_add_column(sheet, "source", "Source", COLUMN_TEXT);
 }
@@ -160,10 +160,11 @@ static struct error *list_excerpts(const struct annotation *annotation,
     return NULL;
 }
 
-static struct error *build_source(const struct view *view, const char *name, struct report *report)
+static struct error *build_source(const struct view *view, struct report *report)
 {
+    const char *name = report->argument;
     AUTO_ANNOTATION struct annotation annotation;
-    TRY(annotation_init(&annotation, view, name, report));
+    TRY(annotation_init(&annotation, view, report));
     AUTO_ARRAY excerpt_array excerpts = {0};
     ARRAY_FOREACH(listed, &annotation.functions) {
         struct excerpt excerpt = excerpt_of_function(annotation.stacks, listed);

@@ -1,4 +1,4 @@
-#include "analyzer/reports/findings.h"
+#include "analyzer/reports/own_place.h"
 
 #include "common/table.h"
 
@@ -9,7 +9,7 @@ static bool is_own_frame(const struct stacks *stacks, uint32_t stack)
            !source_is_from_system(file);
 }
 
-uint32_t findings_own_stack(const struct view *view, uint32_t stack)
+uint32_t own_place_stack(const struct view *view, uint32_t stack)
 {
     const struct stacks *stacks = analysis_stacks(view->analysis);
     for (uint32_t each = stack; each != ROOT_STACK; each = stacks->stacks.items[each].parent)
@@ -18,36 +18,28 @@ uint32_t findings_own_stack(const struct view *view, uint32_t stack)
     return stack;
 }
 
-uint64_t findings_place_key(const struct view *view, uint32_t stack)
+uint64_t own_place_key(const struct view *view, uint32_t stack)
 {
     const struct code_frame *frame =
-        stacks_frame(analysis_stacks(view->analysis), findings_own_stack(view, stack));
+        stacks_frame(analysis_stacks(view->analysis), own_place_stack(view, stack));
     return hash_number(hash_number(frame->function) + (frame->line ? frame->line : frame->address));
 }
 
-char *findings_describe_place(const struct view *view, uint32_t stack)
+char *own_place_describe(const struct view *view, uint32_t stack)
 {
     return stack == ROOT_STACK ? string_copy("an unknown place")
-                               : view_describe_frame(view, findings_own_stack(view, stack));
+                               : view_describe_frame(view, own_place_stack(view, stack));
 }
 
-void findings_add_place_columns(struct sheet *sheet, const char *prefix, const char *heading)
+void own_place_add_columns(struct sheet *sheet, const char *prefix, const char *heading)
 {
     AUTO_FREE char *key = string_format("%sstack", prefix);
     view_add_place_columns(sheet, prefix, heading);
     sheet_add_column(sheet, key, "Stack", COLUMN_LINES);
 }
 
-void findings_put_place(const struct view *view, struct sheet *sheet, uint32_t stack)
+void own_place_put(const struct view *view, struct sheet *sheet, uint32_t stack)
 {
-    view_put_place(view, sheet, findings_own_stack(view, stack));
+    view_put_place(view, sheet, own_place_stack(view, stack));
     view_put_stack(view, sheet, stack);
-}
-
-bool findings_were_sought(const struct view *view, enum data_kind contents)
-{
-    ARRAY_FOREACH(experiment, &analysis_catalog(view->analysis)->experiments)
-        if (experiment->contents & contents)
-            return true;
-    return false;
 }

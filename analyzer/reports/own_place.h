@@ -1,0 +1,19 @@
+/* Names a stack by its innermost frame in the program's own code, for `races` and `deadlocks`. */
+#pragma once
+
+#include "analyzer/reports/view.h"
+#include "common/format/records.h"
+
+/* The part of `stack` that ends in the program's own code: without the innermost frames that are in
+ * a system library, a system header or a sanitizer. */
+uint32_t own_place_stack(const struct view *view, uint32_t stack);
+
+/* A number for the source line of that frame or, without one, for its address. */
+uint64_t own_place_key(const struct view *view, uint32_t stack);
+
+/* "f at file:line" for that frame. The caller frees it. */
+char *own_place_describe(const struct view *view, uint32_t stack);
+
+/* The columns of view_add_place_columns() for that frame, and PREFIXstack. */
+void own_place_add_columns(struct sheet *sheet, const char *prefix, const char *heading);
+void own_place_put(const struct view *view, struct sheet *sheet, uint32_t stack);
