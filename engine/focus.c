@@ -79,7 +79,7 @@ const struct frame *focus_frame(struct session *session)
                : frame_skip_hidden(frame);
 }
 
-struct error *focus_need_frame(struct session *session, const struct frame **frame)
+static struct error *need_frame(struct session *session, const struct frame **frame)
 {
     *frame = focus_frame(session);
     TRY(session_need_program(session));
@@ -177,7 +177,7 @@ struct error *session_select_thread(struct session *session, int number)
 struct error *session_current_frame(struct session *session, struct frame_info *result)
 {
     const struct frame *frame;
-    TRY(focus_need_frame(session, &frame));
+    TRY(need_frame(session, &frame));
     *result = frames_describe(session, frame);
     return NULL;
 }
@@ -194,7 +194,7 @@ struct error *session_frame_numbered(struct session *session, size_t number,
                                      struct frame_handle *result)
 {
     const struct frame *frame;
-    TRY(focus_need_frame(session, &frame));
+    TRY(need_frame(session, &frame));
     if (!(frame = stack_frame_numbered(frame->stack, number)))
         return error_of_kind(ERROR_NOT_FOUND, "there is no frame %zu", number);
     *result = frames_describe(session, frame).handle;
@@ -205,7 +205,7 @@ struct error *session_frame_beyond(struct session *session, int64_t distance, bo
                                    struct frame_handle *result)
 {
     const struct frame *start;
-    TRY(focus_need_frame(session, &start));
+    TRY(need_frame(session, &start));
     const struct frame *reached = start, *next = start;
     for (int64_t left = llabs(distance); left > 0;) {
         bool is_last = distance > 0 ? !with_hidden && frame_is_main(next) : next->index == 0;
@@ -230,7 +230,7 @@ struct error *session_frame_of_function(struct session *session, const char *nam
     const struct focus *focus = &session->focus;
     const struct frame *frame;
     struct symbols_frame wanted;
-    TRY(focus_need_frame(session, &frame));
+    TRY(need_frame(session, &frame));
     if (name)
         frame = stack_find_function(frame->stack, name);
     else if (focus->has_scope && !focus->scope.is_file && scope_function(&focus->scope, &wanted))

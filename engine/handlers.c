@@ -113,13 +113,3 @@ struct error *session_parse_syscall(const char *text, long *number)
 {
     return syscall_parse(text, number);
 }
-
-const char *session_syscall_name(long number)
-{
-    return syscall_name(number);
-}
-
-long session_syscall_limit(void)
-{
-    return syscall_name_count();
-}

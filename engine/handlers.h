@@ -43,8 +43,5 @@ struct missing_place {
 /* Whether the handler's place is in no loaded code, and the program does not import it either. */
 bool session_handler_is_pending(struct session *session, int id, struct missing_place *result);
 
-/* The number of a system call, from its name or digits; and the name of one, or NULL. No number
- * from session_syscall_limit() on has a name. */
+/* The number of a system call, from its name or digits. */
 MUST_USE struct error *session_parse_syscall(const char *text, long *number);
-const char *session_syscall_name(long number);
-long session_syscall_limit(void);

@@ -3,6 +3,7 @@
 #include "common/suggestion.h"
 #include "common/symbols/names.h"
 #include "common/text.h"
+#include "debugger/process/syscall.h"
 #include "debugger/values/locals.h"
 #include "engine/session_state.h"
 
@@ -216,6 +217,9 @@ void session_complete(struct session *session, enum name_class class, const char
     struct name_offers completion = {focus_scope(session), prefix, 0, offer, context};
     if (class == NAMES_EXPRESSIONS)
         complete_expression(&completion);
+    else if (class == NAMES_SYSCALLS)
+        for (long number = 0; number < syscall_name_count(); number++)
+            offer(syscall_name(number) ?: "", context);
     else
         offer_from_modules(lister_of(class), &completion);
 }

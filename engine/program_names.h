@@ -31,7 +31,7 @@ bool session_resolve_name(struct session *session, const char *name, struct defi
 MUST_USE struct error *session_find_definitions(struct session *session, const char *name,
                                                 definition_array *found);
 
-enum name_class { NAMES_FUNCTIONS, NAMES_FILES, NAMES_EXPRESSIONS };
+enum name_class { NAMES_FUNCTIONS, NAMES_FILES, NAMES_EXPRESSIONS, NAMES_SYSCALLS };
 
 /* Offers names that may complete `prefix`, each as the whole of what it would become. An
  * expression may end in a member access. Only the program and the current module are searched. */

@@ -102,7 +102,6 @@ void focus_on_causes(struct session *session, const struct stop_cause *causes, s
  * They last until the generation of the process changes. */
 struct stack *focus_stack(struct session *session, struct thread *thread);
 const struct frame *focus_frame(struct session *session);
-MUST_USE struct error *focus_need_frame(struct session *session, const struct frame **frame);
 
 /* Where names are looked up: the chosen function or file, or else the current frame. */
 struct scope focus_scope(struct session *session);

@@ -1,7 +1,6 @@
 #include "commands/dbx/completers.h"
 
 #include "common/os/signal_names.h"
-#include "engine/handlers.h"
 #include "engine/program_names.h"
 
 static void offer(const char *word, void *completion)
@@ -30,8 +29,7 @@ void complete_signal(UNUSED struct shell *shell, struct completion *completion)
         completion_offer(completion, signals_name(signal).text);
 }
 
-void complete_syscall(UNUSED struct shell *shell, struct completion *completion)
+void complete_syscall(struct shell *shell, struct completion *completion)
 {
-    for (long number = 0; number < session_syscall_limit(); number++)
-        completion_offer(completion, session_syscall_name(number) ?: "");
+    session_complete(session_of(shell), NAMES_SYSCALLS, completion->prefix, offer, completion);
 }

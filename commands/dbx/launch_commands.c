@@ -52,7 +52,7 @@ static struct error *take_redirection(redirection_array *redirections,
 }
 
 /* Changes nothing unless every argument and redirection is valid. */
-static struct error *set_arguments(struct dbx *dbx, const struct invocation *call)
+static struct error *run_runargs(struct shell *shell, const struct invocation *call)
 {
     AUTO_ARRAY ARRAY(char *) arguments = {0};
     AUTO_ARRAY redirection_array redirections = {0};
@@ -63,7 +63,8 @@ static struct error *set_arguments(struct dbx *dbx, const struct invocation *cal
             ARRAY_PUSH(&arguments, call->argv[index]);
     }
     ARRAY_PUSH(&arguments, NULL);
-    session_set_arguments(dbx->session, arguments.items, redirections.items, redirections.count);
+    session_set_arguments(session_of(shell), arguments.items, redirections.items,
+                          redirections.count);
     return NULL;
 }
 
@@ -91,14 +92,9 @@ static struct error *run_run(struct shell *shell, const struct invocation *call)
 {
     struct dbx *dbx = dbx_of(shell);
     if (call->argc > 1 || call->command->data)
-        TRY(set_arguments(dbx, call));
+        TRY(run_runargs(shell, call));
     fflush(stdout); /* The program writes to the same place. */
     return stops_await(dbx, session_run(dbx->session), false);
-}
-
-static struct error *run_runargs(struct shell *shell, const struct invocation *call)
-{
-    return set_arguments(dbx_of(shell), call);
 }
 
 static void set_variable(struct shell *shell, const char *name, const char *value)

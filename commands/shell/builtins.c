@@ -1,6 +1,4 @@
 /* The commands that belong to the language itself. */
-#include <string.h>
-
 #include "commands/shell/shell_state.h"
 #include "commands/shell/terminal.h"
 #include "common/units.h"

@@ -1,6 +1,5 @@
 /* Finds the candidates for tab completion, by asking the command being typed. */
 #include <dirent.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "commands/shell/shell_state.h"

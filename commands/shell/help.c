@@ -1,5 +1,4 @@
 /* The `help` command, made from the command tables. */
-#include <string.h>
 
 #include "commands/shell/shell_state.h"
 #include "commands/shell/terminal.h"
@@ -49,34 +48,35 @@ static void print_summary(const struct command *command)
     printf("  %-16s %s\n", command->name, command->summary);
 }
 
-static const struct command_table *first_with_title(const struct command_table *table,
-                                                    const char *title)
+static const struct command_table *first_with_title(const struct shell *shell, const char *title)
 {
-    while (table && strcmp(table->title, title) != 0)
-        table = table->next;
+    const struct command_table *table = shell->tables.items;
+
+    while (strcmp(table->title, title) != 0)
+        table++;
     return table;
 }
 
-static void list_family(const struct command_table *first)
+static void list_under_title(const struct shell *shell, const char *title)
 {
     terminal_set_style(stdout, TERMINAL_BOLD);
-    printf("%s:", first->title);
+    printf("%s:", title);
     terminal_set_style(stdout, TERMINAL_PLAIN);
     printf("\n");
-    for (const struct command_table *table = first; table;
-         table = first_with_title(table->next, first->title))
-        for (const struct command *command = table->commands; command->name; command++)
-            print_summary(command);
+    ARRAY_FOREACH(table, &shell->tables)
+        if (strcmp(table->title, title) == 0)
+            for (const struct command *command = table->commands; command->name; command++)
+                print_summary(command);
     printf("\n");
 }
 
-/* The shell's own family is added first, and listed last. */
+/* The shell's own commands are added first, and listed last. */
 static void list_commands(const struct shell *shell)
 {
-    for (const struct command_table *table = shell->tables->next; table; table = table->next)
-        if (first_with_title(shell->tables, table->title) == table)
-            list_family(table);
-    list_family(shell->tables);
+    ARRAY_FOREACH(table, &shell->tables)
+        if (table != shell->tables.items && table == first_with_title(shell, table->title))
+            list_under_title(shell, table->title);
+    list_under_title(shell, SHELL_LANGUAGE_TITLE);
     printf("\"help COMMAND\" gives details and an example; \"help -k WORD\" searches.\n");
 }
 
@@ -92,7 +92,7 @@ static struct error *search(const struct shell *shell, const char *word)
 {
     bool found = false;
 
-    for (const struct command_table *table = shell->tables; table; table = table->next) {
+    ARRAY_FOREACH(table, &shell->tables) {
         for (const struct command *command = table->commands; command->name; command++) {
             if (matches_word(command, word)) {
                 print_summary(command);

@@ -1,12 +1,10 @@
 /* A shell's tables, and the running of one command. */
 #include "commands/shell/shell.h"
 
-#include <string.h>
-#include <utlist.h>
+#include <stdio.h>
 
 #include "commands/shell/redirection.h"
 #include "commands/shell/shell_state.h"
-#include "commands/shell/terminal.h"
 #include "common/suggestion.h"
 #include "common/text.h"
 
@@ -63,10 +61,7 @@ void shell_destroy(struct shell *shell)
         free(entry->name);
         free(entry);
     }
-    for (struct command_table *next; shell->tables; shell->tables = next) {
-        next = shell->tables->next;
-        free(shell->tables);
-    }
+    ARRAY_DEINIT(&shell->tables);
     while (shell->aliases)
         definition_set(&shell->aliases, shell->aliases->name, NULL);
     while (shell->variables)
@@ -86,11 +81,7 @@ static void add_name(struct shell *shell, const char *name, size_t length,
 
 void shell_add_commands(struct shell *shell, const char *title, const struct command *table)
 {
-    struct command_table *added = memory_allocate(sizeof *added);
-
-    added->title = title;
-    added->commands = table;
-    LL_APPEND(shell->tables, added);
+    ARRAY_PUSH(&shell->tables, (struct command_table){title, table});
     for (const struct command *command = table; command->name; command++) {
         add_name(shell, command->name, strlen(command->name), command);
         for (const char *at = command->synonyms ?: ""; *at; at += strspn(at, " ")) {

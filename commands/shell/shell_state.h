@@ -6,11 +6,11 @@
 #include "commands/shell/shell.h"
 #include "commands/shell/syntax.h"
 #include "commands/shell/words.h"
+#include "common/array.h"
 
 struct command_table {
     const char *title;
     const struct command *commands;
-    struct command_table *next;
 };
 
 /* A command under its name or under one of its synonyms. */
@@ -39,7 +39,7 @@ struct shell {
     void *context;
     struct shell_hooks hooks;
 
-    struct command_table *tables;
+    ARRAY(struct command_table) tables;
     struct command_name *names;
     struct shell_definition *aliases;
     struct shell_definition *variables;

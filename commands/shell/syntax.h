@@ -1,7 +1,6 @@
 /* Cuts text into statements: a name, its arguments and perhaps a body. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "common/error.h"
