@@ -93,7 +93,8 @@ size_t session_format_memory(struct session *session, uint64_t address, struct m
                              struct buffer *out)
 {
     __int128 bits = 0;
-    if (format.size > sizeof bits || read_some(session, address, &bits, format.size) != format.size)
+    if (format.size == 0 || format.size > sizeof bits ||
+        read_some(session, address, &bits, format.size) != format.size)
         return 0;
     if (format.shape == 's')
         return literal_append_string_at(out, debugger_process(session->debugger), address,

@@ -22,7 +22,7 @@ bool session_disassemble(struct session *session, uint64_t address, struct instr
 
 struct memory_format {
     char shape;    /* printf's d, u, o, x, c, f or s; or `a` for an address with its name */
-    unsigned size; /* in bytes, of the item or of a string's character */
+    unsigned size; /* 1 to 16 bytes, of the item or of a string's character */
 };
 
 /* Appends one item of memory as text, and returns its size in memory; 0 if it is unreadable. */

@@ -4,12 +4,18 @@
 #include "debugger/process/syscall.h"
 #include "engine/session_state.h"
 
-struct error *threads_find(struct session *session, int number, struct thread **result)
+static struct error *need_stopped_threads(const struct session *session)
 {
     if (session_state(session) == SESSION_RUNNING)
         return error_of_kind(ERROR_STATE, "the program is running; interrupt it first");
     if (!debugger_thread(session->debugger))
         return error_of_kind(ERROR_STATE, "the program is not running; use \"run\"");
+    return NULL;
+}
+
+struct error *threads_find(struct session *session, int number, struct thread **result)
+{
+    TRY(need_stopped_threads(session));
     *result = process_thread_by_number(debugger_process(session->debugger), number);
     return *result ? NULL : error_of_kind(ERROR_NOT_FOUND, "there is no thread t@%d", number);
 }

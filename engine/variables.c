@@ -113,17 +113,22 @@ static int compare_handle(const void *handle, const void *entry)
                    (*(struct held_variable *const *)entry)->handle);
 }
 
-static struct error *find(struct session *session, variable_handle handle,
-                          struct held_variable **result)
+static struct held_variable *look_up(const struct variable_table *table, variable_handle handle)
 {
-    const struct variable_table *table = &session->variables;
     struct held_variable **entry =
         table->held.count
             ? bsearch(&handle, table->held.items, table->held.count, sizeof *entry, compare_handle)
             : NULL;
-    if (!entry)
+    return entry ? *entry : NULL;
+}
+
+static struct error *find(struct session *session, variable_handle handle,
+                          struct held_variable **result)
+{
+    *result = look_up(&session->variables, handle);
+    if (!*result)
         return error_of_kind(ERROR_NOT_FOUND, "the variable is gone, as the program has run since");
-    return refresh(session, *result = *entry);
+    return refresh(session, *result);
 }
 
 static struct error *compile(struct session *session, const char *text, struct expression **result)

@@ -161,22 +161,18 @@ static bool is_near_modifier(const struct handler_token *token)
 }
 
 /* Gives the event's name and words, and fills in the modifiers. */
-static struct error *split_event(struct handler_draft *draft, const char *text, string_array *words)
+static struct error *split_event(struct handler_draft *draft, const handler_token_array *tokens,
+                                 string_array *words)
 {
-    AUTO_ARRAY handler_token_array tokens = {0};
-    split(text, &tokens);
-    if (!tokens.count)
-        return error_of_kind(ERROR_USAGE,
-                             "an event is missing, as in \"in main\"; \"help stop\" lists them");
-    const struct handler_token *end = tokens.items + tokens.count, *at = tokens.items;
+    const struct handler_token *end = tokens->items + tokens->count, *at = tokens->items;
     ARRAY_PUSH(words,
                token_is(at, "if") || token_is(at, "-if") ? string_copy("cond") : unquoted(at));
     at++;
-    bool is_old_form = tokens.count == 3 && !modifier_of(end - 1, false); /* trace x in f */
-    while (at < end && !modifier_of(at, at > tokens.items + 1 || is_old_form) &&
+    bool is_old_form = tokens->count == 3 && !modifier_of(end - 1, false); /* trace x in f */
+    while (at < end && !modifier_of(at, at > tokens->items + 1 || is_old_form) &&
            !is_near_modifier(at))
         ARRAY_PUSH(words, unquoted(at++));
-    draft->request.typed = handler_draft_keep(draft, spanned(tokens.items + 1, at));
+    draft->request.typed = handler_draft_keep(draft, spanned(tokens->items + 1, at));
     while (at < end)
         TRY(parse_modifier(draft, &at, end));
     return NULL;
@@ -208,7 +204,12 @@ struct error *handler_syntax_parse(struct session *session, const char *text,
                                    struct handler_draft *draft)
 {
     CLEANUP(string_array_deinit) string_array words = {0};
-    TRY(split_event(draft, text, &words));
+    AUTO_ARRAY handler_token_array tokens = {0};
+    split(text, &tokens);
+    if (!tokens.count)
+        return error_of_kind(ERROR_USAGE,
+                             "an event is missing, as in \"in main\"; \"help stop\" lists them");
+    TRY(split_event(draft, &tokens, &words));
     const struct event_syntax *syntax = event_syntax_find(words.items[0]);
     if (syntax) {
         draft->request.event.kind = syntax->name;
