@@ -235,7 +235,6 @@ debugger_sources = \
 	debugger/control/execution.c \
 	debugger/control/lifecycle.c \
 	debugger/control/line_exits.c \
-	debugger/control/line_exits.h \
 	debugger/control/nonlocal_exit.c \
 	debugger/control/nonlocal_exit.h \
 	debugger/control/observer.h \
@@ -815,7 +814,6 @@ debugger_sources += \
 	debugger/arch/x86_64/convention.c \
 	debugger/arch/x86_64/displace.c \
 	debugger/arch/x86_64/frame_registers.c \
-	debugger/arch/x86_64/frame_registers.h \
 	debugger/arch/x86_64/registers.c \
 	debugger/arch/x86_64/registers.h \
 	debugger/arch/x86_64/syscall.c \

@@ -284,11 +284,9 @@ static void on_called(void *data)
         recording_set_calling(extension->recording, false);
 }
 
-static enum signal_claim on_signal(void *data UNUSED, struct thread *thread UNUSED,
-                                   const siginfo_t *signal)
+static bool on_signal(void *data UNUSED, struct thread *thread UNUSED, const siginfo_t *signal)
 {
-    bool is_ours = signal->si_signo == CONTROL_CLOCK_SIGNAL && signal->si_code == SI_TIMER;
-    return is_ours ? SIGNAL_DELIVER : SIGNAL_UNCLAIMED;
+    return signal->si_signo == CONTROL_CLOCK_SIGNAL && signal->si_code == SI_TIMER;
 }
 
 static void on_exiting(void *data, struct thread *thread UNUSED, int wait_status)

@@ -76,8 +76,7 @@ char *launch_commands_describe(const struct launch *launch)
     struct buffer text = {0};
     AUTO_FREE char *arguments = words_quote(count, launch->arguments);
     buffer_format(&text, "%s%s", count ? " " : "", arguments);
-    for (size_t index = 0; index < launch->redirection_count; index++) {
-        const struct redirection *used = &launch->redirections[index];
+    ARRAY_FOREACH(used, &launch->redirections) {
         const struct redirector *known = operators;
         while (known->redirection.descriptor != used->descriptor ||
                known->redirection.flags != used->flags)

@@ -37,26 +37,35 @@ static _Noreturn void run_child(const struct child_request *request, int socket,
     _exit(EXEC_FAILED_STATUS);
 }
 
-struct error *child_fork(const struct child_request *request, struct child *child)
+bool child_fork_connected(struct child *child)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return error_system(errno, "cannot start %s", request->program);
+        return false;
+    pid_t pid = fork();
+    int own_end = ends[pid == 0];
+    close(ends[pid != 0]);
+    if (pid < 0)
+        close(own_end);
+    else
+        *child = (struct child){.pid = pid, .socket = own_end};
+    return pid >= 0;
+}
+
+struct error *child_fork(const struct child_request *request, struct child *child)
+{
     struct sigaction child_action;
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &child_action);
-    *child = (struct child){.pid = fork(), .socket = ends[0]};
-    int failure = errno;
-    if (child->pid <= 0)
-        close(ends[0]);
+    if (!child_fork_connected(child))
+        return error_system(errno, "cannot start %s", request->program);
     if (child->pid == 0)
-        run_child(request, ends[1], &child_action);
-    close(ends[1]);
-    return child->pid < 0 ? error_system(failure, "cannot start %s", request->program) : NULL;
+        run_child(request, child->socket, &child_action);
+    return NULL;
 }
 
 void child_unblock(struct child *child)
 {
-    send(child->socket, "", 1, MSG_NOSIGNAL); /* fails only if it has ended, which a wait shows */
+    send(child->socket, "", 1, MSG_NOSIGNAL); /* fails only if the child has ended */
 }
 
 struct error *child_await_exec(struct child *child)

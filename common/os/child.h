@@ -1,5 +1,6 @@
-/* A child that waits, between fork and exec, until its tracer or recording is ready. It inherits
- * our streams, and the signal mask and dispositions that we started with. */
+/* Child processes. One that is to run a program waits, between fork and exec, until its tracer or
+ * recording is ready. It inherits our streams, and the signal mask and dispositions that we started
+ * with. */
 #pragma once
 
 #include <sys/types.h>
@@ -11,7 +12,7 @@ struct child_request {
     char *const *arguments; /* its name comes first */
     char *const *environment;
     const char *directory;   /* NULL for ours */
-    const struct loop *loop; /* whose blocked signals it gets back */
+    const struct loop *loop; /* the signals that this loop has blocked are unblocked in the child */
     /* If not NULL, runs in the child in place of chdir and execve. It returns only if it fails. */
     struct error *(*execute)(const struct child_request *request);
     const void *data; /* for `execute` */
@@ -22,10 +23,14 @@ struct child {
     int socket;
 };
 
+/* As fork(), and connects the two processes by a socket: in each, `child->socket` is its own end.
+ * Returns false, with errno, and leaves `child` unchanged if it fails. */
+bool child_fork_connected(struct child *child);
+
 /* Stops ignoring SIGCHLD, if it was ignored, so that the child can be waited for. */
 struct error *child_fork(const struct child_request *request, struct child *child);
 
-/* Lets the child exec. If that fails, it has been waited for. */
+/* Lets the child exec. If the exec fails, the child has been reaped. */
 struct error *child_release(struct child *child);
 
 /* The two halves of child_release(), for a tracer, which has to resume the child between them. The
@@ -33,5 +38,5 @@ struct error *child_release(struct child *child);
 void child_unblock(struct child *child);
 struct error *child_await_exec(struct child *child);
 
-/* Ends a child that has not been released, and waits for it. */
+/* Closes the socket and reaps the child. One that has not been released exits at that. */
 void child_abandon(struct child *child);

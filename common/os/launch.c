@@ -1,6 +1,5 @@
 #include "common/os/launch.h"
 
-#include "common/array.h"
 #include "common/file.h"
 
 #include <errno.h>
@@ -54,8 +53,8 @@ void launch_init_copy(struct launch *launch, const struct launch *original)
                               .environment = list_copy(original->environment),
                               .directory = string_copy(original->directory),
                               .randomize = original->randomize};
-    for (size_t index = 0; index < original->redirection_count; index++)
-        launch_add_redirection(launch, &original->redirections[index]);
+    ARRAY_FOREACH(redirection, &original->redirections)
+        launch_add_redirection(launch, redirection);
 }
 
 void launch_deinit(struct launch *launch)
@@ -64,15 +63,15 @@ void launch_deinit(struct launch *launch)
     list_clear(launch->environment);
     free(launch->arguments);
     free(launch->environment);
-    free(launch->redirections);
+    ARRAY_DEINIT(&launch->redirections);
     free(launch->directory);
 }
 
 void launch_clear_arguments(struct launch *launch)
 {
     list_clear(launch->arguments);
-    while (launch->redirection_count)
-        free(launch->redirections[--launch->redirection_count].path);
+    while (launch->redirections.count)
+        free(launch->redirections.items[--launch->redirections.count].path);
 }
 
 void launch_add_argument(struct launch *launch, const char *argument)
@@ -82,11 +81,7 @@ void launch_add_argument(struct launch *launch, const char *argument)
 
 void launch_add_redirection(struct launch *launch, const struct redirection *redirection)
 {
-    launch->redirections = memory_resize(launch->redirections, launch->redirection_count + 1,
-                                         sizeof *launch->redirections);
-    struct redirection *added = &launch->redirections[launch->redirection_count++];
-    *added = *redirection;
-    added->path = string_copy(redirection->path);
+    ARRAY_PUSH(&launch->redirections, *redirection)->path = string_copy(redirection->path);
 }
 
 static char **find_variable(const struct launch *launch, const char *name)
@@ -170,8 +165,8 @@ static struct error *execute_launch(const struct child_request *request)
     const char *program = request->program;
     if (launch->directory && chdir(launch->directory) != 0)
         return error_system(errno, "cannot enter the folder %s", launch->directory);
-    for (size_t index = 0; index < launch->redirection_count; index++)
-        TRY(redirect(&launch->redirections[index]));
+    ARRAY_FOREACH(redirection, &launch->redirections)
+        TRY(redirect(redirection));
     if (!launch->randomize) /* containers may refuse, which does no harm */
         personality((unsigned long)personality(0xffffffff) | ADDR_NO_RANDOMIZE);
     size_t count = list_length(launch->arguments);

@@ -1,10 +1,7 @@
 /* The arguments, environment, folder and redirections with which to start a program. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <sys/types.h>
-
+#include "common/array.h"
 #include "common/os/child.h"
 
 /* Opens `path` as `descriptor`; without a path, copies descriptor `source`. */
@@ -20,8 +17,7 @@ struct launch {
     char **arguments;   /* after the program's name; ends in NULL */
     char **environment; /* NAME=VALUE; ends in NULL */
     char *directory;    /* NULL for our own */
-    struct redirection *redirections;
-    size_t redirection_count;
+    ARRAY(struct redirection) redirections;
     bool randomize; /* keep address space randomization on */
 };
 

@@ -23,9 +23,9 @@ struct loop_source {
 struct loop {
     ARRAY(struct loop_source *) sources;
     int depth; /* callbacks may run the loop, so removed sources are freed only at depth 0 */
-    bool is_destroyed; /* by a callback, so it is freed at depth 0 */
-    uint64_t held_since_ns, held_ns;
-    int signal_descriptor; /* -1 in an inner loop */
+    bool is_destroyed;               /* by a callback, so the loop is freed at depth 0 */
+    uint64_t held_since_ns, held_ns; /* the start of the present hold or 0; all earlier holds */
+    int signal_descriptor;           /* -1 in an inner loop */
     sigset_t signals;
     sigset_t original_mask;
     bool ignored_children;
@@ -208,7 +208,8 @@ struct error *loop_run_once(struct loop *loop, int timeout_ms)
         free_removed_sources(loop);
     size_t count = loop->sources.count;
     AUTO_ARRAY poll_array waits = {0};
-    AUTO_FREE size_t *ends = memory_allocate_array(count + 1, sizeof *ends); /* in `waits` */
+    /* For each source, the index in `waits` after its last descriptor. */
+    AUTO_FREE size_t *ends = memory_allocate_array(count + 1, sizeof *ends);
     ARRAY_PUSH(&waits, (struct pollfd){loop->signal_descriptor, POLLIN, 0});
     for (size_t index = 0; index < count; index++) {
         add_descriptors(loop->sources.items[index], &waits);

@@ -7,11 +7,7 @@
 void process_mappings_add(struct process_mappings *mappings, const struct process_mapping *mapping)
 {
     static const char deleted[] = " (deleted)";
-    if ((mappings->count & (mappings->count - 1)) == 0) /* doubles at each power of two */
-        mappings->items =
-            memory_resize(mappings->items, MAX(mappings->count * 2, 1), sizeof *mappings->items);
-    struct process_mapping *added = &mappings->items[mappings->count++];
-    *added = *mapping;
+    struct process_mapping *added = ARRAY_PUSH(mappings, *mapping);
     added->path = string_copy(mapping->path);
     if (text_ends_with(added->path, deleted)) {
         added->deleted = true;
@@ -50,8 +46,7 @@ struct error *process_mappings_read(pid_t tid, struct process_mappings *result)
 
 void process_mappings_deinit(struct process_mappings *mappings)
 {
-    for (size_t index = 0; index < mappings->count; index++)
-        free(mappings->items[index].path);
-    free(mappings->items);
-    *mappings = (struct process_mappings){0};
+    ARRAY_FOREACH(mapping, mappings)
+        free(mapping->path);
+    ARRAY_DEINIT(mappings);
 }

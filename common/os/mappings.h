@@ -1,12 +1,11 @@
 /* The memory map of a live process. */
 #pragma once
 
+#include "common/array.h"
+
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
-
-#include "common/error.h"
 
 struct process_mapping {
     uint64_t start, end;
@@ -17,13 +16,13 @@ struct process_mapping {
     char *path;   /* or "[heap]" and the like; empty when anonymous */
 };
 
-/* In order of address. */
+/* An ARRAY, in order of address. */
 struct process_mappings {
     struct process_mapping *items;
-    size_t count;
+    size_t count, capacity;
 };
 
-/* `tid` is any thread that lives: the leader's map is empty once it has exited. */
+/* `tid` is any live thread: the leader's map is empty once it has exited. */
 struct error *process_mappings_read(pid_t tid, struct process_mappings *result);
 
 /* Appends a copy of `mapping`. */

@@ -45,12 +45,13 @@ struct procfs_stat {
 struct procfs_schedule {
     uint64_t cpu_ns;
     uint64_t delay_ns; /* ready to run, with no CPU */
-    uint64_t slices;   /* how often it was given one */
+    uint64_t slices;   /* how often it was given a CPU */
 };
 
 enum { PROCFS_NO_CALL = -1, PROCFS_RUNNING = -2, PROCFS_CALL_ARGUMENTS = 6 };
 
-/* Where a thread sleeps. Nothing is known of one that runs, and no arguments outside a call. */
+/* Where a thread sleeps. For PROCFS_RUNNING only `number` is set, and for PROCFS_NO_CALL there are
+ * no arguments. */
 struct procfs_call {
     long number;
     uint64_t arguments[PROCFS_CALL_ARGUMENTS];

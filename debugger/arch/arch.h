@@ -2,6 +2,9 @@
  *
  *   enum register_number    with REGISTER_COUNT and the roles REGISTER_PC, REGISTER_SP,
  *                           REGISTER_RESULT, REGISTER_THREAD_POINTER and REGISTER_SYSCALL
+ *   FRAME_REGISTER_COUNT    unwinding recovers this many registers, the first of that enumeration
+ *   frame_register_set      an integer type with one bit for each of those
+ *   machine_quad            the type for IEEE binary128
  *   REGISTER_INTEGER_ARGUMENTS, REGISTER_VECTOR_ARGUMENTS    how many a call passes in registers
  *   struct float_registers  laid out as a core file's NT_FPREGSET note
  *   TRAP_INSTRUCTION        the initializer of a breakpoint's TRAP_SIZE bytes
@@ -17,7 +20,6 @@
 #pragma once
 
 #if defined(__x86_64__)
-#include "debugger/arch/x86_64/frame_registers.h"
 #include "debugger/arch/x86_64/registers.h"
 #else
 #error "debugger/arch has no folder for this machine"
@@ -39,8 +41,6 @@ enum register_number registers_syscall_argument(unsigned index);
 bool registers_read(pid_t tid, struct registers *registers);
 bool registers_write(pid_t tid, const struct registers *registers);
 bool registers_write_pc(pid_t tid, const struct registers *registers); /* if only that changed */
-bool registers_read_float(pid_t tid, struct float_registers *registers);
-bool registers_write_float(pid_t tid, const struct float_registers *registers);
 
 /* `kernel` is the `pr_reg` member of a core file's NT_PRSTATUS note. */
 void registers_from_kernel(struct registers *registers, const void *kernel);

@@ -6,6 +6,7 @@
 #include "debugger/control/debugger_state.h"
 #include "debugger/control/return_watch.h"
 #include "debugger/process/call.h"
+#include "debugger/process/ptrace.h"
 #include "debugger/values/frame.h"
 
 #include <inttypes.h>
@@ -18,7 +19,7 @@ struct breakpoint {
     bool enabled;
     ARRAY(struct breakpoint_location) locations;
     ARRAY(uint64_t) resolvers;                 /* of IFUNCs, not called yet */
-    ARRAY(struct breakpoint *) resolver_hooks; /* on those that the target is left to call */
+    ARRAY(struct breakpoint *) resolver_hooks; /* on resolvers that the target will call itself */
     struct return_watch *resolution;
 };
 
@@ -60,10 +61,16 @@ static struct error *add_location(struct breakpoint *breakpoint,
         return NULL;
     if (uses_sites(breakpoint))
         TRY(site_acquire(breakpoint->debugger->tracee.process, location.address));
-    log_message(LOG_VERBOSE, 1, "breakpoint %s resolves to %#" PRIx64,
+    log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "breakpoint %s resolves to %#" PRIx64,
                 breakpoint->place.name ?: "by address", location.address);
     ARRAY_PUSH(&breakpoint->locations, location);
     return NULL;
+}
+
+static void add_address(struct breakpoint *breakpoint, uint64_t address)
+{
+    debugger_warn(breakpoint->debugger,
+                  add_location(breakpoint, (struct breakpoint_location){.address = address}));
 }
 
 /* The inlined calls that begin at the place, inside the function that was asked for. */
@@ -82,20 +89,18 @@ static unsigned count_unentered_inlines(struct symbols *symbols, const struct sy
 static void add_place(struct breakpoint *breakpoint, const struct module *module,
                       const struct symbols_place *place)
 {
-    struct breakpoint_location location = {.address = module->bias + place->entry};
     if (place->is_indirect) {
-        ARRAY_PUSH(&breakpoint->resolvers, location.address);
-        return;
+        ARRAY_PUSH(&breakpoint->resolvers, module->bias + place->entry);
+    } else if (breakpoint->place.kind != PLACE_ENTRY) {
+        struct breakpoint_location location = {.address = module->bias + place->address,
+                                               .file = place->file,
+                                               .line = place->line,
+                                               .unentered_inlines =
+                                                   count_unentered_inlines(module->symbols, place)};
+        debugger_warn(breakpoint->debugger, add_location(breakpoint, location));
+    } else if (!place->is_inlined) {
+        add_address(breakpoint, module->bias + place->entry);
     }
-    if (breakpoint->place.kind == PLACE_ENTRY && place->is_inlined)
-        return;
-    if (breakpoint->place.kind != PLACE_ENTRY)
-        location = (struct breakpoint_location){
-            .address = module->bias + place->address,
-            .line = place->line,
-            .file = place->file,
-            .unentered_inlines = count_unentered_inlines(module->symbols, place)};
-    debugger_warn(breakpoint->debugger, add_location(breakpoint, location));
 }
 
 static void collect_name(const char *name, void *names)
@@ -121,6 +126,7 @@ static void search_group(struct breakpoint *breakpoint, const struct module *mod
     }
 }
 
+/* Whether the place is one of `replaced_functions` that `hidden` defines, as `symbol`. */
 static bool is_replaced(const struct breakpoint *breakpoint, struct module *hidden,
                         struct symbols_symbol *symbol)
 {
@@ -139,16 +145,12 @@ static void search_module(struct breakpoint *breakpoint, struct module *module)
     const struct place *wanted = &breakpoint->place;
     if (wanted->kind == PLACE_ADDRESS) {
         if (wanted->name && strcmp(wanted->name, module->name) == 0)
-            debugger_warn(breakpoint->debugger,
-                          add_location(breakpoint, (struct breakpoint_location){
-                                                       .address = module->bias + wanted->address}));
+            add_address(breakpoint, module->bias + wanted->address);
         return;
     }
     struct symbols_symbol wrapper;
     if (module->is_hidden && is_replaced(breakpoint, module, &wrapper))
-        debugger_warn(breakpoint->debugger,
-                      add_location(breakpoint, (struct breakpoint_location){
-                                                   .address = module->bias + wrapper.address}));
+        add_address(breakpoint, module->bias + wrapper.address);
     /* The vDSO's functions are reached through the C library's of the same names. */
     struct symbols *symbols = module->path[0] == '[' ? NULL : module_searchable_symbols(module);
     if (!symbols)
@@ -227,8 +229,8 @@ void breakpoints_add_module(struct debugger *debugger, struct module *module)
             search_module(*entry, module);
 }
 
-/* Addresses in no module go with the program. */
-static bool goes_with(const struct module *module, uint64_t address)
+/* Whether `address` is unmapped with `module`. An address in no module counts as the program's. */
+static bool belongs_to(const struct module *module, uint64_t address)
 {
     const struct module *holder = process_module_at(module->process, address);
     return holder ? holder == module : module == module->process->modules;
@@ -241,10 +243,10 @@ void breakpoints_drop_module(struct debugger *debugger, const struct module *mod
         if (!breakpoint)
             continue;
         for (size_t index = breakpoint->locations.count; index-- > 0;)
-            if (goes_with(module, breakpoint->locations.items[index].address))
+            if (belongs_to(module, breakpoint->locations.items[index].address))
                 ARRAY_REMOVE(&breakpoint->locations, index);
         for (size_t index = breakpoint->resolvers.count; index-- > 0;)
-            if (goes_with(module, breakpoint->resolvers.items[index]))
+            if (belongs_to(module, breakpoint->resolvers.items[index]))
                 ARRAY_REMOVE(&breakpoint->resolvers, index);
     }
 }
@@ -259,10 +261,10 @@ bool breakpoint_is_inside_tool_call(struct thread *thread)
         entered = frame;
         frame = stack_frame(stack, frame->index + 1);
     }
-    bool serves = entered && frame && frame_is_hidden(frame) && frame->symbols &&
-                  symbols_imports(frame->symbols, frame_function_name(entered));
+    bool is_inside = entered && frame && frame_is_hidden(frame) && frame->symbols &&
+                     symbols_imports(frame->symbols, frame_function_name(entered));
     stack_destroy(stack);
-    return serves;
+    return is_inside;
 }
 
 /* Whether a hit is to be ignored because of a hidden library. If the library only imports the
@@ -313,12 +315,6 @@ void breakpoints_dispatch(struct debugger *debugger, struct thread *thread, uint
         thread->replaced_call.cfa = 0;
 }
 
-static void add_variant(struct breakpoint *breakpoint, uint64_t address)
-{
-    debugger_warn(breakpoint->debugger,
-                  add_location(breakpoint, (struct breakpoint_location){.address = address}));
-}
-
 void breakpoints_resolve_indirect(struct debugger *debugger, struct thread *thread)
 {
     for (size_t index = 0; thread && index < debugger->breakpoints.count; index++) {
@@ -329,7 +325,7 @@ void breakpoints_resolve_indirect(struct debugger *debugger, struct thread *thre
                                 .timeout_ns = NS_PER_S};
             struct error *error = thread_call(thread, &call);
             if (!error && debugger->breakpoints.items[index])
-                add_variant(breakpoint, call.registers.value[REGISTER_RESULT]);
+                add_address(breakpoint, call.registers.value[REGISTER_RESULT]);
             debugger_warn(debugger, error_prefix(error, "cannot tell which variant of an indirect "
                                                         "function is in use"));
         }
@@ -341,7 +337,7 @@ static void on_resolved(void *data, struct thread *thread)
     struct breakpoint *breakpoint = data;
     breakpoint->resolution = NULL;
     if (thread)
-        add_variant(breakpoint, thread_register(thread, REGISTER_RESULT));
+        add_address(breakpoint, thread_register(thread, REGISTER_RESULT));
 }
 
 static void on_resolver(void *data, struct thread *thread)

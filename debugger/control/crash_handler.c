@@ -1,4 +1,4 @@
-/* Letting go of an attached process when the debugger itself crashes. A thread that is stopped at
+/* Detaching from an attached process when the debugger itself crashes. A thread that is stopped at
  * a breakpoint or is in a call needs its registers put back, which only its tracer can do. */
 #include "debugger/control/debugger_state.h"
 #include "debugger/process/attach.h"
@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 /* The crash may have left a lock held or a list damaged. Then the process's watchdog takes over. */
-enum { PATIENCE_S = 5, STACK_BYTES = 256 * 1024 };
+enum { TIME_LIMIT_S = 5, STACK_BYTES = 256 * 1024 };
 
 static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGSYS, SIGTRAP};
 
@@ -19,7 +19,7 @@ static struct {
     struct sigaction earlier[COUNT_OF(crashes)];
 } crash_state;
 
-static void let_go(void)
+static void emergency_detach(void)
 {
     struct debugger *debugger = crash_state.debugger;
     crash_handler_set(NULL);
@@ -29,7 +29,7 @@ static void let_go(void)
     sigemptyset(&deadline);
     sigaddset(&deadline, SIGALRM);
     sigprocmask(SIG_UNBLOCK, &deadline, NULL);
-    alarm(PATIENCE_S);
+    alarm(TIME_LIMIT_S);
     process_stop_threads(debugger->tracee.process);
     for (const struct active_call *call = debugger->tracee.call; call; call = call->outer)
         thread_reinstate(call->thread, call->suspension);
@@ -39,15 +39,14 @@ static void let_go(void)
 
 static void on_crash(int number, siginfo_t *signal, UNUSED void *context)
 {
-    /* A signal from another process can interrupt anything, so it is left for the loop to act on.
-     */
+    /* A signal from another process can come at any moment, so the loop is left to act on it. */
     bool was_sent = signal->si_code <= 0 && signal->si_pid != getpid();
     if (was_sent && crash_state.debugger && !crash_state.debugger->termination_signal) {
         crash_state.debugger->termination_signal = number;
         kill(getpid(), SIGCHLD);
         return;
     }
-    let_go();
+    emergency_detach();
     raise(number);
 }
 
@@ -57,7 +56,7 @@ static void prepare(void)
     stack_t present;
     if (sigaltstack(NULL, &present) == 0 && (present.ss_flags & SS_DISABLE))
         sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
-    atexit(let_go); /* the debugger exits at once when it runs out of memory */
+    atexit(emergency_detach); /* the debugger exits at once when it runs out of memory */
     crash_state.tracer = gettid();
 }
 

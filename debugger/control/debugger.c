@@ -2,7 +2,6 @@
 
 #include "common/text.h"
 #include "debugger/control/debugger_state.h"
-#include "debugger/process/thread_control.h"
 
 #include <sys/wait.h>
 
@@ -92,7 +91,7 @@ static void on_signal(void *data, const struct signalfd_siginfo *signal)
     else if (signal->ssi_signo != SIGCHLD)
         debugger->termination_signal = (int)signal->ssi_signo;
     else if (!debugger_is_live(debugger) && debugger->state == RUN_IDLE)
-        while (waitpid(-1, NULL, WNOHANG | __WALL) > 0) /* processes that were let go */
+        while (waitpid(-1, NULL, WNOHANG | __WALL) > 0) /* children that were detached from */
             continue;
 }
 

@@ -56,8 +56,7 @@ struct error *debugger_require_live(const struct debugger *debugger);
 /* Whether the libraries that the program starts with are loaded and relocated. */
 bool debugger_is_linked(const struct debugger *debugger);
 
-/* The current thread: that of the last stop or action, unless another was selected. NULL if none.
- */
+/* The thread of the last stop or action, unless another has been selected. NULL if none. */
 struct thread *debugger_thread(const struct debugger *debugger);
 void debugger_select_thread(struct debugger *debugger, struct thread *thread);
 
@@ -67,7 +66,7 @@ struct thread *debugger_event_thread(const struct debugger *debugger);
 /* Whether `thread` is running a function that the debugger has called. */
 bool debugger_is_calling(const struct debugger *debugger, const struct thread *thread);
 
-/* During an action it describes the place of that, and has no causes. */
+/* During an action, the result describes the action's thread and place, and has no causes. */
 const struct stop *debugger_last_stop(const struct debugger *debugger);
 
 /* As in `struct stop`, for any thread. */
@@ -76,8 +75,8 @@ unsigned debugger_unentered_inlines(const struct debugger *debugger, const struc
 /* Whether the last stop, or the end of the process, was a crash. */
 bool debugger_crashed(const struct debugger *debugger);
 
-/* Each of these first releases the process that there is. `program` is searched for in PATH
- * if it is not a file; with a process or a core it may be NULL. */
+/* Loading releases a live process first, and attaching refuses if there is one. `program` is
+ * searched for in PATH if it is not a file; with a process or a core it may be NULL. */
 struct error *debugger_load(struct debugger *debugger, const char *program);
 struct error *debugger_attach(struct debugger *debugger, const char *program, pid_t pid);
 struct error *debugger_load_core(struct debugger *debugger, const char *program, const char *core);
@@ -97,7 +96,7 @@ bool debugger_poll(struct debugger *debugger, int timeout_ms);
 /* Makes the run end soon, as Ctrl-C does. */
 void debugger_interrupt(struct debugger *debugger);
 
-/* Whether the debugger leaves the parent for the child at a fork. It stays, by default. */
+/* Whether the debugger follows the child at a fork. By default it stays with the parent. */
 void debugger_follow_child(struct debugger *debugger, bool follows);
 
 /* For an action: drops the signal that is on its way to the current thread. */
@@ -117,12 +116,12 @@ void debugger_set_catch(struct debugger *debugger, int signal, bool catches);
  * callback returns. A thread can turn out to have ended, so look threads up afterwards. */
 void debugger_hold(struct debugger *debugger);
 
-/* A cause that its thread is kept stopped for, until the user or an action has seen it. */
+/* A queued cause. Its thread stays stopped until the user or an action has seen the cause. */
 struct pending_stop {
     struct thread *thread;
     enum stop_reason reason;
     struct stop_cause cause;
-    bool is_action; /* it goes to the `acting` observers, and the target then runs on */
+    bool is_action; /* the `acting` observers get the cause, and the target then runs on */
     siginfo_t signal;
     unsigned unentered_inlines;
 };

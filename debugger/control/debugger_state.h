@@ -16,7 +16,6 @@ struct active_call {
     struct thread *thread;
     struct suspension *suspension; /* of the thread before the call */
     uint64_t return_address, stack_pointer;
-    unsigned depth; /* 0 for the outermost */
     bool finished;
     int fatal_signal;
 };
@@ -56,7 +55,7 @@ struct tracee {
 struct event_pacing {
     uint64_t loop_due_ns;
     uint64_t waiting_since_ns; /* for the next event, or 0 */
-    uint64_t spin_allowed_ns;  /* from when on */
+    uint64_t spin_allowed_ns;  /* no spin starts before this time */
     bool events_are_quick;
 };
 
@@ -105,7 +104,7 @@ void debugger_replace_process(struct debugger *debugger, struct process *process
 void debugger_set_stop(struct debugger *debugger, struct stop stop);
 bool debugger_signal_is_crash(int signal);
 
-/* Frees the places of ended subscriptions and destroyed breakpoints. Not from a callback. */
+/* Removes the entries of ended subscriptions and destroyed breakpoints. Not from a callback. */
 void debugger_compact(struct debugger *debugger);
 
 /* lifecycle.c */
@@ -115,7 +114,7 @@ void lifecycle_finish(struct debugger *debugger);
 void lifecycle_follow_child(struct debugger *debugger);
 void lifecycle_announce_link(struct debugger *debugger);
 
-/* Just after an exec: without a loader, there is nothing more to wait for. */
+/* For just after an exec. A program without a dynamic loader counts as linked at once. */
 void lifecycle_link_if_static(struct debugger *debugger);
 
 /* execution.c */

@@ -16,7 +16,7 @@ static void notice_loader(struct debugger *debugger, struct thread *thread)
     breakpoints_resolve_indirect(debugger, thread);
 }
 
-/* Returns whether that was the end of a call made by the debugger. */
+/* Returns whether a call made by the debugger has just returned. */
 static bool finish_call(struct debugger *debugger, struct thread *thread, uint64_t pc)
 {
     struct active_call *call = call_in_thread(debugger, thread);
@@ -57,19 +57,6 @@ static void on_trap(struct debugger *debugger, struct thread *thread,
     step_notice(debugger, thread, true);
 }
 
-static enum signal_claim find_claim(struct debugger *debugger, struct thread *thread,
-                                    const siginfo_t *signal)
-{
-    enum signal_claim claim = SIGNAL_UNCLAIMED;
-    OBSERVER_FOREACH(each, debugger, signal)
-        claim = claim ?: each.observer->signal(each.data, thread, signal);
-    if (!claim && signal->si_signo == SIGINT && debugger->tracee.drops_next_interrupt) {
-        debugger->tracee.drops_next_interrupt = false;
-        return SIGNAL_DISCARD;
-    }
-    return claim;
-}
-
 static void on_signal_in_call(struct debugger *debugger, struct active_call *call,
                               const siginfo_t *signal)
 {
@@ -89,30 +76,29 @@ static void on_own_signal(struct debugger *debugger, struct thread *thread, cons
     debugger->tracee.last_signal = thread->pending.signal = *signal;
     OBSERVER_FOREACH(each, debugger, signalled)
         is_handled |= each.observer->signalled(each.data, thread, signal);
-    if (!is_handled && debugger->catches[signal->si_signo])
-        debugger_queue_stop(
-            debugger,
-            &(struct pending_stop){
-                .thread = thread,
-                .reason = STOP_SIGNAL,
-                .signal = *signal,
-                .cause = {CAUSE_SIGNAL, .fields = {CAUSE_NUMBER("number", signal->si_signo)}}});
+    if (is_handled || !debugger->catches[signal->si_signo])
+        return;
+    struct stop_cause cause = {CAUSE_SIGNAL, .fields = {CAUSE_NUMBER("number", signal->si_signo)}};
+    debugger_queue_stop(debugger,
+                        &(struct pending_stop){thread, STOP_SIGNAL, cause, .signal = *signal});
 }
 
 static void on_signal(struct debugger *debugger, struct thread *thread, const siginfo_t *signal)
 {
-    enum signal_claim claim = find_claim(debugger, thread, signal);
+    bool is_for_tool = false, is_interrupt = signal->si_signo == SIGINT;
+    OBSERVER_FOREACH(each, debugger, signal)
+        is_for_tool |= each.observer->signal(each.data, thread, signal);
     struct active_call *call = call_in_thread(debugger, thread);
-    if (claim) {
-        if (claim == SIGNAL_DELIVER)
-            thread->pending.signal = *signal;
-    } else if (debugger->tracee.call && signal->si_signo == SIGINT && debugger->catches[SIGINT]) {
+    if (is_for_tool)
+        thread->pending.signal = *signal;
+    else if (is_interrupt && debugger->tracee.drops_next_interrupt)
+        debugger->tracee.drops_next_interrupt = false;
+    else if (is_interrupt && debugger->tracee.call && debugger->catches[SIGINT])
         debugger->interrupted = true;
-    } else if (call) {
+    else if (call)
         on_signal_in_call(debugger, call, signal);
-    } else {
+    else
         on_own_signal(debugger, thread, signal);
-    }
 }
 
 static void on_fork(struct debugger *debugger, struct thread *thread,
@@ -202,7 +188,7 @@ void dispatch_event(struct debugger *debugger, struct thread *thread)
     debugger->tracee.event_thread = thread;
     thread->pending.holds++;
     act_on(debugger, thread, &event);
-    if (thread->pending.holds) /* an exec clears them */
+    if (thread->pending.holds) /* an exec resets the count */
         thread->pending.holds--;
     debugger->tracee.event_thread = outer;
 }

@@ -11,15 +11,14 @@
 /* An event that comes within this time is not worth sleeping for, as waking a CPU is slow. */
 #define QUICK_EVENT_NS (200 * NS_PER_US)
 
-/* How long not to spin after a spin that found nothing, which may have kept the target off its CPU.
- */
+/* The pause after a spin that found nothing, since the spin may have kept the target off a CPU. */
 #define SPIN_PAUSE_NS (10 * QUICK_EVENT_NS)
 
 void execution_enter(struct debugger *debugger, enum run_state state)
 {
     debugger->state = state;
     if (debugger->tracee.is_disarmed)
-        attach_rearm(debugger->tracee.process);
+        sites_replant(debugger->tracee.process);
     debugger->tracee.is_disarmed = false;
     job_give_terminal(&debugger->job);
 }
@@ -37,6 +36,7 @@ void execution_leave(struct debugger *debugger)
     debugger->state = RUN_IDLE;
 }
 
+/* Whether the thread is stopped, and nothing forbids acting on its event or resuming it. */
 static bool is_free(const struct debugger *debugger, const struct thread *thread,
                     const struct thread *only)
 {
@@ -71,8 +71,8 @@ static bool resume_threads(struct debugger *debugger, const struct thread *only)
         if (!is_free(debugger, thread, only))
             continue;
         thread_resume(thread, step_prepare(debugger, thread));
-        if (!thread_is_running(
-                thread)) /* resuming it may have changed any thread, and their list */
+        /* A thread that has stopped again may have changed the other threads, and their list. */
+        if (!thread_is_running(thread))
             return false;
     }
     return true;
@@ -161,10 +161,8 @@ void execution_start_threads(struct debugger *debugger)
 
 bool execution_stop_threads(struct debugger *debugger)
 {
-    bool any_ran = false;
-    for (size_t index = 0;
-         debugger_is_live(debugger) && index < debugger->tracee.process->thread_count; index++)
-        any_ran |= thread_is_running(debugger->tracee.process->threads[index]);
+    bool any_ran =
+        debugger_is_live(debugger) && process_has_running_thread(debugger->tracee.process);
     if (any_ran)
         process_stop_threads(debugger->tracee.process);
     return any_ran;

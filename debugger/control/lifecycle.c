@@ -10,7 +10,6 @@
 
 #include <elf.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 static struct error *check_not_running(const struct debugger *debugger)
 {
@@ -37,13 +36,16 @@ static void return_to_image(struct debugger *debugger)
     struct process *image = NULL;
     job_end(&debugger->job);
     error_destroy(process_create_image(&debugger->host, debugger->program, &image));
-    debugger_replace_process(debugger,
-                             image ? image : process_create(&debugger->host, PROCESS_IMAGE, 0));
+    debugger_replace_process(debugger, image ?: process_create(&debugger->host, PROCESS_IMAGE, 0));
 }
 
-static struct error *open_program(struct debugger *debugger, const char *program, char **path)
+/* Checks that the debugger is idle, and finds and opens `program` unless that is NULL. */
+static struct error *prepare_load(struct debugger *debugger, const char *program, char **path)
 {
     struct symbols *symbols;
+    TRY(check_not_running(debugger));
+    if (!program)
+        return NULL;
     TRY(launch_find_program(program, path));
     return module_pool_open(&debugger->host.pool, *path, *path, &symbols);
 }
@@ -51,8 +53,7 @@ static struct error *open_program(struct debugger *debugger, const char *program
 struct error *debugger_load(struct debugger *debugger, const char *program)
 {
     AUTO_FREE char *path = NULL;
-    TRY(check_not_running(debugger));
-    TRY(open_program(debugger, program, &path));
+    TRY(prepare_load(debugger, program, &path));
     debugger_release(debugger);
     set_program(debugger, path);
     return_to_image(debugger);
@@ -90,8 +91,7 @@ static struct error *start_process(struct debugger *debugger)
     debugger_replace_process(debugger, process);
     error = loader_start(process);
     if (error) {
-        kill(process->pid, SIGKILL);
-        process_reap(process);
+        process_kill(process);
         return_to_image(debugger);
     }
     return error;
@@ -115,28 +115,22 @@ struct error *debugger_run(struct debugger *debugger)
     return NULL;
 }
 
-static char *program_of(const struct process *process)
+/* Sets the program of an attached process, by the name that the user `asked` for if that fits. */
+static void name_program(struct debugger *debugger, struct process *process, const char *asked)
 {
     pid_t tid = process_live_tid(process);
-    return procfs_executable(tid) ?: string_format("/proc/%d/exe", tid);
-}
-
-static void name_program(struct debugger *debugger, const char *asked, const char *actual)
-{
-    if (asked && !path_is_same_file(asked, actual))
+    AUTO_FREE char *actual = procfs_executable(tid) ?: string_format("/proc/%d/exe", tid);
+    bool fits = asked && path_is_same_file(asked, actual);
+    if (asked && !fits)
         debugger_warn(debugger, error_format("the process is running %s, not %s", actual, asked));
-    if (asked && path_is_same_file(asked, actual))
-        actual = asked;
     if (!debugger->program || !path_is_same_file(debugger->program, actual))
-        set_program(debugger, actual);
+        set_program(debugger, fits ? asked : actual);
 }
 
 struct error *debugger_attach(struct debugger *debugger, const char *program, pid_t pid)
 {
     AUTO_FREE char *asked = NULL;
-    TRY(check_not_running(debugger));
-    if (program)
-        TRY(open_program(debugger, program, &asked));
+    TRY(prepare_load(debugger, program, &asked));
     if (debugger_is_live(debugger))
         return error_of_kind(
             ERROR_STATE, "process %d is being debugged; \"detach\" from it or \"kill\" it first",
@@ -147,8 +141,7 @@ struct error *debugger_attach(struct debugger *debugger, const char *program, pi
         process_destroy(process);
         return error;
     }
-    AUTO_FREE char *actual = program_of(process);
-    name_program(debugger, asked, actual);
+    name_program(debugger, process, asked);
     debugger_replace_process(debugger, process);
     error = loader_start(process);
     if (error) {
@@ -172,9 +165,7 @@ struct error *debugger_attach(struct debugger *debugger, const char *program, pi
 struct error *debugger_load_core(struct debugger *debugger, const char *program, const char *core)
 {
     AUTO_FREE char *path = NULL;
-    TRY(check_not_running(debugger));
-    if (program)
-        TRY(open_program(debugger, program, &path));
+    TRY(prepare_load(debugger, program, &path));
     struct process *process;
     struct stop stop = {.reason = STOP_SIGNAL};
     TRY(core_open(&debugger->host, core, path, &process, &stop.signal));
@@ -214,9 +205,7 @@ struct error *debugger_kill(struct debugger *debugger)
     execution_stop_and_drain(debugger);
     if (debugger->tracee.phase != TRACEE_EXITING && debugger->tracee.thread)
         NOTIFY(debugger, exiting, debugger->tracee.thread, SIGKILL)
-    if (!process->ended)
-        kill(process->pid, SIGKILL);
-    process_reap(process);
+    process_kill(process);
     bool crashed = debugger->crashed;
     lifecycle_finish(debugger);
     debugger->crashed = crashed;
@@ -237,7 +226,7 @@ static void return_caught_signal(struct debugger *debugger)
 }
 
 /* Returns false if the process ended first. */
-static bool let_go(struct debugger *debugger)
+static bool detach_process(struct debugger *debugger)
 {
     struct process *process = debugger->tracee.process;
     execution_stop_and_drain(debugger);
@@ -257,7 +246,7 @@ static bool let_go(struct debugger *debugger)
 struct error *debugger_detach(struct debugger *debugger)
 {
     TRY(debugger_require_live(debugger));
-    if (!let_go(debugger))
+    if (!detach_process(debugger))
         return NULL;
     return_to_image(debugger);
     bool crashed = debugger->crashed;
@@ -286,7 +275,7 @@ void lifecycle_follow_child(struct debugger *debugger)
         sites_clean_child(parent, child->pid);
     debugger_warn(debugger,
                   error_format("leaving process %d for its child, %d", parent->pid, child->pid));
-    let_go(debugger);
+    detach_process(debugger);
     debugger_replace_process(debugger, child);
     /* The parent is no longer traced, so a breakpoint in the shared memory would kill it. */
     debugger->tracee.borrows_memory = shares_memory;

@@ -1,26 +1,20 @@
-#include "debugger/control/line_exits.h"
-
-#include "common/symbols/disassemble.h"
+/* Breakpoints around the line that is being stepped, so that a loop in it runs at full speed. */
 #include "common/table.h"
-#include "debugger/values/frame.h"
+#include "debugger/control/step_state.h"
 
 enum { MOST_INSTRUCTIONS = 20000 };
 
 typedef ARRAY(uint64_t) address_array;
 
 /* Adds where execution can go from `address`. Returns false if it needs a site instead. */
-static bool follow(struct process *process, const struct line_exits_plan *plan, uint64_t address,
-                   address_array *ahead)
+static bool follow(const struct step *step, uint64_t address, address_array *ahead)
 {
-    uint8_t bytes[INSTRUCTION_MAX_SIZE];
     struct instruction instruction;
-    if (!plan->is_inside(plan->data, address) ||
-        !instruction_decode(bytes, process_read_some(process, address, bytes, sizeof bytes),
-                            address, &instruction))
+    if (!step_is_within_line(step, address) || !step_decode(step, address, &instruction))
         return false;
     bool jumps = instruction.kind == INSTRUCTION_JUMP || instruction.kind == INSTRUCTION_BRANCH;
     if (instruction.kind == INSTRUCTION_RETURN || (jumps && !instruction.target) ||
-        (instruction.kind == INSTRUCTION_CALL && plan->stops_at_calls))
+        (instruction.kind == INSTRUCTION_CALL && step->request.kind == STEP_INTO))
         return false;
     if (jumps)
         ARRAY_PUSH(ahead, instruction.target);
@@ -29,46 +23,45 @@ static bool follow(struct process *process, const struct line_exits_plan *plan, 
     return true;
 }
 
-static bool add_site(struct line_exits *exits, struct process *process, uint64_t address)
+static bool add_site(struct step *step, uint64_t address)
 {
-    AUTO_ERROR struct error *error = site_acquire(process, address);
+    AUTO_ERROR struct error *error = site_acquire(step->thread->process, address);
     if (!error)
-        ARRAY_PUSH(&exits->sites, address);
+        ARRAY_PUSH(&step->line_exits, address);
     return !error;
 }
 
-bool line_exits_plant(struct line_exits *exits, struct thread *thread,
-                      const struct line_exits_plan *plan)
+bool line_exits_plant(struct step *step)
 {
-    struct process *process = thread->process;
     CLEANUP(table_deinit) struct table seen = {0};
     AUTO_ARRAY address_array ahead = {0};
     uint64_t return_address;
-    bool is_whole = frame_innermost_return(thread, &exits->cfa, &return_address) &&
-                    follow(process, plan, thread_register(thread, REGISTER_PC), &ahead);
+    bool is_whole = frame_innermost_return(step->thread, &step->line_cfa, &return_address) &&
+                    follow(step, step_pc(step), &ahead);
     while (is_whole && ahead.count) {
         uint64_t address = ahead.items[--ahead.count];
         if (!(*table_insert(&seen, address))++)
-            is_whole = seen.count < MOST_INSTRUCTIONS && (follow(process, plan, address, &ahead) ||
-                                                          add_site(exits, process, address));
+            is_whole = seen.count < MOST_INSTRUCTIONS &&
+                       (follow(step, address, &ahead) || add_site(step, address));
     }
     if (!is_whole)
-        line_exits_remove(exits, process);
-    return exits->sites.count > 0;
+        line_exits_remove(step);
+    return step->line_exits.count > 0;
 }
 
-void line_exits_remove(struct line_exits *exits, struct process *process)
+void line_exits_remove(struct step *step)
 {
-    ARRAY_FOREACH(site, &exits->sites)
-        site_release(process, *site);
-    ARRAY_DEINIT(&exits->sites);
+    ARRAY_FOREACH(site, &step->line_exits)
+        site_release(step->thread->process, *site);
+    ARRAY_DEINIT(&step->line_exits);
 }
 
-bool line_exits_are_reached(const struct line_exits *exits, struct thread *thread)
+bool line_exits_are_reached(const struct step *step)
 {
     uint64_t cfa, return_address;
-    ARRAY_FOREACH(site, &exits->sites)
-        if (*site == thread_register(thread, REGISTER_PC))
-            return !frame_innermost_return(thread, &cfa, &return_address) || cfa >= exits->cfa;
+    ARRAY_FOREACH(site, &step->line_exits)
+        if (*site == step_pc(step))
+            return !frame_innermost_return(step->thread, &cfa, &return_address) ||
+                   cfa >= step->line_cfa;
     return false;
 }

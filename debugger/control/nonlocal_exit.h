@@ -20,11 +20,11 @@ struct nonlocal_landing {
     uint64_t stack_pointer; /* 0 if unknown */
 };
 
-/* Sets a site on each, unless that has been done. */
+/* Sets a site on each such function, unless they are watched already. */
 void nonlocal_exits_watch(struct nonlocal_exits *exits, struct process *process,
                           bool with_exceptions);
 void nonlocal_exits_release(struct nonlocal_exits *exits, struct process *process);
 
-/* Returns whether the thread is at the entry of one. */
+/* Returns whether the thread is at the entry of a watched function. */
 bool nonlocal_exits_find_landing(const struct nonlocal_exits *exits, struct thread *thread,
                                  struct nonlocal_landing *result);

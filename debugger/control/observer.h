@@ -4,15 +4,9 @@
 #include "common/os/launch.h"
 #include "debugger/control/debugger.h"
 
-enum signal_claim {
-    SIGNAL_UNCLAIMED, /* the target's own: `catch`, `ignore` and `stop sig` decide */
-    SIGNAL_DELIVER,   /* pass it on, whatever those say */
-    SIGNAL_DISCARD, /* the target never sees it; after a trap instruction the pc stays behind it */
-};
-
 enum start_origin { START_LAUNCHED, START_ATTACHED, START_FOLLOWED };
 
-/* Each includes the one before it. */
+/* Each value asks for more lines than the one before. */
 enum line_interest { LINES_UNWANTED, LINES_OF_FRAME, LINES_OF_CALLEES };
 
 /* Every member may be NULL. Observers are called in the order of their subscription. */
@@ -45,7 +39,7 @@ struct observer {
     void (*module_unloaded)(void *data, struct module *module);
 
     void (*thread_created)(void *data, struct thread *thread);
-    /* Once for each thread, also at a detach. It is stopped, unless it is `gone` already. */
+    /* Once for each thread, also at a detach. It is stopped, unless it is gone already. */
     void (*thread_exiting)(void *data, struct thread *thread);
 
     /* A fork or vfork. The child has not run yet, and is released right afterwards. */
@@ -53,9 +47,10 @@ struct observer {
     /* The process runs a new program, with one thread and new modules. */
     void (*executed)(void *data, struct process *process);
 
-    /* Asked first about each signal, except the traps of the debugger's own making. */
-    enum signal_claim (*signal)(void *data, struct thread *thread, const siginfo_t *signal);
-    /* Told of each unclaimed signal. If any returns true, `catch` does not apply to the signal. */
+    /* Whether a signal is a tool's and not the program's. If any returns true, the signal is passed
+     * on, whatever `catch` and `stop sig` say. Not asked about the debugger's own traps. */
+    bool (*signal)(void *data, struct thread *thread, const siginfo_t *signal);
+    /* Told of each other signal. If any returns true, `catch` does not apply to the signal. */
     bool (*signalled)(void *data, struct thread *thread, const siginfo_t *signal);
 
     /* `slots` is a mask, as from watch_acquire(). */

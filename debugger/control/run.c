@@ -6,6 +6,7 @@
 #include "common/os/procfs.h"
 #include "debugger/control/debugger_state.h"
 #include "debugger/control/step.h"
+#include "debugger/process/ptrace.h"
 #include "debugger/process/thread_control.h"
 
 void debugger_queue_stop(struct debugger *debugger, const struct pending_stop *pending)
@@ -14,7 +15,7 @@ void debugger_queue_stop(struct debugger *debugger, const struct pending_stop *p
         thread_stop(pending->thread);
     if (!pending->thread || thread_is_gone(pending->thread))
         return;
-    log_message(LOG_VERBOSE, 1, "t@%d has a cause \"%s\" for %s (handler %d)",
+    log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "t@%d has a cause \"%s\" for %s (handler %d)",
                 pending->thread->number, pending->cause.kind,
                 pending->is_action ? "an action" : "a stop", pending->cause.handler);
     ARRAY_PUSH(&debugger->tracee.pending, *pending)->cause = stop_cause_copy(&pending->cause);
@@ -90,7 +91,7 @@ static bool act_on_first_action(struct debugger *debugger)
     return false;
 }
 
-/* One stop has all the causes of one thread. Those of others come at the next resumption. */
+/* One stop has all the causes of one thread. Other threads' causes wait for the next resumption. */
 static void stop_for_pending(struct debugger *debugger)
 {
     struct tracee *tracee = &debugger->tracee;
@@ -154,7 +155,7 @@ static bool try_to_stop(struct debugger *debugger)
     return true;
 }
 
-/* Does the most urgent thing that there is to do. Returns whether that was to stop. */
+/* Follows a child, runs an action, stops, or handles one event. Returns true if it stopped. */
 static bool continue_run(struct debugger *debugger, int timeout_ms)
 {
     if (debugger->state == RUN_HELD)
@@ -182,7 +183,7 @@ static void end_run(struct debugger *debugger)
     debugger->interrupted = false;
     if (!debugger_is_live(debugger))
         return;
-    log_message(LOG_VERBOSE, 1, "all threads are stopped, and t@%d is current",
+    log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "all threads are stopped, and t@%d is current",
                 debugger->stop.thread);
     debugger->tracee.write_count_at_stop = debugger->tracee.process->write_count;
     NOTIFY(debugger, stopped, &debugger->stop)
@@ -229,7 +230,7 @@ static void choose_signal(struct debugger *debugger, int signal)
 void run_begin(struct debugger *debugger, int signal)
 {
     struct tracee *tracee = &debugger->tracee;
-    log_message(LOG_VERBOSE, 1, "resuming process %d%s", tracee->process->pid,
+    log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "resuming process %d%s", tracee->process->pid,
                 tracee->step ? " for a step" : "");
     debugger_compact(debugger);
     stop_clear_causes(&debugger->stop);

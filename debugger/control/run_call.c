@@ -7,13 +7,13 @@
 #include "common/os/signal_names.h"
 #include "common/units.h"
 #include "debugger/control/debugger_state.h"
-#include "debugger/process/context.h"
+#include "debugger/process/ptrace.h"
 #include "debugger/process/thread_control.h"
 
 #include <elf.h>
 #include <inttypes.h>
 
-/* How long a call has the process to itself, in case it needs no other thread. */
+/* How long the calling thread runs alone. Then the others start, in case it waits for one. */
 #define ALONE_NS (100 * NS_PER_MS)
 
 enum { POLL_MS = 10, MOST_NESTED_CALLS = 64 };
@@ -33,11 +33,9 @@ static struct error *await_return(struct debugger *debugger, struct active_call 
     unsigned exec_count = debugger->tracee.exec_count;
     while (!active->finished) {
         uint64_t elapsed_ns = clock_now_ns() - start_ns;
+        bool is_ending = debugger->tracee.phase == TRACEE_EXITING || !debugger_is_live(debugger);
         if (!debugger_is_live(debugger) || thread_is_gone(active->thread))
-            return error_format(
-                "the %s ended during the call",
-                debugger->tracee.phase == TRACEE_EXITING || !debugger_is_live(debugger) ? "program"
-                                                                                        : "thread");
+            return error_format("the %s ended during the call", is_ending ? "program" : "thread");
         if (debugger->tracee.exec_count != exec_count)
             return error_format("the call started another program");
         if (!call->is_uninterruptible && (debugger->interrupted || debugger->termination_signal))
@@ -46,7 +44,7 @@ static struct error *await_return(struct debugger *debugger, struct active_call 
         if (call->timeout_ns && elapsed_ns > call->timeout_ns)
             return error_format("the call did not return within %s, and has been abandoned",
                                 units_format_time(call->timeout_ns).text);
-        bool is_alone = elapsed_ns < ALONE_NS && debugger->tracee.phase != TRACEE_EXITING;
+        bool is_alone = elapsed_ns < ALONE_NS && !is_ending;
         execution_advance(debugger, is_alone ? active->thread : NULL, POLL_MS);
     }
     if (active->fatal_signal)
@@ -60,17 +58,9 @@ static struct error *perform(struct debugger *debugger, struct active_call *acti
 {
     struct thread *thread = active->thread;
     uint64_t data = call_data_address(thread, call->data_size);
-    struct context_call setup = {.function = call->function,
-                                 .return_address = active->return_address,
-                                 .stack_top = data,
-                                 .integers = call->integers,
-                                 .vectors = call->vectors,
-                                 .vector_count = call->vector_count,
-                                 .stack = call->stack,
-                                 .stack_size = call->stack_size};
     if (call->data_size)
         TRY(process_write(thread->process, data, call->data, call->data_size));
-    TRY(context_begin_call(thread, &setup, &active->stack_pointer));
+    TRY(context_begin_call(thread, call, active->return_address, &active->stack_pointer));
     TRY(await_return(debugger, active, call));
     call->registers = thread->registers;
     TRY(thread_float_registers(thread, &call->float_registers));
@@ -90,30 +80,26 @@ static void await_end(struct debugger *debugger)
 static struct error *call_and_restore(struct debugger *debugger, struct thread *thread,
                                       struct call *call)
 {
-    struct process *process = debugger->tracee.process;
-    struct active_call active = {.outer = debugger->tracee.call,
+    struct tracee *tracee = &debugger->tracee;
+    CLEANUP(suspension_deinit) struct suspension saved = {0};
+    struct active_call active = {.outer = tracee->call,
                                  .thread = thread,
-                                 .depth =
-                                     debugger->tracee.call ? debugger->tracee.call->depth + 1 : 0,
-                                 .return_address = process_auxiliary_value(process, AT_ENTRY)};
-    TRY(site_acquire(process, active.return_address));
-    struct suspension saved;
+                                 .suspension = &saved,
+                                 .return_address =
+                                     process_auxiliary_value(thread->process, AT_ENTRY)};
+    TRY(site_acquire(thread->process, active.return_address));
     struct error *error = thread_suspend(thread, &saved);
-    if (error) {
-        site_release(process, active.return_address);
-        return error;
+    if (!error) {
+        unsigned exec_count = tracee->exec_count;
+        tracee->call = &active;
+        error = perform(debugger, &active, call);
+        tracee->call = active.outer;
+        if (tracee->exec_count !=
+            exec_count) /* the saved state and the site were the old program's */
+            return error;
+        thread_reinstate(thread, &saved);
     }
-    unsigned exec_count = debugger->tracee.exec_count;
-    active.suspension = &saved;
-    debugger->tracee.call = &active;
-    error = perform(debugger, &active, call);
-    debugger->tracee.call = active.outer;
-    if (debugger->tracee.exec_count != exec_count) {
-        suspension_discard(&saved);
-        return error;
-    }
-    thread_reinstate(thread, &saved);
-    site_release(process, active.return_address);
+    site_release(thread->process, active.return_address);
     return error;
 }
 
@@ -121,22 +107,24 @@ struct error *debugger_call(void *data, struct thread *thread, struct call *call
 {
     struct debugger *debugger = data;
     TRY(debugger_require_live(debugger));
-    if (debugger->tracee.call && debugger->tracee.call->depth >= MOST_NESTED_CALLS)
+    unsigned depth = 0;
+    for (const struct active_call *outer = debugger->tracee.call; outer; outer = outer->outer)
+        depth++;
+    if (depth > MOST_NESTED_CALLS)
         return error_format("too many calls are in progress");
     if (debugger->tracee.borrows_memory)
         return error_format("cannot call a function in the child of a vfork before its exec");
     thread_stop(thread);
-    bool all_were_stopped = true;
-    for (size_t index = 0; index < debugger->tracee.process->thread_count; index++)
-        all_were_stopped &= !thread_is_running(debugger->tracee.process->threads[index]);
-
+    bool all_were_stopped = !process_has_running_thread(debugger->tracee.process);
     bool was_idle = debugger->state == RUN_IDLE;
+    bool was_exiting = debugger->tracee.phase == TRACEE_EXITING;
     if (was_idle)
         execution_enter(debugger, RUN_INTERNAL);
-    log_message(LOG_VERBOSE, 1, "calling %#" PRIx64 " in t@%d", call->function, thread->number);
+    log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "calling %#" PRIx64 " in t@%d", call->function,
+                thread->number);
     NOTIFY(debugger, calling, thread)
     struct error *error = call_and_restore(debugger, thread, call);
-    if (was_idle)
+    if (was_idle && !was_exiting)
         await_end(debugger);
     if (all_were_stopped)
         execution_stop_threads(debugger);

@@ -26,6 +26,13 @@ const struct frame *step_caller_of(const struct frame *frame)
     return frame;
 }
 
+bool step_decode(const struct step *step, uint64_t address, struct instruction *result)
+{
+    uint8_t bytes[INSTRUCTION_MAX_SIZE];
+    size_t size = process_read_some(step->thread->process, address, bytes, sizeof bytes);
+    return instruction_decode(bytes, size, address, result);
+}
+
 /* Breakpoints of the step's own */
 
 static void move_site(struct step *step, uint64_t *site, uint64_t address)
@@ -48,7 +55,7 @@ static void check_nonlocal_exit(struct step *step)
 void step_run_to(struct step *step, struct step_goal goal)
 {
     uint64_t site = step->goal.address;
-    line_exits_remove(&step->line_exits, step->thread->process);
+    line_exits_remove(step);
     move_site(step, &site, goal.address);
     step->goal = goal;
     step->goal.address = site;
@@ -126,19 +133,24 @@ static struct error *begin_line(struct step *step, unsigned unentered)
     return NULL;
 }
 
+/* Makes `frame` the one that the step is in, and lets the calls further in return first. */
+static void step_in_frame(struct step *step, const struct frame *frame)
+{
+    struct step_position there;
+    step_position_find(step->thread->process, frame->code_pc, &there);
+    step_enter_frame(step, &there, there.depth - 1 - (frame_host(frame)->index - frame->index));
+    if (!frame->registers.is_innermost)
+        step_run_to(step, (struct step_goal){.address = frame->pc,
+                                             .stack_pointer = frame->registers.value[REGISTER_SP]});
+}
+
 static struct error *begin_up(struct step *step, struct stack *stack)
 {
     const struct frame *frame = stack_frame(stack, step->request.frame);
     const struct frame *caller = frame ? step_caller_of(frame) : NULL;
     if (frame && frame->kind == FRAME_INLINED) {
-        struct step_position here;
-        step_position_find(step->thread->process, frame->code_pc, &here);
-        step_enter_frame(step, &here, here.depth - 1 - (frame_host(frame)->index - frame->index));
         step->phase = PHASE_INLINED;
-        if (!frame->registers.is_innermost)
-            step_run_to(step,
-                        (struct step_goal){.address = frame->pc,
-                                           .stack_pointer = frame->registers.value[REGISTER_SP]});
+        step_in_frame(step, frame);
         return NULL;
     }
     if (!caller)
@@ -157,14 +169,10 @@ static bool begin_outer_line(struct step *step, unsigned unentered)
     bool is_outer = frame && frame->source.file && !frame->registers.is_innermost;
     step->request.frame = 0;
     if (is_outer) {
-        struct step_position there;
-        step_position_find(step->thread->process, frame->code_pc, &there);
-        step_enter_frame(step, &there, there.depth - 1 - (frame_host(frame)->index - frame->index));
         step->phase = PHASE_LINE;
         step->file = frame->source.file;
         step->line = frame->source.line;
-        step_run_to(step, (struct step_goal){.address = frame->pc,
-                                             .stack_pointer = frame->registers.value[REGISTER_SP]});
+        step_in_frame(step, frame);
     }
     stack_destroy(stack);
     return is_outer;
@@ -246,7 +254,7 @@ void step_through_lines(struct debugger *debugger, struct thread *thread, unsign
         interest = MAX(interest, wanted);
     }
     struct step_request request = {.kind = interest == LINES_OF_CALLEES ? STEP_INTO : STEP_OVER};
-    /* It fails only where no frame has source, and so there are no lines to miss. */
+    /* Starting fails only where no frame has source, and so there are no lines to miss. */
     if (interest != LINES_UNWANTED)
         error_destroy(start(debugger, thread, &request, true, unentered));
 }
@@ -295,7 +303,7 @@ static void check_goal(struct step *step)
             return;
         }
     }
-    if ((pc == goal.address && is_outside) || line_exits_are_reached(&step->line_exits, thread)) {
+    if ((pc == goal.address && is_outside) || line_exits_are_reached(step)) {
         step_run_to(step, (struct step_goal){0});
         if (!goal.awaits_signal_handler)
             step_check_position(step, goal.leaves_frame);
@@ -315,7 +323,7 @@ void step_notice(struct debugger *debugger, struct thread *thread, bool stepped)
     struct step *step = step_of(debugger, thread);
     if (!step)
         return;
-    if (step->goal.address || step->line_exits.sites.count)
+    if (step->goal.address || step->line_exits.count)
         check_goal(step);
     else if (!stepped || !step->has_moved)
         return;
@@ -335,9 +343,8 @@ static bool steps_over(const struct step *step, const struct instruction *instru
 
 static bool run_to_line_exit(struct step *step)
 {
-    struct line_exits_plan plan = {step_is_within_line, step, step->request.kind == STEP_INTO};
     step->single_steps = 0;
-    if (!line_exits_plant(&step->line_exits, step->thread, &plan))
+    if (!line_exits_plant(step))
         return false;
     step->goal.stack_pointer = thread_register(step->thread, REGISTER_SP);
     nonlocal_exits_watch(&step->nonlocal_exits, step->thread->process, true);
@@ -347,7 +354,7 @@ static bool run_to_line_exit(struct step *step)
 bool step_prepare(struct debugger *debugger, struct thread *thread)
 {
     struct step *step = step_of(debugger, thread);
-    if (!step || step->goal.address || step->line_exits.sites.count)
+    if (!step || step->goal.address || step->line_exits.count)
         return false;
     uint64_t pc = step_pc(step), stack_pointer = thread_register(thread, REGISTER_SP);
     bool in_kernel = thread_is_in_kernel(thread) || syscall_will_restart(thread);
@@ -363,13 +370,11 @@ bool step_prepare(struct debugger *debugger, struct thread *thread)
     if (step->phase == PHASE_LINE && ++step->single_steps >= STEPS_BEFORE_RUNNING &&
         run_to_line_exit(step))
         return false;
-    uint8_t bytes[INSTRUCTION_MAX_SIZE];
     struct instruction instruction;
-    instruction_decode(bytes, process_read_some(thread->process, pc, bytes, sizeof bytes), pc,
-                       &instruction);
+    step_decode(step, pc, &instruction);
     step->last_instruction = instruction.kind;
     if (steps_over(step, &instruction))
-        step_run_to(step, (struct step_goal){.address = pc + instruction.size,
-                                             .stack_pointer = stack_pointer});
+        step_run_to(step,
+                    (struct step_goal){pc + instruction.size, .stack_pointer = stack_pointer});
     return !step->goal.address;
 }

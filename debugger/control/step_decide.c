@@ -181,9 +181,8 @@ void step_check_position(struct step *step, bool frame_is_new)
     }
 }
 
-bool step_is_within_line(void *data, uint64_t address)
+bool step_is_within_line(const struct step *step, uint64_t address)
 {
-    const struct step *step = data;
     struct step_position there;
     step_position_find(step->thread->process, address, &there);
     if (step_position_common_depth(&there, &step->frame) < step->frame.depth)

@@ -11,7 +11,7 @@ static bool is_system_code(const struct module *module, const char *file)
 void step_position_find(struct process *process, uint64_t address, struct step_position *result)
 {
     struct module *module = process_module_at(process, address);
-    struct symbols *symbols = module ? module_symbols(module) : NULL;
+    struct symbols *symbols = module_symbols(module);
     result->module = module;
     result->has_source = false;
     result->depth = 0;

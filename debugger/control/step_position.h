@@ -7,7 +7,7 @@
 struct step_position {
     struct module *module;
     uint64_t address; /* in the module's file */
-    bool has_source;  /* it is somewhere that a user would want to stop */
+    bool has_source;  /* the code has source that can be shown, and is not hidden */
     struct symbols_line row;
     size_t depth; /* of `frames`; 0 without a readable module */
     struct symbols_frame frames[SYMBOLS_MAX_FRAMES];
@@ -15,7 +15,8 @@ struct step_position {
 
 void step_position_find(struct process *process, uint64_t address, struct step_position *result);
 
-/* The frame at `level`, counted from the outermost, which is the function that holds the rest. */
+/* The frame at `level`, counted from the outermost, which is the function that holds the inlined
+ * calls. */
 static inline const struct symbols_frame *step_position_frame(const struct step_position *position,
                                                               size_t level)
 {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "common/symbols/disassemble.h"
-#include "debugger/control/line_exits.h"
 #include "debugger/control/nonlocal_exit.h"
 #include "debugger/control/step.h"
 #include "debugger/control/step_position.h"
@@ -20,8 +19,7 @@ enum step_phase {
 struct step_goal {
     uint64_t address, stack_pointer;
     bool leaves_frame;
-    bool awaits_signal_handler; /* a signal handler is running, and the thread has made no progress
-                                 */
+    bool awaits_signal_handler; /* the goal is the pc at which a signal was delivered */
 };
 
 struct step {
@@ -30,20 +28,21 @@ struct step {
     struct step_request request;
     bool is_automatic; /* it serves line events, and stops nowhere by itself */
     enum step_phase phase;
-    bool has_moved; /* until it has, any trap is left over from an earlier step */
+    bool has_moved; /* a trap before the first move is left over from an earlier step */
     enum instruction_kind last_instruction;
 
     struct step_position frame; /* the calls that the step is in */
     const char *file;
     int line;
-    struct symbols_range range; /* of addresses in the process that need no second look */
+    struct symbols_range range; /* while the pc is in this range, the step goes on unchecked */
 
     struct step_goal goal;        /* with no address, the thread is single-stepped */
     struct step_goal call_return; /* for PHASE_STUBS */
     uint64_t landing;             /* where a longjmp or an exception is about to arrive */
     uint64_t returned_from;
     struct nonlocal_exits nonlocal_exits;
-    struct line_exits line_exits; /* in place of `goal`, while a loop within the line runs */
+    ARRAY(uint64_t) line_exits; /* sites in place of `goal`, while a loop within the line runs */
+    uint64_t line_cfa;          /* of the frame that those sites are for */
     unsigned single_steps;
 };
 
@@ -53,6 +52,9 @@ static inline uint64_t step_pc(const struct step *step)
 }
 
 /* step.c */
+
+/* Returns false if there is no valid instruction at `address`. */
+bool step_decode(const struct step *step, uint64_t address, struct instruction *result);
 
 /* With no address in `goal`, goes back to single steps. */
 void step_run_to(struct step *step, struct step_goal goal);
@@ -71,5 +73,16 @@ void step_enter_row(struct step *step, const struct step_position *position);
 void step_follow_call(struct step *step, bool is_tail_call);
 void step_check_position(struct step *step, bool frame_is_new);
 
-/* Fits `struct line_exits_plan`. */
-bool step_is_within_line(void *data, uint64_t address);
+/* Whether the step would go on, without a stop, if its thread came to `address`. */
+bool step_is_within_line(const struct step *step, uint64_t address);
+
+/* line_exits.c */
+
+/* Follows the code from the thread's pc, and sets a site wherever it leaves the line, and on each
+ * instruction whose destination is unknown. Returns false, having set none, if that cannot be
+ * done or the thread is on such an instruction. */
+bool line_exits_plant(struct step *step);
+void line_exits_remove(struct step *step);
+
+/* Whether the thread is at one of the sites, and not in a recursive call. */
+bool line_exits_are_reached(const struct step *step);

@@ -26,7 +26,7 @@ void stop_clear_causes(struct stop *stop)
 struct stop_cause stop_cause_of_return(const char *kind, struct thread *thread, uint64_t address)
 {
     struct module *module = process_module_at(thread->process, address);
-    struct symbols *symbols = module ? module_symbols(module) : NULL;
+    struct symbols *symbols = module_symbols(module);
     struct symbols_range range;
     const char *name =
         symbols ? symbols_code_at(symbols, address - module->bias, &range)->short_name : "??";

@@ -13,7 +13,7 @@ struct compiled_condition {
     const struct symbols *symbols;
     uint64_t address;
     unsigned inline_depth;
-    struct expression *expression; /* NULL if it makes no sense there */
+    struct expression *expression; /* NULL if the condition does not compile there */
 };
 
 struct condition {
@@ -47,7 +47,7 @@ void condition_destroy(struct condition *condition)
 static struct compiled_condition key_of(const struct scope *scope)
 {
     struct module *module = scope->module;
-    return (struct compiled_condition){module ? module_symbols(module) : NULL,
+    return (struct compiled_condition){module_symbols(module),
                                        module ? scope->address - module->bias : 0,
                                        scope->inline_depth, NULL};
 }
@@ -138,21 +138,15 @@ static const struct frame *find_frame(struct condition *condition, struct stack 
     return NULL;
 }
 
-/* Returns whether a frame was found to test it in. */
-static bool test_in_callers(struct condition *condition, struct stack *stack, bool *is_true,
-                            struct error **error)
+static struct error *test_in_frame(struct expression *expression, const struct frame *frame,
+                                   bool *is_true)
 {
-    struct expression *expression;
-    struct value *value;
-    const struct frame *frame = find_frame(condition, stack, &expression);
-    if (!frame)
-        return false;
-    /* Registers are those of the event, unless a local variable ties it to the frame. */
+    /* Registers are those of the event, unless a local variable ties the expression to `frame`. */
     if (!expression_uses_frame(expression))
-        frame = stack_frame(stack, 0);
-    *error = expression_evaluate(expression, frame->thread->process, frame, &value)
-                 ?: arithmetic_test(*value, is_true);
-    return true;
+        frame = stack_frame(frame->stack, 0);
+    struct value *value;
+    TRY(expression_evaluate(expression, frame->thread->process, frame, &value));
+    return arithmetic_test(*value, is_true);
 }
 
 struct error *condition_test(struct condition *condition, struct thread *thread,
@@ -160,17 +154,18 @@ struct error *condition_test(struct condition *condition, struct thread *thread,
 {
     if (condition->anywhere)
         return expression_test(condition->anywhere, thread, is_true);
+    struct expression *expression;
     if (condition->searches_callers) {
-        struct error *error;
         struct stack *stack = stack_create(thread, unentered_inlines);
-        bool is_tested = test_in_callers(condition, stack, is_true, &error);
+        const struct frame *frame = find_frame(condition, stack, &expression);
+        struct error *error = frame ? test_in_frame(expression, frame, is_true) : NULL;
         stack_destroy(stack);
-        if (is_tested)
+        if (frame)
             return error;
     }
     struct scope scope =
         scope_at(thread->process, thread_register(thread, REGISTER_PC), unentered_inlines);
-    struct expression *expression = compile_at(condition, &scope);
+    expression = compile_at(condition, &scope);
     *is_true = false;
     if (!expression && condition->may_be_out_of_scope)
         return NULL;

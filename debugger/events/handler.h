@@ -88,7 +88,7 @@ static inline bool handler_is_enabled(const struct handler *handler)
 struct handler *handler_after(const struct handler_set *set, int id);
 struct handler *handler_find(const struct handler_set *set, int id);
 
-/* The rest is for the kinds of event. */
+/* The functions below are for the kinds of event. */
 
 /* Says from a callback that the event happened in `thread`, which is stopped first if it is
  * running. The modifiers are applied now, and the stop or action follows when the callback has
@@ -97,12 +97,12 @@ struct handler *handler_find(const struct handler_set *set, int id);
 bool handler_trigger(struct handler *handler, struct thread *thread,
                      const struct stop_cause *cause);
 
-/* The two halves of handler_trigger(), for causes that are costly to make or need more said. */
+/* The two halves of handler_trigger(), for causes that are costly to make, or stops that need more
+ * of `struct pending_stop`. */
 bool handler_accepts(struct handler *handler, struct thread *thread, unsigned unentered_inlines);
 void handler_fire(struct handler *handler, struct pending_stop pending);
 
-/* Whether the modifiers that choose threads and callers allow `thread`, which it stops if it must.
- */
+/* Whether the modifiers that choose threads and callers allow `thread`. May stop the thread. */
 bool handler_covers(const struct handler *handler, struct thread *thread);
 
 /* Tells the user, the first time only, that `error` makes the handler miss something. Takes the

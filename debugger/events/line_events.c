@@ -37,8 +37,7 @@ static struct error *create(struct handler *handler)
 
 static const struct observer observer = {.wants_lines = wants_lines, .line_reached = on_line};
 
-/* `step` enters calls and `next` does not. They take no arguments, and their causes have no fields.
- */
+/* `step` enters calls and `next` does not. They take no arguments, and have no fields. */
 const struct event_kind line_events[] = {
     {"step", .create = create, .observer = &observer},
     {"next", .create = create, .observer = &observer},

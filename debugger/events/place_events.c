@@ -12,7 +12,7 @@
 
 #include <inttypes.h>
 
-/* A call whose return is awaited. It names its handler by ID, since it may outlive it. */
+/* A call whose return is awaited. The handler may be deleted first, so it is named by ID. */
 struct awaited_call {
     struct handler_set *set;
     int handler;
@@ -38,10 +38,11 @@ static void on_return(void *data, struct thread *thread)
     stop_cause_deinit(&pending.cause);
 }
 
-/* An outermost frame never returns, so nothing is missed there. */
+/* The outermost function of a thread has no caller, or no return address that is mapped. It never
+ * returns, so nothing is missed there. */
 static void warn_of_return(struct handler *handler, struct error *error)
 {
-    if (error && error->kind == ERROR_NOT_FOUND)
+    if (error && (error->kind == ERROR_NOT_FOUND || error->kind == ERROR_UNAVAILABLE))
         error_destroy(error);
     else
         handler_warn(handler, error, "a return");
@@ -89,16 +90,15 @@ static void on_place(void *data, struct thread *thread)
     const struct place *place = breakpoint_place(handler->breakpoint);
     const struct module *module = process_module_at(thread->process, pc);
     bool is_call = place->kind != PLACE_LINE && place->kind != PLACE_ADDRESS;
-    /* The stop will be in the caller of a hidden wrapper, so only the cause can name the function.
-     */
-    bool is_wrapper = is_call && module && module->is_hidden;
-    if (is_call && !is_wrapper && handler->request.action == HANDLER_TRACE)
+    /* A stop in a hidden wrapper is shown in its caller, so the cause must name the function. */
+    const char *wrapped = is_call && module && module->is_hidden ? place->name : NULL;
+    /* The kind is that of the place, since `access` also sets a breakpoint, to watch execution. */
+    struct stop_cause cause = {is_call ? NULL : "at", .fields = {CAUSE_TEXT("function", wrapped)}};
+    if (is_call && !wrapped && handler->request.action == HANDLER_TRACE)
         trace_call(handler, thread, unentered);
     else
         handler_fire(handler,
-                     (struct pending_stop){thread, .unentered_inlines = unentered,
-                                           .cause.fields = {CAUSE_TEXT(
-                                               "function", is_wrapper ? place->name : NULL)}});
+                     (struct pending_stop){thread, .cause = cause, .unentered_inlines = unentered});
 }
 
 static struct error *break_in(struct handler *handler, enum place_kind kind,
@@ -165,7 +165,7 @@ static struct error *create_at(struct handler *handler)
     return check_line(handler, &place);
 }
 
-/* A call that came through a hidden library is over when that has returned too. */
+/* A call that came through a hidden library is over when the wrapper has returned too. */
 static bool await_wrapper(struct handler *handler, struct thread *thread)
 {
     uint64_t address, stack_pointer;
@@ -239,9 +239,9 @@ static char *thrown_type(struct thread *thread)
 {
     static const char prefix[] = "typeinfo name for ";
     uint64_t type = thread_register(thread, registers_argument(1));
+    uint64_t address = memory_word(thread->process, type + sizeof type);
     char mangled[1024];
-    memory_string(thread->process, memory_word(thread->process, type + sizeof type), mangled,
-                  sizeof mangled);
+    mangled[process_read_some(thread->process, address, mangled, sizeof mangled - 1)] = '\0';
     AUTO_FREE char *symbol = string_format("_ZTS%s", mangled + (mangled[0] == '*'));
     AUTO_FREE char *name = demangle(symbol, true);
     return string_copy(text_starts_with(name, prefix) ? name + strlen(prefix) : mangled);

@@ -179,7 +179,8 @@ static struct error *create_change(struct handler *handler)
     return create_watch(handler, (struct data_watch){.is_change = true, .writes = true});
 }
 
-/* To watch for execution is to set a breakpoint, and such a handler has no state. */
+/* To watch for execution is to set a breakpoint. Such a handler has no state, and its cause is of
+ * the kind `at`. */
 static struct error *create_access(struct handler *handler)
 {
     const struct event_request *event = &handler->request.event;

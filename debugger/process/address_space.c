@@ -1,7 +1,9 @@
 #include "debugger/process/address_space.h"
 
+#include "common/log.h"
 #include "common/symbols/symbols.h"
 #include "debugger/process/core.h"
+#include "debugger/process/ptrace.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -62,6 +64,11 @@ size_t process_read_some(struct process *process, uint64_t address, void *buffer
     return count;
 }
 
+bool process_try_read(struct process *process, uint64_t address, void *buffer, size_t size)
+{
+    return process_read_some(process, address, buffer, size) == size;
+}
+
 struct error *process_read(struct process *process, uint64_t address, void *buffer, size_t size)
 {
     size_t count = process_read_some(process, address, buffer, size);
@@ -83,6 +90,7 @@ struct error *process_write(struct process *process, uint64_t address, const voi
     sites_merge(process, address, bytes, size);
     process_touch(process);
     process->write_count++;
+    log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "writing %zu bytes at 0x%" PRIx64, size, address);
     if (!address_space_write_raw(process, address, bytes, size))
         return error_format("cannot write to address 0x%" PRIx64, address);
     return NULL;
@@ -91,10 +99,5 @@ struct error *process_write(struct process *process, uint64_t address, const voi
 uint64_t memory_word(struct process *process, uint64_t address)
 {
     uint64_t word;
-    return process_read_some(process, address, &word, sizeof word) == sizeof word ? word : 0;
-}
-
-void memory_string(struct process *process, uint64_t address, char *buffer, size_t size)
-{
-    buffer[process_read_some(process, address, buffer, size - 1)] = '\0';
+    return process_try_read(process, address, &word, sizeof word) ? word : 0;
 }

@@ -15,6 +15,3 @@ bool address_space_write_raw(const struct process *process, uint64_t address, co
 
 /* As process_read(), for a word that may be unreadable: then 0. */
 uint64_t memory_word(struct process *process, uint64_t address);
-
-/* Reads a string of which at most `size` - 1 bytes fit; unreadable memory ends it. */
-void memory_string(struct process *process, uint64_t address, char *buffer, size_t size);

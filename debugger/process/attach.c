@@ -85,15 +85,11 @@ static long status_number(pid_t tid, const char *field)
     return text ? strtol(text, NULL, 10) : -1;
 }
 
-static long yama_scope(void)
-{
-    uint64_t scope;
-    return procfs_read_number(&scope, "/proc/sys/kernel/yama/ptrace_scope") ? (long)scope : 0;
-}
-
 static struct error *explain_refusal(pid_t tid, int number)
 {
-    long tracer = status_number(tid, "TracerPid"), scope = yama_scope();
+    long tracer = status_number(tid, "TracerPid");
+    uint64_t scope = 0;
+    procfs_read_number(&scope, "/proc/sys/kernel/yama/ptrace_scope");
     if (tracer > 0)
         return error_format("process %ld is tracing it already; detach that one first", tracer);
     if (number != EPERM)
@@ -103,20 +99,19 @@ static struct error *explain_refusal(pid_t tid, int number)
     if (scope == 3)
         return error_format("Yama forbids ptrace (kernel.yama.ptrace_scope is 3)");
     if (scope > 0 && geteuid() != 0)
-        return error_format("Yama allows only %s (kernel.yama.ptrace_scope is %ld); %suse sudo",
-                            scope == 1 ? "children" : "root", scope,
+        return error_format("Yama allows only %s (kernel.yama.ptrace_scope is %d); %suse sudo",
+                            scope == 1 ? "children" : "root", (int)scope,
                             scope == 1 ? "start the program from cdbx, or " : "");
     return error_format("ptrace is not permitted on it; use sudo, or in a container add the "
                         "capability SYS_PTRACE");
 }
 
-static struct error *seize_thread(struct process *process, pid_t tid, bool *found)
+static struct error *seize_thread(struct process *process, pid_t tid)
 {
     if (process_thread_by_tid(process, tid))
         return NULL;
     if (seize(tid, false)) {
         process_add_thread(process, tid)->state = THREAD_RUNNING;
-        *found = true;
         return NULL;
     }
     int number = errno;
@@ -127,15 +122,6 @@ static struct error *seize_thread(struct process *process, pid_t tid, bool *foun
     return explain_refusal(tid, number);
 }
 
-static struct error *seize_listed_threads(struct process *process, bool *found)
-{
-    AUTO_ARRAY pid_array tids = {0};
-    procfs_list_threads(process->pid, &tids);
-    ARRAY_FOREACH(tid, &tids)
-        TRY(seize_thread(process, *tid, found));
-    return tids.count ? NULL : error_of_kind(ERROR_NOT_FOUND, "there is no such process");
-}
-
 static struct error *seize_all(struct process *process)
 {
     long leader = status_number(process->pid, "Tgid");
@@ -143,10 +129,17 @@ static struct error *seize_all(struct process *process)
         return error_format("that is the debugger itself");
     if (leader > 0 && leader != process->pid)
         return error_format("it is a thread of process %ld; attach to that", leader);
-    for (bool found = true; found;) {
-        found = false;
-        TRY(seize_listed_threads(process, &found));
-    }
+    /* A thread that is not seized yet can create another, so the list is read until none is new. */
+    size_t known;
+    do {
+        known = process->thread_count;
+        AUTO_ARRAY pid_array tids = {0};
+        procfs_list_threads(process->pid, &tids);
+        if (!tids.count)
+            return error_of_kind(ERROR_NOT_FOUND, "there is no such process");
+        ARRAY_FOREACH(tid, &tids)
+            TRY(seize_thread(process, *tid));
+    } while (process->thread_count > known);
     process->leaderless = !process_thread_by_tid(process, process->pid);
     process_stop_threads(process);
     return process->thread_count ? NULL : error_of_kind(ERROR_NOT_FOUND, "it has exited");
@@ -171,16 +164,11 @@ void attach_disarm(struct process *process)
     }
 }
 
-void attach_rearm(struct process *process)
-{
-    sites_replant(process);
-}
-
 void attach_release(struct process *process)
 {
     log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "detaching from process %d", process->pid);
     process_stop_threads(process);
-    /* The wake-up of a detach would interrupt a call that is about to begin. */
+    /* PTRACE_DETACH would interrupt a system call that a thread is just entering. */
     for (size_t index = process->thread_count; index-- > 0;)
         if (index < process->thread_count && process->threads[index]->halt == HALT_ENTERING)
             thread_leave_kernel(process->threads[index]);

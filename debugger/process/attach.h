@@ -13,10 +13,9 @@ struct error *attach_launch(struct process *process, const struct launch *launch
 /* Seizes and stops every thread of `process`, which has none so far. */
 struct error *attach_process(struct process *process);
 
-/* Takes every breakpoint and watchpoint out of a stopped process until attach_rearm(), so that
+/* Takes every breakpoint and watchpoint out of a stopped process until sites_replant(), so that
  * it would run on unharmed if the debugger were killed. */
 void attach_disarm(struct process *process);
-void attach_rearm(struct process *process);
 
 /* Leaves the process as it would be without a debugger. Signals on their way are delivered. */
 void attach_release(struct process *process);

@@ -14,17 +14,12 @@ struct error *thread_call(struct thread *thread, struct call *call)
     return host->call(host->data, thread, call);
 }
 
-static bool is_ending(const struct thread *thread)
-{
-    return thread_is_gone(thread) || thread->halt == HALT_EXIT;
-}
-
 struct error *thread_suspend(struct thread *thread, struct suspension *saved)
 {
     *saved =
         (struct suspension){.pending = thread->pending, .is_job_stopped = thread->halt == HALT_JOB};
     thread_leave_kernel(thread);
-    if (is_ending(thread) || thread->halt == HALT_IN_VFORK)
+    if (thread_is_ending(thread) || thread->halt == HALT_IN_VFORK)
         return error_of_kind(ERROR_STATE, "cannot call a function in t@%d, which is %s",
                              thread->number,
                              thread->halt == HALT_IN_VFORK ? "in vfork" : "exiting");
@@ -44,17 +39,15 @@ void thread_reinstate(struct thread *thread, struct suspension *saved)
         process_release_child(thread, &pending->event);
     thread_leave_kernel(thread);
     context_restore(thread, &saved->context);
-    suspension_discard(saved);
 
-    /* The thread's exit, or a signal that came as the call was abandoned, is still to be handled.
-     */
+    /* The thread's exit, or a signal that came as the call was abandoned, stays pending. */
     struct thread_pending after_call = *pending;
     *pending = saved->pending;
-    if (is_ending(thread) || after_call.event.kind == WAIT_SIGNAL)
+    if (thread_is_ending(thread) || after_call.event.kind == WAIT_SIGNAL)
         pending->event = after_call.event;
-    if (is_ending(thread) || !pending->signal.si_signo)
+    if (thread_is_ending(thread) || !pending->signal.si_signo)
         pending->signal = after_call.signal;
-    if (is_ending(thread))
+    if (thread_is_ending(thread))
         return;
     if (after_call.restart.may_be_lost) {
         pending->restart.may_be_lost = true;
@@ -66,7 +59,7 @@ void thread_reinstate(struct thread *thread, struct suspension *saved)
     process_touch(thread->process);
 }
 
-void suspension_discard(struct suspension *saved)
+void suspension_deinit(struct suspension *saved)
 {
-    free(TAKE(saved->context.extended));
+    free(saved->context.extended);
 }

@@ -39,12 +39,11 @@ struct suspension {
     bool is_job_stopped;
 };
 
-/* Saves a stopped thread's state, and leaves the thread ready to run other code. After a success,
- * exactly one of the next two functions must follow. */
+/* Saves a stopped thread's state, and leaves the thread ready to run other code. `saved` needs
+ * suspension_deinit() even after an error. */
 MUST_USE struct error *thread_suspend(struct thread *thread, struct suspension *saved);
 
 /* Stops the thread and puts the saved state back. Accepts a thread that has ended. */
 void thread_reinstate(struct thread *thread, struct suspension *saved);
 
-/* For a process that has called exec, so that the saved state means nothing. */
-void suspension_discard(struct suspension *saved);
+void suspension_deinit(struct suspension *saved);

@@ -4,8 +4,10 @@
 
 #include "debugger/process/thread.h"
 
+struct call;
+
 /* Every register of a thread. `extended` holds the floating-point and vector registers in a form
- * that the machine chooses; the owner of the context frees it. */
+ * that the machine chooses; the owner of the context frees it, also if context_save() fails. */
 struct context {
     struct registers registers;
     uint8_t *extended;
@@ -21,20 +23,10 @@ void context_restore(struct thread *thread, struct context *context);
 /* The highest aligned address at which `size` bytes leave the thread's red zone alone. */
 uint64_t context_free_stack(struct thread *thread, size_t size);
 
-struct context_call {
-    uint64_t function;
-    uint64_t return_address;
-    uint64_t stack_top; /* the arguments in memory go below it */
-    const uint64_t *integers;
-    const uint8_t (*vectors)[16];
-    unsigned vector_count;
-    const void *stack;
-    size_t stack_size;
-};
-
-/* Sets the thread up to make the call. Gives the stack pointer that it will return with. */
-struct error *context_begin_call(struct thread *thread, const struct context_call *call,
-                                 uint64_t *stack_pointer);
+/* Sets the thread up to make the call, with its arguments in memory below the call's data. Gives
+ * the stack pointer that it will return with. */
+struct error *context_begin_call(struct thread *thread, const struct call *call,
+                                 uint64_t return_address, uint64_t *stack_pointer);
 
 /* For a thread at the first instruction of a function: where it will return to, and with what
  * stack pointer. */

@@ -71,7 +71,8 @@ static void read_files(struct core *core, struct cursor *note)
         return;
     struct cursor rows = cursor_part(note, count * ROW);
     while (cursor_left(&rows)) {
-        /* The note has no permissions. Taking a mere mapping for a module does no harm. */
+        /* The note has no permissions. A mapped ELF file that is mistaken for a loaded one does no
+         * harm. */
         struct process_mapping mapping = {.readable = true, .executable = true};
         mapping.start = cursor_fixed(&rows, WORD);
         mapping.end = cursor_fixed(&rows, WORD);
@@ -157,9 +158,9 @@ static struct error *read_core(struct process *process, const char *path)
 
 static const struct process_mapping *file_at(const struct core *core, uint64_t address)
 {
-    for (size_t index = 0; index < core->files.count; index++)
-        if (address >= core->files.items[index].start && address < core->files.items[index].end)
-            return &core->files.items[index];
+    ARRAY_FOREACH(file, &core->files)
+        if (address >= file->start && address < file->end)
+            return file;
     return NULL;
 }
 
@@ -173,11 +174,10 @@ const char *core_program(const struct process *process)
 static void replace_program(struct process *process, const char *program)
 {
     AUTO_FREE char *recorded = string_copy(core_program(process));
-    struct process_mappings *files = &process->core->files;
-    for (size_t index = 0; recorded && index < files->count; index++) {
-        if (strcmp(files->items[index].path, recorded) == 0) {
-            free(files->items[index].path);
-            files->items[index].path = string_copy(program);
+    ARRAY_FOREACH(file, &process->core->files) {
+        if (recorded && strcmp(file->path, recorded) == 0) {
+            free(file->path);
+            file->path = string_copy(program);
         }
     }
 }
@@ -212,21 +212,13 @@ void core_load_modules(struct process *process)
     struct core *core = process->core;
     uint64_t vdso = process_auxiliary_value(process, AT_SYSINFO_EHDR);
     const Elf64_Phdr *segment = dumped_segment_at(core, vdso);
-    CLEANUP(process_mappings_deinit) struct process_mappings mappings = {0};
     struct process_mapping image = {
         .start = vdso, .readable = true, .executable = true, .path = (char *)"[vdso]"};
     if (segment)
         image.end = segment->p_vaddr + MIN(segment->p_filesz, core->size);
-    for (size_t index = 0; index <= core->files.count; index++) {
-        bool is_last = index == core->files.count;
-        if (image.end > image.start && (is_last || core->files.items[index].start > vdso)) {
-            process_mappings_add(&mappings, &image);
-            image.end = 0;
-        }
-        if (!is_last)
-            process_mappings_add(&mappings, &core->files.items[index]);
-    }
-    loader_update(process, &mappings);
+    if (image.end > image.start)
+        process_mappings_add(&core->files, &image);
+    loader_update(process, &core->files);
 }
 
 static size_t read_dumped(const struct core *core, const Elf64_Phdr *segment, uint64_t address,

@@ -48,7 +48,7 @@ static bool write_copy(struct process *process, const struct site *site, uint64_
 {
     uint8_t code[DISPLACE_SLOT_SIZE] = {0};
     size_t size = site->displacement.size;
-    return process_read_some(process, site->patch.address, code, size) == size &&
+    return process_try_read(process, site->patch.address, code, size) &&
            displace_relocate(site, slot, code) &&
            address_space_write_raw(process, slot, code, sizeof code);
 }
@@ -58,9 +58,7 @@ static enum displace_outcome enter_copy(struct thread *thread, struct site *site
     struct process *process = thread->process;
     struct displacement *known = &site->displacement;
     if (!known->slot) {
-        uint64_t slot = take_slot(process, site, false);
-        if (!slot)
-            slot = take_slot(process, site, true);
+        uint64_t slot = take_slot(process, site, false) ?: take_slot(process, site, true);
         if (!slot || !write_copy(process, site, slot))
             return DISPLACE_REFUSED;
         known->slot = slot;

@@ -1,7 +1,7 @@
 /* Getting a thread past a breakpoint while the breakpoint stays in memory, so that the other
- * threads need not stop and cannot slip through.
+ * threads need not stop and cannot miss it.
  *
- * A jump or call is emulated. Any other instruction runs as a copy in the spare bytes behind the
+ * A jump or call is emulated. Any other instruction runs as a copy in the spare bytes after the
  * code of a module, followed by a jump back, so a hit costs one stop and not two. */
 #pragma once
 

@@ -1,7 +1,6 @@
 #include "debugger/process/job.h"
 
 #include "common/clock.h"
-#include "common/file.h"
 #include "common/macros.h"
 
 #include <errno.h>
@@ -44,28 +43,21 @@ static void on_sentinel(void *data)
 {
     struct job *job = data;
     char bytes[64];
-    ssize_t count = recv(job->sentinel_channel, bytes, sizeof bytes, MSG_DONTWAIT);
+    ssize_t count = recv(job->sentinel.socket, bytes, sizeof bytes, MSG_DONTWAIT);
     if (count == 0)
         loop_remove(TAKE(job->sentinel_source));
     else if (count > 0 && job->has_terminal && !job->grace_timer)
         job->grace_timer = loop_add_timer(job->loop, GRACE_NS, on_grace_over, job);
 }
 
-static struct error *start_sentinel(struct job *job)
+static bool start_sentinel(struct job *job)
 {
-    static const char failure[] = "Ctrl-C will not stop the program while it blocks SIGINT";
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return error_system(errno, failure);
-    AUTO_CLOSE int sentinel_channel = ends[1];
-    job->sentinel = fork();
-    if (job->sentinel == 0)
-        be_sentinel(sentinel_channel);
-    bool has_joined = job->sentinel > 0 && setpgid(job->sentinel, job->group) == 0;
-    struct error *error = has_joined ? NULL : error_system(errno, failure);
-    job->sentinel_channel = ends[0];
-    job->sentinel_source = loop_add_descriptor(job->loop, ends[0], on_sentinel, job);
-    return error;
+    if (!child_fork_connected(&job->sentinel))
+        return false;
+    if (job->sentinel.pid == 0)
+        be_sentinel(job->sentinel.socket);
+    job->sentinel_source = loop_add_descriptor(job->loop, job->sentinel.socket, on_sentinel, job);
+    return setpgid(job->sentinel.pid, job->group) == 0;
 }
 
 struct error *job_start(struct job *job, pid_t pid)
@@ -74,7 +66,9 @@ struct error *job_start(struct job *job, pid_t pid)
         setpgid(pid, pid) != 0)
         return NULL;
     job->group = pid;
-    return start_sentinel(job);
+    if (!start_sentinel(job))
+        return error_system(errno, "Ctrl-C will not stop the program while it blocks SIGINT");
+    return NULL;
 }
 
 static void switch_terminal(pid_t group, const struct termios *modes)
@@ -117,9 +111,9 @@ void job_end(struct job *job)
 {
     job_take_terminal(job);
     job->group = 0;
-    if (!job->sentinel)
+    if (!job->sentinel.pid)
         return;
     loop_remove(TAKE(job->sentinel_source));
-    close(job->sentinel_channel); /* it ends by itself, and is reaped with any other child */
-    job->sentinel = 0;
+    close(job->sentinel.socket); /* the sentinel then exits, and is reaped like any child */
+    job->sentinel.pid = 0;
 }

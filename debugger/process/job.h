@@ -1,13 +1,11 @@
 /* Sharing the terminal with a launched program, as a shell does with a foreground job. */
 #pragma once
 
-#include "common/os/loop.h"
+#include "common/os/child.h"
 
-#include <stdbool.h>
-#include <sys/types.h>
 #include <termios.h>
 
-/* The owner sets the first three members, and zeroes the rest. If there is no terminal, the
+/* The owner sets the first three members, and zeroes the others. If there is no terminal, the
  * functions below do nothing. */
 struct job {
     struct loop *loop;
@@ -16,10 +14,9 @@ struct job {
     void *data;
 
     pid_t group;
-    bool has_terminal; /* the program has it now */
+    bool has_terminal; /* the program is in the foreground */
     struct termios own_modes, program_modes;
-    pid_t sentinel;
-    int sentinel_channel;
+    struct child sentinel;
     struct loop_source *sentinel_source, *grace_timer;
 };
 

@@ -18,32 +18,28 @@
 
 enum { MOST_SEGMENTS = 128, MOST_DYNAMIC_ENTRIES = 512, MOST_LINK_MAPS = 65536 };
 
-typedef ARRAY(struct module *) module_array;
-
-static bool has_code_at(const struct process_mappings *mappings, size_t first, uint64_t address)
+/* Whether the file that `first` maps has executable memory at `address`. */
+static bool has_code_at(const struct process_mappings *mappings,
+                        const struct process_mapping *first, uint64_t address)
 {
-    for (size_t index = first; index < mappings->count; index++) {
-        const struct process_mapping *mapping = &mappings->items[index];
-        if (address < mapping->end)
-            return address >= mapping->start && mapping->executable &&
-                   strcmp(mapping->path, mappings->items[first].path) == 0;
-    }
+    ARRAY_FOREACH(mapping, mappings)
+        if (address >= mapping->start && address < mapping->end)
+            return mapping->executable && strcmp(mapping->path, first->path) == 0;
     return false;
 }
 
-/* Returns their number, or 0 if no program or library starts at `start`. */
+/* Returns the number of segments, or 0 if no program or library starts at `start`. */
 static size_t read_segments(struct process *process, uint64_t start, Elf64_Phdr *segments)
 {
     Elf64_Ehdr header;
-    if (process_read_some(process, start, &header, sizeof header) != sizeof header ||
-        header.e_phnum > MOST_SEGMENTS)
+    if (!process_try_read(process, start, &header, sizeof header) || header.e_phnum > MOST_SEGMENTS)
         return 0;
     size_t size = elf_headers_size(&header);
-    bool whole = process_read_some(process, start + header.e_phoff, segments, size) == size;
-    return whole ? size / sizeof *segments : 0;
+    bool is_whole = process_try_read(process, start + header.e_phoff, segments, size);
+    return is_whole ? size / sizeof *segments : 0;
 }
 
-/* Fills in the addresses of a module whose `start` is known. Returns that of its code, or 0. */
+/* Fills in the addresses of a module from its `start`. Returns where its code begins, or 0. */
 static uint64_t lay_out(struct module *module, const Elf64_Phdr *segments, size_t count)
 {
     uint64_t code = 0, page_size = process_page_size(module->process);
@@ -68,11 +64,10 @@ static uint64_t lay_out(struct module *module, const Elf64_Phdr *segments, size_
     return code;
 }
 
-/* NULL unless the mapping at `index` starts an ELF file that is loaded, not just mapped. */
+/* NULL unless `mapping` starts an ELF file that is loaded, not just mapped. */
 static struct module *discover(struct process *process, const struct process_mappings *mappings,
-                               size_t index)
+                               const struct process_mapping *mapping)
 {
-    const struct process_mapping *mapping = &mappings->items[index];
     Elf64_Phdr segments[MOST_SEGMENTS];
     size_t count = read_segments(process, mapping->start, segments);
     struct module *module = module_create(process, mapping->path);
@@ -80,7 +75,7 @@ static struct module *discover(struct process *process, const struct process_map
     module->header_end = mapping->end;
     module->deleted = mapping->deleted;
     uint64_t code = lay_out(module, segments, count);
-    if (!code || !has_code_at(mappings, index, code)) {
+    if (!code || !has_code_at(mappings, mapping, code)) {
         module_destroy(module);
         return NULL;
     }
@@ -97,14 +92,12 @@ static bool may_start_module(const struct process_mapping *mapping)
            (mapping->path[0] == '/' || strcmp(mapping->path, "[vdso]") == 0);
 }
 
+/* A file can be renamed while it is mapped, so paths are not compared. */
 static bool is_still_mapped(const struct module *module, const struct process_mappings *mappings)
 {
-    for (size_t index = 0; index < mappings->count; index++) {
-        const struct process_mapping *mapping = &mappings->items[index];
-        /* A file can be renamed while it is mapped, so the path proves nothing. */
+    ARRAY_FOREACH(mapping, mappings)
         if (mapping->start == module->start)
             return may_start_module(mapping);
-    }
     return false;
 }
 
@@ -165,7 +158,7 @@ static void order_modules(struct process *process)
         rendezvous ? memory_word(process, rendezvous + offsetof(struct r_debug, r_map)) : 0;
     for (int count = 0; address && count < MOST_LINK_MAPS; count++) {
         struct link_map entry;
-        if (process_read_some(process, address, &entry, sizeof entry) != sizeof entry)
+        if (!process_try_read(process, address, &entry, sizeof entry))
             break;
         struct module *module = process_module_at(process, (uintptr_t)entry.l_ld);
         if (module) {
@@ -186,12 +179,11 @@ void loader_update(struct process *process, const struct process_mappings *mappi
         else
             unload(process, tail);
     }
-    AUTO_ARRAY module_array added = {0};
-    for (size_t index = 0; index < mappings->count; index++) {
-        const struct process_mapping *mapping = &mappings->items[index];
+    AUTO_ARRAY ARRAY(struct module *) added = {0};
+    ARRAY_FOREACH(mapping, mappings) {
         if (!may_start_module(mapping) || process_module_at(process, mapping->start))
             continue;
-        *tail = discover(process, mappings, index);
+        *tail = discover(process, mappings, mapping);
         if (*tail)
             tail = &(*ARRAY_PUSH(&added, *tail))->next;
     }
@@ -210,14 +202,13 @@ static struct error *read_modules(struct process *process)
     return NULL;
 }
 
-/* The hook is the interpreter's, or in a static program its own. */
+/* The hook is in the dynamic loader, or for a static program in the program. */
 static uint64_t find_hook(struct process *process)
 {
     static const char name[] = "_dl_debug_state";
-    struct module *module = process_module_at(process, process_auxiliary_value(process, AT_BASE));
-    if (!module)
-        module = process->modules;
-    struct symbols *symbols = module ? module_symbols(module) : NULL;
+    struct module *module =
+        process_module_at(process, process_auxiliary_value(process, AT_BASE)) ?: process->modules;
+    struct symbols *symbols = module_symbols(module);
     struct symbols_symbol symbol;
     if (symbols && (symbols_find_export(symbols, name, &symbol) ||
                     symbols_find_symbol(symbols, name, &symbol)))
@@ -248,8 +239,7 @@ bool loader_notice_change(struct process *process)
 {
     uint64_t rendezvous = find_rendezvous(process);
     struct r_debug state;
-    if (rendezvous &&
-        process_read_some(process, rendezvous, &state, sizeof state) == sizeof state &&
+    if (rendezvous && process_try_read(process, rendezvous, &state, sizeof state) &&
         state.r_state != RT_CONSISTENT)
         return false;
     process_warn(process, read_modules(process));

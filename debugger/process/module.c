@@ -96,15 +96,15 @@ static struct error *open_symbols(struct module *module, struct symbols **result
 
 struct symbols *module_symbols(struct module *module)
 {
+    if (!module)
+        return NULL;
     if (module->opened)
         return module->symbols;
     module->opened = true;
     struct symbols *symbols;
     struct error *error = open_symbols(module, &symbols);
-    if (error)
-        process_warn(module->process, error_prefix(error, "no names for %s", module->name));
-    else
-        module->symbols = symbols;
+    module->symbols = error ? NULL : symbols;
+    process_warn(module->process, error_prefix(error, "no names for %s", module->name));
     return module->symbols;
 }
 

@@ -51,13 +51,13 @@ struct module *module_create(struct process *process, const char *path);
 void module_destroy(struct module *module);
 
 /* The names and debug information, opened on first use and valid as long as the debugger.
- * NULL if the file cannot be read. */
+ * NULL if `module` is NULL or its file cannot be read. */
 struct symbols *module_symbols(struct module *module);
 
 /* The same for a search by name, which gives NULL for a hidden module too. */
 struct symbols *module_searchable_symbols(struct module *module);
 
-/* Whether it is a library that came with the system. */
+/* Whether the module is a library that came with the system. */
 bool module_is_system(const struct module *module);
 /* Accepts NULL. */
 bool module_is_c_library(const struct module *module);

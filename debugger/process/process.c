@@ -102,6 +102,14 @@ bool process_is_live(const struct process *process)
     return process && process->kind == PROCESS_LIVE && !process->ended;
 }
 
+bool process_has_running_thread(const struct process *process)
+{
+    for (size_t index = 0; index < process->thread_count; index++)
+        if (thread_is_running(process->threads[index]))
+            return true;
+    return false;
+}
+
 void process_warn(const struct process *process, struct error *error)
 {
     if (error)
@@ -178,6 +186,6 @@ static uint64_t first_definition(struct process *process, const char *name,
 
 uint64_t process_symbol_address(struct process *process, const char *name)
 {
-    uint64_t address = first_definition(process, name, symbols_find_export);
-    return address ? address : first_definition(process, name, symbols_find_symbol);
+    return first_definition(process, name, symbols_find_export)
+               ?: first_definition(process, name, symbols_find_symbol);
 }

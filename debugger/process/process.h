@@ -68,7 +68,7 @@ struct process {
     uint64_t write_count; /* of the user's changes to memory and registers */
 };
 
-/* The first makes an empty process; the second, a PROCESS_IMAGE of the program at `path`. */
+/* Makes an empty process, or a PROCESS_IMAGE of the program at `path`. */
 struct process *process_create(struct process_host *host, enum process_kind kind, pid_t pid);
 struct error *process_create_image(struct process_host *host, const char *path,
                                    struct process **result);
@@ -82,8 +82,9 @@ struct thread *process_add_thread(struct process *process, pid_t tid);
 void process_remove_thread(struct process *process, struct thread *thread);
 void process_free_gone_threads(struct process *process);
 
-/* Whether it can still run. Accepts NULL. */
+/* Whether the process can still run. Accepts NULL. */
 bool process_is_live(const struct process *process);
+bool process_has_running_thread(const struct process *process);
 
 /* Gives `error` to the host as a warning. Accepts NULL. */
 void process_warn(const struct process *process, struct error *error);
@@ -99,6 +100,9 @@ pid_t process_live_tid(const struct process *process);
 struct error *process_read(struct process *process, uint64_t address, void *buffer, size_t size);
 struct error *process_write(struct process *process, uint64_t address, const void *buffer,
                             size_t size);
+
+/* As process_read(), for a caller that has no use for the error. */
+bool process_try_read(struct process *process, uint64_t address, void *buffer, size_t size);
 
 /* Reads up to the first unreadable byte and returns the count. */
 size_t process_read_some(struct process *process, uint64_t address, void *buffer, size_t size);

@@ -172,13 +172,10 @@ void sites_clean_child(const struct process *process, pid_t child)
     ARRAY_FOREACH(site, &process->sites.all)
         if (site_undo_patch(memory, &site->patch) == SITE_UNWRITABLE)
             failure = EIO;
+    static const char format[] =
+        "cannot remove the breakpoints from child %d, which will die if it hits one";
     if (failure)
-        process_warn(
-            process,
-            error_system(
-                failure,
-                "cannot remove the breakpoints from child %d, which will die if it hits one",
-                child));
+        process_warn(process, error_system(failure, format, child));
 }
 
 /* Copies the bytes that two ranges of the target's memory share, from one local copy to the other.

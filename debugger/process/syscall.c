@@ -93,7 +93,7 @@ static const struct timed_syscall *find_timed_call(struct thread *thread)
     return NULL;
 }
 
-/* 0 if it waits without limit. */
+/* 0 if the call waits without limit. */
 static uint64_t time_limit_ns(struct thread *thread, const struct timed_syscall *call)
 {
     uint64_t limit = thread_register(thread, registers_syscall_argument(call->limit_index));
@@ -103,17 +103,20 @@ static uint64_t time_limit_ns(struct thread *thread, const struct timed_syscall 
     return seconds * NS_PER_S + memory_word(thread->process, limit + sizeof seconds);
 }
 
-static bool is_in_timed_wait(struct thread *thread)
+/* The call of `thread->timed_wait`, or NULL if the thread is not in that wait. */
+static const struct timed_syscall *find_timed_wait(struct thread *thread)
 {
-    return thread->timed_wait.pc && thread->timed_wait.pc == thread_register(thread, REGISTER_PC) &&
-           thread->timed_wait.stack_pointer == thread_register(thread, REGISTER_SP);
+    bool is_in_wait = thread->timed_wait.pc &&
+                      thread->timed_wait.pc == thread_register(thread, REGISTER_PC) &&
+                      thread->timed_wait.stack_pointer == thread_register(thread, REGISTER_SP);
+    return is_in_wait ? find_timed_call(thread) : NULL;
 }
 
 /* After a detach the argument cannot be restored. The C library's wrappers never read it again,
  * but other code may keep it in the register for its next call, so such code is left alone. */
 void syscall_shorten_timed_wait(struct thread *thread)
 {
-    const struct timed_syscall *call = is_in_timed_wait(thread) ? find_timed_call(thread) : NULL;
+    const struct timed_syscall *call = find_timed_wait(thread);
     const struct module *module = process_module_at(thread->process, thread->timed_wait.pc);
     if (!call || !syscall_will_restart(thread) || !module_is_c_library(module))
         return;
@@ -166,7 +169,7 @@ void syscall_begin_timed_wait(struct thread *thread)
 /* Each restart begins the time limit anew, so frequent stops would keep it from ever passing. */
 static void restart_or_time_out(struct thread *thread)
 {
-    const struct timed_syscall *call = is_in_timed_wait(thread) ? find_timed_call(thread) : NULL;
+    const struct timed_syscall *call = find_timed_wait(thread);
     bool is_overdue =
         call && time_limit_ns(thread, call) && clock_now_ns() >= thread->timed_wait.deadline_ns;
     if (is_overdue)

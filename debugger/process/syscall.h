@@ -37,8 +37,8 @@ void syscall_check_timed_wait(struct thread *thread);
 /* For a thread that is about to be detached: makes its wait restart with the time that is left. */
 void syscall_shorten_timed_wait(struct thread *thread);
 
-/* The kernel keeps the remainder of one interrupted wait for each thread. It loses that remainder
- * when another wait is interrupted, a signal handler returns, or the thread starts a sleep. */
+/* For each thread the kernel keeps one remainder: the time left of an interrupted wait. That is
+ * lost when another wait is interrupted, a signal handler returns, or the thread starts a sleep. */
 bool syscall_is_sleep(struct thread *thread);
 
 /* Makes a call whose remainder is lost restart from its arguments. */

@@ -1,10 +1,14 @@
 #include "debugger/process/thread.h"
 
+#include "common/log.h"
 #include "debugger/process/core.h"
 #include "debugger/process/process.h"
+#include "debugger/process/ptrace.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/uio.h>
 
 static struct error *failure(const struct thread *thread, const char *action)
 {
@@ -57,6 +61,8 @@ struct error *thread_set_register(struct thread *thread, enum register_number nu
     if (number == REGISTER_PC && value != wanted.value[REGISTER_PC])
         wanted.value[REGISTER_SYSCALL] = UINT64_MAX;
     wanted.value[number] = value;
+    log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "writing 0x%" PRIx64 " to register %d of t@%d", value,
+                number, thread->number);
     if (!registers_write(thread->tid, &wanted))
         return errno == EIO || errno == EINVAL
                    ? error_format("the kernel does not allow 0x%" PRIx64 " in that register", value)
@@ -83,15 +89,18 @@ struct error *thread_float_registers(struct thread *thread, struct float_registe
 {
     if (thread->process->kind == PROCESS_CORE)
         return core_float_registers(thread, result);
-    return registers_read_float(thread->tid, result) ? NULL
-                                                     : failure(thread, "read the registers of");
+    struct iovec area = {result, sizeof *result};
+    if (ptrace_call(PTRACE_GETREGSET, thread->tid, NT_PRFPREG, (uintptr_t)&area) != 0)
+        return failure(thread, "read the registers of");
+    return NULL;
 }
 
 struct error *thread_set_float_registers(struct thread *thread,
                                          const struct float_registers *registers)
 {
     TRY(check_live(thread));
-    if (!registers_write_float(thread->tid, registers))
+    struct iovec area = {(void *)registers, sizeof *registers};
+    if (ptrace_call(PTRACE_SETREGSET, thread->tid, NT_PRFPREG, (uintptr_t)&area) != 0)
         return failure(thread, "write the registers of");
     process_touch(thread->process);
     thread->process->write_count++;

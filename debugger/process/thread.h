@@ -40,7 +40,7 @@ struct thread_pending {
     siginfo_t signal;        /* to deliver when the thread resumes, unless si_signo is 0 */
     uint64_t arrived_at; /* the pc, if a breakpoint there has been reported and is to be passed */
     unsigned holds;      /* while above 0, the thread is not resumed nor its event acted on */
-    bool is_in_call;     /* it runs a function for the debugger, even if its job is stopped */
+    bool is_in_call; /* the thread runs a function for the debugger, even in a job-control stop */
     /* The kernel keeps one record for each thread of how to go on with an interrupted sleep. */
     struct {
         long syscall;      /* the call that restart_syscall stands for, plus one; 0 if unknown */
@@ -102,6 +102,12 @@ static inline bool thread_is_running(const struct thread *thread)
 static inline bool thread_is_gone(const struct thread *thread)
 {
     return thread->state == THREAD_GONE;
+}
+
+/* Whether the thread will never run another instruction. */
+static inline bool thread_is_ending(const struct thread *thread)
+{
+    return thread_is_gone(thread) || thread->halt == HALT_EXIT;
 }
 
 /* Whether a stopped thread has yet to come back from a system call that it is stopped in. */

@@ -40,9 +40,8 @@ static void let_run(struct thread *thread, enum __ptrace_request request, int si
 
 static void release_exiting(struct thread *thread)
 {
-    struct process *process = thread->process;
-    ptrace_or_warn(process, PTRACE_CONT, thread->tid, 0, 0);
-    process_remove_thread(process, thread);
+    ptrace_or_warn(thread->process, PTRACE_CONT, thread->tid, 0, 0);
+    process_remove_thread(thread->process, thread);
 }
 
 /* A thread in exec waits for the others to end, so those must not be kept at their exit. */
@@ -110,7 +109,7 @@ void thread_leave_kernel(struct thread *thread)
     ptrace_or_warn(thread->process, PTRACE_INTERRUPT, thread->tid, 0, 0);
     let_run(thread, PTRACE_CONT, 0);
     await_stop(thread);
-    if (skipped >= 0 && !thread_is_gone(thread) && thread->halt != HALT_EXIT)
+    if (skipped >= 0 && !thread_is_ending(thread))
         syscall_make_again(thread, skipped);
 }
 
@@ -273,8 +272,11 @@ void process_continue_job(struct process *process)
         thread_warn(process->threads[0], "send SIGCONT to");
 }
 
-void process_reap(struct process *process)
+void process_kill(struct process *process)
 {
+    log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "killing process %d", process->pid);
+    if (!process->ended)
+        kill(process->pid, SIGKILL);
     while (!process->ended) {
         for (size_t index = process->thread_count; index-- > 0;) {
             struct thread *thread = process->threads[index];

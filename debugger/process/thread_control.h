@@ -5,15 +5,15 @@
 #include "debugger/process/process.h"
 
 /* Resumes a stopped thread that has no event waiting, with `thread->pending.signal` if there is
- * one, and takes it past a breakpoint that it has arrived at. It may come back stopped, with or
- * without an event; and for an instruction that can only run in its place, every other thread is
- * stopped. */
+ * one, and takes it past a breakpoint that it has arrived at. The thread may be stopped again on
+ * return, with or without an event. If the instruction under the breakpoint can only run at its own
+ * address, every other thread is stopped too. */
 void thread_resume(struct thread *thread, bool step);
 
 /* Arranges for `thread->pending.signal` to be delivered, and returns the signal to resume with. */
 int thread_hand_over_signal(struct thread *thread);
 
-/* Stops one thread, or all. Whatever they report meanwhile is left in their `event`. */
+/* Stops one thread, or all. Whatever they report meanwhile is left in their `pending.event`. */
 void thread_stop(struct thread *thread);
 void process_stop_threads(struct process *process);
 
@@ -25,8 +25,8 @@ void process_notice_kills(struct process *process);
  * was only entering is put off until it resumes. */
 void thread_leave_kernel(struct thread *thread);
 
-/* For a hit of a breakpoint: whether the thread has just come back from a signal handler to one
- * that was reported before it left. */
+/* For a hit of a breakpoint: whether the thread has just come back from a signal handler to a
+ * breakpoint that was reported before the handler ran. */
 bool thread_returned_to_breakpoint(struct thread *thread);
 
 /* Detaches from the child of a WAIT_FORK, and leaves no breakpoint in it. */
@@ -35,5 +35,5 @@ void process_release_child(struct thread *parent, const struct wait_event *event
 /* Ends a stop by job control, which resuming the threads would not. */
 void process_continue_job(struct process *process);
 
-/* Waits for the end of the process, which has been sent SIGKILL. */
-void process_reap(struct process *process);
+/* Sends SIGKILL, and waits for the end of the process. */
+void process_kill(struct process *process);

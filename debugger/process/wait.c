@@ -34,8 +34,7 @@ static unsigned long event_message(const struct process *process, pid_t tid)
     return message;
 }
 
-/* Whether the SIGTRAP in `thread->pending.event` is the debugger's own; if so, says of what kind.
- */
+/* Whether the pending SIGTRAP is the debugger's own. If so, sets the kind of the event. */
 static bool decode_trap(struct thread *thread, bool was_stepping)
 {
     struct wait_event *event = &thread->pending.event;

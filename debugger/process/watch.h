@@ -27,8 +27,7 @@ void watch_unload(struct thread *thread);
 
 /* The functions below are the machine's. */
 
-/* Sets the debug registers of a stopped thread. Returns false, with errno, if the kernel refuses.
- */
+/* Sets a stopped thread's debug registers. Returns false, with errno, if the kernel refuses. */
 bool watch_write_registers(pid_t tid, const struct watch_slot slots[WATCH_SLOTS]);
 
 /* After a debug trap: returns the mask of the slots that were hit, and clears it. */

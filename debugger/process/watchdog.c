@@ -11,8 +11,6 @@
 #include <sys/mman.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 /* The watchdog's own descriptors. It keeps standard error, to say so if it fails. */
@@ -35,7 +33,7 @@ static void warn_once(struct process *process, struct error *error)
 
 void watchdog_note_patch(struct process *process, const struct site_patch *patch)
 {
-    if (process->watchdog.pid)
+    if (process->watchdog.child.pid)
         warn_once(process, file_write_all(process->watchdog.log, patch, sizeof *patch,
                                           "the watchdog's log"));
 }
@@ -48,7 +46,7 @@ void watchdog_note_watchpoint(struct process *process)
 void watchdog_note_all(struct process *process)
 {
     const struct watchdog *watchdog = &process->watchdog;
-    if (!watchdog->pid)
+    if (!watchdog->child.pid)
         return;
     if (ftruncate(watchdog->log, 0) != 0 || lseek(watchdog->log, 0, SEEK_SET) != 0)
         warn_once(process, error_system(errno, "cannot empty the watchdog's log"));
@@ -108,7 +106,8 @@ static struct error *finish_as_tracer(pid_t pid)
     return is_undone ? NULL : error_format("its memory cannot be written");
 }
 
-/* It has a name and a process group of its own, so as not to be killed with the debugger. */
+/* The watchdog has a name and a process group of its own, so as not to be killed with the debugger.
+ */
 static _Noreturn void be_watchdog(pid_t pid, int *descriptors)
 {
     sigset_t signals;
@@ -131,42 +130,35 @@ static _Noreturn void be_watchdog(pid_t pid, int *descriptors)
     _exit(error ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
-static struct error *start(struct process *process)
+static bool start(struct watchdog *watchdog, pid_t target)
 {
-    static const char failure[] = "cannot start a watchdog";
-    int ends[2];
     AUTO_CLOSE int log = memfd_create("watchdog", MFD_CLOEXEC);
     AUTO_CLOSE int debugger = pidfd_open(getpid(), 0);
-    if (log < 0 || debugger < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return error_system(errno, failure);
-    AUTO_CLOSE int channel = ends[0];
-    AUTO_CLOSE int watchdog_channel = ends[1];
-    pid_t pid = fork();
-    if (pid < 0)
-        return error_system(errno, failure);
-    if (pid == 0)
-        be_watchdog(process->pid, (int[]){[CHANNEL] = watchdog_channel,
-                                          [LOG] = log,
-                                          [MESSAGES] = STDERR_FILENO,
-                                          [DEBUGGER] = debugger});
-    setpgid(pid, pid);
-    process->watchdog = (struct watchdog){.pid = pid, .channel = channel, .log = log};
-    channel = log = -1;
-    return NULL;
+    if (log < 0 || debugger < 0 || !child_fork_connected(&watchdog->child))
+        return false;
+    if (watchdog->child.pid == 0)
+        be_watchdog(target, (int[]){[CHANNEL] = watchdog->child.socket,
+                                    [LOG] = log,
+                                    [MESSAGES] = STDERR_FILENO,
+                                    [DEBUGGER] = debugger});
+    setpgid(watchdog->child.pid, watchdog->child.pid);
+    watchdog->log = log;
+    log = -1;
+    return true;
 }
 
 void watchdog_start(struct process *process)
 {
-    warn_once(process, start(process));
+    if (!start(&process->watchdog, process->pid))
+        warn_once(process, error_system(errno, "cannot start a watchdog"));
 }
 
 void watchdog_end(struct watchdog *watchdog)
 {
-    if (!watchdog->pid)
+    if (!watchdog->child.pid)
         return;
-    send(watchdog->channel, "", 1, MSG_NOSIGNAL); /* fails only if the watchdog has ended already */
-    close(watchdog->channel);
+    child_unblock(&watchdog->child); /* the byte tells the watchdog that there is nothing to undo */
+    child_abandon(&watchdog->child);
     close(watchdog->log);
-    TEMP_FAILURE_RETRY(waitpid(watchdog->pid, NULL, 0));
-    watchdog->pid = 0;
+    watchdog->child.pid = 0;
 }

@@ -4,18 +4,16 @@
  * moment still dies of it. */
 #pragma once
 
-#include <stdbool.h>
-#include <sys/types.h>
+#include "common/os/child.h"
 
 struct process;
 struct site_patch;
 
-/* While `pid` is 0 there is no watchdog, and nothing is noted. The first failure of any function
- * below is a warning to the host of the process. */
+/* While `child.pid` is 0 there is no watchdog, and nothing is noted. The first failure of any
+ * function below is a warning to the host of the process. */
 struct watchdog {
-    pid_t pid;
-    int channel; /* its closing wakes the watchdog */
-    int log;     /* a file in memory, of what the watchdog is to undo */
+    struct child child; /* it acts when its socket closes, unless a byte came first */
+    int log;            /* a file in memory, of what the watchdog is to undo */
     bool has_warned;
 };
 

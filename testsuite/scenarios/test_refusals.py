@@ -85,6 +85,12 @@ def test_verbose_tells_what_the_debugger_did(program):
     assert re.search("(?s:.*)".join(story), verbose_log(program, 1))
 
 
+def test_verbose_tells_of_writes_and_of_a_kill(program):
+    commands = "stop in wrapper; run; assign total = 1; assign $rbx = 2; kill"
+    log = run("cdbx", "-q", "--debug", "verbose", "--batch", "-c", commands, program).err
+    assert re.search(r"(?s)writing 8 bytes at.*writing 0x2 to register.*killing process", log)
+
+
 @pytest.mark.parametrize("level", range(4))
 def test_each_verbose_level_adds_detail(program, level):
     log = verbose_log(program, level)

@@ -104,8 +104,7 @@ static bool is_in_clone(const struct frame *frame)
     enum { RETURN_OFFSET = 9 };
     static const uint8_t start[] = {0x0f, 0x05, 0x48, 0x85, 0xc0, 0x7c};
     uint8_t code[RETURN_OFFSET + sizeof start];
-    return process_read_some(frame->thread->process, frame->pc - RETURN_OFFSET, code,
-                             sizeof code) == sizeof code &&
+    return process_try_read(frame->thread->process, frame->pc - RETURN_OFFSET, code, sizeof code) &&
            memmem(code, sizeof code, start, sizeof start);
 }
 
@@ -125,7 +124,7 @@ static bool has_pushed_nothing(const struct frame *frame)
     uint8_t byte;
     if (frame->pc != frame->code_pc)
         return false;
-    if (process_read_some(frame->thread->process, frame->pc, &byte, 1) == 0 || is_in_clone(frame))
+    if (!process_try_read(frame->thread->process, frame->pc, &byte, 1) || is_in_clone(frame))
         return true;
     if (!frame->symbols)
         return false;

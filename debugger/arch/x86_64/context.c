@@ -1,6 +1,7 @@
 #include "debugger/process/context.h"
 
 #include "debugger/process/address_space.h"
+#include "debugger/process/call.h"
 #include "debugger/process/ptrace.h"
 
 #include <elf.h>
@@ -32,21 +33,19 @@ struct error *context_save(struct thread *thread, struct context *context)
     if (read_register_set(thread, context, NT_X86_XSTATE) ||
         read_register_set(thread, context, NT_PRFPREG))
         return NULL;
-    struct error *error = error_system(errno, "cannot save the registers of t@%d", thread->number);
-    free(context->extended);
-    return error;
+    return error_system(errno, "cannot save the registers of t@%d", thread->number);
 }
 
 void context_restore(struct thread *thread, struct context *context)
 {
-    if (!thread_is_gone(thread)) {
-        struct iovec area = {context->extended, context->extended_size};
-        ptrace_or_warn(thread->process, PTRACE_SETREGSET, thread->tid, context->extended_type,
-                       (uintptr_t)&area);
-        thread->registers = context->registers;
-        thread->registers_valid = thread->registers_changed = true;
-        thread_flush_registers(thread);
-    }
+    if (thread_is_gone(thread))
+        return;
+    struct iovec area = {context->extended, context->extended_size};
+    ptrace_or_warn(thread->process, PTRACE_SETREGSET, thread->tid, context->extended_type,
+                   (uintptr_t)&area);
+    thread->registers = context->registers;
+    thread->registers_valid = thread->registers_changed = true;
+    thread_flush_registers(thread);
 }
 
 uint64_t context_free_stack(struct thread *thread, size_t size)
@@ -55,7 +54,7 @@ uint64_t context_free_stack(struct thread *thread, size_t size)
            ~(uint64_t)(STACK_ALIGNMENT - 1);
 }
 
-static struct error *load_vectors(struct thread *thread, const struct context_call *call)
+static struct error *load_vectors(struct thread *thread, const struct call *call)
 {
     struct float_registers registers;
     TRY(thread_float_registers(thread, &registers));
@@ -65,14 +64,15 @@ static struct error *load_vectors(struct thread *thread, const struct context_ca
     return thread_set_float_registers(thread, &registers);
 }
 
-struct error *context_begin_call(struct thread *thread, const struct context_call *call,
-                                 uint64_t *stack_pointer)
+struct error *context_begin_call(struct thread *thread, const struct call *call,
+                                 uint64_t return_address, uint64_t *stack_pointer)
 {
-    *stack_pointer = (call->stack_top - call->stack_size) & ~(uint64_t)(STACK_ALIGNMENT - 1);
-    uint64_t top = *stack_pointer - sizeof call->return_address;
+    uint64_t data = call_data_address(thread, call->data_size);
+    *stack_pointer = (data - call->stack_size) & ~(uint64_t)(STACK_ALIGNMENT - 1);
+    uint64_t top = *stack_pointer - sizeof return_address;
     if (call->stack_size)
         TRY(process_write(thread->process, *stack_pointer, call->stack, call->stack_size));
-    TRY(process_write(thread->process, top, &call->return_address, sizeof call->return_address));
+    TRY(process_write(thread->process, top, &return_address, sizeof return_address));
     TRY(load_vectors(thread, call));
     uint64_t *value = thread->registers.value;
     for (unsigned index = 0; index < REGISTER_INTEGER_ARGUMENTS; index++)

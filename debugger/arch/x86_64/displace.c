@@ -1,7 +1,7 @@
 #include "debugger/process/displace.h"
 
 #include "common/symbols/disassemble.h"
-#include "debugger/process/address_space.h"
+#include "debugger/process/process.h"
 
 #include <Zydis/Zydis.h>
 #include <sys/uio.h>

@@ -4,6 +4,9 @@
 
 #include <sys/ucontext.h>
 
+/* DWARF's numbers for registers that unwinding does not recover. */
+enum { DWARF_XMM0 = 17, DWARF_ST0 = 33, DWARF_ST7 = 40, DWARF_EFLAGS = 49, DWARF_MXCSR = 64 };
+
 #define GENERAL(name, number)                                                                      \
     {                                                                                              \
         name, number, 8, MACHINE_INTEGER                                                           \
@@ -113,10 +116,10 @@ static bool read_float_register(const struct frame *frame, struct piece *piece)
     if (frame->registers.signal_context) {
         uint64_t area, field = frame->registers.signal_context + offsetof(ucontext_t, uc_mcontext) +
                                offsetof(mcontext_t, fpregs);
-        if (process_read_some(process, field, &area, sizeof area) != sizeof area)
+        if (!process_try_read(process, field, &area, sizeof area))
             return false;
         piece->address = area + offset;
-        return process_read_some(process, piece->address, piece->bytes, size) == size;
+        return process_try_read(process, piece->address, piece->bytes, size);
     }
     struct float_registers registers;
     AUTO_ERROR struct error *error = thread_float_registers(frame->thread, &registers);

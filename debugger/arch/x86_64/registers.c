@@ -56,16 +56,6 @@ bool registers_write_pc(pid_t tid, const struct registers *registers)
     return ptrace_call(PTRACE_POKEUSER, tid, AT(rip), registers->value[REGISTER_PC]) == 0;
 }
 
-bool registers_read_float(pid_t tid, struct float_registers *registers)
-{
-    return ptrace_call(PTRACE_GETFPREGS, tid, 0, (uintptr_t)&registers->area) == 0;
-}
-
-bool registers_write_float(pid_t tid, const struct float_registers *registers)
-{
-    return ptrace_call(PTRACE_SETFPREGS, tid, 0, (uintptr_t)&registers->area) == 0;
-}
-
 uint64_t registers_digest(const struct registers *registers)
 {
     uint64_t digest = 0;

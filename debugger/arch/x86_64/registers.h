@@ -42,6 +42,12 @@ enum register_number {
     REGISTER_SYSCALL = REGISTER_ORIG_RAX, /* the call that the kernel may restart, or -1 */
 };
 
+enum { FRAME_REGISTER_COUNT = REGISTER_RIP + 1 };
+typedef uint32_t frame_register_set;
+
+/* On this machine `long double` has the x87's format instead. */
+typedef __float128 machine_quad;
+
 enum { REGISTER_INTEGER_ARGUMENTS = 6, REGISTER_VECTOR_ARGUMENTS = 8 };
 
 /* The FXSAVE area: st0 to st7 and xmm0 to xmm15 take 16 bytes each. */
@@ -69,5 +75,4 @@ struct decoded_instruction {
 };
 
 #define ARCH_PTRACE_REQUESTS(X)                                                                    \
-    X(PTRACE_GETREGS)                                                                              \
-    X(PTRACE_SETREGS) X(PTRACE_GETFPREGS) X(PTRACE_SETFPREGS) X(PTRACE_PEEKUSER) X(PTRACE_POKEUSER)
+    X(PTRACE_GETREGS) X(PTRACE_SETREGS) X(PTRACE_PEEKUSER) X(PTRACE_POKEUSER)

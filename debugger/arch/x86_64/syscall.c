@@ -118,8 +118,8 @@ long syscall_number_in_code(struct thread *thread)
     } move;
     uint64_t address =
         thread_register(thread, REGISTER_PC) - SYSCALL_INSTRUCTION_SIZE - sizeof move;
-    bool found = process_read_some(thread->process, address, &move, sizeof move) == sizeof move &&
-                 move.opcode == 0xb8;
+    bool found =
+        process_try_read(thread->process, address, &move, sizeof move) && move.opcode == 0xb8;
     return found ? (long)move.number : -1;
 }
 

@@ -11,7 +11,7 @@ enum {
 
 static bool read_word(struct process *process, uint64_t address, uint64_t *word)
 {
-    return process_read_some(process, address, word, sizeof *word) == sizeof *word;
+    return process_try_read(process, address, word, sizeof *word);
 }
 
 /* glibc describes the fields of its private link_map, for debuggers, in exported variables. */
@@ -23,7 +23,7 @@ static bool read_link_map_field(struct module *module, const char *description, 
     struct process *process = module->process;
     uint64_t address = process_symbol_address(process, description);
     return address && module->link_map &&
-           process_read_some(process, address, &field, sizeof field) == sizeof field &&
+           process_try_read(process, address, &field, sizeof field) &&
            read_word(process, module->link_map + field.offset, word);
 }
 
