@@ -52,14 +52,19 @@ static long map_beyond(uintptr_t window, uint64_t distance, size_t size)
 /* Covers a long distance through temporary windows, each unmapped once the next exists. */
 int events_map_window(void *window, uint64_t distance, size_t size, void **result)
 {
+    *result = NULL;
     for (void *temporary = NULL;; distance -= HOP_LIMIT) {
         bool is_last = distance <= HOP_LIMIT;
         long address = map_beyond((uintptr_t)(temporary ?: window), MIN(distance, HOP_LIMIT),
                                   is_last ? size : EVENTS_PAGE);
         events_unmap(temporary, EVENTS_PAGE);
-        *result = temporary = address < 0 ? NULL : (void *)address;
-        if (address < 0 || is_last)
-            return address < 0 ? (int)-address : 0;
+        if (address < 0)
+            return (int)-address;
+        temporary = (void *)address;
+        if (is_last) {
+            *result = temporary;
+            return 0;
+        }
     }
 }
 
@@ -133,7 +138,7 @@ struct chunk_header *events_new_chunk(struct events_header *events, struct chunk
         return NULL;
     }
     struct chunk_header *chunk = window;
-    chunk->size = (uint32_t)wanted;
+    chunk->size = (uint32_t)wanted; /* NOLINT(*NullDereference): an errno value is never 0 */
     chunk->stream = stream;
     chunk->used = sizeof *chunk;
     atomic_store(&chunk->mark, CHUNK_MAGIC + offset);

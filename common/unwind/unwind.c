@@ -52,7 +52,9 @@ void unwind_begin(struct unwind_cursor *cursor, const struct unwind_space *space
 {
     start(cursor, space, stack);
     place(cursor, position_of(registers), true);
-    cursor->checkpoint = (struct unwind_checkpoint){*registers, .interrupted = true};
+    cursor->checkpoint.registers = *registers;
+    cursor->checkpoint.depth = 0;
+    cursor->checkpoint.interrupted = true;
 }
 
 void unwind_begin_at_return(struct unwind_cursor *cursor, const struct unwind_space *space,

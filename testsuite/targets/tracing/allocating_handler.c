@@ -5,11 +5,13 @@
 
 static void *volatile kept, *volatile trampoline;
 
+/* NOLINTBEGIN(bugprone-signal-handler): only raise() leads here */
 static void handler(int number)
 {
     trampoline = __builtin_return_address(0);
-    kept = malloc((size_t)number); /* NOLINT(bugprone-signal-handler): only raise() leads here */
+    kept = malloc((size_t)number);
 }
+/* NOLINTEND(bugprone-signal-handler) */
 
 int main(void)
 {
