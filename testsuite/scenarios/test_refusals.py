@@ -79,8 +79,8 @@ def verbose_log(program, level):
 
 
 def test_verbose_tells_what_the_debugger_did(program):
-    story = ["launched .*/basics as process", "t@1 is thread", "loaded .*/basics at", "trap planted",
-             "loaded .*libc", "watchpoint set on 8 bytes", "watchpoint removed",
+    story = ["launched .*/basics as process", "t@1 is thread", "loaded .*/basics at",
+             "trap planted", "loaded .*libc", "watchpoint set on 8 bytes", "watchpoint removed",
              "passing signal URG to t@1", "t@1 is gone", r"process \d+ ended"]
     assert re.search("(?s:.*)".join(story), verbose_log(program, 1))
 
