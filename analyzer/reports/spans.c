@@ -125,7 +125,7 @@ static void add_span_rows(const struct view *view, struct sheet *sheet, const sp
     sheet_add_column(sheet, "thread", "Thread", COLUMN_COUNT);
     sheet_add_column(sheet, "name", "Name", COLUMN_TEXT);
     sheet_add_column(sheet, "label", "Label", COLUMN_TEXT);
-    for (size_t i = 0; i < shown; i++) {
+    for (size_t i = 0; i < MIN(shown, spans->count); i++) {
         const struct span *span = spans->items[i];
 
         sheet_add_row(sheet, 0);

@@ -66,6 +66,13 @@ def test_filling_and_copying_are_found_in_a_libc_without_symbols(habit, routine)
     assert list(functions())[1].startswith("<libc.so.6+")
 
 
+@pytest.mark.parametrize("habit, routine", [("clear", "memset"), ("copy", "memcpy")])
+def test_filling_and_copying_are_found_when_the_compiler_expands_them(habit, routine):
+    finding = advice(habit, flags=("-mstringop-strategy=rep_byte",))["memset-memcpy"]
+    assert finding["function"] == habit and routine in finding["evidence"]
+    assert list(functions())[1] == habit
+
+
 def test_short_lived_allocations():
     finding = advice("churn", options=("-H", "on"))["short-lived-allocations"]
     assert finding["line"] == line_of(HABITS, "the allocation")
