@@ -11,7 +11,7 @@ static void *allocate(size_t size)
 {
     size = roundup(size, sizeof(uint64_t));
     if ((uintptr_t)mpi.arena_end - (uintptr_t)mpi.arena < size) {
-        char *arena = system_map(MAX(size, ARENA_STEP));
+        char *arena = mpi_map(MAX(size, ARENA_STEP));
         if (!arena)
             return NULL;
         mpi.arena = arena;
@@ -24,7 +24,7 @@ static void *allocate(size_t size)
 /* Frees the group. Returns a digest of its world ranks, or 0 without memory. */
 static uint64_t translate(MPI_Group group, int count, int *world_ranks)
 {
-    int *ranks = system_map((size_t)count * sizeof *ranks);
+    int *ranks = mpi_map((size_t)count * sizeof *ranks);
     uint64_t digest = 0;
     if (ranks) {
         MPI_Group world;
@@ -88,7 +88,7 @@ static struct communicator *describe(MPI_Comm handle)
     PMPI_Comm_size(handle, &size);
     (is_inter ? PMPI_Comm_remote_size : PMPI_Comm_size)(handle, &peer_count);
     size_t bytes = sizeof(struct membership) + (size_t)MAX(size, peer_count) * sizeof(int);
-    struct membership *draft = system_map(bytes);
+    struct membership *draft = mpi_map(bytes);
     if (!draft)
         return NULL;
     *draft = (struct membership){.size = size, .is_inter = is_inter, .peer_count = peer_count};

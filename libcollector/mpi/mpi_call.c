@@ -28,6 +28,15 @@ void call_record(enum record_kind kind, void *fields, const void *frame)
         cdbx_collector_record(kind, fields, frame);
 }
 
+void *mpi_map(size_t size)
+{
+    struct record_warning warning = {"MPI tracing ran out of memory, so some messages are missing"};
+    void *memory = system_map(size);
+    if (!memory && !atomic_flag_test_and_set(&mpi.has_lacked_memory))
+        call_record(RECORD_WARNING, &warning, NULL);
+    return memory;
+}
+
 bool call_begin(struct mpi_wrapper_call *call, enum mpi_function function)
 {
     bool is_start = function == FUNCTION_Init || function == FUNCTION_Init_thread;

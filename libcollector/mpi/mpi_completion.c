@@ -31,7 +31,7 @@ static bool batch_find_room(struct request_batch *batch, int count)
         mpi.spare_batch_bytes = 0;
     }
     mpi_unlock();
-    if (!batch->mapped_bytes && (batch->taken = system_map(2 * bytes)))
+    if (!batch->mapped_bytes && (batch->taken = mpi_map(2 * bytes)))
         batch->mapped_bytes = 2 * bytes;
     batch->statuses = batch->taken ? (MPI_Status *)(batch->taken + count) : NULL;
     return batch->taken != NULL;

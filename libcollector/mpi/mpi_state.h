@@ -15,6 +15,7 @@ struct mpi_state {
     bool is_ready; /* between MPI_Init and MPI_Finalize */
     int keyval;    /* of the attribute that holds a struct communicator */
     struct communicator *world;
+    atomic_flag has_lacked_memory;
 
     atomic_flag lock; /* for the members below; never held across a call into MPI */
     struct membership *memberships;
@@ -27,6 +28,9 @@ struct mpi_state {
 };
 
 extern struct mpi_state mpi;
+
+/* As system_map(). The first failure puts a warning into the experiment. */
+void *mpi_map(size_t size);
 
 static inline void mpi_lock(void)
 {

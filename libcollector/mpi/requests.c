@@ -21,7 +21,7 @@ static struct pending_request *probe(uint64_t key)
 static bool grow(void)
 {
     size_t old_capacity = mpi.request_capacity, capacity = MAX(2 * old_capacity, FIRST_CAPACITY);
-    struct pending_request *old = mpi.requests, *larger = system_map(capacity * sizeof *larger);
+    struct pending_request *old = mpi.requests, *larger = mpi_map(capacity * sizeof *larger);
     if (!larger)
         return false;
     mpi.requests = larger;

@@ -45,6 +45,11 @@ def test_a_ring_and_a_collective_are_counted_exactly_and_the_slow_rank_is_named(
     assert matrix(report("-rank_select", 1, "-mpi", "job.erg")) == {(1, 2): (10, 8000)}
 
 
+def test_a_message_lost_for_lack_of_memory_is_warned_of():
+    assert "received 8\n" in trace("openmpi", 1, build_for("openmpi", "no_memory.c")).out
+    assert any("ran out of memory" in text for text in report("-mpi", "job.erg")["warnings"])
+
+
 @both_libraries
 def test_every_way_to_send_and_complete_counts_once(library):
     truth = truths(trace(library, 2, build_for(library, "every_way.c")).out)
