@@ -124,15 +124,15 @@ static void add_marker(void *context, const struct timeline_slice *slice)
 
 static void add_sample_points(struct gecko *gecko, const struct view *view)
 {
-    ARRAY_FOREACH(sample, &gecko->catalog->sample_points) {
-        uint32_t pid = gecko->catalog->processes.items[sample->process].pid;
-        uint32_t thread = analysis_find_thread(view->analysis, sample->process, pid);
-        AUTO_FREE char *name = sample_point_describe(sample);
+    ARRAY_FOREACH(point, &gecko->catalog->sample_points) {
+        uint32_t pid = gecko->catalog->processes.items[point->process].pid;
+        uint32_t thread = analysis_find_thread(view->analysis, point->process, pid);
+        AUTO_FREE char *name = sample_point_describe(point);
         if (thread != ANY_THREAD &&
-            selection_takes(&view->selection, sample->process, thread, sample->time_ns))
+            selection_takes(&view->selection, point->process, thread, point->time_ns))
             add_marker(gecko, &(struct timeline_slice){.thread = thread,
-                                                       .start_ns = sample->time_ns,
-                                                       .end_ns = sample->time_ns,
+                                                       .start_ns = point->time_ns,
+                                                       .end_ns = point->time_ns,
                                                        .category = "sample",
                                                        .name = name});
     }

@@ -6,10 +6,10 @@ static void note_energy(struct model *model, const struct event *event)
     uint32_t last_point = model->experiments.items[event->experiment].last_point;
     if (event->record->kind != RECORD_ENERGY || !last_point)
         return;
-    struct sample_point *sample = &model->catalog.sample_points.items[last_point - 1];
+    struct sample_point *point = &model->catalog.sample_points.items[last_point - 1];
     uint64_t total = event->record->energy.microjoules;
-    sample->spent.energy_microjoules += total - MIN(total, sample->use.energy_microjoules);
-    sample->use.energy_microjoules = total;
+    point->spent.energy_microjoules += total - MIN(total, point->use.energy_microjoules);
+    point->use.energy_microjoules = total;
     model->catalog.has_energy = true;
 }
 

@@ -71,24 +71,24 @@ char *catalog_describe_fate(const struct catalog_process *process)
                 : string_format("signal %d", WTERMSIG(process->wait_status));
 }
 
-const char *sample_point_reason(const struct sample_point *sample)
+const char *sample_point_reason(const struct sample_point *point)
 {
     static const char *const reasons[] = {
         [SAMPLE_START] = "start",   [SAMPLE_END] = "end",       [SAMPLE_PERIODIC] = "periodic",
         [SAMPLE_STOP] = "stop",     [SAMPLE_MANUAL] = "manual", [SAMPLE_PAUSE] = "pause",
         [SAMPLE_RESUME] = "resume",
     };
-    return sample->reason < COUNT_OF(reasons) ? reasons[sample->reason] : "other";
+    return point->reason < COUNT_OF(reasons) ? reasons[point->reason] : "other";
 }
 
-char *sample_point_describe(const struct sample_point *sample)
+char *sample_point_describe(const struct sample_point *point)
 {
-    return string_format("%u%s%s", sample->number, *sample->label ? ": " : "", sample->label);
+    return string_format("%u%s%s", point->number, *point->label ? ": " : "", point->label);
 }
 
-const char *sample_point_label(const struct sample_point *sample)
+const char *sample_point_label(const struct sample_point *point)
 {
-    return *sample->label ? sample->label : sample_point_reason(sample);
+    return *point->label ? point->label : sample_point_reason(point);
 }
 
 bool catalog_has_data(const struct catalog *catalog, enum data_kind kind)

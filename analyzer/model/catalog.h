@@ -108,11 +108,11 @@ void catalog_mark_recorded(struct catalog *catalog, uint32_t experiment, unsigne
 char *catalog_describe_fate(const struct catalog_process *process);
 
 /* "3", or "3: label". The caller frees it. */
-char *sample_point_describe(const struct sample_point *sample);
+char *sample_point_describe(const struct sample_point *point);
 
 /* The point's own label, or else why it was taken. */
-const char *sample_point_label(const struct sample_point *sample);
-const char *sample_point_reason(const struct sample_point *sample);
+const char *sample_point_label(const struct sample_point *point);
+const char *sample_point_reason(const struct sample_point *point);
 
 /* Whether any experiment was set to record that kind of data. */
 bool catalog_has_data(const struct catalog *catalog, enum data_kind kind);

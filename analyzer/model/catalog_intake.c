@@ -213,7 +213,7 @@ static void note_sample_point(struct intake *intake)
     struct catalog *catalog = &intake->model->catalog;
     const struct record_sample *record = &intake->record->sample;
     uint32_t last = intake->state->last_point;
-    struct sample_point sample = {
+    struct sample_point point = {
         .process = intake->process,
         .number = last ? catalog->sample_points.items[last - 1].number + 1 : 1,
         .reason = record->reason,
@@ -231,8 +231,8 @@ static void note_sample_point(struct intake *intake)
     struct resource_use before = {0};
     if (*last_use)
         before = catalog->sample_points.items[*last_use - 1].use;
-    sample.spent = use_between(record->reason == SAMPLE_START ? sample.use : before, sample.use);
-    ARRAY_PUSH(&catalog->sample_points, sample);
+    point.spent = use_between(record->reason == SAMPLE_START ? point.use : before, point.use);
+    ARRAY_PUSH(&catalog->sample_points, point);
     *last_use = intake->state->last_point = catalog->sample_points.count;
 }
 

@@ -85,26 +85,25 @@ static void add_stretch(const struct catalog *catalog, uint32_t experiment,
             ARRAY_PUSH(windows, window);
 }
 
-static uint32_t experiment_of(const struct catalog *catalog, const struct sample_point *sample)
+static uint32_t experiment_of(const struct catalog *catalog, const struct sample_point *point)
 {
-    return catalog->processes.items[sample->process].experiment;
+    return catalog->processes.items[point->process].experiment;
 }
 
 /* A stop's label, "f (a.c:12)", also answers to "f" and to "a.c:12". */
-static bool has_label(const struct sample_point *sample, const char *wanted)
+static bool has_label(const struct sample_point *point, const char *wanted)
 {
-    const char *label = sample_point_label(sample), *place = strrchr(label, '(');
+    const char *label = sample_point_label(point), *place = strrchr(label, '(');
     size_t length = strlen(wanted);
-    if (!strncmp(label, wanted, length) &&
-        (!label[length] || label[length] == ' ' ||
-         (sample->reason == SAMPLE_STOP && label[length] == '(')))
+    if (!strncmp(label, wanted, length) && (!label[length] || label[length] == ' ' ||
+                                            (point->reason == SAMPLE_STOP && label[length] == '(')))
         return true;
     return place && !strncmp(place + 1, wanted, length) && !strcmp(place + 1 + length, ")");
 }
 
-static bool is_sample(const struct sample_point *sample, struct item item)
+static bool is_point(const struct sample_point *point, struct item item)
 {
-    return item.is_range ? has_number(item, sample->number) : has_label(sample, item.name);
+    return item.is_range ? has_number(item, point->number) : has_label(point, item.name);
 }
 
 /* FIRST..LAST: from each sample point that is FIRST to the next that is LAST. */
@@ -116,17 +115,17 @@ static void add_between(const struct catalog *catalog, const char *text, window_
     AUTO_FREE char *first_text = string_copy_part(text, dots - text);
     struct item first = parse_item(first_text), last = parse_item(dots + 2);
     const struct sample_point *start = NULL;
-    ARRAY_FOREACH(sample, &catalog->sample_points) {
-        uint32_t experiment = experiment_of(catalog, sample);
+    ARRAY_FOREACH(point, &catalog->sample_points) {
+        uint32_t experiment = experiment_of(catalog, point);
         if (start && experiment_of(catalog, start) != experiment)
             start = NULL;
-        if (start && is_sample(sample, last)) {
-            add_stretch(catalog, experiment,
-                        (struct time_interval){start->time_ns, sample->time_ns}, windows);
+        if (start && is_point(point, last)) {
+            add_stretch(catalog, experiment, (struct time_interval){start->time_ns, point->time_ns},
+                        windows);
             start = NULL;
         }
-        if (!start && is_sample(sample, first))
-            start = sample;
+        if (!start && is_point(point, first))
+            start = point;
     }
 }
 
@@ -136,17 +135,17 @@ static void add_samples(const struct catalog *catalog, struct item item, window_
 {
     size_t before = windows->count;
     uint64_t marked_ns = 0;
-    ARRAY_FOREACH(sample, &catalog->sample_points) {
-        if (sample->number == 1)
+    ARRAY_FOREACH(point, &catalog->sample_points) {
+        if (point->number == 1)
             marked_ns = 0;
         bool is_own_stretch =
-            sample->number > 1 && (item.is_range || sample->reason == SAMPLE_PERIODIC);
-        struct time_interval stretch = {is_own_stretch ? sample->previous_ns : marked_ns,
-                                        sample->time_ns};
-        if (is_sample(sample, item))
-            add_stretch(catalog, experiment_of(catalog, sample), stretch, windows);
-        if (sample->reason != SAMPLE_PERIODIC)
-            marked_ns = sample->time_ns;
+            point->number > 1 && (item.is_range || point->reason == SAMPLE_PERIODIC);
+        struct time_interval stretch = {is_own_stretch ? point->previous_ns : marked_ns,
+                                        point->time_ns};
+        if (is_point(point, item))
+            add_stretch(catalog, experiment_of(catalog, point), stretch, windows);
+        if (point->reason != SAMPLE_PERIODIC)
+            marked_ns = point->time_ns;
     }
     if (windows->count == before)
         add_between(catalog, item.name, windows);

@@ -63,12 +63,12 @@ static json_t *describe_threads(const struct page *page)
 static json_t *describe_samples(const struct page *page)
 {
     json_t *samples = json_array();
-    ARRAY_FOREACH(sample, &page->catalog->sample_points) {
-        AUTO_FREE char *name = sample_point_describe(sample);
+    ARRAY_FOREACH(point, &page->catalog->sample_points) {
+        AUTO_FREE char *name = sample_point_describe(point);
         json_t *described =
-            named_range(page, sample->process, sample->previous_ns, sample->time_ns, name);
-        bool is_routine = sample->reason == SAMPLE_PERIODIC || sample->reason == SAMPLE_START ||
-                          sample->reason == SAMPLE_END;
+            named_range(page, point->process, point->previous_ns, point->time_ns, name);
+        bool is_routine = point->reason == SAMPLE_PERIODIC || point->reason == SAMPLE_START ||
+                          point->reason == SAMPLE_END;
         json_object_set_new(described, "isRoutine", json_boolean(is_routine));
         json_array_append_new(samples, described);
     }

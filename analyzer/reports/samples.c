@@ -6,11 +6,11 @@
 static const double microjoules_per_joule = 1e6;
 
 /* A sample point belongs to its whole process, so a selection of threads does not affect it. */
-static bool is_selected(const struct view *view, const struct sample_point *sample)
+static bool is_selected(const struct view *view, const struct sample_point *point)
 {
     struct selection selection = view->selection;
     selection.parts[SELECT_THREADS] = (struct window_set){0};
-    return selection_takes(&selection, sample->process, ANY_THREAD, sample->time_ns);
+    return selection_takes(&selection, point->process, ANY_THREAD, point->time_ns);
 }
 
 /* The columns that put_use() fills. Records have room for longer headings. */
@@ -75,10 +75,10 @@ static struct sheet *add_samples_sheet(const struct catalog *catalog, struct rep
 }
 
 /* Leaves out the time paused or stopped in the debugger. */
-static uint64_t length_ns(const struct catalog *catalog, const struct sample_point *sample)
+static uint64_t length_ns(const struct catalog *catalog, const struct sample_point *point)
 {
-    return catalog_recorded_ns(catalog_experiment_of(catalog, sample->process),
-                               (struct time_interval){sample->previous_ns, sample->time_ns});
+    return catalog_recorded_ns(catalog_experiment_of(catalog, point->process),
+                               (struct time_interval){point->previous_ns, point->time_ns});
 }
 
 static struct error *build_samples(const struct view *view, struct report *report)
@@ -87,20 +87,20 @@ static struct error *build_samples(const struct view *view, struct report *repor
     struct sheet *sheet = add_samples_sheet(catalog, report);
     size_t count = 0;
     for (size_t i = 0; i < catalog->sample_points.count; i++) {
-        const struct sample_point *sample = &catalog->sample_points.items[i];
-        if (!is_selected(view, sample))
+        const struct sample_point *point = &catalog->sample_points.items[i];
+        if (!is_selected(view, point))
             continue;
         if (view_limit(view, ++count) == sheet->rows.count)
             continue;
         sheet_add_row(sheet, 0);
-        sheet_put_number(sheet, sample->number);
-        sheet_put_number(sheet, sample->process + 1);
-        view_put_elapsed(view, sheet, catalog->processes.items[sample->process].experiment,
-                         sample->time_ns);
-        sheet_put_number(sheet, length_ns(catalog, sample));
-        put_use(catalog, sheet, &sample->spent, &catalog->counts_by_point, i);
-        sheet_put_text(sheet, sample_point_reason(sample));
-        sheet_put_text(sheet, sample->label);
+        sheet_put_number(sheet, point->number);
+        sheet_put_number(sheet, point->process + 1);
+        view_put_elapsed(view, sheet, catalog->processes.items[point->process].experiment,
+                         point->time_ns);
+        sheet_put_number(sheet, length_ns(catalog, point));
+        put_use(catalog, sheet, &point->spent, &catalog->counts_by_point, i);
+        sheet_put_text(sheet, sample_point_reason(point));
+        sheet_put_text(sheet, point->label);
     }
     if (!count)
         report_note(report, "There are no samples.");
@@ -141,12 +141,12 @@ static struct error *build_statistics(const struct view *view, struct report *re
     TRY(analysis_path_profile(view->analysis, &view->selection, &profile));
     total.resident_bytes = whole_number(heap_profile_highest(profile->heap).resident_bytes);
     for (size_t i = 0; i < catalog->sample_points.count; i++) {
-        const struct sample_point *sample = &catalog->sample_points.items[i];
-        if (!is_selected(view, sample) || sample->reason == SAMPLE_RESUME)
+        const struct sample_point *point = &catalog->sample_points.items[i];
+        if (!is_selected(view, point) || point->reason == SAMPLE_RESUME)
             continue;
         sample_count++;
-        duration_ns += length_ns(catalog, sample);
-        add_use(&total, &sample->spent);
+        duration_ns += length_ns(catalog, point);
+        add_use(&total, &point->spent);
         for (unsigned metric = METRIC_FIRST_COUNTER; metric < catalog->metric_count; metric++)
             sums_add(&counts, metric, 0, sums_get(&catalog->counts_by_point, metric, i));
     }

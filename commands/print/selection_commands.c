@@ -16,8 +16,8 @@ static void complete_sample(struct shell *shell, struct completion *completion)
 {
     const struct print_interpreter *interpreter = shell_context(shell);
     completion_offer(completion, "all");
-    ARRAY_FOREACH(sample, &analysis_catalog(interpreter->view->analysis)->sample_points)
-        completion_offer(completion, sample_point_label(sample));
+    ARRAY_FOREACH(point, &analysis_catalog(interpreter->view->analysis)->sample_points)
+        completion_offer(completion, sample_point_label(point));
 }
 
 const struct command print_selection_commands[] = {

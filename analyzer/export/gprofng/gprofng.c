@@ -155,10 +155,9 @@ static void put_time(FILE *log, const char *kind, uint64_t time_ns)
             time_ns % NS_PER_S);
 }
 
-static void put_sample(struct gprofng_conversion *out, const struct sample_point *sample,
-                       unsigned id)
+static void put_point(struct gprofng_conversion *out, const struct sample_point *point, unsigned id)
 {
-    uint64_t elapsed_ns = sample->time_ns - out->catalog->start_ns;
+    uint64_t elapsed_ns = point->time_ns - out->catalog->start_ns;
     struct {
         int32_t id, thread_count;
         struct timespec time, created, ended, elapsed, user, system, others[14];
@@ -167,20 +166,20 @@ static void put_sample(struct gprofng_conversion *out, const struct sample_point
     } record = {
         .id = (int32_t)id,
         .thread_count = 1,
-        .time = clock_timespec(sample->time_ns),
+        .time = clock_timespec(point->time_ns),
         .elapsed = clock_timespec(elapsed_ns),
-        .user = clock_timespec(sample->use.user_ns),
-        .system = clock_timespec(sample->use.system_ns),
-        .minor_faults = sample->use.minor_faults,
-        .major_faults = sample->use.major_faults,
-        .voluntary_switches = sample->use.voluntary_switches,
-        .involuntary_switches = sample->use.involuntary_switches,
+        .user = clock_timespec(point->use.user_ns),
+        .system = clock_timespec(point->use.system_ns),
+        .minor_faults = point->use.minor_faults,
+        .major_faults = point->use.major_faults,
+        .voluntary_switches = point->use.voluntary_switches,
+        .involuntary_switches = point->use.involuntary_switches,
     };
     _Static_assert(sizeof record == 504, "the size of gprofng's record");
     fwrite(&record, sizeof record, 1, out->files[OVERVIEW]);
     put_time(out->files[LOG], "sample", elapsed_ns);
     fprintf(out->files[LOG], " id=\"%u\" label=\"", id);
-    gprofng_put_xml_text(out->files[LOG], sample->label);
+    gprofng_put_xml_text(out->files[LOG], point->label);
     fputs("\"/>\n", out->files[LOG]);
 }
 
@@ -204,9 +203,9 @@ static void put_log(struct gprofng_conversion *out)
     fprintf(log, " time=\"%lu\"/>\n", export_realtime_ns(catalog) / NS_PER_S);
     put_layouts(log, catalog);
     unsigned id = 0;
-    ARRAY_FOREACH(sample, &catalog->sample_points)
-        if (catalog->processes.items[sample->process].experiment == 0)
-            put_sample(out, sample, id++);
+    ARRAY_FOREACH(point, &catalog->sample_points)
+        if (catalog->processes.items[point->process].experiment == 0)
+            put_point(out, point, id++);
     put_time(log, "exit", catalog->end_ns - catalog->start_ns);
     fputs("/>\n", log);
 }

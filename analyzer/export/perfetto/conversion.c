@@ -248,13 +248,13 @@ static void convert_slice(void *context, const struct timeline_slice *slice)
 
 static void write_sample_points(struct perfetto_conversion *out)
 {
-    ARRAY_FOREACH(sample, &out->catalog->sample_points) {
-        if (!selection_takes(&out->view->selection, sample->process, ANY_THREAD, sample->time_ns))
+    ARRAY_FOREACH(point, &out->catalog->sample_points) {
+        if (!selection_takes(&out->view->selection, point->process, ANY_THREAD, point->time_ns))
             continue;
-        AUTO_FREE char *name = sample_point_describe(sample);
+        AUTO_FREE char *name = sample_point_describe(point);
         uint64_t track =
-            perfetto_child_track(out->writer, out->processes[sample->process].track, "samples", 0);
-        perfetto_write_slice(out->writer, track, sample->time_ns, sample->time_ns, "sample", name,
+            perfetto_child_track(out->writer, out->processes[point->process].track, "samples", 0);
+        perfetto_write_slice(out->writer, track, point->time_ns, point->time_ns, "sample", name,
                              NULL);
     }
 }
