@@ -133,7 +133,7 @@ static struct error *fail_if_batch(struct dbx *dbx, const struct cdbx_arguments 
 {
     if (request->is_batch)
         return error;
-    shell_report(dbx->shell, error);
+    shell_fail(dbx->shell, error);
     return NULL;
 }
 
@@ -159,10 +159,10 @@ static int run_debugger(const struct options *options, const struct cdbx_argumen
 {
     struct dbx *dbx;
 
-    if (terminal_report(dbx_create(options, &dbx)))
+    if (terminal_error(dbx_create(options, &dbx)))
         return EXIT_FAILURE;
 
-    bool failed = terminal_report(start(dbx, request));
+    bool failed = terminal_error(start(dbx, request));
     if (request->is_batch)
         failed |= session_has_crashed(dbx->session);
     else
@@ -181,8 +181,8 @@ int main(int argc, char **argv)
 
     /* The target writes to the same stream, and the lines of both must stay in order. */
     setvbuf(stdout, NULL, _IOLBF, 0);
-    if (!terminal_report(options_init(&options)) &&
-        !terminal_report(parse_arguments(&options, argc, argv, &request)))
+    if (!terminal_error(options_init(&options)) &&
+        !terminal_error(parse_arguments(&options, argc, argv, &request)))
         status = run_debugger(&options, &request);
     words_deinit(&request.operands);
     ARRAY_DEINIT(&request.scripts);

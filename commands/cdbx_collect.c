@@ -190,8 +190,8 @@ static void summarize(const struct collect_command *request, const char *experim
     CLEANUP(view_deinit) struct view view;
     view_init(&view, request->options.buildid_dir);
     struct print_interpreter *interpreter = print_interpreter_create(&view);
-    terminal_report(print_hottest(interpreter, &view, &request->settings, experiment));
-    terminal_report(print_interpreter_destroy(interpreter));
+    terminal_error(print_hottest(interpreter, &view, &request->settings, experiment));
+    terminal_error(print_interpreter_destroy(interpreter));
     AUTO_FREE char *reports = suggest_reports(&request->settings);
     AUTO_FREE char *quoted = words_quote(1, (char *const *)&experiment);
     terminal_print(stdout, "\nFor more: cdbx-print %s %s\n", reports, quoted);
@@ -224,7 +224,7 @@ int main(int argc, char **argv)
     struct error *error = options_init(&request.options) ?: parse_flags(&request, argc, argv);
     if (!error)
         error = record(&request, argv + optind, &outcome);
-    bool failed = terminal_report(error);
+    bool failed = terminal_error(error);
     if (!failed && outcome.experiment)
         summarize(&request, outcome.experiment);
     free(outcome.experiment);

@@ -92,16 +92,16 @@ int main(int argc, char **argv)
 {
     CLEANUP(options_deinit) struct options options = {.program = "cdbx-print", .usage = usage};
     CLEANUP(command_line_deinit) struct command_line line = {0};
-    if (terminal_report(options_init(&options)) ||
-        terminal_report(parse(&options, argc, argv, &line)))
+    if (terminal_error(options_init(&options)) ||
+        terminal_error(parse(&options, argc, argv, &line)))
         return terminal_finish(1);
     CLEANUP(view_deinit) struct view view;
     view_init(&view, options.buildid_dir);
     struct print_interpreter *interpreter = print_interpreter_create(&view);
     int status = 0;
-    if (terminal_report(run(interpreter, &view, &line, &status)))
+    if (terminal_error(run(interpreter, &view, &line, &status)))
         status = 1;
-    if (terminal_report(print_interpreter_destroy(interpreter)))
+    if (terminal_error(print_interpreter_destroy(interpreter)))
         status = 1;
     return terminal_finish(status);
 }

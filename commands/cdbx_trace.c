@@ -154,7 +154,7 @@ int main(int argc, char **argv)
 {
     struct options options = {.program = "cdbx-trace", .usage = trace_usage};
     struct trace_command command = {.notifier = {deliver, &command}, .descriptor = -1};
-    bool failed = terminal_report(options_init(&options)
+    bool failed = terminal_error(options_init(&options)
                                       ?: trace_arguments_parse(&command.arguments, &options, argc, argv)
                                       ?: act(&command));
     descriptor_cleanup(&command.descriptor);

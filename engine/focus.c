@@ -5,6 +5,8 @@
 #include "common/symbols/source_file.h"
 #include "engine/session_state.h"
 
+#include <sys/stat.h>
+
 enum { SOURCE_SEARCH_FRAMES = 64 };
 
 static void forget_choices(struct focus *focus)
@@ -129,14 +131,29 @@ void focus_on_causes(struct session *session, const struct stop_cause *causes, s
         session->focus.index_at_stop = (frame = focus_frame(session)) ? frame->index : 0;
 }
 
+const struct source_file *session_source_file(struct session *session, const char *path)
+{
+    const struct source_file *source = NULL;
+    AUTO_ERROR struct error *error =
+        path ? source_files_open(session->sources, path, &source) : NULL;
+    return error ? NULL : source;
+}
+
+void session_check_source_age(struct session *session, const struct frame_info *frame)
+{
+    const struct source_file *source = session_source_file(session, frame->file);
+    struct stat object;
+    if (source && (*table_insert(&session->checked_sources, (uintptr_t)source))++ == 0 &&
+        strcmp(source->path, frame->file) == 0 && stat(frame->module_path, &object) == 0 &&
+        source->modified_s > object.st_mtime)
+        notifier_send(&session->notifier, NOTICE_WARNING,
+                      "%s is newer than %s, so its lines may not match; rebuild",
+                      basename(source->path), frame->module);
+}
+
 static bool has_readable_source(struct session *session, const struct frame *frame)
 {
-    const struct source_file *source;
-    if (frame_is_hidden(frame) || !frame->source.file)
-        return false;
-    AUTO_ERROR struct error *error =
-        source_files_open(session->sources, frame->source.file, &source);
-    return !error;
+    return !frame_is_hidden(frame) && session_source_file(session, frame->source.file);
 }
 
 void session_focus_on_source(struct session *session)

@@ -65,3 +65,9 @@ MUST_USE struct error *session_find_file(struct session *session, const char *na
 
 /* The session's source files and path maps; see common/symbols/source_file.h. */
 struct source_files *session_sources(const struct session *session);
+
+/* The text of a source file; NULL if `path` is NULL or cannot be read. */
+const struct source_file *session_source_file(struct session *session, const char *path);
+
+/* Sends a warning, once for each file, if the frame's source is newer than its code. */
+void session_check_source_age(struct session *session, const struct frame_info *frame);

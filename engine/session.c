@@ -127,6 +127,7 @@ void session_destroy(struct session *session)
     debugger_destroy(session->debugger);
     heap_census_deinit(&session->census);
     source_files_destroy(session->sources);
+    table_deinit(&session->checked_sources);
     free(session);
 }
 

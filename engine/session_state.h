@@ -79,6 +79,7 @@ struct session {
     struct handler_set *handlers;
     struct live *live;
     struct source_files *sources;
+    struct table checked_sources; /* the source files whose age has been checked */
     unsigned stop_number; /* counts stops and actions; handles from an earlier one are stale */
     bool follows_child;   /* at a fork; session_continue() may override it for one run */
 

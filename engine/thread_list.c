@@ -76,13 +76,12 @@ struct error *session_thread_details(struct session *session, int number,
     struct thread *thread;
     TRY(threads_find(session, number, &thread));
     /* Not focus_stack(), which would keep the whole stacks of all threads at once. */
-    struct stack *stack =
+    AUTO_STACK struct stack *stack =
         stack_create(thread, debugger_unentered_inlines(session->debugger, thread));
     const struct frame *frame = frame_skip_hidden(stack_frame(stack, 0));
     *result = (struct thread_details){
         .function = frame ? frame_function_name(frame) : "??",
         .start_function = start_function(stack),
         .name = session_pid(session) ? procfs_status_field(thread->tid, "Name") : NULL};
-    stack_destroy(stack);
     return NULL;
 }

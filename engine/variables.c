@@ -144,12 +144,11 @@ static void expression_cleanup(struct expression **expression)
 
 #define AUTO_EXPRESSION CLEANUP(expression_cleanup) struct expression *
 
-static struct error *evaluate(struct session *session, struct expression *expression,
-                              const char *text, struct value **value)
+static struct error *evaluate(struct session *session, const struct frame *frame,
+                              struct expression *expression, const char *text, struct value **value)
 {
-    const struct frame *frame = focus_frame(session);
     /* A call starts a new generation, in which the session may drop the stack that it holds. */
-    struct stack *stack =
+    AUTO_STACK struct stack *stack =
         frame && expression_may_call(expression)
             ? stack_create(frame->thread,
                            debugger_unentered_inlines(session->debugger, frame->thread))
@@ -157,7 +156,6 @@ static struct error *evaluate(struct session *session, struct expression *expres
     struct error *error =
         expression_evaluate(expression, debugger_process(session->debugger),
                             stack ? stack_frame(stack, frame->index) : frame, value);
-    stack_destroy(stack);
     return error_prefix(error, "%s", text);
 }
 
@@ -181,15 +179,22 @@ static struct error *check_readable(const struct value *value)
     return is_stored ? value_read(value, &first, 1) : NULL;
 }
 
-struct error *session_evaluate(struct session *session, const char *text,
-                               enum evaluation_purpose purpose, variable_handle *result)
+struct error *session_evaluate(struct session *session, const struct frame_handle *handle,
+                               const char *text, enum evaluation_purpose purpose,
+                               variable_handle *result)
 {
     AUTO_EXPRESSION expression = NULL;
     struct value *value;
-    TRY(compile(session, text, &expression));
+    struct scope scope = focus_scope(session);
+    const struct frame *frame = focus_frame(session);
+    if (handle) {
+        TRY(frames_find(session, *handle, &frame));
+        scope = scope_of_frame(frame);
+    }
+    TRY(expression_compile(&scope, text, &expression));
     if (purpose == EVALUATE_TO_SHOW)
         TRY(check_type_is_known(expression, text));
-    TRY(evaluate(session, expression, text, &value));
+    TRY(evaluate(session, frame, expression, text, &value));
     if (purpose == EVALUATE_TO_SHOW)
         TRY(error_prefix(check_readable(value), "%s", text));
     *result = hold(session, (struct held_variable){.info.name = string_copy(text),
@@ -203,7 +208,7 @@ struct error *session_evaluate_integer(struct session *session, const char *text
     AUTO_EXPRESSION expression = NULL;
     struct value *value;
     TRY(compile(session, text, &expression));
-    TRY(evaluate(session, expression, text, &value));
+    TRY(evaluate(session, focus_frame(session), expression, text, &value));
     return error_prefix(value_as_integer(value, result), "%s", text);
 }
 
@@ -213,7 +218,7 @@ struct error *session_evaluate_address(struct session *session, const char *text
     AUTO_EXPRESSION expression = NULL;
     struct value *value;
     TRY(compile(session, text, &expression));
-    TRY(evaluate(session, expression, text, &value));
+    TRY(evaluate(session, focus_frame(session), expression, text, &value));
     *is_function = type_bare(value->type)->kind == TYPE_FUNCTION;
     bool is_number = type_is_scalar(value->type) && type_bare(value->type)->kind != TYPE_FLOAT;
     return error_prefix(is_number ? value_as_integer(value, result) : value_address(value, result),

@@ -20,11 +20,13 @@ enum evaluation_purpose {
     EVALUATE_FOR_EFFECT,
 };
 
-/* The expression may assign, and may call functions in the target. */
-MUST_USE struct error *session_evaluate(struct session *session, const char *text,
-                                        enum evaluation_purpose purpose, variable_handle *result);
+/* The expression may assign, and may call functions in the target. If `frame` is not NULL, the
+ * expression is read in that frame, which does not become current. */
+MUST_USE struct error *session_evaluate(struct session *session, const struct frame_handle *frame,
+                                        const char *text, enum evaluation_purpose purpose,
+                                        variable_handle *result);
 
-/* The same for an integer or pointer, or the address of an array or function. */
+/* The value of an integer or pointer, or the address of an array or function. */
 MUST_USE struct error *session_evaluate_integer(struct session *session, const char *text,
                                                 uint64_t *result);
 

@@ -158,9 +158,8 @@ static struct safe_point judge_stack(struct thread *thread, struct stack *stack)
 
 struct safe_point safe_point_judge(struct thread *thread, const struct process_mappings *mappings)
 {
-    struct stack *stack = stack_create(thread, 0);
+    AUTO_STACK struct stack *stack = stack_create(thread, 0);
     struct safe_point point = judge_stack(thread, stack);
-    stack_destroy(stack);
     if (!point.hazard && !has_stack_room(thread, mappings))
         point.hazard = "on a stack that may be too small";
     return point;

@@ -131,13 +131,12 @@ static const struct frame *frame_of_function(struct stack *stack, const char *fu
 static void describe_call(struct open_call *open, struct thread *thread)
 {
     const struct call_plan *plan = &open->follower->plan;
-    struct stack *stack = stack_create(thread, 0);
+    AUTO_STACK struct stack *stack = stack_create(thread, 0);
     const struct frame *frame = plan->describe ? frame_of_function(stack, plan->function) : NULL;
 
     open->awaits_description = false;
     if (frame)
         open->call.description = plan->describe(plan->context, frame);
-    stack_destroy(stack);
 }
 
 static void on_inlined_end(void *data, struct thread *thread)

@@ -8,27 +8,25 @@ static struct error *create(struct handler *handler)
     return live_add_traced_event(handler, DATA_DEADLOCKS);
 }
 
-/* Its cause has cycle: what each thread holds and wants. */
+/* deadlock_callback lists the fields of its cause. */
 const struct event_kind deadlock_event = {"deadlock", .create = create,
                                           .destroy = live_remove_traced_event};
 
-static void on_deadlock(void *context, pid_t tid, const char *cycle)
+static void on_deadlock(void *context, const struct stop_cause *cycle)
 {
     struct live *live = context;
+    pid_t tid = (pid_t)cause_number(cycle, "tid");
     struct thread *thread = process_thread_by_tid(debugger_process(live->debugger), tid);
     if (!thread || live->is_polling_at_stop) {
-        notifier_send(live->notifier, NOTICE_PROGRESS, "%s%s", thread ? "" : "in a descendant, ",
-                      cycle);
+        deadlock_notify(live->notifier, NOTICE_PROGRESS, thread ? "" : "in a descendant, ", cycle);
         return;
     }
     bool is_claimed = false;
-    struct stop_cause cause = {deadlock_event.name, .is_inside_library = true,
-                               .fields = {CAUSE_TEXT("cycle", cycle)}};
     ARRAY_FOREACH(event, &live->traced_events)
         if (event->kind == DATA_DEADLOCKS)
-            is_claimed |= handler_trigger(event->handler, thread, &cause);
+            is_claimed |= handler_trigger(event->handler, thread, cycle);
     if (!is_claimed)
-        debugger_request_stop(live->debugger, thread, &cause);
+        debugger_request_stop(live->debugger, thread, cycle);
 }
 
 void deadlock_event_check_stopped_threads(struct live *live)

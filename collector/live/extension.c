@@ -227,16 +227,13 @@ static void on_resuming(void *data)
 /* Such as "parse (input.c:12)". */
 static char *describe_place(struct debugger *debugger)
 {
-    struct stack *stack = stack_create(
+    AUTO_STACK struct stack *stack = stack_create(
         debugger_thread(debugger), debugger_unentered_inlines(debugger, debugger_thread(debugger)));
     const struct frame *frame = stack_frame(stack, 0);
-    char *place = !frame ? NULL
-                  : frame->source.file
-                      ? string_format("%s (%s:%d)", frame_function_name(frame),
-                                      basename(frame->source.file), frame->source.line)
-                      : string_copy(frame_function_name(frame));
-    stack_destroy(stack);
-    return place;
+    if (frame && frame->source.file)
+        return string_format("%s (%s:%d)", frame_function_name(frame), basename(frame->source.file),
+                             frame->source.line);
+    return frame ? string_copy(frame_function_name(frame)) : NULL;
 }
 
 static void on_stopped(void *data, const struct stop *stop)

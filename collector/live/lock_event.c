@@ -81,7 +81,7 @@ static void trigger_for_wait(struct handler *handler, struct thread *thread,
     AUTO_FREE char *name = format_address_name(thread->process, wait->object);
     pid_t tid = holder_of(thread->process, wait);
     struct thread *holder = tid ? process_thread_by_tid(thread->process, tid) : NULL;
-    struct stack *stack = holder ? stack_create(holder, 0) : NULL;
+    AUTO_STACK struct stack *stack = holder ? stack_create(holder, 0) : NULL;
     const struct frame *frame = stack ? live_user_frame(stack) : NULL;
     struct stop_cause cause = {
         .is_inside_library = true,
@@ -97,7 +97,6 @@ static void trigger_for_wait(struct handler *handler, struct thread *thread,
 
     *table_insert(&watch->fired, wait->tid) = wait->start_ns;
     handler_trigger(handler, thread, &cause);
-    stack_destroy(stack);
 }
 
 /* The slot of the thread that has been overdue longest, or NULL. */

@@ -58,7 +58,7 @@ static void on_race_return(void *context, struct thread *thread)
  * return cannot be watched, and the stop must come at once. */
 static bool await_return(struct handler *handler, struct thread *thread, const char *type)
 {
-    struct stack *stack = stack_create(thread, 0);
+    AUTO_STACK struct stack *stack = stack_create(thread, 0);
     const struct frame *callee = stack_frame(stack, 0), *caller = NULL;
     while (callee && (caller = stack_frame(stack, callee->index + 1)) && is_in_sanitizer(caller))
         callee = caller;
@@ -68,7 +68,6 @@ static bool await_return(struct handler *handler, struct thread *thread, const c
         error_destroy(return_watch_create(handler->debugger, thread, caller->pc,
                                           caller->registers.value[REGISTER_SP], on_race_return,
                                           pending, &pending->watch));
-    stack_destroy(stack);
     if (!pending->watch)
         return false;
     ARRAY_PUSH(&((struct race_handler *)handler->state)->returns, TAKE(pending));

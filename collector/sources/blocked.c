@@ -44,13 +44,12 @@ static bool read_wait(struct thread *thread, struct blocked_thread *waiter)
 static uint32_t write_stack(struct stream *stream, struct thread *thread)
 {
     AUTO_ARRAY ARRAY(uint64_t) addresses = {0};
-    struct stack *stack = stack_create(thread, 0);
+    AUTO_STACK struct stack *stack = stack_create(thread, 0);
     const struct frame *frame;
     for (size_t i = 0; (frame = stack_frame(stack, i)) && addresses.count < DEEPEST_FRAME; i++)
         if (frame->kind == FRAME_CALL)
             ARRAY_PUSH(&addresses, frame->code_pc);
     uint32_t node = frame ? NODE_TRUNCATED : NODE_ROOT;
-    stack_destroy(stack);
     while (addresses.count)
         node = stream_write_frame(stream, clock_now_ns(), node, addresses.items[--addresses.count]);
     return node;

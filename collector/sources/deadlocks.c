@@ -7,30 +7,48 @@
 
 static const uint64_t poll_period_ns = 50 * NS_PER_MS;
 
-static void describe_use(const struct view *view, const struct lock_request *request,
-                         const char *verb, const struct lock_use *use, struct buffer *out)
+static struct stop_cause describe_step(const struct view *view, const struct lock_order *order,
+                                       const struct lock_step *step)
 {
-    AUTO_FREE char *name = lock_order_describe(view, request->process, use);
-    AUTO_FREE char *place = own_place_describe(view, use->stack);
-    buffer_format(out, "\n    %s %s, in %s", verb, name, place);
+    const struct lock_request *request = &order->requests.items[step->request];
+    const struct lock_use *held =
+        step->held == LOCK_ORDER_NONE ? NULL : &order->held.items[step->held];
+    return (struct stop_cause){
+        .fields = {
+            CAUSE_NUMBER("tid", request->tid),
+            CAUSE_TEXT("held", held ? lock_order_describe(view, request->process, held) : NULL),
+            CAUSE_TEXT("held_place", held ? own_place_describe(view, held->stack) : NULL),
+            CAUSE_TEXT("wanted", lock_order_describe(view, request->process, &request->wanted)),
+            CAUSE_TEXT("wanted_place", own_place_describe(view, request->wanted.stack))}};
 }
 
 static void tell_cycle(const struct deadlock_watch *watch, const struct view *view,
                        const struct lock_order *order, const struct lock_cycle *cycle)
 {
+    uint64_t closer = order->requests.items[ARRAY_LAST(&cycle->steps)->request].tid;
+    CLEANUP(stop_cause_deinit)
+    struct stop_cause cause = {"deadlock", .is_inside_library = true,
+                               .fields = {CAUSE_NUMBER("tid", closer)}};
+    ARRAY_FOREACH(step, &cycle->steps)
+        ARRAY_PUSH(&cause.items, describe_step(view, order, step));
+    watch->callback(watch->context, &cause);
+}
+
+void deadlock_notify(const struct notifier *notifier, enum notice_kind kind, const char *prefix,
+                     const struct stop_cause *cycle)
+{
     AUTO_BUFFER struct buffer text = {0};
-    pid_t tid = 0;
-    buffer_format(&text, "deadlock of %zu thread%s", cycle->steps.count,
-                  cycle->steps.count == 1 ? " with itself:" : "s, each waiting for the next:");
-    ARRAY_FOREACH(step, &cycle->steps) {
-        const struct lock_request *request = &order->requests.items[step->request];
-        tid = (pid_t)request->tid;
-        buffer_format(&text, "\n  thread l@%d", tid);
-        if (step->held != LOCK_ORDER_NONE)
-            describe_use(view, request, "holds", &order->held.items[step->held], &text);
-        describe_use(view, request, "wants", &request->wanted, &text);
+    ARRAY_FOREACH(item, &cycle->items) {
+        buffer_format(&text, "\n  thread l@%d", (int)cause_number(item, "tid"));
+        if (cause_text(item, "held"))
+            buffer_format(&text, "\n    holds %s, in %s", cause_text(item, "held"),
+                          cause_text(item, "held_place"));
+        buffer_format(&text, "\n    wants %s, in %s", cause_text(item, "wanted"),
+                      cause_text(item, "wanted_place"));
     }
-    watch->callback(watch->context, tid, text.bytes);
+    notifier_send(notifier, kind, "%sdeadlock of %zu thread%s:%s", prefix, cycle->items.count,
+                  cycle->items.count == 1 ? " with itself" : "s, each waiting for the next",
+                  text.bytes);
 }
 
 static struct error *tell_new_cycles(struct deadlock_watch *watch, const struct view *view)
@@ -73,9 +91,9 @@ void deadlock_watch_poll(struct deadlock_watch *watch)
     look(watch);
 }
 
-static void send_warning(void *recording, pid_t tid UNUSED, const char *cycle)
+static void send_warning(void *recording, const struct stop_cause *cycle)
 {
-    notifier_send(((struct recording *)recording)->notifier, NOTICE_WARNING, "%s", cycle);
+    deadlock_notify(((struct recording *)recording)->notifier, NOTICE_WARNING, "", cycle);
 }
 
 /* A debugger stops the target at a deadlock; see live/deadlock_event.c. */

@@ -2,9 +2,16 @@
 #pragma once
 
 #include "collector/recording/recording.h"
+#include "debugger/control/stop.h"
 
-/* `tid` is the thread that closed the cycle. `cycle` says what each thread holds and wants. */
-typedef void deadlock_callback(void *context, pid_t tid, const char *cycle);
+/* `cycle` has the field `tid`, for the thread that closed it, and an item for each thread, which
+ * waits for the next. An item has `tid`, the lock `wanted` and `wanted_place`, and, if they are
+ * known, `held` and `held_place`. */
+typedef void deadlock_callback(void *context, const struct stop_cause *cycle);
+
+/* Tells the user of a deadlock that stops nothing. The text begins with `prefix`. */
+void deadlock_notify(const struct notifier *notifier, enum notice_kind kind, const char *prefix,
+                     const struct stop_cause *cycle);
 
 struct deadlock_watch {
     struct recording *recording;

@@ -41,7 +41,7 @@ bool futex_wait_is_unknown(pid_t tid)
 static bool find_kind_by_name(struct thread *thread, bool *is_in_c_library,
                               enum record_wait_kind *kind)
 {
-    struct stack *stack = stack_create(thread, 0);
+    AUTO_STACK struct stack *stack = stack_create(thread, 0);
     const struct frame *frame;
     bool is_found = false;
     for (size_t i = 0;
@@ -52,7 +52,6 @@ static bool find_kind_by_name(struct thread *thread, bool *is_in_c_library,
             *kind = waiting_functions[each].kind;
         }
     }
-    stack_destroy(stack);
     return is_found;
 }
 

@@ -10,6 +10,33 @@
 
 enum { HIGHEST_ERRNO = 4095 };
 
+static void append_field(struct buffer *out, const struct stop_cause *cause, char *placeholder)
+{
+    const char *name = strsep(&placeholder, ":"), *unit = placeholder;
+    const struct cause_field *field = cause_field(cause, name);
+    if (!field || field->type == CAUSE_FIELD_TEXT)
+        buffer_append_string(out, TEXT(name) ?: "");
+    else if (unit)
+        buffer_append_string(
+            out, (strcmp(unit, "time") == 0 ? units_format_time : units_format_size)(field->number)
+                     .text);
+    else
+        buffer_format(out, field->type == CAUSE_FIELD_ADDRESS ? "%#" PRIx64 : "%" PRId64,
+                      field->number);
+}
+
+/* In a pattern, {NAME} stands for a field, and {NAME:time} and {NAME:size} for one in a unit that
+ * suits it. */
+static void append_pattern(struct buffer *out, const struct stop_cause *cause, const char *pattern)
+{
+    AUTO_FREE char *copy = string_copy(pattern);
+    for (char *left = copy; left;) {
+        buffer_append_string(out, strsep(&left, "{"));
+        if (left)
+            append_field(out, cause, strsep(&left, "}"));
+    }
+}
+
 static void word_call(struct buffer *out, const struct stop_cause *cause)
 {
     if (TEXT("function"))
@@ -91,8 +118,18 @@ static void word_race(struct buffer *out, const struct stop_cause *cause)
                   NUMBER("is_recorded") ? "; `analyze races` shows both" : "");
 }
 
-/* In a pattern, {NAME} stands for a field, and {NAME:time} and {NAME:size} for one in a unit that
- * suits it. */
+static void word_deadlock(struct buffer *out, const struct stop_cause *cause)
+{
+    buffer_format(out, "deadlock of %zu thread%s:", cause->items.count,
+                  cause->items.count == 1 ? " with itself" : "s, each waiting for the next");
+    ARRAY_FOREACH(item, &cause->items) {
+        append_pattern(out, item, "\n  thread l@{tid}");
+        if (cause_text(item, "held"))
+            append_pattern(out, item, "\n    holds {held}, in {held_place}");
+        append_pattern(out, item, "\n    wants {wanted}, in {wanted_place}");
+    }
+}
+
 static const struct cause_wording {
     const char *kind, *pattern;
     void (*word)(struct buffer *out, const struct stop_cause *cause); /* in place of a pattern */
@@ -125,33 +162,8 @@ static const struct cause_wording {
     {"slow",
      .pattern = "{function}({arguments}) took {wall_ns:time}, of which {cpu_ns:time} on the CPU"},
     {"race", .word = word_race},
-    {"deadlock", .pattern = "{cycle}"},
+    {"deadlock", .word = word_deadlock},
 };
-
-static void append_field(struct buffer *out, const struct stop_cause *cause, char *placeholder)
-{
-    const char *name = strsep(&placeholder, ":"), *unit = placeholder;
-    const struct cause_field *field = cause_field(cause, name);
-    if (!field || field->type == CAUSE_FIELD_TEXT)
-        buffer_append_string(out, TEXT(name) ?: "");
-    else if (unit)
-        buffer_append_string(
-            out, (strcmp(unit, "time") == 0 ? units_format_time : units_format_size)(field->number)
-                     .text);
-    else
-        buffer_format(out, field->type == CAUSE_FIELD_ADDRESS ? "%#" PRIx64 : "%" PRId64,
-                      field->number);
-}
-
-static void append_pattern(struct buffer *out, const struct stop_cause *cause, const char *pattern)
-{
-    AUTO_FREE char *copy = string_copy(pattern);
-    for (char *left = copy; left;) {
-        buffer_append_string(out, strsep(&left, "{"));
-        if (left)
-            append_field(out, cause, strsep(&left, "}"));
-    }
-}
 
 static struct cause_wording wording_of(const struct stop_cause *cause)
 {

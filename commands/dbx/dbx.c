@@ -80,8 +80,8 @@ struct error *dbx_create(const struct options *options, struct dbx **result)
 
 void dbx_destroy(struct dbx *dbx)
 {
-    terminal_report(stops_trace_to(dbx, NULL));
-    terminal_report(print_interpreter_destroy(dbx->printer));
+    terminal_error(stops_trace_to(dbx, NULL));
+    terminal_error(print_interpreter_destroy(dbx->printer));
     session_destroy(dbx->session);
     shell_destroy(dbx->shell);
 
@@ -94,7 +94,6 @@ void dbx_destroy(struct dbx *dbx)
         free(setting->text);
     ARRAY_DEINIT(&dbx->families);
     ARRAY_DEINIT(&dbx->settings);
-    table_deinit(&dbx->checked_sources);
     free(dbx);
 }
 

@@ -61,10 +61,9 @@ struct dbx {
     ARRAY(struct family_state) families;  /* sorted by `order` */
     ARRAY(struct setting_value) settings; /* sorted by name */
 
-    bool quiet;                   /* -q: no messages about loading */
-    bool shows_instruction;       /* at the stop that is awaited */
-    FILE *trace_file;             /* NULL for standard output */
-    struct table checked_sources; /* the source files whose age has been checked */
+    bool quiet;             /* -q: no messages about loading */
+    bool shows_instruction; /* at the stop that is awaited */
+    FILE *trace_file;       /* NULL for standard output */
 };
 
 struct error *dbx_create(const struct options *options, struct dbx **result);

@@ -119,7 +119,7 @@ static _Noreturn void become_system_shell(struct shell *shell, const char *text)
     loop_restore_signals(session_loop(session_of(shell)));
     shell_export_variables(shell);
     execl(program, program, *text ? "-c" : NULL, text, NULL);
-    terminal_report(error_system(errno, "cannot run %s", program));
+    terminal_error(error_system(errno, "cannot run %s", program));
     _exit(STATUS_NOT_RUN);
 }
 

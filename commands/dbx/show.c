@@ -5,32 +5,12 @@
 #include "engine/machine_state.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
-
-static const struct source_file *open_source(struct dbx *dbx, const char *file)
-{
-    const struct source_file *source = NULL;
-    AUTO_ERROR struct error *error =
-        file ? source_files_open(session_sources(dbx->session), file, &source) : NULL;
-    return error ? NULL : source;
-}
 
 void show_source_line(struct dbx *dbx, const char *file, int line)
 {
-    const struct source_file *source = open_source(dbx, file);
+    const struct source_file *source = session_source_file(dbx->session, file);
     if (source && line >= 1 && line <= source->line_count)
         terminal_print(stdout, "%5d   %s\n", line, source->lines[line - 1]);
-}
-
-static void warn_if_source_is_newer(struct dbx *dbx, const struct frame_info *frame)
-{
-    const struct source_file *source = open_source(dbx, frame->file);
-    struct stat object;
-    if (source && (*table_insert(&dbx->checked_sources, (uintptr_t)source))++ == 0 &&
-        strcmp(source->path, frame->file) == 0 && stat(frame->module_path, &object) == 0 &&
-        source->modified_s > object.st_mtime)
-        terminal_warning("%s is newer than %s, so its lines may not match; rebuild",
-                         basename(source->path), frame->module);
 }
 
 static void append_name(struct buffer *out, const char *format, struct dbx *dbx, uint64_t address)
@@ -68,7 +48,7 @@ void show_place(struct dbx *dbx, const struct frame_info *frame)
 {
     show_place_line(frame, stdout);
     show_source_line(dbx, frame->file, frame->line);
-    warn_if_source_is_newer(dbx, frame);
+    session_check_source_age(dbx->session, frame);
     if (!frame->file)
         show_instruction(dbx, frame->pc);
     const char *caller = session_focused_caller(dbx->session);

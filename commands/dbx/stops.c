@@ -172,7 +172,7 @@ static void run_body(struct dbx *dbx, const struct handler_info *handler)
     struct error *error = shell_run_text(dbx->shell, body);
     if (error || shell_is_quitting(dbx->shell))
         session_stop_after_action(dbx->session, thread);
-    shell_report(dbx->shell, error_prefix(error, "in handler %d", handler->id));
+    shell_fail(dbx->shell, error_prefix(error, "in handler %d", handler->id));
 }
 
 static void act(struct dbx *dbx, const struct stop_cause *cause)

@@ -123,7 +123,7 @@ struct error *print_expression(struct dbx *dbx, const struct print_request *requ
         return NULL;
     }
     variable_handle variable;
-    TRY(session_evaluate(dbx->session, text, EVALUATE_TO_SHOW, &variable));
+    TRY(session_evaluate(dbx->session, NULL, text, EVALUATE_TO_SHOW, &variable));
     struct error *error = print_variable(dbx->session, request, variable);
     session_release_variables(dbx->session, variable);
     return error;
@@ -150,7 +150,7 @@ static struct error *run_assign(struct shell *shell, const struct invocation *ca
     TRY(session_inspect_expression(session, call->text, &facts));
     if (!facts.is_assignment)
         return command_usage_error(call->command);
-    TRY(session_evaluate(session, call->text, EVALUATE_FOR_EFFECT, &result));
+    TRY(session_evaluate(session, NULL, call->text, EVALUATE_FOR_EFFECT, &result));
     session_release_variables(session, result);
     return NULL;
 }
@@ -170,7 +170,7 @@ static struct error *print_result_of_call(struct dbx *dbx, variable_handle resul
 static struct error *run_call(struct shell *shell, const struct invocation *call)
 {
     variable_handle result;
-    TRY(session_evaluate(session_of(shell), call->text, EVALUATE_FOR_EFFECT, &result));
+    TRY(session_evaluate(session_of(shell), NULL, call->text, EVALUATE_FOR_EFFECT, &result));
     struct error *error = print_result_of_call(dbx_of(shell), result);
     session_release_variables(session_of(shell), result);
     return error;

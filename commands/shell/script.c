@@ -36,9 +36,9 @@ static struct error *locate(struct script *script, struct error *error)
     return error_prefix(error, "%s:%u", script->path, script->line);
 }
 
-void shell_report(struct shell *shell, struct error *error)
+void shell_fail(struct shell *shell, struct error *error)
 {
-    shell->has_failed |= terminal_report(error);
+    shell->has_failed |= terminal_error(error);
     shell->is_abandoning = false;
     for (struct script *file = shell->file; file; file = file->outer)
         file->is_located = false;
@@ -50,7 +50,7 @@ static struct error *handle_failure(struct script *script, struct error *error)
     error = locate(script, error);
     if (!script->keeps_going || (error && script->shell->is_abandoning))
         return error;
-    shell_report(script->shell, error);
+    shell_fail(script->shell, error);
     return NULL;
 }
 
@@ -126,7 +126,7 @@ static struct error *run_input(struct script *script, const struct input *input)
         error = run_statements(script, result != INPUT_END);
         keep_unfinished_text(script, &pending);
         if (error && !input->file) { /* standard input goes on with its next line */
-            shell_report(script->shell, TAKE(error));
+            shell_fail(script->shell, TAKE(error));
             buffer_truncate(&pending, 0);
         }
     }
@@ -178,7 +178,7 @@ bool shell_interact(struct shell *shell)
         return !shell->has_failed;
     if (is_typed)
         input.editor = editor_create(shell);
-    shell_report(shell, run_input(&script, &input));
+    shell_fail(shell, run_input(&script, &input));
     editor_destroy(input.editor);
     return is_typed || !shell->has_failed;
 }

@@ -50,7 +50,7 @@ struct error *shell_run_words(struct shell *shell, int argc, char *const *argv);
 bool shell_interact(struct shell *shell);
 
 /* Prints the error, if any, and counts it as a failed command. */
-void shell_report(struct shell *shell, struct error *error);
+void shell_fail(struct shell *shell, struct error *error);
 
 /* Both are optional, and get the shell's context. */
 struct shell_hooks {

@@ -67,7 +67,7 @@ static void print_message(enum terminal_style style, const char *kind, const cha
     terminal_print(stderr, "%s\n", text);
 }
 
-bool terminal_report(struct error *error)
+bool terminal_error(struct error *error)
 {
     if (!error)
         return false;

@@ -11,7 +11,7 @@
 
 /* Prints "PROGRAM: MESSAGE" on standard error and destroys the error. Does
  * nothing for NULL. Returns whether there was an error. */
-bool terminal_report(struct error *error);
+bool terminal_error(struct error *error);
 
 /* "PROGRAM: warning: TEXT" and "PROGRAM: TEXT", on standard error. */
 void terminal_warning(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -254,17 +254,15 @@ void breakpoints_drop_module(struct debugger *debugger, const struct module *mod
 bool breakpoint_is_inside_tool_call(struct thread *thread)
 {
     enum { MOST_FRAMES = 16 };
-    struct stack *stack = stack_create(thread, 0);
+    AUTO_STACK struct stack *stack = stack_create(thread, 0);
     const struct frame *entered = NULL, *frame = stack_frame(stack, 0);
     while (frame && frame->index < MOST_FRAMES && frame->module && !frame_is_hidden(frame) &&
            module_is_system(frame->module)) {
         entered = frame;
         frame = stack_frame(stack, frame->index + 1);
     }
-    bool is_inside = entered && frame && frame_is_hidden(frame) && frame->symbols &&
-                     symbols_imports(frame->symbols, frame_function_name(entered));
-    stack_destroy(stack);
-    return is_inside;
+    return entered && frame && frame_is_hidden(frame) && frame->symbols &&
+           symbols_imports(frame->symbols, frame_function_name(entered));
 }
 
 /* Whether a hit is to be ignored because of a hidden library. If the library only imports the

@@ -93,7 +93,7 @@ void step_forget_thread(struct debugger *debugger, const struct thread *thread)
 /* Runs to the nearest caller that has source. Returns false if there is none. */
 bool step_leave_sourceless_code(struct step *step, bool takes_any_caller)
 {
-    struct stack *stack = stack_create(step->thread, 0);
+    AUTO_STACK struct stack *stack = stack_create(step->thread, 0);
     const struct frame *innermost = stack_frame(stack, 0), *frame = innermost;
     struct step_position position = {.has_source = false};
     while (frame && !position.has_source && (frame = step_caller_of(frame)))
@@ -104,7 +104,6 @@ bool step_leave_sourceless_code(struct step *step, bool takes_any_caller)
     }
     if (frame)
         run_to_frame(step, frame);
-    stack_destroy(stack);
     return frame != NULL;
 }
 
@@ -164,7 +163,7 @@ static struct error *begin_up(struct step *step, struct stack *stack)
 /* Lets the inner frames return, and then finishes the line of the one that was asked for. */
 static bool begin_outer_line(struct step *step, unsigned unentered)
 {
-    struct stack *stack = stack_create(step->thread, unentered);
+    AUTO_STACK struct stack *stack = stack_create(step->thread, unentered);
     const struct frame *frame = stack_frame(stack, step->request.frame);
     bool is_outer = frame && frame->source.file && !frame->registers.is_innermost;
     step->request.frame = 0;
@@ -174,7 +173,6 @@ static bool begin_outer_line(struct step *step, unsigned unentered)
         step->line = frame->source.line;
         step_in_frame(step, frame);
     }
-    stack_destroy(stack);
     return is_outer;
 }
 
@@ -187,10 +185,8 @@ static struct error *begin(struct step *step, unsigned unentered)
     step->phase = PHASE_INSTRUCTION;
     if (step->request.kind != STEP_UP)
         return NULL;
-    struct stack *stack = stack_create(step->thread, unentered);
-    struct error *error = begin_up(step, stack);
-    stack_destroy(stack);
-    return error;
+    AUTO_STACK struct stack *stack = stack_create(step->thread, unentered);
+    return begin_up(step, stack);
 }
 
 static void queue_stop(const struct step *step, unsigned unentered)

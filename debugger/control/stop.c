@@ -7,6 +7,9 @@ struct stop_cause stop_cause_copy(const struct stop_cause *cause)
     struct stop_cause copy = *cause;
     for (size_t index = 0; index < CAUSE_MOST_FIELDS; index++)
         copy.fields[index].text = string_copy(cause->fields[index].text);
+    memset(&copy.items, 0, sizeof copy.items);
+    ARRAY_FOREACH(item, &cause->items)
+        ARRAY_PUSH(&copy.items, stop_cause_copy(item));
     return copy;
 }
 
@@ -14,6 +17,9 @@ void stop_cause_deinit(struct stop_cause *copy)
 {
     for (size_t index = 0; index < CAUSE_MOST_FIELDS; index++)
         free((char *)TAKE(copy->fields[index].text));
+    ARRAY_FOREACH(item, &copy->items)
+        stop_cause_deinit(item);
+    ARRAY_DEINIT(&copy->items);
 }
 
 void stop_clear_causes(struct stop *stop)

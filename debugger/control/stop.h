@@ -41,6 +41,8 @@ struct stop_cause {
      * frame to look at is the program's own. */
     bool is_inside_library;
     struct cause_field fields[CAUSE_MOST_FIELDS]; /* the first one without a name ends them */
+    /* For a cause that has a list, such as the threads of a deadlock. Only their fields count. */
+    ARRAY(struct stop_cause) items;
 };
 
 #define CAUSE_SIGNAL "signal"   /* a caught signal: `number` */
@@ -48,7 +50,7 @@ struct stop_cause {
 #define CAUSE_REQUEST "request" /* a `when` body or an extension asked for the stop */
 #define CAUSE_BAD_CONDITION "bad_condition" /* that of the handler `id` failed with `error` */
 
-/* The copy owns its texts. */
+/* The copy owns its texts and items. */
 struct stop_cause stop_cause_copy(const struct stop_cause *cause);
 void stop_cause_deinit(struct stop_cause *copy);
 

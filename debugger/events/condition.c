@@ -156,12 +156,10 @@ struct error *condition_test(struct condition *condition, struct thread *thread,
         return expression_test(condition->anywhere, thread, is_true);
     struct expression *expression;
     if (condition->searches_callers) {
-        struct stack *stack = stack_create(thread, unentered_inlines);
+        AUTO_STACK struct stack *stack = stack_create(thread, unentered_inlines);
         const struct frame *frame = find_frame(condition, stack, &expression);
-        struct error *error = frame ? test_in_frame(expression, frame, is_true) : NULL;
-        stack_destroy(stack);
         if (frame)
-            return error;
+            return test_in_frame(expression, frame, is_true);
     }
     struct scope scope =
         scope_at(thread->process, thread_register(thread, REGISTER_PC), unentered_inlines);

@@ -234,13 +234,12 @@ void handler_warn(struct handler *handler, struct error *error, const char *what
 
 static bool is_within(struct thread *thread, const char *function)
 {
-    struct stack *stack = stack_create(thread, 0);
-    bool found = false;
+    AUTO_STACK struct stack *stack = stack_create(thread, 0);
     const struct frame *frame;
-    for (size_t index = 0; !found && (frame = stack_frame(stack, index)); index++)
-        found = frame->symbols && symbols_name_matches(frame->source.function->name, function);
-    stack_destroy(stack);
-    return found;
+    for (size_t index = 0; (frame = stack_frame(stack, index)); index++)
+        if (frame->symbols && symbols_name_matches(frame->source.function->name, function))
+            return true;
+    return false;
 }
 
 /* A condition that cannot be evaluated stops the program, so that the user can see why. */

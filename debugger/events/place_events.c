@@ -66,7 +66,7 @@ static struct error *await_frame(struct handler *handler, const struct frame *fr
 
 static void trace_call(struct handler *handler, struct thread *thread, unsigned unentered)
 {
-    struct stack *stack = stack_create(thread, unentered);
+    AUTO_STACK struct stack *stack = stack_create(thread, unentered);
     const struct frame *frame = stack_frame(stack, 0), *caller = stack_frame(stack, 1);
     AUTO_FREE char *arguments = frame ? format_arguments(frame) : NULL;
     struct stop_cause cause = {
@@ -77,7 +77,6 @@ static void trace_call(struct handler *handler, struct thread *thread, unsigned 
         warn_of_return(handler, await_frame(handler, frame, true));
     handler_fire(handler,
                  (struct pending_stop){thread, .cause = cause, .unentered_inlines = unentered});
-    stack_destroy(stack);
 }
 
 static void on_place(void *data, struct thread *thread)
@@ -173,11 +172,10 @@ static bool await_wrapper(struct handler *handler, struct thread *thread)
     const struct module *caller = process_module_at(thread->process, address);
     if (!caller || !caller->is_hidden)
         return false;
-    struct stack *stack = stack_create(thread, 0);
+    AUTO_STACK struct stack *stack = stack_create(thread, 0);
     const struct frame *frame = stack_frame(stack, 0);
     if (frame)
         warn_of_return(handler, await_frame(handler, frame_host(frame), false));
-    stack_destroy(stack);
     return true;
 }
 
@@ -198,7 +196,7 @@ static void await_active_calls(struct handler *handler, const char *name)
 {
     const struct process *process = debugger_process(handler->debugger);
     for (size_t number = 0; number < process->thread_count; number++) {
-        struct stack *stack = stack_create(process->threads[number], 0);
+        AUTO_STACK struct stack *stack = stack_create(process->threads[number], 0);
         size_t count = 0;
         while (stack_frame(stack, count))
             count++;
@@ -211,7 +209,6 @@ static void await_active_calls(struct handler *handler, const char *name)
                 symbols_name_matches(frame->source.function->name, name))
                 warn_of_return(handler, await_frame(handler, frame, false));
         }
-        stack_destroy(stack);
     }
 }
 

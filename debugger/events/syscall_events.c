@@ -9,13 +9,11 @@
  * on the stack only for a call of its own. */
 static bool is_call_of_tool(struct thread *thread)
 {
-    struct stack *stack = stack_create(thread, 0);
+    AUTO_STACK struct stack *stack = stack_create(thread, 0);
     const struct frame *frame = stack_frame(stack, 0);
     if (frame && strcmp(frame_function_name(frame), "syscall") == 0)
         frame = stack_frame(stack, 1);
-    bool is_direct = frame && frame_is_hidden(frame);
-    stack_destroy(stack);
-    return is_direct || breakpoint_is_inside_tool_call(thread);
+    return (frame && frame_is_hidden(frame)) || breakpoint_is_inside_tool_call(thread);
 }
 
 static bool wants_syscalls(void *handler)

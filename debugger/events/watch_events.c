@@ -97,7 +97,7 @@ static void tie_to_frame(struct handler *handler, struct thread *thread)
     struct data_watch *watch = handler->state;
     if (watch->address < context_free_stack(thread, 0))
         return;
-    struct stack *stack = stack_create(thread, 0);
+    AUTO_STACK struct stack *stack = stack_create(thread, 0);
     const struct frame *frame;
     for (size_t index = 0; (frame = stack_frame(stack, index)); index++)
         if (watch->address < frame->cfa)
@@ -107,7 +107,6 @@ static void tie_to_frame(struct handler *handler, struct thread *thread)
                      return_watch_for_frame(handler->debugger, frame, on_end_of_frame, handler,
                                             &watch->end_of_frame),
                      "the end of the frame that holds its object");
-    stack_destroy(stack);
 }
 
 static void on_linked(void *data, UNUSED struct process *process)

@@ -102,9 +102,7 @@ struct error *expression_evaluate(struct expression *expression, struct process 
 struct error *expression_test(struct expression *expression, struct thread *thread, bool *is_true)
 {
     struct value *value;
-    struct stack *stack = stack_create(thread, 0);
-    struct error *error =
-        expression_evaluate(expression, thread->process, stack_frame(stack, 0), &value);
-    stack_destroy(stack);
-    return error ?: arithmetic_test(*value, is_true);
+    AUTO_STACK struct stack *stack = stack_create(thread, 0);
+    TRY(expression_evaluate(expression, thread->process, stack_frame(stack, 0), &value));
+    return arithmetic_test(*value, is_true);
 }

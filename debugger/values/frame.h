@@ -47,6 +47,13 @@ struct frame {
 struct stack *stack_create(struct thread *thread, unsigned unentered_inlines);
 void stack_destroy(struct stack *stack); /* Accepts NULL. */
 
+static inline void stack_cleanup(struct stack **stack)
+{
+    stack_destroy(*stack);
+}
+
+#define AUTO_STACK CLEANUP(stack_cleanup)
+
 /* A new stack of `frame` and its callers, with the same indexes, so that a walk over a very deep
  * stack need not keep every frame. `frame` must not be of kind FRAME_TAIL_CALL. */
 struct stack *stack_create_from(const struct frame *frame);

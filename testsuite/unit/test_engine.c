@@ -245,7 +245,7 @@ START_TEST(handles_follow_assignments_and_end_with_the_stop)
     integer("shape->origin = &shape->corners[0]");
     assert_variable(x, "x", "int", "1", 0);
 
-    ASSERT_OK(session_evaluate(session, "big", EVALUATE_TO_SHOW, &big));
+    ASSERT_OK(session_evaluate(session, NULL, "big", EVALUATE_TO_SHOW, &big));
     assert_variable(big, "big", "int [10000000]", NULL, 10000000);
     assert_variable(child(big, 9999999), "[9999999]", "int", "7", 0);
     assert_kind(session_variable_child(session, big, 10000000, &big), ERROR_NOT_FOUND);
@@ -253,6 +253,28 @@ START_TEST(handles_follow_assignments_and_end_with_the_stop)
     await(session_continue(session, 0, FORK_AS_SET));
     assert_kind(session_variable(session, x, &(struct variable_info){0}), ERROR_NOT_FOUND);
     assert_kind(session_select_frame(session, frame), ERROR_NOT_FOUND);
+    session_destroy(session);
+}
+END_TEST
+
+START_TEST(evaluates_in_a_frame_that_is_not_current)
+{
+    struct frame_handle caller;
+    variable_handle variable = 0;
+    load();
+    add_handler((struct handler_request){.event = {"in", .name = "area"}});
+    await(session_run(session));
+    ASSERT_OK(session_frame_numbered(session, 2, &caller));
+    ASSERT_OK(
+        session_evaluate(session, &caller, "shape.corners[2].y", EVALUATE_TO_SHOW, &variable));
+    assert_variable(variable, "shape.corners[2].y", "int", "6", 0);
+    assert_kind(session_evaluate(session, &caller, "scale", EVALUATE_TO_SHOW, &variable),
+                ERROR_NOT_FOUND);
+    assert_place("area", 8);
+
+    await(session_continue(session, 0, FORK_AS_SET));
+    assert_kind(session_evaluate(session, &caller, "1", EVALUATE_TO_SHOW, &variable),
+                ERROR_NOT_FOUND);
     session_destroy(session);
 }
 END_TEST
@@ -285,8 +307,9 @@ START_TEST(refuses_bad_requests_by_kind)
             session, &(struct handler_request){.event = {"at", .name = "a.c", .line = 500}}, &id),
         ERROR_NOT_FOUND);
     assert_kind(session_step(session, (struct step_request){STEP_OVER, .count = 1}), ERROR_STATE);
-    assert_kind(session_evaluate(session, "nothing", EVALUATE_TO_SHOW, &variable), ERROR_NOT_FOUND);
-    assert_kind(session_evaluate(session, "1 +", EVALUATE_TO_SHOW, &variable), ERROR_USAGE);
+    assert_kind(session_evaluate(session, NULL, "nothing", EVALUATE_TO_SHOW, &variable),
+                ERROR_NOT_FOUND);
+    assert_kind(session_evaluate(session, NULL, "1 +", EVALUATE_TO_SHOW, &variable), ERROR_USAGE);
     ck_assert_int_eq(session_handler_after(session, 0), 0);
     session_destroy(session);
 }
@@ -294,4 +317,5 @@ END_TEST
 
 UNIT_SUITE(engine, runs_a_program_from_launch_to_exit, takes_requests_while_the_target_runs,
            kills_a_running_target, handles_follow_assignments_and_end_with_the_stop,
-           runs_actions_and_goes_on, refuses_bad_requests_by_kind);
+           evaluates_in_a_frame_that_is_not_current, runs_actions_and_goes_on,
+           refuses_bad_requests_by_kind);

@@ -13,24 +13,20 @@ enum liveness {
 
 static enum liveness liveness_of(struct thread *thread)
 {
-    struct stack *stack = stack_create(thread, 0);
+    AUTO_STACK struct stack *stack = stack_create(thread, 0);
     const struct frame *innermost = stack_frame(stack, 0);
     const struct frame *frame = innermost ? frame_host(innermost) : NULL;
-    enum liveness liveness = ALL_MAY_LIVE;
+    if (!frame || !frame->symbols)
+        return ALL_MAY_LIVE;
 
-    if (frame && frame->symbols) {
-        uint64_t address = frame->pc - frame->module->bias, entry = frame->source.entry;
-
-        if (address == entry ||
-            (symbols_optimization_at(frame->symbols, address) == SYMBOLS_UNOPTIMIZED &&
-             address == symbols_skip_prologue(frame->symbols, entry))) {
-            AUTO_FREE char *arguments = format_arguments(frame);
-
-            liveness = frame->source.has_die && !*arguments ? NO_ARGUMENTS : ARGUMENTS_LIVE;
-        }
-    }
-    stack_destroy(stack);
-    return liveness;
+    uint64_t address = frame->pc - frame->module->bias, entry = frame->source.entry;
+    bool is_at_entry = address == entry ||
+                       (symbols_optimization_at(frame->symbols, address) == SYMBOLS_UNOPTIMIZED &&
+                        address == symbols_skip_prologue(frame->symbols, entry));
+    if (!is_at_entry)
+        return ALL_MAY_LIVE;
+    AUTO_FREE char *arguments = format_arguments(frame);
+    return frame->source.has_die && !*arguments ? NO_ARGUMENTS : ARGUMENTS_LIVE;
 }
 
 static void add_scratch_registers(struct leak_search *search, struct thread *thread)
