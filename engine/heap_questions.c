@@ -20,6 +20,12 @@ static struct error *open_heap(struct live *live, const char *question, uint32_t
                          question, extension_recording(live->extension) ? "disable " : "");
 }
 
+struct error *session_require_heap(struct session *session, const char *question)
+{
+    uint32_t process = ANY_PROCESS;
+    return open_heap(session->live, question, &process);
+}
+
 /* Why some live blocks may be missing from the open experiment, or NULL if none can be. */
 static const char *why_blocks_are_missing(const struct live *live)
 {

@@ -5,6 +5,9 @@
 #include "analyzer/reports/sheet.h"
 #include "engine/session.h"
 
+/* An ERROR_STATE that names `question` if the experiment has no heap data. */
+MUST_USE struct error *session_require_heap(struct session *session, const char *question);
+
 /* The block that holds the address that `expression` gives, and who allocated and released it. */
 MUST_USE struct error *session_heap_block(struct session *session, const char *expression,
                                           struct report *report);

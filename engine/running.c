@@ -68,16 +68,25 @@ void session_interrupt(struct session *session)
     debugger_interrupt(session->debugger);
 }
 
-/* A line of another function is refused, as that function's frame is not on the stack. */
-struct error *session_jump(struct session *session, const char *file, int line)
+struct error *session_jump_file(struct session *session, const char **file)
 {
     const struct frame *current = focus_frame(session);
     const struct frame *frame = current ? stack_frame(current->stack, 0) : NULL;
     if (!frame || !frame->source.file)
         return error_of_kind(
             ERROR_STATE, "\"cont at\" needs a program that is stopped in a function with source");
+    *file = frame->source.file;
+    return NULL;
+}
+
+/* A line of another function is refused, as that function's frame is not on the stack. */
+struct error *session_jump(struct session *session, const char *file, int line)
+{
+    const char *own_file = NULL;
+    TRY(session_jump_file(session, &own_file));
+    const struct frame *frame = stack_frame(focus_frame(session)->stack, 0);
     AUTO_FREE struct symbols_place *places = NULL;
-    size_t count = symbols_find_line(frame->symbols, file ?: frame->source.file, line, &places);
+    size_t count = symbols_find_line(frame->symbols, file ?: own_file, line, &places);
     for (size_t index = 0; index < count; index++)
         if (places[index].entry == frame->source.entry)
             return thread_set_register(frame->thread, REGISTER_PC,

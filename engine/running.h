@@ -37,6 +37,9 @@ MUST_USE struct error *session_step(struct session *session, struct step_request
 /* Makes a running target stop soon, with STOP_INTERRUPTED. */
 void session_interrupt(struct session *session);
 
+/* The source file of the current thread's innermost function, or why the thread cannot be moved. */
+MUST_USE struct error *session_jump_file(struct session *session, const char **file);
+
 /* Moves the current thread to a line of its innermost function. `file` may be NULL for the
  * function's own. */
 MUST_USE struct error *session_jump(struct session *session, const char *file, int line);

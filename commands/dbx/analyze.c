@@ -90,6 +90,7 @@ static struct error *run_listing(struct shell *shell, const struct invocation *c
     AUTO_REPORT struct report report = {0};
     uint64_t limit = call->argc == 1 ? SIZE_MAX : 0;
 
+    TRY(session_require_heap(session_of(shell), call->command->name));
     if (call->argc == 3 && strcmp(call->argv[1], "-n") == 0)
         TRY(error_prefix(units_parse_count(call->argv[2], 1, UINT32_MAX, &limit), "%s -n",
                          call->argv[0]));

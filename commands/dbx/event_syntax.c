@@ -6,6 +6,7 @@
 #include "common/os/signal_names.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "engine/focus.h"
 
 #include <ctype.h>
 
@@ -60,7 +61,8 @@ static struct error *parse_library(struct handler_draft *draft, int count, char 
     return count > 1 ? usage_error(draft) : parse_type(draft, count, words);
 }
 
-struct error *event_syntax_parse_line(const char *text, char **file, int *line)
+struct error *event_syntax_parse_line(const char *text, const char *current_file, char **file,
+                                      int *line)
 {
     const char *colon = strrchr(text, ':'), *digits = colon ? colon + 1 : text;
     if (!isdigit((unsigned char)*digits) || colon == text)
@@ -68,6 +70,8 @@ struct error *event_syntax_parse_line(const char *text, char **file, int *line)
                              "\"%s\" is not a line; write LINE or FILE:LINE, or for a function use "
                              "\"in\" in place of \"at\"",
                              text);
+    if (!colon && !current_file)
+        return error_of_kind(ERROR_STATE, "there is no current source file; write FILE:LINE");
     uint64_t number;
     TRY(units_parse_count(digits, 1, INT_MAX, &number));
     *line = (int)number;
@@ -87,7 +91,8 @@ static struct error *parse_at(struct handler_draft *draft, int count, char *cons
     }
     if (count != 1)
         return usage_error(draft);
-    TRY(event_syntax_parse_line(words[0], &file, &request->event.line));
+    TRY(event_syntax_parse_line(words[0], session_source_position(draft->session).file, &file,
+                                &request->event.line));
     request->typed = request->event.name = handler_draft_keep(draft, file);
     return NULL;
 }

@@ -6,6 +6,7 @@
 
 /* A handler as it is being read. */
 struct handler_draft {
+    struct session *session;
     struct handler_request request; /* `event.kind` and `typed` are set before the words are read */
     string_array strings;           /* owns what `request` points to */
 };
@@ -35,5 +36,7 @@ const struct event_syntax *event_syntax_find(const char *name);
 MUST_USE struct error *event_syntax_parse(struct handler_draft *draft, int count,
                                           char *const *words);
 
-/* [FILE:]LINE, without quotes. The caller frees `*file`, which is NULL if none is given. */
-MUST_USE struct error *event_syntax_parse_line(const char *text, char **file, int *line);
+/* [FILE:]LINE, without quotes. The caller frees `*file`, which is NULL if none is given.
+ * Without a `current_file`, one must be given. */
+MUST_USE struct error *event_syntax_parse_line(const char *text, const char *current_file,
+                                               char **file, int *line);

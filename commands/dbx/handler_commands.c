@@ -52,7 +52,8 @@ static struct error *create(struct shell *shell, const struct invocation *call)
 {
     struct session *session = session_of(shell);
     CLEANUP(handler_draft_deinit)
-    struct handler_draft draft = {.request = *(const struct handler_request *)call->command->data};
+    struct handler_draft draft = {.session = session_of(shell),
+                                  .request = *(const struct handler_request *)call->command->data};
     struct handler_info handler;
     struct missing_place missing;
     int id;
@@ -162,16 +163,17 @@ static struct error *run_delete(struct shell *shell, const struct invocation *ca
 static struct error *run_clear(struct shell *shell, const struct invocation *call)
 {
     struct session *session = session_of(shell);
+    const char *current_file = session_source_position(session).file;
     AUTO_FREE char *file = NULL;
     int line = 0, cleared = 0;
     if (call->argc > 2)
         return command_usage_error(call->command);
     if (call->argc == 2)
-        TRY(event_syntax_parse_line(call->argv[1], &file, &line));
+        TRY(event_syntax_parse_line(call->argv[1], current_file, &file, &line));
     else if (!session_current_thread(session))
         return error_of_kind(ERROR_STATE, "the program is not stopped anywhere; give a line");
-    if (line && !file && !(file = string_copy(session_source_position(session).file)))
-        return error_of_kind(ERROR_STATE, "there is no current source file; write FILE:LINE");
+    if (line && !file)
+        file = string_copy(current_file);
     HANDLER_FOREACH(handler, session) {
         if (!session_handler_is_at(session, handler.id, file, line))
             continue;

@@ -60,8 +60,10 @@ static struct error *parse(struct session *session, const struct invocation *cal
 static struct error *jump_to_line(struct session *session, const char *text)
 {
     AUTO_FREE char *file = NULL;
+    const char *own_file;
     int line;
-    TRY(event_syntax_parse_line(text, &file, &line));
+    TRY(session_jump_file(session, &own_file));
+    TRY(event_syntax_parse_line(text, own_file, &file, &line));
     return session_jump(session, file, line);
 }
 

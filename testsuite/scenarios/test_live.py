@@ -239,6 +239,8 @@ def test_last_after_slow_is_that_one_call():
 @pytest.mark.parametrize("commands, message", [
     ("analyze functions", '"collector enable" starts one'),
     ("showleaks", "needs heap tracing"),
+    ("showleaks -n x", "needs heap tracing"),
+    ("showmemuse -x", "needs heap tracing"),
     ("stop heapsize lots", "lots"),
     ("stop slow job", "FUNCTION TIME"),
     ("stop lockwait 5", "5"),

@@ -127,6 +127,15 @@ def test_cont_at_skips_lines(basics):
     assert "\n55 24 " in steps_from(basics, BASICS, "after loop", f"cont at {line}")
 
 
+@pytest.mark.parametrize("command, message", [
+    ("cont at x", "needs a program that is stopped in a function with source"),
+    ("stop at 0", "there is no current source file"),
+    ("clear 0", "there is no current source file"),
+])
+def test_a_missing_source_file_is_reported_before_a_bad_line(command, message):
+    assert message in cdbx(None, command, status=1).err
+
+
 def test_steps_keep_to_their_thread_among_others_and_signals():
     source = "control/hits.c"
     out = steps_from(build(source, "-O0"), source, "call hit",
