@@ -51,6 +51,15 @@ static inline void *array_reserve(void *items, size_t *capacity, size_t wanted, 
         (array)->count = resize_count;                                                             \
     } while (0)
 
+/* Yields the address of an item, after adding zeroed items up to it if the array is too short. */
+#define ARRAY_EXTEND_TO(array, index)                                                              \
+    ({                                                                                             \
+        size_t extend_index = (index);                                                             \
+        if (extend_index >= (array)->count)                                                        \
+            ARRAY_RESIZE(array, extend_index + 1);                                                 \
+        &(array)->items[extend_index];                                                             \
+    })
+
 /* Removes one item and keeps the order of the rest. */
 #define ARRAY_REMOVE(array, index)                                                                 \
     do {                                                                                           \
@@ -59,11 +68,43 @@ static inline void *array_reserve(void *items, size_t *capacity, size_t wanted, 
                 (--(array)->count - remove_index) * sizeof *(array)->items);                       \
     } while (0)
 
+/* Removes each `item`, a pointer, for which `condition` holds, and keeps the order of the others.
+ */
+#define ARRAY_REMOVE_IF(item, array, condition)                                                    \
+    do {                                                                                           \
+        for (size_t item##_index = (array)->count; item##_index-- > 0;) {                          \
+            __auto_type item = &(array)->items[item##_index];                                      \
+            if (condition)                                                                         \
+                ARRAY_REMOVE(array, item##_index);                                                 \
+        }                                                                                          \
+    } while (0)
+
 #define ARRAY_LAST(array) (&(array)->items[(array)->count - 1])
 
 #define ARRAY_SORT(array, compare)                                                                 \
     ((array)->count ? qsort((array)->items, (array)->count, sizeof *(array)->items, compare)       \
                     : (void)0)
+
+/* bsearch() in a sorted array. */
+#define ARRAY_SEARCH(array, key, compare)                                                          \
+    ((array)->count                                                                                \
+         ? bsearch(key, (array)->items, (array)->count, sizeof *(array)->items, compare)           \
+         : NULL)
+
+/* The first `index` below `count` for which `is_before` is false, or else `count`, found by binary
+ * search. `is_before` must be false for all later indexes too. */
+#define PARTITION_POINT(index, count, is_before)                                                   \
+    ({                                                                                             \
+        size_t partition_low = 0, partition_high = (count);                                        \
+        while (partition_low < partition_high) {                                                   \
+            size_t index = partition_low + (partition_high - partition_low) / 2;                   \
+            if (is_before)                                                                         \
+                partition_low = (index) + 1;                                                       \
+            else                                                                                   \
+                partition_high = index;                                                            \
+        }                                                                                          \
+        partition_low;                                                                             \
+    })
 
 /* Declares `item` as a pointer to each item in turn. The array must not grow meanwhile. */
 #define ARRAY_FOREACH(item, array)                                                                 \

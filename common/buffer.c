@@ -23,10 +23,7 @@ void buffer_append_char(struct buffer *buffer, char character)
 
 void buffer_format(struct buffer *buffer, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *text = string_vformat(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *text = STRING_FORMAT_ARGUMENTS(format);
     buffer_append_string(buffer, text);
 }
 

@@ -13,28 +13,17 @@ static struct error *error_create(enum error_kind kind, int number, char *messag
 
 struct error *error_format(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *message = string_vformat(format, arguments);
-    va_end(arguments);
-    return error_create(ERROR_OTHER, 0, message);
+    return error_create(ERROR_OTHER, 0, STRING_FORMAT_ARGUMENTS(format));
 }
 
 struct error *error_of_kind(enum error_kind kind, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *message = string_vformat(format, arguments);
-    va_end(arguments);
-    return error_create(kind, 0, message);
+    return error_create(kind, 0, STRING_FORMAT_ARGUMENTS(format));
 }
 
 struct error *error_system(int number, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *action = string_vformat(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *action = STRING_FORMAT_ARGUMENTS(format);
     return error_create(ERROR_SYSTEM, number, string_format("%s: %s", action, strerror(number)));
 }
 
@@ -42,10 +31,7 @@ struct error *error_prefix(struct error *error, const char *format, ...)
 {
     if (!error)
         return NULL;
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *prefix = string_vformat(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *prefix = STRING_FORMAT_ARGUMENTS(format);
     AUTO_FREE char *cause = error->message;
     error->message = string_format("%s: %s", prefix, cause);
     return error;

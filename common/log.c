@@ -34,10 +34,7 @@ void log_message(enum log_topic topic, int level, const char *format, ...)
 {
     if (levels[topic] < (uint64_t)level)
         return;
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *message = string_vformat(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *message = STRING_FORMAT_ARGUMENTS(format);
     AUTO_FREE char *safe = text_safe(message);
     fprintf(stderr, "[%s] %s\n", topic_names[topic], safe);
 }

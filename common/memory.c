@@ -51,11 +51,7 @@ char *string_copy_part(const char *text, size_t length)
 
 char *string_format(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = string_vformat(format, arguments);
-    va_end(arguments);
-    return text;
+    return STRING_FORMAT_ARGUMENTS(format);
 }
 
 char *string_vformat(const char *format, va_list arguments)

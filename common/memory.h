@@ -27,6 +27,16 @@ ALLOCATOR char *string_copy_part(const char *text, size_t length);
 ALLOCATOR char *string_format(const char *format, ...) PRINTF_LIKE(1, 2);
 ALLOCATOR char *string_vformat(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
 
+/* In a function whose last parameters are `format, ...`: string_format() of those. */
+#define STRING_FORMAT_ARGUMENTS(format)                                                            \
+    ({                                                                                             \
+        va_list variadic_arguments;                                                                \
+        va_start(variadic_arguments, format);                                                      \
+        char *formatted = string_vformat(format, variadic_arguments);                              \
+        va_end(variadic_arguments);                                                                \
+        formatted;                                                                                 \
+    })
+
 static inline void memory_cleanup(void *variable)
 {
     free(*(void **)variable);

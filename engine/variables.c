@@ -115,10 +115,7 @@ static int compare_handle(const void *handle, const void *entry)
 
 static struct held_variable *look_up(const struct variable_table *table, variable_handle handle)
 {
-    struct held_variable **entry =
-        table->held.count
-            ? bsearch(&handle, table->held.items, table->held.count, sizeof *entry, compare_handle)
-            : NULL;
+    struct held_variable **entry = ARRAY_SEARCH(&table->held, &handle, compare_handle);
     return entry ? *entry : NULL;
 }
 

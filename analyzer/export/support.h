@@ -30,9 +30,8 @@ json_t *export_json_texts(const string_array *texts);
 /* Returns whether `number` was unmarked, and marks it. */
 static inline bool export_mark(number_array *marks, uint32_t number)
 {
-    if (number >= marks->count)
-        ARRAY_RESIZE(marks, number + 1);
-    bool is_new = !marks->items[number];
-    marks->items[number] = 1;
+    uint32_t *mark = ARRAY_EXTEND_TO(marks, number);
+    bool is_new = !*mark;
+    *mark = 1;
     return is_new;
 }

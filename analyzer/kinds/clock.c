@@ -15,10 +15,8 @@ static void take_clock(struct pass *pass, struct event *event)
 {
     const struct record_clock *sample = &event->record->clock;
     path_array *last_paths = pass_state(pass, &clock_reader);
-    if (event->thread != ANY_THREAD) {
-        ARRAY_RESIZE(last_paths, MAX(last_paths->count, event->thread + (size_t)1));
-        last_paths->items[event->thread] = event->path;
-    }
+    if (event->thread != ANY_THREAD)
+        *ARRAY_EXTEND_TO(last_paths, event->thread) = event->path;
     if (pass->is_first) {
         pass->model->cpu_ns += (double)sample->cpu_ns;
         if (model_node(pass->model, event->experiment, sample->stack)->is_truncated)

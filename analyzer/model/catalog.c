@@ -110,16 +110,10 @@ uint64_t catalog_selected_ns(const struct catalog_experiment *experiment,
                              const struct selection *selection, uint32_t process, uint32_t thread,
                              struct time_interval interval)
 {
-    size_t low = 0, high = experiment->gaps.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (experiment->gaps.items[middle].to_ns <= interval.from_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t first = PARTITION_POINT(i, experiment->gaps.count,
+                                   experiment->gaps.items[i].to_ns <= interval.from_ns);
     uint64_t total_ns = 0;
-    for (size_t i = low; interval.from_ns < interval.to_ns; i++) {
+    for (size_t i = first; interval.from_ns < interval.to_ns; i++) {
         struct time_interval gap = i < experiment->gaps.count
                                        ? experiment->gaps.items[i]
                                        : (struct time_interval){UINT64_MAX, UINT64_MAX};

@@ -131,8 +131,7 @@ static void note_frame(struct model *model, uint32_t experiment, uint32_t proces
     struct path_node node = extend(model, experiment, process,
                                    *model_node(model, experiment, frame->parent), frame->address);
     struct experiment_state *state = &model->experiments.items[experiment];
-    ARRAY_RESIZE(&state->nodes, MAX(state->nodes.count, frame->node + 1));
-    state->nodes.items[frame->node] = node;
+    *ARRAY_EXTEND_TO(&state->nodes, frame->node) = node;
 }
 
 static void note_object(struct model *model, uint32_t experiment, struct process_state *state,

@@ -155,10 +155,8 @@ struct heap_allocations heap_profile_add(struct heap_profile *heap,
         __builtin_prefetch(&site->peak_number);
     }
     uint64_t of_no_thread, *last_block = &of_no_thread;
-    if (changes->thread != ANY_THREAD) {
-        ARRAY_RESIZE(&heap->last_blocks, MAX(heap->last_blocks.count, changes->thread + (size_t)1));
-        last_block = &heap->last_blocks.items[changes->thread];
-    }
+    if (changes->thread != ANY_THREAD)
+        last_block = ARRAY_EXTEND_TO(&heap->last_blocks, changes->thread);
     struct heap_allocations made = {0};
     for (const struct heap_change *change = changes->items; change < end; change++) {
         uint64_t elapsed_ns = change->time_ns - MIN(start_ns, change->time_ns);

@@ -87,21 +87,14 @@ static bool owner_holds(const struct window_set *set, uint32_t process, uint32_t
                         uint64_t time_ns, uint64_t *until_ns)
 {
     struct window wanted = {.from_ns = time_ns, .process = process, .thread = thread};
-    size_t low = 0, high = set->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_windows(&set->windows[middle], &wanted) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low && compare_owners(&set->windows[low - 1], &wanted) == 0 &&
-        time_ns <= set->windows[low - 1].to_ns) {
-        *until_ns = MIN(*until_ns, set->windows[low - 1].to_ns);
+    size_t next = PARTITION_POINT(i, set->count, compare_windows(&set->windows[i], &wanted) < 0);
+    if (next && compare_owners(&set->windows[next - 1], &wanted) == 0 &&
+        time_ns <= set->windows[next - 1].to_ns) {
+        *until_ns = MIN(*until_ns, set->windows[next - 1].to_ns);
         return true;
     }
-    if (low < set->count && compare_owners(&set->windows[low], &wanted) == 0)
-        *until_ns = MIN(*until_ns, set->windows[low].from_ns);
+    if (next < set->count && compare_owners(&set->windows[next], &wanted) == 0)
+        *until_ns = MIN(*until_ns, set->windows[next].from_ns);
     return false;
 }
 

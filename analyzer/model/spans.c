@@ -117,17 +117,8 @@ static int compare_edges(const void *left, const void *right)
 
 static size_t first_edge_from(const struct wait_tally *tally, const struct span_edge *moment)
 {
-    size_t low = 0, high = tally->edges.count;
-
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (compare_edges(&tally->edges.items[middle], moment) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PARTITION_POINT(i, tally->edges.count,
+                           compare_edges(&tally->edges.items[i], moment) < 0);
 }
 
 static struct error *add_wait(void *context, const struct event *event)

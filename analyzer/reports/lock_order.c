@@ -35,18 +35,11 @@ static struct lock_use make_use(struct lock_order_reading *reading, const struct
                              (enum record_wait_kind)MIN(kind, (uint64_t)WAIT_JOIN)};
 }
 
-static use_array *pending_uses(struct lock_order_reading *reading, uint32_t thread)
-{
-    if (thread >= reading->by_thread.count)
-        ARRAY_RESIZE(&reading->by_thread, (size_t)thread + 1);
-    return &reading->by_thread.items[thread];
-}
-
 static void take_request(struct lock_order_reading *reading, const struct event *event)
 {
     struct lock_order *order = reading->order;
     const struct record_lock_wanted *wanted = &event->record->lock_wanted;
-    use_array *held = pending_uses(reading, event->thread);
+    use_array *held = ARRAY_EXTEND_TO(&reading->by_thread, event->thread);
     uint64_t *index = table_insert(&reading->requests,
                                    key_of(event->process, event->record->tid, wanted->request));
     if (!*index) {
@@ -86,7 +79,7 @@ static struct error *take_event(void *context, const struct event *event)
     if (event->thread == ANY_THREAD)
         return NULL;
     if (record->kind == RECORD_LOCK_HELD)
-        ARRAY_PUSH(pending_uses(reading, event->thread),
+        ARRAY_PUSH(ARRAY_EXTEND_TO(&reading->by_thread, event->thread),
                    make_use(reading, event, record->lock_held.lock, record->lock_held.object,
                             record->lock_held.kind));
     else if (record->kind == RECORD_LOCK_WANTED)

@@ -147,10 +147,7 @@ static int compare_with_instruction(const void *key, const void *item)
 const struct listed_instruction *machine_code_find(const struct machine_code *code,
                                                    uint64_t address)
 {
-    if (code->instructions.count == 0)
-        return NULL;
-    return bsearch(&address, code->instructions.items, code->instructions.count,
-                   sizeof *code->instructions.items, compare_with_instruction);
+    return ARRAY_SEARCH(&code->instructions, &address, compare_with_instruction);
 }
 
 size_t machine_code_start(const struct machine_code *code)

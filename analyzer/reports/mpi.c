@@ -100,9 +100,9 @@ static void list_ranks(struct mpi_job *job, struct report *report)
     ARRAY_FOREACH(experiment, &job->catalog->experiments) {
         if (experiment->rank == NO_RANK || experiment->rank >= MPI_MOST_RANKS)
             continue;
-        ARRAY_RESIZE(&job->ranks, MAX(job->ranks.count, (size_t)experiment->rank + 1));
-        repeated_count += job->ranks.items[experiment->rank].host != NULL;
-        job->ranks.items[experiment->rank].host = experiment->host;
+        struct rank *rank = ARRAY_EXTEND_TO(&job->ranks, experiment->rank);
+        repeated_count += rank->host != NULL;
+        rank->host = experiment->host;
     }
     if (repeated_count)
         report_warn(report,

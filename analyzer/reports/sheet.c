@@ -48,18 +48,12 @@ struct sheet *report_add_sheet(struct report *report, const char *key, enum shee
 
 void report_note(struct report *report, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    ARRAY_PUSH(&report->notes, string_vformat(format, arguments));
-    va_end(arguments);
+    ARRAY_PUSH(&report->notes, STRING_FORMAT_ARGUMENTS(format));
 }
 
 void report_warn(struct report *report, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    ARRAY_PUSH(&report->warnings, string_vformat(format, arguments));
-    va_end(arguments);
+    ARRAY_PUSH(&report->warnings, STRING_FORMAT_ARGUMENTS(format));
 }
 
 struct sheet_column *sheet_add_column(struct sheet *sheet, const char *key, const char *heading,
@@ -130,11 +124,8 @@ void sheet_put_text(struct sheet *sheet, const char *text)
 
 void sheet_put_format(struct sheet *sheet, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = string_vformat(format, arguments);
-    va_end(arguments);
-    *next_cell(sheet, true) = (struct cell){.is_set = true, .text = text};
+    *next_cell(sheet, true) =
+        (struct cell){.is_set = true, .text = STRING_FORMAT_ARGUMENTS(format)};
 }
 
 void sheet_skip(struct sheet *sheet)

@@ -13,10 +13,7 @@ static void count_block(void *context, const struct block *block, UNUSED bool is
 {
     struct heap_census *census = context;
 
-    if (block->stack >= census->by_stack.count)
-        ARRAY_RESIZE(&census->by_stack, (size_t)block->stack + 1);
-
-    struct stack_use *use = &census->by_stack.items[block->stack];
+    struct stack_use *use = ARRAY_EXTEND_TO(&census->by_stack, block->stack);
     use->example = block->address;
     use->bytes += (double)block->size * scale;
     use->blocks += scale;

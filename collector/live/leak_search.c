@@ -60,17 +60,8 @@ static uint64_t end_of(const struct block *block)
 
 static size_t first_block_ending_after(const struct leak_search *search, uint64_t address)
 {
-    size_t low = 0, high = search->blocks->count;
-
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (end_of(&search->blocks->items[middle].block) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PARTITION_POINT(i, search->blocks->count,
+                           end_of(&search->blocks->items[i].block) <= address);
 }
 
 /* C++'s new[] returns the address after a count of the elements. */

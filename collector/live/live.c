@@ -127,9 +127,7 @@ void live_remove_traced_event(struct handler *handler)
 {
     struct live *live = handler->context;
 
-    for (size_t i = live->traced_events.count; i-- > 0;)
-        if (live->traced_events.items[i].handler == handler)
-            ARRAY_REMOVE(&live->traced_events, i);
+    ARRAY_REMOVE_IF(event, &live->traced_events, event->handler == handler);
 }
 
 /* Waiting until the target runs lets the user change settings after making the handler. A

@@ -189,9 +189,7 @@ static void on_resuming(void *data)
     struct lock_watch *watch = handler->state;
     const struct process *process = debugger_process(handler->debugger);
 
-    for (size_t i = watch->untraced.count; i-- > 0;)
-        if (has_ended(handler->context, &watch->untraced.items[i]))
-            ARRAY_REMOVE(&watch->untraced, i);
+    ARRAY_REMOVE_IF(untraced, &watch->untraced, has_ended(handler->context, untraced));
     for (size_t i = 0; handler_is_enabled(handler) && i < process->thread_count; i++)
         note_untraced_wait(handler->context, watch, process->threads[i]);
 }

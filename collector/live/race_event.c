@@ -47,9 +47,7 @@ static void on_race_return(void *context, struct thread *thread)
 {
     AUTO_FREE struct race_return *pending = context;
     struct race_handler *state = pending->handler->state;
-    for (size_t i = state->returns.count; i-- > 0;)
-        if (state->returns.items[i] == pending)
-            ARRAY_REMOVE(&state->returns, i);
+    ARRAY_REMOVE_IF(each, &state->returns, *each == pending);
     if (thread)
         trigger_race(pending->handler, thread, pending->type);
 }

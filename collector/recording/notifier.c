@@ -6,10 +6,7 @@ void notifier_send(const struct notifier *notifier, enum notice_kind kind, const
 {
     if (!notifier)
         return;
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *text = string_vformat(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *text = STRING_FORMAT_ARGUMENTS(format);
     notifier->deliver(notifier->context, kind, text);
 }
 

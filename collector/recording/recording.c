@@ -177,10 +177,7 @@ struct loop_source *recording_run_in(struct recording *recording, struct loop *l
 
 void recording_warn(struct recording *recording, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *text = string_vformat(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *text = STRING_FORMAT_ARGUMENTS(format);
     STREAM_WRITE(recording_stream(recording), warning, clock_now_ns(), .text = text);
     notifier_send(recording->notifier, NOTICE_WARNING, "%s", text);
 }

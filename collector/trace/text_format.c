@@ -41,10 +41,7 @@ static const char *hint_for(const struct text_format_parser *parser, const char 
 static PRINTF_LIKE(3, 4) struct error *fail(const struct text_format_parser *parser, const char *at,
                                             const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *message = string_vformat(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *message = STRING_FORMAT_ARGUMENTS(format);
     AUTO_FREE char *place = describe_place(parser, at);
     return error_format("%s: %s%s", place, message, hint_for(parser, at));
 }

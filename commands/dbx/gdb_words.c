@@ -10,11 +10,7 @@
 
 static PRINTF_LIKE(2, 3) struct error *run_formatted(struct shell *shell, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    AUTO_FREE char *text = string_vformat(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *text = STRING_FORMAT_ARGUMENTS(format);
     return shell_run_text(shell, text);
 }
 

@@ -40,11 +40,7 @@ int terminal_width(FILE *stream)
 void terminal_print(FILE *stream, const char *format, ...)
 {
     AUTO_BUFFER struct buffer safe = {0};
-    va_list arguments;
-
-    va_start(arguments, format);
-    AUTO_FREE char *text = string_vformat(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *text = STRING_FORMAT_ARGUMENTS(format);
     for (char *at = text; *at;) {
         char *end = at + strcspn(at, "\n\t");
         char separator = *end;
@@ -78,21 +74,13 @@ bool terminal_error(struct error *error)
 
 void terminal_warning(const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    AUTO_FREE char *text = string_vformat(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *text = STRING_FORMAT_ARGUMENTS(format);
     print_message(TERMINAL_YELLOW, "warning: ", text);
 }
 
 void terminal_note(const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    AUTO_FREE char *text = string_vformat(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *text = STRING_FORMAT_ARGUMENTS(format);
     print_message(TERMINAL_PLAIN, "", text);
 }
 

@@ -9,9 +9,9 @@
 #include <limits.h>
 #include <unistd.h>
 
-static PRINTF_LIKE(2, 0) bool read_text(struct buffer *text, const char *format, va_list arguments)
+bool procfs_read_text(struct buffer *text, const char *path_format, ...)
 {
-    AUTO_FREE char *path = string_vformat(format, arguments);
+    AUTO_FREE char *path = STRING_FORMAT_ARGUMENTS(path_format);
     buffer_truncate(text, 0);
     AUTO_ERROR struct error *error = file_read(path, 64 * MEGABYTE, text);
     if (text->size > 0 && text->bytes[text->size - 1] == '\n')
@@ -19,23 +19,11 @@ static PRINTF_LIKE(2, 0) bool read_text(struct buffer *text, const char *format,
     return !error && text->size > 0;
 }
 
-bool procfs_read_text(struct buffer *text, const char *path_format, ...)
-{
-    va_list arguments;
-    va_start(arguments, path_format);
-    bool found = read_text(text, path_format, arguments);
-    va_end(arguments);
-    return found;
-}
-
 bool procfs_read_number(uint64_t *number, const char *path_format, ...)
 {
     AUTO_BUFFER struct buffer text = {0};
-    va_list arguments;
-    va_start(arguments, path_format);
-    bool found = read_text(&text, path_format, arguments);
-    va_end(arguments);
-    return found && procfs_find_number(text.bytes, "", number);
+    AUTO_FREE char *path = STRING_FORMAT_ARGUMENTS(path_format);
+    return procfs_read_text(&text, "%s", path) && procfs_find_number(text.bytes, "", number);
 }
 
 /* What follows `key` on the line that starts with it, or NULL. */

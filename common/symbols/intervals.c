@@ -49,16 +49,7 @@ void intervals_finish(struct intervals *set)
 
 static size_t count_up_to(const struct intervals *set, uint64_t address)
 {
-    size_t low = 0;
-    size_t high = set->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (set->items[middle].range.start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PARTITION_POINT(i, set->count, set->items[i].range.start <= address);
 }
 
 const struct interval *intervals_find(const struct intervals *set, uint64_t address)

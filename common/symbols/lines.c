@@ -130,16 +130,7 @@ void lines_load(struct symbols *symbols, struct compile_unit *unit)
 
 size_t lines_count_up_to(const struct compile_unit *unit, uint64_t address)
 {
-    size_t low = 0;
-    size_t high = unit->row_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (unit->rows[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PARTITION_POINT(i, unit->row_count, unit->rows[i].address <= address);
 }
 
 bool lines_find(struct symbols *symbols, struct compile_unit *unit, uint64_t address,

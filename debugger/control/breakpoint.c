@@ -242,12 +242,8 @@ void breakpoints_drop_module(struct debugger *debugger, const struct module *mod
         struct breakpoint *breakpoint = *entry;
         if (!breakpoint)
             continue;
-        for (size_t index = breakpoint->locations.count; index-- > 0;)
-            if (belongs_to(module, breakpoint->locations.items[index].address))
-                ARRAY_REMOVE(&breakpoint->locations, index);
-        for (size_t index = breakpoint->resolvers.count; index-- > 0;)
-            if (belongs_to(module, breakpoint->resolvers.items[index]))
-                ARRAY_REMOVE(&breakpoint->resolvers, index);
+        ARRAY_REMOVE_IF(location, &breakpoint->locations, belongs_to(module, location->address));
+        ARRAY_REMOVE_IF(resolver, &breakpoint->resolvers, belongs_to(module, *resolver));
     }
 }
 

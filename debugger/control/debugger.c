@@ -21,9 +21,7 @@ void debugger_unsubscribe(struct debugger *debugger, const struct observer *obse
 
 void debugger_compact(struct debugger *debugger)
 {
-    for (size_t index = debugger->subscriptions.count; index-- > 0;)
-        if (!debugger->subscriptions.items[index].observer)
-            ARRAY_REMOVE(&debugger->subscriptions, index);
+    ARRAY_REMOVE_IF(subscription, &debugger->subscriptions, !subscription->observer);
     size_t kept = 0;
     ARRAY_FOREACH(entry, &debugger->breakpoints)
         if (*entry)

@@ -68,9 +68,7 @@ static struct error *compile_again(struct condition *condition, const struct sco
                                    struct expression **result)
 {
     TRY(expression_compile(scope, condition->text, result));
-    for (size_t index = condition->places.count; index-- > 0;)
-        if (!condition->places.items[index].expression)
-            ARRAY_REMOVE(&condition->places, index);
+    ARRAY_REMOVE_IF(place, &condition->places, !place->expression);
     ARRAY_PUSH(&condition->places, key_of(scope))->expression = *result;
     return NULL;
 }

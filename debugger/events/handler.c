@@ -105,9 +105,7 @@ struct error *handler_create(struct handler_set *set, const struct handler_reque
 void handler_delete(struct handler *handler)
 {
     struct handler_set *set = handler->set;
-    for (size_t index = set->handlers.count; index-- > 0;)
-        if (set->handlers.items[index] == handler)
-            ARRAY_REMOVE(&set->handlers, index);
+    ARRAY_REMOVE_IF(each, &set->handlers, *each == handler);
     free_handler(handler);
 }
 

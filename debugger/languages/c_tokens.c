@@ -16,10 +16,7 @@ void parser_fail(struct c_parser *parser, struct error *error)
 
 void parser_refuse(struct c_parser *parser, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *message = string_vformat(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *message = STRING_FORMAT_ARGUMENTS(format);
     parser_fail(parser, error_of_kind(ERROR_USAGE, "%s", message));
 }
 

@@ -20,15 +20,7 @@ static const struct {
 /* The index of the first site at or above `address`. */
 static size_t lower_bound(const struct sites *sites, uint64_t address)
 {
-    size_t low = 0, high = sites->all.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (sites->all.items[middle].patch.address < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PARTITION_POINT(i, sites->all.count, sites->all.items[i].patch.address < address);
 }
 
 struct site *site_find(const struct process *process, uint64_t address)

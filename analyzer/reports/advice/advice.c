@@ -39,12 +39,9 @@ uint32_t advisor_own_stack(const struct advisor *advisor, uint32_t stack)
 void advisor_add(struct advisor *advisor, const struct code_frame *place, double share,
                  const char *evidence, ...)
 {
-    va_list arguments;
-    va_start(arguments, evidence);
     ARRAY_PUSH(advisor->findings,
                (struct finding){advisor->rule, place ? *place : (struct code_frame){0}, share,
-                                string_vformat(evidence, arguments)});
-    va_end(arguments);
+                                STRING_FORMAT_ARGUMENTS(evidence)});
 }
 
 /* The function whose machine code holds the innermost frame of `stack`. */

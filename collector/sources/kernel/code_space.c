@@ -78,19 +78,14 @@ static int compare_starts(const void *a, const void *b)
 
 static const struct code_mapping *find_mapping(const struct code_space *code, uint64_t address)
 {
-    if (code->mappings.count == 0)
-        return NULL;
-    return bsearch(&address, code->mappings.items, code->mappings.count,
-                   sizeof *code->mappings.items, compare_address);
+    return ARRAY_SEARCH(&code->mappings, &address, compare_address);
 }
 
 /* The kernel reports no unmapping: old code is known to be gone only when new code covers it. */
 static bool remove_overlapping(struct code_space *code, uint64_t start, uint64_t end)
 {
     size_t count = code->mappings.count;
-    for (size_t i = count; i-- > 0;)
-        if (code->mappings.items[i].start < end && start < code->mappings.items[i].end)
-            ARRAY_REMOVE(&code->mappings, i);
+    ARRAY_REMOVE_IF(mapping, &code->mappings, mapping->start < end && start < mapping->end);
     if (count != code->mappings.count && code->space.cache)
         unwind_cache_forget(code->space.cache);
     return count != code->mappings.count;

@@ -60,8 +60,5 @@ static int compare_address(const void *key, const void *item)
 
 struct kernel_symbol *kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address)
 {
-    if (symbols->functions.count == 0)
-        return NULL;
-    return bsearch(&address, symbols->functions.items, symbols->functions.count,
-                   sizeof *symbols->functions.items, compare_address);
+    return ARRAY_SEARCH(&symbols->functions, &address, compare_address);
 }

@@ -23,10 +23,7 @@ struct stream *kernel_reader_stream(struct kernel_reader *reader)
 
 void kernel_reader_warn(struct kernel_reader *reader, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *text = string_vformat(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *text = STRING_FORMAT_ARGUMENTS(format);
     STREAM_WRITE(kernel_reader_stream(reader), warning, reader->drained_ns ?: clock_now_ns(),
                  .text = text);
 }

@@ -119,9 +119,7 @@ struct error *tracepoints_expand(const char *pattern, bool is_whole_machine, str
 
 static struct cpu_history *history_of(struct tracepoints *tracepoints, int cpu)
 {
-    if ((size_t)cpu >= tracepoints->cpus.count)
-        ARRAY_RESIZE(&tracepoints->cpus, (size_t)cpu + 1);
-    return &tracepoints->cpus.items[cpu];
+    return ARRAY_EXTEND_TO(&tracepoints->cpus, cpu);
 }
 
 static void deliver(const struct opened_tracepoint *opened, const struct ring_record *record,
