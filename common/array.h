@@ -68,8 +68,7 @@ static inline void *array_reserve(void *items, size_t *capacity, size_t wanted, 
                 (--(array)->count - remove_index) * sizeof *(array)->items);                       \
     } while (0)
 
-/* Removes each `item`, a pointer, for which `condition` holds, and keeps the order of the others.
- */
+/* Removes each `item`, a pointer, for which `condition` holds, and keeps the order of the rest. */
 #define ARRAY_REMOVE_IF(item, array, condition)                                                    \
     do {                                                                                           \
         for (size_t item##_index = (array)->count; item##_index-- > 0;) {                          \

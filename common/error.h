@@ -1,6 +1,9 @@
 /* Errors as values. A fallible function returns NULL, or an error that its caller now owns. */
 #pragma once
 
+#include <stdbool.h>
+#include <stddef.h>
+
 #define MUST_USE __attribute__((warn_unused_result))
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 
@@ -40,6 +43,14 @@ MUST_USE struct error *error_prefix(struct error *error, const char *format, ...
 
 /* Accepts NULL, so it also discards the outcome of a call. */
 void error_destroy(struct error *error);
+
+/* For a caller that needs to know only whether a call failed. Destroys the error. */
+MUST_USE static inline bool error_occurred(struct error *error)
+{
+    bool occurred = error != NULL;
+    error_destroy(error);
+    return occurred;
+}
 
 /* Returns from the calling function if `call` fails. */
 #define TRY(call)                                                                                  \

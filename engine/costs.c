@@ -224,8 +224,7 @@ static void on_resuming(void *data)
     meter->experiment = is_tracking(session) ? session->live->experiment_number : 0;
     if (!extension_recording(session->live->extension))
         return;
-    AUTO_ERROR struct error *error = live_load_experiment(session->live);
-    if (error)
+    if (error_occurred(live_load_experiment(session->live)))
         return; /* The next request for a cost gets the same error, and returns it. */
     select_last(session, &stretch);
     analysis_prepare(session_view(session)->analysis, &stretch);

@@ -134,9 +134,9 @@ void focus_on_causes(struct session *session, const struct stop_cause *causes, s
 const struct source_file *session_source_file(struct session *session, const char *path)
 {
     const struct source_file *source = NULL;
-    AUTO_ERROR struct error *error =
-        path ? source_files_open(session->sources, path, &source) : NULL;
-    return error ? NULL : source;
+    if (!path || error_occurred(source_files_open(session->sources, path, &source)))
+        return NULL;
+    return source;
 }
 
 void session_check_source_age(struct session *session, const struct frame_info *frame)

@@ -158,6 +158,5 @@ void session_compare_stacks(struct session *session, thread_likeness_array *resu
 char *session_frame_arguments(struct session *session, struct frame_handle handle)
 {
     const struct frame *frame = NULL;
-    AUTO_ERROR struct error *error = frames_find(session, handle, &frame);
-    return error ? NULL : format_arguments(frame);
+    return error_occurred(frames_find(session, handle, &frame)) ? NULL : format_arguments(frame);
 }

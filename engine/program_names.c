@@ -160,17 +160,15 @@ static void offer_members(struct type *type, unsigned depth, struct name_offers 
 
 static void offer_members_of(const char *holder, struct name_offers *completion)
 {
-    struct expression *expression;
+    AUTO_EXPRESSION struct expression *expression = NULL;
     struct type *type;
-    AUTO_ERROR struct error *error =
-        expression_compile(&completion->scope, holder + strspn(holder, "*&!-("), &expression)
-            ?: expression_type(expression, NULL, &type);
-    if (!error) {
-        while (type_bare(type)->kind == TYPE_POINTER || type_bare(type)->kind == TYPE_REFERENCE)
-            type = type_bare(type)->target;
-        offer_members(type, 0, completion);
-    }
-    expression_destroy(expression);
+    holder += strspn(holder, "*&!-(");
+    if (error_occurred(expression_compile(&completion->scope, holder, &expression)) ||
+        error_occurred(expression_type(expression, NULL, &type)))
+        return;
+    while (type_bare(type)->kind == TYPE_POINTER || type_bare(type)->kind == TYPE_REFERENCE)
+        type = type_bare(type)->target;
+    offer_members(type, 0, completion);
 }
 
 static void offer_locals(struct name_offers *completion)

@@ -134,13 +134,6 @@ static struct error *compile(struct session *session, const char *text, struct e
     return expression_compile(&scope, text, result);
 }
 
-static void expression_cleanup(struct expression **expression)
-{
-    expression_destroy(*expression);
-}
-
-#define AUTO_EXPRESSION CLEANUP(expression_cleanup) struct expression *
-
 static struct error *evaluate(struct session *session, const struct frame *frame,
                               struct expression *expression, const char *text, struct value **value)
 {
@@ -180,7 +173,7 @@ struct error *session_evaluate(struct session *session, const struct frame_handl
                                const char *text, enum evaluation_purpose purpose,
                                variable_handle *result)
 {
-    AUTO_EXPRESSION expression = NULL;
+    AUTO_EXPRESSION struct expression *expression = NULL;
     struct value *value;
     struct scope scope = focus_scope(session);
     const struct frame *frame = focus_frame(session);
@@ -202,7 +195,7 @@ struct error *session_evaluate(struct session *session, const struct frame_handl
 
 struct error *session_evaluate_integer(struct session *session, const char *text, uint64_t *result)
 {
-    AUTO_EXPRESSION expression = NULL;
+    AUTO_EXPRESSION struct expression *expression = NULL;
     struct value *value;
     TRY(compile(session, text, &expression));
     TRY(evaluate(session, focus_frame(session), expression, text, &value));
@@ -212,7 +205,7 @@ struct error *session_evaluate_integer(struct session *session, const char *text
 struct error *session_evaluate_address(struct session *session, const char *text, uint64_t *result,
                                        bool *is_function)
 {
-    AUTO_EXPRESSION expression = NULL;
+    AUTO_EXPRESSION struct expression *expression = NULL;
     struct value *value;
     TRY(compile(session, text, &expression));
     TRY(evaluate(session, focus_frame(session), expression, text, &value));
@@ -295,7 +288,7 @@ struct error *session_variable_child(struct session *session, variable_handle ha
 struct error *session_inspect_expression(struct session *session, const char *text,
                                          struct expression_facts *result)
 {
-    AUTO_EXPRESSION expression = NULL;
+    AUTO_EXPRESSION struct expression *expression = NULL;
     TRY(compile(session, text, &expression));
     const struct binding *binding = expression_binding(expression);
     bool is_object =
@@ -329,7 +322,7 @@ static struct type *innermost_type(struct type *type)
 struct error *session_declare(struct session *session, const char *text, bool wants_definition,
                               char **result)
 {
-    AUTO_EXPRESSION expression = NULL;
+    AUTO_EXPRESSION struct expression *expression = NULL;
     struct type *type;
     TRY(compile(session, text, &expression));
     TRY(expression_type(expression, focus_frame(session), &type));

@@ -106,8 +106,7 @@ static void keep_file(struct archive *archive, const char *experiment, const cha
         return;
     *is_seen = true;
     struct symbols *symbols = NULL;
-    AUTO_ERROR struct error *not_an_object = symbols_open(path, &symbols);
-    if (!not_an_object)
+    if (!error_occurred(symbols_open(path, &symbols)))
         archive_keep(archive, experiment, symbols);
     symbols_close(symbols);
 }

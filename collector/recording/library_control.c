@@ -174,8 +174,7 @@ static bool may_start_recording(pid_t pid)
     if (pid <= 0 || !procfs_thread_lives(pid, pid))
         return false;
     CLEANUP(program_deinit) struct program program = {0};
-    AUTO_ERROR struct error *error = program_inspect_process(pid, &program);
-    return error || !program.obstacle;
+    return error_occurred(program_inspect_process(pid, &program)) || !program.obstacle;
 }
 
 bool library_control_expects_writer(const struct control_block *control)

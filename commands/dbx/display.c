@@ -26,9 +26,7 @@ static void show_display(struct dbx *dbx, const struct display *display)
          strcmp(display->function, session_scope_function(dbx->session) ?: "") != 0))
         return;
     struct expression_facts facts;
-    AUTO_ERROR struct error *out_of_scope =
-        session_inspect_expression(dbx->session, display->text, &facts);
-    if (out_of_scope)
+    if (error_occurred(session_inspect_expression(dbx->session, display->text, &facts)))
         return;
     AUTO_ERROR struct error *error = print_request_init(&request, dbx, display->arguments)
                                          ?: print_expression(dbx, &request, display->text);

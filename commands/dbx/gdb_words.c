@@ -74,9 +74,7 @@ static struct error *append_event(struct dbx *dbx, const char *place, struct buf
 
     if (*place == '\0') {
         struct frame_info frame;
-        AUTO_ERROR struct error *error = session_current_frame(dbx->session, &frame);
-
-        if (error)
+        if (error_occurred(session_current_frame(dbx->session, &frame)))
             return error_format(
                 "the program is not stopped anywhere; give a function or FILE:LINE");
         buffer_format(out, "stopi at %#" PRIx64, frame.pc);

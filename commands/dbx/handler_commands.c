@@ -110,8 +110,8 @@ static struct error *add_id(const struct session *session, const char *word,
     }
     uint64_t id;
     struct handler_info found;
-    AUTO_ERROR struct error *error = units_parse_count(word, 1, INT_MAX, &id);
-    if (error || !session_handler(session, (int)id, &found))
+    if (error_occurred(units_parse_count(word, 1, INT_MAX, &id)) ||
+        !session_handler(session, (int)id, &found))
         return error_of_kind(ERROR_NOT_FOUND, "there is no handler %s; \"status\" lists them",
                              word);
     ARRAY_PUSH(handlers, found);

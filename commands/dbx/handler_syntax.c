@@ -182,8 +182,9 @@ static struct error *split_event(struct handler_draft *draft, const handler_toke
 static const char *implied_event(struct session *session, const char *name)
 {
     struct expression_facts facts;
-    AUTO_ERROR struct error *error = session_inspect_expression(session, name, &facts);
-    return error ? NULL : facts.names_function ? "in" : facts.names_variable ? "change" : NULL;
+    if (error_occurred(session_inspect_expression(session, name, &facts)))
+        return NULL;
+    return facts.names_function ? "in" : facts.names_variable ? "change" : NULL;
 }
 
 static struct error *unknown_event(const struct handler_draft *draft, const char *name)

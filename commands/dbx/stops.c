@@ -30,10 +30,8 @@ static bool find_place(struct session *session, struct thread_info *thread,
 {
     *thread = (struct thread_info){.syscall = -1};
     *frame = (struct frame_info){0};
-    AUTO_ERROR struct error *error =
-        session_thread(session, session_current_thread(session), thread)
-            ?: session_current_frame(session, frame);
-    return !error;
+    return !error_occurred(session_thread(session, session_current_thread(session), thread)
+                               ?: session_current_frame(session, frame));
 }
 
 static void set_place_variables(struct dbx *dbx)

@@ -71,8 +71,9 @@ static void print_all_threads(struct dbx *dbx, struct where_request request)
 static struct error *find_thread(struct session *session, const char *word, int *thread)
 {
     TRY(units_parse_count(word + strlen("t@"), 1, INT32_MAX, &(uint64_t){0}));
-    AUTO_ERROR struct error *error = thread_commands_find(session, word, thread);
-    return error ? error_format("there is no thread %s; `threads` lists them", word) : NULL;
+    if (error_occurred(thread_commands_find(session, word, thread)))
+        return error_format("there is no thread %s; `threads` lists them", word);
+    return NULL;
 }
 
 static struct error *parse_where(struct session *session, const struct invocation *call,
@@ -179,8 +180,7 @@ static struct error *run_frame(struct shell *shell, const struct invocation *cal
     TRY(units_parse_count(word + is_relative, 0, INT32_MAX, &number));
     if (is_relative)
         return move(dbx, *word == '+' ? (int64_t)number : -(int64_t)number, with_hidden);
-    AUTO_ERROR struct error *missing = session_frame_numbered(dbx->session, number, &frame);
-    if (missing)
+    if (error_occurred(session_frame_numbered(dbx->session, number, &frame)))
         return error_format("there is no frame %s; `where` numbers them from 1", word);
     TRY(session_select_frame(dbx->session, frame));
     return show_current(dbx);

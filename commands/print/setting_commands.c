@@ -26,8 +26,7 @@ static struct error *parse_choice(const struct invocation *call, int *choice)
 static void complete_choice(struct shell *shell, struct completion *completion)
 {
     const struct command *command;
-    AUTO_ERROR struct error *error = shell_find_command(shell, completion->argv[0], &command);
-    if (!error)
+    if (!error_occurred(shell_find_command(shell, completion->argv[0], &command)))
         completion_offer_words(completion, command->arguments);
 }
 

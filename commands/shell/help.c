@@ -127,8 +127,7 @@ static struct error *run_help(struct shell *shell, const struct invocation *call
         return NULL;
     }
     /* The word is not a command, but some command's help may mention it, as it does an event. */
-    AUTO_ERROR struct error *unmentioned = search(shell, call->argv[1]);
-    return unmentioned ? TAKE(unknown) : NULL;
+    return error_occurred(search(shell, call->argv[1])) ? TAKE(unknown) : NULL;
 }
 
 const struct command help_commands[] = {

@@ -25,10 +25,10 @@ static bool follow(const struct step *step, uint64_t address, address_array *ahe
 
 static bool add_site(struct step *step, uint64_t address)
 {
-    AUTO_ERROR struct error *error = site_acquire(step->thread->process, address);
-    if (!error)
-        ARRAY_PUSH(&step->line_exits, address);
-    return !error;
+    if (error_occurred(site_acquire(step->thread->process, address)))
+        return false;
+    ARRAY_PUSH(&step->line_exits, address);
+    return true;
 }
 
 bool line_exits_plant(struct step *step)

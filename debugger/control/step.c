@@ -217,8 +217,7 @@ void step_finish(struct step *step, unsigned unentered)
     }
     if (step->request.count > 1) {
         step->request.count--;
-        AUTO_ERROR struct error *error = begin(step, unentered);
-        if (!error)
+        if (!error_occurred(begin(step, unentered)))
             return;
     }
     queue_stop(step, unentered);

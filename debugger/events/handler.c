@@ -210,14 +210,12 @@ void handler_set_add_kind(struct handler_set *set, const struct event_kind *kind
 struct error *handler_evaluate(const struct handler *handler, const char *text, uint64_t *result)
 {
     const struct handler_origin *origin = handler->origin;
-    struct expression *expression;
+    AUTO_EXPRESSION struct expression *expression = NULL;
     TRY(expression_compile(&origin->scope, text, &expression));
     struct value *value;
-    struct error *error =
-        expression_evaluate(expression, debugger_process(handler->debugger), origin->frame, &value)
-            ?: value_as_integer(value, result);
-    expression_destroy(expression);
-    return error;
+    TRY(expression_evaluate(expression, debugger_process(handler->debugger), origin->frame,
+                            &value));
+    return value_as_integer(value, result);
 }
 
 void handler_warn(struct handler *handler, struct error *error, const char *what_is_missed)

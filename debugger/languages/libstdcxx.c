@@ -14,8 +14,7 @@ static bool reach(const struct value *object, const char *path, struct value *re
     for (bool found = true; *path;) {
         size_t length = strcspn(path, ".");
         AUTO_FREE char *name = string_copy_part(path, length);
-        AUTO_ERROR struct error *error = object_find_member(result, name, &found, result);
-        if (error || !found)
+        if (error_occurred(object_find_member(result, name, &found, result)) || !found)
             return false;
         path += length + (path[length] == '.');
     }
@@ -27,8 +26,7 @@ static bool read_number(const struct value *object, const char *path, struct val
 {
     if (!reach(object, path, member))
         return false;
-    AUTO_ERROR struct error *error = value_as_integer(member, number);
-    return !error;
+    return !error_occurred(value_as_integer(member, number));
 }
 
 /* The type of the template parameter `name`, or of the first if `name` is NULL. */

@@ -150,8 +150,8 @@ static struct error *find_in_map(struct key_search *search, const struct value *
         return error_of_kind(ERROR_UNAVAILABLE, "the map cannot be read");
     for (uint64_t i = 0; types_only || i < entries.count; i++) {
         struct value entry, key;
-        AUTO_ERROR struct error *error = value_view_child_at(&entries, i, &entry, NULL);
-        if (error || !entries.view->split_entry(&entry, &key, result))
+        if (error_occurred(value_view_child_at(&entries, i, &entry, NULL)) ||
+            !entries.view->split_entry(&entry, &key, result))
             return error_of_kind(ERROR_UNAVAILABLE, "the map is damaged");
         if (i == MAX_KEYS)
             return error_format("the key is not among the map's first %d", MAX_KEYS);

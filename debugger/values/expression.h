@@ -14,6 +14,13 @@ struct error *expression_compile(const struct scope *scope, const char *text,
                                  struct expression **result);
 void expression_destroy(struct expression *expression); /* Accepts NULL. */
 
+static inline void expression_cleanup(struct expression **expression)
+{
+    expression_destroy(*expression);
+}
+
+#define AUTO_EXPRESSION CLEANUP(expression_cleanup)
+
 /* Checks only the syntax, for a condition whose scope is not loaded yet. */
 struct error *expression_check_syntax(const char *text);
 

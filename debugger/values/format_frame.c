@@ -10,8 +10,9 @@ char *format_arguments(const struct frame *frame)
 {
     struct format_options options = {.brief = true, .max_string = ARGUMENT_MAX_STRING};
     struct buffer out = {0};
-    struct type_pool types = {.process = frame->thread->process};
+    CLEANUP(type_pool_deinit) struct type_pool types = {.process = frame->thread->process};
     /* Unpacking the C library's debug information would double the time to a first stack. */
+    CLEANUP(value_context_deinit)
     struct value_context context = {
         .process = types.process, .types = &types, .ends_at_main = true};
     AUTO_ARRAY frame_variable_array variables = {0};
@@ -20,22 +21,17 @@ char *format_arguments(const struct frame *frame)
         AUTO_FREE char *text = format_value(&variable->value, &options);
         buffer_format(&out, "%s%s = %s", out.size ? ", " : "", variable->name, text);
     }
-    value_context_deinit(&context);
-    type_pool_deinit(&types);
     return buffer_take(&out);
 }
 
 char *format_returned_value(struct thread *thread, uint64_t function_address)
 {
-    struct type_pool types = {.process = thread->process};
+    CLEANUP(type_pool_deinit) struct type_pool types = {.process = thread->process};
+    CLEANUP(value_context_deinit)
     struct value_context context = {.process = thread->process, .types = &types};
     struct value value;
     AUTO_ERROR struct error *error = variable_returned(&context, thread, function_address, &value);
-    char *text = error ? string_format("<%s>", error->message)
-                 : value.type->kind == TYPE_VOID
-                     ? NULL
-                     : format_value(&value, &(struct format_options){0});
-    value_context_deinit(&context);
-    type_pool_deinit(&types);
-    return text;
+    if (error)
+        return string_format("<%s>", error->message);
+    return value.type->kind == TYPE_VOID ? NULL : format_value(&value, &(struct format_options){0});
 }

@@ -51,8 +51,7 @@ void stack_destroy(struct stack *stack)
 static bool read_innermost(struct thread *thread, struct frame_registers *result)
 {
     const struct registers *registers;
-    AUTO_ERROR struct error *error = thread_registers(thread, &registers);
-    if (error)
+    if (error_occurred(thread_registers(thread, &registers)))
         return false;
     *result = (struct frame_registers){.known = ~(frame_register_set)0, .is_innermost = true};
     memcpy(result->value, registers->value, sizeof result->value);

@@ -19,8 +19,7 @@ static struct error *open_mapped_file(struct code_file *file, pid_t pid,
             continue;
         file->size = (uint64_t)status.st_size;
         file->modified_ns = file_modified_ns(&status);
-        AUTO_ERROR struct error *error = symbols_open_as(candidates[i], file->path, &file->symbols);
-        if (!error)
+        if (!error_occurred(symbols_open_as(candidates[i], file->path, &file->symbols)))
             return NULL;
     }
     return error_format("cannot read %s", file->path);

@@ -219,8 +219,8 @@ struct error *kernel_event_resolve(const char *name, struct kernel_event *event)
 bool kernel_event_counts_quickly(const char *name)
 {
     struct kernel_event event;
-    AUTO_ERROR struct error *error = kernel_event_resolve(name, &event);
-    return !error && (event.kind == KERNEL_EVENT_HARDWARE || event.counts_time);
+    return !error_occurred(kernel_event_resolve(name, &event)) &&
+           (event.kind == KERNEL_EVENT_HARDWARE || event.counts_time);
 }
 
 bool kernel_event_describe(const struct kernel_event *event, int cpu, struct perf_event_attr *attr)

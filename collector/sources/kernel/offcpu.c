@@ -348,8 +348,7 @@ static struct error *start(struct data_source *source)
                                    .kernel_frames = true,
                                    .consume = take_switch_sample,
                                    .context = offcpu};
-    AUTO_ERROR struct error *refusal = kernel_event_probe(&event);
-    if (!refusal)
+    if (!error_occurred(kernel_event_probe(&event)))
         kernel_symbols_load(&reader->tasks.kernel);
     if (reader->tasks.kernel.functions.count <= 1) { /* reasons need the kernel's names */
         event = kernel_event_software("offcpu", PERF_COUNT_SW_CPU_CLOCK);

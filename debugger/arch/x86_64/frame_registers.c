@@ -122,8 +122,8 @@ static bool read_float_register(const struct frame *frame, struct piece *piece)
         return process_try_read(process, piece->address, piece->bytes, size);
     }
     struct float_registers registers;
-    AUTO_ERROR struct error *error = thread_float_registers(frame->thread, &registers);
-    return !error && memcpy(piece->bytes, (char *)&registers.area + offset, size);
+    return !error_occurred(thread_float_registers(frame->thread, &registers)) &&
+           memcpy(piece->bytes, (char *)&registers.area + offset, size);
 }
 
 struct piece machine_register(const struct frame *frame, unsigned number, bool trusts_scratch)
