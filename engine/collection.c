@@ -6,18 +6,17 @@
 
 struct collection_status session_collection_status(struct session *session)
 {
-    struct extension *extension = session->live->extension;
-    const struct recording *open = extension_recording(extension);
+    struct extension *extension = &session->live->extension;
+    const struct recording *open = extension->recording;
     if (open && recording_is_terminated(open))
         extension_disable(extension);
-    return (struct collection_status){
-        extension_is_enabled(extension), extension_recording(extension),
-        extension_is_injecting(extension), extension_last_path(extension)};
+    return (struct collection_status){extension->is_enabled, extension->recording,
+                                      extension_is_injecting(extension), extension->last_path};
 }
 
 struct settings *session_collection_settings(struct session *session)
 {
-    return extension_settings(session->live->extension);
+    return &session->live->extension.settings;
 }
 
 const struct setting_type *collection_setting_type(size_t index)
@@ -45,34 +44,34 @@ char *collection_describe_settings(const struct settings *settings, const char *
 
 struct error *session_check_collection(struct session *session, const struct settings *settings)
 {
-    return extension_check(session->live->extension, settings);
+    return extension_check(&session->live->extension, settings);
 }
 
 struct error *session_enable_collection(struct session *session, bool paused)
 {
     debugger_hold(session->debugger);
-    return extension_enable(session->live->extension, paused);
+    return extension_enable(&session->live->extension, paused);
 }
 
 void session_disable_collection(struct session *session)
 {
-    extension_disable(session->live->extension);
+    extension_disable(&session->live->extension);
 }
 
 void session_pause_collection(struct session *session, bool paused)
 {
-    extension_set_paused(session->live->extension, paused);
+    extension_set_paused(&session->live->extension, paused);
 }
 
 bool session_record_sample_point(struct session *session, const char *label)
 {
-    struct recording *recording = extension_recording(session->live->extension);
+    struct recording *recording = session->live->extension.recording;
     return recording && recording_sample(recording, SAMPLE_MANUAL, label);
 }
 
 char *session_describe_experiment(struct session *session)
 {
-    struct recording *recording = extension_recording(session->live->extension);
+    struct recording *recording = session->live->extension.recording;
     return recording ? recording_describe(recording) : NULL;
 }
 

@@ -130,7 +130,7 @@ void session_track_costs(struct session *session, bool tracks)
 
 static bool is_tracking(const struct session *session)
 {
-    return !session->costs.is_off && extension_recording(session->live->extension);
+    return !session->costs.is_off && session->live->extension.recording;
 }
 
 static struct error *read_live_bytes(struct session *session, int64_t *bytes)
@@ -159,7 +159,7 @@ struct error *session_stretch_cost(struct session *session, struct cost *result,
     TRY(analysis_profile(session_view(session)->analysis, &stretch, &profile));
     *result = cost_of(session_view(session)->analysis, profile, last_wall_ns(session));
     result->is_of_call = session->slow_call.tid != 0;
-    result->is_paused = recording_is_paused(extension_recording(session->live->extension));
+    result->is_paused = recording_is_paused(session->live->extension.recording);
     if (!result->is_of_call)
         result->heap_bytes = live_bytes - session->costs.heap_bytes;
     *is_known = !result->is_paused || result->cpu_ns > 0;
@@ -222,7 +222,7 @@ static void on_resuming(void *data)
     struct cost_meter *meter = &session->costs;
     CLEANUP(selection_deinit) struct selection stretch = {0};
     meter->experiment = is_tracking(session) ? session->live->experiment_number : 0;
-    if (!extension_recording(session->live->extension))
+    if (!session->live->extension.recording)
         return;
     if (error_occurred(live_load_experiment(session->live)))
         return; /* The next request for a cost gets the same error, and returns it. */

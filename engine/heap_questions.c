@@ -17,7 +17,7 @@ static struct error *open_heap(struct live *live, const char *question, uint32_t
     }
     return error_of_kind(ERROR_STATE,
                          "%s needs heap tracing; start it with \"collector %sheaptrace on enable\"",
-                         question, extension_recording(live->extension) ? "disable " : "");
+                         question, live->extension.recording ? "disable " : "");
 }
 
 struct error *session_require_heap(struct session *session, const char *question)
@@ -29,7 +29,7 @@ struct error *session_require_heap(struct session *session, const char *question
 /* Why some live blocks may be missing from the open experiment, or NULL if none can be. */
 static const char *why_blocks_are_missing(const struct live *live)
 {
-    const struct recording *recording = extension_recording(live->extension);
+    const struct recording *recording = live->extension.recording;
     if (!recording)
         return NULL;
     if (recording->plan.is_running)
@@ -47,7 +47,7 @@ static void add_caveats(const struct live *live, struct report *report)
 {
     ARRAY_FOREACH(warning, &analysis_catalog(live->view.analysis)->warnings)
         report_warn(report, "%s", *warning);
-    if (!extension_recording(live->extension))
+    if (!live->extension.recording)
         report_note(report, "This is the heap as it was when the experiment closed.");
 }
 

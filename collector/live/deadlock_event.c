@@ -32,7 +32,7 @@ static void on_deadlock(void *context, const struct stop_cause *cycle)
 void deadlock_event_check_stopped_threads(struct live *live)
 {
     struct recording *recording = live->deadlock_watch.recording;
-    if (!recording || extension_is_injecting(live->extension))
+    if (!recording || extension_is_injecting(&live->extension))
         return;
     blocked_record_cycles(debugger_process(live->debugger), recording);
     live->is_polling_at_stop = true;
@@ -43,7 +43,7 @@ void deadlock_event_check_stopped_threads(struct live *live)
 static void check_running_threads(void *context)
 {
     struct live *live = context;
-    if (extension_is_injecting(live->extension) ||
+    if (extension_is_injecting(&live->extension) ||
         !blocked_suspects_cycle(debugger_process(live->debugger), live->deadlock_watch.recording))
         return;
     debugger_hold(live->debugger);

@@ -2,32 +2,10 @@
 
 #include <sys/wait.h>
 
-#include "collector/inject/deferral.h"
 #include "collector/inject/injection.h"
 #include "collector/recording/preload.h"
 #include "debugger/control/observer.h"
 #include "debugger/values/frame.h"
-
-struct extension {
-    struct debugger *debugger;
-    const char *cache_folder;
-    const struct notifier *notifier;
-    struct settings settings;
-    bool is_enabled, starts_paused;
-    bool will_detach; /* the process is held only for as long as injection takes */
-    struct extension_listener listener;
-
-    struct recording *prepared; /* created for a launch that has not started yet */
-    struct recording *recording;
-    struct loop_source *source;
-    char *last_path;
-
-    const char *hazard; /* why injection has been put off; NULL if it has not */
-    struct deferral deferral;
-    /* The process may end during an injection, but its experiment must stay open until that
-     * returns. */
-    bool is_in_injection;
-};
 
 static struct recording_request request_for(struct extension *extension,
                                             const struct settings *settings, bool is_running)
@@ -322,28 +300,26 @@ static const struct observer observer = {
     .detaching = on_detaching,
 };
 
-struct extension *extension_create(struct debugger *debugger, const char *cache_folder,
-                                   const struct notifier *notifier,
-                                   struct extension_listener listener)
+void extension_init(struct extension *extension, struct debugger *debugger,
+                    const char *cache_folder, const struct notifier *notifier,
+                    struct extension_listener listener)
 {
-    struct extension *extension = memory_allocate(sizeof *extension);
-    extension->debugger = debugger;
-    extension->cache_folder = cache_folder;
-    extension->notifier = notifier;
-    extension->listener = listener;
-    extension->deferral =
-        (struct deferral){.debugger = debugger, .retry = retry_while_running, .context = extension};
+    *extension = (struct extension){
+        .debugger = debugger,
+        .cache_folder = cache_folder,
+        .notifier = notifier,
+        .listener = listener,
+        .deferral = {.debugger = debugger, .retry = retry_while_running, .context = extension},
+    };
     settings_init(&extension->settings);
     debugger_subscribe(debugger, &observer, extension);
-    return extension;
 }
 
-void extension_destroy(struct extension *extension)
+void extension_deinit(struct extension *extension)
 {
     close_experiment(extension);
     debugger_unsubscribe(extension->debugger, &observer, extension);
     free(extension->last_path);
-    free(extension);
 }
 
 struct error *extension_check(struct extension *extension, const struct settings *settings)
@@ -394,26 +370,6 @@ struct error *extension_start_detached(struct extension *extension, bool paused,
     recording_set_stopped(extension->recording, false);
     *result = take_recording(extension);
     return NULL;
-}
-
-struct settings *extension_settings(struct extension *extension)
-{
-    return &extension->settings;
-}
-
-struct recording *extension_recording(const struct extension *extension)
-{
-    return extension->recording;
-}
-
-const char *extension_last_path(const struct extension *extension)
-{
-    return extension->last_path;
-}
-
-bool extension_is_enabled(const struct extension *extension)
-{
-    return extension->is_enabled;
 }
 
 bool extension_is_injecting(const struct extension *extension)

@@ -2,10 +2,9 @@
  * closes experiments to match. */
 #pragma once
 
+#include "collector/inject/deferral.h"
 #include "collector/recording/recording.h"
 #include "debugger/control/debugger.h"
-
-struct extension;
 
 /* Either function may be NULL. */
 struct extension_listener {
@@ -14,26 +13,36 @@ struct extension_listener {
     void *context;
 };
 
-/* `cache_folder` is as in struct recording_request. It and `notifier` must outlive the extension.
- */
-struct extension *extension_create(struct debugger *debugger, const char *cache_folder,
-                                   const struct notifier *notifier,
-                                   struct extension_listener listener);
+struct extension {
+    struct debugger *debugger;
+    const char *cache_folder;
+    const struct notifier *notifier;
+    struct settings settings; /* of the next experiment; an open one has a copy of its own */
+    bool is_enabled;          /* each later run or attach opens an experiment */
+    bool starts_paused;
+    bool will_detach; /* the process is held only for as long as injection takes */
+    struct extension_listener listener;
+
+    struct recording *prepared;  /* created for a launch that has not started yet */
+    struct recording *recording; /* the open experiment, or NULL */
+    struct loop_source *source;
+    char *last_path; /* absolute; of the open experiment, or else of the last one; or NULL */
+
+    const char *hazard; /* why injection has been put off; NULL if it has not */
+    struct deferral deferral;
+    /* The process may end during an injection, but its experiment must stay open until that
+     * returns. */
+    bool is_in_injection;
+};
+
+/* `cache_folder` is as in struct recording_request. It and `notifier` must outlive the extension,
+ * which must not move. */
+void extension_init(struct extension *extension, struct debugger *debugger,
+                    const char *cache_folder, const struct notifier *notifier,
+                    struct extension_listener listener);
 
 /* Closes the experiment that is open. */
-void extension_destroy(struct extension *extension);
-
-/* The settings of the next experiment. An open one has a copy of its own. */
-struct settings *extension_settings(struct extension *extension);
-
-/* The open experiment, or NULL. */
-struct recording *extension_recording(const struct extension *extension);
-
-/* The absolute path of the open experiment, or else of the last one; NULL if there was none. */
-const char *extension_last_path(const struct extension *extension);
-
-/* Whether each later run or attach opens an experiment. */
-bool extension_is_enabled(const struct extension *extension);
+void extension_deinit(struct extension *extension);
 
 /* Says what would stop extension_enable() under `settings`, and changes nothing. */
 struct error *extension_check(struct extension *extension, const struct settings *settings);

@@ -14,7 +14,7 @@ static const char *const replaced_functions[] = {WRAPPED_REPLACED(WRAPPED_NAME) 
 
 struct recording *live_recording_with(const struct live *live, enum data_kind kind)
 {
-    struct recording *recording = extension_recording(live->extension);
+    struct recording *recording = live->extension.recording;
 
     return recording && recording->library && (recording->settings.kinds & kind) ? recording : NULL;
 }
@@ -42,7 +42,7 @@ static struct symbols *lend_symbols(void *debugger, const struct symbols_build_i
 
 struct error *live_load_experiment(struct live *live)
 {
-    const char *path = extension_last_path(live->extension);
+    const char *path = live->extension.last_path;
 
     if (live->loaded_number && live->loaded_number == live->experiment_number)
         return NULL;
@@ -58,7 +58,7 @@ struct error *live_load_experiment(struct live *live)
 
 struct error *live_update_view(struct live *live)
 {
-    struct recording *recording = extension_recording(live->extension);
+    struct recording *recording = live->extension.recording;
 
     if (recording)
         recording_flush(recording);
@@ -107,10 +107,10 @@ const struct frame *live_user_frame(struct stack *stack)
 struct error *live_add_traced_event(struct handler *handler, enum data_kind kind)
 {
     struct live *live = handler->context;
-    struct settings *settings = extension_settings(live->extension);
+    struct settings *settings = &live->extension.settings;
     const char *name = data_kind_row(kind)->setting;
 
-    if (extension_recording(live->extension) && !live_recording_with(live, kind))
+    if (live->extension.recording && !live_recording_with(live, kind))
         return error_format("%s needs tracing that the open experiment lacks; start another with "
                             "\"collector disable %s enable\"",
                             handler->kind->name, name);
@@ -142,8 +142,8 @@ static void enable_for_new_events(struct live *live)
             event->is_new = false;
         }
     }
-    if (is_needed && !extension_is_enabled(live->extension))
-        debugger_warn(live->debugger, extension_enable(live->extension, false));
+    if (is_needed && !live->extension.is_enabled)
+        debugger_warn(live->debugger, extension_enable(&live->extension, false));
 }
 
 static void warn_of_idle_events(struct live *live)
@@ -179,11 +179,11 @@ static void on_resuming(void *data)
 static void on_stopped(void *data, UNUSED const struct stop *stop)
 {
     const struct live *live = data;
-    struct recording *recording = extension_recording(live->extension);
+    struct recording *recording = live->extension.recording;
 
     /* Observers that come before the extension may be slow, and their time must not count as
      * running. */
-    if (recording && !extension_is_injecting(live->extension))
+    if (recording && !extension_is_injecting(&live->extension))
         recording_set_stopped(recording, true);
 }
 
@@ -255,8 +255,8 @@ struct live *live_create(struct debugger *debugger, struct handler_set *handlers
     debugger_hide_libraries(debugger, "libcollector", replaced_functions);
     debugger_subscribe(debugger, &observer, live);
     stopwatch_init(&live->stopwatch, debugger);
-    live->extension = extension_create(debugger, cache_folder, notifier,
-                                       (struct extension_listener){on_opened, on_closing, live});
+    extension_init(&live->extension, debugger, cache_folder, notifier,
+                   (struct extension_listener){on_opened, on_closing, live});
     debugger_subscribe(debugger, &late_observer, live);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         handler_set_add_kind(handlers, kinds[i], live);
@@ -265,11 +265,11 @@ struct live *live_create(struct debugger *debugger, struct handler_set *handlers
 
 void live_destroy(struct live *live)
 {
-    extension_disable(live->extension);
+    extension_disable(&live->extension);
     spans_remove(live, NULL);
     ARRAY_DEINIT(&live->spans);
     debugger_unsubscribe(live->debugger, &late_observer, live);
-    extension_destroy(live->extension);
+    extension_deinit(&live->extension);
     breakpoint_destroy(live->heap_trigger);
     stopwatch_deinit(&live->stopwatch);
     debugger_unsubscribe(live->debugger, &observer, live);

@@ -19,7 +19,7 @@ struct traced_event {
 
 struct live {
     struct debugger *debugger;
-    struct extension *extension;
+    struct extension extension;
     const struct notifier *notifier;
     struct stopwatch stopwatch;
 
@@ -36,7 +36,7 @@ struct live {
 };
 
 /* Adds the profiler's kinds of event to `handlers`, which must be destroyed first. `cache_folder`
- * and `notifier` are as for extension_create(). */
+ * and `notifier` are as for extension_init(). */
 struct live *live_create(struct debugger *debugger, struct handler_set *handlers,
                          const char *cache_folder, const struct notifier *notifier);
 

@@ -35,7 +35,7 @@ static bool is_in_sanitizer(const struct frame *frame)
 static void trigger_race(struct handler *handler, struct thread *thread, const char *type)
 {
     const struct live *live = handler->context;
-    const struct recording *recording = extension_recording(live->extension);
+    const struct recording *recording = live->extension.recording;
     bool is_recorded = recording && (recording->settings.kinds & DATA_RACES);
     handler_trigger(handler, thread,
                     &(struct stop_cause){.is_inside_library = true,

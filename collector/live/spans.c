@@ -63,7 +63,7 @@ static void forget_labels(struct span_source *source)
 static bool wants_call(void *context)
 {
     struct span_source *source = context;
-    const struct recording *recording = extension_recording(source->live->extension);
+    const struct recording *recording = source->live->extension.recording;
 
     source->has_seen_call = true;
     return recording && !recording_is_paused(recording);
@@ -72,7 +72,7 @@ static bool wants_call(void *context)
 static void write_span(const struct span_source *source, enum record_kind kind,
                        const struct timed_call *call)
 {
-    struct recording *recording = extension_recording(source->live->extension);
+    struct recording *recording = source->live->extension.recording;
     struct record_span span = {
         .start_ns = call->start.time_ns,
         .end_ns = call->end.time_ns,
@@ -133,7 +133,7 @@ struct error *spans_add(struct live *live, const struct span_request *request, c
         destroy_source(source);
         return error;
     }
-    call_follower_set_enabled(source->follower, extension_recording(live->extension));
+    call_follower_set_enabled(source->follower, live->extension.recording);
     *missing = call_follower_missing_function(source->follower);
     spans_remove(live, request->function);
     ARRAY_PUSH(&live->spans, source);

@@ -6,27 +6,12 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/format/experiment.h"
-#include "common/format/stream.h"
 #include "common/os/mappings.h"
 #include "common/symbols/cache.h"
-#include "common/table.h"
 
-struct archive {
-    enum settings_archive mode;
-    char *cache_folder;
-    const struct notifier *notifier;
-    struct stream identities;
-    uint64_t start_ns;
-    time_t start_date;
-    struct table seen_files; /* by device and inode */
-    struct table processes;  /* by ID: whether it was running before the experiment */
-    bool has_failed;         /* one warning is enough when the disk is full */
-};
-
-struct archive *archive_create(enum settings_archive mode, const char *cache_folder,
-                               struct events_header *events, const struct notifier *notifier)
+void archive_init(struct archive *archive, enum settings_archive mode, const char *cache_folder,
+                  struct events_header *events, const struct notifier *notifier)
 {
-    struct archive *archive = memory_allocate(sizeof *archive);
     *archive = (struct archive){
         .mode = mode,
         .cache_folder = cache_folder ? string_copy(cache_folder) : symbols_cache_default_folder(),
@@ -35,18 +20,14 @@ struct archive *archive_create(enum settings_archive mode, const char *cache_fol
         .start_date = time(NULL),
     };
     stream_init(&archive->identities, events);
-    return archive;
 }
 
-void archive_destroy(struct archive *archive)
+void archive_deinit(struct archive *archive)
 {
-    if (!archive)
-        return;
     stream_deinit(&archive->identities);
     table_deinit(&archive->seen_files);
     table_deinit(&archive->processes);
     free(archive->cache_folder);
-    free(archive);
 }
 
 static void warn_once(struct archive *archive, struct error *error)
@@ -117,9 +98,9 @@ void archive_keep_mapped(struct archive *archive, const char *experiment, pid_t 
         return;
     CLEANUP(process_mappings_deinit) struct process_mappings mappings = {0};
     error_destroy(process_mappings_read(pid, &mappings));
-    for (size_t i = 0; i < mappings.count; i++)
-        if (mappings.items[i].executable && !mappings.items[i].deleted)
-            keep_file(archive, experiment, mappings.items[i].path, NULL);
+    ARRAY_FOREACH(mapping, &mappings)
+        if (mapping->executable && !mapping->deleted)
+            keep_file(archive, experiment, mapping->path, NULL);
 }
 
 void archive_keep_recorded(struct archive *archive, const char *experiment,

@@ -5,14 +5,27 @@
 
 #include "collector/recording/settings.h"
 #include "common/format/events.h"
+#include "common/format/stream.h"
+#include "common/table.h"
 
-struct archive;
 struct symbols;
 
+struct archive {
+    enum settings_archive mode;
+    char *cache_folder;
+    const struct notifier *notifier;
+    struct stream identities;
+    uint64_t start_ns;
+    time_t start_date;
+    struct table seen_files; /* by device and inode */
+    struct table processes;  /* by ID: whether it was running before the experiment */
+    bool has_failed;         /* one warning is enough when the disk is full */
+};
+
 /* `cache_folder` is the build-ID cache, or NULL for its default place. */
-struct archive *archive_create(enum settings_archive mode, const char *cache_folder,
-                               struct events_header *events, const struct notifier *notifier);
-void archive_destroy(struct archive *archive);
+void archive_init(struct archive *archive, enum settings_archive mode, const char *cache_folder,
+                  struct events_header *events, const struct notifier *notifier);
+void archive_deinit(struct archive *archive);
 
 /* In all that follows, `experiment` is the experiment's folder. */
 

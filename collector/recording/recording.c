@@ -120,7 +120,7 @@ void recording_keep_objects(struct recording *recording)
 {
     AUTO_FREE char *path = recording_locate(recording);
     if (path)
-        archive_keep_mapped(recording->archive, path, recording->target.pid);
+        archive_keep_mapped(&recording->archive, path, recording->target.pid);
 }
 
 static void record_periodic_point(void *context)

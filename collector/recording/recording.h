@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "collector/recording/archive.h"
 #include "collector/recording/data_source.h"
 #include "collector/recording/program.h"
 #include "collector/recording/settings.h"
@@ -62,7 +63,7 @@ struct recording {
     char *obstacle; /* a copy of the request's */
     int folder;     /* locked while the recording lives; follows the experiment if it is moved */
     struct stream stream;
-    struct archive *archive;
+    struct archive archive;
     struct compaction *compaction; /* once it has begun */
     bool is_compaction_put_off;
     data_source_array sources;

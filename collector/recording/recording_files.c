@@ -41,7 +41,7 @@ static struct error *archive_by_reading(struct archiving *archiving)
 
 static struct error *advance_compaction(struct recording *recording, const char *path)
 {
-    struct archiving archiving = {recording->archive, path};
+    struct archiving archiving = {&recording->archive, path};
     if (!recording->compaction)
         TRY(compaction_begin(path, &recording->compaction));
     uint64_t now_ns = clock_now_ns();
@@ -80,8 +80,8 @@ void recording_start_compaction(struct recording *recording)
  * experiment, recording_keep_objects() has archived such objects already. */
 void recording_finish_files(struct recording *recording, const char *path, bool compact)
 {
-    struct archiving archiving = {recording->archive, path};
-    archive_keep(recording->archive, path, recording->program.symbols);
+    struct archiving archiving = {&recording->archive, path};
+    archive_keep(&recording->archive, path, recording->program.symbols);
     if (!compact || events_size(recording->events) <= small_experiment_bytes)
         notifier_warn(recording->notifier, archive_by_reading(&archiving));
     AUTO_ERROR struct error *error =
@@ -94,5 +94,5 @@ void recording_finish_files(struct recording *recording, const char *path, bool 
                       error->message);
         notifier_warn(recording->notifier, archive_by_reading(&archiving));
     }
-    archive_finish(recording->archive, path);
+    archive_finish(&recording->archive, path);
 }

@@ -90,8 +90,8 @@ static struct error *create_files(struct recording *recording, const char *cache
     TRY(experiment_create_events(recording->place.path, settings->limit_bytes, &recording->events));
     TRY(library_control_open(recording->events, settings, &recording->control));
     stream_init(&recording->stream, recording->events);
-    recording->archive =
-        archive_create(settings->archive, cache_folder, recording->events, recording->notifier);
+    archive_init(&recording->archive, settings->archive, cache_folder, recording->events,
+                 recording->notifier);
     recording_write_header(recording);
     if (!recording->stream.chunk)
         return error_format("cannot create %s: the disk is full; choose another folder",
@@ -210,7 +210,7 @@ void recording_destroy(struct recording *recording)
     data_sources_stop(&recording->sources);
     loop_destroy(recording->loop);
     compaction_abandon(recording->compaction);
-    archive_destroy(recording->archive);
+    archive_deinit(&recording->archive);
     stream_deinit(&recording->stream);
     library_control_close(recording->control);
     events_unmap(recording->events, EVENTS_PAGE);

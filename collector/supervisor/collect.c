@@ -159,14 +159,14 @@ static struct error *enter_with(struct debugger *debugger, const struct collect_
                                 int pid, struct recording **result)
 {
     TRY(debugger_attach(debugger, NULL, pid));
-    struct extension *extension = extension_create(
-        debugger, options->cache_folder, options->notifier, (struct extension_listener){0});
-    *extension_settings(extension) = *options->settings;
-    struct error *error = extension_start_detached(extension, options->starts_paused, result);
-    if (!error && debugger_is_live(debugger))
+    CLEANUP(extension_deinit) struct extension extension;
+    extension_init(&extension, debugger, options->cache_folder, options->notifier,
+                   (struct extension_listener){0});
+    extension.settings = *options->settings;
+    TRY(extension_start_detached(&extension, options->starts_paused, result));
+    if (debugger_is_live(debugger))
         blocked_record_cycles(debugger_process(debugger), *result);
-    extension_destroy(extension);
-    return error;
+    return NULL;
 }
 
 struct error *collect_enter(const struct collect_options *options, int pid,

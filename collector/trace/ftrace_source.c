@@ -15,8 +15,8 @@ struct ftrace_source {
     struct trace_source *source;
     int last_failure; /* the errno value behind the last warning, or 0 */
     string_array names;
-    struct tracepoints *tracepoints;
-    struct perfetto_ftrace *converter;
+    struct tracepoints tracepoints;
+    struct perfetto_ftrace converter;
     uint64_t lost, lost_on_cpu[CPU_SETSIZE]; /* as far as the trace says so */
 };
 
@@ -109,7 +109,7 @@ static void declare(void *context, const struct tracepoint *tracepoint)
     const char *layout = layout_as_any_call(source->config->ftrace_config, tracepoint->name)
                              ?: buffer_string(&tracepoint->format);
     notifier_warn(source->trace->notifier,
-                  perfetto_ftrace_define(ftrace->converter, tracepoint->id, tracepoint->group,
+                  perfetto_ftrace_define(&ftrace->converter, tracepoint->id, tracepoint->group,
                                          layout, strlen(layout)));
 }
 
@@ -120,7 +120,7 @@ static void write_losses(struct trace_source *source)
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
         uint64_t lost = rings_lost_on_cpu(source->trace->rings, RING_LANE_EVENTS, cpu);
         if (lost > ftrace->lost_on_cpu[cpu])
-            perfetto_ftrace_write_loss(ftrace->converter, (uint32_t)cpu);
+            perfetto_ftrace_write_loss(&ftrace->converter, (uint32_t)cpu);
         ftrace->lost_on_cpu[cpu] = lost;
     }
 }
@@ -132,7 +132,7 @@ static void write_hit(void *context, const struct tracepoint_hit *hit)
     source->time_ns = hit->time_ns;
     if (rings_lost(source->trace->rings, RING_LANE_EVENTS) != ftrace->lost)
         write_losses(source);
-    perfetto_ftrace_write(ftrace->converter,
+    perfetto_ftrace_write(&ftrace->converter,
                           &(struct perfetto_hit){hit->tracepoint->id, hit->time_ns,
                                                  (uint32_t)hit->cpu, (uint32_t)MAX(hit->tid, 0),
                                                  hit->data, hit->size});
@@ -172,21 +172,22 @@ static struct error *start(struct data_source *data_source)
         return NULL;
     if (!trace->rings)
         return error_format("%s", trace->rings_error->message);
-    ftrace->converter = perfetto_ftrace_create(&source->writer);
+    ftrace->converter.writer = &source->writer;
     ftrace->tracepoints =
-        tracepoints_create(trace->rings, trace->target.pid == RINGS_WHOLE_MACHINE,
-                           (struct tracepoints_consumer){declare, write_hit, thread_name, source});
+        (struct tracepoints){.rings = trace->rings,
+                             .is_whole_machine = trace->target.pid == RINGS_WHOLE_MACHINE,
+                             .consumer = {declare, write_hit, thread_name, source}};
     ftrace->source = source;
     ftrace->last_failure = 0;
     ARRAY_FOREACH(name, &ftrace->names)
-        warn_once(source, tracepoints_add(ftrace->tracepoints, *name));
+        warn_once(source, tracepoints_add(&ftrace->tracepoints, *name));
     write_statistics(source, START_OF_TRACE);
     return NULL;
 }
 
 static void set_state(void *state, bool paused, bool stopped UNUSED)
 {
-    tracepoints_enable(((struct ftrace_source *)state)->tracepoints, !paused);
+    tracepoints_enable(&((struct ftrace_source *)state)->tracepoints, !paused);
 }
 
 static void flush(void *state)
@@ -208,8 +209,8 @@ static void stop(void *state)
 {
     struct ftrace_source *ftrace = state;
     string_array_deinit(&ftrace->names);
-    tracepoints_destroy(ftrace->tracepoints);
-    perfetto_ftrace_destroy(ftrace->converter);
+    tracepoints_deinit(&ftrace->tracepoints);
+    perfetto_ftrace_deinit(&ftrace->converter);
 }
 
 const struct data_source_type trace_ftrace_source = {.name = "linux.ftrace",

@@ -44,7 +44,7 @@ struct perfetto_conversion {
     struct sampled_metric metrics[METRIC_LIMIT];
     struct perfetto_heap heap;
     uint64_t next_dump_ns;
-    struct perfetto_ftrace *ftrace;
+    struct perfetto_ftrace ftrace;
     string_array counter_names; /* of the experiment being read */
 };
 
@@ -181,11 +181,11 @@ static struct error *convert_tracepoint(struct perfetto_conversion *out, const s
 {
     const struct record *record = event->record;
     if (record->kind == RECORD_TRACEPOINT)
-        return perfetto_ftrace_define(out->ftrace, record->tracepoint.id, record->tracepoint.group,
+        return perfetto_ftrace_define(&out->ftrace, record->tracepoint.id, record->tracepoint.group,
                                       record->tracepoint.format, record->tracepoint.format_size);
     if (record->kind == RECORD_TRACEPOINT_HIT) {
         const struct record_tracepoint_hit *hit = &record->tracepoint_hit;
-        perfetto_ftrace_write(out->ftrace,
+        perfetto_ftrace_write(&out->ftrace,
                               &(struct perfetto_hit){hit->id, event->time_ns, (uint32_t)hit->cpu,
                                                      record->tid, hit->data, hit->data_size});
     }
@@ -291,7 +291,7 @@ static void conversion_deinit(struct perfetto_conversion *out)
     for (size_t i = 0; i < METRIC_LIMIT; i++)
         perfetto_sequence_deinit(&out->metrics[i].sequence);
     perfetto_heap_deinit(&out->heap);
-    perfetto_ftrace_destroy(out->ftrace);
+    perfetto_ftrace_deinit(&out->ftrace);
     string_array_deinit(&out->counter_names);
     free(out->processes);
     free(out->threads);
@@ -310,7 +310,7 @@ struct error *perfetto_write_view(struct perfetto_writer *writer, const struct v
         .processes = memory_allocate_array(catalog->processes.count, sizeof *out.processes),
         .threads = memory_allocate_array(catalog->threads.count, sizeof *out.threads),
         .next_dump_ns = catalog->start_ns + options->heap_dump_phase_ns,
-        .ftrace = perfetto_ftrace_create(writer),
+        .ftrace = {.writer = writer},
     };
     perfetto_sequence_init(&out.heap.sequence, writer, analysis_stacks(view->analysis), NULL);
     describe_tracks(&out);

@@ -13,30 +13,13 @@ struct ftrace_layout {
     const ProtobufCFieldDescriptor *known; /* its field in FtraceEvent; NULL if it is generic */
 };
 
-struct perfetto_ftrace {
-    struct perfetto_writer *writer;
-    ARRAY(struct ftrace_layout) tracepoints;
-    struct table index_of_id;
-    ARRAY(void *) scratch; /* what the event being written has allocated */
-};
-
-struct perfetto_ftrace *perfetto_ftrace_create(struct perfetto_writer *writer)
+void perfetto_ftrace_deinit(struct perfetto_ftrace *ftrace)
 {
-    struct perfetto_ftrace *ftrace = memory_allocate(sizeof *ftrace);
-    ftrace->writer = writer;
-    return ftrace;
-}
-
-void perfetto_ftrace_destroy(struct perfetto_ftrace *ftrace)
-{
-    if (!ftrace)
-        return;
     ARRAY_FOREACH(tracepoint, &ftrace->tracepoints)
         tep_free(tracepoint->parser);
     ARRAY_DEINIT(&ftrace->tracepoints);
     ARRAY_DEINIT(&ftrace->scratch);
     table_deinit(&ftrace->index_of_id);
-    free(ftrace);
 }
 
 struct error *perfetto_ftrace_define(struct perfetto_ftrace *ftrace, uint64_t id, const char *group,

@@ -3,11 +3,15 @@
 
 #include "analyzer/export/perfetto/writer.h"
 
-struct perfetto_ftrace;
+/* Start with `{.writer = writer}`. */
+struct perfetto_ftrace {
+    struct perfetto_writer *writer;
+    ARRAY(struct ftrace_layout) tracepoints;
+    struct table index_of_id;
+    ARRAY(void *) scratch; /* what the event being written has allocated */
+};
 
-struct perfetto_ftrace *perfetto_ftrace_create(struct perfetto_writer *writer);
-/* Accepts NULL. */
-void perfetto_ftrace_destroy(struct perfetto_ftrace *ftrace);
+void perfetto_ftrace_deinit(struct perfetto_ftrace *ftrace);
 
 /* `format` is the tracepoint's file of that name in tracefs. Replaces what `id` meant before. */
 MUST_USE struct error *perfetto_ftrace_define(struct perfetto_ftrace *ftrace, uint64_t id,

@@ -7,7 +7,7 @@
 struct ktrace {
     struct kernel_reader *reader;
     string_array names;
-    struct tracepoints *tracepoints;
+    struct tracepoints tracepoints;
 };
 
 static void declare(void *context, const struct tracepoint *tracepoint)
@@ -56,25 +56,24 @@ static struct error *start(struct data_source *source)
     struct kernel_reader *reader = source->kernel;
     struct ktrace *ktrace = source->state;
     ktrace->reader = reader;
-    ktrace->tracepoints =
-        tracepoints_create(reader->rings, false,
-                           (struct tracepoints_consumer){declare, write_hit, thread_name, ktrace});
+    ktrace->tracepoints = (struct tracepoints){
+        .rings = reader->rings, .consumer = {declare, write_hit, thread_name, ktrace}};
     ARRAY_FOREACH(name, &ktrace->names)
-        TRY(tracepoints_add(ktrace->tracepoints, *name));
+        TRY(tracepoints_add(&ktrace->tracepoints, *name));
     return NULL;
 }
 
 static void set_state(void *state, bool paused UNUSED, bool stopped UNUSED)
 {
     struct ktrace *ktrace = state;
-    tracepoints_enable(ktrace->tracepoints,
+    tracepoints_enable(&ktrace->tracepoints,
                        kernel_reader_listens(ktrace->reader) && !ktrace->reader->stopped);
 }
 
 static void stop(void *state)
 {
     string_array_deinit(&((struct ktrace *)state)->names);
-    tracepoints_destroy(((struct ktrace *)state)->tracepoints);
+    tracepoints_deinit(&((struct ktrace *)state)->tracepoints);
 }
 
 const struct data_source_type ktrace_source = {.kinds = DATA_TRACEPOINTS,

@@ -60,28 +60,8 @@ struct cpu_history {
     uint64_t last_wakeup_ns;
 };
 
-struct tracepoints {
-    struct rings *rings;
-    bool is_whole_machine;
-    struct tracepoints_consumer consumer;
-    ARRAY(struct opened_tracepoint *) opened;
-    ARRAY(struct ring_source *) sources;
-    ARRAY(struct cpu_history) cpus;
-    struct table priorities; /* by tid, where not the default */
-};
-
-struct tracepoints *tracepoints_create(struct rings *rings, bool is_whole_machine,
-                                       struct tracepoints_consumer consumer)
+void tracepoints_deinit(struct tracepoints *tracepoints)
 {
-    struct tracepoints tracepoints = {
-        .rings = rings, .is_whole_machine = is_whole_machine, .consumer = consumer};
-    return memory_copy(&tracepoints, sizeof tracepoints);
-}
-
-void tracepoints_destroy(struct tracepoints *tracepoints)
-{
-    if (!tracepoints)
-        return;
     ARRAY_FOREACH(opened, &tracepoints->opened) {
         free((*opened)->tracepoint.group);
         free((*opened)->tracepoint.name);
@@ -92,7 +72,6 @@ void tracepoints_destroy(struct tracepoints *tracepoints)
     ARRAY_DEINIT(&tracepoints->sources);
     ARRAY_DEINIT(&tracepoints->cpus);
     table_deinit(&tracepoints->priorities);
-    free(tracepoints);
 }
 
 static bool names_switch(const char *pattern)

@@ -8,6 +8,7 @@
 
 #include "collector/sources/kernel/rings.h"
 #include "common/buffer.h"
+#include "common/table.h"
 
 #define TRACEPOINT_SWITCH "sched:sched_switch"
 
@@ -35,12 +36,21 @@ struct tracepoints_consumer {
     void *context;
 };
 
-struct tracepoints;
+/* Set the first three fields and zero the rest. The rings need their lanes for tasks and for
+ * events. */
+struct tracepoints {
+    struct rings *rings;
+    bool is_whole_machine;
+    struct tracepoints_consumer consumer;
 
-/* The rings need their lanes for tasks and for events. Destroy the result after the last drain. */
-struct tracepoints *tracepoints_create(struct rings *rings, bool is_whole_machine,
-                                       struct tracepoints_consumer consumer);
-void tracepoints_destroy(struct tracepoints *tracepoints);
+    ARRAY(struct opened_tracepoint *) opened;
+    ARRAY(struct ring_source *) sources;
+    ARRAY(struct cpu_history) cpus;
+    struct table priorities; /* by tid, where not the default */
+};
+
+/* Only after the last drain. */
+void tracepoints_deinit(struct tracepoints *tracepoints);
 
 /* Like tracefs_expand, but a target's sched_switch is still added when tracefs is missing. */
 MUST_USE struct error *tracepoints_expand(const char *pattern, bool is_whole_machine,
