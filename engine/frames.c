@@ -37,8 +37,8 @@ struct frame_info frames_describe(const struct session *session, const struct fr
 static struct stack *find_outermost(const struct frame *frame,
                                     const struct backtrace_request *request, size_t *total)
 {
-    struct stack *held = stack_create_from(frame_host(frame));
-    size_t start = frame_host(frame)->index;
+    struct stack *held = stack_create_from(frame->host);
+    size_t start = frame->host->index;
     frame = stack_frame(held, start);
     while ((request->with_hidden || !frame_is_main(frame)) && stack_frame(held, frame->index + 1)) {
         size_t index = frame->index + 1;
@@ -89,7 +89,7 @@ static void add_outermost(struct session *session, const struct frame *last,
     while (last->kind == FRAME_TAIL_CALL)
         last = stack_frame(stack, last->index + 1);
     struct stack *outermost = find_outermost(last, request, &result->total);
-    if (result->total > frame_host(last)->index + 1 + request->outermost) {
+    if (result->total > last->host->index + 1 + request->outermost) {
         const struct frame *resumed = stack_frame(outermost, result->total - request->outermost);
         size_t hidden = request->with_hidden
                             ? 0

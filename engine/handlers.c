@@ -62,12 +62,11 @@ void session_set_handler_count(struct session *session, int id, uint64_t count, 
 
 static bool is_at_line(const struct breakpoint *breakpoint, const char *file, int line)
 {
-    const struct place *place = breakpoint_place(breakpoint);
+    const struct place *place = &breakpoint->place;
     if (place->kind == PLACE_LINE && place->line == line &&
         (symbols_path_matches(place->name, file) || symbols_path_matches(file, place->name)))
         return true;
-    const struct breakpoint_location *location;
-    for (size_t index = 0; (location = breakpoint_location(breakpoint, index)); index++)
+    ARRAY_FOREACH(location, &breakpoint->locations)
         if (location->file && location->line == line && symbols_path_matches(location->file, file))
             return true;
     return false;
@@ -93,7 +92,7 @@ bool session_handler_is_pending(struct session *session, int id, struct missing_
     if (!handler || !process || !handler->breakpoint ||
         breakpoint_address_count(handler->breakpoint) || strcmp(handler->kind->name, "throw") == 0)
         return false;
-    const struct place *place = breakpoint_place(handler->breakpoint);
+    const struct place *place = &handler->breakpoint->place;
     *result = (struct missing_place){MISSING_FILE, place->name};
     if (place->kind == PLACE_LINE || place->kind == PLACE_FILE)
         return true;

@@ -139,7 +139,7 @@ static struct error *evaluate(struct session *session, const struct frame *frame
 {
     /* A call starts a new generation, in which the session may drop the stack that it holds. */
     AUTO_STACK struct stack *stack =
-        frame && expression_may_call(expression)
+        frame && expression->syntax.may_call
             ? stack_create(frame->thread,
                            debugger_unentered_inlines(session->debugger, frame->thread))
             : NULL;
@@ -296,7 +296,7 @@ struct error *session_inspect_expression(struct session *session, const char *te
     *result =
         (struct expression_facts){.names_function = is_object && binding->kind == BINDING_FUNCTION,
                                   .names_variable = is_object && binding->kind != BINDING_FUNCTION,
-                                  .uses_frame = expression_uses_frame(expression),
+                                  .uses_frame = expression->syntax.uses_frame,
                                   .is_assignment = expression_is_assignment(expression)};
     return NULL;
 }

@@ -135,7 +135,7 @@ static struct safe_point judge_stack(struct thread *thread, struct stack *stack)
     const struct frame *frame = stack_frame(stack, 0);
     if (!frame)
         return (struct safe_point){.hazard = "in code whose stack cannot be read"};
-    size_t first = is_at_entry(frame) ? frame_host(frame)->index + 1 : 0;
+    size_t first = is_at_entry(frame) ? frame->host->index + 1 : 0;
     /* The C library is harmless further out, where it has called back into the program. */
     bool is_innermost_run = (module_is_c_library(frame->module) || is_in(frame, LIBRARY_NAME)) &&
                             !is_waiting(thread, stack);
@@ -146,7 +146,7 @@ static struct safe_point judge_stack(struct thread *thread, struct stack *stack)
             continue;
         if (!point.hazard || point.hazard == in_c_library)
             point.hazard = hazard ? hazard : in_c_library;
-        const struct frame *host = frame_host(frame);
+        const struct frame *host = frame->host;
         const struct frame *caller = stack_frame(stack, host->index + 1);
         while (caller && caller->kind == FRAME_TAIL_CALL)
             caller = stack_frame(stack, caller->index + 1);

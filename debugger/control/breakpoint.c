@@ -11,18 +11,6 @@
 
 #include <inttypes.h>
 
-struct breakpoint {
-    struct debugger *debugger;
-    struct place place;
-    breakpoint_callback *callback;
-    void *data;
-    bool enabled;
-    ARRAY(struct breakpoint_location) locations;
-    ARRAY(uint64_t) resolvers;                 /* of IFUNCs, not called yet */
-    ARRAY(struct breakpoint *) resolver_hooks; /* on resolvers that the target will call itself */
-    struct return_watch *resolution;
-};
-
 static bool uses_sites(const struct breakpoint *breakpoint)
 {
     const struct process *process = breakpoint->debugger->tracee.process;
@@ -36,17 +24,6 @@ const struct breakpoint_location *breakpoint_location_at(const struct breakpoint
         if (location->address == address)
             return location;
     return NULL;
-}
-
-const struct breakpoint_location *breakpoint_location(const struct breakpoint *breakpoint,
-                                                      size_t index)
-{
-    return index < breakpoint->locations.count ? &breakpoint->locations.items[index] : NULL;
-}
-
-const struct place *breakpoint_place(const struct breakpoint *breakpoint)
-{
-    return &breakpoint->place;
 }
 
 size_t breakpoint_address_count(const struct breakpoint *breakpoint)

@@ -23,8 +23,27 @@ struct place {
     int line;
 };
 
-struct breakpoint;
+struct breakpoint_location {
+    uint64_t address;
+    const char *file; /* or NULL */
+    int line;
+    unsigned unentered_inlines; /* as in `struct stop`, for a stop here */
+};
+
 typedef void breakpoint_callback(void *data, struct thread *thread);
+
+/* Others may read `place` and `locations`. */
+struct breakpoint {
+    struct debugger *debugger;
+    struct place place;
+    breakpoint_callback *callback;
+    void *data;
+    bool enabled;
+    ARRAY(struct breakpoint_location) locations;
+    ARRAY(uint64_t) resolvers;                 /* of IFUNCs, not called yet */
+    ARRAY(struct breakpoint *) resolver_hooks; /* on resolvers that the target will call itself */
+    struct return_watch *resolution;
+};
 
 /* A place with a name is looked up in every module, now and whenever one is loaded, in this
  * run and in later ones. `place` is copied. */
@@ -40,18 +59,7 @@ void breakpoint_set_enabled(struct breakpoint *breakpoint, bool enabled);
 /* The number of addresses that the place stands for now; 0 while it is pending. */
 size_t breakpoint_address_count(const struct breakpoint *breakpoint);
 
-const struct place *breakpoint_place(const struct breakpoint *breakpoint);
-
-struct breakpoint_location {
-    uint64_t address;
-    const char *file; /* or NULL */
-    int line;
-    unsigned unentered_inlines; /* as in `struct stop`, for a stop here */
-};
-
-/* NULL past the last, or if `address` is none of them. */
-const struct breakpoint_location *breakpoint_location(const struct breakpoint *breakpoint,
-                                                      size_t index);
+/* NULL if `address` is none of the locations. */
 const struct breakpoint_location *breakpoint_location_at(const struct breakpoint *breakpoint,
                                                          uint64_t address);
 

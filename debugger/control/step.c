@@ -19,7 +19,7 @@ unsigned step_starting_inlines(struct process *process, uint64_t address)
 
 const struct frame *step_caller_of(const struct frame *frame)
 {
-    size_t index = frame_host(frame)->index;
+    size_t index = frame->host->index;
     do
         frame = stack_frame(frame->stack, ++index);
     while (frame && (frame->kind == FRAME_TAIL_CALL || frame_is_hidden(frame)));
@@ -137,7 +137,7 @@ static void step_in_frame(struct step *step, const struct frame *frame)
 {
     struct step_position there;
     step_position_find(step->thread->process, frame->code_pc, &there);
-    step_enter_frame(step, &there, there.depth - 1 - (frame_host(frame)->index - frame->index));
+    step_enter_frame(step, &there, there.depth - 1 - (frame->host->index - frame->index));
     if (!frame->registers.is_innermost)
         step_run_to(step, (struct step_goal){.address = frame->pc,
                                              .stack_pointer = frame->registers.value[REGISTER_SP]});

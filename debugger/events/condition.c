@@ -78,7 +78,7 @@ static bool bind_anywhere(struct condition *condition, const struct scope *scope
 {
     struct expression *expression;
     AUTO_ERROR struct error *error = expression_compile(scope, condition->text, &expression);
-    if (!error && expression_uses_frame(expression))
+    if (!error && expression->syntax.uses_frame)
         expression_destroy(expression);
     else if (!error)
         condition->anywhere = expression;
@@ -104,8 +104,7 @@ struct error *condition_bind(struct condition *condition, const struct handler *
         return NULL;
     struct process *process = debugger_process(handler->debugger);
     struct error *error = NULL;
-    const struct breakpoint_location *location;
-    for (size_t index = 0; (location = breakpoint_location(handler->breakpoint, index)); index++) {
+    ARRAY_FOREACH(location, &handler->breakpoint->locations) {
         struct expression *expression;
         struct scope scope = scope_at(process, location->address, location->unentered_inlines);
         error_destroy(error);
@@ -140,7 +139,7 @@ static struct error *test_in_frame(struct expression *expression, const struct f
                                    bool *is_true)
 {
     /* Registers are those of the event, unless a local variable ties the expression to `frame`. */
-    if (!expression_uses_frame(expression))
+    if (!expression->syntax.uses_frame)
         frame = stack_frame(frame->stack, 0);
     struct value *value;
     TRY(expression_evaluate(expression, frame->thread->process, frame, &value));

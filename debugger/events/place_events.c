@@ -86,7 +86,7 @@ static void on_place(void *data, struct thread *thread)
     unsigned unentered = breakpoint_location_at(handler->breakpoint, pc)->unentered_inlines;
     if (!handler_accepts(handler, thread, unentered))
         return;
-    const struct place *place = breakpoint_place(handler->breakpoint);
+    const struct place *place = &handler->breakpoint->place;
     const struct module *module = process_module_at(thread->process, pc);
     bool is_call = place->kind != PLACE_LINE && place->kind != PLACE_ADDRESS;
     /* A stop in a hidden wrapper is shown in its caller, so the cause must name the function. */
@@ -159,8 +159,8 @@ static struct error *create_at(struct handler *handler)
         return error_of_kind(ERROR_USAGE, "the event at needs an address, or a file and a line");
     struct place place = {.kind = PLACE_LINE, .name = event->name, .line = event->line};
     TRY(breakpoint_create(handler->debugger, &place, on_place, handler, &handler->breakpoint));
-    const struct breakpoint_location *first = breakpoint_location(handler->breakpoint, 0);
-    handler->line = first ? first->line : place.line;
+    const struct breakpoint *breakpoint = handler->breakpoint;
+    handler->line = breakpoint->locations.count ? breakpoint->locations.items[0].line : place.line;
     return check_line(handler, &place);
 }
 
@@ -175,7 +175,7 @@ static bool await_wrapper(struct handler *handler, struct thread *thread)
     AUTO_STACK struct stack *stack = stack_create(thread, 0);
     const struct frame *frame = stack_frame(stack, 0);
     if (frame)
-        warn_of_return(handler, await_frame(handler, frame_host(frame), false));
+        warn_of_return(handler, await_frame(handler, frame->host, false));
     return true;
 }
 
@@ -219,7 +219,7 @@ static struct error *create_returns(struct handler *handler)
         TRY(debugger_require_live(handler->debugger));
         handler->request.is_temporary = true;
         return handler->origin->frame
-                   ? await_frame(handler, frame_host(handler->origin->frame), false)
+                   ? await_frame(handler, handler->origin->frame->host, false)
                    : error_of_kind(ERROR_STATE, "there is no current function; name one");
     }
     TRY(break_in(handler, PLACE_ENTRY, on_entry));

@@ -125,7 +125,7 @@ static void on_module_unloaded(void *data, struct module *module)
         return;
     disarm(handler);
     watch->is_located = false;
-    if (expression_uses_frame(watch->expression))
+    if (watch->expression->syntax.uses_frame)
         handler_delete(handler);
 }
 

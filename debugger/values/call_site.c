@@ -275,7 +275,7 @@ static bool find_argument(Dwarf_Die *site, const struct call_site_key *key,
 bool call_site_argument(const struct frame *frame, const struct call_site_key *key,
                         const struct frame **caller, Dwarf_Attribute *expression)
 {
-    const struct frame *host = frame_host(frame);
+    const struct frame *host = frame->host;
     struct module_die site;
     *caller = stack_frame(host->stack, host->index + 1);
     return *caller && host->symbols && find_site(host->thread->process, (*caller)->pc, &site) &&

@@ -2,12 +2,6 @@
 
 #include "debugger/values/evaluate.h"
 
-struct expression {
-    struct syntax syntax;
-    struct value_context context;
-    struct value result;
-};
-
 /* Forgets the last result, and starts on a new one. */
 static struct evaluation begin(struct expression *expression, struct process *process,
                                const struct frame *frame)
@@ -58,16 +52,6 @@ struct error *expression_check_syntax(const char *text)
     struct error *error = syntax_parse(NULL, text, &syntax);
     type_pool_deinit(&syntax.types);
     return error;
-}
-
-bool expression_uses_frame(const struct expression *expression)
-{
-    return expression->syntax.uses_frame;
-}
-
-bool expression_may_call(const struct expression *expression)
-{
-    return expression->syntax.may_call;
 }
 
 bool expression_is_type(const struct expression *expression)

@@ -1,10 +1,15 @@
 /* Expressions: parsed and bound to names once, then evaluated any number of times. */
 #pragma once
 
+#include "debugger/values/expression_tree.h"
 #include "debugger/values/lookup.h"
 #include "debugger/values/value.h"
 
-struct expression;
+struct expression {
+    struct syntax syntax;
+    struct value_context context;
+    struct value result;
+};
 
 /* Fails on bad syntax, an unknown name or mismatched types; it reads no memory. The result may be
  * used in any thread and in later runs of the same files, wherever they are loaded. One that names
@@ -23,12 +28,6 @@ static inline void expression_cleanup(struct expression **expression)
 
 /* Checks only the syntax, for a condition whose scope is not loaded yet. */
 struct error *expression_check_syntax(const char *text);
-
-/* Whether it names a local variable or parameter that lives in a frame. */
-bool expression_uses_frame(const struct expression *expression);
-
-/* Whether evaluating it may run code in the target. */
-bool expression_may_call(const struct expression *expression);
 
 /* The type of the expression, or the type that its text names; `frame` may be NULL. It lives as a
  * result does. Nothing is read, written or called. */

@@ -48,8 +48,8 @@ struct syntax_node {
 struct syntax {
     struct type_pool types; /* also holds the nodes */
     struct syntax_node *root;
-    bool uses_frame;
-    bool may_call;
+    bool uses_frame; /* it names a local variable or parameter that lives in a frame */
+    bool may_call;   /* evaluating it may run code in the target */
 };
 
 /* Parses in the language of `scope`. With no `scope`, names are left unbound. Release

@@ -123,7 +123,7 @@ static const struct tail_calls *find_tail_calls(struct stack *stack, const struc
 
 static void append_tail_callers(struct stack *stack, const struct frame *callee)
 {
-    const struct tail_calls *calls = find_tail_calls(stack, frame_host(callee));
+    const struct tail_calls *calls = find_tail_calls(stack, callee->host);
     for (size_t i = 0; i < calls->count; i++) {
         struct frame_registers registers = machine_tail_caller(&stack->caller, calls->sites[i]);
         struct frame frame = machine_frame(stack->thread, &registers, true);
@@ -219,11 +219,6 @@ const struct frame *stack_find_function(struct stack *stack, const char *name)
 const char *stack_problem(const struct stack *stack)
 {
     return stack->problem;
-}
-
-const struct frame *frame_host(const struct frame *frame)
-{
-    return frame->host;
 }
 
 const char *frame_function_name(const struct frame *frame)

@@ -36,7 +36,7 @@ struct frame {
     struct module *module;       /* NULL in generated code and after a wild jump */
     struct symbols *symbols;     /* NULL without a module, or if its file is unreadable */
     struct symbols_frame source; /* zeroed without `symbols`; addresses are the file's */
-    const struct frame *host;    /* see frame_host() */
+    const struct frame *host;    /* the frame that holds this one: itself, unless it is inlined */
     unsigned inline_depth;       /* how many inlined calls at `code_pc` are further in */
     struct frame_registers registers;
 };
@@ -68,9 +68,6 @@ const struct frame *stack_find_function(struct stack *stack, const char *name);
 
 /* Once stack_frame() has returned NULL: why the stack ends early, or NULL if it is whole. */
 const char *stack_problem(const struct stack *stack);
-
-/* The frame that holds `frame`: itself, unless it is inlined. */
-const struct frame *frame_host(const struct frame *frame);
 
 /* The function's name without parameters, or "??". */
 const char *frame_function_name(const struct frame *frame);

@@ -70,7 +70,7 @@ static struct operations select_expression(const struct location_context *contex
     if (!frame || !frame->module || frame->module != context->module)
         return found;
     uint64_t address = frame->code_pc - frame->module->bias;
-    if (address == frame_host(frame)->source.entry &&
+    if (address == frame->host->source.entry &&
         find_entry_range(attribute, address, address, &found))
         return found;
     if (dwarf_getlocation_addr(attribute, address, &found.items, &found.count, 1) == 1)
@@ -82,7 +82,7 @@ static bool is_unmoved_parameter(const struct frame *frame, Dwarf_Die *die,
                                  Dwarf_Attribute *attribute)
 {
     struct operations found;
-    return dwarf_tag(die) == DW_TAG_formal_parameter && frame == frame_host(frame) &&
+    return dwarf_tag(die) == DW_TAG_formal_parameter && frame == frame->host &&
            is_list(attribute) &&
            find_entry_range(attribute, frame->source.entry, frame->code_pc - frame->module->bias,
                             &found);

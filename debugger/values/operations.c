@@ -109,7 +109,7 @@ static struct piece incoming_argument(const struct location_context *context,
 {
     const struct frame *caller;
     Dwarf_Attribute expression;
-    if (!context->frame || (context->ends_at_main && frame_is_main(frame_host(context->frame))) ||
+    if (!context->frame || (context->ends_at_main && frame_is_main(context->frame->host)) ||
         !call_site_argument(context->frame, key, &caller, &expression))
         return (struct piece){.kind = PIECE_MISSING};
     return passed_value(context, caller, &expression);
@@ -151,7 +151,7 @@ static void dereference(struct interpreter *interpreter, size_t size, struct ope
 static void push_frame_offset(struct interpreter *interpreter, uint64_t offset)
 {
     struct location_context inner = nested(interpreter);
-    struct symbols_frame host = inner.frame ? frame_host(inner.frame)->source : (typeof(host)){0};
+    struct symbols_frame host = inner.frame ? inner.frame->host->source : (typeof(host)){0};
     Dwarf_Attribute attribute;
     struct piece base = {.kind = PIECE_MISSING};
     if (host.has_die && dwarf_attr(&host.die, DW_AT_frame_base, &attribute))
@@ -205,7 +205,7 @@ static void push_argument(struct interpreter *interpreter, const struct call_sit
 static bool is_at_entry(const struct frame *frame)
 {
     return frame && frame->module && frame->pc == frame->code_pc &&
-           frame->pc - frame->module->bias == frame_host(frame)->source.entry;
+           frame->pc - frame->module->bias == frame->host->source.entry;
 }
 
 static void push_entry_value(struct interpreter *interpreter, const Dwarf_Op *operation)

@@ -15,7 +15,7 @@ static enum liveness liveness_of(struct thread *thread)
 {
     AUTO_STACK struct stack *stack = stack_create(thread, 0);
     const struct frame *innermost = stack_frame(stack, 0);
-    const struct frame *frame = innermost ? frame_host(innermost) : NULL;
+    const struct frame *frame = innermost ? innermost->host : NULL;
     if (!frame || !frame->symbols)
         return ALL_MAY_LIVE;
 
