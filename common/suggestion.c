@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum { LONGEST_NAME = 96, MOST_SLIPS = 3 };
@@ -40,5 +41,15 @@ void suggestion_consider(struct suggestion *suggestion, const char *candidate)
     if (distance <= allowed && (!suggestion->best || distance < suggestion->distance)) {
         suggestion->best = candidate;
         suggestion->distance = distance;
+    }
+}
+
+void suggestion_consider_copy(const char *candidate, void *context)
+{
+    struct suggestion *suggestion = context;
+    suggestion_consider(suggestion, candidate);
+    if (suggestion->best == candidate) {
+        snprintf(suggestion->copy, sizeof suggestion->copy, "%s", candidate);
+        suggestion->best = suggestion->copy;
     }
 }

@@ -96,7 +96,7 @@ bool session_handler_is_pending(struct session *session, int id, struct missing_
     *result = (struct missing_place){MISSING_FILE, place->name};
     if (place->kind == PLACE_LINE || place->kind == PLACE_FILE)
         return true;
-    struct symbols *program = process->modules ? module_symbols(process->modules) : NULL;
+    struct symbols *program = module_symbols(process->modules);
     if (program && process->kind == PROCESS_IMAGE && symbols_imports(program, place->name))
         return false;
     AUTO_FREE char *nearest = place->kind == PLACE_ENTRY

@@ -222,27 +222,12 @@ void session_complete(struct session *session, enum name_class class, const char
         offer_from_modules(lister_of(class), &completion);
 }
 
-struct nearest_name {
-    struct suggestion suggestion;
-    char *copy; /* of the best so far, since an offered name does not last */
-};
-
-static void consider_name(const char *name, void *context)
-{
-    struct nearest_name *nearest = context;
-    suggestion_consider(&nearest->suggestion, name);
-    if (nearest->suggestion.best == name) {
-        free(nearest->copy);
-        nearest->suggestion.best = nearest->copy = string_copy(name);
-    }
-}
-
 char *session_nearest_name(struct session *session, enum name_class class, const char *typed)
 {
     const struct process *process = debugger_process(session->debugger);
-    struct symbols *symbols = process && process->modules ? module_symbols(process->modules) : NULL;
-    struct nearest_name nearest = {.suggestion.typed = typed};
+    struct symbols *symbols = process ? module_symbols(process->modules) : NULL;
+    struct suggestion nearest = {.typed = typed};
     if (symbols)
-        lister_of(class)(symbols, "", consider_name, &nearest);
-    return nearest.copy;
+        lister_of(class)(symbols, "", suggestion_consider_copy, &nearest);
+    return nearest.best ? string_copy(nearest.best) : NULL;
 }

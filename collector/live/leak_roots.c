@@ -123,7 +123,7 @@ static uint64_t end_of_arena_heap(const struct leak_roots *roots, uint64_t addre
         uint64_t arena, previous, size, writable_size;
     } header;
 
-    if (process_read_some(roots->process, address, &header, sizeof header) != sizeof header)
+    if (!process_try_read(roots->process, address, &header, sizeof header))
         return 0;
 
     bool is_heap = header.arena % ARENA_HEAP_BYTES < ARCH_SMALLEST_PAGE &&

@@ -85,8 +85,7 @@ static void on_warning(void *context, struct thread *thread)
 static struct error *create_race(struct handler *handler)
 {
     const struct process *process = debugger_process(handler->debugger);
-    struct symbols *executable =
-        process && process->modules ? module_symbols(process->modules) : NULL;
+    struct symbols *executable = process ? module_symbols(process->modules) : NULL;
     if (executable && !races_can_be_detected(executable))
         return error_format("races in %s cannot be detected: " RACES_REMEDY,
                             symbols_name(executable));

@@ -203,8 +203,7 @@ void recording_discard(struct recording *recording)
 
 void recording_destroy(struct recording *recording)
 {
-    if (recording->reader)
-        reader_destroy(recording->reader);
+    reader_destroy(recording->reader);
     string_array_deinit(&recording->recorded_losses);
     usage_deinit(&recording->usage);
     data_sources_stop(&recording->sources);

@@ -34,7 +34,7 @@ static bool read_wait(struct thread *thread, struct blocked_thread *waiter)
     }
     pthread_mutex_t mutex;
     if (!glibc_futex_is_plain_lock(wait.operation, wait.value) ||
-        process_read_some(thread->process, waiter->object, &mutex, sizeof mutex) != sizeof mutex)
+        !process_try_read(thread->process, waiter->object, &mutex, sizeof mutex))
         return false;
     waiter->kind = WAIT_MUTEX;
     waiter->owner = glibc_mutex_owner(&mutex);

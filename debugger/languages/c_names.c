@@ -71,23 +71,6 @@ static void read_scope(struct c_parser *parser, struct scope *scope)
     }
 }
 
-/* Keeps a copy of the best name, since the name of a global variable is valid only in the call
- * that passes it. */
-struct name_guess {
-    struct suggestion suggestion;
-    char best[128];
-};
-
-static void consider(const char *name, void *context)
-{
-    struct name_guess *guess = context;
-    suggestion_consider(&guess->suggestion, name);
-    if (guess->suggestion.best == name) {
-        snprintf(guess->best, sizeof guess->best, "%s", name);
-        guess->suggestion.best = guess->best;
-    }
-}
-
 static struct error *undefined(const struct scope *scope, const char *name)
 {
     struct symbols_frame function;
@@ -101,16 +84,16 @@ static struct error *undefined(const struct scope *scope, const char *name)
                              "or go `up` to a frame that has",
                              name, function.function->short_name);
     AUTO_ARRAY die_array visible = {0};
-    struct name_guess guess = {.suggestion.typed = name};
+    struct suggestion guess = {.typed = name};
     if (in_function)
         locals_visible(&function.die, scope->address - scope->module->bias, &visible);
     ARRAY_FOREACH(die, &visible)
         if (locals_is_variable(die) && dwarf_diename(die))
-            consider(dwarf_diename(die), &guess);
+            suggestion_consider(&guess, dwarf_diename(die));
     struct module *module = scope->module ?: scope->process->modules;
-    if (!*guess.best && module && module_symbols(module))
-        symbols_complete_variable(module_symbols(module), "", consider, &guess);
-    bool has_guess = *guess.best && strcmp(guess.best, name) != 0;
+    if (!guess.best && module_symbols(module))
+        symbols_complete_variable(module_symbols(module), "", suggestion_consider_copy, &guess);
+    bool has_guess = guess.best && strcmp(guess.best, name) != 0;
     return error_of_kind(
         ERROR_NOT_FOUND, "\"%s\" is not defined%s%s%s%s%s", name,
         in_function ? " in the scope of " : "", in_function ? function.function->short_name : "",

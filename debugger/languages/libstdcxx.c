@@ -177,7 +177,7 @@ static struct error *bit_element(struct viewed *viewed, uint64_t index, struct v
     uint64_t word = viewed->state[BITS_WORD];
     uint64_t address = viewed->state[BITS_START] + index / 64 * sizeof word;
     if ((!address || address != viewed->state[BITS_WORD_ADDRESS]) &&
-        process_read_some(context->process, address, &word, sizeof word) != sizeof word)
+        !process_try_read(context->process, address, &word, sizeof word))
         return damaged();
     viewed->state[BITS_WORD_ADDRESS] = address;
     viewed->state[BITS_WORD] = word;

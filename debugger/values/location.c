@@ -171,7 +171,7 @@ bool location_read_piece(struct process *process, const struct piece *piece, voi
 {
     switch (piece->kind) {
     case PIECE_MEMORY:
-        return process_read_some(process, piece->address, buffer, size) == size;
+        return process_try_read(process, piece->address, buffer, size);
     case PIECE_REGISTER:
     case PIECE_COMPUTED:
         return size <= PIECE_BYTES && memcpy(buffer, piece->bytes, size);

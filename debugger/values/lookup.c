@@ -410,7 +410,7 @@ static bool search_module(struct query *query, struct symbols *symbols)
 static bool search_other_modules(struct query *query, struct symbols *searched)
 {
     struct process *process = query->scope->process;
-    struct symbols *program = process->modules ? module_symbols(process->modules) : NULL;
+    struct symbols *program = module_symbols(process->modules);
     struct binding binding = {0};
     if (program != searched && search_module(query, program))
         return true;
@@ -438,7 +438,7 @@ static bool search_other_modules(struct query *query, struct symbols *searched)
 static bool search_from_scope(struct query *query)
 {
     const struct scope *scope = query->scope;
-    struct symbols *symbols = scope->module ? module_symbols(scope->module) : NULL;
+    struct symbols *symbols = module_symbols(scope->module);
     bool is_global = text_starts_with(query->name, "::");
     query->name += is_global ? 2 : 0;
     query->symbols = symbols;

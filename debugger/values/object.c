@@ -139,11 +139,11 @@ struct value object_most_derived(const struct value *object)
     uint64_t table, distance, offset;
     if (object->place != VALUE_IN_MEMORY || context->types_only ||
         !is_polymorphic(object->type, 0) ||
-        process_read_some(process, object->offset, &table, sizeof table) != sizeof table ||
-        process_read_some(process, table - 16, &distance, sizeof distance) != sizeof distance)
+        !process_try_read(process, object->offset, &table, sizeof table) ||
+        !process_try_read(process, table - 16, &distance, sizeof distance))
         return *object;
     struct module *module = process_module_at(process, table);
-    struct symbols *symbols = module ? module_symbols(module) : NULL;
+    struct symbols *symbols = module_symbols(module);
     const char *name =
         symbols ? symbols_variable_at(symbols, table - 1 - module->bias, &offset) : NULL;
     struct scope scope = scope_global(process);

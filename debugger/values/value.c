@@ -161,7 +161,7 @@ static void copy_bits(uint8_t *to, uint64_t to_bit, const uint8_t *from, uint64_
 static struct error *read_memory(struct process *process, uint64_t address, void *buffer,
                                  size_t size)
 {
-    if (!process || process_read_some(process, address, buffer, size) != size)
+    if (!process || !process_try_read(process, address, buffer, size))
         return error_of_kind(ERROR_UNAVAILABLE, "cannot access address 0x%" PRIx64, address);
     return NULL;
 }
