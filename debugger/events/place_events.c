@@ -236,7 +236,7 @@ static char *thrown_type(struct thread *thread)
 {
     static const char prefix[] = "typeinfo name for ";
     uint64_t type = thread_register(thread, registers_argument(1));
-    uint64_t address = memory_word(thread->process, type + sizeof type);
+    uint64_t address = address_space_word(thread->process, type + sizeof type);
     char mangled[1024];
     mangled[process_read_some(thread->process, address, mangled, sizeof mangled - 1)] = '\0';
     AUTO_FREE char *symbol = string_format("_ZTS%s", mangled + (mangled[0] == '*'));

@@ -139,8 +139,8 @@ static struct error *deque_element(struct viewed *viewed, uint64_t index, struct
     if (index >= length) {
         index -= length;
         length = viewed->state[DEQUE_BLOCK_LENGTH];
-        start = memory_word(context->process,
-                            viewed->state[DEQUE_TABLE] + (1 + index / length) * sizeof(uint64_t));
+        start = address_space_word(context->process, viewed->state[DEQUE_TABLE] +
+                                                         (1 + index / length) * sizeof(uint64_t));
         index %= length;
     }
     *result = value_at(context, viewed->element, start + index * type_size(viewed->element));
@@ -190,13 +190,13 @@ static struct error *bit_element(struct viewed *viewed, uint64_t index, struct v
 static uint64_t next_in_tree(struct process *process, uint64_t node)
 {
     enum { PARENT = 8, LEFT = 16, RIGHT = 24, MAX_HEIGHT = 128 };
-    uint64_t next = memory_word(process, node + RIGHT);
+    uint64_t next = address_space_word(process, node + RIGHT);
     bool descends = next != 0;
     for (unsigned height = 0; height < MAX_HEIGHT; height++) {
-        uint64_t link = memory_word(process, descends ? next + LEFT : node + PARENT);
+        uint64_t link = address_space_word(process, descends ? next + LEFT : node + PARENT);
         if (descends && !link)
             return next;
-        if (!descends && memory_word(process, link + RIGHT) != node)
+        if (!descends && address_space_word(process, link + RIGHT) != node)
             return link;
         next = node = link;
     }
@@ -219,7 +219,7 @@ static const struct linked_layout list_layout = {
     .first = "_M_impl._M_node._M_next",
     .count = "_M_impl._M_node._M_size",
     .link_bytes = 16,
-    .next = memory_word,
+    .next = address_space_word,
     .position = "_M_node",
 };
 
@@ -239,7 +239,7 @@ static const struct linked_layout hash_layout = {
     .first = "_M_before_begin._M_nxt",
     .count = "_M_element_count",
     .link_bytes = 8,
-    .next = memory_word,
+    .next = address_space_word,
     .position = "_M_cur",
 };
 

@@ -96,7 +96,7 @@ struct error *process_write(struct process *process, uint64_t address, const voi
     return NULL;
 }
 
-uint64_t memory_word(struct process *process, uint64_t address)
+uint64_t address_space_word(struct process *process, uint64_t address)
 {
     uint64_t word;
     return process_try_read(process, address, &word, sizeof word) ? word : 0;

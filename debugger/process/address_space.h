@@ -14,4 +14,4 @@ bool address_space_write_raw(const struct process *process, uint64_t address, co
                              size_t size);
 
 /* As process_read(), for a word that may be unreadable: then 0. */
-uint64_t memory_word(struct process *process, uint64_t address);
+uint64_t address_space_word(struct process *process, uint64_t address);

@@ -155,7 +155,7 @@ static void order_modules(struct process *process)
     struct module **tail = move_up(&process->modules, program);
     uint64_t rendezvous = find_rendezvous(process);
     uint64_t address =
-        rendezvous ? memory_word(process, rendezvous + offsetof(struct r_debug, r_map)) : 0;
+        rendezvous ? address_space_word(process, rendezvous + offsetof(struct r_debug, r_map)) : 0;
     for (int count = 0; address && count < MOST_LINK_MAPS; count++) {
         struct link_map entry;
         if (!process_try_read(process, address, &entry, sizeof entry))

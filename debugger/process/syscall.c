@@ -99,8 +99,8 @@ static uint64_t time_limit_ns(struct thread *thread, const struct timed_syscall 
     uint64_t limit = thread_register(thread, registers_syscall_argument(call->limit_index));
     if (!call->is_timespec)
         return (uint64_t)MAX((int)limit, 0) * NS_PER_MS;
-    uint64_t seconds = MIN(memory_word(thread->process, limit), UINT32_MAX);
-    return seconds * NS_PER_S + memory_word(thread->process, limit + sizeof seconds);
+    uint64_t seconds = MIN(address_space_word(thread->process, limit), UINT32_MAX);
+    return seconds * NS_PER_S + address_space_word(thread->process, limit + sizeof seconds);
 }
 
 /* The call of `thread->timed_wait`, or NULL if the thread is not in that wait. */

@@ -89,13 +89,13 @@ struct error *context_begin_call(struct thread *thread, const struct call *call,
 void context_entry_return(struct thread *thread, uint64_t *address, uint64_t *stack_pointer)
 {
     uint64_t top = thread_register(thread, REGISTER_SP);
-    *address = memory_word(thread->process, top);
+    *address = address_space_word(thread->process, top);
     *stack_pointer = top + sizeof *address;
 }
 
 bool context_call_is_active(struct process *process, uint64_t address, uint64_t stack_pointer)
 {
-    return memory_word(process, stack_pointer - sizeof address) == address;
+    return address_space_word(process, stack_pointer - sizeof address) == address;
 }
 
 /* glibc stores the pc and the stack pointer xored with the thread's pointer guard, and rotated
@@ -104,8 +104,9 @@ static uint64_t read_jump_buffer(struct thread *thread, uint64_t offset)
 {
     enum { GUARD_OFFSET = 0x30, ROTATION = 17 };
     struct process *process = thread->process;
-    uint64_t stored = memory_word(process, thread_register(thread, REGISTER_RDI) + offset);
-    uint64_t guard = memory_word(process, thread_register(thread, REGISTER_FS_BASE) + GUARD_OFFSET);
+    uint64_t stored = address_space_word(process, thread_register(thread, REGISTER_RDI) + offset);
+    uint64_t guard =
+        address_space_word(process, thread_register(thread, REGISTER_FS_BASE) + GUARD_OFFSET);
     return (stored >> ROTATION | stored << (64 - ROTATION)) ^ guard;
 }
 

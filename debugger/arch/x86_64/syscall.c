@@ -80,7 +80,7 @@ uint64_t syscall_clone_flags(struct thread *thread)
     case SYS_clone:
         return thread_register(thread, REGISTER_RDI);
     case SYS_clone3:
-        return memory_word(thread->process, thread_register(thread, REGISTER_RDI));
+        return address_space_word(thread->process, thread_register(thread, REGISTER_RDI));
     case SYS_vfork:
         return CLONE_VM | CLONE_VFORK;
     default:
