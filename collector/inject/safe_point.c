@@ -119,14 +119,12 @@ static bool has_stack_room(struct thread *thread, const struct process_mappings 
 {
     uint64_t pointer = thread_register(thread, REGISTER_SP);
     uint64_t control_block = thread_register(thread, REGISTER_THREAD_POINTER);
-    for (size_t i = 0; i < mappings->count; i++) {
-        const struct process_mapping *mapping = &mappings->items[i];
-        if (pointer >= mapping->start && pointer < mapping->end)
-            return !strcmp(mapping->path, "[stack]") ||
-                   (thread->tid != thread->process->pid && control_block > pointer &&
-                    control_block < mapping->end && pointer - mapping->start >= STACK_NEEDED_BYTES);
-    }
-    return false;
+    const struct process_mapping *mapping = process_mappings_find(mappings, pointer);
+    if (!mapping)
+        return false;
+    return !strcmp(mapping->path, "[stack]") ||
+           (thread->tid != thread->process->pid && control_block > pointer &&
+            control_block < mapping->end && pointer - mapping->start >= STACK_NEEDED_BYTES);
 }
 
 static struct safe_point judge_stack(struct thread *thread, struct stack *stack)

@@ -139,8 +139,7 @@ static void add_stack_sheet(const struct view *view, struct sheet *sheet,
     sheet_add_column(sheet, "example", "One at", COLUMN_TEXT);
     sheet_add_column(sheet, "stack", "Stack", COLUMN_LINES);
 
-    size_t shown = view->has_limit || view->is_for_programs ? view_limit(view, rows.count)
-                                                            : MIN(rows.count, STACKS_SHOWN_IN_TEXT);
+    size_t shown = view_limit_usual(view, rows.count, STACKS_SHOWN_IN_TEXT);
     if (shown < rows.count)
         report_note(report, "%.*s: showing %zu of %zu stacks; \"%s -a\" shows all.",
                     (int)strcspn(sheet->title, ":"), sheet->title, shown, rows.count, report->name);

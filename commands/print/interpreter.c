@@ -9,12 +9,10 @@ enum { PROGRESS_STEPS = 1000 };
 static void show_progress(void *context, double fraction)
 {
     struct print_interpreter *interpreter = context;
-    if (fraction < 1) {
+    if (fraction < 1)
         terminal_progress_update(&interpreter->progress, fraction * PROGRESS_STEPS, PROGRESS_STEPS);
-        return;
-    }
-    terminal_progress_finish(&interpreter->progress);
-    interpreter->progress = (struct terminal_progress){.label = "Reading"};
+    else
+        terminal_progress_finish(&interpreter->progress);
 }
 
 struct print_interpreter *print_interpreter_create(struct view *view)
@@ -96,8 +94,8 @@ static bool ends_arguments(struct print_interpreter *interpreter, const char *wo
         text_ends_with(word, ".erg"))
         return true;
     const struct command *command;
-    AUTO_ERROR struct error *error = shell_find_command(interpreter->shell, word, &command);
-    return !is_dashed && !error && !strcmp(command->name, word);
+    return !is_dashed && !error_occurred(shell_find_command(interpreter->shell, word, &command)) &&
+           !strcmp(command->name, word);
 }
 
 struct error *print_interpreter_parse(struct print_interpreter *interpreter, int argc,

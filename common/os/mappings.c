@@ -50,3 +50,12 @@ void process_mappings_deinit(struct process_mappings *mappings)
         free(mapping->path);
     ARRAY_DEINIT(mappings);
 }
+
+const struct process_mapping *process_mappings_find(const struct process_mappings *mappings,
+                                                    uint64_t address)
+{
+    ARRAY_FOREACH(mapping, mappings)
+        if (address >= mapping->start && address < mapping->end)
+            return mapping;
+    return NULL;
+}

@@ -25,6 +25,10 @@ struct process_mappings {
 /* `tid` is any live thread: the leader's map is empty once it has exited. */
 struct error *process_mappings_read(pid_t tid, struct process_mappings *result);
 
+/* The mapping that holds `address`, or NULL. */
+const struct process_mapping *process_mappings_find(const struct process_mappings *mappings,
+                                                    uint64_t address);
+
 /* Appends a copy of `mapping`. */
 void process_mappings_add(struct process_mappings *mappings, const struct process_mapping *mapping);
 void process_mappings_deinit(struct process_mappings *mappings);

@@ -156,18 +156,10 @@ static struct error *read_core(struct process *process, const char *path)
     return NULL;
 }
 
-static const struct process_mapping *file_at(const struct core *core, uint64_t address)
-{
-    ARRAY_FOREACH(file, &core->files)
-        if (address >= file->start && address < file->end)
-            return file;
-    return NULL;
-}
-
 const char *core_program(const struct process *process)
 {
     const struct process_mapping *mapping =
-        file_at(process->core, process_auxiliary_value(process, AT_ENTRY));
+        process_mappings_find(&process->core->files, process_auxiliary_value(process, AT_ENTRY));
     return mapping ? mapping->path : NULL;
 }
 
@@ -234,7 +226,7 @@ static size_t read_dumped(const struct core *core, const Elf64_Phdr *segment, ui
 
 static size_t read_mapped(struct process *process, uint64_t address, uint8_t *buffer, size_t size)
 {
-    const struct process_mapping *mapping = file_at(process->core, address);
+    const struct process_mapping *mapping = process_mappings_find(&process->core->files, address);
     struct module *module = process_module_at(process, address);
     if (!mapping || (module && module->path[0] == '/' && !module_symbols(module)))
         return 0;

@@ -22,10 +22,8 @@ enum { MOST_SEGMENTS = 128, MOST_DYNAMIC_ENTRIES = 512, MOST_LINK_MAPS = 65536 }
 static bool has_code_at(const struct process_mappings *mappings,
                         const struct process_mapping *first, uint64_t address)
 {
-    ARRAY_FOREACH(mapping, mappings)
-        if (address >= mapping->start && address < mapping->end)
-            return mapping->executable && strcmp(mapping->path, first->path) == 0;
-    return false;
+    const struct process_mapping *mapping = process_mappings_find(mappings, address);
+    return mapping && mapping->executable && strcmp(mapping->path, first->path) == 0;
 }
 
 /* Returns the number of segments, or 0 if no program or library starts at `start`. */
