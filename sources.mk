@@ -749,8 +749,6 @@ print_sources = \
 	commands/print/interpreter_state.h \
 	commands/print/json_printer.c \
 	commands/print/printers.h \
-	commands/print/question.c \
-	commands/print/question.h \
 	commands/print/report_commands.c \
 	commands/print/selection_commands.c \
 	commands/print/setting_commands.c \

@@ -2,7 +2,7 @@
  */
 #include "commands/dbx/analyze_cost.h"
 #include "commands/dbx/completers.h"
-#include "commands/print/question.h"
+#include "commands/print/interpreter.h"
 #include "commands/shell/terminal.h"
 #include "common/text.h"
 #include "engine/collection.h"
@@ -56,7 +56,8 @@ static struct error *run_analyze(struct shell *shell, const struct invocation *c
     TRY(session_update_view(dbx->session));
     session_narrow_view(dbx->session, is_last);
 
-    struct error *error = count > 0 ? question_ask(dbx->printer, count, words) : summarize(dbx);
+    struct error *error =
+        count > 0 ? print_interpreter_ask(dbx->printer, count, words) : summarize(dbx);
     session_narrow_view(dbx->session, false);
     return error;
 }

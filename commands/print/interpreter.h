@@ -21,6 +21,12 @@ struct shell *print_interpreter_shell(struct print_interpreter *interpreter);
 struct error *print_interpreter_run_words(struct print_interpreter *interpreter, int argc,
                                           char *const *argv);
 
+/* Like print_interpreter_run_words(), with two differences if the words include a report or an
+ * export. Their settings and selections are undone afterwards. And any that follow the last report
+ * run first, so that "functions limit 5" means "limit 5 functions". */
+MUST_USE struct error *print_interpreter_ask(struct print_interpreter *interpreter, int argc,
+                                             char *const *argv);
+
 /* Promises that, if these words include a report, nothing else will run after them. The analysis
  * can then skip work that none of their reports needs. */
 struct error *print_interpreter_plan(struct print_interpreter *interpreter, int argc,
