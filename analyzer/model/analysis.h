@@ -12,7 +12,6 @@
 #include "analyzer/model/stacks.h"
 
 struct analysis;
-struct error;
 
 struct analysis_options {
     char *buildid_directory; /* the build-ID cache; NULL for none */

@@ -9,8 +9,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct record;
-
 /* A heap block or a traced mapping. */
 struct block {
     uint64_t address, size;

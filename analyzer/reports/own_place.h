@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analyzer/reports/view.h"
-#include "common/format/records.h"
 
 /* The part of `stack` that ends in the program's own code: without the innermost frames that are in
  * a system library, a system header or a sanitizer. */

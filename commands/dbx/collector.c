@@ -2,7 +2,6 @@
 #include "commands/dbx/collector.h"
 
 #include "commands/shell/terminal.h"
-#include "common/format/events.h"
 #include "common/suggestion.h"
 
 enum { LINE_WIDTH = 78 };

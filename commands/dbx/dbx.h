@@ -12,7 +12,6 @@
 #include "commands/shell/options.h"
 #include "commands/shell/shell.h"
 #include "common/registry.h"
-#include "common/table.h"
 #include "engine/session.h"
 
 #include <stdio.h>

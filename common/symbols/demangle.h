@@ -1,7 +1,6 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 
 /*
  * The source name of a linked C, C++ or Rust name, without clone suffixes (".cold", ".isra.0") or

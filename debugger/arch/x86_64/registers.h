@@ -1,7 +1,6 @@
 /* The registers of x86-64, and the other facts that debugger/arch/arch.h asks for. */
 #pragma once
 
-#include <stddef.h>
 #include <stdint.h>
 #include <sys/user.h>
 
