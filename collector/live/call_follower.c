@@ -219,7 +219,7 @@ static bool is_in_inlined_copy(struct call_follower *follower, struct thread *th
         return *known;
 
     struct module *module = process_module_at(thread->process, pc);
-    struct symbols *symbols = module_symbols(module);
+    struct symbols *symbols = module ? module_symbols(module) : NULL;
     AUTO_FREE struct symbols_place *places = NULL;
     size_t count = symbols ? symbols_find_function(symbols, function, &places) : 0;
     bool is_inlined = false;

@@ -99,8 +99,8 @@ struct error *condition_bind(struct condition *condition, const struct handler *
     condition->may_be_out_of_scope = handler->fires_at_each_line;
     bool has_place = handler->breakpoint && !handler->fires_elsewhere;
     condition->searches_callers = !has_place && !handler->fires_at_each_line;
-    if (!has_place &&
-        (bind_anywhere(condition, &handler->origin->scope) || !handler->fires_at_each_line))
+    if (!has_place && (bind_anywhere(condition, &handler->origin->scope) ||
+                       !handler->fires_at_each_line || !handler->breakpoint))
         return NULL;
     struct process *process = debugger_process(handler->debugger);
     struct error *error = NULL;

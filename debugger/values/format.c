@@ -34,7 +34,7 @@ static struct error *print_by_kind(struct printer *printer, const struct value *
 char *format_address_name(struct process *process, uint64_t address)
 {
     struct module *module = process ? process_module_at(process, address) : NULL;
-    struct symbols *symbols = module_symbols(module);
+    struct symbols *symbols = module ? module_symbols(module) : NULL;
     if (!symbols)
         return NULL;
     uint64_t offset;

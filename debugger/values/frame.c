@@ -65,7 +65,7 @@ static struct frame machine_frame(struct thread *thread, const struct frame_regi
     frame.pc = registers->value[REGISTER_PC];
     frame.code_pc = frame.pc - is_return_address;
     frame.module = process_module_at(thread->process, frame.code_pc);
-    frame.symbols = module_symbols(frame.module);
+    frame.symbols = frame.module ? module_symbols(frame.module) : NULL;
     return frame;
 }
 

@@ -438,7 +438,7 @@ static bool search_other_modules(struct query *query, struct symbols *searched)
 static bool search_from_scope(struct query *query)
 {
     const struct scope *scope = query->scope;
-    struct symbols *symbols = module_symbols(scope->module);
+    struct symbols *symbols = scope->module ? module_symbols(scope->module) : NULL;
     bool is_global = text_starts_with(query->name, "::");
     query->name += is_global ? 2 : 0;
     query->symbols = symbols;

@@ -143,7 +143,7 @@ struct value object_most_derived(const struct value *object)
         !process_try_read(process, table - 16, &distance, sizeof distance))
         return *object;
     struct module *module = process_module_at(process, table);
-    struct symbols *symbols = module_symbols(module);
+    struct symbols *symbols = module ? module_symbols(module) : NULL;
     const char *name =
         symbols ? symbols_variable_at(symbols, table - 1 - module->bias, &offset) : NULL;
     struct scope scope = scope_global(process);

@@ -16,7 +16,7 @@ struct scope scope_at(struct process *process, uint64_t address, unsigned inline
 
 static size_t resolve(const struct scope *scope, struct symbols_frame levels[SYMBOLS_MAX_FRAMES])
 {
-    struct symbols *symbols = module_symbols(scope->module);
+    struct symbols *symbols = scope->module ? module_symbols(scope->module) : NULL;
     return symbols ? symbols_resolve(symbols, scope->address - scope->module->bias, levels) : 0;
 }
 
