@@ -272,3 +272,8 @@ def test_a_bad_command_gets_one_message_and_makes_no_handler(basics, command, me
 
 def test_a_mistyped_function_gets_a_suggestion(basics):
     assert 'did you mean "factorial"' in cdbx(basics, "stop in factoral").err
+
+
+def test_threads_in_a_when_body_shows_its_event_and_not_the_previous_stop(basics):
+    out = cdbx(basics, "stop in main; run; next; when in factorial -temp { threads; }; cont").out
+    assert re.search(r"^\*> t@1 .* breakpoint +in factorial\(\)", out, re.M)
