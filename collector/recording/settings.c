@@ -38,8 +38,8 @@ void settings_init(struct settings *settings)
 bool settings_need_library(const struct settings *settings)
 {
     DATA_KIND_FOREACH(row)
-    if (row->needs_library && (settings->kinds & row->kind))
-        return true;
+        if (row->needs_library && (settings->kinds & row->kind))
+            return true;
     return false;
 }
 
@@ -338,17 +338,17 @@ static const struct setting_type general_settings[] = {
 const struct setting_type *settings_type(size_t index)
 {
     DATA_KIND_FOREACH(row)
-    REGISTRY_FOREACH(type, kind_settings)
-        if ((*type)->kind == row->kind && index-- == 0)
-            return *type;
+        REGISTRY_FOREACH(type, kind_settings)
+            if ((*type)->kind == row->kind && index-- == 0)
+                return *type;
     return index < COUNT_OF(general_settings) ? &general_settings[index] : NULL;
 }
 
 static const struct setting_type *find_setting(const char *name)
 {
     SETTINGS_FOREACH(type)
-    if (is_word(name, type->name))
-        return type;
+        if (is_word(name, type->name))
+            return type;
     return NULL;
 }
 
@@ -394,10 +394,10 @@ struct error *settings_apply_flag(struct settings *settings, const char *name, c
                                   const struct notifier *notifier)
 {
     SETTINGS_FOREACH(type)
-    for (size_t i = 0; i < COUNT_OF(type->flags) && type->flags[i].name; i++)
-        if (!strcmp(type->flags[i].name, name) &&
-            (!type->flags[i].value || is_word(value, type->flags[i].value)))
-            return apply_flag(settings, &type->flags[i], value, notifier);
+        for (size_t i = 0; i < COUNT_OF(type->flags) && type->flags[i].name; i++)
+            if (!strcmp(type->flags[i].name, name) &&
+                (!type->flags[i].value || is_word(value, type->flags[i].value)))
+                return apply_flag(settings, &type->flags[i], value, notifier);
     return error_of_kind(ERROR_NOT_FOUND, "the flag is not a setting");
 }
 
@@ -405,7 +405,7 @@ char *settings_describe(const struct settings *settings, const char *name)
 {
     struct buffer out = {0};
     SETTINGS_FOREACH(type)
-    if (!name || is_word(name, type->name))
-        type->describe(settings, &out);
+        if (!name || is_word(name, type->name))
+            type->describe(settings, &out);
     return buffer_take(&out);
 }
