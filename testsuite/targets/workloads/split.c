@@ -16,6 +16,7 @@ enum { MAX_THREADS = 512, STEPS_PER_UNIT = 100000 };
 
 struct spent {
     double heavy, medium, light;
+    unsigned long seed; /* Threads with the same slices would all be sampled at the same places. */
 };
 
 static double seconds_each;
@@ -52,7 +53,7 @@ KEEP static unsigned long light(unsigned long x, long unit)
 KEEP static void *worker(void *arg)
 {
     struct spent *spent = arg;
-    unsigned long x = 1;
+    unsigned long x = spent->seed + 1;
     for (double start = cpu_now(), t0 = start; t0 - start < seconds_each;) {
         long unit = STEPS_PER_UNIT + (long)(x % (4 * STEPS_PER_UNIT));
         x = heavy(x, unit);
@@ -78,8 +79,10 @@ int main(int argc, char **argv)
     if (count < 1 || count > MAX_THREADS)
         return 2;
 
-    for (int i = 1; i < count; i++)
+    for (int i = 1; i < count; i++) {
+        spent[i].seed = (unsigned long)i;
         pthread_create(&threads[i], NULL, worker, &spent[i]);
+    }
     worker(&spent[0]);
     for (int i = 1; i < count; i++) {
         pthread_join(threads[i], NULL);
