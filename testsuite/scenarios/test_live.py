@@ -23,7 +23,9 @@ def cost_lines(session):
 
 
 def test_last_holds_the_work_between_two_stops_and_nothing_else():
-    session = cdbx(build("live/phases.c"), JSON + "collector profile timer 1m enable; "
+    """The ring engine, which also counts time that a hypervisor steals, has a test of its own."""
+    session = cdbx(build("live/phases.c"), JSON +
+                   "collector profile timer 1m profile engine signal enable; "
                    "stop in checkpoint; run; cont; analyze -last functions; analyze functions; "
                    "cont; analyze -last functions; analyze functions")
     last, so_far, to_the_exit, closed = [by_name(each["rows"]) for each in reports(session)]
