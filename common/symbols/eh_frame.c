@@ -4,8 +4,6 @@
 #include "common/symbols/internal.h"
 #include "common/unwind/encoding.h"
 
-enum { FORMAT_MASK = 0x0f }; /* of a pointer's encoding, without the base that it counts from */
-
 /* How the entries under `cie` encode their addresses. */
 static uint8_t address_encoding(const struct unwind_memory *section, const Dwarf_CIE *cie)
 {
@@ -14,7 +12,7 @@ static uint8_t address_encoding(const struct unwind_memory *section, const Dwarf
         if (*letter == 'R')
             return cursor_fixed(&in, 1);
         if (*letter == 'P')
-            unwind_read_pointer(section, &in, cursor_fixed(&in, 1) & FORMAT_MASK);
+            unwind_read_pointer(section, &in, cursor_fixed(&in, 1) & POINTER_FORMAT_MASK);
         else if (*letter == 'L')
             cursor_bytes(&in, 1);
     }
@@ -27,7 +25,7 @@ static void add_entry(struct intervals *ranges, const struct unwind_memory *sect
     uint8_t encoding = address_encoding(section, cie);
     struct cursor in = cursor_over(fde->start, fde->end - fde->start);
     uint64_t start = unwind_read_pointer(section, &in, encoding);
-    uint64_t length = unwind_read_pointer(section, &in, encoding & FORMAT_MASK);
+    uint64_t length = unwind_read_pointer(section, &in, encoding & POINTER_FORMAT_MASK);
     if (!in.failed)
         intervals_add(ranges, (struct symbols_range){start, start + length}, 0);
 }
