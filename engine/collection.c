@@ -75,6 +75,11 @@ char *session_describe_experiment(struct session *session)
     return recording ? recording_describe(recording) : NULL;
 }
 
+char *collection_describe_deadlock(const struct stop_cause *cause)
+{
+    return deadlock_describe(cause);
+}
+
 struct error *collection_find_library(char **path)
 {
     return library_find(LIBRARY_NAME, path);

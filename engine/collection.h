@@ -45,6 +45,10 @@ bool session_record_sample_point(struct session *session, const char *label);
 /* What the open experiment holds so far, or NULL if none is open. The caller frees it. */
 char *session_describe_experiment(struct session *session);
 
+/* The text for a cause of the kind `deadlock`, as cdbx-collect also prints it. The caller frees it.
+ */
+char *collection_describe_deadlock(const struct stop_cause *cause);
+
 /* The path of the library that would go into the target. The caller frees it. */
 MUST_USE struct error *collection_find_library(char **path);
 

@@ -18,7 +18,9 @@ static void on_deadlock(void *context, const struct stop_cause *cycle)
     pid_t tid = (pid_t)cause_number(cycle, "tid");
     struct thread *thread = process_thread_by_tid(debugger_process(live->debugger), tid);
     if (!thread || live->is_polling_at_stop) {
-        deadlock_notify(live->notifier, NOTICE_PROGRESS, thread ? "" : "in a descendant, ", cycle);
+        AUTO_FREE char *text = deadlock_describe(cycle);
+        notifier_send(live->notifier, NOTICE_PROGRESS, "%s%s", thread ? "" : "in a descendant, ",
+                      text);
         return;
     }
     bool is_claimed = false;

@@ -34,10 +34,11 @@ static void tell_cycle(const struct deadlock_watch *watch, const struct view *vi
     watch->callback(watch->context, &cause);
 }
 
-void deadlock_notify(const struct notifier *notifier, enum notice_kind kind, const char *prefix,
-                     const struct stop_cause *cycle)
+char *deadlock_describe(const struct stop_cause *cycle)
 {
-    AUTO_BUFFER struct buffer text = {0};
+    struct buffer text = {0};
+    buffer_format(&text, "deadlock of %zu thread%s:", cycle->items.count,
+                  cycle->items.count == 1 ? " with itself" : "s, each waiting for the next");
     ARRAY_FOREACH(item, &cycle->items) {
         buffer_format(&text, "\n  thread l@%d", (int)cause_number(item, "tid"));
         if (cause_text(item, "held"))
@@ -46,9 +47,7 @@ void deadlock_notify(const struct notifier *notifier, enum notice_kind kind, con
         buffer_format(&text, "\n    wants %s, in %s", cause_text(item, "wanted"),
                       cause_text(item, "wanted_place"));
     }
-    notifier_send(notifier, kind, "%sdeadlock of %zu thread%s:%s", prefix, cycle->items.count,
-                  cycle->items.count == 1 ? " with itself" : "s, each waiting for the next",
-                  text.bytes);
+    return buffer_take(&text);
 }
 
 static struct error *tell_new_cycles(struct deadlock_watch *watch, const struct view *view)
@@ -93,7 +92,8 @@ void deadlock_watch_poll(struct deadlock_watch *watch)
 
 static void send_warning(void *recording, const struct stop_cause *cycle)
 {
-    deadlock_notify(((struct recording *)recording)->notifier, NOTICE_WARNING, "", cycle);
+    AUTO_FREE char *text = deadlock_describe(cycle);
+    notifier_send(((struct recording *)recording)->notifier, NOTICE_WARNING, "%s", text);
 }
 
 /* A debugger stops the target at a deadlock; see live/deadlock_event.c. */

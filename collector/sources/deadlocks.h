@@ -9,9 +9,8 @@
  * known, `held` and `held_place`. */
 typedef void deadlock_callback(void *context, const struct stop_cause *cycle);
 
-/* Tells the user of a deadlock that stops nothing. The text begins with `prefix`. */
-void deadlock_notify(const struct notifier *notifier, enum notice_kind kind, const char *prefix,
-                     const struct stop_cause *cycle);
+/* A heading, and lines for each thread. The caller frees the text. */
+char *deadlock_describe(const struct stop_cause *cycle);
 
 struct deadlock_watch {
     struct recording *recording;

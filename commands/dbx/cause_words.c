@@ -2,6 +2,7 @@
 
 #include "common/os/signal_names.h"
 #include "common/units.h"
+#include "engine/collection.h"
 
 #include <inttypes.h>
 
@@ -120,14 +121,8 @@ static void word_race(struct buffer *out, const struct stop_cause *cause)
 
 static void word_deadlock(struct buffer *out, const struct stop_cause *cause)
 {
-    buffer_format(out, "deadlock of %zu thread%s:", cause->items.count,
-                  cause->items.count == 1 ? " with itself" : "s, each waiting for the next");
-    ARRAY_FOREACH(item, &cause->items) {
-        append_pattern(out, item, "\n  thread l@{tid}");
-        if (cause_text(item, "held"))
-            append_pattern(out, item, "\n    holds {held}, in {held_place}");
-        append_pattern(out, item, "\n    wants {wanted}, in {wanted_place}");
-    }
+    AUTO_FREE char *text = collection_describe_deadlock(cause);
+    buffer_append_string(out, text);
 }
 
 static const struct cause_wording {
