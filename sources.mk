@@ -323,7 +323,11 @@ debugger_sources = \
 	debugger/values/expression_tree.h \
 	debugger/values/format.c \
 	debugger/values/format.h \
+	debugger/values/format_fill.c \
+	debugger/values/format_fill.h \
 	debugger/values/format_frame.c \
+	debugger/values/format_letter.c \
+	debugger/values/format_letter.h \
 	debugger/values/frame.c \
 	debugger/values/frame.h \
 	debugger/values/language.c \

@@ -4,6 +4,8 @@
 #include "common/text.h"
 #include "debugger/values/arithmetic.h"
 #include "debugger/values/declaration.h"
+#include "debugger/values/format_fill.h"
+#include "debugger/values/format_letter.h"
 #include "debugger/values/literal.h"
 #include "debugger/values/pattern.h"
 
@@ -24,8 +26,9 @@ struct printer {
     struct format_options options;
     unsigned depth;
     int indent;
-    bool counts_elements; /* an abridged array shows its length */
-    bool is_in_reference; /* references in it are not followed: they may form a cycle */
+    fill_item_array items; /* only with `options.width` */
+    bool counts_elements;  /* an abridged array shows its length */
+    bool is_in_reference;  /* references in it are not followed: they may form a cycle */
 };
 
 static void print_value(struct printer *printer, const struct value *value);
@@ -216,24 +219,29 @@ static void open_list(struct printer *printer, char bracket, bool is_multiline)
 
 static void start_item(struct printer *printer, bool is_first, bool is_multiline)
 {
-    if (is_multiline)
+    if (is_multiline && !printer->options.width)
         start_line(printer);
     else if (!is_first)
         buffer_append_string(&printer->out, ", ");
+    if (printer->options.width)
+        ARRAY_PUSH(&printer->items, (struct fill_item){printer->out.size, printer->depth});
 }
 
 static void close_list(struct printer *printer, char bracket, bool is_multiline, bool is_empty)
 {
     printer->depth--;
     printer->indent -= is_multiline ? INDENT : 0;
-    if (is_multiline && !is_empty)
+    if (is_multiline && !is_empty && !printer->options.width)
         start_line(printer);
     buffer_append_char(&printer->out, bracket);
 }
 
 static bool is_abridged(const struct printer *printer)
 {
-    return printer->options.brief || printer->depth >= MAX_NESTING ||
+    bool is_too_deep = printer->options.max_depth && printer->depth >= printer->options.max_depth;
+    if (is_too_deep && printer->options.is_too_deep)
+        *printer->options.is_too_deep = true;
+    return is_too_deep || printer->options.brief || printer->depth >= MAX_NESTING ||
            printer->out.size > MAX_OUTPUT_BYTES;
 }
 
@@ -344,7 +352,7 @@ static struct error *print_array(struct printer *printer, const struct value *va
 {
     struct type *array = type_bare(value->type);
     bool is_text = is_character(array->target) && !printer->options.pattern;
-    if (!array->is_counted || (array->count > 0 && !is_abridged(printer)))
+    if (!array->is_counted || (array->count > 0 && !printer->options.brief))
         TRY(check_present(value));
     if (array->is_incomplete || (array->count == 0 && !array->is_counted)) {
         struct value pointer = *value;
@@ -437,8 +445,15 @@ static struct error *print_by_kind(struct printer *printer, const struct value *
 {
     struct type *type = type_bare(value->type);
     const char *pattern = printer->options.pattern;
-    if (pattern && takes_pattern(pattern, type))
-        return pattern_append(&printer->out, pattern, value, printer->options.max_string);
+    char letter = printer->options.letter;
+    if (pattern && takes_pattern(pattern, type)) {
+        AUTO_ERROR struct error *error =
+            pattern_append(&printer->out, pattern, value, printer->options.max_string);
+        if (!error || !letter)
+            return TAKE(error);
+    }
+    if (letter && letter != 's' && type_is_scalar(type))
+        return format_letter_append(&printer->out, letter, value);
     switch (type->kind) {
     case TYPE_VOID:
         buffer_append_string(&printer->out, "(void)");
@@ -477,8 +492,14 @@ static char *format_with(struct printer printer, const struct value *value)
     printer.options.base = printer.options.base ?: 10;
     printer.options.max_string = printer.options.max_string ?: DEFAULT_MAX_STRING;
     printer.options.max_elements = printer.options.max_elements ?: DEFAULT_MAX_ELEMENTS;
+    if (printer.options.letter && printer.options.letter != 's')
+        printer.options.base = 16; /* in which an array of characters is not text */
     print_value(&printer, value);
-    return buffer_take(&printer.out);
+    AUTO_FREE char *text = buffer_take(&printer.out);
+    AUTO_ARRAY fill_item_array items = printer.items;
+    return items.count
+               ? format_fill(text, &items, printer.options.first_column, printer.options.width)
+               : TAKE(text);
 }
 
 char *format_value(const struct value *value, const struct format_options *options)

@@ -14,6 +14,12 @@ struct format_options {
     size_t max_string;   /* characters */
     size_t max_elements; /* of an array */
     const char *pattern; /* a printf format for each scalar; see pattern_check() */
+    /* As in format_letter_append(), for each scalar that `pattern` is absent for or fails on. */
+    char letter;
+    /* If not 0, items fill lines of `width` columns. The text starts at `first_column`. */
+    size_t width, first_column;
+    unsigned max_depth; /* structures and arrays below so many levels are shown as {...} */
+    bool *is_too_deep;  /* if not NULL, it is set when `max_depth` has left something out */
     struct children_options children;
 };
 
