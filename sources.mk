@@ -584,6 +584,8 @@ analyzer_sources = \
 	analyzer/model/selectors.h \
 	analyzer/model/spans.c \
 	analyzer/model/spans.h \
+	analyzer/model/split_functions.c \
+	analyzer/model/split_functions.h \
 	analyzer/model/spool.c \
 	analyzer/model/spool.h \
 	analyzer/model/stack_builder.c \

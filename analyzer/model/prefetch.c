@@ -23,23 +23,21 @@ const char *prefetch_code_name(struct prefetch *prefetch, struct prefetch_place 
     return fresh->name;
 }
 
-size_t prefetch_resolve(struct prefetch_place place,
-                        struct symbols_frame frames[SYMBOLS_MAX_FRAMES])
+static void load_place(struct prefetch_place place)
 {
+    struct symbols_frame frames[SYMBOLS_MAX_FRAMES];
     symbols_lock(place.symbols);
-    size_t count = symbols_resolve(place.symbols, place.address, frames);
+    symbols_resolve(place.symbols, place.address, frames);
     symbols_unlock(place.symbols);
-    return count;
 }
 
 static void *visit_places(void *context)
 {
     struct prefetch *prefetch = context;
-    struct symbols_frame frames[SYMBOLS_MAX_FRAMES];
     /* Decompressing records is more urgent. On Linux, niceness belongs to one thread. */
     setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, 0) + NICENESS);
     for (size_t i = 0; i < prefetch->places.count && !prefetch->must_stop; i++)
-        prefetch_resolve(prefetch->places.items[i], frames);
+        load_place(prefetch->places.items[i]);
     prefetch->places.count = 0;
     return NULL;
 }

@@ -29,16 +29,13 @@ struct prefetch {
 
 bool prefetch_is_idle(struct prefetch *prefetch);
 
-/* Until the prefetch is idle again, the symbols of its places may be used only through
- * prefetch_resolve() and prefetch_code_name(). If no thread can be made, nothing is prefetched. */
+/* Until the prefetch is idle again, the symbols of its places may be used only under
+ * symbols_lock() or through prefetch_code_name(). If no thread can be made, nothing is prefetched.
+ */
 void prefetch_start(struct prefetch *prefetch);
 
 /* Waits for the current lookup, and frees the places. */
 void prefetch_stop(struct prefetch *prefetch);
-
-/* symbols_resolve() under the file's lock. */
-size_t prefetch_resolve(struct prefetch_place place,
-                        struct symbols_frame frames[SYMBOLS_MAX_FRAMES]);
 
 /* The name that symbols_code_at() gives. Only for the thread that calls prefetch_start(). */
 const char *prefetch_code_name(struct prefetch *prefetch, struct prefetch_place place);

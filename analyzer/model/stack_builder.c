@@ -1,5 +1,7 @@
 #include "analyzer/model/stack_builder.h"
 
+#include "analyzer/model/split_functions.h"
+
 enum address_kind { IN_OBJECT, IN_FUNCTION, IN_MODULES };
 
 static uint32_t call_frame(struct stack_builder *builder, uint32_t parent, uint32_t frame)
@@ -94,7 +96,8 @@ static uint32_t find_run(struct stack_builder *builder, enum address_kind kind, 
 static uint32_t fill_run(struct stack_builder *builder, uint32_t run, struct code_frame frame)
 {
     if (!builder->runs.items[run].count) {
-        builder->runs.items[run] = (struct frame_run){builder->stacks.frames.count, 1};
+        builder->runs.items[run] =
+            (struct frame_run){.first = builder->stacks.frames.count, .count = 1};
         ARRAY_PUSH(&builder->stacks.frames, frame);
     }
     return builder->runs.items[run].first;
@@ -157,7 +160,10 @@ static uint32_t add_frames(struct stack_builder *builder, uint32_t run)
     struct prefetch_place place = place_of_run(builder, run);
     uint32_t object = object_of_run(builder, run);
     struct symbols_frame levels[SYMBOLS_MAX_FRAMES];
-    size_t count = prefetch_resolve(place, levels);
+    symbols_lock(place.symbols);
+    size_t count =
+        split_drop_inlined_heads(levels, symbols_resolve(place.symbols, place.address, levels));
+    symbols_unlock(place.symbols);
     for (size_t i = count; i--;) {
         struct code_frame frame = {.function = symbol_function(builder, object, levels[i].function),
                                    .line = levels[i].file ? levels[i].line : 0,
@@ -190,6 +196,27 @@ struct path_end stack_builder_path_end(struct stack_builder *builder, uint32_t p
     return (struct path_end){function->name, function->object};
 }
 
+/* Whether the innermost frame of the resolved path `caller` is the head of a split function, whose
+ * part is the outermost frame of `callee`. */
+static bool is_head_of(struct stack_builder *builder, uint32_t caller, struct frame_run callee)
+{
+    const struct path *path = &builder->paths.items[caller];
+    const struct code_frame *frame = stacks_frame(&builder->stacks, path->stack);
+    if (frame->function != builder->stacks.frames.items[callee.first].function ||
+        builder->addresses.keys.items[path->run].first >> 32 != IN_OBJECT)
+        return false;
+    struct frame_run *run = &builder->runs.items[path->run];
+    if (run->call == RUN_UNEXAMINED) {
+        struct prefetch_place place = place_of_run(builder, path->run);
+        symbols_lock(place.symbols);
+        run->call = split_is_call_of_part(place.symbols, place.address, frame->is_inlined)
+                        ? RUN_CALLS_PART
+                        : RUN_CALLS_WHOLE;
+        symbols_unlock(place.symbols);
+    }
+    return run->call == RUN_CALLS_PART;
+}
+
 uint32_t stack_builder_resolve(struct stack_builder *builder, uint32_t path)
 {
     struct path *paths = builder->paths.items;
@@ -199,6 +226,8 @@ uint32_t stack_builder_resolve(struct stack_builder *builder, uint32_t path)
     while (builder->unresolved.count) {
         path = builder->unresolved.items[--builder->unresolved.count];
         struct frame_run run = look_up_run(builder, paths[path].run);
+        if (is_head_of(builder, paths[path].parent, run))
+            stack = builder->stacks.stacks.items[stack].parent;
         for (uint32_t i = 0; i < run.count; i++)
             stack = call_frame(builder, stack, run.first + i);
         paths[path].stack = stack;

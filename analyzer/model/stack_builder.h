@@ -12,6 +12,8 @@
 /* The frames of one address have consecutive numbers, from the outermost level. */
 struct frame_run {
     uint32_t first, count; /* none until the address has been looked up */
+    /* Whether it is the call of a split function's part; worked out when that first matters. */
+    enum { RUN_UNEXAMINED, RUN_CALLS_PART, RUN_CALLS_WHOLE } call;
 };
 
 struct path {

@@ -29,7 +29,7 @@ enum {
 };
 
 /* A path is a stack as it was recorded: addresses in objects, with no names and no inlined calls.
- * Paths have dense numbers of their own, and each has its own stack. */
+ * Paths have dense numbers of their own, and each has one stack. */
 enum { ROOT_PATH, TRUNCATED_PATH, UNATTRIBUTED_PATH };
 
 /* One binary, however many processes and experiments loaded it. */

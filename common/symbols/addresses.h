@@ -50,6 +50,10 @@ size_t symbols_resolve(struct symbols *symbols, uint64_t address,
 const struct symbols_function *symbols_code_at(struct symbols *symbols, uint64_t address,
                                                struct symbols_range *range);
 
+/* The linked name of the sized symbol that holds the code at `address`, or NULL. Unlike a
+ * function's name, it keeps the suffix of a clone. */
+const char *symbols_linked_name_at(struct symbols *symbols, uint64_t address);
+
 /* Before the DWARF is first needed, promises that nobody will ask it where a variable lives. That
  * spares inflating the location lists. */
 void symbols_skip_locations(struct symbols *symbols);

@@ -183,6 +183,12 @@ const struct symbols_function *symbol_table_function(struct symbols *symbols,
     return symbol->function;
 }
 
+const char *symbols_linked_name_at(struct symbols *symbols, uint64_t address)
+{
+    const struct table_symbol *found = symbol_table_code_at(symbols, address);
+    return found ? found->symbol.name : NULL;
+}
+
 const char *symbols_variable_at(struct symbols *symbols, uint64_t address, uint64_t *offset)
 {
     struct symbol_table *table = symbol_table_sort(symbols);
