@@ -431,6 +431,8 @@ collector_sources = \
 	collector/sources/futex_wait.c \
 	collector/sources/futex_wait.h \
 	collector/sources/heap.c \
+	collector/sources/kernel/brief_threads.c \
+	collector/sources/kernel/brief_threads.h \
 	collector/sources/kernel/code_space.c \
 	collector/sources/kernel/code_space.h \
 	collector/sources/kernel/counter_event.c \
@@ -592,6 +594,8 @@ analyzer_sources = \
 	analyzer/model/stack_builder.h \
 	analyzer/model/stacks.c \
 	analyzer/model/stacks.h \
+	analyzer/model/stand_ins.c \
+	analyzer/model/stand_ins.h \
 	analyzer/model/tally.c \
 	analyzer/model/tally.h \
 	analyzer/model/timeline_slice.h \

@@ -1,22 +1,42 @@
 /* Clock profiling: a thread's time on a CPU, and its time off one. */
+#include "analyzer/model/stand_ins.h"
 #include "analyzer/model/tally.h"
 #include "common/units.h"
 
-typedef ARRAY(uint32_t) path_array; /* by thread: the path of its last clock sample */
+struct clock_reading {
+    ARRAY(uint32_t) last_paths; /* by thread: the path of its last clock sample */
+    struct stand_ins stand_ins;
+};
 
 static const struct kind_reader clock_reader;
 
-static void deinit_paths(void *paths)
+static void deinit_reading(void *state)
 {
-    ARRAY_DEINIT((path_array *)paths);
+    struct clock_reading *reading = state;
+    ARRAY_DEINIT(&reading->last_paths);
+    stand_ins_deinit(&reading->stand_ins);
+}
+
+static uint32_t made_up_path(struct stack_builder *builder, const char *name)
+{
+    uint32_t function = stack_builder_function(builder, NO_OBJECT, name, NULL, 0);
+    return stack_builder_call_function(builder, ROOT_PATH, function, 0, 0);
 }
 
 static void take_clock(struct pass *pass, struct event *event)
 {
     const struct record_clock *sample = &event->record->clock;
-    path_array *last_paths = pass_state(pass, &clock_reader);
+    struct clock_reading *reading = pass_state(pass, &clock_reader);
     if (event->thread != ANY_THREAD)
-        *ARRAY_EXTEND_TO(last_paths, event->thread) = event->path;
+        *ARRAY_EXTEND_TO(&reading->last_paths, event->thread) = event->path;
+    if (sample->part == CLOCK_PART_STARTUP)
+        event->path = made_up_path(&pass->model->builder, "<Startup>");
+    else if (sample->part == CLOCK_PART_COLLECTOR)
+        event->path = made_up_path(&pass->model->builder, "<Collector>");
+    else if (sample->part == CLOCK_PART_FIRST)
+        stand_ins_add(&reading->stand_ins, pass, event);
+    else if (sample->part == CLOCK_PART_LAST)
+        event->path = stand_ins_take(&reading->stand_ins, pass, event);
     if (pass->is_first) {
         pass->model->cpu_ns += (double)sample->cpu_ns;
         if (model_node(pass->model, event->experiment, sample->stack)->is_truncated)
@@ -28,8 +48,14 @@ static void take_clock(struct pass *pass, struct event *event)
 
 static void sum_clock(struct tally *tally, const struct event *event)
 {
+    const struct record_clock *sample = &event->record->clock;
     tally_add_charges(tally, event);
-    tally->profile.clock_sample_count += event->path != UNATTRIBUTED_PATH;
+    if (sample->part == CLOCK_PART_STARTUP)
+        tally->profile.startup_cpu_ns += (double)sample->cpu_ns;
+    else if (sample->part == CLOCK_PART_LAST && event->path != UNATTRIBUTED_PATH)
+        tally->profile.stand_in_cpu_ns += (double)sample->cpu_ns;
+    else if (sample->part != CLOCK_PART_COLLECTOR)
+        tally->profile.clock_sample_count += event->path != UNATTRIBUTED_PATH;
 }
 
 static void describe_clock(UNUSED const struct catalog *catalog,
@@ -42,8 +68,8 @@ static void describe_clock(UNUSED const struct catalog *catalog,
 
 static const struct kind_reader clock_reader = {
     .kind = DATA_CLOCK,
-    .state_size = sizeof(path_array),
-    .deinit_state = deinit_paths,
+    .state_size = sizeof(struct clock_reading),
+    .deinit_state = deinit_reading,
     .take = take_clock,
     .sum = sum_clock,
     .describe = describe_clock,
@@ -53,11 +79,11 @@ REGISTRY_ADD(kind_readers, clock_reader);
 static void take_offcpu(struct pass *pass, struct event *event)
 {
     const struct record_offcpu *offcpu = &event->record->offcpu;
-    const path_array *last_paths = pass_state(pass, &clock_reader);
+    const struct clock_reading *reading = pass_state(pass, &clock_reader);
     /* Without perf events a preemption has no stack. The thread's last sample is the best guess. */
-    if (offcpu->reason == OFFCPU_RUNNABLE && event->path == ROOT_PATH &&
-        event->thread < last_paths->count)
-        event->path = last_paths->items[event->thread];
+    if (offcpu->reason == OFFCPU_RUNNABLE && event->path == ROOT_PATH && !offcpu->is_unplaced &&
+        event->thread < reading->last_paths.count)
+        event->path = reading->last_paths.items[event->thread];
     event->start_ns = event->time_ns - MIN(offcpu->duration_ns, event->time_ns);
     event_charge(event, METRIC_OFFCPU, offcpu->duration_ns);
     if (offcpu->reason <= OFFCPU_RUNNABLE)

@@ -54,6 +54,8 @@ static void take_structure(struct pass *pass, const struct record *record)
     REGISTRY_FOREACH(reader, kind_readers)
         if (pass->is_first && (*reader)->note)
             (*reader)->note(pass->model, event);
+    pass->stretch += record->kind == RECORD_STATE ||
+                     (record->kind == RECORD_SAMPLE && record->sample.reason != SAMPLE_PERIODIC);
     if (record->kind == RECORD_THREAD_END && event->thread != ANY_THREAD) {
         announce_end(pass, event->process, event->thread);
     } else if (record->kind == RECORD_PROCESS_END) {

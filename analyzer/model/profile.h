@@ -43,6 +43,8 @@ struct profile {
     double totals[METRIC_LIMIT];
     uint64_t event_counts[METRIC_LIMIT]; /* how many events made each total */
     uint64_t clock_sample_count;         /* those with a stack */
+    double startup_cpu_ns;               /* in <Startup> */
+    double stand_in_cpu_ns;              /* charged to the stacks of other threads' samples */
     struct heap_profile *heap;
     struct lock_profile *locks;
 };

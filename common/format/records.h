@@ -6,7 +6,7 @@
 
 enum {
     FORMAT_MAJOR = 1,
-    FORMAT_MINOR = 0,
+    FORMAT_MINOR = 1,
     RECORD_KIND_LIMIT = 128,
     RECORD_FIELD_LIMIT = 16,
     RECORD_TEXT_LIMIT = 8192,   /* a longer text is cut */
@@ -63,6 +63,15 @@ static inline bool record_wait_is_for_lock(enum record_wait_kind kind)
 {
     return kind == WAIT_MUTEX || kind == WAIT_READ_LOCK || kind == WAIT_WRITE_LOCK;
 }
+
+/* Which part of a new thread's life a clock record covers. */
+enum record_clock_part {
+    CLOCK_PART_USUAL,
+    CLOCK_PART_STARTUP, /* of a new process or program, before it could be sampled */
+    CLOCK_PART_FIRST,   /* up to its first sample; it is sampled every `tick_ns` */
+    CLOCK_PART_LAST,    /* since its last sample; threads with one start function share `routine` */
+    CLOCK_PART_COLLECTOR, /* the library's own start in a new process or program */
+};
 
 enum record_offcpu_reason { OFFCPU_LOCK, OFFCPU_SLEEP, OFFCPU_IO, OFFCPU_IDLE, OFFCPU_RUNNABLE };
 

@@ -1,18 +1,31 @@
 /* The signal engine: a CPU timer for each thread. Each sample weighs the CPU time that the thread
- * has used since its previous one. */
+ * has used since its previous one.
+ *
+ * CPU timers expire only at the kernel's tick. A new thread is sampled at every tick, since it may
+ * end before one interval has passed. Its records say which part of its life they cover, so that
+ * the analyzer can place the time after its last sample too. */
 #include "common/clock.h"
 #include "libcollector/core/global_lock.h"
 #include "libcollector/stacks/stack_capture.h"
 
 #define STANDBY_INTERVAL_NS (10 * NS_PER_MS)
+/* A thread is new until it has used this much CPU time. */
+#define NEW_THREAD_NS (100 * NS_PER_MS)
+/* Shorter than any tick. */
+#define NEW_THREAD_INTERVAL_NS (100 * NS_PER_US)
 
 /* Under the global lock, and valid while the thread is enrolled. */
 struct clock_thread {
     timer_t timer;
     bool has_timer;
+    /* The thread itself also changes these two without the lock. */
+    _Atomic bool is_new, has_sample;
 };
 
 HOOKS_DEFINE_STATE_OF(clock)
+
+/* The CPU clock of a new process or program when the library began to set it up. */
+static uint64_t startup_end_ns;
 
 static void arm_timer(struct library_thread *thread)
 {
@@ -20,9 +33,12 @@ static void arm_timer(struct library_thread *thread)
     uint64_t interval_ns = enrolment->slot->flags & CONTROL_THREAD_CLOCKED
                                ? library.control.settings.clock_interval_ns
                                : STANDBY_INTERVAL_NS;
-    struct timespec interval = clock_timespec(enrolment->is_timer_suspended ? 0 : interval_ns);
-    if (clock_of(thread)->has_timer &&
-        timer_settime(clock_of(thread)->timer, 0, &(struct itimerspec){interval, interval}, NULL))
+    struct itimerspec times = {clock_timespec(interval_ns), clock_timespec(interval_ns)};
+    if (clock_of(thread)->is_new)
+        times = (struct itimerspec){clock_timespec(NEW_THREAD_INTERVAL_NS), clock_timespec(1)};
+    if (enrolment->is_timer_suspended)
+        times = (struct itimerspec){0};
+    if (clock_of(thread)->has_timer && timer_settime(clock_of(thread)->timer, 0, &times, NULL))
         library.control.losses.threads_untimed++;
 }
 
@@ -30,7 +46,7 @@ static void create_timer(struct library_thread *thread)
 {
     struct clock_thread *state = clock_of(thread);
     uint32_t engine = library.control.settings.clock;
-    state->has_timer = false;
+    state->has_timer = state->is_new = state->has_sample = false;
     if (engine == CONTROL_CLOCK_OFF)
         return;
     if (engine == CONTROL_CLOCK_SIGNALS)
@@ -76,6 +92,22 @@ static void account_for_other_threads(void)
     library.process.other_threads = slot;
 }
 
+static void set_new(struct library_thread *thread, bool is_new)
+{
+    GLOBAL_LOCK_SCOPE();
+    clock_of(thread)->is_new = is_new;
+    if (thread_is_enrolled(thread))
+        arm_timer(thread);
+}
+
+/* The tick is the resolution of the coarse clocks. */
+static uint64_t read_tick_ns(void)
+{
+    struct timespec tick = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    return clock_timespec_ns(tick);
+}
+
 static void leave_standby(struct library_thread *thread)
 {
     control_thread_claim_cpu(thread->slot, clock_read_ns(CLOCK_THREAD_CPUTIME_ID));
@@ -112,10 +144,18 @@ static void take_sample(struct library_thread *thread, const ucontext_t *context
     /* The time is read first. If the debugger stops the thread between the two readings, it claims
      * the CPU time itself, so none is recorded with a time on the wrong side of the stop. */
     uint64_t time_ns = clock_now_ns();
-    uint64_t cpu_ns =
-        control_thread_claim_cpu(thread->slot, clock_read_ns(CLOCK_THREAD_CPUTIME_ID));
-    if (is_wanted && cpu_ns > 0)
-        STREAM_WRITE(&thread->handler_stream, clock, time_ns, .stack = stack, .cpu_ns = cpu_ns);
+    uint64_t used_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    struct record_clock sample = {.stack = stack,
+                                  .cpu_ns = control_thread_claim_cpu(thread->slot, used_ns)};
+    struct clock_thread *state = clock_of(thread);
+    if (state->is_new && !atomic_exchange(&state->has_sample, true)) {
+        sample.part = CLOCK_PART_FIRST;
+        sample.tick_ns = read_tick_ns();
+    }
+    if (is_wanted && sample.cpu_ns > 0)
+        stream_write(&thread->handler_stream, RECORD_CLOCK, time_ns, &sample);
+    if (state->is_new && used_ns >= NEW_THREAD_NS)
+        set_new(thread, false);
 }
 
 static void handle_expiry(const ucontext_t *context)
@@ -134,27 +174,55 @@ static void handle_expiry(const ucontext_t *context)
     thread->in_handler = false;
 }
 
-static bool record_unattributed(struct library_thread *writer, pid_t tid, uint64_t cpu_ns)
+static bool record_unsampled(struct library_thread *writer, pid_t tid, struct record_clock time)
 {
-    if (cpu_ns == 0 || !library_is_recording())
+    if (time.cpu_ns == 0 || !library_is_recording())
         return false;
     struct stream *stream = &writer->stream;
     stream_set_context(stream, stream->process, (uint32_t)tid);
-    STREAM_WRITE(stream, clock, clock_now_ns(), .cpu_ns = cpu_ns);
+    stream_write(stream, RECORD_CLOCK, clock_now_ns(), &time);
     stream_set_context(stream, stream->process, (uint32_t)writer->tid);
     return true;
 }
 
-/* Records, with no stack, the CPU time of a thread that no sample has weighed yet. */
-static void flush_slot(struct library_thread *writer, struct control_thread *slot, pid_t tid)
+/* Records, with no stack, the CPU time of `thread` that no sample has weighed yet. */
+static void flush_slot(struct library_thread *writer, struct library_thread *thread,
+                       struct control_thread *slot, enum record_clock_part part)
 {
-    if (slot->flags & CONTROL_THREAD_CLOCKED)
-        record_unattributed(writer, tid, control_thread_claim_cpu(slot, thread_read_cpu_ns(tid)));
+    if (!(slot->flags & CONTROL_THREAD_CLOCKED))
+        return;
+    struct record_clock time = {
+        .cpu_ns = control_thread_claim_cpu(slot, thread_read_cpu_ns(thread->tid)), .part = part};
+    if (clock_of(thread)->is_new) {
+        clock_of(thread)->has_sample = false;
+        time.part = CLOCK_PART_LAST;
+        /* The offset in the page is the same wherever the code is loaded. */
+        time.routine = thread->routine % ARCH_SMALLEST_PAGE;
+    }
+    record_unsampled(writer, thread->tid, time);
 }
 
-static void flush_thread(struct library_thread *writer)
+/* The target's first thread is sampled at the interval from its start, as there is only one. */
+static void start_thread(struct library_thread *thread)
 {
-    flush_slot(writer, writer->slot, writer->tid);
+    bool is_first = thread->tid == library.process.pid;
+    bool is_founder = is_first && library.process.pid == library.control.settings.founder_pid;
+    if (!(thread->slot->flags & CONTROL_THREAD_CLOCKED))
+        return;
+    if (is_first && !is_founder) {
+        uint64_t startup_ns = control_thread_claim_cpu(thread->slot, startup_end_ns);
+        record_unsampled(thread, thread->tid,
+                         (struct record_clock){.cpu_ns = startup_ns, .part = CLOCK_PART_STARTUP});
+    }
+    flush_slot(thread, thread, thread->slot,
+               is_first && !is_founder ? CLOCK_PART_COLLECTOR : CLOCK_PART_USUAL);
+    if (!is_founder)
+        set_new(thread, true);
+}
+
+static void end_thread(struct library_thread *thread)
+{
+    flush_slot(thread, thread, thread->slot, CLOCK_PART_USUAL);
 }
 
 static void flush_process(struct library_thread *writer)
@@ -164,19 +232,26 @@ static void flush_process(struct library_thread *writer)
     uint64_t process_ns = others ? clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) : 0, threads_ns = 0;
     for (struct library_thread *each = library.threads; each; each = each->next) {
         if (thread_is_enrolled(each)) {
-            flush_slot(writer, each->enrolment.slot, each->tid);
+            flush_slot(writer, each, each->enrolment.slot, CLOCK_PART_USUAL);
             threads_ns += each->enrolment.slot->accounted_cpu_ns;
         }
     }
     uint64_t others_ns =
         others ? control_claim_other_threads_cpu(others, process_ns, threads_ns) : 0;
-    if (record_unattributed(writer, 0, others_ns))
+    if (record_unsampled(writer, 0, (struct record_clock){.cpu_ns = others_ns}))
         control_count_unsampled(&library.control.losses, others_ns);
+}
+
+static void note_end_of_startup(void)
+{
+    if (library.control.settings.clock == CONTROL_CLOCK_SIGNALS)
+        startup_end_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static uint32_t install_handler(void)
 {
     static const struct signals_timers timers = {handle_expiry, arm_timer};
+    note_end_of_startup();
     if (library.control.settings.clock != CONTROL_CLOCK_OFF)
         signals_install(&timers);
     return 0;
@@ -184,10 +259,11 @@ static uint32_t install_handler(void)
 
 const struct library_hooks clock_hooks = {
     .open = install_handler,
+    .fork = note_end_of_startup,
     .start = account_for_other_threads,
     .enrol = create_timer,
     .withdraw = delete_timer,
-    .thread_start = flush_thread,
-    .thread_end = flush_thread,
+    .thread_start = start_thread,
+    .thread_end = end_thread,
     .flush = flush_process,
 };

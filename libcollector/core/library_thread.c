@@ -98,6 +98,7 @@ static struct library_thread *adopt_caller(void)
     HOOKS_CALL(adopt, thread);
     thread->name[0] = '\0';
     thread->exit_rounds = 0;
+    thread->routine = 0;
     if (library.has_exit_key && library.exit_key < KEYS_WITHOUT_ALLOCATION)
         pthread_setspecific(library.exit_key, thread);
     return library_thread = thread;
@@ -306,6 +307,8 @@ static void *run_thread(void *carrier)
 {
     struct thread_start start = receive_start(carrier);
     thread_introduce();
+    if (library_thread)
+        library_thread->routine = (uintptr_t)start.function;
     if (library_thread && library.has_exit_key)
         pthread_setspecific(library.exit_key, library_thread);
     return start.function(start.argument);

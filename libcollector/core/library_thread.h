@@ -31,6 +31,7 @@ struct library_thread {
     struct control_thread *slot;
     char name[THREAD_NAME_SIZE]; /* as last recorded */
     int exit_rounds;
+    uintptr_t routine; /* its start function, or 0 if the library did not see it start */
     struct hooks_thread_states states;
 
     /* Under the global lock. */

@@ -78,6 +78,8 @@ class Experiment:
             name = row.get("object", row["name"])
             if Path(self.paths.get(name, "")).is_file():
                 key = symbols_of(self.paths[name]).key_at(int(row.get("address", "0"), 16))
+            elif name == "<Startup>":
+                key = NO_STACK
             else:
                 key = (name, "") if (name, "") in (KERNEL, VDSO, NO_STACK, COLLECTOR) else GENERATED
             costs[key] += row["e.totalcpu"]

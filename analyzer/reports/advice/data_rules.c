@@ -11,7 +11,7 @@ enum { FEWEST_SAMPLES = 100 };
 
 static struct error *find_thin_data(struct advisor *advisor)
 {
-    uint64_t count = advisor->profile->event_counts[METRIC_CPU];
+    uint64_t count = advisor->profile->clock_sample_count;
     double unattributed = advisor_cpu_share(
         advisor, sums_get(&advisor->profile->by_stack, METRIC_CPU, UNATTRIBUTED_STACK));
     if (!advisor->catalog->metrics[METRIC_CPU].is_recorded)

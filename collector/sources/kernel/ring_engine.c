@@ -5,6 +5,7 @@
  */
 #include "collector/recording/library_control.h"
 #include "collector/recording/usage.h"
+#include "collector/sources/kernel/brief_threads.h"
 #include "collector/sources/kernel/kernel_reader.h"
 #include "common/clock.h"
 #include "common/units.h"
@@ -28,6 +29,9 @@ struct clock_engine {
     struct ring_source *source;
     struct ring_source *slow_source; /* disabled, until it takes the other's place; or NULL */
     uint64_t interval_ns;
+    struct ring_source *fast_source; /* takes the place of `source` while `is_fast`; or NULL */
+    struct brief_threads brief;
+    bool is_fast;
     bool sees_kernel;
     struct {
         uint64_t start_ns, lost_before, samples;
@@ -45,6 +49,10 @@ struct thread_clock {
     uint64_t samples, cut_samples;
     const struct control_thread *slot; /* once it has been asked to move to signals */
     bool has_moved;
+    bool is_new;         /* it began, or called exec, while it was recorded */
+    uint64_t written_ns; /* since then */
+    uint32_t last_stack;
+    uint64_t held_ns; /* for `last_stack`, and not yet written; see write_sample() */
 };
 
 static struct thread_clock *clock_of(struct task_thread *thread)
@@ -55,6 +63,8 @@ static struct thread_clock *clock_of(struct task_thread *thread)
 static void write_clock(struct clock_engine *engine, struct task_thread *thread, uint32_t stack,
                         uint64_t cpu_ns, uint64_t time_ns)
 {
+    engine->brief.window.cpu_ns += cpu_ns;
+    clock_of(thread)->written_ns += cpu_ns;
     if (cpu_ns > 0)
         STREAM_WRITE(tasks_stream(&engine->reader->tasks, thread), clock, time_ns, .stack = stack,
                      .cpu_ns = cpu_ns);
@@ -78,10 +88,18 @@ static void advance(const struct clock_engine *engine, struct task_thread *threa
 
 static void end_thread(void *state, struct task_thread *thread, uint64_t time_ns)
 {
+    struct clock_engine *engine = state;
     struct thread_clock *clock = clock_of(thread);
-    advance(state, thread, time_ns);
-    write_clock(state, thread, NODE_ROOT, clock->pending_ns, time_ns);
-    clock->pending_ns = 0;
+    advance(engine, thread, time_ns);
+    /* No later sample will weigh what the thread has run since its last one. */
+    uint64_t last_ns = engine->is_fast ? MIN(clock->pending_ns, BRIEF_INTERVAL_NS) : 0;
+    write_clock(engine, thread, clock->last_stack, clock->held_ns + last_ns, time_ns);
+    write_clock(engine, thread, NODE_ROOT, clock->pending_ns - last_ns, time_ns);
+    if (clock->is_new)
+        brief_threads_note_end(&engine->brief, clock->written_ns, engine->interval_ns);
+    clock->pending_ns = clock->held_ns = 0;
+    clock->last_stack = NODE_ROOT;
+    clock->is_new = false;
 }
 
 static void begin_thread(void *state UNUSED, struct task_thread *thread, uint64_t time_ns)
@@ -94,9 +112,12 @@ static void follow(void *state, struct task_thread *thread, const struct ring_re
     struct thread_clock *clock = clock_of(thread);
     if (record->kind == RING_SWITCH_IN)
         clock->is_running = false; /* in case its switch out was lost */
-    if (record->kind == RING_EXEC) {
+    if (record->kind == RING_FORK) {
+        clock->is_new = true;
+    } else if (record->kind == RING_EXEC) {
         end_thread(state, thread, record->time_ns);
-        *clock = (struct thread_clock){.is_running = true, .since_ns = record->time_ns};
+        *clock =
+            (struct thread_clock){.is_running = true, .since_ns = record->time_ns, .is_new = true};
     } else if (record->kind == RING_SWITCH_IN || record->kind == RING_SWITCH_OUT) {
         advance(state, thread, record->time_ns);
         clock->is_running = record->kind == RING_SWITCH_IN;
@@ -129,6 +150,30 @@ static bool note_cut_stack(struct clock_engine *engine, struct task_thread *thre
     return true;
 }
 
+static uint64_t present_interval_ns(const struct clock_engine *engine)
+{
+    return engine->is_fast ? BRIEF_INTERVAL_NS : engine->interval_ns;
+}
+
+static struct ring_source *present_source(const struct clock_engine *engine)
+{
+    return engine->is_fast ? engine->fast_source : engine->source;
+}
+
+/* Brief threads are all sampled at the same ages, so weighing only the time before each sample
+ * would favour what they do late. Their samples get half of the time on either side. */
+static void write_sample(struct clock_engine *engine, struct task_thread *thread, uint32_t stack,
+                         uint64_t weight_ns, uint64_t time_ns)
+{
+    struct thread_clock *clock = clock_of(thread);
+    bool is_centred = engine->is_fast && clock->is_new;
+    uint64_t earlier_ns = is_centred && clock->held_ns ? MIN(weight_ns, BRIEF_INTERVAL_NS) / 2 : 0;
+    write_clock(engine, thread, clock->last_stack, clock->held_ns + earlier_ns, time_ns);
+    clock->last_stack = stack;
+    clock->held_ns = is_centred ? weight_ns - earlier_ns : 0;
+    write_clock(engine, thread, stack, is_centred ? 0 : weight_ns, time_ns);
+}
+
 /*
  * If samples were lost, or the kernel's code cannot be sampled, part of the pending time was not
  * spent in this stack. Samples then weigh one interval each on average, and the remainder has no
@@ -141,10 +186,11 @@ static void charge(struct clock_engine *engine, struct task_thread *thread, uint
 {
     struct thread_clock *clock = clock_of(thread);
     uint64_t lost = rings_lost(engine->reader->rings, RING_LANE_STACKS);
-    uint64_t weight_ns = clock->pending_ns, kept_ns = KEPT_INTERVALS * engine->interval_ns;
+    uint64_t interval_ns = present_interval_ns(engine);
+    uint64_t weight_ns = clock->pending_ns, kept_ns = KEPT_INTERVALS * interval_ns;
     if (!engine->sees_kernel || lost != clock->lost) {
         clock->allowance_ns = MIN(clock->allowance_ns, kept_ns) +
-                              (clock->has_allowance ? 1 : FIRST_INTERVALS) * engine->interval_ns;
+                              (clock->has_allowance ? 1 : FIRST_INTERVALS) * interval_ns;
         clock->has_allowance = true;
         weight_ns = MIN(weight_ns, clock->allowance_ns);
         clock->allowance_ns -= weight_ns;
@@ -153,7 +199,7 @@ static void charge(struct clock_engine *engine, struct task_thread *thread, uint
     clock->pending_ns = engine->sees_kernel ? 0 : MIN(unweighed_ns, kept_ns);
     clock->lost = lost;
     write_clock(engine, thread, NODE_ROOT, unweighed_ns - clock->pending_ns, time_ns);
-    write_clock(engine, thread, stack, weight_ns, time_ns);
+    write_sample(engine, thread, stack, weight_ns, time_ns);
 }
 
 static void take_sample(void *context, const struct ring_record *record)
@@ -166,7 +212,7 @@ static void take_sample(void *context, const struct ring_record *record)
         return;
     struct thread_clock *clock = clock_of(thread);
     if (!clock->is_running && !clock->has_moved) /* it was running before any switch was seen */
-        clock->pending_ns += MIN(engine->interval_ns, record->time_ns - clock->since_ns);
+        clock->pending_ns += MIN(present_interval_ns(engine), record->time_ns - clock->since_ns);
     advance(engine, thread, record->time_ns);
     clock->is_running = true;
     if (clock->has_moved)
@@ -255,8 +301,11 @@ static struct error *start(struct data_source *source)
                                    .consume = take_sample,
                                    .context = engine};
     TRY(rings_open(reader->rings, &request, &engine->source));
-    request.period = SLOW_INTERVAL_NS;
     request.paused = true;
+    request.period = BRIEF_INTERVAL_NS;
+    if (engine->interval_ns > BRIEF_INTERVAL_NS) /* The engine can do without it. */
+        error_destroy(rings_open(reader->rings, &request, &engine->fast_source));
+    request.period = SLOW_INTERVAL_NS;
     return engine->interval_ns < SLOW_INTERVAL_NS
                ? rings_open(reader->rings, &request, &engine->slow_source)
                : NULL;
@@ -267,9 +316,8 @@ static struct error *start(struct data_source *source)
  * Fewer samples that all arrive then tell more. A new period would not reach the threads that have
  * inherited the event, hence the second source. One stall of the reader spoils only one window.
  */
-static void slow_down_if_flooded(void *state)
+static void slow_down_if_flooded(struct clock_engine *engine)
 {
-    struct clock_engine *engine = state;
     uint64_t time_ns = engine->reader->drained_ns;
     if (!engine->slow_source || time_ns - engine->window.start_ns < WINDOW_NS)
         return;
@@ -290,10 +338,25 @@ static void slow_down_if_flooded(void *state)
     ring_source_enable(engine->source, kernel_reader_listens(engine->reader));
 }
 
+static void adapt_interval(void *state)
+{
+    struct clock_engine *engine = state;
+    bool is_fast = engine->fast_source && brief_threads_need_fast_samples(
+                                              &engine->brief, engine->reader->drained_ns,
+                                              rings_lost(engine->reader->rings, RING_LANE_STACKS));
+    if (is_fast != engine->is_fast) {
+        ring_source_enable(present_source(engine), false);
+        engine->is_fast = is_fast;
+        ring_source_enable(present_source(engine), kernel_reader_listens(engine->reader));
+    }
+    if (!is_fast)
+        slow_down_if_flooded(engine);
+}
+
 static void set_state(void *state, bool paused UNUSED, bool stopped UNUSED)
 {
     struct clock_engine *engine = state;
-    ring_source_enable(engine->source, kernel_reader_listens(engine->reader));
+    ring_source_enable(present_source(engine), kernel_reader_listens(engine->reader));
 }
 
 const struct data_source_type ring_engine_source = {.kinds = DATA_CLOCK,
@@ -301,4 +364,4 @@ const struct data_source_type ring_engine_source = {.kinds = DATA_CLOCK,
                                                     .plan = plan,
                                                     .start = start,
                                                     .set_state = set_state,
-                                                    .service = slow_down_if_flooded};
+                                                    .service = adapt_interval};

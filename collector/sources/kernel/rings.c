@@ -339,6 +339,8 @@ struct ring_count ring_source_count(const struct ring_source *source)
         struct event_reading reading = read_event(event);
         count.events += reading.events;
         count.lost += reading.lost;
+        if (!(source->attr.read_format & FORMAT_LOST) && event->tid == source->events.items->tid)
+            count.lost += event->ring->reported_lost;
         count.running_ns += reading.running_ns;
         /* A thread's event for one CPU is enabled, but not running, while it is on another. */
         if (event == source->events.items || event->tid != event[-1].tid ||

@@ -80,7 +80,7 @@ struct ring_count {
     uint64_t enabled_ns; /* how long they ran with the source enabled */
     uint64_t running_ns; /* how much of that time a hardware counter was free for it */
     uint64_t throttles;  /* how often the kernel stopped it until the next tick, as too fast */
-    uint64_t lost;       /* samples that found their ring full; 0 before Linux 6.0 */
+    uint64_t lost;       /* samples that found their ring full; before Linux 6.0, of any source */
 };
 
 struct ring_count ring_source_count(const struct ring_source *source);
