@@ -580,6 +580,8 @@ analyzer_sources = \
 	analyzer/model/profile.h \
 	analyzer/model/range_map.c \
 	analyzer/model/range_map.h \
+	analyzer/model/runs.c \
+	analyzer/model/runs.h \
 	analyzer/model/selection.c \
 	analyzer/model/selection.h \
 	analyzer/model/selectors.c \
@@ -623,8 +625,12 @@ analyzer_sources = \
 	analyzer/reports/compare.h \
 	analyzer/reports/cost_list.c \
 	analyzer/reports/cost_list.h \
+	analyzer/reports/coverage.c \
+	analyzer/reports/coverage.h \
 	analyzer/reports/deadlocks.c \
 	analyzer/reports/functions.c \
+	analyzer/reports/gate.c \
+	analyzer/reports/gate.h \
 	analyzer/reports/header.c \
 	analyzer/reports/heap.c \
 	analyzer/reports/heap_sites.c \
@@ -654,6 +660,8 @@ analyzer_sources = \
 	analyzer/reports/samples.c \
 	analyzer/reports/sheet.c \
 	analyzer/reports/sheet.h \
+	analyzer/reports/sides.c \
+	analyzer/reports/sides.h \
 	analyzer/reports/spans.c \
 	analyzer/reports/thread_lists.c \
 	analyzer/reports/view.c \
@@ -762,6 +770,8 @@ print_sources = \
 	commands/print/report_commands.c \
 	commands/print/selection_commands.c \
 	commands/print/setting_commands.c \
+	commands/print/staging.c \
+	commands/print/staging.h \
 	commands/print/text_printer.c
 
 trace_sources = \

@@ -75,6 +75,8 @@ static struct error *run(struct print_interpreter *interpreter, struct view *vie
         TRY(view_add_experiment(view, line->experiments.items[i]));
     TRY(print_interpreter_plan(interpreter, line->commands.count, line->commands.items));
     TRY(print_interpreter_run_words(interpreter, line->commands.count, line->commands.items));
+    TRY(print_interpreter_warn_of_late_settings(interpreter, line->commands.count,
+                                                line->commands.items));
     TRY(print_interpreter_conclude(interpreter));
     if (!print_interpreter_has_reported(interpreter) && !shell_is_quitting(shell) &&
         line->experiments.count) {

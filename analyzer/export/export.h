@@ -17,8 +17,10 @@ struct exporter {
     /* The caller opens `output`, checks it for write errors and closes it. A file that existed is
      * replaced only on success. */
     struct error *(*write)(const struct view *view, FILE *output);
-    /* For a format that is a folder: creates `path`, and refuses if it exists. */
+    /* For a format that is a folder: fills the empty folder `path`, which the caller then renames.
+     */
     struct error *(*write_folder)(const struct view *view, const char *path);
+    const char *folder_suffix; /* how the name of that folder must end */
 };
 
 REGISTRY_DECLARE(exporters, struct exporter);

@@ -279,6 +279,17 @@ static struct error *replay_experiment(struct analysis *analysis, struct pass *p
     return read_to_end(analysis, pass, index, reader, &total);
 }
 
+/* A comparison reads each run by itself, and need not read the others each time. */
+static bool is_left_out(const struct catalog *catalog, const struct selection *selection,
+                        uint32_t experiment)
+{
+    const struct window_set *side = &selection->parts[SELECT_INPUT];
+    for (size_t i = 0; i < side->count; i++)
+        if (catalog->processes.items[side->windows[i].process].experiment == experiment)
+            return false;
+    return side->description != NULL;
+}
+
 static struct error *replay(struct analysis *analysis, struct filter *filter, bool matches_blocks,
                             bool adds_unfinished)
 {
@@ -290,6 +301,8 @@ static struct error *replay(struct analysis *analysis, struct filter *filter, bo
     pass_init(&pass);
     struct error *error = NULL;
     for (uint32_t i = 0; i < analysis->model.experiments.count && !error; i++) {
+        if (is_left_out(&analysis->model.catalog, &filter->selection, i))
+            continue;
         error = replay_experiment(analysis, &pass, i);
         if (!error && adds_unfinished)
             error = pass_each_unfinished(&pass, i, filter_visit, filter);

@@ -1,6 +1,7 @@
 /* `export html`: one file with the style, the script and the data. The data is compressed and in
  * base64, so nothing from the target is ever parsed as markup. */
 #include "analyzer/page/page.h"
+#include "analyzer/reports/coverage.h"
 #include "common/clock.h"
 #include "common/units.h"
 
@@ -107,6 +108,7 @@ static struct error *gather(const struct view *view, struct buffer *data)
     CLEANUP(page_deinit) struct page page;
     page_init(&page, view);
     TRY(export_metrics(view, &page.metrics));
+    TRY(coverage_check(view, &page.report));
     TRY(page_add_series(&page));
     TRY(page_add_timeline(&page));
     TRY(page_add_kernel_lanes(&page));

@@ -209,6 +209,8 @@ static const struct report_kind callers = {
             "each callee spent.",
     .example = "callers-callees malloc",
     .needs_only_sums = true,
+    .shows_costs = true,
+    .is_sorted = true,
     .build = build_callers,
 };
 REGISTRY_ADD(reports, callers);

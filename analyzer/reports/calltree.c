@@ -152,6 +152,8 @@ static const struct report_kind calltree = {
     .summary = "Cost of each path of calls, from the outermost down",
     .help = "With `limit N`, the N dearest nodes are shown.",
     .needs_only_sums = true,
+    .shows_costs = true,
+    .is_sorted = true,
     .build = build_calltree,
 };
 REGISTRY_ADD(reports, calltree);

@@ -81,6 +81,8 @@ static const struct report_kind functions = {
             "Recursion counts once. Inlined functions have rows of their own.",
     .can_compare = true,
     .needs_only_sums = true,
+    .shows_costs = true,
+    .is_sorted = true,
     .build = build_functions,
 };
 REGISTRY_ADD(reports, functions);
@@ -116,6 +118,8 @@ static const struct report_kind lines = {
             "to its own line and, inclusively, to the line that called it.",
     .can_compare = true,
     .needs_only_sums = true,
+    .shows_costs = true,
+    .is_sorted = true,
     .build = build_lines,
 };
 REGISTRY_ADD(reports, lines);
@@ -171,6 +175,8 @@ static const struct report_kind pcs = {
     .help = "Addresses are as linked in the object, so objdump shows the same. That\n"
             "of a call is its last byte.",
     .needs_only_sums = true,
+    .shows_costs = true,
+    .is_sorted = true,
     .build = build_pcs,
 };
 REGISTRY_ADD(reports, pcs);
@@ -221,6 +227,8 @@ static const struct report_kind objects = {
     .summary = "Cost of each program and shared library",
     .can_compare = true,
     .needs_only_sums = true,
+    .shows_costs = true,
+    .is_sorted = true,
     .build = build_objects,
 };
 REGISTRY_ADD(reports, objects);

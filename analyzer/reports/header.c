@@ -1,5 +1,6 @@
 /* What was recorded, of what, and how. */
 #include "analyzer/model/kind_reader.h"
+#include "analyzer/model/runs.h"
 #include "analyzer/reports/report.h"
 #include "common/clock.h"
 #include "common/text.h"
@@ -60,25 +61,14 @@ static void describe_kinds(const struct catalog *catalog,
     }
 }
 
-/* Follows a process through its execs to the last program that it ran. */
-static const struct catalog_process *last_image(const struct catalog *catalog,
-                                                const struct catalog_process *image)
-{
-    const struct catalog_process *end = catalog->processes.items + catalog->processes.count;
-    for (const struct catalog_process *next = image + 1;
-         next < end && image->fate == PROCESS_REPLACED; next++)
-        if (next->experiment == image->experiment && next->pid == image->pid)
-            image = next;
-    return image;
-}
-
 static void add_experiment(struct sheet *sheet, const struct catalog *catalog,
                            const struct catalog_experiment *experiment,
                            const struct experiment_counts *counts, const char *warnings)
 {
     const struct catalog_process *founder = counts->founder;
     const struct reader_status *status = &experiment->status;
-    AUTO_FREE char *outcome = founder ? catalog_describe_fate(last_image(catalog, founder)) : NULL;
+    AUTO_FREE char *outcome =
+        runs_describe_outcome(catalog, experiment - catalog->experiments.items);
     AUTO_FREE char *date = describe_date(experiment->realtime_ns);
     AUTO_FREE char *format = string_format("%u.%u", status->major, status->minor);
     const unsigned listed_first = DATA_CLOCK | DATA_HEAP | DATA_LOCKS;
@@ -143,6 +133,7 @@ static const struct report_kind header = {
     .synonyms = "experiment_list",
     .summary = "What each experiment recorded, of what program, and how",
     .needs_only_sums = true,
+    .shows_costs = true,
     .build = build_header,
 };
 REGISTRY_ADD(reports, header);

@@ -19,8 +19,8 @@ static void add_summary(const struct view *view, const struct profile *profile,
     }
     double sample_count =
         catalog->metrics[METRIC_CPU].is_recorded ? (double)profile->clock_sample_count : NAN;
-    double sampled_ns =
-        profile->totals[METRIC_CPU] - sums_get(&profile->by_stack, METRIC_CPU, UNATTRIBUTED_STACK);
+    double sampled_ns = profile->totals[METRIC_CPU] - profile->startup_cpu_ns -
+                        sums_get(&profile->by_stack, METRIC_CPU, UNATTRIBUTED_STACK);
     const struct sheet_field fields[] = {
         {"command", "Target command", COLUMN_TEXT,
          .text = catalog->processes.count ? catalog->processes.items[0].command : NULL},
@@ -121,6 +121,7 @@ static const struct report_kind overview = {
     .summary = "The extent of the experiments, and the total of each metric",
     .help = "A counter's total is the sum of its samples; its exact count is the kernel's.",
     .needs_only_sums = true,
+    .shows_costs = true,
     .build = build_overview,
 };
 REGISTRY_ADD(reports, overview);

@@ -20,6 +20,8 @@ struct report_kind {
     const char *example;  /* NULL for the bare name */
     bool can_compare;     /* it obeys `compare on` */
     bool needs_only_sums; /* it never looks at the `heap` of a profile */
+    bool shows_costs;     /* it says if much of a metric has no stack */
+    bool is_sorted;       /* it obeys `sort` */
     /* Fills `report`. The analysis is up to date, and the caller adds the catalog's warnings and a
      * note on the selection. */
     struct error *(*build)(const struct view *view, struct report *report);

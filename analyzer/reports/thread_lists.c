@@ -130,6 +130,7 @@ static const struct report_kind threads = {
     .synonyms = "thread_list",
     .summary = "Cost of each thread",
     .needs_only_sums = true,
+    .is_sorted = true,
     .build = build_threads,
 };
 REGISTRY_ADD(reports, threads);
@@ -191,6 +192,7 @@ static const struct report_kind processes = {
     .help = "An exec starts another process. In a lineage, _f2 is the second fork and\n"
             "_x1 an exec.",
     .needs_only_sums = true,
+    .is_sorted = true,
     .build = build_processes,
 };
 REGISTRY_ADD(reports, processes);

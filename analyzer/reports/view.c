@@ -100,6 +100,24 @@ int view_main_metric(const struct view *view)
     return catalog->metrics[metric].is_recorded ? (int)metric : -1;
 }
 
+struct error *view_check_sort(const struct view *view, struct report *report)
+{
+    int metric = view_main_metric(view);
+    if (view->order.is_by_name || metric < 0)
+        return NULL;
+    const struct profile *profile;
+    TRY(analysis_path_profile(view->analysis, &view->selection, &profile));
+    if (profile->totals[metric] == 0)
+        (view->sort ? report_warn : report_note)(
+            report,
+            "%s is zero everywhere%s, so it does not order the rows; `overview` shows the "
+            "total of each metric.",
+            analysis_catalog(view->analysis)->metrics[metric].name,
+            selection_has_windows(&view->selection) || view->selection.focus ? " in the selection"
+                                                                             : "");
+    return NULL;
+}
+
 size_t view_limit(const struct view *view, size_t count)
 {
     return view->limit ? MIN(view->limit, count) : count;

@@ -49,6 +49,8 @@ struct error *view_replay(const struct view *view, unsigned flags, event_visitor
                           void *context);
 /* The index of the metric that `sort` names, or of the first one shown; -1 if none was recorded. */
 int view_main_metric(const struct view *view);
+/* Says so if the metric that orders the rows is zero for all that is selected. */
+MUST_USE struct error *view_check_sort(const struct view *view, struct report *report);
 /* How many of `count` rows `limit` lets through. */
 size_t view_limit(const struct view *view, size_t count);
 /* The same, but text gets at most `usual` rows unless `limit` was set. */

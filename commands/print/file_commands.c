@@ -1,12 +1,11 @@
 /* The commands that read and write files. */
 #include "analyzer/export/export.h"
+#include "analyzer/reports/coverage.h"
 #include "commands/print/interpreter_state.h"
-#include "common/file.h"
+#include "commands/print/staging.h"
 #include "common/text.h"
 
 #include <errno.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* If the user leaves out FILE, the next word, which is the experiment's name, would be
  * overwritten. */
@@ -71,33 +70,35 @@ static struct error *find_exporter(const char *name, const struct exporter **res
                          buffer_string(&list));
 }
 
-/* `shown_path` is for messages. */
-static struct error *write_file(const struct exporter *exporter, const struct view *view,
-                                const char *path, const char *mode, const char *shown_path)
-{
-    AUTO_FCLOSE FILE *file = fopen(path, mode);
-    if (!file)
-        return error_system(errno, "cannot write %s", shown_path);
-    TRY(exporter->write(view, file));
-    return file_close_written(TAKE(file), shown_path);
-}
-
-/* A device, a pipe or a link is written in place. A regular file is replaced only once the new one
- * is complete. */
 static struct error *export_file(const struct exporter *exporter, const struct view *view,
                                  const char *path)
 {
     TRY(check_output_name(path));
-    struct stat status;
-    if (!lstat(path, &status) && !S_ISREG(status.st_mode))
-        return write_file(exporter, view, path, "we", path);
-    AUTO_FREE char *temporary = string_format("%s.%d.part", path, getpid());
-    struct error *error = write_file(exporter, view, temporary, "wxe", path);
-    if (!error && rename(temporary, path))
-        error = error_system(errno, "cannot write %s", path);
-    if (error)
-        unlink(temporary);
-    return error;
+    CLEANUP(staging_deinit) struct staging staging = {0};
+    TRY(staging_open_file(&staging, path));
+    TRY(exporter->write(view, staging.file));
+    return staging_commit(&staging);
+}
+
+static struct error *export_folder(const struct exporter *exporter, const struct view *view,
+                                   const char *path)
+{
+    if (!text_ends_with(path, exporter->folder_suffix))
+        return error_format("cannot export to %s: %s needs a name that ends in %s", path,
+                            exporter->name, exporter->folder_suffix);
+    CLEANUP(staging_deinit) struct staging staging = {0};
+    TRY(staging_open_folder(&staging, path));
+    TRY(error_prefix(exporter->write_folder(view, staging.temporary), "cannot export to %s", path));
+    return staging_commit(&staging);
+}
+
+static struct error *warn_of_missing_stacks(const struct view *view)
+{
+    AUTO_REPORT struct report report = {0};
+    TRY(coverage_check(view, &report));
+    ARRAY_FOREACH(warning, &report.warnings)
+        print_sentence(terminal_warning, *warning);
+    return NULL;
 }
 
 static struct error *run_export(struct shell *shell, const struct invocation *call)
@@ -112,8 +113,9 @@ static struct error *run_export(struct shell *shell, const struct invocation *ca
     TRY(print_update(interpreter));
     TRY(view_refresh(interpreter->view));
     print_new_warnings(interpreter);
+    TRY(warn_of_missing_stacks(interpreter->view));
     if (exporter->write_folder)
-        return exporter->write_folder(interpreter->view, path);
+        return export_folder(exporter, interpreter->view, path);
     if (!strcmp(path, "-"))
         return exporter->write(interpreter->view, stdout);
     return export_file(exporter, interpreter->view, path);

@@ -194,6 +194,44 @@ static struct error *measure_question(struct print_interpreter *interpreter, int
     return NULL;
 }
 
+/* Whether a command matters only to the reports that follow it. */
+static bool shapes_later_reports(const struct command *command, char *const *argv)
+{
+    if (!strcmp(command->name, "outfile") || !strcmp(command->name, "appendfile"))
+        return strcmp(argv[1], "-") != 0;
+    return only_sets(command) || !strcmp(command->name, "add_exp");
+}
+
+struct error *print_interpreter_warn_of_late_settings(struct print_interpreter *interpreter,
+                                                      int argc, char *const *argv)
+{
+    if (!interpreter->has_reported ||
+        (interpreter->view->has_fail_above && !interpreter->has_checked_rise))
+        return NULL;
+    AUTO_WORDS struct words late = {0};
+    for (int count; argc > 0; argc -= count, argv += count) {
+        const struct command *command;
+        TRY(print_interpreter_parse(interpreter, argc, argv, &command, &count));
+        if (print_report_of(command) || !strcmp(command->name, "export") ||
+            !strcmp(command->name, "script")) {
+            words_deinit(&late);
+            late = (struct words){0};
+        } else if (shapes_later_reports(command, argv)) {
+            for (int i = 0; i < count; i++)
+                words_add(&late, argv[i]);
+        }
+    }
+    if (!late.count)
+        return NULL;
+    AUTO_FREE char *typed = words_join(late.count, late.items);
+    AUTO_FREE char *text = string_format(
+        "`%s` had no effect, as no report follows; commands run from left to right, so put "
+        "settings and selections first",
+        typed);
+    print_sentence(terminal_warning, text);
+    return NULL;
+}
+
 struct saved_settings {
     struct view view;
     enum print_mode mode;

@@ -32,6 +32,11 @@ MUST_USE struct error *print_interpreter_ask(struct print_interpreter *interpret
 struct error *print_interpreter_plan(struct print_interpreter *interpreter, int argc,
                                      char *const *argv);
 
+/* For a whole command line that has run: warns of each setting or selection that follows its last
+ * report, and so has changed nothing. */
+struct error *print_interpreter_warn_of_late_settings(struct print_interpreter *interpreter,
+                                                      int argc, char *const *argv);
+
 /* Finds the command that the first word names, and counts its words, the first included. */
 struct error *print_interpreter_parse(struct print_interpreter *interpreter, int argc,
                                       char *const *argv, const struct command **result, int *count);

@@ -32,6 +32,8 @@ const struct report_kind *print_report_of(const struct command *command);
 
 /* Reads what is new in the experiments; fails if there are none. */
 MUST_USE struct error *print_update(struct print_interpreter *interpreter);
+/* Prints `text` on one line, whatever names it holds, with terminal_note or terminal_warning. */
+void print_sentence(void (*print)(const char *format, ...), const char *text);
 /* Prints on standard error the warnings of the experiments that have not been shown yet. */
 void print_new_warnings(struct print_interpreter *interpreter);
 MUST_USE struct error *print_close_output(struct print_interpreter *interpreter);

@@ -1,8 +1,10 @@
 /* Runs the registered reports and prints them. */
+#include "analyzer/reports/coverage.h"
 #include "analyzer/reports/report.h"
 #include "commands/print/interpreter_state.h"
 #include "commands/print/printers.h"
 #include "common/buffer.h"
+#include "common/text.h"
 
 #include <errno.h>
 
@@ -14,13 +16,19 @@ static bool has_string(const string_array *strings, const char *text)
     return false;
 }
 
+void print_sentence(void (*print)(const char *format, ...), const char *text)
+{
+    AUTO_FREE char *line = text_safe(text);
+    print("%s", line);
+}
+
 void print_new_warnings(struct print_interpreter *interpreter)
 {
     ARRAY_FOREACH(warning, &analysis_catalog(interpreter->view->analysis)->warnings) {
         if (has_string(&interpreter->shown_warnings, *warning))
             continue;
         ARRAY_PUSH(&interpreter->shown_warnings, string_copy(*warning));
-        terminal_warning("%s", *warning);
+        print_sentence(terminal_warning, *warning);
     }
 }
 
@@ -32,17 +40,18 @@ struct error *print_interpreter_show(struct print_interpreter *interpreter,
     printers[interpreter->mode](interpreter->output, report);
     if (interpreter->mode == PRINT_CSV) {
         ARRAY_FOREACH(note, &report->notes)
-            terminal_note("%s", *note);
+            print_sentence(terminal_note, *note);
     }
     ARRAY_FOREACH(warning, &report->warnings)
         if (!has_string(&analysis_catalog(interpreter->view->analysis)->warnings, *warning))
-            terminal_warning("%s", *warning);
+            print_sentence(terminal_warning, *warning);
     if (fflush(interpreter->output) && interpreter->output_path) {
         struct error *error = error_system(errno, "cannot write %s", interpreter->output_path);
         error_destroy(print_close_output(interpreter));
         return error;
     }
-    return report->failure ? error_format("%s", report->failure) : NULL;
+    AUTO_FREE char *failure = report->failure ? text_safe(report->failure) : NULL;
+    return failure ? error_format("%s", failure) : NULL;
 }
 
 static void note_selection(const struct selection *selection, struct report *report)
@@ -68,6 +77,11 @@ static struct error *run_report(struct shell *shell, const struct invocation *ca
     AUTO_FREE char *argument = call->argc > 1 ? print_argument(call) : NULL;
     AUTO_REPORT struct report report = {.name = kind->name, .argument = argument};
     struct error *error = kind->build(view, &report);
+    /* A comparison checks each of its sides by itself. */
+    if (!error && kind->shows_costs && !(view->is_comparing && kind->can_compare))
+        error = coverage_check(view, &report);
+    if (!error && kind->is_sorted)
+        error = view_check_sort(view, &report);
     if (!error) {
         interpreter->has_checked_rise |=
             view->is_comparing && view->has_fail_above && kind->can_compare;

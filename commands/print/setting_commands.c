@@ -181,7 +181,8 @@ const struct command print_setting_commands[] = {
         .arguments = "on|off",
         .summary = "Show two experiments side by side",
         .help = "The first experiment or group is the baseline. It applies to `functions`,\n"
-                "`lines` and `objects`, whose rows are matched by name.",
+                "`lines` and `objects`, whose rows are matched by name. A group counts as\n"
+                "its mean run.",
         .example = "compare on",
         .run = run_compare,
         .complete = complete_choice,
@@ -191,7 +192,7 @@ const struct command print_setting_commands[] = {
         .arguments = "PERCENT|off",
         .summary = "Make a comparison fail on a larger, significant rise",
         .help = "It judges the sort metric of <Total>, and of each row with at least 1% of\n"
-                "the baseline.",
+                "the baseline. A run that ended differently fails too.",
         .example = "fail_above 10",
         .flags = COMMAND_NEEDS_ARGUMENTS,
         .run = run_fail_above,

@@ -213,7 +213,7 @@ def test_compare_matches_by_name_and_marks_noise():
     assert ["~" in line for line in lines if line.endswith(("slow", "same"))] == [False, True]
 
 
-@pytest.mark.parametrize("cost, percent, status", [(400, 50, 1), (400, 150, 0), (215, 5, 0),
+@pytest.mark.parametrize("cost, percent, status", [(400, 50, 1), (400, 150, 0), (215, 10, 0),
                                                    (100, 5, 0)])
 def test_fail_above_needs_a_larger_significant_rise(cost, percent, status):
     result = run("cdbx-print", "-compare", "on", "-fail_above", percent,

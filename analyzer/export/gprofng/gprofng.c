@@ -6,11 +6,9 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/format/records.h"
-#include "common/text.h"
 
 #include <errno.h>
 #include <math.h>
-#include <sys/stat.h>
 
 enum file_index {
     PROFILE,
@@ -228,22 +226,17 @@ static struct error *fill_files(struct gprofng_conversion *out)
 
 static struct error *write_gprofng(const struct view *view, const char *path)
 {
-    if (!text_ends_with(path, ".er"))
-        return error_format("cannot export to %s: gprofng needs a name that ends in .er", path);
-    if (mkdir(path, 0777) != 0)
-        return error_system(errno, "cannot create %s", path);
     struct gprofng_conversion out = {view, analysis_catalog(view->analysis), path, {NULL}, {0}, 0};
     struct error *error = fill_files(&out);
     for (size_t i = 0; i < FILE_COUNT; i++)
         file_cleanup(&out.files[i]);
     ARRAY_DEINIT(&out.written_stacks);
-    if (error)
-        error_destroy(folder_remove(path));
     return error;
 }
 
 static const struct exporter gprofng = {
     .name = "gprofng",
     .write_folder = write_gprofng,
+    .folder_suffix = ".er",
 };
 REGISTRY_ADD(exporters, gprofng);

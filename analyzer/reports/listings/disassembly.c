@@ -189,6 +189,7 @@ static const struct report_kind disasm = {
     .help = "A sample is usually charged to the instruction after the one that was slow.\n"
             "A source line shows the sum of the instructions under it.",
     .example = "disasm main",
+    .shows_costs = true,
     .build = build_listing,
 };
 REGISTRY_ADD(reports, disasm);
@@ -198,6 +199,7 @@ static const struct report_kind assembly = {
     .argument = "FUNCTION",
     .summary = "Instructions of a function with costs, without the source",
     .example = "asm main",
+    .shows_costs = true,
     .build = build_listing,
 };
 REGISTRY_ADD(reports, assembly);

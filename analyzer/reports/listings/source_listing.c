@@ -190,6 +190,7 @@ static const struct report_kind source = {
     .help = "Inlined code is charged to its own line and, inclusively, to the line that\n"
             "called it. A `!` marks a line that `advice` has something to say about.",
     .example = "source main",
+    .shows_costs = true,
     .build = build_source,
 };
 REGISTRY_ADD(reports, source);
