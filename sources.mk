@@ -312,9 +312,13 @@ debugger_sources = \
 	debugger/values/call_site.h \
 	debugger/values/children.c \
 	debugger/values/children.h \
+	debugger/values/complex.c \
+	debugger/values/complex.h \
 	debugger/values/convention.h \
 	debugger/values/declaration.h \
 	debugger/values/elements.c \
+	debugger/values/enclosing.c \
+	debugger/values/enclosing.h \
 	debugger/values/evaluate.c \
 	debugger/values/evaluate.h \
 	debugger/values/evaluate_call.c \
@@ -351,8 +355,12 @@ debugger_sources = \
 	debugger/values/operations.h \
 	debugger/values/pattern.c \
 	debugger/values/pattern.h \
+	debugger/values/runtime_type.c \
+	debugger/values/runtime_type.h \
 	debugger/values/scope.c \
 	debugger/values/scope.h \
+	debugger/values/strides.c \
+	debugger/values/strides.h \
 	debugger/values/type.c \
 	debugger/values/type.h \
 	debugger/values/type_read.c \

@@ -184,6 +184,8 @@ struct error *session_evaluate(struct session *session, const struct frame_handl
     TRY(expression_compile(&scope, text, &expression));
     if (purpose == EVALUATE_TO_SHOW)
         TRY(check_type_is_known(expression, text));
+    else
+        expression_read_as_statement(expression);
     TRY(evaluate(session, frame, expression, text, &value));
     if (purpose == EVALUATE_TO_SHOW)
         TRY(error_prefix(check_readable(value), "%s", text));
@@ -290,6 +292,7 @@ struct error *session_inspect_expression(struct session *session, const char *te
 {
     AUTO_EXPRESSION struct expression *expression = NULL;
     TRY(compile(session, text, &expression));
+    expression_read_as_statement(expression);
     const struct binding *binding = expression_binding(expression);
     bool is_object =
         binding && binding->kind != BINDING_TYPE && binding->kind != BINDING_ENUMERATOR;
@@ -332,8 +335,7 @@ struct error *session_declare(struct session *session, const char *text, bool wa
     } else if (!binding || binding->kind == BINDING_ENUMERATOR) {
         *result = declaration_of(type, "");
     } else {
-        AUTO_FREE char *declaration = declaration_of(type, text);
-        *result = string_format("%s;", declaration);
+        *result = declaration_statement(type, text);
     }
     return NULL;
 }

@@ -1,7 +1,8 @@
 /* What the debugger needs to know of the machine. Each machine's header defines:
  *
  *   enum register_number    with REGISTER_COUNT and the roles REGISTER_PC, REGISTER_SP,
- *                           REGISTER_RESULT, REGISTER_THREAD_POINTER and REGISTER_SYSCALL
+ *                           REGISTER_RESULT, REGISTER_STATIC_CHAIN, REGISTER_THREAD_POINTER and
+ *                           REGISTER_SYSCALL
  *   FRAME_REGISTER_COUNT    unwinding recovers this many registers, the first of that enumeration
  *   frame_register_set      an integer type with one bit for each of those
  *   machine_quad            the type for IEEE binary128

@@ -8,4 +8,5 @@ char *c_declare(struct type *type, const char *name);
 char *c_declare_in_full(struct type *type);
 
 /* Initializes those members of a `struct language`. */
-#define C_SYNTAX .parse = c_parse, .declare = c_declare, .declare_in_full = c_declare_in_full
+#define C_SYNTAX                                                                                   \
+    .parse = c_parse, .declare = c_declare, .declare_in_full = c_declare_in_full, .terminator = ";"

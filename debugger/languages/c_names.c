@@ -4,6 +4,7 @@
 #include "common/buffer.h"
 #include "common/suggestion.h"
 #include "common/symbols/names.h"
+#include "debugger/values/complex.h"
 #include "debugger/values/locals.h"
 
 #include <stdio.h>
@@ -195,10 +196,11 @@ static struct type *read_builtin(struct c_parser *parser)
                  {"char", BUILTIN_CHAR},   {"short", BUILTIN_SHORT},  {"__int128", BUILTIN_INT128},
                  {"float", BUILTIN_FLOAT}, {"double", BUILTIN_DOUBLE}};
     enum type_builtin type = BUILTIN_INT;
-    bool is_long = false, is_signed = false, is_unsigned = false;
+    bool is_complex = false, is_long = false, is_signed = false, is_unsigned = false;
     const char *start = parser->next;
     for (const char *before = NULL; before != parser->next && parser_peek(parser);) {
         before = parser->next;
+        is_complex |= parser_accept(parser, "_Complex") || parser_accept(parser, "__complex__");
         is_long |= parser_accept(parser, "long");
         is_signed |= parser_accept(parser, "signed");
         is_unsigned |= parser_accept(parser, "unsigned");
@@ -213,7 +215,8 @@ static struct type *read_builtin(struct c_parser *parser)
     if (is_long)
         type = type == BUILTIN_DOUBLE ? BUILTIN_LONG_DOUBLE : BUILTIN_LONG;
     is_unsigned &= type >= BUILTIN_SIGNED_CHAR && type <= BUILTIN_INT128;
-    return type_builtin(&parser->syntax->types, type + is_unsigned);
+    struct type *result = type_builtin(&parser->syntax->types, type + is_unsigned);
+    return is_complex && type != BUILTIN_VOID ? complex_type(result->pool, result) : result;
 }
 
 static struct type *read_tagged(struct c_parser *parser, const char *keyword)

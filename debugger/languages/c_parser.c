@@ -1,6 +1,8 @@
 /* The grammar of expressions, by recursive descent. */
 #include "debugger/languages/c_parser.h"
 #include "debugger/languages/c.h"
+#include "debugger/values/complex.h"
+#include "debugger/values/evaluate.h"
 
 #include <ctype.h>
 
@@ -213,8 +215,22 @@ static struct type *parse_type_in_parentheses(struct c_parser *parser, bool need
     return NULL;
 }
 
+static struct error *evaluate_complex_part(const struct evaluation *evaluation,
+                                           const struct syntax_node *node, struct value *result)
+{
+    return evaluate_node(evaluation, node->operands[0], result)
+               ?: complex_part(result, node->integer != 0);
+}
+
 static struct syntax_node *parse_prefixed(struct c_parser *parser)
 {
+    bool is_imaginary = parser_accept(parser, "__imag__") || parser_accept(parser, "__imag");
+    if (is_imaginary || parser_accept(parser, "__real__") || parser_accept(parser, "__real")) {
+        struct syntax_node *part = parser_node(parser, NODE_OWN, parse_unary(parser), NULL);
+        part->evaluate = evaluate_complex_part;
+        part->integer = is_imaginary;
+        return part;
+    }
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         if (!parser_accept(parser, prefixes[i].token))
             continue;

@@ -2,6 +2,8 @@
 
 #include "common/buffer.h"
 #include "common/text.h"
+#include "debugger/values/complex.h"
+#include "debugger/values/evaluate.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -138,6 +140,17 @@ static struct syntax_node *read_integer(struct c_parser *parser, uint64_t number
     return parser_integer(parser, (is_long ? BUILTIN_LONG : BUILTIN_INT) + is_unsigned, number);
 }
 
+static struct error *evaluate_imaginary(const struct evaluation *evaluation,
+                                        const struct syntax_node *node, struct value *result)
+{
+    struct value_context *context = evaluation->context;
+    struct number_complex number = {0};
+    TRY(evaluate_node(evaluation, node->operands[0], result));
+    TRY(value_quad(result, &number.imaginary));
+    *result = complex_value(context, complex_type(&context->scratch, result->type), number);
+    return NULL;
+}
+
 static struct syntax_node *read_number(struct c_parser *parser)
 {
     const char *start = parser->next;
@@ -152,6 +165,11 @@ static struct syntax_node *read_number(struct c_parser *parser)
                    strcspn(end, ".eEpP") < (size_t)(real_end - end);
     struct syntax_node *node =
         is_real ? read_real(parser) : read_integer(parser, number, end, *start != '0');
+    if (*parser->next == 'i' || *parser->next == 'j') {
+        parser->next++;
+        node = parser_node(parser, NODE_OWN, node, NULL);
+        node->evaluate = evaluate_imaginary;
+    }
     int length = (int)(parser->next - start + word_length(parser->next));
     if (word_length(parser->next))
         parser_refuse(parser, "%.*s is not a number", length, start);

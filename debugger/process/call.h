@@ -9,7 +9,8 @@ struct call {
     uint64_t integers[REGISTER_INTEGER_ARGUMENTS];
     uint8_t vectors[REGISTER_VECTOR_ARGUMENTS][16];
     unsigned vector_count;
-    const void *stack; /* the arguments that are passed in memory, the first one lowest */
+    uint64_t static_chain; /* for a nested function */
+    const void *stack;     /* the arguments that are passed in memory, the first one lowest */
     size_t stack_size;
     /* Strings and room for results: copied to call_data_address() before, and back after. */
     void *data;

@@ -1,5 +1,6 @@
 #include "debugger/values/arithmetic.h"
 
+#include "debugger/values/complex.h"
 #include "debugger/values/declaration.h"
 #include "debugger/values/object.h"
 #include "debugger/values/value_view.h"
@@ -25,6 +26,8 @@ struct error *arithmetic_load(struct value *value)
     value_view_summary(value, VALUE_VIEW_WRAPPER, value);
     struct type *type = type_bare(value->type);
     __int128 contents = 0;
+    if (type->kind == TYPE_COMPLEX)
+        return complex_convert(value, value->type);
     if (type->kind == TYPE_ARRAY || type->kind == TYPE_FUNCTION) {
         uint64_t address;
         TRY(value_address(value, &address));
@@ -71,16 +74,16 @@ static struct error *adjust_to_class(const struct value *pointer, struct type *c
 static struct error *convert_scalar(struct value *value, struct type *type)
 {
     struct type *bare = type_bare(type);
-    long double real;
+    machine_quad real;
     __int128 integer;
     TRY(arithmetic_load(value));
-    TRY(value_real(value, &real));
+    TRY(value_quad(value, &real));
     TRY(value_integer(value, &integer));
     if (bare->kind == TYPE_POINTER && is_pointer(value))
         TRY(adjust_to_class(value, bare->target, &integer));
     *value =
         bare->kind == TYPE_FLOAT
-            ? value_of_real(value->context, type, real)
+            ? value_of_quad(value->context, type, real)
             : value_of_integer(value->context, type, bare->kind == TYPE_BOOL ? real != 0 : integer);
     return NULL;
 }
@@ -103,6 +106,8 @@ struct error *arithmetic_convert(struct value *value, struct type *type)
         value->type = type;
         return NULL;
     }
+    if (to->kind == TYPE_COMPLEX || from->kind == TYPE_COMPLEX)
+        return complex_convert(value, type);
     if (type_is_scalar(to))
         return convert_scalar(value, type);
     if (from->kind == TYPE_STRUCT && to->kind == TYPE_STRUCT)
@@ -130,13 +135,15 @@ static struct type *common_type(const struct value *left, const struct value *ri
         return is_real(left) ? a : b;
     if (a->size != b->size)
         return a->size > b->size ? a : b;
-    return a->is_signed ? b : a;
+    return a->is_signed || b->is_quad ? b : a;
 }
 
 struct error *arithmetic_balance(struct value *value, const struct value *other)
 {
     if (type_is_integral(value->type) && is_pointer(other))
         return convert_scalar(value, other->type);
+    if (type_is_arithmetic(value->type) && complex_is(other))
+        return complex_convert(value, other->type);
     if (!type_is_arithmetic(value->type) || !type_is_arithmetic(other->type) ||
         type_equal(value->type, other->type))
         return NULL;
@@ -152,6 +159,8 @@ struct error *arithmetic_test(struct value value, bool *is_true)
 {
     const struct piece *piece = value_piece(&value);
     long double real = 1;
+    if (complex_is(&value))
+        TRY(complex_convert(&value, type_builtin(value.context->types, BUILTIN_BOOL)));
     if (!piece || piece->kind != PIECE_POINTER) {
         TRY(arithmetic_load(&value));
         TRY(value_real(&value, &real));
@@ -174,16 +183,18 @@ struct error *arithmetic_unary(enum operator_kind operation, struct value *value
         return NULL;
     }
     TRY(arithmetic_load(value));
-    long double real;
+    if (complex_is(value))
+        return complex_unary(operation, value);
+    machine_quad real;
     __int128 integer;
-    TRY(value_real(value, &real));
+    TRY(value_quad(value, &real));
     TRY(value_integer(value, &integer));
     if (is_pointer(value) || (is_real(value) && operation == OPERATOR_COMPLEMENT))
         return needs_integers();
     unsigned __int128 bits = integer;
     if (is_real(value))
         *value =
-            value_of_real(value->context, value->type, operation == OPERATOR_ADD ? real : -real);
+            value_of_quad(value->context, value->type, operation == OPERATOR_ADD ? real : -real);
     else
         *value = value_of_integer(value->context, promoted_type(value),
                                   operation == OPERATOR_ADD        ? bits
@@ -196,15 +207,16 @@ static struct error *apply_to_reals(enum operator_kind operation, struct value *
                                     struct value right)
 {
     struct type *type = common_type(left, &right);
-    long double a, b, result;
+    machine_quad a, b;
     TRY(convert_scalar(left, type));
     TRY(convert_scalar(&right, type));
-    TRY(value_real(left, &a));
-    TRY(value_real(&right, &b));
-    if (!number_apply_real(operation, a, b, type->size, &result))
+    TRY(value_quad(left, &a));
+    TRY(value_quad(&right, &b));
+    if (operation > OPERATOR_DIVIDE && operation < OPERATOR_EQUAL)
         return needs_integers();
+    machine_quad result = number_apply_quad(operation, a, b, type_number_format(type));
     *left = operation >= OPERATOR_EQUAL ? arithmetic_truth(left->context, result != 0)
-                                        : value_of_real(left->context, type, result);
+                                        : value_of_quad(left->context, type, result);
     return NULL;
 }
 
@@ -245,7 +257,7 @@ static struct error *move_pointer(enum operator_kind operation, struct value *le
     if (!is_pointer(left) || is_real(&right) || (operation == OPERATOR_ADD && is_pointer(&right)))
         return error_format("only an integer can be added to a pointer");
     struct type *target = type_complete(type_bare(left->type)->target);
-    if (target->kind == TYPE_STRUCT && target->is_incomplete && !target->size)
+    if (type_lacks_size(target) && !(context->types_only && target->is_variable))
         return error_of_kind(ERROR_UNAVAILABLE, "no debug information gives the size of %s",
                              declaration_name(target));
     uint64_t stride = type_size(target) ?: 1;
@@ -266,6 +278,8 @@ struct error *arithmetic_binary(enum operator_kind operation, struct value *left
 {
     TRY(arithmetic_load(left));
     TRY(arithmetic_load(&right));
+    if (complex_is(left) || complex_is(&right))
+        return complex_binary(operation, left, &right);
     if (operation <= OPERATOR_SUBTRACT && (is_pointer(left) || is_pointer(&right)))
         return move_pointer(operation, left, right);
     if (is_real(left) || is_real(&right))

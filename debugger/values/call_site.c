@@ -119,6 +119,16 @@ static bool names_function(struct module_die *site, const struct frame *host)
            !dwarf_hasattr(&function, DW_AT_abstract_origin);
 }
 
+bool call_site_is_direct(const struct frame *frame)
+{
+    const struct frame *caller = stack_frame(frame->stack, frame->index + 1);
+    struct module_die site;
+    Dwarf_Die callee, function = frame->source.die;
+    return caller && frame->source.has_die &&
+           find_site(frame->thread->process, caller->pc, &site) && named_callee(&site, &callee) &&
+           die_origin(&callee, false).addr == die_origin(&function, false).addr;
+}
+
 /* A search of every path of tail calls that leads to `goal`. */
 struct tail_call_search {
     struct process *process;

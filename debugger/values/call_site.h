@@ -11,6 +11,9 @@ enum { CALL_SITE_MAX_TAIL_CALLS = 16 };
 size_t call_site_tail_calls(const struct frame *callee, uint64_t return_address,
                             uint64_t sites[CALL_SITE_MAX_TAIL_CALLS]);
 
+/* Whether the caller's call site names the function of the machine frame `frame`. */
+bool call_site_is_direct(const struct frame *frame);
+
 struct call_site_key {
     Dwarf_Die *parameter;     /* one that was removed from the function; or NULL, and then: */
     uint64_t register_number; /* where the argument was passed */

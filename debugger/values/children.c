@@ -11,6 +11,8 @@ enum { MAX_DEPTH = 20 }; /* of base classes, and of values that stand for other 
 static bool is_listed(const struct children_options *options, const struct member *member,
                       unsigned depth)
 {
+    if (member->is_hidden)
+        return false;
     if (!member->is_base)
         return member->is_static ? options->static_members : !object_is_table_pointer(member);
     if (depth >= MAX_DEPTH || options->omits_bases)

@@ -20,6 +20,11 @@ struct convention_call {
     struct type *result_type;
     const struct convention_argument *arguments;
     size_t argument_count;
+    uint64_t static_chain; /* for a nested function */
+
+    /* Copied to call_data_address() of its size, a multiple of 16, and back after the call. */
+    void *block;
+    size_t block_size;
 };
 
 struct error *convention_call(struct value_context *context, const struct convention_call *request,

@@ -6,6 +6,9 @@
 /* "int (*name)[3]"; `name` may be empty. */
 char *declaration_of(struct type *type, const char *name);
 
+/* The same as a whole statement, which in C ends in a semicolon. */
+char *declaration_statement(struct type *type, const char *name);
+
 /* The definition of a typedef, structure or enumeration, on several lines. */
 char *declaration_in_full(struct type *type);
 

@@ -214,6 +214,10 @@ struct error *evaluate_element(const struct evaluation *evaluation, const struct
     TRY(evaluate_index(evaluation, node->operands[1], &index));
     struct type *type = type_bare(array.type);
     uint64_t position = (uint64_t)index - (uint64_t)type->first_index;
+    if (value_problem(&array) && !evaluation->context->types_only)
+        return error_of_kind(ERROR_UNAVAILABLE, "%s", value_problem(&array));
+    if (position != 0 && type_lacks_size(type->target) && !evaluation->context->types_only)
+        return error_of_kind(ERROR_UNAVAILABLE, "the size of an element is not known");
     if (type->is_counted || (array.place != VALUE_IN_MEMORY && !type->is_incomplete))
         TRY(check_index(evaluation, index, type->first_index, type->count));
     *result = value_part(&array, type->target, position * type_size(type->target));

@@ -237,7 +237,7 @@ static struct error *evaluate_sizeof(const struct evaluation *evaluation,
     struct value_context *context = evaluation->context;
     TRY(evaluate_type_only(evaluation, node->operands[0], result));
     struct type *type = type_complete(result->type);
-    if (type->kind == TYPE_UNKNOWN || (type->is_incomplete && !type->size && !context->types_only))
+    if (type->kind == TYPE_UNKNOWN || (type_lacks_size(type) && !context->types_only))
         return error_of_kind(ERROR_UNAVAILABLE, "the size of %s is not known",
                              declaration_name(result->type));
     *result = value_of_integer(context, type_builtin(context->types, BUILTIN_UNSIGNED_LONG),
@@ -255,7 +255,8 @@ static struct error *evaluate_cast(const struct evaluation *evaluation,
     /* A string literal is not in the target's memory, so it cannot become a pointer. */
     if (operand->kind == NODE_STRING && type_bare(node->type)->kind == TYPE_POINTER)
         return NULL;
-    return arithmetic_convert(result, node->type);
+    return arithmetic_convert(
+        result, variable_complete_type(evaluation->context, evaluation->frame, node->type));
 }
 
 static struct value string_value(struct value_context *context, const struct syntax_node *node)
@@ -269,6 +270,8 @@ struct error *evaluate_as_declared(const struct evaluation *evaluation,
                                    const struct syntax_node *node, struct value *result)
 {
     struct value_context *context = evaluation->context;
+    if (node->evaluate)
+        return node->evaluate(evaluation, node, result);
     switch (node->kind) {
     case NODE_INTEGER:
         *result = value_of_integer(context, node->type, node->integer);
@@ -286,7 +289,8 @@ struct error *evaluate_as_declared(const struct evaluation *evaluation,
     case NODE_REGISTER:
         return variable_of_register(context, evaluation->frame, node->text, result);
     case NODE_TYPE:
-        *result = value_at(context, node->type, 0);
+        *result =
+            value_at(context, variable_complete_type(context, evaluation->frame, node->type), 0);
         return context->types_only ? NULL
                                    : error_format("this is a type, not a value; `whatis` shows it");
     case NODE_UNARY:

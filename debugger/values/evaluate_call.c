@@ -39,7 +39,8 @@ static struct error *call_in_target(const struct evaluation *evaluation, uint64_
     if (!evaluation->frame || !process_is_live(evaluation->frame->thread->process))
         return error_of_kind(ERROR_STATE,
                              "a call needs a live process; use `run` or `attach` first");
-    struct convention_call request = {evaluation->frame->thread, function, type, arguments, count};
+    struct convention_call request = {evaluation->frame->thread, function, type, arguments,
+                                      .argument_count = count};
     return convention_call(evaluation->context, &request, result);
 }
 

@@ -67,6 +67,11 @@ bool expression_is_assignment(const struct expression *expression)
     return last->kind == NODE_ASSIGN || last->kind == NODE_UPDATE || last->kind == NODE_POST_UPDATE;
 }
 
+void expression_read_as_statement(struct expression *expression)
+{
+    expression->syntax.root = expression->syntax.statement ?: expression->syntax.root;
+}
+
 const struct binding *expression_binding(const struct expression *expression)
 {
     return expression->syntax.root->binding;

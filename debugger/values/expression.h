@@ -36,6 +36,9 @@ struct error *expression_type(struct expression *expression, const struct frame 
 bool expression_is_type(const struct expression *expression);
 bool expression_is_assignment(const struct expression *expression);
 
+/* Prefers the meaning that has an effect: `n /= 2` divides in C, and compares in Fortran. */
+void expression_read_as_statement(struct expression *expression);
+
 /* What the expression names, if it is just a name; else NULL. */
 const struct binding *expression_binding(const struct expression *expression);
 

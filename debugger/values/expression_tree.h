@@ -29,9 +29,18 @@ enum node_kind {
     NODE_SLICE,  /* a[first..last] */
     NODE_REPEAT, /* first@count */
     NODE_CALL,
+    NODE_OWN, /* an operation of one language; see `evaluate` */
 };
 
+struct evaluation;
+struct syntax_node;
+
+typedef struct error *syntax_evaluator(const struct evaluation *evaluation,
+                                       const struct syntax_node *node, struct value *result);
+
 struct syntax_node {
+    syntax_evaluator *evaluate; /* if set, it takes the place of what C does for `kind` */
+    const void *data;           /* for `evaluate` */
     enum node_kind kind;
     enum operator_kind operation;
     struct syntax_node *operands[3];
@@ -48,6 +57,7 @@ struct syntax_node {
 struct syntax {
     struct type_pool types; /* also holds the nodes */
     struct syntax_node *root;
+    struct syntax_node *statement; /* see expression_read_as_statement(); NULL if it is `root` */
     bool uses_frame; /* it names a local variable or parameter that lives in a frame */
     bool may_call;   /* evaluating it may run code in the target */
 };

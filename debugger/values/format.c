@@ -6,6 +6,7 @@
 #include "debugger/values/declaration.h"
 #include "debugger/values/format_fill.h"
 #include "debugger/values/format_letter.h"
+#include "debugger/values/language.h"
 #include "debugger/values/literal.h"
 #include "debugger/values/pattern.h"
 
@@ -139,9 +140,12 @@ static struct error *print_integral(struct printer *printer, const struct value 
 
 static struct error *print_real(struct printer *printer, const struct value *value)
 {
-    long double number;
-    TRY(value_real(value, &number));
-    literal_append_real(&printer->out, number, type_size(value->type));
+    machine_quad number;
+    TRY(value_quad(value, &number));
+    if (type_bare(value->type)->is_quad)
+        literal_append_quad(&printer->out, number);
+    else
+        literal_append_real(&printer->out, (long double)number, type_size(value->type));
     return NULL;
 }
 
@@ -441,6 +445,11 @@ static bool takes_pattern(const char *pattern, struct type *type)
     return type_is_scalar(type);
 }
 
+static void write_for_language(const struct value_writer *writer, const struct value *value)
+{
+    print_value(writer->printer, value);
+}
+
 static struct error *print_by_kind(struct printer *printer, const struct value *value)
 {
     struct type *type = type_bare(value->type);
@@ -454,6 +463,14 @@ static struct error *print_by_kind(struct printer *printer, const struct value *
     }
     if (letter && letter != 's' && type_is_scalar(type))
         return format_letter_append(&printer->out, letter, value);
+    if (type->language && type->language->write_value) {
+        struct value_writer writer = {&printer->out, &printer->options, write_for_language,
+                                      printer};
+        bool is_written = false;
+        TRY(type->language->write_value(&writer, value, &is_written));
+        if (is_written)
+            return NULL;
+    }
     switch (type->kind) {
     case TYPE_VOID:
         buffer_append_string(&printer->out, "(void)");

@@ -38,28 +38,59 @@ const struct language *language_of_function(Dwarf_Die *function)
 
 const struct language *language_of_type(struct type *type)
 {
-    while (!type->symbols && type->target)
+    while (!type->language && type->target)
         type = type->target;
-    return type->symbols ? language_of_die(&type->die) : language_of_code(NO_CODE);
+    return type->language ?: language_of_code(NO_CODE);
 }
 
-static const struct language *language_of_scope(const struct scope *scope)
+static const struct language *language_of_program(struct process *process)
+{
+    struct symbols *program = process ? module_symbols(process->modules) : NULL;
+    struct symbols_symbol symbol;
+    REGISTRY_FOREACH(language, languages) {
+        const char *name = (*language)->start_symbol;
+        if (program && name &&
+            (symbols_facts(program)->is_static ? symbols_find_symbol(program, name, &symbol)
+                                               : symbols_imports(program, name)))
+            return *language;
+    }
+    return language_of_code(NO_CODE);
+}
+
+const struct language *language_of_scope(const struct scope *scope)
 {
     struct symbols_frame function;
-    return scope && scope_function(scope, &function) && function.has_die
+    return scope_function(scope, &function) && function.has_die
                ? language_of_function(&function.die)
-               : language_of_code(NO_CODE);
+               : language_of_program(scope->process);
+}
+
+/* Text with no scope may be in any language. C's complaint is the one that is reported. */
+static struct error *parse_unbound(const char *text, struct syntax *result)
+{
+    AUTO_ERROR struct error *error = language_of_code(NO_CODE)->parse(NULL, text, result);
+    REGISTRY_FOREACH(language, languages)
+        if (!error || !error_occurred((*language)->parse(NULL, text, result)))
+            return NULL;
+    return TAKE(error);
 }
 
 struct error *syntax_parse(const struct scope *scope, const char *text, struct syntax *result)
 {
     *result = (struct syntax){.types.process = scope ? scope->process : NULL};
-    return language_of_scope(scope)->parse(scope, text, result);
+    return scope ? language_of_scope(scope)->parse(scope, text, result)
+                 : parse_unbound(text, result);
 }
 
 char *declaration_of(struct type *type, const char *name)
 {
     return language_of_type(type)->declare(type, name);
+}
+
+char *declaration_statement(struct type *type, const char *name)
+{
+    AUTO_FREE char *declaration = declaration_of(type, name);
+    return string_format("%s%s", declaration, language_of_type(type)->terminator ?: "");
 }
 
 char *declaration_in_full(struct type *type)

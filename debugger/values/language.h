@@ -6,21 +6,70 @@
 #include "debugger/values/scope.h"
 #include "debugger/values/type.h"
 
+struct binding;
+struct buffer;
+struct format_options;
 struct syntax;
 
+enum language_lookup {
+    LANGUAGE_PASSES, /* the general search goes on */
+    LANGUAGE_FOUND,
+    LANGUAGE_REFUSES, /* the general search would find the wrong thing */
+};
+
+/* What a value is the value of: a variable, or else a member of `holder`. */
+struct value_origin {
+    const struct location_context *place;
+    Dwarf_Die *variable;
+    const struct value *holder;
+    const struct member *member;
+};
+
+/* Where a language writes a value. */
+struct value_writer {
+    struct buffer *out;
+    const struct format_options *options;
+    /* Writes a part of the value, or another value in its place. Errors are shown in place. */
+    void (*write)(const struct value_writer *writer, const struct value *value);
+    void *printer; /* for `write` */
+};
+
+/* All but `parse`, `declare` and `declare_in_full` are optional. */
 struct language {
     /* Its DW_LANG_* codes, ending in 0. The language that has none serves all other code. */
     int codes[8];
 
-    /* Fills in `syntax`, whose pool is ready; see syntax_parse(). */
+    /* A symbol that only a main program in this language uses. In such a program the language also
+     * serves where no function's debug information chooses one, as before a run. */
+    const char *start_symbol;
+
+    /* Fills in `syntax`, whose pool is ready; see syntax_parse(). A node's `evaluate` gives an
+     * operator the language's own meaning. */
     struct error *(*parse)(const struct scope *scope, const char *text, struct syntax *syntax);
+
+    /* Asked first by lookup_name(). */
+    enum language_lookup (*lookup)(const struct scope *scope, const char *name,
+                                   struct binding *result);
 
     /* See declaration_of() and declaration_in_full(). */
     char *(*declare)(struct type *type, const char *name);
     char *(*declare_in_full)(struct type *type);
+    const char *terminator; /* of a declaration */
 
-    /* Optional. Corrects a structure that has just been read from its `die`. */
-    void (*adjust_structure)(struct type *type);
+    /* Corrects a type that has just been read from its `die`. */
+    void (*adjust_type)(struct type *type);
+
+    /* Takes the place of runtime_complete() for variables and members, to add what only the
+     * compiler's conventions tell. */
+    void (*complete)(const struct value_origin *origin, struct value *value);
+
+    /* The name under which a variable of `function` is listed, or NULL to leave it out. */
+    const char *(*listed_name)(Dwarf_Die *function, Dwarf_Die *variable);
+    bool (*hides_member)(const struct member *member);
+
+    /* Writes a value of one of the language's types, unless it leaves `*is_written` false. */
+    struct error *(*write_value)(const struct value_writer *writer, const struct value *value,
+                                 bool *is_written);
 
     int64_t first_index;  /* of an array whose debug information gives none */
     bool is_column_major; /* the first index of an array varies fastest */
@@ -40,3 +89,4 @@ REGISTRY_DECLARE(languages, struct language);
 const struct language *language_of_die(Dwarf_Die *die);
 const struct language *language_of_function(Dwarf_Die *function);
 const struct language *language_of_type(struct type *type);
+const struct language *language_of_scope(const struct scope *scope);

@@ -44,6 +44,13 @@ void literal_append_real(struct buffer *out, long double number, size_t size)
     buffer_format(out, "%s%s", text, strpbrk(text, ".en") ? "" : ".0");
 }
 
+void literal_append_quad(struct buffer *out, machine_quad number)
+{
+    char text[NUMBER_TEXT_SIZE];
+    number_spell_quad(text, number);
+    buffer_format(out, "%s%s", text, strpbrk(text, ".en") ? "" : ".0");
+}
+
 static void append_character(struct buffer *out, uint32_t code, size_t width, char quote)
 {
     static const char specials[] = "\a\b\f\n\r\t\v", letters[] = "abfnrtv";

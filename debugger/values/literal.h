@@ -10,6 +10,7 @@ void literal_append_integer(struct buffer *out, __int128 number, size_t size, bo
 
 /* With the fewest digits that give the same number back. */
 void literal_append_real(struct buffer *out, long double number, size_t size);
+void literal_append_quad(struct buffer *out, machine_quad number);
 
 /* Appends `count` characters of `width` bytes each, between quotes unless `quote` is 0. */
 void literal_append_text(struct buffer *out, const void *characters, size_t count, size_t width,

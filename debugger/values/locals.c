@@ -9,6 +9,7 @@ static bool is_wanted(int tag, bool parameters_only)
     case DW_TAG_unspecified_parameters:
         return true;
     case DW_TAG_variable:
+    case DW_TAG_constant:
     case DW_TAG_typedef:
     case DW_TAG_structure_type:
     case DW_TAG_class_type:
@@ -25,9 +26,10 @@ static bool is_wanted(int tag, bool parameters_only)
 static void append_own(Dwarf_Die *block, bool parameters_only, die_array *result)
 {
     DIE_FOREACH_CHILD(child, block) {
-        if (dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack) {
-            DIE_FOREACH_CHILD(parameter, &child)
-                ARRAY_PUSH(result, parameter);
+        if (dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack ||
+            (dwarf_tag(&child) == DW_TAG_common_block && !parameters_only)) {
+            DIE_FOREACH_CHILD(variable, &child)
+                ARRAY_PUSH(result, variable);
         } else if (is_wanted(dwarf_tag(&child), parameters_only)) {
             ARRAY_PUSH(result, child);
         }
@@ -91,6 +93,6 @@ void locals_visible(Dwarf_Die *function, uint64_t address, die_array *result)
 
 bool locals_is_variable(Dwarf_Die *die)
 {
-    return dwarf_tag(die) == DW_TAG_formal_parameter ||
+    return dwarf_tag(die) == DW_TAG_formal_parameter || dwarf_tag(die) == DW_TAG_constant ||
            (dwarf_tag(die) == DW_TAG_variable && !die_is_declaration(die));
 }

@@ -4,6 +4,9 @@
 #include "debugger/values/arena.h"
 #include "debugger/values/frame.h"
 
+struct stride_map;
+struct value;
+
 enum { PIECE_BYTES = 16 };
 
 enum piece_kind {
@@ -34,6 +37,7 @@ typedef ARRAY(struct piece) piece_array;
 struct location {
     size_t count;
     uint64_t inner_bit_size; /* if not 0, that of every piece between the first and the last */
+    const struct stride_map *strides; /* if not NULL, it takes the place of the pieces */
     struct piece pieces[];
 };
 
@@ -43,6 +47,7 @@ struct location_context {
     const struct frame *frame;  /* NULL without a thread */
     struct arena *arena;        /* for results; call-frame rules need none */
     Dwarf_Attribute *attribute; /* that holds the expression; NULL for call-frame rules */
+    const struct value *object; /* that a type's expression is about, or NULL */
     bool trusts_scratch;        /* the compiler ends a range where a call changes its register */
     bool holds_since_entry;     /* the expression has been valid from the function's entry on */
     bool yields_value;          /* the expression gives a value, where others give an address */

@@ -3,6 +3,7 @@
 #include "common/symbols/die.h"
 #include "common/symbols/names.h"
 #include "common/text.h"
+#include "debugger/values/enclosing.h"
 #include "debugger/values/language.h"
 #include "debugger/values/locals.h"
 
@@ -178,6 +179,16 @@ static bool search_function(struct query *query)
     ARRAY_FOREACH(die, &query->visible)
         if (bind_local(query, die))
             return true;
+    return false;
+}
+
+static bool search_hosts(struct query *query)
+{
+    AUTO_ARRAY die_array visible = {0};
+    enclosing_visible(&query->function.die, &visible);
+    ARRAY_FOREACH(die, &visible)
+        if (bind_local(query, die))
+            return enclosing_function(die, &query->result->host);
     return false;
 }
 
@@ -450,8 +461,8 @@ static bool search_from_scope(struct query *query)
         if (query->has_function)
             locals_visible(&query->function.die, address, &query->visible);
     }
-    if (query->has_function &&
-        (search_function(query) || search_this(query) || search_enclosing(query)))
+    if (query->has_function && (search_function(query) || search_this(query) ||
+                                search_hosts(query) || search_enclosing(query)))
         return true;
     if (symbols && search_module(query, symbols) && query->rank != RANK_ELSEWHERE)
         return true;
@@ -471,6 +482,11 @@ static bool search(struct query query)
 bool lookup_name(const struct scope *scope, struct type_pool *types, const char *name,
                  struct binding *result)
 {
+    const struct language *language = language_of_scope(scope);
+    enum language_lookup own =
+        language->lookup ? language->lookup(scope, name, result) : LANGUAGE_PASSES;
+    if (own != LANGUAGE_PASSES)
+        return own == LANGUAGE_FOUND;
     return search((struct query){.scope = scope, .types = types, .name = name, .result = result});
 }
 

@@ -27,6 +27,7 @@ struct binding {
     /* For what a function declares: the function, and the address that it was seen from. */
     const struct symbols_function *function;
     uint64_t address;
+    Dwarf_Die host; /* the function around that one which declares it; else zeroed */
 };
 
 /* Looks in the blocks of the function, in `this`, in the enclosing and used namespaces, in the

@@ -2,6 +2,8 @@
  * operators that the user's expressions and those of DWARF share. */
 #pragma once
 
+#include "debugger/arch/arch.h"
+
 #include <stdbool.h>
 #include <string.h>
 
@@ -69,3 +71,32 @@ unsigned __int128 number_apply(enum operator_kind operation, __int128 a, __int12
 /* The same on `size`-byte floating-point numbers. False if the operator needs integers. */
 bool number_apply_real(enum operator_kind operation, long double a, long double b, size_t size,
                        long double *result);
+
+/* Quadruple precision holds a number of any of these formats exactly. */
+enum number_format { NUMBER_SINGLE, NUMBER_DOUBLE, NUMBER_EXTENDED, NUMBER_QUAD };
+
+struct number_complex {
+    machine_quad real, imaginary;
+};
+
+machine_quad number_load_quad(const void *bytes, enum number_format format);
+void number_store_quad(void *bytes, enum number_format format, machine_quad real);
+machine_quad number_round(machine_quad real, enum number_format format);
+struct number_complex number_round_complex(struct number_complex number, enum number_format format);
+__int128 number_truncate_quad(machine_quad real); /* as number_truncate() */
+
+/* One of + - * and /, rounded as the program would round it; or a comparison, which gives 0 or 1.
+ */
+machine_quad number_apply_quad(enum operator_kind operation, machine_quad a, machine_quad b,
+                               enum number_format format);
+/* One of + - * and /. */
+struct number_complex number_apply_complex(enum operator_kind operation, struct number_complex a,
+                                           struct number_complex b, enum number_format format);
+
+/* As strtod(), rounded once to `format`. */
+machine_quad number_parse(const char *text, enum number_format format);
+
+enum { NUMBER_TEXT_SIZE = 64 };
+
+/* Writes the fewest digits that give the same number of quadruple precision back. */
+void number_spell_quad(char text[NUMBER_TEXT_SIZE], machine_quad real);

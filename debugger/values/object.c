@@ -38,6 +38,7 @@ struct error *object_member(const struct value *object, const struct member *mem
     *result = value_part(object, member->type, member->bit_offset / 8);
     result->bit_offset = member->bit_size ? member->bit_offset % 8 : 0;
     result->bit_size = member->bit_size;
+    variable_complete_member(object, member, result);
     return NULL;
 }
 

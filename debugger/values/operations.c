@@ -2,10 +2,17 @@
 
 #include "common/symbols/die.h"
 #include "debugger/values/call_site.h"
+#include "debugger/values/enclosing.h"
 #include "debugger/values/machine.h"
 #include "debugger/values/operand.h"
+#include "debugger/values/value.h"
 
 enum { MAX_OPERANDS = 64, MAX_STEPS = 10000, MAX_NESTING = 12 };
+
+/* The address that DW_OP_push_object_address gives an object that is not in memory. No process has
+ * memory there. */
+#define OBJECT_ADDRESS (UINT64_C(1) << 63)
+enum { MAX_OBJECT_BYTES = 1 << 12 };
 
 static const char unsupported[] = "location not understood";
 
@@ -145,7 +152,41 @@ static void push_register(struct interpreter *interpreter, uint64_t number, uint
 static void dereference(struct interpreter *interpreter, size_t size, struct operand_type type)
 {
     struct piece piece = {.kind = PIECE_MEMORY, .address = (uint64_t)pop(interpreter).bits};
+    const struct value *object = interpreter->context->object;
+    if (object && piece.address - OBJECT_ADDRESS < MAX_OBJECT_BYTES && size <= PIECE_BYTES) {
+        struct value part = value_part(object, object->type, piece.address - OBJECT_ADDRESS);
+        piece.kind =
+            error_occurred(value_read(&part, piece.bytes, size)) ? PIECE_MISSING : PIECE_COMPUTED;
+    }
     push_contents(interpreter, &piece, size, type);
+}
+
+static void push_object_address(struct interpreter *interpreter)
+{
+    const struct value *object = interpreter->context->object;
+    if (!object || (object->place != VALUE_IN_MEMORY && object->context->types_only))
+        give_up(interpreter, unsupported);
+    else
+        push_number(interpreter,
+                    object->place == VALUE_IN_MEMORY ? object->offset : OBJECT_ADDRESS);
+}
+
+/* Pushes the value of another variable, or for a call goes on from its location. */
+static void use_variable(struct interpreter *interpreter, const Dwarf_Op *operation)
+{
+    struct location_context inner = nested(interpreter);
+    Dwarf_Die variable;
+    if (!inner.arena || dwarf_getlocation_die(inner.attribute, operation, &variable) != 0) {
+        give_up(interpreter, unsupported);
+        return;
+    }
+    const struct piece *piece = enclosing_locate(&inner, &variable)->pieces;
+    if (operation->atom == DW_OP_GNU_variable_value)
+        push_contents(interpreter, piece, sizeof(uint64_t), OPERAND_ADDRESS_TYPE);
+    else if (piece->kind == PIECE_MEMORY)
+        push_number(interpreter, piece->address);
+    else
+        finish(interpreter, *piece);
 }
 
 static void push_frame_offset(struct interpreter *interpreter, uint64_t offset)
@@ -352,6 +393,14 @@ static bool run_load(struct interpreter *interpreter, const Dwarf_Op *operation)
     case DW_OP_entry_value:
     case DW_OP_GNU_entry_value:
         push_entry_value(interpreter, operation);
+        break;
+    case DW_OP_push_object_address:
+        push_object_address(interpreter);
+        break;
+    case DW_OP_call2:
+    case DW_OP_call4:
+    case DW_OP_GNU_variable_value:
+        use_variable(interpreter, operation);
         break;
     case DW_OP_GNU_parameter_ref:
         push_removed_parameter(interpreter, operation);

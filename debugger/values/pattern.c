@@ -64,6 +64,14 @@ static struct error *text_of(const struct value *value, char letter, size_t max_
     uint64_t number;
     if (type_bare(value->type)->is_counted && type_size(value->type) == 0)
         return NULL; /* An empty container may have no address. */
+    if (letter == 's' && type_bare(value->type)->is_string) {
+        size_t length = MIN(type_size(value->type), max_string);
+        AUTO_FREE char *characters = memory_allocate(length);
+        TRY(value_read(value, characters, length));
+        literal_append_text(text, characters, length, 1, 0);
+        buffer_append_string(text, length < type_size(value->type) ? "..." : "");
+        return NULL;
+    }
     TRY(value_as_integer(value, &number));
     if (letter == 'c')
         literal_append_text(text, &number, 1, 1, 0);

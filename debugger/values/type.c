@@ -67,9 +67,11 @@ struct type *type_integer(struct type_pool *pool, uint64_t size, bool is_signed)
 struct type *type_pointer_to(struct type *target)
 {
     if (!target->pointer)
-        target->pointer = type_create(
-            target->pool,
-            &(struct type){.kind = TYPE_POINTER, .size = sizeof(uint64_t), .target = target});
+        target->pointer =
+            type_create(target->pool, &(struct type){.kind = TYPE_POINTER,
+                                                     .size = sizeof(uint64_t),
+                                                     .target = target,
+                                                     .is_variable = target->is_variable});
     return target->pointer;
 }
 
@@ -120,6 +122,22 @@ uint64_t type_size(struct type *type)
     for (type = type_complete(type); type->kind == TYPE_ARRAY; type = type_complete(type->target))
         count *= type->count;
     return count * type->size;
+}
+
+bool type_lacks_size(struct type *type)
+{
+    type = type_complete(type);
+    return (type->is_incomplete && !type->size) || type->has_lost_layout || type->is_size_lost ||
+           (type->is_variable && (type->kind == TYPE_STRUCT || type->kind == TYPE_ARRAY));
+}
+
+enum number_format type_number_format(struct type *type)
+{
+    type = type_bare(type);
+    return type->is_quad                  ? NUMBER_QUAD
+           : type->size == sizeof(float)  ? NUMBER_SINGLE
+           : type->size == sizeof(double) ? NUMBER_DOUBLE
+                                          : NUMBER_EXTENDED;
 }
 
 static uint64_t alignment_of(struct type *type, unsigned depth)

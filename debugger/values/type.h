@@ -3,6 +3,9 @@
 
 #include "common/table.h"
 #include "debugger/values/location.h"
+#include "debugger/values/number.h"
+
+struct language;
 
 enum type_kind {
     TYPE_VOID,
@@ -60,6 +63,8 @@ struct member {
     bool is_base;
     bool is_virtual; /* a base whose offset the object's table gives */
     bool is_static;
+    bool is_hidden;           /* the compiler's own, and not listed */
+    bool has_variable_offset; /* it depends on a frame, and is not part of `bit_offset` yet */
     Dwarf_Die die;
 };
 
@@ -68,9 +73,10 @@ typedef ARRAY(struct member) member_array;
 struct type {
     enum type_kind kind;
     struct type_pool *pool;
-    const char *name;    /* also the word of a qualifier, and & or && */
-    uint64_t size;       /* see type_size() */
-    struct type *target; /* pointed to, element, result, underlying or qualified type */
+    const struct language *language; /* NULL for what C's operators and keywords have made */
+    const char *name;                /* also the word of a qualifier, and & or && */
+    uint64_t size;                   /* see type_size() */
+    struct type *target;             /* pointed to, element, result, underlying or qualified type */
     bool is_signed;
     bool is_character;
     bool is_quad;   /* IEEE binary128, which `long double` need not be */
@@ -81,7 +87,15 @@ struct type {
     uint64_t count; /* of an array's elements, unless it is incomplete */
     int64_t first_index;
     bool is_counted;  /* indexes are checked against `count`, and a NUL does not end the text */
-    bool is_variable; /* an array whose length depends on a frame, or a type made from one */
+    bool is_string;   /* an array of characters that its language treats as one value */
+    bool is_deferred; /* a string whose length is set when it is allocated */
+
+    /* See runtime_type.h. */
+    bool is_variable;     /* it depends on a frame or a descriptor, or is made from such a type */
+    bool has_lost_layout; /* an array in which no element can be found */
+    bool is_size_lost;    /* a structure in which only some members can be found */
+    Dwarf_Die array_die;  /* set in the outermost dimension of an array */
+    uint64_t descriptor_address; /* of the array that the type was completed for, or 0 */
 
     struct symbols *symbols; /* NULL unless it has a `die` */
     Dwarf_Die die;           /* for an array, its subrange */
@@ -108,9 +122,12 @@ struct error *type_check_array(struct type *element, uint64_t count);
 struct type *type_from_die(struct type_pool *pool, struct symbols *symbols, Dwarf_Die *die);
 struct type *type_of_die(struct type_pool *pool, struct symbols *symbols, Dwarf_Die *die);
 
-/* Gives variable-length arrays their lengths in the context's frame. New types go to `pool`. */
-struct type *type_with_lengths(struct type *type, struct type_pool *pool,
-                               const struct location_context *context);
+/* Whether an attribute such as a bound is a plain number. */
+bool type_attribute_is_constant(Dwarf_Attribute *attribute, int64_t *result);
+/* The upper bound, count or length of an array that has a `die`; NULL if it has none. */
+Dwarf_Attribute *type_array_bound(struct type *array, Dwarf_Attribute *result);
+/* Gives the array the `count` that follows when that attribute is `number`. */
+void type_set_array_bound(struct type *array, Dwarf_Attribute *bound, int64_t number);
 
 /* Without typedefs and qualifiers. */
 struct type *type_bare(struct type *type);
@@ -120,6 +137,10 @@ struct type *type_complete(struct type *type);
 
 uint64_t type_size(struct type *type);
 uint64_t type_alignment(struct type *type);
+/* Whether type_size() is 0 only because the size is not known. */
+bool type_lacks_size(struct type *type);
+/* Of a floating-point type. */
+enum number_format type_number_format(struct type *type);
 
 /* The base classes and data members of type_complete(); none unless that is a structure. */
 const member_array *type_members(struct type *type);

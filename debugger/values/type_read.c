@@ -7,6 +7,8 @@
 #include "debugger/values/locals.h"
 #include "debugger/values/value_view.h"
 
+enum { ENCODING_COMPLEX_INTEGER = DW_ATE_lo_user }; /* of GCC and Clang */
+
 struct type_reader {
     struct type_pool *pool;
     struct symbols *symbols;
@@ -35,6 +37,20 @@ static bool is_number_size(uint64_t size)
     return size > 0 && size <= PIECE_BYTES;
 }
 
+static struct type *part_of_complex(struct type_reader reader, struct type *whole, bool is_real)
+{
+    uint64_t size = whole->size / 2;
+    if (!is_real)
+        return type_integer(reader.pool, size, !strstr(whole->name, "unsigned"));
+    const char *name = whole->is_quad           ? "_Float128"
+                       : size == sizeof(float)  ? "float"
+                       : size == sizeof(double) ? "double"
+                                                : "long double";
+    return type_create(
+        reader.pool,
+        &(struct type){.kind = TYPE_FLOAT, .name = name, .size = size, .is_quad = whole->is_quad});
+}
+
 static void describe_base(struct type_reader reader, Dwarf_Die *die, struct type *type)
 {
     uint64_t encoding = die_constant(die, DW_AT_encoding, 0);
@@ -44,11 +60,10 @@ static void describe_base(struct type_reader reader, Dwarf_Die *die, struct type
     type->is_character = encoding == DW_ATE_signed_char || encoding == DW_ATE_unsigned_char ||
                          encoding == DW_ATE_UTF || die_is_named(die, "wchar_t");
     type->is_quad = strstr(type->name, "loat128") != NULL;
-    if (encoding == DW_ATE_complex_float && type->size >= 8 && type->size <= 32) {
-        struct type part = {
-            .kind = TYPE_FLOAT, .name = "float", .size = type->size / 2, .is_quad = type->is_quad};
+    if ((encoding == DW_ATE_complex_float && type->size >= 8 && type->size <= 32) ||
+        (encoding == ENCODING_COMPLEX_INTEGER && is_number_size(type->size / 2))) {
         type->kind = TYPE_COMPLEX;
-        type->target = type_create(reader.pool, &part);
+        type->target = part_of_complex(reader, type, encoding == DW_ATE_complex_float);
     } else if (encoding == DW_ATE_float) {
         type->kind =
             type->size == 4 || type->size == 8 || type->size == 16 ? TYPE_FLOAT : TYPE_OPAQUE;
@@ -69,74 +84,82 @@ static void describe_enumeration(struct type_reader reader, Dwarf_Die *die, stru
     type->kind = is_number_size(type->size) ? TYPE_ENUM : TYPE_OPAQUE;
 }
 
-static Dwarf_Attribute *bound_of(Dwarf_Die *subrange, Dwarf_Attribute *result)
+Dwarf_Attribute *type_array_bound(struct type *array, Dwarf_Attribute *result)
 {
-    return dwarf_attr_integrate(subrange, DW_AT_count, result)
-               ?: dwarf_attr_integrate(subrange, DW_AT_upper_bound, result);
+    return dwarf_attr_integrate(&array->die, DW_AT_count, result)
+               ?: dwarf_attr_integrate(&array->die, DW_AT_upper_bound, result)
+               ?: dwarf_attr_integrate(&array->die, DW_AT_string_length, result);
 }
 
-static void set_bound(struct type *array, Dwarf_Attribute *bound, uint64_t number)
+void type_set_array_bound(struct type *array, Dwarf_Attribute *bound, int64_t number)
 {
+    uint64_t count = (uint64_t)number;
     if (dwarf_whatattr(bound) == DW_AT_upper_bound)
-        number += 1 - (uint64_t)array->first_index;
-    array->count = number <= INT64_MAX ? number : 0;
+        count += 1 - (uint64_t)array->first_index;
+    array->count = count <= INT64_MAX ? count : 0;
     array->is_incomplete = false;
 }
 
-static bool is_constant(Dwarf_Attribute *bound, Dwarf_Word *number)
+bool type_attribute_is_constant(Dwarf_Attribute *attribute, int64_t *result)
 {
-    return dwarf_whatform(bound) != DW_FORM_sec_offset && dwarf_formudata(bound, number) == 0;
+    unsigned form = dwarf_whatform(attribute);
+    return form != DW_FORM_sec_offset && form != DW_FORM_loclistx &&
+           dwarf_formudata(attribute, (Dwarf_Word *)result) == 0;
 }
 
-/* Replaces `*array` with an array of it. False if the lower bound is not a constant. */
-static bool add_dimension(struct type_reader reader, Dwarf_Die *subrange, struct type **array)
+static struct type *add_dimension(struct type_reader reader, Dwarf_Die *subrange,
+                                  struct type *element)
 {
-    Dwarf_Attribute bound;
-    Dwarf_Word number = (Dwarf_Word)language_of_die(subrange)->first_index;
-    if (dwarf_attr_integrate(subrange, DW_AT_lower_bound, &bound) && !is_constant(&bound, &number))
-        return false;
-    struct type *outer =
+    const struct language *language = language_of_die(subrange);
+    struct type *array =
         type_create(reader.pool, &(struct type){.kind = TYPE_ARRAY,
-                                                .target = *array,
+                                                .language = language,
+                                                .target = element,
                                                 .is_incomplete = true,
-                                                .is_variable = (*array)->is_variable,
-                                                .first_index = (int64_t)number,
+                                                .is_variable = element->is_variable,
+                                                .first_index = language->first_index,
                                                 .symbols = reader.symbols,
                                                 .die = *subrange});
-    *array = outer;
-    if (!bound_of(subrange, &bound))
-        return true;
-    if (is_constant(&bound, &number))
-        set_bound(outer, &bound, number);
+    Dwarf_Attribute bound;
+    int64_t number;
+    if (dwarf_attr_integrate(subrange, DW_AT_lower_bound, &bound) &&
+        !type_attribute_is_constant(&bound, &array->first_index))
+        array->is_variable = true;
+    else if (type_array_bound(array, &bound) && type_attribute_is_constant(&bound, &number))
+        type_set_array_bound(array, &bound, number);
     else
-        outer->is_variable = true;
-    return true;
+        array->is_variable |= type_array_bound(array, &bound) != NULL;
+    return array;
 }
 
-/* An array behind a descriptor stays opaque. */
 static void describe_array(struct type_reader reader, Dwarf_Die *die, struct type *type)
 {
     AUTO_ARRAY die_array subranges = {0};
     DIE_FOREACH_CHILD(child, die)
         ARRAY_PUSH(&subranges, child);
     size_t count = subranges.count;
-    if (count == 0 || count > DIE_MAX_DEPTH || dwarf_hasattr(die, DW_AT_data_location))
+    if (count == 0 || count > DIE_MAX_DEPTH)
         return;
     struct type *array = read_target(reader, die);
-    bool is_column_major = language_of_die(die)->is_column_major;
     for (size_t i = 0; i < count; i++)
-        if (!add_dimension(reader, &subranges.items[is_column_major ? i : count - 1 - i], &array))
-            return;
+        array = add_dimension(
+            reader, &subranges.items[type->language->is_column_major ? i : count - 1 - i], array);
     *type = *array;
+    type->array_die = *die;
+    type->is_variable |= dwarf_hasattr(die, DW_AT_data_location);
     type->is_vector = dwarf_hasattr(die, DW_AT_GNU_vector);
 }
 
 static void describe_string(struct type_reader reader, struct type *type)
 {
-    if (type->size == 0)
-        return;
-    *type = *type_counted_array(reader.pool, type_builtin(reader.pool, BUILTIN_CHAR), type->size);
+    type->kind = TYPE_ARRAY;
+    type->name = NULL;
+    type->target = type_builtin(reader.pool, BUILTIN_CHAR);
+    type->count = type->size;
+    type->size = 0;
     type->first_index = 1;
+    type->is_counted = type->is_string = true;
+    type->is_incomplete = type->is_variable = dwarf_hasattr(&type->die, DW_AT_string_length);
 }
 
 static void derive(struct type_reader reader, struct type *type, enum type_kind kind,
@@ -152,15 +175,14 @@ static void derive(struct type_reader reader, struct type *type, enum type_kind 
 
 static void describe_structure(struct type_reader reader, Dwarf_Die *die, struct type *type)
 {
-    const struct language *language = language_of_die(die);
     type->kind = TYPE_STRUCT;
     type->name = full_name(reader, die);
     type->is_incomplete = die_is_declaration(die);
     uint64_t known_size = type->is_incomplete ? value_view_size_of_undefined(type) : 0;
     type->has_known_layout = known_size != 0;
     type->size = known_size ?: type->size;
-    if (language->adjust_structure)
-        language->adjust_structure(type);
+    type->is_variable =
+        !type->is_incomplete && die_constant(die, DW_AT_byte_size, UINT64_MAX) == UINT64_MAX;
 }
 
 static void describe_member_pointer(struct type_reader reader, struct type *type)
@@ -235,12 +257,15 @@ static struct type *read_type(struct type_reader reader, Dwarf_Die *die)
         return read_type(reader, &in_type_unit);
 
     struct type description = {.kind = TYPE_OPAQUE,
+                               .language = language_of_die(die),
                                .name = "?",
                                .symbols = reader.symbols,
                                .die = *die,
                                .size = die_constant(die, DW_AT_byte_size, 0)};
     describe(reader, die, &description);
     struct type *type = type_create(reader.pool, &description);
+    if (type->language->adjust_type)
+        type->language->adjust_type(type);
     *table_insert(&reader.pool->by_die, (uintptr_t)die->addr) = (uintptr_t)type;
     return type;
 }
@@ -255,62 +280,38 @@ struct type *type_of_die(struct type_pool *pool, struct symbols *symbols, Dwarf_
     return read_target((struct type_reader){.pool = pool, .symbols = symbols}, die);
 }
 
-/* A bound is an expression for the number, or refers to a variable that holds it. */
-static bool evaluate_bound(Dwarf_Attribute *bound, const struct location_context *context,
-                           uint64_t *number)
-{
-    Dwarf_Die variable;
-    if (dwarf_formref_die(bound, &variable))
-        return location_read_piece(context->process,
-                                   location_of_variable(context, &variable)->pieces, number,
-                                   sizeof *number);
-    struct piece piece = location_of_attribute(context, bound, NULL);
-    *number = piece.address;
-    return piece.kind == PIECE_MEMORY ||
-           location_read_piece(context->process, &piece, number, sizeof *number);
-}
-
-struct type *type_with_lengths(struct type *type, struct type_pool *pool,
-                               const struct location_context *context)
-{
-    if (!type->is_variable)
-        return type;
-    struct type *fixed = type_create(pool, type);
-    fixed->is_variable = false;
-    fixed->target = type_with_lengths(type->target, pool, context);
-    Dwarf_Attribute bound;
-    uint64_t number;
-    if (type->kind == TYPE_ARRAY && type->is_incomplete && bound_of(&type->die, &bound) &&
-        evaluate_bound(&bound, context, &number))
-        set_bound(fixed, &bound, number);
-    return fixed;
-}
-
-static uint64_t byte_offset_of(Dwarf_Die *member)
+/* False, with an offset of 0, if it has to be worked out for each object. */
+static bool find_byte_offset(Dwarf_Die *member, int64_t *offset)
 {
     Dwarf_Attribute attribute;
     Dwarf_Op *operations;
     size_t count;
-    Dwarf_Word offset = 0;
-    if (dwarf_attr(member, DW_AT_data_member_location, &attribute) &&
-        dwarf_formudata(&attribute, &offset) != 0 &&
-        dwarf_getlocation(&attribute, &operations, &count) == 0 && count == 1)
-        return operations->number;
-    return offset;
+    *offset = 0;
+    if (!dwarf_attr(member, DW_AT_data_member_location, &attribute) ||
+        type_attribute_is_constant(&attribute, offset))
+        return true;
+    if (dwarf_getlocation(&attribute, &operations, &count) != 0 || count != 1)
+        return false;
+    *offset = (int64_t)operations->number;
+    return true;
 }
 
 static struct member read_member(struct type *holder, Dwarf_Die *die)
 {
+    int64_t offset;
+    bool is_fixed = find_byte_offset(die, &offset);
     struct member member = {
+        .has_variable_offset = !is_fixed && dwarf_tag(die) == DW_TAG_member,
         .name = dwarf_diename(die),
         .type = type_of_die(holder->pool, holder->symbols, die),
-        .bit_offset = die_constant(die, DW_AT_data_bit_offset, byte_offset_of(die) * 8),
+        .bit_offset = die_constant(die, DW_AT_data_bit_offset, (uint64_t)offset * 8),
         .bit_size = MIN(die_constant(die, DW_AT_bit_size, 0), PIECE_BYTES * 8),
         .is_base = dwarf_tag(die) == DW_TAG_inheritance,
         .is_virtual = die_constant(die, DW_AT_virtuality, 0) != 0,
         .is_static = dwarf_tag(die) == DW_TAG_variable || die_is_declaration(die),
         .die = *die,
     };
+    member.is_hidden = holder->language->hides_member && holder->language->hides_member(&member);
     /* The older form counts from the most significant bit of a storage unit. */
     if (dwarf_hasattr(die, DW_AT_bit_offset))
         member.bit_offset += die_constant(die, DW_AT_byte_size, type_size(member.type)) * 8 -

@@ -2,7 +2,7 @@
 
 #include "debugger/values/declaration.h"
 #include "debugger/values/machine.h"
-#include "debugger/values/number.h"
+#include "debugger/values/strides.h"
 
 #include <inttypes.h>
 
@@ -43,12 +43,30 @@ struct value value_of_integer(struct value_context *context, struct type *type, 
 
 struct value value_of_real(struct value_context *context, struct type *type, long double real)
 {
+    return value_of_quad(context, type, real);
+}
+
+struct value value_of_quad(struct value_context *context, struct type *type, machine_quad real)
+{
     struct value value = {.context = context, .type = type, .place = VALUE_COMPUTED};
-    if (type_bare(type)->is_quad)
-        memcpy(value.bytes, &(machine_quad){real}, sizeof(machine_quad));
-    else
-        number_store_real(value.bytes, type_size(type), real);
+    number_store_quad(value.bytes, type_number_format(type), real);
     return value;
+}
+
+struct value value_missing(struct value_context *context, struct type *type, const char *problem)
+{
+    struct piece piece = {.kind = PIECE_MISSING, .problem = problem};
+    return value_in(context, type, location_of_piece(&context->scratch.memory, &piece));
+}
+
+const char *value_problem(const struct value *value)
+{
+    if (value->place != VALUE_IN_PIECES || value->location->strides)
+        return NULL;
+    const struct piece *piece = value->location->pieces;
+    return piece->kind == PIECE_MISSING && piece->bit_size == UINT64_MAX
+               ? piece->problem ?: "optimized out"
+               : NULL;
 }
 
 struct value value_of_bytes(struct value_context *context, struct type *type, const void *bytes,
@@ -79,12 +97,32 @@ uint64_t value_target_size(const struct value *value)
     return type->kind == TYPE_POINTER || type->kind == TYPE_ARRAY ? type_size(type->target) : 0;
 }
 
+static bool find_overlap(const struct value *value, uint64_t first_bit, uint64_t bit_count,
+                         uint64_t done, struct overlap *result);
+
+static bool find_strided_overlap(const struct value *value, uint64_t first_bit, uint64_t bit_count,
+                                 uint64_t done, struct overlap *result)
+{
+    static const struct piece all_memory = {.kind = PIECE_MEMORY};
+    struct value part = value_part(value, value->type, (first_bit + done) / 8);
+    uint64_t bit = (first_bit + done) % 8, adjacent = strides_resolve(&part);
+    *result = (struct overlap){&all_memory, part.offset * 8 + bit, done,
+                               MIN(adjacent * 8 - bit, bit_count - done)};
+    if (adjacent == 0 || part.offset > UINT64_MAX / 16 ||
+        (part.place != VALUE_IN_MEMORY && !find_overlap(&part, bit, result->bit_count, 0, result)))
+        return false;
+    result->range_bit = done;
+    return true;
+}
+
 /* Finds the piece that holds bit `done` of a range. False if the pieces end before it. */
 static bool find_overlap(const struct value *value, uint64_t first_bit, uint64_t bit_count,
                          uint64_t done, struct overlap *result)
 {
     if (value->offset > UINT64_MAX / 16)
         return false;
+    if (value->location->strides)
+        return find_strided_overlap(value, first_bit, bit_count, done, result);
     uint64_t bit = value->offset * 8 + first_bit + done;
     const struct location *location = value->location;
     size_t i = 0;
@@ -140,6 +178,8 @@ struct error *value_address(const struct value *value, uint64_t *address)
     }
     if (piece && piece->kind == PIECE_MISSING)
         return missing(piece);
+    if (!piece && value->place == VALUE_IN_PIECES && value->location->strides)
+        return error_format("the elements lie apart, and so have no one address; choose one");
     return error_format(piece && piece->kind == PIECE_REGISTER
                             ? "the value is in a register, and so has no address"
                             : "the value is not in memory, and so has no address");
@@ -231,6 +271,8 @@ struct error *value_read(const struct value *value, void *buffer, size_t size)
     }
     if (value->context->types_only || size == 0)
         return NULL;
+    if (!value->bit_size && value->place == VALUE_IN_PIECES && value->location->strides)
+        return strides_read(value, buffer, size);
     if (!value->bit_size)
         return value->place == VALUE_IN_MEMORY
                    ? read_memory(value->context->process, value->offset, buffer, size)
@@ -281,9 +323,9 @@ struct error *value_integer(const struct value *value, __int128 *result)
     struct type *type = type_bare(value->type);
     *result = 0;
     if (type->kind == TYPE_FLOAT) {
-        long double real;
-        TRY(value_real(value, &real));
-        *result = number_truncate(real);
+        machine_quad real;
+        TRY(value_quad(value, &real));
+        *result = number_truncate_quad(real);
         return NULL;
     }
     if (!type_is_scalar(type) && type->kind != TYPE_REFERENCE)
@@ -293,20 +335,29 @@ struct error *value_integer(const struct value *value, __int128 *result)
     return NULL;
 }
 
-struct error *value_real(const struct value *value, long double *result)
+struct error *value_quad(const struct value *value, machine_quad *result)
 {
     struct type *type = type_bare(value->type);
     *result = 0;
     if (type->kind != TYPE_FLOAT) {
         __int128 integer;
         TRY(value_integer(value, &integer));
-        *result = type->is_signed ? (long double)integer : (long double)(unsigned __int128)integer;
+        *result =
+            type->is_signed ? (machine_quad)integer : (machine_quad)(unsigned __int128)integer;
         return NULL;
     }
     machine_quad bytes;
     TRY(value_read(value, &bytes, type->size));
-    *result = type->is_quad ? (long double)bytes : number_load_real(&bytes, type->size);
+    *result = number_load_quad(&bytes, type_number_format(type));
     return NULL;
+}
+
+struct error *value_real(const struct value *value, long double *result)
+{
+    machine_quad quad;
+    struct error *error = value_quad(value, &quad);
+    *result = (long double)quad;
+    return error;
 }
 
 struct error *value_as_integer(const struct value *value, uint64_t *result)

@@ -30,6 +30,15 @@ struct value {
     uint8_t bytes[PIECE_BYTES];
 };
 
+enum { VALUE_MAX_RANK = 15 };
+
+/* The extent of each dimension and the distance between its elements, the innermost first. */
+struct value_strides {
+    unsigned rank;
+    uint64_t counts[VALUE_MAX_RANK];
+    int64_t bytes[VALUE_MAX_RANK];
+};
+
 void value_context_deinit(struct value_context *context);
 
 struct value value_at(struct value_context *context, struct type *type, uint64_t address);
@@ -39,6 +48,18 @@ struct value value_of_integer(struct value_context *context, struct type *type, 
 struct value value_of_real(struct value_context *context, struct type *type, long double real);
 struct value value_of_bytes(struct value_context *context, struct type *type, const void *bytes,
                             size_t size);
+
+struct value value_of_quad(struct value_context *context, struct type *type, machine_quad real);
+
+/* A value that cannot be read. `problem` must outlive it; NULL means that it is optimized out. */
+struct value value_missing(struct value_context *context, struct type *type, const char *problem);
+/* Why the whole value is missing, or NULL if it is not. */
+const char *value_problem(const struct value *value);
+
+/* An array of `type` whose elements lie at these distances from `first`. Its parts are found, read
+ * and written as if there were no gaps. */
+struct value value_strided(const struct value *first, struct type *type,
+                           const struct value_strides *strides);
 
 /* The part of `whole` that starts at a byte offset. */
 struct value value_part(const struct value *whole, struct type *type, uint64_t offset);
@@ -62,6 +83,7 @@ struct error *value_write(const struct value *value, const void *bytes, size_t s
 /* The contents of a scalar or reference; and those of an arithmetic value. */
 struct error *value_integer(const struct value *value, __int128 *result);
 struct error *value_real(const struct value *value, long double *result);
+struct error *value_quad(const struct value *value, machine_quad *result); /* loses no digits */
 
 /* An integer, enumerator or pointer as a number; an array or function as its address. */
 struct error *value_as_integer(const struct value *value, uint64_t *result);

@@ -2,15 +2,67 @@
 
 #include "common/symbols/die.h"
 #include "debugger/values/convention.h"
-#include "debugger/values/locals.h"
+#include "debugger/values/enclosing.h"
+#include "debugger/values/language.h"
 #include "debugger/values/machine.h"
+#include "debugger/values/runtime_type.h"
+
+static struct module *find_module(struct process *process, struct symbols *symbols)
+{
+    struct module *module = process ? process->modules : NULL;
+    while (module && module_symbols(module) != symbols)
+        module = module->next;
+    return module;
+}
+
+static void complete(const struct value_origin *origin, struct value *value)
+{
+    const struct language *language = value->type->language;
+    if (language && language->complete)
+        language->complete(origin, value);
+    else
+        runtime_complete(value, origin->place);
+}
+
+void variable_complete_member(const struct value *holder, const struct member *member,
+                              struct value *value)
+{
+    struct value_context *context = holder->context;
+    const struct language *language = member->type->language;
+    if (member->has_variable_offset || type_bare(member->type)->has_lost_layout)
+        *value = value_missing(context, member->type, NULL);
+    else if (!context->types_only &&
+             (member->type->is_variable || (language && language->complete))) {
+        struct location_context place = {
+            .process = context->process,
+            .module = find_module(context->process, type_complete(holder->type)->symbols),
+            .arena = &context->scratch.memory};
+        if (place.module)
+            complete(&(struct value_origin){&place, .holder = holder, .member = member}, value);
+    }
+}
+
+struct type *variable_complete_type(struct value_context *context, const struct frame *frame,
+                                    struct type *type)
+{
+    struct type *declared = type;
+    Dwarf_Die function;
+    while (!declared->symbols && declared->target)
+        declared = declared->target;
+    if (!declared->is_variable || !frame || !enclosing_function(&declared->die, &function) ||
+        error_occurred(enclosing_frame(frame, &function, &frame)))
+        return type;
+    struct location_context place = location_context_of(frame, &context->scratch.memory);
+    return runtime_type(type, &context->scratch, &place);
+}
 
 static struct value locate(struct value_context *context, const struct location_context *place,
                            struct symbols *symbols, Dwarf_Die *die)
 {
-    struct type *type = type_of_die(context->types, symbols, die);
-    return value_in(context, type_with_lengths(type, &context->scratch, place),
-                    location_of_variable(place, die));
+    struct value value = value_in(context, type_of_die(context->types, symbols, die),
+                                  location_of_variable(place, die));
+    complete(&(struct value_origin){place, .variable = die}, &value);
+    return value;
 }
 
 static struct value variable_in_frame(struct value_context *context, const struct frame *frame,
@@ -24,8 +76,7 @@ static struct value variable_in_frame(struct value_context *context, const struc
 /* Clang keeps the lengths of arrays in variables of its own. */
 static bool is_users_variable(Dwarf_Die *die)
 {
-    return dwarf_tag(die) == DW_TAG_variable && locals_is_variable(die) &&
-           !(die_flag(die, DW_AT_artificial) && strncmp(dwarf_diename(die) ?: "", "__", 2) == 0);
+    return !die_flag(die, DW_AT_artificial) || strncmp(dwarf_diename(die), "__", 2) != 0;
 }
 
 void variable_list(struct value_context *context, const struct frame *frame, enum variable_set set,
@@ -39,13 +90,21 @@ void variable_list(struct value_context *context, const struct frame *frame, enu
     size_t parameter_count = dies.count;
     if (set == VARIABLE_PARAMETERS_AND_LOCALS)
         locals_visible(&function, frame->code_pc - frame->module->bias, &dies);
+    const struct language *language = language_of_function(&function);
     for (size_t i = 0; i < dies.count; i++) {
         Dwarf_Die *die = &dies.items[i];
-        if (dwarf_diename(die) && (i < parameter_count || is_users_variable(die)))
-            ARRAY_PUSH(result,
-                       (struct frame_variable){.name = dwarf_diename(die),
-                                               .is_parameter = i < parameter_count,
-                                               .value = variable_in_frame(context, frame, die)});
+        bool is_parameter = i < parameter_count;
+        const char *name = dwarf_diename(die);
+        if (!name || (!is_parameter &&
+                      (dwarf_tag(die) == DW_TAG_formal_parameter || !locals_is_variable(die))))
+            continue;
+        if (language->listed_name)
+            name = language->listed_name(&function, die);
+        else if (!is_parameter && !is_users_variable(die))
+            name = NULL;
+        if (name)
+            ARRAY_PUSH(result, (struct frame_variable){name, is_parameter,
+                                                       variable_in_frame(context, frame, die)});
     }
 }
 
@@ -86,21 +145,16 @@ static struct error *find_local(struct value_context *context, const struct fram
         return error_of_kind(ERROR_STATE,
                              "%s is local to %s, which is not active; stop in it first", name,
                              binding->function->short_name);
-    Dwarf_Die function = frame->source.die;
+    Dwarf_Die function = frame->source.die, host = binding->host;
     uint64_t address = frame->code_pc - frame->module->bias;
-    if (address != binding->address && !lookup_local(&function, address, name, &die))
+    if (host.addr)
+        TRY(enclosing_frame(frame, &host, &frame));
+    if (host.addr ? !enclosing_copy_in(frame, &die)
+                  : address != binding->address && !lookup_local(&function, address, name, &die))
         return error_of_kind(ERROR_NOT_FOUND, "%s is not in scope at this point of %s", name,
                              binding->function->short_name);
     *result = variable_in_frame(context, frame, &die);
     return NULL;
-}
-
-static struct module *find_module(struct process *process, struct symbols *symbols)
-{
-    struct module *module = process ? process->modules : NULL;
-    while (module && module_symbols(module) != symbols)
-        module = module->next;
-    return module;
 }
 
 static struct type *function_type(struct value_context *context, const struct binding *binding)
@@ -165,6 +219,9 @@ static struct error *find_static(struct value_context *context, const struct fra
                              "or never used",
                              dwarf_diename(&die) ?: "the function");
     }
+    place.module = find_module(context->process, binding->symbols);
+    if (binding->definer && binding->kind == BINDING_VARIABLE && place.module)
+        complete(&(struct value_origin){&place, .variable = &die}, result);
     return NULL;
 }
 

@@ -30,6 +30,15 @@ struct error *variable_returned(struct value_context *context, struct thread *th
 struct error *variable_of_binding(struct value_context *context, const struct frame *frame,
                                   const struct binding *binding, struct value *result);
 
+/* Completes `*value`, which is that member of `holder`, if its type or place is only known at run
+ * time. */
+void variable_complete_member(const struct value *holder, const struct member *member,
+                              struct value *value);
+
+/* A type that the user has named, with the lengths that it has in `frame`, which may be NULL. */
+struct type *variable_complete_type(struct value_context *context, const struct frame *frame,
+                                    struct type *type);
+
 /* The register `$name` of `frame`. */
 struct error *variable_of_register(struct value_context *context, const struct frame *frame,
                                    const char *name, struct value *result);

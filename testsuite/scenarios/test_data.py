@@ -297,7 +297,7 @@ def test_fortran_arrays_have_their_own_bounds():
     program = build("values/arrays.f90", "-O0", compiler="gfortran")
     check_values(program, f"at arrays.f90:{line_of('values/arrays.f90', 'in arrays')}", {
         "plain": "(10, 20, 30)", "plain[1]": "10", "shifted[-1]": "4", "grid[3][1]": "5",
-        "word": '"hello"', "grown": "<type not understood>",
+        "word": '"hello"', "grown": "(10, 20, 30)",
     })
 
 

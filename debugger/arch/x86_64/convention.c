@@ -207,7 +207,8 @@ static struct error *lay_out(struct call_layout *layout, const struct convention
         total += room;
         call->data_size += request->arguments[i].by_address ? room : 0;
     }
-    if (total > MAX_COPY_BYTES)
+    call->data_size += request->block_size;
+    if (total + request->block_size > MAX_COPY_BYTES)
         return error_format("the arguments and result take over %d bytes; pass pointers instead",
                             MAX_COPY_BYTES);
     call->data = memory_allocate(call->data_size + 1);
@@ -233,7 +234,13 @@ struct error *convention_call(struct value_context *context, const struct conven
     CLEANUP(layout_deinit) struct call_layout layout = {.call.function = request->function};
     struct type *type = request->result_type;
     TRY(lay_out(&layout, request));
+    char *block = (char *)layout.call.data + layout.call.data_size - request->block_size;
+    if (request->block_size)
+        memcpy(block, request->block, request->block_size);
+    layout.call.static_chain = request->static_chain;
     TRY(thread_call(request->thread, &layout.call));
+    if (request->block_size)
+        memcpy(request->block, block, request->block_size);
     /* An object may point into itself, so it is left where it was made. */
     if (!is_returned_in_memory(type) || object_is_nontrivial(type))
         return convention_result(context, type, &layout.call.registers,

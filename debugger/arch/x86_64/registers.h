@@ -37,6 +37,7 @@ enum register_number {
     REGISTER_PC = REGISTER_RIP,
     REGISTER_SP = REGISTER_RSP,
     REGISTER_RESULT = REGISTER_RAX, /* of a function that returns an integer or a pointer */
+    REGISTER_STATIC_CHAIN = REGISTER_R10,
     REGISTER_THREAD_POINTER = REGISTER_FS_BASE,
     REGISTER_SYSCALL = REGISTER_ORIG_RAX, /* the call that the kernel may restart, or -1 */
 };
