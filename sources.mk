@@ -101,6 +101,8 @@ common_sources = \
 	common/symbols/intervals.c \
 	common/symbols/intervals.h \
 	common/symbols/line_places.c \
+	common/symbols/line_program.c \
+	common/symbols/line_program.h \
 	common/symbols/lines.c \
 	common/symbols/matching.c \
 	common/symbols/name_completion.c \
@@ -116,6 +118,8 @@ common_sources = \
 	common/symbols/symbol_table.c \
 	common/symbols/symbols.c \
 	common/symbols/symbols.h \
+	common/symbols/thunks.c \
+	common/symbols/thunks.h \
 	common/table.c \
 	common/table.h \
 	common/text.c \

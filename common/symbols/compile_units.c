@@ -21,6 +21,72 @@ uint64_t unit_add_ranges(struct symbols *symbols, Dwarf_Die *die, struct interva
     return first;
 }
 
+/*
+ * gold moves a dropped section to address 0 as a whole, so its later functions can lie over code
+ * that was kept. Such a range gives itself away by not fitting the functions that are there.
+ */
+bool unit_keeps_range(struct symbols *symbols, const struct compile_unit *unit,
+                      struct symbols_range range)
+{
+    if (!symbols_range_holds(symbols->code, range.start) || range.end > symbols->code.end)
+        return false;
+    if (range.start >= unit->dropped_end)
+        return true;
+    struct symbols_range first, last;
+    symbols_code_at(symbols, range.start, &first);
+    symbols_code_at(symbols, range.end - 1, &last);
+    return first.start == range.start && last.end == range.end;
+}
+
+bool unit_keeps_function(struct symbols *symbols, struct compile_unit *unit, Dwarf_Die *die)
+{
+    Dwarf_Addr base = 0;
+    struct symbols_range range;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &range.start, &range.end)) > 0;)
+        if (range.start < range.end && unit_keeps_range(symbols, unit, range) &&
+            (range.start >= unit->dropped_end || units_find(symbols, range.start) == unit))
+            return true;
+    return false;
+}
+
+/* A unit whose code was all dropped is listed too, since its source files are still known. */
+static void add_unit(struct symbols *symbols, Dwarf_Die *die)
+{
+    enum { MOST_PADDING = 4096 };
+    struct units *units = &symbols->units;
+    struct compile_unit unit = {.skeleton = *die};
+    Dwarf_Addr base = 0;
+    struct symbols_range range;
+    bool has_code = false;
+    for (ptrdiff_t next = 0;
+         (next = dwarf_ranges(die, next, &base, &range.start, &range.end)) > 0;) {
+        has_code = true;
+        if (range.start >= range.end)
+            continue;
+        if (unit_keeps_range(symbols, &unit, range))
+            intervals_add(&units->ranges, range, (uint32_t)units->list.count);
+        else if (range.end < UINT32_MAX)
+            unit.dropped_end = MAX(unit.dropped_end, range.end + MOST_PADDING);
+    }
+    if (has_code)
+        ARRAY_PUSH(&units->list, unit);
+}
+
+/* Some linkers point the ranges of a duplicate function at the copy that they kept: the first. */
+static void remove_duplicates(struct intervals *set)
+{
+    size_t kept = 0;
+    intervals_finish(set);
+    for (size_t i = 0; i < set->count; i++)
+        if (kept == 0 || set->items[kept - 1].range.start != set->items[i].range.start ||
+            set->items[kept - 1].range.end != set->items[i].range.end)
+            set->items[kept++] = set->items[i];
+    if (kept == set->count)
+        return;
+    set->count = kept;
+    intervals_finish(set);
+}
+
 struct units *units_load(struct symbols *symbols)
 {
     struct units *units = &symbols->units;
@@ -30,9 +96,9 @@ struct units *units_load(struct symbols *symbols)
     Dwarf *dwarf = symbols_dwarf(symbols);
     Dwarf_Die die;
     for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0;)
-        if (die.addr && unit_add_ranges(symbols, &die, &units->ranges, (uint32_t)units->list.count))
-            ARRAY_PUSH(&units->list, (struct compile_unit){.skeleton = die});
-    intervals_finish(&units->ranges);
+        if (die.addr)
+            add_unit(symbols, &die);
+    remove_duplicates(&units->ranges);
     return units;
 }
 

@@ -39,6 +39,9 @@ struct instruction {
 bool instruction_decode(const uint8_t *bytes, size_t available, uint64_t address,
                         struct instruction *result);
 
+/* Only the size, which is much quicker; 0 if `bytes` hold no instruction. */
+size_t instruction_size(const uint8_t *bytes, size_t available);
+
 struct symbols;
 
 /* The same for the instruction at `address` in a file. With no bytes there, `result` is not set. */

@@ -5,6 +5,7 @@
 #include "common/symbols/demangle.h"
 #include "common/symbols/inlined_copy.h"
 #include "common/symbols/internal.h"
+#include "common/symbols/thunks.h"
 
 /* A copy of the wanted function: a symbol, or a scope in a unit. */
 struct copy {
@@ -104,12 +105,14 @@ static copy_array find_copies(struct symbols *symbols, const char *name)
 
 /*
  * GCC splits a function into a head and a part, and may inline the part again, as a "call" from the
- * function's own declaration. Such a part is entered only after the head.
+ * function's own declaration. Such a part is entered only after the head. A thunk likewise only
+ * leads to its method.
  */
 static bool is_fragment(struct symbols *symbols, const struct copy *copy)
 {
     if (copy->symbol)
-        return demangle_is_fragment(copy->symbol->symbol.name);
+        return demangle_is_fragment(copy->symbol->symbol.name) ||
+               thunk_kind_at(symbols, copy->symbol->symbol.address) == THUNK_METHOD;
     struct code_scope *scope = copy->scope;
     if (scope->parent < 0) {
         struct table_symbol *symbol = symbol_table_code_at(symbols, scope->entry);
@@ -156,7 +159,8 @@ static void add_places(struct symbols *symbols, const struct copy *copy, place_a
     else
         ARRAY_PUSH(&entries, copy->symbol ? copy->symbol->symbol.address : scope->entry);
     ARRAY_FOREACH(entry, &entries)
-        ARRAY_PUSH(found, place_of_copy(symbols, copy, *entry));
+        if (copy->symbol || code_starts_instruction(symbols, *entry))
+            ARRAY_PUSH(found, place_of_copy(symbols, copy, *entry));
 }
 
 static int compare_places(const void *left, const void *right)

@@ -179,12 +179,16 @@ struct compile_unit {
     struct intervals scope_ranges;
     struct line_row *rows;
     size_t row_count;
+    /* After those come the rows of functions that the linker folded into an identical one. */
+    size_t folded_row_count;
+    uint64_t dropped_end; /* Ranges that start below this address may be of dropped code. */
 };
 
 struct units {
     bool loaded;
     ARRAY(struct compile_unit) list;
     struct intervals ranges;
+    uint64_t decoded_function, decoded_end; /* Where code_starts_instruction() last got to. */
 };
 
 struct units *units_load(struct symbols *symbols);
@@ -196,6 +200,11 @@ bool unit_refers_outside(Dwarf_Die *root);
 /* Adds the ranges of `die` that the linker kept; returns the first one's start, or 0. */
 uint64_t unit_add_ranges(struct symbols *symbols, Dwarf_Die *die, struct intervals *set,
                          uint32_t value);
+/* Whether the function that `die` describes is in the program, and was not dropped. */
+bool unit_keeps_function(struct symbols *symbols, struct compile_unit *unit, Dwarf_Die *die);
+/* The same for a range of whole functions. */
+bool unit_keeps_range(struct symbols *symbols, const struct compile_unit *unit,
+                      struct symbols_range range);
 void units_deinit(struct units *units);
 
 void scopes_load(struct symbols *symbols, struct compile_unit *unit);
@@ -221,6 +230,9 @@ const char *lines_path(struct symbols *symbols, Dwarf_Die *unit_die, const char 
 const char *lines_attribute_path(struct symbols *symbols, Dwarf_Die *die, unsigned attribute);
 /* False only if the header of the unit's line table has no file with that last component. */
 bool lines_may_name(struct symbols *symbols, struct compile_unit *unit, const char *base_name);
+
+/* prologue.c: false if decoding the function shows that `address` is inside an instruction. */
+bool code_starts_instruction(struct symbols *symbols, uint64_t address);
 
 /* name_filter.c: which units can hold a name, told from their raw bytes. */
 

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "common/symbols/internal.h"
+#include "common/symbols/thunks.h"
 #include "common/text.h"
 
 struct line_search {
@@ -72,6 +73,9 @@ static void add_place(struct line_search *search, struct compile_unit *unit,
         place.function = symbols_code_at(symbols, row->address, &range);
         place.entry = range.start;
     }
+    /* One call would stop both in a thunk and in its method. */
+    if (!place.is_inlined && thunk_kind_at(symbols, place.address) == THUNK_METHOD)
+        return;
     /* A breakpoint on the line of the opening brace moves past the prologue, where the arguments
      * can be read. */
     struct symbols_line first;
@@ -84,21 +88,37 @@ static void add_place(struct line_search *search, struct compile_unit *unit,
     ARRAY_PUSH(&search->places, place);
 }
 
+/* The unit that describes the code of `row`, or NULL if no breakpoint may go there. The row of a
+ * folded or duplicate function counts where the function that was kept has a row too. */
+static struct compile_unit *unit_of_row(struct symbols *symbols, struct compile_unit *unit,
+                                        size_t index)
+{
+    uint64_t address = unit->rows[index].address;
+    struct compile_unit *holder = units_find(symbols, address);
+    struct symbols_line kept;
+    if (!holder || ((holder != unit || index >= unit->row_count) &&
+                    (!lines_find(symbols, holder, address, &kept) || kept.range.start != address)))
+        return NULL;
+    return code_starts_instruction(symbols, address) ? holder : NULL;
+}
+
 static void search_unit(struct line_search *search, struct compile_unit *unit)
 {
     lines_load(search->symbols, unit);
-    for (size_t i = 0; i < unit->row_count; i++) {
+    for (size_t i = 0; i < unit->row_count + unit->folded_row_count; i++) {
         const struct line_row *row = &unit->rows[i];
         if (!row->file || !row->is_statement || row->line < search->line ||
-            row->line > search->best_line || !symbols_path_matches(row->file, search->file) ||
-            !units_find(search->symbols, row->address))
+            row->line > search->best_line || !symbols_path_matches(row->file, search->file))
+            continue;
+        struct compile_unit *holder = unit_of_row(search->symbols, unit, i);
+        if (!holder)
             continue;
         if (row->line < search->best_line) {
             search->best_line = row->line;
             search->places.count = 0;
             search->owners.count = 0;
         }
-        add_place(search, unit, row);
+        add_place(search, holder, row);
     }
 }
 

@@ -70,7 +70,25 @@ static uint64_t marked_end(const struct compile_unit *unit, struct symbols_range
     return 0;
 }
 
-uint64_t symbols_skip_prologue(struct symbols *symbols, uint64_t entry)
+bool code_starts_instruction(struct symbols *symbols, uint64_t address)
+{
+    struct units *units = &symbols->units;
+    struct symbols_range code;
+    symbols_code_at(symbols, address, &code);
+    if (units->decoded_function != code.start || units->decoded_end > address)
+        units->decoded_function = units->decoded_end = code.start;
+    while (units->decoded_end < address) {
+        size_t available = 0;
+        const uint8_t *bytes = symbols_bytes(symbols, units->decoded_end, &available);
+        size_t size = bytes ? instruction_size(bytes, available) : 0;
+        if (size == 0)
+            return true;
+        units->decoded_end += size;
+    }
+    return units->decoded_end == address;
+}
+
+static uint64_t find_prologue_end(struct symbols *symbols, uint64_t entry)
 {
     struct symbols_line first;
     struct compile_unit *unit = units_find(symbols, entry);
@@ -91,4 +109,11 @@ uint64_t symbols_skip_prologue(struct symbols *symbols, uint64_t entry)
                                                 skip_frame_setup(symbols, entry) != entry &&
                                                 is_passed_once(symbols, code, first.range.end));
     return has_prologue && first.range.end < code.end ? first.range.end : entry;
+}
+
+uint64_t symbols_skip_prologue(struct symbols *symbols, uint64_t entry)
+{
+    uint64_t end = find_prologue_end(symbols, entry);
+    return end == entry || code_starts_instruction(symbols, end) ? end
+                                                                 : skip_frame_setup(symbols, entry);
 }

@@ -3,11 +3,14 @@
  */
 #include "common/symbols/demangle.h"
 #include "common/symbols/internal.h"
+#include "common/table.h"
 
 struct scope_walk {
     struct symbols *symbols;
     struct compile_unit *unit;
     bool enters_classes;
+    struct table entries; /* Of the functions so far. */
+    bool is_in_folded;    /* In a function that shares its code with an earlier one. */
 };
 
 /* GCC may give an entry address at which the copy has no instruction. Such an entry is ignored. */
@@ -20,13 +23,20 @@ static uint64_t entry_of(Dwarf_Die *die, uint64_t first_address)
 }
 
 /* Returns the new scope's index, or -1 if `die` has no code. */
-static int32_t add_scope(const struct scope_walk *walk, Dwarf_Die *die, int32_t parent)
+static int32_t add_scope(struct scope_walk *walk, Dwarf_Die *die, int32_t parent)
 {
     struct compile_unit *unit = walk->unit;
+    if (parent < 0 && !unit_keeps_function(walk->symbols, unit, die))
+        return -1;
+    size_t range_count = unit->scope_ranges.count;
     uint64_t first =
         unit_add_ranges(walk->symbols, die, &unit->scope_ranges, (uint32_t)unit->scopes.count);
     if (first == 0)
         return -1;
+    if (parent < 0)
+        walk->is_in_folded = (*table_insert(&walk->entries, first))++ > 0;
+    if (walk->is_in_folded) /* Its name still finds it, but no address does. */
+        unit->scope_ranges.count = range_count;
     struct code_scope scope = {
         .die = *die,
         .origin = die_origin(die, false).addr,
@@ -37,7 +47,7 @@ static int32_t add_scope(const struct scope_walk *walk, Dwarf_Die *die, int32_t 
     return (int32_t)unit->scopes.count - 1;
 }
 
-static void add_children(const struct scope_walk *walk, Dwarf_Die *die, int32_t parent, int depth)
+static void add_children(struct scope_walk *walk, Dwarf_Die *die, int32_t parent, int depth)
 {
     if (depth >= SYMBOLS_MAX_NESTING)
         return;
@@ -62,8 +72,9 @@ void scopes_load(struct symbols *symbols, struct compile_unit *unit)
         return;
     unit->has_scopes = true;
     Dwarf_Die root = unit_root(&unit->skeleton);
-    struct scope_walk walk = {symbols, unit, die_language_has_scopes(&root)};
+    struct scope_walk walk = {symbols, unit, .enters_classes = die_language_has_scopes(&root)};
     add_children(&walk, &root, -1, 0);
+    table_deinit(&walk.entries);
     intervals_finish(&unit->scope_ranges);
 }
 

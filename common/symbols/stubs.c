@@ -5,6 +5,7 @@
 #include "common/symbols/demangle.h"
 #include "common/symbols/disassemble.h"
 #include "common/symbols/internal.h"
+#include "common/symbols/thunks.h"
 #include "common/text.h"
 
 static uint64_t slot_of_stub(struct symbols *symbols, struct symbols_range stub)
@@ -48,6 +49,14 @@ const char *symbols_slot_name(struct symbols *symbols, uint64_t slot)
     if (!name && slot != 0)
         name = slot_name_in(symbols, ".rela.dyn", slot);
     return name && *name ? name : NULL;
+}
+
+const char *thunk_stub_target(struct symbols *symbols, uint64_t address)
+{
+    struct symbols_range range;
+    return symbols_code_at(symbols, address, &range)->kind == SYMBOLS_FUNCTION_STUB
+               ? symbols_slot_name(symbols, slot_of_stub(symbols, range))
+               : NULL;
 }
 
 static const char *stub_name(struct pool *pool, const char *target, bool with_parameters)

@@ -161,6 +161,17 @@ bool instruction_decode(const uint8_t *bytes, size_t available, uint64_t address
     return true;
 }
 
+size_t instruction_size(const uint8_t *bytes, size_t available)
+{
+    ZydisDecoder decoder;
+    ZydisDecodedInstruction decoded;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
+    return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, available, &decoded))
+               ? decoded.length
+               : 0;
+}
+
 size_t instruction_frame_setup_size(const uint8_t *bytes, size_t available)
 {
     static const uint8_t branch_target[] = {0xf3, 0x0f, 0x1e, 0xfa}; /* endbr64 */

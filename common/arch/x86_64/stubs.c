@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "common/symbols/disassemble.h"
+#include "common/symbols/thunks.h"
+#include "common/text.h"
 
 enum { SHORT_STUB_SIZE = 8, STUB_SIZE = 16 };
 
@@ -19,4 +21,12 @@ size_t instruction_stub_size(const uint8_t *bytes, size_t available)
 bool instruction_slot_is_relative(uint64_t relocation_type)
 {
     return relocation_type == R_X86_64_IRELATIVE || relocation_type == R_X86_64_RELATIVE;
+}
+
+bool thunk_is_retpoline(const char *name)
+{
+    return text_starts_with(name, "__x86_indirect_thunk") ||
+           text_starts_with(name, "__x86_return_thunk") ||
+           text_starts_with(name, "__llvm_retpoline_") ||
+           text_starts_with(name, "__llvm_lvi_thunk_");
 }
