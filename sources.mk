@@ -47,6 +47,9 @@ common_sources = \
 	common/format/stream.c \
 	common/format/stream.h \
 	common/format/system.h \
+	common/format/system_calls.c \
+	common/format/system_calls.def \
+	common/format/system_calls.h \
 	common/format/wrapped.def \
 	common/glibc.h \
 	common/hash.h \
@@ -67,6 +70,8 @@ common_sources = \
 	common/os/loop.h \
 	common/os/mappings.c \
 	common/os/mappings.h \
+	common/os/own_filters.c \
+	common/os/own_filters.h \
 	common/os/procfs.c \
 	common/os/procfs.h \
 	common/os/signal_names.c \
@@ -303,6 +308,8 @@ debugger_sources = \
 	debugger/process/thread.h \
 	debugger/process/thread_control.c \
 	debugger/process/thread_control.h \
+	debugger/process/thread_filters.c \
+	debugger/process/thread_filters.h \
 	debugger/process/wait.c \
 	debugger/process/wait.h \
 	debugger/process/watch.c \
@@ -846,6 +853,8 @@ debugger_sources += \
 	debugger/arch/x86_64/frame_registers.c \
 	debugger/arch/x86_64/registers.c \
 	debugger/arch/x86_64/registers.h \
+	debugger/arch/x86_64/shadow_stack.c \
+	debugger/arch/x86_64/shadow_stack.h \
 	debugger/arch/x86_64/syscall.c \
 	debugger/arch/x86_64/thread_local.c \
 	debugger/arch/x86_64/watch.c

@@ -4,6 +4,7 @@
 #include "common/symbols/symbols.h"
 #include "debugger/process/core.h"
 #include "debugger/process/ptrace.h"
+#include "debugger/process/thread_control.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,13 +24,47 @@ size_t address_space_read_raw(const struct process *process, uint64_t address, v
     return count < 0 ? 0 : (size_t)count;
 }
 
-bool address_space_write_raw(const struct process *process, uint64_t address, const void *bytes,
+bool address_space_poke(pid_t stopped_tid, uint64_t address, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        long word;
+        size_t skip = (address + done) % sizeof word, count = MIN(sizeof word - skip, size - done);
+        uint64_t aligned = address + done - skip;
+        word = ptrace_call(PTRACE_PEEKDATA, stopped_tid, aligned, 0);
+        memcpy((char *)&word + skip, (const char *)bytes + done, count);
+        if (errno || ptrace_call(PTRACE_POKEDATA, stopped_tid, aligned, (uintptr_t)word) != 0)
+            return false;
+        done += count;
+    }
+    return true;
+}
+
+bool address_space_can_write_code(const struct process *process)
+{
+    const struct thread *thread =
+        process->needs_poking ? process_thread_by_tid(process, process_live_tid(process)) : NULL;
+    return !thread || !thread_is_running(thread);
+}
+
+void address_space_prepare_write(struct process *process)
+{
+    if (!address_space_can_write_code(process))
+        thread_stop(process->threads[0]);
+}
+
+bool address_space_write_raw(struct process *process, uint64_t address, const void *bytes,
                              size_t size)
 {
     ssize_t count = pwrite(process->memory, bytes, size, (off_t)address);
-    if (count >= 0) /* the kernel writes nothing, without an error, to a process that has ended */
-        errno = count ? EIO : ESRCH;
-    return count == (ssize_t)size;
+    if (count == (ssize_t)size)
+        return true;
+    if (count == 0) { /* the kernel writes nothing, without an error, to a process that has ended */
+        errno = ESRCH;
+        return false;
+    }
+    bool is_written = address_space_poke(process_live_tid(process), address, bytes, size);
+    process->needs_poking |= is_written || errno == ESRCH;
+    return is_written;
 }
 
 /* The bytes that a program would start with. Within its image, what is not in the file is zero. */

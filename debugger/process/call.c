@@ -2,6 +2,7 @@
 
 #include "debugger/process/syscall.h"
 #include "debugger/process/thread_control.h"
+#include "debugger/process/thread_filters.h"
 
 uint64_t call_data_address(struct thread *thread, size_t data_size)
 {
@@ -18,6 +19,11 @@ struct error *thread_suspend(struct thread *thread, struct suspension *saved)
 {
     *saved =
         (struct suspension){.pending = thread->pending, .is_job_stopped = thread->halt == HALT_JOB};
+    if (thread->halt == HALT_ENTERING && thread_filters_idle_call(thread) < 0)
+        return error_of_kind(ERROR_STATE,
+                             "cannot call a function in t@%d as it enters a system call: its "
+                             "seccomp filter may kill it for putting that call off; `stepi` first",
+                             thread->number);
     thread_leave_kernel(thread);
     if (thread_is_ending(thread) || thread->halt == HALT_IN_VFORK)
         return error_of_kind(ERROR_STATE, "cannot call a function in t@%d, which is %s",

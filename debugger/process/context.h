@@ -13,6 +13,7 @@ struct context {
     uint8_t *extended;
     size_t extended_size;
     unsigned extended_type;
+    uint64_t shadow_stack_pointer; /* 0 if the thread has no shadow stack */
 };
 
 struct error *context_save(struct thread *thread, struct context *context);

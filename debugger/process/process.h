@@ -54,6 +54,7 @@ struct process {
     struct buffer auxiliary_vector;
     struct core *core;
     int memory;           /* /proc/PID/mem */
+    bool needs_poking;    /* the kernel has refused a write to `memory` that ptrace could make */
     bool leaderless;      /* the leader had exited before the attach, so it is not traced */
     bool traces_syscalls; /* threads that are resumed stop at each system call */
     bool ended;

@@ -72,6 +72,7 @@ void site_set_planted(struct process *process, struct site *site, bool planted)
 
 struct error *site_acquire(struct process *process, uint64_t address)
 {
+    address_space_prepare_write(process);
     struct site *site = site_find(process, address);
     if (site && site->users) {
         site->users++;
@@ -103,7 +104,8 @@ struct error *site_acquire(struct process *process, uint64_t address)
 void site_release(struct process *process, uint64_t address)
 {
     struct site *site = site_find(process, address);
-    if (site && site->users && --site->users == 0)
+    /* A site that has no user is passed in silence, so it can stay until a thread is stopped. */
+    if (site && site->users && --site->users == 0 && address_space_can_write_code(process))
         site_set_planted(process, site, false);
 }
 
@@ -146,15 +148,17 @@ void sites_forget(struct process *process, uint64_t start, uint64_t end)
     watchdog_note_all(process);
 }
 
-enum site_undo site_undo_patch(int memory, const struct site_patch *patch)
+enum site_undo site_undo_patch(int memory, pid_t tid, const struct site_patch *patch)
 {
     uint8_t code[SITE_MAX_LENGTH];
     if (pread(memory, code, patch->length, (off_t)patch->address) != patch->length)
         return SITE_UNREADABLE;
     if (memcmp(code, patch->replacement, patch->length) != 0)
         return SITE_NOT_PLANTED;
-    ssize_t written = pwrite(memory, patch->original, patch->length, (off_t)patch->address);
-    return written == patch->length ? SITE_UNDONE : SITE_UNWRITABLE;
+    bool is_written =
+        pwrite(memory, patch->original, patch->length, (off_t)patch->address) == patch->length ||
+        address_space_poke(tid, patch->address, patch->original, patch->length);
+    return is_written ? SITE_UNDONE : SITE_UNWRITABLE;
 }
 
 void sites_clean_child(const struct process *process, pid_t child)
@@ -162,7 +166,7 @@ void sites_clean_child(const struct process *process, pid_t child)
     AUTO_CLOSE int memory = address_space_open(child);
     int failure = memory < 0 && errno != ENOENT && errno != ESRCH ? errno : 0;
     ARRAY_FOREACH(site, &process->sites.all)
-        if (site_undo_patch(memory, &site->patch) == SITE_UNWRITABLE)
+        if (site_undo_patch(memory, child, &site->patch) == SITE_UNWRITABLE)
             failure = EIO;
     static const char format[] =
         "cannot remove the breakpoints from child %d, which will die if it hits one";

@@ -62,8 +62,9 @@ void sites_forget(struct process *process, uint64_t start, uint64_t end);
 enum site_undo { SITE_UNREADABLE, SITE_NOT_PLANTED, SITE_UNDONE, SITE_UNWRITABLE };
 
 /* Writes the original bytes through a descriptor from address_space_open(), if the memory holds the
- * replacement. */
-enum site_undo site_undo_patch(int memory, const struct site_patch *patch);
+ * replacement. If the kernel refuses that, writes through `tid`, which must be traced and stopped.
+ */
+enum site_undo site_undo_patch(int memory, pid_t tid, const struct site_patch *patch);
 
 /* Restores the original instructions in a forked copy of the process. */
 void sites_clean_child(const struct process *process, pid_t child);

@@ -5,6 +5,7 @@
 #include "common/units.h"
 #include "debugger/process/address_space.h"
 #include "debugger/process/context.h"
+#include "debugger/process/thread_filters.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -204,6 +205,11 @@ void syscall_undo_interruption(struct thread *thread)
     if (syscall_has_remainder(thread) && syscall_number(thread) != SYS_restart_syscall) {
         thread->pending.restart.syscall = syscall_number(thread) + 1;
         thread->pending.restart.may_be_lost = true;
+        /* The kernel goes on with a sleep by a call of its own, which a filter may not allow. */
+        if (!thread_filters_permit(thread, CALL_RESTART)) {
+            syscall_drop_remainder(thread);
+            thread_flush_registers(thread);
+        }
     }
 }
 

@@ -66,9 +66,9 @@ void syscall_set_result(struct thread *thread, long result);
 /* At the event of a fork, vfork or clone: the CLONE_ flags that it amounts to. */
 uint64_t syscall_clone_flags(struct thread *thread);
 
-/* For a thread that is entering a call: substitutes a harmless call, and returns the number of the
+/* For a thread that is entering a call: puts another in its place, and returns the number of the
  * original. Afterwards syscall_make_again() makes the original start when the thread resumes. */
-long syscall_skip(struct thread *thread);
+long syscall_substitute(struct thread *thread, long substitute);
 void syscall_make_again(struct thread *thread, long number);
 
 /* Whether the kernel will restart the call if the thread resumes without a signal, and whether it

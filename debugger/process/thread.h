@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "common/error.h"
+#include "common/format/system_calls.h"
 #include "debugger/arch/arch.h"
 #include "debugger/process/wait.h"
 
@@ -75,7 +76,8 @@ struct thread {
     struct {
         uint64_t cfa, return_address;
     } replaced_call;
-    unsigned watch_generation; /* of the watchpoints in its debug registers, or 0 */
+    struct filter_verdict filters; /* see thread_filters.h */
+    unsigned watch_generation;     /* of the watchpoints in its debug registers, or 0 */
 
     struct registers registers;
     bool registers_valid, registers_changed;

@@ -4,6 +4,7 @@
 #include "common/os/signal_names.h"
 #include "debugger/process/ptrace.h"
 #include "debugger/process/syscall.h"
+#include "debugger/process/thread_filters.h"
 
 #include <unistd.h>
 
@@ -105,7 +106,11 @@ void thread_leave_kernel(struct thread *thread)
     bool is_entering = thread->halt == HALT_ENTERING;
     if (!is_entering && thread->halt != HALT_IN_CALL)
         return;
-    long skipped = is_entering ? syscall_skip(thread) : -1;
+    /* The usual number for no call is -1, but a seccomp filter may kill the thread for it. If no
+     * substitute is known to be safe, the thread makes its own call, which is interrupted if it
+     * waits. */
+    long substitute = is_entering ? thread_filters_idle_call(thread) : -1;
+    long skipped = substitute >= 0 ? syscall_substitute(thread, substitute) : -1;
     ptrace_or_warn(thread->process, PTRACE_INTERRUPT, thread->tid, 0, 0);
     let_run(thread, PTRACE_CONT, 0);
     await_stop(thread);

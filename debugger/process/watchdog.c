@@ -66,7 +66,8 @@ static bool undo_patches(pid_t tid, bool *has_watchpoints)
     struct site_patch patch;
     off_t size = sizeof patch, count = lseek(LOG, 0, SEEK_END) / size;
     for (off_t at = (count - 1) * size; pread(LOG, &patch, sizeof patch, at) == size; at -= size) {
-        enum site_undo outcome = patch.length ? site_undo_patch(memory, &patch) : SITE_UNREADABLE;
+        enum site_undo outcome =
+            patch.length ? site_undo_patch(memory, tid, &patch) : SITE_UNREADABLE;
         had_watchpoint |= !patch.length;
         is_readable |= outcome != SITE_UNREADABLE;
         was_planted |= outcome == SITE_UNDONE;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <elf.h>
+#include <linux/audit.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -49,3 +50,6 @@ static inline int32_t unwind_return_offset(int32_t fp_offset)
     (void)fp_offset;
     return -UNWIND_PUSHED_BY_CALL;
 }
+
+/* How a seccomp filter sees this machine. */
+#define ARCH_AUDIT_NUMBER AUDIT_ARCH_X86_64

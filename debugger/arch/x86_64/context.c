@@ -1,5 +1,6 @@
 #include "debugger/process/context.h"
 
+#include "debugger/arch/x86_64/shadow_stack.h"
 #include "debugger/process/address_space.h"
 #include "debugger/process/call.h"
 #include "debugger/process/ptrace.h"
@@ -29,7 +30,8 @@ struct error *context_save(struct thread *thread, struct context *context)
 {
     const struct registers *registers;
     TRY(thread_registers(thread, &registers));
-    *context = (struct context){.registers = *registers};
+    *context = (struct context){.registers = *registers,
+                                .shadow_stack_pointer = shadow_stack_pointer(thread)};
     if (read_register_set(thread, context, NT_X86_XSTATE) ||
         read_register_set(thread, context, NT_PRFPREG))
         return NULL;
@@ -43,6 +45,9 @@ void context_restore(struct thread *thread, struct context *context)
     struct iovec area = {context->extended, context->extended_size};
     ptrace_or_warn(thread->process, PTRACE_SETREGSET, thread->tid, context->extended_type,
                    (uintptr_t)&area);
+    if (context->shadow_stack_pointer &&
+        !shadow_stack_set_pointer(thread, context->shadow_stack_pointer))
+        thread_warn(thread, "restore the shadow stack of");
     thread->registers = context->registers;
     thread->registers_valid = thread->registers_changed = true;
     thread_flush_registers(thread);
@@ -73,6 +78,8 @@ struct error *context_begin_call(struct thread *thread, const struct call *call,
     if (call->stack_size)
         TRY(process_write(thread->process, *stack_pointer, call->stack, call->stack_size));
     TRY(process_write(thread->process, top, &return_address, sizeof return_address));
+    if (!shadow_stack_push(thread, return_address))
+        return error_system(errno, "cannot write to the shadow stack of t@%d", thread->number);
     TRY(load_vectors(thread, call));
     uint64_t *value = thread->registers.value;
     for (unsigned index = 0; index < REGISTER_INTEGER_ARGUMENTS; index++)

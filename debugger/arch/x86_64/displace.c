@@ -1,6 +1,7 @@
 #include "debugger/process/displace.h"
 
 #include "common/symbols/disassemble.h"
+#include "debugger/arch/x86_64/shadow_stack.h"
 #include "debugger/process/process.h"
 
 #include <Zydis/Zydis.h>
@@ -128,11 +129,12 @@ static bool load_word(const struct thread *thread, uint64_t address, uint64_t *w
     return process_vm_readv(thread->tid, &local, 1, &remote, 1, 0) == sizeof *word;
 }
 
-static bool push_word(struct thread *thread, uint64_t word)
+static bool push_return_address(struct thread *thread, uint64_t word)
 {
     uint64_t top = thread->registers.value[REGISTER_SP] - sizeof word;
     struct iovec local = {&word, sizeof word}, remote = {(void *)top, sizeof word};
-    if (process_vm_writev(thread->tid, &local, 1, &remote, 1, 0) != sizeof word)
+    if (process_vm_writev(thread->tid, &local, 1, &remote, 1, 0) != sizeof word ||
+        !shadow_stack_push(thread, word))
         return false;
     thread_cache_register(thread, REGISTER_SP, top);
     return true;
@@ -188,7 +190,7 @@ bool displace_emulate(struct thread *thread, const struct site *site)
         !find_call_target(thread, site->patch.address, &target))
         return false;
     if ((emulation == EMULATE_CALL || emulation == EMULATE_INDIRECT_CALL) &&
-        !push_word(thread, next))
+        !push_return_address(thread, next))
         return false;
     thread_cache_register(thread, REGISTER_PC, target);
     return true;

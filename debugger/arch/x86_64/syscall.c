@@ -58,11 +58,10 @@ void syscall_restart_unless_handled(struct thread *thread, long number)
     set_register(thread, REGISTER_RAX, RESTART_WITHOUT_HANDLER);
 }
 
-/* The usual number for no call is -1, but a seccomp filter may kill the thread for it. */
-long syscall_skip(struct thread *thread)
+long syscall_substitute(struct thread *thread, long substitute)
 {
     long number = syscall_number(thread);
-    set_register(thread, REGISTER_ORIG_RAX, SYS_getpid);
+    set_register(thread, REGISTER_ORIG_RAX, substitute);
     return number;
 }
 
