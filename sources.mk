@@ -321,6 +321,8 @@ debugger_sources = \
 	debugger/values/arithmetic.h \
 	debugger/values/call_site.c \
 	debugger/values/call_site.h \
+	debugger/values/characters.c \
+	debugger/values/characters.h \
 	debugger/values/children.c \
 	debugger/values/children.h \
 	debugger/values/complex.c \
@@ -380,7 +382,10 @@ debugger_sources = \
 	debugger/values/value_view.c \
 	debugger/values/value_view.h \
 	debugger/values/variable.c \
-	debugger/values/variable.h
+	debugger/values/variable.h \
+	debugger/values/view_call.c \
+	debugger/values/view_call.h \
+	debugger/values/view_keys.c
 
 collector_sources = \
 	collector/arch/arch.h \

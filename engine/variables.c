@@ -125,6 +125,8 @@ static struct error *find(struct session *session, variable_handle handle,
     *result = look_up(&session->variables, handle);
     if (!*result)
         return error_of_kind(ERROR_NOT_FOUND, "the variable is gone, as the program has run since");
+    if ((*result)->value.context->cache)
+        (*result)->value.context->cache->deadline_ns = 0;
     return refresh(session, *result);
 }
 
@@ -262,7 +264,9 @@ struct error *session_outline_variable(struct session *session, variable_handle 
     *result = (struct variable_outline){declaration_of(variable->value.type, ""),
                                         format_summary(&variable->value, options),
                                         unreadable ? 0 : variable->children.count,
-                                        !unreadable && variable->children.kind == CHILDREN_INDEXED};
+                                        !unreadable && variable->children.kind == CHILDREN_INDEXED,
+                                        unreadable ? 0 : variable->children.named_count,
+                                        !unreadable && variable->children.has_more};
     return NULL;
 }
 

@@ -57,6 +57,8 @@ struct variable_outline {
     char *type, *summary;
     uint64_t child_count;
     bool is_indexed; /* the children are elements, which a front end may show a page at a time */
+    uint64_t named_count; /* of indexed children: how many at the start have names instead */
+    bool has_more; /* a list goes on; a higher `children.wanted` in the options counts further */
 };
 
 /* `options` also decides which children session_variable_child() gives from now on. */

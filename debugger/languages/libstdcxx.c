@@ -57,7 +57,7 @@ struct contiguous_layout {
     const char *extent; /* the number of elements, or a pointer to their end */
 };
 
-static bool summarize_contiguous(const struct viewed *viewed, struct value *result)
+static bool summarize_contiguous(struct viewed *viewed, struct value *result)
 {
     const struct contiguous_layout *layout = viewed->view->data;
     struct value start, extent;
@@ -80,7 +80,7 @@ static uint64_t size_of_undefined(const struct type *type)
                                                                             : 0;
 }
 
-static bool summarize_string(const struct viewed *viewed, struct value *result)
+static bool summarize_string(struct viewed *viewed, struct value *result)
 {
     if (!type_bare(viewed->object.type)->has_known_layout)
         return summarize_contiguous(viewed, result);
@@ -94,7 +94,7 @@ static bool summarize_string(const struct viewed *viewed, struct value *result)
     return !error;
 }
 
-static bool summarize_array(const struct viewed *viewed, struct value *result)
+static bool summarize_array(struct viewed *viewed, struct value *result)
 {
     return reach(&viewed->object, "_M_elems", result) &&
            type_bare(result->type)->kind == TYPE_ARRAY;
@@ -287,7 +287,7 @@ static bool split_pair(const struct value *pair, struct value *key, struct value
     return reach(pair, "first", key) && reach(pair, "second", mapped);
 }
 
-static bool summarize_node_iterator(const struct viewed *viewed, struct value *result)
+static bool summarize_node_iterator(struct viewed *viewed, struct value *result)
 {
     const struct linked_layout *layout = viewed->view->data;
     struct type *element = template_argument(viewed->object.type, NULL);
@@ -300,12 +300,12 @@ static bool summarize_node_iterator(const struct viewed *viewed, struct value *r
 }
 
 /* For a view whose data is the path of the member that stands for the object. */
-static bool summarize_member(const struct viewed *viewed, struct value *result)
+static bool summarize_member(struct viewed *viewed, struct value *result)
 {
     return reach(&viewed->object, viewed->view->data, result);
 }
 
-static bool summarize_atomic(const struct viewed *viewed, struct value *result)
+static bool summarize_atomic(struct viewed *viewed, struct value *result)
 {
     const struct value *object = &viewed->object;
     return reach(object, "_M_i", result) || reach(object, "_M_base._M_i", result) ||
@@ -328,7 +328,7 @@ static bool find_head_pointer(const struct value *object, unsigned depth, struct
     return false;
 }
 
-static bool summarize_unique_pointer(const struct viewed *viewed, struct value *result)
+static bool summarize_unique_pointer(struct viewed *viewed, struct value *result)
 {
     return find_head_pointer(&viewed->object, 0, result);
 }
@@ -386,5 +386,6 @@ static const struct value_view *matches(const struct type *type)
     return NULL;
 }
 
-static const struct value_view_provider libstdcxx = {matches, size_of_undefined};
+static const struct value_view_provider libstdcxx = {.matches = matches,
+                                                     .size_of_undefined = size_of_undefined};
 REGISTRY_ADD(value_view_providers, libstdcxx);

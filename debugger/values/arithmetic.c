@@ -3,7 +3,7 @@
 #include "debugger/values/complex.h"
 #include "debugger/values/declaration.h"
 #include "debugger/values/object.h"
-#include "debugger/values/value_view.h"
+#include "debugger/values/view_call.h"
 
 static bool is_pointer(const struct value *value)
 {
@@ -23,7 +23,7 @@ static bool is_narrow_field(const struct value *value)
 
 struct error *arithmetic_load(struct value *value)
 {
-    value_view_summary(value, VALUE_VIEW_WRAPPER, value);
+    TRY(value_view_unwrap(value, VALUE_VIEW_WRAPPER));
     struct type *type = type_bare(value->type);
     __int128 contents = 0;
     if (type->kind == TYPE_COMPLEX)
@@ -76,6 +76,8 @@ static struct error *convert_scalar(struct value *value, struct type *type)
     struct type *bare = type_bare(type);
     machine_quad real;
     __int128 integer;
+    if (bare->kind == TYPE_BOOL)
+        TRY(view_call_truth(value));
     TRY(arithmetic_load(value));
     TRY(value_quad(value, &real));
     TRY(value_integer(value, &integer));
@@ -157,6 +159,7 @@ struct value arithmetic_truth(struct value_context *context, bool is_true)
 
 struct error *arithmetic_test(struct value value, bool *is_true)
 {
+    TRY(view_call_truth(&value));
     const struct piece *piece = value_piece(&value);
     long double real = 1;
     if (complex_is(&value))

@@ -5,7 +5,14 @@
 
 #include <inttypes.h>
 
-enum { MAX_DEPTH = 20 }; /* of base classes, and of values that stand for other values */
+enum {
+    MAX_DEPTH = 20,         /* of base classes, and of values that stand for other values */
+    LEAST_COUNTED = 1000,   /* elements of a list that does not keep its length */
+    MIN_REPEATS = 10,       /* equal elements that are shown as one */
+    REPEAT_BYTES = 1 << 24, /* that are looked at to count them, */
+    REPEAT_READS = 1 << 12, /* in so many places, unless more elements than that are wanted */
+    BATCH_BYTES = 1 << 16,
+};
 
 /* A base class with nothing to list is left out. */
 static bool is_listed(const struct children_options *options, const struct member *member,
@@ -39,20 +46,35 @@ static struct error *open_members(struct children *children)
 
 static struct error *open_parent(struct children *children, unsigned depth);
 
-static struct error *open_structure(struct children *children, unsigned depth)
+bool children_find_view(struct viewed *viewed, const struct value *value,
+                        const struct children_options *options)
 {
-    struct viewed viewed;
-    if (children->options.raw_classes || children->parent.is_base || depth >= MAX_DEPTH ||
-        !value_view_open(&viewed, &children->parent, VALUE_VIEW_CONTAINER | VALUE_VIEW_WRAPPER))
+    if (value->view && value_view_open_as(viewed, value, value->view))
+        return true;
+    return !options->raw_classes &&
+           (value_view_open_users(viewed, value, options->dynamic_types && !value->is_base) ||
+            value_view_open(viewed, value, VALUE_VIEW_ANY));
+}
+
+static struct error *open_view(struct children *children, const struct viewed *viewed,
+                               unsigned depth)
+{
+    TRY(value_view_check(viewed));
+    children->parent = viewed->view->summary ? viewed->summary : viewed->object;
+    if (viewed->lists_members)
         return open_members(children);
-    if (viewed.view->summary) {
-        children->parent = viewed.summary;
-        return open_parent(children, depth + 1);
-    }
-    children->kind = CHILDREN_INDEXED;
-    children->viewed = viewed;
-    children->count = viewed.count;
-    children->element = viewed.element;
+    if (viewed->view->summary)
+        return viewed->no_target ? NULL : open_parent(children, depth + 1);
+    struct viewed counted = *viewed;
+    value_view_count(&counted, MAX(children->options.wanted + 1, LEAST_COUNTED));
+    TRY(value_view_check(&counted));
+    children->kind = counted.element ? CHILDREN_INDEXED : CHILDREN_NAMED;
+    children->viewed = counted;
+    children->named_count = counted.element ? counted.field_count : 0;
+    children->count = counted.field_count + counted.count;
+    children->has_more = counted.has_more;
+    children->element = counted.element;
+    children->first_index = counted.first_index;
     return NULL;
 }
 
@@ -77,9 +99,12 @@ static struct error *open_pointer(struct children *children, unsigned depth)
 static struct error *open_parent(struct children *children, unsigned depth)
 {
     struct type *type = type_bare(children->parent.type);
+    struct viewed viewed;
+    if (depth < MAX_DEPTH && children_find_view(&viewed, &children->parent, &children->options))
+        return open_view(children, &viewed, depth);
     switch (type->kind) {
     case TYPE_STRUCT:
-        return open_structure(children, depth);
+        return open_members(children);
     case TYPE_POINTER:
         return open_pointer(children, depth);
     case TYPE_REFERENCE:
@@ -101,6 +126,20 @@ struct error *children_open(struct children *children, const struct value *value
 {
     *children = (struct children){.parent = *value, .options = *options};
     return open_parent(children, 0);
+}
+
+struct error *children_open_view(struct children *children, const struct viewed *viewed,
+                                 const struct children_options *options)
+{
+    *children = (struct children){.parent = viewed->object, .options = *options};
+    return open_view(children, viewed, 0);
+}
+
+struct error *children_open_members(struct children *children, const struct value *value,
+                                    const struct children_options *options)
+{
+    *children = (struct children){.parent = *value, .options = *options};
+    return open_members(children);
 }
 
 static struct error *member_at(struct children *children, uint64_t position,
@@ -133,8 +172,12 @@ static struct error *element_at(struct children *children, uint64_t position,
     *child = (struct value_child){.kind = CHILD_ELEMENT,
                                   .index = (int64_t)(children->first_index + position),
                                   .value = array_element(children, position)};
-    if (children->viewed.view)
-        return value_view_child_at(&children->viewed, position, &child->value, NULL);
+    if (children->viewed.view) {
+        children->viewed.label = NULL;
+        TRY(value_view_child_at(&children->viewed, position, &child->value, NULL));
+        child->name = children->viewed.label;
+        return NULL;
+    }
     /* An array from value_view_as_array() ends in a missing piece that has no end. */
     const struct piece *piece = value_piece(&child->value);
     if (piece && piece->kind == PIECE_MISSING && piece->bit_size == UINT64_MAX && piece->problem)
@@ -145,8 +188,13 @@ static struct error *element_at(struct children *children, uint64_t position,
 struct error *children_at(struct children *children, uint64_t position, struct value_child *child)
 {
     struct type *type = type_bare(children->parent.type);
+    struct viewed *viewed = &children->viewed;
+    if (position < viewed->field_count) {
+        *child = (struct value_child){.kind = CHILD_MEMBER, .value = children->parent};
+        return viewed->view->field_at(viewed, position, &child->name, &child->value);
+    }
     if (children->kind == CHILDREN_INDEXED)
-        return element_at(children, position, child);
+        return element_at(children, position - viewed->field_count, child);
     if (type->kind == TYPE_STRUCT)
         return member_at(children, position, child);
     *child = (struct value_child){.kind = CHILD_TARGET,
@@ -156,7 +204,7 @@ struct error *children_at(struct children *children, uint64_t position, struct v
 
 char *child_label(const struct value_child *child)
 {
-    if (child->kind == CHILD_ELEMENT)
+    if (child->kind == CHILD_ELEMENT && !child->name)
         return string_format("[%" PRId64 "]", child->index);
     if (child->kind != CHILD_BASE)
         return string_copy(child->kind == CHILD_TARGET ? "*" : child->name ?: "");
@@ -166,23 +214,66 @@ char *child_label(const struct value_child *child)
 
 struct error *children_check_walk(const struct children *children, uint64_t position)
 {
-    return children->viewed.view && position >= children->viewed.walk_limit ? value_view_too_far()
-                                                                            : NULL;
+    return children->viewed.view &&
+                   position >= children->viewed.field_count + children->viewed.walk_limit
+               ? value_view_too_far()
+               : NULL;
 }
 
-struct error *children_read(const struct children *children, uint64_t first, uint64_t count,
-                            void *bytes)
+/* Copies the bytes of `count` elements. `*reads` counts the places in memory that they lie in. */
+static struct error *read_elements(struct children *cursor, uint64_t first, uint64_t count,
+                                   char *bytes, uint64_t *reads)
 {
-    uint64_t size = type_size(children->element);
-    struct value element = array_element(children, first);
-    if (!children->viewed.view)
+    uint64_t size = type_size(cursor->element);
+    struct value element = array_element(cursor, first);
+    if (!cursor->viewed.view)
         return value_read(&element, bytes, count * size);
-    TRY(children_check_walk(children, first + count - 1));
-    struct viewed cursor = children->viewed;
     for (uint64_t done = 0, run; done < count; done += run) {
-        TRY(value_view_child_at(&cursor, first + done, &element, &run));
+        TRY(value_view_child_at(&cursor->viewed, first + done, &element, &run));
         run = MIN(run, count - done);
-        TRY(value_read(&element, (char *)bytes + done * size, run * size));
+        TRY(value_read(&element, bytes + done * size, run * size));
+        *reads += element.place == VALUE_IN_MEMORY;
     }
     return NULL;
+}
+
+bool children_are_exhausted(const struct children *children)
+{
+    return (children->viewed.view || type_bare(children->parent.type)->is_counted) &&
+           children->options.wanted <= REPEAT_READS &&
+           (children->repeat_bytes >= REPEAT_BYTES || children->repeat_reads >= REPEAT_READS);
+}
+
+uint64_t children_count_repeats(struct children *children, uint64_t first)
+{
+    const struct viewed *viewed = &children->viewed;
+    uint64_t size = type_size(children->element), count = 1;
+    uint64_t end = viewed->view ? MIN(children->count, viewed->walk_limit) : children->count;
+    if (viewed->has_labels || viewed->field_count || first + MIN_REPEATS > end || size == 0 ||
+        size > REPEAT_BYTES / MIN_REPEATS)
+        return 1;
+    uint64_t available = MIN(end - first, REPEAT_BYTES / size), most = MAX(BATCH_BYTES / size, 1);
+    struct children cursor = *children;
+    AUTO_FREE char *bytes = memory_allocate(size);
+    bool is_same = !error_occurred(read_elements(&cursor, first, 1, bytes, &cursor.repeat_reads));
+    while (is_same && count < available && !children_are_exhausted(&cursor)) {
+        uint64_t batch = MIN(MIN(count, most), available - count), same = 0;
+        bytes = memory_resize(bytes, 1 + batch, size);
+        if (error_occurred(
+                read_elements(&cursor, first + count, batch, bytes + size, &cursor.repeat_reads)))
+            break;
+        /* If the bytes equal themselves one element on, all the elements are the same. */
+        if (memcmp(bytes, bytes + size, batch * size) == 0)
+            same = batch;
+        while (same < batch && memcmp(bytes, bytes + (1 + same) * size, size) == 0)
+            same++;
+        is_same = same == batch;
+        count += same;
+    }
+    if (count < MIN_REPEATS)
+        return 1;
+    children->repeat_reads = cursor.repeat_reads;
+    children->repeat_bytes +=
+        roundup(count * size, count == REPEAT_BYTES / size ? REPEAT_BYTES : 1);
+    return count;
 }

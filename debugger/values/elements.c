@@ -1,15 +1,10 @@
-/* Subscripts, slices, the keys of maps, and the comparison of text. */
+/* Subscripts, slices, and comparison with a string literal. */
 #include "debugger/values/evaluate.h"
 
-#include "debugger/values/declaration.h"
-#include "debugger/values/value_view.h"
+#include "debugger/values/characters.h"
+#include "debugger/values/view_call.h"
 
 #include <inttypes.h>
-
-enum {
-    LONGEST_KEY = 1 << 16,
-    MAX_KEYS = 1 << 22, /* that are compared; a damaged map may be a cycle */
-};
 
 static struct error *evaluate_index(const struct evaluation *evaluation,
                                     const struct syntax_node *node, int64_t *result)
@@ -17,29 +12,26 @@ static struct error *evaluate_index(const struct evaluation *evaluation,
     struct value value;
     __int128 index;
     TRY(evaluate_node(evaluation, node, &value));
+    TRY(value_view_unwrap(&value, VALUE_VIEW_WRAPPER));
     TRY(value_integer(&value, &index));
     *result = (int64_t)index;
     return type_is_integral(value.type) ? NULL : error_format("an index must be an integer");
-}
-
-static bool sequence_as_array(const struct value *value, struct value *result)
-{
-    struct viewed sequence;
-    if (!value_view_open(&sequence, value, VALUE_VIEW_SEQUENCE))
-        return false;
-    *result = value_view_as_array(&sequence, sequence.count);
-    return true;
 }
 
 /* Makes what stands before a subscript an array, whose length may be unknown. */
 static struct error *as_array(const struct evaluation *evaluation, struct value value,
                               struct value *result)
 {
+    struct viewed sequence;
+    TRY(value_view_unwrap(&value, VALUE_VIEW_WRAPPER));
     *result = value;
-    if (type_bare(value.type)->kind == TYPE_ARRAY || sequence_as_array(&value, result))
+    if (value_view_open(&sequence, &value, VALUE_VIEW_SEQUENCE)) {
+        TRY(value_view_check(&sequence));
+        *result = value_view_as_array(&sequence, sequence.count);
+    }
+    if (type_bare(result->type)->kind == TYPE_ARRAY)
         return NULL;
-    if (type_bare(value.type)->kind == TYPE_STRUCT &&
-        !value_view_summary(&value, VALUE_VIEW_WRAPPER, result))
+    if (type_bare(value.type)->kind == TYPE_STRUCT)
         return error_format(
             "only arrays, pointers, maps and sequences like std::vector have elements to choose");
     TRY(evaluate_target(result));
@@ -54,123 +46,32 @@ static struct error *evaluate_array(const struct evaluation *evaluation,
     return evaluate_node(evaluation, node, result) ?: as_array(evaluation, *result, result);
 }
 
-/* Whether the array `text` holds these characters. A null pointer holds none. */
-static struct error *has_text(const struct value *text, const char *wanted, size_t length,
-                              bool *result)
-{
-    struct type *type = type_bare(text->type);
-    if (type_size(type->target) != 1)
-        return error_format("only characters can be compared with a string");
-    bool has_nul = !type->is_counted && (type->is_incomplete || length < type->count);
-    *result = type->is_incomplete ? text->place != VALUE_IN_MEMORY || text->offset != 0
-              : type->is_counted  ? type->count == length
-                                  : type->count >= length;
-    for (size_t i = 0; *result && i < length + has_nul; i++) {
-        struct value element = value_part(text, type->target, i);
-        char character;
-        TRY(value_read(&element, &character, 1));
-        *result = character == wanted[i];
-    }
-    return NULL;
-}
-
 struct error *evaluate_text_comparison(const struct evaluation *evaluation,
                                        const struct syntax_node *node, struct value *result)
 {
     bool is_first = node->operands[0]->kind == NODE_STRING, is_equal = false;
-    if (node->operation != OPERATOR_EQUAL && node->operation != OPERATOR_UNEQUAL)
+    struct value operands[2];
+    TRY(evaluate_node(evaluation, node->operands[0], &operands[0]));
+    TRY(evaluate_node(evaluation, node->operands[1], &operands[1]));
+    struct value *other = &operands[is_first];
+    view_call_find_base(other, "operator==");
+    bool is_ordered = node->operation != OPERATOR_EQUAL && node->operation != OPERATOR_UNEQUAL;
+    const struct value_view *view = value_view_of_type(other->type);
+    if (view && (is_ordered || view->kind == VALUE_VIEW_OPTIONAL)) {
+        bool is_answered;
+        *result = operands[0];
+        TRY(view_call_operator(node->text, result, &operands[1], &is_answered));
+        if (is_answered)
+            return NULL;
+    }
+    if (is_ordered)
         return error_format("only == and != apply to a string literal");
-    TRY(evaluate_array(evaluation, node->operands[is_first], result));
-    const struct syntax_node *literal = node->operands[!is_first];
-    TRY(has_text(result, literal->text, literal->length, &is_equal));
+    struct characters text, literal = characters_of_literal(&operands[!is_first]);
+    TRY(characters_open(other, &text));
+    TRY(characters_equal(&text, &literal, &is_equal));
     *result =
         arithmetic_truth(evaluation->context, is_equal == (node->operation == OPERATOR_EQUAL));
     return NULL;
-}
-
-static struct error *read_text(const struct evaluation *evaluation, struct value value,
-                               struct buffer *text)
-{
-    struct value array;
-    if (type_is_arithmetic(value.type))
-        return error_format("the keys of this map are strings");
-    TRY(as_array(evaluation, value, &array));
-    struct type *type = type_bare(array.type);
-    if (type_size(type->target) != 1)
-        return error_format("the keys of this map are strings");
-    while (type->is_incomplete || text->size < type->count) {
-        struct value element = value_part(&array, type->target, text->size);
-        char character;
-        TRY(value_read(&element, &character, 1));
-        if (!character && !type->is_counted)
-            break;
-        if (text->size == LONGEST_KEY)
-            return error_format("a key can have at most %d characters", LONGEST_KEY);
-        buffer_append_char(text, character);
-    }
-    return NULL;
-}
-
-struct key_search {
-    const struct evaluation *evaluation;
-    struct value wanted;
-    bool is_literal;
-    bool has_text;
-    struct buffer text; /* of `wanted`, once the keys have turned out to be strings */
-};
-
-static struct error *test_key(struct key_search *search, const struct value *key, bool *is_wanted)
-{
-    struct value own = *key;
-    if (type_is_arithmetic(key->type) || (type_is_scalar(key->type) && !search->is_literal)) {
-        if (!type_is_scalar(search->wanted.type) && type_is_arithmetic(key->type))
-            return error_format("the keys of this map have type %s", declaration_name(key->type));
-        TRY(arithmetic_convert(&search->wanted, key->type));
-        TRY(arithmetic_binary(OPERATOR_EQUAL, &own, search->wanted));
-        return arithmetic_test(own, is_wanted);
-    }
-    if (type_is_scalar(key->type))
-        TRY(as_array(search->evaluation, *key, &own));
-    else if (!sequence_as_array(key, &own) || value_target_size(&own) != 1)
-        return error_format("keys of type %s cannot be compared; print the whole map",
-                            declaration_name(key->type));
-    if (!search->has_text)
-        TRY(read_text(search->evaluation, search->wanted, &search->text));
-    search->has_text = true;
-    return has_text(&own, buffer_string(&search->text), search->text.size, is_wanted);
-}
-
-/* Compares each key in turn, since the map's own order or hash would need code in the target. */
-static struct error *find_in_map(struct key_search *search, const struct value *map,
-                                 struct value *result)
-{
-    struct viewed entries;
-    bool types_only = map->context->types_only, is_wanted = false;
-    if (!value_view_open(&entries, map, VALUE_VIEW_MAP))
-        return error_of_kind(ERROR_UNAVAILABLE, "the map cannot be read");
-    for (uint64_t i = 0; types_only || i < entries.count; i++) {
-        struct value entry, key;
-        if (error_occurred(value_view_child_at(&entries, i, &entry, NULL)) ||
-            !entries.view->split_entry(&entry, &key, result))
-            return error_of_kind(ERROR_UNAVAILABLE, "the map is damaged");
-        if (i == MAX_KEYS)
-            return error_format("the key is not among the map's first %d", MAX_KEYS);
-        TRY(test_key(search, &key, &is_wanted));
-        if (is_wanted || types_only)
-            return NULL;
-    }
-    return error_of_kind(ERROR_NOT_FOUND, "the map has no such key");
-}
-
-/* The operator[] of a standard map is left alone, since it would add the key. */
-static struct error *evaluate_mapped(const struct evaluation *evaluation, struct value map,
-                                     const struct syntax_node *key, struct value *result)
-{
-    struct key_search search = {.evaluation = evaluation, .is_literal = key->kind == NODE_STRING};
-    TRY(evaluate_node(evaluation, key, &search.wanted));
-    struct error *error = find_in_map(&search, &map, result);
-    buffer_deinit(&search.text);
-    return error;
 }
 
 static struct error *check_index(const struct evaluation *evaluation, int64_t index,
@@ -181,31 +82,48 @@ static struct error *check_index(const struct evaluation *evaluation, int64_t in
     return error_format("index %" PRId64 " is outside the %" PRIu64 " elements", index, count);
 }
 
-static bool has_own_subscript(const struct value *object)
+/* A class that is indexed by keys has an operator[] that gives another type than its elements. */
+static bool open_users_sequence(struct viewed *viewed, const struct value *object)
 {
-    return type_bare(object->type)->kind == TYPE_STRUCT &&
-           !value_view_open(&(struct viewed){0}, object, VALUE_VIEW_CONTAINER | VALUE_VIEW_WRAPPER);
+    struct type *holder;
+    Dwarf_Die own;
+    if (!value_view_open_users(viewed, object, false) || !viewed->is_indexable)
+        return false;
+    if (!lookup_in_class(object->type, "operator[]", &holder, &own))
+        return true;
+    struct type *given = type_bare(type_of_die(holder->pool, holder->symbols, &own));
+    return type_equal(given->kind == TYPE_REFERENCE ? given->target : given, viewed->element);
+}
+
+/* The operator[] of a standard map is left alone, since it would add the key. */
+static struct error *viewed_element(struct viewed *viewed, const struct value *key,
+                                    struct value *result)
+{
+    uint64_t position;
+    TRY(value_view_check(viewed));
+    if (viewed->view->kind == VALUE_VIEW_MAP)
+        return view_keys_mapped(viewed, key, result);
+    TRY(view_call_position(key, viewed->first_index, viewed->count, &position));
+    TRY(value_view_child_at(viewed, position, result, NULL));
+    result->view = NULL;
+    return NULL;
 }
 
 struct error *evaluate_element(const struct evaluation *evaluation, const struct syntax_node *node,
                                struct value *result)
 {
-    struct value array;
-    struct viewed sequence;
+    struct value array, key;
+    struct viewed viewed;
     int64_t index;
     TRY(evaluate_node(evaluation, node->operands[0], result));
-    const struct value_view *view = value_view_of_type(result->type);
-    if (view && view->kind == VALUE_VIEW_MAP)
-        return evaluate_mapped(evaluation, *result, node->operands[1], result);
-    if (view && view->child_at && value_view_open(&sequence, result, VALUE_VIEW_SEQUENCE)) {
-        TRY(evaluate_index(evaluation, node->operands[1], &index));
-        TRY(check_index(evaluation, index, 0, sequence.count));
-        return value_view_child_at(&sequence, (uint64_t)index, result, NULL);
-    }
-    if (has_own_subscript(result)) {
-        struct value key;
+    view_call_find_base(result, "operator[]");
+    TRY(value_view_unwrap(result, VALUE_VIEW_WRAPPER));
+    if (type_bare(result->type)->kind == TYPE_STRUCT) {
         bool is_overloaded;
         TRY(evaluate_node(evaluation, node->operands[1], &key));
+        if (value_view_open(&viewed, result, VALUE_VIEW_SEQUENCE | VALUE_VIEW_MAP) ||
+            open_users_sequence(&viewed, result))
+            return viewed_element(&viewed, &key, result);
         TRY(evaluate_operator(evaluation, "operator[]", result, &key, &is_overloaded));
         if (is_overloaded)
             return NULL;

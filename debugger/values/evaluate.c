@@ -3,14 +3,15 @@
 #include "common/suggestion.h"
 #include "debugger/values/declaration.h"
 #include "debugger/values/object.h"
-#include "debugger/values/value_view.h"
 #include "debugger/values/variable.h"
+#include "debugger/values/view_call.h"
 
 enum { MAX_ASSIGNED_BYTES = 1 << 26 };
 
 struct error *evaluate_target(struct value *value)
 {
-    value_view_summary(value, VALUE_VIEW_WRAPPER | VALUE_VIEW_ITERATOR, value);
+    view_call_find_base(value, "operator*");
+    TRY(value_view_unwrap(value, VALUE_VIEW_POINTING));
     struct type *type = type_bare(value->type);
     if (type->kind == TYPE_ARRAY)
         *value = value_part(value, type->target, 0);
@@ -24,7 +25,10 @@ struct error *evaluate_target(struct value *value)
 
 static bool has_viewed_target(const struct value *value)
 {
-    return value_view_open(&(struct viewed){0}, value, VALUE_VIEW_WRAPPER | VALUE_VIEW_ITERATOR);
+    struct value part = *value;
+    struct viewed viewed;
+    view_call_find_base(&part, "operator*");
+    return value_view_open(&viewed, &part, VALUE_VIEW_POINTING);
 }
 
 static struct error *evaluate_dereference(const struct evaluation *evaluation,
@@ -139,6 +143,9 @@ static struct error *evaluate_binary(const struct evaluation *evaluation,
     if (!is_object)
         TRY(arithmetic_load(result));
     TRY(evaluate_node(evaluation, node->operands[1], &right));
+    TRY(view_call_operator(node->text, result, &right, &is_overloaded));
+    if (is_overloaded)
+        return NULL;
     if (is_object) {
         AUTO_FREE char *name = string_format("operator%s", node->text);
         TRY(evaluate_operator(evaluation, name, result, &right, &is_overloaded));

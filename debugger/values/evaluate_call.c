@@ -8,8 +8,8 @@
 #include "debugger/values/language.h"
 #include "debugger/values/locals.h"
 #include "debugger/values/object.h"
-#include "debugger/values/value_view.h"
 #include "debugger/values/variable.h"
+#include "debugger/values/view_call.h"
 
 enum { MAX_ARGUMENTS = 32 };
 
@@ -33,6 +33,8 @@ static struct error *call_in_target(const struct evaluation *evaluation, uint64_
                                     size_t count, struct value *result)
 {
     *result = value_at(evaluation->context, type, 0);
+    if (evaluation->context->is_read_only)
+        return error_format("a view may not call the program's functions");
     evaluation->context->has_call = true;
     if (evaluation->context->types_only)
         return NULL;
@@ -199,20 +201,17 @@ static struct error *choose_method(struct pending_call *call, const struct value
     return bind_chosen(call);
 }
 
-/* Answers a container's size() and empty() from its view, since their code is nearly always
- * inlined. */
-static bool answer_size(struct pending_call *call, const struct value *object)
+/* A view answers a container's everyday methods, since their code is nearly always inlined. */
+static struct error *ask_view(struct pending_call *call, const struct value *object)
 {
-    struct viewed container;
-    bool is_size = strcmp(call->name, "size") == 0;
-    if (call->count > 0 || (!is_size && strcmp(call->name, "empty") != 0) ||
-        !value_view_open(&container, object, VALUE_VIEW_CONTAINER))
-        return false;
-    call->function = value_of_integer(
-        object->context,
-        type_builtin(object->context->types, is_size ? BUILTIN_UNSIGNED_LONG : BUILTIN_BOOL),
-        is_size ? container.count : container.count == 0);
-    return call->is_answered = true;
+    struct value arguments[MAX_ARGUMENTS];
+    for (size_t i = 0; i < call->count; i++)
+        arguments[i] = call->arguments[i + 1].value;
+    struct view_call asked = {.name = call->name, .arguments = arguments, .count = call->count};
+    TRY(view_call_method(object, &asked));
+    call->is_answered = asked.is_answered;
+    call->function = asked.result;
+    return NULL;
 }
 
 static struct error *choose(struct pending_call *call, const struct syntax_node *callee)
@@ -225,7 +224,8 @@ static struct error *choose(struct pending_call *call, const struct syntax_node 
         struct type *class;
         bool found;
         TRY(evaluate_holder(call->evaluation, callee, &object));
-        if (answer_size(call, &object))
+        TRY(ask_view(call, &object));
+        if (call->is_answered)
             return NULL;
         if (lookup_in_class(object.type, callee->text, &class, &call->chosen) &&
             dwarf_tag(&call->chosen) == DW_TAG_subprogram)

@@ -15,8 +15,6 @@
 enum {
     DEFAULT_MAX_STRING = 4096,
     DEFAULT_MAX_ELEMENTS = 200,
-    MIN_REPEATS = 10,           /* equal elements that are shown as one */
-    MAX_REPEAT_BYTES = 1 << 24, /* looked at to count them */
     MAX_NESTING = 20,
     MAX_OUTPUT_BYTES = 1 << 24,
     INDENT = 4,
@@ -28,7 +26,7 @@ struct printer {
     unsigned depth;
     int indent;
     fill_item_array items; /* only with `options.width` */
-    bool counts_elements;  /* an abridged array shows its length */
+    unsigned text_depth;   /* of values that are written as part of another */
     bool is_in_reference;  /* references in it are not followed: they may form a cycle */
 };
 
@@ -273,25 +271,6 @@ static struct error *print_characters(struct printer *printer, const struct valu
     return NULL;
 }
 
-/* How many elements from `first` on are the same. */
-static uint64_t count_repeats(const struct children *elements, uint64_t first)
-{
-    uint64_t size = type_size(elements->element), available = elements->count - first, count = 0;
-    if (available < MIN_REPEATS || size == 0 || size > MAX_REPEAT_BYTES / MIN_REPEATS)
-        return 1;
-    available = MIN(available, MAX_REPEAT_BYTES / size);
-    for (uint64_t batch = MIN_REPEATS; count < available; batch *= 4) {
-        batch = MIN(batch, available);
-        AUTO_FREE char *bytes = memory_allocate_array(batch, size);
-        AUTO_ERROR struct error *error = children_read(elements, first, batch, bytes);
-        while (!error && count < batch && memcmp(bytes, bytes + count * size, size) == 0)
-            count++;
-        if (count < batch)
-            break;
-    }
-    return count >= MIN_REPEATS ? count : 1;
-}
-
 static void print_error(struct printer *printer, struct error *error)
 {
     if (error)
@@ -306,39 +285,67 @@ static void print_label(struct printer *printer, const struct value_child *child
         buffer_format(&printer->out, "%s = ", label);
 }
 
-static void print_elements(struct printer *printer, struct children *elements)
+static void print_count(struct printer *printer, const struct children *elements)
+{
+    uint64_t count = elements->count - elements->named_count;
+    if (printer->options.counts_elements && elements->kind == CHILDREN_INDEXED)
+        buffer_format(&printer->out, "{%" PRIu64 "%s element%s}", count,
+                      elements->has_more ? " or more" : "", count == 1 ? "" : "s");
+    else
+        buffer_append_string(&printer->out, "{...}");
+}
+
+static void print_remainder(struct printer *printer, const struct children *elements,
+                            uint64_t position, struct error *error)
+{
+    buffer_append_string(&printer->out, "... ");
+    if (!elements->has_more)
+        buffer_format(&printer->out, "%" PRIu64 " ", elements->count - position);
+    buffer_append_string(&printer->out, error ? "more " : "more");
+    print_error(printer, error);
+}
+
+/* Prints one child and those that equal it. Returns their number, or 0 if the list ends here. */
+static uint64_t print_child(struct printer *printer, struct children *children, uint64_t position,
+                            uint64_t shown, bool has_label)
+{
+    struct value_child child = {.kind = CHILD_ELEMENT};
+    bool is_named = children->kind == CHILDREN_NAMED || position < children->named_count;
+    struct error *error = NULL;
+    if (position < children->count)
+        error = children_check_walk(children, position) ?: children_at(children, position, &child);
+    if (!is_named && (error || position == children->count ||
+                      shown - children->named_count == printer->options.max_elements ||
+                      children_are_exhausted(children) || printer->out.size > MAX_OUTPUT_BYTES)) {
+        print_remainder(printer, children, position, error);
+        return 0;
+    }
+    if (has_label)
+        print_label(printer, &child);
+    uint64_t repeats = is_named ? 1 : children_count_repeats(children, position);
+    print_error(printer, error ?: print_by_kind(printer, &child.value));
+    if (repeats > 1)
+        buffer_format(&printer->out, " <repeats %" PRIu64 " times>", repeats);
+    return repeats;
+}
+
+static void print_children(struct printer *printer, struct children *children)
 {
     if (is_abridged(printer)) {
-        if (printer->counts_elements)
-            buffer_format(&printer->out, "{%" PRIu64 " element%s}", elements->count,
-                          elements->count == 1 ? "" : "s");
-        else
-            buffer_append_string(&printer->out, "{...}");
+        print_count(printer, children);
         return;
     }
-    bool is_multiline = printer->options.multiline && !type_is_scalar(elements->element);
-    open_list(printer, '(', is_multiline);
-    for (uint64_t position = 0, shown = 0; position < elements->count; shown++) {
+    bool has_names = children->kind == CHILDREN_NAMED || children->named_count > 0;
+    bool has_labels = has_names || children->viewed.has_labels;
+    bool is_multiline =
+        printer->options.multiline && (has_labels || !type_is_scalar(children->element));
+    open_list(printer, has_names ? '{' : '(', is_multiline);
+    for (uint64_t position = 0, shown = 0, step = 1;
+         step > 0 && position < children->count + children->has_more; position += step) {
         start_item(printer, position == 0, is_multiline);
-        struct value_child child;
-        struct error *error =
-            children_check_walk(elements, position) ?: children_at(elements, position, &child);
-        if (error || shown == printer->options.max_elements ||
-            printer->out.size > MAX_OUTPUT_BYTES) {
-            buffer_format(&printer->out, "... %" PRIu64 " more%s", elements->count - position,
-                          error ? " " : "");
-            print_error(printer, error);
-            break;
-        }
-        if (is_multiline)
-            print_label(printer, &child);
-        uint64_t repeats = count_repeats(elements, position);
-        print_value(printer, &child.value);
-        if (repeats > 1)
-            buffer_format(&printer->out, " <repeats %" PRIu64 " times>", repeats);
-        position += repeats;
+        step = print_child(printer, children, position, shown++, has_labels || is_multiline);
     }
-    close_list(printer, ')', is_multiline, elements->count == 0);
+    close_list(printer, has_names ? '}' : ')', is_multiline, children->count == 0);
 }
 
 /* Fails if a whole structure or array is missing, so that the reason is printed only once. */
@@ -366,7 +373,7 @@ static struct error *print_array(struct printer *printer, const struct value *va
         return print_characters(printer, value, array);
     struct children elements;
     TRY(children_open(&elements, value, &printer->options.children));
-    print_elements(printer, &elements);
+    print_children(printer, &elements);
     return NULL;
 }
 
@@ -374,7 +381,8 @@ static struct error *print_members(struct printer *printer, const struct value *
 {
     struct children members = {.parent = *value};
     AUTO_ERROR struct error *problem =
-        printer->options.brief ? NULL : children_open(&members, value, &printer->options.children);
+        printer->options.brief ? NULL
+                               : children_open_members(&members, value, &printer->options.children);
     if (!type_equal(members.parent.type, value->type))
         buffer_format(&printer->out, "(%s) ", declaration_name(members.parent.type));
     if (is_abridged(printer)) {
@@ -383,46 +391,65 @@ static struct error *print_members(struct printer *printer, const struct value *
     }
     if (problem)
         return TAKE(problem);
-    bool is_multiline = printer->options.multiline;
-    open_list(printer, '{', is_multiline);
-    for (uint64_t position = 0; position < members.count; position++) {
-        struct value_child child;
-        struct error *error = children_at(&members, position, &child);
-        start_item(printer, position == 0, is_multiline);
-        print_label(printer, &child);
-        print_error(printer, error ?: print_by_kind(printer, &child.value));
-    }
-    close_list(printer, '}', is_multiline, members.count == 0);
+    print_children(printer, &members);
     return NULL;
+}
+
+static void write_part(const struct value_writer *writer, const struct value *value)
+{
+    struct printer *printer = writer->printer;
+    struct format_options outer = printer->options;
+    printer->options = *writer->options;
+    if (printer->text_depth++ < 2 * MAX_NESTING)
+        print_value(printer, value);
+    else
+        buffer_append_string(&printer->out, "...");
+    printer->text_depth--;
+    printer->options = outer;
+}
+
+static bool shows_as_text(const struct printer *printer, const struct viewed *viewed)
+{
+    const char *pattern = printer->options.pattern;
+    if (!viewed->element || viewed->field_count || viewed->has_labels)
+        return false;
+    return pattern ? pattern_is_for_strings(pattern) && type_size(viewed->element) == 1
+                   : is_character(viewed->element) && printer->options.base == 10;
 }
 
 static struct error *print_viewed(struct printer *printer, struct viewed *viewed)
 {
-    const char *pattern = printer->options.pattern;
+    size_t start = printer->out.size;
+    TRY(value_view_check(viewed));
+    if (viewed->view->text) {
+        struct value_writer writer = {&printer->out, &printer->options, write_part, printer};
+        viewed->view->text(viewed, &writer);
+    }
+    if (printer->out.size > start) {
+        if (!viewed->prints_children || is_abridged(printer))
+            return NULL;
+        buffer_append_char(&printer->out, ' ');
+    }
     if (viewed->view->summary)
         return print_by_kind(printer, &viewed->summary);
-    if (pattern ? pattern_is_for_strings(pattern) && type_size(viewed->element) == 1
-                : is_character(viewed->element) && printer->options.base == 10) {
+    if (shows_as_text(printer, viewed)) {
         struct value text = value_view_as_array(viewed, printer->options.max_string + 1);
         return print_by_kind(printer, &text);
     }
-    struct children elements;
-    TRY(children_open(&elements, &viewed->object, &printer->options.children));
-    if (elements.count > 0 && !is_abridged(printer))
-        TRY(children_at(&elements, 0, &(struct value_child){0}));
-    print_elements(printer, &elements);
+    struct children children;
+    TRY(children_open_view(&children, viewed, &printer->options.children));
+    if (viewed->count > 0 && !viewed->field_count && !is_abridged(printer))
+        TRY(children_at(&children, 0, &(struct value_child){0}));
+    print_children(printer, &children);
     return NULL;
 }
 
 static struct error *print_structure(struct printer *printer, const struct value *value)
 {
     struct viewed viewed;
-    if (value->is_base)
-        return print_members(printer, value);
-    if (!printer->options.children.raw_classes &&
-        value_view_open(&viewed, value, VALUE_VIEW_CONTAINER | VALUE_VIEW_WRAPPER))
+    if (children_find_view(&viewed, value, &printer->options.children))
         return print_viewed(printer, &viewed);
-    if (!printer->options.brief || value->place != VALUE_IN_MEMORY)
+    if (!value->is_base && (!printer->options.brief || value->place != VALUE_IN_MEMORY))
         TRY(check_present(value));
     return print_members(printer, value);
 }
@@ -445,16 +472,14 @@ static bool takes_pattern(const char *pattern, struct type *type)
     return type_is_scalar(type);
 }
 
-static void write_for_language(const struct value_writer *writer, const struct value *value)
-{
-    print_value(writer->printer, value);
-}
-
 static struct error *print_by_kind(struct printer *printer, const struct value *value)
 {
     struct type *type = type_bare(value->type);
     const char *pattern = printer->options.pattern;
     char letter = printer->options.letter;
+    struct viewed viewed;
+    if (value->view && value_view_open_as(&viewed, value, value->view))
+        return print_viewed(printer, &viewed);
     if (pattern && takes_pattern(pattern, type)) {
         AUTO_ERROR struct error *error =
             pattern_append(&printer->out, pattern, value, printer->options.max_string);
@@ -464,8 +489,7 @@ static struct error *print_by_kind(struct printer *printer, const struct value *
     if (letter && letter != 's' && type_is_scalar(type))
         return format_letter_append(&printer->out, letter, value);
     if (type->language && type->language->write_value) {
-        struct value_writer writer = {&printer->out, &printer->options, write_for_language,
-                                      printer};
+        struct value_writer writer = {&printer->out, &printer->options, write_part, printer};
         bool is_written = false;
         TRY(type->language->write_value(&writer, value, &is_written));
         if (is_written)
@@ -509,6 +533,7 @@ static char *format_with(struct printer printer, const struct value *value)
     printer.options.base = printer.options.base ?: 10;
     printer.options.max_string = printer.options.max_string ?: DEFAULT_MAX_STRING;
     printer.options.max_elements = printer.options.max_elements ?: DEFAULT_MAX_ELEMENTS;
+    printer.options.children.wanted = printer.options.max_elements;
     if (printer.options.letter && printer.options.letter != 's')
         printer.options.base = 16; /* in which an array of characters is not text */
     print_value(&printer, value);
@@ -526,7 +551,7 @@ char *format_value(const struct value *value, const struct format_options *optio
 
 char *format_summary(const struct value *value, const struct format_options *options)
 {
-    struct printer printer = {.options = *options, .counts_elements = true};
-    printer.options.brief = true;
+    struct printer printer = {.options = *options};
+    printer.options.brief = printer.options.counts_elements = true;
     return format_with(printer, value);
 }

@@ -6,14 +6,15 @@
 
 /* All zeros gives one line, in decimal, within the default limits. */
 struct format_options {
-    bool multiline;      /* one member to a line */
-    bool brief;          /* structures and arrays as {...}, as in a stack */
-    bool bare_strings;   /* the text alone, with no address or quotes, as for a label */
-    bool ordinals;       /* enumerations as numbers */
-    unsigned base;       /* of integers: 2, 8, 10 or 16 */
-    size_t max_string;   /* characters */
-    size_t max_elements; /* of an array */
-    const char *pattern; /* a printf format for each scalar; see pattern_check() */
+    bool multiline;       /* one member to a line */
+    bool brief;           /* structures and arrays as {...}, as in a stack */
+    bool counts_elements; /* an abridged array shows its length */
+    bool bare_strings;    /* the text alone, with no address or quotes, as for a label */
+    bool ordinals;        /* enumerations as numbers */
+    unsigned base;        /* of integers: 2, 8, 10 or 16 */
+    size_t max_string;    /* characters */
+    size_t max_elements;  /* of an array */
+    const char *pattern;  /* a printf format for each scalar; see pattern_check() */
     /* As in format_letter_append(), for each scalar that `pattern` is absent for or fails on. */
     char letter;
     /* If not 0, items fill lines of `width` columns. The text starts at `first_column`. */

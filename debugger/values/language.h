@@ -29,7 +29,8 @@ struct value_origin {
 struct value_writer {
     struct buffer *out;
     const struct format_options *options;
-    /* Writes a part of the value, or another value in its place. Errors are shown in place. */
+    /* Writes a part of the value, or another value in its place. Errors are shown in place. A copy
+     * of the writer with other `options` writes by those. */
     void (*write)(const struct value_writer *writer, const struct value *value);
     void *printer; /* for `write` */
 };

@@ -16,6 +16,9 @@ struct overlap {
 
 void value_context_deinit(struct value_context *context)
 {
+    if (context->cache)
+        context->cache->destroy(context->cache);
+    context->cache = NULL;
     type_pool_deinit(&context->scratch);
 }
 
@@ -83,6 +86,7 @@ struct value value_part(const struct value *whole, struct type *type, uint64_t o
     part.type = type;
     part.offset += offset;
     part.is_base = false;
+    part.view = NULL;
     return part;
 }
 
@@ -299,6 +303,8 @@ struct error *value_write(const struct value *value, const void *bytes, size_t s
     struct process *process = value->context->process;
     if (value->place == VALUE_COMPUTED)
         return error_format("only a variable, memory or a register can be assigned to");
+    if (value->context->is_read_only)
+        return error_format("a view may not change the program's data");
     if (value->context->types_only || size == 0)
         return NULL;
     if (!process || process->kind != PROCESS_LIVE)

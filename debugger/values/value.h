@@ -3,6 +3,14 @@
 
 #include "debugger/values/type.h"
 
+struct value_view;
+
+/* What the user's views keep for as long as a context. */
+struct value_cache {
+    void (*destroy)(struct value_cache *cache);
+    uint64_t deadline_ns; /* of this thread's CPU time; set it to 0 to allow them time anew */
+};
+
 /* Shared by a set of values, and owns their locations. Set only `process` and `types`. */
 struct value_context {
     struct process *process; /* NULL before a program is loaded */
@@ -11,6 +19,8 @@ struct value_context {
     bool ends_at_main;        /* see `struct location_context` */
     bool has_call;            /* a function was called, or with `types_only` would have been */
     bool types_only;          /* nothing is read or written: all data seems to be zero */
+    bool is_read_only;        /* writes to the target and calls are refused */
+    struct value_cache *cache;
 };
 
 enum value_place {
@@ -26,7 +36,8 @@ struct value {
     uint64_t offset; /* the address; or the offset into `location` */
     const struct location *location;
     unsigned bit_offset, bit_size; /* of a bit-field */
-    bool is_base; /* listed as a base class, and so shown with no view and no dynamic type */
+    bool is_base;                  /* listed as a base class, and so shown with no dynamic type */
+    const struct value_view *view; /* if set, it shows the value, whatever the type */
     uint8_t bytes[PIECE_BYTES];
 };
 

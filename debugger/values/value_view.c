@@ -8,7 +8,7 @@ const struct value_view *value_view_of_type(struct type *type)
     if (type->kind != TYPE_STRUCT || !type->name)
         return NULL;
     REGISTRY_FOREACH(provider, value_view_providers) {
-        const struct value_view *view = (*provider)->matches(type);
+        const struct value_view *view = (*provider)->matches ? (*provider)->matches(type) : NULL;
         if (view)
             return view;
     }
@@ -24,28 +24,89 @@ uint64_t value_view_size_of_undefined(const struct type *type)
     return size;
 }
 
-bool value_view_open(struct viewed *viewed, const struct value *object, unsigned kinds)
+bool value_view_open_as(struct viewed *viewed, const struct value *object,
+                        const struct value_view *view)
 {
-    const struct value_view *view = value_view_of_type(object->type);
-    if (!view || !(view->kind & kinds))
+    struct value plain = *object;
+    plain.view = NULL;
+    *viewed = (struct viewed){.view = view,
+                              .object = plain,
+                              .outer_view = view,
+                              .outer = plain,
+                              .summary = plain,
+                              .walk_limit = DEFAULT_WALK_LIMIT};
+    bool is_known =
+        view->summary ? view->summary(viewed, &viewed->summary) : view->child_count(viewed);
+    if (!is_known || viewed->is_unknown)
         return false;
-    *viewed = (struct viewed){.view = view, .object = *object, .walk_limit = DEFAULT_WALK_LIMIT};
-    if (!view->summary)
-        return view->child_count(viewed);
-    if (!view->summary(viewed, &viewed->summary))
-        return false;
-    viewed->element = type_bare(viewed->summary.type)->target;
-    viewed->count = type_bare(viewed->summary.type)->count;
+    struct type *summary = type_bare(viewed->summary.type);
+    if (viewed->view->summary && summary->kind == TYPE_ARRAY) {
+        viewed->element = summary->target;
+        viewed->count = summary->count;
+    }
     return true;
 }
 
-bool value_view_summary(const struct value *object, unsigned kinds, struct value *result)
+bool value_view_open(struct viewed *viewed, const struct value *object, unsigned kinds)
+{
+    const struct value_view *view = value_view_of_type(object->type);
+    return view && (view->kind & kinds) && value_view_open_as(viewed, object, view);
+}
+
+bool value_view_open_users(struct viewed *viewed, const struct value *object, bool dynamic_types)
+{
+    if (type_bare(object->type)->kind != TYPE_STRUCT)
+        return false;
+    REGISTRY_FOREACH(provider, value_view_providers)
+        if ((*provider)->open_users && (*provider)->open_users(viewed, object, dynamic_types))
+            return true;
+    return false;
+}
+
+bool value_view_delegate(struct viewed *viewed, const struct value *inner)
+{
+    const struct value_view *outer_view = viewed->outer_view;
+    struct value outer = viewed->outer;
+    /* A part is smaller than its whole or has another type, so this ends unless types are damaged.
+     */
+    if (viewed->is_unknown || type_equal(inner->type, viewed->object.type) ||
+        !value_view_open(viewed, inner, VALUE_VIEW_ANY))
+        return false;
+    viewed->outer_view = outer_view;
+    viewed->outer = outer;
+    return true;
+}
+
+struct error *value_view_check(const struct viewed *viewed)
+{
+    return viewed->problem ? error_of_kind(ERROR_UNAVAILABLE, "%s", viewed->problem) : NULL;
+}
+
+bool value_view_fail(struct viewed *viewed, struct error *error)
+{
+    if (error && !viewed->problem)
+        viewed->problem =
+            arena_adopt(&viewed->object.context->scratch.memory, string_copy(error->message));
+    return error_occurred(error);
+}
+
+struct error *value_view_unwrap(struct value *value, unsigned kinds)
 {
     struct viewed viewed;
-    if (!value_view_open(&viewed, object, kinds) || !viewed.view->summary)
-        return false;
-    *result = viewed.summary;
-    return true;
+    /* The limit is for types that are damaged; a wrapper seldom holds another. */
+    for (unsigned depth = 0; depth < 4 && value_view_open(&viewed, value, kinds); depth++) {
+        TRY(value_view_check(&viewed));
+        if (viewed.no_target && !value->context->types_only)
+            return error_format("%s", viewed.no_target);
+        *value = viewed.summary;
+    }
+    return NULL;
+}
+
+void value_view_count(struct viewed *viewed, uint64_t wanted)
+{
+    if (viewed->has_more && viewed->count < wanted && !viewed->problem)
+        viewed->view->count_more(viewed, wanted);
 }
 
 struct error *value_view_child_at(struct viewed *viewed, uint64_t index, struct value *result,
@@ -92,6 +153,7 @@ struct value value_view_as_array(struct viewed *viewed, uint64_t wanted)
     struct value_context *context = viewed->object.context;
     struct arena *arena = &context->scratch.memory;
     AUTO_ARRAY piece_array pieces = {0};
+    value_view_count(viewed, wanted);
     AUTO_ERROR struct error *end =
         collect_pieces(viewed, context->types_only ? 0 : MIN(wanted, viewed->count), &pieces);
     ARRAY_PUSH(&pieces, (struct piece){.kind = PIECE_MISSING,
@@ -99,4 +161,18 @@ struct value value_view_as_array(struct viewed *viewed, uint64_t wanted)
                                        .problem = arena_adopt(arena, string_copy(end->message))});
     return value_in(context, type_counted_array(&context->scratch, viewed->element, viewed->count),
                     location_of_pieces(arena, &pieces));
+}
+
+struct value value_view_pointer_to(const struct value *target)
+{
+    struct value_context *context = target->context;
+    struct type *type = type_pointer_to(target->type);
+    uint64_t address;
+    if (!error_occurred(value_address(target, &address)))
+        return value_of_integer(context, type, address);
+    struct value held = *target;
+    if (held.place == VALUE_COMPUTED)
+        held = value_of_bytes(context, held.type, held.bytes, sizeof held.bytes);
+    struct piece piece = {.kind = PIECE_POINTER, .address = held.offset, .target = held.location};
+    return value_in(context, type, location_of_piece(&context->scratch.memory, &piece));
 }
