@@ -70,6 +70,8 @@ common_sources = \
 	common/os/loop.h \
 	common/os/mappings.c \
 	common/os/mappings.h \
+	common/os/namespaces.c \
+	common/os/namespaces.h \
 	common/os/own_filters.c \
 	common/os/own_filters.h \
 	common/os/procfs.c \
@@ -393,6 +395,12 @@ collector_sources = \
 	collector/inject/deferral.h \
 	collector/inject/injection.c \
 	collector/inject/injection.h \
+	collector/inject/injector.c \
+	collector/inject/injector.h \
+	collector/inject/process_tree.c \
+	collector/inject/process_tree.h \
+	collector/inject/relatives.c \
+	collector/inject/relatives.h \
 	collector/inject/remote.c \
 	collector/inject/remote.h \
 	collector/inject/safe_point.c \
@@ -439,6 +447,7 @@ collector_sources = \
 	collector/recording/recording_files.c \
 	collector/recording/recording_internal.h \
 	collector/recording/recording_open.c \
+	collector/recording/recording_processes.c \
 	collector/recording/recording_status.c \
 	collector/recording/settings.c \
 	collector/recording/settings.h \
@@ -496,9 +505,12 @@ collector_sources = \
 	collector/sources/races.h \
 	collector/sources/sanitizer_log.c \
 	collector/sources/sanitizer_log.h \
+	collector/sources/titles.c \
 	collector/sources/wakeups.c \
 	collector/supervisor/collect.c \
 	collector/supervisor/collect.h \
+	collector/supervisor/successor.c \
+	collector/supervisor/successor.h \
 	collector/supervisor/supervisor.c \
 	collector/supervisor/supervisor.h \
 	collector/trace/config.c \

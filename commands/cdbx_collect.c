@@ -18,7 +18,7 @@
 
 /* The lines of the kinds of data go between these two. */
 static const char usage_start[] = "usage: cdbx-collect [OPTION...] PROGRAM [ARGUMENT...]\n"
-                                  "       cdbx-collect [OPTION...] -P PID [-t SECONDS]\n"
+                                  "       cdbx-collect [OPTION...] -P PID[,PID...] [-t SECONDS]\n"
                                   "Records an experiment for cdbx-print to read.\n"
                                   "\n";
 static const char usage_end[] =
@@ -29,7 +29,7 @@ static const char usage_end[] =
     "  -g GROUP.erg          add the experiment to this group\n"
     "  -L MB|unlimited       events stop at this size (2000)\n"
     "  -A on|off|copy        keep the program's files in the cache, or in the experiment\n"
-    "  -P PID                record a process that is running, until Ctrl-C\n"
+    "  -P PID[,PID...]       record running processes and their descendants, until Ctrl-C\n"
     "  -t SECONDS            close the experiment after this long\n"
     "  -y SIGNAL[,r]         pause and resume at this signal; starts paused unless ,r\n"
     "  -C DIR                the program's working folder\n";
@@ -38,7 +38,7 @@ struct collect_command {
     struct options options;
     struct settings settings;
     struct collect_options collect;
-    uint64_t pid;
+    ARRAY(pid_t) pids;
 };
 
 /* The streams are the target's, so routine notices appear only where a person is watching. */
@@ -78,13 +78,27 @@ static struct error *parse_toggle(struct collect_options *options, const char *v
     return NULL;
 }
 
+static struct error *parse_pids(struct collect_command *request, const char *value)
+{
+    AUTO_FREE char *copy = string_copy(value);
+    for (char *rest = copy, *word; (word = strsep(&rest, ", \n"));) { /* pidof and pgrep too */
+        uint64_t pid;
+        if (!*word && strpbrk(value, "0123456789"))
+            continue;
+        TRY(units_parse_count(word, 1, INT_MAX, &pid));
+        ARRAY_REMOVE_IF(known, &request->pids, *known == (pid_t)pid);
+        ARRAY_PUSH(&request->pids, (pid_t)pid);
+    }
+    return NULL;
+}
+
 static struct error *apply_flag(struct collect_command *request, const char *name,
                                 const char *value)
 {
     struct collect_options *collect = &request->collect;
     switch (name[1] ? 0 : name[0]) {
     case 'P':
-        return units_parse_count(value, 1, INT_MAX, &request->pid);
+        return parse_pids(request, value);
     case 't':
         TRY(units_parse_time(value, NS_PER_S, 60 * NS_PER_S, &collect->duration_ns));
         return collect->duration_ns ? NULL : error_format("the time must be above zero");
@@ -143,14 +157,15 @@ static struct error *record(struct collect_command *request, char *const *comman
     request->collect.settings = &request->settings;
     request->collect.cache_folder = request->options.buildid_dir;
     request->collect.notifier = &notifier;
-    if (!request->pid && !*command)
+    size_t count = request->pids.count;
+    if (!count && !*command)
         return error_format("name a program to run, or a process with -P; `cdbx-collect --help` "
                             "lists the options");
-    if (request->pid && (*command || request->collect.directory))
+    if (count && (*command || request->collect.directory))
         return error_format(
             "-P records a process that is running, so it takes no program and no -C");
-    return request->pid ? collect_attach(&request->collect, (int)request->pid, outcome)
-                        : collect_launch(&request->collect, command, outcome);
+    return count ? collect_attach(&request->collect, request->pids.items, count, outcome)
+                 : collect_launch(&request->collect, command, outcome);
 }
 
 /* The reports worth a look for what was recorded, as flags of cdbx-print. */
@@ -225,9 +240,12 @@ int main(int argc, char **argv)
     if (!error)
         error = record(&request, argv + optind, &outcome);
     bool failed = terminal_error(error);
+    if (outcome.goes_on)
+        _exit(exit_like_target(outcome.wait_status));
     if (!failed && outcome.experiment)
         summarize(&request, outcome.experiment);
     free(outcome.experiment);
+    ARRAY_DEINIT(&request.pids);
     options_deinit(&request.options);
     return failed ? EXIT_FAILURE : exit_like_target(outcome.wait_status);
 }

@@ -36,8 +36,8 @@ char *export_process_name(const struct catalog *catalog, uint32_t process)
 {
     const struct catalog_process *entry = &catalog->processes.items[process];
     int rank = catalog->experiments.items[entry->experiment].rank;
-    return rank == NO_RANK ? string_copy(entry->command)
-                           : string_format("rank %d: %s", rank, entry->command);
+    return rank == NO_RANK ? string_copy(entry->title)
+                           : string_format("rank %d: %s", rank, entry->title);
 }
 
 char *export_thread_name(const struct catalog *catalog, uint32_t thread)

@@ -48,7 +48,8 @@ struct catalog_process {
     uint32_t pid;
     const char *lineage; /* "" for the founder, then "_f1", "_f1_x1" */
     const char *path;
-    const char *command; /* the command line */
+    const char *command; /* the command line with which it started */
+    const char *title;   /* what it last called itself; at first the command line */
     uint32_t parent;     /* or ANY_PROCESS */
     enum process_fate fate;
     int wait_status; /* if it exited; -1 if that is not known */

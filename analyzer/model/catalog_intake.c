@@ -1,6 +1,8 @@
 /* Builds the catalog from the essential records. */
 #include "analyzer/model/model.h"
 
+#include "common/text.h"
+
 #include <inttypes.h>
 
 /* Past this length a lineage starts again from its parent's number, as in "_p812_x1". */
@@ -32,6 +34,7 @@ uint32_t model_process(struct model *model, uint32_t experiment, uint32_t number
                                                                        .lineage = "",
                                                                        .path = "",
                                                                        .command = "",
+                                                                       .title = "",
                                                                        .start_ns = time_ns,
                                                                        .end_ns = time_ns});
         ARRAY_PUSH(&model->processes, (struct process_state){0});
@@ -130,6 +133,32 @@ static const char *name_lineage(struct model *model, uint32_t parent, uint64_t o
     return keep(model, lineage);
 }
 
+/* The kernel names a process after its program's file. Another name, as from prctl, is shown unless
+ * the command line has it too. */
+static void update_title(struct model *model, uint32_t index)
+{
+    struct catalog_process *process = &model->catalog.processes.items[index];
+    const struct process_state *state = &model->processes.items[index];
+    const char *line = state->arguments ?: process->command, *name = state->name;
+    bool is_renamed = name && !strstr(line, name) &&
+                      !text_starts_with(basename(process->path), name) &&
+                      (!strstr(process->command, name) || !state->arguments);
+    AUTO_FREE char *both = is_renamed ? string_format("%s (%s)", name, line) : NULL;
+    process->title = both ? keep(model, both) : line;
+}
+
+static void name_thread(struct model *model, uint32_t index, const char *name)
+{
+    struct catalog_thread *thread = &model->catalog.threads.items[index];
+    if (!*name)
+        return;
+    thread->name = keep(model, name);
+    if (thread->tid == model->catalog.processes.items[thread->process].pid) {
+        model->processes.items[thread->process].name = thread->name;
+        update_title(model, thread->process);
+    }
+}
+
 static void inherit(struct intake *intake, uint32_t parent)
 {
     struct model *model = intake->model;
@@ -141,12 +170,17 @@ static void inherit(struct intake *intake, uint32_t parent)
     if (origin == ORIGIN_EXEC) {
         parent_entry->fate = PROCESS_REPLACED;
         parent_entry->end_ns = intake->time_ns;
+        model->processes.items[parent].successor = intake->process;
     } else if (origin == ORIGIN_FORK) {
         struct process_state *state = &model->processes.items[intake->process];
         range_map_add_all(&state->objects, &model->processes.items[parent].objects);
         code_map_add_all(&state->code, &model->processes.items[parent].code);
         process->path = *process->path ? process->path : parent_entry->path;
         process->command = *process->command ? process->command : parent_entry->command;
+        /* From outside, a fork is announced with the line that its parent started with. */
+        if (intake->record->process_start.is_from_outside &&
+            process->command == parent_entry->command)
+            state->arguments = model->processes.items[parent].arguments;
     }
 }
 
@@ -160,12 +194,19 @@ static void note_process(struct intake *intake)
     const uint64_t *parent = table_find(&intake->state->processes, (uint32_t)record->parent);
     if (record->origin != ORIGIN_FOUNDER && parent && *parent - 1 != intake->process)
         inherit(intake, *parent - 1);
+    update_title(intake->model, intake->process);
 }
 
 static void note_process_end(struct intake *intake)
 {
-    struct catalog_process *process = &intake->model->catalog.processes.items[intake->process];
+    struct model *model = intake->model;
     const struct record_process_end *end = &intake->record->process_end;
+    uint32_t index = intake->process;
+    while (end->is_status_unknown && model->processes.items[index].successor > index)
+        index = model->processes.items[index].successor;
+    struct catalog_process *process = &model->catalog.processes.items[index];
+    if (end->is_status_unknown && process->fate == PROCESS_EXITED)
+        return;
     process->fate = PROCESS_EXITED;
     process->wait_status = end->is_status_unknown ? -1 : (int)end->wait_status;
     process->end_ns = intake->time_ns;
@@ -181,12 +222,23 @@ static void note_thread(struct intake *intake, bool is_end)
     if (!is_end && model->threads.items[index].has_ended)
         index = add_thread(model, intake->process, record->tid, intake->time_ns);
     struct catalog_thread *thread = &model->catalog.threads.items[index];
-    const char *name = is_end ? record->thread_end.name : record->thread.name;
-    if (*name)
-        thread->name = keep(model, name);
+    name_thread(model, index, is_end ? record->thread_end.name : record->thread.name);
     if (is_end) {
         model->threads.items[index].has_ended = true;
         thread->end_ns = intake->time_ns;
+    }
+}
+
+static void note_title(struct intake *intake)
+{
+    struct model *model = intake->model;
+    const struct record *record = intake->record;
+    uint32_t thread = model_thread(model, intake->process, record->tid, intake->time_ns);
+    if (thread != ANY_THREAD) {
+        name_thread(model, thread, record->title.text);
+    } else if (*record->title.text) {
+        model->processes.items[intake->process].arguments = keep(model, record->title.text);
+        update_title(model, intake->process);
     }
 }
 
@@ -245,6 +297,8 @@ static void note_about_process(struct intake *intake)
         note_process_end(intake);
     else if (kind == RECORD_THREAD || kind == RECORD_THREAD_END)
         note_thread(intake, kind == RECORD_THREAD_END);
+    else if (kind == RECORD_TITLE)
+        note_title(intake);
     else if (kind == RECORD_SAMPLE)
         note_sample_point(intake);
 }

@@ -31,6 +31,9 @@ struct process_state {
     struct range_map objects; /* data: object and bias */
     struct code_map code, perf_map;
     uint32_t fork_count, exec_count;
+    uint32_t successor;       /* the image that replaced it, if one did */
+    const char *arguments;    /* the command line as it was last rewritten, or NULL */
+    const char *name;         /* of its first thread, or NULL */
     unsigned perf_map_update; /* the update in which the perf map was last read */
 };
 

@@ -51,13 +51,21 @@ static void add_threads(const struct catalog *catalog, struct item item, window_
     }
 }
 
+/* A title such as "worker (./server -d)" also answers to "worker". */
+static bool has_title(const struct catalog_process *process, const char *wanted)
+{
+    size_t length = strlen(wanted);
+    return !strncmp(process->title, wanted, length) &&
+           (!process->title[length] || text_starts_with(process->title + length, " ("));
+}
+
 static void add_processes(const struct catalog *catalog, struct item item, window_array *windows)
 {
     for (uint32_t i = 0; i < catalog->processes.count; i++) {
         const struct catalog_process *process = &catalog->processes.items[i];
         if (has_number_or_id(item, catalog->processes.count, i, process->pid) ||
             !strcmp(*process->lineage ? process->lineage : "founder", item.name) ||
-            !strcmp(basename(process->path), item.name))
+            !strcmp(basename(process->path), item.name) || has_title(process, item.name))
             ARRAY_PUSH(windows, window_of_process(i));
     }
 }

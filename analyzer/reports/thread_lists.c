@@ -148,7 +148,7 @@ static void put_process(const struct owner_list *list, struct sheet *sheet, uint
     sheet_put_text(sheet, *process->lineage ? process->lineage : "founder");
     sheet_put_text(sheet, outcome);
     sheet_put_text(sheet, process->path);
-    sheet_put_text(sheet, process->command);
+    sheet_put_text(sheet, process->title);
 }
 
 static struct error *build_processes(const struct view *view, struct report *report)
@@ -161,7 +161,7 @@ static struct error *build_processes(const struct view *view, struct report *rep
     TRY(sum_costs(&list, true));
     for (uint32_t i = 0; i < catalog->processes.count; i++) {
         const struct catalog_process *process = &catalog->processes.items[i];
-        rank_if_selected(&list, i, ANY_THREAD, process->command,
+        rank_if_selected(&list, i, ANY_THREAD, process->title,
                          (struct time_interval){process->start_ns, process->end_ns});
     }
     ranking_sort(&list.ranks, &view->order);

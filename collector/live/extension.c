@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "collector/inject/injection.h"
+#include "collector/inject/process_tree.h"
 #include "collector/recording/preload.h"
 #include "debugger/control/observer.h"
 #include "debugger/values/frame.h"
@@ -58,14 +59,6 @@ static void close_experiment(struct extension *extension)
     extension->last_path = recording_close(take_recording(extension));
 }
 
-static bool wants_injection(const struct recording *recording)
-{
-    const struct settings *settings = &recording->settings;
-    return recording->library &&
-           (settings_need_library(settings) ||
-            ((settings->kinds & DATA_CLOCK) && settings->engine != SETTINGS_ENGINE_RING));
-}
-
 /* A thread that the user has stopped on purpose must stay where it is. It would have to run if
  * another thread made the calls and needed one of its locks. */
 static struct thread *thread_to_keep(struct debugger *debugger)
@@ -91,6 +84,9 @@ static void retry_injection(struct extension *extension, struct thread *only)
     if (!error && extension->hazard && deferral_is_overdue(&extension->deferral))
         error = error_format("no thread reached a safe point in %d s (the last seen was %s)",
                              DEFERRAL_TIMEOUT_S, extension->hazard);
+    if (!error && !extension->hazard && !extension->will_detach)
+        process_tree_enter(extension->recording, NULL, 0,
+                           false); /* It may have forked meanwhile. */
     if (!error)
         return;
     extension->hazard = NULL;
@@ -140,7 +136,7 @@ static struct error *open_running(struct extension *extension, const char *obsta
 static struct error *open_now(struct extension *extension)
 {
     TRY(open_running(extension, NULL));
-    AUTO_ERROR struct error *failure = wants_injection(extension->recording)
+    AUTO_ERROR struct error *failure = recording_wants_library(extension->recording)
                                            ? inject(extension, thread_to_keep(extension->debugger))
                                            : NULL;
     if (failure) {
@@ -154,6 +150,8 @@ static struct error *open_now(struct extension *extension)
     }
     announce(extension);
     extension->deferral.waited_ns = 0;
+    if (!extension->will_detach)
+        process_tree_enter(extension->recording, NULL, 0, true);
     if (extension->hazard && !extension->will_detach)
         notifier_send(extension->notifier, NOTICE_INFORMATION,
                       "the target is stopped %s, so loading the collector is deferred: it starts "

@@ -7,6 +7,7 @@
 #include "common/file.h"
 #include "common/format/experiment.h"
 #include "common/os/mappings.h"
+#include "common/os/namespaces.h"
 #include "common/symbols/cache.h"
 
 void archive_init(struct archive *archive, enum settings_archive mode, const char *cache_folder,
@@ -27,6 +28,7 @@ void archive_deinit(struct archive *archive)
     stream_deinit(&archive->identities);
     table_deinit(&archive->seen_files);
     table_deinit(&archive->processes);
+    table_deinit(&archive->local_ids);
     free(archive->cache_folder);
 }
 
@@ -103,6 +105,18 @@ void archive_keep_mapped(struct archive *archive, const char *experiment, pid_t 
             keep_file(archive, experiment, mapping->path, NULL);
 }
 
+void archive_note_running(struct archive *archive, pid_t pid)
+{
+    *table_insert(&archive->processes, (uint64_t)pid) = true;
+}
+
+void archive_note_local_id(struct archive *archive, pid_t pid)
+{
+    struct namespace_ids ids;
+    if (namespace_read_ids(pid, &ids) && ids.local_pid != pid)
+        *table_insert(&archive->local_ids, (uint64_t)pid) = (uint64_t)ids.local_pid;
+}
+
 void archive_keep_recorded(struct archive *archive, const char *experiment,
                            const struct record *record)
 {
@@ -116,8 +130,12 @@ void archive_keep_recorded(struct archive *archive, const char *experiment,
 /* Runtimes that generate code name it in /tmp/perf-PID.map, and leave the file behind. */
 static void keep_perf_map(struct archive *archive, const char *experiment, int pid)
 {
-    AUTO_FREE char *map = string_format(LIVE_PERF_MAP_PATH, (unsigned)pid);
-    AUTO_FREE char *copy = path_join(experiment, basename(map));
+    const uint64_t *local_id = table_find(&archive->local_ids, (uint64_t)pid);
+    unsigned id = local_id ? (unsigned)*local_id : (unsigned)pid;
+    AUTO_FREE char *map = namespace_has_other_files(pid)
+                              ? string_format("/proc/%d/root" LIVE_PERF_MAP_PATH, pid, id)
+                              : string_format(LIVE_PERF_MAP_PATH, id);
+    AUTO_FREE char *copy = string_format("%s/" EXPERIMENT_PERF_MAP_NAME, experiment, (unsigned)pid);
     struct stat status;
     if (lstat(map, &status) == 0 && S_ISREG(status.st_mode) &&
         (status.st_mtime >= archive->start_date - 1 || *table_find(&archive->processes, pid)))

@@ -19,6 +19,7 @@ struct archive {
     time_t start_date;
     struct table seen_files; /* by device and inode */
     struct table processes;  /* by ID: whether it was running before the experiment */
+    struct table local_ids;  /* by ID: a process's ID in its own PID namespace, if it differs */
     bool has_failed;         /* one warning is enough when the disk is full */
 };
 
@@ -33,6 +34,12 @@ void archive_keep(struct archive *archive, const char *experiment, struct symbol
 
 /* Keeps the objects that the process has mapped now, before anything can replace their files. */
 void archive_keep_mapped(struct archive *archive, const char *experiment, pid_t pid);
+
+/* A perf map of this process counts even if it is older than the experiment. */
+void archive_note_running(struct archive *archive, pid_t pid);
+
+/* A process names its perf map by its own ID for itself. Call this while it lives. */
+void archive_note_local_id(struct archive *archive, pid_t pid);
 
 /* Keeps what a record of the experiment refers to. */
 void archive_keep_recorded(struct archive *archive, const char *experiment,

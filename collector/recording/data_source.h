@@ -11,8 +11,20 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 struct launch;
+struct table;
+
+/* A running process that is to be recorded besides the target. */
+struct data_source_process {
+    pid_t pid;
+    pid_t parent;           /* or 0, if that is not recorded */
+    uint32_t number;        /* in the experiment */
+    bool is_new;            /* The target started its program, which did not load the library. */
+    bool has_library;       /* The library records it, or is about to be loaded into it. */
+    bool needs_ring_engine; /* A ring engine that stands by must start. */
+};
 
 struct data_source {
     const struct data_source_type *type;
@@ -47,6 +59,14 @@ struct data_source_type {
     void (*flush)(void *state);
     /* Writes the source's own totals for the sample point that has just been recorded. */
     void (*write_totals)(void *state, uint64_t time_ns);
+
+    /* Records one more process, or learns that `has_library` has changed for one that it knows. It
+     * is called for an idle source too, which may then cease to be idle. */
+    struct error *(*adopt)(struct data_source *source, const struct data_source_process *process);
+    /* Adds, by process ID, the number of each process that it records. */
+    void (*list_processes)(void *state, struct table *numbers);
+    /* The host is about to pass to another process, without its other threads; or it has. */
+    void (*change_process)(void *state, bool has_changed);
 
     /* Frees what `state` holds. It is called whether or not `plan` and `start` were. */
     void (*stop)(void *state);

@@ -68,6 +68,7 @@ struct error *program_inspect(const char *path, struct program *program)
     if (error)
         return strcmp(executable, path) ? error_prefix(error, "the interpreter of %s", path)
                                         : error;
+    program->is_script = strcmp(executable, path) != 0;
     program->obstacle = privilege_obstacle(executable);
     examine(program);
     return NULL;

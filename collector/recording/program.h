@@ -11,6 +11,7 @@ struct program {
     struct symbols *symbols; /* of the executable; for a script, of its interpreter */
     /* Why libcollector.so cannot enter it, as in "it is statically linked"; NULL if it can. */
     const char *obstacle;
+    bool is_script;
     bool has_own_allocator; /* it defines malloc, so no library can stand in front of that */
 };
 

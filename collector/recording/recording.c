@@ -4,6 +4,8 @@
 #include "collector/recording/recording_internal.h"
 #include "common/clock.h"
 #include "common/memory.h"
+#include "common/os/namespaces.h"
+#include "common/os/procfs.h"
 
 static const uint64_t tick_ns = 50 * NS_PER_MS;
 enum { TICKS_BETWEEN_ARCHIVING = 20 };
@@ -116,11 +118,35 @@ void recording_set_calling(struct recording *recording, bool calling)
     }
 }
 
-void recording_keep_objects(struct recording *recording)
+void recording_keep_objects_of(struct recording *recording, pid_t pid)
 {
     AUTO_FREE char *path = recording_locate(recording);
     if (path)
-        archive_keep_mapped(&recording->archive, path, recording->target.pid);
+        archive_keep_mapped(&recording->archive, path, pid);
+}
+
+void recording_keep_objects(struct recording *recording)
+{
+    if (!recording->has_recorded_end)
+        recording_keep_objects_of(recording, recording->target.pid);
+}
+
+/* The files of a container can be reached only while one of its processes lives. */
+static void keep_objects_under_other_roots(struct recording *recording, bool only_of_new)
+{
+    CLEANUP(table_deinit) struct table numbers = {0};
+    uint32_t known = only_of_new ? recording->archived_process_count : 0;
+    recording->archived_process_count = recording->events->process_count;
+    if (known == recording->archived_process_count)
+        return;
+    recording_list_processes(recording, &numbers);
+    TABLE_FOREACH(process, &numbers) {
+        pid_t pid = (pid_t)process->key;
+        if (process->value > known)
+            archive_note_local_id(&recording->archive, pid);
+        if (process->value > known && namespace_has_other_files(pid))
+            recording_keep_objects_of(recording, pid);
+    }
 }
 
 static void record_periodic_point(void *context)
@@ -133,17 +159,25 @@ static void tick(void *context)
     struct recording *recording = context;
     recording_tell_halt(recording);
     library_control_record_deaths(recording->control, &recording->stream);
-    if (++recording->tick_count % TICKS_BETWEEN_ARCHIVING == 0)
+    if (recording->plan.is_running && !recording->plan.is_debugged)
+        recording_look_for_end(recording);
+    bool is_due = ++recording->tick_count % TICKS_BETWEEN_ARCHIVING == 0;
+    if (is_due)
         recording_keep_objects(recording);
+    keep_objects_under_other_roots(recording, !is_due);
+}
+
+void recording_run_once(struct recording *recording, int timeout_ms)
+{
+    update_source_state(recording);
+    DATA_SOURCES_CALL(&recording->sources, service);
+    const struct notifier *notifier = recording->notifier; /* A callback may close the recording. */
+    notifier_warn(notifier, loop_run_once(recording->loop, timeout_ms));
 }
 
 static void service(void *context)
 {
-    struct recording *recording = context;
-    update_source_state(recording);
-    DATA_SOURCES_CALL(&recording->sources, service);
-    const struct notifier *notifier = recording->notifier; /* A callback may close the recording. */
-    notifier_warn(notifier, loop_run_once(recording->loop, 0));
+    recording_run_once(context, 0);
 }
 
 struct error *recording_start(struct recording *recording, struct recording_target target,
@@ -154,6 +188,9 @@ struct error *recording_start(struct recording *recording, struct recording_targ
     recording->control->settings.founder_pid = target.pid;
     if (recording->plan.is_debugged)
         recording->control->debugged_pid = target.pid;
+    struct procfs_stat stat;
+    if (procfs_read_stat(target.pid, 0, &stat))
+        recording->start_ticks = stat.start_ticks;
     recording_write_founder(recording);
     DATA_SOURCES_TRY(&recording->sources, start);
     if (recording->settings.sample_periodic)

@@ -21,7 +21,8 @@ struct recording_plan {
     bool is_running;    /* The process exists already, so nothing can be preloaded. */
     /* Why libcollector.so cannot enter the target ("it is statically linked"), or NULL. */
     const char *library_obstacle;
-    bool clock_from_outside; /* The ring engine takes the clock samples, not the library. */
+    bool clock_from_outside;    /* The ring engine takes the clock samples, not the library. */
+    bool ring_engine_stands_by; /* It takes them in the processes that lack the library. */
     /* The events file will grow fast, so it is prefaulted and compacted on a spare CPU. */
     bool works_ahead;
 };
@@ -58,6 +59,10 @@ struct recording {
     /* For timers and descriptors that last until the recording closes. Its timers are held while
      * the target is stopped. */
     struct loop *loop;
+    uint64_t start_ticks; /* of the target, as in struct procfs_stat */
+    /* For data sources to keep up to date: of the programs that the target started and that did not
+     * load the library, how many the ring engine samples, and how many had it put into them. */
+    uint32_t programs_sampled_from_outside, programs_entered_late;
 
     /* Only for the files named recording*.c. */
     char *obstacle; /* a copy of the request's */
@@ -68,12 +73,17 @@ struct recording {
     bool is_compaction_put_off;
     data_source_array sources;
     struct usage usage;
+    struct table adopted;      /* by process ID: the number under which it was announced */
     uint64_t stopped_since_ns; /* 0 while the target runs */
     unsigned call_depth;
     uint64_t tick_count;
+    uint32_t archived_process_count; /* those that had been numbered at the last tick */
     bool are_sources_paused;
     bool has_told_halt;
     bool has_ended;        /* The target has ended, and the last sample point is recorded. */
+    bool has_recorded_end; /* of the target */
+    bool has_awaited_descendants;
+    bool was_left_running; /* for descendants */
     struct reader *reader; /* for recording_describe(), which reads only what is new */
     uint64_t record_counts[RECORD_KIND_LIMIT];
     string_array recorded_losses;
@@ -104,6 +114,40 @@ void recording_discard(struct recording *recording);
 /* The target is ending with `wait_status`. If possible, call this while /proc still has it. */
 void recording_note_exit(struct recording *recording, int wait_status);
 
+/* After the target's end, gives its descendants a moment to end too, or to start recording. Returns
+ * how many are still recorded. */
+size_t recording_await_descendants(struct recording *recording);
+
+/* How many processes are still recorded, by the library or from outside. */
+size_t recording_count_survivors(struct recording *recording);
+
+/* Makes the experiment fit to read and tells its losses so far, because the recording is about to
+ * pass to a process that has no way to tell the user. That process calls the second function, runs
+ * the recording and closes it, which then ends the recording of descendants too. */
+void recording_leave_running(struct recording *recording);
+void recording_take_over(struct recording *recording);
+
+/* Whether the experiment's folder has been removed. */
+bool recording_is_deleted(const struct recording *recording);
+
+/* Whether a process that is running needs the library for what the settings ask. */
+bool recording_wants_library(const struct recording *recording);
+
+/* Announces a running process, unless it has a `number` or is known already, and has the data
+ * sources record it. An error means that they do not. */
+MUST_USE struct error *recording_adopt(struct recording *recording,
+                                       struct data_source_process process);
+
+/* An adopted process has ended before anything could watch it. */
+void recording_note_vanished(struct recording *recording, pid_t pid);
+
+/* Fills `numbers` with the number, by process ID, of each image that is being recorded. */
+void recording_list_processes(struct recording *recording, struct table *numbers);
+
+/* `pid` has left an image that had the library for one that has not. Stops the slots of the first
+ * from accounting for the CPU time of the second, and returns how much they have accounted for. */
+uint64_t recording_take_over_clock(struct control_block *control, pid_t pid);
+
 /* Records the last sample point, stops the data sources, archives, compacts, reports any loss, and
  * frees the recording. If the target has ended but descendants live, they go on recording and
  * nothing is compacted. Returns where the experiment is now, to be freed, or NULL if it was
@@ -133,6 +177,7 @@ void recording_flush(struct recording *recording);
 
 /* Archives what the target has loaded now, in case it is rebuilt before the experiment closes. */
 void recording_keep_objects(struct recording *recording);
+void recording_keep_objects_of(struct recording *recording, pid_t pid);
 
 /* Tells the user now, and whoever reads the experiment later. */
 void recording_warn(struct recording *recording, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -143,6 +188,9 @@ char *recording_describe(struct recording *recording);
 /* Has `loop` run the recording's timers and descriptors. Remove the result from the loop before
  * closing the recording. */
 struct loop_source *recording_run_in(struct recording *recording, struct loop *loop);
+
+/* Waits for the recording's own timers and descriptors, as loop_run_once() does. */
+void recording_run_once(struct recording *recording, int timeout_ms);
 
 /* The stream that the recording itself writes on, with the target process as its context. */
 struct stream *recording_stream(struct recording *recording);

@@ -13,6 +13,9 @@ void recording_start_compaction(struct recording *recording);
 /* Archives the load objects and, if no writer is left, compacts the experiment at `path`. */
 void recording_finish_files(struct recording *recording, const char *path, bool compact);
 
+/* Records the end of a target that is not our child, if it has ended. */
+void recording_look_for_end(struct recording *recording);
+
 /* Says once that the limit or a full disk has stopped the events. */
 void recording_tell_halt(struct recording *recording);
 

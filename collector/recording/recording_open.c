@@ -163,7 +163,7 @@ void recording_write_header(struct recording *recording)
 static char *command_line(const struct recording_target *target)
 {
     if (!target->arguments)
-        return procfs_command_line(target->pid);
+        return procfs_title(target->pid);
     struct buffer line = {0};
     for (char *const *word = target->arguments; *word; word++)
         buffer_format(&line, "%s%s", word == target->arguments ? "" : " ", *word);
@@ -177,6 +177,7 @@ void recording_write_founder(struct recording *recording)
     AUTO_FREE char *real_path = realpath(path, NULL);
     AUTO_FREE char *command = command_line(&recording->target);
     recording->founder = events_new_process(recording->events);
+    *table_insert(&recording->adopted, (uint64_t)recording->target.pid) = recording->founder;
     stream_set_context(stream, recording->founder, 0);
     STREAM_WRITE(stream, process_start, clock_now_ns(), .pid = (uint64_t)recording->target.pid,
                  .origin = ORIGIN_FOUNDER, .is_from_outside = true,
@@ -206,6 +207,7 @@ void recording_destroy(struct recording *recording)
     reader_destroy(recording->reader);
     string_array_deinit(&recording->recorded_losses);
     usage_deinit(&recording->usage);
+    table_deinit(&recording->adopted);
     data_sources_stop(&recording->sources);
     loop_destroy(recording->loop);
     compaction_abandon(recording->compaction);

@@ -43,7 +43,9 @@ void recording_each_loss(struct recording *recording,
                          void *context)
 {
     const struct control_losses *losses = &recording->control->losses;
-    uint32_t own_allocators = losses->own_allocators;
+    uint32_t own_allocators = losses->own_allocators, unrecorded = losses->images_expected;
+    unrecorded -= MIN(unrecorded, recording->programs_entered_late);
+    uint32_t outside = MIN(unrecorded, recording->programs_sampled_from_outside);
     const struct {
         uint64_t count;
         const char *what;
@@ -54,9 +56,15 @@ void recording_each_loss(struct recording *recording,
         {losses->unsampled_cpu_ns / NS_PER_MS,
          "ms of CPU time are <Unattributed>, from threads that were killed or were not started by "
          "pthread_create; the `ring` engine samples those too"},
-        {losses->images_expected,
-         "of the programs that the target started went unrecorded, being "
-         "static, set-user-ID, killed as they began, or unable to open the experiment"},
+        {settings_need_library(&recording->settings) ? outside : 0,
+         "of the programs that the target started could not load the library, being static, say, "
+         "and were recorded only from outside: they have no heap or lock data"},
+        {recording->programs_entered_late,
+         "of the programs that the target started could not load the library, being under another "
+         "root, say, and had it put in later: their first allocations and waits are missing"},
+        {unrecorded - outside, "of the programs that the target started went unrecorded, being "
+                               "static, set-user-ID, killed as they began, or unable to open the "
+                               "experiment; the `ring` engine samples most such programs"},
         {own_allocators && recording->program.has_own_allocator ? own_allocators - 1
                                                                 : own_allocators,
          "of the descendants defined its own malloc, which cannot be traced"},
@@ -69,8 +77,12 @@ void recording_each_loss(struct recording *recording,
 char *recording_locate(const struct recording *recording)
 {
     AUTO_FREE char *link = string_format("/proc/self/fd/%d", recording->folder);
-    return faccessat(recording->folder, EVENTS_FILE_NAME, F_OK, 0) == 0 ? realpath(link, NULL)
-                                                                        : NULL;
+    return recording_is_deleted(recording) ? NULL : realpath(link, NULL);
+}
+
+bool recording_is_deleted(const struct recording *recording)
+{
+    return faccessat(recording->folder, EVENTS_FILE_NAME, F_OK, 0) != 0;
 }
 
 static void count_new_records(struct recording *recording, const char *path)

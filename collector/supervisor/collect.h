@@ -16,6 +16,10 @@ struct collect_options {
 struct collect_outcome {
     char *experiment; /* its path, to be freed; NULL if it was deleted */
     int wait_status;  /* of a launched program */
+    /* Descendants have outlived the target, and another process goes on recording them. It takes
+     * over our memory, `options` included: free nothing of those, start no thread, and end by
+     * _exit() or by a signal. */
+    bool goes_on;
 };
 
 /* Runs the command line `arguments` to its end. The program inherits our streams, signal mask and
@@ -29,7 +33,7 @@ struct error *collect_launch(const struct collect_options *options, char *const 
 struct error *collect_enter(const struct collect_options *options, int pid,
                             struct recording **result);
 
-/* Records a running process until it ends, the time is up, or we are told to end. It is traced only
- * while the library is loaded into it. */
-struct error *collect_attach(const struct collect_options *options, int pid,
+/* Records running processes, with the descendants that they have, until they end, the time is up,
+ * or we are told to end. Each is traced only while the library is loaded into it. */
+struct error *collect_attach(const struct collect_options *options, const pid_t *pids, size_t count,
                              struct collect_outcome *outcome);

@@ -7,16 +7,26 @@
 #include "common/file.h"
 #include "common/macros.h"
 
+struct followed_process {
+    struct supervisor *supervisor;
+    int descriptor;
+    struct loop_source *source;
+};
+
 struct error *supervisor_init(struct supervisor *supervisor)
 {
-    *supervisor = (struct supervisor){.pid_descriptor = -1};
+    *supervisor = (struct supervisor){0};
     return loop_create(&supervisor->loop);
 }
 
 void supervisor_deinit(struct supervisor *supervisor)
 {
     loop_destroy(supervisor->loop);
-    descriptor_cleanup(&supervisor->pid_descriptor);
+    ARRAY_FOREACH(each, &supervisor->followed) {
+        close((*each)->descriptor);
+        free(*each);
+    }
+    ARRAY_DEINIT(&supervisor->followed);
 }
 
 static void end(void *context)
@@ -63,13 +73,25 @@ struct error *supervisor_launch(struct supervisor *supervisor, struct child_requ
     return error ?: child_release(&child);
 }
 
+static void note_followed_end(void *context)
+{
+    struct followed_process *process = context;
+    struct supervisor *supervisor = process->supervisor;
+    loop_remove(process->source);
+    supervisor->should_end |= ++supervisor->followed_ends == supervisor->followed.count;
+}
+
 int supervisor_follow(struct supervisor *supervisor, pid_t pid)
 {
-    supervisor->pid = pid;
-    supervisor->pid_descriptor = pidfd_open(pid, 0);
-    if (supervisor->pid_descriptor < 0)
+    supervisor->pid = supervisor->pid ?: pid;
+    int descriptor = pidfd_open(pid, 0);
+    if (descriptor < 0)
         return errno;
-    loop_add_descriptor(supervisor->loop, supervisor->pid_descriptor, end, supervisor);
+    struct followed_process *process = memory_allocate(sizeof *process);
+    *process = (struct followed_process){
+        supervisor, descriptor,
+        loop_add_descriptor(supervisor->loop, descriptor, note_followed_end, process)};
+    ARRAY_PUSH(&supervisor->followed, process);
     return 0;
 }
 

@@ -2,15 +2,17 @@
  * end. cdbx-collect and cdbx-trace both use it. */
 #pragma once
 
+#include "common/array.h"
 #include "common/os/child.h"
 #include "common/os/launch.h"
 
 struct supervisor {
     struct loop *loop;
     pid_t pid;
-    int pid_descriptor; /* of a process that is followed, or -1 */
-    bool should_end;    /* Any callback may set it, to make supervisor_run() return. */
-    bool has_ended;     /* The launched program has ended with `wait_status`, and is a zombie. */
+    ARRAY(struct followed_process *) followed;
+    size_t followed_ends; /* how many of those have ended */
+    bool should_end;      /* Any callback may set it, to make supervisor_run() return. */
+    bool has_ended;       /* The launched program has ended with `wait_status`, and is a zombie. */
     int wait_status;
 };
 
@@ -27,7 +29,8 @@ MUST_USE struct error *supervisor_launch(struct supervisor *supervisor,
                                          struct child_request request,
                                          struct error *(*start)(void *context), void *context);
 
-/* Ends the run when `pid`, which is not our child, ends. Returns 0 or an errno value. */
+/* Ends the run when `pid`, which is not our child, has ended, and so have the others that are
+ * followed. Returns 0 or an errno value. */
 int supervisor_follow(struct supervisor *supervisor, pid_t pid);
 
 /* Runs the loop until `should_end` is set, `duration_ns` has passed (unless it is 0), or `is_done`

@@ -72,6 +72,11 @@ void procfs_list_threads(pid_t pid, pid_array *ids)
     list_numbers(path, ids);
 }
 
+void procfs_list_descriptors(pid_array *ids)
+{
+    list_numbers("/proc/self/fd", ids);
+}
+
 char *procfs_command_line(pid_t pid)
 {
     struct buffer words = {0};
@@ -79,6 +84,18 @@ char *procfs_command_line(pid_t pid)
     for (size_t i = 0; i + 1 < words.size; i++)
         words.bytes[i] = words.bytes[i] ?: ' ';
     return buffer_take(&words);
+}
+
+char *procfs_title(pid_t pid)
+{
+    char *title = procfs_command_line(pid);
+    if (!*title) {
+        free(title);
+        title = procfs_command_line(procfs_live_thread(pid));
+    }
+    for (size_t length = strlen(title); length > 0 && title[length - 1] == ' '; length--)
+        title[length - 1] = '\0';
+    return title;
 }
 
 char *procfs_executable(pid_t pid)
@@ -104,10 +121,23 @@ bool procfs_thread_lives(pid_t pid, pid_t tid)
     return procfs_read_stat(pid, tid, &stat) && !strchr("ZX", stat.state);
 }
 
+pid_t procfs_live_thread(pid_t pid)
+{
+    if (procfs_thread_lives(pid, pid))
+        return pid;
+    AUTO_ARRAY pid_array threads = {0};
+    procfs_list_threads(pid, &threads);
+    ARRAY_FOREACH(tid, &threads)
+        if (procfs_thread_lives(pid, *tid))
+            return *tid;
+    return 0;
+}
+
 /* The fields are numbered as in proc(5). The second, the name, may hold blanks and brackets. */
 bool procfs_read_stat(pid_t pid, pid_t tid, struct procfs_stat *stat)
 {
-    enum { STATE = 3, MINOR_FAULTS = 10, MAJOR_FAULTS = 12, USER_TICKS = 14, SYSTEM_TICKS };
+    enum { STATE = 3, PARENT, MINOR_FAULTS = 10, MAJOR_FAULTS = 12 };
+    enum { USER_TICKS = 14, SYSTEM_TICKS, START_TICKS = 22 };
     AUTO_BUFFER struct buffer text = {0};
     bool is_read = tid ? procfs_read_text(&text, "/proc/%d/task/%d/stat", pid, tid)
                        : procfs_read_text(&text, "/proc/%d/stat", pid);
@@ -115,12 +145,17 @@ bool procfs_read_stat(pid_t pid, pid_t tid, struct procfs_stat *stat)
     if (!state || strlen(state) < strlen(") R"))
         return false;
     state += strlen(") ");
-    uint64_t fields[SYSTEM_TICKS + 1], tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
+    uint64_t fields[START_TICKS + 1], tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
     char *rest = state + 1;
     for (size_t field = STATE + 1; field < COUNT_OF(fields); field++)
         fields[field] = strtoull(rest, &rest, 10);
-    *stat = (struct procfs_stat){*state, fields[MINOR_FAULTS], fields[MAJOR_FAULTS],
-                                 fields[USER_TICKS] * tick_ns, fields[SYSTEM_TICKS] * tick_ns};
+    *stat = (struct procfs_stat){*state,
+                                 fields[MINOR_FAULTS],
+                                 fields[MAJOR_FAULTS],
+                                 fields[USER_TICKS] * tick_ns,
+                                 fields[SYSTEM_TICKS] * tick_ns,
+                                 (pid_t)fields[PARENT],
+                                 fields[START_TICKS]};
     return true;
 }
 

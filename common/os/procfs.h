@@ -22,9 +22,13 @@ typedef ARRAY(pid_t) pid_array;
 /* Each appends to `ids`. */
 void procfs_list_processes(pid_array *ids);
 void procfs_list_threads(pid_t pid, pid_array *ids);
+void procfs_list_descriptors(pid_array *ids); /* our own, except 0 */
 
 /* The words of a process's command line with blanks between, or "". The caller frees it. */
 ALLOCATOR char *procfs_command_line(pid_t pid);
+
+/* The same without the padding that follows a title, and also once the first thread has ended. */
+ALLOCATOR char *procfs_title(pid_t pid);
 
 /* The path of a process's program, or NULL. The caller frees it. */
 char *procfs_executable(pid_t pid);
@@ -36,10 +40,15 @@ char *procfs_status_field(pid_t tid, const char *field);
 /* False also for a thread that has ended but has not been waited for. */
 bool procfs_thread_lives(pid_t pid, pid_t tid);
 
+/* A thread of the process that lives, which is the first if that does; or 0. */
+pid_t procfs_live_thread(pid_t pid);
+
 struct procfs_stat {
     char state; /* a letter, as in ps(1) */
     uint64_t minor_faults, major_faults;
     uint64_t user_ns, system_ns; /* counted in ticks */
+    pid_t parent;
+    uint64_t start_ticks; /* since the boot */
 };
 
 struct procfs_schedule {

@@ -296,7 +296,7 @@ def test_time_of_threads_that_libc_starts_is_explained():
 def test_program_without_the_c_library_is_profiled_from_outside():
     program = build("collector/no_libc_x86_64.c", "-nostdlib", "-pie", "-fPIE")
     assert "does not use the C library" in collect("-H", "on", program, status=1).err
-    assert "went unrecorded" in collect("sh", "-c", f"{program} && true").err
+    assert "went unrecorded" in collect("--engine", "signal", "sh", "-c", f"{program} && true").err
 
 
 def test_process_in_another_namespace_is_not_taken_for_one_of_ours():

@@ -36,11 +36,23 @@ static void end_thread(struct kernel_reader *reader, struct task_thread *thread,
     tasks_remove_thread(&reader->tasks, thread, time_ns);
 }
 
+/* The library records the end of a process that has it, and the recording that of the first. */
+static void record_process_end(struct kernel_reader *reader, struct task_thread *thread,
+                               uint64_t time_ns)
+{
+    const struct task_process *process = thread->process;
+    if (reader->recording && process->thread_count == 1 && !process->has_library &&
+        process->pid != reader->request.target.pid)
+        STREAM_WRITE(tasks_stream(&reader->tasks, thread), process_end, time_ns,
+                     .is_status_unknown = true);
+}
+
 static void follow_task(void *context, const struct ring_record *record)
 {
     struct kernel_reader *reader = context;
     struct task_thread *thread = tasks_follow(&reader->tasks, record);
     if (thread && record->kind == RING_EXIT) {
+        record_process_end(reader, thread, record->time_ns);
         end_thread(reader, thread, record->time_ns);
     } else if (thread) {
         TELL_OBSERVERS(reader, follow, thread, record);
@@ -67,6 +79,8 @@ static void adopt_threads(struct kernel_reader *reader, pid_t pid, uint32_t numb
         bool is_new = !tasks_find_thread(&reader->tasks, *tid);
         struct task_thread *thread = tasks_adopt(&reader->tasks, pid, *tid, number, time_ns);
         table_insert(living, (uint64_t)*tid);
+        if (is_new && pid == reader->request.target.pid)
+            thread->process->has_library = reader->request.has_library;
         if (is_new && kernel_reader_records(reader, thread)) {
             TELL_OBSERVERS(reader, begin_thread, thread, time_ns);
         }
@@ -80,6 +94,8 @@ static void list_processes(const struct kernel_reader *reader, struct table *num
     const struct task_thread *first = tasks_find_thread(&reader->tasks, request->target.pid);
     *table_insert(numbers, (uint64_t)request->target.pid) =
         first ? first->process->number : request->founder;
+    TASKS_FOREACH_THREAD(thread, &reader->tasks)
+        *table_insert(numbers, (uint64_t)thread->process->pid) = thread->process->number;
     if (!request->control || reader->rings)
         return;
     LIBRARY_FOREACH_SLOT(slot, request->control) {
@@ -165,13 +181,74 @@ struct error *kernel_reader_start(struct kernel_reader *reader,
     if (reader->rings)
         loop_add_descriptor(loop, rings_descriptor(reader->rings), on_rings_ready, reader);
     loop_add_timer(loop, reader->needs.tick_ns, on_tick, reader);
-    if (request->target.pid == RINGS_WHOLE_MACHINE)
+    if (request->target.pid == RINGS_WHOLE_MACHINE || request->target.starts_empty)
         return NULL;
     uint64_t now_ns = clock_now_ns();
     find_threads(reader, now_ns);
     TASKS_FOREACH_THREAD(thread, &reader->tasks)
         if (!request->target.from_exec && thread->process->code.mappings.count == 0)
             tasks_read_code(&reader->tasks, thread, now_ns);
+    return NULL;
+}
+
+/* A thread that is on a CPU has no record of the switch that put it there. */
+static void begin_adopted_thread(struct kernel_reader *reader, struct task_thread *thread)
+{
+    struct ring_record switch_in = {.kind = RING_SWITCH_IN, .time_ns = reader->drained_ns};
+    struct procfs_stat stat;
+    if (!kernel_reader_records(reader, thread))
+        return;
+    TELL_OBSERVERS(reader, begin_thread, thread, reader->drained_ns);
+    if (reader->rings && procfs_read_stat(thread->process->pid, thread->tid, &stat) &&
+        stat.state == 'R') {
+        TELL_OBSERVERS(reader, follow, thread, &switch_in);
+    }
+}
+
+/* The rings are drained after the listing, so each thread that has inherited the events is known.
+ * Sets `*has_added` if there was another. */
+static struct error *adopt_new_threads(struct kernel_reader *reader,
+                                       const struct data_source_process *process, bool *has_added)
+{
+    struct tasks *tasks = &reader->tasks;
+    AUTO_ARRAY pid_array threads = {0};
+    procfs_list_threads(process->pid, &threads);
+    kernel_reader_drain(reader);
+    ARRAY_FOREACH(tid, &threads) {
+        if (tasks_find_thread(tasks, *tid) || !procfs_thread_lives(process->pid, *tid))
+            continue;
+        if (reader->rings)
+            TRY(rings_add_thread(reader->rings, *tid));
+        if (!procfs_thread_lives(process->pid, *tid)) /* No record may tell of its end. */
+            continue;
+        const struct task_process *known = tasks_find_process(tasks, process->pid);
+        struct task_thread *thread = tasks_adopt(
+            tasks, process->pid, *tid, known ? known->number : process->number, reader->drained_ns);
+        if (!known) {
+            thread->process->has_library = process->has_library;
+            if (process->is_new)
+                tasks_expect_library(tasks, thread->process);
+            tasks_read_code(tasks, thread, reader->drained_ns);
+        }
+        begin_adopted_thread(reader, thread);
+        *has_added = true;
+    }
+    return NULL;
+}
+
+struct error *kernel_reader_adopt(struct kernel_reader *reader,
+                                  const struct data_source_process *process)
+{
+    enum { MOST_ROUNDS = 4 }; /* A thread that has no events yet can start another. */
+    kernel_reader_drain(reader);
+    struct task_process *known = tasks_find_process(&reader->tasks, process->pid);
+    if (known && (!process->has_library || !process->needs_ring_engine))
+        known->has_library = process->has_library;
+    bool has_added = !known;
+    for (int round = 0; has_added && round < MOST_ROUNDS; round++) {
+        has_added = false;
+        TRY(adopt_new_threads(reader, process, &has_added));
+    }
     return NULL;
 }
 

@@ -9,6 +9,7 @@
 
 struct kernel_reader_request {
     bool starts_paused;
+    bool has_library; /* A target that is running has libcollector.so, or is about to get it. */
     bool omits_kernel_frames; /* from the stacks of counters */
     struct rings_target target;
     struct events_header *events;
@@ -47,6 +48,7 @@ struct kernel_reader {
     ARRAY(struct thread_observer) observers;
     struct tasks tasks;
     struct rings *rings; /* NULL if perf_event_open is refused */
+    bool is_dormant;     /* Its only work would be that of a ring engine that stands by. */
     bool has_started, paused, stopped;
     bool pauses_itself;           /* the program has called the API to pause or resume */
     uint64_t state_changes_taken; /* of those in the control block */
@@ -63,6 +65,10 @@ MUST_USE struct error *kernel_reader_plan(struct kernel_reader *reader,
 MUST_USE struct error *kernel_reader_start(struct kernel_reader *reader,
                                            const struct kernel_reader_request *request,
                                            struct loop *loop);
+
+/* Records a running process too, unless it has inherited the kernel's events already. */
+MUST_USE struct error *kernel_reader_adopt(struct kernel_reader *reader,
+                                           const struct data_source_process *process);
 
 /* Writes out what is left, if the reader has started. */
 void kernel_reader_deinit(struct kernel_reader *reader);

@@ -2,6 +2,8 @@
  * The ring engine. Switch records tell exactly how long each thread ran, and a sample weighs what
  * its thread has run since the last one, as in the signal engine. So totals are right even if
  * samples are lost.
+ *
+ * Where the library samples by signals, the engine stands by for the processes that lack it.
  */
 #include "collector/recording/library_control.h"
 #include "collector/recording/usage.h"
@@ -33,6 +35,8 @@ struct clock_engine {
     struct brief_threads brief;
     bool is_fast;
     bool sees_kernel;
+    bool stands_by;
+    bool has_sampled;
     struct {
         uint64_t start_ns, lost_before, samples;
         unsigned flooded_before; /* in a row */
@@ -49,8 +53,9 @@ struct thread_clock {
     uint64_t samples, cut_samples;
     const struct control_thread *slot; /* once it has been asked to move to signals */
     bool has_moved;
-    bool is_new;         /* it began, or called exec, while it was recorded */
-    uint64_t written_ns; /* since then */
+    bool is_left_to_library; /* by an engine that stands by */
+    bool is_new;             /* it began, or called exec, while it was recorded */
+    uint64_t written_ns;     /* since then */
     uint32_t last_stack;
     uint64_t held_ns; /* for `last_stack`, and not yet written; see write_sample() */
 };
@@ -74,7 +79,7 @@ static void write_clock(struct clock_engine *engine, struct task_thread *thread,
 static void advance(const struct clock_engine *engine, struct task_thread *thread, uint64_t time_ns)
 {
     struct thread_clock *clock = clock_of(thread);
-    bool counts = clock->is_running && !clock->has_moved;
+    bool counts = clock->is_running && !clock->has_moved && !clock->is_left_to_library;
     uint64_t moved_ns =
         clock->slot && clock->slot->tid == thread->tid ? clock->slot->signals_since_ns : 0;
     if (moved_ns != 0 && moved_ns <= time_ns) {
@@ -95,15 +100,25 @@ static void end_thread(void *state, struct task_thread *thread, uint64_t time_ns
     uint64_t last_ns = engine->is_fast ? MIN(clock->pending_ns, BRIEF_INTERVAL_NS) : 0;
     write_clock(engine, thread, clock->last_stack, clock->held_ns + last_ns, time_ns);
     write_clock(engine, thread, NODE_ROOT, clock->pending_ns - last_ns, time_ns);
-    if (clock->is_new)
+    if (clock->is_new && !clock->is_left_to_library)
         brief_threads_note_end(&engine->brief, clock->written_ns, engine->interval_ns);
     clock->pending_ns = clock->held_ns = 0;
     clock->last_stack = NODE_ROOT;
     clock->is_new = false;
 }
 
-static void begin_thread(void *state UNUSED, struct task_thread *thread, uint64_t time_ns)
+/* A program's library also accounts for the time from the exec until it was loaded. */
+static void look_for_library(const struct clock_engine *engine, struct task_thread *thread)
 {
+    struct thread_clock *clock = clock_of(thread);
+    clock->is_left_to_library = engine->stands_by && thread->process->has_library;
+    if (clock->is_left_to_library)
+        clock->pending_ns = 0;
+}
+
+static void begin_thread(void *state, struct task_thread *thread, uint64_t time_ns)
+{
+    look_for_library(state, thread);
     clock_of(thread)->since_ns = time_ns;
 }
 
@@ -122,6 +137,7 @@ static void follow(void *state, struct task_thread *thread, const struct ring_re
         advance(state, thread, record->time_ns);
         clock->is_running = record->kind == RING_SWITCH_IN;
     }
+    look_for_library(state, thread);
 }
 
 static struct control_thread *find_slot(struct control_block *control, pid_t tid)
@@ -202,6 +218,17 @@ static void charge(struct clock_engine *engine, struct task_thread *thread, uint
     write_sample(engine, thread, stack, weight_ns, time_ns);
 }
 
+/* Reading the kernel's names takes long, so an engine that stands by puts it off. */
+static void prepare_for_samples(struct clock_engine *engine)
+{
+    engine->has_sampled = true;
+    if (engine->sees_kernel)
+        kernel_symbols_load(&engine->reader->tasks.kernel);
+    else
+        kernel_reader_warn(engine->reader, "system time is <Unattributed>: the ring engine sees it "
+                                           "only if kernel.perf_event_paranoid is 1 or less");
+}
+
 static void take_sample(void *context, const struct ring_record *record)
 {
     struct clock_engine *engine = context;
@@ -211,6 +238,13 @@ static void take_sample(void *context, const struct ring_record *record)
     if (!thread)
         return;
     struct thread_clock *clock = clock_of(thread);
+    look_for_library(engine, thread);
+    if (clock->is_left_to_library)
+        return;
+    if (!engine->has_sampled)
+        prepare_for_samples(engine);
+    if (engine->stands_by && !clock->samples && reader->request.control)
+        recording_take_over_clock(reader->request.control, thread->process->pid);
     if (!clock->is_running && !clock->has_moved) /* it was running before any switch was seen */
         clock->pending_ns += MIN(present_interval_ns(engine), record->time_ns - clock->since_ns);
     advance(engine, thread, record->time_ns);
@@ -265,14 +299,18 @@ static struct error *plan(struct data_source *source)
     struct kernel_reader *reader = source->kernel;
     struct recording_plan *plan = &reader->recording->plan;
     TRY(choose_engine(reader->settings, plan, reader->recording->notifier));
-    source->is_idle = !plan->clock_from_outside;
+    plan->ring_engine_stands_by = !plan->clock_from_outside &&
+                                  reader->settings->engine == SETTINGS_ENGINE_AUTO &&
+                                  (reader->settings->follow || plan->is_running);
+    source->is_idle = !plan->clock_from_outside && !plan->ring_engine_stands_by;
     if (source->is_idle)
         return NULL;
     /* The ring holds 25 ms of samples. A larger one would only crowd the CPU's caches. */
     uint64_t samples = 25 * NS_PER_MS / reader->settings->profile_interval_ns;
     kernel_needs_lane(&reader->needs, RING_LANE_STACKS,
                       MAX(samples * RINGS_STACK_BYTES, 4 * MEGABYTE));
-    reader->needs.switches = reader->needs.rings_are_essential = true;
+    reader->needs.switches = true;
+    reader->needs.rings_are_essential |= plan->clock_from_outside;
     return NULL;
 }
 
@@ -280,6 +318,12 @@ static struct error *start(struct data_source *source)
 {
     struct kernel_reader *reader = source->kernel;
     struct clock_engine *engine = source->state;
+    engine->stands_by = !reader->recording->plan.clock_from_outside;
+    if (engine->stands_by && !reader->rings) {
+        reader->recording->plan.ring_engine_stands_by = false;
+        source->is_idle = true;
+        return NULL;
+    }
     ARRAY_PUSH(&reader->observers,
                (struct thread_observer){follow, begin_thread, end_thread, engine});
     struct kernel_event event = kernel_event_software("the ring engine", PERF_COUNT_SW_CPU_CLOCK);
@@ -287,11 +331,8 @@ static struct error *start(struct data_source *source)
     engine->reader = reader;
     engine->interval_ns = reader->settings->profile_interval_ns;
     engine->sees_kernel = !event.exclude_kernel;
-    if (engine->sees_kernel)
-        kernel_symbols_load(&reader->tasks.kernel);
-    else
-        kernel_reader_warn(reader, "system time is <Unattributed>: the ring engine sees it only "
-                                   "if kernel.perf_event_paranoid is 1 or less");
+    if (!engine->stands_by)
+        prepare_for_samples(engine);
     struct ring_request request = {.event = &event,
                                    .lane = RING_LANE_STACKS,
                                    .period = engine->interval_ns,

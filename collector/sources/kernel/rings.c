@@ -3,6 +3,7 @@
 #include "collector/arch/arch.h"
 #include "collector/sources/kernel/ring.h"
 #include "common/file.h"
+#include "common/os/namespaces.h"
 #include "common/os/procfs.h"
 #include "common/table.h"
 #include "common/units.h"
@@ -42,7 +43,10 @@ struct opened_event {
 
 struct ring_source {
     struct ring_request request;
+    struct kernel_event event; /* `request` points to it */
     struct perf_event_attr attr;
+    size_t index; /* in `sources` */
+    bool is_open, is_enabled;
     bool may_multiplex;
     uint64_t throttles;
     ARRAY(struct opened_event) events; /* those of one thread are adjacent */
@@ -51,6 +55,7 @@ struct ring_source {
 struct rings {
     struct rings_target target;
     int poller;
+    int64_t clock_ahead_ns; /* of the records' times, if we are in a time namespace */
     bool has_raised_priority;
     struct rlimit old_descriptor_limit; /* zero unless it was raised */
     ARRAY(struct lane_ring) rings;
@@ -152,6 +157,7 @@ struct error *rings_create(struct rings_target target, const uint64_t lane_bytes
     struct rings *rings = memory_allocate(sizeof *rings);
     rings->target = target;
     rings->poller = -1;
+    rings->clock_ahead_ns = namespace_clock_ahead_ns();
     rings->has_raised_priority = raise_priority();
     struct error *error = map_largest_rings(rings, lane_bytes) ?: watch_rings(rings);
     if (error)
@@ -265,25 +271,33 @@ static int open_event(struct rings *rings, struct ring_source *source, pid_t tid
     if (ioctl(descriptor, PERF_EVENT_IOC_ID, &id) != 0 ||
         ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->ring.descriptor) != 0)
         return errno;
-    *table_insert(&rings->source_by_id, id) = rings->sources.count - 1;
+    *table_insert(&rings->source_by_id, id) = source->index;
+    return 0;
+}
+
+static int open_for_thread(struct rings *rings, struct ring_source *source, pid_t tid)
+{
+    ARRAY_FOREACH(ring, &rings->rings) {
+        int number = ring->lane == source->request.lane ? open_event(rings, source, tid, ring) : 0;
+        if (number != 0 && number != ESRCH) /* a thread may have just ended */
+            return number;
+    }
     return 0;
 }
 
 static int open_events(struct rings *rings, struct ring_source *source)
 {
     AUTO_ARRAY pid_array threads = {0};
+    if (rings->target.starts_empty)
+        return 0;
     if (rings->target.pid == RINGS_WHOLE_MACHINE)
         ARRAY_PUSH(&threads, RINGS_WHOLE_MACHINE);
     else
         procfs_list_threads(rings->target.pid, &threads);
     ARRAY_FOREACH(tid, &threads) {
-        ARRAY_FOREACH(ring, &rings->rings) {
-            if (ring->lane != source->request.lane)
-                continue;
-            int number = open_event(rings, source, *tid, ring);
-            if (number != 0 && number != ESRCH) /* a thread may have just ended */
-                return number;
-        }
+        int number = open_for_thread(rings, source, *tid);
+        if (number != 0)
+            return number;
     }
     return source->events.count > 0 ? 0 : ESRCH;
 }
@@ -293,11 +307,15 @@ struct error *rings_open(struct rings *rings, const struct ring_request *request
 {
     struct ring_source *source = memory_allocate(sizeof *source);
     source->request = *request;
+    source->event = *request->event;
+    source->request.event = &source->event;
+    source->index = rings->sources.count;
+    source->is_enabled = !request->paused;
     source->attr = attributes_for(&rings->target, request);
     source->may_multiplex = request->event->kind == KERNEL_EVENT_HARDWARE;
     ARRAY_PUSH(&rings->sources, source);
     int number = open_events(rings, source);
-    source->request.event = NULL;
+    source->is_open = number == 0;
     if (number != 0) {
         close_source(source);
         return kernel_event_explain(request->event, number);
@@ -309,6 +327,21 @@ struct error *rings_open(struct rings *rings, const struct ring_request *request
     return NULL;
 }
 
+struct error *rings_add_thread(struct rings *rings, pid_t tid)
+{
+    ARRAY_FOREACH(each, &rings->sources) {
+        struct ring_source *source = *each;
+        size_t first = source->events.count;
+        source->attr.enable_on_exec = false;
+        int number = source->is_open ? open_for_thread(rings, source, tid) : 0;
+        if (number != 0)
+            return kernel_event_explain(&source->event, number);
+        for (size_t i = first; source->is_enabled && i < source->events.count; i++)
+            ioctl(source->events.items[i].descriptor, PERF_EVENT_IOC_ENABLE, 0);
+    }
+    return NULL;
+}
+
 int rings_descriptor(const struct rings *rings)
 {
     return rings->poller;
@@ -316,6 +349,7 @@ int rings_descriptor(const struct rings *rings)
 
 void ring_source_enable(struct ring_source *source, bool enabled)
 {
+    source->is_enabled = enabled;
     ARRAY_FOREACH(event, &source->events)
         ioctl(event->descriptor, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
@@ -408,14 +442,15 @@ static void deliver(struct rings *rings, struct lane_ring *ring)
     if (!ring_record_decode(header, &source->attr, &record))
         return;
     record.cpu = ring->cpu;
+    record.time_ns = ring->next_time_ns;
     source->request.consume(source->request.context, &record);
 }
 
-static bool load_next(struct lane_ring *ring, uint64_t until_ns)
+static bool load_next(const struct rings *rings, struct lane_ring *ring, uint64_t until_ns)
 {
     ring->next = ring_peek(&ring->ring);
     if (ring->next)
-        ring->next_time_ns = ring_record_time(ring->next);
+        ring->next_time_ns = ring_record_time(ring->next) + (uint64_t)rings->clock_ahead_ns;
     return ring->next && ring->next_time_ns <= until_ns;
 }
 
@@ -430,7 +465,7 @@ void rings_drain(struct rings *rings, uint64_t until_ns)
         return;
     ARRAY_FOREACH(ring, &rings->rings) {
         ring_refresh(&ring->ring);
-        if (load_next(ring, until_ns))
+        if (load_next(rings, ring, until_ns))
             ARRAY_PUSH(&rings->waiting, ring);
     }
     while (rings->waiting.count > 0) {
@@ -440,7 +475,7 @@ void rings_drain(struct rings *rings, uint64_t until_ns)
                 oldest = ring;
         deliver(rings, *oldest);
         ring_advance(&(*oldest)->ring, (*oldest)->next);
-        if (!load_next(*oldest, until_ns))
+        if (!load_next(rings, *oldest, until_ns))
             *oldest = rings->waiting.items[--rings->waiting.count];
     }
 }

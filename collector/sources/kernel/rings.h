@@ -21,9 +21,10 @@ enum {
 };
 
 struct rings_target {
-    pid_t pid;      /* or RINGS_WHOLE_MACHINE */
-    bool from_exec; /* sources start by themselves when the process calls exec */
-    bool follow;    /* child processes inherit the sources, as threads always do */
+    pid_t pid;         /* or RINGS_WHOLE_MACHINE */
+    bool from_exec;    /* sources start by themselves when the process calls exec */
+    bool follow;       /* child processes inherit the sources, as threads always do */
+    bool starts_empty; /* no thread has the sources until rings_add_thread() */
 };
 
 struct ring_request {
@@ -59,6 +60,10 @@ void rings_destroy(struct rings *rings);
 /* `result` may be NULL. */
 MUST_USE struct error *rings_open(struct rings *rings, const struct ring_request *request,
                                   struct ring_source **result);
+
+/* Opens every source, in its present state, for a thread that has not inherited them. A thread that
+ * has ended is no error. */
+MUST_USE struct error *rings_add_thread(struct rings *rings, pid_t tid);
 
 /* Polls as readable, once, when a ring is a quarter full. */
 int rings_descriptor(const struct rings *rings);

@@ -1,6 +1,7 @@
 #include "collector/sources/kernel/tasks.h"
 
 #include "collector/arch/arch.h"
+#include "collector/recording/preload.h"
 #include "common/os/mappings.h"
 #include "common/os/procfs.h"
 
@@ -58,7 +59,7 @@ struct task_thread *tasks_find_thread(const struct tasks *tasks, pid_t tid)
     return value ? TASKS_POINTER(*value) : NULL;
 }
 
-static struct task_process *find_process(const struct tasks *tasks, pid_t pid)
+struct task_process *tasks_find_process(const struct tasks *tasks, pid_t pid)
 {
     const uint64_t *value = table_find(&tasks->processes, (uint64_t)pid);
     return value ? TASKS_POINTER(*value) : NULL;
@@ -179,7 +180,7 @@ static bool read_name(pid_t pid, pid_t tid, struct buffer *name)
 struct task_thread *tasks_adopt(struct tasks *tasks, pid_t pid, pid_t tid, uint32_t number,
                                 uint64_t time_ns)
 {
-    struct task_process *process = find_process(tasks, pid);
+    struct task_process *process = tasks_find_process(tasks, pid);
     if (!process) {
         process = add_process(tasks, pid, number ?: events_new_process(tasks->stream.events));
         read_command(process);
@@ -213,11 +214,12 @@ static struct task_thread *follow_fork(struct tasks *tasks, const struct ring_re
         return NULL;
     if (stale) /* the record of its exit was lost */
         tasks_remove_thread(tasks, stale, record->time_ns);
-    struct task_process *process = find_process(tasks, record->pid);
+    struct task_process *process = tasks_find_process(tasks, record->pid);
     if (!process) {
         process = add_process(tasks, record->pid, events_new_process(tasks->stream.events));
         process->path = string_copy(parent->process->path);
         process->command = string_copy(parent->process->command);
+        process->has_library = parent->process->has_library;
         code_space_inherit(&process->code, &parent->process->code);
         announce_process(tasks, process, parent->process->number, ORIGIN_FORK, record->time_ns);
     }
@@ -238,12 +240,22 @@ static struct task_thread *take_over_leader(struct tasks *tasks, const struct ri
     return NULL;
 }
 
+void tasks_expect_library(struct tasks *tasks, struct task_process *process)
+{
+    tasks->images_without_library += !process->is_expected;
+    process->is_expected = true;
+}
+
 /* The new image is announced with its first mapping, which tells its path. */
 static void follow_exec(struct tasks *tasks, struct task_thread *thread,
                         const struct ring_record *record)
 {
     struct task_process *process = thread->process;
     forget_image(process);
+    process->is_expected = false;
+    if (process->has_library)
+        tasks_expect_library(tasks, process);
+    process->has_library = false;
     snprintf(thread->name, sizeof thread->name, "%s", record->name);
     if (!tasks->awaits_exec && !process->replaced_number) {
         process->replaced_number = process->number;
@@ -265,6 +277,11 @@ static void follow_mapping(struct tasks *tasks, struct task_thread *thread,
                              record->time_ns);
         process->replaced_number = 0;
         name_thread(tasks, thread, thread->name, record->time_ns);
+    }
+    if (strcmp(basename(record->mapping.path), LIBRARY_NAME) == 0) {
+        tasks->images_without_library -= process->is_expected;
+        process->has_library = true;
+        process->is_expected = false;
     }
     add_mapping(tasks, thread, &record->mapping, record->time_ns);
 }

@@ -20,6 +20,8 @@ struct task_process {
     struct stack_table stacks;
     struct table stack_by_summary; /* see counters.c */
     char *path, *command;
+    bool has_library;         /* libcollector.so records it too */
+    bool is_expected;         /* it counts in `images_without_library` */
     bool is_in_exec;          /* samples may still carry the registers of the image before */
     uint32_t replaced_number; /* of the image before an exec that is not announced yet, or 0 */
 };
@@ -35,8 +37,10 @@ struct task_thread {
 
 struct tasks {
     struct stream stream;
-    uint32_t founder;       /* the number of the first process */
-    bool awaits_exec;       /* the founder has yet to become the program */
+    uint32_t founder; /* the number of the first process */
+    bool awaits_exec; /* the founder has yet to become the program */
+    /* The programs that a process with the library has executed, and that have not loaded it. */
+    uint32_t images_without_library;
     struct table threads;   /* tid to struct task_thread * */
     struct table processes; /* pid to struct task_process * */
     code_files files;
@@ -64,6 +68,12 @@ struct task_thread *tasks_find_thread(const struct tasks *tasks, pid_t tid);
 struct task_thread *tasks_adopt(struct tasks *tasks, pid_t pid, pid_t tid, uint32_t number,
                                 uint64_t time_ns);
 void tasks_remove_thread(struct tasks *tasks, struct task_thread *thread, uint64_t time_ns);
+
+/* NULL if it has no known thread. */
+struct task_process *tasks_find_process(const struct tasks *tasks, pid_t pid);
+
+/* Notes that the library was expected in the image that the process runs, and is not there. */
+void tasks_expect_library(struct tasks *tasks, struct task_process *process);
 
 /* For when no record tells of a new name. */
 void tasks_update_name(struct tasks *tasks, struct task_thread *thread, uint64_t time_ns);

@@ -1,0 +1,11 @@
+/* Brings into a recording the processes that cannot join it by themselves: those that ran before it
+ * began, and programs that the target starts but that do not load the library. Each is recorded by
+ * the library if that can be put into it, and else from outside. */
+#pragma once
+
+#include "collector/recording/recording.h"
+
+/* Adds the running processes `pids` and, if the recording follows descendants, all that they and
+ * the target have. Warns of each that cannot be recorded. With `waits` it returns when that is
+ * done; otherwise the recording's loop carries on with it. */
+void process_tree_enter(struct recording *recording, const pid_t *pids, size_t count, bool waits);
