@@ -256,9 +256,13 @@ debugger_sources = \
 	debugger/control/step.c \
 	debugger/control/step.h \
 	debugger/control/step_decide.c \
+	debugger/control/step_options.c \
+	debugger/control/step_options.h \
 	debugger/control/step_position.c \
 	debugger/control/step_position.h \
 	debugger/control/step_state.h \
+	debugger/control/step_threads.c \
+	debugger/control/step_wrappers.c \
 	debugger/control/stop.c \
 	debugger/control/stop.h \
 	debugger/events/condition.c \

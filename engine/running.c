@@ -117,4 +117,6 @@ bool session_catches(const struct session *session, int signal)
 void session_set_catch(struct session *session, int signal, bool catches)
 {
     debugger_set_catch(session->debugger, signal, catches);
+    debugger_set_withhold(session->debugger, signal,
+                          catches && (signal == SIGINT || signal == SIGTRAP));
 }

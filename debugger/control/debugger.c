@@ -127,6 +127,7 @@ static void set_default_catches(struct debugger *debugger)
         debugger->catches[signal] = true;
     for (size_t index = 0; index < COUNT_OF(routine); index++)
         debugger->catches[routine[index]] = false;
+    debugger->withholds[SIGINT] = debugger->withholds[SIGTRAP] = true;
 }
 
 struct error *debugger_create(struct debugger **result)
@@ -159,6 +160,7 @@ void debugger_destroy(struct debugger *debugger)
     process_destroy(debugger->previous_process);
     module_pool_deinit(&debugger->host.pool);
     launch_deinit(&debugger->launch);
+    step_options_deinit(&debugger->step_options);
     loop_destroy(debugger->loop);
     ARRAY_DEINIT(&debugger->subscriptions);
     ARRAY_DEINIT(&debugger->breakpoints);
@@ -306,6 +308,16 @@ bool debugger_catches(const struct debugger *debugger, int signal)
 void debugger_set_catch(struct debugger *debugger, int signal, bool catches)
 {
     debugger->catches[signal] = catches;
+}
+
+bool debugger_withholds(const struct debugger *debugger, int signal)
+{
+    return debugger->withholds[signal];
+}
+
+void debugger_set_withhold(struct debugger *debugger, int signal, bool withholds)
+{
+    debugger->withholds[signal] = withholds;
 }
 
 void debugger_follow_child(struct debugger *debugger, bool follows)

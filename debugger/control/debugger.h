@@ -84,6 +84,9 @@ struct error *debugger_load_core(struct debugger *debugger, const char *program,
 /* The arguments, redirections, environment and folder for the next debugger_run(). */
 struct launch *debugger_launch(struct debugger *debugger);
 
+/* In place of a signal to deliver: the one that caused the stop, if any, unless it is withheld. */
+enum { SIGNAL_CAUGHT = -1 };
+
 /* These return at once, and debugger_poll() must then be called until the run has ended.
  * `signal` is delivered to the current thread unless it is 0. */
 struct error *debugger_run(struct debugger *debugger);
@@ -111,6 +114,17 @@ void debugger_release(struct debugger *debugger);
 /* Whether `signal` stops the process; if not, it is passed on. */
 bool debugger_catches(const struct debugger *debugger, int signal);
 void debugger_set_catch(struct debugger *debugger, int signal, bool catches);
+
+/* A signal that is withheld is dropped if it is not caught, and is left out by SIGNAL_CAUGHT and by
+ * a detach. At first those are SIGINT and SIGTRAP. */
+bool debugger_withholds(const struct debugger *debugger, int signal);
+void debugger_set_withhold(struct debugger *debugger, int signal, bool withholds);
+
+/* The program's signal that a resumption with no signal would drop, or 0. */
+int debugger_signal_to_drop(const struct debugger *debugger);
+
+/* How many threads have a stop that the user has not seen yet. */
+size_t debugger_waiting_threads(const struct debugger *debugger);
 
 /* For callbacks, those of the loop included: stops every thread. They run on when the
  * callback returns. A thread can turn out to have ended, so look threads up afterwards. */

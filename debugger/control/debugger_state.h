@@ -3,6 +3,7 @@
 
 #include "debugger/control/nonlocal_exit.h"
 #include "debugger/control/observer.h"
+#include "debugger/control/step_options.h"
 #include "debugger/process/job.h"
 
 struct subscription {
@@ -69,6 +70,8 @@ struct debugger {
     struct launch launch;
     struct job job;
     bool catches[NSIG];
+    bool withholds[NSIG];
+    struct step_options step_options;
     bool follows_child;
     const char *hidden_prefix; /* or NULL */
     const char *const *replaced_functions;
@@ -195,3 +198,13 @@ bool step_prepare(struct debugger *debugger, struct thread *thread);
 void step_notice(struct debugger *debugger, struct thread *thread, bool stepped);
 void step_cancel(struct debugger *debugger);
 void step_forget_thread(struct debugger *debugger, const struct thread *thread);
+
+/* step_threads.c */
+
+/* Whether the step under way makes a stop wait until its end, and whether it keeps a stopped thread
+ * from running. */
+bool step_defers(const struct debugger *debugger, const struct pending_stop *pending);
+bool step_holds(const struct debugger *debugger, const struct thread *thread);
+
+/* Ends both if the step seems to need a waiting thread. Returns how long to sleep at most. */
+int step_limit_wait(struct debugger *debugger, int timeout_ms);

@@ -76,6 +76,9 @@ static void on_own_signal(struct debugger *debugger, struct thread *thread, cons
     debugger->tracee.last_signal = thread->pending.signal = *signal;
     OBSERVER_FOREACH(each, debugger, signalled)
         is_handled |= each.observer->signalled(each.data, thread, signal);
+    if (!is_handled && !debugger->catches[signal->si_signo] &&
+        debugger->withholds[signal->si_signo])
+        thread->pending.signal.si_signo = 0;
     if (is_handled || !debugger->catches[signal->si_signo])
         return;
     struct stop_cause cause = {CAUSE_SIGNAL, .fields = {CAUSE_NUMBER("number", signal->si_signo)}};

@@ -40,7 +40,8 @@ void execution_leave(struct debugger *debugger)
 static bool is_free(const struct debugger *debugger, const struct thread *thread,
                     const struct thread *only)
 {
-    if (thread_is_running(thread) || thread->pending.holds || (only && thread != only))
+    if (thread_is_running(thread) || thread->pending.holds || (only && thread != only) ||
+        step_holds(debugger, thread))
         return false;
     ARRAY_FOREACH(pending, &debugger->tracee.pending)
         if (pending->thread == thread)

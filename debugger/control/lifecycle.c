@@ -218,7 +218,7 @@ static void return_caught_signal(struct debugger *debugger)
     int number = debugger->stop.signal.si_signo;
     struct thread *thread =
         process_thread_by_number(debugger->tracee.process, debugger->tracee.signalled_thread);
-    if (thread && number != SIGINT && number != SIGTRAP && number != SIGTSTP)
+    if (thread && !debugger->withholds[number] && number != SIGTSTP)
         thread->pending.signal = debugger->stop.signal;
     ARRAY_FOREACH(pending, &debugger->tracee.pending)
         if (pending->reason == STOP_SIGNAL)

@@ -7,15 +7,22 @@ enum { MOST_INSTRUCTIONS = 20000 };
 typedef ARRAY(uint64_t) address_array;
 
 /* Adds where execution can go from `address`. Returns false if it needs a site instead. */
-static bool follow(const struct step *step, uint64_t address, address_array *ahead)
+static bool follow(struct step *step, uint64_t address, address_array *ahead)
 {
     struct instruction instruction;
     if (!step_is_within_line(step, address) || !step_decode(step, address, &instruction))
         return false;
     bool jumps = instruction.kind == INSTRUCTION_JUMP || instruction.kind == INSTRUCTION_BRANCH;
     if (instruction.kind == INSTRUCTION_RETURN || (jumps && !instruction.target) ||
-        (instruction.kind == INSTRUCTION_CALL && step->request.kind == STEP_INTO))
+        address == step->wanted_call)
         return false;
+    if (instruction.kind == INSTRUCTION_CALL && step->request.kind == STEP_INTO &&
+        !step->wanted_call) {
+        if (!instruction.target)
+            return false;
+        if (!step_skips_address(step, address))
+            step_wrappers_explore(step, instruction.target);
+    }
     if (jumps)
         ARRAY_PUSH(ahead, instruction.target);
     if (instruction.kind != INSTRUCTION_JUMP)

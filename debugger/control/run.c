@@ -91,11 +91,38 @@ static bool act_on_first_action(struct debugger *debugger)
     return false;
 }
 
+/* The thread whose pending stop is to be shown next, or NULL. */
+static struct thread *thread_to_show(const struct debugger *debugger)
+{
+    const struct step_options *options = &debugger->step_options;
+    struct thread *first = NULL;
+    ARRAY_FOREACH(pending, &debugger->tracee.pending) {
+        if (pending->reason == STOP_STEP && (options->defers_hits || options->holds_threads))
+            return pending->thread;
+        if (!first && !step_defers(debugger, pending))
+            first = pending->thread;
+    }
+    return first;
+}
+
+size_t debugger_waiting_threads(const struct debugger *debugger)
+{
+    const struct process *process = debugger->tracee.process;
+    size_t count = 0;
+    for (size_t index = 0; process && index < process->thread_count; index++) {
+        bool waits = false;
+        ARRAY_FOREACH(pending, &debugger->tracee.pending)
+            waits |= pending->thread == process->threads[index];
+        count += waits;
+    }
+    return count;
+}
+
 /* One stop has all the causes of one thread. Other threads' causes wait for the next resumption. */
 static void stop_for_pending(struct debugger *debugger)
 {
     struct tracee *tracee = &debugger->tracee;
-    struct thread *thread = tracee->pending.items[0].thread;
+    struct thread *thread = thread_to_show(debugger);
     struct stop stop = {.unentered_inlines = UINT_MAX};
     for (size_t index = 0; index < tracee->pending.count;) {
         if (tracee->pending.items[index].thread != thread) {
@@ -130,7 +157,7 @@ bool run_has_interrupt(const struct process *process)
 
 static bool wants_control(const struct debugger *debugger)
 {
-    return debugger->tracee.pending.count || debugger->interrupted || debugger->termination_signal;
+    return thread_to_show(debugger) || debugger->interrupted || debugger->termination_signal;
 }
 
 /* Returns false if something must be done first, or the reasons to stop have gone with their
@@ -144,7 +171,7 @@ static bool try_to_stop(struct debugger *debugger)
     if (!debugger_is_live(debugger) || tracee->child_to_follow || act_on_first_action(debugger) ||
         !tracee->thread || !wants_control(debugger))
         return false;
-    if (tracee->pending.count) {
+    if (thread_to_show(debugger)) {
         stop_for_pending(debugger);
     } else {
         /* The program may have got its own copy of the Ctrl-C. */
@@ -170,8 +197,9 @@ static bool continue_run(struct debugger *debugger, int timeout_ms)
         return false;
     if (wants_control(debugger) && try_to_stop(debugger))
         return true;
-    if (debugger_is_live(debugger) && !debugger->tracee.pending.count)
-        execution_advance(debugger, NULL, debugger->interrupted ? 1 : timeout_ms);
+    if (debugger_is_live(debugger) && !thread_to_show(debugger))
+        execution_advance(debugger, NULL,
+                          step_limit_wait(debugger, debugger->interrupted ? 1 : timeout_ms));
     return false;
 }
 
@@ -213,16 +241,33 @@ static bool must_deliver_caught_signal(const struct debugger *debugger)
             debugger->tracee.process->write_count == debugger->tracee.write_count_at_stop);
 }
 
+int debugger_signal_to_drop(const struct debugger *debugger)
+{
+    int number = debugger->stop.signal.si_signo;
+    return debugger->tracee.signalled_thread && !debugger->withholds[number] &&
+                   !must_deliver_caught_signal(debugger)
+               ? number
+               : 0;
+}
+
+static bool delivers_caught_signal(const struct debugger *debugger, const struct thread *signalled,
+                                   int signal)
+{
+    int caught = debugger->stop.signal.si_signo;
+    if (signal == SIGNAL_CAUGHT)
+        return !debugger->withholds[caught];
+    return signal ? signal == caught && signalled == debugger->tracee.thread
+                  : must_deliver_caught_signal(debugger);
+}
+
 static void choose_signal(struct debugger *debugger, int signal)
 {
     struct tracee *tracee = &debugger->tracee;
     struct thread *signalled = process_thread_by_number(tracee->process, tracee->signalled_thread);
     tracee->signalled_thread = 0;
-    if (signalled &&
-        (signal ? signal == debugger->stop.signal.si_signo && signalled == tracee->thread
-                : must_deliver_caught_signal(debugger)))
+    if (signalled && delivers_caught_signal(debugger, signalled, signal))
         tracee->last_signal = signalled->pending.signal = debugger->stop.signal;
-    else if (signal && tracee->thread)
+    else if (signal > 0 && tracee->thread)
         tracee->last_signal = tracee->thread->pending.signal =
             (siginfo_t){.si_signo = signal, .si_code = SI_USER};
 }

@@ -10,6 +10,11 @@
 /* A line that takes this many instructions is probably a loop. */
 enum { STEPS_BEFORE_RUNNING = 64 };
 
+struct step_options *step_options_of(struct debugger *debugger)
+{
+    return &debugger->step_options;
+}
+
 unsigned step_starting_inlines(struct process *process, uint64_t address)
 {
     struct step_position position;
@@ -77,6 +82,7 @@ void step_cancel(struct debugger *debugger)
     if (!step)
         return;
     step_run_to(step, (struct step_goal){0});
+    step_wrappers_release(step);
     move_site(step, &step->landing, 0);
     nonlocal_exits_release(&step->nonlocal_exits, step->thread->process);
     free(step);
@@ -90,14 +96,19 @@ void step_forget_thread(struct debugger *debugger, const struct thread *thread)
 
 /* Starting and finishing */
 
-/* Runs to the nearest caller that has source. Returns false if there is none. */
+/* Runs to the nearest caller that has source and is no wrapper. Returns false if there is none. The
+ * wrappers on the way may call more of the user's code, where `step` stops. */
 bool step_leave_sourceless_code(struct step *step, bool takes_any_caller)
 {
     AUTO_STACK struct stack *stack = stack_create(step->thread, 0);
     const struct frame *innermost = stack_frame(stack, 0), *frame = innermost;
     struct step_position position = {.has_source = false};
-    while (frame && !position.has_source && (frame = step_caller_of(frame)))
-        step_position_find(step->thread->process, frame->code_pc, &position);
+    while (frame && !step_may_stop_in(step, &position)) {
+        if (step->request.kind == STEP_INTO)
+            step_wrappers_explore(step, frame->pc);
+        if ((frame = step_caller_of(frame)))
+            step_position_find(step->thread->process, frame->code_pc, &position);
+    }
     if (!frame && innermost && takes_any_caller) {
         frame = step_caller_of(innermost);
         step->phase = PHASE_RETURN;
@@ -113,15 +124,20 @@ static struct error *begin_line(struct step *step, unsigned unentered)
     step_position_find(step->thread->process, step_pc(step), &here);
     step->phase = PHASE_LINE;
     step->single_steps = 0;
-    step->range = (struct symbols_range){0};
+    step->range = step->behind = (struct symbols_range){0};
+    step->wanted_call = 0;
+    step->has_returned = step->is_in_skipped = false;
+    step_wrappers_release(step);
     if (!here.has_source)
         return step_leave_sourceless_code(step, !step->is_automatic)
                    ? NULL
                    : error_format("there is no source here and no caller to return to; use "
                                   "\"stepi\" or \"cont\"");
     unentered = MIN(unentered, here.depth - 1);
-    if (unentered && step->request.kind == STEP_INTO && !step->request.function) {
-        step_finish(step, unentered - 1);
+    step->home = here.frames[unentered].function;
+    int entry = step->request.function ? -1 : step_find_entry(step, &here, unentered);
+    if (entry >= 0) {
+        step_finish(step, entry);
         return NULL;
     }
     step_enter_frame(step, &here, unentered);
@@ -129,6 +145,14 @@ static struct error *begin_line(struct step *step, unsigned unentered)
     step->line = unentered ? here.frames[unentered].line : here.row.line;
     if (!unentered)
         step_enter_row(step, &here);
+    step->is_in_skipped = unentered && step_skips_address(step, step_pc(step));
+    if (step->request.enters_last_call)
+        step->wanted_call = step_find_last_call(step, &here);
+    if (step->request.goes_forward) {
+        symbols_code_at(here.module->symbols, here.address, &step->behind);
+        step->behind.start += here.module->bias;
+        step->behind.end = step_pc(step);
+    }
     return NULL;
 }
 
@@ -137,6 +161,7 @@ static void step_in_frame(struct step *step, const struct frame *frame)
 {
     struct step_position there;
     step_position_find(step->thread->process, frame->code_pc, &there);
+    step->home = frame->source.function;
     step_enter_frame(step, &there, there.depth - 1 - (frame->host->index - frame->index));
     if (!frame->registers.is_innermost)
         step_run_to(step, (struct step_goal){.address = frame->pc,
@@ -233,6 +258,7 @@ static struct error *start(struct debugger *debugger, struct thread *thread,
     step->thread = thread;
     step->request = *request;
     step->is_automatic = is_automatic;
+    step_find_goroutine(step);
     struct error *error = begin(step, unentered);
     if (error)
         step_cancel(debugger);
@@ -304,7 +330,8 @@ static void check_goal(struct step *step)
             step_check_position(step, goal.leaves_frame);
         return;
     }
-    check_nonlocal_exit(step);
+    if (!step_wrappers_check(step))
+        check_nonlocal_exit(step);
 }
 
 static struct step *step_of(const struct debugger *debugger, const struct thread *thread)
@@ -315,8 +342,9 @@ static struct step *step_of(const struct debugger *debugger, const struct thread
 
 void step_notice(struct debugger *debugger, struct thread *thread, bool stepped)
 {
-    struct step *step = step_of(debugger, thread);
-    if (!step)
+    struct step *step = debugger->tracee.step;
+    if (!step || call_in_thread(debugger, thread) || !step_claim_thread(step, thread) ||
+        (step->wrappers.is_probing && !step_wrappers_probe(step)))
         return;
     if (step->goal.address || step->line_exits.count)
         check_goal(step);
@@ -330,10 +358,12 @@ void step_notice(struct debugger *debugger, struct thread *thread, bool stepped)
 
 static bool steps_over(const struct step *step, const struct instruction *instruction)
 {
-    if (step->request.kind == STEP_INSTRUCTION)
+    if (instruction->kind != INSTRUCTION_CALL || step->request.kind == STEP_INSTRUCTION)
         return false;
-    return instruction->kind == INSTRUCTION_CALL &&
-           (step->request.kind != STEP_INTO || step->phase != PHASE_LINE);
+    if (step->phase == PHASE_STUBS)
+        return !step->is_in_thunk;
+    return step->request.kind != STEP_INTO || step->phase != PHASE_LINE || step->is_in_skipped ||
+           step->wanted_call;
 }
 
 static bool run_to_line_exit(struct step *step)
@@ -349,6 +379,8 @@ static bool run_to_line_exit(struct step *step)
 bool step_prepare(struct debugger *debugger, struct thread *thread)
 {
     struct step *step = step_of(debugger, thread);
+    if (step && step->wrappers.is_probing)
+        return step->wrappers.is_probing = !thread->pending.signal.si_signo;
     if (!step || step->goal.address || step->line_exits.count)
         return false;
     uint64_t pc = step_pc(step), stack_pointer = thread_register(thread, REGISTER_SP);
@@ -368,6 +400,8 @@ bool step_prepare(struct debugger *debugger, struct thread *thread)
     struct instruction instruction;
     step_decode(step, pc, &instruction);
     step->last_instruction = instruction.kind;
+    if (pc == step->wanted_call)
+        step->wanted_call = 0;
     if (steps_over(step, &instruction))
         step_run_to(step,
                     (struct step_goal){pc + instruction.size, .stack_pointer = stack_pointer});

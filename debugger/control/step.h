@@ -1,7 +1,8 @@
-/* Stepping the current thread. The other threads run meanwhile. */
+/* Stepping the current thread. What the others do meanwhile is in `struct step_options`. */
 #pragma once
 
 #include "debugger/control/debugger.h"
+#include "debugger/control/step_options.h"
 #include "debugger/values/frame.h"
 
 enum step_kind {
@@ -15,10 +16,15 @@ enum step_kind {
 struct step_request {
     enum step_kind kind;
     uint64_t count;
-    int signal;           /* as for debugger_continue() */
-    size_t frame;         /* the one to step in or to leave, 0 being the innermost */
-    const char *function; /* for STEP_INTO: NULL, or the only one to enter */
+    int signal;            /* as for debugger_continue() */
+    size_t frame;          /* the one to step in or to leave, 0 being the innermost */
+    const char *function;  /* for STEP_INTO: NULL, or the only one to enter */
+    bool enters_last_call; /* for STEP_INTO: of the line's calls, enter only the last */
+    bool goes_forward;     /* for STEP_OVER: a jump back, as in a loop, does not end the step */
 };
+
+/* The caller may change them while no step is under way. */
+struct step_options *step_options_of(struct debugger *debugger);
 
 /* Returns as debugger_continue() does. Any other stop ends the step. */
 struct error *step_begin(struct debugger *debugger, const struct step_request *request);

@@ -14,6 +14,7 @@ void step_position_find(struct process *process, uint64_t address, struct step_p
     struct symbols *symbols = module_symbols(module);
     result->module = module;
     result->has_source = false;
+    result->thunk = THUNK_NONE;
     result->depth = 0;
     result->row = (struct symbols_line){0};
     if (!symbols)
@@ -22,9 +23,19 @@ void step_position_find(struct process *process, uint64_t address, struct step_p
     result->depth = symbols_resolve(symbols, result->address, result->frames);
     if (!symbols_line_at(symbols, result->address, &result->row))
         result->row = (struct symbols_line){0};
-    const char *file =
-        result->row.file ? result->row.file : step_position_frame(result, 0)->function->file;
+    result->thunk = thunk_kind_at(symbols, result->address);
+    struct symbols_line first;
+    const char *file = result->row.file;
+    if (!file && symbols_line_at(symbols, step_position_frame(result, 0)->entry, &first))
+        file = step_position_frame(result, 0)->function->file;
     result->has_source = file && !module->is_hidden && !is_system_code(module, file);
+}
+
+bool step_position_is_in_loader(const struct step_position *position)
+{
+    const struct process *process = position->module ? position->module->process : NULL;
+    return process && position->module != process->modules &&
+           position->module == process_module_at(process, process->loader_hook);
 }
 
 static bool is_same_call(const struct symbols_frame *one, const struct symbols_frame *other)

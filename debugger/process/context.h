@@ -36,6 +36,9 @@ void context_entry_return(struct thread *thread, uint64_t *address, uint64_t *st
 /* Whether the call that is to return to `address` with `stack_pointer` may still be in progress. */
 bool context_call_is_active(struct process *process, uint64_t address, uint64_t stack_pointer);
 
+/* For a thread in Go code: the address of the runtime's record of its goroutine. */
+uint64_t context_goroutine(struct thread *thread);
+
 /* For a thread at the first instruction of glibc's longjmp: the pc and the stack pointer that it
  * will jump to. */
 void context_longjmp_target(struct thread *thread, uint64_t *address, uint64_t *stack_pointer);

@@ -123,3 +123,8 @@ void context_longjmp_target(struct thread *thread, uint64_t *address, uint64_t *
     *address = read_jump_buffer(thread, PC_OFFSET);
     *stack_pointer = read_jump_buffer(thread, SP_OFFSET);
 }
+
+uint64_t context_goroutine(struct thread *thread)
+{
+    return thread_register(thread, REGISTER_R14);
+}
