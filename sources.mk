@@ -333,6 +333,8 @@ debugger_sources = \
 	debugger/values/children.h \
 	debugger/values/complex.c \
 	debugger/values/complex.h \
+	debugger/values/convenience.c \
+	debugger/values/convenience.h \
 	debugger/values/convention.h \
 	debugger/values/declaration.h \
 	debugger/values/elements.c \
@@ -341,6 +343,8 @@ debugger_sources = \
 	debugger/values/evaluate.c \
 	debugger/values/evaluate.h \
 	debugger/values/evaluate_call.c \
+	debugger/values/evaluate_convenience.c \
+	debugger/values/evaluate_convenience.h \
 	debugger/values/expression.c \
 	debugger/values/expression.h \
 	debugger/values/expression_tree.h \
@@ -351,8 +355,12 @@ debugger_sources = \
 	debugger/values/format_frame.c \
 	debugger/values/format_letter.c \
 	debugger/values/format_letter.h \
+	debugger/values/format_printf.c \
+	debugger/values/format_printf.h \
 	debugger/values/frame.c \
 	debugger/values/frame.h \
+	debugger/values/kept_value.c \
+	debugger/values/kept_value.h \
 	debugger/values/language.c \
 	debugger/values/language.h \
 	debugger/values/literal.c \
@@ -378,13 +386,21 @@ debugger_sources = \
 	debugger/values/runtime_type.h \
 	debugger/values/scope.c \
 	debugger/values/scope.h \
+	debugger/values/signal_value.c \
+	debugger/values/signal_value.h \
 	debugger/values/strides.c \
 	debugger/values/strides.h \
+	debugger/values/thrown.c \
+	debugger/values/thrown.h \
 	debugger/values/type.c \
 	debugger/values/type.h \
+	debugger/values/type_layout.c \
+	debugger/values/type_layout.h \
 	debugger/values/type_read.c \
 	debugger/values/value.c \
 	debugger/values/value.h \
+	debugger/values/value_text.c \
+	debugger/values/value_text.h \
 	debugger/values/value_view.c \
 	debugger/values/value_view.h \
 	debugger/values/variable.c \
@@ -708,6 +724,8 @@ analyzer_sources = \
 	analyzer/reports/view.h
 
 engine_sources = \
+	engine/code_places.c \
+	engine/code_places.h \
 	engine/collection.c \
 	engine/collection.h \
 	engine/costs.c \
@@ -731,6 +749,10 @@ engine_sources = \
 	engine/session_state.h \
 	engine/thread_list.c \
 	engine/thread_list.h \
+	engine/user_variables.c \
+	engine/user_variables.h \
+	engine/value_words.c \
+	engine/value_words.h \
 	engine/variables.c \
 	engine/variables.h
 

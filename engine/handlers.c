@@ -5,6 +5,7 @@
 #include "debugger/process/syscall.h"
 #include "engine/program_names.h"
 #include "engine/session_state.h"
+#include "engine/user_variables.h"
 
 struct error *session_add_handler(struct session *session, const struct handler_request *request,
                                   int *id)
@@ -17,6 +18,8 @@ struct error *session_add_handler(struct session *session, const struct handler_
     struct handler *handler;
     TRY(handler_create(session->handlers, &whole, &origin, &handler));
     *id = handler->id;
+    if (!request->is_unlisted)
+        session_set_integer(session, "bpnum", *id);
     return NULL;
 }
 

@@ -75,6 +75,10 @@ void session_format_bits(struct session *session, __int128 bits, struct memory_f
     case 'o':
         buffer_format(out, "0%0*" PRIo64, (size * 8 + 2) / 3, number);
         break;
+    case 't':
+        for (int bit = size * 8; bit-- > 0;)
+            buffer_append_char(out, bits >> bit & 1 ? '1' : '0');
+        break;
     case 'c':
         literal_append_text(out, &bits, 1, size, '\'');
         break;

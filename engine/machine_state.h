@@ -21,7 +21,8 @@ uint64_t session_function_end(struct session *session, uint64_t address);
 bool session_disassemble(struct session *session, uint64_t address, struct instruction *result);
 
 struct memory_format {
-    char shape;    /* printf's d, u, o, x, c, f or s; or `a` for an address with its name */
+    char shape; /* printf's d, u, o, x, c, f or s; `t` for binary; `a` for an address with its name
+                 */
     unsigned size; /* 1 to 16 bytes, of the item or of a string's character */
 };
 

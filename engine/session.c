@@ -40,6 +40,7 @@ static void note_causes(struct session *session, const struct stop_cause *causes
             session->slow_call =
                 (struct slow_call){debugger_thread(session->debugger)->tid,
                                    cause_number(cause, "start_ns"), cause_number(cause, "wall_ns")};
+    user_variables_note_causes(session, causes, count);
     focus_on_causes(session, causes, count);
 }
 
@@ -108,6 +109,7 @@ struct error *session_create(const struct session_options *options, struct sessi
     session->notifier = (struct notifier){send_notice, session};
     session->debugger = debugger;
     session->sources = source_files_create();
+    user_variables_init(session);
     debugger_subscribe(debugger, &observer, session);
     session->handlers = handler_set_create(debugger, on_action, session);
     session->live =
@@ -125,6 +127,7 @@ void session_destroy(struct session *session)
     costs_forget_lines(session);
     live_destroy(session->live);
     debugger_destroy(session->debugger);
+    user_variables_deinit(session);
     heap_census_deinit(&session->census);
     source_files_destroy(session->sources);
     table_deinit(&session->checked_sources);
@@ -245,6 +248,11 @@ bool session_wait_for_input(struct session *session, int descriptor)
 bool session_take_interrupt(struct session *session)
 {
     return debugger_take_interrupt(session->debugger);
+}
+
+bool session_action_is_interrupted(struct session *session)
+{
+    return session_state(session) == SESSION_ACTING && debugger_has_interrupt(session->debugger);
 }
 
 int session_termination_signal(const struct session *session)

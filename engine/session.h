@@ -103,5 +103,8 @@ bool session_wait_for_input(struct session *session, int descriptor);
  */
 bool session_take_interrupt(struct session *session);
 
+/* Whether the user has interrupted the action that is running. It reads /proc, so ask seldom. */
+bool session_action_is_interrupted(struct session *session);
+
 /* The signal that has told this program to terminate, or 0. The front end should then quit. */
 int session_termination_signal(const struct session *session);

@@ -72,6 +72,14 @@ struct cost_meter {
     struct line_costs lines;
 };
 
+/* See user_variables.c. */
+struct user_variables {
+    struct convenience *convenience;
+    const char *(*find)(void *context, const char *name); /* the front end's variables */
+    int hit_handler;
+    uint64_t result_number;
+};
+
 struct session {
     struct session_options options;
     struct notifier notifier;
@@ -85,6 +93,7 @@ struct session {
 
     struct focus focus;
     struct variable_table variables;
+    struct user_variables user;
     struct slow_call slow_call;
     struct cost_meter costs;
     struct heap_census census; /* what session_heap_use() last saw, and in which experiment */
@@ -112,6 +121,19 @@ struct scope focus_scope(struct session *session);
 MUST_USE struct error *frames_find(struct session *session, struct frame_handle handle,
                                    const struct frame **result);
 struct frame_info frames_describe(const struct session *session, const struct frame *frame);
+
+/* variables.c */
+
+/* The value lasts as long as its handle. */
+MUST_USE struct error *variables_value(struct session *session, variable_handle handle,
+                                       struct value *result);
+
+/* user_variables.c */
+
+void user_variables_init(struct session *session);
+void user_variables_deinit(struct session *session);
+void user_variables_note_causes(struct session *session, const struct stop_cause *causes,
+                                size_t count);
 
 /* thread_list.c */
 

@@ -130,9 +130,18 @@ static struct error *find(struct session *session, variable_handle handle,
     return refresh(session, *result);
 }
 
+struct error *variables_value(struct session *session, variable_handle handle, struct value *result)
+{
+    struct held_variable *variable = NULL;
+    TRY(find(session, handle, &variable));
+    *result = variable->value;
+    return NULL;
+}
+
 static struct error *compile(struct session *session, const char *text, struct expression **result)
 {
     struct scope scope = focus_scope(session);
+    scope.convenience = session->user.convenience;
     return expression_compile(&scope, text, result);
 }
 
@@ -183,6 +192,7 @@ struct error *session_evaluate(struct session *session, const struct frame_handl
         TRY(frames_find(session, *handle, &frame));
         scope = scope_of_frame(frame);
     }
+    scope.convenience = session->user.convenience;
     TRY(expression_compile(&scope, text, &expression));
     if (purpose == EVALUATE_TO_SHOW)
         TRY(check_type_is_known(expression, text));
@@ -324,6 +334,17 @@ static struct type *innermost_type(struct type *type)
            type->kind == TYPE_QUALIFIED)
         type = type->target;
     return type;
+}
+
+struct error *session_lay_out(struct session *session, const char *text, layout_row_array *rows)
+{
+    AUTO_EXPRESSION struct expression *expression = NULL;
+    struct type *type;
+    TRY(compile(session, text, &expression));
+    TRY(expression_type(expression, focus_frame(session), &type));
+    while (type_bare(innermost_type(type)) != type)
+        type = type_bare(innermost_type(type));
+    return type_layout(type, rows);
 }
 
 struct error *session_declare(struct session *session, const char *text, bool wants_definition,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "debugger/values/format.h"
+#include "debugger/values/type_layout.h"
 #include "engine/frames.h"
 
 /* Names a value until the target next runs. After that, a call with it gives an ERROR_NOT_FOUND.
@@ -88,6 +89,11 @@ MUST_USE struct error *session_check_syntax(const char *text);
 
 /* Fails if `pattern` is not valid in `struct format_options`. */
 MUST_USE struct error *session_check_pattern(const char *pattern);
+
+/* The members of the structure that `text` names, has as its type, or points to. Release the rows
+ * with layout_rows_deinit(). */
+MUST_USE struct error *session_lay_out(struct session *session, const char *text,
+                                       layout_row_array *rows);
 
 /* The declaration of a name, the type of an expression, or the definition of a type. With
  * `wants_definition`, the definition of the type that it has or points to. The caller frees it. */

@@ -197,6 +197,11 @@ struct loop *debugger_loop(const struct debugger *debugger)
     return debugger->loop;
 }
 
+void debugger_set_convenience(struct debugger *debugger, struct convenience *convenience)
+{
+    debugger->host.convenience = convenience;
+}
+
 void debugger_hide_libraries(struct debugger *debugger, const char *prefix,
                              const char *const *replaced)
 {
@@ -353,6 +358,13 @@ bool debugger_take_interrupt(struct debugger *debugger)
     bool interrupted = debugger->interrupted;
     debugger->interrupted = false;
     return interrupted;
+}
+
+bool debugger_has_interrupt(struct debugger *debugger)
+{
+    loop_take_signals(debugger->loop);
+    on_unheeded_interrupt(debugger);
+    return debugger->interrupted || debugger->termination_signal;
 }
 
 int debugger_termination_signal(const struct debugger *debugger)

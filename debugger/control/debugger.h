@@ -34,6 +34,9 @@ void debugger_destroy(struct debugger *debugger);
 
 struct loop *debugger_loop(const struct debugger *debugger);
 
+/* Gives expressions their `$` variables, which must outlive the debugger. */
+void debugger_set_convenience(struct debugger *debugger, struct convenience *convenience);
+
 /* Hides the libraries whose names start with `prefix`, which is not copied: they are a tool's and
  * not the program's. Names are not looked up in them, steps do not enter them, and the calls that
  * they make for their own purposes hit no breakpoint. `replaced` is a list of names that ends with
@@ -154,6 +157,10 @@ void debugger_drop_stops(struct debugger *debugger, int handler);
 /* The debugger takes SIGINT, and the signals that would end it, through its loop. While it is idle,
  * this looks for them, and returns whether there has been a SIGINT since the last call. */
 bool debugger_take_interrupt(struct debugger *debugger);
+
+/* For an action that takes long: whether the user has interrupted. The interrupt is not taken, so
+ * the target stops when the action ends. */
+bool debugger_has_interrupt(struct debugger *debugger);
 
 /* The signal that told the debugger to terminate, or 0. The caller should then quit. */
 int debugger_termination_signal(const struct debugger *debugger);

@@ -1,5 +1,4 @@
 /* Events at a place in the code: a function, a line, an address, a return or a throw. */
-#include "common/symbols/demangle.h"
 #include "common/symbols/names.h"
 #include "common/text.h"
 #include "debugger/control/breakpoint.h"
@@ -9,6 +8,7 @@
 #include "debugger/process/address_space.h"
 #include "debugger/process/context.h"
 #include "debugger/values/format.h"
+#include "debugger/values/thrown.h"
 
 #include <inttypes.h>
 
@@ -229,19 +229,6 @@ static struct error *create_returns(struct handler *handler)
     debugger_hold(handler->debugger);
     await_active_calls(handler, name);
     return NULL;
-}
-
-/* The second argument of __cxa_throw is a std::type_info, whose second word is the mangled name. */
-static char *thrown_type(struct thread *thread)
-{
-    static const char prefix[] = "typeinfo name for ";
-    uint64_t type = thread_register(thread, registers_argument(1));
-    uint64_t address = address_space_word(thread->process, type + sizeof type);
-    char mangled[1024];
-    mangled[process_read_some(thread->process, address, mangled, sizeof mangled - 1)] = '\0';
-    AUTO_FREE char *symbol = string_format("_ZTS%s", mangled + (mangled[0] == '*'));
-    AUTO_FREE char *name = demangle(symbol, true);
-    return string_copy(text_starts_with(name, prefix) ? name + strlen(prefix) : mangled);
 }
 
 static void on_throw(void *data, struct thread *thread)

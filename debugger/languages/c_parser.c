@@ -118,8 +118,8 @@ static struct syntax_node *parse_primary(struct c_parser *parser)
         parser_expect(parser, ")");
         return node;
     }
-    if (parser_accept(parser, "$"))
-        return named(parser, NODE_REGISTER, NULL, "the name of a register");
+    if (parser_peek(parser) == '$')
+        return parser_dollar_name(parser);
     if (parser_accept(parser, "static_cast") || parser_accept(parser, "const_cast"))
         return parse_named_cast(parser, false);
     if (parser_accept(parser, "reinterpret_cast"))

@@ -40,6 +40,9 @@ void parser_expect(struct c_parser *parser, const char *token);
 const char *parser_identifier(struct c_parser *parser);
 struct syntax_node *parser_literal(struct c_parser *parser);
 
+/* Reads the `$` that comes next, and its name: `$rax`, `$count`, `$3`, `$`, `$$` or `$$2`. */
+struct syntax_node *parser_dollar_name(struct c_parser *parser);
+
 /* c_names.c */
 
 /* Identifiers joined by `::`; NULL, with nothing consumed, if none comes next. */

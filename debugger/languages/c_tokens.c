@@ -103,6 +103,16 @@ const char *parser_identifier(struct c_parser *parser)
                        string_copy_part(parser->next - length, length));
 }
 
+struct syntax_node *parser_dollar_name(struct c_parser *parser)
+{
+    const char *name = parser->next + 1;
+    size_t length = *name == '$' ? 1 + strspn(name + 1, "0123456789") : word_length(name);
+    parser->next = name + length;
+    struct syntax_node *node = parser_node(parser, NODE_REGISTER, NULL, NULL);
+    node->text = arena_adopt(&parser->syntax->types.memory, string_copy_part(name, length));
+    return node;
+}
+
 struct syntax_node *parser_integer(struct c_parser *parser, enum type_builtin type, __int128 number)
 {
     struct syntax_node *node = parser_node(parser, NODE_INTEGER, NULL, NULL);

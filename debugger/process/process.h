@@ -24,6 +24,7 @@ struct call;
 struct process_host {
     struct module_pool pool;
     uint64_t last_generation;
+    struct convenience *convenience; /* for the expressions that are evaluated in it, or NULL */
     void *data;
     void (*module_loaded)(void *data, struct module *module);
     void (*module_unloaded)(void *data, struct module *module);

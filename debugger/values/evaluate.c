@@ -2,6 +2,7 @@
 
 #include "common/suggestion.h"
 #include "debugger/values/declaration.h"
+#include "debugger/values/evaluate_convenience.h"
 #include "debugger/values/object.h"
 #include "debugger/values/variable.h"
 #include "debugger/values/view_call.h"
@@ -199,6 +200,8 @@ static struct error *evaluate_assignment(const struct evaluation *evaluation,
                                          const struct syntax_node *node, struct value *result)
 {
     struct value target, old, source;
+    if (evaluate_is_convenience(node->operands[0]))
+        return evaluate_convenience_assignment(evaluation, node, result);
     TRY(evaluate_node(evaluation, node->operands[0], &target));
     TRY(evaluate_node(evaluation, node->operands[1], &source));
     if (type_size(target.type) > MAX_ASSIGNED_BYTES)
@@ -294,7 +297,7 @@ struct error *evaluate_as_declared(const struct evaluation *evaluation,
                    ? evaluate_member(evaluation, node, result)
                    : variable_of_binding(context, evaluation->frame, node->binding, result);
     case NODE_REGISTER:
-        return variable_of_register(context, evaluation->frame, node->text, result);
+        return evaluate_dollar_name(evaluation, node, result);
     case NODE_TYPE:
         *result =
             value_at(context, variable_complete_type(context, evaluation->frame, node->type), 0);

@@ -5,6 +5,7 @@
 #include "common/symbols/names.h"
 #include "debugger/values/convention.h"
 #include "debugger/values/declaration.h"
+#include "debugger/values/evaluate_convenience.h"
 #include "debugger/values/language.h"
 #include "debugger/values/locals.h"
 #include "debugger/values/object.h"
@@ -319,6 +320,8 @@ static struct error *make_call(struct pending_call *call, struct type *assumed,
 struct error *evaluate_call(const struct evaluation *evaluation, const struct syntax_node *node,
                             struct type *assumed, struct value *result)
 {
+    if (evaluate_is_convenience_function(node->operands[0]))
+        return evaluate_convenience_call(evaluation, node, result);
     AUTO_FREE struct pending_call *call = memory_allocate(sizeof *call);
     call->evaluation = evaluation;
     call->name = node->operands[0]->text ?: "the function";

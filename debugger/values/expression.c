@@ -1,6 +1,6 @@
 #include "debugger/values/expression.h"
 
-#include "debugger/values/evaluate.h"
+#include "debugger/values/evaluate_convenience.h"
 
 /* Forgets the last result, and starts on a new one. */
 static struct evaluation begin(struct expression *expression, struct process *process,
@@ -10,6 +10,7 @@ static struct evaluation begin(struct expression *expression, struct process *pr
     expression->syntax.types.process = process;
     expression->context = (struct value_context){
         .process = process, .types = &expression->syntax.types, .scratch.process = process};
+    expression->context.convenience = expression->convenience;
     return (struct evaluation){.context = &expression->context, .frame = frame};
 }
 
@@ -18,8 +19,14 @@ struct error *expression_type(struct expression *expression, const struct frame 
 {
     struct evaluation evaluation = begin(expression, expression->syntax.types.process, frame);
     expression->context.types_only = true;
-    TRY(evaluate_as_declared(&evaluation, expression->syntax.root, &expression->result));
-    *result = expression->result.type;
+    AUTO_ERROR struct error *error =
+        evaluate_as_declared(&evaluation, expression->syntax.root, &expression->result);
+    if (error && !expression->context.has_open_type)
+        return TAKE(error);
+    /* With an open type, the rest is checked when it runs, and may turn out to call a function. */
+    expression->context.has_call |= error != NULL;
+    *result =
+        error ? type_builtin(&expression->syntax.types, BUILTIN_VOID) : expression->result.type;
     return NULL;
 }
 
@@ -28,11 +35,15 @@ struct error *expression_compile(const struct scope *scope, const char *text,
 {
     struct expression *expression = memory_allocate(sizeof *expression);
     struct type *type;
+    expression->convenience =
+        scope->process ? scope->process->host->convenience : scope->convenience;
     struct error *error =
         syntax_parse(scope, text, &expression->syntax) ?: expression_type(expression, NULL, &type);
     expression->syntax.may_call |= expression->context.has_call; /* an overloaded operator */
     if (error)
         expression_destroy(expression);
+    else if (strchr(text, '$'))
+        evaluate_mark_contents(expression->syntax.root);
     *result = error ? NULL : expression;
     return error;
 }

@@ -9,6 +9,7 @@ struct expression {
     struct syntax syntax;
     struct value_context context;
     struct value result;
+    struct convenience *convenience;
 };
 
 /* Fails on bad syntax, an unknown name or mismatched types; it reads no memory. The result may be

@@ -9,8 +9,8 @@ enum node_kind {
     NODE_REAL,
     NODE_STRING,
     NODE_NAME,
-    NODE_REGISTER,
-    NODE_TYPE, /* only as the operand of sizeof, or as a whole text */
+    NODE_REGISTER, /* any `$` name; `text` is what follows the first `$` */
+    NODE_TYPE,     /* only as the operand of sizeof, or as a whole text */
     NODE_UNARY,
     NODE_BINARY,
     NODE_AND,
@@ -51,7 +51,8 @@ struct syntax_node {
     const char *text; /* a name, a string's bytes, or an operator's sign */
     size_t length;    /* of a string, without its NUL */
     struct binding *binding;
-    bool through_pointer; /* -> and not . */
+    bool is_read_as_contents; /* see kept_value_get() */
+    bool through_pointer;     /* -> and not . */
 };
 
 struct syntax {

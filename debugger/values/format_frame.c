@@ -2,6 +2,7 @@
 #include "debugger/values/format.h"
 
 #include "common/buffer.h"
+#include "debugger/values/convenience.h"
 #include "debugger/values/variable.h"
 
 enum { ARGUMENT_MAX_STRING = 200 };
@@ -31,6 +32,8 @@ char *format_returned_value(struct thread *thread, uint64_t function_address)
     struct value_context context = {.process = thread->process, .types = &types};
     struct value value;
     AUTO_ERROR struct error *error = variable_returned(&context, thread, function_address, &value);
+    if (thread->process->host->convenience)
+        convenience_hold_result(thread->process->host->convenience, error ? NULL : &value);
     if (error)
         return string_format("<%s>", error->message);
     return value.type->kind == TYPE_VOID ? NULL : format_value(&value, &(struct format_options){0});

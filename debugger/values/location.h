@@ -28,6 +28,7 @@ struct piece {
     unsigned register_number;   /* DWARF's */
     struct thread *thread;      /* the register's; NULL if it cannot be written */
     Dwarf_Block block;
+    uint64_t origin; /* the address that `block` was copied from, or 0 */
     const struct location *target;
     const char *problem; /* why it is missing, unless it was simply optimized out */
 };

@@ -11,7 +11,7 @@ struct scope scope_global(struct process *process)
 struct scope scope_at(struct process *process, uint64_t address, unsigned inline_depth)
 {
     return (struct scope){process, process_module_at(process, address), address, inline_depth,
-                          false};
+                          .is_file = false};
 }
 
 static size_t resolve(const struct scope *scope, struct symbols_frame levels[SYMBOLS_MAX_FRAMES])
@@ -23,7 +23,7 @@ static size_t resolve(const struct scope *scope, struct symbols_frame levels[SYM
 struct scope scope_of_frame(const struct frame *frame)
 {
     return (struct scope){frame->thread->process, frame->module, frame->code_pc,
-                          frame->inline_depth, false};
+                          frame->inline_depth, .is_file = false};
 }
 
 bool scope_function(const struct scope *scope, struct symbols_frame *result)
@@ -43,7 +43,8 @@ static struct scope scope_of_places(struct module *module, const struct symbols_
     for (size_t i = count; i-- > 0;)
         if (!places[i].is_inlined)
             place = &places[i];
-    struct scope scope = {module->process, module, place->address + module->bias, 0, false};
+    struct scope scope = {module->process, module, place->address + module->bias, 0,
+                          .is_file = false};
     struct symbols_frame levels[SYMBOLS_MAX_FRAMES];
     size_t level_count = resolve(&scope, levels);
     while (scope.inline_depth + 1 < level_count &&

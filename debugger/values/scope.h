@@ -8,7 +8,8 @@ struct scope {
     struct module *module;   /* NULL for the global scope */
     uint64_t address;        /* in the process */
     unsigned inline_depth;   /* how many of the innermost inlined calls there to leave out */
-    bool is_file;            /* only the file that holds the address counts, not the function */
+    struct convenience *convenience; /* needed only while `process` is NULL */
+    bool is_file; /* only the file that holds the address counts, not the function */
 };
 
 struct scope scope_global(struct process *process);

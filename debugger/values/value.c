@@ -180,6 +180,10 @@ struct error *value_address(const struct value *value, uint64_t *address)
         *address = piece->address + overlap.piece_bit / 8;
         return NULL;
     }
+    if (piece && piece->origin) {
+        *address = piece->origin + overlap.piece_bit / 8;
+        return NULL;
+    }
     if (piece && piece->kind == PIECE_MISSING)
         return missing(piece);
     if (!piece && value->place == VALUE_IN_PIECES && value->location->strides)

@@ -15,11 +15,14 @@ struct value_cache {
 struct value_context {
     struct process *process; /* NULL before a program is loaded */
     struct type_pool *types;
-    struct type_pool scratch; /* locations, and types that hold for this moment only */
-    bool ends_at_main;        /* see `struct location_context` */
-    bool has_call;            /* a function was called, or with `types_only` would have been */
-    bool types_only;          /* nothing is read or written: all data seems to be zero */
-    bool is_read_only;        /* writes to the target and calls are refused */
+    struct type_pool scratch;        /* locations, and types that hold for this moment only */
+    struct convenience *convenience; /* NULL outside an expression */
+    /* A `$` name has a type that only running the expression will tell. */
+    bool has_open_type;
+    bool ends_at_main; /* see `struct location_context` */
+    bool has_call;     /* a function was called, or with `types_only` would have been */
+    bool types_only;   /* nothing is read or written: all data seems to be zero */
+    bool is_read_only; /* writes to the target and calls are refused */
     struct value_cache *cache;
 };
 

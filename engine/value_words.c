@@ -1,0 +1,75 @@
+#include "engine/value_words.h"
+
+#include "debugger/values/format_printf.h"
+#include "debugger/values/value_text.h"
+#include "engine/session_state.h"
+
+/* Evaluates expressions in turn, and holds only the last result. */
+struct held_result {
+    struct session *session;
+    char *const *texts;
+    variable_handle variable;
+};
+
+static void release(struct held_result *held)
+{
+    if (held->variable)
+        session_release_variables(held->session, held->variable);
+    held->variable = 0;
+}
+
+static struct error *evaluate(struct held_result *held, const char *text, struct value *result)
+{
+    release(held);
+    TRY(session_evaluate(held->session, NULL, text, EVALUATE_TO_SHOW, &held->variable));
+    return variables_value(held->session, held->variable, result);
+}
+
+struct error *session_test(struct session *session, const char *text, bool *is_true)
+{
+    CLEANUP(release) struct held_result held = {.session = session};
+    struct value value;
+    TRY(evaluate(&held, text, &value));
+    return error_prefix(arithmetic_test(value, is_true), "%s", text);
+}
+
+struct error *session_evaluate_word(struct session *session, const char *text, char **result)
+{
+    CLEANUP(release) struct held_result held = {.session = session};
+    struct format_options options = {0};
+    AUTO_BUFFER struct buffer string = {0};
+    struct value value;
+    __int128 contents;
+    TRY(evaluate(&held, text, &value));
+    struct type *type = type_bare(value.type);
+    if (type->kind == TYPE_VOID)
+        return error_of_kind(ERROR_NOT_FOUND, "%s has no value", text);
+    if (type_is_scalar(type))
+        TRY(error_prefix(value_integer(&value, &contents), "%s", text));
+    bool is_number = type_is_arithmetic(type) ||
+                     (type->kind == TYPE_POINTER && !type_bare(type->target)->is_character);
+    if (!is_number && !error_occurred(value_text(&value, false, SIZE_MAX, &string))) {
+        *result = buffer_take(&string);
+        return NULL;
+    }
+    if (type->kind == TYPE_POINTER)
+        options.letter = 'x';
+    else if (type->kind == TYPE_INTEGER)
+        options.letter = type->is_signed ? 'd' : 'u';
+    *result = format_value(&value, &options);
+    return NULL;
+}
+
+static struct error *get_argument(void *data, size_t index, struct value *result)
+{
+    struct held_result *held = data;
+    return evaluate(held, held->texts[index], result);
+}
+
+struct error *session_printf(struct session *session, const char *format, size_t count,
+                             char *const *arguments, struct buffer *out)
+{
+    CLEANUP(release) struct held_result held = {session, .texts = arguments};
+    return format_printf(out, format,
+                         &(struct printf_arguments){count, out ? get_argument : NULL, &held});
+}
