@@ -37,7 +37,13 @@ enum mpi_role {
     F(Reduce_scatter_block, MEETING) F(Ireduce_scatter_block, OTHER)                               \
     F(Comm_dup, COLLECTIVE) F(Comm_dup_with_info, COLLECTIVE) F(Comm_create, COLLECTIVE)           \
     F(Comm_split, COLLECTIVE) F(Comm_split_type, COLLECTIVE) F(Cart_create, COLLECTIVE)            \
-    F(Cart_sub, COLLECTIVE)
+    F(Cart_sub, COLLECTIVE) F(Comm_idup, OTHER) F(Comm_idup_with_info, OTHER)                      \
+    F(Comm_create_group, COLLECTIVE) F(Graph_create, COLLECTIVE) F(Dist_graph_create, COLLECTIVE)  \
+    F(Dist_graph_create_adjacent, COLLECTIVE) F(Intercomm_create, COLLECTIVE)                      \
+    F(Intercomm_merge, COLLECTIVE) F(Comm_create_from_group, COLLECTIVE)                           \
+    F(Intercomm_create_from_groups, COLLECTIVE) F(Comm_accept, COLLECTIVE)                         \
+    F(Comm_connect, COLLECTIVE) F(Comm_join, COLLECTIVE) F(Comm_spawn, COLLECTIVE)                 \
+    F(Comm_spawn_multiple, COLLECTIVE)
 /* clang-format on */
 
 enum mpi_function {

@@ -1,6 +1,7 @@
 #include "libcollector/mpi/communicators.h"
 
 #include "common/table.h"
+#include "libcollector/mpi/requests.h"
 
 #include <string.h>
 
@@ -54,8 +55,15 @@ static void read_members(MPI_Comm handle, struct membership *draft)
     }
 }
 
+/* What all the ranks of a new communicator know of it, besides its members. */
+struct communicator_origin {
+    uint64_t mark;
+    bool is_unique; /* no other communicator of those members has this mark */
+};
+
 /* With the lock held. */
-static struct communicator *add_communicator(const struct membership *draft)
+static struct communicator *add_communicator(const struct membership *draft,
+                                             struct communicator_origin origin)
 {
     struct membership *members = mpi.memberships;
     while (members && members->digest != draft->digest)
@@ -74,14 +82,16 @@ static struct communicator *add_communicator(const struct membership *draft)
         mpi.spare_communicators = result->next_spare;
     else
         result = allocate(sizeof *result);
+    uint32_t place =
+        origin.is_unique ? 0 : ++members->made_counts[origin.mark % MEMBERSHIP_COUNTERS];
     /* 48 bits stay exact in JSON. */
-    uint64_t number = hash_number(members->digest + members->communicator_count++) >> 16;
+    uint64_t number = hash_number(hash_number(members->digest + origin.mark) + place) >> 16;
     if (result)
         *result = (struct communicator){.number = number, .members = members};
     return result;
 }
 
-static struct communicator *describe(MPI_Comm handle)
+static struct communicator *describe(MPI_Comm handle, struct communicator_origin origin)
 {
     int is_inter, size, peer_count;
     PMPI_Comm_test_inter(handle, &is_inter);
@@ -94,7 +104,7 @@ static struct communicator *describe(MPI_Comm handle)
     *draft = (struct membership){.size = size, .is_inter = is_inter, .peer_count = peer_count};
     read_members(handle, draft);
     mpi_lock();
-    struct communicator *result = draft->digest ? add_communicator(draft) : NULL;
+    struct communicator *result = draft->digest ? add_communicator(draft, origin) : NULL;
     mpi_unlock();
     system_unmap(draft, bytes);
     return result;
@@ -113,9 +123,60 @@ static int forget(UNUSED MPI_Comm handle, UNUSED int keyval, void *value, UNUSED
 void communicators_start(void)
 {
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &mpi.keyval, NULL);
-    mpi.world = describe(MPI_COMM_WORLD);
+    mpi.world = describe(MPI_COMM_WORLD, (struct communicator_origin){.is_unique = true});
     if (mpi.world)
         mpi.world->number = 0;
+}
+
+static struct communicator *attach(MPI_Comm handle, struct communicator_origin origin)
+{
+    if (handle == MPI_COMM_NULL)
+        return NULL;
+    /* The handle may have been that of a copy which was freed unused. */
+    requests_take(COMMUNICATOR_KEY(handle), &(struct pending_request){0});
+    struct communicator *communicator = describe(handle, origin);
+    if (communicator)
+        PMPI_Comm_set_attr(handle, mpi.keyval, communicator);
+    return communicator;
+}
+
+static uint64_t mark_of_child(const struct communicator *parent)
+{
+    return hash_number(hash_number(parent->number + 1) + parent->collective_count);
+}
+
+struct communicator *communicator_add_child(const struct communicator *parent, MPI_Comm handle)
+{
+    return attach(handle, (struct communicator_origin){mark_of_child(parent), true});
+}
+
+void communicator_expect_child(const struct communicator *parent, MPI_Comm handle)
+{
+    requests_add(COMMUNICATOR_KEY(handle),
+                 (struct pending_request){.communicator = mark_of_child(parent)});
+}
+
+struct communicator *communicator_add(MPI_Comm handle, uint64_t tag)
+{
+    return attach(handle, (struct communicator_origin){tag + 1, false});
+}
+
+/* Threads may use a communicator for the first time together, and must all get one number. */
+static struct communicator *attach_at_first_use(MPI_Comm handle)
+{
+    while (atomic_flag_test_and_set(&mpi.is_attaching))
+        sched_yield();
+    struct communicator *communicator = NULL;
+    int is_known = false;
+    PMPI_Comm_get_attr(handle, mpi.keyval, &communicator, &is_known);
+    if (!is_known) {
+        struct pending_request expected = {0};
+        bool is_expected = requests_take(COMMUNICATOR_KEY(handle), &expected);
+        communicator =
+            attach(handle, (struct communicator_origin){expected.communicator, is_expected});
+    }
+    atomic_flag_clear(&mpi.is_attaching);
+    return communicator;
 }
 
 struct communicator *communicator_find(MPI_Comm handle)
@@ -127,7 +188,5 @@ struct communicator *communicator_find(MPI_Comm handle)
     if (handle == MPI_COMM_NULL ||
         PMPI_Comm_get_attr(handle, mpi.keyval, &communicator, &is_known) != MPI_SUCCESS)
         return NULL;
-    if (!is_known && (communicator = describe(handle)))
-        PMPI_Comm_set_attr(handle, mpi.keyval, communicator);
-    return communicator;
+    return is_known ? communicator : attach_at_first_use(handle);
 }

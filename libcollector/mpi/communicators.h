@@ -3,12 +3,14 @@
 
 #include "libcollector/mpi/mpi_state.h"
 
+enum { MEMBERSHIP_COUNTERS = 61 };
+
 /* The processes of a communicator. Communicators with the same processes share one, which is never
  * released. */
 struct membership {
     struct membership *next;
     uint64_t digest;
-    uint64_t communicator_count;
+    uint32_t made_counts[MEMBERSHIP_COUNTERS]; /* see communicator_add() */
     int rank, size;
     bool is_inter;
     int peer_count;    /* of the other group, in an intercommunicator */
@@ -24,6 +26,17 @@ struct communicator {
 
 void communicators_start(void);
 
-/* NULL for MPI_COMM_NULL, or without memory. Communicators with the same members are told apart by
- * the order in which this first sees them, so it is called as each is made. */
+/* These return NULL for MPI_COMM_NULL, or without memory. */
+
+/* One whose constructor has no wrapper is numbered by the order of its first use. */
 struct communicator *communicator_find(MPI_Comm handle);
+
+/* Numbers a new communicator by the latest collective call of `parent`, which made it. */
+struct communicator *communicator_add_child(const struct communicator *parent, MPI_Comm handle);
+
+/* The same for one that cannot be used until a request completes. */
+void communicator_expect_child(const struct communicator *parent, MPI_Comm handle);
+
+/* Numbers a communicator that only its own members took part in making. They made those with the
+ * same `tag` in the same order, though threads may make others in between. */
+struct communicator *communicator_add(MPI_Comm handle, uint64_t tag);

@@ -16,6 +16,7 @@ struct mpi_state {
     int keyval;    /* of the attribute that holds a struct communicator */
     struct communicator *world;
     atomic_flag has_lacked_memory;
+    atomic_flag is_attaching; /* a thread is numbering a communicator at its first use */
 
     atomic_flag lock; /* for the members below; never held across a call into MPI */
     struct membership *memberships;

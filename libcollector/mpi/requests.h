@@ -17,6 +17,7 @@ struct pending_request {
 /* Handles are pointers in one library and integers in the other. */
 #define REQUEST_KEY(handle) ((uint64_t)(uintptr_t)(handle) << 2 | 1)
 #define MESSAGE_KEY(handle) ((uint64_t)(uintptr_t)(handle) << 2 | 2)
+#define COMMUNICATOR_KEY(handle) ((uint64_t)(uintptr_t)(handle) << 2 | 3)
 
 void requests_add(uint64_t key, struct pending_request request);
 
