@@ -517,6 +517,8 @@ collector_sources = \
 	collector/sources/kernel/tracefs.h \
 	collector/sources/kernel/tracepoints.c \
 	collector/sources/kernel/tracepoints.h \
+	collector/sources/kernel/wait_ledger.c \
+	collector/sources/kernel/wait_ledger.h \
 	collector/sources/kernel/waits.c \
 	collector/sources/kernel/waits.h \
 	collector/sources/locks.c \

@@ -175,6 +175,25 @@ static enum unwind_status unwind_blocked(struct tasks *tasks, struct task_thread
     return status;
 }
 
+/* A thread that has run on and is back in the same call looks as if it had never moved. */
+static bool unwind_if_still(struct tasks *tasks, struct task_thread *thread,
+                            const struct unwind_registers *registers, enum unwind_status *status)
+{
+    struct procfs_schedule before, after;
+    if (!procfs_read_schedule(thread->process->pid, thread->tid, &before) ||
+        !wait_is_blocked(thread))
+        return false;
+    *status = unwind_blocked(tasks, thread, registers);
+    return procfs_read_schedule(thread->process->pid, thread->tid, &after) &&
+           before.slices == after.slices;
+}
+
+bool wait_is_blocked(const struct task_thread *thread)
+{
+    struct procfs_call call;
+    return procfs_read_call(thread->process->pid, thread->tid, &call) && call.stack_pointer;
+}
+
 bool wait_look(struct tasks *tasks, struct task_thread *thread, bool reads_code, uint64_t time_ns,
                struct offcpu_wait *wait)
 {
@@ -185,10 +204,10 @@ bool wait_look(struct tasks *tasks, struct task_thread *thread, bool reads_code,
     if (reads_code && time_ns - thread->process->code_read_ns > CODE_LIFE_NS)
         tasks_read_code(tasks, thread, time_ns);
     enum unwind_status status = unwind_blocked(tasks, thread, &registers);
-    if (reads_code && status != UNWIND_COMPLETE && thread->process->code_read_ns != time_ns) {
+    if (reads_code && status != UNWIND_COMPLETE && thread->process->code_read_ns != time_ns)
         tasks_read_code(tasks, thread, time_ns);
-        status = unwind_blocked(tasks, thread, &registers);
-    }
+    if (status != UNWIND_COMPLETE && !unwind_if_still(tasks, thread, &registers, &status))
+        return false;
     unsigned reason = reason_of_number(thread, before.number, &registers);
     if (!procfs_read_call(thread->process->pid, thread->tid, &after) ||
         memcmp(&before, &after, sizeof before) != 0)

@@ -22,6 +22,9 @@ unsigned wait_reason_of_sample(const struct kernel_symbols *kernel,
 bool wait_look(struct tasks *tasks, struct task_thread *thread, bool reads_code, uint64_t time_ns,
                struct offcpu_wait *wait);
 
+/* False if the thread runs, waits for a CPU or is gone. */
+bool wait_is_blocked(const struct task_thread *thread);
+
 /* Each machine defines this. /proc does not give a blocked thread's frame pointer, so it is
  * searched for on the stack. Returns 0 if none is found for `frame`. */
 uint64_t arch_find_frame_pointer(const struct code_space *code, struct unwind_cursor *frame);
