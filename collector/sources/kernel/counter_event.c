@@ -223,6 +223,16 @@ bool kernel_event_counts_quickly(const char *name)
            (event.kind == KERNEL_EVENT_HARDWARE || event.counts_time);
 }
 
+/* Level 2 gives the exact instruction. Level 3 works on only one of the hardware's counters. */
+unsigned kernel_event_best_precision(void)
+{
+    enum { NO_SKID = 2 };
+    uint64_t most = 0;
+    if (!procfs_read_number(&most, CPUS_UNITS_FOLDER "/cpu/caps/max_precise"))
+        procfs_read_number(&most, CPUS_UNITS_FOLDER "/cpu_core/caps/max_precise");
+    return (unsigned)MIN(most, NO_SKID);
+}
+
 bool kernel_event_describe(const struct kernel_event *event, int cpu, struct perf_event_attr *attr)
 {
     attr->size = sizeof *attr;
@@ -230,6 +240,7 @@ bool kernel_event_describe(const struct kernel_event *event, int cpu, struct per
     attr->config = event->config;
     attr->config1 = event->config1;
     attr->config2 = event->config2;
+    attr->precise_ip = event->precision;
     attr->exclude_user = event->exclude_user;
     attr->exclude_kernel = event->exclude_kernel;
     attr->exclude_hv = event->exclude_kernel;

@@ -17,8 +17,9 @@ struct kernel_event {
     uint32_t type;
     uint64_t config, config1, config2;
     bool exclude_user, exclude_kernel;
-    bool counts_time;  /* its unit is the nanosecond */
-    bool needs_kernel; /* it happens only inside the kernel, so it is useless without that */
+    unsigned precision; /* as perf's `precise_ip`: 0 lets a sample skid past its instruction */
+    bool counts_time;   /* its unit is the nanosecond */
+    bool needs_kernel;  /* it happens only inside the kernel, so it is useless without that */
     struct core_type core_types[CPUS_MOST_CORE_TYPES]; /* for a hardware event of a hybrid CPU */
     size_t core_type_count;
 };
@@ -36,6 +37,9 @@ struct kernel_event kernel_event_dummy(const char *name);
 
 /* True for hardware events and clocks, which occur millions of times a second. */
 bool kernel_event_counts_quickly(const char *name);
+
+/* The highest `precision` that is worth asking this CPU for; 0 if it has no precise samples. */
+unsigned kernel_event_best_precision(void);
 
 /* Sets the fields that name the event. False if `cpu` is a kind of core that does not have it. */
 bool kernel_event_describe(const struct kernel_event *event, int cpu, struct perf_event_attr *attr);

@@ -26,10 +26,14 @@ struct counter {
     uint64_t period;                  /* where the kernel adapts it, the longest so far */
     struct ring_source *source;       /* carries the counts */
     struct ring_source *stack_source; /* carries whole stacks if `source` does not; or NULL */
+    /* For a hardware event, a software one that tells how long the threads have run; or NULL. */
+    struct ring_source *time_source;
     struct ring_count count;
-    uint64_t written;    /* charged to stacks or to <Unattributed> so far */
-    uint64_t skipped;    /* counted during the program's own pauses */
-    uint64_t in_advance; /* of `written`, what the next samples will count again */
+    uint64_t count_read_ns; /* the reader's `drained_ns` when `count` was read */
+    bool may_overcount;     /* its samples may stand for more events than have happened */
+    uint64_t written;       /* charged to stacks or to <Unattributed> so far */
+    uint64_t skipped;       /* counted during the program's own pauses */
+    uint64_t in_advance;    /* of `written`, what the next samples will count again */
 };
 
 struct counters {
@@ -39,6 +43,41 @@ struct counters {
     bool is_counting;
 };
 
+/* Before Linux 6.15, an ended thread's last wait for a hardware counter is left out of the time
+ * that the event was enabled, which scales brief threads too little. A software event never waits.
+ */
+static void read_count(struct counter *counter)
+{
+    uint64_t run_ns = counter->time_source ? ring_source_count(counter->time_source).running_ns : 0;
+    counter->count = ring_source_count(counter->source);
+    if (run_ns - run_ns / 100 > counter->count.enabled_ns)
+        counter->count.enabled_ns = run_ns;
+    counter->count_read_ns = counter->reader->drained_ns;
+}
+
+/* A count that is scaled, or less the program's pauses, is an estimate that could fall. */
+static uint64_t last_total(const struct counter *counter)
+{
+    uint64_t total = ring_count_scale(&counter->count, counter->count.events);
+    return MAX(total - MIN(counter->skipped, total), counter->written);
+}
+
+static uint64_t read_total(struct counter *counter)
+{
+    read_count(counter);
+    return last_total(counter);
+}
+
+/* The kernel reports a period that it cut short as whole, and a thread has begun a period on each
+ * CPU when a stop is accounted for. So the exact count bounds what is charged. */
+static uint64_t limit_to_total(struct counter *counter, uint64_t events)
+{
+    if (counter->written + events > last_total(counter) &&
+        counter->count_read_ns != counter->reader->drained_ns)
+        read_count(counter);
+    return MIN(events, last_total(counter) - counter->written);
+}
+
 static void charge(struct counter *counter, struct task_thread *thread, uint32_t stack,
                    const struct ring_record *record)
 {
@@ -47,6 +86,8 @@ static void charge(struct counter *counter, struct task_thread *thread, uint32_t
     uint64_t written_already = MIN(events, counter->in_advance);
     counter->in_advance -= written_already;
     events -= written_already;
+    if (counter->may_overcount)
+        events = limit_to_total(counter, events);
     counter->written += events;
     if (events > 0)
         STREAM_WRITE(tasks_stream(&counter->reader->tasks, thread), counter_hit, record->time_ns,
@@ -158,6 +199,30 @@ static struct error *open_bursting(struct counter *counter, struct ring_request 
     return rings_open(counter->reader->rings, &request, &counter->stack_source);
 }
 
+/* Not every hardware event has precise samples, and only opening one tells. */
+static struct error *open_hardware(struct counter *counter, struct kernel_event *event,
+                                   const struct ring_request *request)
+{
+    struct rings *rings = counter->reader->rings;
+    event->precision = kernel_event_best_precision();
+    while (event->precision > 0 && error_occurred(rings_open(rings, request, &counter->source)))
+        event->precision--;
+    if (event->precision == 0)
+        TRY(rings_open(rings, request, &counter->source));
+    if (!kernel_event_is_on_every_cpu(event))
+        return NULL;
+    struct kernel_event time = kernel_event_dummy(counter->name);
+    return rings_open(
+        rings,
+        &(struct ring_request){.event = &time, .lane = request->lane, .paused = request->paused},
+        &counter->time_source);
+}
+
+static bool is_steady(const struct kernel_event *event)
+{
+    return event->kind == KERNEL_EVENT_HARDWARE || event->counts_time;
+}
+
 static struct error *open_counter(struct counter *counter, const struct settings_counter *setting)
 {
     struct kernel_reader *reader = counter->reader;
@@ -168,13 +233,13 @@ static struct error *open_counter(struct counter *counter, const struct settings
         TRY(kernel_event_probe(&event));
     counter->name = setting->name;
     counter->is_hardware = event.kind == KERNEL_EVENT_HARDWARE;
-    bool is_steady = counter->is_hardware || event.counts_time;
+    counter->may_overcount = is_steady(&event);
     struct ring_request request = {.event = &event,
                                    .lane = RING_LANE_STACKS,
                                    .stack_bytes = RINGS_STACK_BYTES,
                                    .paused = reader->paused,
                                    .kernel_frames =
-                                       is_steady && !reader->request.omits_kernel_frames,
+                                       is_steady(&event) && !reader->request.omits_kernel_frames,
                                    .consume = take_whole_sample,
                                    .context = counter};
     choose_period(setting, &request);
@@ -193,7 +258,9 @@ static struct error *open_counter(struct counter *counter, const struct settings
                            "%s is counted on only one kind of this CPU's cores; keep the "
                            "program on those with taskset",
                            counter->name);
-    if (!is_steady && request.period <= LONGEST_BURSTING_PERIOD)
+    if (counter->is_hardware)
+        return open_hardware(counter, &event, &request);
+    if (!is_steady(&event) && request.period <= LONGEST_BURSTING_PERIOD)
         return open_bursting(counter, request);
     return rings_open(reader->rings, &request, &counter->source);
 }
@@ -201,10 +268,13 @@ static struct error *open_counter(struct counter *counter, const struct settings
 static struct error *plan(struct data_source *source)
 {
     struct kernel_reader *reader = source->kernel;
-    for (size_t i = 0; i < reader->settings->counter_count; i++)
-        TRY(kernel_event_check(reader->settings->counters[i].name));
+    for (size_t i = 0; i < reader->settings->counter_count; i++) {
+        const char *name = reader->settings->counters[i].name;
+        TRY(kernel_event_check(name));
+        if (!kernel_event_counts_quickly(name))
+            kernel_needs_lane(&reader->needs, RING_LANE_EVENTS, 16 * MEGABYTE);
+    }
     kernel_needs_lane(&reader->needs, RING_LANE_STACKS, 16 * MEGABYTE);
-    kernel_needs_lane(&reader->needs, RING_LANE_EVENTS, 16 * MEGABYTE);
     reader->needs.rings_are_essential = true;
     return NULL;
 }
@@ -222,13 +292,6 @@ static struct error *start(struct data_source *source)
         TRY(open_counter(counter, &settings->counters[counters->count]));
     }
     return NULL;
-}
-
-static uint64_t read_total(struct counter *counter)
-{
-    counter->count = ring_source_count(counter->source);
-    uint64_t total = ring_count_scale(&counter->count, counter->count.events);
-    return total - MIN(counter->skipped, total);
 }
 
 static void warn_of_sharing(struct counter *counter)
@@ -271,6 +334,7 @@ static void write_unsampled(struct counter *counter, uint64_t time_ns)
     STREAM_WRITE(kernel_reader_stream(counter->reader), counter_hit, time_ns,
                  .counter = counter->number, .count = unsampled);
     counter->written = total;
+    counter->may_overcount = true;
     /* Each living thread is part of the way through a period; the remainder was lost. */
     uint64_t begun = MAX(counter->period, 1) - 1;
     counter->in_advance =
@@ -285,7 +349,12 @@ static void set_state(void *state, bool paused UNUSED, bool stopped UNUSED)
         return;
     counters->is_counting = is_counting;
     for (struct counter *each = counters->all; each < counters->all + counters->count; each++) {
+        /* `time_source` must never run while `source` is disabled. */
+        if (each->time_source && !is_counting)
+            ring_source_enable(each->time_source, false);
         ring_source_enable(each->source, is_counting);
+        if (each->time_source && is_counting)
+            ring_source_enable(each->time_source, true);
         if (each->stack_source)
             ring_source_enable(each->stack_source, is_counting);
         if (!is_counting)
@@ -310,10 +379,19 @@ static void write_totals(void *state, uint64_t time_ns)
                      .total = read_total(&counters->all[i]));
 }
 
+/* Counting goes on for a moment after the last sample point, and in descendants for longer. */
+static void stop(void *state)
+{
+    const struct counters *counters = state;
+    if (counters->reader && counters->reader->has_started && counters->reader->recording)
+        write_totals(state, counters->reader->drained_ns);
+}
+
 const struct data_source_type counters_source = {.kinds = DATA_COUNTERS,
                                                  .state_size = sizeof(struct counters),
                                                  .plan = plan,
                                                  .start = start,
                                                  .set_state = set_state,
                                                  .service = tick,
-                                                 .write_totals = write_totals};
+                                                 .write_totals = write_totals,
+                                                 .stop = stop};
