@@ -636,6 +636,8 @@ analyzer_sources = \
 	analyzer/model/prefetch.h \
 	analyzer/model/profile.c \
 	analyzer/model/profile.h \
+	analyzer/model/race_caveat.c \
+	analyzer/model/race_caveat.h \
 	analyzer/model/range_map.c \
 	analyzer/model/range_map.h \
 	analyzer/model/runs.c \

@@ -2,6 +2,7 @@
 
 #include "analyzer/model/alignment.h"
 #include "analyzer/model/group.h"
+#include "analyzer/model/race_caveat.h"
 #include "analyzer/model/tally.h"
 #include "common/file.h"
 #include "common/format/experiment.h"
@@ -430,6 +431,29 @@ char *analysis_variable_name(struct analysis *analysis, uint32_t process, uint64
     const char *name =
         symbols ? symbols_variable_at(symbols, address - mapping->data[1], &offset) : NULL;
     return name && offset ? string_format("%s+%" PRIu64, name, offset) : string_copy(name);
+}
+
+struct binary_search {
+    struct object_finder *finder;
+    binary_array found;
+};
+
+static void add_binary(void *context, const struct mapped_range *mapping)
+{
+    struct binary_search *search = context;
+    struct symbols *symbols = object_finder_symbols(search->finder, mapping->data[0]);
+    if (symbols)
+        ARRAY_PUSH(&search->found, symbols);
+}
+
+char *analysis_race_caveat(struct analysis *analysis, uint32_t process)
+{
+    struct binary_search search = {.finder = &analysis->model.finder};
+    if (process != ANY_PROCESS)
+        range_map_each(&analysis->model.processes.items[process].objects, add_binary, &search);
+    char *caveat = race_caveat_describe(&search.found);
+    ARRAY_DEINIT(&search.found);
+    return caveat;
 }
 
 struct block_walk {

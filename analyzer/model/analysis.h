@@ -85,6 +85,9 @@ uint32_t analysis_find_process(const struct analysis *analysis, uint32_t pid);
  */
 char *analysis_variable_name(struct analysis *analysis, uint32_t process, uint64_t address);
 
+/* race_caveat_describe() for what `process` had loaded last. */
+char *analysis_race_caveat(struct analysis *analysis, uint32_t process);
+
 /* Visits, in no order, what `process` had not released at the last update. `scale` is as in
  * struct event. */
 typedef void block_visitor(void *context, const struct block *block, bool is_mapping, double scale);

@@ -132,6 +132,7 @@ static struct sheet *add_sheet(const struct view *view, struct report *report)
     view_add_thread_column(view, sheet, "previous_thread", "By thread");
     own_place_add_columns(sheet, "previous_", "In");
     own_place_add_columns(sheet, "allocation_", "Allocated in");
+    sheet_add_column(sheet, "caveat", "Caveat", COLUMN_TEXT);
     return sheet;
 }
 
@@ -166,8 +167,13 @@ static struct error *build_races(const struct view *view, struct report *report)
         TRY(analysis_replay(view->analysis, &(struct selection){0}, 0, take_allocation, &races));
     struct sheet *sheet = add_sheet(view, report);
     size_t shown = view_limit_stacks(view, races.list.count, "races", report);
+    AUTO_FREE char *caveat = NULL;
     for (size_t i = 0; i < shown; i++) {
         const struct race *race = &races.list.items[i];
+        if (i == 0 || race->process != race[-1].process) {
+            free(caveat);
+            caveat = analysis_race_caveat(view->analysis, race->process);
+        }
         sheet_add_row(sheet, 0);
         sheet_put_number(sheet, (double)(i + 1));
         sheet_put_text(sheet, race->kind);
@@ -178,6 +184,7 @@ static struct error *build_races(const struct view *view, struct report *report)
         put_access(view, sheet, &race->later);
         put_access(view, sheet, &race->earlier);
         own_place_put(view, sheet, race->traced_stack ?: race->allocation_stack);
+        sheet_put_text(sheet, caveat);
     }
     return NULL;
 }

@@ -1,6 +1,8 @@
 /* The event `race`: ThreadSanitizer has found one. */
+#include "analyzer/model/race_caveat.h"
 #include "collector/live/live.h"
 #include "collector/sources/races.h"
+#include "common/table.h"
 #include "common/text.h"
 #include "debugger/control/breakpoint.h"
 #include "debugger/control/return_watch.h"
@@ -16,6 +18,8 @@ static const char *const race_types[] = {"data race", "data race on a virtual ta
 struct race_handler {
     struct breakpoint *breakpoint;
     ARRAY(struct race_return *) returns;
+    char *caveat;          /* or NULL */
+    uint64_t caveat_files; /* a digest of the files that it was worked out for */
 };
 
 /* A thread on its way from the hook back to the program's own code. */
@@ -32,15 +36,36 @@ static bool is_in_sanitizer(const struct frame *frame)
            text_starts_with(name, "__tsan") || text_starts_with(frame->module->name, "libtsan");
 }
 
+/* Finding it can mean decoding the whole program, so it is kept until other files are loaded. */
+static const char *find_caveat(struct race_handler *state, const struct process *process)
+{
+    AUTO_ARRAY binary_array binaries = {0};
+    uint64_t files = hash_number((uint64_t)process->pid);
+    for (struct module *module = process->modules; module; module = module->next) {
+        struct symbols *symbols = module_symbols(module);
+        if (symbols)
+            ARRAY_PUSH(&binaries, symbols);
+        files = hash_number(files + (uintptr_t)symbols);
+    }
+    if (files != state->caveat_files) {
+        free(state->caveat);
+        state->caveat = race_caveat_describe(&binaries);
+        state->caveat_files = files;
+    }
+    return state->caveat ?: "";
+}
+
 static void trigger_race(struct handler *handler, struct thread *thread, const char *type)
 {
     const struct live *live = handler->context;
     const struct recording *recording = live->extension.recording;
     bool is_recorded = recording && (recording->settings.kinds & DATA_RACES);
+    const char *caveat = find_caveat(handler->state, thread->process);
     handler_trigger(handler, thread,
                     &(struct stop_cause){.is_inside_library = true,
                                          .fields = {CAUSE_TEXT("type", type),
-                                                    CAUSE_FLAG("is_recorded", is_recorded)}});
+                                                    CAUSE_FLAG("is_recorded", is_recorded),
+                                                    CAUSE_TEXT("caveat", caveat)}});
 }
 
 static void on_race_return(void *context, struct thread *thread)
@@ -110,8 +135,10 @@ static void destroy_race(struct handler *handler)
         free(*pending);
     }
     ARRAY_DEINIT(&state->returns);
+    free(state->caveat);
     breakpoint_destroy(state->breakpoint);
 }
 
-/* Its cause has type and is_recorded. The thread is at the later of the two accesses. */
+/* Its cause has type, is_recorded and caveat, which may be empty. The thread is at the later of the
+ * two accesses. */
 const struct event_kind race_event = {"race", 0, create_race, enable_race, destroy_race, NULL};

@@ -117,6 +117,8 @@ static void word_race(struct buffer *out, const struct stop_cause *cause)
 {
     buffer_format(out, "%s: this is the later of the two accesses%s", TEXT("type"),
                   NUMBER("is_recorded") ? "; `analyze races` shows both" : "");
+    if (*TEXT("caveat"))
+        buffer_format(out, ". %s", TEXT("caveat"));
 }
 
 static void word_deadlock(struct buffer *out, const struct stop_cause *cause)
