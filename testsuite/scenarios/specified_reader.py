@@ -49,6 +49,8 @@ def unzigzag(number):
 
 
 def read_field(source, coding, time, last, next_node):
+    if source.tell() == len(source.getbuffer()):  # the field was added in a later version
+        return b"" if coding in "xb" else 0
     if coding == "x":
         return b"".join(iter(lambda: source.read(1), b"\0"))
     number = varint(source)
@@ -65,7 +67,7 @@ def read_field(source, coding, time, last, next_node):
 def read_blocks(source):
     zstd = ctypes.CDLL("libzstd.so.1")
     while size := int.from_bytes(source.read(4), "little"):
-        block, columns = io.BytesIO(source.read(size)), {}
+        block, columns = io.BytesIO(source.read(size)), defaultdict(io.BytesIO)
         while block.tell() < size:
             number, plain, packed = varint(block), varint(block), varint(block)
             out = ctypes.create_string_buffer(plain)
