@@ -19,8 +19,8 @@ static void choose_columns(const struct view *view, metric_column_array *columns
     }
 }
 
-static void add_columns(const struct comparison *comparison, const metric_column_array *columns,
-                        struct sheet *sheet)
+static void add_columns(const struct cost_comparison *comparison,
+                        const metric_column_array *columns, struct sheet *sheet)
 {
     ARRAY_FOREACH(column, columns) {
         const struct metric *metric = &comparison->catalog->metrics[column->metric];
@@ -51,7 +51,7 @@ static void add_columns(const struct comparison *comparison, const metric_column
     comparison->list.kind->add_columns(sheet);
 }
 
-static void add_row(const struct comparison *comparison, const metric_column_array *columns,
+static void add_row(const struct cost_comparison *comparison, const metric_column_array *columns,
                     struct sheet *sheet, uint32_t group)
 {
     cost_list_start_row(&comparison->list, sheet, group);
@@ -74,7 +74,7 @@ static void add_row(const struct comparison *comparison, const metric_column_arr
 
 /* A row ranks by the larger of its two costs, so that a cost that vanished is as easy to see as one
  * that appeared. */
-static void rank_rows(const struct comparison *comparison, ranking *ranks)
+static void rank_rows(const struct cost_comparison *comparison, ranking *ranks)
 {
     const struct view *view = comparison->view;
     const struct grouping *base = &comparison->base.mean, *other = &comparison->other.mean;
@@ -114,7 +114,7 @@ static struct error *check_inputs(const struct view *view, struct report *report
     return NULL;
 }
 
-static void describe_sides(const struct comparison *comparison, struct report *report)
+static void describe_sides(const struct cost_comparison *comparison, struct report *report)
 {
     char *const *names = comparison->catalog->inputs.items;
     if (comparison_has_several_runs(comparison))
@@ -133,7 +133,7 @@ struct error *compare_build(const struct cost_list_kind *kind, const struct view
                             struct report *report)
 {
     TRY(check_inputs(view, report));
-    CLEANUP(comparison_deinit) struct comparison comparison;
+    CLEANUP(comparison_deinit) struct cost_comparison comparison;
     TRY(comparison_init(&comparison, kind, view));
     AUTO_ARRAY metric_column_array columns = {0};
     choose_columns(view, &columns);

@@ -42,7 +42,7 @@ struct rise {
 };
 
 /* False if `fail_above` does not judge the row. */
-static bool measure_rise(const struct comparison *comparison, struct metric_column column,
+static bool measure_rise(const struct cost_comparison *comparison, struct metric_column column,
                          uint32_t group, struct rise *rise)
 {
     struct difference difference = comparison_measure(comparison, column, group);
@@ -63,7 +63,8 @@ struct verdict {
     struct rise finest; /* the best measured of the other rows; group 0 if there is none */
 };
 
-static struct verdict find_verdict(const struct comparison *comparison, struct metric_column column)
+static struct verdict find_verdict(const struct cost_comparison *comparison,
+                                   struct metric_column column)
 {
     struct verdict verdict = {0};
     for (uint32_t group = 0; group < comparison->list.frames.count; group++) {
@@ -85,7 +86,7 @@ static struct verdict find_verdict(const struct comparison *comparison, struct m
     return verdict;
 }
 
-static void describe_doubt(const struct comparison *comparison, const struct verdict *verdict,
+static void describe_doubt(const struct cost_comparison *comparison, const struct verdict *verdict,
                            const char *metric, struct report *report)
 {
     double threshold = comparison->view->fail_above_percent;
@@ -106,7 +107,7 @@ static void describe_doubt(const struct comparison *comparison, const struct ver
                     threshold, verdict->finest.margin_percent);
 }
 
-static void check_rise(const struct comparison *comparison, struct report *report)
+static void check_rise(const struct cost_comparison *comparison, struct report *report)
 {
     const struct view *view = comparison->view;
     struct metric_column column = view->order.column;
@@ -126,7 +127,7 @@ static void check_rise(const struct comparison *comparison, struct report *repor
                             "of runs to allow for that.");
 }
 
-void gate_judge(const struct comparison *comparison, struct report *report)
+void gate_judge(const struct cost_comparison *comparison, struct report *report)
 {
     bool has_fail_above = comparison->view->has_fail_above;
     for (uint32_t i = 0; i < comparison->catalog->experiments.count; i++) {

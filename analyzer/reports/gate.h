@@ -5,4 +5,4 @@
 
 /* Warns of runs that ended unlike the baseline or were cut short. With `fail_above` these are the
  * report's failure, as is a rise; and the report says if the data cannot resolve the threshold. */
-void gate_judge(const struct comparison *comparison, struct report *report);
+void gate_judge(const struct cost_comparison *comparison, struct report *report);

@@ -18,7 +18,7 @@ static void side_deinit(struct side *side)
     grouping_deinit(&side->squares);
 }
 
-void comparison_deinit(struct comparison *comparison)
+void comparison_deinit(struct cost_comparison *comparison)
 {
     cost_list_deinit(&comparison->list);
     side_deinit(&comparison->base);
@@ -92,10 +92,11 @@ static void group_side(const struct cost_list *list, struct side *side)
     }
 }
 
-struct error *comparison_init(struct comparison *comparison, const struct cost_list_kind *kind,
+struct error *comparison_init(struct cost_comparison *comparison, const struct cost_list_kind *kind,
                               const struct view *view)
 {
-    *comparison = (struct comparison){.view = view, .catalog = analysis_catalog(view->analysis)};
+    *comparison =
+        (struct cost_comparison){.view = view, .catalog = analysis_catalog(view->analysis)};
     TRY(read_side(view, 0, &comparison->base));
     TRY(read_side(view, 1, &comparison->other));
     cost_list_init(&comparison->list, kind, view);
@@ -106,7 +107,7 @@ struct error *comparison_init(struct comparison *comparison, const struct cost_l
 
 /* Samples divide a total among stacks, but the total itself is read from a clock or a counter. That
  * does not hold for a sampled heap, or for the stacks that `focus` picks. */
-static bool is_exact(const struct comparison *comparison, unsigned metric, uint32_t group)
+static bool is_exact(const struct cost_comparison *comparison, unsigned metric, uint32_t group)
 {
     const struct metric *about = &comparison->catalog->metrics[metric];
     if (!about->is_sampled && about->unit != UNIT_NANOSECONDS)
@@ -122,14 +123,14 @@ static double sampling_variance(const struct side *side, unsigned metric, double
     return cost * whole->totals[metric] / (double)MAX(count, 1);
 }
 
-static double spread(const struct comparison *comparison, const struct side *side,
+static double spread(const struct cost_comparison *comparison, const struct side *side,
                      struct metric_column column, uint32_t group)
 {
     double squares = view_cost(comparison->view, &side->squares, column, group);
     return side->runs.count > 1 ? sqrt(MAX(squares, 0) / (double)(side->runs.count - 1)) : 0;
 }
 
-struct difference comparison_measure(const struct comparison *comparison,
+struct difference comparison_measure(const struct cost_comparison *comparison,
                                      struct metric_column column, uint32_t group)
 {
     const struct side *base = &comparison->base, *other = &comparison->other;

@@ -11,7 +11,7 @@ struct side {
     struct grouping squares; /* the sums of the runs' squared distances from the mean */
 };
 
-struct comparison {
+struct cost_comparison {
     const struct view *view;
     const struct catalog *catalog;
     struct cost_list list;
@@ -26,15 +26,15 @@ struct difference {
 };
 
 /* Reads the view's first two inputs. Call comparison_deinit() after an error too. */
-MUST_USE struct error *comparison_init(struct comparison *comparison,
+MUST_USE struct error *comparison_init(struct cost_comparison *comparison,
                                        const struct cost_list_kind *kind, const struct view *view);
-void comparison_deinit(struct comparison *comparison);
+void comparison_deinit(struct cost_comparison *comparison);
 
 /* `group` is a row of `list`. */
-struct difference comparison_measure(const struct comparison *comparison,
+struct difference comparison_measure(const struct cost_comparison *comparison,
                                      struct metric_column column, uint32_t group);
 
-static inline bool comparison_has_several_runs(const struct comparison *comparison)
+static inline bool comparison_has_several_runs(const struct cost_comparison *comparison)
 {
     return comparison->base.runs.count > 1 || comparison->other.runs.count > 1;
 }
