@@ -244,6 +244,8 @@ debugger_sources = \
 	debugger/control/debugger_state.h \
 	debugger/control/dispatch.c \
 	debugger/control/execution.c \
+	debugger/control/frame_pop.c \
+	debugger/control/frame_pop.h \
 	debugger/control/lifecycle.c \
 	debugger/control/line_exits.c \
 	debugger/control/nonlocal_exit.c \
@@ -253,6 +255,7 @@ debugger_sources = \
 	debugger/control/return_watch.h \
 	debugger/control/run.c \
 	debugger/control/run_call.c \
+	debugger/control/signal_notice.h \
 	debugger/control/step.c \
 	debugger/control/step.h \
 	debugger/control/step_decide.c \
@@ -751,6 +754,8 @@ engine_sources = \
 	engine/session.c \
 	engine/session.h \
 	engine/session_state.h \
+	engine/step_control.c \
+	engine/step_control.h \
 	engine/thread_list.c \
 	engine/thread_list.h \
 	engine/user_variables.c \
@@ -802,6 +807,8 @@ dbx_sources = \
 	commands/dbx/event_syntax.c \
 	commands/dbx/event_syntax.h \
 	commands/dbx/examine.c \
+	commands/dbx/gdb_running.c \
+	commands/dbx/gdb_running.h \
 	commands/dbx/gdb_words.c \
 	commands/dbx/handler_commands.c \
 	commands/dbx/handler_syntax.c \
@@ -814,6 +821,8 @@ dbx_sources = \
 	commands/dbx/shell_commands.c \
 	commands/dbx/show.c \
 	commands/dbx/show.h \
+	commands/dbx/skip_commands.c \
+	commands/dbx/skip_commands.h \
 	commands/dbx/startup.c \
 	commands/dbx/startup.h \
 	commands/dbx/stops.c \

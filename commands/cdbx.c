@@ -1,4 +1,5 @@
 /* cdbx: the debugger. */
+#include "commands/dbx/skip_commands.h"
 #include "commands/dbx/startup.h"
 #include "commands/shell/terminal.h"
 #include "commands/shell/words.h"
@@ -163,6 +164,8 @@ static int run_debugger(const struct options *options, const struct cdbx_argumen
         return EXIT_FAILURE;
 
     bool failed = terminal_error(start(dbx, request));
+    if (!request->is_batch && isatty(STDIN_FILENO))
+        skip_commands_at_terminal(dbx);
     if (request->is_batch)
         failed |= session_has_crashed(dbx->session);
     else

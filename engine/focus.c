@@ -156,16 +156,23 @@ static bool has_readable_source(struct session *session, const struct frame *fra
     return !frame_is_hidden(frame) && session_source_file(session, frame->source.file);
 }
 
+/* `frame` or its nearest caller with source that can be read, or NULL. */
+static const struct frame *nearest_with_source(struct session *session, const struct frame *frame)
+{
+    while (frame && frame->index < SOURCE_SEARCH_FRAMES && !has_readable_source(session, frame))
+        frame = stack_frame(frame->stack, frame->index + 1);
+    return frame && frame->index < SOURCE_SEARCH_FRAMES ? frame : NULL;
+}
+
 void session_focus_on_source(struct session *session)
 {
-    const struct frame *frame = focus_frame(session), *caller = frame;
+    const struct frame *frame = focus_frame(session);
     enum stop_reason reason = session_last_stop(session)->reason;
     if (!frame || frame->index > 0 || reason == STOP_STEP ||
         (frame->source.has_die && reason == STOP_HANDLER))
         return;
-    while (caller && caller->index < SOURCE_SEARCH_FRAMES && !has_readable_source(session, caller))
-        caller = stack_frame(caller->stack, caller->index + 1);
-    if (!caller || caller == frame || caller->index == SOURCE_SEARCH_FRAMES)
+    const struct frame *caller = nearest_with_source(session, frame);
+    if (!caller || caller == frame)
         return;
     choose_scope(session, scope_of_frame(caller),
                  (struct source_position){caller->source.file, caller->source.line});
@@ -223,6 +230,8 @@ struct error *session_frame_beyond(struct session *session, int64_t distance, bo
 {
     const struct frame *start;
     TRY(need_frame(session, &start));
+    if (session->focus.caller && !with_hidden)
+        start = nearest_with_source(session, start) ?: start;
     const struct frame *reached = start, *next = start;
     for (int64_t left = llabs(distance); left > 0;) {
         bool is_last = distance > 0 ? !with_hidden && frame_is_main(next) : next->index == 0;
@@ -234,7 +243,7 @@ struct error *session_frame_beyond(struct session *session, int64_t distance, bo
             left--;
         }
     }
-    if (reached == start && distance != 0)
+    if (reached == start && distance != 0 && !(session->focus.caller && distance > 0))
         return error_of_kind(ERROR_NOT_FOUND, "already at the %s frame",
                              distance > 0 ? "outermost" : "innermost");
     *result = frames_describe(session, reached).handle;

@@ -3,6 +3,7 @@
 #include "common/file.h"
 #include "common/symbols/names.h"
 #include "engine/session_state.h"
+#include "engine/step_control.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -116,7 +117,7 @@ bool session_catches(const struct session *session, int signal)
 
 void session_set_catch(struct session *session, int signal, bool catches)
 {
-    debugger_set_catch(session->debugger, signal, catches);
-    debugger_set_withhold(session->debugger, signal,
-                          catches && (signal == SIGINT || signal == SIGTRAP));
+    bool serves_debugger = catches && (signal == SIGINT || signal == SIGTRAP);
+    session_set_signal_policy(session, signal,
+                              (struct signal_policy){.stops = catches, .passes = !serves_debugger});
 }

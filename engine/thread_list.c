@@ -3,6 +3,7 @@
 #include "common/os/procfs.h"
 #include "debugger/process/syscall.h"
 #include "engine/session_state.h"
+#include "engine/step_control.h"
 
 static struct error *need_stopped_threads(const struct session *session)
 {
@@ -78,7 +79,7 @@ struct error *session_thread_details(struct session *session, int number,
     /* Not focus_stack(), which would keep the whole stacks of all threads at once. */
     AUTO_STACK struct stack *stack =
         stack_create(thread, debugger_unentered_inlines(session->debugger, thread));
-    const struct frame *frame = frame_skip_hidden(stack_frame(stack, 0));
+    const struct frame *frame = frame_of_wait(frame_skip_hidden(stack_frame(stack, 0)));
     *result = (struct thread_details){
         .function = frame ? frame_function_name(frame) : "??",
         .start_function = start_function(stack),

@@ -1,8 +1,10 @@
 /* gdb's everyday words, each translated into the dbx command that does the same. */
 #include "commands/dbx/completers.h"
+#include "commands/dbx/gdb_running.h"
 #include "common/text.h"
 #include "engine/focus.h"
 #include "engine/handlers.h"
+#include "engine/step_control.h"
 #include "engine/variables.h"
 
 #include <ctype.h>
@@ -71,8 +73,12 @@ static struct error *append_event(struct dbx *dbx, const char *place, struct buf
 {
     const char *colon = strrchr(place, ':');
     uint64_t address;
+    AUTO_FREE char *line = NULL;
 
-    if (*place == '\0') {
+    TRY(gdb_running_resolve_offset(dbx->session, place, &line));
+    if (line) {
+        buffer_format(out, "stop at %s", line);
+    } else if (*place == '\0') {
         struct frame_info frame;
         if (error_occurred(session_current_frame(dbx->session, &frame)))
             return error_format(
@@ -123,7 +129,10 @@ static struct error *run_until(struct shell *shell, const struct invocation *cal
     struct frame_info frame;
     AUTO_BUFFER struct buffer event = {0};
     int newest = 0;
+    bool is_until = call->command->data != NULL;
 
+    if (is_until && !*call->text)
+        return shell_run_text(shell, "next -forward -pass");
     TRY(session_current_frame(dbx->session, &frame));
     TRY(append_event(dbx, call->text, &event));
     while (session_handler_after(dbx->session, newest))
@@ -135,7 +144,9 @@ static struct error *run_until(struct shell *shell, const struct invocation *cal
     int goal = session_handler_after(dbx->session, newest);
     int on_return = goal ? session_handler_after(dbx->session, goal) : 0;
 
-    error = error ?: shell_run_text(shell, "cont");
+    if (is_until)
+        session_confine_handler(dbx->session, goal);
+    error = error ?: shell_run_text(shell, "cont -pass");
     session_delete_handler(dbx->session, goal);
     session_delete_handler(dbx->session, on_return);
     return error;
@@ -163,6 +174,12 @@ static struct error *run_set(struct shell *shell, const struct invocation *call)
         return run_formatted(shell, "runargs %s", rest);
     if ((rest = after_word(text, "var")) || (rest = after_word(text, "variable")))
         return run_formatted(shell, "assign %s", rest);
+    if ((rest = after_word(text, "scheduler-locking")))
+        return strcmp(rest, "on") == 0
+                   ? error_format("threads can be held only during steps; use \"set "
+                                  "scheduler-locking step\"")
+                   : run_formatted(shell, "dbxenv mt_resume_one %s",
+                                   strcmp(rest, "step") == 0 ? "on" : rest);
     if (strchr(text, '='))
         return run_formatted(shell, "assign %s", text);
     return error_format(
@@ -174,12 +191,14 @@ static const struct {
 } info_topics[] = {
     {"breakpoints", "status"}, {"watchpoints", "status"}, {"threads", "threads"},
     {"locals", "dump"},        {"args", "dump"},          {"registers", "regs"},
-    {"stack", "where"},        {"frame", "frame"},        {"signals", "catch"},
-    {"display", "display"},
+    {"stack", "where"},        {"frame", "frame"},        {"signals", "handle"},
+    {"skip", "skip list"},     {"display", "display"},
 };
 
 static struct error *run_info(struct shell *shell, const struct invocation *call)
 {
+    if (call->argc == 3 && (!strcmp(call->argv[1], "signals") || !strcmp(call->argv[1], "handle")))
+        return run_formatted(shell, "handle %s", call->argv[2]);
     for (size_t i = 0; call->argc == 2 && i < COUNT_OF(info_topics); i++)
         if (text_starts_with(info_topics[i].topic, call->argv[1]))
             return shell_run_text(shell, info_topics[i].command);
@@ -241,11 +260,21 @@ static const struct command commands[] = {
     },
     {
         .name = "advance",
-        .synonyms = "until",
         .arguments = "FUNCTION | [FILE:]LINE",
         .summary = "Run to a place, or until the current function has returned",
         .example = "advance 120",
         .flags = COMMAND_RAW | COMMAND_NEEDS_ARGUMENTS,
+        .run = run_until,
+        .complete = complete_place,
+    },
+    {
+        .name = "until",
+        .synonyms = "u",
+        .arguments = "[FUNCTION | [FILE:]LINE]",
+        .summary = "Like \"advance\", but not in a recursive call; alone, \"next -forward\"",
+        .example = "until",
+        .flags = COMMAND_RAW,
+        .data = "stays in its frame",
         .run = run_until,
         .complete = complete_place,
     },
@@ -278,12 +307,6 @@ static const struct command commands[] = {
         .complete = complete_info,
     },
     RENAMED("r", NULL, "[ARGUMENT...]", "run", "r input.txt"),
-    RENAMED("continue", "c", NULL, "cont", "c"),
-    RENAMED("n", NULL, "[COUNT]", "next", "n 3"),
-    RENAMED("s", NULL, "[COUNT]", "step", "s"),
-    RENAMED("ni", NULL, "[COUNT]", "nexti", "ni"),
-    RENAMED("si", NULL, "[COUNT]", "stepi", "si"),
-    RENAMED("finish", "fin", NULL, "step up", "finish"),
     RENAMED("backtrace", "bt", "[COUNT]", "where", "bt 5"),
     RENAMED("f", NULL, "[NUMBER]", "frame", "f 2"),
     RENAMED("l", NULL, "[LINE | FUNCTION]", "list", "l main"),

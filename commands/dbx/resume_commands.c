@@ -1,13 +1,16 @@
 /* Letting a stopped program go on: cont, the steps, and which signals stop it. */
 #include "commands/dbx/completers.h"
 #include "commands/dbx/event_syntax.h"
+#include "commands/dbx/show.h"
 #include "commands/dbx/stops.h"
 #include "commands/dbx/thread_commands.h"
+#include "commands/shell/terminal.h"
 #include "common/os/signal_names.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "engine/focus.h"
 #include "engine/running.h"
+#include "engine/step_control.h"
 
 #include <ctype.h>
 
@@ -15,6 +18,7 @@
 struct resumption {
     struct step_request step;
     int thread;
+    bool names_signal;
     const char *line; /* these two are of `cont` alone */
     enum fork_choice follow;
 };
@@ -32,11 +36,27 @@ static struct error *parse_word(struct session *session, const struct invocation
         parsed->step.kind = STEP_UP;
         return NULL;
     }
+    if (parsed->step.kind == STEP_INTO && is_step && strcmp(word, "to") == 0 &&
+        (!value || *value == '-')) {
+        parsed->step.enters_last_call = true;
+        return NULL;
+    }
+    if (parsed->step.kind == STEP_OVER && strcmp(word, "-forward") == 0) {
+        parsed->step.goes_forward = true;
+        return NULL;
+    }
+    if (strcmp(word, "-pass") == 0) {
+        parsed->step.signal = SIGNAL_CAUGHT;
+        return NULL;
+    }
     if (!value)
         return command_usage_error(call->command);
     ++*index;
-    if (strcmp(word, "-sig") == 0 || strcmp(word, "sig") == 0)
+    if (strcmp(word, "-sig") == 0 || strcmp(word, "sig") == 0) {
+        parsed->names_signal = true;
+        parsed->step.signal = 0;
         return strcmp(value, "0") == 0 ? NULL : signals_parse(value, &parsed->step.signal);
+    }
     if (parsed->step.kind == STEP_INTO && is_step && strcmp(word, "to") == 0)
         parsed->step.function = value;
     else if (!is_step && strcmp(word, "at") == 0)
@@ -67,6 +87,21 @@ static struct error *jump_to_line(struct session *session, const char *text)
     return session_jump(session, file, line);
 }
 
+/* The signal that the resumption loses without the user having said so, or 0. */
+static int lost_signal(const struct session *session, const struct resumption *parsed)
+{
+    return parsed->step.signal || parsed->names_signal ? 0 : session_signal_to_drop(session);
+}
+
+/* Passes `outcome` through. */
+static struct error *note_lost_signal(int signal, struct error *outcome)
+{
+    if (signal && !outcome)
+        terminal_note("signal %s is dropped; \"cont -sig %s\" or \"continue\" would deliver it",
+                      signals_name(signal).text, signals_name(signal).text);
+    return outcome;
+}
+
 static struct error *run_cont(struct shell *shell, const struct invocation *call)
 {
     struct session *session = session_of(shell);
@@ -74,10 +109,11 @@ static struct error *run_cont(struct shell *shell, const struct invocation *call
     TRY(parse(session, call, &parsed));
     if (parsed.line)
         TRY(jump_to_line(session, parsed.line));
-    if (session_state(session) == SESSION_ACTING && !parsed.step.signal)
+    if (session_state(session) == SESSION_ACTING && parsed.step.signal <= 0)
         return NULL; /* The target goes on after a `when` anyway. */
-    return stops_await(dbx_of(shell), session_continue(session, parsed.step.signal, parsed.follow),
-                       false);
+    int lost = lost_signal(session, &parsed);
+    TRY(note_lost_signal(lost, session_continue(session, parsed.step.signal, parsed.follow)));
+    return stops_await(dbx_of(shell), NULL, false);
 }
 
 static struct error *run_step(struct shell *shell, const struct invocation *call)
@@ -85,8 +121,39 @@ static struct error *run_step(struct shell *shell, const struct invocation *call
     enum step_kind kind = *(const enum step_kind *)call->command->data;
     struct resumption parsed = {.step = {.kind = kind, .count = 1}};
     TRY(parse(session_of(shell), call, &parsed));
-    return stops_await(dbx_of(shell), session_step(session_of(shell), parsed.step),
+    int lost = lost_signal(session_of(shell), &parsed);
+    TRY(note_lost_signal(lost, session_step(session_of(shell), parsed.step)));
+    return stops_await(dbx_of(shell), NULL,
                        kind == STEP_INSTRUCTION || kind == STEP_OVER_INSTRUCTION);
+}
+
+static struct error *show_caller(struct dbx *dbx)
+{
+    struct frame_info frame;
+    TRY(session_current_frame(dbx->session, &frame));
+    printf("stopped ");
+    show_place(dbx, &frame);
+    return NULL;
+}
+
+static struct error *run_return(struct shell *shell, const struct invocation *call)
+{
+    TRY(session_return(session_of(shell), *call->text ? call->text : NULL));
+    return show_caller(dbx_of(shell));
+}
+
+static struct error *run_pop(struct shell *shell, const struct invocation *call)
+{
+    bool names_frame = call->argc > 1 && strcmp(call->argv[1], "-f") == 0;
+    struct frame_handle frame;
+    uint64_t number = 1;
+    if (call->argc > 2 + names_frame || (names_frame && call->argc != 3))
+        return command_usage_error(call->command);
+    if (call->argc > 1)
+        TRY(units_parse_count(call->argv[call->argc - 1], 1 + names_frame, INT_MAX, &number));
+    TRY(session_frame_numbered(session_of(shell), number - names_frame, &frame));
+    TRY(session_pop(session_of(shell), frame));
+    return show_caller(dbx_of(shell));
 }
 
 static void list_signals(const struct session *session, bool caught)
@@ -147,10 +214,11 @@ static void complete_resumption(struct shell *shell, struct completion *completi
 static const struct command commands[] = {
     {
         .name = "cont",
-        .arguments = "[at LINE] [THREAD] [-sig SIGNAL] [-follow parent|child]",
+        .arguments = "[at LINE] [THREAD] [-sig SIGNAL | -pass] [-follow parent|child]",
         .summary = "Let the program run on",
         .help =
-            "A signal that stopped the program is dropped, unless -sig passes it on, as in\n"
+            "A signal that stopped the program is dropped, unless -pass or -sig delivers it, as "
+            "in\n"
             "\"cont -sig $sig\". An abort, and a fault that nothing has mended, end the program.",
         .example = "cont\ncont -sig USR1",
         .run = run_cont,
@@ -158,10 +226,11 @@ static const struct command commands[] = {
     },
     {
         .name = "step",
-        .arguments = "[COUNT] [THREAD] [-sig SIGNAL]\nup\nto FUNCTION",
+        .arguments = "[COUNT] [THREAD] [-sig SIGNAL]\nup\nto [FUNCTION]",
         .summary = "Run to the next line, entering calls",
         .help = "Only functions that have source are entered. \"step up\" runs until the current\n"
-                "frame has returned, and shows its result. \"step to\" enters only FUNCTION.",
+                "frame has returned, and shows its result. \"step to\" enters only FUNCTION,\n"
+                "or else the last call of the line.",
         .example = "step\nstep up",
         .data = &(const enum step_kind){STEP_INTO},
         .run = run_step,
@@ -169,8 +238,9 @@ static const struct command commands[] = {
     },
     {
         .name = "next",
-        .arguments = "[COUNT] [THREAD] [-sig SIGNAL]",
+        .arguments = "[COUNT] [THREAD] [-sig SIGNAL] [-forward]",
         .summary = "Run to the next line, across calls",
+        .help = "With -forward, a jump back does not end the step, so it leaves a loop.",
         .example = "next 3",
         .data = &(const enum step_kind){STEP_OVER},
         .run = run_step,
@@ -193,6 +263,23 @@ static const struct command commands[] = {
         .data = &(const enum step_kind){STEP_OVER_INSTRUCTION},
         .run = run_step,
         .complete = complete_resumption,
+    },
+    {
+        .name = "return",
+        .arguments = "[EXPRESSION]",
+        .summary = "Make the current frame return now, without running the rest of it",
+        .example = "return -1",
+        .flags = COMMAND_RAW,
+        .run = run_return,
+        .complete = complete_expression,
+    },
+    {
+        .name = "pop",
+        .arguments = "[COUNT]\n-f FRAME",
+        .summary = "Remove frames, and go back to the start of the line that made the call",
+        .help = "-f removes all that are further in than FRAME. What the calls changed stays so.",
+        .example = "pop",
+        .run = run_pop,
     },
     {
         .name = "catch",

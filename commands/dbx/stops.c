@@ -7,6 +7,7 @@
 #include "common/file.h"
 #include "common/os/signal_names.h"
 #include "engine/handlers.h"
+#include "engine/step_control.h"
 #include "engine/thread_list.h"
 
 #include <errno.h>
@@ -81,6 +82,7 @@ static void show_thread_stop(struct dbx *dbx, const struct stop *stop)
     struct thread_info thread;
     struct frame_info frame;
     bool has_place = find_place(dbx->session, &thread, &frame);
+    session_name_wait(dbx->session, &frame);
     show_causes(stop, true);
     show_causes(stop, false);
     show_thread_prefix(dbx->session, &thread, stdout);

@@ -70,7 +70,7 @@ struct debugger {
     struct launch launch;
     struct job job;
     bool catches[NSIG];
-    bool withholds[NSIG];
+    bool withholds[NSIG], announces[NSIG];
     struct step_options step_options;
     bool follows_child;
     const char *hidden_prefix; /* or NULL */

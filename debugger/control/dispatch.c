@@ -1,5 +1,7 @@
 /* Acting on the typed events of a process. */
+#include "common/os/signal_names.h"
 #include "debugger/control/debugger_state.h"
+#include "debugger/control/signal_notice.h"
 #include "debugger/process/loader.h"
 #include "debugger/process/syscall.h"
 #include "debugger/process/thread_control.h"
@@ -70,15 +72,35 @@ static void on_signal_in_call(struct debugger *debugger, struct active_call *cal
     }
 }
 
+bool debugger_announces(const struct debugger *debugger, int signal)
+{
+    return debugger->announces[signal];
+}
+
+void debugger_set_announce(struct debugger *debugger, int signal, bool announces)
+{
+    debugger->announces[signal] = announces;
+}
+
+static void on_uncaught_signal(struct debugger *debugger, struct thread *thread, int number)
+{
+    if (debugger->withholds[number])
+        thread->pending.signal.si_signo = 0;
+    if (debugger->announces[number])
+        debugger_warn(debugger,
+                      error_format("t@%d received signal %s%s", thread->number,
+                                   signals_name(number).text,
+                                   debugger->withholds[number] ? ", which is dropped" : ""));
+}
+
 static void on_own_signal(struct debugger *debugger, struct thread *thread, const siginfo_t *signal)
 {
     bool is_handled = false;
     debugger->tracee.last_signal = thread->pending.signal = *signal;
     OBSERVER_FOREACH(each, debugger, signalled)
         is_handled |= each.observer->signalled(each.data, thread, signal);
-    if (!is_handled && !debugger->catches[signal->si_signo] &&
-        debugger->withholds[signal->si_signo])
-        thread->pending.signal.si_signo = 0;
+    if (!is_handled && !debugger->catches[signal->si_signo])
+        on_uncaught_signal(debugger, thread, signal->si_signo);
     if (is_handled || !debugger->catches[signal->si_signo])
         return;
     struct stop_cause cause = {CAUSE_SIGNAL, .fields = {CAUSE_NUMBER("number", signal->si_signo)}};

@@ -114,6 +114,8 @@ void handler_enable(struct handler *handler, bool enabled)
     if (handler_is_enabled(handler) == enabled)
         return;
     handler->request.is_disabled = !enabled;
+    if (!enabled && debugger_state(handler->debugger) == RUN_IDLE)
+        debugger_drop_stops(handler->debugger, handler->id);
     if (handler->kind->set_enabled)
         handler->kind->set_enabled(handler, enabled);
     if (handler->breakpoint)
@@ -256,6 +258,13 @@ static bool condition_holds(struct handler *handler, struct thread *thread,
     return false;
 }
 
+static bool is_too_deep(const struct handler *handler, struct thread *thread)
+{
+    uint64_t cfa, return_address;
+    return handler->lowest_cfa && frame_innermost_return(thread, &cfa, &return_address) &&
+           cfa < handler->lowest_cfa;
+}
+
 bool handler_covers(const struct handler *handler, struct thread *thread)
 {
     const struct handler_request *request = &handler->request;
@@ -263,7 +272,8 @@ bool handler_covers(const struct handler *handler, struct thread *thread)
         (request->tid && request->tid != thread->tid))
         return false;
     thread_stop(thread);
-    return !thread_is_gone(thread) && (!request->within || is_within(thread, request->within));
+    return !thread_is_gone(thread) && !is_too_deep(handler, thread) &&
+           (!request->within || is_within(thread, request->within));
 }
 
 bool handler_accepts(struct handler *handler, struct thread *thread, unsigned unentered_inlines)
@@ -272,6 +282,11 @@ bool handler_accepts(struct handler *handler, struct thread *thread, unsigned un
         !handler_covers(handler, thread) ||
         (handler->condition && !condition_holds(handler, thread, unentered_inlines)))
         return false;
+    if (handler->ignore_count) {
+        handler->ignore_count--;
+        handler->count++;
+        return false;
+    }
     if (++handler->count < handler->request.limit)
         return false;
     if (handler->request.limit)

@@ -49,6 +49,9 @@ struct handler {
     uint64_t count; /* of events that passed the other modifiers, since it last fired */
     int line;       /* for `at`: the line that had code when the handler was made */
 
+    uint64_t ignore_count; /* of events that are still to be passed over */
+    uint64_t lowest_cfa;   /* events in frames deeper than this do not count */
+
     struct debugger *debugger;
     struct handler_set *set;
     const struct event_kind *kind;

@@ -29,3 +29,9 @@ struct convention_call {
 
 struct error *convention_call(struct value_context *context, const struct convention_call *request,
                               struct value *result);
+
+/* Puts `value` where the caller of a function expects the result. */
+struct error *convention_set_result(struct thread *thread, const struct value *value);
+
+/* An error if the machine would not accept a return past some of the thread's frames. */
+struct error *convention_check_return(struct thread *thread);

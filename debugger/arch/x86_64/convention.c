@@ -1,6 +1,7 @@
 #include "debugger/values/convention.h"
 
 #include "common/buffer.h"
+#include "common/os/procfs.h"
 #include "common/symbols/die.h"
 #include "debugger/process/call.h"
 #include "debugger/values/declaration.h"
@@ -119,6 +120,39 @@ struct error *convention_result(struct value_context *context, struct type *type
     }
     *result = value_of_bytes(context, type, words, sizeof words);
     return NULL;
+}
+
+struct error *convention_set_result(struct thread *thread, const struct value *value)
+{
+    struct classes classes = classify(value->type);
+    uint64_t words[2] = {0};
+    __int128 extended;
+    if (classes.of[0] >= CLASS_X87 || type_size(value->type) > sizeof words)
+        return error_format("cannot return %s, which does not go in general or vector registers",
+                            declaration_name(value->type));
+    TRY(value_read(value, words, type_size(value->type)));
+    if (type_is_integral(value->type) && !error_occurred(value_integer(value, &extended)))
+        memcpy(words, &extended, sizeof words);
+    struct float_registers float_registers;
+    TRY(thread_float_registers(thread, &float_registers));
+    char *vectors = (char *)float_registers.area.xmm_space;
+    for (size_t i = 0, integers = 0, used_vectors = 0; i < COUNT_OF(words); i++) {
+        if (classes.of[i] == CLASS_INTEGER)
+            TRY(thread_set_register(thread, integers++ ? REGISTER_RDX : REGISTER_RAX, words[i]));
+        else if (classes.of[i] == CLASS_SSE)
+            memcpy(vectors + 16 * used_vectors++, &words[i], WORD);
+        else if (classes.of[i] == CLASS_SSE_UPPER)
+            memcpy(vectors + WORD, &words[i], WORD);
+    }
+    return thread_set_float_registers(thread, &float_registers);
+}
+
+struct error *convention_check_return(struct thread *thread)
+{
+    AUTO_FREE char *features = procfs_status_field(thread->tid, "x86_Thread_features");
+    return features && strstr(features, "shstk")
+               ? error_format("the thread has a shadow stack, which allows no frame to be removed")
+               : NULL;
 }
 
 struct call_layout {
