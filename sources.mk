@@ -286,8 +286,20 @@ debugger_sources = \
 	debugger/languages/c_parser.h \
 	debugger/languages/c_tokens.c \
 	debugger/languages/fortran.c \
-	debugger/languages/libstdcxx.c \
 	debugger/languages/rust.c \
+	debugger/library/std.c \
+	debugger/library/std.h \
+	debugger/library/std_bits.c \
+	debugger/library/std_calls.c \
+	debugger/library/std_calls.h \
+	debugger/library/std_choices.c \
+	debugger/library/std_chrono.c \
+	debugger/library/std_iterators.c \
+	debugger/library/std_nodes.c \
+	debugger/library/std_pointers.c \
+	debugger/library/std_sequences.c \
+	debugger/library/std_strings.c \
+	debugger/library/std_tuples.c \
 	debugger/process/address_space.c \
 	debugger/process/address_space.h \
 	debugger/process/attach.c \
@@ -393,6 +405,8 @@ debugger_sources = \
 	debugger/values/signal_value.h \
 	debugger/values/strides.c \
 	debugger/values/strides.h \
+	debugger/values/template_arguments.c \
+	debugger/values/template_arguments.h \
 	debugger/values/thrown.c \
 	debugger/values/thrown.h \
 	debugger/values/type.c \

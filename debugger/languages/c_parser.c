@@ -1,6 +1,7 @@
 /* The grammar of expressions, by recursive descent. */
 #include "debugger/languages/c_parser.h"
 #include "debugger/languages/c.h"
+#include "debugger/library/std_calls.h"
 #include "debugger/values/complex.h"
 #include "debugger/values/evaluate.h"
 
@@ -106,6 +107,35 @@ static struct syntax_node *parse_named_cast(struct c_parser *parser, bool reinte
     return typed(parser, NODE_CAST, type, operand);
 }
 
+/* Reads `std::get<1>(tuple)`, `std::nullopt` or one of their like, or nothing. */
+static struct syntax_node *parse_library_call(struct c_parser *parser)
+{
+    const char *start = parser->next, *written = parser_qualified_name(parser, false);
+    struct type *constant = written ? std_constant_type(&parser->syntax->types, written) : NULL;
+    if (constant) {
+        struct syntax_node *ones = typed(parser, NODE_INTEGER, constant, NULL);
+        ones->integer = UINT64_MAX;
+        return ones;
+    }
+    const char *name = written && parser_peek(parser) == '<' ? std_call_name(written) : NULL;
+    const char *arguments = parser->next;
+    parser->next = start;
+    bool is_programs = name && strcmp(name, written) != 0 && parser_name(parser, false);
+    parser->next = name && !is_programs ? arguments + 1 : start;
+    if (parser->next == start)
+        return NULL;
+    struct syntax_node *node = parser_node(parser, NODE_OWN, NULL, NULL);
+    node->evaluate = std_call_evaluate;
+    node->text = name;
+    node->type = parser_type(parser);
+    node->operands[1] = node->type ? NULL : parse_unary(parser);
+    parser_expect(parser, ">");
+    parser_expect(parser, "(");
+    node->operands[0] = parse_assignment(parser);
+    parser_expect(parser, ")");
+    return node;
+}
+
 static struct syntax_node *parse_primary(struct c_parser *parser)
 {
     struct syntax_node *node = parser_literal(parser);
@@ -124,6 +154,9 @@ static struct syntax_node *parse_primary(struct c_parser *parser)
         return parse_named_cast(parser, false);
     if (parser_accept(parser, "reinterpret_cast"))
         return parse_named_cast(parser, true);
+    node = parse_library_call(parser);
+    if (node)
+        return node;
     node = parser_name(parser, true);
     if (!node)
         parser_fail_expecting(parser, "a value");

@@ -15,7 +15,8 @@ static struct error *unwrap_text(struct value *value)
 {
     struct viewed viewed;
     TRY(value_view_unwrap(value, VALUE_VIEW_WRAPPER));
-    if (value_view_open(&viewed, value, VALUE_VIEW_SEQUENCE))
+    if (value_view_open(&viewed, value, VALUE_VIEW_SEQUENCE) ||
+        (value_view_open(&viewed, value, VALUE_VIEW_RECORD) && viewed.is_text))
         *value = viewed.problem ? *value : value_view_as_array(&viewed, viewed.count);
     else if (value_view_open_users(&viewed, value, false) && viewed.is_text)
         *value = viewed.summary;

@@ -46,6 +46,8 @@ struct type *type_create(struct type_pool *pool, const struct type *description)
     struct type *type = arena_copy(&pool->memory, description, sizeof *type);
     type->pool = pool;
     type->pointer = NULL;
+    type->view = NULL;
+    type->has_sought_view = false;
     return type;
 }
 
@@ -150,12 +152,19 @@ static uint64_t alignment_of(struct type *type, unsigned depth)
     if (type->kind != TYPE_STRUCT)
         return MAX(type->kind == TYPE_OPAQUE ? MIN(type->size, sizeof(uint64_t)) : type_size(type),
                    1);
-    uint64_t alignment = type->symbols ? die_constant(&type->die, DW_AT_alignment, 1) : 1;
+    uint64_t alignment = 1, packing = UINT64_MAX;
     ARRAY_FOREACH(member, type_members(type)) {
         uint64_t own = member->is_static ? 1 : alignment_of(member->type, depth + 1);
+        if (member->die.addr && !member->is_static)
+            own = die_constant((Dwarf_Die *)&member->die, DW_AT_alignment, own) ?: 1;
+        /* Nothing records that a structure is packed, but its size or an offset may show it. */
+        uint64_t placed = type->size | (member->bit_size ? 0 : member->bit_offset / 8);
+        if (placed % own != 0)
+            packing = MIN(packing, placed & -placed);
         alignment = MAX(alignment, own);
     }
-    return MAX(alignment, 1);
+    return MAX(MIN(alignment, packing),
+               type->symbols ? die_constant(&type->die, DW_AT_alignment, 1) : 1);
 }
 
 uint64_t type_alignment(struct type *type)

@@ -6,6 +6,7 @@
 #include "debugger/values/number.h"
 
 struct language;
+struct value_view;
 
 enum type_kind {
     TYPE_VOID,
@@ -103,6 +104,8 @@ struct type {
     /* Private. */
     struct type *pointer;
     struct type *definition;
+    const struct value_view *view; /* see value_view_of_type() */
+    bool has_sought_view;
     member_array members; /* its items are NULL until they are read */
 };
 

@@ -3,8 +3,6 @@
 
 #include "debugger/values/type.h"
 
-struct value_view;
-
 /* What the user's views keep for as long as a context. */
 struct value_cache {
     void (*destroy)(struct value_cache *cache);

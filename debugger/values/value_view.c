@@ -7,12 +7,11 @@ const struct value_view *value_view_of_type(struct type *type)
     type = type_bare(type);
     if (type->kind != TYPE_STRUCT || !type->name)
         return NULL;
-    REGISTRY_FOREACH(provider, value_view_providers) {
-        const struct value_view *view = (*provider)->matches ? (*provider)->matches(type) : NULL;
-        if (view)
-            return view;
-    }
-    return NULL;
+    REGISTRY_FOREACH(provider, value_view_providers)
+        if (!type->has_sought_view && !type->view && (*provider)->matches)
+            type->view = (*provider)->matches(type);
+    type->has_sought_view = true;
+    return type->view;
 }
 
 uint64_t value_view_size_of_undefined(const struct type *type)

@@ -314,22 +314,29 @@ static struct error *compare_strings(const struct comparison *comparison, struct
     return NULL;
 }
 
+/* Replaces an iterator with the pointer that it stands for. */
+static struct error *open_iterator(struct value *value)
+{
+    struct viewed viewed;
+    if (!value_view_open(&viewed, value, VALUE_VIEW_ITERATOR | VALUE_VIEW_WRAPPER))
+        return NULL;
+    *value = viewed.summary;
+    return value_view_check(&viewed);
+}
+
 static struct error *compare_iterators(const struct comparison *comparison, struct value *left,
                                        const struct value *right, bool *is_answered)
 {
-    struct viewed one, other;
-    struct view_call call = {.name = comparison->name};
-    if (comparison->operation > OPERATOR_UNEQUAL ||
-        !value_view_open(&one, left, VALUE_VIEW_ITERATOR) ||
-        !value_view_open(&other, right, VALUE_VIEW_ITERATOR))
+    struct value one = *left, other = *right;
+    TRY(open_iterator(&one) ?: open_iterator(&other));
+    *is_answered = comparison->operation <= OPERATOR_UNEQUAL &&
+                   type_bare(one.type)->kind == TYPE_POINTER &&
+                   type_bare(other.type)->kind == TYPE_POINTER;
+    if (!*is_answered)
         return NULL;
-    TRY(value_view_check(&one) ?: value_view_check(&other));
-    uint64_t a, b;
-    TRY(value_as_integer(&one.summary, &a) ?: value_as_integer(&other.summary, &b));
-    TRY(view_call_answer_order(&call, &one, a != b));
-    *left = call.result;
-    *is_answered = true;
-    return NULL;
+    *left = one;
+    TRY(arithmetic_binary(comparison->operation, left, other));
+    return arithmetic_convert(left, type_builtin(left->context->types, BUILTIN_BOOL));
 }
 
 /* An empty optional value is less than any other. */
@@ -374,15 +381,15 @@ struct error *view_call_operator(const char *sign, struct value *left, const str
     }
     if (kinds & VALUE_VIEW_OPTIONAL)
         return compare_optionals(comparison, left, right, is_answered);
-    if (kinds == VALUE_VIEW_ITERATOR)
+    if (kinds & VALUE_VIEW_ITERATOR)
         return compare_iterators(comparison, left, right, is_answered);
-    if (kinds == VALUE_VIEW_SEQUENCE) {
-        *is_answered = is_string(left) && is_string(right);
-        return *is_answered ? compare_strings(comparison, left, right) : NULL;
-    }
     struct value one = *left, other = *right;
     TRY(value_view_unwrap(&one, VALUE_VIEW_WRAPPER)
             ?: value_view_unwrap(&other, VALUE_VIEW_WRAPPER));
+    if (kind_of(&one) | kind_of(&other)) {
+        *is_answered = is_string(&one) && is_string(&other);
+        return *is_answered ? compare_strings(comparison, left, right) : NULL;
+    }
     *is_answered = type_is_scalar(one.type) && type_is_scalar(other.type);
     return *is_answered ? arithmetic_binary(comparison->operation, left, *right) : NULL;
 }

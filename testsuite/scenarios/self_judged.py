@@ -7,6 +7,7 @@ function of its own that prints `check`:
 
     expect EXPRESSION => NUMBER
     shown EXPRESSION => REGULAR EXPRESSION for the whole value, on one line
+    exact EXPRESSION => TEXT of the whole value, on one line, in which @ is an address
     refused EXPRESSION => REGULAR EXPRESSION for a part of the error
 """
 import re
@@ -24,6 +25,8 @@ def as_number(value):
 def agrees(kind, expression, expected, answer):
     if kind == "refused":
         return answer.startswith("cdbx: ") and re.search(expected, answer)
+    if kind == "exact":
+        expected = re.escape(expected).replace("@", "0x[0-9a-f]+")
     label = " ".join(expression.split()) + " = "
     value = answer.removeprefix(label)
     return answer.startswith(label) and (
@@ -35,7 +38,7 @@ def disagreements(program, at_least, stop="reach_check"):
     commands, questions = [f"stop in {stop}"], []
     for index, part in enumerate(run(program).out.split("check\n")[:-1]):
         commands += ["cont" if index else "run >/dev/null", "up"]
-        for question in re.findall(r"^(expect|shown|refused) (.*) => (.*)$", part, re.M):
+        for question in re.findall(r"^(expect|shown|exact|refused) (.*) => (.*)$", part, re.M):
             commands += ["echo @question", f"print {question[1]}", "echo @end"]
             questions.append(question)
     session = run("sh", "-c", 'exec cdbx -q "$0" 2>&1', program, stdin="\n".join(commands) + "\n",
