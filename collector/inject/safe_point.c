@@ -60,13 +60,32 @@ static const char *frame_hazard(const struct frame *frame)
     static const char *const loader[] = {"dlopen", "dlmopen", "dlclose",        "dlsym",
                                          "dlvsym", "dladdr",  "dl_iterate_phdr"};
     const char *name = function_name(frame);
-    if (frame->kind == FRAME_SIGNAL)
-        return "inside a signal handler";
     if (is_in(frame, "ld-linux") || is_among(name, loader, COUNT_OF(loader)))
         return in_loader;
     if (is_among(name, allocator, COUNT_OF(allocator)) || is_in_allocator_library(frame))
         return in_allocator;
     return NULL;
+}
+
+/* A handler is as safe as the code that it interrupted, if it runs on the same stack. Some never
+ * return: PostgreSQL forks its workers in one. In the C library, only the calls in which a program
+ * waits for signals are known to hold no lock. */
+static bool is_harmless_interruption(struct stack *stack, const struct frame *signal)
+{
+    static const char *const waits[] = {
+        "select",      "pselect",    "poll",  "ppoll",   "epoll_wait",      "epoll_pwait",
+        "sigprocmask", "sigsuspend", "pause", "sleep",   "pthread_sigmask", "nanosleep",
+        "usleep",      "read",       "wait",  "waitpid", "accept",          "accept4"};
+    const struct frame *handler = signal->index ? stack_frame(stack, signal->index - 1) : NULL;
+    const struct frame *frame = stack_frame(stack, signal->index + 1), *called = NULL;
+    if (!handler || !frame || frame->host->cfa <= handler->host->cfa)
+        return false;
+    for (; frame && (module_is_c_library(frame->module) || is_in(frame, LIBRARY_NAME));
+         frame = stack_frame(stack, frame->index + 1))
+        if (module_is_c_library(frame->module))
+            called = frame;
+    return frame && (called ? is_among(function_name(called), waits, COUNT_OF(waits))
+                            : !is_in(stack_frame(stack, signal->index + 1), LIBRARY_NAME));
 }
 
 /* The C library's own frames mostly have no names, so the system call has to tell whether the
@@ -139,7 +158,9 @@ static struct safe_point judge_stack(struct thread *thread, struct stack *stack)
                             !is_waiting(thread, stack);
     for (size_t i = first; i < DEEPEST_FRAME && (frame = stack_frame(stack, i)); i++) {
         is_innermost_run &= module_is_c_library(frame->module) || is_in(frame, LIBRARY_NAME);
-        const char *hazard = frame_hazard(frame);
+        const char *hazard = frame->kind == FRAME_SIGNAL && !is_harmless_interruption(stack, frame)
+                                 ? "inside a signal handler"
+                                 : frame_hazard(frame);
         if (!hazard && !is_innermost_run)
             continue;
         if (!point.hazard || point.hazard == in_c_library)

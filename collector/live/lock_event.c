@@ -6,6 +6,7 @@
 #include "collector/sources/futex_wait.h"
 #include "common/clock.h"
 #include "common/glibc.h"
+#include "common/os/namespaces.h"
 #include "debugger/control/observer.h"
 #include "debugger/values/format.h"
 
@@ -71,7 +72,7 @@ static pid_t holder_of(struct process *process, const struct pending_wait *wait)
     else if (wait->kind == WAIT_READ_LOCK || wait->kind == WAIT_WRITE_LOCK)
         process_read_some(process, wait->object + GLIBC_RWLOCK_WRITER_OFFSET, &holder,
                           sizeof holder);
-    return MAX(holder, 0);
+    return namespace_find_thread(process->pid, holder);
 }
 
 static void trigger_for_wait(struct handler *handler, struct thread *thread,

@@ -8,6 +8,7 @@
 #include "common/format/experiment.h"
 #include "common/os/mappings.h"
 #include "common/os/namespaces.h"
+#include "common/os/procfs.h"
 #include "common/symbols/cache.h"
 
 void archive_init(struct archive *archive, enum settings_archive mode, const char *cache_folder,
@@ -29,6 +30,7 @@ void archive_deinit(struct archive *archive)
     table_deinit(&archive->seen_files);
     table_deinit(&archive->processes);
     table_deinit(&archive->local_ids);
+    table_deinit(&archive->other_roots);
     free(archive->cache_folder);
 }
 
@@ -56,7 +58,8 @@ static struct error *store_object(const struct archive *archive, const char *exp
     return symbols_cache_store(archive->cache_folder, symbols, SYMBOLS_STORE_REBUILDABLE);
 }
 
-void archive_keep(struct archive *archive, const char *experiment, struct symbols *symbols)
+void archive_keep_as(struct archive *archive, const char *experiment, struct symbols *symbols,
+                     const char *path)
 {
     if (archive->mode == SETTINGS_ARCHIVE_OFF)
         return;
@@ -64,34 +67,60 @@ void archive_keep(struct archive *archive, const char *experiment, struct symbol
     if (!error && !symbols_build_id(symbols)->size) {
         char identity[SYMBOLS_BUILD_ID_TEXT_SIZE];
         symbols_build_id_text(symbols_identity(symbols), identity);
-        AUTO_FREE char *path = realpath(symbols_path(symbols), NULL);
-        STREAM_WRITE(&archive->identities, object_identity, archive->start_ns,
-                     .path = path ? path : symbols_path(symbols), .identity = identity);
+        STREAM_WRITE(&archive->identities, object_identity, archive->start_ns, .path = path,
+                     .identity = identity);
     }
     warn_once(archive, error_prefix(error, "cannot archive %s", symbols_name(symbols)));
 }
 
+void archive_keep(struct archive *archive, const char *experiment, struct symbols *symbols)
+{
+    AUTO_FREE char *path = realpath(symbols_path(symbols), NULL);
+    archive_keep_as(archive, experiment, symbols, path ? path : symbols_path(symbols));
+}
+
 /* Whatever file is at `path` is stored under its own identity, so a newer build does no harm,
- * unless it has no build ID: the newer file would then be mistaken for the recorded one. */
-static void keep_file(struct archive *archive, const char *experiment, const char *path,
+ * unless it has no build ID: the newer file would then be mistaken for the recorded one. `pid` is 0
+ * for a path under our own root. */
+static void keep_file(struct archive *archive, const char *experiment, pid_t pid, const char *path,
                       const struct record_object_load *recorded)
 {
+    if (archive->mode == SETTINGS_ARCHIVE_OFF || path[0] != '/')
+        return;
+    AUTO_FREE char *reachable =
+        pid ? string_format("/proc/%d/root%s", pid, path) : string_copy(path);
     struct stat status;
-    if (archive->mode == SETTINGS_ARCHIVE_OFF || path[0] != '/' || stat(path, &status) != 0 ||
-        !S_ISREG(status.st_mode))
+    if (stat(reachable, &status) != 0 || !S_ISREG(status.st_mode))
         return;
     uint64_t modified_ns = file_modified_ns(&status);
     if (recorded && !*recorded->build_id && recorded->file_modified_ns != modified_ns)
         return;
-    uint64_t key = hash_number(hash_number(status.st_dev) ^ status.st_ino) ^ modified_ns;
+    uint64_t key =
+        hash_number(hash_number(status.st_dev + (pid != 0)) ^ status.st_ino) ^ modified_ns;
     uint64_t *is_seen = table_insert(&archive->seen_files, key >> 1);
     if (*is_seen)
         return;
     *is_seen = true;
     struct symbols *symbols = NULL;
-    if (!error_occurred(symbols_open(path, &symbols)))
+    if (error_occurred(symbols_open_as(reachable, path, &symbols)))
+        return;
+    if (pid)
+        archive_keep_as(archive, experiment, symbols, path);
+    else
         archive_keep(archive, experiment, symbols);
     symbols_close(symbols);
+}
+
+static void note_other_root(struct archive *archive, pid_t pid)
+{
+    AUTO_FREE char *root = string_format("/proc/%d/root", pid);
+    struct stat status;
+    if (stat(root, &status) != 0)
+        return;
+    uint64_t *known =
+        table_insert(&archive->other_roots, hash_number(status.st_dev) >> 1 ^ status.st_ino >> 1);
+    if (!*known || !procfs_thread_lives((pid_t)*known, (pid_t)*known))
+        *known = (uint64_t)pid;
 }
 
 void archive_keep_mapped(struct archive *archive, const char *experiment, pid_t pid)
@@ -100,9 +129,14 @@ void archive_keep_mapped(struct archive *archive, const char *experiment, pid_t 
         return;
     CLEANUP(process_mappings_deinit) struct process_mappings mappings = {0};
     error_destroy(process_mappings_read(pid, &mappings));
+    bool is_elsewhere = namespace_has_other_files(pid);
+    if (is_elsewhere)
+        note_other_root(archive, pid);
     ARRAY_FOREACH(mapping, &mappings)
         if (mapping->executable && !mapping->deleted)
-            keep_file(archive, experiment, mapping->path, NULL);
+            keep_file(archive, experiment, is_elsewhere ? pid : 0,
+                      is_elsewhere ? namespace_local_path(pid, mapping->path) : mapping->path,
+                      NULL);
 }
 
 void archive_note_running(struct archive *archive, pid_t pid)
@@ -120,11 +154,15 @@ void archive_note_local_id(struct archive *archive, pid_t pid)
 void archive_keep_recorded(struct archive *archive, const char *experiment,
                            const struct record *record)
 {
-    if (record->kind == RECORD_OBJECT_LOAD)
-        keep_file(archive, experiment, record->object_load.path, &record->object_load);
-    else if (record->kind == RECORD_PROCESS && record->process_start.pid <= INT_MAX)
+    if (record->kind == RECORD_OBJECT_LOAD) {
+        const struct record_object_load *load = &record->object_load;
+        keep_file(archive, experiment, 0, load->path, load);
+        TABLE_FOREACH(root, &archive->other_roots)
+            keep_file(archive, experiment, (pid_t)root->value, load->path, load);
+    } else if (record->kind == RECORD_PROCESS && record->process_start.pid <= INT_MAX) {
         *table_insert(&archive->processes, record->process_start.pid) |=
             record->process_start.origin == ORIGIN_FOUNDER;
+    }
 }
 
 /* Runtimes that generate code name it in /tmp/perf-PID.map, and leave the file behind. */

@@ -17,10 +17,11 @@ struct archive {
     struct stream identities;
     uint64_t start_ns;
     time_t start_date;
-    struct table seen_files; /* by device and inode */
-    struct table processes;  /* by ID: whether it was running before the experiment */
-    struct table local_ids;  /* by ID: a process's ID in its own PID namespace, if it differs */
-    bool has_failed;         /* one warning is enough when the disk is full */
+    struct table seen_files;  /* by device and inode */
+    struct table processes;   /* by ID: whether it was running before the experiment */
+    struct table local_ids;   /* by ID: a process's ID in its own PID namespace, if it differs */
+    struct table other_roots; /* by the inode of each root that is not ours: a process under it */
+    bool has_failed;          /* one warning is enough when the disk is full */
 };
 
 /* `cache_folder` is the build-ID cache, or NULL for its default place. */
@@ -31,6 +32,10 @@ void archive_deinit(struct archive *archive);
 /* In all that follows, `experiment` is the experiment's folder. */
 
 void archive_keep(struct archive *archive, const char *experiment, struct symbols *symbols);
+
+/* The same for an object that the experiment knows as `path`, which need not lead us to it. */
+void archive_keep_as(struct archive *archive, const char *experiment, struct symbols *symbols,
+                     const char *path);
 
 /* Keeps the objects that the process has mapped now, before anything can replace their files. */
 void archive_keep_mapped(struct archive *archive, const char *experiment, pid_t pid);

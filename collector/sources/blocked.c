@@ -5,6 +5,7 @@
 #include "common/array.h"
 #include "common/clock.h"
 #include "common/glibc.h"
+#include "common/os/namespaces.h"
 #include "debugger/values/frame.h"
 
 enum { DEEPEST_FRAME = 256 };
@@ -29,7 +30,7 @@ static bool read_wait(struct thread *thread, struct blocked_thread *waiter)
     *waiter = (struct blocked_thread){.thread = thread, .object = wait.address};
     if (glibc_futex_is_join(wait.operation, wait.value)) {
         waiter->kind = WAIT_JOIN;
-        waiter->owner = wait.value;
+        waiter->owner = namespace_find_thread(thread->process->pid, wait.value);
         return true;
     }
     pthread_mutex_t mutex;
@@ -37,7 +38,7 @@ static bool read_wait(struct thread *thread, struct blocked_thread *waiter)
         !process_try_read(thread->process, waiter->object, &mutex, sizeof mutex))
         return false;
     waiter->kind = WAIT_MUTEX;
-    waiter->owner = glibc_mutex_owner(&mutex);
+    waiter->owner = namespace_find_thread(thread->process->pid, glibc_mutex_owner(&mutex));
     return glibc_mutex_is_contended(&mutex);
 }
 

@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include "common/glibc.h"
+#include "common/os/namespaces.h"
 #include "common/os/procfs.h"
 #include "debugger/values/frame.h"
 
@@ -85,7 +86,8 @@ bool futex_wait_identify(struct thread *thread, const struct futex_wait *wait,
     } else if (*kind == WAIT_BARRIER) {
         *object = glibc_barrier_of_futex(wait->address);
     } else if (*kind == WAIT_JOIN) {
-        struct thread *awaited = process_thread_by_tid(thread->process, wait->value);
+        pid_t tid = namespace_find_thread(thread->process->pid, wait->value);
+        struct thread *awaited = process_thread_by_tid(thread->process, tid);
         *object = awaited ? thread_register(awaited, REGISTER_THREAD_POINTER) : 0;
         return awaited;
     }

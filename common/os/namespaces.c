@@ -34,7 +34,8 @@ bool namespace_read_ids(pid_t tid, struct namespace_ids *ids)
 
 pid_t namespace_find_thread(pid_t pid, pid_t local_tid)
 {
-    if (local_tid <= 0 || namespace_inode(pid, "pid") == namespace_inode(getpid(), "pid"))
+    if (local_tid <= 0 ||
+        namespace_inode(procfs_live_thread(pid), "pid") == namespace_inode(getpid(), "pid"))
         return MAX(local_tid, 0);
     AUTO_ARRAY pid_array threads = {0};
     struct namespace_ids ids;

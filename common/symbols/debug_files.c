@@ -5,6 +5,7 @@
 #include "common/file.h"
 #include "common/log.h"
 #include "common/symbols/internal.h"
+#include "common/text.h"
 
 /* What a debug file must match: a build ID or, lacking one, a debug link's checksum. */
 struct wanted_file {
@@ -66,6 +67,29 @@ static bool follow_link(struct symbols *symbols, const struct wanted_file *wante
            try_path(file, wanted, string_format(SYMBOLS_SYSTEM_DEBUG_FOLDER "%s/%s", folder, link));
 }
 
+/* An object that was opened as /proc/PID/root/PATH has its debug files under that root too. */
+static bool look_under_same_root(struct symbols *symbols, const struct wanted_file *wanted,
+                                 const char *link)
+{
+    struct elf_file *file = &symbols->debug.separate;
+    const char *path = symbols->file.path;
+    const char *inner = text_starts_with(path, "/proc/") ? strstr(path, "/root/") : NULL;
+    if (!inner)
+        return false;
+    inner += strlen("/root");
+    AUTO_FREE char *root = string_copy_part(path, (size_t)(inner - path));
+    AUTO_FREE char *by_id = system_path(&wanted->id);
+    AUTO_FREE char *folder = path_folder(inner);
+    if (by_id && try_path(file, wanted, string_format("%s%s", root, by_id)))
+        return true;
+    return link &&
+           ((strcmp(link, basename(inner)) != 0 &&
+             try_path(file, wanted, string_format("%s%s/%s", root, folder, link))) ||
+            try_path(file, wanted, string_format("%s%s/.debug/%s", root, folder, link)) ||
+            try_path(file, wanted,
+                     string_format("%s" SYMBOLS_SYSTEM_DEBUG_FOLDER "%s/%s", root, folder, link)));
+}
+
 static bool find_separate_file(struct symbols *symbols)
 {
     struct elf_file *file = &symbols->debug.separate;
@@ -74,7 +98,8 @@ static bool find_separate_file(struct symbols *symbols)
     wanted.has_checksum = link != NULL;
     return try_path(file, &wanted, path_beside(symbols->file.path, SYMBOLS_STORED_DEBUG_FILE)) ||
            try_path(file, &wanted, system_path(&wanted.id)) ||
-           (link && follow_link(symbols, &wanted, link));
+           (link && follow_link(symbols, &wanted, link)) ||
+           look_under_same_root(symbols, &wanted, link);
 }
 
 Elf *debug_files_local_elf(struct symbols *symbols)

@@ -1,6 +1,7 @@
 #include "debugger/process/module.h"
 
 #include "common/file.h"
+#include "common/os/namespaces.h"
 #include "common/symbols/symbols.h"
 #include "common/text.h"
 #include "debugger/process/core.h"
@@ -74,7 +75,8 @@ static char *live_path(const struct module *module)
     pid_t tid = process_live_tid(module->process);
     if (module == module->process->modules)
         return string_format("/proc/%d/exe", tid);
-    AUTO_FREE char *rooted = string_format("/proc/%d/root%s", tid, module->path);
+    AUTO_FREE char *rooted =
+        string_format("/proc/%d/root%s", tid, namespace_local_path(tid, module->path));
     if (!module->deleted && access(rooted, R_OK) == 0)
         return TAKE(rooted);
     if (!module->deleted && access(module->path, F_OK) == 0)

@@ -5,6 +5,8 @@ the ten hottest functions of either. perf also profiles each run that cdbx profi
 difference between those two profiles decides the verdict. The difference from perf's profile of the
 program alone is only shown: it includes the collector's overhead and the change from run to run.
 
+Servers are attached to while they run; see servers.py.
+
 usage: run.py [PROGRAM...]
 """
 import contextlib
@@ -22,6 +24,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "scenarios"))
 import harness  # noqa: E402
 import privileges  # noqa: E402
 import programs  # noqa: E402
+import servers  # noqa: E402
 import shares  # noqa: E402
 
 # At a 4 ms tick, sampling noise alone reaches 8 points in a run of a second or two.
@@ -32,6 +35,8 @@ TIME_LIMIT_S = 900
 # perf leaves a descriptor of its own open in the program, which CPython's tests notice.
 PERF = [*"perf record -q -N -e cpu-clock -F 997 -g --user-callchains --".split(),
         "sh", "-c", 'exec "$@" 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-', "sh"]
+HEADINGS = ("Program", "Under", "User", "Engine", "Result", "No stack", "From perf on the same run",
+            "From perf on the program alone", "Verdict")
 PASSED_SIGNALS = "HUP INT QUIT PIPE TERM USR1 USR2"
 
 
@@ -115,7 +120,8 @@ def check_in_scratch_folder(prepare):
         with contextlib.chdir(folder):
             harness.need("nm", "readelf")
             privileges.need_perf()
-            passes = check(prepare)
+            passes = (servers.check_both_engines(prepare, show) if prepare in servers.ALL
+                      else check(prepare))
     except pytest.skip.Exception as reason:
         print(f"{prepare.__name__}: skipped: {reason}", flush=True)
         passes = True
@@ -130,12 +136,16 @@ def check_in_scratch_folder(prepare):
 
 def main(names):
     os.environ["PATH"] = f"{harness.BUILD}:{os.environ['PATH']}"
-    known = {prepare.__name__: prepare for prepare in programs.ALL}
+    known = {prepare.__name__: prepare for prepare in programs.ALL + servers.ALL}
     if set(names) - set(known):
         return f"the programs are: {' '.join(known)}"
-    show("Program", "Under", "User", "Engine", "Result", "No stack",
-         "From perf on the same run", "From perf on the program alone", "Verdict")
-    return 0 if all([check_in_scratch_folder(known[name]) for name in names or known]) else 1
+    verdicts = []
+    for table, headings in (programs.ALL, HEADINGS), (servers.ALL, servers.HEADINGS):
+        chosen = [known[name] for name in names or known if known[name] in table]
+        if chosen:
+            show(*headings)
+        verdicts += map(check_in_scratch_folder, chosen)
+    return 0 if all(verdicts) else 1
 
 
 if __name__ == "__main__":

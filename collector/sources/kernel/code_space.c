@@ -1,6 +1,7 @@
 #include "collector/sources/kernel/code_space.h"
 
 #include "common/file.h"
+#include "common/os/namespaces.h"
 
 #include <sys/stat.h>
 
@@ -10,12 +11,18 @@ static struct error *open_mapped_file(struct code_file *file, pid_t pid,
 {
     AUTO_FREE char *mapped = string_format("/proc/%d/map_files/%lx-%lx", pid, mapping->start,
                                            mapping->start + mapping->size);
-    AUTO_FREE char *rooted = string_format("/proc/%d/root%s", pid, file->path);
-    const char *candidates[] = {mapped, rooted, file->path};
+    AUTO_FREE char *rooted =
+        string_format("/proc/%d/root%s", pid, namespace_local_path(pid, file->path));
+    file->is_under_other_root = namespace_has_other_files(pid);
+    /* Under another root, the path that leads to the mapped file is also the way to its debug
+     * files. */
+    const char *candidates[] = {file->is_under_other_root ? rooted : mapped, mapped, rooted,
+                                file->path};
     for (size_t i = 0; i < COUNT_OF(candidates); i++) {
+        bool needs_inode = i < 2 || (candidates[i] == file->path && file->is_under_other_root);
         struct stat status;
         if (stat(candidates[i], &status) != 0 || !S_ISREG(status.st_mode) ||
-            (candidates[i] == mapped && status.st_ino != file->inode))
+            (needs_inode && status.st_ino != file->inode))
             continue;
         file->size = (uint64_t)status.st_size;
         file->modified_ns = file_modified_ns(&status);

@@ -10,6 +10,7 @@ struct code_file {
     uint64_t inode;
     uint64_t size, modified_ns;
     struct symbols *symbols; /* NULL if it could not be opened */
+    bool is_under_other_root;
 };
 
 /* Opened once for all processes. Zeroed is empty. */
@@ -35,6 +36,7 @@ struct code_space_change {
     bool replaced_code;
 };
 
+/* The file is looked for as process `pid` sees it. */
 struct code_space_change code_space_add(struct code_space *code, code_files *files, pid_t pid,
                                         const struct ring_mapping *mapping);
 

@@ -53,6 +53,7 @@ struct kernel_reader {
     bool pauses_itself;           /* the program has called the API to pause or resume */
     uint64_t state_changes_taken; /* of those in the control block */
     uint64_t last_state_change;
+    size_t files_seen;   /* of those in `tasks`, by the recording's archive */
     uint64_t drained_ns; /* every record up to this time has been delivered */
     uint64_t written_losses[RING_LANE_COUNT];
 };

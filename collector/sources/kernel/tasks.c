@@ -3,6 +3,7 @@
 #include "collector/arch/arch.h"
 #include "collector/recording/preload.h"
 #include "common/os/mappings.h"
+#include "common/os/namespaces.h"
 #include "common/os/procfs.h"
 
 #include <stdio.h>
@@ -136,12 +137,20 @@ void tasks_remove_thread(struct tasks *tasks, struct task_thread *thread, uint64
     free_thread(tasks, thread);
 }
 
+/* A brief process has gone by the time its records are read. Its files are then looked for as its
+ * parent sees them, since a container's /bin/sh is not ours. */
+static pid_t choose_viewer(const struct task_process *process)
+{
+    return process->parent && !namespace_inode(process->pid, "mnt") ? process->parent
+                                                                    : process->pid;
+}
+
 static void add_mapping(struct tasks *tasks, struct task_thread *thread,
                         const struct ring_mapping *mapping, uint64_t time_ns)
 {
     struct task_process *process = thread->process;
     struct code_space_change change =
-        code_space_add(&process->code, &tasks->files, process->pid, mapping);
+        code_space_add(&process->code, &tasks->files, choose_viewer(process), mapping);
     if (change.replaced_code)
         forget_stacks(process);
     if (!change.added)
@@ -219,6 +228,7 @@ static struct task_thread *follow_fork(struct tasks *tasks, const struct ring_re
         process = add_process(tasks, record->pid, events_new_process(tasks->stream.events));
         process->path = string_copy(parent->process->path);
         process->command = string_copy(parent->process->command);
+        process->parent = parent->process->pid;
         process->has_library = parent->process->has_library;
         code_space_inherit(&process->code, &parent->process->code);
         announce_process(tasks, process, parent->process->number, ORIGIN_FORK, record->time_ns);

@@ -13,6 +13,7 @@ enum { TASK_NAME_SIZE = 16, TASKS_MOST_FRAMES = 1 << 16 };
 
 struct task_process {
     pid_t pid;
+    pid_t parent;    /* that it was forked from, or 0 */
     uint32_t number; /* in the experiment */
     size_t thread_count;
     struct code_space code;
