@@ -20,7 +20,7 @@ noinst_LTLIBRARIES =
 include_HEADERS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md quickstart docs build-aux/lint build-aux/embed
+EXTRA_DIST = README.md quickstart docs build-aux/lint build-aux/embed testsuite/systems
 
 include sources.mk
 
