@@ -44,6 +44,8 @@ common_sources = \
 	common/format/records/tracing.def \
 	common/format/stack_table.c \
 	common/format/stack_table.h \
+	common/format/store_fault.c \
+	common/format/store_fault.h \
 	common/format/stream.c \
 	common/format/stream.h \
 	common/format/system.h \
@@ -179,21 +181,34 @@ target_sources = \
 	libcollector/core/connection.h \
 	libcollector/core/descendants.c \
 	libcollector/core/descendants.h \
+	libcollector/core/disk_fault.c \
+	libcollector/core/disk_fault.h \
 	libcollector/core/dynamic_tables.c \
 	libcollector/core/dynamic_tables.h \
+	libcollector/core/filter_wrappers.c \
+	libcollector/core/filter_wrappers.h \
 	libcollector/core/global_lock.c \
 	libcollector/core/global_lock.h \
+	libcollector/core/handover.c \
+	libcollector/core/handover.h \
 	libcollector/core/library_hooks.h \
 	libcollector/core/library_state.c \
 	libcollector/core/library_state.h \
 	libcollector/core/library_thread.c \
 	libcollector/core/library_thread.h \
+	libcollector/core/own_stack.c \
+	libcollector/core/own_stack.h \
 	libcollector/core/proc_self.c \
 	libcollector/core/proc_self.h \
+	libcollector/core/quotas.c \
+	libcollector/core/quotas.h \
 	libcollector/core/region.c \
 	libcollector/core/region.h \
+	libcollector/core/sandbox.c \
+	libcollector/core/sandbox.h \
 	libcollector/core/shared_signal.c \
 	libcollector/core/shared_signal.h \
+	libcollector/core/signal_stack.c \
 	libcollector/core/slots.c \
 	libcollector/core/slots.h \
 	libcollector/core/syscall_wrapper.c \
@@ -434,12 +449,16 @@ collector_sources = \
 	collector/inject/injection.h \
 	collector/inject/injector.c \
 	collector/inject/injector.h \
+	collector/inject/mapped_events.c \
+	collector/inject/mapped_events.h \
 	collector/inject/process_tree.c \
 	collector/inject/process_tree.h \
 	collector/inject/relatives.c \
 	collector/inject/relatives.h \
 	collector/inject/remote.c \
 	collector/inject/remote.h \
+	collector/inject/running_threads.c \
+	collector/inject/running_threads.h \
 	collector/inject/safe_point.c \
 	collector/inject/safe_point.h \
 	collector/live/call_follower.c \
@@ -469,6 +488,7 @@ collector_sources = \
 	collector/recording/archive.h \
 	collector/recording/data_source.c \
 	collector/recording/data_source.h \
+	collector/recording/disk_guard.c \
 	collector/recording/library_control.c \
 	collector/recording/library_control.h \
 	collector/recording/notifier.c \
@@ -476,6 +496,7 @@ collector_sources = \
 	collector/recording/prefault.c \
 	collector/recording/preload.c \
 	collector/recording/preload.h \
+	collector/recording/presence.c \
 	collector/recording/program.c \
 	collector/recording/program.h \
 	collector/recording/recording.c \
@@ -500,6 +521,7 @@ collector_sources = \
 	collector/sources/deadlocks.h \
 	collector/sources/futex_wait.c \
 	collector/sources/futex_wait.h \
+	collector/sources/handovers.c \
 	collector/sources/heap.c \
 	collector/sources/kernel/brief_threads.c \
 	collector/sources/kernel/brief_threads.h \
@@ -518,6 +540,8 @@ collector_sources = \
 	collector/sources/kernel/kernel_reader.h \
 	collector/sources/kernel/kernel_source.c \
 	collector/sources/kernel/ktrace.c \
+	collector/sources/kernel/locked_memory.c \
+	collector/sources/kernel/locked_memory.h \
 	collector/sources/kernel/offcpu.c \
 	collector/sources/kernel/record.c \
 	collector/sources/kernel/record.h \

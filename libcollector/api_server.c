@@ -21,7 +21,7 @@ static void record_sample_point(struct library_thread *thread, enum record_sampl
     HOOKS_CALL(flush, thread);
     STREAM_WRITE(&thread->stream, sample, clock_now_ns(), .reason = reason,
                  .user_ns = timeval_ns(usage.ru_utime), .system_ns = timeval_ns(usage.ru_stime),
-                 .resident_bytes = proc_self_read_resident_bytes(),
+                 .resident_bytes = proc_self_read_size(PROC_SELF_RESIDENT),
                  .minor_faults = (uint64_t)usage.ru_minflt,
                  .major_faults = (uint64_t)usage.ru_majflt,
                  .voluntary_switches = (uint64_t)usage.ru_nvcsw,

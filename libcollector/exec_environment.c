@@ -7,8 +7,8 @@
 #define PRELOAD "LD_PRELOAD"
 #define SEARCH "LD_LIBRARY_PATH"
 
-/* Three variables and the null pointer. */
-enum { ADDED_SLOTS = 4 };
+/* Four variables and the null pointer. */
+enum { ADDED_SLOTS = 5 };
 
 static const char *value_of(const char *variable, const char *name)
 {
@@ -73,16 +73,19 @@ size_t environment_space(char *const *variables, const char *events_path)
     bool listed = find_library(preload);
     bool of_another_collector =
         named && !same_path(named, events_path) && !same_path(named, library.inherited_path);
-    bool is_ready = listed && same_path(named, events_path) && !missing_folder_length(variables);
+    char filters[SANDBOX_TEXT_SIZE];
+    sandbox_describe(filters);
+    bool is_ready = listed && same_path(named, events_path) && !missing_folder_length(variables) &&
+                    same_path(environment_get(variables, CONTROL_FILTERS_VARIABLE) ?: "", filters);
     if (of_another_collector || (events_path ? is_ready : !listed))
         return 0;
     size_t count = 0;
     while (variables && variables[count])
         count++;
     return (count + ADDED_SLOTS) * sizeof *variables + sizeof(PRELOAD "=:") + sizeof(SEARCH "=:") +
-           sizeof(CONTROL_EVENTS_VARIABLE "=") + strlen(library.binding.path) +
-           strlen(preload ?: "") + strlen(environment_get(variables, SEARCH) ?: "") +
-           strlen(events_path ?: "");
+           sizeof(CONTROL_EVENTS_VARIABLE "=") + sizeof(CONTROL_FILTERS_VARIABLE "=") +
+           sizeof filters + strlen(library.binding.path) + strlen(preload ?: "") +
+           strlen(environment_get(variables, SEARCH) ?: "") + strlen(events_path ?: "");
 }
 
 /* Writes the list with the library added or removed, and returns its end. */
@@ -117,6 +120,7 @@ char **environment_adapt(char *const *variables, const char *events_path, void *
     char **adapted = space, **next = adapted;
     for (; variables && *variables; variables++)
         if (!value_of(*variables, PRELOAD) && !value_of(*variables, CONTROL_EVENTS_VARIABLE) &&
+            !value_of(*variables, CONTROL_FILTERS_VARIABLE) &&
             !(folder_length && value_of(*variables, SEARCH)))
             *next++ = *variables;
     char *text = (char *)(next + ADDED_SLOTS), *list = stpcpy(text, PRELOAD "=");
@@ -129,7 +133,11 @@ char **environment_adapt(char *const *variables, const char *events_path, void *
     }
     if (events_path) {
         *next++ = end + 1;
-        stpcpy(stpcpy(end + 1, CONTROL_EVENTS_VARIABLE "="), events_path);
+        end = stpcpy(stpcpy(end + 1, CONTROL_EVENTS_VARIABLE "="), events_path);
+    }
+    if (events_path && library.sandbox.filter_count) {
+        *next++ = end + 1;
+        sandbox_describe(stpcpy(end + 1, CONTROL_FILTERS_VARIABLE "="));
     }
     *next = NULL;
     return adapted;

@@ -13,7 +13,8 @@
 /* What start_begin has done, for start_end to undo when the exec fails or the spawn returns. */
 struct program_start {
     const char *events_path; /* NULL if the program will not be recorded */
-    bool is_expected, revealed_mask;
+    bool is_expected;
+    uint64_t revealed_mask;
     pid_t pid; /* the process that will run the program, or 0 */
 };
 
@@ -21,6 +22,11 @@ static bool is_accessible(const char *path, int mode)
 {
     int saved_errno = errno;
     bool accessible = faccessat(AT_FDCWD, path, mode, AT_EACCESS) == 0;
+    if (!accessible && errno == EPERM) { /* seccomp filters often lack that call */
+        int flags = (mode & W_OK ? O_RDWR : O_RDONLY) | O_CLOEXEC;
+        long descriptor = sandbox_call(SYS_openat, AT_FDCWD, (long)path, flags, 0);
+        accessible = descriptor >= 0 && sandbox_call(SYS_close, descriptor, 0, 0, 0) == 0;
+    }
     errno = saved_errno;
     return accessible;
 }
@@ -30,7 +36,8 @@ static struct program_start start_begin(void)
     struct program_start start = {0};
     library_mode();
     start.is_expected = descendants_expect_program();
-    if (start.is_expected && is_accessible(library.binding.path, R_OK) &&
+    if (start.is_expected && !sandbox_forbidden_for(USE_START) &&
+        is_accessible(library.binding.path, R_OK) &&
         is_accessible(library.events_path, R_OK | W_OK))
         start.events_path = library.events_path;
     start.revealed_mask = signals_reveal_mask();
@@ -40,8 +47,12 @@ static struct program_start start_begin(void)
 static void start_name_process(struct program_start *start, pid_t pid)
 {
     start->pid = pid;
-    if (start->is_expected)
-        descendants_name_process(pid);
+    if (!start->is_expected)
+        return;
+    /* The mask has been revealed, so SIGBUS may be blocked. */
+    uint64_t mask = signals_block_asynchronous();
+    descendants_name_process(pid);
+    signals_change_mask(SIG_SETMASK, mask);
 }
 
 static void start_end(const struct program_start *start, bool started)
@@ -102,7 +113,7 @@ static int execute(struct exec_request program)
     set_executing(true);
     struct program_start start = start_begin();
     start_name_process(&start, getpid());
-    bool revealed_ignoring = signals_reveal_ignoring();
+    uint64_t revealed_ignoring = signals_reveal_ignoring();
     int result = call_exec(&program, ADAPTED(program.variables, start));
     int error = errno;
     signals_conceal_ignoring(revealed_ignoring);

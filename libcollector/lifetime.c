@@ -1,6 +1,7 @@
 /* How the library starts in a process, and what it does when the process forks or ends. */
 #include "common/clock.h"
 #include "libcollector/core/descendants.h"
+#include "libcollector/core/disk_fault.h"
 #include "libcollector/core/library_thread.h"
 #include "libcollector/exec_environment.h"
 #include "libcollector/stacks/loaded_objects.h"
@@ -35,15 +36,22 @@ static void after_fork(void)
 
 static int start(const char *events_path, int descriptor, bool is_late)
 {
+    if (sandbox_forbidden_for(USE_ESSENTIAL | USE_START)) {
+        if (descriptor >= 0)
+            sandbox_call(SYS_close, descriptor, 0, 0, 0);
+        return EPERM;
+    }
+    /* If this fails, wake_child clears the page. */
+    madvise(&library.process, sizeof library.process, MADV_WIPEONFORK);
     if (descriptor < 0)
         descriptor =
-            (int)machine_call(SYS_openat, AT_FDCWD, (long)events_path, O_RDWR | O_CLOEXEC, 0);
+            (int)sandbox_call(SYS_openat, AT_FDCWD, (long)events_path, O_RDWR | O_CLOEXEC, 0);
     if (descriptor < 0)
         return -descriptor;
     int error = library_thread && library_thread->busy ? EAGAIN : binding_install();
     if (!error)
         error = connection_open(events_path, descriptor, is_late);
-    machine_call(SYS_close, descriptor, 0, 0, 0);
+    sandbox_call(SYS_close, descriptor, 0, 0, 0);
     if (error)
         return error;
     objects_announce_all();
@@ -52,10 +60,12 @@ static int start(const char *events_path, int descriptor, bool is_late)
     return 0;
 }
 
-LIBRARY_EXPORT int cdbx_collector_start(const char *events_path, int descriptor)
+LIBRARY_EXPORT int cdbx_collector_start(const char *events_path, int descriptor, call_set forbidden,
+                                        uint32_t filter_count)
 {
     library_mode();
     int saved_errno = errno;
+    sandbox_restrict((struct filter_verdict){forbidden, filter_count});
     int error = start(events_path, descriptor, true);
     errno = saved_errno;
     return error;
@@ -87,6 +97,8 @@ __attribute__((constructor)) static void construct(UNUSED int count, UNUSED char
     thread_prepare();
     const char *events_path = environment_get(variables, CONTROL_EVENTS_VARIABLE);
     library.inherited_path = events_path;
+    if (library.binding.preloaded && events_path)
+        sandbox_inherit(environment_get(variables, CONTROL_FILTERS_VARIABLE));
     if (library.binding.preloaded && library.binding.executable_has_libraries && events_path &&
         start(events_path, -1, false) == 0 && library_thread) {
         signals_adopt_thread(library_thread);
@@ -99,6 +111,7 @@ __attribute__((constructor)) static void construct(UNUSED int count, UNUSED char
 __attribute__((destructor)) static void prepare_to_exit(void)
 {
     library_mode();
+    disk_fault_report();
     struct library_thread *thread = library_owns_memory() ? thread_enter() : NULL;
     if (!thread)
         return;

@@ -5,14 +5,21 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "collector/inject/mapped_events.h"
 #include "collector/inject/remote.h"
+#include "collector/inject/running_threads.h"
 #include "collector/inject/safe_point.h"
-#include "collector/recording/library_control.h"
 #include "collector/recording/preload.h"
 #include "common/file.h"
-#include "debugger/process/ptrace.h"
 
 enum { LONGEST_LOADER_MESSAGE = 1024 };
+
+static struct error *check_filters(struct debugger *debugger, unsigned uses)
+{
+    AUTO_FREE char *obstacle =
+        program_filter_obstacle(running_threads_filters(debugger_process(debugger)), uses);
+    return obstacle ? error_format("%s", obstacle) : NULL;
+}
 
 /* Puts `text` on the target's stack, as the call's first argument. */
 static struct call call_with_text(const struct remote *remote, char *text, uint64_t second)
@@ -42,6 +49,9 @@ static struct error *call_start(const struct remote *remote, const char *events,
 {
     AUTO_FREE char *path = string_copy(events);
     struct call call = call_with_text(remote, path, (uint64_t)descriptor);
+    struct filter_verdict filters = running_threads_filters(debugger_process(remote->debugger));
+    call.integers[2] = filters.forbidden;
+    call.integers[3] = filters.filter_count;
     call.function = remote_function(remote, LIBRARY_NAME, CONTROL_START_SYMBOL);
     if (!call.function)
         return error_format("the " LIBRARY_NAME " in it is not this version's");
@@ -66,27 +76,16 @@ static struct error *start_library(const struct remote *remote, const char *even
     if (*failure != EACCES && *failure != ENOENT && *failure != EROFS)
         return NULL;
     int descriptor = -1;
+    TRY(error_prefix(check_filters(remote->debugger, USE_HANDOVER),
+                     "it cannot open the experiment, nor be sent it"));
     TRY(remote_pass_descriptor(remote, file, &descriptor));
     return call_start(remote, events, descriptor, failure);
 }
 
-/* The library unblocks its clock signal in the threads that it sees start. Only a tracer can do so
- * in those that existed before. */
-static struct error *unblock_clock_signal(struct control_block *control, pid_t pid)
+static struct error *busy_error(pid_t tid)
 {
-    const uint64_t bit = UINT64_C(1) << (CONTROL_CLOCK_SIGNAL - 1);
-    LIBRARY_FOREACH_SLOT(thread, control) {
-        uint64_t mask = 0;
-        pid_t tid = thread->tid;
-        if (tid > 0 && thread->pid == pid)
-            TRY(ptrace_or_error(PTRACE_GETSIGMASK, tid, sizeof mask, (uintptr_t)&mask));
-        if (!(mask & bit))
-            continue;
-        mask &= ~bit;
-        TRY(ptrace_or_error(PTRACE_SETSIGMASK, tid, sizeof mask, (uintptr_t)&mask));
-        thread->flags |= CONTROL_THREAD_MASKED;
-    }
-    return NULL;
+    AUTO_FREE char *folder = mapped_events_folder(tid);
+    return error_format("another collector is recording it into %s", folder ?: "an experiment");
 }
 
 static struct error *load_and_start(const struct remote *remote, struct recording *recording,
@@ -101,11 +100,13 @@ static struct error *load_and_start(const struct remote *remote, struct recordin
         *hazard = "inside the collector's library";
     else if (failure == EPROTO)
         return error_format("it has another version of the library already; restart it");
+    else if (failure == EBUSY)
+        return busy_error(remote->tid);
     else if (failure)
         return error_system(failure, "it cannot record into %s", events);
-    else if (recording->control->settings.clock != CONTROL_CLOCK_OFF)
+    else
         process_warn(debugger_process(remote->debugger),
-                     error_prefix(unblock_clock_signal(recording->control, recording->target.pid),
+                     error_prefix(running_threads_prepare(remote->debugger, recording),
                                   "some threads may not be sampled"));
     return NULL;
 }
@@ -142,5 +143,7 @@ struct error *injection_try(struct debugger *debugger, struct thread *only,
     }
     if (*hazard)
         return NULL;
+    /* The target may have installed a filter while injection was deferred. */
+    TRY(check_filters(debugger, USE_ESSENTIAL | USE_START | USE_LOADER));
     return inject_keeping_errno(&(struct remote){debugger, chosen->tid}, recording, hazard);
 }

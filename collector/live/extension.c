@@ -3,7 +3,9 @@
 #include <sys/wait.h>
 
 #include "collector/inject/injection.h"
+#include "collector/inject/mapped_events.h"
 #include "collector/inject/process_tree.h"
+#include "collector/inject/running_threads.h"
 #include "collector/recording/preload.h"
 #include "debugger/control/observer.h"
 #include "debugger/values/frame.h"
@@ -17,6 +19,8 @@ static struct recording_request request_for(struct extension *extension,
         .program = is_running ? NULL : debugger_program(debugger),
         .pid = is_running ? debugger_thread(debugger)->tid : 0,
         .is_debugged = !extension->will_detach,
+        .filters = is_running ? running_threads_filters(debugger_process(debugger))
+                              : (struct filter_verdict){0},
         .cache_folder = extension->cache_folder,
         .notifier = extension->notifier,
     };
@@ -257,8 +261,11 @@ static void on_called(void *data)
         recording_set_calling(extension->recording, false);
 }
 
-static bool on_signal(void *data UNUSED, struct thread *thread UNUSED, const siginfo_t *signal)
+static bool on_signal(void *data UNUSED, struct thread *thread, const siginfo_t *signal)
 {
+    /* The library recovers from a store that a full disk refuses. */
+    if (signal->si_signo == SIGBUS && signal->si_code == BUS_ADRERR)
+        return mapped_events_hold(thread->tid, (uintptr_t)signal->si_addr);
     return signal->si_signo == CONTROL_CLOCK_SIGNAL && signal->si_code == SI_TIMER;
 }
 

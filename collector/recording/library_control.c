@@ -75,7 +75,7 @@ static void flush_other_threads_cpu(struct control_block *control, struct contro
     uint32_t process = others->process;
     uint64_t process_ns, threads_ns = 0;
     if (pid <= 0 || others->tid != control_other_threads_tid(pid) ||
-        !usage_process_cpu(pid, &process_ns))
+        (others->flags & CONTROL_THREAD_OUTSIDE) || !usage_process_cpu(pid, &process_ns))
         return;
     LIBRARY_FOREACH_SLOT(thread, control)
         if (thread->tid > 0 && thread->process == process)
@@ -97,6 +97,21 @@ void library_control_flush_cpu(struct control_block *control, struct stream *str
     LIBRARY_FOREACH_SLOT(slot, control)
         if (control_thread_is_visible(slot, pid_namespace))
             flush_other_threads_cpu(control, slot, stream);
+}
+
+void library_control_end_clock(struct control_block *control, uint32_t process,
+                               struct stream *stream)
+{
+    LIBRARY_FOREACH_SLOT(slot, control)
+        if (slot->process == process)
+            flush_thread_cpu(slot, stream);
+    LIBRARY_FOREACH_SLOT(slot, control) {
+        if (slot->process != process || slot->tid == 0 || slot->tid == -1)
+            continue;
+        flush_other_threads_cpu(control, slot, stream);
+        slot->flags &= ~(uint32_t)CONTROL_THREAD_CLOCKED;
+        slot->flags |= CONTROL_THREAD_OUTSIDE;
+    }
 }
 
 /* Also true of a zombie. */

@@ -29,6 +29,10 @@ uint32_t library_control_current_image(const struct recording *recording);
  * weight reaches back past this moment. It is recorded on `stream`, or dropped if that is NULL. */
 void library_control_flush_cpu(struct control_block *control, struct stream *stream);
 
+/* Does that for one process, whose CPU time the library then no longer accounts for. */
+void library_control_end_clock(struct control_block *control, uint32_t process,
+                               struct stream *stream);
+
 /* Records the end of each descendant that has ended without recording that, as a killed one does.
  */
 void library_control_record_deaths(struct control_block *control, struct stream *stream);

@@ -40,6 +40,16 @@ static const char *privilege_obstacle(const char *path)
     return NULL;
 }
 
+char *program_filter_obstacle(struct filter_verdict filters, unsigned uses)
+{
+    call_set forbidden = filters.forbidden & calls_used_for(uses);
+    if (filters.forbidden == CALLS_ALL)
+        return string_copy("its seccomp filter may kill it for the library's system calls (only "
+                           "root, outside any filter, can read a filter)");
+    return forbidden ? string_format("its seccomp filter forbids %s", calls_first_name(forbidden))
+                     : NULL;
+}
+
 static void examine(struct program *program)
 {
     const struct symbols_facts *facts = symbols_facts(program->symbols);

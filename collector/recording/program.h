@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "common/error.h"
+#include "common/format/system_calls.h"
 
 struct symbols;
 
@@ -14,6 +15,10 @@ struct program {
     bool is_script;
     bool has_own_allocator; /* it defines malloc, so no library can stand in front of that */
 };
+
+/* Why a process with these filters cannot make the calls for `uses`, a set of enum call_use, as in
+ * "its seccomp filter forbids mremap". NULL if it can. The caller frees it. */
+char *program_filter_obstacle(struct filter_verdict filters, unsigned uses);
 
 /* Looks at the file that is about to be executed. */
 struct error *program_inspect(const char *path, struct program *program);

@@ -12,6 +12,7 @@
 #include "collector/recording/usage.h"
 #include "common/format/control_block.h"
 #include "common/format/stream.h"
+#include "common/format/system_calls.h"
 #include "common/os/loop.h"
 
 /* Who does what in an experiment. Data sources adjust it as they plan. */
@@ -21,8 +22,11 @@ struct recording_plan {
     bool is_running;    /* The process exists already, so nothing can be preloaded. */
     /* Why libcollector.so cannot enter the target ("it is statically linked"), or NULL. */
     const char *library_obstacle;
-    bool clock_from_outside;    /* The ring engine takes the clock samples, not the library. */
-    bool ring_engine_stands_by; /* It takes them in the processes that lack the library. */
+    /* Why it cannot give the threads timers, or NULL. */
+    const char *timer_obstacle;
+    struct filter_verdict filters; /* of the target, as it starts to be recorded */
+    bool clock_from_outside;       /* The ring engine takes the clock samples, not the library. */
+    bool ring_engine_stands_by;    /* It takes them in the processes that lack the library. */
     /* The events file will grow fast, so it is prefaulted and compacted on a spare CPU. */
     bool works_ahead;
 };
@@ -33,6 +37,7 @@ struct recording_request {
     pid_t pid;           /* or any of its threads that lives */
     bool is_debugged;
     const char *obstacle;            /* why the library cannot enter, if the caller has found out */
+    struct filter_verdict filters;   /* of a running process; a launched one inherits ours */
     const char *cache_folder;        /* the build-ID cache; NULL for its default place */
     const struct notifier *notifier; /* must outlive the recording */
 };
@@ -65,7 +70,7 @@ struct recording {
     uint32_t programs_sampled_from_outside, programs_entered_late;
 
     /* Only for the files named recording*.c. */
-    char *obstacle; /* a copy of the request's */
+    char *obstacle; /* a copy of the request's, or what the target's filters forbid */
     int folder;     /* locked while the recording lives; follows the experiment if it is moved */
     struct stream stream;
     struct archive archive;

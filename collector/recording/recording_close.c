@@ -1,6 +1,7 @@
 /* The end of a recording: its last descendants, and its losses. */
 #include <inttypes.h>
 #include <sys/file.h>
+#include <sys/wait.h>
 
 #include "collector/recording/library_control.h"
 #include "collector/recording/preload.h"
@@ -23,6 +24,12 @@ void recording_note_exit(struct recording *recording, int wait_status)
     recording_sample(recording, SAMPLE_END, NULL);
     STREAM_WRITE(recording_stream(recording), process_end, clock_now_ns(),
                  .wait_status = (uint64_t)wait_status);
+    if (WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGSYS &&
+        recording->control->images_started)
+        recording_warn(recording,
+                       "a seccomp filter has killed the target. If it was installed without libc's "
+                       "prctl or syscall, " LIBRARY_NAME " did not see it and may be the cause; "
+                       "attach to the process once it has its filter");
 }
 
 void recording_look_for_end(struct recording *recording)

@@ -1,6 +1,7 @@
 /* The start of a recording: the plan, the files, and the first records. */
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/file.h>
 #include <sys/utsname.h>
 
@@ -15,6 +16,7 @@
 #include "common/format/reader.h"
 #include "common/log.h"
 #include "common/os/launch.h"
+#include "common/os/own_filters.h"
 #include "common/os/procfs.h"
 #include "common/symbols/symbols.h"
 
@@ -36,6 +38,19 @@ static struct error *check_obstacle(const struct recording *recording)
     return NULL;
 }
 
+static void plan_for_filters(struct recording *recording, struct filter_verdict filters)
+{
+    struct recording_plan *plan = &recording->plan;
+    plan->filters = plan->is_running ? filters : own_filters_verdict();
+    if (plan->library_obstacle)
+        return;
+    plan->library_obstacle = recording->obstacle = program_filter_obstacle(
+        plan->filters, USE_ESSENTIAL | USE_START | (plan->is_running ? USE_LOADER : 0));
+    if (!plan->library_obstacle)
+        plan->timer_obstacle = recording->obstacle =
+            program_filter_obstacle(plan->filters, USE_TIMER);
+}
+
 static struct error *make_plan(struct recording *recording, const struct recording_request *request)
 {
     TRY(request->program ? program_inspect(request->program, &recording->program)
@@ -46,6 +61,7 @@ static struct error *make_plan(struct recording *recording, const struct recordi
         .is_running = !request->program,
         .library_obstacle = recording->obstacle ? recording->obstacle : recording->program.obstacle,
     };
+    plan_for_filters(recording, request->filters);
     if (!recording->plan.library_obstacle)
         TRY(library_find(LIBRARY_NAME, &recording->library));
     if (settings_need_library(&recording->settings))
@@ -121,6 +137,11 @@ struct error *recording_prepare_launch(struct recording *recording, struct launc
         return NULL;
     AUTO_FREE char *events = path_join(recording->place.path, EVENTS_FILE_NAME);
     launch_set_variable(launch, CONTROL_EVENTS_VARIABLE, events);
+    const struct filter_verdict *filters = &recording->plan.filters;
+    AUTO_FREE char *verdict =
+        string_format("%" PRIx32 ":%" PRIx64, filters->filter_count, filters->forbidden);
+    if (filters->filter_count)
+        launch_set_variable(launch, CONTROL_FILTERS_VARIABLE, verdict);
     library_preload(launch, recording->library);
     /* AddressSanitizer otherwise ends a program in which it is not the first library. */
     library_append_variable(launch, "ASAN_OPTIONS", "verify_asan_link_order=0");

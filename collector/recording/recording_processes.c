@@ -148,7 +148,8 @@ size_t recording_count_survivors(struct recording *recording)
 bool recording_wants_library(const struct recording *recording)
 {
     const struct settings *settings = &recording->settings;
+    bool is_outside = settings->engine == SETTINGS_ENGINE_RING ||
+                      (recording->plan.timer_obstacle && recording->plan.clock_from_outside);
     return recording->library &&
-           (settings_need_library(settings) ||
-            ((settings->kinds & DATA_CLOCK) && settings->engine != SETTINGS_ENGINE_RING));
+           (settings_need_library(settings) || ((settings->kinds & DATA_CLOCK) && !is_outside));
 }

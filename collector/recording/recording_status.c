@@ -38,6 +38,14 @@ void recording_tell_halt(struct recording *recording)
                   recording->place.name, halt);
 }
 
+static char *describe_filtered(call_set calls)
+{
+    return string_format(
+        "of the processes stopped using the library on installing a seccomp filter that "
+        "forbids %s; the `ring` engine profiles from outside",
+        calls ? calls_first_name(calls) : "the library's calls");
+}
+
 void recording_each_loss(struct recording *recording,
                          void (*visit)(void *context, uint64_t count, const char *what),
                          void *context)
@@ -46,13 +54,24 @@ void recording_each_loss(struct recording *recording,
     uint32_t own_allocators = losses->own_allocators, unrecorded = losses->images_expected;
     unrecorded -= MIN(unrecorded, recording->programs_entered_late);
     uint32_t outside = MIN(unrecorded, recording->programs_sampled_from_outside);
+    bool lacks_samples = losses->handovers_pending > 0; /* else the ring engine has stepped in */
+    bool lacks_data = lacks_samples || settings_need_library(&recording->settings);
+    AUTO_FREE char *filtered = describe_filtered(losses->vital_calls);
     const struct {
         uint64_t count;
         const char *what;
     } kinds[] = {
         {losses->events, "events were lost for want of memory"},
-        {losses->threads_untimed, "of the threads had no clock profile, for want of a timer (see "
-                                  "ulimit -i)"},
+        {lacks_samples ? losses->threads_untimed : 0,
+         "of the threads had no clock profile, for want of a timer (see "
+         "ulimit -i); the `ring` engine needs none"},
+        {lacks_samples ? losses->threads_filtered : 0,
+         "of the threads had no clock profile, as a seccomp filter "
+         "forbids timers; the `ring` engine profiles from outside"},
+        {lacks_data ? losses->processes_filtered : 0, filtered},
+        {lacks_data ? losses->threads_unmapped : 0,
+         "of the threads were not recorded, to leave the target its address space (see ulimit -v, "
+         "ulimit -d and vm.max_map_count); the `ring` engine profiles from outside"},
         {losses->unsampled_cpu_ns / NS_PER_MS,
          "ms of CPU time are <Unattributed>, from threads that were killed or were not started by "
          "pthread_create; the `ring` engine samples those too"},
@@ -62,9 +81,10 @@ void recording_each_loss(struct recording *recording,
         {recording->programs_entered_late,
          "of the programs that the target started could not load the library, being under another "
          "root, say, and had it put in later: their first allocations and waits are missing"},
-        {unrecorded - outside, "of the programs that the target started went unrecorded, being "
-                               "static, set-user-ID, killed as they began, or unable to open the "
-                               "experiment; the `ring` engine samples most such programs"},
+        {unrecorded - outside,
+         "of the programs that the target started went unrecorded, being "
+         "static, set-user-ID, under a seccomp filter, killed as they began, or unable to open the "
+         "experiment; the `ring` engine samples most such programs"},
         {own_allocators && recording->program.has_own_allocator ? own_allocators - 1
                                                                 : own_allocators,
          "of the descendants defined its own malloc, which cannot be traced"},

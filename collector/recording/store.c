@@ -43,6 +43,18 @@ struct store_rank store_find_rank(void)
     return (struct store_rank){.rank = -1, .size = 1};
 }
 
+/* Without a launcher's word, a machine is taken to have at most one rank for each CPU. */
+int store_count_local_ranks(void)
+{
+    static const char *const variables[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
+                                            "MV2_COMM_WORLD_LOCAL_SIZE", "SLURM_NTASKS_PER_NODE"};
+    int count;
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        if (read_variable(variables[i], &count) && count > 0)
+            return count;
+    return (int)MIN(store_find_rank().size, MAX(sysconf(_SC_NPROCESSORS_ONLN), 1));
+}
+
 /* A path of the form STEM.NUMBER.er, or just STEM.er. */
 struct numbered_name {
     char *stem;

@@ -12,6 +12,9 @@ struct store_rank {
 
 struct store_rank store_find_rank(void);
 
+/* How many ranks of the job run on this machine; 1 outside a job. */
+int store_count_local_ranks(void);
+
 /* Says what would stop store_claim(), and changes nothing. */
 struct error *store_check(const struct settings *settings);
 

@@ -33,6 +33,7 @@
  */
 #pragma once
 
+#include <linux/futex.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -42,14 +43,26 @@
 /* Holds the absolute path of the `events` file. */
 #define CONTROL_EVENTS_VARIABLE "CDBX_EVENTS"
 
-/* int start(const char *events_path, int descriptor): returns 0 or an errno value.
+/* For a program that starts under seccomp filters, holds their struct filter_verdict in
+ * hexadecimal, as FILTER_COUNT:FORBIDDEN. */
+#define CONTROL_FILTERS_VARIABLE "CDBX_FILTERS"
+
+/* int start(const char *events_path, int descriptor, call_set forbidden, uint32_t filter_count):
+ * returns 0 or an errno value. The last two arguments describe the process's seccomp filters.
  * If `descriptor` is not negative, it is the file, open for reading and writing in the target,
  * and is closed by the call; the path is then only handed to descendants. The call takes the
  * loader's lock, so it needs the same safe point as dlopen. EAGAIN means that this thread was
  * stopped inside the library: try again elsewhere. EPROTO means another CONTROL_VERSION.
+ * EBUSY means that a living collector is recording the process.
  * Afterwards, for each thread that blocks CONTROL_CLOCK_SIGNAL, unblock it (PTRACE_SETSIGMASK)
- * and set CONTROL_THREAD_MASKED in its slot; otherwise all its time is <Unattributed>. */
+ * and set CONTROL_THREAD_MASKED in its slot; otherwise all its time is <Unattributed>. If the
+ * file's `stores_may_fail`, do the same with SIGBUS and CONTROL_THREAD_MASKED_FAULTS. */
 #define CONTROL_START_SYMBOL "cdbx_collector_start"
+
+/* void prepare(uint64_t private_start): gives the calling thread a signal stack. After a late
+ * start, make each thread call it with the value in its slot and with signals blocked, wherever it
+ * is. */
+#define CONTROL_PREPARE_SYMBOL "cdbx_collector_prepare_thread"
 
 /* void trigger(enum control_trigger, uint64_t bytes, void *block): does nothing. The responsible
  * thread of `debugged_pid` calls it after recording the allocation of `bytes` at `block`: put a
@@ -57,12 +70,13 @@
 #define CONTROL_TRIGGER_SYMBOL "cdbx_collector_trigger"
 
 enum {
-    CONTROL_VERSION = 2,
+    CONTROL_VERSION = 3,
     CONTROL_STATE_CHANGES = 256,
     CONTROL_OFFSET = 4096,
     CONTROL_THREADS_OFFSET = 8192,
     CONTROL_THREAD_SLOTS = 32704, /* the table ends at 4 MB */
     CONTROL_AWAITED_PIDS = 64,
+    CONTROL_HANDOVERS = 32,
     CONTROL_CLOCK_SIGNAL = 60, /* a real-time signal; a debugger passes it on silently */
 };
 
@@ -128,16 +142,39 @@ struct control_triggers {
 /* What the library could not do, for `collector status` and the experiment's warnings. The limit
  * and a full disk are counted by the writer, in the file's header. */
 struct control_losses {
-    _Atomic uint64_t events;           /* for want of memory */
-    _Atomic uint32_t threads_untimed;  /* no CPU timer could be made: see RLIMIT_SIGPENDING */
-    _Atomic uint32_t images_expected;  /* exec and spawn calls whose program has not joined */
-    _Atomic uint32_t own_allocators;   /* processes whose executable defines its own malloc */
-    _Atomic uint64_t unsampled_cpu_ns; /* used by threads that the library never saw */
+    _Atomic uint64_t events;             /* for want of memory */
+    _Atomic uint32_t threads_untimed;    /* no CPU timer could be made: see RLIMIT_SIGPENDING */
+    _Atomic uint32_t images_expected;    /* exec and spawn calls whose program has not joined */
+    _Atomic uint32_t own_allocators;     /* processes whose executable defines its own malloc */
+    _Atomic uint64_t unsampled_cpu_ns;   /* used by threads that the library never saw */
+    _Atomic uint32_t threads_unmapped;   /* got no state, to leave the target its address space */
+    _Atomic uint32_t threads_filtered;   /* got no timer, because of a seccomp filter */
+    _Atomic uint32_t processes_filtered; /* left the experiment for a filter that they installed */
+    _Atomic uint64_t vital_calls;        /* the call_set for which they left */
+    _Atomic uint32_t handovers_pending;  /* were asked for, and have not been granted */
+};
+
+/* A process's request that the ring engine take its clock samples. The collector grants it by
+ * flushing the process's slots, clearing CONTROL_THREAD_CLOCKED and setting CONTROL_THREAD_OUTSIDE
+ * in them. Until then the library samples what it can. */
+struct control_handover {
+    _Atomic int32_t pid; /* 0 if the entry is free, -1 while it is being filled */
+    uint32_t process, pid_namespace;
+    uint64_t left_cpu_ns; /* the process's CPU clock as it left the experiment; 0 if it stays */
 };
 
 struct control_block {
     uint32_t version;
-    _Atomic uint32_t state; /* enum control_state */
+    /* `launcher` and `owner` are robust futexes, one of which holds the collector's thread ID while
+     * it records. It is `owner` if the recording must end with the collector. */
+    _Atomic uint32_t launcher;
+    union {
+        struct {
+            _Atomic uint32_t state; /* enum control_state */
+            _Atomic uint32_t owner;
+        };
+        _Atomic uint64_t state_and_owner;
+    };
     struct control_settings settings;
     _Atomic int32_t debugged_pid; /* the process that `stopped_ns` and `triggers` apply to */
     _Atomic uint64_t stopped_ns;  /* total time stopped in the debugger, taken off lock waits */
@@ -162,6 +199,8 @@ struct control_block {
     _Atomic uint32_t awaits_unknown_pid; /* some program was started that is not listed here */
     _Atomic int32_t awaited_pids[CONTROL_AWAITED_PIDS];
 
+    struct control_handover handovers[CONTROL_HANDOVERS];
+
     /* The founder's exit code plus one, for a collector that is not its parent; 0 until it exits.
      */
     _Atomic uint32_t founder_exit;
@@ -169,11 +208,13 @@ struct control_block {
 
 /* Bits of a slot's `flags`. */
 enum control_thread_flag {
-    CONTROL_THREAD_CLOCKED = 1,       /* the signal engine accounts for this thread's CPU time */
-    CONTROL_THREAD_WANTS_SIGNALS = 2, /* set from outside; see CONTROL_CLOCK_STANDBY */
-    CONTROL_THREAD_MASKED = 4,        /* the target believes CONTROL_CLOCK_SIGNAL to be blocked */
-    CONTROL_THREAD_EXECUTING = 8,     /* inside exec */
-    CONTROL_THREAD_EXITING = 16,      /* its process is ending; set from outside if killed */
+    CONTROL_THREAD_CLOCKED = 1,        /* the signal engine accounts for this thread's CPU time */
+    CONTROL_THREAD_WANTS_SIGNALS = 2,  /* set from outside; see CONTROL_CLOCK_STANDBY */
+    CONTROL_THREAD_MASKED = 4,         /* the target believes CONTROL_CLOCK_SIGNAL to be blocked */
+    CONTROL_THREAD_EXECUTING = 8,      /* inside exec */
+    CONTROL_THREAD_EXITING = 16,       /* its process is ending; set from outside if killed */
+    CONTROL_THREAD_MASKED_FAULTS = 32, /* the target believes SIGBUS to be blocked */
+    CONTROL_THREAD_OUTSIDE = 64,       /* see struct control_handover */
 };
 
 /* One live thread; or, if `tid` is control_other_threads_tid(pid), the CPU time of a process's
@@ -218,6 +259,18 @@ _Static_assert(sizeof(struct control_block) <= CONTROL_THREADS_OFFSET - CONTROL_
 /* The first byte of the file after the thread table. */
 #define CONTROL_END_OFFSET                                                                         \
     (CONTROL_THREADS_OFFSET + CONTROL_THREAD_SLOTS * sizeof(struct control_thread))
+
+/* Whether the experiment has been closed, or its owner has died. */
+static inline bool control_has_ended(const struct control_block *control)
+{
+    return atomic_load_explicit(&control->state_and_owner, memory_order_relaxed) &
+           (CONTROL_CLOSED | (uint64_t)FUTEX_OWNER_DIED << 32);
+}
+
+static inline bool control_has_collector(const struct control_block *control)
+{
+    return (control->launcher | control->owner) & FUTEX_TID_MASK;
+}
 
 /* Takes over the CPU time that the thread has used up to the reading `cpu_ns` of its clock and
  * that nobody has recorded yet. Safe against the thread's own signal handler. */

@@ -7,8 +7,11 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-/* The most address space that reaching a window takes, for targets under RLIMIT_AS. */
-enum { HOP_LIMIT = 32 << 20 };
+/* The address space that reaching a window takes for a moment, as far as there is room. */
+enum { SHORTEST_HOP = 64 << 10, LONGEST_HOP = 32 << 20 };
+
+/* Where address space is short, a chunk takes this part of what is left, or the least it can. */
+enum { ROOM_PER_CHUNK = 8 };
 
 int events_map(int descriptor, struct events_header **result)
 {
@@ -24,6 +27,7 @@ int events_map(int descriptor, struct events_header **result)
     if (address < 0)
         return (int)-address;
     *result = (void *)address;
+    system_note_mapping(*result, EVENTS_PAGE);
     return 0;
 }
 
@@ -45,17 +49,21 @@ static long map_beyond(uintptr_t window, uint64_t distance, size_t size)
     long copy = system_call(SYS_mremap, page, 0, distance + size, MREMAP_MAYMOVE, 0);
     if (copy < 0)
         return copy;
-    system_unmap((void *)copy, distance - offset_in_page(distance));
+    size_t skip = offset_in_page(distance);
+    if (distance > skip)
+        system_call(SYS_munmap, (uintptr_t)copy, distance - skip, 0, 0, 0);
+    system_note_mapping((char *)copy + distance - skip, skip + size);
     return copy + (long)distance;
 }
 
 /* Covers a long distance through temporary windows, each unmapped once the next exists. */
-int events_map_window(void *window, uint64_t distance, size_t size, void **result)
+static int map_window(void *window, uint64_t distance, size_t size, size_t room, void **result)
 {
+    size_t hop = MIN(MAX(room / SHORTEST_HOP, 1) * SHORTEST_HOP, LONGEST_HOP);
     *result = NULL;
-    for (void *temporary = NULL;; distance -= HOP_LIMIT) {
-        bool is_last = distance <= HOP_LIMIT;
-        long address = map_beyond((uintptr_t)(temporary ?: window), MIN(distance, HOP_LIMIT),
+    for (void *temporary = NULL;; distance -= hop) {
+        bool is_last = distance <= hop;
+        long address = map_beyond((uintptr_t)(temporary ?: window), MIN(distance, hop),
                                   is_last ? size : EVENTS_PAGE);
         events_unmap(temporary, EVENTS_PAGE);
         if (address < 0)
@@ -68,6 +76,11 @@ int events_map_window(void *window, uint64_t distance, size_t size, void **resul
     }
 }
 
+int events_map_window(void *window, uint64_t distance, size_t size, void **result)
+{
+    return map_window(window, distance, size, distance > SHORTEST_HOP ? system_room() : 0, result);
+}
+
 int events_reserve(void *bytes, size_t size)
 {
     uintptr_t skip = offset_in_page((uintptr_t)bytes);
@@ -77,6 +90,17 @@ int events_reserve(void *bytes, size_t size)
                              0, 0);
     while (result == -EINTR);
     return result == -EFAULT ? ENOSPC : (int)-result;
+}
+
+bool events_make_private(void *window, size_t size)
+{
+    long copy =
+        system_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    if (copy < 0)
+        return false;
+    memcpy((void *)copy, window, EVENTS_PAGE);
+    return system_call(SYS_mremap, (uintptr_t)copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED,
+                       (uintptr_t)window) >= 0;
 }
 
 void events_unmap(void *window, size_t size)
@@ -118,6 +142,8 @@ struct chunk_header *events_new_chunk(struct events_header *events, struct chunk
                                       bool is_essential)
 {
     uint64_t end = is_essential ? events->capacity : EVENTS_FIRST_CHUNK + events->limit_bytes;
+    size_t room = system_room();
+    wanted = MIN(wanted, room / ROOM_PER_CHUNK / EVENTS_PAGE * EVENTS_PAGE);
     uint64_t offset;
     do
         offset = claim(events, end, roundup(least, EVENTS_PAGE), &wanted);
@@ -129,7 +155,7 @@ struct chunk_header *events_new_chunk(struct events_header *events, struct chunk
     void *window;
     void *nearest = previous ? (void *)previous : events;
     uint64_t nearest_offset = previous ? previous->mark - CHUNK_MAGIC : 0;
-    int failure = events_map_window(nearest, offset - nearest_offset, wanted, &window)
+    int failure = map_window(nearest, offset - nearest_offset, wanted, room, &window)
                       ?: events_reserve(window, wanted);
     if (failure) {
         events_unmap(window, wanted);

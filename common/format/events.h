@@ -39,6 +39,8 @@ struct events_header {
     _Atomic uint32_t stream_count, process_count;
     _Atomic uint64_t clearing_at; /* zeros are being written there, so writers keep out; or 0 */
     _Atomic int32_t map_failure;  /* errno of the last failure to map or reserve a chunk */
+    /* The file system may need new space for a page that it has stored before. */
+    uint32_t stores_may_fail;
 };
 
 /* Starts at a multiple of EVENTS_PAGE. Only its stream writes to it. */
@@ -59,8 +61,11 @@ int events_map(int descriptor, struct events_header **result);
 int events_map_window(void *window, uint64_t distance, size_t size, void **result);
 
 /* Gives disk space to the pages of a window that hold these bytes, so that a store to them cannot
- * raise SIGBUS. Returns 0 or an errno value. */
+ * raise SIGBUS, unless `stores_may_fail`. Returns 0 or an errno value. */
 int events_reserve(void *bytes, size_t size);
+
+/* Puts private memory in the place of whole pages of a window, and copies the first of them. */
+bool events_make_private(void *window, size_t size);
 
 /* Unmaps a window or, with EVENTS_PAGE, the header. */
 void events_unmap(void *window, size_t size);

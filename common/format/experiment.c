@@ -5,7 +5,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 /* The file is sparse, so its size costs nothing. Beyond the limit it has room for essential
@@ -29,6 +33,24 @@ static struct error *choose_size(uint64_t limit_bytes, struct events_header *hea
     return NULL;
 }
 
+/* Only these are known to overwrite a page where it is. XFS does not once the file has been copied
+ * by reference, and an overlay does not say what lies beneath it. */
+static bool overwrites_in_place(int descriptor)
+{
+    struct statfs system;
+    return fstatfs(descriptor, &system) == 0 &&
+           (system.f_type == EXT4_SUPER_MAGIC || system.f_type == TMPFS_MAGIC ||
+            system.f_type == RAMFS_MAGIC);
+}
+
+/* btrfs honours this for an empty file, until the next snapshot. */
+static void discourage_copying(int descriptor)
+{
+    int flags = 0;
+    if (ioctl(descriptor, FS_IOC_GETFLAGS, &flags) == 0)
+        ioctl(descriptor, FS_IOC_SETFLAGS, &(int){flags | FS_NOCOW_FL});
+}
+
 static struct error *fill_events(int descriptor, const char *path, uint64_t limit_bytes,
                                  struct events_header **result)
 {
@@ -38,6 +60,9 @@ static struct error *fill_events(int descriptor, const char *path, uint64_t limi
     } start = {.pages = {0}};
     start.header.format = (struct format_header){EVENTS_MAGIC, FORMAT_MAJOR, FORMAT_MINOR, 0, 0};
     start.header.next_chunk = EVENTS_FIRST_CHUNK;
+    start.header.stores_may_fail = !overwrites_in_place(descriptor);
+    if (start.header.stores_may_fail)
+        discourage_copying(descriptor);
     TRY(choose_size(limit_bytes, &start.header));
     TRY(file_write_all(descriptor, &start, sizeof start, path));
     if (ftruncate(descriptor, (off_t)start.header.capacity) != 0)

@@ -1,5 +1,7 @@
 #include "common/format/stream.h"
 
+#include "common/format/system.h"
+
 enum {
     /* Chunks start small, for the many threads that record little, and double up to this. */
     LARGEST_USUAL_CHUNK = 256 << 10,
@@ -37,6 +39,26 @@ static bool start_chunk(struct stream *stream, size_t room, bool is_essential)
     return true;
 }
 
+struct chunk_request {
+    struct stream *stream;
+    size_t room;
+    bool is_essential, is_granted;
+};
+
+static void serve_chunk_request(void *context)
+{
+    struct chunk_request *request = context;
+    request->is_granted = start_chunk(request->stream, request->room, request->is_essential);
+}
+
+static __attribute__((noinline)) bool request_chunk(struct stream *stream, size_t room,
+                                                    bool is_essential)
+{
+    struct chunk_request request = {stream, room, is_essential, false};
+    system_run_deep(serve_chunk_request, &request);
+    return request.is_granted;
+}
+
 static void write_context(struct stream *stream)
 {
     uint8_t *out = stream->next;
@@ -59,7 +81,7 @@ __attribute__((noinline)) bool stream_make_room(struct stream *stream, size_t si
         return true;
     size += CONTEXT_LIMIT;
     bool fits = stream->chunk && (size_t)(chunk_end(stream) - stream->next) >= size;
-    if (!is_allowed || (!fits && !start_chunk(stream, size, is_essential))) {
+    if (!is_allowed || (!fits && !request_chunk(stream, size, is_essential))) {
         atomic_fetch_add_explicit(&stream->events->events_dropped, 1, memory_order_relaxed);
         return false;
     }

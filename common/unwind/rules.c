@@ -70,6 +70,14 @@ static struct unwind_rule reduce(const struct unwind_memory *tables, const struc
     };
 }
 
+/* makecontext gives a coroutine the start of a function as its return address. No call precedes
+ * that, so the byte before it belongs to no function. */
+static bool precedes_function(const struct unwind_object *object, uint64_t address)
+{
+    struct unwind_function function;
+    return unwind_find_function(object, address + 1, &function) && function.start == address + 1;
+}
+
 static struct unwind_rule read_rule(const struct unwind_object *object, uint64_t address)
 {
     struct unwind_row row;
@@ -78,7 +86,8 @@ static struct unwind_rule read_rule(const struct unwind_object *object, uint64_t
         return reduce(&object->frames, &row);
     if (status == UNWIND_BAD_RULE)
         return (struct unwind_rule){.kind = UNWIND_RULE_COMPLEX};
-    if (object->entry != 0 && address - object->entry < ENTRY_CODE_SIZE)
+    if ((object->entry != 0 && address - object->entry < ENTRY_CODE_SIZE) ||
+        precedes_function(object, address))
         return (struct unwind_rule){.kind = UNWIND_RULE_OUTERMOST};
     return (struct unwind_rule){.kind = UNWIND_RULE_GUESS, .cfa_offset = UNWIND_GUESS_IN_OBJECT};
 }

@@ -1,5 +1,6 @@
 /* Detaching from an attached process when the debugger itself crashes. A thread that is stopped at
  * a breakpoint or is in a call needs its registers put back, which only its tracer can do. */
+#include "common/format/store_fault.h"
 #include "debugger/control/debugger_state.h"
 #include "debugger/process/attach.h"
 #include "debugger/process/call.h"
@@ -39,6 +40,8 @@ static void emergency_detach(void)
 
 static void on_crash(int number, siginfo_t *signal, UNUSED void *context)
 {
+    if (store_fault_recover(signal))
+        return;
     /* A signal from another process can come at any moment, so the loop is left to act on it. */
     bool was_sent = signal->si_code <= 0 && signal->si_pid != getpid();
     if (was_sent && crash_state.debugger && !crash_state.debugger->termination_signal) {
@@ -57,6 +60,7 @@ static void prepare(void)
     if (sigaltstack(NULL, &present) == 0 && (present.ss_flags & SS_DISABLE))
         sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
     atexit(emergency_detach); /* the debugger exits at once when it runs out of memory */
+    store_fault_install();    /* now, so that it is among the handlers that are put back */
     crash_state.tracer = gettid();
 }
 

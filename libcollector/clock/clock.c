@@ -6,6 +6,7 @@
  * the analyzer can place the time after its last sample too. */
 #include "common/clock.h"
 #include "libcollector/core/global_lock.h"
+#include "libcollector/core/handover.h"
 #include "libcollector/stacks/stack_capture.h"
 
 #define STANDBY_INTERVAL_NS (10 * NS_PER_MS)
@@ -27,7 +28,7 @@ HOOKS_DEFINE_STATE_OF(clock)
 /* The CPU clock of a new process or program when the library began to set it up. */
 static uint64_t startup_end_ns;
 
-static void arm_timer(struct library_thread *thread)
+static bool set_timer(struct library_thread *thread)
 {
     const struct thread_enrolment *enrolment = &thread->enrolment;
     uint64_t interval_ns = enrolment->slot->flags & CONTROL_THREAD_CLOCKED
@@ -38,8 +39,49 @@ static void arm_timer(struct library_thread *thread)
         times = (struct itimerspec){clock_timespec(NEW_THREAD_INTERVAL_NS), clock_timespec(1)};
     if (enrolment->is_timer_suspended)
         times = (struct itimerspec){0};
-    if (clock_of(thread)->has_timer && timer_settime(clock_of(thread)->timer, 0, &times, NULL))
-        library.control.losses.threads_untimed++;
+    return timer_settime(clock_of(thread)->timer, 0, &times, NULL) == 0;
+}
+
+/* If a seccomp filter refuses this, the timer keeps its interval, and samples still weigh right. */
+static void arm_timer(struct library_thread *thread)
+{
+    if (clock_of(thread)->has_timer)
+        set_timer(thread);
+}
+
+/* The ring engine samples a thread that has no timer. */
+static void count_untimed(bool is_filtered)
+{
+    if (library.control.settings.clock == CONTROL_CLOCK_SIGNALS)
+        ++*(is_filtered ? &library.control.losses.threads_filtered
+                        : &library.control.losses.threads_untimed);
+    handover_request(false);
+}
+
+static bool release_timer(struct library_thread *thread)
+{
+    if (!clock_of(thread)->has_timer || timer_delete(clock_of(thread)->timer) != 0)
+        return false;
+    clock_of(thread)->has_timer = false;
+    count_untimed(false);
+    return true;
+}
+
+/* Returns 0 or an errno value. */
+static int start_timer(struct library_thread *thread)
+{
+    /* Without the handler, the first signal would kill the target. */
+    if (!library.signals.installed || sandbox_forbidden_for(USE_TIMER))
+        return EPERM;
+    if (!quota_allows_timer())
+        return EAGAIN;
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
+                             .sigev_signo = CONTROL_CLOCK_SIGNAL,
+                             .sigev_value.sival_ptr = &library,
+                             ._sigev_un._tid = thread->tid};
+    struct clock_thread *state = clock_of(thread);
+    state->has_timer = timer_create(thread_cpu_clock(thread->tid), &event, &state->timer) == 0;
+    return state->has_timer && set_timer(thread) ? 0 : errno;
 }
 
 static void create_timer(struct library_thread *thread)
@@ -49,19 +91,16 @@ static void create_timer(struct library_thread *thread)
     state->has_timer = state->is_new = state->has_sample = false;
     if (engine == CONTROL_CLOCK_OFF)
         return;
+    if (handover_is_granted()) {
+        atomic_fetch_or(&thread->enrolment.slot->flags, CONTROL_THREAD_OUTSIDE);
+        return;
+    }
     if (engine == CONTROL_CLOCK_SIGNALS)
         atomic_fetch_or(&thread->enrolment.slot->flags, CONTROL_THREAD_CLOCKED);
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
-                             .sigev_signo = CONTROL_CLOCK_SIGNAL,
-                             .sigev_value.sival_ptr = &library,
-                             ._sigev_un._tid = thread->tid};
-    /* Without the handler, the first signal would kill the target. */
-    state->has_timer = library.signals.installed &&
-                       timer_create(thread_cpu_clock(thread->tid), &event, &state->timer) == 0;
-    if (state->has_timer)
-        arm_timer(thread);
-    else if (thread_read_cpu_ns(thread->tid) != 0)
-        library.control.losses.threads_untimed++;
+    int error = start_timer(thread);
+    bool is_gone = error == EINVAL && thread_read_cpu_ns(thread->tid) == 0;
+    if (error && !is_gone)
+        count_untimed(error != EAGAIN && library.sandbox.filter_count > 0);
 }
 
 static void delete_timer(struct library_thread *thread)
@@ -76,9 +115,10 @@ static void delete_timer(struct library_thread *thread)
  * slot accounts for the process's CPU time that the enrolled threads do not. */
 static void account_for_other_threads(void)
 {
-    struct control_thread *slot = library.control.settings.clock == CONTROL_CLOCK_SIGNALS
-                                      ? slots_claim(&library.connection->slots)
-                                      : NULL;
+    struct control_thread *slot =
+        library.control.settings.clock == CONTROL_CLOCK_SIGNALS && !handover_is_granted()
+            ? slots_claim(&library.connection->slots)
+            : NULL;
     if (!slot)
         return;
     uint64_t cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
@@ -228,7 +268,7 @@ static void end_thread(struct library_thread *thread)
 static void flush_process(struct library_thread *writer)
 {
     GLOBAL_LOCK_SCOPE();
-    struct control_thread *others = library.process.other_threads;
+    struct control_thread *others = handover_is_granted() ? NULL : library.process.other_threads;
     uint64_t process_ns = others ? clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) : 0, threads_ns = 0;
     for (struct library_thread *each = library.threads; each; each = each->next) {
         if (thread_is_enrolled(each)) {
@@ -250,7 +290,7 @@ static void note_end_of_startup(void)
 
 static uint32_t install_handler(void)
 {
-    static const struct signals_timers timers = {handle_expiry, arm_timer};
+    static const struct signals_timers timers = {handle_expiry, arm_timer, release_timer};
     note_end_of_startup();
     if (library.control.settings.clock != CONTROL_CLOCK_OFF)
         signals_install(&timers);

@@ -24,14 +24,14 @@ static void *choose_libc(void *libc, const char *name, void *current)
     return function ? function : current;
 }
 
-static void bind_to_libc(struct dynamic_tables *libc)
+void binding_rebind_own(dynamic_tables_rebinder *choose, void *context)
 {
     struct dynamic_tables own;
     dynamic_tables_init(&own, (uintptr_t)&__ehdr_start, _DYNAMIC);
     /* elf_headers_read may call libc, which cannot be trusted yet. */
     own.headers.segments = (const Elf64_Phdr *)(own.bias + __ehdr_start.e_phoff);
     own.headers.segment_count = __ehdr_start.e_phnum;
-    dynamic_tables_rebind(&own, choose_libc, libc);
+    dynamic_tables_rebind(&own, choose, context);
 }
 
 /* Takes from one object the definitions that no earlier one had. */
@@ -86,7 +86,7 @@ void binding_resolve(void)
             first = map;
         }
     }
-    bind_to_libc(&tables);
+    binding_rebind_own(choose_libc, &tables);
     while (first != map) {
         first = first->l_next;
         dynamic_tables_init(&tables, first->l_addr, first->l_ld);

@@ -29,6 +29,10 @@ struct library_binding {
  * past its own wrappers and any sanitizer's. It takes no lock and allocates nothing. */
 void binding_resolve(void);
 
+/* Offers `choose` each of the library's own imports: see dynamic_tables_rebind. */
+void binding_rebind_own(void *(*choose)(void *context, const char *name, void *current),
+                        void *context);
+
 /* Sends to the wrappers those calls that preloading has not. It is never undone. Takes the loader's
  * locks. Returns 0 or an errno value. */
 int binding_install(void);

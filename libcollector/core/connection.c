@@ -14,7 +14,7 @@ enum { COMMAND_LIMIT = 1024 };
 
 bool connection_is_open(void)
 {
-    return library.connection && !(library.control.state & CONTROL_CLOSED);
+    return library.connection && !control_has_ended(&library.control);
 }
 
 bool connection_is_following(void)
@@ -28,7 +28,7 @@ void connection_release(struct connection *connection)
         return;
     slots_unmap(&connection->slots);
     events_unmap(connection->events, EVENTS_PAGE);
-    munmap(connection, sizeof *connection);
+    system_unmap(connection, sizeof *connection);
     if (!library.connection)
         library.process.mode = LIBRARY_IDLE;
 }
@@ -73,7 +73,7 @@ static void publish(struct connection *connection, enum record_origin origin, ui
                      .pid = (uint64_t)library.process.pid, .parent = parent, .origin = origin,
                      .path = text ? text->path : NULL, .command = text ? text->command : NULL);
     if (text)
-        munmap(text, sizeof *text);
+        system_unmap(text, sizeof *text);
     if (!library.connection)
         return;
     if (!connection->is_enrolling)
@@ -113,9 +113,22 @@ static int check_control(const struct control_block *control, bool is_late)
     bool is_descendant = !is_late && control->images_started > 0;
     if (control->version != CONTROL_VERSION)
         return EPROTO;
-    if (control->state & CONTROL_CLOSED)
+    if (control_has_ended(control))
         return ECANCELED;
+    if (connection_is_open() && control_has_collector(&library.control))
+        return EBUSY;
     return is_descendant && !(control->settings.features & CONTROL_FOLLOW) ? ECANCELED : 0;
+}
+
+/* A launched process goes on recording after its collector has gone, until another one comes. */
+static void leave_for_another(void)
+{
+    struct library_thread *thread = thread_attach_locked();
+    if (thread)
+        STREAM_WRITE(&thread->stream, warning, clock_now_ns(),
+                     .text =
+                         "a process left this experiment when another collector attached to it");
+    connection_close();
 }
 
 /* Maps the control block over library.control, after closing any earlier connection. */
@@ -125,7 +138,7 @@ static int take_control(struct events_header *events, bool is_late)
     int error = events_map_window(events, CONTROL_OFFSET, EVENTS_PAGE, &control)
                     ?: check_control(control, is_late);
     if (!error) {
-        connection_close();
+        leave_for_another();
         if (mremap(control, EVENTS_PAGE, EVENTS_PAGE, MREMAP_MAYMOVE | MREMAP_FIXED,
                    &library.control) == MAP_FAILED)
             error = errno;
@@ -155,6 +168,8 @@ int connection_open(const char *events_path, int descriptor, bool is_late)
     int error = events_map(descriptor, &connection->events);
     connection->references = 1;
     connection->slots.events = connection->events;
+    if (!error && connection->events->stores_may_fail && !signals_take_faults())
+        error = EPERM;
     if (!error)
         error = take_control(connection->events, is_late);
     if (error) {

@@ -9,8 +9,9 @@ struct connection {
     struct events_header *events;
     uint32_t process; /* this process's number in the experiment */
     uint32_t references;
-    uint32_t mode;     /* the library's mode while the connection is open */
-    bool is_enrolling; /* the threads that were already running are not all enrolled yet */
+    uint32_t mode;         /* the library's mode while the connection is open */
+    bool is_enrolling;     /* the threads that were already running are not all enrolled yet */
+    bool is_clock_outside; /* see handover.h */
     struct slots slots;
 };
 

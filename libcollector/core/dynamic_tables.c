@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "libcollector/arch/arch.h"
+#include "libcollector/core/sandbox.h"
 
 #include <sys/mman.h>
 
@@ -136,7 +137,7 @@ struct patcher {
 static void patcher_close(struct patcher *patcher)
 {
     if (patcher->open_page)
-        machine_call(SYS_mprotect, patcher->open_page, machine_page_size(), patcher->protection, 0);
+        sandbox_call(SYS_mprotect, patcher->open_page, machine_page_size(), patcher->protection, 0);
     patcher->open_page = 0;
 }
 
@@ -147,7 +148,7 @@ static int patcher_store(struct patcher *patcher, uintptr_t *word, uintptr_t val
     if (!(protection & PROT_WRITE) && page != patcher->open_page) {
         patcher_close(patcher);
         long result =
-            machine_call(SYS_mprotect, page, machine_page_size(), protection | PROT_WRITE, 0);
+            sandbox_call(SYS_mprotect, page, machine_page_size(), protection | PROT_WRITE, 0);
         if (result < 0)
             return (int)-result;
         patcher->open_page = page;

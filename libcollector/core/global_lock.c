@@ -12,10 +12,10 @@ struct global_lock_holder global_lock_take(void)
     _Atomic uint32_t *word = &library.process.global_lock;
     struct global_lock_holder holder = {.saved_errno = errno};
     uint32_t expected = FREE;
-    holder.saved_mask = signals_change_mask(SIG_BLOCK, SIGNALS_ASYNCHRONOUS);
+    holder.saved_mask = signals_block_asynchronous();
     if (!atomic_compare_exchange_strong(word, &expected, HELD))
         while (atomic_exchange(word, CONTENDED) != FREE)
-            machine_call(SYS_futex, (long)word, FUTEX_WAIT_PRIVATE, CONTENDED, 0);
+            sandbox_call(SYS_futex, (long)word, FUTEX_WAIT_PRIVATE, CONTENDED, 0);
     return holder;
 }
 
@@ -23,7 +23,7 @@ void global_lock_release(const struct global_lock_holder *holder)
 {
     _Atomic uint32_t *word = &library.process.global_lock;
     if (atomic_exchange(word, FREE) == CONTENDED)
-        machine_call(SYS_futex, (long)word, FUTEX_WAKE_PRIVATE, 1, 0);
+        sandbox_call(SYS_futex, (long)word, FUTEX_WAKE_PRIVATE, 1, 0);
     signals_change_mask(SIG_SETMASK, holder->saved_mask);
     errno = holder->saved_errno;
 }

@@ -17,6 +17,10 @@ static void start_forked_child(void)
             return;
         library.process.pid = getpid();
         library.process.mode = LIBRARY_IDLE;
+        /* The thread's slot is still its parent's. The ring engine follows into a child. */
+        if (library.connection && library_thread &&
+            (library_thread->slot->flags & CONTROL_THREAD_OUTSIDE))
+            library.connection->is_clock_outside = true;
         thread_forget_others();
         HOOKS_CALL(fork);
         connection_continue_in_child();
@@ -30,8 +34,6 @@ uint32_t library_wake(void)
         start_forked_child();
     } else {
         binding_resolve();
-        /* If this fails, wake_child in lifetime.c clears the page. */
-        madvise(&library.process, sizeof library.process, MADV_WIPEONFORK);
         library.process.pid = getpid();
         library.process.mode = LIBRARY_IDLE;
     }

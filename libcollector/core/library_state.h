@@ -6,6 +6,8 @@
  * - No change to the target's frames or to errno. No cancellation point that the wrapped function
  *   does not have. Every read of a stack is bounded.
  * - Wrappers work before the constructor and after the destructor.
+ * - No system call that a seccomp filter may forbid: see sandbox.h.
+ * - Little of the caller's stack (own_stack.h), and a small part of any limit (quotas.h).
  * - On failure, stop recording, note why, and let the target run on.
  * - At most one global for each folder, and one thread-local pointer in all.
  *
@@ -18,6 +20,8 @@
 #include "common/macros.h"
 #include "libcollector/core/binding.h"
 #include "libcollector/core/library_hooks.h"
+#include "libcollector/core/quotas.h"
+#include "libcollector/core/sandbox.h"
 #include "libcollector/core/shared_signal.h"
 #include "libcollector/core/wrapped.h"
 
@@ -44,6 +48,7 @@ struct library {
         pid_t pid;
         /* The slot that stands for the threads that have none, or NULL. Under the global lock. */
         struct control_thread *other_threads;
+        bool has_asked_for_handover;
     } process;
 
     /* The experiment's control block is mapped over this page, so it can be read at any time. */
@@ -52,6 +57,10 @@ struct library {
     _Alignas(ARCH_LARGEST_PAGE) struct wrapped_functions real;
     struct library_binding binding;
     struct shared_signal signals;
+    struct sandbox sandbox;
+    struct quotas quotas;
+    bool has_small_stacks;                          /* the target has made a coroutine with one */
+    struct events_header *_Atomic unreported_fault; /* see disk_fault.h */
 
     /* Changed under the global lock. */
     struct connection *_Atomic connection; /* NULL when no experiment is open */

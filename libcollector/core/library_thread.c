@@ -2,6 +2,8 @@
 
 #include "common/format/system.h"
 #include "libcollector/core/global_lock.h"
+#include "libcollector/core/handover.h"
+#include "libcollector/core/own_stack.h"
 #include "libcollector/core/proc_self.h"
 
 #include <errno.h>
@@ -11,6 +13,8 @@
 
 /* pthread_setspecific allocates memory for a key with this number or a higher one. */
 enum { KEYS_WITHOUT_ALLOCATION = 32 };
+
+enum { STATES_PER_MAPPING = 16 };
 
 static void enrol(struct library_thread *thread, uint64_t accounted_cpu_ns)
 {
@@ -29,7 +33,7 @@ static void withdraw(struct library_thread *thread)
 {
     if (thread_is_enrolled(thread)) {
         HOOKS_CALL(withdraw, thread);
-        thread->masks_clock |= (thread->enrolment.slot->flags & CONTROL_THREAD_MASKED) != 0;
+        signals_take_mask_from_slot(thread, thread->enrolment.slot);
         thread->enrolment.slot->tid = 0;
     }
     thread->enrolment = (struct thread_enrolment){0};
@@ -50,24 +54,60 @@ static void detach(struct library_thread *thread)
 
 static bool is_gone(const struct library_thread *thread)
 {
-    return thread->tid > 0 &&
-           machine_call(SYS_tgkill, library.process.pid, thread->tid, 0, 0) == -ESRCH;
+    if (thread->tid <= 0)
+        return false;
+    long result = sandbox_call(SYS_tgkill, library.process.pid, thread->tid, 0, 0);
+    if (result == -EPERM) /* a seccomp filter may still let the thread's clock be read */
+        return sandbox_call(SYS_clock_gettime, thread_cpu_clock(thread->tid),
+                            (long)&(struct timespec){0}, 0, 0) == -EINVAL;
+    return result == -ESRCH;
 }
 
 static void make_free(struct library_thread *thread)
 {
     withdraw(thread);
     thread->tid = 0;
-    thread->has_ended = thread->masks_clock = false;
+    thread->has_ended = false;
+    thread->masked = 0;
     thread->busy = false;
     thread->in_handler = false;
+}
+
+static void count_unmapped(void)
+{
+    library.control.losses.threads_unmapped++;
+    handover_request(false);
+}
+
+/* Adds free states to the list. A process with many threads gets several in one mapping, as the
+ * number of mappings is limited too. */
+static bool add_states(size_t count_so_far)
+{
+    size_t stride = roundup(sizeof(struct library_thread), ARCH_LARGEST_PAGE);
+    size_t room = quota_room_for_threads();
+    size_t count = room == SIZE_MAX && count_so_far >= STATES_PER_MAPPING ? STATES_PER_MAPPING : 1;
+    char *states = count * stride <= room ? system_map(count * stride) : NULL;
+    /* One huge page would make all their signal stacks resident. */
+    if (states && count > 1)
+        madvise(states, count * stride, MADV_NOHUGEPAGE);
+    for (size_t i = 0; states && i < count; i++) {
+        struct library_thread *state = (struct library_thread *)(states + i * stride);
+        state->header = (struct control_private){CONTROL_PRIVATE_MARK + (uintptr_t)state,
+                                                 offsetof(struct library_thread, start)};
+        state->serial = THREAD_DETACHED;
+        state->slot = &state->spare_slot;
+        state->next = library.threads;
+        library.threads = state;
+    }
+    return states;
 }
 
 /* The state of `tid`, which is made or taken over if need be. NULL if there is no memory. */
 static struct library_thread *state_for(pid_t tid)
 {
     struct library_thread *unused = NULL;
-    for (struct library_thread *each = library.threads; each; each = each->next) {
+    size_t count = 0;
+    for (struct library_thread *each = library.threads; each; each = each->next, count++) {
         if (tid > 0 && each->tid == tid && !each->has_ended)
             return each;
         if (!unused && each->has_ended && is_gone(each))
@@ -75,14 +115,8 @@ static struct library_thread *state_for(pid_t tid)
         if (!unused && each->tid == 0)
             unused = each;
     }
-    if (!unused && (unused = system_map(sizeof *unused))) {
-        unused->header = (struct control_private){CONTROL_PRIVATE_MARK + (uintptr_t)unused,
-                                                  offsetof(struct library_thread, start)};
-        unused->serial = THREAD_DETACHED;
-        unused->slot = &unused->spare_slot;
-        unused->next = library.threads;
-        library.threads = unused;
-    }
+    if (!unused && add_states(count))
+        unused = library.threads;
     if (unused)
         unused->tid = tid;
     return unused;
@@ -98,6 +132,7 @@ static struct library_thread *adopt_caller(void)
     HOOKS_CALL(adopt, thread);
     thread->name[0] = '\0';
     thread->exit_rounds = 0;
+    thread->believed_stack = (stack_t){.ss_flags = SS_DISABLE};
     thread->routine = 0;
     if (library.has_exit_key && library.exit_key < KEYS_WITHOUT_ALLOCATION)
         pthread_setspecific(library.exit_key, thread);
@@ -142,14 +177,21 @@ struct library_thread *thread_attach_locked(void)
     return thread;
 }
 
+static void attach_caller(void *result)
+{
+    GLOBAL_LOCK_SCOPE();
+    *(struct library_thread **)result = thread_attach_locked();
+}
+
 struct library_thread *thread_attach(void)
 {
     library_mode();
     bool has_work = library.connection || (library_thread && library_thread->connection);
     if (!has_work || !library_owns_memory())
         return NULL;
-    GLOBAL_LOCK_SCOPE();
-    return thread_attach_locked();
+    struct library_thread *thread;
+    own_stack_run(attach_caller, &thread);
+    return thread;
 }
 
 struct library_thread *thread_enter_slowly(void)
@@ -185,8 +227,8 @@ void thread_detach_idle(void)
 {
     bool sees_flags =
         !has_other_attached_threads() ||
-        (machine_call(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0, 0) == 0 &&
-         machine_call(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0, 0) == 0);
+        (sandbox_call(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0, 0) == 0 &&
+         sandbox_call(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0, 0) == 0);
     for (struct library_thread *each = library.threads; each; each = each->next) {
         if (is_gone(each))
             make_free(each);
@@ -218,7 +260,7 @@ static void enrol_running_thread(pid_t tid)
 {
     struct library_thread *thread = state_for(tid);
     if (!thread)
-        library.control.losses.threads_untimed++;
+        count_unmapped();
     else if (!thread_is_enrolled(thread))
         enrol(thread, thread_read_cpu_ns(tid));
 }
@@ -236,8 +278,8 @@ void thread_enrol_others(void)
 void thread_record_name(struct library_thread *thread, struct stream *stream)
 {
     char name[THREAD_NAME_SIZE] = "";
-    machine_call(SYS_prctl, PR_GET_NAME, (long)name, 0, 0);
-    if (strcmp(name, thread->name) == 0)
+    if (sandbox_call(SYS_prctl, PR_GET_NAME, (long)name, 0, 0) != 0 ||
+        strcmp(name, thread->name) == 0)
         return;
     memcpy(thread->name, name, sizeof name);
     STREAM_WRITE(stream, thread, clock_now_ns(), .name = name);
@@ -264,7 +306,7 @@ static void end_thread(void *state)
     }
     if (thread_enter()) {
         HOOKS_CALL(thread_end, thread);
-        machine_call(SYS_prctl, PR_GET_NAME, (long)thread->name, 0, 0);
+        sandbox_call(SYS_prctl, PR_GET_NAME, (long)thread->name, 0, 0);
         STREAM_WRITE(&thread->stream, thread_end, clock_now_ns(), .name = thread->name);
         thread_leave(thread);
     }
@@ -290,6 +332,8 @@ static struct library_thread *send_start(void *(*function)(void *), void *argume
     struct library_thread *carrier = state_for(-1);
     if (carrier)
         carrier->start = (struct thread_start){function, argument};
+    else
+        count_unmapped();
     return carrier;
 }
 
@@ -318,7 +362,7 @@ int wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                         void *(*function)(void *), void *argument)
 {
     struct library_thread *carrier = send_start(function, argument);
-    bool revealed = signals_reveal_mask();
+    uint64_t revealed = signals_reveal_mask();
     int error = library.real.pthread_create(thread, attributes, carrier ? run_thread : function,
                                             carrier ? carrier : argument);
     signals_conceal_mask(revealed);
@@ -332,7 +376,7 @@ int wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 int wrap_thrd_create(thrd_t *thread, thrd_start_t function, void *argument)
 {
     struct library_thread *carrier = send_start((void *(*)(void *))(void *)function, argument);
-    bool revealed = signals_reveal_mask();
+    uint64_t revealed = signals_reveal_mask();
     int result =
         library.real.thrd_create(thread, carrier ? (thrd_start_t)(void *)run_thread : function,
                                  carrier ? carrier : argument);

@@ -24,13 +24,15 @@ struct library_thread {
     uint32_t serial;              /* of the connection that it is attached to, or THREAD_DETACHED */
     _Atomic bool busy;            /* between thread_enter and thread_leave */
     _Atomic bool in_handler;      /* of the clock's signal */
-    bool masks_clock;             /* the target believes that it has blocked the clock's signal */
     struct stream stream;         /* for wrappers */
     struct stream handler_stream; /* for the clock's handler, which may interrupt a wrapper */
     struct connection *connection;
     struct control_thread *slot;
     char name[THREAD_NAME_SIZE]; /* as last recorded */
     int exit_rounds;
+    uint64_t masked;        /* the shared signals that the target believes it has blocked */
+    stack_t believed_stack; /* the target's signal stack, while the kernel has `signal_stack` */
+    struct binding_range last_mapping; /* may be a chunk that is not yet its stream's */
     uintptr_t routine; /* its start function, or 0 if the library did not see it start */
     struct hooks_thread_states states;
 
@@ -65,9 +67,9 @@ static inline bool thread_hold(struct library_thread *thread, _Atomic bool *flag
 {
     atomic_store_explicit(flag, true, memory_order_relaxed);
     atomic_signal_fence(memory_order_seq_cst);
-    if (LIKELY(
-            thread->serial == atomic_load_explicit(&library.process.serial, memory_order_relaxed) &&
-            !(atomic_load_explicit(&library.control.state, memory_order_relaxed) & CONTROL_CLOSED)))
+    if (LIKELY(thread->serial ==
+                   atomic_load_explicit(&library.process.serial, memory_order_relaxed) &&
+               !control_has_ended(&library.control)))
         return true;
     atomic_store_explicit(flag, false, memory_order_release);
     return false;
@@ -122,7 +124,9 @@ static inline clockid_t thread_cpu_clock(pid_t tid)
 /* 0 if the thread is gone. */
 static inline uint64_t thread_read_cpu_ns(pid_t tid)
 {
-    return clock_read_ns(thread_cpu_clock(tid));
+    /* A seccomp filter is more likely to allow the caller's own clock by its usual name. */
+    bool is_caller = library_thread && library_thread->tid == tid;
+    return clock_read_ns(is_caller ? CLOCK_THREAD_CPUTIME_ID : thread_cpu_clock(tid));
 }
 
 static inline bool thread_is_enrolled(const struct library_thread *thread)

@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "libcollector/arch/arch.h"
+#include "libcollector/core/sandbox.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -15,13 +16,13 @@
 
 static long open_file(const char *path)
 {
-    return machine_call(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC, 0);
+    return sandbox_call(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC, 0);
 }
 
 static void close_file(const long *descriptor)
 {
     if (*descriptor >= 0)
-        machine_call(SYS_close, *descriptor, 0, 0, 0);
+        sandbox_call(SYS_close, *descriptor, 0, 0, 0);
 }
 
 static size_t terminate(char *text, long length)
@@ -33,7 +34,7 @@ static size_t terminate(char *text, long length)
 static size_t read_text(const char *path, char *text, size_t size)
 {
     CLEANUP(close_file) long descriptor = open_file(path);
-    return terminate(text, machine_call(SYS_read, descriptor, (long)text, (long)size - 1, 0));
+    return terminate(text, sandbox_call(SYS_read, descriptor, (long)text, (long)size - 1, 0));
 }
 
 static void strip_deleted(char *path, size_t length)
@@ -45,7 +46,7 @@ static void strip_deleted(char *path, size_t length)
 void proc_self_read_executable(char *path, size_t size)
 {
     long length =
-        machine_call(SYS_readlinkat, AT_FDCWD, (long)OWN "exe", (long)path, (long)size - 1);
+        sandbox_call(SYS_readlinkat, AT_FDCWD, (long)OWN "exe", (long)path, (long)size - 1);
     strip_deleted(path, terminate(path, length));
 }
 
@@ -69,7 +70,7 @@ void proc_self_read_mapped_file(uintptr_t address, char *path, size_t size)
 {
     CLEANUP(close_file) long descriptor = open_file(OWN "maps");
     size_t filled = 0;
-    for (long got; (got = machine_call(SYS_read, descriptor, (long)(path + filled),
+    for (long got; (got = sandbox_call(SYS_read, descriptor, (long)(path + filled),
                                        (long)(size - 1 - filled), 0)) > 0;) {
         char *line = path, *end;
         filled = terminate(path, (long)filled + got);
@@ -88,12 +89,70 @@ void proc_self_read_mapped_file(uintptr_t address, char *path, size_t size)
     *path = '\0';
 }
 
-uint64_t proc_self_read_resident_bytes(void)
+uint64_t proc_self_read_size(enum proc_self_size column)
 {
-    char text[128];
+    char text[128], *next = text;
     read_text(OWN "statm", text, sizeof text);
-    const char *second = strchr(text, ' ');
-    return second ? strtoul(second, NULL, 10) * machine_page_size() : 0;
+    for (unsigned skipped = 0; skipped < column; skipped++)
+        strtoul(next, &next, 10);
+    return strtoul(next, NULL, 10) * machine_page_size();
+}
+
+/* Reads a file in small pieces, and gives `visit` the start of each line. */
+static void visit_lines(const char *path, void (*visit)(const char *start, void *context),
+                        void *context)
+{
+    CLEANUP(close_file) long descriptor = open_file(path);
+    char piece[1024], start[48];
+    size_t length = 0;
+    for (long got; (got = sandbox_call(SYS_read, descriptor, (long)piece, sizeof piece, 0)) > 0;) {
+        for (long i = 0; i < got; i++) {
+            if (piece[i] == '\n') {
+                terminate(start, (long)length);
+                visit(start, context);
+                length = 0;
+            } else if (length < sizeof start - 1) {
+                start[length++] = piece[i];
+            }
+        }
+    }
+}
+
+struct status_search {
+    const char *key;
+    uint64_t *number;
+};
+
+static void match_status(const char *line, void *context)
+{
+    const struct status_search *search = context;
+    if (line[0] == search->key[0] && strncmp(line, search->key, strlen(search->key)) == 0)
+        *search->number = strtoul(line + strlen(search->key), NULL, 10);
+}
+
+void proc_self_read_status(const char *key, uint64_t *number)
+{
+    visit_lines(OWN "status", match_status, &(struct status_search){key, number});
+}
+
+static void count_line(UNUSED const char *line, void *count)
+{
+    ++*(size_t *)count;
+}
+
+size_t proc_self_count_mappings(void)
+{
+    size_t count = 0;
+    visit_lines(OWN "maps", count_line, &count);
+    return count;
+}
+
+uint64_t proc_self_read_mapping_limit(void)
+{
+    enum { DEFAULT_LIMIT = 65530 };
+    char text[24];
+    read_text("/proc/sys/vm/max_map_count", text, sizeof text);
+    return strtoul(text, NULL, 10) ?: DEFAULT_LIMIT;
 }
 
 void proc_self_visit_threads(void (*visit)(pid_t tid))
@@ -113,7 +172,7 @@ void proc_self_visit_threads(void (*visit)(pid_t tid))
 uint32_t proc_self_read_pid_namespace(uint32_t otherwise)
 {
     struct stat status = {0};
-    return machine_call(SYS_newfstatat, AT_FDCWD, (long)OWN "ns/pid", (long)&status, 0) == 0
+    return sandbox_call(SYS_newfstatat, AT_FDCWD, (long)OWN "ns/pid", (long)&status, 0) == 0
                ? (uint32_t)status.st_ino
                : otherwise;
 }

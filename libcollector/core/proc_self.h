@@ -14,7 +14,20 @@ void proc_self_read_command(char *command, size_t size);
 /* The file that is mapped at `address`, by its absolute path. */
 void proc_self_read_mapped_file(uintptr_t address, char *path, size_t size);
 
-uint64_t proc_self_read_resident_bytes(void);
+/* The columns of statm. PROC_SELF_DATA includes the main thread's stack. */
+enum proc_self_size { PROC_SELF_MAPPED = 0, PROC_SELF_RESIDENT = 1, PROC_SELF_DATA = 5 };
+
+/* In bytes. */
+uint64_t proc_self_read_size(enum proc_self_size column);
+
+/* Reads the number after `key`, such as "SigQ:", in the thread's status. Leaves `*number` as it is
+ * if there is none. */
+void proc_self_read_status(const char *key, uint64_t *number);
+
+size_t proc_self_count_mappings(void);
+
+/* vm.max_map_count, or its default. */
+uint64_t proc_self_read_mapping_limit(void);
 
 void proc_self_visit_threads(void (*visit)(pid_t tid));
 

@@ -1,11 +1,16 @@
 #include "libcollector/core/shared_signal.h"
 
+#include "libcollector/core/disk_fault.h"
 #include "libcollector/core/global_lock.h"
 #include "libcollector/core/library_thread.h"
+#include "libcollector/core/own_stack.h"
 
 #include <errno.h>
 
 #define CLOCK_BIT SIGNALS_BIT(CONTROL_CLOCK_SIGNAL)
+#define FAULT_BIT SIGNALS_BIT(SIGBUS)
+
+static const int shareable[] = {CONTROL_CLOCK_SIGNAL, SIGBUS};
 
 /* The kernel's part of a signal set. */
 static uint64_t *mask_of(sigset_t *set)
@@ -13,89 +18,152 @@ static uint64_t *mask_of(sigset_t *set)
     return (uint64_t *)set;
 }
 
-/* A debugger that loads the library late unblocks the signal itself, and says so in the slot. */
-static bool believed_blocked(void)
+static struct sigaction *wanted_for(int number)
+{
+    return number == SIGBUS ? &library.signals.wanted_fault : &library.signals.wanted_clock;
+}
+
+static bool has_handler(const struct sigaction *action)
+{
+    return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+}
+
+bool signals_guard_faults(void)
+{
+    return library.signals.shared & FAULT_BIT;
+}
+
+/* The caller may go on to store to the experiment, so a SIGBUS that is shared gets unblocked. */
+uint64_t signals_block_asynchronous(void)
+{
+    return signals_change_mask(signals_guard_faults() ? SIG_SETMASK : SIG_BLOCK,
+                               SIGNALS_ASYNCHRONOUS);
+}
+
+void signals_take_mask_from_slot(struct library_thread *thread, struct control_thread *slot)
+{
+    uint32_t flags = slot->flags & (CONTROL_THREAD_MASKED | CONTROL_THREAD_MASKED_FAULTS);
+    if (!flags)
+        return;
+    atomic_fetch_and(&slot->flags, ~flags);
+    thread->masked |= (flags & CONTROL_THREAD_MASKED ? CLOCK_BIT : 0) |
+                      (flags & CONTROL_THREAD_MASKED_FAULTS ? FAULT_BIT : 0);
+}
+
+static uint64_t believed_blocked(void)
 {
     struct library_thread *thread = thread_enter();
     if (thread) {
-        uint32_t flags = thread->slot->flags;
-        if (flags & CONTROL_THREAD_MASKED) {
-            atomic_fetch_and(&thread->slot->flags, ~(uint32_t)CONTROL_THREAD_MASKED);
-            thread->masks_clock = true;
-        }
+        signals_take_mask_from_slot(thread, thread->slot);
         thread_leave(thread);
     }
-    return library_thread && library_thread->masks_clock;
+    return library_thread ? library_thread->masked : 0;
 }
 
-/* The signal is the target's own and must stay pending, so this thread really blocks it, and is
- * not sampled until it next changes its mask. */
-static void keep_pending(siginfo_t *info, ucontext_t *context)
+/* The signal is the target's own and must stay pending, so this thread really blocks it. If it is
+ * the clock's, the thread is not sampled until it next changes its mask. */
+static void keep_pending(int number, siginfo_t *info, ucontext_t *context)
 {
-    *mask_of(&context->uc_sigmask) |= CLOCK_BIT;
-    signals_suspend_timer(library_thread, true);
+    *mask_of(&context->uc_sigmask) |= SIGNALS_BIT(number);
+    if (number == CONTROL_CLOCK_SIGNAL)
+        signals_suspend_timer(library_thread, true);
+    signals_change_mask(SIG_BLOCK, SIGNALS_BIT(number));
     /* The kernel accepts any si_code only if the caller names its own thread. rt_sigqueueinfo still
      * sends the signal to the whole process. */
     if (info->si_code == SI_TKILL)
-        machine_call(SYS_rt_tgsigqueueinfo, getpid(), gettid(), CONTROL_CLOCK_SIGNAL, (long)info);
+        sandbox_call(SYS_rt_tgsigqueueinfo, getpid(), gettid(), number, (long)info);
     else
-        machine_call(SYS_rt_sigqueueinfo, gettid(), CONTROL_CLOCK_SIGNAL, (long)info, 0);
+        sandbox_call(SYS_rt_sigqueueinfo, gettid(), number, (long)info, 0);
 }
 
-static struct sigaction take_disposition(void)
+static struct sigaction take_disposition(int number)
 {
     GLOBAL_LOCK_SCOPE();
-    struct sigaction action = library.signals.wanted;
+    struct sigaction action = *wanted_for(number);
     if ((action.sa_flags & SA_RESETHAND) && action.sa_handler != SIG_IGN)
-        library.signals.wanted.sa_handler = SIG_DFL;
+        wanted_for(number)->sa_handler = SIG_DFL;
     return action;
 }
 
-static __attribute__((noinline)) void deliver_to_target(siginfo_t *info, ucontext_t *context)
+/* An instruction's own signal cannot be put off or ignored, and comes again after a return. */
+static __attribute__((noinline)) void deliver_to_target(int number, siginfo_t *info,
+                                                        ucontext_t *context)
 {
-    if (!library_thread || !library_thread->busy)
+    bool is_fault = number == SIGBUS && info->si_code > 0 && info->si_code != BUS_MCEERR_AO;
+    if (!is_fault && (!library_thread || !library_thread->busy))
         thread_attach(); /* thread_enter would mistake this handler's mask for the thread's */
-    if (believed_blocked()) {
-        keep_pending(info, context);
+    if (!is_fault && (believed_blocked() & SIGNALS_BIT(number))) {
+        keep_pending(number, info, context);
         return;
     }
-    struct sigaction action = take_disposition();
-    if (action.sa_handler == SIG_DFL) {
-        sigaction(CONTROL_CLOCK_SIGNAL, &action, NULL);
-        raise(CONTROL_CLOCK_SIGNAL);
-    } else if (action.sa_handler != SIG_IGN) {
+    struct sigaction action = take_disposition(number);
+    if (has_handler(&action)) {
         uint64_t mask = *mask_of(&context->uc_sigmask) | *mask_of(&action.sa_mask);
-        signals_change_mask(SIG_SETMASK, action.sa_flags & SA_NODEFER ? mask : mask | CLOCK_BIT);
-        action.sa_sigaction(CONTROL_CLOCK_SIGNAL, info, context);
+        signals_change_mask(SIG_SETMASK,
+                            action.sa_flags & SA_NODEFER ? mask : mask | SIGNALS_BIT(number));
+        action.sa_sigaction(number, info, context);
+    } else if (is_fault || action.sa_handler == SIG_DFL) {
+        sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+        if (!is_fault)
+            raise(number);
     }
 }
 
-static void handle_signal(UNUSED int number, siginfo_t *info, void *context)
+static void take_expiry(void *context)
+{
+    int saved_errno = errno;
+    if (*mask_of(&((ucontext_t *)context)->uc_sigmask) & library.signals.shared & FAULT_BIT)
+        signals_change_mask(SIG_UNBLOCK, FAULT_BIT);
+    library.signals.timers->handle_expiry(context);
+    errno = saved_errno;
+}
+
+static void handle_signal(int number, siginfo_t *info, void *context)
 {
     library_mode();
-    if (info->si_code == SI_TIMER && info->si_value.sival_ptr == &library) {
-        int saved_errno = errno;
-        library.signals.timers->handle_expiry(context);
-        errno = saved_errno;
-    } else {
-        deliver_to_target(info, context);
-    }
+    if (info->si_code == SI_TIMER && info->si_value.sival_ptr == &library)
+        own_stack_run_blocked(library_thread, take_expiry, context);
+    else if (number != SIGBUS || info->si_code != BUS_ADRERR || !disk_fault_recover(info->si_addr))
+        deliver_to_target(number, info, context);
 }
 
-/* This sigaction is libc's own: ThreadSanitizer's would put the signal off to a later moment. */
-static bool install_handler(struct sigaction *before)
+/* This sigaction is libc's own: ThreadSanitizer's would put the signal off to a later moment. The
+ * target's handler of SIGBUS runs on the stack that it asks for, and recovery can fault again. */
+static bool install_handler(int number, struct sigaction *before)
 {
-    struct sigaction action = {.sa_sigaction = handle_signal,
-                               .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+    const struct sigaction *wanted = wanted_for(number);
+    int flags = SA_RESTART | SA_ONSTACK;
+    if (number == SIGBUS)
+        flags = SA_NODEFER | (has_handler(wanted) ? flags & wanted->sa_flags : flags);
+    struct sigaction action = {.sa_sigaction = handle_signal, .sa_flags = SA_SIGINFO | flags};
     *mask_of(&action.sa_mask) = SIGNALS_ASYNCHRONOUS;
-    return sigaction(CONTROL_CLOCK_SIGNAL, &action, before) == 0;
+    return sigaction(number, &action, before) == 0;
+}
+
+static bool share(int number)
+{
+    if (!(library.signals.shared & SIGNALS_BIT(number)) &&
+        sigaction(number, NULL, wanted_for(number)) == 0 && install_handler(number, NULL))
+        library.signals.shared |= SIGNALS_BIT(number);
+    return library.signals.shared & SIGNALS_BIT(number);
 }
 
 void signals_install(const struct signals_timers *timers)
 {
     library.signals.timers = timers;
-    if (!library.signals.installed)
-        library.signals.installed = install_handler(&library.signals.wanted);
+    library.signals.installed = share(CONTROL_CLOCK_SIGNAL);
+}
+
+bool signals_take_faults(void)
+{
+    return share(SIGBUS);
+}
+
+void signals_return_faults(void)
+{
+    GLOBAL_LOCK_SCOPE();
+    if (atomic_fetch_and(&library.signals.shared, ~FAULT_BIT) & FAULT_BIT)
+        sigaction(SIGBUS, wanted_for(SIGBUS), NULL);
 }
 
 void signals_suspend_timer(struct library_thread *thread, bool suspended)
@@ -113,7 +181,7 @@ static void relay(int number)
 {
     pid_t collector = library.control.settings.relay_pid;
     if (connection_is_open() && collector > 0)
-        machine_call(SYS_kill, collector, number, 0, 0);
+        sandbox_call(SYS_kill, collector, number, 0, 0);
 }
 
 void signals_relay(int number)
@@ -122,88 +190,126 @@ void signals_relay(int number)
         sigaction(number, &(struct sigaction){.sa_handler = relay, .sa_flags = SA_RESTART}, NULL);
 }
 
-static void provide_signal_stack(struct library_thread *thread)
-{
-    stack_t current, ours = {.ss_sp = thread->signal_stack, .ss_size = sizeof thread->signal_stack};
-    if (sigaltstack(NULL, &current) == 0 && (current.ss_flags & SS_DISABLE))
-        sigaltstack(&ours, NULL);
-}
-
 void signals_adopt_thread(struct library_thread *thread)
 {
-    if (!library.signals.installed)
-        return;
-    provide_signal_stack(thread);
-    if (!thread->enrolment.is_timer_suspended && (signals_change_mask(SIG_BLOCK, 0) & CLOCK_BIT)) {
-        thread->masks_clock = true;
-        signals_change_mask(SIG_UNBLOCK, CLOCK_BIT);
+    uint64_t needed = library.signals.shared;
+    if (library.signals.installed)
+        signals_provide_stack(thread);
+    if (thread->enrolment.is_timer_suspended)
+        needed &= ~CLOCK_BIT;
+    uint64_t blocked = needed ? signals_change_mask(SIG_BLOCK, 0) & needed : 0;
+    thread->masked |= blocked;
+    if (blocked)
+        signals_change_mask(SIG_UNBLOCK, blocked);
+}
+
+uint64_t signals_reveal_mask(void)
+{
+    uint64_t masked = believed_blocked();
+    return masked ? masked & ~signals_change_mask(SIG_BLOCK, masked) : 0;
+}
+
+void signals_conceal_mask(uint64_t revealed)
+{
+    if (revealed)
+        signals_change_mask(SIG_UNBLOCK, revealed);
+}
+
+uint64_t signals_reveal_ignoring(void)
+{
+    uint64_t revealed = 0;
+    for (size_t i = 0; i < COUNT_OF(shareable); i++) {
+        int number = shareable[i];
+        if ((library.signals.shared & SIGNALS_BIT(number)) &&
+            wanted_for(number)->sa_handler == SIG_IGN &&
+            sigaction(number, wanted_for(number), NULL) == 0)
+            revealed |= SIGNALS_BIT(number);
     }
+    return revealed;
 }
 
-bool signals_reveal_mask(void)
+void signals_conceal_ignoring(uint64_t revealed)
 {
-    return believed_blocked() && !(signals_change_mask(SIG_BLOCK, CLOCK_BIT) & CLOCK_BIT);
-}
-
-void signals_conceal_mask(bool revealed)
-{
-    if (revealed)
-        signals_change_mask(SIG_UNBLOCK, CLOCK_BIT);
-}
-
-bool signals_reveal_ignoring(void)
-{
-    return library.signals.installed && library.signals.wanted.sa_handler == SIG_IGN &&
-           sigaction(CONTROL_CLOCK_SIGNAL, &library.signals.wanted, NULL) == 0;
-}
-
-void signals_conceal_ignoring(bool revealed)
-{
-    if (revealed)
-        install_handler(NULL);
+    for (size_t i = 0; i < COUNT_OF(shareable); i++)
+        if (revealed & SIGNALS_BIT(shareable[i]))
+            install_handler(shareable[i], NULL);
 }
 
 /* A child of vfork shares this memory, but has dispositions of its own. */
 bool signals_is_shared(int number)
 {
     library_mode();
-    return number == CONTROL_CLOCK_SIGNAL && library.signals.installed && library_owns_memory();
+    return number > 0 && number < NSIG && (library.signals.shared & SIGNALS_BIT(number)) &&
+           library_owns_memory();
 }
 
-static void exchange_disposition(const struct sigaction *action, struct sigaction *before)
+static void exchange_disposition(int number, const struct sigaction *action,
+                                 struct sigaction *before)
 {
     GLOBAL_LOCK_SCOPE();
-    struct sigaction replaced = library.signals.wanted;
+    struct sigaction replaced = *wanted_for(number);
     if (action)
-        library.signals.wanted = *action;
+        *wanted_for(number) = *action;
+    if (action && number == SIGBUS)
+        install_handler(number, NULL);
     if (before)
         *before = replaced;
 }
 
-/* Takes the clock's signal out of the mask of another signal's handler, so that the handler is
- * sampled, and puts it back in what the target reads. */
+/* Takes the shared signals out of the mask of another signal's handler, so that the handler is
+ * sampled; unless it may run on a small signal stack. Returns the bits that it has changed. */
+static uint64_t adapt_mask(struct sigaction *action)
+{
+    uint64_t wished = *mask_of(&action->sa_mask);
+    *mask_of(&action->sa_mask) &= ~library.signals.shared;
+    if (library.signals.avoids_nesting && (action->sa_flags & SA_ONSTACK))
+        *mask_of(&action->sa_mask) |= CLOCK_BIT;
+    return wished ^ *mask_of(&action->sa_mask);
+}
+
+static void adapt_all_masks(UNUSED void *context)
+{
+    GLOBAL_LOCK_SCOPE();
+    library.signals.avoids_nesting = true;
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        if ((library.signals.shared & SIGNALS_BIT(number)) ||
+            sigaction(number, NULL, &action) != 0 || !has_handler(&action) ||
+            !(action.sa_flags & SA_ONSTACK))
+            continue;
+        uint64_t changes = adapt_mask(&action);
+        if (changes && sigaction(number, &action, NULL) == 0)
+            library.signals.mask_changes[number] ^= changes;
+    }
+}
+
+void signals_avoid_nesting(void)
+{
+    if (!library.signals.avoids_nesting)
+        own_stack_run(adapt_all_masks, NULL);
+}
+
 static int change_other_action(int number, const struct sigaction *action, struct sigaction *before)
 {
-    _Atomic uint64_t *masking = &library.signals.masking_handlers;
+    uint64_t *changes = &library.signals.mask_changes[number];
     struct sigaction passed = action ? *action : (struct sigaction){0};
-    bool masks = *mask_of(&passed.sa_mask) & CLOCK_BIT, masked = *masking & SIGNALS_BIT(number);
-    *mask_of(&passed.sa_mask) &= ~CLOCK_BIT;
+    uint64_t new_changes = adapt_mask(&passed);
     if (library.real.sigaction(number, action ? &passed : NULL, before) != 0)
         return -1;
-    if (before && masked)
-        *mask_of(&before->sa_mask) |= CLOCK_BIT;
-    if (action && masks != masked && library_owns_memory())
-        atomic_fetch_xor(masking, SIGNALS_BIT(number));
+    if (before)
+        *mask_of(&before->sa_mask) ^= *changes;
+    if (action && new_changes != *changes && library_owns_memory())
+        *changes = new_changes;
     return 0;
 }
 
 int wrap_sigaction(int number, const struct sigaction *action, struct sigaction *before)
 {
     if (signals_is_shared(number)) {
-        exchange_disposition(action, before);
+        exchange_disposition(number, action, before);
         return 0;
     }
-    if (library.signals.installed && number > 0 && number < NSIG)
+    if (library.signals.shared && number > 0 && number < NSIG)
         return change_other_action(number, action, before);
     return library.real.sigaction(number, action, before);
 }
@@ -214,11 +320,12 @@ static sighandler_t set_handler(int number, sighandler_t handler, int flags,
     if (!signals_is_shared(number) || handler == SIG_ERR) {
         sighandler_t replaced = (*real)(number, handler);
         if (replaced != SIG_ERR && library_owns_memory())
-            atomic_fetch_and(&library.signals.masking_handlers, ~SIGNALS_BIT(number));
+            library.signals.mask_changes[number] = 0;
         return replaced;
     }
     struct sigaction before;
-    exchange_disposition(&(struct sigaction){.sa_handler = handler, .sa_flags = flags}, &before);
+    exchange_disposition(number, &(struct sigaction){.sa_handler = handler, .sa_flags = flags},
+                         &before);
     return before.sa_handler;
 }
 
@@ -243,11 +350,11 @@ sighandler_t wrap_sigset(int number, sighandler_t handler)
         return library.real.sigset(number, handler);
     sigset_t only = {0}, mask;
     struct sigaction before;
-    *mask_of(&only) = CLOCK_BIT;
-    exchange_disposition(handler == SIG_HOLD ? NULL : &(struct sigaction){.sa_handler = handler},
-                         &before);
+    *mask_of(&only) = SIGNALS_BIT(number);
+    exchange_disposition(
+        number, handler == SIG_HOLD ? NULL : &(struct sigaction){.sa_handler = handler}, &before);
     wrap_sigprocmask(handler == SIG_HOLD ? SIG_BLOCK : SIG_UNBLOCK, &only, &mask);
-    return *mask_of(&mask) & CLOCK_BIT ? SIG_HOLD : before.sa_handler;
+    return *mask_of(&mask) & SIGNALS_BIT(number) ? SIG_HOLD : before.sa_handler;
 }
 
 int wrap_sigignore(int number)
@@ -269,24 +376,25 @@ sighandler_t wrap___sysv_signal(int number, sighandler_t handler)
 int signals_change_believed_mask(int how, const sigset_t *set, sigset_t *before,
                                  int (*real)(int, const sigset_t *, sigset_t *))
 {
-    bool blocked = library.signals.installed && believed_blocked();
+    uint64_t shared = library.signals.shared, blocked = shared ? believed_blocked() : 0;
     struct library_thread *thread = library_thread;
-    if (!library.signals.installed || !thread || (unsigned)how > SIG_SETMASK)
+    if (!shared || !thread || (unsigned)how > SIG_SETMASK)
         return real(how, set, before);
     sigset_t passed;
     if (set) {
         passed = *set;
-        bool named = *mask_of(&passed) & CLOCK_BIT;
-        if (named || how == SIG_SETMASK) {
-            thread->masks_clock = named && how != SIG_UNBLOCK;
+        uint64_t named = *mask_of(&passed) & shared;
+        thread->masked = how == SIG_SETMASK ? named
+                         : how == SIG_BLOCK ? blocked | named
+                                            : blocked & ~named;
+        if ((named & CLOCK_BIT) || how == SIG_SETMASK)
             signals_suspend_timer(thread, false);
-        }
         if (how != SIG_UNBLOCK)
-            *mask_of(&passed) &= ~CLOCK_BIT;
+            *mask_of(&passed) &= ~shared;
     }
     int result = real(how, set ? &passed : NULL, before);
-    if (result == 0 && before && blocked)
-        *mask_of(before) |= CLOCK_BIT;
+    if (result == 0 && before)
+        *mask_of(before) |= blocked;
     return result;
 }
 
@@ -300,20 +408,6 @@ int wrap_pthread_sigmask(int how, const sigset_t *set, sigset_t *before)
 {
     library_mode();
     return signals_change_believed_mask(how, set, before, library.real.pthread_sigmask);
-}
-
-int wrap_sigaltstack(const stack_t *stack, stack_t *before)
-{
-    library_mode();
-    struct library_thread *thread = library_thread;
-    int result = library.real.sigaltstack(stack, before);
-    if (result != 0 || !thread || !library.signals.installed)
-        return result;
-    if (before && before->ss_sp == thread->signal_stack)
-        *before = (stack_t){.ss_flags = SS_DISABLE};
-    if (stack)
-        provide_signal_stack(thread);
-    return 0;
 }
 
 WRAPPED_SIGNALS(WRAPPED_EXPORT)

@@ -32,7 +32,7 @@ static bool try_to_take(struct control_thread *slot)
     int32_t tid = slot->tid;
     bool is_abandoned = tid != 0 && tid != -1 && (slot->flags & CONTROL_THREAD_EXITING) &&
                         control_thread_is_visible(slot, library.pid_namespace) &&
-                        machine_call(SYS_kill, slot->pid, 0, 0, 0) == -ESRCH;
+                        sandbox_call(SYS_kill, slot->pid, 0, 0, 0) == -ESRCH;
     return (tid == 0 || is_abandoned) && atomic_compare_exchange_strong(&slot->tid, &tid, -1);
 }
 

@@ -1,12 +1,14 @@
 /* Code that resets or blocks every signal often goes through syscall(), since libc's functions
  * refuse the signals that it reserves. It must not disturb the clock's signal either: see
- * shared_signal.h. */
+ * shared_signal.h. Seccomp filters are installed through syscall() too. */
+#include "libcollector/core/filter_wrappers.h"
 #include "libcollector/core/library_state.h"
 
 #include <errno.h>
 #include <string.h>
 
-static long change_action(const struct machine_action *raw, struct machine_action *before)
+static long change_action(int number, const struct machine_action *raw,
+                          struct machine_action *before)
 {
     struct sigaction action = {0}, replaced;
     if (raw) {
@@ -15,7 +17,7 @@ static long change_action(const struct machine_action *raw, struct machine_actio
         action.sa_restorer = raw->restorer;
         memcpy(&action.sa_mask, &raw->mask, sizeof raw->mask);
     }
-    wrap_sigaction(CONTROL_CLOCK_SIGNAL, raw ? &action : NULL, &replaced);
+    wrap_sigaction(number, raw ? &action : NULL, &replaced);
     if (before) {
         *before = (struct machine_action){replaced.sa_handler, (uint32_t)replaced.sa_flags,
                                           replaced.sa_restorer, 0};
@@ -34,7 +36,7 @@ static long change_mask(int how, const uint64_t *raw, sigset_t *before)
 {
     enum { NO_SUCH_CHANGE = -1 };
     if (raw &&
-        machine_call(SYS_rt_sigprocmask, NO_SUCH_CHANGE, (long)raw, 0, sizeof *raw) == -EFAULT)
+        sandbox_call(SYS_rt_sigprocmask, NO_SUCH_CHANGE, (long)raw, 0, sizeof *raw) != -EINVAL)
         return call_sigprocmask(how, (const sigset_t *)raw, before);
     sigset_t set = {0};
     if (raw)
@@ -48,15 +50,18 @@ static long examine_call(long number, long first, long second, long third, long 
     library_mode();
     bool has_usual_size = (int)fourth == sizeof(uint64_t);
     if (number == SYS_rt_sigaction && has_usual_size && signals_is_shared((int)first))
-        return change_action((const struct machine_action *)second, (struct machine_action *)third);
+        return change_action((int)first, (const struct machine_action *)second,
+                             (struct machine_action *)third);
     if (number == SYS_rt_sigprocmask && has_usual_size)
         return change_mask((int)first, (const uint64_t *)second, (sigset_t *)third);
+    if (filter_is_installed_by(number, first))
+        return filter_install(number, first, second, third, fourth, fifth);
     long result = library.real.syscall(number, first, second, third, fourth, fifth, sixth);
     MACHINE_KEEP_FRAME();
     return result;
 }
 
-MACHINE_DEFINE_SYSCALL_WRAPPER("wrap_syscall", SYS_rt_sigaction, SYS_rt_sigprocmask,
-                               library.real.syscall, examine_call)
+MACHINE_DEFINE_SYSCALL_WRAPPER("wrap_syscall", SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_prctl,
+                               SYS_seccomp, library.real.syscall, examine_call)
 
 WRAPPED_EXPORT(syscall)

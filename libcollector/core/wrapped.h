@@ -15,7 +15,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <threads.h>
+#include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 /* glibc still exports this, but no longer declares it. */

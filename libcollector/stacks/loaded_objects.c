@@ -5,6 +5,7 @@
 #include "common/unwind/elf_headers.h"
 #include "libcollector/core/global_lock.h"
 #include "libcollector/core/library_thread.h"
+#include "libcollector/core/own_stack.h"
 #include "libcollector/core/proc_self.h"
 
 #include <link.h>
@@ -137,7 +138,7 @@ static bool record_object(struct stream *stream, const struct dl_find_object *fo
                  .file_modified_ns = clock_timespec_ns(status.st_mtim), .path = description->path,
                  .build_id = description->build_id);
     ((struct known_object *)objects.known.base)[objects.count++] = description->object;
-    munmap(description, sizeof *description);
+    system_unmap(description, sizeof *description);
     return has_replaced;
 }
 
@@ -156,6 +157,19 @@ announce(struct stream *stream, const struct dl_find_object *found, uint64_t ide
     return !has_replaced;
 }
 
+struct announcement {
+    struct stream *stream;
+    const struct dl_find_object *found;
+    uint64_t identity;
+    bool is_sound;
+};
+
+static void make_announcement(void *context)
+{
+    struct announcement *request = context;
+    request->is_sound = announce(request->stream, request->found, request->identity);
+}
+
 bool objects_announce(struct stream *stream, const uint64_t *addresses, size_t count)
 {
     uintptr_t start = 0, size = 0;
@@ -166,7 +180,11 @@ bool objects_announce(struct stream *stream, const uint64_t *addresses, size_t c
         start = (uintptr_t)found.dlfo_map_start;
         size = (uintptr_t)found.dlfo_map_end - start;
         uint64_t identity = identity_of(found.dlfo_link_map);
-        if (*recent_entry(identity) != identity && !announce(stream, &found, identity))
+        if (*recent_entry(identity) == identity)
+            continue;
+        struct announcement request = {stream, &found, identity, false};
+        own_stack_run(make_announcement, &request);
+        if (!request.is_sound)
             return false;
     }
     return true;

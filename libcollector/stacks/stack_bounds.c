@@ -2,9 +2,8 @@
 
 #include "common/glibc.h"
 #include "common/macros.h"
-#include "libcollector/arch/arch.h"
+#include "libcollector/core/shared_signal.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -12,13 +11,6 @@
 extern void *__libc_stack_end;
 
 enum { LARGEST_STACK = 1 << 30, PAGE_MASK = ARCH_SMALLEST_PAGE - 1 };
-
-/* Asks for an invalid change of the signal mask. The kernel reads the set first, so it answers
- * EFAULT for an unreadable page and EINVAL for any other. */
-static bool page_is_readable(uintptr_t page)
-{
-    return page != 0 && machine_call(SYS_rt_sigprocmask, -1, page, 0, sizeof(uint64_t)) == -EINVAL;
-}
 
 void stack_bounds_init(struct stack_bounds *bounds)
 {
@@ -38,7 +30,7 @@ bool stack_bounds_extend(struct stack_bounds *bounds, uintptr_t sp)
     for (uintptr_t low = bounds->low; sp < low; bounds->low = low) {
         if (sp < bounds->floor)
             return false;
-        if (!page_is_readable(low - ARCH_SMALLEST_PAGE)) {
+        if (!signals_can_read_page(low - ARCH_SMALLEST_PAGE)) {
             bounds->floor = low;
             return false;
         }
@@ -54,7 +46,7 @@ bool stack_bounds_find(void *context, uint64_t address, struct unwind_memory *me
     if (address < start || address >= end) {
         start = address & ~(uintptr_t)PAGE_MASK;
         end = start + ARCH_SMALLEST_PAGE;
-        if (!page_is_readable(start))
+        if (!signals_can_read_page(start))
             return false;
     }
     *memory = (struct unwind_memory){start, end - start, (const uint8_t *)start};

@@ -1,8 +1,12 @@
 #include "libcollector/stacks/stack_capture.h"
 
 #include "common/clock.h"
+#include "libcollector/core/own_stack.h"
 
 #include <errno.h>
+
+/* The stack that capturing may use, with room to spare. */
+enum { CAPTURE_BYTES = 4096 };
 
 static struct unwind_space space_of(struct library_thread *thread)
 {
@@ -55,8 +59,11 @@ static void begin_walk(struct unwind_cursor *cursor, struct library_thread *thre
         unwind_registers_from_context(&registers, context);
     uint64_t sp =
         frame ? machine_return_sp(machine_frame_return(frame)) : registers.values[UNWIND_SP];
-    stack_bounds_reach(&stacks_of(thread)->bounds, sp - UNWIND_RED_ZONE);
-    stack_bounds_find(&stacks_of(thread)->bounds, sp, &stack);
+    uint64_t page = (uintptr_t)frame & -(uint64_t)ARCH_SMALLEST_PAGE;
+    if (!stack_bounds_reach(&stacks_of(thread)->bounds, sp - UNWIND_RED_ZONE) && frame)
+        stack = (struct unwind_memory){page, ARCH_SMALLEST_PAGE, (const uint8_t *)page};
+    else
+        stack_bounds_find(&stacks_of(thread)->bounds, sp, &stack);
     if (frame)
         unwind_begin_at_return(cursor, space, &stack, frame->return_address, sp, frame->caller_fp);
     else
@@ -153,9 +160,8 @@ static bool find_nodes(struct stack_writer *writer, struct last_stack *last, siz
     return true;
 }
 
-/* Uses the last stack. That works for simple frames on the thread's own stack; NODE_ROOT for any
- * other.
- */
+/* Uses the last stack. `frame` is on the thread's own stack. NODE_ROOT unless all frames are
+ * simple. */
 static uint32_t capture_from_last_stack(struct library_thread *thread,
                                         const struct machine_frame *frame)
 {
@@ -164,7 +170,6 @@ static uint32_t capture_from_last_stack(struct library_thread *thread,
     struct last_stack *last = &stacks->last;
     size_t kept, load_count;
     if (stacks->for_wrappers.code_epoch != objects.epoch ||
-        !stack_bounds_reach(&stacks->bounds, (uintptr_t)frame) ||
         !last_stack_update(last, &space, frame, stacks->bounds.top, &kept))
         return NODE_ROOT;
     if (!find_nodes(&stacks->for_wrappers, last, kept)) {
@@ -184,17 +189,43 @@ uint32_t stack_capture_interrupted(struct library_thread *thread, const ucontext
     return unwind_whole(thread, &stacks_of(thread)->for_handler, context, NULL);
 }
 
-uint32_t stack_capture_slowly(struct library_thread *thread, const struct machine_frame *frame)
+static __attribute__((noinline)) uint32_t
+capture(struct library_thread *thread, const struct machine_frame *frame, bool is_on_threads_stack)
 {
-    if (events_halted(thread->stream.events))
-        return NODE_ROOT;
-    uint32_t stack = capture_from_last_stack(thread, frame);
+    uint32_t stack = is_on_threads_stack ? capture_from_last_stack(thread, frame) : NODE_ROOT;
     if (stack != NODE_ROOT)
         return stack;
     int saved_errno = errno;
     stack = unwind_whole(thread, &stacks_of(thread)->for_wrappers, NULL, frame);
     errno = saved_errno;
     return stack;
+}
+
+struct capture_request {
+    const struct machine_frame *frame;
+    uint32_t stack;
+};
+
+static void serve_capture(void *context)
+{
+    struct capture_request *request = context;
+    struct library_thread *thread = library_thread;
+    request->stack =
+        capture(thread, request->frame,
+                stack_bounds_reach(&stacks_of(thread)->bounds, (uintptr_t)request->frame));
+}
+
+uint32_t stack_capture_slowly(struct library_thread *thread, const struct machine_frame *frame)
+{
+    struct stack_bounds *bounds = &stacks_of(thread)->bounds;
+    if (events_halted(thread->stream.events))
+        return NODE_ROOT;
+    if (LIKELY(!library.has_small_stacks && (uintptr_t)frame < bounds->top &&
+               stack_bounds_reach(bounds, (uintptr_t)frame - CAPTURE_BYTES)))
+        return capture(thread, frame, true);
+    struct capture_request request = {frame, NODE_ROOT};
+    own_stack_run(serve_capture, &request);
+    return request.stack;
 }
 
 static void adopt(struct library_thread *thread)

@@ -9,7 +9,8 @@ from specified_reader import FRAME, read_records
 
 LIBRARY = BUILD / ".libs/libcollector.so"
 ENTRY_POINTS = {"cdbx_collector_api", "cdbx_collector_features", "cdbx_collector_record",
-                "cdbx_collector_start", "cdbx_collector_trigger", "__asan_default_options"}
+                "cdbx_collector_start", "cdbx_collector_prepare_thread", "cdbx_collector_trigger",
+                "__asan_default_options"}
 # None of these allocates. The two that take the loader's lock are not called from a handler.
 ALLOWED_IMPORTS = set("""
     __cxa_finalize __environ __errno_location __gmon_start__ __libc_single_threaded
@@ -17,7 +18,7 @@ ALLOWED_IMPORTS = set("""
     _ITM_deregisterTMCloneTable _ITM_registerTMCloneTable clock_gettime dl_iterate_phdr dladdr
     environ faccessat getauxval getdents64 getpid getppid getrlimit getrusage gettid madvise
     on_exit pthread_key_create pthread_self pthread_setspecific pthread_testcancel raise
-    sem_getvalue stat syscall timer_create timer_delete timer_settime
+    clock_getres sem_getvalue stat syscall timer_create timer_delete timer_settime
     memcmp memcpy memmove mempcpy memset stpcpy strchr strcmp strcpy strcspn strlen strncmp strncpy
     strnlen strpbrk strrchr strtoul""".split())
 

@@ -278,7 +278,8 @@ static struct error *choose_engine(const struct settings *settings, struct recor
     bool is_auto = settings->engine == SETTINGS_ENGINE_AUTO;
     bool is_needed =
         settings->engine == SETTINGS_ENGINE_RING || (is_auto && plan->library_obstacle);
-    if (!is_needed && !(is_auto && settings->profile_interval_ns < usage_tick_ns()))
+    bool is_better = is_auto && plan->timer_obstacle;
+    if (!is_needed && !is_better && !(is_auto && settings->profile_interval_ns < usage_tick_ns()))
         return NULL;
     bool sees_kernel = false;
     AUTO_ERROR struct error *error = probe_ring_engine(&sees_kernel);
@@ -287,10 +288,11 @@ static struct error *choose_engine(const struct settings *settings, struct recor
                             plan->library_obstacle);
     if (error && is_needed)
         return TAKE(error);
-    plan->clock_from_outside = is_needed || (!error && sees_kernel);
-    if (is_needed && is_auto)
-        notifier_send(notifier, NOTICE_PROGRESS, "profiling from outside the program, as %s",
-                      plan->library_obstacle);
+    plan->clock_from_outside = is_needed || (!error && (sees_kernel || is_better));
+    if (is_auto && (is_needed || (is_better && !error)))
+        notifier_send(notifier, plan->filters.forbidden ? NOTICE_INFORMATION : NOTICE_PROGRESS,
+                      "profiling from outside the program, as %s",
+                      plan->library_obstacle ?: plan->timer_obstacle);
     return NULL;
 }
 

@@ -1,6 +1,7 @@
 #include "collector/sources/kernel/rings.h"
 
 #include "collector/arch/arch.h"
+#include "collector/sources/kernel/locked_memory.h"
 #include "collector/sources/kernel/ring.h"
 #include "common/file.h"
 #include "common/os/namespaces.h"
@@ -14,8 +15,6 @@
 #include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
-
-#define MOST_BYTES_IN_ALL (512 * MEGABYTE)
 
 /* PERF_FORMAT_LOST, which came with Linux 6.0. */
 #define FORMAT_LOST (1U << 4)
@@ -77,8 +76,6 @@ static int map_rings(struct rings *rings, const uint64_t sizes[RING_LANE_COUNT])
 {
     cpu_set_t cpus;
     cpus_online(&cpus);
-    if ((sizes[0] + sizes[1] + sizes[2]) * (uint64_t)CPU_COUNT(&cpus) > MOST_BYTES_IN_ALL)
-        return ENOMEM;
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
         for (enum ring_lane lane = 0; lane < RING_LANE_COUNT && CPU_ISSET(cpu, &cpus); lane++) {
             if (sizes[lane] == 0)
@@ -107,16 +104,33 @@ static bool halve(uint64_t sizes[RING_LANE_COUNT])
     return shrank;
 }
 
-static struct error *map_largest_rings(struct rings *rings, const uint64_t wanted[RING_LANE_COUNT])
+/* Returns 0 or an errno value. */
+static int map_leaving_room(struct rings *rings, uint64_t sizes[RING_LANE_COUNT], int cpu_count)
 {
-    uint64_t sizes[RING_LANE_COUNT] = {0};
-    for (enum ring_lane lane = 0; lane < RING_LANE_COUNT; lane++)
-        while (sizes[lane] < MIN(wanted[lane], MOST_BYTES_IN_ALL))
-            sizes[lane] = MAX(2 * sizes[lane], least_lane_bytes[lane]);
+    ring_array placeholders = {0};
+    if (rings->target.pid != 0) /* otherwise the rings are only a trial */
+        locked_memory_hold_back(cpu_count, &placeholders);
     int number;
     do
         number = map_rings(rings, sizes);
     while (number == ENOMEM && halve(sizes));
+    locked_memory_release(&placeholders);
+    /* A limit this low leaves the target little to lose, and only the smallest rings are taken. */
+    return number == ENOMEM ? map_rings(rings, sizes) : number;
+}
+
+static struct error *map_largest_rings(struct rings *rings, const uint64_t wanted[RING_LANE_COUNT])
+{
+    cpu_set_t cpus;
+    cpus_online(&cpus);
+    uint64_t sizes[RING_LANE_COUNT] = {0};
+    uint64_t most_bytes = locked_memory_cap_bytes() / (uint64_t)CPU_COUNT(&cpus);
+    for (enum ring_lane lane = 0; lane < RING_LANE_COUNT; lane++)
+        while (sizes[lane] < MIN(wanted[lane], most_bytes + 1))
+            sizes[lane] = MAX(2 * sizes[lane], least_lane_bytes[lane]);
+    while (sizes[0] + sizes[1] + sizes[2] > most_bytes && halve(sizes))
+        continue;
+    int number = map_leaving_room(rings, sizes, CPU_COUNT(&cpus));
     if (number == ENOMEM)
         return error_format("no locked memory is left for the kernel's event buffers; raise "
                             "`ulimit -l` or kernel.perf_event_mlock_kb");

@@ -48,7 +48,7 @@ struct ring_source;
 
 /*
  * `lane_bytes` are the wanted sizes of one CPU's rings, or 0 for a lane that is not used. They
- * shrink together until they fit the user's limit on locked memory.
+ * shrink together until they fit the limits in locked_memory.h.
  */
 MUST_USE struct error *rings_create(struct rings_target target,
                                     const uint64_t lane_bytes[RING_LANE_COUNT],

@@ -3,7 +3,10 @@
  * push on both. */
 #pragma once
 
-#include "debugger/process/thread.h"
+#include <stdbool.h>
+#include <stdint.h>
+
+struct thread;
 
 /* 0 if the thread has no shadow stack. */
 uint64_t shadow_stack_pointer(const struct thread *thread);

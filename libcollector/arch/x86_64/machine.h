@@ -15,7 +15,7 @@ static inline size_t machine_page_size(void)
 }
 
 /* A system call that needs no symbol, leaves errno alone and is no cancellation point. Returns
- * minus the error number on failure. */
+ * minus the error number on failure. It ignores seccomp filters: use sandbox_call. */
 static inline long machine_call(long number, long first, long second, long third, long fourth)
 {
     register long r10 __asm__("r10") = fourth;
@@ -26,21 +26,53 @@ static inline long machine_call(long number, long first, long second, long third
     return number;
 }
 
-/* Defines `symbol` as a stand-in for syscall(). It jumps to `special` for the calls numbered `one`
- * and `other` or while the pointer `usual` is NULL, and otherwise to `usual`. A tail call in C
+/* Defines `symbol` as a stand-in for syscall(). It jumps to `special` for four numbers of calls,
+ * or while the pointer `usual` is NULL, and otherwise to `usual`. A tail call in C
  * would store the last argument again, over a word of the caller's stack. If the caller passed
  * fewer arguments, that word may be a futex. The stand-in is declared without parameters, as a
  * variadic function would save registers. */
-#define MACHINE_DEFINE_SYSCALL_WRAPPER(symbol, one, other, usual, special)                         \
+#define MACHINE_DEFINE_SYSCALL_WRAPPER(symbol, one, two, three, four, usual, special)              \
     void machine_syscall_wrapper(void) __asm__(symbol);                                            \
     __attribute__((naked)) void machine_syscall_wrapper(void)                                      \
     {                                                                                              \
         __asm__("cmp %0, %%edi\n\tje %P3\n\t"                                                      \
                 "cmp %1, %%edi\n\tje %P3\n\t"                                                      \
+                "cmp %4, %%edi\n\tje %P3\n\t"                                                      \
+                "cmp %5, %%edi\n\tje %P3\n\t"                                                      \
                 "cmpq $0, %2\n\tje %P3\n\t"                                                        \
                 "jmp *%2"                                                                          \
                 :                                                                                  \
-                : "i"(one), "i"(other), "m"(usual), "X"(special));                                 \
+                : "i"(one), "i"(two), "m"(usual), "X"(special), "i"(three), "i"(four));            \
+    }
+
+/* Defines `symbol`, which passes its first argument to `observe` and then jumps to the pointer
+ * `usual` with all its integer arguments, however many there are. */
+#define MACHINE_DEFINE_OBSERVER(symbol, observe, usual)                                            \
+    void machine_observer(void) __asm__(symbol);                                                   \
+    __attribute__((naked)) void machine_observer(void)                                             \
+    {                                                                                              \
+        __asm__(".irp each, rdi, rsi, rdx, rcx, r8, r9, rax\n\t"                                   \
+                "push %%\\each\n\t.cfi_adjust_cfa_offset 8\n\t.endr\n\t"                           \
+                "call %P0\n\t"                                                                     \
+                ".irp each, rax, r9, r8, rcx, rdx, rsi, rdi\n\t"                                   \
+                "pop %%\\each\n\t.cfi_adjust_cfa_offset -8\n\t.endr\n\t"                           \
+                "jmp *%1"                                                                          \
+                :                                                                                  \
+                : "X"(observe), "m"(usual));                                                       \
+    }
+
+/* Defines `name`, which calls `function(context)` on the stack that ends at `top`. */
+#define MACHINE_DEFINE_CALL_ON_STACK(name)                                                         \
+    static __attribute__((naked, noinline)) void name(                                             \
+        __attribute__((unused)) void *context, __attribute__((unused)) void (*function)(void *),   \
+        __attribute__((unused)) void *top)                                                         \
+    {                                                                                              \
+        __asm__("push %rbp\n\t.cfi_adjust_cfa_offset 8\n\t.cfi_offset %rbp, -16\n\t"               \
+                "mov %rsp, %rbp\n\t.cfi_def_cfa_register %rbp\n\t"                                 \
+                "and $-16, %rdx\n\tmov %rdx, %rsp\n\t"                                             \
+                "call *%rsi\n\t"                                                                   \
+                "leave\n\t.cfi_def_cfa %rsp, 8\n\t.cfi_restore %rbp\n\t"                           \
+                "ret");                                                                            \
     }
 
 /* A disposition as rt_sigaction takes it. */
