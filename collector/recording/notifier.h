@@ -15,9 +15,12 @@ struct notifier {
     void *context;
 };
 
-/* A null `notifier` drops the notice. */
+/* A null `notifier` drops the notice. It is one line: a newline, as in a path, becomes \x0a. */
 void notifier_send(const struct notifier *notifier, enum notice_kind kind, const char *format, ...)
     PRINTF_LIKE(3, 4);
+
+/* The same for a text of several lines. */
+void notifier_send_lines(const struct notifier *notifier, enum notice_kind kind, const char *text);
 
 /* Sends the message of `error` as a warning and frees it. Accepts NULL. */
 void notifier_warn(const struct notifier *notifier, struct error *error);

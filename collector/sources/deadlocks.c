@@ -93,7 +93,7 @@ void deadlock_watch_poll(struct deadlock_watch *watch)
 static void send_warning(void *recording, const struct stop_cause *cycle)
 {
     AUTO_FREE char *text = deadlock_describe(cycle);
-    notifier_send(((struct recording *)recording)->notifier, NOTICE_WARNING, "%s", text);
+    notifier_send_lines(((struct recording *)recording)->notifier, NOTICE_WARNING, text);
 }
 
 /* A debugger stops the target at a deadlock; see live/deadlock_event.c. */

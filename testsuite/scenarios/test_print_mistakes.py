@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from forge import CLOCK, SYNC, Story
-from harness import background, run, wait_until
+from harness import background, build, collect, run, wait_until
 
 FORMATS = ["html", "perfetto", "pprof", "firefox", "speedscope", "folded", "callgrind", "gprofng"]
 
@@ -47,6 +47,8 @@ def test_a_name_with_a_newline_stays_on_its_line():
                save_small("a\nb.er"), story.save("c\nd.er"), status=1).err
     assert "a\\x0ab.er" in said
     assert all(line.startswith("cdbx-print: ") for line in said.splitlines())
+    program = build("kernel/wanderer.c", output="e\nf")
+    assert "races in e\\x0af cannot" in collect("-r", "race", program).err
 
 
 @pytest.mark.parametrize("handling", [signal.SIG_DFL, signal.SIG_IGN], ids=["killed", "failed"])
