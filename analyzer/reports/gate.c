@@ -79,7 +79,9 @@ static struct verdict find_verdict(const struct cost_comparison *comparison,
             continue;
         if (rise.is_significant && rise.percent > verdict.worst.percent)
             verdict.worst = rise;
-        if (!rise.is_significant &&
+        /* A rise in what has no stack points at no code. */
+        bool is_placed = strcmp(cost_list_name(&comparison->list, group), "<Unattributed>") != 0;
+        if (!rise.is_significant && is_placed &&
             (verdict.doubted.percent == 0 || rise.margin_percent < verdict.doubted.margin_percent))
             verdict.doubted = rise;
     }
