@@ -301,6 +301,32 @@ debugger_sources = \
 	debugger/languages/c_parser.h \
 	debugger/languages/c_tokens.c \
 	debugger/languages/fortran.c \
+	debugger/languages/fortran.h \
+	debugger/languages/fortran_arguments.c \
+	debugger/languages/fortran_arrays.c \
+	debugger/languages/fortran_assignment.c \
+	debugger/languages/fortran_call.c \
+	debugger/languages/fortran_call.h \
+	debugger/languages/fortran_class.c \
+	debugger/languages/fortran_constructors.c \
+	debugger/languages/fortran_declaration.c \
+	debugger/languages/fortran_descriptor.c \
+	debugger/languages/fortran_designators.c \
+	debugger/languages/fortran_elements.c \
+	debugger/languages/fortran_evaluate.h \
+	debugger/languages/fortran_format.c \
+	debugger/languages/fortran_grammar.c \
+	debugger/languages/fortran_inquiries.c \
+	debugger/languages/fortran_intrinsics.c \
+	debugger/languages/fortran_names.c \
+	debugger/languages/fortran_numeric.c \
+	debugger/languages/fortran_operators.c \
+	debugger/languages/fortran_parser.c \
+	debugger/languages/fortran_parser.h \
+	debugger/languages/fortran_strings.c \
+	debugger/languages/fortran_tokens.c \
+	debugger/languages/fortran_types.c \
+	debugger/languages/fortran_variables.c \
 	debugger/languages/rust.c \
 	debugger/library/std.c \
 	debugger/library/std.h \
@@ -367,6 +393,8 @@ debugger_sources = \
 	debugger/values/convenience.h \
 	debugger/values/convention.h \
 	debugger/values/declaration.h \
+	debugger/values/elementary.c \
+	debugger/values/elementary.h \
 	debugger/values/elements.c \
 	debugger/values/enclosing.c \
 	debugger/values/enclosing.h \

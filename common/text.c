@@ -85,6 +85,15 @@ size_t text_width(const char *text)
     return width < 0 ? length : (size_t)width;
 }
 
+char *text_lower_case(const char *text)
+{
+    char *copy = string_copy_part(text, strlen(text));
+    for (char *at = copy; *at; at++)
+        if (*at >= 'A' && *at <= 'Z')
+            *at += 'a' - 'A';
+    return copy;
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

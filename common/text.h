@@ -17,6 +17,9 @@ bool text_append_character(struct buffer *out, wchar_t character);
 /* The terminal columns that safe text takes. */
 size_t text_width(const char *text);
 
+/* A copy with ASCII letters in lower case. */
+ALLOCATOR char *text_lower_case(const char *text);
+
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 /* Whether it is one or more decimal digits, and nothing else. */

@@ -67,3 +67,10 @@ bool demangle_is_fragment(const char *linked_name)
     const char *suffixes = linked_name + stem_length(linked_name);
     return strstr(suffixes, ".cold") || strstr(suffixes, "part.");
 }
+
+bool demangle_is_specialized(const char *linked_name)
+{
+    const char *suffixes = linked_name + stem_length(linked_name);
+    return demangle_is_fragment(linked_name) || strstr(suffixes, ".isra") ||
+           strstr(suffixes, ".constprop") || strstr(suffixes, ".specialized");
+}

@@ -13,3 +13,5 @@ bool demangle_is_mangled(const char *linked_name);
 
 /* Whether this names a part that the compiler split off a function, which is not its entry. */
 bool demangle_is_fragment(const char *linked_name);
+/* Whether it is a copy of a function that may take other arguments than the source declares. */
+bool demangle_is_specialized(const char *linked_name);

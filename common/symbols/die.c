@@ -105,6 +105,15 @@ bool die_language_has_scopes(Dwarf_Die *die)
            language != DW_LANG_C11 && language != DW_LANG_Mips_Assembler;
 }
 
+bool die_is_fortran(Dwarf_Die *die)
+{
+    enum { FORTRAN_18 = 0x2d, FORTRAN_23 = 0x3f }; /* DWARF 6 */
+    int language = die_language(die);
+    return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
+           language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
+           language == DW_LANG_Fortran08 || language == FORTRAN_18 || language == FORTRAN_23;
+}
+
 bool die_is_assembly(Dwarf_Die *die)
 {
     return die_language(die) == DW_LANG_Mips_Assembler;

@@ -6,6 +6,7 @@
 #include "common/symbols/inlined_copy.h"
 #include "common/symbols/internal.h"
 #include "common/symbols/thunks.h"
+#include "common/text.h"
 
 /* A copy of the wanted function: a symbol, or a scope in a unit. */
 struct copy {
@@ -90,6 +91,55 @@ static void find_in_scopes(struct function_search *search)
     }
 }
 
+/* Tells from the symbols alone, so that other languages do not pay for a second search. */
+static bool may_have_fortran(const struct symbol_table *table, struct symbols *symbols,
+                             const char *key)
+{
+    ARRAY_FOREACH(needed, &symbols->needed)
+        if (text_starts_with(*needed, "libgfortran"))
+            return true;
+    ARRAY_FOREACH(entry, &table->list) {
+        const char *name = entry->symbol.name;
+        if (name[0] == '_' ? name[1] == 'g' ? text_starts_with(name, "_gfortran_")
+                                            : name[1] == '_' && strstr(name, "_MOD_")
+                           : text_starts_with(name, key) && strcmp(name + strlen(key), "_") == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The debug information has Fortran's names in lower case. */
+static void find_in_any_case(struct function_search *search, const struct symbol_table *table)
+{
+    AUTO_FREE char *name = text_lower_case(search->name);
+    AUTO_FREE char *key = name_key(name);
+    struct function_search lower = {.symbols = search->symbols, .name = name, .key = key};
+    if (strcmp(name, search->name) == 0 || !may_have_fortran(table, search->symbols, key))
+        return;
+    find_in_scopes(&lower);
+    ARRAY_FOREACH(copy, &lower.copies)
+        if (die_is_fortran(&copy->scope->die))
+            ARRAY_PUSH(&search->copies, *copy);
+    ARRAY_DEINIT(&lower.holders);
+    ARRAY_DEINIT(&lower.copies);
+}
+
+static bool is_fortran_program(const struct copy *copy)
+{
+    return copy->scope && die_is_fortran(&copy->scope->die) &&
+           die_flag(&copy->scope->die, DW_AT_main_subprogram);
+}
+
+/* A Fortran program that is called `main` hides the function of that name that starts it. */
+static void prefer_program(copy_array *copies)
+{
+    bool has_program = false;
+    ARRAY_FOREACH(copy, copies)
+        has_program |= is_fortran_program(copy) && die_is_named(&copy->scope->die, "main");
+    if (has_program)
+        ARRAY_REMOVE_IF(copy, copies, !is_fortran_program(copy));
+}
+
 static copy_array find_copies(struct symbols *symbols, const char *name)
 {
     struct function_search search = {.symbols = symbols, .name = name, .key = name_key(name)};
@@ -98,6 +148,9 @@ static copy_array find_copies(struct symbols *symbols, const char *name)
         if (symbol_matches(&search, symbol))
             ARRAY_PUSH(&search.copies, (struct copy){.symbol = symbol});
     find_in_scopes(&search);
+    if (search.copies.count == 0)
+        find_in_any_case(&search, table);
+    prefer_program(&search.copies);
     free(search.key);
     ARRAY_DEINIT(&search.holders);
     return search.copies;
@@ -224,4 +277,10 @@ size_t symbols_function_ranges(struct symbols *symbols, const char *name,
     ARRAY_DEINIT(&set);
     *ranges = merged.items;
     return merged.count;
+}
+
+bool symbols_is_specialized(struct symbols *symbols, uint64_t entry)
+{
+    struct table_symbol *symbol = symbol_table_code_at(symbols, entry);
+    return !symbol || demangle_is_specialized(symbol->symbol.name);
 }

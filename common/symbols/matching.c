@@ -118,6 +118,15 @@ bool symbols_name_matches(const char *full, const char *wanted)
     return anchor ? strcmp(text, tail) == 0 : ends_in_components(text, tail, "::");
 }
 
+bool symbols_frame_matches(const struct symbols_frame *frame, const char *wanted)
+{
+    Dwarf_Die die = frame->die;
+    if (!frame->has_die || !die_is_fortran(&die))
+        return symbols_name_matches(frame->function->name, wanted);
+    AUTO_FREE char *lower = text_lower_case(wanted);
+    return symbols_name_matches(frame->function->name, lower);
+}
+
 char *name_key(const char *name)
 {
     const char *last = name;

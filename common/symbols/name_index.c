@@ -32,6 +32,7 @@ struct index_walk {
     struct name_table *table;
     unsigned kinds;
     bool enters_classes;
+    bool enters_functions; /* to find Fortran's contained procedures */
 };
 
 static uint32_t hash_identifier(const char *name)
@@ -79,6 +80,7 @@ static bool has_entries_inside(const struct index_walk *walk, int tag)
 {
     return tag == DW_TAG_namespace || tag == DW_TAG_module ||
            (tag == DW_TAG_enumeration_type && (walk->kinds & SYMBOLS_ENTRY_ENUMERATOR)) ||
+           (walk->enters_functions && tag == DW_TAG_subprogram) ||
            (walk->enters_classes && die_is_class(tag));
 }
 
@@ -110,7 +112,8 @@ static void add_units(struct name_table *table, Dwarf *dwarf, unsigned kinds,
         if (!die.addr || (only && !name_filter_accepts(only, &die)))
             continue;
         Dwarf_Die root = unit_root(&die);
-        struct index_walk walk = {table, kinds, die_language_has_scopes(&root)};
+        struct index_walk walk = {table, kinds, die_language_has_scopes(&root),
+                                  kinds == SYMBOLS_ENTRY_FUNCTION && die_is_fortran(&root)};
         add_children(&walk, &root, 0);
     }
 }

@@ -3,7 +3,8 @@
  *
  * A function name matches whole trailing components: "area" and "shape::area" both find
  * "ns::shape::area(double)", and "::area" finds only the global one. Template arguments and a
- * parameter list are compared only if given. Linked (mangled) names work too.
+ * parameter list are compared only if given. Linked (mangled) names work too, and Fortran's names
+ * in either case.
  */
 #pragma once
 
@@ -26,6 +27,9 @@ struct symbols_place {
  */
 size_t symbols_find_function(struct symbols *symbols, const char *name,
                              struct symbols_place **places);
+
+/* Whether the code at `entry` may take other arguments than its function declares. */
+bool symbols_is_specialized(struct symbols *symbols, uint64_t entry);
 
 /*
  * The places of `line` in each source file whose path ends in the components `file`: one in each
@@ -85,6 +89,9 @@ void symbols_complete_file(struct symbols *symbols, const char *prefix, symbols_
 
 /* Whether the demangled name `full` is one that `wanted` asks for, by the rules above. */
 bool symbols_name_matches(const char *full, const char *wanted);
+
+/* The same for a function, whose language may ignore case. */
+bool symbols_frame_matches(const struct symbols_frame *frame, const char *wanted);
 
 /* Whether `path` ends in the components `wanted`. */
 bool symbols_path_matches(const char *path, const char *wanted);

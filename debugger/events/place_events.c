@@ -206,7 +206,7 @@ static void await_active_calls(struct handler *handler, const char *name)
                               frame->registers.is_innermost &&
                               frame->thread->pending.arrived_at != frame->pc;
             if (frame->kind == FRAME_CALL && frame->symbols && !will_enter &&
-                symbols_name_matches(frame->source.function->name, name))
+                symbols_frame_matches(&frame->source, name))
                 warn_of_return(handler, await_frame(handler, frame, false));
         }
     }

@@ -1,12 +1,34 @@
-#include "debugger/languages/c.h"
+#include "debugger/languages/fortran.h"
 
 #include <dwarf.h>
 
-static const struct language fortran = {
+/* DWARF 6 numbers, which older headers lack. */
+enum { LANGUAGE_FORTRAN_18 = 0x2d, LANGUAGE_FORTRAN_23 = 0x3f };
+
+static bool hides_member(const struct member *member)
+{
+    return member->name && member->name[0] == '_' && strstr(member->name, "_length");
+}
+
+const struct language fortran_language = {
     .codes = {DW_LANG_Fortran77, DW_LANG_Fortran90, DW_LANG_Fortran95, DW_LANG_Fortran03,
-              DW_LANG_Fortran08},
-    C_SYNTAX,
+              DW_LANG_Fortran08, LANGUAGE_FORTRAN_18, LANGUAGE_FORTRAN_23},
+    .start_symbol = "_gfortran_set_args",
+    .parse = fortran_parse,
+    .lookup = fortran_lookup,
+    .declare = fortran_declare,
+    .declare_in_full = fortran_declare_in_full,
+    .adjust_type = fortran_adjust_type,
+    .complete = fortran_complete,
+    .listed_name = fortran_listed_name,
+    .hides_member = hides_member,
+    .write_value = fortran_write_value,
     .first_index = 1,
     .is_column_major = true,
 };
-REGISTRY_ADD(languages, fortran);
+REGISTRY_ADD(languages, fortran_language);
+
+bool fortran_owns(Dwarf_Die *die)
+{
+    return language_of_function(die) == &fortran_language;
+}

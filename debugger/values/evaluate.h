@@ -6,6 +6,7 @@
 struct evaluation {
     struct value_context *context;
     const struct frame *frame; /* NULL without a thread */
+    bool forbids_calls;        /* data is read, but only to find a type */
 };
 
 /* A reference stands for what it refers to, here as in C++. */

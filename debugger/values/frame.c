@@ -211,7 +211,7 @@ const struct frame *stack_frame_numbered(struct stack *stack, size_t number)
 const struct frame *stack_find_function(struct stack *stack, const char *name)
 {
     const struct frame *frame = stack_frame(stack, 0);
-    while (frame && !(frame->symbols && symbols_name_matches(frame->source.function->name, name)))
+    while (frame && !(frame->symbols && symbols_frame_matches(&frame->source, name)))
         frame = stack_frame(stack, frame->index + 1);
     return frame;
 }

@@ -37,6 +37,7 @@ void variable_complete_member(const struct value *holder, const struct member *m
             .process = context->process,
             .module = find_module(context->process, type_complete(holder->type)->symbols),
             .arena = &context->scratch.memory};
+        place.module = place.module ?: (context->process ? context->process->modules : NULL);
         if (place.module)
             complete(&(struct value_origin){&place, .holder = holder, .member = member}, value);
     }

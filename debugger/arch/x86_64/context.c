@@ -85,6 +85,7 @@ struct error *context_begin_call(struct thread *thread, const struct call *call,
     for (unsigned index = 0; index < REGISTER_INTEGER_ARGUMENTS; index++)
         value[registers_argument(index)] = call->integers[index];
     value[REGISTER_RAX] = call->vector_count; /* for a variadic function */
+    value[REGISTER_STATIC_CHAIN] = call->static_chain;
     value[REGISTER_SP] = top;
     value[REGISTER_PC] = call->function;
     value[REGISTER_EFLAGS] &= ~(uint64_t)DIRECTION_FLAG;

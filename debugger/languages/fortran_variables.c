@@ -1,0 +1,210 @@
+/* What gfortran's conventions add to the description of a variable or component. */
+#include "debugger/languages/fortran.h"
+
+#include "common/symbols/die.h"
+#include "common/symbols/names.h"
+#include "common/text.h"
+#include "debugger/values/locals.h"
+#include "debugger/values/runtime_type.h"
+
+const char fortran_absent[] = "not present",
+           fortran_no_target[] = "not allocated or not associated";
+
+bool fortran_is_hidden(const char *name)
+{
+    return name[0] == '_' || name[0] == '.';
+}
+
+const char *fortran_listed_name(Dwarf_Die *function, Dwarf_Die *variable)
+{
+    const char *name = dwarf_diename(variable);
+    if (strcmp(name, "__result") == 0 || text_starts_with(name, "__result_"))
+        return dwarf_diename(function);
+    return fortran_is_hidden(name) ? NULL : name;
+}
+
+struct value fortran_target(const struct value *pointer)
+{
+    struct value_context *context = pointer->context;
+    struct type *type = type_bare(pointer->type)->target;
+    struct value target;
+    AUTO_ERROR struct error *error = value_follow(pointer, &target);
+    if (error)
+        return value_missing(context, type,
+                             value_problem(pointer)
+                                 ?: arena_adopt(&context->scratch.memory, TAKE(error->message)));
+    bool is_null = target.place == VALUE_IN_MEMORY && target.offset == 0 && !context->types_only;
+    return is_null ? value_missing(context, type, fortran_no_target) : target;
+}
+
+/* The length of a string and the presence of a value are named after their variable. */
+static bool find_companion(const struct value_origin *origin, struct value_context *context,
+                           struct value *result)
+{
+    AUTO_ARRAY die_array visible = {0};
+    const struct frame *frame = origin->place->frame;
+    const char *name = dwarf_diename(origin->variable);
+    if (!frame || !frame->source.has_die || !name)
+        return false;
+    Dwarf_Die function = frame->source.die;
+    locals_visible(&function, frame->code_pc - frame->module->bias, &visible);
+    ARRAY_FOREACH(die, &visible) {
+        const char *own = dwarf_diename(die);
+        if (own && fortran_is_hidden(own) && strcmp(own + 1, name) == 0) {
+            *result = value_in(context, type_of_die(context->types, frame->symbols, die),
+                               location_of_variable(origin->place, die));
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool find_length(const struct value_origin *origin, struct value_context *context,
+                        struct value *result)
+{
+    if (origin->variable)
+        return find_companion(origin, context, result);
+    AUTO_FREE char *name = string_format("_%s_length", origin->member->name ?: "");
+    const struct member *length = fortran_component(origin->holder->type, name);
+    if (length)
+        *result = value_part(origin->holder, length->type, length->bit_offset / 8);
+    return length != NULL;
+}
+
+static bool is_parameter(const struct value_origin *origin)
+{
+    return origin->variable && dwarf_tag(origin->variable) == DW_TAG_formal_parameter;
+}
+
+/* Returns why an optional argument has no value, or NULL. */
+static const char *absence(const struct value_origin *origin, const struct value *value)
+{
+    struct value flag;
+    __int128 is_present;
+    if (value->place == VALUE_IN_MEMORY && value->offset == 0)
+        return fortran_absent;
+    if (!find_companion(origin, value->context, &flag) || type_bare(flag.type)->kind != TYPE_BOOL)
+        return NULL;
+    if (error_occurred(value_integer(&flag, &is_present)))
+        return "optimized out";
+    return is_present ? NULL : fortran_absent;
+}
+
+/* An assumed-shape argument has bounds of its own, which only the type of the compiler's unnamed
+ * pointer to its elements gives. That type refers to the argument's length. */
+static void find_own_bounds(const struct value_origin *origin, struct value_context *context,
+                            int64_t *lower)
+{
+    const struct frame *frame = origin->place->frame;
+    Dwarf_Die function = frame->source.die, length;
+    function = die_origin(&function, false);
+    DIE_FOREACH_CHILD(child, &function) {
+        if (dwarf_tag(&child) != DW_TAG_variable || dwarf_diename(&child))
+            continue;
+        struct type *type = type_bare(type_of_die(context->types, frame->symbols, &child));
+        if (type->kind != TYPE_POINTER)
+            continue;
+        struct fortran_shape shape =
+            fortran_shape_of(runtime_type(type->target, &context->scratch, origin->place));
+        if (shape.element->symbols &&
+            die_reference(&shape.element->die, DW_AT_string_length, &length) &&
+            text_ends_with(dwarf_diename(&length) ?: "", dwarf_diename(origin->variable)))
+            memcpy(lower, shape.lower, shape.rank * sizeof *lower);
+    }
+}
+
+/* Arrays of strings of assumed or deferred length are described by their descriptor alone. */
+static void follow_undescribed(const struct value_origin *origin, struct value *value)
+{
+    struct value_context *context = value->context;
+    struct fortran_descriptor descriptor;
+    struct value companion;
+    __int128 length = 0;
+    bool has_length = find_length(origin, context, &companion);
+    bool is_deferred = has_length && (!is_parameter(origin) || fortran_is_pointer(companion.type));
+    if (has_length && fortran_is_pointer(companion.type))
+        companion = fortran_target(&companion);
+    if (has_length)
+        error_destroy(value_integer(&companion, &length));
+    if (error_occurred(fortran_descriptor_read(value, &descriptor))) {
+        *value = value_missing(context, value->type, value_problem(value) ?: runtime_bad_bounds);
+        return;
+    }
+    struct type *element = fortran_descriptor_element(&context->scratch, &descriptor, length);
+    if (!descriptor.address || !element) {
+        *value = value_missing(context, value->type,
+                               descriptor.address ? "type not understood" : fortran_no_target);
+        return;
+    }
+    int64_t lower[VALUE_MAX_RANK];
+    bool has_own_bounds = is_parameter(origin) && !is_deferred;
+    for (size_t i = 0; i < VALUE_MAX_RANK; i++)
+        lower[i] = 1;
+    if (has_own_bounds && origin->place->frame)
+        find_own_bounds(origin, context, lower);
+    fortran_descriptor_follow(value, &descriptor, element, has_own_bounds ? lower : NULL);
+}
+
+static void set_deferred_length(struct value *pointer, uint64_t length)
+{
+    struct type_pool *pool = &pointer->context->scratch;
+    pointer->type = type_create(pool, type_bare(pointer->type));
+    pointer->type->target = fortran_type(pool, fortran_kind_of(pointer->type->target), length);
+    pointer->type->target->is_deferred = true;
+}
+
+static void complete_component(const struct value_origin *origin, struct value *value)
+{
+    struct value companion;
+    __int128 length;
+    if (!find_length(origin, value->context, &companion))
+        runtime_complete(value, origin->place);
+    else if (!fortran_is_pointer(value->type))
+        follow_undescribed(origin, value);
+    else if (!error_occurred(value_integer(&companion, &length)))
+        set_deferred_length(value, length > 0 && length < INT64_MAX / 4 ? (uint64_t)length : 0);
+    else
+        *value = value_missing(value->context, value->type, value_problem(origin->holder));
+}
+
+/* A library describes its own copy of a common block, but uses the first that the loader finds. */
+static void move_to_shared_block(const struct value_origin *origin, struct value *value)
+{
+    struct module *module = origin->place->module;
+    struct symbols_symbol own;
+    Dwarf_Die block;
+    if (module == module->process->modules || !die_flag(origin->variable, DW_AT_external) ||
+        !symbols_die_parent(origin->variable, &block) || dwarf_tag(&block) != DW_TAG_common_block ||
+        !die_linked_name(&block) ||
+        !symbols_find_export(module_symbols(module), die_linked_name(&block), &own) ||
+        own.kind != SYMBOLS_DATA)
+        return;
+    for (struct module *other = module->process->modules; other; other = other->next) {
+        struct symbols_symbol first;
+        if (module_symbols(other) && symbols_find_export(module_symbols(other), own.name, &first)) {
+            value->offset += first.address + other->bias - own.address - module->bias;
+            return;
+        }
+    }
+}
+
+void fortran_complete(const struct value_origin *origin, struct value *value)
+{
+    const char *problem = is_parameter(origin) ? absence(origin, value) : NULL;
+    struct type *type = type_bare(value->type);
+    if (problem) {
+        *value = value_missing(value->context, value->type, problem);
+    } else if (fortran_is_undescribed(type)) {
+        follow_undescribed(origin, value);
+    } else if (origin->member) {
+        complete_component(origin, value);
+    } else {
+        if (value->place == VALUE_IN_MEMORY)
+            move_to_shared_block(origin, value);
+        runtime_complete(value, origin->place);
+        struct type *target = type_bare(value->type)->target;
+        if (fortran_is_pointer(type) && type->is_variable && target->is_string &&
+            !target->has_lost_layout)
+            set_deferred_length(value, target->count);
+    }
+}

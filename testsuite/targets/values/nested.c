@@ -1,0 +1,28 @@
+/* GNU C's nested functions, variable-length members and complex numbers. */
+#include "values/expect.h"
+
+static int outer(int n, int (*earlier)(void))
+{
+    struct record {
+        char text[n];
+        int after;
+    } record;
+    _Complex double z = n + 2.0i;
+    int own = 10 * n;
+    int inner(void)
+    {
+        EXPECT(own + n);
+        check_here();
+        return own;
+    }
+    record.after = n;
+    EXPECT(sizeof record + record.after);
+    EXPECT((int)__imag__(z * z));
+    check_here();
+    return earlier ? earlier() : outer(n + 2, inner);
+}
+
+int main(void)
+{
+    return outer(3, NULL) != 30;
+}
