@@ -832,9 +832,11 @@ engine_sources = \
 	engine/variables.h
 
 shell_sources = \
+	commands/shell/blocks.c \
 	commands/shell/builtins.c \
 	commands/shell/command.h \
 	commands/shell/completion.c \
+	commands/shell/conditions.c \
 	commands/shell/editor.c \
 	commands/shell/editor.h \
 	commands/shell/help.c \
@@ -843,16 +845,26 @@ shell_sources = \
 	commands/shell/leak_suppressions.c \
 	commands/shell/options.c \
 	commands/shell/options.h \
+	commands/shell/pager.c \
 	commands/shell/redirection.c \
 	commands/shell/redirection.h \
+	commands/shell/repeat.c \
 	commands/shell/script.c \
 	commands/shell/shell.c \
 	commands/shell/shell.h \
 	commands/shell/shell_state.h \
+	commands/shell/standard_output.c \
+	commands/shell/standard_output.h \
+	commands/shell/statement.c \
+	commands/shell/substitution.c \
+	commands/shell/substitution.h \
 	commands/shell/syntax.c \
 	commands/shell/syntax.h \
+	commands/shell/system_shell.c \
+	commands/shell/system_shell.h \
 	commands/shell/terminal.c \
 	commands/shell/terminal.h \
+	commands/shell/user_functions.c \
 	commands/shell/words.c \
 	commands/shell/words.h
 
@@ -869,24 +881,36 @@ dbx_sources = \
 	commands/dbx/completers.h \
 	commands/dbx/dbx.c \
 	commands/dbx/dbx.h \
+	commands/dbx/disassemble_command.c \
 	commands/dbx/display.c \
 	commands/dbx/event_syntax.c \
 	commands/dbx/event_syntax.h \
 	commands/dbx/examine.c \
+	commands/dbx/examine.h \
 	commands/dbx/gdb_running.c \
 	commands/dbx/gdb_running.h \
+	commands/dbx/gdb_settings.c \
+	commands/dbx/gdb_values.c \
 	commands/dbx/gdb_words.c \
 	commands/dbx/handler_commands.c \
 	commands/dbx/handler_syntax.c \
 	commands/dbx/handler_syntax.h \
+	commands/dbx/highlight.c \
+	commands/dbx/highlight.h \
 	commands/dbx/launch_commands.c \
 	commands/dbx/launch_commands.h \
 	commands/dbx/list.c \
+	commands/dbx/print_options.c \
+	commands/dbx/printf_commands.c \
+	commands/dbx/printf_commands.h \
 	commands/dbx/process_commands.c \
 	commands/dbx/resume_commands.c \
+	commands/dbx/script_hooks.c \
+	commands/dbx/script_hooks.h \
 	commands/dbx/shell_commands.c \
 	commands/dbx/show.c \
 	commands/dbx/show.h \
+	commands/dbx/show_value.c \
 	commands/dbx/skip_commands.c \
 	commands/dbx/skip_commands.h \
 	commands/dbx/startup.c \
@@ -947,6 +971,7 @@ manual_pages = \
 	man/cdbx-data.7 \
 	man/cdbx-export.7 \
 	man/cdbx-kernel.7 \
+	man/cdbx-language.7 \
 	man/cdbx-live.7 \
 	man/cdbx-mpi.7 \
 	man/cdbx-output.7 \

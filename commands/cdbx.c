@@ -3,95 +3,236 @@
 #include "commands/dbx/startup.h"
 #include "commands/shell/terminal.h"
 #include "commands/shell/words.h"
+#include "common/file.h"
+#include "common/text.h"
 
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-enum { OPTION_BATCH = 256, STATUS_USAGE = 2 };
+enum { STATUS_USAGE = 2 };
+
+enum {
+    OPTION_BATCH = 256,
+    OPTION_GDB_BATCH,
+    OPTION_ARGS,
+    OPTION_COMMAND,
+    OPTION_EARLY_COMMAND,
+    OPTION_EARLY_FILE,
+    OPTION_CORE,
+    OPTION_FOLDER,
+    OPTION_CHILD_STATUS,
+};
 
 static const char usage[] =
     "Usage: cdbx [OPTION...] [PROGRAM [PID | CORE]]\n"
     "       cdbx [OPTION...] - PID | CORE\n"
-    "       cdbx [OPTION...] -r PROGRAM [ARGUMENT...]\n"
+    "       cdbx [OPTION...] --args | -r PROGRAM [ARGUMENT...]\n"
     "Debug a program, and profile it between breakpoints. At the prompt, type \"help\".\n"
     "\n"
+    "  --args                what follows is the program and its arguments\n"
+    "  -r                    the same, and run it; quit if it exits\n"
+    "  -p, --pid PID         attach to a process\n"
+    "  --core FILE           open a core file\n"
     "  -c COMMANDS           run COMMANDS once the program is loaded\n"
-    "  -x FILE               run the commands in FILE; -c and -x run in order\n"
+    "  -x, --command FILE    run the commands in FILE; -c, -x and -ex run in order\n"
+    "  -ex, --ex, --eval-command COMMAND\n"
+    "                        as -c, but the next option runs even if COMMAND fails\n"
+    "  --iex, --init-eval-command COMMAND; --ix, --init-command FILE\n"
+    "                        as -ex and -x, before the program is loaded\n"
     "  -s FILE               read FILE in place of ~/.dbxrc\n"
-    "  -r                    then run the program, and quit if it exits\n"
+    "  -n, --nx, --nh        read no .dbxrc\n"
+    "  --cd DIR              start in DIR\n"
     "  --batch               quit after -c and -x; status 1 on an error or a crash\n"
+    "  -batch                as in gdb: quiet, and status 1 if the last option failed\n"
+    "  --return-child-result exit with the program's status\n"
     "  -e                    print each command of a script before it runs\n"
-    "  -q                    say nothing about loading\n";
+    "  -q, --quiet, --silent say nothing about loading\n"
+    "As in gdb, one dash is enough for a long option.\n";
+
+static const struct option long_options[] = {
+    {"batch", no_argument, NULL, OPTION_BATCH},
+    {"args", no_argument, NULL, OPTION_ARGS},
+    {"pid", required_argument, NULL, 'p'},
+    {"core", required_argument, NULL, OPTION_CORE},
+    {"command", required_argument, NULL, 'x'},
+    {"ex", required_argument, NULL, OPTION_COMMAND},
+    {"eval-command", required_argument, NULL, OPTION_COMMAND},
+    {"iex", required_argument, NULL, OPTION_EARLY_COMMAND},
+    {"init-eval-command", required_argument, NULL, OPTION_EARLY_COMMAND},
+    {"ix", required_argument, NULL, OPTION_EARLY_FILE},
+    {"init-command", required_argument, NULL, OPTION_EARLY_FILE},
+    {"nx", no_argument, NULL, 'n'},
+    {"nh", no_argument, NULL, 'n'},
+    {"cd", required_argument, NULL, OPTION_FOLDER},
+    {"return-child-result", no_argument, NULL, OPTION_CHILD_STATUS},
+    {"quiet", no_argument, NULL, 'q'},
+    {"silent", no_argument, NULL, 'q'},
+    {0},
+};
 
 struct script_argument {
-    bool is_file;
     const char *text;
+    bool is_file;
+    bool is_early;     /* it runs before the program is loaded */
+    bool is_tolerated; /* its failure does not end a batch */
 };
 
 struct cdbx_arguments {
-    bool quiet, echoes, runs, is_batch;
-    const char *startup_file;
+    bool quiet, echoes, runs, skips_startup, returns_child_status;
+    bool is_batch, is_gdb_batch;
+    bool has_program_arguments; /* the operands after the first are the program's */
+    const char *startup_file, *folder, *pid, *core;
     ARRAY(struct script_argument) scripts;
     struct words operands;
 };
+
+static void take_flag(struct cdbx_arguments *request, int option)
+{
+    request->echoes |= option == 'e';
+    request->quiet |= option == 'q' || option == OPTION_GDB_BATCH;
+    request->runs |= option == 'r';
+    request->has_program_arguments |= option == 'r' || option == OPTION_ARGS;
+    request->skips_startup |= option == 'n';
+    request->is_batch |= option == OPTION_BATCH || option == OPTION_GDB_BATCH;
+    request->is_gdb_batch |= option == OPTION_GDB_BATCH;
+    request->returns_child_status |= option == OPTION_CHILD_STATUS;
+}
 
 static struct error *take_option(struct cdbx_arguments *request, int option, const char *argument)
 {
     switch (option) {
     case 'c':
     case 'x':
-        ARRAY_PUSH(&request->scripts, (struct script_argument){option == 'x', optarg});
+    case OPTION_COMMAND:
+    case OPTION_EARLY_COMMAND:
+    case OPTION_EARLY_FILE:
+        ARRAY_PUSH(
+            &request->scripts,
+            (struct script_argument){optarg, option == 'x' || option == OPTION_EARLY_FILE,
+                                     option == OPTION_EARLY_COMMAND || option == OPTION_EARLY_FILE,
+                                     option == OPTION_COMMAND || option == OPTION_EARLY_COMMAND});
         return NULL;
     case 's':
         request->startup_file = optarg;
         return NULL;
-    case 'e':
-        request->echoes = true;
+    case 'p':
+        request->pid = optarg;
         return NULL;
-    case 'q':
-        request->quiet = true;
+    case OPTION_CORE:
+        request->core = optarg;
         return NULL;
-    case 'r':
-        request->runs = true;
-        return NULL;
-    case OPTION_BATCH:
-        request->is_batch = true;
+    case OPTION_FOLDER:
+        request->folder = optarg;
         return NULL;
     case ':':
-        return error_format("option -%c needs a value; --help describes it", optopt);
+        return error_format("option %s needs a value; --help describes it", argument);
+    case '?':
+        return error_format(
+            "unknown option %s; --help lists the options%s", argument,
+            request->operands.count ? ", and --args or -r passes arguments to the program" : "");
     default:
-        return error_format("unknown option %s; --help lists the options%s", argument,
-                            request->operands.count ? ", and -r passes arguments to the program"
-                                                    : "");
+        take_flag(request, option);
+        return NULL;
     }
 }
 
-/* Options may follow the operands, except after `--` or the program of -r. */
+/* Whether the argument is one dash and the whole name of a long option. `-ex FILE` is -e -x FILE.
+ */
+static bool is_long_with_one_dash(char *const *argument)
+{
+    struct stat file;
+
+    if (!*argument || **argument != '-')
+        return false;
+    if (strcmp(*argument, "-ex") == 0 && argument[1] && stat(argument[1], &file) == 0)
+        return S_ISDIR(file.st_mode);
+
+    AUTO_FREE char *name = string_copy_part(*argument + 1, strcspn(*argument + 1, "="));
+    for (const struct option *known = long_options; known->name; known++)
+        if (strcmp(known->name, name) == 0)
+            return true;
+    return false;
+}
+
+static int next_option(int argc, char **argv)
+{
+    static const char letters[] = "+:c:enp:qrs:x:";
+
+    if (!is_long_with_one_dash(argv + optind))
+        return getopt_long(argc, argv, letters, long_options, NULL);
+
+    int option = getopt_long_only(argc, argv, letters, long_options, NULL);
+    return option == OPTION_BATCH ? OPTION_GDB_BATCH : option;
+}
+
+/* A core file that is missing or damaged is still taken for one, so that the error says so. */
+static bool may_be_process_or_core(const char *operand)
+{
+    struct stat status;
+    Elf64_Ehdr header = {0};
+    const char *name = basename(operand);
+    bool is_regular = stat(operand, &status) == 0 && S_ISREG(status.st_mode);
+    AUTO_CLOSE int file = is_regular ? open(operand, O_RDONLY | O_CLOEXEC) : -1;
+
+    if (text_is_number(operand) || strcmp(name, "core") == 0 || text_starts_with(name, "core-") ||
+        (text_starts_with(name, "core.") && strpbrk(name, "0123456789")) ||
+        text_ends_with(name, ".core") || text_starts_with(name, "vgcore."))
+        return true;
+    return file >= 0 && read(file, &header, sizeof header) > 0 &&
+           memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_type == ET_CORE;
+}
+
+static struct error *check_operands(struct cdbx_arguments *request)
+{
+    const struct words *operands = &request->operands;
+    const char *subject = request->pid ?: request->core;
+
+    if (request->has_program_arguments && operands->count == 0)
+        return error_format("%s needs a program to run", request->runs ? "-r" : "--args");
+    if (subject && (request->runs || (request->pid && request->core) ||
+                    (operands->count > 1 && !request->has_program_arguments)))
+        return error_format("give one process, one core file or one run, and not several");
+    if (request->has_program_arguments || operands->count < 2)
+        return NULL;
+    if (strcmp(operands->items[0], "-") != 0 && !may_be_process_or_core(operands->items[1])) {
+        request->has_program_arguments = true;
+        terminal_note("%s is no core file or process ID, so \"run\" passes it to the program, as "
+                      "with --args",
+                      operands->items[1]);
+    } else if (operands->count > 2) {
+        return error_format("too many arguments; give the program's own to \"run\", or use cdbx "
+                            "--args PROGRAM ARGUMENT...");
+    }
+    return NULL;
+}
+
+/* Options may follow the operands, except after `--` or the program of -r or --args. */
 static struct error *parse_arguments(struct options *options, int argc, char **argv,
                                      struct cdbx_arguments *request)
 {
-    static const struct option long_options[] = {{"batch", no_argument, NULL, OPTION_BATCH}, {0}};
-
     for (;;) {
         TRY(options_take(options, argc, argv, &optind));
 
         int index = optind;
-        int option = getopt_long(argc, argv, "+:c:eqrs:x:", long_options, NULL);
+        int option = next_option(argc, argv);
         if (option != -1)
             TRY(take_option(request, option, argv[index]));
-        else if (optind == argc || optind > index || request->runs)
+        else if (optind == argc || optind > index || request->has_program_arguments)
             break;
         else
             words_add(&request->operands, argv[optind++]);
+        if (option == OPTION_ARGS && request->operands.count > 0)
+            break;
     }
     while (optind < argc)
         words_add(&request->operands, argv[optind++]);
-
-    if (request->runs && request->operands.count == 0)
-        return error_format("-r needs a program to run");
-    if (!request->runs && request->operands.count > 2)
-        return error_format("too many arguments; give the program's own to \"run\", or use cdbx -r "
-                            "PROGRAM ARGUMENT...");
-    return NULL;
+    if (request->folder && chdir(request->folder) != 0)
+        return error_system(errno, "cannot enter %s", request->folder);
+    return check_operands(request);
 }
 
 static struct error *run_command(struct dbx *dbx, const char *name, int count,
@@ -110,12 +251,18 @@ static struct error *load_program(struct dbx *dbx, const struct cdbx_arguments *
 {
     const struct words *operands = &request->operands;
 
-    if (operands->count == 0)
-        return NULL;
-    if (!request->runs)
-        return run_command(dbx, "debug", operands->count, operands->items);
-    TRY(run_command(dbx, "debug", 1, operands->items));
-    return run_command(dbx, "runargs", operands->count - 1, operands->items + 1);
+    char *program = operands->count ? operands->items[0] : "-";
+
+    if (request->pid)
+        TRY(run_command(dbx, "attach", 2, (char *[]){program, (char *)request->pid}));
+    else if (request->core)
+        TRY(run_command(dbx, "debug", 2, (char *[]){program, (char *)request->core}));
+    else if (operands->count > 0)
+        TRY(run_command(dbx, "debug", request->has_program_arguments ? 1 : operands->count,
+                        operands->items));
+    return request->has_program_arguments
+               ? run_command(dbx, "runargs", operands->count - 1, operands->items + 1)
+               : NULL;
 }
 
 static struct error *run_at_once(struct dbx *dbx)
@@ -138,40 +285,74 @@ static struct error *fail_if_batch(struct dbx *dbx, const struct cdbx_arguments 
     return NULL;
 }
 
-static struct error *start(struct dbx *dbx, const struct cdbx_arguments *request)
+/* `*has_failed` tells of an error that was printed here, and that a batch must answer for. */
+static struct error *run_scripts(struct dbx *dbx, const struct cdbx_arguments *request, bool early,
+                                 bool *has_failed)
 {
-    struct shell *shell = dbx->shell;
-
-    dbx->quiet = request->quiet;
-    shell_set_echo(shell, request->echoes);
-    shell_set_keep_going(shell, !request->is_batch);
-    TRY(fail_if_batch(dbx, request, startup_read_files(dbx, request->startup_file)));
-    TRY(fail_if_batch(dbx, request, load_program(dbx, request)));
     ARRAY_FOREACH(script, &request->scripts) {
-        if (!shell_is_quitting(shell))
-            TRY(fail_if_batch(
-                dbx, request,
-                (script->is_file ? shell_run_file : shell_run_script)(shell, script->text)));
+        if (script->is_early != early || shell_is_quitting(dbx->shell))
+            continue;
+
+        struct error *error =
+            (script->is_file ? shell_run_file : shell_run_script)(dbx->shell, script->text);
+        if (!script->is_tolerated && !request->is_gdb_batch) {
+            TRY(fail_if_batch(dbx, request, error));
+            continue;
+        }
+        *has_failed = error || (*has_failed && !request->is_gdb_batch);
+        shell_fail(dbx->shell, error);
     }
+    return NULL;
+}
+
+static struct error *start(struct dbx *dbx, const struct cdbx_arguments *request, bool *has_failed)
+{
+    dbx->quiet = request->quiet;
+    if (request->folder) {
+        AUTO_FREE char *folder = getcwd(NULL, 0);
+
+        TRY(run_command(dbx, "cd", folder != NULL, &folder));
+    }
+    shell_set_echo(dbx->shell, request->echoes);
+    shell_set_keep_going(dbx->shell, !request->is_batch);
+    if (!request->skips_startup)
+        TRY(fail_if_batch(dbx, request, startup_read_files(dbx, request->startup_file)));
+    TRY(run_scripts(dbx, request, true, has_failed));
+    TRY(fail_if_batch(dbx, request, load_program(dbx, request)));
+    TRY(run_scripts(dbx, request, false, has_failed));
     return request->runs ? fail_if_batch(dbx, request, run_at_once(dbx)) : NULL;
+}
+
+/* As a shell gives it. A program that has not ended has none, and that is a failure. */
+static int child_status(const struct stop *stop)
+{
+    enum { STATUS_FOR_SIGNAL = 128, STATUS_NOT_ENDED = 255 };
+
+    return stop->reason == STOP_EXITED ? stop->exit_code
+           : stop->signal.si_signo     ? STATUS_FOR_SIGNAL + stop->signal.si_signo
+                                       : STATUS_NOT_ENDED;
 }
 
 static int run_debugger(const struct options *options, const struct cdbx_arguments *request)
 {
     struct dbx *dbx;
+    bool failed = false;
 
     if (terminal_error(dbx_create(options, &dbx)))
         return EXIT_FAILURE;
-
-    bool failed = terminal_error(start(dbx, request));
+    if (terminal_error(start(dbx, request, &failed)))
+        failed = true;
     if (!request->is_batch && isatty(STDIN_FILENO))
         skip_commands_at_terminal(dbx);
-    if (request->is_batch)
-        failed |= session_has_crashed(dbx->session);
-    else
+    if (!request->is_batch)
         failed = !shell_interact(dbx->shell);
+    else if (!request->is_gdb_batch)
+        failed |= session_has_crashed(dbx->session);
 
-    int status = shell_exit_status(dbx->shell, failed ? EXIT_FAILURE : EXIT_SUCCESS);
+    int status = shell_exit_status(dbx->shell, request->returns_child_status
+                                                   ? child_status(session_last_stop(dbx->session))
+                                               : failed ? EXIT_FAILURE
+                                                        : EXIT_SUCCESS);
     dbx_destroy(dbx);
     return status;
 }
@@ -182,8 +363,6 @@ int main(int argc, char **argv)
     struct cdbx_arguments request = {0};
     int status = STATUS_USAGE;
 
-    /* The target writes to the same stream, and the lines of both must stay in order. */
-    setvbuf(stdout, NULL, _IOLBF, 0);
     if (!terminal_error(options_init(&options)) &&
         !terminal_error(parse_arguments(&options, argc, argv, &request)))
         status = run_debugger(&options, &request);

@@ -328,7 +328,7 @@ static const struct command commands[] = {
                 "is open.\n",
         .add_help = add_settings_help,
         .example = "collector profile timer 1m heaptrace on enable",
-        .flags = COMMAND_NEEDS_ARGUMENTS,
+        .flags = COMMAND_NEEDS_ARGUMENTS | COMMAND_OWNS_OPERATORS,
         .run = run_collector,
         .complete = complete_collector,
     },

@@ -1,13 +1,13 @@
 #include "commands/dbx/dbx.h"
 
+#include "commands/dbx/script_hooks.h"
 #include "commands/dbx/stops.h"
 #include "commands/print/interpreter.h"
+#include "commands/shell/standard_output.h"
 #include "commands/shell/terminal.h"
 #include "engine/costs.h"
 
 #include <assert.h>
-
-enum { STATUS_FOR_SIGNAL = 128 };
 
 static int compare_families(const void *a, const void *b)
 {
@@ -39,40 +39,16 @@ static void add_families(struct dbx *dbx)
             shell_add_commands(dbx->shell, each->family->title, each->family->commands);
 }
 
-static void quit_if_terminated(struct dbx *dbx)
-{
-    int signal = session_termination_signal(dbx->session);
-
-    if (signal)
-        shell_quit(dbx->shell, STATUS_FOR_SIGNAL + signal);
-}
-
-static bool is_interrupted(void *context)
-{
-    struct dbx *dbx = context;
-    bool interrupted = session_take_interrupt(dbx->session);
-    quit_if_terminated(dbx);
-    return interrupted;
-}
-
-static bool wait_for_input(void *context, int descriptor)
-{
-    struct dbx *dbx = context;
-    bool is_ready = session_wait_for_input(dbx->session, descriptor);
-
-    quit_if_terminated(dbx);
-    return is_ready;
-}
-
 struct error *dbx_create(const struct options *options, struct dbx **result)
 {
     AUTO_FREE struct dbx *dbx = memory_allocate(sizeof *dbx);
 
     TRY(session_create(&(struct session_options){options->buildid_dir, stops_listen, dbx},
                        &dbx->session));
+    standard_output_install();
     dbx->printer = print_interpreter_create(session_view(dbx->session));
-    dbx->shell = shell_create("cdbx", SHELL_ALIASES, dbx);
-    shell_set_hooks(dbx->shell, (struct shell_hooks){wait_for_input, is_interrupted});
+    dbx->shell = shell_create("cdbx", SHELL_ALIASES | SHELL_SCRIPTING, dbx);
+    script_hooks_install(dbx);
     add_families(dbx);
     *result = TAKE(dbx);
     return NULL;
@@ -117,12 +93,24 @@ static const char *setting_text(const struct dbx *dbx, const char *name)
     abort();
 }
 
+bool dbx_setting_is(const struct dbx *dbx, const char *name, const char *value)
+{
+    return strcmp(setting_text(dbx, name), value) == 0;
+}
+
 bool dbx_setting_is_on(const struct dbx *dbx, const char *name)
 {
-    return strcmp(setting_text(dbx, name), "on") == 0;
+    return dbx_setting_is(dbx, name, "on");
 }
 
 long dbx_setting_number(const struct dbx *dbx, const char *name)
 {
     return strtol(setting_text(dbx, name), NULL, 10);
+}
+
+struct error *dbx_run_formatted(struct shell *shell, const char *format, ...)
+{
+    AUTO_FREE char *text = STRING_FORMAT_ARGUMENTS(format);
+
+    return shell_run_text(shell, text);
 }

@@ -22,7 +22,7 @@ struct dbx;
 struct dbx_setting {
     const char *name;
     const char *initial;
-    const char *choices; /* "on|off", or NULL for a whole number */
+    const char *choices; /* "on|off" or "auto|NUMBER"; NULL for a whole number alone */
     const char *summary;
     /* Optional; told of each valid value that the user sets. */
     void (*changed)(struct dbx *dbx, const char *value);
@@ -82,5 +82,9 @@ static inline struct session *session_of(const struct shell *shell)
 void *dbx_state(const struct dbx *dbx, const struct dbx_family *family);
 
 /* The value of a registered setting. */
+bool dbx_setting_is(const struct dbx *dbx, const char *name, const char *value);
 bool dbx_setting_is_on(const struct dbx *dbx, const char *name);
 long dbx_setting_number(const struct dbx *dbx, const char *name);
+
+/* Runs the formatted text as commands, for a word that stands for another. */
+struct error *dbx_run_formatted(struct shell *shell, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,5 +1,6 @@
 /* display and undisplay. */
 #include "commands/dbx/completers.h"
+#include "commands/dbx/examine.h"
 #include "commands/dbx/value_commands.h"
 #include "commands/shell/terminal.h"
 #include "engine/focus.h"
@@ -18,6 +19,13 @@ struct displays {
 
 static const struct dbx_family family;
 
+/* The length of a format in front that only `examine` has, as in /i or /4xw; or 0. */
+static size_t memory_format_length(const char *arguments)
+{
+    size_t length = *arguments == '/' ? strcspn(arguments, " \t") : 0;
+    return strcspn(arguments, "0123456789ibhwg") < length ? length : 0;
+}
+
 static void show_display(struct dbx *dbx, const struct display *display)
 {
     CLEANUP(print_request_deinit) struct print_request request = {0};
@@ -28,7 +36,7 @@ static void show_display(struct dbx *dbx, const struct display *display)
     struct expression_facts facts;
     if (error_occurred(session_inspect_expression(dbx->session, display->text, &facts)))
         return;
-    AUTO_ERROR struct error *error = print_request_init(&request, dbx, display->arguments)
+    AUTO_ERROR struct error *error = memory_format_length(display->arguments) ? examine_aside(dbx, display->arguments) : print_request_init(&request, dbx, display->arguments)
                                          ?: print_expression(dbx, &request, display->text);
     if (error)
         terminal_print(stdout, "%s\n", error->message);
@@ -75,12 +83,17 @@ static struct error *run_display(struct shell *shell, const struct invocation *c
     size_t first = displays->all.count;
     if (!*call->text) {
         ARRAY_FOREACH(display, &displays->all)
-            terminal_print(stdout, "(%d) %s%s%s\n", display->id, display->text,
+            terminal_print(stdout, "(%d) %s%s%s\n", display->id,
+                           memory_format_length(display->arguments) ? display->arguments
+                                                                    : display->text,
                            display->function ? ", in " : "", display->function ?: "");
         return NULL;
     }
     CLEANUP(print_request_deinit) struct print_request request;
-    struct error *error = print_request_init(&request, dbx, call->text);
+    size_t skipped = memory_format_length(call->text);
+    struct error *error = print_request_init(&request, dbx, call->text + skipped);
+    if (skipped && request.expressions.count > 1)
+        error = error ?: command_usage_error(call->command);
     ARRAY_FOREACH(text, &request.expressions)
         error = error ?: add_display(dbx, call->text, *text);
     if (error)
@@ -111,7 +124,10 @@ static struct error *remove_named(struct displays *displays, const char *name)
 static struct error *run_undisplay(struct shell *shell, const struct invocation *call)
 {
     AUTO_WORDS struct words names = {0};
-    words_split_expressions(&names, call->text);
+    if (call->text[strspn(call->text, "0123456789 ")])
+        words_split_expressions(&names, call->text);
+    else
+        words_split(&names, shell, call->text, 0);
     ARRAY_FOREACH(name, &names)
         TRY(remove_named(dbx_state(dbx_of(shell), &family), *name));
     return NULL;
@@ -131,8 +147,8 @@ static const struct command commands[] = {
         .summary = "Print expressions at every stop, or list those that are",
         .help =
             "It takes the options of `print`. An expression with local variables is shown only\n"
-            "in their function.",
-        .example = "display i, total",
+            "in their function. With /i, a count or a size, it shows memory as `x` does.",
+        .example = "display i, total\ndisplay/i $pc",
         .flags = COMMAND_RAW,
         .run = run_display,
         .complete = complete_expression,

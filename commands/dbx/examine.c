@@ -1,10 +1,12 @@
 /* examine, dis and regs. */
+#include "commands/dbx/examine.h"
+
 #include "commands/dbx/completers.h"
 #include "commands/dbx/show.h"
 #include "commands/shell/terminal.h"
 #include "commands/shell/words.h"
 #include "engine/machine_state.h"
-#include "engine/variables.h"
+#include "engine/user_variables.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -34,6 +36,7 @@ static const struct examine_unit *const instruction_unit = &units[1];
 struct examine {
     struct examine_unit unit; /* the last used; zeroed before the first */
     uint64_t next;
+    uint64_t last;       /* the address of the last item shown */
     bool is_in_code;     /* `next` follows an instruction */
     uint64_t generation; /* of the process when `next` was set */
 };
@@ -93,6 +96,8 @@ static struct error *print_items(struct dbx *dbx, const struct examine_request *
         if (size == 0)
             return error_format("cannot access address 0x%" PRIx64, examine->next);
         examine->next += size;
+        examine->last =
+            examine->next - (strchr("is", request->unit.shape) ? size : request->unit.size);
     }
     return NULL;
 }
@@ -124,11 +129,11 @@ static struct error *parse_leading_format(const char **text, struct examine_requ
     for (; *letter && *letter != ' '; letter++) {
         if (strchr(sizes, *letter))
             unit.size = 1U << (strchr(sizes, *letter) - sizes);
-        else if (strchr("xduocfsia", *letter))
-            unit.shape = *letter;
+        else if (strchr("xzduotcfsia", *letter))
+            unit.shape = *letter == 'z' ? 'x' : *letter;
         else
             return error_format(
-                "a format before the address takes one of xduocfsia and one of bhwg");
+                "a format before the address takes one of xzduotcfsia and one of bhwg");
     }
     if (strchr("csi", unit.shape))
         unit.size = 1;
@@ -202,6 +207,35 @@ static struct error *print_address(struct dbx *dbx, const char *text, const char
     return NULL;
 }
 
+/* Sets $_ and $__, and makes Enter show as many items again. */
+static void note_examined(struct dbx *dbx, const char *command,
+                          const struct examine_request *request)
+{
+    const struct examine *examine = dbx_state(dbx, &family);
+    AUTO_BUFFER struct buffer contents = {0};
+    uint64_t count = request->end && request->unit.shape != 'i'
+                         ? (examine->next - request->address) / request->unit.size
+                         : request->count;
+    AUTO_FREE char *again = string_format("%s +/%" PRIu64, command, count);
+    shell_repeat_as(dbx->shell, again);
+    session_set_address(dbx->session, "_", examine->last);
+    if (request->unit.size <= sizeof(int64_t) &&
+        session_format_memory(dbx->session, examine->last,
+                              (struct memory_format){'d', request->unit.size}, &contents))
+        session_set_integer(dbx->session, "__", strtoll(contents.bytes, NULL, 10));
+}
+
+struct error *examine_aside(struct dbx *dbx, const char *text)
+{
+    struct examine *examine = dbx_state(dbx, &family), before = *examine;
+    struct examine_request request = {.unit = units[0]};
+    TRY(parse_request(dbx, text, &request));
+    request.count = request.count ?: 1;
+    struct error *error = print_items(dbx, &request);
+    *examine = before;
+    return error;
+}
+
 static struct error *run_examine(struct shell *shell, const struct invocation *call)
 {
     struct dbx *dbx = dbx_of(shell);
@@ -213,16 +247,22 @@ static struct error *run_examine(struct shell *shell, const struct invocation *c
     TRY(parse_request(dbx, call->text, &request));
     request.count = request.count ?: 1;
     examine->unit = request.unit;
-    return print_items(dbx, &request);
+    TRY(print_items(dbx, &request));
+    note_examined(dbx, "examine", &request);
+    return NULL;
 }
 
 static struct error *run_dis(struct shell *shell, const struct invocation *call)
 {
     struct examine_request request = {.unit = *instruction_unit};
+    if (*call->text == '/' && call->text[1] && strchr("smr", call->text[1]))
+        return dbx_run_formatted(shell, "disassemble %s", call->text);
     TRY(parse_request(dbx_of(shell), call->text, &request));
     request.unit = *instruction_unit;
     request.count = request.count ?: DEFAULT_INSTRUCTIONS;
-    return print_items(dbx_of(shell), &request);
+    TRY(print_items(dbx_of(shell), &request));
+    note_examined(dbx_of(shell), "dis", &request);
+    return NULL;
 }
 
 static void print_register(UNUSED void *context, const char *name, const char *contents)
@@ -258,7 +298,7 @@ static const struct command commands[] = {
             "  i         instruction\n"
             "A format in front of the address is read as gdb's: x/4gx $sp.",
         .example = "examine buffer/16B\nx $sp/8a",
-        .flags = COMMAND_RAW,
+        .flags = COMMAND_RAW | COMMAND_REDIRECTS | COMMAND_REPEATS,
         .run = run_examine,
         .complete = complete_expression,
     },
@@ -266,9 +306,10 @@ static const struct command commands[] = {
         .name = "dis",
         .arguments = "[ADDRESS | FUNCTION] [/COUNT]\nFIRST, LAST",
         .summary = "Show machine instructions",
-        .help = "Alone it starts at the current instruction, or goes on from the last use.",
+        .help = "Alone it starts at the current instruction, or goes on from the last use.\n/s, /m "
+                "and /r in front are those of \"disassemble\".",
         .example = "dis main\ndis $pc/20",
-        .flags = COMMAND_RAW,
+        .flags = COMMAND_RAW | COMMAND_REDIRECTS | COMMAND_REPEATS,
         .run = run_dis,
         .complete = complete_function,
     },
@@ -278,7 +319,6 @@ static const struct command commands[] = {
         .summary = "Show the registers of the current frame",
         .help = "With -f or -F, the vector and floating-point registers too.",
         .example = "regs",
-        .flags = COMMAND_REDIRECTS,
         .run = run_regs,
     },
     {0},

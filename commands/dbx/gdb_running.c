@@ -147,7 +147,7 @@ static void complete_handle(struct shell *shell, struct completion *completion)
     {                                                                                              \
         .name = gdb, .synonyms = short_forms, .arguments = usage,                                  \
         .summary = "The same as \"" dbx " -pass\"", .example = instance, .data = dbx,              \
-        .run = run_passing,                                                                        \
+        .flags = COMMAND_REPEATS, .run = run_passing,                                              \
     }
 
 static const struct command commands[] = {
@@ -158,6 +158,7 @@ static const struct command commands[] = {
         .summary = "The same as \"cont -pass\"; with COUNT, to that hit of this breakpoint",
         .example = "c\nc 10",
         .data = "cont",
+        .flags = COMMAND_REPEATS_BARE,
         .run = run_continue,
     },
     PASSING("n", NULL, "[COUNT]", "next", "n 3"),

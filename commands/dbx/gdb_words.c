@@ -1,6 +1,7 @@
 /* gdb's everyday words, each translated into the dbx command that does the same. */
 #include "commands/dbx/completers.h"
 #include "commands/dbx/gdb_running.h"
+#include "commands/dbx/printf_commands.h"
 #include "common/text.h"
 #include "engine/focus.h"
 #include "engine/handlers.h"
@@ -9,12 +10,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-
-static PRINTF_LIKE(2, 3) struct error *run_formatted(struct shell *shell, const char *format, ...)
-{
-    AUTO_FREE char *text = STRING_FORMAT_ARGUMENTS(format);
-    return shell_run_text(shell, text);
-}
 
 static const char *skip_blanks(const char *text)
 {
@@ -35,7 +30,7 @@ static const char *after_word(const char *text, const char *word)
 /* `data` is the start of the dbx command. */
 static struct error *run_renamed(struct shell *shell, const struct invocation *call)
 {
-    return run_formatted(shell, "%s %s", (const char *)call->command->data, call->text);
+    return dbx_run_formatted(shell, "%s %s", (const char *)call->command->data, call->text);
 }
 
 static void complete_place(struct shell *shell, struct completion *completion)
@@ -105,8 +100,8 @@ static struct error *run_break(struct shell *shell, const struct invocation *cal
     AUTO_FREE char *place = split_modifiers(call->text, &modifiers);
 
     TRY(append_event(dbx_of(shell), place, &event));
-    return run_formatted(shell, "%s%s%s", event.bytes, (const char *)call->command->data,
-                         buffer_string(&modifiers));
+    return dbx_run_formatted(shell, "%s%s%s", event.bytes, (const char *)call->command->data,
+                             buffer_string(&modifiers));
 }
 
 static struct error *run_watch(struct shell *shell, const struct invocation *call)
@@ -114,12 +109,12 @@ static struct error *run_watch(struct shell *shell, const struct invocation *cal
     AUTO_BUFFER struct buffer modifiers = {0};
     AUTO_FREE char *expression = split_modifiers(call->text, &modifiers);
 
-    return run_formatted(shell, "stop change %s%s", expression, buffer_string(&modifiers));
+    return dbx_run_formatted(shell, "stop change %s%s", expression, buffer_string(&modifiers));
 }
 
 static struct error *run_start(struct shell *shell, const struct invocation *call)
 {
-    return run_formatted(shell, "stop in main -temp; run %s", call->text);
+    return dbx_run_formatted(shell, "stop in main -temp; run %s", call->text);
 }
 
 /* Makes two handlers, for the place and for the return, and deletes both at the next stop. */
@@ -139,8 +134,9 @@ static struct error *run_until(struct shell *shell, const struct invocation *cal
         newest = session_handler_after(dbx->session, newest);
 
     int thread = frame.handle.thread;
-    struct error *error = run_formatted(shell, "%s -thread t@%d -temp -hidden", event.bytes, thread)
-                              ?: shell_run_text(shell, "stop returns -hidden");
+    struct error *error =
+        dbx_run_formatted(shell, "%s -thread t@%d -temp -hidden", event.bytes, thread)
+            ?: shell_run_text(shell, "stop returns -hidden");
     int goal = session_handler_after(dbx->session, newest);
     int on_return = goal ? session_handler_after(dbx->session, goal) : 0;
 
@@ -152,38 +148,22 @@ static struct error *run_until(struct shell *shell, const struct invocation *cal
     return error;
 }
 
-static struct error *run_p(struct shell *shell, const struct invocation *call)
+static struct error *run_dprintf(struct shell *shell, const struct invocation *call)
 {
-    const char *text = call->text;
+    AUTO_BUFFER struct buffer modifiers = {0};
+    AUTO_BUFFER struct buffer event = {0};
+    const char *comma = call->text + text_unnested_length(call->text, ",");
 
-    if (*text != '/')
-        return run_formatted(shell, "print -- %s", text);
-    if (!text[1] || !strchr("xoducfs", text[1]) || isalnum((unsigned char)text[2]))
-        return error_format(
-            "p takes the formats /x, /o, /d, /u, /c, /f and /s; \"help print\" has more");
-    return run_formatted(shell, "print -f \"%%%s%c\" -- %s", strchr("xo", text[1]) ? "#" : "",
-                         text[1], text + 2);
-}
+    if (!*comma)
+        return command_usage_error(call->command);
 
-static struct error *run_set(struct shell *shell, const struct invocation *call)
-{
-    const char *text = call->text;
-    const char *rest;
-
-    if ((rest = after_word(text, "args")))
-        return run_formatted(shell, "runargs %s", rest);
-    if ((rest = after_word(text, "var")) || (rest = after_word(text, "variable")))
-        return run_formatted(shell, "assign %s", rest);
-    if ((rest = after_word(text, "scheduler-locking")))
-        return strcmp(rest, "on") == 0
-                   ? error_format("threads can be held only during steps; use \"set "
-                                  "scheduler-locking step\"")
-                   : run_formatted(shell, "dbxenv mt_resume_one %s",
-                                   strcmp(rest, "step") == 0 ? "on" : rest);
-    if (strchr(text, '='))
-        return run_formatted(shell, "assign %s", text);
-    return error_format(
-        "set takes \"var NAME = VALUE\" or \"args ARGUMENT...\"; \"dbxenv\" changes settings");
+    AUTO_FREE char *head = string_copy_part(call->text, comma - call->text);
+    AUTO_FREE char *place = split_modifiers(head, &modifiers);
+    const char *arguments = skip_blanks(comma + 1);
+    TRY(printf_commands_check(dbx_of(shell), arguments));
+    TRY(append_event(dbx_of(shell), place, &event));
+    return dbx_run_formatted(shell, "when%s%s { printf %s; }", event.bytes + strlen("stop"),
+                             buffer_string(&modifiers), arguments);
 }
 
 static const struct {
@@ -198,7 +178,7 @@ static const struct {
 static struct error *run_info(struct shell *shell, const struct invocation *call)
 {
     if (call->argc == 3 && (!strcmp(call->argv[1], "signals") || !strcmp(call->argv[1], "handle")))
-        return run_formatted(shell, "handle %s", call->argv[2]);
+        return dbx_run_formatted(shell, "handle %s", call->argv[2]);
     for (size_t i = 0; call->argc == 2 && i < COUNT_OF(info_topics); i++)
         if (text_starts_with(info_topics[i].topic, call->argv[1]))
             return shell_run_text(shell, info_topics[i].command);
@@ -211,10 +191,10 @@ static void complete_info(UNUSED struct shell *shell, struct completion *complet
         completion_offer(completion, info_topics[i].topic);
 }
 
-#define RENAMED(gdb, short_forms, usage, dbx, instance)                                            \
+#define RENAMED(gdb, short_forms, usage, dbx, instance, how)                                       \
     {                                                                                              \
         .name = gdb, .synonyms = short_forms, .arguments = usage,                                  \
-        .summary = "The same as \"" dbx "\"", .example = instance, .data = dbx,                    \
+        .summary = "The same as \"" dbx "\"", .example = instance, .data = dbx, .flags = (how),    \
         .run = run_renamed,                                                                        \
     }
 
@@ -255,6 +235,7 @@ static const struct command commands[] = {
         .arguments = "[ARGUMENT...]",
         .summary = "Run the program as far as main",
         .example = "start input.txt",
+        .flags = COMMAND_OWNS_OPERATORS,
         .run = run_start,
         .complete = completion_files,
     },
@@ -273,28 +254,20 @@ static const struct command commands[] = {
         .arguments = "[FUNCTION | [FILE:]LINE]",
         .summary = "Like \"advance\", but not in a recursive call; alone, \"next -forward\"",
         .example = "until",
-        .flags = COMMAND_RAW,
+        .flags = COMMAND_RAW | COMMAND_REPEATS,
         .data = "stays in its frame",
         .run = run_until,
         .complete = complete_place,
     },
     {
-        .name = "p",
-        .arguments = "[/FORMAT] EXPRESSION",
-        .summary = "The same as \"print\"; the format is x, o, d, u, c, f or s",
-        .example = "p/x flags",
+        .name = "dprintf",
+        .arguments =
+            "FUNCTION | [FILE:]LINE | *ADDRESS [if CONDITION], \"FORMAT\"[, EXPRESSION...]",
+        .summary = "The same as \"when\" with a \"printf\"",
+        .example = "dprintf parse, \"depth %d\\n\", depth",
         .flags = COMMAND_RAW | COMMAND_NEEDS_ARGUMENTS,
-        .run = run_p,
-        .complete = complete_expression,
-    },
-    {
-        .name = "set",
-        .arguments = "[var] NAME = EXPRESSION\nargs [ARGUMENT...]",
-        .summary = "The same as \"assign\" or \"runargs\"",
-        .example = "set var count = 0",
-        .flags = COMMAND_RAW | COMMAND_NEEDS_ARGUMENTS,
-        .run = run_set,
-        .complete = complete_expression,
+        .run = run_dprintf,
+        .complete = complete_place,
     },
     {
         .name = "info",
@@ -306,15 +279,13 @@ static const struct command commands[] = {
         .run = run_info,
         .complete = complete_info,
     },
-    RENAMED("r", NULL, "[ARGUMENT...]", "run", "r input.txt"),
-    RENAMED("backtrace", "bt", "[COUNT]", "where", "bt 5"),
-    RENAMED("f", NULL, "[NUMBER]", "frame", "f 2"),
-    RENAMED("l", NULL, "[LINE | FUNCTION]", "list", "l main"),
-    RENAMED("d", NULL, "ID...", "delete", "d 2"),
-    RENAMED("enable", NULL, "ID...", "handler -enable", "enable 2"),
-    RENAMED("disable", NULL, "ID...", "handler -disable", "disable 2"),
-    RENAMED("ptype", NULL, "NAME", "whatis", "ptype table"),
-    RENAMED("disassemble", "disas", "[ADDRESS]", "dis", "disassemble main"),
+    RENAMED("r", NULL, "[ARGUMENT...]", "run", "r input.txt", COMMAND_OWNS_OPERATORS),
+    RENAMED("backtrace", "bt", "[COUNT]", "where", "bt 5", 0),
+    RENAMED("f", NULL, "[NUMBER]", "frame", "f 2", 0),
+    RENAMED("l", NULL, "[LINE | FUNCTION]", "list", "l main", COMMAND_REPEATS),
+    RENAMED("d", NULL, "ID...", "delete", "d 2", 0),
+    RENAMED("enable", NULL, "ID...", "handler -enable", "enable 2", 0),
+    RENAMED("disable", NULL, "ID...", "handler -disable", "disable 2", 0),
     {0},
 };
 

@@ -200,11 +200,11 @@ static const struct command commands[] = {
         .arguments = "[NAME [VALUE]]\nNAME=VALUE",
         .summary = "Set a variable in the environment of the next run, or list them",
         .example = "setenv LANG C",
+        .flags = COMMAND_OWNS_OPERATORS,
         .run = run_setenv,
     },
     {
         .name = "unsetenv",
-        .synonyms = "unset",
         .arguments = "NAME...",
         .summary = "Take variables out of the environment of the next run",
         .example = "unsetenv DISPLAY",

@@ -1,18 +1,18 @@
-/* list, file, func and pathmap. */
-#include "commands/dbx/analyze_cost.h"
+/* list, edit, file, func and pathmap. */
 #include "commands/dbx/completers.h"
 #include "commands/dbx/show.h"
+#include "commands/shell/system_shell.h"
 #include "commands/shell/terminal.h"
 #include "commands/shell/words.h"
 #include "common/symbols/source_file.h"
+#include "common/text.h"
 #include "common/units.h"
+#include "engine/code_places.h"
+#include "engine/variables.h"
 
 #include <ctype.h>
-
-struct line_range {
-    const char *file;
-    int first, last;
-};
+#include <inttypes.h>
+#include <unistd.h>
 
 /* What `list` goes on from, until the session chooses another source position. */
 struct last_listing {
@@ -36,14 +36,19 @@ static struct error *parse_line(const char *text, int current, int *line)
     return NULL;
 }
 
-/* Reads FIRST[,LAST]. */
-static struct error *parse_lines(struct dbx *dbx, char *text, struct line_range *range)
+/* Reads FIRST[,LAST] or ,LAST. */
+static struct error *parse_lines(struct dbx *dbx, char *text, struct source_range *range)
 {
     int current = session_source_position(dbx->session).line;
     char *second = text + strcspn(text, ", ");
     if (*second)
         *second++ = '\0';
     second += strspn(second, ", ");
+    if (!*text) {
+        TRY(parse_line(second, current, &range->last));
+        range->first = MAX(range->last - list_size(dbx) + 1, 1);
+        return NULL;
+    }
     TRY(parse_line(text, current, &range->first));
     range->last = range->first + list_size(dbx) - 1;
     if (*second)
@@ -52,11 +57,15 @@ static struct error *parse_lines(struct dbx *dbx, char *text, struct line_range 
                                        : error_format("the last line comes before the first");
 }
 
-static struct error *parse_name(struct dbx *dbx, const char *name, struct line_range *range)
+static struct error *parse_name(struct dbx *dbx, const char *name, struct source_range *range)
 {
     struct source_position start = {0};
     AUTO_ERROR struct error *not_function = session_find_function(dbx->session, name, &start);
-    if (not_function)
+    const char *colon = strchr(name, ':');
+    if (not_function && colon && colon[1] != ':') {
+        AUTO_FREE char *file = string_copy_part(name, colon - name);
+        TRY(session_find_function_in(dbx->session, file, colon + 1, &start));
+    } else if (not_function)
         TRY(strchr(name, '.') ? session_find_file(dbx->session, name, &start.file)
                               : TAKE(not_function));
     if (!start.file)
@@ -68,8 +77,23 @@ static struct error *parse_name(struct dbx *dbx, const char *name, struct line_r
     return NULL;
 }
 
+/* The range starts at the address's line, and ends half a listing after it. */
+static struct error *parse_address(struct dbx *dbx, const char *text, struct source_range *range)
+{
+    uint64_t address;
+    TRY(session_evaluate_integer(dbx->session, text, &address));
+    struct source_position place = session_line_at(dbx->session, address);
+    if (!place.file)
+        return error_format("no line is known for 0x%" PRIx64 "; `dis` shows its instructions",
+                            address);
+    terminal_print(stdout, "0x%" PRIx64 " is at line %d in file \"%s\"\n", address, place.line,
+                   basename(place.file));
+    *range = (struct source_range){place.file, place.line, place.line + (list_size(dbx) - 1) / 2};
+    return NULL;
+}
+
 /* Reads nothing, +[COUNT], -[COUNT] or -w. */
-static struct error *parse_relative(struct dbx *dbx, const char *text, struct line_range *range)
+static struct error *parse_relative(struct dbx *dbx, const char *text, struct source_range *range)
 {
     struct last_listing *listing = dbx_state(dbx, &family);
     int current = session_source_position(dbx->session).line;
@@ -91,12 +115,38 @@ static struct error *parse_relative(struct dbx *dbx, const char *text, struct li
                                             : error_format("already at the start of the file");
 }
 
-static struct error *parse_range(struct dbx *dbx, char *text, struct line_range *range)
+static struct error *parse_range(struct dbx *dbx, char *text, struct source_range *range);
+
+/* Reads PLACE,PLACE or PLACE,LINE. */
+static struct error *parse_two_places(struct dbx *dbx, char *text, char *comma,
+                                      struct source_range *range)
 {
-    char *colon = strrchr(text, ':');
+    char *second = text_trim(comma + 1);
+    *comma = '\0';
+    if (strchr(second, ','))
+        return error_format("give a first and a last line, and no more");
+    TRY(parse_range(dbx, text_trim(text), range));
+    struct source_range end = {range->file, .first = range->last};
+    if (text_is_number(second))
+        TRY(parse_line(second, 0, &end.first));
+    else if (*second)
+        TRY(parse_range(dbx, second, &end));
+    if (range->file && end.file && strcmp(range->file, end.file) != 0)
+        return error_format("the first and the last line are in different files");
+    range->last = end.first;
+    return range->last >= range->first ? NULL
+                                       : error_format("the last line comes before the first");
+}
+
+static struct error *parse_range(struct dbx *dbx, char *text, struct source_range *range)
+{
+    char *colon = strrchr(text, ':'), *comma = strpbrk(text, "<(") ? NULL : strchr(text, ',');
     range->file = session_source_position(dbx->session).file;
     if (!*text || *text == '+' || *text == '-')
         return parse_relative(dbx, text, range);
+    if (comma && comma > text && text[strspn(text, "0123456789.$ ")] != ',' &&
+        !(colon && colon < comma && isdigit((unsigned char)colon[1])))
+        return parse_two_places(dbx, text, comma, range);
     if (colon && isdigit((unsigned char)colon[1])) {
         *colon = '\0';
         TRY(session_find_file(dbx->session, text, &range->file));
@@ -107,34 +157,39 @@ static struct error *parse_range(struct dbx *dbx, char *text, struct line_range 
     return parse_name(dbx, text, range);
 }
 
-/* Each line follows its cost, if any of them has one. */
-static void show_lines(struct dbx *dbx, const struct line_range *range)
+/* The line of the current frame, if that is in `file`; else 0. */
+static int current_line_in(struct dbx *dbx, const char *file)
 {
-    int width = 0;
-    for (int line = range->first; line <= range->last; line++)
-        width = MAX(width, (int)strlen(analyze_cost_of_line(dbx, range->file, line).text));
-    for (int line = range->first; line <= range->last; line++) {
-        if (width > 0)
-            printf("%*s ", width, analyze_cost_of_line(dbx, range->file, line).text);
-        show_source_line(dbx, range->file, line);
-    }
+    struct frame_info frame;
+    if (error_occurred(session_current_frame(dbx->session, &frame)))
+        return 0;
+    return frame.file && strcmp(frame.file, file) == 0 ? frame.line : 0;
+}
+
+static struct error *find_range(struct dbx *dbx, const struct invocation *call,
+                                struct source_range *range, const struct source_file **source)
+{
+    AUTO_FREE char *text = words_join(call->argc - 1, call->argv + 1);
+    TRY(session_need_program(dbx->session));
+    TRY(*text == '*' ? parse_address(dbx, call->text + 1, range) : parse_range(dbx, text, range));
+    if (!range->file)
+        return error_format("there is no debug information here; `dis` shows the instructions");
+    return source_files_open(session_sources(dbx->session), range->file, source);
 }
 
 static struct error *run_list(struct shell *shell, const struct invocation *call)
 {
     struct dbx *dbx = dbx_of(shell);
-    AUTO_FREE char *text = words_join(call->argc - 1, call->argv + 1);
-    struct line_range range = {0};
-    const struct source_file *source;
-    TRY(session_need_program(dbx->session));
-    TRY(parse_range(dbx, text, &range));
-    if (!range.file)
-        return error_format("there is no debug information here; `dis` shows the instructions");
-    TRY(source_files_open(session_sources(dbx->session), range.file, &source));
+    struct source_range range = {0};
+    const struct source_file *source = NULL;
+    TRY(find_range(dbx, call, &range, &source));
     if (range.first > source->line_count)
         return error_format("%s has only %d lines", basename(range.file), source->line_count);
     range.last = MIN(range.last, source->line_count);
-    show_lines(dbx, &range);
+    if (*call->text == '*')
+        range.first = MAX(range.first - list_size(dbx) / 2, 1);
+    show_source_lines(dbx, &range, current_line_in(dbx, range.file), false);
+    shell_repeat_as(shell, *call->text == '-' && call->text[1] != 'w' ? "list -" : "list");
 
     const char *current_file = session_source_position(dbx->session).file;
     if (!current_file || strcmp(current_file, range.file) != 0)
@@ -142,6 +197,35 @@ static struct error *run_list(struct shell *shell, const struct invocation *call
     *(struct last_listing *)dbx_state(dbx, &family) =
         (struct last_listing){session_focus_number(dbx->session), range.first, range.last};
     return NULL;
+}
+
+/* Alone it starts at the current line, wherever `list` has got to. */
+static struct error *find_edited(struct dbx *dbx, const struct invocation *call, const char **path,
+                                 int *line)
+{
+    struct source_range range = {0};
+    const struct source_file *source = NULL;
+    AUTO_ERROR struct error *error = find_range(dbx, call, &range, &source);
+    *path = error ? call->argv[1] : source->path;
+    *line = error ? 1 : call->argc == 1 ? session_source_position(dbx->session).line : range.first;
+    return error && (call->argc != 2 || access(*path, F_OK) != 0) ? TAKE(error) : NULL;
+}
+
+static struct error *run_edit(struct shell *shell, const struct invocation *call)
+{
+    const char *editor = *(getenv("VISUAL") ?: "") ? getenv("VISUAL") : getenv("EDITOR"), *path;
+    int line, status = 0;
+    TRY(find_edited(dbx_of(shell), call, &path, &line));
+    if ((!editor || !*editor) && !terminal_is_screen(stdout))
+        return error_format("there is no terminal for vi; set EDITOR to another editor");
+    editor = editor && *editor ? editor : "vi";
+    AUTO_FREE char *whole = string_format("%s%s", strchr("+-", *path) ? "./" : "", path);
+    AUTO_FREE char *quoted = words_quote(1, &whole);
+    AUTO_FREE char *command = string_format("%s +%d %s", editor, MAX(line, 1), quoted);
+    TRY(system_shell_run(shell, command, STDIN_FILENO, &status));
+    return system_shell_could_not_run(status)
+               ? error_format("cannot run the editor \"%s\"; set EDITOR to another", editor)
+               : NULL;
 }
 
 static struct error *run_file(struct shell *shell, const struct invocation *call)
@@ -194,14 +278,24 @@ static void complete_list(struct shell *shell, struct completion *completion)
 static const struct command commands[] = {
     {
         .name = "list",
-        .arguments = "[[FILE:]FIRST[,LAST] | FUNCTION | FILE]\n+[COUNT] | -[COUNT] | -w",
+        .arguments = "[[FILE:]FIRST[,LAST] | [FILE:]FUNCTION[,LAST] | FILE]\n,LAST | "
+                     "*ADDRESS\n+[COUNT] | -[COUNT] | -w",
         .summary = "Show source lines",
         .help =
             "Alone it goes on from the current line, or from the last listing. + and - show the\n"
             "lines after and before; -w shows those around the current line. As a line, $ is the\n"
             "last and . the current one.",
         .example = "list parse\nlist 120,160",
+        .flags = COMMAND_REPEATS,
         .run = run_list,
+        .complete = complete_list,
+    },
+    {
+        .name = "edit",
+        .arguments = "[[FILE:]LINE | FUNCTION | FILE]",
+        .summary = "Open the source in $VISUAL or $EDITOR, at the current line or another",
+        .example = "edit parse",
+        .run = run_edit,
         .complete = complete_list,
     },
     {
@@ -236,6 +330,7 @@ static const struct command commands[] = {
 
 static const struct dbx_setting settings[] = {
     {"output_list_size", "10", NULL, "Lines that `list` shows", NULL},
+    {"output_stop_lines", "5", NULL, "Source lines that a stop shows at a terminal", NULL},
     {0},
 };
 

@@ -121,6 +121,8 @@ static struct error *run_step(struct shell *shell, const struct invocation *call
     enum step_kind kind = *(const enum step_kind *)call->command->data;
     struct resumption parsed = {.step = {.kind = kind, .count = 1}};
     TRY(parse(session_of(shell), call, &parsed));
+    if (parsed.step.signal)
+        shell_forbid_repeat(shell);
     int lost = lost_signal(session_of(shell), &parsed);
     TRY(note_lost_signal(lost, session_step(session_of(shell), parsed.step)));
     return stops_await(dbx_of(shell), NULL,
@@ -221,6 +223,7 @@ static const struct command commands[] = {
             "in\n"
             "\"cont -sig $sig\". An abort, and a fault that nothing has mended, end the program.",
         .example = "cont\ncont -sig USR1",
+        .flags = COMMAND_REPEATS_BARE,
         .run = run_cont,
         .complete = complete_resumption,
     },
@@ -233,6 +236,7 @@ static const struct command commands[] = {
                 "or else the last call of the line.",
         .example = "step\nstep up",
         .data = &(const enum step_kind){STEP_INTO},
+        .flags = COMMAND_REPEATS,
         .run = run_step,
         .complete = complete_resumption,
     },
@@ -243,6 +247,7 @@ static const struct command commands[] = {
         .help = "With -forward, a jump back does not end the step, so it leaves a loop.",
         .example = "next 3",
         .data = &(const enum step_kind){STEP_OVER},
+        .flags = COMMAND_REPEATS,
         .run = run_step,
         .complete = complete_resumption,
     },
@@ -252,6 +257,7 @@ static const struct command commands[] = {
         .summary = "Run one instruction",
         .example = "stepi",
         .data = &(const enum step_kind){STEP_INSTRUCTION},
+        .flags = COMMAND_REPEATS,
         .run = run_step,
         .complete = complete_resumption,
     },
@@ -261,6 +267,7 @@ static const struct command commands[] = {
         .summary = "Run one instruction, or a whole call",
         .example = "nexti",
         .data = &(const enum step_kind){STEP_OVER_INSTRUCTION},
+        .flags = COMMAND_REPEATS,
         .run = run_step,
         .complete = complete_resumption,
     },

@@ -1,15 +1,14 @@
 /* Commands about cdbx itself: its settings, its scripts and the system's shell. */
 #include "commands/dbx/dbx.h"
+#include "commands/shell/system_shell.h"
 #include "commands/shell/terminal.h"
 #include "common/os/signal_names.h"
 #include "common/suggestion.h"
+#include "common/text.h"
 #include "common/units.h"
 
-#include <errno.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-enum { STATUS_NOT_RUN = 127 };
 
 static struct setting_value *find_setting(const struct dbx *dbx, struct suggestion *name)
 {
@@ -31,7 +30,8 @@ static void print_setting(const struct setting_value *setting)
 /* Gives the value in the spelling that readers of the setting compare with. */
 static struct error *parse_value(const struct dbx_setting *setting, const char *typed, char **value)
 {
-    if (!setting->choices) {
+    if (!setting->choices ||
+        (text_ends_with(setting->choices, "NUMBER") && text_is_number(typed))) {
         uint64_t number;
 
         TRY(error_prefix(units_parse_count(typed, 0, INT_MAX, &number), "%s", setting->name));
@@ -43,7 +43,7 @@ static struct error *parse_value(const struct dbx_setting *setting, const char *
     for (char *rest = choices; rest;) {
         const char *choice = strsep(&rest, "|");
 
-        if (strcasecmp(choice, typed) == 0) {
+        if (strcasecmp(choice, typed) == 0 && strcmp(choice, "NUMBER") != 0) {
             *value = string_copy(choice);
             return NULL;
         }
@@ -112,29 +112,11 @@ static struct error *run_source(struct shell *shell, const struct invocation *ca
                            : command_usage_error(call->command);
 }
 
-static _Noreturn void become_system_shell(struct shell *shell, const char *text)
-{
-    const char *program = *text ? "/bin/sh" : getenv("SHELL") ?: "/bin/sh";
-
-    loop_restore_signals(session_loop(session_of(shell)));
-    shell_export_variables(shell);
-    execl(program, program, *text ? "-c" : NULL, text, NULL);
-    terminal_error(error_system(errno, "cannot run %s", program));
-    _exit(STATUS_NOT_RUN);
-}
-
 static struct error *run_sh(struct shell *shell, const struct invocation *call)
 {
-    int status;
+    int status = 0;
 
-    fflush(NULL);
-    pid_t child = fork();
-    if (child < 0)
-        return error_system(errno, "cannot start a shell");
-    if (child == 0)
-        become_system_shell(shell, call->text);
-    if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
-        return error_system(errno, "cannot wait for the shell");
+    TRY(system_shell_run(shell, *call->text ? call->text : NULL, STDIN_FILENO, &status));
     if (WIFSIGNALED(status))
         return error_format("sh: the command was ended by signal %s",
                             signals_name(WTERMSIG(status)).text);
@@ -149,7 +131,6 @@ static const struct command commands[] = {
         .arguments = "[NAME [VALUE]]",
         .summary = "Show or change the debugger's settings",
         .example = "dbxenv output_base 16",
-        .flags = COMMAND_REDIRECTS,
         .run = run_dbxenv,
         .complete = complete_dbxenv,
     },
@@ -169,6 +150,7 @@ static const struct command commands[] = {
         .summary = "Run a command of the system's shell, or start that shell",
         .help = "The command ends at an unquoted ; and sees variables such as $pid.",
         .example = "sh grep VmRSS /proc/$pid/status",
+        .flags = COMMAND_OWNS_OPERATORS | COMMAND_FOR_SYSTEM,
         .run = run_sh,
         .complete = completion_files,
     },

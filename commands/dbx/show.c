@@ -1,16 +1,98 @@
 #include "commands/dbx/show.h"
 
+#include "commands/dbx/analyze_cost.h"
+#include "commands/dbx/highlight.h"
 #include "commands/shell/terminal.h"
 #include "common/symbols/source_file.h"
+#include "common/text.h"
 #include "engine/machine_state.h"
 
 #include <inttypes.h>
+#include <limits.h>
+
+/* Cuts safe text to `width` columns, the last of which then show that it goes on. */
+static void cut_to_width(char *text, size_t width)
+{
+    size_t length = MIN(strlen(text), width * MB_LEN_MAX);
+    if (text_width(text) <= width)
+        return;
+    do {
+        while (length > 0 && (text[--length] & 0xc0) == 0x80)
+            continue;
+        text[length] = '\0';
+    } while (length > 0 && text_width(text) >= width);
+    memcpy(text + length, ">", sizeof ">");
+}
+
+/* How the lines of one listing are shown at a terminal. */
+struct listing_style {
+    bool has_colours, is_in_comment;
+    size_t width; /* of the text; 0 for any */
+};
+
+static void show_line_on_screen(const struct source_file *source, int line, bool is_current,
+                                struct listing_style *style)
+{
+    AUTO_FREE char *spaced = terminal_expand_tabs(source->lines[line - 1]);
+    AUTO_FREE char *text = text_safe(spaced);
+    if (style->width && !is_current)
+        cut_to_width(text, style->width);
+    if (is_current) {
+        terminal_print_styled(stdout, TERMINAL_BOLD, "=>%5d   %s", line, text);
+    } else {
+        terminal_print_styled(stdout, TERMINAL_DIM, "  %5d   ", line);
+        if (style->has_colours)
+            highlight_print_source(text, style->is_in_comment);
+        else
+            fputs(text, stdout);
+    }
+    putchar('\n');
+    style->is_in_comment = highlight_skip_source(spaced, style->is_in_comment);
+}
 
 void show_source_line(struct dbx *dbx, const char *file, int line)
 {
     const struct source_file *source = session_source_file(dbx->session, file);
     if (source && line >= 1 && line <= source->line_count)
         terminal_print(stdout, "%5d   %s\n", line, source->lines[line - 1]);
+}
+
+void show_source_lines(struct dbx *dbx, const struct source_range *range, int current, bool cuts)
+{
+    enum { MARGIN = 10, LEAST_TEXT_WIDTH = 10 };
+    const struct source_file *source = session_source_file(dbx->session, range->file);
+    int last = source ? MIN(range->last, source->line_count) : 0, cost_width = 0;
+    bool is_screen = terminal_is_screen(stdout);
+    if (range->first > last)
+        return;
+    for (int line = range->first; line <= last; line++)
+        cost_width =
+            MAX(cost_width, (int)strlen(analyze_cost_of_line(dbx, range->file, line).text));
+    int room = terminal_width(stdout) - MARGIN - (cost_width ? cost_width + 1 : 0);
+    struct listing_style style = {highlight_knows_language(range->file),
+                                  is_screen && highlight_is_in_comment(source, range->first),
+                                  cuts && room >= LEAST_TEXT_WIDTH ? room : 0};
+    for (int line = range->first; line <= last; line++) {
+        if (cost_width > 0)
+            terminal_print_styled(stdout, TERMINAL_CYAN, "%*s ", cost_width,
+                                  analyze_cost_of_line(dbx, range->file, line).text);
+        if (is_screen)
+            show_line_on_screen(source, line, line == current, &style);
+        else
+            show_source_line(dbx, range->file, line);
+    }
+}
+
+void show_source_around(struct dbx *dbx, const char *file, int line)
+{
+    if (!terminal_is_screen(stdout) || line < 1) {
+        show_source_line(dbx, file, line);
+        return;
+    }
+    int count = (int)MIN(MAX(dbx_setting_number(dbx, "output_stop_lines"), 1), 1000);
+    show_source_lines(
+        dbx, &(struct source_range){file, MAX(line - (count - 1) / 2, 1), line + count / 2}, line,
+        true);
 }
 
 static void append_name(struct buffer *out, const char *format, struct dbx *dbx, uint64_t address)
@@ -20,14 +102,34 @@ static void append_name(struct buffer *out, const char *format, struct dbx *dbx,
         buffer_format(out, format, name);
 }
 
+static void append_bytes(struct buffer *out, struct dbx *dbx, const struct instruction *instruction)
+{
+    enum { USUAL_BYTES = 8 };
+    for (size_t i = 0; i < MAX(instruction->size, USUAL_BYTES); i++) {
+        AUTO_BUFFER struct buffer byte = {0};
+        if (i < instruction->size)
+            session_format_memory(dbx->session, instruction->address + i,
+                                  (struct memory_format){'x', 1}, &byte);
+        buffer_format(out, "%2s ", byte.size ? byte.bytes + strlen("0x") : "");
+    }
+}
+
 size_t show_instruction(struct dbx *dbx, uint64_t address)
+{
+    return show_instruction_with(dbx, address, false);
+}
+
+size_t show_instruction_with(struct dbx *dbx, uint64_t address, bool with_bytes)
 {
     struct instruction instruction;
     AUTO_BUFFER struct buffer line = {0};
     if (!session_disassemble(dbx->session, address, &instruction))
         return 0;
     append_name(&line, "%s:", dbx, address);
-    buffer_format(&line, "%*s %s", MAX(0, 20 - (int)line.size), "", instruction.text);
+    buffer_format(&line, "%*s ", MAX(0, 20 - (int)line.size), "");
+    if (with_bytes)
+        append_bytes(&line, dbx, &instruction);
+    buffer_append_string(&line, instruction.text);
     if (instruction.reference)
         buffer_format(&line, "  # 0x%" PRIx64, instruction.reference);
     append_name(&line, " <%s>", dbx, instruction.target ?: instruction.reference);
@@ -37,17 +139,21 @@ size_t show_instruction(struct dbx *dbx, uint64_t address)
 
 void show_place_line(const struct frame_info *frame, FILE *stream)
 {
-    if (frame->file)
-        terminal_print(stream, "in %s at line %d in file \"%s\"\n", frame->function, frame->line,
-                       basename(frame->file));
-    else
-        terminal_print(stream, "in %s at 0x%" PRIx64 "\n", frame->function, frame->pc);
+    fputs("in ", stream);
+    terminal_print_styled(stream, TERMINAL_YELLOW, "%s", frame->function);
+    if (frame->file) {
+        fprintf(stream, " at line %d in file ", frame->line);
+        terminal_print_styled(stream, TERMINAL_GREEN, "\"%s\"", basename(frame->file));
+    } else {
+        fprintf(stream, " at 0x%" PRIx64, frame->pc);
+    }
+    fputc('\n', stream);
 }
 
 void show_place(struct dbx *dbx, const struct frame_info *frame)
 {
     show_place_line(frame, stdout);
-    show_source_line(dbx, frame->file, frame->line);
+    show_source_around(dbx, frame->file, frame->line);
     session_check_source_age(dbx->session, frame);
     if (!frame->file)
         show_instruction(dbx, frame->pc);
@@ -56,7 +162,7 @@ void show_place(struct dbx *dbx, const struct frame_info *frame)
         return;
     struct source_position position = session_source_position(dbx->session);
     terminal_print(stdout, "Current function is %s\n", caller);
-    show_source_line(dbx, position.file, position.line);
+    show_source_around(dbx, position.file, position.line);
 }
 
 static void append_details(struct buffer *line, const struct frame_info *frame)
@@ -85,12 +191,18 @@ void show_frame(const struct frame_info *frame, unsigned style)
     }
     if ((style & SHOW_MODULE) && frame->module)
         buffer_format(&line, "%s:", frame->module);
-    buffer_format(&line, "%s(%s), ", frame->function, frame->arguments ?: "");
-    if (frame->file)
-        buffer_format(&line, "line %d in \"%s\"", frame->line,
-                      style & SHOW_DETAILS ? frame->file : basename(frame->file));
-    else
-        buffer_format(&line, "at 0x%" PRIx64, frame->pc);
+    terminal_print(stdout, "%s", line.bytes);
+    buffer_truncate(&line, 0);
+    terminal_print_styled(stdout, TERMINAL_YELLOW, "%s", frame->function);
+    putchar('(');
+    highlight_print_value(frame->arguments ?: "");
+    if (frame->file) {
+        printf("), line %d in ", frame->line);
+        terminal_print_styled(stdout, TERMINAL_GREEN, "\"%s\"",
+                              style & SHOW_DETAILS ? frame->file : basename(frame->file));
+    } else {
+        printf("), at 0x%" PRIx64, frame->pc);
+    }
     if (style & SHOW_DETAILS)
         append_details(&line, frame);
     terminal_print(stdout, "%s\n", line.bytes);

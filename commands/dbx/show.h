@@ -14,6 +14,18 @@ void show_place(struct dbx *dbx, const struct frame_info *frame);
 /* Prints the numbered source line, or nothing if the file is NULL or cannot be read. */
 void show_source_line(struct dbx *dbx, const char *file, int line);
 
+struct source_range {
+    const char *file;
+    int first, last;
+};
+
+/* Prints the lines, each after its cost if any of them has one. At a terminal they are in colour,
+ * the line `current` is marked, and with `cuts` the others end at the edge of the window. */
+void show_source_lines(struct dbx *dbx, const struct source_range *range, int current, bool cuts);
+
+/* As show_source_line(), but a terminal gets a few lines around it too. */
+void show_source_around(struct dbx *dbx, const char *file, int line);
+
 enum show_style {
     SHOW_CURRENT = 1 << 0,
     SHOW_MODULE = 1 << 1,
@@ -28,3 +40,4 @@ char *show_frame_label(const struct frame_info *frame);
 
 /* Prints the instruction at `address`, and returns its size; 0 if it is unreadable. */
 size_t show_instruction(struct dbx *dbx, uint64_t address);
+size_t show_instruction_with(struct dbx *dbx, uint64_t address, bool with_bytes);

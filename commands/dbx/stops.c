@@ -3,12 +3,14 @@
 #include "commands/dbx/cause_words.h"
 #include "commands/dbx/launch_commands.h"
 #include "commands/dbx/show.h"
+#include "commands/shell/standard_output.h"
 #include "commands/shell/terminal.h"
 #include "common/file.h"
 #include "common/os/signal_names.h"
 #include "engine/handlers.h"
 #include "engine/step_control.h"
 #include "engine/thread_list.h"
+#include "engine/user_variables.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -83,6 +85,9 @@ static void show_thread_stop(struct dbx *dbx, const struct stop *stop)
     struct frame_info frame;
     bool has_place = find_place(dbx->session, &thread, &frame);
     session_name_wait(dbx->session, &frame);
+    if (session_result_number(dbx->session) && terminal_is_screen(stdout))
+        terminal_print_styled(stdout, TERMINAL_DIM, "$%" PRIu64 ": ",
+                              session_result_number(dbx->session));
     show_causes(stop, true);
     show_causes(stop, false);
     show_thread_prefix(dbx->session, &thread, stdout);
@@ -121,6 +126,9 @@ void stops_show(struct dbx *dbx)
     const struct stop *stop = session_last_stop(dbx->session);
     if (session_termination_signal(dbx->session) || shell_is_quitting(dbx->shell))
         return;
+    if (stop->reason == STOP_INTERRUPTED ||
+        (stop->reason == STOP_SIGNAL && stop->signal.si_signo == SIGINT))
+        shell_end_loops(dbx->shell);
     set_fired_handlers(dbx);
     if (session_current_thread(dbx->session))
         show_thread_stop(dbx, stop);
@@ -134,6 +142,7 @@ void stops_show(struct dbx *dbx)
 struct error *stops_await(struct dbx *dbx, struct error *outcome, bool shows_instruction)
 {
     TRY(outcome);
+    standard_output_release();
     dbx->shows_instruction = shows_instruction;
     session_wait(dbx->session);
     dbx->shows_instruction = false;
@@ -208,8 +217,11 @@ static void show_notice(enum notice_kind kind, const char *text)
 void stops_listen(void *context, const struct session_event *event)
 {
     struct dbx *dbx = context;
+    if (event->kind != SESSION_EVENT_NOTICE) /* The pager must not hold back a running target. */
+        standard_output_release();
     switch (event->kind) {
     case SESSION_EVENT_LAUNCHED:
+        shell_forbid_repeat(dbx->shell);
         show_launch(dbx, event->pid);
         /* fall through */
     case SESSION_EVENT_ATTACHED:

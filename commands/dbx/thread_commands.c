@@ -138,6 +138,7 @@ static const struct command commands[] = {
         .summary = "Make a thread current, or show which one is",
         .help = "\"thread apply all\" runs a command in each thread in turn.",
         .example = "thread t@2\nthread apply all where 5",
+        .flags = COMMAND_RUNS_COMMAND,
         .run = run_thread,
         .complete = complete_thread,
     },

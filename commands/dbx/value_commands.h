@@ -1,4 +1,4 @@
-/* What `print` and `display` share. */
+/* What `print` and its relatives share: print_options.c and show_value.c. */
 #pragma once
 
 #include "commands/dbx/dbx.h"
@@ -8,9 +8,14 @@
 struct print_request {
     struct format_options format;
     bool has_no_name; /* leave "NAME = " out */
+    bool ends_no_line;
+    bool is_recorded; /* in the history */
     struct words expressions;
     char *pattern; /* owns format.pattern */
 };
+
+/* By the dbxenv settings, and by whether standard output is a terminal now. */
+struct format_options print_default_format(struct dbx *dbx);
 
 /* Reads the options, which override the dbxenv settings, and the expressions behind them.
  * Call print_request_deinit() whether or not it fails. */
@@ -20,3 +25,9 @@ void print_request_deinit(struct print_request *request);
 /* Evaluates and prints the expression `text`. */
 struct error *print_expression(struct dbx *dbx, const struct print_request *request,
                                const char *text);
+
+struct error *print_variable(struct dbx *dbx, const struct print_request *request,
+                             variable_handle variable);
+
+/* Prints each with its name. At a terminal, it cuts large values so that all fit the window. */
+struct error *print_variables(struct dbx *dbx, const variable_handle_array *variables);

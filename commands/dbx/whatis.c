@@ -7,15 +7,61 @@
 #include "engine/variables.h"
 
 #include <ctype.h>
+#include <inttypes.h>
+
+static void print_gap(const struct layout_row *row)
+{
+    uint64_t bytes = row->bit_size / 8, bits = row->bit_size % 8;
+    AUTO_BUFFER struct buffer size = {0};
+    if (bytes)
+        buffer_format(&size, "%" PRIu64 "-byte%s", bytes, bits ? " and " : "");
+    if (bits)
+        buffer_format(&size, "%" PRIu64 "-bit", bits);
+    terminal_print_styled(stdout, TERMINAL_YELLOW, "%17s%*s/* %s %s */", "", (int)row->depth * 4,
+                          "", buffer_string(&size), row->kind == LAYOUT_HOLE ? "hole" : "padding");
+    putchar('\n');
+}
+
+/* A bit-field's offset and size are BYTES:BITS. */
+static void print_layout_row(const struct layout_row *row)
+{
+    if (!row->text) {
+        print_gap(row);
+        return;
+    }
+    AUTO_FREE char *offset =
+        row->kind == LAYOUT_VIRTUAL_BASE ? string_copy("varies")
+        : row->is_bit_field
+            ? string_format("%" PRIu64 ":%" PRIu64, row->bit_offset / 8, row->bit_offset % 8)
+            : string_format("%" PRIu64, row->bit_offset / 8);
+    AUTO_FREE char *size = row->is_bit_field ? string_format(":%" PRIu64, row->bit_size)
+                                             : string_format("%" PRIu64, row->bit_size / 8);
+    terminal_print(stdout, "%7s %7s  %*s%s%s\n", offset, size, (int)row->depth * 4, "", row->text,
+                   row->kind == LAYOUT_MEMBER      ? ";"
+                   : row->kind == LAYOUT_STRUCTURE ? ":"
+                                                   : " (base)");
+}
+
+static struct error *print_layout(struct session *session, const char *text)
+{
+    CLEANUP(layout_rows_deinit) layout_row_array rows = {0};
+    TRY(session_lay_out(session, text, &rows));
+    printf("%7s %7s\n", "offset", "size");
+    ARRAY_FOREACH(row, &rows)
+        print_layout_row(row);
+    return NULL;
+}
 
 static struct error *run_whatis(struct shell *shell, const struct invocation *call)
 {
     const char *text = call->text;
     bool has_option =
-        text[0] == '-' && text[1] && strchr("ten", text[1]) && isspace((unsigned char)text[2]);
+        text[0] == '-' && text[1] && strchr("teno", text[1]) && isspace((unsigned char)text[2]);
     bool wants_definition = has_option && text[1] == 't';
     if (has_option)
         text += 2 + strspn(text + 2, " \t");
+    if (has_option && call->text[1] == 'o')
+        return print_layout(session_of(shell), text);
     AUTO_FREE char *declaration = NULL;
     TRY(session_declare(session_of(shell), text, wants_definition, &declaration));
     terminal_print(stdout, "%s\n", declaration);
@@ -82,11 +128,12 @@ static struct error *run_whereis(struct shell *shell, const struct invocation *c
 static const struct command commands[] = {
     {
         .name = "whatis",
-        .arguments = "[-t] NAME | EXPRESSION | TYPE",
+        .arguments = "[-t | -o] NAME | EXPRESSION | TYPE",
         .summary = "Show a declaration, the type of an expression, or a type's definition",
-        .help = "With -t it defines the type that an expression has or points to.",
+        .help = "With -t it defines the type that an expression has or points to. -o shows "
+                "the\noffsets and sizes of that type's members, and the holes between them.",
         .example = "whatis node\nwhatis -t node\nwhatis struct tree",
-        .flags = COMMAND_RAW | COMMAND_NEEDS_ARGUMENTS,
+        .flags = COMMAND_RAW | COMMAND_NEEDS_ARGUMENTS | COMMAND_REDIRECTS,
         .run = run_whatis,
         .complete = complete_expression,
     },

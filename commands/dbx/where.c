@@ -131,7 +131,7 @@ static struct error *show_current(struct dbx *dbx)
     AUTO_FREE char *arguments = frame.arguments =
         session_frame_arguments(dbx->session, frame.handle);
     show_frame(&frame, SHOW_CURRENT);
-    show_source_line(dbx, frame.file, frame.line);
+    show_source_around(dbx, frame.file, frame.line);
     return NULL;
 }
 
@@ -215,6 +215,7 @@ static const struct command commands[] = {
         .summary = "Move to the caller's frame",
         .help = "With -h it goes on past main.",
         .example = "up 2",
+        .flags = COMMAND_REPEATS,
         .run = run_move,
     },
     {
@@ -222,6 +223,7 @@ static const struct command commands[] = {
         .arguments = "[-h] [COUNT]",
         .summary = "Move back towards the innermost frame",
         .example = "down",
+        .flags = COMMAND_REPEATS,
         .run = run_move,
     },
     {

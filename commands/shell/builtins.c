@@ -7,6 +7,17 @@ enum { HIGHEST_STATUS = 255 };
 
 static struct error *run_echo(UNUSED struct shell *shell, const struct invocation *call)
 {
+    if (syntax_is_escaped_message(call->text)) {
+        AUTO_FREE char *message = words_unescape(call->text);
+
+        /* Only escapes that the user has spelled out may reach a terminal as they are. */
+        if (strstr(call->text, "\\033") || strstr(call->text, "\\e"))
+            fputs(message, stdout);
+        else
+            terminal_print(stdout, "%s", message);
+        return NULL;
+    }
+
     bool ends_line = call->argc == 1 || strcmp(call->argv[1], "-n") != 0;
     int first = ends_line ? 1 : 2;
     AUTO_FREE char *text = words_join(call->argc - first, call->argv + first);
@@ -32,9 +43,11 @@ const struct command builtin_commands[] = {
         .name = "echo",
         .arguments = "[-n] [WORD...]",
         .summary = "Print words",
-        .help = "-n leaves out the newline.",
+        .help =
+            "-n leaves out the newline. Text with an unquoted \\n is read as by gdb: C's escapes\n"
+            "apply, nothing else is special but ;, and no newline is added.",
         .example = "echo \"home is $HOME\"",
-        .flags = COMMAND_REDIRECTS,
+        .flags = COMMAND_REDIRECTS | COMMAND_MESSAGE,
         .run = run_echo,
     },
     {
@@ -123,6 +136,7 @@ const struct command alias_commands[] = {
         .summary = "Define or show a word that stands for the start of a command",
         .help = "What follows the alias is appended to its text. Quote text that holds ; or $.",
         .example = "alias hot='analyze -last functions'",
+        .flags = COMMAND_OWNS_OPERATORS | COMMAND_FOR_SYSTEM,
         .run = run_alias,
         .complete = complete_alias,
     },

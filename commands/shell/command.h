@@ -23,8 +23,29 @@ enum command_flag {
     COMMAND_NO_ARGUMENTS = 1 << 3,
     /* The shell refuses the bare name. */
     COMMAND_NEEDS_ARGUMENTS = 1 << 4,
-    /* A final `> FILE` or `>> FILE` takes the output; `argv` ends before it. */
+    /* A final `> FILE`, `>> FILE` or `| COMMAND` takes the output, and the arguments end before it.
+     * With COMMAND_RAW that holds only where the sign cannot be an operator. With SHELL_SCRIPTING,
+     * every command that is split into words redirects, unless it has the next flag. */
     COMMAND_REDIRECTS = 1 << 5,
+    /* `>` and `|` are the command's own. */
+    COMMAND_OWNS_OPERATORS = 1 << 6,
+    /* The statements that follow, up to `end`, are the body. Blocks may nest. */
+    COMMAND_BLOCK = 1 << 7,
+    /* The lines that follow, up to `end`, are the body, whatever they hold. Without
+     * COMMAND_NEEDS_ARGUMENTS that is so only after the bare name. */
+    COMMAND_TEXT_BLOCK = 1 << 8,
+    /* Enter on an empty line runs it again: as it was typed, or with no arguments. */
+    COMMAND_REPEATS = 1 << 9,
+    COMMAND_REPEATS_BARE = 1 << 10,
+    /* The arguments may end in another command, whose `$` names and `>` are its own. */
+    COMMAND_RUNS_COMMAND = 1 << 11,
+    /* The arguments are for the system's shell, which does its own arithmetic. */
+    COMMAND_FOR_SYSTEM = 1 << 12,
+
+    /* The other flags serve the language's own commands. */
+    COMMAND_MESSAGE = 1 << 13,  /* `echo`; see syntax_is_escaped_message() */
+    COMMAND_CONTROL = 1 << 14,  /* nothing is substituted in the arguments or the body */
+    COMMAND_FUNCTION = 1 << 15, /* the user has defined it */
 };
 
 /* One use of a command. Valid until the command returns. */
@@ -34,7 +55,9 @@ struct invocation {
     char **argv;             /* unquoted and expanded; ends with NULL */
     const bool *is_operator; /* parallel to argv */
     const char *text;        /* the arguments as typed, trimmed, less the body */
-    const char *body;        /* what stood between the braces, or NULL */
+    const char *body;        /* what stood between the braces or before `end`, or NULL */
+    const char *path;        /* of the file that holds the command, or NULL */
+    unsigned body_line;      /* where the body starts in that file */
 };
 
 struct command {

@@ -72,6 +72,8 @@ void shell_complete_names(struct shell *shell, struct completion *completion)
         completion_offer(completion, entry->name);
     for (const struct shell_definition *alias = shell->aliases; alias; alias = alias->hh.next)
         completion_offer(completion, alias->name);
+    for (const struct user_function *own = shell->functions; own; own = own->hh.next)
+        completion_offer(completion, own->name);
 }
 
 void shell_complete(struct shell *shell, const struct completion *completion, int first)

@@ -10,6 +10,7 @@
 #include <wchar.h>
 
 #include "commands/shell/shell_state.h"
+#include "commands/shell/standard_output.h"
 #include "commands/shell/terminal.h"
 #include "common/file.h"
 
@@ -214,7 +215,7 @@ struct editor *editor_create(struct shell *shell)
     struct editor *editor = memory_allocate(sizeof *editor);
 
     editor->shell = shell;
-    editor->screen = isatty(STDOUT_FILENO) ? stdout : stderr;
+    editor->screen = isatty(STDOUT_FILENO) ? standard_output_original() : stderr;
     editor->prompt = string_format("(%s) ", shell->name);
     load_history(editor);
     watch_job_signals(editor);

@@ -9,8 +9,8 @@ static void print_lines(const char *lead, const char *name, const char *text)
     do {
         int length = (int)strcspn(text, "\n");
 
-        printf("%s%s%s%.*s\n", length || *name ? lead : "", name, *name && length ? " " : "",
-               length, text);
+        terminal_print(stdout, "%s%s%s%.*s\n", length || *name ? lead : "", name,
+                       *name && length ? " " : "", length, text);
         text += length + (text[length] == '\n');
     } while (*text);
 }

@@ -6,6 +6,7 @@
 
 #include "commands/shell/editor.h"
 #include "commands/shell/shell_state.h"
+#include "commands/shell/standard_output.h"
 #include "common/text.h"
 
 static bool is_readable(int descriptor, int timeout_ms)
@@ -65,6 +66,17 @@ static struct error *read_raw_line(const struct input *input, struct buffer *lin
     if (*result == INPUT_END && line->size > 0)
         *result = INPUT_READ;
     return NULL;
+}
+
+bool shell_ask(struct shell *shell, const char *question)
+{
+    AUTO_BUFFER struct buffer answer = {0};
+    enum input_result result = INPUT_END;
+
+    standard_output_flush();
+    fprintf(stderr, "%s (y or n) ", question);
+    return !error_occurred(read_raw_line(&(struct input){.shell = shell}, &answer, &result)) &&
+           result == INPUT_READ && strchr("yY", *answer.bytes);
 }
 
 void input_append_text(struct buffer *text, const char *line)

@@ -14,7 +14,9 @@ struct script {
     const char *at;       /* the text not yet run */
     unsigned line;        /* the line of `at` */
     bool is_located;      /* the current error already names this path and line */
-    struct script *outer; /* the file whose command runs this one */
+    struct script *outer; /* the script whose command runs this one */
+    const struct shell_scope *scope;
+    bool is_typed;
 };
 
 static void advance(struct script *script, const char *to)
@@ -32,16 +34,19 @@ static struct error *locate(struct script *script, struct error *error)
     if (!error || !script->path || was_located)
         return error;
     for (struct script *outer = script->outer; outer; outer = outer->outer)
-        outer->is_located |= outer->line == script->line && strcmp(outer->path, script->path) == 0;
+        outer->is_located |=
+            outer->path && outer->line == script->line && strcmp(outer->path, script->path) == 0;
     return error_prefix(error, "%s:%u", script->path, script->line);
 }
 
 void shell_fail(struct shell *shell, struct error *error)
 {
+    if (error)
+        shell_forbid_repeat(shell);
     shell->has_failed |= terminal_error(error);
     shell->is_abandoning = false;
-    for (struct script *file = shell->file; file; file = file->outer)
-        file->is_located = false;
+    for (struct script *script = shell->script; script; script = script->outer)
+        script->is_located = false;
 }
 
 /* Returns the error only if it ends the script. */
@@ -54,8 +59,13 @@ static struct error *handle_failure(struct script *script, struct error *error)
     return NULL;
 }
 
-static struct error *unclosed_error(char unclosed)
+static struct error *unclosed_error(const struct statement *statement)
 {
+    char unclosed = statement->unclosed;
+
+    if (unclosed == SYNTAX_OPEN_BLOCK)
+        return error_of_kind(ERROR_USAGE, "the \"%.*s\" is never closed; add its end, fi or done",
+                             (int)statement->name.length, statement->name.start);
     if (unclosed == '\\')
         return error_of_kind(ERROR_USAGE, "the last line ends with \\, but no line follows");
     return error_of_kind(ERROR_USAGE, "unmatched %c; add the closing %c", unclosed,
@@ -70,6 +80,26 @@ static void echo_statement(const struct shell *shell, const struct statement *st
     fflush(stdout);
 }
 
+static struct error *run_statement(struct script *script, const struct statement *statement)
+{
+    struct shell *shell = script->shell;
+    const struct shell_scope *outer_scope = shell->scope;
+
+    if (script->echoes && shell->echo)
+        echo_statement(shell, statement);
+    if (script->is_typed)
+        pager_begin(shell);
+    shell->script = script;
+    shell->scope = script->scope;
+
+    struct error *error = shell_run_statement(shell, statement);
+    shell->scope = outer_scope;
+    shell->script = script->outer;
+    if (script->is_typed)
+        pager_end(shell);
+    return error;
+}
+
 /* Runs the statements at script->at. If more lines may come, an unfinished last
  * statement is left there. */
 static struct error *run_statements(struct script *script, bool more_may_come)
@@ -77,7 +107,8 @@ static struct error *run_statements(struct script *script, bool more_may_come)
     struct shell *shell = script->shell;
     const struct syntax_rules rules = {shell_flags_of, shell};
 
-    while (*script->at && !shell->is_quitting) {
+    script->outer = shell->script;
+    while (*script->at && !shell->is_quitting && !shell->jump) {
         struct statement statement;
         struct error *error = syntax_scan(&rules, script->at, &statement);
 
@@ -89,11 +120,9 @@ static struct error *run_statements(struct script *script, bool more_may_come)
         if (statement.unclosed) {
             if (more_may_come)
                 return NULL;
-            error = unclosed_error(statement.unclosed);
+            error = unclosed_error(&statement);
         } else if (statement.name.length > 0) {
-            if (script->echoes && shell->echo)
-                echo_statement(shell, &statement);
-            error = shell_run_statement(shell, &statement);
+            error = run_statement(script, &statement);
         }
         TRY(handle_failure(script, error));
         advance(script, statement.next);
@@ -117,11 +146,15 @@ static struct error *run_input(struct script *script, const struct input *input)
     AUTO_BUFFER struct buffer pending = {0};
 
     while (!error && result != INPUT_END && !script->shell->is_quitting) {
-        error = locate(script, input_read_line(input, pending.size > 0, &pending, &result));
+        bool continues = pending.size > 0;
+
+        error = locate(script, input_read_line(input, continues, &pending, &result));
         if (error)
             break;
         if (result == INPUT_INTERRUPTED)
             buffer_truncate(&pending, 0);
+        if (script->is_typed && !continues)
+            repeat_begin_line(script->shell, &pending);
         script->at = buffer_string(&pending);
         error = run_statements(script, result != INPUT_END);
         keep_unfinished_text(script, &pending);
@@ -138,6 +171,45 @@ struct error *shell_run_text(struct shell *shell, const char *text)
     struct script script = {.shell = shell, .at = text};
 
     return run_statements(&script, false);
+}
+
+struct error *shell_run_in_scope(struct shell *shell, const char *text)
+{
+    struct script script = {.shell = shell, .at = text, .scope = shell->scope};
+
+    return run_statements(&script, false);
+}
+
+struct error *script_run_part(struct shell *shell, const struct script_part *part)
+{
+    AUTO_FREE char *text = string_copy_part(part->text.start, part->text.length);
+    struct script script = {
+        .shell = shell, .path = part->path, .at = text, .line = part->line, .scope = part->scope};
+    struct error *error = run_statements(&script, false);
+
+    if (error && part->is_block && part->path)
+        shell->script->is_located = true;
+    return error;
+}
+
+struct error *script_locate(struct shell *shell, const struct script_part *part,
+                            struct error *error)
+{
+    if (!error || !part->path)
+        return error;
+    shell->script->is_located = true;
+    return error_prefix(error, "%s:%u", part->path, part->line);
+}
+
+void script_body_place(const struct shell *shell, const struct statement *statement,
+                       const char **path, unsigned *line)
+{
+    struct script place = *shell->script;
+
+    if (statement->body.start)
+        advance(&place, statement->body.start);
+    *path = place.path;
+    *line = place.line;
 }
 
 struct error *shell_run_script(struct shell *shell, const char *text)
@@ -160,10 +232,7 @@ struct error *shell_run_file(struct shell *shell, const char *path)
     if (!input.file)
         return error_system(errno, "cannot read commands from %s", path);
 
-    script.outer = shell->file;
-    shell->file = &script;
     struct error *error = run_input(&script, &input);
-    shell->file = script.outer;
     fclose(input.file);
     return error;
 }
@@ -176,6 +245,7 @@ bool shell_interact(struct shell *shell)
 
     if (shell->is_quitting)
         return !shell->has_failed;
+    script.is_typed = shell->is_typed = is_typed && (shell->flags & SHELL_SCRIPTING);
     if (is_typed)
         input.editor = editor_create(shell);
     shell_fail(shell, run_input(&script, &input));

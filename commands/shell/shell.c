@@ -1,14 +1,13 @@
-/* A shell's tables, and the running of one command. */
+/* A shell's tables and settings. */
 #include "commands/shell/shell.h"
 
-#include <stdio.h>
+#include <ctype.h>
 
-#include "commands/shell/redirection.h"
 #include "commands/shell/shell_state.h"
 #include "common/suggestion.h"
 #include "common/text.h"
 
-enum { DEEPEST_NESTING = 64, LONGEST_NAME_SHOWN = 60 };
+enum { LONGEST_NAME_SHOWN = 60 };
 
 void definition_set(struct shell_definition **table, const char *name, const char *value)
 {
@@ -49,6 +48,12 @@ struct shell *shell_create(const char *name, unsigned flags, void *context)
     shell_add_commands(shell, SHELL_LANGUAGE_TITLE, builtin_commands);
     if (flags & SHELL_ALIASES)
         shell_add_commands(shell, SHELL_LANGUAGE_TITLE, alias_commands);
+    if (flags & SHELL_SCRIPTING) {
+        shell_add_commands(shell, SHELL_LANGUAGE_TITLE, block_commands);
+        shell_add_commands(shell, SHELL_LANGUAGE_TITLE, function_commands);
+        shell_add_commands(shell, SHELL_LANGUAGE_TITLE, redirection_commands);
+        shell->pages = true;
+    }
     return shell;
 }
 
@@ -66,6 +71,11 @@ void shell_destroy(struct shell *shell)
         definition_set(&shell->aliases, shell->aliases->name, NULL);
     while (shell->variables)
         definition_set(&shell->variables, shell->variables->name, NULL);
+    while (shell->texts)
+        definition_set(&shell->texts, shell->texts->name, NULL);
+    user_functions_deinit(shell);
+    buffer_deinit(&shell->repeat.text);
+    free(shell->repeat.continuation);
     free(shell);
 }
 
@@ -97,8 +107,12 @@ static const struct command *look_up(const struct shell *shell, struct slice nam
 {
     const struct command *only = NULL;
     const struct command_name *entry;
+    const struct user_function *function = user_function_find(shell, name);
 
     HASH_FIND(hh, shell->names, name.start, name.length, entry);
+    /* A function that has the name of a command may use that command. */
+    if (function && !(entry && function->running_count))
+        return &function->command;
     if (entry)
         return entry->command;
     if (!(shell->flags & SHELL_PREFIXES))
@@ -125,6 +139,12 @@ static struct error *unknown_command_error(const struct shell *shell, const char
     }
     for (const struct shell_definition *alias = shell->aliases; alias; alias = alias->hh.next)
         suggestion_consider(&suggestion, alias->name);
+    for (const struct user_function *own = shell->functions; own; own = own->hh.next)
+        suggestion_consider(&suggestion, own->name);
+    if ((shell->flags & SHELL_SCRIPTING) && syntax_is_keyword((struct slice){name, strlen(name)}))
+        return error_of_kind(
+            ERROR_USAGE,
+            "\"%s\" does not belong here; \"help if\" and \"help while\" show the forms", name);
     if (longer.count == 1)
         suggestion.best = longer.items[0];
 
@@ -148,7 +168,7 @@ struct error *shell_find_command(struct shell *shell, const char *name,
     return *result ? NULL : unknown_command_error(shell, name);
 }
 
-static const struct shell_definition *find_alias(const struct shell *shell, struct slice name)
+const struct shell_definition *shell_find_alias(const struct shell *shell, struct slice name)
 {
     const struct shell_definition *alias;
 
@@ -163,7 +183,8 @@ unsigned shell_flags_of(void *shell, struct slice name)
 {
     const struct shell_definition *alias;
 
-    for (int step = 0; step < DEEPEST_NESTING && (alias = find_alias(shell, name)); step++) {
+    for (int step = 0; step < SHELL_DEEPEST_NESTING && (alias = shell_find_alias(shell, name));
+         step++) {
         const char *target = alias->value + strspn(alias->value, " \t");
 
         name = (struct slice){target, syntax_name_length(target)};
@@ -185,123 +206,16 @@ struct error *command_usage_error(const struct command *command)
     return error_of_kind(ERROR_USAGE, "usage: %s %s", command->name, forms);
 }
 
-static struct error *enter_level(struct shell *shell)
+const char *shell_inner_command(const struct shell *shell, const char *text)
 {
-    shell->is_abandoning = shell->depth >= DEEPEST_NESTING;
-    if (shell->is_abandoning)
-        return error_format("commands nest more than %d deep; does a file or a handler run itself?",
-                            DEEPEST_NESTING);
-    shell->depth++;
-    return NULL;
-}
+    for (; *(text += strspn(text, " \t")); text += strcspn(text, " \t")) {
+        struct slice name = {text, syntax_name_length(text)};
 
-static struct error *invoke(struct shell *shell, const struct command *command,
-                            const struct words *words, const char *text, const char *body)
-{
-    struct invocation call = {command, words->count, words->items, words->is_operator, text, body};
-    bool has_arguments = body || (command->flags & COMMAND_RAW ? *text : words->count > 1);
-
-    if (command->flags & (has_arguments ? COMMAND_NO_ARGUMENTS : COMMAND_NEEDS_ARGUMENTS))
-        return command_usage_error(command);
-    TRY(enter_level(shell));
-
-    struct error *error = command->run(shell, &call);
-    shell->depth--;
-    fflush(stdout);
-    if (!shell->hooks.is_interrupted || !shell->hooks.is_interrupted(shell->context))
-        return error;
-    shell->is_abandoning = true;
-    return error ?: error_of_kind(ERROR_INTERRUPTED, "interrupted");
-}
-
-static struct error *run_alias(struct shell *shell, const struct shell_definition *alias,
-                               struct slice after_name)
-{
-    TRY(enter_level(shell));
-
-    AUTO_FREE char *name = string_copy(alias->name);
-    AUTO_FREE char *text =
-        string_format("%s%.*s", alias->value, (int)after_name.length, after_name.start);
-    struct expansion expansion = {name, shell->expansion};
-
-    shell->expansion = &expansion;
-    struct error *error = shell_run_text(shell, text);
-    shell->expansion = expansion.outer;
-    shell->depth--;
-    return error;
-}
-
-/* Turns escaped line ends and unusual blanks into spaces. words_split() does that for the arguments
- * of other commands, but an expression is not split. */
-static void make_blanks_plain(char *text)
-{
-    char *out = text, quote = 0;
-
-    while (*text) {
-        size_t blank = text[0] == '\\' && text[1] == '\n' ? 2 : quote ? 0 : text_blank_length(text);
-
-        if (blank > 0) {
-            *out++ = ' ';
-            text += blank;
-            continue;
-        }
-        if (*text == '\\' && text[1])
-            *out++ = *text++;
-        else if (quote ? *text == quote : *text == '"' || *text == '\'')
-            quote = quote ? 0 : *text;
-        *out++ = *text++;
+        if (isalpha((unsigned char)*text) &&
+            (shell_find_alias(shell, name) || look_up(shell, name)))
+            break;
     }
-    *out = '\0';
-}
-
-struct error *shell_run_statement(struct shell *shell, const struct statement *statement)
-{
-    const struct shell_definition *alias = find_alias(shell, statement->name);
-    const struct command *command;
-
-    if (alias)
-        return run_alias(shell, alias, statement->after_name);
-
-    AUTO_FREE char *name = string_copy_part(statement->name.start, statement->name.length);
-    TRY(shell_find_command(shell, name, &command));
-
-    AUTO_FREE char *text =
-        string_copy_part(statement->arguments.start, statement->arguments.length);
-    AUTO_FREE char *body = statement->body.start
-                               ? string_copy_part(statement->body.start, statement->body.length)
-                               : NULL;
-    AUTO_WORDS struct words words = {0};
-
-    words_add(&words, command->name);
-    if (command->flags & COMMAND_RAW)
-        make_blanks_plain(text);
-    else
-        words_split(&words, shell, text, command->flags);
-    if (!(command->flags & COMMAND_REDIRECTS))
-        return invoke(shell, command, &words, text, body);
-
-    int saved;
-    struct error *error =
-        redirection_begin(&words, &saved) ?: invoke(shell, command, &words, text, body);
-    AUTO_ERROR struct error *unwritten = redirection_end(saved);
-    return error ?: TAKE(unwritten);
-}
-
-struct error *shell_run_words(struct shell *shell, int argc, char *const *argv)
-{
-    const struct command *command;
-    AUTO_WORDS struct words words = {0};
-
-    TRY(shell_find_command(shell, argv[0], &command));
-
-    bool is_raw = command->flags & COMMAND_RAW;
-    AUTO_FREE char *text =
-        is_raw ? words_join(argc - 1, argv + 1) : words_quote(argc - 1, argv + 1);
-    words_add(&words, command->name);
-    for (int i = 1; i < argc && !is_raw; i++)
-        words_add(&words, argv[i]);
-
-    return invoke(shell, command, &words, text, NULL);
+    return text;
 }
 
 void *shell_context(const struct shell *shell)
@@ -312,6 +226,21 @@ void *shell_context(const struct shell *shell)
 void shell_set_hooks(struct shell *shell, struct shell_hooks hooks)
 {
     shell->hooks = hooks;
+}
+
+bool shell_is_looping(const struct shell *shell)
+{
+    return shell->loop_depth > 0;
+}
+
+void shell_end_loops(struct shell *shell)
+{
+    shell->ends_loops = shell_is_looping(shell);
+}
+
+void shell_set_paging(struct shell *shell, bool pages)
+{
+    shell->pages = pages;
 }
 
 void shell_set_echo(struct shell *shell, bool echo)

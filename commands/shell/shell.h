@@ -4,6 +4,8 @@
 
 #include "commands/shell/command.h"
 
+#include <stdint.h>
+
 /* The heading in `help` of the commands that every shell has. */
 #define SHELL_LANGUAGE_TITLE "The command language"
 
@@ -12,6 +14,8 @@ enum shell_flag {
     SHELL_PREFIXES = 1 << 0,
     /* The shell has `alias` and `unalias`. */
     SHELL_ALIASES = 1 << 1,
+    /* It has variables, blocks, functions and pipes, and Enter repeats. It needs every hook. */
+    SHELL_SCRIPTING = 1 << 2,
 };
 
 /* `name` is the prompt and names the history file. A new shell already has
@@ -33,6 +37,9 @@ struct error *shell_find_command(struct shell *shell, const char *name,
  * and the following functions, to a bounded depth. */
 struct error *shell_run_text(struct shell *shell, const char *text);
 
+/* The same, as a part of the function or loop that is running, whose names it may use. */
+struct error *shell_run_in_scope(struct shell *shell, const char *text);
+
 /* Run a script, given as text or as a file. An error in a file names the file
  * and the line. A failed command ends the script, unless the shell keeps going:
  * then its error is printed and the next command runs. A statement that cannot
@@ -52,13 +59,26 @@ bool shell_interact(struct shell *shell);
 /* Prints the error, if any, and counts it as a failed command. */
 void shell_fail(struct shell *shell, struct error *error);
 
-/* Both are optional, and get the shell's context. */
+/* Each gets the shell's context. */
 struct shell_hooks {
     /* Blocks until `descriptor` is readable and returns true, or returns false when the user
      * interrupts. Lets a program keep its event loop going at the prompt. */
     bool (*wait)(void *context, int descriptor);
     /* Called after each command. True abandons every running script. It may call shell_quit(). */
     bool (*is_interrupted)(void *context);
+    /* Called in a child, before it runs another program. */
+    void (*before_exec)(void *context);
+    /* Called before a command that was typed. An error keeps the command from running. */
+    struct error *(*confirm)(void *context, const struct command *command);
+
+    struct error *(*test)(void *context, const char *expression, bool *is_true);
+    /* Gives the value as a word, which the caller frees, unless `word` is NULL. */
+    struct error *(*evaluate)(void *context, const char *expression, char **word);
+    bool (*is_expression)(void *context, const char *text);
+    /* The variable `$name` of expressions as a word, which the caller frees; or NULL. */
+    char *(*variable)(void *context, const char *name);
+    /* Sets such a variable, or with NULL removes it. */
+    struct error *(*set_integer)(void *context, const char *name, const int64_t *number);
 };
 
 void shell_set_hooks(struct shell *shell, struct shell_hooks hooks);
@@ -72,6 +92,25 @@ bool shell_is_quitting(const struct shell *shell);
 
 /* The status given to `quit`, or else `usual`. */
 int shell_exit_status(const struct shell *shell, int usual);
+
+/* Whether a loop is running; and a way to end all that are, as an interrupt does. */
+bool shell_is_looping(const struct shell *shell);
+void shell_end_loops(struct shell *shell);
+
+bool shell_has_function(const struct shell *shell, const char *name);
+
+/* As `NAME=VALUE` does. A NULL value removes the variable. */
+struct error *shell_assign(struct shell *shell, const char *name, const char *value);
+
+/* For a command that repeats: makes Enter run `text` in its place, or nothing at all. */
+void shell_repeat_as(struct shell *shell, const char *text);
+void shell_forbid_repeat(struct shell *shell);
+
+/* Whether long output of a typed command goes through the pager. */
+void shell_set_paging(struct shell *shell, bool pages);
+
+/* Asks at the terminal, and returns whether the answer was yes. */
+bool shell_ask(struct shell *shell, const char *question);
 
 /* Whether each command is printed before it runs. */
 void shell_set_echo(struct shell *shell, bool echo);

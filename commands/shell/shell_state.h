@@ -8,6 +8,8 @@
 #include "commands/shell/words.h"
 #include "common/array.h"
 
+enum { SHELL_DEEPEST_NESTING = 64 };
+
 struct command_table {
     const char *title;
     const struct command *commands;
@@ -33,6 +35,45 @@ struct expansion {
     const struct expansion *outer;
 };
 
+struct user_function {
+    struct command command;
+    char *name, *body, *help;
+    char *path; /* NULL unless a file defined it */
+    unsigned line;
+    bool is_ksh;
+    unsigned running_count;
+    UT_hash_handle hh;
+};
+
+/* A running loop or function. The statements in its own text see it, and those of a function, file
+ * or handler that it runs do not. */
+struct shell_scope {
+    const struct shell_scope *outer; /* NULL for a function */
+    bool is_loop, is_ksh;
+    const char *name;  /* of the function, or of the variable of a `for` */
+    const char *value; /* of that variable */
+    char *const *arguments;
+    int argument_count;
+};
+
+/* The body of a function, or a part of a block. */
+struct script_part {
+    struct slice text;
+    const char *path; /* or NULL */
+    unsigned line;
+    const struct shell_scope *scope;
+    bool is_block; /* its place in an error stands for that of the statement that holds it */
+};
+
+/* While one is under way, no statement runs until its loop or function has taken it. */
+enum shell_jump { JUMP_NONE, JUMP_BREAK, JUMP_CONTINUE, JUMP_RETURN };
+
+struct repeat_state {
+    struct buffer text; /* for the commands of the current line so far */
+    char *continuation; /* see shell_repeat_as() */
+    bool is_forbidden, is_repeating;
+};
+
 struct shell {
     const char *name;
     unsigned flags;
@@ -43,10 +84,22 @@ struct shell {
     struct command_name *names;
     struct shell_definition *aliases;
     struct shell_definition *variables;
+    struct shell_definition *texts; /* the user's variables that are not integers */
+    struct user_function *functions;
 
     const struct expansion *expansion;
-    struct script *file; /* the innermost file of commands that is running, or NULL */
-    unsigned depth;
+    struct script *script; /* the innermost that is running, or NULL */
+    const struct shell_scope *scope;
+    unsigned depth;         /* of commands and aliases, without blocks and functions */
+    unsigned running_count; /* of all commands */
+    unsigned call_depth, loop_depth;
+    enum shell_jump jump;
+    int function_status;
+    bool ends_loops;
+
+    bool is_typed; /* commands come from a terminal, and the shell has SHELL_SCRIPTING */
+    struct repeat_state repeat;
+    bool pages, is_paging;
     bool echo;
     bool keeps_going;
     bool has_failed;    /* an error was reported and passed over */
@@ -62,11 +115,70 @@ const char *definition_get(const struct shell_definition *table, const char *nam
 /* The flags of the command that a name or an alias leads to; fits syntax_rules. */
 unsigned shell_flags_of(void *shell, struct slice name);
 
+const struct shell_definition *shell_find_alias(const struct shell *shell, struct slice name);
+
+/* The first word of `text` that names a command, or the end of `text`. */
+const char *shell_inner_command(const struct shell *shell, const char *text);
+
+/* statement.c */
+
 struct error *shell_run_statement(struct shell *shell, const struct statement *statement);
+
+/* Returns `error`, or if there is none and the user has interrupted, an ERROR_INTERRUPTED. */
+struct error *shell_check_interrupt(struct shell *shell, struct error *error);
+
+/* script.c */
+
+/* Runs statements until one fails or jumps. */
+struct error *script_run_part(struct shell *shell, const struct script_part *part);
+
+/* Puts the place of a part of the running statement before the message. Passes NULL through. */
+struct error *script_locate(struct shell *shell, const struct script_part *part,
+                            struct error *error);
+
+/* The file and line at which the body of the running statement starts. */
+void script_body_place(const struct shell *shell, const struct statement *statement,
+                       const char **path, unsigned *line);
+
+/* conditions.c and blocks.c */
+
+/* `text` has not been substituted yet. */
+struct error *shell_test(struct shell *shell, const char *text, bool *is_true);
+struct error *blocks_run_assignment(struct shell *shell, const struct statement *statement);
+
+/* Starts the jump and returns true, if the statement is ksh's `break` or `continue`. */
+bool blocks_take_jump(struct shell *shell, const struct statement *statement);
+
+/* user_functions.c */
+
+struct user_function *user_function_find(const struct shell *shell, struct slice name);
+struct error *user_function_define(struct shell *shell, const char *name, const char *body,
+                                   const char *path, unsigned line, bool is_ksh);
+void user_functions_deinit(struct shell *shell);
+
+/* That of the function which the running statement is in, or NULL. */
+const struct shell_scope *shell_function_scope(const struct shell *shell);
+
+/* Whether the statement is the `return` or `shift` of a ksh function; and running it. */
+bool user_function_has_word(const struct shell *shell, const struct statement *statement);
+struct error *user_function_run_word(struct shell *shell, const struct statement *statement);
+
+/* repeat.c and pager.c */
+
+/* For each typed line that starts a statement. Fills an empty one with what it repeats. */
+void repeat_begin_line(struct shell *shell, struct buffer *line);
+void repeat_note_command(struct shell *shell, const struct invocation *call);
+
+/* Around each typed statement. */
+void pager_begin(const struct shell *shell);
+void pager_end(struct shell *shell);
 
 extern const struct command help_commands[];
 extern const struct command builtin_commands[];
 extern const struct command alias_commands[];
+extern const struct command block_commands[];
+extern const struct command function_commands[];
+extern const struct command redirection_commands[];
 
 /* The candidates for the word that ends `line`, sorted and distinct. Returns
  * the length of that word. */

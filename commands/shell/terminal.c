@@ -1,5 +1,6 @@
 #include "commands/shell/terminal.h"
 
+#include "commands/shell/standard_output.h"
 #include "common/clock.h"
 #include "common/text.h"
 
@@ -11,30 +12,79 @@
 #define PROGRESS_DELAY_NS (500 * NS_PER_MS)
 #define PROGRESS_PERIOD_NS (100 * NS_PER_MS)
 
+bool terminal_is_screen(FILE *stream)
+{
+    return standard_output_is_terminal(stream);
+}
+
+bool terminal_is_capable(FILE *stream)
+{
+    return terminal_is_screen(stream) && strcmp(getenv("TERM") ?: "dumb", "dumb") != 0;
+}
+
 static bool takes_escapes(FILE *stream)
 {
-    const char *no_color = getenv("NO_COLOR");
-
-    return !(no_color && *no_color) && strcmp(getenv("TERM") ?: "dumb", "dumb") != 0 &&
-           isatty(fileno(stream));
+    return terminal_is_capable(stream) && !*(getenv("NO_COLOR") ?: "");
 }
 
 void terminal_set_style(FILE *stream, enum terminal_style style)
 {
     static const char *const codes[] = {
-        [TERMINAL_PLAIN] = "0", [TERMINAL_BOLD] = "1",    [TERMINAL_DIM] = "2",
-        [TERMINAL_RED] = "31",  [TERMINAL_YELLOW] = "33", [TERMINAL_CYAN] = "36",
+        [TERMINAL_PLAIN] = "0",  [TERMINAL_BOLD] = "1",     [TERMINAL_DIM] = "2",
+        [TERMINAL_RED] = "31",   [TERMINAL_YELLOW] = "33",  [TERMINAL_CYAN] = "36",
+        [TERMINAL_GREEN] = "32", [TERMINAL_MAGENTA] = "35",
     };
 
     if (takes_escapes(stream))
         fprintf(stream, "\033[%sm", codes[style]);
 }
 
-int terminal_width(FILE *stream)
+static struct winsize window_size(FILE *stream)
 {
     struct winsize size;
 
-    return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+    return ioctl(standard_output_descriptor(stream), TIOCGWINSZ, &size) == 0 ? size
+                                                                             : (struct winsize){0};
+}
+
+int terminal_width(FILE *stream)
+{
+    return window_size(stream).ws_col;
+}
+
+int terminal_height(FILE *stream)
+{
+    return window_size(stream).ws_row;
+}
+
+char *terminal_expand_tabs(const char *line)
+{
+    enum { TAB_COLUMNS = 8 };
+    struct buffer out = {0};
+
+    for (size_t column = 0; *line;) {
+        AUTO_FREE char *part = string_copy_part(line, strcspn(line, "\t"));
+
+        line += strlen(part);
+        column += text_width(part);
+
+        size_t gap = *line ? TAB_COLUMNS - column % TAB_COLUMNS : 0;
+        buffer_format(&out, "%s%*s", part, (int)gap, "");
+        column += gap;
+        line += gap > 0;
+    }
+    return buffer_take(&out);
+}
+
+void terminal_print_styled(FILE *stream, enum terminal_style style, const char *format, ...)
+{
+    AUTO_FREE char *text = STRING_FORMAT_ARGUMENTS(format);
+
+    if (style != TERMINAL_PLAIN)
+        terminal_set_style(stream, style);
+    terminal_print(stream, "%s", text);
+    if (style != TERMINAL_PLAIN)
+        terminal_set_style(stream, TERMINAL_PLAIN);
 }
 
 void terminal_print(FILE *stream, const char *format, ...)
@@ -56,7 +106,11 @@ void terminal_print(FILE *stream, const char *format, ...)
 
 static void print_message(enum terminal_style style, const char *kind, const char *text)
 {
-    fflush(stdout);
+    AUTO_FREE char *safe = text_safe(text);
+    AUTO_FREE char *line = string_format("%s: %s%s\n", program_invocation_short_name, kind, safe);
+
+    standard_output_flush();
+    standard_output_log_message(line);
     terminal_set_style(stderr, style);
     fprintf(stderr, "%s: %s", program_invocation_short_name, kind);
     terminal_set_style(stderr, TERMINAL_PLAIN);

@@ -28,13 +28,27 @@ enum terminal_style {
     TERMINAL_RED,
     TERMINAL_YELLOW,
     TERMINAL_CYAN,
+    TERMINAL_GREEN,
+    TERMINAL_MAGENTA,
 };
 
 /* Switches the style, if `stream` is a terminal and NO_COLOR allows. */
 void terminal_set_style(FILE *stream, enum terminal_style style);
 
-/* The terminal's columns, or 0 if `stream` is not one. */
+/* terminal_print() in a style, which ends with the text. */
+void terminal_print_styled(FILE *stream, enum terminal_style style, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+/* Whether `stream` leads to a terminal now; and to one that is not dumb. */
+bool terminal_is_screen(FILE *stream);
+bool terminal_is_capable(FILE *stream);
+
+/* The terminal's columns and rows, or 0 if `stream` is not one or its size is unknown. */
 int terminal_width(FILE *stream);
+int terminal_height(FILE *stream);
+
+/* The line with spaces in place of its tabs. The caller frees it. */
+char *terminal_expand_tabs(const char *line);
 
 /* A percentage on standard error, if that is a terminal and the work turns out
  * to be slow. Start with `{.label = "Reading"}`. */

@@ -11,7 +11,7 @@ struct splitter {
     const struct shell *shell;
     struct words *words;
     const char *at;
-    bool for_program, redirects;
+    bool for_program;
 
     /* The word being built. */
     bool started;
@@ -130,11 +130,7 @@ static bool take_operator(struct splitter *splitter)
     static const char *const operators[] = {"2>&1", "2>>", "2>", "1>&2", "1>>", "1>", "&>",
                                             ">&2",  ">>",  ">",  "<",    "|",   "&"};
 
-    /* In a message, "->" or ">>>" is text and not a redirection. */
-    bool is_output = splitter->redirects && !splitter->started && *splitter->at == '>' &&
-                     strspn(splitter->at, ">") <= 2;
-
-    for (size_t i = 0; (splitter->for_program || is_output) && i < COUNT_OF(operators); i++) {
+    for (size_t i = 0; splitter->for_program && i < COUNT_OF(operators); i++) {
         size_t length = strlen(operators[i]);
 
         if (strncmp(splitter->at, operators[i], length) != 0 ||
@@ -175,11 +171,8 @@ static void take_quoted(struct splitter *splitter)
 
 void words_split(struct words *words, const struct shell *shell, const char *text, unsigned flags)
 {
-    struct splitter splitter = {.shell = shell,
-                                .words = words,
-                                .at = text,
-                                .for_program = flags & COMMAND_PROGRAM_WORDS,
-                                .redirects = flags & COMMAND_REDIRECTS};
+    struct splitter splitter = {
+        .shell = shell, .words = words, .at = text, .for_program = flags & COMMAND_PROGRAM_WORDS};
 
     while (*splitter.at) {
         size_t blank = text_blank_length(splitter.at);
@@ -210,6 +203,38 @@ void words_split_expressions(struct words *words, const char *text)
         words_add(words, text_trim(part));
         text += length;
     } while (*text++ == ',');
+}
+
+/* Reads up to `most` digits of `base`. */
+static char take_code(const char **text, int base, const char *digits, size_t most)
+{
+    AUTO_FREE char *code = string_copy_part(*text, MIN(strspn(*text, digits), most));
+
+    *text += strlen(code);
+    return (char)strtoul(code, NULL, base);
+}
+
+char *words_unescape(const char *text)
+{
+    static const char letters[] = "abefnrtv", meanings[] = "\a\b\033\f\n\r\t\v";
+    struct buffer out = {0};
+
+    while (*text) {
+        char character = *text++;
+
+        if (character != '\\' || !*text) {
+            buffer_append_char(&out, character);
+        } else if (*text >= '0' && *text <= '7') {
+            buffer_append_char(&out, take_code(&text, 8, "01234567", 3));
+        } else if ((character = *text++) == 'x') {
+            buffer_append_char(&out, take_code(&text, 16, "0123456789abcdefABCDEF", 2));
+        } else if (character != '\n') {
+            const char *letter = strchr(letters, character);
+
+            buffer_append_char(&out, letter ? meanings[letter - letters] : character);
+        }
+    }
+    return buffer_take(&out);
 }
 
 static bool needs_quotes(const char *word)

@@ -27,6 +27,9 @@ void words_split(struct words *words, const struct shell *shell, const char *tex
 /* Appends the parts of `text` between commas that are outside C's quotes and brackets, trimmed. */
 void words_split_expressions(struct words *words, const char *text);
 
+/* The text with C's escapes replaced, and escaped line ends removed. The caller frees it. */
+char *words_unescape(const char *text);
+
 /* Text that splits into exactly these words. The caller frees it. */
 char *words_quote(int count, char *const *items);
 

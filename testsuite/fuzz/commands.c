@@ -18,12 +18,23 @@ static void check_quoting(const struct shell *shell, const char *text)
             abort();
 }
 
+/* A loop may be endless, so the script is interrupted after so many commands. */
+enum { MOST_COMMANDS = 2000 };
+static unsigned command_count;
+
+static bool has_run_enough(UNUSED void *context)
+{
+    return ++command_count > MOST_COMMANDS;
+}
+
 static void run(const uint8_t *bytes, size_t size)
 {
     struct options options = {.program = "fuzz"};
     struct dbx *dbx;
     fuzz_write_file("input", bytes, size);
     fuzz_require(dbx_create(&options, &dbx));
+    command_count = 0;
+    dbx->shell->hooks.is_interrupted = has_run_enough;
     fuzz_require(shell_run_text(dbx->shell,
                                 "debug " FUZZ_EXAMPLE "program; "
                                 "pathmap / " FUZZ_EXAMPLE "closed.er/archives/sources"));
