@@ -74,7 +74,7 @@ void recording_each_loss(struct recording *recording,
          "ulimit -d and vm.max_map_count); the `ring` engine profiles from outside"},
         {losses->unsampled_cpu_ns / NS_PER_MS,
          "ms of CPU time are <Unattributed>, from threads that were killed or were not started by "
-         "pthread_create; the `ring` engine samples those too"},
+         "pthread_create, or from starting and ending many; the `ring` engine samples those too"},
         {settings_need_library(&recording->settings) ? outside : 0,
          "of the programs that the target started could not load the library, being static, say, "
          "and were recorded only from outside: they have no heap or lock data"},

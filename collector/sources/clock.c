@@ -84,6 +84,7 @@ static struct error *start(struct data_source *source)
     struct control_settings *library = &source->recording->control->settings;
     library->clock =
         source->recording->plan.clock_from_outside ? CONTROL_CLOCK_STANDBY : CONTROL_CLOCK_SIGNALS;
+    library->clock_tick_ns = usage_tick_ns();
     library->clock_interval_ns = source->recording->settings.profile_interval_ns;
     return NULL;
 }

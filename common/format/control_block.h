@@ -110,6 +110,7 @@ struct control_settings {
     uint32_t clock;    /* enum control_clock */
     uint32_t features; /* enum data_kind and enum control_feature */
     uint64_t clock_interval_ns;
+    uint64_t clock_tick_ns;     /* the kernel's */
     uint64_t heap_sample_bytes; /* 0 records every allocation */
     uint64_t sync_threshold_ns; /* 0 records every call, even one that does not wait */
     /* Unless it is 0, each process catches this signal and sends it on to `relay_pid`. */

@@ -70,7 +70,7 @@ enum record_clock_part {
     CLOCK_PART_STARTUP, /* of a new process or program, before it could be sampled */
     CLOCK_PART_FIRST,   /* up to its first sample; it is sampled every `tick_ns` */
     CLOCK_PART_LAST,    /* since its last sample; threads with one start function share `routine` */
-    CLOCK_PART_COLLECTOR, /* the library's own start in a new process or program */
+    CLOCK_PART_COLLECTOR, /* the library's own start in a new thread or program */
 };
 
 enum record_offcpu_reason { OFFCPU_LOCK, OFFCPU_SLEEP, OFFCPU_IO, OFFCPU_IDLE, OFFCPU_RUNNABLE };

@@ -140,14 +140,6 @@ static void set_new(struct library_thread *thread, bool is_new)
         arm_timer(thread);
 }
 
-/* The tick is the resolution of the coarse clocks. */
-static uint64_t read_tick_ns(void)
-{
-    struct timespec tick = {0};
-    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-    return clock_timespec_ns(tick);
-}
-
 static void leave_standby(struct library_thread *thread)
 {
     control_thread_claim_cpu(thread->slot, clock_read_ns(CLOCK_THREAD_CPUTIME_ID));
@@ -190,7 +182,7 @@ static void take_sample(struct library_thread *thread, const ucontext_t *context
     struct clock_thread *state = clock_of(thread);
     if (state->is_new && !atomic_exchange(&state->has_sample, true)) {
         sample.part = CLOCK_PART_FIRST;
-        sample.tick_ns = read_tick_ns();
+        sample.tick_ns = library.control.settings.clock_tick_ns;
     }
     if (is_wanted && sample.cpu_ns > 0)
         stream_write(&thread->handler_stream, RECORD_CLOCK, time_ns, &sample);
@@ -254,8 +246,7 @@ static void start_thread(struct library_thread *thread)
         record_unsampled(thread, thread->tid,
                          (struct record_clock){.cpu_ns = startup_ns, .part = CLOCK_PART_STARTUP});
     }
-    flush_slot(thread, thread, thread->slot,
-               is_first && !is_founder ? CLOCK_PART_COLLECTOR : CLOCK_PART_USUAL);
+    flush_slot(thread, thread, thread->slot, is_founder ? CLOCK_PART_USUAL : CLOCK_PART_COLLECTOR);
     if (!is_founder)
         set_new(thread, true);
 }

@@ -18,7 +18,7 @@ ALLOWED_IMPORTS = set("""
     _ITM_deregisterTMCloneTable _ITM_registerTMCloneTable clock_gettime dl_iterate_phdr dladdr
     environ faccessat getauxval getdents64 getpid getppid getrlimit getrusage gettid madvise
     on_exit pthread_key_create pthread_self pthread_setspecific pthread_testcancel raise
-    clock_getres sem_getvalue stat syscall timer_create timer_delete timer_settime
+    sem_getvalue stat syscall timer_create timer_delete timer_settime
     memcmp memcpy memmove mempcpy memset stpcpy strchr strcmp strcpy strcspn strlen strncmp strncpy
     strnlen strpbrk strrchr strtoul""".split())
 
