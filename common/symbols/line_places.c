@@ -122,6 +122,44 @@ static void search_unit(struct line_search *search, struct compile_unit *unit)
     }
 }
 
+/* Whether `call` is the first of the inlined calls that its caller makes on its line. */
+static bool is_first_call_of_line(struct compile_unit *unit, struct code_scope *call)
+{
+    for (struct code_scope *other = scope_parent(unit, call) + 1;
+         other <= ARRAY_LAST(&unit->scopes) && other->parent >= call->parent; other++)
+        if (other->parent == call->parent && other->entry < call->entry &&
+            die_number(&other->die, DW_AT_call_line) == call->details.call_line)
+            return false;
+    return true;
+}
+
+/* A line whose code all belongs to an inlined call may have no row. */
+static void search_calls(struct line_search *search, struct compile_unit *unit)
+{
+    struct symbols *symbols = search->symbols;
+    scopes_load(symbols, unit);
+    ARRAY_FOREACH(scope, &unit->scopes) {
+        if (scope->parent < 0 || die_number(&scope->die, DW_AT_call_line) != search->line)
+            continue;
+        const char *file = scope_details(symbols, unit, scope)->call_file;
+        if (!file || !symbols_path_matches(file, search->file) ||
+            units_find(symbols, scope->entry) != unit || !is_first_call_of_line(unit, scope) ||
+            !code_starts_instruction(symbols, scope->entry))
+            continue;
+        if (search->best_line != search->line)
+            search->places.count = 0;
+        search->best_line = search->line;
+        struct code_scope *caller = scope_parent(unit, scope);
+        ARRAY_PUSH(&search->places, (struct symbols_place){
+                                        .address = scope->entry,
+                                        .entry = caller->entry,
+                                        .function = scope_details(symbols, unit, caller)->function,
+                                        .file = file,
+                                        .line = search->line,
+                                        .is_inlined = caller->parent >= 0});
+    }
+}
+
 size_t symbols_find_line(struct symbols *symbols, const char *file, int line,
                          struct symbols_place **places)
 {
@@ -129,6 +167,9 @@ size_t symbols_find_line(struct symbols *symbols, const char *file, int line,
         .symbols = symbols, .file = file, .line = line, .best_line = INT_MAX};
     for (struct compile_unit *unit = NULL; (unit = next_unit_naming(symbols, unit, file));)
         search_unit(&search, unit);
+    if (search.best_line != line)
+        for (struct compile_unit *unit = NULL; (unit = next_unit_naming(symbols, unit, file));)
+            search_calls(&search, unit);
     ARRAY_DEINIT(&search.owners);
     return places_finish(&search.places, places);
 }

@@ -14,9 +14,11 @@ static bool forwards(struct symbols *symbols, uint64_t address)
     FOREACH_INSTRUCTION(instruction, symbols, code) {
         if (instruction.kind == INSTRUCTION_JUMP && instruction.reference)
             return true;
-        if (method && instruction.target && !symbols_range_holds(code, instruction.target) &&
-            text_starts_with(symbols_code_at(symbols, instruction.target, &other)->name,
-                             method + strlen(" to ")))
+        if (!method || !instruction.target || symbols_range_holds(code, instruction.target))
+            continue;
+        /* The target may be the method, its PLT stub, or another thunk of it. */
+        if (strstr(symbols_code_at(symbols, instruction.target, &other)->name,
+                   method + strlen(" to ")))
             return true;
     }
     return false;

@@ -103,12 +103,12 @@ def test_up_starts_from_the_current_function():
                                "int main(void) { check(); }\n")
     run("gcc", "-g", "check.c", "-o", "check")
     out = cdbx("./check", "run; up", status=1).out
-    assert re.findall(r"Current function is (\w+)", out) == ["check", "main"]
+    assert re.search(r"Current function is check\n.*=>\[\d+\] main\(", out, re.S)
 
 
 def test_a_stop_names_the_call_and_not_the_helper_that_it_waits_in():
     out = cdbx(build(SOURCE, "-O0"), "run wait; threads", status=1).out
-    assert out.count("in await_input") == 2 and "syscall_cancel" not in out
+    assert out.count("in await_input") == 2 and "in __syscall" not in out
 
 
 def test_in_a_script_the_hit_of_another_thread_ends_a_step():

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <functional>
 #include <memory>
+#include <unistd.h>
 #include <vector>
 
 static volatile int sink;
@@ -29,18 +30,18 @@ struct Pipe : Reader, Writer, virtual Closer {
     int shut() override;
 };
 
-int Pipe::put(int count)
+__attribute__((noinline)) int Pipe::put(int count)
 {
     return count + mark; // in put
 }
 
-Pipe *Pipe::self()
+__attribute__((noinline)) Pipe *Pipe::self()
 {
     sink = mark; // in self
     return this;
 }
 
-int Pipe::shut()
+__attribute__((noinline)) int Pipe::shut()
 {
     return mark; // in shut
 }
@@ -78,7 +79,7 @@ int main()
     action(3);                                 // call function
     guard.reset();                             // call reset
     std::sort(numbers.begin(), numbers.end()); // plain sort
-    sink = 1;                                  // after sort
+    sink = getpid();                           // after sort
     auto descending = [](int left, int right) {
         sink = left; // in lambda
         return left > right;
