@@ -121,7 +121,7 @@ static struct error *run_step(struct shell *shell, const struct invocation *call
     enum step_kind kind = *(const enum step_kind *)call->command->data;
     struct resumption parsed = {.step = {.kind = kind, .count = 1}};
     TRY(parse(session_of(shell), call, &parsed));
-    if (parsed.step.signal)
+    if (parsed.step.signal && parsed.step.signal != SIGNAL_CAUGHT)
         shell_forbid_repeat(shell);
     int lost = lost_signal(session_of(shell), &parsed);
     TRY(note_lost_signal(lost, session_step(session_of(shell), parsed.step)));
