@@ -192,8 +192,8 @@ static void complete_expression(struct name_offers *completion)
         length--;
     completion->head_length = (int)length;
     AUTO_FREE char *head = string_copy_part(text, length);
-    if (text_ends_with(head, ".") || text_ends_with(head, "->")) {
-        head[length - (text_ends_with(head, ".") ? 1 : 2)] = '\0';
+    if (text_ends_with(head, ".") || text_ends_with(head, "%") || text_ends_with(head, "->")) {
+        head[length - (text_ends_with(head, "->") ? 2 : 1)] = '\0';
         offer_members_of(head, completion);
         return;
     }

@@ -290,7 +290,8 @@ static bool is_scalar_operand(const struct evaluation *evaluation, const struct 
     bool was_types_only = evaluation->context->types_only;
     evaluation->context->types_only = true;
     bool is_scalar = error_occurred(fortran_evaluate(evaluation, node, &value)) ||
-                     fortran_shape_of(value.type).rank == 0;
+                     fortran_shape_of(value.type).rank == 0 ||
+                     fortran_shape_of(value.type).element->kind != TYPE_BOOL;
     evaluation->context->types_only = was_types_only;
     return is_scalar;
 }

@@ -188,6 +188,50 @@ static void move_to_shared_block(const struct value_origin *origin, struct value
     }
 }
 
+/* Unoptimized code works out bounds on entry, under the procedure's first and last lines, and
+ * until then their variables hold stale numbers. */
+static bool is_setting_up(const struct frame *frame)
+{
+    struct symbols_line row, first, last;
+    struct symbols_range code;
+    if (!frame || !frame->source.has_die || frame->kind == FRAME_INLINED)
+        return false;
+    uint64_t pc = frame->code_pc - frame->module->bias;
+    symbols_code_at(frame->symbols, pc, &code);
+    if (symbols_optimization_at(frame->symbols, pc) != SYMBOLS_UNOPTIMIZED ||
+        !symbols_line_at(frame->symbols, code.start, &first) ||
+        !symbols_line_at(frame->symbols, code.end - 1, &last) || first.line == last.line)
+        return false;
+    for (uint64_t address = code.start; address <= pc; address = row.range.end)
+        if (!symbols_line_at(frame->symbols, address, &row) || row.range.end <= address ||
+            (row.line != first.line && row.line != last.line))
+            return false;
+    return true;
+}
+
+/* The length of a string argument is an argument too, and so is set from the start. */
+static bool has_unset_bounds(const struct value_origin *origin, struct type *type)
+{
+    bool has_own_bounds = !is_parameter(origin);
+    if (type->kind != TYPE_ARRAY || !type->is_variable || runtime_has_descriptor(type))
+        return false;
+    for (; type->kind == TYPE_ARRAY && !type->is_string; type = type_bare(type->target))
+        has_own_bounds |= type->is_incomplete && type_array_bound(type, &(Dwarf_Attribute){0});
+    return has_own_bounds && is_setting_up(origin->place->frame);
+}
+
+/* The elements of a list can be found without its upper bound. */
+static void leave_bounds_open(const struct value_origin *origin, struct value *value)
+{
+    struct type *type = type_bare(value->type);
+    Dwarf_Attribute lower;
+    if (!is_parameter(origin) || type->target->is_variable ||
+        (dwarf_attr(&type->die, DW_AT_lower_bound, &lower) &&
+         !type_attribute_is_constant(&lower, &(int64_t){0})))
+        *value =
+            value_missing(value->context, type, "its bounds are not set until the first statement");
+}
+
 void fortran_complete(const struct value_origin *origin, struct value *value)
 {
     const char *problem = is_parameter(origin) ? absence(origin, value) : NULL;
@@ -198,6 +242,8 @@ void fortran_complete(const struct value_origin *origin, struct value *value)
         follow_undescribed(origin, value);
     } else if (origin->member) {
         complete_component(origin, value);
+    } else if (has_unset_bounds(origin, type)) {
+        leave_bounds_open(origin, value);
     } else {
         if (value->place == VALUE_IN_MEMORY)
             move_to_shared_block(origin, value);
