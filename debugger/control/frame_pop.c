@@ -16,8 +16,10 @@ static struct error *find_caller(const struct debugger *debugger, const struct f
         return error_format(
             "%s %s, so it has no frame to remove; use \"step up\"", frame_function_name(frame),
             frame->kind == FRAME_INLINED ? "is inlined here" : "has left by a tail call");
-    if (!(*caller = step_caller_of(frame)))
+    const struct frame *found = step_caller_of(frame);
+    if (!found)
         return error_format("%s has no caller to return to", frame_function_name(frame));
+    *caller = found;
     for (size_t index = 0; index <= frame->index; index++)
         if (stack_frame(frame->stack, index)->kind == FRAME_SIGNAL)
             return error_format(
@@ -63,7 +65,7 @@ static struct error *convert_result(const struct frame *frame, struct value *val
 struct error *frame_force_return(struct debugger *debugger, const struct frame *frame,
                                  const struct value *result)
 {
-    const struct frame *caller = NULL;
+    const struct frame *caller = frame;
     TRY(find_caller(debugger, frame, &caller));
     struct thread *thread = frame->thread;
     struct frame_registers registers = caller->registers;
@@ -106,7 +108,7 @@ static uint64_t start_of_statement(struct symbols *symbols, const struct symbols
 
 struct error *frame_pop(struct debugger *debugger, const struct frame *frame)
 {
-    const struct frame *caller = NULL;
+    const struct frame *caller = frame;
     struct symbols_line call;
     TRY(find_caller(debugger, frame, &caller));
     uint64_t bias = caller->module ? caller->module->bias : 0;

@@ -47,7 +47,8 @@ def test_dropped_code_that_overlaps_live_code_is_not_believed(compiler, linker, 
 
 
 @pytest.mark.parametrize("compiler, linker, level", [
-    ("gcc", "gold", "-O0"), ("gcc", "mold", "-O2"), ("clang", "lld", "-O0"), ("clang", "bfd", "-O2")])
+    ("gcc", "gold", "-O0"), ("gcc", "mold", "-O2"), ("clang", "lld", "-O0"),
+    ("clang", "bfd", "-O2")])
 def test_steps_visit_the_lines_that_gdb_visits_with_each_linker(compiler, linker, level):
     need(compiler, f"ld.{linker}")
     Path("p.c").write_text("volatile int v;\nvoid dropped(void) {\n  v++;\n}" + LIVE)
