@@ -134,6 +134,7 @@ struct error *print_variables(struct dbx *dbx, const variable_handle_array *vari
     }
     size_t rows = share_rows(dbx, variables);
     bool is_cut = false;
+    request.format.width -= MIN(request.format.width / 2, strlen(" ..."));
     request.format.max_string = MIN(request.format.max_string, LISTED_STRING);
     ARRAY_FOREACH(variable, variables) {
         struct variable_info info;

@@ -219,9 +219,10 @@ const struct command redirection_commands[] = {
         .complete = complete_command,
     },
     {
-        .name = ">",
+        .name = "redirect",
+        .synonyms = ">",
         .arguments = "FILE COMMAND",
-        .summary = "Send the output of any command to a file; >> appends",
+        .summary = "Send the output of any command to a file; >> in place of > appends",
         .help = "After a command that takes no expression it may also come last: where > stack.txt",
         .example = "> table.txt print *table",
         .flags = COMMAND_RAW | COMMAND_NEEDS_ARGUMENTS | COMMAND_OWNS_OPERATORS,
