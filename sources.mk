@@ -1002,6 +1002,7 @@ debugger_sources += \
 	debugger/arch/x86_64/registers.h \
 	debugger/arch/x86_64/shadow_stack.c \
 	debugger/arch/x86_64/shadow_stack.h \
+	debugger/arch/x86_64/static_chain.c \
 	debugger/arch/x86_64/syscall.c \
 	debugger/arch/x86_64/thread_local.c \
 	debugger/arch/x86_64/watch.c

@@ -22,8 +22,9 @@ struct error *fortran_load(struct value *value)
     if (fortran_is_pointer(value->type))
         *value = fortran_target(value);
     bool is_class = fortran_is_class(value->type);
-    if (value->context->types_only && (is_class || fortran_is_undescribed(value->type) ||
-                                       runtime_array_has(value->type, DW_AT_rank)))
+    if (value->context->types_only &&
+        (is_class || fortran_shape_of(value->type).rank == VALUE_MAX_RANK ||
+         fortran_is_undescribed(value->type) || runtime_array_has(value->type, DW_AT_rank)))
         return fortran_needs_data();
     if (is_class)
         *value = fortran_dynamic(value);

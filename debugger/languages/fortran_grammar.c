@@ -235,21 +235,12 @@ static struct syntax_node *parse_name(struct fortran_parser *parser)
         return name_node(parser, name, &binding);
     if (has_list && fortran_is_intrinsic(name))
         return intrinsic_node(parser, name, parse_items(parser));
-    if (find(parser, name, FORTRAN_ANYWHERE, &binding))
+    AUTO_FREE char *common_block = string_format("/%s/", name);
+    if (find(parser, common_block, FORTRAN_VISIBLE, &binding) ||
+        find(parser, name, FORTRAN_ANYWHERE, &binding))
         return name_node(parser, name, &binding);
     parser->base.next = start;
     return parse_foreign_name(parser);
-}
-
-static struct syntax_node *parse_common_block(struct fortran_parser *parser)
-{
-    struct binding binding = {0};
-    const char *name = parser_identifier(&parser->base) ?: "__BLNK__";
-    AUTO_FREE char *slashed = string_format("/%s/", name);
-    fortran_expect(parser, "/");
-    if (parser->base.scope && !find(parser, slashed, FORTRAN_VISIBLE, &binding))
-        parser_refuse(&parser->base, "no common block %s is declared here", slashed);
-    return name_node(parser, name, &binding);
 }
 
 static struct syntax_node *parse_parenthesized(struct fortran_parser *parser)
@@ -275,8 +266,6 @@ static struct syntax_node *parse_primary(struct fortran_parser *parser)
                             parse_list(parser, parse_expression, is_bracket ? "]" : "/)"), NULL);
     if (fortran_accept(parser, "("))
         return parse_parenthesized(parser);
-    if (fortran_accept(parser, "/"))
-        return parse_common_block(parser);
     return is_next(parser, "$") ? parser_dollar_name(&parser->base) : parse_name(parser);
 }
 

@@ -303,7 +303,7 @@ bool fortran_bind_item(const struct scope *scope, const struct binding *group, D
     return dwarf_diename(item) &&
            !error_occurred(
                fortran_find(scope, dwarf_diename(item), FORTRAN_VISIBLE, &found, result)) &&
-           found && die_origin(&result->die, false).addr == die_origin(item, false).addr;
+           found && die_origin(&result->die, true).addr == die_origin(item, true).addr;
 }
 
 bool fortran_find_result(const struct scope *scope, const char *name, struct binding *result)

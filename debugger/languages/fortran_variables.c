@@ -145,6 +145,23 @@ static void follow_undescribed(const struct value_origin *origin, struct value *
     fortran_descriptor_follow(value, &descriptor, element, has_own_bounds ? lower : NULL);
 }
 
+/* Before DWARF 5, an array of assumed rank is described as having every possible dimension. */
+static void follow_any_rank(struct value *value)
+{
+    struct fortran_descriptor descriptor;
+    struct fortran_shape declared = fortran_shape_of(value->type);
+    bool keeps_bounds = runtime_array_has(value->type, DW_AT_allocated) ||
+                        runtime_array_has(value->type, DW_AT_associated);
+    if (error_occurred(fortran_descriptor_read(value, &descriptor)) ||
+        declared.element->is_variable)
+        *value = value_missing(value->context, value->type, value_problem(value));
+    else if (!descriptor.address)
+        *value = value_missing(value->context, value->type, fortran_no_target);
+    else
+        fortran_descriptor_follow(value, &descriptor, declared.element,
+                                  keeps_bounds ? NULL : declared.lower);
+}
+
 static void set_deferred_length(struct value *pointer, uint64_t length)
 {
     struct type_pool *pool = &pointer->context->scratch;
@@ -240,6 +257,8 @@ void fortran_complete(const struct value_origin *origin, struct value *value)
         *value = value_missing(value->context, value->type, problem);
     } else if (fortran_is_undescribed(type)) {
         follow_undescribed(origin, value);
+    } else if (runtime_has_descriptor(type) && fortran_shape_of(type).rank == VALUE_MAX_RANK) {
+        follow_any_rank(value);
     } else if (origin->member) {
         complete_component(origin, value);
     } else if (has_unset_bounds(origin, type)) {

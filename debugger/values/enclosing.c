@@ -3,9 +3,8 @@
 #include "common/symbols/die.h"
 #include "common/symbols/names.h"
 #include "debugger/values/call_site.h"
+#include "debugger/values/machine.h"
 #include "debugger/values/operations.h"
-
-enum { MAX_SEARCHED_FRAME_BYTES = 1 << 24 };
 
 static bool local_parent(Dwarf_Die *die, Dwarf_Die *result)
 {
@@ -63,7 +62,15 @@ static uint64_t address_in_host(const struct frame *frame)
          outer = caller_of(outer))
         if (outer->cfa == base.address)
             return base.address - 1;
-    return 0;
+    /* gfortran leaves the CFA unset, but unoptimized code keeps the chain itself in the frame. */
+    Dwarf_Op *steps;
+    size_t count;
+    if (dwarf_getlocation(&link, &steps, &count) != 0 || count < 3 ||
+        steps[0].atom != DW_OP_fbreg || steps[1].atom != DW_OP_deref)
+        return 0;
+    context.attribute = &link;
+    base = operations_run(&context, steps, 2, NULL);
+    return base.kind == PIECE_MEMORY ? base.address : 0;
 }
 
 /* If the link cannot be read, the host is still certain as long as it has been called only once. */
@@ -176,23 +183,6 @@ static uint64_t record_from_variables(const struct frame *host, uint64_t cfa_off
     return 0;
 }
 
-/* Succeeds if only one word of the frame holds the CFA. */
-static uint64_t record_from_frame(const struct frame *host, uint64_t cfa_offset)
-{
-    uint64_t start = host->registers.value[REGISTER_SP], size = host->cfa - start, record = 0;
-    if (size > MAX_SEARCHED_FRAME_BYTES)
-        return 0;
-    AUTO_FREE uint64_t *words = memory_allocate(size + sizeof *words);
-    size = process_read_some(host->thread->process, start, words, size);
-    for (size_t i = 0; i < size / sizeof *words; i++) {
-        if (words[i] == host->cfa && record)
-            return 0;
-        if (words[i] == host->cfa)
-            record = start + i * sizeof *words - cfa_offset;
-    }
-    return record;
-}
-
 struct error *enclosing_chain_for_call(const struct frame *frame, Dwarf_Die *function,
                                        uint64_t *result)
 {
@@ -205,7 +195,7 @@ struct error *enclosing_chain_for_call(const struct frame *frame, Dwarf_Die *fun
     if (error_occurred(enclosing_frame(frame, &host, &host_frame)))
         TRY(follow_link(frame, &host, &host_frame));
     uint64_t offset = offset_of_cfa_in_record(&link);
-    *result = record_from_variables(host_frame, offset) ?: record_from_frame(host_frame, offset);
+    *result = machine_static_chain(host_frame) ?: record_from_variables(host_frame, offset);
     return *result ? NULL
                    : error_of_kind(ERROR_UNAVAILABLE,
                                    "cannot find the variables of %s, which the call needs",

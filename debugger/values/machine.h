@@ -39,6 +39,10 @@ char *machine_flag_names(uint64_t flags);
 /* The memory at `offset` in the thread's copy of the module's thread-local block. */
 struct piece machine_thread_local(struct thread *thread, struct module *module, uint64_t offset);
 
+/* The static chain that the code of `host` passes to its nested functions, or 0 if that is not
+ * plain from its instructions. */
+uint64_t machine_static_chain(const struct frame *host);
+
 enum machine_caller { MACHINE_CALLER_FOUND, MACHINE_CALLER_NONE, MACHINE_CALLER_LOST };
 
 /* Given the registers, pc and module of `frame`, sets its `cfa`, and its kind if it is a signal's,

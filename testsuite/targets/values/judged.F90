@@ -79,7 +79,7 @@ program Judged
   I(total(every, 2, 'abc')); I(total(v, 1, 'a', extra=4)); A(pair(3)); I(p%twice()); I(inner(2))
   SHOWN('one::shared', '1'); SHOWN('none', '<not allocated>'); SHOWN('wide', '4_"ab"')
   SHOWN('group', '. ca = 9 v = .1, 2, 3, 4, 5, 6. .'); SHOWN('v[0] % 2 != 0', '1')
-  SHOWN('(z)', '.1.0, 2.0.'); SHOWN('p%w', '<not allocated>')
+  SHOWN('block', '. ca = 9 .'); SHOWN('(z)', '.1.0, 2.0.'); SHOWN('p%w', '<not allocated>')
   REFUSED('grid(3, 1)', 'outside the bounds -1:2'); REFUSED('none(1)', 'not allocated')
   REFUSED('sqrt(2)', 'does not apply'); REFUSED('v + every', 'shapes differ')
   call reach_check()
