@@ -230,8 +230,10 @@ struct error *session_frame_beyond(struct session *session, int64_t distance, bo
 {
     const struct frame *start;
     TRY(need_frame(session, &start));
-    if (session->focus.caller && !with_hidden)
-        start = nearest_with_source(session, start) ?: start;
+    const struct frame *shown = session->focus.caller && !with_hidden
+                                    ? nearest_with_source(session, stack_frame(start->stack, 0))
+                                    : NULL;
+    start = shown ?: start;
     const struct frame *reached = start, *next = start;
     for (int64_t left = llabs(distance); left > 0;) {
         bool is_last = distance > 0 ? !with_hidden && frame_is_main(next) : next->index == 0;
@@ -243,7 +245,7 @@ struct error *session_frame_beyond(struct session *session, int64_t distance, bo
             left--;
         }
     }
-    if (reached == start && distance != 0 && !(session->focus.caller && distance > 0))
+    if (reached == start && distance != 0 && !(shown && distance > 0))
         return error_of_kind(ERROR_NOT_FOUND, "already at the %s frame",
                              distance > 0 ? "outermost" : "innermost");
     *result = frames_describe(session, reached).handle;
