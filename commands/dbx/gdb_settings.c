@@ -103,6 +103,14 @@ static const char *after_name(const char *text, const char *name)
     return is_operator ? NULL : text;
 }
 
+/* What follows the whole `word` at the start of `text`, whatever that is; or NULL. */
+static const char *after_word(const char *text, const char *word)
+{
+    const char *rest = text_starts_with(text, word) ? text + strlen(word) : NULL;
+
+    return rest && !isalnum((unsigned char)*rest) && *rest != '_' ? rest : NULL;
+}
+
 static const struct gdb_setting *find_setting(const char *text, const char **value)
 {
     for (size_t i = 0; i < COUNT_OF(gdb_settings); i++)
@@ -236,8 +244,8 @@ static struct error *run_set(struct shell *shell, const struct invocation *call)
 
     if (setting)
         return apply(shell, setting, rest);
-    if (text_starts_with(text, "args") && (!text[4] || isblank((unsigned char)text[4])))
-        return dbx_run_formatted(shell, "runargs %s", text + strlen("args"));
+    if ((rest = after_word(text, "args")))
+        return dbx_run_formatted(shell, "runargs %s", rest);
     if ((rest = after_name(text, "environment")))
         return set_environment(shell, rest);
     if ((rest = after_name(text, "logging")))
@@ -247,8 +255,8 @@ static struct error *run_set(struct shell *shell, const struct invocation *call)
     if ((rest = after_name(text, "height")))
         return dbx_run_formatted(shell, "dbxenv output_pager %s",
                                  is_unlimited(rest) ? "off" : "on");
-    if (text_starts_with(text, "var ") || text_starts_with(text, "variable "))
-        return dbx_run_formatted(shell, "assign %s", strchr(text, ' '));
+    if ((rest = after_word(text, "var")) || (rest = after_word(text, "variable")))
+        return dbx_run_formatted(shell, "assign %s", rest);
     if (strchr(text, '=') || strstr(text, "++") || strstr(text, "--"))
         return dbx_run_formatted(shell, "assign %s", text);
     return error_format(

@@ -167,22 +167,23 @@ static int current_line_in(struct dbx *dbx, const char *file)
 }
 
 static struct error *find_range(struct dbx *dbx, const struct invocation *call,
-                                struct source_range *range, const struct source_file **source)
+                                struct source_range *range)
 {
     AUTO_FREE char *text = words_join(call->argc - 1, call->argv + 1);
     TRY(session_need_program(dbx->session));
     TRY(*text == '*' ? parse_address(dbx, call->text + 1, range) : parse_range(dbx, text, range));
     if (!range->file)
         return error_format("there is no debug information here; `dis` shows the instructions");
-    return source_files_open(session_sources(dbx->session), range->file, source);
+    return NULL;
 }
 
 static struct error *run_list(struct shell *shell, const struct invocation *call)
 {
     struct dbx *dbx = dbx_of(shell);
     struct source_range range = {0};
-    const struct source_file *source = NULL;
-    TRY(find_range(dbx, call, &range, &source));
+    const struct source_file *source;
+    TRY(find_range(dbx, call, &range));
+    TRY(source_files_open(session_sources(dbx->session), range.file, &source));
     if (range.first > source->line_count)
         return error_format("%s has only %d lines", basename(range.file), source->line_count);
     range.last = MIN(range.last, source->line_count);
@@ -204,8 +205,10 @@ static struct error *find_edited(struct dbx *dbx, const struct invocation *call,
                                  int *line)
 {
     struct source_range range = {0};
-    const struct source_file *source = NULL;
-    AUTO_ERROR struct error *error = find_range(dbx, call, &range, &source);
+    const struct source_file *source = &(struct source_file){0};
+    AUTO_ERROR struct error *error =
+        find_range(dbx, call, &range)
+            ?: source_files_open(session_sources(dbx->session), range.file, &source);
     *path = error ? call->argv[1] : source->path;
     *line = error ? 1 : call->argc == 1 ? session_source_position(dbx->session).line : range.first;
     return error && (call->argc != 2 || access(*path, F_OK) != 0) ? TAKE(error) : NULL;

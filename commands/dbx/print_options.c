@@ -136,7 +136,7 @@ static struct error *read_gdb_options(struct print_request *request, const char 
     for (char *rest = options, *word; (word = strsep(&rest, " \t"));)
         if (*word)
             words_add(&words, word);
-    for (char **word = words.items; *word; word++) {
+    for (char **word = words.items; word && *word; word++) {
         const char *name = *word, *value = word[1] && *word[1] != '-' ? *++word : "on";
         uint64_t number = strcmp(value, "on") == 0;
 

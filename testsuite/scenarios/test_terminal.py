@@ -97,3 +97,17 @@ def test_ctrl_c_ends_a_pager_or_a_loop_and_nothing_else():
         assert "interrupted" in screen.interrupt("while 1; do next; done", "stopped")
         screen.enter("when in add { echo $[6 * 7]; while 1; do :; done; }")
         assert "stopped in add" in screen.interrupt("while 1; do cont; done", "42")
+
+
+def test_a_stop_shows_the_cost_of_each_line_and_confirm_asks():
+    with Screen() as screen:
+        screen.enter("collector profile timer hi; collector enable; stop timer 0.1")
+        for _ in range(50):
+            shown = screen.enter("cont; func main; frame")
+            if "% " in shown.split("=>[")[-1]:
+                break
+        assert re.search(r"\d%( =>|   ) +\d+ +while \(how", shown)
+        screen.enter("set confirm on")
+        screen.child.sendline("kill")
+        screen.child.expect_exact("(y or n)")
+        assert "not confirmed" in screen.enter("n") and "main" in screen.enter("where")

@@ -36,7 +36,7 @@ int add(int amount)
     return total;
 }
 
-int main(int count, char **words)
+int main(int count, char **words) // NOLINT(bugprone-exception-escape): a test stops at the throw
 {
     std::string name = "ab\033[2Jc";
     std::vector<int> numbers = {1, 2, 3};
