@@ -130,7 +130,7 @@ struct value fortran_value_of_elements(struct value_context *context,
                                        const struct fortran_elements *elements)
 {
     struct type *type = fortran_array_type(&context->scratch, &elements->shape);
-    if (type_is_arithmetic(type)) {
+    if (type_is_arithmetic(type) && elements->bytes) {
         struct value value = value_of_integer(context, type, 0);
         memcpy(value.bytes, elements->bytes, elements->size);
         return value;

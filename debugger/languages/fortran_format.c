@@ -6,6 +6,8 @@
 #include "debugger/values/format.h"
 #include "debugger/values/literal.h"
 
+enum { USUAL_MAX_ELEMENTS = 200, MAX_SHOWN_ELEMENTS = 2000 };
+
 static struct error *write_logical(const struct value_writer *writer, const struct value *value,
                                    bool *is_written)
 {
@@ -69,6 +71,31 @@ static bool write_target(const struct value_writer *writer, const struct value *
     return true;
 }
 
+static uint64_t count_shown(struct fortran_shape shape, uint64_t limit)
+{
+    for (unsigned i = 0; i < shape.rank; i++)
+        shape.extents[i] = MIN(shape.extents[i], limit);
+    return fortran_count(&shape);
+}
+
+/* The limit on elements holds for each dimension, so a large array of high rank gets a lower one,
+ * unless the user has raised it. */
+static bool write_large_array(const struct value_writer *writer, const struct value *value)
+{
+    struct fortran_shape shape = fortran_shape_of(value->type);
+    struct format_options options = *writer->options;
+    struct value_writer limited = *writer;
+    if (options.max_elements > USUAL_MAX_ELEMENTS ||
+        (shape.rank < 3 && !type_bare(value->type)->is_counted) ||
+        count_shown(shape, options.max_elements) <= MAX_SHOWN_ELEMENTS)
+        return false;
+    while (count_shown(shape, options.max_elements) > MAX_SHOWN_ELEMENTS)
+        options.max_elements--;
+    limited.options = &options;
+    writer->write(&limited, value);
+    return true;
+}
+
 struct error *fortran_write_value(const struct value_writer *writer, const struct value *value,
                                   bool *is_written)
 {
@@ -82,6 +109,8 @@ struct error *fortran_write_value(const struct value_writer *writer, const struc
         return write_wide_string(writer, value);
     if (type->kind == TYPE_COMPLEX)
         write_complex(writer, value);
+    else if (type->kind == TYPE_ARRAY)
+        *is_written = write_large_array(writer, value);
     else
         *is_written = fortran_is_pointer(type) && write_target(writer, value);
     return NULL;
