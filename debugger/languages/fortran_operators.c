@@ -307,8 +307,10 @@ struct error *fortran_evaluate_operator(const struct evaluation *evaluation,
     if (operation.count == 1)
         return fortran_map(&operation, operands, result);
     if (is_decided(&operation, &operands[0]) && is_scalar_operand(evaluation, node->operands[1])) {
-        operation.count = 1;
-        return fortran_map(&operation, operands, result);
+        struct fortran_scalar truth = fortran_logical(operation.variant == OPERATOR_OR);
+        truth.kind = fortran_kind_of(operands[0].type);
+        *result = fortran_value(evaluation->context, &truth);
+        return NULL;
     }
     TRY(fortran_evaluate(evaluation, node->operands[1], &operands[1]));
     if ((operation.apply != fortran_arithmetic && operation.apply != fortran_comparison) ||
