@@ -67,9 +67,8 @@ static void add_stretch(struct wakeups *wakeups, const struct thread_figures *be
 
 static bool may_read_cpu_clock(struct wakeups *wakeups, const struct control_thread *slot)
 {
-    static const char *const readers[] = {
-        "clock_gettime",       "clock", "getrusage", "times", "_gfortran_cpu_time_4",
-        "_gfortran_cpu_time_8"};
+    static const char *const readers[] = {"clock_gettime", "clock", "getrusage",
+                                          "_gfortran_cpu_time_4", "_gfortran_cpu_time_8"};
     uint64_t *answer = table_insert(&wakeups->clock_readers, slot->process);
     if (!*answer) {
         CLEANUP(program_deinit) struct program program = {0};

@@ -85,8 +85,7 @@ def test_the_closing_summary_says_so_too():
 
 
 def test_threads_that_read_their_clocks_while_they_compete_get_a_warning():
-    loop = "i=0; while [ $i -lt 250000 ]; do i=$((i + 1)); done"
-    collect(*ONE_CPU, "sh", "-c", f"{loop} & {loop} & wait")
+    collect(*ONE_CPU, build("collector/no_clock.c"))
     assert "between readings" not in sentences("-functions", "test.1.er")
     collect(*ONE_CPU, build("workloads/split.c"), 0.3, 4)
     assert "between readings" in sentences("-functions", "test.2.er")
