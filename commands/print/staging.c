@@ -1,11 +1,13 @@
 #include "commands/print/staging.h"
 
+#include "common/clock.h"
 #include "common/file.h"
 #include "common/text.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -46,11 +48,14 @@ static void remove_and_end(int number)
 static void name_temporary(struct staging *staging)
 {
     AUTO_FREE char *folder = path_folder(staging->path);
-    removed_at_signal = staging->temporary = string_format("%s/.cdbx.%d.part", folder, getpid());
+    /* Processes in containers that share a folder may have the same ID. */
+    staging->temporary =
+        string_format("%s/.cdbx.%d.%" PRIu64 ".part", folder, getpid(), clock_now_ns());
+    removed_at_signal = staging->temporary;
     for (size_t i = 0; i < COUNT_OF(ending_signals); i++) {
         struct sigaction action;
         if (sigaction(ending_signals[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL) {
-            signal(ending_signals[i], remove_and_end);
+            sigaction(ending_signals[i], &(struct sigaction){.sa_handler = remove_and_end}, NULL);
             sigaddset(&staging->caught, ending_signals[i]);
         }
     }

@@ -88,7 +88,9 @@ static void create_timer(struct library_thread *thread)
 {
     struct clock_thread *state = clock_of(thread);
     uint32_t engine = library.control.settings.clock;
-    state->has_timer = state->is_new = state->has_sample = false;
+    state->has_timer = false;
+    state->is_new = false;
+    state->has_sample = false;
     if (engine == CONTROL_CLOCK_OFF)
         return;
     if (handover_is_granted()) {

@@ -34,7 +34,8 @@ def gate(percent, *inputs, status):
 def test_a_total_is_exact_however_few_its_samples():
     pair = save_run("a.er", 200), save_run("b.er", 215)
     assert "e.totalcpu of <Total> rose by 7.5%" in gate(5, *pair, status=1)
-    assert "cannot resolve the 10% of fail_above in any row but <Total>" in gate(10, *pair, status=0)
+    said = gate(10, *pair, status=0)
+    assert "cannot resolve the 10% of fail_above in any row but <Total>" in said
 
 
 def test_what_focus_picks_is_not_exact():
