@@ -1,5 +1,6 @@
 /* GNU C's nested functions, variable-length members and complex numbers. */
-#include "values/expect.h"
+#ifndef __clang__ /* which has neither extension, and so cannot lint this */
+#include "expect.h"
 
 static int outer(int n, int (*earlier)(void))
 {
@@ -26,3 +27,4 @@ int main(void)
 {
     return outer(3, NULL) != 30;
 }
+#endif
