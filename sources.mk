@@ -976,6 +976,7 @@ manual_pages = \
 	man/cdbx-mpi.7 \
 	man/cdbx-output.7 \
 	man/cdbx-print.1 \
+	man/cdbx-sandbox.7 \
 	man/cdbx-source.7 \
 	man/cdbx-trace.1 \
 	man/cdbx.1 \

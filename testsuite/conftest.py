@@ -24,6 +24,11 @@ EXPECTED_SKIPS = {
     # Other tests may have freed some space since the skip.
     "needs 2 GB of free disk space":
         lambda: shutil.disk_usage(tempfile.gettempdir()).free < 3 << 30,
+    "needs the right to mount btrfs":
+        lambda: "btrfs" not in Path("/proc/filesystems").read_text()
+        or not privileges.succeeds("losetup", "--find"),
+    "needs vm.max_map_count of at most 2 million":
+        lambda: int(Path("/proc/sys/vm/max_map_count").read_text()) > 2 << 20,
     "needs Node 24, on PATH or in NODE_24": lambda: not shutil.which("micromamba"),
 }
 

@@ -30,6 +30,7 @@ struct library_thread {
     struct control_thread *slot;
     char name[THREAD_NAME_SIZE]; /* as last recorded */
     int exit_rounds;
+    volatile bool is_own_stack_taken; /* by own_stack_run_from_coroutine */
     uint64_t masked;        /* the shared signals that the target believes it has blocked */
     stack_t believed_stack; /* the target's signal stack, while the kernel has `signal_stack` */
     struct binding_range last_mapping; /* may be a chunk that is not yet its stream's */

@@ -11,5 +11,9 @@ void own_stack_run(void (*function)(void *), void *context);
 /* The same, for a caller that has blocked signals already. `thread` may be NULL. */
 void own_stack_run_blocked(struct library_thread *thread, void (*function)(void *), void *context);
 
+/* The same, for a caller that is not on its thread's stack. Handlers do not know that stack either,
+ * so signals can mostly stay unblocked, which is cheaper. */
+void own_stack_run_from_coroutine(void (*function)(void *), void *context);
+
 /* Stacks below this size get special care. */
 enum { OWN_STACK_SMALL = 32 << 10 };

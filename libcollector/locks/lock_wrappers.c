@@ -65,12 +65,14 @@ static int take_lock(const struct lock_call *request)
                      pthread_rwlock_clockwrlock);
 }
 
-/* Most waits end before the threshold, so the first part is timed, and needs no stack or record. */
+/* Most waits end before the threshold, so the first part is timed, and needs no stack or record.
+ * A seccomp filter may allow only the target's own way of waiting. */
 static int wait_for_lock(const struct lock_call *request, const struct machine_frame *frame)
 {
     uint64_t threshold_ns = library.control.settings.sync_threshold_ns;
     int error = ETIMEDOUT;
-    if (!request->deadline && threshold_ns >= TIMER_SLACK_NS) {
+    if (!request->deadline && threshold_ns >= TIMER_SLACK_NS &&
+        !(library.sandbox.forbidden & CALL_BIT(CALL_TIMED_WAIT))) {
         struct timespec deadline =
             clock_timespec(clock_read_ns(CLOCK_REALTIME) + threshold_ns - TIMER_SLACK_NS);
         error = take_lock(&(struct lock_call){request->kind, request->lock, .deadline = &deadline});

@@ -203,16 +203,14 @@ capture(struct library_thread *thread, const struct machine_frame *frame, bool i
 
 struct capture_request {
     const struct machine_frame *frame;
+    bool is_on_threads_stack;
     uint32_t stack;
 };
 
 static void serve_capture(void *context)
 {
     struct capture_request *request = context;
-    struct library_thread *thread = library_thread;
-    request->stack =
-        capture(thread, request->frame,
-                stack_bounds_reach(&stacks_of(thread)->bounds, (uintptr_t)request->frame));
+    request->stack = capture(library_thread, request->frame, request->is_on_threads_stack);
 }
 
 uint32_t stack_capture_slowly(struct library_thread *thread, const struct machine_frame *frame)
@@ -223,8 +221,12 @@ uint32_t stack_capture_slowly(struct library_thread *thread, const struct machin
     if (LIKELY(!library.has_small_stacks && (uintptr_t)frame < bounds->top &&
                stack_bounds_reach(bounds, (uintptr_t)frame - CAPTURE_BYTES)))
         return capture(thread, frame, true);
-    struct capture_request request = {frame, NODE_ROOT};
-    own_stack_run(serve_capture, &request);
+    struct capture_request request = {frame, stack_bounds_reach(bounds, (uintptr_t)frame),
+                                      NODE_ROOT};
+    if (request.is_on_threads_stack)
+        own_stack_run(serve_capture, &request);
+    else
+        own_stack_run_from_coroutine(serve_capture, &request);
     return request.stack;
 }
 
