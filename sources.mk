@@ -29,6 +29,7 @@ common_sources = \
 	common/format/experiment.h \
 	common/format/file_reader.h \
 	common/format/heap_records.h \
+	common/format/identity.h \
 	common/format/mpi.h \
 	common/format/packed.h \
 	common/format/reader.c \
@@ -196,6 +197,10 @@ target_sources = \
 	libcollector/core/library_state.h \
 	libcollector/core/library_thread.c \
 	libcollector/core/library_thread.h \
+	libcollector/core/own_identity.c \
+	libcollector/core/own_identity.h \
+	libcollector/core/own_names.c \
+	libcollector/core/own_names.h \
 	libcollector/core/own_stack.c \
 	libcollector/core/own_stack.h \
 	libcollector/core/proc_self.c \
@@ -477,6 +482,8 @@ collector_sources = \
 	collector/inject/injection.h \
 	collector/inject/injector.c \
 	collector/inject/injector.h \
+	collector/inject/library_loading.c \
+	collector/inject/library_loading.h \
 	collector/inject/mapped_events.c \
 	collector/inject/mapped_events.h \
 	collector/inject/process_tree.c \
@@ -551,6 +558,8 @@ collector_sources = \
 	collector/sources/futex_wait.h \
 	collector/sources/handovers.c \
 	collector/sources/heap.c \
+	collector/sources/identities.c \
+	collector/sources/identities.h \
 	collector/sources/kernel/brief_threads.c \
 	collector/sources/kernel/brief_threads.h \
 	collector/sources/kernel/code_space.c \

@@ -21,10 +21,14 @@ static inline uint64_t clock_read_ns(clockid_t clock)
     return clock_timespec_ns(now);
 }
 
+/* How far this process's CLOCK_MONOTONIC is ahead of the experiment's. Only libcollector.so sets
+ * it, in a target that is in another time namespace than its collector. */
+__attribute__((weak, visibility("hidden"))) int64_t clock_ahead_ns;
+
 /* The clock of every record in an experiment. */
 static inline uint64_t clock_now_ns(void)
 {
-    return clock_read_ns(CLOCK_MONOTONIC);
+    return clock_read_ns(CLOCK_MONOTONIC) - (uint64_t)clock_ahead_ns;
 }
 
 /* Text that is the same wherever clock_now_ns() is the same clock. The caller frees it. It

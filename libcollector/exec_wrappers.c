@@ -46,12 +46,12 @@ static struct program_start start_begin(void)
 
 static void start_name_process(struct program_start *start, pid_t pid)
 {
-    start->pid = pid;
     if (!start->is_expected)
         return;
+    start->pid = identity_of_process(pid);
     /* The mask has been revealed, so SIGBUS may be blocked. */
     uint64_t mask = signals_block_asynchronous();
-    descendants_name_process(pid);
+    descendants_name_process(start->pid);
     signals_change_mask(SIG_SETMASK, mask);
 }
 
@@ -99,6 +99,7 @@ static void set_executing(bool executing)
         return;
     signals_suspend_timer(thread, executing);
     if (executing) {
+        names_record_all(thread);
         HOOKS_CALL(flush, thread);
         atomic_fetch_or(&thread->slot->flags, CONTROL_THREAD_EXECUTING);
     } else {

@@ -78,7 +78,7 @@ static void record_end(int status, UNUSED void *argument)
     struct library_thread *thread = library_owns_memory() ? thread_enter() : NULL;
     if (!thread)
         return;
-    if (library.process.pid != library.control.settings.founder_pid)
+    if (library.identity.pid != library.control.settings.founder_pid)
         STREAM_WRITE(&thread->stream, process_end, clock_now_ns(),
                      .wait_status = W_EXITCODE(status & 0xff, 0));
     else
@@ -87,14 +87,14 @@ static void record_end(int status, UNUSED void *argument)
 }
 
 /* Runs before every other constructor, libc's included, so `environ` is not set yet. */
-__attribute__((constructor)) static void construct(UNUSED int count, UNUSED char **arguments,
-                                                   char **variables)
+__attribute__((constructor)) static void construct(int count, char **arguments, char **variables)
 {
     library_mode();
     int saved_errno = errno;
     pthread_atfork(before_fork, NULL, after_fork);
     on_exit(record_end, NULL);
     thread_prepare();
+    names_find_title(count, arguments);
     const char *events_path = environment_get(variables, CONTROL_EVENTS_VARIABLE);
     library.inherited_path = events_path;
     if (library.binding.preloaded && events_path)
@@ -115,7 +115,7 @@ __attribute__((destructor)) static void prepare_to_exit(void)
     struct library_thread *thread = library_owns_memory() ? thread_enter() : NULL;
     if (!thread)
         return;
-    thread_record_name(thread, &thread->stream);
+    names_record_all(thread);
     HOOKS_CALL(flush, thread);
     thread_flag_all(CONTROL_THREAD_EXITING);
     thread_leave(thread);

@@ -9,6 +9,15 @@ LIBRARY_EXPORT uint32_t cdbx_collector_features(void)
     return connection_is_open() ? library.control.settings.features : 0;
 }
 
+/* The caller's times are those of its own time namespace. */
+static void shift_times(enum record_kind kind, union record_field *fields, int64_t shift_ns)
+{
+    const char *codings = record_layouts[kind].codings;
+    for (size_t i = 0; shift_ns && codings[i]; i++)
+        if (codings[i] == FIELD_TIME)
+            fields[i].number += (uint64_t)shift_ns;
+}
+
 LIBRARY_EXPORT uint64_t cdbx_collector_record(enum record_kind kind, void *fields,
                                               const void *frame)
 {
@@ -19,7 +28,9 @@ LIBRARY_EXPORT uint64_t cdbx_collector_record(enum record_kind kind, void *field
     if (frame)
         *(uint64_t *)fields = stack_capture(thread, frame);
     uint64_t time_ns = clock_now_ns();
+    shift_times(kind, fields, -clock_ahead_ns);
     bool is_written = stream_write(&thread->stream, kind, time_ns, fields);
+    shift_times(kind, fields, clock_ahead_ns);
     thread_leave(thread);
-    return is_written ? time_ns : 0;
+    return is_written ? time_ns + (uint64_t)clock_ahead_ns : 0;
 }

@@ -1,54 +1,23 @@
 #include "collector/inject/injection.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "collector/inject/library_loading.h"
 #include "collector/inject/mapped_events.h"
 #include "collector/inject/remote.h"
 #include "collector/inject/running_threads.h"
 #include "collector/inject/safe_point.h"
 #include "collector/recording/preload.h"
 #include "common/file.h"
-
-enum { LONGEST_LOADER_MESSAGE = 1024 };
-
-static struct error *check_filters(struct debugger *debugger, unsigned uses)
-{
-    AUTO_FREE char *obstacle =
-        program_filter_obstacle(running_threads_filters(debugger_process(debugger)), uses);
-    return obstacle ? error_format("%s", obstacle) : NULL;
-}
-
-/* Puts `text` on the target's stack, as the call's first argument. */
-static struct call call_with_text(const struct remote *remote, char *text, uint64_t second)
-{
-    size_t size = strlen(text) + 1;
-    return (struct call){
-        .integers = {remote_data_address(remote, size), second}, .data = text, .data_size = size};
-}
-
-static struct error *load_library(const struct remote *remote, const char *library)
-{
-    AUTO_FREE char *path = string_copy(library);
-    struct call call = call_with_text(remote, path, RTLD_NOW | RTLD_GLOBAL);
-    uint64_t handle, address;
-    TRY(remote_call_libc(remote, "dlopen", &call, &handle));
-    if (handle)
-        return NULL;
-    TRY(remote_call_libc(remote, "dlerror", &(struct call){0}, &address));
-    char message[LONGEST_LOADER_MESSAGE + 1] = "";
-    process_read_some(debugger_process(remote->debugger), address, message, LONGEST_LOADER_MESSAGE);
-    return error_format("its loader says `%s` (its user must be able to read the library)",
-                        message);
-}
+#include "common/os/namespaces.h"
 
 static struct error *call_start(const struct remote *remote, const char *events, int descriptor,
                                 int *failure)
 {
     AUTO_FREE char *path = string_copy(events);
-    struct call call = call_with_text(remote, path, (uint64_t)descriptor);
+    struct call call = remote_call_with_text(remote, path, (uint64_t)descriptor);
     struct filter_verdict filters = running_threads_filters(debugger_process(remote->debugger));
     call.integers[2] = filters.forbidden;
     call.integers[3] = filters.filter_count;
@@ -72,11 +41,15 @@ static struct error *start_library(const struct remote *remote, const char *even
     if (file < 0 || stat(process, &owner) != 0 ||
         (geteuid() == 0 && fchown(file, owner.st_uid, (gid_t)-1) != 0 && errno != EPERM))
         return error_system(errno, "cannot hand over %s", events);
-    TRY(call_start(remote, events, -1, failure));
+    /* Under another root the same path may be another experiment's. */
+    AUTO_FREE char *theirs = string_format("%s/root%s", process, events);
+    *failure = ENOENT;
+    if (!namespace_has_other_files(remote->tid) || path_is_same_file(theirs, events))
+        TRY(call_start(remote, events, -1, failure));
     if (*failure != EACCES && *failure != ENOENT && *failure != EROFS)
         return NULL;
     int descriptor = -1;
-    TRY(error_prefix(check_filters(remote->debugger, USE_HANDOVER),
+    TRY(error_prefix(running_threads_check_filters(remote->debugger, USE_HANDOVER),
                      "it cannot open the experiment, nor be sent it"));
     TRY(remote_pass_descriptor(remote, file, &descriptor));
     return call_start(remote, events, descriptor, failure);
@@ -92,7 +65,7 @@ static struct error *load_and_start(const struct remote *remote, struct recordin
                                     const char **hazard)
 {
     if (!remote_function(remote, LIBRARY_NAME, CONTROL_START_SYMBOL))
-        TRY(load_library(remote, recording->library));
+        TRY(library_load(remote, recording->library));
     AUTO_FREE char *events = path_join(recording->place.path, EVENTS_FILE_NAME);
     int failure = 0;
     TRY(start_library(remote, events, &failure));
@@ -144,6 +117,6 @@ struct error *injection_try(struct debugger *debugger, struct thread *only,
     if (*hazard)
         return NULL;
     /* The target may have installed a filter while injection was deferred. */
-    TRY(check_filters(debugger, USE_ESSENTIAL | USE_START | USE_LOADER));
+    TRY(running_threads_check_filters(debugger, USE_ESSENTIAL | USE_START | USE_LOADER));
     return inject_keeping_errno(&(struct remote){debugger, chosen->tid}, recording, hazard);
 }

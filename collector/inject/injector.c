@@ -69,9 +69,7 @@ static struct error *visit_process(struct debugger *debugger, struct recording *
 static _Noreturn void serve(struct recording *recording, int socket)
 {
     setsid(); /* A Ctrl-Z must not suspend it while it holds a process. */
-    stream_deinit(&recording->stream);
-    stream_init(&recording->stream, recording->events);
-    recording->notifier = NULL;
+    recording_continue_in_helper(recording);
     struct debugger *debugger;
     if (error_occurred(debugger_create(&debugger)))
         _exit(EXIT_FAILURE);

@@ -30,6 +30,7 @@ struct process_tree {
     struct recording *recording;
     pid_array roots;
     struct table visited; /* by process ID: relative_program_identity() */
+    struct table ignored; /* the IDs that the target has named, but that are none of its own */
     ARRAY(struct tree_entry) queue;
     size_t next;
     unsigned rounds_left;
@@ -124,6 +125,8 @@ static void conclude(struct process_tree *tree, struct tree_entry *entry, const 
                           "process %d ended before it could be recorded", pid);
         return;
     }
+    if (failure && relative_examine(recording, pid) == RELATIVE_RECORDING)
+        failure = NULL; /* It was starting, and has joined by itself. */
     if (failure && !outside_error)
         outside_error = adopt(tree, entry, false);
     uint32_t kinds = recording->settings.kinds;
@@ -243,22 +246,26 @@ static void look(void *state)
     if (now_ns > tree->start_ns + early_ns)
         loop_remove(TAKE(tree->early_timer));
     uint32_t missing = can_help_new_programs(tree) ? control->losses.images_expected : 0;
-    bool is_seen = false;
+    AUTO_ARRAY pid_array seen = {0};
     for (size_t i = 0; missing && i < CONTROL_AWAITED_PIDS; i++) {
         pid_t pid = control->awaited_pids[i];
         if (pid <= 0 || !procfs_thread_lives(pid, pid))
             continue;
         missing--;
-        is_seen |= !is_visited(tree, pid) &&
-                   relative_examine(tree->recording, pid) == RELATIVE_WITHOUT_LIBRARY;
+        if (!is_visited(tree, pid) && !table_find(&tree->ignored, (uint64_t)pid) &&
+            relative_examine(tree->recording, pid) == RELATIVE_WITHOUT_LIBRARY)
+            ARRAY_PUSH(&seen, pid);
     }
     tree->missing_since_ns = missing > tree->missing_count ? tree->missing_since_ns ?: now_ns : 0;
     bool is_overdue = tree->missing_since_ns &&
                       (now_ns > tree->missing_since_ns + joining_ns || tree->recording->has_ended);
     if (is_overdue)
         tree->missing_count = missing;
-    if (is_seen || is_overdue)
+    if (seen.count || is_overdue)
         search_for_new(tree);
+    ARRAY_FOREACH(pid, &seen) /* One that the search left out must not cause another. */
+        if (!table_find(&tree->visited, (uint64_t)*pid))
+            table_insert(&tree->ignored, (uint64_t)*pid);
 }
 
 /* What the target started with its last breath must be found before the recording is closed. */
@@ -290,6 +297,7 @@ static void stop(void *state)
     ARRAY_DEINIT(&tree->queue);
     ARRAY_DEINIT(&tree->roots);
     table_deinit(&tree->visited);
+    table_deinit(&tree->ignored);
     buffer_deinit(&tree->undescribed);
 }
 
@@ -315,12 +323,7 @@ static void leave_out_queued(struct process_tree *tree)
 
 void process_tree_enter(struct recording *recording, const pid_t *pids, size_t count, bool waits)
 {
-    struct process_tree *tree = NULL;
-    ARRAY_FOREACH(each, &recording->sources)
-        if ((*each)->type == &process_tree_source)
-            tree = (*each)->state;
-    if (!tree)
-        return;
+    struct process_tree *tree = data_sources_find(&recording->sources, &process_tree_source);
     for (size_t i = 0; i < count; i++)
         ARRAY_PUSH(&tree->roots, pids[i]);
     tree->rounds_left = MOST_ROUNDS;

@@ -38,6 +38,13 @@ uint64_t remote_data_address(const struct remote *remote, size_t size)
     return thread ? call_data_address(thread, size) : 0;
 }
 
+struct call remote_call_with_text(const struct remote *remote, char *text, uint64_t second)
+{
+    size_t size = strlen(text) + 1;
+    return (struct call){
+        .integers = {remote_data_address(remote, size), second}, .data = text, .data_size = size};
+}
+
 struct error *remote_call(const struct remote *remote, struct call *call, uint64_t *result)
 {
     struct thread *thread = remote_thread(remote);
@@ -112,11 +119,18 @@ struct error *remote_pass_descriptor(const struct remote *remote, int descriptor
         send_descriptor(debugger_process(remote->debugger)->pid, sockets[0], descriptor);
     if (!error)
         error = receive_descriptor(remote, sockets[1], result);
-    for (size_t i = 0; i < COUNT_OF(sockets) && remote_thread(remote); i++) {
-        call = (struct call){.integers = {(uint64_t)sockets[i]}};
-        struct error *unclosed = remote_call_libc(remote, "close", &call, &outcome);
-        process_warn(debugger_process(remote->debugger),
-                     error_prefix(unclosed, "descriptor %d stays open in the target", sockets[i]));
-    }
+    remote_close(remote, sockets[0]);
+    remote_close(remote, sockets[1]);
     return error;
+}
+
+void remote_close(const struct remote *remote, int descriptor)
+{
+    if (!remote_thread(remote))
+        return;
+    struct call call = {.integers = {(uint64_t)descriptor}};
+    uint64_t outcome;
+    struct error *unclosed = remote_call_libc(remote, "close", &call, &outcome);
+    process_warn(debugger_process(remote->debugger),
+                 error_prefix(unclosed, "descriptor %d stays open in the target", descriptor));
 }

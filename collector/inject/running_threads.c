@@ -21,6 +21,13 @@ struct filter_verdict running_threads_filters(struct process *process)
     return all;
 }
 
+struct error *running_threads_check_filters(struct debugger *debugger, unsigned uses)
+{
+    AUTO_FREE char *obstacle =
+        program_filter_obstacle(running_threads_filters(debugger_process(debugger)), uses);
+    return obstacle ? error_format("%s", obstacle) : NULL;
+}
+
 static struct error *set_mask(pid_t tid, uint64_t mask)
 {
     return ptrace_or_error(PTRACE_SETSIGMASK, tid, sizeof mask, (uintptr_t)&mask);

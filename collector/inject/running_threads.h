@@ -7,6 +7,9 @@
 /* What the seccomp filters of all the threads forbid. They must be stopped. */
 struct filter_verdict running_threads_filters(struct process *process);
 
+/* An error if they forbid a call that has one of `uses`, a set of enum call_use. */
+struct error *running_threads_check_filters(struct debugger *debugger, unsigned uses);
+
 /* Gives each thread a signal stack, as it may be on a coroutine's small stack when its first sample
  * comes, and unblocks the signals that the library needs. */
 struct error *running_threads_prepare(struct debugger *debugger, struct recording *recording);

@@ -9,6 +9,14 @@ struct data_source *data_sources_add(data_source_array *sources, struct data_sou
     return *ARRAY_PUSH(sources, memory_copy(&source, sizeof source));
 }
 
+void *data_sources_find(const data_source_array *sources, const struct data_source_type *type)
+{
+    ARRAY_FOREACH(each, sources)
+        if ((*each)->type == type)
+            return (*each)->state;
+    return NULL;
+}
+
 void data_sources_stop(data_source_array *sources)
 {
     ARRAY_FOREACH(each, sources) {

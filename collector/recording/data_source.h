@@ -81,6 +81,9 @@ typedef ARRAY(struct data_source *) data_source_array;
 struct data_source *data_sources_add(data_source_array *sources, struct data_source source,
                                      uint32_t kinds);
 
+/* The state of the source of that type, or NULL. */
+void *data_sources_find(const data_source_array *sources, const struct data_source_type *type);
+
 /* Stops and frees them all. */
 void data_sources_stop(data_source_array *sources);
 

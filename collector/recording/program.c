@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "common/file.h"
+#include "common/os/namespaces.h"
+#include "common/os/procfs.h"
 #include "common/symbols/symbols.h"
 #include "common/text.h"
 
@@ -88,7 +90,8 @@ struct error *program_inspect_process(int pid, struct program *program)
 {
     *program = (struct program){0};
     AUTO_FREE char *link = string_format("/proc/%d/exe", pid);
-    AUTO_FREE char *original = realpath(link, NULL);
+    AUTO_FREE char *original =
+        namespace_has_other_files(pid) ? procfs_executable(pid) : realpath(link, NULL);
     TRY(symbols_open_as(link, original ? original : link, &program->symbols));
     examine(program);
     return NULL;

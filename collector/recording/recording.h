@@ -132,6 +132,10 @@ size_t recording_count_survivors(struct recording *recording);
 void recording_leave_running(struct recording *recording);
 void recording_take_over(struct recording *recording);
 
+/* Makes the copy that a forked child has fit to write to. The copy runs no data source, and its
+ * calls into a process do not interrupt the recording of the others. */
+void recording_continue_in_helper(struct recording *recording);
+
 /* Whether the experiment's folder has been removed. */
 bool recording_is_deleted(const struct recording *recording);
 

@@ -145,6 +145,15 @@ size_t recording_count_survivors(struct recording *recording)
     return count;
 }
 
+void recording_continue_in_helper(struct recording *recording)
+{
+    stream_deinit(&recording->stream);
+    stream_init(&recording->stream, recording->events);
+    recording->notifier = NULL;
+    recording->sources.count = 0;
+    recording->call_depth = 1;
+}
+
 bool recording_wants_library(const struct recording *recording)
 {
     const struct settings *settings = &recording->settings;

@@ -78,6 +78,9 @@ void recording_each_loss(struct recording *recording,
         {settings_need_library(&recording->settings) ? outside : 0,
          "of the programs that the target started could not load the library, being static, say, "
          "and were recorded only from outside: they have no heap or lock data"},
+        {recording->control->identity.unidentified,
+         "of the processes are in another PID namespace and could not be matched with the "
+         "collector's: they have their own IDs, and may be listed twice"},
         {recording->programs_entered_late,
          "of the programs that the target started could not load the library, being under another "
          "root, say, and had it put in later: their first allocations and waits are missing"},

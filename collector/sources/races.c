@@ -5,6 +5,7 @@
 #include "collector/recording/preload.h"
 #include "collector/recording/recording.h"
 #include "collector/recording/settings_parser.h"
+#include "collector/sources/identities.h"
 #include "collector/sources/races.h"
 #include "collector/sources/sanitizer_log.h"
 #include "common/clock.h"
@@ -113,9 +114,12 @@ static uint32_t write_stack(struct race_logs *races, const struct sanitizer_stac
     return node;
 }
 
-static uint64_t tid_of(const struct sanitizer_access *access, pid_t pid)
+static uint64_t tid_of(const struct race_logs *races, const struct sanitizer_access *access,
+                       pid_t pid)
 {
-    return access->thread ? access->tid : (uint64_t)pid;
+    return (uint64_t)(access->thread
+                          ? identities_translate(races->recording, pid, (pid_t)access->tid)
+                          : pid);
 }
 
 static void take_warning(struct race_logs *races, pid_t pid,
@@ -128,12 +132,13 @@ static void take_warning(struct race_logs *races, pid_t pid,
         return;
     }
     const struct sanitizer_access *later = &warning->accesses[0], *earlier = &warning->accesses[1];
+    pid = identities_translate(races->recording, 0, pid);
     stream_set_context(&races->stream, 0, (uint32_t)pid);
     struct record_race race = {
         .address = later->address,
         .size = later->size,
-        .tid = tid_of(later, pid),
-        .previous_tid = tid_of(earlier, pid),
+        .tid = tid_of(races, later, pid),
+        .previous_tid = tid_of(races, earlier, pid),
         .kind = warning->kind,
         .access = later->what,
         .previous_access = earlier->what,

@@ -39,6 +39,7 @@
 #include <stdint.h>
 
 #include "common/format/data_kinds.h"
+#include "common/format/identity.h"
 
 /* Holds the absolute path of the `events` file. */
 #define CONTROL_EVENTS_VARIABLE "CDBX_EVENTS"
@@ -200,6 +201,7 @@ struct control_block {
     _Atomic uint32_t awaits_unknown_pid; /* some program was started that is not listed here */
     _Atomic int32_t awaited_pids[CONTROL_AWAITED_PIDS];
 
+    struct control_identity identity;
     struct control_handover handovers[CONTROL_HANDOVERS];
 
     /* The founder's exit code plus one, for a collector that is not its parent; 0 until it exits.

@@ -129,7 +129,7 @@ static void account_for_other_threads(void)
             cpu_ns -= MIN(cpu_ns, MAX(thread_read_cpu_ns(each->tid),
                                       (uint64_t)each->enrolment.slot->accounted_cpu_ns));
     slot->private_size = 0;
-    slots_fill(slot, library.connection->process, control_other_threads_tid(library.process.pid),
+    slots_fill(slot, library.connection->process, control_other_threads_tid(library.identity.pid),
                cpu_ns);
     library.process.other_threads = slot;
 }
@@ -201,6 +201,8 @@ static void handle_expiry(const ucontext_t *context)
             return;
     }
     uint32_t flags = thread->slot->flags;
+    if (!events_halted(thread->handler_stream.events))
+        names_record_title(&thread->handler_stream);
     if (flags & CONTROL_THREAD_CLOCKED)
         take_sample(thread, context);
     else if (flags & CONTROL_THREAD_WANTS_SIGNALS)
@@ -215,7 +217,7 @@ static bool record_unsampled(struct library_thread *writer, pid_t tid, struct re
     struct stream *stream = &writer->stream;
     stream_set_context(stream, stream->process, (uint32_t)tid);
     stream_write(stream, RECORD_CLOCK, clock_now_ns(), &time);
-    stream_set_context(stream, stream->process, (uint32_t)writer->tid);
+    stream_set_context(stream, stream->process, (uint32_t)writer->recorded_tid);
     return true;
 }
 
@@ -233,19 +235,19 @@ static void flush_slot(struct library_thread *writer, struct library_thread *thr
         /* The offset in the page is the same wherever the code is loaded. */
         time.routine = thread->routine % ARCH_SMALLEST_PAGE;
     }
-    record_unsampled(writer, thread->tid, time);
+    record_unsampled(writer, thread->recorded_tid, time);
 }
 
 /* The target's first thread is sampled at the interval from its start, as there is only one. */
 static void start_thread(struct library_thread *thread)
 {
     bool is_first = thread->tid == library.process.pid;
-    bool is_founder = is_first && library.process.pid == library.control.settings.founder_pid;
+    bool is_founder = is_first && library.identity.pid == library.control.settings.founder_pid;
     if (!(thread->slot->flags & CONTROL_THREAD_CLOCKED))
         return;
     if (is_first && !is_founder) {
         uint64_t startup_ns = control_thread_claim_cpu(thread->slot, startup_end_ns);
-        record_unsampled(thread, thread->tid,
+        record_unsampled(thread, thread->recorded_tid,
                          (struct record_clock){.cpu_ns = startup_ns, .part = CLOCK_PART_STARTUP});
     }
     flush_slot(thread, thread, thread->slot, is_founder ? CLOCK_PART_USUAL : CLOCK_PART_COLLECTOR);

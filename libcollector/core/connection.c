@@ -70,7 +70,7 @@ static void publish(struct connection *connection, enum record_origin origin, ui
     struct library_thread *thread = thread_attach_locked();
     if (thread)
         STREAM_WRITE(&thread->stream, process_start, clock_now_ns(),
-                     .pid = (uint64_t)library.process.pid, .parent = parent, .origin = origin,
+                     .pid = (uint64_t)library.identity.pid, .parent = parent, .origin = origin,
                      .path = text ? text->path : NULL, .command = text ? text->command : NULL);
     if (text)
         system_unmap(text, sizeof *text);
@@ -84,11 +84,13 @@ static void publish(struct connection *connection, enum record_origin origin, ui
 
 void connection_continue_in_child(void)
 {
-    library.pid_namespace = proc_self_read_pid_namespace(library.pid_namespace);
-    if (connection_is_following())
-        publish(library.connection, ORIGIN_FORK, library.connection->process);
-    else
+    library.identity.pid = 0;
+    if (!connection_is_following()) {
         connection_close();
+        return;
+    }
+    identity_learn(true);
+    publish(library.connection, ORIGIN_FORK, library.connection->process);
 }
 
 /* A new program finds where it came from in the table of threads, so that its environment need
@@ -100,12 +102,14 @@ static void publish_new_program(struct connection *connection)
         return;
     }
     uint64_t accounted_cpu_ns = 0;
-    uint32_t replaced = slots_free_process(&connection->slots, getpid(), &accounted_cpu_ns);
+    uint32_t replaced =
+        slots_free_process(&connection->slots, library.identity.pid, &accounted_cpu_ns);
+    pid_t parent = library.identity.parent ?: getppid();
     publish(connection, replaced ? ORIGIN_EXEC : ORIGIN_SPAWN,
-            replaced ? replaced : slots_find_process(&connection->slots, getppid()));
+            replaced ? replaced : slots_find_process(&connection->slots, parent));
     if (library_thread)
         control_thread_claim_cpu(library_thread->slot, accounted_cpu_ns);
-    descendants_end_program(getpid());
+    descendants_end_program(library.identity.pid);
 }
 
 static int check_control(const struct control_block *control, bool is_late)
@@ -177,13 +181,16 @@ int connection_open(const char *events_path, int descriptor, bool is_late)
         return error;
     }
     strcpy(library.events_path, events_path);
-    library.pid_namespace = proc_self_read_pid_namespace(0);
+    identity_learn(false);
     signals_relay(library.control.settings.relay_signal);
     connection->mode = call_open_hooks();
     connection->is_enrolling = is_late;
-    if (is_late)
+    if (is_late) {
+        /* The program before this one may have had the library, and left its slots. */
+        slots_free_process(&connection->slots, library.identity.pid, &(uint64_t){0});
         publish(connection, ORIGIN_FOUNDER, 0);
-    else
+    } else {
         publish_new_program(connection);
+    }
     return library.connection ? 0 : ECANCELED;
 }

@@ -35,7 +35,8 @@ void descendants_name_process(pid_t pid)
 {
     for (size_t i = 0; pid && i < CONTROL_AWAITED_PIDS; i++) {
         int32_t listed = library.control.awaited_pids[i];
-        if ((!listed || sandbox_call(SYS_kill, listed, 0, 0, 0) == -ESRCH) &&
+        if ((!listed ||
+             (!library.identity.is_foreign && sandbox_call(SYS_kill, listed, 0, 0, 0) == -ESRCH)) &&
             atomic_compare_exchange_strong(&library.control.awaited_pids[i], &listed, pid))
             return;
     }

@@ -130,7 +130,10 @@ int wrap_prctl(int option, ...)
     library_mode();
     if (filter_is_installed_by(SYS_prctl, option))
         return (int)filter_install(SYS_prctl, option, second, third, fourth, fifth);
-    return library.real.prctl(option, second, third, fourth, fifth);
+    int result = library.real.prctl(option, second, third, fourth, fifth);
+    if (option == PR_SET_NAME && result == 0)
+        names_note_renaming();
+    return result;
 }
 
 WRAPPED_EXPORT(prctl)

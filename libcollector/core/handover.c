@@ -24,7 +24,7 @@ void handover_request(bool is_leaving)
         request->process = library.connection->process;
         request->pid_namespace = library.pid_namespace;
         request->left_cpu_ns = is_leaving ? clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) : 0;
-        request->pid = library.process.pid;
+        request->pid = library.identity.pid;
         return;
     }
 }

@@ -20,6 +20,8 @@
 #include "common/macros.h"
 #include "libcollector/core/binding.h"
 #include "libcollector/core/library_hooks.h"
+#include "libcollector/core/own_identity.h"
+#include "libcollector/core/own_names.h"
 #include "libcollector/core/quotas.h"
 #include "libcollector/core/sandbox.h"
 #include "libcollector/core/shared_signal.h"
@@ -59,12 +61,14 @@ struct library {
     struct shared_signal signals;
     struct sandbox sandbox;
     struct quotas quotas;
+    struct own_title title;
     bool has_small_stacks;                          /* the target has made a coroutine with one */
     struct events_header *_Atomic unreported_fault; /* see disk_fault.h */
 
     /* Changed under the global lock. */
     struct connection *_Atomic connection; /* NULL when no experiment is open */
     uint32_t last_serial;
+    struct own_identity identity;
     uint32_t pid_namespace; /* as in struct control_thread */
     struct library_thread *threads;
     pthread_key_t exit_key;
@@ -106,5 +110,5 @@ static inline bool library_is_recording(void)
 
 static inline bool library_is_debugged(void)
 {
-    return library.control.debugged_pid == library.process.pid;
+    return library.control.debugged_pid == library.identity.pid;
 }

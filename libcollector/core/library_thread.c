@@ -4,7 +4,6 @@
 #include "libcollector/core/global_lock.h"
 #include "libcollector/core/handover.h"
 #include "libcollector/core/own_stack.h"
-#include "libcollector/core/proc_self.h"
 
 #include <errno.h>
 #include <linux/membarrier.h>
@@ -24,7 +23,8 @@ static void enrol(struct library_thread *thread, uint64_t accounted_cpu_ns)
         slot = &thread->spare_slot;
     slot->private_start = (uintptr_t)thread;
     slot->private_size = sizeof *thread;
-    slots_fill(slot, connection->process, thread->tid, accounted_cpu_ns);
+    thread->recorded_tid = identity_of_thread(thread->tid);
+    slots_fill(slot, connection->process, thread->recorded_tid, accounted_cpu_ns);
     thread->enrolment = (struct thread_enrolment){.serial = library.process.serial, .slot = slot};
     HOOKS_CALL(enrol, thread);
 }
@@ -155,8 +155,9 @@ static void attach(struct library_thread *thread, struct connection *connection)
     if (!thread_is_enrolled(thread) && !thread->has_ended)
         enrol(thread, is_first ? 0 : clock_read_ns(CLOCK_THREAD_CPUTIME_ID));
     thread->slot = thread->has_ended ? &thread->spare_slot : thread->enrolment.slot;
-    stream_set_context(&thread->stream, connection->process, (uint32_t)thread->tid);
-    stream_set_context(&thread->handler_stream, connection->process, (uint32_t)thread->tid);
+    stream_set_context(&thread->stream, connection->process, (uint32_t)thread->recorded_tid);
+    stream_set_context(&thread->handler_stream, connection->process,
+                       (uint32_t)thread->recorded_tid);
     thread->serial = library.process.serial;
 }
 
@@ -270,7 +271,7 @@ void thread_enrol_others(void)
     GLOBAL_LOCK_SCOPE();
     if (!library.connection)
         return;
-    proc_self_visit_threads(enrol_running_thread);
+    identity_visit_threads(enrol_running_thread);
     library.connection->is_enrolling = false;
     HOOKS_CALL(start);
 }

@@ -40,6 +40,7 @@ struct library_thread {
     /* Under the global lock. */
     struct library_thread *next;
     pid_t tid; /* 0 in a state that is free, -1 in one that carries `start` to a new thread */
+    pid_t recorded_tid; /* from its first enrolment on: see own_identity.h */
     bool has_ended;
     struct thread_enrolment {
         uint32_t serial; /* 0 when it is not enrolled */
@@ -120,6 +121,11 @@ static inline clockid_t thread_cpu_clock(pid_t tid)
 {
     enum { SCHEDULER_TIME = 2, PER_THREAD = 4 };
     return (clockid_t)(~(uint32_t)tid << 3 | PER_THREAD | SCHEDULER_TIME);
+}
+
+static inline pid_t thread_of_cpu_clock(clockid_t clock)
+{
+    return (pid_t)(~(uint32_t)clock >> 3);
 }
 
 /* 0 if the thread is gone. */

@@ -169,10 +169,24 @@ void proc_self_visit_threads(void (*visit)(pid_t tid))
     }
 }
 
-uint32_t proc_self_read_pid_namespace(uint32_t otherwise)
+uint32_t proc_self_read_namespace(const char *kind)
 {
+    char path[32];
     struct stat status = {0};
-    return sandbox_call(SYS_newfstatat, AT_FDCWD, (long)OWN "ns/pid", (long)&status, 0) == 0
+    stpcpy(stpcpy(path, OWN "ns/"), kind);
+    return sandbox_call(SYS_newfstatat, AT_FDCWD, (long)path, (long)&status, 0) == 0
                ? (uint32_t)status.st_ino
-               : otherwise;
+               : 0;
+}
+
+bool proc_self_read_thread_name(pid_t tid, char *name, size_t size)
+{
+    char path[48], digits[12] = "", *first = digits + sizeof digits - 1;
+    for (; tid > 0; tid /= 10)
+        *--first = (char)('0' + tid % 10);
+    stpcpy(stpcpy(stpcpy(path, "/proc/self/task/"), first), "/comm");
+    size_t length = read_text(path, name, size);
+    if (length > 0)
+        name[length - 1] = '\0'; /* the newline */
+    return length > 1;
 }

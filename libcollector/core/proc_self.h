@@ -2,6 +2,7 @@
  * Nothing here allocates or is a cancellation point. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -31,5 +32,8 @@ uint64_t proc_self_read_mapping_limit(void);
 
 void proc_self_visit_threads(void (*visit)(pid_t tid));
 
-/* The inode of this process's namespace of process IDs; `otherwise` if there is no /proc. */
-uint32_t proc_self_read_pid_namespace(uint32_t otherwise);
+/* The inode of this process's namespace of the `kind` "pid" or "time"; 0 if there is no /proc. */
+uint32_t proc_self_read_namespace(const char *kind);
+
+/* False if it cannot be read. `size` has room for a newline too. */
+bool proc_self_read_thread_name(pid_t tid, char *name, size_t size);

@@ -180,13 +180,13 @@ void signals_suspend_timer(struct library_thread *thread, bool suspended)
 static void relay(int number)
 {
     pid_t collector = library.control.settings.relay_pid;
-    if (connection_is_open() && collector > 0)
+    if (connection_is_open() && collector > 0 && !library.identity.is_foreign)
         sandbox_call(SYS_kill, collector, number, 0, 0);
 }
 
 void signals_relay(int number)
 {
-    if (number && library.control.settings.relay_pid > 0)
+    if (number && library.control.settings.relay_pid > 0 && !library.identity.is_foreign)
         sigaction(number, &(struct sigaction){.sa_handler = relay, .sa_flags = SA_RESTART}, NULL);
 }
 

@@ -31,6 +31,7 @@ static bool try_to_take(struct control_thread *slot)
 {
     int32_t tid = slot->tid;
     bool is_abandoned = tid != 0 && tid != -1 && (slot->flags & CONTROL_THREAD_EXITING) &&
+                        !library.identity.is_translated &&
                         control_thread_is_visible(slot, library.pid_namespace) &&
                         sandbox_call(SYS_kill, slot->pid, 0, 0, 0) == -ESRCH;
     return (tid == 0 || is_abandoned) && atomic_compare_exchange_strong(&slot->tid, &tid, -1);
@@ -52,7 +53,7 @@ struct control_thread *slots_claim(struct slots *slots)
 
 void slots_fill(struct control_thread *slot, uint32_t process, pid_t tid, uint64_t accounted_cpu_ns)
 {
-    slot->pid = library.process.pid;
+    slot->pid = library.identity.pid;
     slot->pid_namespace = library.pid_namespace;
     slot->process = process;
     slot->flags = 0;
@@ -89,7 +90,9 @@ uint32_t slots_free_process(struct slots *slots, pid_t pid, uint64_t *accounted_
         process = slot->process;
         bool is_caller = slot->flags & CONTROL_THREAD_EXECUTING;
         if (is_caller || (!found_caller && slot->tid == pid))
-            *accounted_cpu_ns = slot->accounted_cpu_ns;
+            *accounted_cpu_ns = slot->flags & CONTROL_THREAD_CLOCKED
+                                    ? slot->accounted_cpu_ns
+                                    : clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         found_caller |= is_caller;
         slot->tid = 0;
     }

@@ -25,7 +25,8 @@ void slots_fill(struct control_thread *slot, uint32_t process, pid_t tid,
 uint32_t slots_find_process(struct slots *slots, pid_t pid);
 
 /* Frees the slots of the program that `pid` ran before an exec, and returns its number or 0. Gives
- * how much CPU time has been recorded for the thread that lives on. */
+ * how much CPU time has been recorded for the thread that lives on: all of it, if the ring engine
+ * has taken the thread over. */
 uint32_t slots_free_process(struct slots *slots, pid_t pid, uint64_t *accounted_cpu_ns);
 
 void slots_unmap(struct slots *slots);

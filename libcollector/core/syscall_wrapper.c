@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/prctl.h>
 
 static long change_action(int number, const struct machine_action *raw,
                           struct machine_action *before)
@@ -57,6 +58,8 @@ static long examine_call(long number, long first, long second, long third, long 
     if (filter_is_installed_by(number, first))
         return filter_install(number, first, second, third, fourth, fifth);
     long result = library.real.syscall(number, first, second, third, fourth, fifth, sixth);
+    if (number == SYS_prctl && (int)first == PR_SET_NAME && result == 0)
+        names_note_renaming();
     MACHINE_KEEP_FRAME();
     return result;
 }

@@ -193,7 +193,7 @@ static void record_cycle(struct library_thread *thread, const struct deadlock_th
         count++;
     for (const struct deadlock_thread *each = first; each; each = each->awaited)
         STREAM_WRITE(&thread->stream, deadlock, now_ns, .position = position++, .count = count,
-                     .tid = (uint64_t)each->tid, .request = each->request);
+                     .tid = (uint64_t)identity_of_owner(each->tid), .request = each->request);
     library.control.deadlocks_found++;
 }
 

@@ -42,7 +42,7 @@ static void record_beginning(struct library_thread *thread, const struct machine
     wait->is_recorded = STREAM_WRITE(stream, wait_begin, clock_now_ns(), .stack = stack,
                                      .kind = wait->kind, .object = (uintptr_t)wait->object,
                                      .start_ns = MAX(wait->start_ns, library.control.resumed_ns),
-                                     .holder_tid = (uint64_t)wait->holder);
+                                     .holder_tid = (uint64_t)identity_of_owner(wait->holder));
 }
 
 /* With a `frame`, a wait that was not announced can still be recorded. */

@@ -10,6 +10,7 @@
 #include "collector/sources/kernel/brief_threads.h"
 #include "collector/sources/kernel/kernel_reader.h"
 #include "common/clock.h"
+#include "common/os/procfs.h"
 #include "common/units.h"
 
 enum {
@@ -24,6 +25,9 @@ enum {
     WINDOW_NS = 100 * NS_PER_MS,
     KEPT_PER_LOST = 3,
     TOLERATED_WINDOWS = 2,
+    /* See add_cost_of_switches(). */
+    SWITCHES_PER_READING = 100,
+    MOST_NS_PER_SWITCH = 20 * NS_PER_US,
 };
 
 struct clock_engine {
@@ -57,7 +61,9 @@ struct thread_clock {
     bool is_new;             /* it began, or called exec, while it was recorded */
     uint64_t written_ns;     /* since then */
     uint32_t last_stack;
-    uint64_t held_ns; /* for `last_stack`, and not yet written; see write_sample() */
+    uint64_t switches;     /* since the scheduler's clock for the thread was read */
+    uint64_t scheduler_ns; /* that clock as far as it is accounted for, or 0 before a reading */
+    uint64_t held_ns;      /* for `last_stack`, and not yet written; see write_sample() */
 };
 
 static struct thread_clock *clock_of(struct task_thread *thread)
@@ -86,8 +92,10 @@ static void advance(const struct clock_engine *engine, struct task_thread *threa
         clock->has_moved = true;
         time_ns = moved_ns;
     }
-    if (counts && time_ns > clock->since_ns && kernel_reader_records(engine->reader, thread))
+    if (counts && time_ns > clock->since_ns && kernel_reader_records(engine->reader, thread)) {
         clock->pending_ns += time_ns - clock->since_ns;
+        clock->scheduler_ns += clock->scheduler_ns ? time_ns - clock->since_ns : 0;
+    }
     clock->since_ns = time_ns;
 }
 
@@ -120,6 +128,7 @@ static void begin_thread(void *state, struct task_thread *thread, uint64_t time_
 {
     look_for_library(state, thread);
     clock_of(thread)->since_ns = time_ns;
+    clock_of(thread)->scheduler_ns = clock_of(thread)->switches = 0;
 }
 
 static void follow(void *state, struct task_thread *thread, const struct ring_record *record)
@@ -136,6 +145,7 @@ static void follow(void *state, struct task_thread *thread, const struct ring_re
     } else if (record->kind == RING_SWITCH_IN || record->kind == RING_SWITCH_OUT) {
         advance(state, thread, record->time_ns);
         clock->is_running = record->kind == RING_SWITCH_IN;
+        clock->switches += clock->is_running;
     }
     look_for_library(state, thread);
 }
@@ -381,9 +391,30 @@ static void slow_down_if_flooded(struct clock_engine *engine)
     ring_source_enable(engine->source, kernel_reader_listens(engine->reader));
 }
 
-static void adapt_interval(void *state)
+/* The scheduler charges a thread for its wakeup and for part of the switch, which come before the
+ * record of the switch. For a thread that runs for 100 us at a time that is several percent. */
+static void add_cost_of_switches(struct clock_engine *engine, struct task_thread *thread)
 {
-    struct clock_engine *engine = state;
+    struct thread_clock *clock = clock_of(thread);
+    struct procfs_schedule schedule;
+    if (clock->switches < SWITCHES_PER_READING || clock->has_moved || clock->is_left_to_library ||
+        !kernel_reader_records(engine->reader, thread) ||
+        !procfs_read_schedule(thread->process->pid, thread->tid, &schedule))
+        return;
+    uint64_t since_drain_ns = clock_now_ns() - engine->reader->drained_ns;
+    advance(engine, thread, engine->reader->drained_ns);
+    clock->scheduler_ns = clock->scheduler_ns ?: schedule.cpu_ns;
+    if (schedule.cpu_ns > clock->scheduler_ns + since_drain_ns) {
+        uint64_t cost_ns = MIN(schedule.cpu_ns - clock->scheduler_ns - since_drain_ns,
+                               clock->switches * MOST_NS_PER_SWITCH);
+        clock->pending_ns += cost_ns;
+        clock->scheduler_ns += cost_ns;
+    }
+    clock->switches = 0;
+}
+
+static void adapt_interval(struct clock_engine *engine)
+{
     bool is_fast = engine->fast_source && brief_threads_need_fast_samples(
                                               &engine->brief, engine->reader->drained_ns,
                                               rings_lost(engine->reader->rings, RING_LANE_STACKS));
@@ -394,6 +425,14 @@ static void adapt_interval(void *state)
     }
     if (!is_fast)
         slow_down_if_flooded(engine);
+}
+
+static void service(void *state)
+{
+    struct clock_engine *engine = state;
+    TASKS_FOREACH_THREAD(thread, &engine->reader->tasks)
+        add_cost_of_switches(engine, thread);
+    adapt_interval(engine);
 }
 
 static void set_state(void *state, bool paused UNUSED, bool stopped UNUSED)
@@ -407,4 +446,4 @@ const struct data_source_type ring_engine_source = {.kinds = DATA_CLOCK,
                                                     .plan = plan,
                                                     .start = start,
                                                     .set_state = set_state,
-                                                    .service = adapt_interval};
+                                                    .service = service};
