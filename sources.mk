@@ -121,9 +121,13 @@ common_sources = \
 	common/symbols/names.h \
 	common/symbols/pool.c \
 	common/symbols/prologue.c \
+	common/symbols/relocations.c \
 	common/symbols/scopes.c \
+	common/symbols/signatures.c \
 	common/symbols/source_file.c \
 	common/symbols/source_file.h \
+	common/symbols/spelling.c \
+	common/symbols/spelling.h \
 	common/symbols/stubs.c \
 	common/symbols/symbol_table.c \
 	common/symbols/symbols.c \
@@ -305,6 +309,8 @@ debugger_sources = \
 	debugger/languages/c_parser.c \
 	debugger/languages/c_parser.h \
 	debugger/languages/c_tokens.c \
+	debugger/languages/c_types.c \
+	debugger/languages/cplusplus_names.c \
 	debugger/languages/fortran.c \
 	debugger/languages/fortran.h \
 	debugger/languages/fortran_arguments.c \
@@ -392,11 +398,21 @@ debugger_sources = \
 	debugger/values/characters.h \
 	debugger/values/children.c \
 	debugger/values/children.h \
+	debugger/values/class_call.c \
+	debugger/values/class_call.h \
+	debugger/values/class_cast.c \
+	debugger/values/class_expression.h \
+	debugger/values/class_lookup.c \
+	debugger/values/class_lookup.h \
+	debugger/values/class_member.c \
+	debugger/values/class_operator.c \
 	debugger/values/complex.c \
 	debugger/values/complex.h \
 	debugger/values/convenience.c \
 	debugger/values/convenience.h \
 	debugger/values/convention.h \
+	debugger/values/conversion.c \
+	debugger/values/conversion.h \
 	debugger/values/declaration.h \
 	debugger/values/elementary.c \
 	debugger/values/elementary.h \
@@ -422,6 +438,8 @@ debugger_sources = \
 	debugger/values/format_printf.h \
 	debugger/values/frame.c \
 	debugger/values/frame.h \
+	debugger/values/function_code.c \
+	debugger/values/function_code.h \
 	debugger/values/kept_value.c \
 	debugger/values/kept_value.h \
 	debugger/values/language.c \
@@ -435,6 +453,10 @@ debugger_sources = \
 	debugger/values/lookup.c \
 	debugger/values/lookup.h \
 	debugger/values/machine.h \
+	debugger/values/member_pointer.c \
+	debugger/values/member_pointer.h \
+	debugger/values/namespace_search.c \
+	debugger/values/namespace_search.h \
 	debugger/values/number.c \
 	debugger/values/number.h \
 	debugger/values/object.c \
@@ -443,25 +465,37 @@ debugger_sources = \
 	debugger/values/operand.h \
 	debugger/values/operations.c \
 	debugger/values/operations.h \
+	debugger/values/overload.c \
+	debugger/values/overload.h \
 	debugger/values/pattern.c \
 	debugger/values/pattern.h \
 	debugger/values/runtime_type.c \
 	debugger/values/runtime_type.h \
 	debugger/values/scope.c \
 	debugger/values/scope.h \
+	debugger/values/scoped_lookup.c \
+	debugger/values/scoped_lookup.h \
 	debugger/values/signal_value.c \
 	debugger/values/signal_value.h \
 	debugger/values/strides.c \
 	debugger/values/strides.h \
+	debugger/values/subobject.c \
+	debugger/values/subobject.h \
 	debugger/values/template_arguments.c \
 	debugger/values/template_arguments.h \
+	debugger/values/temporary.c \
+	debugger/values/temporary.h \
 	debugger/values/thrown.c \
 	debugger/values/thrown.h \
 	debugger/values/type.c \
 	debugger/values/type.h \
+	debugger/values/type_identity.c \
+	debugger/values/type_identity.h \
 	debugger/values/type_layout.c \
 	debugger/values/type_layout.h \
 	debugger/values/type_read.c \
+	debugger/values/unqualified_lookup.c \
+	debugger/values/unqualified_lookup.h \
 	debugger/values/value.c \
 	debugger/values/value.h \
 	debugger/values/value_text.c \
@@ -472,7 +506,9 @@ debugger_sources = \
 	debugger/values/variable.h \
 	debugger/values/view_call.c \
 	debugger/values/view_call.h \
-	debugger/values/view_keys.c
+	debugger/values/view_keys.c \
+	debugger/values/viewpoint.c \
+	debugger/values/viewpoint.h
 
 collector_sources = \
 	collector/arch/arch.h \

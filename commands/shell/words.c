@@ -194,10 +194,43 @@ void words_split(struct words *words, const struct shell *shell, const char *tex
     buffer_deinit(&splitter.pattern);
 }
 
+/* The length of template arguments, which may hold commas, at `text`. No comparison is followed by
+ * `::`, and hardly any by a bracket or nothing. Otherwise 1. */
+static size_t angle_bracket_length(const char *text)
+{
+    int depth = 0;
+    for (size_t i = 0; text[i] && !strchr("|=?!\".", text[i]) && text[1] != '<'; i++) {
+        depth += (text[i] == '<') - (text[i] == '>');
+        if (depth == 0)
+            return strchr(":({,", text[i + 1 + strspn(text + i + 1, " ")]) ? i + 1 : 1;
+    }
+    return 1;
+}
+
+static bool names_comma(const char *text, size_t length)
+{
+    static const char name[] = "::operator,";
+    return length + 1 >= strlen(name) && text_starts_with(text + length + 1 - strlen(name), name);
+}
+
+static size_t expression_length(const char *text)
+{
+    size_t length = text_unnested_length(text, ",<{");
+    while (text[length] == '<' || text[length] == '{' || names_comma(text, length)) {
+        bool follows_name =
+            length > 0 && (isalnum((unsigned char)text[length - 1]) || text[length - 1] == '_');
+        length += text[length] == '{' ? 1 + text_unnested_length(text + length + 1, "}")
+                  : follows_name && text[length] == '<' ? angle_bracket_length(text + length)
+                                                        : 1;
+        length += text_unnested_length(text + length, ",<{");
+    }
+    return length;
+}
+
 void words_split_expressions(struct words *words, const char *text)
 {
     do {
-        size_t length = text_unnested_length(text, ",");
+        size_t length = expression_length(text);
         AUTO_FREE char *part = string_copy_part(text, length);
 
         words_add(words, text_trim(part));

@@ -1,6 +1,8 @@
 /* What every layer needs to know of the machine. Each machine's folder defines:
  *
  *   ARCH_ELF_MACHINE     e_machine of the programs and core files that can be read
+ *   ARCH_RELOCATION_RELATIVE, _ADDRESS, _COPY, _STUB   the relocations that add the load bias,
+ *                        store a symbol's address, copy a variable and fill a stub's slot
  *   ARCH_NAME            the machine's name in messages, after "an"
  *   ARCH_LONG_NAME       the same for somebody who may have a program for another machine
  *   ARCH_UNAME           as `uname -m` prints it

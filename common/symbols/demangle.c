@@ -74,3 +74,20 @@ bool demangle_is_specialized(const char *linked_name)
     return demangle_is_fragment(linked_name) || strstr(suffixes, ".isra") ||
            strstr(suffixes, ".constprop") || strstr(suffixes, ".specialized");
 }
+
+enum demangle_variant demangle_variant(const char *linked_name)
+{
+    AUTO_FREE char *stem = string_copy_part(linked_name, stem_length(linked_name));
+    const char *suffixes = linked_name + strlen(stem);
+    if (demangle_is_fragment(linked_name) || strstr(suffixes, ".isra") ||
+        strstr(suffixes, ".constprop") || strstr(suffixes, ".specialized"))
+        return VARIANT_OTHER;
+    enum gnu_v3_ctor_kinds constructor = is_gnu_v3_mangled_ctor(stem);
+    enum gnu_v3_dtor_kinds destructor = is_gnu_v3_mangled_dtor(stem);
+    if (constructor == gnu_v3_base_object_ctor || destructor == gnu_v3_base_object_dtor)
+        return VARIANT_BASE;
+    return constructor > gnu_v3_complete_object_ctor ||
+                   (destructor && destructor != gnu_v3_complete_object_dtor)
+               ? VARIANT_OTHER
+               : VARIANT_WHOLE;
+}

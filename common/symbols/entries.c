@@ -2,10 +2,11 @@
  * Globals and types by their qualified names.
  */
 #include "common/symbols/internal.h"
+#include "common/symbols/spelling.h"
 
 struct entry_search {
     const char *name;
-    bool wants_concrete;
+    bool wants_concrete, takes_instances;
     bool (*visit)(const struct symbols_entry *entry, void *context);
     void *context;
 };
@@ -21,15 +22,16 @@ static bool is_transparent(Dwarf_Die *scope)
 }
 
 /* Takes the name of `die`, and the "::" before it, off the end of the first `*length` bytes. */
-static bool take_component(Dwarf_Die *die, const char *name, size_t *length)
+static bool take_component(Dwarf_Die *die, const char *name, size_t *length, bool by_stem)
 {
     const char *own = dwarf_diename(die);
     if (!own && dwarf_tag(die) == DW_TAG_namespace)
         own = "(anonymous namespace)";
-    if (!own || strlen(own) > *length)
+    size_t own_length = !own ? 0 : by_stem ? spelling_stem_length(own) : strlen(own);
+    if (!own || own_length > *length)
         return false;
-    size_t start = *length - strlen(own);
-    if (memcmp(name + start, own, strlen(own)) != 0 ||
+    size_t start = *length - own_length;
+    if (memcmp(name + start, own, own_length) != 0 ||
         (start > 0 && (start < 2 || memcmp(name + start - 2, "::", 2) != 0)))
         return false;
     *length = start > 0 ? start - 2 : 0;
@@ -42,11 +44,12 @@ static bool is_unit(Dwarf_Die *die)
     return !dwarf_diecu(die, &unit, NULL, NULL) || unit.addr == die->addr;
 }
 
-static bool has_name(const struct symbols_entry *entry, const char *name)
+static bool has_name(const struct symbols_entry *entry, const char *name, bool takes_instances)
 {
     Dwarf_Die die = entry->die;
     size_t length = strlen(name);
-    if (!take_component(&die, name, &length))
+    if (!take_component(&die, name, &length, false) &&
+        !(takes_instances && take_component(&die, name, &length, true)))
         return false;
     Dwarf_Die scope = entry->parent;
     Dwarf_Die declaration = die_origin(&die, true);
@@ -55,7 +58,7 @@ static bool has_name(const struct symbols_entry *entry, const char *name)
     if (!die_language_has_scopes(&scope))
         return length == 0;
     for (int depth = 0; !is_unit(&scope); depth++) {
-        if (!take_component(&scope, name, &length) && !is_transparent(&scope))
+        if (!take_component(&scope, name, &length, false) && !is_transparent(&scope))
             return false;
         declaration = die_origin(&scope, true);
         if (depth == SYMBOLS_MAX_NESTING || !symbols_die_parent(&declaration, &scope))
@@ -76,18 +79,30 @@ static bool is_concrete(const struct symbols_entry *entry)
 static bool visit_if_named(const struct symbols_entry *entry, void *context)
 {
     struct entry_search *search = context;
-    return is_concrete(entry) == search->wants_concrete && has_name(entry, search->name) &&
+    return is_concrete(entry) == search->wants_concrete &&
+           has_name(entry, search->name, search->takes_instances) &&
            search->visit(entry, search->context);
+}
+
+static bool find(struct symbols *symbols, unsigned kinds, struct entry_search search)
+{
+    /* Link-time optimisation describes a name twice; the entry with a location goes first. */
+    AUTO_FREE char *key = name_key(search.name);
+    bool found = name_index_visit(symbols, key, kinds, visit_if_named, &search);
+    search.wants_concrete = false;
+    return found || name_index_visit(symbols, key, kinds, visit_if_named, &search);
 }
 
 bool symbols_find_entries(struct symbols *symbols, const char *name, unsigned kinds,
                           bool (*visit)(const struct symbols_entry *entry, void *context),
                           void *context)
 {
-    /* Link-time optimisation describes a name twice; the entry with a location goes first. */
-    struct entry_search search = {name, true, visit, context};
-    AUTO_FREE char *key = name_key(name);
-    bool found = name_index_visit(symbols, key, kinds, visit_if_named, &search);
-    search.wants_concrete = false;
-    return found || name_index_visit(symbols, key, kinds, visit_if_named, &search);
+    return find(symbols, kinds, (struct entry_search){name, true, false, visit, context});
+}
+
+bool symbols_find_instances(struct symbols *symbols, const char *name, unsigned kinds,
+                            bool (*visit)(const struct symbols_entry *entry, void *context),
+                            void *context)
+{
+    return find(symbols, kinds, (struct entry_search){name, true, true, visit, context});
 }

@@ -23,8 +23,15 @@ struct function_search {
     char *key;
     ARRAY(Dwarf_CU *) holders; /* The units that describe a function with the key. */
     bool may_be_inlined_elsewhere;
+    bool resolves_types;
     copy_array copies;
 };
+
+static bool name_matches(const struct function_search *search, const char *full)
+{
+    return search->resolves_types ? symbols_function_matches(search->symbols, full, search->name)
+                                  : symbols_name_matches(full, search->name);
+}
 
 static bool symbol_matches(struct function_search *search, struct table_symbol *candidate)
 {
@@ -38,8 +45,7 @@ static bool symbol_matches(struct function_search *search, struct table_symbol *
     if (is_operator ? !demangle_is_mangled(symbol->name)
                     : !strstr(symbol->name, search->key + (search->key[0] == '~')))
         return false;
-    return symbols_name_matches(symbol_table_function(search->symbols, candidate)->name,
-                                search->name);
+    return name_matches(search, symbol_table_function(search->symbols, candidate)->name);
 }
 
 static bool note_holder(const struct symbols_entry *entry, void *context)
@@ -70,8 +76,7 @@ static bool scope_matches(struct function_search *search, struct compile_unit *u
     if (!name || name_identifier_length(name) != length || strncmp(name, search->key, length) != 0)
         return false;
     /* The second test finds glibc's functions under the names that they have in its source. */
-    return symbols_name_matches(scope_details(search->symbols, unit, scope)->function->name,
-                                search->name) ||
+    return name_matches(search, scope_details(search->symbols, unit, scope)->function->name) ||
            strcmp(name, search->name) == 0;
 }
 
@@ -144,10 +149,14 @@ static copy_array find_copies(struct symbols *symbols, const char *name)
 {
     struct function_search search = {.symbols = symbols, .name = name, .key = name_key(name)};
     struct symbol_table *table = symbol_table_load(symbols);
-    ARRAY_FOREACH(symbol, &table->list)
-        if (symbol_matches(&search, symbol))
-            ARRAY_PUSH(&search.copies, (struct copy){.symbol = symbol});
-    find_in_scopes(&search);
+    /* Looking typedefs up takes an index of types, so it is left for when nothing matches. */
+    do {
+        ARRAY_FOREACH(symbol, &table->list)
+            if (symbol_matches(&search, symbol))
+                ARRAY_PUSH(&search.copies, (struct copy){.symbol = symbol});
+        find_in_scopes(&search);
+        search.resolves_types = !search.resolves_types;
+    } while (search.resolves_types && search.copies.count == 0 && strpbrk(name, "(<"));
     if (search.copies.count == 0)
         find_in_any_case(&search, table);
     prefer_program(&search.copies);

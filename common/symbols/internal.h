@@ -278,6 +278,16 @@ size_t places_finish(place_array *found, struct symbols_place **places);
 size_t name_identifier_length(const char *name);
 /* The identifier of the last component: "size" in "std::vector<int>::size() const". To be freed. */
 char *name_key(const char *name);
+/* As symbols_name_matches(), but with no look at template arguments or parameters. */
+bool name_matches_without_types(const char *full, const char *wanted);
+
+/* relocations.c */
+
+struct relocation {
+    uint64_t address, size;
+    uint64_t value; /* If the file is loaded where it was linked for. */
+    bool is_known;
+};
 
 struct symbols {
     pthread_mutex_t lock;
@@ -294,6 +304,7 @@ struct symbols {
     struct pool pool;
     struct symbol_table table;
     struct units units;
+    ARRAY(struct relocation) relocations; /* By address. */
     struct name_index function_index;
     struct name_index data_index;
     bool has_eh_frame_ranges;

@@ -4,6 +4,7 @@
 #include <ctype.h>
 
 #include "common/symbols/internal.h"
+#include "common/symbols/spelling.h"
 #include "common/text.h"
 
 enum { KEEP_PARAMETERS = 1, KEEP_TEMPLATES = 2, KEEP_QUALIFIERS = 4, KEEP_ALL = 7 };
@@ -106,16 +107,31 @@ static bool ends_in_components(const char *text, const char *tail, const char *s
                            prefix_length(text + before - strlen(separator), separator));
 }
 
-bool symbols_name_matches(const char *full, const char *wanted)
+static bool matches_as_spelled(const char *full, const char *wanted, unsigned compared)
 {
-    if (strcmp(full, wanted) == 0)
-        return true;
     size_t anchor = prefix_length(wanted, "::");
     unsigned given = 0;
     unsigned unused = 0;
-    AUTO_FREE char *tail = canonical_name(wanted + anchor, KEEP_ALL, &given);
-    AUTO_FREE char *text = canonical_name(full, given, &unused);
+    AUTO_FREE char *tail = canonical_name(wanted + anchor, compared, &given);
+    AUTO_FREE char *text = canonical_name(full, given & compared, &unused);
     return anchor ? strcmp(text, tail) == 0 : ends_in_components(text, tail, "::");
+}
+
+bool name_matches_without_types(const char *full, const char *wanted)
+{
+    return strstr(wanted, "operator ") ? strstr(full, "operator ") != NULL
+                                       : matches_as_spelled(full, wanted, 0);
+}
+
+bool symbols_name_matches(const char *full, const char *wanted)
+{
+    if (strcmp(full, wanted) == 0 || matches_as_spelled(full, wanted, KEEP_ALL))
+        return true;
+    if (!strpbrk(wanted, "(< ") || !name_matches_without_types(full, wanted))
+        return false;
+    AUTO_FREE char *full_spelled = spelling_of_name(full, NULL, NULL);
+    AUTO_FREE char *wanted_spelled = spelling_of_name(wanted, NULL, NULL);
+    return matches_as_spelled(full_spelled, wanted_spelled, KEEP_ALL);
 }
 
 bool symbols_frame_matches(const struct symbols_frame *frame, const char *wanted)

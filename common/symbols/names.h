@@ -3,8 +3,8 @@
  *
  * A function name matches whole trailing components: "area" and "shape::area" both find
  * "ns::shape::area(double)", and "::area" finds only the global one. Template arguments and a
- * parameter list are compared only if given. Linked (mangled) names work too, and Fortran's names
- * in either case.
+ * parameter list are compared only if given, in any spelling. Linked (mangled) names work too, and
+ * Fortran's names in either case.
  */
 #pragma once
 
@@ -71,6 +71,20 @@ bool symbols_find_entries(struct symbols *symbols, const char *name, unsigned ki
                           bool (*visit)(const struct symbols_entry *entry, void *context),
                           void *context);
 
+/* The same, but the last component also stands for each instance of a template of that name. */
+bool symbols_find_instances(struct symbols *symbols, const char *name, unsigned kinds,
+                            bool (*visit)(const struct symbols_entry *entry, void *context),
+                            void *context);
+
+/* Visits every ELF symbol until `visit` returns true. Returns whether it did. */
+bool symbols_visit_symbols(struct symbols *symbols,
+                           bool (*visit)(const struct symbols_symbol *symbol, void *context),
+                           void *context);
+
+/* The symbol of the function that starts at `entry`. */
+bool symbols_function_symbol(struct symbols *symbols, uint64_t entry,
+                             struct symbols_symbol *result);
+
 /* The entry that encloses `die`; false for a unit. */
 bool symbols_die_parent(Dwarf_Die *die, Dwarf_Die *parent);
 
@@ -92,6 +106,9 @@ bool symbols_name_matches(const char *full, const char *wanted);
 
 /* The same for a function, whose language may ignore case. */
 bool symbols_frame_matches(const struct symbols_frame *frame, const char *wanted);
+
+/* The same, and `wanted` may also name types by the typedefs that the function `full` sees. */
+bool symbols_function_matches(struct symbols *symbols, const char *full, const char *wanted);
 
 /* Whether `path` ends in the components `wanted`. */
 bool symbols_path_matches(const char *path, const char *wanted);

@@ -174,6 +174,7 @@ void symbols_close(struct symbols *symbols)
     elf_file_close(&symbols->file);
     ARRAY_DEINIT(&symbols->segments);
     ARRAY_DEINIT(&symbols->needed);
+    ARRAY_DEINIT(&symbols->relocations);
     free(symbols->original_path);
     free(symbols->image);
     free(symbols);

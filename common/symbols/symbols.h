@@ -115,6 +115,10 @@ bool symbols_load_bias(const struct symbols *symbols, uint64_t start, uint64_t o
 /* The file's bytes at `address` and how many follow in that segment, or NULL. */
 const uint8_t *symbols_bytes(const struct symbols *symbols, uint64_t address, size_t *available);
 
+/* Gives a copy of the file's `size` bytes at `address` the pointers that the loader would store,
+ * with no load bias. Returns how many come before the first that depends on another file. */
+size_t symbols_relocate(struct symbols *symbols, uint64_t address, uint8_t *bytes, size_t size);
+
 /* Finds a symbol in the dynamic symbol table alone, which is quick. Prefers the default version. */
 bool symbols_find_export(struct symbols *symbols, const char *name, struct symbols_symbol *result);
 

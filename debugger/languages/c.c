@@ -12,6 +12,5 @@ static const struct language cplusplus = {
     C_SYNTAX,
     .has_scoped_type_names = true,
     .has_overloading = true,
-    .self_name = "this",
 };
 REGISTRY_ADD(languages, cplusplus);

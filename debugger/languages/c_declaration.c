@@ -5,6 +5,7 @@
 #include "common/symbols/die.h"
 #include "debugger/values/declaration.h"
 #include "debugger/values/locals.h"
+#include "debugger/values/type_identity.h"
 
 #include <inttypes.h>
 
@@ -34,6 +35,11 @@ static void append_parameters(struct buffer *out, struct type *function, unsigne
                                        dwarf_diename(parameter) ?: "", -1, depth + 1);
         buffer_format(out, "%s%s", separator, text);
         separator = ", ";
+    }
+    for (size_t i = 0; !function->symbols && function->signature && i < function->signature->count;
+         i++) {
+        AUTO_FREE char *text = declare(function->signature->parameters[i], "", -1, depth + 1);
+        buffer_format(out, "%s%s", i ? ", " : "", text);
     }
     if (is_variadic && *separator)
         buffer_append_string(out, ", ...");
@@ -116,7 +122,8 @@ static void append_specifier(struct buffer *out, struct type *type, int indent, 
 
 static bool is_indirect(const struct type *type)
 {
-    return (type->kind == TYPE_POINTER && !type->name) || type->kind == TYPE_REFERENCE;
+    return (type->kind == TYPE_POINTER && !type->name) || type->kind == TYPE_REFERENCE ||
+           type->kind == TYPE_MEMBER_POINTER;
 }
 
 /* Wraps the declarator in what `type` adds to it. NULL if the type is a specifier. */
@@ -125,7 +132,9 @@ static char *wrap(struct type *type, const char *declarator, unsigned depth)
     struct buffer out = {0};
     if (is_indirect(type)) {
         bool binds_weaker = type->target->kind == TYPE_ARRAY || type->target->kind == TYPE_FUNCTION;
-        buffer_format(&out, binds_weaker ? "(%s%s)" : "%s%s", type->name ?: "*", declarator);
+        buffer_format(&out, binds_weaker ? "(%s%s%s)" : "%s%s%s",
+                      type->holder ? declaration_name(type->holder) : "",
+                      type->holder ? "::*" : type->name ?: "*", declarator);
     } else if (type->kind == TYPE_QUALIFIED && is_indirect(type->target)) {
         buffer_format(&out, "%s%s%s", type->name, *declarator ? " " : "", declarator);
     } else if (type->kind == TYPE_ARRAY && type->is_incomplete) {

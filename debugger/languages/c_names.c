@@ -1,43 +1,16 @@
-/* The parsing of names and of types. */
+/* The parsing of names. */
 #include "debugger/languages/c_parser.h"
 
-#include "common/buffer.h"
 #include "common/suggestion.h"
+#include "common/symbols/die.h"
 #include "common/symbols/names.h"
-#include "debugger/values/complex.h"
+#include "common/symbols/spelling.h"
+#include "common/text.h"
+#include "debugger/values/class_expression.h"
+#include "debugger/values/language.h"
 #include "debugger/values/locals.h"
 
 #include <stdio.h>
-
-/* The length of `<...>` at the start of `text`, if it looks like template arguments. */
-static size_t template_length(const char *text)
-{
-    int depth = 0;
-    for (size_t i = 0; *text == '<' && text[i] && !strchr("|=?!\"", text[i]); i++) {
-        depth += (text[i] == '<') - (text[i] == '>');
-        if (depth == 0)
-            return i + 1;
-    }
-    return 0;
-}
-
-const char *parser_qualified_name(struct c_parser *parser, bool with_templates)
-{
-    AUTO_BUFFER struct buffer name = {0};
-    const char *start = parser->next;
-    for (bool goes_on = parser_accept(parser, "::"); name.size == 0 || goes_on;
-         goes_on = parser_accept(parser, "::")) {
-        const char *word = parser_identifier(parser);
-        if (!word) {
-            parser->next = start;
-            return NULL;
-        }
-        size_t length = with_templates ? template_length(parser->next) : 0;
-        buffer_format(&name, "%s%s%.*s", goes_on ? "::" : "", word, (int)length, parser->next);
-        parser->next += length;
-    }
-    return arena_adopt(&parser->syntax->types.memory, buffer_take(&name));
-}
 
 /* Reads dbx's `file.c`function` in front of a name, and narrows `scope` to it. */
 static void read_scope(struct c_parser *parser, struct scope *scope)
@@ -114,44 +87,92 @@ static bool lookup_in_function(struct scope scope, struct type_pool *types, cons
            binding->kind != BINDING_MEMBER;
 }
 
-/* Debug information has one spelling of a template's arguments, and each compiler its own. */
-static char *respell(const char *name, bool as_gcc)
+static bool names_value(const struct binding *binding)
 {
-    static const char *const integers[][2] = {{"unsigned long long", "long long unsigned int"},
-                                              {"long long", "long long int"},
-                                              {"unsigned long", "long unsigned int"},
-                                              {"long", "long int"},
-                                              {"unsigned short", "short unsigned int"},
-                                              {"short", "short int"},
-                                              {"unsigned", "unsigned int"}};
-    struct buffer out = {0};
-    while (*name) {
-        size_t length = strcspn(name, "<>,"), row = 0;
-        while (row < COUNT_OF(integers) &&
-               (strlen(integers[row][0]) != length || strncmp(name, integers[row][0], length) != 0))
-            row++;
-        if (as_gcc && row < COUNT_OF(integers))
-            buffer_append_string(&out, integers[row][1]);
-        else
-            buffer_append(&out, name, length);
-        name += length;
-        if (!*name)
-            break;
-        char separator = *name++;
-        name += strspn(name, " ");
-        buffer_format(&out, "%c%s", separator,
-                      separator == ',' || (separator == '>' && *name == '>') ? " " : "");
-    }
-    return buffer_take(&out);
+    enum binding_kind kind = (binding->member ?: binding)->kind;
+    return kind != BINDING_TYPE && kind != BINDING_FUNCTION;
 }
 
-static bool lookup_instance(const struct scope *scope, struct type_pool *types, const char *name,
-                            struct binding *binding)
+/* Reads a name that continues `prefix`. A `<` opens template arguments unless it follows a value.
+ */
+static const char *read_bound(struct c_parser *parser, const struct scope *scope,
+                              const char *prefix, struct binding *binding, bool *is_found)
 {
-    AUTO_FREE char *as_clang = respell(name, false);
-    AUTO_FREE char *as_gcc = respell(name, true);
-    return lookup_name(scope, types, as_gcc, binding) ||
-           lookup_name(scope, types, as_clang, binding);
+    struct type_pool *types = &parser->syntax->types;
+    const char *start = parser->next, *name = NULL;
+    for (unsigned count = 0;; count++) {
+        parser->next = start;
+        const char *own = parser_qualified_name(parser, count);
+        if (!own)
+            return NULL;
+        own = arena_adopt(&types->memory, string_format("%s%s", prefix, own));
+        if (name && strcmp(own, name) == 0)
+            return name;
+        name = own;
+        *is_found = lookup_name(scope, types, name, binding);
+        if ((*is_found && names_value(binding)) || !parser_template_length(parser->next) ||
+            count == PARSER_MAX_DEPTH)
+            return name;
+    }
+}
+
+bool parser_is_at_quoted_name(struct c_parser *parser)
+{
+    const char *end = parser_peek(parser) == '\'' ? strchr(parser->next + 1, '\'') : NULL;
+    return end && parser->next[1] != '\\' && end > parser->next + 1 &&
+           (end > parser->next + 2 || text_starts_with(end + 1, "::"));
+}
+
+static const char *read_quoted(struct c_parser *parser)
+{
+    const char *start = parser->next + 1;
+    size_t length = strcspn(start, "'");
+    parser->next = start + length + 1;
+    return arena_adopt(&parser->syntax->types.memory, string_copy_part(start, length));
+}
+
+static struct syntax_node *parse_quoted(struct c_parser *parser, const char *text, bool is_required)
+{
+    const char *rest = parser->next;
+    parser->next = text;
+    struct syntax_node *node = parser_name(parser, false);
+    if (node && parser->scope)
+        parser_signature(parser, node, true);
+    if (node && parser->scope && parser_peek(parser))
+        node = NULL;
+    if (!node && is_required)
+        parser_refuse(parser,
+                      "%s is not defined; single quotes hold one character or a name, so put a "
+                      "string in double quotes",
+                      text);
+    parser->next = rest;
+    return node;
+}
+
+/* Whether a call follows whose arguments may lead to the function's namespace. */
+static bool may_depend_on_arguments(struct c_parser *parser, const char *name)
+{
+    return parser->is_cplusplus && !spelling_qualifier_length(name) && *name != ':' &&
+           parser_peek(parser) == '(' && parser->next[1] != ')';
+}
+
+static struct syntax_node *name_node(struct c_parser *parser, const char *name,
+                                     struct binding binding)
+{
+    struct syntax_node *node = parser_node(parser, NODE_NAME, NULL, NULL);
+    node->text = name;
+    node->binding = arena_copy(&parser->syntax->types.memory, &binding, sizeof binding);
+    if (binding.kind == BINDING_FIELD || binding.kind == BINDING_UNBOUND ||
+        ((binding.member ?: &binding)->kind == BINDING_FUNCTION && binding.symbols &&
+         (binding.next || language_of_die(&binding.die)->has_overloading)))
+        node->evaluate = class_evaluate_name;
+    return node;
+}
+
+static bool is_c_structure(struct binding *binding)
+{
+    return binding->kind == BINDING_TYPE && dwarf_tag(&binding->die) == DW_TAG_structure_type &&
+           !language_of_die(&binding->die)->has_overloading;
 }
 
 struct syntax_node *parser_name(struct c_parser *parser, bool is_required)
@@ -159,185 +180,33 @@ struct syntax_node *parser_name(struct c_parser *parser, bool is_required)
     struct type_pool *types = &parser->syntax->types;
     struct scope scope = parser->scope ? *parser->scope : scope_global(NULL);
     struct binding binding = {0};
+    const char *prefix = "";
+    bool is_found = false;
+    if (parser_is_at_quoted_name(parser)) {
+        const char *quoted = read_quoted(parser);
+        if (!parser_accept(parser, "::"))
+            return parse_quoted(parser, quoted, is_required);
+        if (!scope.process || !scope_find_file(scope.process, quoted, &scope))
+            prefix = arena_adopt(&types->memory, string_format("%s::", quoted));
+    }
     read_scope(parser, &scope);
-    const char *start = parser->next, *name = parser_qualified_name(parser, false);
+    const char *name = parser->scope ? read_bound(parser, &scope, prefix, &binding, &is_found)
+                       : parser_peek(parser) == '~' ? NULL
+                                                    : parser_member_name(parser);
     if (!name)
         return NULL;
-    bool found = !parser->scope || lookup_name(&scope, types, name, &binding);
-    if (*parser->next == '<' && parser->scope && (!found || binding.kind == BINDING_TYPE)) {
-        parser->next = start;
-        name = parser_qualified_name(parser, true) ?: name;
-        found = lookup_instance(&scope, types, name, &binding);
-    }
-    if (!found && !lookup_in_function(scope, types, name, &binding)) {
+    is_found = is_found || !parser->scope || lookup_in_function(scope, types, name, &binding);
+    if (is_required && (!is_found || is_c_structure(&binding)) &&
+        may_depend_on_arguments(parser, name)) {
+        char *problem = string_format(
+            "\"%s\" is not defined here, nor in the namespaces of its arguments", name);
+        binding =
+            (struct binding){BINDING_UNBOUND, .problem = arena_adopt(&types->memory, problem)};
+    } else if (!is_found || binding.problem) {
         if (is_required)
-            parser_fail(parser, undefined(&scope, name));
+            parser_fail(parser,
+                        is_found ? error_format("%s", binding.problem) : undefined(&scope, name));
         return NULL;
     }
-    struct syntax_node *node = parser_node(parser, NODE_NAME, NULL, NULL);
-    node->text = name;
-    node->binding = arena_copy(&types->memory, &binding, sizeof binding);
-    return node;
-}
-
-static void skip_qualifiers(struct c_parser *parser)
-{
-    while (parser_accept(parser, "const") || parser_accept(parser, "volatile") ||
-           parser_accept(parser, "restrict"))
-        continue;
-}
-
-static struct type *read_builtin(struct c_parser *parser)
-{
-    static const struct {
-        const char *word;
-        enum type_builtin type;
-    } words[] = {{"void", BUILTIN_VOID},   {"bool", BUILTIN_BOOL},    {"_Bool", BUILTIN_BOOL},
-                 {"char", BUILTIN_CHAR},   {"short", BUILTIN_SHORT},  {"__int128", BUILTIN_INT128},
-                 {"float", BUILTIN_FLOAT}, {"double", BUILTIN_DOUBLE}};
-    enum type_builtin type = BUILTIN_INT;
-    bool is_complex = false, is_long = false, is_signed = false, is_unsigned = false;
-    const char *start = parser->next;
-    for (const char *before = NULL; before != parser->next && parser_peek(parser);) {
-        before = parser->next;
-        is_complex |= parser_accept(parser, "_Complex") || parser_accept(parser, "__complex__");
-        is_long |= parser_accept(parser, "long");
-        is_signed |= parser_accept(parser, "signed");
-        is_unsigned |= parser_accept(parser, "unsigned");
-        parser_accept(parser, "int");
-        for (size_t i = 0; i < COUNT_OF(words); i++)
-            type = parser_accept(parser, words[i].word) ? words[i].type : type;
-    }
-    if (start == parser->next)
-        return NULL;
-    if (type == BUILTIN_CHAR && (is_signed || is_unsigned))
-        type = BUILTIN_SIGNED_CHAR;
-    if (is_long)
-        type = type == BUILTIN_DOUBLE ? BUILTIN_LONG_DOUBLE : BUILTIN_LONG;
-    is_unsigned &= type >= BUILTIN_SIGNED_CHAR && type <= BUILTIN_INT128;
-    struct type *result = type_builtin(&parser->syntax->types, type + is_unsigned);
-    return is_complex && type != BUILTIN_VOID ? complex_type(result->pool, result) : result;
-}
-
-static struct type *read_tagged(struct c_parser *parser, const char *keyword)
-{
-    struct type_pool *types = &parser->syntax->types;
-    struct binding binding;
-    const char *name = parser_qualified_name(parser, true);
-    if (!name)
-        parser_fail_expecting(parser, "a name");
-    else if (parser->scope && lookup_tag(parser->scope, types, name, &binding))
-        return type_from_die(types, binding.symbols, &binding.die);
-    else if (parser->scope)
-        parser_fail(parser, error_of_kind(ERROR_NOT_FOUND, "no debug information defines %s %s",
-                                          keyword, name));
-    return type_builtin(types, BUILTIN_INT);
-}
-
-/* The standard names of integers, which a program with no debug information has too. */
-static struct type *read_standard_integer(struct c_parser *parser)
-{
-    static const struct {
-        const char *name;
-        unsigned size;
-        bool is_signed;
-    } names[] = {{"int8_t", 1, true},    {"uint8_t", 1, false},  {"int16_t", 2, true},
-                 {"uint16_t", 2, false}, {"int32_t", 4, true},   {"uint32_t", 4, false},
-                 {"int64_t", 8, true},   {"uint64_t", 8, false}, {"ssize_t", 8, true},
-                 {"size_t", 8, false},   {"intptr_t", 8, true},  {"uintptr_t", 8, false}};
-    struct type_pool *types = &parser->syntax->types;
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (!parser_accept(parser, names[i].name))
-            continue;
-        struct type *integer = type_integer(types, names[i].size, names[i].is_signed);
-        return type_create(
-            types, &(struct type){.kind = TYPE_TYPEDEF, .name = names[i].name, .target = integer});
-    }
-    return NULL;
-}
-
-static struct type *read_specifier(struct c_parser *parser)
-{
-    static const char *const keywords[] = {"struct", "union", "enum", "class"};
-    struct type_pool *types = &parser->syntax->types;
-    parser_peek(parser);
-    const char *start = parser->next;
-    for (size_t i = 0; i < COUNT_OF(keywords); i++) {
-        if (!parser_accept(parser, keywords[i]))
-            continue;
-        /* In C, `class` can be a variable. */
-        const char *behind = parser->next;
-        bool is_keyword = i + 1 < COUNT_OF(keywords) || parser_identifier(parser);
-        parser->next = is_keyword ? behind : start;
-        if (is_keyword)
-            return read_tagged(parser, keywords[i]);
-    }
-    struct type *type = read_builtin(parser) ?: read_standard_integer(parser);
-    struct syntax_node *name = type ? NULL : parser_name(parser, false);
-    if (name && !parser->scope)
-        return type_builtin(types, BUILTIN_INT);
-    if (name && name->binding->kind == BINDING_TYPE)
-        return type_from_die(types, name->binding->symbols, &name->binding->die);
-    return type;
-}
-
-static struct type *read_suffixes(struct c_parser *parser, struct type *type)
-{
-    struct type_pool *types = &parser->syntax->types;
-    if (parser_descend(parser) && parser_accept(parser, "[")) {
-        struct syntax_node *count = parser_literal(parser);
-        if (count && count->kind != NODE_INTEGER)
-            parser_refuse(parser, "the length of an array must be a whole number");
-        parser_expect(parser, "]");
-        uint64_t length = count ? (uint64_t)count->integer : 0;
-        type = read_suffixes(parser, type);
-        parser_fail(parser, type_check_array(type, length));
-        type = type_array_of(types, type, length);
-        type->is_incomplete = !count;
-    } else if (parser_accept(parser, "(")) {
-        /* Arguments are passed by their own types, so the list is only checked. */
-        while (parser_type(parser) && parser_accept(parser, ","))
-            continue;
-        parser_expect(parser, ")");
-        type = type_create(types, &(struct type){.kind = TYPE_FUNCTION, .target = type});
-    }
-    parser->depth--;
-    return type;
-}
-
-static struct type *read_declarator(struct c_parser *parser, struct type *type)
-{
-    struct type reference = {.kind = TYPE_REFERENCE, .name = "&", .size = sizeof(uint64_t)};
-    unsigned depth = parser->depth;
-    for (skip_qualifiers(parser); parser_accept(parser, "*") && parser_descend(parser);
-         skip_qualifiers(parser))
-        type = type_pointer_to(type);
-    parser->depth = depth;
-    if (parser_accept(parser, "&")) {
-        reference.target = type;
-        return type_create(&parser->syntax->types, &reference);
-    }
-    const char *start = parser->next;
-    unsigned stars = 0;
-    if (parser_accept(parser, "("))
-        while (stars < 2 && parser_accept(parser, "*"))
-            stars++;
-    if (stars == 0 || !parser_accept(parser, ")")) {
-        parser->next = start;
-        return read_suffixes(parser, type);
-    }
-    for (type = read_suffixes(parser, type); stars > 0; stars--)
-        type = type_pointer_to(type);
-    return type;
-}
-
-struct type *parser_type(struct c_parser *parser)
-{
-    const char *start = parser->next;
-    skip_qualifiers(parser);
-    struct type *type = read_specifier(parser);
-    if (type)
-        return read_declarator(parser, type);
-    parser->next = start;
-    return NULL;
+    return name_node(parser, name, binding);
 }

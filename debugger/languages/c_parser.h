@@ -12,7 +12,8 @@ struct c_parser {
     struct syntax *syntax;
     const char *next;
     struct error *error;
-    unsigned depth, node_count;
+    unsigned depth, node_count, type_operand_count;
+    bool is_cplusplus; /* the scope is in C++ code */
 };
 
 /* c_tokens.c */
@@ -25,6 +26,9 @@ struct syntax_node *parser_node(struct c_parser *parser, enum node_kind kind,
                                 struct syntax_node *first, struct syntax_node *second);
 struct syntax_node *parser_integer(struct c_parser *parser, enum type_builtin type,
                                    __int128 number);
+
+/* Goes back to where `before` was, and forgets any error since. */
+void parser_rewind(struct c_parser *parser, const struct c_parser *before);
 
 /* Counts one level of nesting, to be undone with `depth--`. False, with an error, if too deep. */
 bool parser_descend(struct c_parser *parser);
@@ -45,12 +49,43 @@ struct syntax_node *parser_dollar_name(struct c_parser *parser);
 
 /* c_names.c */
 
-/* Identifiers joined by `::`; NULL, with nothing consumed, if none comes next. */
-const char *parser_qualified_name(struct c_parser *parser, bool with_templates);
-
 /* A name with its scope, namespaces and template arguments, bound. Unless `is_required`, one that
  * is not defined gives NULL and no error. */
 struct syntax_node *parser_name(struct c_parser *parser, bool is_required);
 
-/* A type as in a cast; NULL, with nothing consumed, if none comes next. */
-struct type *parser_type(struct c_parser *parser);
+/* Whether a name or file in single quotes comes next, and not a character. */
+bool parser_is_at_quoted_name(struct c_parser *parser);
+
+/* cplusplus_names.c */
+
+enum { PARSER_ALL_TEMPLATES = PARSER_MAX_LENGTH };
+
+/* Takes a keyword of C++, unless it is a name in the C code that is in scope. */
+bool parser_accept_keyword(struct c_parser *parser, const char *word);
+
+/* The length of `<...>` at the start of `text`, if it looks like template arguments. */
+size_t parser_template_length(const char *text);
+
+/* Components joined by `::`, with up to `template_count` lists of template arguments; and the same
+ * behind `.` or `->`. NULL, with nothing consumed, if none comes next. */
+const char *parser_qualified_name(struct c_parser *parser, unsigned template_count);
+const char *parser_member_name(struct c_parser *parser);
+
+/* Narrows the name of functions to those that have the parameter types which follow, if any do.
+ * `()` is a call unless `is_certain`. */
+void parser_signature(struct c_parser *parser, struct syntax_node *name, bool is_certain);
+
+/* c_types.c. The readers return NULL, with nothing consumed, if no such thing comes next. */
+
+struct type *parser_type(struct c_parser *parser);            /* as in a cast */
+struct type *parser_keyword_type(struct c_parser *parser);    /* such as `unsigned long` */
+struct type *parser_conversion_type(struct c_parser *parser); /* as behind `operator` */
+const struct signature *parser_parameters(struct c_parser *parser);
+
+struct type *parser_long_long(struct c_parser *parser, bool is_unsigned);
+struct type *parser_character_type(struct c_parser *parser, const char *name, unsigned size);
+
+/* c_parser.c */
+
+/* What may stand in the parentheses of decltype or typeid. A type gives NODE_TYPE. */
+struct syntax_node *parser_type_or_expression(struct c_parser *parser);

@@ -40,6 +40,15 @@ struct syntax_node *parser_node(struct c_parser *parser, enum node_kind kind,
     return arena_copy(&parser->syntax->types.memory, &node, sizeof node);
 }
 
+void parser_rewind(struct c_parser *parser, const struct c_parser *before)
+{
+    unsigned type_operand_count = parser->type_operand_count;
+    if (!before->error)
+        error_destroy(parser->error);
+    *parser = *before;
+    parser->type_operand_count = type_operand_count;
+}
+
 bool parser_descend(struct c_parser *parser)
 {
     /* The outermost expression takes one level itself. */
@@ -69,8 +78,8 @@ static size_t word_length(const char *text)
 static size_t token_length(const char *text)
 {
     static const char *const longer[] = {
-        "<<=", ">>=", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "++", "--",
-        "->",  "+=",  "-=", "*=", "/=", "%=", "&=", "|=", "^=", "::", ".."};
+        "->*", "...", "<<=", ">>=", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "++",
+        "--",  "->",  "+=",  "-=",  "*=", "/=", "%=", "&=", "|=", "^=", "::", "..", ".*"};
     for (size_t i = 0; i < COUNT_OF(longer); i++)
         if (text_starts_with(text, longer[i]))
             return strlen(longer[i]);
@@ -147,7 +156,11 @@ static struct syntax_node *read_integer(struct c_parser *parser, uint64_t number
     is_long |= number > (is_decimal && !is_unsigned ? INT32_MAX : UINT32_MAX);
     is_unsigned |= number > (is_long ? INT64_MAX : INT32_MAX);
     parser->next = suffix + length;
-    return parser_integer(parser, (is_long ? BUILTIN_LONG : BUILTIN_INT) + is_unsigned, number);
+    struct syntax_node *node =
+        parser_integer(parser, (is_long ? BUILTIN_LONG : BUILTIN_INT) + is_unsigned, number);
+    if (length >= 2 && (memmem(suffix, length, "ll", 2) || memmem(suffix, length, "LL", 2)))
+        node->type = parser_long_long(parser, is_unsigned);
+    return node;
 }
 
 static struct error *evaluate_imaginary(const struct evaluation *evaluation,
@@ -188,65 +201,151 @@ static struct syntax_node *read_number(struct c_parser *parser)
     return node;
 }
 
-static char read_digits(struct c_parser *parser, int base, const char *digits, size_t most)
+static uint32_t read_digits(struct c_parser *parser, int base, size_t most)
 {
-    char text[4] = {0};
-    size_t length = MIN(strspn(parser->next, digits), most);
+    char text[9] = {0};
+    size_t length =
+        MIN(strspn(parser->next, base == 8 ? "01234567" : "0123456789abcdefABCDEF"), most);
     memcpy(text, parser->next, length);
     parser->next += length;
-    return (char)strtoul(text, NULL, base);
+    return (uint32_t)strtoul(text, NULL, base);
+}
+
+static void append_unit(struct buffer *text, uint32_t unit, size_t width)
+{
+    buffer_append(text, &unit, width);
+}
+
+/* Appends a character in UTF-8, UTF-16 or UTF-32. */
+static void append_code(struct c_parser *parser, struct buffer *text, uint32_t code, size_t width)
+{
+    AUTO_BUFFER struct buffer narrow = {0};
+    if (!text_append_character(width == 1 ? text : &narrow, (wchar_t)code))
+        parser_refuse(parser, "Unicode has no character 0x%x", code);
+    if (width == 2 && code > UINT16_MAX) {
+        append_unit(text, 0xd800 + ((code - 0x10000) >> 10), width);
+        code = 0xdc00 + (code & 0x3ff);
+    }
+    if (width > 1)
+        append_unit(text, code, width);
 }
 
 /* Reads what follows a backslash. */
-static char read_escape(struct c_parser *parser)
+static void read_escape(struct c_parser *parser, struct buffer *text, size_t width)
 {
     static const char letters[] = "abefnrtv", meanings[] = "\a\b\033\f\n\r\t\v";
-    if (*parser->next >= '0' && *parser->next <= '7')
-        return read_digits(parser, 8, "01234567", 3);
-    char letter = *parser->next++;
-    if (letter == 'x')
-        return read_digits(parser, 16, "0123456789abcdefABCDEF", 2);
+    bool is_octal = *parser->next >= '0' && *parser->next <= '7';
+    char letter = is_octal ? '0' : *parser->next++;
     const char *known = strchr(letters, letter);
-    return known ? meanings[known - letters] : letter;
+    if (is_octal || letter == 'x')
+        append_unit(text, read_digits(parser, is_octal ? 8 : 16, is_octal ? 3 : 2 * width), width);
+    else if ((letter == 'u' || letter == 'U') && isxdigit((unsigned char)*parser->next))
+        append_code(parser, text, read_digits(parser, 16, letter == 'u' ? 4 : 8), width);
+    else
+        append_unit(text, (unsigned char)(known ? meanings[known - letters] : letter), width);
 }
 
-static struct syntax_node *read_quoted(struct c_parser *parser)
+/* The text of an expression is UTF-8. */
+static void read_character(struct c_parser *parser, struct buffer *text, size_t width)
+{
+    uint32_t code = (unsigned char)*parser->next++;
+    if (code == '\\' && *parser->next) {
+        read_escape(parser, text, width);
+    } else if (width == 1 || code < 0xc0) {
+        append_unit(text, code, width);
+    } else {
+        code &= code < 0xe0 ? 0x1f : code < 0xf0 ? 0x0f : 0x07;
+        while ((*parser->next & 0xc0) == 0x80)
+            code = code << 6 | (*parser->next++ & 0x3f);
+        append_code(parser, text, code, width);
+    }
+}
+
+static struct error *evaluate_wide_string(const struct evaluation *evaluation,
+                                          const struct syntax_node *node, struct value *result)
+{
+    *result = value_of_bytes(evaluation->context, node->type, node->data, type_size(node->type));
+    result->is_literal = true;
+    return NULL;
+}
+
+static struct syntax_node *read_quoted(struct c_parser *parser, struct type *character)
 {
     AUTO_BUFFER struct buffer text = {0};
+    struct type_pool *types = &parser->syntax->types;
+    size_t width = character->size;
     char quote = *parser->next++;
-    while (*parser->next && *parser->next != quote) {
-        char character = *parser->next++;
-        buffer_append_char(&text,
-                           character == '\\' && *parser->next ? read_escape(parser) : character);
-    }
+    while (*parser->next && *parser->next != quote)
+        read_character(parser, &text, width);
     if (*parser->next)
         parser->next++;
     else
         parser_refuse(parser, "syntax error: the closing %c is missing", quote);
-    if (quote == '\'' && text.size != 1)
+    if (quote == '\'' && text.size != width)
         parser_refuse(parser, "single quotes hold one character; put a string in double quotes");
-    if (quote == '\'')
-        return parser_integer(parser, BUILTIN_CHAR, *buffer_string(&text));
     struct syntax_node *node = parser_node(parser, NODE_STRING, NULL, NULL);
     node->length = text.size;
-    node->text = arena_adopt(&parser->syntax->types.memory, buffer_take(&text));
+    append_unit(&text, 0, width);
+    if (quote == '\'') {
+        memcpy(&node->integer, text.bytes, width);
+        node->kind = NODE_INTEGER;
+        node->integer = number_extend(node->integer, width * 8, character->is_signed);
+        node->type = character;
+    } else if (width > 1) {
+        node->kind = NODE_OWN;
+        node->evaluate = evaluate_wide_string;
+        node->type = type_array_of(types, character, text.size / width);
+        node->data = arena_adopt(&types->memory, buffer_take(&text));
+    } else {
+        node->text = arena_adopt(&types->memory, buffer_take(&text));
+    }
     return node;
+}
+
+/* Takes what stands before a quote, and gives the type of the characters; NULL with no quote. */
+static struct type *read_encoding(struct c_parser *parser)
+{
+    static const struct {
+        const char *prefix, *name;
+        unsigned size;
+    } encodings[] = {{"", NULL, 1},
+                     {"u8", NULL, 1},
+                     {"L", "wchar_t", sizeof(wchar_t)},
+                     {"u", "char16_t", 2},
+                     {"U", "char32_t", 4}};
+    for (size_t i = 0; i < COUNT_OF(encodings); i++) {
+        size_t length = strlen(encodings[i].prefix);
+        if (!text_starts_with(parser->next, encodings[i].prefix) ||
+            (parser->next[length] != '"' && parser->next[length] != '\''))
+            continue;
+        parser->next += length;
+        return encodings[i].name
+                   ? parser_character_type(parser, encodings[i].name, encodings[i].size)
+                   : type_builtin(&parser->syntax->types, BUILTIN_CHAR);
+    }
+    return NULL;
 }
 
 struct syntax_node *parser_literal(struct c_parser *parser)
 {
     char first = parser_peek(parser);
-    if (first == '"' || first == '\'')
-        return read_quoted(parser);
+    struct type *character = read_encoding(parser);
+    if (character)
+        return read_quoted(parser, character);
     if (isdigit((unsigned char)parser->next[first == '.']))
         return read_number(parser);
     if (parser_accept(parser, "true"))
         return parser_integer(parser, BUILTIN_BOOL, 1);
     if (parser_accept(parser, "false"))
         return parser_integer(parser, BUILTIN_BOOL, 0);
-    if (!parser_accept(parser, "NULL") && !parser_accept(parser, "nullptr"))
+    bool is_nullptr = parser_accept(parser, "nullptr");
+    if (!is_nullptr && !parser_accept(parser, "NULL"))
         return NULL;
     struct syntax_node *null = parser_integer(parser, BUILTIN_VOID, 0);
     null->type = type_pointer_to(null->type);
+    if (is_nullptr) {
+        null->type = type_create(null->type->pool, null->type);
+        null->type->name = "decltype(nullptr)";
+    }
     return null;
 }

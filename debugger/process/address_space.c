@@ -85,7 +85,7 @@ static size_t read_image(struct process *process, uint64_t address, uint8_t *buf
         memcpy(buffer + done, bytes, available);
         done += available;
     }
-    return size;
+    return symbols_relocate(module->symbols, address, buffer, size);
 }
 
 size_t process_read_some(struct process *process, uint64_t address, void *buffer, size_t size)

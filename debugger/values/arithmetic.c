@@ -2,12 +2,19 @@
 
 #include "debugger/values/complex.h"
 #include "debugger/values/declaration.h"
-#include "debugger/values/object.h"
+#include "debugger/values/member_pointer.h"
+#include "debugger/values/subobject.h"
+#include "debugger/values/type_identity.h"
 #include "debugger/values/view_call.h"
 
 static bool is_pointer(const struct value *value)
 {
     return type_bare(value->type)->kind == TYPE_POINTER;
+}
+
+static bool is_member_pointer(const struct value *value)
+{
+    return type_bare(value->type)->kind == TYPE_MEMBER_POINTER;
 }
 
 static bool is_real(const struct value *value)
@@ -36,38 +43,14 @@ struct error *arithmetic_load(struct value *value)
                                   address);
         return NULL;
     }
-    TRY(type->kind == TYPE_FLOAT ? value_read(value, &contents, type->size)
-                                 : value_integer(value, &contents));
+    TRY(type->kind == TYPE_FLOAT || type->kind == TYPE_MEMBER_POINTER
+            ? value_read(value, &contents, type->size)
+            : value_integer(value, &contents));
 
     *value = value_of_integer(
         value->context,
         is_narrow_field(value) ? type_builtin(value->context->types, BUILTIN_INT) : value->type,
         contents);
-    return NULL;
-}
-
-/* A pointer moves when it is cast between a class and one of its bases. */
-static struct error *adjust_to_class(const struct value *pointer, struct type *class,
-                                     __int128 *address)
-{
-    struct type *own = type_bare(type_bare(pointer->type)->target);
-    if (*address == 0 || own->kind != TYPE_STRUCT || type_bare(class)->kind != TYPE_STRUCT)
-        return NULL;
-    struct value object = value_at(pointer->context, own, (uint64_t)*address), base;
-    bool found;
-    TRY(object_find_base(&object, class, &found, &base));
-    if (!found) {
-        struct value whole = object_most_derived(&object);
-        TRY(object_find_base(&whole, class, &found, &base));
-    }
-    if (found) {
-        *address = base.offset;
-        return NULL;
-    }
-    object.type = class;
-    TRY(object_find_base(&object, own, &found, &base));
-    if (found)
-        *address -= base.offset - object.offset;
     return NULL;
 }
 
@@ -81,8 +64,11 @@ static struct error *convert_scalar(struct value *value, struct type *type)
     TRY(arithmetic_load(value));
     TRY(value_quad(value, &real));
     TRY(value_integer(value, &integer));
-    if (bare->kind == TYPE_POINTER && is_pointer(value))
-        TRY(adjust_to_class(value, bare->target, &integer));
+    if (bare->kind == TYPE_POINTER && is_pointer(value)) {
+        uint64_t address = (uint64_t)integer;
+        TRY(subobject_adjust(value, bare->target, &address));
+        integer = address;
+    }
     *value =
         bare->kind == TYPE_FLOAT
             ? value_of_quad(value->context, type, real)
@@ -93,7 +79,6 @@ static struct error *convert_scalar(struct value *value, struct type *type)
 struct error *arithmetic_convert(struct value *value, struct type *type)
 {
     struct type *from = type_bare(value->type), *to = type_bare(type);
-    bool found = false;
     if (to->kind == TYPE_REFERENCE) {
         uint64_t address;
         TRY(value_address(value, &address));
@@ -101,6 +86,8 @@ struct error *arithmetic_convert(struct value *value, struct type *type)
         TRY(convert_scalar(&pointer, type_pointer_to(to->target)));
         return value_follow(&pointer, value);
     }
+    if (is_member_pointer(value) ? to->kind != TYPE_VOID : to->kind == TYPE_MEMBER_POINTER)
+        return member_pointer_convert(value, type);
     if (to->kind == TYPE_VOID || from->kind == TYPE_UNKNOWN ||
         (!type_is_scalar(to) &&
          (type_equal(from, to) || (to->kind == TYPE_ARRAY && value->place == VALUE_IN_MEMORY &&
@@ -112,19 +99,25 @@ struct error *arithmetic_convert(struct value *value, struct type *type)
         return complex_convert(value, type);
     if (type_is_scalar(to))
         return convert_scalar(value, type);
-    if (from->kind == TYPE_STRUCT && to->kind == TYPE_STRUCT)
-        TRY(object_find_base(value, to, &found, value));
-    return found ? NULL
-                 : error_format("cannot convert %s to %s", declaration_name(from),
-                                declaration_name(type));
+    if (subobject_is_base(from, to))
+        return subobject_convert(value, to);
+    return error_format("cannot convert %s to %s", declaration_name(from), declaration_name(type));
+}
+
+static bool is_long_long(const struct type *type)
+{
+    return type->kind == TYPE_INTEGER && type->size == sizeof(long long) && type->name &&
+           strstr(type->name, "long long");
 }
 
 /* The type that an arithmetic value has in an operation: at least int. */
 static struct type *promoted_type(const struct value *value)
 {
     struct type *type = type_bare(value->type);
-    if (type->kind == TYPE_FLOAT)
+    if (type->kind == TYPE_FLOAT || is_long_long(type))
         return type;
+    if (type->kind == TYPE_ENUM && type_may_overload(type))
+        return type_promoted_enumeration(type);
     return type->size < sizeof(int) || is_narrow_field(value)
                ? type_builtin(value->context->types, BUILTIN_INT)
                : type_integer(value->context->types, type->size, type->is_signed);
@@ -137,11 +130,24 @@ static struct type *common_type(const struct value *left, const struct value *ri
         return is_real(left) ? a : b;
     if (a->size != b->size)
         return a->size > b->size ? a : b;
+    if (a->is_signed == b->is_signed && is_long_long(a))
+        return a;
     return a->is_signed || b->is_quad ? b : a;
+}
+
+/* Moves a pointer to the base class that the other points to, if it has that base. */
+static struct error *move_to_base(struct value *value, const struct value *other)
+{
+    return is_pointer(value) && is_pointer(other) &&
+                   type_bare(value->type)->target != type_bare(other->type)->target &&
+                   subobject_is_base(type_bare(value->type)->target, type_bare(other->type)->target)
+               ? convert_scalar(value, other->type)
+               : NULL;
 }
 
 struct error *arithmetic_balance(struct value *value, const struct value *other)
 {
+    TRY(move_to_base(value, other));
     if (type_is_integral(value->type) && is_pointer(other))
         return convert_scalar(value, other->type);
     if (type_is_arithmetic(value->type) && complex_is(other))
@@ -162,6 +168,8 @@ struct error *arithmetic_test(struct value value, bool *is_true)
     TRY(view_call_truth(&value));
     const struct piece *piece = value_piece(&value);
     long double real = 1;
+    if (is_member_pointer(&value))
+        TRY(member_pointer_convert(&value, type_builtin(value.context->types, BUILTIN_BOOL)));
     if (complex_is(&value))
         TRY(complex_convert(&value, type_builtin(value.context->types, BUILTIN_BOOL)));
     if (!piece || piece->kind != PIECE_POINTER) {
@@ -279,8 +287,12 @@ static struct error *move_pointer(enum operator_kind operation, struct value *le
 struct error *arithmetic_binary(enum operator_kind operation, struct value *left,
                                 struct value right)
 {
+    if (is_member_pointer(left) || is_member_pointer(&right))
+        return member_pointer_compare(operation, left, right);
     TRY(arithmetic_load(left));
     TRY(arithmetic_load(&right));
+    TRY(move_to_base(left, &right));
+    TRY(move_to_base(&right, left));
     if (complex_is(left) || complex_is(&right))
         return complex_binary(operation, left, &right);
     if (operation <= OPERATOR_SUBTRACT && (is_pointer(left) || is_pointer(&right)))

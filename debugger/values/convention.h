@@ -25,7 +25,18 @@ struct convention_call {
     /* Copied to call_data_address() of its size, a multiple of 16, and back after the call. */
     void *block;
     size_t block_size;
+    uint64_t result_address; /* if not 0, where a result that is returned in memory is to be made */
 };
+
+/* A pointer to a C++ method. */
+struct convention_method {
+    bool is_virtual;
+    uint64_t target;    /* the address of the code, or the offset in the virtual table */
+    int64_t adjustment; /* to `this` */
+};
+
+struct convention_method convention_decode_method(const uint64_t words[2]);
+void convention_encode_method(struct convention_method method, uint64_t words[2]);
 
 struct error *convention_call(struct value_context *context, const struct convention_call *request,
                               struct value *result);

@@ -1,13 +1,17 @@
 #include "debugger/values/evaluate.h"
 
 #include "common/suggestion.h"
+#include "debugger/values/class_call.h"
+#include "debugger/values/class_expression.h"
+#include "debugger/values/class_lookup.h"
 #include "debugger/values/declaration.h"
 #include "debugger/values/evaluate_convenience.h"
 #include "debugger/values/object.h"
+#include "debugger/values/type_identity.h"
 #include "debugger/values/variable.h"
 #include "debugger/values/view_call.h"
 
-enum { MAX_ASSIGNED_BYTES = 1 << 26 };
+enum { MAX_ASSIGNED_BYTES = 1 << 26, MAX_ARROWS = 32 };
 
 struct error *evaluate_target(struct value *value)
 {
@@ -49,9 +53,17 @@ struct error *evaluate_holder(const struct evaluation *evaluation, const struct 
         TRY(variable_of_binding(evaluation->context, evaluation->frame, node->binding, result));
     else
         TRY(evaluate_node(evaluation, node->operands[0], result));
-    bool is_overloaded;
-    if (node->through_pointer && !has_viewed_target(result))
-        TRY(evaluate_operator(evaluation, "operator->", result, NULL, &is_overloaded));
+    if (node->kind == NODE_NAME && node->binding->is_captured) {
+        struct value closure;
+        TRY(value_follow(result, &closure));
+        TRY(object_member(&closure, class_captured_this(closure.type), result));
+    }
+    bool goes_on = node->through_pointer;
+    for (unsigned count = 0; goes_on && !has_viewed_target(result); count++) {
+        if (count == MAX_ARROWS)
+            return error_format("over %d calls of operator-> lead to no pointer", MAX_ARROWS);
+        TRY(evaluate_operator(evaluation, "operator->", result, NULL, &goes_on));
+    }
     enum type_kind kind = type_bare(result->type)->kind;
     if (kind == TYPE_POINTER || kind == TYPE_ARRAY ||
         (node->through_pointer && has_viewed_target(result)))
@@ -69,7 +81,8 @@ static struct error *no_member(struct type *type, const char *name)
     if (type_complete(type)->is_incomplete)
         return error_of_kind(ERROR_UNAVAILABLE, "no debug information defines %s",
                              declaration_name(type));
-    if (lookup_in_class(type, name, &holder, &method))
+    if (lookup_in_class(type, name, &holder, &method) ||
+        (type_is_class(type) && class_find(viewpoint_home(type->pool), type, name)))
         return error_format("%s is a method; call it, as in %s()", name, name);
     ARRAY_FOREACH(member, type_members(type))
         if (member->name)
@@ -81,14 +94,22 @@ static struct error *no_member(struct type *type, const char *name)
                          declaration_name(type), name);
 }
 
+struct error *evaluate_member_of(const struct evaluation *evaluation, const struct value *object,
+                                 const char *name, struct value *result)
+{
+    bool found;
+    TRY(type_is_class(object->type) && type_bare(object->type)->symbols
+            ? class_member(evaluation, object, name, &found, result)
+            : object_find_member(object, name, &found, result));
+    return found ? NULL : no_member(object->type, name);
+}
+
 static struct error *evaluate_member(const struct evaluation *evaluation,
                                      const struct syntax_node *node, struct value *result)
 {
     struct value object;
-    bool found;
-    TRY(evaluate_holder(evaluation, node, &object));
-    TRY(object_find_member(&object, node->text, &found, result));
-    return found ? NULL : no_member(object.type, node->text);
+    return evaluate_holder(evaluation, node, &object)
+               ?: evaluate_member_of(evaluation, &object, node->text, result);
 }
 
 static struct error *evaluate_test(const struct evaluation *evaluation,
@@ -99,8 +120,8 @@ static struct error *evaluate_test(const struct evaluation *evaluation,
     return arithmetic_test(value, is_true);
 }
 
-static struct error *evaluate_type_only(const struct evaluation *evaluation,
-                                        const struct syntax_node *node, struct value *result)
+struct error *evaluate_type_only(const struct evaluation *evaluation,
+                                 const struct syntax_node *node, struct value *result)
 {
     bool was_types_only = evaluation->context->types_only;
     evaluation->context->types_only = true;
@@ -141,19 +162,12 @@ static struct error *evaluate_binary(const struct evaluation *evaluation,
         return evaluate_text_comparison(evaluation, node, result);
     TRY(evaluate_node(evaluation, node->operands[0], result));
     bool is_object = type_bare(result->type)->kind == TYPE_STRUCT, is_overloaded = false;
-    if (!is_object)
+    if (!is_object && !result->is_literal)
         TRY(arithmetic_load(result));
     TRY(evaluate_node(evaluation, node->operands[1], &right));
     TRY(view_call_operator(node->text, result, &right, &is_overloaded));
     if (is_overloaded)
         return NULL;
-    if (is_object) {
-        AUTO_FREE char *name = string_format("operator%s", node->text);
-        TRY(evaluate_operator(evaluation, name, result, &right, &is_overloaded));
-        if (is_overloaded)
-            return NULL;
-        TRY(arithmetic_load(result));
-    }
     return arithmetic_binary(node->operation, result, right);
 }
 
@@ -237,6 +251,8 @@ static struct error *evaluate_address(const struct evaluation *evaluation,
     bool is_unknown = type_bare(result->type)->kind == TYPE_UNKNOWN;
     struct type *target =
         is_unknown ? type_builtin(evaluation->context->types, BUILTIN_VOID) : result->type;
+    if (result->is_const)
+        target = type_qualified(target, QUALIFIER_CONST);
     *result = value_of_integer(evaluation->context, type_pointer_to(target), address);
     return NULL;
 }
@@ -260,13 +276,14 @@ static struct error *evaluate_cast(const struct evaluation *evaluation,
 {
     const struct syntax_node *operand = node->operands[0];
     TRY(operand->kind == NODE_CALL ? evaluate_call(evaluation, operand, node->type, result)
-                                   : evaluate_as_declared(evaluation, operand, result));
+                                   : class_call_argument(evaluation, operand, result));
     TRY(value_follow_reference(result));
     /* A string literal is not in the target's memory, so it cannot become a pointer. */
     if (operand->kind == NODE_STRING && type_bare(node->type)->kind == TYPE_POINTER)
         return NULL;
-    return arithmetic_convert(
-        result, variable_complete_type(evaluation->context, evaluation->frame, node->type));
+    return class_cast(evaluation, node,
+                      variable_complete_type(evaluation->context, evaluation->frame, node->type),
+                      result);
 }
 
 static struct value string_value(struct value_context *context, const struct syntax_node *node)
@@ -285,12 +302,14 @@ struct error *evaluate_as_declared(const struct evaluation *evaluation,
     switch (node->kind) {
     case NODE_INTEGER:
         *result = value_of_integer(context, node->type, node->integer);
+        result->is_literal = true;
         return NULL;
     case NODE_REAL:
         *result = value_of_real(context, node->type, node->real);
         return NULL;
     case NODE_STRING:
         *result = string_value(context, node);
+        result->is_literal = true;
         return NULL;
     case NODE_NAME:
         return node->binding->kind == BINDING_MEMBER

@@ -3,6 +3,8 @@
 
 #include "debugger/values/expression_tree.h"
 
+struct convention_argument;
+
 struct evaluation {
     struct value_context *context;
     const struct frame *frame; /* NULL without a thread */
@@ -16,6 +18,13 @@ struct error *evaluate_node(const struct evaluation *evaluation, const struct sy
 /* The same, but a reference stays one. */
 struct error *evaluate_as_declared(const struct evaluation *evaluation,
                                    const struct syntax_node *node, struct value *result);
+
+/* The same as evaluate_node(), but nothing is read, written or called. */
+struct error *evaluate_type_only(const struct evaluation *evaluation,
+                                 const struct syntax_node *node, struct value *result);
+
+struct error *evaluate_member_of(const struct evaluation *evaluation, const struct value *object,
+                                 const char *name, struct value *result);
 
 /* For NODE_MEMBER, and a name that is a member of `this`: the structure that it is part of. */
 struct error *evaluate_holder(const struct evaluation *evaluation, const struct syntax_node *node,
@@ -42,6 +51,18 @@ struct error *evaluate_text_comparison(const struct evaluation *evaluation,
 /* Evaluates NODE_CALL. `assumed`, unless NULL, is the result type if none is known. */
 struct error *evaluate_call(const struct evaluation *evaluation, const struct syntax_node *node,
                             struct type *assumed, struct value *result);
+
+/* The code that a call of `function` goes to. */
+struct error *evaluate_function(const struct evaluation *evaluation, const struct binding *function,
+                                struct value *result);
+
+/* Fails unless the evaluation may call the target. Notes that it does. */
+struct error *evaluate_check_call(const struct evaluation *evaluation);
+
+/* Calls the code at `function`, whose result has `type`. */
+struct error *evaluate_in_target(const struct evaluation *evaluation, uint64_t function,
+                                 struct type *type, const struct convention_argument *arguments,
+                                 size_t count, struct value *result);
 
 /* Calls the C++ function `name`, such as "operator<", on `*object` and `operand`, which may be
  * NULL, and replaces `*object` with the result. `*found` tells whether its class has one. */

@@ -1,6 +1,7 @@
 #include "debugger/values/expression.h"
 
 #include "debugger/values/evaluate_convenience.h"
+#include "debugger/values/temporary.h"
 
 /* Forgets the last result, and starts on a new one. */
 static struct evaluation begin(struct expression *expression, struct process *process,
@@ -93,10 +94,14 @@ struct error *expression_evaluate(struct expression *expression, struct process 
 {
     struct evaluation evaluation = begin(expression, process, frame);
     *result = &expression->result;
-    TRY(evaluate_as_declared(&evaluation, expression->syntax.root, *result));
+    struct error *error = evaluate_as_declared(&evaluation, expression->syntax.root, *result);
+    if (error) {
+        error_destroy(temporary_finish(&evaluation, NULL));
+        return error;
+    }
     /* An unreadable reference stays the result, so that printing it shows the error in place. */
     error_destroy(value_follow_reference(*result));
-    return NULL;
+    return temporary_finish(&evaluation, *result);
 }
 
 struct error *expression_test(struct expression *expression, struct thread *thread, bool *is_true)

@@ -8,6 +8,7 @@
 #include "debugger/values/format_letter.h"
 #include "debugger/values/language.h"
 #include "debugger/values/literal.h"
+#include "debugger/values/member_pointer.h"
 #include "debugger/values/pattern.h"
 
 #include <inttypes.h>
@@ -509,6 +510,8 @@ static struct error *print_by_kind(struct printer *printer, const struct value *
         return print_complex(printer, value);
     case TYPE_POINTER:
         return print_pointer(printer, value);
+    case TYPE_MEMBER_POINTER:
+        return member_pointer_append(&printer->out, value);
     case TYPE_REFERENCE:
         return print_reference(printer, value);
     case TYPE_ARRAY:

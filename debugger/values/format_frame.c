@@ -12,10 +12,8 @@ char *format_arguments(const struct frame *frame)
     struct format_options options = {.brief = true, .max_string = ARGUMENT_MAX_STRING};
     struct buffer out = {0};
     CLEANUP(type_pool_deinit) struct type_pool types = {.process = frame->thread->process};
-    /* Unpacking the C library's debug information would double the time to a first stack. */
     CLEANUP(value_context_deinit)
-    struct value_context context = {
-        .process = types.process, .types = &types, .ends_at_main = true};
+    struct value_context context = {.process = types.process, .types = &types};
     AUTO_ARRAY frame_variable_array variables = {0};
     variable_list(&context, frame, VARIABLE_PARAMETERS, &variables);
     ARRAY_FOREACH(variable, &variables) {

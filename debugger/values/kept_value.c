@@ -43,6 +43,8 @@ struct type *kept_value_copy_type(struct type_pool *pool, struct type *type)
     struct type *copy = type_create(pool, type);
     copy->name = type->name ? arena_adopt(&pool->memory, string_copy(type->name)) : NULL;
     copy->target = kept_value_copy_type(pool, type->target);
+    copy->holder = kept_value_copy_type(pool, type->holder);
+    copy->signature = NULL;
     copy->definition = NULL;
     copy->members = (member_array){0};
     copy_members(pool, copy, type);

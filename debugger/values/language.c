@@ -36,6 +36,11 @@ const struct language *language_of_function(Dwarf_Die *function)
     return language_of_die(die_language(&origin) > 0 ? &origin : function);
 }
 
+const struct language *language_of_overloading(void)
+{
+    return language_of_code(DW_LANG_C_plus_plus);
+}
+
 const struct language *language_of_type(struct type *type)
 {
     while (!type->language && type->target)

@@ -79,9 +79,6 @@ struct language {
      * type includes its namespaces and classes. */
     bool has_scoped_type_names;
     bool has_overloading; /* of functions and operators */
-
-    /* The parameter whose members a method names directly, or NULL. */
-    const char *self_name;
 };
 
 REGISTRY_DECLARE(languages, struct language);
@@ -89,5 +86,6 @@ REGISTRY_DECLARE(languages, struct language);
 /* None of these returns NULL. */
 const struct language *language_of_die(Dwarf_Die *die);
 const struct language *language_of_function(Dwarf_Die *function);
+const struct language *language_of_overloading(void);
 const struct language *language_of_type(struct type *type);
 const struct language *language_of_scope(const struct scope *scope);

@@ -52,7 +52,6 @@ struct location_context {
     bool trusts_scratch;        /* the compiler ends a range where a call changes its register */
     bool holds_since_entry;     /* the expression has been valid from the function's entry on */
     bool yields_value;          /* the expression gives a value, where others give an address */
-    bool ends_at_main;          /* do not ask the caller of main for entry values */
     unsigned depth;             /* of expressions that wait for this one */
 };
 

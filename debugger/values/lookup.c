@@ -6,6 +6,7 @@
 #include "debugger/values/enclosing.h"
 #include "debugger/values/language.h"
 #include "debugger/values/locals.h"
+#include "debugger/values/scoped_lookup.h"
 
 enum wanted { WANT_ANY, WANT_TAG };
 
@@ -15,6 +16,7 @@ struct query {
     const char *name;
     enum wanted wanted;
     struct symbols *symbols; /* being searched */
+    bool is_cplusplus;       /* scoped_lookup() has searched the scopes around the place */
     bool has_unit;
     Dwarf_Die unit; /* of the scope */
     bool has_function;
@@ -237,106 +239,22 @@ static size_t qualifier_length(const char *name, size_t length)
     return 0;
 }
 
-static struct type *find_base(struct type *type, const char *name, unsigned depth)
-{
-    type = type_complete(type);
-    if (type->kind != TYPE_STRUCT || depth == DIE_MAX_DEPTH)
-        return NULL;
-    struct type *found = type->name && symbols_name_matches(type->name, name) ? type : NULL;
-    ARRAY_FOREACH(member, type_members(type))
-        if (!found && member->is_base)
-            found = find_base(member->type, name, depth + 1);
-    return found;
-}
-
 bool lookup_in_class(struct type *type, const char *name, struct type **holder, Dwarf_Die *result)
 {
-    size_t length = qualifier_length(name, strlen(name));
-    if (length == 0)
-        return find_in_class(type, name, 0, holder, result);
-    AUTO_FREE char *qualifier = string_copy_part(name, length);
-    struct type *base = find_base(type, qualifier, 0);
-    return base && find_in_class(base, name + length + strlen("::"), 0, holder, result);
-}
-
-static bool search_this(struct query *query)
-{
-    struct query inner = *query;
-    struct binding self;
-    inner.name = language_of_function(&query->function.die)->self_name;
-    inner.result = &self;
-    if (!inner.name || query->wanted != WANT_ANY || !search_function(&inner) ||
-        self.kind != BINDING_LOCAL)
-        return false;
-    struct type *pointer = type_bare(type_of_die(query->types, self.symbols, &self.die)), *holder;
-    Dwarf_Die member;
-    if (pointer->kind != TYPE_POINTER ||
-        !lookup_in_class(pointer->target, query->name, &holder, &member))
-        return false;
-    *query->result = self;
-    query->result->kind = BINDING_MEMBER;
-    return true;
-}
-
-/* A constant or static member that its class only declares. */
-static bool search_class_of(struct query *query, struct symbols *symbols, const char *name)
-{
-    size_t length = qualifier_length(name, strlen(name));
-    if (length == 0 || query->wanted != WANT_ANY)
-        return false;
-    AUTO_FREE char *class_name = string_copy_part(name, length);
-    struct binding class;
-    struct query inner = {.scope = query->scope, .result = &class};
-    struct type *holder;
-    Dwarf_Die member;
-    if (!search_index(&inner, symbols, class_name) || class.kind != BINDING_TYPE ||
-        !lookup_in_class(type_from_die(query->types, symbols, &class.die), name + length + 2,
-                         &holder, &member) ||
-        !die_is_declaration(&member))
-        return false;
-    *query->result = lookup_entry(query->scope->process, holder->symbols, &member);
-    return true;
+    return find_in_class(type, name, 0, holder, result);
 }
 
 static bool search_under(struct query *query, const char *qualifier, size_t length)
 {
     AUTO_FREE char *name = string_format("%.*s::%s", (int)length, qualifier, query->name);
-    return search_index(query, query->symbols, name) ||
-           search_class_of(query, query->symbols, name);
-}
-
-/* A lambda sees the static variables and types of the function that it is written in. */
-static bool search_outer_function(struct query *query, const char *name, size_t length)
-{
-    const char *inner = name + length + strlen("::");
-    if (!text_starts_with(inner, "{lambda") && !text_starts_with(inner, "$_"))
-        return false;
-    const char *parameters = memchr(name, '(', length);
-    AUTO_FREE char *outer =
-        string_copy_part(name, parameters ? (size_t)(parameters - name) : length);
-    struct scope scope;
-    struct binding binding;
-    if (query->wanted != WANT_ANY ||
-        !scope_find_function(query->scope->process, NULL, outer, &scope))
-        return false;
-    struct query around = {.scope = &scope,
-                           .name = query->name,
-                           .result = &binding,
-                           .symbols = module_symbols(scope.module)};
-    if (scope_function(&scope, &around.function) && around.function.has_die)
-        locals_visible(&around.function.die, scope.address - scope.module->bias, &around.visible);
-    bool found = search_function(&around) && binding.kind != BINDING_LOCAL;
-    ARRAY_DEINIT(&around.visible);
-    if (found)
-        *query->result = binding;
-    return found;
+    return search_index(query, query->symbols, name);
 }
 
 static bool search_enclosing(struct query *query)
 {
     const char *function = query->function.function->short_name;
     for (size_t length = strlen(function); (length = qualifier_length(function, length)) > 0;)
-        if (search_outer_function(query, function, length) || search_under(query, function, length))
+        if (search_under(query, function, length))
             return true;
     return false;
 }
@@ -412,18 +330,12 @@ static bool bind_symbol(struct query *query, struct binding binding)
     return true;
 }
 
-static bool search_module(struct query *query, struct symbols *symbols)
-{
-    return search_index(query, symbols, query->name) ||
-           search_class_of(query, symbols, query->name);
-}
-
 static bool search_other_modules(struct query *query, struct symbols *searched)
 {
     struct process *process = query->scope->process;
     struct symbols *program = module_symbols(process->modules);
     struct binding binding = {0};
-    if (program != searched && search_module(query, program))
+    if (program != searched && search_index(query, program, query->name))
         return true;
     bool takes_symbols = query->wanted == WANT_ANY;
     if (takes_symbols && find_export(process, query->name, &binding))
@@ -432,7 +344,8 @@ static bool search_other_modules(struct query *query, struct symbols *searched)
         return true;
     for (struct module *module = process->modules; module; module = module->next) {
         struct symbols *symbols = module_searchable_symbols(module);
-        bool is_found = symbols != searched && symbols != program && search_module(query, symbols);
+        bool is_found =
+            symbols != searched && symbols != program && search_index(query, symbols, query->name);
         if (!is_found && takes_symbols && find_symbol(symbols, query->name, &binding))
             is_found = bind_symbol(query, binding);
         /* A private variable of a system library, such as `count`, must not be mistaken for a local
@@ -458,25 +371,46 @@ static bool search_from_scope(struct query *query)
         query->has_unit = symbols_unit_at(symbols, address, &query->unit);
         query->has_function = !is_global && !scope->is_file &&
                               scope_function(scope, &query->function) && query->function.has_die;
-        if (query->has_function)
+        if (query->has_function && !query->is_cplusplus)
             locals_visible(&query->function.die, address, &query->visible);
     }
-    if (query->has_function && (search_function(query) || search_this(query) ||
-                                search_hosts(query) || search_enclosing(query)))
+    if (query->has_function && !query->is_cplusplus &&
+        (search_function(query) || search_hosts(query) || search_enclosing(query)))
         return true;
-    if (symbols && search_module(query, symbols) && query->rank != RANK_ELSEWHERE)
+    if (symbols && search_index(query, symbols, query->name) && query->rank != RANK_ELSEWHERE)
         return true;
     if (query->has_unit && query->wanted == WANT_ANY && search_declarations(query))
         return true;
-    return query->rank > RANK_C_TAG || (query->has_unit && search_imports(query)) ||
+    return query->rank > RANK_C_TAG ||
+           (query->has_unit && !query->is_cplusplus && search_imports(query)) ||
            search_other_modules(query, symbols);
+}
+
+/* Whether the rules of C++ can find more than the search by a plain name has. */
+static bool needs_scoped_lookup(const struct query *query, const char *name, bool is_found)
+{
+    struct binding *found = query->result;
+    if (!is_found)
+        return query->is_cplusplus || strpbrk(name, ":<") || text_starts_with(name, "operator");
+    return found->symbols && language_of_die(&found->die)->has_overloading &&
+           found->kind == BINDING_FUNCTION && !text_starts_with(name, "_Z");
 }
 
 static bool search(struct query query)
 {
-    bool found = query.scope->process && search_from_scope(&query);
+    if (!query.scope->process)
+        return false;
+    struct viewpoint *view = viewpoint_of(query.scope, query.types);
+    enum scoped_wanted wanted = query.wanted == WANT_TAG ? SCOPED_TAG : SCOPED_ANY;
+    const char *name = query.name;
+    query.is_cplusplus = view->is_cplusplus;
+    if (query.is_cplusplus && scoped_lookup(view, name, wanted, REACH_MODULE, query.result))
+        return true;
+    bool is_found = search_from_scope(&query);
     ARRAY_DEINIT(&query.visible);
-    return found;
+    return (needs_scoped_lookup(&query, name, is_found) &&
+            scoped_lookup(view, name, wanted, REACH_EVERYWHERE, query.result)) ||
+           is_found;
 }
 
 bool lookup_name(const struct scope *scope, struct type_pool *types, const char *name,

@@ -11,6 +11,9 @@ enum binding_kind {
     BINDING_FUNCTION,
     BINDING_ENUMERATOR,
     BINDING_TYPE,
+    BINDING_FIELD,     /* a data member, with no object */
+    BINDING_NAMESPACE, /* only as a step of a lookup */
+    BINDING_UNBOUND,   /* a function that only the arguments of its call can lead to */
 };
 
 /* Holds no address of the process, and so outlives it. */
@@ -28,6 +31,14 @@ struct binding {
     const struct symbols_function *function;
     uint64_t address;
     Dwarf_Die host; /* the function around that one which declares it; else zeroed */
+
+    /* For C++. What these point to lives in the pool of types. */
+    const char *problem;          /* why the name cannot be used, as that it is ambiguous */
+    const struct binding *next;   /* the next overload */
+    struct type *holder;          /* the class that declares a member */
+    const struct binding *member; /* what a BINDING_MEMBER names */
+    bool is_captured;             /* the parameter is a lambda, which holds the source's `this` */
+    const char *path;             /* of a namespace */
 };
 
 /* Looks in the blocks of the function, in `this`, in the enclosing and used namespaces, in the
@@ -50,6 +61,5 @@ struct binding lookup_entry(struct process *process, struct symbols *symbols, Dw
 /* The variable `name` that is visible at `address` in `function`. */
 bool lookup_local(Dwarf_Die *function, uint64_t address, const char *name, Dwarf_Die *result);
 
-/* The first member or method `name` of a class or of its bases, and the class that declares it.
- * `Base::name` starts the search in that base. */
+/* The first member or method `name` of a class or of its bases, and the class that declares it. */
 bool lookup_in_class(struct type *type, const char *name, struct type **holder, Dwarf_Die *result);

@@ -92,15 +92,7 @@ static struct error *find(const struct value *object, const char *name, struct t
 struct error *object_find_member(const struct value *object, const char *name, bool *found,
                                  struct value *result)
 {
-    const char *last = strrchr(name, ':');
-    if (!last)
-        return find(object, name, NULL, found, result);
-    struct type *holder;
-    Dwarf_Die member;
-    *found = lookup_in_class(object->type, name, &holder, &member);
-    if (*found)
-        TRY(find(object, NULL, holder, found, result));
-    return *found ? find(result, last + 1, NULL, found, result) : NULL;
+    return find(object, name, NULL, found, result);
 }
 
 struct error *object_find_base(const struct value *object, struct type *base, bool *found,
@@ -130,9 +122,23 @@ static bool is_polymorphic(struct type *type, unsigned depth)
     return false;
 }
 
+bool object_is_polymorphic(struct type *type)
+{
+    return is_polymorphic(type, 0);
+}
+
+struct error *object_table_entry(const struct value *object, uint64_t slot, struct value *result)
+{
+    struct type *pointer = type_pointer_to(result->type);
+    struct value table = value_part(object, type_pointer_to(pointer), 0), entry;
+    TRY(value_follow(&table, &entry));
+    entry.offset += slot * sizeof(uint64_t);
+    return value_follow(&entry, result);
+}
+
 /* In the Itanium ABI an object starts with a pointer into the table named after its class, and
  * the distance to the whole object stands two words before where that points. */
-struct value object_most_derived(const struct value *object)
+bool object_find_whole(const struct value *object, struct value *result)
 {
     static const char prefix[] = "vtable for ";
     struct value_context *context = object->context;
@@ -142,7 +148,7 @@ struct value object_most_derived(const struct value *object)
         !is_polymorphic(object->type, 0) ||
         !process_try_read(process, object->offset, &table, sizeof table) ||
         !process_try_read(process, table - 16, &distance, sizeof distance))
-        return *object;
+        return false;
     struct module *module = process_module_at(process, table);
     struct symbols *symbols = module ? module_symbols(module) : NULL;
     const char *name =
@@ -151,9 +157,16 @@ struct value object_most_derived(const struct value *object)
     struct binding class;
     if (!name || !text_starts_with(name, prefix) ||
         !lookup_tag(&scope, context->types, name + strlen(prefix), &class))
-        return *object;
-    return value_at(context, type_from_die(context->types, class.symbols, &class.die),
-                    object->offset + distance);
+        return false;
+    *result = value_at(context, type_from_die(context->types, class.symbols, &class.die),
+                       object->offset + distance);
+    return true;
+}
+
+struct value object_most_derived(const struct value *object)
+{
+    struct value whole;
+    return object_find_whole(object, &whole) ? whole : *object;
 }
 
 static bool is_copy_constructor(struct type *class, Dwarf_Die *method)
@@ -170,19 +183,25 @@ static bool is_copy_constructor(struct type *class, Dwarf_Die *method)
     return source->kind == TYPE_REFERENCE && type_equal(source->target, class);
 }
 
+/* A class whose copy and move constructors are all deleted cannot be copied as bytes either. */
 static bool has_copying_code(struct type *class)
 {
+    bool has_deleted = false, has_trivial = false;
     DIE_FOREACH_CHILD(child, &class->die) {
         if (die_constant(&child, DW_AT_virtuality, 0))
             return true;
-        if (dwarf_tag(&child) != DW_TAG_subprogram || !dwarf_diename(&child) ||
-            die_flag(&child, DW_AT_artificial) || die_flag(&child, DW_AT_deleted) ||
-            die_constant(&child, DW_AT_defaulted, 0) == DW_DEFAULTED_in_class)
+        if (dwarf_tag(&child) != DW_TAG_subprogram || !dwarf_diename(&child))
             continue;
-        if (*dwarf_diename(&child) == '~' || is_copy_constructor(class, &child))
+        bool is_copier = is_copy_constructor(class, &child);
+        if (die_flag(&child, DW_AT_deleted))
+            has_deleted |= is_copier;
+        else if (die_flag(&child, DW_AT_artificial) ||
+                 die_constant(&child, DW_AT_defaulted, 0) == DW_DEFAULTED_in_class)
+            has_trivial |= is_copier;
+        else if (is_copier || *dwarf_diename(&child) == '~')
             return true;
     }
-    return false;
+    return has_deleted && !has_trivial;
 }
 
 /* Clang records this in DW_AT_calling_convention. For GCC it is worked out from the members. */

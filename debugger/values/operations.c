@@ -107,7 +107,6 @@ static struct piece passed_value(const struct location_context *context, const s
     struct location_context outer = location_context_of(caller, context->arena);
     outer.depth = context->depth + 1;
     outer.yields_value = true;
-    outer.ends_at_main = context->ends_at_main;
     return location_of_attribute(&outer, expression, NULL);
 }
 
@@ -116,8 +115,7 @@ static struct piece incoming_argument(const struct location_context *context,
 {
     const struct frame *caller;
     Dwarf_Attribute expression;
-    if (!context->frame || (context->ends_at_main && frame_is_main(context->frame->host)) ||
-        !call_site_argument(context->frame, key, &caller, &expression))
+    if (!context->frame || !call_site_argument(context->frame, key, &caller, &expression))
         return (struct piece){.kind = PIECE_MISSING};
     return passed_value(context, caller, &expression);
 }

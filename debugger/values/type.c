@@ -45,7 +45,7 @@ struct type *type_create(struct type_pool *pool, const struct type *description)
 {
     struct type *type = arena_copy(&pool->memory, description, sizeof *type);
     type->pool = pool;
-    type->pointer = NULL;
+    type->pointer = type->promoted = NULL;
     type->view = NULL;
     type->has_sought_view = false;
     return type;
@@ -145,7 +145,7 @@ enum number_format type_number_format(struct type *type)
 static uint64_t alignment_of(struct type *type, unsigned depth)
 {
     type = type_complete(type);
-    if (depth == DIE_MAX_DEPTH || type->has_known_layout)
+    if (depth == DIE_MAX_DEPTH || type->has_known_layout || type->kind == TYPE_MEMBER_POINTER)
         return sizeof(uint64_t);
     if ((type->kind == TYPE_ARRAY && !type->is_vector) || type->kind == TYPE_COMPLEX)
         return alignment_of(type->target, depth + 1);
@@ -161,6 +161,9 @@ static uint64_t alignment_of(struct type *type, unsigned depth)
         uint64_t placed = type->size | (member->bit_size ? 0 : member->bit_offset / 8);
         if (placed % own != 0)
             packing = MIN(packing, placed & -placed);
+        Dwarf_Die die = member->die;
+        if (die.addr && !member->is_static)
+            own = die_constant(&die, DW_AT_alignment, own);
         alignment = MAX(alignment, own);
     }
     return MAX(MIN(alignment, packing),
@@ -203,6 +206,7 @@ bool type_equal(struct type *a, struct type *b)
     case TYPE_POINTER:
     case TYPE_REFERENCE:
     case TYPE_FUNCTION:
+    case TYPE_MEMBER_POINTER:
         return a->count == b->count && type_equal(a->target, b->target);
     default:
         return a->size == b->size && a->is_signed == b->is_signed && a->is_quad == b->is_quad;

@@ -6,6 +6,8 @@
 #include "debugger/values/number.h"
 
 struct language;
+struct signature;
+struct viewpoint;
 struct value_view;
 
 enum type_kind {
@@ -24,6 +26,7 @@ enum type_kind {
     TYPE_FUNCTION,
     TYPE_TYPEDEF,
     TYPE_QUALIFIED,
+    TYPE_MEMBER_POINTER,
 };
 
 /* Each unsigned type follows its signed one. */
@@ -54,6 +57,7 @@ struct type_pool {
     struct process *process; /* where the definitions of incomplete types are looked for */
     struct table by_die;
     struct type *builtins[BUILTIN_COUNT];
+    struct viewpoint *viewpoints;
 };
 
 struct member {
@@ -78,6 +82,7 @@ struct type {
     const char *name;                /* also the word of a qualifier, and & or && */
     uint64_t size;                   /* see type_size() */
     struct type *target;             /* pointed to, element, result, underlying or qualified type */
+    struct type *holder;             /* the class of a pointer to a member */
     bool is_signed;
     bool is_character;
     bool is_quad;   /* IEEE binary128, which `long double` need not be */
@@ -104,6 +109,8 @@ struct type {
     /* Private. */
     struct type *pointer;
     struct type *definition;
+    struct type *promoted;
+    const struct signature *signature;
     const struct value_view *view; /* see value_view_of_type() */
     bool has_sought_view;
     member_array members; /* its items are NULL until they are read */

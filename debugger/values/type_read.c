@@ -187,9 +187,12 @@ static void describe_structure(struct type_reader reader, Dwarf_Die *die, struct
 
 static void describe_member_pointer(struct type_reader reader, struct type *type)
 {
-    bool is_method = type_bare(read_target(reader, &type->die))->kind == TYPE_FUNCTION;
-    type->name = "<pointer to member>";
-    type->size = (is_method ? 2 : 1) * sizeof(uint64_t);
+    Dwarf_Die class;
+    if (!die_reference(&type->die, DW_AT_containing_type, &class))
+        return;
+    derive(reader, type, TYPE_MEMBER_POINTER, NULL);
+    type->holder = read_type(reader, &class);
+    type->size = (type_bare(type->target)->kind == TYPE_FUNCTION ? 2 : 1) * sizeof(uint64_t);
 }
 
 /* The types that are fully described by their tag and their target. */

@@ -2,6 +2,7 @@
 
 #include "debugger/values/declaration.h"
 #include "debugger/values/machine.h"
+#include "debugger/values/member_pointer.h"
 #include "debugger/values/strides.h"
 
 #include <inttypes.h>
@@ -85,7 +86,7 @@ struct value value_part(const struct value *whole, struct type *type, uint64_t o
     struct value part = *whole;
     part.type = type;
     part.offset += offset;
-    part.is_base = false;
+    part.is_base = part.is_literal = part.is_fresh = part.needs_copy = false;
     part.view = NULL;
     return part;
 }
@@ -375,8 +376,11 @@ struct error *value_as_integer(const struct value *value, uint64_t *result)
     enum type_kind kind = type_bare(value->type)->kind;
     if (kind == TYPE_ARRAY || kind == TYPE_FUNCTION)
         return value_address(value, result);
+    struct value number = *value;
     __int128 integer;
-    TRY(value_integer(value, &integer));
+    if (kind == TYPE_MEMBER_POINTER)
+        TRY(member_pointer_convert(&number, type_builtin(value->context->types, BUILTIN_LONG)));
+    TRY(value_integer(&number, &integer));
     *result = (uint64_t)integer;
     return NULL;
 }
@@ -398,5 +402,10 @@ struct error *value_follow(const struct value *pointer, struct value *result)
 
 struct error *value_follow_reference(struct value *value)
 {
-    return type_bare(value->type)->kind == TYPE_REFERENCE ? value_follow(value, value) : NULL;
+    if (type_bare(value->type)->kind != TYPE_REFERENCE)
+        return NULL;
+    bool is_rvalue = value->is_rvalue && strcmp(type_bare(value->type)->name ?: "", "&&") == 0;
+    TRY(value_follow(value, value));
+    value->is_rvalue = is_rvalue;
+    return NULL;
 }

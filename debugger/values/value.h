@@ -17,11 +17,12 @@ struct value_context {
     struct convenience *convenience; /* NULL outside an expression */
     /* A `$` name has a type that only running the expression will tell. */
     bool has_open_type;
-    bool ends_at_main; /* see `struct location_context` */
     bool has_call;     /* a function was called, or with `types_only` would have been */
     bool types_only;   /* nothing is read or written: all data seems to be zero */
     bool is_read_only; /* writes to the target and calls are refused */
     struct value_cache *cache;
+    struct temporary *temporaries; /* the last that was made; see temporary.h */
+    uint64_t temporary_bytes;
 };
 
 enum value_place {
@@ -40,6 +41,13 @@ struct value {
     bool is_base;                  /* listed as a base class, and so shown with no dynamic type */
     const struct value_view *view; /* if set, it shows the value, whatever the type */
     uint8_t bytes[PIECE_BYTES];
+
+    /* For C++'s choice among overloads. */
+    bool is_literal, is_rvalue;
+    bool is_const;                   /* it is part of a const object */
+    bool is_fresh;                   /* a whole object that a call has just made */
+    bool needs_copy;                 /* it stands for its own copy, as the result of a cast */
+    const struct binding *overloads; /* the functions that it may yet turn out to be */
 };
 
 enum { VALUE_MAX_RANK = 15 };

@@ -5,7 +5,9 @@
 #include "debugger/values/enclosing.h"
 #include "debugger/values/language.h"
 #include "debugger/values/machine.h"
+#include "debugger/values/object.h"
 #include "debugger/values/runtime_type.h"
+#include "debugger/values/type_identity.h"
 
 static struct module *find_module(struct process *process, struct symbols *symbols)
 {
@@ -70,7 +72,6 @@ static struct value variable_in_frame(struct value_context *context, const struc
                                       Dwarf_Die *die)
 {
     struct location_context place = location_context_of(frame, &context->scratch.memory);
-    place.ends_at_main = context->ends_at_main;
     return locate(context, &place, frame->symbols, die);
 }
 
@@ -78,6 +79,26 @@ static struct value variable_in_frame(struct value_context *context, const struc
 static bool is_users_variable(Dwarf_Die *die)
 {
     return !die_flag(die, DW_AT_artificial) || strncmp(dwarf_diename(die), "__", 2) != 0;
+}
+
+/* Clang describes a lambda's captures only as the members of what its `this` points to. */
+static void list_captures(frame_variable_array *variables, size_t first)
+{
+    struct value closure, capture;
+    const struct frame_variable *self = first < variables->count ? &variables->items[first] : NULL;
+    if (!self || strcmp(self->name, "this") != 0 ||
+        type_bare(self->value.type)->kind != TYPE_POINTER ||
+        !type_is_closure(type_bare(self->value.type)->target) ||
+        error_occurred(value_follow(&self->value, &closure)))
+        return;
+    ARRAY_FOREACH(member, type_members(closure.type)) {
+        if (!member->name || error_occurred(object_member(&closure, member, &capture)))
+            continue;
+        if (strcmp(member->name, "this") == 0)
+            variables->items[first].value = capture;
+        else
+            ARRAY_PUSH(variables, (struct frame_variable){member->name, false, capture});
+    }
 }
 
 void variable_list(struct value_context *context, const struct frame *frame, enum variable_set set,
@@ -88,7 +109,7 @@ void variable_list(struct value_context *context, const struct frame *frame, enu
     if (!frame->source.has_die)
         return;
     locals_parameters(&function, &dies);
-    size_t parameter_count = dies.count;
+    size_t parameter_count = dies.count, first = result->count;
     if (set == VARIABLE_PARAMETERS_AND_LOCALS)
         locals_visible(&function, frame->code_pc - frame->module->bias, &dies);
     const struct language *language = language_of_function(&function);
@@ -107,6 +128,10 @@ void variable_list(struct value_context *context, const struct frame *frame, enu
             ARRAY_PUSH(result, (struct frame_variable){name, is_parameter,
                                                        variable_in_frame(context, frame, die)});
     }
+    list_captures(result, first);
+    ARRAY_REMOVE_IF(variable, result,
+                    set == VARIABLE_PARAMETERS && variable >= result->items + first &&
+                        !variable->is_parameter);
 }
 
 struct error *variable_returned(struct value_context *context, struct thread *thread,

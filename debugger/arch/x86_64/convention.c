@@ -231,7 +231,7 @@ static struct error *pass_argument(struct call_layout *layout,
 static struct error *lay_out(struct call_layout *layout, const struct convention_call *request)
 {
     struct call *call = &layout->call;
-    bool has_result_room = is_returned_in_memory(request->result_type);
+    bool has_result_room = is_returned_in_memory(request->result_type) && !request->result_address;
     if (type_complete(request->result_type)->is_incomplete && !type_size(request->result_type))
         return error_of_kind(ERROR_UNAVAILABLE, "no debug information defines the result type %s",
                              declaration_name(request->result_type));
@@ -249,6 +249,8 @@ static struct error *lay_out(struct call_layout *layout, const struct convention
     layout->data_address = call_data_address(request->thread, call->data_size);
     if (has_result_room)
         pass_room(layout, request->result_type);
+    else if (request->result_address)
+        call->integers[layout->integer_count++] = request->result_address;
     for (size_t i = 0; i < request->argument_count; i++)
         TRY(pass_argument(layout, &request->arguments[i]));
     call->stack = layout->stack.bytes;
@@ -281,4 +283,16 @@ struct error *convention_call(struct value_context *context, const struct conven
                                  &layout.call.float_registers, result);
     *result = value_of_bytes(context, type, layout.call.data, type_size(type));
     return NULL;
+}
+
+/* The lowest bit marks a virtual method, since compilers align the code of methods. */
+struct convention_method convention_decode_method(const uint64_t words[2])
+{
+    return (struct convention_method){words[0] & 1, words[0] & ~UINT64_C(1), (int64_t)words[1]};
+}
+
+void convention_encode_method(struct convention_method method, uint64_t words[2])
+{
+    words[0] = method.target | method.is_virtual;
+    words[1] = (uint64_t)method.adjustment;
 }

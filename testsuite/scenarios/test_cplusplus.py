@@ -1,0 +1,61 @@
+"""C++ names and calls mean what they mean to the compiler."""
+import re
+from pathlib import Path
+
+import pytest
+
+from harness import build, cdbx, need
+from self_judged import disagreements
+
+BUILDS = [("g++", "-O0", "bfd"), ("g++", "-O2", "mold"), ("clang++", "-O0", "gold"),
+          ("clang++", "-O2", "lld")]
+
+
+def built(source, compiler="g++", level="-O0", linker="bfd"):
+    need(f"ld.{linker}")
+    return build(f"values/{source}", "-std=c++17", "-w", level, f"-fuse-ld={linker}",
+                 compiler=compiler)
+
+
+@pytest.mark.parametrize("how", BUILDS, ids="".join)
+def test_names_are_looked_up_as_the_compiler_does(how):
+    assert disagreements(built("lookup.cc", *how), at_least=65) == []
+
+
+@pytest.mark.parametrize("how", BUILDS, ids="".join)
+def test_calls_choose_what_the_compiler_does(how):
+    assert disagreements(built("overloads.cc", *how), at_least=38) == []
+
+
+def test_a_signature_may_use_the_names_of_the_source():
+    spellings = ["named(const Name &, unsigned long *)",
+                 "named(std::string const&, long unsigned int *const)",
+                 "named(const std::basic_string<char> &name, size_t *count)"]
+    for spelling in spellings:
+        out = cdbx(built("overloads.cc"), f"list {spelling}; stop in {spelling}; run").out
+        assert re.search(r"stopped in named .*\n.*GIVES\(1, named", out), out
+
+
+def test_dump_lists_what_a_lambda_of_clang_has_captured():
+    program = built("lookup.cc", "clang++", "-O0", "gold")
+    out = cdbx(program, "stop in Tank::fill; run; stop in reach_check; cont; up; dump").out
+    assert "by_value = 5\n" in out and "by_reference = 6\n" in out
+
+
+@pytest.mark.parametrize("linker, flags", [
+    ("bfd", []), ("gold", []), ("lld", []), ("mold", []),
+    ("bfd", ["-Wl,-z,pack-relative-relocs"]), ("lld", ["-Wl,--pack-dyn-relocs=relr"])])
+def test_pointers_in_globals_are_right_before_the_run(linker, flags):
+    need(f"ld.{linker}")
+    program = build("values/pointers.c", "-pie", "-fPIE", f"-fuse-ld={linker}", *flags)
+    out = cdbx(program, "print motto; print *second; print action; print foreign", status=None)
+    assert re.search(r'motto = \w+ "steady"\n\*second = 24\naction = \w+ <main>\n', out.out)
+    assert "cannot access" in out.out + out.err
+
+
+def test_where_and_print_agree_about_the_arguments_of_main():
+    Path("count.c").write_text(
+        '#include <stdio.h>\n__attribute__((noipa)) void stop_here(void) {}\n'
+        'int main(int argc, char **argv) { printf("%d %s\\n", argc, *argv); stop_here(); }\n')
+    out = cdbx(build(Path("count.c").resolve()), "stop in stop_here; run; up; print argc; where").out
+    assert f"main(argc = {re.search(r'^argc = (.*)', out, re.M)[1]}," in out
