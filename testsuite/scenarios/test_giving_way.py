@@ -36,8 +36,8 @@ def attach(target, *flags, name="test.1.er"):
 
 @pytest.mark.parametrize("mode", ["signals", "timers"])
 def test_the_target_gets_every_queued_signal(limited, mode):
-    done = run(*as_unused_user(), "prlimit", "--sigpending=80", "cdbx-collect", "--engine", "signal",
-               limited, mode)
+    done = run(*as_unused_user(), "prlimit", "--sigpending=80", "cdbx-collect", "--engine",
+               "signal", limited, mode)
     assert done.out == "80\nok\n" and "ulimit -i" in done.err
 
 
@@ -47,8 +47,8 @@ def test_timers_are_given_up_when_the_target_lowers_its_limit(limited):
 
 @pytest.mark.parametrize("limit", ["--as", "--data"])
 def test_the_target_gets_nearly_all_of_its_address_space(limited, limit):
-    done = collect("-H", "on", "-r", "deadlock", "prlimit", f"{limit}={200 << 20}", limited, "memory",
-                   165, env={"MALLOC_ARENA_MAX": "1"})
+    done = collect("-H", "on", "-r", "deadlock", "prlimit", f"{limit}={200 << 20}", limited,
+                   "memory", 165, env={"MALLOC_ARENA_MAX": "1"})
     assert done.out == "ok\n" and "to leave the target its address space" in done.err
     assert functions()["wait_twice"]["i.heapalloccnt"] >= 5
 
@@ -67,7 +67,7 @@ def test_the_librarys_memory_is_not_locked_with_the_targets(limited):
 
 
 def ring_kilobytes(*prefix, **variables):
-    """What a collector's rings take in all, and how much of that is charged to the process alone."""
+    """What a collector's rings take, and how much of that is charged to the process alone."""
     need_perf()
     out = run(*prefix, "cdbx-collect", "-h", "page-faults", "sh", "-c",
               "cat /proc/$PPID/maps /proc/$PPID/status", env=variables).out
@@ -159,7 +159,8 @@ def btrfs():
     need("mkfs.btrfs", "unshare", "nsenter")
     need_root()
     run("sh", "-c", "truncate -s 16M image && mkfs.btrfs -q --mixed image && mkdir disk")
-    keeper = background("unshare", "--mount", "sh", "-c", "mount -o loop image disk && echo ok && cat")
+    keeper = background("unshare", "--mount", "sh", "-c",
+                        "mount -o loop image disk && echo ok && cat")
     if keeper.stdout.readline() != "ok\n":
         pytest.skip("needs the right to mount btrfs")
     return "nsenter", f"--mount=/proc/{keeper.pid}/ns/mnt", f"--wdns={os.getcwd()}"
@@ -176,8 +177,8 @@ def test_a_full_disk_with_a_snapshot_kills_neither_target_nor_collector(btrfs, w
                                          stderr=subprocess.PIPE)
     else:
         target = start_writer(*btrfs)
-        recorder = background(*btrfs, "cdbx-collect", *flags, "-g", "job.erg", "-o", "test.1.er", "-P",
-                              target.pid, stderr=subprocess.PIPE)
+        recorder = background(*btrfs, "cdbx-collect", *flags, "-g", "job.erg", "-o", "test.1.er",
+                              "-P", target.pid, stderr=subprocess.PIPE)
         wait_until(lambda: run(*btrfs, "test", "-e", "disk/job.erg", status=None).status == 0)
     serve(target)
     run(*btrfs, "sh", "-c", "cd disk; btrfs subvolume snapshot . old; head -c 32M /dev/zero >fill; "

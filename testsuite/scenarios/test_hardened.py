@@ -54,7 +54,8 @@ def test_breakpoints_calls_and_children_work_without_forced_writes(program):
 def test_the_watchdog_removes_breakpoints_without_forced_writes(program):
     target = background(program, "serve")
     read_until(target.stdout, "ready")
-    debugger = background("cdbx", "-q", "--batch", "-c", f"attach {target.pid}; stop in callee; cont",
+    debugger = background("cdbx", "-q", "--batch", "-c",
+                          f"attach {target.pid}; stop in callee; cont",
                           env={**os.environ, **kernel_with(NO_FORCED_WRITES="1")},
                           stderr=subprocess.STDOUT)
     start = addresses(program)["callee"]

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from control import read_until
-from harness import (BUILD, SOURCE, background, build, collect, cpu, functions, need, need_root, run,
-                     wait_until)
+from harness import (BUILD, SOURCE, background, build, collect, cpu, functions, need, need_root,
+                     run, wait_until)
 from privileges import as_ordinary_user, need_perf, without_perf
 
 TRACING = ("-H", "on", "-s", "on", "-p", "hi")
@@ -57,8 +57,8 @@ def test_strict_mode(sandboxed):
 @pytest.mark.parametrize("rule", ["service", "mremap"])
 def test_the_ring_engine_takes_over_in_a_sandbox(sandboxed, rule):
     need_perf()
-    target = background("cdbx-collect", sandboxed, "prctl", "kill", rule, "thread", "wait", "thread",
-                        "thread", "fork", stderr=subprocess.PIPE)
+    target = background("cdbx-collect", sandboxed, "prctl", "kill", rule, "thread", "wait",
+                        "thread", "thread", "fork", stderr=subprocess.PIPE)
     read_until(target.stderr, "from outside, as its seccomp filter")
     out, err = target.communicate("\n")
     assert out.endswith("ok\n") and target.returncode == 0 and "no clock profile" not in err
@@ -67,15 +67,15 @@ def test_the_ring_engine_takes_over_in_a_sandbox(sandboxed, rule):
 
 
 def test_a_filter_is_known_to_the_programs_that_inherit_it(sandboxed):
-    done = collect(*TRACING, "--engine", "signal", sandboxed, "prctl", "kill", "timer_create", "exec",
-                   "sh", "-c", f"{sandboxed} none kill none thread fork")
+    done = collect(*TRACING, "--engine", "signal", sandboxed, "prctl", "kill", "timer_create",
+                   "exec", "sh", "-c", f"{sandboxed} none kill none thread fork")
     assert done.out == "ok\n" and allocations() == 2 * ALLOCATIONS
     assert "seccomp filter forbids timers" in done.err
 
 
 def test_the_library_stays_out_of_a_program_whose_filter_it_never_saw(sandboxed):
-    done = collect("--engine", "signal", sandboxed, "raw", "kill", "timer_create", "exec", sandboxed,
-                   "none", "kill", "none", "thread")
+    done = collect("--engine", "signal", sandboxed, "raw", "kill", "timer_create", "exec",
+                   sandboxed, "none", "kill", "none", "thread")
     assert done.out == "ok\n" and "under a seccomp filter" in done.err
 
 

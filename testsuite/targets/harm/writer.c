@@ -40,7 +40,7 @@ static void *serve(void *unused)
         puts("done");
     }
     pthread_sigmask(SIG_BLOCK, NULL, &all);
-    return sigismember(&all, SIGBUS) ? unused : &sink;
+    return sigismember(&all, SIGBUS) ? unused : escape;
 }
 
 int main(int argc, char **argv)
