@@ -1022,6 +1022,7 @@ manual_pages = \
 	man/cdbx-output.7 \
 	man/cdbx-print.1 \
 	man/cdbx-sandbox.7 \
+	man/cdbx-service.7 \
 	man/cdbx-source.7 \
 	man/cdbx-trace.1 \
 	man/cdbx.1 \

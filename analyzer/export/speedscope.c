@@ -72,8 +72,12 @@ static struct error *put_threads(FILE *output, const struct view *view)
         if (!threads[thread].count)
             continue;
         AUTO_FREE char *own = export_thread_name(catalog, thread);
+        const struct catalog_thread *entry = &catalog->threads.items[thread];
+        const struct catalog_process *process = &catalog->processes.items[entry->process];
+        bool has_title = catalog_has_own_title(catalog, entry->process);
         AUTO_FREE char *name =
-            string_format("CPU of %s (%u)", own, catalog->threads.items[thread].tid);
+            string_format("CPU of %s (%u)%s%s", own, entry->tid, has_title ? " in " : "",
+                          has_title ? process->title : "");
         fputs(",\n", output);
         put_profile(output, analysis_stacks(view->analysis), name, UNIT_NANOSECONDS,
                     &threads[thread]);

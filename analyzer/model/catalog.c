@@ -58,6 +58,16 @@ int catalog_find_metric(const struct catalog *catalog, const char *name)
     return -1;
 }
 
+/* A worker that was running already has its title as its command line, unlike its parent. */
+bool catalog_has_own_title(const struct catalog *catalog, uint32_t process)
+{
+    const struct catalog_process *own = &catalog->processes.items[process];
+    const struct catalog_process *parent =
+        own->parent == ANY_PROCESS ? own : &catalog->processes.items[own->parent];
+    return strcmp(own->title, own->command) != 0 ||
+           (strcmp(own->path, parent->path) == 0 && strcmp(own->title, parent->title) != 0);
+}
+
 char *catalog_describe_fate(const struct catalog_process *process)
 {
     if (process->fate != PROCESS_EXITED)

@@ -105,6 +105,9 @@ void catalog_deinit(struct catalog *catalog);
 
 void catalog_mark_recorded(struct catalog *catalog, uint32_t experiment, unsigned metric);
 
+/* Whether the process has given itself a title, before or while it was recorded. */
+bool catalog_has_own_title(const struct catalog *catalog, uint32_t process);
+
 /* Such as "exit 0" or "signal KILL". The caller frees it. */
 char *catalog_describe_fate(const struct catalog_process *process);
 

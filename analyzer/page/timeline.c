@@ -51,8 +51,7 @@ static json_t *describe_threads(const struct page *page)
             buffer_format(&name, ", rank %d", rank);
         if (*thread->name)
             buffer_format(&name, " (%s%s)", thread->name, process->lineage);
-        if (strcmp(process->title, catalog->processes.items[0].command) != 0 &&
-            catalog->processes.count > 1)
+        if (catalog_has_own_title(catalog, thread->process))
             buffer_format(&name, " of %.80s", process->title);
         json_t *described =
             named_range(page, thread->process, thread->start_ns, thread->end_ns, name.bytes);

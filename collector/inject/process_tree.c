@@ -7,6 +7,7 @@
 #include "collector/recording/library_control.h"
 #include "collector/recording/preload.h"
 #include "common/clock.h"
+#include "common/file.h"
 
 /* A script's programs often start at once, so the first looks follow each other more quickly. */
 static const uint64_t early_period_ns = 5 * NS_PER_MS, early_ns = NS_PER_S;
@@ -23,6 +24,7 @@ enum {
 struct tree_entry {
     struct relative relative;
     bool is_new;                 /* it started its program during the recording */
+    bool is_fork;                /* it runs its parent's program */
     struct error *outside_error; /* why nothing is recorded from outside, or NULL */
 };
 
@@ -33,7 +35,7 @@ struct process_tree {
     struct table ignored; /* the IDs that the target has named, but that are none of its own */
     ARRAY(struct tree_entry) queue;
     size_t next;
-    unsigned rounds_left;
+    unsigned rounds_left, new_rounds_left; /* for old processes, and for new programs */
     struct child injector;
     struct loop_source *answers; /* while the injector works on the entry before `next` */
     size_t failure_count;
@@ -65,6 +67,13 @@ static bool is_visited(const struct process_tree *tree, pid_t pid)
     return identity && *identity == relative_program_identity(pid);
 }
 
+static bool runs_parents_program(const struct relative *relative)
+{
+    AUTO_FREE char *own = string_format("/proc/%d/exe", relative->pid);
+    AUTO_FREE char *parents = string_format("/proc/%d/exe", relative->parent);
+    return path_is_same_file(own, parents);
+}
+
 /* Returns whether it queued any process. */
 static bool search(struct process_tree *tree, bool for_new)
 {
@@ -73,16 +82,17 @@ static bool search(struct process_tree *tree, bool for_new)
     size_t count = tree->queue.count;
     relatives_list(recording, &tree->roots, for_new, &relatives);
     ARRAY_FOREACH(each, &relatives) {
-        bool is_old = !for_new && !is_awaited(recording->control, each->pid);
-        if ((!for_new && (!is_old || each->pid == recording->target.pid)) ||
-            is_visited(tree, each->pid))
+        bool is_old =
+            each->pid != recording->target.pid && !is_awaited(recording->control, each->pid);
+        if ((!for_new && !is_old) || is_visited(tree, each->pid))
             continue;
         uint64_t identity = relative_program_identity(each->pid);
         enum relative_state state = relative_examine(recording, each->pid);
         if (for_new ? state != RELATIVE_WITHOUT_LIBRARY : state == RELATIVE_RECORDING)
             continue;
         *table_insert(&tree->visited, (uint64_t)each->pid) = identity;
-        ARRAY_PUSH(&tree->queue, (struct tree_entry){*each, .is_new = for_new});
+        ARRAY_PUSH(&tree->queue, (struct tree_entry){*each, .is_new = for_new,
+                                                     .is_fork = runs_parents_program(each)});
     }
     return tree->queue.count > count;
 }
@@ -155,7 +165,7 @@ static void take_answer(void *context)
     struct tree_entry *entry = &tree->queue.items[tree->next - 1];
     AUTO_ERROR struct error *error = injector_take_answer(&tree->injector);
     loop_remove(TAKE(tree->answers));
-    if (!error && entry->is_new)
+    if (!error && entry->is_new && !entry->is_fork)
         tree->recording->programs_entered_late++;
     conclude(tree, entry, error ? error->message : NULL);
     proceed(tree);
@@ -187,6 +197,13 @@ static void enter(struct process_tree *tree, struct tree_entry *entry)
     tree->answers = loop_add_descriptor(recording->loop, tree->injector.socket, take_answer, tree);
 }
 
+static bool search_again(struct process_tree *tree, unsigned *rounds_left, bool for_new)
+{
+    bool has_found = *rounds_left && search(tree, for_new);
+    *rounds_left = has_found ? *rounds_left - 1 : 0;
+    return has_found;
+}
+
 static void proceed(struct process_tree *tree)
 {
     do {
@@ -194,8 +211,8 @@ static void proceed(struct process_tree *tree)
             enter(tree, &tree->queue.items[tree->next++]);
         if (tree->answers)
             return;
-    } while (tree->rounds_left && tree->rounds_left-- && search(tree, false));
-    tree->rounds_left = 0;
+    } while (search_again(tree, &tree->rounds_left, false) ||
+             search_again(tree, &tree->new_rounds_left, true));
     tree->queue.count = tree->next = 0;
     injector_end(&tree->injector);
     if (tree->undescribed.size)
@@ -222,9 +239,8 @@ static void watch_from_outside(struct process_tree *tree)
 
 static void search_for_new(struct process_tree *tree)
 {
-    bool was_busy = is_busy(tree);
-    search(tree, true);
-    if (!was_busy)
+    tree->new_rounds_left = MOST_ROUNDS;
+    if (!is_busy(tree))
         proceed(tree);
     watch_from_outside(tree);
 }
@@ -318,7 +334,7 @@ static void leave_out_queued(struct process_tree *tree)
         tell(tree, tree->queue.items[i].relative.pid, "is not recorded",
              "attaching was interrupted", true);
     tree->queue.count = tree->next;
-    tree->rounds_left = 0;
+    tree->rounds_left = tree->new_rounds_left = 0;
 }
 
 void process_tree_enter(struct recording *recording, const pid_t *pids, size_t count, bool waits)
