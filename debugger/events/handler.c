@@ -235,7 +235,7 @@ static bool is_within(struct thread *thread, const char *function)
     AUTO_STACK struct stack *stack = stack_create(thread, 0);
     const struct frame *frame;
     for (size_t index = 0; (frame = stack_frame(stack, index)); index++)
-        if (frame->symbols && symbols_frame_matches(&frame->source, function))
+        if (frame_is_named(frame, function))
             return true;
     return false;
 }

@@ -211,7 +211,7 @@ const struct frame *stack_frame_numbered(struct stack *stack, size_t number)
 const struct frame *stack_find_function(struct stack *stack, const char *name)
 {
     const struct frame *frame = stack_frame(stack, 0);
-    while (frame && !(frame->symbols && symbols_frame_matches(&frame->source, name)))
+    while (frame && !frame_is_named(frame, name))
         frame = stack_frame(stack, frame->index + 1);
     return frame;
 }
@@ -224,6 +224,14 @@ const char *stack_problem(const struct stack *stack)
 const char *frame_function_name(const struct frame *frame)
 {
     return frame->source.function ? frame->source.function->short_name : "??";
+}
+
+bool frame_is_named(const struct frame *frame, const char *name)
+{
+    return frame->symbols &&
+           (strpbrk(name, "(<")
+                ? symbols_function_matches(frame->symbols, frame->source.function->name, name)
+                : symbols_frame_matches(&frame->source, name));
 }
 
 bool frame_is_hidden(const struct frame *frame)

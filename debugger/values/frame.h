@@ -72,6 +72,9 @@ const char *stack_problem(const struct stack *stack);
 /* The function's name without parameters, or "??". */
 const char *frame_function_name(const struct frame *frame);
 
+/* Whether it is a call of the function that the user names so. */
+bool frame_is_named(const struct frame *frame, const char *name);
+
 /* Whether it is in one of cdbx's own libraries, which are not shown to the user. */
 bool frame_is_hidden(const struct frame *frame);
 

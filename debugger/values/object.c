@@ -42,10 +42,8 @@ struct error *object_member(const struct value *object, const struct member *mem
     return NULL;
 }
 
-/* A search for the member `name`, or else for the base class `base`. */
 struct member_search {
     const char *name;
-    struct type *base;
     const struct member *path[DIE_MAX_DEPTH];
     size_t length;
 };
@@ -53,32 +51,28 @@ struct member_search {
 static bool find_path(struct member_search *search, struct type *type, size_t depth)
 {
     search->length = depth;
-    if (search->base && type_equal(type_complete(type), search->base))
-        return true;
     if (depth == DIE_MAX_DEPTH)
         return false;
     const member_array *members = type_members(type);
     ARRAY_FOREACH(member, members) {
-        if (search->name && member->name && strcmp(member->name, search->name) == 0) {
+        if (member->name && strcmp(member->name, search->name) == 0) {
             search->path[search->length++] = member;
             return true;
         }
     }
     ARRAY_FOREACH(member, members) {
         search->path[depth] = member;
-        if ((search->base ? member->is_base : !member->name) &&
-            find_path(search, member->type, depth + 1))
+        if (!member->name && find_path(search, member->type, depth + 1))
             return true;
     }
     return false;
 }
 
-static struct error *find(const struct value *object, const char *name, struct type *base,
-                          bool *found, struct value *result)
+struct error *object_find_member(const struct value *object, const char *name, bool *found,
+                                 struct value *result)
 {
     struct member_search search;
     search.name = name;
-    search.base = base;
     struct value part = *object;
     *found = find_path(&search, object->type, 0);
     for (size_t i = 0; *found && i < search.length; i++) {
@@ -87,23 +81,6 @@ static struct error *find(const struct value *object, const char *name, struct t
     }
     *result = part;
     return NULL;
-}
-
-struct error *object_find_member(const struct value *object, const char *name, bool *found,
-                                 struct value *result)
-{
-    return find(object, name, NULL, found, result);
-}
-
-struct error *object_find_base(const struct value *object, struct type *base, bool *found,
-                               struct value *result)
-{
-    return find(object, NULL, base, found, result);
-}
-
-bool object_has_base(struct type *type, struct type *base)
-{
-    return find_path(&(struct member_search){.base = base}, type, 0);
 }
 
 bool object_is_table_pointer(const struct member *member)

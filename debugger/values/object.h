@@ -11,10 +11,6 @@ struct error *object_member(const struct value *object, const struct member *mem
 struct error *object_find_member(const struct value *object, const char *name, bool *found,
                                  struct value *result);
 
-/* The object itself, or the base of it, that has type `base`. */
-struct error *object_find_base(const struct value *object, struct type *base, bool *found,
-                               struct value *result);
-
 /* The whole object that a polymorphic one is part of; otherwise `object` itself. */
 struct value object_most_derived(const struct value *object);
 
@@ -28,7 +24,5 @@ struct error *object_table_entry(const struct value *object, uint64_t slot, stru
 /* Whether the compiler has added the member, to point to the virtual table. */
 bool object_is_table_pointer(const struct member *member);
 
-/* Whether `type` is `base`, or a class derived from it. */
-bool object_has_base(struct type *type, struct type *base);
 /* Whether C++ forbids copying it as bytes. */
 bool object_is_nontrivial(struct type *type);
