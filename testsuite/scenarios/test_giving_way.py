@@ -190,7 +190,9 @@ def test_a_full_disk_with_a_snapshot_kills_neither_target_nor_collector(btrfs, w
     out, err = target.communicate()
     err = err if recorder is target else recorder.communicate()[1]
     assert "ok" in out.splitlines() and recorder.returncode == 0
-    assert "has filled the disk" in err
+    if "has filled the disk" not in err:  # btrfs can find a few more pages; then nothing is lost
+        run(*btrfs, "cp", "-r", "disk/test.1.er", ".")
+        assert work_allocations() == 3000
 
 
 def test_the_targets_own_bus_error_still_ends_it(btrfs):
