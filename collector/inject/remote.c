@@ -11,6 +11,9 @@
 
 /* A call that takes this long is waiting for a lock that another thread will not give up. */
 static const uint64_t call_timeout_ns = 10 * NS_PER_S;
+/* The library's start makes a few system calls for each thread, and the debugger may stop at each.
+ */
+static const uint64_t timeout_per_thread_ns = 50 * NS_PER_MS;
 
 uint64_t remote_function(const struct remote *remote, const char *module, const char *name)
 {
@@ -50,7 +53,7 @@ struct error *remote_call(const struct remote *remote, struct call *call, uint64
     struct thread *thread = remote_thread(remote);
     if (!thread)
         return error_of_kind(ERROR_STATE, "it has ended");
-    call->timeout_ns = call_timeout_ns;
+    call->timeout_ns = call_timeout_ns + thread->process->thread_count * timeout_per_thread_ns;
     /* A dlopen that is abandoned half way leaves the loader locked. */
     call->is_uninterruptible = true;
     TRY(thread_call(thread, call));
