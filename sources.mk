@@ -352,6 +352,21 @@ debugger_sources = \
 	debugger/library/std_sequences.c \
 	debugger/library/std_strings.c \
 	debugger/library/std_tuples.c \
+	debugger/natvis/natvis.c \
+	debugger/natvis/natvis.h \
+	debugger/natvis/natvis_check.c \
+	debugger/natvis/natvis_expression.c \
+	debugger/natvis/natvis_functions.c \
+	debugger/natvis/natvis_lists.c \
+	debugger/natvis/natvis_names.c \
+	debugger/natvis/natvis_read.c \
+	debugger/natvis/natvis_run.h \
+	debugger/natvis/natvis_split.c \
+	debugger/natvis/natvis_state.c \
+	debugger/natvis/natvis_text.c \
+	debugger/natvis/natvis_tree.h \
+	debugger/natvis/natvis_view.c \
+	debugger/natvis/natvis_walks.c \
 	debugger/process/address_space.c \
 	debugger/process/address_space.h \
 	debugger/process/attach.c \
@@ -871,6 +886,8 @@ engine_sources = \
 	engine/thread_list.h \
 	engine/user_variables.c \
 	engine/user_variables.h \
+	engine/user_views.c \
+	engine/user_views.h \
 	engine/value_words.c \
 	engine/value_words.h \
 	engine/variables.c \
@@ -945,6 +962,7 @@ dbx_sources = \
 	commands/dbx/launch_commands.c \
 	commands/dbx/launch_commands.h \
 	commands/dbx/list.c \
+	commands/dbx/natvis_command.c \
 	commands/dbx/print_options.c \
 	commands/dbx/printf_commands.c \
 	commands/dbx/printf_commands.h \
@@ -1025,6 +1043,7 @@ manual_pages = \
 	man/cdbx-service.7 \
 	man/cdbx-source.7 \
 	man/cdbx-trace.1 \
+	man/cdbx-views.7 \
 	man/cdbx.1 \
 	man/collectorAPI.3
 

@@ -110,6 +110,7 @@ struct error *session_create(const struct session_options *options, struct sessi
     session->debugger = debugger;
     session->sources = source_files_create();
     user_variables_init(session);
+    debugger_set_natvis(debugger, &session->natvis);
     debugger_subscribe(debugger, &observer, session);
     session->handlers = handler_set_create(debugger, on_action, session);
     session->live =
@@ -131,6 +132,7 @@ void session_destroy(struct session *session)
     heap_census_deinit(&session->census);
     source_files_destroy(session->sources);
     table_deinit(&session->checked_sources);
+    natvis_library_deinit(&session->natvis);
     free(session);
 }
 

@@ -4,6 +4,7 @@
 #include "collector/live/heap_reports.h"
 #include "collector/live/live.h"
 #include "debugger/events/handler.h"
+#include "debugger/natvis/natvis.h"
 #include "debugger/values/expression.h"
 #include "engine/focus.h"
 #include "engine/variables.h"
@@ -93,6 +94,7 @@ struct session {
 
     struct focus focus;
     struct variable_table variables;
+    struct natvis_library natvis;
     struct user_variables user;
     struct slow_call slow_call;
     struct cost_meter costs;

@@ -202,6 +202,11 @@ void debugger_set_convenience(struct debugger *debugger, struct convenience *con
     debugger->host.convenience = convenience;
 }
 
+void debugger_set_natvis(struct debugger *debugger, struct natvis_library *library)
+{
+    debugger->host.natvis = library;
+}
+
 void debugger_hide_libraries(struct debugger *debugger, const char *prefix,
                              const char *const *replaced)
 {

@@ -36,6 +36,8 @@ struct loop *debugger_loop(const struct debugger *debugger);
 
 /* Gives expressions their `$` variables, which must outlive the debugger. */
 void debugger_set_convenience(struct debugger *debugger, struct convenience *convenience);
+/* The same for the user's views of types. */
+void debugger_set_natvis(struct debugger *debugger, struct natvis_library *library);
 
 /* Hides the libraries whose names start with `prefix`, which is not copied: they are a tool's and
  * not the program's. Names are not looked up in them, steps do not enter them, and the calls that

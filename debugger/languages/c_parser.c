@@ -75,9 +75,10 @@ static bool accept_operator(struct c_parser *parser, const char *sign)
     return parser_accept(parser, sign);
 }
 
+/* A scope's own names have no types until the expression is evaluated. */
 static bool can_bind(const struct c_parser *parser)
 {
-    return parser->scope && parser->scope->process && !parser->error;
+    return parser->scope && parser->scope->process && !parser->scope->names && !parser->error;
 }
 
 /* An assignment to a `$` variable is the debugger's own. */
@@ -457,7 +458,8 @@ struct error *c_parse(const struct scope *scope, const char *text, struct syntax
         return error_of_kind(ERROR_USAGE, "the expression has over %d characters; split it",
                              PARSER_MAX_LENGTH);
     struct c_parser parser = {.scope = scope, .syntax = result, .next = text};
-    parser.is_cplusplus = scope && viewpoint_of(scope, &result->types)->is_cplusplus;
+    parser.is_cplusplus =
+        scope && (scope->names || viewpoint_of(scope, &result->types)->is_cplusplus);
     struct c_parser before = parser;
     struct type *type = scope ? parser_type(&parser) : NULL;
     if (type && is_at_construction(&parser)) {

@@ -25,6 +25,7 @@ struct process_host {
     struct module_pool pool;
     uint64_t last_generation;
     struct convenience *convenience; /* for the expressions that are evaluated in it, or NULL */
+    struct natvis_library *natvis;   /* the user's views of types, or NULL */
     void *data;
     void (*module_loaded)(void *data, struct module *module);
     void (*module_unloaded)(void *data, struct module *module);

@@ -14,15 +14,16 @@ static bool is_character(struct type *type)
 static struct error *unwrap_text(struct value *value)
 {
     struct viewed viewed;
-    TRY(value_view_unwrap(value, VALUE_VIEW_WRAPPER));
-    if (value_view_open(&viewed, value, VALUE_VIEW_SEQUENCE) ||
-        (value_view_open(&viewed, value, VALUE_VIEW_RECORD) && viewed.is_text))
-        *value = viewed.problem ? *value : value_view_as_array(&viewed, viewed.count);
-    else if (value_view_open_users(&viewed, value, false) && viewed.is_text)
+    if (!value_view_of_type(value->type) && value_view_open_users(&viewed, value, false) &&
+        viewed.is_text)
         *value = viewed.summary;
-    else
+    TRY(value_view_unwrap(value, VALUE_VIEW_WRAPPER));
+    if (!value_view_open(&viewed, value, VALUE_VIEW_SEQUENCE) &&
+        !(value_view_open(&viewed, value, VALUE_VIEW_RECORD) && viewed.is_text))
         return NULL;
-    return value_view_check(&viewed);
+    TRY(value_view_check(&viewed));
+    *value = value_view_as_array(&viewed, viewed.count);
+    return NULL;
 }
 
 struct error *characters_open(const struct value *value, struct characters *result)
@@ -90,6 +91,18 @@ static struct error *read_next(struct character_reader *reader, int64_t *code)
            text->width);
     if (unit || !text->ends_at_nul)
         *code = unit;
+    return NULL;
+}
+
+struct error *characters_length(const struct characters *text, uint64_t *length)
+{
+    struct character_reader reader = {.text = text};
+    int64_t code = 0;
+    for (*length = 0; text->width && !text->array.context->types_only; ++*length) {
+        TRY(read_next(&reader, &code));
+        if (code < 0)
+            break;
+    }
     return NULL;
 }
 

@@ -18,6 +18,8 @@ struct error *characters_open(const struct value *value, struct characters *resu
 /* The same for the value of a string literal, which may hold NULs. */
 struct characters characters_of_literal(const struct value *literal);
 
+struct error *characters_length(const struct characters *text, uint64_t *length);
+
 /* `*order` is negative, zero or positive. A null pointer comes before any text. */
 struct error *characters_compare(const struct characters *one, const struct characters *other,
                                  int *order);

@@ -7,7 +7,7 @@
 
 enum {
     MAX_DEPTH = 20,         /* of base classes, and of values that stand for other values */
-    LEAST_COUNTED = 1000,   /* elements of a list that does not keep its length */
+    USUALLY_WANTED = 1000,  /* elements of a list that does not keep its length */
     MIN_REPEATS = 10,       /* equal elements that are shown as one */
     REPEAT_BYTES = 1 << 24, /* that are looked at to count them, */
     REPEAT_READS = 1 << 12, /* in so many places, unless more elements than that are wanted */
@@ -66,7 +66,7 @@ static struct error *open_view(struct children *children, const struct viewed *v
     if (viewed->view->summary)
         return viewed->no_target ? NULL : open_parent(children, depth + 1);
     struct viewed counted = *viewed;
-    value_view_count(&counted, MAX(children->options.wanted + 1, LEAST_COUNTED));
+    value_view_count(&counted, (children->options.wanted ?: USUALLY_WANTED) + 1);
     TRY(value_view_check(&counted));
     children->kind = counted.element ? CHILDREN_INDEXED : CHILDREN_NAMED;
     children->viewed = counted;

@@ -426,7 +426,7 @@ static struct error *print_viewed(struct printer *printer, struct viewed *viewed
         struct value_writer writer = {&printer->out, &printer->options, write_part, printer};
         viewed->view->text(viewed, &writer);
     }
-    if (printer->out.size > start) {
+    if (printer->out.size > start || viewed->is_blank) {
         if (!viewed->prints_children || is_abridged(printer))
             return NULL;
         buffer_append_char(&printer->out, ' ');

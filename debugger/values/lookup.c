@@ -416,6 +416,8 @@ static bool search(struct query query)
 bool lookup_name(const struct scope *scope, struct type_pool *types, const char *name,
                  struct binding *result)
 {
+    if (scope->names && scope->names->find(scope->names, name, result))
+        return true;
     const struct language *language = language_of_scope(scope);
     enum language_lookup own =
         language->lookup ? language->lookup(scope, name, result) : LANGUAGE_PASSES;

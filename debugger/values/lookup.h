@@ -13,6 +13,7 @@ enum binding_kind {
     BINDING_TYPE,
     BINDING_FIELD,     /* a data member, with no object */
     BINDING_NAMESPACE, /* only as a step of a lookup */
+    BINDING_SUPPLIED,  /* by a scope's `names`, whose owner also evaluates it */
     BINDING_UNBOUND,   /* a function that only the arguments of its call can lead to */
 };
 

@@ -3,12 +3,20 @@
 
 #include "debugger/values/frame.h"
 
+struct binding;
+
+/* Names that hide the program's own, as a class's members do in a user's view of it. */
+struct scope_names {
+    bool (*find)(const struct scope_names *names, const char *name, struct binding *result);
+};
+
 struct scope {
     struct process *process; /* NULL before a program is loaded: literals only */
     struct module *module;   /* NULL for the global scope */
     uint64_t address;        /* in the process */
     unsigned inline_depth;   /* how many of the innermost inlined calls there to leave out */
     struct convenience *convenience; /* needed only while `process` is NULL */
+    const struct scope_names *names; /* or NULL */
     bool is_file; /* only the file that holds the address counts, not the function */
 };
 

@@ -53,6 +53,7 @@ struct viewed {
     bool lists_members;  /* the children are the object's own members */
 
     bool prints_children;  /* `print` shows them behind the text, and not the text alone */
+    bool is_blank;         /* if the text is empty, nothing is shown in its place */
     bool has_own_equality; /* only the program's code can tell which keys or texts are equal */
 
     /* For the view's own use; zero at first. */

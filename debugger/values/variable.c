@@ -259,6 +259,8 @@ struct error *variable_of_binding(struct value_context *context, const struct fr
     case BINDING_LOCAL:
     case BINDING_MEMBER:
         return find_local(context, frame, binding, result);
+    case BINDING_SUPPLIED:
+        return error_format("a name of a view cannot be used here");
     case BINDING_ENUMERATOR:
         *result =
             value_of_integer(context, type_from_die(context->types, binding->symbols, &enumeration),

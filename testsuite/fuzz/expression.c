@@ -2,8 +2,7 @@
  * made of a C and a C++ target of the scenario tests. Casts reach its memory as every other type.
  */
 #include "debugger/values/expression.h"
-#include "common/file.h"
-#include "debugger/control/breakpoint.h"
+#include "debugger/control/debugger.h"
 #include "debugger/process/call.h"
 #include "debugger/values/declaration.h"
 #include "debugger/values/format.h"
@@ -76,51 +75,15 @@ static bool is_cut_off(void)
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
-/* libFuzzer starts a thread, which must not take the signal that the debugger waits for. */
-__attribute__((constructor)) static void block_child_signal(void)
-{
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGCHLD);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
-}
-
-/* This program is in a build folder at the top of the source tree. */
-static struct error *build_target(void)
-{
-    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    AUTO_FREE char *folder = path_folder(self);
-    AUTO_FREE char *sources = path_join(folder, "../../testsuite/targets/values");
-    setenv("SOURCES", sources, 1);
-    if (system("gcc -g -c -Dmain=data_main \"$SOURCES/data.c\" && g++ -g \"$SOURCES/classes.cc\" "
-               "data.o -o target") != 0)
-        return error_format("cannot compile the targets in %s", sources);
-    return NULL;
-}
-
-static void stop_there(void *debugger, struct thread *thread)
-{
-    debugger_request_stop(debugger, thread, NULL);
-}
-
 static struct error *start_target(struct debugger **debugger)
 {
-    static const char *const no_functions[] = {NULL};
-    struct breakpoint *breakpoint;
     if (!is_cut_off())
         return error_format("link with --wrap=thread_call and --wrap=process_write");
-    TRY(build_target());
-    TRY(debugger_create(debugger));
-    /* To search the system's libraries for each misspelt name would take nearly all the time. */
-    debugger_hide_libraries(*debugger, "lib", no_functions);
-    TRY(debugger_load(*debugger, "./target"));
-    struct place place = {.kind = PLACE_FUNCTION, .name = "Dog::learn"};
-    TRY(breakpoint_create(*debugger, &place, stop_there, *debugger, &breakpoint));
-    TRY(debugger_run(*debugger));
-    while (!debugger_poll(*debugger, -1))
-        continue;
+    TRY(fuzz_start_target("gcc -g -c -Dmain=data_main \"$SOURCES/data.c\" && "
+                          "g++ -g \"$SOURCES/classes.cc\" data.o -o target",
+                          "./target", "Dog::learn", debugger));
     is_frozen = true;
-    return debugger_is_live(*debugger) ? NULL : error_format("the target did not stop");
+    return NULL;
 }
 
 static struct error *evaluate(struct expression *expression, struct debugger *debugger,

@@ -34,6 +34,13 @@ void fuzz_require(struct error *error);
 
 void fuzz_write_file(const char *path, const uint8_t *bytes, size_t size);
 
+struct debugger;
+
+/* Runs a shell command, in which $SOURCES is testsuite/targets/values, and then `program` until it
+ * reaches `function`. */
+struct error *fuzz_start_target(const char *command, const char *program, const char *function,
+                                struct debugger **debugger);
+
 /* Call it before there is a second thread, which LeakSanitizer could then not stop. */
 void fuzz_confine(void);
 void fuzz_enter_scratch(void);

@@ -12,7 +12,7 @@ function of its own that prints `check`:
 """
 import re
 
-from harness import run
+from harness import need, run
 
 
 def as_number(value):
@@ -33,16 +33,38 @@ def agrees(kind, expression, expected, answer):
         as_number(value) == expected if kind == "expect" else re.fullmatch(expected, value))
 
 
-def disagreements(program, at_least, stop="reach_check"):
-    """Asks each question in the caller of the function `stop`, and lists the wrong answers."""
-    commands, questions = [f"stop in {stop}"], []
-    for index, part in enumerate(run(program).out.split("check\n")[:-1]):
-        commands += ["cont" if index else "run >/dev/null", "up"]
+def ask(program, commands):
+    return run("sh", "-c", 'exec cdbx -q "$@" 2>&1', "sh", *program,
+               stdin="\n".join(commands) + "\n", status=None).out
+
+
+def save_cores(program, stop, count):
+    need("gdb")
+    steps = [f"break {stop}"]
+    for index in range(count):
+        steps += ["continue" if index else "run >/dev/null", f"gcore core.{index}"]
+    run("gdb", "-nx", "-batch", "-readnever", *(f"--eval-command={step}" for step in steps), program)
+
+
+def disagreements(program, at_least, stop="reach_check", setup=(), from_cores=False):
+    """Asks each question in the caller of the function `stop`, and lists the wrong answers.
+
+    `setup` holds commands to run first. With `from_cores`, the questions are put to core files."""
+    stages, questions = [], []
+    for part in run(program).out.split("check\n")[:-1]:
+        stages.append(["up"])
         for question in re.findall(r"^(expect|shown|exact|refused) (.*) => (.*)$", part, re.M):
-            commands += ["echo @question", f"print {question[1]}", "echo @end"]
+            stages[-1] += ["echo @question", f"print {question[1]}", "echo @end"]
             questions.append(question)
-    session = run("sh", "-c", 'exec cdbx -q "$0" 2>&1', program, stdin="\n".join(commands) + "\n",
-                  status=None).out
+    if from_cores:
+        save_cores(program, stop, len(stages))
+        session = "".join(ask([program, f"core.{index}"], [*setup, *stage])
+                          for index, stage in enumerate(stages))
+    else:
+        commands = [*setup, f"stop in {stop}"]
+        for index, stage in enumerate(stages):
+            commands += ["cont" if index else "run >/dev/null", *stage]
+        session = ask([program], commands)
     answers = [" ".join(answer.split())
                for answer in re.findall(r"@question\n(.*?)@end\n", session, re.S)]
     assert len(answers) == len(questions) >= at_least and "Sanitizer" not in session, session[-4000:]

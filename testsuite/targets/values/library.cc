@@ -48,6 +48,9 @@ template <typename... Objects> static inline void keep(Objects &...objects)
         __asm__ volatile("" : : "r"(address) : "memory");
 }
 
+// Each part runs the next before it ends, so that at the last check all objects exist.
+static void next_part();
+
 struct Point {
     int x, y;
 };
@@ -111,6 +114,7 @@ APART static void strings()
     REFUSED(name.at(3), "outside the 3 elements");
     REFUSED(none.front(), "empty");
     check_here();
+    next_part();
     keep(none, name, other, title, wide, half, full, part, counted, path, plain);
 }
 
@@ -167,7 +171,7 @@ APART static void sequences()
     SHOWN(chain, "(1, 2, 3)");
     SHOWN(aligned, "( [0] = { number = 5 } )");
     SHOWN(forward, "(7, 6)");
-    SHOWN(endless, "(1 <repeats 1000 times>, ... more)");
+    SHOWN(endless, "(1 <repeats 201 times>, ... more)");
     SHOWN(pile, "(1, 2)");
     SHOWN(waiting, "(1, 2, 3)");
     SHOWN(nibble, "0b0101");
@@ -191,6 +195,7 @@ APART static void sequences()
     REFUSED(line[3000], "outside the 3000 elements");
     REFUSED(bits.to_ulong(), "do not fit");
     check_here();
+    next_part();
     keep(ALL);
 #undef ALL
 }
@@ -262,6 +267,7 @@ APART static void associations()
 #endif
 #endif
     check_here();
+    next_part();
     keep(ALL);
 #undef ALL
 }
@@ -375,6 +381,7 @@ APART static void holders()
     REFUSED(bad.value(), "holds an error");
 #endif
     check_here();
+    next_part();
     keep(ALL);
 #undef ALL
 }
@@ -415,15 +422,58 @@ APART static void times()
     EXPECT(brief.count() + moment.time_since_epoch().count() + (int)date.year());
     EXPECT((brief < lengthy) + 2 * (moment <= midnight));
     check_here();
+    next_part();
     keep(ALL);
 #undef ALL
 }
 
+template <typename Class> static Class *unconstructed(const Class &)
+{
+    alignas(Class) static unsigned char bytes[sizeof(Class)];
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = static_cast<unsigned char>(0xa5 + 22 * i);
+    return reinterpret_cast<Class *>(bytes);
+}
+
+APART static void damage()
+{
+    auto *text = unconstructed(std::string());
+    auto *vector = unconstructed(std::vector<int>());
+    auto *bits = unconstructed(std::vector<bool>());
+    auto *deque = unconstructed(std::deque<int>());
+    auto *list = unconstructed(std::list<int>());
+    auto *forward = unconstructed(std::forward_list<int>());
+    auto *tree = unconstructed(std::multiset<int>());
+    auto *hash = unconstructed(std::unordered_set<int>());
+    auto *optional = unconstructed(std::optional<int>());
+    auto *variant = unconstructed(std::variant<std::monostate, int>());
+    auto *any = unconstructed(std::any());
+    auto *function = unconstructed(std::function<int(int)>());
+    auto *weak = unconstructed(std::weak_ptr<Point>());
+#define ALL                                                                                        \
+    text, vector, bits, deque, list, forward, tree, hash, optional, variant, any, function, weak
+    keep(ALL);
+    for (const char *name : {"text", "vector", "bits", "deque", "list", "forward", "tree", "hash",
+                             "optional", "variant", "any", "function", "weak"})
+        printf("exact *%s => <not constructed, or damaged>\n", name);
+    REFUSED(vector->size(), "not constructed");
+    REFUSED((*deque)[0], "not constructed");
+    REFUSED(*text == "a", "not constructed");
+    check_here();
+    keep(ALL);
+#undef ALL
+}
+
+static void next_part()
+{
+    static void (*const parts[])() = {strings, sequences, associations, holders, times, damage};
+    static volatile size_t next;
+    size_t index = next;
+    next = index + 1;
+    parts[index]();
+}
+
 int main()
 {
-    strings();
-    sequences();
-    associations();
-    holders();
-    times();
+    next_part();
 }

@@ -1,0 +1,64 @@
+"""The time to print the first screen of a container of ten million elements, and of a small one."""
+import itertools
+import time
+from pathlib import Path
+
+import harness
+import measure
+
+KINDS = {
+    "vector": "std::vector<int>", "deque": "std::deque<int>", "list": "std::list<int>",
+    "forward_list": "std::forward_list<int>", "set": "std::set<int>",
+    "unordered_set": "std::unordered_set<int>", "bits": "std::vector<bool>", "string": "std::string",
+    "map": "std::map<int, int>", "unordered_map": "std::unordered_map<int, int>",
+}
+PROGRAM = """
+#include <bits/stdc++.h>
+template <typename Kind> __attribute__((noinline)) void show(Kind &small, Kind &large)
+{
+    asm volatile("" : : "r"(&small), "r"(&large) : "memory");
+}
+template <typename Kind> Kind make(int count)
+{
+    Kind all;
+    for (int i = 0; i < count; i++) {
+        if constexpr (requires { all.emplace(i, i); all.begin()->second; })
+            all.emplace_hint(all.end(), i, i);
+        else if constexpr (requires { all.before_begin(); })
+            all.push_front(i);
+        else
+            all.insert(all.end(), sizeof(typename Kind::value_type) == 1 ? i & 1 : i);
+    }
+    return all;
+}
+template <typename Kind> void compare()
+{
+    Kind small = make<Kind>(5000), large = make<Kind>(10000000);
+    show(small, large);
+}
+int main() { %s }
+"""
+PRINTS = 50
+
+
+def bench_first_screen():
+    Path("many.cc").write_text(PROGRAM % "".join(f"compare<{kind}>();" for kind in KINDS.values()))
+    program = harness.build(Path("many.cc").resolve(), "-std=c++20")
+    session = harness.background("cdbx", "-q", program)
+
+    def seconds(commands):
+        start = time.perf_counter()
+        print(commands, "echo @done", sep="\n", file=session.stdin, flush=True)
+        lines = list(itertools.takewhile(lambda line: line != "@done\n", session.stdout))
+        return time.perf_counter() - start, lines
+
+    def milliseconds(name):
+        elapsed, lines = seconds(f"print {name}\n" * PRINTS)
+        assert sum(line.startswith(f"{name} = ") and "<" not in line[:20] for line in lines) == PRINTS
+        return elapsed * 1000 / PRINTS
+
+    for index, name in enumerate(KINDS):
+        seconds("cont" if index else "stop in show; run")
+        times = measure.alternate(small=lambda: milliseconds("small"), large=lambda: milliseconds("large"))
+        measure.show(f"{name} of ten million, first screen", times["large"], times["small"], unit="ms",
+                     against="of 5,000", at_most=1.25)

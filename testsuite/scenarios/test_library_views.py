@@ -1,0 +1,43 @@
+"""Classes of the C++ standard library, shown by their contents with no code in the target."""
+from pathlib import Path
+
+import pytest
+from harness import build, cdbx
+from self_judged import disagreements
+
+BUILDS = {
+    "gcc": ("g++", "-O2"),
+    "gcc-checked-old-abi": ("g++", "-O0", "-D_GLIBCXX_DEBUG", "-D_GLIBCXX_USE_CXX11_ABI=0"),
+    "clang": ("clang++", "-O0"),
+    "clang-libc++": ("clang++", "-O0", "-stdlib=libc++"),
+}
+
+
+@pytest.mark.parametrize("name", BUILDS)
+def test_the_program_agrees_live_and_in_a_core_file(name):
+    compiler, *flags = BUILDS[name]
+    standard = "-std=c++2b" if compiler == "g++" else "-std=c++20"
+    program = build("values/library.cc", standard, *flags, compiler=compiler)
+    assert disagreements(program, at_least=140, from_cores=name != "clang") == []
+    if name == "gcc":
+        assert disagreements(program, at_least=140) == []
+
+
+def test_conditions_and_a_list_that_is_a_cycle():
+    Path("a.cc").write_text("""
+        #include <forward_list>
+        #include <string>
+        std::forward_list<int> ring = {1, 2, 3};
+        void greet(const std::string &name) {}
+        int main() {
+            for (const char *name : {"ann", "bob", "cy"})
+                greet(name);
+            void **first = *reinterpret_cast<void ***>(&ring);
+            *static_cast<void **>(*first) = first;
+            greet("end");
+        }""")
+    out = cdbx(build(Path("a.cc").resolve(), "-O0", compiler="g++"),
+               'when in greet -if name == "bob" || name.back() == \'y\' { print name }; '
+               'stop in greet -if name == "end"; run; print ring').out
+    assert [line for line in out.splitlines() if line.startswith(("name =", "ring ="))] == [
+        'name = "bob"', 'name = "cy"', "ring = <not constructed, or damaged>"]
