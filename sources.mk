@@ -426,8 +426,6 @@ debugger_sources = \
 	debugger/values/convenience.c \
 	debugger/values/convenience.h \
 	debugger/values/convention.h \
-	debugger/values/conversion.c \
-	debugger/values/conversion.h \
 	debugger/values/declaration.h \
 	debugger/values/elementary.c \
 	debugger/values/elementary.h \
@@ -455,6 +453,8 @@ debugger_sources = \
 	debugger/values/frame.h \
 	debugger/values/function_code.c \
 	debugger/values/function_code.h \
+	debugger/values/implicit_conversion.c \
+	debugger/values/implicit_conversion.h \
 	debugger/values/kept_value.c \
 	debugger/values/kept_value.h \
 	debugger/values/language.c \

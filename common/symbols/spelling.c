@@ -248,7 +248,7 @@ static void read_character(struct speller *speller, struct buffer *out)
     end += is_escape;
     long code = (unsigned char)*end;
     if (is_escape && (*end == 'x' || isdigit((unsigned char)*end)))
-        code = (int8_t)strtol(end + (*end == 'x'), &end, *end == 'x' ? 16 : 8);
+        code = ((strtol(end + (*end == 'x'), &end, *end == 'x' ? 16 : 8) & 0xff) ^ 0x80) - 0x80;
     else if (*end && end++ && is_escape && strchr(letters, (int)code))
         code = (unsigned char)meanings[strchr(letters, (int)code) - letters];
     speller->next = end + (*end == '\'');

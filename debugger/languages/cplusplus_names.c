@@ -4,7 +4,7 @@
 #include "common/buffer.h"
 #include "common/symbols/spelling.h"
 #include "common/text.h"
-#include "debugger/values/conversion.h"
+#include "debugger/values/implicit_conversion.h"
 #include "debugger/values/overload.h"
 #include "debugger/values/type_identity.h"
 

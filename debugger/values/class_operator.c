@@ -76,7 +76,8 @@ static struct error *choose(struct operator_choice *choice, const struct syntax_
 {
     *choice = (struct operator_choice){0};
     TRY(choose_named(choice, node->data, left, right));
-    if (choice->function || node->kind != NODE_BINARY || node->operation < OPERATOR_EQUAL ||
+    if (choice->function || !right || node->kind != NODE_BINARY ||
+        node->operation < OPERATOR_EQUAL ||
         !(type_is_class(left->type) || type_is_class(right->type)))
         return NULL;
     const char *name = node->operation <= OPERATOR_UNEQUAL ? "operator==" : "operator<=>";
@@ -281,7 +282,7 @@ static void convert_operands(struct type_pool *types, struct syntax_node *node,
         (node->kind == NODE_UNARY && node->operation == OPERATOR_NOT)) {
         class_bind_condition(types, &node->operands[0]);
         class_bind_condition(types, &node->operands[1]);
-    } else if (node->kind == NODE_ASSIGN) {
+    } else if (node->kind == NODE_ASSIGN && right) {
         if (right->overloads || (!object_is_nontrivial(left->type) &&
                                  conversion_find(view, right, left->type, ALLOW_IMPLICIT).function))
             wrap_in_cast(types, &node->operands[1], left->type);

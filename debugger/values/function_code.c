@@ -6,8 +6,8 @@
 #include "common/symbols/names.h"
 #include "common/symbols/spelling.h"
 #include "debugger/values/class_lookup.h"
-#include "debugger/values/conversion.h"
 #include "debugger/values/declaration.h"
+#include "debugger/values/implicit_conversion.h"
 #include "debugger/values/type_identity.h"
 
 bool function_table_slot(const struct binding *function, uint64_t *slot)

@@ -3,10 +3,10 @@
 #include "common/symbols/die.h"
 #include "debugger/values/class_lookup.h"
 #include "debugger/values/convention.h"
-#include "debugger/values/conversion.h"
 #include "debugger/values/declaration.h"
 #include "debugger/values/format.h"
 #include "debugger/values/function_code.h"
+#include "debugger/values/implicit_conversion.h"
 #include "debugger/values/object.h"
 #include "debugger/values/type_identity.h"
 

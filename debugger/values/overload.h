@@ -1,7 +1,7 @@
 /* The choice among C++ functions of one name. */
 #pragma once
 
-#include "debugger/values/conversion.h"
+#include "debugger/values/implicit_conversion.h"
 
 /* The manual states this. */
 enum { OVERLOAD_MAX_ARGUMENTS = 32 };

@@ -21,7 +21,7 @@ struct viewpoint_memo {
 struct viewpoint *viewpoint_of(const struct scope *scope, struct type_pool *types)
 {
     struct viewpoint view = {.types = types, .symbols = module_symbols(scope->module)};
-    if (view.symbols) {
+    if (scope->module && view.symbols) {
         view.address = scope->address - scope->module->bias;
         view.has_function =
             !scope->is_file && scope_function(scope, &view.function) && view.function.has_die;

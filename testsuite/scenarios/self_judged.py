@@ -67,8 +67,8 @@ def disagreements(program, at_least, stop="reach_check", setup=(), from_cores=Fa
         session = ask([program], commands)
     answers = [" ".join(answer.split())
                for answer in re.findall(r"@question\n(.*?)@end\n", session, re.S)]
-    assert len(answers) == len(questions) >= at_least and "Sanitizer" not in session, session[-4000:]
-    assert "runtime error" not in session, session[-4000:]
+    assert len(answers) == len(questions) >= at_least, session[-4000:]
+    assert "Sanitizer" not in session and "runtime error" not in session, session[-4000:]
     return [f"{kind} {expression} => {expected}, but: {answer}"
             for (kind, expression, expected), answer in zip(questions, answers, strict=True)
             if not agrees(kind, expression, expected, answer)]

@@ -57,5 +57,6 @@ def test_where_and_print_agree_about_the_arguments_of_main():
     Path("count.c").write_text(
         '#include <stdio.h>\n__attribute__((noipa)) void stop_here(void) {}\n'
         'int main(int argc, char **argv) { printf("%d %s\\n", argc, *argv); stop_here(); }\n')
-    out = cdbx(build(Path("count.c").resolve()), "stop in stop_here; run; up; print argc; where").out
+    program = build(Path("count.c").resolve())
+    out = cdbx(program, "stop in stop_here; run; up; print argc; where").out
     assert f"main(argc = {re.search(r'^argc = (.*)', out, re.M)[1]}," in out

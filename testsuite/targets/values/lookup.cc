@@ -1,5 +1,5 @@
 // Names whose meaning follows from C++'s rules of lookup. The program is the judge; see expect.h.
-#include "values/expect.h"
+#include "expect.h"
 
 #include <typeinfo>
 

@@ -1,5 +1,5 @@
 // Calls whose function follows from C++'s rules. The program is the judge; see expect.h.
-#include "values/expect.h"
+#include "expect.h"
 
 #include <string>
 #include <utility>
@@ -55,40 +55,42 @@ struct Pair {
 
 GIVES(1, kind(int))
 GIVES(2, kind(long))
-GIVES(3, kind(long long)) GIVES(4, kind(double)) GIVES(5, kind(char)) GIVES(6, kind(bool))
-    GIVES(7, kind(const char *)) GIVES(8, kind(void *)) GIVES(9, kind(Top *))
-        GIVES(10, kind(Middle *)) GIVES(11, kind(unsigned char)) GIVES(12, kind(wchar_t))
-            GIVES(1, bind(int &)) GIVES(2, bind(const int &)) GIVES(3, bind(int &&))
-                GIVES(1, base(const Top &)) GIVES(2, base(const Middle &)) GIVES(1, point(char *))
-                    GIVES(2, point(const char *)) GIVES(1, null(int *)) GIVES(2, null(...))
-                        GIVES(1, tie(int, double)) GIVES(2, tie(double, int))
-                            GIVES(meter.length, measure(const Meter &meter))
-                                GIVES(function(2.5), apply(int (*function)(double)))
-                                    GIVES(pair.first + pair.second, sum(Pair pair))
-                                        GIVES(text.size(), length(const std::string &text))
-                                            GIVES(text.size(), copied(std::string text))
-                                                GIVES((int)a + 10 * (int)b,
-                                                      operator|(Flag a, Flag b)) template <class T>
-                                                GIVES(sizeof(T), generic(T))
-                                                GIVES(100, generic(long))
+GIVES(3, kind(long long))
+GIVES(4, kind(double))
+GIVES(5, kind(char)) GIVES(6, kind(bool)) GIVES(7, kind(const char *)) GIVES(8, kind(void *))
+    GIVES(9, kind(Top *)) GIVES(10, kind(Middle *)) GIVES(11, kind(unsigned char))
+        GIVES(12, kind(wchar_t)) GIVES(1, bind(int &)) GIVES(2, bind(const int &))
+            GIVES(3, bind(int &&)) GIVES(1, base(const Top &)) GIVES(2, base(const Middle &))
+                GIVES(1, point(char *)) GIVES(2, point(const char *)) GIVES(1, null(int *))
+                    GIVES(2, null(...)) GIVES(1, tie(int, double)) GIVES(2, tie(double, int))
+                        GIVES(meter.length, measure(const Meter &meter))
+                            GIVES(function(2.5), apply(int (*function)(double)))
+                                GIVES(pair.first + pair.second, sum(Pair pair))
+                                    GIVES(text.size(), length(const std::string &text))
+                                        GIVES(text.size(), copied(std::string text))
+                                            GIVES((int)a + 10 * (int)b,
+                                                  operator|(Flag a, Flag b)) template <class T>
+                                            GIVES(sizeof(T), generic(T))
+                                            GIVES(100, generic(long))
 
-                                                    namespace geometry
+                                                namespace geometry
 {
     struct Spot {
         int x;
         GIVES(1, which())
         GIVES(2, which() const)
-        GIVES(3, category() &) GIVES(4, category() &&) GIVES(x + by, operator()(int by))
-            GIVES(x *index, operator[](int index)) GIVES(-x, operator-() const)
-                GIVES(5, operator+(int) const) GIVES(6, operator++()) GIVES(7, operator++(int))
-                    GIVES(by, operator+=(int by)) GIVES(8, operator&&(bool))
-                        GIVES(*text, operator==(const char *text)) friend GIVES(
-                            9, befriended(const Spot &))
+        GIVES(3, category() &)
+        GIVES(4, category() &&)
+        GIVES(x + by, operator()(int by)) GIVES(x *index, operator[](int index)) GIVES(
+            -x, operator-() const) GIVES(5, operator+(int) const) GIVES(6, operator++())
+            GIVES(7, operator++(int)) GIVES(by, operator+=(int by)) GIVES(8, operator&&(bool))
+                GIVES(*text, operator==(const char *text)) friend GIVES(9, befriended(const Spot &))
     };
     GIVES(spot.x, column(Spot spot))
     GIVES(20, operator+(const Spot &, double))
-    GIVES(21, operator+(int, const Spot &)) GIVES(22, operator<<(const Spot &, bool))
-        GIVES(23, operator<<(const Spot &, int)) GIVES(24, boxed(Spot *))
+    GIVES(21, operator+(int, const Spot &))
+    GIVES(22, operator<<(const Spot &, bool))
+    GIVES(23, operator<<(const Spot &, int)) GIVES(24, boxed(Spot *))
 } // namespace geometry
 struct Holder {
     geometry::Spot spot;

@@ -1,4 +1,4 @@
-#include "debugger/values/conversion.h"
+#include "debugger/values/implicit_conversion.h"
 
 #include "common/symbols/die.h"
 #include "debugger/values/class_lookup.h"
