@@ -247,7 +247,7 @@ static bool prefers_built_in(const struct operator_choice *choice)
     bool has_object = false;
     for (size_t i = 0; i < signature->count && !choice->function->holder; i++) {
         const struct value *value = i ? call->arguments : call->object;
-        if (!type_is_class(value->type))
+        if (!value || !type_is_class(value->type))
             continue;
         has_object = true;
         if (!conversion_scalar_type(call->view, value->type) ||
