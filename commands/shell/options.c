@@ -3,6 +3,7 @@
 #include "commands/shell/terminal.h"
 #include "common/file.h"
 #include "common/log.h"
+#include "common/os/child.h"
 #include "common/text.h"
 
 #include <ctype.h>
@@ -83,6 +84,7 @@ struct error *options_init(struct options *options)
     const char *section = NULL;
 
     setlocale(LC_CTYPE, "");
+    child_raise_own_descriptor_limit();
     if (!path || access(path, F_OK) != 0)
         return NULL;
     TRY(file_read_lines(path, LARGEST_CONFIG, &lines));

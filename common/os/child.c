@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,6 +15,15 @@ struct exec_failure {
     int number;
     char message[PATH_MAX + 256];
 };
+
+static struct rlimit first_descriptor_limit;
+
+void child_raise_own_descriptor_limit(void)
+{
+    if (getrlimit(RLIMIT_NOFILE, &first_descriptor_limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){first_descriptor_limit.rlim_max,
+                                                  first_descriptor_limit.rlim_max});
+}
 
 static struct error *execute_plainly(const struct child_request *request)
 {
@@ -30,6 +40,8 @@ static _Noreturn void run_child(const struct child_request *request, int socket,
         _exit(EXEC_FAILED_STATUS);
     sigaction(SIGCHLD, child_action, NULL);
     loop_restore_signals(request->loop);
+    if (first_descriptor_limit.rlim_max)
+        setrlimit(RLIMIT_NOFILE, &first_descriptor_limit);
     const struct error *error = (request->execute ?: execute_plainly)(request);
     struct exec_failure failure = {.number = error->number};
     snprintf(failure.message, sizeof failure.message, "%s", error->message);

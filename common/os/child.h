@@ -23,6 +23,10 @@ struct child {
     int socket;
 };
 
+/* Raises our soft limit on open files to the hard one: each library with debug information and each
+ * perf event needs a descriptor. The programs that we start get the limit that we started with. */
+void child_raise_own_descriptor_limit(void);
+
 /* As fork(), and connects the two processes by a socket: in each, `child->socket` is its own end.
  * Returns false, with errno, and leaves `child` unchanged if it fails. */
 bool child_fork_connected(struct child *child);

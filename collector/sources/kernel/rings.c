@@ -56,7 +56,6 @@ struct rings {
     int poller;
     int64_t clock_ahead_ns; /* of the records' times, if we are in a time namespace */
     bool has_raised_priority;
-    struct rlimit old_descriptor_limit; /* zero unless it was raised */
     ARRAY(struct lane_ring) rings;
     ARRAY(struct lane_ring *) waiting; /* during a drain: those that have a record */
     ARRAY(struct ring_source *) sources;
@@ -198,8 +197,6 @@ void rings_destroy(struct rings *rings)
     unmap_rings(rings);
     if (rings->has_raised_priority)
         restore_priority();
-    if (rings->old_descriptor_limit.rlim_cur != 0)
-        setrlimit(RLIMIT_NOFILE, &rings->old_descriptor_limit);
     descriptor_cleanup(&rings->poller);
     ARRAY_DEINIT(&rings->sources);
     ARRAY_DEINIT(&rings->rings);
@@ -252,17 +249,6 @@ static struct perf_event_attr attributes_for(const struct rings_target *target,
     };
 }
 
-/* Launched programs inherit the limit, so it is raised only on need, and only while rings exist. */
-static bool raise_descriptor_limit(struct rings *rings)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur == limit.rlim_max)
-        return false;
-    rings->old_descriptor_limit = limit;
-    limit.rlim_cur = limit.rlim_max;
-    return setrlimit(RLIMIT_NOFILE, &limit) == 0;
-}
-
 /* Returns 0 or an errno value. */
 static int open_event(struct rings *rings, struct ring_source *source, pid_t tid,
                       struct lane_ring *ring)
@@ -272,8 +258,6 @@ static int open_event(struct rings *rings, struct ring_source *source, pid_t tid
         return 0;
     }
     int descriptor = kernel_event_open(&source->attr, tid, ring->cpu);
-    if (descriptor < 0 && errno == EMFILE && raise_descriptor_limit(rings))
-        descriptor = kernel_event_open(&source->attr, tid, ring->cpu);
     if (descriptor < 0 && errno == EINVAL && (source->attr.read_format & FORMAT_LOST)) {
         source->attr.read_format &= ~(uint64_t)FORMAT_LOST;
         descriptor = kernel_event_open(&source->attr, tid, ring->cpu);
