@@ -71,6 +71,8 @@ common_sources = \
 	common/os/launch.h \
 	common/os/loop.c \
 	common/os/loop.h \
+	common/os/mapped_file.c \
+	common/os/mapped_file.h \
 	common/os/mappings.c \
 	common/os/mappings.h \
 	common/os/namespaces.c \
@@ -114,6 +116,8 @@ common_sources = \
 	common/symbols/line_program.c \
 	common/symbols/line_program.h \
 	common/symbols/lines.c \
+	common/symbols/loaded_image.c \
+	common/symbols/loaded_image.h \
 	common/symbols/matching.c \
 	common/symbols/name_completion.c \
 	common/symbols/name_filter.c \

@@ -3,6 +3,7 @@
 #include "common/file.h"
 #include "common/symbols/addresses.h"
 #include "common/symbols/cache.h"
+#include "common/symbols/loaded_image.h"
 
 #include <sys/stat.h>
 
@@ -129,6 +130,8 @@ struct symbols *object_finder_symbols(struct object_finder *finder, uint32_t num
                                                         object->name, error->message));
         else if (!origin->is_borrowed)
             symbols_skip_locations(object->symbols);
+        if (!error && symbols_have_only_exports(object->symbols))
+            ARRAY_PUSH(&finder->problems, string_format("%s: " SYMBOLS_ONLY_EXPORTS, object->name));
     }
     return object->symbols;
 }

@@ -6,10 +6,13 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/format/experiment.h"
+#include "common/hash.h"
+#include "common/os/mapped_file.h"
 #include "common/os/mappings.h"
 #include "common/os/namespaces.h"
 #include "common/os/procfs.h"
 #include "common/symbols/cache.h"
+#include "common/symbols/loaded_image.h"
 
 void archive_init(struct archive *archive, enum settings_archive mode, const char *cache_folder,
                   struct events_header *events, const struct notifier *notifier)
@@ -28,6 +31,7 @@ void archive_deinit(struct archive *archive)
 {
     stream_deinit(&archive->identities);
     table_deinit(&archive->seen_files);
+    table_deinit(&archive->deleted_paths);
     table_deinit(&archive->processes);
     table_deinit(&archive->local_ids);
     table_deinit(&archive->other_roots);
@@ -79,35 +83,71 @@ void archive_keep(struct archive *archive, const char *experiment, struct symbol
     archive_keep_as(archive, experiment, symbols, path ? path : symbols_path(symbols));
 }
 
-/* Whatever file is at `path` is stored under its own identity, so a newer build does no harm,
- * unless it has no build ID: the newer file would then be mistaken for the recorded one. `pid` is 0
- * for a path under our own root. */
-static void keep_file(struct archive *archive, const char *experiment, pid_t pid, const char *path,
-                      const struct record_object_load *recorded)
+/* Returns whether the archive had not seen this file before. */
+static bool note_file(struct archive *archive, const struct stat *status, bool is_elsewhere)
 {
-    if (archive->mode == SETTINGS_ARCHIVE_OFF || path[0] != '/')
-        return;
-    AUTO_FREE char *reachable =
-        pid ? string_format("/proc/%d/root%s", pid, path) : string_copy(path);
+    uint64_t key = hash_number(hash_number(status->st_dev + is_elsewhere) ^ status->st_ino) ^
+                   file_modified_ns(status);
+    return !(*table_insert(&archive->seen_files, key >> 1))++;
+}
+
+/* `reachable` opens the file that the experiment knows as `path`. */
+static void keep_file(struct archive *archive, const char *experiment, const char *reachable,
+                      const char *path, bool is_elsewhere)
+{
     struct stat status;
-    if (stat(reachable, &status) != 0 || !S_ISREG(status.st_mode))
-        return;
-    uint64_t modified_ns = file_modified_ns(&status);
-    if (recorded && !*recorded->build_id && recorded->file_modified_ns != modified_ns)
-        return;
-    uint64_t key =
-        hash_number(hash_number(status.st_dev + (pid != 0)) ^ status.st_ino) ^ modified_ns;
-    uint64_t *is_seen = table_insert(&archive->seen_files, key >> 1);
-    if (*is_seen)
-        return;
-    *is_seen = true;
     struct symbols *symbols = NULL;
-    if (error_occurred(symbols_open_as(reachable, path, &symbols)))
+    if (stat(reachable, &status) != 0 || !S_ISREG(status.st_mode) ||
+        !note_file(archive, &status, is_elsewhere) ||
+        error_occurred(symbols_open_as(reachable, path, &symbols)))
         return;
-    if (pid)
+    if (is_elsewhere)
         archive_keep_as(archive, experiment, symbols, path);
     else
         archive_keep(archive, experiment, symbols);
+    symbols_close(symbols);
+}
+
+static uint64_t key_of_path(const char *path)
+{
+    unsigned hash;
+    HASH_VALUE(path, strlen(path), hash);
+    return hash;
+}
+
+/* Whatever file is at the recorded path is stored under its own identity, so a newer build does no
+ * harm, unless it has no build ID: the newer file would then be mistaken for the recorded one.
+ * `pid` is 0 for a path under our own root. */
+static void keep_recorded_file(struct archive *archive, const char *experiment, pid_t pid,
+                               const struct record_object_load *load)
+{
+    if (archive->mode == SETTINGS_ARCHIVE_OFF || load->path[0] != '/')
+        return;
+    AUTO_FREE char *reachable =
+        pid ? string_format("/proc/%d/root%s", pid, load->path) : string_copy(load->path);
+    struct stat status;
+    if (*load->build_id ||
+        (stat(reachable, &status) == 0 && load->file_modified_ns == file_modified_ns(&status) &&
+         !table_find(&archive->deleted_paths, key_of_path(load->path))))
+        keep_file(archive, experiment, reachable, load->path, pid != 0);
+}
+
+static void keep_mapped_file(struct archive *archive, const char *experiment, pid_t pid,
+                             const struct process_mapping *mapping, bool is_elsewhere)
+{
+    const char *path = is_elsewhere ? namespace_local_path(pid, mapping->path) : mapping->path;
+    if (mapping->deleted) {
+        uint64_t *inode = table_insert(&archive->deleted_paths, key_of_path(path));
+        if (*inode == mapping->inode)
+            return;
+        *inode = mapping->inode;
+    }
+    AUTO_FREE char *reachable = mapped_file_find(pid, mapping);
+    struct symbols *symbols = NULL;
+    if (reachable)
+        keep_file(archive, experiment, reachable, path, is_elsewhere);
+    else if (mapping->deleted && !error_occurred(symbols_open_loaded(pid, mapping, path, &symbols)))
+        archive_keep_as(archive, experiment, symbols, path);
     symbols_close(symbols);
 }
 
@@ -133,10 +173,8 @@ void archive_keep_mapped(struct archive *archive, const char *experiment, pid_t 
     if (is_elsewhere)
         note_other_root(archive, pid);
     ARRAY_FOREACH(mapping, &mappings)
-        if (mapping->executable && !mapping->deleted)
-            keep_file(archive, experiment, is_elsewhere ? pid : 0,
-                      is_elsewhere ? namespace_local_path(pid, mapping->path) : mapping->path,
-                      NULL);
+        if (mapping->executable && mapping->path[0] == '/')
+            keep_mapped_file(archive, experiment, pid, mapping, is_elsewhere);
 }
 
 void archive_note_running(struct archive *archive, pid_t pid)
@@ -156,9 +194,9 @@ void archive_keep_recorded(struct archive *archive, const char *experiment,
 {
     if (record->kind == RECORD_OBJECT_LOAD) {
         const struct record_object_load *load = &record->object_load;
-        keep_file(archive, experiment, 0, load->path, load);
+        keep_recorded_file(archive, experiment, 0, load);
         TABLE_FOREACH(root, &archive->other_roots)
-            keep_file(archive, experiment, (pid_t)root->value, load->path, load);
+            keep_recorded_file(archive, experiment, (pid_t)root->value, load);
     } else if (record->kind == RECORD_PROCESS && record->process_start.pid <= INT_MAX) {
         *table_insert(&archive->processes, record->process_start.pid) |=
             record->process_start.origin == ORIGIN_FOUNDER;

@@ -17,11 +17,12 @@ struct archive {
     struct stream identities;
     uint64_t start_ns;
     time_t start_date;
-    struct table seen_files;  /* by device and inode */
-    struct table processes;   /* by ID: whether it was running before the experiment */
-    struct table local_ids;   /* by ID: a process's ID in its own PID namespace, if it differs */
-    struct table other_roots; /* by the inode of each root that is not ours: a process under it */
-    bool has_failed;          /* one warning is enough when the disk is full */
+    struct table seen_files;    /* by device and inode */
+    struct table deleted_paths; /* by path: the inode of a file that was mapped from there */
+    struct table processes;     /* by ID: whether it was running before the experiment */
+    struct table local_ids;     /* by ID: a process's ID in its own PID namespace, if it differs */
+    struct table other_roots;   /* by the inode of each root that is not ours: a process under it */
+    bool has_failed;            /* one warning is enough when the disk is full */
 };
 
 /* `cache_folder` is the build-ID cache, or NULL for its default place. */

@@ -149,6 +149,18 @@ static void keep_objects_under_other_roots(struct recording *recording, bool onl
     }
 }
 
+/* A library may be deleted soon after it is loaded, and can then be read only while it is in use.
+ */
+static void keep_new_objects(struct recording *recording)
+{
+    LIBRARY_FOREACH_SLOT(slot, recording->control) {
+        if (slot->tid <= 0 || !(slot->flags & CONTROL_THREAD_NEW_OBJECT))
+            continue;
+        slot->flags &= ~(uint32_t)CONTROL_THREAD_NEW_OBJECT;
+        recording_keep_objects_of(recording, slot->tid);
+    }
+}
+
 static void record_periodic_point(void *context)
 {
     recording_sample(context, SAMPLE_PERIODIC, NULL);
@@ -165,6 +177,7 @@ static void tick(void *context)
     if (is_due)
         recording_keep_objects(recording);
     keep_objects_under_other_roots(recording, !is_due);
+    keep_new_objects(recording);
 }
 
 void recording_run_once(struct recording *recording, int timeout_ms)

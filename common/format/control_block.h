@@ -154,6 +154,8 @@ struct control_losses {
     _Atomic uint32_t processes_filtered; /* left the experiment for a filter that they installed */
     _Atomic uint64_t vital_calls;        /* the call_set for which they left */
     _Atomic uint32_t handovers_pending;  /* were asked for, and have not been granted */
+    _Atomic uint32_t other_namespaces;   /* calls of dlmopen, whose plug-ins get their own libc */
+    _Atomic uint32_t unknown_locks;      /* processes whose locks failed glibc_locks_are_as_known */
 };
 
 /* A process's request that the ring engine take its clock samples. The collector grants it by
@@ -218,6 +220,7 @@ enum control_thread_flag {
     CONTROL_THREAD_EXITING = 16,       /* its process is ending; set from outside if killed */
     CONTROL_THREAD_MASKED_FAULTS = 32, /* the target believes SIGBUS to be blocked */
     CONTROL_THREAD_OUTSIDE = 64,       /* see struct control_handover */
+    CONTROL_THREAD_NEW_OBJECT = 128,   /* it has announced an object; cleared from outside */
 };
 
 /* One live thread; or, if `tid` is control_other_threads_tid(pid), the CPU time of a process's

@@ -4,15 +4,19 @@
 #include "common/text.h"
 #include "common/units.h"
 
-void process_mappings_add(struct process_mappings *mappings, const struct process_mapping *mapping)
+void process_mapping_take_path(struct process_mapping *mapping, char *path)
 {
     static const char deleted[] = " (deleted)";
-    struct process_mapping *added = ARRAY_PUSH(mappings, *mapping);
-    added->path = string_copy(mapping->path);
-    if (text_ends_with(added->path, deleted)) {
-        added->deleted = true;
-        added->path[strlen(added->path) - strlen(deleted)] = '\0';
+    mapping->path = path;
+    if (text_ends_with(path, deleted)) {
+        mapping->deleted = true;
+        path[strlen(path) - strlen(deleted)] = '\0';
     }
+}
+
+void process_mappings_add(struct process_mappings *mappings, const struct process_mapping *mapping)
+{
+    process_mapping_take_path(ARRAY_PUSH(mappings, *mapping), string_copy(mapping->path));
 }
 
 /* START-END PERMISSIONS OFFSET DEVICE INODE PATH */

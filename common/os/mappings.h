@@ -29,6 +29,9 @@ struct error *process_mappings_read(pid_t tid, struct process_mappings *result);
 const struct process_mapping *process_mappings_find(const struct process_mappings *mappings,
                                                     uint64_t address);
 
+/* Sets `path` and `deleted` from a path as the kernel shows it, which this may shorten. */
+void process_mapping_take_path(struct process_mapping *mapping, char *path);
+
 /* Appends a copy of `mapping`. */
 void process_mappings_add(struct process_mappings *mappings, const struct process_mapping *mapping);
 void process_mappings_deinit(struct process_mappings *mappings);

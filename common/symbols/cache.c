@@ -211,6 +211,8 @@ void symbols_cache_trim(const char *store, uint64_t limit_bytes)
     }
 }
 
+#define WHY_NO_COPY "record again (`archive` may have been off, or the file there only briefly)"
+
 static struct error *open_exactly(const char *file, const char *path,
                                   const struct symbols_build_id *id, struct symbols **result)
 {
@@ -219,8 +221,7 @@ static struct error *open_exactly(const char *file, const char *path,
     if (id->size > 0 && !symbols_build_id_equal(symbols_identity(symbols), id)) {
         symbols_close(symbols);
         return error_format(
-            "%s has been rebuilt or replaced since it ran, and no copy was archived; "
-            "record again, with `archive on`",
+            "%s has been rebuilt or replaced since it ran, and no copy was archived; " WHY_NO_COPY,
             path);
     }
     log_message(LOG_VERBOSE, 1, "reading %s from %s", path, file);
@@ -244,8 +245,7 @@ struct error *symbols_cache_open(const char *const *stores, const char *path,
     }
     if (access(path, F_OK) != 0 && errno == ENOENT)
         return error_of_kind(ERROR_NOT_FOUND,
-                             "%s is gone, and no copy was archived; put it back, or record again "
-                             "with `archive on`",
+                             "%s is gone, and no copy was archived; put it back, or " WHY_NO_COPY,
                              path);
     return open_exactly(path, path, id, result);
 }

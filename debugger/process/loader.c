@@ -72,6 +72,7 @@ static struct module *discover(struct process *process, const struct process_map
     module->start = mapping->start;
     module->header_end = mapping->end;
     module->deleted = mapping->deleted;
+    module->inode = mapping->inode;
     uint64_t code = lay_out(module, segments, count);
     if (!code || !has_code_at(mappings, mapping, code)) {
         module_destroy(module);

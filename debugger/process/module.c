@@ -1,14 +1,12 @@
 #include "debugger/process/module.h"
 
 #include "common/file.h"
-#include "common/os/namespaces.h"
+#include "common/os/mapped_file.h"
+#include "common/symbols/loaded_image.h"
 #include "common/symbols/symbols.h"
 #include "common/text.h"
 #include "debugger/process/core.h"
 #include "debugger/process/process.h"
-
-#include <inttypes.h>
-#include <unistd.h>
 
 static bool is_same_file(const struct stat *a, const struct stat *b)
 {
@@ -68,21 +66,24 @@ static struct error *open_from_memory(struct module *module, struct symbols **re
     return NULL;
 }
 
-/* A path through /proc reaches the mapped file even in another mount namespace. The last resort,
- * map_files, also reaches a file that has been replaced, but needs privilege. */
-static char *live_path(const struct module *module)
+static struct error *open_mapped_file(struct module *module, struct symbols **result)
 {
+    struct module_pool *pool = &module->process->host->pool;
     pid_t tid = process_live_tid(module->process);
-    if (module == module->process->modules)
-        return string_format("/proc/%d/exe", tid);
-    AUTO_FREE char *rooted =
-        string_format("/proc/%d/root%s", tid, namespace_local_path(tid, module->path));
-    if (!module->deleted && access(rooted, R_OK) == 0)
-        return TAKE(rooted);
-    if (!module->deleted && access(module->path, F_OK) == 0)
-        return string_copy(module->path);
-    return string_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, module->start,
-                         module->header_end);
+    struct process_mapping mapping = {.start = module->start,
+                                      .end = module->header_end,
+                                      .inode = module->inode,
+                                      .deleted = module->deleted,
+                                      .path = module->path};
+    AUTO_FREE char *path = module == module->process->modules ? string_format("/proc/%d/exe", tid)
+                                                              : mapped_file_find(tid, &mapping);
+    if (path)
+        return module_pool_open(pool, path, module->path, result);
+    TRY(symbols_open_loaded(tid, &mapping, module->path, result));
+    ARRAY_PUSH(&pool->images, *result);
+    if (symbols_have_only_exports(*result))
+        process_warn(module->process, error_format("%s: " SYMBOLS_ONLY_EXPORTS, module->name));
+    return NULL;
 }
 
 static struct error *open_symbols(struct module *module, struct symbols **result)
@@ -92,8 +93,7 @@ static struct error *open_symbols(struct module *module, struct symbols **result
         return open_from_memory(module, result);
     if (process->kind == PROCESS_CORE)
         return core_open_module(module, result);
-    AUTO_FREE char *path = live_path(module);
-    return module_pool_open(&process->host->pool, path, module->path, result);
+    return open_mapped_file(module, result);
 }
 
 struct symbols *module_symbols(struct module *module)

@@ -24,9 +24,11 @@ struct module {
     /* The other members serve the control of execution. */
     struct symbols *symbols;
     bool opened;
-    bool deleted;        /* `path` no longer leads to the file that is mapped */
-    uint64_t header_end; /* of the first mapping */
-    uint64_t dynamic;    /* the address of the dynamic section, or 0 */
+    bool has_checked_release; /* of the C library: whether it is newer than cdbx */
+    bool deleted;             /* `path` no longer leads to the file that is mapped */
+    uint64_t inode;           /* of that file */
+    uint64_t header_end;      /* of the first mapping */
+    uint64_t dynamic;         /* the address of the dynamic section, or 0 */
     /* From the end of its code to the end of that page: executable, and never used. */
     uint64_t spare_start, spare_end;
 };

@@ -89,7 +89,8 @@ static void describe(struct object_description *description, const struct dl_fin
         }
     }
     const char *name = map == _r_debug.r_map ? (const char *)getauxval(AT_EXECFN) : map->l_name;
-    if (map->l_name[0] != '/')
+    /* A library that was never a file is opened as /proc/self/fd/N or /dev/fd/N. */
+    if (map->l_name[0] != '/' || strstr(map->l_name, "/fd/"))
         proc_self_read_mapped_file((uintptr_t)object->inside, description->path,
                                    sizeof description->path);
     if (!description->path[0] && name)
@@ -139,6 +140,8 @@ static bool record_object(struct stream *stream, const struct dl_find_object *fo
                  .build_id = description->build_id);
     ((struct known_object *)objects.known.base)[objects.count++] = description->object;
     system_unmap(description, sizeof *description);
+    if (library_thread && library_thread->slot)
+        library_thread->slot->flags |= CONTROL_THREAD_NEW_OBJECT;
     return has_replaced;
 }
 

@@ -1,35 +1,25 @@
 #include "collector/sources/kernel/code_space.h"
 
 #include "common/file.h"
+#include "common/os/mapped_file.h"
 #include "common/os/namespaces.h"
+#include "common/symbols/loaded_image.h"
 
 #include <sys/stat.h>
 
-/* The file as the process sees it, which may be in a container or have lost its name. */
 static struct error *open_mapped_file(struct code_file *file, pid_t pid,
-                                      const struct ring_mapping *mapping)
+                                      const struct process_mapping *mapping)
 {
-    AUTO_FREE char *mapped = string_format("/proc/%d/map_files/%lx-%lx", pid, mapping->start,
-                                           mapping->start + mapping->size);
-    AUTO_FREE char *rooted =
-        string_format("/proc/%d/root%s", pid, namespace_local_path(pid, file->path));
-    file->is_under_other_root = namespace_has_other_files(pid);
-    /* Under another root, the path that leads to the mapped file is also the way to its debug
-     * files. */
-    const char *candidates[] = {file->is_under_other_root ? rooted : mapped, mapped, rooted,
-                                file->path};
-    for (size_t i = 0; i < COUNT_OF(candidates); i++) {
-        bool needs_inode = i < 2 || (candidates[i] == file->path && file->is_under_other_root);
-        struct stat status;
-        if (stat(candidates[i], &status) != 0 || !S_ISREG(status.st_mode) ||
-            (needs_inode && status.st_ino != file->inode))
-            continue;
-        file->size = (uint64_t)status.st_size;
-        file->modified_ns = file_modified_ns(&status);
-        if (!error_occurred(symbols_open_as(candidates[i], file->path, &file->symbols)))
-            return NULL;
-    }
-    return error_format("cannot read %s", file->path);
+    AUTO_FREE char *path = mapped_file_find(pid, mapping);
+    struct stat status;
+    file->may_vanish = namespace_has_other_files(pid) ||
+                       !path_is_among_system_libraries(file->path) ||
+                       stat(file->path, &status) != 0 || status.st_ino != file->inode;
+    if (!path || stat(path, &status) != 0)
+        return symbols_open_loaded(pid, mapping, file->path, &file->symbols);
+    file->size = (uint64_t)status.st_size;
+    file->modified_ns = file_modified_ns(&status);
+    return symbols_open_as(path, file->path, &file->symbols);
 }
 
 /* A file that is removed and built again often gets the same inode. */
@@ -41,8 +31,14 @@ static bool is_unchanged(const struct code_file *file)
 }
 
 static const struct code_file *find_file(code_files *files, pid_t pid,
-                                         const struct ring_mapping *mapping)
+                                         const struct ring_mapping *reported)
 {
+    AUTO_FREE char *path = string_copy(reported->path);
+    struct process_mapping *mapping =
+        &(struct process_mapping){.start = reported->start,
+                                  .end = reported->start + reported->size,
+                                  .inode = reported->inode};
+    process_mapping_take_path(mapping, path);
     bool is_vdso = strcmp(mapping->path, "[vdso]") == 0;
     if (!is_vdso && (mapping->path[0] != '/' || mapping->path[1] == '/'))
         return NULL;

@@ -10,7 +10,7 @@ struct code_file {
     uint64_t inode;
     uint64_t size, modified_ns;
     struct symbols *symbols; /* NULL if it could not be opened */
-    bool is_under_other_root;
+    bool may_vanish;         /* it is not a system library that our own path leads to */
 };
 
 /* Opened once for all processes. Zeroed is empty. */

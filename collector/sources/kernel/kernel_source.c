@@ -95,13 +95,14 @@ static void service(void *state)
     kernel_reader_drain(state);
 }
 
-/* The archive cannot reach the files of a container that has gone, but they are open here. */
-static void keep_files_of_other_roots(struct kernel_reader *reader)
+/* The archive cannot reach a deleted file, or those of a container that has gone, but they are open
+ * here. */
+static void keep_open_files(struct kernel_reader *reader)
 {
     struct recording *recording = reader->recording;
     while (reader->files_seen < reader->tasks.files.count && !recording_is_deleted(recording)) {
         const struct code_file *file = reader->tasks.files.items[reader->files_seen++];
-        if (file->symbols && file->is_under_other_root)
+        if (file->symbols && file->may_vanish)
             archive_keep_as(&recording->archive, recording->place.path, file->symbols, file->path);
     }
 }
@@ -111,7 +112,7 @@ static void flush(void *state)
     struct kernel_reader *reader = state;
     struct recording *recording = reader->recording;
     kernel_reader_flush(reader);
-    keep_files_of_other_roots(reader);
+    keep_open_files(reader);
     if (recording->plan.clock_from_outside || recording->plan.ring_engine_stands_by ||
         !(recording->settings.kinds & DATA_CLOCK))
         recording->programs_sampled_from_outside = reader->tasks.images_without_library;
