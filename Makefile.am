@@ -12,7 +12,7 @@ target_cflags = -std=gnu11 $(WARNING_CFLAGS) -fvisibility=hidden
 target_ldflags = -rpath /unused -Wl,-z,now -Wl,-z,defs
 # Their wrappers end in tail calls, which keep them out of the target's stacks, so they are optimised
 # whatever CFLAGS says.
-%.lo: override CFLAGS += -O2
+%.lo: override CFLAGS += -O2 -foptimize-sibling-calls
 
 # install.mk installs these two.
 noinst_PROGRAMS =

@@ -611,6 +611,8 @@ collector_sources = \
 	collector/sources/deadlocks.h \
 	collector/sources/futex_wait.c \
 	collector/sources/futex_wait.h \
+	collector/sources/glibc_threads.c \
+	collector/sources/glibc_threads.h \
 	collector/sources/handovers.c \
 	collector/sources/heap.c \
 	collector/sources/identities.c \
@@ -1079,5 +1081,6 @@ debugger_sources += \
 collector_sources += \
 	collector/arch/x86_64/frame_pointer.c \
 	collector/arch/x86_64/leak_registers.c \
-	collector/arch/x86_64/sampled_registers.h
+	collector/arch/x86_64/sampled_registers.h \
+	collector/arch/x86_64/thread_descriptor.h
 endif

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "collector/recording/preload.h"
+#include "common/arch/arch.h"
 #include "common/glibc.h"
 #include "common/macros.h"
 #include "common/text.h"
@@ -132,8 +133,18 @@ static bool is_at_entry(const struct frame *frame)
     return function->kind == SYMBOLS_FUNCTION_NAMED && range.start == address;
 }
 
+/* A guard page need not end a mapping, so the pages are tried. */
+static bool is_readable_between(struct process *process, uint64_t start, uint64_t end)
+{
+    char byte;
+    for (uint64_t page = start; page < end; page += ARCH_SMALLEST_PAGE)
+        if (!process_try_read(process, page, &byte, sizeof byte))
+            return false;
+    return true;
+}
+
 /* A coroutine's stack is of unknown size. A thread's own stack is recognised by the thread's
- * control block, which glibc puts at its top. */
+ * control block, which glibc puts at its top, with no guard page in between. */
 static bool has_stack_room(struct thread *thread, const struct process_mappings *mappings)
 {
     uint64_t pointer = thread_register(thread, REGISTER_SP);
@@ -143,7 +154,8 @@ static bool has_stack_room(struct thread *thread, const struct process_mappings 
         return false;
     return !strcmp(mapping->path, "[stack]") ||
            (thread->tid != thread->process->pid && control_block > pointer &&
-            control_block < mapping->end && pointer - mapping->start >= STACK_NEEDED_BYTES);
+            control_block < mapping->end && pointer - mapping->start >= STACK_NEEDED_BYTES &&
+            is_readable_between(thread->process, pointer - STACK_NEEDED_BYTES, control_block));
 }
 
 static struct safe_point judge_stack(struct thread *thread, struct stack *stack)

@@ -12,8 +12,5 @@ struct thread_memory {
 /* Adds the registers of the stopped thread that can be in use to the roots. */
 struct thread_memory leak_registers_add(struct leak_search *search, struct thread *thread);
 
-/* Whether `words`, the three at `address`, begin the C library's structure for a thread. */
-bool leak_registers_is_control_block(uint64_t address, const uint64_t *words);
-
 /* The start of the block that holds the table of the thread's local storage. */
 uint64_t leak_registers_storage_table(struct process *process, uint64_t control_block);

@@ -1,23 +1,23 @@
 #include "collector/live/leak_roots.h"
 
+#include "collector/arch/arch.h"
 #include "collector/live/leak_registers.h"
+#include "collector/sources/glibc_threads.h"
 #include "common/arch/arch.h"
 #include "common/file.h"
 #include "common/format/control_block.h"
 #include "common/format/events.h"
+#include "common/glibc.h"
 #include "common/os/mappings.h"
 #include "common/text.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
-enum {
-    PAGEMAP_BATCH = 512,
-    THREAD_STRUCTURE_ALIGNMENT = 64,
-    ARENA_HEAP_BYTES = 64 << 20, /* glibc's HEAP_MAX_SIZE, to which such a heap is aligned */
-};
+enum { PAGEMAP_BATCH = 512 };
 
-#define PAGE_PRESENT_OR_SWAPPED (UINT64_C(3) << 62)
+#define PAGE_SWAPPED (UINT64_C(1) << 62)
+#define PAGE_PRESENT (UINT64_C(1) << 63)
 
 struct memory_range {
     uint64_t start, end;
@@ -49,9 +49,9 @@ static bool is_anonymous(const struct process_mapping *mapping)
     return !mapping->shared && (mapping->path[0] == '\0' || mapping->path[0] == '[');
 }
 
-/* Programs reserve far more than they touch, and an untouched page holds only zeros. */
-static void find_touched(const struct leak_roots *roots, const struct process_mapping *mapping,
-                         memory_range_array *touched)
+/* Finds the pages that have one of `bits` in the page map; all of them, if that cannot be told. */
+static void find_pages(const struct leak_roots *roots, const struct process_mapping *mapping,
+                       uint64_t bits, memory_range_array *found)
 {
     uint64_t entries[PAGEMAP_BATCH], page_bytes = (uint64_t)getpagesize();
 
@@ -63,11 +63,11 @@ static void find_touched(const struct leak_roots *roots, const struct process_ma
             pread(roots->pagemap, entries, size, address / page_bytes * sizeof *entries) == size;
 
         for (size_t i = 0; i < count; i++, address += page_bytes) {
-            if (is_known && !(entries[i] & PAGE_PRESENT_OR_SWAPPED))
+            if (is_known && !(entries[i] & bits))
                 continue;
-            if (touched->count == 0 || ARRAY_LAST(touched)->end != address)
-                ARRAY_PUSH(touched, (struct memory_range){address, address});
-            ARRAY_LAST(touched)->end += page_bytes;
+            if (found->count == 0 || ARRAY_LAST(found)->end != address)
+                ARRAY_PUSH(found, (struct memory_range){address, address});
+            ARRAY_LAST(found)->end += page_bytes;
         }
     }
 }
@@ -82,8 +82,8 @@ static uint64_t find_control_block(const struct leak_roots *roots,
         for (uint64_t page = range->start; page < range->end; page += ARCH_SMALLEST_PAGE) {
             size_t size = process_read_some(roots->process, page, words, sizeof words);
 
-            for (size_t offset = 0; offset < size; offset += THREAD_STRUCTURE_ALIGNMENT)
-                if (leak_registers_is_control_block(page + offset, &words[offset / sizeof *words]))
+            for (size_t offset = 0; offset < size; offset += GLIBC_DESCRIPTOR_ALIGNMENT)
+                if (arch_is_thread_descriptor(page + offset, &words[offset / sizeof *words]))
                     return page + offset;
         }
     }
@@ -119,18 +119,9 @@ static uint64_t start_of_live_part(const struct leak_roots *roots,
 /* The end of the heap of one of glibc's further arenas that starts at `address`, or 0. */
 static uint64_t end_of_arena_heap(const struct leak_roots *roots, uint64_t address)
 {
-    struct {
-        uint64_t arena, previous, size, writable_size;
-    } header;
-
-    if (!process_try_read(roots->process, address, &header, sizeof header))
-        return 0;
-
-    bool is_heap = header.arena % ARENA_HEAP_BYTES < ARCH_SMALLEST_PAGE &&
-                   header.previous % ARENA_HEAP_BYTES == 0 && header.size > 0 &&
-                   header.size <= header.writable_size &&
-                   header.writable_size <= ARENA_HEAP_BYTES &&
-                   header.writable_size % ARCH_SMALLEST_PAGE == 0;
+    struct glibc_arena_heap header;
+    bool is_heap = process_try_read(roots->process, address, &header, sizeof header) &&
+                   glibc_is_arena_heap(&header, ARCH_SMALLEST_PAGE);
     return is_heap ? address + header.writable_size : 0;
 }
 
@@ -176,12 +167,13 @@ static void add_mapping(struct leak_roots *roots, const struct process_mapping *
 
     if (is_heap && roots->all_blocks)
         return;
-    find_touched(roots, mapping, &touched);
+    /* Programs reserve far more than they touch, and an untouched page holds only zeros. */
+    find_pages(roots, mapping, PAGE_PRESENT | PAGE_SWAPPED, &touched);
 
     uint64_t start = may_be_stack ? start_of_live_part(roots, mapping, &touched) : mapping->start;
     ARRAY_FOREACH(range, &touched) {
-        for (uint64_t heap = roundup(range->start, ARENA_HEAP_BYTES); heap < range->end;
-             heap += ARENA_HEAP_BYTES) {
+        for (uint64_t heap = roundup(range->start, GLIBC_ARENA_HEAP_BYTES); heap < range->end;
+             heap += GLIBC_ARENA_HEAP_BYTES) {
             uint64_t heap_end = is_anonymous(mapping) ? end_of_arena_heap(roots, heap) : 0;
 
             if (!heap_end)
@@ -207,6 +199,33 @@ static bool may_hold_pointers(const struct leak_roots *roots, const struct proce
            strcmp(path, roots->recording->library ?: "/") != 0;
 }
 
+/* The first guard page at or after `address`, or `end`. The page map shows a guard page as swapped
+ * out, so only the pages in `swapped` are tried. */
+static uint64_t find_guard_page(const struct leak_roots *roots, const memory_range_array *swapped,
+                                uint64_t address, uint64_t end)
+{
+    uint64_t page_bytes = (uint64_t)getpagesize();
+    char byte;
+    ARRAY_FOREACH(range, swapped)
+        for (uint64_t page = MAX(range->start, address); page < range->end; page += page_bytes)
+            if (!process_try_read(roots->process, page, &byte, sizeof byte))
+                return page;
+    return end;
+}
+
+/* A guard page may be inside a mapping. What follows each is a stack, as if it were a mapping. */
+static void add_anonymous_mapping(struct leak_roots *roots, const struct process_mapping *mapping,
+                                  bool follows_guard_page)
+{
+    AUTO_ARRAY memory_range_array swapped = {0};
+    find_pages(roots, mapping, PAGE_SWAPPED, &swapped);
+    struct process_mapping part = *mapping;
+    for (; part.start < mapping->end; part.start = part.end + (uint64_t)getpagesize()) {
+        part.end = find_guard_page(roots, &swapped, part.start, mapping->end);
+        add_mapping(roots, &part, follows_guard_page || part.start != mapping->start);
+    }
+}
+
 static void add_mappings(struct leak_roots *roots, const struct process_mappings *mappings)
 {
     for (size_t i = 0; i < mappings->count; i++) {
@@ -214,10 +233,14 @@ static void add_mappings(struct leak_roots *roots, const struct process_mappings
         bool follows_guard_page = i > 0 && mapping[-1].end == mapping->start &&
                                   !mapping[-1].readable && is_anonymous(&mapping[-1]);
 
-        if (may_hold_pointers(roots, mapping))
-            add_mapping(roots, mapping,
-                        strcmp(mapping->path, "[stack]") == 0 ||
-                            (follows_guard_page && is_anonymous(mapping)));
+        if (!may_hold_pointers(roots, mapping))
+            continue;
+        if (strcmp(mapping->path, "[stack]") == 0)
+            add_mapping(roots, mapping, true);
+        else if (is_anonymous(mapping))
+            add_anonymous_mapping(roots, mapping, follows_guard_page);
+        else
+            add_mapping(roots, mapping, false);
     }
 }
 
@@ -229,6 +252,7 @@ struct error *leak_roots_judge(struct debugger *debugger, struct recording *reco
     CLEANUP(process_mappings_deinit) struct process_mappings mappings = {0};
 
     TRY(process_mappings_read(tid, &mappings));
+    glibc_threads_warn_if_unknown(process);
 
     AUTO_FREE char *pagemap_path = string_format("/proc/%d/pagemap", tid);
     AUTO_CLOSE int pagemap = open(pagemap_path, O_RDONLY | O_CLOEXEC);

@@ -91,6 +91,12 @@ void recording_each_loss(struct recording *recording,
         {own_allocators && recording->program.has_own_allocator ? own_allocators - 1
                                                                 : own_allocators,
          "of the descendants defined its own malloc, which cannot be traced"},
+        {losses->other_namespaces,
+         "of the plug-ins came from dlmopen, with a C library of its own, so its heap, locks and "
+         "threads cannot be traced"},
+        {losses->unknown_locks,
+         "of the processes had locks that are not laid out as cdbx expects of glibc, so their "
+         "holders and deadlocks are not recorded; a newer cdbx may know them"},
     };
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (kinds[i].count)

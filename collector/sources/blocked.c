@@ -2,6 +2,7 @@
 
 #include "collector/recording/library_control.h"
 #include "collector/sources/futex_wait.h"
+#include "collector/sources/glibc_threads.h"
 #include "common/array.h"
 #include "common/clock.h"
 #include "common/glibc.h"
@@ -28,9 +29,10 @@ static bool read_wait(struct thread *thread, struct blocked_thread *waiter)
     if (!futex_wait_read(thread->tid, &wait) || wait.has_deadline)
         return false;
     *waiter = (struct blocked_thread){.thread = thread, .object = wait.address};
-    if (glibc_futex_is_join(wait.operation, wait.value)) {
+    glibc_threads_warn_if_unknown(thread->process);
+    waiter->owner = futex_wait_joined_thread(thread->process, &wait);
+    if (waiter->owner) {
         waiter->kind = WAIT_JOIN;
-        waiter->owner = namespace_find_thread(thread->process->pid, wait.value);
         return true;
     }
     pthread_mutex_t mutex;

@@ -2,6 +2,7 @@
 
 #include <sys/syscall.h>
 
+#include "collector/sources/glibc_threads.h"
 #include "common/glibc.h"
 #include "common/os/namespaces.h"
 #include "common/os/procfs.h"
@@ -37,6 +38,22 @@ bool futex_wait_is_unknown(pid_t tid)
     return procfs_read_call(tid, tid, &call) && call.number < 0;
 }
 
+pid_t futex_wait_joined_thread(struct process *process, const struct futex_wait *wait)
+{
+    if (!glibc_futex_may_be_join(wait->operation, wait->value))
+        return 0;
+    uint64_t descriptor =
+        glibc_threads_descriptor_holding(process_live_tid(process), wait->address);
+    if (!descriptor)
+        return 0;
+    uint64_t description = process_symbol_address(process, GLIBC_TID_FIELD);
+    struct glibc_field field;
+    pid_t tid = wait->value; /* for a static program that is stripped */
+    if (description && process_try_read(process, description, &field, sizeof field))
+        process_try_read(process, descriptor + field.offset, &tid, sizeof tid);
+    return namespace_find_thread(process->pid, tid);
+}
+
 /* The innermost known name decides. Without debug information, a tail-called function has no name.
  */
 static bool find_kind_by_name(struct thread *thread, bool *is_in_c_library,
@@ -64,7 +81,7 @@ static bool find_kind(struct thread *thread, const struct futex_wait *wait,
         return true;
     if (glibc_futex_is_special_mutex(wait->operation, wait->value))
         *kind = WAIT_MUTEX;
-    else if (glibc_futex_is_join(wait->operation, wait->value))
+    else if (futex_wait_joined_thread(thread->process, wait))
         *kind = WAIT_JOIN;
     else if (glibc_futex_is_semaphore(wait->operation, wait->value))
         *kind = WAIT_SEMAPHORE;
@@ -76,6 +93,7 @@ static bool find_kind(struct thread *thread, const struct futex_wait *wait,
 bool futex_wait_identify(struct thread *thread, const struct futex_wait *wait,
                          enum record_wait_kind *kind, uint64_t *object)
 {
+    glibc_threads_warn_if_unknown(thread->process);
     if (!find_kind(thread, wait, kind))
         return false;
     *object = wait->address;
@@ -86,7 +104,7 @@ bool futex_wait_identify(struct thread *thread, const struct futex_wait *wait,
     } else if (*kind == WAIT_BARRIER) {
         *object = glibc_barrier_of_futex(wait->address);
     } else if (*kind == WAIT_JOIN) {
-        pid_t tid = namespace_find_thread(thread->process->pid, wait->value);
+        pid_t tid = futex_wait_joined_thread(thread->process, wait);
         struct thread *awaited = process_thread_by_tid(thread->process, tid);
         *object = awaited ? thread_register(awaited, REGISTER_THREAD_POINTER) : 0;
         return awaited;

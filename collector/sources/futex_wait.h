@@ -17,6 +17,9 @@ bool futex_wait_read(pid_t tid, struct futex_wait *wait);
 /* Whether the thread is running or in no system call, as it is on its way back into a wait. */
 bool futex_wait_is_unknown(pid_t tid);
 
+/* The thread whose end the wait is for; 0 if the wait is no join. */
+pid_t futex_wait_joined_thread(struct process *process, const struct futex_wait *wait);
+
 /* For a stopped thread: the kind of the wait and the address of its lock, as the library would
  * record them. False for any other use of a futex. */
 bool futex_wait_identify(struct thread *thread, const struct futex_wait *wait,

@@ -3,6 +3,7 @@
 #include "libcollector/core/dynamic_tables.h"
 #include "libcollector/core/library_state.h"
 
+#include <errno.h>
 #include <string.h>
 
 extern const Elf64_Ehdr __ehdr_start __attribute__((visibility("hidden")));
@@ -100,12 +101,13 @@ static bool needs_rebinding(const struct wrapper *wrapper)
     return *wrapper->real && !(wrapper->exported && library.binding.preloaded);
 }
 
-/* A plug-in that is loaded with RTLD_DEEPBIND looks past a preloaded library, and would release
- * blocks unseen. */
+/* A look-up that starts at libc passes over a preloaded library. A block that is released unseen
+ * would look leaked, so the allocator is always redirected. */
 static bool needs_redirecting(const struct wrapper *wrapper)
 {
 #define IS_WRAPPER_OF(name) || wrapper->real == (void **)&library.real.name
-    return *wrapper->real && (needs_rebinding(wrapper) WRAPPED_HEAP(IS_WRAPPER_OF));
+    return *wrapper->real && (library.binding.has_deep_binding || needs_rebinding(wrapper)
+                                                                      WRAPPED_HEAP(IS_WRAPPER_OF));
 }
 
 static void tables_from_info(struct dynamic_tables *tables, const struct dl_phdr_info *info)
@@ -117,8 +119,7 @@ static void tables_from_info(struct dynamic_tables *tables, const struct dl_phdr
 }
 
 /* Points the object's definitions of wrapped functions at the wrappers. That covers lazy binding,
- * dlsym and every object loaded later. A wrapper around dlopen could not do it, since the loader
- * would then search the RUNPATH of this library and not that of the true caller. */
+ * dlsym and every object loaded later. */
 static int redirect_definitions(struct dl_phdr_info *info, UNUSED size_t size, UNUSED void *context)
 {
     struct dynamic_tables tables;
@@ -181,3 +182,37 @@ int binding_install(void)
     binding->installed = !error;
     return binding->preloaded ? 0 : error; /* the loader has bound the usual calls */
 }
+
+/* A plug-in that is opened with RTLD_DEEPBIND binds to libc's definitions, past a preloaded
+ * library. Redirecting all of them copies libc's table of symbols, so it is done only for such a
+ * plug-in. */
+static __attribute__((noinline)) void prepare_to_load(Lmid_t namespace, int flags)
+{
+    struct library_binding *binding = &library.binding;
+    int saved_errno = errno;
+    library_mode();
+    if (namespace != LM_ID_BASE && library.connection)
+        library.control.losses.other_namespaces++;
+    if ((flags & RTLD_DEEPBIND) && binding->preloaded) {
+        binding->has_deep_binding = true;
+        dl_iterate_phdr(redirect_definitions, NULL);
+    }
+    errno = saved_errno;
+}
+
+/* These two must end in tail calls: the loader searches the RUNPATH of the object that it is to
+ * return to. */
+void *wrap_dlopen(const char *path, int flags)
+{
+    prepare_to_load(LM_ID_BASE, flags);
+    return library.real.dlopen(path, flags);
+}
+
+void *wrap_dlmopen(Lmid_t namespace, const char *path, int flags)
+{
+    prepare_to_load(namespace, flags);
+    return library.real.dlmopen(namespace, path, flags);
+}
+
+WRAPPED_EXPORT(dlopen)
+WRAPPED_EXPORT(dlmopen)

@@ -17,6 +17,7 @@ struct library_binding {
     const char *path; /* of this library, as it was loaded */
     bool preloaded;   /* it comes before libc, so the loader has bound the target to its exports */
     bool installed;
+    bool has_deep_binding; /* a plug-in has been opened with RTLD_DEEPBIND */
     /* An executable without libraries, as Go builds them, takes over every signal and the thread
      * pointer, so it cannot be recorded from inside. */
     bool executable_has_libraries;

@@ -26,24 +26,28 @@
 sighandler_t bsd_signal(int number, sighandler_t handler);
 
 /* Each of WRAPPED_EXTRAS takes at most three arguments, all in integer registers, which are passed
- * along. */
-#define WRAPPED_DECLARE_NEW(name) void *name(size_t size, size_t second, size_t third);
-#define WRAPPED_DECLARE_DELETE(name) void name(void *block, size_t second, size_t third);
+ * along. Their own names are not declared here, since a newer glibc declares some of them. */
+typedef void *wrapped_new(size_t size, size_t second, size_t third);
+typedef void wrapped_delete(void *block, size_t second, size_t third);
+typedef void *wrapped_resize(void *block, size_t size, int flags);
+
+#define WRAPPED_HIDDEN __attribute__((visibility("hidden")))
+#define WRAPPED_DECLARE_NEW(name) WRAPPED_HIDDEN wrapped_new wrap_##name;
+#define WRAPPED_DECLARE_DELETE(name) WRAPPED_HIDDEN wrapped_delete wrap_##name;
 WRAPPED_NEW(WRAPPED_DECLARE_NEW)
 WRAPPED_DELETE(WRAPPED_DECLARE_DELETE)
-void *rallocx(void *block, size_t size, int flags);
+WRAPPED_HIDDEN wrapped_resize wrap_rallocx;
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
-#define WRAPPED_DECLARE(name) __attribute__((visibility("hidden"))) __typeof__(name) wrap_##name;
+#define WRAPPED_DECLARE(name) WRAPPED_HIDDEN __typeof__(name) wrap_##name;
 WRAPPED_EXPORTS(WRAPPED_DECLARE)
-WRAPPED_EXTRAS(WRAPPED_DECLARE)
 
 /* The definitions that the target would use without this library. Those of WRAPPED_EXTRAS may be
  * NULL. */
 struct wrapped_functions {
-#define WRAPPED_MEMBER(name) __typeof__(name) *name;
+#define WRAPPED_MEMBER(name) __typeof__(wrap_##name) *name;
     WRAPPED_EXPORTS(WRAPPED_MEMBER)
     WRAPPED_EXTRAS(WRAPPED_MEMBER)
     size_t (*malloc_usable_size)(void *block);

@@ -202,8 +202,6 @@ void wrap_free(void *block)
         traced_free(block);
 }
 
-typedef void *resizer(void *block, size_t size, int flags);
-
 static void *call_realloc(void *block, size_t size, UNUSED int flags)
 {
     return library.real.realloc(block, size);
@@ -219,7 +217,7 @@ static void undo_release(struct library_thread *thread, void *block, int64_t cou
 
 /* Whether the old block was released is known only after the real call, when another thread may
  * already have its address. So the release is prepared before the call, and undone on failure. */
-TRACED void *traced_resize(void *block, size_t size, int flags, resizer *resize)
+TRACED void *traced_resize(void *block, size_t size, int flags, wrapped_resize *resize)
 {
     const struct machine_frame *frame = MACHINE_FRAME();
     struct library_thread *thread = enter();
@@ -264,8 +262,7 @@ void *wrap_rallocx(void *block, size_t size, int flags)
 
 /* The operator may throw, so the thread does not stay entered across it. If the operator gets its
  * block from malloc, that wrapper has recorded it already. */
-TRACED void *traced_new(size_t size, size_t second, size_t third,
-                        void *(*real)(size_t, size_t, size_t))
+TRACED void *traced_new(size_t size, size_t second, size_t third, wrapped_new *real)
 {
     if (library_thread)
         heap_of(library_thread)->last_block = NULL;
@@ -275,8 +272,7 @@ TRACED void *traced_new(size_t size, size_t second, size_t third,
     return block;
 }
 
-TRACED void traced_delete(void *block, size_t second, size_t third,
-                          void (*real)(void *, size_t, size_t))
+TRACED void traced_delete(void *block, size_t second, size_t third, wrapped_delete *real)
 {
     struct library_thread *thread = begin_other_release(MACHINE_FRAME(), block);
     real(block, second, third);

@@ -69,6 +69,8 @@ void wait_abandon(struct library_thread *thread)
 
 static pid_t holder_of(enum record_wait_kind kind, const void *object)
 {
+    if (locks_watched.is_layout_unknown)
+        return 0;
     if (kind == WAIT_MUTEX)
         return glibc_mutex_owner(object);
     if (kind == WAIT_READ_LOCK || kind == WAIT_WRITE_LOCK)

@@ -14,7 +14,7 @@
 static void observe(enum deadlock_step step, enum record_wait_kind kind, const void *lock,
                     const struct machine_frame *frame)
 {
-    if (!(library.control.settings.features & DATA_DEADLOCKS))
+    if (!(library.control.settings.features & DATA_DEADLOCKS) || locks_watched.is_layout_unknown)
         return;
     struct library_thread *thread = thread_enter();
     if (!thread)

@@ -1,5 +1,6 @@
 #include "libcollector/locks/locks.h"
 
+#include "common/glibc.h"
 #include "libcollector/locks/lock_wait.h"
 
 #include <string.h>
@@ -22,12 +23,23 @@ static uint64_t calibrate_threshold(void)
     return MAX(CALIBRATION_FACTOR * least_ns, NS_PER_US);
 }
 
+static void check_layout(void)
+{
+    const struct wrapped_functions *real = &library.real;
+    locks_watched.is_layout_unknown =
+        !glibc_locks_are_as_known(gettid(), real->pthread_mutex_trylock, real->pthread_mutex_unlock,
+                                  real->pthread_rwlock_trywrlock, real->pthread_rwlock_unlock);
+    library.control.losses.unknown_locks += locks_watched.is_layout_unknown;
+}
+
 static uint32_t open_experiment(void)
 {
     struct control_settings *settings = &library.control.settings;
     if (settings->sync_threshold_ns == CONTROL_CALIBRATE)
         settings->sync_threshold_ns = calibrate_threshold();
-    if (settings->features & DATA_DEADLOCKS)
+    if (settings->features & (DATA_LOCKS | DATA_DEADLOCKS))
+        check_layout();
+    if ((settings->features & DATA_DEADLOCKS) && !locks_watched.is_layout_unknown)
         return 0;
     if (!(settings->features & DATA_LOCKS))
         return LOCKS_OFF;

@@ -14,6 +14,7 @@ struct locks_watched {
     _Alignas(64) void *_Atomic mutexes[LOCKS_WATCHED_MUTEXES];
     /* A release before this time ends only short waits, and is ignored. */
     _Atomic uint64_t due_ns[LOCKS_WATCHED_MUTEXES];
+    bool is_layout_unknown; /* see glibc_locks_are_as_known */
 };
 
 extern LIBRARY_GLOBAL struct locks_watched locks_watched;

@@ -1,5 +1,6 @@
 #include "collector/live/leak_registers.h"
 
+#include "common/glibc.h"
 #include "debugger/values/format.h"
 
 enum { RED_ZONE = 128 };
@@ -65,18 +66,11 @@ struct thread_memory leak_registers_add(struct leak_search *search, struct threa
     };
 }
 
-/* The ABI has it point to itself, and glibc does so again in the third word. */
-bool leak_registers_is_control_block(uint64_t address, const uint64_t *words)
-{
-    return words[0] == address && words[2] == address;
-}
-
 /* The second word points one entry into the block, which would make it "possibly lost". */
 uint64_t leak_registers_storage_table(struct process *process, uint64_t control_block)
 {
-    enum { ENTRY_BYTES = 16 };
     uint64_t table = 0;
 
     process_read_some(process, control_block + sizeof table, &table, sizeof table);
-    return table - ENTRY_BYTES;
+    return table - GLIBC_STORAGE_ENTRY_BYTES;
 }

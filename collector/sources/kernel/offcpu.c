@@ -219,8 +219,9 @@ static void take_switch_sample(void *context, const struct ring_record *record)
     if (!thread)
         return;
     struct thread_waits *waits = waits_of(offcpu, thread);
-    waits->wait = (struct offcpu_wait){stack_of(tasks, thread, record),
-                                       wait_reason_of_sample(&tasks->kernel, &record->sample)};
+    waits->wait =
+        (struct offcpu_wait){stack_of(tasks, thread, record),
+                             wait_reason_of_sample(&tasks->kernel, thread->tid, &record->sample)};
     waits->has_wait = true;
 }
 

@@ -1,13 +1,14 @@
 #include "collector/sources/kernel/waits.h"
 
 #include "collector/arch/arch.h"
+#include "collector/sources/glibc_threads.h"
 #include "common/clock.h"
+#include "common/glibc.h"
 #include "common/os/procfs.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "debugger/process/syscall.h"
 
-#include <linux/futex.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
@@ -49,24 +50,22 @@ static const struct waiting_call {
     {SYS_mq_timedreceive, "do_mq_timedreceive", OFFCPU_IDLE},
 };
 
-/*
- * glibc's mutex waits with FUTEX_WAIT. Its read-write lock, its timed mutex and Rust's mutex wait
- * with a bit set for the value 2 or 3. Conditions, semaphores and joins expect other values.
- */
-static enum record_offcpu_reason futex_reason(uint64_t operation, uint32_t value)
+static enum record_offcpu_reason futex_reason(pid_t tid, uint64_t address, int operation, int value)
 {
-    bool is_for_condition =
-        (operation & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET && value != 2 && value != 3;
-    return is_for_condition ? OFFCPU_IDLE : OFFCPU_LOCK;
+    bool is_lock = glibc_futex_may_be_lock(operation, value) &&
+                   !(glibc_futex_may_be_join(operation, value) &&
+                     glibc_threads_descriptor_holding(tid, address));
+    return is_lock ? OFFCPU_LOCK : OFFCPU_IDLE;
 }
 
-static enum record_offcpu_reason reason_of_call(const struct waiting_call *call,
+static enum record_offcpu_reason reason_of_call(pid_t tid, const struct waiting_call *call,
                                                 const struct unwind_registers *arguments)
 {
     const uint64_t *values = arguments->values;
     bool watches_nothing = false;
     if (call->number == SYS_futex)
-        return futex_reason(values[arch_call_register(1)], (uint32_t)values[arch_call_register(2)]);
+        return futex_reason(tid, values[arch_call_register(0)], (int)values[arch_call_register(1)],
+                            (int)values[arch_call_register(2)]);
     if (call->number == SYS_pselect6)
         watches_nothing = (uint32_t)values[arch_call_register(0)] == 0;
     if (call->number == SYS_ppoll)
@@ -75,7 +74,7 @@ static enum record_offcpu_reason reason_of_call(const struct waiting_call *call,
 }
 
 /* A sample does not carry the number of the system call. */
-unsigned wait_reason_of_sample(const struct kernel_symbols *kernel,
+unsigned wait_reason_of_sample(const struct kernel_symbols *kernel, pid_t tid,
                                const struct ring_sample *sample)
 {
     for (size_t i = 1; i < sample->kernel_frame_count; i++) {
@@ -91,7 +90,7 @@ unsigned wait_reason_of_sample(const struct kernel_symbols *kernel,
              call < waiting_calls + COUNT_OF(waiting_calls); call++)
             if (frame->name[0] == call->function[0] &&
                 text_starts_with(frame->name, call->function))
-                return reason_of_call(call, &sample->registers);
+                return reason_of_call(tid, call, &sample->registers);
     }
     return OFFCPU_IO;
 }
@@ -107,7 +106,7 @@ static unsigned reason_of_number(const struct task_thread *thread, long number,
         return OFFCPU_IDLE;
     for (size_t i = 0; i < COUNT_OF(waiting_calls); i++)
         if (waiting_calls[i].number == syscall_portable_number(number))
-            return reason_of_call(&waiting_calls[i], arguments);
+            return reason_of_call(thread->tid, &waiting_calls[i], arguments);
     return OFFCPU_IO;
 }
 

@@ -12,7 +12,7 @@ struct offcpu_wait {
 };
 
 /* From the kernel frames and the registers of a sample taken as its thread blocked. */
-unsigned wait_reason_of_sample(const struct kernel_symbols *kernel,
+unsigned wait_reason_of_sample(const struct kernel_symbols *kernel, pid_t tid,
                                const struct ring_sample *sample);
 
 /*

@@ -1,5 +1,6 @@
 /* Thread-local storage is variant II: the program's block ends at the thread pointer, and glibc's
  * loader records where those of libraries are. */
+#include "common/glibc.h"
 #include "debugger/values/machine.h"
 
 #include <gelf.h>
@@ -17,9 +18,7 @@ static bool read_word(struct process *process, uint64_t address, uint64_t *word)
 /* glibc describes the fields of its private link_map, for debuggers, in exported variables. */
 static bool read_link_map_field(struct module *module, const char *description, uint64_t *word)
 {
-    struct {
-        uint32_t bits, count, offset;
-    } field;
+    struct glibc_field field;
     struct process *process = module->process;
     uint64_t address = process_symbol_address(process, description);
     return address && module->link_map &&
