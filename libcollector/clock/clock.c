@@ -102,7 +102,8 @@ static void create_timer(struct library_thread *thread)
     int error = start_timer(thread);
     bool is_gone = error == EINVAL && thread_read_cpu_ns(thread->tid) == 0;
     if (error && !is_gone)
-        count_untimed(error != EAGAIN && library.sandbox.filter_count > 0);
+        count_untimed(error != EAGAIN &&
+                      (library.sandbox.forbidden || library.sandbox.filter_count > 0));
 }
 
 static void delete_timer(struct library_thread *thread)

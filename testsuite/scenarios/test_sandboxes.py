@@ -16,7 +16,8 @@ ALLOCATIONS = 20000  # in each call of `work`
 # Functions of libc that make no system call, or only those of a contended lock.
 WITHOUT_CALLS = re.compile(
     r"_.*|(str|stp|mem|wmem)\w+|environ|getauxval|dladdr|dl_iterate_phdr|on_exit"
-    r"|pthread_(key_create|self|setspecific|testcancel|mutex_lock|mutex_unlock)|sem_getvalue")
+    r"|pthread_(key_create|self|setspecific|testcancel|mutex_lock|mutex_unlock)|sem_getvalue"
+    r"|pthread_getcpuclockid")
 
 
 @pytest.fixture
