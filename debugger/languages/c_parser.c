@@ -236,6 +236,34 @@ static struct syntax_node *parse_name(struct c_parser *parser)
     return node;
 }
 
+/* Reads `std::get<1>(tuple)`, `std::nullopt` or one of their like, or nothing. */
+static struct syntax_node *parse_library_name(struct c_parser *parser)
+{
+    const char *start = parser->next, *written = parser_qualified_name(parser, 0);
+    struct type *constant = written ? std_constant_type(&parser->syntax->types, written) : NULL;
+    if (constant) {
+        struct syntax_node *ones = parser_integer(parser, BUILTIN_INT, UINT64_MAX);
+        ones->type = constant;
+        return ones;
+    }
+    const char *name = written && parser_peek(parser) == '<' ? std_call_name(written) : NULL;
+    const char *arguments = parser->next;
+    parser->next = start;
+    bool is_programs = name && strcmp(name, written) != 0 && parser_name(parser, false);
+    parser->next = name && !is_programs ? arguments + 1 : start;
+    if (parser->next == start)
+        return NULL;
+    struct syntax_node *node = own_node(parser, std_call_evaluate, NULL);
+    node->text = name;
+    node->type = parser_type(parser);
+    node->operands[1] = node->type ? NULL : parse_unary(parser);
+    parser_expect(parser, ">");
+    parser_expect(parser, "(");
+    node->operands[0] = parse_assignment(parser);
+    parser_expect(parser, ")");
+    return node;
+}
+
 static struct syntax_node *parse_primary(struct c_parser *parser)
 {
     struct syntax_node *node = parser_is_at_quoted_name(parser) ? NULL : parser_literal(parser);
@@ -250,7 +278,7 @@ static struct syntax_node *parse_primary(struct c_parser *parser)
     }
     if (parser_peek(parser) == '$')
         return parser_dollar_name(parser);
-    return parse_keyword(parser) ?: parse_name(parser);
+    return parse_keyword(parser) ?: parse_library_name(parser) ?: parse_name(parser);
 }
 
 static struct syntax_node *parse_call(struct c_parser *parser, struct syntax_node *function)
