@@ -128,8 +128,7 @@ static void conclude(struct process_tree *tree, struct tree_entry *entry, const 
     pid_t pid = entry->relative.pid;
     AUTO_ERROR struct error *outside_error = TAKE(entry->outside_error);
     if (!procfs_live_thread(pid)) {
-        if (failure || outside_error)
-            recording_note_vanished(recording, pid);
+        recording_note_vanished(recording, pid);
         if ((failure || outside_error) && !entry->is_new)
             notifier_send(recording->notifier, NOTICE_PROGRESS,
                           "process %d ended before it could be recorded", pid);

@@ -147,7 +147,7 @@ bool recording_wants_library(const struct recording *recording);
 MUST_USE struct error *recording_adopt(struct recording *recording,
                                        struct data_source_process process);
 
-/* An adopted process has ended before anything could watch it. */
+/* An adopted process has ended, perhaps before anything could watch it. */
 void recording_note_vanished(struct recording *recording, pid_t pid);
 
 /* Fills `numbers` with the number, by process ID, of each image that is being recorded. */

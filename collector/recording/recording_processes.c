@@ -104,7 +104,8 @@ static uint32_t announce(struct recording *recording, const struct data_source_p
     parent = parent ?: replaced_parent ?: process->is_new ? recording->founder : 0;
     stream_set_context(&recording->stream, number, (uint32_t)process->pid);
     STREAM_WRITE(&recording->stream, process_start, clock_now_ns(), .pid = (uint64_t)process->pid,
-                 .parent = parent, .is_from_outside = true, .path = path, .command = command,
+                 .parent = parent, .is_from_outside = true, .path = path,
+                 .command = *command ? command : path,
                  .origin = !parent    ? ORIGIN_FOUNDER
                            : replaced ? ORIGIN_EXEC
                            : is_fork  ? ORIGIN_FORK
@@ -132,14 +133,18 @@ void recording_note_vanished(struct recording *recording, pid_t pid)
     STREAM_WRITE(&recording->stream, process_end, clock_now_ns(), .is_status_unknown = true);
 }
 
+/* A process that kept the IDs of another namespace cannot be seen to end, and so does not count.
+ * Nor, in the long run, does one that was exiting, as its ID may be used again. */
 size_t recording_count_survivors(struct recording *recording)
 {
     CLEANUP(table_deinit) struct table numbers = {0};
+    uint32_t pid_namespace = usage_pid_namespace();
     DATA_SOURCES_CALL(&recording->sources, list_processes, &numbers);
     LIBRARY_FOREACH_SLOT(slot, recording->control)
-        if (slot->tid > 0 && !(slot->flags & CONTROL_THREAD_EXITING))
-            table_remove(&numbers, (uint64_t)slot->pid, NULL);
-    size_t count = library_control_count_writers(recording->control);
+        if (slot->tid > 0 && slot->pid > 0 && control_thread_is_visible(slot, pid_namespace) &&
+            !(recording->was_left_running && (slot->flags & CONTROL_THREAD_EXITING)))
+            table_insert(&numbers, (uint64_t)slot->pid);
+    size_t count = 0;
     TABLE_FOREACH(process, &numbers)
         count += procfs_live_thread((pid_t)process->key) != 0;
     return count;

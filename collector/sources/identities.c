@@ -17,6 +17,7 @@
 #include "common/os/procfs.h"
 
 static const uint64_t refresh_period_ns = 100 * NS_PER_MS;
+static const uint64_t abandoned_ns = 500 * NS_PER_MS;
 enum { RECENT_IDS = 32, MOST_REMEMBERED = 1 << 16, STACK_BYTES = 256 << 10 };
 
 struct identities {
@@ -32,6 +33,10 @@ struct identities {
     pid_t listed_pid;
     pid_array listed; /* its threads */
     uint64_t next_sweep_ns;
+    struct taken_question {
+        uint32_t asked;
+        uint64_t since_ns;
+    } taken[IDENTITY_QUESTIONS];
 };
 
 static uint64_t key_of(pid_t pid, pid_t local_id)
@@ -126,11 +131,25 @@ static pid_t find_listed_thread(struct identities *identities, pid_t pid, size_t
                : -1;
 }
 
+static void free_if_abandoned(struct identities *identities, struct identity_question *question,
+                              uint32_t asked)
+{
+    struct taken_question *taken =
+        &identities->taken[question - identities->control->identity.questions];
+    if (taken->asked != asked)
+        *taken = (struct taken_question){asked, clock_now_ns()};
+    else if (asked && clock_now_ns() > taken->since_ns + abandoned_ns)
+        atomic_compare_exchange_strong(&question->asked, &asked, 0);
+}
+
 static void answer_question(struct identities *identities, struct identity_question *question)
 {
     uint32_t ticket = question->asked;
-    if (!ticket || ticket == question->answered)
+    identities->control->identity.heartbeat++;
+    if (!ticket || ticket % 2 || ticket == question->answered) {
+        free_if_abandoned(identities, question, ticket);
         return;
+    }
     struct identity_request request = question->request;
     struct identity_answer answer = {0};
     pthread_mutex_lock(&identities->lock);
@@ -141,7 +160,6 @@ static void answer_question(struct identities *identities, struct identity_quest
     else
         answer.id = find_listed_thread(identities, request.pid, (uint32_t)request.local_id);
     pthread_mutex_unlock(&identities->lock);
-    question->answered = 0;
     question->answer = answer;
     question->answered = ticket;
     syscall(SYS_futex, &question->answered, FUTEX_WAKE, INT_MAX);

@@ -2,12 +2,13 @@
  * control block.
  *
  * IDs. No system call tells a process its ID in an outer PID namespace, so the library asks:
- *   1. It takes the next ticket, fills the question at the ticket modulo IDENTITY_QUESTIONS, and
- *      stores the ticket in `asked`.
+ *   1. It takes the next ticket, an even number, and claims a question by changing its `asked` from
+ *      0 to the ticket plus one. It fills the question, and stores the ticket in `asked`.
  *   2. It adds one to `doorbell` and wakes that futex.
- *   3. It waits on the futex `answered` until that holds the ticket. If another asker has taken the
- *      question meanwhile, it starts again. Nothing is locked, so an asker may be killed at will.
- * After a second with no answer it clears `is_answering`, so that no other thread waits.
+ *   3. It waits on the futex `answered` until that holds the ticket, and then clears `asked`.
+ * An asker may be killed, so the collector frees a question that stays taken; an asker that was
+ * only slow then starts again. When `heartbeat` has stood still for a second, an asker clears
+ * `is_answering`, so that no other thread waits.
  *
  * Times. A time namespace shifts CLOCK_MONOTONIC but not CLOCK_REALTIME, so the shift is the change
  * in the distance between the two. */
@@ -53,7 +54,7 @@ struct control_identity {
     uint32_t pid_namespace, time_namespace; /* the inodes of the collector's; 0 if unknown */
     _Atomic int64_t clock_distance_ns;      /* the collector's, kept up to date while it answers */
     _Atomic uint32_t is_answering;
-    _Atomic uint32_t last_ticket, doorbell;
+    _Atomic uint32_t last_ticket, doorbell, heartbeat;
     _Atomic uint32_t
         unidentified; /* processes that recorded their own IDs, for want of an answer */
     struct identity_question questions[IDENTITY_QUESTIONS];

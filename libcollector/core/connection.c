@@ -85,6 +85,7 @@ static void publish(struct connection *connection, enum record_origin origin, ui
 void connection_continue_in_child(void)
 {
     library.identity.pid = 0;
+    library.title.is_in_use = false; /* by a thread that the child lacks */
     if (!connection_is_following()) {
         connection_close();
         return;

@@ -6,56 +6,71 @@
 #include <errno.h>
 #include <linux/futex.h>
 
-static const uint64_t answer_timeout_ns = NS_PER_S;
-static const uint64_t look_period_ns = 10 * NS_PER_MS;
+static const uint64_t silence_ns = NS_PER_S, longest_wait_ns = 10 * NS_PER_S;
+static const uint64_t look_period_ns = 2 * NS_PER_MS;
 
 /* Stands for a namespace that is not the collector's, when there is no /proc to name it. */
 #define OTHER_NAMESPACE UINT32_MAX
 
-enum wait_outcome { ANSWERED, DISPLACED, UNANSWERED };
+struct answer_wait {
+    uint64_t start_ns, heard_ns;
+    uint32_t heartbeat;
+};
 
-static enum wait_outcome await_answer(struct identity_question *question, uint32_t ticket,
-                                      uint64_t deadline_ns, struct identity_answer *answer)
+/* Waits a moment for `*word` to change. False if there is no hope of an answer. */
+static bool wait_a_moment(struct answer_wait *wait, _Atomic uint32_t *word, uint32_t value)
 {
-    struct timespec period = clock_timespec(look_period_ns);
-    for (;;) {
-        uint32_t answered = question->answered;
-        *answer = question->answer;
-        atomic_thread_fence(memory_order_acquire);
-        if (question->asked != ticket)
-            return DISPLACED;
-        if (answered == ticket && question->answered == ticket)
-            return ANSWERED;
-        if (!library.control.identity.is_answering || clock_now_ns() > deadline_ns ||
-            sandbox_call(SYS_futex, (long)&question->answered, FUTEX_WAIT, answered,
-                         (long)&period) == -EPERM)
-            return UNANSWERED;
+    struct control_identity *identity = &library.control.identity;
+    uint64_t now_ns = clock_now_ns();
+    if (identity->heartbeat != wait->heartbeat) {
+        wait->heartbeat = identity->heartbeat;
+        wait->heard_ns = now_ns;
     }
+    if (now_ns > wait->heard_ns + silence_ns)
+        identity->is_answering = false;
+    struct timespec period = clock_timespec(look_period_ns);
+    return identity->is_answering && now_ns < wait->start_ns + longest_wait_ns &&
+           sandbox_call(SYS_futex, (long)word, FUTEX_WAIT, value, (long)&period) != -EPERM;
+}
+
+/* NULL if all are taken. */
+static struct identity_question *pose(const struct identity_request *request, uint32_t ticket)
+{
+    struct control_identity *identity = &library.control.identity;
+    for (size_t i = 0; i < IDENTITY_QUESTIONS; i++) {
+        struct identity_question *question = &identity->questions[i];
+        if (!atomic_compare_exchange_strong(&question->asked, &(uint32_t){0}, ticket + 1))
+            continue;
+        question->request = *request;
+        atomic_compare_exchange_strong(&question->asked, &(uint32_t){ticket + 1}, ticket);
+        identity->doorbell++;
+        sandbox_call(SYS_futex, (long)&identity->doorbell, FUTEX_WAKE, 1, 0);
+        return question;
+    }
+    return NULL;
 }
 
 /* The answer's `id` is 0 if there is none. */
 static struct identity_answer ask(struct identity_request request)
 {
     struct control_identity *identity = &library.control.identity;
-    uint64_t deadline_ns = clock_now_ns() + answer_timeout_ns;
-    struct identity_answer answer = {0};
-    enum wait_outcome outcome = DISPLACED;
-    volatile uint32_t ticket;
+    struct answer_wait wait = {clock_now_ns(), clock_now_ns(), identity->heartbeat};
+    volatile uint32_t ticket = (identity->last_ticket += 2) ?: (identity->last_ticket += 2);
+    struct identity_question *question = NULL;
     request.proof = (uintptr_t)&ticket;
-    while (outcome == DISPLACED && identity->is_answering && clock_now_ns() <= deadline_ns) {
-        ticket = ++identity->last_ticket;
-        struct identity_question *question = &identity->questions[ticket % IDENTITY_QUESTIONS];
-        question->asked = 0;
-        question->request = request;
-        question->asked = ticket;
-        identity->doorbell++;
-        outcome = sandbox_call(SYS_futex, (long)&identity->doorbell, FUTEX_WAKE, 1, 0) < 0
-                      ? UNANSWERED
-                      : await_answer(question, ticket, deadline_ns, &answer);
+    for (bool has_hope = identity->is_answering; has_hope;) {
+        if (!question || question->asked != ticket)
+            question = pose(&request, ticket);
+        _Atomic uint32_t *word = &(question ?: identity->questions)->answered;
+        uint32_t answered = *word;
+        if (question && answered == ticket) {
+            struct identity_answer answer = question->answer;
+            if (atomic_compare_exchange_strong(&question->asked, &(uint32_t){ticket}, 0))
+                return answer;
+        }
+        has_hope = wait_a_moment(&wait, word, answered);
     }
-    if (outcome == UNANSWERED && clock_now_ns() > deadline_ns)
-        identity->is_answering = false;
-    return outcome == ANSWERED ? answer : (struct identity_answer){0};
+    return (struct identity_answer){0};
 }
 
 /* The distance between the clocks also changes when the date is set. If there is no collector to

@@ -51,12 +51,13 @@ def postgresql():
                             stderr=log)
     wait_until(lambda: run(tools / "pg_isready", *address, status=None).status == 0)
     run(*prefix, tools / "pgbench", *address, "-i", "postgres")
-    load = background(*prefix, tools / "pgbench", *address, "-c", 4, "-T", LOAD_S + 3, "-P", 1,
+    load = background(*prefix, tools / "pgbench", *address, "-c", 4, "-T", 600, "-P", 1,
                       "postgres", stderr=subprocess.PIPE)
     while not load.stderr.readline().startswith("progress"):
         assert load.poll() is None
 
     def carries_on():
+        load.send_signal(signal.SIGALRM)  # as at the end of -T
         load.communicate()
         run(*prefix, tools / "psql", *address, "-c", "select 1", "postgres")
         server.send_signal(signal.SIGINT)
@@ -112,8 +113,9 @@ def nginx():
 
 
 def cpu_seconds(pid):
-    user, system = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+    """The figures of /proc/PID/stat are rounded to 10 ms, too coarse for a busy machine."""
+    return sum(int(path.read_text().split()[0])
+               for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
 
 def role(title):

@@ -8,7 +8,7 @@ import pytest
 from harness import (background, build, cdbx, collect, cpu, functions, need, need_root, report, run,
                      wait_until)
 from privileges import as_ordinary_user, need_perf, succeeds
-from services import WORKERS, Pool, attach, children, interrupt, processes, titles
+from services import WORKERS, Pool, attach, children, processes, titles
 
 EVERY_NAMESPACE = ("unshare", "--map-root-user", "--pid", "--time", "--fork")
 
@@ -131,3 +131,10 @@ def test_deep_stacks_in_a_container_move_to_the_signal_engine():
     rows = functions()
     assert cpu(rows, "main") > 0.2
     assert cpu(rows, "<Total>") == pytest.approx(0.4, abs=0.05)
+
+
+def test_processes_that_start_together_in_a_container_are_all_identified():
+    assert collect(*unshared(0, "--mount-proc"), "sh", "-c",
+                   "for i in $(seq 40); do true & done; wait").err == ""
+    assert len({row["pid"] for row in processes()}) == 43
+    assert "not seen to end" not in {row["outcome"] for row in processes()}

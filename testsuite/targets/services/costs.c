@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "services/work.h"
+#include "work.h"
 
 volatile int go, turn;
 void *volatile block;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "services/work.h"
+#include "work.h"
 
 __attribute__((noipa)) void work(void)
 {

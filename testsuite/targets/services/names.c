@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "services/work.h"
+#include "work.h"
 
 enum { BY_ITSELF, BY_PRCTL, BY_SYSCALL, BY_FILE, BY_ANOTHER, WAYS };
 

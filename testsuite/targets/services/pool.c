@@ -19,7 +19,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "services/work.h"
+#include "work.h"
 
 enum { MOST_WORKERS = 64, GROWN_WORKERS = 40 };
 
@@ -118,7 +118,7 @@ static void start_workers(void)
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGUSR1);
-    signal(SIGUSR1, start_writer);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = start_writer}, NULL);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     raise(SIGUSR1);
     sigprocmask(SIG_UNBLOCK, &signals, NULL);
