@@ -221,11 +221,11 @@ static struct error *apply(const struct natvis_scope *scope, const struct natvis
 }
 
 /* A search through the entries for an object and for its bases. */
-struct entry_search {
+struct entry_trial {
     struct value whole;
     const char *view_name;
     /* Returns NULL with `is_done` unset to go on to the next entry. */
-    struct error *(*attempt)(struct entry_search *search, const struct natvis_scope *scope);
+    struct error *(*attempt)(struct entry_trial *search, const struct natvis_scope *scope);
     bool is_done;
     struct error *error; /* of the first entry that failed */
     const struct natvis_element *failed;
@@ -235,7 +235,7 @@ struct entry_search {
     struct view_call *call;
 };
 
-static bool try_match(struct entry_search *search, const struct natvis_match *match,
+static bool try_match(struct entry_trial *search, const struct natvis_match *match,
                       const struct value *object)
 {
     struct natvis_scope scope = {match, *object, *object, .view_name = search->view_name};
@@ -254,7 +254,7 @@ static bool try_match(struct entry_search *search, const struct natvis_match *ma
 }
 
 /* Visual Studio lets the entry of a base use the members of the derived class. */
-static void search_entries(struct entry_search *search, const struct value *part, unsigned depth)
+static void search_entries(struct entry_trial *search, const struct value *part, unsigned depth)
 {
     for (const struct natvis_match *match = natvis_matches(part->context, part->type);
          match && !search->is_done; match = match->next)
@@ -269,7 +269,7 @@ static void search_entries(struct entry_search *search, const struct value *part
     }
 }
 
-static struct error *attempt_view(struct entry_search *search, const struct natvis_scope *scope)
+static struct error *attempt_view(struct entry_trial *search, const struct natvis_scope *scope)
 {
     struct natvis_object *object = &search->object;
     *object = (struct natvis_object){0};
@@ -279,7 +279,7 @@ static struct error *attempt_view(struct entry_search *search, const struct natv
 }
 
 /* One warning for each entry at a stop is enough, however many objects it fails for. */
-static void warn(struct entry_search *search)
+static void report_failure(struct entry_trial *search)
 {
     struct value_context *context = search->whole.context;
     if (context->types_only)
@@ -304,16 +304,16 @@ bool natvis_open(struct viewed *viewed, const struct value *object,
 {
     if (type_bare(object->type)->kind != TYPE_STRUCT || !natvis_state_of(object->context))
         return false;
-    struct entry_search search = {.whole = request->dynamic_types ? object_most_derived(object)
-                                                                  : *object,
-                                  .view_name = request->view_name,
-                                  .attempt = attempt_view,
-                                  .request = request};
+    struct entry_trial search = {.whole =
+                                     request->dynamic_types ? object_most_derived(object) : *object,
+                                 .view_name = request->view_name,
+                                 .attempt = attempt_view,
+                                 .request = request};
     search.whole.view = NULL;
     search_entries(&search, &search.whole, 0);
     bool is_present = (search.is_done || search.error) && is_readable(&search.whole);
     if (is_present && !search.is_done)
-        warn(&search);
+        report_failure(&search);
     error_destroy(search.error);
     if (!is_present || !search.is_done ||
         (request->wants_text_alone && !search.object.text.template &&
@@ -329,7 +329,7 @@ static bool open_users(struct viewed *viewed, const struct value *object, bool d
     return natvis_open(viewed, object, &(struct natvis_request){.dynamic_types = dynamic_types});
 }
 
-static struct error *attempt_call(struct entry_search *search, const struct natvis_scope *scope)
+static struct error *attempt_call(struct entry_trial *search, const struct natvis_scope *scope)
 {
     TRY(natvis_call(scope, true, search->call));
     search->is_done = search->call->is_answered;
@@ -338,7 +338,7 @@ static struct error *attempt_call(struct entry_search *search, const struct natv
 
 static struct error *users_method(const struct value *object, struct view_call *call)
 {
-    struct entry_search search = {.whole = *object, .attempt = attempt_call, .call = call};
+    struct entry_trial search = {.whole = *object, .attempt = attempt_call, .call = call};
     if (natvis_state_of(object->context))
         search_entries(&search, object, 0);
     AUTO_ERROR struct error *error = search.error;

@@ -303,6 +303,17 @@ static bool concerns_classes(struct value_context *context, const struct syntax_
            (value.overloads || type_may_overload(value.type));
 }
 
+/* The standard library has hundreds of overloads of each comparison, which are slow to rank. */
+static bool is_viewed_comparison(const struct syntax_node *node, const struct value *left,
+                                 const struct value *right)
+{
+    struct value result = *left;
+    bool is_answered = false;
+    return node->kind == NODE_BINARY &&
+           !error_occurred(view_call_operator(node->text, &result, right, &is_answered)) &&
+           is_answered;
+}
+
 void class_bind_operator(struct type_pool *types, struct syntax_node *node, const char *sign)
 {
     CLEANUP(value_context_deinit) struct value_context context = class_probing_context(types);
@@ -318,7 +329,7 @@ void class_bind_operator(struct type_pool *types, struct syntax_node *node, cons
             evaluate_operands(&(struct evaluation){.context = &context}, &typed, operands, &right)))
         return;
     /* A subscript or `*` finds its overload itself, once views have declined. */
-    if (!is_overloaded(&typed, operands, right)) {
+    if (!is_viewed_comparison(node, operands, right) && !is_overloaded(&typed, operands, right)) {
         convert_operands(types, node, operands, right);
     } else if (node->kind != NODE_INDEX && node->kind != NODE_DEREFERENCE) {
         *node = typed;

@@ -9,7 +9,8 @@ import measure
 KINDS = {
     "vector": "std::vector<int>", "deque": "std::deque<int>", "list": "std::list<int>",
     "forward_list": "std::forward_list<int>", "set": "std::set<int>",
-    "unordered_set": "std::unordered_set<int>", "bits": "std::vector<bool>", "string": "std::string",
+    "unordered_set": "std::unordered_set<int>", "bits": "std::vector<bool>",
+    "string": "std::string",
     "map": "std::map<int, int>", "unordered_map": "std::unordered_map<int, int>",
 }
 PROGRAM = """
@@ -54,11 +55,12 @@ def bench_first_screen():
 
     def milliseconds(name):
         elapsed, lines = seconds(f"print {name}\n" * PRINTS)
-        assert sum(line.startswith(f"{name} = ") and "<" not in line[:20] for line in lines) == PRINTS
+        assert sum(line.startswith((f"{name} = (", f'{name} = "')) for line in lines) == PRINTS
         return elapsed * 1000 / PRINTS
 
     for index, name in enumerate(KINDS):
         seconds("cont" if index else "stop in show; run")
-        times = measure.alternate(small=lambda: milliseconds("small"), large=lambda: milliseconds("large"))
-        measure.show(f"{name} of ten million, first screen", times["large"], times["small"], unit="ms",
-                     against="of 5,000", at_most=1.25)
+        times = measure.alternate(small=lambda: milliseconds("small"),
+                                  large=lambda: milliseconds("large"))
+        measure.show(f"{name} of ten million, first screen", times["large"], times["small"],
+                     unit="ms", against="of 5,000", at_most=1.25)

@@ -43,7 +43,8 @@ def save_cores(program, stop, count):
     steps = [f"break {stop}"]
     for index in range(count):
         steps += ["continue" if index else "run >/dev/null", f"gcore core.{index}"]
-    run("gdb", "-nx", "-batch", "-readnever", *(f"--eval-command={step}" for step in steps), program)
+    options = [f"--eval-command={step}" for step in steps]
+    run("gdb", "-nx", "-batch", "-readnever", *options, program)
 
 
 def disagreements(program, at_least, stop="reach_check", setup=(), from_cores=False):

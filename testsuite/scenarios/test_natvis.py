@@ -30,7 +30,8 @@ def for_plain(body):
                          [("g++", "-O0", False), ("g++", "-O2", True), ("clang++", "-O0", False)])
 def test_each_element_shows_what_the_program_holds(compiler, level, from_cores):
     target = build("values/own_types.cc", level, "-std=c++17", compiler=compiler)
-    assert disagreements(target, at_least=25, setup=[f"natvis {VIEWS}"], from_cores=from_cores) == []
+    setup = [f"natvis {VIEWS}"]
+    assert disagreements(target, at_least=25, setup=setup, from_cores=from_cores) == []
 
 
 def test_files_are_listed_replaced_and_unloaded(program):
@@ -106,6 +107,7 @@ def test_what_is_not_natvis_is_refused(text, cause):
 def test_a_structure_of_c_goes_by_its_typedef():
     Path("a.c").write_text("typedef struct { int count; } Tally; Tally tally = {3};\n"
                            "int main(void) { return tally.count; }")
-    load = write_views("a.natvis", '<Type Name="Tally"><DisplayString>{count}x</DisplayString></Type>')
+    load = write_views("a.natvis",
+                       '<Type Name="Tally"><DisplayString>{count}x</DisplayString></Type>')
     out = cdbx(build(Path("a.c").resolve(), "-O0"), f"{load}; print tally").out
     assert out == "tally = 3x\n"
