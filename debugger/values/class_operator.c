@@ -329,6 +329,9 @@ void class_bind_operator(struct type_pool *types, struct syntax_node *node, cons
             evaluate_operands(&(struct evaluation){.context = &context}, &typed, operands, &right)))
         return;
     /* A subscript or `*` finds its overload itself, once views have declined. */
+    if ((node->kind == NODE_DEREFERENCE || (node->kind == NODE_INDEX && !is_plain_object(right))) &&
+        value_view_of_type(operands->type))
+        return;
     if (!is_viewed_comparison(node, operands, right) && !is_overloaded(&typed, operands, right)) {
         convert_operands(types, node, operands, right);
     } else if (node->kind != NODE_INDEX && node->kind != NODE_DEREFERENCE) {
