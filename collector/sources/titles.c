@@ -41,11 +41,13 @@ static bool is_interpreted_command(const struct recording *recording, pid_t pid,
            recording->program.is_script && text_starts_with(title, interpreter);
 }
 
-static void read_titles(struct recording *recording, title_array *seen)
+/* Returns a time that is after the start of each process, and before each reading. */
+static uint64_t read_titles(struct recording *recording, title_array *seen)
 {
     CLEANUP(table_deinit) struct table numbers = {0};
     AUTO_BUFFER struct buffer name = {0};
     recording_list_processes(recording, &numbers);
+    uint64_t time_ns = clock_now_ns();
     TABLE_FOREACH(process, &numbers) {
         pid_t pid = (pid_t)process->key;
         AUTO_FREE char *title = procfs_title(pid);
@@ -59,6 +61,7 @@ static void read_titles(struct recording *recording, title_array *seen)
             ARRAY_PUSH(seen,
                        (struct seen_title){pid, tid, (uint32_t)*number, string_copy(name.bytes)});
     }
+    return time_ns;
 }
 
 /* The processes are listed again after the reading, so that the title of a program that has just
@@ -67,11 +70,11 @@ static void look(void *state)
 {
     struct titles *titles = state;
     struct recording *recording = titles->recording;
-    uint64_t time_ns = clock_now_ns(), cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     AUTO_ARRAY title_array seen = {0};
     CLEANUP(table_deinit) struct table numbers = {0};
     struct table recorded = {0};
-    read_titles(recording, &seen);
+    uint64_t time_ns = read_titles(recording, &seen);
     recording_list_processes(recording, &numbers);
     ARRAY_FOREACH(each, &seen) {
         AUTO_FREE char *text = each->text;

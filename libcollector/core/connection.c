@@ -67,9 +67,11 @@ static void publish(struct connection *connection, enum record_origin origin, ui
     connection->process = events_new_process(connection->events);
     library.connection = connection;
     library.process.serial = ++library.last_serial;
+    /* Once the process has a slot, the collector may write records about it. */
+    uint64_t start_ns = clock_now_ns();
     struct library_thread *thread = thread_attach_locked();
     if (thread)
-        STREAM_WRITE(&thread->stream, process_start, clock_now_ns(),
+        STREAM_WRITE(&thread->stream, process_start, start_ns,
                      .pid = (uint64_t)library.identity.pid, .parent = parent, .origin = origin,
                      .path = text ? text->path : NULL, .command = text ? text->command : NULL);
     if (text)

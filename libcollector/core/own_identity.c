@@ -55,7 +55,9 @@ static struct identity_answer ask(struct identity_request request)
 {
     struct control_identity *identity = &library.control.identity;
     struct answer_wait wait = {clock_now_ns(), clock_now_ns(), identity->heartbeat};
-    volatile uint32_t ticket = (identity->last_ticket += 2) ?: (identity->last_ticket += 2);
+    volatile uint32_t ticket = atomic_fetch_add(&identity->last_ticket, 2) + 2;
+    if (!ticket) /* It has wrapped, and 0 marks a free question. */
+        ticket = atomic_fetch_add(&identity->last_ticket, 2) + 2;
     struct identity_question *question = NULL;
     request.proof = (uintptr_t)&ticket;
     for (bool has_hope = identity->is_answering; has_hope;) {
