@@ -167,7 +167,7 @@ static void write_variant(struct viewed *viewed, const struct value_writer *writ
 
 static struct error *variant_method(struct viewed *viewed, struct view_call *call)
 {
-    uint64_t own = viewed->state[VARIANT_INDEX], wanted;
+    uint64_t own = viewed->state[VARIANT_INDEX], wanted = 0;
     if (view_call_is(call, "index", 0))
         return view_call_answer_size(call, viewed, own);
     if (view_call_is(call, "valueless_by_exception", 0))
@@ -176,6 +176,8 @@ static struct error *variant_method(struct viewed *viewed, struct view_call *cal
         return NULL;
     AUTO_ARRAY alternative_array types = {0};
     struct value storage = list_alternatives(viewed, &types);
+    if (types.count == 0)
+        return NULL;
     TRY(std_choose(call->arguments, types.items, types.count, &wanted));
     if (!view_call_is(call, "std::get", 1))
         return view_call_answer_bool(call, viewed, wanted == own);

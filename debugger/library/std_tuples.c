@@ -72,7 +72,7 @@ struct error *std_tuple_get(const struct value *tuple, struct view_call *call)
 {
     AUTO_ARRAY ARRAY(struct type *) types = {0};
     struct value member;
-    uint64_t index;
+    uint64_t index = 0;
     while (types.count < MOST_MEMBERS && std_tuple_member(tuple, types.count, &member))
         ARRAY_PUSH(&types, member.type);
     TRY(std_choose(call->arguments, types.items, types.count, &index));

@@ -380,7 +380,7 @@ struct error *natvis_applies(const struct natvis_scope *scope, const struct natv
 {
     const char *included = natvis_attribute(element, "IncludeView");
     const char *excluded = natvis_attribute(element, "ExcludeView");
-    struct value value;
+    struct value value = scope->self;
     *applies = false;
     if ((included && !lists_view(included, scope->view_name)) ||
         (excluded && lists_view(excluded, scope->view_name)))

@@ -20,7 +20,7 @@ static struct error *choose_integer(const struct natvis_scope *scope,
 {
     const struct natvis_element *chosen;
     struct value value;
-    int64_t number;
+    int64_t number = 0;
     TRY(natvis_choose(scope, parent, kind, &chosen, &value));
     if (!chosen)
         return NULL;

@@ -213,7 +213,7 @@ static struct error *apply(const struct natvis_scope *scope, const struct natvis
     object->has_string_view = chosen;
     if (expansion)
         TRY(natvis_applies(scope, expansion, &object->has_expansion));
-    if (!object->has_expansion || wants_text_alone)
+    if (!expansion || !object->has_expansion || wants_text_alone)
         return NULL;
     NATVIS_FOREACH(child, expansion)
     TRY(natvis_unless_optional(scope, child, add_children(scope, child, object)));
