@@ -24,6 +24,9 @@ enum {
 
 /* How both forms of an experiment begin. */
 struct format_header {
+#if __has_attribute(nonstring)
+    __attribute__((nonstring))
+#endif
     char magic[8];
     uint16_t major, minor;
     _Atomic uint32_t halt; /* enum record_halt */

@@ -7,6 +7,9 @@
 #include <expat.h>
 #include <iconv.h>
 
+/* The newest Expat deprecates XML_GetCurrentLineNumber, but Debian 13's lacks its successor. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 enum { MOST_BYTES = 1 << 24, MOST_DEPTH = 64, NAMESPACE_END = '|' };
 
 struct xml_reader {

@@ -6,6 +6,9 @@
 #include <dlfcn.h>
 #include <string.h>
 
+/* MPI 4.1 deprecates the calls that end in _x, but Open MPI 4 lacks their successors. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 /* A descendant that is not followed may have these wrappers without libcollector.so. */
 #pragma weak cdbx_collector_record
 
