@@ -266,12 +266,16 @@ debugger_sources = \
 	debugger/arch/arch.h \
 	debugger/control/breakpoint.c \
 	debugger/control/breakpoint.h \
+	debugger/control/child_fates.c \
 	debugger/control/crash_handler.c \
 	debugger/control/debugger.c \
 	debugger/control/debugger.h \
 	debugger/control/debugger_state.h \
 	debugger/control/dispatch.c \
 	debugger/control/execution.c \
+	debugger/control/family.c \
+	debugger/control/family.h \
+	debugger/control/forks.c \
 	debugger/control/frame_pop.c \
 	debugger/control/frame_pop.h \
 	debugger/control/lifecycle.c \

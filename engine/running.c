@@ -36,10 +36,17 @@ struct error *session_set_directory(struct session *session, const char *folder)
     return NULL;
 }
 
-void session_follow_child(struct session *session, bool follows)
+static enum fork_mode mode_of(enum fork_choice follow)
 {
-    session->follows_child = follows;
-    debugger_follow_child(session->debugger, follows);
+    return follow == FORK_BOTH ? FOLLOW_BOTH : follow == FORK_CHILD ? FOLLOW_CHILD : FOLLOW_PARENT;
+}
+
+void session_follow_forks(struct session *session, enum fork_choice follow)
+{
+    session->fork_mode = mode_of(follow);
+    debugger_set_fork_mode(session->debugger, session->fork_mode);
+    if (follow == FORK_BOTH)
+        debugger_attach_descendants(session->debugger);
 }
 
 struct error *session_run(struct session *session)
@@ -51,7 +58,7 @@ struct error *session_continue(struct session *session, int signal, enum fork_ch
 {
     TRY(debugger_continue(session->debugger, signal));
     if (follow != FORK_AS_SET)
-        debugger_follow_child(session->debugger, follow == FORK_CHILD);
+        debugger_set_fork_mode(session->debugger, mode_of(follow));
     return NULL;
 }
 

@@ -17,13 +17,14 @@ void session_set_arguments(struct session *session, char *const *arguments,
 /* Checks and sets the folder of the next run. NULL stands for the debugger's own folder. */
 MUST_USE struct error *session_set_directory(struct session *session, const char *folder);
 
-/* Whether the session leaves the parent for the child at a fork. It stays, by default. */
-void session_follow_child(struct session *session, bool follows);
+enum fork_choice { FORK_AS_SET, FORK_PARENT, FORK_CHILD, FORK_BOTH };
+
+/* Which side of a fork the session debugs: by default the parent. FORK_BOTH also takes the
+ * descendants that an attached process has already. */
+void session_follow_forks(struct session *session, enum fork_choice follow);
 
 /* Starts the program, after ending any current process. */
 MUST_USE struct error *session_run(struct session *session);
-
-enum fork_choice { FORK_AS_SET, FORK_PARENT, FORK_CHILD };
 
 /* `signal` is delivered to the current thread unless it is 0. `follow` holds until the next stop.
  */

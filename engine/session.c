@@ -218,7 +218,7 @@ void session_poll(struct session *session, int timeout_ms)
 {
     if (!debugger_poll(session->debugger, timeout_ms))
         return;
-    debugger_follow_child(session->debugger, session->follows_child);
+    debugger_set_fork_mode(session->debugger, session->fork_mode);
     note_stop(session);
     send_event(session,
                (struct session_event){SESSION_EVENT_STOPPED, .stop = session_last_stop(session)});

@@ -3,6 +3,7 @@
 
 #include "collector/live/heap_reports.h"
 #include "collector/live/live.h"
+#include "debugger/control/family.h"
 #include "debugger/events/handler.h"
 #include "debugger/natvis/natvis.h"
 #include "debugger/values/expression.h"
@@ -89,8 +90,8 @@ struct session {
     struct live *live;
     struct source_files *sources;
     struct table checked_sources; /* the source files whose age has been checked */
-    unsigned stop_number; /* counts stops and actions; handles from an earlier one are stale */
-    bool follows_child;   /* at a fork; session_continue() may override it for one run */
+    unsigned stop_number;     /* counts stops and actions; handles from an earlier one are stale */
+    enum fork_mode fork_mode; /* session_continue() may override it for one run */
 
     struct focus focus;
     struct variable_table variables;

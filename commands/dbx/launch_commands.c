@@ -245,7 +245,7 @@ static void set_randomization(struct dbx *dbx, const char *value)
 
 static void set_fork_mode(struct dbx *dbx, const char *value)
 {
-    session_follow_child(dbx->session, strcmp(value, "child") == 0);
+    session_follow_forks(dbx->session, strcmp(value, "child") == 0 ? FORK_CHILD : FORK_PARENT);
 }
 
 static const struct dbx_setting settings[] = {

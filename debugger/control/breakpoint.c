@@ -13,7 +13,7 @@
 
 static bool uses_sites(const struct breakpoint *breakpoint)
 {
-    const struct process *process = breakpoint->debugger->tracee.process;
+    const struct process *process = breakpoint->debugger->tracee->process;
     return breakpoint->enabled && process && process->kind == PROCESS_LIVE;
 }
 
@@ -28,7 +28,26 @@ const struct breakpoint_location *breakpoint_location_at(const struct breakpoint
 
 size_t breakpoint_address_count(const struct breakpoint *breakpoint)
 {
-    return breakpoint->locations.count + breakpoint->resolvers.count;
+    size_t count = breakpoint->locations.count + breakpoint->resolvers.count;
+    ARRAY_FOREACH(other, &breakpoint->elsewhere)
+        count = count ?: other->locations.count + other->resolvers.count;
+    return count;
+}
+
+void breakpoints_switch(struct debugger *debugger, size_t from_slot, size_t to_slot)
+{
+    ARRAY_FOREACH(entry, &debugger->breakpoints) {
+        struct breakpoint *breakpoint = *entry;
+        if (!breakpoint)
+            continue;
+        *ARRAY_EXTEND_TO(&breakpoint->elsewhere, from_slot) = (struct breakpoint_placement){
+            breakpoint->locations, breakpoint->resolvers, breakpoint->resolution};
+        struct breakpoint_placement *next = ARRAY_EXTEND_TO(&breakpoint->elsewhere, to_slot);
+        breakpoint->locations = next->locations;
+        breakpoint->resolvers = next->resolvers;
+        breakpoint->resolution = next->resolution;
+        *next = (struct breakpoint_placement){0};
+    }
 }
 
 static struct error *add_location(struct breakpoint *breakpoint,
@@ -37,11 +56,24 @@ static struct error *add_location(struct breakpoint *breakpoint,
     if (breakpoint_location_at(breakpoint, location.address))
         return NULL;
     if (uses_sites(breakpoint))
-        TRY(site_acquire(breakpoint->debugger->tracee.process, location.address));
+        TRY(site_acquire(breakpoint->debugger->tracee->process, location.address));
     log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "breakpoint %s resolves to %#" PRIx64,
                 breakpoint->place.name ?: "by address", location.address);
     ARRAY_PUSH(&breakpoint->locations, location);
     return NULL;
+}
+
+void breakpoints_inherit(struct debugger *debugger, size_t parent_slot)
+{
+    ARRAY_FOREACH(entry, &debugger->breakpoints) {
+        if (!*entry || parent_slot >= (*entry)->elsewhere.count)
+            continue;
+        const struct breakpoint_placement *parent = &(*entry)->elsewhere.items[parent_slot];
+        ARRAY_FOREACH(location, &parent->locations)
+            debugger_warn(debugger, add_location(*entry, *location));
+        ARRAY_FOREACH(resolver, &parent->resolvers)
+            ARRAY_PUSH(&(*entry)->resolvers, *resolver);
+    }
 }
 
 static void add_address(struct breakpoint *breakpoint, uint64_t address)
@@ -144,6 +176,17 @@ static void search_module(struct breakpoint *breakpoint, struct module *module)
         add_place(breakpoint, module, &places[index]);
 }
 
+static void search_process(struct breakpoint *breakpoint, struct tracee *tracee)
+{
+    struct debugger *debugger = breakpoint->debugger;
+    DEBUGGER_VISIT(debugger, tracee->process);
+    for (struct module *module = tracee->process ? tracee->process->modules : NULL; module;
+         module = module->next)
+        search_module(breakpoint, module);
+    if (breakpoint->resolvers.count && debugger_is_live(debugger) && debugger_is_linked(debugger))
+        breakpoints_resolve_indirect(debugger, tracee->event_thread ?: tracee->thread);
+}
+
 struct error *breakpoint_create(struct debugger *debugger, const struct place *place,
                                 breakpoint_callback *callback, void *data,
                                 struct breakpoint **result)
@@ -156,14 +199,10 @@ struct error *breakpoint_create(struct debugger *debugger, const struct place *p
         TRY(add_location(breakpoint, (struct breakpoint_location){.address = place->address}));
     }
     breakpoint->place.name = string_copy(place->name);
-    struct process *process = debugger->tracee.process;
-    for (struct module *module = process ? process->modules : NULL; module; module = module->next)
-        search_module(breakpoint, module);
-    ARRAY_PUSH(&debugger->breakpoints, breakpoint);
-    *result = TAKE(breakpoint);
-    if ((*result)->resolvers.count && debugger_is_live(debugger) && debugger_is_linked(debugger))
-        breakpoints_resolve_indirect(debugger,
-                                     debugger->tracee.event_thread ?: debugger->tracee.thread);
+    *result = *ARRAY_PUSH(&debugger->breakpoints, TAKE(breakpoint));
+    if (place->name)
+        TRACEE_FOREACH(each, debugger)
+    search_process(*result, each);
     return NULL;
 }
 
@@ -172,13 +211,23 @@ void breakpoint_set_enabled(struct breakpoint *breakpoint, bool enabled)
     struct debugger *debugger = breakpoint->debugger;
     if (breakpoint->enabled == enabled)
         return;
-    if (uses_sites(breakpoint))
-        ARRAY_FOREACH(location, &breakpoint->locations)
-            site_release(debugger->tracee.process, location->address);
     breakpoint->enabled = enabled;
-    if (uses_sites(breakpoint))
-        ARRAY_FOREACH(location, &breakpoint->locations)
-            debugger_warn(debugger, site_acquire(debugger->tracee.process, location->address));
+    TRACEE_FOREACH(each, debugger)
+    {
+        if (!each->process || each->process->kind != PROCESS_LIVE)
+            continue;
+        /* A copy, as setting a site may collect an event, whose callback visits another process. */
+        breakpoint_location_array locations =
+            each == debugger->tracee
+                ? breakpoint->locations
+                : ARRAY_EXTEND_TO(&breakpoint->elsewhere, each->slot)->locations;
+        ARRAY_FOREACH(location, &locations) {
+            if (enabled)
+                debugger_warn(debugger, site_acquire(each->process, location->address));
+            else
+                site_release(each->process, location->address);
+        }
+    }
 }
 
 void breakpoint_destroy(struct breakpoint *breakpoint)
@@ -195,6 +244,12 @@ void breakpoint_destroy(struct breakpoint *breakpoint)
         breakpoint_destroy(*hook);
     ARRAY_DEINIT(&breakpoint->resolver_hooks);
     return_watch_cancel(breakpoint->resolution);
+    ARRAY_FOREACH(other, &breakpoint->elsewhere) {
+        ARRAY_DEINIT(&other->locations);
+        ARRAY_DEINIT(&other->resolvers);
+        return_watch_cancel(other->resolution);
+    }
+    ARRAY_DEINIT(&breakpoint->elsewhere);
     free((char *)breakpoint->place.name);
     free(breakpoint);
 }

@@ -8,7 +8,7 @@
 #include "debugger/control/debugger.h"
 
 enum place_kind {
-    PLACE_ADDRESS,  /* in the current process only; or, with a `name`, in that file */
+    PLACE_ADDRESS,  /* in the current process and its forks; or, with a `name`, in that file */
     PLACE_ENTRY,    /* the first instruction of each function `name`; no inlined copies */
     PLACE_FUNCTION, /* after the prologue of each overload and inlined copy of `name` */
     PLACE_LINE,     /* each copy of `line` in the source file `name` */
@@ -32,17 +32,29 @@ struct breakpoint_location {
 
 typedef void breakpoint_callback(void *data, struct thread *thread);
 
-/* Others may read `place` and `locations`. */
+typedef ARRAY(struct breakpoint_location) breakpoint_location_array;
+typedef ARRAY(uint64_t) resolver_array;
+
+/* The members of the same names in `struct breakpoint`, for a process that is not current. */
+struct breakpoint_placement {
+    breakpoint_location_array locations;
+    resolver_array resolvers;
+    struct return_watch *resolution;
+};
+
+/* Others may read `place` and `locations`. A breakpoint is in every process, and `locations`,
+ * `resolvers` and `resolution` are about the current one. */
 struct breakpoint {
     struct debugger *debugger;
     struct place place;
     breakpoint_callback *callback;
     void *data;
     bool enabled;
-    ARRAY(struct breakpoint_location) locations;
-    ARRAY(uint64_t) resolvers;                 /* of IFUNCs, not called yet */
+    breakpoint_location_array locations;
+    resolver_array resolvers;                  /* of IFUNCs, not called yet */
     ARRAY(struct breakpoint *) resolver_hooks; /* on resolvers that the target will call itself */
     struct return_watch *resolution;
+    ARRAY(struct breakpoint_placement) elsewhere; /* by the slot of each tracee */
 };
 
 /* A place with a name is looked up in every module, now and whenever one is loaded, in this
@@ -56,7 +68,8 @@ void breakpoint_destroy(struct breakpoint *breakpoint);
 
 void breakpoint_set_enabled(struct breakpoint *breakpoint, bool enabled);
 
-/* The number of addresses that the place stands for now; 0 while it is pending. */
+/* The number of addresses that the place stands for now, in the current process or else in another;
+ * 0 while it is pending. */
 size_t breakpoint_address_count(const struct breakpoint *breakpoint);
 
 /* NULL if `address` is none of the locations. */

@@ -24,17 +24,23 @@ static void emergency_detach(void)
 {
     struct debugger *debugger = crash_state.debugger;
     crash_handler_set(NULL);
-    if (!debugger || gettid() != crash_state.tracer || !debugger_is_live(debugger))
+    if (!debugger || gettid() != crash_state.tracer)
         return;
     sigset_t deadline;
     sigemptyset(&deadline);
     sigaddset(&deadline, SIGALRM);
     sigprocmask(SIG_UNBLOCK, &deadline, NULL);
     alarm(TIME_LIMIT_S);
-    process_stop_threads(debugger->tracee.process);
-    for (const struct active_call *call = debugger->tracee.call; call; call = call->outer)
-        thread_reinstate(call->thread, call->suspension);
-    attach_release(debugger->tracee.process);
+    execution_stop_family(debugger);
+    TRACEE_FOREACH(each, debugger)
+    {
+        for (const struct active_call *call = each->call; call; call = call->outer)
+            thread_reinstate(call->thread, call->suspension);
+        sites_lift(each->process);
+    }
+    TRACEE_FOREACH(each, debugger)
+    if (process_is_live(each->process))
+        attach_release(each->process);
     alarm(0);
 }
 

@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 #include "debugger/control/debugger_state.h"
+#include "debugger/process/thread_control.h"
 
 #include <sys/wait.h>
 
@@ -9,7 +10,13 @@ enum { FIRST_REALTIME_SIGNAL = 32 };
 
 void debugger_subscribe(struct debugger *debugger, const struct observer *observer, void *data)
 {
-    ARRAY_PUSH(&debugger->subscriptions, (struct subscription){observer, data});
+    ARRAY_PUSH(&debugger->subscriptions, (struct subscription){observer, data, NULL});
+}
+
+void debugger_subscribe_to_process(struct debugger *debugger, const struct observer *observer,
+                                   void *data, const int *number)
+{
+    ARRAY_PUSH(&debugger->subscriptions, (struct subscription){observer, data, number});
 }
 
 void debugger_unsubscribe(struct debugger *debugger, const struct observer *observer, void *data)
@@ -50,28 +57,30 @@ static void on_module_loaded(void *data, struct module *module)
 static void on_module_unloaded(void *data, struct module *module)
 {
     struct debugger *debugger = data;
-    if (module->process != debugger->tracee.process)
+    if (module->process != debugger->tracee->process)
         return;
     if (module->process->kind == PROCESS_LIVE)
         NOTIFY(debugger, module_unloaded, module)
     breakpoints_drop_module(debugger, module);
     if (module == module->process->modules)
-        nonlocal_exits_release(&debugger->tracee.longjmps, module->process);
+        nonlocal_exits_release(&debugger->tracee->longjmps, module->process);
 }
 
 static void on_thread_gone(void *data, struct thread *thread)
 {
     struct debugger *debugger = data;
     struct process *process = thread->process;
-    if (process != debugger->tracee.process)
+    DEBUGGER_VISIT(debugger, process);
+    if (process != debugger->tracee->process)
         return;
+    forks_release(debugger, thread);
     if (process->kind == PROCESS_LIVE && !thread->exit_announced)
         NOTIFY(debugger, thread_exiting, thread)
     return_watches_abandon(debugger, thread);
     step_forget_thread(debugger, thread);
     run_drop_pending(debugger, thread);
-    if (debugger->tracee.thread == thread)
-        debugger->tracee.thread = process->thread_count ? process->threads[0] : NULL;
+    if (debugger->tracee->thread == thread)
+        debugger->tracee->thread = process->thread_count ? process->threads[0] : NULL;
 }
 
 static void on_warning(void *data, struct error *error)
@@ -97,8 +106,16 @@ static void on_unheeded_interrupt(void *data)
 {
     struct debugger *debugger = data;
     if (debugger_is_live(debugger) && debugger->catches[SIGINT] &&
-        run_has_interrupt(debugger->tracee.process))
+        process_has_signal(debugger->tracee->process, SIGINT))
         debugger->interrupted = true;
+}
+
+/* A daemon has left the terminal, so no process of a family may get the Ctrl-C at all. */
+static void on_late_interrupt(void *data)
+{
+    struct debugger *debugger = data;
+    debugger->interrupted |= debugger_has_family(debugger) && debugger->catches[SIGINT];
+    on_unheeded_interrupt(debugger);
 }
 
 static void watch_signals(struct debugger *debugger)
@@ -143,7 +160,8 @@ struct error *debugger_create(struct debugger **result)
                                            .warning = on_warning,
                                            .call = debugger_call};
     debugger->job =
-        (struct job){.loop = loop, .unheeded_interrupt = on_unheeded_interrupt, .data = debugger};
+        (struct job){.loop = loop, .unheeded_interrupt = on_late_interrupt, .data = debugger};
+    family_init(debugger);
     launch_init(&debugger->launch);
     watch_signals(debugger);
     set_default_catches(debugger);
@@ -158,6 +176,11 @@ void debugger_destroy(struct debugger *debugger)
     debugger_release(debugger);
     debugger_replace_process(debugger, NULL);
     process_destroy(debugger->previous_process);
+    family_deinit(debugger);
+    ARRAY_DEINIT(&debugger->pending);
+    ARRAY_DEINIT(&debugger->newborns);
+    table_deinit(&debugger->reported_deaths);
+    wait_router_deinit(&debugger->host.router);
     module_pool_deinit(&debugger->host.pool);
     launch_deinit(&debugger->launch);
     step_options_deinit(&debugger->step_options);
@@ -169,21 +192,34 @@ void debugger_destroy(struct debugger *debugger)
     free(debugger);
 }
 
+void debugger_close_process(struct debugger *debugger)
+{
+    struct tracee *tracee = debugger->tracee;
+    tracee->phase = TRACEE_LOADING;
+    family_end_vfork(debugger, tracee);
+    sites_forget(tracee->process, 0, UINT64_MAX);
+    child_fates_forget(tracee->process);
+    process_close(tracee->process);
+    run_drop_pending(debugger, NULL);
+}
+
 void debugger_replace_process(struct debugger *debugger, struct process *process)
 {
-    struct process *old = debugger->tracee.process;
-    if (old) {
-        debugger->tracee.phase = TRACEE_LOADING;
-        sites_forget(old, 0, UINT64_MAX);
-        process_close(old);
+    struct tracee *tracee = debugger->tracee;
+    if (tracee->process) {
+        debugger_close_process(debugger);
         process_destroy(debugger->previous_process);
-        debugger->previous_process = old;
+        debugger->previous_process = tracee->process;
     }
-    run_drop_pending(debugger, NULL);
-    ARRAY_DEINIT(&debugger->tracee.pending);
-    debugger->tracee =
-        (struct tracee){.process = process,
+    *tracee =
+        (struct tracee){.number = tracee->number,
+                        .slot = tracee->slot,
+                        .process = process,
                         .thread = process && process->thread_count ? process->threads[0] : NULL};
+    if (process) {
+        process->tracee = tracee;
+        process->number = tracee->number;
+    }
     bool is_attached = process && process->attached;
     if (is_attached)
         watchdog_start(process);
@@ -221,12 +257,12 @@ const char *debugger_program(const struct debugger *debugger)
 
 struct process *debugger_process(const struct debugger *debugger)
 {
-    return debugger->tracee.process;
+    return debugger->tracee->process;
 }
 
 bool debugger_is_live(const struct debugger *debugger)
 {
-    return process_is_live(debugger->tracee.process);
+    return process_is_live(debugger->tracee->process);
 }
 
 enum run_state debugger_state(const struct debugger *debugger)
@@ -236,17 +272,17 @@ enum run_state debugger_state(const struct debugger *debugger)
 
 bool debugger_is_linked(const struct debugger *debugger)
 {
-    return debugger->tracee.phase != TRACEE_LOADING;
+    return debugger->tracee->phase != TRACEE_LOADING;
 }
 
 struct error *debugger_require_live(const struct debugger *debugger)
 {
     if (debugger_is_live(debugger))
         return NULL;
-    if (!debugger->tracee.process)
+    if (!debugger->tracee->process)
         return error_of_kind(ERROR_STATE,
                              "no program is loaded; use \"debug PROGRAM\" or \"attach PID\"");
-    if (debugger->tracee.process->kind == PROCESS_CORE)
+    if (debugger->tracee->process->kind == PROCESS_CORE)
         return error_of_kind(ERROR_STATE,
                              "a core file cannot execute; \"run\" starts the program anew");
     return error_of_kind(ERROR_STATE, "the program is not running; use \"run\"");
@@ -254,17 +290,17 @@ struct error *debugger_require_live(const struct debugger *debugger)
 
 struct thread *debugger_thread(const struct debugger *debugger)
 {
-    return debugger->tracee.thread;
+    return debugger->tracee->thread;
 }
 
 void debugger_select_thread(struct debugger *debugger, struct thread *thread)
 {
-    debugger->tracee.thread = thread;
+    debugger->tracee->thread = thread;
 }
 
 struct thread *debugger_event_thread(const struct debugger *debugger)
 {
-    return debugger->tracee.event_thread;
+    return debugger->tracee->event_thread;
 }
 
 bool debugger_is_calling(const struct debugger *debugger, const struct thread *thread)
@@ -274,12 +310,15 @@ bool debugger_is_calling(const struct debugger *debugger, const struct thread *t
 
 unsigned debugger_unentered_inlines(const struct debugger *debugger, const struct thread *thread)
 {
-    return thread->number == debugger->stop.thread ? debugger->stop.unentered_inlines : 0;
+    bool has_stopped =
+        thread->process->tracee == debugger->stopped && thread->number == debugger->stop.thread;
+    return has_stopped ? debugger->stop.unentered_inlines : 0;
 }
 
 const struct stop *debugger_last_stop(const struct debugger *debugger)
 {
-    return &debugger->stop;
+    static const struct stop with_another = {.reason = STOP_INTERRUPTED};
+    return debugger->tracee == debugger->stopped ? &debugger->stop : &with_another;
 }
 
 bool debugger_signal_is_crash(int signal)
@@ -292,12 +331,13 @@ void debugger_set_stop(struct debugger *debugger, struct stop stop)
 {
     stop_clear_causes(&debugger->stop);
     debugger->stop = stop;
-    debugger->stop.thread = debugger->tracee.thread ? debugger->tracee.thread->number : 0;
+    debugger->stopped = debugger->tracee;
+    debugger->stop.thread = debugger->tracee->thread ? debugger->tracee->thread->number : 0;
     debugger->crashed =
         stop.reason == STOP_KILLED ||
         (stop.reason == STOP_SIGNAL && debugger_signal_is_crash(stop.signal.si_signo));
-    if (debugger->tracee.process)
-        process_touch(debugger->tracee.process);
+    if (debugger->tracee->process)
+        process_touch(debugger->tracee->process);
 }
 
 bool debugger_crashed(const struct debugger *debugger)
@@ -330,24 +370,18 @@ void debugger_set_withhold(struct debugger *debugger, int signal, bool withholds
     debugger->withholds[signal] = withholds;
 }
 
-void debugger_follow_child(struct debugger *debugger, bool follows)
-{
-    debugger->follows_child = follows;
-}
-
 void debugger_cancel_signal(struct debugger *debugger)
 {
-    if (debugger->tracee.thread)
-        debugger->tracee.thread->pending.signal.si_signo = 0;
+    if (debugger->tracee->thread)
+        debugger->tracee->thread->pending.signal.si_signo = 0;
 }
 
 void debugger_hold(struct debugger *debugger)
 {
-    if (!execution_stop_threads(debugger) || debugger->state != RUN_RUNNING ||
-        debugger->tracee.call)
+    if (!execution_hold(debugger) || debugger->state != RUN_RUNNING || debugger->tracee->call)
         return;
     debugger->state = RUN_HELD;
-    NOTIFY(debugger, held)
+    NOTIFY_ALL(debugger, held)
 }
 
 void debugger_interrupt(struct debugger *debugger)

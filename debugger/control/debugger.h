@@ -1,4 +1,5 @@
-/* The debugger: one program, its process, and the control of its execution.
+/* The debugger: one program, its process, and the control of its execution. family.h adds more
+ * processes.
  *
  * All threads are stopped whenever the user has control. Inside a callback only the thread
  * that it names is known to be stopped; debugger_hold() stops the others. */
@@ -71,7 +72,8 @@ struct thread *debugger_event_thread(const struct debugger *debugger);
 /* Whether `thread` is running a function that the debugger has called. */
 bool debugger_is_calling(const struct debugger *debugger, const struct thread *thread);
 
-/* During an action, the result describes the action's thread and place, and has no causes. */
+/* During an action, the result describes the action's thread and place, and has no causes. For
+ * a process that has only stopped with another, it is a STOP_INTERRUPTED in no thread. */
 const struct stop *debugger_last_stop(const struct debugger *debugger);
 
 /* As in `struct stop`, for any thread. */
@@ -104,12 +106,10 @@ bool debugger_poll(struct debugger *debugger, int timeout_ms);
 /* Makes the run end soon, as Ctrl-C does. */
 void debugger_interrupt(struct debugger *debugger);
 
-/* Whether the debugger follows the child at a fork. By default it stays with the parent. */
-void debugger_follow_child(struct debugger *debugger, bool follows);
-
 /* For an action: drops the signal that is on its way to the current thread. */
 void debugger_cancel_signal(struct debugger *debugger);
 
+/* These three act on every process. */
 struct error *debugger_kill(struct debugger *debugger);
 struct error *debugger_detach(struct debugger *debugger);
 

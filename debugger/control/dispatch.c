@@ -8,7 +8,7 @@
 
 static void notice_loader(struct debugger *debugger, struct thread *thread)
 {
-    if (!loader_notice_change(debugger->tracee.process))
+    if (!loader_notice_change(debugger->tracee->process))
         return;
     if (debugger_is_linked(debugger)) {
         breakpoints_await_indirect(debugger);
@@ -37,12 +37,13 @@ static void arrive(struct debugger *debugger, struct thread *thread, uint64_t pc
     thread->pending.arrived_at = pc;
     if (pc == thread->timed_wait.pc)
         syscall_end_timed_wait(thread);
-    const struct site *site = site_find(debugger->tracee.process, pc);
+    const struct site *site = site_find(debugger->tracee->process, pc);
     if (!site || !site->users || finish_call(debugger, thread, pc) || is_repeat)
         return;
     thread->arrivals++;
-    if (pc == debugger->tracee.process->loader_hook)
+    if (pc == debugger->tracee->process->loader_hook)
         notice_loader(debugger, thread);
+    child_fates_on_arrival(debugger, thread, pc);
     return_watches_dispatch(debugger, thread, pc);
     breakpoints_dispatch(debugger, thread, pc);
 }
@@ -96,13 +97,20 @@ static void on_uncaught_signal(struct debugger *debugger, struct thread *thread,
 static void on_own_signal(struct debugger *debugger, struct thread *thread, const siginfo_t *signal)
 {
     bool is_handled = false;
-    debugger->tracee.last_signal = thread->pending.signal = *signal;
+    debugger->tracee->last_signal = thread->pending.signal = *signal;
     OBSERVER_FOREACH(each, debugger, signalled)
         is_handled |= each.observer->signalled(each.data, thread, signal);
     if (!is_handled && !debugger->catches[signal->si_signo])
         on_uncaught_signal(debugger, thread, signal->si_signo);
     if (is_handled || !debugger->catches[signal->si_signo])
         return;
+    /* Every process in the foreground gets a Ctrl-C, which is to make one stop. */
+    if (signal->si_signo == SIGINT && signal->si_code == SI_KERNEL &&
+        debugger_process_count(debugger) > 1) {
+        thread->pending.signal.si_signo = 0;
+        debugger->interrupted = true;
+        return;
+    }
     struct stop_cause cause = {CAUSE_SIGNAL, .fields = {CAUSE_NUMBER("number", signal->si_signo)}};
     debugger_queue_stop(debugger,
                         &(struct pending_stop){thread, STOP_SIGNAL, cause, .signal = *signal});
@@ -113,12 +121,13 @@ static void on_signal(struct debugger *debugger, struct thread *thread, const si
     bool is_for_tool = false, is_interrupt = signal->si_signo == SIGINT;
     OBSERVER_FOREACH(each, debugger, signal)
         is_for_tool |= each.observer->signal(each.data, thread, signal);
+    child_fates_on_signal(debugger, thread, signal);
     struct active_call *call = call_in_thread(debugger, thread);
     if (is_for_tool)
         thread->pending.signal = *signal;
-    else if (is_interrupt && debugger->tracee.drops_next_interrupt)
-        debugger->tracee.drops_next_interrupt = false;
-    else if (is_interrupt && debugger->tracee.call && debugger->catches[SIGINT])
+    else if (is_interrupt && debugger->tracee->drops_next_interrupt)
+        debugger->tracee->drops_next_interrupt = false;
+    else if (is_interrupt && debugger->tracee->call && debugger->catches[SIGINT])
         debugger->interrupted = true;
     else if (call)
         on_signal_in_call(debugger, call, signal);
@@ -126,31 +135,20 @@ static void on_signal(struct debugger *debugger, struct thread *thread, const si
         on_own_signal(debugger, thread, signal);
 }
 
-static void on_fork(struct debugger *debugger, struct thread *thread,
-                    const struct wait_event *event)
-{
-    NOTIFY(debugger, forked, thread, event->child)
-    if (debugger->follows_child && !debugger->tracee.call && !debugger->tracee.child_to_follow &&
-        debugger->state != RUN_IDLE) {
-        debugger->tracee.child_to_follow = event->child;
-        debugger->tracee.child_shares_memory = event->shares_memory;
-    } else {
-        process_release_child(thread, event);
-    }
-}
-
 static void on_exec(struct debugger *debugger, struct thread *thread)
 {
-    struct process *process = debugger->tracee.process;
+    struct process *process = debugger->tracee->process;
+    family_end_vfork(debugger, debugger->tracee);
+    child_fates_forget(process);
     step_cancel(debugger);
     return_watches_abandon(debugger, NULL);
-    debugger->tracee.thread = thread;
-    debugger->tracee.phase = TRACEE_LOADING;
-    debugger->tracee.exec_count++;
+    debugger->tracee->thread = thread;
+    debugger->tracee->phase = TRACEE_LOADING;
+    debugger->tracee->exec_count++;
     watch_release(process, ~0U);
-    if (debugger->tracee.borrows_memory)
+    if (debugger->tracee->borrows_memory)
         sites_replant(process);
-    debugger->tracee.borrows_memory = false;
+    debugger->tracee->borrows_memory = false;
     debugger_warn(debugger, loader_start(process));
     NOTIFY(debugger, executed, process)
     lifecycle_link_if_static(debugger);
@@ -160,9 +158,9 @@ static void on_exiting(struct debugger *debugger, struct thread *thread,
                        const struct wait_event *event)
 {
     run_drop_pending(debugger, thread);
-    bool is_last = event->voluntary && debugger->tracee.process->thread_count == 1;
-    if ((event->ends_process || is_last) && debugger->tracee.phase != TRACEE_EXITING) {
-        debugger->tracee.phase = TRACEE_EXITING;
+    bool is_last = event->voluntary && debugger->tracee->process->thread_count == 1;
+    if ((event->ends_process || is_last) && debugger->tracee->phase != TRACEE_EXITING) {
+        debugger->tracee->phase = TRACEE_EXITING;
         NOTIFY(debugger, exiting, thread, event->status)
     }
     thread->exit_announced = true;
@@ -184,11 +182,11 @@ static void act_on(struct debugger *debugger, struct thread *thread, const struc
         on_signal(debugger, thread, &event->signal);
         break;
     case WAIT_THREAD:
-        if ((created = process_thread_by_tid(debugger->tracee.process, event->child)))
+        if ((created = process_thread_by_tid(debugger->tracee->process, event->child)))
             NOTIFY(debugger, thread_created, created)
         break;
     case WAIT_FORK:
-        on_fork(debugger, thread, event);
+        forks_notice(debugger, thread, event);
         break;
     case WAIT_EXEC:
         on_exec(debugger, thread);
@@ -197,8 +195,11 @@ static void act_on(struct debugger *debugger, struct thread *thread, const struc
         on_exiting(debugger, thread, event);
         break;
     case WAIT_SYSCALL_ENTRY:
+        NOTIFY(debugger, syscall, thread, true)
+        break;
     case WAIT_SYSCALL_EXIT:
-        NOTIFY(debugger, syscall, thread, event->kind == WAIT_SYSCALL_ENTRY)
+        child_fates_on_return(debugger, thread);
+        NOTIFY(debugger, syscall, thread, false)
         break;
     case WAIT_NONE:
         break;
@@ -208,12 +209,12 @@ static void act_on(struct debugger *debugger, struct thread *thread, const struc
 void dispatch_event(struct debugger *debugger, struct thread *thread)
 {
     struct wait_event event = thread->pending.event;
-    struct thread *outer = debugger->tracee.event_thread;
+    struct thread *outer = debugger->tracee->event_thread;
     thread->pending.event.kind = WAIT_NONE;
-    debugger->tracee.event_thread = thread;
+    debugger->tracee->event_thread = thread;
     thread->pending.holds++;
     act_on(debugger, thread, &event);
     if (thread->pending.holds) /* an exec resets the count */
         thread->pending.holds--;
-    debugger->tracee.event_thread = outer;
+    debugger->tracee->event_thread = outer;
 }

@@ -14,25 +14,45 @@
 /* The pause after a spin that found nothing, since the spin may have kept the target off a CPU. */
 #define SPIN_PAUSE_NS (10 * QUICK_EVENT_NS)
 
+static void arm(struct tracee *tracee)
+{
+    if (tracee->is_disarmed)
+        sites_replant(tracee->process);
+    tracee->is_disarmed = false;
+}
+
+static void arm_family(struct debugger *debugger)
+{
+    ARRAY_FOREACH(each, &debugger->family.members)
+        arm(*each);
+}
+
+/* A call mostly runs alone, so for that the other processes are armed only if they do run. */
 void execution_enter(struct debugger *debugger, enum run_state state)
 {
     debugger->state = state;
-    if (debugger->tracee.is_disarmed)
-        sites_replant(debugger->tracee.process);
-    debugger->tracee.is_disarmed = false;
+    arm(debugger->tracee);
+    if (state == RUN_RUNNING || sites_are_shared(debugger->tracee->process))
+        arm_family(debugger);
+    ARRAY_FOREACH(each, &debugger->family.members)
+        wait_stir((*each)->process);
     job_give_terminal(&debugger->job);
 }
 
 void execution_leave(struct debugger *debugger)
 {
-    struct tracee *tracee = &debugger->tracee;
-    execution_stop_and_drain(debugger);
+    execution_drain_family(debugger);
     job_take_terminal(&debugger->job);
-    if (tracee->process->ended)
+    family_remove_ended(debugger);
+    if (debugger->tracee->process->ended)
         lifecycle_finish(debugger);
-    tracee->is_disarmed = debugger_is_live(debugger) && tracee->process->attached;
-    if (tracee->is_disarmed)
+    ARRAY_FOREACH(each, &debugger->family.members) {
+        struct tracee *tracee = *each;
+        if (tracee->is_disarmed || !process_is_live(tracee->process) || !tracee->process->attached)
+            continue;
+        tracee->is_disarmed = true;
         attach_disarm(tracee->process);
+    }
     debugger->state = RUN_IDLE;
 }
 
@@ -43,7 +63,10 @@ static bool is_free(const struct debugger *debugger, const struct thread *thread
     if (thread_is_running(thread) || thread->pending.holds || (only && thread != only) ||
         step_holds(debugger, thread))
         return false;
-    ARRAY_FOREACH(pending, &debugger->tracee.pending)
+    /* It could not be stopped while it waits in the kernel for a child that is stopped. */
+    if (thread->lends_memory && thread->halt == HALT_IN_VFORK)
+        return false;
+    ARRAY_FOREACH(pending, &debugger->pending)
         if (pending->thread == thread)
             return call_in_thread(debugger, thread) != NULL;
     return true;
@@ -51,7 +74,7 @@ static bool is_free(const struct debugger *debugger, const struct thread *thread
 
 static struct thread *find_event(const struct debugger *debugger, const struct thread *only)
 {
-    const struct process *process = debugger->tracee.process;
+    const struct process *process = debugger->tracee->process;
     for (size_t index = 0; index < process->thread_count; index++) {
         struct thread *thread = process->threads[index];
         if (thread->pending.event.kind != WAIT_NONE && is_free(debugger, thread, only))
@@ -63,7 +86,7 @@ static struct thread *find_event(const struct debugger *debugger, const struct t
 /* Returns whether there is now nothing to do but wait. */
 static bool resume_threads(struct debugger *debugger, const struct thread *only)
 {
-    struct process *process = debugger->tracee.process;
+    struct process *process = debugger->tracee->process;
     process->traces_syscalls = false;
     OBSERVER_FOREACH(each, debugger, wants_syscalls)
         process->traces_syscalls |= each.observer->wants_syscalls(each.data);
@@ -89,7 +112,7 @@ static void run_loop(struct debugger *debugger, int timeout_ms)
 static bool collect_ready(struct process *process)
 {
     bool found = wait_collect(process, false);
-    if (found && process->thread_count > 1)
+    if (found && (process->thread_count > 1 || process->host->router.processes.count > 1))
         while (wait_collect(process, false))
             continue;
     return found;
@@ -104,7 +127,7 @@ static bool collect_soon(struct debugger *debugger)
         debugger->pacing.waiting_since_ns = now_ns;
     uint64_t quick_until_ns = debugger->pacing.waiting_since_ns + QUICK_EVENT_NS;
     bool spins = debugger->pacing.events_are_quick && now_ns >= debugger->pacing.spin_allowed_ns;
-    while (!collect_ready(debugger->tracee.process)) {
+    while (!collect_ready(debugger->tracee->process)) {
         if (!spins)
             return false;
         if (clock_now_ns() >= quick_until_ns) {
@@ -120,13 +143,12 @@ static bool collect_soon(struct debugger *debugger)
 
 /* A wait that was restarted has its whole time limit again, so it is interrupted when its first
  * deadline has passed, which ends it. Returns how long to sleep at most. */
-static int end_overdue_waits(struct debugger *debugger, int timeout_ms)
+static int end_overdue_waits(const struct process *process, int timeout_ms)
 {
-    const struct process *process = debugger->tracee.process;
     for (size_t index = 0; index < process->thread_count; index++) {
         struct thread *thread = process->threads[index];
         if (!thread->timed_wait.pc || !thread_is_running(thread) || thread->halt == HALT_JOB ||
-            call_in_thread(debugger, thread))
+            thread->pending.is_in_call)
             continue;
         uint64_t now_ns = clock_now_ns(), deadline_ns = thread->timed_wait.deadline_ns;
         if (now_ns >= MAX(deadline_ns, thread->timed_wait.checked_ns + LOOP_PERIOD_NS)) {
@@ -141,17 +163,42 @@ static int end_overdue_waits(struct debugger *debugger, int timeout_ms)
     return timeout_ms;
 }
 
+/* Acts on one event of the current process, or resumes its threads. Returns whether there is now
+ * nothing to do for it but wait. */
+static bool serve(struct debugger *debugger, const struct thread *only)
+{
+    if (debugger->tracee->is_disarmed)
+        arm_family(debugger);
+    if (debugger->tracee->process->ended)
+        family_end_vfork(debugger, debugger->tracee);
+    struct thread *thread = find_event(debugger, only);
+    if (thread)
+        dispatch_event(debugger, thread);
+    return !thread && resume_threads(debugger, only);
+}
+
+/* The same for the process whose turn it is. Returns whether all of them wait. */
+static bool serve_next(struct debugger *debugger)
+{
+    struct wait_router *router = &debugger->host.router;
+    struct process *process = wait_take_stirred(router) ?: debugger->tracee->process;
+    DEBUGGER_VISIT(debugger, process);
+    if (!serve(debugger, NULL) && process_is_live(process))
+        wait_stir(process);
+    return !router->first_stirred && !process->ended;
+}
+
 void execution_advance(struct debugger *debugger, struct thread *only, int timeout_ms)
 {
     if (clock_now_ns() >= debugger->pacing.loop_due_ns) {
         run_loop(debugger, 0);
         return;
     }
-    struct thread *thread = find_event(debugger, only);
-    if (thread)
-        dispatch_event(debugger, thread);
-    else if (resume_threads(debugger, only) && !collect_soon(debugger))
-        run_loop(debugger, end_overdue_waits(debugger, timeout_ms));
+    if (!(only ? serve(debugger, only) : serve_next(debugger)) || collect_soon(debugger))
+        return;
+    ARRAY_FOREACH(each, &debugger->family.members)
+        timeout_ms = end_overdue_waits((*each)->process, timeout_ms);
+    run_loop(debugger, timeout_ms);
 }
 
 void execution_start_threads(struct debugger *debugger)
@@ -160,12 +207,35 @@ void execution_start_threads(struct debugger *debugger)
         resume_threads(debugger, NULL);
 }
 
+bool execution_stop_family(struct debugger *debugger)
+{
+    bool any_ran = false;
+    ARRAY_FOREACH(each, &debugger->family.members) {
+        struct process *process = (*each)->process;
+        if (process_is_live(process) && process_has_running_thread(process)) {
+            process_interrupt_threads(process);
+            any_ran = true;
+        }
+    }
+    for (size_t index = 0; any_ran && index < debugger->family.members.count; index++)
+        process_await_threads(debugger->family.members.items[index]->process);
+    return any_ran;
+}
+
+bool execution_hold(struct debugger *debugger)
+{
+    OBSERVER_FOREACH(each, debugger, wants_family_held)
+        if (each.observer->wants_family_held(each.data))
+            return execution_stop_family(debugger);
+    return execution_stop_threads(debugger);
+}
+
 bool execution_stop_threads(struct debugger *debugger)
 {
     bool any_ran =
-        debugger_is_live(debugger) && process_has_running_thread(debugger->tracee.process);
+        debugger_is_live(debugger) && process_has_running_thread(debugger->tracee->process);
     if (any_ran)
-        process_stop_threads(debugger->tracee.process);
+        process_stop_threads(debugger->tracee->process);
     return any_ran;
 }
 
@@ -174,8 +244,8 @@ void execution_stop_and_drain(struct debugger *debugger)
 {
     execution_stop_threads(debugger);
     for (size_t index = 0;
-         debugger_is_live(debugger) && index < debugger->tracee.process->thread_count;) {
-        struct thread *thread = debugger->tracee.process->threads[index++];
+         debugger_is_live(debugger) && index < debugger->tracee->process->thread_count;) {
+        struct thread *thread = debugger->tracee->process->threads[index++];
         enum wait_kind kind = thread->pending.event.kind;
         if (kind == WAIT_BREAKPOINT)
             thread->pending.event.kind = WAIT_NONE;
@@ -185,4 +255,17 @@ void execution_stop_and_drain(struct debugger *debugger)
             index = 0;
         }
     }
+}
+
+/* A condition that is tested on the way may make a call, which can start the others again. */
+void execution_drain_family(struct debugger *debugger)
+{
+    execution_stop_family(debugger);
+    do {
+        TRACEE_FOREACH(each, debugger)
+        {
+            DEBUGGER_VISIT(debugger, each->process);
+            execution_stop_and_drain(debugger);
+        }
+    } while (execution_stop_family(debugger));
 }

@@ -42,8 +42,16 @@ struct observer {
     /* Once for each thread, also at a detach. It is stopped, unless it is gone already. */
     void (*thread_exiting)(void *data, struct thread *thread);
 
-    /* A fork or vfork. The child has not run yet, and is released right afterwards. */
+    /* A fork or vfork. The child has not run yet; the fork mode says what becomes of it. */
     void (*forked)(void *data, struct thread *parent, pid_t child);
+    /* Another process is debugged too, and is current. If it `was_forked`, it has its parent's
+     * modules and breakpoints, and no `module_loaded` or `linked` is sent for those. */
+    void (*process_joined)(void *data, struct process *process, bool was_forked);
+    /* For each live process, the last included: it has ended or has been detached from. */
+    void (*process_left)(void *data, struct process *process, const struct stop *how);
+    /* A child runs free, and such a child has died of `signal`. */
+    void (*child_let_go)(void *data, pid_t child, bool shares_memory);
+    void (*child_killed)(void *data, pid_t child, int signal);
     /* The process runs a new program, with one thread and new modules. */
     void (*executed)(void *data, struct process *process);
 
@@ -67,7 +75,7 @@ struct observer {
     /* The process is about to end, by itself or by debugger_kill(); /proc and memory are still
      * readable. Not guaranteed after a SIGKILL from elsewhere. */
     void (*exiting)(void *data, struct thread *thread, int wait_status);
-    /* The process has ended: the reason is STOP_EXITED or STOP_KILLED. */
+    /* The last process has ended: the reason is STOP_EXITED or STOP_KILLED. */
     void (*exited)(void *data, const struct stop *stop);
     /* The process is about to be released. All threads are stopped; calls are allowed. */
     void (*detaching)(void *data, struct process *process);
@@ -76,6 +84,8 @@ struct observer {
      * not have control. */
     void (*held)(void *data);
     void (*released)(void *data);
+    /* The other processes stand still too, if some observer wants that. */
+    bool (*wants_family_held)(void *data);
     /* A pending stop that is an action has its turn. All threads are stopped, and `thread` is
      * current. */
     void (*acting)(void *data, struct thread *thread, const struct stop_cause *cause);
@@ -85,6 +95,10 @@ struct observer {
 
 /* `observer` must outlive the subscription. */
 void debugger_subscribe(struct debugger *debugger, const struct observer *observer, void *data);
+
+/* As debugger_subscribe(), for the events of one process. `*number` is read at each event. */
+void debugger_subscribe_to_process(struct debugger *debugger, const struct observer *observer,
+                                   void *data, const int *number);
 void debugger_unsubscribe(struct debugger *debugger, const struct observer *observer, void *data);
 
 /* Passes the message of `error` to the `warning` observers and frees it. Accepts NULL. */

@@ -6,7 +6,6 @@
 
 struct return_watch {
     struct return_watch *next;
-    struct debugger *debugger;
     struct thread *thread;
     uint64_t address, stack_pointer;
     uint64_t entry, arrival; /* where and when the call began, if that is known */
@@ -19,7 +18,7 @@ void return_watch_cancel(struct return_watch *watch)
 {
     if (!watch)
         return;
-    struct return_watch **link = &watch->debugger->tracee.return_watches;
+    struct return_watch **link = &watch->thread->process->tracee->return_watches;
     while (*link != watch)
         link = &(*link)->next;
     *link = watch->next;
@@ -39,13 +38,13 @@ static void end_watch(struct return_watch *watch, struct thread *returned)
 static void abandon_dead_calls(struct debugger *debugger, const struct thread *thread,
                                uint64_t stack_pointer)
 {
-    for (struct return_watch *watch = debugger->tracee.return_watches; watch;) {
+    for (struct return_watch *watch = debugger->tracee->return_watches; watch;) {
         if (watch->thread == thread && watch->stack_pointer >= stack_pointer)
             return;
         if (watch->thread == thread &&
             !context_call_is_active(thread->process, watch->address, watch->stack_pointer)) {
             end_watch(watch, NULL);
-            watch = debugger->tracee.return_watches;
+            watch = debugger->tracee->return_watches;
         } else {
             watch = watch->next;
         }
@@ -60,19 +59,18 @@ struct error *return_watch_create(struct debugger *debugger, struct thread *thre
     TRY(debugger_require_live(debugger));
     TRY(site_acquire(thread->process, address));
     if (debugger_is_linked(debugger))
-        nonlocal_exits_watch(&debugger->tracee.longjmps, thread->process, false);
+        nonlocal_exits_watch(&debugger->tracee->longjmps, thread->process, false);
     struct return_watch watch = {
-        .next = debugger->tracee.return_watches,
-        .debugger = debugger,
+        .next = debugger->tracee->return_watches,
         .thread = thread,
         .address = address,
         .stack_pointer = stack_pointer,
         .is_on_stack = context_call_is_active(thread->process, address, stack_pointer),
         .callback = callback,
         .data = data};
-    debugger->tracee.return_watches = memory_copy(&watch, sizeof watch);
+    debugger->tracee->return_watches = memory_copy(&watch, sizeof watch);
     if (result)
-        *result = debugger->tracee.return_watches;
+        *result = debugger->tracee->return_watches;
     return NULL;
 }
 
@@ -99,7 +97,7 @@ static void abandon_replaced_calls(struct debugger *debugger, const struct retur
             (watch->address != newest->address ||
              (watch->entry == newest->entry && watch->arrival != newest->arrival))) {
             end_watch(watch, NULL);
-            watch = debugger->tracee.return_watches;
+            watch = debugger->tracee->return_watches;
         } else {
             watch = watch->next;
         }
@@ -114,7 +112,7 @@ struct error *return_watch_at_entry(struct debugger *debugger, struct thread *th
     context_entry_return(thread, &address, &stack_pointer);
     abandon_dead_calls(debugger, thread, stack_pointer);
     TRY(return_watch_create(debugger, thread, address, stack_pointer, callback, data, result));
-    struct return_watch *watch = debugger->tracee.return_watches;
+    struct return_watch *watch = debugger->tracee->return_watches;
     watch->entry = thread_register(thread, REGISTER_PC);
     watch->arrival = thread->arrivals;
     struct return_watch newest = *watch;
@@ -129,8 +127,8 @@ void return_watches_dispatch(struct debugger *debugger, struct thread *thread, u
 {
     uint64_t stack_pointer = thread_register(thread, REGISTER_SP);
     struct nonlocal_landing landing = {0};
-    nonlocal_exits_find_landing(&debugger->tracee.longjmps, thread, &landing);
-    for (struct return_watch *watch = debugger->tracee.return_watches; watch;) {
+    nonlocal_exits_find_landing(&debugger->tracee->longjmps, thread, &landing);
+    for (struct return_watch *watch = debugger->tracee->return_watches; watch;) {
         bool has_arrived = watch->address == address && watch->stack_pointer == stack_pointer;
         if (watch->thread != thread ||
             !(has_arrived || watch->stack_pointer == landing.stack_pointer)) {
@@ -141,16 +139,16 @@ void return_watches_dispatch(struct debugger *debugger, struct thread *thread, u
             has_arrived && (!watch->is_on_stack ||
                             context_call_is_active(thread->process, address, stack_pointer));
         end_watch(watch, has_returned ? thread : NULL);
-        watch = debugger->tracee.return_watches;
+        watch = debugger->tracee->return_watches;
     }
 }
 
 void return_watches_abandon(struct debugger *debugger, const struct thread *thread)
 {
-    for (struct return_watch *watch = debugger->tracee.return_watches; watch;) {
+    for (struct return_watch *watch = debugger->tracee->return_watches; watch;) {
         if (!thread || watch->thread == thread) {
             end_watch(watch, NULL);
-            watch = debugger->tracee.return_watches;
+            watch = debugger->tracee->return_watches;
         } else {
             watch = watch->next;
         }

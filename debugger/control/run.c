@@ -3,7 +3,6 @@
  * A thread stops for an event and is resumed as soon as that has been acted on; the others never
  * notice. Only a pending stop, for the user or for an action, stops them all. */
 #include "common/log.h"
-#include "common/os/procfs.h"
 #include "debugger/control/debugger_state.h"
 #include "debugger/control/step.h"
 #include "debugger/process/ptrace.h"
@@ -18,7 +17,7 @@ void debugger_queue_stop(struct debugger *debugger, const struct pending_stop *p
     log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "t@%d has a cause \"%s\" for %s (handler %d)",
                 pending->thread->number, pending->cause.kind,
                 pending->is_action ? "an action" : "a stop", pending->cause.handler);
-    ARRAY_PUSH(&debugger->tracee.pending, *pending)->cause = stop_cause_copy(&pending->cause);
+    ARRAY_PUSH(&debugger->pending, *pending)->cause = stop_cause_copy(&pending->cause);
 }
 
 void debugger_request_stop(struct debugger *debugger, struct thread *thread,
@@ -31,46 +30,50 @@ void debugger_request_stop(struct debugger *debugger, struct thread *thread,
     debugger_queue_stop(debugger, &pending);
 }
 
-static struct pending_stop take_pending(struct tracee *tracee, size_t index)
+static struct pending_stop take_pending(struct debugger *debugger, size_t index)
 {
-    struct pending_stop pending = tracee->pending.items[index];
-    ARRAY_REMOVE(&tracee->pending, index);
+    struct pending_stop pending = debugger->pending.items[index];
+    ARRAY_REMOVE(&debugger->pending, index);
+    wait_stir(pending.thread->process);
     return pending;
 }
 
-static void drop_pending(struct tracee *tracee, size_t index)
+static void drop_pending(struct debugger *debugger, size_t index)
 {
-    struct pending_stop dropped = take_pending(tracee, index);
+    struct pending_stop dropped = take_pending(debugger, index);
     stop_cause_deinit(&dropped.cause);
 }
 
 void run_drop_pending(struct debugger *debugger, const struct thread *thread)
 {
-    for (size_t index = debugger->tracee.pending.count; index-- > 0;)
-        if (!thread || debugger->tracee.pending.items[index].thread == thread)
-            drop_pending(&debugger->tracee, index);
+    for (size_t index = debugger->pending.count; index-- > 0;) {
+        const struct thread *own = debugger->pending.items[index].thread;
+        if (thread ? own == thread : own->process == debugger->tracee->process)
+            drop_pending(debugger, index);
+    }
 }
 
 void debugger_drop_stops(struct debugger *debugger, int handler)
 {
-    for (size_t index = debugger->tracee.pending.count; index-- > 0;)
-        if (debugger->tracee.pending.items[index].cause.handler == handler)
-            drop_pending(&debugger->tracee, index);
+    for (size_t index = debugger->pending.count; index-- > 0;)
+        if (debugger->pending.items[index].cause.handler == handler)
+            drop_pending(debugger, index);
 }
 
 static void act(struct debugger *debugger, const struct pending_stop *pending)
 {
-    debugger->tracee.thread = pending->thread;
+    debugger->tracee->thread = pending->thread;
+    debugger->stopped = debugger->tracee;
     debugger->stop = (struct stop){.reason = pending->reason,
                                    .thread = pending->thread->number,
                                    .signal = pending->signal,
                                    .unentered_inlines = pending->unentered_inlines};
-    process_touch(debugger->tracee.process);
+    process_touch(debugger->tracee->process);
     debugger->state = RUN_ACTING;
     pending->thread->pending.holds++;
-    NOTIFY(debugger, held)
+    NOTIFY_ALL(debugger, held)
     NOTIFY(debugger, acting, pending->thread, &pending->cause)
-    NOTIFY(debugger, released)
+    NOTIFY_ALL(debugger, released)
     pending->thread->pending.holds--;
     debugger->state = RUN_RUNNING;
 }
@@ -78,13 +81,16 @@ static void act(struct debugger *debugger, const struct pending_stop *pending)
 /* Returns false if no action is pending. */
 static bool act_on_first_action(struct debugger *debugger)
 {
-    for (size_t index = 0; index < debugger->tracee.pending.count; index++) {
-        if (!debugger->tracee.pending.items[index].is_action)
+    for (size_t index = 0; index < debugger->pending.count; index++) {
+        if (!debugger->pending.items[index].is_action)
             continue;
-        struct pending_stop pending = take_pending(&debugger->tracee, index);
-        execution_stop_threads(debugger);
+        struct pending_stop pending = take_pending(debugger, index);
+        struct tracee *chosen = debugger->chosen;
+        family_choose(debugger, pending.thread->process->tracee);
+        execution_hold(debugger);
         if (!thread_is_gone(pending.thread))
             act(debugger, &pending);
+        family_choose(debugger, chosen);
         stop_cause_deinit(&pending.cause);
         return true;
     }
@@ -96,8 +102,9 @@ static struct thread *thread_to_show(const struct debugger *debugger)
 {
     const struct step_options *options = &debugger->step_options;
     struct thread *first = NULL;
-    ARRAY_FOREACH(pending, &debugger->tracee.pending) {
-        if (pending->reason == STOP_STEP && (options->defers_hits || options->holds_threads))
+    ARRAY_FOREACH(pending, &debugger->pending) {
+        if (pending->reason == STOP_STEP && (options->defers_hits || options->holds_threads ||
+                                             (first && first->process != pending->thread->process)))
             return pending->thread;
         if (!first && !step_defers(debugger, pending))
             first = pending->thread;
@@ -107,29 +114,25 @@ static struct thread *thread_to_show(const struct debugger *debugger)
 
 size_t debugger_waiting_threads(const struct debugger *debugger)
 {
-    const struct process *process = debugger->tracee.process;
-    size_t count = 0;
-    for (size_t index = 0; process && index < process->thread_count; index++) {
-        bool waits = false;
-        ARRAY_FOREACH(pending, &debugger->tracee.pending)
-            waits |= pending->thread == process->threads[index];
-        count += waits;
-    }
-    return count;
+    CLEANUP(table_deinit) struct table threads = {0};
+    ARRAY_FOREACH(pending, &debugger->pending)
+        table_insert(&threads, (uintptr_t)pending->thread);
+    return threads.count;
 }
 
 /* One stop has all the causes of one thread. Other threads' causes wait for the next resumption. */
 static void stop_for_pending(struct debugger *debugger)
 {
-    struct tracee *tracee = &debugger->tracee;
     struct thread *thread = thread_to_show(debugger);
+    struct tracee *tracee = thread->process->tracee;
+    family_choose(debugger, tracee);
     struct stop stop = {.unentered_inlines = UINT_MAX};
-    for (size_t index = 0; index < tracee->pending.count;) {
-        if (tracee->pending.items[index].thread != thread) {
+    for (size_t index = 0; index < debugger->pending.count;) {
+        if (debugger->pending.items[index].thread != thread) {
             index++;
             continue;
         }
-        struct pending_stop pending = take_pending(tracee, index);
+        struct pending_stop pending = take_pending(debugger, index);
         if (pending.reason == STOP_SIGNAL)
             stop.signal = pending.signal;
         stop.reason = MAX(stop.reason, pending.reason);
@@ -144,56 +147,59 @@ static void stop_for_pending(struct debugger *debugger)
     debugger_set_stop(debugger, stop);
 }
 
-bool run_has_interrupt(const struct process *process)
-{
-    for (size_t index = 0; index < process->thread_count; index++) {
-        const struct wait_event *event = &process->threads[index]->pending.event;
-        if (event->kind == WAIT_SIGNAL && event->signal.si_signo == SIGINT)
-            return true;
-    }
-    AUTO_FREE char *pending = procfs_status_field(process_live_tid(process), "ShdPnd");
-    return pending && strtoull(pending, NULL, 16) & 1U << (SIGINT - 1);
-}
-
 static bool wants_control(const struct debugger *debugger)
 {
     return thread_to_show(debugger) || debugger->interrupted || debugger->termination_signal;
+}
+
+/* A process may have got its own copy of the Ctrl-C. */
+static void drop_copies_of_interrupt(struct debugger *debugger)
+{
+    TRACEE_FOREACH(each, debugger)
+    each->drops_next_interrupt =
+        debugger->catches[SIGINT] && process_has_signal(each->process, SIGINT);
+}
+
+/* Returns false if no process has a thread left. */
+static bool stop_for_interrupt(struct debugger *debugger)
+{
+    TRACEE_FOREACH(each, debugger)
+    if (!debugger->tracee->thread && each->thread)
+        family_choose(debugger, each);
+    if (debugger->tracee->thread)
+        debugger_set_stop(debugger, (struct stop){.reason = STOP_INTERRUPTED});
+    return debugger->tracee->thread != NULL;
 }
 
 /* Returns false if something must be done first, or the reasons to stop have gone with their
  * threads. */
 static bool try_to_stop(struct debugger *debugger)
 {
-    struct tracee *tracee = &debugger->tracee;
-    execution_stop_threads(debugger);
-    process_notice_kills(tracee->process);
-    execution_stop_and_drain(debugger);
-    if (!debugger_is_live(debugger) || tracee->child_to_follow || act_on_first_action(debugger) ||
-        !tracee->thread || !wants_control(debugger))
+    execution_stop_family(debugger);
+    TRACEE_FOREACH(each, debugger)
+    process_notice_kills(each->process);
+    execution_drain_family(debugger);
+    family_remove_ended(debugger);
+    if (!debugger_is_live(debugger) || forks_are_due(debugger) || act_on_first_action(debugger) ||
+        !wants_control(debugger))
         return false;
-    if (thread_to_show(debugger)) {
+    bool is_pending = thread_to_show(debugger);
+    if (!is_pending || (debugger->interrupted && debugger_process_count(debugger) > 1))
+        drop_copies_of_interrupt(debugger);
+    if (is_pending)
         stop_for_pending(debugger);
-    } else {
-        /* The program may have got its own copy of the Ctrl-C. */
-        tracee->drops_next_interrupt =
-            debugger->catches[SIGINT] && run_has_interrupt(tracee->process);
-        debugger_set_stop(debugger, (struct stop){.reason = STOP_INTERRUPTED});
-    }
-    return true;
+    return is_pending || stop_for_interrupt(debugger);
 }
 
-/* Follows a child, runs an action, stops, or handles one event. Returns true if it stopped. */
+/* Settles a fork, runs an action, stops, or handles one event. Returns true if it stopped. */
 static bool continue_run(struct debugger *debugger, int timeout_ms)
 {
     if (debugger->state == RUN_HELD)
-        NOTIFY(debugger, released)
+        NOTIFY_ALL(debugger, released)
     debugger->state = RUN_RUNNING;
-    process_free_gone_threads(debugger->tracee.process);
-    if (debugger->tracee.child_to_follow) {
-        lifecycle_follow_child(debugger);
-        return false;
-    }
-    if (act_on_first_action(debugger))
+    family_free_departed(debugger);
+    process_free_gone_threads(debugger->host.router.first_stirred ?: debugger->tracee->process);
+    if (forks_settle(debugger) || act_on_first_action(debugger))
         return false;
     if (wants_control(debugger) && try_to_stop(debugger))
         return true;
@@ -205,7 +211,12 @@ static bool continue_run(struct debugger *debugger, int timeout_ms)
 
 static void end_run(struct debugger *debugger)
 {
-    step_cancel(debugger);
+    debugger->is_stepping = false;
+    TRACEE_FOREACH(each, debugger)
+    {
+        DEBUGGER_VISIT(debugger, each->process);
+        step_cancel(debugger);
+    }
     execution_leave(debugger);
     debugger_warn(debugger, loop_run_once(debugger->loop, 0));
     debugger->interrupted = false;
@@ -213,8 +224,14 @@ static void end_run(struct debugger *debugger)
         return;
     log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "all threads are stopped, and t@%d is current",
                 debugger->stop.thread);
-    debugger->tracee.write_count_at_stop = debugger->tracee.process->write_count;
-    NOTIFY(debugger, stopped, &debugger->stop)
+    debugger->tracee->write_count_at_stop = debugger->tracee->process->write_count;
+    NOTIFY_ALL(debugger, stopped, &debugger->stop)
+}
+
+static bool has_live_process(struct debugger *debugger)
+{
+    family_remove_ended(debugger);
+    return debugger_is_live(debugger);
 }
 
 bool debugger_poll(struct debugger *debugger, int timeout_ms)
@@ -223,8 +240,8 @@ bool debugger_poll(struct debugger *debugger, int timeout_ms)
         debugger_warn(debugger, loop_run_once(debugger->loop, timeout_ms));
         return false;
     }
-    if (debugger_is_live(debugger) && !continue_run(debugger, timeout_ms) &&
-        debugger_is_live(debugger))
+    if (has_live_process(debugger) && !continue_run(debugger, timeout_ms) &&
+        has_live_process(debugger))
         return false;
     end_run(debugger);
     return true;
@@ -238,14 +255,14 @@ static bool must_deliver_caught_signal(const struct debugger *debugger)
     const siginfo_t *signal = &debugger->stop.signal;
     return signal->si_signo == SIGABRT ||
            (debugger_signal_is_crash(signal->si_signo) && signal->si_code > 0 &&
-            debugger->tracee.process->write_count == debugger->tracee.write_count_at_stop);
+            debugger->stopped->process->write_count == debugger->stopped->write_count_at_stop);
 }
 
 int debugger_signal_to_drop(const struct debugger *debugger)
 {
     int number = debugger->stop.signal.si_signo;
-    return debugger->tracee.signalled_thread && !debugger->withholds[number] &&
-                   !must_deliver_caught_signal(debugger)
+    return debugger->stopped && debugger->stopped->signalled_thread &&
+                   !debugger->withholds[number] && !must_deliver_caught_signal(debugger)
                ? number
                : 0;
 }
@@ -256,17 +273,19 @@ static bool delivers_caught_signal(const struct debugger *debugger, const struct
     int caught = debugger->stop.signal.si_signo;
     if (signal == SIGNAL_CAUGHT)
         return !debugger->withholds[caught];
-    return signal ? signal == caught && signalled == debugger->tracee.thread
+    return signal ? signal == caught && signalled == debugger->tracee->thread
                   : must_deliver_caught_signal(debugger);
 }
 
 static void choose_signal(struct debugger *debugger, int signal)
 {
-    struct tracee *tracee = &debugger->tracee;
-    struct thread *signalled = process_thread_by_number(tracee->process, tracee->signalled_thread);
-    tracee->signalled_thread = 0;
+    struct tracee *tracee = debugger->tracee;
+    struct tracee *stopped = debugger->stopped ?: tracee;
+    struct thread *signalled =
+        process_thread_by_number(stopped->process, stopped->signalled_thread);
+    stopped->signalled_thread = 0;
     if (signalled && delivers_caught_signal(debugger, signalled, signal))
-        tracee->last_signal = signalled->pending.signal = debugger->stop.signal;
+        stopped->last_signal = signalled->pending.signal = debugger->stop.signal;
     else if (signal > 0 && tracee->thread)
         tracee->last_signal = tracee->thread->pending.signal =
             (siginfo_t){.si_signo = signal, .si_code = SI_USER};
@@ -274,20 +293,25 @@ static void choose_signal(struct debugger *debugger, int signal)
 
 void run_begin(struct debugger *debugger, int signal)
 {
-    struct tracee *tracee = &debugger->tracee;
+    struct tracee *tracee = debugger->tracee;
     log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "resuming process %d%s", tracee->process->pid,
                 tracee->step ? " for a step" : "");
+    debugger->is_stepping = tracee->step != NULL;
     debugger_compact(debugger);
     stop_clear_causes(&debugger->stop);
     choose_signal(debugger, signal);
     execution_enter(debugger, RUN_RUNNING);
-    NOTIFY(debugger, resuming)
+    NOTIFY_ALL(debugger, resuming)
     if (!debugger_is_live(debugger))
         return;
-    process_continue_job(tracee->process);
-    if (tracee->thread && debugger->stop.reason != STOP_NONE)
-        step_through_lines(debugger, tracee->thread,
-                           debugger_unentered_inlines(debugger, tracee->thread));
+    process_continue_job(debugger->tracee->process);
+    TRACEE_FOREACH(each, debugger)
+    {
+        DEBUGGER_VISIT(debugger, each->process);
+        if (each->thread && debugger->stop.reason != STOP_NONE)
+            step_through_lines(debugger, each->thread,
+                               debugger_unentered_inlines(debugger, each->thread));
+    }
     if (!wants_control(debugger) && debugger->state == RUN_RUNNING)
         execution_start_threads(debugger);
 }

@@ -18,9 +18,10 @@
 
 enum { POLL_MS = 10, MOST_NESTED_CALLS = 64 };
 
-struct active_call *call_in_thread(const struct debugger *debugger, const struct thread *thread)
+struct active_call *call_in_thread(UNUSED const struct debugger *debugger,
+                                   const struct thread *thread)
 {
-    struct active_call *call = debugger->tracee.call;
+    struct active_call *call = thread->process->tracee ? thread->process->tracee->call : NULL;
     while (call && call->thread != thread)
         call = call->outer;
     return call;
@@ -30,13 +31,13 @@ static struct error *await_return(struct debugger *debugger, struct active_call 
                                   const struct call *call)
 {
     uint64_t start_ns = clock_now_ns();
-    unsigned exec_count = debugger->tracee.exec_count;
+    unsigned exec_count = debugger->tracee->exec_count;
     while (!active->finished) {
         uint64_t elapsed_ns = clock_now_ns() - start_ns;
-        bool is_ending = debugger->tracee.phase == TRACEE_EXITING || !debugger_is_live(debugger);
+        bool is_ending = debugger->tracee->phase == TRACEE_EXITING || !debugger_is_live(debugger);
         if (!debugger_is_live(debugger) || thread_is_gone(active->thread))
             return error_format("the %s ended during the call", is_ending ? "program" : "thread");
-        if (debugger->tracee.exec_count != exec_count)
+        if (debugger->tracee->exec_count != exec_count)
             return error_format("the call started another program");
         if (!call->is_uninterruptible && (debugger->interrupted || debugger->termination_signal))
             return error_of_kind(ERROR_INTERRUPTED,
@@ -71,7 +72,7 @@ static struct error *perform(struct debugger *debugger, struct active_call *acti
 /* If the call has begun to end the program, lets the program finish ending. */
 static void await_end(struct debugger *debugger)
 {
-    while (debugger->tracee.phase == TRACEE_EXITING && debugger_is_live(debugger)) {
+    while (debugger->tracee->phase == TRACEE_EXITING && debugger_is_live(debugger)) {
         run_drop_pending(debugger, NULL);
         execution_advance(debugger, NULL, POLL_MS);
     }
@@ -80,7 +81,7 @@ static void await_end(struct debugger *debugger)
 static struct error *call_and_restore(struct debugger *debugger, struct thread *thread,
                                       struct call *call)
 {
-    struct tracee *tracee = &debugger->tracee;
+    struct tracee *tracee = debugger->tracee;
     CLEANUP(suspension_deinit) struct suspension saved = {0};
     struct active_call active = {.outer = tracee->call,
                                  .thread = thread,
@@ -106,18 +107,19 @@ static struct error *call_and_restore(struct debugger *debugger, struct thread *
 struct error *debugger_call(void *data, struct thread *thread, struct call *call)
 {
     struct debugger *debugger = data;
+    DEBUGGER_VISIT(debugger, thread->process);
     TRY(debugger_require_live(debugger));
     unsigned depth = 0;
-    for (const struct active_call *outer = debugger->tracee.call; outer; outer = outer->outer)
+    for (const struct active_call *outer = debugger->tracee->call; outer; outer = outer->outer)
         depth++;
     if (depth > MOST_NESTED_CALLS)
         return error_format("too many calls are in progress");
-    if (debugger->tracee.borrows_memory)
+    if (debugger->tracee->borrows_memory)
         return error_format("cannot call a function in the child of a vfork before its exec");
     thread_stop(thread);
-    bool all_were_stopped = !process_has_running_thread(debugger->tracee.process);
+    bool all_were_stopped = !process_has_running_thread(debugger->tracee->process);
     bool was_idle = debugger->state == RUN_IDLE;
-    bool was_exiting = debugger->tracee.phase == TRACEE_EXITING;
+    bool was_exiting = debugger->tracee->phase == TRACEE_EXITING;
     if (was_idle)
         execution_enter(debugger, RUN_INTERNAL);
     log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "calling %#" PRIx64 " in t@%d", call->function,
@@ -128,6 +130,7 @@ struct error *debugger_call(void *data, struct thread *thread, struct call *call
         await_end(debugger);
     if (all_were_stopped)
         execution_stop_threads(debugger);
+    wait_stir(debugger->tracee->process);
     NOTIFY(debugger, called)
     if (was_idle) {
         execution_leave(debugger);

@@ -78,7 +78,7 @@ static void run_to_frame(struct step *step, const struct frame *frame)
 
 void step_cancel(struct debugger *debugger)
 {
-    struct step *step = TAKE(debugger->tracee.step);
+    struct step *step = TAKE(debugger->tracee->step);
     if (!step)
         return;
     step_run_to(step, (struct step_goal){0});
@@ -90,7 +90,7 @@ void step_cancel(struct debugger *debugger)
 
 void step_forget_thread(struct debugger *debugger, const struct thread *thread)
 {
-    if (debugger->tracee.step && debugger->tracee.step->thread == thread)
+    if (debugger->tracee->step && debugger->tracee->step->thread == thread)
         step_cancel(debugger);
 }
 
@@ -231,7 +231,7 @@ void step_finish(struct step *step, unsigned unentered)
     struct debugger *debugger = step->debugger;
     if (step->request.kind == STEP_INTO || step->request.kind == STEP_OVER) {
         NOTIFY(debugger, line_reached, step->thread, unentered)
-        if (debugger->tracee.step != step) /* a condition has made a call that ended the thread */
+        if (debugger->tracee->step != step) /* a condition has made a call that ended the thread */
             return;
     }
     if (step->is_automatic) {
@@ -253,7 +253,7 @@ static struct error *start(struct debugger *debugger, struct thread *thread,
                            const struct step_request *request, bool is_automatic,
                            unsigned unentered)
 {
-    struct step *step = debugger->tracee.step = memory_allocate(sizeof *step);
+    struct step *step = debugger->tracee->step = memory_allocate(sizeof *step);
     step->debugger = debugger;
     step->thread = thread;
     step->request = *request;
@@ -268,7 +268,7 @@ static struct error *start(struct debugger *debugger, struct thread *thread,
 void step_through_lines(struct debugger *debugger, struct thread *thread, unsigned unentered)
 {
     enum line_interest interest = LINES_UNWANTED;
-    if (debugger->tracee.step)
+    if (debugger->tracee->step)
         return;
     OBSERVER_FOREACH(each, debugger, wants_lines) {
         enum line_interest wanted = each.observer->wants_lines(each.data, thread);
@@ -282,7 +282,7 @@ void step_through_lines(struct debugger *debugger, struct thread *thread, unsign
 
 void step_from_line(struct debugger *debugger, struct thread *thread, unsigned unentered)
 {
-    if (debugger->tracee.step || call_in_thread(debugger, thread))
+    if (debugger->tracee->step || call_in_thread(debugger, thread))
         return;
     NOTIFY(debugger, line_reached, thread, unentered)
     step_through_lines(debugger, thread, unentered);
@@ -291,10 +291,10 @@ void step_from_line(struct debugger *debugger, struct thread *thread, unsigned u
 struct error *step_begin(struct debugger *debugger, const struct step_request *request)
 {
     TRY(run_check(debugger));
-    if (!debugger->tracee.thread || debugger->tracee.thread->halt == HALT_EXIT)
+    if (!debugger->tracee->thread || debugger->tracee->thread->halt == HALT_EXIT)
         return error_of_kind(ERROR_STATE, "this thread has run its last instruction; use \"cont\"");
-    TRY(start(debugger, debugger->tracee.thread, request, false,
-              debugger_unentered_inlines(debugger, debugger->tracee.thread)));
+    TRY(start(debugger, debugger->tracee->thread, request, false,
+              debugger_unentered_inlines(debugger, debugger->tracee->thread)));
     run_begin(debugger, request->signal);
     return NULL;
 }
@@ -336,13 +336,13 @@ static void check_goal(struct step *step)
 
 static struct step *step_of(const struct debugger *debugger, const struct thread *thread)
 {
-    struct step *step = debugger->tracee.step;
+    struct step *step = debugger->tracee->step;
     return step && step->thread == thread && !call_in_thread(debugger, thread) ? step : NULL;
 }
 
 void step_notice(struct debugger *debugger, struct thread *thread, bool stepped)
 {
-    struct step *step = debugger->tracee.step;
+    struct step *step = debugger->tracee->step;
     if (!step || call_in_thread(debugger, thread) || !step_claim_thread(step, thread) ||
         (step->wrappers.is_probing && !step_wrappers_probe(step)))
         return;

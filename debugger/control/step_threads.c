@@ -8,8 +8,8 @@
 
 #include <sys/syscall.h>
 
-/* How long a step may keep other threads waiting: while its thread is blocked on a lock or a
- * condition, and in any case, since the thread may also be polling. */
+/* How long a step may keep other threads waiting: while its thread is blocked on a lock, a
+ * condition or a child, and in any case, since the thread may also be polling. */
 enum { BLOCKED_PATIENCE_S = 1, PATIENCE_S = 5, CHECK_MS = 100 };
 
 /* Go's `g` structure starts with the bounds of the goroutine's stack. */
@@ -59,14 +59,17 @@ bool step_claim_thread(struct step *step, struct thread *thread)
 
 static struct step *user_step(const struct debugger *debugger)
 {
-    struct step *step = debugger->tracee.step;
-    return step && !step->is_automatic && debugger->tracee.phase != TRACEE_EXITING ? step : NULL;
+    struct step *step = debugger->tracee->step;
+    return step && !step->is_automatic && debugger->tracee->phase != TRACEE_EXITING ? step : NULL;
 }
 
 bool step_defers(const struct debugger *debugger, const struct pending_stop *pending)
 {
     const struct step *step = user_step(debugger);
     const struct step_options *options = &debugger->step_options;
+    if (step && pending->thread->process != step->thread->process)
+        return !step->has_stopped_deferring && !pending->is_action &&
+               (pending->cause.handler || pending->reason == STOP_SIGNAL);
     return step && (options->defers_hits || options->holds_threads) &&
            !step->has_stopped_deferring && pending->reason == STOP_HANDLER &&
            pending->cause.handler && !pending->is_action && !is_own(step, pending->thread);
@@ -75,25 +78,29 @@ bool step_defers(const struct debugger *debugger, const struct pending_stop *pen
 bool step_holds(const struct debugger *debugger, const struct thread *thread)
 {
     const struct step *step = debugger->step_options.holds_threads ? user_step(debugger) : NULL;
-    return step && !step->has_stopped_holding && !debugger->tracee.call && thread != step->thread &&
-           thread->pending.event.kind == WAIT_NONE && thread->halt != HALT_EXIT;
+    return step && !step->has_stopped_holding && !debugger->tracee->call &&
+           thread != step->thread && thread->pending.event.kind == WAIT_NONE &&
+           thread->halt != HALT_EXIT;
 }
 
 static bool has_waited_too_long(const struct step *step, uint64_t waited_s)
 {
     struct procfs_call call;
-    return waited_s >= PATIENCE_S ||
-           (waited_s >= BLOCKED_PATIENCE_S &&
-            procfs_read_call(step->thread->process->pid, step->thread->tid, &call) &&
-            call.number == SYS_futex);
+    if (waited_s >= PATIENCE_S || waited_s < BLOCKED_PATIENCE_S)
+        return waited_s >= PATIENCE_S;
+    bool has_family = debugger_process_count(step->debugger) > 1;
+    return step->thread->lends_memory ||
+           (procfs_read_call(step->thread->process->pid, step->thread->tid, &call) &&
+            (call.number == SYS_futex ||
+             (has_family && (call.number == SYS_wait4 || call.number == SYS_waitid))));
 }
 
 int step_limit_wait(struct debugger *debugger, int timeout_ms)
 {
     struct step *step = user_step(debugger);
     bool holds = step && debugger->step_options.holds_threads && !step->has_stopped_holding &&
-                 debugger->tracee.process->thread_count > 1;
-    if (!step || !(holds || debugger->tracee.pending.count))
+                 debugger->tracee->process->thread_count > 1;
+    if (!step || !(holds || debugger->pending.count))
         return timeout_ms;
     uint64_t now_ns = clock_now_ns();
     step->waiting_since_ns = step->waiting_since_ns ?: now_ns;
@@ -103,6 +110,7 @@ int step_limit_wait(struct debugger *debugger, int timeout_ms)
     step->waiting_since_ns = 0;
     step->has_stopped_deferring = !holds;
     step->has_stopped_holding = true;
+    wait_stir(step->thread->process);
     debugger_warn(debugger,
                   error_format("the step of t@%d has not ended after %d s and may need another "
                                "thread, so %s",

@@ -8,6 +8,9 @@ static bool slot_has_thread(const struct process *process, uint64_t slot)
     for (size_t index = 0; index < process->thread_count; index++)
         if (process->threads[index]->displaced.slot == slot)
             return true;
+    ARRAY_FOREACH(borrower, &process->sites.borrowers)
+        if (slot_has_thread(*borrower, slot))
+            return true;
     return false;
 }
 
@@ -55,7 +58,7 @@ static bool write_copy(struct process *process, const struct site *site, uint64_
 
 static enum displace_outcome enter_copy(struct thread *thread, struct site *site)
 {
-    struct process *process = thread->process;
+    struct process *process = sites_holder(thread->process);
     struct displacement *known = &site->displacement;
     if (!known->slot) {
         uint64_t slot = take_slot(process, site, false) ?: take_slot(process, site, true);

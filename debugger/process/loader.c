@@ -234,6 +234,22 @@ struct error *loader_start(struct process *process)
     return process->loader_hook ? site_acquire(process, process->loader_hook) : NULL;
 }
 
+struct error *loader_inherit(struct process *child, const struct process *parent)
+{
+    child->memory = address_space_open(child->pid);
+    if (child->memory < 0)
+        return error_system(errno, "cannot open the memory of process %d", child->pid);
+    buffer_append(&child->auxiliary_vector, parent->auxiliary_vector.bytes,
+                  parent->auxiliary_vector.size);
+    struct module **tail = &child->modules;
+    for (const struct module *module = parent->modules; module; module = module->next) {
+        *tail = module_copy(child, module);
+        tail = &(*tail)->next;
+    }
+    child->loader_hook = parent->loader_hook;
+    return child->loader_hook ? site_acquire(child, child->loader_hook) : NULL;
+}
+
 bool loader_notice_change(struct process *process)
 {
     uint64_t rendezvous = find_rendezvous(process);

@@ -11,6 +11,10 @@ void loader_update(struct process *process, const struct process_mappings *mappi
  * its modules and sets a site at `process->loader_hook`. */
 struct error *loader_start(struct process *process);
 
+/* The same for a child of `parent` that has yet to run. It gets a copy of the parent's modules, of
+ * which the host is not told. */
+struct error *loader_inherit(struct process *child, const struct process *parent);
+
 /* For a hit of the hook. Returns whether the loader had completed a change. */
 bool loader_notice_change(struct process *process);
 

@@ -50,6 +50,16 @@ struct module *module_create(struct process *process, const char *path)
     return module;
 }
 
+struct module *module_copy(struct process *process, const struct module *original)
+{
+    struct module *module = memory_copy(original, sizeof *original);
+    module->next = NULL;
+    module->process = process;
+    module->path = string_copy(original->path);
+    module->name = basename(module->path);
+    return module;
+}
+
 void module_destroy(struct module *module)
 {
     free(module->path);

@@ -50,6 +50,7 @@ struct error *module_pool_open(struct module_pool *pool, const char *path,
 void module_pool_deinit(struct module_pool *pool);
 
 struct module *module_create(struct process *process, const char *path);
+struct module *module_copy(struct process *process, const struct module *original);
 void module_destroy(struct module *module);
 
 /* The names and debug information, opened on first use and valid as long as the debugger.

@@ -41,7 +41,8 @@ void process_close(struct process *process)
     while (process->thread_count)
         process_remove_thread(process, process->threads[process->thread_count - 1]);
     loader_unload_all(process);
-    watchdog_end(&process->watchdog);
+    watchdog_end(process);
+    wait_forget_process(process);
     if (process->memory >= 0)
         close(process->memory);
     process->memory = -1;
@@ -58,7 +59,6 @@ void process_destroy(struct process *process)
     free(process->threads);
     buffer_deinit(&process->auxiliary_vector);
     ARRAY_DEINIT(&process->gone_threads);
-    ARRAY_DEINIT(&process->early_stops);
     ARRAY_DEINIT(&process->sites.all);
     free(process);
 }
@@ -71,6 +71,7 @@ struct thread *process_add_thread(struct process *process, pid_t tid)
     process->threads =
         memory_resize(process->threads, process->thread_count + 1, sizeof *process->threads);
     process->threads[process->thread_count++] = thread;
+    wait_route_thread(thread);
     log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "t@%d is thread %d", thread->number, tid);
     return thread;
 }
@@ -82,6 +83,7 @@ void process_remove_thread(struct process *process, struct thread *thread)
         if (process->threads[index] != thread)
             process->threads[kept++] = process->threads[index];
     process->thread_count = kept;
+    wait_forget_thread(thread);
     syscall_end_timed_wait(thread);
     log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "t@%d is gone", thread->number);
     thread->state = THREAD_GONE;

@@ -19,11 +19,14 @@ enum process_kind {
 };
 
 struct call;
+struct tracee;
 
-/* What a process needs from its owner, which outlives it. */
+/* What processes share, and what they need from their owner, which outlives them. */
 struct process_host {
     struct module_pool pool;
     uint64_t last_generation;
+    struct wait_router router;
+    struct watchdog watchdog;
     struct convenience *convenience; /* for the expressions that are evaluated in it, or NULL */
     struct natvis_library *natvis;   /* the user's views of types, or NULL */
     void *data;
@@ -34,15 +37,10 @@ struct process_host {
     struct error *(*call)(void *data, struct thread *thread, struct call *call); /* thread_call() */
 };
 
-/* A wait status that came before the event that announces its thread or child. */
-struct early_stop {
-    pid_t tid;
-    int status;
-};
-
 struct process {
     enum process_kind kind;
     pid_t pid;
+    int number;    /* counts from 1 among those that are debugged together; see family.h */
     bool attached; /* found running, not launched */
     struct module *modules;
     struct thread **threads; /* in the order of their numbers */
@@ -53,6 +51,9 @@ struct process {
 
     /* The other members serve the control of execution. */
     struct process_host *host;
+    struct tracee *tracee;        /* what the owner keeps for this process */
+    struct process *next_stirred; /* see wait_stir() */
+    bool is_stirred;
     struct buffer auxiliary_vector;
     struct core *core;
     int memory;           /* /proc/PID/mem */
@@ -63,10 +64,9 @@ struct process {
     int wait_status; /* once it has ended */
     int last_thread_number;
     ARRAY(struct thread *) gone_threads;
-    ARRAY(struct early_stop) early_stops;
     struct sites sites;
     struct watches watches;
-    struct watchdog watchdog;
+    struct watchdog_region watchdog_region;
     uint64_t loader_hook; /* the function that the loader calls around each change, or 0 */
     uint64_t write_count; /* of the user's changes to memory and registers */
 };

@@ -17,6 +17,22 @@ static const struct {
     [SITE_TRAP] = {"trap", TRAP_SIZE, TRAP_INSTRUCTION},
 };
 
+struct process *sites_holder(const struct process *process)
+{
+    return process->sites.lender ?: (struct process *)process;
+}
+
+bool sites_are_shared(const struct process *process)
+{
+    return process->sites.lender || process->sites.borrowers.count;
+}
+
+void sites_borrow(struct process *process, struct process *lender)
+{
+    process->sites.lender = sites_holder(lender);
+    ARRAY_PUSH(&process->sites.lender->sites.borrowers, process);
+}
+
 /* The index of the first site at or above `address`. */
 static size_t lower_bound(const struct sites *sites, uint64_t address)
 {
@@ -25,7 +41,7 @@ static size_t lower_bound(const struct sites *sites, uint64_t address)
 
 struct site *site_find(const struct process *process, uint64_t address)
 {
-    const struct sites *sites = &process->sites;
+    const struct sites *sites = &sites_holder(process)->sites;
     size_t index = lower_bound(sites, address);
     bool found = index < sites->all.count && sites->all.items[index].patch.address == address;
     return found ? &sites->all.items[index] : NULL;
@@ -72,7 +88,12 @@ void site_set_planted(struct process *process, struct site *site, bool planted)
 
 struct error *site_acquire(struct process *process, uint64_t address)
 {
-    address_space_prepare_write(process);
+    address_space_prepare_write(sites_holder(process));
+    if (process->sites.lender) {
+        TRY(site_acquire(process->sites.lender, address));
+        ARRAY_PUSH(&process->sites.borrowed, address);
+        return NULL;
+    }
     struct site *site = site_find(process, address);
     if (site && site->users) {
         site->users++;
@@ -103,6 +124,16 @@ struct error *site_acquire(struct process *process, uint64_t address)
 
 void site_release(struct process *process, uint64_t address)
 {
+    if (process->sites.lender) {
+        ARRAY_FOREACH(use, &process->sites.borrowed) {
+            if (*use == address) {
+                *use = process->sites.borrowed.items[--process->sites.borrowed.count];
+                site_release(process->sites.lender, address);
+                break;
+            }
+        }
+        return;
+    }
     struct site *site = site_find(process, address);
     /* A site that has no user is passed in silence, so it can stay until a thread is stopped. */
     if (site && site->users && --site->users == 0 && address_space_can_write_code(process))
@@ -122,20 +153,65 @@ bool site_explains_trap(struct process *process, uint64_t address)
 void sites_lift(struct process *process)
 {
     process->sites.lifts++;
+    if (process->sites.lender)
+        sites_lift(process->sites.lender);
     ARRAY_FOREACH(site, &process->sites.all)
         site_set_planted(process, site, false);
 }
 
 void sites_replant(struct process *process)
 {
+    if (process->sites.lender)
+        sites_replant(process->sites.lender);
     if (--process->sites.lifts)
         return;
     ARRAY_FOREACH(site, &process->sites.all)
         site_set_planted(process, site, site->users > 0);
 }
 
+static void stop_borrowing(struct process *process)
+{
+    struct process *lender = TAKE(process->sites.lender);
+    ARRAY_REMOVE_IF(each, &lender->sites.borrowers, *each == process);
+    ARRAY_FOREACH(use, &process->sites.borrowed)
+        site_release(lender, *use);
+    ARRAY_DEINIT(&process->sites.borrowed);
+    for (unsigned lift = 0; lift < process->sites.lifts; lift++)
+        sites_replant(lender);
+}
+
+/* The memory lives on in the borrowers, so the first of them takes the sites over. */
+static void stop_lending(struct process *process)
+{
+    struct process *heir = process->sites.borrowers.items[0];
+    heir->sites.lender = NULL;
+    ARRAY_FOREACH(site, &process->sites.all)
+        ARRAY_PUSH(&heir->sites.all, *site)->users = 0;
+    ARRAY_FOREACH(each, &process->sites.borrowers) {
+        if (*each != heir) {
+            sites_borrow(*each, heir);
+            heir->sites.lifts += (*each)->sites.lifts;
+        }
+        ARRAY_FOREACH(use, &(*each)->sites.borrowed)
+            if (site_find(heir, *use))
+                site_find(heir, *use)->users++;
+    }
+    ARRAY_DEINIT(&heir->sites.borrowed);
+    watchdog_note_all(heir);
+    heir->sites.lifts++;
+    sites_replant(heir);
+}
+
 void sites_forget(struct process *process, uint64_t start, uint64_t end)
 {
+    bool is_whole = start == 0 && end == UINT64_MAX;
+    if (is_whole && process->sites.lender)
+        stop_borrowing(process);
+    if (is_whole && process->sites.borrowers.count)
+        stop_lending(process);
+    if (is_whole)
+        ARRAY_DEINIT(&process->sites.borrowers);
+    process = sites_holder(process);
     struct sites *sites = &process->sites;
     size_t kept = 0;
     ARRAY_FOREACH(site, &sites->all) {
@@ -144,8 +220,10 @@ void sites_forget(struct process *process, uint64_t start, uint64_t end)
         if (site->patch.address < start || site->patch.address >= end)
             sites->all.items[kept++] = *site;
     }
+    bool has_changed = kept < sites->all.count;
     sites->all.count = kept;
-    watchdog_note_all(process);
+    if (has_changed)
+        watchdog_note_all(process);
 }
 
 enum site_undo site_undo_patch(int memory, pid_t tid, const struct site_patch *patch)
@@ -165,7 +243,7 @@ void sites_clean_child(const struct process *process, pid_t child)
 {
     AUTO_CLOSE int memory = address_space_open(child);
     int failure = memory < 0 && errno != ENOENT && errno != ESRCH ? errno : 0;
-    ARRAY_FOREACH(site, &process->sites.all)
+    ARRAY_FOREACH(site, &sites_holder(process)->sites.all)
         if (site_undo_patch(memory, child, &site->patch) == SITE_UNWRITABLE)
             failure = EIO;
     static const char format[] =
@@ -188,7 +266,7 @@ static bool copy_overlap(uint8_t *to, uint64_t to_address, size_t to_size, const
 
 void sites_hide(const struct process *process, uint64_t address, uint8_t *bytes, size_t size)
 {
-    const struct sites *sites = &process->sites;
+    const struct sites *sites = &sites_holder(process)->sites;
     uint64_t first = address - MIN(address, SITE_MAX_LENGTH);
     for (size_t index = lower_bound(sites, first); index < sites->all.count; index++) {
         const struct site_patch *patch = &sites->all.items[index].patch;
@@ -201,6 +279,7 @@ void sites_hide(const struct process *process, uint64_t address, uint8_t *bytes,
 
 void sites_merge(struct process *process, uint64_t address, uint8_t *bytes, size_t size)
 {
+    process = sites_holder(process);
     struct sites *sites = &process->sites;
     uint64_t first = address - MIN(address, (uint64_t)INSTRUCTION_MAX_SIZE + SITE_MAX_LENGTH);
     for (size_t index = lower_bound(sites, first); index < sites->all.count; index++) {

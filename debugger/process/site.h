@@ -34,10 +34,22 @@ struct site {
     struct displacement displacement;
 };
 
+/* The child of a vfork runs in its parent's memory, so it borrows the parent's sites. Every
+ * function below acts on the lender's when it is given a borrower. */
 struct sites {
     ARRAY(struct site) all; /* by address */
     unsigned lifts;         /* while above 0, none is planted */
+    struct process *lender; /* or NULL */
+    ARRAY(struct process *) borrowers;
+    ARRAY(uint64_t) borrowed; /* the address of each use that a borrower has acquired */
 };
+
+/* For a process that has no site yet, and runs in the memory of `lender`. */
+void sites_borrow(struct process *process, struct process *lender);
+
+/* The process that has the sites of `process`: its lender, or else itself. */
+struct process *sites_holder(const struct process *process);
+bool sites_are_shared(const struct process *process);
 
 /* Counts a user of the site at `address`. Threads may be running. */
 struct error *site_acquire(struct process *process, uint64_t address);
@@ -56,7 +68,7 @@ bool site_explains_trap(struct process *process, uint64_t address);
 void sites_lift(struct process *process);
 void sites_replant(struct process *process);
 
-/* For memory that has been unmapped. */
+/* For memory that has been unmapped. The whole address space also ends any sharing. */
 void sites_forget(struct process *process, uint64_t start, uint64_t end);
 
 enum site_undo { SITE_UNREADABLE, SITE_NOT_PLANTED, SITE_UNDONE, SITE_UNWRITABLE };

@@ -62,6 +62,8 @@ struct thread {
     enum thread_halt halt;
     struct thread_pending pending;
     bool kernel_has_signal; /* the kernel holds the same details as `pending.event.signal` */
+    bool lends_memory;      /* it stays in its vfork, as the child is debugged and has the stack */
+    bool traces_next_call;  /* it stops at system calls until one has returned */
     bool exit_announced;    /* observers know that the thread is ending */
     /* A signal that the debugger sent with tgkill. It is delivered with these details, and is not
      * reported. There is none if si_signo is 0. */

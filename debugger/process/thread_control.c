@@ -1,6 +1,7 @@
 #include "debugger/process/thread_control.h"
 
 #include "common/log.h"
+#include "common/os/procfs.h"
 #include "common/os/signal_names.h"
 #include "debugger/process/ptrace.h"
 #include "debugger/process/syscall.h"
@@ -71,16 +72,26 @@ void thread_stop(struct thread *thread)
     await_stop(thread);
 }
 
+void process_interrupt_threads(struct process *process)
+{
+    for (size_t index = 0; index < process->thread_count; index++)
+        if (thread_is_running(process->threads[index]))
+            ptrace_or_warn(process, PTRACE_INTERRUPT, process->threads[index]->tid, 0, 0);
+}
+
 void process_stop_threads(struct process *process)
+{
+    process_interrupt_threads(process);
+    process_await_threads(process);
+}
+
+void process_await_threads(struct process *process)
 {
     /* A copy, because the list changes. Threads that are added meanwhile start out stopped. */
     size_t count = process->thread_count;
     if (!count)
         return;
     AUTO_FREE struct thread **threads = memory_copy(process->threads, count * sizeof *threads);
-    for (size_t index = 0; index < count; index++)
-        if (thread_is_running(threads[index]))
-            ptrace_or_warn(process, PTRACE_INTERRUPT, threads[index]->tid, 0, 0);
     for (size_t index = 0; index < count; index++)
         await_stop(threads[index]);
 }
@@ -199,7 +210,7 @@ void thread_resume(struct thread *thread, bool step)
         return;
     }
     /* The end of a call that was stopped at its start must be seen, as it may be interrupted. */
-    bool traces = !step && (thread->process->traces_syscalls ||
+    bool traces = !step && (thread->process->traces_syscalls || thread->traces_next_call ||
                             thread->pending.restart.is_monitored || thread->halt == HALT_ENTERING);
     if (traces && syscall_will_restart(thread))
         thread->restarting_stack_pointer = thread_register(thread, REGISTER_SP);
@@ -247,7 +258,7 @@ static void release_vfork_child(struct thread *parent, pid_t child)
 
 static bool has_only_loader_hook(const struct process *process)
 {
-    ARRAY_FOREACH(site, &process->sites.all)
+    ARRAY_FOREACH(site, &sites_holder(process)->sites.all)
         if (site->planted && site->patch.address != process->loader_hook)
             return false;
     return true;
@@ -262,6 +273,52 @@ void process_release_child(struct thread *parent, const struct wait_event *event
         release_vfork_child(parent, event->child);
     else
         detach_child(parent->process, event->child);
+}
+
+static bool has_signal_in(pid_t tid, const char *field, int signal)
+{
+    AUTO_FREE char *mask = procfs_status_field(tid, field);
+    return mask && strtoull(mask, NULL, 16) >> (signal - 1) & 1;
+}
+
+bool thread_blocks_signal(const struct thread *thread, int signal)
+{
+    return has_signal_in(thread->tid, "SigBlk", signal);
+}
+
+static struct thread *thread_with_signal(const struct process *process, int signal)
+{
+    for (size_t index = 0; index < process->thread_count; index++) {
+        const struct wait_event *event = &process->threads[index]->pending.event;
+        if (event->kind == WAIT_SIGNAL && event->signal.si_signo == signal)
+            return process->threads[index];
+    }
+    return NULL;
+}
+
+bool process_has_signal(const struct process *process, int signal)
+{
+    return thread_with_signal(process, signal) ||
+           has_signal_in(process_live_tid(process), "ShdPnd", signal);
+}
+
+/* A thread that does not block the signal takes it from the queue before it runs an instruction. */
+void process_discard_signal(struct process *process, int signal)
+{
+    for (size_t index = 0; index < process->thread_count; index++) {
+        struct thread *thread = process->threads[index];
+        if (thread_with_signal(process, signal) || !process_has_signal(process, signal))
+            break;
+        if (thread->pending.event.kind != WAIT_NONE || thread->pending.signal.si_signo ||
+            (thread->halt != HALT_INTERRUPT && thread->halt != HALT_SIGNAL) ||
+            thread_blocks_signal(thread, signal))
+            continue;
+        let_run(thread, PTRACE_CONT, 0);
+        await_stop(thread);
+    }
+    struct thread *taker = thread_with_signal(process, signal);
+    if (taker)
+        taker->pending.event.kind = WAIT_NONE;
 }
 
 void process_continue_job(struct process *process)

@@ -17,6 +17,10 @@ int thread_hand_over_signal(struct thread *thread);
 void thread_stop(struct thread *thread);
 void process_stop_threads(struct process *process);
 
+/* The two halves of process_stop_threads(), so that many processes can stop at the same time. */
+void process_interrupt_threads(struct process *process);
+void process_await_threads(struct process *process);
+
 /* With all threads stopped: collects the ends of those that have been killed since they stopped,
  * for example by another thread's exit. */
 void process_notice_kills(struct process *process);
@@ -31,6 +35,14 @@ bool thread_returned_to_breakpoint(struct thread *thread);
 
 /* Detaches from the child of a WAIT_FORK, and leaves no breakpoint in it. */
 void process_release_child(struct thread *parent, const struct wait_event *event);
+
+bool thread_blocks_signal(const struct thread *thread, int signal);
+
+/* Whether a signal to the whole process is queued, or is a thread's event that is not acted on. */
+bool process_has_signal(const struct process *process, int signal);
+
+/* With all threads stopped: drops such a signal, unless every thread blocks it. */
+void process_discard_signal(struct process *process, int signal);
 
 /* Ends a stop by job control, which resuming the threads would not. */
 void process_continue_job(struct process *process);

@@ -27,6 +27,71 @@ static const char *const event_names[] = {
     [WAIT_SYSCALL_EXIT] = "return from a system call",
 };
 
+void wait_router_deinit(struct wait_router *router)
+{
+    table_deinit(&router->processes);
+    ARRAY_DEINIT(&router->early_stops);
+}
+
+struct process *wait_find_process(const struct wait_router *router, pid_t tid)
+{
+    const uint64_t *process = table_find(&router->processes, (uint64_t)tid);
+    return process ? (struct process *)(uintptr_t)*process : NULL;
+}
+
+void wait_route_thread(struct thread *thread)
+{
+    struct process *process = thread->process;
+    if (process->kind != PROCESS_LIVE)
+        return;
+    *table_insert(&process->host->router.processes, (uint64_t)thread->tid) = (uintptr_t)process;
+    *table_insert(&process->host->router.processes, (uint64_t)process->pid) = (uintptr_t)process;
+}
+
+static void forget_route(const struct process *process, pid_t tid)
+{
+    if (wait_find_process(&process->host->router, tid) == process)
+        table_remove(&process->host->router.processes, (uint64_t)tid, NULL);
+}
+
+/* The end of the process is reported under the leader's ID, long after the leader has gone. */
+void wait_forget_thread(const struct thread *thread)
+{
+    if (thread->tid != thread->process->pid)
+        forget_route(thread->process, thread->tid);
+}
+
+void wait_stir(struct process *process)
+{
+    struct wait_router *router = &process->host->router;
+    if (process->is_stirred)
+        return;
+    process->is_stirred = true;
+    *(router->first_stirred ? &router->last_stirred->next_stirred : &router->first_stirred) =
+        process;
+    router->last_stirred = process;
+}
+
+struct process *wait_take_stirred(struct wait_router *router)
+{
+    struct process *process = router->first_stirred;
+    if (process) {
+        router->first_stirred = TAKE(process->next_stirred);
+        process->is_stirred = false;
+    }
+    return process;
+}
+
+void wait_forget_process(struct process *process)
+{
+    forget_route(process, process->pid);
+    while (process->is_stirred) {
+        struct process *first = wait_take_stirred(&process->host->router);
+        if (first != process)
+            wait_stir(first);
+    }
+}
+
 static unsigned long event_message(const struct process *process, pid_t tid)
 {
     unsigned long message = 0;
@@ -108,10 +173,11 @@ static void decode_syscall(struct thread *thread)
 /* A new thread or child stops by itself. Returns false if it has been killed instead. */
 static bool await_first_stop(struct process *process, pid_t tid, int *status)
 {
-    for (size_t index = 0; index < process->early_stops.count; index++) {
-        if (process->early_stops.items[index].tid == tid) {
-            *status = process->early_stops.items[index].status;
-            ARRAY_REMOVE(&process->early_stops, index);
+    struct wait_router *router = &process->host->router;
+    for (size_t index = 0; index < router->early_stops.count; index++) {
+        if (router->early_stops.items[index].tid == tid) {
+            *status = router->early_stops.items[index].status;
+            ARRAY_REMOVE(&router->early_stops, index);
             return true;
         }
     }
@@ -225,6 +291,7 @@ static struct thread *keep_survivor_of_exec(struct process *process)
     for (size_t index = process->thread_count; index-- > 0;)
         if (process->threads[index] != survivor)
             process_remove_thread(process, process->threads[index]);
+    wait_forget_thread(survivor);
     *survivor =
         (struct thread){.process = process, .tid = process->pid, .number = survivor->number};
     log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "t@%d called exec", survivor->number);
@@ -237,7 +304,8 @@ static void record_end(struct process *process, int status)
 {
     log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "process %d ended with wait status 0x%x",
                 process->pid, (unsigned)status);
-    process->ended = true;
+    process->ended = process->host->router.has_seen_end = true;
+    forget_route(process, process->pid);
     process->wait_status = status;
     while (process->thread_count)
         process_remove_thread(process, process->threads[0]);
@@ -261,7 +329,7 @@ static void record_status(struct process *process, pid_t tid, int status)
     else if (status >> 16 == PTRACE_EVENT_EXIT) /* killed before its creation was reported */
         ptrace_or_warn(process, PTRACE_CONT, tid, 0, 0);
     else
-        ARRAY_PUSH(&process->early_stops, (struct early_stop){tid, status});
+        ARRAY_PUSH(&process->host->router.early_stops, (struct early_stop){tid, status});
 }
 
 bool wait_collect(struct process *process, bool block)
@@ -278,6 +346,9 @@ bool wait_collect(struct process *process, bool block)
         return false;
     log_message(LOG_VERBOSE, VERBOSE_REQUESTS, "thread %d has wait status 0x%x", tid,
                 (unsigned)status);
-    record_status(process, tid, status);
+    struct process *owner = wait_find_process(&process->host->router, tid);
+    if (owner)
+        wait_stir(owner);
+    record_status(owner ?: process, tid, status);
     return true;
 }

@@ -16,26 +16,48 @@
 /* The watchdog's own descriptors. It keeps standard error, to say so if it fails. */
 enum { CHANNEL, LOG, MESSAGES = STDERR_FILENO, DEBUGGER, DESCRIPTORS };
 
-/* The log is an array of patches, oldest first. An empty one stands for a watchpoint. */
-static const struct site_patch watchpoint_entry;
+/* The log is a sparse file with a region for each process. A region is an array of patches, oldest
+ * first, that ends with one at address 0. The address of the first is the process ID, and any other
+ * that has no length stands for a watchpoint. */
+enum { REGION_BYTES = 1 << 26 };
+static const struct site_patch watchpoint_entry = {.address = 1};
+
+static off_t entry_offset(size_t region, size_t entry)
+{
+    return (off_t)(region * REGION_BYTES + entry * sizeof(struct site_patch));
+}
 
 static void warn_once(struct process *process, struct error *error)
 {
     if (!error)
         return;
-    if (process->watchdog.has_warned)
+    if (process->host->watchdog.has_warned)
         error_destroy(error);
     else
         process_warn(process, error_prefix(error, "if the debugger is killed, its breakpoints "
                                                   "will stay in place"));
-    process->watchdog.has_warned = true;
+    process->host->watchdog.has_warned = true;
 }
 
 void watchdog_note_patch(struct process *process, const struct site_patch *patch)
 {
-    if (process->watchdog.child.pid)
-        warn_once(process, file_write_all(process->watchdog.log, patch, sizeof *patch,
-                                          "the watchdog's log"));
+    struct watchdog_region *region = &process->watchdog_region;
+    int log = process->host->watchdog.log;
+    if (!region->is_guarded)
+        return;
+    off_t offset = entry_offset(region->index, region->entry_count++);
+    if (entry_offset(0, region->entry_count + 1) > REGION_BYTES)
+        warn_once(process, error_format("the watchdog's log is full"));
+    else if (lseek(log, offset, SEEK_SET) == offset)
+        warn_once(process, file_write_all(log, patch, sizeof *patch, "the watchdog's log"));
+}
+
+static void empty_region(struct process *process)
+{
+    process->watchdog_region.entry_count = 0;
+    if (fallocate(process->host->watchdog.log, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                  entry_offset(process->watchdog_region.index, 0), REGION_BYTES) != 0)
+        warn_once(process, error_system(errno, "cannot empty the watchdog's log"));
 }
 
 void watchdog_note_watchpoint(struct process *process)
@@ -45,27 +67,35 @@ void watchdog_note_watchpoint(struct process *process)
 
 void watchdog_note_all(struct process *process)
 {
-    const struct watchdog *watchdog = &process->watchdog;
-    if (!watchdog->child.pid)
+    if (!process->watchdog_region.is_guarded)
         return;
-    if (ftruncate(watchdog->log, 0) != 0 || lseek(watchdog->log, 0, SEEK_SET) != 0)
-        warn_once(process, error_system(errno, "cannot empty the watchdog's log"));
+    empty_region(process);
+    watchdog_note_patch(process, &(struct site_patch){.address = (uint64_t)process->pid});
     ARRAY_FOREACH(site, &process->sites.all)
         watchdog_note_patch(process, &site->patch);
     if (process->watches.generation)
         watchdog_note_watchpoint(process);
 }
 
-/* Undoes the patches of the log, newest first, in the memory that `tid` has. Returns false if that
+/* Returns false past the end of the region's entries. */
+static bool read_entry(size_t region, size_t entry, struct site_patch *patch)
+{
+    return pread(LOG, patch, sizeof *patch, entry_offset(region, entry)) == sizeof *patch &&
+           patch->address;
+}
+
+/* Undoes the patches of a region, newest first, in the memory that `tid` has. Returns false if that
  * memory is out of reach or a write fails. Watchpoints are loaded only while sites are planted, so
  * `*has_watchpoints` is set only if a patch was found in place. */
-static bool undo_patches(pid_t tid, bool *has_watchpoints)
+static bool undo_patches(size_t region, pid_t tid, bool *has_watchpoints)
 {
     AUTO_CLOSE int memory = address_space_open(tid);
     bool is_readable = false, was_planted = false, has_failed = false, had_watchpoint = false;
     struct site_patch patch;
-    off_t size = sizeof patch, count = lseek(LOG, 0, SEEK_END) / size;
-    for (off_t at = (count - 1) * size; pread(LOG, &patch, sizeof patch, at) == size; at -= size) {
+    size_t count = 0;
+    while (read_entry(region, count + 1, &patch))
+        count++;
+    for (size_t entry = count; entry > 0 && read_entry(region, entry, &patch); entry--) {
         enum site_undo outcome =
             patch.length ? site_undo_patch(memory, tid, &patch) : SITE_UNREADABLE;
         had_watchpoint |= !patch.length;
@@ -89,7 +119,7 @@ static void ignore_thread(UNUSED void *data, UNUSED struct thread *thread)
 
 /* Only a tracer can write debug registers, and a process has one tracer at most, so this waits
  * until the debugger has ended. */
-static struct error *finish_as_tracer(pid_t pid)
+static struct error *finish_as_tracer(size_t region, pid_t pid)
 {
     poll(&(struct pollfd){.fd = DEBUGGER, .events = POLLIN}, 1, -1);
     static struct process_host host = {.thread_gone = ignore_thread, .warning = print_warning};
@@ -100,16 +130,40 @@ static struct error *finish_as_tracer(pid_t pid)
         return NULL;
     }
     TRY(error);
-    bool has_watchpoints, is_undone = undo_patches(process_live_tid(process), &has_watchpoints);
+    bool has_watchpoints,
+        is_undone = undo_patches(region, process_live_tid(process), &has_watchpoints);
     for (size_t index = 0; index < process->thread_count; index++)
         process->threads[index]->watch_generation = 1; /* so that the release turns them off */
     attach_release(process);
     return is_undone ? NULL : error_format("its memory cannot be written");
 }
 
+/* The quick way is tried on every process first, as any of them may be about to hit a breakpoint.
+ */
+static bool clean_processes(void)
+{
+    AUTO_ARRAY ARRAY(size_t) unfinished = {0};
+    struct site_patch header;
+    bool has_watchpoints, has_failed = false;
+    off_t size = lseek(LOG, 0, SEEK_END);
+    for (size_t region = 0; entry_offset(region, 0) < size; region++)
+        if (read_entry(region, 0, &header) &&
+            (!undo_patches(region, (pid_t)header.address, &has_watchpoints) || has_watchpoints))
+            ARRAY_PUSH(&unfinished, region);
+    ARRAY_FOREACH(region, &unfinished) {
+        read_entry(*region, 0, &header);
+        pid_t pid = (pid_t)header.address;
+        struct error *error = finish_as_tracer(*region, pid);
+        if (error)
+            print_warning(NULL, error_prefix(error, "breakpoints may be left in process %d", pid));
+        has_failed |= error != NULL;
+    }
+    return !has_failed;
+}
+
 /* The watchdog has a name and a process group of its own, so as not to be killed with the debugger.
  */
-static _Noreturn void be_watchdog(pid_t pid, int *descriptors)
+static _Noreturn void be_watchdog(int *descriptors)
 {
     sigset_t signals;
     sigfillset(&signals);
@@ -122,26 +176,20 @@ static _Noreturn void be_watchdog(pid_t pid, int *descriptors)
     closefrom(DESCRIPTORS);
 
     char word;
-    bool has_watchpoints;
-    if (read(CHANNEL, &word, 1) != 0 || (undo_patches(pid, &has_watchpoints) && !has_watchpoints))
-        _exit(EXIT_SUCCESS);
-    struct error *error = finish_as_tracer(pid);
-    if (error)
-        print_warning(NULL, error_prefix(error, "breakpoints may be left in process %d", pid));
-    _exit(error ? EXIT_FAILURE : EXIT_SUCCESS);
+    _exit(read(CHANNEL, &word, 1) != 0 || clean_processes() ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
-static bool start(struct watchdog *watchdog, pid_t target)
+static bool start(struct watchdog *watchdog)
 {
     AUTO_CLOSE int log = memfd_create("watchdog", MFD_CLOEXEC);
     AUTO_CLOSE int debugger = pidfd_open(getpid(), 0);
     if (log < 0 || debugger < 0 || !child_fork_connected(&watchdog->child))
         return false;
     if (watchdog->child.pid == 0)
-        be_watchdog(target, (int[]){[CHANNEL] = watchdog->child.socket,
-                                    [LOG] = log,
-                                    [MESSAGES] = STDERR_FILENO,
-                                    [DEBUGGER] = debugger});
+        be_watchdog((int[]){[CHANNEL] = watchdog->child.socket,
+                            [LOG] = log,
+                            [MESSAGES] = STDERR_FILENO,
+                            [DEBUGGER] = debugger});
     setpgid(watchdog->child.pid, watchdog->child.pid);
     watchdog->log = log;
     log = -1;
@@ -150,16 +198,33 @@ static bool start(struct watchdog *watchdog, pid_t target)
 
 void watchdog_start(struct process *process)
 {
-    if (!start(&process->watchdog, process->pid))
+    struct watchdog *watchdog = &process->host->watchdog;
+    if (!watchdog->child.pid && !start(watchdog)) {
         warn_once(process, error_system(errno, "cannot start a watchdog"));
+        return;
+    }
+    size_t index = 0;
+    while (*ARRAY_EXTEND_TO(&watchdog->regions, index))
+        index++;
+    watchdog->regions.items[index] = true;
+    watchdog->guarded_count++;
+    process->watchdog_region = (struct watchdog_region){.is_guarded = true, .index = index};
+    watchdog_note_all(process);
 }
 
-void watchdog_end(struct watchdog *watchdog)
+void watchdog_end(struct process *process)
 {
-    if (!watchdog->child.pid)
+    struct watchdog *watchdog = &process->host->watchdog;
+    if (!process->watchdog_region.is_guarded)
+        return;
+    empty_region(process);
+    process->watchdog_region.is_guarded = false;
+    watchdog->regions.items[process->watchdog_region.index] = false;
+    if (--watchdog->guarded_count)
         return;
     child_unblock(&watchdog->child); /* the byte tells the watchdog that there is nothing to undo */
     child_abandon(&watchdog->child);
     close(watchdog->log);
-    watchdog->child.pid = 0;
+    ARRAY_DEINIT(&watchdog->regions);
+    *watchdog = (struct watchdog){0};
 }
