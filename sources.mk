@@ -304,6 +304,8 @@ debugger_sources = \
 	debugger/events/condition.h \
 	debugger/events/handler.c \
 	debugger/events/handler.h \
+	debugger/events/handler_copies.c \
+	debugger/events/handler_copies.h \
 	debugger/events/handler_request.h \
 	debugger/events/line_events.c \
 	debugger/events/place_events.c \

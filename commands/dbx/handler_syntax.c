@@ -15,8 +15,8 @@ struct handler_token {
 
 typedef ARRAY(struct handler_token) handler_token_array;
 
-static const char *const modifiers[] = {"-if",  "-in",     "-count", "-temp",  "-disable",
-                                        "-lwp", "-thread", "-perm",  "-instr", "-hidden"};
+static const char *const modifiers[] = {"-if",     "-in",   "-count", "-temp",   "-disable", "-lwp",
+                                        "-thread", "-perm", "-instr", "-hidden", "-process"};
 
 static void split(const char *text, handler_token_array *tokens)
 {
@@ -81,6 +81,8 @@ static struct error *set_value(struct handler_draft *draft, const char *modifier
         return parse_id(value, 't', &draft->request.thread);
     if (strcmp(modifier, "-lwp") == 0)
         return parse_id(value, 'l', &draft->request.tid);
+    if (strcmp(modifier, "-process") == 0)
+        return parse_id(value, 'p', &draft->request.process);
     if (strcmp(modifier, "-count") == 0)
         return handler_syntax_parse_limit(value, &draft->request.limit);
     draft->request.within = handler_draft_keep(draft, string_copy(value));
@@ -235,6 +237,8 @@ static void describe_modifiers(const struct handler_request *request, struct buf
         buffer_format(out, " -count %" PRIu64, request->limit);
     if (request->thread)
         buffer_format(out, " -thread t@%d", request->thread);
+    if (request->process)
+        buffer_format(out, " -process %d", request->process);
     if (request->tid)
         buffer_format(out, " -lwp l@%d", request->tid);
     buffer_format(out, "%s%s%s%s", request->is_temporary ? " -temp" : "",

@@ -2,8 +2,10 @@
 
 #include "common/symbols/names.h"
 #include "debugger/control/breakpoint.h"
+#include "debugger/control/family.h"
 #include "debugger/control/observer.h"
 #include "debugger/events/condition.h"
+#include "debugger/events/handler_copies.h"
 #include "debugger/process/thread_control.h"
 #include "debugger/values/expression.h"
 
@@ -30,6 +32,9 @@ struct handler_set {
 
 static void free_handler(struct handler *handler)
 {
+    DEBUGGER_VISIT(handler->debugger,
+                   debugger_process_numbered(handler->debugger, handler->process_number));
+    handler_copies_end(handler);
     debugger_unsubscribe(handler->debugger, handler->kind->observer, handler);
     if (handler->kind->destroy)
         handler->kind->destroy(handler);
@@ -82,7 +87,10 @@ struct error *handler_create(struct handler_set *set, const struct handler_reque
                                 .set = set,
                                 .kind = found.kind,
                                 .context = found.context,
-                                .origin = origin};
+                                .origin = origin,
+                                .process_number = debugger_is_live(set->debugger)
+                                                      ? debugger_process(set->debugger)->number
+                                                      : 1};
     const char **strings[] = REQUEST_STRINGS(&handler->request);
     for (size_t index = 0; index < COUNT_OF(strings); index++)
         *strings[index] = string_copy(*strings[index]);
@@ -93,10 +101,13 @@ struct error *handler_create(struct handler_set *set, const struct handler_reque
         free_handler(handler);
         return error;
     }
+    if (handler->state && found.kind->observer && found.kind->observer->watchpoint_hit)
+        handler_copies_start(handler);
     handler->origin = NULL;
     handler_enable(handler, !request->is_disabled);
     if (found.kind->observer)
-        debugger_subscribe(set->debugger, found.kind->observer, handler);
+        debugger_subscribe_to_process(set->debugger, found.kind->observer, handler,
+                                      handler->copies ? &handler->process_number : NULL);
     set->last_id++;
     *result = *ARRAY_PUSH(&set->handlers, handler);
     return NULL;
@@ -105,6 +116,10 @@ struct error *handler_create(struct handler_set *set, const struct handler_reque
 void handler_delete(struct handler *handler)
 {
     struct handler_set *set = handler->set;
+    if (handler->original) {
+        handler_copies_delete(handler);
+        return;
+    }
     ARRAY_REMOVE_IF(each, &set->handlers, *each == handler);
     free_handler(handler);
 }
@@ -116,7 +131,9 @@ void handler_enable(struct handler *handler, bool enabled)
     handler->request.is_disabled = !enabled;
     if (!enabled && debugger_state(handler->debugger) == RUN_IDLE)
         debugger_drop_stops(handler->debugger, handler->id);
-    if (handler->kind->set_enabled)
+    if (handler->copies)
+        handler_copies_set_enabled(handler, enabled);
+    else if (handler->kind->set_enabled)
         handler->kind->set_enabled(handler, enabled);
     if (handler->breakpoint)
         breakpoint_set_enabled(handler->breakpoint, enabled);
@@ -166,6 +183,15 @@ static void on_started(void *data, UNUSED struct process *process, enum start_or
             (*handler)->count = 0;
 }
 
+static void on_process_left(void *data, UNUSED struct process *process,
+                            UNUSED const struct stop *how)
+{
+    const struct handler_set *set = data;
+    if (debugger_process_count(set->debugger) == 1)
+        ARRAY_FOREACH(handler, &set->handlers)
+            (*handler)->process_number = 1;
+}
+
 static void on_program_replaced(void *data)
 {
     const struct handler_set *set = data;
@@ -176,6 +202,7 @@ static void on_program_replaced(void *data)
 
 static const struct observer observer = {.program_replaced = on_program_replaced,
                                          .started = on_started,
+                                         .process_left = on_process_left,
                                          .stopped = on_stopped,
                                          .acting = on_acting};
 
@@ -222,6 +249,7 @@ struct error *handler_evaluate(const struct handler *handler, const char *text, 
 
 void handler_warn(struct handler *handler, struct error *error, const char *what_is_missed)
 {
+    handler = handler->original ?: handler;
     if (handler->has_warned)
         error_destroy(error);
     else
@@ -268,7 +296,9 @@ static bool is_too_deep(const struct handler *handler, struct thread *thread)
 bool handler_covers(const struct handler *handler, struct thread *thread)
 {
     const struct handler_request *request = &handler->request;
-    if ((request->thread && request->thread != thread->number) ||
+    int process = request->process ?: request->thread ? handler->process_number : 0;
+    if ((process && process != thread->process->number) ||
+        (request->thread && request->thread != thread->number) ||
         (request->tid && request->tid != thread->tid))
         return false;
     thread_stop(thread);
@@ -278,6 +308,7 @@ bool handler_covers(const struct handler *handler, struct thread *thread)
 
 bool handler_accepts(struct handler *handler, struct thread *thread, unsigned unentered_inlines)
 {
+    handler = handler->original ?: handler;
     if (!handler_is_enabled(handler) || !thread || debugger_is_calling(handler->debugger, thread) ||
         !handler_covers(handler, thread) ||
         (handler->condition && !condition_holds(handler, thread, unentered_inlines)))
@@ -296,6 +327,7 @@ bool handler_accepts(struct handler *handler, struct thread *thread, unsigned un
 
 void handler_fire(struct handler *handler, struct pending_stop pending)
 {
+    handler = handler->original ?: handler;
     pending.cause.kind = pending.cause.kind ?: handler->kind->name;
     pending.cause.handler = handler->id;
     pending.reason = pending.reason ?: STOP_HANDLER;

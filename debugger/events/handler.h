@@ -64,6 +64,9 @@ struct handler {
     bool fires_elsewhere; /* the breakpoint only leads to the event */
     bool fires_at_each_line;
     struct condition *condition;
+    int process_number; /* of the process that was current when it was made, or 1 in a later run */
+    struct handler *original; /* NULL unless this is a copy */
+    struct handler_copies *copies;
     bool has_warned;
 };
 
@@ -84,7 +87,7 @@ void handler_enable(struct handler *handler, bool enabled);
 
 static inline bool handler_is_enabled(const struct handler *handler)
 {
-    return !handler->request.is_disabled;
+    return !(handler->original ?: handler)->request.is_disabled;
 }
 
 /* The handler with the lowest ID above `id`, or NULL: a walk that survives deletions. */

@@ -40,6 +40,7 @@ struct handler_request {
     const char *within;    /* a function that must be on the stack */
     int thread;            /* a thread's number */
     pid_t tid;
+    int process;       /* a process's number */
     uint64_t limit;    /* it fires at every so many events */
     bool is_temporary; /* it is deleted once it has fired */
     bool is_permanent; /* it stays when another program is loaded */

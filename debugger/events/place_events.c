@@ -2,6 +2,8 @@
 #include "common/symbols/names.h"
 #include "common/text.h"
 #include "debugger/control/breakpoint.h"
+#include "debugger/control/family.h"
+#include "debugger/control/observer.h"
 #include "debugger/control/return_watch.h"
 #include "debugger/control/step.h"
 #include "debugger/events/handler.h"
@@ -226,10 +228,25 @@ static struct error *create_returns(struct handler *handler)
     handler->fires_elsewhere = true;
     if (!debugger_is_live(handler->debugger))
         return NULL;
-    debugger_hold(handler->debugger);
-    await_active_calls(handler, name);
+    struct process *process;
+    for (int number = 0; (process = debugger_process_after(handler->debugger, number));) {
+        number = process->number;
+        DEBUGGER_VISIT(handler->debugger, process);
+        debugger_hold(handler->debugger);
+        await_active_calls(handler, name);
+    }
     return NULL;
 }
+
+/* The child of a fork returns from the calls that were in progress too. */
+static void on_process_joined(void *data, UNUSED struct process *process, UNUSED bool was_forked)
+{
+    struct handler *handler = data;
+    if (handler->breakpoint && handler_is_enabled(handler))
+        await_active_calls(handler, handler->request.event.name);
+}
+
+static const struct observer returns_observer = {.process_joined = on_process_joined};
 
 static void on_throw(void *data, struct thread *thread)
 {
@@ -262,7 +279,7 @@ const struct event_kind place_events[] = {
     {"inclass", EVENT_NEEDS_NAME, .create = create_in_group},
     {"infile", EVENT_NEEDS_NAME, .create = create_in_group},
     {"at", .create = create_at},
-    {"returns", .create = create_returns},
+    {"returns", .create = create_returns, .observer = &returns_observer},
     {"throw", .create = create_throw},
     {0},
 };
