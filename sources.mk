@@ -885,6 +885,8 @@ engine_sources = \
 	engine/heap_questions.h \
 	engine/machine_state.c \
 	engine/machine_state.h \
+	engine/process_list.c \
+	engine/process_list.h \
 	engine/program_names.c \
 	engine/program_names.h \
 	engine/running.c \
@@ -961,6 +963,8 @@ dbx_sources = \
 	commands/dbx/event_syntax.h \
 	commands/dbx/examine.c \
 	commands/dbx/examine.h \
+	commands/dbx/family_commands.c \
+	commands/dbx/family_commands.h \
 	commands/dbx/gdb_running.c \
 	commands/dbx/gdb_running.h \
 	commands/dbx/gdb_settings.c \

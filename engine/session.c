@@ -2,19 +2,22 @@
 
 #include "common/symbols/source_file.h"
 #include "debugger/control/observer.h"
+#include "engine/process_list.h"
 #include "engine/session_state.h"
 
 #include <sys/wait.h>
 
-static void send_event(const struct session *session, struct session_event event)
+void session_send_event(const struct session *session, struct session_event event)
 {
+    event.process = event.process ?: session_current_process(session);
     if (session->options.listener)
         session->options.listener(session->options.context, &event);
 }
 
 static void send_notice(void *session, enum notice_kind kind, const char *text)
 {
-    send_event(session, (struct session_event){SESSION_EVENT_NOTICE, .notice = kind, .text = text});
+    session_send_event(session,
+                       (struct session_event){SESSION_EVENT_NOTICE, .notice = kind, .text = text});
 }
 
 static void on_warning(void *session, const char *message)
@@ -51,10 +54,18 @@ static void note_stop(struct session *session)
     session_focus_on_source(session);
 }
 
+void session_refocus(struct session *session)
+{
+    const struct stop *stop = debugger_last_stop(session->debugger);
+    forget_stop(session);
+    focus_on_causes(session, stop->causes.items, stop->causes.count);
+    session_focus_on_source(session);
+}
+
 static void on_action(void *session, UNUSED struct handler *handler, const struct stop_cause *cause)
 {
     note_causes(session, cause, 1);
-    send_event(session, (struct session_event){SESSION_EVENT_ACTION, .cause = cause});
+    session_send_event(session, (struct session_event){SESSION_EVENT_ACTION, .cause = cause});
 }
 
 static struct error *on_launching(UNUSED void *session, struct launch *launch)
@@ -66,27 +77,32 @@ static struct error *on_launching(UNUSED void *session, struct launch *launch)
 
 static void on_started(void *session, struct process *process, enum start_origin origin)
 {
-    send_event(session, (struct session_event){origin == START_LAUNCHED ? SESSION_EVENT_LAUNCHED
-                                                                        : SESSION_EVENT_ATTACHED,
-                                               .pid = process->pid});
+    session_send_event(session,
+                       (struct session_event){origin == START_LAUNCHED ? SESSION_EVENT_LAUNCHED
+                                                                       : SESSION_EVENT_ATTACHED,
+                                              .pid = process->pid});
 }
 
 static void on_thread_created(void *session, struct thread *thread)
 {
-    send_event(session,
-               (struct session_event){SESSION_EVENT_THREAD_CREATED, .thread = thread->number});
+    session_send_event(
+        session, (struct session_event){SESSION_EVENT_THREAD_CREATED, .thread = thread->number});
 }
 
 static void on_exiting(void *session, UNUSED struct thread *thread, int status)
 {
     if (WIFEXITED(status))
-        send_event(session,
-                   (struct session_event){SESSION_EVENT_EXITING, .exit_code = WEXITSTATUS(status)});
+        session_send_event(session, (struct session_event){SESSION_EVENT_EXITING,
+                                                           .exit_code = WEXITSTATUS(status)});
 }
 
-static void on_module_unloaded(void *data, UNUSED struct module *module)
+static void on_module_unloaded(void *data, struct module *module)
 {
     struct session *session = data;
+    const struct process *focused = session->focus.position.process;
+    /* Another process may end during a call that the user's expression has made. */
+    if (debugger_is_visiting(session->debugger) && module->process != focused)
+        return;
     focus_reset(&session->focus);
     session_release_variables(session, 0);
 }
@@ -112,6 +128,8 @@ struct error *session_create(const struct session_options *options, struct sessi
     user_variables_init(session);
     debugger_set_natvis(debugger, &session->natvis);
     debugger_subscribe(debugger, &observer, session);
+    debugger_subscribe(debugger, &process_list_observer, session);
+    debugger_report_child_deaths(debugger, true);
     session->handlers = handler_set_create(debugger, on_action, session);
     session->live =
         live_create(debugger, session->handlers, options->cache_folder, &session->notifier);
@@ -220,8 +238,8 @@ void session_poll(struct session *session, int timeout_ms)
         return;
     debugger_set_fork_mode(session->debugger, session->fork_mode);
     note_stop(session);
-    send_event(session,
-               (struct session_event){SESSION_EVENT_STOPPED, .stop = session_last_stop(session)});
+    session_send_event(
+        session, (struct session_event){SESSION_EVENT_STOPPED, .stop = session_last_stop(session)});
 }
 
 void session_wait(struct session *session)

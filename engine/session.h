@@ -22,13 +22,25 @@ enum session_event_kind {
     /* The target has stopped or ended, and `stop` says why. The listener may resume it. */
     SESSION_EVENT_STOPPED,
     SESSION_EVENT_NOTICE, /* `text` is a message for the user; no call has failed */
+
+    /* These are about `process` and `pid`, a child of `parent`; see process_list.h. */
+    SESSION_EVENT_PROCESS_FORKED,   /* it is debugged too, and has run no instruction yet */
+    SESSION_EVENT_PROCESS_ATTACHED, /* the same for one that was running already */
+    SESSION_EVENT_PROCESS_EXECUTED, /* it now runs the program `text` */
+    SESSION_EVENT_PROCESS_LEFT,     /* it has ended or is detached from, as `stop` says */
+
+    /* These are about `pid`, a child that runs free. */
+    SESSION_EVENT_CHILD_LET_GO, /* at its fork */
+    SESSION_EVENT_SPAWN_LET_GO, /* at its vfork, so it is about to run another program */
+    SESSION_EVENT_CHILD_KILLED, /* its parent has learnt that it died of `signal` */
 };
 
 /* An event is valid only until the listener returns. */
 struct session_event {
     enum session_event_kind kind;
     pid_t pid;
-    int thread, exit_code;
+    int process, parent; /* every event has the number of its process, or 0 if none is live */
+    int thread, exit_code, signal;
     const struct stop_cause *cause;
     const struct stop *stop;
     enum notice_kind notice;
@@ -79,7 +91,8 @@ MUST_USE struct error *session_attach(struct session *session, const char *progr
 MUST_USE struct error *session_load_core(struct session *session, const char *program,
                                          const char *core);
 
-/* If the target was running, the next session_poll() sends SESSION_EVENT_STOPPED. */
+/* For every process. If the target was running, the next session_poll() sends
+ * SESSION_EVENT_STOPPED. */
 MUST_USE struct error *session_kill(struct session *session);
 MUST_USE struct error *session_detach(struct session *session);
 

@@ -103,6 +103,18 @@ struct session {
     unsigned census_experiment;
 };
 
+/* session.c */
+
+void session_send_event(const struct session *session, struct session_event event);
+
+/* For a change of the current process: makes handles stale, and chooses the focus anew. */
+void session_refocus(struct session *session);
+
+/* process_list.c */
+
+/* Its data is the session. */
+extern const struct observer process_list_observer;
+
 /* focus.c */
 
 /* Forgets the chosen frame, scope and source position, and the unwound stacks. */

@@ -65,6 +65,10 @@ static bool find_number(struct session *session, const struct frame *frame, cons
         *number = frame ? frame->thread->number : 0;
         return true;
     }
+    if (strcmp(name, "_inferior") == 0) {
+        *number = frame ? frame->thread->process->number : 1;
+        return true;
+    }
     if (strcmp(name, "_exitcode") == 0) {
         *number = stop->exit_code;
         return stop->reason == STOP_EXITED;

@@ -40,6 +40,10 @@ static const struct gdb_setting {
     {"output-radix", GDB_WORD, .target = "dbxenv output_base"},
     {"backtrace limit", GDB_LIMIT, .target = "dbxenv stack_max_size"},
     {"follow-fork-mode", GDB_WORD, .target = "dbxenv follow_fork_mode"},
+    {"detach-on-fork", GDB_WORD, .target = "dbxenv follow_fork_mode"},
+    {"print inferior-events", GDB_SWITCH, .target = "dbxenv output_process_events"},
+    {"schedule-multiple", GDB_FIXED, .target = "on"},
+    {"follow-exec-mode", GDB_FIXED, .target = "same"},
     {"disable-randomization", GDB_OPPOSITE, .target = "dbxenv address_randomization"},
     {"cwd", GDB_WORD, .target = "rundir"},
     {"substitute-path", GDB_WORD, .target = "pathmap"},
@@ -56,7 +60,6 @@ static const struct gdb_setting {
     {"print demangle", GDB_FIXED, .target = "on"},
     {"print entry-values", GDB_FIXED, .target = "no"},
     {"print frame-arguments", GDB_FIXED, .target = "scalars"},
-    {"print inferior-events", GDB_FIXED, .target = "off"},
     {"print null-stop", GDB_FIXED, .target = "on"},
     {"print repeats", GDB_FIXED, .target = "10"},
     {"print sevenbit-strings", GDB_FIXED, .target = "off"},
@@ -81,7 +84,17 @@ struct logging {
     bool is_on, overwrites, redirects;
 };
 
+struct gdb_state {
+    struct logging logging;
+    bool follows_child; /* once "detach-on-fork" is on again */
+};
+
 static const struct dbx_family family;
+
+static struct gdb_state *state_of(struct shell *shell)
+{
+    return dbx_state(dbx_of(shell), &family);
+}
 
 /* What follows the words of `name`, each perhaps cut short, at the start of `text`; or NULL. An
  * operator there shows that they are an expression. */
@@ -189,7 +202,7 @@ static struct error *set_log_file(struct shell *shell, struct logging *logging, 
 
 static struct error *set_logging(struct shell *shell, const char *text)
 {
-    struct logging *logging = dbx_state(dbx_of(shell), &family);
+    struct logging *logging = &state_of(shell)->logging;
     const char *rest;
 
     if ((rest = after_name(text, "enabled")))
@@ -237,11 +250,33 @@ static struct error *set_scheduler_locking(struct shell *shell, const char *valu
                              strcmp(value, "step") == 0 ? "on" : value);
 }
 
+/* gdb has two settings for what is one in dbx. */
+static struct error *set_forks(struct shell *shell, bool is_detach, const char *value)
+{
+    struct gdb_state *state = state_of(shell);
+    bool detaches = !dbx_setting_is(dbx_of(shell), "follow_fork_mode", "both");
+
+    if (detaches)
+        state->follows_child = dbx_setting_is(dbx_of(shell), "follow_fork_mode", "child");
+    if (is_detach)
+        TRY(parse_switch(value, &detaches));
+    else if (strcmp(value, "parent") == 0 || strcmp(value, "child") == 0)
+        state->follows_child = *value == 'c';
+    else
+        return apply(shell, find_setting("follow-fork-mode", &(const char *){0}), value);
+    return dbx_run_formatted(shell, "dbxenv follow_fork_mode %s",
+                             !detaches              ? "both"
+                             : state->follows_child ? "child"
+                                                    : "parent");
+}
+
 static struct error *run_set(struct shell *shell, const struct invocation *call)
 {
     const char *text = call->text, *rest;
     const struct gdb_setting *setting = find_setting(text, &rest);
 
+    if (setting && strstr(setting->name, "-fork"))
+        return set_forks(shell, text_starts_with(setting->name, "detach"), rest);
     if (setting)
         return apply(shell, setting, rest);
     if ((rest = after_word(text, "args")))
@@ -304,7 +339,7 @@ static struct error *show_environment(struct shell *shell, const char *name)
 static struct error *run_show(struct shell *shell, const struct invocation *call)
 {
     struct dbx *dbx = dbx_of(shell);
-    const struct logging *logging = dbx_state(dbx, &family);
+    const struct logging *logging = &state_of(shell)->logging;
     const char *text = call->text, *rest;
     const struct gdb_setting *setting = find_setting(text, &rest);
     AUTO_FREE char *arguments = launch_commands_describe(session_launch(dbx->session));
@@ -387,7 +422,7 @@ static void complete_setting(struct shell *shell, struct completion *completion)
 
 static void deinit(void *state)
 {
-    struct logging *logging = state;
+    struct logging *logging = &((struct gdb_state *)state)->logging;
 
     terminal_error(standard_output_log(NULL, false, false));
     free(logging->path);
@@ -435,6 +470,6 @@ static const struct command commands[] = {
 static const struct dbx_family family = {.title = "gdb's words",
                                          .order = 82,
                                          .commands = commands,
-                                         .state_size = sizeof(struct logging),
+                                         .state_size = sizeof(struct gdb_state),
                                          .deinit = deinit};
 DBX_FAMILY(family);

@@ -172,7 +172,7 @@ static const struct {
     {"breakpoints", "status"}, {"watchpoints", "status"}, {"threads", "threads"},
     {"locals", "dump"},        {"args", "dump"},          {"registers", "regs"},
     {"stack", "where"},        {"frame", "frame"},        {"signals", "handle"},
-    {"skip", "skip list"},     {"display", "display"},
+    {"skip", "skip list"},     {"display", "display"},    {"inferiors", "processes"},
 };
 
 static struct error *run_info(struct shell *shell, const struct invocation *call)

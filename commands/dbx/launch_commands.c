@@ -243,16 +243,9 @@ static void set_randomization(struct dbx *dbx, const char *value)
     session_launch(dbx->session)->randomize = strcmp(value, "on") == 0;
 }
 
-static void set_fork_mode(struct dbx *dbx, const char *value)
-{
-    session_follow_forks(dbx->session, strcmp(value, "child") == 0 ? FORK_CHILD : FORK_PARENT);
-}
-
 static const struct dbx_setting settings[] = {
     {"address_randomization", "off", "on|off", "Whether addresses differ from run to run",
      set_randomization},
-    {"follow_fork_mode", "parent", "parent|child", "Which process is debugged after a fork",
-     set_fork_mode},
     {0},
 };
 

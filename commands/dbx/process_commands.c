@@ -1,11 +1,14 @@
 /* debug, attach, detach and kill. */
 #include "commands/dbx/dbx.h"
+#include "commands/dbx/family_commands.h"
 #include "commands/dbx/launch_commands.h"
 #include "commands/dbx/stops.h"
 #include "commands/shell/terminal.h"
 #include "common/os/candidates.h"
+#include "common/os/procfs.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "engine/process_list.h"
 
 #include <unistd.h>
 
@@ -95,23 +98,50 @@ static struct error *run_debug(struct shell *shell, const struct invocation *cal
     return NULL;
 }
 
-static struct error *run_detach(struct shell *shell, UNUSED const struct invocation *call)
+/* The IDs of the processes that the arguments name, or without any of all. gdb puts "inferiors"
+ * before them. */
+static struct error *find_processes(struct session *session, const struct invocation *call,
+                                    pid_array *pids)
 {
-    struct dbx *dbx = dbx_of(shell);
-    pid_t pid = session_pid(dbx->session);
-    TRY(session_detach(dbx->session));
-    if (session_last_stop(dbx->session)->reason == STOP_DETACHED)
-        printf("Detached from process %d\n", pid);
-    else
-        stops_show(dbx);
+    int first = 1 + (call->argc > 2 && text_starts_with("inferiors", call->argv[1])), number = 0;
+    for (int index = first; index < call->argc; index++) {
+        TRY(family_commands_find(session, call->argv[index], &number));
+        ARRAY_PUSH(pids, session_process_pid(session, number));
+    }
+    while (call->argc == 1 && (number = session_process_after(session, number))) {
+        ARRAY_PUSH(pids, session_process_pid(session, number));
+        if (!session_has_family(session)) /* A child that waits at its fork runs free. */
+            break;
+    }
     return NULL;
 }
 
-static struct error *run_kill(struct shell *shell, UNUSED const struct invocation *call)
+/* kill, and with `data` detach. */
+static struct error *run_release(struct shell *shell, const struct invocation *call)
 {
-    pid_t pid = session_pid(session_of(shell));
-    TRY(session_kill(session_of(shell)));
-    printf("Killed process %d\n", pid);
+    struct dbx *dbx = dbx_of(shell);
+    struct session *session = dbx->session;
+    bool detaches = call->command->data != NULL;
+    int current = session_current_process(session);
+    AUTO_ARRAY pid_array pids = {0};
+    TRY(find_processes(session, call, &pids));
+    if (call->argc == 1)
+        TRY(detaches ? session_detach(session) : session_kill(session));
+    if (call->argc == 1 && detaches && session_last_stop(session)->reason != STOP_DETACHED) {
+        stops_show(dbx);
+        return NULL;
+    }
+    ARRAY_FOREACH(pid, &pids) {
+        int number = session_process_by_pid(session, *pid);
+        if (number)
+            TRY(detaches ? session_detach_process(session, number)
+                         : session_kill_process(session, number));
+        if (number || call->argc == 1)
+            printf("%s process %d\n", detaches ? "Detached from" : "Killed", *pid);
+    }
+    family_commands_set_variables(dbx);
+    if (session_pid(session) && session_current_process(session) != current)
+        return shell_run_text(shell, "process");
     return NULL;
 }
 
@@ -136,17 +166,20 @@ static const struct command commands[] = {
     },
     {
         .name = "detach",
-        .summary = "Let the process run on without the debugger",
-        .example = "detach",
-        .flags = COMMAND_NO_ARGUMENTS,
-        .run = run_detach,
+        .arguments = "[PROCESS...]",
+        .summary = "Let every process, or those named, run on without the debugger",
+        .example = "detach\ndetach 2",
+        .data = "detaches",
+        .run = run_release,
+        .complete = family_commands_complete,
     },
     {
         .name = "kill",
-        .summary = "End the process; the program and the handlers stay",
-        .example = "kill",
-        .flags = COMMAND_NO_ARGUMENTS,
-        .run = run_kill,
+        .arguments = "[PROCESS...]",
+        .summary = "End every process, or those named; the program and the handlers stay",
+        .example = "kill\nkill 2 3",
+        .run = run_release,
+        .complete = family_commands_complete,
     },
     {0},
 };

@@ -64,6 +64,8 @@ static struct error *parse_word(struct session *session, const struct invocation
     else if (!is_step && strcmp(word, "-follow") == 0 &&
              (strcmp(value, "parent") == 0 || strcmp(value, "child") == 0))
         parsed->follow = strcmp(value, "child") == 0 ? FORK_CHILD : FORK_PARENT;
+    else if (!is_step && strcmp(word, "-follow") == 0 && strcmp(value, "both") == 0)
+        parsed->follow = FORK_BOTH;
     else
         return command_usage_error(call->command);
     return NULL;
@@ -216,7 +218,7 @@ static void complete_resumption(struct shell *shell, struct completion *completi
 static const struct command commands[] = {
     {
         .name = "cont",
-        .arguments = "[at LINE] [THREAD] [-sig SIGNAL | -pass] [-follow parent|child]",
+        .arguments = "[at LINE] [THREAD] [-sig SIGNAL | -pass] [-follow parent|child|both]",
         .summary = "Let the program run on",
         .help =
             "A signal that stopped the program is dropped, unless -pass or -sig delivers it, as "

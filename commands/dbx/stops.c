@@ -1,6 +1,7 @@
 #include "commands/dbx/stops.h"
 
 #include "commands/dbx/cause_words.h"
+#include "commands/dbx/family_commands.h"
 #include "commands/dbx/launch_commands.h"
 #include "commands/dbx/show.h"
 #include "commands/shell/standard_output.h"
@@ -43,6 +44,7 @@ static void set_place_variables(struct dbx *dbx)
     struct frame_info frame;
     int signal = session_last_stop(dbx->session)->signal.si_signo;
     find_place(dbx->session, &thread, &frame);
+    family_commands_set_variables(dbx);
     set_thread(dbx, "thread", thread.number);
     shell_set_variable(dbx->shell, "func", frame.function);
     shell_set_variable(dbx->shell, "file", frame.file);
@@ -56,6 +58,7 @@ static void set_place_variables(struct dbx *dbx)
 static void show_thread_prefix(struct session *session, const struct thread_info *thread,
                                FILE *stream)
 {
+    family_commands_show_prefix(session, stream);
     if (session_is_threaded(session))
         fprintf(stream, "t@%d (l@%d) ", thread->number, thread->tid);
 }
@@ -142,6 +145,7 @@ void stops_show(struct dbx *dbx)
 struct error *stops_await(struct dbx *dbx, struct error *outcome, bool shows_instruction)
 {
     TRY(outcome);
+    family_commands_note_resumption(dbx);
     standard_output_release();
     dbx->shows_instruction = shows_instruction;
     session_wait(dbx->session);
@@ -223,9 +227,6 @@ void stops_listen(void *context, const struct session_event *event)
     case SESSION_EVENT_LAUNCHED:
         shell_forbid_repeat(dbx->shell);
         show_launch(dbx, event->pid);
-        /* fall through */
-    case SESSION_EVENT_ATTACHED:
-        set_number(dbx, "pid", event->pid);
         break;
     case SESSION_EVENT_THREAD_CREATED:
         set_thread(dbx, "newthread", event->thread);
@@ -242,7 +243,10 @@ void stops_listen(void *context, const struct session_event *event)
     case SESSION_EVENT_NOTICE:
         show_notice(event->notice, event->text);
         break;
+    default:
+        break;
     }
+    family_commands_listen(dbx, event);
 }
 
 struct error *stops_trace_to(struct dbx *dbx, const char *path)
