@@ -106,6 +106,7 @@ common_sources = \
 	common/symbols/elf_file.c \
 	common/symbols/embedded_table.c \
 	common/symbols/entries.c \
+	common/symbols/filter_sites.h \
 	common/symbols/function_places.c \
 	common/symbols/inlined_copy.c \
 	common/symbols/inlined_copy.h \
@@ -1066,6 +1067,7 @@ manual_pages = \
 if ARCH_X86_64
 common_sources += \
 	common/arch/x86_64/disassemble.c \
+	common/arch/x86_64/filter_sites.c \
 	common/arch/x86_64/machine.h \
 	common/arch/x86_64/stubs.c \
 	common/arch/x86_64/unwind_registers.c

@@ -59,16 +59,18 @@ static struct sheet *add_sheet(const struct owner_list *list, const char *what,
     return sheet;
 }
 
-/* Starts a row with its costs. The row of <Total> also gets its name, in the last cell. */
+/* Starts a row with its costs. The row of <Total> also gets its name, in the column "name" and in
+ * any after it. */
 static void start_row(const struct owner_list *list, struct sheet *sheet, uint32_t group)
 {
     sheet_add_row(sheet, 0);
     view_put_metrics(list->view, sheet, list->profile, &list->costs, group);
     if (group)
         return;
-    while (sheet->next_cell + 1 < sheet->columns.count)
+    while (strcmp(sheet->columns.items[sheet->next_cell].key, "name") != 0)
         sheet_skip(sheet);
-    sheet_put_text(sheet, "<Total>");
+    while (sheet->next_cell < sheet->columns.count)
+        sheet_put_text(sheet, "<Total>");
 }
 
 /* Gives a thread or a process a row if it has a cost, or lived at a selected time. */
@@ -148,6 +150,7 @@ static void put_process(const struct owner_list *list, struct sheet *sheet, uint
     sheet_put_text(sheet, *process->lineage ? process->lineage : "founder");
     sheet_put_text(sheet, outcome);
     sheet_put_text(sheet, process->path);
+    sheet_put_text(sheet, process->command);
     sheet_put_text(sheet, process->title);
 }
 
@@ -176,7 +179,8 @@ static struct error *build_processes(const struct view *view, struct report *rep
     sheet_add_column(sheet, "lineage", "Lineage", COLUMN_TEXT);
     sheet_add_column(sheet, "outcome", "Outcome", COLUMN_TEXT);
     sheet_add_program_column(sheet, "path", COLUMN_TEXT);
-    sheet_add_column(sheet, "name", "Command", COLUMN_TEXT);
+    sheet_add_program_column(sheet, "name", COLUMN_TEXT);
+    sheet_add_column(sheet, "title", "Command", COLUMN_TEXT);
     start_row(&list, sheet, 0);
     for (size_t row = 0; row < view_limit(view, list.ranks.count); row++) {
         start_row(&list, sheet, list.ranks.items[row].group);

@@ -84,10 +84,11 @@ static bool has_wanted_ancestor(const listed_array *all, const struct table *ind
     return false;
 }
 
-void relatives_list(const struct recording *recording, const pid_array *roots, bool seeks_orphans,
-                    relative_array *relatives)
+/* `orphans_of` may be NULL. */
+static void list(const pid_array *roots, bool follows, const struct recording *orphans_of,
+                 relative_array *relatives)
 {
-    if (!recording->settings.follow) {
+    if (!follows) {
         ARRAY_FOREACH(root, roots)
             ARRAY_PUSH(relatives, (struct relative){*root, 0});
         return;
@@ -102,12 +103,24 @@ void relatives_list(const struct recording *recording, const pid_array *roots, b
         if (index)
             all.items[*index].is_wanted = true;
     }
-    if (seeks_orphans)
-        want_orphans(recording, &all);
+    if (orphans_of)
+        want_orphans(orphans_of, &all);
     ARRAY_FOREACH(each, &all)
         if (each->is_wanted && !has_wanted_ancestor(&all, &index_of, each))
             ARRAY_PUSH(relatives, (struct relative){each->pid, 0});
     add_descendants(&all, relatives);
+}
+
+void relatives_list(const struct recording *recording, const pid_array *roots, bool seeks_orphans,
+                    relative_array *relatives)
+{
+    list(roots, recording->settings.follow, seeks_orphans ? recording : NULL, relatives);
+}
+
+void relatives_foresee(const struct settings *settings, const pid_array *roots,
+                       relative_array *relatives)
+{
+    list(roots, settings->follow, NULL, relatives);
 }
 
 enum relative_state relative_examine(const struct recording *recording, pid_t pid)

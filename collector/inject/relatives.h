@@ -17,6 +17,10 @@ typedef ARRAY(struct relative) relative_array;
 void relatives_list(const struct recording *recording, const pid_array *roots, bool seeks_orphans,
                     relative_array *relatives);
 
+/* The same before there is a recording, and so without orphans. */
+void relatives_foresee(const struct settings *settings, const pid_array *roots,
+                       relative_array *relatives);
+
 enum relative_state {
     RELATIVE_RECORDING, /* The library is writing to this experiment. */
     RELATIVE_STARTING,  /* The library is in it, or the loader may yet bring it. */

@@ -9,6 +9,7 @@
 #include "common/file.h"
 #include "common/os/namespaces.h"
 #include "common/os/procfs.h"
+#include "common/symbols/filter_sites.h"
 #include "common/symbols/symbols.h"
 #include "common/text.h"
 
@@ -83,6 +84,7 @@ struct error *program_inspect(const char *path, struct program *program)
     program->is_script = strcmp(executable, path) != 0;
     program->obstacle = privilege_obstacle(executable);
     examine(program);
+    program->installs_unseen_filter = !program->obstacle && filter_sites_exist(program->symbols);
     return NULL;
 }
 

@@ -14,6 +14,8 @@ struct program {
     const char *obstacle;
     bool is_script;
     bool has_own_allocator; /* it defines malloc, so no library can stand in front of that */
+    /* It has code that installs a seccomp filter without the C library. Not set for a process. */
+    bool installs_unseen_filter;
 };
 
 /* Why a process with these filters cannot make the calls for `uses`, a set of enum call_use, as in

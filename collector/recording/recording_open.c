@@ -20,6 +20,8 @@
 #include "common/os/procfs.h"
 #include "common/symbols/symbols.h"
 
+static const char unseen_filter[] = "it can install a seccomp filter without the C library";
+
 static struct error *check_obstacle(const struct recording *recording)
 {
     const struct settings *settings = &recording->settings;
@@ -28,13 +30,15 @@ static struct error *check_obstacle(const struct recording *recording)
     if (!obstacle)
         return NULL;
     if (settings_need_library(settings))
-        return error_format("cannot load " LIBRARY_NAME " into %s: %s. Heap, lock and MPI tracing "
-                            "and thread analysis need it; turn them off to profile from outside",
-                            name, obstacle);
+        return error_of_kind(ERROR_UNAVAILABLE,
+                             "cannot load " LIBRARY_NAME " into %s: %s. Heap, lock and MPI tracing "
+                             "and thread analysis need it; turn them off to profile from outside",
+                             name, obstacle);
     if ((settings->kinds & DATA_CLOCK) && !recording->plan.clock_from_outside)
-        return error_format("cannot load " LIBRARY_NAME " into %s: %s. Only the `ring` engine "
-                            "profiles from outside",
-                            name, obstacle);
+        return error_of_kind(ERROR_UNAVAILABLE,
+                             "cannot load " LIBRARY_NAME " into %s: %s. Only the `ring` engine "
+                             "profiles from outside",
+                             name, obstacle);
     return NULL;
 }
 
@@ -49,6 +53,19 @@ static void plan_for_filters(struct recording *recording, struct filter_verdict 
     if (!plan->library_obstacle)
         plan->timer_obstacle = recording->obstacle =
             program_filter_obstacle(plan->filters, USE_TIMER);
+    if (recording->program.installs_unseen_filter && !plan->timer_obstacle)
+        plan->timer_obstacle = unseen_filter;
+}
+
+/* The library cannot keep within a filter that it does not see, so it stays out if it can be
+ * spared. The filter may be harmless, so nothing is refused. */
+static void plan_for_unseen_filter(struct recording *recording)
+{
+    if (!recording->program.installs_unseen_filter || recording_wants_library(recording) ||
+        program_needs(recording->program.symbols, "libcollectorAPI"))
+        return;
+    recording->plan.library_obstacle = unseen_filter;
+    free(TAKE(recording->library));
 }
 
 static struct error *make_plan(struct recording *recording, const struct recording_request *request)
@@ -70,6 +87,7 @@ static struct error *make_plan(struct recording *recording, const struct recordi
         data_sources_add(&recording->sources, (struct data_source){*type, .recording = recording},
                          recording->settings.kinds);
     DATA_SOURCES_TRY(&recording->sources, plan);
+    plan_for_unseen_filter(recording);
     return check_obstacle(recording);
 }
 
@@ -143,6 +161,12 @@ struct error *recording_prepare_launch(struct recording *recording, struct launc
     if (filters->filter_count)
         launch_set_variable(launch, CONTROL_FILTERS_VARIABLE, verdict);
     library_preload(launch, recording->library);
+    if (recording->program.installs_unseen_filter)
+        notifier_send(recording->notifier, NOTICE_WARNING,
+                      "the target may be killed for the system calls of " LIBRARY_NAME
+                      ", as %s; profile it with the `ring` engine alone, or attach to it once it "
+                      "has its filter",
+                      unseen_filter);
     /* AddressSanitizer otherwise ends a program in which it is not the first library. */
     library_append_variable(launch, "ASAN_OPTIONS", "verify_asan_link_order=0");
     DATA_SOURCES_TRY(&recording->sources, prepare_launch, launch);

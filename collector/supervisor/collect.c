@@ -5,6 +5,7 @@
 #include <signal.h>
 
 #include "collector/inject/process_tree.h"
+#include "collector/inject/relatives.h"
 #include "collector/live/extension.h"
 #include "collector/sources/blocked.h"
 #include "collector/supervisor/successor.h"
@@ -16,6 +17,9 @@
 
 /* Between counts of the descendants that have outlived the target. */
 static const uint64_t count_period_ns = 50 * NS_PER_MS;
+
+/* Each try stops a process, and workers that are alike fail alike. */
+enum { MOST_OTHER_FIRSTS = 8 };
 
 /* Signals with which one program tells another to end or to act. */
 static const int relayed_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
@@ -303,17 +307,40 @@ static struct error *follow(struct supervisor *supervisor, pid_t pid)
     return failure ? error_system(failure, "cannot attach to %d", pid) : NULL;
 }
 
+/* A recording begins with a process that gives what was asked for. If `first` cannot, for want of
+ * the library, a few of the others are tried. The error is that of `first`. */
+static struct error *enter_first(struct collection *collection, pid_t first, const pid_array *named)
+{
+    const struct collect_options *options = collection->options;
+    AUTO_ERROR struct error *error = collect_enter(options, first, &collection->recording);
+    if (!error || error->kind != ERROR_UNAVAILABLE)
+        return TAKE(error);
+    AUTO_ARRAY relative_array others = {0};
+    relatives_foresee(options->settings, named, &others);
+    for (size_t i = 0, tries = 0; i < others.count && tries < MOST_OTHER_FIRSTS; i++) {
+        pid_t pid = others.items[i].pid;
+        if (pid == first || relative_obstacle(pid))
+            continue;
+        if (!error_occurred(collect_enter(options, pid, &collection->recording)))
+            return NULL;
+        tries++;
+    }
+    return TAKE(error);
+}
+
 static struct error *attach(struct collection *collection, const pid_t *pids, size_t count)
 {
     TRY(supervisor_init(&collection->supervisor));
     take_signals(collection);
     pid_t first = 0;
+    AUTO_ARRAY pid_array named = {0};
     for (size_t i = 0; i < count; i++) {
         TRY(follow(&collection->supervisor, pids[i]));
+        ARRAY_PUSH(&named, pids[i]);
         if (!first && !has_ancestor_among(pids[i], pids, count))
             first = pids[i];
     }
-    TRY(collect_enter(collection->options, first, &collection->recording));
+    TRY(enter_first(collection, first, &named));
     process_tree_enter(collection->recording, pids, count, true);
     return NULL;
 }

@@ -69,4 +69,4 @@ def processes(experiment="test.1.er"):
 
 
 def titles(experiment="test.1.er"):
-    return sorted(row["name"] for row in processes(experiment) if row["name"].startswith("pool:"))
+    return sorted(row["title"] for row in processes(experiment) if row["title"].startswith("pool:"))

@@ -38,10 +38,10 @@ def make_root(program, *flags):
 
 def assert_recorded_like_any_other(pids):
     assert titles() == WORKERS
-    assert {row["pid"] for row in processes() if row["name"] in WORKERS} <= set(pids)
+    assert {row["pid"] for row in processes() if row["title"] in WORKERS} <= set(pids)
     assert functions()["serve"]["i.heapalloccnt"] == 21
     assert functions()["contend"]["i.syncn"] >= 3
-    assert [row["e.totalcpu"] for row in processes() if row["name"] in WORKERS] == \
+    assert [row["e.totalcpu"] for row in processes() if row["title"] in WORKERS] == \
         [pytest.approx(0.05, abs=0.02)] * 3
     threads = report("-threads", "test.1.er")["rows"][1:]
     assert min(row["tid"] for row in threads) > 20
@@ -57,7 +57,7 @@ def test_a_launched_container_has_the_hosts_ids_and_times(offset_s, own_proc, en
     pids = descendants(pool.pid)
     pool.ask(0.05)
     pool.ask("kill")
-    wait_until(lambda: [row["outcome"] for row in processes() if row["name"] == "pool: writer"]
+    wait_until(lambda: [row["outcome"] for row in processes() if row["title"] == "pool: writer"]
                == ["ended, status unknown"])
     pool.finish()
     assert_recorded_like_any_other(pids)

@@ -80,6 +80,26 @@ def test_the_library_stays_out_of_a_program_whose_filter_it_never_saw(sandboxed)
     assert done.out == "ok\n" and "under a seccomp filter" in done.err
 
 
+BY_SECCOMP = "-DRAW_CALL=SYS_seccomp,SECCOMP_SET_MODE_FILTER,0"
+BY_PRCTL = "-DRAW_CALL=SYS_prctl,PR_SET_SECCOMP,SECCOMP_MODE_FILTER"
+
+
+@pytest.mark.parametrize("call", [BY_SECCOMP, BY_PRCTL], ids=["seccomp", "prctl"])
+@pytest.mark.parametrize("inlining", ["noipa", "always_inline"])
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_the_library_stays_out_of_a_program_that_installs_a_filter_by_itself(call, inlining, level):
+    need_perf()
+    program = build("harm/sandboxed.c", call, f"-DRAW_INLINING={inlining}", level)
+    done = collect(program, "raw", "kill", "getpid", "thread", "fork")
+    assert done.out == "ok\n" and "seccomp filter without the C library" in done.err
+    assert cpu(functions(), "work") > 0
+
+
+def test_tracing_a_program_that_can_install_a_filter_by_itself_comes_with_a_warning():
+    done = collect("-H", "on", build("harm/sandboxed.c", BY_SECCOMP), "raw", "kill", "none", "work")
+    assert "the target may be killed" in done.err and allocations() == ALLOCATIONS
+
+
 @pytest.mark.parametrize("action", ["kill", "errno"])
 def test_a_filter_that_the_collector_passes_on(sandboxed, action):
     done = run(sandboxed, "prctl", action, "timer_create", "exec", "cdbx-collect", "-H", "on",

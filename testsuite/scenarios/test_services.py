@@ -29,7 +29,7 @@ def test_the_workers_that_a_server_has_are_recorded_with_every_kind_of_data(engi
     pool.ask(0)
     pool.finish()
     assert titles() == WORKERS
-    by_title = {row["name"]: row for row in processes()}
+    by_title = {row["title"]: row for row in processes()}
     assert by_title["pool: helper"]["parent"] == by_title["pool: reader"]["process"]
     assert {by_title[title]["pid"] for title in WORKERS} == set(pool.workers)
     for title in WORKERS:
@@ -92,8 +92,24 @@ def test_a_worker_that_cannot_be_traced_is_named_and_sampled_from_outside():
     assert warning in interrupt(collector)
     assert warning in str(report("-functions", "test.1.er")["warnings"])
     assert functions()["serve"]["i.heapalloccnt"] == 14
-    assert [row["e.totalcpu"] for row in processes() if row["name"] in WORKERS] == \
+    assert [row["e.totalcpu"] for row in processes() if row["title"] in WORKERS] == \
         [pytest.approx(0.1, abs=0.02)] * 3
+
+
+@pytest.mark.parametrize("named", ["parent", "stranger"])
+def test_a_static_process_does_not_keep_the_library_from_the_others(named):
+    Path("starter.c").write_text("""#include <sys/wait.h>
+        #include <unistd.h>
+        int main(int count, char **words) { if (!fork()) execvp(words[1], words + 1); wait(0); }""")
+    run("cc", "-static", "starter.c", "-o", "starter")
+    pool = Pool("./starter") if named == "parent" else Pool()
+    static = pool.pid if named == "parent" else background("./starter", "cat").pid
+    wait_until(lambda: children(static))
+    assert "statically linked" in collect("-H", "on", "-F", "off", "-P", static, status=1).err
+    collector = attach("-H", "on", "-P", f"{static},{pool.pid}")
+    pool.ask(0)
+    assert re.search(rf"process {static} .*statically linked", interrupt(collector))
+    assert functions()["serve"]["i.heapalloccnt"] == 21
 
 
 def test_enable_after_attach_includes_the_workers():
@@ -120,8 +136,10 @@ def test_processes_and_threads_have_their_last_names(engine, killed):
     assert {"by-itself", "by-prctl", "by-syscall", "by-another"} <= names
     # Only the kernel sees a name that is written to /proc just before a SIGKILL.
     assert "by-file" in names or (killed and engine == "signal")
-    found = {row["name"] for row in processes()}
+    found = {row["title"] for row in processes()}
     assert {"names: exits", "names: killed", f"renamed ({program})"} <= found
+    assert {row["name"].split()[0] for row in processes() if row["title"].startswith("renamed")} \
+        == {str(program)} and processes()[0]["name"].startswith(str(program))
     for name in "names: exits", "renamed":
         assert len(report("-process_select", name, "-processes", "test.1.er")["rows"]) == 2
 
@@ -130,7 +148,7 @@ def test_exports_show_titles_and_a_script_keeps_its_command():
     Path("script").write_text(f"#!/bin/sh\n{build('services/names.c')}\n")
     Path("script").chmod(0o755)
     collect("./script", "word")
-    assert [row["name"] for row in processes() if row["lineage"] == "founder"] == ["./script word"]
+    assert [row["title"] for row in processes() if row["lineage"] == "founder"] == ["./script word"]
     for kind in "firefox", "speedscope", "perfetto":
         run("cdbx-print", "-export", kind, "out", "test.1.er")
         assert b"names: exits" in Path("out").read_bytes()

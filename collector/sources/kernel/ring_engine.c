@@ -294,13 +294,15 @@ static struct error *choose_engine(const struct settings *settings, struct recor
     bool sees_kernel = false;
     AUTO_ERROR struct error *error = probe_ring_engine(&sees_kernel);
     if (error && is_needed && is_auto)
-        return error_prefix(TAKE(error), "libcollector.so cannot enter the program, as %s",
-                            plan->library_obstacle);
+        return error_of_kind(ERROR_UNAVAILABLE,
+                             "libcollector.so cannot enter the program, as %s: %s",
+                             plan->library_obstacle, error->message);
     if (error && is_needed)
         return TAKE(error);
     plan->clock_from_outside = is_needed || (!error && (sees_kernel || is_better));
     if (is_auto && (is_needed || (is_better && !error)))
-        notifier_send(notifier, plan->filters.forbidden ? NOTICE_INFORMATION : NOTICE_PROGRESS,
+        notifier_send(notifier,
+                      plan->filters.forbidden || is_better ? NOTICE_INFORMATION : NOTICE_PROGRESS,
                       "profiling from outside the program, as %s",
                       plan->library_obstacle ?: plan->timer_obstacle);
     return NULL;

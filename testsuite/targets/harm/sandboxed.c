@@ -2,7 +2,8 @@
  *
  * usage: sandboxed HOW ACTION RULE STEP...
  *   HOW     prctl, seccomp, tsync (beside a busy thread), worker (on another thread only), raw (by
- *           a system-call instruction of its own), strict or none
+ *           a system-call instruction of its own, with a number that its code shows only if
+ *           RAW_CALL is defined), strict or none
  *   ACTION  kill, kill-thread, trap, errno or notify
  *   RULE    service (an allow-list), advice (madvise, unless it discards), or one call to forbid
  *   STEP    work, thread, fork, sleep, wait (for a line of input), or exec PROGRAM...
@@ -53,22 +54,41 @@ __attribute__((noinline)) void before(void)
     sink = NULL;
 }
 
+#ifndef RAW_CALL
+#define RAW_CALL hidden_number, SECCOMP_SET_MODE_FILTER, 0
+volatile long hidden_number = SYS_seccomp;
+#endif
+
+#ifndef RAW_INLINING
+#define RAW_INLINING noipa
+#endif
+
+static inline __attribute__((RAW_INLINING)) long raw(long number, long first, long second,
+                                                     void *third)
+{
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(first), "S"(second), "d"(third)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+static long install_raw(struct sock_fprog *program)
+{
+    return raw(RAW_CALL, program);
+}
+
 static long install_program(struct sock_fprog program)
 {
     long flags = is(how, "tsync")                   ? SECCOMP_FILTER_FLAG_TSYNC
                  : action == SECCOMP_RET_USER_NOTIF ? SECCOMP_FILTER_FLAG_NEW_LISTENER
                                                     : 0;
-    long result = SYS_seccomp;
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     if (is(how, "prctl"))
         return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
-    if (!is(how, "raw"))
-        return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
-    __asm__ volatile("syscall"
-                     : "+a"(result)
-                     : "D"(SECCOMP_SET_MODE_FILTER), "S"(flags), "d"(&program)
-                     : "rcx", "r11", "memory");
-    return result;
+    if (is(how, "raw"))
+        return install_raw(&program);
+    return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
 }
 
 static void *install(void *unused)
