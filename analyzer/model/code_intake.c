@@ -134,11 +134,25 @@ static void note_frame(struct model *model, uint32_t experiment, uint32_t proces
     *ARRAY_EXTEND_TO(&state->nodes, frame->node) = node;
 }
 
+static uint64_t identity_key(struct model *model, const char *path, uint64_t fingerprint)
+{
+    return (hash_number((uintptr_t)keep(model, path)) + fingerprint) >> 1;
+}
+
+/* A load with no fingerprint gets the last file that was archived from its path. */
+static void note_identity(struct model *model, struct table *identities,
+                          const struct record_object_identity *record)
+{
+    uintptr_t identity = (uintptr_t)keep(model, record->identity);
+    *table_insert(identities, identity_key(model, record->path, 0)) = identity;
+    *table_insert(identities, identity_key(model, record->path, record->fingerprint)) = identity;
+}
+
 static void note_object(struct model *model, uint32_t experiment, struct process_state *state,
                         const struct record_object_load *load)
 {
     const uint64_t *identity = table_find(&model->experiments.items[experiment].identities,
-                                          (uintptr_t)keep(model, load->path));
+                                          identity_key(model, load->path, load->fingerprint));
     uint32_t object =
         object_finder_add(&model->finder, load, identity ? (const char *)*identity : NULL);
     range_map_add(&state->objects,
@@ -182,8 +196,7 @@ void model_note_code(struct model *model, uint32_t experiment, uint32_t process,
     if (record->kind == RECORD_FRAME)
         note_frame(model, experiment, process, &record->frame);
     else if (record->kind == RECORD_OBJECT_IDENTITY)
-        *table_insert(&state->identities, (uintptr_t)keep(model, record->object_identity.path)) =
-            (uintptr_t)keep(model, record->object_identity.identity);
+        note_identity(model, &state->identities, &record->object_identity);
     else if (record->kind == RECORD_CODE_LOAD && record->code_load.is_kernel)
         load_code(model, &state->kernel, &record->code_load);
     else if (process != ANY_PROCESS)

@@ -20,7 +20,7 @@ struct experiment_state {
     ARRAY(struct path_node) nodes;
     struct table processes;  /* from the number in a record to the index plus one */
     struct table counters;   /* from the number in a record to the metric */
-    struct table identities; /* from a pooled path to a pooled identity */
+    struct table identities; /* by path and fingerprint: a pooled identity */
     struct table last_uses;  /* from a process ID to its latest sample point's index plus one */
     struct code_map kernel;
     uint32_t last_point; /* the latest sample point's index plus one */

@@ -64,10 +64,12 @@ uint32_t object_finder_add(struct object_finder *finder, const struct record_obj
                                  .is_external = is_system_library(load->path)};
     struct object_origin origin = {.identity = object.build_id,
                                    .file_size = load->file_size,
-                                   .file_modified_ns = load->file_modified_ns};
+                                   .file_modified_ns = load->file_modified_ns,
+                                   .fingerprint = load->fingerprint};
     if (!*origin.identity && identity)
         origin.identity = name_pool_add(names, identity);
-    struct key key = {(uintptr_t)object.path, origin.file_size, origin.file_modified_ns};
+    struct key key = {(uintptr_t)object.path, origin.file_size + origin.fingerprint,
+                      origin.file_modified_ns};
     if (*origin.identity)
         key = (struct key){0, (uintptr_t)origin.identity, (uintptr_t)object.name};
     return add_object(finder, key, object, origin);
@@ -112,6 +114,11 @@ static struct error *open_object(const struct object_finder *finder, struct load
         return error_format("%s has changed since the experiment", object->path);
     struct error *error = symbols_cache_open((const char *const *)finder->stores.items,
                                              object->path, &id, &object->symbols);
+    if (!error && !id.size && origin->fingerprint &&
+        symbols_fingerprint(object->symbols) != origin->fingerprint) {
+        symbols_close(TAKE(object->symbols));
+        return error_format("%s is not the file that was loaded", object->path);
+    }
     if (!error || !is_vdso(object->path))
         return error;
     error_destroy(error);

@@ -5,8 +5,8 @@
 #include "common/format/records.h"
 
 struct object_origin {
-    const char *identity; /* in hexadecimal; "" if only the next two can tell the build */
-    uint64_t file_size, file_modified_ns;
+    const char *identity; /* in hexadecimal; "" if only the next three can tell the build */
+    uint64_t file_size, file_modified_ns, fingerprint;
     bool was_sought, is_borrowed;
 };
 

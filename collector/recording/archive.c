@@ -1,8 +1,10 @@
 #include "collector/recording/archive.h"
 
 #include <sys/stat.h>
+#include <sys/uio.h>
 
 #include "analyzer/model/analysis.h"
+#include "common/arch/arch.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/format/experiment.h"
@@ -72,7 +74,7 @@ void archive_keep_as(struct archive *archive, const char *experiment, struct sym
         char identity[SYMBOLS_BUILD_ID_TEXT_SIZE];
         symbols_build_id_text(symbols_identity(symbols), identity);
         STREAM_WRITE(&archive->identities, object_identity, archive->start_ns, .path = path,
-                     .identity = identity);
+                     .identity = identity, .fingerprint = symbols_fingerprint(symbols));
     }
     warn_once(archive, error_prefix(error, "cannot archive %s", symbols_name(symbols)));
 }
@@ -132,15 +134,28 @@ static void keep_recorded_file(struct archive *archive, const char *experiment, 
         keep_file(archive, experiment, reachable, load->path, pid != 0);
 }
 
+/* A file that takes the place of a deleted one often gets its inode too, so the page that holds the
+ * file's headers is hashed as well. With some linkers it is a later page. */
+static uint64_t key_of_deleted(pid_t pid, const struct process_mapping *mapping)
+{
+    char page[ARCH_SMALLEST_PAGE] = "";
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in the other process */
+    struct iovec theirs = {(void *)(uintptr_t)(mapping->start - mapping->offset), sizeof page};
+    process_vm_readv(pid, &(struct iovec){page, sizeof page}, 1, &theirs, 1, 0);
+    unsigned hash;
+    HASH_VALUE(page, sizeof page, hash);
+    return (hash_number(mapping->inode) + hash) >> 1;
+}
+
 static void keep_mapped_file(struct archive *archive, const char *experiment, pid_t pid,
                              const struct process_mapping *mapping, bool is_elsewhere)
 {
     const char *path = is_elsewhere ? namespace_local_path(pid, mapping->path) : mapping->path;
     if (mapping->deleted) {
-        uint64_t *inode = table_insert(&archive->deleted_paths, key_of_path(path));
-        if (*inode == mapping->inode)
+        table_insert(&archive->deleted_paths, key_of_path(path));
+        if ((*table_insert(&archive->seen_files,
+                           key_of_deleted(pid, mapping) ^ key_of_path(path)))++)
             return;
-        *inode = mapping->inode;
     }
     AUTO_FREE char *reachable = mapped_file_find(pid, mapping);
     struct symbols *symbols = NULL;

@@ -18,7 +18,7 @@ struct archive {
     uint64_t start_ns;
     time_t start_date;
     struct table seen_files;    /* by device and inode */
-    struct table deleted_paths; /* by path: the inode of a file that was mapped from there */
+    struct table deleted_paths; /* the hashes of paths from which a deleted file was mapped */
     struct table processes;     /* by ID: whether it was running before the experiment */
     struct table local_ids;     /* by ID: a process's ID in its own PID namespace, if it differs */
     struct table other_roots;   /* by the inode of each root that is not ours: a process under it */

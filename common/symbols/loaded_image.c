@@ -8,6 +8,7 @@
 #include "common/file.h"
 #include "common/symbols/internal.h"
 #include "common/units.h"
+#include "common/unwind/elf_headers.h"
 #include "common/unwind/encoding.h"
 
 /* The name of the code section, by which a rebuilt file is known. */
@@ -251,4 +252,15 @@ bool symbols_have_only_exports(struct symbols *symbols)
 {
     return elf_file_section(symbols->file.elf, CODE_SECTION, NULL) &&
            !symbol_table_load(symbols)->has_locals;
+}
+
+uint64_t symbols_fingerprint(struct symbols *symbols)
+{
+    size_t size = 0;
+    const char *file =
+        symbols_build_id(symbols)->size ? NULL : elf_rawfile(symbols->file.elf, &size);
+    struct elf_headers headers;
+    return file && elf_headers_read(&headers, file, size, 0)
+               ? elf_headers_fingerprint(&headers, file, size)
+               : 0;
 }

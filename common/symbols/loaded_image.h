@@ -18,3 +18,6 @@ bool symbols_have_only_exports(struct symbols *symbols);
 #define SYMBOLS_ONLY_EXPORTS                                                                       \
     "only its exported functions have names, as its file was deleted or replaced before it could " \
     "be read; root can read such a file"
+
+/* What elf_headers_fingerprint() gives where this file is loaded; 0 if it has a build ID. */
+uint64_t symbols_fingerprint(struct symbols *symbols);

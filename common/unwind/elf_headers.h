@@ -31,3 +31,9 @@ bool elf_headers_of_loaded(struct elf_headers *headers, const struct dl_find_obj
 
 /* The address at which the first segment of `type` is loaded; 0 if there is none. */
 uint64_t elf_headers_address_of(const struct elf_headers *headers, uint32_t type);
+
+/* Tells apart objects that have no build ID, and is the same for a file and for its loaded image.
+ * It covers the layout of segments and functions and the exported names, but not the code, where a
+ * debugger writes. `file` is all the file's bytes, or NULL for an object in the calling process.
+ * 0 if there are no headers. */
+uint64_t elf_headers_fingerprint(const struct elf_headers *headers, const void *file, size_t size);

@@ -27,6 +27,7 @@ struct known_object {
 struct object_description {
     struct known_object object;
     char build_id[2 * BUILD_ID_LIMIT + 1];
+    uint64_t fingerprint;
     char path[2 * PATH_MAX];
 };
 
@@ -88,6 +89,8 @@ static void describe(struct object_description *description, const struct dl_fin
             object->end = MAX(object->end, map->l_addr + segment->p_vaddr + segment->p_memsz);
         }
     }
+    if (!description->build_id[0])
+        description->fingerprint = elf_headers_fingerprint(&headers, NULL, 0);
     const char *name = map == _r_debug.r_map ? (const char *)getauxval(AT_EXECFN) : map->l_name;
     /* A library that was never a file is opened as /proc/self/fd/N or /dev/fd/N. */
     if (map->l_name[0] != '/' || strstr(map->l_name, "/fd/"))
@@ -137,7 +140,7 @@ static bool record_object(struct stream *stream, const struct dl_find_object *fo
                  .end = description->object.end, .bias = found->dlfo_link_map->l_addr,
                  .file_size = (uint64_t)status.st_size,
                  .file_modified_ns = clock_timespec_ns(status.st_mtim), .path = description->path,
-                 .build_id = description->build_id);
+                 .build_id = description->build_id, .fingerprint = description->fingerprint);
     ((struct known_object *)objects.known.base)[objects.count++] = description->object;
     system_unmap(description, sizeof *description);
     if (library_thread && library_thread->slot)

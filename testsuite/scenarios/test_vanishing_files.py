@@ -65,6 +65,27 @@ def test_attaching_after_an_upgrade_names_the_library_that_runs(is_ordinary, bui
     assert (ONLY_EXPORTS in session.err) == is_ordinary
 
 
+@pytest.mark.parametrize("how, engine, build_id, is_ordinary", [
+    ("memfd", "signal", "none", False), ("replaced", "signal", "none", False),
+    ("replaced", "ring", "none", False), ("unlinked", "signal", "sha1", True),
+    ("unlinked", "ring", "sha1", True), ("unlinked", "ring", "none", True)])
+def test_libraries_that_follow_each_other_under_one_name(how, engine, build_id, is_ordinary):
+    prefix = as_ordinary_user() if is_ordinary else with_kernel()
+    for name, function in ("first.so", "work_1"), ("second.so", "work_2"):
+        build_plugin(f"-Wl,--build-id={build_id}", f"-Dexported_work={function}", output=name)
+    run(*prefix, "cdbx-collect", "--engine", engine, build("loading/reloader.c"), how)
+    assert 0.3 < share("work_1") < 0.6 and 0.3 < share("work_2") < 0.6
+
+
+def test_an_upgrade_with_no_build_id_is_not_taken_for_the_library_that_runs():
+    build_plugin("-Wl,--build-id=none")
+    service = background(build("loading/unpacker.c"), "waits")
+    assert service.stdout.readline() == "ok\n"
+    build_plugin("-Wl,--build-id=none", "-Dexported_work=newer", output="unpacked.so")
+    collect("-A", "off", "-t", "0.3", "-P", service.pid)
+    assert "newer" not in functions()
+
+
 def test_the_debugger_stops_in_a_library_that_was_never_a_file():
     build_plugin()
     session = cdbx(build("loading/unpacker.c"), "stop in hidden_work; run closed; print seconds")

@@ -23,9 +23,11 @@ static struct error *open_mapped_file(struct code_file *file, pid_t pid,
 }
 
 /* A file that is removed and built again often gets the same inode. */
-static bool is_unchanged(const struct code_file *file)
+static bool is_unchanged(const struct code_file *file, uint64_t generation)
 {
     struct stat status;
+    if (file->generation && generation && file->generation != generation)
+        return false;
     return stat(file->path, &status) != 0 || status.st_ino != file->inode ||
            file_modified_ns(&status) == file->modified_ns;
 }
@@ -44,11 +46,12 @@ static const struct code_file *find_file(code_files *files, pid_t pid,
         return NULL;
     ARRAY_FOREACH(known, files)
         if ((*known)->inode == mapping->inode && strcmp((*known)->path, mapping->path) == 0 &&
-            is_unchanged(*known))
+            is_unchanged(*known, reported->generation))
             return *known;
     struct code_file *file = memory_allocate(sizeof *file);
     file->path = string_copy(mapping->path);
     file->inode = mapping->inode;
+    file->generation = reported->generation;
     /* Its code is then shown by address. */
     error_destroy(is_vdso ? symbols_open_vdso(file->path, &file->symbols)
                           : open_mapped_file(file, pid, mapping));

@@ -7,7 +7,7 @@
 
 struct code_file {
     char *path;
-    uint64_t inode;
+    uint64_t inode, generation;
     uint64_t size, modified_ns;
     struct symbols *symbols; /* NULL if it could not be opened */
     bool may_vanish;         /* it is not a system library that our own path leads to */

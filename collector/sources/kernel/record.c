@@ -88,7 +88,8 @@ static void read_mapping(struct cursor *in, struct ring_record *record)
     record->mapping.offset = cursor_fixed(in, 8);
     cursor_bytes(in, 8); /* the device */
     record->mapping.inode = cursor_fixed(in, 8);
-    cursor_bytes(in, 16); /* the inode's generation, protection and flags */
+    record->mapping.generation = cursor_fixed(in, 8);
+    cursor_bytes(in, 8); /* protection and flags */
     record->mapping.path = cursor_string(in);
 }
 

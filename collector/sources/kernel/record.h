@@ -34,6 +34,7 @@ struct ring_sample {
 
 struct ring_mapping {
     uint64_t start, size, offset, inode;
+    uint64_t generation; /* changes when the inode's number is used again; 0 if unknown */
     const char *path;
 };
 

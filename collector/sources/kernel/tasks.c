@@ -5,6 +5,7 @@
 #include "common/os/mappings.h"
 #include "common/os/namespaces.h"
 #include "common/os/procfs.h"
+#include "common/symbols/loaded_image.h"
 
 #include <stdio.h>
 
@@ -162,7 +163,8 @@ static void add_mapping(struct tasks *tasks, struct task_thread *thread,
     symbols_build_id_text(symbols_build_id(file->symbols), build_id);
     STREAM_WRITE(tasks_stream(tasks, thread), object_load, time_ns, .start = image.start + bias,
                  .end = image.end + bias, .bias = bias, .file_size = file->size,
-                 .file_modified_ns = file->modified_ns, .path = file->path, .build_id = build_id);
+                 .file_modified_ns = file->modified_ns, .path = file->path, .build_id = build_id,
+                 .fingerprint = symbols_fingerprint(file->symbols));
 }
 
 void tasks_read_code(struct tasks *tasks, struct task_thread *thread, uint64_t time_ns)
