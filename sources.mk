@@ -561,6 +561,8 @@ collector_sources = \
 	collector/live/call_follower.c \
 	collector/live/call_follower.h \
 	collector/live/deadlock_event.c \
+	collector/live/debugging_state.c \
+	collector/live/debugging_state.h \
 	collector/live/extension.c \
 	collector/live/extension.h \
 	collector/live/heap_events.c \

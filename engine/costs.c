@@ -41,7 +41,7 @@ static void select_last(struct session *session, struct selection *selection)
     /* The window has no end: the thread has not run since, and its last CPU time is recorded at the
      * stop. */
     window.from_ns = call->start_ns;
-    window.process = analysis_find_process(live->view.analysis, live->recorded_pid);
+    window.process = analysis_find_process(live->view.analysis, live_current_pid(live));
     if (window.process != ANY_PROCESS)
         window.thread = analysis_find_thread(live->view.analysis, window.process, call->tid);
     selection_set(selection, SELECT_STRETCH, "the slow call", &window, window.thread != ANY_THREAD);

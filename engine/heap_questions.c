@@ -34,6 +34,8 @@ static const char *why_blocks_are_missing(const struct live *live)
         return NULL;
     if (recording->plan.is_running)
         return "tracing began after the program did";
+    if (live_current_pid(live) != live->recorded_pid)
+        return "the process may have inherited blocks from its parent";
     if (recording->settings.heap_sample_bytes)
         return "the heap is sampled";
     if (recording->control->losses.events > 0)
@@ -101,17 +103,15 @@ static struct view limited_view(const struct live *live, size_t limit)
 struct error *session_heap_use(struct session *session, size_t limit, struct report *report)
 {
     struct live *live = session->live;
-    struct heap_census census = {0};
     uint32_t process = ANY_PROCESS;
     TRY(open_heap(live, "showmemuse", &process));
     struct view view = limited_view(live, limit);
+    struct heap_census census = {.process = process}, *last = live_last_census(live, process);
     heap_census_take(&census, view.analysis, process);
-    heap_reports_use(
-        &view, &census,
-        session->census_experiment == live->experiment_number ? &session->census : NULL, report);
-    heap_census_deinit(&session->census);
-    session->census = census;
-    session->census_experiment = live->experiment_number;
+    heap_reports_use(&view, &census, last, report);
+    last = last ?: ARRAY_PUSH(&live->censuses, (struct heap_census){0});
+    heap_census_deinit(last);
+    *last = census;
     add_caveats(live, report);
     return NULL;
 }

@@ -2,12 +2,14 @@
 
 #include <signal.h>
 
+#include "collector/inject/injection.h"
 #include "collector/inject/injector.h"
 #include "collector/inject/relatives.h"
 #include "collector/recording/library_control.h"
 #include "collector/recording/preload.h"
 #include "common/clock.h"
 #include "common/file.h"
+#include "debugger/control/family.h"
 
 /* A script's programs often start at once, so the first looks follow each other more quickly. */
 static const uint64_t early_period_ns = 5 * NS_PER_MS, early_ns = NS_PER_S;
@@ -36,6 +38,8 @@ struct process_tree {
     ARRAY(struct tree_entry) queue;
     size_t next;
     unsigned rounds_left, new_rounds_left; /* for old processes, and for new programs */
+    struct debugger *debugger;             /* or NULL */
+    bool is_injecting; /* through `debugger`, whose calls run the recording's loop */
     struct child injector;
     struct loop_source *answers; /* while the injector works on the entry before `next` */
     size_t failure_count;
@@ -50,7 +54,7 @@ struct process_tree {
 
 static bool is_busy(const struct process_tree *tree)
 {
-    return tree->answers || tree->next < tree->queue.count;
+    return tree->is_injecting || tree->answers || tree->next < tree->queue.count;
 }
 
 static bool is_awaited(const struct control_block *control, pid_t pid)
@@ -156,6 +160,7 @@ static void conclude(struct process_tree *tree, struct tree_entry *entry, const 
              outside_error->message, true);
 }
 
+static const struct data_source_type process_tree_source;
 static void proceed(struct process_tree *tree);
 
 static void take_answer(void *context)
@@ -168,6 +173,29 @@ static void take_answer(void *context)
         tree->recording->programs_entered_late++;
     conclude(tree, entry, error ? error->message : NULL);
     proceed(tree);
+}
+
+void process_tree_share_debugger(struct recording *recording, struct debugger *debugger)
+{
+    struct process_tree *tree = data_sources_find(&recording->sources, &process_tree_source);
+    tree->debugger = debugger;
+}
+
+static void inject_debugged(struct process_tree *tree, struct tree_entry *entry,
+                            struct process *process)
+{
+    DEBUGGER_VISIT(tree->debugger, process);
+    if (debugger_state(tree->debugger) != RUN_IDLE) {
+        conclude(tree, entry, "it is being debugged, and was not stopped");
+        return;
+    }
+    const char *hazard = NULL;
+    tree->is_injecting = true;
+    AUTO_ERROR struct error *error = injection_try(tree->debugger, NULL, tree->recording, &hazard);
+    tree->is_injecting = false;
+    if (!error && hazard)
+        error = error_format("it is stopped %s", hazard);
+    conclude(tree, entry, error ? error->message : NULL);
 }
 
 /* Samples are enough for a new program unless only the library can record what is wanted. */
@@ -184,6 +212,11 @@ static void enter(struct process_tree *tree, struct tree_entry *entry)
     recording_keep_objects_of(recording, pid);
     if (!wants_library || obstacle) {
         conclude(tree, entry, entry->is_new ? NULL : obstacle); /* A new one is counted. */
+        return;
+    }
+    struct process *debugged = tree->debugger ? debugger_process_of(tree->debugger, pid) : NULL;
+    if (debugged) {
+        inject_debugged(tree, entry, debugged);
         return;
     }
     AUTO_ERROR struct error *error =

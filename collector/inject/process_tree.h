@@ -9,3 +9,7 @@
  * the target have. Warns of each that cannot be recorded. With `waits` it returns when that is
  * done; otherwise the recording's loop carries on with it. */
 void process_tree_enter(struct recording *recording, const pid_t *pids, size_t count, bool waits);
+
+/* A process has one tracer at most, so those that `debugger` holds get the library through it. */
+struct debugger;
+void process_tree_share_debugger(struct recording *recording, struct debugger *debugger);

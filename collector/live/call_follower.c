@@ -12,8 +12,7 @@ struct open_call {
     struct timed_call call;
     struct call_follower *follower;
     struct open_call *outer; /* in the same thread */
-    pid_t pid;
-    uint64_t stack_pointer; /* at the entry */
+    uint64_t stack_pointer;  /* at the entry */
     bool awaits_description;
     struct return_watch *watch;
     /* With `until`: the stack pointer at the entry that has ended the call for now, or 0. */
@@ -54,7 +53,7 @@ static struct open_call *innermost_call(const struct call_follower *follower, pi
 
 static void read_end(struct open_call *open)
 {
-    open->call.end = stopwatch_read(open->follower->stopwatch, open->pid, open->call.tid);
+    open->call.end = stopwatch_read(open->follower->stopwatch, open->call.pid, open->call.tid);
 }
 
 static void unlink_call(struct open_call *open)
@@ -190,10 +189,9 @@ static void start_call(struct call_follower *follower, struct thread *thread, bo
         return;
 
     struct open_call *open = memory_allocate(sizeof *open);
-    *open = (struct open_call){.call.tid = thread->tid,
+    *open = (struct open_call){.call = {thread->process->pid, thread->tid},
                                .follower = follower,
                                .outer = outer,
-                               .pid = thread->process->pid,
                                .stack_pointer = stack_pointer,
                                .awaits_description = true};
     *table_insert(&follower->innermost, thread->tid) = (uintptr_t)open;
@@ -205,7 +203,7 @@ static void start_call(struct call_follower *follower, struct thread *thread, bo
     if (has_parameters)
         describe_call(open, thread);
     stopwatch_excuse(follower->stopwatch, thread->tid, hit_ns);
-    open->call.start = stopwatch_read(follower->stopwatch, open->pid, thread->tid);
+    open->call.start = stopwatch_read(follower->stopwatch, open->call.pid, thread->tid);
 }
 
 /* Whether a hit of the body breakpoint in slot `body` is in an inlined copy. */
@@ -340,12 +338,23 @@ static void on_until_body(void *data, struct thread *thread)
 
 static void on_thread_exiting(void *data, struct thread *thread)
 {
-    finish_thread(data, thread->tid);
+    struct call_follower *follower = data;
+
+    finish_thread(follower, thread->tid);
+    table_remove(&follower->innermost, thread->tid, NULL);
 }
 
-static void on_image_gone(void *data, UNUSED struct process *process)
+static void on_image_gone(void *data, struct process *process)
 {
-    finish_all(data);
+    struct call_follower *follower = data;
+
+    TABLE_FOREACH(entry, &follower->innermost) {
+        const struct open_call *open = innermost_call(follower, (pid_t)entry->key);
+
+        if (open && open->call.pid == process->pid)
+            finish_thread(follower, (pid_t)entry->key);
+    }
+    forget_code(follower);
 }
 
 static void on_module_unloaded(void *data, UNUSED struct module *module)

@@ -8,7 +8,7 @@
 struct call_follower;
 
 struct timed_call {
-    pid_t tid;
+    pid_t pid, tid;
     struct moment start, end;
     char *description;  /* may be NULL */
     bool is_unfinished; /* left by longjmp or an exception, cut short, or still going on */

@@ -16,6 +16,7 @@ static void on_deadlock(void *context, const struct stop_cause *cycle)
 {
     struct live *live = context;
     pid_t tid = (pid_t)cause_number(cycle, "tid");
+    DEBUGGER_VISIT(live->debugger, debugger_process_of(live->debugger, tid));
     struct thread *thread = process_thread_by_tid(debugger_process(live->debugger), tid);
     if (!thread || live->is_polling_at_stop) {
         AUTO_FREE char *text = deadlock_describe(cycle);
@@ -36,7 +37,8 @@ void deadlock_event_check_stopped_threads(struct live *live)
     struct recording *recording = live->deadlock_watch.recording;
     if (!recording || extension_is_injecting(&live->extension))
         return;
-    blocked_record_cycles(debugger_process(live->debugger), recording);
+    DEBUGGER_FOREACH_PROCESS(process, live->debugger)
+        blocked_record_cycles(process, recording);
     live->is_polling_at_stop = true;
     deadlock_watch_poll(&live->deadlock_watch);
     live->is_polling_at_stop = false;
@@ -45,12 +47,14 @@ void deadlock_event_check_stopped_threads(struct live *live)
 static void check_running_threads(void *context)
 {
     struct live *live = context;
-    if (extension_is_injecting(&live->extension) ||
-        !blocked_suspects_cycle(debugger_process(live->debugger), live->deadlock_watch.recording))
+    struct process *process = debugger_process_after(live->debugger, 0);
+    while (process && !blocked_suspects_cycle(process, live->deadlock_watch.recording))
+        process = debugger_process_after(live->debugger, process->number);
+    if (!process || extension_is_injecting(&live->extension))
         return;
     debugger_hold(live->debugger);
     if (live->deadlock_watch.recording) /* The process may have ended instead of stopping. */
-        blocked_record_cycles(debugger_process(live->debugger), live->deadlock_watch.recording);
+        blocked_record_cycles(process, live->deadlock_watch.recording);
 }
 
 void deadlock_event_start(struct live *live, struct recording *recording)

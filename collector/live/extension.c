@@ -7,6 +7,8 @@
 #include "collector/inject/process_tree.h"
 #include "collector/inject/running_threads.h"
 #include "collector/recording/preload.h"
+#include "common/os/procfs.h"
+#include "debugger/control/family.h"
 #include "debugger/control/observer.h"
 #include "debugger/values/frame.h"
 
@@ -24,6 +26,17 @@ static struct recording_request request_for(struct extension *extension,
         .cache_folder = extension->cache_folder,
         .notifier = extension->notifier,
     };
+}
+
+struct process *extension_founder(const struct extension *extension)
+{
+    const struct recording *recording = extension->recording;
+    return recording ? debugger_process_of(extension->debugger, recording->target.pid) : NULL;
+}
+
+static bool is_founder(const struct extension *extension, const struct process *process)
+{
+    return extension->recording && extension->recording->target.pid == process->pid;
 }
 
 static struct recording *take_recording(struct extension *extension)
@@ -81,6 +94,21 @@ static struct error *inject(struct extension *extension, struct thread *only)
     return error;
 }
 
+/* Brings the running descendants into the recording, and any other process that is debugged. */
+static void enter_relatives(struct extension *extension, bool waits)
+{
+    struct debugger *debugger = extension->debugger;
+    AUTO_ARRAY pid_array orphans = {0};
+    DEBUGGER_FOREACH_PROCESS(process, debugger)
+        if (!is_founder(extension, process) && extension->recording->settings.follow &&
+            !debugger_process_numbered(debugger, debugger_parent_number(process)))
+            ARRAY_PUSH(&orphans, process->pid);
+    process_tree_share_debugger(extension->recording, debugger);
+    extension->is_in_injection = true;
+    process_tree_enter(extension->recording, orphans.items, orphans.count, waits);
+    extension->is_in_injection = false;
+}
+
 static void retry_injection(struct extension *extension, struct thread *only)
 {
     deferral_disarm(&extension->deferral);
@@ -89,8 +117,7 @@ static void retry_injection(struct extension *extension, struct thread *only)
         error = error_format("no thread reached a safe point in %d s (the last seen was %s)",
                              DEFERRAL_TIMEOUT_S, extension->hazard);
     if (!error && !extension->hazard && !extension->will_detach)
-        process_tree_enter(extension->recording, NULL, 0,
-                           false); /* It may have forked meanwhile. */
+        enter_relatives(extension, false); /* It may have forked meanwhile. */
     if (!error)
         return;
     extension->hazard = NULL;
@@ -105,6 +132,7 @@ static void retry_injection(struct extension *extension, struct thread *only)
 static void retry_while_running(void *context)
 {
     struct extension *extension = context;
+    DEBUGGER_VISIT(extension->debugger, extension_founder(extension));
     retry_injection(extension, NULL);
     if (extension->hazard)
         deferral_arm(&extension->deferral);
@@ -139,6 +167,7 @@ static struct error *open_running(struct extension *extension, const char *obsta
 /* If the library cannot be loaded, only the data sources that work from outside record. */
 static struct error *open_now(struct extension *extension)
 {
+    DEBUGGER_VISIT(extension->debugger, debugger_process_after(extension->debugger, 0));
     TRY(open_running(extension, NULL));
     AUTO_ERROR struct error *failure = recording_wants_library(extension->recording)
                                            ? inject(extension, thread_to_keep(extension->debugger))
@@ -155,7 +184,7 @@ static struct error *open_now(struct extension *extension)
     announce(extension);
     extension->deferral.waited_ns = 0;
     if (!extension->will_detach)
-        process_tree_enter(extension->recording, NULL, 0, true);
+        enter_relatives(extension, true);
     if (extension->hazard && !extension->will_detach)
         notifier_send(extension->notifier, NOTICE_INFORMATION,
                       "the target is stopped %s, so loading the collector is deferred: it starts "
@@ -198,6 +227,7 @@ static void on_started(void *data, struct process *process UNUSED, enum start_or
 static void on_resuming(void *data)
 {
     struct extension *extension = data;
+    DEBUGGER_VISIT(extension->debugger, extension->hazard ? extension_founder(extension) : NULL);
     if (extension->hazard)
         deferral_arm(&extension->deferral);
     if (extension->recording)
@@ -236,6 +266,7 @@ static void on_stopped(void *data, const struct stop *stop)
         recording_sample(recording, SAMPLE_STOP, place);
     }
     recording_keep_objects(recording);
+    DEBUGGER_VISIT(extension->debugger, extension_founder(extension));
     if (extension->hazard)
         retry_injection(extension, thread_to_keep(extension->debugger));
 }
@@ -269,24 +300,43 @@ static bool on_signal(void *data UNUSED, struct thread *thread, const siginfo_t 
     return signal->si_signo == CONTROL_CLOCK_SIGNAL && signal->si_code == SI_TIMER;
 }
 
-static void on_exiting(void *data, struct thread *thread UNUSED, int wait_status)
+static void on_exiting(void *data, struct thread *thread, int wait_status)
 {
     struct extension *extension = data;
-    if (extension->recording)
+    if (is_founder(extension, thread->process))
         recording_note_exit(extension->recording, wait_status);
 }
 
-static void on_exited(void *data, const struct stop *stop)
+/* The experiment stays open for the others, unless the library never got into the founder. */
+static void on_process_left(void *data, struct process *process, const struct stop *how)
 {
-    on_exiting(data, NULL,
-               stop->reason == STOP_KILLED ? W_EXITCODE(0, stop->signal.si_signo)
-                                           : W_EXITCODE(stop->exit_code, 0));
+    struct extension *extension = data;
+    if (!is_founder(extension, process) || how->reason == STOP_DETACHED)
+        return;
+    recording_note_exit(extension->recording, how->reason == STOP_KILLED
+                                                  ? W_EXITCODE(0, how->signal.si_signo)
+                                                  : W_EXITCODE(how->exit_code, 0));
+    if (extension->hazard)
+        close_experiment(extension);
+}
+
+static void on_exited(void *data, const struct stop *stop UNUSED)
+{
     close_experiment(data);
 }
 
-static void on_detaching(void *data, struct process *process UNUSED)
+static void on_detaching(void *data, struct process *process)
 {
-    close_experiment(data);
+    struct extension *extension = data;
+    if (debugger_process_count(extension->debugger) == 1 ||
+        (extension->hazard && is_founder(extension, process)))
+        close_experiment(extension);
+}
+
+/* The time of a hold is left out for the whole experiment. */
+static bool wants_family_held(void *data)
+{
+    return ((struct extension *)data)->recording != NULL;
 }
 
 static const struct observer observer = {
@@ -301,6 +351,8 @@ static const struct observer observer = {
     .called = on_called,
     .signal = on_signal,
     .exiting = on_exiting,
+    .process_left = on_process_left,
+    .wants_family_held = wants_family_held,
     .exited = on_exited,
     .detaching = on_detaching,
 };

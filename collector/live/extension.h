@@ -54,6 +54,9 @@ void extension_disable(struct extension *extension);
 /* Pauses or resumes the open experiment or, without one, says how the next will start. */
 void extension_set_paused(struct extension *extension, bool paused);
 
+/* The process in which the open experiment began, while that is debugged; else NULL. */
+struct process *extension_founder(const struct extension *extension);
+
 /* Whether the open experiment still waits for a safe point at which to load the library. */
 bool extension_is_injecting(const struct extension *extension);
 

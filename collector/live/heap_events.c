@@ -1,5 +1,6 @@
-/* The events `heapsize` and `alloc`. The library compares each allocation with the limits in the
- * control block, and calls a function that has a breakpoint only when one is reached. */
+/* The events `heapsize` and `alloc`. The library compares each allocation with the limits in its
+ * process, and calls a function that has a breakpoint only when one is reached. */
+#include "collector/live/debugging_state.h"
 #include "collector/live/live.h"
 #include "common/clock.h"
 #include "common/format/control_block.h"
@@ -8,8 +9,9 @@
 
 struct heap_limit {
     uint64_t bytes;
-    uint64_t passed_ns; /* when it last fired */
-    bool is_passed;     /* for heapsize, which fires again only after the heap has come back down */
+    /* For heapsize, which fires again only after the heap has come back down: the time at which it
+     * fired, by the ID of each process that is still above the limit. */
+    struct table passed_ns;
 };
 
 #define FOREACH_ENABLED(handler, live, wanted_kind)                                                \
@@ -23,6 +25,11 @@ static struct heap_limit *limit_of(const struct handler *handler)
     return handler->state;
 }
 
+static uint64_t current_key(const struct live *live)
+{
+    return (uint64_t)debugger_process(live->debugger)->pid;
+}
+
 static void write_limits(const struct live *live, struct control_triggers *triggers)
 {
     uint64_t allocation = 0, ceiling = 0, floor = 0;
@@ -31,9 +38,10 @@ static void write_limits(const struct live *live, struct control_triggers *trigg
         allocation = MIN(allocation ?: UINT64_MAX, limit_of(handler)->bytes);
     FOREACH_ENABLED(handler, live, &heapsize_event) {
         const struct heap_limit *limit = limit_of(handler);
+        bool is_passed = table_find(&limit->passed_ns, current_key(live));
 
-        ceiling = MIN(ceiling ?: INT64_MAX, limit->is_passed ? INT64_MAX : limit->bytes);
-        if (limit->is_passed)
+        ceiling = MIN(ceiling ?: INT64_MAX, is_passed ? INT64_MAX : limit->bytes);
+        if (is_passed)
             floor = MAX(floor, limit->bytes);
     }
     triggers->allocation_bytes = allocation;
@@ -62,14 +70,15 @@ static void add_block(void *context, const struct block *block, UNUSED bool is_m
 static uint64_t correct_live_bytes(struct live *live, struct control_triggers *triggers,
                                    struct heap_reading *reading)
 {
-    struct analysis *analysis;
-    uint32_t process;
-    struct error *error = live_analysis(live, &analysis, &process);
+    struct error *error = live_update_view(live);
 
     if (error) {
         debugger_warn(live->debugger, error_prefix(error, "heapsize goes by an estimate"));
     } else {
-        analysis_each_block(analysis, process, add_block, reading);
+        uint32_t process = analysis_find_process(live->view.analysis, live_current_pid(live));
+
+        if (process != ANY_PROCESS)
+            analysis_each_block(live->view.analysis, process, add_block, reading);
         triggers->live_bytes = (int64_t)reading->bytes;
         triggers->unsized_bytes = 0;
     }
@@ -83,38 +92,41 @@ static void note_heap_size(const struct live *live, uint64_t bytes, uint64_t tim
 {
     FOREACH_ENABLED(handler, live, &heapsize_event) {
         struct heap_limit *limit = limit_of(handler);
+        const uint64_t *passed_ns = table_find(&limit->passed_ns, current_key(live));
 
-        if (bytes <= limit->bytes && time_ns > limit->passed_ns)
-            limit->is_passed = false;
+        if (passed_ns && bytes <= limit->bytes && time_ns > *passed_ns)
+            table_remove(&limit->passed_ns, current_key(live), NULL);
     }
 }
 
-static void check_heap_size(struct live *live, struct control_triggers *triggers, pid_t tid,
-                            uint64_t block)
+static void check_heap_size(struct live *live, pid_t tid, uint64_t block)
 {
     debugger_hold(live->debugger);
 
     struct thread *thread = process_thread_by_tid(debugger_process(live->debugger), tid);
-    if (!thread || !live_recording_with(live, DATA_HEAP))
+    struct debugging_state state;
+    if (!thread || !live_recording_with(live, DATA_HEAP) ||
+        !debugging_state_read(thread->process, &state))
         return;
 
+    struct control_triggers *triggers = &state.wanted.triggers;
     struct heap_reading reading = {.block.address = block};
     uint64_t bytes = correct_live_bytes(live, triggers, &reading);
     note_heap_size(live, bytes - MIN(reading.block.size, bytes), reading.block.time_ns);
     FOREACH_ENABLED(handler, live, &heapsize_event) {
         struct heap_limit *limit = limit_of(handler);
 
-        if (limit->is_passed || bytes <= limit->bytes)
+        if (table_find(&limit->passed_ns, current_key(live)) || bytes <= limit->bytes)
             continue;
 
-        limit->is_passed = true;
-        limit->passed_ns = clock_now_ns();
+        *table_insert(&limit->passed_ns, current_key(live)) = clock_now_ns();
         handler_trigger(handler, thread,
                         &(struct stop_cause){.is_inside_library = true,
                                              .fields = {CAUSE_NUMBER("limit_bytes", limit->bytes),
                                                         CAUSE_NUMBER("live_bytes", bytes)}});
     }
     write_limits(live, triggers);
+    debugging_state_write(debugger_process(live->debugger), &state);
 }
 
 static void check_allocation(const struct live *live, struct thread *thread, uint64_t bytes,
@@ -141,40 +153,49 @@ static void on_trigger(void *data, struct thread *thread)
     if (recording && kind == CONTROL_TRIGGER_ALLOCATION)
         check_allocation(live, thread, bytes, block);
     else if (recording)
-        check_heap_size(live, &recording->control->triggers, thread->tid, block);
+        check_heap_size(live, thread->tid, block);
 }
 
 /* By address, since a search by name would open the debug information of every library. */
 static void plant_trigger(struct live *live)
 {
-    struct process *process = debugger_process(live->debugger);
     struct place place = {.kind = PLACE_ADDRESS};
+    const struct module *module = debugging_state_find_export(
+        debugger_process(live->debugger), CONTROL_TRIGGER_SYMBOL, &place.address);
 
-    for (const struct module *module = process->modules; module && !live->heap_trigger;
-         module = module->next) {
-        if (live_is_collector(module) &&
-            (place.address = process_symbol_address(process, CONTROL_TRIGGER_SYMBOL)))
-            debugger_warn(live->debugger, breakpoint_create(live->debugger, &place, on_trigger,
-                                                            live, &live->heap_trigger));
-    }
+    if (!module)
+        return;
+    place.name = module->name;
+    debugger_warn(live->debugger,
+                  breakpoint_create(live->debugger, &place, on_trigger, live, &live->heap_trigger));
 }
 
-void heap_events_arm(struct live *live)
+void heap_events_forget_process(struct live *live, const struct process *process)
 {
-    struct recording *recording = live_recording_with(live, DATA_HEAP);
+    ARRAY_FOREACH(event, &live->traced_events)
+        if (event->handler->kind == &heapsize_event)
+            table_remove(&limit_of(event->handler)->passed_ns, (uint64_t)process->pid, NULL);
+}
+
+void heap_events_arm(struct live *live, struct control_triggers *triggers, bool is_new)
+{
     bool watches_size = false;
 
-    if (!recording)
+    if (!live_recording_with(live, DATA_HEAP))
         return;
-
-    struct control_triggers *triggers = &recording->control->triggers;
     FOREACH_ENABLED(handler, live, &heapsize_event)
         watches_size = true;
-    if (watches_size)
+    if (is_new)
+        heap_events_forget_process(live, debugger_process(live->debugger));
+    if (watches_size && is_new) {
+        triggers->live_bytes = triggers->unsized_bytes = 0;
+        triggers->corrections++;
+    } else if (watches_size) {
         note_heap_size(live, correct_live_bytes(live, triggers, &(struct heap_reading){0}),
                        clock_now_ns());
+    }
     write_limits(live, triggers);
-    if (triggers->allocation_bytes || triggers->heap_bytes)
+    if (!live->heap_trigger && (triggers->allocation_bytes || triggers->heap_bytes))
         plant_trigger(live);
 }
 
@@ -186,9 +207,14 @@ static struct error *create(struct handler *handler)
     return live_add_traced_event(handler, DATA_HEAP);
 }
 
+static void destroy(struct handler *handler)
+{
+    live_remove_traced_event(handler);
+    table_deinit(&limit_of(handler)->passed_ns);
+}
+
 /* Both take `bytes`. The cause of `heapsize` has limit_bytes and live_bytes, and that of `alloc`
  * has bytes and address. */
 const struct event_kind heapsize_event = {"heapsize", EVENT_NEEDS_BYTES, create,
-                                          .destroy = live_remove_traced_event};
-const struct event_kind alloc_event = {"alloc", EVENT_NEEDS_BYTES, create,
-                                       .destroy = live_remove_traced_event};
+                                          .destroy = destroy};
+const struct event_kind alloc_event = {"alloc", EVENT_NEEDS_BYTES, create, .destroy = destroy};

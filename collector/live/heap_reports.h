@@ -12,6 +12,7 @@ struct stack_use {
 
 /* Live memory at one moment. Zeroed is empty. */
 struct heap_census {
+    uint32_t process; /* its index in the analysis */
     ARRAY(struct stack_use) by_stack;
     double bytes, blocks;
 };

@@ -1,8 +1,10 @@
 #include "collector/live/live.h"
 
 #include "analyzer/model/stacks.h"
+#include "collector/live/debugging_state.h"
 #include "collector/live/spans.h"
 #include "collector/recording/preload.h"
+#include "common/clock.h"
 #include "common/file.h"
 #include "common/format/wrapped.def"
 #include "common/text.h"
@@ -66,14 +68,35 @@ struct error *live_update_view(struct live *live)
     return analysis_update(live->view.analysis);
 }
 
+pid_t live_current_pid(const struct live *live)
+{
+    return debugger_has_family(live->debugger) ? debugger_process(live->debugger)->pid
+                                               : live->recorded_pid;
+}
+
 struct error *live_analysis(struct live *live, struct analysis **analysis, uint32_t *process)
 {
     TRY(live_update_view(live));
     *analysis = live->view.analysis;
-    *process = analysis_find_process(*analysis, live->recorded_pid);
+    *process = analysis_find_process(*analysis, live_current_pid(live));
     return *process == ANY_PROCESS
                ? error_format("the experiment holds nothing of this process yet")
                : NULL;
+}
+
+struct heap_census *live_last_census(struct live *live, uint32_t process)
+{
+    ARRAY_FOREACH(census, &live->censuses)
+        if (census->process == process)
+            return census;
+    return NULL;
+}
+
+static void forget_censuses(struct live *live)
+{
+    ARRAY_FOREACH(census, &live->censuses)
+        heap_census_deinit(census);
+    live->censuses.count = 0;
 }
 
 bool live_is_collector(const struct module *module)
@@ -157,6 +180,72 @@ static void warn_of_idle_events(struct live *live)
     }
 }
 
+static void warn_of_family(struct live *live)
+{
+    const struct recording *recording = live->extension.recording;
+
+    if (!debugger_has_family(live->debugger) || !recording || recording->settings.follow)
+        return;
+    ARRAY_FOREACH(event, &live->traced_events) {
+        if (live->has_warned_of_family || !handler_is_enabled(event->handler))
+            continue;
+        live->has_warned_of_family = true;
+        debugger_warn(live->debugger,
+                      error_format("handler %d (%s) fires only in process %d, as \"collector "
+                                   "follow\" is off",
+                                   event->handler->id, event->handler->kind->name,
+                                   live->recorded_pid));
+    }
+}
+
+/* Tells the library in a process that it is debugged, and what to stop for. */
+static void arm(struct live *live, struct process *process, bool is_new)
+{
+    struct debugging_state state;
+    DEBUGGER_VISIT(live->debugger, process);
+
+    if (!live->extension.recording || !debugging_state_read(process, &state))
+        return;
+    state.wanted.pid = process->pid;
+    heap_events_arm(live, &state.wanted.triggers, is_new);
+    debugging_state_write(process, &state);
+}
+
+static void arm_all(struct live *live)
+{
+    DEBUGGER_FOREACH_PROCESS(process, live->debugger)
+        arm(live, process, false);
+}
+
+static void disarm(struct process *process, const struct recording *recording)
+{
+    struct debugging_state state;
+
+    if (!recording || !debugging_state_read(process, &state))
+        return;
+    uint64_t since_ns = recording->stopped_since_ns;
+    state.wanted =
+        (struct control_debugging){.final_stopped_ns = recording->control->stopped_ns +
+                                                       (since_ns ? clock_now_ns() - since_ns : 0)};
+    debugging_state_write(process, &state);
+}
+
+static void on_process_joined(void *data, struct process *process, bool was_forked)
+{
+    warn_of_family(data);
+    arm(data, process, was_forked);
+}
+
+static void on_process_left(void *data, struct process *process, UNUSED const struct stop *how)
+{
+    heap_events_forget_process(data, process);
+}
+
+static void on_detaching(void *data, struct process *process)
+{
+    disarm(process, ((struct live *)data)->extension.recording);
+}
+
 static struct error *on_launching(void *data, UNUSED struct launch *launch)
 {
     enable_for_new_events(data);
@@ -166,13 +255,14 @@ static struct error *on_launching(void *data, UNUSED struct launch *launch)
 /* The body of a `when` may have changed the handlers. */
 static void on_released(void *data)
 {
-    heap_events_arm(data);
+    arm_all(data);
 }
 
 static void on_resuming(void *data)
 {
     enable_for_new_events(data);
     warn_of_idle_events(data);
+    warn_of_family(data);
     on_released(data);
 }
 
@@ -190,21 +280,20 @@ static void on_stopped(void *data, UNUSED const struct stop *stop)
 static void on_module_loaded(void *data, struct module *module)
 {
     if (live_is_collector(module))
-        heap_events_arm(data);
+        arm(data, module->process, true);
 }
 
-static void on_module_unloaded(void *data, struct module *module)
+static void on_module_unloaded(void *data, UNUSED struct module *module)
 {
-    struct live *live = data;
-
-    spans_forget_labels(live);
-    if (live_is_collector(module))
-        breakpoint_destroy(TAKE(live->heap_trigger));
+    spans_forget_labels(data);
 }
 
 static const struct observer observer = {
     .module_loaded = on_module_loaded,
     .module_unloaded = on_module_unloaded,
+    .process_joined = on_process_joined,
+    .process_left = on_process_left,
+    .detaching = on_detaching,
     .stopped = on_stopped,
     .launching = on_launching,
     .resuming = on_resuming,
@@ -225,8 +314,10 @@ static void on_opened(void *context, struct recording *recording)
     struct live *live = context;
 
     live->experiment_number++;
+    live->has_warned_of_family = false;
     live->recorded_pid = recording->target.pid;
-    heap_events_arm(live);
+    forget_censuses(live);
+    arm_all(live);
     if ((recording->settings.kinds & DATA_LOCKS) && recording->plan.is_running)
         lock_event_warn_of_older_waits(live, recording);
     if (recording->settings.kinds & DATA_DEADLOCKS)
@@ -239,6 +330,9 @@ static void on_closing(void *context, struct recording *recording)
     struct live *live = context;
 
     live->deadlock_watch.recording = NULL;
+    DEBUGGER_FOREACH_PROCESS(process, live->debugger)
+        disarm(process, recording);
+    breakpoint_destroy(TAKE(live->heap_trigger));
     spans_stop(live, recording);
 }
 
@@ -270,10 +364,11 @@ void live_destroy(struct live *live)
     ARRAY_DEINIT(&live->spans);
     debugger_unsubscribe(live->debugger, &late_observer, live);
     extension_deinit(&live->extension);
-    breakpoint_destroy(live->heap_trigger);
     stopwatch_deinit(&live->stopwatch);
     debugger_unsubscribe(live->debugger, &observer, live);
     view_deinit(&live->view);
+    forget_censuses(live);
+    ARRAY_DEINIT(&live->censuses);
     ARRAY_DEINIT(&live->traced_events);
     free(live);
 }

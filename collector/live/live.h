@@ -5,8 +5,10 @@
 
 #include "analyzer/reports/view.h"
 #include "collector/live/extension.h"
+#include "collector/live/heap_reports.h"
 #include "collector/live/stopwatch.h"
 #include "collector/sources/deadlocks.h"
+#include "debugger/control/family.h"
 #include "debugger/events/handler.h"
 #include "debugger/values/frame.h"
 
@@ -31,8 +33,10 @@ struct live {
     ARRAY(struct traced_event) traced_events;
     struct breakpoint *heap_trigger;      /* in the library, once a handler for the heap needs it */
     struct deadlock_watch deadlock_watch; /* has no recording unless deadlocks are looked for */
+    bool has_warned_of_family;            /* in this experiment */
     bool is_polling_at_stop; /* A deadlock found now is described, but fires nothing. */
     ARRAY(struct span_source *) spans;
+    ARRAY(struct heap_census) censuses; /* what showmemuse last saw in each process */
 };
 
 /* Adds the profiler's kinds of event to `handlers`, which must be destroyed first. `cache_folder`
@@ -51,9 +55,15 @@ struct recording *live_recording_with(const struct live *live, enum data_kind ki
 MUST_USE struct error *live_load_experiment(struct live *live);
 MUST_USE struct error *live_update_view(struct live *live);
 
-/* The analysis up to this moment, and the debugged process's index in it. */
+/* The current process if there are several, and else the one of the open or last experiment. */
+pid_t live_current_pid(const struct live *live);
+
+/* The analysis up to this moment, and that process's index in it. */
 MUST_USE struct error *live_analysis(struct live *live, struct analysis **analysis,
                                      uint32_t *process);
+
+/* The last census of a process of the open or last experiment, or NULL. */
+struct heap_census *live_last_census(struct live *live, uint32_t process);
 
 bool live_is_collector(const struct module *module);
 
@@ -72,8 +82,11 @@ extern const struct event_kind heapsize_event, alloc_event, lockwait_event, slow
 /* Notes in the new experiment of a stopped process that it lacks the lock waits in progress. */
 void lock_event_warn_of_older_waits(const struct live *live, struct recording *recording);
 
-/* Tells the library of the limits of the enabled handlers for the heap. */
-void heap_events_arm(struct live *live);
+/* Puts the limits of the enabled handlers for the heap into the current process's `triggers`. With
+ * `is_new`, the process has allocated nothing yet. */
+struct control_triggers;
+void heap_events_arm(struct live *live, struct control_triggers *triggers, bool is_new);
+void heap_events_forget_process(struct live *live, const struct process *process);
 
 /* Starts looking for deadlocks in a new experiment. */
 void deadlock_event_start(struct live *live, struct recording *recording);

@@ -43,9 +43,10 @@ struct lock_watch {
 };
 
 /* False unless the slot's thread is in a wait that the watch is due to fire for. */
-static bool read_overdue_wait(const struct lock_watch *watch, const struct control_block *control,
+static bool read_overdue_wait(const struct handler *handler, const struct control_block *control,
                               const struct control_thread *slot, struct pending_wait *wait)
 {
+    const struct lock_watch *watch = handler->state;
     uint64_t now_ns = clock_now_ns();
 
     *wait = (struct pending_wait){.start_ns = slot->wait_start_ns};
@@ -53,7 +54,7 @@ static bool read_overdue_wait(const struct lock_watch *watch, const struct contr
     wait->kind = slot->wait_kind;
     wait->object = slot->wait_object;
     wait->waited_ns = now_ns - wait->start_ns - (control->stopped_ns - slot->wait_stopped_ns);
-    if (!wait->start_ns || wait->tid <= 0 || slot->pid != control->debugged_pid ||
+    if (!wait->start_ns || wait->tid <= 0 || !debugger_process_of(handler->debugger, slot->pid) ||
         wait->kind > WAIT_JOIN || !(watch->kinds & KIND(wait->kind)))
         return false;
 
@@ -79,6 +80,7 @@ static void trigger_for_wait(struct handler *handler, struct thread *thread,
                              const struct pending_wait *wait)
 {
     struct lock_watch *watch = handler->state;
+    DEBUGGER_VISIT(handler->debugger, thread->process);
     AUTO_FREE char *name = format_address_name(thread->process, wait->object);
     pid_t tid = holder_of(thread->process, wait);
     struct thread *holder = tid ? process_thread_by_tid(thread->process, tid) : NULL;
@@ -101,7 +103,7 @@ static void trigger_for_wait(struct handler *handler, struct thread *thread,
 }
 
 /* The slot of the thread that has been overdue longest, or NULL. */
-static const struct control_thread *find_overdue(const struct lock_watch *watch,
+static const struct control_thread *find_overdue(const struct handler *handler,
                                                  struct control_block *control,
                                                  struct pending_wait *longest)
 {
@@ -110,7 +112,7 @@ static const struct control_thread *find_overdue(const struct lock_watch *watch,
     LIBRARY_FOREACH_SLOT(slot, control) {
         struct pending_wait wait;
 
-        if (read_overdue_wait(watch, control, slot, &wait) &&
+        if (read_overdue_wait(handler, control, slot, &wait) &&
             (!found || wait.waited_ns > longest->waited_ns)) {
             found = slot;
             *longest = wait;
@@ -188,11 +190,11 @@ static void on_resuming(void *data)
 {
     const struct handler *handler = data;
     struct lock_watch *watch = handler->state;
-    const struct process *process = debugger_process(handler->debugger);
 
     ARRAY_REMOVE_IF(untraced, &watch->untraced, has_ended(handler->context, untraced));
-    for (size_t i = 0; handler_is_enabled(handler) && i < process->thread_count; i++)
-        note_untraced_wait(handler->context, watch, process->threads[i]);
+    DEBUGGER_FOREACH_PROCESS(process, handler->debugger)
+        for (size_t i = 0; handler_is_enabled(handler) && i < process->thread_count; i++)
+            note_untraced_wait(handler->context, watch, process->threads[i]);
 }
 
 static const struct observer observer = {.resuming = on_resuming};
@@ -216,7 +218,8 @@ static bool poll_untraced_waits(struct handler *handler)
         if (is_waiting)
             debugger_hold(live->debugger);
 
-        struct process *process = is_waiting ? debugger_process(live->debugger) : NULL;
+        struct process *process =
+            is_waiting ? debugger_process_of(live->debugger, wait->tid) : NULL;
         struct thread *thread = process ? process_thread_by_tid(process, wait->tid) : NULL;
         if (!thread || !is_still_waiting(live, untraced)) {
             if (has_ended(live, untraced))
@@ -243,14 +246,15 @@ static void poll_waits(void *data)
     if (!recording)
         return;
 
-    const struct control_thread *slot = find_overdue(handler->state, recording->control, &wait);
+    const struct control_thread *slot = find_overdue(handler, recording->control, &wait);
     if (!slot)
         return;
     debugger_hold(live->debugger);
     if (!live_recording_with(live, DATA_LOCKS) || slot->wait_start_ns != wait.start_ns)
         return;
 
-    struct thread *thread = process_thread_by_tid(debugger_process(live->debugger), wait.tid);
+    struct process *process = debugger_process_of(live->debugger, wait.tid);
+    struct thread *thread = process ? process_thread_by_tid(process, wait.tid) : NULL;
     if (thread)
         trigger_for_wait(handler, thread, &wait);
 }

@@ -87,7 +87,7 @@ static void write_span(const struct span_source *source, enum record_kind kind,
         return;
 
     struct stream *stream = recording_stream(recording);
-    stream_set_context(stream, library_control_current_image(recording), call->tid);
+    stream_set_context(stream, library_control_current_image(recording, call->pid), call->tid);
     stream_write(stream, kind, clock_now_ns(), &span);
 }
 

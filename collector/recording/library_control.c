@@ -41,11 +41,11 @@ size_t library_control_slot_count(const struct control_block *control)
     return MIN(used, (uint32_t)CONTROL_THREAD_SLOTS);
 }
 
-uint32_t library_control_current_image(const struct recording *recording)
+uint32_t library_control_current_image(const struct recording *recording, pid_t pid)
 {
     uint32_t image = recording->founder;
     LIBRARY_FOREACH_SLOT(slot, recording->control)
-        if (slot->pid == recording->target.pid)
+        if (slot->pid == pid)
             image = MAX(image, slot->process);
     return image;
 }

@@ -23,7 +23,7 @@ size_t library_control_slot_count(const struct control_block *control);
          slot < slot##_end; slot++)
 
 /* The experiment's number for the program that the target runs now, which an exec changes. */
-uint32_t library_control_current_image(const struct recording *recording);
+uint32_t library_control_current_image(const struct recording *recording, pid_t pid);
 
 /* Takes the CPU time that each thread has used since its last clock sample, so that no sample's
  * weight reaches back past this moment. It is recorded on `stream`, or dropped if that is NULL. */

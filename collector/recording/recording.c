@@ -199,8 +199,6 @@ struct error *recording_start(struct recording *recording, struct recording_targ
     recording->target = target;
     recording->plan.starts_paused = paused;
     recording->control->settings.founder_pid = target.pid;
-    if (recording->plan.is_debugged)
-        recording->control->debugged_pid = target.pid;
     struct procfs_stat stat;
     if (procfs_read_stat(target.pid, 0, &stat))
         recording->start_ticks = stat.start_ticks;

@@ -64,7 +64,8 @@ static void record_cycle(struct recording *recording, const struct blocked_threa
     uint64_t count = 0;
     const struct blocked_thread *each = first;
     do {
-        stream_set_context(stream, library_control_current_image(recording),
+        stream_set_context(stream,
+                           library_control_current_image(recording, each->thread->process->pid),
                            (uint32_t)each->thread->tid);
         uint32_t stack = write_stack(stream, each->thread);
         STREAM_WRITE(stream, lock_wanted, clock_now_ns(), .stack = stack, .lock = each->object,

@@ -66,12 +66,15 @@
 #define CONTROL_PREPARE_SYMBOL "cdbx_collector_prepare_thread"
 
 /* void trigger(enum control_trigger, uint64_t bytes, void *block): does nothing. The responsible
- * thread of `debugged_pid` calls it after recording the allocation of `bytes` at `block`: put a
+ * thread of a debugged process calls it after recording the allocation of `bytes` at `block`: put a
  * breakpoint on it. */
 #define CONTROL_TRIGGER_SYMBOL "cdbx_collector_trigger"
 
+/* The library's struct control_debugging. */
+#define CONTROL_DEBUGGING_SYMBOL "cdbx_collector_debugging"
+
 enum {
-    CONTROL_VERSION = 3,
+    CONTROL_VERSION = 4,
     CONTROL_STATE_CHANGES = 256,
     CONTROL_OFFSET = 4096,
     CONTROL_THREADS_OFFSET = 8192,
@@ -141,6 +144,14 @@ struct control_triggers {
     _Atomic int64_t unsized_bytes; /* at least the releases that `live_bytes` has missed */
 };
 
+/* What a debugger tells one process. It is in the library's private memory, not in the control
+ * block, and the debugger changes it while the process is stopped. A fork's child gets a copy. */
+struct control_debugging {
+    _Atomic int32_t pid;               /* The process is being debugged if this is its ID. */
+    _Atomic uint64_t final_stopped_ns; /* if it is not: stands for the block's `stopped_ns` */
+    struct control_triggers triggers;
+};
+
 /* What the library could not do, for `collector status` and the experiment's warnings. The limit
  * and a full disk are counted by the writer, in the file's header. */
 struct control_losses {
@@ -180,11 +191,9 @@ struct control_block {
         _Atomic uint64_t state_and_owner;
     };
     struct control_settings settings;
-    _Atomic int32_t debugged_pid; /* the process that `stopped_ns` and `triggers` apply to */
-    _Atomic uint64_t stopped_ns;  /* total time stopped in the debugger, taken off lock waits */
-    _Atomic uint64_t paused_ns;   /* CLOCK_MONOTONIC at the last pause; waits are cut there */
-    _Atomic uint64_t resumed_ns;  /* the same for the last resume */
-    struct control_triggers triggers;
+    _Atomic uint64_t stopped_ns; /* total time stopped in the debugger, taken off lock waits */
+    _Atomic uint64_t paused_ns;  /* CLOCK_MONOTONIC at the last pause; waits are cut there */
+    _Atomic uint64_t resumed_ns; /* the same for the last resume */
 
     /* Written by the library. */
     _Alignas(64) _Atomic uint32_t images_started; /* the founder, and each fork and exec */

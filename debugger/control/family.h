@@ -22,6 +22,10 @@ size_t debugger_process_count(const struct debugger *debugger);
 struct process *debugger_process_after(const struct debugger *debugger, int number);
 struct process *debugger_process_numbered(const struct debugger *debugger, int number);
 
+#define DEBUGGER_FOREACH_PROCESS(name, debugger)                                                   \
+    for (struct process *name = debugger_process_after(debugger, 0); name;                         \
+         name = debugger_process_after(debugger, name->number))
+
 /* The live process that has this process or thread ID, or NULL. */
 struct process *debugger_process_of(const struct debugger *debugger, pid_t tid);
 

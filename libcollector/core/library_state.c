@@ -4,6 +4,9 @@
 #include "libcollector/core/library_thread.h"
 
 struct library library;
+struct control_debugging library_debugging;
+extern LIBRARY_EXPORT struct control_debugging cdbx_collector_debugging
+    __attribute__((alias("library_debugging")));
 __thread struct library_thread *library_thread __attribute__((tls_model("initial-exec")));
 
 #define ADDRESS_OF_HOOKS(name, bytes) &name##_hooks,

@@ -78,6 +78,7 @@ struct library {
 };
 
 extern LIBRARY_GLOBAL struct library library;
+extern LIBRARY_GLOBAL struct control_debugging library_debugging;
 extern LIBRARY_GLOBAL __thread struct library_thread *library_thread
     __attribute__((tls_model("initial-exec")));
 
@@ -110,5 +111,5 @@ static inline bool library_is_recording(void)
 
 static inline bool library_is_debugged(void)
 {
-    return library.control.debugged_pid == library.identity.pid;
+    return library_debugging.pid == library.identity.pid;
 }

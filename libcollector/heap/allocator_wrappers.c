@@ -75,7 +75,7 @@ HOT int64_t count_release(struct library_thread *thread, void *block)
     if (LIKELY(size != BLOCK_SIZES_UNKNOWN))
         triggers_change_live_bytes(thread, -weigh(thread, (size_t)size));
     else if (TRIGGERS_PEEK(heap_floor_bytes) && library.real.malloc_usable_size)
-        library.control.triggers.unsized_bytes +=
+        library_debugging.triggers.unsized_bytes +=
             weigh(thread, library.real.malloc_usable_size(block));
     return size;
 }

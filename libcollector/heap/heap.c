@@ -21,4 +21,14 @@ static void attach(struct library_thread *thread)
                       clock_now_ns() + (uint64_t)thread->tid);
 }
 
-const struct library_hooks heap_hooks = {.open = open_experiment, .attach = attach};
+/* A child's live bytes leave out what it inherits, so releasing that must not lower their count. */
+static void forget_inherited(void)
+{
+    if (!library_debugging.triggers.heap_bytes)
+        return;
+    address_set_clear(&heap.recorded);
+    block_sizes_clear(&heap.sizes);
+}
+
+const struct library_hooks heap_hooks = {
+    .open = open_experiment, .fork = forget_inherited, .attach = attach};

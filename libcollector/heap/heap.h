@@ -22,7 +22,7 @@ struct heap_thread {
     struct heap_credit {
         uint64_t bytes;
         uint64_t bound_bytes;   /* the credit is renewed when `bytes` would reach this */
-        uint32_t corrections;   /* the credit is void once the control block's count differs */
+        uint32_t corrections;   /* the credit is void once the triggers' count differs */
         bool has_reached_limit; /* with the allocation in progress */
     } credit;
     struct heap_sampler sampler;

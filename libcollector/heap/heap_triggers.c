@@ -14,7 +14,7 @@ LIBRARY_EXPORT void cdbx_collector_trigger(enum control_trigger trigger, uint64_
 /* No credit is taken while a floor is set: it makes the count too high, which would hide a dip. */
 void triggers_renew_credit(struct library_thread *thread, int64_t change)
 {
-    struct control_triggers *triggers = &library.control.triggers;
+    struct control_triggers *triggers = &library_debugging.triggers;
     struct heap_credit *credit = &heap_of(thread)->credit;
     int64_t limit = (int64_t)triggers->heap_bytes, floor = (int64_t)triggers->heap_floor_bytes;
     int64_t room = limit - MAX(triggers->live_bytes + change, 0);

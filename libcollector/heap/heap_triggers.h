@@ -7,7 +7,7 @@
 #include "libcollector/heap/heap.h"
 
 #define TRIGGERS_PEEK(field)                                                                       \
-    atomic_load_explicit(&library.control.triggers.field, memory_order_relaxed)
+    atomic_load_explicit(&library_debugging.triggers.field, memory_order_relaxed)
 
 static inline bool triggers_want_size(size_t size)
 {

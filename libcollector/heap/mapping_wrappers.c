@@ -45,7 +45,7 @@ static void end_unmapping(struct library_thread *thread, const struct unmapping 
     if (unmapping->was_recorded)
         triggers_change_live_bytes(thread, -(int64_t)unmapping->size);
     else
-        library.control.triggers.unsized_bytes += (int64_t)unmapping->size;
+        library_debugging.triggers.unsized_bytes += (int64_t)unmapping->size;
 }
 
 /* Records the mapping, if it is a new anonymous one, and leaves the thread. */

@@ -8,7 +8,7 @@
 
 static uint64_t stopped_ns(void)
 {
-    return library_is_debugged() ? library.control.stopped_ns : 0;
+    return library_is_debugged() ? library.control.stopped_ns : library_debugging.final_stopped_ns;
 }
 
 static uint64_t excess(uint64_t value, uint64_t over)

@@ -10,7 +10,7 @@ from specified_reader import FRAME, read_records
 LIBRARY = BUILD / ".libs/libcollector.so"
 ENTRY_POINTS = {"cdbx_collector_api", "cdbx_collector_features", "cdbx_collector_record",
                 "cdbx_collector_start", "cdbx_collector_prepare_thread", "cdbx_collector_trigger",
-                "__asan_default_options"}
+                "cdbx_collector_debugging", "__asan_default_options"}
 # None of these allocates. The two that take the loader's lock are not called from a handler.
 ALLOWED_IMPORTS = set("""
     __cxa_finalize __environ __errno_location __gmon_start__ __libc_single_threaded

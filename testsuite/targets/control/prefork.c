@@ -15,6 +15,7 @@ int served, identity;
 int *shared_count;
 int gate[2];
 char *program;
+void *inherited, *inherited_mapping;
 pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 int whoami(void)
@@ -153,6 +154,37 @@ static int costly(int id)
     return work(block ? id : 0);
 }
 
+/* Its second thread never gets the lock. */
+static int stuck(int id)
+{
+    pthread_t thread;
+    void *volatile block = burn(id);
+    pthread_mutex_lock(&lock);
+    pthread_create(&thread, NULL, hold_lock, block);
+    return pause();
+}
+
+/* Releases what its parent has allocated, and then twice grows by `id` MB in small blocks. */
+static int growing(int id)
+{
+    static void *blocks[1 << 14];
+    free(inherited);
+    munmap(inherited_mapping, 1 << 20);
+    for (int round = 0; round < 2; round++) {
+        for (int index = 0; index < id << 10; index++)
+            blocks[index] = malloc(1024); /* grow */
+        for (int index = 0; index < id << 10; index++)
+            free(blocks[index]);
+    }
+    return id;
+}
+
+static int deadlocking(int id)
+{
+    pthread_mutex_lock(&lock);
+    return pthread_mutex_lock(&lock) + id;
+}
+
 static void spawn_in_every_way(void)
 {
     char *arguments[] = {program, "child", "2", NULL}, *command;
@@ -210,9 +242,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         int (*body)(int);
-    } modes[] = {{"pool", gated},       {"crash", crashing},  {"blocked", crashing},
-                 {"threads", threaded}, {"lineage", lineage}, {"library", loading},
-                 {"serve", serving},    {"shared", counting}, {"costly", costly}};
+    } modes[] = {{"pool", gated},       {"crash", crashing},       {"blocked", crashing},
+                 {"threads", threaded}, {"lineage", lineage},      {"library", loading},
+                 {"serve", serving},    {"shared", counting},      {"costly", costly},
+                 {"stuck", stuck},      {"deadlock", deadlocking}, {"grow", growing}};
     const char *mode = argv[1];
     int count = argc > 2 ? atoi(argv[2]) : 3;
     sigset_t children;
@@ -227,6 +260,10 @@ int main(int argc, char **argv)
         sigprocmask(SIG_BLOCK, &children, NULL);
     if (strcmp(mode, "daemon") == 0) /* mapped */
         return start(getpid(), orphan) < 0 ? 1 : 5;
+    if (strcmp(mode, "grow") == 0) {
+        inherited = malloc(1 << 20);
+        inherited_mapping = mmap(NULL, 1 << 20, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    }
     if (strcmp(mode, "spawn") == 0)
         spawn_in_every_way();
     if (strcmp(mode, "storm") == 0)
