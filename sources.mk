@@ -1058,6 +1058,7 @@ manual_pages = \
 	man/cdbx-mpi.7 \
 	man/cdbx-output.7 \
 	man/cdbx-print.1 \
+	man/cdbx-processes.7 \
 	man/cdbx-sandbox.7 \
 	man/cdbx-service.7 \
 	man/cdbx-source.7 \

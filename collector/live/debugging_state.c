@@ -35,6 +35,6 @@ bool debugging_state_read(struct process *process, struct debugging_state *state
 /* It fails only for a process that has been killed meanwhile. */
 void debugging_state_write(struct process *process, const struct debugging_state *state)
 {
-    if (memcmp((const char *)&state->wanted, (const char *)&state->found, sizeof state->found))
+    if (memcmp((const char *)&state->wanted, (const char *)&state->found, sizeof state->found) != 0)
         error_destroy(process_write(process, state->address, &state->wanted, sizeof state->wanted));
 }

@@ -72,6 +72,7 @@ static int gated(int id)
 static int crashing(int id)
 {
     int *volatile pointer = id == 2 ? NULL : &id;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference) */
     return *pointer; /* crash */
 }
 
