@@ -17,10 +17,10 @@ ALLOWED_IMPORTS = set("""
     __libc_stack_end __register_atfork __stack_chk_fail _dl_find_object _r_debug
     _ITM_deregisterTMCloneTable _ITM_registerTMCloneTable clock_gettime dl_iterate_phdr dladdr
     environ faccessat getauxval getdents64 getpid getppid getrlimit getrusage gettid madvise
-    on_exit pthread_key_create pthread_self pthread_setspecific pthread_testcancel raise
-    sem_getvalue stat syscall timer_create timer_delete timer_settime
+    on_exit pthread_getcpuclockid pthread_key_create pthread_self pthread_setspecific
+    pthread_testcancel raise sem_getvalue stat syscall timer_create timer_delete timer_settime
     memcmp memcpy memmove mempcpy memset stpcpy strchr strcmp strcpy strcspn strlen strncmp strncpy
-    strnlen strpbrk strrchr strtoul""".split())
+    strnlen strpbrk strrchr strstr strtoul""".split())
 
 
 def symbols(path, which):

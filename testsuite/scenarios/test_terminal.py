@@ -91,7 +91,8 @@ def test_only_long_output_goes_to_the_pager_and_never_a_run():
 
 
 def test_ctrl_c_ends_a_pager_or_a_loop_and_nothing_else():
-    with Screen(PAGER="echo waiting; cat /dev/tty") as screen:
+    Path("sign").write_text("waiting\n")
+    with Screen(PAGER="cat sign /dev/tty") as screen:
         screen.interrupt("help", "waiting")
         assert "interrupted" in screen.interrupt("while 1; do echo $[6 * 7]; done", "42")
         assert "interrupted" in screen.interrupt("while 1; do next; done", "stopped")

@@ -117,7 +117,7 @@ START_TEST(children_can_be_asked_for_in_any_order)
     assert_child(&children, 2, "-3");
     assert_child(&children, 2, "-3");
     ASSERT_OK(children_open(&children, value_of("cut"), &everything));
-    ASSERT_FAILS(children_at(&children, 4, &(struct value_child){0}), "damaged");
+    ASSERT_FAILS(children_at(&children, 3, &(struct value_child){0}), "damaged");
     assert_child(&children, 2, "30");
     assert_child(&children, 0, "10");
 }

@@ -291,8 +291,10 @@ START_TEST(a_newer_major_version_is_refused_by_name)
 {
     struct reader *reader;
     ASSERT_FAILS(reader_open(".", &reader), "not a cdbx experiment");
-    create(0)->format.major = 2;
-    ASSERT_FAILS(reader_open(".", &reader), "format version 2.0");
+    struct events_header *header = create(0);
+    header->format.major = 2;
+    header->format.minor = 7;
+    ASSERT_FAILS(reader_open(".", &reader), "format version 2.7");
 }
 
 UNIT_SUITE(format, every_kind_survives_both_forms,
