@@ -438,6 +438,8 @@ debugger_sources = \
 	debugger/values/convenience.h \
 	debugger/values/convention.h \
 	debugger/values/declaration.h \
+	debugger/values/default_argument.c \
+	debugger/values/default_argument.h \
 	debugger/values/elementary.c \
 	debugger/values/elementary.h \
 	debugger/values/elements.c \
@@ -534,7 +536,9 @@ debugger_sources = \
 	debugger/values/view_call.h \
 	debugger/values/view_keys.c \
 	debugger/values/viewpoint.c \
-	debugger/values/viewpoint.h
+	debugger/values/viewpoint.h \
+	debugger/values/written_defaults.c \
+	debugger/values/written_defaults.h
 
 collector_sources = \
 	collector/arch/arch.h \

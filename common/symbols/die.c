@@ -82,6 +82,18 @@ bool die_is_declaration(Dwarf_Die *die)
     return dwarf_hasattr(die, DW_AT_declaration);
 }
 
+bool die_is_constant(Dwarf_Die *die)
+{
+    Dwarf_Die type = *die;
+    if (!dwarf_hasattr(die, DW_AT_const_value))
+        return false;
+    for (unsigned depth = 0; depth < DIE_MAX_DEPTH && die_reference(&type, DW_AT_type, &type);
+         depth++)
+        if (dwarf_tag(&type) != DW_TAG_typedef)
+            break;
+    return !die_is_declaration(die) || dwarf_tag(&type) == DW_TAG_const_type;
+}
+
 bool die_has_code(Dwarf_Die *die)
 {
     return dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges);

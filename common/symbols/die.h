@@ -29,6 +29,9 @@ Dwarf_Die die_origin(Dwarf_Die *die, bool through_specification);
 
 bool die_is_named(Dwarf_Die *die, const char *name);
 bool die_is_declaration(Dwarf_Die *die);
+/* Whether the entry itself gives a variable's value. Clang also gives a declaration the initial
+ * value of a variable that can change. */
+bool die_is_constant(Dwarf_Die *die);
 bool die_has_code(Dwarf_Die *die);
 bool die_is_class(int tag);
 

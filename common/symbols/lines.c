@@ -55,6 +55,11 @@ const char *lines_attribute_path(struct symbols *symbols, Dwarf_Die *die, unsign
     return name ? lines_path(symbols, &unit, name) : NULL;
 }
 
+const char *symbols_die_file(struct symbols *symbols, Dwarf_Die *die)
+{
+    return lines_attribute_path(symbols, die, DW_AT_decl_file);
+}
+
 struct row_reader {
     struct symbols *symbols;
     struct compile_unit *unit;

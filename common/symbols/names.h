@@ -88,6 +88,9 @@ bool symbols_function_symbol(struct symbols *symbols, uint64_t entry,
 /* The entry that encloses `die`; false for a unit. */
 bool symbols_die_parent(Dwarf_Die *die, Dwarf_Die *parent);
 
+/* The path of the source file that declares `die`, or NULL. */
+const char *symbols_die_file(struct symbols *symbols, Dwarf_Die *die);
+
 /* The name of `die` with its namespaces and classes: "ns::shape". */
 const char *symbols_die_name(struct symbols *symbols, Dwarf_Die *die);
 

@@ -78,8 +78,10 @@ static size_t qualifying_signature_length(const char *text)
     size_t length = *text == '(' ? 1 + text_unnested_length(text + 1, ")") : 0;
     if (length == 0 || text[length++] != ')')
         return 0;
-    length += strspn(text + length, " ");
-    length += text_starts_with(text + length, "const") ? strlen("const") : 0;
+    for (size_t more = 1; more > 0; length += more)
+        more = text_starts_with(text + length, "const")      ? strlen("const")
+               : text_starts_with(text + length, "volatile") ? strlen("volatile")
+                                                             : strspn(text + length, " &");
     return text_starts_with(text + length, "::") ? length : 0;
 }
 

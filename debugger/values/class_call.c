@@ -4,6 +4,7 @@
 #include "common/symbols/spelling.h"
 #include "debugger/values/class_lookup.h"
 #include "debugger/values/declaration.h"
+#include "debugger/values/default_argument.h"
 #include "debugger/values/function_code.h"
 #include "debugger/values/language.h"
 #include "debugger/values/member_pointer.h"
@@ -39,6 +40,23 @@ struct error *class_call_select(const struct evaluation *evaluation, struct valu
                : function_value(evaluation, function, value);
 }
 
+/* Calls `code`, with the defaults that `function` declares for the arguments that are left out. */
+static struct error *call_with_defaults(const struct evaluation *evaluation,
+                                        struct overload_call call, const struct binding *function,
+                                        const struct value *code, struct value *result)
+{
+    size_t count = type_signature(conversion_function_type(call.view, function))->count;
+    if (call.is_operator || call.count >= count || count > OVERLOAD_MAX_ARGUMENTS)
+        return class_call_code(evaluation, &call, code, result);
+    AUTO_FREE struct value *arguments = memory_allocate(count * sizeof *arguments);
+    for (size_t i = 0; i < call.count; i++)
+        arguments[i] = call.arguments[i];
+    for (; call.count < count; call.count++)
+        TRY(default_argument_evaluate(evaluation, function, call.count, &arguments[call.count]));
+    call.arguments = arguments;
+    return class_call_code(evaluation, &call, code, result);
+}
+
 static struct error *construct(const struct evaluation *evaluation, struct overload_call call,
                                const struct binding *constructor, struct value *result)
 {
@@ -46,7 +64,7 @@ static struct error *construct(const struct evaluation *evaluation, struct overl
     TRY(function_value(evaluation, constructor, &code));
     TRY(temporary_prepare(evaluation, constructor->holder, &object));
     call.object = &object;
-    TRY(class_call_code(evaluation, &call, &code, result));
+    TRY(call_with_defaults(evaluation, call, constructor, &code, result));
     temporary_adopt(&object, false);
     *result = object;
     return NULL;
@@ -194,7 +212,7 @@ struct error *class_call_chosen(const struct evaluation *evaluation,
     if (!call->object || !type_signature(type)->has_this) {
         own.is_operator &= !function->holder;
         return function_value(evaluation, function, &code)
-                   ?: class_call_code(evaluation, &own, &code, result);
+                   ?: call_with_defaults(evaluation, own, function, &code, result);
     }
     object = *call->object;
     own.object = &object;
@@ -216,7 +234,7 @@ struct error *class_call_chosen(const struct evaluation *evaluation,
         TRY(is_virtual ? find_final_destructor(call->view, &object, &function) : NULL);
         TRY(function_value(evaluation, function, &code));
     }
-    return class_call_code(evaluation, &own, &code, result);
+    return call_with_defaults(evaluation, own, function, &code, result);
 }
 
 struct error *class_call_named(const struct evaluation *evaluation, struct overload_call *call,

@@ -5,6 +5,7 @@
 #include "debugger/values/function_code.h"
 #include "debugger/values/type_identity.h"
 #include "debugger/values/value_view.h"
+#include "debugger/values/written_defaults.h"
 
 bool conversion_is_rvalue(const struct value *value)
 {
@@ -195,11 +196,12 @@ static void consider_constructors(struct viewpoint *view, const struct value *va
 {
     for (const struct binding *one = class_constructors(view, class); one; one = one->next) {
         const struct signature *signature = type_signature(conversion_function_type(view, one));
-        if (signature->count != 1 || !is_allowed(one, ALLOW_IMPLICIT))
+        if (signature->count == 0 || !is_allowed(one, ALLOW_IMPLICIT))
             continue;
         struct conversion before =
             conversion_find(view, value, *signature->parameters, ALLOW_STANDARD);
-        if (before.rank == CONVERSION_EXACT || !function_is_instance(one))
+        if (before.rank <= (function_is_instance(one) ? CONVERSION_EXACT : CONVERSION_STANDARD) &&
+            (signature->count == 1 || written_defaults_of(view, one)->required <= 1))
             consider(choice, one, before, ranked(CONVERSION_EXACT));
     }
 }

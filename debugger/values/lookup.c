@@ -84,7 +84,7 @@ struct binding lookup_entry(struct process *process, struct symbols *symbols, Dw
         .kind = is_function ? BINDING_FUNCTION : BINDING_VARIABLE, .symbols = symbols, .die = *die};
     const char *name = die_linked_name(die);
     struct symbols_symbol exported;
-    if (!name || !process || dwarf_hasattr(die, DW_AT_const_value))
+    if (!name || !process || die_is_constant(die))
         return binding;
     if (!is_function && !die_is_declaration(die)) {
         /* A copy relocation may have moved a library's variable into the program. */

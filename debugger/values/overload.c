@@ -8,6 +8,7 @@
 #include "debugger/values/function_code.h"
 #include "debugger/values/scoped_lookup.h"
 #include "debugger/values/type_identity.h"
+#include "debugger/values/written_defaults.h"
 
 enum { MAX_LISTED = 8 };
 
@@ -16,6 +17,7 @@ struct ranking {
     struct conversion conversions[OVERLOAD_MAX_ARGUMENTS + 1]; /* the object's comes first */
     enum conversion_rank worst;
     bool is_instance;
+    bool may_lack_arguments; /* it is viable only with defaults that cannot be read */
     /* One bit for each conversion that would give the template other arguments. */
     uint64_t deduced;
 };
@@ -103,7 +105,9 @@ static void rank(const struct overload_call *call, struct ranking *ranking)
     struct type *function = conversion_function_type(call->view, ranking->function);
     const struct signature *signature = type_signature(function);
     size_t first = call->is_operator && !ranking->function->holder ? 0 : 1;
-    ranking->worst = takes_count(signature, call->count + 1 - first) ? 0 : CONVERSION_NONE;
+    bool is_short = !call->is_operator && call->count < signature->count;
+    ranking->worst =
+        is_short || takes_count(signature, call->count + 1 - first) ? 0 : CONVERSION_NONE;
     if (ranking->worst == CONVERSION_NONE)
         return;
     ranking->is_instance = function_is_instance(ranking->function);
@@ -122,6 +126,12 @@ static void rank(const struct overload_call *call, struct ranking *ranking)
             check_deduction(ranking, function, slot, value);
         ranking->worst = MAX(ranking->worst, conversion->rank);
     }
+    if (!is_short || ranking->worst == CONVERSION_NONE)
+        return;
+    const struct written_defaults *defaults = written_defaults_of(call->view, ranking->function);
+    ranking->may_lack_arguments = call->count < defaults->required;
+    if (ranking->may_lack_arguments && defaults->is_complete)
+        ranking->worst = CONVERSION_NONE;
 }
 
 static bool is_better(const struct ranking *a, const struct ranking *b, size_t count)
@@ -207,16 +217,40 @@ static bool lacks_instance(const struct ranking *best, uint64_t deduced)
     return !best && deduced;
 }
 
+/* Refuses if the compiler may have chosen a function with default arguments that cannot be read.
+ * The object does not count, or `int size() const` could not be told from `void size(int)`. */
+static struct error *check_unknown_defaults(const struct overload_call *call,
+                                            const ranking_array *doubtful,
+                                            const struct ranking *best)
+{
+    ARRAY_FOREACH(other, doubtful) {
+        struct ranking rival = *other;
+        *rival.conversions = *best->conversions;
+        rival.is_instance = true;
+        if (rival.worst <= CONVERSION_ELLIPSIS &&
+            (best->worst > CONVERSION_ELLIPSIS || is_better(&rival, best, call->count)))
+            return error_of_kind(ERROR_UNAVAILABLE,
+                                 "cannot tell whether %s has default arguments; give them all, or "
+                                 "cast the arguments to choose %s",
+                                 function_description(call->view, rival.function),
+                                 function_description(call->view, best->function));
+    }
+    return NULL;
+}
+
 struct error *overload_choose(const struct overload_call *call, const overload_array *candidates,
                               enum conversion_rank worst, const struct binding **chosen)
 {
     AUTO_ARRAY ranking_array viable = {0};
+    AUTO_ARRAY ranking_array doubtful = {0};
     const struct ranking *best = NULL;
     uint64_t deduced = 0;
     ARRAY_FOREACH(function, candidates) {
         struct ranking ranking = {.function = *function};
         rank(call, &ranking);
-        if (ranking.worst <= worst && !ranking.deduced)
+        if (ranking.may_lack_arguments)
+            ARRAY_PUSH(&doubtful, ranking);
+        else if (ranking.worst <= worst && !ranking.deduced)
             ARRAY_PUSH(&viable, ranking);
         else if (ranking.worst <= worst && !call->is_operator)
             deduced |= ranking.deduced;
@@ -229,7 +263,8 @@ struct error *overload_choose(const struct overload_call *call, const overload_a
         return error_of_kind(ERROR_UNAVAILABLE,
                              "the program has no instance of the template for %s; it has: %s",
                              describe_call(call), list_candidates(call->view, candidates));
-    return best ? check_best(call, &viable, best) : NULL;
+    return best ? check_unknown_defaults(call, &doubtful, best) ?: check_best(call, &viable, best)
+                : NULL;
 }
 
 static struct error *explain(const struct overload_call *call, const struct binding *function)
@@ -237,14 +272,17 @@ static struct error *explain(const struct overload_call *call, const struct bind
     const struct signature *signature =
         type_signature(conversion_function_type(call->view, function));
     struct ranking ranking = {.function = function};
-    if (!takes_count(signature, call->count))
+    const struct written_defaults *defaults = written_defaults_of(call->view, function);
+    bool is_short = call->count < defaults->required;
+    size_t count = is_short ? defaults->required : signature->count;
+    if (is_short || (call->count > count && !signature->is_variadic))
         return error_format("%s takes %s%zu argument%s, not %zu%s", call->name,
-                            signature->is_variadic ? "at least " : "", signature->count,
-                            signature->count == 1 ? "" : "s", call->count,
-                            call->count < signature->count ? "; default arguments are not known"
-                                                           : "");
+                            signature->is_variadic || count < signature->count ? "at least " : "",
+                            count, count == 1 ? "" : "s", call->count,
+                            is_short && !defaults->is_complete ? "; default arguments are not known"
+                                                               : "");
     rank(call, &ranking);
-    for (size_t i = 0; i < signature->count; i++)
+    for (size_t i = 0; i < MIN(signature->count, call->count); i++)
         if (ranking.conversions[i + 1].rank == CONVERSION_NONE)
             return error_format("argument %zu of %s: cannot convert %s to %s", i + 1, call->name,
                                 declaration_name(call->arguments[i].type),

@@ -1,6 +1,7 @@
 #include "debugger/values/type.h"
 
 #include "common/symbols/die.h"
+#include "common/symbols/source_file.h"
 #include "debugger/values/lookup.h"
 
 #include <limits.h>
@@ -34,8 +35,17 @@ static const struct type builtins[BUILTIN_COUNT] = {
     {.kind = TYPE_FLOAT, .name = "long double", .size = 16},
 };
 
+void type_pool_adopt(struct type_pool *pool, struct type_pool *other)
+{
+    other->adopted = pool->adopted;
+    pool->adopted = other;
+}
+
 void type_pool_deinit(struct type_pool *pool)
 {
+    source_files_destroy(pool->sources);
+    if (pool->adopted)
+        type_pool_deinit(pool->adopted);
     arena_deinit(&pool->memory);
     table_deinit(&pool->by_die);
     *pool = (struct type_pool){0};

@@ -58,6 +58,8 @@ struct type_pool {
     struct table by_die;
     struct type *builtins[BUILTIN_COUNT];
     struct viewpoint *viewpoints;
+    struct source_files *sources; /* see viewpoint_source() */
+    struct type_pool *adopted;    /* see type_pool_adopt() */
 };
 
 struct member {
@@ -117,6 +119,8 @@ struct type {
 };
 
 void type_pool_deinit(struct type_pool *pool);
+/* Releases the empty pool `other` together with `pool`, in whose memory it may lie. */
+void type_pool_adopt(struct type_pool *pool, struct type_pool *other);
 
 struct type *type_create(struct type_pool *pool, const struct type *description);
 struct type *type_builtin(struct type_pool *pool, enum type_builtin which);

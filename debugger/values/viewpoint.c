@@ -2,6 +2,7 @@
 
 #include "common/symbols/die.h"
 #include "common/symbols/names.h"
+#include "common/symbols/source_file.h"
 #include "common/symbols/spelling.h"
 #include "common/text.h"
 #include "debugger/values/declaration.h"
@@ -9,7 +10,7 @@
 #include "debugger/values/scoped_lookup.h"
 
 #include <inttypes.h>
-#include <stdio.h>
+#include <sys/stat.h>
 
 struct viewpoint_memo {
     const void *subject;
@@ -155,23 +156,31 @@ static bool has_word(const char *text, const char *word)
     return false;
 }
 
-/* The first line from `first` to `last` that looks like a `using` or alias of `name`, or 0. */
-static int find_in_source(const char *path, const char *name, int first, int last)
+/* A copy that a path map leads to has a time of its own, which tells nothing. */
+const struct source_file *viewpoint_source(const struct viewpoint *view, struct symbols *symbols,
+                                           const char *path)
 {
-    FILE *file = path && name ? fopen(path, "re") : NULL;
-    AUTO_FREE char *text = NULL;
-    size_t capacity = 0;
-    int found = 0;
-    for (int line = 1; file && !found && line <= last && getline(&text, &capacity, file) > 0;
-         line++) {
+    const struct source_file *source;
+    struct stat object;
+    view->types->sources = view->types->sources ?: source_files_create();
+    if (!path || error_occurred(source_files_open(view->types->sources, path, &source)))
+        return NULL;
+    bool is_newer = strcmp(source->path, path) == 0 && stat(symbols_path(symbols), &object) == 0 &&
+                    source->modified_s > object.st_mtime;
+    return is_newer ? NULL : source;
+}
+
+/* The first line from `first` to `last` that looks like a `using` or alias of `name`, or 0. */
+static int find_in_source(const struct source_file *source, const char *name, int first, int last)
+{
+    for (int line = first; source && name && line <= MIN(last, source->line_count); line++) {
+        const char *text = source->lines[line - 1];
         const char *keyword = strstr(text, "using ") ?: strstr(text, "namespace ");
         const char *comment = strstr(text, "//");
-        if (line >= first && keyword && (!comment || comment > keyword) && has_word(keyword, name))
-            found = line;
+        if (keyword && (!comment || comment > keyword) && has_word(keyword, name))
+            return line;
     }
-    if (file)
-        fclose(file);
-    return found;
+    return 0;
 }
 
 bool viewpoint_has_passed(const struct viewpoint *view, Dwarf_Die *die)
@@ -184,8 +193,9 @@ bool viewpoint_has_passed(const struct viewpoint *view, Dwarf_Die *die)
         die_number(die, DW_AT_decl_file) != die_number(&function, DW_AT_decl_file))
         return true;
     return has_line_of_block_end(die, &imported) &&
-           find_in_source(view->function.file, dwarf_diename(die) ?: dwarf_diename(&imported),
-                          first, line) <= view->function.line;
+           find_in_source(viewpoint_source(view, view->symbols, view->function.file),
+                          dwarf_diename(die) ?: dwarf_diename(&imported), MAX(first, 1),
+                          line) <= view->function.line;
 }
 
 struct variable_definition {
@@ -207,7 +217,7 @@ static bool consider_definition(const struct symbols_entry *entry, void *context
 struct binding viewpoint_variable(struct viewpoint *view, struct symbols *symbols, Dwarf_Die *die)
 {
     struct variable_definition search = {*die, *die};
-    if (!dwarf_hasattr(die, DW_AT_location) && !dwarf_hasattr(die, DW_AT_const_value))
+    if (!dwarf_hasattr(die, DW_AT_location) && !die_is_constant(die))
         symbols_find_entries(symbols, symbols_die_name(symbols, die), SYMBOLS_ENTRY_VARIABLE,
                              consider_definition, &search);
     return lookup_entry(view->types->process, symbols, &search.result);

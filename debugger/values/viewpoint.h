@@ -58,6 +58,10 @@ bool viewpoint_is_within(const struct unit_namespace *space, const char *path);
 const char *viewpoint_namespace_path(struct viewpoint *view, struct symbols *symbols,
                                      Dwarf_Die *die);
 
+/* A source file of `symbols`. NULL if `path` is, or if the file is missing or has changed since. */
+const struct source_file *viewpoint_source(const struct viewpoint *view, struct symbols *symbols,
+                                           const char *path);
+
 /* False if the entry is declared further down in the function's own file. */
 bool viewpoint_has_passed(const struct viewpoint *view, Dwarf_Die *die);
 

@@ -11,8 +11,12 @@ function of its own that prints `check`:
     refused EXPRESSION => REGULAR EXPRESSION for a part of the error
 """
 import re
+from pathlib import Path
 
 from harness import need, run
+
+NEWEST_CLANG = max((path.name for path in Path("/usr/bin").glob("clang++-[1-9][0-9]")),
+                   default="clang++")
 
 
 def as_number(value):

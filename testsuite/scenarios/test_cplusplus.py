@@ -1,14 +1,15 @@
 """C++ names and calls mean what they mean to the compiler."""
+import os
 import re
 from pathlib import Path
 
 import pytest
 
 from harness import build, cdbx, need
-from self_judged import disagreements
+from self_judged import NEWEST_CLANG, ask, disagreements
 
 BUILDS = [("g++", "-O0", "bfd"), ("g++", "-O2", "mold"), ("clang++", "-O0", "gold"),
-          ("clang++", "-O2", "lld")]
+          ("clang++", "-O2", "lld"), (NEWEST_CLANG, "-O0", "lld")]
 
 
 def built(source, compiler="g++", level="-O0", linker="bfd"):
@@ -25,6 +26,26 @@ def test_names_are_looked_up_as_the_compiler_does(how):
 @pytest.mark.parametrize("how", BUILDS, ids="".join)
 def test_calls_choose_what_the_compiler_does(how):
     assert disagreements(built("overloads.cc", *how), at_least=38) == []
+
+
+@pytest.mark.parametrize("how", BUILDS, ids="".join)
+def test_default_arguments_are_read_from_the_source(how):
+    assert disagreements(built("defaults.cc", *how), at_least=15) == []
+
+
+@pytest.mark.parametrize("fate", ["removed", "changed"])
+def test_no_overload_is_guessed_when_the_defaults_cannot_be_read(fate):
+    source = Path("gone.cc").resolve()
+    source.write_text("int f(int) { return 1; }\nint f(double, int by = 2) { return by; }\n"
+                      "struct S { int n() const { return 3; } void n(int) {} } s;\n"
+                      "int main() { s.n(1); return s.n(); }\n")
+    program = build(source, "-O0", compiler="g++")
+    source.write_text(source.read_text().replace("= 2", "= 9"))
+    later = Path(program).stat().st_mtime + 5
+    source.unlink() if fate == "removed" else os.utime(source, (later, later))
+    out = ask([program], ["stop in main; run", "print f(1.5)", "print f(1), f(1.5, 7), s.n()"])
+    assert "cannot tell whether f(double, int) has default arguments" in out
+    assert "f(1) = 1\nf(1.5, 7) = 7\ns.n() = 3\n" in out
 
 
 def test_a_signature_may_use_the_names_of_the_source():

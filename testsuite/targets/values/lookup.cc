@@ -253,6 +253,10 @@ CALLABLE void inside()
 }
 } // namespace outer::inner
 
+struct Score {
+    static inline int changed = 13;
+};
+
 struct Tank : Left {
     int volume = 31;
     CALLABLE int doubled()
@@ -284,6 +288,13 @@ struct Tank : Left {
 
 int main()
 {
+    Score score;
+    Score::changed = 20;
+    KEEP(score);
+    KEEP(Score::changed);
+    EXPECT(Score::changed + 100 * score.changed);
+    check_here();
+    KEEP(score);
     members();
     namespaces();
     outer::inner::inside();
