@@ -12,6 +12,9 @@
 #include "collector/recording/preload.h"
 #include "common/file.h"
 #include "common/os/namespaces.h"
+#include "debugger/process/syscall.h"
+
+enum { MANY_THREADS = 64 };
 
 static struct error *call_start(const struct remote *remote, const char *events, int descriptor,
                                 int *failure)
@@ -99,6 +102,22 @@ static struct error *inject_keeping_errno(const struct remote *remote, struct re
     return error;
 }
 
+/* A thread that is in a timed wait stops at each system call that it makes for us. The library's
+ * start makes several for every thread, and each stop costs more the more threads there are. */
+static struct thread *prefer_untimed(struct thread *chosen, const struct process_mappings *mappings)
+{
+    const struct process *process = chosen->process;
+    if (process->thread_count < MANY_THREADS || !syscall_has_remainder(chosen))
+        return chosen;
+    for (size_t i = 0; i < process->thread_count; i++) {
+        struct thread *other = process->threads[i];
+        if (!thread_is_running(other) && !thread_is_ending(other) &&
+            !syscall_has_remainder(other) && !safe_point_judge(other, mappings).hazard)
+            return other;
+    }
+    return chosen;
+}
+
 struct error *injection_try(struct debugger *debugger, struct thread *only,
                             struct recording *recording, const char **hazard)
 {
@@ -116,6 +135,8 @@ struct error *injection_try(struct debugger *debugger, struct thread *only,
     }
     if (*hazard)
         return NULL;
+    if (!only)
+        chosen = prefer_untimed(chosen, &mappings);
     /* The target may have installed a filter while injection was deferred. */
     TRY(running_threads_check_filters(debugger, USE_ESSENTIAL | USE_START | USE_LOADER));
     return inject_keeping_errno(&(struct remote){debugger, chosen->tid}, recording, hazard);
