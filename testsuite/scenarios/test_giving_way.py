@@ -181,18 +181,16 @@ def test_a_full_disk_with_a_snapshot_kills_neither_target_nor_collector(btrfs, w
                               "-P", target.pid, stderr=subprocess.PIPE)
         wait_until(lambda: run(*btrfs, "test", "-e", "disk/job.erg", status=None).status == 0)
     serve(target)
-    run(*btrfs, "sh", "-c", "cd disk; btrfs subvolume snapshot . old; head -c 32M /dev/zero >fill; "
-        "btrfs subvolume snapshot . older; for n in 1 2 3; do sync -f .; "
-        "dd if=/dev/zero of=fill$n bs=4k; done; sync -f .")
+    # A btrfs that has refused a write still finds up to 200 KB later, whereas a quota is exact.
+    run(*btrfs, "sh", "-ec", "cd disk; btrfs quota enable .; btrfs quota rescan -w .; "
+        "btrfs subvolume snapshot . old; btrfs qgroup limit 4K .")
     serve(target)
-    run(*btrfs, "sh", "-c", "rm disk/fill*; sync -f disk", status=None)
+    run(*btrfs, "btrfs", "qgroup", "limit", "none", "disk")
     serve(target)
     out, err = target.communicate()
     err = err if recorder is target else recorder.communicate()[1]
     assert "ok" in out.splitlines() and recorder.returncode == 0
-    if "has filled the disk" not in err:  # btrfs can find a few more pages; then nothing is lost
-        run(*btrfs, "cp", "-r", "disk/test.1.er", ".")
-        assert work_allocations() == 3000
+    assert "has filled the disk" in err
 
 
 def test_the_targets_own_bus_error_still_ends_it(btrfs):
