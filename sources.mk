@@ -329,8 +329,10 @@ debugger_sources = \
 	debugger/languages/fortran_assignment.c \
 	debugger/languages/fortran_call.c \
 	debugger/languages/fortran_call.h \
+	debugger/languages/fortran_casts.c \
 	debugger/languages/fortran_class.c \
 	debugger/languages/fortran_constructors.c \
+	debugger/languages/fortran_constructs.c \
 	debugger/languages/fortran_declaration.c \
 	debugger/languages/fortran_descriptor.c \
 	debugger/languages/fortran_designators.c \

@@ -71,6 +71,20 @@ const struct member *fortran_parent(struct type *type);
 char *fortran_declare(struct type *type, const char *name);
 char *fortran_declare_in_full(struct type *type);
 
+/* fortran_constructs.c */
+
+enum fortran_liveness {
+    FORTRAN_OUT_OF_SCOPE,
+    FORTRAN_MAYBE_IN_SCOPE,
+    FORTRAN_BEING_ASSOCIATED, /* the code that sets it counts as the current line's */
+    FORTRAN_IN_SCOPE,
+};
+
+/* Whether a variable of a block that holds the code of `place` is in scope on its line. */
+enum fortran_liveness fortran_liveness(const struct symbols_frame *place, Dwarf_Die *variable);
+/* Why a variable of a construct has no value in `frame`, or NULL. */
+const char *fortran_construct_problem(const struct frame *frame, Dwarf_Die *variable);
+
 /* fortran_names.c */
 
 enum fortran_reach {
@@ -89,6 +103,8 @@ bool fortran_bind_item(const struct scope *scope, const struct binding *group, D
 bool fortran_find_result(const struct scope *scope, const char *name, struct binding *result);
 enum language_lookup fortran_lookup(const struct scope *scope, const char *name,
                                     struct binding *result);
+/* NULL for the system's libraries, since reading their debug information takes long. */
+struct symbols *fortran_symbols(struct module *module);
 /* The first Fortran entry of one of `kinds` with that exact name, in any of the user's objects. */
 bool fortran_find_entry(struct process *process, const char *name, unsigned kinds,
                         struct binding *result);

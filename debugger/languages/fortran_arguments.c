@@ -55,6 +55,12 @@ static struct type *data_type(struct type *dummy)
     return fortran_is_pointer(dummy) ? type_bare(dummy->target) : dummy;
 }
 
+bool fortran_can_be_passed_object(struct type *object, struct type *dummy)
+{
+    return fortran_is_class(dummy) &&
+           extends(fortran_shape_of(object).element, fortran_shape_of(data_type(dummy)).element);
+}
+
 static struct error *match_type(struct value *actual, struct type *dummy)
 {
     struct type *wanted = fortran_shape_of(data_type(dummy)).element;

@@ -2,6 +2,7 @@
 #include "debugger/languages/fortran_evaluate.h"
 
 #include "debugger/values/declaration.h"
+#include "debugger/values/elementary.h"
 
 enum { SUM, PRODUCT, MINVAL, MAXVAL, MINLOC, MAXLOC, ANY, ALL, COUNT };
 
@@ -214,6 +215,138 @@ static struct error *reshape(const struct fortran_operation *operation, struct v
     return NULL;
 }
 
+static struct error *product_at(const struct fortran_operation *operation,
+                                const struct fortran_elements *matrices, uint64_t row,
+                                uint64_t column, struct fortran_scalar *result)
+{
+    struct fortran_operation times = *operation, plus = *operation;
+    uint64_t inner = matrices[1].shape.extents[0];
+    times.variant = OPERATOR_MULTIPLY;
+    plus.variant = OPERATOR_ADD;
+    *result = (struct fortran_scalar){.kind = result->kind};
+    for (uint64_t i = 0; i < inner; i++) {
+        struct fortran_scalar pair[] = {
+            fortran_element(&matrices[0], row + i * (matrices[0].count / inner)),
+            fortran_element(&matrices[1], i + column * inner)};
+        struct fortran_scalar term;
+        TRY(fortran_arithmetic(&times, pair, &term));
+        TRY(fortran_arithmetic(&plus, (struct fortran_scalar[]){*result, term}, result));
+    }
+    return NULL;
+}
+
+static struct error *matmul(const struct fortran_operation *operation, struct value *arguments,
+                            struct value *result)
+{
+    enum { MOST_PRODUCTS = 1 << 25 };
+    struct fortran_elements read[2], made;
+    struct fortran_shape shape = {0}, *a = &read[0].shape, *b = &read[1].shape;
+    if (operation->context->types_only)
+        return fortran_needs_data();
+    for (size_t i = 0; i < COUNT_OF(read); i++) {
+        TRY(fortran_read(&arguments[i], &read[i]));
+        if (read[i].kind.category < FORTRAN_INTEGER || read[i].kind.category > FORTRAN_COMPLEX ||
+            read[i].shape.rank < 1 || read[i].shape.rank > 2)
+            return fortran_refuse("matmul does not apply to %s", declaration_name(arguments[i].type));
+        if (read[i].shape.rank == 2)
+            shape.extents[shape.rank++] = read[i].shape.extents[i];
+    }
+    if (shape.rank == 0 || a->extents[a->rank - 1] != b->extents[0])
+        return error_format("matmul needs a matrix, and as many columns on the left as rows on the "
+                            "right");
+    if (fortran_count(&shape) > MOST_PRODUCTS / MAX(b->extents[0], 1))
+        return error_format("matmul makes at most %d multiplications; take sections", MOST_PRODUCTS);
+    struct fortran_scalar sum = {.kind = fortran_common_kind(read[0].kind, read[1].kind)};
+    uint64_t rows = a->rank == 2 ? a->extents[0] : 1;
+    TRY(fortran_allocate(operation->context, &shape, &sum, &made));
+    for (uint64_t i = 0; i < made.count; i++) {
+        TRY(product_at(operation, read, i % rows, i / rows, &sum));
+        fortran_store(&made, i, &sum);
+    }
+    *result = fortran_value_of_elements(operation->context, &made);
+    return NULL;
+}
+
+static struct error *norm(const struct fortran_operation *operation, struct value *arguments,
+                          struct value *result)
+{
+    struct fortran_elements read;
+    machine_quad length = 0;
+    TRY(fortran_read(arguments, &read));
+    if (read.kind.category != FORTRAN_REAL || read.shape.rank == 0)
+        return fortran_refuse("norm2 does not apply to %s", declaration_name(arguments->type));
+    for (uint64_t i = 0; i < read.count; i++)
+        length = elementary_apply(ELEMENTARY_HYPOT, length, fortran_element(&read, i).number.real,
+                                  read.kind.number <= FORTRAN_DOUBLE_KIND ? NUMBER_EXTENDED
+                                                                          : NUMBER_QUAD);
+    *result = fortran_value(operation->context,
+                            &(struct fortran_scalar){read.kind, .number.real = length});
+    return NULL;
+}
+
+static struct error *pack(const struct fortran_operation *operation, struct value *arguments,
+                          struct value *result)
+{
+    struct fortran_elements array, mask;
+    uint64_t count = 0;
+    TRY(fortran_read(&arguments[0], &array));
+    TRY(fortran_read(&arguments[1], &mask));
+    if (array.shape.rank == 0 || mask.kind.category != FORTRAN_LOGICAL)
+        return fortran_refuse("pack needs an array and a logical mask");
+    if (mask.shape.rank > 0)
+        TRY(fortran_check_shapes(operation->context, &array.shape, &mask.shape));
+    for (uint64_t i = 0; i < array.count; i++)
+        if (fortran_element(&mask, i).integer)
+            memmove(array.bytes + count++ * array.size, array.bytes + i * array.size, array.size);
+    array.shape.rank = 1;
+    array.count = array.shape.extents[0] = count;
+    *result = fortran_value_of_elements(operation->context, &array);
+    return NULL;
+}
+
+static struct error *findloc(const struct fortran_operation *operation, struct value *arguments,
+                             struct value *result)
+{
+    struct fortran_operation equal = *operation;
+    struct fortran_elements matches;
+    uint64_t position = 0;
+    unsigned dimension, rank = fortran_shape_of(arguments[0].type).rank;
+    equal.apply = fortran_comparison;
+    equal.variant = OPERATOR_EQUAL;
+    equal.count = 2;
+    if (rank == 0 || fortran_shape_of(arguments[1].type).rank > 0 || (arguments[2].type && rank > 1))
+        return fortran_refuse("findloc needs an array and one value, and takes dim only for rank 1");
+    TRY(fortran_map(&equal, arguments, result));
+    TRY(fortran_read(result, &matches));
+    while (position < matches.count && !fortran_element(&matches, position).integer)
+        position++;
+    struct fortran_scalar location = fortran_integer(position < matches.count ? position + 1 : 0, 0);
+    if (!arguments[2].type)
+        return indexes_of(&matches.shape, location, result);
+    *result = fortran_value(operation->context, &location);
+    return fortran_read_dimension(&arguments[2], rank, &dimension);
+}
+
+static struct error *transfer(const struct fortran_operation *operation, struct value *arguments,
+                              struct value *result)
+{
+    struct fortran_shape shape = fortran_shape_of(arguments[1].type);
+    struct fortran_elements read;
+    uint64_t size = type_size(shape.element);
+    if (operation->context->types_only)
+        return fortran_needs_data();
+    TRY(fortran_read(&arguments[0], &read));
+    uint64_t available = read.count * read.size;
+    if (size == 0 || size > available || (shape.rank > 0 && available % size != 0))
+        return error_format("transfer would leave part of its result undefined");
+    shape.rank = MIN(shape.rank, 1);
+    read.count = shape.extents[0] = shape.rank ? available / size : 1;
+    read.shape = shape;
+    read.size = size;
+    *result = fortran_value_of_elements(operation->context, &read);
+    return NULL;
+}
+
 const struct fortran_intrinsic fortran_array_functions[] = {
     {"sum", "array ?dim mask", .whole = reduce, .variant = SUM},
     {"product", "array ?dim mask", .whole = reduce, .variant = PRODUCT},
@@ -227,5 +360,10 @@ const struct fortran_intrinsic fortran_array_functions[] = {
     {"dot_product", "vector_a vector_b", .whole = dot_product},
     {"transpose", "matrix", .whole = transpose},
     {"reshape", "source shape", .whole = reshape},
+    {"matmul", "matrix_a matrix_b", .whole = matmul},
+    {"norm2", "x", .whole = norm},
+    {"pack", "array mask", .whole = pack},
+    {"findloc", "array value ?dim", .whole = findloc},
+    {"transfer", "source mold", .whole = transfer},
     {0},
 };

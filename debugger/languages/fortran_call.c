@@ -69,14 +69,52 @@ static struct error *read_dummies(struct fortran_invocation *call, uint64_t addr
     return NULL;
 }
 
-/* The object goes to the first polymorphic argument. With `nopass` there is none. */
-static struct error *assign_actuals(struct fortran_invocation *call,
-                                    const struct syntax_node *object,
-                                    const struct syntax_node *item)
+static bool is_given_by_keyword(const struct fortran_dummy *dummy, const struct syntax_node *item)
 {
-    ARRAY_FOREACH(dummy, &call->dummies)
-        if (fortran_is_class(dummy->type) && !fortran_is_hidden(dummy->name))
-            dummy->node = TAKE(object);
+    for (; item; item = item->next)
+        if (item->text && strcasecmp(item->text, dummy->name) == 0)
+            return true;
+    return false;
+}
+
+/* The debug information has neither `pass` nor `nopass`. The object is passed if the other arguments
+ * leave room for it, to the polymorphic argument that can take it. */
+static struct error *assign_object(struct fortran_invocation *call,
+                                   const struct syntax_node *object,
+                                   const struct syntax_node *items)
+{
+    struct fortran_dummy *chosen = NULL, *named = NULL;
+    struct value value;
+    int room = 0, candidates = 0;
+    struct evaluation reading = *call->evaluation;
+    reading.forbids_calls = true;
+    TRY(fortran_evaluate(&reading, object, &value));
+    for (const struct syntax_node *item = items; item; item = item->next)
+        room--;
+    ARRAY_FOREACH(dummy, &call->dummies) {
+        room += !fortran_is_hidden(dummy->name);
+        if (fortran_is_hidden(dummy->name) || is_given_by_keyword(dummy, items) ||
+            !fortran_can_be_passed_object(value.type, dummy->type))
+            continue;
+        chosen = dummy;
+        candidates++;
+        if (!strcmp(dummy->name, "self") || !strcmp(dummy->name, "this") ||
+            !strcmp(dummy->name, "me"))
+            named = dummy;
+    }
+    if (room <= 0 || !chosen)
+        return NULL;
+    if (candidates > 1 && !named)
+        return error_of_kind(ERROR_UNAVAILABLE,
+                             "cannot tell which argument of %s takes the object; give the others "
+                             "by keyword, as in %s(%s=...)",
+                             call->name, call->name, chosen->name);
+    (named ?: chosen)->node = object;
+    return NULL;
+}
+
+static struct error *assign_actuals(struct fortran_invocation *call, const struct syntax_node *item)
+{
     for (; item; item = item->next) {
         struct fortran_dummy *chosen = item->text ? find_dummy(call, item->text) : NULL;
         ARRAY_FOREACH(dummy, &call->dummies)
@@ -354,7 +392,8 @@ struct error *fortran_call(const struct evaluation *evaluation, const char *name
     if (!address)
         return error_format("%s is not associated", name);
     TRY(read_dummies(&call, address));
-    TRY(assign_actuals(&call, object, items));
+    TRY(object ? assign_object(&call, object, items) : NULL);
+    TRY(assign_actuals(&call, items));
     TRY(lay_out(&call));
     TRY(run(&call, address, result));
     return call.result_type ? take_result(&call, result) : NULL;

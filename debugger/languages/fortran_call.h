@@ -29,6 +29,8 @@ struct error *fortran_block_add(struct fortran_block *block, const void *bytes, 
 void fortran_block_set_pointer(struct fortran_block *block, uint64_t offset,
                                struct fortran_address target);
 
+bool fortran_can_be_passed_object(struct type *object, struct type *dummy);
+
 /* Makes `*actual` suit a dummy argument of that type, or says why it cannot. */
 struct error *fortran_match_argument(struct value *actual, struct type *dummy);
 

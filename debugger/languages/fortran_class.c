@@ -112,36 +112,64 @@ struct value fortran_dynamic(const struct value *class)
 }
 
 /* A table is named after the type's module, or its procedure, and the type with a capital. */
-static bool find_table_in(struct process *process, struct type *type, Dwarf_Die *definition,
-                          struct binding *result)
+static bool find_table_in(struct process *process, struct type *type, struct binding *result)
 {
     Dwarf_Die holder;
-    if (!symbols_die_parent(definition, &holder) || !dwarf_diename(&holder))
+    if (!symbols_die_parent(&type->die, &holder) || !dwarf_diename(&holder))
         return false;
     AUTO_FREE char *name = string_format("%s%s_%c%s", table_prefix, dwarf_diename(&holder),
                                          toupper((unsigned char)*type->name), type->name + 1);
     return fortran_find_entry(process, name, SYMBOLS_ENTRY_VARIABLE, result);
 }
 
+struct table_search {
+    struct value_context *context;
+    struct type *type;
+    struct binding result;
+    const char *name; /* of `result` */
+    bool is_ambiguous;
+};
+
+static bool try_table(const struct symbols_symbol *symbol, void *data)
+{
+    struct table_search *search = data;
+    const char *name = strstr(symbol->name, table_prefix);
+    size_t length = strlen(search->type->name);
+    struct binding table;
+    if (!name || strlen(name) <= strlen(table_prefix) + length)
+        return false;
+    const char *end = strchr(name, '\0') - length;
+    if (!isupper((unsigned char)*end) || strcasecmp(end, search->type->name) != 0 ||
+        (search->name && strcmp(name, search->name) == 0) ||
+        !fortran_find_entry(search->context->process, name, SYMBOLS_ENTRY_VARIABLE, &table))
+        return false;
+    search->is_ambiguous = search->name != NULL;
+    search->name = name;
+    search->result = table;
+    return search->is_ambiguous;
+}
+
 struct error *fortran_table_of(struct value_context *context, struct type *type,
                                struct value *result)
 {
-    struct scope everywhere = scope_global(context->process);
-    struct binding table, definition;
-    bool found = false;
-    type = type_bare(type);
+    struct table_search search = {context, .type = type_bare(type)};
+    type = search.type;
     if (type->kind == TYPE_STRUCT && type->symbols && type->name && *type->name) {
-        found = find_table_in(context->process, type, &type->die, &table);
-        /* A file that uses the module has its own copy of the type, outside any module. */
-        if (!found)
-            TRY(fortran_find(&everywhere, type->name, FORTRAN_ANYWHERE, &found, &definition));
-        else
-            return variable_of_binding(context, NULL, &table, result);
+        if (find_table_in(context->process, type, &search.result))
+            return variable_of_binding(context, NULL, &search.result, result);
+        /* gfortran often describes a type outside its module. */
+        for (struct module *module = context->process->modules; module && !search.is_ambiguous;
+             module = module->next)
+            if (fortran_symbols(module))
+                symbols_visit_symbols(fortran_symbols(module), try_table, &search);
     }
-    if (!found || !find_table_in(context->process, type, &definition.die, &table))
+    if (search.is_ambiguous)
+        return error_of_kind(ERROR_UNAVAILABLE, "cannot tell which module's type %s this is",
+                             type->name);
+    if (!search.name)
         return error_of_kind(ERROR_NOT_FOUND, "the program has no table that makes %s polymorphic",
                              type->name ?: "this type");
-    return variable_of_binding(context, NULL, &table, result);
+    return variable_of_binding(context, NULL, &search.result, result);
 }
 
 static bool summarize_class(struct viewed *viewed, struct value *result)

@@ -299,7 +299,10 @@ static struct error *call_bound(const struct evaluation *evaluation, const struc
     TRY(check_stored(object));
     if (object->context->types_only && type->kind == TYPE_STRUCT)
         return fortran_needs_data();
-    if (!error_occurred(fortran_table_of(object->context, type, &procedure)))
+    AUTO_ERROR struct error *error = fortran_table_of(object->context, type, &procedure);
+    if (error && error->kind != ERROR_NOT_FOUND)
+        return TAKE(error);
+    if (!error)
         TRY(fortran_select_component(&procedure, selector->text, &found));
     if (!found)
         return no_component(type, selector->text);
@@ -316,12 +319,14 @@ static struct error *select_from(const struct evaluation *evaluation,
     struct fortran_shape shape = fortran_shape_of(result->type);
     unsigned count = 0, rank = shape.rank - outer_rank;
     uint64_t address;
+    const struct syntax_node *object =
+        base->evaluate == fortran_evaluate_component ? base->operands[0] : NULL;
     for (const struct syntax_node *item = items; item; item = item->next)
         count++;
     if (shape.element->kind == TYPE_POINTER && shape.rank == 0 &&
         type_bare(shape.element->target)->kind == TYPE_FUNCTION)
         return value_as_integer(result, &address)
-                   ?: fortran_call(evaluation, base->text ?: "the procedure", address, NULL, items,
+                   ?: fortran_call(evaluation, base->text ?: "the procedure", address, object, items,
                                    result);
     TRY(check_stored(result));
     bool follows_section =

@@ -8,28 +8,6 @@
 
 enum { USUAL_MAX_ELEMENTS = 200, MAX_SHOWN_ELEMENTS = 2000 };
 
-static struct error *write_logical(const struct value_writer *writer, const struct value *value,
-                                   bool *is_written)
-{
-    __int128 number;
-    TRY(value_integer(value, &number));
-    *is_written = number == 0 || number == 1;
-    if (*is_written)
-        buffer_append_string(writer->out, number ? ".true." : ".false.");
-    return NULL;
-}
-
-static void write_complex(const struct value_writer *writer, const struct value *value)
-{
-    struct type *type = type_bare(value->type)->target;
-    for (size_t i = 0; i < 2; i++) {
-        struct value part = value_part(value, type, i * type->size);
-        buffer_append_string(writer->out, i ? ", " : "(");
-        writer->write(writer, &part);
-    }
-    buffer_append_char(writer->out, ')');
-}
-
 static struct error *write_wide_string(const struct value_writer *writer, const struct value *value)
 {
     uint64_t length = type_bare(value->type)->count,
@@ -102,14 +80,10 @@ struct error *fortran_write_value(const struct value_writer *writer, const struc
     struct type *type = type_bare(value->type);
     if (value_problem(value) || type->has_lost_layout)
         return error_of_kind(ERROR_UNAVAILABLE, "%s", value_problem(value) ?: "optimized out");
-    if (type->kind == TYPE_BOOL)
-        return write_logical(writer, value, is_written);
     *is_written = true;
     if (type->is_string && type_size(type->target) == sizeof(uint32_t))
         return write_wide_string(writer, value);
-    if (type->kind == TYPE_COMPLEX)
-        write_complex(writer, value);
-    else if (type->kind == TYPE_ARRAY)
+    if (type->kind == TYPE_ARRAY)
         *is_written = write_large_array(writer, value);
     else
         *is_written = fortran_is_pointer(type) && write_target(writer, value);

@@ -308,8 +308,9 @@ static struct syntax_node *parse_selection(struct fortran_parser *parser, struct
                         items);
 }
 
-/* After an integer, % is C's remainder. */
-static bool is_integer(struct fortran_parser *parser, const struct syntax_node *node)
+/* Whether the declared type of `node` is known, and passes `test`. */
+static bool has_type(struct fortran_parser *parser, const struct syntax_node *node,
+                     bool (*test)(struct type *type))
 {
     struct type_pool *types = &parser->base.syntax->types;
     CLEANUP(value_context_deinit)
@@ -318,7 +319,18 @@ static bool is_integer(struct fortran_parser *parser, const struct syntax_node *
     return parser->base.scope && !parser->base.error &&
            !error_occurred(
                evaluate_node(&(struct evaluation){.context = &context}, node, &value)) &&
-           type_is_integral(value.type);
+           test(value.type);
+}
+
+static bool points_to_record(struct type *type)
+{
+    return fortran_is_pointer(type) && type_bare(type_bare(type)->target)->kind == TYPE_STRUCT;
+}
+
+/* `p == 0` and `p = 0` mean nothing in Fortran if p points to a derived type. */
+static bool is_link(struct fortran_parser *parser, const struct syntax_node *node)
+{
+    return node && node->kind == NODE_NAME && has_type(parser, node, points_to_record);
 }
 
 static struct syntax_node *parse_component(struct fortran_parser *parser,
@@ -337,7 +349,7 @@ static struct syntax_node *parse_postfix(struct fortran_parser *parser)
         if (is_next(parser, "(")) {
             node = parse_selection(parser, node);
         } else if (fortran_accept(parser, "%")) {
-            if (is_integer(parser, node))
+            if (has_type(parser, node, type_is_integral))
                 parser_refuse(&parser->base,
                               "an integer has no components; for a remainder write mod(a, b)");
             parser->uses_fortran = true;
@@ -363,7 +375,7 @@ static struct syntax_node *operator_node(struct fortran_parser *parser,
 {
     struct syntax_node *node = fortran_node(parser, fortran_evaluate_operator, first, second);
     node->data = &row->operation;
-    parser->uses_c |= row->spelling == C;
+    parser->uses_c |= row->spelling == C || (row->level == RELATION && is_link(parser, first));
     parser->uses_fortran |= row->spelling == FORTRAN;
     return node;
 }
@@ -378,6 +390,14 @@ static struct syntax_node *parse_prefixed(struct fortran_parser *parser, int low
             return operator_node(
                 parser, row, parse_level(parser, row->level == NOT ? NOT : MAX(row->level, lowest)),
                 NULL);
+    struct type *type = fortran_cast_type(parser);
+    if (type) {
+        struct syntax_node *cast = parser_node(
+            &parser->base, NODE_CAST, loaded(parser, parse_level(parser, POWER + 1)), NULL);
+        cast->type = type;
+        parser->uses_fortran = true;
+        return cast;
+    }
     bool is_address = fortran_accept(parser, "&");
     if (!is_address && !fortran_accept(parser, "*"))
         return parse_postfix(parser);
@@ -431,6 +451,7 @@ struct syntax_node *fortran_statement(struct fortran_parser *parser)
         fortran_accept(parser, "=");
         struct syntax_node *right = parse_expression(parser);
         fortran_widen_literal(right);
+        parser->uses_c |= is_link(parser, left) && has_type(parser, right, type_is_integral);
         node = is_debuggers ? fortran_node(parser, NULL, left, loaded(parser, right))
                             : fortran_node(parser, fortran_evaluate_assignment, left, right);
     } else {

@@ -18,6 +18,9 @@ enum {
     LARGEST,
     SMALLEST,
     EPSILON,
+    DIGITS,
+    PRECISION,
+    RANGE,
     ALLOCATED,
     ASSOCIATED
 };
@@ -127,6 +130,35 @@ static struct error *property(const struct fortran_operation *operation, struct 
                   result);
 }
 
+/* The standard's models of numbers. `digits` are binary, and `precision` and `range` decimal. */
+static const struct fortran_model {
+    struct fortran_kind kind;
+    int digits, range, precision, exponent;
+} models[] = {
+    {{FORTRAN_INTEGER, 1}, 7, .range = 2},     {{FORTRAN_INTEGER, 2}, 15, .range = 4},
+    {{FORTRAN_INTEGER, 4}, 31, .range = 9},    {{FORTRAN_INTEGER, 8}, 63, .range = 18},
+    {{FORTRAN_INTEGER, 16}, 127, .range = 38}, {{FORTRAN_REAL, 4}, 24, 37, 6, 127},
+    {{FORTRAN_REAL, 8}, 53, 307, 15, 1023},    {{FORTRAN_REAL, 10}, 64, 4931, 18, 16383},
+    {{FORTRAN_REAL, 16}, 113, 4931, 33, 16383},
+};
+
+/* The variant is the category. */
+static struct error *selected_kind(const struct fortran_operation *operation,
+                                   struct value *arguments, struct value *result)
+{
+    int64_t precision = 0, range = 0;
+    struct value *wanted_range = &arguments[operation->variant == FORTRAN_REAL];
+    if (wanted_range != arguments && arguments->type)
+        TRY(fortran_read_integer(arguments, "a precision", &precision));
+    if (wanted_range->type)
+        TRY(fortran_read_integer(wanted_range, "a range", &range));
+    for (const struct fortran_model *model = models; model < models + COUNT_OF(models); model++)
+        if ((int)model->kind.category == operation->variant && model->precision >= precision &&
+            model->range >= range)
+            return answer(operation, fortran_integer(model->kind.number, 0), result);
+    return error_format("no kind is that large");
+}
+
 static machine_quad power_of_two(int exponent)
 {
     return elementary_apply(ELEMENTARY_POW, 2, exponent, NUMBER_QUAD);
@@ -135,25 +167,26 @@ static machine_quad power_of_two(int exponent)
 static struct error *limit(const struct fortran_operation *operation, struct value *arguments,
                            struct value *result)
 {
-    static const struct {
-        int digits, exponent;
-    } models[] = {[NUMBER_SINGLE] = {24, 127},
-                  [NUMBER_DOUBLE] = {53, 1023},
-                  [NUMBER_EXTENDED] = {64, 16383},
-                  [NUMBER_QUAD] = {113, 16383}};
     struct fortran_scalar scalar = {.kind =
                                         fortran_kind_of(fortran_shape_of(arguments->type).element)};
-    if (scalar.kind.category == FORTRAN_INTEGER && operation->variant == LARGEST) {
-        scalar.integer = (__int128)(((unsigned __int128)1 << (scalar.kind.number * 8 - 1)) - 1);
-        return answer(operation, scalar, result);
-    }
-    if (scalar.kind.category != FORTRAN_REAL)
+    const struct fortran_model *model = models, *end = models + COUNT_OF(models);
+    int which = operation->variant;
+    while (model < end &&
+           (model->kind.category != scalar.kind.category || model->kind.number != scalar.kind.number))
+        model++;
+    if (model == end || (!model->precision && which != LARGEST && which != DIGITS && which != RANGE))
         return not_for(operation, arguments);
-    int exponent = models[fortran_format(scalar.kind)].exponent;
-    machine_quad epsilon = power_of_two(1 - models[fortran_format(scalar.kind)].digits);
-    scalar.number.real = operation->variant == EPSILON    ? epsilon
-                         : operation->variant == SMALLEST ? power_of_two(1 - exponent)
-                                                          : (2 - epsilon) * power_of_two(exponent);
+    machine_quad epsilon = power_of_two(1 - model->digits);
+    if (which >= DIGITS)
+        scalar = fortran_integer(which == DIGITS  ? model->digits
+                                 : which == RANGE ? model->range
+                                                  : model->precision, 0);
+    else if (!model->precision)
+        scalar.integer = (__int128)(((unsigned __int128)1 << model->digits) - 1);
+    else
+        scalar.number.real = which == EPSILON    ? epsilon
+                             : which == SMALLEST ? power_of_two(1 - model->exponent)
+                                                 : (2 - epsilon) * power_of_two(model->exponent);
     return answer(operation, scalar, result);
 }
 
@@ -260,6 +293,11 @@ const struct fortran_intrinsic fortran_inquiries[] = {
     {"huge", "x", .whole = limit, .variant = LARGEST},
     {"tiny", "x", .whole = limit, .variant = SMALLEST},
     {"epsilon", "x", .whole = limit, .variant = EPSILON},
+    {"digits", "x", .whole = limit, .variant = DIGITS},
+    {"precision", "x", .whole = limit, .variant = PRECISION},
+    {"range", "x", .whole = limit, .variant = RANGE},
+    {"selected_int_kind", "r", .whole = selected_kind, .variant = FORTRAN_INTEGER},
+    {"selected_real_kind", "?p r", .whole = selected_kind, .variant = FORTRAN_REAL},
     {"loc c_loc", "x", .whole = location},
     {"is_contiguous", "array", .whole = contiguous},
     {"allocated", "array", .whole = status, .variant = ALLOCATED, .takes_declared = true},

@@ -5,11 +5,10 @@
 
 /* The standard's other functions. The C library has unrelated ones with some of these names. */
 static const char others[] =
-    "acosh asinh atanh bessel_j0 bessel_j1 bessel_jn bessel_y0 bessel_y1 bessel_yn cshift digits "
-    "dprod eoshift erfc erfc_scaled exponent extends_type_of fraction iall iany ibits iparity "
-    "ishftc leadz log_gamma maskl maskr maxexponent minexponent nearest new_line norm2 null pack "
-    "parity popcnt poppar precision radix range rrspacing same_type_as scale selected_int_kind "
-    "selected_real_kind set_exponent shifta spacing spread trailz transfer unpack findloc matmul";
+    "acosh asinh atanh bessel_j0 bessel_j1 bessel_jn bessel_y0 bessel_y1 bessel_yn cshift dprod "
+    "eoshift erfc erfc_scaled exponent extends_type_of fraction iall iany iparity ishftc leadz "
+    "log_gamma maskl maskr maxexponent minexponent nearest new_line null parity poppar radix "
+    "rrspacing same_type_as scale set_exponent shifta spacing spread trailz unpack";
 
 /* The position of `word` among those between blanks, or -1. */
 static int word_position(const char *words, const char *word)

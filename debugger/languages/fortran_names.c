@@ -18,6 +18,9 @@ struct fortran_search {
     int rank;             /* of `result`; 0 until something is found */
     struct binding result;
     const char *rival; /* the qualified name of something else that fits as well */
+    bool has_passed_local;  /* a construct that is not the current one has the name */
+    Dwarf_Die unsure;       /* a construct that may be the current one has it */
+    bool is_unsure_twice;
 };
 
 enum { RANK_UNQUALIFIED = 1, RANK_MODULE, RANK_EXTERNAL };
@@ -50,8 +53,7 @@ static bool take_entry(const struct symbols_entry *entry, void *result)
     return fortran_owns(result);
 }
 
-/* The system's libraries are left out, since reading their debug information takes long. */
-static struct symbols *users_symbols(struct module *module)
+struct symbols *fortran_symbols(struct module *module)
 {
     return module_is_system(module) ? NULL : module_searchable_symbols(module);
 }
@@ -60,7 +62,7 @@ bool fortran_find_entry(struct process *process, const char *name, unsigned kind
                         struct binding *result)
 {
     for (struct module *module = process ? process->modules : NULL; module; module = module->next) {
-        struct symbols *symbols = users_symbols(module);
+        struct symbols *symbols = fortran_symbols(module);
         Dwarf_Die die;
         if (symbols && symbols_find_entries(symbols, name, kinds, take_entry, &die)) {
             *result = bind_global(process, symbols, &die);
@@ -184,11 +186,41 @@ static struct binding bind_declared(struct fortran_search *search, Dwarf_Die *di
     return binding;
 }
 
+/* Several constructs may share a block. Of those in scope, the last declared is the innermost. */
+static bool find_in_constructs(struct fortran_search *search, Dwarf_Die *block, Dwarf_Die *result)
+{
+    bool is_found = false;
+    DIE_FOREACH_CHILD(child, block) {
+        if (!is_entity(&child) || !is_named(&child, search->name))
+            continue;
+        enum fortran_liveness liveness = fortran_liveness(&search->function, &child);
+        search->has_passed_local |= liveness == FORTRAN_OUT_OF_SCOPE;
+        if (liveness == FORTRAN_MAYBE_IN_SCOPE) {
+            bool is_copy = search->unsure.addr && die_origin(&search->unsure, false).addr ==
+                                                      die_origin(&child, false).addr;
+            search->is_unsure_twice |= search->unsure.addr && !is_copy;
+            search->unsure = is_copy ? search->unsure : child;
+        } else if (liveness != FORTRAN_OUT_OF_SCOPE &&
+                   (!is_found ||
+                    die_number(&child, DW_AT_decl_line) >= die_number(result, DW_AT_decl_line))) {
+            *result = child;
+            is_found = true;
+        }
+    }
+    return is_found;
+}
+
+static bool find_in_block(struct fortran_search *search, Dwarf_Die *block, Dwarf_Die *result)
+{
+    return dwarf_tag(block) == DW_TAG_lexical_block ? find_in_constructs(search, block, result)
+                                                    : find_declared(block, search->name, result);
+}
+
 /* The copy of an inlined procedure may leave out what its original declares. */
 static bool search_block(struct fortran_search *search, Dwarf_Die *block, bool is_in_host)
 {
     Dwarf_Die original = die_origin(block, false), die;
-    if (find_declared(block, search->name, &die) || find_declared(&original, search->name, &die))
+    if (find_in_block(search, block, &die) || find_in_block(search, &original, &die))
         offer(search, bind_declared(search, &die, is_in_host), RANK_MODULE);
     else
         search_imports(search, search->symbols, &original, 0);
@@ -244,7 +276,7 @@ static void search_anywhere(struct fortran_search *search)
 {
     for (struct module *module = search->scope->process->modules; module; module = module->next) {
         search->symbols =
-            module == search->scope->module ? module_symbols(module) : users_symbols(module);
+            module == search->scope->module ? module_symbols(module) : fortran_symbols(module);
         if (search->symbols)
             symbols_find_entries(search->symbols, search->name,
                                  SYMBOLS_ENTRY_ANY & ~SYMBOLS_ENTRY_NAMESPACE, offer_entry, search);
@@ -279,10 +311,22 @@ struct error *fortran_find(const struct scope *scope, const char *name, enum for
         search_qualified(&search, lower, &inner);
     } else {
         search_visible(&search);
-        if (!search.rank && reach == FORTRAN_ANYWHERE)
-            search_anywhere(&search);
     }
+    bool is_unsure = search.is_unsure_twice || (search.unsure.addr && search.rank);
+    if (search.unsure.addr && !is_unsure)
+        offer(&search, bind_declared(&search, &search.unsure, false), RANK_MODULE);
+    if (!last && !search.rank && !search.has_passed_local && reach == FORTRAN_ANYWHERE)
+        search_anywhere(&search);
     table_deinit(&search.visited);
+    if (is_unsure)
+        return error_of_kind(ERROR_UNAVAILABLE,
+                             "cannot tell which \"%s\" is meant: the construct at line %d has its "
+                             "own, and its end is unknown without the unchanged source at %s",
+                             name, die_number(&search.unsure, DW_AT_decl_line),
+                             search.function.file ?: "its original place");
+    if (!search.rank && search.has_passed_local && reach == FORTRAN_ANYWHERE)
+        return error_of_kind(ERROR_NOT_FOUND,
+                             "\"%s\" belongs to a construct that the program is not in", name);
     if (search.rival)
         return error_of_kind(ERROR_NOT_FOUND, "\"%s\" is ambiguous here; write %s or %s", name,
                              qualified_name(&search.result), search.rival);

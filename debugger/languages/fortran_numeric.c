@@ -246,6 +246,32 @@ static struct error *at_bit(const struct fortran_operation *operation,
     return NULL;
 }
 
+static struct error *bit_field(const struct fortran_operation *operation,
+                               const struct fortran_scalar *operands, struct fortran_scalar *result)
+{
+    int width = operands->kind.number * 8;
+    __int128 position = operands[1].integer, length = operands[2].integer;
+    TRY(need(operation, operands, FORTRAN_INTEGER, FORTRAN_INTEGER));
+    *result = fortran_integer(0, operands->kind.number);
+    if (position < 0 || length < 0 || position > width || length > width - position)
+        return error_format("%s: the integer has only %d bits", operation->name, width);
+    if (length > 0)
+        *result = fortran_integer(number_extend(operands->integer >> position, length, false),
+                                  operands->kind.number);
+    return NULL;
+}
+
+static struct error *count_bits(const struct fortran_operation *operation,
+                                const struct fortran_scalar *operands,
+                                struct fortran_scalar *result)
+{
+    TRY(need(operation, operands, FORTRAN_INTEGER, FORTRAN_INTEGER));
+    *result = fortran_integer(0, 0);
+    for (int i = 0; i < operands->kind.number * 8; i++)
+        result->integer += operands->integer >> i & 1;
+    return NULL;
+}
+
 static struct error *is_not_a_number(const struct fortran_operation *operation,
                                      const struct fortran_scalar *operands,
                                      struct fortran_scalar *result)
@@ -320,6 +346,8 @@ const struct fortran_intrinsic fortran_numeric_functions[] = {
     {"btest", "i pos", at_bit, .variant = TEST},
     {"ibset", "i pos", at_bit, .variant = SET},
     {"ibclr", "i pos", at_bit, .variant = CLEAR},
+    {"ibits", "i pos len", .elemental = bit_field},
+    {"popcnt", "i", .elemental = count_bits},
     {"isnan ieee_is_nan", "x", .elemental = is_not_a_number},
     {"merge", "tsource fsource mask", .elemental = merged},
     {0},

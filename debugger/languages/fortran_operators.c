@@ -197,6 +197,15 @@ struct error *fortran_sign(const struct fortran_operation *operation,
     return NULL;
 }
 
+static bool overflows(struct fortran_scalar base, __int128 exponent)
+{
+    for (__int128 power = 1; exponent > 0 && (base.integer > 1 || base.integer < -1); exponent--)
+        if (__builtin_mul_overflow(power, base.integer, &power) ||
+            fortran_integer(power, base.kind.number).integer != power)
+            return true;
+    return false;
+}
+
 /* By repeated squaring, as the compiled code does it. */
 static struct error *raise_to_integer(const struct fortran_operation *operation,
                                       struct fortran_scalar base, __int128 exponent,
@@ -212,6 +221,8 @@ static struct error *raise_to_integer(const struct fortran_operation *operation,
         result->integer = 0;
         return NULL;
     }
+    if (base.kind.category == FORTRAN_INTEGER && overflows(base, exponent))
+        return error_format("the power does not fit in an integer of kind %d", base.kind.number);
     for (unsigned __int128 left = exponent < 0 ? -(unsigned __int128)exponent
                                                : (unsigned __int128)exponent;
          left; left /= 2) {

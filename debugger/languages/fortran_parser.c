@@ -56,13 +56,24 @@ static struct error *evaluate_root(const struct evaluation *evaluation,
     return NULL;
 }
 
-/* A pointer, truth value or complex number that is asked for in C's syntax is shown in it too. */
+/* A comparison that C spells in the same way gives 1 or 0, as it does in C. */
+static struct error *evaluate_shared_comparison(const struct evaluation *evaluation,
+                                                const struct syntax_node *node,
+                                                struct value *result)
+{
+    TRY(evaluate_root(evaluation, node, result));
+    return type_bare(result->type)->kind == TYPE_BOOL
+               ? arithmetic_convert(result, type_builtin(evaluation->context->types, BUILTIN_INT))
+               : NULL;
+}
+
+/* A pointer that is asked for in C's syntax is shown as an address. */
 static struct error *evaluate_c_root(const struct evaluation *evaluation,
                                      const struct syntax_node *node, struct value *result)
 {
     TRY(evaluate_as_declared(evaluation, node->data, result));
     struct type *type = type_bare(result->type);
-    if (!evaluation->context->types_only && (type_is_scalar(type) || type->kind == TYPE_COMPLEX)) {
+    if (!evaluation->context->types_only && type->kind == TYPE_POINTER) {
         result->type = type_create(&evaluation->context->scratch, type);
         result->type->language = type->language == &fortran_language ? NULL : type->language;
     }
@@ -122,6 +133,8 @@ struct error *fortran_parse(const struct scope *scope, const char *text, struct 
     if (error)
         return TAKE(error);
     syntax->statement = in_c && in_c->kind == NODE_UPDATE ? in_c : NULL;
-    syntax->root = wrap_root(syntax, top, evaluate_root);
+    bool is_shared = !parser.uses_fortran && top->evaluate == fortran_evaluate_operator &&
+                     ((const struct fortran_operation *)top->data)->apply == fortran_comparison;
+    syntax->root = wrap_root(syntax, top, is_shared ? evaluate_shared_comparison : evaluate_root);
     return NULL;
 }

@@ -24,6 +24,11 @@ struct syntax_node *fortran_literal(struct fortran_parser *parser);
 /* If `node` is a real literal with no kind, signed or not, gives it double precision. */
 void fortran_widen_literal(struct syntax_node *node);
 
+/* fortran_casts.c */
+
+/* NULL, with nothing consumed, unless a type in parentheses and then an operand come next. */
+struct type *fortran_cast_type(struct fortran_parser *parser);
+
 /* fortran_grammar.c */
 
 struct syntax_node *fortran_statement(struct fortran_parser *parser);

@@ -251,7 +251,11 @@ static void leave_bounds_open(const struct value_origin *origin, struct value *v
 
 void fortran_complete(const struct value_origin *origin, struct value *value)
 {
-    const char *problem = is_parameter(origin) ? absence(origin, value) : NULL;
+    const char *problem = NULL;
+    if (is_parameter(origin))
+        problem = absence(origin, value);
+    else if (origin->variable && origin->place->frame && !location_is_static(origin->variable))
+        problem = fortran_construct_problem(origin->place->frame, origin->variable);
     struct type *type = type_bare(value->type);
     if (problem) {
         *value = value_missing(value->context, value->type, problem);

@@ -100,7 +100,10 @@ struct kept_value *kept_value_create(const struct value *value, struct type_pool
         return kept;
     kept->size = MIN(type_size(value->type), most_bytes);
     kept->bytes = memory_allocate(kept->size + 1);
-    read_range(kept, value, 0, kept->size);
+    if (kept->size == 0 && value_problem(value))
+        kept->problem = string_copy(value_problem(value));
+    else
+        read_range(kept, value, 0, kept->size);
     if (value_view_open(&viewed, value, VALUE_VIEW_SEQUENCE) && !viewed.problem &&
         (viewed.view->summary || viewed.is_text) &&
         type_bare(viewed.summary.type)->kind == TYPE_ARRAY)
@@ -144,6 +147,6 @@ struct value kept_value_get(const struct kept_value *kept, struct value_context 
     }
     ARRAY_PUSH(&pieces, (struct piece){.kind = PIECE_MISSING,
                                        .bit_size = UINT64_MAX,
-                                       .problem = "too large to have been kept"});
+                                       .problem = kept->pieces.count ? "too large to have been kept" : problem});
     return value_in(context, kept->type, location_of_pieces(arena, &pieces));
 }
