@@ -380,10 +380,22 @@ static bool names_member(struct c_parser *parser, const struct syntax_node *node
             type_signature(type_from_die(&parser->syntax->types, member->symbols, &die))->has_this);
 }
 
+/* The compiler expands these functions, so a program may have no code for them. */
+static bool accept_built_in(struct c_parser *parser, const char *name)
+{
+    const char *start = parser->next;
+    if (parser_accept(parser, name) && parser_peek(parser) == '(' && !parser->is_cplusplus)
+        return true;
+    parser->next = start;
+    return false;
+}
+
 static struct syntax_node *parse_prefixed(struct c_parser *parser)
 {
-    bool is_imaginary = parser_accept(parser, "__imag__") || parser_accept(parser, "__imag");
-    if (is_imaginary || parser_accept(parser, "__real__") || parser_accept(parser, "__real")) {
+    bool is_imaginary = parser_accept(parser, "__imag__") || parser_accept(parser, "__imag") ||
+                        accept_built_in(parser, "cimag");
+    if (is_imaginary || parser_accept(parser, "__real__") || parser_accept(parser, "__real") ||
+        accept_built_in(parser, "creal")) {
         struct syntax_node *part = parser_node(parser, NODE_OWN, parse_unary(parser), NULL);
         part->evaluate = evaluate_complex_part;
         part->integer = is_imaginary;

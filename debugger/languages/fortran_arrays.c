@@ -247,7 +247,8 @@ static struct error *matmul(const struct fortran_operation *operation, struct va
         TRY(fortran_read(&arguments[i], &read[i]));
         if (read[i].kind.category < FORTRAN_INTEGER || read[i].kind.category > FORTRAN_COMPLEX ||
             read[i].shape.rank < 1 || read[i].shape.rank > 2)
-            return fortran_refuse("matmul does not apply to %s", declaration_name(arguments[i].type));
+            return fortran_refuse("matmul does not apply to %s",
+                                  declaration_name(arguments[i].type));
         if (read[i].shape.rank == 2)
             shape.extents[shape.rank++] = read[i].shape.extents[i];
     }
@@ -255,7 +256,8 @@ static struct error *matmul(const struct fortran_operation *operation, struct va
         return error_format("matmul needs a matrix, and as many columns on the left as rows on the "
                             "right");
     if (fortran_count(&shape) > MOST_PRODUCTS / MAX(b->extents[0], 1))
-        return error_format("matmul makes at most %d multiplications; take sections", MOST_PRODUCTS);
+        return error_format("matmul makes at most %d multiplications; take sections",
+                            MOST_PRODUCTS);
     struct fortran_scalar sum = {.kind = fortran_common_kind(read[0].kind, read[1].kind)};
     uint64_t rows = a->rank == 2 ? a->extents[0] : 1;
     TRY(fortran_allocate(operation->context, &shape, &sum, &made));
@@ -314,13 +316,16 @@ static struct error *findloc(const struct fortran_operation *operation, struct v
     equal.apply = fortran_comparison;
     equal.variant = OPERATOR_EQUAL;
     equal.count = 2;
-    if (rank == 0 || fortran_shape_of(arguments[1].type).rank > 0 || (arguments[2].type && rank > 1))
-        return fortran_refuse("findloc needs an array and one value, and takes dim only for rank 1");
+    if (rank == 0 || fortran_shape_of(arguments[1].type).rank > 0 ||
+        (arguments[2].type && rank > 1))
+        return fortran_refuse(
+            "findloc needs an array and one value, and takes dim only for rank 1");
     TRY(fortran_map(&equal, arguments, result));
     TRY(fortran_read(result, &matches));
     while (position < matches.count && !fortran_element(&matches, position).integer)
         position++;
-    struct fortran_scalar location = fortran_integer(position < matches.count ? position + 1 : 0, 0);
+    struct fortran_scalar location =
+        fortran_integer(position < matches.count ? position + 1 : 0, 0);
     if (!arguments[2].type)
         return indexes_of(&matches.shape, location, result);
     *result = fortran_value(operation->context, &location);

@@ -77,8 +77,8 @@ static bool is_given_by_keyword(const struct fortran_dummy *dummy, const struct 
     return false;
 }
 
-/* The debug information has neither `pass` nor `nopass`. The object is passed if the other arguments
- * leave room for it, to the polymorphic argument that can take it. */
+/* The debug information has neither `pass` nor `nopass`. The object is passed if the other
+ * arguments leave room for it, to the polymorphic argument that can take it. */
 static struct error *assign_object(struct fortran_invocation *call,
                                    const struct syntax_node *object,
                                    const struct syntax_node *items)

@@ -326,8 +326,8 @@ static struct error *select_from(const struct evaluation *evaluation,
     if (shape.element->kind == TYPE_POINTER && shape.rank == 0 &&
         type_bare(shape.element->target)->kind == TYPE_FUNCTION)
         return value_as_integer(result, &address)
-                   ?: fortran_call(evaluation, base->text ?: "the procedure", address, object, items,
-                                   result);
+                   ?: fortran_call(evaluation, base->text ?: "the procedure", address, object,
+                                   items, result);
     TRY(check_stored(result));
     bool follows_section =
         base->evaluate == fortran_evaluate_selection && count == 1 && items->kind == NODE_SLICE;

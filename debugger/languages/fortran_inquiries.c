@@ -135,10 +135,10 @@ static const struct fortran_model {
     struct fortran_kind kind;
     int digits, range, precision, exponent;
 } models[] = {
-    {{FORTRAN_INTEGER, 1}, 7, .range = 2},     {{FORTRAN_INTEGER, 2}, 15, .range = 4},
-    {{FORTRAN_INTEGER, 4}, 31, .range = 9},    {{FORTRAN_INTEGER, 8}, 63, .range = 18},
-    {{FORTRAN_INTEGER, 16}, 127, .range = 38}, {{FORTRAN_REAL, 4}, 24, 37, 6, 127},
-    {{FORTRAN_REAL, 8}, 53, 307, 15, 1023},    {{FORTRAN_REAL, 10}, 64, 4931, 18, 16383},
+    {{FORTRAN_INTEGER, 1}, 7, .range = 2},      {{FORTRAN_INTEGER, 2}, 15, .range = 4},
+    {{FORTRAN_INTEGER, 4}, 31, .range = 9},     {{FORTRAN_INTEGER, 8}, 63, .range = 18},
+    {{FORTRAN_INTEGER, 16}, 127, .range = 38},  {{FORTRAN_REAL, 4}, 24, 37, 6, 127},
+    {{FORTRAN_REAL, 8}, 53, 307, 15, 1023},     {{FORTRAN_REAL, 10}, 64, 4931, 18, 16383},
     {{FORTRAN_REAL, 16}, 113, 4931, 33, 16383},
 };
 
@@ -171,16 +171,18 @@ static struct error *limit(const struct fortran_operation *operation, struct val
                                         fortran_kind_of(fortran_shape_of(arguments->type).element)};
     const struct fortran_model *model = models, *end = models + COUNT_OF(models);
     int which = operation->variant;
-    while (model < end &&
-           (model->kind.category != scalar.kind.category || model->kind.number != scalar.kind.number))
+    while (model < end && (model->kind.category != scalar.kind.category ||
+                           model->kind.number != scalar.kind.number))
         model++;
-    if (model == end || (!model->precision && which != LARGEST && which != DIGITS && which != RANGE))
+    if (model == end ||
+        (!model->precision && which != LARGEST && which != DIGITS && which != RANGE))
         return not_for(operation, arguments);
     machine_quad epsilon = power_of_two(1 - model->digits);
     if (which >= DIGITS)
         scalar = fortran_integer(which == DIGITS  ? model->digits
                                  : which == RANGE ? model->range
-                                                  : model->precision, 0);
+                                                  : model->precision,
+                                 0);
     else if (!model->precision)
         scalar.integer = (__int128)(((unsigned __int128)1 << model->digits) - 1);
     else

@@ -17,9 +17,9 @@ struct fortran_search {
     struct table visited; /* the modules that have been searched for `name` itself */
     int rank;             /* of `result`; 0 until something is found */
     struct binding result;
-    const char *rival; /* the qualified name of something else that fits as well */
-    bool has_passed_local;  /* a construct that is not the current one has the name */
-    Dwarf_Die unsure;       /* a construct that may be the current one has it */
+    const char *rival;     /* the qualified name of something else that fits as well */
+    bool has_passed_local; /* a construct that is not the current one has the name */
+    Dwarf_Die unsure;      /* a construct that may be the current one has it */
     bool is_unsure_twice;
 };
 

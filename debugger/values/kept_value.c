@@ -147,6 +147,7 @@ struct value kept_value_get(const struct kept_value *kept, struct value_context 
     }
     ARRAY_PUSH(&pieces, (struct piece){.kind = PIECE_MISSING,
                                        .bit_size = UINT64_MAX,
-                                       .problem = kept->pieces.count ? "too large to have been kept" : problem});
+                                       .problem = kept->pieces.count ? "too large to have been kept"
+                                                                     : problem});
     return value_in(context, kept->type, location_of_pieces(arena, &pieces));
 }

@@ -81,6 +81,14 @@ static void complete_bounds(const struct location_context *place, struct type *a
 
 static struct type *complete(struct runtime_completion completion, struct type *type);
 
+/* Of a bit-field that follows an array of variable length, GCC gives only the word that holds it.
+ */
+static bool lacks_bit_position(struct member *member)
+{
+    return member->bit_size && dwarf_hasattr(&member->die, DW_AT_data_member_location) &&
+           !dwarf_hasattr(&member->die, DW_AT_bit_offset);
+}
+
 /* GCC gives no size for such a structure, so it is worked out as the compiler does. */
 static void complete_members(struct runtime_completion completion, struct type *structure)
 {
@@ -98,6 +106,10 @@ static void complete_members(struct runtime_completion completion, struct type *
                 completion.place, &member->die, DW_AT_data_member_location, &start, &offset);
         member->bit_offset += (uint64_t)offset * 8;
         structure->is_size_lost |= member->has_variable_offset || type_lacks_size(member->type);
+        if (lacks_bit_position(member)) {
+            member->has_variable_offset = true;
+            structure->is_size_lost |= member == ARRAY_LAST(members);
+        }
         is_packed |= !member->bit_size && member->bit_offset / 8 % type_alignment(member->type);
         end = MAX(end, (member->bit_offset + member->bit_size + 7) / 8 +
                            (member->bit_size ? 0 : type_size(member->type)));

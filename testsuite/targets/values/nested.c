@@ -2,10 +2,13 @@
 #ifndef __clang__ /* which has neither extension, and so cannot lint this */
 #include "expect.h"
 
+#include <complex.h>
+
 static int outer(int n, int (*earlier)(void))
 {
     struct record {
         char text[n];
+        int low : 3, high : 5;
         int after;
     } record;
     _Complex double z = n + 2.0i;
@@ -17,6 +20,10 @@ static int outer(int n, int (*earlier)(void))
         return own;
     }
     record.after = n;
+    record.low = -2;
+    record.high = 9;
+    EXPECT_REFUSED("record.high + 1", "optimized out");
+    EXPECT((int)(10 * creal(z) + cimag(z)));
     EXPECT(sizeof record + record.after);
     EXPECT((int)__imag__(z * z));
     check_here();
