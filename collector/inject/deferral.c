@@ -61,3 +61,9 @@ bool deferral_is_overdue(const struct deferral *deferral)
 {
     return deferral->waited_ns >= DEFERRAL_TIMEOUT_S * NS_PER_S;
 }
+
+struct thread *deferral_thread_to_keep(struct debugger *debugger)
+{
+    enum stop_reason reason = debugger_last_stop(debugger)->reason;
+    return reason == STOP_ATTACHED || reason == STOP_INTERRUPTED ? NULL : debugger_thread(debugger);
+}

@@ -28,3 +28,8 @@ void deferral_disarm(struct deferral *deferral);
 
 /* Whether the target has run for DEFERRAL_TIMEOUT_S in all. */
 bool deferral_is_overdue(const struct deferral *deferral);
+
+/* The only thread to try at a stop, or NULL for any. A thread that the user has stopped on purpose
+ * must stay where it is, and it would have to run if another thread made the calls and needed one
+ * of its locks. */
+struct thread *deferral_thread_to_keep(struct debugger *debugger);

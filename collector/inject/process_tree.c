@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "collector/inject/deferral.h"
 #include "collector/inject/injection.h"
 #include "collector/inject/injector.h"
 #include "collector/inject/relatives.h"
@@ -28,6 +29,7 @@ struct tree_entry {
     bool is_new;                 /* it started its program during the recording */
     bool is_fork;                /* it runs its parent's program */
     struct error *outside_error; /* why nothing is recorded from outside, or NULL */
+    const char *hazard;          /* why the debugger has put off its injection */
 };
 
 struct process_tree {
@@ -40,6 +42,7 @@ struct process_tree {
     unsigned rounds_left, new_rounds_left; /* for old processes, and for new programs */
     struct debugger *debugger;             /* or NULL */
     bool is_injecting; /* through `debugger`, whose calls run the recording's loop */
+    ARRAY(struct tree_entry) deferred;
     struct child injector;
     struct loop_source *answers; /* while the injector works on the entry before `next` */
     size_t failure_count;
@@ -175,27 +178,65 @@ static void take_answer(void *context)
     proceed(tree);
 }
 
-void process_tree_share_debugger(struct recording *recording, struct debugger *debugger)
+static struct process_tree *tree_of(struct recording *recording)
 {
-    struct process_tree *tree = data_sources_find(&recording->sources, &process_tree_source);
-    tree->debugger = debugger;
+    return data_sources_find(&recording->sources, &process_tree_source);
 }
 
-static void inject_debugged(struct process_tree *tree, struct tree_entry *entry,
-                            struct process *process)
+void process_tree_share_debugger(struct recording *recording, struct debugger *debugger)
 {
-    DEBUGGER_VISIT(tree->debugger, process);
-    if (debugger_state(tree->debugger) != RUN_IDLE) {
-        conclude(tree, entry, "it is being debugged, and was not stopped");
-        return;
+    tree_of(recording)->debugger = debugger;
+}
+
+/* Returns false if it must be tried again. */
+static bool inject_debugged(struct process_tree *tree, struct tree_entry *entry)
+{
+    struct debugger *debugger = tree->debugger;
+    entry->hazard = "in a call made by the debugger";
+    if (tree->recording->call_depth)
+        return false;
+    debugger_hold(debugger);
+    struct process *process = debugger_process_of(debugger, entry->relative.pid);
+    if (!process) {
+        conclude(tree, entry, "it was let go before it reached a safe point");
+        return true;
     }
-    const char *hazard = NULL;
+    DEBUGGER_VISIT(debugger, process);
+    bool is_shown = debugger_state(debugger) == RUN_IDLE &&
+                    debugger_stopped_process(debugger) == process->number;
     tree->is_injecting = true;
-    AUTO_ERROR struct error *error = injection_try(tree->debugger, NULL, tree->recording, &hazard);
+    AUTO_ERROR struct error *error =
+        injection_try(debugger, is_shown ? deferral_thread_to_keep(debugger) : NULL,
+                      tree->recording, &entry->hazard);
     tree->is_injecting = false;
-    if (!error && hazard)
-        error = error_format("it is stopped %s", hazard);
+    if (!error && entry->hazard)
+        return false;
     conclude(tree, entry, error ? error->message : NULL);
+    return true;
+}
+
+pid_t process_tree_first_deferred(struct recording *recording)
+{
+    const struct process_tree *tree = tree_of(recording);
+    return tree && tree->deferred.count ? tree->deferred.items[0].relative.pid : 0;
+}
+
+void process_tree_retry_deferred(struct recording *recording)
+{
+    struct process_tree *tree = tree_of(recording);
+    for (size_t i = tree->deferred.count; i-- > 0;)
+        if (inject_debugged(tree, &tree->deferred.items[i]))
+            ARRAY_REMOVE(&tree->deferred, i);
+}
+
+void process_tree_abandon_deferred(struct recording *recording)
+{
+    struct process_tree *tree = tree_of(recording);
+    ARRAY_FOREACH(entry, &tree->deferred) {
+        AUTO_FREE char *reason = string_format("it stayed %s", entry->hazard);
+        conclude(tree, entry, reason);
+    }
+    tree->deferred.count = 0;
 }
 
 /* Samples are enough for a new program unless only the library can record what is wanted. */
@@ -214,9 +255,11 @@ static void enter(struct process_tree *tree, struct tree_entry *entry)
         conclude(tree, entry, entry->is_new ? NULL : obstacle); /* A new one is counted. */
         return;
     }
-    struct process *debugged = tree->debugger ? debugger_process_of(tree->debugger, pid) : NULL;
-    if (debugged) {
-        inject_debugged(tree, entry, debugged);
+    if (tree->debugger && debugger_process_of(tree->debugger, pid)) {
+        if (!inject_debugged(tree, entry)) {
+            ARRAY_PUSH(&tree->deferred, *entry);
+            entry->outside_error = NULL;
+        }
         return;
     }
     AUTO_ERROR struct error *error =
@@ -343,6 +386,7 @@ static void stop(void *state)
     ARRAY_FOREACH(entry, &tree->queue)
         error_destroy(entry->outside_error);
     ARRAY_DEINIT(&tree->queue);
+    ARRAY_DEINIT(&tree->deferred);
     ARRAY_DEINIT(&tree->roots);
     table_deinit(&tree->visited);
     table_deinit(&tree->ignored);
@@ -371,7 +415,7 @@ static void leave_out_queued(struct process_tree *tree)
 
 void process_tree_enter(struct recording *recording, const pid_t *pids, size_t count, bool waits)
 {
-    struct process_tree *tree = data_sources_find(&recording->sources, &process_tree_source);
+    struct process_tree *tree = tree_of(recording);
     for (size_t i = 0; i < count; i++)
         ARRAY_PUSH(&tree->roots, pids[i]);
     tree->rounds_left = MOST_ROUNDS;

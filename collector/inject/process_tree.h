@@ -13,3 +13,9 @@ void process_tree_enter(struct recording *recording, const pid_t *pids, size_t c
 /* A process has one tracer at most, so those that `debugger` holds get the library through it. */
 struct debugger;
 void process_tree_share_debugger(struct recording *recording, struct debugger *debugger);
+
+/* One of those that is not at a safe point is deferred. These give the ID of one, or 0; try all
+ * again; and stop waiting, with a warning for each. */
+pid_t process_tree_first_deferred(struct recording *recording);
+void process_tree_retry_deferred(struct recording *recording);
+void process_tree_abandon_deferred(struct recording *recording);

@@ -42,6 +42,7 @@ static bool is_founder(const struct extension *extension, const struct process *
 static struct recording *take_recording(struct extension *extension)
 {
     deferral_disarm(&extension->deferral);
+    deferral_disarm(&extension->relatives_deferral);
     extension->hazard = NULL;
     loop_remove(TAKE(extension->source));
     return TAKE(extension->recording);
@@ -70,18 +71,12 @@ static void close_experiment(struct extension *extension)
                        LIBRARY_NAME " was never loaded, as the target stayed %s; it has "
                                     "recorded nothing",
                        extension->hazard);
+    if (process_tree_first_deferred(recording))
+        process_tree_abandon_deferred(recording);
     if (extension->listener.closing)
         extension->listener.closing(extension->listener.context, recording);
     free(extension->last_path);
     extension->last_path = recording_close(take_recording(extension));
-}
-
-/* A thread that the user has stopped on purpose must stay where it is. It would have to run if
- * another thread made the calls and needed one of its locks. */
-static struct thread *thread_to_keep(struct debugger *debugger)
-{
-    enum stop_reason reason = debugger_last_stop(debugger)->reason;
-    return reason == STOP_ATTACHED || reason == STOP_INTERRUPTED ? NULL : debugger_thread(debugger);
 }
 
 static struct error *inject(struct extension *extension, struct thread *only)
@@ -107,6 +102,29 @@ static void enter_relatives(struct extension *extension, bool waits)
     extension->is_in_injection = true;
     process_tree_enter(extension->recording, orphans.items, orphans.count, waits);
     extension->is_in_injection = false;
+}
+
+static void await_relatives(struct extension *extension)
+{
+    pid_t pid = extension->recording ? process_tree_first_deferred(extension->recording) : 0;
+    if (!pid)
+        return;
+    DEBUGGER_VISIT(extension->debugger, debugger_process_of(extension->debugger, pid));
+    deferral_arm(&extension->relatives_deferral);
+}
+
+static void retry_relatives(void *context)
+{
+    struct extension *extension = context;
+    if (extension->is_in_injection)
+        return;
+    deferral_disarm(&extension->relatives_deferral);
+    extension->is_in_injection = true;
+    process_tree_retry_deferred(extension->recording);
+    extension->is_in_injection = false;
+    if (deferral_is_overdue(&extension->relatives_deferral))
+        process_tree_abandon_deferred(extension->recording);
+    await_relatives(extension);
 }
 
 static void retry_injection(struct extension *extension, struct thread *only)
@@ -169,9 +187,10 @@ static struct error *open_now(struct extension *extension)
 {
     DEBUGGER_VISIT(extension->debugger, debugger_process_after(extension->debugger, 0));
     TRY(open_running(extension, NULL));
-    AUTO_ERROR struct error *failure = recording_wants_library(extension->recording)
-                                           ? inject(extension, thread_to_keep(extension->debugger))
-                                           : NULL;
+    AUTO_ERROR struct error *failure =
+        recording_wants_library(extension->recording)
+            ? inject(extension, deferral_thread_to_keep(extension->debugger))
+            : NULL;
     if (failure) {
         recording_discard(take_recording(extension));
         if (!debugger_is_live(extension->debugger))
@@ -182,7 +201,7 @@ static struct error *open_now(struct extension *extension)
                       failure->message);
     }
     announce(extension);
-    extension->deferral.waited_ns = 0;
+    extension->deferral.waited_ns = extension->relatives_deferral.waited_ns = 0;
     if (!extension->will_detach)
         enter_relatives(extension, true);
     if (extension->hazard && !extension->will_detach)
@@ -230,6 +249,7 @@ static void on_resuming(void *data)
     DEBUGGER_VISIT(extension->debugger, extension->hazard ? extension_founder(extension) : NULL);
     if (extension->hazard)
         deferral_arm(&extension->deferral);
+    await_relatives(extension);
     if (extension->recording)
         recording_set_stopped(extension->recording, false);
 }
@@ -249,6 +269,7 @@ static char *describe_place(struct debugger *debugger)
 static void on_stopped(void *data, const struct stop *stop)
 {
     struct extension *extension = data;
+    deferral_disarm(&extension->relatives_deferral);
     if (stop->reason == STOP_ATTACHED && extension->is_enabled && !extension->recording) {
         notifier_warn(extension->notifier,
                       error_prefix(open_now(extension), "this process is not recorded"));
@@ -268,7 +289,7 @@ static void on_stopped(void *data, const struct stop *stop)
     recording_keep_objects(recording);
     DEBUGGER_VISIT(extension->debugger, extension_founder(extension));
     if (extension->hazard)
-        retry_injection(extension, thread_to_keep(extension->debugger));
+        retry_injection(extension, deferral_thread_to_keep(extension->debugger));
 }
 
 static void on_held(void *data)
@@ -367,6 +388,9 @@ void extension_init(struct extension *extension, struct debugger *debugger,
         .notifier = notifier,
         .listener = listener,
         .deferral = {.debugger = debugger, .retry = retry_while_running, .context = extension},
+        .relatives_deferral = {.debugger = debugger,
+                               .retry = retry_relatives,
+                               .context = extension},
     };
     settings_init(&extension->settings);
     debugger_subscribe(debugger, &observer, extension);

@@ -30,6 +30,7 @@ struct extension {
 
     const char *hazard; /* why injection has been put off; NULL if it has not */
     struct deferral deferral;
+    struct deferral relatives_deferral; /* for the other processes that are debugged */
     /* The process may end during an injection, but its experiment must stay open until that
      * returns. */
     bool is_in_injection;

@@ -68,10 +68,11 @@ static void add_block(void *context, const struct block *block, UNUSED bool is_m
 /* The library only estimates the live heap; this replaces its figure with the exact one, and
  * returns that. */
 static uint64_t correct_live_bytes(struct live *live, struct control_triggers *triggers,
-                                   struct heap_reading *reading)
+                                   struct heap_reading *reading, bool *is_view_current)
 {
-    struct error *error = live_update_view(live);
+    struct error *error = *is_view_current ? NULL : live_update_view(live);
 
+    *is_view_current = !error;
     if (error) {
         debugger_warn(live->debugger, error_prefix(error, "heapsize goes by an estimate"));
     } else {
@@ -111,7 +112,7 @@ static void check_heap_size(struct live *live, pid_t tid, uint64_t block)
 
     struct control_triggers *triggers = &state.wanted.triggers;
     struct heap_reading reading = {.block.address = block};
-    uint64_t bytes = correct_live_bytes(live, triggers, &reading);
+    uint64_t bytes = correct_live_bytes(live, triggers, &reading, &(bool){false});
     note_heap_size(live, bytes - MIN(reading.block.size, bytes), reading.block.time_ns);
     FOREACH_ENABLED(handler, live, &heapsize_event) {
         struct heap_limit *limit = limit_of(handler);
@@ -177,24 +178,34 @@ void heap_events_forget_process(struct live *live, const struct process *process
             table_remove(&limit_of(event->handler)->passed_ns, (uint64_t)process->pid, NULL);
 }
 
-void heap_events_arm(struct live *live, struct control_triggers *triggers, bool is_new)
+void heap_events_start_process(struct live *live, struct control_triggers *triggers)
 {
+    heap_events_forget_process(live, debugger_process(live->debugger));
+    triggers->live_bytes = triggers->unsized_bytes = 0;
+    triggers->corrections++;
+    if (live_recording_with(live, DATA_HEAP))
+        write_limits(live, triggers);
+}
+
+/* The library's count stays good while its limits do, so most resumptions read no events. */
+void heap_events_arm(struct live *live, struct control_triggers *triggers, bool *is_view_current)
+{
+    uint64_t old_limit = triggers->heap_bytes, old_floor = triggers->heap_floor_bytes;
     bool watches_size = false;
 
     if (!live_recording_with(live, DATA_HEAP))
         return;
     FOREACH_ENABLED(handler, live, &heapsize_event)
         watches_size = true;
-    if (is_new)
-        heap_events_forget_process(live, debugger_process(live->debugger));
-    if (watches_size && is_new) {
-        triggers->live_bytes = triggers->unsized_bytes = 0;
-        triggers->corrections++;
-    } else if (watches_size) {
-        note_heap_size(live, correct_live_bytes(live, triggers, &(struct heap_reading){0}),
-                       clock_now_ns());
-    }
     write_limits(live, triggers);
+    if (watches_size &&
+        (triggers->heap_bytes != old_limit || old_floor || triggers->heap_floor_bytes)) {
+        uint64_t bytes =
+            correct_live_bytes(live, triggers, &(struct heap_reading){0}, is_view_current);
+
+        note_heap_size(live, bytes, clock_now_ns());
+        write_limits(live, triggers);
+    }
     if (!live->heap_trigger && (triggers->allocation_bytes || triggers->heap_bytes))
         plant_trigger(live);
 }

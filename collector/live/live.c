@@ -199,7 +199,7 @@ static void warn_of_family(struct live *live)
 }
 
 /* Tells the library in a process that it is debugged, and what to stop for. */
-static void arm(struct live *live, struct process *process, bool is_new)
+static void arm(struct live *live, struct process *process, bool is_new, bool *is_view_current)
 {
     struct debugging_state state;
     DEBUGGER_VISIT(live->debugger, process);
@@ -207,14 +207,18 @@ static void arm(struct live *live, struct process *process, bool is_new)
     if (!live->extension.recording || !debugging_state_read(process, &state))
         return;
     state.wanted.pid = process->pid;
-    heap_events_arm(live, &state.wanted.triggers, is_new);
+    if (is_new)
+        heap_events_start_process(live, &state.wanted.triggers);
+    heap_events_arm(live, &state.wanted.triggers, is_view_current);
     debugging_state_write(process, &state);
 }
 
 static void arm_all(struct live *live)
 {
+    bool is_view_current = false;
+
     DEBUGGER_FOREACH_PROCESS(process, live->debugger)
-        arm(live, process, false);
+        arm(live, process, false, &is_view_current);
 }
 
 static void disarm(struct process *process, const struct recording *recording)
@@ -233,7 +237,7 @@ static void disarm(struct process *process, const struct recording *recording)
 static void on_process_joined(void *data, struct process *process, bool was_forked)
 {
     warn_of_family(data);
-    arm(data, process, was_forked);
+    arm(data, process, was_forked, &(bool){false});
 }
 
 static void on_process_left(void *data, struct process *process, UNUSED const struct stop *how)
@@ -279,8 +283,11 @@ static void on_stopped(void *data, UNUSED const struct stop *stop)
 
 static void on_module_loaded(void *data, struct module *module)
 {
+    struct live *live = data;
+
+    /* Outside a run the module may only just have been found, in a process that is attached to. */
     if (live_is_collector(module))
-        arm(data, module->process, true);
+        arm(live, module->process, debugger_state(live->debugger) == RUN_RUNNING, &(bool){false});
 }
 
 static void on_module_unloaded(void *data, UNUSED struct module *module)

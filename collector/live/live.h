@@ -82,10 +82,13 @@ extern const struct event_kind heapsize_event, alloc_event, lockwait_event, slow
 /* Notes in the new experiment of a stopped process that it lacks the lock waits in progress. */
 void lock_event_warn_of_older_waits(const struct live *live, struct recording *recording);
 
-/* Puts the limits of the enabled handlers for the heap into the current process's `triggers`. With
- * `is_new`, the process has allocated nothing yet. */
+/* Puts the limits of the enabled handlers for the heap into the current process's `triggers`. It
+ * may update the view, unless `*is_view_current`, and then sets that. */
 struct control_triggers;
-void heap_events_arm(struct live *live, struct control_triggers *triggers, bool is_new);
+void heap_events_arm(struct live *live, struct control_triggers *triggers, bool *is_view_current);
+
+/* Comes before heap_events_arm() for a process that has allocated nothing yet. */
+void heap_events_start_process(struct live *live, struct control_triggers *triggers);
 void heap_events_forget_process(struct live *live, const struct process *process);
 
 /* Starts looking for deadlocks in a new experiment. */

@@ -100,6 +100,9 @@ static struct error *make_copy(struct handler *original, struct process *process
     else
         debugger_subscribe_to_process(copy->debugger, copy->kind->observer, copy,
                                       &copy->process_number);
+    /* A local variable is only in the processes that have its frame. */
+    if (error && error->kind == ERROR_STATE && copies->function && !origin.frame)
+        error_destroy(TAKE(error));
     return error;
 }
 

@@ -37,6 +37,12 @@ def test_the_collector_is_loaded_into_workers_that_exist(prefork):
     assert reports(session.out)[0]["rows"][0]["bytes"] == 4 * MB
 
 
+def test_a_worker_inside_the_allocator_gets_the_collector_when_it_leaves(prefork):
+    session = cdbx(prefork, BOTH + "stop sysin mmap -in burn -temp; run stuck 1;"
+                   "collector synctrace on enable; stop lockwait 50ms; cont")
+    assert (2, "hold_lock") in stopped(session.out) and "warning" not in session.err
+
+
 def test_a_large_allocation_stops_its_worker(prefork):
     out = cdbx(prefork, BOTH + "stop alloc 6MB; run costly 3; cont; cont").out
     assert stopped(out) == [(3, "burn"), (4, "burn")] and "statuses 6" in out

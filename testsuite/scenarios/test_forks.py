@@ -109,6 +109,11 @@ def test_a_watch_has_a_value_in_each_process(prefork):
     assert sorted(re.findall(r"served changed from (\d) to (\d)", out)) == [("0", "2"), ("0", "3")]
 
 
+def test_a_watch_on_a_local_variable_is_only_in_its_process(prefork):
+    session = cdbx(prefork, QUIET + "stop in threaded; run threads 1; stop change id; cont")
+    assert "does not watch" not in session.err and "statuses 1" in session.out
+
+
 def test_a_worker_that_crashes_stops_the_session_and_the_others_go_on(prefork):
     [line] = marked(PREFORK, "crash")
     out = cdbx(prefork, QUIET + "run crash; print id; cont").out
