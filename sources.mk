@@ -681,6 +681,7 @@ collector_sources = \
 	collector/sources/wakeups.c \
 	collector/supervisor/collect.c \
 	collector/supervisor/collect.h \
+	collector/supervisor/first_process.c \
 	collector/supervisor/successor.c \
 	collector/supervisor/successor.h \
 	collector/supervisor/supervisor.c \

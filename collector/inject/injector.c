@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include "collector/inject/deferral.h"
@@ -64,17 +65,34 @@ static struct error *visit_process(struct debugger *debugger, struct recording *
     return visit.error;
 }
 
+static struct error *create_debugger(struct debugger **result)
+{
+    TRY(debugger_create(result));
+    for (int signal = 1; signal < NSIG; signal++)
+        debugger_set_catch(*result, signal, false);
+    return NULL;
+}
+
+struct error *injector_visit_here(struct recording *recording)
+{
+    struct debugger *debugger;
+    TRY(create_debugger(&debugger));
+    struct error *error = visit_process(debugger, recording);
+    debugger_destroy(debugger);
+    return error;
+}
+
 /* `recording` is the child's copy, whose target is each process in turn. One debugger serves all of
  * them, so that the libraries which they share are read once. */
 static _Noreturn void serve(struct recording *recording, int socket)
 {
-    setsid(); /* A Ctrl-Z must not suspend it while it holds a process. */
+    /* While it holds a process it must not be suspended or killed along with the collector. */
+    setsid();
+    prctl(PR_SET_NAME, "target-loader");
     recording_continue_in_helper(recording);
     struct debugger *debugger;
-    if (error_occurred(debugger_create(&debugger)))
+    if (error_occurred(create_debugger(&debugger)))
         _exit(EXIT_FAILURE);
-    for (int signal = 1; signal < NSIG; signal++)
-        debugger_set_catch(debugger, signal, false);
     pid_t *pid = &recording->target.pid;
     while (TEMP_FAILURE_RETRY(recv(socket, pid, sizeof *pid, MSG_WAITALL)) == sizeof *pid) {
         AUTO_ERROR struct error *error = visit_process(debugger, recording);

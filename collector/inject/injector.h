@@ -2,7 +2,7 @@
  *
  * A tracer collects the wait statuses of all its children, so a second one cannot share a process
  * with the debugger or with the parent of a launched program. The collector also stays free to
- * empty the kernel's rings. */
+ * empty the kernel's rings, and can be killed without harm to the process that is being entered. */
 #pragma once
 
 #include "collector/recording/recording.h"
@@ -18,3 +18,6 @@ MUST_USE struct error *injector_take_answer(const struct child *injector);
 
 /* Waits until the process that it is working on has been released. */
 void injector_end(struct child *injector);
+
+/* Does the injector's work for the recording's target in the calling process. */
+MUST_USE struct error *injector_visit_here(struct recording *recording);

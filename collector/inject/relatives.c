@@ -162,3 +162,11 @@ const char *relative_obstacle(pid_t pid)
                ? NULL
                : program.obstacle;
 }
+
+bool relative_descends_from(pid_t pid, pid_t ancestor)
+{
+    for (struct procfs_stat stat; pid > 1 && procfs_read_stat(pid, 0, &stat); pid = stat.parent)
+        if (stat.parent == ancestor)
+            return true;
+    return false;
+}

@@ -35,3 +35,5 @@ uint64_t relative_program_identity(pid_t pid);
 
 /* Why the library cannot be loaded into the program that `pid` runs, or NULL. */
 const char *relative_obstacle(pid_t pid);
+
+bool relative_descends_from(pid_t pid, pid_t ancestor);

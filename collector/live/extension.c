@@ -20,7 +20,7 @@ static struct recording_request request_for(struct extension *extension,
         .settings = settings,
         .program = is_running ? NULL : debugger_program(debugger),
         .pid = is_running ? debugger_thread(debugger)->tid : 0,
-        .is_debugged = !extension->will_detach,
+        .is_debugged = true,
         .filters = is_running ? running_threads_filters(debugger_process(debugger))
                               : (struct filter_verdict){0},
         .cache_folder = extension->cache_folder,
@@ -134,7 +134,7 @@ static void retry_injection(struct extension *extension, struct thread *only)
     if (!error && extension->hazard && deferral_is_overdue(&extension->deferral))
         error = error_format("no thread reached a safe point in %d s (the last seen was %s)",
                              DEFERRAL_TIMEOUT_S, extension->hazard);
-    if (!error && !extension->hazard && !extension->will_detach)
+    if (!error && !extension->hazard)
         enter_relatives(extension, false); /* It may have forked meanwhile. */
     if (!error)
         return;
@@ -154,8 +154,6 @@ static void retry_while_running(void *context)
     retry_injection(extension, NULL);
     if (extension->hazard)
         deferral_arm(&extension->deferral);
-    else if (extension->will_detach && debugger_is_live(extension->debugger))
-        debugger_request_stop(extension->debugger, debugger_thread(extension->debugger), NULL);
 }
 
 static struct error *start(struct extension *extension, struct recording *recording)
@@ -202,9 +200,8 @@ static struct error *open_now(struct extension *extension)
     }
     announce(extension);
     extension->deferral.waited_ns = extension->relatives_deferral.waited_ns = 0;
-    if (!extension->will_detach)
-        enter_relatives(extension, true);
-    if (extension->hazard && !extension->will_detach)
+    enter_relatives(extension, true);
+    if (extension->hazard)
         notifier_send(extension->notifier, NOTICE_INFORMATION,
                       "the target is stopped %s, so loading the collector is deferred: it starts "
                       "at the first safe point after `cont`",
@@ -282,7 +279,7 @@ static void on_stopped(void *data, const struct stop *stop)
         return;
     recording_set_stopped(recording, true);
     recording_flush(recording);
-    if (recording->settings.dbxsample && !extension->will_detach) {
+    if (recording->settings.dbxsample) {
         AUTO_FREE char *place = describe_place(extension->debugger);
         recording_sample(recording, SAMPLE_STOP, place);
     }
@@ -433,24 +430,6 @@ void extension_set_paused(struct extension *extension, bool paused)
         recording_pause(extension->recording);
     else
         recording_resume(extension->recording);
-}
-
-struct error *extension_start_detached(struct extension *extension, bool paused,
-                                       struct recording **result)
-{
-    extension->will_detach = true;
-    TRY(extension_enable(extension, paused));
-    for (int signal = 1; signal < NSIG; signal++)
-        debugger_set_catch(extension->debugger, signal, false);
-    if (extension->hazard)
-        TRY(debugger_continue(extension->debugger, 0));
-    while (debugger_state(extension->debugger) != RUN_IDLE)
-        debugger_poll(extension->debugger, -1);
-    if (!extension->recording || extension->hazard)
-        return error_format("collection did not start");
-    recording_set_stopped(extension->recording, false);
-    *result = take_recording(extension);
-    return NULL;
 }
 
 bool extension_is_injecting(const struct extension *extension)

@@ -20,7 +20,6 @@ struct extension {
     struct settings settings; /* of the next experiment; an open one has a copy of its own */
     bool is_enabled;          /* each later run or attach opens an experiment */
     bool starts_paused;
-    bool will_detach; /* the process is held only for as long as injection takes */
     struct extension_listener listener;
 
     struct recording *prepared;  /* created for a launch that has not started yet */
@@ -60,8 +59,3 @@ struct process *extension_founder(const struct extension *extension);
 
 /* Whether the open experiment still waits for a safe point at which to load the library. */
 bool extension_is_injecting(const struct extension *extension);
-
-/* Starts an experiment in the debugger's process, which is stopped, and gives it to the caller, who
- * may then detach. Lets the process run if it has to. */
-struct error *extension_start_detached(struct extension *extension, bool paused,
-                                       struct recording **result);

@@ -6,8 +6,6 @@
 
 #include "collector/inject/process_tree.h"
 #include "collector/inject/relatives.h"
-#include "collector/live/extension.h"
-#include "collector/sources/blocked.h"
 #include "collector/supervisor/successor.h"
 #include "collector/supervisor/supervisor.h"
 #include "common/clock.h"
@@ -258,40 +256,11 @@ struct error *collect_launch(const struct collect_options *options, char *const 
     return collection_end(collection, outcome, error);
 }
 
-static struct error *enter_with(struct debugger *debugger, const struct collect_options *options,
-                                int pid, struct recording **result)
-{
-    TRY(debugger_attach(debugger, NULL, pid));
-    CLEANUP(extension_deinit) struct extension extension;
-    extension_init(&extension, debugger, options->cache_folder, options->notifier,
-                   (struct extension_listener){0});
-    extension.settings = *options->settings;
-    TRY(extension_start_detached(&extension, options->starts_paused, result));
-    if (debugger_is_live(debugger))
-        blocked_record_cycles(debugger_process(debugger), *result);
-    return NULL;
-}
-
-struct error *collect_enter(const struct collect_options *options, int pid,
-                            struct recording **result)
-{
-    TRY(recording_check(&(struct recording_request){.settings = options->settings}));
-    struct debugger *debugger;
-    TRY(debugger_create(&debugger));
-    struct error *error = enter_with(debugger, options, pid, result);
-    debugger_destroy(debugger);
-    return error;
-}
-
-/* Whether `pid` descends from one of `pids`. */
 static bool has_ancestor_among(pid_t pid, const pid_t *pids, size_t count)
 {
-    for (struct procfs_stat stat; pid > 1 && procfs_read_stat(pid, 0, &stat);) {
-        pid = stat.parent;
-        for (size_t i = 0; i < count; i++)
-            if (pids[i] == pid)
-                return true;
-    }
+    for (size_t i = 0; i < count; i++)
+        if (relative_descends_from(pid, pids[i]))
+            return true;
     return false;
 }
 

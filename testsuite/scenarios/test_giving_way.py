@@ -142,6 +142,25 @@ def test_recording_ends_with_a_killed_collector_and_can_begin_again(flags):
     assert work_allocations("again.er") == 1000
 
 
+def test_a_collector_that_is_killed_as_it_loads_the_library_does_no_harm():
+    for number in range(5):
+        target = start_writer()
+        recorder = background("cdbx-collect", "-H", "on", "-o", f"{number}.er", "-P", target.pid,
+                              stderr=subprocess.PIPE)
+        while "libcollector" not in Path(f"/proc/{target.pid}/maps").read_text():
+            assert recorder.poll() is None
+        os.killpg(recorder.pid, signal.SIGKILL)
+        recorder.communicate()
+        serve(target)
+        assert target.communicate()[0] == "ok\n"
+
+
+def test_the_collector_enters_its_own_child():
+    script = 'mkfifo in out; "$0" <in >out & exec 3>in 4<out; read ready <&4; ' \
+             'exec cdbx-collect -H on -t 10ms -P $!'
+    assert run("sh", "-c", script, build("harm/writer.c")).err == ""
+
+
 def test_a_second_collector_is_refused_or_profiles_from_outside():
     target = start_writer()
     first = attach(target, "-H", "on")
