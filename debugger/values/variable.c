@@ -214,6 +214,14 @@ static struct type *type_of_binding(struct value_context *context, const struct 
     return type_builtin(context->types, is_errno ? BUILTIN_INT : BUILTIN_UNKNOWN);
 }
 
+/* The entry of a function that the linker has dropped keeps a false address. */
+static bool is_linked(struct symbols *symbols, uint64_t start, uint64_t end)
+{
+    struct symbols_range code;
+    symbols_code_at(symbols, start, &code);
+    return start > 1 && start < end && end <= code.end;
+}
+
 static struct error *find_static(struct value_context *context, const struct frame *frame,
                                  const struct binding *binding, struct value *result)
 {
@@ -237,7 +245,7 @@ static struct error *find_static(struct value_context *context, const struct fra
     } else if (binding->kind == BINDING_VARIABLE) {
         *result = locate(context, &place, binding->symbols, &die);
     } else if (!dwarf_hasattr(&die, DW_AT_abstract_origin) &&
-               dwarf_ranges(&die, 0, &base, &start, &end) > 0) {
+               dwarf_ranges(&die, 0, &base, &start, &end) > 0 && is_linked(owner, start, end)) {
         result->offset = start + place.module->bias;
     } else {
         return error_of_kind(ERROR_UNAVAILABLE,
