@@ -303,6 +303,8 @@ debugger_sources = \
 	debugger/control/stop.h \
 	debugger/events/condition.c \
 	debugger/events/condition.h \
+	debugger/events/data_watch.c \
+	debugger/events/data_watch.h \
 	debugger/events/handler.c \
 	debugger/events/handler.h \
 	debugger/events/handler_copies.c \
@@ -311,8 +313,18 @@ debugger_sources = \
 	debugger/events/line_events.c \
 	debugger/events/place_events.c \
 	debugger/events/process_events.c \
+	debugger/events/sanitizer_events.c \
+	debugger/events/sanitizer_events.h \
+	debugger/events/sanitizer_runtime.c \
+	debugger/events/sanitizer_runtime.h \
 	debugger/events/syscall_events.c \
+	debugger/events/watch_cover.c \
+	debugger/events/watch_cover.h \
 	debugger/events/watch_events.c \
+	debugger/events/watch_frame.c \
+	debugger/events/watch_frame.h \
+	debugger/events/watched_value.c \
+	debugger/events/watched_value.h \
 	debugger/languages/c.c \
 	debugger/languages/c.h \
 	debugger/languages/c_declaration.c \
@@ -386,23 +398,36 @@ debugger_sources = \
 	debugger/process/attach.h \
 	debugger/process/call.c \
 	debugger/process/call.h \
+	debugger/process/call_buffers.c \
 	debugger/process/context.h \
 	debugger/process/core.c \
 	debugger/process/core.h \
+	debugger/process/core_notes.c \
+	debugger/process/core_writer.c \
+	debugger/process/core_writer.h \
 	debugger/process/displace.c \
 	debugger/process/displace.h \
+	debugger/process/interlude.c \
+	debugger/process/interlude.h \
 	debugger/process/job.c \
 	debugger/process/job.h \
 	debugger/process/loader.c \
 	debugger/process/loader.h \
+	debugger/process/memory_search.c \
+	debugger/process/memory_search.h \
 	debugger/process/module.c \
 	debugger/process/module.h \
+	debugger/process/page_guard.c \
+	debugger/process/page_guard.h \
 	debugger/process/process.c \
 	debugger/process/process.h \
 	debugger/process/ptrace.c \
 	debugger/process/ptrace.h \
 	debugger/process/site.c \
 	debugger/process/site.h \
+	debugger/process/soft_watch.c \
+	debugger/process/soft_watch.h \
+	debugger/process/soft_watch_state.h \
 	debugger/process/syscall.c \
 	debugger/process/syscall.h \
 	debugger/process/thread.c \
@@ -411,6 +436,8 @@ debugger_sources = \
 	debugger/process/thread_control.h \
 	debugger/process/thread_filters.c \
 	debugger/process/thread_filters.h \
+	debugger/process/touched_memory.c \
+	debugger/process/touched_memory.h \
 	debugger/process/wait.c \
 	debugger/process/wait.h \
 	debugger/process/watch.c \
@@ -895,6 +922,8 @@ engine_sources = \
 	engine/heap_questions.h \
 	engine/machine_state.c \
 	engine/machine_state.h \
+	engine/memory_tools.c \
+	engine/memory_tools.h \
 	engine/process_list.c \
 	engine/process_list.h \
 	engine/program_names.c \
@@ -988,6 +1017,7 @@ dbx_sources = \
 	commands/dbx/launch_commands.c \
 	commands/dbx/launch_commands.h \
 	commands/dbx/list.c \
+	commands/dbx/memory_commands.c \
 	commands/dbx/natvis_command.c \
 	commands/dbx/print_options.c \
 	commands/dbx/printf_commands.c \
@@ -1062,6 +1092,7 @@ manual_pages = \
 	man/cdbx-kernel.7 \
 	man/cdbx-language.7 \
 	man/cdbx-live.7 \
+	man/cdbx-memory.7 \
 	man/cdbx-mpi.7 \
 	man/cdbx-output.7 \
 	man/cdbx-print.1 \
@@ -1092,10 +1123,12 @@ debugger_sources += \
 	debugger/arch/x86_64/convention.c \
 	debugger/arch/x86_64/displace.c \
 	debugger/arch/x86_64/frame_registers.c \
+	debugger/arch/x86_64/interlude.c \
 	debugger/arch/x86_64/registers.c \
 	debugger/arch/x86_64/registers.h \
 	debugger/arch/x86_64/shadow_stack.c \
 	debugger/arch/x86_64/shadow_stack.h \
+	debugger/arch/x86_64/soft_watch.c \
 	debugger/arch/x86_64/static_chain.c \
 	debugger/arch/x86_64/syscall.c \
 	debugger/arch/x86_64/thread_local.c \

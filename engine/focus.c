@@ -123,9 +123,13 @@ static void choose_scope(struct session *session, struct scope scope, struct sou
 void focus_on_causes(struct session *session, const struct stop_cause *causes, size_t count)
 {
     const struct frame *frame = NULL;
-    for (size_t index = 0; index < count; index++)
-        if (causes[index].is_inside_library && (frame = focus_frame(session)))
+    for (size_t index = 0; index < count; index++) {
+        const struct cause_field *named = cause_field(&causes[index], "frame_index");
+        if (named && (frame = focus_frame(session)))
+            choose_frame(session, stack_frame(frame->stack, (size_t)named->number) ?: frame);
+        else if (causes[index].is_inside_library && (frame = focus_frame(session)))
             choose_frame(session, live_user_frame(frame->stack));
+    }
     /* Only a step reads `index_at_stop`. An action cannot step, so it skips the unwinding. */
     if (session_state(session) != SESSION_ACTING)
         session->focus.index_at_stop = (frame = focus_frame(session)) ? frame->index : 0;

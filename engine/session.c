@@ -2,6 +2,7 @@
 
 #include "common/symbols/source_file.h"
 #include "debugger/control/observer.h"
+#include "debugger/events/sanitizer_events.h"
 #include "engine/process_list.h"
 #include "engine/session_state.h"
 
@@ -116,6 +117,11 @@ static const struct observer observer = {.launching = on_launching,
                                          .exiting = on_exiting,
                                          .warning = on_warning};
 
+static bool is_recording_races(void *session)
+{
+    return live_recording_with(((struct session *)session)->live, DATA_RACES) != NULL;
+}
+
 struct error *session_create(const struct session_options *options, struct session **result)
 {
     struct debugger *debugger;
@@ -133,6 +139,8 @@ struct error *session_create(const struct session_options *options, struct sessi
     session->handlers = handler_set_create(debugger, on_action, session);
     session->live =
         live_create(debugger, session->handlers, options->cache_folder, &session->notifier);
+    session->sanitizers =
+        sanitizers_create(debugger, session->handlers, is_recording_races, session);
     debugger_subscribe(debugger, &costs_observer, session);
     return NULL;
 }
@@ -144,6 +152,7 @@ void session_destroy(struct session *session)
     handler_set_destroy(session->handlers);
     debugger_release(session->debugger);
     costs_forget_lines(session);
+    sanitizers_destroy(session->sanitizers);
     live_destroy(session->live);
     debugger_destroy(session->debugger);
     user_variables_deinit(session);

@@ -88,6 +88,7 @@ struct session {
     struct debugger *debugger;
     struct handler_set *handlers;
     struct live *live;
+    struct sanitizers *sanitizers;
     struct source_files *sources;
     struct table checked_sources; /* the source files whose age has been checked */
     unsigned stop_number;     /* counts stops and actions; handles from an earlier one are stale */

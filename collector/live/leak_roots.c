@@ -19,11 +19,11 @@ enum { PAGEMAP_BATCH = 512 };
 #define PAGE_SWAPPED (UINT64_C(1) << 62)
 #define PAGE_PRESENT (UINT64_C(1) << 63)
 
-struct memory_range {
+struct root_range {
     uint64_t start, end;
 };
 
-typedef ARRAY(struct memory_range) memory_range_array;
+typedef ARRAY(struct root_range) root_range_array;
 
 struct leak_roots {
     struct process *process;
@@ -51,7 +51,7 @@ static bool is_anonymous(const struct process_mapping *mapping)
 
 /* Finds the pages that have one of `bits` in the page map; all of them, if that cannot be told. */
 static void find_pages(const struct leak_roots *roots, const struct process_mapping *mapping,
-                       uint64_t bits, memory_range_array *found)
+                       uint64_t bits, root_range_array *found)
 {
     uint64_t entries[PAGEMAP_BATCH], page_bytes = (uint64_t)getpagesize();
 
@@ -66,15 +66,14 @@ static void find_pages(const struct leak_roots *roots, const struct process_mapp
             if (is_known && !(entries[i] & bits))
                 continue;
             if (found->count == 0 || ARRAY_LAST(found)->end != address)
-                ARRAY_PUSH(found, (struct memory_range){address, address});
+                ARRAY_PUSH(found, (struct root_range){address, address});
             ARRAY_LAST(found)->end += page_bytes;
         }
     }
 }
 
 /* The address of the lowest thread structure in `touched`, or 0. */
-static uint64_t find_control_block(const struct leak_roots *roots,
-                                   const memory_range_array *touched)
+static uint64_t find_control_block(const struct leak_roots *roots, const root_range_array *touched)
 {
     uint64_t words[ARCH_SMALLEST_PAGE / sizeof(uint64_t)];
 
@@ -94,7 +93,7 @@ static uint64_t find_control_block(const struct leak_roots *roots,
  * threads for reuse, with all their stale pointers; its structure for the thread is at the top. */
 static uint64_t start_of_live_part(const struct leak_roots *roots,
                                    const struct process_mapping *mapping,
-                                   const memory_range_array *touched)
+                                   const root_range_array *touched)
 {
     uint64_t lowest = mapping->end;
 
@@ -143,8 +142,8 @@ static void add_range(struct leak_roots *roots, uint64_t start, uint64_t end, bo
     }
 }
 
-static void add_touched(struct leak_roots *roots, const memory_range_array *touched,
-                        struct memory_range part, bool is_allocators)
+static void add_touched(struct leak_roots *roots, const root_range_array *touched,
+                        struct root_range part, bool is_allocators)
 {
     ARRAY_FOREACH(range, touched) {
         if (range->end > part.start && range->start < part.end)
@@ -162,7 +161,7 @@ static bool is_c_library(const char *path)
 static void add_mapping(struct leak_roots *roots, const struct process_mapping *mapping,
                         bool may_be_stack)
 {
-    AUTO_ARRAY memory_range_array touched = {0};
+    AUTO_ARRAY root_range_array touched = {0};
     bool is_heap = strcmp(mapping->path, "[heap]") == 0;
 
     if (is_heap && roots->all_blocks)
@@ -178,13 +177,13 @@ static void add_mapping(struct leak_roots *roots, const struct process_mapping *
 
             if (!heap_end)
                 continue;
-            add_touched(roots, &touched, (struct memory_range){start, heap}, false);
+            add_touched(roots, &touched, (struct root_range){start, heap}, false);
             if (!roots->all_blocks)
-                add_touched(roots, &touched, (struct memory_range){heap, heap_end}, true);
+                add_touched(roots, &touched, (struct root_range){heap, heap_end}, true);
             start = heap_end;
         }
     }
-    add_touched(roots, &touched, (struct memory_range){start, mapping->end},
+    add_touched(roots, &touched, (struct root_range){start, mapping->end},
                 is_heap || is_c_library(mapping->path));
 }
 
@@ -201,7 +200,7 @@ static bool may_hold_pointers(const struct leak_roots *roots, const struct proce
 
 /* The first guard page at or after `address`, or `end`. The page map shows a guard page as swapped
  * out, so only the pages in `swapped` are tried. */
-static uint64_t find_guard_page(const struct leak_roots *roots, const memory_range_array *swapped,
+static uint64_t find_guard_page(const struct leak_roots *roots, const root_range_array *swapped,
                                 uint64_t address, uint64_t end)
 {
     uint64_t page_bytes = (uint64_t)getpagesize();
@@ -217,7 +216,7 @@ static uint64_t find_guard_page(const struct leak_roots *roots, const memory_ran
 static void add_anonymous_mapping(struct leak_roots *roots, const struct process_mapping *mapping,
                                   bool follows_guard_page)
 {
-    AUTO_ARRAY memory_range_array swapped = {0};
+    AUTO_ARRAY root_range_array swapped = {0};
     find_pages(roots, mapping, PAGE_SWAPPED, &swapped);
     struct process_mapping part = *mapping;
     for (; part.start < mapping->end; part.start = part.end + (uint64_t)getpagesize()) {

@@ -54,6 +54,27 @@ static void word_return(struct buffer *out, const struct stop_cause *cause)
         buffer_format(out, " %s", TEXT("value"));
 }
 
+static void word_values(struct buffer *out, const struct stop_cause *cause)
+{
+    if (TEXT("part"))
+        buffer_format(out, " at %s", TEXT("part"));
+    buffer_format(out, " from %s to %s%s", TEXT("old"), TEXT("new"),
+                  NUMBER("has_more") ? ", and further on" : "");
+}
+
+static void word_writer(struct buffer *out, const struct stop_cause *cause)
+{
+    if (TEXT("syscall"))
+        buffer_format(out, ", by system call %s", TEXT("syscall"));
+}
+
+static void word_change(struct buffer *out, const struct stop_cause *cause)
+{
+    buffer_format(out, "%s changed", TEXT("expression"));
+    word_values(out, cause);
+    word_writer(out, cause);
+}
+
 static void word_access(struct buffer *out, const struct stop_cause *cause)
 {
     const char *access = TEXT("access");
@@ -62,6 +83,13 @@ static void word_access(struct buffer *out, const struct stop_cause *cause)
                   !access                        ? "accessed"
                   : strcmp(access, "write") == 0 ? "written"
                                                  : "read");
+    if (TEXT("old")) {
+        buffer_append_string(out, ": it changed");
+        word_values(out, cause);
+    } else if (TEXT("new")) {
+        buffer_format(out, ": it is %s", TEXT("new"));
+    }
+    word_writer(out, cause);
 }
 
 static void word_signal(struct buffer *out, const struct stop_cause *cause)
@@ -140,7 +168,8 @@ static const struct cause_wording {
     {CAUSE_STEPPED, .word = word_return},
     {"throw", .pattern = "exception of type {type} is thrown"},
     {"access", .word = word_access},
-    {"change", .pattern = "{expression} changed from {old} to {new}"},
+    {"change", .word = word_change},
+    {"sanitizer", .pattern = "{sanitizer} reports {fault}"},
     {"sig", .word = word_signal},
     {"dlopen", .pattern = "loaded {path}"},
     {"dlclose", .pattern = "unloaded {path}"},

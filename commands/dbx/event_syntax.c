@@ -232,7 +232,7 @@ const struct event_syntax event_syntaxes[] = {
     {"next", "", NULL, NULL},
     {"cond", "CONDITION", parse_condition, NULL},
     {"access", "r|w|rw|x ADDRESS[, SIZE]", parse_access, NULL},
-    {"change", "VARIABLE", parse_change, NULL},
+    {"change", "EXPRESSION", parse_change, NULL},
     {"sig", "SIGNAL", parse_signal, complete_signal},
     {"dlopen", "[LIBRARY]", parse_library, NULL},
     {"dlclose", "[LIBRARY]", parse_library, NULL},
@@ -244,6 +244,7 @@ const struct event_syntax event_syntaxes[] = {
     {"exit", "[CODE]", parse_number, NULL},
     {"sysin", "[CALL]", parse_syscall, complete_syscall},
     {"sysout", "[CALL]", parse_syscall, complete_syscall},
+    {"sanitizer", "", NULL, NULL},
     {"race", "", parse_nothing, NULL},
     {"deadlock", "", parse_nothing, NULL},
     {"heapsize", "SIZE", parse_size, NULL},
@@ -264,5 +265,10 @@ const struct event_syntax *event_syntax_find(const char *name)
 struct error *event_syntax_parse(struct handler_draft *draft, int count, char *const *words)
 {
     const struct event_syntax *syntax = event_syntax_find(draft->request.event.kind);
+    const struct event_request *event = &draft->request.event;
+    if (event->follows + event->is_location >
+        (syntax->parse == parse_change || syntax->parse == parse_access))
+        return error_of_kind(ERROR_USAGE, "only `change` and `access` take -follow or -location, "
+                                          "and only one of them");
     return syntax->parse ? syntax->parse(draft, count, words) : count ? usage_error(draft) : NULL;
 }

@@ -104,12 +104,23 @@ static struct error *run_break(struct shell *shell, const struct invocation *cal
                              buffer_string(&modifiers));
 }
 
+/* `data` is the mode of `stop access`, or NULL for `stop change`. */
 static struct error *run_watch(struct shell *shell, const struct invocation *call)
 {
     AUTO_BUFFER struct buffer modifiers = {0};
-    AUTO_FREE char *expression = split_modifiers(call->text, &modifiers);
+    const char *location = after_word(call->text, "-l") ?: after_word(call->text, "-location");
+    const char *mode = call->command->data, *binding = location ? "-location" : "-follow";
+    AUTO_FREE char *expression = split_modifiers(location ?: call->text, &modifiers);
 
-    return dbx_run_formatted(shell, "stop change %s%s", expression, buffer_string(&modifiers));
+    if (!*expression)
+        return command_usage_error(call->command);
+    if (!mode)
+        return dbx_run_formatted(shell, "stop change %s %s%s", expression, binding,
+                                 buffer_string(&modifiers));
+    return dbx_run_formatted(shell,
+                             strpbrk(expression, " +-*/%<>=&|^?,@") ? "stop access %s &(%s) %s%s"
+                                                                    : "stop access %s &%s %s%s",
+                             mode, expression, binding, buffer_string(&modifiers));
 }
 
 static struct error *run_start(struct shell *shell, const struct invocation *call)
@@ -198,6 +209,14 @@ static void complete_info(UNUSED struct shell *shell, struct completion *complet
         .run = run_renamed,                                                                        \
     }
 
+#define WATCH(gdb, dbx, mode)                                                                      \
+    {                                                                                              \
+        .name = gdb, .arguments = "[-l] EXPRESSION [thread N] [if CONDITION]",                     \
+        .summary = "The same as \"" dbx "\" with -follow, or for -l with -location",               \
+        .example = gdb " table->count", .flags = COMMAND_RAW | COMMAND_NEEDS_ARGUMENTS,            \
+        .data = mode, .run = run_watch, .complete = complete_expression,                           \
+    }
+
 static const struct command commands[] = {
     {
         .name = "break",
@@ -221,15 +240,9 @@ static const struct command commands[] = {
         .run = run_break,
         .complete = complete_place,
     },
-    {
-        .name = "watch",
-        .arguments = "EXPRESSION [thread N] [if CONDITION]",
-        .summary = "The same as \"stop change\"",
-        .example = "watch table->count",
-        .flags = COMMAND_RAW | COMMAND_NEEDS_ARGUMENTS,
-        .run = run_watch,
-        .complete = complete_expression,
-    },
+    WATCH("watch", "stop change", NULL),
+    WATCH("rwatch", "stop access r", "r"),
+    WATCH("awatch", "stop access rw", "rw"),
     {
         .name = "start",
         .arguments = "[ARGUMENT...]",

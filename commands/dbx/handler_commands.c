@@ -267,10 +267,11 @@ static const struct command commands[] = {
             "  inclass CLASS, infile FILE    every function of it\n"
             "  at [FILE:]LINE\n"
             "  returns [FUNCTION]       it, or the current function, has just returned\n"
-            "  change VARIABLE          its value has changed\n"
+            "  change EXPRESSION        its value has changed\n"
             "  access r|w|rw|x ADDRESS[, SIZE]\n"
             "  sig SIGNAL    throw [TYPE]    timer SECONDS    exit [CODE]    fork    exec\n"
             "  dlopen [LIBRARY]    dlclose [LIBRARY]    thr_create [THREAD]    thr_exit [THREAD]\n"
+            "  sanitizer                a sanitizer has printed a report\n"
             "  sysin [CALL], sysout [CALL]    a system call begins, or has returned\n"
             "  step, next, cond CONDITION    at every line, by stepping: slow without -in\n"
             "Events of the collector:\n"
@@ -282,6 +283,8 @@ static const struct command commands[] = {
             "  -thread t@N, -lwp l@N    only in that thread\n"
             "  -count N|infinity        at every Nth time; or only count\n"
             "  -temp                    once\n"
+            "  -follow                  a watch moves when a pointer or index in it changes\n"
+            "  -location                a watch outlasts the frame that holds its object\n"
             "  -disable                 not until \"handler -enable\"\n"
             "In the body of a \"when\", a bare \"stop\" stops the program.",
         .example = "stop in parse -if depth > 3\nstop at main.c:42 -temp\nstop change total",

@@ -15,8 +15,9 @@ struct handler_token {
 
 typedef ARRAY(struct handler_token) handler_token_array;
 
-static const char *const modifiers[] = {"-if",     "-in",   "-count", "-temp",   "-disable", "-lwp",
-                                        "-thread", "-perm", "-instr", "-hidden", "-process"};
+static const char *const modifiers[] = {"-if",      "-in",     "-count",   "-temp",  "-disable",
+                                        "-lwp",     "-thread", "-perm",    "-instr", "-hidden",
+                                        "-process", "-follow", "-location"};
 
 static void split(const char *text, handler_token_array *tokens)
 {
@@ -100,10 +101,9 @@ static bool *flag_of(struct handler_request *request, const char *modifier)
     const struct {
         const char *name;
         bool *flag;
-    } flags[] = {{"-temp", &request->is_temporary},
-                 {"-hidden", &request->is_unlisted},
-                 {"-perm", &request->is_permanent},
-                 {"-instr", &request->by_instruction},
+    } flags[] = {{"-temp", &request->is_temporary},    {"-hidden", &request->is_unlisted},
+                 {"-perm", &request->is_permanent},    {"-instr", &request->by_instruction},
+                 {"-follow", &request->event.follows}, {"-location", &request->event.is_location},
                  {"-disable", &request->is_disabled}};
     for (size_t index = 0; index < COUNT_OF(flags); index++)
         if (strcmp(flags[index].name, modifier) == 0)
@@ -226,6 +226,8 @@ struct error *handler_syntax_parse(struct session *session, const char *text,
 
 static void describe_modifiers(const struct handler_request *request, struct buffer *out)
 {
+    buffer_format(out, "%s%s", request->event.follows ? " -follow" : "",
+                  request->event.is_location ? " -location" : "");
     if (request->condition)
         buffer_format(out, " -if %s", request->condition);
     if (request->within)

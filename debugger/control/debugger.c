@@ -250,6 +250,11 @@ void debugger_hide_libraries(struct debugger *debugger, const char *prefix,
     debugger->hidden_prefix = prefix;
 }
 
+struct watch_options *debugger_watch_options(struct debugger *debugger)
+{
+    return &debugger->host.watch_options;
+}
+
 const char *debugger_program(const struct debugger *debugger)
 {
     return debugger->program;

@@ -47,6 +47,8 @@ void debugger_set_natvis(struct debugger *debugger, struct natvis_library *libra
 void debugger_hide_libraries(struct debugger *debugger, const char *prefix,
                              const char *const *replaced);
 
+struct watch_options *debugger_watch_options(struct debugger *debugger);
+
 enum run_state debugger_state(const struct debugger *debugger);
 
 /* The absolute path of the program, or NULL before one is loaded. */

@@ -332,6 +332,9 @@ void return_watches_abandon(struct debugger *debugger, const struct thread *thre
 /* Whether the thread that is about to resume should do so for one instruction. */
 bool step_prepare(struct debugger *debugger, struct thread *thread);
 
+/* Whether step_prepare() may say so. */
+bool step_is_in(const struct debugger *debugger, const struct thread *thread);
+
 /* The thread has completed an instruction, or has hit a breakpoint. */
 void step_notice(struct debugger *debugger, struct thread *thread, bool stepped);
 void step_cancel(struct debugger *debugger);

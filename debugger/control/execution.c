@@ -2,6 +2,8 @@
 #include "common/clock.h"
 #include "debugger/control/debugger_state.h"
 #include "debugger/process/attach.h"
+#include "debugger/process/page_guard.h"
+#include "debugger/process/soft_watch.h"
 #include "debugger/process/syscall.h"
 #include "debugger/process/thread_control.h"
 
@@ -48,6 +50,7 @@ void execution_leave(struct debugger *debugger)
         lifecycle_finish(debugger);
     ARRAY_FOREACH(each, &debugger->family.members) {
         struct tracee *tracee = *each;
+        page_guard_lift(tracee->process, NULL);
         if (tracee->is_disarmed || !process_is_live(tracee->process) || !tracee->process->attached)
             continue;
         tracee->is_disarmed = true;
@@ -90,11 +93,18 @@ static bool resume_threads(struct debugger *debugger, const struct thread *only)
     process->traces_syscalls = false;
     OBSERVER_FOREACH(each, debugger, wants_syscalls)
         process->traces_syscalls |= each.observer->wants_syscalls(each.data);
+    size_t first = soft_watch_first_thread(process);
     for (size_t index = 0; index < process->thread_count; index++) {
-        struct thread *thread = process->threads[index];
+        struct thread *thread =
+            process->threads[first ? (first + index) % process->thread_count : index];
         if (!is_free(debugger, thread, only))
             continue;
-        thread_resume(thread, step_prepare(debugger, thread));
+        enum soft_readiness readiness = soft_watch_prepare(thread, step_is_in(debugger, thread));
+        if (readiness == SOFT_WAITS)
+            continue;
+        if (readiness == SOFT_CHANGED)
+            return false;
+        soft_watch_resume(thread, step_prepare(debugger, thread));
         /* A thread that has stopped again may have changed the other threads, and their list. */
         if (!thread_is_running(thread))
             return false;

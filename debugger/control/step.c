@@ -340,6 +340,12 @@ static struct step *step_of(const struct debugger *debugger, const struct thread
     return step && step->thread == thread && !call_in_thread(debugger, thread) ? step : NULL;
 }
 
+bool step_is_in(const struct debugger *debugger, const struct thread *thread)
+{
+    const struct step *step = step_of(debugger, thread);
+    return step && (step->wrappers.is_probing || !(step->goal.address || step->line_exits.count));
+}
+
 void step_notice(struct debugger *debugger, struct thread *thread, bool stepped)
 {
     struct step *step = debugger->tracee->step;

@@ -20,6 +20,8 @@ struct event_request {
     int line;
     const char *expression;      /* an address, or the object of `change` */
     const char *size_expression; /* the bytes that `access` watches */
+    bool follows;                /* the expression is evaluated again when its operands change */
+    bool is_location;            /* its address is watched, even after its frame has ended */
     bool has_number;
     long number; /* of a signal, system call or thread; or an exit code */
     uint64_t time_ns, bytes;

@@ -88,7 +88,7 @@ static size_t read_image(struct process *process, uint64_t address, uint8_t *buf
     return symbols_relocate(module->symbols, address, buffer, size);
 }
 
-size_t process_read_some(struct process *process, uint64_t address, void *buffer, size_t size)
+static size_t read_by_kind(struct process *process, uint64_t address, void *buffer, size_t size)
 {
     if (process->kind == PROCESS_IMAGE)
         return read_image(process, address, buffer, size);
@@ -96,6 +96,14 @@ size_t process_read_some(struct process *process, uint64_t address, void *buffer
         return core_read(process, address, buffer, size);
     size_t count = address_space_read_raw(process, address, buffer, size);
     sites_hide(process, address, buffer, count);
+    return count;
+}
+
+size_t process_read_some(struct process *process, uint64_t address, void *buffer, size_t size)
+{
+    size_t count = read_by_kind(process, address, buffer, size);
+    if (process->read_log && size)
+        ARRAY_PUSH(process->read_log, (struct memory_range){address, count, .reads = true});
     return count;
 }
 

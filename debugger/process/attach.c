@@ -2,6 +2,7 @@
 
 #include "common/log.h"
 #include "common/os/procfs.h"
+#include "debugger/process/page_guard.h"
 #include "debugger/process/ptrace.h"
 #include "debugger/process/syscall.h"
 #include "debugger/process/thread_control.h"
@@ -155,6 +156,20 @@ struct error *attach_process(struct process *process)
     return error_prefix(error, "cannot attach to %d", process->pid);
 }
 
+struct error *attach_again(struct process *process)
+{
+    for (size_t index = process->thread_count; index-- > 0;) {
+        struct thread *thread = process->threads[index];
+        thread->pending.event.kind = WAIT_NONE;
+        thread->sent_signal.si_signo = 0;
+        if (seize(thread->tid, !process->attached))
+            thread->state = THREAD_RUNNING;
+        else
+            process_remove_thread(process, thread);
+    }
+    return seize_all(process);
+}
+
 void attach_disarm(struct process *process)
 {
     sites_lift(process);
@@ -168,6 +183,7 @@ void attach_release(struct process *process)
 {
     log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "detaching from process %d", process->pid);
     process_stop_threads(process);
+    page_guard_lift(process, NULL);
     /* PTRACE_DETACH would interrupt a system call that a thread is just entering. */
     for (size_t index = process->thread_count; index-- > 0;)
         if (index < process->thread_count && process->threads[index]->halt == HALT_ENTERING)

@@ -19,3 +19,6 @@ void attach_disarm(struct process *process);
 
 /* Leaves the process as it would be without a debugger. Signals on their way are delivered. */
 void attach_release(struct process *process);
+
+/* After attach_release(): traces and stops the threads again. They keep their numbers. */
+MUST_USE struct error *attach_again(struct process *process);

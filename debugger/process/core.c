@@ -238,6 +238,39 @@ static size_t read_mapped(struct process *process, uint64_t address, uint8_t *bu
     return count < 0 ? 0 : (size_t)count;
 }
 
+/* A segment that has only its start in the file, and that no file backs, goes on with zeros. */
+static bool ends_in_zeros(const struct core *core, const Elf64_Phdr *segment)
+{
+    return segment->p_filesz && !process_mappings_find(&core->files, segment->p_vaddr);
+}
+
+static size_t read_undumped(struct process *process, uint64_t address, uint8_t *buffer, size_t size)
+{
+    ARRAY_FOREACH(segment, &process->core->segments) {
+        if (address - segment->p_vaddr < segment->p_memsz &&
+            ends_in_zeros(process->core, segment)) {
+            size = MIN(size, segment->p_vaddr + segment->p_memsz - address);
+            memset(buffer, 0, size);
+            return size;
+        }
+    }
+    return read_mapped(process, address, buffer, size);
+}
+
+void core_list_memory(const struct process *process, memory_range_array *data,
+                      memory_range_array *zeros)
+{
+    ARRAY_FOREACH(segment, &process->core->segments) {
+        ARRAY_PUSH(data, (struct memory_range){segment->p_vaddr, segment->p_filesz, .reads = true});
+        if (segment->p_memsz > segment->p_filesz && ends_in_zeros(process->core, segment))
+            ARRAY_PUSH(zeros,
+                       (struct memory_range){segment->p_vaddr, segment->p_memsz, .reads = true});
+    }
+    ARRAY_FOREACH(file, &process->core->files)
+        ARRAY_PUSH(data,
+                   (struct memory_range){file->start, file->end - file->start, .reads = true});
+}
+
 size_t core_read(struct process *process, uint64_t address, uint8_t *buffer, size_t size)
 {
     size_t done = 0;
@@ -245,7 +278,7 @@ size_t core_read(struct process *process, uint64_t address, uint8_t *buffer, siz
         const Elf64_Phdr *segment = dumped_segment_at(process->core, address + done);
         count = segment ? read_dumped(process->core, segment, address + done, buffer + done,
                                       size - done)
-                        : read_mapped(process, address + done, buffer + done, size - done);
+                        : read_undumped(process, address + done, buffer + done, size - done);
     }
     return done;
 }

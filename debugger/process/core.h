@@ -18,6 +18,11 @@ const char *core_program(const struct process *process);
 /* Memory that the kernel did not dump is read from the files that were mapped there. */
 size_t core_read(struct process *process, uint64_t address, uint8_t *buffer, size_t size);
 
+/* Appends the ranges that may be readable, and those that are zeros wherever the first are not.
+ * They overlap, and are in no order. */
+void core_list_memory(const struct process *process, memory_range_array *data,
+                      memory_range_array *zeros);
+
 struct error *core_float_registers(const struct thread *thread, struct float_registers *result);
 
 /* Refuses a file that is not the build that was running. */

@@ -60,6 +60,8 @@ void process_destroy(struct process *process)
     buffer_deinit(&process->auxiliary_vector);
     ARRAY_DEINIT(&process->gone_threads);
     ARRAY_DEINIT(&process->sites.all);
+    ARRAY_DEINIT(&process->soft.ranges);
+    ARRAY_DEINIT(&process->soft.guard.pages);
     free(process);
 }
 

@@ -25,6 +25,7 @@ struct tracee;
 struct process_host {
     struct module_pool pool;
     uint64_t last_generation;
+    struct watch_options watch_options;
     struct wait_router router;
     struct watchdog watchdog;
     struct convenience *convenience; /* for the expressions that are evaluated in it, or NULL */
@@ -66,6 +67,9 @@ struct process {
     ARRAY(struct thread *) gone_threads;
     struct sites sites;
     struct watches watches;
+    struct soft_watches soft;
+    /* While it is set, each read of memory is appended; one that fails has the size 0. */
+    memory_range_array *read_log;
     struct watchdog_region watchdog_region;
     uint64_t loader_hook; /* the function that the loader calls around each change, or 0 */
     uint64_t write_count; /* of the user's changes to memory and registers */

@@ -7,6 +7,7 @@
 #include "common/error.h"
 #include "common/format/system_calls.h"
 #include "debugger/arch/arch.h"
+#include "debugger/process/soft_watch_state.h"
 #include "debugger/process/wait.h"
 
 struct process;
@@ -80,6 +81,7 @@ struct thread {
     } replaced_call;
     struct filter_verdict filters; /* see thread_filters.h */
     unsigned watch_generation;     /* of the watchpoints in its debug registers, or 0 */
+    struct soft_thread soft;
 
     struct registers registers;
     bool registers_valid, registers_changed;

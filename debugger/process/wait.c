@@ -2,8 +2,9 @@
 
 #include "common/log.h"
 #include "common/os/signal_names.h"
-#include "debugger/process/process.h"
+#include "debugger/process/page_guard.h"
 #include "debugger/process/ptrace.h"
+#include "debugger/process/soft_watch.h"
 #include "debugger/process/syscall.h"
 
 #include <errno.h>
@@ -227,7 +228,8 @@ static bool has_unreported_trap(const struct thread *thread)
     while ((count = ptrace_or_warn(thread->process, PTRACE_PEEKSIGINFO, thread->tid,
                                    (uintptr_t)&range, (uintptr_t)queue)) > 0) {
         for (long index = 0; index < count; index++)
-            if (queue[index].si_signo == SIGTRAP && queue[index].si_code > 0)
+            if ((queue[index].si_signo == SIGTRAP && queue[index].si_code > 0) ||
+                page_guard_explains(thread->process, &queue[index]))
                 return true;
         range.off += (uint64_t)count;
     }
@@ -277,6 +279,7 @@ static void decode_stop(struct thread *thread, int status)
     if (thread_is_running(thread))
         return;
     displace_finish(thread);
+    soft_watch_notice_stop(thread);
     log_message(LOG_VERBOSE, VERBOSE_WAITS, "t@%d stopped: %s", thread->number,
                 event_names[thread->pending.event.kind]);
 }

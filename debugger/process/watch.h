@@ -3,6 +3,15 @@
 
 #include "debugger/process/thread.h"
 
+/* Whether watches look for changes after system calls. If not, those are noticed only at the next
+ * hit or stop. WATCH_SYSCALLS_AUTO spares an attached process the stops that this takes. */
+enum watch_syscalls { WATCH_SYSCALLS_AUTO, WATCH_SYSCALLS_ON, WATCH_SYSCALLS_OFF };
+
+struct watch_options {
+    bool avoids_registers;
+    enum watch_syscalls syscalls;
+};
+
 struct watches {
     struct watch_slot {
         uint64_t address;

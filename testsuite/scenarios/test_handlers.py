@@ -153,12 +153,6 @@ def test_a_watchpoint_holds_in_threads_created_later():
     assert "200/infinity" in out
 
 
-def test_a_fifth_watchpoint_is_refused(basics):
-    result = cdbx(basics, "stop in main; run; stop change record; stop change total;"
-                  "stop access w &escape, 8", status=1)
-    assert "delete another watchpoint" in result.err
-
-
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_a_breakpoint_covers_every_inlined_copy(compiler):
     out = cdbx(build("control/inlined.c", compiler=compiler),
@@ -259,7 +253,7 @@ def test_a_signal_at_a_breakpoint_does_not_count_it_twice():
     ("stop in add -tmep", "did you mean -temp"),
     ("stop in add -count 0", "-count"),
     ("stop sig SEVG", "did you mean SEGV"),
-    ("stop change escape", "can watch 1 to 32"),
+    ("stop change *(char (*)[2000000000])&escape", "watch a part of it"),
     ("when in add", "needs commands in braces"),
     ("delete 9", "there is no handler 9"),
     ("cont", "the program is not running"),

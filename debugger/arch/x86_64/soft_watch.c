@@ -1,0 +1,99 @@
+#include "debugger/process/soft_watch.h"
+
+#include "common/symbols/disassemble.h"
+
+#include <Zydis/Zydis.h>
+
+const uint8_t soft_watch_call_code[] = {0x0f, 0x05};
+
+void soft_watch_set_up_call(struct thread *thread, uint64_t address, long number)
+{
+    thread_cache_register(thread, REGISTER_PC, address);
+    thread_cache_register(thread, REGISTER_RAX, (uint64_t)number);
+    thread_cache_register(thread, REGISTER_ORIG_RAX, UINT64_MAX);
+}
+
+static uint64_t register_value(struct thread *thread, ZydisRegister name, uint64_t next_pc)
+{
+    static const enum register_number numbers[] = {
+        REGISTER_RAX, REGISTER_RCX, REGISTER_RDX, REGISTER_RBX, REGISTER_RSP, REGISTER_RBP,
+        REGISTER_RSI, REGISTER_RDI, REGISTER_R8,  REGISTER_R9,  REGISTER_R10, REGISTER_R11,
+        REGISTER_R12, REGISTER_R13, REGISTER_R14, REGISTER_R15};
+    if (name == ZYDIS_REGISTER_RIP || name == ZYDIS_REGISTER_EIP)
+        return next_pc;
+    if (name == ZYDIS_REGISTER_FS || name == ZYDIS_REGISTER_GS)
+        return thread_register(thread,
+                               name == ZYDIS_REGISTER_FS ? REGISTER_FS_BASE : REGISTER_GS_BASE);
+    size_t index = (size_t)ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name) -
+                   ZYDIS_REGISTER_RAX;
+    return index < COUNT_OF(numbers) ? thread_register(thread, numbers[index]) : 0;
+}
+
+/* Whether the operand does not tell which bytes are touched. */
+static bool has_unknown_extent(const ZydisDecodedInstruction *instruction,
+                               const ZydisDecodedOperand *operands, size_t index)
+{
+    ZydisInstructionCategory category = instruction->meta.category;
+    return operands[index].mem.type == ZYDIS_MEMOP_TYPE_VSIB || !operands[index].size ||
+           category == ZYDIS_CATEGORY_XSAVE || category == ZYDIS_CATEGORY_XSAVEOPT ||
+           (category == ZYDIS_CATEGORY_BITBYTE && operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER);
+}
+
+static struct memory_range find_access(struct thread *thread,
+                                       const ZydisDecodedInstruction *instruction,
+                                       const ZydisDecodedOperand *operand)
+{
+    uint64_t next_pc = thread_register(thread, REGISTER_PC) + instruction->length;
+    struct memory_range access = {
+        register_value(thread, operand->mem.base, next_pc) + (uint64_t)operand->mem.disp.value +
+            register_value(thread, operand->mem.index, next_pc) * operand->mem.scale,
+        operand->size / 8, operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ,
+        operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE};
+    if (instruction->address_width == 32)
+        access.address &= UINT32_MAX;
+    access.address += register_value(thread, operand->mem.segment, next_pc);
+    /* A push or a call moves the stack pointer first. */
+    if (access.writes && operand->mem.base == ZYDIS_REGISTER_RSP &&
+        operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN)
+        access.address -= access.size;
+    return access;
+}
+
+static bool touches_nothing(struct thread *thread, const ZydisDecodedInstruction *instruction)
+{
+    ZydisInstructionCategory category = instruction->meta.category;
+    return category == ZYDIS_CATEGORY_NOP || category == ZYDIS_CATEGORY_WIDENOP ||
+           category == ZYDIS_CATEGORY_PREFETCH ||
+           (instruction->attributes &
+                (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE) &&
+            !thread_register(thread, REGISTER_RCX));
+}
+
+bool soft_watch_decode(struct thread *thread)
+{
+    static const struct memory_range anywhere = {0, UINT64_MAX, true, true};
+    struct soft_thread *soft = &thread->soft;
+    uint8_t bytes[INSTRUCTION_MAX_SIZE];
+    size_t size = process_read_some(thread->process, thread_register(thread, REGISTER_PC), bytes,
+                                    sizeof bytes);
+    ZydisDecoder decoder;
+    ZydisDecodedInstruction instruction;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    soft->access_count = 0;
+    if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &instruction, operands))) {
+        soft->accesses[soft->access_count++] = anywhere;
+        return true;
+    }
+    if (touches_nothing(thread, &instruction))
+        return true;
+    for (size_t index = 0; index < instruction.operand_count; index++) {
+        const ZydisDecodedOperand *operand = &operands[index];
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+            operand->mem.type != ZYDIS_MEMOP_TYPE_AGEN && soft->access_count < SOFT_MOST_ACCESSES)
+            soft->accesses[soft->access_count++] = has_unknown_extent(&instruction, operands, index)
+                                                       ? anywhere
+                                                       : find_access(thread, &instruction, operand);
+    }
+    return instruction.mnemonic != ZYDIS_MNEMONIC_SYSCALL;
+}

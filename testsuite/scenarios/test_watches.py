@@ -1,0 +1,173 @@
+"""Watches of any size and on expressions see every change, and the target behaves as it does
+alone."""
+import re
+
+import pytest
+
+from control import stops
+from harness import build, cdbx, run
+
+MEANS = pytest.mark.parametrize("registers", ["on", "off"])
+
+
+@pytest.fixture
+def watched():
+    return build("memory/watched.c", "-O0")
+
+
+def changes(output):
+    return re.findall(r"(\S+ changed (?:at \S+ )?from .*?)(?: in \w+ at line .*)?$", output, re.M)
+
+
+def at(program, case, commands, function=None, **options):
+    """Runs `commands` at the start of one case of the target."""
+    return cdbx(program, f"stop in {function or case} -temp; run {case}; {commands}", **options)
+
+
+def own_output(output):
+    return re.findall(r"^(?:read|readv|word|write|handled|child|total|sum) -?\w+(?:,.*)?$", output,
+                      re.M)
+
+
+def test_a_large_object_names_the_part_that_changed_and_says_that_it_is_slow(watched):
+    result = at(watched, "slots", "stop change table; cont; cont; cont")
+    assert changes(result.out) == ["table changed at .slot[7] from 0 to 1",
+                                   "table changed at .slot[99] from 0 to 2"]
+    assert result.err.count("watching table may be slow") == 1
+    assert "exit code is 0" in result.out
+
+
+def test_a_small_object_is_not_slow(watched):
+    assert at(watched, "slots", "stop change table.slot[7]; cont").err == ""
+
+
+def test_more_watches_than_registers(watched):
+    out = at(watched, "five", "".join(f"trace change {name};" for name in "abcde") + "cont").out
+    assert changes(out) == [f"{name} changed from 0 to {number}"
+                            for number, name in enumerate("abcde", 1)]
+
+
+@MEANS
+@pytest.mark.parametrize("modifier, expected", [
+    ("", ["1 to 7"]),
+    ("-follow", ["1 to 2", "2 to 5", "5 to <unreadable>", "<unreadable> to 7"]),
+])
+def test_only_a_watch_that_follows_moves_with_its_pointer(watched, registers, modifier, expected):
+    out = at(watched, "list", f"dbxenv watch_registers {registers};"
+             f"trace change current->value {modifier}; cont").out
+    assert changes(out) == [f"current->value changed from {text}" for text in expected]
+
+
+def test_an_expression_with_no_address(watched):
+    out = at(watched, "five", "watch a + c > 3; cont; print c, d").out
+    assert "a + c > 3 changed from 0 to 1" in out and "c = 3\nd = 0" in out
+
+
+@MEANS
+def test_a_local_is_that_of_one_call_and_its_end_stops_the_program(watched, registers):
+    result = at(watched, "locals", f"dbxenv watch_registers {registers};"
+                "up; watch local; c; c; status", "ready")
+    assert changes(result.out) == ["local changed from 20 to 21"]
+    assert stops(result.out)[-1][0] == "locals" and "stop change" not in result.out.split("\n")[-2]
+    assert "local no longer exists" in result.err
+
+
+def test_a_location_outlasts_its_frame(watched):
+    out = at(watched, "locals", "up; watch -l local; c; c", "ready").out
+    assert stops(out)[-1][0] == "overwrite_stack"
+
+
+def test_a_large_local(watched):
+    result = at(watched, "large_local", "up; trace change numbers; cont", "ready")
+    assert changes(result.out) == ["numbers changed at [40] from 0 to 4"]
+    assert "sum 4" in result.out and "exit code is 0" in result.out
+
+
+@MEANS
+def test_rwatch_and_awatch_show_the_value(watched, registers):
+    setting = f"dbxenv watch_registers {registers}"
+    out = at(watched, "list", f"{setting}; awatch second.value; c").out
+    assert "was written: it changed from 2 to 5" in out
+    out = at(watched, "slots", f"{setting}; next 2; rwatch table.slot[7]; c; c").out
+    assert out.count("was read: it is 1") == 1 and "exit code is 0" in out
+
+
+def test_what_a_system_call_writes_is_seen(watched):
+    out = at(watched, "calls", "trace change table; trace change word; cont").out
+    found = changes(out)
+    assert re.fullmatch(r'table changed at .text from "" to "hello", by system call read', found[0])
+    assert found[1:] == ["table changed at .slot[3] from 0 to 9, by system call readv",
+                         "word changed from 0 to 9, by system call read"]
+
+
+def test_a_change_that_was_not_seen_gets_a_warning(watched):
+    result = at(watched, "calls", "dbxenv watch_syscalls off; stop change word; cont")
+    assert "word has changed from 0 to 9" in result.err
+
+
+@pytest.mark.parametrize("watch", ["change table", "access rw &table"])
+@pytest.mark.parametrize("case", ["calls", "faults", "forks", "threads"])
+def test_the_target_behaves_as_it_does_alone(watched, case, watch):
+    out = at(watched, case, f"ignore SEGV; stop {watch} -count infinity; cont").out
+    assert own_output(out) == run(watched, case).out.splitlines()
+    assert "exit code is 0" in out
+
+
+def test_writes_in_a_signal_handler_and_with_signals_blocked(watched):
+    out = at(watched, "faults", "ignore SEGV; trace change table; cont").out
+    assert re.findall(r"at .slot\[(\d+)\]", out) == ["0", "50", "1"]
+
+
+def test_the_programs_own_protection_of_a_watched_page(watched):
+    out = at(watched, "own_protection", "ignore SEGV; trace change *page@1000; cont").out
+    assert len(changes(out)) == 3 and "handled 3" in out
+
+
+@pytest.mark.parametrize("mode, slots", [("parent", "13"), ("both", "123")])
+def test_a_watch_across_a_fork(watched, mode, slots):
+    out = at(watched, "forks", f"dbxenv follow_fork_mode {mode}; trace change table; cont").out
+    assert re.findall(r"at .slot\[(\d+)\]", out) == list(slots)
+    assert "child 0x2a00, system 0x300" in out
+
+
+@pytest.mark.parametrize("case", ["threads", "alarms"])
+def test_every_change_is_counted(watched, case):
+    out = at(watched, case, "stop change table -count infinity; cont; handler -count 3").out
+    assert re.search(r"^total (\d+)$", out, re.M)[1] == re.search(r"(\d+)/infinity", out)[1]
+
+
+@MEANS
+def test_threads_that_write_at_once_are_told_apart_or_get_a_warning(watched, registers):
+    result = at(watched, "threads", f"dbxenv watch_registers {registers};"
+                "stop change word -count infinity; cont; handler -count 3")
+    assert "400/infinity" in result.out or (registers == "on" and "at the same time" in result.err)
+
+
+def test_steps_and_calls_work_under_a_large_watch(watched):
+    out = at(watched, "slots", "trace change table; next; next; call five(); next; print e").out
+    assert len(changes(out)) == 2 and "e = 5" in out
+    first = stops(out)[0][1]
+    assert [line for _, line in stops(out)] == [first, first + 1, first + 2, first + 3]
+
+
+def test_a_detached_target_can_write_to_its_pages(watched):
+    result = at(watched, "slots", "stop change table; cont; detach; sh cat /dev/null")
+    assert "changed at .slot[7]" in result.out
+
+
+def test_a_saved_watch_keeps_its_meaning(watched):
+    out = cdbx(watched, "watch current->value; watch -l first.value; status -s").out
+    assert out.endswith("stop change current->value -follow\nstop change first.value -location\n")
+
+
+@pytest.mark.parametrize("command, message", [
+    ("watch 5", "is a constant"),
+    ("watch a = 1", "to compare, use =="),
+    ("watch -l a + b", "no location"),
+    ("watch -l", "usage"),
+    ("stop in main -follow", "only `change` and `access`"),
+    ("stop change a -follow -location", "only one of them"),
+    ("stop access w &a, 1L << 40", "must be 1 to"),
+])
+def test_a_bad_watch_is_refused(watched, command, message):
+    assert message in at(watched, "five", command, status=1).err

@@ -1,0 +1,223 @@
+/* usage: watched CASE
+ * Each case changes watched data in another way, and prints what the program itself has seen. */
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { PAGE = 4096, THREADS = 4, ADDITIONS = 100 };
+
+struct {
+    long slot[100];
+    char text[16];
+} table __attribute__((aligned(PAGE)));
+
+struct node {
+    int value;
+    struct node *next;
+} second = {2, NULL}, first = {1, &second}, *current = &first;
+
+long a, b, c, d, e, word;
+static sigjmp_buf escape;
+static volatile sig_atomic_t handled;
+
+void ready(void)
+{
+}
+
+static void slots(void)
+{
+    table.slot[7] = 1;
+    table.slot[7] = 1;
+    table.slot[99] = 2;
+    a = table.slot[7];
+    printf("read %ld\n", a);
+}
+
+static void five(void)
+{
+    a = 1, b = 2, c = 3, d = 4, e = 5;
+}
+
+static void list(void)
+{
+    current = current->next;
+    first.value = 7;
+    second.value = 5;
+    current = NULL;
+    current = &first;
+}
+
+static int count_up(int depth)
+{
+    int local = 10 * depth;
+    if (depth == 2)
+        ready();
+    if (depth)
+        count_up(depth - 1);
+    local++;
+    return local;
+}
+
+static void overwrite_stack(void)
+{
+    volatile char bytes[256];
+    for (size_t index = 0; index < sizeof bytes; index++)
+        bytes[index] = 1;
+}
+
+static void locals(void)
+{
+    count_up(2);
+    overwrite_stack();
+}
+
+static void large_local(void)
+{
+    long numbers[64] = {0};
+    ready();
+    numbers[40] = 4;
+    printf("sum %ld\n", numbers[40] + numbers[41]);
+}
+
+static void calls(void)
+{
+    int ends[2];
+    long number = 9;
+    struct iovec vector = {&table.slot[3], sizeof(long)};
+    if (pipe(ends) || write(ends[1], "hello", 5) < 0)
+        abort();
+    printf("read %zd\n", read(ends[0], table.text, 5));
+    for (int index = 0; index < 2; index++)
+        if (write(ends[1], &number, sizeof number) < 0)
+            abort();
+    printf("readv %zd\n", readv(ends[0], &vector, 1));
+    printf("word %zd\n", read(ends[0], &word, sizeof word));
+    printf("write %zd\n", write(ends[1], table.text, 5));
+}
+
+static void on_fault(int number)
+{
+    (void)number;
+    table.slot[handled++] = 1;
+    siglongjmp(escape, 1);
+}
+
+static void faults(void)
+{
+    signal(SIGSEGV, on_fault);
+    if (!sigsetjmp(escape, 1))
+        *(volatile int *)8 = 1;
+    sigset_t all, old;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &old);
+    table.slot[50] = 1;
+    sigprocmask(SIG_SETMASK, &old, &all);
+    if (!sigsetjmp(escape, 1))
+        *(volatile int *)8 = 1;
+    printf("handled %d, blocked %d\n", handled, sigismember(&all, SIGSEGV));
+}
+
+char *page;
+
+static void on_protected(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)context;
+    handled += info->si_addr == page + 5;
+    mprotect(page, PAGE, PROT_READ | PROT_WRITE);
+}
+
+static void own_protection(void)
+{
+    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_protected, .sa_flags = SA_SIGINFO},
+              NULL);
+    for (char round = 1; round <= 3; round++) {
+        mprotect(page, PAGE, PROT_READ);
+        page[5] = round;
+    }
+    printf("handled %d\n", handled);
+}
+
+static void forks(void)
+{
+    int status;
+    table.slot[1] = 1;
+    if (fork() == 0) {
+        table.slot[2] = 2;
+        _exit(42);
+    }
+    wait(&status);
+    printf("child %#x, system %#x\n", status, system("exit 3"));
+    table.slot[3] = 3;
+}
+
+static void *add(void *unused)
+{
+    for (int index = 0; index < ADDITIONS; index++) {
+        __atomic_fetch_add(&table.slot[5], 1, __ATOMIC_RELAXED);
+        __atomic_fetch_add(&word, 1, __ATOMIC_RELAXED);
+    }
+    return unused;
+}
+
+static void threads(void)
+{
+    pthread_t all[THREADS];
+    for (int index = 0; index < THREADS; index++)
+        pthread_create(&all[index], NULL, add, NULL);
+    for (int index = 0; index < THREADS; index++)
+        pthread_join(all[index], NULL);
+    printf("total %ld\n", table.slot[5]);
+}
+
+static void on_alarm(int number)
+{
+    (void)number;
+    handled++;
+}
+
+static void alarms(void)
+{
+    signal(SIGALRM, on_alarm);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 20000}, {0, 20000}}, NULL);
+    while (handled < 10) {
+        table.slot[5]++;
+        for (volatile int spin = 0; spin < 100000; spin++)
+            continue;
+    }
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    printf("total %ld\n", table.slot[5]);
+}
+
+/* Writes until its input ends. */
+static void serve(void)
+{
+    puts("serving");
+    while (read(STDIN_FILENO, table.text, 1) == 1)
+        printf("served %ld\n", ++table.slot[0]);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } cases[] = {{"slots", slots},     {"five", five},     {"list", list},
+                 {"locals", locals},   {"calls", calls},   {"large_local", large_local},
+                 {"faults", faults},   {"forks", forks},   {"own_protection", own_protection},
+                 {"threads", threads}, {"alarms", alarms}, {"serve", serve}};
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (size_t index = 0; argc == 2 && index < sizeof cases / sizeof *cases; index++)
+        if (strcmp(argv[1], cases[index].name) == 0)
+            cases[index].run();
+    return 0;
+}
