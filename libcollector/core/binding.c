@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/single_threaded.h>
 
 extern const Elf64_Ehdr __ehdr_start __attribute__((visibility("hidden")));
 
@@ -175,7 +176,8 @@ int binding_install(void)
     int error = dl_iterate_phdr(redirect_definitions, NULL);
     if (anything_to_rebind()) {
         Dl_info unused;
-        dladdr(&library, &unused); /* waits for any dlopen that has seen the old definitions */
+        if (!__libc_single_threaded)
+            dladdr(&library, &unused); /* waits for any dlopen that has seen the old definitions */
         if (!error)
             error = dl_iterate_phdr(rebind_references, NULL);
     }

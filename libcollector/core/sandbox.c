@@ -23,12 +23,13 @@ long sandbox_call(long number, long first, long second, long third, long fourth)
     return machine_call(number, first, second, third, fourth);
 }
 
-/* Each of these functions takes only integers and pointers, and fails with -1. */
+/* Each of these functions takes only integers and pointers, and fails with -1. syscall() takes the
+ * most: a number and six arguments. */
 #define DEFINE_GUARD(function, number, ...)                                                        \
-    static long guard_##function(long a, long b, long c, long d, long e, long f)                   \
+    static long guard_##function(long a, long b, long c, long d, long e, long f, long g)           \
     {                                                                                              \
         if (permits(number, (long[CALL_ARGUMENTS]){__VA_ARGS__}))                                  \
-            return library.sandbox.imports[SANDBOX_INDEX_##function](a, b, c, d, e, f);            \
+            return library.sandbox.imports[SANDBOX_INDEX_##function](a, b, c, d, e, f, g);         \
         errno = EPERM;                                                                             \
         return -1;                                                                                 \
     }

@@ -42,7 +42,8 @@ enum { SANDBOX_IMPORTS(SANDBOX_INDEX) SANDBOX_IMPORT_COUNT };
 struct sandbox {
     _Atomic call_set forbidden;
     _Atomic uint32_t filter_count;
-    long (*imports[SANDBOX_IMPORT_COUNT])(long, long, long, long, long, long); /* libc's own */
+    /* libc's own functions */
+    long (*imports[SANDBOX_IMPORT_COUNT])(long, long, long, long, long, long, long);
 };
 
 /* A system call that needs no symbol, leaves errno alone and is no cancellation point. Returns

@@ -112,7 +112,7 @@ def test_samples_lost_before_a_stop_take_none_from_the_next_stretch():
 def test_list_shows_what_opens():
     listed = run(*with_tracefs(), "cdbx", "-q", "--batch", "-c", "collector hwprofile list").out
     assert "page-faults" in listed and "sched:sched_switch" in listed
-    counts = run("perf", "stat", "-x,", "-e", "cycles", "true").err[:1].isdigit()
+    counts = run("perf", "stat", "-x,", "-e", "cycles", "true", status=None).err[:1].isdigit()
     assert ("no hardware counters" in listed) != counts
 
 

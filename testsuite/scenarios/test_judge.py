@@ -119,8 +119,8 @@ def test_cplusplus_agrees_with_gdb(compiler, optimization, version):
 
 
 def test_cpython_agrees_with_gdb():
-    need("python3.11-dbg")
-    python = os.path.realpath(shutil.which("python3.11-dbg"))
+    need("python3-dbg")
+    python = os.path.realpath(shutil.which("python3-dbg"))
     Path("job.py").write_text("print(sorted([2.5, 1.5]))")
     stops = ask_gdb([python, "-S", "job.py"], ["tbreak builtin_sorted", "tbreak float_repr"],
                     saves_cores=True)

@@ -14,7 +14,7 @@ ENTRY_POINTS = {"cdbx_collector_api", "cdbx_collector_features", "cdbx_collector
 # None of these allocates. The two that take the loader's lock are not called from a handler.
 ALLOWED_IMPORTS = set("""
     __cxa_finalize __environ __errno_location __gmon_start__ __libc_single_threaded
-    __libc_stack_end __register_atfork __stack_chk_fail _dl_find_object _r_debug
+    __libc_stack_end __register_atfork __stack_chk_fail __isoc23_strtoul _dl_find_object _r_debug
     _ITM_deregisterTMCloneTable _ITM_registerTMCloneTable clock_gettime dl_iterate_phdr dladdr
     environ faccessat getauxval getdents64 getpid getppid getrlimit getrusage gettid madvise
     on_exit pthread_getcpuclockid pthread_key_create pthread_self pthread_setspecific

@@ -179,11 +179,11 @@ def test_span_names_the_slow_query_of_stripped_sqlite():
     need("sqlite3")
     slow = ("with recursive n(i) as (select 1 union all select i + 1 from n where i < 1500000) "
             "select count(*) from n, t;")
-    run("sqlite3", "data.db", "create table t(a); insert into t values(1);")
-    Path("queries.sql").write_text(slow + "\n" + "select a from t;\n" * 50)
-    cdbx("sqlite3", "collector enable; "
+    Path("queries.sql").write_text(f"create table t as select 1 as a;\n{slow}\n"
+                                   + "select a from t;\n" * 50)
+    cdbx(build("live/queries.c", "-l:libsqlite3.so.0"), "collector enable; "
          "collector span sqlite3_prepare_v2 -until sqlite3_finalize -label (char *)$arg2; "
-         "run data.db < queries.sql")
+         "run < queries.sql")
     slowest = report("-spans", "test.1.er")["slowest"][0]
     assert slowest["label"] == slow
     profile = functions("test.1.er", "-span_select", "slowest")

@@ -140,13 +140,15 @@ def test_no_message_arrives_before_it_was_sent_on_hosts_with_different_clocks():
         run(*on_host(pid), "sh", "-c", f"ip address add {address}/24 dev wire; ip link set wire up")
     Path("remote-shell").write_text(f'#!/bin/sh\nshift\n{" ".join(on_host(second))} sh -c "$*"\n')
     os.chmod("remote-shell", 0o755)
+    shell = str(Path("remote-shell").resolve())
 
     run(*on_host(first), "mpirun.openmpi", "--host", "10.0.0.1:2,10.0.0.2:2", "-np", 4,
         "cdbx-collect", "-M", "on", "-g", "job.erg", program, 10, 2,
         env={**environment(), "OMPI_MCA_btl": "self,tcp", "OMPI_MCA_oob_tcp_if_include": "wire",
              "OMPI_MCA_btl_tcp_if_include": "wire", "OMPI_MCA_mpi_yield_when_idle": "1",
-             "OMPI_MCA_rtc": "^hwloc",
-             "OMPI_MCA_plm_rsh_agent": str(Path("remote-shell").resolve())})
+             "OMPI_MCA_rtc": "^hwloc", "OMPI_MCA_plm_rsh_agent": shell,
+             "PRTE_MCA_prte_if_include": "wire", "PRTE_MCA_plm_ssh_agent": shell,
+             "PRTE_MCA_hwloc_default_binding_policy": "none"})
     job = report("-mpi", "job.erg")
     assert [row["host"] for row in job["ranks"]] == ["first", "first", "second", "second"]
     assert sum(messages for messages, _ in matrix(job).values()) == 40

@@ -5,7 +5,8 @@
  *           a system-call instruction of its own, with a number that its code shows only if
  *           RAW_CALL is defined), strict or none
  *   ACTION  kill, kill-thread, trap, errno or notify
- *   RULE    service (an allow-list), advice (madvise, unless it discards), or one call to forbid
+ *   RULE    service (an allow-list), advice (madvise, except as pthread_create uses it), or one
+ *           call to forbid
  *   STEP    work, thread, fork, sleep, wait (for a line of input), or exec PROGRAM...
  */
 #define _GNU_SOURCE
@@ -102,7 +103,8 @@ static void *install(void *unused)
         ALLOW(getpid) ALLOW(gettid) ALLOW(getrandom) ALLOW(clone) ALLOW(clone3) ALLOW(rseq)
         ALLOW(set_robust_list) ALLOW(wait4) RETURN(action)};
     struct sock_filter advice[] = {
-        LOAD(nr), IF_EQUAL(SYS_madvise, 3), LOAD(args[2]),
+        LOAD(nr), IF_EQUAL(SYS_madvise, 4), LOAD(args[2]),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 102 /* MADV_GUARD_INSTALL */, 2, 0),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, MADV_DONTNEED, 1, 0), RETURN(action),
         RETURN(SECCOMP_RET_ALLOW)};
     unsigned number = NAMED(timer_create) NAMED(mremap) NAMED(getpid) NAMED(restart_syscall)

@@ -14,7 +14,7 @@ struct node {
 
 struct node *global;
 char *interior;
-__thread void *thread_local;
+__thread void *of_thread;
 static sem_t is_ready;
 
 NOINLINE void checkpoint(void)
@@ -69,7 +69,7 @@ static void *hold_and_wait(void *unused)
 {
     void *volatile on_the_stack = malloc(300);
 
-    thread_local = malloc(310);
+    of_thread = malloc(310);
     sem_post(&is_ready);
     pause();
     KEEP(on_the_stack);
@@ -85,7 +85,7 @@ int main(void)
     global = make_list(4, 400);
     interior = malloc(500);
     interior += 100;
-    thread_local = malloc(600);
+    of_thread = malloc(600);
     mapped[7] = malloc(700);
     pthread_create(&thread, NULL, hold_and_wait, NULL);
     sem_wait(&is_ready);

@@ -10,7 +10,7 @@ static int count, rank;
 
 static void make_each_kind(MPI_Group group, int tag)
 {
-    int other = 1 - rank, one = 1, two = 2;
+    int other = 1 - rank, one = 1, two = 2, sharing;
     MPI_Comm world = MPI_COMM_WORLD;
     MPI_Request request;
     MPI_Comm_idup(world, &made[count], &request);
@@ -20,7 +20,9 @@ static void make_each_kind(MPI_Group group, int tag)
     MPI_Comm_idup(world, &made[count++], &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     MPI_Comm_split(world, 0, rank, &made[count++]);
-    MPI_Comm_split_type(world, MPI_COMM_TYPE_SHARED, rank, MPI_INFO_NULL, &made[count++]);
+    MPI_Comm_split_type(world, MPI_COMM_TYPE_SHARED, rank, MPI_INFO_NULL, &made[count]);
+    MPI_Comm_size(made[count], &sharing);
+    count += sharing == 2; /* MPICH 5 may leave each rank alone */
     MPI_Comm_create(world, group, &made[count++]);
     MPI_Comm_create_group(world, group, tag, &made[count++]);
     MPI_Cart_create(world, 1, &two, &one, 0, &made[count++]);
