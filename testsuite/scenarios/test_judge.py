@@ -97,11 +97,22 @@ def differences(program, moves, stops):
     return count, found
 
 
+def correct_opening_line(frame, source):
+    """gdb 13 puts a call of mark() that is a function's first instruction on the opening line."""
+    lines = (TARGETS / source).read_text().splitlines()
+    if lines[frame["line"]] == "{":
+        frame["line"] = next(number for number, text in enumerate(lines, 1)
+                             if number > frame["line"] and "mark();" in text)
+
+
 def judge_tour(source, compiler, flags, stop_count, least_values):
     program = build(source, *flags, compiler=compiler)
     # Clang leaves variables in registers that a call destroys, and gdb shows what it finds there.
     stops = ask_gdb([program], ["break *mark"],
                     doubts_scratch="clang" in compiler and "-O2" in flags)
+    for frames in stops:
+        if frames[1]["file"] == Path(source).name:
+            correct_opening_line(frames[1], source)
     count, found = differences(program, ["stopi in mark; run"] + ["cont"] * stop_count, stops)
     assert not found, "\n".join(found)
     assert len(stops) == stop_count and count >= least_values
