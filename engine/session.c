@@ -156,7 +156,6 @@ void session_destroy(struct session *session)
     live_destroy(session->live);
     debugger_destroy(session->debugger);
     user_variables_deinit(session);
-    heap_census_deinit(&session->census);
     source_files_destroy(session->sources);
     table_deinit(&session->checked_sources);
     natvis_library_deinit(&session->natvis);

@@ -100,8 +100,6 @@ struct session {
     struct user_variables user;
     struct slow_call slow_call;
     struct cost_meter costs;
-    struct heap_census census; /* what session_heap_use() last saw, and in which experiment */
-    unsigned census_experiment;
 };
 
 /* session.c */
