@@ -71,6 +71,14 @@ Dwarf_Die die_origin(Dwarf_Die *die, bool through_specification)
     return origin;
 }
 
+Dwarf_Die die_in_type_unit(Dwarf_Die *die)
+{
+    Dwarf_Die definition;
+    return dwarf_hasattr(die, DW_AT_signature) && die_reference(die, DW_AT_signature, &definition)
+               ? definition
+               : *die;
+}
+
 bool die_is_named(Dwarf_Die *die, const char *name)
 {
     const char *own = dwarf_diename(die);
@@ -131,10 +139,17 @@ bool die_is_assembly(Dwarf_Die *die)
     return die_language(die) == DW_LANG_Mips_Assembler;
 }
 
+/* A type unit names no producer, so it is taken to have that of the first unit of C++ that does. */
 bool die_is_from_gcc(Dwarf_Die *die)
 {
     Dwarf_Die unit;
-    const char *producer =
-        dwarf_diecu(die, &unit, NULL, NULL) ? die_string(&unit, DW_AT_producer) : NULL;
+    if (!dwarf_diecu(die, &unit, NULL, NULL))
+        return false;
+    const char *producer = die_string(&unit, DW_AT_producer);
+    bool is_type_unit = dwarf_tag(&unit) == DW_TAG_type_unit;
+    for (Dwarf_CU *other = NULL;
+         is_type_unit && !producer &&
+         dwarf_get_units(dwarf_cu_getdwarf(die->cu), other, &other, NULL, NULL, &unit, NULL) == 0;)
+        producer = die_language_has_scopes(&unit) ? die_string(&unit, DW_AT_producer) : NULL;
     return producer && text_starts_with(producer, "GNU ");
 }

@@ -27,6 +27,9 @@ bool die_abstract(Dwarf_Die *die, Dwarf_Die *result);
 /* The end of the chain of abstract origins and, if asked, of specifications. */
 Dwarf_Die die_origin(Dwarf_Die *die, bool through_specification);
 
+/* The definition that a stub with no name or members stands for; any other entry itself. */
+Dwarf_Die die_in_type_unit(Dwarf_Die *die);
+
 bool die_is_named(Dwarf_Die *die, const char *name);
 bool die_is_declaration(Dwarf_Die *die);
 /* Whether the entry itself gives a variable's value. Clang also gives a declaration the initial

@@ -14,7 +14,8 @@ struct entry_search {
 /* Whether names inside `scope` are visible outside it. */
 static bool is_transparent(Dwarf_Die *scope)
 {
-    int tag = dwarf_tag(scope);
+    Dwarf_Die definition = die_in_type_unit(scope);
+    int tag = dwarf_tag(scope = &definition);
     if (tag == DW_TAG_enumeration_type)
         return !dwarf_hasattr(scope, DW_AT_enum_class);
     return tag == DW_TAG_module || !dwarf_diename(scope) ||
@@ -24,7 +25,8 @@ static bool is_transparent(Dwarf_Die *scope)
 /* Takes the name of `die`, and the "::" before it, off the end of the first `*length` bytes. */
 static bool take_component(Dwarf_Die *die, const char *name, size_t *length, bool by_stem)
 {
-    const char *own = dwarf_diename(die);
+    Dwarf_Die definition = die_in_type_unit(die);
+    const char *own = dwarf_diename(&definition);
     if (!own && dwarf_tag(die) == DW_TAG_namespace)
         own = "(anonymous namespace)";
     size_t own_length = !own ? 0 : by_stem ? spelling_stem_length(own) : strlen(own);

@@ -84,6 +84,9 @@ struct std_node_links;
 extern const struct std_node_links std_gnu_list, std_gnu_tree, std_gnu_hash, std_forward_list,
     std_llvm_list, std_llvm_tree, std_llvm_hash;
 
+/* Tells from the template arguments of a set or map how its keys are compared. */
+void std_note_comparison(struct viewed *viewed, bool is_hashed);
+
 /* Finds the address of the element in `node`, or with `is_reversed` in the node before. */
 enum std_position std_node_element(struct viewed *viewed, const struct std_node_links *links,
                                    uint64_t node, struct type *element, bool is_reversed,

@@ -2,6 +2,8 @@
  * the links of a node are, which matters since the compilers often leave its class undefined. */
 #include "debugger/library/std.h"
 
+#include "common/text.h"
+
 enum { MAX_HEIGHT = 128, NO_LINK = -1 };
 
 /* The links are given as positions among the words at the start of a node. */
@@ -192,12 +194,13 @@ static struct type *element_type(struct viewed *viewed)
                                      : template_argument_type(viewed->object.type, 0);
 }
 
-/* Whether only the program's own function object can tell that two keys are the same. */
-static bool has_own_equality(const struct viewed *viewed)
+void std_note_comparison(struct viewed *viewed, bool is_hashed)
 {
-    bool is_hashed = viewed->view->data == hash_layouts, is_map = viewed->view->split_entry;
+    bool is_map = viewed->view->split_entry;
     const char *comparison = template_argument_text(viewed->object.type, 1 + is_hashed + is_map);
-    return !std_name_is(comparison, is_hashed ? "equal_to" : "less greater");
+    viewed->has_own_equality = !std_name_is(comparison, is_hashed ? "equal_to" : "less greater");
+    viewed->has_transparent_keys = !viewed->has_own_equality && !is_hashed &&
+                                   text_starts_with(strchr(comparison, '<') ?: "", "<void>");
 }
 
 static void check_first(struct viewed *viewed)
@@ -235,8 +238,8 @@ static bool count_linked(struct viewed *viewed)
     if (layout->end && member.place == VALUE_IN_MEMORY)
         viewed->state[LINKED_END] = member.offset;
     viewed->state[LINKED_OFFSET] = element_offset(layout->links, viewed->element);
-    viewed->has_own_equality =
-        viewed->view->kind != VALUE_VIEW_COLLECTION && has_own_equality(viewed);
+    if (viewed->view->kind != VALUE_VIEW_COLLECTION)
+        std_note_comparison(viewed, viewed->view->data == hash_layouts);
     check_first(viewed);
     return true;
 }

@@ -265,8 +265,7 @@ static bool count_flat(struct viewed *viewed)
     viewed->element =
         is_map ? pair_of(&viewed->object.context->scratch, parts[0].element, parts[1].element)
                : parts[0].element;
-    viewed->has_own_equality =
-        !std_name_is(template_argument_text(viewed->object.type, 1 + is_map), "less greater");
+    std_note_comparison(viewed, false);
     std_require(viewed, !is_map || parts[0].count == parts[1].count);
     return true;
 }

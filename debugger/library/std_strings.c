@@ -66,7 +66,9 @@ static bool find_bytes(struct viewed *viewed, const struct value *string,
     struct type *type = type_bare(string->type);
     struct value pointer;
     *found = (struct string_bytes){abi_of(type->name ?: ""), *string, NULL};
-    if (type->has_known_layout) {
+    /* Clang may also define the class, but not the class of its first member. */
+    if (type->has_known_layout || (std_find(string, "_M_dataplus", &pointer) &&
+                                   type_complete(pointer.type)->is_incomplete && width_of(type))) {
         unsigned width = width_of(type);
         struct type wide = {
             .kind = TYPE_INTEGER, .name = "wchar_t", .size = width, .is_character = true};

@@ -22,14 +22,24 @@ static bool find_unqualified(struct member_query *query, struct type *class,
 bool class_enumerator(struct symbols *symbols, Dwarf_Die *enumeration, const char *name,
                       struct binding *result)
 {
-    DIE_FOREACH_CHILD(child, enumeration) {
+    Dwarf_Die definition = die_in_type_unit(enumeration);
+    DIE_FOREACH_CHILD(child, &definition) {
         if (die_is_named(&child, name)) {
             *result =
-                (struct binding){BINDING_ENUMERATOR, symbols, child, .enumeration = *enumeration};
+                (struct binding){BINDING_ENUMERATOR, symbols, child, .enumeration = definition};
             return true;
         }
     }
     return false;
+}
+
+bool class_unscoped_enumerator(struct symbols *symbols, Dwarf_Die *die, const char *name,
+                               struct binding *result)
+{
+    if (dwarf_tag(die) != DW_TAG_enumeration_type)
+        return false;
+    Dwarf_Die definition = die_in_type_unit(die);
+    return !die_flag(&definition, DW_AT_enum_class) && class_enumerator(symbols, die, name, result);
 }
 
 bool class_template_parameter(struct symbols *symbols, Dwarf_Die *instance, const char *name,
@@ -169,9 +179,8 @@ static bool find_nested(struct member_query *query, struct type *class, struct b
     bool is_found = false;
     DIE_FOREACH_CHILD(child, &class->die) {
         int tag = dwarf_tag(&child);
-        if (tag == DW_TAG_enumeration_type && !query->wants_type &&
-            !die_flag(&child, DW_AT_enum_class) &&
-            class_enumerator(class->symbols, &child, query->pattern.name, result))
+        if (!query->wants_type &&
+            class_unscoped_enumerator(class->symbols, &child, query->pattern.name, result))
             return true;
         if ((die_is_class(tag) || tag == DW_TAG_typedef || tag == DW_TAG_enumeration_type) &&
             viewpoint_fits(&query->pattern, &child)) {

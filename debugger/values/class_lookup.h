@@ -35,5 +35,9 @@ bool class_template_parameter(struct symbols *symbols, Dwarf_Die *instance, cons
 bool class_enumerator(struct symbols *symbols, Dwarf_Die *enumeration, const char *name,
                       struct binding *result);
 
+/* The same if `die` is an enumeration whose enumerators belong to the scope around it. */
+bool class_unscoped_enumerator(struct symbols *symbols, Dwarf_Die *die, const char *name,
+                               struct binding *result);
+
 /* The member in which a lambda's class keeps the `this` that it captured, or NULL. */
 const struct member *class_captured_this(struct type *closure);

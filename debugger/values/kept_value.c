@@ -5,6 +5,10 @@
 /* A partly readable value is tried byte by byte up to this size, and in halves above it. */
 enum { MOST_BYTES_TRIED_SINGLY = 4096 };
 
+/* Of elements that are too many to keep, so that a large container prints as fast as a small one.
+ */
+enum { FIRST_CONTENTS_BYTES = 1 << 15 };
+
 struct kept_value {
     struct type *type;
     uint64_t address;   /* 0 if it has none */
@@ -107,7 +111,11 @@ struct kept_value *kept_value_create(const struct value *value, struct type_pool
     if (value_view_open(&viewed, value, VALUE_VIEW_SEQUENCE) && !viewed.problem &&
         (viewed.view->summary || viewed.is_text) &&
         type_bare(viewed.summary.type)->kind == TYPE_ARRAY)
-        kept->contents = kept_value_create(&viewed.summary, types, most_bytes, has_address);
+        kept->contents = kept_value_create(&viewed.summary, types,
+                                           type_size(viewed.summary.type) > most_bytes
+                                               ? MIN(most_bytes, FIRST_CONTENTS_BYTES)
+                                               : most_bytes,
+                                           has_address);
     return kept;
 }
 

@@ -8,6 +8,8 @@
 #include "debugger/values/locals.h"
 #include "debugger/values/scoped_lookup.h"
 
+#include <ctype.h>
+
 enum wanted { WANT_ANY, WANT_TAG };
 
 struct query {
@@ -330,6 +332,16 @@ static bool bind_symbol(struct query *query, struct binding binding)
     return true;
 }
 
+/* A private name of a system library, such as the variable `count` or the enumerator `string`, must
+ * not be taken for one of the program's own that is out of scope or not described. */
+static bool may_be_mistaken(const struct query *query)
+{
+    enum binding_kind kind = query->result->kind;
+    return !strchr(query->name, ':') &&
+           (kind == BINDING_VARIABLE ||
+            (kind == BINDING_ENUMERATOR && islower((unsigned char)*query->name)));
+}
+
 static bool search_other_modules(struct query *query, struct symbols *searched)
 {
     struct process *process = query->scope->process;
@@ -348,10 +360,8 @@ static bool search_other_modules(struct query *query, struct symbols *searched)
             symbols != searched && symbols != program && search_index(query, symbols, query->name);
         if (!is_found && takes_symbols && find_symbol(symbols, query->name, &binding))
             is_found = bind_symbol(query, binding);
-        /* A private variable of a system library, such as `count`, must not be mistaken for a local
-         * variable that is out of scope. */
         if (is_found && query->has_function && symbols != searched && module_is_system(module) &&
-            query->result->kind == BINDING_VARIABLE && !strchr(query->name, ':'))
+            may_be_mistaken(query))
             query->rank = 0;
         else if (is_found)
             return true;

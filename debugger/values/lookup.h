@@ -44,7 +44,8 @@ struct binding {
 
 /* Looks in the blocks of the function, in `this`, in the enclosing and used namespaces, in the
  * file, in its module, and then in the other modules. `name` may be qualified with `::`. From
- * inside a function, a variable that a system library does not export needs a leading `::`. */
+ * inside a function, a variable that a system library does not export needs a leading `::`, as
+ * does an enumerator of it in lower case. */
 bool lookup_name(const struct scope *scope, struct type_pool *types, const char *name,
                  struct binding *result);
 

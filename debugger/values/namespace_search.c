@@ -151,9 +151,8 @@ bool namespace_search_entry(struct namespace_search *search, Dwarf_Die *die)
     int tag = dwarf_tag(die);
     if (tag == DW_TAG_imported_declaration)
         return add_imported(search, die);
-    if (tag == DW_TAG_enumeration_type && search->wanted == SCOPED_ANY &&
-        !die_flag(die, DW_AT_enum_class) &&
-        class_enumerator(search->view->symbols, die, search->pattern.name, &enumerator)) {
+    if (search->wanted == SCOPED_ANY &&
+        class_unscoped_enumerator(search->view->symbols, die, search->pattern.name, &enumerator)) {
         add(search, enumerator, true);
         return true;
     }

@@ -1,8 +1,10 @@
 #include "debugger/values/object.h"
 
 #include "common/symbols/die.h"
+#include "common/symbols/names.h"
 #include "common/text.h"
 #include "debugger/values/locals.h"
+#include "debugger/values/type_identity.h"
 #include "debugger/values/variable.h"
 
 static struct error *virtual_base(const struct value *object, struct member base,
@@ -113,6 +115,46 @@ struct error *object_table_entry(const struct value *object, uint64_t slot, stru
     return value_follow(&entry, result);
 }
 
+/* Several units can each have a private class of one name. Its methods tell which unit a virtual
+ * table belongs to. `scope` starts at the table. */
+static bool move_to_unit_of_table(struct scope *scope)
+{
+    enum { MOST_SLOTS = 1024 };
+    struct symbols *symbols = module_symbols(scope->module);
+    uint64_t table = scope->address, bias = scope->module->bias, offset;
+    struct symbols_symbol method;
+    Dwarf_Die unit;
+    for (uint64_t slot = 0; slot < MOST_SLOTS * sizeof slot; slot += sizeof slot) {
+        if (!symbols_variable_at(symbols, table + slot - bias, &offset) || offset != slot ||
+            !process_try_read(scope->process, table + slot, &scope->address, sizeof slot))
+            return false;
+        if (symbols_function_symbol(symbols, scope->address - bias, &method) &&
+            strstr(method.name, "_GLOBAL__N_") &&
+            symbols_unit_at(symbols, scope->address - bias, &unit))
+            return true;
+    }
+    return false;
+}
+
+static bool count_definition(UNUSED const struct symbols_entry *entry, void *count)
+{
+    return ++*(unsigned *)count > 1;
+}
+
+/* The class `name`, whose virtual table starts at `table`. */
+static bool find_class_of_table(struct value_context *context, struct module *module,
+                                uint64_t table, const char *name, struct binding *class)
+{
+    struct scope scope = {context->process, module, table, .is_file = true};
+    unsigned count = 0;
+    if (!type_name_is_private(name) || move_to_unit_of_table(&scope))
+        return lookup_tag(&scope, context->types, name, class);
+    scope.address = table;
+    symbols_find_entries(module_symbols(module), name, SYMBOLS_ENTRY_TYPE, count_definition,
+                         &count);
+    return count == 1 && lookup_tag(&scope, context->types, name, class);
+}
+
 /* In the Itanium ABI an object starts with a pointer into the table named after its class, and
  * the distance to the whole object stands two words before where that points. */
 bool object_find_whole(const struct value *object, struct value *result)
@@ -130,10 +172,9 @@ bool object_find_whole(const struct value *object, struct value *result)
     struct symbols *symbols = module ? module_symbols(module) : NULL;
     const char *name =
         symbols ? symbols_variable_at(symbols, table - 1 - module->bias, &offset) : NULL;
-    struct scope scope = scope_global(process);
     struct binding class;
     if (!name || !text_starts_with(name, prefix) ||
-        !lookup_tag(&scope, context->types, name + strlen(prefix), &class))
+        !find_class_of_table(context, module, table - 1 - offset, name + strlen(prefix), &class))
         return false;
     *result = value_at(context, type_from_die(context->types, class.symbols, &class.die),
                        object->offset + distance);

@@ -120,12 +120,22 @@ bool type_is_closure(struct type *type)
     return false;
 }
 
-static bool have_same_name(const char *a, const char *b)
+bool type_name_is_private(const char *name)
 {
-    if (strcmp(a, b) == 0)
+    return strstr(name, "(anonymous namespace)");
+}
+
+/* Compilers spell a name in different ways, but one unit has only one spelling for a class. */
+static bool have_same_name(const struct type *a, const struct type *b)
+{
+    if (a->symbols && b->symbols && a->die.cu != b->die.cu && type_name_is_private(a->name))
+        return false;
+    if (strcmp(a->name, b->name) == 0)
         return true;
-    AUTO_FREE char *one = spelling_of_type(a, NULL, NULL);
-    AUTO_FREE char *other = spelling_of_type(b, NULL, NULL);
+    if (a->kind == TYPE_STRUCT && a->symbols && b->symbols && a->die.cu == b->die.cu)
+        return false;
+    AUTO_FREE char *one = spelling_of_type(a->name, NULL, NULL);
+    AUTO_FREE char *other = spelling_of_type(b->name, NULL, NULL);
     return strcmp(one, other) == 0;
 }
 
@@ -167,10 +177,10 @@ bool type_same(struct type *a, struct type *b)
     switch (a->kind) {
     case TYPE_STRUCT:
     case TYPE_ENUM:
-        return a->name && b->name ? have_same_name(a->name, b->name)
+        return a->name && b->name ? have_same_name(a, b)
                                   : a->name == b->name && are_same_unnamed(a, b);
     case TYPE_INTEGER:
-        return type_equal(a, b) && have_same_name(a->name, b->name);
+        return type_equal(a, b) && have_same_name(a, b);
     case TYPE_POINTER:
     case TYPE_REFERENCE:
         return type_is_nullptr(a) == type_is_nullptr(b) &&

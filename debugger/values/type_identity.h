@@ -35,6 +35,9 @@ bool type_may_overload(struct type *type);
 /* Whether it is the class of a lambda. */
 bool type_is_closure(struct type *type);
 
+/* Whether the name involves an anonymous namespace, and so means another type in each unit. */
+bool type_name_is_private(const char *name);
+
 /* Whether they are one type, but for typedefs and their outermost qualifiers. */
 bool type_same(struct type *a, struct type *b);
 

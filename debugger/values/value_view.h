@@ -52,9 +52,10 @@ struct viewed {
     bool is_indexable;   /* a user's view has elements that `[index]` may choose */
     bool lists_members;  /* the children are the object's own members */
 
-    bool prints_children;  /* `print` shows them behind the text, and not the text alone */
-    bool is_blank;         /* if the text is empty, nothing is shown in its place */
-    bool has_own_equality; /* only the program's code can tell which keys or texts are equal */
+    bool prints_children;      /* `print` shows them behind the text, and not the text alone */
+    bool is_blank;             /* if the text is empty, nothing is shown in its place */
+    bool has_transparent_keys; /* a key that is looked for is not converted to their type */
+    bool has_own_equality;     /* only the program's code can tell which keys or texts are equal */
 
     /* For the view's own use; zero at first. */
     bool is_unknown; /* the layout is not the expected one; the same as returning false */

@@ -12,14 +12,16 @@ static bool is_literal(const struct value *value)
     return type_bare(value->type)->kind == TYPE_ARRAY && value->place != VALUE_IN_MEMORY;
 }
 
-static struct error *test_key(const struct value *key, const struct value *wanted, bool *is_wanted)
+static struct error *test_key(const struct viewed *container, const struct value *key,
+                              const struct value *wanted, bool *is_wanted)
 {
     if (type_is_arithmetic(key->type) || (type_is_scalar(key->type) && !is_literal(wanted))) {
         struct value own = *key, converted = *wanted;
         TRY(value_view_unwrap(&converted, VALUE_VIEW_WRAPPER));
         if (!type_is_scalar(converted.type) && type_is_arithmetic(key->type))
             return error_format("the keys of this map have type %s", declaration_name(key->type));
-        TRY(arithmetic_convert(&converted, key->type));
+        if (!container->has_transparent_keys)
+            TRY(arithmetic_convert(&converted, key->type));
         TRY(arithmetic_binary(OPERATOR_EQUAL, &own, converted));
         return arithmetic_test(own, is_wanted);
     }
@@ -46,7 +48,7 @@ static struct error *test_element(const struct viewed *viewed, const struct valu
     if (viewed->view->split_entry && !viewed->view->split_entry(element, &key, &mapped))
         return error_of_kind(ERROR_UNAVAILABLE, "no debug information defines %s",
                              declaration_name(element->type));
-    return test_key(&key, wanted, is_wanted);
+    return test_key(viewed, &key, wanted, is_wanted);
 }
 
 static struct error *check_types(const struct viewed *viewed, const struct value *key)

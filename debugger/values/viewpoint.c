@@ -299,7 +299,8 @@ static char *resolve_enumerator(const char *name, void *context)
 
 bool viewpoint_fits(const struct name_pattern *pattern, Dwarf_Die *die)
 {
-    const char *own = dwarf_diename(die);
+    Dwarf_Die definition = die_in_type_unit(die);
+    const char *own = dwarf_diename(die = &definition);
     if (!own || *own != *pattern->name)
         return false;
     if (strcmp(own, pattern->name) == 0)

@@ -175,11 +175,27 @@ static const struct excerpt *read_excerpt(struct viewpoint *view, struct symbols
     return *known = arena_copy(&view->types->memory, &excerpt, sizeof excerpt);
 }
 
+/* The `{` that opens the class, or else any other character. */
+static const char *body_of(const struct excerpt *source, const char *name)
+{
+    size_t length = spelling_stem_length(name);
+    for (const char *at = source->line; at < source->line_end; at++) {
+        if (is_word_character(at[-1]) || strncmp(at, name, length) != 0 ||
+            is_word_character(at[length]))
+            continue;
+        const char *end = at + strcspn(at, "{;");
+        if (*end == '{')
+            return end;
+    }
+    return "";
+}
+
 static void search_class(struct declaration_search *search, struct type *class)
 {
     const struct excerpt *source =
         read_excerpt(search->view, class->symbols, &class->die, MAX_CLASS_LINES);
-    const char *at = source ? source->line + strcspn(source->line, "{;") : "";
+    const char *name = dwarf_diename(&class->die),
+               *at = source && name ? body_of(source, name) : "";
     for (int depth = 0; *at && (depth > 0 || *at == '{'); at += literal_length(at)) {
         depth += (*at == '{') - (*at == '}');
         if (depth == 1)
@@ -195,7 +211,7 @@ static void read_declaration(struct viewpoint *view, const struct binding *funct
                                         .count = result->required};
     const struct excerpt *source =
         read_excerpt(view, function->symbols, &declaration, MAX_DECLARATION_LINES);
-    if (!source || !search.name)
+    if (!source || !search.name || search.count == 0)
         return;
     for (const char *at = source->line; at < source->line_end; at += literal_length(at))
         consider(&search, source, at);
@@ -215,17 +231,37 @@ static void read_declaration(struct viewpoint *view, const struct binding *funct
     result->is_complete = function->holder && !search.is_qualified;
 }
 
+/* A unit that calls a function of another unit may describe the declaration in its header. */
+static bool find_prototype(struct viewpoint *view, const char *linked_name, struct binding *result)
+{
+    for (const struct unit_namespace *space = viewpoint_namespaces(view); space;
+         space = space->next) {
+        Dwarf_Die scope = space->die;
+        DIE_FOREACH_CHILD(child, &scope) {
+            *result = (struct binding){BINDING_FUNCTION, view->symbols, .die = child};
+            if (dwarf_tag(&child) == DW_TAG_subprogram && die_is_declaration(&child) &&
+                strcmp(die_linked_name(&child) ?: "", linked_name) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
 const struct written_defaults *written_defaults_of(struct viewpoint *view,
                                                    const struct binding *function)
 {
     Dwarf_Die die = function->die;
     const void **known = viewpoint_memo(view, die.addr, "<defaults>");
     if (!*known) {
-        struct written_defaults result = {
-            .required = type_signature(type_from_die(view->types, function->symbols, &die))->count};
+        size_t count = type_signature(type_from_die(view->types, function->symbols, &die))->count;
+        struct written_defaults result = {.required = count};
         result.is_complete = result.required == 0 || die_flag(&die, DW_AT_artificial);
         if (!result.is_complete)
             read_declaration(view, function, &result);
+        struct binding prototype;
+        if (result.required == count && !function->holder && die_flag(&die, DW_AT_external) &&
+            find_prototype(view, die_linked_name(&die) ?: "", &prototype))
+            read_declaration(view, &prototype, &result);
         *known = arena_copy(&view->types->memory, &result, sizeof result);
     }
     return *known;

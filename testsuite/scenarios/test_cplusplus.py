@@ -5,16 +5,16 @@ from pathlib import Path
 
 import pytest
 
-from harness import build, cdbx, need
+from harness import TARGETS, build, cdbx, need
 from self_judged import NEWEST_CLANG, ask, disagreements
 
 BUILDS = [("g++", "-O0", "bfd"), ("g++", "-O2", "mold"), ("clang++", "-O0", "gold"),
           ("clang++", "-O2", "lld"), (NEWEST_CLANG, "-O0", "lld")]
 
 
-def built(source, compiler="g++", level="-O0", linker="bfd"):
+def built(source, compiler="g++", level="-O0", linker="bfd", *more):
     need(f"ld.{linker}")
-    return build(f"values/{source}", "-std=c++17", "-w", level, f"-fuse-ld={linker}",
+    return build(f"values/{source}", "-std=c++17", "-w", level, f"-fuse-ld={linker}", *more,
                  compiler=compiler)
 
 
@@ -33,6 +33,13 @@ def test_default_arguments_are_read_from_the_source(how):
     assert disagreements(built("defaults.cc", *how), at_least=15) == []
 
 
+@pytest.mark.parametrize("source, compiler", [("overloads.cc", "g++"), ("defaults.cc", "g++")])
+def test_classes_may_be_in_type_units(source, compiler):
+    program = build(f"values/{source}", "-std=c++17", "-w", "-O0", "-fdebug-types-section",
+                    compiler=compiler)
+    assert disagreements(program, at_least=15) == []
+
+
 @pytest.mark.parametrize("fate", ["removed", "changed"])
 def test_no_overload_is_guessed_when_the_defaults_cannot_be_read(fate):
     source = Path("gone.cc").resolve()
@@ -46,6 +53,12 @@ def test_no_overload_is_guessed_when_the_defaults_cannot_be_read(fate):
     out = ask([program], ["stop in main; run", "print f(1.5)", "print f(1), f(1.5, 7), s.n()"])
     assert "cannot tell whether f(double, int) has default arguments" in out
     assert "f(1) = 1\nf(1.5, 7) = 7\ns.n() = 3\n" in out
+
+
+@pytest.mark.parametrize("how", BUILDS, ids="".join)
+def test_each_unit_has_its_own_private_classes(how):
+    other = TARGETS / "values/units_other.cc"
+    assert disagreements(built("units.cc", *how, other), at_least=6) == []
 
 
 def test_a_signature_may_use_the_names_of_the_source():

@@ -3,13 +3,14 @@ from pathlib import Path
 
 import pytest
 from harness import build, cdbx
-from self_judged import disagreements
+from self_judged import NEWEST_CLANG, disagreements
 
 BUILDS = {
-    "gcc": ("g++", "-O2"),
+    "gcc": ("g++", "-O2", "-fuse-ld=mold"),
     "gcc-checked-old-abi": ("g++", "-O0", "-D_GLIBCXX_DEBUG", "-D_GLIBCXX_USE_CXX11_ABI=0"),
-    "clang": ("clang++", "-O0"),
-    "clang-libc++": ("clang++", "-O0", "-stdlib=libc++"),
+    "clang": ("clang++", "-O0", "-fuse-ld=gold"),
+    "clang-libc++": ("clang++", "-O0", "-stdlib=libc++", "-fuse-ld=lld"),
+    "newest-clang": (NEWEST_CLANG, "-O2", "-fuse-ld=lld"),
 }
 
 

@@ -3,8 +3,8 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import TARGETS, build, cdbx
-from self_judged import disagreements
+from harness import TARGETS, build, cdbx, need
+from self_judged import NEWEST_CLANG, disagreements
 from test_data import answers
 
 VIEWS = TARGETS / "values/own_types.natvis"
@@ -26,10 +26,13 @@ def for_plain(body):
     return f'<Type Name="Plain">{body}</Type>'
 
 
-@pytest.mark.parametrize("compiler, level, from_cores",
-                         [("g++", "-O0", False), ("g++", "-O2", True), ("clang++", "-O0", False)])
-def test_each_element_shows_what_the_program_holds(compiler, level, from_cores):
-    target = build("values/own_types.cc", level, "-std=c++17", compiler=compiler)
+@pytest.mark.parametrize("compiler, level, linker, from_cores", [
+    ("g++", "-O0", "bfd", False), ("g++", "-O2", "mold", True), ("clang++", "-O0", "gold", False),
+    (NEWEST_CLANG, "-O2", "lld", False)])
+def test_each_element_shows_what_the_program_holds(compiler, level, linker, from_cores):
+    need(f"ld.{linker}")
+    target = build("values/own_types.cc", level, "-std=c++17", f"-fuse-ld={linker}",
+                   compiler=compiler)
     setup = [f"natvis {VIEWS}"]
     assert disagreements(target, at_least=25, setup=setup, from_cores=from_cores) == []
 

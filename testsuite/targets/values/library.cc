@@ -234,6 +234,7 @@ APART static void associations()
           "( [0] = { first = \"cow\" second = (4) } [1] = { first = \"hen\" second = (1, 2) } )");
     SHOWN(halves, "( [0] = { first = 1 second = 0.5 } )");
     SHOWN(twice, "(4, 4)");
+    EXPECT(falling.count(2.5) + 10 * falling.count(2.0));
     SHOWN(falling, "(9, 8, 7, 6, 5, 4, 3, 2, 1)");
     SHOWN(hen, "@ -> { first = \"hen\" second = (1, 2) }");
     SHOWN(lowest, "@ -> 1");
