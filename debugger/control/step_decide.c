@@ -264,7 +264,10 @@ static void check_line(struct step *step, bool frame_is_new)
 {
     struct process *process = step->thread->process;
     uint64_t pc = step_pc(step);
-    if (!frame_is_new && ((pc >= step->range.start && pc < step->range.end) || is_behind(step, pc)))
+    bool gives_up =
+        step_has_looped(step, ROUNDS_BEFORE_GIVING_UP) && !step_is_within_line(step, pc);
+    if (!frame_is_new && !gives_up &&
+        ((pc >= step->range.start && pc < step->range.end) || is_behind(step, pc)))
         return;
     step->range = (struct symbols_range){0};
     struct step_position here;
@@ -285,7 +288,10 @@ static void check_line(struct step *step, bool frame_is_new)
     }
     if (frame_is_new || has_jumped_out)
         enter_new_frame(step, &here);
-    check_inlines(step, &here);
+    if (gives_up)
+        finish_before_inlines(step);
+    else
+        check_inlines(step, &here);
 }
 
 void step_check_position(struct step *step, bool frame_is_new)

@@ -45,6 +45,10 @@ struct step {
     ARRAY(uint64_t) line_exits; /* sites in place of `goal`, while a loop within the line runs */
     uint64_t line_cfa;          /* of the frame that those sites are for */
     unsigned single_steps;
+    struct {
+        unsigned rounds;     /* how often line_exits_plant() has been called */
+        uint64_t step_count; /* `request.count` during those calls */
+    } loop;
 
     const struct symbols_function *home; /* where the step began, which it never skips */
     struct symbols_range behind;         /* for `goes_forward`: code that counts as the line's */
@@ -65,6 +69,21 @@ struct step {
 static inline uint64_t step_pc(const struct step *step)
 {
     return thread_register(step->thread, REGISTER_PC);
+}
+
+/* A loop may keep coming back to the debugger without ending the step. After so many rounds the
+ * step gives up some precision for speed. */
+enum loop_rounds {
+    /* Indirect jumps and calls get no sites. */
+    ROUNDS_BEFORE_UNWATCHED = 50,
+    /* Leaving the line ends the step, even in the middle of another. A damaged line table may start
+     * no line on an instruction of the loop. */
+    ROUNDS_BEFORE_GIVING_UP = 150,
+};
+
+static inline bool step_has_looped(const struct step *step, enum loop_rounds rounds)
+{
+    return step->loop.step_count == step->request.count && step->loop.rounds >= rounds;
 }
 
 /* step.c */
@@ -136,8 +155,8 @@ bool step_claim_thread(struct step *step, struct thread *thread);
 /* line_exits.c */
 
 /* Follows the code from the thread's pc, and sets a site wherever it leaves the line, and on each
- * instruction whose destination is unknown. Returns false, having set none, if that cannot be
- * done or the thread is on such an instruction. */
+ * instruction whose destination is unknown, until ROUNDS_BEFORE_UNWATCHED. Returns false, having
+ * set none, if that cannot be done or the thread is on such an instruction. */
 bool line_exits_plant(struct step *step);
 void line_exits_remove(struct step *step);
 

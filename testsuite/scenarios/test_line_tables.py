@@ -86,12 +86,17 @@ def test_a_function_that_begins_with_inlined_code_stops_on_its_own_line():
                      cdbx("./p", "stop in main; run").out)
 
 
+def line_table_of(program):
+    """The offset and size of the section."""
+    return [int(number, 16) for number in re.search(
+        r"\.debug_line +\w+ +\w+ (\w+) (\w+)", run("readelf", "-SW", program).out).groups()]
+
+
 def test_a_damaged_line_table_neither_hangs_a_step_nor_harms_the_program():
     need("readelf")
     program = build(BASICS, "-O0")
     whole, expected = program.read_bytes(), run(program, status=7).out
-    start, size = (int(number, 16) for number in re.search(
-        r"\.debug_line +\w+ +\w+ (\w+) (\w+)", run("readelf", "-SW", program).out).groups())
+    start, size = line_table_of(program)
     breaks = "".join(f"stop at basics.c:{line} -temp\n" for line in range(1, 90, 3))
     script = f"stop in main\n{breaks}run\n" + "next\nstep\nstep\n" * 8 + "delete all\ncont\n"
     for seed in range(25):
@@ -101,3 +106,46 @@ def test_a_damaged_line_table_neither_hangs_a_step_nor_harms_the_program():
         program.write_bytes(damaged)
         out = run("cdbx", "-q", program, stdin=script, status=None).out
         assert expected in out and "exit code is 7" in out, f"seed {seed}"
+
+
+# Each loop would take hours if the debugger saw every round.
+SWITCH = """volatile long v;
+long (*volatile through)(long) = labs;
+__attribute__((noinline)) long hot(void) {
+  long s = 0;
+  for (long i = 0; i < 60000000; i++)@switch (i % 7) {@case 0: s += 1; break;@\
+case 1: s += through(i); break;@case 2: s ^= 5; break;@case 3: s -= v; break;@\
+case 4: v++; break;@case 5: s += add(v); break;@default: s += 2; }
+  return s;
+}
+int main(void) {
+  return hot() > 0 ? 7 : 1;
+}
+"""
+
+
+def build_switch(separator, level):
+    prelude = "long labs(long); static long add(long n) { return n + labs(n); } "
+    Path("p.c").write_text(prelude + SWITCH.replace("@", separator))
+    run("gcc", "-g", "-gdwarf-5", level, "p.c", "-o", "p")
+    return Path("p").resolve()
+
+
+@pytest.mark.parametrize("command", ["next", "step"])
+def test_a_loop_with_indirect_jumps_and_calls_in_one_line_runs_at_full_speed(command):
+    script = f"skip function add; stop at p.c:4; run; {command}; {command}; cont"
+    out = cdbx(build_switch(" ", "-O0"), script).out
+    assert lines(out) == [4, 5, 6] and "exit code is 7" in out
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("field, value", [(0, 3), (2, 0), (4, 1), (4, 255), (5, 1)], ids=[
+    "instruction_size", "no_statements", "short_range", "long_range", "no_opcodes"])
+def test_a_damaged_header_does_not_make_a_step_crawl_through_a_loop(level, field, value):
+    need("readelf")
+    program = build_switch("\n", level)
+    damaged = bytearray(program.read_bytes())
+    damaged[line_table_of(program)[0] + 12 + field] = value
+    program.write_bytes(damaged)
+    script = "stop in hot -temp\nrun\n" + "next\nstep\n" * 3 + "cont\n"
+    assert "exit code is 7" in run("cdbx", "-q", program, stdin=script, status=None).out
