@@ -18,17 +18,17 @@ struct program_start {
     pid_t pid; /* the process that will run the program, or 0 */
 };
 
+/* Whether the next program will be able to open the file. Only opening it consults Landlock and the
+ * like, and only faccessat leaves out the capabilities that an ordinary user loses at an exec. */
 static bool is_accessible(const char *path, int mode)
 {
-    int saved_errno = errno;
-    bool accessible = faccessat(AT_FDCWD, path, mode, AT_EACCESS) == 0;
-    if (!accessible && errno == EPERM) { /* seccomp filters often lack that call */
-        int flags = (mode & W_OK ? O_RDWR : O_RDONLY) | O_CLOEXEC;
-        long descriptor = sandbox_call(SYS_openat, AT_FDCWD, (long)path, flags, 0);
-        accessible = descriptor >= 0 && sandbox_call(SYS_close, descriptor, 0, 0, 0) == 0;
-    }
-    errno = saved_errno;
-    return accessible;
+    if (sandbox_call(SYS_faccessat2, AT_FDCWD, (long)path, mode, 0) == -EACCES)
+        return false;
+    int flags = (mode & W_OK ? O_RDWR : O_RDONLY) | O_CLOEXEC;
+    long descriptor = sandbox_call(SYS_openat, AT_FDCWD, (long)path, flags, 0);
+    if (descriptor >= 0)
+        sandbox_call(SYS_close, descriptor, 0, 0, 0);
+    return descriptor >= 0 || descriptor == -EMFILE; /* The exec may close some. */
 }
 
 static struct program_start start_begin(void)

@@ -32,7 +32,6 @@
     X(getrlimit, SYS_prlimit64, 0) \
     X(getrusage, SYS_getrusage, 0) \
     X(stat, SYS_newfstatat, 0) \
-    X(faccessat, SYS_faccessat2, 0) \
     X(getdents64, SYS_getdents64, 0)
 /* clang-format on */
 

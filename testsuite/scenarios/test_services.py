@@ -5,8 +5,8 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import (background, build, cdbx, collect, cpu, experiments, functions, need, report,
-                     run, wait_until)
+from harness import (background, build, cdbx, collect, cpu, experiments, functions, need,
+                     need_root, report, run, wait_until)
 from privileges import as_ordinary_user, need_perf
 from services import WORKERS, Pool, attach, children, interrupt, processes, titles
 
@@ -214,6 +214,12 @@ def test_static_programs_of_a_script_are_sampled_and_nothing_is_counted_twice():
     assert cpu(functions(), "<Total>") == pytest.approx(0.6, abs=0.04)
     assert cpu(functions(), "work") > 0.45
     assert "no heap or lock data" in collect("-H", "on", "sh", "-c", f"{static}; true").err
+
+
+def test_a_program_that_loses_its_capabilities_at_the_exec_is_sampled():
+    need_root()
+    done = collect(*as_ordinary_user(), build("services/daemon.c"))
+    assert "unrecorded" not in done.err and cpu(functions(), "work") > 0.05
 
 
 def test_the_collector_is_not_among_the_descendants_of_its_shell():
