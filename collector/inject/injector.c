@@ -41,6 +41,10 @@ static void retry(void *context)
 
 static void await_safe_point(struct injector_visit *visit)
 {
+    if (debugger_thread(visit->debugger)->halt == HALT_JOB) { /* It must stay stopped. */
+        visit->error = error_format("a signal has stopped it %s", visit->hazard);
+        return;
+    }
     deferral_arm(&visit->deferral);
     visit->error = debugger_continue(visit->debugger, 0);
     while (debugger_state(visit->debugger) != RUN_IDLE)

@@ -182,6 +182,20 @@ def test_no_safe_point_in_time_is_reported_and_the_target_is_unharmed():
     assert_unharmed(target)
 
 
+def test_a_process_that_a_signal_has_stopped_is_not_run_to_a_safe_point():
+    target = background("sh", "-c", "kill -STOP $$; echo ok")
+
+    def is_stopped():
+        return ") T " in Path(f"/proc/{target.pid}/stat").read_text()
+
+    wait_until(is_stopped)
+    done = run("cdbx-collect", "-H", "on", "-P", target.pid, status=1)
+    assert "a signal has stopped it" in done.err
+    wait_until(is_stopped)
+    target.send_signal(signal.SIGCONT)
+    assert_unharmed(target)
+
+
 def test_injection_does_not_begin_a_timed_wait_again():
     restart_syscall = "219"
     target = background("sleep", "600")
