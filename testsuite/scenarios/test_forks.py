@@ -155,6 +155,17 @@ def test_no_worker_outlives_its_run(prefork, ending):
     assert "statuses 6" not in out
 
 
+def test_the_words_of_gdb(prefork):
+    out = cdbx(prefork, "set detach-on-fork off; set follow-fork-mode parent; break ready;"
+               "stop in work -process 3; run pool 2; info inferiors; inferior 2; print $_inferior;"
+               "kill inferiors 2; continue; detach inferiors 3; delete all; continue").out
+    assert [row[1] for row in listed(out)] == [1, 2, 3] and values(out, "$_inferior") == ["2"]
+    assert stopped(out)[-1] == (3, "work") and "statuses 9002" in out
+    out = cdbx(prefork, "set detach-on-fork off; set follow-fork-mode child;"
+               "set detach-on-fork on; break work; run pool; print id").out
+    assert values(out, "id") == ["1"] and not stopped(out)
+
+
 def test_numbers_start_again_in_each_run(prefork):
     out = cdbx(prefork, QUIET + "stop in ready; run pool 3; run pool 1; processes").out
     assert listed(out) == [("*>", 1, "-"), ("", 2, "1")]
