@@ -119,6 +119,8 @@ common_sources = \
 	common/symbols/lines.c \
 	common/symbols/loaded_image.c \
 	common/symbols/loaded_image.h \
+	common/symbols/macro_table.c \
+	common/symbols/macro_table.h \
 	common/symbols/matching.c \
 	common/symbols/name_completion.c \
 	common/symbols/name_filter.c \
@@ -127,6 +129,8 @@ common_sources = \
 	common/symbols/pool.c \
 	common/symbols/prologue.c \
 	common/symbols/relocations.c \
+	common/symbols/rust_entries.c \
+	common/symbols/rust_entries.h \
 	common/symbols/scopes.c \
 	common/symbols/signatures.c \
 	common/symbols/source_file.c \
@@ -328,6 +332,7 @@ debugger_sources = \
 	debugger/languages/c.c \
 	debugger/languages/c.h \
 	debugger/languages/c_declaration.c \
+	debugger/languages/c_initializer.c \
 	debugger/languages/c_names.c \
 	debugger/languages/c_parser.c \
 	debugger/languages/c_parser.h \
@@ -364,6 +369,28 @@ debugger_sources = \
 	debugger/languages/fortran_types.c \
 	debugger/languages/fortran_variables.c \
 	debugger/languages/rust.c \
+	debugger/languages/rust.h \
+	debugger/languages/rust_call.c \
+	debugger/languages/rust_coerce.c \
+	debugger/languages/rust_compare.c \
+	debugger/languages/rust_construct.c \
+	debugger/languages/rust_containers.c \
+	debugger/languages/rust_convention.c \
+	debugger/languages/rust_declaration.c \
+	debugger/languages/rust_evaluate.h \
+	debugger/languages/rust_format.c \
+	debugger/languages/rust_items.c \
+	debugger/languages/rust_literals.c \
+	debugger/languages/rust_methods.c \
+	debugger/languages/rust_operators.c \
+	debugger/languages/rust_parser.c \
+	debugger/languages/rust_paths.c \
+	debugger/languages/rust_places.c \
+	debugger/languages/rust_pointers.c \
+	debugger/languages/rust_tokens.c \
+	debugger/languages/rust_types.c \
+	debugger/languages/rust_variants.c \
+	debugger/languages/rust_views.c \
 	debugger/library/std.c \
 	debugger/library/std.h \
 	debugger/library/std_bits.c \
@@ -466,6 +493,8 @@ debugger_sources = \
 	debugger/values/convenience.c \
 	debugger/values/convenience.h \
 	debugger/values/convention.h \
+	debugger/values/decimal.c \
+	debugger/values/decimal.h \
 	debugger/values/declaration.h \
 	debugger/values/default_argument.c \
 	debugger/values/default_argument.h \
@@ -491,6 +520,7 @@ debugger_sources = \
 	debugger/values/format_letter.h \
 	debugger/values/format_printf.c \
 	debugger/values/format_printf.h \
+	debugger/values/format_writer.h \
 	debugger/values/frame.c \
 	debugger/values/frame.h \
 	debugger/values/function_code.c \
@@ -499,6 +529,8 @@ debugger_sources = \
 	debugger/values/implicit_conversion.h \
 	debugger/values/kept_value.c \
 	debugger/values/kept_value.h \
+	debugger/values/lanes.c \
+	debugger/values/lanes.h \
 	debugger/values/language.c \
 	debugger/values/language.h \
 	debugger/values/literal.c \
@@ -510,6 +542,8 @@ debugger_sources = \
 	debugger/values/lookup.c \
 	debugger/values/lookup.h \
 	debugger/values/machine.h \
+	debugger/values/macro.c \
+	debugger/values/macro.h \
 	debugger/values/member_pointer.c \
 	debugger/values/member_pointer.h \
 	debugger/values/namespace_search.c \
@@ -922,6 +956,8 @@ engine_sources = \
 	engine/heap_questions.h \
 	engine/machine_state.c \
 	engine/machine_state.h \
+	engine/macro_names.c \
+	engine/macro_names.h \
 	engine/memory_tools.c \
 	engine/memory_tools.h \
 	engine/process_list.c \
@@ -1017,6 +1053,7 @@ dbx_sources = \
 	commands/dbx/launch_commands.c \
 	commands/dbx/launch_commands.h \
 	commands/dbx/list.c \
+	commands/dbx/macro_command.c \
 	commands/dbx/memory_commands.c \
 	commands/dbx/natvis_command.c \
 	commands/dbx/print_options.c \
@@ -1097,6 +1134,7 @@ manual_pages = \
 	man/cdbx-output.7 \
 	man/cdbx-print.1 \
 	man/cdbx-processes.7 \
+	man/cdbx-rust.7 \
 	man/cdbx-sandbox.7 \
 	man/cdbx-service.7 \
 	man/cdbx-source.7 \
@@ -1132,6 +1170,8 @@ debugger_sources += \
 	debugger/arch/x86_64/static_chain.c \
 	debugger/arch/x86_64/syscall.c \
 	debugger/arch/x86_64/thread_local.c \
+	debugger/arch/x86_64/vector_registers.c \
+	debugger/arch/x86_64/vector_registers.h \
 	debugger/arch/x86_64/watch.c
 collector_sources += \
 	collector/arch/x86_64/frame_pointer.c \

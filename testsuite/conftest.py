@@ -29,6 +29,7 @@ EXPECTED_SKIPS = {
         or not privileges.succeeds("losetup", "--find"),
     "needs vm.max_map_count of at most 2 million":
         lambda: int(Path("/proc/sys/vm/max_map_count").read_text()) > 2 << 20,
+    "needs AVX": lambda: "avx" not in Path("/proc/cpuinfo").read_text().split(),
     "needs Node 24, on PATH or in NODE_24": lambda: not shutil.which("micromamba"),
 }
 
@@ -38,6 +39,8 @@ def pytest_configure(config):
         store = tempfile.TemporaryDirectory(prefix="cdbx-store-")
         config.add_cleanup(store.cleanup)
         os.environ["CDBX_TEST_STORE"] = store.name  # see harness.made_once
+    # rustup finds its compilers through HOME, which each test changes.
+    os.environ.setdefault("RUSTUP_HOME", str(Path.home() / ".rustup"))
     # `nohup` and `&` start pytest with these signals ignored, and the tested programs would inherit
     # that. A signal that has a handler goes back to its default action in a new program.
     for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:

@@ -29,9 +29,9 @@ uint32_t *stacks_merge_by_function(const struct stacks *stacks, struct numbering
 
 bool source_is_from_system(const char *path)
 {
-    static const char *const folders[] = {"/usr/include/", "/usr/local/include/",
-                                          "/usr/lib/",     "/usr/bin/../",
-                                          "/rustc/",       "/rust/deps/"};
+    static const char *const folders[] = {
+        "/usr/include/", "/usr/local/include/", "/usr/lib/",      "/usr/bin/../",
+        "/rustc/",       "/rust/deps/",         "/usr/src/rustc-"};
     if (!path)
         return false;
     for (size_t i = 0; i < COUNT_OF(folders); i++)

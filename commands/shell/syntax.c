@@ -157,7 +157,26 @@ static bool ends_arguments(char character, unsigned flags, unsigned depth)
            (character == '{' && (flags & COMMAND_BODY)) || (character == '}' && depth > 0);
 }
 
-/* Advances over one quoted string, `${name}`, escape or plain character. */
+/* The length of the `[...]` at `text`, whose semicolon is Rust's and ends nothing; or 0. */
+static size_t array_length(const char *text)
+{
+    enum { LONGEST = 4096 };
+    size_t length = 0;
+    for (int depth = 0; length < LONGEST && text[length] && text[length] != '\n'; length++) {
+        if (text[length] == '"' || text[length] == '\'') {
+            const char *end = strchr(text + length + 1, text[length]);
+            if (!end || memchr(text + length, '\\', end - text - length))
+                return 0;
+            length = end - text;
+        }
+        depth += (text[length] == '[') - (text[length] == ']');
+        if (depth == 0)
+            return length + 1;
+    }
+    return 0;
+}
+
+/* Advances over one quoted string, array, `${name}`, escape or plain character. */
 static struct error *skip_element(struct scanner *scanner, unsigned flags)
 {
     const char *at = scanner->at;
@@ -168,6 +187,8 @@ static struct error *skip_element(struct scanner *scanner, unsigned flags)
         scanner->unclosed = '\\';
     if ((flags & COMMAND_BLOCK) && syntax_range_length(at))
         scanner->at += syntax_range_length(at) - 1;
+    else if ((flags & COMMAND_RAW) && *at == '[')
+        scanner->at += MAX(array_length(at), 1) - 1;
     else if (at[0] == '$' && at[1] == '{' && at[strcspn(at, "};\n")] == '}')
         scanner->at = strchr(at, '}');
     else if (at[0] == '\\' && at[1])

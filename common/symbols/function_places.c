@@ -75,6 +75,10 @@ static bool scope_matches(struct function_search *search, struct compile_unit *u
     size_t length = strlen(search->key);
     if (!name || name_identifier_length(name) != length || strncmp(name, search->key, length) != 0)
         return false;
+    /* Rust's linked names may leave generic arguments out. */
+    if (strchr(search->name, '<') && die_language(&scope->die) == DW_LANG_Rust &&
+        symbols_name_matches(symbols_die_name(search->symbols, &scope->die), search->name))
+        return true;
     /* The second test finds glibc's functions under the names that they have in its source. */
     return name_matches(search, scope_details(search->symbols, unit, scope)->function->name) ||
            strcmp(name, search->name) == 0;
@@ -129,20 +133,20 @@ static void find_in_any_case(struct function_search *search, const struct symbol
     ARRAY_DEINIT(&lower.copies);
 }
 
-static bool is_fortran_program(const struct copy *copy)
+static bool is_main_program(const struct copy *copy)
 {
-    return copy->scope && die_is_fortran(&copy->scope->die) &&
-           die_flag(&copy->scope->die, DW_AT_main_subprogram);
+    return copy->scope && die_flag(&copy->scope->die, DW_AT_main_subprogram) &&
+           (die_is_fortran(&copy->scope->die) || die_language(&copy->scope->die) == DW_LANG_Rust);
 }
 
-/* A Fortran program that is called `main` hides the function of that name that starts it. */
+/* The `main` of a Fortran or Rust program hides the function of that name that starts it. */
 static void prefer_program(copy_array *copies)
 {
     bool has_program = false;
     ARRAY_FOREACH(copy, copies)
-        has_program |= is_fortran_program(copy) && die_is_named(&copy->scope->die, "main");
+        has_program |= is_main_program(copy) && die_is_named(&copy->scope->die, "main");
     if (has_program)
-        ARRAY_REMOVE_IF(copy, copies, !is_fortran_program(copy));
+        ARRAY_REMOVE_IF(copy, copies, !is_main_program(copy));
 }
 
 static copy_array find_copies(struct symbols *symbols, const char *name)

@@ -4,6 +4,7 @@
 #include <ctype.h>
 
 #include "common/symbols/internal.h"
+#include "common/symbols/rust_entries.h"
 #include "common/symbols/spelling.h"
 #include "common/text.h"
 
@@ -123,9 +124,14 @@ bool name_matches_without_types(const char *full, const char *wanted)
                                        : matches_as_spelled(full, wanted, 0);
 }
 
+bool name_matches_as_written(const char *full, const char *wanted)
+{
+    return strcmp(full, wanted) == 0 || matches_as_spelled(full, wanted, KEEP_ALL);
+}
+
 bool symbols_name_matches(const char *full, const char *wanted)
 {
-    if (strcmp(full, wanted) == 0 || matches_as_spelled(full, wanted, KEEP_ALL))
+    if (name_matches_as_written(full, wanted) || rust_path_matches(full, wanted))
         return true;
     if (!strpbrk(wanted, "(< ") || !name_matches_without_types(full, wanted))
         return false;
@@ -153,7 +159,7 @@ char *name_key(const char *name)
             return string_copy("operator");
         if (prefix_length(next, "::") || prefix_length(next, "(anonymous namespace)::")) {
             next = strstr(next, "::") + 2;
-            last = next;
+            last = *next == '<' ? last : next; /* Rust's `name::<T>` */
         } else {
             next += next_piece(next, false, &needs);
         }

@@ -33,6 +33,7 @@ struct index_walk {
     unsigned kinds;
     bool enters_classes;
     bool enters_functions; /* to find Fortran's contained procedures */
+    bool has_enumeration_methods;
 };
 
 static uint32_t hash_identifier(const char *name)
@@ -79,7 +80,8 @@ static bool is_definition(Dwarf_Die *die, int tag)
 static bool has_entries_inside(const struct index_walk *walk, int tag)
 {
     return tag == DW_TAG_namespace || tag == DW_TAG_module ||
-           (tag == DW_TAG_enumeration_type && (walk->kinds & SYMBOLS_ENTRY_ENUMERATOR)) ||
+           (tag == DW_TAG_enumeration_type &&
+            ((walk->kinds & SYMBOLS_ENTRY_ENUMERATOR) || walk->has_enumeration_methods)) ||
            (walk->enters_functions && tag == DW_TAG_subprogram) ||
            (walk->enters_classes && die_is_class(tag));
 }
@@ -113,7 +115,8 @@ static void add_units(struct name_table *table, Dwarf *dwarf, unsigned kinds,
             continue;
         Dwarf_Die root = unit_root(&die);
         struct index_walk walk = {table, kinds, die_language_has_scopes(&root),
-                                  kinds == SYMBOLS_ENTRY_FUNCTION && die_is_fortran(&root)};
+                                  kinds == SYMBOLS_ENTRY_FUNCTION && die_is_fortran(&root),
+                                  die_language(&root) == DW_LANG_Rust};
         add_children(&walk, &root, 0);
     }
 }

@@ -8,6 +8,7 @@
  *   machine_quad            the type for IEEE binary128
  *   REGISTER_INTEGER_ARGUMENTS, REGISTER_VECTOR_ARGUMENTS    how many a call passes in registers
  *   struct float_registers  laid out as a core file's NT_FPREGSET note
+ *   EXTENDED_REGISTERS_NOTE the type of the note that has the rest of the vector registers
  *   TRAP_INSTRUCTION        the initializer of a breakpoint's TRAP_SIZE bytes
  *   TRAP_SIGNAL_CODE        si_code of the SIGTRAP that this instruction raises
  *   TRAP_PC_ADVANCE         how far past the instruction the kernel reports the pc

@@ -7,6 +7,7 @@
 #include "debugger/process/thread_control.h"
 #include "debugger/values/arithmetic.h"
 #include "debugger/values/convention.h"
+#include "debugger/values/language.h"
 
 static struct error *find_caller(const struct debugger *debugger, const struct frame *frame,
                                  const struct frame **caller)
@@ -72,6 +73,8 @@ struct error *frame_force_return(struct debugger *debugger, const struct frame *
     if (result) {
         struct value value = *result;
         TRY(convert_result(frame, &value));
+        if (language_of_type(value.type)->read_result && !type_is_scalar(value.type))
+            return error_format("only a number or pointer can be returned in this language");
         TRY(convention_set_result(thread, &value));
     }
     return restore(debugger, thread, &registers);

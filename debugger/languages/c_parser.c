@@ -264,8 +264,46 @@ static struct syntax_node *parse_library_name(struct c_parser *parser)
     return node;
 }
 
+static struct syntax_node *parse_list(struct c_parser *parser, struct type *type)
+{
+    struct syntax_node *list = own_node(parser, parser_evaluate_list, NULL);
+    list->type = type;
+    parser_expect(parser, "{");
+    for (struct syntax_node **last = &list->operands[1]; parser_peek(parser) != '}';
+         last = &(*last)->next) {
+        bool is_named = *parser->next == '.' && !isdigit((unsigned char)parser->next[1]);
+        parser->next += is_named;
+        const char *name = is_named ? parser_identifier(parser) : NULL;
+        if (is_named)
+            parser_expect(parser, "=");
+        *last = parser_node(parser, NODE_OWN, parse_assignment(parser), NULL);
+        (*last)->text = name;
+        list->length++;
+        if (!parser_accept(parser, ","))
+            break;
+    }
+    parser_expect(parser, "}");
+    return list;
+}
+
+/* A list, or gdb's `{type} address`. */
+static struct syntax_node *parse_braces(struct c_parser *parser)
+{
+    struct c_parser before = *parser;
+    parser->next++;
+    struct type *type = parser->scope ? parser_type(parser) : NULL;
+    if (type && parser_accept(parser, "}"))
+        return parser_node(parser, NODE_DEREFERENCE,
+                           typed(parser, NODE_CAST, type_pointer_to(type), parse_unary(parser)),
+                           NULL);
+    parser_rewind(parser, &before);
+    return parse_list(parser, NULL);
+}
+
 static struct syntax_node *parse_primary(struct c_parser *parser)
 {
+    if (parser_peek(parser) == '{')
+        return parse_braces(parser);
     struct syntax_node *node = parser_is_at_quoted_name(parser) ? NULL : parser_literal(parser);
     if (node) {
         parser->syntax->may_call |= node->kind == NODE_STRING; /* malloc, to assign it */
@@ -312,9 +350,9 @@ static struct syntax_node *parse_member(struct c_parser *parser, struct syntax_n
     return node;
 }
 
-static struct syntax_node *parse_postfix(struct c_parser *parser)
+static struct syntax_node *parse_postfix(struct c_parser *parser, struct syntax_node *node)
 {
-    for (struct syntax_node *node = parse_primary(parser);;) {
+    for (;;) {
         if (parser_accept(parser, "."))
             node = parse_member(parser, node, false);
         else if (parser_accept(parser, "->"))
@@ -420,7 +458,9 @@ static struct syntax_node *parse_prefixed(struct c_parser *parser)
                            type ? typed(parser, NODE_TYPE, type, NULL)
                                 : with_truth_type(parser, parse_unary(parser)),
                            NULL);
-    return type ? typed(parser, NODE_CAST, type, parse_unary(parser)) : parse_postfix(parser);
+    if (type && parser_peek(parser) != '{')
+        return typed(parser, NODE_CAST, type, parse_unary(parser));
+    return parse_postfix(parser, type ? parse_list(parser, type) : parse_primary(parser));
 }
 
 static struct syntax_node *parse_nested(struct c_parser *parser,
@@ -474,9 +514,12 @@ static struct syntax_node *parse_assignment(struct c_parser *parser)
         node->operands[2] = parse_nested(parser, parse_assignment);
         return node;
     }
-    if (parser_accept(parser, "="))
-        return operator_node(parser, NODE_ASSIGN, 0, "=", left,
-                             parse_nested(parser, parse_assignment));
+    if (parser_accept(parser, "=")) {
+        struct syntax_node *right = parse_nested(parser, parse_assignment);
+        if (right && left && right->evaluate == parser_evaluate_list && left->kind != NODE_REGISTER)
+            right->data = left;
+        return operator_node(parser, NODE_ASSIGN, 0, "=", left, right);
+    }
     for (size_t i = 0; i < COUNT_OF(binaries); i++)
         if (binaries[i].update && accept_operator(parser, binaries[i].update))
             return operator_node(parser, NODE_UPDATE, binaries[i].operation, binaries[i].update,

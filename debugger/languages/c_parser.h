@@ -82,8 +82,15 @@ struct type *parser_keyword_type(struct c_parser *parser);    /* such as `unsign
 struct type *parser_conversion_type(struct c_parser *parser); /* as behind `operator` */
 const struct signature *parser_parameters(struct c_parser *parser);
 
+struct type *parser_decimal_type(struct c_parser *parser, unsigned size);
 struct type *parser_long_long(struct c_parser *parser, bool is_unsigned);
 struct type *parser_character_type(struct c_parser *parser, const char *name, unsigned size);
+
+/* c_initializer.c */
+
+/* A list in braces. Each item at operands[1] has one operand, and may have a member's name. The
+ * type is the node's, or else that of the node at `data`. */
+syntax_evaluator parser_evaluate_list;
 
 /* c_parser.c */
 

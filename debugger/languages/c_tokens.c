@@ -3,6 +3,7 @@
 #include "common/buffer.h"
 #include "common/text.h"
 #include "debugger/values/complex.h"
+#include "debugger/values/decimal.h"
 #include "debugger/values/evaluate.h"
 
 #include <ctype.h>
@@ -136,6 +137,14 @@ static struct syntax_node *read_real(struct c_parser *parser)
     char *end;
     node->real = strtold(parser->next, &end);
     int suffix = tolower((unsigned char)*end);
+    if (suffix == 'd' && end[1] && strchr("fdlFDL", end[1]) && !strchr("xX", parser->next[1])) {
+        unsigned size = strchr("fF", end[1]) ? 4 : strchr("dD", end[1]) ? 8 : 16;
+        node->kind = NODE_INTEGER; /* which holds the bits of any scalar */
+        node->type = parser_decimal_type(parser, size);
+        decimal_store(&node->integer, size, decimal_parse(parser->next, size));
+        parser->next = end + strlen("df");
+        return node;
+    }
     enum type_builtin type = suffix == 'f'   ? BUILTIN_FLOAT
                              : suffix == 'l' ? BUILTIN_LONG_DOUBLE
                                              : BUILTIN_DOUBLE;
@@ -274,13 +283,15 @@ static struct syntax_node *read_quoted(struct c_parser *parser, struct type *cha
     AUTO_BUFFER struct buffer text = {0};
     struct type_pool *types = &parser->syntax->types;
     size_t width = character->size;
-    char quote = *parser->next++;
-    while (*parser->next && *parser->next != quote)
-        read_character(parser, &text, width);
-    if (*parser->next)
-        parser->next++;
-    else
-        parser_refuse(parser, "syntax error: the closing %c is missing", quote);
+    char quote = *parser->next;
+    do {
+        for (parser->next++; *parser->next && *parser->next != quote;)
+            read_character(parser, &text, width);
+        if (*parser->next)
+            parser->next++;
+        else
+            parser_refuse(parser, "syntax error: the closing %c is missing", quote);
+    } while (quote == '"' && parser_peek(parser) == quote);
     if (quote == '\'' && text.size != width)
         parser_refuse(parser, "single quotes hold one character; put a string in double quotes");
     struct syntax_node *node = parser_node(parser, NODE_STRING, NULL, NULL);

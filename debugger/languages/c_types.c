@@ -38,6 +38,22 @@ struct type *parser_character_type(struct c_parser *parser, const char *name, un
                                                               .is_character = true});
 }
 
+struct type *parser_decimal_type(struct c_parser *parser, unsigned size)
+{
+    const char *name = size == 4 ? "_Decimal32" : size == 8 ? "_Decimal64" : "_Decimal128";
+    return type_create(
+        &parser->syntax->types,
+        &(struct type){.kind = TYPE_FLOAT, .name = name, .size = size, .is_decimal = true});
+}
+
+static struct type *read_decimal(struct c_parser *parser)
+{
+    return parser_accept(parser, "_Decimal32")    ? parser_decimal_type(parser, 4)
+           : parser_accept(parser, "_Decimal64")  ? parser_decimal_type(parser, 8)
+           : parser_accept(parser, "_Decimal128") ? parser_decimal_type(parser, 16)
+                                                  : NULL;
+}
+
 static struct type *read_builtin(struct c_parser *parser)
 {
     static const struct {
@@ -146,7 +162,7 @@ static struct type *read_type_of(struct c_parser *parser)
 
 struct type *parser_keyword_type(struct c_parser *parser)
 {
-    return read_builtin(parser) ?: read_standard_integer(parser) ?: read_wide_character(parser) ?: read_type_of(parser);
+    return read_builtin(parser) ?: read_decimal(parser) ?: read_standard_integer(parser) ?: read_wide_character(parser) ?: read_type_of(parser);
 }
 
 static struct type *read_specifier(struct c_parser *parser)

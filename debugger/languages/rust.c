@@ -1,19 +1,14 @@
-#include "common/symbols/die.h"
-#include "debugger/languages/c.h"
+#include "debugger/languages/rust.h"
 
-/* An enumeration with data is a structure whose members depend on a tag, which is not decoded. */
-static void adjust_type(struct type *type)
-{
-    if (type->kind != TYPE_STRUCT)
-        return;
-    DIE_FOREACH_CHILD(child, &type->die)
-        if (dwarf_tag(&child) == DW_TAG_variant_part)
-            type->kind = TYPE_OPAQUE;
-}
+#include <dwarf.h>
 
-static const struct language rust = {
+const struct language rust_language = {
     .codes = {DW_LANG_Rust},
-    C_SYNTAX,
-    .adjust_type = adjust_type,
+    .parse = rust_parse,
+    .declare = rust_declare,
+    .declare_in_full = rust_declare_in_full,
+    .adjust_type = rust_adjust_type,
+    .write_value = rust_write_value,
+    .read_result = rust_read_result,
 };
-REGISTRY_ADD(languages, rust);
+REGISTRY_ADD(languages, rust_language);

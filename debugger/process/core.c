@@ -19,6 +19,7 @@ struct core {
     ARRAY(Elf64_Phdr) segments;
     struct process_mappings files;
     ARRAY(struct float_registers) float_registers; /* by thread number, less one */
+    ARRAY(struct cursor) extended_registers;       /* the same */
     siginfo_t signal;
     bool has_signal_details;
 };
@@ -30,6 +31,7 @@ void core_destroy(struct core *core)
     elf_end(core->elf);
     ARRAY_DEINIT(&core->segments);
     ARRAY_DEINIT(&core->float_registers);
+    ARRAY_DEINIT(&core->extended_registers);
     process_mappings_deinit(&core->files);
     free(core);
 }
@@ -59,6 +61,7 @@ static void read_thread(struct process *process, struct cursor *note)
     registers_from_kernel(&thread->registers, status.pr_reg);
     thread->registers_valid = true;
     ARRAY_RESIZE(&core->float_registers, process->thread_count);
+    ARRAY_RESIZE(&core->extended_registers, process->thread_count);
     if (process->thread_count == 1)
         core->signal.si_signo = status.pr_cursig;
 }
@@ -109,8 +112,12 @@ static void read_notes(struct process *process, uint64_t start, size_t size)
         const uint8_t *bytes = data->d_buf;
         struct cursor name = cursor_over(bytes + name_at, header.n_namesz);
         struct cursor note = cursor_over(bytes + content_at, header.n_descsz);
-        if (strcmp(cursor_string(&name), "CORE") == 0)
+        const char *owner = cursor_string(&name);
+        if (strcmp(owner, "CORE") == 0)
             read_note(process, header.n_type, &note);
+        else if (strcmp(owner, "LINUX") == 0 && header.n_type == EXTENDED_REGISTERS_NOTE &&
+                 process->thread_count)
+            *ARRAY_LAST(&process->core->extended_registers) = note;
     }
 }
 
@@ -287,6 +294,11 @@ struct error *core_float_registers(const struct thread *thread, struct float_reg
 {
     *result = thread->process->core->float_registers.items[thread->number - 1];
     return NULL;
+}
+
+struct cursor core_extended_registers(const struct thread *thread)
+{
+    return thread->process->core->extended_registers.items[thread->number - 1];
 }
 
 struct error *core_open_module(struct module *module, struct symbols **result)

@@ -1,6 +1,7 @@
 /* Core files. */
 #pragma once
 
+#include "common/cursor.h"
 #include "debugger/process/process.h"
 
 /* Reads the threads and the signal of a core file; the first thread is the one that got it.
@@ -23,6 +24,8 @@ size_t core_read(struct process *process, uint64_t address, uint8_t *buffer, siz
 void core_list_memory(const struct process *process, memory_range_array *data,
                       memory_range_array *zeros);
 
+/* The thread's EXTENDED_REGISTERS_NOTE; empty if the file has none. */
+struct cursor core_extended_registers(const struct thread *thread);
 struct error *core_float_registers(const struct thread *thread, struct float_registers *result);
 
 /* Refuses a file that is not the build that was running. */

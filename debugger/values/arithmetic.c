@@ -1,7 +1,9 @@
 #include "debugger/values/arithmetic.h"
 
 #include "debugger/values/complex.h"
+#include "debugger/values/decimal.h"
 #include "debugger/values/declaration.h"
+#include "debugger/values/lanes.h"
 #include "debugger/values/member_pointer.h"
 #include "debugger/values/subobject.h"
 #include "debugger/values/type_identity.h"
@@ -33,6 +35,8 @@ struct error *arithmetic_load(struct value *value)
     TRY(value_view_unwrap(value, VALUE_VIEW_WRAPPER));
     struct type *type = type_bare(value->type);
     __int128 contents = 0;
+    if (type->is_vector)
+        return lanes_load(value);
     if (type->kind == TYPE_COMPLEX)
         return complex_convert(value, value->type);
     if (type->kind == TYPE_ARRAY || type->kind == TYPE_FUNCTION) {
@@ -54,6 +58,28 @@ struct error *arithmetic_load(struct value *value)
     return NULL;
 }
 
+static bool is_decimal(const struct value *value)
+{
+    return type_bare(value->type)->is_decimal;
+}
+
+/* Of a decimal number or an integer, exactly. */
+static struct error *read_decimal(const struct value *value, struct decimal *result)
+{
+    __int128 bits;
+    size_t size = type_size(value->type);
+    TRY(is_decimal(value) ? value_read(value, &bits, size) : value_integer(value, &bits));
+    *result = is_decimal(value) ? decimal_load(&bits, size)
+                                : decimal_of_integer(bits, type_bare(value->type)->is_signed);
+    return NULL;
+}
+
+static void set_decimal(struct value *value, struct type *type, struct decimal number)
+{
+    *value = value_of_integer(value->context, type, 0);
+    decimal_store(value->bytes, type_size(type), number);
+}
+
 static struct error *convert_scalar(struct value *value, struct type *type)
 {
     struct type *bare = type_bare(type);
@@ -62,6 +88,12 @@ static struct error *convert_scalar(struct value *value, struct type *type)
     if (bare->kind == TYPE_BOOL)
         TRY(view_call_truth(value));
     TRY(arithmetic_load(value));
+    if (bare->is_decimal && (is_decimal(value) || !is_real(value))) {
+        struct decimal number;
+        TRY(read_decimal(value, &number));
+        set_decimal(value, type, number);
+        return NULL;
+    }
     TRY(value_quad(value, &real));
     TRY(value_integer(value, &integer));
     if (bare->kind == TYPE_POINTER && is_pointer(value)) {
@@ -88,6 +120,11 @@ struct error *arithmetic_convert(struct value *value, struct type *type)
     }
     if (is_member_pointer(value) ? to->kind != TYPE_VOID : to->kind == TYPE_MEMBER_POINTER)
         return member_pointer_convert(value, type);
+    if ((to->is_vector || from->is_vector) && to->kind != TYPE_VOID && from->kind != TYPE_UNKNOWN &&
+        to->kind != TYPE_POINTER && !type_equal(from, to))
+        return lanes_convert(value, type);
+    if (from->is_vector && to->kind == TYPE_POINTER)
+        value->type = type_array_of(&value->context->scratch, from->target, from->count);
     if (to->kind == TYPE_VOID || from->kind == TYPE_UNKNOWN ||
         (!type_is_scalar(to) &&
          (type_equal(from, to) || (to->kind == TYPE_ARRAY && value->place == VALUE_IN_MEMORY &&
@@ -196,6 +233,15 @@ struct error *arithmetic_unary(enum operator_kind operation, struct value *value
     TRY(arithmetic_load(value));
     if (complex_is(value))
         return complex_unary(operation, value);
+    if (lanes_is_vector(value))
+        return lanes_unary(operation, value);
+    if (is_decimal(value) && operation != OPERATOR_COMPLEMENT) {
+        struct decimal number;
+        TRY(read_decimal(value, &number));
+        number.is_negative ^= operation == OPERATOR_SUBTRACT;
+        set_decimal(value, value->type, number);
+        return NULL;
+    }
     machine_quad real;
     __int128 integer;
     TRY(value_quad(value, &real));
@@ -228,6 +274,24 @@ static struct error *apply_to_reals(enum operator_kind operation, struct value *
     machine_quad result = number_apply_quad(operation, a, b, type_number_format(type));
     *left = operation >= OPERATOR_EQUAL ? arithmetic_truth(left->context, result != 0)
                                         : value_of_quad(left->context, type, result);
+    return NULL;
+}
+
+static struct error *apply_to_decimals(enum operator_kind operation, struct value *left,
+                                       struct value right)
+{
+    struct type *type = common_type(left, &right);
+    struct decimal a, b;
+    if (is_real(left) != is_decimal(left) || is_real(&right) != is_decimal(&right))
+        return error_format("decimal and binary floats do not mix; cast one, or write 1.5dd");
+    if (operation > OPERATOR_DIVIDE && operation < OPERATOR_EQUAL)
+        return needs_integers();
+    TRY(convert_scalar(left, type) ?: convert_scalar(&right, type));
+    TRY(read_decimal(left, &a) ?: read_decimal(&right, &b));
+    if (operation >= OPERATOR_EQUAL)
+        *left = arithmetic_truth(left->context, decimal_compare(operation, a, b));
+    else
+        set_decimal(left, type, decimal_apply(operation, a, b, type->size));
     return NULL;
 }
 
@@ -291,12 +355,16 @@ struct error *arithmetic_binary(enum operator_kind operation, struct value *left
         return member_pointer_compare(operation, left, right);
     TRY(arithmetic_load(left));
     TRY(arithmetic_load(&right));
+    if (lanes_is_vector(left) || lanes_is_vector(&right))
+        return lanes_binary(operation, left, right);
     TRY(move_to_base(left, &right));
     TRY(move_to_base(&right, left));
     if (complex_is(left) || complex_is(&right))
         return complex_binary(operation, left, &right);
     if (operation <= OPERATOR_SUBTRACT && (is_pointer(left) || is_pointer(&right)))
         return move_pointer(operation, left, right);
+    if (is_decimal(left) || is_decimal(&right))
+        return apply_to_decimals(operation, left, right);
     if (is_real(left) || is_real(&right))
         return apply_to_reals(operation, left, right);
     return apply_to_integers(operation, left, &right);

@@ -127,7 +127,7 @@ static struct error *pass_by_value(const struct evaluation *evaluation, struct v
 static struct type *type_behind_ellipsis(const struct value *value)
 {
     struct type *type = type_bare(value->type);
-    if (type->kind == TYPE_FLOAT && type->size < sizeof(double))
+    if (type->kind == TYPE_FLOAT && type->size < sizeof(double) && !type->is_decimal)
         return type_builtin(value->context->types, BUILTIN_DOUBLE);
     return type->kind == TYPE_ARRAY      ? type_pointer_to(type->target)
            : type->kind == TYPE_FUNCTION ? type_pointer_to(type)

@@ -153,7 +153,7 @@ static struct error *convert_argument(struct convention_argument *argument, stru
     }
     if (parameter)
         return arithmetic_convert(value, parameter);
-    if (type->kind == TYPE_FLOAT && type->size < sizeof(double))
+    if (type->kind == TYPE_FLOAT && type->size < sizeof(double) && !type->is_decimal)
         return arithmetic_convert(value, type_builtin(value->context->types, BUILTIN_DOUBLE));
     return type->kind == TYPE_STRUCT || type->kind == TYPE_COMPLEX ? NULL : arithmetic_load(value);
 }

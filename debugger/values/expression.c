@@ -24,6 +24,13 @@ struct error *expression_type(struct expression *expression, const struct frame 
         evaluate_as_declared(&evaluation, expression->syntax.root, &expression->result);
     if (error && !expression->context.has_open_type)
         return TAKE(error);
+    if (error && frame) {
+        evaluation = begin(expression, frame->thread->process, frame);
+        expression->context.is_read_only = true;
+        if (!error_occurred(
+                evaluate_as_declared(&evaluation, expression->syntax.root, &expression->result)))
+            error_destroy(TAKE(error));
+    }
     /* With an open type, the rest is checked when it runs, and may turn out to call a function. */
     expression->context.has_call |= error != NULL;
     *result =

@@ -3,9 +3,11 @@
 #include "common/symbols/die.h"
 #include "common/text.h"
 #include "debugger/values/arithmetic.h"
+#include "debugger/values/decimal.h"
 #include "debugger/values/declaration.h"
 #include "debugger/values/format_fill.h"
 #include "debugger/values/format_letter.h"
+#include "debugger/values/format_writer.h"
 #include "debugger/values/language.h"
 #include "debugger/values/literal.h"
 #include "debugger/values/member_pointer.h"
@@ -140,6 +142,13 @@ static struct error *print_integral(struct printer *printer, const struct value 
 static struct error *print_real(struct printer *printer, const struct value *value)
 {
     machine_quad number;
+    if (type_bare(value->type)->is_decimal) {
+        char text[NUMBER_TEXT_SIZE];
+        TRY(value_read(value, &number, type_size(value->type)));
+        decimal_spell(text, decimal_load(&number, type_size(value->type)));
+        buffer_append_string(&printer->out, text);
+        return NULL;
+    }
     TRY(value_quad(value, &number));
     if (type_bare(value->type)->is_quad)
         literal_append_quad(&printer->out, number);
@@ -246,6 +255,26 @@ static bool is_abridged(const struct printer *printer)
         *printer->options.is_too_deep = true;
     return is_too_deep || printer->options.brief || printer->depth >= MAX_NESTING ||
            printer->out.size > MAX_OUTPUT_BYTES;
+}
+
+bool format_writer_is_abridged(const struct value_writer *writer)
+{
+    return is_abridged(writer->printer);
+}
+
+void format_writer_open(const struct value_writer *writer)
+{
+    ((struct printer *)writer->printer)->depth++;
+}
+
+void format_writer_mark_item(const struct value_writer *writer)
+{
+    start_item(writer->printer, true, false);
+}
+
+void format_writer_close(const struct value_writer *writer)
+{
+    ((struct printer *)writer->printer)->depth--;
 }
 
 /* Shows all of a counted array. An array of `signed char` or `unsigned char` may hold binary data,
@@ -363,7 +392,7 @@ static struct error *check_present(const struct value *value)
 static struct error *print_array(struct printer *printer, const struct value *value)
 {
     struct type *array = type_bare(value->type);
-    bool is_text = is_character(array->target) && !printer->options.pattern;
+    bool is_text = is_character(array->target) && !array->is_vector && !printer->options.pattern;
     if (!array->is_counted || (array->count > 0 && !printer->options.brief))
         TRY(check_present(value));
     if (array->is_incomplete || (array->count == 0 && !array->is_counted)) {

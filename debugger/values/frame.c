@@ -1,5 +1,6 @@
 #include "debugger/values/frame.h"
 
+#include "common/symbols/die.h"
 #include "common/symbols/names.h"
 #include "common/table.h"
 #include "debugger/values/call_site.h"
@@ -254,6 +255,10 @@ const struct frame *frame_skip_hidden(const struct frame *frame)
 
 bool frame_is_main(const struct frame *frame)
 {
+    Dwarf_Die die = frame->source.die;
+    if (frame->source.has_die && die_flag(&die, DW_AT_main_subprogram) &&
+        die_language(&die) == DW_LANG_Rust)
+        return true;
     return frame->kind != FRAME_INLINED && strcmp(frame_function_name(frame), "main") == 0;
 }
 

@@ -10,6 +10,7 @@ struct binding;
 struct buffer;
 struct format_options;
 struct syntax;
+struct value_context;
 
 enum language_lookup {
     LANGUAGE_PASSES, /* the general search goes on */
@@ -71,6 +72,12 @@ struct language {
     /* Writes a value of one of the language's types, unless it leaves `*is_written` false. */
     struct error *(*write_value)(const struct value_writer *writer, const struct value *value,
                                  bool *is_written);
+
+    /* For a language that has a calling convention of its own: what `function`, whose result has
+     * `type`, has just returned to `thread`. */
+    struct error *(*read_result)(struct value_context *context, struct thread *thread,
+                                 const struct symbols_frame *function, struct type *type,
+                                 struct value *result);
 
     int64_t first_index;  /* of an array whose debug information gives none */
     bool is_column_major; /* the first index of an array varies fastest */

@@ -30,6 +30,11 @@ bool machine_find_register(const char *name, struct machine_register *result);
  * caller `trusts_scratch`. */
 struct piece machine_register(const struct frame *frame, unsigned number, bool trusts_scratch);
 
+/* A vector register has parts of PIECE_BYTES each. `low` is the first, as machine_register() gives
+ * it. The parts of any other register are missing. */
+enum { MACHINE_MOST_PARTS = 4 };
+struct piece machine_register_part(const struct piece *low, unsigned part);
+
 /* Stores the bytes of a PIECE_REGISTER back. */
 struct error *machine_write_register(const struct piece *piece);
 

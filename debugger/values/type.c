@@ -219,6 +219,7 @@ bool type_equal(struct type *a, struct type *b)
     case TYPE_MEMBER_POINTER:
         return a->count == b->count && type_equal(a->target, b->target);
     default:
-        return a->size == b->size && a->is_signed == b->is_signed && a->is_quad == b->is_quad;
+        return a->size == b->size && a->is_signed == b->is_signed && a->is_quad == b->is_quad &&
+               a->is_decimal == b->is_decimal;
     }
 }

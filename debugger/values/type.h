@@ -87,8 +87,9 @@ struct type {
     struct type *holder;             /* the class of a pointer to a member */
     bool is_signed;
     bool is_character;
-    bool is_quad;   /* IEEE binary128, which `long double` need not be */
-    bool is_vector; /* an array that is passed in a vector register */
+    bool is_quad;    /* IEEE binary128, which `long double` need not be */
+    bool is_decimal; /* a float; see decimal.h */
+    bool is_vector;  /* an array that is passed in a vector register */
     bool is_incomplete;
     bool has_known_layout; /* it is incomplete, but a view can read it and has given its size */
 

@@ -64,10 +64,12 @@ static void describe_base(struct type_reader reader, Dwarf_Die *die, struct type
         (encoding == ENCODING_COMPLEX_INTEGER && is_number_size(type->size / 2))) {
         type->kind = TYPE_COMPLEX;
         type->target = part_of_complex(reader, type, encoding == DW_ATE_complex_float);
-    } else if (encoding == DW_ATE_float) {
+    } else if (encoding == DW_ATE_float || encoding == DW_ATE_decimal_float) {
+        type->is_decimal =
+            encoding == DW_ATE_decimal_float && type->size >= 4 && is_number_size(type->size);
         type->kind =
             type->size == 4 || type->size == 8 || type->size == 16 ? TYPE_FLOAT : TYPE_OPAQUE;
-    } else if (!is_number_size(type->size) || encoding == DW_ATE_decimal_float) {
+    } else if (!is_number_size(type->size)) {
         type->kind = TYPE_OPAQUE;
     } else if (encoding == DW_ATE_boolean) {
         type->kind = TYPE_BOOL;

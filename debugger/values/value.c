@@ -1,5 +1,6 @@
 #include "debugger/values/value.h"
 
+#include "debugger/values/decimal.h"
 #include "debugger/values/declaration.h"
 #include "debugger/values/machine.h"
 #include "debugger/values/member_pointer.h"
@@ -28,12 +29,25 @@ struct value value_at(struct value_context *context, struct type *type, uint64_t
     return (struct value){.context = context, .type = type, .offset = address};
 }
 
+static const struct location *whole_register(struct arena *arena, const struct piece *low)
+{
+    struct piece parts[MACHINE_MOST_PARTS];
+    for (unsigned i = 0; i < MACHINE_MOST_PARTS; i++) {
+        parts[i] = i > 0 ? machine_register_part(low, i) : *low;
+        parts[i].bit_size = PIECE_BYTES * 8;
+    }
+    return location_of_pieces(arena, &(piece_array){parts, MACHINE_MOST_PARTS, 0});
+}
+
 struct value value_in(struct value_context *context, struct type *type,
                       const struct location *location)
 {
     const struct piece *first = location->pieces;
     if (first->kind == PIECE_MEMORY && first->bit_size == UINT64_MAX)
         return value_at(context, type, first->address);
+    if (first->kind == PIECE_REGISTER && first->bit_size == UINT64_MAX &&
+        type_size(type) > PIECE_BYTES)
+        location = whole_register(&context->scratch.memory, first);
     return (struct value){
         .context = context, .type = type, .place = VALUE_IN_PIECES, .location = location};
 }
@@ -53,7 +67,10 @@ struct value value_of_real(struct value_context *context, struct type *type, lon
 struct value value_of_quad(struct value_context *context, struct type *type, machine_quad real)
 {
     struct value value = {.context = context, .type = type, .place = VALUE_COMPUTED};
-    number_store_quad(value.bytes, type_number_format(type), real);
+    if (type_bare(type)->is_decimal)
+        decimal_store(value.bytes, type_size(type), decimal_of_quad(real, type_size(type)));
+    else
+        number_store_quad(value.bytes, type_number_format(type), real);
     return value;
 }
 
@@ -333,6 +350,11 @@ struct error *value_integer(const struct value *value, __int128 *result)
 {
     struct type *type = type_bare(value->type);
     *result = 0;
+    if (type->is_decimal) {
+        TRY(value_read(value, result, type->size));
+        *result = decimal_truncate(decimal_load(result, type->size));
+        return NULL;
+    }
     if (type->kind == TYPE_FLOAT) {
         machine_quad real;
         TRY(value_quad(value, &real));
@@ -359,7 +381,8 @@ struct error *value_quad(const struct value *value, machine_quad *result)
     }
     machine_quad bytes;
     TRY(value_read(value, &bytes, type->size));
-    *result = number_load_quad(&bytes, type_number_format(type));
+    *result = type->is_decimal ? decimal_to_quad(decimal_load(&bytes, type->size))
+                               : number_load_quad(&bytes, type_number_format(type));
     return NULL;
 }
 

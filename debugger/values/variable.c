@@ -149,6 +149,9 @@ struct error *variable_returned(struct value_context *context, struct thread *th
         return error_of_kind(ERROR_UNAVAILABLE, "optimized out");
     if (type_bare(type)->kind == TYPE_VOID || type_bare(type)->kind == TYPE_UNKNOWN)
         return NULL;
+    const struct language *language = language_of_function(&function.die);
+    if (language->read_result)
+        return language->read_result(context, thread, &function, type, result);
     const struct registers *registers;
     struct float_registers float_registers;
     TRY(thread_registers(thread, &registers));
@@ -281,23 +284,28 @@ struct error *variable_of_binding(struct value_context *context, const struct fr
     }
 }
 
-/* A union of the ways to divide a vector register into lanes. */
-static struct type *vector_type(struct value_context *context)
+/* A union of the ways to divide a vector register into lanes. gdb's names for them, such as
+ * v4_float, work too, but are not listed. */
+static struct type *vector_type(struct value_context *context, unsigned size)
 {
     static const struct {
-        const char *name;
+        const char *name, *gdb_name;
         enum type_builtin element;
-    } lanes[] = {{"f32", BUILTIN_FLOAT},
-                 {"f64", BUILTIN_DOUBLE},
-                 {"i16", BUILTIN_SHORT},
-                 {"i32", BUILTIN_INT},
-                 {"i64", BUILTIN_LONG}};
+    } lanes[] = {{"f32", "float", BUILTIN_FLOAT},     {"f64", "double", BUILTIN_DOUBLE},
+                 {"i8", "int8", BUILTIN_SIGNED_CHAR}, {"i16", "int16", BUILTIN_SHORT},
+                 {"i32", "int32", BUILTIN_INT},       {"i64", "int64", BUILTIN_LONG},
+                 {"i128", "int128", BUILTIN_INT128}};
     struct type_pool *pool = &context->scratch;
-    struct type vector = {.kind = TYPE_STRUCT, .name = "vector", .size = PIECE_BYTES};
+    struct type vector = {.kind = TYPE_STRUCT, .name = "vector", .size = size};
     for (size_t i = 0; i < COUNT_OF(lanes); i++) {
         struct type *element = type_builtin(context->types, lanes[i].element);
-        struct type *array = type_array_of(pool, element, PIECE_BYTES / element->size);
-        ARRAY_PUSH(&vector.members, (struct member){.name = lanes[i].name, .type = array});
+        struct type *array = type_array_of(pool, element, size / element->size);
+        char *other = string_format("v%u_%s", (unsigned)array->count, lanes[i].gdb_name);
+        array->is_vector = true;
+        ARRAY_PUSH(&vector.members, (struct member){lanes[i].name, array,
+                                                    .is_hidden = element->size % PIECE_BYTES < 2});
+        ARRAY_PUSH(&vector.members,
+                   (struct member){arena_adopt(&pool->memory, other), array, .is_hidden = true});
     }
     arena_adopt(&pool->memory, vector.members.items);
     return type_create(pool, &vector);
@@ -311,7 +319,7 @@ static struct type *register_type(struct value_context *context,
     case MACHINE_DATA_ADDRESS:
         return type_pointer_to(type_builtin(context->types, BUILTIN_VOID));
     case MACHINE_VECTOR:
-        return vector_type(context);
+        return vector_type(context, description->size);
     case MACHINE_EXTENDED_FLOAT:
         return type_builtin(context->types, BUILTIN_LONG_DOUBLE);
     default:
@@ -334,7 +342,7 @@ struct error *variable_of_register(struct value_context *context, const struct f
     if (!frame)
         return error_of_kind(ERROR_STATE, "registers need a process; use `run` or `attach` first");
     struct piece piece = machine_register(frame, description.number, false);
-    piece.problem = "not saved in this frame";
+    piece.problem = piece.problem ?: "not saved in this frame";
     *result = value_in(context, result->type, location_of_piece(&context->scratch.memory, &piece));
     return NULL;
 }

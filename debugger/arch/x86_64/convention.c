@@ -34,7 +34,7 @@ static void classify_scalar(struct classes *classes, struct type *type, uint64_t
 {
     uint64_t size = type_size(type);
     bool is_sse = type->kind == TYPE_FLOAT || type->is_vector;
-    bool is_x87 = type->kind == TYPE_FLOAT && size > WORD && !type->is_quad;
+    bool is_x87 = type->kind == TYPE_FLOAT && size > WORD && !type->is_quad && !type->is_decimal;
 
     if (size == 0)
         return;
@@ -271,11 +271,11 @@ struct error *convention_call(struct value_context *context, const struct conven
     struct type *type = request->result_type;
     TRY(lay_out(&layout, request));
     char *block = (char *)layout.call.data + layout.call.data_size - request->block_size;
-    if (request->block_size)
+    if (request->block_size && layout.call.data)
         memcpy(block, request->block, request->block_size);
     layout.call.static_chain = request->static_chain;
     TRY(thread_call(request->thread, &layout.call));
-    if (request->block_size)
+    if (request->block_size && layout.call.data)
         memcpy(request->block, block, request->block_size);
     /* An object may point into itself, so it is left where it was made. */
     if (!is_returned_in_memory(type) || object_is_nontrivial(type))

@@ -1,7 +1,9 @@
 #include "debugger/values/machine.h"
 
 #include "common/buffer.h"
+#include "debugger/arch/x86_64/vector_registers.h"
 
+#include <stdio.h>
 #include <sys/ucontext.h>
 
 /* DWARF's numbers for registers that unwinding does not recover. */
@@ -69,6 +71,26 @@ size_t machine_registers(const struct machine_register **registers)
     return COUNT_OF(whole_registers);
 }
 
+/* xmm16 to xmm31, ymm0 to ymm31, zmm0 to zmm31, and k0 to k7, which are not listed. */
+static bool find_wide_register(const char *name, struct machine_register *result)
+{
+    char spelled[sizeof "zmm31"];
+    bool is_mask = *name == 'k';
+    if (!*name || !strchr("kxyz", *name))
+        return false;
+    for (unsigned index = 0; index < (is_mask ? 8 : 32); index++) {
+        snprintf(spelled, sizeof spelled, "%c%s%u", *name, is_mask ? "" : "mm", index % 32U);
+        if (strcmp(name, spelled) != 0)
+            continue;
+        unsigned number = index < 16 ? DWARF_XMM0 + index : VECTOR_DWARF_XMM16 + index - 16;
+        *result =
+            is_mask ? (struct machine_register){name, VECTOR_DWARF_K0 + index, 8, MACHINE_INTEGER}
+                    : (struct machine_register){name, number, 16 << (*name - 'x'), MACHINE_VECTOR};
+        return true;
+    }
+    return false;
+}
+
 bool machine_find_register(const char *name, struct machine_register *result)
 {
     for (size_t i = 0; i < COUNT_OF(synonyms); i++)
@@ -87,7 +109,43 @@ bool machine_find_register(const char *name, struct machine_register *result)
                 return true;
         }
     }
-    return false;
+    return find_wide_register(name, result);
+}
+
+/* The number of part `part` of a vector register; 0 for any other register. */
+static unsigned part_number(unsigned number, unsigned part)
+{
+    bool is_high = number >= VECTOR_DWARF_XMM16 && number < VECTOR_DWARF_XMM16 + 16;
+    if (part >= VECTOR_PARTS || (!is_high && (number < DWARF_XMM0 || number >= DWARF_ST0)))
+        return 0;
+    unsigned index = is_high ? number - VECTOR_DWARF_XMM16 + 16 : number - DWARF_XMM0;
+    return VECTOR_FIRST_PART + index * VECTOR_PARTS + part;
+}
+
+/* The number by which vector_registers.h knows a register; 0 if it does not. */
+static unsigned extended_number(unsigned number)
+{
+    if (number >= VECTOR_FIRST_PART || (number >= VECTOR_DWARF_K0 && number < VECTOR_DWARF_K0 + 8))
+        return number;
+    return number >= VECTOR_DWARF_XMM16 ? part_number(number, 0) : 0;
+}
+
+static struct piece extended_piece(struct thread *thread, unsigned number)
+{
+    struct piece piece = {.kind = PIECE_REGISTER, .register_number = number, .thread = thread};
+    return vector_register_read(thread, extended_number(number), piece.bytes)
+               ? piece
+               : (struct piece){.kind = PIECE_MISSING,
+                                .problem = "no such register on this processor"};
+}
+
+/* A register that a signal has saved has an address, and its other parts are not looked for. */
+struct piece machine_register_part(const struct piece *low, unsigned part)
+{
+    unsigned number = part_number(low->register_number, part);
+    return number && low->thread && !low->address
+               ? extended_piece(low->thread, number)
+               : (struct piece){.kind = PIECE_MISSING, .problem = low->problem};
 }
 
 static bool is_shared(unsigned number)
@@ -144,6 +202,10 @@ struct piece machine_register(const struct frame *frame, unsigned number, bool t
         is_known = registers->is_innermost || number != DWARF_EFLAGS;
         uint64_t contents = thread_register(frame->thread, shared_registers[number]);
         memcpy(piece.bytes, &contents, sizeof contents);
+    } else if (extended_number(number)) {
+        if ((!registers->scratch || trusts_scratch) && !registers->signal_context)
+            return extended_piece(frame->thread, number);
+        is_known = false;
     } else {
         is_known = (!registers->scratch || trusts_scratch) && read_float_register(frame, &piece);
     }
@@ -155,6 +217,8 @@ struct error *machine_write_register(const struct piece *piece)
     unsigned number = piece->register_number;
     size_t offset = 0, size = sizeof(uint64_t);
     bool is_general = number <= REGISTER_PC || is_shared(number);
+    if (extended_number(number))
+        return vector_register_write(piece->thread, extended_number(number), piece->bytes);
     if (!is_general)
         size = find_float_register(number, &offset);
     if (piece->address)

@@ -55,6 +55,8 @@ struct float_registers {
     struct user_fpregs_struct area;
 };
 
+#define EXTENDED_REGISTERS_NOTE NT_X86_XSTATE
+
 /* int3 */
 #define TRAP_INSTRUCTION                                                                           \
     {                                                                                              \

@@ -1,0 +1,93 @@
+"""Rust's values, expressions and panics. RUSTC may name the compiler."""
+import os
+import re
+import shutil
+
+import pytest
+from harness import TARGETS, cdbx, line_of, made_once, need, run
+from self_judged import disagreements
+from test_data import answers, check, check_errors
+
+READY = f"at changes.rs:{line_of('rust/changes.rs', '// ready')}"
+
+
+def rust(name, level=0, *flags):
+    compiler = os.environ.get("RUSTC", "rustc")
+    need(compiler)
+    command = [compiler, "-g", "--edition=2021", f"-Copt-level={level}", *flags,
+               str(TARGETS / "rust" / f"{name}.rs")]
+    folder = made_once(command, lambda folder: run(*command, cwd=folder))
+    return os.path.abspath(shutil.copy(folder / name, name))
+
+
+@pytest.mark.parametrize("level", [0, 2])
+def test_values_are_shown_as_the_program_shows_them(level):
+    program = rust("values", level)
+    stages = re.findall(r"hold! \{(.*?)\n    \}", (TARGETS / "rust/values.rs").read_text(), re.S)
+    commands = ["stop in stop_here"]
+    for index, stage in enumerate(stages):
+        commands += ["cont" if index else "run >told", "up"]
+        commands += [f"print {name}" for name in re.findall(r"(?:^|;)\s+(\w+)(?::.*?)? = ", stage)]
+    shown = dict(re.findall(r"^(\w+) = (.*)$", cdbx(program, "; ".join(commands)).out, re.M))
+    told = dict(re.findall(r"^truth (\w+) (.*)$", open("told").read(), re.M))
+    told["phantom"] = "PhantomData<u8>"  # Older releases leave the argument out.
+    wrong = {name: (told[name], shown.get(name)) for name in told if told[name] != shown.get(name)}
+    lost = [name for name, (_, text) in wrong.items()
+            if level and re.search("several types share|<optimized out>", text)]
+    assert len(told) > 120 and len(lost) <= 10 and list(wrong) == lost, wrong
+
+
+@pytest.mark.parametrize("level, flags, count", [(0, (), 255), (2, (), 180),
+                                                 (0, ("-Csymbol-mangling-version=v0",), 255)])
+def test_the_program_judges_its_expressions(level, flags, count):
+    wrong = disagreements(rust("expressions", level, *flags), at_least=count)
+    lost = [row for row in wrong if level and row.endswith("optimized out")]
+    assert wrong == lost and len(lost) <= 15
+
+
+def test_values_that_rust_cannot_print_are_short():
+    *_, closure, function, bits, null, large, last, cycle, junk = answers(
+        rust("values"), "in stop_here",
+        ["cont", "cont", "cont", "up", "print closure", "print function", "print bits",
+         "print null", "print large", "print large[9_999_999]", "print cycle",
+         "\n".join(f"print *(&junk as *const {name})" for name in (
+             "String", "Vec<i32>", "VecDeque<i32>", "HashMap<u8, u64>", "BTreeMap<i32, String>",
+             "LinkedList<i32>", "Rc<i32>", "&str", "Shape", "char"))])
+    assert closure.endswith('{ base: 10, name: "moved" }') and function.endswith("::double>")
+    assert bits == "bits = Bits { whole: 16909060, bytes: [4, 3, 2, 1] }" and null == "null = 0x0"
+    assert large.endswith("199, ... 9999800 more]") and last.endswith("= 127")
+    assert "<cycle>" in cycle and len(cycle) < 200
+    assert len(re.findall(r"= <[^\n]{,60}>$", junk, re.M)) == 10, junk
+
+
+def test_optimized_arguments_are_put_together_from_registers():
+    assert 'text = "passed", some = Some(4), none = None, color = Green' in cdbx(
+        rust("values", 2), "stop in in_registers; run >/dev/null; where").out
+
+
+def test_assignments_reach_the_program():
+    out = cdbx(rust("changes"), f"stop {READY}; run; assign count += 2; assign some = None;"
+               'assign shape = Shape::Named { name: "a" }; assign word = "newer";'
+               "assign numbers[1] = -numbers[2]; assign owner = None; cont", status=None).out
+    assert '(3, Named { name: "a" }, None, "newer", [1, -3, 3], None, Some(2))' in out
+    check_errors(rust("changes"), READY, {
+        "assign count = 256": "does not fit in u8", "assign owner = twin": "cannot move",
+        "assign some = Some(2)": "does not fit", "assign word = 1": "expected &str"})
+
+
+def test_declarations_and_results():
+    check(rust("changes"), READY, [
+        ("whatis numbers", "numbers: Vec<i32>"), ("whatis some.0", "bool"),
+        ("whatis pair", "fn pair(number: u8) -> Option<f32>"),
+        ("whatis Shape", "enum changes::Shape {\n    Empty,\n    Circle(f64),\n"
+                         "    Named { name: &str },\n}")])
+    out = cdbx(rust("changes"),
+               "stop in pair; stop in changes::text; run; step up; cont; step up; where").out
+    assert out.endswith('in "changes.rs"\n')
+    assert "returns Some(3.0)" in out and 'returns "4"' in out
+
+
+def test_conditions_are_in_rust():
+    out = cdbx(rust("changes"), "stop in pick if index + 1 == numbers.len() && numbers[0] == 1;"
+               "run; print index").out
+    assert "index = 2" in out
