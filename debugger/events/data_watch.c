@@ -77,7 +77,8 @@ static void note_means(struct handler *handler)
         return;
     watch->has_said_slow = true;
     struct error *note =
-        follows_frame ? error_format("it depends on a register, so its function is stepped")
+        follows_frame ? error_format("it depends on a register, so its function is stepped; a "
+                                     "change is seen only where it is not optimized out")
         : obstacle    ? error_format("every instruction is stepped, because %s", obstacle)
                       : error_format("with no debug registers for it, its pages are protected, "
                                         "and each %s them stops the program briefly",

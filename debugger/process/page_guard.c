@@ -191,11 +191,13 @@ void page_guard_apply(struct thread *thread)
 {
     struct page_guard *guard = &thread->process->soft.guard;
     guard->is_applied = true;
+    watchdog_note_all(thread->process);
     int failure = guard->pages.count ? change_pages(thread, true) : 0;
     if (!failure || failure == ESRCH)
         return;
     change_pages(thread, false);
     guard->is_applied = false;
+    watchdog_note_all(thread->process);
     guard->obstacle = "the kernel refuses to protect its pages";
     process_warn(thread->process,
                  error_system(failure, "a watch now steps every instruction, which is very slow, "
@@ -231,6 +233,20 @@ void page_guard_lift(struct process *process, struct thread *thread)
         thread = find_thread(process, false);
     int failure = thread && guard->pages.count ? change_pages(thread, false) : 0;
     guard->is_applied = false;
+    watchdog_note_all(process);
     if (failure && failure != ESRCH)
         process_warn(process, error_system(failure, "cannot restore the access to watched pages"));
+}
+
+void page_guard_take_over(struct process *process)
+{
+    struct page_guard *guard = &process->soft.guard;
+    guard->call_address = find_call_instruction(process);
+    guard->is_applied = guard->pages.count > 0;
+    for (size_t index = 0; index < process->thread_count; index++) {
+        struct wait_event *event = &process->threads[index]->pending.event;
+        if (event->kind == WAIT_SIGNAL && page_guard_explains(process, &event->signal))
+            event->kind = WAIT_NONE;
+    }
+    page_guard_lift(process, NULL);
 }

@@ -14,6 +14,10 @@ void page_guard_apply(struct thread *thread);
  * the stopped thread that should make the calls, or NULL for any. */
 void page_guard_lift(struct process *process, struct thread *thread);
 
+/* For a process that has just been attached to: restores the `pages` of its guard, which a debugger
+ * that was killed has left protected. */
+void page_guard_take_over(struct process *process);
+
 /* Whether the access would fault while the guard is applied. */
 bool page_guard_covers(const struct page_guard *guard, const struct memory_range *access);
 

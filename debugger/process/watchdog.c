@@ -3,6 +3,7 @@
 #include "common/file.h"
 #include "debugger/process/address_space.h"
 #include "debugger/process/attach.h"
+#include "debugger/process/page_guard.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,8 +18,9 @@
 enum { CHANNEL, LOG, MESSAGES = STDERR_FILENO, DEBUGGER, DESCRIPTORS };
 
 /* The log is a sparse file with a region for each process. A region is an array of patches, oldest
- * first, that ends with one at address 0. The address of the first is the process ID, and any other
- * that has no length stands for a watchpoint. */
+ * first, that ends with one at address 0. The address of the first is the process ID. Any other
+ * that has no length stands for a watchpoint, or for protected pages: then `original` holds their
+ * size, and `replacement` starts with the program's own protection. */
 enum { REGION_BYTES = 1 << 26 };
 static const struct site_patch watchpoint_entry = {.address = 1};
 
@@ -75,6 +77,14 @@ void watchdog_note_all(struct process *process)
         watchdog_note_patch(process, &site->patch);
     if (process->watches.generation)
         watchdog_note_watchpoint(process);
+    if (!process->soft.guard.is_applied)
+        return;
+    ARRAY_FOREACH(pages, &process->soft.guard.pages) {
+        struct site_patch entry = {pages->start, .replacement = {(uint8_t)pages->protection}};
+        uint32_t size = (uint32_t)(pages->end - pages->start);
+        memcpy(entry.original, &size, sizeof size);
+        watchdog_note_patch(process, &entry);
+    }
 }
 
 /* Returns false past the end of the region's entries. */
@@ -107,6 +117,20 @@ static bool undo_patches(size_t region, pid_t tid, bool *has_watchpoints)
     return count == 0 || (is_readable && !has_failed);
 }
 
+static void restore_pages(size_t region, struct process *process)
+{
+    struct site_patch entry;
+    for (size_t index = 1; read_entry(region, index, &entry); index++) {
+        uint32_t size;
+        memcpy(&size, entry.original, sizeof size);
+        if (!entry.length && size)
+            ARRAY_PUSH(&process->soft.guard.pages,
+                       (struct guarded_pages){entry.address, entry.address + size,
+                                              .protection = entry.replacement[0]});
+    }
+    page_guard_take_over(process);
+}
+
 static void print_warning(UNUSED void *data, struct error *error)
 {
     dprintf(MESSAGES, "%s: %s\n", program_invocation_short_name, error->message);
@@ -130,6 +154,7 @@ static struct error *finish_as_tracer(size_t region, pid_t pid)
         return NULL;
     }
     TRY(error);
+    restore_pages(region, process);
     bool has_watchpoints,
         is_undone = undo_patches(region, process_live_tid(process), &has_watchpoints);
     for (size_t index = 0; index < process->thread_count; index++)

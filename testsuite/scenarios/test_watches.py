@@ -1,11 +1,15 @@
 """Watches of any size and on expressions see every change, and the target behaves as it does
 alone."""
+import os
 import re
+import select
+import subprocess
+from pathlib import Path
 
 import pytest
 
-from control import stops
-from harness import build, cdbx, run
+from control import read_until, stops
+from harness import TIME_LIMIT_S, background, build, cdbx, run, wait_until
 
 MEANS = pytest.mark.parametrize("registers", ["on", "off"])
 
@@ -150,9 +154,35 @@ def test_steps_and_calls_work_under_a_large_watch(watched):
     assert [line for _, line in stops(out)] == [first, first + 1, first + 2, first + 3]
 
 
+def attach_and_watch(watched, commands):
+    """Returns the target and cdbx, once the target waits for input."""
+    target = background(watched, "serve")
+    read_until(target.stdout, "serving")
+    return target, background("cdbx", "-q", "-c", f"stop change table.slot {commands}", "-",
+                              target.pid, stderr=subprocess.DEVNULL)
+
+
 def test_a_detached_target_can_write_to_its_pages(watched):
-    result = at(watched, "slots", "stop change table; cont; detach; sh cat /dev/null")
-    assert "changed at .slot[7]" in result.out
+    target, debugger = attach_and_watch(watched, "; cont; detach; quit")
+    read_until(debugger.stdout, "stop change")
+    assert target.communicate("ab", TIME_LIMIT_S)[0] == "served 1\nserved 2\n"
+    assert "changed at [0] from 0 to 1" in debugger.stdout.read() and target.returncode == 0
+
+
+def test_the_pages_are_restored_if_cdbx_is_killed(watched):
+    target, debugger = attach_and_watch(watched, "-count infinity; cont")
+    files = Path(f"/proc/{target.pid}")
+    read_until(debugger.stdout, "stop change")
+    print("a", end="", file=target.stdin, flush=True)
+    read_until(target.stdout, "served 1")
+    wait_until(lambda: re.search(r" r--p 0+ 00:00 0 *$", (files / "maps").read_text(), re.M) and
+               "State:\tS" in (files / "status").read_text())
+    [watchdog] = Path(f"/proc/{debugger.pid}/task/{debugger.pid}/children").read_text().split()
+    watchdog = os.pidfd_open(int(watchdog))
+    debugger.kill()
+    assert select.select([watchdog], [], [], TIME_LIMIT_S)[0]
+    os.close(watchdog)
+    assert target.communicate("a", TIME_LIMIT_S)[0] == "served 2\n"
 
 
 def test_a_saved_watch_keeps_its_meaning(watched):

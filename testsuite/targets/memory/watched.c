@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/time.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -200,8 +201,10 @@ static void alarms(void)
 /* Writes until its input ends. */
 static void serve(void)
 {
+    char byte;
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     puts("serving");
-    while (read(STDIN_FILENO, table.text, 1) == 1)
+    while (read(STDIN_FILENO, &byte, 1) == 1)
         printf("served %ld\n", ++table.slot[0]);
 }
 
