@@ -2,6 +2,9 @@
 
 #include "debugger/control/observer.h"
 #include "debugger/process/soft_watch.h"
+#include "debugger/values/declaration.h"
+
+#include <inttypes.h>
 
 #define BY_REGISTERS "debug registers"
 #define BY_PROTECTION "page protection"
@@ -51,6 +54,10 @@ bool data_watch_read_now(struct data_watch *watch, struct watched_value *now)
         watched_value_set_unreadable(now);
     else
         error_destroy(watched_value_read(now, &watch->object));
+    /* An address stays watched while nothing is mapped there. */
+    if (!now->object.bytes && !watch->follows &&
+        !error_occurred(value_address(&watch->object, &now->object.address)))
+        now->object.extent = value_size(&watch->object);
     return true;
 }
 
@@ -163,6 +170,40 @@ static struct error *check_object(struct data_watch *watch, const struct process
     return watched_value_read(&watch->seen, &watch->object);
 }
 
+static void pin(struct data_watch *watch)
+{
+    const struct watched_bytes *object = &watch->seen.object;
+    if (watch->pinned.pointer_type || !object->extent ||
+        !(watch->inputs.count || watch->expression->syntax.uses_frame))
+        return;
+    watch->pinned.pointer_type = declaration_of(type_pointer_to(watch->object.type), "");
+    watch->pinned.address = object->address;
+    watch->pinned.size = object->extent;
+}
+
+static struct error *compile_location(struct data_watch *watch, struct process *process,
+                                      const char *pointer_type)
+{
+    struct scope scope = scope_global(process);
+    struct expression *expression;
+    AUTO_FREE char *text = string_format("%s(%s)%#" PRIx64, watch->is_change ? "*" : "",
+                                         pointer_type, watch->pinned.address);
+    TRY(expression_compile(&scope, text, &expression));
+    expression_destroy(watch->expression);
+    watch->expression = expression;
+    return NULL;
+}
+
+/* Not every type has a name that is known outside its function. */
+struct error *data_watch_recall_location(struct data_watch *watch, struct process *process)
+{
+    if (!watch->pinned.pointer_type ||
+        !error_occurred(compile_location(watch, process, watch->pinned.pointer_type)))
+        return NULL;
+    AUTO_FREE char *bytes = string_format("unsigned char (*)[%" PRIu64 "]", watch->pinned.size);
+    return compile_location(watch, process, bytes);
+}
+
 struct error *data_watch_locate(struct handler *handler, const struct frame *frame)
 {
     struct data_watch *watch = handler->state;
@@ -185,8 +226,11 @@ struct error *data_watch_locate(struct handler *handler, const struct frame *fra
     }
     bool may_come = is_asked || (!handler->request.event.is_location && !watch->has_bad_address &&
                                  watch->frame.has_moving_variable);
-    if (error && !(may_come && watch->follows && error->kind == ERROR_UNAVAILABLE))
+    if (error && !watch->pinned.pointer_type &&
+        !(may_come && watch->follows && error->kind == ERROR_UNAVAILABLE))
         return TAKE(error);
+    if (handler->request.event.is_location)
+        pin(watch);
     if (!watch->follows) {
         watch->inputs.count = 0;
         watch->frame.has_moving_variable = watch->frame.has_register = false;

@@ -13,6 +13,11 @@ struct data_watch {
     bool reads, writes;
     bool follows;        /* the expression is evaluated again when what it has read changes */
     uint64_t asked_size; /* or 0 */
+    /* A location that was found through a pointer or a frame keeps its address in later runs. */
+    struct {
+        char *pointer_type; /* NULL for any other watch */
+        uint64_t address, size;
+    } pinned;
 
     /* Once the expression has been evaluated in the current process: */
     struct process *process;
@@ -49,6 +54,9 @@ void data_watch_disarm(struct handler *handler);
 /* `change` keeps to one address if the expression has one that lasts. An expression that calls a
  * function is evaluated only once. */
 struct error *data_watch_locate(struct handler *handler, const struct frame *frame);
+
+/* In a new run: replaces the expression by one for the pinned address. */
+struct error *data_watch_recall_location(struct data_watch *watch, struct process *process);
 
 /* "debug registers" and so on; NULL if the handler is no watch, or watches nothing now. */
 const char *data_watch_means(const struct handler *handler, bool *is_slow);

@@ -69,10 +69,11 @@ static void on_linked(void *data, struct process *process)
         return;
     AUTO_STACK struct stack *stack = stack_create(process->threads[0], 0);
     watch_frame_init(&watch->frame, handler->debugger, stack_frame(stack, 0), watch->expression);
+    struct error *error =
+        data_watch_recall_location(watch, process)
+            ?: data_watch_locate(handler, watch->frame.has_register ? watch->frame.frame : NULL);
     debugger_warn(handler->debugger,
-                  error_prefix(data_watch_locate(
-                                   handler, watch->frame.has_register ? watch->frame.frame : NULL),
-                               "handler %d watches nothing in this run", handler->id));
+                  error_prefix(error, "handler %d watches nothing in this run", handler->id));
 }
 
 static void forget_process(struct handler *handler)
@@ -93,7 +94,7 @@ static void on_module_unloaded(void *data, struct module *module)
         (watch->process && watch->process != module->process))
         return;
     forget_process(handler);
-    if (watch->expression->syntax.uses_frame)
+    if (watch->expression->syntax.uses_frame && !watch->pinned.pointer_type)
         handler_delete(handler);
 }
 
@@ -144,6 +145,7 @@ static void destroy_watch(struct handler *handler)
     return_watch_cancel(watch->end_of_frame);
     expression_destroy(watch->expression);
     ARRAY_DEINIT(&watch->inputs);
+    free(watch->pinned.pointer_type);
 }
 
 static void set_watch_enabled(struct handler *handler, bool enabled)

@@ -82,6 +82,7 @@ struct byte_difference {
     const uint8_t *old; /* starts at `start` */
     uint64_t start, size;
     uint64_t first, last;
+    bool splits_text; /* a character is a part, as the change does not show in its string */
 };
 
 static bool find_difference(struct byte_difference *difference, const uint8_t *now)
@@ -110,12 +111,14 @@ static bool is_short_text(struct type *array)
     return type_bare(array->target)->is_character && type_size(array) <= MOST_BYTES_OF_TEXT;
 }
 
-/* Moves to the element or member that holds the byte at `offset`, and appends its name. */
-static bool enter_part(struct object_part *part, uint64_t offset, struct buffer *path)
+/* Moves to the element or member that holds the first changed byte, and appends its name. */
+static bool enter_part(struct object_part *part, const struct byte_difference *difference,
+                       struct buffer *path)
 {
     struct type *type = type_complete(part->type);
-    uint64_t inside = offset - part->offset;
-    if (type->kind == TYPE_ARRAY && type_size(type->target) && !is_short_text(type)) {
+    uint64_t inside = difference->first - part->offset;
+    if (type->kind == TYPE_ARRAY && type_size(type->target) &&
+        (difference->splits_text || !is_short_text(type))) {
         uint64_t size = type_size(type->target), index = inside / size;
         buffer_format(path, "[%" PRId64 "]", type->first_index + (int64_t)index);
         *part = (struct object_part){type->target, part->offset + index * size};
@@ -142,9 +145,9 @@ static struct object_part find_part(struct type *type, const struct byte_differe
     for (;;) {
         struct object_part inner = part;
         size_t length = path->size;
-        if (!enter_part(&inner, difference->first, path))
+        if (!enter_part(&inner, difference, path))
             return part;
-        if (difference->last >= inner.offset + type_size(inner.type) &&
+        if (!difference->splits_text && difference->last >= inner.offset + type_size(inner.type) &&
             type_size(part.type) <= MOST_BYTES_SHOWN_WHOLE) {
             buffer_truncate(path, length);
             return part;
@@ -177,6 +180,12 @@ static void describe_part(const struct watched_bytes *now, const struct byte_dif
     *change = (struct value_change){
         path.size ? buffer_take(&path) : NULL, show_bytes(&now->value, part.type, old),
         show_bytes(&now->value, part.type, now->bytes + part.offset), difference->last >= end};
+    if (difference->splits_text || strcmp(change->old, change->new) != 0)
+        return;
+    struct byte_difference finer = *difference;
+    finer.splits_text = true;
+    value_change_deinit(change);
+    describe_part(now, &finer, change);
 }
 
 static bool differ(const struct watched_bytes *before, const struct watched_bytes *now,
@@ -207,9 +216,6 @@ bool watched_value_compare(const struct watched_value *before, const struct watc
     if (!object_differs && !contents_differ && !before->object.bytes == !now->object.bytes &&
         before->object.size == now->object.size)
         return false;
-    /* The text of a word stays the same when only its padding has changed. */
-    if (has_same_text && !contents_differ && now->object.size <= sizeof(uint64_t))
-        return false;
     if (contents_differ && !object_differs && now->contents.size > MOST_BYTES_SHOWN_WHOLE &&
         !is_short_text(type_bare(now->contents.value.type)))
         describe_part(&now->contents, &in_contents, change);
@@ -218,7 +224,13 @@ bool watched_value_compare(const struct watched_value *before, const struct watc
     else
         *change =
             (struct value_change){.old = show_whole(before, now), .new = show_whole(now, now)};
-    return true;
+    /* The text of a word stays the same when only its padding has changed. */
+    if (contents_differ || now->object.size > sizeof(uint64_t) ||
+        strcmp(change->old, change->new) != 0)
+        return true;
+    value_change_deinit(change);
+    *change = (struct value_change){0};
+    return false;
 }
 
 bool watched_value_update(struct watched_value *watched, const struct memory_range *written,

@@ -1,7 +1,10 @@
 #include "debugger/process/page_guard.h"
 
+#include "common/file.h"
 #include "common/os/mappings.h"
+#include "common/os/procfs.h"
 #include "common/text.h"
+#include "common/units.h"
 #include "debugger/process/address_space.h"
 #include "debugger/process/ptrace.h"
 #include "debugger/process/soft_watch.h"
@@ -97,6 +100,13 @@ static const char *survey_thread(struct thread *thread)
     return NULL;
 }
 
+/* A fault would make the kernel give the signal its default action again. */
+static bool ignores_faults(const struct process *process)
+{
+    AUTO_FREE char *mask = procfs_status_field(process_live_tid(process), "SigIgn");
+    return mask && strtoull(mask, NULL, 16) >> (SIGSEGV - 1) & 1;
+}
+
 void page_guard_survey(struct process *process)
 {
     struct page_guard *guard = &process->soft.guard;
@@ -104,6 +114,8 @@ void page_guard_survey(struct process *process)
     guard->is_surveyed = true;
     guard->call_address = find_call_instruction(process);
     guard->obstacle = guard->call_address ? survey_mappings(process) : "the process has no vDSO";
+    if (ignores_faults(process))
+        guard->obstacle = "the program ignores SIGSEGV";
     for (size_t index = 0; index < process->thread_count; index++)
         guard->obstacle = survey_thread(process->threads[index]) ?: guard->obstacle;
 }
@@ -241,8 +253,12 @@ void page_guard_lift(struct process *process, struct thread *thread)
 void page_guard_take_over(struct process *process)
 {
     struct page_guard *guard = &process->soft.guard;
+    pid_t tid = process_live_tid(process);
+    AUTO_FREE char *path = string_format("/proc/%d/auxv", tid);
+    process->memory = address_space_open(tid);
+    error_destroy(file_read(path, MEGABYTE, &process->auxiliary_vector));
     guard->call_address = find_call_instruction(process);
-    guard->is_applied = guard->pages.count > 0;
+    guard->is_applied = guard->pages.count && guard->call_address;
     for (size_t index = 0; index < process->thread_count; index++) {
         struct wait_event *event = &process->threads[index]->pending.event;
         if (event->kind == WAIT_SIGNAL && page_guard_explains(process, &event->signal))

@@ -1,15 +1,21 @@
 #include "debugger/process/soft_watch.h"
 
+#include "common/clock.h"
+#include "common/os/procfs.h"
 #include "debugger/process/page_guard.h"
 #include "debugger/process/ptrace.h"
 #include "debugger/process/syscall.h"
 #include "debugger/process/thread_control.h"
 
 #include <sys/syscall.h>
+#include <unistd.h>
 
 /* Lifting and applying the guard cost about as much as a few steps, so a loop that keeps touching
  * the pages is stepped throughout. */
 enum { STEPS_AFTER_FAULT = 12, STEPS_PER_TURN = 16 };
+
+enum { EXIT_POLL_US = 50 };
+#define LONGEST_EXIT_NS NS_PER_S
 
 void soft_watch_add(struct process *process, struct memory_range range)
 {
@@ -57,14 +63,29 @@ static bool call_needs_pages(struct thread *thread)
 /* Whether the call can change what page_guard_survey() finds. */
 static bool call_outdates_survey(long number)
 {
-    static const long numbers[] = {SYS_mmap,   SYS_munmap,   SYS_mprotect,      SYS_pkey_mprotect,
-                                   SYS_mremap, SYS_brk,      SYS_shmat,         SYS_shmdt,
-                                   SYS_clone,  SYS_clone3,   SYS_prctl,         SYS_seccomp,
-                                   SYS_rseq,   SYS_io_setup, SYS_io_uring_setup};
+    static const long numbers[] = {SYS_mmap,   SYS_munmap,   SYS_mprotect,       SYS_pkey_mprotect,
+                                   SYS_mremap, SYS_brk,      SYS_shmat,          SYS_shmdt,
+                                   SYS_clone,  SYS_clone3,   SYS_prctl,          SYS_seccomp,
+                                   SYS_rseq,   SYS_io_setup, SYS_io_uring_setup, SYS_rt_sigaction};
     for (size_t index = 0; index < COUNT_OF(numbers); index++)
         if (numbers[index] == number)
             return true;
     return false;
+}
+
+/* Whether the thread ends by itself. The kernel then writes to the robust mutexes that it holds. */
+static bool is_leaving(struct thread *thread)
+{
+    return thread->halt == HALT_EXIT && syscall_number(thread) == SYS_exit;
+}
+
+static void release_leaving(struct thread *thread)
+{
+    pid_t pid = thread->process->pid, tid = thread->tid;
+    uint64_t deadline_ns = clock_now_ns() + LONGEST_EXIT_NS;
+    thread_resume(thread, false);
+    while (procfs_thread_lives(pid, tid) && clock_now_ns() < deadline_ns)
+        usleep(EXIT_POLL_US);
 }
 
 /* Chooses between SOFT_RUN_KERNEL and SOFT_RUN_STEP, and whether the guard is in the way. The
@@ -78,7 +99,7 @@ static void plan_run(struct thread *thread, bool may_step)
         soft->needs_pages = true;
     } else if (thread->halt == HALT_EXIT || thread->halt == HALT_JOB) {
         soft->run = SOFT_RUN_KERNEL;
-        soft->needs_pages = false;
+        soft->needs_pages = is_leaving(thread);
     } else if (thread_is_in_kernel(thread) || syscall_will_restart(thread)) {
         soft->run = SOFT_RUN_KERNEL;
         soft->needs_pages = has_signal || may_step || call_needs_pages(thread);
@@ -128,6 +149,8 @@ enum soft_readiness soft_watch_prepare(struct thread *thread, bool may_step)
     plan_run(thread, may_step);
     if (watches->guard.is_applied) {
         if (soft->needs_pages || watches->steps_left || !watches->guard.is_surveyed) {
+            /* No other thread may apply the guard again before this one has been resumed. */
+            watches->steps_left = MAX(watches->steps_left, 1U);
             page_guard_lift(process, thread);
             return SOFT_CHANGED;
         }
@@ -164,6 +187,10 @@ void soft_watch_resume(struct thread *thread, bool step)
     struct soft_thread *soft = &thread->soft;
     if (soft->run == SOFT_RUN_FREE) {
         thread_resume(thread, step);
+        return;
+    }
+    if (is_leaving(thread)) {
+        release_leaving(thread);
         return;
     }
     bool has_signal = thread->pending.signal.si_signo != 0;
@@ -217,6 +244,9 @@ void soft_watch_notice_stop(struct thread *thread)
         event->kind = WAIT_NONE;
         process->soft.steps_left = STEPS_AFTER_FAULT;
     }
+    if (!thread_is_ending(thread))
+        soft_watch_hide_step(thread, run == SOFT_RUN_STEP && event->kind == WAIT_TRAP &&
+                                         event->stepped && event->signal.si_code != SIGTRAP);
     if (event->kind != WAIT_TRAP || !event->stepped)
         return;
     if (run == SOFT_RUN_STEP && (count_step(thread) || soft->followers))

@@ -44,6 +44,10 @@ bool soft_watch_call_may_touch(struct thread *thread, struct memory_range range)
  * call. */
 bool soft_watch_decode(struct thread *thread);
 
+/* At each stop: removes the traces of stepping from the thread's memory and registers. `has_run`
+ * says that the decoded instruction has been stepped. */
+void soft_watch_hide_step(struct thread *thread, bool has_run);
+
 /* The bytes of an instruction that makes a system call; SYSCALL_INSTRUCTION_SIZE of them. */
 extern const uint8_t soft_watch_call_code[];
 

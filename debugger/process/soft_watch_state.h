@@ -60,6 +60,8 @@ struct soft_thread {
     /* What its last stepped instruction touched. A size of UINT64_MAX stands for unknown places. */
     struct memory_range accesses[SOFT_MOST_ACCESSES];
     unsigned access_count;
+    bool stores_flags, loads_flags;
+    bool has_false_trap_flag; /* see soft_watch_hide_step() */
     /* As of the last survey at which the thread was stopped: */
     struct memory_range kernel_areas[2];
     bool is_sandboxed;

@@ -4,6 +4,7 @@ import os
 import re
 import select
 import subprocess
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -39,6 +40,12 @@ def test_a_large_object_names_the_part_that_changed_and_says_that_it_is_slow(wat
                                    "table changed at .slot[99] from 0 to 2"]
     assert result.err.count("watching table may be slow") == 1
     assert "exit code is 0" in result.out
+
+
+@pytest.mark.parametrize("size", [8, 24, 100])
+def test_a_change_past_the_end_of_a_string(watched, size):
+    out = at(watched, "own_protection", f"ignore SEGV; watch *(char(*)[{size}])page; c").out
+    assert changes(out) == [rf"*(char(*)[{size}])page changed at [5] from '\0' to '\001'"]
 
 
 def test_a_small_object_is_not_slow(watched):
@@ -81,6 +88,15 @@ def test_a_location_outlasts_its_frame(watched):
     assert stops(out)[-1][0] == "overwrite_stack"
 
 
+def test_a_location_keeps_its_address_in_the_next_run(watched):
+    out = at(watched, "own_protection",
+             "ignore SEGV; trace change page[5] -location; kill; run").out
+    assert [text.split("changed ")[1] for text in changes(out)][-3:] == [
+        f"from {old} to {new}" for old, new in pairwise([r"'\0'", r"'\001'", r"'\002'", r"'\003'"])]
+    out = at(watched, "locals", "up; trace change local -location; kill; run", "ready").out
+    assert "local changed from 20 to 21" in out
+
+
 def test_a_large_local(watched):
     result = at(watched, "large_local", "up; trace change numbers; cont", "ready")
     assert changes(result.out) == ["numbers changed at [40] from 0 to 4"]
@@ -110,7 +126,7 @@ def test_a_change_that_was_not_seen_gets_a_warning(watched):
 
 
 @pytest.mark.parametrize("watch", ["change table", "access rw &table"])
-@pytest.mark.parametrize("case", ["calls", "faults", "forks", "threads"])
+@pytest.mark.parametrize("case", ["calls", "faults", "forks", "threads", "crowded", "flags"])
 def test_the_target_behaves_as_it_does_alone(watched, case, watch):
     out = at(watched, case, f"ignore SEGV; stop {watch} -count infinity; cont").out
     assert own_output(out) == run(watched, case).out.splitlines()

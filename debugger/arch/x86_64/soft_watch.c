@@ -1,6 +1,7 @@
 #include "debugger/process/soft_watch.h"
 
 #include "common/symbols/disassemble.h"
+#include "debugger/process/address_space.h"
 
 #include <Zydis/Zydis.h>
 
@@ -81,10 +82,15 @@ bool soft_watch_decode(struct thread *thread)
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     soft->access_count = 0;
+    soft->stores_flags = soft->loads_flags = false;
     if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &instruction, operands))) {
         soft->accesses[soft->access_count++] = anywhere;
         return true;
     }
+    soft->stores_flags = instruction.mnemonic == ZYDIS_MNEMONIC_PUSHF ||
+                         instruction.mnemonic == ZYDIS_MNEMONIC_PUSHFQ;
+    soft->loads_flags =
+        instruction.mnemonic == ZYDIS_MNEMONIC_POPF || instruction.mnemonic == ZYDIS_MNEMONIC_POPFQ;
     if (touches_nothing(thread, &instruction))
         return true;
     for (size_t index = 0; index < instruction.operand_count; index++) {
@@ -96,4 +102,24 @@ bool soft_watch_decode(struct thread *thread)
                                                        : find_access(thread, &instruction, operand);
     }
     return instruction.mnemonic != ZYDIS_MNEMONIC_SYSCALL;
+}
+
+/* A stepped pushf stores the trap flag. After a stepped popf, the kernel takes the trap flag of
+ * every further step for the program's own, and would leave it set. */
+void soft_watch_hide_step(struct thread *thread, bool has_run)
+{
+    enum { TRAP_FLAG = 0x100 };
+    struct soft_thread *soft = &thread->soft;
+    uint16_t stored;
+    if (has_run && soft->stores_flags) {
+        uint64_t top = thread_register(thread, REGISTER_SP);
+        if (address_space_read_raw(thread->process, top, &stored, sizeof stored) == sizeof stored)
+            address_space_write_raw(thread->process, top, &(uint16_t){stored & ~TRAP_FLAG},
+                                    sizeof stored);
+    }
+    if (has_run && soft->loads_flags)
+        soft->has_false_trap_flag = !(thread_register(thread, REGISTER_EFLAGS) & TRAP_FLAG);
+    else if (soft->has_false_trap_flag && thread_register(thread, REGISTER_EFLAGS) & TRAP_FLAG)
+        thread_cache_register(thread, REGISTER_EFLAGS,
+                              thread_register(thread, REGISTER_EFLAGS) & ~(uint64_t)TRAP_FLAG);
 }

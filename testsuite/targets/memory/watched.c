@@ -1,6 +1,7 @@
 /* usage: watched CASE
  * Each case changes watched data in another way, and prints what the program itself has seen. */
 #define _GNU_SOURCE
+#include <errno.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -19,6 +20,7 @@ enum { PAGE = 4096, THREADS = 4, ADDITIONS = 100 };
 struct {
     long slot[100];
     char text[16];
+    pthread_mutex_t mutex;
 } table __attribute__((aligned(PAGE)));
 
 struct node {
@@ -179,6 +181,49 @@ static void threads(void)
     printf("total %ld\n", table.slot[5]);
 }
 
+static void *spin(void *unused)
+{
+    while (!handled)
+        continue;
+    return unused;
+}
+
+static void *end_with_mutex(void *unused)
+{
+    pthread_mutex_lock(&table.mutex);
+    return unused;
+}
+
+/* The kernel needs the watched page while another thread keeps running. */
+static void crowded(void)
+{
+    pthread_t spinner, owner;
+    pthread_mutexattr_t robust;
+    pthread_mutexattr_init(&robust);
+    pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
+    pthread_mutex_init(&table.mutex, &robust);
+    pthread_create(&spinner, NULL, spin, NULL);
+    pthread_create(&owner, NULL, end_with_mutex, NULL);
+    pthread_join(owner, NULL);
+    printf("handled %d\n", pthread_mutex_trylock(&table.mutex) == EOWNERDEAD);
+    forks();
+    handled = 1;
+    pthread_join(spinner, NULL);
+}
+
+static void flags(void)
+{
+    table.slot[1] = 1;
+    unsigned long saved = __builtin_ia32_readeflags_u64();
+    __builtin_ia32_writeeflags_u64(saved);
+    printf("word %ld\n", saved & 0x100);
+    signal(SIGSEGV, SIG_IGN);
+    for (volatile int count = 0; count < 100; count++)
+        continue;
+    table.slot[1] = 2;
+    printf("handled %d\n", signal(SIGSEGV, SIG_DFL) == SIG_IGN);
+}
+
 static void on_alarm(int number)
 {
     (void)number;
@@ -216,7 +261,8 @@ int main(int argc, char **argv)
     } cases[] = {{"slots", slots},     {"five", five},     {"list", list},
                  {"locals", locals},   {"calls", calls},   {"large_local", large_local},
                  {"faults", faults},   {"forks", forks},   {"own_protection", own_protection},
-                 {"threads", threads}, {"alarms", alarms}, {"serve", serve}};
+                 {"threads", threads}, {"alarms", alarms}, {"serve", serve},
+                 {"crowded", crowded}, {"flags", flags}};
     setvbuf(stdout, NULL, _IOLBF, 0);
     page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     for (size_t index = 0; argc == 2 && index < sizeof cases / sizeof *cases; index++)
