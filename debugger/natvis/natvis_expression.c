@@ -40,13 +40,31 @@ static bool needs_text(const struct buffer *before, const char *after)
            (end > 0 && strchr("<,", before->bytes[end - 1]) && !follows_cast);
 }
 
+/* Copies a word, without the types and suffixes that only Microsoft's compiler has. Returns its
+ * end. */
+static const char *substitute_word(const char *text, struct buffer *out)
+{
+    static const char *const types[][2] = {
+        {"__int8", "char"}, {"__int16", "short"}, {"__int32", "int"}, {"__int64", "long"}};
+    size_t length = 0;
+    while (isalnum((unsigned char)text[length]) || text[length] == '_')
+        length++;
+    AUTO_FREE char *word = string_copy_part(text, length);
+    const char *meaning = word;
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        meaning = strcmp(word, types[i][0]) == 0 ? types[i][1] : meaning;
+    if (isdigit((unsigned char)*word) && text_ends_with(word, "i64"))
+        memcpy(word + length - strlen("i64"), "l", sizeof "l");
+    buffer_append_string(out, meaning);
+    return text + length;
+}
+
 static struct error *substitute(const struct natvis_match *match, const char *text,
                                 struct buffer *out)
 {
     while (*text) {
-        if (text_starts_with(text, "__int64")) {
-            buffer_append_string(out, "long");
-            text += strlen("__int64");
+        if (isalnum((unsigned char)*text) || *text == '_') {
+            text = substitute_word(text, out);
         } else if (*text != '$' || text[1] == '"' || text[1] == '\'') {
             buffer_append_char(out, *text++);
         } else if (text[1] == 'i' && !isalnum((unsigned char)text[2])) {

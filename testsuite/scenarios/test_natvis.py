@@ -83,6 +83,13 @@ def test_a_view_that_never_ends_is_cut_short(program):
     assert items == f"point = ({', '.join(map(str, range(200)))}, ... more)"
 
 
+def test_types_and_numbers_as_microsoft_writes_them(program):
+    load = write_views("a.natvis", for_plain(
+        "<DisplayString>{(unsigned __int8)258,d} {sizeof(__int16)} {(__int32)number} "
+        "{1ui64 &lt;&lt; 40} {sizeof(unsigned __int64)}</DisplayString>"))
+    assert answers(program, "in main", [f"{load}; print plain"]) == [f"plain = 2 2 6 {2 ** 40} 8"]
+
+
 def test_files_as_windows_saves_them(program):
     text = ('<?xml version="1.0" encoding="{}"?>\r\n<AutoVisualizer>\r\n'
             + for_plain("<DisplayString>{{number}} €</DisplayString>") + "\r\n</AutoVisualizer>")
