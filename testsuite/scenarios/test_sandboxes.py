@@ -85,11 +85,11 @@ BY_PRCTL = "-DRAW_CALL=SYS_prctl,PR_SET_SECCOMP,SECCOMP_MODE_FILTER"
 
 
 @pytest.mark.parametrize("call", [BY_SECCOMP, BY_PRCTL], ids=["seccomp", "prctl"])
-@pytest.mark.parametrize("inlining", ["noipa", "always_inline"])
+@pytest.mark.parametrize("inlining", ["-URAW_IS_INLINED", "-DRAW_IS_INLINED"])
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_the_library_stays_out_of_a_program_that_installs_a_filter_by_itself(call, inlining, level):
     need_perf()
-    program = build("harm/sandboxed.c", call, f"-DRAW_INLINING={inlining}", level)
+    program = build("harm/sandboxed.c", call, inlining, level)
     done = collect(program, "raw", "kill", "getpid", "thread", "fork")
     assert done.out == "ok\n" and "seccomp filter without the C library" in done.err
     assert cpu(functions(), "work") > 0

@@ -60,12 +60,13 @@ __attribute__((noinline)) void before(void)
 volatile long hidden_number = SYS_seccomp;
 #endif
 
-#ifndef RAW_INLINING
-#define RAW_INLINING noipa
+#ifdef RAW_IS_INLINED
+inline __attribute__((always_inline))
+#else
+__attribute__((noipa))
 #endif
-
-static inline __attribute__((RAW_INLINING)) long raw(long number, long first, long second,
-                                                     void *third)
+static long
+raw(long number, long first, long second, void *third)
 {
     __asm__ volatile("syscall"
                      : "+a"(number)
