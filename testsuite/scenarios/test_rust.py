@@ -1,4 +1,5 @@
 """Rust's values, expressions and panics. RUSTC may name the compiler."""
+import itertools
 import os
 import re
 import shutil
@@ -58,6 +59,25 @@ def test_values_that_rust_cannot_print_are_short():
     assert large.endswith("199, ... 9999800 more]") and last.endswith("= 127")
     assert "<cycle>" in cycle and len(cycle) < 200
     assert len(re.findall(r"= <[^\n]{,60}>$", junk, re.M)) == 10, junk
+
+
+@pytest.mark.parametrize("stage, names", [
+    (1, "string table deque map sparse set tree ordered many heap linked"),
+    (2, "boxed_slice traits counted_dyn shared_slice shared_cell guard cows with_dyn c_string")])
+def test_damaged_values_give_bounded_answers(stage, names):
+    """Each word of each object in turn gets each bad value, and then its own again."""
+    commands = ["cont"] * stage + ["up"]
+    for name, index in itertools.product(names.split(), range(4)):
+        word = f"(&{name} as *mut u64)[{index} % (sizeof({name}) / 8)]"
+        commands.append(f"set $old = {word}")
+        for bad in "0", "!0", "1 << 33", "$old ^ 8", "$old ^ 0x100", f"&{name} as u64":
+            commands += [f"assign {word} = {bad}", f"print {name}"]
+        commands.append(f"assign {word} = $old")
+    shown = list(zip(commands, answers(rust("values"), "in stop_here", commands), strict=True))
+    printed = [text for command, text in shown if command.startswith("print")]
+    assert not [row for row in shown if row[0].startswith(("assign", "set")) and row[1]]
+    assert all(0 < len(text) < 100_000 for text in printed)
+    assert sum("damaged" in text or "cannot access" in text for text in printed) > 50
 
 
 def test_optimized_arguments_are_put_together_from_registers():
