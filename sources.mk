@@ -83,6 +83,8 @@ common_sources = \
 	common/os/procfs.h \
 	common/os/signal_names.c \
 	common/os/signal_names.h \
+	common/regex_search.c \
+	common/regex_search.h \
 	common/registry.h \
 	common/suggestion.c \
 	common/suggestion.h \
@@ -106,6 +108,7 @@ common_sources = \
 	common/symbols/elf_file.c \
 	common/symbols/embedded_table.c \
 	common/symbols/entries.c \
+	common/symbols/file_labels.c \
 	common/symbols/filter_sites.h \
 	common/symbols/function_places.c \
 	common/symbols/inlined_copy.c \
@@ -962,6 +965,8 @@ engine_sources = \
 	engine/memory_tools.h \
 	engine/process_list.c \
 	engine/process_list.h \
+	engine/program_contents.c \
+	engine/program_contents.h \
 	engine/program_names.c \
 	engine/program_names.h \
 	engine/running.c \
@@ -1034,22 +1039,35 @@ dbx_sources = \
 	commands/dbx/dbx.h \
 	commands/dbx/disassemble_command.c \
 	commands/dbx/display.c \
+	commands/dbx/display.h \
 	commands/dbx/event_syntax.c \
 	commands/dbx/event_syntax.h \
 	commands/dbx/examine.c \
 	commands/dbx/examine.h \
 	commands/dbx/family_commands.c \
 	commands/dbx/family_commands.h \
+	commands/dbx/gdb_handlers.c \
+	commands/dbx/gdb_handlers.h \
+	commands/dbx/gdb_info.c \
 	commands/dbx/gdb_running.c \
 	commands/dbx/gdb_running.h \
 	commands/dbx/gdb_settings.c \
 	commands/dbx/gdb_values.c \
+	commands/dbx/gdb_vocabulary.c \
+	commands/dbx/gdb_vocabulary.h \
 	commands/dbx/gdb_words.c \
+	commands/dbx/handler_changes.c \
+	commands/dbx/handler_changes.h \
 	commands/dbx/handler_commands.c \
+	commands/dbx/handler_commands.h \
+	commands/dbx/handler_list.c \
+	commands/dbx/handler_list.h \
 	commands/dbx/handler_syntax.c \
 	commands/dbx/handler_syntax.h \
 	commands/dbx/highlight.c \
 	commands/dbx/highlight.h \
+	commands/dbx/id_ranges.c \
+	commands/dbx/id_ranges.h \
 	commands/dbx/launch_commands.c \
 	commands/dbx/launch_commands.h \
 	commands/dbx/list.c \
@@ -1060,6 +1078,7 @@ dbx_sources = \
 	commands/dbx/printf_commands.c \
 	commands/dbx/printf_commands.h \
 	commands/dbx/process_commands.c \
+	commands/dbx/program_lists.c \
 	commands/dbx/resume_commands.c \
 	commands/dbx/script_hooks.c \
 	commands/dbx/script_hooks.h \
@@ -1069,6 +1088,7 @@ dbx_sources = \
 	commands/dbx/show_value.c \
 	commands/dbx/skip_commands.c \
 	commands/dbx/skip_commands.h \
+	commands/dbx/source_commands.c \
 	commands/dbx/startup.c \
 	commands/dbx/startup.h \
 	commands/dbx/stops.c \

@@ -1,6 +1,10 @@
 #include "engine/code_places.h"
 
+#include "common/symbols/die.h"
+#include "common/symbols/names.h"
 #include "engine/session_state.h"
+
+#include <dwarf.h>
 
 static struct module *module_with_symbols(const struct session *session, uint64_t address)
 {
@@ -40,4 +44,89 @@ struct error *session_find_function_in(struct session *session, const char *file
         return error_of_kind(ERROR_NOT_FOUND, "there is no function %s in %s", name, file);
     *result = (struct source_position){place.function->file, place.function->line};
     return NULL;
+}
+
+struct file_naming {
+    const char *path, *tail;
+};
+
+static void tell_apart(const char *other, void *context)
+{
+    struct file_naming *naming = context;
+    naming->tail = symbols_distinct_tail(naming->path, naming->tail, other);
+}
+
+const char *session_shortest_file_name(struct session *session, const char *path)
+{
+    const struct process *process = debugger_process(session->debugger);
+    struct file_naming naming = {path, basename(path)};
+    for (struct module *module = process ? process->modules : NULL; module; module = module->next)
+        if ((module == process->modules || !module_is_system(module)) &&
+            module_searchable_symbols(module))
+            symbols_visit_files(module_symbols(module), basename(path), tell_apart, &naming);
+    return naming.tail;
+}
+
+static bool is_on_line(struct symbols *symbols, uint64_t address, const struct symbols_line *line,
+                       struct symbols_line *row)
+{
+    return symbols_line_at(symbols, address, row) && row->file == line->file &&
+           row->line == line->line && row->range.end > address;
+}
+
+bool session_line_code_at(struct session *session, uint64_t address, struct line_code *result)
+{
+    struct module *module = module_with_symbols(session, address);
+    struct symbols *symbols = module_symbols(module);
+    struct symbols_line line, row;
+    struct symbols_range function;
+    if (!module || !symbols_line_at(symbols, address - module->bias, &line) || line.line == 0)
+        return false;
+    symbols_code_at(symbols, address - module->bias, &function);
+    while (line.range.start > function.start &&
+           is_on_line(symbols, line.range.start - 1, &line, &row))
+        line.range.start = row.range.start;
+    while (line.range.end < function.end && is_on_line(symbols, line.range.end, &line, &row))
+        line.range.end = row.range.end;
+    *result = (struct line_code){
+        {line.file, line.line}, module->bias + line.range.start, module->bias + line.range.end};
+    return true;
+}
+
+void session_find_line_code(struct session *session, struct source_position line,
+                            line_code_array *result)
+{
+    const struct process *process = debugger_process(session->debugger);
+    for (struct module *module = process ? process->modules : NULL; module; module = module->next) {
+        struct symbols *symbols = module_searchable_symbols(module);
+        AUTO_FREE struct symbols_place *places = NULL;
+        size_t count = symbols ? symbols_find_line(symbols, line.file, line.line, &places) : 0;
+        for (const struct symbols_place *place = places; count--; place++) {
+            struct line_code code;
+            /* The place of a function's first line lies past its prologue. */
+            bool is_entry = !place->is_inlined &&
+                            session_line_code_at(session, module->bias + place->entry, &code) &&
+                            code.source.file == place->file && code.source.line >= line.line &&
+                            code.source.line <= place->line;
+            if (!is_entry && !session_line_code_at(session, module->bias + place->address, &code))
+                continue;
+            if (!is_entry)
+                code.source = (struct source_position){place->file, place->line};
+            ARRAY_PUSH(result, code);
+        }
+    }
+}
+
+const char *session_file_producer(struct session *session, const char *path)
+{
+    struct process *process = debugger_process(session->debugger);
+    struct scope scope = focus_scope(session);
+    struct symbols_frame frame;
+    Dwarf_Die unit;
+    bool is_current = scope_function(&scope, &frame) && frame.file && !strcmp(frame.file, path);
+    if (!process || !(is_current || scope_find_file(process, path, &scope)) ||
+        !module_symbols(scope.module) ||
+        !symbols_unit_at(module_symbols(scope.module), scope.address - scope.module->bias, &unit))
+        return NULL;
+    return die_string(&unit, DW_AT_producer);
 }

@@ -12,3 +12,25 @@ uint64_t session_function_start(struct session *session, uint64_t address);
 /* Where the function `name` starts, of those that are defined in `file`. */
 MUST_USE struct error *session_find_function_in(struct session *session, const char *file,
                                                 const char *name, struct source_position *result);
+
+/* The shortest end of `path` that names no other source file of the program or of its own
+ * libraries. */
+const char *session_shortest_file_name(struct session *session, const char *path);
+
+/* The code of a line in one function, up to the first instruction of another line. */
+struct line_code {
+    struct source_position source;
+    uint64_t start, end;
+};
+
+typedef ARRAY(struct line_code) line_code_array;
+
+/* False if no line is known for the address. */
+bool session_line_code_at(struct session *session, uint64_t address, struct line_code *result);
+
+/* Appends the first code of the line in each function; if it has none, that of the next line. */
+void session_find_line_code(struct session *session, struct source_position line,
+                            line_code_array *result);
+
+/* The compiler and options that made the code of a source file, or NULL. */
+const char *session_file_producer(struct session *session, const char *path);

@@ -1,6 +1,8 @@
 #include "engine/frames.h"
 
+#include "common/symbols/names.h"
 #include "debugger/values/format.h"
+#include "debugger/values/machine.h"
 #include "engine/session_state.h"
 
 /* How many frames find_outermost() keeps in memory. */
@@ -17,6 +19,15 @@ struct error *frames_find(struct session *session, struct frame_handle handle,
     return *result ? NULL : error_of_kind(ERROR_NOT_FOUND, "there is no such frame");
 }
 
+static const char *label_file(const struct frame *frame)
+{
+    const char *file = frame->source.file;
+    if (!file)
+        return NULL;
+    return module_is_system(frame->module) ? basename(file)
+                                           : symbols_file_label(frame->symbols, file);
+}
+
 struct frame_info frames_describe(const struct session *session, const struct frame *frame)
 {
     return (struct frame_info){
@@ -27,6 +38,7 @@ struct frame_info frames_describe(const struct session *session, const struct fr
         .module = frame->module ? frame->module->name : NULL,
         .module_path = frame->module ? frame->module->path : NULL,
         .file = frame->source.file,
+        .file_label = label_file(frame),
         .line = frame->source.line,
         .pc = frame->pc,
         .cfa = frame->cfa};
@@ -103,6 +115,20 @@ static void add_outermost(struct session *session, const struct frame *last,
     stack_destroy(outermost);
 }
 
+static void add_last_frames(struct session *session, struct stack *stack,
+                            struct backtrace_request request, struct backtrace *result)
+{
+    const struct frame *innermost = stack_frame(stack, 0);
+    if (!innermost)
+        return;
+    request.outermost = request.last_count;
+    struct stack *outermost = find_outermost(innermost, &request, &result->total);
+    size_t first = result->total - MIN(result->total, request.last_count);
+    add_frames(session, first <= innermost->host->index ? stack : outermost, first, SIZE_MAX,
+               &request, result);
+    stack_destroy(outermost);
+}
+
 struct error *session_backtrace(struct session *session, const struct backtrace_request *request,
                                 struct backtrace *result)
 {
@@ -110,6 +136,10 @@ struct error *session_backtrace(struct session *session, const struct backtrace_
     *result = (struct backtrace){0};
     TRY(threads_find(session, request->thread, &thread));
     struct stack *stack = focus_stack(session, thread);
+    if (request->last_count) {
+        add_last_frames(session, stack, *request, result);
+        return NULL;
+    }
     const struct frame *first = stack_frame_numbered(stack, request->first);
     if (request->first && !first)
         return error_of_kind(ERROR_NOT_FOUND, "there is no frame %zu", request->first);
@@ -159,4 +189,30 @@ char *session_frame_arguments(struct session *session, struct frame_handle handl
 {
     const struct frame *frame = NULL;
     return error_occurred(frames_find(session, handle, &frame)) ? NULL : format_arguments(frame);
+}
+
+struct error *session_frame_linkage(struct session *session, struct frame_handle handle,
+                                    struct frame_linkage *result)
+{
+    const struct frame *frame = NULL, *caller;
+    const struct machine_register *all;
+    *result = (struct frame_linkage){0};
+    struct error *error = frames_find(session, handle, &frame);
+    if (!frame)
+        return error;
+    caller = frame = frame->host;
+    do
+        caller = stack_frame(frame->stack, caller->index + 1);
+    while (caller && caller->kind == FRAME_TAIL_CALL);
+    if (!caller)
+        return NULL;
+    result->return_address = caller->pc;
+    result->caller_cfa = caller->cfa;
+    for (size_t index = 0, count = machine_registers(&all); index < count; index++) {
+        unsigned number = all[index].number;
+        uint64_t address = number < FRAME_REGISTER_COUNT ? caller->registers.saved_at[number] : 0;
+        if (address && address != frame->registers.saved_at[number])
+            ARRAY_PUSH(&result->saved, (struct saved_register){all[index].name, address});
+    }
+    return NULL;
 }

@@ -19,6 +19,7 @@ struct frame_info {
     const char *function;
     const char *module, *module_path; /* NULL in generated code */
     const char *file;                 /* NULL if it has no line */
+    const char *file_label; /* its last part, with folders if another file has that name */
     int line;
     uint64_t pc;
     uint64_t cfa;    /* 0 if unknown */
@@ -27,10 +28,11 @@ struct frame_info {
 
 struct backtrace_request {
     int thread;
-    size_t first;     /* the number of the frame to start at; 0 for the innermost */
-    size_t count;     /* of frames from there on; 0 for all */
-    size_t outermost; /* how many frames of the stack's far end to add after those */
-    bool with_hidden; /* the collector's frames, and the start-up code beyond main */
+    size_t first;      /* the number of the frame to start at; 0 for the innermost */
+    size_t count;      /* of frames from there on; 0 for all */
+    size_t outermost;  /* how many frames of the stack's far end to add after those */
+    size_t last_count; /* if it is not 0, `first` is where that many frames remain */
+    bool with_hidden;  /* the collector's frames, and the start-up code beyond main */
     bool with_arguments;
 };
 
@@ -61,3 +63,17 @@ void session_compare_stacks(struct session *session, thread_likeness_array *resu
 /* The frame's arguments, as in `struct frame_info`, or NULL for a stale handle. The caller frees
  * the text. */
 char *session_frame_arguments(struct session *session, struct frame_handle frame);
+
+struct saved_register {
+    const char *name;
+    uint64_t address;
+};
+
+struct frame_linkage {
+    uint64_t return_address, caller_cfa; /* 0 if unknown */
+    ARRAY(struct saved_register) saved;  /* of the caller, by this frame; free the items */
+};
+
+/* An inlined frame has the linkage of the frame that holds it. */
+MUST_USE struct error *session_frame_linkage(struct session *session, struct frame_handle frame,
+                                             struct frame_linkage *result);

@@ -34,7 +34,8 @@ bool session_handler(const struct session *session, int id, struct handler_info 
     const struct handler *handler = handler_find(session->handlers, id);
     if (!handler)
         return false;
-    *result = (struct handler_info){id, &handler->request, handler->count, handler->line, false};
+    *result = (struct handler_info){id, &handler->request, handler->count, handler->line,
+                                    .hit_count = handler->hit_count};
     ARRAY_FOREACH(cause, &session_last_stop(session)->causes)
         result->caused_stop |= cause->handler == id;
     return true;
@@ -63,6 +64,41 @@ void session_set_handler_count(struct session *session, int id, uint64_t count, 
     handler->request.limit = limit;
 }
 
+void session_set_handler_ignore_count(struct session *session, int id, uint64_t count)
+{
+    struct handler *handler = handler_find(session->handlers, id);
+    if (handler)
+        handler->request.ignore_count = count;
+}
+
+void session_set_handler_times(struct session *session, int id, uint64_t times)
+{
+    struct handler *handler = handler_find(session->handlers, id);
+    if (handler)
+        handler->request.times = times;
+}
+
+void session_make_handler_temporary(struct session *session, int id)
+{
+    struct handler *handler = handler_find(session->handlers, id);
+    if (handler)
+        handler->request.is_temporary = true;
+}
+
+void session_set_handler_body(struct session *session, int id, const char *body)
+{
+    struct handler *handler = handler_find(session->handlers, id);
+    if (handler)
+        handler_set_body(handler, body);
+}
+
+struct error *session_set_handler_condition(struct session *session, int id, const char *condition)
+{
+    struct handler *handler = handler_find(session->handlers, id);
+    struct handler_origin origin = {focus_frame(session), focus_scope(session)};
+    return handler ? handler_set_condition(handler, condition, &origin) : NULL;
+}
+
 static bool is_at_line(const struct breakpoint *breakpoint, const char *file, int line)
 {
     const struct place *place = &breakpoint->place;
@@ -75,16 +111,75 @@ static bool is_at_line(const struct breakpoint *breakpoint, const char *file, in
     return false;
 }
 
-bool session_handler_is_at(struct session *session, int id, const char *file, int line)
+/* A handler for a group of functions is not that of any one of them. */
+static bool is_at_function(struct session *session, const struct breakpoint *breakpoint,
+                           const struct handler_place *wanted)
+{
+    const struct place *place = &breakpoint->place;
+    const struct process *process = debugger_process(session->debugger);
+    if (place->name && place->kind != PLACE_LINE && place->kind != PLACE_ADDRESS &&
+        strcmp(place->name, wanted->function) == 0 &&
+        (!wanted->file || strcmp(wanted->file, place->file ?: "") == 0))
+        return true;
+    if (place->kind == PLACE_CLASS || place->kind == PLACE_FILE || place->kind == PLACE_PATTERN)
+        return false;
+    for (struct module *module = process ? process->modules : NULL; module; module = module->next) {
+        struct symbols *symbols = module_searchable_symbols(module);
+        AUTO_FREE struct symbols_place *starts = NULL;
+        size_t count = symbols ? symbols_find_function(symbols, wanted->function, &starts) : 0;
+        for (const struct symbols_place *start = starts; count--; start++)
+            if ((!wanted->file ||
+                 symbols_path_matches(start->function->file ?: "", wanted->file)) &&
+                (breakpoint_location_at(breakpoint, module->bias + start->address) ||
+                 breakpoint_location_at(breakpoint, module->bias + start->entry)))
+                return true;
+    }
+    return false;
+}
+
+bool session_handler_is_at(struct session *session, int id, const struct handler_place *place)
 {
     const struct handler *handler = handler_find(session->handlers, id);
     if (!handler || !handler->breakpoint || handler->fires_elsewhere)
         return false;
-    if (file)
-        return is_at_line(handler->breakpoint, file, line);
+    if (place->function)
+        return is_at_function(session, handler->breakpoint, place);
+    if (place->line)
+        return is_at_line(handler->breakpoint, place->file, place->line);
+    if (place->address)
+        return breakpoint_location_at(handler->breakpoint, place->address);
     const struct frame *frame = focus_frame(session);
     return frame &&
            breakpoint_location_at(handler->breakpoint, thread_register(frame->thread, REGISTER_PC));
+}
+
+static struct handler_location describe_location(struct process *process,
+                                                 const struct breakpoint_location *location)
+{
+    struct handler_location result = {location->address, .file = location->file,
+                                      .line = location->line};
+    struct scope scope = scope_at(process, location->address, location->unentered_inlines);
+    struct symbols_frame frame;
+    result.module = scope.module ? scope.module->name : NULL;
+    if (!scope_function(&scope, &frame))
+        return result;
+    result.function = frame.function->name;
+    if (!result.file) {
+        result.file = frame.file;
+        result.line = frame.line;
+    }
+    return result;
+}
+
+bool session_handler_locations(struct session *session, int id, handler_location_array *result)
+{
+    const struct handler *handler = handler_find(session->handlers, id);
+    if (!handler || !handler->breakpoint)
+        return false;
+    ARRAY_FOREACH(location, &handler->breakpoint->locations)
+        ARRAY_PUSH(result, describe_location(debugger_process(session->debugger), location));
+    /* It may have addresses in another process, or wait only for the choice of a variant. */
+    return result->count || !breakpoint_address_count(handler->breakpoint);
 }
 
 bool session_handler_is_pending(struct session *session, int id, struct missing_place *result)

@@ -12,6 +12,7 @@ struct handler_info {
     uint64_t count; /* of events that passed the other modifiers, since it last fired */
     int line;       /* for `at`: the line that had code when the handler was made */
     bool caused_stop;
+    uint64_t hit_count; /* of the events in this run that passed the condition */
 };
 
 /* Expressions in `request` are read in the current scope. For `at` with a line, a NULL `name`
@@ -22,15 +23,44 @@ MUST_USE struct error *session_add_handler(struct session *session,
 /* The handler with the lowest ID above `id`, or 0: handlers may be deleted during a walk. */
 int session_handler_after(const struct session *session, int id);
 
-/* For an unknown ID, session_handler() returns false and the other three do nothing. */
+/* For an unknown ID, session_handler() returns false and the others do nothing. */
 bool session_handler(const struct session *session, int id, struct handler_info *result);
 void session_delete_handler(struct session *session, int id);
 void session_enable_handler(struct session *session, int id, bool enabled);
 void session_set_handler_count(struct session *session, int id, uint64_t count, uint64_t limit);
+void session_set_handler_ignore_count(struct session *session, int id, uint64_t count);
+void session_set_handler_times(struct session *session, int id, uint64_t times);
+void session_make_handler_temporary(struct session *session, int id);
 
-/* Whether the handler is a breakpoint at that line, or with a NULL `file` at the current thread's
- * pc. */
-bool session_handler_is_at(struct session *session, int id, const char *file, int line);
+/* A `stop` handler that has a body gives it in the field `commands` of each cause. */
+void session_set_handler_body(struct session *session, int id, const char *body);
+
+/* NULL removes the condition. After an error the handler is as it was. */
+MUST_USE struct error *session_set_handler_condition(struct session *session, int id,
+                                                     const char *condition);
+
+/* A file and line, the start of a function, or an address. Zeroed, the current thread's pc. */
+struct handler_place {
+    const char *file; /* optional for a function */
+    int line;
+    const char *function;
+    uint64_t address;
+};
+
+/* Whether the handler is a breakpoint at the place. */
+bool session_handler_is_at(struct session *session, int id, const struct handler_place *place);
+
+/* Any text may be NULL. They last while the module stays loaded. */
+struct handler_location {
+    uint64_t address;
+    const char *module, *function, *file;
+    int line;
+};
+
+typedef ARRAY(struct handler_location) handler_location_array;
+
+/* Appends the handler's addresses in the current process. False if its event has no place. */
+bool session_handler_locations(struct session *session, int id, handler_location_array *result);
 
 enum missing_kind { MISSING_FUNCTION, MISSING_CLASS, MISSING_FILE, MISSING_UNINLINED_COPY };
 

@@ -148,3 +148,21 @@ session_each_register(struct session *session, struct frame_handle handle, bool 
     }
     return NULL;
 }
+
+struct error *session_describe_register(struct session *session, struct frame_handle handle,
+                                        const char *name, char **result)
+{
+    const struct frame *frame;
+    struct machine_register description;
+    struct value value;
+    TRY(frames_find(session, handle, &frame));
+    if (!machine_find_register(name, &description))
+        return error_of_kind(ERROR_NOT_FOUND, "there is no register %s; `regs -f` lists them",
+                             name);
+    CLEANUP(type_pool_deinit) struct type_pool types = {0};
+    CLEANUP(value_context_deinit)
+    struct value_context values = {.process = frame->thread->process, .types = &types};
+    TRY(variable_of_register(&values, frame, name, &value));
+    *result = describe_contents(&description, &value);
+    return NULL;
+}

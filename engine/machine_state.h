@@ -42,3 +42,7 @@ MUST_USE struct error *
 session_each_register(struct session *session, struct frame_handle frame, bool with_vectors,
                       void (*visit)(void *context, const char *name, const char *contents),
                       void *context);
+
+/* The contents of one register, as session_each_register() gives them. */
+MUST_USE struct error *session_describe_register(struct session *session, struct frame_handle frame,
+                                                 const char *name, char **result);

@@ -55,7 +55,7 @@ bool session_ignore_next_hits(struct session *session, uint64_t count)
     ARRAY_FOREACH(cause, &session_last_stop(session)->causes) {
         struct handler *handler = handler_find(session->handlers, cause->handler);
         if (handler)
-            handler->ignore_count = count;
+            handler->request.ignore_count = count;
         found |= handler != NULL;
     }
     return found;

@@ -1,5 +1,6 @@
 #include "commands/dbx/dbx.h"
 
+#include "commands/dbx/gdb_vocabulary.h"
 #include "commands/dbx/script_hooks.h"
 #include "commands/dbx/stops.h"
 #include "commands/print/interpreter.h"
@@ -48,6 +49,7 @@ struct error *dbx_create(const struct options *options, struct dbx **result)
     standard_output_install();
     dbx->printer = print_interpreter_create(session_view(dbx->session));
     dbx->shell = shell_create("cdbx", SHELL_ALIASES | SHELL_SCRIPTING, dbx);
+    shell_set_vocabulary(dbx->shell, &gdb_vocabulary);
     script_hooks_install(dbx);
     add_families(dbx);
     *result = TAKE(dbx);
@@ -68,6 +70,7 @@ void dbx_destroy(struct dbx *dbx)
     }
     ARRAY_FOREACH(setting, &dbx->settings)
         free(setting->text);
+    string_array_deinit(&dbx->stop_commands);
     ARRAY_DEINIT(&dbx->families);
     ARRAY_DEINIT(&dbx->settings);
     free(dbx);

@@ -1,6 +1,8 @@
-/* display and undisplay. */
+#include "commands/dbx/display.h"
+
 #include "commands/dbx/completers.h"
 #include "commands/dbx/examine.h"
+#include "commands/dbx/id_ranges.h"
 #include "commands/dbx/value_commands.h"
 #include "commands/shell/terminal.h"
 #include "engine/focus.h"
@@ -10,6 +12,7 @@ struct display {
     char *arguments; /* of the command, for its options */
     char *text;
     char *function; /* the only one in which it is shown, if it names local variables */
+    bool is_disabled;
 };
 
 struct displays {
@@ -29,7 +32,7 @@ static size_t memory_format_length(const char *arguments)
 static void show_display(struct dbx *dbx, const struct display *display)
 {
     CLEANUP(print_request_deinit) struct print_request request = {0};
-    if (!session_current_thread(dbx->session) ||
+    if (display->is_disabled || !session_current_thread(dbx->session) ||
         (display->function &&
          strcmp(display->function, session_scope_function(dbx->session) ?: "") != 0))
         return;
@@ -72,7 +75,7 @@ static struct error *add_display(struct dbx *dbx, const char *arguments, const c
     const char *function =
         facts.uses_frame && !strchr(text, '`') ? session_scope_function(dbx->session) : NULL;
     ARRAY_PUSH(&displays->all, (struct display){0, string_copy(arguments), string_copy(text),
-                                                string_copy(function)});
+                                                .function = string_copy(function)});
     return NULL;
 }
 
@@ -83,10 +86,10 @@ static struct error *run_display(struct shell *shell, const struct invocation *c
     size_t first = displays->all.count;
     if (!*call->text) {
         ARRAY_FOREACH(display, &displays->all)
-            terminal_print(stdout, "(%d) %s%s%s\n", display->id,
-                           memory_format_length(display->arguments) ? display->arguments
-                                                                    : display->text,
-                           display->function ? ", in " : "", display->function ?: "");
+            terminal_print(
+                stdout, display->is_disabled ? "[%d] %s%s%s\n" : "(%d) %s%s%s\n", display->id,
+                memory_format_length(display->arguments) ? display->arguments : display->text,
+                display->function ? ", in " : "", display->function ?: "");
         return NULL;
     }
     CLEANUP(print_request_deinit) struct print_request request;
@@ -108,11 +111,12 @@ static struct error *run_display(struct shell *shell, const struct invocation *c
 static struct error *remove_named(struct displays *displays, const char *name)
 {
     size_t count = displays->all.count;
-    for (size_t i = count; i-- > 0;) {
-        AUTO_FREE char *number = string_format("%d", displays->all.items[i].id);
-        if (strcmp(name, number) == 0 || strcmp(name, displays->all.items[i].text) == 0)
+    struct id_range range = {0};
+    id_range_parse(name, &range);
+    for (size_t i = count; i-- > 0;)
+        if (id_range_holds(range, displays->all.items[i].id) ||
+            strcmp(name, displays->all.items[i].text) == 0)
             remove_display(displays, i);
-    }
     if (displays->all.count < count)
         return NULL;
     if (strcmp(name, "0") != 0 && strcmp(name, "all") != 0)
@@ -124,12 +128,30 @@ static struct error *remove_named(struct displays *displays, const char *name)
 static struct error *run_undisplay(struct shell *shell, const struct invocation *call)
 {
     AUTO_WORDS struct words names = {0};
-    if (call->text[strspn(call->text, "0123456789 ")])
+    if (call->text[strspn(call->text, "0123456789 -")] || strstr(call->text, " -"))
         words_split_expressions(&names, call->text);
     else
         words_split(&names, shell, call->text, 0);
     ARRAY_FOREACH(name, &names)
         TRY(remove_named(dbx_state(dbx_of(shell), &family), *name));
+    return NULL;
+}
+
+struct error *display_enable(struct dbx *dbx, char *const *numbers, bool enables)
+{
+    struct displays *displays = dbx_state(dbx, &family);
+    do {
+        struct id_range range = {1, INT_MAX};
+        bool is_valid = !*numbers || id_range_parse(*numbers, &range), is_found = !*numbers;
+        ARRAY_FOREACH(display, &displays->all) {
+            if (is_valid && id_range_holds(range, display->id)) {
+                display->is_disabled = !enables;
+                is_found = true;
+            }
+        }
+        if (!is_found)
+            return error_format("there is no display %s; `display` lists them", *numbers);
+    } while (*numbers && *++numbers);
     return NULL;
 }
 

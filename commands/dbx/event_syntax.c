@@ -6,9 +6,11 @@
 #include "common/os/signal_names.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "engine/focus.h"
+#include "engine/code_places.h"
+#include "engine/variables.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 
 const char *handler_draft_keep(struct handler_draft *draft, char *text)
 {
@@ -45,9 +47,56 @@ static struct error *parse_name(struct handler_draft *draft, int count, char *co
                : NULL;
 }
 
+const char *event_syntax_split_function(const char *text, char **file)
+{
+    const char *start = text + (*text == '`'), *mark = strchr(start, '`');
+    if (mark && strchr(mark + 1, '`')) /* `which` puts the module in front. */
+        start = mark + 1;
+    const char *end = start + strcspn(start, ":`(<[");
+    bool has_file = end > start && end[0] && end[1] && (*end == '`' || *end == ':') &&
+                    (end[1] != ':' || end[2] == ':');
+    *file = has_file ? string_copy_part(start, (size_t)(end - start)) : NULL;
+    return has_file ? end + 1 : text;
+}
+
+char *event_syntax_quote(const char *name)
+{
+    struct buffer quoted = {0};
+    if (!strpbrk(name, " \t\n\"'\\;#{}$"))
+        return string_copy(name);
+    buffer_append_char(&quoted, '"');
+    for (; *name; name++)
+        buffer_format(&quoted, strchr("\"\\", *name) ? "\\%c" : "%c", *name);
+    buffer_append_char(&quoted, '"');
+    return buffer_take(&quoted);
+}
+
+/* The wildcards are also parts of C++'s operators, signatures and templates, and of Go's names. */
+static bool is_pattern(const char *name)
+{
+    return strpbrk(name, "*?[") && !strstr(name, "operator") && !strpbrk(name, "(<") &&
+           !strstr(name, "[abi:") && !(strchr(name, '.') && !strpbrk(name, "*?"));
+}
+
+static struct error *parse_function(struct handler_draft *draft, int count, char *const *words)
+{
+    struct event_request *event = &draft->request.event;
+    char *file;
+    TRY(parse_name(draft, count, words));
+    event->name = event_syntax_split_function(event->name, &file);
+    event->file = handler_draft_keep(draft, file);
+    event->is_pattern = is_pattern(event->name);
+    if (event->file && text_is_number(event->name))
+        return error_of_kind(ERROR_USAGE, "%s:%s is a line, which takes \"at\"", file, event->name);
+    if (event->is_pattern && (draft->request.by_instruction || !strcmp(event->kind, "returns")))
+        return error_of_kind(ERROR_USAGE, "only \"stop in\", \"when in\" and \"trace in\" take a "
+                                          "pattern; name one function");
+    return NULL;
+}
+
 static struct error *parse_optional_name(struct handler_draft *draft, int count, char *const *words)
 {
-    return count ? parse_name(draft, count, words) : NULL;
+    return count ? parse_function(draft, count, words) : NULL;
 }
 
 static struct error *parse_type(struct handler_draft *draft, int count, char *const *words)
@@ -79,7 +128,21 @@ struct error *event_syntax_parse_line(const char *text, const char *current_file
     return NULL;
 }
 
-/* For a line, `typed` becomes the file as it was typed, or NULL. */
+/* A register or a variable of the user's would mean another address once the handler is saved. */
+static struct error *pin_address(struct handler_draft *draft)
+{
+    struct handler_request *request = &draft->request;
+    uint64_t address;
+    if (!strchr(request->typed, '$'))
+        return NULL;
+    TRY(session_evaluate_integer(draft->session, request->typed, &address));
+    request->event.expression = request->typed =
+        handler_draft_keep(draft, string_format("%#" PRIx64, address));
+    return NULL;
+}
+
+/* For a line, `typed` becomes the file as it was typed, or else a name of the current file that
+ * stands for no other. */
 static struct error *parse_at(struct handler_draft *draft, int count, char *const *words)
 {
     struct handler_request *request = &draft->request;
@@ -87,13 +150,16 @@ static struct error *parse_at(struct handler_draft *draft, int count, char *cons
     if (count && (request->by_instruction || text_starts_with(words[0], "0x"))) {
         request->by_instruction = true;
         request->event.expression = request->typed;
-        return NULL;
+        return pin_address(draft);
     }
     if (count != 1)
         return usage_error(draft);
     TRY(event_syntax_parse_line(words[0], session_source_position(draft->session).file, &file,
                                 &request->event.line));
-    request->typed = request->event.name = handler_draft_keep(draft, file);
+    request->event.name = handler_draft_keep(draft, file);
+    request->typed = file
+                         ?: session_shortest_file_name(
+                                draft->session, session_source_position(draft->session).file);
     return NULL;
 }
 
@@ -220,9 +286,9 @@ static struct error *parse_nothing(struct handler_draft *draft, int count,
 }
 
 const struct event_syntax event_syntaxes[] = {
-    {"in", "FUNCTION", parse_name, complete_function},
-    {"infunction", "FUNCTION", parse_name, complete_function},
-    {"inmember", "FUNCTION", parse_name, complete_function},
+    {"in", "FUNCTION", parse_function, complete_function},
+    {"infunction", "FUNCTION", parse_function, complete_function},
+    {"inmember", "FUNCTION", parse_function, complete_function},
     {"inclass", "CLASS", parse_name, NULL},
     {"infile", "FILE", parse_name, complete_source_file},
     {"at", "[FILE:]LINE", parse_at, complete_source_file},

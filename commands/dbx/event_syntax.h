@@ -40,3 +40,10 @@ MUST_USE struct error *event_syntax_parse(struct handler_draft *draft, int count
  * Without a `current_file`, one must be given. */
 MUST_USE struct error *event_syntax_parse_line(const char *text, const char *current_file,
                                                char **file, int *line);
+
+/* Cuts FILE:FUNCTION or dbx's `FILE`FUNCTION in two, and returns the function. The caller frees
+ * `*file`, which is NULL if none is given. */
+const char *event_syntax_split_function(const char *text, char **file);
+
+/* A name as one word of an event. The caller frees it. */
+char *event_syntax_quote(const char *name);

@@ -5,6 +5,7 @@
 #include "commands/dbx/show.h"
 #include "commands/shell/terminal.h"
 #include "commands/shell/words.h"
+#include "common/text.h"
 #include "engine/machine_state.h"
 #include "engine/user_variables.h"
 
@@ -12,6 +13,9 @@
 #include <inttypes.h>
 
 enum { DEFAULT_INSTRUCTIONS = 10, MOST_ITEMS = 1 << 20, BYTES_PER_LINE = 16 };
+
+/* In decimal digits. The first page holds no code. */
+enum { SHORTEST_ADDRESS = 4 };
 
 /* `shape` and `size` are as in `struct memory_format`, with `i` for an instruction. */
 struct examine_unit {
@@ -257,6 +261,10 @@ static struct error *run_dis(struct shell *shell, const struct invocation *call)
     struct examine_request request = {.unit = *instruction_unit};
     if (*call->text == '/' && call->text[1] && strchr("smr", call->text[1]))
         return dbx_run_formatted(shell, "disassemble %s", call->text);
+    if (text_is_number(call->text) && strlen(call->text) < SHORTEST_ADDRESS)
+        return error_format("cannot access address %s: `dis` shows instructions; for a handler, "
+                            "use `disable %s`",
+                            call->text, call->text);
     TRY(parse_request(dbx_of(shell), call->text, &request));
     request.unit = *instruction_unit;
     request.count = request.count ?: DEFAULT_INSTRUCTIONS;
@@ -270,10 +278,25 @@ static void print_register(UNUSED void *context, const char *name, const char *c
     terminal_print(stdout, "%-8s %s\n", name, contents);
 }
 
+static struct error *show_named_registers(struct session *session, char *const *names)
+{
+    struct frame_info frame;
+    TRY(session_current_frame(session, &frame));
+    for (; *names; names++) {
+        const char *name = *names + (**names == '$');
+        AUTO_FREE char *contents = NULL;
+        TRY(session_describe_register(session, frame.handle, name, &contents));
+        print_register(NULL, name, contents);
+    }
+    return NULL;
+}
+
 static struct error *run_regs(struct shell *shell, const struct invocation *call)
 {
     bool with_floats = call->argc == 2 && strcasecmp(call->argv[1], "-f") == 0;
     struct frame_info frame;
+    if (call->argc > 1 && *call->argv[1] != '-')
+        return show_named_registers(session_of(shell), call->argv + 1);
     if (call->argc > 1 + with_floats)
         return command_usage_error(call->command);
     TRY(session_current_frame(session_of(shell), &frame));
@@ -315,7 +338,7 @@ static const struct command commands[] = {
     },
     {
         .name = "regs",
-        .arguments = "[-f]",
+        .arguments = "[-f | NAME...]",
         .summary = "Show the registers of the current frame",
         .help = "With -f or -F, the vector and floating-point registers too.",
         .example = "regs",

@@ -4,7 +4,7 @@
 #include "commands/shell/terminal.h"
 #include "common/os/signal_names.h"
 #include "common/text.h"
-#include "engine/focus.h"
+#include "engine/code_places.h"
 #include "engine/step_control.h"
 
 struct error *gdb_running_resolve_offset(struct session *session, const char *place, char **result)
@@ -22,7 +22,8 @@ struct error *gdb_running_resolve_offset(struct session *session, const char *pl
         return error_format("there is no current line to count from; give FILE:LINE");
     TRY(units_parse_count(place + 1, 0, INT_MAX, &distance));
     int64_t line = from.line + (*place == '+' ? (int64_t)distance : -(int64_t)distance);
-    *result = string_format("\"%s\":%ld", from.file, (long)MAX(line, 1));
+    *result = string_format("\"%s\":%ld", session_shortest_file_name(session, from.file),
+                            (long)MAX(line, 1));
     return NULL;
 }
 

@@ -5,6 +5,7 @@
 #include "commands/shell/standard_output.h"
 #include "commands/shell/terminal.h"
 #include "common/text.h"
+#include "common/units.h"
 #include "engine/running.h"
 #include "engine/user_variables.h"
 
@@ -52,6 +53,11 @@ static const struct gdb_setting {
     {"language", GDB_FIXED, .target = "auto"},
     {"non-stop", GDB_FIXED, .target = "off"},
     {"unwindonsignal", GDB_FIXED, .target = "on"},
+    {"prompt", GDB_FIXED, .target = "(cdbx)"},
+    {"write", GDB_FIXED, .target = "off"},
+    {"complaints", GDB_FIXED, .target = "0"},
+    {"input-radix", GDB_FIXED, .target = "10"},
+    {"print finish", GDB_FIXED, .target = "on"},
     {"verbose", GDB_FIXED, .target = "off"},
     {"print address", GDB_FIXED, .target = "on"},
     {"print array", GDB_FIXED, .target = "off"},
@@ -287,6 +293,9 @@ static struct error *run_set(struct shell *shell, const struct invocation *call)
         return set_logging(shell, rest);
     if ((rest = after_name(text, "scheduler-locking")))
         return set_scheduler_locking(shell, rest);
+    if (after_name(text, "radix"))
+        return error_format("numbers are always read as in C; \"dbxenv output_base\" sets how they "
+                            "are shown");
     if ((rest = after_name(text, "height")))
         return dbx_run_formatted(shell, "dbxenv output_pager %s",
                                  is_unlimited(rest) ? "off" : "on");
@@ -313,11 +322,15 @@ static struct error *show_convenience(struct dbx *dbx)
     return NULL;
 }
 
-static struct error *show_values(struct dbx *dbx)
+static struct error *show_values(struct dbx *dbx, const char *middle)
 {
     struct print_request request = {.format = print_default_format(dbx)};
-    uint64_t last = session_last_value_number(dbx->session);
+    uint64_t last = session_last_value_number(dbx->session), around;
 
+    if (*middle) {
+        TRY(units_parse_count(middle, 1, INT64_MAX, &around));
+        last = MIN(last, MAX(around + VALUES_SHOWN / 2 - 1, VALUES_SHOWN));
+    }
     for (uint64_t number = last - MIN(last, VALUES_SHOWN) + 1; number <= last; number++) {
         AUTO_FREE char *text = string_format("$%" PRIu64, number);
 
@@ -348,8 +361,19 @@ static struct error *run_show(struct shell *shell, const struct invocation *call
         return shell_run_text(shell, setting->target);
     if (after_name(text, "convenience"))
         return show_convenience(dbx);
-    if (after_name(text, "values"))
-        return show_values(dbx);
+    if ((rest = after_name(text, "values")))
+        return show_values(dbx, rest);
+    if (after_name(text, "directories"))
+        return shell_run_text(shell, "use");
+    if (after_name(text, "paths"))
+        return show_environment(shell, "PATH");
+    if (after_name(text, "height"))
+        return shell_run_text(shell, "dbxenv output_pager");
+    if (after_name(text, "commands"))
+        return error_format("\"show commands\" is not supported; the arrow keys and Ctrl-R recall "
+                            "what was typed");
+    if (after_name(text, "copying") || after_name(text, "warranty"))
+        return error_format("the terms are in the file COPYING of cdbx's source");
     if ((rest = after_name(text, "environment")))
         return show_environment(shell, rest);
     if ((rest = after_name(text, "user")))

@@ -84,10 +84,11 @@ static struct error *append_event(struct dbx *dbx, const char *place, struct buf
         buffer_format(out, "stopi at %#" PRIx64, address);
     } else if (text_is_number(colon ? colon + 1 : place)) {
         buffer_format(out, "stop at %s", place);
+    } else if (*place == '-') {
+        return error_of_kind(ERROR_USAGE, "a place has no options; write FUNCTION, FILE:FUNCTION, "
+                                          "FILE:LINE or *ADDRESS");
     } else {
-        bool names_file = colon && colon > place && colon[-1] != ':';
-
-        buffer_format(out, "stop in %s", names_file ? colon + 1 : place);
+        buffer_format(out, "stop in %s", place);
     }
     return NULL;
 }
@@ -177,31 +178,6 @@ static struct error *run_dprintf(struct shell *shell, const struct invocation *c
                              buffer_string(&modifiers), arguments);
 }
 
-static const struct {
-    const char *topic, *command;
-} info_topics[] = {
-    {"breakpoints", "status"}, {"watchpoints", "status"}, {"threads", "threads"},
-    {"locals", "dump"},        {"args", "dump"},          {"registers", "regs"},
-    {"stack", "where"},        {"frame", "frame"},        {"signals", "handle"},
-    {"skip", "skip list"},     {"display", "display"},    {"inferiors", "processes"},
-};
-
-static struct error *run_info(struct shell *shell, const struct invocation *call)
-{
-    if (call->argc == 3 && (!strcmp(call->argv[1], "signals") || !strcmp(call->argv[1], "handle")))
-        return dbx_run_formatted(shell, "handle %s", call->argv[2]);
-    for (size_t i = 0; call->argc == 2 && i < COUNT_OF(info_topics); i++)
-        if (text_starts_with(info_topics[i].topic, call->argv[1]))
-            return shell_run_text(shell, info_topics[i].command);
-    return command_usage_error(call->command);
-}
-
-static void complete_info(UNUSED struct shell *shell, struct completion *completion)
-{
-    for (size_t i = 0; completion->argc == 1 && i < COUNT_OF(info_topics); i++)
-        completion_offer(completion, info_topics[i].topic);
-}
-
 #define RENAMED(gdb, short_forms, usage, dbx, instance, how)                                       \
     {                                                                                              \
         .name = gdb, .synonyms = short_forms, .arguments = usage,                                  \
@@ -221,7 +197,8 @@ static const struct command commands[] = {
     {
         .name = "break",
         .synonyms = "b br",
-        .arguments = "[FUNCTION | [FILE:]LINE | *ADDRESS] [thread N] [if CONDITION]",
+        .arguments =
+            "[[FILE:]FUNCTION | [FILE:]LINE | +COUNT | *ADDRESS] [thread N] [if CONDITION]",
         .summary = "The same as \"stop in\" or \"stop at\"",
         .example = "break parse.c:120 if depth > 3",
         .flags = COMMAND_RAW,
@@ -232,7 +209,8 @@ static const struct command commands[] = {
     {
         .name = "tbreak",
         .synonyms = "tb",
-        .arguments = "[FUNCTION | [FILE:]LINE | *ADDRESS] [thread N] [if CONDITION]",
+        .arguments =
+            "[[FILE:]FUNCTION | [FILE:]LINE | +COUNT | *ADDRESS] [thread N] [if CONDITION]",
         .summary = "Like \"break\", but stops only once",
         .example = "tbreak main",
         .flags = COMMAND_RAW,
@@ -248,7 +226,7 @@ static const struct command commands[] = {
         .arguments = "[ARGUMENT...]",
         .summary = "Run the program as far as main",
         .example = "start input.txt",
-        .flags = COMMAND_OWNS_OPERATORS,
+        .flags = COMMAND_ENDS_RUN | COMMAND_OWNS_OPERATORS,
         .run = run_start,
         .complete = completion_files,
     },
@@ -282,23 +260,11 @@ static const struct command commands[] = {
         .run = run_dprintf,
         .complete = complete_place,
     },
-    {
-        .name = "info",
-        .synonyms = "i",
-        .arguments =
-            "breakpoints | threads | locals | args | registers | stack | frame | signals | display",
-        .summary = "The same as \"status\", \"threads\", \"dump\", \"regs\" and so on",
-        .example = "info breakpoints",
-        .run = run_info,
-        .complete = complete_info,
-    },
-    RENAMED("r", NULL, "[ARGUMENT...]", "run", "r input.txt", COMMAND_OWNS_OPERATORS),
-    RENAMED("backtrace", "bt", "[COUNT]", "where", "bt 5", 0),
+    RENAMED("r", NULL, "[ARGUMENT...]", "run", "r input.txt",
+            COMMAND_ENDS_RUN | COMMAND_OWNS_OPERATORS),
+    RENAMED("backtrace", "bt", "[full] [COUNT | -COUNT]", "where", "bt 5", 0),
     RENAMED("f", NULL, "[NUMBER]", "frame", "f 2", 0),
     RENAMED("l", NULL, "[LINE | FUNCTION]", "list", "l main", COMMAND_REPEATS),
-    RENAMED("d", NULL, "ID...", "delete", "d 2", 0),
-    RENAMED("enable", NULL, "ID...", "handler -enable", "enable 2", 0),
-    RENAMED("disable", NULL, "ID...", "handler -disable", "disable 2", 0),
     {0},
 };
 

@@ -15,9 +15,9 @@ struct handler_token {
 
 typedef ARRAY(struct handler_token) handler_token_array;
 
-static const char *const modifiers[] = {"-if",      "-in",     "-count",   "-temp",  "-disable",
-                                        "-lwp",     "-thread", "-perm",    "-instr", "-hidden",
-                                        "-process", "-follow", "-location"};
+static const char *const modifiers[] = {"-if",    "-in",     "-count",   "-temp",   "-disable",
+                                        "-lwp",   "-ignore", "-times",   "-thread", "-perm",
+                                        "-instr", "-hidden", "-process", "-follow", "-location"};
 
 static void split(const char *text, handler_token_array *tokens)
 {
@@ -86,6 +86,10 @@ static struct error *set_value(struct handler_draft *draft, const char *modifier
         return parse_id(value, 'p', &draft->request.process);
     if (strcmp(modifier, "-count") == 0)
         return handler_syntax_parse_limit(value, &draft->request.limit);
+    if (strcmp(modifier, "-ignore") == 0)
+        return units_parse_count(value, 0, INT64_MAX, &draft->request.ignore_count);
+    if (strcmp(modifier, "-times") == 0)
+        return units_parse_count(value, 1, INT64_MAX, &draft->request.times);
     draft->request.within = handler_draft_keep(draft, string_copy(value));
     return NULL;
 }
@@ -122,6 +126,9 @@ static const char *nearest_modifier(const char *word)
 static struct error *unknown_modifier(const struct handler_token *token)
 {
     AUTO_FREE char *word = unquoted(token);
+    if (strcmp(word, "-resumeone") == 0)
+        return error_of_kind(ERROR_USAGE, "cdbx lacks -resumeone; \"dbxenv mt_resume_one on\" "
+                                          "holds the other threads during steps");
     if (nearest_modifier(word))
         return error_of_kind(ERROR_USAGE, "\"%s\" is not a modifier; did you mean %s?", word,
                              nearest_modifier(word));
@@ -159,7 +166,8 @@ static struct error *parse_modifier(struct handler_draft *draft, const struct ha
 static bool is_near_modifier(const struct handler_token *token)
 {
     AUTO_FREE char *word = unquoted(token);
-    return word[0] == '-' && isalpha((unsigned char)word[1]) && nearest_modifier(word);
+    return word[0] == '-' && isalpha((unsigned char)word[1]) &&
+           (nearest_modifier(word) || strcmp(word, "-resumeone") == 0);
 }
 
 /* Gives the event's name and words, and fills in the modifiers. */
@@ -191,6 +199,17 @@ static const char *implied_event(struct session *session, const char *name)
 
 static struct error *unknown_event(const struct handler_draft *draft, const char *name)
 {
+    static const char *const absent[][2] = {
+        {"inobject", "\"inclass CLASS -if this == ADDRESS\""},
+        {"attach", "the commands that follow \"attach\""},
+        {"detach", "the commands that follow \"detach\""},
+        {"stop", "\"define hook-stop\""},
+        {"sync", "\"in main\" or \"exec\""},
+    };
+    for (size_t index = 0; index < COUNT_OF(absent); index++)
+        if (strcmp(absent[index][0], name) == 0)
+            return error_of_kind(ERROR_USAGE, "cdbx lacks dbx's event \"%s\"; use %s", name,
+                                 absent[index][1]);
     struct suggestion suggestion = {.typed = name};
     for (const struct event_syntax *syntax = event_syntaxes; syntax->name; syntax++)
         suggestion_consider(&suggestion, syntax->name);
@@ -237,6 +256,10 @@ static void describe_modifiers(const struct handler_request *request, struct buf
         buffer_append_string(out, " -count infinity");
     else if (request->limit)
         buffer_format(out, " -count %" PRIu64, request->limit);
+    if (request->ignore_count)
+        buffer_format(out, " -ignore %" PRIu64, request->ignore_count);
+    if (request->times)
+        buffer_format(out, " -times %" PRIu64, request->times);
     if (request->thread)
         buffer_format(out, " -thread t@%d", request->thread);
     if (request->process)
@@ -259,7 +282,7 @@ char *handler_syntax_describe(const struct handler_info *handler)
     else if (request->typed && *request->typed)
         buffer_format(&out, " %s", request->typed);
     describe_modifiers(request, &out);
-    if (request->body)
+    if (request->body && request->action == HANDLER_WHEN)
         buffer_format(&out, " {%s}", request->body);
     return buffer_take(&out);
 }

@@ -171,7 +171,7 @@ static const struct command commands[] = {
             "The redirections are <, >, >>, 2>, 2>>, 2>&1, >&2 and &>. Wildcards are expanded.\n"
             "A process that is running already is killed first.",
         .example = "run -v input.txt > output.txt",
-        .flags = COMMAND_PROGRAM_WORDS,
+        .flags = COMMAND_ENDS_RUN | COMMAND_PROGRAM_WORDS,
         .run = run_run,
         .complete = completion_files,
     },
@@ -180,7 +180,7 @@ static const struct command commands[] = {
         .arguments = "[ARGUMENT...] [< FILE] [> FILE]",
         .summary = "Start the program, with no arguments if none are given",
         .example = "rerun",
-        .flags = COMMAND_PROGRAM_WORDS,
+        .flags = COMMAND_ENDS_RUN | COMMAND_PROGRAM_WORDS,
         .data = "forgets the arguments",
         .run = run_run,
         .complete = completion_files,

@@ -1,9 +1,10 @@
-/* list, edit, file, func and pathmap. */
+/* list, search, edit, file, func and pathmap. */
 #include "commands/dbx/completers.h"
 #include "commands/dbx/show.h"
 #include "commands/shell/system_shell.h"
 #include "commands/shell/terminal.h"
 #include "commands/shell/words.h"
+#include "common/regex_search.h"
 #include "common/symbols/source_file.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -18,6 +19,7 @@
 struct last_listing {
     unsigned focus_number;
     int first, last;
+    char *pattern; /* of the last search */
 };
 
 static const struct dbx_family family;
@@ -177,6 +179,13 @@ static struct error *find_range(struct dbx *dbx, const struct invocation *call,
     return NULL;
 }
 
+static void note_listing(struct dbx *dbx, int first, int last)
+{
+    struct last_listing *listing = dbx_state(dbx, &family);
+    *listing =
+        (struct last_listing){session_focus_number(dbx->session), first, last, listing->pattern};
+}
+
 static struct error *run_list(struct shell *shell, const struct invocation *call)
 {
     struct dbx *dbx = dbx_of(shell);
@@ -195,9 +204,42 @@ static struct error *run_list(struct shell *shell, const struct invocation *call
     const char *current_file = session_source_position(dbx->session).file;
     if (!current_file || strcmp(current_file, range.file) != 0)
         session_set_source_position(dbx->session, range.file, range.first);
-    *(struct last_listing *)dbx_state(dbx, &family) =
-        (struct last_listing){session_focus_number(dbx->session), range.first, range.last};
+    note_listing(dbx, range.first, range.last);
     return NULL;
+}
+
+/* `data` is the direction. The search starts beside the last line that was listed. */
+static struct error *run_search(struct shell *shell, const struct invocation *call)
+{
+    struct dbx *dbx = dbx_of(shell);
+    struct last_listing *listing = dbx_state(dbx, &family);
+    struct source_position from = session_source_position(dbx->session);
+    CLEANUP(regex_search_deinit) struct regex_search search = {0};
+    const struct source_file *source;
+    int direction = *(const int *)call->command->data;
+    if (*call->text) {
+        free(listing->pattern);
+        listing->pattern = string_copy(call->text);
+    }
+    if (!listing->pattern)
+        return command_usage_error(call->command);
+    if (!from.file)
+        return error_format("there is no current source file; give one, as in `file main.c`");
+    TRY(regex_search_init(&search, listing->pattern));
+    TRY(source_files_open(session_sources(dbx->session), from.file, &source));
+    if (listing->focus_number == session_focus_number(dbx->session) && listing->last)
+        from.line = listing->last;
+    for (int line = MIN(from.line, source->line_count + 1) + direction;
+         line >= 1 && line <= source->line_count; line += direction) {
+        if (!regex_search_matches(&search, source->lines[line - 1]))
+            continue;
+        show_source_line(dbx, from.file, line);
+        note_listing(dbx, line, line);
+        session_set_source_position(dbx->session, from.file, line);
+        return NULL;
+    }
+    return error_of_kind(ERROR_NOT_FOUND, "no line %s line %d of %s matches",
+                         direction > 0 ? "after" : "before", from.line, basename(from.file));
 }
 
 /* Alone it starts at the current line, wherever `list` has got to. */
@@ -231,16 +273,44 @@ static struct error *run_edit(struct shell *shell, const struct invocation *call
                : NULL;
 }
 
+static void describe_file(struct session *session, const char *file)
+{
+    const struct source_file *source = session_source_file(session, file);
+    const char *producer = session_file_producer(session, file);
+    if (source)
+        terminal_print(stdout, "    %d lines, read from %s\n", source->line_count, source->path);
+    else
+        printf("    cannot be read; `pathmap` and `use` say where sources are\n");
+    if (producer)
+        terminal_print(stdout, "    compiled by %s\n", producer);
+}
+
+/* In gdb, `file` loads a program. */
+static struct error *choose_file(struct shell *shell, char *name)
+{
+    AUTO_ERROR struct error *error = session_select_file(session_of(shell), name);
+    if (!error || access(name, X_OK) != 0)
+        return TAKE(error);
+    if (session_pid(session_of(shell)))
+        return error_format("%s is not a source file of the program; `help debug` shows how to "
+                            "load another program",
+                            name);
+    return shell_run_words(shell, 2, (char *[]){"debug", name});
+}
+
 static struct error *run_file(struct shell *shell, const struct invocation *call)
 {
+    bool describes = call->argc == 2 && strcmp(call->argv[1], "-v") == 0;
     if (call->argc > 2)
         return command_usage_error(call->command);
-    if (call->argc == 2)
-        return session_select_file(session_of(shell), call->argv[1]);
+    if (call->argc == 2 && !describes)
+        return choose_file(shell, call->argv[1]);
     const char *file = session_source_position(session_of(shell)).file;
     if (!file)
         return error_format("there is no current source file; give one, as in `file main.c`");
     terminal_print(stdout, "%s\n", file);
+    if (describes)
+        describe_file(session_of(shell), file);
     return NULL;
 }
 
@@ -278,6 +348,11 @@ static void complete_list(struct shell *shell, struct completion *completion)
     complete_source_file(shell, completion);
 }
 
+static void deinit(void *state)
+{
+    free(((struct last_listing *)state)->pattern);
+}
+
 static const struct command commands[] = {
     {
         .name = "list",
@@ -294,6 +369,27 @@ static const struct command commands[] = {
         .complete = complete_list,
     },
     {
+        .name = "search",
+        .synonyms = "forward-search forw fo",
+        .arguments = "[REGEX]",
+        .summary = "Show the next line of the current file that matches",
+        .help = "Alone it takes the last pattern again.",
+        .example = "search malloc",
+        .flags = COMMAND_RAW | COMMAND_REPEATS_BARE,
+        .data = &(const int){1},
+        .run = run_search,
+    },
+    {
+        .name = "bsearch",
+        .synonyms = "reverse-search rev",
+        .arguments = "[REGEX]",
+        .summary = "Like \"search\", backwards",
+        .example = "bsearch ^static",
+        .flags = COMMAND_RAW | COMMAND_REPEATS_BARE,
+        .data = &(const int){-1},
+        .run = run_search,
+    },
+    {
         .name = "edit",
         .arguments = "[[FILE:]LINE | FUNCTION | FILE]",
         .summary = "Open the source in $VISUAL or $EDITOR, at the current line or another",
@@ -303,8 +399,9 @@ static const struct command commands[] = {
     },
     {
         .name = "file",
-        .arguments = "[FILE]",
+        .arguments = "[FILE | -v]",
         .summary = "Show or choose the source file for `list`, `stop at` and names",
+        .help = "-v adds where it is read from, and how it was compiled.",
         .example = "file parse.c",
         .run = run_file,
         .complete = complete_source_file,
@@ -341,5 +438,6 @@ static const struct dbx_family family = {.title = "Source",
                                          .order = 44,
                                          .commands = commands,
                                          .settings = settings,
-                                         .state_size = sizeof(struct last_listing)};
+                                         .state_size = sizeof(struct last_listing),
+                                         .deinit = deinit};
 DBX_FAMILY(family);

@@ -1,6 +1,7 @@
 /* Letting a stopped program go on: cont, the steps, and which signals stop it. */
 #include "commands/dbx/completers.h"
 #include "commands/dbx/event_syntax.h"
+#include "commands/dbx/gdb_handlers.h"
 #include "commands/dbx/show.h"
 #include "commands/dbx/stops.h"
 #include "commands/dbx/thread_commands.h"
@@ -175,19 +176,29 @@ static void list_signals(const struct session *session, bool caught)
     putchar('\n');
 }
 
+/* In gdb the two numbers would have been a breakpoint and a count. */
+static void note_numbered_signals(const char *first, const bool named[NSIG])
+{
+    AUTO_BUFFER struct buffer names = {0};
+    for (int signal = 1; signal < NSIG; signal++)
+        if (named[signal])
+            buffer_format(&names, " %s", signals_name(signal).text);
+    terminal_note("there is no handler %s, so these signals are ignored now:%s; \"catch%s\" undoes "
+                  "that",
+                  first, names.bytes, names.bytes);
+}
+
 static struct error *run_catch(struct shell *shell, const struct invocation *call)
 {
     struct session *session = session_of(shell);
     bool catches = call->command->data != NULL;
     bool named[NSIG] = {0};
+    if (catches ? gdb_handlers_is_catchpoint(call) : gdb_handlers_is_ignore_count(session, call))
+        return (catches ? gdb_handlers_catch : gdb_handlers_ignore)(shell, call);
     if (call->argc == 1)
         list_signals(session, catches);
     for (int index = 1; index < call->argc; index++) {
         int signal;
-        if (catches && strcmp(call->argv[index], "throw") == 0)
-            return error_format("\"catch\" is for signals; use \"stop throw\"");
-        if (catches && strcmp(call->argv[index], "syscall") == 0)
-            return error_format("\"catch\" is for signals; use \"stop sysin\"");
         TRY(signals_parse(call->argv[index], &signal));
         if (catches && signal == SIGKILL)
             return error_format("KILL cannot be caught");
@@ -196,6 +207,9 @@ static struct error *run_catch(struct shell *shell, const struct invocation *cal
     for (int signal = 1; signal < NSIG; signal++)
         if (named[signal])
             session_set_catch(session, signal, catches);
+    if (!catches && call->argc == 3 && text_is_number(call->argv[1]) &&
+        text_is_number(call->argv[2]))
+        note_numbered_signals(call->argv[1], named);
     return NULL;
 }
 
@@ -294,6 +308,7 @@ static const struct command commands[] = {
         .name = "catch",
         .arguments = "[SIGNAL...]",
         .summary = "Make signals stop the program, or list those that do",
+        .help = "gdb's \"catch throw\", \"catch syscall\" and the like make handlers.",
         .example = "catch ALRM",
         .data = "catches",
         .run = run_catch,
@@ -301,8 +316,9 @@ static const struct command commands[] = {
     },
     {
         .name = "ignore",
-        .arguments = "[SIGNAL...]",
+        .arguments = "[SIGNAL...]\nID COUNT",
         .summary = "Pass signals to the program without a stop, or list those that are",
+        .help = "Two numbers, of which the first is a handler's, mean \"handler -ignore\".",
         .example = "ignore PIPE USR1",
         .run = run_catch,
         .complete = complete_signal,

@@ -143,7 +143,7 @@ void show_place_line(const struct frame_info *frame, FILE *stream)
     terminal_print_styled(stream, TERMINAL_YELLOW, "%s", frame->function);
     if (frame->file) {
         fprintf(stream, " at line %d in file ", frame->line);
-        terminal_print_styled(stream, TERMINAL_GREEN, "\"%s\"", basename(frame->file));
+        terminal_print_styled(stream, TERMINAL_GREEN, "\"%s\"", frame->file_label);
     } else {
         fprintf(stream, " at 0x%" PRIx64, frame->pc);
     }
@@ -199,7 +199,7 @@ void show_frame(const struct frame_info *frame, unsigned style)
     if (frame->file) {
         printf("), line %d in ", frame->line);
         terminal_print_styled(stdout, TERMINAL_GREEN, "\"%s\"",
-                              style & SHOW_DETAILS ? frame->file : basename(frame->file));
+                              style & SHOW_DETAILS ? frame->file : frame->file_label);
     } else {
         printf("), at 0x%" PRIx64, frame->pc);
     }

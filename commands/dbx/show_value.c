@@ -124,27 +124,40 @@ static size_t share_rows(struct dbx *dbx, const variable_handle_array *variables
     return MAX(rows / MAX(large_count, 1), LEAST_ROWS);
 }
 
-struct error *print_variables(struct dbx *dbx, const variable_handle_array *variables)
+static void print_with_margin(const char *margin, const char *name, const char *value)
 {
-    struct print_request request = {.format = print_default_format(dbx)};
-    if (!request.format.width || !request.format.max_depth || !terminal_is_screen(stdout)) {
-        ARRAY_FOREACH(variable, variables)
-            TRY(print_variable(dbx, &request, *variable));
-        return NULL;
+    AUTO_BUFFER struct buffer shifted = {0};
+    for (; *value; value++) {
+        buffer_append_char(&shifted, *value);
+        if (*value == '\n')
+            buffer_append_string(&shifted, margin);
     }
-    size_t rows = share_rows(dbx, variables);
+    terminal_print(stdout, "%s%s = ", margin, name);
+    highlight_print_value(buffer_string(&shifted));
+    putchar('\n');
+}
+
+struct error *print_variables(struct dbx *dbx, const variable_handle_array *variables,
+                              const char *margin)
+{
+    struct format_options format = print_default_format(dbx);
+    bool fits_window = format.width && format.max_depth && terminal_is_screen(stdout);
     bool is_cut = false;
-    request.format.width -= MIN(request.format.width / 2, strlen(" ..."));
-    request.format.max_string = MIN(request.format.max_string, LISTED_STRING);
+    size_t rows = fits_window ? share_rows(dbx, variables) : 0;
+    format.width -= MIN(format.width / 2, strlen(margin) + (fits_window ? strlen(" ...") : 0));
+    if (fits_window)
+        format.max_string = MIN(format.max_string, LISTED_STRING);
     ARRAY_FOREACH(variable, variables) {
         struct variable_info info;
         AUTO_FREE char *shown = NULL;
+        bool is_too_deep = false;
         TRY(session_variable(dbx->session, *variable, &info));
-        request.format.first_column = strlen(info.name) + strlen(" = ");
-        TRY(format_within(dbx, *variable, request.format, rows, &shown, &is_cut));
-        terminal_print(stdout, "%s = ", info.name);
-        highlight_print_value(shown);
-        putchar('\n');
+        format.first_column = strlen(info.name) + strlen(" = ");
+        format.is_too_deep = &is_too_deep;
+        TRY(fits_window ? format_within(dbx, *variable, format, rows, &shown, &is_cut)
+                        : session_format_variable(dbx->session, *variable, &format, &shown));
+        print_with_margin(margin, info.name, shown);
+        is_cut |= is_too_deep;
     }
     if (is_cut)
         show_hint("`print NAME` shows more of one; `dbxenv output_max_depth 0` shows all");

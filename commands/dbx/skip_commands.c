@@ -2,6 +2,7 @@
 #include "commands/dbx/skip_commands.h"
 
 #include "commands/dbx/completers.h"
+#include "commands/dbx/id_ranges.h"
 #include "commands/shell/terminal.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -102,8 +103,13 @@ static struct error *change_skips(struct session *session, const char *action, c
         ARRAY_FOREACH(rule, &session_step_options(session)->skips)
             ARRAY_PUSH(&ids, rule->id);
     for (; !takes_all && *words; words++) {
-        TRY(units_parse_count(*words, 1, INT_MAX, ARRAY_PUSH(&ids, 0)));
-        if (!find_skip(session, *ARRAY_LAST(&ids)))
+        struct id_range range = {0};
+        size_t count = ids.count;
+        id_range_parse(*words, &range);
+        ARRAY_FOREACH(rule, &session_step_options(session)->skips)
+            if (id_range_holds(range, rule->id))
+                ARRAY_PUSH(&ids, rule->id);
+        if (ids.count == count)
             return error_format("there is no skip %s; \"skip list\" shows them", *words);
     }
     ARRAY_FOREACH(id, &ids) {

@@ -8,6 +8,7 @@
 #include "commands/shell/terminal.h"
 #include "common/file.h"
 #include "common/os/signal_names.h"
+#include "common/text.h"
 #include "engine/handlers.h"
 #include "engine/step_control.h"
 #include "engine/thread_list.h"
@@ -124,6 +125,26 @@ static void set_fired_handlers(struct dbx *dbx)
     shell_set_variable(dbx->shell, "firedhandlers", buffer_string(&ids));
 }
 
+static bool is_silent(const char *commands)
+{
+    commands += strspn(commands, "; \t\n");
+    return text_starts_with(commands, "silent") && strchr("; \t\n", commands[strlen("silent")]);
+}
+
+/* Returns whether the stop is to be shown: it is, unless every cause has silent commands. */
+static bool take_commands(struct dbx *dbx, const struct stop *stop)
+{
+    bool is_shown = stop->reason != STOP_HANDLER || !stop->causes.count;
+    string_array_deinit(&dbx->stop_commands);
+    ARRAY_FOREACH(cause, &stop->causes) {
+        const char *commands = cause_text(cause, "commands");
+        if (commands)
+            ARRAY_PUSH(&dbx->stop_commands, string_copy(commands));
+        is_shown |= !commands || !is_silent(commands);
+    }
+    return is_shown;
+}
+
 void stops_show(struct dbx *dbx)
 {
     const struct stop *stop = session_last_stop(dbx->session);
@@ -133,13 +154,35 @@ void stops_show(struct dbx *dbx)
         (stop->reason == STOP_SIGNAL && stop->signal.si_signo == SIGINT))
         shell_end_loops(dbx->shell);
     set_fired_handlers(dbx);
-    if (session_current_thread(dbx->session))
+    if (!take_commands(dbx, stop))
+        set_place_variables(dbx);
+    else if (session_current_thread(dbx->session))
         show_thread_stop(dbx, stop);
     else if (stop->reason == STOP_EXITED)
         printf("\nexecution completed, exit code is %d\n", stop->exit_code);
     else if (stop->reason == STOP_KILLED)
         printf("\nprogram terminated by signal %s (%s)\n", signals_name(stop->signal.si_signo).text,
                signals_cause(&stop->signal));
+}
+
+/* A command that resumes the target ends the others with an error, and leaves those of the new stop
+ * to this loop. So a million hits need no more stack than one. */
+static struct error *run_stop_commands(struct dbx *dbx)
+{
+    struct error *error = NULL;
+    dbx->is_in_stop_commands = true;
+    while (!error && dbx->stop_commands.count && !shell_is_quitting(dbx->shell)) {
+        AUTO_FREE char *commands = dbx->stop_commands.items[0];
+        ARRAY_REMOVE(&dbx->stop_commands, 0);
+        error = shell_run_text(dbx->shell, commands);
+        if (dbx->has_resumed)
+            error_destroy(TAKE(error));
+        dbx->has_resumed = false;
+        error = error ?: shell_check_abandoned(dbx->shell);
+    }
+    dbx->is_in_stop_commands = false;
+    string_array_deinit(&dbx->stop_commands);
+    return error_prefix(error, "in the commands of a handler");
 }
 
 struct error *stops_await(struct dbx *dbx, struct error *outcome, bool shows_instruction)
@@ -150,7 +193,10 @@ struct error *stops_await(struct dbx *dbx, struct error *outcome, bool shows_ins
     dbx->shows_instruction = shows_instruction;
     session_wait(dbx->session);
     dbx->shows_instruction = false;
-    return NULL;
+    if (!dbx->is_in_stop_commands)
+        return run_stop_commands(dbx);
+    dbx->has_resumed = true;
+    return error_format("the program has been resumed, which ends the commands of a handler");
 }
 
 static void trace(struct dbx *dbx, const struct stop_cause *cause)

@@ -1,11 +1,14 @@
 #include "commands/dbx/thread_commands.h"
 
+#include "commands/dbx/id_ranges.h"
 #include "commands/dbx/show.h"
 #include "commands/shell/terminal.h"
 #include "common/os/signal_names.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "engine/thread_list.h"
+
+#include <ctype.h>
 
 struct error *thread_commands_find(struct session *session, const char *name, int *number)
 {
@@ -62,24 +65,77 @@ static struct error *run_threads(struct shell *shell, UNUSED const struct invoca
     return NULL;
 }
 
-/* A command may call a function, during which threads start and end. New threads are left out. */
-static struct error *apply_to_all(struct shell *shell, const char *commands)
+struct thread_application {
+    ARRAY(int) threads;
+    bool is_quiet, shows_errors, hides_errors; /* gdb's -q, -c and -s */
+};
+
+/* Threads that start later are left out. */
+static struct error *add_threads(struct session *session, const char *word,
+                                 struct thread_application *application)
+{
+    struct id_range range = {1, INT_MAX};
+    size_t count = application->threads.count;
+    if (strcmp(word, "all") != 0 && !(strchr(word, '-') && id_range_parse(word, &range)))
+        return thread_commands_find(session, word, ARRAY_PUSH(&application->threads, 0));
+    for (int number = 0; (number = session_thread_after(session, number));)
+        if (id_range_holds(range, number))
+            ARRAY_PUSH(&application->threads, number);
+    return application->threads.count > count ? NULL
+                                              : thread_commands_find(session, word, &(int){0});
+}
+
+/* Reads the threads and options, and leaves `*text` at the command. */
+static struct error *parse_application(struct session *session, const char **text,
+                                       struct thread_application *application)
+{
+    for (;; *text += strcspn(*text, " \t")) {
+        *text += strspn(*text, " \t");
+        AUTO_FREE char *word = string_copy_part(*text, strcspn(*text, " \t"));
+        if (isdigit((unsigned char)*word) || (*word && word[1] == '@') || !strcmp(word, "all"))
+            TRY(add_threads(session, word, application));
+        else if (strcmp(word, "-q") == 0)
+            application->is_quiet = true;
+        else if (strcmp(word, "-c") == 0)
+            application->shows_errors = true;
+        else if (strcmp(word, "-s") == 0)
+            application->hides_errors = true;
+        else if (strcmp(word, "-ascending") != 0 && strcmp(word, "--") != 0)
+            return NULL;
+    }
+}
+
+/* A command may call a function, during which threads end. */
+static struct error *apply_to_thread(struct shell *shell, int number, const char *commands,
+                                     const struct thread_application *application)
+{
+    struct thread_info thread;
+    if (error_occurred(session_thread(session_of(shell), number, &thread)))
+        return NULL;
+    TRY(session_select_thread(session_of(shell), number));
+    if (!application->is_quiet)
+        printf("t@%d (l@%d):\n", number, thread.tid);
+    AUTO_ERROR struct error *error = shell_run_text(shell, commands);
+    if (!application->shows_errors && !application->hides_errors)
+        return TAKE(error);
+    if (error && application->shows_errors)
+        terminal_print(stdout, "%s\n", error->message);
+    return shell_check_abandoned(shell);
+}
+
+static struct error *apply(struct shell *shell, const struct invocation *call)
 {
     struct session *session = session_of(shell);
-    struct thread_info current, thread;
+    const char *commands = call->text + strcspn(call->text, " \t");
+    struct thread_application application = {0};
+    struct thread_info current;
     TRY(session_thread(session, session_current_thread(session), &current));
-    int last = 0;
-    while (session_thread_after(session, last))
-        last = session_thread_after(session, last);
-    struct error *error = NULL;
-    for (int number = 0;
-         !error && (number = session_thread_after(session, number)) && number <= last;) {
-        if ((error = session_thread(session, number, &thread)
-                         ?: session_select_thread(session, number)))
-            break;
-        printf("t@%d (l@%d):\n", number, thread.tid);
-        error = shell_run_text(shell, commands);
-    }
+    struct error *error = parse_application(session, &commands, &application);
+    if (!error && (!*commands || !application.threads.count))
+        error = error_of_kind(ERROR_USAGE, "usage: thread apply all|THREAD... COMMAND");
+    ARRAY_FOREACH(number, &application.threads)
+        error = error ?: apply_to_thread(shell, *number, commands, &application);
+    ARRAY_DEINIT(&application.threads);
     error_destroy(session_select_thread(session, current.number)); /* The thread may have ended. */
     return error;
 }
@@ -90,9 +146,8 @@ static struct error *run_thread(struct shell *shell, const struct invocation *ca
     int number = session_current_thread(session);
     struct thread_info thread;
     struct frame_info frame;
-    if (call->argc > 3 && strcmp(call->argv[1], "apply") == 0 &&
-        strcmp(call->argv[2], "all") == 0 && strstr(call->text, "all"))
-        return apply_to_all(shell, strstr(call->text, "all") + strlen("all"));
+    if (call->argc > 2 && text_starts_with("apply", call->argv[1]))
+        return apply(shell, call);
     if (call->argc > 2)
         return command_usage_error(call->command);
     if (call->argc == 2)
@@ -134,9 +189,11 @@ static const struct command commands[] = {
     {
         .name = "thread",
         .synonyms = "lwp",
-        .arguments = "[t@N | l@N]\napply all COMMAND",
+        .arguments = "[t@N | l@N]\napply all|THREAD... [-q] [-c | -s] COMMAND",
         .summary = "Make a thread current, or show which one is",
-        .help = "\"thread apply all\" runs a command in each thread in turn.",
+        .help =
+            "\"thread apply\" runs a command in each thread in turn; 2-4 names several. -q leaves\n"
+            "out the headings. After an error, -c prints it and goes on, and -s just goes on.",
         .example = "thread t@2\nthread apply all where 5",
         .flags = COMMAND_RUNS_COMMAND,
         .run = run_thread,

@@ -15,13 +15,24 @@ static struct error *suggest_redirection(struct error *error, const char *text)
     return error_of_kind(plain->kind, "%s (to redirect the output, use `rprint`)", plain->message);
 }
 
+/* gdb writes {TYPE}ADDRESS for the object at an address. */
+static struct error *suggest_cast(struct error *error, const char *text)
+{
+    if (!error || *text != '{')
+        return error;
+    AUTO_ERROR struct error *plain = error;
+    return error_of_kind(plain->kind, "%s (for {TYPE}ADDRESS, write *(TYPE *)ADDRESS)",
+                         plain->message);
+}
+
 static struct error *run_print(struct shell *shell, const struct invocation *call)
 {
     CLEANUP(print_request_deinit) struct print_request request;
     TRY(print_request_init(&request, dbx_of(shell), call->text));
     request.is_recorded = true;
     ARRAY_FOREACH(text, &request.expressions)
-        TRY(suggest_redirection(print_expression(dbx_of(shell), &request, *text), *text));
+        TRY(suggest_cast(
+            suggest_redirection(print_expression(dbx_of(shell), &request, *text), *text), *text));
     return NULL;
 }
 
@@ -53,6 +64,8 @@ static struct error *print_result_of_call(struct dbx *dbx, variable_handle resul
 static struct error *run_call(struct shell *shell, const struct invocation *call)
 {
     variable_handle result;
+    if (*call->text == '/')
+        return dbx_run_formatted(shell, "print %s", call->text);
     standard_output_flush();
     TRY(session_evaluate(session_of(shell), NULL, call->text, EVALUATE_FOR_EFFECT, &result));
     struct error *error = print_result_of_call(dbx_of(shell), result);
@@ -60,22 +73,39 @@ static struct error *run_call(struct shell *shell, const struct invocation *call
     return error;
 }
 
+struct error *print_frame_variables(struct dbx *dbx, struct frame_handle frame,
+                                    enum frame_variables which, const char *margin)
+{
+    static const char *const nouns[] = {"variables", "arguments", "locals"};
+    AUTO_ARRAY variable_handle_array variables = {0};
+    TRY(session_frame_variables(dbx->session, frame, &variables));
+    variable_handle first = variables.count ? variables.items[0] : 0;
+    for (size_t index = variables.count; which != FRAME_VARIABLES_ALL && index-- > 0;) {
+        struct variable_info info = {0};
+        error_destroy(session_variable(dbx->session, variables.items[index], &info));
+        if (info.is_parameter != (which == FRAME_VARIABLES_PARAMETERS))
+            ARRAY_REMOVE(&variables, index);
+    }
+    if (!variables.count)
+        printf("%s(no %s)\n", margin, nouns[which]);
+    struct error *error = print_variables(dbx, &variables, margin);
+    if (first)
+        session_release_variables(dbx->session, first);
+    return error;
+}
+
 static struct error *run_dump(struct shell *shell, const struct invocation *call)
 {
-    struct session *session = session_of(shell);
-    AUTO_ARRAY variable_handle_array variables = {0};
+    const char *option = call->argv[1] ?: "";
+    enum frame_variables which = strcmp(option, "-a") == 0   ? FRAME_VARIABLES_PARAMETERS
+                                 : strcmp(option, "-l") == 0 ? FRAME_VARIABLES_LOCALS
+                                                             : FRAME_VARIABLES_ALL;
+    int first = which == FRAME_VARIABLES_ALL ? 1 : 2;
     struct frame_handle frame;
-    if (call->argc > 2)
+    if (call->argc > first + 1)
         return command_usage_error(call->command);
-    TRY(session_frame_of_function(session, call->argv[1], &frame));
-    TRY(session_frame_variables(session, frame, &variables));
-    if (!variables.count) {
-        puts("(no variables)");
-        return NULL;
-    }
-    struct error *error = print_variables(dbx_of(shell), &variables);
-    session_release_variables(session, variables.items[0]);
-    return error;
+    TRY(session_frame_of_function(session_of(shell), call->argv[first], &frame));
+    return print_frame_variables(dbx_of(shell), frame, which, "");
 }
 
 static const struct command commands[] = {
@@ -122,8 +152,9 @@ static const struct command commands[] = {
     },
     {
         .name = "dump",
-        .arguments = "[FUNCTION]",
+        .arguments = "[-a | -l] [FUNCTION]",
         .summary = "Show the parameters and local variables of an active function",
+        .help = "-a shows only the parameters, and -l only the local variables.",
         .example = "dump main",
         .run = run_dump,
         .complete = complete_function,

@@ -29,5 +29,12 @@ struct error *print_expression(struct dbx *dbx, const struct print_request *requ
 struct error *print_variable(struct dbx *dbx, const struct print_request *request,
                              variable_handle variable);
 
-/* Prints each with its name. At a terminal, it cuts large values so that all fit the window. */
-struct error *print_variables(struct dbx *dbx, const variable_handle_array *variables);
+/* Prints each with its name, and each line after `margin`. At a terminal, it cuts large values so
+ * that all fit the window. */
+struct error *print_variables(struct dbx *dbx, const variable_handle_array *variables,
+                              const char *margin);
+
+enum frame_variables { FRAME_VARIABLES_ALL, FRAME_VARIABLES_PARAMETERS, FRAME_VARIABLES_LOCALS };
+
+struct error *print_frame_variables(struct dbx *dbx, struct frame_handle frame,
+                                    enum frame_variables which, const char *margin);

@@ -1,9 +1,12 @@
 /* whatis, which and whereis. */
 #include "commands/dbx/completers.h"
+#include "commands/dbx/event_syntax.h"
 #include "commands/shell/terminal.h"
 #include "common/text.h"
+#include "engine/code_places.h"
 #include "engine/machine_state.h"
 #include "engine/program_names.h"
+#include "engine/user_variables.h"
 #include "engine/variables.h"
 
 #include <ctype.h>
@@ -103,6 +106,77 @@ static struct error *name_address(struct session *session, const char *text)
     return NULL;
 }
 
+static void print_line_code(struct session *session, const struct line_code *code)
+{
+    AUTO_FREE char *start = session_address_name(session, code->start);
+    terminal_print(stdout,
+                   "line %d of \"%s\" starts at 0x%" PRIx64 " <%s> and ends at 0x%" PRIx64 "\n",
+                   code->source.line, session_shortest_file_name(session, code->source.file),
+                   code->start, start ?: "?", code->end);
+}
+
+/* `text` is [FILE:]LINE, [FILE:]FUNCTION, or empty for the current line. `*file` owns a name. */
+static struct error *parse_line(struct session *session, const char *text,
+                                struct source_position *line, char **file)
+{
+    const char *colon = strrchr(text, ':');
+    *line = session_source_position(session);
+    if (text_is_number(colon ? colon + 1 : text)) {
+        TRY(event_syntax_parse_line(text, line->file, file, &line->line));
+        line->file = *file ?: line->file;
+    } else if (*text) {
+        const char *function = event_syntax_split_function(text, file);
+        TRY(*file ? session_find_function_in(session, *file, function, line)
+                  : session_find_function(session, function, line));
+    }
+    return line->file ? NULL
+                      : error_of_kind(ERROR_NOT_FOUND, "there is no debug information for %s",
+                                      *text ? text : "the current function");
+}
+
+/* Of an inlined or a template line, the current function's copy is the one that is meant. */
+static void keep_current_code(struct session *session, line_code_array *found)
+{
+    struct frame_info frame;
+    bool is_here = false;
+    if (error_occurred(session_current_frame(session, &frame)))
+        return;
+    uint64_t function = session_function_start(session, frame.pc);
+    ARRAY_FOREACH(code, found)
+        is_here |= session_function_start(session, code->start) == function;
+    ARRAY_REMOVE_IF(code, found,
+                    is_here && session_function_start(session, code->start) != function);
+}
+
+static struct error *locate_line(struct session *session, const char *text)
+{
+    AUTO_ARRAY line_code_array found = {0};
+    AUTO_FREE char *file = NULL;
+    struct source_position line = {0};
+    uint64_t address;
+    TRY(session_need_program(session));
+    if (*text == '*') {
+        TRY(session_evaluate_integer(session, text + 1, &address));
+        if (!session_line_code_at(session, address, ARRAY_PUSH(&found, (struct line_code){0})))
+            return error_of_kind(ERROR_NOT_FOUND, "no line is known for 0x%" PRIx64, address);
+    } else {
+        TRY(parse_line(session, text, &line, &file));
+        session_find_line_code(session, line, &found);
+        if (!*text)
+            keep_current_code(session, &found);
+    }
+    if (!found.count)
+        return error_of_kind(ERROR_NOT_FOUND, "no code is loaded for line %d of \"%s\" or after it",
+                             line.line, line.file);
+    if (line.line && found.items[0].source.line != line.line &&
+        text_is_number(text + (file ? strlen(file) + 1 : 0)))
+        printf("line %d has no code\n", line.line);
+    ARRAY_FOREACH(code, &found)
+        print_line_code(session, code);
+    session_set_address(session, "_", found.items[0].start);
+    return NULL;
+}
+
 static struct error *run_whereis(struct shell *shell, const struct invocation *call)
 {
     static const char *const labels[] = {
@@ -111,6 +185,8 @@ static struct error *run_whereis(struct shell *shell, const struct invocation *c
         [DEFINITION_NAMESPACE] = "namespace:",   [DEFINITION_MEMBER] = "member:"};
     if (text_starts_with(call->text, "-a "))
         return name_address(session_of(shell), call->text + strlen("-a "));
+    if (strcmp(call->text, "-l") == 0 || text_starts_with(call->text, "-l "))
+        return locate_line(session_of(shell), call->text + 2 + strspn(call->text + 2, " "));
     AUTO_ARRAY definition_array found = {0};
     TRY(session_find_definitions(session_of(shell), call->text, &found));
     ARRAY_FOREACH(definition, &found) {
@@ -148,10 +224,10 @@ static const struct command commands[] = {
     },
     {
         .name = "whereis",
-        .arguments = "NAME\n-a ADDRESS",
-        .summary = "List everything that has this name, or name an address",
+        .arguments = "NAME\n-a ADDRESS\n-l [[FILE:]LINE | [FILE:]FUNCTION | *ADDRESS]",
+        .summary = "List everything that has this name, name an address, or find a line's code",
         .example = "whereis count\nwhereis -a $pc",
-        .flags = COMMAND_RAW | COMMAND_NEEDS_ARGUMENTS,
+        .flags = COMMAND_RAW | COMMAND_NEEDS_ARGUMENTS | COMMAND_REDIRECTS,
         .run = run_whereis,
         .complete = complete_expression,
     },

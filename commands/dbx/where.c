@@ -1,11 +1,15 @@
 /* where, up, down and frame. */
 #include "commands/dbx/show.h"
 #include "commands/dbx/thread_commands.h"
+#include "commands/dbx/value_commands.h"
+#include "commands/shell/terminal.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "engine/machine_state.h"
 #include "engine/thread_list.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 
 /* The frames shown at the far end of a stack that is longer than stack_max_size. */
 enum { OUTERMOST_SHOWN = 10 };
@@ -13,8 +17,19 @@ enum { OUTERMOST_SHOWN = 10 };
 struct where_request {
     struct backtrace_request stack;
     unsigned style;
-    bool all_threads;
+    bool all_threads, with_locals;
 };
+
+static void print_locals(struct dbx *dbx, const struct frame_info *frame)
+{
+    static const char margin[] = "        ";
+    if (frame->kind == FRAME_SIGNAL)
+        return;
+    AUTO_ERROR struct error *error =
+        print_frame_variables(dbx, frame->handle, FRAME_VARIABLES_LOCALS, margin);
+    if (error)
+        terminal_print(stdout, "%s(%s)\n", margin, error->message);
+}
 
 /* `current` is the index of the frame to mark, or SIZE_MAX. */
 static void print_stack(struct dbx *dbx, struct where_request request, size_t current)
@@ -33,6 +48,8 @@ static void print_stack(struct dbx *dbx, struct where_request request, size_t cu
             printf("  ... %zu frames are left out; `where %zu` shows all\n", backtrace.left_out,
                    backtrace.total);
         show_frame(frame, request.style | (frame->handle.index == current ? SHOW_CURRENT : 0));
+        if (request.with_locals)
+            print_locals(dbx, frame);
     }
     if (backtrace.problem)
         printf("  (the stack ends early: %s)\n", backtrace.problem);
@@ -60,6 +77,8 @@ static void print_all_threads(struct dbx *dbx, struct where_request request)
 {
     AUTO_ARRAY thread_likeness_array threads = {0};
     session_compare_stacks(dbx->session, &threads);
+    ARRAY_FOREACH(each, &threads)
+        each->like = request.with_locals ? each->thread : each->like;
     ARRAY_FOREACH(each, &threads) {
         request.stack.thread = each->thread;
         if (each->like == each->thread)
@@ -91,6 +110,10 @@ static struct error *parse_where(struct session *session, const struct invocatio
         } else if (strcmp(*word, "all") == 0 || strcmp(*word, "-all") == 0 ||
                    strcmp(*word, "-a") == 0) {
             request->all_threads = true;
+        } else if (strcmp(*word + (**word == '-'), "full") == 0) {
+            request->with_locals = true;
+        } else if (**word == '-' && text_is_number(*word + 1)) {
+            TRY(units_parse_count(*word + 1, 1, INT32_MAX, &request->stack.last_count));
         } else if (strcmp(*word, "-f") == 0 && word[1]) {
             TRY(units_parse_count(*++word, 1, INT32_MAX, &request->stack.first));
         } else if (text_starts_with(*word, "t@") || text_starts_with(*word, "l@")) {
@@ -112,6 +135,8 @@ static struct error *run_where(struct shell *shell, const struct invocation *cal
     int current = frame.handle.thread;
     struct where_request request = {.stack = {current, .with_arguments = true}};
     TRY(parse_where(dbx->session, call, &request));
+    if (request.stack.last_count && (request.stack.count || request.stack.first))
+        return error_of_kind(ERROR_USAGE, "-COUNT goes with neither COUNT nor -f");
     if (request.all_threads) {
         print_all_threads(dbx, request);
         return NULL;
@@ -166,7 +191,33 @@ static struct error *run_move(struct shell *shell, const struct invocation *call
     return move(dbx_of(shell), is_up ? (int64_t)count : -(int64_t)count, with_hidden);
 }
 
-static struct error *run_frame(struct shell *shell, const struct invocation *call)
+static void print_code_address(struct session *session, const char *label, uint64_t address)
+{
+    AUTO_FREE char *name = session_address_name(session, address);
+    terminal_print(stdout, "    %-13s 0x%" PRIx64 "%s%s%s\n", label, address, name ? " <" : "",
+                   name ?: "", name ? ">" : "");
+}
+
+static struct error *describe_current(struct session *session)
+{
+    struct frame_info frame;
+    struct frame_linkage linkage;
+    TRY(session_current_frame(session, &frame));
+    TRY(session_frame_linkage(session, frame.handle, &linkage));
+    print_code_address(session, "pc", frame.pc);
+    if (frame.cfa)
+        printf("    %-13s 0x%" PRIx64 "\n", "frame at", frame.cfa);
+    if (linkage.return_address)
+        print_code_address(session, "returns to", linkage.return_address);
+    if (linkage.caller_cfa)
+        printf("    %-13s 0x%" PRIx64 "\n", "caller at", linkage.caller_cfa);
+    ARRAY_FOREACH(saved, &linkage.saved)
+        printf("    saved %-7s at 0x%" PRIx64 "\n", saved->name, saved->address);
+    ARRAY_DEINIT(&linkage.saved);
+    return NULL;
+}
+
+static struct error *choose_frame(struct shell *shell, const struct invocation *call)
 {
     struct dbx *dbx = dbx_of(shell);
     struct frame_handle frame;
@@ -186,18 +237,33 @@ static struct error *run_frame(struct shell *shell, const struct invocation *cal
     return show_current(dbx);
 }
 
+static struct error *run_frame(struct shell *shell, const struct invocation *call)
+{
+    const char *first = call->argv[1] ?: "";
+    bool describes = strcmp(first, "-v") == 0;
+    struct invocation rest = *call;
+    if (strcmp(first, "apply") == 0 || strcmp(first, "function") == 0)
+        return error_of_kind(ERROR_USAGE, "\"frame %s\" is not supported; use %s", first,
+                             *first == 'a' ? "\"where full\"" : "\"func FUNCTION\"");
+    rest.argc -= describes;
+    rest.argv += describes;
+    TRY(choose_frame(shell, &rest));
+    return describes ? describe_current(session_of(shell)) : NULL;
+}
+
 static void complete_where(UNUSED struct shell *shell, struct completion *completion)
 {
-    completion_offer_words(completion, "all -f -h -l -q -v");
+    completion_offer_words(completion, "all full -f -h -l -q -v");
 }
 
 static const struct command commands[] = {
     {
         .name = "where",
-        .arguments = "[-h] [-l] [-q] [-v] [-f FIRST] [COUNT] [t@N | all]",
+        .arguments = "[-h] [-l] [-q] [-v] [-f FIRST] [full] [COUNT | -COUNT] [t@N | all]",
         .summary = "Show the call stack of one thread, or of all",
         .help =
             "Inlined calls are frames too. With `all`, threads with the same stack are grouped.\n"
+            "`full` adds each frame's local variables, and -COUNT shows the outermost frames.\n"
             "  -f  start at frame FIRST\n"
             "  -h  also show the start-up code that called main, and the collector's frames as "
             "[-]\n"
@@ -228,8 +294,9 @@ static const struct command commands[] = {
     },
     {
         .name = "frame",
-        .arguments = "[-h] [NUMBER | +COUNT | -COUNT]",
+        .arguments = "[-v] [-h] [NUMBER | +COUNT | -COUNT]",
         .summary = "Show the current frame, or choose one by its number in `where`",
+        .help = "-v adds its addresses, and where it has saved registers.",
         .example = "frame 3",
         .run = run_frame,
     },

@@ -56,6 +56,7 @@ const struct command builtin_commands[] = {
         .arguments = "[STATUS]",
         .summary = "Leave the program",
         .example = "quit",
+        .flags = COMMAND_ENDS_RUN,
         .run = run_quit,
     },
     {0},

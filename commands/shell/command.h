@@ -46,6 +46,9 @@ enum command_flag {
     COMMAND_MESSAGE = 1 << 13,  /* `echo`; see syntax_is_escaped_message() */
     COMMAND_CONTROL = 1 << 14,  /* nothing is substituted in the arguments or the body */
     COMMAND_FUNCTION = 1 << 15, /* the user has defined it */
+
+    /* It may end the process that is debugged, so it is never suggested for a mistyped name. */
+    COMMAND_ENDS_RUN = 1 << 16,
 };
 
 /* One use of a command. Valid until the command returns. */

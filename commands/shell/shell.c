@@ -103,6 +103,42 @@ void shell_add_commands(struct shell *shell, const char *title, const struct com
     }
 }
 
+void shell_set_vocabulary(struct shell *shell, const struct shell_vocabulary *vocabulary)
+{
+    shell->vocabulary = *vocabulary;
+}
+
+static const struct command_name *find_abbreviated(const struct shell *shell, struct slice name)
+{
+    const struct command_name *entry = NULL;
+
+    for (const struct shell_abbreviation *each = shell->vocabulary.abbreviations;
+         !entry && each && each->name; each++)
+        if (name.length >= strlen(each->shortest) &&
+            strncmp(each->name, name.start, name.length) == 0)
+            HASH_FIND_STR(shell->names, each->name, entry);
+    return entry;
+}
+
+static const char *find_advice(const struct shell *shell, const char *name)
+{
+    AUTO_FREE char *wanted = string_format(" %s ", name);
+
+    for (const struct shell_advice *each = shell->vocabulary.advice; each && each->names; each++) {
+        AUTO_FREE char *names = string_format(" %s ", each->names);
+
+        if (strstr(names, wanted))
+            return each->text;
+    }
+    return NULL;
+}
+
+static bool may_suggest(struct shell *shell, const char *name)
+{
+    return !(shell->flags & SHELL_SCRIPTING) ||
+           !(shell_flags_of(shell, (struct slice){name, strlen(name)}) & COMMAND_ENDS_RUN);
+}
+
 static const struct command *look_up(const struct shell *shell, struct slice name)
 {
     const struct command *only = NULL;
@@ -113,6 +149,7 @@ static const struct command *look_up(const struct shell *shell, struct slice nam
     /* A function that has the name of a command may use that command. */
     if (function && !(entry && function->running_count))
         return &function->command;
+    entry = entry ?: find_abbreviated(shell, name);
     if (entry)
         return entry->command;
     if (!(shell->flags & SHELL_PREFIXES))
@@ -127,18 +164,24 @@ static const struct command *look_up(const struct shell *shell, struct slice nam
     return only;
 }
 
-static struct error *unknown_command_error(const struct shell *shell, const char *name)
+static struct error *unknown_command_error(struct shell *shell, const char *name)
 {
     struct suggestion suggestion = {.typed = name};
     AUTO_WORDS struct words longer = {0};
 
+    if (find_advice(shell, name))
+        return error_of_kind(ERROR_NOT_FOUND, "\"%s\" is not supported; %s", name,
+                             find_advice(shell, name));
     for (const struct command_name *entry = shell->names; entry; entry = entry->hh.next) {
+        if (!may_suggest(shell, entry->name))
+            continue;
         suggestion_consider(&suggestion, entry->name);
         if (text_starts_with(entry->name, name))
             words_add(&longer, entry->name);
     }
     for (const struct shell_definition *alias = shell->aliases; alias; alias = alias->hh.next)
-        suggestion_consider(&suggestion, alias->name);
+        if (may_suggest(shell, alias->name))
+            suggestion_consider(&suggestion, alias->name);
     for (const struct user_function *own = shell->functions; own; own = own->hh.next)
         suggestion_consider(&suggestion, own->name);
     if ((shell->flags & SHELL_SCRIPTING) && syntax_is_keyword((struct slice){name, strlen(name)}))
@@ -236,6 +279,11 @@ bool shell_is_looping(const struct shell *shell)
 void shell_end_loops(struct shell *shell)
 {
     shell->ends_loops = shell_is_looping(shell);
+}
+
+struct error *shell_check_abandoned(const struct shell *shell)
+{
+    return shell->is_abandoning ? error_of_kind(ERROR_INTERRUPTED, "interrupted") : NULL;
 }
 
 void shell_set_paging(struct shell *shell, bool pages)

@@ -28,6 +28,25 @@ void *shell_context(const struct shell *shell);
  * that has no name, and must outlive the shell. */
 void shell_add_commands(struct shell *shell, const char *title, const struct command *table);
 
+/* Every start of `name` from `shortest` on stands for that command, unless it names another. */
+struct shell_abbreviation {
+    const char *shortest, *name;
+};
+
+/* What to do in place of commands that users know from elsewhere. */
+struct shell_advice {
+    const char *names; /* separated by spaces */
+    const char *text;
+};
+
+/* Each table ends with a zeroed entry. */
+struct shell_vocabulary {
+    const struct shell_abbreviation *abbreviations;
+    const struct shell_advice *advice;
+};
+
+void shell_set_vocabulary(struct shell *shell, const struct shell_vocabulary *vocabulary);
+
 /* Finds a command by name, synonym or allowed prefix. The error suggests a
  * near name. */
 struct error *shell_find_command(struct shell *shell, const char *name,
@@ -96,6 +115,10 @@ int shell_exit_status(const struct shell *shell, int usual);
 /* Whether a loop is running; and a way to end all that are, as an interrupt does. */
 bool shell_is_looping(const struct shell *shell);
 void shell_end_loops(struct shell *shell);
+
+/* For a command that has passed over an error: an ERROR_INTERRUPTED if that error was to end every
+ * running script. */
+struct error *shell_check_abandoned(const struct shell *shell);
 
 bool shell_has_function(const struct shell *shell, const char *name);
 

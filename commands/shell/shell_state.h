@@ -82,6 +82,7 @@ struct shell {
 
     ARRAY(struct command_table) tables;
     struct command_name *names;
+    struct shell_vocabulary vocabulary;
     struct shell_definition *aliases;
     struct shell_definition *variables;
     struct shell_definition *texts; /* the user's variables that are not integers */

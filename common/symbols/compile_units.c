@@ -159,5 +159,6 @@ void units_deinit(struct units *units)
         free(unit->rows);
     }
     ARRAY_DEINIT(&units->list);
+    ARRAY_DEINIT(&units->paths);
     free(units->ranges.items);
 }

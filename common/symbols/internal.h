@@ -187,6 +187,7 @@ struct compile_unit {
 struct units {
     bool loaded;
     ARRAY(struct compile_unit) list;
+    ARRAY(const char *) paths; /* Of their main files, by last component; made on first use. */
     struct intervals ranges;
     uint64_t decoded_function, decoded_end; /* Where code_starts_instruction() last got to. */
 };

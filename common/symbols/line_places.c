@@ -193,16 +193,33 @@ const char *symbols_find_file(struct symbols *symbols, const char *file)
     return NULL;
 }
 
+void symbols_visit_files(struct symbols *symbols, const char *name, symbols_offer *offer,
+                         void *context)
+{
+    const char *path;
+    for (struct compile_unit *unit = NULL; (unit = next_unit_naming(symbols, unit, name));)
+        for (size_t i = 0; (path = source_path(symbols, unit, i)); i++)
+            if (!strchr("?<", *basename(path))) /* libdw's "???", and "<built-in>" */
+                offer(path, context);
+}
+
+struct file_completion {
+    const char *prefix;
+    symbols_offer *offer;
+    void *context;
+};
+
+static void offer_file(const char *path, void *context)
+{
+    const struct file_completion *completion = context;
+    const char *name = completion->prefix[0] == '/' ? path : basename(path);
+    if (text_starts_with(name, completion->prefix))
+        completion->offer(name, completion->context);
+}
+
 void symbols_complete_file(struct symbols *symbols, const char *prefix, symbols_offer *offer,
                            void *context)
 {
-    const char *known = prefix[0] == '/' ? "" : prefix, *path;
-    for (struct compile_unit *unit = NULL; (unit = next_unit_naming(symbols, unit, known));) {
-        for (size_t i = 0; (path = source_path(symbols, unit, i)); i++) {
-            const char *name = prefix[0] == '/' ? path : basename(path);
-            /* libdw and the compilers make up "???" and "<built-in>". */
-            if (text_starts_with(name, prefix) && !strchr("?<", *basename(path)))
-                offer(name, context);
-        }
-    }
+    symbols_visit_files(symbols, prefix[0] == '/' ? "" : prefix, offer_file,
+                        &(struct file_completion){prefix, offer, context});
 }

@@ -42,6 +42,18 @@ size_t symbols_find_line(struct symbols *symbols, const char *file, int line,
 /* The full path of the first source file whose path ends in the components `file`, or NULL. */
 const char *symbols_find_file(struct symbols *symbols, const char *file);
 
+/* Offers the full path of each source file of the units that may have one whose last component
+ * starts with `name`. The paths live as long as `symbols`, and one may come more than once. */
+void symbols_visit_files(struct symbols *symbols, const char *name,
+                         void (*offer)(const char *path, void *context), void *context);
+
+/* `tail` is an end of `path`. Returns it with as many more folders as tell it from `other`. */
+const char *symbols_distinct_tail(const char *path, const char *tail, const char *other);
+
+/* The shortest end of `path` that is not that of another compiled file. Headers are not compared,
+ * since that would read every line table. */
+const char *symbols_file_label(struct symbols *symbols, const char *path);
+
 /* Every range of code of the function `name`, cold parts and inlined copies too. Caller frees. */
 size_t symbols_function_ranges(struct symbols *symbols, const char *name,
                                struct symbols_range **ranges);

@@ -20,7 +20,7 @@ struct loaded_source {
 
 struct source_files {
     ARRAY(struct source_path_map) maps;
-    string_array stores;
+    string_array stores, folders;
     ARRAY(struct loaded_source *) loaded;
 };
 
@@ -49,6 +49,7 @@ void source_files_destroy(struct source_files *files)
     ARRAY_DEINIT(&files->maps);
     ARRAY_DEINIT(&files->loaded);
     string_array_deinit(&files->stores);
+    string_array_deinit(&files->folders);
     free(files);
 }
 
@@ -87,6 +88,21 @@ size_t source_files_maps(const struct source_files *files, const struct source_p
     return files->maps.count;
 }
 
+void source_files_add_folder(struct source_files *files, const char *folder)
+{
+    ARRAY_PUSH(&files->folders, string_copy(folder));
+}
+
+void source_files_forget_folders(struct source_files *files)
+{
+    string_array_deinit(&files->folders);
+}
+
+const char *source_files_folder(const struct source_files *files, size_t index)
+{
+    return index < files->folders.count ? ARRAY_LAST(&files->folders)[-(ptrdiff_t)index] : NULL;
+}
+
 void source_files_add_store(struct source_files *files, const char *store)
 {
     ARRAY_PUSH(&files->stores, string_copy(store));
@@ -104,6 +120,19 @@ static char *mapped_path(const struct source_path_map *map, const char *path)
     return path_join(map->to, path + strlen(from) + 1);
 }
 
+static char *search_folders(const struct source_files *files, const char *path)
+{
+    for (const char *tail = path; tail; tail = strchr(tail, '/')) {
+        tail += strspn(tail, "/");
+        for (size_t i = 0; i < files->folders.count; i++) {
+            AUTO_FREE char *candidate = path_join(source_files_folder(files, i), tail);
+            if (access(candidate, F_OK) == 0)
+                return TAKE(candidate);
+        }
+    }
+    return NULL;
+}
+
 static char *locate(const struct source_files *files, const char *path)
 {
     for (size_t i = files->maps.count; i > 0; i--) {
@@ -116,7 +145,9 @@ static char *locate(const struct source_files *files, const char *path)
         if (candidate && access(candidate, F_OK) == 0)
             return TAKE(candidate);
     }
-    return string_copy(path);
+    char *found =
+        files->folders.count && access(path, F_OK) != 0 ? search_folders(files, path) : NULL;
+    return found ?: string_copy(path);
 }
 
 static struct error *load(struct source_files *files, const char *path, const struct stat *status,

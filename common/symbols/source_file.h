@@ -31,12 +31,20 @@ void source_files_map(struct source_files *files, const char *from, const char *
 bool source_files_unmap(struct source_files *files, const char *from);
 size_t source_files_maps(const struct source_files *files, const struct source_path_map **maps);
 
+/* Looks in `folder`, before those added earlier, for a file that is not at its own path: under the
+ * longest end of that path that exists there. */
+void source_files_add_folder(struct source_files *files, const char *folder);
+void source_files_forget_folders(struct source_files *files);
+/* The folders in the order of the search; NULL past the last. */
+const char *source_files_folder(const struct source_files *files, size_t index);
+
 /* Also looks in a store written by symbols_cache_store_source(). */
 void source_files_add_store(struct source_files *files, const char *store);
 
 /*
  * Reads the file that debug information calls `path`: through the maps, newest first, then from
- * the stores, then at `path`. `*result` lives until `files` is destroyed.
+ * the stores, then at `path`, then in the folders.
+ * `*result` lives until `files` is destroyed.
  */
 struct error *source_files_open(struct source_files *files, const char *path,
                                 const struct source_file **result);

@@ -3,12 +3,14 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/symbols/names.h"
+#include "common/text.h"
 #include "debugger/control/debugger_state.h"
 #include "debugger/control/return_watch.h"
 #include "debugger/process/call.h"
 #include "debugger/process/ptrace.h"
 #include "debugger/values/frame.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 
 static bool uses_sites(const struct breakpoint *breakpoint)
@@ -98,6 +100,9 @@ static unsigned count_unentered_inlines(struct symbols *symbols, const struct sy
 static void add_place(struct breakpoint *breakpoint, const struct module *module,
                       const struct symbols_place *place)
 {
+    const char *file = breakpoint->place.file;
+    if (file && !(place->function->file && symbols_path_matches(place->function->file, file)))
+        return;
     if (place->is_indirect) {
         ARRAY_PUSH(&breakpoint->resolvers, module->bias + place->entry);
     } else if (breakpoint->place.kind != PLACE_ENTRY) {
@@ -112,9 +117,34 @@ static void add_place(struct breakpoint *breakpoint, const struct module *module
     }
 }
 
-static void collect_name(const char *name, void *names)
+struct group_search {
+    const char *pattern; /* or NULL */
+    string_array names;
+};
+
+static void collect_name(const char *name, void *context)
 {
-    ARRAY_PUSH((string_array *)names, string_copy(name));
+    struct group_search *search = context;
+    if (!search->pattern || fnmatch(search->pattern, name, 0) == 0)
+        ARRAY_PUSH(&search->names, string_copy(name));
+}
+
+/* Lists the names of functions that may be in the group. A pattern that starts with a wildcard
+ * would match much of the system's libraries, so it leaves those out. */
+static void list_group(const struct place *wanted, const struct module *module,
+                       struct symbols *symbols, string_array *names)
+{
+    const char *file = wanted->kind == PLACE_FILE ? wanted->name : wanted->file;
+    struct group_search search = {.pattern = wanted->kind == PLACE_PATTERN ? wanted->name : NULL};
+    AUTO_FREE char *prefix =
+        wanted->kind == PLACE_CLASS
+            ? string_format("%s::", wanted->name)
+            : string_copy_part(wanted->name, search.pattern ? strcspn(wanted->name, "*?[\\") : 0);
+    if (file ? symbols_find_file(symbols, file) != NULL
+             : *prefix || module == module->process->modules || !module_is_system(module))
+        symbols_complete_function(symbols, prefix, collect_name, &search);
+    *names = search.names;
+    ARRAY_SORT(names, text_compare_items);
 }
 
 static void search_group(struct breakpoint *breakpoint, const struct module *module,
@@ -122,11 +152,11 @@ static void search_group(struct breakpoint *breakpoint, const struct module *mod
 {
     const struct place *wanted = &breakpoint->place;
     bool is_file = wanted->kind == PLACE_FILE;
-    AUTO_FREE char *prefix = is_file ? string_copy("") : string_format("%s::", wanted->name);
     CLEANUP(string_array_deinit) string_array names = {0};
-    if (!is_file || symbols_find_file(symbols, wanted->name))
-        symbols_complete_function(symbols, prefix, collect_name, &names);
+    list_group(wanted, module, symbols, &names);
     ARRAY_FOREACH(name, &names) {
+        if (name > names.items && strcmp(name[-1], *name) == 0)
+            continue;
         AUTO_FREE struct symbols_place *places = NULL;
         size_t count = symbols_find_function(symbols, *name, &places);
         for (const struct symbols_place *place = places; count--; place++)
@@ -140,7 +170,7 @@ static bool is_replaced(const struct breakpoint *breakpoint, struct module *hidd
                         struct symbols_symbol *symbol)
 {
     const struct place *place = &breakpoint->place;
-    if (place->kind != PLACE_FUNCTION && place->kind != PLACE_ENTRY)
+    if ((place->kind != PLACE_FUNCTION && place->kind != PLACE_ENTRY) || place->file)
         return false;
     for (const char *const *name = breakpoint->debugger->replaced_functions; *name; name++)
         if (strcmp(*name, place->name) == 0)
@@ -164,7 +194,8 @@ static void search_module(struct breakpoint *breakpoint, struct module *module)
     struct symbols *symbols = module->path[0] == '[' ? NULL : module_searchable_symbols(module);
     if (!symbols)
         return;
-    if (wanted->kind == PLACE_CLASS || wanted->kind == PLACE_FILE) {
+    if (wanted->kind == PLACE_CLASS || wanted->kind == PLACE_FILE ||
+        wanted->kind == PLACE_PATTERN) {
         search_group(breakpoint, module, symbols);
         return;
     }
@@ -199,6 +230,7 @@ struct error *breakpoint_create(struct debugger *debugger, const struct place *p
         TRY(add_location(breakpoint, (struct breakpoint_location){.address = place->address}));
     }
     breakpoint->place.name = string_copy(place->name);
+    breakpoint->place.file = string_copy(place->file);
     *result = *ARRAY_PUSH(&debugger->breakpoints, TAKE(breakpoint));
     if (place->name)
         TRACEE_FOREACH(each, debugger)
@@ -251,6 +283,7 @@ void breakpoint_destroy(struct breakpoint *breakpoint)
     }
     ARRAY_DEINIT(&breakpoint->elsewhere);
     free((char *)breakpoint->place.name);
+    free((char *)breakpoint->place.file);
     free(breakpoint);
 }
 
@@ -305,6 +338,8 @@ static bool is_call_of_tool(const struct breakpoint *breakpoint, struct thread *
     while (hidden && !hidden->is_hidden)
         hidden = hidden->next;
     uint64_t cfa, return_address;
+    if (hidden && place->kind == PLACE_PATTERN)
+        return breakpoint_is_inside_tool_call(thread);
     if (!hidden || (place->kind != PLACE_FUNCTION && place->kind != PLACE_ENTRY) || !callee ||
         !(callee->is_hidden || module_is_system(callee)) ||
         !frame_innermost_return(thread, &cfa, &return_address))

@@ -14,6 +14,7 @@ enum place_kind {
     PLACE_LINE,     /* each copy of `line` in the source file `name` */
     PLACE_CLASS,    /* as PLACE_FUNCTION, for each method of the class `name` */
     PLACE_FILE,     /* the same for each function of the source file `name` */
+    PLACE_PATTERN,  /* the same for each function that the glob `name` matches */
 };
 
 struct place {
@@ -21,6 +22,7 @@ struct place {
     uint64_t address;
     const char *name;
     int line;
+    const char *file; /* if it is not NULL, only the functions defined in that source file count */
 };
 
 struct breakpoint_location {

@@ -26,8 +26,9 @@ struct handler_set {
 /* The members of a request that are strings, less the kind's name. */
 #define REQUEST_STRINGS(request)                                                                   \
     {                                                                                              \
-        &(request)->event.name, &(request)->event.expression, &(request)->event.size_expression,   \
-            &(request)->condition, &(request)->within, &(request)->typed, &(request)->body         \
+        &(request)->event.name, &(request)->event.file, &(request)->event.expression,              \
+            &(request)->event.size_expression, &(request)->condition, &(request)->within,          \
+            &(request)->typed, &(request)->body                                                    \
     }
 
 static void free_handler(struct handler *handler)
@@ -139,6 +140,44 @@ void handler_enable(struct handler *handler, bool enabled)
         breakpoint_set_enabled(handler->breakpoint, enabled);
 }
 
+/* The copies of a handler borrow the strings of its request. */
+static void replace_string(struct handler *handler, const char **string, const char *text)
+{
+    char *old = (char *)*string;
+    struct handler *copy;
+    *string = string_copy(text);
+    for (size_t index = 1; (copy = handler_copies_at(handler, index)); index++) {
+        copy->request.condition = handler->request.condition;
+        copy->request.body = handler->request.body;
+    }
+    free(old);
+}
+
+struct error *handler_set_condition(struct handler *handler, const char *text,
+                                    const struct handler_origin *origin)
+{
+    struct condition *condition = NULL;
+    if (text) {
+        TRY(condition_create(text, &condition));
+        handler->origin = origin;
+        struct error *error = condition_bind(condition, handler);
+        handler->origin = NULL;
+        if (error) {
+            condition_destroy(condition);
+            return error;
+        }
+    }
+    condition_destroy(handler->condition);
+    handler->condition = condition;
+    replace_string(handler, &handler->request.condition, text);
+    return NULL;
+}
+
+void handler_set_body(struct handler *handler, const char *body)
+{
+    replace_string(handler, &handler->request.body, body);
+}
+
 struct handler *handler_after(const struct handler_set *set, int id)
 {
     ARRAY_FOREACH(handler, &set->handlers)
@@ -153,11 +192,13 @@ struct handler *handler_find(const struct handler_set *set, int id)
     return handler && handler->id == id ? handler : NULL;
 }
 
-static void delete_if_temporary(const struct handler_set *set, int id)
+static void note_firing(const struct handler_set *set, int id)
 {
     struct handler *handler = handler_find(set, id);
     if (handler && handler->request.is_temporary)
         handler_delete(handler);
+    else if (handler && handler->request.times && --handler->request.times == 0)
+        handler_enable(handler, false);
 }
 
 static void on_acting(void *data, UNUSED struct thread *thread, const struct stop_cause *cause)
@@ -166,13 +207,13 @@ static void on_acting(void *data, UNUSED struct thread *thread, const struct sto
     struct handler *handler = handler_find(set, cause->handler);
     if (handler)
         set->actor(set->actor_data, handler, cause);
-    delete_if_temporary(set, cause->handler);
+    note_firing(set, cause->handler);
 }
 
 static void on_stopped(void *set, const struct stop *stop)
 {
     ARRAY_FOREACH(cause, &stop->causes)
-        delete_if_temporary(set, cause->handler);
+        note_firing(set, cause->handler);
 }
 
 static void on_started(void *data, UNUSED struct process *process, enum start_origin origin)
@@ -180,7 +221,7 @@ static void on_started(void *data, UNUSED struct process *process, enum start_or
     const struct handler_set *set = data;
     ARRAY_FOREACH(handler, &set->handlers)
         if (origin != START_FOLLOWED)
-            (*handler)->count = 0;
+            (*handler)->count = (*handler)->hit_count = 0;
 }
 
 static void on_process_left(void *data, UNUSED struct process *process,
@@ -313,8 +354,9 @@ bool handler_accepts(struct handler *handler, struct thread *thread, unsigned un
         !handler_covers(handler, thread) ||
         (handler->condition && !condition_holds(handler, thread, unentered_inlines)))
         return false;
-    if (handler->ignore_count) {
-        handler->ignore_count--;
+    handler->hit_count++;
+    if (handler->request.ignore_count) {
+        handler->request.ignore_count--;
         handler->count++;
         return false;
     }
@@ -325,6 +367,15 @@ bool handler_accepts(struct handler *handler, struct thread *thread, unsigned un
     return true;
 }
 
+/* A temporary handler is gone by the time that a front end hears of its stop. */
+static void attach_commands(struct stop_cause *cause, const char *body)
+{
+    size_t index = 0;
+    while (index < CAUSE_MOST_FIELDS - 1 && cause->fields[index].name)
+        index++;
+    cause->fields[index] = (struct cause_field)CAUSE_TEXT("commands", body);
+}
+
 void handler_fire(struct handler *handler, struct pending_stop pending)
 {
     handler = handler->original ?: handler;
@@ -332,6 +383,8 @@ void handler_fire(struct handler *handler, struct pending_stop pending)
     pending.cause.handler = handler->id;
     pending.reason = pending.reason ?: STOP_HANDLER;
     pending.is_action = handler->request.action != HANDLER_STOP;
+    if (!pending.is_action && handler->request.body)
+        attach_commands(&pending.cause, handler->request.body);
     /* A temporary handler must not fire again before it is deleted, after its stop or action. */
     handler->request.is_disabled |= handler->request.is_temporary;
     debugger_queue_stop(handler->debugger, &pending);

@@ -45,12 +45,12 @@ struct handler_origin {
 
 struct handler {
     int id;
-    struct handler_request request; /* owns its strings; `is_disabled` and `limit` are current */
+    struct handler_request request; /* owns its strings; it follows later changes */
     uint64_t count; /* of events that passed the other modifiers, since it last fired */
     int line;       /* for `at`: the line that had code when the handler was made */
 
-    uint64_t ignore_count; /* of events that are still to be passed over */
-    uint64_t lowest_cfa;   /* events in frames deeper than this do not count */
+    uint64_t hit_count;  /* of the events in this run that passed the condition */
+    uint64_t lowest_cfa; /* events in frames deeper than this do not count */
 
     struct debugger *debugger;
     struct handler_set *set;
@@ -84,6 +84,13 @@ struct error *handler_create(struct handler_set *set, const struct handler_reque
                              const struct handler_origin *origin, struct handler **result);
 void handler_delete(struct handler *handler);
 void handler_enable(struct handler *handler, bool enabled);
+
+/* `text` is copied, and NULL removes the condition. After an error the old one stays. */
+struct error *handler_set_condition(struct handler *handler, const char *text,
+                                    const struct handler_origin *origin);
+
+/* `body` is copied, and may be NULL. */
+void handler_set_body(struct handler *handler, const char *body);
 
 static inline bool handler_is_enabled(const struct handler *handler)
 {

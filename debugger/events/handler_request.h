@@ -17,6 +17,8 @@ enum event_option {
 struct event_request {
     const char *kind;
     const char *name; /* of a function, class, source file, library or type */
+    const char *file; /* the source file that a function must be defined in */
+    bool is_pattern;  /* the name of `in` is a glob */
     int line;
     const char *expression;      /* an address, or the object of `change` */
     const char *size_expression; /* the bytes that `access` watches */
@@ -42,14 +44,16 @@ struct handler_request {
     const char *within;    /* a function that must be on the stack */
     int thread;            /* a thread's number */
     pid_t tid;
-    int process;       /* a process's number */
-    uint64_t limit;    /* it fires at every so many events */
-    bool is_temporary; /* it is deleted once it has fired */
-    bool is_permanent; /* it stays when another program is loaded */
+    int process;           /* a process's number */
+    uint64_t limit;        /* it fires at every so many events */
+    uint64_t ignore_count; /* of events that are still to be passed over */
+    uint64_t times;        /* it is disabled once it has fired so many more times; 0 for never */
+    bool is_temporary;     /* it is deleted once it has fired */
+    bool is_permanent;     /* it stays when another program is loaded */
     bool is_disabled;
 
     /* These are only kept, for the front end. */
     bool is_unlisted;
     const char *typed; /* the event's arguments as the user wrote them */
-    const char *body;  /* the commands of a `when` */
+    const char *body;  /* the commands of a `when`, or those that follow a stop */
 };

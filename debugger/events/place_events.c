@@ -105,12 +105,15 @@ static void on_place(void *data, struct thread *thread)
 static struct error *break_in(struct handler *handler, enum place_kind kind,
                               breakpoint_callback *callback)
 {
-    struct place place = {.kind = kind, .name = handler->request.event.name};
+    const struct event_request *event = &handler->request.event;
+    struct place place = {.kind = kind, .name = event->name, .file = event->file};
     return breakpoint_create(handler->debugger, &place, callback, handler, &handler->breakpoint);
 }
 
 static struct error *create_in(struct handler *handler)
 {
+    if (handler->request.event.is_pattern)
+        return break_in(handler, PLACE_PATTERN, on_place);
     return break_in(handler, handler->request.by_instruction ? PLACE_ENTRY : PLACE_FUNCTION,
                     on_place);
 }
@@ -163,6 +166,10 @@ static struct error *create_at(struct handler *handler)
     TRY(breakpoint_create(handler->debugger, &place, on_place, handler, &handler->breakpoint));
     const struct breakpoint *breakpoint = handler->breakpoint;
     handler->line = breakpoint->locations.count ? breakpoint->locations.items[0].line : place.line;
+    ARRAY_FOREACH(location, &breakpoint->locations)
+        if (location->file &&
+            strcmp(location->file, breakpoint->locations.items[0].file ?: "") != 0)
+            handler->line = place.line; /* The line that one file moved to may not suit another. */
     return check_line(handler, &place);
 }
 
@@ -197,6 +204,7 @@ static void on_entry(void *data, struct thread *thread)
 static void await_active_calls(struct handler *handler, const char *name)
 {
     const struct process *process = debugger_process(handler->debugger);
+    const char *file = handler->request.event.file;
     for (size_t number = 0; number < process->thread_count; number++) {
         AUTO_STACK struct stack *stack = stack_create(process->threads[number], 0);
         size_t count = 0;
@@ -208,7 +216,8 @@ static void await_active_calls(struct handler *handler, const char *name)
                               frame->registers.is_innermost &&
                               frame->thread->pending.arrived_at != frame->pc;
             if (frame->kind == FRAME_CALL && frame->symbols && !will_enter &&
-                symbols_frame_matches(&frame->source, name))
+                symbols_frame_matches(&frame->source, name) &&
+                (!file || symbols_path_matches(frame->source.function->file ?: "", file)))
                 warn_of_return(handler, await_frame(handler, frame, false));
         }
     }
@@ -266,7 +275,7 @@ static struct error *create_throw(struct handler *handler)
 }
 
 /* Kind       Takes                                     Fields of its cause
- * in...      `name`                                    for a trace: function, arguments, caller
+ * in...      `name`, and perhaps `file`                for a trace: function, arguments, caller
  * at         `name` and `line`, or `expression`
  * returns    `name`, or none for the current call      except for a `when`: function, value
  * throw      `name` of a type, or none for any         type

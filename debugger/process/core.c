@@ -163,6 +163,39 @@ static struct error *read_core(struct process *process, const char *path)
     return NULL;
 }
 
+static int compare_starts(const void *a, const void *b)
+{
+    const struct process_mapping *one = a, *other = b;
+    return COMPARE(one->start, other->start);
+}
+
+void core_list_mappings(const struct process *process, struct process_mappings *result)
+{
+    const struct core *core = process->core;
+    ARRAY_FOREACH(segment, &core->segments) {
+        const struct process_mapping *file = process_mappings_find(&core->files, segment->p_vaddr);
+        struct process_mapping mapping = {
+            .start = segment->p_vaddr,
+            .end = segment->p_vaddr + segment->p_memsz,
+            .offset = file ? file->offset + segment->p_vaddr - file->start : 0,
+            .readable = segment->p_flags & PF_R,
+            .writable = segment->p_flags & PF_W,
+            .executable = segment->p_flags & PF_X,
+            .deleted = file && file->deleted,
+            .path = file ? file->path : ""};
+        process_mappings_add(result, &mapping);
+    }
+    ARRAY_SORT(result, compare_starts);
+    size_t dumped_count = result->count;
+    ARRAY_FOREACH(file, &core->files) {
+        struct process_mapping mapping = {file->start, file->end, file->offset, .path = file->path};
+        if (!process_mappings_find(&(struct process_mappings){result->items, .count = dumped_count},
+                                   file->start))
+            process_mappings_add(result, &mapping);
+    }
+    ARRAY_SORT(result, compare_starts);
+}
+
 const char *core_program(const struct process *process)
 {
     const struct process_mapping *mapping =

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/cursor.h"
+#include "common/os/mappings.h"
 #include "debugger/process/process.h"
 
 /* Reads the threads and the signal of a core file; the first thread is the one that got it.
@@ -12,6 +13,10 @@ void core_destroy(struct core *core);
 
 /* Finds the modules, and tells the host of them. */
 void core_load_modules(struct process *process);
+
+/* Appends what was mapped, by address. A mapping that has no segment in the file shows no access.
+ */
+void core_list_mappings(const struct process *process, struct process_mappings *result);
 
 /* The path of the program, or NULL if the file does not say. */
 const char *core_program(const struct process *process);
