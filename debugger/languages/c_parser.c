@@ -241,7 +241,9 @@ static struct syntax_node *parse_library_name(struct c_parser *parser)
 {
     const char *start = parser->next, *written = parser_qualified_name(parser, 0);
     struct type *constant = written ? std_constant_type(&parser->syntax->types, written) : NULL;
-    if (constant) {
+    if (constant && (text_starts_with(written, "std::") ||
+                     (parser->is_cplusplus && !lookup_name(parser->scope, &parser->syntax->types,
+                                                           written, &(struct binding){0})))) {
         struct syntax_node *ones = parser_integer(parser, BUILTIN_INT, UINT64_MAX);
         ones->type = constant;
         return ones;

@@ -94,6 +94,8 @@ static bool read_component(struct c_parser *parser, struct buffer *name, bool is
             return true;
         parser->next = start;
     }
+    if (may_be_special && parser->is_cplusplus)
+        parser_accept(parser, "template");
     bool is_destructor = may_be_special && parser_accept(parser, "~");
     const char *word = parser_identifier(parser);
     if (word)

@@ -7,13 +7,15 @@
 
 struct type *std_constant_type(struct type_pool *pool, const char *name)
 {
-    if (strcmp(name, "std::nullopt") == 0) {
+    bool is_qualified = text_starts_with(name, "std::");
+    name += is_qualified ? strlen("std::") : 0;
+    if (strcmp(name, "nullopt") == 0) {
         struct type empty = {.kind = TYPE_STRUCT, .name = "std::nullopt_t", .size = 1};
         empty.members.items = arena_allocate(&pool->memory, sizeof *empty.members.items);
         return type_create(pool, &empty);
     }
     bool is_position =
-        text_starts_with(name, "std::") &&
+        (is_qualified || text_starts_with(name, "string")) &&
         (text_ends_with(name, "string::npos") || text_ends_with(name, "string_view::npos"));
     return is_position ? type_builtin(pool, BUILTIN_UNSIGNED_LONG) : NULL;
 }

@@ -5,7 +5,7 @@
 #include "debugger/values/expression_tree.h"
 
 /* The type of `std::nullopt` or `std::string::npos`, which programs seldom define either; NULL for
- * any other name. All the bits of the constant are set. */
+ * any other name. All the bits of the constant are set. `name` may lack the "std::". */
 struct type *std_constant_type(struct type_pool *pool, const char *name);
 
 /* The name of such a function with its "std::", or NULL. `name` may lack the "std::". */

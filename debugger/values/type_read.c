@@ -58,7 +58,8 @@ static void describe_base(struct type_reader reader, Dwarf_Die *die, struct type
     type->kind = TYPE_INTEGER;
     type->is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
     type->is_character = encoding == DW_ATE_signed_char || encoding == DW_ATE_unsigned_char ||
-                         encoding == DW_ATE_UTF || die_is_named(die, "wchar_t");
+                         encoding == DW_ATE_UTF || die_is_named(die, "wchar_t") ||
+                         die_is_named(die, "char8_t");
     type->is_quad = strstr(type->name, "loat128") != NULL;
     if ((encoding == DW_ATE_complex_float && type->size >= 8 && type->size <= 32) ||
         (encoding == ENCODING_COMPLEX_INTEGER && is_number_size(type->size / 2))) {

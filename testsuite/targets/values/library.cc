@@ -87,16 +87,18 @@ APART static void strings()
     std::wstring wide = L"wide";
     std::u16string half = u"sixteen bits for each character";
     std::u32string full = U"32";
+    std::u8string eight = u8"8";
     std::string_view part = std::string_view(title).substr(2, 5);
     std::basic_string<char, std::char_traits<char>, Counting<char>> counted = "counted";
     std::filesystem::path path = "/tmp/a.txt";
     const char *plain = "Rex";
-    keep(none, name, other, title, wide, half, full, part, counted, path, plain);
+    keep(none, name, other, title, wide, half, full, eight, part, counted, path, plain);
     SHOWN(none, "\"\"");
     SHOWN(title, "\"a title too long to be stored in place\"");
     SHOWN(wide, "L\"wide\"");
     SHOWN(half, "u\"sixteen bits for each character\"");
     SHOWN(full, "L\"32\"");
+    SHOWN(eight, "\"8\"");
     SHOWN(part, "\"title\"");
     SHOWN(counted, "\"counted\"");
     SHOWN(path, "\"/tmp/a.txt\"");
@@ -108,6 +110,8 @@ APART static void strings()
     EXPECT((name == other) + 2 * (name < other) + 4 * (name == plain) + 8 * (title >= name));
     EXPECT(title.find("long") + 100 * part.find('l'));
     EXPECT(name.find("z") == std::string::npos);
+    using std::string;
+    EXPECT(name.find("z") == string::npos);
     EXPECT(title.starts_with("a t") + 2 * title.ends_with("lace") + 4 * name.ends_with(other));
     EXPECT((path == "/tmp/a.txt") + path.native().size() + path.empty());
     SHOWN(wide == "wide", "1");
@@ -115,7 +119,7 @@ APART static void strings()
     REFUSED(none.front(), "empty");
     check_here();
     next_part();
-    keep(none, name, other, title, wide, half, full, part, counted, path, plain);
+    keep(none, name, other, title, wide, half, full, eight, part, counted, path, plain);
 }
 
 APART static void sequences()
