@@ -170,18 +170,50 @@ static void set_deferred_length(struct value *pointer, uint64_t length)
     pointer->type->target->is_deferred = true;
 }
 
+static void apply_length(struct value *pointer, const struct value *companion)
+{
+    __int128 length;
+    if (error_occurred(value_integer(companion, &length)))
+        *pointer = value_missing(pointer->context, pointer->type, value_problem(companion));
+    else
+        set_deferred_length(pointer, length > 0 && length < INT64_MAX / 4 ? (uint64_t)length : 0);
+}
+
 static void complete_component(const struct value_origin *origin, struct value *value)
 {
     struct value companion;
-    __int128 length;
     if (!find_length(origin, value->context, &companion))
         runtime_complete(value, origin->place);
     else if (!fortran_is_pointer(value->type))
         follow_undescribed(origin, value);
-    else if (!error_occurred(value_integer(&companion, &length)))
-        set_deferred_length(value, length > 0 && length < INT64_MAX / 4 ? (uint64_t)length : 0);
     else
-        *value = value_missing(value->context, value->type, value_problem(origin->holder));
+        apply_length(value, &companion);
+}
+
+static bool take_entry(const struct symbols_entry *entry, void *die)
+{
+    *(Dwarf_Die *)die = entry->die;
+    return true;
+}
+
+/* Newer versions of gfortran describe a module's string of deferred length as a pointer to one
+ * character. The length of __m_MOD_s is in the variable _F.m_MOD_s. */
+static bool find_module_length(const struct value_origin *origin, const struct value *value,
+                               struct value *result)
+{
+    struct type *type = type_bare(value->type);
+    const char *linked = die_linked_name(origin->variable);
+    if (type->kind != TYPE_POINTER || !type_bare(type->target)->is_character || !linked ||
+        !text_starts_with(linked, "__"))
+        return false;
+    AUTO_FREE char *name = string_format("_F.%s", linked + 2);
+    struct symbols *symbols = module_symbols(origin->place->module);
+    Dwarf_Die die;
+    if (!symbols_find_entries(symbols, name, SYMBOLS_ENTRY_VARIABLE, take_entry, &die))
+        return false;
+    *result = value_in(value->context, type_of_die(value->context->types, symbols, &die),
+                       location_of_variable(origin->place, &die));
+    return true;
 }
 
 /* A library describes its own copy of a common block, but uses the first that the loader finds. */
@@ -252,6 +284,7 @@ static void leave_bounds_open(const struct value_origin *origin, struct value *v
 void fortran_complete(const struct value_origin *origin, struct value *value)
 {
     const char *problem = NULL;
+    struct value length;
     if (is_parameter(origin))
         problem = absence(origin, value);
     else if (origin->variable && origin->place->frame && !location_is_static(origin->variable))
@@ -265,6 +298,8 @@ void fortran_complete(const struct value_origin *origin, struct value *value)
         follow_any_rank(value);
     } else if (origin->member) {
         complete_component(origin, value);
+    } else if (find_module_length(origin, value, &length)) {
+        apply_length(value, &length);
     } else if (has_unset_bounds(origin, type)) {
         leave_bounds_open(origin, value);
     } else {
