@@ -87,8 +87,14 @@ size_t symbols_resolve(struct symbols *symbols, uint64_t address,
     struct compile_unit *unit = units_find(symbols, address);
     struct code_scope *scope = unit ? scopes_find(symbols, unit, address) : NULL;
     struct symbols_line place = {0};
-    if (unit)
-        lines_find(symbols, unit, address, &place);
+    /* Past a row's first byte, as in a call that has not returned, what counts is the line of the
+     * instructions. That is the last row at their address, even if an earlier one is a statement.
+     */
+    if (unit && lines_find(symbols, unit, address, &place) && address > place.range.start) {
+        const struct line_row *last = &unit->rows[lines_count_up_to(unit, address) - 1];
+        place.file = last->file;
+        place.line = last->line;
+    }
     if (!scope) {
         struct symbols_range range;
         const struct symbols_function *function = symbols_code_at(symbols, address, &range);

@@ -228,22 +228,17 @@ static int next_inlined_declaration(struct compile_unit *unit, struct code_scope
     return nearest;
 }
 
-/* The first instruction of a function has the row of its opening line, and may also have those of
- * inlined calls whose code comes later. If `row` is at such an instruction, returns the last
- * statement before those rows. If the opening line is the only statement there, an `address` past
- * the entry belongs to `last`, the last row there. */
+/* The first instruction of a function also has the rows of inlined calls whose code comes later.
+ * If `row` is at such an instruction, returns the last statement before those rows. */
 static const struct line_row *own_row_at_entry(struct symbols *symbols, struct compile_unit *unit,
-                                               const struct line_row *row,
-                                               const struct line_row *last, uint64_t address)
+                                               const struct line_row *row)
 {
     const struct line_row *first = row;
     while (first > unit->rows && first[-1].address == row->address && first[-1].file)
         first--;
-    struct code_scope *scope = first < last ? scopes_find(symbols, unit, row->address) : NULL;
+    struct code_scope *scope = first < row ? scopes_find(symbols, unit, row->address) : NULL;
     if (!scope || scope->parent >= 0 || scope->entry != row->address)
         return row;
-    if (row == first)
-        return address > row->address ? last : row;
     int limit = next_inlined_declaration(unit, scope, first->line);
     const struct line_row *own = first;
     for (const struct line_row *next = first; next <= row; next++)
@@ -266,7 +261,7 @@ bool lines_find(struct symbols *symbols, struct compile_unit *unit, uint64_t add
     while (!row->is_statement && row > unit->rows && row[-1].address == last->address &&
            row[-1].file)
         row--;
-    row = own_row_at_entry(symbols, unit, row->is_statement ? row : last, last, address);
+    row = own_row_at_entry(symbols, unit, row->is_statement ? row : last);
     *result = (struct symbols_line){
         .file = row->file,
         .line = row->line,

@@ -25,6 +25,12 @@ void fortran_adjust_type(struct type *type)
         type->is_character = true;
     if (type->kind == TYPE_ARRAY && type_bare(type->target)->is_character)
         type->is_string = type->is_counted = true;
+    /* Newer versions of gfortran describe a module's string of deferred length in this way. */
+    if (type->kind == TYPE_POINTER && type_bare(type->target)->is_character) {
+        struct fortran_kind kind = {FORTRAN_CHARACTER, (int)type_size(type->target)};
+        type->target = fortran_type(type->pool, kind, 0);
+        type->target->is_deferred = type->target->has_lost_layout = true;
+    }
 }
 
 static int real_kind(struct type *type)

@@ -196,14 +196,13 @@ static bool take_entry(const struct symbols_entry *entry, void *die)
     return true;
 }
 
-/* Newer versions of gfortran describe a module's string of deferred length as a pointer to one
- * character. The length of __m_MOD_s is in the variable _F.m_MOD_s. */
+/* The length of a module's deferred string __m_MOD_s is in the variable _F.m_MOD_s. */
 static bool find_module_length(const struct value_origin *origin, const struct value *value,
                                struct value *result)
 {
     struct type *type = type_bare(value->type);
     const char *linked = die_linked_name(origin->variable);
-    if (type->kind != TYPE_POINTER || !type_bare(type->target)->is_character || !linked ||
+    if (type->kind != TYPE_POINTER || !type->target->is_deferred || !linked ||
         !text_starts_with(linked, "__"))
         return false;
     AUTO_FREE char *name = string_format("_F.%s", linked + 2);

@@ -97,12 +97,11 @@ def differences(program, moves, stops):
     return count, found
 
 
-def correct_opening_line(frame, source):
-    """gdb 13 puts a call of mark() that is a function's first instruction on the opening line."""
+def correct_line_of_call(frame, source):
+    """gdb 13 puts a call of mark() on an earlier line if that has no instructions of its own."""
     lines = (TARGETS / source).read_text().splitlines()
-    if lines[frame["line"]] == "{":
-        frame["line"] = next(number for number, text in enumerate(lines, 1)
-                             if number > frame["line"] and "mark();" in text)
+    frame["line"] = next(number for number, text in enumerate(lines, 1)
+                         if number >= frame["line"] and "mark();" in text)
 
 
 def judge_tour(source, compiler, flags, stop_count, least_values):
@@ -112,7 +111,7 @@ def judge_tour(source, compiler, flags, stop_count, least_values):
                     doubts_scratch="clang" in compiler and "-O2" in flags)
     for frames in stops:
         if frames[1]["file"] == Path(source).name:
-            correct_opening_line(frames[1], source)
+            correct_line_of_call(frames[1], source)
     count, found = differences(program, ["stopi in mark; run"] + ["cont"] * stop_count, stops)
     assert not found, "\n".join(found)
     assert len(stops) == stop_count and count >= least_values
@@ -130,8 +129,8 @@ def test_cplusplus_agrees_with_gdb(compiler, optimization, version):
 
 
 def test_cpython_agrees_with_gdb():
-    need("python3-dbg")
-    python = os.path.realpath(shutil.which("python3-dbg"))
+    need("python3.11-dbg")
+    python = os.path.realpath(shutil.which("python3.11-dbg"))
     Path("job.py").write_text("print(sorted([2.5, 1.5]))")
     stops = ask_gdb([python, "-S", "job.py"], ["tbreak builtin_sorted", "tbreak float_repr"],
                     saves_cores=True)

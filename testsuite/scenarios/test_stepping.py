@@ -161,7 +161,7 @@ def test_steps_visit_the_lines_that_gdb_visits(compiler):
 
 
 def test_steps_through_cpython_visit_the_lines_that_gdb_visits():
-    need("python3-dbg")
+    need("python3.11-dbg")
     Path("program.py").write_text("compile('x = 1', 'name', 'exec')")
-    assert_lines_are_gdbs(shutil.which("python3-dbg"), "builtin_compile_impl",
+    assert_lines_are_gdbs(shutil.which("python3.11-dbg"), "builtin_compile_impl",
                           ["run -S program.py"] + ["step", "step", "next"] * 15)
