@@ -20,7 +20,7 @@ struct error *session_each_macro(struct session *session, const char *name,
                                  void *context)
 {
     AUTO_ARRAY macro_table table = {0};
-    TRY(read_macros(session, &table));
+    TRY(error_prefix(read_macros(session, &table), "cannot show %s", name ?: "the macros"));
     const struct macro_entry *wanted = name ? macro_table_find(&table, name, strlen(name)) : NULL;
     if (name && !wanted)
         return error_of_kind(ERROR_NOT_FOUND, "there is no macro %s at this line", name);

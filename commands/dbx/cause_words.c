@@ -167,6 +167,7 @@ static const struct cause_wording {
     {"returns", .word = word_return},
     {CAUSE_STEPPED, .word = word_return},
     {"throw", .pattern = "exception of type {type} is thrown"},
+    {"panic", .pattern = "the thread panics"},
     {"access", .word = word_access},
     {"change", .word = word_change},
     {"sanitizer", .pattern = "{sanitizer} reports {fault}"},

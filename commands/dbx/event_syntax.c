@@ -294,6 +294,7 @@ const struct event_syntax event_syntaxes[] = {
     {"at", "[FILE:]LINE", parse_at, complete_source_file},
     {"returns", "[FUNCTION]", parse_optional_name, complete_function},
     {"throw", "[TYPE]", parse_type, NULL},
+    {"panic", "", NULL, NULL},
     {"step", "", NULL, NULL},
     {"next", "", NULL, NULL},
     {"cond", "CONDITION", parse_condition, NULL},

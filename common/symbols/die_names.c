@@ -85,7 +85,7 @@ static char *prepend_component(char *name, char *component)
     return longer;
 }
 
-const char *symbols_die_name(struct symbols *symbols, Dwarf_Die *die)
+static const char *make_name(struct symbols *symbols, Dwarf_Die *die)
 {
     char *name = string_copy(dwarf_diename(die) ?: "<anonymous>");
     Dwarf_Die ancestors[SYMBOLS_MAX_NESTING];
@@ -101,4 +101,13 @@ const char *symbols_die_name(struct symbols *symbols, Dwarf_Die *die)
             count = find_ancestors(&declaration, ancestors);
     }
     return pool_take(&symbols->pool, name);
+}
+
+/* Without sibling links, finding the ancestors reads most of the unit, so each name is kept. */
+const char *symbols_die_name(struct symbols *symbols, Dwarf_Die *die)
+{
+    uint64_t *known = table_insert(&symbols->qualified_names, (uintptr_t)die->addr);
+    if (!*known)
+        *known = (uintptr_t)make_name(symbols, die);
+    return (const char *)(uintptr_t)*known;
 }

@@ -12,6 +12,7 @@
 #include "common/symbols/die.h"
 #include "common/symbols/intervals.h"
 #include "common/symbols/names.h"
+#include "common/table.h"
 
 #define SYMBOLS_SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 #define SYMBOLS_STORED_OBJECT "executable"
@@ -290,6 +291,21 @@ struct relocation {
     bool is_known;
 };
 
+/* Rust's tables of a trait's methods. */
+struct trait_table {
+    Dwarf_Die type;
+    bool is_shared;
+};
+
+struct trait_tables {
+    bool is_read;
+    ARRAY(struct trait_table) list;
+    struct table by_address; /* To an index plus one. */
+};
+
+/* The part of symbols_name_matches() that compares names as they are written. */
+bool name_matches_as_written(const char *full, const char *wanted);
+
 struct symbols {
     pthread_mutex_t lock;
     struct elf_file file;
@@ -308,6 +324,8 @@ struct symbols {
     ARRAY(struct relocation) relocations; /* By address. */
     struct name_index function_index;
     struct name_index data_index;
+    struct table qualified_names; /* By the address of an entry. */
+    struct trait_tables trait_tables;
     bool has_eh_frame_ranges;
     struct intervals eh_frame_ranges;
     bool has_eh_frame;

@@ -1,24 +1,7 @@
 #include "common/symbols/rust_entries.h"
 
 #include "common/symbols/internal.h"
-#include "common/table.h"
 #include "common/text.h"
-
-struct trait_table {
-    Dwarf_Die type;
-    bool is_shared;
-};
-
-struct trait_tables {
-    ARRAY(struct trait_table) list;
-    struct table by_address; /* To an index plus one. */
-};
-
-static void tables_deinit(struct trait_tables *tables)
-{
-    ARRAY_DEINIT(&tables->list);
-    table_deinit(&tables->by_address);
-}
 
 bool rust_is_library_name(const char *name)
 {
@@ -147,8 +130,9 @@ static bool find_address(Dwarf_Die *variable, uint64_t *address)
 }
 
 /* A table is a variable at the top of its unit, whose type names the concrete one. */
-static void add_tables(struct symbols *symbols, Dwarf_Die *unit, struct trait_tables *tables)
+static void add_tables(struct symbols *symbols, Dwarf_Die *unit)
 {
+    struct trait_tables *tables = &symbols->trait_tables;
     DIE_FOREACH_CHILD(child, unit) {
         Dwarf_Die layout, concrete;
         uint64_t address;
@@ -170,16 +154,17 @@ static void add_tables(struct symbols *symbols, Dwarf_Die *unit, struct trait_ta
 
 enum rust_table_use rust_type_of_table(struct symbols *symbols, uint64_t address, Dwarf_Die *result)
 {
-    CLEANUP(tables_deinit) struct trait_tables all = {0};
-    struct trait_tables *tables = &all;
+    struct trait_tables *tables = &symbols->trait_tables;
     Dwarf *dwarf = symbols_dwarf(symbols);
     /* Link-time optimization merges tables across units, so all of them are read. */
     Dwarf_Die unit;
-    for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &unit, NULL) == 0;) {
+    for (Dwarf_CU *cu = NULL;
+         !tables->is_read && dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &unit, NULL) == 0;) {
         Dwarf_Die root = unit.addr ? unit_root(&unit) : unit;
         if (root.addr && die_language(&root) == DW_LANG_Rust)
-            add_tables(symbols, &root, tables);
+            add_tables(symbols, &root);
     }
+    tables->is_read = true;
     const uint64_t *position = table_find(&tables->by_address, address);
     if (!position)
         return RUST_TABLE_UNKNOWN;

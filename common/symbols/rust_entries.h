@@ -8,9 +8,6 @@
  * any crate outside the standard library. */
 bool rust_path_matches(const char *full, const char *wanted);
 
-/* The part of symbols_name_matches() that compares names as they are written. */
-bool name_matches_as_written(const char *full, const char *wanted);
-
 /* Whether the demangled name or path belongs to the standard library or its runtime. */
 bool rust_is_library_name(const char *name);
 

@@ -167,6 +167,9 @@ void symbols_close(struct symbols *symbols)
     free(symbols->eh_frame_ranges.items);
     name_index_deinit(&symbols->function_index);
     name_index_deinit(&symbols->data_index);
+    table_deinit(&symbols->qualified_names);
+    table_deinit(&symbols->trait_tables.by_address);
+    ARRAY_DEINIT(&symbols->trait_tables.list);
     units_deinit(&symbols->units);
     symbol_table_deinit(&symbols->table);
     pool_deinit(&symbols->pool);

@@ -1,4 +1,4 @@
-/* Events at a place in the code: a function, a line, an address, a return or a throw. */
+/* Events at a place in the code: a function, a line, an address, a return, a throw or a panic. */
 #include "common/symbols/names.h"
 #include "common/text.h"
 #include "debugger/control/breakpoint.h"
@@ -274,11 +274,25 @@ static struct error *create_throw(struct handler *handler)
     return breakpoint_create(handler->debugger, &place, on_throw, handler, &handler->breakpoint);
 }
 
+static void on_panic(void *data, struct thread *thread)
+{
+    handler_trigger(data, thread, &(struct stop_cause){.is_inside_library = true});
+}
+
+/* Rust's runtime keeps this function for debuggers. It runs after the message has been printed. */
+static struct error *create_panic(struct handler *handler)
+{
+    struct place place = {.kind = PLACE_ENTRY, .name = "rust_panic"};
+    handler->fires_elsewhere = true;
+    return breakpoint_create(handler->debugger, &place, on_panic, handler, &handler->breakpoint);
+}
+
 /* Kind       Takes                                     Fields of its cause
  * in...      `name`, and perhaps `file`                for a trace: function, arguments, caller
  * at         `name` and `line`, or `expression`
  * returns    `name`, or none for the current call      except for a `when`: function, value
  * throw      `name` of a type, or none for any         type
+ * panic      nothing
  *
  * A trace of a function also fires at its return, with a cause of the kind `returns`. */
 const struct event_kind place_events[] = {
@@ -290,5 +304,6 @@ const struct event_kind place_events[] = {
     {"at", .create = create_at},
     {"returns", .create = create_returns, .observer = &returns_observer},
     {"throw", .create = create_throw},
+    {"panic", .create = create_panic},
     {0},
 };

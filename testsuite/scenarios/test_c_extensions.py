@@ -33,7 +33,7 @@ def test_macros_are_shown_and_expanded():
     line = line_of("values/macros.c", "#define SQUARE")
     square = f"#define SQUARE(x) ((x) * (x))  /* macros.c:{line} */"
     check(macros("gcc", "-O0"), "in main", [
-        ("macro SQUARE", square),
+        ("macro SQUARE", square), ("info macro SQUARE", square),
         ("macro GIVEN", "#define GIVEN 7  /* from the compiler or its command line */"),
         ("macro expand SQUARE(a + PLACE)", "expands to: ((a + 2) * (a + 2))"),
         ("macro shadowed", "cdbx: there is no macro shadowed at this line"),

@@ -107,6 +107,14 @@ def test_declarations_and_results():
     assert "returns Some(3.0)" in out and 'returns "4"' in out
 
 
+@pytest.mark.parametrize("level, flags", [(0, ()), (0, ("-Cpanic=abort",)), (2, ())])
+def test_a_panic_stops_in_the_users_frame(level, flags):
+    result = cdbx(rust("changes", level, *flags), "stop panic; run; frame")
+    line = line_of("rust/changes.rs", "// out of bounds")
+    assert "the thread panics" in result.out and "index out of bounds" in result.err
+    assert re.search(rf"changes::pick.*\b{line}\b", result.out.split("the thread panics")[1])
+
+
 def test_conditions_are_in_rust():
     out = cdbx(rust("changes"), "stop in pick if index + 1 == numbers.len() && numbers[0] == 1;"
                "run; print index").out
