@@ -15,24 +15,13 @@ static struct error *suggest_redirection(struct error *error, const char *text)
     return error_of_kind(plain->kind, "%s (to redirect the output, use `rprint`)", plain->message);
 }
 
-/* gdb writes {TYPE}ADDRESS for the object at an address. */
-static struct error *suggest_cast(struct error *error, const char *text)
-{
-    if (!error || *text != '{')
-        return error;
-    AUTO_ERROR struct error *plain = error;
-    return error_of_kind(plain->kind, "%s (for {TYPE}ADDRESS, write *(TYPE *)ADDRESS)",
-                         plain->message);
-}
-
 static struct error *run_print(struct shell *shell, const struct invocation *call)
 {
     CLEANUP(print_request_deinit) struct print_request request;
     TRY(print_request_init(&request, dbx_of(shell), call->text));
     request.is_recorded = true;
     ARRAY_FOREACH(text, &request.expressions)
-        TRY(suggest_cast(
-            suggest_redirection(print_expression(dbx_of(shell), &request, *text), *text), *text));
+        TRY(suggest_redirection(print_expression(dbx_of(shell), &request, *text), *text));
     return NULL;
 }
 
