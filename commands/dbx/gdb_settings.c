@@ -296,6 +296,9 @@ static struct error *run_set(struct shell *shell, const struct invocation *call)
     if (after_name(text, "radix"))
         return error_format("numbers are always read as in C; \"dbxenv output_base\" sets how they "
                             "are shown");
+    if ((rest = after_name(text, "can-use-hw-watchpoints")))
+        return dbx_run_formatted(shell, "dbxenv watch_registers %s",
+                                 strcmp(rest, "0") == 0 ? "off" : "on");
     if ((rest = after_name(text, "height")))
         return dbx_run_formatted(shell, "dbxenv output_pager %s",
                                  is_unlimited(rest) ? "off" : "on");

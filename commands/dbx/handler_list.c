@@ -4,6 +4,7 @@
 #include "commands/dbx/id_ranges.h"
 #include "commands/shell/terminal.h"
 #include "common/text.h"
+#include "engine/memory_tools.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -105,6 +106,10 @@ static void show_details(struct session *session, const struct handler_info *han
         printf("    pending: the place is in no code that is loaded\n");
     ARRAY_FOREACH(location, &locations)
         show_location(location);
+    bool is_slow;
+    const char *means = session_watch_means(session, handler->id, &is_slow);
+    if (means)
+        printf("    by %s%s\n", means, is_slow ? ", which is slow" : "");
     printf("    hit %" PRIu64 " time%s\n", handler->hit_count, handler->hit_count == 1 ? "" : "s");
 }
 

@@ -52,6 +52,13 @@ def test_a_small_object_is_not_slow(watched):
     assert at(watched, "slots", "stop change table.slot[7]; cont").err == ""
 
 
+def test_the_listing_shows_the_means(watched):
+    out = at(watched, "slots", "watch a; watch table; set can-use-hw-watchpoints 0; watch b;"
+             "info watchpoints").out
+    assert re.findall(r"^    by (.*)", out, re.M) == [
+        "debug registers", *["page protection, which is slow"] * 2]
+
+
 def test_more_watches_than_registers(watched):
     out = at(watched, "five", "".join(f"trace change {name};" for name in "abcde") + "cont").out
     assert changes(out) == [f"{name} changed from 0 to {number}"
