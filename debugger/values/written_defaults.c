@@ -19,7 +19,7 @@ struct written_parameter {
 typedef ARRAY(struct written_parameter) written_list;
 
 /* Source with its comments blanked. It starts one line before the line that was asked for. */
-struct excerpt {
+struct nearby_source {
     const char *text, *line, *line_end;
 };
 
@@ -132,7 +132,7 @@ static bool has_same_type(const char *a, const char *b)
 }
 
 /* Notes the declaration if the function's name starts at `at`. */
-static void consider(struct declaration_search *search, const struct excerpt *source,
+static void consider(struct declaration_search *search, const struct nearby_source *source,
                      const char *at)
 {
     AUTO_ARRAY written_list list = {0};
@@ -155,8 +155,8 @@ static void consider(struct declaration_search *search, const struct excerpt *so
     search->is_qualified |= at - source->text >= 2 && text_starts_with(at - 2, "::");
 }
 
-static const struct excerpt *read_excerpt(struct viewpoint *view, struct symbols *symbols,
-                                          Dwarf_Die *die, int most_lines)
+static const struct nearby_source *read_excerpt(struct viewpoint *view, struct symbols *symbols,
+                                                Dwarf_Die *die, int most_lines)
 {
     const void **known = viewpoint_memo(view, die->addr, "<source>");
     int line = die_number(die, DW_AT_decl_line);
@@ -170,13 +170,13 @@ static const struct excerpt *read_excerpt(struct viewpoint *view, struct symbols
     for (int i = line - 1; i < source->line_count && i < line + most_lines; i++)
         buffer_format(&lines, "%s\n", source->lines[i]);
     char *text = arena_adopt(&view->types->memory, buffer_take(&lines));
-    struct excerpt excerpt = {text, text + start, strchr(text + start, '\n')};
+    struct nearby_source excerpt = {text, text + start, strchr(text + start, '\n')};
     blank_comments(text);
     return *known = arena_copy(&view->types->memory, &excerpt, sizeof excerpt);
 }
 
 /* The `{` that opens the class, or else any other character. */
-static const char *body_of(const struct excerpt *source, const char *name)
+static const char *body_of(const struct nearby_source *source, const char *name)
 {
     size_t length = spelling_stem_length(name);
     for (const char *at = source->line; at < source->line_end; at++) {
@@ -192,7 +192,7 @@ static const char *body_of(const struct excerpt *source, const char *name)
 
 static void search_class(struct declaration_search *search, struct type *class)
 {
-    const struct excerpt *source =
+    const struct nearby_source *source =
         read_excerpt(search->view, class->symbols, &class->die, MAX_CLASS_LINES);
     const char *name = dwarf_diename(&class->die),
                *at = source && name ? body_of(source, name) : "";
@@ -209,7 +209,7 @@ static void read_declaration(struct viewpoint *view, const struct binding *funct
     Dwarf_Die die = function->die, declaration = die_origin(&die, true);
     struct declaration_search search = {view, dwarf_diename(&declaration),
                                         .count = result->required};
-    const struct excerpt *source =
+    const struct nearby_source *source =
         read_excerpt(view, function->symbols, &declaration, MAX_DECLARATION_LINES);
     if (!source || !search.name || search.count == 0)
         return;
