@@ -66,6 +66,7 @@ GDB_CARD = {
     "display/x total; disable disp 1; c; enable disp 1; c; info display; undisplay 1":
         r"(?s)total = 0x3\n(?!.*= 0x6).*total = 0xa\n\(1\) total",
     "display total; display amount; delete display 1-2; echo ==; display": "==\n$",
+    "p {int}&total": r"total = 3\n",
     "p *record.name@2; p 'basics.c'::total": r"total = 3\n",
     "p {long}&total": "&total = 3",
     "p 5; p 6; p $; p $1; p $$; p $$2; x/d &total; p $_; p $__": r"\$__ = 3",
