@@ -46,8 +46,9 @@ def test_the_specification_has_every_meaning_and_named_value():
     assert re.findall(r"\bF\((\w+), ", header) == MPI_FUNCTIONS
 
 
-def test_a_reader_that_follows_the_specification_gets_every_record():
-    shutil.unpack_archive(SOURCE / "testsuite/experiments/format-1.0-kinds.tar.gz")
+@pytest.mark.parametrize("archive", ["format-1.0-kinds", "format-1.1"])
+def test_a_reader_that_follows_the_specification_gets_every_record(archive):
+    shutil.unpack_archive(SOURCE / f"testsuite/experiments/{archive}.tar.gz")
     for experiment in Path().glob("*.er"):
         released = experiment.with_suffix(".txt").read_text().splitlines()
         for before, record in zip(released, read_records(experiment), strict=True):
@@ -79,9 +80,11 @@ def test_an_experiment_of_the_first_format_opens_whole(experiment, cpu_s, waited
     assert len(report("-samples", experiment)["rows"]) == samples
 
 
-def test_every_record_of_the_first_format_is_read_as_it_was():
-    """Recordings of programs in targets/, each beside what dump.c of version 1.0 printed for it."""
-    shutil.unpack_archive(SOURCE / "testsuite/experiments/format-1.0-kinds.tar.gz")
+# Those of 1.0 have all kinds but contexts, warnings and energy; those of 1.1 have what it added.
+@pytest.mark.parametrize("archive, kind_count", [("format-1.0-kinds", 43), ("format-1.1", 20)])
+def test_every_record_of_a_released_format_is_read_as_it_was(archive, kind_count):
+    """Recordings of programs in targets/, each beside what that version's dump.c printed for it."""
+    shutil.unpack_archive(SOURCE / f"testsuite/experiments/{archive}.tar.gz")
     kinds = set()
     for experiment in Path().glob("*.er"):
         released = experiment.with_suffix(".txt").read_text().splitlines()
@@ -91,7 +94,13 @@ def test_every_record_of_the_first_format_is_read_as_it_was():
             assert f"{after}\t".startswith(f"{before}\t")  # later versions may add fields
         kinds |= {line.split("\t")[0] for line in released}
         run("cdbx-print", "-header", "-functions", "-export", "perfetto", "trace", experiment)
-    assert len(kinds) == 43  # all but contexts, warnings and energy
+    assert len(kinds) == kind_count
+
+
+def test_titles_of_format_1_1_are_shown():
+    shutil.unpack_archive(SOURCE / "testsuite/experiments/format-1.1.tar.gz")
+    titles = {row.get("title") for row in report("-processes", "names.er")["rows"]}
+    assert {"names: killed", "names: exits"} <= titles
 
 
 def test_sources_are_found_in_an_archive_of_the_first_format():
