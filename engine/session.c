@@ -132,6 +132,7 @@ struct error *session_create(const struct session_options *options, struct sessi
     session->debugger = debugger;
     session->sources = source_files_create();
     user_variables_init(session);
+    debugger_set_sources(debugger, session->sources);
     debugger_set_natvis(debugger, &session->natvis);
     debugger_subscribe(debugger, &observer, session);
     debugger_subscribe(debugger, &process_list_observer, session);

@@ -238,6 +238,11 @@ void debugger_set_convenience(struct debugger *debugger, struct convenience *con
     debugger->host.convenience = convenience;
 }
 
+void debugger_set_sources(struct debugger *debugger, struct source_files *sources)
+{
+    debugger->host.sources = sources;
+}
+
 void debugger_set_natvis(struct debugger *debugger, struct natvis_library *library)
 {
     debugger->host.natvis = library;

@@ -40,6 +40,9 @@ void debugger_set_convenience(struct debugger *debugger, struct convenience *con
 /* The same for the user's views of types. */
 void debugger_set_natvis(struct debugger *debugger, struct natvis_library *library);
 
+/* Where expressions find the program's source, as for default arguments. It is not taken over. */
+void debugger_set_sources(struct debugger *debugger, struct source_files *sources);
+
 /* Hides the libraries whose names start with `prefix`, which is not copied: they are a tool's and
  * not the program's. Names are not looked up in them, steps do not enter them, and the calls that
  * they make for their own purposes hit no breakpoint. `replaced` is a list of names that ends with

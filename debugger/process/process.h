@@ -30,6 +30,7 @@ struct process_host {
     struct watchdog watchdog;
     struct convenience *convenience; /* for the expressions that are evaluated in it, or NULL */
     struct natvis_library *natvis;   /* the user's views of types, or NULL */
+    struct source_files *sources;    /* for what C++ has only in its source, or NULL */
     void *data;
     void (*module_loaded)(void *data, struct module *module);
     void (*module_unloaded)(void *data, struct module *module);

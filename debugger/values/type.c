@@ -1,7 +1,6 @@
 #include "debugger/values/type.h"
 
 #include "common/symbols/die.h"
-#include "common/symbols/source_file.h"
 #include "debugger/values/lookup.h"
 
 #include <limits.h>
@@ -43,7 +42,6 @@ void type_pool_adopt(struct type_pool *pool, struct type_pool *other)
 
 void type_pool_deinit(struct type_pool *pool)
 {
-    source_files_destroy(pool->sources);
     if (pool->adopted)
         type_pool_deinit(pool->adopted);
     arena_deinit(&pool->memory);

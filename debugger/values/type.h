@@ -58,8 +58,7 @@ struct type_pool {
     struct table by_die;
     struct type *builtins[BUILTIN_COUNT];
     struct viewpoint *viewpoints;
-    struct source_files *sources; /* see viewpoint_source() */
-    struct type_pool *adopted;    /* see type_pool_adopt() */
+    struct type_pool *adopted; /* see type_pool_adopt() */
 };
 
 struct member {

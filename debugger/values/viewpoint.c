@@ -162,8 +162,8 @@ const struct source_file *viewpoint_source(const struct viewpoint *view, struct 
 {
     const struct source_file *source;
     struct stat object;
-    view->types->sources = view->types->sources ?: source_files_create();
-    if (!path || error_occurred(source_files_open(view->types->sources, path, &source)))
+    struct source_files *files = view->types->process ? view->types->process->host->sources : NULL;
+    if (!path || !files || error_occurred(source_files_open(files, path, &source)))
         return NULL;
     bool is_newer = strcmp(source->path, path) == 0 && stat(symbols_path(symbols), &object) == 0 &&
                     source->modified_s > object.st_mtime;

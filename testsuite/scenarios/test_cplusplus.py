@@ -40,6 +40,16 @@ def test_classes_may_be_in_type_units(source, compiler):
     assert disagreements(program, at_least=15) == []
 
 
+def test_defaults_are_found_through_a_path_map():
+    source = Path("old/moved.cc").resolve()
+    source.parent.mkdir()
+    source.write_text("int f(int by = 2) { return by; }\nint main() { return f(0); }\n")
+    program = build(source, "-O0", compiler="g++")
+    source.parent.rename("new")
+    commands = f"pathmap {source.parent} {Path('new').resolve()}; stop in main; run; print f()"
+    assert "f() = 2\n" in cdbx(program, commands).out
+
+
 @pytest.mark.parametrize("fate", ["removed", "changed"])
 def test_no_overload_is_guessed_when_the_defaults_cannot_be_read(fate):
     source = Path("gone.cc").resolve()
