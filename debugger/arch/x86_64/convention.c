@@ -271,11 +271,11 @@ struct error *convention_call(struct value_context *context, const struct conven
     struct type *type = request->result_type;
     TRY(lay_out(&layout, request));
     char *block = (char *)layout.call.data + layout.call.data_size - request->block_size;
-    if (request->block_size && layout.call.data)
+    if (request->block_size && block)
         memcpy(block, request->block, request->block_size);
     layout.call.static_chain = request->static_chain;
     TRY(thread_call(request->thread, &layout.call));
-    if (request->block_size && layout.call.data)
+    if (request->block_size && block)
         memcpy(request->block, block, request->block_size);
     /* An object may point into itself, so it is left where it was made. */
     if (!is_returned_in_memory(type) || object_is_nontrivial(type))
