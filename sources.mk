@@ -102,6 +102,8 @@ common_sources = \
 	common/symbols/demangle.h \
 	common/symbols/die.c \
 	common/symbols/die.h \
+	common/symbols/die_ancestors.c \
+	common/symbols/die_ancestors.h \
 	common/symbols/die_names.c \
 	common/symbols/disassemble.h \
 	common/symbols/eh_frame.c \

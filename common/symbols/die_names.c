@@ -1,45 +1,8 @@
 /*
- * Finds the entries that enclose an entry, and from them its qualified name.
+ * The qualified name of an entry.
  */
 #include "common/symbols/internal.h"
 #include "common/text.h"
-
-/* Entries are stored in preorder, so the child that holds `die` is the last one not after it. */
-static bool child_towards(Dwarf_Die *from, const Dwarf_Die *die, Dwarf_Die *child)
-{
-    if (dwarf_child(from, child) != 0)
-        return false;
-    Dwarf_Die next;
-    while (child->addr != die->addr && dwarf_siblingof(child, &next) == 0 &&
-           (const char *)next.addr <= (const char *)die->addr)
-        *child = next;
-    return true;
-}
-
-/* Stores the entries from the unit down to the parent of `die`, and returns how many. */
-static size_t find_ancestors(Dwarf_Die *die, Dwarf_Die ancestors[SYMBOLS_MAX_NESTING])
-{
-    Dwarf_Die current;
-    if (!dwarf_diecu(die, &current, NULL, NULL))
-        return 0;
-    for (size_t count = 0; count < SYMBOLS_MAX_NESTING; count++) {
-        if (current.addr == die->addr)
-            return count;
-        ancestors[count] = current;
-        if (!child_towards(&ancestors[count], die, &current))
-            break;
-    }
-    return 0;
-}
-
-bool symbols_die_parent(Dwarf_Die *die, Dwarf_Die *parent)
-{
-    Dwarf_Die ancestors[SYMBOLS_MAX_NESTING];
-    size_t count = find_ancestors(die, ancestors);
-    if (count > 0)
-        *parent = ancestors[count - 1];
-    return count > 0;
-}
 
 /* The line of the first member that has one, for an unnamed class such as a lambda's. */
 static int line_of_class(Dwarf_Die *die)
@@ -62,8 +25,9 @@ static bool is_lambda(Dwarf_Die *die)
 static char *component_name(Dwarf_Die *die)
 {
     int tag = dwarf_tag(die);
-    const char *name = dwarf_diename(die);
-    if (tag == DW_TAG_enumeration_type && !dwarf_hasattr(die, DW_AT_enum_class))
+    Dwarf_Die definition = die_in_type_unit(die);
+    const char *name = dwarf_diename(&definition);
+    if (tag == DW_TAG_enumeration_type && !dwarf_hasattr(&definition, DW_AT_enum_class))
         return NULL;
     if (name)
         return string_copy(name);
@@ -90,15 +54,16 @@ static const char *make_name(struct symbols *symbols, Dwarf_Die *die)
     char *name = string_copy(dwarf_diename(die) ?: "<anonymous>");
     Dwarf_Die ancestors[SYMBOLS_MAX_NESTING];
     Dwarf_Die declaration = die_origin(die, true);
-    size_t count =
-        die_language_has_scopes(&declaration) ? find_ancestors(&declaration, ancestors) : 0;
+    size_t count = die_language_has_scopes(&declaration)
+                       ? die_ancestors_find(&symbols->landmarks, &declaration, ancestors)
+                       : 0;
     for (int references = 0; count > 1;) {
         Dwarf_Die *scope = &ancestors[--count];
         name = prepend_component(name, component_name(scope));
         /* A definition may be at file scope. Its declaration is inside the namespace or class. */
         declaration = die_origin(scope, true);
         if (declaration.addr != scope->addr && references++ < DIE_MAX_DEPTH)
-            count = find_ancestors(&declaration, ancestors);
+            count = die_ancestors_find(&symbols->landmarks, &declaration, ancestors);
     }
     return pool_take(&symbols->pool, name);
 }

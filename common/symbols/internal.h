@@ -10,6 +10,7 @@
 #include "common/cursor.h"
 #include "common/name_pool.h"
 #include "common/symbols/die.h"
+#include "common/symbols/die_ancestors.h"
 #include "common/symbols/intervals.h"
 #include "common/symbols/names.h"
 #include "common/table.h"
@@ -322,6 +323,7 @@ struct symbols {
     struct symbol_table table;
     struct units units;
     ARRAY(struct relocation) relocations; /* By address. */
+    struct die_landmarks landmarks;
     struct name_index function_index;
     struct name_index data_index;
     struct table qualified_names; /* By the address of an entry. */

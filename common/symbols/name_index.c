@@ -73,8 +73,7 @@ static unsigned kind_of_tag(int tag)
 /* A static constant member is declared with its value, and often never defined. */
 static bool is_definition(Dwarf_Die *die, int tag)
 {
-    return (tag != DW_TAG_member && !dwarf_hasattr(die, DW_AT_declaration)) ||
-           dwarf_hasattr(die, DW_AT_const_value);
+    return (tag != DW_TAG_member && !dwarf_hasattr(die, DW_AT_declaration)) || die_is_constant(die);
 }
 
 static bool has_entries_inside(const struct index_walk *walk, int tag)

@@ -170,6 +170,7 @@ void symbols_close(struct symbols *symbols)
     table_deinit(&symbols->qualified_names);
     table_deinit(&symbols->trait_tables.by_address);
     ARRAY_DEINIT(&symbols->trait_tables.list);
+    die_landmarks_deinit(&symbols->landmarks);
     units_deinit(&symbols->units);
     symbol_table_deinit(&symbols->table);
     pool_deinit(&symbols->pool);

@@ -33,11 +33,26 @@ def test_default_arguments_are_read_from_the_source(how):
     assert disagreements(built("defaults.cc", *how), at_least=15) == []
 
 
-@pytest.mark.parametrize("source, compiler", [("overloads.cc", "g++"), ("defaults.cc", "g++")])
-def test_classes_may_be_in_type_units(source, compiler):
-    program = build(f"values/{source}", "-std=c++17", "-w", "-O0", "-fdebug-types-section",
-                    compiler=compiler)
+@pytest.mark.parametrize("source", ["overloads.cc", "defaults.cc"])
+def test_gcc_may_put_classes_in_type_units(source):
+    program = built(source, "g++", "-O0", "bfd", "-fdebug-types-section")
     assert disagreements(program, at_least=15) == []
+
+
+def test_clang_leaves_the_stubs_of_such_classes_without_names():
+    Path("a.cc").write_text("""
+        struct Score {
+            static inline int best = 13;
+            enum Kind { LOW = 4 } kind = LOW;
+            Score(int) {}
+            void show() {}
+        };
+        int main() { Score::best = 20; Score(1).show(); }""")
+    program = build(Path("a.cc").resolve(), "-O0", "-std=c++17", "-fdebug-types-section",
+                    compiler=NEWEST_CLANG)
+    out = cdbx(program, "stop in Score::show; run; print best + LOW; up; print alignof(Score)").out
+    assert "stopped in Score::show " in out
+    assert "best + LOW = 24\n" in out and "alignof(Score) = 4\n" in out
 
 
 def test_defaults_are_found_through_a_path_map():

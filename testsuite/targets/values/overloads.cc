@@ -59,34 +59,38 @@ GIVES(3, kind(long long))
 GIVES(4, kind(double))
 GIVES(5, kind(char))
 GIVES(6, kind(bool))
-GIVES(7, kind(const char *)) GIVES(8, kind(void *)) GIVES(9, kind(Top *)) GIVES(10, kind(Middle *))
-    GIVES(11, kind(unsigned char)) GIVES(12, kind(wchar_t)) GIVES(1, bind(int &))
-        GIVES(2, bind(const int &)) GIVES(3, bind(int &&)) GIVES(1, base(const Top &))
-            GIVES(2, base(const Middle &)) GIVES(1, point(char *)) GIVES(2, point(const char *))
-                GIVES(1, null(int *)) GIVES(2, null(...)) GIVES(1, tie(int, double))
-                    GIVES(2, tie(double, int)) GIVES(meter.length, measure(const Meter &meter))
-                        GIVES(function(2.5), apply(int (*function)(double)))
-                            GIVES(pair.first + pair.second, sum(Pair pair))
-                                GIVES(text.size(), length(const std::string &text))
-                                    GIVES(text.size(), copied(std::string text)) GIVES(
-                                        (int)a + 10 * (int)b, operator|(Flag a,
-                                                                        Flag b)) template <class T>
-                                    GIVES(sizeof(T), generic(T))
-                                    GIVES(100, generic(long))
+GIVES(7, kind(const char *))
+GIVES(8, kind(void *))
+GIVES(9, kind(Top *)) GIVES(10, kind(Middle *)) GIVES(11, kind(unsigned char))
+    GIVES(12, kind(wchar_t)) GIVES(1, bind(int &)) GIVES(2, bind(const int &))
+        GIVES(3, bind(int &&)) GIVES(1, base(const Top &)) GIVES(2, base(const Middle &))
+            GIVES(1, point(char *)) GIVES(2, point(const char *)) GIVES(1, null(int *))
+                GIVES(2, null(...)) GIVES(1, tie(int, double)) GIVES(2, tie(double, int))
+                    GIVES(meter.length,
+                          measure(const Meter &meter)) GIVES(function(2.5),
+                                                             apply(int (*function)(double)))
+                        GIVES(pair.first + pair.second,
+                              sum(Pair pair)) GIVES(text.size(), length(const std::string &text))
+                            GIVES(text.size(), copied(std::string text))
+                                GIVES((int)a + 10 * (int)b, operator|(Flag a,
+                                                                      Flag b)) template <class T>
+                                GIVES(sizeof(T), generic(T))
+                                GIVES(100, generic(long))
 
-                                        namespace geometry
+                                    namespace geometry
 {
     struct Spot {
         int x;
-        template <class T> GIVES(sizeof(T), width());
         GIVES(1, which())
         GIVES(2, which() const)
         GIVES(3, category() &)
         GIVES(4, category() &&)
         GIVES(x + by, operator()(int by))
         GIVES(x *index, operator[](int index))
-        GIVES(-x, operator-() const) GIVES(5, operator+(int) const) GIVES(6, operator++())
-            GIVES(7, operator++(int)) GIVES(by, operator+=(int by)) GIVES(8, operator&&(bool))
+        GIVES(-x, operator-() const)
+        GIVES(5, operator+(int) const)
+        GIVES(6, operator++()) GIVES(7, operator++(int)) GIVES(by, operator+=(int by))
+            GIVES(8, operator&&(bool))
                 GIVES(*text, operator==(const char *text)) friend GIVES(9, befriended(const Spot &))
     };
     GIVES(spot.x, column(Spot spot))
@@ -194,7 +198,6 @@ int main()
 #else
     EXPECT(bottom.hidden(1));
 #endif
-    EXPECT(spot.template width<long>());
     EXPECT(column(spot) + boxed(&spot) + befriended(spot));
     EXPECT(spot.which() + 10 * fixed.spot.which());
     EXPECT(spot.category() + 10 * std::move(spot).category());

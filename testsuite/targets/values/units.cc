@@ -14,6 +14,13 @@ struct Private : Shape {
 };
 } // namespace
 
+struct Ruler {
+    template <class T> __attribute__((used, noinline)) int width()
+    {
+        return sizeof(T);
+    }
+} ruler;
+
 Shape *own = new Private, *other = make_other();
 
 int main()
@@ -25,6 +32,7 @@ int main()
     EXPECT_SHOWN("dynamic_cast<Private *>(other)", "\\(nil\\)");
     EXPECT(dynamic_cast<Private *>(own)->radius);
     EXPECT(other->area() + 100 * own->area());
+    EXPECT(ruler.template width<long>());
     EXPECT_REFUSED("sizeof(string)", "not defined"); // an enumerator inside the C library
 #ifndef __clang__                                    // It describes no function of another unit.
     EXPECT(times(5));
