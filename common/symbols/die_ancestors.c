@@ -85,11 +85,16 @@ size_t die_ancestors_find(struct die_landmarks *landmarks, Dwarf_Die *die, Dwarf
     return 0;
 }
 
-bool symbols_die_parent(Dwarf_Die *die, Dwarf_Die *parent)
+bool die_ancestors_parent(struct die_landmarks *landmarks, Dwarf_Die *die, Dwarf_Die *parent)
 {
     Dwarf_Die ancestors[SYMBOLS_MAX_NESTING];
-    size_t count = die_ancestors_find(NULL, die, ancestors);
+    size_t count = die_ancestors_find(landmarks, die, ancestors);
     if (count > 0)
         *parent = ancestors[count - 1];
     return count > 0;
+}
+
+bool symbols_die_parent(Dwarf_Die *die, Dwarf_Die *parent)
+{
+    return die_ancestors_parent(NULL, die, parent);
 }

@@ -16,3 +16,6 @@ void die_landmarks_deinit(struct die_landmarks *landmarks);
 /* Stores the entries from the unit down to the parent of `die`, and returns how many. `ancestors`
  * has room for SYMBOLS_MAX_NESTING. `landmarks` may be NULL. */
 size_t die_ancestors_find(struct die_landmarks *landmarks, Dwarf_Die *die, Dwarf_Die *ancestors);
+
+/* The last of those; false for a unit. */
+bool die_ancestors_parent(struct die_landmarks *landmarks, Dwarf_Die *die, Dwarf_Die *parent);

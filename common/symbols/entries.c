@@ -9,6 +9,7 @@ struct entry_search {
     bool wants_concrete, takes_instances;
     bool (*visit)(const struct symbols_entry *entry, void *context);
     void *context;
+    struct die_landmarks *landmarks;
 };
 
 /* Whether names inside `scope` are visible outside it. */
@@ -46,16 +47,18 @@ static bool is_unit(Dwarf_Die *die)
     return !dwarf_diecu(die, &unit, NULL, NULL) || unit.addr == die->addr;
 }
 
-static bool has_name(const struct symbols_entry *entry, const char *name, bool takes_instances)
+static bool has_name(const struct symbols_entry *entry, const struct entry_search *search)
 {
+    const char *name = search->name;
     Dwarf_Die die = entry->die;
     size_t length = strlen(name);
     if (!take_component(&die, name, &length, false) &&
-        !(takes_instances && take_component(&die, name, &length, true)))
+        !(search->takes_instances && take_component(&die, name, &length, true)))
         return false;
     Dwarf_Die scope = entry->parent;
     Dwarf_Die declaration = die_origin(&die, true);
-    if (declaration.addr != die.addr && !symbols_die_parent(&declaration, &scope))
+    if (declaration.addr != die.addr &&
+        !die_ancestors_parent(search->landmarks, &declaration, &scope))
         return false;
     if (!die_language_has_scopes(&scope))
         return length == 0;
@@ -63,7 +66,8 @@ static bool has_name(const struct symbols_entry *entry, const char *name, bool t
         if (!take_component(&scope, name, &length, false) && !is_transparent(&scope))
             return false;
         declaration = die_origin(&scope, true);
-        if (depth == SYMBOLS_MAX_NESTING || !symbols_die_parent(&declaration, &scope))
+        if (depth == SYMBOLS_MAX_NESTING ||
+            !die_ancestors_parent(search->landmarks, &declaration, &scope))
             return false;
     }
     return length == 0;
@@ -81,8 +85,7 @@ static bool is_concrete(const struct symbols_entry *entry)
 static bool visit_if_named(const struct symbols_entry *entry, void *context)
 {
     struct entry_search *search = context;
-    return is_concrete(entry) == search->wants_concrete &&
-           has_name(entry, search->name, search->takes_instances) &&
+    return is_concrete(entry) == search->wants_concrete && has_name(entry, search) &&
            search->visit(entry, search->context);
 }
 
@@ -90,6 +93,7 @@ static bool find(struct symbols *symbols, unsigned kinds, struct entry_search se
 {
     /* Link-time optimisation describes a name twice; the entry with a location goes first. */
     AUTO_FREE char *key = name_key(search.name);
+    search.landmarks = &symbols->landmarks;
     bool found = name_index_visit(symbols, key, kinds, visit_if_named, &search);
     search.wants_concrete = false;
     return found || name_index_visit(symbols, key, kinds, visit_if_named, &search);
@@ -99,12 +103,13 @@ bool symbols_find_entries(struct symbols *symbols, const char *name, unsigned ki
                           bool (*visit)(const struct symbols_entry *entry, void *context),
                           void *context)
 {
-    return find(symbols, kinds, (struct entry_search){name, true, false, visit, context});
+    return find(symbols, kinds,
+                (struct entry_search){name, true, false, visit, .context = context});
 }
 
 bool symbols_find_instances(struct symbols *symbols, const char *name, unsigned kinds,
                             bool (*visit)(const struct symbols_entry *entry, void *context),
                             void *context)
 {
-    return find(symbols, kinds, (struct entry_search){name, true, true, visit, context});
+    return find(symbols, kinds, (struct entry_search){name, true, true, visit, .context = context});
 }
