@@ -14,16 +14,16 @@
 
 struct Top {
     int top = 1;
-    GIVES(1, hidden(int))
+    GIVES(1, hidden(int));
 };
 struct Middle : Top {
-    GIVES(2, hidden(double))
+    GIVES(2, hidden(double));
 };
 struct Bottom : Middle {
 };
 struct Opened : Top {
     using Top::hidden;
-    GIVES(3, hidden(const char *))
+    GIVES(3, hidden(const char *));
 };
 enum Plain { ONE = 1 };
 enum Small : unsigned char { TINY };
@@ -53,51 +53,63 @@ struct Pair {
     double second;
 };
 
-GIVES(1, kind(int))
-GIVES(2, kind(long))
-GIVES(3, kind(long long))
-GIVES(4, kind(double))
-GIVES(5, kind(char))
-GIVES(6, kind(bool))
-GIVES(7, kind(const char *))
-GIVES(8, kind(void *))
-GIVES(9, kind(Top *)) GIVES(10, kind(Middle *)) GIVES(11, kind(unsigned char))
-    GIVES(12, kind(wchar_t)) GIVES(1, bind(int &)) GIVES(2, bind(const int &))
-        GIVES(3, bind(int &&)) GIVES(1, base(const Top &)) GIVES(2, base(const Middle &))
-            GIVES(1, point(char *)) GIVES(2, point(const char *)) GIVES(1, null(int *))
-                GIVES(2, null(...)) GIVES(1, tie(int, double)) GIVES(2, tie(double, int))
-                    GIVES(meter.length,
-                          measure(const Meter &meter)) GIVES(function(2.5),
-                                                             apply(int (*function)(double)))
-                        GIVES(pair.first + pair.second,
-                              sum(Pair pair)) GIVES(text.size(), length(const std::string &text))
-                            GIVES(text.size(), copied(std::string text))
-                                GIVES((int)a + 10 * (int)b, operator|(Flag a,
-                                                                      Flag b)) template <class T>
-                                GIVES(sizeof(T), generic(T))
-                                GIVES(100, generic(long))
+GIVES(1, kind(int));
+GIVES(2, kind(long));
+GIVES(3, kind(long long));
+GIVES(4, kind(double));
+GIVES(5, kind(char));
+GIVES(6, kind(bool));
+GIVES(7, kind(const char *));
+GIVES(8, kind(void *));
+GIVES(9, kind(Top *));
+GIVES(10, kind(Middle *));
+GIVES(11, kind(unsigned char));
+GIVES(12, kind(wchar_t));
+GIVES(1, bind(int &));
+GIVES(2, bind(const int &));
+GIVES(3, bind(int &&));
+GIVES(1, base(const Top &));
+GIVES(2, base(const Middle &));
+GIVES(1, point(char *));
+GIVES(2, point(const char *));
+GIVES(1, null(int *));
+GIVES(2, null(...));
+GIVES(1, tie(int, double));
+GIVES(2, tie(double, int));
+GIVES(meter.length, measure(const Meter &meter));
+GIVES(function(2.5), apply(int (*function)(double)));
+GIVES(pair.first + pair.second, sum(Pair pair));
+GIVES(text.size(), length(const std::string &text));
+GIVES(text.size(), copied(std::string text));
+GIVES((int)a + 10 * (int)b, operator|(Flag a, Flag b));
+template <class T> GIVES(sizeof(T), generic(T));
+GIVES(100, generic(long));
 
-                                    namespace geometry
+namespace geometry
 {
-    struct Spot {
-        int x;
-        GIVES(1, which())
-        GIVES(2, which() const)
-        GIVES(3, category() &)
-        GIVES(4, category() &&)
-        GIVES(x + by, operator()(int by))
-        GIVES(x *index, operator[](int index))
-        GIVES(-x, operator-() const)
-        GIVES(5, operator+(int) const)
-        GIVES(6, operator++()) GIVES(7, operator++(int)) GIVES(by, operator+=(int by))
-            GIVES(8, operator&&(bool))
-                GIVES(*text, operator==(const char *text)) friend GIVES(9, befriended(const Spot &))
-    };
-    GIVES(spot.x, column(Spot spot))
-    GIVES(20, operator+(const Spot &, double))
-    GIVES(21, operator+(int, const Spot &))
-    GIVES(22, operator<<(const Spot &, bool))
-    GIVES(23, operator<<(const Spot &, int)) GIVES(24, boxed(Spot *))
+struct Spot {
+    int x;
+    GIVES(1, which());
+    GIVES(2, which() const);
+    GIVES(3, category() &);
+    GIVES(4, category() &&);
+    GIVES(x + by, operator()(int by));
+    GIVES(x *index, operator[](int index));
+    GIVES(-x, operator-() const);
+    GIVES(5, operator+(int) const);
+    GIVES(6, operator++());
+    GIVES(7, operator++(int));
+    GIVES(by, operator+=(int by));
+    GIVES(8, operator&&(bool));
+    GIVES(*text, operator==(const char *text));
+    friend GIVES(9, befriended(const Spot &));
+};
+GIVES(spot.x, column(Spot spot));
+GIVES(20, operator+(const Spot &, double));
+GIVES(21, operator+(int, const Spot &));
+GIVES(22, operator<<(const Spot &, bool));
+GIVES(23, operator<<(const Spot &, int));
+GIVES(24, boxed(Spot *));
 } // namespace geometry
 struct Holder {
     geometry::Spot spot;
@@ -133,7 +145,7 @@ struct Ticket {
     {
         alive--;
     }
-    GIVES(self == this ? number : -1, checked() const)
+    GIVES(self == this ? number : -1, checked() const);
 };
 struct Wallet {
     int coins = 2;
@@ -143,9 +155,9 @@ CALLABLE Ticket issue(int number)
 {
     return Ticket(number);
 }
-GIVES(a.checked() + b.checked(), both(const Ticket &a, const Ticket &b))
-GIVES(ticket.checked(), spend(Ticket ticket))
-GIVES(wallet.coins + wallet.ticket.checked(), open(Wallet wallet))
+GIVES(a.checked() + b.checked(), both(const Ticket &a, const Ticket &b));
+GIVES(ticket.checked(), spend(Ticket ticket));
+GIVES(wallet.coins + wallet.ticket.checked(), open(Wallet wallet));
 
 KEPT Bottom bottom;
 KEPT Opened opened;
@@ -165,8 +177,8 @@ KEPT Flag flag = Flag::A;
 KEPT char letters[] = "abc";
 KEPT std::string word = "longer than fits in place";
 typedef std::string Name;
-GIVES(1, named(const Name &, unsigned long *const))
-GIVES(2, named(int))
+GIVES(1, named(const Name &, unsigned long *const));
+GIVES(2, named(int));
 
 int main()
 {
