@@ -47,9 +47,9 @@ AC_DEFUN([CDBX_PACKAGE], [
     PROGRAM_CPPFLAGS="$PROGRAM_CPPFLAGS $($PKG_CONFIG --cflags-only-I $1 | sed 's/-I/-isystem /g')"
     PROGRAM_LIBS="$PROGRAM_LIBS $($PKG_CONFIG --libs $1)"])
 
-dnl CDBX_LIBRARY(LIBRARY, FUNCTION, DEBIAN PACKAGE), for those without a pkg-config file
-AC_DEFUN([CDBX_LIBRARY],
-    [AC_CHECK_LIB([$1], [$2], [PROGRAM_LIBS="$PROGRAM_LIBS -l$1"], [CDBX_MISSING([lib$1], [$3])])])
+dnl CDBX_LIBRARY(LIBRARY, FUNCTION, DEBIAN PACKAGE, [VERSION]), for those without a pkg-config file
+AC_DEFUN([CDBX_LIBRARY], [AC_CHECK_LIB([$1], [$2], [PROGRAM_LIBS="$PROGRAM_LIBS -l$1"],
+    [CDBX_MISSING([lib$1[]m4_ifval([$4], [ $4 or later])], [$3])])])
 
 AC_CHECK_FUNC([_dl_find_object], [], [AC_MSG_ERROR([cdbx needs glibc 2.35 or later])])
 AS_IF([test -z "$PKG_CONFIG"], [CDBX_MISSING([pkg-config], [pkg-config])])
@@ -63,7 +63,7 @@ CDBX_PACKAGE([expat], [libexpat1-dev])
 CDBX_PACKAGE([jansson], [libjansson-dev])
 CDBX_PACKAGE([libprotobuf-c], [libprotobuf-c-dev])
 CDBX_PACKAGE([libtraceevent], [libtraceevent-dev])
-CDBX_LIBRARY([Zydis], [ZydisDecoderInit], [libzydis-dev])
+CDBX_LIBRARY([Zydis], [ZydisDecoderDecodeFull], [libzydis-dev], [4])
 CDBX_LIBRARY([iberty], [cplus_demangle], [libiberty-dev])
 CDBX_LIBRARY([pfm], [pfm_initialize], [libpfm4-dev])
 AC_CHECK_HEADER([uthash.h], [], [CDBX_MISSING([uthash.h], [uthash-dev])])

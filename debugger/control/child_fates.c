@@ -28,14 +28,15 @@ static void watch_waits(struct process *process)
     struct module *library = process->modules;
     while (library && !module_is_c_library(library))
         library = library->next;
-    struct symbols *symbols = module_symbols(library ?: process->modules);
+    struct module *holder = library ?: process->modules;
+    struct symbols *symbols = holder ? module_symbols(holder) : NULL;
     fates->fruitless_waits = 0;
     for (size_t index = 0; symbols && index < CHILD_WAIT_FUNCTIONS; index++) {
         struct symbols_symbol symbol;
         if (fates->sites[index] || !(library ? symbols_find_export : symbols_find_symbol)(
                                        symbols, wait_functions[index], &symbol))
             continue;
-        uint64_t address = (library ?: process->modules)->bias + symbol.address;
+        uint64_t address = holder->bias + symbol.address;
         fates->sites[index] = error_occurred(site_acquire(process, address)) ? 0 : address;
     }
 }

@@ -253,9 +253,10 @@ bool debugger_poll(struct debugger *debugger, int timeout_ms)
 static bool must_deliver_caught_signal(const struct debugger *debugger)
 {
     const siginfo_t *signal = &debugger->stop.signal;
+    const struct tracee *stopped = debugger->stopped ?: debugger->tracee;
     return signal->si_signo == SIGABRT ||
            (debugger_signal_is_crash(signal->si_signo) && signal->si_code > 0 &&
-            debugger->stopped->process->write_count == debugger->stopped->write_count_at_stop);
+            stopped->process->write_count == stopped->write_count_at_stop);
 }
 
 int debugger_signal_to_drop(const struct debugger *debugger)

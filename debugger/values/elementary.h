@@ -3,11 +3,12 @@
 
 #include "debugger/values/number.h"
 
-#define ELEMENTARY_OF_ONE(X)                                                                       \
-    X(SQRT, sqrt)                                                                                  \
-    X(EXP, exp) X(LOG, log) X(LOG10, log10) X(SIN, sin) X(COS, cos) X(TAN, tan) X(ASIN, asin)      \
-        X(ACOS, acos) X(ATAN, atan) X(SINH, sinh) X(COSH, cosh) X(TANH, tanh) X(ERF, erf)          \
-            X(GAMMA, tgamma) X(FLOOR, floor) X(CEIL, ceil) X(TRUNC, trunc) X(ROUND, round)
+/* clang-format off */
+#define ELEMENTARY_OF_ONE(X) \
+    X(SQRT, sqrt) X(EXP, exp) X(LOG, log) X(LOG10, log10) X(SIN, sin) X(COS, cos) X(TAN, tan) \
+    X(ASIN, asin) X(ACOS, acos) X(ATAN, atan) X(SINH, sinh) X(COSH, cosh) X(TANH, tanh) \
+    X(ERF, erf) X(GAMMA, tgamma) X(FLOOR, floor) X(CEIL, ceil) X(TRUNC, trunc) X(ROUND, round)
+/* clang-format on */
 
 #define ELEMENTARY_OF_TWO(X)                                                                       \
     X(POW, pow) X(ATAN2, atan2) X(HYPOT, hypot) X(FMOD, fmod) X(COPYSIGN, copysign)

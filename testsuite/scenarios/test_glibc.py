@@ -32,7 +32,8 @@ def test_a_join_that_began_before_the_attach_is_part_of_a_deadlock(arguments):
 def test_a_glibc_that_is_newer_than_cdbx_gets_a_warning():
     program = build("glibc/stacks.c", "-Wl,-rpath,.")
     libc = Path(run("gcc", "-print-file-name=libc.so.6").out.strip()).read_bytes()
-    Path("libc.so.6").write_bytes(re.sub(rb"release version 2\.\d\d", b"release version 2.99", libc))
+    newer = re.sub(rb"release version 2\.\d\d", b"release version 2.99", libc)
+    Path("libc.so.6").write_bytes(newer)
     session = cdbx(program, FIND_LEAKS.format("") + "; showleaks")
     assert session.err.count("this program has glibc 2.99, and cdbx knows the insides of") == 1
 
