@@ -11,6 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum { LEADER_POLL_US = 50 };
+
 /* Traces one thread and whatever it creates. Returns false, with errno, if it cannot. */
 static bool seize(pid_t tid, bool dies_with_debugger)
 {
@@ -123,6 +125,22 @@ static struct error *seize_thread(struct process *process, pid_t tid)
     return explain_refusal(tid, number);
 }
 
+/* A leader that is seized late in its exit does not stop, and its end is not reported while other
+ * threads live. */
+static void await_leader(struct process *process)
+{
+    struct thread *leader = process_thread_by_tid(process, process->pid);
+    while (leader && thread_is_running(leader) && process->thread_count > 1) {
+        process_release_threads_ended_by_exec(process);
+        if (wait_collect(process, false))
+            continue;
+        if (procfs_thread_lives(process->pid, process->pid))
+            usleep(LEADER_POLL_US);
+        else
+            process_remove_thread(process, leader);
+    }
+}
+
 static struct error *seize_all(struct process *process)
 {
     long leader = status_number(process->pid, "Tgid");
@@ -141,8 +159,10 @@ static struct error *seize_all(struct process *process)
         ARRAY_FOREACH(tid, &tids)
             TRY(seize_thread(process, *tid));
     } while (process->thread_count > known);
+    process_interrupt_threads(process);
+    await_leader(process);
     process->leaderless = !process_thread_by_tid(process, process->pid);
-    process_stop_threads(process);
+    process_await_threads(process);
     return process->thread_count ? NULL : error_of_kind(ERROR_NOT_FOUND, "it has exited");
 }
 

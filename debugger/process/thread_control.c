@@ -46,8 +46,7 @@ static void release_exiting(struct thread *thread)
     process_remove_thread(thread->process, thread);
 }
 
-/* A thread in exec waits for the others to end, so those must not be kept at their exit. */
-static void release_threads_ended_by_exec(struct process *process)
+void process_release_threads_ended_by_exec(struct process *process)
 {
     for (size_t index = process->thread_count; index-- > 0;) {
         struct thread *thread = process->threads[index];
@@ -60,7 +59,7 @@ static void release_threads_ended_by_exec(struct process *process)
 static void await_stop(struct thread *thread)
 {
     while (thread_is_running(thread)) {
-        release_threads_ended_by_exec(thread->process);
+        process_release_threads_ended_by_exec(thread->process);
         wait_collect(thread->process, true);
     }
 }

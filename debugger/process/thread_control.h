@@ -49,3 +49,7 @@ void process_continue_job(struct process *process);
 
 /* Sends SIGKILL, and waits for the end of the process. */
 void process_kill(struct process *process);
+
+/* A thread in exec waits for the others to end, so a wait for it must not keep those at their exit.
+ */
+void process_release_threads_ended_by_exec(struct process *process);
