@@ -81,12 +81,9 @@ const struct frame *focus_frame(struct session *session)
                : frame_skip_hidden(frame);
 }
 
-static struct error *need_frame(struct session *session, const struct frame **frame)
+static struct error *explain_no_frame(struct session *session)
 {
-    *frame = focus_frame(session);
     TRY(session_need_program(session));
-    if (*frame)
-        return NULL;
     return error_of_kind(ERROR_STATE,
                          session_state(session) == SESSION_RUNNING
                              ? "the program is running; interrupt it first"
@@ -204,8 +201,9 @@ struct error *session_select_thread(struct session *session, int number)
 
 struct error *session_current_frame(struct session *session, struct frame_info *result)
 {
-    const struct frame *frame;
-    TRY(need_frame(session, &frame));
+    const struct frame *frame = focus_frame(session);
+    if (!frame)
+        return explain_no_frame(session);
     *result = frames_describe(session, frame);
     return NULL;
 }
@@ -221,8 +219,9 @@ struct error *session_select_frame(struct session *session, struct frame_handle 
 struct error *session_frame_numbered(struct session *session, size_t number,
                                      struct frame_handle *result)
 {
-    const struct frame *frame;
-    TRY(need_frame(session, &frame));
+    const struct frame *frame = focus_frame(session);
+    if (!frame)
+        return explain_no_frame(session);
     if (!(frame = stack_frame_numbered(frame->stack, number)))
         return error_of_kind(ERROR_NOT_FOUND, "there is no frame %zu", number);
     *result = frames_describe(session, frame).handle;
@@ -232,8 +231,9 @@ struct error *session_frame_numbered(struct session *session, size_t number,
 struct error *session_frame_beyond(struct session *session, int64_t distance, bool with_hidden,
                                    struct frame_handle *result)
 {
-    const struct frame *start;
-    TRY(need_frame(session, &start));
+    const struct frame *start = focus_frame(session);
+    if (!start)
+        return explain_no_frame(session);
     const struct frame *shown = session->focus.caller && !with_hidden
                                     ? nearest_with_source(session, stack_frame(start->stack, 0))
                                     : NULL;
@@ -260,9 +260,10 @@ struct error *session_frame_of_function(struct session *session, const char *nam
                                         struct frame_handle *result)
 {
     const struct focus *focus = &session->focus;
-    const struct frame *frame;
+    const struct frame *frame = focus_frame(session);
     struct symbols_frame wanted;
-    TRY(need_frame(session, &frame));
+    if (!frame)
+        return explain_no_frame(session);
     if (name)
         frame = stack_find_function(frame->stack, name);
     else if (focus->has_scope && !focus->scope.is_file && scope_function(&focus->scope, &wanted))
