@@ -93,6 +93,11 @@ static void note_means(struct handler *handler)
     debugger_warn(handler->debugger,
                   error_prefix(note, "watching %s %s slow", watch->text,
                                obstacle || follows_frame ? "is very" : "may be"));
+    if (watch->process->attached)
+        debugger_warn(handler->debugger,
+                      error_format("if cdbx is killed while process %d runs under this watch, the "
+                                   "process may die too; `quit` and `detach` are safe",
+                                   watch->process->pid));
 }
 
 void data_watch_cover(struct handler *handler)

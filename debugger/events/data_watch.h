@@ -31,7 +31,8 @@ struct data_watch {
     uint64_t write_count; /* the process's, when `seen` was read */
     int last_writer;      /* a thread's number */
     uint64_t last_write_ns;
-    const char *means; /* NULL while nothing is watched */
+    unsigned call_count; /* of system calls since the last stop; stays at its limit */
+    const char *means;   /* NULL while nothing is watched */
     bool is_slow, has_said_slow;
 };
 

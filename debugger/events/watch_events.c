@@ -12,6 +12,9 @@
 /* A write by another thread may have been read along with a hit this long before its own. */
 #define OVERLAP_NS NS_PER_S
 
+/* How many system calls WATCH_SYSCALLS_AUTO looks at between two stops; each stops twice. */
+enum { MOST_CALLS_WATCHED = 10000 };
+
 /* `thread` is NULL if the end was not seen. As in gdb, a watch that follows stops the program. */
 static void end_with_scope(struct handler *handler, struct thread *thread)
 {
@@ -84,6 +87,7 @@ static void forget_process(struct handler *handler)
     watched_value_deinit(&watch->seen);
     watch->process = NULL;
     watch->last_writer = 0;
+    watch->call_count = 0;
 }
 
 static void on_module_unloaded(void *data, struct module *module)
@@ -129,6 +133,8 @@ static void on_resuming(void *data)
         return;
     on_released(handler);
     watch->last_write_ns = clock_now_ns();
+    if (watch->call_count < MOST_CALLS_WATCHED)
+        watch->call_count = 0;
     if ((watch->cover.soft.count || debugger_watch_options(handler->debugger)->avoids_registers) &&
         !watch_cover_has_waiting_hit(&watch->cover, watch->process)) {
         watch_cover_release(&watch->cover, watch->process);
@@ -291,10 +297,27 @@ static void on_hit(void *data, struct thread *thread, unsigned slots)
 static bool wants_syscalls(void *data)
 {
     struct handler *handler = data;
+    const struct data_watch *watch = handler->state;
     enum watch_syscalls setting = debugger_watch_options(handler->debugger)->syscalls;
-    return data_watch_is_armed(handler) &&
-           (setting == WATCH_SYSCALLS_AUTO ? !debugger_process(handler->debugger)->attached
-                                           : setting == WATCH_SYSCALLS_ON);
+    if (!data_watch_is_armed(handler) || !watch->writes)
+        return false;
+    return setting == WATCH_SYSCALLS_AUTO
+               ? !watch->process->attached && watch->call_count < MOST_CALLS_WATCHED
+               : setting == WATCH_SYSCALLS_ON;
+}
+
+/* A soft watch stops at system calls in any case. */
+static void count_call(struct handler *handler)
+{
+    struct data_watch *watch = handler->state;
+    if (debugger_watch_options(handler->debugger)->syscalls == WATCH_SYSCALLS_AUTO &&
+        wants_syscalls(handler) && !watch->process->soft.ranges.count &&
+        ++watch->call_count == MOST_CALLS_WATCHED)
+        debugger_warn(handler->debugger,
+                      error_format("handler %d no longer looks at system calls, as there are too "
+                                   "many, so the kernel's writes to %s do not stop the program; "
+                                   "\"dbxenv watch_syscalls on\" sees them all, slowly",
+                                   handler->id, watch->text));
 }
 
 /* Whether the value has changed with no hit to come for it. */
@@ -324,6 +347,7 @@ static void on_syscall(void *data, struct thread *thread, bool is_entry)
     struct data_watch *watch = handler->state;
     if (is_entry || !data_watch_is_armed(handler))
         return;
+    count_call(handler);
     bool may_write = false;
     ARRAY_FOREACH(range, &watch->cover.ranges)
         may_write = may_write ||

@@ -92,6 +92,8 @@ static const char *survey_thread(struct thread *thread)
         soft->is_sandboxed = !thread_filters_permit(thread, CALL_PROTECT_ANY) ||
                              thread_filters_idle_call(thread) < 0;
     }
+    if (soft->has_queued_fault)
+        return "a SIGSEGV is pending and blocked";
     if (soft->is_sandboxed)
         return "a seccomp filter may forbid mprotect";
     for (size_t index = 0; index < COUNT_OF(soft->kernel_areas); index++)
@@ -180,7 +182,7 @@ static int change_pages(struct thread *thread, bool protects)
         return ESRCH;
     struct registers registers = *present;
     int failure = 0, signal = 0;
-    set_mask(thread, ~(uint64_t)(1U << (SIGTRAP - 1) | 1U << (SIGSEGV - 1)));
+    set_mask(thread, ~(uint64_t)(1U << (SIGTRAP - 1)));
     ARRAY_FOREACH(pages, &thread->process->soft.guard.pages) {
         int guarded = pages->reads ? PROT_NONE : PROT_READ;
         long result = protect(thread, pages, protects ? guarded : pages->protection, &signal);

@@ -196,9 +196,17 @@ void soft_watch_resume(struct thread *thread, bool step)
     bool has_signal = thread->pending.signal.si_signo != 0;
     thread->process->traces_syscalls = true;
     soft->is_own_step = !step && (soft->run == SOFT_RUN_STEP || has_signal);
-    if (soft->run != SOFT_RUN_KERNEL && !has_signal)
-        unblock_own_signals(thread);
-    thread_resume(thread, step || soft->is_own_step);
+    if (soft->run == SOFT_RUN_STEP && !step && !has_signal && soft_watch_emulate_block(thread)) {
+        struct wait_event *event = &thread->pending.event;
+        event->kind = WAIT_TRAP;
+        event->signal.si_code = TRAP_TRACE;
+        event->stepped = true;
+        event->watches = 0;
+    } else {
+        if (soft->run != SOFT_RUN_KERNEL && !has_signal)
+            unblock_own_signals(thread);
+        thread_resume(thread, step || soft->is_own_step);
+    }
     if (thread->state == THREAD_STOPPED)
         soft_watch_notice_stop(thread);
 }
@@ -223,6 +231,32 @@ static bool count_step(struct thread *thread)
     return is_hit;
 }
 
+/* For a SIGSEGV that was sent to the program, and arrived only because the debugger had unblocked
+ * it. The kernel queues a signal again if it is blocked by the time that it is passed on. */
+static void requeue_blocked_fault(struct thread *thread)
+{
+    thread_flush_registers(thread);
+    thread->registers_valid = false;
+    ptrace_or_warn(thread->process, PTRACE_INTERRUPT, thread->tid, 0, 0);
+    ptrace_or_warn(thread->process, PTRACE_CONT, thread->tid, 0, SIGSEGV);
+    thread->pending.event.kind = WAIT_NONE;
+    thread->state = THREAD_RUNNING;
+    thread->soft.run = SOFT_RUN_GUARDED;
+    thread->soft.has_queued_fault = true;
+    thread->process->soft.guard.is_surveyed = false;
+}
+
+static void notice_call(struct thread *thread)
+{
+    long number = syscall_number(thread);
+    bool may_take_fault = thread->soft.has_queued_fault &&
+                          (number == SYS_rt_sigprocmask || number == SYS_rt_sigreturn ||
+                           number == SYS_rt_sigtimedwait || number == SYS_rt_sigsuspend);
+    thread->soft.has_queued_fault &= !may_take_fault;
+    if (may_take_fault || call_outdates_survey(number))
+        thread->process->soft.guard.is_surveyed = false;
+}
+
 void soft_watch_notice_stop(struct thread *thread)
 {
     struct soft_thread *soft = &thread->soft;
@@ -237,9 +271,15 @@ void soft_watch_notice_stop(struct thread *thread)
     if (soft->saved_mask)
         ptrace_or_warn(process, PTRACE_SETSIGMASK, thread->tid, sizeof soft->saved_mask,
                        (uintptr_t)&soft->saved_mask);
+    bool blocks_faults = soft->saved_mask >> (SIGSEGV - 1) & 1;
     soft->saved_mask = 0;
-    if (run == SOFT_RUN_KERNEL && call_outdates_survey(syscall_number(thread)))
-        process->soft.guard.is_surveyed = false;
+    if (blocks_faults && event->kind == WAIT_SIGNAL && event->signal.si_signo == SIGSEGV &&
+        event->signal.si_code <= SI_USER) {
+        requeue_blocked_fault(thread);
+        return;
+    }
+    if (run == SOFT_RUN_KERNEL)
+        notice_call(thread);
     if (event->kind == WAIT_SIGNAL && page_guard_explains(process, &event->signal)) {
         event->kind = WAIT_NONE;
         process->soft.steps_left = STEPS_AFTER_FAULT;

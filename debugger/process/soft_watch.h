@@ -44,6 +44,10 @@ bool soft_watch_call_may_touch(struct thread *thread, struct memory_range range)
  * call. */
 bool soft_watch_decode(struct thread *thread);
 
+/* If the decoded instruction repeats to fill or copy a block, does in one go what would take a step
+ * for each item, and widens `thread->soft.accesses`. Returns false if it must be stepped. */
+bool soft_watch_emulate_block(struct thread *thread);
+
 /* At each stop: removes the traces of stepping from the thread's memory and registers. `has_run`
  * says that the decoded instruction has been stepped. */
 void soft_watch_hide_step(struct thread *thread, bool has_run);

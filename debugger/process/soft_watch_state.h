@@ -60,6 +60,11 @@ struct soft_thread {
     /* What its last stepped instruction touched. A size of UINT64_MAX stands for unknown places. */
     struct memory_range accesses[SOFT_MOST_ACCESSES];
     unsigned access_count;
+    struct {
+        unsigned length;       /* of the instruction; 0 unless it repeats to fill or copy a block */
+        uint64_t refused_page; /* soft_watch_emulate_block() does not try there again */
+    } block;
+    bool has_queued_fault; /* a SIGSEGV is pending, and the program blocks it */
     bool stores_flags, loads_flags;
     bool has_false_trap_flag; /* see soft_watch_hide_step() */
     /* As of the last survey at which the thread was stopped: */

@@ -4,7 +4,8 @@
 #include "debugger/process/thread.h"
 
 /* Whether watches look for changes after system calls. If not, those are noticed only at the next
- * hit or stop. WATCH_SYSCALLS_AUTO spares an attached process the stops that this takes. */
+ * hit or stop. WATCH_SYSCALLS_AUTO spares the stops that this takes to an attached process, and
+ * to one that makes very many calls. */
 enum watch_syscalls { WATCH_SYSCALLS_AUTO, WATCH_SYSCALLS_ON, WATCH_SYSCALLS_OFF };
 
 struct watch_options {

@@ -3,6 +3,7 @@ alone."""
 import os
 import re
 import select
+import signal
 import subprocess
 from itertools import pairwise
 from pathlib import Path
@@ -133,16 +134,46 @@ def test_a_change_that_was_not_seen_gets_a_warning(watched):
 
 
 @pytest.mark.parametrize("watch", ["change table", "access rw &table"])
-@pytest.mark.parametrize("case", ["calls", "faults", "forks", "threads", "crowded", "flags"])
+@pytest.mark.parametrize("case", ["calls", "faults", "forks", "threads", "crowded", "flags",
+                                  "blocks", "odd_blocks", "blocked_fault"])
 def test_the_target_behaves_as_it_does_alone(watched, case, watch):
     out = at(watched, case, f"ignore SEGV; stop {watch} -count infinity; cont").out
     assert own_output(out) == run(watched, case).out.splitlines()
     assert "exit code is 0" in out
 
 
+def test_a_block_that_one_instruction_fills_or_copies_is_one_change(watched):
+    out = at(watched, "blocks", "trace change megabytes; trace change table; cont").out
+    assert [re.match(r".* to \d+", text)[0] for text in changes(out)] == [
+        "megabytes changed at [0] from 0 to 7", "table changed at .slot[10] from 0 to 7"]
+
+
+def test_a_debug_register_inside_such_a_block_is_hit(watched):
+    result = at(watched, "blocks", "stop change table -count infinity;"
+                "trace change table.slot[30]; cont")
+    assert changes(result.out) == ["table.slot[30] changed from 0 to 7"]
+    assert "last saw it" not in result.err
+
+
+def test_a_small_watch_stops_slowing_a_program_that_makes_many_calls(watched):
+    result = at(watched, "many_calls", "trace change word; cont")
+    assert result.err.count("no longer looks at system calls") == 1
+    assert changes(result.out) == [] and "word has changed from 0 to 9" in result.err
+    result = at(watched, "many_calls", "dbxenv watch_syscalls on; trace change word; cont")
+    assert changes(result.out) == ["word changed from 0 to 9, by system call read"]
+    assert result.err == ""
+
+
 def test_writes_in_a_signal_handler_and_with_signals_blocked(watched):
     out = at(watched, "faults", "ignore SEGV; trace change table; cont").out
     assert re.findall(r"at .slot\[(\d+)\]", out) == ["0", "50", "1"]
+
+
+def test_a_blocked_fault_that_is_sent_waits_until_it_is_unblocked(watched):
+    result = at(watched, "blocked_fault", "stop change table -count infinity; c; c; c")
+    assert re.findall(r"handled \d|signal SEGV", result.out) == [
+        "handled 0", "signal SEGV", "handled 1", "handled 1", "signal SEGV", "handled 2"]
+    assert "mprotect" not in result.err
 
 
 def test_the_programs_own_protection_of_a_watched_page(watched):
@@ -190,6 +221,27 @@ def test_a_detached_target_can_write_to_its_pages(watched):
     read_until(debugger.stdout, "stop change")
     assert target.communicate("ab", TIME_LIMIT_S)[0] == "served 1\nserved 2\n"
     assert "changed at [0] from 0 to 1" in debugger.stdout.read() and target.returncode == 0
+
+
+@MEANS
+def test_the_risk_to_an_attached_process_is_said_before_it_runs(watched, registers):
+    target = background(watched, "serve")
+    read_until(target.stdout, "serving")
+    result = run("cdbx", "-q", "--batch", "-c",
+                 f"dbxenv watch_registers {registers}; stop change word", "-", target.pid)
+    assert ("if cdbx is killed" in result.err) == (registers == "off")
+
+
+def test_attach_while_the_main_thread_is_ending():
+    target = background(build("memory/slow_exit.c", "-O0"))
+    holder = int(target.stdout.readline())
+    status = Path(f"/proc/{target.pid}/status")
+    wait_until(lambda: "VmSize" not in status.read_text())
+    debugger = background("cdbx", "-q", "--batch", "-c", "threads", "-", target.pid)
+    wait_until(lambda: "TracerPid:\t0" not in status.read_text() or debugger.poll() is not None)
+    os.kill(holder, signal.SIGKILL)
+    assert len(re.findall(r"t@\d+ +l@", debugger.communicate(timeout=TIME_LIMIT_S)[0])) == 1
+    assert target.communicate("", TIME_LIMIT_S)[0] == "done\n" and target.returncode == 0
 
 
 def test_the_pages_are_restored_if_cdbx_is_killed(watched):

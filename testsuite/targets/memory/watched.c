@@ -243,6 +243,80 @@ static void alarms(void)
     printf("total %ld\n", table.slot[5]);
 }
 
+static void fill(void *to, long item, size_t count)
+{
+    __asm__ volatile("rep stosq" : "+D"(to), "+c"(count) : "a"(item) : "memory");
+}
+
+static void copy(void *to, const void *from, size_t count)
+{
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(count) : : "memory");
+}
+
+static void print_table(void)
+{
+    unsigned long sum = 0;
+    for (int index = 0; index < 100; index++)
+        sum = sum * 31 + (unsigned long)table.slot[index];
+    printf("sum %lx\n", sum);
+}
+
+long megabytes[1 << 19];
+
+static void blocks(void)
+{
+    fill(megabytes, 7, sizeof megabytes / sizeof(long));
+    copy(table.slot + 10, megabytes, 50 * sizeof(long));
+    print_table();
+}
+
+/* Copies that overlap, and a copy and a fill that fault on the way. */
+static void odd_blocks(void)
+{
+    char *two = mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    fill(table.slot, 0x0102030405060708, 3);
+    copy((char *)table.slot + 11, table.slot, 200);
+    copy(table.slot, (char *)table.slot + 3, 300);
+    print_table();
+    memset(two, 9, 2 * PAGE);
+    mprotect(two + PAGE, PAGE, PROT_NONE);
+    signal(SIGSEGV, on_fault);
+    if (!sigsetjmp(escape, 1))
+        copy(table.slot + 10, two + PAGE - 100, 200);
+    if (!sigsetjmp(escape, 1)) {
+        table.slot[99]++;
+        fill(two + PAGE - 20, 1, 10);
+    }
+    print_table();
+    printf("handled %d, %d %d\n", handled, two[PAGE - 12], two[PAGE - 4]);
+}
+
+static void many_calls(void)
+{
+    for (int index = 0; index < 12000; index++)
+        getppid();
+    calls();
+}
+
+static void blocked_fault(void)
+{
+    sigset_t fault;
+    sigemptyset(&fault);
+    sigaddset(&fault, SIGSEGV);
+    signal(SIGSEGV, on_alarm);
+    for (int round = 0; round < 2; round++) {
+        sigprocmask(SIG_BLOCK, &fault, NULL);
+        round ? raise(SIGSEGV) : kill(getpid(), SIGSEGV);
+        for (volatile int count = 0; count < 100; count++)
+            continue;
+        table.slot[1]++;
+        printf("handled %d\n", handled);
+        sigprocmask(SIG_UNBLOCK, &fault, NULL);
+        table.slot[1]++;
+        printf("handled %d\n", handled);
+    }
+}
+
 /* Writes until its input ends. */
 static void serve(void)
 {
@@ -258,11 +332,13 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"slots", slots},     {"five", five},     {"list", list},
-                 {"locals", locals},   {"calls", calls},   {"large_local", large_local},
-                 {"faults", faults},   {"forks", forks},   {"own_protection", own_protection},
-                 {"threads", threads}, {"alarms", alarms}, {"serve", serve},
-                 {"crowded", crowded}, {"flags", flags}};
+    } cases[] = {
+#define CASE(name) {#name, name}
+        CASE(slots),          CASE(five),         CASE(list),   CASE(locals),
+        CASE(calls),          CASE(large_local),  CASE(faults), CASE(forks),
+        CASE(own_protection), CASE(threads),      CASE(alarms), CASE(serve),
+        CASE(crowded),        CASE(flags),        CASE(blocks), CASE(odd_blocks),
+        CASE(many_calls),     CASE(blocked_fault)};
     setvbuf(stdout, NULL, _IOLBF, 0);
     page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     for (size_t index = 0; argc == 2 && index < sizeof cases / sizeof *cases; index++)
