@@ -1,6 +1,7 @@
 #include "commands/dbx/family_commands.h"
 
 #include "commands/dbx/show.h"
+#include "commands/dbx/thread_commands.h"
 #include "commands/shell/terminal.h"
 #include "common/os/signal_names.h"
 #include "common/text.h"
@@ -15,8 +16,10 @@
 
 enum { MOST_DEATHS_SHOWN = 20 };
 
-/* What the user has been told of children that run free. */
-struct free_children {
+struct family_notes {
+    bool is_applying; /* a command is being run in each process */
+
+    /* What the user has been told of children that run free. */
     bool has_advised;           /* once in a session */
     bool has_forks, has_spawns; /* in this run */
     unsigned death_count;
@@ -91,7 +94,7 @@ static struct error *show_process(struct session *session, int number)
     AUTO_FREE char *state = describe_state(&process);
     AUTO_FREE char *parent = process.parent ? string_format("%d", process.parent) : NULL;
     AUTO_FREE char *place = process.function ? string_format("in %s()", process.function) : NULL;
-    terminal_print(stdout, "%c%c %-3d pid %-7d parent %-3s %-13s %-20s \"%s\"",
+    terminal_print(stdout, "%c%c %-3d pid %-7d parent %-3s %-13s %-32s \"%s\"",
                    process.activity == PROCESS_CAUSED_STOP ? '*' : ' ',
                    number == session_current_process(session) ? '>' : ' ', number, process.pid,
                    parent ?: "-", state, place ?: "", title);
@@ -118,15 +121,48 @@ static struct error *select_process(struct dbx *dbx, int number)
     return NULL;
 }
 
+bool family_commands_has_others(struct dbx *dbx)
+{
+    const struct family_notes *state = dbx_state(dbx, &family);
+    return !state->is_applying && session_has_family(dbx->session) &&
+           session_process_after(dbx->session, session_process_after(dbx->session, 0));
+}
+
+struct error *family_commands_enter_thread(struct dbx *dbx, const char **name)
+{
+    const char *dot = strchr(*name, '.');
+    uint64_t tid = 0;
+    int number = 0;
+    if (dot && dot > *name) {
+        AUTO_FREE char *process = string_copy_part(*name, dot - *name);
+        TRY(family_commands_find(dbx->session, process, &number));
+        *name = dot + 1;
+    } else if (text_starts_with(*name, "l@") &&
+               !error_occurred(units_parse_count(*name + 2, 1, INT_MAX, &tid))) {
+        number = session_process_by_pid(dbx->session, (pid_t)tid);
+    }
+    int current = session_current_process(dbx->session);
+    if (!number || number == current)
+        return NULL;
+    TRY(select_process(dbx, number));
+    struct error *error = thread_commands_find(dbx->session, *name, &(int){0});
+    if (error)
+        error_destroy(select_process(dbx, current));
+    return error;
+}
+
 /* Processes that join meanwhile, and those that cannot be current, are left out. */
-static struct error *apply_to_all(struct dbx *dbx, const char *commands)
+struct error *family_commands_apply(struct dbx *dbx, const char *commands)
 {
     struct session *session = dbx->session;
     int current = session_current_process(session), last = 0;
     TRY(select_process(dbx, current));
     while (session_process_after(session, last))
         last = session_process_after(session, last);
+    struct family_notes *state = dbx_state(dbx, &family);
+    bool was_applying = state->is_applying;
     struct error *error = NULL;
+    state->is_applying = true;
     for (int number = 0;
          !error && (number = session_process_after(session, number)) && number <= last;) {
         struct process_info process = {0};
@@ -139,6 +175,7 @@ static struct error *apply_to_all(struct dbx *dbx, const char *commands)
         printf(":\n");
         error = shell_run_text(dbx->shell, commands);
     }
+    state->is_applying = was_applying;
     error_destroy(select_process(dbx, current)); /* The process may have ended. */
     return error;
 }
@@ -152,7 +189,7 @@ static struct error *run_process(struct shell *shell, const struct invocation *c
     struct thread_info thread;
     if (call->argc > 3 && strcmp(call->argv[1], "apply") == 0 &&
         strcmp(call->argv[2], "all") == 0 && strstr(call->text, "all"))
-        return apply_to_all(dbx, strstr(call->text, "all") + strlen("all"));
+        return family_commands_apply(dbx, strstr(call->text, "all") + strlen("all"));
     if (call->argc > 2)
         return command_usage_error(call->command);
     if (call->argc == 1) {
@@ -195,11 +232,11 @@ static int find_breakpoint(struct session *session, bool is_idle, bool must_be_p
 
 void family_commands_note_resumption(struct dbx *dbx)
 {
-    struct free_children *children = dbx_state(dbx, &family);
-    if (children->has_advised || !children->has_forks || !terminal_is_screen(stderr) ||
+    struct family_notes *state = dbx_state(dbx, &family);
+    if (state->has_advised || !state->has_forks || !terminal_is_screen(stderr) ||
         !find_breakpoint(dbx->session, false, false))
         return;
-    children->has_advised = true;
+    state->has_advised = true;
     terminal_note("the program's children run free, with no breakpoints in them; " HOW_TO_FOLLOW
                   " debugs them too");
 }
@@ -207,13 +244,13 @@ void family_commands_note_resumption(struct dbx *dbx)
 /* A spawned child runs another program, in which only a pending breakpoint is likely to be. */
 static void advise_at_end(struct dbx *dbx, const struct stop *stop)
 {
-    struct free_children *children = dbx_state(dbx, &family);
+    struct family_notes *state = dbx_state(dbx, &family);
     bool has_given_up = stop->reason == STOP_EXITED || stop->reason == STOP_KILLED ||
                         stop->reason == STOP_INTERRUPTED || stop->signal.si_signo == SIGINT;
-    if (!has_given_up || children->has_advised || !(children->has_forks || children->has_spawns))
+    if (!has_given_up || state->has_advised || !(state->has_forks || state->has_spawns))
         return;
-    int id = find_breakpoint(dbx->session, true, !children->has_forks);
-    children->has_advised = id != 0;
+    int id = find_breakpoint(dbx->session, true, !state->has_forks);
+    state->has_advised = id != 0;
     if (id)
         terminal_note("handler %d has not fired, but it is not set in the program's children, "
                       "which run free; " HOW_TO_FOLLOW " debugs them too",
@@ -222,8 +259,8 @@ static void advise_at_end(struct dbx *dbx, const struct stop *stop)
 
 static void show_death(struct dbx *dbx, const struct session_event *event)
 {
-    struct free_children *children = dbx_state(dbx, &family);
-    unsigned earlier = children->death_count++;
+    struct family_notes *state = dbx_state(dbx, &family);
+    unsigned earlier = state->death_count++;
     if (earlier > MOST_DEATHS_SHOWN)
         return;
     terminal_warning("child process %d, which is not debugged, was terminated by signal %s%s",
@@ -268,18 +305,18 @@ static void show_arrival(struct dbx *dbx, const struct session_event *event)
 
 void family_commands_listen(struct dbx *dbx, const struct session_event *event)
 {
-    struct free_children *children = dbx_state(dbx, &family);
+    struct family_notes *state = dbx_state(dbx, &family);
     switch (event->kind) {
     case SESSION_EVENT_LAUNCHED:
     case SESSION_EVENT_ATTACHED:
-        *children =
-            (struct free_children){.has_advised = children->has_advised,
+        *state =
+            (struct family_notes){.is_applying = state->is_applying, .has_advised = state->has_advised,
                                    .has_forks = dbx_setting_is(dbx, "follow_fork_mode", "parent") &&
                                                 session_has_free_children(dbx->session)};
         family_commands_set_variables(dbx);
         break;
     case SESSION_EVENT_PROCESS_ATTACHED:
-        children->has_forks = false;
+        state->has_forks = false;
         /* fall through */
     case SESSION_EVENT_PROCESS_FORKED:
     case SESSION_EVENT_PROCESS_EXECUTED:
@@ -289,11 +326,11 @@ void family_commands_listen(struct dbx *dbx, const struct session_event *event)
         show_end(dbx, event);
         break;
     case SESSION_EVENT_CHILD_LET_GO:
-        children->has_forks = true;
+        state->has_forks = true;
         family_commands_note_resumption(dbx);
         break;
     case SESSION_EVENT_SPAWN_LET_GO:
-        children->has_spawns = true;
+        state->has_spawns = true;
         break;
     case SESSION_EVENT_CHILD_KILLED:
         show_death(dbx, event);
@@ -351,5 +388,5 @@ static const struct dbx_family family = {.title = "Processes",
                                          .order = 27,
                                          .commands = commands,
                                          .settings = settings,
-                                         .state_size = sizeof(struct free_children)};
+                                         .state_size = sizeof(struct family_notes)};
 DBX_FAMILY(family);

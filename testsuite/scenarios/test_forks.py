@@ -157,13 +157,27 @@ def test_no_worker_outlives_its_run(prefork, ending):
 
 def test_the_words_of_gdb(prefork):
     out = cdbx(prefork, "set detach-on-fork off; set follow-fork-mode parent; break ready;"
-               "stop in work -process 3; run pool 2; info inferiors; inferior 2; print $_inferior;"
+               "break work inferior 3; run pool 2; info inferiors; inferior 2; print $_inferior;"
                "kill inferiors 2; continue; detach inferiors 3; delete all; continue").out
     assert [row[1] for row in listed(out)] == [1, 2, 3] and values(out, "$_inferior") == ["2"]
     assert stopped(out)[-1] == (3, "work") and "statuses 9002" in out
     out = cdbx(prefork, "set detach-on-fork off; set follow-fork-mode child;"
                "set detach-on-fork on; break work; run pool; print id").out
     assert values(out, "id") == ["1"] and not stopped(out)
+
+
+def test_threads_are_reached_in_any_process(prefork):
+    session = cdbx(prefork, QUIET + "stop in hold_lock -count 2; run stuck 2; threads; echo ====;"
+                   "thread apply all print identity; thread 3.2; print identity; thread 1.1;"
+                   "process apply all thread apply all echo once")
+    assert values(session.out, "identity") == ["0", "1", "1", "2", "2", "2"]
+    assert session.out.count("once") == 5 and "process apply all threads" in session.err
+    assert re.search(r"^process 3 \(pid \d+\) t@2 .* stopped", session.out.split("====")[1], re.M)
+    out = cdbx(prefork, QUIET + "stop in work; run pool 1; w=$pid; process 1; thread l@$w;"
+               "print identity").out
+    assert values(out, "identity") == ["1"]
+    refusal = cdbx(prefork, QUIET + "stop in work; run pool 1; thread 1.7", status=1).err
+    assert "there is no thread 7" in refusal
 
 
 def test_numbers_start_again_in_each_run(prefork):
