@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <gelf.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -67,11 +68,20 @@ bool address_space_write_raw(struct process *process, uint64_t address, const vo
     return is_written;
 }
 
+/* A position-independent program that is not running has its ELF headers at address 0, and a null
+ * pointer must not read them. */
+static bool is_near_null(const struct module *module, uint64_t address)
+{
+    GElf_Ehdr header;
+    return gelf_getehdr(symbols_elf(module->symbols), &header) &&
+           address < header.e_ehsize + (uint64_t)header.e_phnum * header.e_phentsize;
+}
+
 /* The bytes that a program would start with. Within its image, what is not in the file is zero. */
 static size_t read_image(struct process *process, uint64_t address, uint8_t *buffer, size_t size)
 {
     struct module *module = process_module_at(process, address);
-    if (!module)
+    if (!module || is_near_null(module, address))
         return 0;
     size = MIN(size, module->end - address);
     for (size_t done = 0; done < size;) {

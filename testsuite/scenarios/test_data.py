@@ -178,6 +178,7 @@ def test_names_and_types(data):
 
 def test_globals_print_before_the_program_runs(data):
     assert cdbx(data[0], "print primes[2], hidden").out == "primes[2] = 5\nhidden = 17\n"
+    assert "cannot access address 0x8" in cdbx(data[0], "print ((int *)0)[2]", status=1).err
 
 
 def test_examine(data):
