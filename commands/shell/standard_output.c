@@ -14,6 +14,7 @@ static struct {
     FILE *stream, *original;
     int descriptor;
     bool screen_is_terminal;
+    int write_error; /* the errno of the last write that failed */
     bool holds;
     uint64_t held_since_ns;
     struct buffer held;
@@ -47,11 +48,13 @@ static void write_log(const char *bytes, size_t size)
 static bool write_to(int descriptor, const char *bytes, size_t size)
 {
     struct error *error = file_write_all(descriptor, bytes, size, "standard output");
-    int number = error ? error->number : errno;
-    bool has_failed = error_occurred(error);
 
-    errno = number;
-    return !has_failed;
+    if (!error)
+        return true;
+    route.write_error = error->number;
+    error_destroy(error);
+    errno = route.write_error;
+    return false;
 }
 
 static void write_held(void)
@@ -125,7 +128,7 @@ struct diversion standard_output_divert(int descriptor)
 struct error *standard_output_restore(struct diversion earlier)
 {
     struct error *error = fflush(stdout) != 0 || ferror(stdout)
-                              ? error_system(errno, "the output could not be written")
+                              ? error_system(route.write_error, "the output could not be written")
                               : NULL;
 
     clearerr(stdout);

@@ -57,6 +57,7 @@ def test_without_a_program(commands, output):
     ('printf "%n", 1', "not a conversion"),
     ("p $3", "history is empty"),
     ("print 1 > nowhere", "rprint"),
+    ("for i in 1 2; do echo a; sh true; done > /dev/full", "No space left"),
 ])
 def test_mistakes(commands, message):
     [line] = cdbx(None, commands, status=1).err.splitlines()
