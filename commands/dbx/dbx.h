@@ -64,7 +64,8 @@ struct dbx {
     bool shows_instruction;     /* at the stop that is awaited */
     string_array stop_commands; /* that handlers have for the last stop, and that have not run */
     bool is_in_stop_commands, has_resumed; /* while those run; and once one of them has resumed */
-    FILE *trace_file;                      /* NULL for standard output */
+    bool has_noted_missing_source;
+    FILE *trace_file; /* NULL for standard output */
 };
 
 struct error *dbx_create(const struct options *options, struct dbx **result);

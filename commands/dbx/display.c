@@ -128,7 +128,9 @@ static struct error *remove_named(struct displays *displays, const char *name)
 static struct error *run_undisplay(struct shell *shell, const struct invocation *call)
 {
     AUTO_WORDS struct words names = {0};
-    if (call->text[strspn(call->text, "0123456789 -")] || strstr(call->text, " -"))
+    if (!*call->text)
+        words_add(&names, "all");
+    else if (call->text[strspn(call->text, "0123456789 -")] || strstr(call->text, " -"))
         words_split_expressions(&names, call->text);
     else
         words_split(&names, shell, call->text, 0);
@@ -177,10 +179,10 @@ static const struct command commands[] = {
     },
     {
         .name = "undisplay",
-        .arguments = "NUMBER | EXPRESSION[, ...]\nall",
-        .summary = "Stop displaying expressions",
+        .arguments = "NUMBER | EXPRESSION[, ...]\n[all]",
+        .summary = "Stop displaying some expressions, or all",
         .example = "undisplay total",
-        .flags = COMMAND_RAW | COMMAND_NEEDS_ARGUMENTS,
+        .flags = COMMAND_RAW,
         .run = run_undisplay,
     },
     {0},

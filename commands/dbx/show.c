@@ -27,14 +27,15 @@ static void cut_to_width(char *text, size_t width)
 /* How the lines of one listing are shown at a terminal. */
 struct listing_style {
     bool has_colours, is_in_comment;
-    size_t width; /* of the text; 0 for any */
+    size_t width;  /* of the text; 0 for any */
+    size_t indent; /* blank columns that are left out of each line */
 };
 
 static void show_line_on_screen(const struct source_file *source, int line, bool is_current,
                                 struct listing_style *style)
 {
     AUTO_FREE char *spaced = terminal_expand_tabs(source->lines[line - 1]);
-    AUTO_FREE char *text = text_safe(spaced);
+    AUTO_FREE char *text = text_safe(spaced + MIN(style->indent, strspn(spaced, " ")));
     if (style->width && !is_current)
         cut_to_width(text, style->width);
     if (is_current) {
@@ -57,6 +58,31 @@ void show_source_line(struct dbx *dbx, const char *file, int line)
         terminal_print(stdout, "%5d   %s\n", line, source->lines[line - 1]);
 }
 
+/* How much of the lines' common indentation must go for the longest to fit in `width`. */
+static size_t excess_indent(const struct source_file *source, int first, int last, size_t width)
+{
+    size_t indent = SIZE_MAX, longest = width;
+    for (int line = first; line <= last; line++) {
+        AUTO_FREE char *text = terminal_expand_tabs(source->lines[line - 1]);
+        if (!text[strspn(text, " ")])
+            continue;
+        indent = MIN(indent, strspn(text, " "));
+        longest = MAX(longest, text_width(text));
+    }
+    return MIN(indent, longest - width);
+}
+
+/* A narrow window has room for the percentage alone, which is the last word. */
+static struct units_text cost_of_line(struct dbx *dbx, const char *file, int line)
+{
+    enum { NARROW_WIDTH = 60 };
+    struct units_text cost = analyze_cost_of_line(dbx, file, line);
+    const char *last_blank = strrchr(cost.text, ' ');
+    if (last_blank && terminal_width(stdout) > 0 && terminal_width(stdout) < NARROW_WIDTH)
+        memmove(cost.text, last_blank + 1, strlen(last_blank));
+    return cost;
+}
+
 void show_source_lines(struct dbx *dbx, const struct source_range *range, int current, bool cuts)
 {
     enum { MARGIN = 10, LEAST_TEXT_WIDTH = 10 };
@@ -66,16 +92,17 @@ void show_source_lines(struct dbx *dbx, const struct source_range *range, int cu
     if (range->first > last)
         return;
     for (int line = range->first; line <= last; line++)
-        cost_width =
-            MAX(cost_width, (int)strlen(analyze_cost_of_line(dbx, range->file, line).text));
+        cost_width = MAX(cost_width, (int)strlen(cost_of_line(dbx, range->file, line).text));
     int room = terminal_width(stdout) - MARGIN - (cost_width ? cost_width + 1 : 0);
     struct listing_style style = {highlight_knows_language(range->file),
                                   is_screen && highlight_is_in_comment(source, range->first),
-                                  cuts && room >= LEAST_TEXT_WIDTH ? room : 0};
+                                  cuts && room >= LEAST_TEXT_WIDTH ? room : 0, 0};
+    if (style.width)
+        style.indent = excess_indent(source, range->first, last, style.width);
     for (int line = range->first; line <= last; line++) {
         if (cost_width > 0)
             terminal_print_styled(stdout, TERMINAL_CYAN, "%*s ", cost_width,
-                                  analyze_cost_of_line(dbx, range->file, line).text);
+                                  cost_of_line(dbx, range->file, line).text);
         if (is_screen)
             show_line_on_screen(source, line, line == current, &style);
         else
@@ -150,6 +177,16 @@ void show_place_line(const struct frame_info *frame, FILE *stream)
     fputc('\n', stream);
 }
 
+/* Once in a session, and only at a terminal. */
+static void note_missing_source(struct dbx *dbx, const char *file)
+{
+    if (!file || dbx->has_noted_missing_source || !terminal_is_screen(stdout) ||
+        session_source_file(dbx->session, file))
+        return;
+    dbx->has_noted_missing_source = true;
+    terminal_note("cannot read %s; `pathmap` and `use` say where sources are", file);
+}
+
 void show_place(struct dbx *dbx, const struct frame_info *frame)
 {
     show_place_line(frame, stdout);
@@ -158,8 +195,10 @@ void show_place(struct dbx *dbx, const struct frame_info *frame)
     if (!frame->file)
         show_instruction(dbx, frame->pc);
     const char *caller = session_focused_caller(dbx->session);
-    if (!caller)
+    if (!caller) {
+        note_missing_source(dbx, frame->file);
         return;
+    }
     struct source_position position = session_source_position(dbx->session);
     terminal_print(stdout, "Current function is %s\n", caller);
     show_source_around(dbx, position.file, position.line);
@@ -180,6 +219,37 @@ char *show_frame_label(const struct frame_info *frame)
     return frame->number ? string_format("[%zu]", frame->number) : string_copy("[-]");
 }
 
+/* The line of a frame, which at a terminal breaks between its parts to fit the window. */
+struct frame_line {
+    size_t column, width; /* `width` is 0 for any */
+};
+
+/* Prints the blank before a part of `width` columns, or starts a line if the part would not fit. */
+static void begin_part(struct frame_line *line, const char *blank, size_t width)
+{
+    static const char margin[] = "      ";
+    bool breaks = line->width && line->column + strlen(blank) + width > line->width;
+    if (breaks)
+        printf("\n%s", margin);
+    else
+        fputs(blank, stdout);
+    line->column = (breaks ? strlen(margin) : line->column + strlen(blank)) + width;
+}
+
+static void show_arguments(struct frame_line *line, const char *text)
+{
+    for (const char *blank = ""; *text; text += *blank != '\0') {
+        size_t length = text_unnested_length(text, ",");
+        while (text[length] && text[length + 1] != ' ')
+            length += 1 + text_unnested_length(text + length + 1, ",");
+        AUTO_FREE char *argument = string_copy_part(text, length + (text[length] == ','));
+        text += strlen(argument);
+        begin_part(line, blank, text_width(argument) + (*text ? 0 : strlen("),")));
+        highlight_print_value(argument);
+        blank = *text ? " " : "";
+    }
+}
+
 void show_frame(const struct frame_info *frame, unsigned style)
 {
     AUTO_BUFFER struct buffer line = {0};
@@ -192,17 +262,23 @@ void show_frame(const struct frame_info *frame, unsigned style)
     if ((style & SHOW_MODULE) && frame->module)
         buffer_format(&line, "%s:", frame->module);
     terminal_print(stdout, "%s", line.bytes);
-    buffer_truncate(&line, 0);
     terminal_print_styled(stdout, TERMINAL_YELLOW, "%s", frame->function);
     putchar('(');
-    highlight_print_value(frame->arguments ?: "");
-    if (frame->file) {
-        printf("), line %d in ", frame->line);
-        terminal_print_styled(stdout, TERMINAL_GREEN, "\"%s\"",
-                              style & SHOW_DETAILS ? frame->file : frame->file_label);
-    } else {
-        printf("), at 0x%" PRIx64, frame->pc);
-    }
+
+    bool has_arguments = frame->arguments && *frame->arguments;
+    struct frame_line layout = {text_width(line.bytes) + text_width(frame->function) +
+                                    strlen(has_arguments ? "(" : "(),"),
+                                terminal_width(stdout)};
+    const char *file = style & SHOW_DETAILS ? frame->file : frame->file_label;
+    AUTO_FREE char *place = frame->file ? string_format("line %d in ", frame->line)
+                                        : string_format("at 0x%" PRIx64, frame->pc);
+    show_arguments(&layout, frame->arguments ?: "");
+    fputs("),", stdout);
+    begin_part(&layout, " ", strlen(place) + (frame->file ? text_width(file) + strlen("\"\"") : 0));
+    fputs(place, stdout);
+    if (frame->file)
+        terminal_print_styled(stdout, TERMINAL_GREEN, "\"%s\"", file);
+    buffer_truncate(&line, 0);
     if (style & SHOW_DETAILS)
         append_details(&line, frame);
     terminal_print(stdout, "%s\n", line.bytes);

@@ -6,7 +6,7 @@ from pathlib import Path
 import pexpect
 import pytest
 
-from harness import TIME_LIMIT_S, build, line_of
+from harness import TIME_LIMIT_S, build, line_of, run
 
 CHAIN = "shell/chain.cc"
 LINE = line_of(CHAIN, "before loop")
@@ -80,6 +80,27 @@ def test_a_narrow_window_is_filled_and_locals_fit_it():
         assert len(screen.enter("info locals").splitlines()) < 24
 
 
+def test_a_narrow_window_breaks_frames_and_leaves_out_indentation():
+    with Screen(columns=36) as screen:
+        assert f"=>{LINE:5}   for (int" in screen.first_stop
+        assert re.search(rf"^  {LINE + 1:5} {{7}}add", screen.first_stop, re.M)
+        frame = screen.enter("where")
+        assert max(map(len, frame.splitlines())) <= 36
+        screen.enter("where > f")
+        assert frame.replace("\n      ", " ") == Path("f").read_text()
+        screen.enter("display count; display name; undisplay")
+        assert screen.enter("display") == ""
+
+
+def test_the_first_stop_without_source_says_how_to_find_it():
+    Path("gone.c").write_text("int main(void)\n{\n    return 0;\n}\n")
+    run("gcc", "-g", "gone.c", "-o", "gone")
+    Path("gone.c").unlink()
+    with Screen() as screen:
+        shown = screen.enter("debug gone; stop in main; run; next")
+        assert shown.count("stopped in main") == 2 and shown.count("`pathmap`") == 1
+
+
 def test_only_long_output_goes_to_the_pager_and_never_a_run():
     with Screen(PAGER="cat >> paged", NO_COLOR="") as screen:
         assert "main" in screen.enter("where") and not Path("paged").exists()
@@ -108,6 +129,8 @@ def test_a_stop_shows_the_cost_of_each_line_and_confirm_asks():
             if "% " in shown.split("=>[")[-1]:
                 break
         assert re.search(r"\d%( =>|   ) +\d+ +while \(how", shown)
+        screen.child.setwinsize(24, 40)
+        assert re.search(r"^ *[\d.]+%( =>|   ) +\d+ +while \(how", screen.enter("frame"), re.M)
         screen.enter("set confirm on")
         screen.child.sendline("kill")
         screen.child.expect_exact("(y or n)")
