@@ -310,9 +310,10 @@ void family_commands_listen(struct dbx *dbx, const struct session_event *event)
     case SESSION_EVENT_LAUNCHED:
     case SESSION_EVENT_ATTACHED:
         *state =
-            (struct family_notes){.is_applying = state->is_applying, .has_advised = state->has_advised,
-                                   .has_forks = dbx_setting_is(dbx, "follow_fork_mode", "parent") &&
-                                                session_has_free_children(dbx->session)};
+            (struct family_notes){.is_applying = state->is_applying,
+                                  .has_advised = state->has_advised,
+                                  .has_forks = dbx_setting_is(dbx, "follow_fork_mode", "parent") &&
+                                               session_has_free_children(dbx->session)};
         family_commands_set_variables(dbx);
         break;
     case SESSION_EVENT_PROCESS_ATTACHED:

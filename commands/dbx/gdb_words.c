@@ -40,20 +40,38 @@ static void complete_place(struct shell *shell, struct completion *completion)
         complete_source_file(shell, completion);
 }
 
-/* Cuts "PLACE [thread N] [if CONDITION]" into the place and dbx's modifiers. */
+/* Translates "thread N", "thread PROCESS.N" or "inferior PROCESS". Returns false if `text` starts
+ * with none of them. */
+static bool append_thread_modifiers(const char *text, struct buffer *modifiers)
+{
+    const char *thread = after_word(text, "thread"),
+               *number = thread ?: after_word(text, "inferior");
+
+    if (!number || !(isdigit((unsigned char)*number) || *number == '$'))
+        return false;
+
+    int length = (int)strcspn(number, ". \t");
+    if (!thread || number[length] == '.')
+        buffer_format(modifiers, " -process %.*s", length, number);
+    if (number[length] == '.')
+        thread = number + length + 1;
+    if (thread)
+        buffer_format(modifiers, " -thread t@%.*s", (int)strcspn(thread, " \t"), thread);
+    return true;
+}
+
+/* Cuts "PLACE [thread N] [inferior N] [if CONDITION]" into the place and dbx's modifiers. */
 static char *split_modifiers(const char *text, struct buffer *modifiers)
 {
     const char *place_end = NULL;
 
     for (const char *at = text; *at; at = skip_blanks(at + strcspn(at, " \t"))) {
         const char *condition = after_word(at, "if");
-        const char *thread = at > text ? after_word(at, "thread") : NULL;
+        bool names_thread = at > text && append_thread_modifiers(at, modifiers);
 
-        if (thread)
-            buffer_format(modifiers, " -thread t@%.*s", (int)strcspn(thread, " \t"), thread);
         if (condition)
             buffer_format(modifiers, " -if %s", condition);
-        if (thread || condition)
+        if (names_thread || condition)
             place_end = place_end ?: at;
         if (condition)
             break;
@@ -129,7 +147,8 @@ static struct error *run_start(struct shell *shell, const struct invocation *cal
     return dbx_run_formatted(shell, "stop in main -temp; run %s", call->text);
 }
 
-/* Makes two handlers, for the place and for the return, and deletes both at the next stop. */
+/* Makes handlers for the place and for the return, and deletes them at the next stop. If steps stay
+ * with their thread, `step up` takes the place of the second, so that this command stays too. */
 static struct error *run_until(struct shell *shell, const struct invocation *call)
 {
     struct dbx *dbx = dbx_of(shell);
@@ -145,16 +164,17 @@ static struct error *run_until(struct shell *shell, const struct invocation *cal
     while (session_handler_after(dbx->session, newest))
         newest = session_handler_after(dbx->session, newest);
 
-    int thread = frame.handle.thread;
+    const struct step_options *options = session_step_options(dbx->session);
+    bool is_step = options->defers_hits || options->holds_threads;
     struct error *error =
-        dbx_run_formatted(shell, "%s -thread t@%d -temp -hidden", event.bytes, thread)
-            ?: shell_run_text(shell, "stop returns -hidden");
+        dbx_run_formatted(shell, "%s -thread t@%d -temp -hidden%s", event.bytes,
+                          frame.handle.thread, is_step ? "" : "; stop returns -hidden");
     int goal = session_handler_after(dbx->session, newest);
     int on_return = goal ? session_handler_after(dbx->session, goal) : 0;
 
     if (is_until)
         session_confine_handler(dbx->session, goal);
-    error = error ?: shell_run_text(shell, "cont -pass");
+    error = error ?: shell_run_text(shell, is_step ? "step up -pass" : "cont -pass");
     session_delete_handler(dbx->session, goal);
     session_delete_handler(dbx->session, on_return);
     return error;

@@ -1,6 +1,7 @@
 /* Letting a stopped program go on: cont, the steps, and which signals stop it. */
 #include "commands/dbx/completers.h"
 #include "commands/dbx/event_syntax.h"
+#include "commands/dbx/family_commands.h"
 #include "commands/dbx/gdb_handlers.h"
 #include "commands/dbx/show.h"
 #include "commands/dbx/stops.h"
@@ -136,6 +137,7 @@ static struct error *show_caller(struct dbx *dbx)
 {
     struct frame_info frame;
     TRY(session_current_frame(dbx->session, &frame));
+    family_commands_show_prefix(dbx->session, stdout);
     printf("stopped ");
     show_place(dbx, &frame);
     return NULL;

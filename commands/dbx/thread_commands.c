@@ -1,11 +1,13 @@
 #include "commands/dbx/thread_commands.h"
 
+#include "commands/dbx/family_commands.h"
 #include "commands/dbx/id_ranges.h"
 #include "commands/dbx/show.h"
 #include "commands/shell/terminal.h"
 #include "common/os/signal_names.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "engine/process_list.h"
 #include "engine/thread_list.h"
 
 #include <ctype.h>
@@ -62,6 +64,10 @@ static struct error *run_threads(struct shell *shell, UNUSED const struct invoca
     do /* Without any thread, `number` is 0 and show_thread() gives the error. */
         TRY(show_thread(session, number));
     while ((number = session_thread_after(session, number)));
+    if (family_commands_has_others(dbx_of(shell)))
+        terminal_note(
+            "these are the threads of process %d; \"process apply all threads\" lists all",
+            session_current_process(session));
     return NULL;
 }
 
@@ -140,18 +146,29 @@ static struct error *apply(struct shell *shell, const struct invocation *call)
     return error;
 }
 
+static struct error *apply_in_each_process(struct shell *shell, const struct invocation *call)
+{
+    AUTO_FREE char *command = string_format("thread %s", call->text);
+    return family_commands_apply(dbx_of(shell), command);
+}
+
 static struct error *run_thread(struct shell *shell, const struct invocation *call)
 {
     struct session *session = session_of(shell);
     int number = session_current_thread(session);
     struct thread_info thread;
     struct frame_info frame;
-    if (call->argc > 2 && text_starts_with("apply", call->argv[1]))
-        return apply(shell, call);
+    const char *name = call->argv[1];
+    if (call->argc > 2 && text_starts_with("apply", name))
+        return strcmp(call->argv[2], "all") == 0 && family_commands_has_others(dbx_of(shell))
+                   ? apply_in_each_process(shell, call)
+                   : apply(shell, call);
     if (call->argc > 2)
         return command_usage_error(call->command);
-    if (call->argc == 2)
-        TRY(thread_commands_find(session, call->argv[1], &number));
+    if (call->argc == 2) {
+        TRY(family_commands_enter_thread(dbx_of(shell), &name));
+        TRY(thread_commands_find(session, name, &number));
+    }
     TRY(session_thread(session, number, &thread));
     TRY(session_select_thread(session, number));
     AUTO_ERROR struct error *has_no_frame = session_current_frame(session, &frame);
@@ -160,6 +177,7 @@ static struct error *run_thread(struct shell *shell, const struct invocation *ca
         return NULL;
     }
     session_focus_on_source(session);
+    family_commands_show_prefix(session, stdout);
     printf("t@%d (l@%d) stopped ", number, thread.tid);
     show_place(dbx_of(shell), &frame);
     return NULL;
@@ -189,7 +207,7 @@ static const struct command commands[] = {
     {
         .name = "thread",
         .synonyms = "lwp",
-        .arguments = "[t@N | l@N]\napply all|THREAD... [-q] [-c | -s] COMMAND",
+        .arguments = "[t@N | l@N | PROCESS.N]\napply all|THREAD... [-q] [-c | -s] COMMAND",
         .summary = "Make a thread current, or show which one is",
         .help =
             "\"thread apply\" runs a command in each thread in turn; 2-4 names several. -q leaves\n"

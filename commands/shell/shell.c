@@ -254,7 +254,8 @@ const char *shell_inner_command(const struct shell *shell, const char *text)
     for (; *(text += strspn(text, " \t")); text += strcspn(text, " \t")) {
         struct slice name = {text, syntax_name_length(text)};
 
-        if (isalpha((unsigned char)*text) &&
+        /* `l@7` is a thread, although `l` is a command. */
+        if (isalpha((unsigned char)*text) && text[name.length] != '@' &&
             (shell_find_alias(shell, name) || look_up(shell, name)))
             break;
     }

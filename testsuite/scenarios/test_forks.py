@@ -178,6 +178,8 @@ def test_threads_are_reached_in_any_process(prefork):
     assert values(out, "identity") == ["1"]
     refusal = cdbx(prefork, QUIET + "stop in work; run pool 1; thread 1.7", status=1).err
     assert "there is no thread 7" in refusal
+    out = cdbx(prefork, QUIET + "break work thread 3.1; run pool 2; return").out
+    assert stopped(out)[0] == (3, "work") and [number for number, _ in stopped(out)] == [3, 3]
 
 
 def test_numbers_start_again_in_each_run(prefork):

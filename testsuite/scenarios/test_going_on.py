@@ -125,6 +125,16 @@ def test_the_hit_of_another_thread_waits_unless_the_step_needs_that_thread(setti
     assert ("all threads run now" in result.err) == (setting == "mt_resume_one")
 
 
+@pytest.mark.parametrize("word", ["until", "advance"])
+def test_running_to_a_place_stays_with_its_thread_as_a_step_does(word):
+    [goal] = marked(SOURCE, "worker waits")
+    commands = f"dbxenv step_defer_hits on; stop in tick; {word} {goal}; cont; status -h"
+    out = session("start worker", commands, "threads").out
+    assert lines(out)[1:] == marked(SOURCE, "worker waits", "in tick") and "-hidden" not in out
+    out = session("start worker", f"dbxenv step_defer_hits on; {word} tick", "threads").out
+    assert "threads returns 0" in out
+
+
 def test_at_a_terminal_hits_wait_and_none_is_lost():
     [line] = marked(SOURCE, "start worker")
     terminal = pexpect.spawn("cdbx", ["-q", str(build(SOURCE, "-O0"))], encoding="utf-8",
