@@ -67,6 +67,7 @@ const struct frame *sanitizer_user_frame(struct stack *stack)
         if (is_runtime_frame(frame))
             sourceless = sourceless && frame_is_main(sourceless) ? sourceless : NULL;
         else if (!frame->module || frame_is_hidden(frame) ||
+                 strcmp(frame_function_name(frame), "_start") == 0 ||
                  (frame->module != frame->module->process->modules &&
                   module_is_system(frame->module)))
             continue;

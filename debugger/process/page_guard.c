@@ -2,7 +2,6 @@
 
 #include "common/file.h"
 #include "common/os/mappings.h"
-#include "common/os/procfs.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "debugger/process/address_space.h"
@@ -102,13 +101,6 @@ static const char *survey_thread(struct thread *thread)
     return NULL;
 }
 
-/* A fault would make the kernel give the signal its default action again. */
-static bool ignores_faults(const struct process *process)
-{
-    AUTO_FREE char *mask = procfs_status_field(process_live_tid(process), "SigIgn");
-    return mask && strtoull(mask, NULL, 16) >> (SIGSEGV - 1) & 1;
-}
-
 void page_guard_survey(struct process *process)
 {
     struct page_guard *guard = &process->soft.guard;
@@ -116,7 +108,8 @@ void page_guard_survey(struct process *process)
     guard->is_surveyed = true;
     guard->call_address = find_call_instruction(process);
     guard->obstacle = guard->call_address ? survey_mappings(process) : "the process has no vDSO";
-    if (ignores_faults(process))
+    /* A fault would make the kernel give the signal its default action again. */
+    if (process_ignores_signal(process, SIGSEGV))
         guard->obstacle = "the program ignores SIGSEGV";
     for (size_t index = 0; index < process->thread_count; index++)
         guard->obstacle = survey_thread(process->threads[index]) ?: guard->obstacle;

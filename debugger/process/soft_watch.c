@@ -193,17 +193,20 @@ void soft_watch_resume(struct thread *thread, bool step)
         release_leaving(thread);
         return;
     }
-    bool has_signal = thread->pending.signal.si_signo != 0;
+    int signal = thread->pending.signal.si_signo;
+    /* A step into a handler ends at its first instruction. The handler's frame must hold the
+     * program's own mask. */
+    bool enters_handler = signal && thread_handles_signal(thread, signal);
     thread->process->traces_syscalls = true;
-    soft->is_own_step = !step && (soft->run == SOFT_RUN_STEP || has_signal);
-    if (soft->run == SOFT_RUN_STEP && !step && !has_signal && soft_watch_emulate_block(thread)) {
+    soft->is_own_step = !step && (soft->run == SOFT_RUN_STEP || enters_handler);
+    if (soft->run == SOFT_RUN_STEP && !step && !signal && soft_watch_emulate_block(thread)) {
         struct wait_event *event = &thread->pending.event;
         event->kind = WAIT_TRAP;
         event->signal.si_code = TRAP_TRACE;
         event->stepped = true;
         event->watches = 0;
     } else {
-        if (soft->run != SOFT_RUN_KERNEL && !has_signal)
+        if (soft->run != SOFT_RUN_KERNEL && !enters_handler)
             unblock_own_signals(thread);
         thread_resume(thread, step || soft->is_own_step);
     }
@@ -291,6 +294,12 @@ void soft_watch_notice_stop(struct thread *thread)
         return;
     if (run == SOFT_RUN_STEP && (count_step(thread) || soft->followers))
         event->watches |= WATCH_STEPPED;
+    if (run == SOFT_RUN_KERNEL && event->signal.si_code != SIGTRAP) {
+        /* A system call that is stepped has no stop of its own at which to look for changes. */
+        soft->accesses[0] = (struct memory_range){0, UINT64_MAX, true, true};
+        soft->access_count = 1;
+        event->watches |= WATCH_STEPPED;
+    }
     event->stepped = !soft->is_own_step;
     if (!event->stepped && !event->watches)
         event->kind = WAIT_NONE;

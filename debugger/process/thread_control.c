@@ -285,6 +285,16 @@ bool thread_blocks_signal(const struct thread *thread, int signal)
     return has_signal_in(thread->tid, "SigBlk", signal);
 }
 
+bool thread_handles_signal(const struct thread *thread, int signal)
+{
+    return has_signal_in(thread->tid, "SigCgt", signal);
+}
+
+bool process_ignores_signal(const struct process *process, int signal)
+{
+    return has_signal_in(process_live_tid(process), "SigIgn", signal);
+}
+
 static struct thread *thread_with_signal(const struct process *process, int signal)
 {
     for (size_t index = 0; index < process->thread_count; index++) {

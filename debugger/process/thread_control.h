@@ -37,6 +37,8 @@ bool thread_returned_to_breakpoint(struct thread *thread);
 void process_release_child(struct thread *parent, const struct wait_event *event);
 
 bool thread_blocks_signal(const struct thread *thread, int signal);
+bool thread_handles_signal(const struct thread *thread, int signal);
+bool process_ignores_signal(const struct process *process, int signal);
 
 /* Whether a signal to the whole process is queued, or is a thread's event that is not acted on. */
 bool process_has_signal(const struct process *process, int signal);

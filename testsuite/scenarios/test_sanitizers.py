@@ -51,6 +51,7 @@ def test_the_first_report_stops_in_the_users_frame(compiler, sanitizer, case, wo
 def test_leaks_are_found(compiler, sanitizer, code):
     out = debug(compiler, sanitizer, "leak", after="cont")
     assert "LeakSanitizer reports memory-leak" in out and f"exit code is {code}" in out
+    assert "stopped in _start" not in out
     assert "detected memory leaks" in Path("report").read_text()
 
 

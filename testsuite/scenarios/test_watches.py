@@ -128,6 +128,18 @@ def test_what_a_system_call_writes_is_seen(watched):
                          "word changed from 0 to 9, by system call read"]
 
 
+def test_an_ignored_signal_during_a_system_call(watched):
+    out = at(watched, "ignored_signal", "trace change table; cont").out
+    assert changes(out) == ['table changed at .text from "" to "hello", by system call read']
+    assert "blocked 1" in out
+
+
+def test_what_a_stepped_system_call_writes_is_seen(watched):
+    result = at(watched, "raw_call", "stop change table; step up; next; print a", "ready")
+    assert changes(result.out) == ["table changed at .slot[0] from 0 to 47"]
+    assert "last saw it" not in result.err
+
+
 def test_a_change_that_was_not_seen_gets_a_warning(watched):
     result = at(watched, "calls", "dbxenv watch_syscalls off; stop change word; cont")
     assert "word has changed from 0 to 9" in result.err

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -317,6 +318,51 @@ static void blocked_fault(void)
     }
 }
 
+static void await_sleep(pid_t pid)
+{
+    char path[64], state = 0;
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    while (state != 'S') {
+        FILE *file = fopen(path, "r");
+        if (!file || fscanf(file, "%*d %*s %c", &state) != 1)
+            abort();
+        fclose(file);
+    }
+}
+
+/* Only a traced program is woken by a signal that it ignores. */
+static void ignored_signal(void)
+{
+    int ends[2];
+    sigset_t mask;
+    sigemptyset(&mask);
+    sigaddset(&mask, SIGTRAP);
+    sigprocmask(SIG_BLOCK, &mask, NULL);
+    if (pipe(ends))
+        abort();
+    if (fork() == 0) {
+        await_sleep(getppid());
+        kill(getppid(), SIGWINCH);
+        await_sleep(getppid());
+        _exit(write(ends[1], "hello", 5) < 0);
+    }
+    printf("read %zd\n", read(ends[0], table.text, 5));
+    raise(SIGWINCH);
+    sigprocmask(SIG_BLOCK, NULL, &mask);
+    printf("handled 0, blocked %d\n", sigismember(&mask, SIGTRAP));
+}
+
+static void raw_call(void)
+{
+    long number = SYS_getcwd;
+    char *text = (char *)table.slot;
+    if (chdir("/"))
+        abort();
+    ready();
+    __asm__ volatile("syscall" : "+a"(number) : "D"(text), "S"(2L) : "rcx", "r11", "memory");
+    a = number;
+}
+
 /* Writes until its input ends. */
 static void serve(void)
 {
@@ -334,11 +380,11 @@ int main(int argc, char **argv)
         void (*run)(void);
     } cases[] = {
 #define CASE(name) {#name, name}
-        CASE(slots),          CASE(five),         CASE(list),   CASE(locals),
-        CASE(calls),          CASE(large_local),  CASE(faults), CASE(forks),
-        CASE(own_protection), CASE(threads),      CASE(alarms), CASE(serve),
-        CASE(crowded),        CASE(flags),        CASE(blocks), CASE(odd_blocks),
-        CASE(many_calls),     CASE(blocked_fault)};
+        CASE(slots),          CASE(five),          CASE(list),           CASE(locals),
+        CASE(calls),          CASE(large_local),   CASE(faults),         CASE(forks),
+        CASE(own_protection), CASE(threads),       CASE(alarms),         CASE(serve),
+        CASE(crowded),        CASE(flags),         CASE(blocks),         CASE(odd_blocks),
+        CASE(many_calls),     CASE(blocked_fault), CASE(ignored_signal), CASE(raw_call)};
     setvbuf(stdout, NULL, _IOLBF, 0);
     page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     for (size_t index = 0; argc == 2 && index < sizeof cases / sizeof *cases; index++)
