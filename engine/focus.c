@@ -4,6 +4,7 @@
 
 #include "common/symbols/source_file.h"
 #include "engine/session_state.h"
+#include "engine/step_control.h"
 
 #include <sys/stat.h>
 
@@ -157,12 +158,21 @@ static bool has_readable_source(struct session *session, const struct frame *fra
     return !frame_is_hidden(frame) && session_source_file(session, frame->source.file);
 }
 
-/* `frame` or its nearest caller with source that can be read, or NULL. */
+/* `frame` or its nearest caller with source that can be read, or NULL. While steps skip the
+ * standard library's wrappers, a wrapper is chosen only if no other frame has source. */
 static const struct frame *nearest_with_source(struct session *session, const struct frame *frame)
 {
-    while (frame && frame->index < SOURCE_SEARCH_FRAMES && !has_readable_source(session, frame))
-        frame = stack_frame(frame->stack, frame->index + 1);
-    return frame && frame->index < SOURCE_SEARCH_FRAMES ? frame : NULL;
+    const struct frame *wrapper = NULL;
+    for (; frame && frame->index < SOURCE_SEARCH_FRAMES;
+         frame = stack_frame(frame->stack, frame->index + 1)) {
+        if (!has_readable_source(session, frame))
+            continue;
+        if (!session_step_options(session)->skips_wrappers ||
+            !step_options_is_wrapper_file(frame->source.file))
+            return frame;
+        wrapper = wrapper ?: frame;
+    }
+    return wrapper;
 }
 
 void session_focus_on_source(struct session *session)

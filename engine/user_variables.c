@@ -34,7 +34,7 @@ static struct error *provide_exception(struct value_context *context, const stru
 {
     if (!frame || !thrown_is_known(frame->thread)) {
         context->has_open_type = true;
-        return error_of_kind(ERROR_NOT_FOUND, "$_exception has a value only at `stop throw`");
+        return error_of_kind(ERROR_NOT_FOUND, "there is an exception only at `stop throw`");
     }
     AUTO_FREE char *name = thrown_type(frame->thread);
     AUTO_FREE char *text =
