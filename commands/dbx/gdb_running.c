@@ -1,6 +1,7 @@
 /* gdb's words for going on, and for what signals do. Unlike dbx's, they deliver a caught signal. */
 #include "commands/dbx/gdb_running.h"
 #include "commands/dbx/completers.h"
+#include "commands/dbx/id_ranges.h"
 #include "commands/shell/terminal.h"
 #include "common/os/signal_names.h"
 #include "common/text.h"
@@ -106,6 +107,12 @@ static struct error *name_signals(const char *word, bool named[NSIG])
     if (strcmp(word, "all") == 0) {
         for (signal = 1; signal < NSIG; signal++)
             named[signal] |= signal != SIGINT && signal != SIGTRAP;
+        return NULL;
+    }
+    struct id_range range;
+    if (id_range_parse(word, &range) && range.last < NSIG) {
+        for (signal = range.first; signal <= range.last; signal++)
+            named[signal] = true;
         return NULL;
     }
     TRY(signals_parse(word, &signal));

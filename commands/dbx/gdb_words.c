@@ -2,6 +2,7 @@
 #include "commands/dbx/completers.h"
 #include "commands/dbx/gdb_running.h"
 #include "commands/dbx/printf_commands.h"
+#include "commands/shell/terminal.h"
 #include "common/text.h"
 #include "engine/focus.h"
 #include "engine/handlers.h"
@@ -172,6 +173,12 @@ static struct error *run_until(struct shell *shell, const struct invocation *cal
     int goal = session_handler_after(dbx->session, newest);
     int on_return = goal ? session_handler_after(dbx->session, goal) : 0;
 
+    /* A typing mistake must not cost the current frame. A script may count on a later dlopen. */
+    if (!error && terminal_is_screen(stdout) &&
+        session_handler_is_pending(dbx->session, goal, &(struct missing_place){0}))
+        error = error_format("no code that is loaded has that place, so the program has not moved; "
+                             "\"tbreak %s; continue\" would wait for it",
+                             call->text);
     if (is_until)
         session_confine_handler(dbx->session, goal);
     error = error ?: shell_run_text(shell, is_step ? "step up -pass" : "cont -pass");

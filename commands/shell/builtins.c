@@ -78,10 +78,16 @@ static struct error *find_alias(const struct shell *shell, const char *name,
                                   name);
 }
 
-/* Takes NAME=TEXT, NAME = TEXT and NAME TEXT. */
+/* Takes NAME=TEXT, NAME = TEXT and NAME TEXT. gdb's -a and --, before the name, change nothing. */
 static struct error *define_alias(struct shell *shell, const struct invocation *call)
 {
-    AUTO_FREE char *whole = words_join(call->argc - 1, call->argv + 1);
+    int first = 1;
+
+    while (first + 1 < call->argc &&
+           (strcmp(call->argv[first], "-a") == 0 || strcmp(call->argv[first], "--") == 0))
+        first++;
+
+    AUTO_FREE char *whole = words_join(call->argc - first, call->argv + first);
     size_t length = strcspn(whole, "= ");
     AUTO_FREE char *name = string_copy_part(whole, length);
     const char *value = whole + length + strspn(whole + length, "= ");

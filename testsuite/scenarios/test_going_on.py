@@ -96,6 +96,19 @@ def test_info_signals_shows_what_handle_has_set():
     out = cdbx(None, "handle SIGPIPE noprint nopass; info signals").out
     assert len(re.findall(r"^SIGPIPE +No +No +No +Broken pipe$", out, re.M)) == 2
     assert re.search(r"^SIGINT +Yes +Yes +No ", out, re.M)
+    out = cdbx(None, "handle 12-13 nostop").out
+    assert re.findall(r"^(SIG\w+) +No ", out, re.M) == ["SIGUSR2", "SIGPIPE"]
+
+
+@pytest.mark.parametrize("setting, function", [("on", "fetch"), ("off", "std::vector<int")])
+def test_the_current_function_is_the_users_while_wrappers_are_skipped(setting, function):
+    Path("fetch.cc").write_text("#include <vector>\n"
+                                "int fetch(int at) { return std::vector<int>(2).at(at); }\n"
+                                "int main() { return fetch(9); }\n")
+    run("g++", "-g", "fetch.cc", "-o", "fetch")
+    out = cdbx("./fetch", f"dbxenv step_skip_wrappers {setting}; stop throw; run; up").out
+    assert f"Current function is {function}" in out
+    assert ("] main()" in out) == (setting == "on")
 
 
 def test_up_starts_from_the_current_function():

@@ -35,6 +35,7 @@ def greet():
     ("alias hi='echo one; echo two'; hi three", "one\ntwo three\n"),
     ("alias echo='echo very'; echo loud; unalias echo; echo soft", "very loud\nsoft\n"),
     ("alias a 'echo x'; alias", "alias a='echo x'\n"),
+    ("alias -a -- say = echo x; say y", "x y\n"),
     ("echo a; sh echo $((6 * 7)) | cat; !echo b", "a\n42\nb\n"),
 ])
 def test_language(commands, output):

@@ -92,6 +92,12 @@ def test_a_narrow_window_breaks_frames_and_leaves_out_indentation():
         assert screen.enter("display") == ""
 
 
+def test_running_to_a_misspelt_place_leaves_the_program_where_it_is():
+    with Screen() as screen:
+        assert "has not moved" in screen.enter("advance addd")
+        assert f"line {LINE} " in screen.enter("where") and screen.enter("status -h") == ""
+
+
 def test_the_first_stop_without_source_says_how_to_find_it():
     Path("gone.c").write_text("int main(void)\n{\n    return 0;\n}\n")
     run("gcc", "-g", "gone.c", "-o", "gone")
