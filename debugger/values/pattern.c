@@ -64,12 +64,16 @@ static struct error *text_of(const struct value *value, char letter, size_t max_
     uint64_t number;
     if (type_bare(value->type)->is_counted && type_size(value->type) == 0)
         return NULL; /* An empty container may have no address. */
-    if (letter == 's' && type_bare(value->type)->is_string) {
+    const struct type *type = type_bare(value->type);
+    bool has_no_address =
+        type->kind == TYPE_ARRAY && error_occurred(value_as_integer(value, &number));
+    if (letter == 's' && (type->is_string || has_no_address)) {
         size_t length = MIN(type_size(value->type), max_string);
         AUTO_FREE char *characters = memory_allocate(length);
         TRY(value_read(value, characters, length));
-        literal_append_text(text, characters, length, 1, 0);
-        buffer_append_string(text, length < type_size(value->type) ? "..." : "");
+        size_t shown = type->is_string ? length : strnlen(characters, length);
+        literal_append_text(text, characters, shown, 1, 0);
+        buffer_append_string(text, shown == length && length < type_size(value->type) ? "..." : "");
         return NULL;
     }
     TRY(value_as_integer(value, &number));

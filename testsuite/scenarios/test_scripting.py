@@ -35,6 +35,7 @@ def after_stop(program, commands):
     ('printf "%-4s|%*d|%.2f|%c|%#x|%hhd|%ld|%p%%\\n", "ab", 3, 1, 2.5, 65, -1, 257, 1L << 40, 0',
      "ab  |  1|2.50|A|0xffffffff|1|1099511627776|(nil)%\n"),
     ("p 5; p 6; p $ + $$; p $1, $$2", "5 = 5\n6 = 6\n$ + $$ = 11\n$1 = 5\n$$2 = 6\n"),
+    ('set $s = "ab"; p/s $s; print -f %4s $s', "$s = ab\n$s =   ab\n"),
     ("p/t 10; p/z 10; p/x 255; p 3 > 2; p 1 | 2",
      "10 = 1010\n10 = 0x0000000a\n255 = 0xff\n3 > 2 = 1\n1 | 2 = 3\n"),
     ("rprint (3 > 2) > f; >> f print 1 | 2; sh cat f; pipe p 4 | tr 4 5; help | grep -c '^Data'",
