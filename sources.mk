@@ -392,6 +392,7 @@ debugger_sources = \
 	debugger/languages/rust_paths.c \
 	debugger/languages/rust_places.c \
 	debugger/languages/rust_pointers.c \
+	debugger/languages/rust_source.c \
 	debugger/languages/rust_tokens.c \
 	debugger/languages/rust_types.c \
 	debugger/languages/rust_variants.c \

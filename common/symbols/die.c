@@ -125,6 +125,14 @@ bool die_language_has_scopes(Dwarf_Die *die)
            language != DW_LANG_C11 && language != DW_LANG_Mips_Assembler;
 }
 
+bool die_is_c(Dwarf_Die *die)
+{
+    enum { LANGUAGE_C17 = 0x2c, LANGUAGE_C23 = 0x3e }; /* which older headers lack */
+    int language = die_language(die);
+    return language == DW_LANG_C || language == DW_LANG_C89 || language == DW_LANG_C99 ||
+           language == DW_LANG_C11 || language == LANGUAGE_C17 || language == LANGUAGE_C23;
+}
+
 bool die_is_fortran(Dwarf_Die *die)
 {
     enum { FORTRAN_18 = 0x2d, FORTRAN_23 = 0x3f }; /* DWARF 6 */

@@ -41,6 +41,7 @@ bool die_is_class(int tag);
 /* These ask about the unit that holds the entry. */
 int die_language(Dwarf_Die *die);             /* DW_LANG_*, or -1. */
 bool die_language_has_scopes(Dwarf_Die *die); /* Namespaces or classes qualify its names. */
+bool die_is_c(Dwarf_Die *die);
 bool die_is_fortran(Dwarf_Die *die);
 bool die_is_assembly(Dwarf_Die *die);
 bool die_is_from_gcc(Dwarf_Die *die);

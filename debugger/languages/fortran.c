@@ -10,10 +10,19 @@ static bool hides_member(const struct member *member)
     return member->name && member->name[0] == '_' && strstr(member->name, "_length");
 }
 
+static bool owns_program(struct process *process)
+{
+    static const char name[] = "_gfortran_set_args";
+    struct symbols *program = module_symbols(process->modules);
+    struct symbols_symbol symbol;
+    return symbols_facts(program)->is_static ? symbols_find_symbol(program, name, &symbol)
+                                             : symbols_imports(program, name);
+}
+
 const struct language fortran_language = {
     .codes = {DW_LANG_Fortran77, DW_LANG_Fortran90, DW_LANG_Fortran95, DW_LANG_Fortran03,
               DW_LANG_Fortran08, LANGUAGE_FORTRAN_18, LANGUAGE_FORTRAN_23},
-    .start_symbol = "_gfortran_set_args",
+    .owns_program = owns_program,
     .parse = fortran_parse,
     .lookup = fortran_lookup,
     .declare = fortran_declare,

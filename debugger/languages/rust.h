@@ -192,6 +192,17 @@ struct error *rust_write_value(const struct value_writer *writer, const struct v
 
 struct error *rust_parse(const struct scope *scope, const char *text, struct syntax *syntax);
 
+/* rust_source.c */
+
+/* Whose rules a function or structure follows. Without its source that is unknown. */
+enum rust_abi { RUST_ABI_RUST, RUST_ABI_C, RUST_ABI_OTHER, RUST_ABI_UNKNOWN };
+
+/* `text` is what stands before `fn`. */
+enum rust_abi rust_abi_of_text(const char *text);
+/* `type` is any type from the function's debug information. */
+enum rust_abi rust_abi_of_function(struct type *type, Dwarf_Die *function);
+enum rust_abi rust_abi_of_structure(struct type *type);
+
 /* rust_convention.c */
 
 struct error *rust_read_result(struct value_context *context, struct thread *thread,

@@ -98,6 +98,10 @@ struct error *rust_evaluate_call(const struct evaluation *evaluation,
     if (callee->kind == NODE_NAME && callee->binding->kind == BINDING_FUNCTION)
         return call_best(call, callee->binding, MAX(callee->length, 1), result);
     TRY(evaluate_node(evaluation, callee, &function) ?: rust_unwrap(&function));
+    const char *spelled = type_bare(function.type)->name ?: "";
+    AUTO_FREE char *qualifiers =
+        string_copy_part(spelled, (strstr(spelled, "fn(") ?: strchr(spelled, '\0')) - spelled);
+    call->abi = *spelled ? rust_abi_of_text(qualifiers) : RUST_ABI_UNKNOWN;
     if (type_bare(function.type)->kind == TYPE_POINTER)
         TRY(value_follow(&function, &function));
     if (type_bare(function.type)->kind != TYPE_FUNCTION)

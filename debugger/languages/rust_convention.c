@@ -1,6 +1,7 @@
 /* How rustc passes values. It has no stable convention, so this follows what its releases do: one
  * or two scalars go as so many arguments of C's, anything else of up to a word goes as an integer,
  * and the rest by address. A type whose treatment the debug information does not tell is refused.
+ * An `extern "C"` function takes its values as C does.
  */
 #include "debugger/languages/rust_evaluate.h"
 
@@ -18,7 +19,7 @@ enum { WORD = sizeof(uint64_t), MOST_LEVELS = 16 };
 enum { LAST_STRICT_RELEASE = 76, FIRST_LENIENT_RELEASE = 79 };
 
 struct passing {
-    enum { PASSED_AS_SCALARS, PASSED_WHOLE, PASSED_UNKNOWN } kind;
+    enum { PASSED_AS_SCALARS, PASSED_WHOLE, PASSED_AS_IN_C, PASSED_UNKNOWN } kind;
     unsigned count;
     struct {
         struct type *type;
@@ -44,7 +45,10 @@ static struct passing checked_size(struct passing passing, struct type *type)
     uint64_t largest = 0;
     for (unsigned i = 0; i < passing.count; i++)
         largest = MAX(largest, type_size(passing.scalars[i].type));
-    if (passing.kind == PASSED_AS_SCALARS && largest * passing.count != type_size(type))
+    uint64_t alignment = type->symbols ? die_constant(&type->die, DW_AT_alignment, 0) : 0;
+    bool is_realigned = alignment && largest <= WORD && alignment != largest;
+    if (passing.kind == PASSED_AS_SCALARS &&
+        (largest * passing.count != type_size(type) || is_realigned))
         passing.kind = PASSED_WHOLE;
     else if (passing.kind == PASSED_AS_SCALARS && passing.count == 2 && largest > WORD)
         passing.kind = PASSED_UNKNOWN;
@@ -147,16 +151,72 @@ static struct passing classify(struct type *type, unsigned depth)
                         type);
 }
 
-/* Nothing marks `extern "C"`, but nearly all such functions have no mangled name. */
-static struct error *passing_of(struct type *type, Dwarf_Die *function, struct passing *passing)
+/* A #[repr(C)] structure of one scalar does not count as a scalar, so a type that holds one is
+ * passed whole. `type` is one that classify() has divided into scalars. */
+static enum rust_abi abi_of_wrappers(struct type *type, bool is_variant)
+{
+    type = type_bare(type);
+    if (type->kind != TYPE_STRUCT || type_size(type) == 0)
+        return RUST_ABI_RUST;
+    AUTO_RUST_VARIANTS struct rust_variants variants = rust_variants_of(type);
+    bool is_declared = type->symbols && !is_variant && variants.list.count == 0 &&
+                       !strchr("({", *(dwarf_diename(&type->die) ?: ""));
+    enum rust_abi abi =
+        is_declared && classify(type, 0).count == 1 ? rust_abi_of_structure(type) : RUST_ABI_RUST;
+    ARRAY_FOREACH(variant, &variants.list)
+        abi = abi ?: abi_of_wrappers(variant->type, true);
+    ARRAY_FOREACH(member, type_members(type))
+        abi = abi ?: variants.list.count ? RUST_ABI_RUST : abi_of_wrappers(member->type, false);
+    return abi;
+}
+
+/* Whether C's rules can be applied to the type's members. */
+static bool is_plain(struct type *type, unsigned depth)
+{
+    type = type_bare(type);
+    if (type->kind == TYPE_ARRAY && depth < MOST_LEVELS)
+        return is_plain(type->target, depth + 1);
+    if (type->kind != TYPE_STRUCT)
+        return type_is_scalar(type);
+    bool holds = depth < MOST_LEVELS && !rust_has_variant_part(type) &&
+                 !text_starts_with(rust_full_name(type), "core::core_arch::");
+    ARRAY_FOREACH(member, type_members(type))
+        holds = holds && is_plain(member->type, depth + 1);
+    return holds;
+}
+
+static bool is_one_integer(const struct passing *passing)
+{
+    return passing->count == 1 && passing->scalars[0].type->kind != TYPE_FLOAT &&
+           passing->scalars[0].type->size <= WORD;
+}
+
+static struct error *passing_of(struct type *type, enum rust_abi abi, bool is_result,
+                                struct passing *passing)
 {
     *passing = classify(type, 0);
-    const char *linked = function ? die_linked_name(function) : NULL;
-    bool may_be_c = linked && !text_starts_with(linked, "_ZN") && !text_starts_with(linked, "_R");
-    bool is_as_in_c =
-        passing->kind == PASSED_AS_SCALARS && (passing->count < 2 || type_size(type) == 2 * WORD);
-    if (passing->kind == PASSED_UNKNOWN || (may_be_c && !is_as_in_c) ||
-        type_alignment(type) > 2 * WORD)
+    bool is_scalars = passing->kind == PASSED_AS_SCALARS;
+    enum rust_abi layout = is_scalars && abi != RUST_ABI_C && !is_one_integer(passing)
+                               ? abi_of_wrappers(type, false)
+                               : RUST_ABI_RUST;
+    if (layout == RUST_ABI_C)
+        *passing = (struct passing){.kind = PASSED_WHOLE};
+    bool is_as_in_c = passing->kind == PASSED_AS_SCALARS
+                          ? passing->count < 2 || type_size(type) == 2 * WORD
+                          : is_result && type_size(type) > 2 * WORD;
+    if (abi == RUST_ABI_OTHER)
+        return error_of_kind(ERROR_UNAVAILABLE, "its calling convention is not Rust's or C's");
+    if (layout == RUST_ABI_UNKNOWN || (abi == RUST_ABI_UNKNOWN && !is_as_in_c))
+        return error_of_kind(ERROR_UNAVAILABLE,
+                             "how %s is passed depends on %s, and the source is not found, has "
+                             "changed or does not show that",
+                             declaration_name(type),
+                             layout == RUST_ABI_UNKNOWN ? "#[repr(C)]" : "extern \"C\"");
+    if (abi == RUST_ABI_C && (!is_scalars || passing->count == 2))
+        passing->kind = type_size(type) > 2 * WORD || is_plain(type, 0) ? PASSED_AS_IN_C
+                        : is_as_in_c                                    ? passing->kind
+                                                                        : PASSED_UNKNOWN;
+    if (passing->kind == PASSED_UNKNOWN || type_alignment(type) > 2 * WORD)
         return error_of_kind(ERROR_UNAVAILABLE,
                              "the debug information does not tell how %s is passed",
                              declaration_name(type));
@@ -169,6 +229,8 @@ static struct error *passing_of(struct type *type, Dwarf_Die *function, struct p
 static struct type *carrier_of(struct type_pool *pool, struct type *type,
                                const struct passing *passing)
 {
+    if (passing->kind == PASSED_AS_IN_C)
+        return type;
     struct type *carrier = rust_record_type(pool, "result");
     if (passing->kind == PASSED_WHOLE)
         rust_record_add(
@@ -187,7 +249,7 @@ static struct type *carrier_of(struct type_pool *pool, struct type *type,
 static struct error *unpack(struct type *type, const struct passing *passing, struct value *result)
 {
     uint8_t bytes[2 * WORD] = {0};
-    if (passing->kind == PASSED_WHOLE) {
+    if (passing->kind != PASSED_AS_SCALARS) {
         result->type = type;
         return NULL;
     }
@@ -211,7 +273,7 @@ struct error *rust_read_result(struct value_context *context, struct thread *thr
     struct float_registers float_registers;
     struct passing passing;
     Dwarf_Die entry = function->die;
-    TRY(passing_of(type, &entry, &passing));
+    TRY(passing_of(type, rust_abi_of_function(type, &entry), true, &passing));
     TRY(thread_registers(thread, &registers) ?: thread_float_registers(thread, &float_registers));
     TRY(convention_result(context, carrier_of(&context->scratch, type, &passing), registers,
                           &float_registers, result));
@@ -246,13 +308,13 @@ static bool has_types(Dwarf_Die *function)
 typedef ARRAY(struct convention_argument) argument_array;
 
 static struct error *pass(const struct rust_call *call, struct value value, struct type *type,
-                          Dwarf_Die *entry, argument_array *passed)
+                          enum rust_abi abi, argument_array *passed)
 {
     struct passing passing;
-    TRY(passing_of(type, entry, &passing));
+    TRY(passing_of(type, abi, false, &passing));
     TRY(rust_coerce(&(struct rust_coercion){.evaluation = call->evaluation}, &value, type));
-    if (passing.kind == PASSED_WHOLE)
-        ARRAY_PUSH(passed, (struct convention_argument){value, .by_address = true});
+    if (passing.kind != PASSED_AS_SCALARS)
+        ARRAY_PUSH(passed, (struct convention_argument){value, passing.kind == PASSED_WHOLE});
     for (unsigned i = 0; passing.kind == PASSED_AS_SCALARS && i < passing.count; i++) {
         struct value part = value_part(&value, passing.scalars[i].type, passing.scalars[i].offset);
         uint64_t word = 0;
@@ -284,10 +346,11 @@ struct error *rust_call_code(const struct rust_call *call, const struct value *f
         return error_of_kind(ERROR_UNAVAILABLE,
                              "%s cannot be called: the optimizer has changed its parameters",
                              call->name);
+    enum rust_abi abi = entry ? rust_abi_of_function(type_bare(function->type), entry) : call->abi;
     for (size_t i = 0; i < call->count; i++)
-        TRY(error_prefix(pass(call, call->arguments[i], signature->parameters[i], entry, &passed),
+        TRY(error_prefix(pass(call, call->arguments[i], signature->parameters[i], abi, &passed),
                          "argument %zu of %s", i + 1, call->name));
-    TRY(passing_of(type, entry, &passing));
+    TRY(error_prefix(passing_of(type, abi, true, &passing), "the result of %s", call->name));
     TRY(evaluate_in_target(call->evaluation, function->offset, carrier_of(pool, type, &passing),
                            passed.items, passed.count, result));
     if (type->kind == TYPE_VOID)

@@ -103,6 +103,7 @@ struct rust_call {
     const char *name;
     struct value arguments[RUST_MOST_ARGUMENTS]; /* the first may be the receiver */
     size_t count;
+    enum rust_abi abi; /* of a function that is called through a pointer */
 };
 
 /* Answers an everyday method of the library's types with no code in the target. */

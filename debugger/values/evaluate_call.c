@@ -2,6 +2,7 @@
  * those of C++. */
 #include "debugger/values/evaluate.h"
 
+#include "common/symbols/die.h"
 #include "debugger/values/class_call.h"
 #include "debugger/values/class_expression.h"
 #include "debugger/values/declaration.h"
@@ -158,11 +159,24 @@ static struct error *convert_argument(struct convention_argument *argument, stru
     return type->kind == TYPE_STRUCT || type->kind == TYPE_COMPLEX ? NULL : arithmetic_load(value);
 }
 
+/* A definition in C's old style, `f(x) float x;`, is passed a double for each float. */
+static struct type *passed_type(struct type *function, struct type *parameter)
+{
+    struct type *bare = type_bare(parameter);
+    if (!function->symbols || bare->kind != TYPE_FLOAT || bare->size != sizeof(float) ||
+        bare->is_decimal || die_flag(&function->die, DW_AT_prototyped))
+        return parameter;
+    Dwarf_Die origin = die_origin(&function->die, true);
+    return die_is_c(&origin) ? type_builtin(function->pool, BUILTIN_DOUBLE) : parameter;
+}
+
 static struct error *convert_arguments(struct pending_call *call)
 {
+    static const struct signature any_arguments = {.is_variadic = true};
     struct type *function = type_bare(call->function.type);
-    const struct signature *signature =
-        function->symbols ? type_signature(function) : &(struct signature){.is_variadic = true};
+    const struct signature *signature = type_signature(function);
+    if (!signature || (!function->symbols && signature->count == 0))
+        signature = &any_arguments;
     const char *name = call->written.name;
     size_t count = call->written.count;
     if (count < signature->count || (count > signature->count && !signature->is_variadic))
@@ -170,7 +184,7 @@ static struct error *convert_arguments(struct pending_call *call)
                             signature->is_variadic ? "at least " : "", signature->count,
                             signature->count == 1 ? "" : "s", count);
     for (size_t i = 0; i < count; i++) {
-        struct type *parameter = i < signature->count ? signature->parameters[i] : NULL;
+        struct type *parameter = i < signature->count ? passed_type(function, signature->parameters[i]) : NULL;
         call->passed[i].value = call->arguments[i];
         TRY(error_prefix(class_call_select(call->evaluation, &call->passed[i].value, parameter)
                              ?: convert_argument(&call->passed[i], parameter),

@@ -50,14 +50,10 @@ const struct language *language_of_type(struct type *type)
 
 static const struct language *language_of_program(struct process *process)
 {
-    struct symbols *program = process ? module_symbols(process->modules) : NULL;
-    struct symbols_symbol symbol;
-    REGISTRY_FOREACH(language, languages) {
-        const char *name = (*language)->start_symbol;
-        if (program && name &&
-            (symbols_facts(program)->is_static ? symbols_find_symbol(program, name, &symbol)
-                                               : symbols_imports(program, name)))
-            return *language;
+    if (process && module_symbols(process->modules)) {
+        REGISTRY_FOREACH(language, languages)
+            if ((*language)->owns_program && (*language)->owns_program(process))
+                return *language;
     }
     return language_of_code(NO_CODE);
 }

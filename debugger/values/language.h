@@ -41,9 +41,9 @@ struct language {
     /* Its DW_LANG_* codes, ending in 0. The language that has none serves all other code. */
     int codes[8];
 
-    /* A symbol that only a main program in this language uses. In such a program the language also
-     * serves where no function's debug information chooses one, as before a run. */
-    const char *start_symbol;
+    /* Whether the main program is in this language. The language then also serves where no
+     * function's debug information chooses one, as before a run. */
+    bool (*owns_program)(struct process *process);
 
     /* Fills in `syntax`, whose pool is ready; see syntax_parse(). A node's `evaluate` gives an
      * operator the language's own meaning. */

@@ -1,6 +1,6 @@
 // Prints expressions with the values that they have here, as self_judged.py reads them. It compiles
 // with Rust 1.63 and later.
-#![allow(dead_code, unused, unconditional_panic)]
+#![allow(dead_code, unused, unconditional_panic, improper_ctypes_definitions)]
 use std::cell::{Cell, RefCell};
 use std::collections::*;
 use std::rc::Rc;
@@ -191,18 +191,46 @@ fn mixed(a: u8, b: (f32, u8), c: Unit, d: f64, e: Point, f: Option<u16>, g: [u8;
     (a + b.1 + g[2]) as f64 + b.0 as f64 + d + e.y as f64 + f.unwrap() as f64 + h.len() as f64
 }
 
+#[derive(Debug, Clone, Copy)]
+struct Grams(f64);
+#[repr(C)] // The attribute need not be the last.
+#[derive(Debug, Clone, Copy)]
+struct CReal { value: f32 }
+#[derive(Debug, Clone, Copy)] #[repr(C)] struct CCount(u32);
+#[derive(Debug, Clone, Copy)] #[repr(C)] struct CPair(i32, i32);
+#[derive(Debug, Clone, Copy)] #[repr(C)] struct CThree(f32, f32, i16);
+#[derive(Debug, Clone, Copy)] #[repr(C)] struct CLarge([u64; 3]);
+#[derive(Debug, Clone, Copy)] #[repr(C)] enum CChoice { Left(u32), Right(u32) }
+#[derive(Debug, Clone, Copy)] #[repr(u8)] enum Tagged { Real(f32), Nothing }
+#[derive(Debug, Clone, Copy)] #[repr(packed)] struct Packed(u32, u32);
+#[derive(Debug, Clone, Copy)] #[repr(align(8))] struct Aligned(u32, u32);
+
+extern "C" fn swap(pair: CPair) -> CPair { CPair(pair.1, pair.0) }
+extern "win64" fn foreign(number: i32) -> i32 { number }
+
 // Each type that is passed in its own way goes through a function and back.
 macro_rules! round_trips {
-    ($($function:ident($type:ty) = $value:expr;)*) => {
+    ($($function:ident($type:ty) = $value:expr;)* @c $($c_function:ident($c_type:ty) = $c_value:expr;)*) => {
         $(fn $function(before: u8, value: $type, after: f32) -> $type {
             assert!(before == 1 && after == 2.0);
             value
         })*
+        $(extern "C" fn $c_function(before: u8, value: $c_type, after: f32) -> $c_type {
+            assert!(before == 1 && after == 2.0);
+            value
+        })*
         fn round_trips() {
-            $(println!("exact {}(1, {}, 2.0) => {:?}", stringify!($function),
-                       stringify!($value).replace('\n', " "), $function(1, $value, 2.0));)*
+            $(round_trip!($function, $value);)*
+            $(round_trip!($c_function, $c_value);)*
             stop!();
         }
+    };
+}
+
+macro_rules! round_trip {
+    ($function:ident, $value:expr) => {
+        println!("exact {}(1, {}, 2.0) => {:?}", stringify!($function),
+                 stringify!($value).replace('\n', " "), $function(1, $value, 2.0))
     };
 }
 
@@ -220,13 +248,24 @@ round_trips! {
     pass_color(Color) = Color::Green; pass_nested(((u8, u16), u8)) = ((1, 2), 3);
     pass_wrapped(((f64,),)) = ((4.5,),); pass_flags((bool, bool)) = (true, false);
     pass_both(Option<(u8, u8)>) = Some((1, 2)); pass_slice(&[u16]) = &[1, 2];
+    pass_grams(Grams) = Grams(0.5); pass_c_real(CReal) = CReal { value: 1.5 };
+    pass_c_inside((CCount, u32)) = (CCount(1), 2); pass_c_some(Option<CCount>) = Some(CCount(3));
+    pass_c_pair(CPair) = CPair(1, 2); pass_c_choice(CChoice) = CChoice::Right(4);
+    pass_tagged(Tagged) = Tagged::Real(0.5); pass_packed(Packed) = Packed(1, 2);
+    pass_aligned(Aligned) = Aligned(1, 2); pass_grams_pair((Grams, u64)) = (Grams(0.5), 1);
+    @c
+    c_real(CReal) = CReal { value: 1.5 }; c_pair(CPair) = CPair(1, 2); c_text(&str) = "text";
+    c_three(CThree) = CThree(1.0, 2.0, 3); c_large(CLarge) = CLarge([1, 2, 3]);
+    c_borrow(Option<&i32>) = Some(&7); c_flag(bool) = true;
 }
 
 fn calls() {
     let (point, color, string, vector) = (Point::new(1), Color::Red, "abc".to_string(), vec![1, 2]);
     let (by_trait, boxed): (&dyn Area, Box<dyn Area>) = (&point, Box::new(7u8));
     let (twin, shared) = (Twin { run: negate, only_field: negate }, Rc::new(point));
+    let swapper: extern "C" fn(CPair) -> CPair = swap;
     judge! {
+        swap(CPair(1, 2)); swapper(CPair(3, 4)); point.clone();
         negate(4); crate::negate(negate(1)); same::<u8>(3); same(2.5); same(point).y; Point::new(2);
         point.area(); Point::area(&point); Area::area(&point); <Point as Area>::area(&point);
         by_trait.area(); boxed.area(); by_trait.doubled(); shared.area(); point.len(); 9u8.area();
@@ -239,8 +278,10 @@ fn calls() {
         "twin.only_field(1)" => "is a field", "negate(1, 2)" => "takes 1 argument, not 2",
         "negate(\"a\")" => "expected i32", "negate(1 << 40)" => "does not fit", "same" => "ambiguous",
         "same('c')" => "no copy", "consume(string)" => "cannot move", "point.lost()" => "no code",
+        "foreign(1)" => "calling convention",
     }
-    stop!(point color string vector by_trait boxed twin shared);
+    stop!(point color string vector by_trait boxed twin shared swapper);
+    foreign(1);
     consume(string);
 }
 
