@@ -1040,6 +1040,8 @@ dbx_sources = \
 	commands/dbx/completers.h \
 	commands/dbx/dbx.c \
 	commands/dbx/dbx.h \
+	commands/dbx/default_handlers.c \
+	commands/dbx/default_handlers.h \
 	commands/dbx/disassemble_command.c \
 	commands/dbx/display.c \
 	commands/dbx/display.h \

@@ -1,4 +1,5 @@
 /* cdbx: the debugger. */
+#include "commands/dbx/default_handlers.h"
 #include "commands/dbx/skip_commands.h"
 #include "commands/dbx/startup.h"
 #include "commands/shell/terminal.h"
@@ -342,8 +343,10 @@ static int run_debugger(const struct options *options, const struct cdbx_argumen
         return EXIT_FAILURE;
     if (terminal_error(start(dbx, request, &failed)))
         failed = true;
-    if (!request->is_batch && isatty(STDIN_FILENO))
+    if (!request->is_batch && isatty(STDIN_FILENO)) {
         skip_commands_at_terminal(dbx);
+        default_handlers_at_terminal(dbx);
+    }
     if (!request->is_batch)
         failed = !shell_interact(dbx->shell);
     else if (!request->is_gdb_batch)

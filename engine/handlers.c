@@ -3,9 +3,16 @@
 #include "common/symbols/names.h"
 #include "debugger/control/breakpoint.h"
 #include "debugger/process/syscall.h"
+#include "debugger/values/language.h"
 #include "engine/program_names.h"
 #include "engine/session_state.h"
 #include "engine/user_variables.h"
+
+const char *session_failure_event(struct session *session)
+{
+    struct scope scope = scope_global(debugger_process(session->debugger));
+    return session_state(session) == SESSION_CORE ? NULL : language_of_scope(&scope)->failure_event;
+}
 
 struct error *session_add_handler(struct session *session, const struct handler_request *request,
                                   int *id)

@@ -20,6 +20,9 @@ struct handler_info {
 MUST_USE struct error *session_add_handler(struct session *session,
                                            const struct handler_request *request, int *id);
 
+/* The kind of event with which a program in this language fails without a signal, or NULL. */
+const char *session_failure_event(struct session *session);
+
 /* The handler with the lowest ID above `id`, or 0: handlers may be deleted during a walk. */
 int session_handler_after(const struct session *session, int id);
 

@@ -1,5 +1,6 @@
 /* debug, attach, detach and kill. */
 #include "commands/dbx/dbx.h"
+#include "commands/dbx/default_handlers.h"
 #include "commands/dbx/family_commands.h"
 #include "commands/dbx/launch_commands.h"
 #include "commands/dbx/stops.h"
@@ -39,6 +40,7 @@ static struct error *attach(struct dbx *dbx, const char *program, const char *pr
     }
     TRY(session_attach(dbx->session, program, pid));
     printf("Attached to process %d\n", pid);
+    default_handlers_add(dbx);
     stops_show(dbx);
     return NULL;
 }
@@ -84,6 +86,7 @@ static struct error *run_debug(struct shell *shell, const struct invocation *cal
                                 program);
         TRY(session_load(dbx->session, program));
         announce_program(dbx);
+        default_handlers_add(dbx);
         return NULL;
     }
     if (text_is_number(subject))

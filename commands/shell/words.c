@@ -213,13 +213,26 @@ static bool names_comma(const char *text, size_t length)
     return length + 1 >= strlen(name) && text_starts_with(text + length + 1 - strlen(name), name);
 }
 
+/* Up to and with the brace that closes the one at `text`, or to the end. */
+static size_t braces_length(const char *text)
+{
+    size_t length = 1;
+    for (size_t depth = 1; depth > 0; length++) {
+        length += text_unnested_length(text + length, "{}");
+        if (!text[length])
+            break;
+        depth = text[length] == '{' ? depth + 1 : depth - 1;
+    }
+    return length;
+}
+
 static size_t expression_length(const char *text)
 {
     size_t length = text_unnested_length(text, ",<{");
     while (text[length] == '<' || text[length] == '{' || names_comma(text, length)) {
         bool follows_name =
             length > 0 && (isalnum((unsigned char)text[length - 1]) || text[length - 1] == '_');
-        length += text[length] == '{' ? 1 + text_unnested_length(text + length + 1, "}")
+        length += text[length] == '{'                   ? braces_length(text + length)
                   : follows_name && text[length] == '<' ? angle_bracket_length(text + length)
                                                         : 1;
         length += text_unnested_length(text + length, ",<{");

@@ -71,10 +71,17 @@ bool step_options_is_wrapper_file(const char *path)
 {
     /* libstdc++ and libc++, glibc's inline functions, the compilers' intrinsics, and Rust's
      * library with the crates that it is built from. */
-    static const char *const patterns[] = {"*/include/c++/*",       "*/include/*-linux*/c++/*",
-                                           "/usr/include/bits/*",   "/usr/include/*-linux*/bits/*",
-                                           "*/lib/gcc/*/include/*", "*/lib/clang/*/include/*",
-                                           "/rustc/*/library/*", "/rust/deps/*", "/usr/src/rustc-*/library/*", "/usr/src/rustc-*/vendor/*", "*/lib/rustlib/src/rust/library/*"};
+    static const char *const patterns[] = {"*/include/c++/*",
+                                           "*/include/*-linux*/c++/*",
+                                           "/usr/include/bits/*",
+                                           "/usr/include/*-linux*/bits/*",
+                                           "*/lib/gcc/*/include/*",
+                                           "*/lib/clang/*/include/*",
+                                           "/rustc/*/library/*",
+                                           "/rust/deps/*",
+                                           "/usr/src/rustc-*/library/*",
+                                           "/usr/src/rustc-*/vendor/*",
+                                           "*/lib/rustlib/src/rust/library/*"};
     for (size_t index = 0; path && index < COUNT_OF(patterns); index++)
         if (fnmatch(patterns[index], path, 0) == 0)
             return true;

@@ -32,5 +32,6 @@ const struct language rust_language = {
     .adjust_type = rust_adjust_type,
     .write_value = rust_write_value,
     .read_result = rust_read_result,
+    .failure_event = "panic",
 };
 REGISTRY_ADD(languages, rust_language);

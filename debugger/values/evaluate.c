@@ -263,6 +263,11 @@ static struct error *evaluate_sizeof(const struct evaluation *evaluation,
     struct value_context *context = evaluation->context;
     TRY(evaluate_type_only(evaluation, node->operands[0], result));
     struct type *type = type_complete(result->type);
+    /* C evaluates an operand that is a variable-length array. */
+    if (type->kind == TYPE_ARRAY && type->was_variable && !context->types_only) {
+        TRY(evaluate_node(evaluation, node->operands[0], result));
+        type = type_complete(result->type);
+    }
     if (type->kind == TYPE_UNKNOWN || (type_lacks_size(type) && !context->types_only))
         return error_of_kind(ERROR_UNAVAILABLE, "the size of %s is not known",
                              declaration_name(result->type));

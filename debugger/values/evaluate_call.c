@@ -184,7 +184,8 @@ static struct error *convert_arguments(struct pending_call *call)
                             signature->is_variadic ? "at least " : "", signature->count,
                             signature->count == 1 ? "" : "s", count);
     for (size_t i = 0; i < count; i++) {
-        struct type *parameter = i < signature->count ? passed_type(function, signature->parameters[i]) : NULL;
+        struct type *parameter =
+            i < signature->count ? passed_type(function, signature->parameters[i]) : NULL;
         call->passed[i].value = call->arguments[i];
         TRY(error_prefix(class_call_select(call->evaluation, &call->passed[i].value, parameter)
                              ?: convert_argument(&call->passed[i], parameter),

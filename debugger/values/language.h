@@ -79,6 +79,8 @@ struct language {
                                  const struct symbols_frame *function, struct type *type,
                                  struct value *result);
 
+    const char *failure_event; /* the kind of event with which its programs fail, if no signal */
+
     int64_t first_index;  /* of an array whose debug information gives none */
     bool is_column_major; /* the first index of an array varies fastest */
 

@@ -129,6 +129,7 @@ static struct type *complete(struct runtime_completion completion, struct type *
     (void)type_members(type);
     struct type *fixed = type_create(completion.pool, type);
     fixed->is_variable = false;
+    fixed->was_variable = true;
     if (type->kind == TYPE_STRUCT) {
         completion.original = type;
         completion.completed = fixed;

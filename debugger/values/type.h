@@ -100,6 +100,7 @@ struct type {
 
     /* See runtime_type.h. */
     bool is_variable;     /* it depends on a frame or a descriptor, or is made from such a type */
+    bool was_variable;    /* it is the completed form of such a type */
     bool has_lost_layout; /* an array in which no element can be found */
     bool is_size_lost;    /* a structure in which only some members can be found */
     Dwarf_Die array_die;  /* set in the outermost dimension of an array */

@@ -1,5 +1,6 @@
 """The time to print the first screen of a container of ten million elements, and of a small one."""
 import itertools
+import re
 import time
 from pathlib import Path
 
@@ -40,11 +41,42 @@ template <typename Kind> void compare()
 int main() { %s }
 """
 PRINTS = 50
+RUST_KINDS = {
+    "Vec": "|i| i", "VecDeque": "|i| i", "LinkedList": "|i| i", "HashSet": "|i| i",
+    "BTreeSet": "|i| i", "HashMap": "|i| (i, i)", "BTreeMap": "|i| (i, i)",
+    "String": "|i| (b'a' + (i % 26) as u8) as char",
+}
+RUST_PROGRAM = """
+use std::collections::*;
+#[inline(never)]
+fn show<Kind>(small: &Kind, large: &Kind) {
+    unsafe { std::arch::asm!("/* {} {} */", in(reg) small, in(reg) large) };
+}
+macro_rules! compare {
+    ($kind:ty, $element:expr) => {
+        show::<$kind>(&(0..5000).map($element).collect(), &(0..10000000).map($element).collect())
+    };
+}
+fn main() { %s }
+"""
 
 
 def bench_first_screen():
     Path("many.cc").write_text(PROGRAM % "".join(f"compare<{kind}>();" for kind in KINDS.values()))
-    program = harness.build(Path("many.cc").resolve(), "-std=c++20")
+    compare(harness.build(Path("many.cc").resolve(), "-std=c++20"), KINDS)
+
+
+def bench_first_screen_in_rust():
+    harness.need("rustc")
+    arguments = {"String": "", "HashMap": "<_, _>", "BTreeMap": "<_, _>"}
+    Path("many.rs").write_text(RUST_PROGRAM % "".join(
+        f"compare!({kind}{arguments.get(kind, '<_>')}, {element});"
+        for kind, element in RUST_KINDS.items()))
+    harness.run("rustc", "-g", "-O", "--edition=2021", "many.rs")
+    compare("./many", RUST_KINDS)
+
+
+def compare(program, kinds):
     session = harness.background("cdbx", "-q", program)
 
     def seconds(commands):
@@ -55,10 +87,10 @@ def bench_first_screen():
 
     def milliseconds(name):
         elapsed, lines = seconds(f"print {name}\n" * PRINTS)
-        assert sum(line.startswith((f"{name} = (", f'{name} = "')) for line in lines) == PRINTS
+        assert sum(bool(re.match(rf'{name} = [(\[{{"]', line)) for line in lines) == PRINTS
         return elapsed * 1000 / PRINTS
 
-    for index, name in enumerate(KINDS):
+    for index, name in enumerate(kinds):
         seconds("cont" if index else "stop in show; run")
         times = measure.alternate(small=lambda: milliseconds("small"),
                                   large=lambda: milliseconds("large"))

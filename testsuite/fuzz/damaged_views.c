@@ -1,5 +1,5 @@
-/* The views of both standard libraries on corrupt memory. The input chooses an object of a stopped
- * program, and changes words in it and behind its pointers. */
+/* The views of C++'s two standard libraries and of Rust's on corrupt memory. The input chooses an
+ * object of a stopped program, and changes words in it and behind its pointers. */
 #include "debugger/control/debugger.h"
 #include "debugger/process/address_space.h"
 #include "debugger/values/format.h"
@@ -8,6 +8,8 @@
 #include "testsuite/fuzz/fuzz.h"
 
 enum { MOST_CHANGES = 8, MOST_OUTPUT_BYTES = 1 << 20 };
+
+#define RUSTC "rustc -g --edition=2021 \"$SOURCES/../rust/values.rs\" "
 
 struct fuzzed_library {
     struct debugger *debugger;
@@ -20,11 +22,19 @@ struct changed_word {
     uint64_t address, old;
 };
 
-static void start(struct fuzzed_library *library, const char *compiler, const char *program)
+static const struct fuzzed_program {
+    const char *command, *program, *function;
+} programs[] = {
+    {"g++ -std=c++20 -g \"$SOURCES/library.cc\" -o gnu", "./gnu", "damage"},
+    {"clang++ -stdlib=libc++ -std=c++20 -g \"$SOURCES/library.cc\" -o llvm", "./llvm", "damage"},
+    {RUSTC "--cfg without_plain -o containers", "./containers", "stop_here"},
+    {RUSTC "--cfg without_plain --cfg without_containers -o wrappers", "./wrappers", "stop_here"},
+};
+
+static void start(struct fuzzed_library *library, const struct fuzzed_program *target)
 {
-    AUTO_FREE char *command =
-        string_format("%s -std=c++20 -g \"$SOURCES/library.cc\" -o %s", compiler, program);
-    fuzz_require(fuzz_start_target(command, program, "damage", &library->debugger));
+    fuzz_require(
+        fuzz_start_target(target->command, target->program, target->function, &library->debugger));
     library->types.process = library->context.process = debugger_process(library->debugger);
     library->context.types = &library->types;
     AUTO_STACK struct stack *stack = stack_create(debugger_thread(library->debugger), 0);
@@ -92,13 +102,12 @@ static void look_at(const struct value *object)
 
 static void run(const uint8_t *bytes, size_t size)
 {
-    static struct fuzzed_library libraries[2];
-    if (!libraries[0].debugger) {
-        start(&libraries[0], "g++", "./gnu");
-        start(&libraries[1], "clang++ -stdlib=libc++", "./llvm");
-    }
+    static struct fuzzed_library libraries[COUNT_OF(programs)];
+    for (size_t i = 0; i < COUNT_OF(programs); i++)
+        if (!libraries[i].debugger)
+            start(&libraries[i], &programs[i]);
     struct cursor in = cursor_over(bytes, size);
-    struct fuzzed_library *library = &libraries[cursor_fixed(&in, 1) % 2];
+    struct fuzzed_library *library = &libraries[cursor_fixed(&in, 1) % COUNT_OF(programs)];
     struct value_context context = {.process = library->context.process, .types = &library->types};
     struct value object =
         library->objects.items[cursor_fixed(&in, 1) % library->objects.count].value;

@@ -3,11 +3,13 @@ import itertools
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 from harness import TARGETS, cdbx, line_of, made_once, need, run
 from self_judged import disagreements
 from test_data import answers, check, check_errors
+from test_shell import Terminal
 
 READY = f"at changes.rs:{line_of('rust/changes.rs', '// ready')}"
 
@@ -38,8 +40,8 @@ def test_values_are_shown_as_the_program_shows_them(level):
     assert len(told) > 120 and len(lost) <= 10 and list(wrong) == lost, wrong
 
 
-@pytest.mark.parametrize("level, flags, count", [(0, (), 255), (2, (), 180),
-                                                 (0, ("-Csymbol-mangling-version=v0",), 255)])
+@pytest.mark.parametrize("level, flags, count", [(0, (), 275), (2, (), 180),
+                                                 (0, ("-Csymbol-mangling-version=v0",), 275)])
 def test_the_program_judges_its_expressions(level, flags, count):
     wrong = disagreements(rust("expressions", level, *flags), at_least=count)
     lost = [row for row in wrong if level and row.endswith("optimized out")]
@@ -119,3 +121,55 @@ def test_conditions_are_in_rust():
     out = cdbx(rust("changes"), "stop in pick if index + 1 == numbers.len() && numbers[0] == 1;"
                "run; print index").out
     assert "index = 2" in out
+
+
+def test_a_panic_stops_unasked_only_at_a_terminal():
+    program = rust("changes")
+    assert "exit code is 101" in cdbx(program, "run", status=None).out
+    terminal = Terminal("cdbx", "-q", program)
+    assert "the thread panics" in terminal.enter("run")
+    assert "index = 3" in terminal.enter("print index")
+    terminal.enter(f"kill; debug {program}")
+    assert terminal.enter("status").count("stop panic") == 1
+    assert "exit code is 101" in terminal.enter("delete all; run")
+    terminal.quit()
+
+
+def own_program(text):
+    compiler = os.environ.get("RUSTC", "rustc")
+    need(compiler)
+    Path("own.rs").write_text(text)
+    run(compiler, "-g", "own.rs")
+    return "./own"
+
+
+def test_steps_pass_through_the_library_and_its_crates():
+    program = own_program("""fn main() {
+        let mut map = std::collections::HashMap::new();
+        map.entry(1).or_insert_with(|| {
+            String::from("one") });
+    }""")
+    out = cdbx(program, "dbxenv step_skip_wrappers on; stop in main; run; step; step; step").out
+    assert re.findall(r'in file "(.*)"', out) == ["own.rs"] * 4 and "closure" in out
+
+
+def test_a_program_is_read_as_rust_before_it_runs():
+    program = own_program("""static TABLE: [(u8, &str); 2] = [(1, "a"), (2, "b")];
+    fn main() { println!("{:?}", TABLE); }""")
+    assert cdbx(program, "print TABLE[1].1").out == 'TABLE[1].1 = "b"\n'
+
+
+def test_what_only_the_source_tells_is_refused_without_it():
+    program = own_program("""
+    #[repr(C)] #[derive(Debug)] struct Pair(i32, i32);
+    #[repr(C)] #[derive(Debug)] struct Real(f32);
+    extern "C" fn pair(first: i32) -> Pair { Pair(first, 2) }
+    fn real(number: f32) -> Real { Real(number) }
+    fn twice(number: i32) -> i32 { 2 * number }
+    fn main() { println!("{:?}", (pair(1), real(0.5), twice(1))); }""")
+    out = cdbx(program, "stop in pair; stop in real; run; step up; cont; step up").out
+    assert "returns Pair(1, 2)" in out and "returns Real(0.5)" in out
+    os.remove("own.rs")
+    check(program, "in main", [("print twice(4)", "twice(4) = 8")])
+    check_errors(program, "in main", {"print pair(1)": 'depends on extern "C"',
+                                      "print real(1.0)": "repr"})

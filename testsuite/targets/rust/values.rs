@@ -206,8 +206,9 @@ fn in_registers(text: &str, some: Option<u32>, none: Option<u64>, color: Color) 
 }
 
 fn main() {
-    plain();
-    containers();
+    // The fuzzer starts at a later stage.
+    if !cfg!(without_plain) { plain(); }
+    if !cfg!(without_containers) { containers(); }
     wrappers();
     others(10_000_000);
     let call: fn(_, _, _, _) -> usize = in_registers;

@@ -25,6 +25,11 @@ static int outer(int n, int (*earlier)(void))
     EXPECT_REFUSED("record.high + 1", "optimized out");
     EXPECT((int)(10 * creal(z) + cimag(z)));
     EXPECT(sizeof record + record.after);
+    int rows[2][n], fixed[n][2], count = 0;
+    KEEP(rows);
+    KEEP(fixed);
+    EXPECT((count = 0, sizeof rows[count++], count));
+    EXPECT((count = 0, sizeof fixed[count++], count));
     EXPECT((int)__imag__(z * z));
     check_here();
     return earlier ? earlier() : outer(n + 2, inner);

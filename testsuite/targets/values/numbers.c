@@ -89,8 +89,24 @@ static void judge_decimals(void)
 }
 #endif
 
+/* NOLINTNEXTLINE(clang-diagnostic-deprecated-non-prototype) */
+__attribute__((noinline, used)) int old_style(number, factor)
+float number;
+short factor;
+{
+    return (int)(number * (float)factor);
+}
+
+__attribute__((noinline, used)) int new_style(float number)
+{
+    return (int)(2 * number);
+}
+
 int main(void)
 {
+    EXPECT(old_style(floats[1], 4));
+    EXPECT(((int (*)(float))new_style)(floats[1]));
+    EXPECT_SHOWN("{{1, 2}, {3, 4}}[1][0]", "3");
     judge_decimals();
     EXPECT((ints + ints * 2)[3] + (10 - ints)[1] + (ints << 2)[2] + (-ints)[0] + (~ints)[1]);
     EXPECT((ints > 1)[2] * 10 + (ints > 1)[0] + (floats <= 1.5F)[1]);
