@@ -30,6 +30,7 @@ const struct language rust_language = {
     .declare = rust_declare,
     .declare_in_full = rust_declare_in_full,
     .adjust_type = rust_adjust_type,
+    .complete = rust_complete,
     .write_value = rust_write_value,
     .read_result = rust_read_result,
     .failure_event = "panic",

@@ -49,6 +49,8 @@ enum rust_class rust_class_of(struct type *type);
  * by spaces. */
 bool rust_is_called(struct type *type, const char *names);
 bool rust_is_in_list(const char *word, size_t length, const char *names);
+/* The N of the rustc 1.N that described the type, or 0. */
+long rust_release_of(struct type *type);
 bool rust_is_from_library(struct type *type);
 bool rust_is_same_type(struct type *one, struct type *other);
 
@@ -126,6 +128,7 @@ bool rust_payload(const struct value *enumeration, const char *name, struct valu
 
 /* rust_pointers.c */
 
+struct value rust_field(const struct value *object, const struct member *member);
 bool rust_member(const struct value *object, const char *name, struct value *result);
 /* Also looks in the members of members, since the library moves fields between its versions. */
 bool rust_inner_member(const struct value *object, const char *name, struct value *result);
@@ -140,6 +143,9 @@ struct error *rust_damaged(struct type *type);
 struct error *rust_open_type(struct value_context *context);
 /* Fails unless the first and last of `size` bytes of `value` can be read. */
 struct error *rust_check_extent(const struct value *value, uint64_t size);
+
+/* See `struct language`. */
+void rust_complete(const struct value_origin *origin, struct value *value);
 
 /* The target of a thin or wide pointer. That of a trait object has its concrete type. */
 struct error *rust_follow(const struct value *pointer, struct value *result);

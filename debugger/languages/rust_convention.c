@@ -74,21 +74,13 @@ static struct passing classify_fields(struct type *type, unsigned depth)
     return is_unknown ? (struct passing){.kind = PASSED_UNKNOWN} : passing;
 }
 
-static long release_of(struct type *type)
-{
-    Dwarf_Die unit;
-    const char *producer =
-        dwarf_diecu(&type->die, &unit, NULL, NULL) ? die_string(&unit, DW_AT_producer) : NULL;
-    const char *version = producer ? strstr(producer, "version 1.") : NULL;
-    return version ? strtol(version + strlen("version 1."), NULL, 10) : LAST_STRICT_RELEASE + 1;
-}
-
 /* A tag and one scalar, if each variant that has data has the same scalar at the same place. */
 static struct passing classify_tagged(struct type *type, const struct rust_variants *variants,
                                       unsigned depth)
 {
     struct passing passing = {.count = 1,
                               .scalars = {{variants->tag, variants->tag_offset, is_flag(type)}}};
+    long release = rust_release_of(type);
     ARRAY_FOREACH(variant, &variants->list) {
         struct passing own = classify_fields(variant->type, depth);
         if (own.kind != PASSED_AS_SCALARS || own.count > 1)
@@ -103,9 +95,9 @@ static struct passing classify_tagged(struct type *type, const struct rust_varia
                         one->is_signed == other->is_signed;
         if (passing.scalars[1].offset != own.scalars[0].offset || one->size != other->size ||
             (one->kind == TYPE_FLOAT) != (other->kind == TYPE_FLOAT) ||
-            (!is_alike && release_of(type) <= LAST_STRICT_RELEASE))
+            (!is_alike && release && release <= LAST_STRICT_RELEASE))
             return (struct passing){.kind = PASSED_WHOLE};
-        if (!is_alike && release_of(type) < FIRST_LENIENT_RELEASE)
+        if (!is_alike && release < FIRST_LENIENT_RELEASE)
             return (struct passing){.kind = PASSED_UNKNOWN};
     }
     return passing;
@@ -265,6 +257,15 @@ static struct error *unpack(struct type *type, const struct passing *passing, st
     return NULL;
 }
 
+static bool returns_address(struct symbols *symbols, Dwarf_Die *function)
+{
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(function, next, &base, &start, &end)) > 0;)
+        if (symbols && convention_returns_address(symbols, (struct symbols_range){start, end}))
+            return true;
+    return false;
+}
+
 struct error *rust_read_result(struct value_context *context, struct thread *thread,
                                const struct symbols_frame *function, struct type *type,
                                struct value *result)
@@ -274,6 +275,8 @@ struct error *rust_read_result(struct value_context *context, struct thread *thr
     struct passing passing;
     Dwarf_Die entry = function->die;
     TRY(passing_of(type, rust_abi_of_function(type, &entry), true, &passing));
+    if (passing.kind == PASSED_WHOLE && !returns_address(type->symbols, &entry))
+        return error_of_kind(ERROR_UNAVAILABLE, "optimized out");
     TRY(thread_registers(thread, &registers) ?: thread_float_registers(thread, &float_registers));
     TRY(convention_result(context, carrier_of(&context->scratch, type, &passing), registers,
                           &float_registers, result));

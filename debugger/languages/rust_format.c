@@ -105,7 +105,7 @@ static void write_fields(struct rust_printer *printer, const struct value *value
     if (is_list)
         format_writer_open(printer->writer);
     ARRAY_FOREACH(member, members) {
-        struct value field = value_part(value, member->type, member->bit_offset / 8);
+        struct value field = rust_field(value, member);
         if (is_list)
             start_item(printer, member == members->items);
         if (has_names) {

@@ -5,21 +5,65 @@
 #include "common/symbols/rust_entries.h"
 #include "common/text.h"
 #include "debugger/values/declaration.h"
+#include "debugger/values/runtime_type.h"
 #include "debugger/values/template_arguments.h"
 
 #include <inttypes.h>
 
 enum { MOST_LEVELS = 8, MOST_DEREFS = 64 };
 
+/* Older releases may state an alignment of 1 for a true pointer to a function. */
+enum { FIRST_ALIGNING_RELEASE = 85 };
+
 /* No block is larger, and no count of owners higher. */
 #define MOST_BYTES (UINT64_C(1) << 48)
 #define MOST_OWNERS (UINT64_C(1) << 40)
+
+static bool may_be_entry(struct process *process, uint64_t address)
+{
+    struct scope scope = scope_at(process, address, SYMBOLS_MAX_FRAMES);
+    struct symbols_frame function;
+    return scope.module &&
+           (!scope_function(&scope, &function) || function.entry == address - scope.module->bias);
+}
+
+/* A function item, such as `f` after `let f = double`, takes no room, but rustc gives it the type
+ * of a pointer to the function. The alignment in `die` tells it apart, where that is stated;
+ * otherwise the bytes at its place, which belong to something else, do not lead to a function. */
+static void hide_function_item(Dwarf_Die die, bool has_room, struct value *value)
+{
+    struct type *type = type_bare(value->type);
+    uint64_t address;
+    if (type->kind != TYPE_POINTER || type_bare(type->target)->kind != TYPE_FUNCTION ||
+        value->context->types_only || !value->context->process || !die.addr)
+        return;
+    if (!has_room || (die_constant(&die, DW_AT_alignment, 0) == 1 &&
+                      rust_release_of(type) >= FIRST_ALIGNING_RELEASE))
+        *value = value_missing(value->context, value->type, "function item");
+    else if (!error_occurred(value_as_integer(value, &address)) &&
+             !may_be_entry(value->context->process, address))
+        *value = value_missing(value->context, value->type, "function item, or no known code");
+}
+
+void rust_complete(const struct value_origin *origin, struct value *value)
+{
+    runtime_complete(value, origin->place);
+    hide_function_item(origin->variable ? *origin->variable : origin->member->die, true, value);
+}
+
+struct value rust_field(const struct value *object, const struct member *member)
+{
+    struct value field = value_part(object, member->type, member->bit_offset / 8);
+    bool has_room = member->bit_offset / 8 + sizeof(uint64_t) <= type_size(object->type);
+    hide_function_item(member->die, has_room, &field);
+    return field;
+}
 
 bool rust_member(const struct value *object, const char *name, struct value *result)
 {
     ARRAY_FOREACH(member, type_members(object->type)) {
         if (member->name && strcmp(member->name, name) == 0) {
-            *result = value_part(object, member->type, member->bit_offset / 8);
+            *result = rust_field(object, member);
             return true;
         }
     }

@@ -91,6 +91,16 @@ bool rust_is_called(struct type *type, const char *names)
     return name && rust_is_in_list(name, strcspn(name, "<"), names);
 }
 
+long rust_release_of(struct type *type)
+{
+    Dwarf_Die unit;
+    const char *producer = type->symbols && dwarf_diecu(&type->die, &unit, NULL, NULL)
+                               ? die_string(&unit, DW_AT_producer)
+                               : NULL;
+    const char *version = producer ? strstr(producer, "version 1.") : NULL;
+    return version ? strtol(version + strlen("version 1."), NULL, 10) : 0;
+}
+
 bool rust_is_from_library(struct type *type)
 {
     type = type_bare(type);

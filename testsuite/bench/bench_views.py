@@ -50,7 +50,8 @@ RUST_PROGRAM = """
 use std::collections::*;
 #[inline(never)]
 fn show<Kind>(small: &Kind, large: &Kind) {
-    unsafe { std::arch::asm!("/* {} {} */", in(reg) small, in(reg) large) };
+    let name = std::any::type_name::<Kind>().as_ptr(); // keeps the copies from being merged
+    unsafe { std::arch::asm!("/* {} {} {} */", in(reg) small, in(reg) large, in(reg) name) };
 }
 macro_rules! compare {
     ($kind:ty, $element:expr) => {

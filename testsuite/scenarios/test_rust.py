@@ -135,11 +135,11 @@ def test_a_panic_stops_unasked_only_at_a_terminal():
     terminal.quit()
 
 
-def own_program(text):
+def own_program(text, *flags):
     compiler = os.environ.get("RUSTC", "rustc")
     need(compiler)
     Path("own.rs").write_text(text)
-    run(compiler, "-g", "own.rs")
+    run(compiler, "-g", *flags, "own.rs")
     return "./own"
 
 
@@ -173,3 +173,35 @@ def test_what_only_the_source_tells_is_refused_without_it():
     check(program, "in main", [("print twice(4)", "twice(4) = 8")])
     check_errors(program, "in main", {"print pair(1)": 'depends on extern "C"',
                                       "print real(1.0)": "repr"})
+
+
+def test_a_function_item_is_not_taken_for_a_pointer():
+    program = own_program("""fn double(number: u16) -> u16 { 2 * number }
+    fn apply(given: impl Fn(u16) -> u16) -> u16 { given(1) }
+    fn main() {
+        let (item, pair, pointer) = (double, (1u8, double), Some(double as fn(u16) -> u16));
+        println!("{}", apply(item) + pair.1(1) + pointer.unwrap()(1));
+    }""")
+    given, _, *rest, called, pointer = answers(program, "in apply", [
+        "print given", "up", "print item", "print pair", "print item(1)", "print pointer"])
+    assert all("function item" in text for text in [given, *rest, called]), rest
+    assert pointer.endswith("<own::double>)")
+
+
+@pytest.mark.parametrize("level", [0, 3])
+def test_a_result_in_memory_is_right_or_refused(level):
+    program = own_program("""
+    #[inline(never)] fn text(number: usize) -> String { number.to_string() }
+    #[inline(never)] fn row(number: usize) -> [usize; 3] { [number, number * 3, number + 5] }
+    #[inline(never)] fn pick(number: usize) -> Option<Vec<usize>> {
+        if number > 0 { Some(vec![number]) } else { None }
+    }
+    fn main() {
+        let one = std::env::args().count();
+        println!("{:?} {:?} {:?}", text(one), row(one), pick(one));
+    }""", f"-Copt-level={level}")
+    out = cdbx(program, "stop in own::text; stop in own::row; stop in own::pick;"
+               "run; step up; cont; step up; cont; step up").out
+    shown = re.findall(r" returns (.*)", out)
+    for text, truth in zip(shown, ['"1"', "[1, 3, 6]", "Some([1])"], strict=True):
+        assert text == truth or level and text == "<optimized out>"

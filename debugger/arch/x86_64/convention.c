@@ -3,6 +3,8 @@
 #include "common/buffer.h"
 #include "common/os/procfs.h"
 #include "common/symbols/die.h"
+#include "common/symbols/disassemble.h"
+#include "common/text.h"
 #include "debugger/process/call.h"
 #include "debugger/values/declaration.h"
 #include "debugger/values/object.h"
@@ -120,6 +122,42 @@ struct error *convention_result(struct value_context *context, struct type *type
     }
     *result = value_of_bytes(context, type, words, sizeof words);
     return NULL;
+}
+
+/* Whether the instruction may use %rax or a part of it. */
+static bool uses_accumulator(const struct instruction *instruction)
+{
+    static const char *const signs[] = {"%rax", "%eax", "%ax",  "%al",  "%ah",
+                                        "mul",  "div",  "cltq", "cqto", "cmpxchg"};
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (strstr(instruction->text, signs[i]))
+            return true;
+    return instruction->kind == INSTRUCTION_CALL;
+}
+
+/* The sign is a value that is put into %rax, and has no use other than the return. A copy of %rdi
+ * may also be read. */
+bool convention_returns_address(const struct symbols *symbols, struct symbols_range range)
+{
+    bool is_set = false, is_copy = false;
+    FOREACH_INSTRUCTION(instruction, symbols, range) {
+        const char *text = instruction.text;
+        bool is_move = text_starts_with(text, "mov") || text_starts_with(text, "lea");
+        bool only_reads = is_move && !strstr(text, ", %eax") && !strstr(text, ", %a");
+        if (instruction.kind == INSTRUCTION_RETURN && is_set)
+            return true;
+        if (instruction.kind == INSTRUCTION_FRAME && text_starts_with(text, "push"))
+            continue;
+        if (is_move && text_ends_with(text, ", %rax")) {
+            is_set = true;
+            is_copy = text_ends_with(text, " %rdi, %rax");
+        } else if (uses_accumulator(&instruction)) {
+            is_set = is_set && is_copy && only_reads;
+        } else if (instruction.kind == INSTRUCTION_JUMP || instruction.kind == INSTRUCTION_BRANCH) {
+            is_set = is_set && is_copy;
+        }
+    }
+    return false;
 }
 
 struct error *convention_set_result(struct thread *thread, const struct value *value)
