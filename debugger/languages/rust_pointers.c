@@ -13,7 +13,7 @@
 enum { MOST_LEVELS = 8, MOST_DEREFS = 64 };
 
 /* Older releases may state an alignment of 1 for a true pointer to a function. */
-enum { FIRST_ALIGNING_RELEASE = 85 };
+enum { FIRST_ALIGNING_RELEASE = 95 };
 
 /* No block is larger, and no count of owners higher. */
 #define MOST_BYTES (UINT64_C(1) << 48)
