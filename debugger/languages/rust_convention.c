@@ -257,15 +257,6 @@ static struct error *unpack(struct type *type, const struct passing *passing, st
     return NULL;
 }
 
-static bool returns_address(struct symbols *symbols, Dwarf_Die *function)
-{
-    Dwarf_Addr base, start, end;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(function, next, &base, &start, &end)) > 0;)
-        if (symbols && convention_returns_address(symbols, (struct symbols_range){start, end}))
-            return true;
-    return false;
-}
-
 struct error *rust_read_result(struct value_context *context, struct thread *thread,
                                const struct symbols_frame *function, struct type *type,
                                struct value *result)
@@ -275,7 +266,7 @@ struct error *rust_read_result(struct value_context *context, struct thread *thr
     struct passing passing;
     Dwarf_Die entry = function->die;
     TRY(passing_of(type, rust_abi_of_function(type, &entry), true, &passing));
-    if (passing.kind == PASSED_WHOLE && !returns_address(type->symbols, &entry))
+    if (passing.kind == PASSED_WHOLE && !convention_returns_address(type->symbols, &entry))
         return error_of_kind(ERROR_UNAVAILABLE, "optimized out");
     TRY(thread_registers(thread, &registers) ?: thread_float_registers(thread, &float_registers));
     TRY(convention_result(context, carrier_of(&context->scratch, type, &passing), registers,

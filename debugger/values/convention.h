@@ -9,9 +9,9 @@ struct error *convention_result(struct value_context *context, struct type *type
                                 const struct float_registers *float_registers,
                                 struct value *result);
 
-/* Whether the code in `range` plainly gives the address of a result in memory back to its caller.
+/* Whether the function's code plainly gives the address of a result in memory back to its caller.
  * LLVM leaves that out of a function whose callers it all knows. */
-bool convention_returns_address(const struct symbols *symbols, struct symbols_range range);
+bool convention_returns_address(const struct symbols *symbols, Dwarf_Die *function);
 
 struct convention_argument {
     struct value value; /* already of the parameter's type */

@@ -156,7 +156,12 @@ struct error *variable_returned(struct value_context *context, struct thread *th
     struct float_registers float_registers;
     TRY(thread_registers(thread, &registers));
     TRY(thread_float_registers(thread, &float_registers));
-    return convention_result(context, type, registers, &float_registers, result);
+    TRY(convention_result(context, type, registers, &float_registers, result));
+    if (result->place == VALUE_IN_MEMORY && !die_is_from_gcc(&function.die) &&
+        !die_flag(&function.die, DW_AT_external) &&
+        !convention_returns_address(module_symbols(scope.module), &function.die))
+        return error_of_kind(ERROR_UNAVAILABLE, "optimized out");
+    return NULL;
 }
 
 static struct error *find_local(struct value_context *context, const struct frame *frame,

@@ -61,3 +61,23 @@ def test_vector_registers_are_whole():
                "stop in last_lane; cont; print lanes[7]; cont").out
     assert wanted in out and "lanes[7] = 8.0" in out and "lane 70 8" in out
     assert wanted in run("cdbx", "-q", "--batch", "-c", prints, program, "core").out
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2", "-O3"])
+def test_a_static_functions_large_result_is_right_or_refused(level):
+    Path("large.c").write_text("""
+    #include <stdlib.h>
+    struct large { long a, b, c; };
+    static __attribute__((noinline)) struct large make(long n)
+    {
+        return (struct large){n, n * 3, getenv("HOME") != 0};
+    }
+    int main(int count, char **words)
+    {
+        struct large one = make(count), other = make(count + 1);
+        return one.a + one.b + other.c == 99;
+    }""")
+    out = cdbx(build(Path("large.c").resolve(), level, compiler="clang"),
+               "stop in make; run; step up").out
+    assert "returns {a = 1, b = 3, c = 1}" in out or (
+        level != "-O0" and "returns <optimized out>" in out), out

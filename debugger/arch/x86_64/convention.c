@@ -137,7 +137,7 @@ static bool uses_accumulator(const struct instruction *instruction)
 
 /* The sign is a value that is put into %rax, and has no use other than the return. A copy of %rdi
  * may also be read. */
-bool convention_returns_address(const struct symbols *symbols, struct symbols_range range)
+static bool range_returns_address(const struct symbols *symbols, struct symbols_range range)
 {
     bool is_set = false, is_copy = false;
     FOREACH_INSTRUCTION(instruction, symbols, range) {
@@ -157,6 +157,15 @@ bool convention_returns_address(const struct symbols *symbols, struct symbols_ra
             is_set = is_set && is_copy;
         }
     }
+    return false;
+}
+
+bool convention_returns_address(const struct symbols *symbols, Dwarf_Die *function)
+{
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(function, next, &base, &start, &end)) > 0;)
+        if (symbols && range_returns_address(symbols, (struct symbols_range){start, end}))
+            return true;
     return false;
 }
 
