@@ -83,7 +83,6 @@ struct type *parser_conversion_type(struct c_parser *parser); /* as behind `oper
 const struct signature *parser_parameters(struct c_parser *parser);
 
 struct type *parser_decimal_type(struct c_parser *parser, unsigned size);
-struct type *parser_long_long(struct c_parser *parser, bool is_unsigned);
 struct type *parser_character_type(struct c_parser *parser, const char *name, unsigned size);
 
 /* c_initializer.c */

@@ -168,7 +168,7 @@ static struct syntax_node *read_integer(struct c_parser *parser, uint64_t number
     struct syntax_node *node =
         parser_integer(parser, (is_long ? BUILTIN_LONG : BUILTIN_INT) + is_unsigned, number);
     if (length >= 2 && (memmem(suffix, length, "ll", 2) || memmem(suffix, length, "LL", 2)))
-        node->type = parser_long_long(parser, is_unsigned);
+        node->type = type_builtin(&parser->syntax->types, BUILTIN_LONG_LONG + is_unsigned);
     return node;
 }
 

@@ -22,13 +22,6 @@ static unsigned read_qualifiers(struct c_parser *parser)
     }
 }
 
-struct type *parser_long_long(struct c_parser *parser, bool is_unsigned)
-{
-    struct type type = *type_builtin(&parser->syntax->types, BUILTIN_LONG + is_unsigned);
-    type.name = is_unsigned ? "unsigned long long" : "long long";
-    return type_create(type.pool, &type);
-}
-
 struct type *parser_character_type(struct c_parser *parser, const char *name, unsigned size)
 {
     return type_create(&parser->syntax->types, &(struct type){.kind = TYPE_INTEGER,
@@ -83,9 +76,10 @@ static struct type *read_builtin(struct c_parser *parser)
     if (longs)
         type = type == BUILTIN_DOUBLE ? BUILTIN_LONG_DOUBLE : BUILTIN_LONG;
     is_unsigned &= type >= BUILTIN_SIGNED_CHAR && type <= BUILTIN_INT128;
-    struct type *result = longs > 1 && type == BUILTIN_LONG
-                              ? parser_long_long(parser, is_unsigned)
-                              : type_builtin(&parser->syntax->types, type + is_unsigned);
+    struct type *result =
+        longs > 1 && type == BUILTIN_LONG
+            ? type_builtin(&parser->syntax->types, BUILTIN_LONG_LONG + is_unsigned)
+            : type_builtin(&parser->syntax->types, type + is_unsigned);
     return is_complex && type != BUILTIN_VOID ? complex_type(result->pool, result) : result;
 }
 

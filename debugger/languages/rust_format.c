@@ -94,8 +94,9 @@ static void start_item(struct rust_printer *printer, bool is_first)
 /* A closure calls what it captures by reference `_ref__name`. */
 static const char *field_name(const struct member *member)
 {
-    const char *name = member->name ?: "_";
-    return name + (text_starts_with(name, "_ref__") ? strlen("_ref__") : 0);
+    if (!member->name)
+        return "_";
+    return member->name + (text_starts_with(member->name, "_ref__") ? strlen("_ref__") : 0);
 }
 
 static void write_fields(struct rust_printer *printer, const struct value *value, bool has_names)

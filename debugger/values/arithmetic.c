@@ -167,8 +167,9 @@ static struct type *common_type(const struct value *left, const struct value *ri
         return is_real(left) ? a : b;
     if (a->size != b->size)
         return a->size > b->size ? a : b;
-    if (a->is_signed == b->is_signed && is_long_long(a))
-        return a;
+    if (is_long_long(a) || is_long_long(b))
+        return type_builtin(left->context->types,
+                            BUILTIN_LONG_LONG + !(a->is_signed && b->is_signed));
     return a->is_signed || b->is_quad ? b : a;
 }
 

@@ -162,13 +162,20 @@ static void wrap_in_cast(struct type_pool *types, struct syntax_node **node, str
     *node = arena_copy(&types->memory, &cast, sizeof cast);
 }
 
+static bool gives_truth(const struct syntax_node *node)
+{
+    if (!node || node->evaluate)
+        return false;
+    if (node->kind == NODE_CONDITIONAL)
+        return gives_truth(node->operands[1]) && gives_truth(node->operands[2]);
+    return node->kind == NODE_AND || node->kind == NODE_OR ||
+           (node->kind == NODE_BINARY && node->operation >= OPERATOR_EQUAL) ||
+           (node->kind == NODE_UNARY && node->operation == OPERATOR_NOT);
+}
+
 void class_bind_truth_type(struct type_pool *types, struct syntax_node **node)
 {
-    const struct syntax_node *own = *node;
-    if (own && !own->evaluate && viewpoint_home(types)->is_cplusplus &&
-        (own->kind == NODE_AND || own->kind == NODE_OR ||
-         (own->kind == NODE_BINARY && own->operation >= OPERATOR_EQUAL) ||
-         (own->kind == NODE_UNARY && own->operation == OPERATOR_NOT)))
+    if (gives_truth(*node) && viewpoint_home(types)->is_cplusplus)
         wrap_in_cast(types, node, type_builtin(types, BUILTIN_BOOL));
 }
 

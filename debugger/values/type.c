@@ -27,6 +27,8 @@ static const struct type builtins[BUILTIN_COUNT] = {
     INTEGER("unsigned int", 4, false),
     INTEGER("long", 8, true),
     INTEGER("unsigned long", 8, false),
+    INTEGER("long long", 8, true),
+    INTEGER("unsigned long long", 8, false),
     INTEGER("__int128", 16, true),
     INTEGER("unsigned __int128", 16, false),
     {.kind = TYPE_FLOAT, .name = "float", .size = 4},

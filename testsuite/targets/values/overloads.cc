@@ -65,6 +65,8 @@ GIVES(9, kind(Top *));
 GIVES(10, kind(Middle *));
 GIVES(11, kind(unsigned char));
 GIVES(12, kind(wchar_t));
+GIVES(1, sized(unsigned long));
+GIVES(2, sized(unsigned long long));
 GIVES(1, bind(int &));
 GIVES(2, bind(const int &));
 GIVES(3, bind(int &&));
@@ -185,6 +187,8 @@ int main()
     EXPECT(kind(1) + 10 * kind(1L) + 100 * kind(1LL));
     EXPECT(kind(little) + 10 * kind(1.5f) + 100 * kind('a') + 1000 * kind(L'a'));
     EXPECT(kind(number > 1) + 10 * kind(plain) + 100 * kind(small));
+    EXPECT(kind(number ? number > 1 : !number) + 10 * kind(1L + 1LL));
+    EXPECT(sized(1LL + sizeof(int)) + 10 * sized(1L + sizeof(int)));
     EXPECT(kind("text") + 10 * kind(&number) + 100 * kind(&bottom));
     EXPECT(bind(number) + 10 * bind(constant) + 100 * bind(3) + 1000 * bind(std::move(number)));
     EXPECT(bind(little) + 10 * bind(static_cast<const int &>(number)));
