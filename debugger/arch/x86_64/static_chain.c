@@ -10,16 +10,20 @@ static bool is_nested_function(struct symbols *symbols, uint64_t entry)
     return function->has_die && dwarf_hasattr(&function->die, DW_AT_static_link);
 }
 
-/* Unoptimized code passes the chain with `lea OFFSET(%rbp), %rax` and `mov %rax, %r10`. */
+/* Unoptimized code passes the chain with `lea OFFSET(%rbp), R` and `mov R, %r10`. The third byte of
+ * each names both operands. */
 static bool loads_chain(struct symbols *symbols, uint64_t address, int32_t *offset)
 {
+    enum { R_MASK = 0x38, RBP_AND_BYTE = 0x45, RBP_AND_WORD = 0x85, TO_R10 = 0xc2 };
     size_t available = 0;
     const uint8_t *bytes = symbols_bytes(symbols, address, &available);
-    if (!bytes || available < 10)
+    if (!bytes || available < 10 || memcmp(bytes, "\x48\x8d", 2) != 0)
         return false;
-    if (memcmp(bytes, "\x48\x8d\x45", 3) == 0 && memcmp(bytes + 4, "\x49\x89\xc2", 3) == 0)
+    uint8_t source = bytes[2] & ~R_MASK;
+    const uint8_t move[] = {0x49, 0x89, TO_R10 | (bytes[2] & R_MASK)};
+    if (source == RBP_AND_BYTE && memcmp(bytes + 4, move, sizeof move) == 0)
         *offset = bytes[3] < 0x80 ? bytes[3] : bytes[3] - 0x100;
-    else if (memcmp(bytes, "\x48\x8d\x85", 3) == 0 && memcmp(bytes + 7, "\x49\x89\xc2", 3) == 0)
+    else if (source == RBP_AND_WORD && memcmp(bytes + 7, move, sizeof move) == 0)
         memcpy(offset, bytes + 3, sizeof *offset);
     else
         return false;

@@ -75,6 +75,12 @@ fn keep<T>(value: &T) {
     unsafe { std::ptr::read_volatile(&value) };
 }
 
+// If this is inlined, rustc 1.97 describes the result as a raw pointer.
+#[inline(never)]
+fn tail(all: &[u8]) -> &[u8] {
+    &all[1..]
+}
+
 macro_rules! hold {
     ($($name:ident $(: $type:ty)? = $value:expr;)*) => {
         $(let $name $(: $type)? = $value; tell(stringify!($name), &$name);)*
@@ -92,7 +98,7 @@ fn plain() {
         singles = (0.1f32, f32::NAN, f32::NEG_INFINITY, 16777216f32, 1e-10f32);
         text = "hi \"there\"\n\t\\ 'é' \0 \u{7f}\u{200b}\u{202e}"; no_text = "";
         array = [1u8, 2, 3]; no_array = [0i32; 0]; grid = [[1, 2], [3, 4]]; units = [(); 3];
-        slice = &array[1..]; bytes = b"ab\xff"; words: &[&str] = &["a", "b"]; borrowed = &&byte;
+        slice = tail(&array); bytes = b"ab\xff"; words: &[&str] = &["a", "b"]; borrowed = &&byte;
         tuple = (1u8, "two", 3.0); one = (1,); nested = ((1, 2), [(3, 'x')]);
         color = Color::Blue; sign = Sign::Minus; wide = Wide::Low; order = Ordering::Less;
         shapes = [Shape::Empty, Shape::Circle(0.5), Shape::Pair(-1, 2),
