@@ -131,7 +131,8 @@ static void read_list(struct macro_reader *reader, const struct macro_sections *
     size_t offset_size = flags & FLAG_WIDE_OFFSETS ? sizeof(uint64_t) : sizeof(uint32_t);
     cursor_bytes(&in, flags & FLAG_HAS_LINE_OFFSET ? offset_size : 0);
     /* Some linkers leave 0 in an import of a list that they have merged with another unit's. */
-    if (!(flags & FLAG_HAS_OPCODE_TABLE) && depth < MOST_IMPORT_LEVELS && (offset || !depth))
+    bool is_merged = offset == 0 && depth > 0 && sections == &reader->own;
+    if (!(flags & FLAG_HAS_OPCODE_TABLE) && depth < MOST_IMPORT_LEVELS && !is_merged)
         read_entries(reader, sections, in, offset_size, depth);
 }
 

@@ -78,7 +78,8 @@ static void append_identity(struct buffer *out, const struct process *process, p
     about.pr_ppid = (pid_t)status_number(tid, "PPid", 10);
     about.pr_pgrp = getpgid(tid);
     about.pr_sid = getsid(tid);
-    memcpy(about.pr_fname, name ?: "", strnlen(name ?: "", sizeof about.pr_fname - 1));
+    if (name)
+        memcpy(about.pr_fname, name, strnlen(name, sizeof about.pr_fname - 1));
     memcpy(about.pr_psargs, arguments, strnlen(arguments, sizeof about.pr_psargs - 1));
     append_note(out, "CORE", NT_PRPSINFO, &about, sizeof about);
 }

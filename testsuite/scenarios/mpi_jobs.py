@@ -10,8 +10,7 @@ OPEN_MPI_SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1", "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_pml": "ob1", "OMPI_MCA_oob_tcp_if_include": "lo",
-    # Open MPI 5 passes these to its launcher.
-    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe", "PRTE_MCA_prte_if_include": "lo",
+    "PRTE_MCA_rmaps_default_mapping_policy": "slot:oversubscribe",  # for Open MPI 5
 }
 
 

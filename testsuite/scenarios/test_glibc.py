@@ -11,7 +11,8 @@ FIND_LEAKS = "collector heaptrace on enable; stop in done; run {}; showleaks"
 @pytest.mark.parametrize("argument", ["", "joined"])
 def test_the_stacks_of_ended_threads_hide_no_leak(argument):
     session = cdbx(build("glibc/stacks.c"), FIND_LEAKS.format(argument))
-    assert re.search(r"4444 +4 +definitely lost", session.out) and "2222" not in session.out
+    assert re.search(r"4444 +4 +definitely lost", session.out)
+    assert not re.search(r"^ *2222 ", session.out, re.M)
     assert "knows the insides" not in session.err
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import (background, build, cdbx, collect, functions, need, need_root, report, run,
-                     truths)
+                     truths, wait_until)
 from mpi_jobs import LIBRARIES, build_for, environment, launch, trace
 
 both_libraries = pytest.mark.parametrize("library", LIBRARIES)
@@ -138,12 +138,14 @@ def test_no_message_arrives_before_it_was_sent_on_hosts_with_different_clocks():
         second)
     for address, pid in hosts.items():
         run(*on_host(pid), "sh", "-c", f"ip address add {address}/24 dev wire; ip link set wire up")
+    wait_until(lambda: all("state UP" in run(*on_host(pid), "ip", "link", "show", "wire").out
+                           for pid in hosts.values()))
     Path("remote-shell").write_text(f'#!/bin/sh\nshift\n{" ".join(on_host(second))} sh -c "$*"\n')
     os.chmod("remote-shell", 0o755)
     shell = str(Path("remote-shell").resolve())
 
     run(*on_host(first), "mpirun.openmpi", "--host", "10.0.0.1:2,10.0.0.2:2", "-np", 4,
-        "cdbx-collect", "-M", "on", "-g", "job.erg", program, 10, 2,
+        "--map-by", "ppr:2:node", "cdbx-collect", "-M", "on", "-g", "job.erg", program, 10, 2,
         env={**environment(), "OMPI_MCA_btl": "self,tcp", "OMPI_MCA_oob_tcp_if_include": "wire",
              "OMPI_MCA_btl_tcp_if_include": "wire", "OMPI_MCA_mpi_yield_when_idle": "1",
              "OMPI_MCA_rtc": "^hwloc", "OMPI_MCA_plm_rsh_agent": shell,

@@ -18,6 +18,9 @@ __attribute__((noinline)) int shared(int value)
 static void *outlive(void *unused)
 {
     pthread_join(leader, NULL);
+    /* Since glibc 2.43 the join can end before the leader has. Its links then go too. */
+    while (access("/proc/self/exe", F_OK) == 0)
+        usleep(1000);
     printf("worker %d\n", shared(1));
     return unused;
 }
