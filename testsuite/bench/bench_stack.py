@@ -8,7 +8,7 @@ import measure
 
 def seconds_to_stack(*command):
     start = time.perf_counter()
-    out = harness.run(*command).out
+    out = harness.run(*command, is_timed=True).out
     elapsed = time.perf_counter() - start
     assert "Py_RunMain" in out, out
     return elapsed

@@ -15,7 +15,7 @@ ROUNDS = int(os.environ.get("BENCH_ROUNDS", 3))
 
 def wall_seconds(*command, **options):
     start = time.perf_counter()
-    harness.run(*command, **options)
+    harness.run(*command, is_timed=True, **options)
     return time.perf_counter() - start
 
 

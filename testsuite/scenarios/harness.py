@@ -48,15 +48,19 @@ def end_session(process):
     process.wait()
 
 
-def run(*command, status=0, stdin="", env=None, **options):
-    """Runs a command. The test fails if its exit status is not `status`, unless that is None."""
+def run(*command, status=0, stdin="", env=None, is_timed=False, **options):
+    """Runs a command. The test fails if its exit status is not `status`, unless that is None.
+
+    A command that `is_timed` has no time limit: with one, Python notices its end up to 50 ms late.
+    """
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         process = subprocess.Popen([str(word) for word in command], stdin=subprocess.PIPE,
                                    stdout=out, stderr=err, env={**os.environ, **(env or {})},
                                    start_new_session=True, **options)
         ended = True
         try:
-            process.communicate(stdin.encode() if isinstance(stdin, str) else stdin, TIME_LIMIT_S)
+            process.communicate(stdin.encode() if isinstance(stdin, str) else stdin,
+                                None if is_timed else TIME_LIMIT_S)
         except subprocess.TimeoutExpired:
             ended = False
         finally:
