@@ -10,8 +10,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* No descriptor, process, signal, timer or aligned address has this value. */
-enum { INVALID_ARGUMENT = 0x7ffffff1 };
+/* No descriptor, process, signal or timer has the low half of this value. The high half keeps it
+ * from being a mapped address, with which the kernel itself may answer EPERM. */
+#define INVALID_ARGUMENT ((long)UINT64_C(0xffff80007ffffff1))
 
 /* Shared with the child that tries the calls. */
 struct call_trial {
