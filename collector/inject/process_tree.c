@@ -354,6 +354,9 @@ static void look(void *state)
         tree->missing_count = missing;
     if (seen.count || is_overdue)
         search_for_new(tree);
+    /* A daemon that forks and exits during a search is missed, and so is its child. */
+    if ((seen.count || is_overdue) && tree->recording->has_ended)
+        search_for_new(tree);
     ARRAY_FOREACH(pid, &seen) /* One that the search left out must not cause another. */
         if (!table_find(&tree->visited, (uint64_t)*pid))
             table_insert(&tree->ignored, (uint64_t)*pid);

@@ -44,7 +44,7 @@ __attribute__((noinline)) void *work(void *unused)
     for (int i = 0; i < 20000; i++) {
         free(sink = malloc(64));
         for (int j = 0; j < 6000; j++)
-            __asm__ volatile("");
+            __asm__ volatile("" : "+r"(j));
     }
     return unused;
 }
