@@ -20,7 +20,8 @@ noinst_LTLIBRARIES =
 include_HEADERS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md quickstart docs build-aux/lint build-aux/embed testsuite/systems
+EXTRA_DIST = README.md quickstart docs build-aux/lint build-aux/embed testsuite/systems \
+	testsuite/conda-tools
 
 include sources.mk
 

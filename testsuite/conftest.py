@@ -30,7 +30,7 @@ EXPECTED_SKIPS = {
     "needs vm.max_map_count of at most 2 million":
         lambda: int(Path("/proc/sys/vm/max_map_count").read_text()) > 2 << 20,
     "needs AVX": lambda: "avx" not in Path("/proc/cpuinfo").read_text().split(),
-    "needs Node 24, on PATH or in NODE_24": lambda: not shutil.which("micromamba"),
+    "needs a program that testsuite/conda-tools installs": lambda: not shutil.which("micromamba"),
 }
 
 

@@ -107,6 +107,14 @@ def need(*programs):
             pytest.skip(f"needs {program}")
 
 
+def conda_tool(name, program):
+    """The path of a program that testsuite/conda-tools installs. Skips the test if it is absent."""
+    path = SOURCE / "build-tools" / name / "bin" / program
+    if not path.exists():
+        pytest.skip("needs a program that testsuite/conda-tools installs")
+    return path
+
+
 def need_root():
     if os.geteuid() != 0:
         pytest.skip("needs root")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from forge import HEAP, Story
-from harness import SOURCE, build, cdbx, collect, functions, need, run, wait_until
+from harness import SOURCE, build, cdbx, collect, conda_tool, functions, need, run, wait_until
 from traces import find, read_trace
 
 READERS = SOURCE / "testsuite/readers"
@@ -106,9 +106,7 @@ def test_speedscope_accepts_its_format():
 @pytest.fixture
 def firefox_profiler():
     need_reader("@firefox-devtools")
-    node = os.environ.get("NODE_24", "node")
-    if int(run(node, "--version").out[1:].split(".")[0]) < 24:
-        pytest.skip("needs Node 24, on PATH or in NODE_24")
+    node = conda_tool("node-24", "node")
 
     def ask(*words, status=0):
         return run(node, READERS / "node_modules/.bin/profiler-cli", *words, status=status,

@@ -27,7 +27,7 @@ def test_marked():
     pass
 
 def test_skip_is_expected_without_micromamba():
-    pytest.skip("needs Node 24, on PATH or in NODE_24")
+    pytest.skip("needs a program that testsuite/conda-tools installs")
 """
 
 
