@@ -1,6 +1,7 @@
 #include "engine/program_names.h"
 
 #include "common/suggestion.h"
+#include "common/symbols/die.h"
 #include "common/symbols/names.h"
 #include "common/text.h"
 #include "debugger/process/syscall.h"
@@ -16,7 +17,7 @@ static struct definition definition_of(enum definition_kind kind, struct symbols
     Dwarf_Die unit;
     const char *file = dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_diename(&unit) : NULL;
     if (!file || *file == '<') /* as after link-time optimization */
-        file = dwarf_decl_file(die) ?: "?";
+        file = die_file_name(die, DW_AT_decl_file) ?: "?";
     return (struct definition){kind, symbols_name(symbols), file, function,
                                function ? dwarf_diename(die) : symbols_die_name(symbols, die)};
 }

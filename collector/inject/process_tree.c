@@ -352,11 +352,14 @@ static void look(void *state)
                       (now_ns > tree->missing_since_ns + joining_ns || tree->recording->has_ended);
     if (is_overdue)
         tree->missing_count = missing;
-    if (seen.count || is_overdue)
+    /* A daemon that forks and exits during a search is missed, and so is its child. Once the target
+     * has ended no later search would find it, so this goes on until no process has started. */
+    for (int round = 0; (seen.count || is_overdue) && round < MOST_ROUNDS; round++) {
+        pid_t newest = procfs_newest_id();
         search_for_new(tree);
-    /* A daemon that forks and exits during a search is missed, and so is its child. */
-    if ((seen.count || is_overdue) && tree->recording->has_ended)
-        search_for_new(tree);
+        if (!tree->recording->has_ended || procfs_newest_id() == newest)
+            break;
+    }
     ARRAY_FOREACH(pid, &seen) /* One that the search left out must not cause another. */
         if (!table_find(&tree->visited, (uint64_t)*pid))
             table_insert(&tree->ignored, (uint64_t)*pid);

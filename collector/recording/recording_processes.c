@@ -135,19 +135,31 @@ void recording_note_vanished(struct recording *recording, pid_t pid)
 
 /* A process that kept the IDs of another namespace cannot be seen to end, and so does not count.
  * Nor, in the long run, does one that was exiting, as its ID may be used again. */
-size_t recording_count_survivors(struct recording *recording)
+static void list_processes_seen(struct recording *recording, struct table *numbers)
 {
-    CLEANUP(table_deinit) struct table numbers = {0};
     uint32_t pid_namespace = usage_pid_namespace();
-    DATA_SOURCES_CALL(&recording->sources, list_processes, &numbers);
+    DATA_SOURCES_CALL(&recording->sources, list_processes, numbers);
     LIBRARY_FOREACH_SLOT(slot, recording->control)
         if (slot->tid > 0 && slot->pid > 0 && control_thread_is_visible(slot, pid_namespace) &&
             !(recording->was_left_running && (slot->flags & CONTROL_THREAD_EXITING)))
-            table_insert(&numbers, (uint64_t)slot->pid);
-    size_t count = 0;
-    TABLE_FOREACH(process, &numbers)
-        count += procfs_live_thread((pid_t)process->key) != 0;
-    return count;
+            table_insert(numbers, (uint64_t)slot->pid);
+}
+
+/* A process that has ended may have forked since it was listed. So none survives only if a second
+ * listing adds none. */
+size_t recording_count_survivors(struct recording *recording)
+{
+    CLEANUP(table_deinit) struct table numbers = {0};
+    for (size_t listed = 0;; listed = numbers.count) {
+        list_processes_seen(recording, &numbers);
+        if (numbers.count == listed)
+            return 0;
+        size_t count = 0;
+        TABLE_FOREACH(process, &numbers)
+            count += procfs_live_thread((pid_t)process->key) != 0;
+        if (count)
+            return count;
+    }
 }
 
 void recording_continue_in_helper(struct recording *recording)

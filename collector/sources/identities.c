@@ -82,11 +82,9 @@ static struct identity_answer find_process(struct identities *identities,
     struct identity_answer answer = {0};
     uint64_t *known = remembered(identities, 0, request->local_id);
     bool is_found = is_asker((pid_t)*known, request, ticket, &answer);
-    AUTO_BUFFER struct buffer load = {0};
-    const char *last =
-        !is_found && procfs_read_text(&load, "/proc/loadavg") ? strrchr(load.bytes, ' ') : NULL;
-    for (pid_t age = 0; last && !is_found && age < RECENT_IDS; age++)
-        is_found = is_asker((pid_t)strtol(last, NULL, 10) - age, request, ticket, &answer);
+    pid_t newest = is_found ? 0 : procfs_newest_id();
+    for (pid_t age = 0; newest && !is_found && age < RECENT_IDS; age++)
+        is_found = is_asker(newest - age, request, ticket, &answer);
     AUTO_ARRAY pid_array all = {0};
     if (!is_found)
         procfs_list_processes(&all);

@@ -66,6 +66,13 @@ void procfs_list_processes(pid_array *ids)
     list_numbers("/proc", ids);
 }
 
+pid_t procfs_newest_id(void)
+{
+    AUTO_BUFFER struct buffer load = {0};
+    const char *last = procfs_read_text(&load, "/proc/loadavg") ? strrchr(load.bytes, ' ') : NULL;
+    return last ? (pid_t)strtol(last, NULL, 10) : 0;
+}
+
 void procfs_list_threads(pid_t pid, pid_array *ids)
 {
     AUTO_FREE char *path = string_format("/proc/%d/task", pid);

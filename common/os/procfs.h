@@ -19,6 +19,9 @@ bool procfs_find_number(const char *text, const char *key, uint64_t *number);
 
 typedef ARRAY(pid_t) pid_array;
 
+/* The ID that the kernel last gave to a process or thread in our namespace, or 0. */
+pid_t procfs_newest_id(void);
+
 /* Each appends to `ids`. */
 void procfs_list_processes(pid_array *ids);
 void procfs_list_threads(pid_t pid, pid_array *ids);

@@ -41,6 +41,21 @@ const char *die_string(Dwarf_Die *die, unsigned attribute)
     return dwarf_formstring(dwarf_attr_integrate(die, attribute, &found));
 }
 
+const char *die_file_name(Dwarf_Die *die, unsigned attribute)
+{
+    /* dwarf_decl_file() takes index 0 for "none", but in DWARF 5 it is the main file. */
+    Dwarf_Attribute found;
+    Dwarf_Word index = 0;
+    Dwarf_Die unit;
+    Dwarf_Half version = 0;
+    Dwarf_Files *files = NULL;
+    if (dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &index) != 0 ||
+        !dwarf_cu_die(found.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
+        (index == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+        return NULL;
+    return dwarf_filesrc(files, index, NULL, NULL);
+}
+
 const char *die_linked_name(Dwarf_Die *die)
 {
     return die_string(die, DW_AT_linkage_name)

@@ -20,6 +20,8 @@ uint64_t die_constant(Dwarf_Die *die, unsigned attribute, uint64_t fallback);
 int die_number(Dwarf_Die *die, unsigned attribute); /* A line or column; 0 if absent. */
 bool die_flag(Dwarf_Die *die, unsigned attribute);
 const char *die_string(Dwarf_Die *die, unsigned attribute);
+/* The file of an attribute such as DW_AT_decl_file, as the line table spells it; or NULL. */
+const char *die_file_name(Dwarf_Die *die, unsigned attribute);
 const char *die_linked_name(Dwarf_Die *die); /* NULL if it has no name at all. */
 
 /* The entry that `die` itself is a concrete copy of. */

@@ -41,18 +41,13 @@ const char *lines_path(struct symbols *symbols, Dwarf_Die *unit_die, const char 
 
 const char *lines_attribute_path(struct symbols *symbols, Dwarf_Die *die, unsigned attribute)
 {
-    /* dwarf_decl_file() takes index 0 for "none", but in DWARF 5 it is the main file. */
     Dwarf_Attribute found;
-    Dwarf_Word index = 0;
     Dwarf_Die unit;
-    Dwarf_Half version = 0;
-    Dwarf_Files *files = NULL;
-    if (dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &index) != 0 ||
-        !dwarf_cu_die(found.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
-        (index == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
-        return NULL;
-    const char *name = dwarf_filesrc(files, index, NULL, NULL);
-    return name ? lines_path(symbols, &unit, name) : NULL;
+    const char *name = die_file_name(die, attribute);
+    return name && dwarf_attr_integrate(die, attribute, &found) &&
+                   dwarf_cu_die(found.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL)
+               ? lines_path(symbols, &unit, name)
+               : NULL;
 }
 
 const char *symbols_die_file(struct symbols *symbols, Dwarf_Die *die)

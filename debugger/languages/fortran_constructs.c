@@ -109,7 +109,7 @@ enum fortran_liveness fortran_liveness(const struct symbols_frame *place, Dwarf_
         dwarf_tag(&block) != DW_TAG_lexical_block)
         return FORTRAN_IN_SCOPE;
     int line = die_number(&original, DW_AT_decl_line);
-    const char *file = dwarf_decl_file(&original);
+    const char *file = die_file_name(&original, DW_AT_decl_file);
     if (line <= 0 || !file || !place->file || strcmp(basename(file), basename(place->file)) != 0)
         return FORTRAN_MAYBE_IN_SCOPE;
     if (place->line <= line)

@@ -82,7 +82,8 @@ enum rust_abi rust_abi_of_function(struct type *type, Dwarf_Die *function)
     AUTO_FREE char *path = demangle(die_linked_name(&origin) ?: "", false);
     if (*name == '{' || (path && rust_is_library_name(path)))
         return RUST_ABI_RUST;
-    const struct source_file *source = open_source(type, &origin, dwarf_decl_file(&origin));
+    const struct source_file *source =
+        open_source(type, &origin, die_file_name(&origin, DW_AT_decl_file));
     int first = die_number(&origin, DW_AT_decl_line) - 1;
     for (int i = first; source && i >= 0 && i < MIN(first + 3, source->line_count); i++) {
         const char *line = source->lines[i];

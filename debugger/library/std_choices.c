@@ -346,7 +346,7 @@ static void write_lambda(const struct value *closure, const struct value_writer 
     DIE_FOREACH_CHILD(child, &type_bare(closure->type)->die)
         if (!dwarf_hasattr(&place, DW_AT_decl_line))
             place = child;
-    const char *file = dwarf_decl_file(&place);
+    const char *file = die_file_name(&place, DW_AT_decl_file);
     buffer_append_string(writer->out, file ? "lambda at " : "lambda");
     if (file) {
         text_append_safe(writer->out, strrchr(file, '/') ? strrchr(file, '/') + 1 : file);

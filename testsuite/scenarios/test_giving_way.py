@@ -208,7 +208,7 @@ def test_a_full_disk_with_a_snapshot_kills_neither_target_nor_collector(btrfs, w
     serve(target)
     out, err = target.communicate()
     err = err if recorder is target else recorder.communicate()[1]
-    assert "ok" in out.splitlines() and recorder.returncode == 0
+    assert recorder.returncode == 0 and "ok" in out.splitlines(), err
     assert "has filled the disk" in err
 
 

@@ -2,7 +2,7 @@
 from pathlib import Path
 
 import pytest
-from harness import build, cdbx
+from harness import build, cdbx, run
 from self_judged import NEWEST_CLANG, disagreements
 
 BUILDS = {
@@ -22,6 +22,14 @@ def test_the_program_agrees_live_and_in_a_core_file(name):
     assert disagreements(program, at_least=140, from_cores=name != "clang") == []
     if name == "gcc":
         assert disagreements(program, at_least=140) == []
+
+
+def test_a_lambda_in_the_main_file_has_its_place():
+    """In DWARF 5, Clang gives the main file the number 0."""
+    Path("main.cc").write_text("#include <functional>\nstd::function<void()> f = [] {};\n"
+                               "int main() { f(); }\n")
+    run("clang++", "-gdwarf-5", "main.cc", "-o", "main")
+    assert "lambda at main.cc:2" in cdbx("main", "stop in main; run; print f").out
 
 
 def test_conditions_and_a_list_that_is_a_cycle():
