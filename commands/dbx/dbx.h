@@ -52,7 +52,19 @@ struct setting_value {
     char *text;
 };
 
+/* For a front end that takes the place of the prompt, and runs commands in its shell. Every member
+ * is optional, and each function gets `context`. */
+struct dbx_host {
+    void *context;
+    /* Gets each event first. False passes it on to the prompt's own listener. */
+    bool (*take_event)(void *context, const struct session_event *event);
+    void (*wait)(void *context); /* in place of session_wait() */
+    bool (*is_interrupted)(void *context);
+    bool shows_places; /* the text of a stop then leaves its place out, except for a signal */
+};
+
 struct dbx {
+    struct dbx_host host;
     struct shell *shell;
     struct session *session;
     struct print_interpreter

@@ -43,7 +43,7 @@ static bool is_interrupted(void *context)
     if (shell_is_looping(dbx->shell) && session_state(dbx->session) == SESSION_ACTING)
         check_looping_action(dbx);
     quit_if_terminated(dbx);
-    return interrupted;
+    return interrupted || (dbx->host.is_interrupted && dbx->host.is_interrupted(dbx->host.context));
 }
 
 static bool wait_for_input(void *context, int descriptor)

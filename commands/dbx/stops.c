@@ -83,17 +83,12 @@ static void show_causes(const struct stop *stop, bool of_step)
     }
 }
 
-static void show_thread_stop(struct dbx *dbx, const struct stop *stop)
+static void show_stop_place(struct dbx *dbx, const struct stop *stop)
 {
     struct thread_info thread;
     struct frame_info frame;
     bool has_place = find_place(dbx->session, &thread, &frame);
     session_name_wait(dbx->session, &frame);
-    if (session_result_number(dbx->session) && terminal_is_screen(stdout))
-        terminal_print_styled(stdout, TERMINAL_DIM, "$%" PRIu64 ": ",
-                              session_result_number(dbx->session));
-    show_causes(stop, true);
-    show_causes(stop, false);
     show_thread_prefix(dbx->session, &thread, stdout);
     if (stop->reason == STOP_SIGNAL)
         printf("%ssignal %s (%s) ", session_pid(dbx->session) ? "" : "program terminated by ",
@@ -108,6 +103,17 @@ static void show_thread_stop(struct dbx *dbx, const struct stop *stop)
         show_instruction(dbx, frame.pc);
     if (stop->reason == STOP_SIGNAL && has_fault_address(&stop->signal))
         printf("the fault address is 0x%" PRIxPTR "\n", (uintptr_t)stop->signal.si_addr);
+}
+
+static void show_thread_stop(struct dbx *dbx, const struct stop *stop)
+{
+    if (session_result_number(dbx->session) && terminal_is_screen(stdout))
+        terminal_print_styled(stdout, TERMINAL_DIM, "$%" PRIu64 ": ",
+                              session_result_number(dbx->session));
+    show_causes(stop, true);
+    show_causes(stop, false);
+    if (!dbx->host.shows_places || stop->reason == STOP_SIGNAL)
+        show_stop_place(dbx, stop);
     set_place_variables(dbx);
     ARRAY_FOREACH(each, &dbx->families)
         if (each->family->stop_shown)
@@ -191,7 +197,10 @@ struct error *stops_await(struct dbx *dbx, struct error *outcome, bool shows_ins
     family_commands_note_resumption(dbx);
     standard_output_release();
     dbx->shows_instruction = shows_instruction;
-    session_wait(dbx->session);
+    if (dbx->host.wait)
+        dbx->host.wait(dbx->host.context);
+    else
+        session_wait(dbx->session);
     dbx->shows_instruction = false;
     if (!dbx->is_in_stop_commands)
         return run_stop_commands(dbx);
@@ -267,6 +276,8 @@ static void show_notice(enum notice_kind kind, const char *text)
 void stops_listen(void *context, const struct session_event *event)
 {
     struct dbx *dbx = context;
+    if (dbx->host.take_event && dbx->host.take_event(dbx->host.context, event))
+        return;
     if (event->kind != SESSION_EVENT_NOTICE) /* The pager must not hold back a running target. */
         standard_output_release();
     switch (event->kind) {
