@@ -224,8 +224,9 @@ static void end_run(struct debugger *debugger)
         return;
     log_message(LOG_VERBOSE, VERBOSE_ACTIONS, "all threads are stopped, and t@%d is current",
                 debugger->stop.thread);
-    debugger->tracee->write_count_at_stop = debugger->tracee->process->write_count;
     NOTIFY_ALL(debugger, stopped, &debugger->stop)
+    if (debugger_is_live(debugger)) /* What an observer has written is not the user's change. */
+        debugger->tracee->write_count_at_stop = debugger->tracee->process->write_count;
 }
 
 static bool has_live_process(struct debugger *debugger)

@@ -1,6 +1,7 @@
 """What the tests of whole services and of containers share."""
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 from harness import background, build, report, wait_until
@@ -32,6 +33,14 @@ class Pool:
     def ask(self, line):
         self.tell(line)
         self.await_answer()
+
+    def measure(self, line):
+        """Asks, and returns the CPU seconds that each worker has used for it, by process ID."""
+        def used(pid):
+            return time.clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid() makes it
+        before = {pid: used(pid) for pid in self.workers}
+        self.ask(line)
+        return {pid: used(pid) - before[pid] for pid in self.workers}
 
     def finish(self):
         self.process.stdin.close()

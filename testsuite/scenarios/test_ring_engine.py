@@ -86,7 +86,7 @@ def test_totals_hold_with_200_threads_and_an_ordinary_users_limits():
 def test_a_collector_that_cannot_keep_up_samples_less_often():
     program = build("workloads/split.c", "-static")
     one_cpu = ("taskset", "-c", min(os.sched_getaffinity(0)))
-    run(*as_ordinary_user(), *one_cpu, "cdbx-collect", "-p", "100u", program, 0.03, 100)
+    run(*as_ordinary_user(), *one_cpu, "cdbx-collect", "-p", "100u", program, 0.02, 200)
     assert "went on with one every 10 ms" in header()
     rows = functions()
     assert cpu(rows, "worker") > 0.4 * cpu(rows, "<Total>")
@@ -102,6 +102,12 @@ def test_records_lost_while_the_collector_is_held_up_are_counted():
     assert "went on with" not in header()
 
 
+def assert_only_second_ran(rows):
+    """A sample can fall in the trap at the start of in_kernel, which then has that one."""
+    assert "first" not in rows and cpu(rows, "in_kernel") < 0.03
+    assert cpu(rows, "<Total>") == approx(0.2, rel=0.15)
+
+
 def test_the_last_stretch_has_its_own_time_and_no_other():
     need_perf()
     session = cdbx(build("kernel/phases.c"), "collector profile engine ring profile timer 1 enable;"
@@ -109,8 +115,7 @@ def test_the_last_stretch_has_its_own_time_and_no_other():
                    "analyze -last -printmode json -functions; kill")
     [line] = [line for line in session.out.splitlines() if line.startswith("{")]
     rows = {row["name"]: row for row in json.loads(line)["rows"]}
-    assert "first" not in rows and "in_kernel" not in rows
-    assert cpu(rows, "<Total>") == approx(0.2, rel=0.15)
+    assert_only_second_ran(rows)
     assert cpu(rows, "second") > 0.9 * cpu(rows, "<Total>")
 
 
@@ -119,5 +124,4 @@ def test_work_while_paused_is_absent():
     cdbx(build("kernel/phases.c"), "collector profile engine ring; collector enable -paused; "
          "stop in second; stop in in_kernel; run; collector resume; cont; collector pause; cont")
     rows = functions()
-    assert "first" not in rows and "in_kernel" not in rows
-    assert cpu(rows, "<Total>") == approx(0.2, rel=0.15)
+    assert_only_second_ran(rows)

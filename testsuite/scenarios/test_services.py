@@ -24,7 +24,7 @@ def test_the_workers_that_a_server_has_are_recorded_with_every_kind_of_data(engi
     pool = Pool()
     collector = attach("-P", pool.pid, "--engine", engine, "-p", "on", "-H", "on", "-s", "on",
                        "--offcpu", "-h", "page-faults")
-    pool.ask(0.1)
+    used = pool.measure(0.1)
     assert "process" not in interrupt(collector)
     pool.ask(0)
     pool.finish()
@@ -38,7 +38,7 @@ def test_the_workers_that_a_server_has_are_recorded_with_every_kind_of_data(engi
         assert rows["contend"]["i.syncn"] >= 1
         assert rows["work"]["i.offcpu"] > 0
         assert rows["<Total>"]["i.page-faults"] > 0
-        assert cpu(rows, "<Total>") == pytest.approx(0.1, abs=0.02)
+        assert cpu(rows, "<Total>") == pytest.approx(used[by_title[title]["pid"]], abs=0.02)
 
 
 def test_several_processes_can_be_named_and_descendants_left_out():
@@ -87,13 +87,13 @@ def test_a_worker_that_cannot_be_traced_is_named_and_sampled_from_outside():
     background("strace", "-qq", "-e", "trace=none", "-p", writer)
     wait_until(lambda: "TracerPid:\t0" not in Path(f"/proc/{writer}/status").read_text())
     collector = attach("-P", pool.pid, "-H", "on")
-    pool.ask(0.1)
+    used = pool.measure(0.1)
     warning = f"process {writer} (pool: writer) is recorded only from outside"
     assert warning in interrupt(collector)
     assert warning in str(report("-functions", "test.1.er")["warnings"])
     assert functions()["serve"]["i.heapalloccnt"] == 14
-    assert [row["e.totalcpu"] for row in processes() if row["title"] in WORKERS] == \
-        [pytest.approx(0.1, abs=0.02)] * 3
+    assert {row["pid"]: row["e.totalcpu"] for row in processes() if row["title"] in WORKERS} == \
+        pytest.approx(used, abs=0.02)
 
 
 @pytest.mark.parametrize("named", ["parent", "stranger"])

@@ -24,6 +24,7 @@ enum {
     SLOW_INTERVAL_NS = 10 * NS_PER_MS,
     WINDOW_NS = 100 * NS_PER_MS,
     KEPT_PER_LOST = 3,
+    RECENT_WINDOWS = 16,
     TOLERATED_WINDOWS = 2,
     /* See add_cost_of_switches(). */
     SWITCHES_PER_READING = 100,
@@ -43,7 +44,7 @@ struct clock_engine {
     bool has_sampled;
     struct {
         uint64_t start_ns, lost_before, samples;
-        unsigned flooded_before; /* in a row */
+        unsigned flooded; /* a bit for each of the RECENT_WINDOWS */
     } window;
 };
 
@@ -378,9 +379,9 @@ static void slow_down_if_flooded(struct clock_engine *engine)
         return;
     uint64_t lost = ring_source_count(engine->source).lost;
     bool is_flooded = KEPT_PER_LOST * (lost - engine->window.lost_before) > engine->window.samples;
-    unsigned flooded = is_flooded ? engine->window.flooded_before + 1 : 0;
+    unsigned flooded = (engine->window.flooded << 1 | is_flooded) % (1U << RECENT_WINDOWS);
     engine->window = (typeof(engine->window)){time_ns, lost, 0, flooded};
-    if (flooded <= TOLERATED_WINDOWS)
+    if (__builtin_popcount(flooded) <= TOLERATED_WINDOWS)
         return;
     kernel_reader_warn(engine->reader,
                        "the collector could not keep up with a sample every %s, and went on with "
