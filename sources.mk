@@ -83,6 +83,16 @@ common_sources = \
 	common/os/procfs.h \
 	common/os/signal_names.c \
 	common/os/signal_names.h \
+	common/probes/code_part.c \
+	common/probes/code_part.h \
+	common/probes/code_survey.c \
+	common/probes/code_survey.h \
+	common/probes/function_exits.c \
+	common/probes/planner.c \
+	common/probes/planner.h \
+	common/probes/probe_code.c \
+	common/probes/probe_code.h \
+	common/probes/probe_machine.h \
 	common/regex_search.c \
 	common/regex_search.h \
 	common/registry.h \
@@ -162,6 +172,7 @@ common_sources = \
 	common/unwind/frame_rules.c \
 	common/unwind/frame_rules.h \
 	common/unwind/load_object.c \
+	common/unwind/probe_map.h \
 	common/unwind/row.c \
 	common/unwind/row.h \
 	common/unwind/rules.c \
@@ -1138,6 +1149,7 @@ unit_sources = \
 	testsuite/unit/test_format.c \
 	testsuite/unit/test_kernel.c \
 	testsuite/unit/test_leak_search.c \
+	testsuite/unit/test_probe_planner.c \
 	testsuite/unit/test_settings.c \
 	testsuite/unit/test_symbols.c \
 	testsuite/unit/test_syntax.c \
@@ -1173,6 +1185,7 @@ common_sources += \
 	common/arch/x86_64/disassemble.c \
 	common/arch/x86_64/filter_sites.c \
 	common/arch/x86_64/machine.h \
+	common/arch/x86_64/probe_machine.c \
 	common/arch/x86_64/stubs.c \
 	common/arch/x86_64/unwind_registers.c
 unwind_sources += \

@@ -146,6 +146,16 @@ Elf *embedded_table_open(struct symbols *symbols);
 /* eh_frame.c: the extent of functions, which survives stripping. */
 const struct intervals *eh_frame_ranges(struct symbols *symbols);
 
+struct eh_frame_entry {
+    struct symbols_range range;
+    uint64_t exception_table; /* The address of its language-specific data, or 0. */
+    bool is_signal_frame;
+};
+
+void eh_frame_visit(struct symbols *symbols,
+                    void (*visit)(const struct eh_frame_entry *entry, void *context),
+                    void *context);
+
 /* stubs.c: the PLT stub at `address` in `section`, or NULL if that is no PLT. */
 const struct symbols_function *stub_at(struct symbols *symbols, const GElf_Shdr *section,
                                        uint64_t address, struct symbols_range *range);
