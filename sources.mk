@@ -93,6 +93,11 @@ common_sources = \
 	common/probes/probe_code.c \
 	common/probes/probe_code.h \
 	common/probes/probe_machine.h \
+	common/python/python_code.c \
+	common/python/python_frames.c \
+	common/python/python_layout.def \
+	common/python/python_reader.h \
+	common/python/python_runtime.c \
 	common/regex_search.c \
 	common/regex_search.h \
 	common/registry.h \
