@@ -52,5 +52,6 @@ include commands/cdbx.mk
 include commands/cdbx_collect.mk
 include commands/cdbx_print.mk
 include commands/cdbx_trace.mk
+include editors/vscode/local.mk
 include testsuite/local.mk
 include install.mk

@@ -25,6 +25,10 @@ export default defineConfig([
     rules: { "no-undef": "off", "no-unused-vars": ["error", { vars: "local" }] },
   },
   {
+    files: ["editors/vscode/*.js"],
+    languageOptions: { sourceType: "commonjs", globals: { Buffer: "readonly" } },
+  },
+  {
     files: ["testsuite/**/*.{mjs,cjs}"],
     languageOptions: {
       globals: { console: "readonly", process: "readonly", document: "readonly", performance: "readonly", requestAnimationFrame: "readonly", setTimeout: "readonly" },
