@@ -39,6 +39,7 @@ common_sources = \
 	common/format/records.h \
 	common/format/records/kernel.def \
 	common/format/records/mpi.def \
+	common/format/records/openmp.def \
 	common/format/records/spans.def \
 	common/format/records/structure.def \
 	common/format/records/threads.def \
@@ -275,6 +276,9 @@ target_sources = \
 	libcollector/locks/lock_wrappers.c \
 	libcollector/locks/locks.c \
 	libcollector/locks/locks.h \
+	libcollector/openmp/regions.c \
+	libcollector/openmp/regions.h \
+	libcollector/openmp/runtimes.c \
 	libcollector/stacks/last_stack.c \
 	libcollector/stacks/last_stack.h \
 	libcollector/stacks/loaded_objects.c \
@@ -832,6 +836,8 @@ analyzer_sources = \
 	analyzer/model/block_table.h \
 	analyzer/model/branches.c \
 	analyzer/model/branches.h \
+	analyzer/model/call_sites.c \
+	analyzer/model/call_sites.h \
 	analyzer/model/catalog.c \
 	analyzer/model/catalog.h \
 	analyzer/model/catalog_intake.c \
@@ -862,6 +868,9 @@ analyzer_sources = \
 	analyzer/model/numbering.h \
 	analyzer/model/object_finder.c \
 	analyzer/model/object_finder.h \
+	analyzer/model/openmp.h \
+	analyzer/model/openmp_paths.c \
+	analyzer/model/openmp_regions.c \
 	analyzer/model/pass.c \
 	analyzer/model/pass.h \
 	analyzer/model/pass_heap.c \
@@ -911,6 +920,7 @@ analyzer_sources = \
 	analyzer/reports/advice/data_rules.c \
 	analyzer/reports/advice/lock_rule.c \
 	analyzer/reports/advice/memory_rules.c \
+	analyzer/reports/advice/openmp_rules.c \
 	analyzer/reports/advice/serial_rule.c \
 	analyzer/reports/allocs.c \
 	analyzer/reports/callers.c \
@@ -1176,6 +1186,7 @@ manual_pages = \
 	man/cdbx-output.7 \
 	man/cdbx-print.1 \
 	man/cdbx-processes.7 \
+	man/cdbx-runtimes.7 \
 	man/cdbx-rust.7 \
 	man/cdbx-sandbox.7 \
 	man/cdbx-service.7 \

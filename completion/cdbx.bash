@@ -79,6 +79,7 @@ _cdbx_print() {
     -printmode:*) _cdbx_offer "$2" -W 'text csv json' ;;
     -compare:*) _cdbx_offer "$2" -W 'on off' ;;
     -external:*) _cdbx_offer "$2" -W 'show hide' ;;
+    -viewmode:*) _cdbx_offer "$2" -W 'user machine' ;;
     -script:* | -outfile:* | -appendfile:*) _cdbx_offer_names "$2" -f ;;
     *:-*) _cdbx_offer "$2" -W "-h -v $("$1" -help | sed -nE 's/^  ([a-z][a-z_-]*) .*/-\1/p')" &&
         _cdbx_offer "$2" -W '--buildid-dir --debug --help --version' ;;

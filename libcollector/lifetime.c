@@ -55,6 +55,7 @@ static int start(const char *events_path, int descriptor, bool is_late)
     if (error)
         return error;
     objects_announce_all();
+    HOOKS_CALL(load);
     if (is_late)
         thread_enrol_others();
     return 0;

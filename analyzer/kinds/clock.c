@@ -76,7 +76,7 @@ static const struct kind_reader clock_reader = {
 };
 REGISTRY_ADD(kind_readers, clock_reader);
 
-static void take_offcpu(struct pass *pass, struct event *event)
+static void charge_offcpu(struct pass *pass, struct event *event)
 {
     const struct record_offcpu *offcpu = &event->record->offcpu;
     const struct clock_reading *reading = pass_state(pass, &clock_reader);
@@ -89,6 +89,33 @@ static void take_offcpu(struct pass *pass, struct event *event)
     if (offcpu->reason <= OFFCPU_RUNNABLE)
         event_charge(event, METRIC_OFFCPU_LOCK + offcpu->reason, offcpu->duration_ns);
     pass_deliver(pass, event);
+}
+
+/* An OpenMP worker's wait belongs to the region in which it began. One sleep can last from the
+ * barrier at a region's end until the next region, and is then charged in two parts. */
+static void take_offcpu(struct pass *pass, struct event *event)
+{
+    if (LIKELY(!pass->model->openmp.is_used)) {
+        charge_offcpu(pass, event);
+        return;
+    }
+    struct record record = *event->record;
+    struct event part = *event;
+    part.record = &record;
+    uint32_t path = model_node(pass->model, event->experiment, record.offcpu.stack)->path;
+    uint64_t start_ns = event->time_ns - MIN(record.offcpu.duration_ns, event->time_ns);
+    uint64_t until_ns = UINT64_MAX;
+    part.path = openmp_shown_path(pass, path, true, start_ns, &until_ns);
+    if (until_ns < event->time_ns) {
+        part.time_ns = until_ns;
+        record.offcpu.duration_ns = until_ns - start_ns;
+        charge_offcpu(pass, &part);
+        part.time_ns = event->time_ns;
+        part.charge_count = 0;
+        part.path = openmp_place(pass->model, path, ROOT_PATH, true);
+        record.offcpu.duration_ns = event->time_ns - until_ns;
+    }
+    charge_offcpu(pass, &part);
 }
 
 static char *name_offcpu_slice(UNUSED struct analysis *analysis, const struct event *event,

@@ -405,6 +405,14 @@ uint32_t analysis_event_stack(struct analysis *analysis, const struct event *eve
                                model_node(&analysis->model, event->experiment, node)->path);
 }
 
+void analysis_openmp_openers(struct analysis *analysis, openmp_opener_array *openers)
+{
+    const struct openmp_paths *paths = &analysis->model.openmp;
+    for (size_t i = 0; i < paths->openers.count; i++)
+        ARRAY_PUSH(openers, paths->openers.items[i])->stack =
+            analysis_path_stack(analysis, paths->opener_keys.keys.items[i].second);
+}
+
 uint32_t analysis_find_thread(const struct analysis *analysis, uint32_t process, uint32_t tid)
 {
     return model_find_thread(&analysis->model, process, tid, UINT64_MAX);

@@ -85,6 +85,17 @@ uint32_t analysis_find_process(const struct analysis *analysis, uint32_t pid);
  */
 char *analysis_variable_name(struct analysis *analysis, uint32_t process, uint64_t address);
 
+/* A stack from which a process has opened OpenMP regions. The totals ignore the selection, and are
+ * 0 for regions whose start was not recorded. */
+struct openmp_opener {
+    uint32_t process, stack;
+    uint64_t count, total_ns, team_size;
+};
+
+typedef ARRAY(struct openmp_opener) openmp_opener_array;
+
+void analysis_openmp_openers(struct analysis *analysis, openmp_opener_array *openers);
+
 /* race_caveat_describe() for what `process` had loaded last. */
 char *analysis_race_caveat(struct analysis *analysis, uint32_t process);
 

@@ -47,7 +47,9 @@ static uint32_t call_object(struct model *model, uint32_t parent,
 {
     uint32_t object = mapping->data[0];
     address -= mapping->data[1];
-    if (object_finder_symbols(&model->finder, object))
+    bool has_symbols = object_finder_symbols(&model->finder, object);
+    openmp_note_object(model, object);
+    if (has_symbols)
         return stack_builder_call_address(&model->builder, parent, object, address);
     AUTO_FREE char *name = string_format("<%s>", model->builder.stacks.objects.items[object].name);
     uint32_t function = stack_builder_function(&model->builder, object, name, NULL, 0);

@@ -5,7 +5,8 @@ void filter_init(struct filter *filter, struct model *model, const struct select
 {
     *filter = (struct filter){.model = model,
                               .has_windows = selection_has_windows(selection),
-                              .changes_stacks = selection->focus || selection->hide_external,
+                              .changes_stacks = selection->focus || selection->hide_external ||
+                                                selection->shows_recorded_stacks,
                               .visit = visit,
                               .context = context};
     selection_copy(&filter->selection, selection);
@@ -51,6 +52,8 @@ static bool take_path(struct filter *filter, uint32_t *path)
     if (!filter->changes_stacks)
         return true;
     struct stack_builder *builder = &filter->model->builder;
+    if (filter->selection.shows_recorded_stacks)
+        *path = openmp_recorded_path(&filter->model->openmp, *path);
     struct filtered_stack result = filter_stack(filter, stack_builder_resolve(builder, *path));
     if (filter->selection.hide_external)
         *path = stack_builder_path_of(builder, result.shown);

@@ -34,6 +34,7 @@ void model_deinit(struct model *model)
     ARRAY_DEINIT(&model->remark_counts);
     table_deinit(&model->threads_by_id);
     numbering_deinit(&model->remarks);
+    openmp_paths_deinit(&model->openmp);
     object_finder_deinit(&model->finder);
     stack_builder_deinit(&model->builder);
     catalog_deinit(&model->catalog);

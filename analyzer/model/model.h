@@ -5,6 +5,7 @@
 #include "analyzer/model/code_map.h"
 #include "analyzer/model/event.h"
 #include "analyzer/model/object_finder.h"
+#include "analyzer/model/openmp.h"
 
 struct path_node {
     uint32_t path : 30;
@@ -46,6 +47,7 @@ struct model {
     struct catalog catalog;
     struct stack_builder builder;
     struct object_finder finder;
+    struct openmp_paths openmp;
     ARRAY(struct experiment_state) experiments;
     ARRAY(struct process_state) processes;
     ARRAY(struct thread_state) threads;
@@ -56,6 +58,7 @@ struct model {
     struct numbering remarks; /* by pooled text, and whether it is a loss */
     ARRAY(uint64_t) remark_counts;
     uint64_t stack_events, truncated_events, unknown_frames, missed_releases;
+    uint64_t estimated_region_events;
     double cpu_ns, truncated_cpu_ns;
 };
 

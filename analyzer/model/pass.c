@@ -17,6 +17,7 @@ void pass_deinit(struct pass *pass)
         range_map_deinit(&memory->mappings);
     }
     ARRAY_DEINIT(&pass->memories);
+    openmp_regions_deinit(&pass->openmp);
     REGISTRY_FOREACH(reader, kind_readers) {
         if ((*reader)->deinit_state)
             (*reader)->deinit_state(pass_state(pass, *reader));
@@ -98,7 +99,7 @@ static void take_record(struct pass *pass, struct catalog_experiment *experiment
                      !is_structure && record->kind != RECORD_RESIDENT);
 
     struct path_node node = *model_node(model, event->experiment, record_stack(record));
-    if (pass->is_first) {
+    if (pass->is_first && record->kind != RECORD_REGION_OPEN) {
         model->stack_events += node.path != ROOT_PATH;
         model->truncated_events += node.is_truncated;
     }
@@ -107,6 +108,11 @@ static void take_record(struct pass *pass, struct catalog_experiment *experiment
     event->path = node.path;
     event->charge_count = 0;
     event->scale = 1;
+    if (UNLIKELY(model->openmp.is_used))
+        event->path =
+            openmp_shown_path(pass, node.path, openmp_is_time(record), event->time_ns, NULL);
+    if (UNLIKELY(openmp_take_record(pass, event)))
+        return;
     if (UNLIKELY(is_structure))
         take_structure(pass, record);
     else if (kind_reader_of_record[record->kind]->take)

@@ -29,8 +29,9 @@ struct pass {
 
     ARRAY(struct process_memory) memories; /* by process */
     void *kind_states[32];                 /* by the number of the kind's bit */
-    struct error *error;                   /* from a visitor */
-    uint32_t stretch; /* changes at each stop, pause and sample point that is not periodic */
+    struct openmp_regions openmp;
+    struct error *error; /* from a visitor */
+    uint32_t stretch;    /* changes at each stop, pause and sample point that is not periodic */
 
     /* The context of the last record, which the next is likely to share. */
     struct event event;

@@ -8,7 +8,7 @@ struct heap_run {
     uint32_t hashes[PASS_HEAP_BATCH], paths[PASS_HEAP_BATCH];
 };
 
-static void find_paths(const struct pass *pass, struct heap_run *run)
+static void find_paths(struct pass *pass, struct heap_run *run, int64_t offset_ns)
 {
     struct model *model = pass->model;
     uint64_t with_stack = 0, truncated = 0;
@@ -19,6 +19,9 @@ static void find_paths(const struct pass *pass, struct heap_run *run)
         truncated += node->is_truncated;
         run->paths[i] = node->path;
     }
+    for (size_t i = 0; UNLIKELY(model->openmp.is_used) && i < run->count; i++)
+        run->paths[i] = openmp_shown_path(pass, run->paths[i], false,
+                                          run->records[i].time_ns + offset_ns, NULL);
     if (pass->is_first) {
         model->stack_events += with_stack;
         model->truncated_events += truncated;
@@ -115,7 +118,7 @@ static void take_run(struct pass *pass, struct heap_run *run)
                                    items,
                                    run->count};
     struct process_memory *memory = pass_memory(pass, context->process);
-    find_paths(pass, run);
+    find_paths(pass, run, experiment->clock_offset_ns);
     if (memory)
         changes.count = match_blocks(pass, memory, run, experiment->clock_offset_ns, items);
     else

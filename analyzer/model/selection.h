@@ -48,8 +48,9 @@ struct window_set {
 
 struct selection {
     struct window_set parts[SELECTION_PARTS];
-    char *focus;        /* only stacks that hold this function; NULL for all */
-    bool hide_external; /* each run of system frames becomes one [External Code] frame */
+    char *focus;                /* only stacks that hold this function; NULL for all */
+    bool hide_external;         /* each run of system frames becomes one [External Code] frame */
+    bool shows_recorded_stacks; /* OpenMP's threads keep their own stacks; see openmp.h */
 };
 
 void selection_deinit(struct selection *selection);

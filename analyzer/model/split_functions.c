@@ -1,8 +1,8 @@
 #include "analyzer/model/split_functions.h"
 
+#include "analyzer/model/call_sites.h"
 #include "common/symbols/demangle.h"
 #include "common/symbols/die.h"
-#include "common/symbols/disassemble.h"
 
 #include <string.h>
 
@@ -30,26 +30,13 @@ size_t split_drop_inlined_heads(struct symbols_frame *levels, size_t count)
     return kept;
 }
 
-/* The target of the direct call whose last byte is at `address`, or 0. */
-static uint64_t find_call_target(struct symbols *symbols, uint64_t address)
-{
-    struct symbols_range code;
-    symbols_code_at(symbols, address, &code);
-    code.end = address + 1;
-    FOREACH_INSTRUCTION(instruction, symbols, code)
-        if (instruction.address + instruction.size == code.end &&
-            instruction.kind == INSTRUCTION_CALL)
-            return instruction.target;
-    return 0;
-}
-
 bool split_is_call_of_part(struct symbols *symbols, uint64_t address, bool is_inlined)
 {
     /* A part that calls a part does so through a head that has no frame of its own. */
     const char *caller = symbols_linked_name_at(symbols, address);
     if (!caller || (!is_inlined && strstr(caller, "part.")))
         return false;
-    uint64_t target = find_call_target(symbols, address);
+    uint64_t target = call_site_decode(symbols, address).target;
     const char *callee = target ? symbols_linked_name_at(symbols, target) : NULL;
     return callee && demangle_is_fragment(callee);
 }

@@ -1,5 +1,6 @@
 #include "analyzer/model/stack_builder.h"
 
+#include "analyzer/model/call_sites.h"
 #include "analyzer/model/split_functions.h"
 
 enum address_kind { IN_OBJECT, IN_FUNCTION, IN_MODULES };
@@ -120,6 +121,26 @@ uint32_t stack_builder_call_address(struct stack_builder *builder, uint32_t pare
     return call_run(builder, parent, find_run(builder, IN_OBJECT, object, address, 0));
 }
 
+uint32_t stack_builder_call_as(struct stack_builder *builder, uint32_t parent, uint32_t model)
+{
+    return model == TRUNCATED_PATH ? model
+                                   : call_run(builder, parent, builder->paths.items[model].run);
+}
+
+uint32_t stack_builder_copy_path(struct stack_builder *builder, uint32_t path)
+{
+    struct path copy = builder->paths.items[path];
+    ARRAY_PUSH(&builder->paths, copy);
+    return builder->paths.count - 1;
+}
+
+uint32_t stack_builder_original_path(struct stack_builder *builder, uint32_t path)
+{
+    return path == ROOT_PATH
+               ? path
+               : stack_builder_call_as(builder, builder->paths.items[path].parent, path);
+}
+
 static uint32_t symbol_function(struct stack_builder *builder, uint32_t object,
                                 const struct symbols_function *symbol)
 {
@@ -194,6 +215,25 @@ struct path_end stack_builder_path_end(struct stack_builder *builder, uint32_t p
                                  object_of_run(builder, run)};
     const struct function *function = &builder->stacks.functions.items[(uint32_t)key.first];
     return (struct path_end){function->name, function->object};
+}
+
+uint32_t stack_builder_path_object(const struct stack_builder *builder, uint32_t path)
+{
+    struct key key = builder->addresses.keys.items[builder->paths.items[path].run];
+    uint32_t owner = (uint32_t)key.first;
+    return key.first >> 32 == IN_OBJECT ? owner : builder->stacks.functions.items[owner].object;
+}
+
+const char *stack_builder_callee_name(struct stack_builder *builder, uint32_t path)
+{
+    uint32_t run = builder->paths.items[path].run;
+    if (builder->addresses.keys.items[run].first >> 32 != IN_OBJECT)
+        return NULL;
+    struct prefetch_place place = place_of_run(builder, run);
+    symbols_lock(place.symbols);
+    const char *name = call_site_callee_name(place.symbols, place.address);
+    symbols_unlock(place.symbols);
+    return name;
 }
 
 /* Whether the innermost frame of the resolved path `caller` is the head of a split function, whose

@@ -54,6 +54,14 @@ uint32_t stack_builder_call_address(struct stack_builder *builder, uint32_t pare
 uint32_t stack_builder_call_function(struct stack_builder *builder, uint32_t parent,
                                      uint32_t function, uint64_t address, uint32_t line);
 
+/* The path that `parent` makes by calling the code in which the path `model` ends. */
+uint32_t stack_builder_call_as(struct stack_builder *builder, uint32_t parent, uint32_t model);
+
+/* A new number for a path from any of those, so that it can be told from the original later. */
+uint32_t stack_builder_copy_path(struct stack_builder *builder, uint32_t path);
+/* The reverse. A path that is no copy is its own original. */
+uint32_t stack_builder_original_path(struct stack_builder *builder, uint32_t path);
+
 struct path_end {
     const char *name;
     uint32_t object;
@@ -61,6 +69,11 @@ struct path_end {
 
 /* The function in which a path from either of those ends. Opens no debug information. */
 struct path_end stack_builder_path_end(struct stack_builder *builder, uint32_t path);
+
+/* Only the object, which needs no symbols. */
+uint32_t stack_builder_path_object(const struct stack_builder *builder, uint32_t path);
+/* The function that the call at the end of a path names, or NULL if the call is indirect. */
+const char *stack_builder_callee_name(struct stack_builder *builder, uint32_t path);
 
 /* Starts loading the debug information of the addresses met so far, unless that is under way. Until
  * prefetch_stop, only this module may use the symbols of the objects. */

@@ -64,6 +64,14 @@ static void warn_of_stacks(struct model *model)
              "%" PRIu64 " frames lie in no known code and are named <Unknown>; generated code gets "
              "names from collector_func_load or from /tmp/perf-PID.map",
              model->unknown_frames);
+    if (model->estimated_region_events)
+        WARN(model,
+             "%" PRIu64
+             " stacks of OpenMP workers are in regions whose start was not recorded. Each "
+             "stands under the caller that was last sampled, so the shares of a region's callers "
+             "are "
+             "estimates; `viewmode machine` shows the stacks as recorded",
+             model->estimated_region_events);
     if (model->missed_releases)
         WARN(model, "%" PRIu64 " blocks were allocated again with no release recorded in between",
              model->missed_releases);

@@ -35,9 +35,11 @@ struct error *view_add_experiment(struct view *view, const char *path)
 void view_clear(struct view *view)
 {
     bool hide_external = view->selection.hide_external;
+    bool shows_recorded_stacks = view->selection.shows_recorded_stacks;
     analysis_destroy(view->analysis);
     selection_deinit(&view->selection);
     view->selection.hide_external = hide_external;
+    view->selection.shows_recorded_stacks = shows_recorded_stacks;
     view->analysis = analysis_create(&view->options);
 }
 

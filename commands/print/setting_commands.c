@@ -93,6 +93,14 @@ static struct error *run_external(struct shell *shell, const struct invocation *
     return NULL;
 }
 
+static struct error *run_viewmode(struct shell *shell, const struct invocation *call)
+{
+    int is_machine;
+    TRY(parse_choice(call, &is_machine));
+    view_of(shell)->selection.shows_recorded_stacks = is_machine;
+    return NULL;
+}
+
 static struct error *run_compare(struct shell *shell, const struct invocation *call)
 {
     int is_off;
@@ -174,6 +182,16 @@ const struct command print_setting_commands[] = {
         .summary = "Fold each run of system-library frames into [External Code]",
         .example = "external hide",
         .run = run_external,
+        .complete = complete_choice,
+    },
+    {
+        .name = "viewmode",
+        .arguments = "user|machine",
+        .summary = "Show OpenMP's stacks as the source reads, or as they were recorded",
+        .help = "With `user`, a worker's stack stands under the call that opened its region,\n"
+                "and waits have names such as <OpenMP barrier>.",
+        .example = "viewmode machine",
+        .run = run_viewmode,
         .complete = complete_choice,
     },
     {

@@ -1,6 +1,7 @@
 #include "libcollector/core/binding.h"
 
 #include "libcollector/core/dynamic_tables.h"
+#include "libcollector/core/library_hooks.h"
 #include "libcollector/core/library_state.h"
 
 #include <errno.h>
@@ -111,20 +112,12 @@ static bool needs_redirecting(const struct wrapper *wrapper)
                                                                       WRAPPED_HEAP(IS_WRAPPER_OF));
 }
 
-static void tables_from_info(struct dynamic_tables *tables, const struct dl_phdr_info *info)
-{
-    struct elf_headers headers = {info->dlpi_phdr, info->dlpi_phnum, .bias = info->dlpi_addr};
-    dynamic_tables_init(tables, headers.bias,
-                        (Elf64_Dyn *)elf_headers_address_of(&headers, PT_DYNAMIC));
-    tables->headers = headers;
-}
-
 /* Points the object's definitions of wrapped functions at the wrappers. That covers lazy binding,
  * dlsym and every object loaded later. */
 static int redirect_definitions(struct dl_phdr_info *info, UNUSED size_t size, UNUSED void *context)
 {
     struct dynamic_tables tables;
-    tables_from_info(&tables, info);
+    dynamic_tables_from_info(&tables, info);
     for (const struct wrapper *each = wrappers; each < wrappers + COUNT_OF(wrappers); each++) {
         Elf64_Sym *symbol =
             needs_redirecting(each) ? dynamic_tables_find_function(&tables, each->name) : NULL;
@@ -151,11 +144,7 @@ static void *choose_wrapper(UNUSED void *context, const char *name, void *curren
 static int rebind_references(struct dl_phdr_info *info, UNUSED size_t size, UNUSED void *context)
 {
     struct dynamic_tables tables;
-    struct dl_find_object found;
-    tables_from_info(&tables, info);
-    /* An object cannot be found while another thread is still relocating it. */
-    if (!tables.symbols || _dl_find_object(tables.symbols, &found) != 0 ||
-        found.dlfo_link_map->l_ld == _DYNAMIC)
+    if (!dynamic_tables_of_loaded(&tables, info))
         return 0;
     return dynamic_tables_rebind(&tables, choose_wrapper, NULL);
 }
@@ -199,6 +188,8 @@ static __attribute__((noinline)) void prepare_to_load(Lmid_t namespace, int flag
         binding->has_deep_binding = true;
         dl_iterate_phdr(redirect_definitions, NULL);
     }
+    if (library.connection)
+        HOOKS_CALL(load);
     errno = saved_errno;
 }
 

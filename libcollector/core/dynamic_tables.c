@@ -4,6 +4,7 @@
 #include "libcollector/arch/arch.h"
 #include "libcollector/core/sandbox.h"
 
+#include <dlfcn.h>
 #include <sys/mman.h>
 
 enum { VERSION_HIDDEN = 0x8000 };
@@ -41,6 +42,23 @@ void dynamic_tables_init(struct dynamic_tables *tables, uintptr_t bias, const El
     }
     if (soname && tables->strings)
         tables->soname = tables->strings + soname->d_un.d_val;
+}
+
+void dynamic_tables_from_info(struct dynamic_tables *tables, const struct dl_phdr_info *info)
+{
+    struct elf_headers headers = {info->dlpi_phdr, info->dlpi_phnum, .bias = info->dlpi_addr};
+    dynamic_tables_init(tables, headers.bias,
+                        (Elf64_Dyn *)elf_headers_address_of(&headers, PT_DYNAMIC));
+    tables->headers = headers;
+}
+
+bool dynamic_tables_of_loaded(struct dynamic_tables *tables, const struct dl_phdr_info *info)
+{
+    struct dl_find_object found;
+    dynamic_tables_from_info(tables, info);
+    /* An object cannot be found while another thread is still relocating it. */
+    return tables->symbols && _dl_find_object(tables->symbols, &found) == 0 &&
+           found.dlfo_link_map->l_ld != _DYNAMIC;
 }
 
 static bool same_name(const char *one, const char *other)

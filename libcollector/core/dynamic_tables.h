@@ -1,5 +1,6 @@
 /* Reads and patches the dynamic linking tables of an object that is loaded in this process.
- * Nothing here calls libc, so it works before the library's own imports can be trusted. */
+ * Only the two functions that take a dl_phdr_info call libc, so the others work before the
+ * library's own imports can be trusted. */
 #pragma once
 
 #include "common/unwind/elf_headers.h"
@@ -23,6 +24,9 @@ struct dynamic_tables {
 };
 
 void dynamic_tables_init(struct dynamic_tables *tables, uintptr_t bias, const Elf64_Dyn *dynamic);
+void dynamic_tables_from_info(struct dynamic_tables *tables, const struct dl_phdr_info *info);
+/* The same, but false for this library and for an object that is not yet ready to be patched. */
+bool dynamic_tables_of_loaded(struct dynamic_tables *tables, const struct dl_phdr_info *info);
 bool dynamic_tables_is_libc(const struct dynamic_tables *tables);
 
 /* The default version of a function that the object defines, or NULL. */

@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 /* X(NAME, bytes of its state in each thread). Hooks are called in this order. */
-#define HOOKS_FOLDERS(X) X(stacks, 320) X(clock, 64) X(heap, 1088) X(locks, 64)
+#define HOOKS_FOLDERS(X) X(stacks, 320) X(clock, 64) X(heap, 1088) X(locks, 64) X(openmp, 64)
 
 struct library_thread;
 
@@ -31,6 +31,10 @@ struct library_hooks {
     /* The state has new streams, or is about to lose its streams. */
     void (*attach)(struct library_thread *thread);
     void (*detach)(struct library_thread *thread);
+
+    /* Objects may have been loaded: the library is starting, or the target calls dlopen again. This
+     * one is never called in a signal handler, and may take the loader's locks. */
+    void (*load)(void);
 
     /* These are called between thread_enter and thread_leave, so they can write records. */
 

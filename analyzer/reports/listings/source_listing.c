@@ -1,4 +1,5 @@
 /* Source text with the cost of each line. */
+#include "analyzer/model/openmp.h"
 #include "analyzer/reports/listings/annotation.h"
 #include "analyzer/reports/report.h"
 #include "common/symbols/names.h"
@@ -34,6 +35,51 @@ static void add_excerpt(excerpt_array *excerpts, struct excerpt excerpt)
     ARRAY_PUSH(excerpts, excerpt);
 }
 
+/* Extends `excerpt` over the body of an OpenMP region or task, if one that starts within it has
+ * code at `address`. The same is done for the bodies that its instructions refer to. */
+static void include_body(struct excerpt *excerpt, struct symbols *symbols, uint64_t address,
+                         struct table *included)
+{
+    struct symbols_range range;
+    struct symbols_frame levels[SYMBOLS_MAX_FRAMES];
+    if (!openmp_is_body(symbols_code_at(symbols, address, &range)->name) ||
+        table_find(included, range.start))
+        return;
+    const struct symbols_function *body =
+        levels[symbols_resolve(symbols, address, levels) - 1].function;
+    if (!is_same_file(body->file, excerpt->file) || (uint32_t)body->line < excerpt->first ||
+        (uint32_t)body->line > excerpt->last + 1)
+        return;
+    table_insert(included, range.start);
+    FOREACH_INSTRUCTION(instruction, symbols, range) {
+        size_t level = symbols_resolve(symbols, instruction.address, levels) - 1;
+        while (level > 0 && openmp_is_body(levels[level - 1].function->name))
+            level--;
+        if (is_same_file(levels[level].file, excerpt->file))
+            excerpt->last = MAX(excerpt->last, (uint32_t)levels[level].line);
+        if (instruction.reference || instruction.target)
+            include_body(excerpt, symbols, instruction.reference ?: instruction.target, included);
+    }
+}
+
+/* Code that is not position-independent refers to a body by a plain number, so the bodies that were
+ * sampled are tried too. */
+static void include_bodies(struct excerpt *excerpt, const struct stacks *stacks,
+                           const struct listed_function *listed)
+{
+    struct symbols *symbols = listed->code.symbols;
+    CLEANUP(table_deinit) struct table included = {0};
+    ARRAY_FOREACH(each, &listed->code.instructions)
+        if (each->instruction.reference)
+            include_body(excerpt, symbols, each->instruction.reference, &included);
+    ARRAY_FOREACH(frame, &stacks->frames) {
+        const struct function *function = &stacks->functions.items[frame->function];
+        if (symbols && function->object == listed->function.object &&
+            openmp_is_body(function->name))
+            include_body(excerpt, symbols, frame->address, &included);
+    }
+}
+
 static struct excerpt excerpt_of_function(const struct stacks *stacks,
                                           const struct listed_function *listed)
 {
@@ -53,6 +99,7 @@ static struct excerpt excerpt_of_function(const struct stacks *stacks,
             is_same_file(frame->file, excerpt.file))
             excerpt.last = MAX(excerpt.last, frame->line);
     excerpt.first = MAX(excerpt.first, 1);
+    include_bodies(&excerpt, stacks, listed);
     return excerpt;
 }
 
