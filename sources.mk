@@ -186,7 +186,9 @@ common_sources = \
 	common/unwind/tables.c \
 	common/unwind/tables.h \
 	common/unwind/unwind.c \
-	common/unwind/unwind.h
+	common/unwind/unwind.h \
+	common/utf8.c \
+	common/utf8.h
 
 unwind_sources = \
 	common/arch/arch.h \
@@ -699,6 +701,7 @@ collector_sources = \
 	collector/recording/recording_open.c \
 	collector/recording/recording_processes.c \
 	collector/recording/recording_status.c \
+	collector/recording/recording_summary.h \
 	collector/recording/settings.c \
 	collector/recording/settings.h \
 	collector/recording/settings_parser.h \
@@ -1007,6 +1010,8 @@ engine_sources = \
 	engine/step_control.h \
 	engine/thread_list.c \
 	engine/thread_list.h \
+	engine/type_outline.c \
+	engine/type_outline.h \
 	engine/user_variables.c \
 	engine/user_variables.h \
 	engine/user_views.c \
@@ -1019,6 +1024,8 @@ engine_sources = \
 shell_sources = \
 	commands/shell/blocks.c \
 	commands/shell/builtins.c \
+	commands/shell/child_pipe.c \
+	commands/shell/child_pipe.h \
 	commands/shell/command.h \
 	commands/shell/completion.c \
 	commands/shell/conditions.c \
@@ -1034,6 +1041,8 @@ shell_sources = \
 	commands/shell/redirection.c \
 	commands/shell/redirection.h \
 	commands/shell/repeat.c \
+	commands/shell/results.c \
+	commands/shell/results.h \
 	commands/shell/script.c \
 	commands/shell/shell.c \
 	commands/shell/shell.h \
@@ -1062,6 +1071,7 @@ dbx_sources = \
 	commands/dbx/collector.c \
 	commands/dbx/collector.h \
 	commands/dbx/collector_span.c \
+	commands/dbx/collector_status.c \
 	commands/dbx/completers.c \
 	commands/dbx/completers.h \
 	commands/dbx/dbx.c \
@@ -1077,6 +1087,9 @@ dbx_sources = \
 	commands/dbx/examine.h \
 	commands/dbx/family_commands.c \
 	commands/dbx/family_commands.h \
+	commands/dbx/fields.c \
+	commands/dbx/fields.h \
+	commands/dbx/fields_values.c \
 	commands/dbx/gdb_handlers.c \
 	commands/dbx/gdb_handlers.h \
 	commands/dbx/gdb_info.c \
@@ -1099,6 +1112,8 @@ dbx_sources = \
 	commands/dbx/highlight.h \
 	commands/dbx/id_ranges.c \
 	commands/dbx/id_ranges.h \
+	commands/dbx/json_mode.c \
+	commands/dbx/json_mode.h \
 	commands/dbx/launch_commands.c \
 	commands/dbx/launch_commands.h \
 	commands/dbx/list.c \
@@ -1178,6 +1193,7 @@ manual_pages = \
 	man/cdbx-control.7 \
 	man/cdbx-data.7 \
 	man/cdbx-export.7 \
+	man/cdbx-json.7 \
 	man/cdbx-kernel.7 \
 	man/cdbx-language.7 \
 	man/cdbx-live.7 \

@@ -1,7 +1,9 @@
 /* cdbx: the debugger. */
 #include "commands/dbx/default_handlers.h"
+#include "commands/dbx/json_mode.h"
 #include "commands/dbx/skip_commands.h"
 #include "commands/dbx/startup.h"
+#include "commands/shell/results.h"
 #include "commands/shell/terminal.h"
 #include "commands/shell/words.h"
 #include "common/file.h"
@@ -26,6 +28,7 @@ enum {
     OPTION_CORE,
     OPTION_FOLDER,
     OPTION_CHILD_STATUS,
+    OPTION_JSON,
 };
 
 static const char usage[] =
@@ -50,6 +53,7 @@ static const char usage[] =
     "  --batch               quit after -c and -x; status 1 on an error or a crash\n"
     "  -batch                as in gdb: quiet, and status 1 if the last option failed\n"
     "  --return-child-result exit with the program's status\n"
+    "  --json                print only JSON: an object for each command and event\n"
     "  -e                    print each command of a script before it runs\n"
     "  -q, --quiet, --silent say nothing about loading\n"
     "As in gdb, one dash is enough for a long option.\n";
@@ -70,6 +74,7 @@ static const struct option long_options[] = {
     {"nh", no_argument, NULL, 'n'},
     {"cd", required_argument, NULL, OPTION_FOLDER},
     {"return-child-result", no_argument, NULL, OPTION_CHILD_STATUS},
+    {"json", no_argument, NULL, OPTION_JSON},
     {"quiet", no_argument, NULL, 'q'},
     {"silent", no_argument, NULL, 'q'},
     {0},
@@ -84,8 +89,9 @@ struct script_argument {
 
 struct cdbx_arguments {
     bool quiet, echoes, runs, skips_startup, returns_child_status;
-    bool is_batch, is_gdb_batch;
+    bool is_batch, is_gdb_batch, is_json;
     bool has_program_arguments; /* the operands after the first are the program's */
+    bool has_guessed_arguments; /* no option has said so */
     const char *startup_file, *folder, *pid, *core;
     ARRAY(struct script_argument) scripts;
     struct words operands;
@@ -97,6 +103,7 @@ static void take_flag(struct cdbx_arguments *request, int option)
     request->quiet |= option == 'q' || option == OPTION_GDB_BATCH;
     request->runs |= option == 'r';
     request->has_program_arguments |= option == 'r' || option == OPTION_ARGS;
+    request->is_json |= option == OPTION_JSON;
     request->skips_startup |= option == 'n';
     request->is_batch |= option == OPTION_BATCH || option == OPTION_GDB_BATCH;
     request->is_gdb_batch |= option == OPTION_GDB_BATCH;
@@ -200,10 +207,7 @@ static struct error *check_operands(struct cdbx_arguments *request)
     if (request->has_program_arguments || operands->count < 2)
         return NULL;
     if (strcmp(operands->items[0], "-") != 0 && !may_be_process_or_core(operands->items[1])) {
-        request->has_program_arguments = true;
-        terminal_note("%s is no core file or process ID, so \"run\" passes it to the program, as "
-                      "with --args",
-                      operands->items[1]);
+        request->has_program_arguments = request->has_guessed_arguments = true;
     } else if (operands->count > 2) {
         return error_format("too many arguments; give the program's own to \"run\", or use cdbx "
                             "--args PROGRAM ARGUMENT...");
@@ -253,6 +257,7 @@ static struct error *load_program(struct dbx *dbx, const struct cdbx_arguments *
     const struct words *operands = &request->operands;
 
     char *program = operands->count ? operands->items[0] : "-";
+    RESULT_COMMANDS(RESULT_UNSENT);
 
     if (request->pid)
         TRY(run_command(dbx, "attach", 2, (char *[]){program, (char *)request->pid}));
@@ -309,9 +314,16 @@ static struct error *run_scripts(struct dbx *dbx, const struct cdbx_arguments *r
 static struct error *start(struct dbx *dbx, const struct cdbx_arguments *request, bool *has_failed)
 {
     dbx->quiet = request->quiet;
+    if (request->has_guessed_arguments)
+        terminal_note("%s is no core file or process ID, so \"run\" passes it to the program, as "
+                      "with --args",
+                      request->operands.items[1]);
+    if (request->is_json)
+        TRY(json_mode_start(dbx, !request->is_batch && !isatty(STDIN_FILENO)));
     if (request->folder) {
         AUTO_FREE char *folder = getcwd(NULL, 0);
 
+        RESULT_COMMANDS(RESULT_UNSENT);
         TRY(run_command(dbx, "cd", folder != NULL, &folder));
     }
     shell_set_echo(dbx->shell, request->echoes);
@@ -343,7 +355,7 @@ static int run_debugger(const struct options *options, const struct cdbx_argumen
         return EXIT_FAILURE;
     if (terminal_error(start(dbx, request, &failed)))
         failed = true;
-    if (!request->is_batch && isatty(STDIN_FILENO)) {
+    if (!request->is_batch && !request->is_json && isatty(STDIN_FILENO)) {
         skip_commands_at_terminal(dbx);
         default_handlers_at_terminal(dbx);
     }
@@ -367,8 +379,11 @@ int main(int argc, char **argv)
     int status = STATUS_USAGE;
 
     if (!terminal_error(options_init(&options)) &&
-        !terminal_error(parse_arguments(&options, argc, argv, &request)))
+        !terminal_error(parse_arguments(&options, argc, argv, &request)) &&
+        !(request.is_json && terminal_error(results_start())))
         status = run_debugger(&options, &request);
+    if (terminal_error(results_stop()))
+        status = status ?: EXIT_FAILURE;
     words_deinit(&request.operands);
     ARRAY_DEINIT(&request.scripts);
     options_deinit(&options);

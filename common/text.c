@@ -52,6 +52,17 @@ void text_append_safe(struct buffer *out, const char *text)
     }
 }
 
+void text_append_safe_lines(struct buffer *out, const char *text)
+{
+    while (*text) {
+        AUTO_FREE char *part = string_copy_part(text, strcspn(text, "\n\t"));
+        text_append_safe(out, part);
+        text += strlen(part);
+        if (*text)
+            buffer_append_char(out, *text++);
+    }
+}
+
 char *text_safe(const char *text)
 {
     struct buffer out = {0};

@@ -11,6 +11,9 @@
 void text_append_safe(struct buffer *out, const char *text);
 ALLOCATOR char *text_safe(const char *text);
 
+/* The same, but newlines and tabs stay. */
+void text_append_safe_lines(struct buffer *out, const char *text);
+
 /* Appends a character as UTF-8. False if Unicode has none with that code. */
 bool text_append_character(struct buffer *out, wchar_t character);
 

@@ -69,10 +69,10 @@ bool session_record_sample_point(struct session *session, const char *label)
     return recording && recording_sample(recording, SAMPLE_MANUAL, label);
 }
 
-char *session_describe_experiment(struct session *session)
+struct recording_summary session_summarize_experiment(struct session *session)
 {
     struct recording *recording = session->live->extension.recording;
-    return recording ? recording_describe(recording) : NULL;
+    return recording ? recording_summarize(recording) : (struct recording_summary){0};
 }
 
 char *collection_describe_deadlock(const struct stop_cause *cause)

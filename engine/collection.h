@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/live/span_request.h"
+#include "collector/recording/recording_summary.h"
 #include "collector/recording/settings.h"
 #include "collector/sources/kernel/counter_event.h"
 #include "engine/session.h"
@@ -42,8 +43,9 @@ void session_pause_collection(struct session *session, bool paused);
 /* False if no experiment is open, or it is paused. `label` may be NULL. */
 bool session_record_sample_point(struct session *session, const char *label);
 
-/* What the open experiment holds so far, or NULL if none is open. The caller frees it. */
-char *session_describe_experiment(struct session *session);
+/* What the open experiment holds so far; zeroed if none is open. Release the result with
+ * recording_summary_deinit(). */
+struct recording_summary session_summarize_experiment(struct session *session);
 
 /* The text for a cause of the kind `deadlock`, as cdbx-collect also prints it. The caller frees it.
  */

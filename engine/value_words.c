@@ -73,3 +73,54 @@ struct error *session_printf(struct session *session, const char *format, size_t
     return format_printf(out, format,
                          &(struct printf_arguments){count, out ? get_argument : NULL, &held});
 }
+
+static void read_scalar(const struct value *value, struct variable_contents *result)
+{
+    struct type *type = type_bare(value->type);
+    long double real = 0;
+    uint8_t first;
+    if (type->kind == TYPE_FLOAT && !type->is_decimal) {
+        result->kind =
+            error_occurred(value_real(value, &real)) ? CONTENTS_UNAVAILABLE : CONTENTS_REAL;
+        result->real = (double)real;
+    } else if (type->kind == TYPE_POINTER || type->kind == TYPE_INTEGER ||
+               type->kind == TYPE_BOOL || type->kind == TYPE_ENUM) {
+        result->kind = error_occurred(value_integer(value, &result->integer)) ? CONTENTS_UNAVAILABLE
+                       : type->kind == TYPE_POINTER                           ? CONTENTS_POINTER
+                       : result->integer < 0 && !type->is_signed && type->kind == TYPE_INTEGER
+                           ? CONTENTS_OTHER /* it needs all 128 bits */
+                           : CONTENTS_INTEGER;
+    } else if (value->place != VALUE_IN_PIECES && type->kind != TYPE_FUNCTION &&
+               type_size(type) > 0 && error_occurred(value_read(value, &first, 1))) {
+        result->kind = CONTENTS_UNAVAILABLE;
+    }
+}
+
+static void read_text(const struct value *value, size_t limit, struct variable_contents *result)
+{
+    struct type *type = type_bare(value->type);
+    AUTO_BUFFER struct buffer longer = {0};
+    bool is_sequence =
+        type->kind == TYPE_ARRAY || (result->kind == CONTENTS_POINTER && result->integer);
+    if (is_sequence ? !type_bare(type->target)->is_character : type->kind != TYPE_STRUCT)
+        return;
+    bool is_wide = is_sequence && type_size(type->target) > 1;
+    result->has_text = !error_occurred(value_text(value, is_wide, limit, &result->text));
+    result->is_text_cut = result->has_text && result->text.size >= limit &&
+                          !error_occurred(value_text(value, is_wide, limit + 1, &longer)) &&
+                          longer.size > result->text.size;
+}
+
+struct error *session_variable_contents(struct session *session, variable_handle variable,
+                                        size_t max_string, struct variable_contents *result)
+{
+    struct value value;
+    *result = (struct variable_contents){0};
+    TRY(variables_value(session, variable, &value));
+    TRY(value_follow_reference(&value));
+    read_scalar(&value, result);
+    read_text(&value, max_string, result);
+    if (error_occurred(value_address(&value, &result->address)))
+        result->address = 0;
+    return NULL;
+}

@@ -14,3 +14,26 @@ MUST_USE struct error *session_evaluate_word(struct session *session, const char
  * `out`, it checks the format and their number, and evaluates nothing. */
 MUST_USE struct error *session_printf(struct session *session, const char *format, size_t count,
                                       char *const *arguments, struct buffer *out);
+
+enum contents_kind {
+    CONTENTS_OTHER,
+    CONTENTS_INTEGER,
+    CONTENTS_REAL,
+    CONTENTS_POINTER,
+    CONTENTS_UNAVAILABLE
+};
+
+/* What a value holds, for a reader that is a program. */
+struct variable_contents {
+    enum contents_kind kind;
+    __int128 integer; /* also of a pointer, character, enumeration or truth value */
+    double real;
+    uint64_t address;           /* of the value itself; 0 unless it is in memory */
+    bool has_text, is_text_cut; /* it is a string of any kind, or points to one */
+    struct buffer text;         /* unescaped; the caller releases it */
+};
+
+/* Reads at most `max_string` characters. */
+MUST_USE struct error *session_variable_contents(struct session *session, variable_handle variable,
+                                                 size_t max_string,
+                                                 struct variable_contents *result);

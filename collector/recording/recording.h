@@ -7,6 +7,7 @@
 #include "collector/recording/archive.h"
 #include "collector/recording/data_source.h"
 #include "collector/recording/program.h"
+#include "collector/recording/recording_summary.h"
 #include "collector/recording/settings.h"
 #include "collector/recording/store.h"
 #include "collector/recording/usage.h"
@@ -89,9 +90,9 @@ struct recording {
     bool has_recorded_end; /* of the target */
     bool has_awaited_descendants;
     bool was_left_running; /* for descendants */
-    struct reader *reader; /* for recording_describe(), which reads only what is new */
+    struct reader *reader; /* for recording_summarize(), which reads only what is new */
     uint64_t record_counts[RECORD_KIND_LIMIT];
-    string_array recorded_losses;
+    recording_tally_array recorded_losses;
 };
 
 /* Says what would make recording_create() fail, and changes nothing. With neither a program nor a
@@ -191,8 +192,8 @@ void recording_keep_objects_of(struct recording *recording, pid_t pid);
 /* Tells the user now, and whoever reads the experiment later. */
 void recording_warn(struct recording *recording, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* The experiment's name, state, size, counts and losses, as lines. The caller frees them. */
-char *recording_describe(struct recording *recording);
+/* Release the result with recording_summary_deinit(). */
+struct recording_summary recording_summarize(struct recording *recording);
 
 /* Has `loop` run the recording's timers and descriptors. Remove the result from the loop before
  * closing the recording. */

@@ -250,7 +250,7 @@ void recording_discard(struct recording *recording)
 void recording_destroy(struct recording *recording)
 {
     reader_destroy(recording->reader);
-    string_array_deinit(&recording->recorded_losses);
+    recording_tallies_deinit(&recording->recorded_losses);
     usage_deinit(&recording->usage);
     table_deinit(&recording->adopted);
     data_sources_stop(&recording->sources);

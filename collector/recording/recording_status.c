@@ -1,6 +1,5 @@
 /* What a recording holds so far, and what it has lost. */
 #include <errno.h>
-#include <inttypes.h>
 #include <unistd.h>
 
 #include "collector/recording/recording_internal.h"
@@ -114,6 +113,12 @@ bool recording_is_deleted(const struct recording *recording)
     return faccessat(recording->folder, EVENTS_FILE_NAME, F_OK, 0) != 0;
 }
 
+static void add_tally(void *tallies, uint64_t count, const char *what)
+{
+    ARRAY_PUSH((recording_tally_array *)tallies,
+               (struct recording_tally){count, string_copy(what)});
+}
+
 static void count_new_records(struct recording *recording, const char *path)
 {
     if (recording->reader)
@@ -126,65 +131,55 @@ static void count_new_records(struct recording *recording, const char *path)
         recording->record_counts[record->kind] +=
             record->kind != RECORD_CLOCK || record->clock.stack;
         if (record->kind == RECORD_LOSS)
-            ARRAY_PUSH(&recording->recorded_losses,
-                       string_format("%" PRIu64 " %s", record->loss.count, record->loss.what));
+            add_tally(&recording->recorded_losses, record->loss.count, record->loss.what);
     }
 }
 
-/* A count of zero is shown only for what was asked for. */
-static void describe_count(const struct recording *recording, struct data_kind_count count,
-                           bool is_wanted, struct buffer *out)
+/* A count of zero is given only for what was asked for. */
+static void add_count(const struct recording *recording, struct data_kind_count count,
+                      bool is_wanted, recording_tally_array *out)
 {
-    AUTO_FREE char *label = string_format("%s:", count.label);
     if (is_wanted || recording->record_counts[count.record])
-        buffer_format(out, "  %-16s %" PRIu64 "\n", label, recording->record_counts[count.record]);
+        add_tally(out, recording->record_counts[count.record], count.label);
 }
 
-static void describe_counts(const struct recording *recording, struct buffer *out)
+static void add_counts(const struct recording *recording, recording_tally_array *out)
 {
-    describe_count(recording, (struct data_kind_count){RECORD_PROCESS, "processes"}, true, out);
-    describe_count(recording, (struct data_kind_count){RECORD_SAMPLE, "samples"}, true, out);
+    add_count(recording, (struct data_kind_count){RECORD_PROCESS, "processes"}, true, out);
+    add_count(recording, (struct data_kind_count){RECORD_SAMPLE, "samples"}, true, out);
     DATA_KIND_FOREACH(row)
         for (size_t i = 0; i < COUNT_OF(row->counts) && row->counts[i].label; i++)
-            describe_count(recording, row->counts[i], recording->settings.kinds & row->kind, out);
-    describe_count(recording, (struct data_kind_count){RECORD_SPAN, "spans"}, false, out);
+            add_count(recording, row->counts[i], recording->settings.kinds & row->kind, out);
+    add_count(recording, (struct data_kind_count){RECORD_SPAN, "spans"}, false, out);
 }
 
-static void describe_loss(void *context, uint64_t count, const char *what)
+static void add_losses(struct recording *recording, recording_tally_array *out)
 {
-    buffer_format(context, "  %-16s %" PRIu64 " %s\n", "lost:", count, what);
-}
-
-static void describe_losses(struct recording *recording, struct buffer *out)
-{
-    size_t size_before = out->size;
     AUTO_FREE char *halt = describe_halt(recording);
     if (halt)
-        buffer_format(out, "  %-16s %" PRIu64 " events, since the experiment %s\n",
-                      "lost:", (uint64_t)recording->events->events_dropped, halt);
-    recording_each_loss(recording, describe_loss, out);
+        ARRAY_PUSH(
+            out, (struct recording_tally){recording->events->events_dropped,
+                                          string_format("events, since the experiment %s", halt)});
+    recording_each_loss(recording, add_tally, out);
     ARRAY_FOREACH(loss, &recording->recorded_losses)
-        buffer_format(out, "  %-16s %s\n", "lost:", *loss);
-    if (out->size == size_before)
-        buffer_format(out, "  %-16s nothing\n", "lost:");
+        add_tally(out, loss->count, loss->what);
 }
 
-char *recording_describe(struct recording *recording)
+struct recording_summary recording_summarize(struct recording *recording)
 {
     AUTO_FREE char *path = recording_locate(recording);
     recording_flush(recording);
     count_new_records(recording, path);
-    struct buffer out = {0};
-    buffer_format(&out, "Experiment %s (process %d)\n", recording->place.name,
-                  recording->target.pid);
-    buffer_format(&out, "  %-16s %s\n", "state:",
-                  !path                              ? "deleted; what is recorded will be lost"
-                  : recording_is_paused(recording)   ? "open, paused"
-                  : events_halted(recording->events) ? "open, recording samples only"
-                                                     : "open, recording");
-    buffer_format(&out, "  %-16s %s\n",
-                  "size:", units_format_size(events_size(recording->events)).text);
-    describe_counts(recording, &out);
-    describe_losses(recording, &out);
-    return buffer_take(&out);
+    struct recording_summary summary = {
+        .name = recording->place.name,
+        .pid = recording->target.pid,
+        .condition = !path                              ? RECORDING_DELETED
+                     : recording_is_paused(recording)   ? RECORDING_PAUSED
+                     : events_halted(recording->events) ? RECORDING_ONLY_SAMPLES
+                                                        : RECORDING_ON,
+        .size_bytes = events_size(recording->events),
+    };
+    add_counts(recording, &summary.counts);
+    add_losses(recording, &summary.losses);
+    return summary;
 }

@@ -2,6 +2,7 @@
  */
 #include "commands/dbx/analyze_cost.h"
 #include "commands/dbx/completers.h"
+#include "commands/dbx/fields.h"
 #include "commands/print/interpreter.h"
 #include "commands/shell/terminal.h"
 #include "common/text.h"
@@ -17,6 +18,8 @@ static struct error *summarize(struct dbx *dbx)
 
     TRY(session_view_cost(dbx->session, &cost));
 
+    result_text("experiment", session_collection_status(dbx->session).last_path);
+    fields_of_cost(&cost);
     AUTO_FREE char *line = analyze_cost_describe(&cost);
     if (!view->is_for_programs)
         terminal_print(stdout, "%s: %s\n\n",

@@ -1,5 +1,6 @@
 #include "commands/dbx/analyze_cost.h"
 
+#include "commands/dbx/fields.h"
 #include "commands/shell/terminal.h"
 #include "common/text.h"
 
@@ -54,6 +55,7 @@ static void show_stretch_cost(struct dbx *dbx)
     if (!is_known)
         return;
 
+    fields_of_cost(&cost);
     AUTO_FREE char *line = analyze_cost_describe(&cost);
     terminal_set_style(stdout, TERMINAL_CYAN);
     terminal_print(stdout, "cost%s: %s%s", cost.is_of_call ? " of the call" : "", line,

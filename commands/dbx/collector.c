@@ -1,6 +1,7 @@
 /* The `collector` command: a line of subcommands and settings. */
 #include "commands/dbx/collector.h"
 
+#include "commands/shell/results.h"
 #include "commands/shell/terminal.h"
 #include "common/suggestion.h"
 
@@ -101,6 +102,7 @@ static struct error *run_show(struct collector_line *line)
     if (line->is_trial)
         return NULL;
     AUTO_FREE char *text = collection_describe_settings(line->settings, category);
+    collector_status_name_settings(line->settings);
     if (!category)
         printf("collector %s\n", line->is_enabled ? "enabled" : "disabled");
     terminal_print(stdout, "%s", text);
@@ -109,32 +111,18 @@ static struct error *run_show(struct collector_line *line)
     return NULL;
 }
 
-static struct error *run_status(struct collector_line *line)
-{
-    if (line->is_trial)
-        return NULL;
-    struct collection_status status = session_collection_status(line->session);
-    if (status.is_open) {
-        AUTO_FREE char *text = session_describe_experiment(line->session);
-        terminal_print(stdout, "%s", text);
-        if (status.is_injecting)
-            puts("  Loading the collector is deferred to a safe point after `cont`.");
-        return NULL;
-    }
-    printf("No experiment is open; the collector is %s.\n",
-           line->is_enabled ? "enabled for the next run" : "disabled");
-    if (status.last_path)
-        terminal_print(stdout, "The last one is %s\n", status.last_path);
-    return NULL;
-}
-
 static struct error *run_version(struct collector_line *line)
 {
     AUTO_FREE char *path = NULL;
     TRY(collection_find_library(&path));
-    if (!line->is_trial)
-        terminal_print(stdout, "%s %s, experiment format %d.%d (%s)\n", basename(path),
-                       PACKAGE_VERSION, FORMAT_MAJOR, FORMAT_MINOR, path);
+    if (line->is_trial)
+        return NULL;
+    AUTO_FREE char *format = string_format("%d.%d", FORMAT_MAJOR, FORMAT_MINOR);
+    result_text("library", path);
+    result_text("version", PACKAGE_VERSION);
+    result_text("format", format);
+    terminal_print(stdout, "%s %s, experiment format %s (%s)\n", basename(path), PACKAGE_VERSION,
+                   format, path);
     return NULL;
 }
 
@@ -152,10 +140,13 @@ static void print_wrapped(const string_array *words)
     putchar('\n');
 }
 
-static void print_counters(const char *title, enum kernel_event_kind kind)
+static void print_counters(const char *title, const char *key, enum kernel_event_kind kind)
 {
     CLEANUP(string_array_deinit) string_array names = {0};
     AUTO_ERROR struct error *error = collection_list_counters(kind, &names);
+    RESULT_OBJECT(key);
+    result_texts("names", &names);
+    result_text("problem", error ? error->message : NULL);
     if (error) {
         terminal_print(stdout, "%s: none: %s\n", title, error->message);
         return;
@@ -169,9 +160,9 @@ static struct error *run_list_counters(struct collector_line *line)
     if (line->is_trial)
         return NULL;
     /* Tracepoints come first, as their thousands of names would push the others off the screen. */
-    print_counters("Tracepoints", KERNEL_EVENT_TRACEPOINT);
-    print_counters("Hardware counters", KERNEL_EVENT_HARDWARE);
-    print_counters("Software counters", KERNEL_EVENT_SOFTWARE);
+    print_counters("Tracepoints", "tracepoints", KERNEL_EVENT_TRACEPOINT);
+    print_counters("Hardware counters", "hardware", KERNEL_EVENT_HARDWARE);
+    print_counters("Software counters", "software", KERNEL_EVENT_SOFTWARE);
     return NULL;
 }
 
@@ -182,7 +173,7 @@ static const struct collector_subcommand subcommands[] = {
     {"resume", run_resume, NULL},
     {"sample record", run_sample_record, NULL},
     {"show", run_show, "all"},
-    {"status", run_status, NULL},
+    {"status", collector_status_run, NULL},
     {"version", run_version, NULL},
     {"hwprofile list", run_list_counters, NULL},
     {"span", collector_span_run, "off"},
@@ -270,6 +261,10 @@ static struct error *run_collector(struct shell *shell, const struct invocation 
     struct error *error = run_line(session, call, settings, false);
     if (error && !session_collection_status(session).is_open)
         *settings = *copy;
+    struct collection_status status = session_collection_status(session);
+    result_flag("enabled", status.is_enabled);
+    result_flag("open", status.is_open);
+    result_text("experiment", status.last_path);
     return error;
 }
 

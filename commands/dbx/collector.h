@@ -26,3 +26,7 @@ static inline const char *collector_peek(const struct collector_line *line)
 /* `collector span`, and its lines in `collector show`. */
 struct error *collector_span_run(struct collector_line *line);
 void collector_span_show(struct session *session);
+
+/* `collector status`, and the settings as the results of `collector show`. */
+struct error *collector_status_run(struct collector_line *line);
+void collector_status_name_settings(const struct settings *settings);

@@ -1,5 +1,6 @@
 /* `collector span`. */
 #include "commands/dbx/collector.h"
+#include "commands/shell/results.h"
 #include "commands/shell/terminal.h"
 #include "engine/program_names.h"
 #include "engine/variables.h"
@@ -10,11 +11,16 @@ void collector_span_show(struct session *session)
 {
     const struct span_request *request;
     size_t i = 0;
-
-    for (; (request = session_span(session, i)); i++)
+    result_list("spans");
+    for (; (request = session_span(session, i)); i++) {
+        RESULT_ITEM("spans");
+        result_text("function", request->function);
+        result_text("until", request->until);
+        result_text("label", request->label);
         terminal_print(stdout, "span %s%s%s%s%s\n", request->function,
                        request->until ? " -until " : "", request->until ?: "",
                        request->label ? " -label " : "", request->label ?: "");
+    }
     if (i == 0)
         printf("span off\n");
 }

@@ -70,7 +70,7 @@ void dbx_destroy(struct dbx *dbx)
     }
     ARRAY_FOREACH(setting, &dbx->settings)
         free(setting->text);
-    string_array_deinit(&dbx->stop_commands);
+    stops_forget_commands(dbx);
     ARRAY_DEINIT(&dbx->families);
     ARRAY_DEINIT(&dbx->settings);
     free(dbx);

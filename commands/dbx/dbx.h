@@ -63,6 +63,12 @@ struct dbx_host {
     bool shows_places; /* the text of a stop then leaves its place out, except for a signal */
 };
 
+/* What a handler has for the last stop. */
+struct stop_commands {
+    int handler;
+    char *text;
+};
+
 struct dbx {
     struct dbx_host host;
     struct shell *shell;
@@ -72,9 +78,10 @@ struct dbx {
     ARRAY(struct family_state) families;  /* sorted by `order` */
     ARRAY(struct setting_value) settings; /* sorted by name */
 
-    bool quiet;                 /* -q: no messages about loading */
-    bool shows_instruction;     /* at the stop that is awaited */
-    string_array stop_commands; /* that handlers have for the last stop, and that have not run */
+    bool quiet;             /* -q: no messages about loading */
+    bool shows_instruction; /* at the stop that is awaited */
+    ARRAY(struct stop_commands)
+    stop_commands;                         /* that have not run */
     bool is_in_stop_commands, has_resumed; /* while those run; and once one of them has resumed */
     bool has_noted_missing_source;
     FILE *trace_file; /* NULL for standard output */

@@ -4,6 +4,7 @@
 #include "commands/dbx/examine.h"
 #include "commands/dbx/id_ranges.h"
 #include "commands/dbx/value_commands.h"
+#include "commands/shell/results.h"
 #include "commands/shell/terminal.h"
 #include "engine/focus.h"
 
@@ -29,20 +30,42 @@ static size_t memory_format_length(const char *arguments)
     return strcspn(arguments, "0123456789ibhwg") < length ? length : 0;
 }
 
-static void show_display(struct dbx *dbx, const struct display *display)
+static void name_display(const struct display *display)
 {
-    CLEANUP(print_request_deinit) struct print_request request = {0};
+    result_number("id", display->id);
+    result_text("expression", display->text);
+    result_text("function", display->function);
+    result_flag("enabled", !display->is_disabled);
+}
+
+static struct error *show_value(struct dbx *dbx, const struct display *display)
+{
+    CLEANUP(print_request_deinit) struct print_request request;
+    TRY(print_request_init(&request, dbx, display->arguments));
+    request.has_result_object = true;
+    return print_expression(dbx, &request, display->text);
+}
+
+/* Returns false if the display does not apply here. */
+static bool show_display(struct dbx *dbx, const struct display *display)
+{
     if (display->is_disabled || !session_current_thread(dbx->session) ||
         (display->function &&
          strcmp(display->function, session_scope_function(dbx->session) ?: "") != 0))
-        return;
+        return false;
     struct expression_facts facts;
     if (error_occurred(session_inspect_expression(dbx->session, display->text, &facts)))
-        return;
-    AUTO_ERROR struct error *error = memory_format_length(display->arguments) ? examine_aside(dbx, display->arguments) : print_request_init(&request, dbx, display->arguments)
-                                         ?: print_expression(dbx, &request, display->text);
-    if (error)
+        return false;
+    RESULT_ITEM("displays");
+    name_display(display);
+    AUTO_ERROR struct error *error = memory_format_length(display->arguments)
+                                         ? examine_aside(dbx, display->arguments)
+                                         : show_value(dbx, display);
+    if (error) {
+        result_text("problem", error->message);
         terminal_print(stdout, "%s\n", error->message);
+    }
+    return true;
 }
 
 static void show_displays(struct dbx *dbx)
@@ -84,12 +107,16 @@ static struct error *run_display(struct shell *shell, const struct invocation *c
     struct dbx *dbx = dbx_of(shell);
     struct displays *displays = dbx_state(dbx, &family);
     size_t first = displays->all.count;
+    result_list("displays");
     if (!*call->text) {
-        ARRAY_FOREACH(display, &displays->all)
+        ARRAY_FOREACH(display, &displays->all) {
+            RESULT_ITEM("displays");
+            name_display(display);
             terminal_print(
                 stdout, display->is_disabled ? "[%d] %s%s%s\n" : "(%d) %s%s%s\n", display->id,
                 memory_format_length(display->arguments) ? display->arguments : display->text,
                 display->function ? ", in " : "", display->function ?: "");
+        }
         return NULL;
     }
     CLEANUP(print_request_deinit) struct print_request request;
@@ -103,7 +130,10 @@ static struct error *run_display(struct shell *shell, const struct invocation *c
         keep_first(displays, first);
     for (size_t i = first; i < displays->all.count; i++) {
         displays->all.items[i].id = ++displays->last_id;
-        show_display(dbx, &displays->all.items[i]);
+        if (!show_display(dbx, &displays->all.items[i])) {
+            RESULT_ITEM("displays");
+            name_display(&displays->all.items[i]);
+        }
     }
     return error;
 }

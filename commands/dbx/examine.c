@@ -2,6 +2,7 @@
 #include "commands/dbx/examine.h"
 
 #include "commands/dbx/completers.h"
+#include "commands/dbx/fields.h"
 #include "commands/dbx/show.h"
 #include "commands/shell/terminal.h"
 #include "commands/shell/words.h"
@@ -72,6 +73,10 @@ static size_t print_line(struct dbx *dbx, struct examine_unit unit, uint64_t add
                                              (struct memory_format){unit.shape, unit.size}, &item);
         if (!taken)
             break;
+        RESULT_ITEM("memory");
+        fields_of_address(dbx->session, address + size);
+        result_text("value", item.bytes);
+        result_count("size_bytes", taken);
         buffer_format(&items, "%s%s", size ? " " : "", item.bytes);
         size += taken;
     }
@@ -207,6 +212,7 @@ static struct error *print_address(struct dbx *dbx, const char *text, const char
     TRY(session_evaluate_integer(dbx->session, address, &number));
     session_format_bits(dbx->session, number, (struct memory_format){unit.shape, unit.size},
                         &shown);
+    result_text("value", shown.bytes);
     terminal_print(stdout, "%s\n", shown.bytes);
     return NULL;
 }
@@ -275,6 +281,14 @@ static struct error *run_dis(struct shell *shell, const struct invocation *call)
 
 static void print_register(UNUSED void *context, const char *name, const char *contents)
 {
+    /* Two blanks part a number from the name of its address, or from the flags that it has. */
+    const char *note = text_starts_with(contents, "0x") ? strstr(contents, "  ") : NULL;
+    AUTO_FREE char *value =
+        string_copy_part(contents, note ? (size_t)(note - contents) : strlen(contents));
+    RESULT_ITEM("registers");
+    result_text("name", name);
+    result_text(*value == '<' ? "problem" : "value", value);
+    result_text("note", note ? note + strlen("  ") : NULL);
     terminal_print(stdout, "%-8s %s\n", name, contents);
 }
 
@@ -301,6 +315,7 @@ static struct error *run_regs(struct shell *shell, const struct invocation *call
         return command_usage_error(call->command);
     TRY(session_current_frame(session_of(shell), &frame));
     AUTO_FREE char *label = show_frame_label(&frame);
+    result_number("thread", frame.handle.thread);
     printf("current thread: t@%d\ncurrent frame:  %s\n", frame.handle.thread, label);
     return session_each_register(session_of(shell), frame.handle, with_floats, print_register,
                                  NULL);

@@ -1,5 +1,6 @@
 #include "commands/dbx/family_commands.h"
 
+#include "commands/dbx/fields.h"
 #include "commands/dbx/show.h"
 #include "commands/dbx/thread_commands.h"
 #include "commands/shell/terminal.h"
@@ -86,6 +87,26 @@ static char *describe_state(const struct process_info *process)
                            : string_copy(states[process->activity]);
 }
 
+static void name_process(struct session *session, const struct process_info *process)
+{
+    static const char *const states[] = {[PROCESS_HELD] = "held",
+                                         [PROCESS_CAUSED_STOP] = "stopped",
+                                         [PROCESS_HAS_STOP_DUE] = "stop_pending",
+                                         [PROCESS_ENDING] = "exiting",
+                                         [PROCESS_NEWBORN] = "just_forked"};
+    result_number("process", process->number);
+    result_number("pid", process->pid);
+    if (process->parent)
+        result_number("parent", process->parent);
+    result_text("state", states[process->activity]);
+    if (process->signal)
+        fields_of_signal(process->signal);
+    result_text("function", process->function);
+    result_text("title", process->title);
+    result_count("thread_count", process->thread_count);
+    result_flag("current", process->number == session_current_process(session));
+}
+
 static struct error *show_process(struct session *session, int number)
 {
     struct process_info process;
@@ -94,6 +115,8 @@ static struct error *show_process(struct session *session, int number)
     AUTO_FREE char *state = describe_state(&process);
     AUTO_FREE char *parent = process.parent ? string_format("%d", process.parent) : NULL;
     AUTO_FREE char *place = process.function ? string_format("in %s()", process.function) : NULL;
+    RESULT_ITEM("processes");
+    name_process(session, &process);
     terminal_print(stdout, "%c%c %-3d pid %-7d parent %-3s %-13s %-32s \"%s\"",
                    process.activity == PROCESS_CAUSED_STOP ? '*' : ' ',
                    number == session_current_process(session) ? '>' : ' ', number, process.pid,
@@ -162,6 +185,7 @@ struct error *family_commands_apply(struct dbx *dbx, const char *commands)
     struct family_notes *state = dbx_state(dbx, &family);
     bool was_applying = state->is_applying;
     struct error *error = NULL;
+    result_list("results");
     state->is_applying = true;
     for (int number = 0;
          !error && (number = session_process_after(session, number)) && number <= last;) {
@@ -171,6 +195,8 @@ struct error *family_commands_apply(struct dbx *dbx, const char *commands)
         if (error || process.activity == PROCESS_NEWBORN ||
             error_occurred(select_process(dbx, number)))
             continue;
+        RESULT_COMMANDS(RESULT_AS_LIST);
+        result_number("process", number);
         show_name(stdout, number, process.pid);
         printf(":\n");
         error = shell_run_text(dbx->shell, commands);
@@ -195,6 +221,7 @@ static struct error *run_process(struct shell *shell, const struct invocation *c
     if (call->argc == 1) {
         if (!number)
             return session_select_process(session, number); /* It says why there is none. */
+        fields_of_focus(session);
         printf("current process: %d (pid %d)\n", number, session_pid(session));
         return NULL;
     }
@@ -257,12 +284,26 @@ static void advise_at_end(struct dbx *dbx, const struct stop *stop)
                       id);
 }
 
+static void announce_death(const struct session_event *event)
+{
+    RESULT_EVENT("child_killed");
+    result_number("pid", event->pid);
+    fields_of_signal(event->signal);
+}
+
+static void name_event_process(const struct session_event *event)
+{
+    result_number("process", event->process);
+    result_number("pid", event->pid);
+}
+
 static void show_death(struct dbx *dbx, const struct session_event *event)
 {
     struct family_notes *state = dbx_state(dbx, &family);
     unsigned earlier = state->death_count++;
     if (earlier > MOST_DEATHS_SHOWN)
         return;
+    announce_death(event);
     terminal_warning("child process %d, which is not debugged, was terminated by signal %s%s",
                      event->pid, signals_name(event->signal).text,
                      earlier == 0 && !dbx_setting_is(dbx, "follow_fork_mode", "both")
@@ -280,6 +321,11 @@ static void show_end(struct dbx *dbx, const struct session_event *event)
         (session_state(dbx->session) != SESSION_RUNNING) ||
         (how->reason != STOP_KILLED && !dbx_setting_is_on(dbx, "output_process_events")))
         return;
+    RESULT_EVENT(how->reason == STOP_EXITED || how->reason == STOP_KILLED ? "process_exited"
+                                                                          : "process_detached");
+    name_event_process(event);
+    if (how->reason == STOP_EXITED || how->reason == STOP_KILLED)
+        fields_of_stop(how);
     show_name(stdout, event->process, event->pid);
     if (how->reason == STOP_EXITED)
         printf(" exited with code %d\n", how->exit_code);
@@ -294,6 +340,14 @@ static void show_arrival(struct dbx *dbx, const struct session_event *event)
 {
     if (!session_has_family(dbx->session) || !dbx_setting_is_on(dbx, "output_process_events"))
         return;
+    RESULT_EVENT(event->kind == SESSION_EVENT_PROCESS_EXECUTED ? "process_executed"
+                 : event->kind == SESSION_EVENT_PROCESS_FORKED ? "process_forked"
+                                                               : "process_attached");
+    name_event_process(event);
+    if (event->kind == SESSION_EVENT_PROCESS_EXECUTED)
+        result_text("program", event->text);
+    else
+        result_number("parent", event->parent);
     show_name(stdout, event->process, event->pid);
     if (event->kind == SESSION_EVENT_PROCESS_EXECUTED)
         terminal_print(stdout, " executes %s\n", event->text);

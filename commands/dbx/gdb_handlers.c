@@ -3,6 +3,7 @@
 #include "commands/dbx/completers.h"
 #include "commands/dbx/display.h"
 #include "commands/dbx/event_syntax.h"
+#include "commands/dbx/fields.h"
 #include "commands/dbx/handler_changes.h"
 #include "commands/dbx/handler_commands.h"
 #include "commands/dbx/id_ranges.h"
@@ -34,6 +35,10 @@ struct error *gdb_handlers_ignore(struct shell *shell, const struct invocation *
     char *id = call->argv[1], *count = call->argv[2];
     int first, second;
     TRY(shell_run_words(shell, 4, (char *[]){"handler", "-ignore", id, count}));
+    AUTO_ARRAY handler_info_array changed = {0};
+    TRY(handler_list_add(session_of(shell), id, &changed));
+    ARRAY_FOREACH(handler, &changed)
+        fields_of_handler(session_of(shell), handler);
     printf("handler %s will ignore its next %s hit%s\n", id, count, strcmp(count, "1") ? "s" : "");
     if (!error_occurred(signals_parse(id, &first) ?: signals_parse(count, &second)))
         terminal_note("no signal is changed; for those of these numbers, write \"ignore %s %s\"",

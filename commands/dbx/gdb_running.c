@@ -1,6 +1,7 @@
 /* gdb's words for going on, and for what signals do. Unlike dbx's, they deliver a caught signal. */
 #include "commands/dbx/gdb_running.h"
 #include "commands/dbx/completers.h"
+#include "commands/dbx/fields.h"
 #include "commands/dbx/id_ranges.h"
 #include "commands/shell/terminal.h"
 #include "common/os/signal_names.h"
@@ -73,10 +74,16 @@ static void show_policies(const struct session *session, const bool named[NSIG])
            "Description");
     for (int signal = 1; signal < NSIG; signal++) {
         struct signal_policy policy = session_signal_policy(session, signal);
-        if (named[signal])
-            printf("SIG%-10s %-5s %-6s %-16s %s\n", signals_name(signal).text,
-                   policy.stops ? "Yes" : "No", policy.prints ? "Yes" : "No",
-                   policy.passes ? "Yes" : "No", strsignal(signal));
+        if (!named[signal])
+            continue;
+        RESULT_ITEM("signals");
+        fields_of_signal(signal);
+        result_flag("stops", policy.stops);
+        result_flag("prints", policy.prints);
+        result_flag("passes", policy.passes);
+        printf("SIG%-10s %-5s %-6s %-16s %s\n", signals_name(signal).text,
+               policy.stops ? "Yes" : "No", policy.prints ? "Yes" : "No",
+               policy.passes ? "Yes" : "No", strsignal(signal));
     }
 }
 

@@ -1,5 +1,6 @@
 /* gdb's set, show and unset. */
 #include "commands/dbx/completers.h"
+#include "commands/dbx/fields.h"
 #include "commands/dbx/launch_commands.h"
 #include "commands/dbx/value_commands.h"
 #include "commands/shell/standard_output.h"
@@ -317,6 +318,7 @@ static struct error *show_convenience(struct dbx *dbx)
     struct print_request request = {.format = print_default_format(dbx)};
     const char *name;
 
+    result_list("values");
     for (size_t i = 0; (name = session_variable_name(dbx->session, i)); i++) {
         AUTO_FREE char *text = string_format("$%s", name);
 
@@ -334,6 +336,7 @@ static struct error *show_values(struct dbx *dbx, const char *middle)
         TRY(units_parse_count(middle, 1, INT64_MAX, &around));
         last = MIN(last, MAX(around + VALUES_SHOWN / 2 - 1, VALUES_SHOWN));
     }
+    result_list("values");
     for (uint64_t number = last - MIN(last, VALUES_SHOWN) + 1; number <= last; number++) {
         AUTO_FREE char *text = string_format("$%" PRIu64, number);
 
@@ -348,17 +351,46 @@ static struct error *show_environment(struct shell *shell, const char *name)
         return shell_run_text(shell, "setenv");
 
     const char *value = launch_variable(session_launch(session_of(shell)), name);
+    RESULT_OBJECT("environment");
+    AUTO_FREE char *key = text_safe(name);
+    result_text(key, value);
     terminal_print(stdout, value ? "%s=%s\n" : "%s is not set\n", name, value);
+    return NULL;
+}
+
+/* What no command of dbx shows. `setting` is a fixed one, or NULL. */
+static struct error *show_fact(struct shell *shell, const struct invocation *call,
+                               const struct gdb_setting *setting)
+{
+    const struct logging *logging = &state_of(shell)->logging;
+    if (setting) {
+        RESULT_ITEM("settings");
+        result_text("name", setting->name);
+        result_text("value", setting->target);
+        printf("%s is always %s\n", setting->name, setting->target ?: "ignored");
+    } else if (after_name(call->text, "args")) {
+        AUTO_FREE char *arguments = launch_commands_describe(session_launch(session_of(shell)));
+        fields_of_program(session_of(shell));
+        terminal_print(stdout, "runargs%s\n", arguments);
+    } else if (after_name(call->text, "logging")) {
+        result_text("file", logging->path ?: "gdb.txt");
+        result_flag("enabled", logging->is_on);
+        terminal_print(stdout, "logging to %s is %s\n", logging->path ?: "gdb.txt",
+                       logging->is_on ? "on" : "off");
+    } else if (after_name(call->text, "version")) {
+        result_text("version", PACKAGE_VERSION);
+        printf("cdbx %s\n", PACKAGE_VERSION);
+    } else {
+        return command_usage_error(call->command);
+    }
     return NULL;
 }
 
 static struct error *run_show(struct shell *shell, const struct invocation *call)
 {
     struct dbx *dbx = dbx_of(shell);
-    const struct logging *logging = &state_of(shell)->logging;
     const char *text = call->text, *rest;
     const struct gdb_setting *setting = find_setting(text, &rest);
-    AUTO_FREE char *arguments = launch_commands_describe(session_launch(dbx->session));
 
     if (setting && setting->kind != GDB_FIXED)
         return shell_run_text(shell, setting->target);
@@ -381,18 +413,7 @@ static struct error *run_show(struct shell *shell, const struct invocation *call
         return show_environment(shell, rest);
     if ((rest = after_name(text, "user")))
         return dbx_run_formatted(shell, "typeset -f %s", rest);
-    if (setting)
-        printf("%s is always %s\n", setting->name, setting->target ?: "ignored");
-    else if (after_name(text, "args"))
-        terminal_print(stdout, "runargs%s\n", arguments);
-    else if (after_name(text, "logging"))
-        terminal_print(stdout, "logging to %s is %s\n", logging->path ?: "gdb.txt",
-                       logging->is_on ? "on" : "off");
-    else if (after_name(text, "version"))
-        printf("cdbx %s\n", PACKAGE_VERSION);
-    else
-        return command_usage_error(call->command);
-    return NULL;
+    return show_fact(shell, call, setting);
 }
 
 static struct error *clear_environment(struct shell *shell)

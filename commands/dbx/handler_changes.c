@@ -1,6 +1,7 @@
 #include "commands/dbx/handler_changes.h"
 
 #include "commands/dbx/completers.h"
+#include "commands/dbx/fields.h"
 #include "commands/dbx/handler_syntax.h"
 #include "commands/shell/words.h"
 #include "common/text.h"
@@ -56,6 +57,7 @@ static struct error *run_clear(struct shell *shell, const struct invocation *cal
     HANDLER_FOREACH(handler, session) {
         if (!session_handler_is_at(session, handler.id, &place))
             continue;
+        fields_of_handler(session, &handler);
         printf("cleared ");
         handler.caused_stop = false;
         handler_list_show(&handler);
@@ -83,7 +85,10 @@ static struct error *change_count(struct session *session, const struct invocati
     if (call->argc == 4) {
         TRY(handler_syntax_parse_limit(call->argv[3], &limit));
         session_set_handler_count(session, handler.id, handler.count, limit);
-    } else if (limit == HANDLER_NEVER) {
+        return NULL;
+    }
+    fields_of_handler(session, &handler);
+    if (limit == HANDLER_NEVER) {
         printf("%" PRIu64 "/infinity\n", handler.count);
     } else if (limit) {
         printf("%" PRIu64 "/%" PRIu64 "\n", handler.count, limit);

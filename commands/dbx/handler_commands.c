@@ -1,6 +1,7 @@
 #include "commands/dbx/handler_commands.h"
 
 #include "commands/dbx/completers.h"
+#include "commands/dbx/fields.h"
 #include "commands/dbx/handler_list.h"
 #include "commands/dbx/handler_syntax.h"
 #include "commands/dbx/stops.h"
@@ -40,8 +41,11 @@ struct error *handler_commands_add(struct shell *shell, const struct handler_req
     TRY(session_add_handler(session, request, id));
     AUTO_FREE char *number = string_format("%d", *id);
     shell_set_variable(shell, "newhandlerid", number);
-    if (!request->is_unlisted && session_handler(session, *id, &handler))
-        handler_list_show(&handler);
+    if (session_handler(session, *id, &handler)) {
+        fields_of_handler(session, &handler);
+        if (!request->is_unlisted)
+            handler_list_show(&handler);
+    }
     if (!session_handler_is_pending(session, *id, &missing))
         return NULL;
     missing.name = request->event.file ? request->typed : missing.name;

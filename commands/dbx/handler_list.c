@@ -1,5 +1,6 @@
 #include "commands/dbx/handler_list.h"
 
+#include "commands/dbx/fields.h"
 #include "commands/dbx/handler_syntax.h"
 #include "commands/dbx/id_ranges.h"
 #include "commands/shell/terminal.h"
@@ -119,6 +120,7 @@ static void show_status(struct session *session, const struct handler_info *hand
     const char *kind = handler->request->event.kind;
     if (options.shows_only_watches && strcmp(kind, "change") != 0 && strcmp(kind, "access") != 0)
         return;
+    fields_of_handler(session, handler);
     if (options.as_commands) {
         AUTO_FREE char *text = handler_syntax_describe(handler);
         terminal_print(stdout, "%s\n", text);
@@ -147,6 +149,7 @@ static struct error *run_status(struct shell *shell, const struct invocation *ca
     }
     AUTO_ARRAY handler_info_array handlers = {0};
     TRY(handler_list_parse(session, word, &handlers));
+    result_list("handlers");
     ARRAY_FOREACH(named, &handlers)
         show_status(session, named, options);
     HANDLER_FOREACH(handler, session)

@@ -1,8 +1,10 @@
 #include "commands/dbx/launch_commands.h"
 
 #include "commands/dbx/stops.h"
+#include "commands/shell/results.h"
 #include "commands/shell/terminal.h"
 #include "commands/shell/words.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -102,12 +104,22 @@ static void set_variable(struct shell *shell, const char *name, const char *valu
     shell_set_variable(shell, name, value);
 }
 
+static void show_entry(const char *entry)
+{
+    size_t length = strcspn(entry, "=");
+    AUTO_FREE char *name = string_copy_part(entry, length);
+    AUTO_FREE char *key = text_safe(name);
+    result_text(key, entry + length + (entry[length] == '='));
+    terminal_print(stdout, "%s\n", entry);
+}
+
 static struct error *run_setenv(struct shell *shell, const struct invocation *call)
 {
     const struct launch *launch = session_launch(session_of(shell));
     if (call->argc == 1) {
+        RESULT_OBJECT("environment");
         for (char **entry = launch->environment; *entry; entry++)
-            terminal_print(stdout, "%s\n", *entry);
+            show_entry(*entry);
         return NULL;
     }
     const char *first = call->argv[1], *equals = strchr(first, '=');
@@ -143,6 +155,7 @@ static struct error *run_pwd(UNUSED struct shell *shell, UNUSED const struct inv
     AUTO_FREE char *here = getcwd(NULL, 0);
     if (!here)
         return error_system(errno, "cannot tell the current folder");
+    result_text("folder", here);
     terminal_print(stdout, "%s\n", here);
     return NULL;
 }
@@ -155,6 +168,7 @@ static struct error *run_rundir(struct shell *shell, const struct invocation *ca
     if (call->argc == 1 && !launch->directory)
         return run_pwd(shell, call);
     if (call->argc == 1) {
+        result_text("folder", launch->directory);
         terminal_print(stdout, "%s\n", launch->directory);
         return NULL;
     }

@@ -1,5 +1,6 @@
 /* list, search, edit, file, func and pathmap. */
 #include "commands/dbx/completers.h"
+#include "commands/dbx/fields.h"
 #include "commands/dbx/show.h"
 #include "commands/shell/system_shell.h"
 #include "commands/shell/terminal.h"
@@ -88,6 +89,8 @@ static struct error *parse_address(struct dbx *dbx, const char *text, struct sou
     if (!place.file)
         return error_format("no line is known for 0x%" PRIx64 "; `dis` shows its instructions",
                             address);
+    result_address("address", address);
+    result_number("line", place.line);
     terminal_print(stdout, "0x%" PRIx64 " is at line %d in file \"%s\"\n", address, place.line,
                    basename(place.file));
     *range = (struct source_range){place.file, place.line, place.line + (list_size(dbx) - 1) / 2};
@@ -186,6 +189,28 @@ static void note_listing(struct dbx *dbx, int first, int last)
         (struct last_listing){session_focus_number(dbx->session), first, last, listing->pattern};
 }
 
+static void name_lines(struct dbx *dbx, const struct source_range *range)
+{
+    int current = current_line_in(dbx, range->file);
+    result_text("file", range->file);
+    for (int line = range->first; results_are_wanted() && line <= range->last; line++) {
+        struct line_cost cost = session_line_cost(dbx->session, range->file, line);
+        RESULT_ITEM("lines");
+        result_number("line", line);
+        fields_of_source(dbx->session, range->file, line);
+        if (line == current)
+            result_flag("current", true);
+        if (cost.amount <= 0)
+            continue;
+        if (cost.unit == UNIT_NANOSECONDS)
+            result_seconds("cost_seconds", (uint64_t)cost.amount);
+        else
+            result_count(cost.unit == UNIT_BYTES ? "cost_bytes" : "cost_events",
+                         (uint64_t)cost.amount);
+        result_real("cost_percent", 100 * cost.share);
+    }
+}
+
 static struct error *run_list(struct shell *shell, const struct invocation *call)
 {
     struct dbx *dbx = dbx_of(shell);
@@ -198,6 +223,7 @@ static struct error *run_list(struct shell *shell, const struct invocation *call
     range.last = MIN(range.last, source->line_count);
     if (*call->text == '*')
         range.first = MAX(range.first - list_size(dbx) / 2, 1);
+    name_lines(dbx, &range);
     show_source_lines(dbx, &range, current_line_in(dbx, range.file), false);
     shell_repeat_as(shell, *call->text == '-' && call->text[1] != 'w' ? "list -" : "list");
 
@@ -233,6 +259,7 @@ static struct error *run_search(struct shell *shell, const struct invocation *ca
          line >= 1 && line <= source->line_count; line += direction) {
         if (!regex_search_matches(&search, source->lines[line - 1]))
             continue;
+        name_lines(dbx, &(struct source_range){from.file, line, line});
         show_source_line(dbx, from.file, line);
         note_listing(dbx, line, line);
         session_set_source_position(dbx->session, from.file, line);
@@ -277,6 +304,11 @@ static void describe_file(struct session *session, const char *file)
 {
     const struct source_file *source = session_source_file(session, file);
     const char *producer = session_file_producer(session, file);
+    result_text("producer", producer);
+    if (source) {
+        result_text("read_from", source->path);
+        result_number("line_count", source->line_count);
+    }
     if (source)
         terminal_print(stdout, "    %d lines, read from %s\n", source->line_count, source->path);
     else
@@ -308,6 +340,7 @@ static struct error *run_file(struct shell *shell, const struct invocation *call
     const char *file = session_source_position(session_of(shell)).file;
     if (!file)
         return error_format("there is no current source file; give one, as in `file main.c`");
+    result_text("file", file);
     terminal_print(stdout, "%s\n", file);
     if (describes)
         describe_file(session_of(shell), file);
@@ -321,6 +354,7 @@ static struct error *run_func(struct shell *shell, const struct invocation *call
     const char *function = session_scope_function(session_of(shell));
     if (!function)
         return error_format("there is no current function; give one, as in `func main`");
+    result_text("function", function);
     terminal_print(stdout, "%s\n", function);
     return NULL;
 }
@@ -330,8 +364,13 @@ static struct error *run_pathmap(struct shell *shell, const struct invocation *c
     struct source_files *sources = session_sources(session_of(shell));
     const struct source_path_map *maps;
     if (call->argc == 1) {
-        for (size_t i = 0, count = source_files_maps(sources, &maps); i < count; i++)
+        result_list("maps");
+        for (size_t i = 0, count = source_files_maps(sources, &maps); i < count; i++) {
+            RESULT_ITEM("maps");
+            result_text("from", maps[i].from);
+            result_text("to", maps[i].to);
             terminal_print(stdout, "pathmap %s %s\n", maps[i].from, maps[i].to);
+        }
     } else if (call->argc != 3) {
         return command_usage_error(call->command);
     } else if (strcmp(call->argv[1], "-d") != 0) {

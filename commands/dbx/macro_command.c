@@ -1,11 +1,19 @@
 /* macro. */
 #include "commands/dbx/completers.h"
+#include "commands/shell/results.h"
 #include "commands/shell/terminal.h"
 #include "common/text.h"
 #include "engine/macro_names.h"
 
 static void show_macro(UNUSED void *context, const struct macro_definition *macro)
 {
+    AUTO_FREE char *name = string_copy_part(macro->text, strcspn(macro->text, " ("));
+    RESULT_ITEM("macros");
+    result_text("name", name);
+    result_text("definition", macro->text);
+    result_text("file", macro->file);
+    if (macro->file)
+        result_number("line", macro->line);
     if (macro->file)
         terminal_print(stdout, "#define %s  /* %s:%d */\n", macro->text, basename(macro->file),
                        macro->line);
@@ -25,6 +33,7 @@ static struct error *run_macro(struct shell *shell, const struct invocation *cal
     if (strncmp(call->text, "expand", length) != 0)
         return command_usage_error(call->command);
     TRY(session_expand_macros(session, rest, &expansion));
+    result_text("expansion", expansion);
     terminal_print(stdout, "expands to: %s\n", expansion);
     return NULL;
 }

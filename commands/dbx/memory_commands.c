@@ -1,6 +1,7 @@
 /* find and gcore, and the settings of watches and sanitizers. */
 #include "commands/dbx/completers.h"
 #include "commands/dbx/dbx.h"
+#include "commands/dbx/fields.h"
 #include "commands/shell/terminal.h"
 #include "commands/shell/words.h"
 #include "common/units.h"
@@ -80,6 +81,8 @@ static bool show_match(void *data, uint64_t address)
 {
     struct find_request *request = data;
     AUTO_FREE char *name = session_address_name(request->session, address);
+    RESULT_ITEM("matches");
+    fields_of_address(request->session, address);
     terminal_print(stdout, "0x%" PRIx64 "%s%s%s\n", address, name ? " <" : "", name ?: "",
                    name ? ">" : "");
     request->last_match = address;
@@ -103,6 +106,7 @@ static struct error *run_find(struct shell *shell, const struct invocation *call
     if (pattern.size - 1 > request.last - request.first)
         return error_of_kind(ERROR_USAGE, "the range is shorter than the %zu bytes to find",
                              pattern.size);
+    result_list("matches");
     TRY(session_find_memory(request.session, request.first, request.last, &pattern, show_match,
                             &request, &readable));
     if (!readable)
@@ -127,6 +131,7 @@ static struct error *run_gcore(struct shell *shell, const struct invocation *cal
     AUTO_FREE char *path =
         string_copy(call->argv[1]) ?: string_format("core.%d", session_pid(session_of(shell)));
     TRY(session_write_core(session_of(shell), path));
+    result_text("file", path);
     terminal_print(stdout, "Saved corefile %s\n", path);
     return NULL;
 }

@@ -1,5 +1,6 @@
 /* natvis. */
 #include "commands/dbx/completers.h"
+#include "commands/shell/results.h"
 #include "commands/shell/terminal.h"
 #include "engine/user_views.h"
 
@@ -7,7 +8,12 @@ static void list_files(const struct session *session)
 {
     struct natvis_summary file;
     size_t index = 0;
+    result_list("natvis_files");
     for (; session_view_file(session, index, &file); index++) {
+        RESULT_ITEM("natvis_files");
+        result_text("file", file.path);
+        result_texts("types", file.names);
+        result_texts("problems", file.problems);
         terminal_print(stdout, "%s: %zu view%s\n", file.path, file.names->count,
                        file.names->count == 1 ? "" : "s");
         ARRAY_FOREACH(name, file.names)

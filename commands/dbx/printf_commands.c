@@ -3,6 +3,7 @@
 
 #include "commands/dbx/completers.h"
 #include "commands/dbx/value_commands.h"
+#include "commands/shell/results.h"
 #include "common/text.h"
 #include "engine/value_words.h"
 
@@ -41,6 +42,7 @@ static struct error *run_eval(struct shell *shell, const struct invocation *call
 {
     AUTO_BUFFER struct buffer text = {0};
     TRY(format_text(dbx_of(shell), call->text, &text));
+    RESULT_COMMANDS(RESULT_AS_EVENTS);
     return shell_run_in_scope(shell, buffer_string(&text));
 }
 

@@ -2,6 +2,7 @@
 #include "commands/dbx/dbx.h"
 #include "commands/dbx/default_handlers.h"
 #include "commands/dbx/family_commands.h"
+#include "commands/dbx/fields.h"
 #include "commands/dbx/launch_commands.h"
 #include "commands/dbx/stops.h"
 #include "commands/shell/terminal.h"
@@ -22,10 +23,22 @@ static struct error *find_by_name(const char *name, pid_t *pid)
     *pid = found.items[0].pid;
     if (found.count == 1)
         return NULL;
-    ARRAY_FOREACH(candidate, &found)
+    ARRAY_FOREACH(candidate, &found) {
+        RESULT_ITEM("candidates");
+        result_number("pid", candidate->pid);
+        result_text("title", candidate->command_line);
         terminal_print(stdout, "%8d  %s\n", candidate->pid, candidate->command_line);
+    }
     return error_format("%zu processes are named \"%s\"; attach to one by its ID", found.count,
                         name);
+}
+
+static void announce_attach(const struct dbx *dbx, pid_t pid)
+{
+    RESULT_EVENT("attached");
+    result_text("program", session_program(dbx->session));
+    result_number("pid", pid);
+    printf("Attached to process %d\n", pid);
 }
 
 static struct error *attach(struct dbx *dbx, const char *program, const char *process)
@@ -39,7 +52,7 @@ static struct error *attach(struct dbx *dbx, const char *program, const char *pr
         TRY(find_by_name(process, &pid));
     }
     TRY(session_attach(dbx->session, program, pid));
-    printf("Attached to process %d\n", pid);
+    announce_attach(dbx, pid);
     default_handlers_add(dbx);
     stops_show(dbx);
     return NULL;
@@ -53,8 +66,11 @@ static struct error *run_attach(struct shell *shell, const struct invocation *ca
     return attach(dbx_of(shell), program, call->argv[call->argc - 1]);
 }
 
-static void announce_program(const struct dbx *dbx)
+static void announce_program(const struct dbx *dbx, const char *core)
 {
+    RESULT_EVENT("loaded");
+    result_text("program", session_program(dbx->session));
+    result_text("core", core);
     if (!dbx->quiet)
         terminal_print(stdout, "Reading %s\n", basename(session_program(dbx->session)));
 }
@@ -65,6 +81,8 @@ static struct error *show_program(struct dbx *dbx)
     if (!program)
         return error_format("no program is loaded; use \"debug PROGRAM\"");
     AUTO_FREE char *arguments = launch_commands_describe(session_launch(dbx->session));
+    fields_of_program(dbx->session);
+    fields_of_focus(dbx->session);
     terminal_print(stdout, "Debugging: %s%s\n", program, arguments);
     if (session_pid(dbx->session))
         printf("(process id %d)\n", session_pid(dbx->session));
@@ -85,7 +103,7 @@ static struct error *run_debug(struct shell *shell, const struct invocation *cal
             return error_format("there is no program %s; for a process, put - before its ID",
                                 program);
         TRY(session_load(dbx->session, program));
-        announce_program(dbx);
+        announce_program(dbx, NULL);
         default_handlers_add(dbx);
         return NULL;
     }
@@ -96,7 +114,7 @@ static struct error *run_debug(struct shell *shell, const struct invocation *cal
         return error_prefix(error, "the second name must be a core file (the program's arguments "
                                    "go to \"run\")");
     TRY(error);
-    announce_program(dbx);
+    announce_program(dbx, subject);
     stops_show(dbx);
     return NULL;
 }
@@ -139,8 +157,11 @@ static struct error *run_release(struct shell *shell, const struct invocation *c
         if (number)
             TRY(detaches ? session_detach_process(session, number)
                          : session_kill_process(session, number));
-        if (number || call->argc == 1)
-            printf("%s process %d\n", detaches ? "Detached from" : "Killed", *pid);
+        if (!number && call->argc > 1)
+            continue;
+        result_list("pids");
+        result_number("pids", *pid);
+        printf("%s process %d\n", detaches ? "Detached from" : "Killed", *pid);
     }
     family_commands_set_variables(dbx);
     if (session_pid(session) && session_current_process(session) != current)

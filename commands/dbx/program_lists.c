@@ -1,11 +1,34 @@
 /* loadobject, proc, funcs, vars and files: lists of what the program holds. */
 #include "commands/dbx/completers.h"
+#include "commands/shell/results.h"
 #include "commands/shell/terminal.h"
 #include "common/os/procfs.h"
 #include "engine/program_contents.h"
 
 #include <inttypes.h>
 #include <unistd.h>
+
+static void name_range(const char *path, uint64_t start, uint64_t end, bool is_deleted)
+{
+    result_text("path", *path ? path : NULL);
+    result_address("start", start);
+    result_address("end", end);
+    result_flag("deleted", is_deleted);
+}
+
+static void show_module(const struct module_info *module)
+{
+    RESULT_ITEM("modules");
+    name_range(module->path, module->start, module->end, module->is_deleted);
+    result_flag("readable", module->is_readable);
+    result_flag("debug_information", module->has_debug_information);
+    terminal_print(stdout, "0x%016" PRIx64 " 0x%016" PRIx64 " %-10s %s%s\n", module->start,
+                   module->end,
+                   !module->is_readable            ? "unreadable"
+                   : module->has_debug_information ? "yes"
+                                                   : "no",
+                   module->path, module->is_deleted ? " (deleted)" : "");
+}
 
 static struct error *run_loadobject(struct shell *shell, const struct invocation *call)
 {
@@ -16,13 +39,9 @@ static struct error *run_loadobject(struct shell *shell, const struct invocation
     TRY(session_list_modules(session_of(shell), *words, &modules));
     if (modules.count)
         printf("%-18s %-18s %-10s %s\n", "start", "end", "debug info", "file");
+    result_list("modules");
     ARRAY_FOREACH(module, &modules)
-        terminal_print(stdout, "0x%016" PRIx64 " 0x%016" PRIx64 " %-10s %s%s\n", module->start,
-                       module->end,
-                       !module->is_readable            ? "unreadable"
-                       : module->has_debug_information ? "yes"
-                                                       : "no",
-                       module->path, module->is_deleted ? " (deleted)" : "");
+        show_module(module);
     if (session_state(session_of(shell)) == SESSION_LOADED)
         terminal_note("libraries are loaded when the program runs");
     else if (!modules.count)
@@ -38,6 +57,14 @@ static struct error *show_mappings(struct session *session)
     ARRAY_FOREACH(mapping, &mappings) {
         AUTO_FREE char *size = string_format("0x%" PRIx64, mapping->end - mapping->start);
         AUTO_FREE char *offset = string_format("0x%" PRIx64, mapping->offset);
+        RESULT_ITEM("mappings");
+        name_range(mapping->path, mapping->start, mapping->end, mapping->deleted);
+        result_count("size_bytes", mapping->end - mapping->start);
+        result_address("offset", mapping->offset);
+        result_flag("readable", mapping->readable);
+        result_flag("writable", mapping->writable);
+        result_flag("executable", mapping->executable);
+        result_flag("shared", mapping->shared);
         terminal_print(stdout, "0x%016" PRIx64 " 0x%016" PRIx64 " %12s %10s %c%c%c%c%s%s%s\n",
                        mapping->start, mapping->end, size, offset, mapping->readable ? 'r' : '-',
                        mapping->writable ? 'w' : '-', mapping->executable ? 'x' : '-',
@@ -53,6 +80,7 @@ static void show_folder(pid_t pid, const char *label)
 {
     AUTO_FREE char *link = string_format("/proc/%d/cwd", procfs_live_thread(pid));
     AUTO_FREE char *folder = realpath(link, NULL);
+    result_text("folder", folder);
     terminal_print(stdout, "%s%s\n", label, folder ?: "(unknown)");
 }
 
@@ -68,12 +96,15 @@ static struct error *run_proc(struct shell *shell, const struct invocation *call
     if (!pid)
         return error_of_kind(ERROR_STATE,
                              "the program is not running; use `run` or `attach` first");
+    result_number("pid", pid);
     if (strcmp(option, "-pid") == 0) {
         printf("%d\n", pid);
     } else if (*option) {
         show_folder(pid, "");
     } else {
         AUTO_FREE char *line = procfs_title(pid);
+        result_text("program", session_program(session_of(shell)));
+        result_text("title", line);
         terminal_print(stdout, "process %d\nprogram: %s\ncommand: %s\n", pid,
                        session_program(session_of(shell)), line);
         show_folder(pid, "folder:  ");
@@ -84,7 +115,16 @@ static struct error *run_proc(struct shell *shell, const struct invocation *call
 static void show_names(const listed_name_array *names)
 {
     const char *heading = NULL;
+    result_list("names");
     ARRAY_FOREACH(name, names) {
+        RESULT_ITEM("names");
+        result_text("name", name->name);
+        result_text("module", name->module);
+        result_text("file", name->file);
+        if (name->file)
+            result_number("line", name->line);
+        if (name->address)
+            result_address("address", name->address);
         if (!heading || strcmp(heading, name->file ?: name->module) != 0)
             terminal_print(stdout, "%s%s%s:\n", heading ? "\n" : "", name->file ?: name->module,
                            name->file ? "" : ", without debug information");
@@ -132,6 +172,7 @@ static struct error *run_files(struct shell *shell, const struct invocation *cal
     if (call->argc > 2)
         return command_usage_error(call->command);
     TRY(session_list_files(session_of(shell), call->argv[1], &paths));
+    result_texts("files", &paths);
     ARRAY_FOREACH(path, &paths)
         terminal_print(stdout, "%s\n", *path);
     if (!paths.count)

@@ -2,6 +2,7 @@
 #include "commands/dbx/completers.h"
 #include "commands/dbx/event_syntax.h"
 #include "commands/dbx/family_commands.h"
+#include "commands/dbx/fields.h"
 #include "commands/dbx/gdb_handlers.h"
 #include "commands/dbx/show.h"
 #include "commands/dbx/stops.h"
@@ -167,9 +168,12 @@ static void list_signals(const struct session *session, bool caught)
 {
     enum { WIDTH = 78 };
     int column = 0;
+    result_list("signals");
     for (int signal = 1; signal < NSIG; signal++) {
         if (session_catches(session, signal) != caught)
             continue;
+        RESULT_ITEM("signals");
+        fields_of_signal(signal);
         struct units_text name = signals_name(signal);
         bool wraps = column + (int)strlen(name.text) > WIDTH;
         int printed = printf("%s%s", wraps ? "\n" : column ? " " : "", name.text);

@@ -1,5 +1,6 @@
 /* Commands about cdbx itself: its settings, its scripts and the system's shell. */
 #include "commands/dbx/dbx.h"
+#include "commands/shell/results.h"
 #include "commands/shell/system_shell.h"
 #include "commands/shell/terminal.h"
 #include "common/os/signal_names.h"
@@ -23,6 +24,11 @@ static struct setting_value *find_setting(const struct dbx *dbx, struct suggesti
 /* Prints a line that can be read back as a command. */
 static void print_setting(const struct setting_value *setting)
 {
+    RESULT_ITEM("settings");
+    result_text("name", setting->description->name);
+    result_text("value", setting->text);
+    result_text("choices", setting->description->choices);
+    result_text("summary", setting->description->summary);
     printf("dbxenv %-26s %-8s # %s (%s)\n", setting->description->name, setting->text,
            setting->description->summary, setting->description->choices ?: "a number");
 }
@@ -108,6 +114,7 @@ static void complete_dbxenv(struct shell *shell, struct completion *completion)
 
 static struct error *run_source(struct shell *shell, const struct invocation *call)
 {
+    RESULT_COMMANDS(RESULT_AS_EVENTS);
     return call->argc == 2 ? shell_run_file(shell, call->argv[1])
                            : command_usage_error(call->command);
 }

@@ -1,6 +1,7 @@
 #include "commands/dbx/show.h"
 
 #include "commands/dbx/analyze_cost.h"
+#include "commands/dbx/fields.h"
 #include "commands/dbx/highlight.h"
 #include "commands/shell/terminal.h"
 #include "common/symbols/source_file.h"
@@ -152,6 +153,8 @@ size_t show_instruction_with(struct dbx *dbx, uint64_t address, bool with_bytes)
     AUTO_BUFFER struct buffer line = {0};
     if (!session_disassemble(dbx->session, address, &instruction))
         return 0;
+    RESULT_ITEM("instructions");
+    fields_of_instruction(dbx->session, &instruction);
     append_name(&line, "%s:", dbx, address);
     buffer_format(&line, "%*s ", MAX(0, 20 - (int)line.size), "");
     if (with_bytes)
@@ -189,6 +192,9 @@ static void note_missing_source(struct dbx *dbx, const char *file)
 
 void show_place(struct dbx *dbx, const struct frame_info *frame)
 {
+    fields_of_focus(dbx->session);
+    fields_of_place(frame);
+    fields_of_source(dbx->session, frame->file, frame->line);
     show_place_line(frame, stdout);
     show_source_around(dbx, frame->file, frame->line);
     session_check_source_age(dbx->session, frame);
@@ -200,6 +206,11 @@ void show_place(struct dbx *dbx, const struct frame_info *frame)
         return;
     }
     struct source_position position = session_source_position(dbx->session);
+    RESULT_OBJECT("scope");
+    result_text("function", caller);
+    result_text("file", position.file);
+    result_number("line", position.line);
+    fields_of_source(dbx->session, position.file, position.line);
     terminal_print(stdout, "Current function is %s\n", caller);
     show_source_around(dbx, position.file, position.line);
 }

@@ -1,4 +1,5 @@
 /* How a value is laid out: its number and name, its colours, and how much of it a window takes. */
+#include "commands/dbx/fields.h"
 #include "commands/dbx/value_commands.h"
 
 #include "commands/dbx/highlight.h"
@@ -16,9 +17,26 @@ static void show_hint(const char *text)
     if (terminal_is_screen(stdout)) {
         terminal_print_styled(stdout, TERMINAL_DIM, "(%s)", text);
         putchar('\n');
-    } else {
+    } else if (!results_are_wanted()) {
         terminal_note("%s", text);
     }
+}
+
+static void name_variable(struct dbx *dbx, const struct print_request *request,
+                          variable_handle variable, uint64_t number)
+{
+    RESULT_ITEM(request->has_result_object ? NULL : "values");
+    fields_of_variable(dbx->session, variable, &request->format);
+    if (number)
+        result_count("history", number);
+}
+
+static void name_shell_variable(const struct print_request *request, const char *name,
+                                const char *value)
+{
+    RESULT_ITEM(request->has_result_object ? NULL : "values");
+    result_text("name", name);
+    result_text("value", value);
 }
 
 struct error *print_variable(struct dbx *dbx, const struct print_request *request,
@@ -41,6 +59,7 @@ struct error *print_variable(struct dbx *dbx, const struct print_request *reques
     format.first_column = label.size + (has_name ? strlen(info.name) + strlen(" = ") : 0);
     format.is_too_deep = &is_too_deep;
     TRY(session_format_variable(dbx->session, variable, &format, &shown));
+    name_variable(dbx, request, variable, number);
     if (label.size)
         terminal_print_styled(stdout, TERMINAL_DIM, "%s", label.bytes);
     if (has_name)
@@ -63,6 +82,7 @@ struct error *print_expression(struct dbx *dbx, const struct print_request *requ
     const char *of_shell = *text == '$' ? shell_variable(dbx->shell, text + 1) : NULL;
     if (of_shell && !request->has_no_name && !request->format.letter &&
         !session_is_register(text + 1) && !session_has_variable(dbx->session, text + 1)) {
+        name_shell_variable(request, text, of_shell);
         terminal_print(stdout, "%s = %s\n", text, of_shell);
         return NULL;
     }
@@ -138,7 +158,7 @@ static void print_with_margin(const char *margin, const char *name, const char *
 }
 
 struct error *print_variables(struct dbx *dbx, const variable_handle_array *variables,
-                              const char *margin)
+                              const char *margin, const char *list)
 {
     struct format_options format = print_default_format(dbx);
     bool fits_window = format.width && format.max_depth && terminal_is_screen(stdout);
@@ -156,6 +176,8 @@ struct error *print_variables(struct dbx *dbx, const variable_handle_array *vari
         format.is_too_deep = &is_too_deep;
         TRY(fits_window ? format_within(dbx, *variable, format, rows, &shown, &is_cut)
                         : session_format_variable(dbx->session, *variable, &format, &shown));
+        RESULT_ITEM(list);
+        fields_of_variable(dbx->session, *variable, &format);
         print_with_margin(margin, info.name, shown);
         is_cut |= is_too_deep;
     }

@@ -3,6 +3,7 @@
 
 #include "commands/dbx/completers.h"
 #include "commands/dbx/id_ranges.h"
+#include "commands/shell/results.h"
 #include "commands/shell/terminal.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -65,6 +66,11 @@ static void show_waiting_threads(struct dbx *dbx)
 
 static void show_skip(const struct skip_rule *rule)
 {
+    RESULT_ITEM("skips");
+    result_number("id", rule->id);
+    result_text(rule->expression ? "regex" : "function", rule->function);
+    result_text("file", rule->file);
+    result_flag("enabled", !rule->is_disabled);
     terminal_print(stdout, rule->is_disabled ? "[%d] skip" : "(%d) skip", rule->id);
     if (rule->function)
         terminal_print(stdout, " %s %s", rule->expression ? "-rfunction" : "function",
@@ -77,6 +83,8 @@ static void show_skip(const struct skip_rule *rule)
 static struct error *list_skips(struct session *session)
 {
     const struct step_options *options = session_step_options(session);
+    result_list("skips");
+    result_flag("skips_wrappers", options->skips_wrappers);
     ARRAY_FOREACH(rule, &options->skips)
         show_skip(rule);
     if (!options->skips.count)

@@ -1,5 +1,6 @@
 /* use, make and gdb's words for the folders that hold sources and programs. */
 #include "commands/dbx/dbx.h"
+#include "commands/shell/results.h"
 #include "commands/shell/terminal.h"
 #include "common/file.h"
 #include "common/symbols/source_file.h"
@@ -31,8 +32,11 @@ static struct error *run_use(struct shell *shell, const struct invocation *call)
         source_files_forget_folders(sources);
     else if (call->argc > 1)
         return add_folders(sources, call);
-    for (size_t index = 0; (folder = source_files_folder(sources, index)); index++)
+    result_list("folders");
+    for (size_t index = 0; (folder = source_files_folder(sources, index)); index++) {
+        result_text("folders", folder);
         terminal_print(stdout, "%s\n", folder);
+    }
     return NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "commands/dbx/startup.h"
 
+#include "commands/shell/results.h"
 #include "commands/shell/terminal.h"
 #include "commands/shell/words.h"
 #include "common/file.h"
@@ -54,6 +55,7 @@ struct error *startup_read_files(struct dbx *dbx, const char *replacement)
                      !(usual && path_is_same_file(LOCAL_FILE, usual)) &&
                      !(replacement && path_is_same_file(LOCAL_FILE, replacement));
 
+    RESULT_COMMANDS(RESULT_AS_EVENTS);
     if (replacement || (usual && access(usual, F_OK) == 0))
         TRY(shell_run_file(dbx->shell, replacement ?: usual));
     return has_local ? read_local_file(dbx, folder) : NULL;
@@ -65,9 +67,14 @@ static struct error *run_trust(struct shell *shell, const struct invocation *cal
     bool with_subfolders = call->argc > 1 && strcmp(call->argv[1], "-r") == 0;
 
     if (call->argc == 1) {
-        ARRAY_FOREACH(trusted, folders)
+        result_list("trusted");
+        ARRAY_FOREACH(trusted, folders) {
+            RESULT_ITEM("trusted");
+            result_text("folder", trusted->path);
+            result_flag("subfolders", trusted->with_subfolders);
             terminal_print(stdout, "trust %s%s\n", trusted->with_subfolders ? "-r " : "",
                            trusted->path);
+        }
         return NULL;
     }
     if (call->argc != 2 + with_subfolders)

@@ -2,8 +2,11 @@
 
 #include "commands/dbx/cause_words.h"
 #include "commands/dbx/family_commands.h"
+#include "commands/dbx/fields.h"
+#include "commands/dbx/json_mode.h"
 #include "commands/dbx/launch_commands.h"
 #include "commands/dbx/show.h"
+#include "commands/dbx/value_commands.h"
 #include "commands/shell/standard_output.h"
 #include "commands/shell/terminal.h"
 #include "common/file.h"
@@ -83,6 +86,20 @@ static void show_causes(const struct stop *stop, bool of_step)
     }
 }
 
+/* What the function that a step has left returns. */
+static void name_result(struct dbx *dbx)
+{
+    struct format_options format = print_default_format(dbx);
+    AUTO_FREE char *text = string_format("$%" PRIu64, session_result_number(dbx->session));
+    variable_handle result;
+    if (!results_are_wanted() ||
+        error_occurred(session_evaluate(dbx->session, NULL, text, EVALUATE_TO_SHOW, &result)))
+        return;
+    RESULT_OBJECT("returned");
+    fields_of_variable(dbx->session, result, &format);
+    session_release_variables(dbx->session, result);
+}
+
 static void show_stop_place(struct dbx *dbx, const struct stop *stop)
 {
     struct thread_info thread;
@@ -101,8 +118,10 @@ static void show_stop_place(struct dbx *dbx, const struct stop *stop)
         printf("at an unknown place\n");
     if (frame.file && dbx->shows_instruction)
         show_instruction(dbx, frame.pc);
-    if (stop->reason == STOP_SIGNAL && has_fault_address(&stop->signal))
+    if (stop->reason == STOP_SIGNAL && has_fault_address(&stop->signal)) {
+        result_address("fault_address", (uintptr_t)stop->signal.si_addr);
         printf("the fault address is 0x%" PRIxPTR "\n", (uintptr_t)stop->signal.si_addr);
+    }
 }
 
 static void show_thread_stop(struct dbx *dbx, const struct stop *stop)
@@ -110,6 +129,11 @@ static void show_thread_stop(struct dbx *dbx, const struct stop *stop)
     if (session_result_number(dbx->session) && terminal_is_screen(stdout))
         terminal_print_styled(stdout, TERMINAL_DIM, "$%" PRIu64 ": ",
                               session_result_number(dbx->session));
+    RESULT_EVENT("stopped");
+    fields_of_stop(stop);
+    fields_of_focus(dbx->session);
+    if (stop->reason == STOP_STEP && session_result_number(dbx->session))
+        name_result(dbx);
     show_causes(stop, true);
     show_causes(stop, false);
     if (!dbx->host.shows_places || stop->reason == STOP_SIGNAL)
@@ -137,18 +161,37 @@ static bool is_silent(const char *commands)
     return text_starts_with(commands, "silent") && strchr("; \t\n", commands[strlen("silent")]);
 }
 
+void stops_forget_commands(struct dbx *dbx)
+{
+    ARRAY_FOREACH(commands, &dbx->stop_commands)
+        free(commands->text);
+    ARRAY_DEINIT(&dbx->stop_commands);
+}
+
 /* Returns whether the stop is to be shown: it is, unless every cause has silent commands. */
 static bool take_commands(struct dbx *dbx, const struct stop *stop)
 {
     bool is_shown = stop->reason != STOP_HANDLER || !stop->causes.count;
-    string_array_deinit(&dbx->stop_commands);
+    stops_forget_commands(dbx);
     ARRAY_FOREACH(cause, &stop->causes) {
         const char *commands = cause_text(cause, "commands");
         if (commands)
-            ARRAY_PUSH(&dbx->stop_commands, string_copy(commands));
+            ARRAY_PUSH(&dbx->stop_commands,
+                       (struct stop_commands){cause->handler, string_copy(commands)});
         is_shown |= !commands || !is_silent(commands);
     }
     return is_shown;
+}
+
+static void show_end(const struct stop *stop)
+{
+    RESULT_EVENT("exited");
+    fields_of_stop(stop);
+    if (stop->reason == STOP_EXITED)
+        printf("\nexecution completed, exit code is %d\n", stop->exit_code);
+    else
+        printf("\nprogram terminated by signal %s (%s)\n", signals_name(stop->signal.si_signo).text,
+               signals_cause(&stop->signal));
 }
 
 void stops_show(struct dbx *dbx)
@@ -159,16 +202,14 @@ void stops_show(struct dbx *dbx)
     if (stop->reason == STOP_INTERRUPTED ||
         (stop->reason == STOP_SIGNAL && stop->signal.si_signo == SIGINT))
         shell_end_loops(dbx->shell);
+    json_mode_flush_output(dbx);
     set_fired_handlers(dbx);
     if (!take_commands(dbx, stop))
         set_place_variables(dbx);
     else if (session_current_thread(dbx->session))
         show_thread_stop(dbx, stop);
-    else if (stop->reason == STOP_EXITED)
-        printf("\nexecution completed, exit code is %d\n", stop->exit_code);
-    else if (stop->reason == STOP_KILLED)
-        printf("\nprogram terminated by signal %s (%s)\n", signals_name(stop->signal.si_signo).text,
-               signals_cause(&stop->signal));
+    else if (stop->reason == STOP_EXITED || stop->reason == STOP_KILLED)
+        show_end(stop);
 }
 
 /* A command that resumes the target ends the others with an error, and leaves those of the new stop
@@ -178,7 +219,9 @@ static struct error *run_stop_commands(struct dbx *dbx)
     struct error *error = NULL;
     dbx->is_in_stop_commands = true;
     while (!error && dbx->stop_commands.count && !shell_is_quitting(dbx->shell)) {
-        AUTO_FREE char *commands = dbx->stop_commands.items[0];
+        AUTO_FREE char *commands = dbx->stop_commands.items[0].text;
+        RESULT_COMMANDS(RESULT_AS_EVENTS);
+        result_number("handler", dbx->stop_commands.items[0].handler);
         ARRAY_REMOVE(&dbx->stop_commands, 0);
         error = shell_run_text(dbx->shell, commands);
         if (dbx->has_resumed)
@@ -187,7 +230,7 @@ static struct error *run_stop_commands(struct dbx *dbx)
         error = error ?: shell_check_abandoned(dbx->shell);
     }
     dbx->is_in_stop_commands = false;
-    string_array_deinit(&dbx->stop_commands);
+    stops_forget_commands(dbx);
     return error_prefix(error, "in the commands of a handler");
 }
 
@@ -202,10 +245,23 @@ struct error *stops_await(struct dbx *dbx, struct error *outcome, bool shows_ins
     else
         session_wait(dbx->session);
     dbx->shows_instruction = false;
-    if (!dbx->is_in_stop_commands)
-        return run_stop_commands(dbx);
+    if (!dbx->is_in_stop_commands) {
+        struct error *error = run_stop_commands(dbx);
+        result_flag("alive", session_pid(dbx->session));
+        return error;
+    }
     dbx->has_resumed = true;
+    results_excuse_error();
     return error_format("the program has been resumed, which ends the commands of a handler");
+}
+
+static void name_trace(struct dbx *dbx, const struct stop_cause *cause,
+                       const struct frame_info *frame)
+{
+    fields_of_focus(dbx->session);
+    if (frame)
+        fields_of_place(frame);
+    fields_of_cause(cause);
 }
 
 static void trace(struct dbx *dbx, const struct stop_cause *cause)
@@ -216,6 +272,9 @@ static void trace(struct dbx *dbx, const struct stop_cause *cause)
     struct frame_info frame;
     bool has_place = find_place(dbx->session, &thread, &frame);
     cause_words_append(&words, cause);
+    RESULT_EVENT("trace");
+    if (!dbx->trace_file)
+        name_trace(dbx, cause, has_place ? &frame : NULL);
     fputs("trace: ", stream);
     show_thread_prefix(dbx->session, &thread, stream);
     terminal_print(stream, "%s", buffer_string(&words));
@@ -237,6 +296,8 @@ static void run_body(struct dbx *dbx, const struct handler_info *handler)
     set_place_variables(dbx);
     set_number(dbx, "firedhandlers", handler->id);
     int thread = session_current_thread(dbx->session);
+    RESULT_COMMANDS(RESULT_AS_EVENTS);
+    result_number("handler", handler->id);
     struct error *error = shell_run_text(dbx->shell, body);
     if (error || shell_is_quitting(dbx->shell))
         session_stop_after_action(dbx->session, thread);
@@ -257,6 +318,9 @@ static void act(struct dbx *dbx, const struct stop_cause *cause)
 static void show_launch(struct dbx *dbx, pid_t pid)
 {
     AUTO_FREE char *arguments = launch_commands_describe(session_launch(dbx->session));
+    RESULT_EVENT("started");
+    fields_of_program(dbx->session);
+    result_number("pid", pid);
     terminal_print(stdout, "Running: %s%s\n(process id %d)\n",
                    basename(session_program(dbx->session)), arguments, pid);
 }
@@ -268,6 +332,8 @@ static void show_notice(enum notice_kind kind, const char *text)
     } else if (kind == NOTICE_INFORMATION) {
         terminal_note("%s", text);
     } else {
+        RESULT_EVENT("notice");
+        result_text("text", text);
         terminal_print(stdout, "%s\n", text);
         fflush(stdout);
     }
@@ -280,6 +346,8 @@ void stops_listen(void *context, const struct session_event *event)
         return;
     if (event->kind != SESSION_EVENT_NOTICE) /* The pager must not hold back a running target. */
         standard_output_release();
+    /* Text that no event below takes is a notice, and not the result of the running command. */
+    RESULT_EVENT("notice");
     switch (event->kind) {
     case SESSION_EVENT_LAUNCHED:
         shell_forbid_repeat(dbx->shell);

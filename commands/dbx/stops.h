@@ -13,5 +13,8 @@ void stops_show(struct dbx *dbx);
  */
 MUST_USE struct error *stops_await(struct dbx *dbx, struct error *outcome, bool shows_instruction);
 
+/* Drops the commands that handlers have for the last stop. */
+void stops_forget_commands(struct dbx *dbx);
+
 /* Appends the output of `trace` to a file, or with NULL sends it to standard output again. */
 MUST_USE struct error *stops_trace_to(struct dbx *dbx, const char *path);

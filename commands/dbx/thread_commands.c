@@ -1,6 +1,7 @@
 #include "commands/dbx/thread_commands.h"
 
 #include "commands/dbx/family_commands.h"
+#include "commands/dbx/fields.h"
 #include "commands/dbx/id_ranges.h"
 #include "commands/dbx/show.h"
 #include "commands/shell/terminal.h"
@@ -27,16 +28,17 @@ struct error *thread_commands_find(struct session *session, const char *name, in
     return TAKE(error);
 }
 
-static char *describe_state(const struct thread_info *thread, const struct stop *stop)
+/* With a signal, `*signal` is set to its number. */
+static const char *state_of(const struct thread_info *thread, const struct stop *stop, int *signal)
 {
     enum stop_reason reason = thread->number == stop->thread ? stop->reason : STOP_NONE;
-    if (reason == STOP_SIGNAL)
-        return string_format("signal %s", signals_name(stop->signal.si_signo).text);
-    return string_copy(reason == STOP_HANDLER                         ? "breakpoint"
-                       : reason == STOP_STEP                          ? "single stepped"
-                       : thread->activity == THREAD_ENDING            ? "exiting"
-                       : thread->activity == THREAD_WAITING_IN_KERNEL ? "sleeping"
-                                                                      : "running");
+    *signal = reason == STOP_SIGNAL ? stop->signal.si_signo : 0;
+    return reason == STOP_SIGNAL                          ? "signal"
+           : reason == STOP_HANDLER                       ? "breakpoint"
+           : reason == STOP_STEP                          ? "single stepped"
+           : thread->activity == THREAD_ENDING            ? "exiting"
+           : thread->activity == THREAD_WAITING_IN_KERNEL ? "sleeping"
+                                                          : "running";
 }
 
 static struct error *show_thread(struct session *session, int number)
@@ -47,8 +49,23 @@ static struct error *show_thread(struct session *session, int number)
     TRY(session_thread(session, number, &thread));
     TRY(session_thread_details(session, number, &details));
     AUTO_FREE char *name = details.name;
-    AUTO_FREE char *state = describe_state(&thread, stop);
+    int signal;
+    const char *word = state_of(&thread, stop, &signal);
+    AUTO_FREE char *state =
+        signal ? string_format("%s %s", word, signals_name(signal).text) : string_copy(word);
     AUTO_FREE char *start = string_format("%s()", details.start_function);
+    RESULT_ITEM("threads");
+    result_number("thread", number);
+    result_number("tid", thread.tid);
+    result_text("name", name);
+    result_text("state", word);
+    if (signal)
+        fields_of_signal(signal);
+    result_text("function", details.function);
+    result_text("start_function", details.start_function);
+    result_text("syscall", thread.syscall_name);
+    result_flag("current", number == session_current_thread(session));
+    result_flag("caused_stop", number == stop->thread);
     terminal_print(stdout, "%c%c t@%-3d l@%-7d %-20s %-14s in %s()",
                    number == stop->thread ? '*' : ' ',
                    number == session_current_thread(session) ? '>' : ' ', number, thread.tid, start,
@@ -119,6 +136,8 @@ static struct error *apply_to_thread(struct shell *shell, int number, const char
     if (error_occurred(session_thread(session_of(shell), number, &thread)))
         return NULL;
     TRY(session_select_thread(session_of(shell), number));
+    RESULT_COMMANDS(RESULT_AS_LIST);
+    result_number("thread", number);
     if (!application->is_quiet)
         printf("t@%d (l@%d):\n", number, thread.tid);
     AUTO_ERROR struct error *error = shell_run_text(shell, commands);
@@ -136,6 +155,7 @@ static struct error *apply(struct shell *shell, const struct invocation *call)
     struct thread_application application = {0};
     struct thread_info current;
     TRY(session_thread(session, session_current_thread(session), &current));
+    result_list("results");
     struct error *error = parse_application(session, &commands, &application);
     if (!error && (!*commands || !application.threads.count))
         error = error_of_kind(ERROR_USAGE, "usage: thread apply all|THREAD... COMMAND");
@@ -173,6 +193,7 @@ static struct error *run_thread(struct shell *shell, const struct invocation *ca
     TRY(session_select_thread(session, number));
     AUTO_ERROR struct error *has_no_frame = session_current_frame(session, &frame);
     if (call->argc == 1 || has_no_frame) {
+        fields_of_focus(session);
         printf("current thread: t@%d (l@%d)\n", number, thread.tid);
         return NULL;
     }

@@ -2,6 +2,7 @@
 #include "commands/dbx/value_commands.h"
 
 #include "commands/dbx/completers.h"
+#include "commands/shell/results.h"
 #include "commands/shell/standard_output.h"
 #include "engine/focus.h"
 
@@ -44,6 +45,7 @@ static struct error *print_result_of_call(struct dbx *dbx, variable_handle resul
     TRY(session_variable(dbx->session, result, &info));
     if (info.kind == TYPE_FUNCTION)
         return error_of_kind(ERROR_USAGE, "add the arguments, as in `call %s()`", info.name);
+    result_list("values");
     if (info.kind == TYPE_VOID || info.kind == TYPE_UNKNOWN)
         return NULL;
     return print_variable(
@@ -63,7 +65,8 @@ static struct error *run_call(struct shell *shell, const struct invocation *call
 }
 
 struct error *print_frame_variables(struct dbx *dbx, struct frame_handle frame,
-                                    enum frame_variables which, const char *margin)
+                                    enum frame_variables which, const char *margin,
+                                    const char *list)
 {
     static const char *const nouns[] = {"variables", "arguments", "locals"};
     AUTO_ARRAY variable_handle_array variables = {0};
@@ -75,9 +78,10 @@ struct error *print_frame_variables(struct dbx *dbx, struct frame_handle frame,
         if (info.is_parameter != (which == FRAME_VARIABLES_PARAMETERS))
             ARRAY_REMOVE(&variables, index);
     }
+    result_list(list);
     if (!variables.count)
         printf("%s(no %s)\n", margin, nouns[which]);
-    struct error *error = print_variables(dbx, &variables, margin);
+    struct error *error = print_variables(dbx, &variables, margin, list);
     if (first)
         session_release_variables(dbx->session, first);
     return error;
@@ -94,7 +98,7 @@ static struct error *run_dump(struct shell *shell, const struct invocation *call
     if (call->argc > first + 1)
         return command_usage_error(call->command);
     TRY(session_frame_of_function(session_of(shell), call->argv[first], &frame));
-    return print_frame_variables(dbx_of(shell), frame, which, "");
+    return print_frame_variables(dbx_of(shell), frame, which, "", "values");
 }
 
 static const struct command commands[] = {

@@ -9,7 +9,8 @@ struct print_request {
     struct format_options format;
     bool has_no_name; /* leave "NAME = " out */
     bool ends_no_line;
-    bool is_recorded; /* in the history */
+    bool is_recorded;       /* in the history */
+    bool has_result_object; /* the caller has opened one, so the value is no item of `values` */
     struct words expressions;
     char *pattern; /* owns format.pattern */
 };
@@ -30,11 +31,12 @@ struct error *print_variable(struct dbx *dbx, const struct print_request *reques
                              variable_handle variable);
 
 /* Prints each with its name, and each line after `margin`. At a terminal, it cuts large values so
- * that all fit the window. */
+ * that all fit the window. In the results they are items of `list`. */
 struct error *print_variables(struct dbx *dbx, const variable_handle_array *variables,
-                              const char *margin);
+                              const char *margin, const char *list);
 
 enum frame_variables { FRAME_VARIABLES_ALL, FRAME_VARIABLES_PARAMETERS, FRAME_VARIABLES_LOCALS };
 
 struct error *print_frame_variables(struct dbx *dbx, struct frame_handle frame,
-                                    enum frame_variables which, const char *margin);
+                                    enum frame_variables which, const char *margin,
+                                    const char *list);

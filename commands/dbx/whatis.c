@@ -1,11 +1,13 @@
 /* whatis, which and whereis. */
 #include "commands/dbx/completers.h"
 #include "commands/dbx/event_syntax.h"
+#include "commands/dbx/fields.h"
 #include "commands/shell/terminal.h"
 #include "common/text.h"
 #include "engine/code_places.h"
 #include "engine/machine_state.h"
 #include "engine/program_names.h"
+#include "engine/type_outline.h"
 #include "engine/user_variables.h"
 #include "engine/variables.h"
 
@@ -45,14 +47,54 @@ static void print_layout_row(const struct layout_row *row)
                                                    : " (base)");
 }
 
+static void name_layout_row(const struct layout_row *row)
+{
+    static const char *const kinds[] = {
+        [LAYOUT_MEMBER] = "member", [LAYOUT_STRUCTURE] = "structure",
+        [LAYOUT_BASE] = "base",     [LAYOUT_VIRTUAL_BASE] = "virtual_base",
+        [LAYOUT_HOLE] = "hole",     [LAYOUT_PADDING] = "padding"};
+    RESULT_ITEM("layout");
+    result_text("kind", kinds[row->kind]);
+    result_text("declaration", row->text);
+    result_count("depth", row->depth);
+    if (row->kind != LAYOUT_VIRTUAL_BASE)
+        result_count("offset_bits", row->bit_offset);
+    result_count("size_bits", row->bit_size);
+}
+
 static struct error *print_layout(struct session *session, const char *text)
 {
     CLEANUP(layout_rows_deinit) layout_row_array rows = {0};
     TRY(session_lay_out(session, text, &rows));
     printf("%7s %7s\n", "offset", "size");
-    ARRAY_FOREACH(row, &rows)
+    ARRAY_FOREACH(row, &rows) {
+        name_layout_row(row);
         print_layout_row(row);
+    }
     return NULL;
+}
+
+static void name_type(struct session *session, const char *text, bool wants_definition)
+{
+    struct type_outline type;
+    if (!results_are_wanted() ||
+        error_occurred(session_outline_type(session, text, wants_definition, &type)))
+        return;
+    result_text("type", type.name);
+    if (type.size)
+        result_count("size_bytes", type.size);
+    ARRAY_FOREACH(member, &type.members) {
+        RESULT_ITEM(member->type ? "members" : "enumerators");
+        result_text("name", member->name);
+        result_text("type", member->type);
+        if (member->is_base)
+            result_flag("base", true);
+        if (member->is_static)
+            result_flag("static", true);
+        if (!member->type)
+            result_number("number", member->number);
+    }
+    type_outline_deinit(&type);
 }
 
 static struct error *run_whatis(struct shell *shell, const struct invocation *call)
@@ -67,13 +109,26 @@ static struct error *run_whatis(struct shell *shell, const struct invocation *ca
         return print_layout(session_of(shell), text);
     AUTO_FREE char *declaration = NULL;
     TRY(session_declare(session_of(shell), text, wants_definition, &declaration));
+    result_text("declaration", declaration);
+    name_type(session_of(shell), text, wants_definition);
     terminal_print(stdout, "%s\n", declaration);
     return NULL;
 }
 
+static const char *const definition_kinds[] = {
+    [DEFINITION_VARIABLE] = "variable",     [DEFINITION_FUNCTION] = "function",
+    [DEFINITION_ENUMERATOR] = "enumerator", [DEFINITION_TYPE] = "type",
+    [DEFINITION_NAMESPACE] = "namespace",   [DEFINITION_MEMBER] = "member"};
+
 /* dbx's fully qualified name: `program`file.c`function`name. */
 static void print_qualified(const struct definition *definition)
 {
+    RESULT_ITEM("definitions");
+    result_text("name", definition->name);
+    result_text("kind", definition_kinds[definition->kind]);
+    result_text("module", definition->module);
+    result_text("file", definition->file);
+    result_text("function", definition->function);
     const char *parts[] = {definition->module, definition->file ? basename(definition->file) : NULL,
                            definition->function, definition->name};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
@@ -102,6 +157,8 @@ static struct error *name_address(struct session *session, const char *text)
     if (!name)
         return error_of_kind(ERROR_NOT_FOUND, "%s is in no function or variable that has a name",
                              text);
+    fields_of_address(session, address);
+    result_text("module", session_module_at(session, address));
     terminal_print(stdout, "`%s`%s\n", session_module_at(session, address), name);
     return NULL;
 }
@@ -109,6 +166,11 @@ static struct error *name_address(struct session *session, const char *text)
 static void print_line_code(struct session *session, const struct line_code *code)
 {
     AUTO_FREE char *start = session_address_name(session, code->start);
+    RESULT_ITEM("ranges");
+    result_text("file", code->source.file);
+    result_number("line", code->source.line);
+    fields_of_address(session, code->start);
+    result_address("end", code->end);
     terminal_print(stdout,
                    "line %d of \"%s\" starts at 0x%" PRIx64 " <%s> and ends at 0x%" PRIx64 "\n",
                    code->source.line, session_shortest_file_name(session, code->source.file),
@@ -179,10 +241,6 @@ static struct error *locate_line(struct session *session, const char *text)
 
 static struct error *run_whereis(struct shell *shell, const struct invocation *call)
 {
-    static const char *const labels[] = {
-        [DEFINITION_VARIABLE] = "variable:",     [DEFINITION_FUNCTION] = "function:",
-        [DEFINITION_ENUMERATOR] = "enumerator:", [DEFINITION_TYPE] = "type:",
-        [DEFINITION_NAMESPACE] = "namespace:",   [DEFINITION_MEMBER] = "member:"};
     if (text_starts_with(call->text, "-a "))
         return name_address(session_of(shell), call->text + strlen("-a "));
     if (strcmp(call->text, "-l") == 0 || text_starts_with(call->text, "-l "))
@@ -190,7 +248,8 @@ static struct error *run_whereis(struct shell *shell, const struct invocation *c
     AUTO_ARRAY definition_array found = {0};
     TRY(session_find_definitions(session_of(shell), call->text, &found));
     ARRAY_FOREACH(definition, &found) {
-        printf("%-11s ", labels[definition->kind]);
+        AUTO_FREE char *label = string_format("%s:", definition_kinds[definition->kind]);
+        printf("%-11s ", label);
         print_qualified(definition);
     }
     return found.count

@@ -1,4 +1,5 @@
 /* where, up, down and frame. */
+#include "commands/dbx/fields.h"
 #include "commands/dbx/show.h"
 #include "commands/dbx/thread_commands.h"
 #include "commands/dbx/value_commands.h"
@@ -26,9 +27,23 @@ static void print_locals(struct dbx *dbx, const struct frame_info *frame)
     if (frame->kind == FRAME_SIGNAL)
         return;
     AUTO_ERROR struct error *error =
-        print_frame_variables(dbx, frame->handle, FRAME_VARIABLES_LOCALS, margin);
+        print_frame_variables(dbx, frame->handle, FRAME_VARIABLES_LOCALS, margin, "locals");
     if (error)
         terminal_print(stdout, "%s(%s)\n", margin, error->message);
+}
+
+static void name_stack(struct session *session, int number, const struct backtrace *backtrace,
+                       const struct error *error)
+{
+    struct thread_info thread;
+    result_number("thread", number);
+    if (!error_occurred(session_thread(session, number, &thread)))
+        result_number("tid", thread.tid);
+    result_flag("current", number == session_current_thread(session));
+    result_text("problem", error ? error->message : backtrace->problem);
+    if (backtrace->gap_index)
+        result_count("left_out", backtrace->left_out);
+    result_list("frames");
 }
 
 /* `current` is the index of the frame to mark, or SIZE_MAX. */
@@ -40,6 +55,8 @@ static void print_stack(struct dbx *dbx, struct where_request request, size_t cu
         request.stack.outermost = OUTERMOST_SHOWN;
     }
     AUTO_ERROR struct error *error = session_backtrace(dbx->session, &request.stack, &backtrace);
+    RESULT_ITEM("threads");
+    name_stack(dbx->session, request.stack.thread, &backtrace, error);
     if (error)
         printf("  (%s)\n", error->message);
     for (size_t i = 0; i < backtrace.frames.count; i++) {
@@ -47,6 +64,10 @@ static void print_stack(struct dbx *dbx, struct where_request request, size_t cu
         if (backtrace.gap_index && i == backtrace.gap_index)
             printf("  ... %zu frames are left out; `where %zu` shows all\n", backtrace.left_out,
                    backtrace.total);
+        RESULT_ITEM("frames");
+        fields_of_frame(dbx->session, frame);
+        if (frame->handle.index == current)
+            result_flag("current", true);
         show_frame(frame, request.style | (frame->handle.index == current ? SHOW_CURRENT : 0));
         if (request.with_locals)
             print_locals(dbx, frame);
@@ -77,8 +98,9 @@ static void print_all_threads(struct dbx *dbx, struct where_request request)
 {
     AUTO_ARRAY thread_likeness_array threads = {0};
     session_compare_stacks(dbx->session, &threads);
+    /* A program wants the arguments of each thread, and can group stacks by itself. */
     ARRAY_FOREACH(each, &threads)
-        each->like = request.with_locals ? each->thread : each->like;
+        each->like = request.with_locals || results_are_wanted() ? each->thread : each->like;
     ARRAY_FOREACH(each, &threads) {
         request.stack.thread = each->thread;
         if (each->like == each->thread)
@@ -155,6 +177,10 @@ static struct error *show_current(struct dbx *dbx)
     TRY(session_current_frame(dbx->session, &frame));
     AUTO_FREE char *arguments = frame.arguments =
         session_frame_arguments(dbx->session, frame.handle);
+    result_number("thread", frame.handle.thread);
+    RESULT_OBJECT("frame");
+    fields_of_frame(dbx->session, &frame);
+    fields_of_source(dbx->session, frame.file, frame.line);
     show_frame(&frame, SHOW_CURRENT);
     show_source_around(dbx, frame.file, frame.line);
     return NULL;
@@ -204,6 +230,10 @@ static struct error *describe_current(struct session *session)
     struct frame_linkage linkage;
     TRY(session_current_frame(session, &frame));
     TRY(session_frame_linkage(session, frame.handle, &linkage));
+    if (linkage.return_address)
+        result_address("return_address", linkage.return_address);
+    if (linkage.caller_cfa)
+        result_address("caller_frame_address", linkage.caller_cfa);
     print_code_address(session, "pc", frame.pc);
     if (frame.cfa)
         printf("    %-13s 0x%" PRIx64 "\n", "frame at", frame.cfa);
@@ -211,8 +241,13 @@ static struct error *describe_current(struct session *session)
         print_code_address(session, "returns to", linkage.return_address);
     if (linkage.caller_cfa)
         printf("    %-13s 0x%" PRIx64 "\n", "caller at", linkage.caller_cfa);
-    ARRAY_FOREACH(saved, &linkage.saved)
+    result_list("saved_registers");
+    ARRAY_FOREACH(saved, &linkage.saved) {
+        RESULT_ITEM("saved_registers");
+        result_text("name", saved->name);
+        result_address("address", saved->address);
         printf("    saved %-7s at 0x%" PRIx64 "\n", saved->name, saved->address);
+    }
     ARRAY_DEINIT(&linkage.saved);
     return NULL;
 }

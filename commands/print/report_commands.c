@@ -3,6 +3,7 @@
 #include "analyzer/reports/report.h"
 #include "commands/print/interpreter_state.h"
 #include "commands/print/printers.h"
+#include "commands/shell/results.h"
 #include "common/buffer.h"
 #include "common/text.h"
 
@@ -32,12 +33,27 @@ void print_new_warnings(struct print_interpreter *interpreter)
     }
 }
 
+static void add_to_results(const struct report *report)
+{
+    AUTO_FREE char *json = NULL;
+    size_t size;
+    FILE *memory = open_memstream(&json, &size);
+    if (!memory)
+        abort();
+    print_json(memory, report);
+    fclose(memory);
+    result_list("reports");
+    result_json("reports", json);
+}
+
 struct error *print_interpreter_show(struct print_interpreter *interpreter,
                                      const struct report *report)
 {
     static void (*const printers[])(FILE *, const struct report *) = {
         [PRINT_TEXT] = print_text, [PRINT_CSV] = print_csv, [PRINT_JSON] = print_json};
     printers[interpreter->mode](interpreter->output, report);
+    if (results_are_wanted() && interpreter->mode == PRINT_JSON && interpreter->output == stdout)
+        add_to_results(report);
     if (interpreter->mode == PRINT_CSV) {
         ARRAY_FOREACH(note, &report->notes)
             print_sentence(terminal_note, *note);

@@ -1,4 +1,5 @@
 /* The commands that belong to the language itself. */
+#include "commands/shell/results.h"
 #include "commands/shell/shell_state.h"
 #include "commands/shell/terminal.h"
 #include "common/units.h"
@@ -65,6 +66,9 @@ const struct command builtin_commands[] = {
 static void print_alias(const struct shell_definition *alias)
 {
     AUTO_FREE char *value = words_quote(1, &alias->value);
+    RESULT_ITEM("aliases");
+    result_text("name", alias->name);
+    result_text("value", alias->value);
 
     terminal_print(stdout, "alias %s=%s\n", alias->name, value);
 }
@@ -107,6 +111,7 @@ static struct error *run_alias(struct shell *shell, const struct invocation *cal
     struct shell_definition *alias;
 
     if (call->argc == 1) {
+        result_list("aliases");
         for (alias = shell->aliases; alias; alias = alias->hh.next)
             print_alias(alias);
         return NULL;

@@ -1,5 +1,6 @@
 /* The `help` command, made from the command tables. */
 
+#include "commands/shell/results.h"
 #include "commands/shell/shell_state.h"
 #include "commands/shell/terminal.h"
 
@@ -25,9 +26,31 @@ static char *further_lines(const struct command *command)
     return buffer_take(&lines);
 }
 
+static void name_parts(const char *list, const char *text, const char *separator)
+{
+    AUTO_FREE char *copy = string_copy(text);
+
+    result_list(list);
+    for (char *rest = copy; rest;)
+        result_text(list, strsep(&rest, separator));
+}
+
+static void name_command(const struct command *command, const char *help)
+{
+    RESULT_ITEM("commands");
+    result_text("name", command->name);
+    result_text("summary", command->summary);
+    name_parts("synonyms", command->synonyms, " ");
+    name_parts("forms", command->arguments, "\n");
+    result_text("help", help);
+    result_text("example", help ? command->example : NULL);
+}
+
 static void describe(const struct command *command)
 {
     AUTO_FREE char *help = further_lines(command);
+
+    name_command(command, help);
 
     terminal_set_style(stdout, TERMINAL_BOLD);
     print_lines("", command->name, command->arguments ?: "");
@@ -45,6 +68,7 @@ static void describe(const struct command *command)
 
 static void print_summary(const struct command *command)
 {
+    name_command(command, NULL);
     printf("  %-16s %s\n", command->name, command->summary);
 }
 
@@ -118,6 +142,9 @@ static struct error *run_help(struct shell *shell, const struct invocation *call
 
     const char *alias = definition_get(shell->aliases, call->argv[1]);
     if (alias) {
+        RESULT_ITEM("aliases");
+        result_text("name", call->argv[1]);
+        result_text("value", alias);
         terminal_print(stdout, "%s is an alias for: %s\n", call->argv[1], alias);
         return NULL;
     }

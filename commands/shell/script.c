@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "commands/shell/editor.h"
+#include "commands/shell/results.h"
 #include "commands/shell/shell_state.h"
 #include "commands/shell/terminal.h"
 
@@ -74,10 +75,29 @@ static struct error *unclosed_error(const struct statement *statement)
 
 static void echo_statement(const struct shell *shell, const struct statement *statement)
 {
-    terminal_print(stdout, "(%s) %.*s\n", shell->name,
-                   (int)(statement->name.length + statement->after_name.length),
-                   statement->name.start);
+    AUTO_FREE char *text = string_copy_part(statement->name.start,
+                                            statement->name.length + statement->after_name.length);
+    RESULT_EVENT("echo");
+    result_text("text", text);
+    terminal_print(stdout, "(%s) %s\n", shell->name, text);
     fflush(stdout);
+}
+
+static void begin_result(const struct statement *statement)
+{
+    AUTO_FREE char *name = string_copy_part(statement->name.start, statement->name.length);
+    results_begin_command(statement->kind == STATEMENT_ASSIGNMENT ? "="
+                          : statement->kind == STATEMENT_FUNCTION ? "function"
+                                                                  : name);
+}
+
+/* A statement that cannot run has a result too, as a program may be waiting for one. */
+static struct error *refuse(const struct script *script, const struct statement *statement,
+                            struct error *error)
+{
+    begin_result(statement);
+    results_end_command(error, script->path, script->line);
+    return error;
 }
 
 static struct error *run_statement(struct script *script, const struct statement *statement)
@@ -92,7 +112,9 @@ static struct error *run_statement(struct script *script, const struct statement
     shell->script = script;
     shell->scope = script->scope;
 
+    begin_result(statement);
     struct error *error = shell_run_statement(shell, statement);
+    results_end_command(error, script->path, script->line);
     shell->scope = outer_scope;
     shell->script = script->outer;
     if (script->is_typed)
@@ -116,11 +138,11 @@ static struct error *run_statements(struct script *script, bool more_may_come)
         /* The end of a malformed statement is unknown, so the script ends here. Going on could
          * run the lines of its body as commands. */
         if (error)
-            return locate(script, error);
+            return locate(script, refuse(script, &statement, error));
         if (statement.unclosed) {
             if (more_may_come)
                 return NULL;
-            error = unclosed_error(&statement);
+            error = refuse(script, &statement, unclosed_error(&statement));
         } else if (statement.name.length > 0) {
             error = run_statement(script, &statement);
         }
@@ -148,9 +170,9 @@ static struct error *run_input(struct script *script, const struct input *input)
     while (!error && result != INPUT_END && !script->shell->is_quitting) {
         bool continues = pending.size > 0;
 
-        error = locate(script, input_read_line(input, continues, &pending, &result));
+        error = input_read_line(input, continues, &pending, &result);
         if (error)
-            break;
+            return locate(script, refuse(script, &(struct statement){.name.start = ""}, error));
         if (result == INPUT_INTERRUPTED)
             buffer_truncate(&pending, 0);
         if (script->is_typed && !continues)
@@ -239,7 +261,7 @@ struct error *shell_run_file(struct shell *shell, const char *path)
 
 bool shell_interact(struct shell *shell)
 {
-    bool is_typed = isatty(STDIN_FILENO);
+    bool is_typed = isatty(STDIN_FILENO) && !results_are_wanted();
     struct script script = {.shell = shell, .keeps_going = true, .echoes = !is_typed};
     struct input input = {.shell = shell};
 

@@ -292,6 +292,11 @@ void shell_set_paging(struct shell *shell, bool pages)
     shell->pages = pages;
 }
 
+void shell_set_system_input(struct shell *shell, int descriptor)
+{
+    shell->system_input = descriptor;
+}
+
 void shell_set_echo(struct shell *shell, bool echo)
 {
     shell->echo = echo;

@@ -135,6 +135,9 @@ void shell_set_paging(struct shell *shell, bool pages);
 /* Asks at the terminal, and returns whether the answer was yes. */
 bool shell_ask(struct shell *shell, const char *question);
 
+/* The descriptor that commands of the system's shell read in place of standard input. */
+void shell_set_system_input(struct shell *shell, int descriptor);
+
 /* Whether each command is printed before it runs. */
 void shell_set_echo(struct shell *shell, bool echo);
 

@@ -101,6 +101,7 @@ struct shell {
     bool is_typed; /* commands come from a terminal, and the shell has SHELL_SCRIPTING */
     struct repeat_state repeat;
     bool pages, is_paging;
+    int system_input;
     bool echo;
     bool keeps_going;
     bool has_failed;    /* an error was reported and passed over */

@@ -14,6 +14,7 @@ static struct {
     FILE *stream, *original;
     int descriptor;
     bool screen_is_terminal;
+    bool (*take)(const char *bytes, size_t size);
     int write_error; /* the errno of the last write that failed */
     bool holds;
     uint64_t held_since_ns;
@@ -69,7 +70,7 @@ static ssize_t write_routed(UNUSED void *cookie, const char *bytes, size_t size)
 
     if (is_for_screen)
         write_log(bytes, size);
-    if (is_for_screen && route.only_logs)
+    if (is_for_screen && (route.only_logs || (route.take && route.take(bytes, size))))
         return (ssize_t)size;
     if (!is_for_screen || !route.holds)
         return write_to(route.descriptor, bytes, size) ? (ssize_t)size : 0;
@@ -94,6 +95,13 @@ void standard_output_install(void)
         setvbuf(route.stream, NULL, _IOLBF, 0);
     }
     stdout = route.stream;
+}
+
+void standard_output_intercept(bool (*take)(const char *bytes, size_t size))
+{
+    standard_output_install();
+    route.take = take;
+    route.screen_is_terminal = false;
 }
 
 FILE *standard_output_original(void)

@@ -11,6 +11,10 @@
  * copy of `stdout`. */
 void standard_output_install(void);
 
+/* Installs the stream, and offers `take` what is meant for the screen, which then does not count as
+ * a terminal. If `take` returns false, the text goes to descriptor 1 after all. */
+void standard_output_intercept(bool (*take)(const char *bytes, size_t size));
+
 /* The stream that was `stdout` at first, for the line editor. */
 FILE *standard_output_original(void);
 

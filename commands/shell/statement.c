@@ -1,5 +1,6 @@
 /* The running of one statement: aliases, substitution, redirection, and then its command. */
 #include "commands/shell/redirection.h"
+#include "commands/shell/results.h"
 #include "commands/shell/shell_state.h"
 #include "commands/shell/substitution.h"
 #include "common/text.h"
@@ -31,6 +32,13 @@ struct error *shell_check_interrupt(struct shell *shell, struct error *error)
     return error ?: error_of_kind(ERROR_INTERRUPTED, "interrupted");
 }
 
+/* Each statement of a block or function has a result of its own. */
+static struct error *run_compound(struct shell *shell, const struct invocation *call)
+{
+    RESULT_COMMANDS(RESULT_AS_EVENTS);
+    return call->command->run(shell, call);
+}
+
 static struct error *invoke(struct shell *shell, const struct invocation *call)
 {
     const struct command *command = call->command;
@@ -46,7 +54,7 @@ static struct error *invoke(struct shell *shell, const struct invocation *call)
     TRY(enter_level(shell, counts));
     shell->running_count++;
 
-    struct error *error = command->run(shell, call);
+    struct error *error = (counts ? command->run : run_compound)(shell, call);
     shell->running_count--;
     shell->depth -= counts;
     fflush(stdout);
@@ -70,6 +78,13 @@ static struct error *run_rewritten(struct shell *shell, const char *prefix, stru
     return error;
 }
 
+static struct error *run_rewritten_list(struct shell *shell, const char *prefix, struct slice rest,
+                                        unsigned flags)
+{
+    RESULT_COMMANDS(RESULT_AS_EVENTS);
+    return run_rewritten(shell, prefix, rest, flags);
+}
+
 static unsigned word_flag(unsigned command_flags)
 {
     return command_flags & COMMAND_RAW ? 0 : SUBSTITUTE_WORDS;
@@ -83,7 +98,9 @@ static struct error *run_alias(struct shell *shell, const struct shell_definitio
     struct expansion expansion = {name, shell->expansion};
 
     shell->expansion = &expansion;
-    struct error *error = run_rewritten(shell, alias->value, statement->after_name, flags);
+    bool is_list = alias->value[text_unnested_length(alias->value, ";\n")];
+    struct error *error = (is_list ? run_rewritten_list : run_rewritten)(
+        shell, alias->value, statement->after_name, flags);
     shell->expansion = expansion.outer;
     return error;
 }
@@ -230,6 +247,7 @@ struct error *shell_run_statement(struct shell *shell, const struct statement *s
     if (alias && !(shell->repeat.is_repeating && shell->running_count == 0))
         return run_alias(shell, alias, statement);
     TRY(shell_find_command(shell, name, &command));
+    results_name_command(command->name);
     return run_command(shell, command, statement);
 }
 
@@ -247,6 +265,10 @@ struct error *shell_run_words(struct shell *shell, int argc, char *const *argv)
     for (int i = 1; i < argc && !is_raw; i++)
         words_add(&words, argv[i]);
 
-    return invoke(shell, &(struct invocation){command, words.count, words.items, words.is_operator,
-                                              .text = text});
+    results_begin_command(command->name);
+    results_name_command(command->name);
+    struct error *error = invoke(shell, &(struct invocation){command, words.count, words.items,
+                                                             words.is_operator, .text = text});
+    results_end_command(error, NULL, 0);
+    return error;
 }

@@ -1,44 +1,122 @@
 #include "commands/shell/system_shell.h"
 
+#include "commands/shell/child_pipe.h"
+#include "commands/shell/results.h"
 #include "commands/shell/shell_state.h"
 #include "commands/shell/standard_output.h"
 #include "commands/shell/terminal.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_RUN = 127 };
 
-static _Noreturn void become_system_shell(struct shell *shell, const char *command, int input)
-{
-    const char *program = command ? "/bin/sh" : getenv("SHELL") ?: "/bin/sh";
+enum { MOST_CAPTURED_BYTES = 16 << 20, CAPTURE_CHECK_MS = 5 };
 
+struct system_request {
+    const char *command;
+    int streams[3];
+};
+
+static _Noreturn void become_system_shell(struct shell *shell, const struct system_request *request)
+{
+    const char *program = request->command ? "/bin/sh" : getenv("SHELL") ?: "/bin/sh";
+
+    error_destroy(results_stop());
     if (shell->hooks.before_exec)
         shell->hooks.before_exec(shell->context);
     shell_export_variables(shell);
-    dup2(input, STDIN_FILENO);
-    dup2(standard_output_descriptor(stdout), STDOUT_FILENO);
-    execl(program, program, command ? "-c" : NULL, command, NULL);
+    for (int each = STDIN_FILENO; each <= STDERR_FILENO; each++)
+        dup2(request->streams[each], each);
+    execl(program, program, request->command ? "-c" : NULL, request->command, NULL);
     terminal_error(error_system(errno, "cannot run %s", program));
     _exit(STATUS_NOT_RUN);
 }
 
+static struct error *start_shell(struct shell *shell, const struct system_request *request,
+                                 pid_t *child)
+{
+    *child = fork();
+    if (*child == 0)
+        become_system_shell(shell, request);
+    return *child < 0 ? error_system(errno, "cannot start a shell") : NULL;
+}
+
+static struct error *run_plainly(struct shell *shell, const struct system_request *request,
+                                 int *status)
+{
+    pid_t child;
+
+    TRY(start_shell(shell, request, &child));
+    if (TEMP_FAILURE_RETRY(waitpid(child, status, 0)) < 0)
+        return error_system(errno, "cannot wait for the shell");
+    return NULL;
+}
+
+/* The end of the pipes would not show the shell's end, as a job in the background may have them. */
+static struct error *collect_output(pid_t child, const struct child_pipe channels[2], int *status)
+{
+    AUTO_BUFFER struct buffer output = {0};
+    AUTO_BUFFER struct buffer errors = {0};
+    struct pollfd waits[] = {{channels[0].reader, POLLIN, 0}, {channels[1].reader, POLLIN, 0}};
+
+    for (pid_t ended = 0; !ended;) {
+        poll(waits, COUNT_OF(waits), CAPTURE_CHECK_MS);
+        if ((ended = waitpid(child, status, WNOHANG)) < 0)
+            return error_system(errno, "cannot wait for the shell");
+        for (size_t i = 0; i < COUNT_OF(waits); i++) {
+            struct buffer *text = i ? &errors : &output;
+
+            child_pipe_read(&channels[i], text);
+            if (text->size > MOST_CAPTURED_BYTES) {
+                buffer_truncate(text, MOST_CAPTURED_BYTES);
+                result_flag("truncated", true);
+            }
+        }
+    }
+    if (WIFEXITED(*status))
+        result_number("status", WEXITSTATUS(*status));
+    result_bytes("stdout", buffer_string(&output), output.size);
+    result_bytes("stderr", buffer_string(&errors), errors.size);
+    return NULL;
+}
+
+/* What is not redirected becomes fields of the running command. */
+static struct error *run_for_results(struct shell *shell, struct system_request *request,
+                                     int *status)
+{
+    struct child_pipe channels[2];
+    pid_t child;
+
+    TRY(child_pipe_open(&channels[0]));
+    struct error *error = child_pipe_open(&channels[1]);
+
+    if (!error) {
+        if (request->streams[STDOUT_FILENO] == STDOUT_FILENO)
+            request->streams[STDOUT_FILENO] = channels[0].writer;
+        request->streams[STDERR_FILENO] = channels[1].writer;
+        error = start_shell(shell, request, &child) ?: collect_output(child, channels, status);
+        child_pipe_close(&channels[1]);
+    }
+    child_pipe_close(&channels[0]);
+    return error;
+}
+
 struct error *system_shell_run(struct shell *shell, const char *command, int input, int *status)
 {
+    struct system_request request = {command,
+                                     {input == STDIN_FILENO ? shell->system_input : input,
+                                      standard_output_descriptor(stdout), STDERR_FILENO}};
+
     standard_output_flush();
     fflush(NULL);
     if (input != STDIN_FILENO)
         lseek(input, 0, SEEK_SET);
-
-    pid_t child = fork();
-    if (child < 0)
-        return error_system(errno, "cannot start a shell");
-    if (child == 0)
-        become_system_shell(shell, command, input);
-    if (TEMP_FAILURE_RETRY(waitpid(child, status, 0)) < 0)
-        return error_system(errno, "cannot wait for the shell");
+    TRY(results_are_wanted() ? run_for_results(shell, &request, status)
+                             : run_plainly(shell, &request, status));
     if (WIFEXITED(*status) && shell->hooks.set_integer && !shell->is_paging)
         return shell->hooks.set_integer(shell->context, "_shell_exitcode",
                                         &(int64_t){WEXITSTATUS(*status)});

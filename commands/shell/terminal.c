@@ -1,5 +1,6 @@
 #include "commands/shell/terminal.h"
 
+#include "commands/shell/results.h"
 #include "commands/shell/standard_output.h"
 #include "common/clock.h"
 #include "common/text.h"
@@ -91,16 +92,7 @@ void terminal_print(FILE *stream, const char *format, ...)
 {
     AUTO_BUFFER struct buffer safe = {0};
     AUTO_FREE char *text = STRING_FORMAT_ARGUMENTS(format);
-    for (char *at = text; *at;) {
-        char *end = at + strcspn(at, "\n\t");
-        char separator = *end;
-
-        *end = '\0';
-        text_append_safe(&safe, at);
-        if (separator)
-            buffer_append_char(&safe, separator);
-        at = separator ? end + 1 : end;
-    }
+    text_append_safe_lines(&safe, text);
     fputs(buffer_string(&safe), stream);
 }
 
@@ -111,6 +103,8 @@ static void print_message(enum terminal_style style, const char *kind, const cha
 
     standard_output_flush();
     standard_output_log_message(line);
+    if (results_are_wanted())
+        return;
     terminal_set_style(stderr, style);
     fprintf(stderr, "%s: %s", program_invocation_short_name, kind);
     terminal_set_style(stderr, TERMINAL_PLAIN);
@@ -121,6 +115,7 @@ bool terminal_error(struct error *error)
 {
     if (!error)
         return false;
+    results_send_error(error);
     print_message(TERMINAL_RED, "", error->message);
     error_destroy(error);
     return true;
@@ -129,12 +124,16 @@ bool terminal_error(struct error *error)
 void terminal_warning(const char *format, ...)
 {
     AUTO_FREE char *text = STRING_FORMAT_ARGUMENTS(format);
+    RESULT_EVENT("warning");
+    result_text("text", text);
     print_message(TERMINAL_YELLOW, "warning: ", text);
 }
 
 void terminal_note(const char *format, ...)
 {
     AUTO_FREE char *text = STRING_FORMAT_ARGUMENTS(format);
+    RESULT_EVENT("notice");
+    result_text("text", text);
     print_message(TERMINAL_PLAIN, "", text);
 }
 

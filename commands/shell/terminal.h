@@ -1,6 +1,6 @@
 /* Messages, colour and progress, the same in all programs. Each message
  * flushes standard output first, so that the two streams stay in order, and
- * has its control characters escaped. */
+ * has its control characters escaped. With results.h started, it is an event instead. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,5 @@
 /* The user's own commands: ksh's functions, and gdb's `define`. */
+#include "commands/shell/results.h"
 #include "commands/shell/shell_state.h"
 #include "commands/shell/substitution.h"
 #include "commands/shell/terminal.h"
@@ -162,6 +163,9 @@ static struct error *run_document(struct shell *shell, const struct invocation *
 
 static void print_function(const struct user_function *function)
 {
+    RESULT_ITEM("functions");
+    result_text("name", function->name);
+    result_text("body", function->body);
     terminal_print(stdout, function->is_ksh ? "function %s {%s}\n" : "define %s%send\n",
                    function->name, function->body);
 }
@@ -173,6 +177,7 @@ static struct error *run_typeset(struct shell *shell, const struct invocation *c
     if (call->argc < 2 || strcmp(call->argv[1], "-f") != 0)
         return error_of_kind(ERROR_USAGE, "typeset takes only -f; every variable is global, and "
                                           "NAME=WORD sets one");
+    result_list("functions");
     for (function = shell->functions; function && call->argc == 2; function = function->hh.next)
         print_function(function);
     for (int i = 2; i < call->argc; i++) {

@@ -53,6 +53,7 @@ void launch_init_copy(struct launch *launch, const struct launch *original)
                               .environment = list_copy(original->environment),
                               .directory = string_copy(original->directory),
                               .randomize = original->randomize};
+    memcpy(launch->streams, original->streams, sizeof launch->streams);
     ARRAY_FOREACH(redirection, &original->redirections)
         launch_add_redirection(launch, redirection);
 }
@@ -159,12 +160,25 @@ static struct error *redirect(const struct redirection *redirection)
     return NULL;
 }
 
+/* Input that is redirected is left alone, so that `< /dev/stdin` still names our own. */
+static struct error *connect_streams(const struct launch *launch)
+{
+    bool redirects_input = false;
+    ARRAY_FOREACH(redirection, &launch->redirections)
+        redirects_input |= redirection->descriptor == STDIN_FILENO;
+    for (int each = redirects_input ? STDOUT_FILENO : STDIN_FILENO; each <= STDERR_FILENO; each++)
+        if (launch->streams[each])
+            TRY(redirect(&(struct redirection){each, .source = launch->streams[each]}));
+    return NULL;
+}
+
 static struct error *execute_launch(const struct child_request *request)
 {
     const struct launch *launch = request->data;
     const char *program = request->program;
     if (launch->directory && chdir(launch->directory) != 0)
         return error_system(errno, "cannot enter the folder %s", launch->directory);
+    TRY(connect_streams(launch));
     ARRAY_FOREACH(redirection, &launch->redirections)
         TRY(redirect(redirection));
     if (!launch->randomize) /* containers may refuse, which does no harm */

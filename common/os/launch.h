@@ -17,6 +17,9 @@ struct launch {
     char **arguments;   /* after the program's name; ends in NULL */
     char **environment; /* NAME=VALUE; ends in NULL */
     char *directory;    /* NULL for our own */
+    /* Descriptors of ours that become the program's 0, 1 and 2 before the redirections apply. Where
+     * there is a 0, it inherits ours. The caller owns them. */
+    int streams[3];
     ARRAY(struct redirection) redirections;
     bool randomize; /* keep address space randomization on */
 };

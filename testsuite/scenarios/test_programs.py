@@ -50,7 +50,7 @@ def commands_of(prefix):
 @pytest.mark.parametrize("prefix", ["", "analyze"])
 def test_every_command_has_one_name_an_example_and_a_manual_entry(prefix):
     documented = set()
-    for page in (SOURCE / "man").glob("*.[17]"):
+    for page in set((SOURCE / "man").glob("*.[17]")) - {SOURCE / "man/cdbx-json.7"}:
         for entry in re.findall(r"^\.(?:It|Ss) (.*)", page.read_text(), re.M):
             documented.update(entry.split())
     commands = commands_of(prefix)
