@@ -32,6 +32,7 @@ common_sources = \
 	common/format/identity.h \
 	common/format/mpi.h \
 	common/format/packed.h \
+	common/format/probe_program.h \
 	common/format/reader.c \
 	common/format/reader.h \
 	common/format/records.c \
@@ -569,6 +570,13 @@ debugger_sources = \
 	debugger/values/location.h \
 	debugger/values/lookup.c \
 	debugger/values/lookup.h \
+	debugger/values/lowering.c \
+	debugger/values/lowering.h \
+	debugger/values/lowering_locations.c \
+	debugger/values/lowering_places.c \
+	debugger/values/lowering_state.h \
+	debugger/values/lowering_steps.c \
+	debugger/values/lowering_texts.c \
 	debugger/values/machine.h \
 	debugger/values/macro.c \
 	debugger/values/macro.h \

@@ -170,6 +170,16 @@ static void find_restartable_sequences(struct code_survey *survey)
     }
 }
 
+static bool has_text_relocations(Elf *elf)
+{
+    Elf_Data *data = elf_getdata(elf_file_section_of_type(elf, SHT_DYNAMIC, NULL), NULL);
+    GElf_Dyn entry;
+    for (int index = 0; gelf_getdyn(data, index, &entry); index++)
+        if (entry.d_tag == DT_TEXTREL || (entry.d_tag == DT_FLAGS && entry.d_un.d_val & DF_TEXTREL))
+            return true;
+    return false;
+}
+
 static void note_reference(void *context, uint64_t address, bool is_branch)
 {
     struct survey_pass *pass = context;
@@ -250,7 +260,8 @@ void code_survey_init(struct code_survey *survey, struct symbols *symbols)
     }
     mark_jump_tables(survey);
     find_restartable_sequences(survey);
-    if (elf_file_section(elf, ".go.buildinfo", NULL) || elf_file_section(elf, ".gopclntab", NULL))
+    if (elf_file_section(elf, ".go.buildinfo", NULL) || elf_file_section(elf, ".gopclntab", NULL) ||
+        has_text_relocations(elf))
         intervals_add(&survey->managed, survey->code, 0);
     intervals_finish(&survey->managed);
 }

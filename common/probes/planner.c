@@ -22,7 +22,8 @@ const char *probe_refusal_text(enum probe_refusal refusal)
         [PROBE_NO_ROOM] = "other code jumps into the bytes that a probe needs",
         [PROBE_TAKEN] = "the bytes that a probe needs are in use",
         [PROBE_UNKNOWN_JUMP] = "an indirect jump may or may not leave the function",
-        [PROBE_MANAGED_CODE] = "a runtime or the kernel depends on the address of the code",
+        [PROBE_MANAGED_CODE] =
+            "a runtime, the loader or the kernel depends on the address of the code",
     };
     return texts[refusal];
 }

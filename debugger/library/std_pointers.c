@@ -173,16 +173,17 @@ static struct error *complex_method(struct viewed *viewed, struct view_call *cal
                                .method = value_method
 
 static const struct std_class classes[] = {
-    {"unique_ptr",
-     .view = {VALUE_VIEW_WRAPPER, .summary = summarize_unique, .method = unique_method}},
-    {"shared_ptr __shared_ptr", .view = {VALUE_VIEW_WRAPPER, .summary = summarize_shared,
-                                         .text = write_shared, .method = shared_method}},
+    {"unique_ptr", .view = {VALUE_VIEW_WRAPPER, .summary = summarize_unique,
+                            .method = unique_method, .has_fixed_summary = true}},
+    {"shared_ptr __shared_ptr",
+     .view = {VALUE_VIEW_WRAPPER, .summary = summarize_shared, .text = write_shared,
+              .method = shared_method, .has_fixed_summary = true}},
     {"weak_ptr", .view = {VALUE_VIEW_RECORD, .summary = summarize_weak, .text = write_weak,
                           .method = weak_method}},
     {"reference_wrapper", .view = {REFERENCE("_M_data|__f_")}},
     {"atomic_ref", .view = {REFERENCE("_M_ptr|__ptr_")}},
-    {"atomic atomic_flag",
-     .view = {VALUE_VIEW_WRAPPER, .summary = summarize_atomic, .method = value_method}},
+    {"atomic atomic_flag", .view = {VALUE_VIEW_WRAPPER, .summary = summarize_atomic,
+                                    .method = value_method, .has_fixed_summary = true}},
     {"complex",
      .view = {VALUE_VIEW_WRAPPER, .summary = summarize_complex, .method = complex_method}},
 };

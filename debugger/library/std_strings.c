@@ -3,6 +3,7 @@
 #include "debugger/library/std.h"
 
 #include "common/text.h"
+#include "debugger/values/lowering_state.h"
 
 enum string_abi {
     ABI_GNU,            /* a pointer, the length, and 16 bytes of text or else the capacity */
@@ -180,6 +181,43 @@ static struct error *string_method(struct viewed *viewed, struct view_call *call
     return std_contiguous_method(viewed, call);
 }
 
+/* Gives up wherever read_string() finds a problem. */
+static struct error *lower_string(struct lowering *lowering, const struct value *object)
+{
+    struct type *type = type_bare(object->type);
+    if (width_of(type) != 1 || abi_of(type->name) != ABI_GNU)
+        return lowering_refuse("that kind of string");
+    lowering_add_plain(lowering, STEP_COPY, 0);
+    lowering_add_load(lowering, WORD, true);
+    lowering_add_plain(lowering, STEP_SWAP, 0);
+    lowering_add_plain(lowering, STEP_COPY, 0);
+    lowering_apply(lowering, STEP_ADD, WORD);
+    lowering_add_load(lowering, WORD, false);
+    lowering_add_plain(lowering, STEP_SWAP, 0);
+    lowering_apply(lowering, STEP_ADD, (int64_t)2 * WORD); /* text, length, local bytes */
+
+    lowering_add_plain(lowering, STEP_COPY, 0);
+    lowering_add_plain(lowering, STEP_COPY, 3);
+    lowering_add_plain(lowering, STEP_UNEQUAL, 0);
+    size_t is_local = lowering_add_plain(lowering, STEP_JUMP_IF_ZERO, 0);
+    lowering_add_load(lowering, WORD, false);
+    size_t has_capacity = lowering_add_plain(lowering, STEP_JUMP, 0);
+    lowering_land(lowering, is_local);
+    lowering_add_plain(lowering, STEP_DROP, 0);
+    lowering_add_plain(lowering, STEP_CONSTANT, GNU_LOCAL_BYTES - 1);
+    lowering_land(lowering, has_capacity);
+    lowering_add_plain(lowering, STEP_COPY, 1);
+    lowering_add_plain(lowering, STEP_LESS, 0);
+    lowering_add_plain(lowering, STEP_GIVE_UP_IF, 0);
+
+    lowering_add_plain(lowering, STEP_COPY, 1);
+    lowering_add_plain(lowering, STEP_COPY, 1);
+    lowering_add_plain(lowering, STEP_ADD, 0);
+    lowering_add_load(lowering, 1, true);
+    lowering_add_plain(lowering, STEP_DROP, 0);
+    return NULL;
+}
+
 static bool summarize_path(struct viewed *viewed, struct value *result)
 {
     struct value string = viewed->object;
@@ -202,8 +240,8 @@ static struct error *path_method(struct viewed *viewed, struct view_call *call)
 }
 
 static const struct std_class classes[] = {
-    {"basic_string",
-     .view = {VALUE_VIEW_SEQUENCE, .summary = summarize_string, .method = string_method}},
+    {"basic_string", .view = {VALUE_VIEW_SEQUENCE, .summary = summarize_string,
+                              .method = string_method, .lower_text = lower_string}},
     {"filesystem::path",
      .view = {VALUE_VIEW_RECORD, .summary = summarize_path, .method = path_method}},
 };

@@ -3,11 +3,6 @@
 #include "common/symbols/die.h"
 #include "debugger/values/operations.h"
 
-struct operations {
-    Dwarf_Op *items;
-    size_t count;
-};
-
 struct location_context location_context_of(const struct frame *frame, struct arena *arena)
 {
     return (struct location_context){
@@ -46,7 +41,7 @@ static bool is_list(Dwarf_Attribute *attribute)
 /* Finds the range that starts at `entry` and reaches `address`. GCC describes where a parameter
  * arrives with an empty one. */
 static bool find_entry_range(Dwarf_Attribute *attribute, uint64_t entry, uint64_t address,
-                             struct operations *result)
+                             struct location_operations *result)
 {
     Dwarf_Addr base, start, end;
     ptrdiff_t offset = 0;
@@ -57,31 +52,33 @@ static bool find_entry_range(Dwarf_Attribute *attribute, uint64_t entry, uint64_
     return false;
 }
 
-/* The expression that holds at the frame's pc; empty if none does. */
-static struct operations select_expression(const struct location_context *context,
-                                           Dwarf_Attribute *attribute)
+struct location_operations location_operations_at(Dwarf_Attribute *attribute, uint64_t address,
+                                                  uint64_t entry)
 {
-    struct operations found = {0};
-    if (!is_list(attribute))
-        return dwarf_getlocation(attribute, &found.items, &found.count) == 0
-                   ? found
-                   : (struct operations){0};
+    struct location_operations found = {0};
+    bool is_found =
+        !is_list(attribute)
+            ? dwarf_getlocation(attribute, &found.items, &found.count) == 0
+            : address != UINT64_MAX &&
+                  ((address == entry && find_entry_range(attribute, address, address, &found)) ||
+                   dwarf_getlocation_addr(attribute, address, &found.items, &found.count, 1) == 1);
+    return is_found ? found : (struct location_operations){0};
+}
+
+static struct location_operations select_expression(const struct location_context *context,
+                                                    Dwarf_Attribute *attribute)
+{
     const struct frame *frame = context->frame;
-    if (!frame || !frame->module || frame->module != context->module)
-        return found;
-    uint64_t address = frame->code_pc - frame->module->bias;
-    if (address == frame->host->source.entry &&
-        find_entry_range(attribute, address, address, &found))
-        return found;
-    if (dwarf_getlocation_addr(attribute, address, &found.items, &found.count, 1) == 1)
-        return found;
-    return (struct operations){0};
+    if (!is_list(attribute) || !frame || !frame->module || frame->module != context->module)
+        return location_operations_at(attribute, UINT64_MAX, 0);
+    return location_operations_at(attribute, frame->code_pc - frame->module->bias,
+                                  frame->host->source.entry);
 }
 
 static bool is_unmoved_parameter(const struct frame *frame, Dwarf_Die *die,
                                  Dwarf_Attribute *attribute)
 {
-    struct operations found;
+    struct location_operations found;
     return dwarf_tag(die) == DW_TAG_formal_parameter && frame == frame->host &&
            is_list(attribute) &&
            find_entry_range(attribute, frame->source.entry, frame->code_pc - frame->module->bias,
@@ -89,7 +86,7 @@ static bool is_unmoved_parameter(const struct frame *frame, Dwarf_Die *die,
 }
 
 static struct location *evaluate_pieces(const struct location_context *context,
-                                        struct operations expression)
+                                        struct location_operations expression)
 {
     AUTO_ARRAY piece_array pieces = {0};
     for (size_t i = 0, start = 0; i < expression.count; i++) {
@@ -147,7 +144,7 @@ struct location *location_of_variable(const struct location_context *context, Dw
 bool location_is_static(Dwarf_Die *die)
 {
     Dwarf_Attribute attribute;
-    struct operations expression;
+    struct location_operations expression;
     if (!dwarf_attr_integrate(die, DW_AT_location, &attribute) || is_list(&attribute) ||
         dwarf_getlocation(&attribute, &expression.items, &expression.count) != 0 ||
         expression.count == 0)
@@ -162,7 +159,7 @@ struct piece location_of_attribute(const struct location_context *context,
 {
     struct location_context inner = *context;
     inner.attribute = attribute;
-    struct operations expression = select_expression(context, attribute);
+    struct location_operations expression = select_expression(context, attribute);
     return operations_run(&inner, expression.items, expression.count, initial);
 }
 

@@ -65,6 +65,16 @@ struct location *location_of_pieces(struct arena *arena, const piece_array *piec
 /* Where the variable `die` is, or its constant value. */
 struct location *location_of_variable(const struct location_context *context, Dwarf_Die *die);
 
+struct location_operations {
+    Dwarf_Op *items;
+    size_t count;
+};
+
+/* The expression that holds at a link-time `address`, or UINT64_MAX for none, in the function that
+ * starts at `entry`. It is empty if none does. */
+struct location_operations location_operations_at(Dwarf_Attribute *attribute, uint64_t address,
+                                                  uint64_t entry);
+
 /* Whether the variable `die` is the same in every call of its function. */
 bool location_is_static(Dwarf_Die *die);
 

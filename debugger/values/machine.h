@@ -44,6 +44,12 @@ char *machine_flag_names(uint64_t flags);
 /* The memory at `offset` in the thread's copy of the module's thread-local block. */
 struct piece machine_thread_local(struct thread *thread, struct module *module, uint64_t offset);
 
+/* How far that block is from the thread pointer. False unless that is the same in every thread. */
+bool machine_thread_local_offset(struct module *module, int64_t *offset);
+
+/* Whether a probe's program can read the register with DWARF's `number`. */
+bool machine_probe_reads(uint64_t number);
+
 /* The static chain that the code of `host` passes to its nested functions, or 0 if that is not
  * plain from its instructions. */
 uint64_t machine_static_chain(const struct frame *host);

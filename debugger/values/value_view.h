@@ -6,6 +6,8 @@
 #include "debugger/values/language.h"
 #include "debugger/values/value.h"
 
+struct lowering;
+
 /* What an expression may do with the object, beside calling the view's own `method`. */
 enum value_view_kind {
     VALUE_VIEW_SEQUENCE = 1 << 0,   /* `size()`, `front()`, `[index]`, `at()` and slices */
@@ -108,6 +110,12 @@ struct value_view {
     /* Optional. Writes what is shown for the object, in place of its summary or children. If it
      * writes nothing, those are shown. Text from the target must be made safe. */
     void (*text)(struct viewed *viewed, const struct value_writer *writer);
+
+    /* For conditions that run in a probe; see lowering_state.h. */
+    bool has_fixed_summary; /* the summary is always the same member of the object */
+    /* Optional. Replaces the address of `object` with that of its bytes of text, and their number.
+     */
+    struct error *(*lower_text)(struct lowering *lowering, const struct value *object);
 
     /* Optional. It is asked before the methods that `kind` implies. */
     struct error *(*method)(struct viewed *viewed, struct view_call *call);

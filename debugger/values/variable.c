@@ -26,15 +26,18 @@ static void complete(const struct value_origin *origin, struct value *value)
         runtime_complete(value, origin->place);
 }
 
+bool variable_needs_completion(struct type *type)
+{
+    return type->is_variable || (type->language && type->language->complete);
+}
+
 void variable_complete_member(const struct value *holder, const struct member *member,
                               struct value *value)
 {
     struct value_context *context = holder->context;
-    const struct language *language = member->type->language;
     if (member->has_variable_offset || type_bare(member->type)->has_lost_layout)
         *value = value_missing(context, member->type, NULL);
-    else if (!context->types_only &&
-             (member->type->is_variable || (language && language->complete))) {
+    else if (!context->types_only && variable_needs_completion(member->type)) {
         struct location_context place = {
             .process = context->process,
             .module = find_module(context->process, type_complete(holder->type)->symbols),

@@ -35,6 +35,9 @@ struct error *variable_of_binding(struct value_context *context, const struct fr
 void variable_complete_member(const struct value *holder, const struct member *member,
                               struct value *value);
 
+/* Whether a variable or member of `type` may have another type or place at run time. */
+bool variable_needs_completion(struct type *type);
+
 /* A type that the user has named, with the lengths that it has in `frame`, which may be NULL. */
 struct type *variable_complete_type(struct value_context *context, const struct frame *frame,
                                     struct type *type);

@@ -65,6 +65,11 @@ static const enum register_number shared_registers[] = {
 };
 /* clang-format on */
 
+bool machine_probe_reads(uint64_t number)
+{
+    return number < DWARF_ST0;
+}
+
 size_t machine_registers(const struct machine_register **registers)
 {
     *registers = whole_registers;

@@ -40,13 +40,26 @@ static bool program_block_distance(struct module *program, uint64_t *distance)
     return false;
 }
 
+static bool find_distance(struct module *module, uint64_t *distance)
+{
+    return module == module->process->modules
+               ? program_block_distance(module, distance)
+               : read_link_map_field(module, "_thread_db_link_map_l_tls_offset", distance);
+}
+
+bool machine_thread_local_offset(struct module *module, int64_t *offset)
+{
+    uint64_t distance = 0;
+    bool is_fixed = find_distance(module, &distance) && (int64_t)distance > 0;
+    *offset = (int64_t)-distance;
+    return is_fixed;
+}
+
 static const char *find_block(struct module *module, uint64_t thread_pointer, uint64_t *block)
 {
     struct process *process = module->process;
     uint64_t distance, number, vector, length;
-    if (module == process->modules
-            ? !program_block_distance(module, &distance)
-            : !read_link_map_field(module, "_thread_db_link_map_l_tls_offset", &distance))
+    if (!find_distance(module, &distance))
         return "thread-local storage not found";
     *block = thread_pointer - distance;
     if ((int64_t)distance > 0)
