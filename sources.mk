@@ -1042,6 +1042,8 @@ shell_sources = \
 	commands/shell/help.c \
 	commands/shell/input.c \
 	commands/shell/input.h \
+	commands/shell/json_draft.c \
+	commands/shell/json_draft.h \
 	commands/shell/leak_suppressions.c \
 	commands/shell/options.c \
 	commands/shell/options.h \

@@ -95,9 +95,10 @@ static void walk_value(const struct value_walk *walk, variable_handle variable, 
     result_text("value", text);
     if (info.is_parameter && walk->levels)
         result_flag("parameter", true);
-    /* Bytes that are shown as numbers have children. */
-    bool is_string =
-        fields_of_contents(walk->session, variable, format->max_string) && strchr(text, '"');
+    /* Bytes have children if they are shown as numbers, or go on past the NUL that ends the text.
+     */
+    bool is_string = fields_of_contents(walk->session, variable, format->max_string) &&
+                     strchr(text, '"') && !(info.kind == TYPE_ARRAY && strstr(text, "\\000"));
     if (!walk->levels || is_string || (level && info.kind == TYPE_POINTER))
         return;
     if (outline.is_indexed || outline.child_count) {

@@ -101,6 +101,24 @@ static struct error *warn_of_missing_stacks(const struct view *view)
     return NULL;
 }
 
+/* An exporter may need a descriptor, which the debugger's `stdout` lacks. */
+static struct error *export_to_screen(const struct exporter *exporter, const struct view *view)
+{
+    char chunk[BUFSIZ];
+    if (fileno(stdout) >= 0)
+        return exporter->write(view, stdout);
+    CLEANUP(file_cleanup) FILE *spool = tmpfile();
+    if (!spool)
+        return error_system(errno, "cannot keep the export in a temporary file");
+    TRY(exporter->write(view, spool));
+    if (fflush(spool) != 0)
+        return error_system(errno, "cannot keep the export in a temporary file");
+    rewind(spool);
+    for (size_t size; (size = fread(chunk, 1, sizeof chunk, spool)) > 0;)
+        fwrite(chunk, 1, size, stdout);
+    return NULL;
+}
+
 static struct error *run_export(struct shell *shell, const struct invocation *call)
 {
     struct print_interpreter *interpreter = shell_context(shell);
@@ -117,7 +135,7 @@ static struct error *run_export(struct shell *shell, const struct invocation *ca
     if (exporter->write_folder)
         return export_folder(exporter, interpreter->view, path);
     if (!strcmp(path, "-"))
-        return exporter->write(interpreter->view, stdout);
+        return export_to_screen(exporter, interpreter->view);
     return export_file(exporter, interpreter->view, path);
 }
 

@@ -1,5 +1,6 @@
 #include "commands/shell/results.h"
 
+#include "commands/shell/json_draft.h"
 #include "commands/shell/standard_output.h"
 #include "common/array.h"
 #include "common/clock.h"
@@ -8,9 +9,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <float.h>
 #include <inttypes.h>
-#include <jansson.h>
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
@@ -20,6 +19,11 @@
 
 enum result_record_kind { RESULT_OF_COMMAND, RESULT_OF_EVENT, RESULT_OF_BLOCK };
 
+struct open_result {
+    const char *key;
+    json_draft fields;
+};
+
 /* A command, an event or a RESULT_COMMANDS block that has not ended. */
 struct result_record {
     enum result_record_kind kind;
@@ -28,8 +32,8 @@ struct result_record {
     char *name;
     bool is_named;
     unsigned joined_count; /* of the running commands that add their fields to this one */
-    json_t *fields;
-    ARRAY(json_t *) open; /* the objects inside `fields` that are open */
+    json_draft fields;
+    ARRAY(struct open_result) open; /* the objects inside `fields` that are open */
     struct buffer text;
 };
 
@@ -49,16 +53,23 @@ static struct {
 static bool take_text(const char *bytes, size_t size)
 {
     struct result_record *record = stream.innermost;
-    if (record && record->kind != RESULT_OF_BLOCK && !json_object_size(record->fields))
+    if (record && record->kind != RESULT_OF_BLOCK && !record->fields.count)
         buffer_append(&record->text, bytes, size);
     return record;
 }
 
 struct error *results_start(void)
 {
+    /* A descriptor that was closed must not be taken by a pipe, which a child would then replace.
+     */
+    int filler;
+    while ((filler = open("/dev/null", O_RDWR)) == STDIN_FILENO || filler == STDERR_FILENO)
+        continue;
+    if (filler >= 0)
+        close(filler);
     stream.descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     if (stream.descriptor < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0) {
-        struct error *error = error_system(errno, "--json needs standard output and error");
+        struct error *error = error_system(errno, "--json needs standard output");
         stream.descriptor = -1;
         return error;
     }
@@ -86,6 +97,15 @@ void results_set_prelude(void (*send_earlier)(void *context), void *context)
     stream.context = context;
 }
 
+/* With nobody to read the results, the session must end, even if SIGPIPE is ignored. */
+static void stop_writing(int error_number)
+{
+    sigset_t pending;
+    stream.write_error = error_number;
+    if (sigpending(&pending) != 0 || !sigismember(&pending, SIGPIPE))
+        kill(getpid(), SIGTERM);
+}
+
 /* A line must not be cut short, even if the reader has made the descriptor non-blocking. */
 static void write_line(const char *bytes, size_t size)
 {
@@ -97,37 +117,12 @@ static void write_line(const char *bytes, size_t size)
         } else if (errno == EAGAIN) {
             poll(&(struct pollfd){stream.descriptor, POLLOUT, 0}, 1, -1);
         } else if (errno != EINTR) {
-            stream.write_error = errno;
+            stop_writing(errno);
         }
     }
 }
 
-static int append_dumped(const char *bytes, size_t size, void *line)
-{
-    buffer_append(line, bytes, size);
-    return 0;
-}
-
-/* With all the digits that a double may need, 0.1 would be written as 0.10000000000000001. */
-static bool needs_all_digits(json_t *value)
-{
-    const char *key;
-    json_t *inner;
-    size_t index;
-    if (json_is_real(value)) {
-        AUTO_FREE char *text = string_format("%.*g", DBL_DIG, json_real_value(value));
-        return strtod(text, NULL) != json_real_value(value);
-    }
-    bool needs = false;
-    json_object_foreach(value, key, inner)
-        needs = needs || needs_all_digits(inner);
-    json_array_foreach(value, index, inner)
-        needs = needs || needs_all_digits(inner);
-    return needs;
-}
-
-/* Only ASCII is written, since some readers take U+2028 or U+0085 for the end of a line. */
-static void send_object(json_t *object)
+static void send_object(json_draft *object)
 {
     AUTO_BUFFER struct buffer line = {0};
     if (stream.prelude && !stream.is_in_prelude) {
@@ -135,27 +130,26 @@ static void send_object(json_t *object)
         stream.prelude(stream.context);
         stream.is_in_prelude = false;
     }
-    int digits = needs_all_digits(object) ? DBL_DECIMAL_DIG : DBL_DIG;
-    json_dump_callback(object, append_dumped, &line,
-                       JSON_ENSURE_ASCII | JSON_REAL_PRECISION(digits));
+    json_draft_finish(object, &line);
     buffer_append_char(&line, '\n');
     write_line(line.bytes, line.size);
 }
 
-static json_t *open_object(void)
+static json_draft *open_object(void)
 {
-    const struct result_record *record = stream.innermost;
-    return !record ? NULL : record->open.count ? *ARRAY_LAST(&record->open) : record->fields;
+    struct result_record *record = stream.innermost;
+    return record->open.count ? &ARRAY_LAST(&record->open)->fields : &record->fields;
 }
 
-/* Takes over `value`. */
+/* These take over `value`. */
+static void put_in(json_draft *object, const char *key, json_t *value)
+{
+    json_draft_encode(value, json_draft_place(object, key));
+}
+
 static void put(const char *key, json_t *value)
 {
-    json_t *earlier = json_object_get(open_object(), key);
-    if (json_is_array(earlier))
-        json_array_append_new(earlier, value);
-    else
-        json_object_set_new(open_object(), key, value);
+    put_in(open_object(), key, value);
 }
 
 static json_t *safe_string(const char *text)
@@ -239,17 +233,15 @@ void result_json(const char *key, const char *json)
 
 void result_list(const char *key)
 {
-    if (stream.innermost && !json_is_array(json_object_get(open_object(), key)))
-        put(key, json_array());
+    if (stream.innermost)
+        json_draft_list(open_object(), key);
 }
 
 bool result_open_object(const char *key)
 {
     if (!stream.innermost || !key)
         return false;
-    json_t *object = json_object();
-    put(key, object);
-    ARRAY_PUSH(&stream.innermost->open, object);
+    ARRAY_PUSH(&stream.innermost->open, (struct open_result){.key = key});
     return true;
 }
 
@@ -262,14 +254,15 @@ bool result_open_item(const char *list)
 
 void result_close_object(const bool *is_open)
 {
-    if (*is_open)
-        stream.innermost->open.count--;
+    if (!*is_open)
+        return;
+    struct open_result closed = stream.innermost->open.items[--stream.innermost->open.count];
+    json_draft_finish(&closed.fields, json_draft_place(open_object(), closed.key));
 }
 
 static void push_record(enum result_record_kind kind, const char *name)
 {
-    struct result_record record = {kind, .outer = stream.innermost, .name = string_copy(name),
-                                   .fields = json_object()};
+    struct result_record record = {kind, .outer = stream.innermost, .name = string_copy(name)};
     fflush(stdout);
     stream.innermost = memory_copy(&record, sizeof record);
 }
@@ -278,7 +271,7 @@ static void pop_record(void)
 {
     struct result_record *record = stream.innermost;
     stream.innermost = record->outer;
-    json_decref(record->fields);
+    json_draft_deinit(&record->fields);
     ARRAY_DEINIT(&record->open);
     buffer_deinit(&record->text);
     free(record->name);
@@ -290,7 +283,7 @@ static void keep_text(void)
 {
     struct result_record *record = stream.innermost;
     fflush(stdout);
-    if (record->text.size && !json_object_size(record->fields))
+    if (record->text.size && !record->fields.count)
         result_bytes("text", record->text.bytes, record->text.size);
     buffer_truncate(&record->text, 0);
 }
@@ -302,13 +295,12 @@ static void send_open_event(void)
     if (!record || record->kind != RESULT_OF_EVENT || record->open.count)
         return;
     keep_text();
-    if (!json_object_size(record->fields))
+    if (!record->fields.count)
         return;
-    json_t *object = json_pack("{ss}", "event", record->name);
-    json_object_update(object, record->fields);
-    json_object_clear(record->fields);
-    send_object(object);
-    json_decref(object);
+    json_draft object = {0};
+    put_in(&object, "event", json_string(record->name));
+    json_draft_take_members(&object, &record->fields);
+    send_object(&object);
 }
 
 bool result_open_event(const char *name)
@@ -374,37 +366,35 @@ static void describe_error(const struct error *error)
 }
 
 /* A command that has a list of its own gives the items, so the list stays flat. */
-static void list_result(struct result_record *owner, json_t *object)
+static void list_result(struct result_record *owner, json_draft *object)
 {
-    json_t *inner = json_object_get(object, "results");
+    const struct draft_member *inner = json_draft_find(object, "results");
     while (owner->kind != RESULT_OF_COMMAND && owner->outer)
         owner = owner->outer;
-    if (!json_object_get(owner->fields, "results"))
-        json_object_set_new(owner->fields, "results", json_array());
-    if (inner)
-        json_array_extend(json_object_get(owner->fields, "results"), inner);
+    json_draft_list(&owner->fields, "results");
+    if (inner && inner->text.size)
+        buffer_append_string(json_draft_place(&owner->fields, "results"), inner->text.bytes);
     else
-        json_array_append(json_object_get(owner->fields, "results"), object);
+        json_draft_finish(object, json_draft_place(&owner->fields, "results"));
 }
 
 /* Returns whether the object has gone into the stream. */
-static bool deliver_command(const struct result_record *record)
+static bool deliver_command(struct result_record *record)
 {
     struct result_record *outer = record->outer;
     enum result_commands how = outer ? outer->how : RESULT_AS_EVENTS;
-    json_t *object = json_object();
+    CLEANUP(json_draft_deinit) json_draft object = {0};
     if (outer && how == RESULT_AS_EVENTS)
-        json_object_set_new(object, "event", json_string("command"));
-    json_object_set_new(object, "command", safe_string(record->name));
+        put_in(&object, "event", json_string("command"));
+    put_in(&object, "command", safe_string(record->name));
     for (const struct result_record *each = outer; each; each = each->outer)
         if (each->kind == RESULT_OF_BLOCK)
-            json_object_update_missing(object, each->fields);
-    json_object_update(object, record->fields);
+            json_draft_copy_missing(&object, &each->fields);
+    json_draft_take_members(&object, &record->fields);
     if (how == RESULT_AS_LIST)
-        list_result(outer, object);
+        list_result(outer, &object);
     else if (how == RESULT_AS_EVENTS)
-        send_object(object);
-    json_decref(object);
+        send_object(&object);
     return how == RESULT_AS_EVENTS;
 }
 

@@ -32,6 +32,7 @@ double sum = 0.1 + 0.2, infinite = 1.0 / 0.0;
 enum colour shade = RED;
 int cube[100][100][100];
 char word[64] = "word";
+unsigned char raw[3] = {1, 0, 255};
 void *volatile kept;
 static pthread_barrier_t started;
 
@@ -99,6 +100,12 @@ static void write_later(void)
     fclose(fopen("survived", "w"));
 }
 
+void descend(int depth)
+{
+    if (depth > 0)
+        descend(depth - 1);
+}
+
 static void allocate(void)
 {
     for (int i = 0; i < 10; i++)
@@ -127,6 +134,7 @@ int main(int argc, char **argv)
     wait(NULL);
     while (strcmp(mode, "endless") == 0)
         flood();
+    descend(20);
     int total = 0;
     for (int i = 1; i <= 3; i++)
         total += twice(i);
