@@ -25,14 +25,15 @@ static bool take_keyword(struct collector_line *line, const char *keyword)
 
 static struct error *none_open(void)
 {
-    return error_format("no experiment is open; `collector enable` opens one");
+    return error_of_kind(ERROR_STATE, "no experiment is open; `collector enable` opens one");
 }
 
 static struct error *run_enable(struct collector_line *line)
 {
     bool paused = take_keyword(line, "-paused");
     if (line->is_open)
-        return error_format("an experiment is open already; `collector disable` closes it");
+        return error_of_kind(ERROR_STATE,
+                             "an experiment is open already; `collector disable` closes it");
     line->is_enabled = true;
     line->is_open = session_pid(line->session);
     return line->is_trial ? session_check_collection(line->session, line->settings)
@@ -97,7 +98,8 @@ static struct error *run_show(struct collector_line *line)
     if (category && !is_span && find_subcommand((char *const *)&category, 1))
         category = NULL;
     if (category && !is_span && !collection_is_setting(category))
-        return error_format("there is no setting `%s`; `collector show` shows them all", category);
+        return error_of_kind(ERROR_NOT_FOUND,
+                             "there is no setting `%s`; `collector show` shows them all", category);
     line->words.next += category != NULL;
     if (line->is_trial)
         return NULL;
@@ -208,9 +210,11 @@ static struct error *unknown_subcommand(const char *word)
     for (const struct collector_subcommand *each = subcommands; each->name; each++)
         suggestion_consider(&suggestion, each->name);
     if (suggestion.best)
-        return error_format("collector: unknown subcommand `%s`; did you mean `%s`?", word,
-                            suggestion.best);
-    return error_format("collector: unknown subcommand `%s`; `help collector` lists them", word);
+        return error_of_kind(ERROR_NOT_FOUND,
+                             "collector: unknown subcommand `%s`; did you mean `%s`?", word,
+                             suggestion.best);
+    return error_of_kind(ERROR_NOT_FOUND,
+                         "collector: unknown subcommand `%s`; `help collector` lists them", word);
 }
 
 static struct error *run_next(struct collector_line *line)
@@ -226,9 +230,10 @@ static struct error *run_next(struct collector_line *line)
     if (!collection_is_setting(name))
         return unknown_subcommand(name);
     if (line->is_open && strcasecmp(name, "store") != 0)
-        return error_format("collector %s: settings cannot change while an experiment is open; "
-                            "`collector disable` closes it",
-                            name);
+        return error_of_kind(ERROR_STATE,
+                             "collector %s: settings cannot change while an experiment is open; "
+                             "`collector disable` closes it",
+                             name);
     return error_prefix(session_apply_setting(line->session, line->settings, words), "collector %s",
                         name);
 }

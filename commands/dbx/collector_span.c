@@ -68,11 +68,13 @@ static struct error *take_options(struct collector_line *line, const char **unti
         bool is_until = strcmp(option, "-until") == 0 && !*until;
 
         if (!is_until && (strcmp(option, "-label") != 0 || *label))
-            return error_format(
+            return error_of_kind(
+                ERROR_USAGE,
                 "unexpected %s; it takes one -until FUNCTION and one -label EXPRESSION", option);
         words->next++;
         if (!collector_peek(line))
-            return error_format("%s needs %s", option, is_until ? "a function" : "an expression");
+            return error_of_kind(ERROR_USAGE, "%s needs %s", option,
+                                 is_until ? "a function" : "an expression");
         if (is_until)
             *until = words->words[words->next++];
         else
@@ -92,7 +94,8 @@ static struct error *run_off(struct collector_line *line)
         if (strcmp(request->function, function) == 0)
             break;
     if (function && !request)
-        return error_format("there are no spans of %s; \"collector span\" lists them", function);
+        return error_of_kind(ERROR_NOT_FOUND,
+                             "there are no spans of %s; \"collector span\" lists them", function);
     line->words.next += function != NULL;
     if (!line->is_trial)
         session_remove_span(line->session, function);
@@ -131,10 +134,11 @@ struct error *collector_span_run(struct collector_line *line)
     if (strcmp(request.function, "off") == 0)
         return run_off(line);
     if (*request.function == '-')
-        return error_format("the function comes first, as in: span handle -label request->id");
+        return error_of_kind(ERROR_USAGE,
+                             "the function comes first, as in: span handle -label request->id");
     TRY(take_options(line, &request.until, &label));
     if (request.until && strcmp(request.until, request.function) == 0)
-        return error_format("-until must name another function");
+        return error_of_kind(ERROR_USAGE, "-until must name another function");
     request.label = label;
     return line->is_trial ? NULL : add_span(line->session, &request);
 }

@@ -116,8 +116,9 @@ static struct error *show_range(struct dbx *dbx, const struct disassembly_reques
                               each->address == frame.pc ? "=> " : "   ");
         show_instruction_with(dbx, each->address, request->with_bytes);
     }
-    return address < request->end ? error_format("cannot access address 0x%" PRIx64, address)
-                                  : NULL;
+    return address < request->end
+               ? error_of_kind(ERROR_UNAVAILABLE, "cannot access address 0x%" PRIx64, address)
+               : NULL;
 }
 
 /* Without a modifier or a length, a script gets the text of `dis`. */

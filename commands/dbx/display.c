@@ -150,7 +150,7 @@ static struct error *remove_named(struct displays *displays, const char *name)
     if (displays->all.count < count)
         return NULL;
     if (strcmp(name, "0") != 0 && strcmp(name, "all") != 0)
-        return error_format("%s is not displayed; `display` lists what is", name);
+        return error_of_kind(ERROR_NOT_FOUND, "%s is not displayed; `display` lists what is", name);
     keep_first(displays, 0);
     return NULL;
 }
@@ -182,7 +182,8 @@ struct error *display_enable(struct dbx *dbx, char *const *numbers, bool enables
             }
         }
         if (!is_found)
-            return error_format("there is no display %s; `display` lists them", *numbers);
+            return error_of_kind(ERROR_NOT_FOUND, "there is no display %s; `display` lists them",
+                                 *numbers);
     } while (*numbers && *++numbers);
     return NULL;
 }

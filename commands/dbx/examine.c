@@ -93,8 +93,8 @@ static struct error *print_items(struct dbx *dbx, const struct examine_request *
     uint64_t count = request->count;
     if (request->end &&
         (request->end < request->address || request->end - request->address >= MOST_ITEMS))
-        return error_format("the second address must be above the first, by less than %d",
-                            MOST_ITEMS);
+        return error_of_kind(
+            ERROR_USAGE, "the second address must be above the first, by less than %d", MOST_ITEMS);
     if (request->end)
         count = (request->end - request->address) / request->unit.size + 1;
     examine->generation = session_generation(dbx->session);
@@ -103,7 +103,8 @@ static struct error *print_items(struct dbx *dbx, const struct examine_request *
          count > 0 && (!request->end || examine->next <= request->end);) {
         size_t size = print_line(dbx, request->unit, examine->next, &count);
         if (size == 0)
-            return error_format("cannot access address 0x%" PRIx64, examine->next);
+            return error_of_kind(ERROR_UNAVAILABLE, "cannot access address 0x%" PRIx64,
+                                 examine->next);
         examine->next += size;
         examine->last =
             examine->next - (strchr("is", request->unit.shape) ? size : request->unit.size);
@@ -141,7 +142,8 @@ static struct error *parse_leading_format(const char **text, struct examine_requ
         else if (strchr("xzduotcfsia", *letter))
             unit.shape = *letter == 'z' ? 'x' : *letter;
         else
-            return error_format(
+            return error_of_kind(
+                ERROR_USAGE,
                 "a format before the address takes one of xzduotcfsia and one of bhwg");
     }
     if (strchr("csi", unit.shape))
@@ -162,7 +164,7 @@ static struct error *default_address(struct dbx *dbx, struct examine_request *re
     bool is_fresh = examine->is_in_code && examine->generation == session_generation(dbx->session);
     request->address =
         request->unit.shape == 'i' && !is_fresh && !has_no_frame ? frame.pc : examine->next;
-    return request->address ? NULL : error_format("give an address to start from");
+    return request->address ? NULL : error_of_kind(ERROR_STATE, "give an address to start from");
 }
 
 static struct error *parse_addresses(struct dbx *dbx, const char *text,
@@ -172,7 +174,7 @@ static struct error *parse_addresses(struct dbx *dbx, const char *text,
     bool is_function;
     words_split_expressions(&parts, text);
     if (parts.count > 2)
-        return error_format("give one address, or a first and a last");
+        return error_of_kind(ERROR_USAGE, "give one address, or a first and a last");
     if (parts.count == 1 && (!*parts.items[0] || strcmp(parts.items[0], "+") == 0))
         return default_address(dbx, request);
     TRY(session_evaluate_address(dbx->session, parts.items[0], &request->address, &is_function));
@@ -196,9 +198,9 @@ static struct error *parse_request(struct dbx *dbx, const char *text,
     else if (leads)
         TRY(parse_leading_format(&rest, request));
     else if (slash && !strpbrk(slash, ")]"))
-        return error_format("bad format %s; `help examine` lists the formats", slash);
+        return error_of_kind(ERROR_USAGE, "bad format %s; `help examine` lists the formats", slash);
     if (request->count > MOST_ITEMS)
-        return error_format("the count can be at most %d", MOST_ITEMS);
+        return error_of_kind(ERROR_USAGE, "the count can be at most %d", MOST_ITEMS);
     return parse_addresses(dbx, rest, request);
 }
 
@@ -268,9 +270,10 @@ static struct error *run_dis(struct shell *shell, const struct invocation *call)
     if (*call->text == '/' && call->text[1] && strchr("smr", call->text[1]))
         return dbx_run_formatted(shell, "disassemble %s", call->text);
     if (text_is_number(call->text) && strlen(call->text) < SHORTEST_ADDRESS)
-        return error_format("cannot access address %s: `dis` shows instructions; for a handler, "
-                            "use `disable %s`",
-                            call->text, call->text);
+        return error_of_kind(ERROR_USAGE,
+                             "cannot access address %s: `dis` shows instructions; for a handler, "
+                             "use `disable %s`",
+                             call->text, call->text);
     TRY(parse_request(dbx_of(shell), call->text, &request));
     request.unit = *instruction_unit;
     request.count = request.count ?: DEFAULT_INSTRUCTIONS;

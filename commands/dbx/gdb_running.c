@@ -21,7 +21,7 @@ struct error *gdb_running_resolve_offset(struct session *session, const char *pl
         !session_focused_caller(session))
         from = (struct source_position){frame.file, frame.line};
     if (!from.file)
-        return error_format("there is no current line to count from; give FILE:LINE");
+        return error_of_kind(ERROR_STATE, "there is no current line to count from; give FILE:LINE");
     TRY(units_parse_count(place + 1, 0, INT_MAX, &distance));
     int64_t line = from.line + (*place == '+' ? (int64_t)distance : -(int64_t)distance);
     *result = string_format("\"%s\":%ld", session_shortest_file_name(session, from.file),
@@ -61,7 +61,7 @@ static struct error *run_jump(struct shell *shell, const struct invocation *call
     AUTO_FREE char *line = NULL;
     TRY(gdb_running_resolve_offset(session_of(shell), call->text, &line));
     if (*call->text != '*' && !line && !text_is_number(call->text) && !strchr(call->text, ':'))
-        return error_format("jump takes a line of the current function, or *ADDRESS");
+        return error_of_kind(ERROR_USAGE, "jump takes a line of the current function, or *ADDRESS");
     AUTO_FREE char *text = *call->text == '*'
                                ? string_format("assign $pc = %s; cont -pass", call->text + 1)
                                : string_format("cont -pass at %s", line ?: call->text);

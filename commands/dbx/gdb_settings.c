@@ -251,7 +251,8 @@ static struct error *set_environment(struct shell *shell, const char *text)
 static struct error *set_scheduler_locking(struct shell *shell, const char *value)
 {
     if (strcmp(value, "on") == 0)
-        return error_format(
+        return error_of_kind(
+            ERROR_USAGE,
             "threads can be held only during steps; use \"set scheduler-locking step\"");
     return dbx_run_formatted(shell, "dbxenv mt_resume_one %s",
                              strcmp(value, "step") == 0 ? "on" : value);
@@ -295,8 +296,9 @@ static struct error *run_set(struct shell *shell, const struct invocation *call)
     if ((rest = after_name(text, "scheduler-locking")))
         return set_scheduler_locking(shell, rest);
     if (after_name(text, "radix"))
-        return error_format("numbers are always read as in C; \"dbxenv output_base\" sets how they "
-                            "are shown");
+        return error_of_kind(
+            ERROR_USAGE, "numbers are always read as in C; \"dbxenv output_base\" sets how they "
+                         "are shown");
     if ((rest = after_name(text, "can-use-hw-watchpoints")))
         return dbx_run_formatted(shell, "dbxenv watch_registers %s",
                                  strcmp(rest, "0") == 0 ? "off" : "on");
@@ -307,7 +309,8 @@ static struct error *run_set(struct shell *shell, const struct invocation *call)
         return dbx_run_formatted(shell, "assign %s", rest);
     if (strchr(text, '=') || strstr(text, "++") || strstr(text, "--"))
         return dbx_run_formatted(shell, "assign %s", text);
-    return error_format(
+    return error_of_kind(
+        ERROR_USAGE,
         "\"set %s\" is neither an assignment nor a setting that cdbx has; \"dbxenv\" "
         "lists its own",
         text);
@@ -405,10 +408,11 @@ static struct error *run_show(struct shell *shell, const struct invocation *call
     if (after_name(text, "height"))
         return shell_run_text(shell, "dbxenv output_pager");
     if (after_name(text, "commands"))
-        return error_format("\"show commands\" is not supported; the arrow keys and Ctrl-R recall "
-                            "what was typed");
+        return error_of_kind(ERROR_USAGE,
+                             "\"show commands\" is not supported; the arrow keys and Ctrl-R recall "
+                             "what was typed");
     if (after_name(text, "copying") || after_name(text, "warranty"))
-        return error_format("the terms are in the file COPYING of cdbx's source");
+        return error_of_kind(ERROR_USAGE, "the terms are in the file COPYING of cdbx's source");
     if ((rest = after_name(text, "environment")))
         return show_environment(shell, rest);
     if ((rest = after_name(text, "user")))

@@ -53,8 +53,8 @@ static struct error *run_init(struct shell *shell, const struct invocation *call
 
 static struct error *run_python(UNUSED struct shell *shell, UNUSED const struct invocation *call)
 {
-    return error_format(
-        "cdbx has no Python; \"help function\" and \"help while\" show its language");
+    return error_of_kind(
+        ERROR_USAGE, "cdbx has no Python; \"help function\" and \"help while\" show its language");
 }
 
 static const struct command commands[] = {

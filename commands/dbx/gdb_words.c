@@ -95,8 +95,8 @@ static struct error *append_event(struct dbx *dbx, const char *place, struct buf
     } else if (*place == '\0') {
         struct frame_info frame;
         if (error_occurred(session_current_frame(dbx->session, &frame)))
-            return error_format(
-                "the program is not stopped anywhere; give a function or FILE:LINE");
+            return error_of_kind(
+                ERROR_STATE, "the program is not stopped anywhere; give a function or FILE:LINE");
         buffer_format(out, "stopi at %#" PRIx64, frame.pc);
     } else if (*place == '*') {
         TRY(session_evaluate_integer(dbx->session, place + 1, &address));
@@ -176,9 +176,11 @@ static struct error *run_until(struct shell *shell, const struct invocation *cal
     /* A typing mistake must not cost the current frame. A script may count on a later dlopen. */
     if (!error && terminal_is_screen(stdout) &&
         session_handler_is_pending(dbx->session, goal, &(struct missing_place){0}))
-        error = error_format("no code that is loaded has that place, so the program has not moved; "
-                             "\"tbreak %s; continue\" would wait for it",
-                             call->text);
+        error =
+            error_of_kind(ERROR_NOT_FOUND,
+                          "no code that is loaded has that place, so the program has not moved; "
+                          "\"tbreak %s; continue\" would wait for it",
+                          call->text);
     if (is_until)
         session_confine_handler(dbx->session, goal);
     error = error ?: shell_run_text(shell, is_step ? "step up -pass" : "cont -pass");

@@ -143,8 +143,9 @@ struct error *handler_changes_set_body(struct session *session, const handler_in
     bool is_blank = !body[strspn(body, "; \t\n")];
     ARRAY_FOREACH(handler, handlers)
         if (handler->request->action == HANDLER_TRACE)
-            return error_format("handler %d is a trace, which runs no commands; use \"when\"",
-                                handler->id);
+            return error_of_kind(ERROR_USAGE,
+                                 "handler %d is a trace, which runs no commands; use \"when\"",
+                                 handler->id);
     ARRAY_FOREACH(handler, handlers)
         session_set_handler_body(session, handler->id,
                                  is_blank && handler->request->action == HANDLER_STOP ? NULL

@@ -75,7 +75,8 @@ static struct error *run_stop(struct shell *shell, const struct invocation *call
 static struct error *run_when(struct shell *shell, const struct invocation *call)
 {
     if (!call->body)
-        return error_format("\"when\" needs commands in braces, as in: when in f { where; }");
+        return error_of_kind(ERROR_USAGE,
+                             "\"when\" needs commands in braces, as in: when in f { where; }");
     return create(shell, call);
 }
 

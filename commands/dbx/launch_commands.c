@@ -42,7 +42,7 @@ static struct error *take_redirection(redirection_array *redirections,
         struct redirection redirection = known->redirection;
         if (!redirection.source) {
             if (++*index == call->argc || call->is_operator[*index])
-                return error_format("a file name must follow %s", text);
+                return error_of_kind(ERROR_USAGE, "a file name must follow %s", text);
             redirection.path = call->argv[*index];
         }
         ARRAY_PUSH(redirections, redirection);
@@ -50,7 +50,8 @@ static struct error *take_redirection(redirection_array *redirections,
             ARRAY_PUSH(redirections, errors_to_output);
         return NULL;
     }
-    return error_format("%s is not supported here; quote it to pass it to the program", text);
+    return error_of_kind(ERROR_USAGE,
+                         "%s is not supported here; quote it to pass it to the program", text);
 }
 
 /* Changes nothing unless every argument and redirection is valid. */

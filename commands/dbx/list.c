@@ -56,8 +56,9 @@ static struct error *parse_lines(struct dbx *dbx, char *text, struct source_rang
     range->last = range->first + list_size(dbx) - 1;
     if (*second)
         TRY(parse_line(second, current, &range->last));
-    return range->last >= range->first ? NULL
-                                       : error_format("the last line comes before the first");
+    return range->last >= range->first
+               ? NULL
+               : error_of_kind(ERROR_USAGE, "the last line comes before the first");
 }
 
 static struct error *parse_name(struct dbx *dbx, const char *name, struct source_range *range)
@@ -72,8 +73,9 @@ static struct error *parse_name(struct dbx *dbx, const char *name, struct source
         TRY(strchr(name, '.') ? session_find_file(dbx->session, name, &start.file)
                               : TAKE(not_function));
     if (!start.file)
-        return error_format("%s has no debug information; `dis %s` shows its instructions", name,
-                            name);
+        return error_of_kind(ERROR_UNAVAILABLE,
+                             "%s has no debug information; `dis %s` shows its instructions", name,
+                             name);
     range->file = start.file;
     range->first = MAX(start.line, 1);
     range->last = range->first + list_size(dbx) - 1;
@@ -87,8 +89,9 @@ static struct error *parse_address(struct dbx *dbx, const char *text, struct sou
     TRY(session_evaluate_integer(dbx->session, text, &address));
     struct source_position place = session_line_at(dbx->session, address);
     if (!place.file)
-        return error_format("no line is known for 0x%" PRIx64 "; `dis` shows its instructions",
-                            address);
+        return error_of_kind(ERROR_UNAVAILABLE,
+                             "no line is known for 0x%" PRIx64 "; `dis` shows its instructions",
+                             address);
     result_address("address", address);
     result_number("line", place.line);
     terminal_print(stdout, "0x%" PRIx64 " is at line %d in file \"%s\"\n", address, place.line,
@@ -116,8 +119,9 @@ static struct error *parse_relative(struct dbx *dbx, const char *text, struct so
         range->first = listing->last ? listing->last + 1 : MAX(current, 1);
     range->last = range->first + (int)count - 1;
     range->first = MAX(range->first, 1);
-    return range->last >= 1 || !range->file ? NULL
-                                            : error_format("already at the start of the file");
+    return range->last >= 1 || !range->file
+               ? NULL
+               : error_of_kind(ERROR_NOT_FOUND, "already at the start of the file");
 }
 
 static struct error *parse_range(struct dbx *dbx, char *text, struct source_range *range);
@@ -129,7 +133,7 @@ static struct error *parse_two_places(struct dbx *dbx, char *text, char *comma,
     char *second = text_trim(comma + 1);
     *comma = '\0';
     if (strchr(second, ','))
-        return error_format("give a first and a last line, and no more");
+        return error_of_kind(ERROR_USAGE, "give a first and a last line, and no more");
     TRY(parse_range(dbx, text_trim(text), range));
     struct source_range end = {range->file, .first = range->last};
     if (text_is_number(second))
@@ -137,10 +141,11 @@ static struct error *parse_two_places(struct dbx *dbx, char *text, char *comma,
     else if (*second)
         TRY(parse_range(dbx, second, &end));
     if (range->file && end.file && strcmp(range->file, end.file) != 0)
-        return error_format("the first and the last line are in different files");
+        return error_of_kind(ERROR_USAGE, "the first and the last line are in different files");
     range->last = end.first;
-    return range->last >= range->first ? NULL
-                                       : error_format("the last line comes before the first");
+    return range->last >= range->first
+               ? NULL
+               : error_of_kind(ERROR_USAGE, "the last line comes before the first");
 }
 
 static struct error *parse_range(struct dbx *dbx, char *text, struct source_range *range)
@@ -178,7 +183,8 @@ static struct error *find_range(struct dbx *dbx, const struct invocation *call,
     TRY(session_need_program(dbx->session));
     TRY(*text == '*' ? parse_address(dbx, call->text + 1, range) : parse_range(dbx, text, range));
     if (!range->file)
-        return error_format("there is no debug information here; `dis` shows the instructions");
+        return error_of_kind(ERROR_UNAVAILABLE,
+                             "there is no debug information here; `dis` shows the instructions");
     return NULL;
 }
 
@@ -219,7 +225,8 @@ static struct error *run_list(struct shell *shell, const struct invocation *call
     TRY(find_range(dbx, call, &range));
     TRY(source_files_open(session_sources(dbx->session), range.file, &source));
     if (range.first > source->line_count)
-        return error_format("%s has only %d lines", basename(range.file), source->line_count);
+        return error_of_kind(ERROR_NOT_FOUND, "%s has only %d lines", basename(range.file),
+                             source->line_count);
     range.last = MIN(range.last, source->line_count);
     if (*call->text == '*')
         range.first = MAX(range.first - list_size(dbx) / 2, 1);
@@ -250,7 +257,8 @@ static struct error *run_search(struct shell *shell, const struct invocation *ca
     if (!listing->pattern)
         return command_usage_error(call->command);
     if (!from.file)
-        return error_format("there is no current source file; give one, as in `file main.c`");
+        return error_of_kind(ERROR_STATE,
+                             "there is no current source file; give one, as in `file main.c`");
     TRY(regex_search_init(&search, listing->pattern));
     TRY(source_files_open(session_sources(dbx->session), from.file, &source));
     if (listing->focus_number == session_focus_number(dbx->session) && listing->last)
@@ -324,9 +332,10 @@ static struct error *choose_file(struct shell *shell, char *name)
     if (!error || access(name, X_OK) != 0)
         return TAKE(error);
     if (session_pid(session_of(shell)))
-        return error_format("%s is not a source file of the program; `help debug` shows how to "
-                            "load another program",
-                            name);
+        return error_of_kind(ERROR_NOT_FOUND,
+                             "%s is not a source file of the program; `help debug` shows how to "
+                             "load another program",
+                             name);
     return shell_run_words(shell, 2, (char *[]){"debug", name});
 }
 
@@ -339,7 +348,8 @@ static struct error *run_file(struct shell *shell, const struct invocation *call
         return choose_file(shell, call->argv[1]);
     const char *file = session_source_position(session_of(shell)).file;
     if (!file)
-        return error_format("there is no current source file; give one, as in `file main.c`");
+        return error_of_kind(ERROR_STATE,
+                             "there is no current source file; give one, as in `file main.c`");
     result_text("file", file);
     terminal_print(stdout, "%s\n", file);
     if (describes)
@@ -353,7 +363,8 @@ static struct error *run_func(struct shell *shell, const struct invocation *call
         return session_select_function(session_of(shell), call->text);
     const char *function = session_scope_function(session_of(shell));
     if (!function)
-        return error_format("there is no current function; give one, as in `func main`");
+        return error_of_kind(ERROR_STATE,
+                             "there is no current function; give one, as in `func main`");
     result_text("function", function);
     terminal_print(stdout, "%s\n", function);
     return NULL;
@@ -376,7 +387,8 @@ static struct error *run_pathmap(struct shell *shell, const struct invocation *c
     } else if (strcmp(call->argv[1], "-d") != 0) {
         source_files_map(sources, call->argv[1], call->argv[2]);
     } else if (!source_files_unmap(sources, call->argv[2])) {
-        return error_format("there is no map from %s; `pathmap` lists them", call->argv[2]);
+        return error_of_kind(ERROR_NOT_FOUND, "there is no map from %s; `pathmap` lists them",
+                             call->argv[2]);
     }
     return NULL;
 }

@@ -110,8 +110,9 @@ static struct error *run_find(struct shell *shell, const struct invocation *call
     TRY(session_find_memory(request.session, request.first, request.last, &pattern, show_match,
                             &request, &readable));
     if (!readable)
-        return error_format("cannot access any address from 0x%" PRIx64 " to 0x%" PRIx64,
-                            request.first, request.last);
+        return error_of_kind(ERROR_UNAVAILABLE,
+                             "cannot access any address from 0x%" PRIx64 " to 0x%" PRIx64,
+                             request.first, request.last);
     if (readable - 1 < request.last - request.first)
         terminal_warning("only %" PRIu64 " bytes of the range can be read", readable);
     session_set_integer(request.session, "numfound", (int64_t)request.matches);

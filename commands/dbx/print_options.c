@@ -52,7 +52,7 @@ static struct error *read_pattern(struct print_request *request, const char **te
     size_t length =
         is_quoted ? strcspn(start + 1, *start == '"' ? "\"" : "'") : strcspn(start, " \t");
     if (is_quoted && !start[length + 1])
-        return error_format("the format's closing quote is missing");
+        return error_of_kind(ERROR_USAGE, "the format's closing quote is missing");
     free(request->pattern);
     request->format.pattern = request->pattern = string_copy_part(start + is_quoted, length);
     *text = start + length + (is_quoted ? 2 : 0);

@@ -19,7 +19,8 @@ static struct error *find_by_name(const char *name, pid_t *pid)
     CLEANUP(candidates_deinit) candidate_array found = {0};
     candidates_find(name, &found);
     if (found.count == 0)
-        return error_format("no process is named \"%s\"; give its name or its process ID", name);
+        return error_of_kind(ERROR_NOT_FOUND,
+                             "no process is named \"%s\"; give its name or its process ID", name);
     *pid = found.items[0].pid;
     if (found.count == 1)
         return NULL;
@@ -79,7 +80,7 @@ static struct error *show_program(struct dbx *dbx)
 {
     const char *program = session_program(dbx->session);
     if (!program)
-        return error_format("no program is loaded; use \"debug PROGRAM\"");
+        return error_of_kind(ERROR_STATE, "no program is loaded; use \"debug PROGRAM\"");
     AUTO_FREE char *arguments = launch_commands_describe(session_launch(dbx->session));
     fields_of_program(dbx->session);
     fields_of_focus(dbx->session);
@@ -100,8 +101,9 @@ static struct error *run_debug(struct shell *shell, const struct invocation *cal
         return command_usage_error(call->command);
     if (!subject) {
         if (text_is_number(program) && access(program, F_OK) != 0)
-            return error_format("there is no program %s; for a process, put - before its ID",
-                                program);
+            return error_of_kind(ERROR_NOT_FOUND,
+                                 "there is no program %s; for a process, put - before its ID",
+                                 program);
         TRY(session_load(dbx->session, program));
         announce_program(dbx, NULL);
         default_handlers_add(dbx);

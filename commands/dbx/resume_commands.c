@@ -207,7 +207,7 @@ static struct error *run_catch(struct shell *shell, const struct invocation *cal
         int signal;
         TRY(signals_parse(call->argv[index], &signal));
         if (catches && signal == SIGKILL)
-            return error_format("KILL cannot be caught");
+            return error_of_kind(ERROR_USAGE, "KILL cannot be caught");
         named[signal] = true;
     }
     for (int signal = 1; signal < NSIG; signal++)

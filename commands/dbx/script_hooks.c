@@ -118,7 +118,8 @@ static struct error *set_integer(void *context, const char *name, const int64_t 
     struct session *session = ((struct dbx *)context)->session;
 
     if (number && session_is_register(name))
-        return error_format("$%s is a register; give the variable another name", name);
+        return error_of_kind(ERROR_USAGE, "$%s is a register; give the variable another name",
+                             name);
     if (number)
         session_set_integer(session, name, *number);
     else

@@ -54,7 +54,8 @@ static struct error *parse_value(const struct dbx_setting *setting, const char *
             return NULL;
         }
     }
-    return error_format("%s cannot be \"%s\"; it takes %s", setting->name, typed, setting->choices);
+    return error_of_kind(ERROR_USAGE, "%s cannot be \"%s\"; it takes %s", setting->name, typed,
+                         setting->choices);
 }
 
 static struct error *change_setting(struct dbx *dbx, struct setting_value *setting,
@@ -89,10 +90,11 @@ static struct error *run_dbxenv(struct shell *shell, const struct invocation *ca
     if (setting)
         print_setting(setting);
     else if (name.best)
-        return error_format("no setting is named \"%s\"; did you mean \"%s\"?", name.typed,
-                            name.best);
+        return error_of_kind(ERROR_NOT_FOUND, "no setting is named \"%s\"; did you mean \"%s\"?",
+                             name.typed, name.best);
     else if (call->argc == 2)
-        return error_format("no setting is named \"%s\"; \"dbxenv\" lists them", name.typed);
+        return error_of_kind(ERROR_NOT_FOUND, "no setting is named \"%s\"; \"dbxenv\" lists them",
+                             name.typed);
     else /* Start-up files written for dbx set many variables that mean nothing here. */
         terminal_warning("ignoring the unknown setting \"%s\"; \"dbxenv\" lists the settings",
                          name.typed);

@@ -118,7 +118,8 @@ static struct error *change_skips(struct session *session, const char *action, c
             if (id_range_holds(range, rule->id))
                 ARRAY_PUSH(&ids, rule->id);
         if (ids.count == count)
-            return error_format("there is no skip %s; \"skip list\" shows them", *words);
+            return error_of_kind(ERROR_NOT_FOUND, "there is no skip %s; \"skip list\" shows them",
+                                 *words);
     }
     ARRAY_FOREACH(id, &ids) {
         if (strcmp(action, "delete") == 0)
@@ -158,8 +159,8 @@ static struct error *parse_skip(struct session *session, const struct invocation
         if (!value && *word == '-')
             return command_usage_error(call->command);
         if (!value && (error_occurred(session_current_frame(session, &frame)) || !frame.file))
-            return error_format("the program is not stopped in source code; name a %s to skip",
-                                word);
+            return error_of_kind(
+                ERROR_STATE, "the program is not stopped in source code; name a %s to skip", word);
         parsed->is_regular_expression |= is_pattern;
         if (is_file)
             parsed->file = value ?: frame.file;

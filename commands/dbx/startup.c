@@ -82,7 +82,8 @@ static struct error *run_trust(struct shell *shell, const struct invocation *cal
 
     const char *folder = call->argv[call->argc - 1];
     if (*folder != '/')
-        return error_format(
+        return error_of_kind(
+            ERROR_USAGE,
             "trust needs an absolute folder, since \"%s\" depends on where cdbx starts", folder);
     /* A folder that is gone today must not make every start fail. */
     ARRAY_PUSH(folders, (struct trusted_folder){realpath(folder, NULL) ?: string_copy(folder),

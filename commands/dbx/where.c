@@ -113,7 +113,7 @@ static struct error *find_thread(struct session *session, const char *word, int 
 {
     TRY(units_parse_count(word + strlen("t@"), 1, INT32_MAX, &(uint64_t){0}));
     if (error_occurred(thread_commands_find(session, word, thread)))
-        return error_format("there is no thread %s; `threads` lists them", word);
+        return error_of_kind(ERROR_NOT_FOUND, "there is no thread %s; `threads` lists them", word);
     return NULL;
 }
 
@@ -267,7 +267,8 @@ static struct error *choose_frame(struct shell *shell, const struct invocation *
     if (is_relative)
         return move(dbx, *word == '+' ? (int64_t)number : -(int64_t)number, with_hidden);
     if (error_occurred(session_frame_numbered(dbx->session, number, &frame)))
-        return error_format("there is no frame %s; `where` numbers them from 1", word);
+        return error_of_kind(ERROR_NOT_FOUND, "there is no frame %s; `where` numbers them from 1",
+                             word);
     TRY(session_select_frame(dbx->session, frame));
     return show_current(dbx);
 }

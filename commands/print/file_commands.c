@@ -3,6 +3,7 @@
 #include "analyzer/reports/coverage.h"
 #include "commands/print/interpreter_state.h"
 #include "commands/print/staging.h"
+#include "common/file.h"
 #include "common/text.h"
 
 #include <errno.h>

@@ -58,7 +58,8 @@ def test_a_session_one_command_at_a_time(program):
     assert session.events[-1]["returned"]["number"] == 2
     session.ask("delete all")
     assert session.ask("cont") == {"command": "cont", "alive": False}
-    assert (output(session.events), session.events[-1]) == (b"done\n", {"event": "exited", "code": 0})
+    assert (output(session.events), session.events[-1]) == (b"done\n",
+                                                            {"event": "exited", "code": 0})
     assert session.close() == 1
 
 
@@ -147,7 +148,8 @@ def test_nothing_else_reaches_the_stream(program):
     assert printed["text"] == "no newline\x1b" and gzip.decompress(bytes_of(exported, "text"))
     assert os.getcwd() in result.err
     shell = batch(program, r"sh echo a && echo b > /dev/stdout && echo c >&2 && printf '\377'")[-1]
-    assert (bytes_of(shell, "stdout"), shell["stderr"], shell["status"]) == (b"a\nb\n\xff", "c\n", 0)
+    assert (bytes_of(shell, "stdout"), shell["stderr"], shell["status"]) == (b"a\nb\n\xff", "c\n",
+                                                                             0)
 
 
 def test_the_output_of_the_systems_shell_is_bounded(program):
@@ -290,7 +292,8 @@ def test_children_come_through_the_views():
     assert 100 < descendants(found["ring"]) <= 10000
     base, *_ = batch(program, "whatis Ring")[-1]["members"]
     assert base == {"type": "Base", "base": True}
-    assert {"name": "made", "type": "int", "static": True} in batch(program, "whatis Base")[-1]["members"]
+    assert {"name": "made", "type": "int", "static": True} in batch(program,
+                                                                    "whatis Base")[-1]["members"]
 
 
 def test_reports_are_those_of_cdbx_print(program):
@@ -322,7 +325,8 @@ def test_a_death_by_signal(program):
 
 def manual_example(start):
     page = (SOURCE / "man/cdbx-json.7").read_text()
-    return re.search(rf"^{start}.*?(?=^\.Ed)", page[page.index(".Sh EXAMPLES"):], re.M | re.S)[0].replace("\\e", "\\")
+    return re.search(rf"^{start}.*?(?=^\.Ed)", page[page.index(".Sh EXAMPLES"):],
+                     re.M | re.S)[0].replace("\\e", "\\")
 
 
 def test_the_examples_of_the_manual(program):
@@ -331,5 +335,6 @@ def test_the_examples_of_the_manual(program):
     cdbx("server", "run crash; gcore core", status=1)
     lines = run("sh", "-c", manual_example("cdbx")).out.splitlines()
     assert lines[:2] == ["SEGV in main", "1: main"]
-    assert [(line[0], " < idle" in line or ": idle" in line) for line in lines[2:]] == [("2", True), ("3", True)]
+    assert [(line[0], " < idle" in line or ": idle" in line)
+            for line in lines[2:]] == [("2", True), ("3", True)]
     assert run(sys.executable, "-c", manual_example("import")).out == "1\n2\n3\n"

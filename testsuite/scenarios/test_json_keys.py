@@ -23,7 +23,8 @@ VALUE = "name$ type$ value$"
 VALUES = under("values", VALUE)
 FRAME = f"{PLACE} number kind$ frame_address$ {under('arguments', VALUE)}"
 STACK = under("threads", f"thread tid current? {under('frames', FRAME)}")
-HANDLERS = under("handlers", """id definition$ action$ kind$ enabled? temporary? hidden? only_counts?
+HANDLERS = under("handlers",
+                 """id definition$ action$ kind$ enabled? temporary? hidden? only_counts?
                                 hits count caused_stop? pending?""")
 SIGNAL = "signal$ signal_number"
 STOPPED = f"alive? {under('stopped', f'{POSITION} reason$ causes.kind$')}"
@@ -47,14 +48,19 @@ LOOKING = [
     ("show language", "settings.name$ settings.value$"), ("show env HOME", "environment.HOME$"),
     ("dbxenv", under("settings", "name$ value$ choices$ summary$")),
     ("trust /", ""), ("trust", "trusted.folder$ trusted.subfolders?"),
-    ("stop in twice", f"{HANDLERS} handlers.name$ " + under("handlers.locations", "address$ function$ file$ line")),
-    ("run", f"{STOPPED} stopped.causes.handler output.stream$ output.text$ " + under("started", "program$ arguments* pid")),
+    ("stop in twice", f"{HANDLERS} handlers.name$ "
+     + under("handlers.locations", "address$ function$ file$ line")),
+    ("run", f"{STOPPED} stopped.causes.handler output.stream$ output.text$ "
+     + under("started", "program$ arguments* pid")),
     ("debug", f"program$ arguments* {FOCUS}"),
-    ("where", f"{STACK} threads.frames.current?"), ("where all full", f"{STACK} threads.frames.locals.name$"),
+    ("where", f"{STACK} threads.frames.current?"),
+    ("where all full", f"{STACK} threads.frames.locals.name$"),
     ("backtrace", STACK), ("up", f"thread {under('frame', FRAME)} frame.source$"),
     ("down", under("frame", FRAME)), ("f 1", under("frame", FRAME)),
-    ("frame -v", "return_address$ caller_frame_address$ saved_registers.name$ saved_registers.address$"),
-    ("threads", under("threads", "thread tid name$ state$ function$ start_function$ current? caused_stop?")),
+    ("frame -v",
+     "return_address$ caller_frame_address$ saved_registers.name$ saved_registers.address$"),
+    ("threads",
+     under("threads", "thread tid name$ state$ function$ start_function$ current? caused_stop?")),
     ("thread", FOCUS), ("thread 1", POSITION),
     ("thread apply all where", f"results.command$ results.thread {under('results', STACK)}"),
     ("process", FOCUS), ("process 1", POSITION),
@@ -70,11 +76,13 @@ LOOKING = [
     ('eval "print %d", 1', f"command.command$ {under('command', VALUES)}"),
     ("display number", under("displays", f"id expression$ function$ enabled? {VALUE}")),
     ("display/i $pc", under("displays", CODE)), ("display *(int *)8", "displays.problem$"),
-    ("display", "displays.id"), ("stepi", f"{STOPPED} stopped.displays.value$ {under('stopped', CODE)}"),
+    ("display", "displays.id"),
+    ("stepi", f"{STOPPED} stopped.displays.value$ {under('stopped', CODE)}"),
     ("undisplay", ""),
     ("examine &ring/2X", under("memory", "address$ symbol$ value$ size_bytes")),
     ("examine 10=X", "value$"), ("dis main", f"{CODE} instructions.target.symbol$"),
-    ("disassemble /s /r twice", CODE), ('find word, +64, "word"', "matches.address$ matches.symbol$"),
+    ("disassemble /s /r twice", CODE),
+    ('find word, +64, "word"', "matches.address$ matches.symbol$"),
     ("regs", "thread registers.name$ registers.value$ registers.note$"),
     ("whatis ring", "declaration$ type$ size_bytes members.name$ members.type$"),
     ("ptype enum colour", "enumerators.name$ enumerators.number"),
@@ -88,12 +96,15 @@ LOOKING = [
     ("list twice", f"{LINES} lines.current?"), ("l *$pc", f"{LINES} address$ line"),
     ("search main", LINES), ("bsearch twice", LINES), ("edit", SHELL),
     ("file -v", "file$ read_from$ line_count producer$"), ("func", "function$"),
-    ("pathmap /a /b", ""), ("pathmap", "maps.from$ maps.to$"), ("directory /", ""), ("use", "folders*"),
+    ("pathmap /a /b", ""), ("pathmap", "maps.from$ maps.to$"), ("directory /", ""),
+    ("use", "folders*"),
     ("loadobject", under("modules", "path$ start$ end$ deleted? readable? debug_information?")),
     ("proc", "pid program$ title$ folder$"),
-    ("proc -map", under("mappings", """path$ start$ end$ offset$ size_bytes deleted? readable? writable?
+    ("proc -map",
+     under("mappings", """path$ start$ end$ offset$ size_bytes deleted? readable? writable?
                                        executable? shared?""")),
-    ("funcs twice", under("names", "name$ module$ file$ line address$")), ("vars ring", "names.name$"),
+    ("funcs twice", under("names", "name$ module$ file$ line address$")),
+    ("vars ring", "names.name$"),
     ("files", "files*"), ("gcore saved", "file$"), ("kill", "pids*"),
     ("debug - saved", f"loaded.core$ {under('stopped', f'{PLACE} thread tid')}"), ("where", STACK),
     ("quit", ""),
@@ -105,9 +116,12 @@ RUNNING = [
     ("step", STOPPED), ("s", STOPPED), ("finish", f"{STOPPED} {under('stopped.returned', VALUE)}"),
     ("tbreak twice", HANDLERS), ("continue", STOPPED), ("pop", POSITION), ("break twice", HANDLERS),
     ("cont", STOPPED), ("return 1", POSITION), ("signal 0", STOPPED), ("jump *$pc", "alive?"),
-    ("rerun", STOPPED), ("r", STOPPED), ("handler -count $newhandlerid", HANDLERS), ("ignore $newhandlerid 1", HANDLERS),
-    ("condition $newhandlerid number > 0", ""), ("disable $newhandlerid", ""), ("enable $newhandlerid", ""),
-    ("commands $newhandlerid; silent; end", ""), ("status", f"{HANDLERS} handlers.commands$ handlers.condition$ handlers.ignore"),
+    ("rerun", STOPPED), ("r", STOPPED), ("handler -count $newhandlerid", HANDLERS),
+    ("ignore $newhandlerid 1", HANDLERS),
+    ("condition $newhandlerid number > 0", ""), ("disable $newhandlerid", ""),
+    ("enable $newhandlerid", ""),
+    ("commands $newhandlerid; silent; end", ""),
+    ("status", f"{HANDLERS} handlers.commands$ handlers.condition$ handlers.ignore"),
     ("save breakpoints saved", HANDLERS), ("clear twice", HANDLERS),
     ("watch sum", f"{HANDLERS} handlers.expression$"), ("rwatch exact", HANDLERS),
     ("awatch inexact", HANDLERS), ("stopi in flood", HANDLERS), ("tracei in flood", HANDLERS),
@@ -117,8 +131,10 @@ RUNNING = [
      under("handlers", "file$ line within$ thread tid process limit times")),
     ("stop in nonesuch", "notice.text$"), ("dbxenv nonesuch on", "warning.text$"),
     ("stepi", STOPPED), ("status", "handlers.means$"), ("d", ""),
-    ("catch", under("signals", SIGNAL)), ("handle USR1", under("signals", f"{SIGNAL} stops? prints? passes?")),
-    ("skip file a.c", "skips.id skips.file$ skips.enabled?"), ("skip -rfunction ^a", "skips.regex$"),
+    ("catch", under("signals", SIGNAL)),
+    ("handle USR1", under("signals", f"{SIGNAL} stops? prints? passes?")),
+    ("skip file a.c", "skips.id skips.file$ skips.enabled?"),
+    ("skip -rfunction ^a", "skips.regex$"),
     ("skip flood", "skips.function$"), ("skip list", "skips* skips_wrappers?"),
     ("when sig SEGV { cancel; stop; }", "handlers.number"), ("trace in twice", HANDLERS),
     ("run crash", f"command.handler {under('trace', f'{PLACE} {FOCUS} causes.description$')}"),
@@ -129,8 +145,10 @@ RUNNING = [
     ("dbxenv stack_max_size 2", ""), ("where", "threads.left_out"),
     ("dbxenv follow_fork_mode both", ""), ("stop in twice", HANDLERS),
     ("run fork", under("process_forked", "process pid parent")),
-    ("processes", under("processes", "process pid parent state$ function$ title$ thread_count current?")),
-    ("process apply all where", "results.process"), ("cont", under("process_exited", "process pid code")),
+    ("processes",
+     under("processes", "process pid parent state$ function$ title$ thread_count current?")),
+    ("process apply all where", "results.process"),
+    ("cont", under("process_exited", "process pid code")),
     ("kill", "pids*"), ("attach twin", f"{FAILS} candidates.pid candidates.title$"),
     ("attach $TWIN", f"attached.program$ attached.pid {under('stopped', f'{FOCUS} reason$')} "
                      + under("stopped.scope", "function$ file$ line source$")),
@@ -140,12 +158,16 @@ RUNNING = [
 PROFILING = [
     ("collector version", "library$ version$ format$"),
     ("collector hwprofile list", "tracepoints.names* hardware.names* software.names*"),
-    ("collector span twice -until flood -label number span", under("spans", "function$ until$ label$")),
-    ("collector span off heaptrace on synctrace on store filename a.er store group g.erg", COLLECTOR),
-    ("collector show", f"{COLLECTOR} spans* " + under("settings", """profile? profile_offcpu? hwprofile?
+    ("collector span twice -until flood -label number span",
+     under("spans", "function$ until$ label$")),
+    ("collector span off heaptrace on synctrace on store filename a.er store group g.erg",
+     COLLECTOR),
+    ("collector show", f"{COLLECTOR} spans* "
+     + under("settings", """profile? profile_offcpu? hwprofile?
         heaptrace? synctrace? mpitrace? tha_race? tha_deadlock? sample_periodic? dbxsample? follow?
-        profile_timer_seconds sample_period_seconds synctrace_threshold_seconds heaptrace_sample_bytes
-        limit_bytes profile_engine$ archive$ store_directory$ store_filename$ store_group$ ktrace*
+        profile_timer_seconds sample_period_seconds synctrace_threshold_seconds
+        heaptrace_sample_bytes limit_bytes profile_engine$ archive$
+        store_directory$ store_filename$ store_group$ ktrace*
         hwprofile_counters*""")),
     ("collector enable", COLLECTOR), ("stop alloc 1000 -temp", "handlers.bytes"),
     ("stop in twice", HANDLERS),
@@ -160,12 +182,15 @@ PROFILING = [
 
 LANGUAGE = [
     ("count=1", ""), ("let count=2", ""), ("if 1; pwd; end", "command.folder$"),
-    ("while 1; loop_break; end", "command.command$"), ("for i in 1; do loop_continue; done", "command.command$"),
-    ("function one { dont-repeat; }", ""), ("define two; one; end", ""), ("two", "command.command$"),
+    ("while 1; loop_break; end", "command.command$"),
+    ("for i in 1; do loop_continue; done", "command.command$"),
+    ("function one { dont-repeat; }", ""), ("define two; one; end", ""),
+    ("two", "command.command$"),
     ("document two\nText.\nend", ""), ("typeset -f", "functions.name$ functions.body$"),
     ("alias here=pwd", ""), ("alias", "aliases.name$ aliases.value$"), ("here", "folder$"),
     ("unalias here", ""), ("silent", ""), ("python print(1)", FAILS), ("pipe pwd | cat", SHELL),
-    ("redirect saved pwd", "folder$"), ("sh printf '\\377' | tee /dev/stderr", f"{SHELL} stdout_base64$ stderr_base64$"),
+    ("redirect saved pwd", "folder$"),
+    ("sh printf '\\377' | tee /dev/stderr", f"{SHELL} stdout_base64$ stderr_base64$"),
     ("make --version", SHELL), ("sh echo cd /no/such/folder > script", SHELL),
     ("source script", under("command", f"{FAILS} errno$ script$ script_line")),
 ]
@@ -192,10 +217,12 @@ def walk(rows):
             path = key.rstrip("$?*").split(".")
             found = found_at(by_event if path[0] in by_event else reply, path)
             wanted = TYPES[key[len(".".join(path)):]]
-            assert found and all(isinstance(each, wanted) for each in found), (command, key, reply, by_event)
+            assert found and all(isinstance(each, wanted) for each in found), (command, key, reply,
+                                                                               by_event)
             assert wanted is bool or not any(isinstance(each, bool) for each in found)
         # A command that prints and names no field gets `text`.
-        assert [key for key in ("error", "text") if key in reply and f"{key}$" not in keys.split()] == [], reply
+        assert [key for key in ("error", "text")
+                if key in reply and f"{key}$" not in keys.split()] == [], reply
         assert keys or list(reply) == ["command"], reply
         seen += [*session.events, reply]
     session.close()
@@ -208,7 +235,8 @@ def keys_of(holder):
         return {key for item in holder for key in keys_of(item)}
     if not isinstance(holder, dict):
         return set()
-    return {*holder, *keys_of([value for key, value in holder.items() if key not in ("reports", "environment")])}
+    return {*holder, *keys_of([value for key, value in holder.items()
+                               if key not in ("reports", "environment")])}
 
 
 def test_every_command_has_its_keys_and_the_manual_has_each(monkeypatch):
@@ -222,7 +250,8 @@ def test_every_command_has_its_keys_and_the_manual_has_each(monkeypatch):
     monkeypatch.setenv("TWIN", str(twins[0].pid))
     monkeypatch.setenv("VISUAL", "true")
     seen = [each for rows in (LOOKING, RUNNING, PROFILING, LANGUAGE)
-            for each in walk([(command.replace("attach twin", f"attach {twin}"), keys) for command, keys in rows])]
+            for each in walk([(command.replace("attach twin", f"attach {twin}"), keys) for command,
+                              keys in rows])]
 
     commands = {each["name"] for each in batch(program, "help")[-1]["commands"]}
     assert len(commands) > 100 and commands - {each.get("command") for each in seen} == set()
@@ -239,7 +268,8 @@ def test_every_command_has_its_keys_and_the_manual_has_each(monkeypatch):
 def test_the_manual_has_each_field_of_a_cause():
     code = "".join(path.read_text() for folder in ("debugger", "collector", "engine")
                    for path in (SOURCE / folder).rglob("*.c"))
-    fields = {re.sub("_ns$", "_seconds", name) for name in re.findall(r'CAUSE_[A-Z]+\("(\w+)",', code)}
+    fields = {re.sub("_ns$", "_seconds", name)
+              for name in re.findall(r'CAUSE_[A-Z]+\("(\w+)",', code)}
     page = (SOURCE / "man/cdbx-json.7").read_text()
     section = page[page.index(".Ss A cause"):page.index(".Sh EVENTS")]
     assert len(fields) > 30 and fields - set(section.split()) == set()
