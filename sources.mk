@@ -33,6 +33,7 @@ common_sources = \
 	common/format/mpi.h \
 	common/format/packed.h \
 	common/format/probe_program.h \
+	common/format/python_address.h \
 	common/format/reader.c \
 	common/format/reader.h \
 	common/format/records.c \
@@ -41,6 +42,7 @@ common_sources = \
 	common/format/records/kernel.def \
 	common/format/records/mpi.def \
 	common/format/records/openmp.def \
+	common/format/records/python.def \
 	common/format/records/spans.def \
 	common/format/records/structure.def \
 	common/format/records/threads.def \
@@ -274,6 +276,8 @@ target_sources = \
 	libcollector/lifetime.c \
 	libcollector/locks/deadlock_detector.c \
 	libcollector/locks/deadlock_detector.h \
+	libcollector/locks/gil_wait.c \
+	libcollector/locks/gil_wait.h \
 	libcollector/locks/lock_wait.c \
 	libcollector/locks/lock_wait.h \
 	libcollector/locks/lock_wrappers.c \
@@ -286,6 +290,10 @@ target_sources = \
 	libcollector/stacks/last_stack.h \
 	libcollector/stacks/loaded_objects.c \
 	libcollector/stacks/loaded_objects.h \
+	libcollector/stacks/python_chain.c \
+	libcollector/stacks/python_chain.h \
+	libcollector/stacks/python_presence.c \
+	libcollector/stacks/python_presence.h \
 	libcollector/stacks/stack_bounds.c \
 	libcollector/stacks/stack_bounds.h \
 	libcollector/stacks/stack_capture.c \
@@ -757,6 +765,8 @@ collector_sources = \
 	collector/sources/kernel/ring_engine.c \
 	collector/sources/kernel/rings.c \
 	collector/sources/kernel/rings.h \
+	collector/sources/kernel/task_python.c \
+	collector/sources/kernel/task_python.h \
 	collector/sources/kernel/tasks.c \
 	collector/sources/kernel/tasks.h \
 	collector/sources/kernel/terms.c \
@@ -858,6 +868,8 @@ analyzer_sources = \
 	analyzer/model/event.h \
 	analyzer/model/filter.c \
 	analyzer/model/filter.h \
+	analyzer/model/frame_choice.c \
+	analyzer/model/frame_choice.h \
 	analyzer/model/group.c \
 	analyzer/model/group.h \
 	analyzer/model/heap_change.c \
@@ -890,6 +902,7 @@ analyzer_sources = \
 	analyzer/model/prefetch.h \
 	analyzer/model/profile.c \
 	analyzer/model/profile.h \
+	analyzer/model/python_intake.c \
 	analyzer/model/race_caveat.c \
 	analyzer/model/race_caveat.h \
 	analyzer/model/range_map.c \
@@ -1212,6 +1225,7 @@ manual_pages = \
 	man/cdbx-output.7 \
 	man/cdbx-print.1 \
 	man/cdbx-processes.7 \
+	man/cdbx-python.7 \
 	man/cdbx-runtimes.7 \
 	man/cdbx-rust.7 \
 	man/cdbx-sandbox.7 \

@@ -24,6 +24,7 @@ static const char usage_start[] = "usage: cdbx-collect [OPTION...] PROGRAM [ARGU
 static const char usage_end[] =
     "  -S off|on|SECONDS     periodic samples of resource use (1 s)\n"
     "  -F on|off             record descendants too (on)\n"
+    "  --python on|off       Python's frames among the native ones (on)\n"
     "  -o NAME.er            the experiment (test.1.er, counting up); -O replaces one\n"
     "  -d DIR                the folder for the experiment and its group\n"
     "  -g GROUP.erg          add the experiment to this group\n"
@@ -185,6 +186,7 @@ static struct error *print_hottest(struct print_interpreter *interpreter, struct
     static char *const cpu_only[] = {"metrics", "e.%totalcpu:i.%totalcpu"};
     static char *const words[] = {"limit", "5", "functions"};
     TRY(view_add_experiment(view, experiment));
+    TRY(view_prefer_python(view));
     if (settings->kinds & DATA_CLOCK)
         TRY(print_interpreter_run_words(interpreter, COUNT_OF(cpu_only), cpu_only));
     putchar('\n');
@@ -209,7 +211,9 @@ static void summarize(const struct collect_command *request, const char *experim
     terminal_error(print_interpreter_destroy(interpreter));
     AUTO_FREE char *reports = suggest_reports(&request->settings);
     AUTO_FREE char *quoted = words_quote(1, (char *const *)&experiment);
-    terminal_print(stdout, "\nFor more: cdbx-print %s %s\n", reports, quoted);
+    terminal_print(stdout, "\nFor more: cdbx-print %s%s %s\n",
+                   view.selection.frames == FRAMES_PYTHON ? "-frames python " : "", reports,
+                   quoted);
     fflush(stdout);
 }
 

@@ -22,7 +22,7 @@ static const char usage[] =
     "Selections: thread_select process_select rank_select sample_select span_select\n"
     "            time_select focus\n"
     "Settings:   metrics sort limit printmode external compare fail_above pathmap\n"
-    "            viewmode\n"
+    "            frames viewmode\n"
     "Files:      export outfile appendfile script add_exp\n"
     "`cdbx-print -help COMMAND` explains one.\n";
 

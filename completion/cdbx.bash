@@ -56,7 +56,7 @@ _cdbx_collect() {
     -[dC]:*) _cdbx_offer_names "$2" -d ;;
     -[oOg]:*) _cdbx_offer_names "$2" -f ;;
     -p:*) _cdbx_offer "$2" -W 'off on hi lo' ;;
-    -[HMFS]:*) _cdbx_offer "$2" -W 'on off' ;;
+    -[HMFS]:* | --python:*) _cdbx_offer "$2" -W 'on off' ;;
     -s:*) _cdbx_offer "$2" -W 'on off all calibrate' ;;
     -r:*) _cdbx_offer "$2" -W 'race deadlock all' ;;
     -A:*) _cdbx_offer "$2" -W 'on off copy' ;;
@@ -79,6 +79,7 @@ _cdbx_print() {
     -printmode:*) _cdbx_offer "$2" -W 'text csv json' ;;
     -compare:*) _cdbx_offer "$2" -W 'on off' ;;
     -external:*) _cdbx_offer "$2" -W 'show hide' ;;
+    -frames:*) _cdbx_offer "$2" -W 'mixed python native' ;;
     -viewmode:*) _cdbx_offer "$2" -W 'user machine' ;;
     -script:* | -outfile:* | -appendfile:*) _cdbx_offer_names "$2" -f ;;
     *:-*) _cdbx_offer "$2" -W "-h -v $("$1" -help | sed -nE 's/^  ([a-z][a-z_-]*) .*/-\1/p')" &&

@@ -1,7 +1,8 @@
 noinst_LTLIBRARIES += libcollector.la
 libcollector_la_SOURCES = $(target_sources) $(unwind_sources) common/format/events.c \
 	common/format/records.c common/format/stack_table.c common/format/stream.c \
-	common/format/system_calls.c
+	common/format/system_calls.c common/python/python_code.c common/python/python_frames.c \
+	common/python/python_runtime.c
 # Vector loads of fields that were just stored one by one stall the hot paths.
 libcollector_la_CFLAGS = $(target_cflags) -fno-plt -fno-tree-slp-vectorize -U_FORTIFY_SOURCE
 # initfirst: the constructors of the target's libraries are recorded too.

@@ -66,7 +66,7 @@ static void begin_wait(struct pass *pass, const struct event *event)
         model_find_thread(pass->model, event->process, record->holder_tid, event->time_ns);
     ARRAY_RESIZE(&pairing_of(pass)->waits, pass->model->threads.count);
     pairing_of(pass)->waits.items[event->thread] = (struct lock_wait){
-        .kind = record->kind <= WAIT_JOIN ? record->kind : WAIT_MUTEX,
+        .kind = record->kind <= WAIT_GIL ? record->kind : WAIT_MUTEX,
         .object = record->object,
         .start_ns = record->start_ns + (event->time_ns - event->record->time_ns),
         .path = event->path,
@@ -187,6 +187,8 @@ static char *name_wait_slice(struct analysis *analysis, const struct event *even
     AUTO_FREE char *variable = analysis_variable_name(analysis, event->process, wait->object);
     slice->kind = record_wait_is_for_lock(wait->kind) ? SLICE_LOCK_WAIT : SLICE_IDLE_WAIT;
     slice->category = "lock wait";
+    if (wait->kind == WAIT_GIL)
+        return string_copy(kind);
     return variable ? string_format("%s %s", kind, variable)
                     : string_format("%s 0x%" PRIx64, kind, wait->object);
 }

@@ -258,6 +258,16 @@ const struct stacks *analysis_known_stacks(const struct analysis *analysis)
     return &analysis->model.builder.stacks;
 }
 
+uint32_t *analysis_choose_frames(struct analysis *analysis, enum selection_frames frames,
+                                 size_t count)
+{
+    CLEANUP(frame_choice_deinit) struct frame_choice choice = {.frames = frames};
+    uint32_t *shown = memory_allocate_array(count, sizeof *shown);
+    for (uint32_t stack = 0; stack < count; stack++)
+        shown[stack] = frame_choice_apply(&choice, &analysis->model.builder, stack);
+    return shown;
+}
+
 size_t analysis_path_count(const struct analysis *analysis)
 {
     return analysis->model.builder.paths.count;

@@ -42,6 +42,9 @@ const struct catalog *analysis_catalog(struct analysis *analysis);
 const struct stacks *analysis_stacks(struct analysis *analysis);
 /* Resolves nothing: for looking at stacks whose numbers are already at hand. */
 const struct stacks *analysis_known_stacks(const struct analysis *analysis);
+/* The stack that `frames` shows for each of the first `count`. The caller frees the result. */
+uint32_t *analysis_choose_frames(struct analysis *analysis, enum selection_frames frames,
+                                 size_t count);
 
 size_t analysis_path_count(const struct analysis *analysis);
 /* Resolves one path, reading only the debug information that it needs. */

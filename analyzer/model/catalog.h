@@ -95,6 +95,8 @@ struct catalog {
     struct metric metrics[METRIC_LIMIT];
     unsigned metric_count;
     bool has_energy;
+    bool has_python;            /* some stack has a Python frame */
+    unsigned python_allocators; /* a bit for each enum record_python_allocator that was in use */
     /* The exact counts of the counters: in the stretch that each point ends, and in all. */
     struct sums counts_by_point, counts_by_experiment;
     struct sums hits_by_experiment; /* what has been charged to stacks so far */

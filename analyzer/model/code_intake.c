@@ -4,6 +4,7 @@
 #include "common/arch/arch.h"
 #include "common/clock.h"
 #include "common/format/experiment.h"
+#include "common/format/python_address.h"
 #include "common/text.h"
 
 /* A perf map this much older than the experiment is of an earlier process with the same ID. */
@@ -64,6 +65,8 @@ static uint32_t call(struct model *model, uint32_t experiment, uint32_t process,
         code_map_find(&model->experiments.items[experiment].kernel, address, &place);
         return call_place(model, parent, place, address);
     }
+    if (python_address_is_one(address) && model_call_python(model, &parent, address))
+        return parent;
     if (process != ANY_PROCESS) {
         const struct process_state *state = &model->processes.items[process];
         if (code_map_find(&state->code, address, &place))
@@ -199,6 +202,8 @@ void model_note_code(struct model *model, uint32_t experiment, uint32_t process,
         note_frame(model, experiment, process, &record->frame);
     else if (record->kind == RECORD_OBJECT_IDENTITY)
         note_identity(model, &state->identities, &record->object_identity);
+    else if (record->kind == RECORD_PYTHON_FUNCTION || record->kind == RECORD_PYTHON_INTERPRETER)
+        model_note_python(model, process, record);
     else if (record->kind == RECORD_CODE_LOAD && record->code_load.is_kernel)
         load_code(model, &state->kernel, &record->code_load);
     else if (process != ANY_PROCESS)

@@ -6,7 +6,9 @@ void filter_init(struct filter *filter, struct model *model, const struct select
     *filter = (struct filter){.model = model,
                               .has_windows = selection_has_windows(selection),
                               .changes_stacks = selection->focus || selection->hide_external ||
-                                                selection->shows_recorded_stacks,
+                                                selection->shows_recorded_stacks ||
+                                                selection->frames != FRAMES_MIXED,
+                              .choice.frames = selection->frames,
                               .visit = visit,
                               .context = context};
     selection_copy(&filter->selection, selection);
@@ -16,6 +18,7 @@ void filter_init(struct filter *filter, struct model *model, const struct select
 void filter_deinit(struct filter *filter)
 {
     selection_deinit(&filter->selection);
+    frame_choice_deinit(&filter->choice);
     ARRAY_DEINIT(&filter->stacks);
     ARRAY_DEINIT(&filter->is_focus);
 }
@@ -54,10 +57,12 @@ static bool take_path(struct filter *filter, uint32_t *path)
     struct stack_builder *builder = &filter->model->builder;
     if (filter->selection.shows_recorded_stacks)
         *path = openmp_recorded_path(&filter->model->openmp, *path);
-    struct filtered_stack result = filter_stack(filter, stack_builder_resolve(builder, *path));
-    if (filter->selection.hide_external)
-        *path = stack_builder_path_of(builder, result.shown);
-    return result.has_focus;
+    uint32_t stack = stack_builder_resolve(builder, *path);
+    uint32_t shown =
+        filter_stack(filter, frame_choice_apply(&filter->choice, builder, stack)).shown;
+    if (filter->selection.hide_external || filter->selection.frames != FRAMES_MIXED)
+        *path = stack_builder_path_of(builder, shown);
+    return filter_stack(filter, stack).has_focus;
 }
 
 bool filter_block(struct filter *filter, uint32_t process, struct block *block)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyzer/model/analysis.h"
+#include "analyzer/model/frame_choice.h"
 #include "analyzer/model/model.h"
 
 struct filtered_stack {
@@ -14,6 +15,7 @@ struct filter {
     struct model *model;
     struct selection selection;
     bool has_windows, changes_stacks;
+    struct frame_choice choice;
     ARRAY(struct filtered_stack) stacks; /* as far as they have been needed */
     ARRAY(bool) is_focus;                /* by function */
     event_visitor *visit;

@@ -33,6 +33,7 @@ void model_deinit(struct model *model)
     ARRAY_DEINIT(&model->threads);
     ARRAY_DEINIT(&model->remark_counts);
     table_deinit(&model->threads_by_id);
+    table_deinit(&model->python_functions);
     numbering_deinit(&model->remarks);
     openmp_paths_deinit(&model->openmp);
     object_finder_deinit(&model->finder);

@@ -51,7 +51,8 @@ struct model {
     ARRAY(struct experiment_state) experiments;
     ARRAY(struct process_state) processes;
     ARRAY(struct thread_state) threads;
-    struct table threads_by_id; /* from process and kernel ID to the latest index plus one */
+    struct table threads_by_id;    /* from process and kernel ID to the latest index plus one */
+    struct table python_functions; /* by the address of the first line */
     unsigned update_count;
 
     /* For the warnings. */
@@ -86,6 +87,13 @@ void model_fill_in_times(struct model *model);
 /* Takes note of a record about objects or code, or of a FRAME, and ignores any other. */
 void model_note_code(struct model *model, uint32_t experiment, uint32_t process,
                      const struct record *record);
+
+/* python_intake.c */
+
+/* Takes note of a record about one of Python's functions or interpreters. */
+void model_note_python(struct model *model, uint32_t process, const struct record *record);
+/* Extends `path` by a call of the Python function at `address`. False if there is none. */
+bool model_call_python(struct model *model, uint32_t *path, uint64_t address);
 
 /* warnings.c */
 

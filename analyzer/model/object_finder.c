@@ -4,6 +4,7 @@
 #include "common/symbols/addresses.h"
 #include "common/symbols/cache.h"
 #include "common/symbols/loaded_image.h"
+#include "common/text.h"
 
 #include <sys/stat.h>
 
@@ -82,6 +83,18 @@ uint32_t object_finder_add_fileless(struct object_finder *finder, const char *na
     struct load_object object = {
         .name = name, .path = name, .build_id = "", .is_external = is_external};
     return add_object(finder, (struct key){.third = (uintptr_t)name}, object,
+                      (struct object_origin){.was_sought = true});
+}
+
+uint32_t object_finder_add_python(struct object_finder *finder, const char *path)
+{
+    struct name_pool *names = &finder->builder->names;
+    struct load_object object = {
+        .name = name_pool_add(names, path[0] == '<' ? path : basename(path)),
+        .path = name_pool_add(names, path),
+        .build_id = "",
+        .is_external = source_is_from_system(path) || text_starts_with(path, "<frozen ")};
+    return add_object(finder, (struct key){.first = 1, .third = (uintptr_t)object.path}, object,
                       (struct object_origin){.was_sought = true});
 }
 

@@ -31,5 +31,8 @@ uint32_t object_finder_add(struct object_finder *finder, const struct record_obj
 uint32_t object_finder_add_fileless(struct object_finder *finder, const char *name,
                                     bool is_external);
 
+/* An object that stands for a file of Python source. */
+uint32_t object_finder_add_python(struct object_finder *finder, const char *path);
+
 /* Opens the object on first use. NULL if it is gone or has been rebuilt. */
 struct symbols *object_finder_symbols(struct object_finder *finder, uint32_t object);

@@ -6,12 +6,14 @@ void selection_deinit(struct selection *selection)
         selection_set(selection, part, NULL, NULL, 0);
     selection_set_focus(selection, NULL);
     selection->hide_external = false;
+    selection->frames = FRAMES_MIXED;
     selection->shows_recorded_stacks = false;
 }
 
 void selection_copy(struct selection *copy, const struct selection *selection)
 {
     *copy = (struct selection){.hide_external = selection->hide_external,
+                               .frames = selection->frames,
                                .shows_recorded_stacks = selection->shows_recorded_stacks};
     for (int part = 0; part < SELECTION_PARTS; part++) {
         const struct window_set *set = &selection->parts[part];
@@ -32,7 +34,7 @@ bool selection_equal(const struct selection *left, const struct selection *right
     for (int part = 0; part < SELECTION_PARTS; part++)
         if (!sets_equal(&left->parts[part], &right->parts[part]))
             return false;
-    if (left->hide_external != right->hide_external ||
+    if (left->hide_external != right->hide_external || left->frames != right->frames ||
         left->shows_recorded_stacks != right->shows_recorded_stacks)
         return false;
     return left->focus && right->focus ? !strcmp(left->focus, right->focus)

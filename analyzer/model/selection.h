@@ -46,11 +46,15 @@ struct window_set {
     size_t count;
 };
 
+/* Which frames of a Python program are shown; see frame_choice.h. */
+enum selection_frames { FRAMES_MIXED, FRAMES_PYTHON, FRAMES_NATIVE };
+
 struct selection {
     struct window_set parts[SELECTION_PARTS];
     char *focus;                /* only stacks that hold this function; NULL for all */
     bool hide_external;         /* each run of system frames becomes one [External Code] frame */
     bool shows_recorded_stacks; /* OpenMP's threads keep their own stacks; see openmp.h */
+    enum selection_frames frames;
 };
 
 void selection_deinit(struct selection *selection);

@@ -5,7 +5,7 @@
 
 enum address_kind { IN_OBJECT, IN_FUNCTION, IN_MODULES };
 
-static uint32_t call_frame(struct stack_builder *builder, uint32_t parent, uint32_t frame)
+uint32_t stack_builder_call_frame(struct stack_builder *builder, uint32_t parent, uint32_t frame)
 {
     struct stacks *stacks = &builder->stacks;
     uint32_t stack = branches_get(&builder->stack_branches, parent, frame, stacks->stacks.count);
@@ -113,6 +113,13 @@ uint32_t stack_builder_call_function(struct stack_builder *builder, uint32_t par
     uint32_t run = find_run(builder, IN_FUNCTION, function, address, line);
     fill_run(builder, run, frame);
     return call_run(builder, parent, run);
+}
+
+uint32_t stack_builder_made_up_frame(struct stack_builder *builder, const char *name)
+{
+    uint32_t function = stack_builder_function(builder, NO_OBJECT, name, NULL, 0);
+    return fill_run(builder, find_run(builder, IN_FUNCTION, function, 0, 0),
+                    (struct code_frame){.function = function});
 }
 
 uint32_t stack_builder_call_address(struct stack_builder *builder, uint32_t parent, uint32_t object,
@@ -269,7 +276,7 @@ uint32_t stack_builder_resolve(struct stack_builder *builder, uint32_t path)
         if (is_head_of(builder, paths[path].parent, run))
             stack = builder->stacks.stacks.items[stack].parent;
         for (uint32_t i = 0; i < run.count; i++)
-            stack = call_frame(builder, stack, run.first + i);
+            stack = stack_builder_call_frame(builder, stack, run.first + i);
         paths[path].stack = stack;
     }
     return stack;
@@ -303,12 +310,12 @@ uint32_t stack_builder_call_folded(struct stack_builder *builder, uint32_t paren
     const struct stacks *stacks = &builder->stacks;
     uint32_t object = stacks->functions.items[stacks->frames.items[frame].function].object;
     if (!stacks->objects.items[object].is_external)
-        return call_frame(builder, parent, frame);
+        return stack_builder_call_frame(builder, parent, frame);
     uint32_t modules = stacks_frame(stacks, parent)->modules;
     if (modules)
         parent = stacks->stacks.items[parent].parent;
     modules = add_module(builder, modules, object);
     struct code_frame folded = {.function = EXTERNAL_FUNCTION, .modules = modules};
-    return call_frame(builder, parent,
-                      fill_run(builder, find_run(builder, IN_MODULES, modules, 0, 0), folded));
+    return stack_builder_call_frame(
+        builder, parent, fill_run(builder, find_run(builder, IN_MODULES, modules, 0, 0), folded));
 }

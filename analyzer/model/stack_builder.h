@@ -82,6 +82,11 @@ void stack_builder_prefetch(struct stack_builder *builder);
 /* The stack of `path`. */
 uint32_t stack_builder_resolve(struct stack_builder *builder, uint32_t path);
 
+/* The stack in which the stack `parent` calls `frame`. */
+uint32_t stack_builder_call_frame(struct stack_builder *builder, uint32_t parent, uint32_t frame);
+/* The frame of a function that is in no object. */
+uint32_t stack_builder_made_up_frame(struct stack_builder *builder, const char *name);
+
 /* A path whose stack is `stack`; always the same one. */
 uint32_t stack_builder_path_of(struct stack_builder *builder, uint32_t stack);
 /* The stack in which `parent` calls `frame`, with each run of system frames folded into one.

@@ -39,6 +39,7 @@ struct load_object {
     const char *build_id;    /* in hexadecimal, or "" */
     struct symbols *symbols; /* NULL until a frame needs it, and if no matching file exists */
     bool is_external;        /* a system library or the kernel: what `external hide` folds */
+    bool holds_interpreter;  /* Python's; it may hold other code too */
 };
 
 /* Clones (f.cold) and inlined copies of a function all have this one number. */
@@ -47,6 +48,7 @@ struct function {
     uint32_t object;
     const char *file; /* where it is defined, or NULL */
     uint32_t line;
+    bool is_python; /* its object is its source file */
 };
 
 /* One level of one address: an address inside inlined code gives one frame for each level. */

@@ -96,6 +96,24 @@ static void put_stacks(struct page *page, struct buffer *out)
         page_put_number(out, stack->frame);
 }
 
+/* For a Python program: the stack that each stack becomes with each other choice of frames. */
+static void put_frame_choices(struct page *page, const struct view *view, struct buffer *out)
+{
+    static const char *const names[] = {
+        [FRAMES_MIXED] = "mixed", [FRAMES_PYTHON] = "python", [FRAMES_NATIVE] = "native"};
+    size_t count = page->catalog->has_python ? page->stacks->stacks.count : 0;
+    for (enum selection_frames frames = FRAMES_PYTHON; frames <= FRAMES_NATIVE; frames++) {
+        AUTO_FREE uint32_t *shown = analysis_choose_frames(view->analysis, frames, count);
+        for (size_t stack = 0; stack < count; stack++)
+            page_put_number(out, shown[stack]);
+    }
+    enum selection_frames first = count == 0         ? FRAMES_MIXED
+                                  : view->has_frames ? view->selection.frames
+                                                     : FRAMES_PYTHON;
+    json_object_update_new(page->description, json_pack("{ss sI}", "firstFrames", names[first],
+                                                        "mixedCount", (json_int_t)count));
+}
+
 static int append_json(const char *bytes, size_t size, void *buffer)
 {
     buffer_append(buffer, bytes, size);
@@ -112,6 +130,8 @@ static struct error *gather(const struct view *view, struct buffer *data)
     TRY(page_add_series(&page));
     TRY(page_add_timeline(&page));
     TRY(page_add_kernel_lanes(&page));
+    AUTO_BUFFER struct buffer choices = {0};
+    put_frame_choices(&page, view, &choices);
     TRY(page_add_code(&page));
     AUTO_BUFFER struct buffer stacks = {0};
     put_stacks(&page, &stacks);
@@ -121,6 +141,7 @@ static struct error *gather(const struct view *view, struct buffer *data)
     json_dump_callback(page.description, append_json, data, JSON_COMPACT);
     buffer_append_char(data, '\0');
     buffer_append(data, stacks.bytes, stacks.size);
+    buffer_append(data, buffer_string(&choices), choices.size);
     buffer_append(data, buffer_string(&page.series), page.series.size);
     return NULL;
 }

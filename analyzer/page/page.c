@@ -18,6 +18,7 @@ void page_init(struct page *page, const struct view *view)
                           .duration_us = 1,
                           .description = json_object()};
     page->view.selection.hide_external = false;
+    page->view.selection.frames = FRAMES_MIXED;
     ARRAY_FOREACH(experiment, &page->catalog->experiments)
         page->duration_us = MAX(page->duration_us, elapsed_us(experiment, experiment->end_ns));
 }

@@ -5,6 +5,20 @@
 /* Sampled amounts are fractions, which may not cancel exactly. */
 static const double least_amount = 0.5;
 
+static void note_python_allocators(const struct catalog *catalog, struct report *report)
+{
+    if (catalog->python_allocators & 1U << PYTHON_ALLOCATOR_PYMALLOC)
+        report_note(report,
+                    "Python's own allocator hides its objects of up to 512 bytes: only the arenas "
+                    "that hold them appear, as mappings. To see each object, run Python with "
+                    "PYTHONMALLOC=malloc in its environment, and without -E or -I.");
+    if (catalog->python_allocators & 1U << PYTHON_ALLOCATOR_MIMALLOC)
+        report_note(report,
+                    "Free-threaded Python's own allocator, mimalloc, hides its objects of every "
+                    "size: only its mappings appear. To see each object, run a Python that has the "
+                    "GIL, with PYTHONMALLOC=malloc in its environment.");
+}
+
 struct error *heap_sites_profile(const struct view *view, struct report *report,
                                  const struct profile **profile)
 {
@@ -16,6 +30,7 @@ struct error *heap_sites_profile(const struct view *view, struct report *report,
                             report->name);
     if (metric->is_sampled)
         report_note(report, "Allocations were sampled, so their counts and bytes are estimates.");
+    note_python_allocators(analysis_catalog(view->analysis), report);
     return analysis_path_profile(view->analysis, &view->selection, profile);
 }
 

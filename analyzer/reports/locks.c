@@ -146,7 +146,9 @@ static void put_group(const struct view *view, struct sheet *sheet, struct wait_
     const struct lock_wait *wait = &group->first->wait;
     AUTO_FREE char *address = string_format("0x%" PRIx64, wait->object);
     AUTO_FREE char *name =
-        analysis_variable_name(view->analysis, group->first->process, wait->object);
+        wait->kind == WAIT_GIL
+            ? string_copy("Python's GIL")
+            : analysis_variable_name(view->analysis, group->first->process, wait->object);
     sheet_add_row(sheet, 0);
     sheet_put_text(sheet, name ?: address);
     sheet_put_text(sheet, address);

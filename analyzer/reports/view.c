@@ -36,11 +36,21 @@ void view_clear(struct view *view)
 {
     bool hide_external = view->selection.hide_external;
     bool shows_recorded_stacks = view->selection.shows_recorded_stacks;
+    enum selection_frames frames = view->selection.frames;
     analysis_destroy(view->analysis);
     selection_deinit(&view->selection);
+    view->selection.frames = frames;
     view->selection.hide_external = hide_external;
     view->selection.shows_recorded_stacks = shows_recorded_stacks;
     view->analysis = analysis_create(&view->options);
+}
+
+struct error *view_prefer_python(struct view *view)
+{
+    TRY(analysis_update(view->analysis));
+    if (!view->has_frames && analysis_catalog(view->analysis)->has_python)
+        view->selection.frames = FRAMES_PYTHON;
+    return NULL;
 }
 
 void view_deinit(struct view *view)

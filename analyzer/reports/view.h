@@ -20,6 +20,7 @@ struct view {
     size_t limit;                 /* of rows, besides <Total>; 0 for none */
     bool has_limit;               /* the user set it, if only to none */
     struct source_files *sources; /* knows each `pathmap` and the experiments' archives */
+    bool has_frames;              /* the user has chosen `frames` */
     bool is_comparing;
     bool has_fail_above;
     double fail_above_percent;
@@ -40,6 +41,9 @@ MUST_USE struct error *view_add_experiment(struct view *view, const char *path);
 
 /* Replaces `analysis` with an empty one and clears the selection. The settings stay. */
 void view_clear(struct view *view);
+/* Reads the experiments, and chooses `frames python` if they have any such frame and the user has
+ * made no choice. */
+MUST_USE struct error *view_prefer_python(struct view *view);
 /* Reads what is new in the experiments and applies the settings to it. Precedes each report. */
 MUST_USE struct error *view_refresh(struct view *view);
 

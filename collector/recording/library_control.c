@@ -20,7 +20,8 @@ struct error *library_control_open(struct events_header *events, const struct se
     if (failure)
         return error_system(failure, "cannot map the experiment's control block");
     *result = window;
-    (*result)->settings.features = settings->kinds | (settings->follow ? CONTROL_FOLLOW : 0);
+    (*result)->settings.features = settings->kinds | (settings->follow ? CONTROL_FOLLOW : 0) |
+                                   (settings->python ? CONTROL_PYTHON : 0);
     (*result)->version = CONTROL_VERSION;
     return NULL;
 }

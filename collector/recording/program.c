@@ -65,6 +65,8 @@ static void examine(struct program *program)
         program->obstacle = "it does not use the C library";
     struct symbols_symbol symbol;
     program->has_own_allocator = symbols_find_export(program->symbols, "malloc", &symbol);
+    program->is_python = symbols_find_export(program->symbols, "Py_BytesMain", &symbol) ||
+                         symbols_imports(program->symbols, "Py_BytesMain");
 }
 
 struct error *program_inspect(const char *path, struct program *program)

@@ -13,6 +13,7 @@ struct program {
     /* Why libcollector.so cannot enter it, as in "it is statically linked"; NULL if it can. */
     const char *obstacle;
     bool is_script;
+    bool is_python;         /* the interpreter itself, and not a program that embeds it */
     bool has_own_allocator; /* it defines malloc, so no library can stand in front of that */
     /* It has code that installs a seccomp filter without the C library. Not set for a process. */
     bool installs_unseen_filter;

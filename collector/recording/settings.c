@@ -31,6 +31,7 @@ void settings_init(struct settings *settings)
         .limit_bytes = 2000 * MEGABYTE,
         .archive = SETTINGS_ARCHIVE_ON,
         .follow = true,
+        .python = true,
         .directory = ".",
     };
 }
@@ -307,6 +308,16 @@ static void describe_follow(const struct settings *settings, struct buffer *out)
     buffer_format(out, "follow %s\n", switch_names[settings->follow]);
 }
 
+static struct error *parse_python(struct settings_parser *parser)
+{
+    return take_switch(parser, &parser->settings->python);
+}
+
+static void describe_python(const struct settings *settings, struct buffer *out)
+{
+    buffer_format(out, "python %s\n", switch_names[settings->python]);
+}
+
 static const struct setting_type general_settings[] = {
     {"sample", .parse = parse_sample, .describe = describe_sample,
      .help = "sample periodic|manual, sample period 1|SECONDS\n",
@@ -333,6 +344,9 @@ static const struct setting_type general_settings[] = {
     {"follow", .parse = parse_follow, .describe = describe_follow,
      .help = "follow on|off                Record descendants too\n",
      .flags = {{"F", NULL, "follow"}}, .completions = {{"follow", "on off"}}},
+    {"python", .parse = parse_python, .describe = describe_python,
+     .help = "python on|off                Python's frames among the native ones\n",
+     .flags = {{"python", NULL, "python"}}, .completions = {{"python", "on off"}}},
 };
 
 const struct setting_type *settings_type(size_t index)

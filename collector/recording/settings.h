@@ -55,6 +55,7 @@ struct settings {
     uint64_t limit_bytes; /* Zero is unlimited. */
     enum settings_archive archive;
     bool follow;
+    bool python; /* Stacks include Python's frames. */
 
     char directory[PATH_MAX];
     char filename[PATH_MAX]; /* Empty: named after the group, or test.1.er. */

@@ -93,6 +93,15 @@ static struct error *run_external(struct shell *shell, const struct invocation *
     return NULL;
 }
 
+static struct error *run_frames(struct shell *shell, const struct invocation *call)
+{
+    int frames;
+    TRY(parse_choice(call, &frames));
+    view_of(shell)->selection.frames = frames;
+    view_of(shell)->has_frames = true;
+    return NULL;
+}
+
 static struct error *run_viewmode(struct shell *shell, const struct invocation *call)
 {
     int is_machine;
@@ -182,6 +191,17 @@ const struct command print_setting_commands[] = {
         .summary = "Fold each run of system-library frames into [External Code]",
         .example = "external hide",
         .run = run_external,
+        .complete = complete_choice,
+    },
+    {
+        .name = "frames",
+        .arguments = "mixed|python|native",
+        .summary = "Choose the frames of a Python program",
+        .help = "`mixed` shows Python's frames among the native ones. `python` leaves out the\n"
+                "interpreter, so that exclusive cost falls on Python functions and on the native\n"
+                "code that they call. `native` leaves out Python's frames.",
+        .example = "frames python",
+        .run = run_frames,
         .complete = complete_choice,
     },
     {

@@ -102,6 +102,7 @@ enum control_clock {
 
 /* `settings.features` is a set of enum data_kind, together with these bits. */
 enum control_feature {
+    CONTROL_PYTHON = 1 << 28, /* stacks include Python's frames */
     CONTROL_FOLLOW = 1 << 29,
     CONTROL_RELEASE_STACKS = 1 << 30, /* with DATA_HEAP: releases carry a stack, for showblock */
 };
@@ -230,6 +231,9 @@ enum control_thread_flag {
     CONTROL_THREAD_MASKED_FAULTS = 32, /* the target believes SIGBUS to be blocked */
     CONTROL_THREAD_OUTSIDE = 64,       /* see struct control_handover */
     CONTROL_THREAD_NEW_OBJECT = 128,   /* it has announced an object; cleared from outside */
+    /* With CONTROL_THREAD_WANTS_SIGNALS: the process's later threads, and those of its forks, are
+     * to start with signals. */
+    CONTROL_THREAD_MOVES_PROCESS = 1 << 12,
 };
 
 /* One live thread; or, if `tid` is control_other_threads_tid(pid), the CPU time of a process's

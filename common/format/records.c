@@ -28,6 +28,7 @@ const char *record_wait_name(enum record_wait_kind kind)
         [WAIT_SEMAPHORE] = "semaphore",
         [WAIT_BARRIER] = "barrier",
         [WAIT_JOIN] = "join",
+        [WAIT_GIL] = "GIL",
     };
-    return kind <= WAIT_JOIN ? names[kind] : "lock";
+    return kind <= WAIT_GIL ? names[kind] : "lock";
 }

@@ -53,6 +53,7 @@ enum record_wait_kind {
     WAIT_SEMAPHORE,
     WAIT_BARRIER,
     WAIT_JOIN,
+    WAIT_GIL, /* Python's global interpreter lock */
 };
 
 /* "mutex", "read lock" and so on. */
@@ -61,7 +62,8 @@ const char *record_wait_name(enum record_wait_kind kind);
 /* Waiting on a condition, a barrier, a semaphore or a join is how an idle thread looks. */
 static inline bool record_wait_is_for_lock(enum record_wait_kind kind)
 {
-    return kind == WAIT_MUTEX || kind == WAIT_READ_LOCK || kind == WAIT_WRITE_LOCK;
+    return kind == WAIT_MUTEX || kind == WAIT_READ_LOCK || kind == WAIT_WRITE_LOCK ||
+           kind == WAIT_GIL;
 }
 
 /* Which part of a new thread's life a clock record covers. */
@@ -74,6 +76,14 @@ enum record_clock_part {
 };
 
 enum record_offcpu_reason { OFFCPU_LOCK, OFFCPU_SLEEP, OFFCPU_IO, OFFCPU_IDLE, OFFCPU_RUNNABLE };
+
+/* What gives a Python program its small objects. Heap tracing sees only those of malloc. */
+enum record_python_allocator {
+    PYTHON_ALLOCATOR_UNKNOWN,
+    PYTHON_ALLOCATOR_PYMALLOC,
+    PYTHON_ALLOCATOR_MALLOC,
+    PYTHON_ALLOCATOR_MIMALLOC,
+};
 
 /* Why events stopped before the experiment closed. */
 enum record_halt { HALT_NONE, HALT_LIMIT, HALT_DISK_FULL, HALT_NO_MEMORY };

@@ -10,6 +10,7 @@ enum { REFERENCE_TAGS = 3 };
 
 struct python_walker {
     struct python_reader reader;
+    uint64_t thread;
     struct python_frame *frames;
     size_t count, capacity;
 };
@@ -34,10 +35,14 @@ WALK enum python_walk take_frame(struct python_walker *walk, uint64_t *address, 
     return PYTHON_WHOLE;
 }
 
-/* The CFrames that a thread state leads to end with one that is not on the native stack. */
-WALK uint64_t next_loop(const struct python_reader *reader, uint64_t loop)
+/* The CFrame of the enclosing call of the loop. The last is part of the thread state, and in 3.10
+ * its link is not initialised. */
+WALK uint64_t next_loop(const struct python_walker *walk, uint64_t loop)
 {
-    return python_word(reader, loop + reader->interpreter->layout.loop_previous);
+    enum { LARGEST_THREAD_STATE = 512 };
+    return loop - walk->thread < LARGEST_THREAD_STATE
+               ? 0
+               : python_word(&walk->reader, loop + walk->reader.interpreter->layout.loop_previous);
 }
 
 /* In 3.10, each frame has a call of the evaluation loop to itself. The exceptions are a frame that
@@ -46,52 +51,53 @@ static void pair_unevenly(struct python_walker *walk, uint64_t loop)
 {
     const struct python_reader *reader = &walk->reader;
     size_t loop_count = 0;
-    for (uint64_t each = loop; loop_count < PYTHON_MOST_FRAMES && (each = next_loop(reader, each));)
+    for (uint64_t each = loop; loop_count < PYTHON_MOST_FRAMES && (each = next_loop(walk, each));)
         loop_count++;
     for (; loop_count > walk->count; loop_count--)
-        loop = next_loop(reader, loop);
+        loop = next_loop(walk, loop);
     for (size_t i = 0; i < walk->count; i++) {
         int32_t depth = -1;
         python_read(reader, walk->frames[i].address + reader->interpreter->layout.frame_owner,
                     &depth, sizeof depth);
         walk->frames[i].anchor = loop_count ? loop : UINT64_MAX;
         if (loop_count > 0 && (depth < 0 || loop_count == walk->count - i)) {
-            loop = next_loop(reader, loop);
+            loop = next_loop(walk, loop);
             loop_count--;
         }
     }
 }
 
-WALK enum python_walk walk_frame_objects(struct python_walker *walk, uint64_t thread)
+WALK enum python_walk walk_frame_objects(struct python_walker *walk)
 {
     const struct python_reader *reader = &walk->reader;
     const struct python_layout *layout = &reader->interpreter->layout;
-    uint64_t first_loop = python_word(reader, thread + layout->thread_loop), loop = first_loop;
-    uint64_t frame = python_word(reader, thread + layout->thread_frame);
+    uint64_t first_loop = python_word(reader, walk->thread + layout->thread_loop),
+             loop = first_loop;
+    uint64_t frame = python_word(reader, walk->thread + layout->thread_frame);
     if (!loop)
         return PYTHON_BROKEN;
     while (frame) {
         enum python_walk status = take_frame(walk, &frame, loop);
         if (status != PYTHON_WHOLE)
             return status;
-        loop = loop ? next_loop(reader, loop) : 0;
+        loop = loop ? next_loop(walk, loop) : 0;
     }
-    if (UNLIKELY(!loop || next_loop(reader, loop)))
+    if (UNLIKELY(!loop || next_loop(walk, loop)))
         pair_unevenly(walk, first_loop);
     return PYTHON_WHOLE;
 }
 
 /* In 3.11, a call of the loop runs the frames from its own innermost up to its caller's. */
-WALK enum python_walk walk_loops(struct python_walker *walk, uint64_t thread)
+WALK enum python_walk walk_loops(struct python_walker *walk)
 {
     const struct python_reader *reader = &walk->reader;
     const struct python_layout *layout = &reader->interpreter->layout;
-    uint64_t loop = python_word(reader, thread + layout->thread_loop);
+    uint64_t loop = python_word(reader, walk->thread + layout->thread_loop);
     if (!loop)
         return PYTHON_BROKEN;
     uint64_t frame = python_word(reader, loop + layout->loop_frame);
     for (size_t i = 0; frame; i++) {
-        uint64_t outer = next_loop(reader, loop);
+        uint64_t outer = next_loop(walk, loop);
         if (!outer || i == PYTHON_MOST_FRAMES)
             return PYTHON_BROKEN;
         for (uint64_t end = python_word(reader, outer + layout->loop_frame); frame != end;) {
@@ -105,12 +111,12 @@ WALK enum python_walk walk_loops(struct python_walker *walk, uint64_t thread)
 }
 
 /* From 3.12, each call of the loop begins with an entry frame, which is on the native stack. */
-WALK enum python_walk walk_entries(struct python_walker *walk, uint64_t thread)
+WALK enum python_walk walk_entries(struct python_walker *walk)
 {
     const struct python_reader *reader = &walk->reader;
     const struct python_layout *layout = &reader->interpreter->layout;
-    uint64_t holder =
-        layout->thread_loop ? python_word(reader, thread + layout->thread_loop) : thread;
+    uint64_t holder = layout->thread_loop ? python_word(reader, walk->thread + layout->thread_loop)
+                                          : walk->thread;
     if (!holder)
         return PYTHON_BROKEN;
     uint64_t frame = python_word(reader, holder + layout->thread_frame + layout->loop_frame);
@@ -134,12 +140,12 @@ WALK enum python_walk walk_entries(struct python_walker *walk, uint64_t thread)
     return anchored == walk->count ? PYTHON_WHOLE : PYTHON_BROKEN;
 }
 
-WALK enum python_walk walk_thread(struct python_walker walk, uint64_t thread, size_t *count)
+WALK enum python_walk walk_thread(struct python_walker walk, size_t *count)
 {
     unsigned minor = walk.reader.interpreter->minor;
-    enum python_walk status = minor == 10   ? walk_frame_objects(&walk, thread)
-                              : minor == 11 ? walk_loops(&walk, thread)
-                                            : walk_entries(&walk, thread);
+    enum python_walk status = minor == 10   ? walk_frame_objects(&walk)
+                              : minor == 11 ? walk_loops(&walk)
+                                            : walk_entries(&walk);
     *count = walk.count;
     return status;
 }
@@ -147,11 +153,28 @@ WALK enum python_walk walk_thread(struct python_walker walk, uint64_t thread, si
 enum python_walk python_read_frames(const struct python_reader *reader, uint64_t thread,
                                     struct python_frame *frames, size_t capacity, size_t *count)
 {
+    struct python_reader own = {.interpreter = reader->interpreter};
     if (reader->read)
-        return walk_thread((struct python_walker){*reader, frames, 0, capacity}, thread, count);
-    return walk_thread(
-        (struct python_walker){{.interpreter = reader->interpreter}, frames, 0, capacity}, thread,
-        count);
+        return walk_thread((struct python_walker){*reader, thread, frames, 0, capacity}, count);
+    return walk_thread((struct python_walker){own, thread, frames, 0, capacity}, count);
+}
+
+size_t python_splice(uint64_t *addresses, const uint64_t *sps, size_t native_count,
+                     const struct python_frame *frames, size_t python_count)
+{
+    const uint64_t *native =
+        memmove(addresses + python_count, addresses, native_count * sizeof *addresses);
+    size_t count = 0;
+    for (size_t i = 0; i < native_count; i++) {
+        addresses[count++] = native[i];
+        size_t run = i + 1 < native_count
+                         ? python_frames_run_by(frames, python_count, sps[i], sps[i + 1])
+                         : python_count;
+        for (python_count -= run; run > 0; run--, frames++)
+            if (frames->address)
+                addresses[count++] = frames->address;
+    }
+    return count;
 }
 
 int64_t python_frame_offset(const struct python_reader *reader, const struct python_frame *frame)

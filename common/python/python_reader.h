@@ -62,11 +62,18 @@ const char *python_identify(struct python_interpreter *interpreter,
                             const struct python_reader *reader, python_symbol_finder *find_symbol,
                             void *context);
 
-/* From then on, one thread frees the states of the others, which may still be running. */
-static inline bool python_is_finalizing(const struct python_reader *reader)
+enum { PYTHON_VERSION_SIZE = sizeof "255.255t" };
+
+/* As in "3.14t"; empty if the version is older than 3.10. */
+void python_describe_version(const struct python_interpreter *interpreter,
+                             char version[PYTHON_VERSION_SIZE]);
+
+/* The PyThreadState that is finalizing the interpreter, or 0. It frees the states of other threads,
+ * which may still be running. */
+static inline uint64_t python_finalizing_thread(const struct python_reader *reader)
 {
     const struct python_interpreter *python = reader->interpreter;
-    return python_word(reader, python->runtime + python->layout.runtime_finalizing) != 0;
+    return python_word(reader, python->runtime + python->layout.runtime_finalizing);
 }
 
 /* The address of the PyThreadState whose Python code runs innermost on the native stack that lies
@@ -110,6 +117,12 @@ static inline size_t python_frames_run_by(const struct python_frame *frames, siz
     return run;
 }
 
+/* Puts the `address` of each Python frame, unless that is 0, among the native `addresses`, as a
+ * caller of the native frame that runs it. `sps` has the native frames' stack pointers. All three
+ * start at the innermost frame. `addresses` needs room for both counts. Returns its new count. */
+size_t python_splice(uint64_t *addresses, const uint64_t *sps, size_t native_count,
+                     const struct python_frame *frames, size_t python_count);
+
 /* How far the frame has come in its code, in bytes; negative if it has not begun. */
 int64_t python_frame_offset(const struct python_reader *reader, const struct python_frame *frame);
 
@@ -142,6 +155,8 @@ bool python_read_text(const struct python_reader *reader, uint64_t text, char *i
 struct python_gil {
     uint64_t mutex;  /* the pthread_mutex_t that guards it */
     uint64_t holder; /* the pthread_t of the thread that holds it; 0 while it is free */
+    /* The address is where a thread that has let it go waits for another to take it. */
+    bool is_handover;
 };
 
 /* Whether `address` lies in a condition variable or mutex of some interpreter's GIL. */

@@ -83,6 +83,24 @@ const char *python_identify(struct python_interpreter *python, const struct pyth
     return NULL;
 }
 
+static char *put_number(char *version, unsigned number)
+{
+    for (unsigned unit = 100; unit > 0; unit /= 10)
+        if (number >= unit || unit == 1)
+            *version++ = (char)('0' + number / unit % 10);
+    *version = '\0';
+    return version;
+}
+
+void python_describe_version(const struct python_interpreter *interpreter,
+                             char version[PYTHON_VERSION_SIZE])
+{
+    *version = '\0';
+    if (interpreter->major)
+        stpcpy(put_number(stpcpy(put_number(version, interpreter->major), "."), interpreter->minor),
+               interpreter->is_free_threaded ? "t" : "");
+}
+
 /* The anchor of the thread's innermost frame, or 0. */
 static uint64_t innermost_anchor(const struct python_reader *reader, uint64_t thread)
 {
@@ -138,7 +156,9 @@ static bool read_gil_at(const struct python_reader *reader, uint64_t start, uint
         address >= start + sizeof state ||
         !python_read(reader, start, &state, offsetof(struct python_gil_state, switch_count)))
         return false;
-    *gil = (struct python_gil){.mutex = start + offsetof(struct python_gil_state, mutex)};
+    *gil = (struct python_gil){
+        .mutex = start + offsetof(struct python_gil_state, mutex),
+        .is_handover = address >= start + offsetof(struct python_gil_state, switch_condition)};
     if (state.is_locked > 0 && state.last_holder)
         gil->holder =
             python_word(reader, state.last_holder + reader->interpreter->layout.thread_handle);

@@ -216,13 +216,15 @@ enum unwind_status unwind_step(struct unwind_cursor *cursor)
     return step(cursor);
 }
 
-enum unwind_status unwind_stack(struct unwind_cursor *cursor, uint64_t *addresses, size_t capacity,
-                                size_t *count)
+enum unwind_status unwind_frames(struct unwind_cursor *cursor, uint64_t *addresses, uint64_t *sps,
+                                 size_t capacity, size_t *count)
 {
     size_t stored = 0;
     enum unwind_status status;
     do {
         uint64_t pc = cursor->pc;
+        if (sps)
+            sps[stored] = cursor->sp;
         addresses[stored++] = unwind_address(cursor);
         status = step(cursor);
         /* A signal handler returns to the first instruction of the signal trampoline, which no

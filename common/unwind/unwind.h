@@ -143,7 +143,14 @@ static inline uint64_t unwind_address(const struct unwind_cursor *cursor)
 
 /*
  * Stores unwind_address of the cursor's frame and of each caller, innermost first, and their
- * number in `count`. `capacity` is at least 1. Returns why the walk ended.
+ * number in `count`. Unless `sps` is NULL, it gets each frame's stack pointer. `capacity` is at
+ * least 1. Returns why the walk ended.
  */
-enum unwind_status unwind_stack(struct unwind_cursor *cursor, uint64_t *addresses, size_t capacity,
-                                size_t *count);
+enum unwind_status unwind_frames(struct unwind_cursor *cursor, uint64_t *addresses, uint64_t *sps,
+                                 size_t capacity, size_t *count);
+
+static inline enum unwind_status unwind_stack(struct unwind_cursor *cursor, uint64_t *addresses,
+                                              size_t capacity, size_t *count)
+{
+    return unwind_frames(cursor, addresses, NULL, capacity, count);
+}

@@ -97,7 +97,7 @@ static void create_timer(struct library_thread *thread)
         atomic_fetch_or(&thread->enrolment.slot->flags, CONTROL_THREAD_OUTSIDE);
         return;
     }
-    if (engine == CONTROL_CLOCK_SIGNALS)
+    if (engine == CONTROL_CLOCK_SIGNALS || library.connection->has_moved_to_signals)
         atomic_fetch_or(&thread->enrolment.slot->flags, CONTROL_THREAD_CLOCKED);
     int error = start_timer(thread);
     bool is_gone = error == EINVAL && thread_read_cpu_ns(thread->tid) == 0;
@@ -149,6 +149,8 @@ static void leave_standby(struct library_thread *thread)
     thread->slot->signals_since_ns = clock_now_ns();
     atomic_fetch_or(&thread->slot->flags, CONTROL_THREAD_CLOCKED);
     GLOBAL_LOCK_SCOPE();
+    if (thread->slot->flags & CONTROL_THREAD_MOVES_PROCESS)
+        thread->connection->has_moved_to_signals = true;
     if (thread_is_enrolled(thread))
         arm_timer(thread);
 }

@@ -9,9 +9,10 @@ struct connection {
     struct events_header *events;
     uint32_t process; /* this process's number in the experiment */
     uint32_t references;
-    uint32_t mode;         /* the library's mode while the connection is open */
-    bool is_enrolling;     /* the threads that were already running are not all enrolled yet */
-    bool is_clock_outside; /* see handover.h */
+    uint32_t mode;             /* the library's mode while the connection is open */
+    bool is_enrolling;         /* the threads that were already running are not all enrolled yet */
+    bool is_clock_outside;     /* see handover.h */
+    bool has_moved_to_signals; /* see CONTROL_THREAD_MOVES_PROCESS */
     struct slots slots;
 };
 

@@ -73,16 +73,18 @@ bool dynamic_tables_is_libc(const struct dynamic_tables *tables)
     return tables->soname && same_name(tables->soname, "libc.so.6");
 }
 
-static bool defines_function(const struct dynamic_tables *tables, uint32_t index, const char *name)
+/* `types` has a bit for each type of symbol that will do. */
+static bool defines(const struct dynamic_tables *tables, uint32_t index, const char *name,
+                    unsigned types)
 {
     const Elf64_Sym *symbol = &tables->symbols[index];
-    unsigned type = ELF64_ST_TYPE(symbol->st_info);
-    return symbol->st_shndx != SHN_UNDEF && (type == STT_FUNC || type == STT_GNU_IFUNC) &&
+    return symbol->st_shndx != SHN_UNDEF && (types & 1U << ELF64_ST_TYPE(symbol->st_info)) &&
            !(tables->versions && (tables->versions[index] & VERSION_HIDDEN)) &&
            same_name(tables->strings + symbol->st_name, name);
 }
 
-static Elf64_Sym *find_by_gnu_hash(const struct dynamic_tables *tables, const char *name)
+static Elf64_Sym *find_by_gnu_hash(const struct dynamic_tables *tables, const char *name,
+                                   unsigned types)
 {
     const uint32_t *header = tables->gnu_hash;
     uint32_t bucket_count = header[0], first_hashed = header[1], bloom_words = header[2];
@@ -94,7 +96,7 @@ static Elf64_Sym *find_by_gnu_hash(const struct dynamic_tables *tables, const ch
     uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0;
     for (; index != 0; index++) {
         uint32_t chain = chains[index - first_hashed];
-        if ((chain | 1) == (hash | 1) && defines_function(tables, index, name))
+        if ((chain | 1) == (hash | 1) && defines(tables, index, name, types))
             return &tables->symbols[index];
         if (chain & 1)
             break;
@@ -102,16 +104,27 @@ static Elf64_Sym *find_by_gnu_hash(const struct dynamic_tables *tables, const ch
     return NULL;
 }
 
-Elf64_Sym *dynamic_tables_find_function(const struct dynamic_tables *tables, const char *name)
+static Elf64_Sym *find(const struct dynamic_tables *tables, const char *name, unsigned types)
 {
     if (!tables->symbols || !tables->strings)
         return NULL;
     if (tables->gnu_hash)
-        return find_by_gnu_hash(tables, name);
+        return find_by_gnu_hash(tables, name, types);
     for (uint32_t index = 1; tables->sysv_hash && index < tables->sysv_hash[1]; index++)
-        if (defines_function(tables, index, name))
+        if (defines(tables, index, name, types))
             return &tables->symbols[index];
     return NULL;
+}
+
+Elf64_Sym *dynamic_tables_find_function(const struct dynamic_tables *tables, const char *name)
+{
+    return find(tables, name, 1U << STT_FUNC | 1U << STT_GNU_IFUNC);
+}
+
+void *dynamic_tables_variable_address(const struct dynamic_tables *tables, const char *name)
+{
+    const Elf64_Sym *symbol = find(tables, name, 1U << STT_OBJECT);
+    return symbol ? (void *)(tables->bias + symbol->st_value) : NULL;
 }
 
 void *dynamic_tables_function_address(const struct dynamic_tables *tables, const char *name)

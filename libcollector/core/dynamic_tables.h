@@ -35,6 +35,9 @@ Elf64_Sym *dynamic_tables_find_function(const struct dynamic_tables *tables, con
 /* Where calls to that function go, or NULL. */
 void *dynamic_tables_function_address(const struct dynamic_tables *tables, const char *name);
 
+/* A variable that the object defines, or NULL. */
+void *dynamic_tables_variable_address(const struct dynamic_tables *tables, const char *name);
+
 /* Given the symbol of a relocation and the address in its slot, returns the address to store. */
 typedef void *dynamic_tables_rebinder(void *context, const char *name, void *current);
 

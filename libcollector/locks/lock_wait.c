@@ -106,7 +106,18 @@ static void watch_ahead(const struct thread_wait *wait)
         watch(wait->object, wait->start_ns + threshold_ns);
 }
 
+bool wait_goes_on(const void *object, pid_t holder)
+{
+    const struct thread_wait *wait = library_thread ? &locks_of(library_thread)->wait : NULL;
+    return wait && wait->start_ns && wait->object == object && wait->holder == holder;
+}
+
 bool wait_start(enum record_wait_kind kind, const void *object)
+{
+    return wait_start_behind(kind, object, 0);
+}
+
+bool wait_start_behind(enum record_wait_kind kind, const void *object, pid_t holder)
 {
     struct library_thread *thread = library_mode() & LOCKS_OFF ? NULL : thread_enter();
     if (!thread)
@@ -120,7 +131,7 @@ bool wait_start(enum record_wait_kind kind, const void *object)
         *wait = (struct thread_wait){.stopped_ns = stopped_ns(),
                                      .object = object,
                                      .kind = kind,
-                                     .holder = holder_of(kind, object)};
+                                     .holder = holder ?: holder_of(kind, object)};
         wait->start_ns = clock_now_ns();
         slot->wait_stopped_ns = wait->stopped_ns;
         slot->wait_object = (uintptr_t)object;
@@ -142,7 +153,7 @@ void wait_announce(const struct machine_frame *frame)
         pid_t holder = holder_of(wait->kind, wait->object);
         wait->holder = holder ? holder : wait->holder;
         record_beginning(thread, frame);
-        if (wait->is_recorded && wait->kind == WAIT_MUTEX)
+        if (wait->is_recorded && (wait->kind == WAIT_MUTEX || wait->kind == WAIT_GIL))
             watch(wait->object, 0);
     }
     thread_leave(thread);

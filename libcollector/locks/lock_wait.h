@@ -11,6 +11,12 @@ void wait_capture_ahead(const struct machine_frame *frame);
  * wait_announce and wait_finish are then not called.  */
 bool wait_start(enum record_wait_kind kind, const void *object);
 
+/* The same, for a lock whose holder the caller knows. */
+bool wait_start_behind(enum record_wait_kind kind, const void *object, pid_t holder);
+
+/* Whether the thread has started such a wait, and has not finished it. */
+bool wait_goes_on(const void *object, pid_t holder);
+
 /* Records the wait's beginning. `frame` is that of the wrapper. A wait that proves to be short is
  * dropped at its end. */
 void wait_announce(const struct machine_frame *frame);

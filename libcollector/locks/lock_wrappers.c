@@ -2,7 +2,7 @@
  * that is free costs one attempt to take it, and no reading of the clock. */
 #include "common/clock.h"
 #include "libcollector/locks/deadlock_detector.h"
-#include "libcollector/locks/lock_wait.h"
+#include "libcollector/locks/gil_wait.h"
 
 #include <errno.h>
 
@@ -280,8 +280,15 @@ int wrap_mtx_unlock(mtx_t *mutex)
     {                                                                                              \
         if (library_mode() & LOCKS_OFF)                                                            \
             return library.real.name arguments;                                                    \
-        wait_record_release(mutex, prepare_release(mutex, MACHINE_FRAME()), MACHINE_FRAME());      \
-        int result = WAIT_IN(WAIT_CONDITION, condition, name arguments);                           \
+        int result;                                                                                \
+        if (gil_wait_begin(condition, MACHINE_FRAME())) {                                          \
+            observe(DEADLOCK_RELEASING, WAIT_MUTEX, mutex, MACHINE_FRAME());                       \
+            result = library.real.name arguments;                                                  \
+            gil_wait_end(condition, MACHINE_FRAME());                                              \
+        } else {                                                                                   \
+            wait_record_release(mutex, prepare_release(mutex, MACHINE_FRAME()), MACHINE_FRAME());  \
+            result = WAIT_IN(WAIT_CONDITION, condition, name arguments);                           \
+        }                                                                                          \
         observe(DEADLOCK_ACQUIRED, WAIT_MUTEX, mutex, MACHINE_FRAME());                            \
         return result;                                                                             \
     }

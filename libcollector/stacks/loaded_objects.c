@@ -107,6 +107,7 @@ static void remove_known(struct stream *stream, size_t index)
     if (stream)
         STREAM_WRITE(stream, object_unload, clock_now_ns(), .start = known[index].start);
     *recent_entry(known[index].identity) = 0;
+    python_presence_remove(&objects.python, known[index].start);
     known[index] = known[--objects.count];
     end_epoch();
 }
@@ -121,7 +122,7 @@ static bool remove_overlapped(struct stream *stream, const struct known_object *
     return objects.count != count_before;
 }
 
-/* Returns whether the object has replaced another. */
+/* Returns whether the stacks that were taken before are stale. */
 static bool record_object(struct stream *stream, const struct dl_find_object *found)
 {
     struct object_description *description = NULL;
@@ -142,10 +143,15 @@ static bool record_object(struct stream *stream, const struct dl_find_object *fo
                  .file_modified_ns = clock_timespec_ns(status.st_mtim), .path = description->path,
                  .build_id = description->build_id, .fingerprint = description->fingerprint);
     ((struct known_object *)objects.known.base)[objects.count++] = description->object;
+    bool is_python = python_presence_add(
+        &objects.python, found->dlfo_link_map,
+        (struct binding_range){description->object.start, description->object.end});
+    if (is_python)
+        end_epoch();
     system_unmap(description, sizeof *description);
     if (library_thread && library_thread->slot)
         library_thread->slot->flags |= CONTROL_THREAD_NEW_OBJECT;
-    return has_replaced;
+    return has_replaced || is_python;
 }
 
 static __attribute__((noinline)) bool
@@ -158,9 +164,9 @@ announce(struct stream *stream, const struct dl_find_object *found, uint64_t ide
     size_t index = 0;
     while (index < objects.count && known[index].identity != identity)
         index++;
-    bool has_replaced = index == objects.count && record_object(stream, found);
+    bool are_stacks_stale = index == objects.count && record_object(stream, found);
     *recent_entry(identity) = identity;
-    return !has_replaced;
+    return !are_stacks_stale;
 }
 
 struct announcement {

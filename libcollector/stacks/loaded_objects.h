@@ -6,6 +6,7 @@
 #include "common/unwind/unwind.h"
 #include "libcollector/core/library_state.h"
 #include "libcollector/core/region.h"
+#include "libcollector/stacks/python_presence.h"
 
 enum { OBJECTS_CACHE_SIZE = 1024 };
 
@@ -18,13 +19,15 @@ struct loaded_objects {
     _Atomic uint64_t recent[OBJECTS_CACHE_SIZE]; /* some identities of `known`, read with no lock */
     struct region known;                         /* under the global lock */
     size_t count;
+    struct python_presence python;
     struct unwind_cache rules;
 };
 
 extern LIBRARY_GLOBAL struct loaded_objects objects;
 
 /* Records the objects that hold these addresses, unless that has been done. Returns false if an
- * object has taken the place of an unloaded one; `epoch` has then changed. May change errno. */
+ * object has taken the place of an unloaded one, or is Python's interpreter; `epoch` has then
+ * changed. May change errno. */
 bool objects_announce(struct stream *stream, const uint64_t *addresses, size_t count);
 
 /* Records every object. Takes the loader's lock. */

@@ -7,6 +7,7 @@
 #include "libcollector/core/library_thread.h"
 #include "libcollector/stacks/last_stack.h"
 #include "libcollector/stacks/loaded_objects.h"
+#include "libcollector/stacks/python_chain.h"
 #include "libcollector/stacks/stack_bounds.h"
 
 /* The stacks that have been written to one of a thread's streams. */
@@ -15,7 +16,8 @@ struct stack_writer {
     uint64_t event_ns;   /* see stack_capture_as_of; otherwise 0 */
     struct stream *stream;
     struct stack_table table;
-    struct region frames; /* scratch: the addresses of the walk in progress */
+    struct region frames;        /* scratch: the addresses of the walk in progress */
+    struct python_chain *python; /* NULL until the process has an interpreter */
 };
 
 struct stacks_thread {

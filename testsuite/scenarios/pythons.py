@@ -22,3 +22,12 @@ def configuration(name, variable):
     """One of the variables that the interpreter was built with."""
     return run(python(name), "-c",
                f"import sysconfig; print(sysconfig.get_config_var('{variable}'))").out.strip()
+
+
+def stripped_copy(name):
+    """Debian's interpreter with another build ID, so that no debug information is found for it."""
+    original = python("debian")
+    build_id = bytes.fromhex(run("readelf", "-n", original).out.split("Build ID: ")[1].split()[0])
+    image = original.read_bytes().replace(build_id, build_id[::-1])
+    Path(name).write_bytes(image.replace(build_id.hex()[2:].encode(), b"0" * 38))
+    Path(name).chmod(0o755)

@@ -13,7 +13,7 @@ MAY_USE = {
     "common": ["common/"],
     "libcollector": ["libcollector/", "common/arch/", "common/format/", "common/unwind/",
                      "common/glibc.h", "common/macros.h", "common/clock.h", "common/cursor.h",
-                     "common/table.h"],
+                     "common/table.h", "common/python/"],
     "debugger": ["debugger/", "common/"],
     "analyzer": ["analyzer/", "common/"],
     "collector": ["collector/", "debugger/", "analyzer/", "common/"],

@@ -117,6 +117,9 @@ int main(void)
     show("gil_condition", 24, IN_GIL(cond));
     show("gil_mutex", 24 + sizeof(pthread_cond_t), IN_GIL(mutex));
     show("gil_switch", 24 + sizeof(pthread_cond_t) + sizeof(pthread_mutex_t), IN_GIL(switch_cond));
+#if PY_MINOR_VERSION <= 12
+    show("root_is_near", 1, offsetof(PyThreadState, root_cframe) < 512);
+#endif
 #if PY_MINOR_VERSION >= 14
     show("entry_owner", 3, FRAME_OWNED_BY_INTERPRETER);
 #elif PY_MINOR_VERSION >= 12

@@ -35,12 +35,15 @@
  * @property {Finding[]} advice
  * @property {number} frameCount
  * @property {number} stackCount
+ * @property {string} firstFrames "python", "mixed" or "native"
+ * @property {number} mixedCount of the stacks that a choice of frames changes; 0 without Python
  *
  * @typedef {Record<"function" | "file" | "line" | "address", Float64Array>} Frames
  * @typedef {Record<"parent" | "frame", Float64Array>} Stacks
  * @typedef {Record<"timeUs" | "thread" | "stack" | "value" | "lengthUs", Float64Array>} Series in order of
  *          their ends; `lengthUs` is empty unless the metric `lasts`
- * @typedef {Description & {frames: Frames, stacks: Stacks, series: Series[]}} Data
+ * @typedef {Description & {frames: Frames, stacks: Stacks, series: Series[],
+ *           shownStacks: Record<string, Float64Array>}} Data `shownStacks` is by choice of frames
  */
 
 // As in analyzer/model/stacks.h.
@@ -121,6 +124,7 @@ async function loadData() {
     ...description,
     frames: reader.frames(description.frameCount),
     stacks: reader.stacks(description.stackCount),
+    shownStacks: { python: reader.column(description.mixedCount), native: reader.column(description.mixedCount) },
     series: description.metrics.map((metric) => reader.series(metric)),
   };
 }

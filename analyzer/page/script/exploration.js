@@ -7,6 +7,7 @@
  * @property {TimeRange | null} range
  * @property {number} thread -1 for all
  * @property {boolean} showsExternal
+ * @property {string} frames
  * @property {string} search
  * @property {number} function
  * @property {string} tab
@@ -30,11 +31,14 @@ class Exploration {
       range: null,
       thread: -1,
       showsExternal: !data.hidesExternal,
+      frames: data.firstFrames,
       search: "",
       function: -1,
       tab: "tree",
     };
     this.advised = new Set(data.advice.map((finding) => finding.function));
+    this.mixedStacks = data.series.map((series) => series.stack);
+    this.chooseFrames();
     this.tree = new CallTree(data, this.chosen.showsExternal);
     this.costs = this.sum();
     this.matches = this.search();
@@ -55,8 +59,9 @@ class Exploration {
   /** @param {Partial<Choices>} changes */
   update(changes) {
     Object.assign(this.chosen, changes);
+    if ("frames" in changes) this.chooseFrames();
     if ("showsExternal" in changes) this.tree = new CallTree(this.data, this.chosen.showsExternal);
-    if (["metric", "range", "thread", "showsExternal"].some((key) => key in changes)) this.costs = this.sum();
+    if (["metric", "range", "thread", "showsExternal", "frames"].some((key) => key in changes)) this.costs = this.sum();
     if ("search" in changes) this.matches = this.search();
     this.onChange();
   }
@@ -65,6 +70,14 @@ class Exploration {
   openCode(chosen) {
     this.update({ function: chosen, tab: "code" });
     part("code").querySelector(/** @type {"div"} */ (".grid:not([hidden])"))?.focus();
+  }
+
+  /** Gives each event the stack that the choice of frames shows. */
+  chooseFrames() {
+    const shown = this.data.shownStacks[this.chosen.frames];
+    this.data.series.forEach((series, i) => {
+      series.stack = shown ? this.mixedStacks[i].map((stack) => shown[stack]) : this.mixedStacks[i];
+    });
   }
 
   /** @returns {Costs} */

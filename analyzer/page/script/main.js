@@ -41,6 +41,11 @@ class Page {
     metric.append(...exploration.data.metrics.map(({ title, name }) => new Option(title, name)));
     metric.onchange = () => exploration.update({ metric: metric.selectedIndex });
 
+    const frames = control("frames", HTMLSelectElement);
+    part("frames-field").hidden = exploration.data.mixedCount === 0;
+    frames.value = exploration.chosen.frames;
+    frames.onchange = () => exploration.update({ frames: frames.value });
+
     const external = control("external", HTMLInputElement);
     external.checked = exploration.chosen.showsExternal;
     external.onchange = () => exploration.update({ showsExternal: external.checked });

@@ -112,6 +112,7 @@ struct error *advice_find(const struct view *view, finding_array *findings)
     /* Several rules look into system libraries. */
     struct view unfolded = *view;
     unfolded.selection.hide_external = false;
+    unfolded.selection.frames = FRAMES_MIXED;
     unfolded.selection.shows_recorded_stacks = false;
     CLEANUP(advisor_deinit)
     struct advisor advisor = {

@@ -14,6 +14,7 @@ struct excerpt {
     const char *file;
     const char *name; /* of the function; NULL for the whole file */
     uint32_t first, last;
+    bool is_python;
 };
 
 typedef ARRAY(struct excerpt) excerpt_array;
@@ -84,12 +85,13 @@ static struct excerpt excerpt_of_function(const struct stacks *stacks,
                                           const struct listed_function *listed)
 {
     const struct function *function = &listed->function;
-    struct excerpt excerpt = {function->file, function->name, function->line, function->line};
+    struct excerpt excerpt = {function->file, function->name, function->line, function->line,
+                              function->is_python};
     ARRAY_FOREACH(instruction, &listed->code.instructions) {
         /* Assembly has a line table, but nothing that says where a function is declared. */
         if (!excerpt.file)
-            excerpt =
-                (struct excerpt){instruction->own_file, function->name, instruction->own_line, 0};
+            excerpt = (struct excerpt){instruction->own_file, function->name, instruction->own_line,
+                                       0, false};
         if (is_same_file(instruction->own_file, excerpt.file))
             excerpt.last = MAX(excerpt.last, (uint32_t)instruction->own_line);
     }
@@ -107,14 +109,33 @@ static void find_files(const struct stacks *stacks, const char *name, excerpt_ar
 {
     ARRAY_FOREACH(frame, &stacks->frames)
         if (frame->file && symbols_path_matches(frame->file, name))
-            add_excerpt(excerpts, (struct excerpt){frame->file, NULL, 1, INT_MAX});
+            add_excerpt(excerpts, (struct excerpt){frame->file, NULL, 1, INT_MAX, false});
     ARRAY_FOREACH(object, &stacks->objects) {
         const char *file = excerpts->count == 0 && object->symbols
                                ? symbols_find_file(object->symbols, name)
                                : NULL;
         if (file)
-            add_excerpt(excerpts, (struct excerpt){file, NULL, 1, INT_MAX});
+            add_excerpt(excerpts, (struct excerpt){file, NULL, 1, INT_MAX, false});
     }
+}
+
+/* Only the lines with a cost are known, so the body of a Python function is found by its indent. */
+static uint32_t last_python_line(const struct source_file *source, const struct excerpt *excerpt)
+{
+    if (strcmp(excerpt->name, "<module>") == 0)
+        return source->line_count;
+    size_t indent = strspn(source->lines[excerpt->first - 1], " \t");
+    uint32_t last = excerpt->last;
+    for (uint32_t line = last + 1; line <= (uint32_t)source->line_count; line++) {
+        const char *text = source->lines[line - 1];
+        size_t its_indent = strspn(text, " \t");
+        if (strchr("#\r\n", text[its_indent]))
+            continue;
+        if (its_indent <= indent)
+            break;
+        last = line;
+    }
+    return last;
 }
 
 /* Optimised code often has no instruction for the last lines of a function. */
@@ -123,6 +144,8 @@ static uint32_t last_line(const struct source_file *source, const struct excerpt
     uint32_t count = source->line_count;
     if (excerpt->last >= count || excerpt->first > count)
         return count;
+    if (excerpt->is_python)
+        return last_python_line(source, excerpt);
     size_t indent = strspn(source->lines[excerpt->first - 1], " \t");
     for (uint32_t line = excerpt->last; line <= MIN(count, excerpt->last + CLOSING_BRACE_REACH);
          line++) {

@@ -3,6 +3,7 @@
 #include "common/file.h"
 #include "common/os/mapped_file.h"
 #include "common/os/namespaces.h"
+#include "common/python/python_reader.h"
 #include "common/symbols/loaded_image.h"
 
 #include <sys/stat.h>
@@ -32,8 +33,8 @@ static bool is_unchanged(const struct code_file *file, uint64_t generation)
            file_modified_ns(&status) == file->modified_ns;
 }
 
-static const struct code_file *find_file(code_files *files, pid_t pid,
-                                         const struct ring_mapping *reported)
+static struct code_file *find_file(code_files *files, pid_t pid,
+                                   const struct ring_mapping *reported)
 {
     AUTO_FREE char *path = string_copy(reported->path);
     struct process_mapping *mapping =
@@ -56,6 +57,16 @@ static const struct code_file *find_file(code_files *files, pid_t pid,
     error_destroy(is_vdso ? symbols_open_vdso(file->path, &file->symbols)
                           : open_mapped_file(file, pid, mapping));
     return *ARRAY_PUSH(files, file);
+}
+
+bool code_file_is_python(struct code_file *file)
+{
+    struct symbols_symbol symbol;
+    if (file->contents == CODE_FILE_UNEXAMINED)
+        file->contents = symbols_find_export(file->symbols, PYTHON_INTERPRETER_SYMBOL, &symbol)
+                             ? CODE_FILE_PYTHON
+                             : CODE_FILE_OTHER;
+    return file->contents == CODE_FILE_PYTHON;
 }
 
 void code_files_deinit(code_files *files)

@@ -11,7 +11,11 @@ struct code_file {
     uint64_t size, modified_ns;
     struct symbols *symbols; /* NULL if it could not be opened */
     bool may_vanish;         /* it is not a system library that our own path leads to */
+    enum { CODE_FILE_UNEXAMINED, CODE_FILE_PYTHON, CODE_FILE_OTHER } contents;
 };
+
+/* Whether it is Python's interpreter. */
+bool code_file_is_python(struct code_file *file);
 
 /* Opened once for all processes. Zeroed is empty. */
 typedef ARRAY(struct code_file *) code_files;
@@ -20,7 +24,7 @@ void code_files_deinit(code_files *files);
 
 struct code_mapping {
     uint64_t start, end, bias;
-    const struct code_file *file;
+    struct code_file *file;
     struct unwind_object tables;
     bool has_tables;
 };

@@ -100,7 +100,10 @@ static struct task_thread *thread_to_charge(struct counter *counter,
 {
     if (counter->reader->paused && counter->reader->pauses_itself)
         counter->skipped += ring_count_scale(&counter->count, record->sample.period);
-    return kernel_reader_sampled_thread(counter->reader, record);
+    struct task_thread *thread = kernel_reader_sampled_thread(counter->reader, record);
+    if (thread)
+        kernel_reader_note_no_python(counter->reader, thread, NO_PYTHON_IN_COUNTERS);
+    return thread;
 }
 
 static uint32_t whole_stack(struct counter *counter, struct task_thread *thread,

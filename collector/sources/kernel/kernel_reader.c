@@ -28,6 +28,23 @@ void kernel_reader_warn(struct kernel_reader *reader, const char *format, ...)
                  .text = text);
 }
 
+void kernel_reader_note_no_python(struct kernel_reader *reader, const struct task_thread *thread,
+                                  enum kernel_python_gap gap)
+{
+    static const char *const texts[] = {
+        [NO_PYTHON_IN_CLOCK] = "the clock's stacks of a process without libcollector.so or a timer "
+                               "lack Python's frames, which the kernel does not copy",
+        [NO_PYTHON_IN_COUNTERS] =
+            "the stacks of counters lack Python's frames, which the kernel does not copy",
+        [NO_PYTHON_WHEN_RUNNABLE] = "the stacks of waits for a CPU lack Python's frames; with "
+                                    "clock profiling they have them",
+    };
+    if (!task_python_runs(&thread->process->python) || (reader->python_gaps & 1U << gap))
+        return;
+    reader->python_gaps |= 1U << gap;
+    kernel_reader_warn(reader, "%s", texts[gap]);
+}
+
 static void end_thread(struct kernel_reader *reader, struct task_thread *thread, uint64_t time_ns)
 {
     if (kernel_reader_records(reader, thread)) {
@@ -174,6 +191,7 @@ struct error *kernel_reader_start(struct kernel_reader *reader,
     reader->request = *request;
     reader->paused = request->starts_paused;
     tasks_init(&reader->tasks, request->events, request->founder);
+    reader->tasks.seeks_python = reader->settings->python;
     reader->tasks.awaits_exec = request->target.from_exec && request->founder;
     TRY(open_rings(reader));
     DATA_SOURCES_TRY(&reader->sources, start);

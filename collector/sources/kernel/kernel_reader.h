@@ -53,8 +53,9 @@ struct kernel_reader {
     bool pauses_itself;           /* the program has called the API to pause or resume */
     uint64_t state_changes_taken; /* of those in the control block */
     uint64_t last_state_change;
-    size_t files_seen;   /* of those in `tasks`, by the recording's archive */
-    uint64_t drained_ns; /* every record up to this time has been delivered */
+    size_t files_seen;    /* of those in `tasks`, by the recording's archive */
+    uint64_t drained_ns;  /* every record up to this time has been delivered */
+    unsigned python_gaps; /* a bit for each enum kernel_python_gap that has been warned of */
     uint64_t written_losses[RING_LANE_COUNT];
 };
 
@@ -107,6 +108,12 @@ struct stream *kernel_reader_stream(struct kernel_reader *reader);
 
 /* Tells whoever reads the experiment. */
 void kernel_reader_warn(struct kernel_reader *reader, const char *format, ...) PRINTF_LIKE(2, 3);
+
+enum kernel_python_gap { NO_PYTHON_IN_CLOCK, NO_PYTHON_IN_COUNTERS, NO_PYTHON_WHEN_RUNNABLE };
+
+/* If the thread's process runs Python, warns once that this kind of stack lacks its frames. */
+void kernel_reader_note_no_python(struct kernel_reader *reader, const struct task_thread *thread,
+                                  enum kernel_python_gap gap);
 
 static inline void kernel_needs_lane(struct kernel_needs *needs, enum ring_lane lane,
                                      uint64_t bytes)

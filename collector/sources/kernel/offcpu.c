@@ -10,6 +10,9 @@
  * No look shows where a thread was preempted. A thread that computes is preempted evenly over its
  * code, so its running samples stand for those places. One that has just woken, or is about to
  * block, is more often preempted inside a system call, and that time gets no stack.
+ *
+ * A sample lacks Python's frames, so a Python program's waits always get their stacks from looks,
+ * and its preemptions from the clock's samples.
  */
 #include "collector/sources/kernel/kernel_reader.h"
 #include "collector/sources/kernel/wait_ledger.h"
@@ -75,11 +78,24 @@ static int64_t look_period_ns(const struct offcpu *offcpu)
     return TICK_NS + (int64_t)offcpu->gap_ns;
 }
 
+static bool runs_python(const struct task_thread *thread)
+{
+    return task_python_runs(&thread->process->python);
+}
+
+/* Whether the thread's preemptions go to its latest clock sample. */
+static bool borrows_clock_stacks(const struct offcpu *offcpu, const struct task_thread *thread)
+{
+    return runs_python(thread) && (offcpu->reader->settings->kinds & DATA_CLOCK);
+}
+
 static void add_preemption(struct offcpu *offcpu, struct thread_waits *waits, int64_t waited_ns,
                            uint64_t time_ns)
 {
     if (waits->has_wait)
         ledger_write_runnable(&waits->ledger, waits->wait.stack, waited_ns, time_ns);
+    else if (waits->awake_ns >= COMPUTING_NS && borrows_clock_stacks(offcpu, waits->ledger.thread))
+        ledger_write_runnable(&waits->ledger, NODE_ROOT, waited_ns, time_ns);
     else if (waits->awake_ns >= COMPUTING_NS && !offcpu->samples_switches)
         waits->last_preemption_ns += waited_ns;
     else
@@ -184,6 +200,10 @@ static void begin_wait(struct offcpu *offcpu, struct task_thread *thread,
     waits->is_preempted = record->preempted;
     if (!record->preempted)
         waits->awake_ns = 0;
+    if (runs_python(thread) && (!record->preempted || borrows_clock_stacks(offcpu, thread)))
+        waits->has_wait = false;
+    else if (runs_python(thread))
+        kernel_reader_note_no_python(offcpu->reader, thread, NO_PYTHON_WHEN_RUNNABLE);
 }
 
 static void follow(void *state, struct task_thread *thread, const struct ring_record *record)
@@ -216,7 +236,7 @@ static void take_switch_sample(void *context, const struct ring_record *record)
     struct offcpu *offcpu = context;
     struct tasks *tasks = &offcpu->reader->tasks;
     struct task_thread *thread = kernel_reader_sampled_thread(offcpu->reader, record);
-    if (!thread)
+    if (!thread || borrows_clock_stacks(offcpu, thread))
         return;
     struct thread_waits *waits = waits_of(offcpu, thread);
     waits->wait =

@@ -3,7 +3,8 @@
  * its thread has run since the last one, as in the signal engine. So totals are right even if
  * samples are lost.
  *
- * Where the library samples by signals, the engine stands by for the processes that lack it.
+ * Where the library samples by signals, the engine stands by for the processes that lack it. A
+ * process that runs Python moves to signals, since only the library can read its frames in time.
  */
 #include "collector/recording/library_control.h"
 #include "collector/recording/usage.h"
@@ -41,7 +42,7 @@ struct clock_engine {
     bool is_fast;
     bool sees_kernel;
     bool stands_by;
-    bool has_sampled;
+    bool has_sampled, has_told_of_python;
     struct {
         uint64_t start_ns, lost_before, samples;
         unsigned flooded; /* a bit for each of the RECENT_WINDOWS */
@@ -116,11 +117,47 @@ static void end_thread(void *state, struct task_thread *thread, uint64_t time_ns
     clock->is_new = false;
 }
 
-/* A program's library also accounts for the time from the exec until it was loaded. */
-static void look_for_library(const struct clock_engine *engine, struct task_thread *thread)
+static struct control_thread *find_slot(struct control_block *control, pid_t tid)
+{
+    LIBRARY_FOREACH_SLOT(slot, control)
+        if (slot->tid == tid)
+            return slot;
+    return NULL;
+}
+
+static bool moves_to_signals(const struct clock_engine *engine, const struct task_process *process)
+{
+    return process->has_library && task_python_runs(&process->python) &&
+           engine->reader->request.control && !engine->reader->recording->plan.timer_obstacle;
+}
+
+/* Asks the thread to move, unless it began with signals. It is sampled here until it has moved. */
+static void ask_to_move(struct clock_engine *engine, struct task_thread *thread)
 {
     struct thread_clock *clock = clock_of(thread);
-    clock->is_left_to_library = engine->stands_by && thread->process->has_library;
+    struct control_thread *slot = find_slot(engine->reader->request.control, thread->tid);
+    if (!slot || ((slot->flags & CONTROL_THREAD_CLOCKED) && !slot->signals_since_ns))
+        return;
+    slot->flags |= CONTROL_THREAD_WANTS_SIGNALS | CONTROL_THREAD_MOVES_PROCESS;
+    clock->slot = slot;
+    if (!engine->has_told_of_python)
+        kernel_reader_warn(engine->reader,
+                           "Python's frames can be read only from inside, so Python moved to the "
+                           "signal engine after its first samples, with a sample every %s; "
+                           "`--python off` or `collector python off` keeps the ring engine",
+                           units_format_time(MAX(engine->interval_ns, usage_tick_ns())).text);
+    engine->has_told_of_python = true;
+}
+
+/* A program's library also accounts for the time from the exec until it was loaded. */
+static void look_for_library(struct clock_engine *engine, struct task_thread *thread)
+{
+    struct thread_clock *clock = clock_of(thread);
+    bool moves = !engine->stands_by && moves_to_signals(engine, thread->process);
+    if (moves && !clock->slot && !clock->is_left_to_library)
+        ask_to_move(engine, thread);
+    clock->is_left_to_library =
+        (engine->stands_by && thread->process->has_library) || (moves && !clock->slot);
     if (clock->is_left_to_library)
         clock->pending_ns = 0;
 }
@@ -149,14 +186,6 @@ static void follow(void *state, struct task_thread *thread, const struct ring_re
         clock->switches += clock->is_running;
     }
     look_for_library(state, thread);
-}
-
-static struct control_thread *find_slot(struct control_block *control, pid_t tid)
-{
-    LIBRARY_FOREACH_SLOT(slot, control)
-        if (slot->tid == tid)
-            return slot;
-    return NULL;
 }
 
 /* Judges a stack that ran off the copy. False if it is the library's own signal stack. */
@@ -249,6 +278,7 @@ static void take_sample(void *context, const struct ring_record *record)
     if (!thread)
         return;
     struct thread_clock *clock = clock_of(thread);
+    clock->is_left_to_library = false; /* a thread's slot may come after its first records */
     look_for_library(engine, thread);
     if (clock->is_left_to_library)
         return;
@@ -268,6 +298,8 @@ static void take_sample(void *context, const struct ring_record *record)
         return; /* its weight goes to the next sample */
     charge(engine, thread, tasks_intern(&reader->tasks, thread, status, record->time_ns),
            record->time_ns);
+    if (engine->stands_by || !moves_to_signals(engine, thread->process))
+        kernel_reader_note_no_python(reader, thread, NO_PYTHON_IN_CLOCK);
 }
 
 /* Whether the ring engine could run, by trying its smallest form on this process. */
@@ -283,14 +315,16 @@ static struct error *probe_ring_engine(bool *sees_kernel)
     return NULL;
 }
 
-static struct error *choose_engine(const struct settings *settings, struct recording_plan *plan,
-                                   const struct notifier *notifier)
+static struct error *choose_engine(const struct settings *settings, const struct program *program,
+                                   struct recording_plan *plan, const struct notifier *notifier)
 {
     bool is_auto = settings->engine == SETTINGS_ENGINE_AUTO;
     bool is_needed =
         settings->engine == SETTINGS_ENGINE_RING || (is_auto && plan->library_obstacle);
     bool is_better = is_auto && plan->timer_obstacle;
-    if (!is_needed && !is_better && !(is_auto && settings->profile_interval_ns < usage_tick_ns()))
+    bool is_faster = is_auto && settings->profile_interval_ns < usage_tick_ns() &&
+                     !(settings->python && program->is_python);
+    if (!is_needed && !is_better && !is_faster)
         return NULL;
     bool sees_kernel = false;
     AUTO_ERROR struct error *error = probe_ring_engine(&sees_kernel);
@@ -313,7 +347,8 @@ static struct error *plan(struct data_source *source)
 {
     struct kernel_reader *reader = source->kernel;
     struct recording_plan *plan = &reader->recording->plan;
-    TRY(choose_engine(reader->settings, plan, reader->recording->notifier));
+    TRY(choose_engine(reader->settings, &reader->recording->program, plan,
+                      reader->recording->notifier));
     plan->ring_engine_stands_by = !plan->clock_from_outside &&
                                   reader->settings->engine == SETTINGS_ENGINE_AUTO &&
                                   (reader->settings->follow || plan->is_running);

@@ -25,6 +25,7 @@ static void forget_image(struct task_process *process)
 {
     code_space_deinit(&process->code);
     forget_stacks(process);
+    task_python_deinit(&process->python);
     free(TAKE(process->path));
     free(TAKE(process->command));
     process->code_read_ns = 0;
@@ -52,6 +53,7 @@ void tasks_deinit(struct tasks *tasks)
     code_files_deinit(&tasks->files);
     kernel_symbols_deinit(&tasks->kernel);
     ARRAY_DEINIT(&tasks->addresses);
+    ARRAY_DEINIT(&tasks->sps);
     stream_deinit(&tasks->stream);
 }
 
@@ -156,6 +158,7 @@ static void add_mapping(struct tasks *tasks, struct task_thread *thread,
         forget_stacks(process);
     if (!change.added)
         return;
+    process->python.was_sought = false;
     const struct code_file *file = change.added->file;
     struct symbols_range image = symbols_facts(file->symbols)->image;
     uint64_t bias = change.added->bias;
@@ -233,6 +236,7 @@ static struct task_thread *follow_fork(struct tasks *tasks, const struct ring_re
         process->parent = parent->process->pid;
         process->has_library = parent->process->has_library;
         code_space_inherit(&process->code, &parent->process->code);
+        task_python_inherit(&process->python, &parent->process->python);
         announce_process(tasks, process, parent->process->number, ORIGIN_FORK, record->time_ns);
     }
     return add_thread(tasks, process, record->tid, parent->name, record->time_ns);
@@ -357,12 +361,22 @@ static void announce_kernel_function(struct tasks *tasks, uint64_t address, uint
                  .size = function->size, .is_kernel = true, .name = function->name, .file = "");
 }
 
+bool tasks_observe_python(struct tasks *tasks, struct task_thread *thread, uint64_t time_ns)
+{
+    struct task_process *process = thread->process;
+    if (tasks->seeks_python && !process->replaced_number)
+        task_python_observe(&process->python, &process->code, tasks->addresses.items,
+                            tasks->addresses.count, tasks_stream(tasks, thread), time_ns);
+    return task_python_runs(&process->python);
+}
+
 uint32_t tasks_intern(struct tasks *tasks, struct task_thread *thread, enum unwind_status status,
                       uint64_t time_ns)
 {
     struct stream *stream = tasks_stream(tasks, thread);
     if (tasks->addresses.count == 0 || thread->process->replaced_number)
         return NODE_ROOT;
+    tasks_observe_python(tasks, thread, time_ns);
     ARRAY_FOREACH(address, &tasks->addresses) {
         if (*address < KERNEL_LOWEST_ADDRESS)
             break;

@@ -6,6 +6,7 @@
 
 #include "collector/sources/kernel/code_space.h"
 #include "collector/sources/kernel/kallsyms.h"
+#include "collector/sources/kernel/task_python.h"
 #include "common/format/stack_table.h"
 #include "common/table.h"
 
@@ -20,6 +21,7 @@ struct task_process {
     uint64_t code_read_ns; /* when /proc last supplied `code` */
     struct stack_table stacks;
     struct table stack_by_summary; /* see counters.c */
+    struct task_python python;
     char *path, *command;
     bool has_library;         /* libcollector.so records it too */
     bool is_expected;         /* it counts in `images_without_library` */
@@ -33,6 +35,7 @@ struct task_thread {
     pid_t tid;
     struct task_process *process;
     char name[TASK_NAME_SIZE];
+    uint64_t python_state;           /* see struct blocked_stack */
     void *states[TASK_STATE_OWNERS]; /* see tasks_state() */
 };
 
@@ -46,7 +49,9 @@ struct tasks {
     struct table processes; /* pid to struct task_process * */
     code_files files;
     struct kernel_symbols kernel;
+    bool seeks_python;
     ARRAY(uint64_t) addresses;
+    ARRAY(uint64_t) sps; /* scratch: the stack pointers of a blocked thread's frames */
 };
 
 void tasks_init(struct tasks *tasks, struct events_header *events, uint32_t founder);
@@ -94,6 +99,10 @@ void *tasks_state(struct task_thread *thread, enum task_state_owner owner, size_
 /* Unwinds the sample into `tasks->addresses`, after its kernel frames if those are wanted. */
 enum unwind_status tasks_unwind(struct tasks *tasks, struct task_thread *thread,
                                 const struct ring_sample *sample, bool with_kernel);
+
+/* Looks for Python's interpreter in `tasks->addresses`, as tasks_intern also does. Returns whether
+ * the process runs one whose frames can be read. */
+bool tasks_observe_python(struct tasks *tasks, struct task_thread *thread, uint64_t time_ns);
 
 /* The node for `tasks->addresses`, which ended with `status`. */
 uint32_t tasks_intern(struct tasks *tasks, struct task_thread *thread, enum unwind_status status,

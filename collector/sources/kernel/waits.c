@@ -155,12 +155,13 @@ static enum unwind_status unwind_blocked(struct tasks *tasks, struct task_thread
     remote.space =
         (struct unwind_space){remote.code->cache, find_remote_object, read_remote_stack, &remote};
     uint64_t *addresses = ARRAY_RESERVE(&tasks->addresses, TASKS_MOST_FRAMES);
+    uint64_t *sps = ARRAY_RESERVE(&tasks->sps, TASKS_MOST_FRAMES);
     size_t *count = &tasks->addresses.count;
     struct unwind_cursor cursor;
     struct unwind_memory stack;
     read_remote_stack(&remote, registers->values[UNWIND_SP], &stack);
     unwind_begin(&cursor, &remote.space, &stack, registers);
-    enum unwind_status status = unwind_stack(&cursor, addresses, TASKS_MOST_FRAMES, count);
+    enum unwind_status status = unwind_frames(&cursor, addresses, sps, TASKS_MOST_FRAMES, count);
     if (status != UNWIND_OUTSIDE_STACK || cursor.rule.kind != UNWIND_RULE_FP || cursor.fp != 0)
         return status;
     uint64_t fp = arch_find_frame_pointer(code, &cursor);
@@ -169,7 +170,8 @@ static enum unwind_status unwind_blocked(struct tasks *tasks, struct task_thread
     size_t inner = *count - 1;
     unwind_begin_at_return(&cursor, &remote.space, &(struct unwind_memory){0},
                            unwind_address(&cursor) + 1, cursor.sp, fp);
-    status = unwind_stack(&cursor, addresses + inner, TASKS_MOST_FRAMES - inner, count);
+    status =
+        unwind_frames(&cursor, addresses + inner, sps + inner, TASKS_MOST_FRAMES - inner, count);
     *count += inner;
     return status;
 }
@@ -185,6 +187,27 @@ static bool unwind_if_still(struct tasks *tasks, struct task_thread *thread,
     *status = unwind_blocked(tasks, thread, registers);
     return procfs_read_schedule(thread->process->pid, thread->tid, &after) &&
            before.slices == after.slices;
+}
+
+/* False if the frames changed while they were being read. */
+static bool add_python_frames(struct tasks *tasks, struct task_thread *thread,
+                              const struct procfs_call *call, unsigned *reason, uint64_t time_ns)
+{
+    struct blocked_stack stack = {
+        .tid = thread->tid,
+        .futex = syscall_portable_number(call->number) == SYS_futex ? call->arguments[0] : 0,
+        .addresses = tasks->addresses.items,
+        .sps = tasks->sps.items,
+        .count = tasks->addresses.count,
+        .capacity = TASKS_MOST_FRAMES,
+        .thread_state = thread->python_state};
+    bool is_sound = task_python_add_frames(&thread->process->python, &stack,
+                                           tasks_stream(tasks, thread), time_ns);
+    tasks->addresses.count = stack.count;
+    thread->python_state = stack.thread_state;
+    if (stack.awaits_gil && *reason != WAIT_FOR_DEBUGGER)
+        *reason = OFFCPU_LOCK;
+    return is_sound;
 }
 
 bool wait_is_blocked(const struct task_thread *thread)
@@ -208,6 +231,9 @@ bool wait_look(struct tasks *tasks, struct task_thread *thread, bool reads_code,
     if (status != UNWIND_COMPLETE && !unwind_if_still(tasks, thread, &registers, &status))
         return false;
     unsigned reason = reason_of_number(thread, before.number, &registers);
+    if (tasks_observe_python(tasks, thread, time_ns) &&
+        !add_python_frames(tasks, thread, &before, &reason, time_ns))
+        return false;
     if (!procfs_read_call(thread->process->pid, thread->tid, &after) ||
         memcmp(&before, &after, sizeof before) != 0)
         return false; /* it moved while its stack was read */
