@@ -30,6 +30,8 @@ common_sources = \
 	common/format/file_reader.h \
 	common/format/heap_records.h \
 	common/format/identity.h \
+	common/format/io_calls.def \
+	common/format/io_calls.h \
 	common/format/mpi.h \
 	common/format/packed.h \
 	common/format/probe_program.h \
@@ -105,6 +107,8 @@ common_sources = \
 	common/regex_search.c \
 	common/regex_search.h \
 	common/registry.h \
+	common/socket_address.c \
+	common/socket_address.h \
 	common/suggestion.c \
 	common/suggestion.h \
 	common/symbols/abbreviate.c \
@@ -846,6 +850,9 @@ analyzer_sources = \
 	analyzer/kinds/counters.c \
 	analyzer/kinds/energy.c \
 	analyzer/kinds/heap.c \
+	analyzer/kinds/io.c \
+	analyzer/kinds/io_names.c \
+	analyzer/kinds/io_names.h \
 	analyzer/kinds/locks.c \
 	analyzer/kinds/mpi.c \
 	analyzer/model/alignment.c \
@@ -876,6 +883,7 @@ analyzer_sources = \
 	analyzer/model/heap_change.h \
 	analyzer/model/heap_profile.c \
 	analyzer/model/heap_profile.h \
+	analyzer/model/io_event.h \
 	analyzer/model/kind_reader.c \
 	analyzer/model/kind_reader.h \
 	analyzer/model/lock_profile.c \
@@ -942,10 +950,13 @@ analyzer_sources = \
 	analyzer/reports/advice/advisor.h \
 	analyzer/reports/advice/code_rules.c \
 	analyzer/reports/advice/data_rules.c \
+	analyzer/reports/advice/io_rules.c \
 	analyzer/reports/advice/lock_rule.c \
 	analyzer/reports/advice/memory_rules.c \
 	analyzer/reports/advice/openmp_rules.c \
 	analyzer/reports/advice/serial_rule.c \
+	analyzer/reports/advice/waiting.c \
+	analyzer/reports/advice/waiting.h \
 	analyzer/reports/allocs.c \
 	analyzer/reports/callers.c \
 	analyzer/reports/calltree.c \
@@ -956,6 +967,8 @@ analyzer_sources = \
 	analyzer/reports/coverage.c \
 	analyzer/reports/coverage.h \
 	analyzer/reports/deadlocks.c \
+	analyzer/reports/distribution.c \
+	analyzer/reports/distribution.h \
 	analyzer/reports/functions.c \
 	analyzer/reports/gate.c \
 	analyzer/reports/gate.h \
@@ -963,6 +976,11 @@ analyzer_sources = \
 	analyzer/reports/heap.c \
 	analyzer/reports/heap_sites.c \
 	analyzer/reports/heap_sites.h \
+	analyzer/reports/io_gaps.c \
+	analyzer/reports/io_gaps.h \
+	analyzer/reports/io_profile.c \
+	analyzer/reports/io_profile.h \
+	analyzer/reports/io_report.c \
 	analyzer/reports/labels.c \
 	analyzer/reports/labels.h \
 	analyzer/reports/listings/annotation.c \
@@ -1216,6 +1234,7 @@ manual_pages = \
 	man/cdbx-control.7 \
 	man/cdbx-data.7 \
 	man/cdbx-export.7 \
+	man/cdbx-io.7 \
 	man/cdbx-json.7 \
 	man/cdbx-kernel.7 \
 	man/cdbx-language.7 \

@@ -18,7 +18,7 @@ static const char usage[] =
     "\n"
     "Reports:    header overview functions callers-callees calltree lines pcs objects\n"
     "            source disasm asm threads processes samples statistics allocs leaks\n"
-    "            heap locks spans mpi races deadlocks advice metric_list\n"
+    "            heap locks io spans mpi races deadlocks advice metric_list\n"
     "Selections: thread_select process_select rank_select sample_select span_select\n"
     "            time_select focus\n"
     "Settings:   metrics sort limit printmode external compare fail_above pathmap\n"

@@ -84,6 +84,20 @@ static void find_hottest(const struct stacks *stacks, const struct profile *prof
     }
 }
 
+static void add_io(const struct metric *metrics, const struct profile *profile, struct cost *cost)
+{
+    const double *totals = profile->totals;
+    cost->has_io = metrics[METRIC_IO_READ_TIME].is_recorded;
+    /* Each call charges one of the times, whereas a copy counts as both a read and a write. */
+    cost->io_calls = profile->event_counts[METRIC_IO_READ_TIME] +
+                     profile->event_counts[METRIC_IO_WRITE_TIME] +
+                     profile->event_counts[METRIC_IO_OTHER_TIME];
+    cost->io_ns = (uint64_t)(totals[METRIC_IO_READ_TIME] + totals[METRIC_IO_WRITE_TIME] +
+                             totals[METRIC_IO_OTHER_TIME]);
+    cost->io_read_bytes = (uint64_t)totals[METRIC_IO_READ_BYTES];
+    cost->io_write_bytes = (uint64_t)totals[METRIC_IO_WRITE_BYTES];
+}
+
 static struct cost cost_of(struct analysis *analysis, const struct profile *profile,
                            uint64_t wall_ns)
 {
@@ -96,6 +110,7 @@ static struct cost cost_of(struct analysis *analysis, const struct profile *prof
                         .heap_bytes = live_bytes_of(profile),
                         .lock_waits = (uint64_t)profile->totals[METRIC_SYNC_COUNT],
                         .lock_wait_ns = (uint64_t)profile->totals[METRIC_SYNC_TIME]};
+    add_io(metrics, profile, &cost);
     if (cost.cpu_ns)
         find_hottest(analysis_stacks(analysis), profile, &cost);
     return cost;

@@ -19,12 +19,13 @@ void session_narrow_view(struct session *session, bool to_last);
 
 struct cost {
     uint64_t wall_ns;
-    bool has_cpu, has_heap, has_locks; /* which of the figures below were recorded */
+    bool has_cpu, has_heap, has_locks, has_io; /* which of the figures below were recorded */
     uint64_t cpu_ns;
     const char *hottest; /* the function with the most CPU time of its own, or NULL */
     double hottest_share;
     int64_t heap_bytes; /* the change in the live heap */
     uint64_t lock_waits, lock_wait_ns;
+    uint64_t io_calls, io_ns, io_read_bytes, io_write_bytes;
     bool is_of_call; /* of the call that `stop slow` reported, and not of the stretch */
     bool is_paused;  /* collection is paused now */
 };

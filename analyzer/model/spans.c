@@ -1,5 +1,6 @@
 #include "analyzer/model/spans.h"
 
+#include "analyzer/model/io_event.h"
 #include "analyzer/model/whole_number.h"
 #include "common/format/records.h"
 #include "common/text.h"
@@ -100,11 +101,11 @@ struct span_edge {
     bool is_end;
     uint64_t time_ns;
     struct span *span;
-    uint64_t waited_ns;
+    uint64_t lock_ns, io_ns;
 };
 
 struct wait_tally {
-    unsigned metric;
+    int lock_metric;
     ARRAY(struct span_edge) edges;
 };
 
@@ -124,36 +125,43 @@ static size_t first_edge_from(const struct wait_tally *tally, const struct span_
 static struct error *add_wait(void *context, const struct event *event)
 {
     struct wait_tally *tally = context;
-    uint64_t waited_ns = whole_number(event_charge_of(event, tally->metric));
+    uint64_t lock_ns =
+        tally->lock_metric < 0 ? 0 : whole_number(event_charge_of(event, tally->lock_metric));
+    uint64_t io_ns = io_event_of(event) && event->charge_count ? io_event_of(event)->waited_ns : 0;
     struct span_edge end = {.thread = event->thread, .time_ns = event->time_ns};
-    size_t index = waited_ns ? first_edge_from(tally, &end) : SIZE_MAX;
+    size_t index = lock_ns || io_ns ? first_edge_from(tally, &end) : SIZE_MAX;
 
-    if (index < tally->edges.count)
-        tally->edges.items[index].waited_ns += waited_ns;
+    if (index < tally->edges.count) {
+        tally->edges.items[index].lock_ns += lock_ns;
+        tally->edges.items[index].io_ns += io_ns;
+    }
     return NULL;
 }
 
-struct error *spans_add_lock_waits(struct analysis *analysis, span_array *spans)
+struct error *spans_add_waits(struct analysis *analysis, span_array *spans)
 {
-    int metric = spans_lock_metric(analysis_catalog(analysis));
-    struct wait_tally tally = {.metric = metric};
-    uint64_t waited_ns = 0;
+    const struct catalog *catalog = analysis_catalog(analysis);
+    struct wait_tally tally = {.lock_metric = spans_lock_metric(catalog)};
+    uint64_t lock_ns = 0, io_ns = 0;
 
-    if (metric < 0 || spans->count == 0)
+    if ((tally.lock_metric < 0 && !catalog_has_data(catalog, DATA_IO)) || spans->count == 0)
         return NULL;
     ARRAY_FOREACH(span, spans) {
-        ARRAY_PUSH(&tally.edges, (struct span_edge){span->thread, false, span->start_ns, span, 0});
-        ARRAY_PUSH(&tally.edges, (struct span_edge){span->thread, true, span->end_ns, span, 0});
+        ARRAY_PUSH(&tally.edges,
+                   (struct span_edge){span->thread, false, span->start_ns, span, 0, 0});
+        ARRAY_PUSH(&tally.edges, (struct span_edge){span->thread, true, span->end_ns, span, 0, 0});
     }
     ARRAY_SORT(&tally.edges, compare_edges);
 
     struct error *error = analysis_replay(analysis, &(struct selection){0}, 0, add_wait, &tally);
     ARRAY_FOREACH(edge, &tally.edges) {
         struct span *span = edge->span;
+        uint64_t off_ns = span->wall_ns - span->cpu_ns;
 
-        waited_ns += edge->waited_ns;
-        span->lock_ns =
-            edge->is_end ? MIN(waited_ns - span->lock_ns, span->wall_ns - span->cpu_ns) : waited_ns;
+        lock_ns += edge->lock_ns;
+        io_ns += edge->io_ns;
+        span->lock_ns = edge->is_end ? MIN(lock_ns - span->lock_ns, off_ns) : lock_ns;
+        span->io_ns = edge->is_end ? MIN(io_ns - span->io_ns, off_ns - span->lock_ns) : io_ns;
     }
     ARRAY_DEINIT(&tally.edges);
     return error;

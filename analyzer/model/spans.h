@@ -9,7 +9,7 @@ struct span {
     uint64_t start_ns, end_ns;
     uint64_t wall_ns; /* leaves out time stopped in the debugger */
     uint64_t cpu_ns;
-    uint64_t lock_ns; /* 0 before spans_add_lock_waits() */
+    uint64_t lock_ns, io_ns; /* off the CPU; 0 before spans_add_waits() */
     bool is_unfinished;
 };
 
@@ -24,7 +24,7 @@ MUST_USE struct error *spans_read(struct analysis *analysis, span_array *spans);
 
 /* The metric that tells of waits for locks, or -1 if none was recorded. */
 int spans_lock_metric(const struct catalog *catalog);
-MUST_USE struct error *spans_add_lock_waits(struct analysis *analysis, span_array *spans);
+MUST_USE struct error *spans_add_waits(struct analysis *analysis, span_array *spans);
 
 /* Fills the empty `windows` with the spans that `which` stands for: `slowest`; `slowest:N`, the Nth
  * slowest; `unfinished`; a label or a function's name; or else a part of a label. */

@@ -6,10 +6,17 @@ enum { SLOWEST_SHOWN_IN_TEXT = 10 };
 
 typedef ARRAY(const struct span *) span_list;
 
-static void add_split_columns(struct sheet *sheet)
+static bool has_io(const struct view *view)
+{
+    return catalog_has_data(analysis_catalog(view->analysis), DATA_IO);
+}
+
+static void add_split_columns(const struct view *view, struct sheet *sheet)
 {
     sheet_add_column(sheet, "cpu_seconds", "CPU\nsec.", COLUMN_LATENCY);
     sheet_add_column(sheet, "lock_seconds", "Lock\nsec.", COLUMN_LATENCY);
+    sheet_add_column(sheet, "io_seconds", "I/O wait\nsec.", COLUMN_LATENCY)->flags =
+        has_io(view) ? 0 : COLUMN_NOT_IN_TEXT;
     sheet_add_column(sheet, "other_seconds", "Other wait\nsec.", COLUMN_LATENCY);
 }
 
@@ -18,7 +25,8 @@ static void put_split(const struct view *view, struct sheet *sheet, const struct
     sheet_put_number(sheet, span->cpu_ns);
     sheet_put_number_if(sheet, spans_lock_metric(analysis_catalog(view->analysis)) >= 0,
                         span->lock_ns);
-    sheet_put_number(sheet, span->wall_ns - span->cpu_ns - span->lock_ns);
+    sheet_put_number_if(sheet, has_io(view), span->io_ns);
+    sheet_put_number(sheet, span->wall_ns - span->cpu_ns - span->lock_ns - span->io_ns);
 }
 
 /* By nearest rank, so that it is a real span. `spans` has the slowest first. */
@@ -35,6 +43,7 @@ static void add_function_row(const struct view *view, struct sheet *sheet, const
         total.wall_ns += (*span)->wall_ns;
         total.cpu_ns += (*span)->cpu_ns;
         total.lock_ns += (*span)->lock_ns;
+        total.io_ns += (*span)->io_ns;
     }
     sheet_add_row(sheet, 0);
     sheet_put_number(sheet, spans->count);
@@ -57,7 +66,7 @@ static void add_typical_row(const struct view *view, struct sheet *sheet, const 
     sheet_put_text(sheet, span->label);
 }
 
-static struct sheet *add_function_sheet(struct report *report)
+static struct sheet *add_function_sheet(const struct view *view, struct report *report)
 {
     struct sheet *sheet = report_add_sheet(report, "rows", SHEET_COLUMNS, "Spans by function");
 
@@ -66,18 +75,18 @@ static struct sheet *add_function_sheet(struct report *report)
     sheet_add_column(sheet, "p99_seconds", "99th pct.\nsec.", COLUMN_LATENCY);
     sheet_add_column(sheet, "longest_seconds", "Slowest\nsec.", COLUMN_LATENCY);
     sheet_add_column(sheet, "total_seconds", "Total\nsec.", COLUMN_LATENCY);
-    add_split_columns(sheet);
+    add_split_columns(view, sheet);
     sheet_add_column(sheet, "name", "Name", COLUMN_TEXT);
     return sheet;
 }
 
-static struct sheet *add_typical_sheet(struct report *report)
+static struct sheet *add_typical_sheet(const struct view *view, struct report *report)
 {
     struct sheet *sheet = report_add_sheet(report, "typical", SHEET_COLUMNS, "Typical spans");
 
     sheet_add_column(sheet, "which", "Which", COLUMN_TEXT);
     sheet_add_column(sheet, "wall_seconds", "Wall\nsec.", COLUMN_LATENCY);
-    add_split_columns(sheet);
+    add_split_columns(view, sheet);
     sheet_add_column(sheet, "name", "Name", COLUMN_TEXT);
     sheet_add_column(sheet, "label", "Label", COLUMN_TEXT);
     return sheet;
@@ -94,8 +103,8 @@ static int compare_by_name(const void *left, const void *right)
 static void add_summaries(const struct view *view, struct report *report, const span_list *unsorted)
 {
     AUTO_ARRAY span_list spans = {0};
-    struct sheet *functions = add_function_sheet(report);
-    struct sheet *typical = add_typical_sheet(report);
+    struct sheet *functions = add_function_sheet(view, report);
+    struct sheet *typical = add_typical_sheet(view, report);
 
     ARRAY_FOREACH(span, unsorted)
         ARRAY_PUSH(&spans, *span);
@@ -120,7 +129,7 @@ static void add_span_rows(const struct view *view, struct sheet *sheet, const sp
 
     sheet_add_column(sheet, "position", "No.", COLUMN_COUNT);
     sheet_add_column(sheet, "wall_seconds", "Wall\nsec.", COLUMN_LATENCY);
-    add_split_columns(sheet);
+    add_split_columns(view, sheet);
     sheet_add_column(sheet, "start_seconds", "Start\nsec.", COLUMN_TIME);
     sheet_add_column(sheet, "thread", "Thread", COLUMN_COUNT);
     sheet_add_column(sheet, "name", "Name", COLUMN_TEXT);
@@ -149,7 +158,7 @@ static struct error *build(const struct view *view, struct report *report)
     AUTO_ARRAY span_list unfinished = {0};
 
     TRY(spans_read(view->analysis, &spans));
-    TRY(spans_add_lock_waits(view->analysis, &spans));
+    TRY(spans_add_waits(view->analysis, &spans));
     ARRAY_FOREACH(span, &spans) {
         if (selection_takes(&view->selection, span->process, span->thread, span->end_ns))
             ARRAY_PUSH(span->is_unfinished ? &unfinished : &finished, span);
@@ -178,7 +187,7 @@ static struct error *build(const struct view *view, struct report *report)
 static const struct report_kind spans_report = {
     .name = "spans",
     .summary = "Times of the calls that \"collector span\" followed, and the slowest",
-    .help = "Each time is split into CPU, waiting for locks, and other waiting.\n"
+    .help = "Each time is split into CPU, waiting for locks, for I/O, and other waiting.\n"
             "\"span_select slowest\" then narrows any report to the slowest span.",
     .build = build,
 };

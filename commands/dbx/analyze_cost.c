@@ -23,6 +23,19 @@ static int length_without_parameters(const char *name)
     return (int)strlen(name);
 }
 
+static void describe_io(const struct cost *cost, struct buffer *text)
+{
+    buffer_format(text, ", %" PRIu64 " I/O call%s", cost->io_calls, cost->io_calls == 1 ? "" : "s");
+    if (cost->io_calls == 0)
+        return;
+    buffer_format(text, " (%s", units_format_time(cost->io_ns).text);
+    if (cost->io_read_bytes > 0)
+        buffer_format(text, ", %s read", units_format_size(cost->io_read_bytes).text);
+    if (cost->io_write_bytes > 0)
+        buffer_format(text, ", %s written", units_format_size(cost->io_write_bytes).text);
+    buffer_append_string(text, ")");
+}
+
 char *analyze_cost_describe(const struct cost *cost)
 {
     struct buffer text = {0};
@@ -41,6 +54,8 @@ char *analyze_cost_describe(const struct cost *cost)
                       cost->lock_waits == 1 ? "" : "s");
     if (cost->lock_waits > 0)
         buffer_format(&text, " (%s)", units_format_time(cost->lock_wait_ns).text);
+    if (cost->has_io)
+        describe_io(cost, &text);
     return buffer_take(&text);
 }
 

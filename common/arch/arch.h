@@ -6,6 +6,7 @@
  *   ARCH_NAME            the machine's name in messages, after "an"
  *   ARCH_LONG_NAME       the same for somebody who may have a program for another machine
  *   ARCH_UNAME           as `uname -m` prints it
+ *   ARCH_HAS_OLD_CALLS   1 if it has the system calls that openat and the like replaced, else 0
  *   ARCH_ADDRESS_BITS    how many bits a program's addresses have, unless it asks for more
  *   ARCH_SMALLEST_PAGE   the step in which to probe memory or to split a read
  *   ARCH_LARGEST_PAGE    the alignment that suits mmap under every kernel for the machine

@@ -96,6 +96,7 @@ static void advisor_deinit(struct advisor *advisor)
     }
     ARRAY_DEINIT(&advisor->hot);
     string_array_deinit(&advisor->names);
+    io_profile_deinit(&advisor->io);
 }
 
 static int compare_findings(const void *left, const void *right)
@@ -121,6 +122,8 @@ struct error *advice_find(const struct view *view, finding_array *findings)
         .stacks = analysis_stacks(view->analysis),
         .findings = findings,
     };
+    if (catalog_has_data(advisor.catalog, DATA_IO))
+        TRY(io_profile_read(&unfolded, &advisor.io));
     TRY(view_profile(&unfolded, &advisor.profile));
     find_hot_functions(&advisor);
     REGISTRY_FOREACH(rule, advice_rules) {
@@ -187,7 +190,8 @@ static const struct report_kind advice = {
     .name = "advice",
     .summary = "Findings drawn from the data, each with evidence and a remedy",
     .help = "Looks for small hot functions, unoptimised code, divisions, memset and\n"
-            "memcpy, short-lived allocations, contended locks, serial phases, and data\n"
+            "memcpy, short-lived allocations, contended locks, serial phases, tiny or\n"
+            "repeated I/O, a sync for each write, a run that mostly waits, and data\n"
             "that is too thin or too truncated to trust.",
     .build = build_advice,
 };

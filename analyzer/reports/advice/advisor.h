@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/reports/advice/advice.h"
+#include "analyzer/reports/io_profile.h"
 #include "analyzer/reports/machine_code.h"
 #include "common/registry.h"
 
@@ -20,6 +21,7 @@ struct advisor {
     const struct catalog *catalog;
     const struct stacks *stacks;
     const struct profile *profile;
+    struct io_profile io;           /* empty unless I/O was traced */
     ARRAY(struct hot_function) hot; /* only the program's own */
     const struct advice_rule *rule; /* being applied */
     finding_array *findings;

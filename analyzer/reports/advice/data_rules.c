@@ -1,5 +1,5 @@
 /* Advice that the profile itself is not to be trusted. */
-#include "analyzer/reports/advice/advisor.h"
+#include "analyzer/reports/advice/waiting.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -14,7 +14,7 @@ static struct error *find_thin_data(struct advisor *advisor)
     uint64_t count = advisor->profile->clock_sample_count;
     double unattributed = advisor_cpu_share(
         advisor, sums_get(&advisor->profile->by_stack, METRIC_CPU, UNATTRIBUTED_STACK));
-    if (!advisor->catalog->metrics[METRIC_CPU].is_recorded)
+    if (!advisor->catalog->metrics[METRIC_CPU].is_recorded || waiting_explains_run(advisor))
         return NULL;
     /* The error is greatest for a share of one half. */
     if (count < FEWEST_SAMPLES)

@@ -9,6 +9,7 @@
 #define ARCH_NAME "x86-64"
 #define ARCH_LONG_NAME "64-bit x86"
 #define ARCH_UNAME "x86_64"
+#define ARCH_HAS_OLD_CALLS 1
 
 enum {
     ARCH_ELF_MACHINE = EM_X86_64,

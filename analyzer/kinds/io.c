@@ -1,0 +1,386 @@
+/* I/O tracing. Pairs the start of each call with its end, and gives it the names of its files. */
+#include "analyzer/kinds/io_names.h"
+#include "analyzer/model/pass.h"
+#include "common/clock.h"
+
+enum {
+    NESTING_LIMIT = 8, /* of calls in signal handlers that interrupt calls */
+    LARGEST_ERROR = 4095,
+};
+
+#define SHORTEST_SLICE_NS NS_PER_MS
+
+struct named_descriptor {
+    struct io_file file;
+    enum io_file_type type;
+};
+
+struct begun_call {
+    uint64_t recorded_ns, start_ns; /* on the experiment's clock, and aligned */
+    uint32_t path;
+    unsigned call;
+    struct named_descriptor subject;
+    struct io_file source;
+    bool is_by_path;
+    bool is_overtaken; /* the thread has begun another call since */
+};
+
+struct io_thread_reading {
+    struct table places; /* from a descriptor's code to its place in `descriptors`, plus one */
+    ARRAY(struct named_descriptor) descriptors;
+    ARRAY(struct begun_call) calls; /* the innermost is last */
+    struct record_io_argument argument;
+    bool has_argument, has_totals;
+    struct record_io_totals totals; /* the kernel's last, plus the calls recorded since */
+    uint64_t largest_call_bytes;
+};
+
+struct io_reading {
+    ARRAY(struct io_thread_reading) threads;
+    struct io_file no_file, not_open;
+};
+
+static const struct kind_reader io_reader;
+
+static struct io_reading *reading_of(const struct pass *pass)
+{
+    return pass_state(pass, &io_reader);
+}
+
+static void drop_argument(struct io_thread_reading *thread)
+{
+    free((char *)thread->argument.path);
+    free((void *)thread->argument.address);
+    thread->argument = (struct record_io_argument){0};
+    thread->has_argument = false;
+}
+
+static void deinit_thread(struct io_thread_reading *thread)
+{
+    drop_argument(thread);
+    table_deinit(&thread->places);
+    ARRAY_DEINIT(&thread->descriptors);
+    ARRAY_DEINIT(&thread->calls);
+    *thread = (struct io_thread_reading){0};
+}
+
+static void deinit_reading(void *state)
+{
+    struct io_reading *reading = state;
+    ARRAY_FOREACH(thread, &reading->threads)
+        deinit_thread(thread);
+    ARRAY_DEINIT(&reading->threads);
+}
+
+static void note_descriptor(struct pass *pass, struct io_thread_reading *thread,
+                            const struct record_io_descriptor *record)
+{
+    uint64_t *place = table_insert(&thread->places, (uint32_t)record->descriptor);
+    if (!*place)
+        *place = thread->descriptors.count + 1;
+    *ARRAY_EXTEND_TO(&thread->descriptors, *place - 1) = (struct named_descriptor){
+        io_names_descriptor(&pass->model->builder.names, record), record->type};
+}
+
+static void note_argument(struct io_thread_reading *thread, const struct record_io_argument *record)
+{
+    drop_argument(thread);
+    thread->argument = (struct record_io_argument){
+        string_copy(record->path),
+        record->address_size ? memory_copy(record->address, record->address_size) : NULL,
+        record->address_size};
+    thread->has_argument = true;
+}
+
+static const struct named_descriptor *find_descriptor(const struct io_thread_reading *thread,
+                                                      uint64_t code)
+{
+    const uint64_t *place = table_find(&thread->places, (uint32_t)code);
+    return place ? &thread->descriptors.items[*place - 1] : NULL;
+}
+
+static struct named_descriptor name_subject(const struct pass *pass,
+                                            const struct io_thread_reading *thread, uint64_t code,
+                                            unsigned call)
+{
+    const struct named_descriptor *found = find_descriptor(thread, code);
+    const struct io_reading *reading = reading_of(pass);
+    if (found)
+        return *found;
+    return (struct named_descriptor){.file = io_call_row(call)->subject == IO_SUBJECT_NONE
+                                                 ? reading->no_file
+                                                 : reading->not_open};
+}
+
+/* A socket that has a peer ignores any other address. */
+static void apply_argument(struct pass *pass, struct io_thread_reading *thread,
+                           struct begun_call *call)
+{
+    if (!thread->has_argument)
+        return;
+    call->is_by_path = *thread->argument.path;
+    if (call->is_by_path || call->subject.type != IO_FILE_STREAM)
+        call->subject.file = io_names_argument(&pass->model->builder.names, &thread->argument,
+                                               call->subject.file, call->subject.type);
+    drop_argument(thread);
+}
+
+/* A copy is both a read and a write. Its time is the write's. */
+static void charge_call(struct event *event, const struct io_event *io)
+{
+    enum io_family family = io_call_row(io->call)->family;
+    bool reads = io_family_reads(family), writes = io_family_writes(family);
+    if (!io_family_is_counted(family))
+        return;
+    if (reads || family == IO_FAMILY_COPY) {
+        event_charge(event, METRIC_IO_READ_COUNT, 1);
+        event_charge(event, METRIC_IO_READ_BYTES, (double)io->bytes);
+    }
+    if (writes || family == IO_FAMILY_COPY) {
+        event_charge(event, METRIC_IO_WRITE_COUNT, 1);
+        event_charge(event, METRIC_IO_WRITE_BYTES, (double)io->bytes);
+        event_charge(event, METRIC_IO_WRITE_TIME, (double)io->duration_ns);
+    } else if (reads) {
+        event_charge(event, METRIC_IO_READ_TIME, (double)io->duration_ns);
+    } else {
+        event_charge(event, METRIC_IO_OTHER_COUNT, 1);
+        event_charge(event, METRIC_IO_OTHER_TIME, (double)io->duration_ns);
+    }
+    if (io->error)
+        event_charge(event, METRIC_IO_ERROR_COUNT, 1);
+}
+
+/* Completes `io` and `event`, which has its thread and the time at which the call ends. */
+static void make_event(const struct catalog *catalog, const struct begun_call *call,
+                       struct io_event *io, struct event *event)
+{
+    const struct catalog_experiment *experiment = &catalog->experiments.items[event->experiment];
+    event->start_ns = MIN(call->start_ns, event->time_ns);
+    uint64_t elapsed_ns = event->time_ns - event->start_ns;
+    uint64_t cpu_ns = elapsed_ns - MIN(io->waited_ns, elapsed_ns);
+    io->call = call->call;
+    io->file = call->subject.file;
+    io->source = call->source;
+    io->is_by_path = call->is_by_path;
+    io->duration_ns = experiment->gaps.count
+                          ? catalog_recorded_ns(
+                                experiment, (struct time_interval){event->start_ns, event->time_ns})
+                          : elapsed_ns;
+    io->waited_ns = io->duration_ns - MIN(cpu_ns, io->duration_ns);
+    event->record = &io->record;
+    event->path = call->path;
+    charge_call(event, io);
+}
+
+/* Makes up the end of a call that has none. Nothing is known of the time after recording halted. */
+static struct error *visit_unended(const struct pass *pass, uint32_t thread,
+                                   const struct begun_call *call, uint64_t time_ns,
+                                   event_visitor *visit, void *context)
+{
+    const struct catalog *catalog = &pass->model->catalog;
+    struct event event = {.thread = thread, .scale = 1};
+    event.process = catalog->threads.items[thread].process;
+    event.experiment = catalog->processes.items[event.process].experiment;
+    const struct catalog_experiment *experiment = &catalog->experiments.items[event.experiment];
+    if (experiment->status.halt != HALT_NONE)
+        time_ns = MIN(time_ns, experiment->status.halt_ns + experiment->clock_offset_ns);
+    event.time_ns = call->is_overtaken ? call->start_ns : MAX(time_ns, call->start_ns);
+    struct io_event io = {.record = {.kind = RECORD_IO_END,
+                                     .tid = catalog->threads.items[thread].tid,
+                                     .time_ns = event.time_ns - experiment->clock_offset_ns},
+                          .waited_ns = UINT64_MAX,
+                          .is_unfinished = !call->is_overtaken,
+                          .is_abandoned = call->is_overtaken};
+    make_event(catalog, call, &io, &event);
+    return visit(context, &event);
+}
+
+static void deliver_unended(struct pass *pass, uint32_t thread, const struct begun_call *call,
+                            uint64_t time_ns)
+{
+    if (!pass->error)
+        pass->error = visit_unended(pass, thread, call, time_ns, pass->visit, pass->context);
+}
+
+static void begin_call(struct pass *pass, struct io_thread_reading *thread,
+                       const struct event *event)
+{
+    const struct record_io_begin *record = &event->record->io_begin;
+    struct begun_call call = {
+        .recorded_ns = event->record->time_ns,
+        .start_ns = event->time_ns,
+        .path = event->path,
+        .call = record->call < IO_CALL_LIMIT ? record->call : IO_CALL_NONE,
+    };
+    call.subject = name_subject(pass, thread, record->descriptor, call.call);
+    if (io_call_row(call.call)->family == IO_FAMILY_COPY)
+        call.source = name_subject(pass, thread, record->source, call.call).file;
+    apply_argument(pass, thread, &call);
+    if (thread->calls.count > 0)
+        ARRAY_LAST(&thread->calls)->is_overtaken = true;
+    if (thread->calls.count == NESTING_LIMIT) {
+        deliver_unended(pass, event->thread, &thread->calls.items[0], event->time_ns);
+        ARRAY_REMOVE(&thread->calls, 0);
+    }
+    ARRAY_PUSH(&thread->calls, call);
+}
+
+/* Follows the kernel's own counts, which leave out sockets' own calls and `splice`. */
+static void count_as_kernel(struct io_thread_reading *thread, const struct io_event *io)
+{
+    enum io_family family = io_call_row(io->call)->family;
+    bool is_both = io->call == IO_CALL_sendfile || io->call == IO_CALL_copy_file_range;
+    if (family == IO_FAMILY_READ || is_both) {
+        thread->totals.read_calls++;
+        thread->totals.read_bytes += io->bytes;
+    }
+    if (family == IO_FAMILY_WRITE || is_both) {
+        thread->totals.write_calls++;
+        thread->totals.write_bytes += io->bytes;
+    }
+    if (family == IO_FAMILY_READ || family == IO_FAMILY_WRITE || is_both)
+        thread->largest_call_bytes = MAX(thread->largest_call_bytes, io->bytes);
+}
+
+/* A file that was opened has the name of its descriptor, as in the calls that follow. */
+static void take_result(const struct io_thread_reading *thread, struct begun_call *call,
+                        int64_t result, struct io_event *io)
+{
+    enum io_family family = io_call_row(call->call)->family;
+    if (result < 0) {
+        io->error = (unsigned)-MAX(result, -LARGEST_ERROR);
+    } else if (family == IO_FAMILY_OPEN) {
+        const struct named_descriptor *opened =
+            find_descriptor(thread, io_descriptor_code((uint64_t)result));
+        if (opened)
+            call->subject = *opened;
+    } else if (io_family_reads(family) || io_family_writes(family) || family == IO_FAMILY_COPY ||
+               family == IO_FAMILY_MAP) {
+        io->bytes = (uint64_t)result;
+    }
+}
+
+static void end_call(struct pass *pass, struct io_thread_reading *thread, struct event *event)
+{
+    const struct record *record = event->record;
+    size_t depth = thread->calls.count;
+    while (depth > 0 && thread->calls.items[depth - 1].recorded_ns != record->io_end.start_ns)
+        depth--;
+    if (depth == 0)
+        return drop_argument(thread);
+    for (; thread->calls.count > depth; thread->calls.count--) {
+        ARRAY_LAST(&thread->calls)->is_overtaken = true;
+        deliver_unended(pass, event->thread, ARRAY_LAST(&thread->calls), event->time_ns);
+    }
+    struct begun_call *call = &thread->calls.items[--thread->calls.count];
+    struct io_event io = {.record = *record, .waited_ns = record->io_end.waited_ns};
+    apply_argument(pass, thread, call);
+    take_result(thread, call, record->io_end.result, &io);
+    make_event(&pass->model->catalog, call, &io, event);
+    count_as_kernel(thread, &io);
+    pass_deliver(pass, event);
+    event->record = record;
+}
+
+static void compare_totals(struct pass *pass, struct io_thread_reading *thread, struct event event)
+{
+    const struct record_io_totals *now = &event.record->io_totals, *known = &thread->totals;
+    struct io_surplus surplus = {
+        .record = *event.record,
+        .read_calls = (int64_t)(now->read_calls - known->read_calls),
+        .write_calls = (int64_t)(now->write_calls - known->write_calls),
+        .read_bytes = (int64_t)(now->read_bytes - known->read_bytes),
+        .write_bytes = (int64_t)(now->write_bytes - known->write_bytes),
+        .storage_read_bytes = now->storage_read_bytes - known->storage_read_bytes,
+        .storage_write_bytes = now->storage_write_bytes - known->storage_write_bytes,
+        .largest_call_bytes = thread->largest_call_bytes,
+        .starts_exactly = !known->is_from_outside,
+    };
+    /* A reading from outside may be stored after a later one of the thread's own. */
+    if (thread->has_totals && (now->storage_read_bytes < known->storage_read_bytes ||
+                               now->storage_write_bytes < known->storage_write_bytes))
+        return;
+    event.record = &surplus.record;
+    if (thread->has_totals)
+        pass_deliver(pass, &event);
+    thread->totals = *now;
+    thread->has_totals = true;
+}
+
+static void take_io(struct pass *pass, struct event *event)
+{
+    struct io_reading *reading = reading_of(pass);
+    if (event->thread == ANY_THREAD)
+        return;
+    if (UNLIKELY(!reading->no_file.name)) {
+        reading->no_file = io_names_nothing(&pass->model->builder.names, false);
+        reading->not_open = io_names_nothing(&pass->model->builder.names, true);
+    }
+    struct io_thread_reading *thread = ARRAY_EXTEND_TO(&reading->threads, event->thread);
+    if (event->record->kind == RECORD_IO_BEGIN)
+        begin_call(pass, thread, event);
+    else if (event->record->kind == RECORD_IO_END)
+        end_call(pass, thread, event);
+    else if (event->record->kind == RECORD_IO_DESCRIPTOR)
+        note_descriptor(pass, thread, &event->record->io_descriptor);
+    else if (event->record->kind == RECORD_IO_ARGUMENT)
+        note_argument(thread, &event->record->io_argument);
+    else
+        compare_totals(pass, thread, *event);
+}
+
+static void end_threads(struct pass *pass, const struct event *cause, uint32_t process,
+                        uint32_t only)
+{
+    struct io_reading *reading = reading_of(pass);
+    size_t end = only == ANY_THREAD ? SIZE_MAX : (size_t)only + 1;
+    for (uint32_t i = only == ANY_THREAD ? 0 : only; i < MIN(end, reading->threads.count); i++) {
+        if (pass->model->catalog.threads.items[i].process != process)
+            continue;
+        ARRAY_FOREACH(call, &reading->threads.items[i].calls)
+            deliver_unended(pass, i, call, cause->time_ns);
+        reading->threads.items[i].calls.count = 0;
+        /* A thread's last destructors, and libc itself, may still make calls. */
+        if (only == ANY_THREAD)
+            deinit_thread(&reading->threads.items[i]);
+    }
+}
+
+static struct error *each_open_call(const struct pass *pass, uint32_t experiment,
+                                    event_visitor *visit, void *context)
+{
+    const struct catalog *catalog = &pass->model->catalog;
+    const struct io_reading *reading = reading_of(pass);
+    for (uint32_t i = 0; i < reading->threads.count; i++) {
+        if (catalog->processes.items[catalog->threads.items[i].process].experiment != experiment)
+            continue;
+        ARRAY_FOREACH(call, &reading->threads.items[i].calls)
+            TRY(visit_unended(pass, i, call, catalog->experiments.items[experiment].end_ns, visit,
+                              context));
+    }
+    return NULL;
+}
+
+static char *name_call_slice(UNUSED struct analysis *analysis, const struct event *event,
+                             struct timeline_slice *slice)
+{
+    const struct io_event *io = io_event_of(event);
+    if (!io || io->duration_ns < SHORTEST_SLICE_NS || event->charge_count == 0)
+        return NULL;
+    slice->kind = SLICE_CALL;
+    slice->category = "I/O";
+    return string_format("%s %s", io_call_row(io->call)->name, io->file.name);
+}
+
+static const struct kind_reader io_reader = {
+    .kind = DATA_IO,
+    .optional_metrics = METRIC_BIT(METRIC_IO_READ_COUNT) | METRIC_BIT(METRIC_IO_WRITE_COUNT) |
+                        METRIC_BIT(METRIC_IO_OTHER_COUNT) | METRIC_BIT(METRIC_IO_ERROR_COUNT),
+    .state_size = sizeof(struct io_reading),
+    .deinit_state = deinit_reading,
+    .take = take_io,
+    .end = end_threads,
+    .each_unfinished = each_open_call,
+    .name_slice = name_call_slice,
+};
+REGISTRY_ADD(kind_readers, io_reader);
