@@ -146,7 +146,7 @@ def test_nothing_else_reaches_the_stream(program):
         run > /dev/stdout; analyze outfile /dev/stdout functions; analyze export pprof -""")
     printed, *_, exported = replies([parse(line) for line in result.out.splitlines()])
     assert printed["text"] == "no newline\x1b" and gzip.decompress(bytes_of(exported, "text"))
-    assert os.getcwd() in result.err
+    assert "<Total>" in result.err
     shell = batch(program, r"sh echo a && echo b > /dev/stdout && echo c >&2 && printf '\377'")[-1]
     assert (bytes_of(shell, "stdout"), shell["stderr"], shell["status"]) == (b"a\nb\n\xff", "c\n",
                                                                              0)
