@@ -216,3 +216,9 @@ struct error *session_frame_linkage(struct session *session, struct frame_handle
     }
     return NULL;
 }
+
+struct frame_handle session_renew_frame(const struct session *session, struct frame_handle frame)
+{
+    frame.stop_number = session->stop_number;
+    return frame;
+}

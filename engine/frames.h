@@ -77,3 +77,7 @@ struct frame_linkage {
 /* An inlined frame has the linkage of the frame that holds it. */
 MUST_USE struct error *session_frame_linkage(struct session *session, struct frame_handle frame,
                                              struct frame_linkage *result);
+
+/* A handle for the same frame that is not stale. It is for a caller that has made handles stale by
+ * selecting another process, and knows that the target has not run. */
+struct frame_handle session_renew_frame(const struct session *session, struct frame_handle frame);

@@ -5,6 +5,7 @@
 #include "debugger/values/machine.h"
 #include "debugger/values/number.h"
 #include "debugger/values/variable.h"
+#include "engine/code_places.h"
 #include "engine/session_state.h"
 
 #include <inttypes.h>
@@ -44,7 +45,8 @@ uint64_t session_function_end(struct session *session, uint64_t address)
     return range.end + module->bias;
 }
 
-static size_t read_some(const struct session *session, uint64_t address, void *bytes, size_t size)
+size_t session_read_memory(const struct session *session, uint64_t address, void *bytes,
+                           size_t size)
 {
     struct process *process = debugger_process(session->debugger);
     return process ? process_read_some(process, address, bytes, size) : 0;
@@ -53,10 +55,49 @@ static size_t read_some(const struct session *session, uint64_t address, void *b
 bool session_disassemble(struct session *session, uint64_t address, struct instruction *result)
 {
     uint8_t bytes[INSTRUCTION_MAX_SIZE];
-    size_t available = read_some(session, address, bytes, sizeof bytes);
+    size_t available = session_read_memory(session, address, bytes, sizeof bytes);
     if (available)
         instruction_decode(bytes, available, address, result);
     return available > 0;
+}
+
+struct error *session_write_memory(struct session *session, uint64_t address, const void *bytes,
+                                   size_t size)
+{
+    TRY(session_need_program(session));
+    return process_write(debugger_process(session->debugger), address, bytes, size);
+}
+
+/* Where to start decoding so as to reach `address`: at the function before it, if there is one
+ * near. From elsewhere, decoding falls into step with the true instructions after a few. */
+static uint64_t find_decoding_start(struct session *session, uint64_t address)
+{
+    enum { LONGEST_FUNCTION = 1 << 20, BLIND_BYTES = 256 };
+    uint64_t start = session_function_start(session, address - 1);
+    if (!start || start >= address || address - start > LONGEST_FUNCTION)
+        start = address - MIN(address, BLIND_BYTES);
+    uint8_t byte;
+    while (start < address && !session_read_memory(session, start, &byte, 1))
+        start++;
+    return start;
+}
+
+uint64_t session_instructions_before(struct session *session, uint64_t address, size_t *count)
+{
+    while (*count) {
+        AUTO_ARRAY ARRAY(uint64_t) starts = {0};
+        uint64_t start = find_decoding_start(session, address);
+        AUTO_FREE uint8_t *bytes = memory_allocate(address - start + 1);
+        size_t size = session_read_memory(session, start, bytes, address - start);
+        if (size == 0 || size < address - start)
+            break;
+        for (size_t at = 0; at < size; at += instruction_size(bytes + at, size - at) ?: 1)
+            ARRAY_PUSH(&starts, start + at);
+        size_t taken = MIN(*count, starts.count);
+        address = starts.items[starts.count - taken];
+        *count -= taken;
+    }
+    return address;
 }
 
 void session_format_bits(struct session *session, __int128 bits, struct memory_format format,
@@ -98,7 +139,7 @@ size_t session_format_memory(struct session *session, uint64_t address, struct m
 {
     __int128 bits = 0;
     if (format.size == 0 || format.size > sizeof bits ||
-        read_some(session, address, &bits, format.size) != format.size)
+        session_read_memory(session, address, &bits, format.size) != format.size)
         return 0;
     if (format.shape == 's')
         return literal_append_string_at(out, debugger_process(session->debugger), address,

@@ -20,6 +20,17 @@ uint64_t session_function_end(struct session *session, uint64_t address);
 /* False if nothing can be read at `address`. */
 bool session_disassemble(struct session *session, uint64_t address, struct instruction *result);
 
+/* The start of the instruction that is `*count` instructions before `address`. If the memory before
+ * it cannot be read, the walk ends early, and `*count` is left with how many are missing. */
+uint64_t session_instructions_before(struct session *session, uint64_t address, size_t *count);
+
+/* Returns how many bytes could be read, from the first on. Breakpoints do not show. */
+size_t session_read_memory(const struct session *session, uint64_t address, void *bytes,
+                           size_t size);
+/* Writes nothing unless all of the range is mapped. */
+MUST_USE struct error *session_write_memory(struct session *session, uint64_t address,
+                                            const void *bytes, size_t size);
+
 struct memory_format {
     char shape; /* printf's d, u, o, x, c, f or s; `t` for binary; `a` for an address with its name
                  */

@@ -76,6 +76,11 @@ void session_interrupt(struct session *session)
     debugger_interrupt(session->debugger);
 }
 
+void session_hold(struct session *session)
+{
+    debugger_hold(session->debugger);
+}
+
 struct error *session_jump_file(struct session *session, const char **file)
 {
     const struct frame *current = focus_frame(session);

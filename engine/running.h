@@ -38,6 +38,10 @@ MUST_USE struct error *session_step(struct session *session, struct step_request
 /* Makes a running target stop soon, with STOP_INTERRUPTED. */
 void session_interrupt(struct session *session);
 
+/* Keeps a running target still until the next session_poll(), for a change that needs that. It is
+ * no stop: the state stays SESSION_RUNNING, and a step goes on afterwards. */
+void session_hold(struct session *session);
+
 /* The source file of the current thread's innermost function, or why the thread cannot be moved. */
 MUST_USE struct error *session_jump_file(struct session *session, const char **file);
 

@@ -90,6 +90,18 @@ static void on_thread_created(void *session, struct thread *thread)
         session, (struct session_event){SESSION_EVENT_THREAD_CREATED, .thread = thread->number});
 }
 
+static void on_thread_exiting(void *session, struct thread *thread)
+{
+    session_send_event(session,
+                       (struct session_event){SESSION_EVENT_THREAD_EXITED, .thread = thread->number,
+                                              .process = thread->process->number});
+}
+
+static void on_module_loaded(void *session, UNUSED struct module *module)
+{
+    session_send_event(session, (struct session_event){SESSION_EVENT_MODULES_CHANGED});
+}
+
 static void on_exiting(void *session, UNUSED struct thread *thread, int status)
 {
     if (WIFEXITED(status))
@@ -101,6 +113,7 @@ static void on_module_unloaded(void *data, struct module *module)
 {
     struct session *session = data;
     const struct process *focused = session->focus.position.process;
+    session_send_event(session, (struct session_event){SESSION_EVENT_MODULES_CHANGED});
     /* Another process may end during a call that the user's expression has made. */
     if (debugger_is_visiting(session->debugger) && module->process != focused)
         return;
@@ -112,7 +125,9 @@ static const struct observer observer = {.launching = on_launching,
                                          .started = on_started,
                                          .resuming = forget_stop,
                                          .released = forget_stop,
+                                         .module_loaded = on_module_loaded,
                                          .module_unloaded = on_module_unloaded,
+                                         .thread_exiting = on_thread_exiting,
                                          .thread_created = on_thread_created,
                                          .exiting = on_exiting,
                                          .warning = on_warning};

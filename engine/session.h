@@ -33,6 +33,9 @@ enum session_event_kind {
     SESSION_EVENT_CHILD_LET_GO, /* at its fork */
     SESSION_EVENT_SPAWN_LET_GO, /* at its vfork, so it is about to run another program */
     SESSION_EVENT_CHILD_KILLED, /* its parent has learnt that it died of `signal` */
+
+    SESSION_EVENT_THREAD_EXITED,   /* `thread`; also at a detach */
+    SESSION_EVENT_MODULES_CHANGED, /* one is being loaded or unloaded; look after session_poll() */
 };
 
 /* An event is valid only until the listener returns. */

@@ -194,12 +194,14 @@ struct error *session_evaluate(struct session *session, const struct frame_handl
     }
     scope.convenience = session->user.convenience;
     TRY(expression_compile(&scope, text, &expression));
-    if (purpose == EVALUATE_TO_SHOW)
-        TRY(check_type_is_known(expression, text));
-    else
+    expression->is_read_only = purpose == EVALUATE_TO_LOOK;
+    if (purpose == EVALUATE_FOR_EFFECT)
         expression_read_as_statement(expression);
+    else
+        TRY(check_type_is_known(expression, text));
     TRY(evaluate(session, frame, expression, text, &value));
-    if (purpose == EVALUATE_TO_SHOW)
+    expression->context.is_read_only = false; /* the user may yet assign to the result */
+    if (purpose != EVALUATE_FOR_EFFECT)
         TRY(error_prefix(check_readable(value), "%s", text));
     *result = hold(session, (struct held_variable){.info.name = string_copy(text),
                                                    .expression = TAKE(expression),

@@ -19,6 +19,7 @@ enum evaluation_purpose {
     /* Fails if the value's address is bad, and before any call if its type is unknown. */
     EVALUATE_TO_SHOW,
     EVALUATE_FOR_EFFECT,
+    EVALUATE_TO_LOOK, /* as EVALUATE_TO_SHOW, but fails rather than assign or run the target */
 };
 
 /* The expression may assign, and may call functions in the target. If `frame` is not NULL, the

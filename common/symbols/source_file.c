@@ -133,7 +133,7 @@ static char *search_folders(const struct source_files *files, const char *path)
     return NULL;
 }
 
-static char *locate(const struct source_files *files, const char *path)
+char *source_files_locate(const struct source_files *files, const char *path)
 {
     for (size_t i = files->maps.count; i > 0; i--) {
         AUTO_FREE char *candidate = mapped_path(&files->maps.items[i - 1], path);
@@ -175,7 +175,7 @@ static struct error *load(struct source_files *files, const char *path, const st
 struct error *source_files_open(struct source_files *files, const char *path,
                                 const struct source_file **result)
 {
-    AUTO_FREE char *found = locate(files, path);
+    AUTO_FREE char *found = source_files_locate(files, path);
     struct stat status;
     if (stat(found, &status) != 0)
         return error_format(

@@ -41,6 +41,9 @@ const char *source_files_folder(const struct source_files *files, size_t index);
 /* Also looks in a store written by symbols_cache_store_source(). */
 void source_files_add_store(struct source_files *files, const char *store);
 
+/* Where source_files_open() would look for `path`. The caller frees the result. */
+char *source_files_locate(const struct source_files *files, const char *path);
+
 /*
  * Reads the file that debug information calls `path`: through the maps, newest first, then from
  * the stores, then at `path`, then in the folders.

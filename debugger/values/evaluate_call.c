@@ -25,7 +25,7 @@ struct pending_call {
 struct error *evaluate_check_call(const struct evaluation *evaluation)
 {
     if (evaluation->context->is_read_only)
-        return error_format("a view may not call the program's functions");
+        return error_format("a view or a hover may not call the program's functions");
     evaluation->context->has_call = true;
     if (!evaluation->context->types_only &&
         (!evaluation->frame || !process_is_live(evaluation->frame->thread->process)))

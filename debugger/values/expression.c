@@ -56,6 +56,34 @@ struct error *expression_compile(const struct scope *scope, const char *text,
     return error;
 }
 
+static struct error *give_target(const struct evaluation *evaluation,
+                                 const struct syntax_node *node, struct value *result)
+{
+    *result = *(const struct value *)node->data;
+    result->context = evaluation->context;
+    return NULL;
+}
+
+/* The language parses an assignment to a `$` name, whose node then stands for the target. */
+struct error *expression_compile_assignment(const struct scope *scope, const struct value *target,
+                                            const char *text, struct expression **result)
+{
+    AUTO_FREE char *whole = string_format("$target = %s", text);
+    AUTO_EXPRESSION struct expression *expression = memory_allocate(sizeof *expression);
+    struct type *type;
+    expression->convenience = scope->process->host->convenience;
+    TRY(syntax_parse(scope, whole, &expression->syntax));
+    expression_read_as_statement(expression);
+    struct syntax_node *root = expression->syntax.root;
+    if (root->kind != NODE_ASSIGN || !evaluate_is_convenience(root->operands[0]))
+        return error_of_kind(ERROR_USAGE, "%s is not one value", text);
+    *root->operands[0] =
+        (struct syntax_node){.evaluate = give_target, .data = target, .kind = NODE_OWN};
+    TRY(expression_type(expression, NULL, &type));
+    *result = TAKE(expression);
+    return NULL;
+}
+
 void expression_destroy(struct expression *expression)
 {
     if (!expression)
@@ -100,6 +128,7 @@ struct error *expression_evaluate(struct expression *expression, struct process 
                                   const struct frame *frame, struct value **result)
 {
     struct evaluation evaluation = begin(expression, process, frame);
+    expression->context.is_read_only = expression->is_read_only;
     *result = &expression->result;
     struct error *error = evaluate_as_declared(&evaluation, expression->syntax.root, *result);
     if (error) {

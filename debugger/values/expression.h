@@ -10,6 +10,8 @@ struct expression {
     struct value_context context;
     struct value result;
     struct convenience *convenience;
+    bool
+        is_read_only; /* the owner may set it: an evaluation then fails rather than write or call */
 };
 
 /* Fails on bad syntax, an unknown name or mismatched types; it reads no memory. The result may be
@@ -18,6 +20,9 @@ struct expression {
  * addresses compiles one for each. */
 struct error *expression_compile(const struct scope *scope, const char *text,
                                  struct expression **result);
+/* The same for the assignment of `text` to `target`, which must outlive the expression. */
+struct error *expression_compile_assignment(const struct scope *scope, const struct value *target,
+                                            const char *text, struct expression **result);
 void expression_destroy(struct expression *expression); /* Accepts NULL. */
 
 static inline void expression_cleanup(struct expression **expression)

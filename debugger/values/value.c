@@ -326,7 +326,7 @@ struct error *value_write(const struct value *value, const void *bytes, size_t s
     if (value->place == VALUE_COMPUTED)
         return error_format("only a variable, memory or a register can be assigned to");
     if (value->context->is_read_only)
-        return error_format("a view may not change the program's data");
+        return error_format("a view or a hover may not change the program's data");
     if (value->context->types_only || size == 0)
         return NULL;
     if (!process || process->kind != PROCESS_LIVE)

@@ -1,0 +1,33 @@
+/* Lists that cost little and that may be asked for while the target runs, for a front end that
+ * keeps a copy of them up to date. */
+#pragma once
+
+#include "engine/session.h"
+
+struct thread_identity {
+    int process; /* 0 in a core file */
+    int number;
+    pid_t tid;
+};
+
+typedef ARRAY(struct thread_identity) thread_identity_array;
+
+/* Appends the threads of every process. One whose exit has been told of is left out, unless it is
+ * the current thread of a stop. */
+void session_list_threads(const struct session *session, thread_identity_array *result);
+
+struct module_extent {
+    const char *path; /* lasts while the module stays loaded */
+    uint64_t start, end;
+};
+
+typedef ARRAY(struct module_extent) module_extent_array;
+
+/* Appends the modules of the current process, without opening their files. */
+void session_list_module_extents(const struct session *session, module_extent_array *result);
+
+/* What debug information calls the file that is at `path` on this machine, which may be a link to
+ * it or lie under a path map. `*namesake` is NULL if the program or one of its own libraries has
+ * the file; if not, it may be another file of theirs with that last part. The caller frees the
+ * result. */
+char *session_source_name(struct session *session, const char *path, const char **namesake);
