@@ -31,7 +31,7 @@ export default defineConfig([
   {
     files: ["testsuite/**/*.{mjs,cjs}"],
     languageOptions: {
-      globals: { console: "readonly", process: "readonly", document: "readonly", performance: "readonly", requestAnimationFrame: "readonly", setTimeout: "readonly" },
+      globals: { console: "readonly", process: "readonly", document: "readonly", performance: "readonly", requestAnimationFrame: "readonly", setTimeout: "readonly", TextEncoder: "readonly" },
     },
   },
 ]);

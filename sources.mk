@@ -1018,6 +1018,8 @@ engine_sources = \
 	engine/code_places.h \
 	engine/collection.c \
 	engine/collection.h \
+	engine/costly_lines.c \
+	engine/costly_lines.h \
 	engine/costs.c \
 	engine/costs.h \
 	engine/focus.c \
@@ -1028,6 +1030,8 @@ engine_sources = \
 	engine/handlers.h \
 	engine/heap_questions.c \
 	engine/heap_questions.h \
+	engine/inventory.c \
+	engine/inventory.h \
 	engine/machine_state.c \
 	engine/machine_state.h \
 	engine/macro_names.c \
@@ -1057,6 +1061,8 @@ engine_sources = \
 	engine/user_views.h \
 	engine/value_words.c \
 	engine/value_words.h \
+	engine/variable_objects.c \
+	engine/variable_objects.h \
 	engine/variables.c \
 	engine/variables.h
 
@@ -1186,6 +1192,40 @@ dbx_sources = \
 	commands/dbx/value_commands.h \
 	commands/dbx/whatis.c \
 	commands/dbx/where.c
+
+dap_sources = \
+	commands/dap/adapter.c \
+	commands/dap/adapter.h \
+	commands/dap/adapter_state.h \
+	commands/dap/announcements.c \
+	commands/dap/breakpoint_requests.c \
+	commands/dap/client_breakpoints.c \
+	commands/dap/client_link.c \
+	commands/dap/client_link.h \
+	commands/dap/client_places.c \
+	commands/dap/console_text.c \
+	commands/dap/cost_messages.c \
+	commands/dap/data_breakpoints.c \
+	commands/dap/debug_console.c \
+	commands/dap/exception_filters.c \
+	commands/dap/framing.c \
+	commands/dap/framing.h \
+	commands/dap/log_points.c \
+	commands/dap/memory_requests.c \
+	commands/dap/message_fields.c \
+	commands/dap/message_fields.h \
+	commands/dap/module_requests.c \
+	commands/dap/references.c \
+	commands/dap/replies.c \
+	commands/dap/run_requests.c \
+	commands/dap/session_requests.c \
+	commands/dap/stack_requests.c \
+	commands/dap/target_streams.c \
+	commands/dap/terminal_relay.c \
+	commands/dap/terminal_relay.h \
+	commands/dap/thread_ids.c \
+	commands/dap/value_requests.c \
+	commands/dap/variable_lists.c
 
 print_sources = \
 	commands/print/csv_printer.c \

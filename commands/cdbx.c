@@ -1,4 +1,6 @@
 /* cdbx: the debugger. */
+#include "commands/dap/adapter.h"
+#include "commands/dap/terminal_relay.h"
 #include "commands/dbx/default_handlers.h"
 #include "commands/dbx/json_mode.h"
 #include "commands/dbx/skip_commands.h"
@@ -29,6 +31,7 @@ enum {
     OPTION_FOLDER,
     OPTION_CHILD_STATUS,
     OPTION_JSON,
+    OPTION_DAP,
 };
 
 static const char usage[] =
@@ -54,6 +57,8 @@ static const char usage[] =
     "  -batch                as in gdb: quiet, and status 1 if the last option failed\n"
     "  --return-child-result exit with the program's status\n"
     "  --json                print only JSON: an object for each command and event\n"
+    "  --dap, -i dap, --interpreter dap\n"
+    "                        serve an editor by the Debug Adapter Protocol\n"
     "  -e                    print each command of a script before it runs\n"
     "  -q, --quiet, --silent say nothing about loading\n"
     "As in gdb, one dash is enough for a long option.\n";
@@ -75,6 +80,8 @@ static const struct option long_options[] = {
     {"cd", required_argument, NULL, OPTION_FOLDER},
     {"return-child-result", no_argument, NULL, OPTION_CHILD_STATUS},
     {"json", no_argument, NULL, OPTION_JSON},
+    {"dap", no_argument, NULL, OPTION_DAP},
+    {"interpreter", required_argument, NULL, 'i'},
     {"quiet", no_argument, NULL, 'q'},
     {"silent", no_argument, NULL, 'q'},
     {0},
@@ -89,7 +96,7 @@ struct script_argument {
 
 struct cdbx_arguments {
     bool quiet, echoes, runs, skips_startup, returns_child_status;
-    bool is_batch, is_gdb_batch, is_json;
+    bool is_batch, is_gdb_batch, is_json, is_dap;
     bool has_program_arguments; /* the operands after the first are the program's */
     bool has_guessed_arguments; /* no option has said so */
     const char *startup_file, *folder, *pid, *core;
@@ -103,6 +110,7 @@ static void take_flag(struct cdbx_arguments *request, int option)
     request->quiet |= option == 'q' || option == OPTION_GDB_BATCH;
     request->runs |= option == 'r';
     request->has_program_arguments |= option == 'r' || option == OPTION_ARGS;
+    request->is_dap |= option == OPTION_DAP;
     request->is_json |= option == OPTION_JSON;
     request->skips_startup |= option == 'n';
     request->is_batch |= option == OPTION_BATCH || option == OPTION_GDB_BATCH;
@@ -124,6 +132,11 @@ static struct error *take_option(struct cdbx_arguments *request, int option, con
                                      option == OPTION_EARLY_COMMAND || option == OPTION_EARLY_FILE,
                                      option == OPTION_COMMAND || option == OPTION_EARLY_COMMAND});
         return NULL;
+    case 'i':
+        request->is_dap = true;
+        return strcmp(optarg + (*optarg == '='), "dap") == 0
+                   ? NULL
+                   : error_format("the only interpreter is dap; for scripts, there is --json");
     case 's':
         request->startup_file = optarg;
         return NULL;
@@ -168,7 +181,7 @@ static bool is_long_with_one_dash(char *const *argument)
 
 static int next_option(int argc, char **argv)
 {
-    static const char letters[] = "+:c:enp:qrs:x:";
+    static const char letters[] = "+:c:ei:np:qrs:x:";
 
     if (!is_long_with_one_dash(argv + optind))
         return getopt_long(argc, argv, letters, long_options, NULL);
@@ -199,6 +212,10 @@ static struct error *check_operands(struct cdbx_arguments *request)
     const struct words *operands = &request->operands;
     const char *subject = request->pid ?: request->core;
 
+    if (request->is_dap && (request->is_json || request->is_batch || request->runs || subject ||
+                            (operands->count > 1 && !request->has_program_arguments)))
+        return error_format("with --dap, the editor starts or attaches to the program; leave out "
+                            "-r, the process or core file, --batch and --json");
     if (request->has_program_arguments && operands->count == 0)
         return error_format("%s needs a program to run", request->runs ? "-r" : "--args");
     if (subject && (request->runs || (request->pid && request->core) ||
@@ -372,16 +389,29 @@ static int run_debugger(const struct options *options, const struct cdbx_argumen
     return status;
 }
 
+static struct error *start_for_editor(struct dbx *dbx, const void *request)
+{
+    return start(dbx, request, &(bool){false});
+}
+
+static int run_adapter(const struct options *options, const struct cdbx_arguments *request)
+{
+    return terminal_error(adapter_serve(options, start_for_editor, request)) ? EXIT_FAILURE
+                                                                             : EXIT_SUCCESS;
+}
+
 int main(int argc, char **argv)
 {
     struct options options = {.program = "cdbx", .usage = usage};
     struct cdbx_arguments request = {0};
     int status = STATUS_USAGE;
 
+    if (argc == 3 && strcmp(argv[1], TERMINAL_RELAY_OPTION) == 0)
+        return terminal_error(terminal_relay_run(argv[2])) ? EXIT_FAILURE : EXIT_SUCCESS;
     if (!terminal_error(options_init(&options)) &&
         !terminal_error(parse_arguments(&options, argc, argv, &request)) &&
         !(request.is_json && terminal_error(results_start())))
-        status = run_debugger(&options, &request);
+        status = (request.is_dap ? run_adapter : run_debugger)(&options, &request);
     if (terminal_error(results_stop()))
         status = status ?: EXIT_FAILURE;
     words_deinit(&request.operands);

@@ -1,3 +1,4 @@
 noinst_PROGRAMS += cdbx
-cdbx_SOURCES = commands/cdbx.c $(dbx_sources) $(shell_sources) $(print_sources) $(engine_layers)
+cdbx_SOURCES = commands/cdbx.c $(dap_sources) $(dbx_sources) $(shell_sources) $(print_sources) \
+	$(engine_layers)
 nodist_cdbx_SOURCES = $(analyzer_built_sources) $(collector_built_sources)

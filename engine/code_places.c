@@ -2,6 +2,8 @@
 
 #include "common/symbols/die.h"
 #include "common/symbols/names.h"
+#include "common/text.h"
+#include "engine/machine_state.h"
 #include "engine/session_state.h"
 
 #include <dwarf.h>
@@ -129,4 +131,38 @@ const char *session_file_producer(struct session *session, const char *path)
         !symbols_unit_at(module_symbols(scope.module), scope.address - scope.module->bias, &unit))
         return NULL;
     return die_string(&unit, DW_AT_producer);
+}
+
+/* NULL for a function that is known to have no source. Behind a stub, that is not known. */
+static char *name_callee(struct session *session, uint64_t address)
+{
+    char *name = session_address_name(session, address);
+    if (name && text_ends_with(name, "@plt"))
+        *strrchr(name, '@') = '\0';
+    else if (session_function_start(session, address) != address ||
+             !session_line_at(session, address).file)
+        free(TAKE(name));
+    return name;
+}
+
+struct error *session_calls_ahead(struct session *session, struct frame_handle handle,
+                                  string_array *names)
+{
+    const struct frame *frame;
+    struct instruction each;
+    struct line_code line;
+    TRY(frames_find(session, handle, &frame));
+    if (frame->index > 0 || !session_line_code_at(session, frame->pc, &line))
+        return NULL;
+    for (uint64_t at = frame->pc; at < line.end && session_disassemble(session, at, &each);
+         at += each.size) {
+        AUTO_FREE char *name =
+            each.kind == INSTRUCTION_CALL && each.target ? name_callee(session, each.target) : NULL;
+        ARRAY_FOREACH(known, names)
+            if (name && strcmp(*known, name) == 0)
+                free(TAKE(name));
+        if (name)
+            ARRAY_PUSH(names, TAKE(name));
+    }
+    return NULL;
 }

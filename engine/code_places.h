@@ -34,3 +34,8 @@ void session_find_line_code(struct session *session, struct source_position line
 
 /* The compiler and options that made the code of a source file, or NULL. */
 const char *session_file_producer(struct session *session, const char *path);
+
+/* Appends the functions that the rest of the frame's line calls by name, each once, as a step into
+ * one of them takes it. Only an innermost frame has any. */
+MUST_USE struct error *session_calls_ahead(struct session *session, struct frame_handle frame,
+                                           string_array *names);

@@ -23,7 +23,7 @@ static void group_by_line(const struct stacks *stacks, uint32_t *line_of_stack,
         *file = *file ?: files.count;
         uint64_t *number = table_insert(&known, *file << 32 | frame->line);
         if (!*number) {
-            ARRAY_PUSH(lines, (struct costly_line){frame->file, (int)frame->line});
+            ARRAY_PUSH(lines, (struct costly_line){frame->file, .line = (int)frame->line});
             *number = lines->count;
         }
         line_of_stack[stack] = (uint32_t)*number - 1;

@@ -222,3 +222,13 @@ struct frame_handle session_renew_frame(const struct session *session, struct fr
     frame.stop_number = session->stop_number;
     return frame;
 }
+
+struct error *session_describe_frame(struct session *session, struct frame_handle handle,
+                                     struct frame_info *result)
+{
+    const struct frame *frame = NULL;
+    struct error *error = frames_find(session, handle, &frame);
+    if (frame)
+        *result = frames_describe(session, frame);
+    return error;
+}

@@ -81,3 +81,6 @@ MUST_USE struct error *session_frame_linkage(struct session *session, struct fra
 /* A handle for the same frame that is not stale. It is for a caller that has made handles stale by
  * selecting another process, and knows that the target has not run. */
 struct frame_handle session_renew_frame(const struct session *session, struct frame_handle frame);
+
+MUST_USE struct error *session_describe_frame(struct session *session, struct frame_handle frame,
+                                              struct frame_info *result);

@@ -84,7 +84,7 @@ static char *unmap(const struct source_files *files, const char *path)
 
 char *session_source_name(struct session *session, const char *path, const char **namesake)
 {
-    struct source_search search = {session->sources, path, basename(path)};
+    struct source_search search = {session->sources, path, .last_part = basename(path)};
     AUTO_FREE char *resolved = realpath(path, NULL);
     search_session(session, &search);
     if (!search.found && resolved && strcmp(basename(resolved), search.last_part) != 0) {

@@ -82,22 +82,22 @@ static uint64_t find_decoding_start(struct session *session, uint64_t address)
     return start;
 }
 
-uint64_t session_instructions_before(struct session *session, uint64_t address, size_t *count)
+void session_instructions_before(struct session *session, uint64_t address, size_t count,
+                                 address_array *result)
 {
-    while (*count) {
-        AUTO_ARRAY ARRAY(uint64_t) starts = {0};
+    while (count) {
+        AUTO_ARRAY address_array starts = {0};
         uint64_t start = find_decoding_start(session, address);
         AUTO_FREE uint8_t *bytes = memory_allocate(address - start + 1);
         size_t size = session_read_memory(session, start, bytes, address - start);
         if (size == 0 || size < address - start)
-            break;
+            return;
         for (size_t at = 0; at < size; at += instruction_size(bytes + at, size - at) ?: 1)
             ARRAY_PUSH(&starts, start + at);
-        size_t taken = MIN(*count, starts.count);
-        address = starts.items[starts.count - taken];
-        *count -= taken;
+        for (; count && starts.count; count--)
+            ARRAY_PUSH(result, starts.items[--starts.count]);
+        address = start;
     }
-    return address;
 }
 
 void session_format_bits(struct session *session, __int128 bits, struct memory_format format,

@@ -20,9 +20,12 @@ uint64_t session_function_end(struct session *session, uint64_t address);
 /* False if nothing can be read at `address`. */
 bool session_disassemble(struct session *session, uint64_t address, struct instruction *result);
 
-/* The start of the instruction that is `*count` instructions before `address`. If the memory before
- * it cannot be read, the walk ends early, and `*count` is left with how many are missing. */
-uint64_t session_instructions_before(struct session *session, uint64_t address, size_t *count);
+typedef ARRAY(uint64_t) address_array;
+
+/* Appends the starts of the `count` instructions before `address`, the nearest first. There are
+ * fewer if the memory before them cannot be read. */
+void session_instructions_before(struct session *session, uint64_t address, size_t count,
+                                 address_array *result);
 
 /* Returns how many bytes could be read, from the first on. Breakpoints do not show. */
 size_t session_read_memory(const struct session *session, uint64_t address, void *bytes,

@@ -99,7 +99,7 @@ static void on_thread_exiting(void *session, struct thread *thread)
 
 static void on_module_loaded(void *session, UNUSED struct module *module)
 {
-    session_send_event(session, (struct session_event){SESSION_EVENT_MODULES_CHANGED});
+    session_send_event(session, (struct session_event){.kind = SESSION_EVENT_MODULES_CHANGED});
 }
 
 static void on_exiting(void *session, UNUSED struct thread *thread, int status)
@@ -113,7 +113,7 @@ static void on_module_unloaded(void *data, struct module *module)
 {
     struct session *session = data;
     const struct process *focused = session->focus.position.process;
-    session_send_event(session, (struct session_event){SESSION_EVENT_MODULES_CHANGED});
+    session_send_event(session, (struct session_event){.kind = SESSION_EVENT_MODULES_CHANGED});
     /* Another process may end during a call that the user's expression has made. */
     if (debugger_is_visiting(session->debugger) && module->process != focused)
         return;

@@ -23,7 +23,7 @@ fuzzer: $(BUILT_SOURCES)
 EXTRA_DIST += testsuite/fuzz/run testsuite/fuzz/seeds testsuite/readers/package.json \
 	testsuite/readers/package-lock.json testsuite/readers/speedscope.cjs
 EXTRA_DIST += pytest.ini testsuite/conftest.py testsuite/unit/test_units.py testsuite/scenarios \
-	testsuite/targets testsuite/bench testsuite/real testsuite/experiments
+	testsuite/dap testsuite/targets testsuite/bench testsuite/real testsuite/experiments
 
 PYTEST_FLAGS = -q -n auto
 TEST_INTERPRETER = CDBX_BUILD="$(abs_builddir)" PYTHONDONTWRITEBYTECODE=1 $(PYTHON)

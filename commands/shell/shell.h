@@ -155,3 +155,7 @@ void shell_complete_names(struct shell *shell, struct completion *completion);
 /* Completes as if the words of `completion` from `first` on were a command of
  * `shell`: for a command whose arguments are a command. */
 void shell_complete(struct shell *shell, const struct completion *completion, int first);
+
+/* The candidates for the word that ends `line`, sorted and distinct. Returns
+ * the length of that word. */
+size_t completion_for_line(struct shell *shell, const char *line, struct words *candidates);

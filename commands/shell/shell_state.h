@@ -181,7 +181,3 @@ extern const struct command alias_commands[];
 extern const struct command block_commands[];
 extern const struct command function_commands[];
 extern const struct command redirection_commands[];
-
-/* The candidates for the word that ends `line`, sorted and distinct. Returns
- * the length of that word. */
-size_t completion_for_line(struct shell *shell, const char *line, struct words *candidates);

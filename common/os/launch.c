@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/personality.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -52,6 +53,7 @@ void launch_init_copy(struct launch *launch, const struct launch *original)
     *launch = (struct launch){.arguments = list_copy(original->arguments),
                               .environment = list_copy(original->environment),
                               .directory = string_copy(original->directory),
+                              .takes_terminal = original->takes_terminal,
                               .randomize = original->randomize};
     memcpy(launch->streams, original->streams, sizeof launch->streams);
     ARRAY_FOREACH(redirection, &original->redirections)
@@ -169,6 +171,9 @@ static struct error *connect_streams(const struct launch *launch)
     for (int each = redirects_input ? STDOUT_FILENO : STDIN_FILENO; each <= STDERR_FILENO; each++)
         if (launch->streams[each])
             TRY(redirect(&(struct redirection){each, .source = launch->streams[each]}));
+    /* A daemon from an earlier run may still own the terminal. The program then goes without. */
+    if (launch->takes_terminal && setsid() > 0)
+        ioctl(launch->streams[STDIN_FILENO], TIOCSCTTY, 0);
     return NULL;
 }
 

@@ -21,7 +21,8 @@ struct launch {
      * there is a 0, it inherits ours. The caller owns them. */
     int streams[3];
     ARRAY(struct redirection) redirections;
-    bool randomize; /* keep address space randomization on */
+    bool takes_terminal; /* the program starts a session, whose terminal is `streams[0]` */
+    bool randomize;      /* keep address space randomization on */
 };
 
 /* Starts with no arguments and a copy of our own environment. */

@@ -22,6 +22,7 @@ MAY_USE = {
     "commands/print": ["commands/print/", "commands/shell/", "analyzer/", "common/"],
     "commands/trace": ["commands/trace/", "commands/shell/", "collector/", "common/"],
     "commands/dbx": ["commands/dbx/", "commands/shell/", "commands/print/", "engine/", "common/"],
+    "commands/dap": ["commands/dap/", "commands/dbx/", "commands/shell/", "engine/", "common/"],
 }
 LAYERS = sorted({folder.split("/")[0] for folder in MAY_USE})
 
@@ -71,10 +72,11 @@ def symbols(folder, option):
     return set(run("nm", "--just-symbols", "--extern-only", option, *objects).out.split())
 
 
-def test_the_prompt_calls_the_debugger_and_the_collector_only_through_the_engine():
+@pytest.mark.parametrize("folder", ["commands/dbx", "commands/dap"])
+def test_a_front_end_calls_the_debugger_and_the_collector_only_through_the_engine(folder):
     """The engine's headers include lower ones for their types, so includes cannot tell this."""
     need("nm")
-    called = symbols("commands/dbx", "--undefined-only")
+    called = symbols(folder, "--undefined-only")
     assert called & symbols("engine", "--defined-only")
     for layer in "debugger", "collector":
         assert not called & symbols(layer, "--defined-only")

@@ -1,0 +1,4 @@
+int in_plugin(int n)
+{
+    return n + 1; /* IN PLUGIN */
+}
