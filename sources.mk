@@ -12,6 +12,7 @@ common_sources = \
 	common/error.h \
 	common/file.c \
 	common/file.h \
+	common/format/call_blocks.h \
 	common/format/coding.h \
 	common/format/columns.h \
 	common/format/columns_reader.c \
@@ -34,6 +35,8 @@ common_sources = \
 	common/format/io_calls.h \
 	common/format/mpi.h \
 	common/format/packed.h \
+	common/format/probe_entries.def \
+	common/format/probe_exchange.h \
 	common/format/probe_program.h \
 	common/format/python_address.h \
 	common/format/reader.c \
@@ -219,6 +222,10 @@ unwind_sources = \
 target_sources = \
 	libcollector/api_server.c \
 	libcollector/arch/arch.h \
+	libcollector/calls/calls.c \
+	libcollector/calls/calls.h \
+	libcollector/calls/span_clock.h \
+	libcollector/calls/span_label.h \
 	libcollector/clock/clock.c \
 	libcollector/core/binding.c \
 	libcollector/core/binding.h \
@@ -290,6 +297,13 @@ target_sources = \
 	libcollector/openmp/regions.c \
 	libcollector/openmp/regions.h \
 	libcollector/openmp/runtimes.c \
+	libcollector/probes/probe_entry.h \
+	libcollector/probes/probe_images.c \
+	libcollector/probes/probe_images.h \
+	libcollector/probes/probe_jumps.c \
+	libcollector/probes/probe_jumps.h \
+	libcollector/probes/probe_questions.c \
+	libcollector/probes/probe_questions.h \
 	libcollector/stacks/last_stack.c \
 	libcollector/stacks/last_stack.h \
 	libcollector/stacks/loaded_objects.c \
@@ -693,11 +707,25 @@ collector_sources = \
 	collector/live/lock_event.c \
 	collector/live/race_event.c \
 	collector/live/slow_event.c \
-	collector/live/span_request.h \
 	collector/live/spans.c \
 	collector/live/spans.h \
 	collector/live/stopwatch.c \
 	collector/live/stopwatch.h \
+	collector/probes/call_harvest.c \
+	collector/probes/call_harvest.h \
+	collector/probes/call_requests.c \
+	collector/probes/call_requests.h \
+	collector/probes/count_sites.c \
+	collector/probes/label_program.c \
+	collector/probes/label_program.h \
+	collector/probes/probe_files.c \
+	collector/probes/probe_files.h \
+	collector/probes/probe_object.c \
+	collector/probes/probe_object.h \
+	collector/probes/probe_server.c \
+	collector/probes/probe_server.h \
+	collector/probes/provider.h \
+	collector/probes/span_sites.c \
 	collector/recording/archive.c \
 	collector/recording/archive.h \
 	collector/recording/data_source.c \
@@ -711,6 +739,8 @@ collector_sources = \
 	collector/recording/preload.c \
 	collector/recording/preload.h \
 	collector/recording/presence.c \
+	collector/recording/probe_places.c \
+	collector/recording/probe_places.h \
 	collector/recording/program.c \
 	collector/recording/program.h \
 	collector/recording/recording.c \
@@ -725,6 +755,8 @@ collector_sources = \
 	collector/recording/settings.c \
 	collector/recording/settings.h \
 	collector/recording/settings_parser.h \
+	collector/recording/span_request.c \
+	collector/recording/span_request.h \
 	collector/recording/store.c \
 	collector/recording/store.h \
 	collector/recording/usage.c \
@@ -1307,7 +1339,8 @@ unwind_sources += \
 	common/arch/x86_64/machine.h \
 	common/arch/x86_64/unwind_registers.c
 target_sources += \
-	libcollector/arch/x86_64/machine.h
+	libcollector/arch/x86_64/machine.h \
+	libcollector/arch/x86_64/probe_thunk.h
 debugger_sources += \
 	debugger/arch/x86_64/caller.c \
 	debugger/arch/x86_64/context.c \
@@ -1327,8 +1360,10 @@ debugger_sources += \
 	debugger/arch/x86_64/vector_registers.h \
 	debugger/arch/x86_64/watch.c
 collector_sources += \
+	collector/arch/x86_64/call_search.c \
 	collector/arch/x86_64/frame_pointer.c \
 	collector/arch/x86_64/leak_registers.c \
+	collector/arch/x86_64/probe_call.c \
 	collector/arch/x86_64/sampled_registers.h \
 	collector/arch/x86_64/thread_descriptor.h
 endif

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "collector/recording/span_request.h"
 #include "collector/recording/store.h"
 #include "collector/supervisor/collect.h"
 #include "commands/print/interpreter.h"
@@ -15,6 +16,7 @@
 #include "common/os/signal_names.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "debugger/values/expression.h"
 
 /* The lines of the kinds of data go between these two. */
 static const char usage_start[] = "usage: cdbx-collect [OPTION...] PROGRAM [ARGUMENT...]\n"
@@ -22,6 +24,8 @@ static const char usage_start[] = "usage: cdbx-collect [OPTION...] PROGRAM [ARGU
                                   "Records an experiment for cdbx-print to read.\n"
                                   "\n";
 static const char usage_end[] =
+    "  --span 'F [-until G] [-label EXPR]'\n"
+    "                        time each call of F; may be repeated\n"
     "  -S off|on|SECONDS     periodic samples of resource use (1 s)\n"
     "  -F on|off             record descendants too (on)\n"
     "  --python on|off       Python's frames among the native ones (on)\n"
@@ -93,10 +97,28 @@ static struct error *parse_pids(struct collect_command *request, const char *val
     return NULL;
 }
 
+static struct error *parse_span(struct settings *settings, const char *value)
+{
+    CLEANUP(span_request_deinit) struct span_request span = {0};
+    TRY(span_request_parse(value, &span));
+    if (span.label)
+        TRY(error_prefix(expression_check_syntax(span.label), "-label"));
+    SETTINGS_FOREACH_TEXT(text, settings->spans)
+    {
+        CLEANUP(span_request_deinit) struct span_request earlier = {0};
+        TRY(span_request_parse(text, &earlier));
+        if (strcmp(earlier.function, span.function) == 0)
+            return error_format("%s has a span already", span.function);
+    }
+    return settings_add_text(settings->spans, value);
+}
+
 static struct error *apply_flag(struct collect_command *request, const char *name,
                                 const char *value)
 {
     struct collect_options *collect = &request->collect;
+    if (strcmp(name, "span") == 0)
+        return parse_span(&request->settings, value);
     switch (name[1] ? 0 : name[0]) {
     case 'P':
         return parse_pids(request, value);
@@ -128,6 +150,7 @@ static void list_flags(struct buffer *letters, option_array *long_flags)
                 buffer_format(letters, "%s%s", flag->name, takes_value ? ":" : "");
         }
     }
+    ARRAY_PUSH(long_flags, (struct option){.name = "span", .has_arg = true});
     ARRAY_PUSH(long_flags, (struct option){0});
 }
 
@@ -177,6 +200,8 @@ static char *suggest_reports(const struct settings *settings)
     DATA_KIND_FOREACH(row)
         if (row->reports && (settings->kinds & row->kind))
             buffer_format(&flags, " %s", row->reports);
+    if (*settings->spans)
+        buffer_append_string(&flags, " -spans");
     return buffer_take(&flags);
 }
 

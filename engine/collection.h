@@ -1,9 +1,9 @@
 /* The collector: its settings, and opening, pausing and closing experiments. */
 #pragma once
 
-#include "collector/live/span_request.h"
 #include "collector/recording/recording_summary.h"
 #include "collector/recording/settings.h"
+#include "collector/recording/span_request.h"
 #include "collector/sources/kernel/counter_event.h"
 #include "engine/session.h"
 

@@ -4,6 +4,7 @@
 #include "libcollector/core/disk_fault.h"
 #include "libcollector/core/library_thread.h"
 #include "libcollector/exec_environment.h"
+#include "libcollector/probes/probe_images.h"
 #include "libcollector/stacks/loaded_objects.h"
 
 #include <errno.h>
@@ -104,6 +105,7 @@ __attribute__((constructor)) static void construct(int count, char **arguments, 
         start(events_path, -1, false) == 0 && library_thread) {
         signals_adopt_thread(library_thread);
         thread_introduce();
+        probes_start();
     }
     errno = saved_errno;
 }

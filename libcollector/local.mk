@@ -9,6 +9,14 @@ libcollector_la_CFLAGS = $(target_cflags) -fno-plt -fno-tree-slp-vectorize -U_FO
 # nodelete: timers and rebound calls lead into the library for the rest of the process's life.
 libcollector_la_LDFLAGS = -module -avoid-version -shared $(target_ldflags) -Wl,-z,initfirst \
 	-Wl,-z,nodelete -Wl,--version-script=$(srcdir)/libcollector/versions.map
+libcollector_la_LIBADD = libcollector_hooks.la
+
+# What probes call must leave the vector registers alone: see probes/probe_entry.h.
+noinst_LTLIBRARIES += libcollector_hooks.la
+libcollector_hooks_la_SOURCES = libcollector/calls/count_probe.c libcollector/calls/span_clock.c \
+	libcollector/calls/span_label.c libcollector/calls/span_probes.c \
+	libcollector/probes/probe_entry.c
+libcollector_hooks_la_CFLAGS = $(libcollector_la_CFLAGS) -mgeneral-regs-only -fno-stack-protector
 
 noinst_LTLIBRARIES += libcollectorAPI.la
 include_HEADERS += libcollector/api/collectorAPI.h

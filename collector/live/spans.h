@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/live/live.h"
-#include "collector/live/span_request.h"
+#include "collector/recording/span_request.h"
 
 /* Replaces any earlier request for the same function. `*missing` is one of its functions that no
  * loaded object has, or NULL. */

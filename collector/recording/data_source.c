@@ -19,9 +19,10 @@ void *data_sources_find(const data_source_array *sources, const struct data_sour
 
 void data_sources_stop(data_source_array *sources)
 {
-    ARRAY_FOREACH(each, sources) {
+    ARRAY_FOREACH(each, sources)
         if ((*each)->type->stop)
             (*each)->type->stop((*each)->state);
+    ARRAY_FOREACH(each, sources) {
         free((*each)->state);
         free(*each);
     }

@@ -68,6 +68,8 @@ struct data_source_type {
     /* The host is about to pass to another process, without its other threads; or it has. */
     void (*change_process)(void *state, bool has_changed);
 
+    /* Writes the last records and warnings. The recording is about to close. */
+    void (*finish)(void *state);
     /* Frees what `state` holds. It is called whether or not `plan` and `start` were. */
     void (*stop)(void *state);
 };

@@ -6,6 +6,7 @@
 
 #include "collector/recording/archive.h"
 #include "collector/recording/data_source.h"
+#include "collector/recording/probe_places.h"
 #include "collector/recording/program.h"
 #include "collector/recording/recording_summary.h"
 #include "collector/recording/settings.h"
@@ -30,6 +31,7 @@ struct recording_plan {
     bool ring_engine_stands_by;    /* It takes them in the processes that lack the library. */
     /* The events file will grow fast, so it is prefaulted and compacted on a spare CPU. */
     bool works_ahead;
+    bool wants_probes; /* from the start; they need the library */
 };
 
 struct recording_request {
@@ -61,7 +63,8 @@ struct recording {
     struct store_claim place;
     struct events_header *events;  /* for streams of one's own */
     struct control_block *control; /* see library_control.h */
-    uint32_t founder;              /* the experiment's number for the target's first image */
+    struct probe_places *probe_places;
+    uint32_t founder; /* the experiment's number for the target's first image */
     /* For timers and descriptors that last until the recording closes. Its timers are held while
      * the target is stopped. */
     struct loop *loop;

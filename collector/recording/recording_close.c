@@ -166,6 +166,7 @@ char *recording_close(struct recording *recording)
     DATA_SOURCES_CALL(&recording->sources, set_state, true, recording->stopped_since_ns != 0);
     recording->control->settings.relay_pid = 0;
     DATA_SOURCES_CALL(&recording->sources, flush);
+    DATA_SOURCES_CALL(&recording->sources, finish);
     /* The library has measured the threshold since the header was first written. */
     if ((recording->settings.kinds & DATA_LOCKS) && recording->settings.sync_calibrate)
         recording_write_header(recording);

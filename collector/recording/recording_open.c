@@ -99,6 +99,7 @@ static struct recording *recording_allocate(const struct settings *settings,
     recording->notifier = notifier;
     recording->folder = -1;
     recording->loop = loop_create_inner();
+    recording->probe_places = probe_places_create();
     return recording;
 }
 
@@ -255,6 +256,7 @@ void recording_destroy(struct recording *recording)
     table_deinit(&recording->adopted);
     data_sources_stop(&recording->sources);
     loop_destroy(recording->loop);
+    probe_places_destroy(recording->probe_places);
     compaction_abandon(recording->compaction);
     archive_deinit(&recording->archive);
     stream_deinit(&recording->stream);

@@ -176,6 +176,6 @@ bool recording_wants_library(const struct recording *recording)
     const struct settings *settings = &recording->settings;
     bool is_outside = settings->engine == SETTINGS_ENGINE_RING ||
                       (recording->plan.timer_obstacle && recording->plan.clock_from_outside);
-    return recording->library &&
-           (settings_need_library(settings) || ((settings->kinds & DATA_CLOCK) && !is_outside));
+    return recording->library && (settings_need_library(settings) || recording->plan.wants_probes ||
+                                  ((settings->kinds & DATA_CLOCK) && !is_outside));
 }

@@ -55,6 +55,7 @@ void recording_each_loss(struct recording *recording,
     uint32_t outside = MIN(unrecorded, recording->programs_sampled_from_outside);
     bool lacks_samples = losses->handovers_pending > 0; /* else the ring engine has stepped in */
     bool lacks_data = lacks_samples || settings_need_library(&recording->settings);
+    const _Atomic uint32_t *unprobed = recording->control->probes.failures;
     AUTO_FREE char *filtered = describe_filtered(losses->vital_calls);
     const struct {
         uint64_t count;
@@ -93,6 +94,19 @@ void recording_each_loss(struct recording *recording,
         {losses->other_namespaces,
          "of the plug-ins came from dlmopen, with a C library of its own, so its heap, locks and "
          "threads cannot be traced"},
+        {unprobed[PROBE_FAILURE_NO_ANSWER],
+         "of the loaded objects got no probes, as the collector did not answer in time"},
+        {unprobed[PROBE_FAILURE_NO_MEMORY],
+         "of the loaded objects got no probes, for want of memory near them"},
+        {unprobed[PROBE_FAILURE_PROTECTED],
+         "of the loaded objects got no probes, as their process may not make memory executable"},
+        {unprobed[PROBE_FAILURE_CHANGED_CODE],
+         "of the loaded objects got no probes, as their code differs from their file's"},
+        {recording->control->calls.spans_cut_short,
+         "of the spans end at a tail call through a pointer or to another object, and lack the "
+         "callee's time; `collector span` in cdbx follows such calls"},
+        {recording->control->calls.spans_lost,
+         "of the calls were not timed, as their thread had over 1 MB of open spans"},
         {losses->unknown_locks,
          "of the processes had locks that are not laid out as cdbx expects of glibc, so their "
          "holders and deadlocks are not recorded; a newer cdbx may know them"},

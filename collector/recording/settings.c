@@ -36,6 +36,21 @@ void settings_init(struct settings *settings)
     };
 }
 
+struct error *settings_add_text(char list[SETTINGS_LIST_SIZE], const char *text)
+{
+    size_t used = 0, size = strlen(text) + 1;
+    SETTINGS_FOREACH_TEXT(known, list)
+    {
+        if (strcmp(known, text) == 0)
+            return NULL;
+        used += strlen(known) + 1;
+    }
+    if (used + size >= SETTINGS_LIST_SIZE)
+        return error_format("together they may have at most %d bytes", SETTINGS_LIST_SIZE - 1);
+    *(char *)mempcpy(list + used, text, size) = '\0';
+    return NULL;
+}
+
 bool settings_need_library(const struct settings *settings)
 {
     DATA_KIND_FOREACH(row)

@@ -16,6 +16,7 @@ enum {
     SETTINGS_MAX_COUNTERS = 16,
     SETTINGS_MAX_KTRACE_EVENTS = 64,
     SETTINGS_EVENT_NAME_SIZE = 128,
+    SETTINGS_LIST_SIZE = 32 << 10,
 };
 
 enum settings_engine { SETTINGS_ENGINE_AUTO, SETTINGS_ENGINE_SIGNAL, SETTINGS_ENGINE_RING };
@@ -48,6 +49,10 @@ struct settings {
     bool sync_calibrate; /* The threshold is measured when the experiment opens. */
     uint64_t sync_threshold_ns;
 
+    /* Lists for SETTINGS_FOREACH_TEXT. The spans are those of cdbx-collect, as they were typed. */
+    char counted[SETTINGS_LIST_SIZE], spans[SETTINGS_LIST_SIZE];
+    bool forbids_probes; /* A debugger counts the calls with breakpoints. */
+
     bool sample_periodic;
     uint64_t sample_period_ns;
     bool dbxsample;
@@ -62,6 +67,13 @@ struct settings {
     char group[PATH_MAX];    /* Empty: none. */
     bool replace;            /* An experiment called `filename` is removed first. */
 };
+
+/* In a list, each text ends in a NUL, and an empty one follows the last. */
+#define SETTINGS_FOREACH_TEXT(text, list)                                                          \
+    for (const char *text = list; *text; text += strlen(text) + 1)
+
+/* Adds a text that is not empty, unless the list has it. */
+MUST_USE struct error *settings_add_text(char list[SETTINGS_LIST_SIZE], const char *text);
 
 /* Fills in the defaults. */
 void settings_init(struct settings *settings);

@@ -4,6 +4,7 @@
 #include "collector/inject/injector.h"
 #include "collector/inject/relatives.h"
 #include "collector/inject/running_threads.h"
+#include "collector/probes/probe_server.h"
 #include "collector/recording/preload.h"
 #include "collector/sources/blocked.h"
 #include "collector/supervisor/collect.h"
@@ -48,6 +49,7 @@ static void note_answer(void *has_answer)
 /* Yama may let a process trace only its own descendants, which the injector does not have. */
 static struct error *load_library(struct recording *recording)
 {
+    probe_server_plan_ahead(recording, recording->target.pid);
     if (relative_descends_from(recording->target.pid, getpid()))
         return injector_visit_here(recording);
     struct child injector;

@@ -38,6 +38,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/format/call_blocks.h"
 #include "common/format/data_kinds.h"
 #include "common/format/identity.h"
 
@@ -74,7 +75,7 @@
 #define CONTROL_DEBUGGING_SYMBOL "cdbx_collector_debugging"
 
 enum {
-    CONTROL_VERSION = 4,
+    CONTROL_VERSION = 5,
     CONTROL_STATE_CHANGES = 256,
     CONTROL_OFFSET = 4096,
     CONTROL_THREADS_OFFSET = 8192,
@@ -219,6 +220,9 @@ struct control_block {
     /* The founder's exit code plus one, for a collector that is not its parent; 0 until it exits.
      */
     _Atomic uint32_t founder_exit;
+
+    struct control_probes probes;
+    _Alignas(64) struct control_calls calls;
 };
 
 /* Bits of a slot's `flags`. */

@@ -47,12 +47,26 @@ static void start(struct unwind_cursor *cursor, const struct unwind_space *space
     cursor->stack_switches = 0;
 }
 
+/* Code that was interrupted in a probe is taken to be where the probe was entered. */
+static void leave_probe(const struct unwind_space *space, struct unwind_registers *registers)
+{
+    uint64_t base;
+    const struct probe_row *row =
+        space->find_probe ? space->find_probe(space->context, registers->values[UNWIND_PC], &base)
+                          : NULL;
+    if (!row)
+        return;
+    registers->values[UNWIND_PC] = base + (uint64_t)(int64_t)row->origin;
+    registers->values[UNWIND_SP] += row->stack_bytes;
+}
+
 void unwind_begin(struct unwind_cursor *cursor, const struct unwind_space *space,
                   const struct unwind_memory *stack, const struct unwind_registers *registers)
 {
     start(cursor, space, stack);
-    place(cursor, position_of(registers), true);
     cursor->checkpoint.registers = *registers;
+    leave_probe(space, &cursor->checkpoint.registers);
+    place(cursor, position_of(&cursor->checkpoint.registers), true);
     cursor->checkpoint.depth = 0;
     cursor->checkpoint.interrupted = true;
 }
@@ -115,6 +129,8 @@ static enum unwind_status advance_checkpoint(struct unwind_cursor *cursor,
     struct unwind_frame frame = {cursor, &object.frames, &checkpoint->registers};
     struct unwind_registers caller;
     status = unwind_apply_row(&frame, &row, &caller);
+    if (status == UNWIND_STEPPED && row.is_signal_frame)
+        leave_probe(space, &caller);
     if (status == UNWIND_STEPPED)
         *checkpoint =
             (struct unwind_checkpoint){caller, checkpoint->depth + 1, row.is_signal_frame};

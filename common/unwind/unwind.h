@@ -14,6 +14,7 @@
 #pragma once
 
 #include "common/arch/arch.h"
+#include "common/unwind/probe_map.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -92,6 +93,9 @@ struct unwind_space {
      */
     bool (*find_stack)(void *context, uint64_t address, struct unwind_memory *stack);
     void *context;
+    /* Optional. Gives the row for `address` if that is in the code of a probe, and the address from
+     * which the row's origin counts; else NULL. */
+    const struct probe_row *(*find_probe)(void *context, uint64_t address, uint64_t *base);
 };
 
 enum unwind_status {

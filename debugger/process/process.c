@@ -20,11 +20,9 @@ struct process *process_create(struct process_host *host, enum process_kind kind
     return process;
 }
 
-struct error *process_create_image(struct process_host *host, const char *path,
-                                   struct process **result)
+struct process *process_create_image_of(struct process_host *host, const char *path,
+                                        struct symbols *symbols)
 {
-    struct symbols *symbols;
-    TRY(module_pool_open(&host->pool, path, path, &symbols));
     struct process *process = process_create(host, PROCESS_IMAGE, 0);
     struct module *module = module_create(process, path);
     module->symbols = symbols;
@@ -32,7 +30,15 @@ struct error *process_create_image(struct process_host *host, const char *path,
     module->start = symbols_facts(symbols)->image.start;
     module->end = symbols_facts(symbols)->image.end;
     process->modules = module;
-    *result = process;
+    return process;
+}
+
+struct error *process_create_image(struct process_host *host, const char *path,
+                                   struct process **result)
+{
+    struct symbols *symbols;
+    TRY(module_pool_open(&host->pool, path, path, &symbols));
+    *result = process_create_image_of(host, path, symbols);
     return NULL;
 }
 

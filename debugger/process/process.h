@@ -80,6 +80,9 @@ struct process {
 struct process *process_create(struct process_host *host, enum process_kind kind, pid_t pid);
 struct error *process_create_image(struct process_host *host, const char *path,
                                    struct process **result);
+/* The same for a file that is open. `symbols` must outlive the process. */
+struct process *process_create_image_of(struct process_host *host, const char *path,
+                                        struct symbols *symbols);
 
 /* Tells the host that the threads and modules are gone, and closes what is open. The structures
  * stay in memory until process_destroy(), for callers that still point to them. */

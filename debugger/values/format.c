@@ -65,7 +65,7 @@ static bool has_typedef(const struct type *type, const char *suffix)
 }
 
 /* int8_t and uint8_t are numbers. In C the wide characters are typedefs of integers. */
-static bool is_character(struct type *type)
+bool format_is_character(struct type *type)
 {
     if (type_bare(type)->kind != TYPE_INTEGER)
         return false;
@@ -126,7 +126,8 @@ static struct error *print_integral(struct printer *printer, const struct value 
         print_enumeration(printer, type, number);
     } else if (type->kind == TYPE_BOOL && (number == 0 || number == 1)) {
         buffer_append_string(&printer->out, number ? "true" : "false");
-    } else if (is_character(value->type) && printer->options.base == 10 && !value->bit_size) {
+    } else if (format_is_character(value->type) && printer->options.base == 10 &&
+               !value->bit_size) {
         /* `signed char` and `unsigned char` serve as often for numbers as for text. */
         if (strstr(type->name, "signed char")) {
             print_number(printer, type, number);
@@ -194,7 +195,7 @@ static struct error *print_pointer(struct printer *printer, const struct value *
     TRY(value_integer(value, &address));
     if (address == 0)
         buffer_append_string(&printer->out, "(nil)");
-    else if (is_character(target))
+    else if (format_is_character(target))
         print_string_at(printer, value->context->process, (uint64_t)address, target);
     else
         print_address(printer, value->context->process, (uint64_t)address);
@@ -392,7 +393,8 @@ static struct error *check_present(const struct value *value)
 static struct error *print_array(struct printer *printer, const struct value *value)
 {
     struct type *array = type_bare(value->type);
-    bool is_text = is_character(array->target) && !array->is_vector && !printer->options.pattern;
+    bool is_text =
+        format_is_character(array->target) && !array->is_vector && !printer->options.pattern;
     if (!array->is_counted || (array->count > 0 && !printer->options.brief))
         TRY(check_present(value));
     if (array->is_incomplete || (array->count == 0 && !array->is_counted)) {
@@ -444,7 +446,7 @@ static bool shows_as_text(const struct printer *printer, const struct viewed *vi
     if (!viewed->element || viewed->field_count || viewed->has_labels)
         return false;
     return pattern ? pattern_is_for_strings(pattern) && type_size(viewed->element) == 1
-                   : is_character(viewed->element) && printer->options.base == 10;
+                   : format_is_character(viewed->element) && printer->options.base == 10;
 }
 
 static struct error *print_viewed(struct printer *printer, struct viewed *viewed)

@@ -39,3 +39,6 @@ char *format_returned_value(struct thread *thread, uint64_t function_address);
 
 /* "main+0x1c" for an address in a function or variable, else NULL. */
 char *format_address_name(struct process *process, uint64_t address);
+
+/* Whether values of the type are shown as text, and not as numbers. */
+bool format_is_character(struct type *type);

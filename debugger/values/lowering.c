@@ -3,6 +3,7 @@
 #include "debugger/values/class_expression.h"
 #include "debugger/values/lowering_state.h"
 #include "debugger/values/subobject.h"
+#include "debugger/values/value_view.h"
 
 /* Integers up to this size are the same as doubles. */
 #define EXACT_INTEGERS (INT64_C(1) << 53)
@@ -438,4 +439,22 @@ struct error *lowering_make_value(struct expression *expression, const struct sc
     if (type_bare(*type)->kind == TYPE_REFERENCE)
         *type = type_bare(*type)->target;
     return NULL;
+}
+
+static struct error *lower_text(struct lowering *lowering, const struct syntax_node *node)
+{
+    struct lowered text;
+    TRY(lowering_node(lowering, node, &text));
+    const struct value_view *view = value_view_of_type(type_bare(text.typed.type));
+    if (!view || !view->lower_text)
+        return lowering_refuse("a value of that type");
+    return lowering_locate(lowering, &text) ?: view->lower_text(lowering, &text.typed);
+}
+
+struct error *lowering_make_text(struct expression *expression, const struct scope *scope,
+                                 struct probe_program *result)
+{
+    struct lowering lowering;
+    return finish(&lowering, begin(&lowering, expression, scope, result)
+                                 ?: lower_text(&lowering, expression->syntax.root));
 }

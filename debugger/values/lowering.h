@@ -23,6 +23,11 @@ struct error *lowering_make_test(struct expression *expression, const struct sco
 struct error *lowering_make_value(struct expression *expression, const struct scope *scope,
                                   struct probe_program *result, struct type **type);
 
+/* For an object that holds a text, such as a std::string: leaves the address of the bytes on the
+ * stack, and their number above it. */
+struct error *lowering_make_text(struct expression *expression, const struct scope *scope,
+                                 struct probe_program *result);
+
 static inline void probe_program_deinit(struct probe_program *program)
 {
     ARRAY_DEINIT(&program->steps);

@@ -6,6 +6,7 @@
 
 #if defined(__x86_64__)
 #include "libcollector/arch/x86_64/machine.h"
+#include "libcollector/arch/x86_64/probe_thunk.h"
 #else
 #error "libcollector/arch has no folder for this machine"
 #endif

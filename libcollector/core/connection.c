@@ -40,6 +40,7 @@ void connection_close(void)
     struct connection *connection = library.connection;
     if (!connection)
         return;
+    HOOKS_CALL(close);
     thread_withdraw_all();
     library.connection = NULL;
     library.process.serial = 0;

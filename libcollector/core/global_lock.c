@@ -13,6 +13,7 @@ struct global_lock_holder global_lock_take(void)
     struct global_lock_holder holder = {.saved_errno = errno};
     uint32_t expected = FREE;
     holder.saved_mask = signals_block_asynchronous();
+    library_depth++;
     if (!atomic_compare_exchange_strong(word, &expected, HELD))
         while (atomic_exchange(word, CONTENDED) != FREE)
             sandbox_call(SYS_futex, (long)word, FUTEX_WAIT_PRIVATE, CONTENDED, 0);
@@ -24,6 +25,7 @@ void global_lock_release(const struct global_lock_holder *holder)
     _Atomic uint32_t *word = &library.process.global_lock;
     if (atomic_exchange(word, FREE) == CONTENDED)
         sandbox_call(SYS_futex, (long)word, FUTEX_WAKE_PRIVATE, 1, 0);
+    library_depth--;
     signals_change_mask(SIG_SETMASK, holder->saved_mask);
     errno = holder->saved_errno;
 }

@@ -9,7 +9,9 @@
 #include <stdint.h>
 
 /* X(NAME, bytes of its state in each thread). Hooks are called in this order. */
-#define HOOKS_FOLDERS(X) X(stacks, 320) X(clock, 64) X(heap, 1088) X(locks, 64) X(openmp, 64)
+#define HOOKS_FOLDERS(X)                                                                           \
+    X(stacks, 320)                                                                                 \
+    X(clock, 64) X(heap, 1088) X(locks, 64) X(openmp, 64) X(probes, 64) X(calls, 2816)
 
 struct library_thread;
 
@@ -23,6 +25,8 @@ struct library_hooks {
     void (*fork)(void);
     /* The process has joined the experiment, and so have the threads that were running. */
     void (*start)(void);
+    /* The process is leaving the experiment. */
+    void (*close)(void);
     /* `thread` has got its slot, or is about to lose it. It need not be the calling thread. */
     void (*enrol)(struct library_thread *thread);
     void (*withdraw)(struct library_thread *thread);
@@ -42,6 +46,8 @@ struct library_hooks {
     void (*thread_end)(struct library_thread *thread);
     /* Record what is pending for the whole process: at a sample point, an exec or the exit. */
     void (*flush)(struct library_thread *writer);
+    /* dlclose has returned, and the objects that it has unloaded are about to be recorded. */
+    void (*unload)(struct library_thread *writer);
 };
 
 #define HOOKS_INDEX(name, bytes) HOOKS_INDEX_##name,

@@ -8,6 +8,7 @@ struct control_debugging library_debugging;
 extern LIBRARY_EXPORT struct control_debugging cdbx_collector_debugging
     __attribute__((alias("library_debugging")));
 __thread struct library_thread *library_thread __attribute__((tls_model("initial-exec")));
+__thread uint8_t library_depth __attribute__((tls_model("initial-exec")));
 
 #define ADDRESS_OF_HOOKS(name, bytes) &name##_hooks,
 const struct library_hooks *const hooks_table[HOOKS_COUNT] = {HOOKS_FOLDERS(ADDRESS_OF_HOOKS)};

@@ -9,7 +9,7 @@
  * - No system call that a seccomp filter may forbid: see sandbox.h.
  * - Little of the caller's stack (own_stack.h), and a small part of any limit (quotas.h).
  * - On failure, stop recording, note why, and let the target run on.
- * - At most one global for each folder, and one thread-local pointer in all.
+ * - At most one global for each folder, and two thread-local variables in all.
  *
  * A call by name, such as mmap(), always goes to libc: see binding_resolve. A wrapper forwards
  * through library.real instead, which respects the target's other libraries.
@@ -81,6 +81,9 @@ extern LIBRARY_GLOBAL struct library library;
 extern LIBRARY_GLOBAL struct control_debugging library_debugging;
 extern LIBRARY_GLOBAL __thread struct library_thread *library_thread
     __attribute__((tls_model("initial-exec")));
+/* While it is not 0, the thread does the library's own work, and the probes that it passes in the C
+ * library record nothing. */
+extern LIBRARY_GLOBAL __thread uint8_t library_depth __attribute__((tls_model("initial-exec")));
 
 /* Resolves library.real in a new program, or joins the experiment in a forked child. Returns the
  * mode, which is then not 0. */

@@ -249,6 +249,8 @@ int wrap_dlclose(void *handle)
     objects.epoch += ONE_DLCLOSE;
     int result = library.real.dlclose(handle);
     struct library_thread *thread = thread_enter();
+    if (thread)
+        HOOKS_CALL(unload, thread);
     if (library.connection)
         dl_iterate_phdr(remove_unloaded, thread ? &thread->stream : NULL);
     if (thread)

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "libcollector/core/own_stack.h"
+#include "libcollector/probes/probe_images.h"
 
 #include <errno.h>
 
@@ -11,7 +12,7 @@ enum { CAPTURE_BYTES = 4096 };
 static struct unwind_space space_of(struct library_thread *thread)
 {
     return (struct unwind_space){&objects.rules, unwind_find_loaded_object, stack_bounds_find,
-                                 &stacks_of(thread)->bounds};
+                                 &stacks_of(thread)->bounds, probes_find_row};
 }
 
 static bool is_wrapper(uint64_t address)

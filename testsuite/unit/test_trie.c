@@ -64,7 +64,7 @@ START_TEST(a_full_trie_refuses_stacks_and_then_learns_again)
 static __attribute__((noinline)) void assert_last_stack_is_true(struct last_stack *last)
 {
     static struct unwind_cache cache;
-    const struct unwind_space space = {&cache, unwind_find_loaded_object, NULL, NULL};
+    const struct unwind_space space = {&cache, .find_object = unwind_find_loaded_object};
     void *expected[WORDS];
     size_t kept, left = (size_t)backtrace(expected, WORDS);
     ck_assert(last_stack_update(last, &space, MACHINE_FRAME(), UINTPTR_MAX, &kept));

@@ -22,7 +22,7 @@ struct compared_walk {
 };
 
 static struct unwind_cache cache;
-static const struct unwind_space own_space = {&cache, unwind_find_loaded_object, NULL, NULL};
+static const struct unwind_space own_space = {&cache, .find_object = unwind_find_loaded_object};
 static struct unwind_memory own_stack;
 static struct compared_walk last_walk;
 static void *outermost_pc;
@@ -187,7 +187,7 @@ START_TEST(reduces_the_rules_of_libc_as_libdw_reads_them)
 {
     struct library library;
     load_libc(&library);
-    struct unwind_space space = {&cache, find_library, NULL, &library};
+    struct unwind_space space = {&cache, find_library, .context = &library};
     elf_version(EV_CURRENT);
     Elf *elf = elf_memory(library.image.bytes, library.image.size);
     Dwarf_CFI *tables = dwarf_getcfi_elf(elf);
@@ -214,7 +214,7 @@ START_TEST(finds_the_same_rules_without_an_index_once_they_are_forgotten)
 {
     struct library library;
     load_libc(&library);
-    struct unwind_space space = {&cache, find_library, NULL, &library};
+    struct unwind_space space = {&cache, find_library, .context = &library};
     struct unwind_memory index = library.object.index;
     for (uint64_t address = 0; address < library.image.size; address += 9973) {
         library.object.index = index;
@@ -237,7 +237,7 @@ START_TEST(every_walk_ends_with_damaged_tables_and_a_random_stack)
     enum { STACK_ADDRESS = 0x7000000, STACK_WORDS = 256 };
     struct library library;
     load_libc(&library);
-    struct unwind_space space = {&cache, find_library, NULL, &library};
+    struct unwind_space space = {&cache, find_library, .context = &library};
     uint8_t *tables = (uint8_t *)library.object.frames.data;
     uint64_t seed = 7, words[STACK_WORDS], addresses[4 * STACK_WORDS];
     struct unwind_memory stack = {STACK_ADDRESS, sizeof words, (const uint8_t *)words};

@@ -155,12 +155,20 @@ static bool find_tables(void *context, uint64_t address, struct unwind_object *o
     return true;
 }
 
+static const struct probe_row *find_probe(void *context, uint64_t address, uint64_t *base)
+{
+    const struct code_space *code = context;
+    return find_mapping(code, address) ? NULL
+                                       : probe_places_find(code->probes, code->pid, address, base);
+}
+
 const struct unwind_space *code_space_unwinder(struct code_space *code)
 {
     if (!code->space.cache)
         code->space = (struct unwind_space){.cache = memory_allocate(sizeof *code->space.cache),
                                             .find_object = find_tables,
-                                            .context = code};
+                                            .context = code,
+                                            .find_probe = find_probe};
     return &code->space;
 }
 

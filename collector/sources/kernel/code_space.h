@@ -1,6 +1,7 @@
 /* The executable mappings of another process, with the tables that unwind its stacks. */
 #pragma once
 
+#include "collector/recording/probe_places.h"
 #include "collector/sources/kernel/record.h"
 #include "common/array.h"
 #include "common/symbols/symbols.h"
@@ -33,6 +34,8 @@ struct code_mapping {
 struct code_space {
     ARRAY(struct code_mapping) mappings; /* in order of address */
     struct unwind_space space;
+    struct probe_places *probes; /* or NULL */
+    pid_t pid;
 };
 
 struct code_space_change {

@@ -191,6 +191,7 @@ struct error *kernel_reader_start(struct kernel_reader *reader,
     reader->request = *request;
     reader->paused = request->starts_paused;
     tasks_init(&reader->tasks, request->events, request->founder);
+    reader->tasks.probes = request->probes;
     reader->tasks.seeks_python = reader->settings->python;
     reader->tasks.awaits_exec = request->target.from_exec && request->founder;
     TRY(open_rings(reader));

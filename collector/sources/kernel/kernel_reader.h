@@ -13,6 +13,7 @@ struct kernel_reader_request {
     bool omits_kernel_frames; /* from the stacks of counters */
     struct rings_target target;
     struct events_header *events;
+    struct probe_places *probes; /* or NULL */
     uint32_t founder; /* the number of the first process, or 0 if it is not announced yet */
     struct control_block *control; /* NULL if libcollector.so is not in the target */
 };

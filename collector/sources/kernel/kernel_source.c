@@ -27,6 +27,7 @@ static struct kernel_reader_request request_for(const struct recording *recordin
                    .from_exec = target->arguments != NULL,
                    .follow = recording->settings.follow},
         .events = recording->events,
+        .probes = recording->probe_places,
         .founder = recording->founder,
         .control = recording->library ? recording->control : NULL,
     };

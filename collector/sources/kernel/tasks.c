@@ -87,7 +87,8 @@ void *tasks_state(struct task_thread *thread, enum task_state_owner owner, size_
 static struct task_process *add_process(struct tasks *tasks, pid_t pid, uint32_t number)
 {
     struct task_process *process = memory_allocate(sizeof *process);
-    process->pid = pid;
+    process->pid = process->code.pid = pid;
+    process->code.probes = tasks->probes;
     process->number = number;
     *table_insert(&tasks->processes, (uint64_t)pid) = (uintptr_t)process;
     return process;

@@ -48,6 +48,7 @@ struct tasks {
     struct table threads;   /* tid to struct task_thread * */
     struct table processes; /* pid to struct task_process * */
     code_files files;
+    struct probe_places *probes; /* or NULL */
     struct kernel_symbols kernel;
     bool seeks_python;
     ARRAY(uint64_t) addresses;

@@ -147,13 +147,19 @@ static bool find_remote_object(void *context, uint64_t address, struct unwind_ob
     return code->find_object(code->context, address, object);
 }
 
+static const struct probe_row *find_remote_probe(void *context, uint64_t address, uint64_t *base)
+{
+    const struct unwind_space *code = ((struct remote_stack *)context)->code;
+    return code->find_probe(code->context, address, base);
+}
+
 static enum unwind_status unwind_blocked(struct tasks *tasks, struct task_thread *thread,
                                          const struct unwind_registers *registers)
 {
     struct code_space *code = &thread->process->code;
     struct remote_stack remote = {.code = code_space_unwinder(code), .tid = thread->tid};
-    remote.space =
-        (struct unwind_space){remote.code->cache, find_remote_object, read_remote_stack, &remote};
+    remote.space = (struct unwind_space){remote.code->cache, find_remote_object, read_remote_stack,
+                                         &remote, find_remote_probe};
     uint64_t *addresses = ARRAY_RESERVE(&tasks->addresses, TASKS_MOST_FRAMES);
     uint64_t *sps = ARRAY_RESERVE(&tasks->sps, TASKS_MOST_FRAMES);
     size_t *count = &tasks->addresses.count;

@@ -1,0 +1,92 @@
+/* Exact counts of calls, and spans. common/format/call_blocks.h describes their data. */
+#pragma once
+
+#include "common/format/call_blocks.h"
+#include "libcollector/probes/probe_entry.h"
+
+enum { CALLS_CACHED_PAGES = 64 };
+
+/* See span_clock.h. */
+struct span_clock {
+    uint64_t last_ticks, last_ns;
+    uint64_t longest_gap_ticks, longest_run_ticks; /* 0 until the rate is known */
+    uint64_t ns_per_tick;                          /* with 32 bits of fraction */
+    uint64_t base_ticks, base_ns, base_cpu_ns;     /* the last true reading */
+    uint64_t first_ticks, first_ns;                /* the one from which the rate is measured */
+};
+
+/* A thread has one lane for its ordinary spans. The other is for those of a signal handler that has
+ * interrupted the library. */
+struct span_lane {
+    struct call_block *block; /* or NULL */
+    struct stream *stream;
+    struct span_clock clock;
+};
+
+struct calls_thread {
+    struct span_lane lanes[2];
+    uint64_t unmappings; /* calls.unmappings and the epoch of objects, when the pages were tried */
+    uintptr_t readable_pages[CALLS_CACHED_PAGES];
+    struct call_counter *counters[CALL_COUNTER_BLOCKS];
+};
+
+HOOKS_DEFINE_STATE_OF(calls)
+
+struct library_calls {
+    /* Counts the C library's calls that can make memory unreadable. 0 if they have no probes. */
+    _Atomic uint64_t unmappings;
+};
+
+extern LIBRARY_GLOBAL struct library_calls library_calls;
+
+/* Whether the call that `frame` begins was made by the library for its own purposes. */
+static inline bool calls_is_own(const struct library_thread *thread,
+                                const struct probe_frame *frame)
+{
+    return thread->busy &&
+           binding_range_holds(&library.binding.own, machine_probe_return_address(frame));
+}
+
+static inline bool calls_is_attached(const struct library_thread *thread)
+{
+    return thread &&
+           thread->serial == atomic_load_explicit(&library.process.serial, memory_order_relaxed) &&
+           !control_has_ended(&library.control);
+}
+
+/* Whether thread_attach has anything to do. */
+static inline bool calls_needs_attaching(const struct library_thread *thread)
+{
+    return library.connection || (thread && thread->connection);
+}
+
+static inline bool span_is_live(const struct open_span *span)
+{
+    return !(span->flags & SPAN_IS_CLOSED) &&
+           atomic_load_explicit(&library.control.calls.span_serials[span->slot],
+                                memory_order_relaxed) == span->serial;
+}
+
+/* NULL for the offset 0. */
+static inline struct open_span *span_at(struct call_block *block, uint32_t offset)
+{
+    return offset ? (struct open_span *)((char *)block + offset) : NULL;
+}
+
+/* The newest first. `block` may be NULL. */
+#define SPANS_FOREACH(span, block)                                                                 \
+    for (struct open_span *span = (block) ? span_at(block, (block)->newest) : NULL; span;          \
+         span = span_at(block, span->older))
+
+/* The functions below need probe_run_slowly. */
+
+void calls_attach(void *unused);
+
+/* Counts a call whose counter is not ready. The context is its struct probe_frame. */
+void calls_count_slowly(void *frame);
+
+/* Makes room for the largest span in the struct span_lane, if it can. */
+void calls_grow_lane(void *lane);
+
+/* Records a span that has its `end`. */
+void calls_write_span(struct stream *stream, const struct open_span *span, bool is_unfinished);

@@ -1,0 +1,25 @@
+/* The time and the thread's CPU time, for a probe. Reading the second is a system call, so both are
+ * mostly worked out from the processor's counter, on the assumption that a thread whose probes
+ * follow each other closely has not left the CPU in between. */
+#pragma once
+
+#include "libcollector/calls/calls.h"
+
+void span_clock_set(struct span_clock *clock);
+
+/* No two readings of one clock have the same time. */
+static inline struct span_moment span_clock_read(struct span_clock *clock)
+{
+    uint64_t ticks = machine_ticks();
+    if (UNLIKELY(ticks - clock->last_ticks >= clock->longest_gap_ticks ||
+                 ticks - clock->base_ticks >= clock->longest_run_ticks)) {
+        span_clock_set(clock);
+        ticks = clock->base_ticks;
+    }
+    uint64_t run_ns = (ticks - clock->base_ticks) * clock->ns_per_tick >> 32;
+    clock->last_ticks = ticks;
+    clock->last_ns = MAX(clock->base_ns + run_ns, clock->last_ns + 1);
+    return (struct span_moment){
+        clock->last_ns, clock->base_cpu_ns + run_ns,
+        atomic_load_explicit(&library.control.stopped_ns, memory_order_relaxed)};
+}
