@@ -443,7 +443,7 @@ struct error *lowering_make_value(struct expression *expression, const struct sc
 
 static struct error *lower_text(struct lowering *lowering, const struct syntax_node *node)
 {
-    struct lowered text;
+    struct lowered text = {0};
     TRY(lowering_node(lowering, node, &text));
     const struct value_view *view = value_view_of_type(type_bare(text.typed.type));
     if (!view || !view->lower_text)
