@@ -5,7 +5,7 @@ the ten hottest functions of either. perf also profiles each run that cdbx profi
 difference between those two profiles decides the verdict. The difference from perf's profile of the
 program alone is only shown: it includes the collector's overhead and the change from run to run.
 
-Servers are attached to while they run; see servers.py.
+Servers are attached to while they run; see servers.py. python_checks.py has checks of its own.
 
 usage: run.py [PROGRAM...]
 """
@@ -24,6 +24,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "scenarios"))
 import harness  # noqa: E402
 import privileges  # noqa: E402
 import programs  # noqa: E402
+import python_checks  # noqa: E402
 import servers  # noqa: E402
 import shares  # noqa: E402
 
@@ -121,6 +122,7 @@ def check_in_scratch_folder(prepare):
             harness.need("nm", "readelf")
             privileges.need_perf()
             passes = (servers.check_both_engines(prepare, show) if prepare in servers.ALL
+                      else python_checks.check(prepare, show) if prepare in python_checks.ALL
                       else check(prepare))
     except pytest.skip.Exception as reason:
         print(f"{prepare.__name__}: skipped: {reason}", flush=True)
@@ -136,11 +138,13 @@ def check_in_scratch_folder(prepare):
 
 def main(names):
     os.environ["PATH"] = f"{harness.BUILD}:{os.environ['PATH']}"
-    known = {prepare.__name__: prepare for prepare in programs.ALL + servers.ALL}
+    tables = [(programs.ALL, HEADINGS), (servers.ALL, servers.HEADINGS),
+              (python_checks.ALL, python_checks.HEADINGS)]
+    known = {prepare.__name__: prepare for table, _ in tables for prepare in table}
     if set(names) - set(known):
         return f"the programs are: {' '.join(known)}"
     verdicts = []
-    for table, headings in (programs.ALL, HEADINGS), (servers.ALL, servers.HEADINGS):
+    for table, headings in tables:
         chosen = [known[name] for name in names or known if known[name] in table]
         if chosen:
             show(*headings)
