@@ -91,12 +91,25 @@ static char *fill_form(const char *form, const char *parent, const char *label)
     return buffer_take(&text);
 }
 
-static const char *const *forms_for(const char *label)
+/* C's expressions take either sign for a member, so the one that is customary comes first. */
+static const char *const *forms_for(struct session *session, struct child_naming *naming,
+                                    const char *label)
 {
     static const char *const elements[] = {"P[L]", "P(L)", "(*P)[L]", NULL};
-    static const char *const members[] = {"P->L", "P.L", "P%L", NULL};
+    static const char *const of_pointer[] = {"P->L", "P.L", "P%L", NULL};
+    static const char *const of_object[] = {"P.L", "P->L", "P%L", NULL};
     static const char *const targets[] = {"*P", NULL};
-    return *label == '[' ? elements : strcmp(label, "*") == 0 ? targets : members;
+    struct variable_info info;
+    variable_handle parent;
+    if (*label == '[' || strcmp(label, "*") == 0)
+        return *label == '[' ? elements : targets;
+    if (naming->member_forms)
+        return naming->member_forms;
+    bool is_pointer = !error_occurred(session_evaluate(session, naming->frame, naming->parent,
+                                                       EVALUATE_TO_LOOK, &parent)
+                                          ?: session_variable(session, parent, &info)) &&
+                      info.kind == TYPE_POINTER;
+    return naming->member_forms = is_pointer ? of_pointer : of_object;
 }
 
 /* An expression is given only once it has been seen to lead to the child. For elements that are
@@ -123,7 +136,7 @@ char *session_child_expression(struct session *session, struct child_naming *nam
     if (is_element &&
         (naming->failures >= MOST_FAILURES || (position >= MOST_KEYS_CHECKED && !starts_row)))
         return NULL;
-    for (const char *const *form = forms_for(info.name); *form; form++) {
+    for (const char *const *form = forms_for(session, naming, info.name); *form; form++) {
         AUTO_FREE char *text = fill_form(*form, naming->parent, info.name);
         if (session_variable_is(session, naming->frame, child, text)) {
             naming->form = *form;

@@ -23,6 +23,7 @@ struct child_naming {
     const struct frame_handle *frame;
     const char *parent; /* an expression */
 
+    const char *const *member_forms;
     const char *form; /* that has fitted the last child, or NULL */
     int64_t index;    /* of that child, if it has one */
     bool has_index;

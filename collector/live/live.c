@@ -256,9 +256,10 @@ static struct error *on_launching(void *data, UNUSED struct launch *launch)
     return NULL;
 }
 
-/* The body of a `when` may have changed the handlers. */
+/* The body of a `when`, or a front end during a hold, may have changed the handlers. */
 static void on_released(void *data)
 {
+    enable_for_new_events(data);
     arm_all(data);
 }
 
@@ -267,7 +268,7 @@ static void on_resuming(void *data)
     enable_for_new_events(data);
     warn_of_idle_events(data);
     warn_of_family(data);
-    on_released(data);
+    arm_all(data);
 }
 
 static void on_stopped(void *data, UNUSED const struct stop *stop)

@@ -205,7 +205,7 @@ struct adapter {
 
     /* What has changed, and has yet to be told. */
     const char *start_method; /* of a new process */
-    bool has_new_threads, has_new_modules;
+    bool has_new_threads, has_new_modules, has_notice;
 };
 
 /* replies.c */

@@ -56,6 +56,9 @@ bool announce_take_event(void *context, const struct session_event *event)
     case SESSION_EVENT_STOPPED:
         target_streams_flush(adapter);
         break;
+    case SESSION_EVENT_NOTICE:
+        adapter->has_notice = true;
+        break;
     case SESSION_EVENT_MODULES_CHANGED:
         adapter->has_new_modules = true;
         break;
@@ -87,7 +90,6 @@ static void tell_of_process(struct adapter *adapter)
     field_put_text(body, "startMethod", TAKE(adapter->start_method));
     field_put_number(body, "pointerSize", sizeof(void *) * CHAR_BIT);
     adapter_send_event(adapter, "process", body);
-    cost_messages_send(adapter, false);
 }
 
 /* When the process has gone, the client is not told of each thread and library that went with it.
@@ -104,7 +106,9 @@ void announce_changes(struct adapter *adapter)
     if (adapter->has_new_modules && (is_shown || adapter->view == VIEW_NOT_STARTED))
         client_breakpoints_update(adapter);
     adapter->has_new_threads &= !is_shown;
-    adapter->has_new_modules = false;
+    if (adapter->has_notice) /* as there is whenever an experiment opens */
+        cost_messages_send(adapter, false);
+    adapter->has_new_modules = adapter->has_notice = false;
     console_text_send(adapter);
 }
 

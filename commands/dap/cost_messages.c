@@ -39,6 +39,10 @@ static json_t *list_figures(const struct cost *cost)
     if (cost->has_locks)
         add_figure(list, "Lock waits", "%" PRIu64 " (%s)", cost->lock_waits,
                    units_format_time(cost->lock_wait_ns).text);
+    if (cost->has_io)
+        add_figure(list, "I/O calls", "%" PRIu64 " (%s, %s read, %s written)", cost->io_calls,
+                   units_format_time(cost->io_ns).text, units_format_size(cost->io_read_bytes).text,
+                   units_format_size(cost->io_write_bytes).text);
     return list;
 }
 
@@ -67,7 +71,7 @@ static struct error *put_lines(struct adapter *adapter, json_t *list)
         }
         if (!path)
             continue;
-        struct units_text text = units_format_time((uint64_t)line->cost.amount);
+        struct units_text text = analyze_cost_words(line->cost);
         json_t *item = field_add_item(list);
         client_put_path(adapter, item, "file", path);
         client_put_line(adapter, item, line->line);

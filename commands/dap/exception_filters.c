@@ -28,6 +28,9 @@ static const struct exception_filter {
      .condition_hint = "A time; 100ms if empty", .usual_condition = "100ms"},
     {"deadlock", "Deadlock",
      .description = "Stop when threads wait for each other's locks. Starts collection"},
+    {"iowait", "I/O wait",
+     "Stop when a thread has been in one I/O call for long. Starts collection",
+     .condition_hint = "A time; 1s if empty", .usual_condition = "1s"},
     {"slow", "Slow call", "Stop when a call of a function has taken long",
      .condition_hint = "A function and a time, such as parse 50ms"},
 };

@@ -79,9 +79,8 @@ static void show_stretch_cost(struct dbx *dbx)
     putchar('\n');
 }
 
-struct units_text analyze_cost_of_line(struct dbx *dbx, const char *file, int line)
+struct units_text analyze_cost_words(struct line_cost cost)
 {
-    struct line_cost cost = session_line_cost(dbx->session, file, line);
     struct units_text amount, note = {""};
 
     if (cost.unit == UNIT_NANOSECONDS)
@@ -93,6 +92,11 @@ struct units_text analyze_cost_of_line(struct dbx *dbx, const char *file, int li
     if (cost.amount > 0)
         snprintf(note.text, sizeof note.text, "%9.20s %5.1f%%", amount.text, 100 * cost.share);
     return note;
+}
+
+struct units_text analyze_cost_of_line(struct dbx *dbx, const char *file, int line)
+{
+    return analyze_cost_words(session_line_cost(dbx->session, file, line));
 }
 
 static void set_tracking(struct dbx *dbx, const char *value)

@@ -9,4 +9,5 @@
 char *analyze_cost_describe(const struct cost *cost);
 
 /* Such as "1.2 s  82.0%", or empty for a line that has no cost. */
+struct units_text analyze_cost_words(struct line_cost cost);
 struct units_text analyze_cost_of_line(struct dbx *dbx, const char *file, int line);

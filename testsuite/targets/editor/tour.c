@@ -206,6 +206,8 @@ int main(int argc, char **argv)
         write_much();
     if (strcmp(mode, "spin") == 0)
         spin();
+    if (strcmp(mode, "later") == 0)
+        spin(), deadlock();
     if (strcmp(mode, "signals") == 0)
         return raise(SIGUSR1), raise(SIGUSR2), signals_seen;
     if (strcmp(mode, "crash") == 0)
