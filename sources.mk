@@ -227,6 +227,8 @@ target_sources = \
 	libcollector/calls/span_clock.h \
 	libcollector/calls/span_label.h \
 	libcollector/clock/clock.c \
+	libcollector/clock/system_share.c \
+	libcollector/clock/system_share.h \
 	libcollector/core/binding.c \
 	libcollector/core/binding.h \
 	libcollector/core/connection.c \

@@ -23,6 +23,22 @@ static uint32_t made_up_path(struct stack_builder *builder, const char *name)
     return stack_builder_call_function(builder, ROOT_PATH, function, 0, 0);
 }
 
+/* No setting asks for the split, so it is not among the experiment's contents. */
+static void split_modes(struct pass *pass, struct event *event)
+{
+    const struct record_clock *sample = &event->record->clock;
+    struct catalog *catalog = &pass->model->catalog;
+    uint64_t system_ns = MIN(sample->system_ns, sample->cpu_ns);
+    catalog->metrics[METRIC_USER_CPU].is_recorded = true;
+    catalog->metrics[METRIC_SYSTEM_CPU].is_recorded = true;
+    catalog->experiments.items[event->experiment].metrics |=
+        METRIC_BIT(METRIC_USER_CPU) | METRIC_BIT(METRIC_SYSTEM_CPU);
+    if (system_ns < sample->cpu_ns)
+        event_charge(event, METRIC_USER_CPU, sample->cpu_ns - system_ns);
+    if (system_ns > 0)
+        event_charge(event, METRIC_SYSTEM_CPU, system_ns);
+}
+
 static void take_clock(struct pass *pass, struct event *event)
 {
     const struct record_clock *sample = &event->record->clock;
@@ -43,6 +59,8 @@ static void take_clock(struct pass *pass, struct event *event)
             pass->model->truncated_cpu_ns += (double)sample->cpu_ns;
     }
     event_charge(event, METRIC_CPU, sample->cpu_ns);
+    if (sample->is_split)
+        split_modes(pass, event);
     pass_deliver(pass, event);
 }
 
@@ -68,6 +86,7 @@ static void describe_clock(UNUSED const struct catalog *catalog,
 
 static const struct kind_reader clock_reader = {
     .kind = DATA_CLOCK,
+    .optional_metrics = METRIC_BIT(METRIC_USER_CPU) | METRIC_BIT(METRIC_SYSTEM_CPU),
     .state_size = sizeof(struct clock_reading),
     .deinit_state = deinit_reading,
     .take = take_clock,

@@ -108,6 +108,8 @@ static struct error *check_inputs(const struct view *view, struct report *report
             if ((int)metric == judged)
                 return error_format("%s did not record %s; `sort` by a metric that both have",
                                     experiment->path, name);
+            if (catalog->metrics[metric].kind == DATA_CPU_MODES && !view->metrics)
+                continue;
             report_warn(report, "%s did not record %s, so its difference means nothing",
                         experiment->path, name);
         }

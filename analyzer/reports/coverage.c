@@ -59,6 +59,21 @@ static bool is_described(const struct view *view, const struct catalog *catalog,
     return false;
 }
 
+static void describe_unsplit(const struct view *view, const struct profile *profile,
+                             const char *where, struct report *report)
+{
+    const double *totals = profile->totals;
+    double unsplit_ns = totals[METRIC_CPU] - totals[METRIC_USER_CPU] - totals[METRIC_SYSTEM_CPU];
+    bool is_asked_for = false;
+    ARRAY_FOREACH(column, &view->columns)
+        is_asked_for |= column->metric == METRIC_USER_CPU || column->metric == METRIC_SYSTEM_CPU;
+    if (view->metrics && is_asked_for && unsplit_ns > tolerated_share * totals[METRIC_CPU])
+        report_note(report,
+                    "%.1f%% of totalcpu%s has no sample that tells user from system time, and is "
+                    "in neither.",
+                    100 * unsplit_ns / totals[METRIC_CPU], where);
+}
+
 void coverage_describe(const struct view *view, const struct profile *profile, const char *subject,
                        struct report *report)
 {
@@ -76,6 +91,7 @@ void coverage_describe(const struct view *view, const struct profile *profile, c
             report, "%.1f%% of %s%s has no stack: %s.", 100 * missing / profile->totals[metric],
             catalog->metrics[metric].name, where, explain(catalog, profile, metric));
     }
+    describe_unsplit(view, profile, where, report);
     if (profile->stand_in_cpu_ns > tolerated_share * profile->totals[METRIC_CPU])
         report_note(
             report,

@@ -5,6 +5,7 @@
  * end before one interval has passed. Its records say which part of its life they cover, so that
  * the analyzer can place the time after its last sample too. */
 #include "common/clock.h"
+#include "libcollector/clock/system_share.h"
 #include "libcollector/core/global_lock.h"
 #include "libcollector/core/handover.h"
 #include "libcollector/stacks/stack_capture.h"
@@ -21,6 +22,7 @@ struct clock_thread {
     bool has_timer;
     /* The thread itself also changes these two without the lock. */
     _Atomic bool is_new, has_sample;
+    struct system_share system; /* only the handler uses it */
 };
 
 HOOKS_DEFINE_STATE_OF(clock)
@@ -91,6 +93,7 @@ static void create_timer(struct library_thread *thread)
     state->has_timer = false;
     state->is_new = false;
     state->has_sample = false;
+    state->system = (struct system_share){0};
     if (engine == CONTROL_CLOCK_OFF)
         return;
     if (handover_is_granted()) {
@@ -176,7 +179,8 @@ static void take_sample(struct library_thread *thread, const ucontext_t *context
     bool is_wanted = library_is_recording();
     if (is_wanted) {
         thread_record_name(thread, &thread->handler_stream);
-        stack = stack_capture_interrupted(thread, skip_unstarted_handlers(context));
+        context = skip_unstarted_handlers(context);
+        stack = stack_capture_interrupted(thread, context);
     }
     /* The time is read first. If the debugger stops the thread between the two readings, it claims
      * the CPU time itself, so none is recorded with a time on the wrong side of the stop. */
@@ -189,6 +193,7 @@ static void take_sample(struct library_thread *thread, const ucontext_t *context
         sample.part = CLOCK_PART_FIRST;
         sample.tick_ns = library.control.settings.clock_tick_ns;
     }
+    system_share_split(&state->system, context, &sample);
     if (is_wanted && sample.cpu_ns > 0)
         stream_write(&thread->handler_stream, RECORD_CLOCK, time_ns, &sample);
     if (state->is_new && used_ns >= NEW_THREAD_NS)

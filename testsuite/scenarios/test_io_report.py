@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from forge import CLOCK, MS, Story
-from harness import functions, report, run
+from harness import functions, need, report, run
 
 TEST = "test.1.er"
 IO = 1024
@@ -89,6 +89,16 @@ def test_every_export_takes_the_metrics(day, form):
         assert b"ioreadbytes" in written
     elif form in ("perfetto", "firefox"):
         assert b"fsync /data/table" in written
+
+
+def test_gprofng_reads_the_metrics(day):
+    need("gprofng")
+    run("cdbx-print", "-export", "gprofng", "theirs.er", TEST)
+    listing = run("gprofng", "display", "text", "-metrics",
+                  "i+ioreadbytes:i+iowritebytes:i.ioothertime:i+ioerrorcnt:name", "-functions",
+                  "theirs.er").out
+    [total] = [line.split() for line in listing.splitlines() if line.endswith("<Total>")]
+    assert total[:4] == ["13198", "900", "0.100", "1"]
 
 
 def test_a_handlers_calls_nest_and_a_call_that_was_left_has_no_time():

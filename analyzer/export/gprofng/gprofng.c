@@ -1,6 +1,7 @@
 /* gprofng's experiment directory, version 12.4. All processes become one, with all their threads.
  * log.xml declares the layout of the event records, so one structure serves every file. */
 #include "analyzer/export/gprofng/code.h"
+#include "analyzer/model/io_event.h"
 #include "analyzer/model/whole_number.h"
 #include "common/arch/arch.h"
 #include "common/clock.h"
@@ -14,6 +15,7 @@ enum file_index {
     PROFILE,
     HEAPTRACE,
     SYNCTRACE,
+    IOTRACE,
     HWCOUNTERS,
     FRAMEINFO,
     OVERVIEW,
@@ -22,9 +24,9 @@ enum file_index {
     FILE_COUNT
 };
 
-static const char *const file_names[FILE_COUNT] = {"profile",    "heaptrace",      "synctrace",
-                                                   "hwcounters", "data.frameinfo", "overview",
-                                                   "map.xml",    "log.xml"};
+static const char *const file_names[FILE_COUNT] = {"profile",  "heaptrace",  "synctrace",
+                                                   "iotrace",  "hwcounters", "data.frameinfo",
+                                                   "overview", "map.xml",    "log.xml"};
 
 /* The record kind of each file of events, and the names of its `values`. The reader insists on 32
  * bits for the first few, which are then the low halves. */
@@ -36,10 +38,12 @@ static const struct {
     [PROFILE] = {8, 2, {"MSTATE", "NTICK"}},
     [HEAPTRACE] = {5, 1, {"HTYPE", "HSIZE", "HVADDR", "HOVADDR"}},
     [SYNCTRACE] = {2, 0, {"SRQST", "SOBJ"}},
+    [IOTRACE] = {14, 2, {"IOTYPE", "IOFD", "IONBYTE", "IORQST"}},
     [HWCOUNTERS] = {3, 1, {"HWCTAG", "HWCINT"}},
 };
 
 enum { CPU_STATE = 10, HEAP_MALLOC = 0, HEAP_FREE = 1 };
+enum { IO_READ = 0, IO_WRITE = 1, IO_OTHER = 4, IO_FAILED = 5 /* is added */ };
 
 struct event_record {
     uint16_t size, kind;
@@ -74,6 +78,23 @@ static void put_event(struct gprofng_conversion *out, enum file_index file,
 #define PUT(out, file, event, ...)                                                                 \
     put_event(out, file, event, (struct event_record){.values = {__VA_ARGS__}})
 
+/* Only the metrics are written, and not the files. gprofng counts a failed call as nothing else. */
+static void put_io(struct gprofng_conversion *out, const struct event *event)
+{
+    static const struct {
+        unsigned type, count, bytes, time;
+    } parts[] = {{IO_READ, METRIC_IO_READ_COUNT, METRIC_IO_READ_BYTES, METRIC_IO_READ_TIME},
+                 {IO_WRITE, METRIC_IO_WRITE_COUNT, METRIC_IO_WRITE_BYTES, METRIC_IO_WRITE_TIME},
+                 {IO_OTHER, METRIC_IO_OTHER_COUNT, METRIC_LIMIT, METRIC_IO_OTHER_TIME}};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (event_charge_of(event, parts[i].count) == 0)
+            continue;
+        PUT(out, IOTRACE, event, parts[i].type + (io_event_of(event)->error ? IO_FAILED : 0), 0,
+            whole_number(event_charge_of(event, parts[i].bytes)),
+            event->time_ns - whole_number(event_charge_of(event, parts[i].time)));
+    }
+}
+
 static struct error *convert_event(void *context, const struct event *event)
 {
     struct gprofng_conversion *out = context;
@@ -95,6 +116,8 @@ static struct error *convert_event(void *context, const struct event *event)
         PUT(out, SYNCTRACE, event,
             event->time_ns - whole_number(event_charge_of(event, METRIC_SYNC_TIME)),
             event->wait->object);
+    } else if (io_event_of(event)) {
+        put_io(out, event);
     } else if (record->kind == RECORD_COUNTER_HIT && event->charge_count) {
         PUT(out, HWCOUNTERS, event, event->charges[0].metric - METRIC_FIRST_COUNTER,
             whole_number(event->charges[0].value));
@@ -124,7 +147,8 @@ static void put_layouts(FILE *log, const struct catalog *catalog)
         const char *element;
     } kinds[] = {[PROFILE] = {METRIC_CPU, "\"profile\" ptimer=\"1\" numstates=\"1\""},
                  [HEAPTRACE] = {METRIC_HEAP_ALLOC_COUNT, "\"heaptrace\""},
-                 [SYNCTRACE] = {METRIC_SYNC_TIME, "\"synctrace\" threshold=\"0\" scope=\"1\""}};
+                 [SYNCTRACE] = {METRIC_SYNC_TIME, "\"synctrace\" threshold=\"0\" scope=\"1\""},
+                 [IOTRACE] = {METRIC_IO_READ_COUNT, "\"iotrace\""}};
     for (size_t file = 0; file < COUNT_OF(kinds); file++) {
         if (catalog->metrics[kinds[file].metric].is_recorded) {
             fprintf(log, "<profile name=%s>\n", kinds[file].element);

@@ -63,7 +63,8 @@ struct thread_clock {
     bool is_new;             /* it began, or called exec, while it was recorded */
     uint64_t written_ns;     /* since then */
     uint32_t last_stack;
-    uint64_t switches;     /* since the scheduler's clock for the thread was read */
+    bool is_in_kernel, was_in_kernel; /* at the sample that is being charged; at `last_stack` */
+    uint64_t switches;                /* since the scheduler's clock for the thread was read */
     uint64_t scheduler_ns; /* that clock as far as it is accounted for, or 0 before a reading */
     uint64_t held_ns;      /* for `last_stack`, and not yet written; see write_sample() */
 };
@@ -78,9 +79,11 @@ static void write_clock(struct clock_engine *engine, struct task_thread *thread,
 {
     engine->brief.window.cpu_ns += cpu_ns;
     clock_of(thread)->written_ns += cpu_ns;
+    bool is_split = engine->sees_kernel && stack != NODE_ROOT;
     if (cpu_ns > 0)
         STREAM_WRITE(tasks_stream(&engine->reader->tasks, thread), clock, time_ns, .stack = stack,
-                     .cpu_ns = cpu_ns);
+                     .cpu_ns = cpu_ns, .is_split = is_split,
+                     .system_ns = is_split && clock_of(thread)->was_in_kernel ? cpu_ns : 0);
 }
 
 /* Moves the running time up to `time_ns` into `pending_ns`. */
@@ -226,6 +229,7 @@ static void write_sample(struct clock_engine *engine, struct task_thread *thread
     uint64_t earlier_ns = is_centred && clock->held_ns ? MIN(weight_ns, BRIEF_INTERVAL_NS) / 2 : 0;
     write_clock(engine, thread, clock->last_stack, clock->held_ns + earlier_ns, time_ns);
     clock->last_stack = stack;
+    clock->was_in_kernel = clock->is_in_kernel;
     clock->held_ns = is_centred ? weight_ns - earlier_ns : 0;
     write_clock(engine, thread, stack, is_centred ? 0 : weight_ns, time_ns);
 }
@@ -290,6 +294,7 @@ static void take_sample(void *context, const struct ring_record *record)
         clock->pending_ns += MIN(present_interval_ns(engine), record->time_ns - clock->since_ns);
     advance(engine, thread, record->time_ns);
     clock->is_running = true;
+    clock->is_in_kernel = record->sample.in_kernel;
     if (clock->has_moved)
         return;
     enum unwind_status status = tasks_unwind(&reader->tasks, thread, &record->sample, true);

@@ -151,6 +151,15 @@ static inline struct machine_handler_entry machine_handler_entry(const ucontext_
         (uintptr_t)registers[REG_RIP]};
 }
 
+/* Whether the signal came as a system call returned, or interrupted one. The instruction leaves its
+ * return address in rcx and the flags in r11; a restart moves the pc back. */
+static inline bool machine_was_in_system_call(const ucontext_t *context)
+{
+    const greg_t *registers = context->uc_mcontext.gregs;
+    greg_t ahead = registers[REG_RCX] - registers[REG_RIP];
+    return (ahead == 0 || ahead == 2) && registers[REG_R11] == registers[REG_EFL];
+}
+
 /* Calls the resolver of an indirect function as the loader does, and returns its result. */
 static inline void *machine_call_resolver(void *resolver)
 {
