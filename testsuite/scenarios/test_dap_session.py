@@ -351,7 +351,7 @@ def close_input(client):
 
 def close_output(client):
     client.process.stdout.close()
-    client.send("threads")
+    client.process.stdin.write(dap.frame({"seq": 99, "type": "request", "command": "threads"}))
     client.process.wait()
 
 
@@ -366,12 +366,14 @@ ENDINGS = {"input": close_input, "output": close_output, "term": send_signal(sig
            "kill": send_signal(signal.SIGKILL)}
 
 
-def reach(client, state):
+def reach(client, state, ending):
+    """After SIGKILL, nothing can save a thread that is just then at a trap."""
     line = line_of(TOUR, "IN SPIN")
     client.set_lines(SOURCE, line)
     client.start("breakpoint")
     if state == "running":
-        client.set_lines(SOURCE, {"line": line, "condition": "counter < 0"})
+        client.set_lines(SOURCE, line_of(TOUR, "END OF MAIN"),
+                         *[{"line": line, "condition": "counter < 0"}] * (ending != "kill"))
         client.ask("continue", threadId=client.thread)
     if state == "calling":
         client.send("evaluate", expression="(int)usleep(1000000000)", frameId=client.top()["id"])
@@ -382,7 +384,7 @@ def reach(client, state):
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_a_launched_program_ends_when_the_client_vanishes(tour, ending, state):
     client = dap.load(tour, "spin", client=dap.direct().initialize())
-    reach(client, state)
+    reach(client, state, ending)
     ENDINGS[ending](client)
     wait_until(lambda: not is_alive(client.pid()))
     assert not Path("ended").exists()
@@ -395,7 +397,7 @@ def test_an_attached_program_carries_on_when_the_client_vanishes(tour, ending, s
     process = spinner(tour)
     client = dap.direct().initialize()
     client.ask("attach", pid=process.pid)
-    reach(client, state)
+    reach(client, state, ending)
     ENDINGS[ending](client)
     assert_unharmed(process)
 
