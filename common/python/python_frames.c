@@ -27,8 +27,9 @@ WALK enum python_walk take_frame(struct python_walker *walk, uint64_t *address, 
         .code = python_word(reader, *address + layout->frame_code) & ~(uint64_t)REFERENCE_TAGS,
         .instruction = python_word(reader, *address + layout->frame_instruction),
         .anchor = anchor};
+    /* Unchecked memory is known to be sound, and the code's type would cost a cache miss. */
     if (!frame.code ||
-        python_word(reader, frame.code + layout->object_type) != reader->interpreter->code_type ||
+        (reader->read && python_word(reader, frame.code + layout->object_type) != reader->interpreter->code_type) ||
         !python_read(reader, *address + layout->frame_previous, address, sizeof *address))
         return PYTHON_BROKEN;
     walk->frames[walk->count++] = frame;

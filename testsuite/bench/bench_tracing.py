@@ -54,9 +54,11 @@ def bench_heap_sampled():
 
 
 def bench_heap_python():
+    """Like heaptrack, it records native frames only. bench_python.py has both kinds."""
     need("heaptrack", "heaptrack_print", PYTHON[0])
+    native = [*COLLECT, "--python", "off"]
     figures = alternate(bare=lambda: wall_seconds(*PYTHON, env=MALLOC),
-                        ours=lambda: wall_seconds(*COLLECT, "-H", "on", *PYTHON, env=MALLOC),
+                        ours=lambda: wall_seconds(*native, "-H", "on", *PYTHON, env=MALLOC),
                         peer=lambda: wall_seconds("heaptrack", "-o", "peer", *PYTHON, env=MALLOC))
     show_added("python3, added to the whole command", figures, unit="s", against="heaptrack",
                at_most=1 / 4)

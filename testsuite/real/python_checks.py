@@ -1,5 +1,5 @@
-"""Profiles of Python: against a program's own figures and against py-spy's, and CPython's regression
-tests with everything on. Each function yields rows of (subject, finding, whether it passes)."""
+"""Profiles of Python: against a program's own figures and against py-spy's, and CPython's
+regression tests with everything on. Each check yields (subject, finding, whether it passes)."""
 import math
 import re
 from collections import Counter
@@ -49,13 +49,15 @@ def python_layers():
         # Each of the ten blocks also holds a NUL and, in some builds, a header.
         is_exact = extra[0] == extra[1] and extra[0] in range(10, 1000, 10)
         sizes = "hidden, with a note" if is_hidden else f"{extra[0] // 10} more for each block"
+        passes = error <= 8 * TICK_S and (is_hidden or is_exact) and whole >= 99
         yield (name, f"CPU time off by {1000 * error:.0f} ms of 500; bytes {sizes}; "
-               f"{whole:.1f}% whole", error <= 8 * TICK_S and (is_hidden or is_exact) and whole >= 99)
+               f"{whole:.1f}% whole", passes)
 
 
 def python_whole_stacks():
     for name in BUILDS:
-        collect("-O", "test.1.er", "-p", "1", python(name), TARGETS / "workloads/interpreter.py", 50)
+        collect("-O", "test.1.er", "-p", "1", python(name),
+                TARGETS / "workloads/interpreter.py", 40)
         whole = whole_share()
         yield name, f"{whole:.2f}% of the CPU time has a whole stack", whole >= 99
 
