@@ -5,6 +5,8 @@
 #include "common/format/system.h"
 #include "libcollector/core/library_state.h"
 
+#include <pthread.h>
+
 struct python_chain *python_chain_create(void)
 {
     return system_map(sizeof(struct python_chain));
@@ -29,7 +31,7 @@ static uint64_t time_of(const struct python_request *request)
 static bool can_read_unchecked(const struct python_request *request)
 {
     const struct python_presence *python = request->python;
-    return request->is_at_call && python->thread_state &&
+    return request->is_at_call &&
            !(python->swaps_stacks && (library.control.settings.features & CONTROL_RELEASE_STACKS));
 }
 
@@ -51,13 +53,10 @@ static bool is_alive(const struct python_reader *reader, uint64_t thread)
     return thread && (!finalizer || finalizer == thread);
 }
 
-/* Returns how many frames `fresh` holds. */
+/* Fills `fresh`, and returns how many frames it holds. */
 static size_t read_frames(struct python_chain *chain, const struct python_reader *reader,
-                          const struct python_request *request)
+                          uint64_t thread)
 {
-    void *(*thread_state)(void) = request->python->thread_state;
-    uint64_t thread = thread_state ? (uintptr_t)thread_state()
-                                   : python_find_thread(reader, request->low, request->high);
     enum python_walk status = PYTHON_TOO_DEEP;
     size_t count = 0;
     while (status == PYTHON_TOO_DEEP && count < PYTHON_MOST_FRAMES && is_alive(reader, thread) &&
@@ -68,6 +67,34 @@ static size_t read_frames(struct python_chain *chain, const struct python_reader
         count = 0;
     chain->is_cut = status == PYTHON_TOO_DEEP && count > 0;
     return count;
+}
+
+/* The state that the interpreter has noted for this thread, or 0. In a program that makes states
+ * by itself, that one may since have been deleted or given to another thread. */
+static uint64_t noted_thread(const struct python_reader *reader,
+                             const struct python_request *request)
+{
+    const struct python_layout *layout = &reader->interpreter->layout;
+    uint64_t thread = request->python->thread_state ? (uintptr_t)request->python->thread_state() : 0;
+    if (!is_alive(reader, thread) ||
+        python_word(reader, thread + layout->thread_handle) != pthread_self())
+        return 0;
+    uint64_t loop = layout->thread_loop ? python_word(reader, thread + layout->thread_loop) : request->low;
+    return loop >= request->low && loop < request->high ? thread : 0;
+}
+
+/* Also chooses the reader that the frames need. */
+static size_t find_frames(struct python_chain *chain, struct python_reader *reader,
+                          const struct python_request *request)
+{
+    *reader = can_read_unchecked(request)
+                  ? (struct python_reader){.interpreter = &request->python->interpreter}
+                  : python_presence_checked_reader(request->python, &chain->probe);
+    size_t count = read_frames(chain, reader, noted_thread(reader, request));
+    if (LIKELY(count > 0))
+        return count;
+    *reader = python_presence_checked_reader(request->python, &chain->probe);
+    return read_frames(chain, reader, python_find_thread(reader, request->low, request->high));
 }
 
 static const struct python_known_function *find_function(struct python_chain *chain,
@@ -167,10 +194,8 @@ static void link_frames(struct python_chain *chain, const struct python_reader *
 void python_chain_update(struct python_chain *chain, const struct python_request *request)
 {
     struct python_presence *python = request->python;
-    struct python_reader reader = can_read_unchecked(request)
-                                      ? (struct python_reader){.interpreter = &python->interpreter}
-                                      : python_presence_checked_reader(python, &chain->probe);
-    size_t count = python->obstacle ? 0 : read_frames(chain, &reader, request);
+    struct python_reader reader = {0};
+    size_t count = python->obstacle ? 0 : find_frames(chain, &reader, request);
     if (UNLIKELY(!python->is_introduced)) {
         int saved_errno = errno;
         python_presence_introduce(python, request->stream, time_of(request), count > 0);
