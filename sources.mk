@@ -766,6 +766,7 @@ collector_sources = \
 	collector/sources/blocked.c \
 	collector/sources/blocked.h \
 	collector/sources/clock.c \
+	collector/sources/count_setting.c \
 	collector/sources/deadlocks.c \
 	collector/sources/deadlocks.h \
 	collector/sources/futex_wait.c \
@@ -880,6 +881,7 @@ analyzer_sources = \
 	analyzer/export/speedscope.c \
 	analyzer/export/support.c \
 	analyzer/export/support.h \
+	analyzer/kinds/call_counts.c \
 	analyzer/kinds/clock.c \
 	analyzer/kinds/counters.c \
 	analyzer/kinds/energy.c \
@@ -992,6 +994,8 @@ analyzer_sources = \
 	analyzer/reports/advice/waiting.c \
 	analyzer/reports/advice/waiting.h \
 	analyzer/reports/allocs.c \
+	analyzer/reports/call_costs.c \
+	analyzer/reports/call_costs.h \
 	analyzer/reports/callers.c \
 	analyzer/reports/calltree.c \
 	analyzer/reports/compare.c \

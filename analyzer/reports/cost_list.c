@@ -1,5 +1,6 @@
 #include "analyzer/reports/cost_list.h"
 
+#include "analyzer/reports/call_costs.h"
 #include "analyzer/reports/labels.h"
 #include "analyzer/reports/ranking.h"
 
@@ -91,6 +92,10 @@ struct error *cost_list_build(const struct cost_list_kind *kind, const struct vi
     AUTO_FREE char *title = ranking_title(view, kind->title);
     struct sheet *sheet = cost_list_add_sheet(&list, title, report);
     view_add_metric_columns(view, sheet);
+    CLEANUP(call_costs_deinit) struct call_costs costs = {0};
+    bool has_costs = kind->has_call_costs && call_costs_init(&costs, view, profile);
+    if (has_costs)
+        call_costs_add_columns(sheet);
     size_t name_column = sheet->columns.count;
     kind->add_columns(sheet);
     CLEANUP(string_array_deinit) string_array labels = {0};
@@ -103,6 +108,8 @@ struct error *cost_list_build(const struct cost_list_kind *kind, const struct vi
         uint32_t group = row ? ranks.items[row - 1].group : 0;
         cost_list_start_row(&list, sheet, group);
         view_put_metrics(view, sheet, profile, &grouping, group);
+        if (has_costs)
+            call_costs_put(&costs, sheet, frame_of(&list, group)->function);
         cost_list_end_row(&list, sheet, group);
         if (kind->has_labels)
             sheet_put_text(sheet, labels.items[frame_of(&list, group)->function]);

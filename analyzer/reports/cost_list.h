@@ -16,6 +16,7 @@ struct cost_list_kind {
     void (*put_cells)(struct sheet *sheet, const struct stacks *stacks,
                       const struct code_frame *frame);
     bool starts_with_location; /* in text, each row starts with `file:line:` */
+    bool has_call_costs;       /* its rows are functions, and show the cost of one call */
     bool has_labels;           /* its first column is a function's name; text shows the label */
 };
 

@@ -70,6 +70,7 @@ static struct error *build_functions(const struct view *view, struct report *rep
                                                .name = function_name,
                                                .add_columns = add_place_columns,
                                                .put_cells = put_function,
+                                               .has_call_costs = true,
                                                .has_labels = true};
     return build_list(&kind, view, report);
 }

@@ -1,9 +1,11 @@
 /* Advice that comes from reading the hot machine code. */
 #include "analyzer/reports/advice/advisor.h"
+#include "analyzer/reports/call_costs.h"
 
 #define OVERHEAD_SHARE 0.25 /* of a small function's own time */
 #define UNOPTIMIZED_SHARE 0.10
 #define DIVISION_SHARE 0.05
+#define BRIEF_CALL_NS 15.0 /* The call itself is a good part of so short a time. */
 enum { MOST_INSTRUCTIONS_TO_INLINE = 32 };
 
 /* The source line to name for an instruction of a hot function. For inlined code this is the
@@ -67,16 +69,33 @@ static double entry_and_exit_ns(const struct hot_function *hot)
     return total_ns;
 }
 
+/* Counted calls tell how long one takes. Without them, that is guessed from where the samples fall.
+ * Returns the evidence, or NULL if calls do not matter. */
+static char *judge_calls(const struct hot_function *hot, const struct call_costs *costs)
+{
+    double calls = call_costs_count(costs, hot->function);
+    double call_ns = call_costs_ns(costs, hot->function, true);
+    if (calls > 0)
+        return call_ns > BRIEF_CALL_NS
+                   ? NULL
+                   : string_format("it was called %.0f times, for %.1f ns a call", calls, call_ns);
+    double overhead = entry_and_exit_ns(hot) / hot->cpu_ns;
+    return repeats(&hot->code) || overhead < OVERHEAD_SHARE
+               ? NULL
+               : string_format("%.0f%% of that is in its entry and exit", 100 * overhead);
+}
+
 static struct error *find_small_functions(struct advisor *advisor)
 {
+    CLEANUP(call_costs_deinit) struct call_costs costs;
+    call_costs_init(&costs, advisor->view, advisor->profile);
     ARRAY_FOREACH(hot, &advisor->hot) {
         size_t count = hot->code.instructions.count;
-        if (count == 0 || count > MOST_INSTRUCTIONS_TO_INLINE || repeats(&hot->code) ||
-            is_unoptimized(hot) ||
+        if (count == 0 || count > MOST_INSTRUCTIONS_TO_INLINE || is_unoptimized(hot) ||
             hot->code.instructions.items[0].innermost.function->kind != SYMBOLS_FUNCTION_NAMED)
             continue;
-        double overhead = entry_and_exit_ns(hot) / hot->cpu_ns;
-        if (overhead < OVERHEAD_SHARE)
+        AUTO_FREE char *evidence = judge_calls(hot, &costs);
+        if (!evidence)
             continue;
         const struct function *function = &advisor->stacks->functions.items[hot->function];
         struct code_frame place = {.function = hot->function,
@@ -85,9 +104,8 @@ static struct error *find_small_functions(struct advisor *advisor)
                                    .address = hot->code.instructions.items[0].instruction.address};
         double share = advisor_cpu_share(advisor, hot->cpu_ns);
         advisor_add(advisor, &place, share,
-                    "%s has %zu instructions and takes %.1f%% of the CPU time; %.0f%% of that is "
-                    "in its entry and exit.",
-                    advisor_name(advisor, hot->function), count, 100 * share, 100 * overhead);
+                    "%s has %zu instructions and takes %.1f%% of the CPU time; %s.",
+                    advisor_name(advisor, hot->function), count, 100 * share, evidence);
     }
     return NULL;
 }
