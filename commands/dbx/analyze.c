@@ -27,9 +27,12 @@ static struct error *summarize(struct dbx *dbx)
 
     size_t limit = view->limit;
     view->limit = limit ? MIN(limit, SUMMARY_FUNCTIONS) : SUMMARY_FUNCTIONS;
+    enum selection_frames frames = view->selection.frames;
     struct error *error =
-        print_interpreter_run_words(dbx->printer, 1, (char *[]){"functions", NULL});
+        view_prefer_python(view)
+            ?: print_interpreter_run_words(dbx->printer, 1, (char *[]){"functions", NULL});
     view->limit = limit;
+    view->selection.frames = frames;
     if (!error && !view->is_for_programs)
         printf("More: analyze functions | calltree | lines | threads%s%s | spans | advice | help\n",
                cost.has_heap ? " | allocs | leaks" : "", cost.has_locks ? " | locks" : "");

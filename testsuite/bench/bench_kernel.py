@@ -31,7 +31,7 @@ def bench_sample_cost():
 def bench_size_and_report():
     with_kernel()
     workload = (shutil.which("python3", path="/usr/bin"), TARGETS / "workloads/interpreter.py", 80)
-    collect("-p", "1", "-A", "off", *workload)
+    collect("-p", "1", "-A", "off", "--python", "off", *workload)  # as perf does
     run(*PERF_RECORD, "-c", 1000000, *workload)
     size = sum(path.stat().st_size for path in Path("test.1.er").rglob("*"))
     show("disk space for interpreter.py at 1 ms", size / 1024,

@@ -204,5 +204,7 @@ def test_the_page_starts_in_python_and_has_the_other_frames(profile):
 
 def test_the_debugger_records_and_analyzes_python_frames():
     session = cdbx(python("debian"), f"collector enable; run {WORK} in_a_thread;"
-                   "analyze -frames python -functions")
-    assert "in_a_thread" in session.out.split("Functions sorted")[1]
+                   "analyze; analyze functions")
+    _, summary, whole = session.out.split("Functions sorted")
+    assert "spin" in summary and "_PyEval" not in summary
+    assert "in_a_thread" in whole and "_PyEval" in whole

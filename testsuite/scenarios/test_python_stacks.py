@@ -6,10 +6,11 @@ from collections import Counter
 
 import pytest
 
-from harness import TARGETS, collect, functions, report, run
+from harness import TARGETS, build, collect, functions, report, run
 from pythons import ALL, python, stripped_copy
 
 SCRIPT = TARGETS / "python_stacks.py"
+HAZARDS = TARGETS / "python_hazards.py"
 PYTHON_FRAME = re.compile(r"(\S+) at (.*\.py|<.*>):(\d+)")
 
 
@@ -83,3 +84,23 @@ def test_python_off_records_native_frames_only():
     collect("-H", "on", "--python", "off", python("debian"), SCRIPT)
     stacks = [row["stack"] for row in marked_rows()]
     assert len(stacks) > 5 and not any(map(python_frames, stacks))
+
+
+@pytest.mark.parametrize("name", ["debian", "3.10", "3.14t"])
+@pytest.mark.parametrize("hazard, blocks, depth", [
+    ("deep", 1, 3001), ("foreign_threads", 20, 2), ("lent_state", 1, 2), ("daemons", 0, 0),
+    ("forks_among_threads", 5, 2)])
+def test_moments_at_which_frames_are_hard_to_read(name, hazard, blocks, depth):
+    done = collect("-H", "on", "-s", "on", "-p", "hi", "-A", "off", python(name), HAZARDS, hazard,
+                   build("python_lender.c", "-shared", "-fPIC"))
+    rows = marked_rows("-frames", "python")
+    assert done.out == "done\n" and sum(row["count"] for row in rows) == blocks
+    for row in rows:
+        assert sum(frame.startswith("recurse at") for frame in row["stack"]) == depth
+
+
+def test_a_stack_that_is_too_deep_is_marked_as_cut():
+    collect("-H", "on", "-A", "off", python("debian"), HAZARDS, "too_deep")
+    rows = functions("test.1.er", "-frames", "python")
+    assert rows["<Truncated-stack>"]["i.heapallocbytes"] >= 70002
+    assert rows["recurse"]["i.heapallocbytes"] >= 70002
