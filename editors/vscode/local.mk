@@ -1,7 +1,7 @@
 vscode_files = editors/vscode/package.json editors/vscode/README.md editors/vscode/extension.js \
 	editors/vscode/cost_view.js editors/vscode/pickers.js
 
-EXTRA_DIST += $(vscode_files) editors/vscode/tsconfig.json
+EXTRA_DIST += $(vscode_files) editors/vscode/tsconfig.json testsuite/editors
 CLEANFILES += cdbx.vsix
 
 vsix: cdbx.vsix
