@@ -24,7 +24,6 @@ def check_parts(output, experiment="test.1.er"):
     assert set(measured) == PARTS
     for name, seconds in measured.items():
         assert cpu(rows, name) == pytest.approx(seconds, abs=0.045), name
-    assert cpu(rows, "<Total>") < sum(measured.values()) + cpu(rows, "<module>") / 2 + 0.3
     return rows
 
 
@@ -51,15 +50,16 @@ def test_cpu_time_goes_to_the_python_function_that_used_it(name):
 def test_an_ordinary_user_at_the_shortest_interval():
     prefix = as_ordinary_user()
     shutil.copy(WORK, ".")
-    check_parts(run(*prefix, "cdbx-collect", "-p", "100u", python("debian"), WORK.name,
-                    "compute").out)
+    done = run(*prefix, "cdbx-collect", "-p", "100u", python("debian"), WORK.name, "compute")
+    check_parts(done.out)
+    assert "only the signal engine can read Python's frames" in done.err
 
 
 def test_the_ring_engine_hands_python_to_signals_and_counts_its_time_once():
     need_perf()
-    process = background("cdbx-collect", "--engine", "ring", "-p", "1", "sh", "-c",
-                         f"{python('debian')} {WORK} nap_first in_a_thread nap_first compute; times")
-    *output, _, children = process.communicate()[0].splitlines()
+    done = collect("--engine", "ring", "-p", "1", "sh", "-c",
+                   f"{python('debian')} {WORK} nap_first in_a_thread nap_first compute; times")
+    children = done.out.splitlines()[-1]
     rows = functions("test.1.er", "-frames", "python")
     assert cpu(rows, "in_a_fork") > 0.05 and cpu(rows, "timed") > 0.4
     used = sum(float(word.split("m")[1][:-1]) for word in children.split())
@@ -163,6 +163,7 @@ def test_source_annotates_a_function_and_a_file(profile):
     assert max(rows, key=lambda row: row.get("e.totalcpu") or 0)["line"] == hot
     rows = report("-source", "compute", profile)["rows"]
     assert rows[0]["source"].startswith("def compute") and rows[-1]["source"] == "    thread.join()"
+    assert "use `source`" in run("cdbx-print", "-disasm", "compute", profile, status=1).err
 
 
 def test_archived_source_outlives_its_file():

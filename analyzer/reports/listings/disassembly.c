@@ -173,6 +173,9 @@ static struct error *build_listing(const struct view *view, struct report *repor
     ARRAY_FOREACH(listed, &annotation.functions)
         if (listed->code.instructions.count > 0)
             list_function(&annotation, listed, shows_source);
+    if (report->sheets.count == 0 && annotation.functions.items[0].function.is_python)
+        return error_format("%s is a Python function, which has no machine code; use `source`",
+                            name);
     if (report->sheets.count == 0)
         return error_format("%s has no instructions to read: it is generated code, part of the "
                             "kernel, or in a file that is gone; `pcs` lists its addresses",

@@ -327,8 +327,14 @@ static struct error *choose_engine(const struct settings *settings, const struct
     bool is_needed =
         settings->engine == SETTINGS_ENGINE_RING || (is_auto && plan->library_obstacle);
     bool is_better = is_auto && plan->timer_obstacle;
-    bool is_faster = is_auto && settings->profile_interval_ns < usage_tick_ns() &&
-                     !(settings->python && program->is_python);
+    bool is_faster = is_auto && settings->profile_interval_ns < usage_tick_ns();
+    if (!is_needed && !is_better && is_faster && settings->python && program->is_python) {
+        notifier_send(notifier, NOTICE_INFORMATION,
+                      "sampling every %s, the kernel's tick, since only the signal engine can read "
+                      "Python's frames",
+                      units_format_time(usage_tick_ns()).text);
+        return NULL;
+    }
     if (!is_needed && !is_better && !is_faster)
         return NULL;
     bool sees_kernel = false;
