@@ -1310,6 +1310,7 @@ manual_pages = \
 	man/cdbx-collect.1 \
 	man/cdbx-collector.7 \
 	man/cdbx-control.7 \
+	man/cdbx-dap.7 \
 	man/cdbx-data.7 \
 	man/cdbx-export.7 \
 	man/cdbx-io.7 \

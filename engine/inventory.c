@@ -36,38 +36,46 @@ void session_list_module_extents(const struct session *session, module_extent_ar
 
 struct source_search {
     const struct source_files *files;
-    const char *path, *last_part;
-    const char *found, *namesake;
+    struct source_naming *naming;
+    const char *last_part;
 };
 
 static void consider_source(const char *name, void *context)
 {
-    struct source_search *search = context;
-    if (search->found || name == search->namesake || strcmp(basename(name), search->last_part) != 0)
+    const struct source_search *search = context;
+    struct source_naming *naming = search->naming;
+    if (naming->is_found || name == naming->namesake ||
+        strcmp(basename(name), search->last_part) != 0)
         return;
     AUTO_FREE char *place = source_files_locate(search->files, name);
-    if (strcmp(name, search->path) == 0 || path_is_same_file(place, search->path))
-        search->found = name;
-    else
-        search->namesake = name;
+    naming->is_found = strcmp(name, naming->path) == 0 || path_is_same_file(place, naming->path);
+    naming->namesake = naming->is_found ? NULL : name;
+    if (naming->is_found) {
+        free(naming->name);
+        naming->name = string_copy(name);
+    }
 }
 
-static void search_process(const struct process *process, struct source_search *search)
+static void search_module(struct symbols *symbols, struct source_search search)
 {
-    for (struct module *module = process->modules; module && !search->found; module = module->next)
-        if ((module == process->modules || !module_is_system(module)) &&
-            module_searchable_symbols(module))
-            symbols_visit_files(module_symbols(module), search->last_part, consider_source, search);
+    AUTO_FREE char *resolved = realpath(search.naming->path, NULL);
+    symbols_visit_files(symbols, search.last_part, consider_source, &search);
+    if (search.naming->is_found || !resolved || strcmp(basename(resolved), search.last_part) == 0)
+        return;
+    search.last_part = basename(resolved);
+    symbols_visit_files(symbols, search.last_part, consider_source, &search);
 }
 
-static void search_session(const struct session *session, struct source_search *search)
+static void search_process(const struct process *process, struct source_search search)
 {
-    const struct process *current = debugger_process(session->debugger);
-    if (current)
-        search_process(current, search);
-    DEBUGGER_FOREACH_PROCESS(process, session->debugger)
-        if (process != current)
-            search_process(process, search);
+    for (struct module *module = process->modules; module && !search.naming->is_found;
+         module = module->next) {
+        struct symbols *symbols = module == process->modules || !module_is_system(module)
+                                      ? module_searchable_symbols(module)
+                                      : NULL;
+        if (symbols && (*table_insert(&search.naming->searched, (uintptr_t)symbols))++ == 0)
+            search_module(symbols, search);
+    }
 }
 
 /* For a file that no module has yet: the path under the newest map that leads to it. */
@@ -82,15 +90,20 @@ static char *unmap(const struct source_files *files, const char *path)
     return string_copy(path);
 }
 
-char *session_source_name(struct session *session, const char *path, const char **namesake)
+void session_name_source(struct session *session, struct source_naming *naming)
 {
-    struct source_search search = {session->sources, path, .last_part = basename(path)};
-    AUTO_FREE char *resolved = realpath(path, NULL);
-    search_session(session, &search);
-    if (!search.found && resolved && strcmp(basename(resolved), search.last_part) != 0) {
-        search.last_part = basename(resolved);
-        search_session(session, &search);
-    }
-    *namesake = search.found ? NULL : search.namesake;
-    return search.found ? string_copy(search.found) : unmap(session->sources, path);
+    const struct process *current = debugger_process(session->debugger);
+    struct source_search search = {session->sources, naming, basename(naming->path)};
+    naming->name = naming->name ?: unmap(session->sources, naming->path);
+    if (current)
+        search_process(current, search);
+    DEBUGGER_FOREACH_PROCESS(process, session->debugger)
+        search_process(process, search);
+}
+
+void source_naming_deinit(struct source_naming *naming)
+{
+    free(naming->path);
+    free(naming->name);
+    table_deinit(&naming->searched);
 }

@@ -2,6 +2,7 @@
  * keeps a copy of them up to date. */
 #pragma once
 
+#include "common/table.h"
 #include "engine/session.h"
 
 struct thread_identity {
@@ -26,8 +27,16 @@ typedef ARRAY(struct module_extent) module_extent_array;
 /* Appends the modules of the current process, without opening their files. */
 void session_list_module_extents(const struct session *session, module_extent_array *result);
 
-/* What debug information calls the file that is at `path` on this machine, which may be a link to
- * it or lie under a path map. `*namesake` is NULL if the program or one of its own libraries has
- * the file; if not, it may be another file of theirs with that last part. The caller frees the
- * result. */
-char *session_source_name(struct session *session, const char *path, const char **namesake);
+/* The search for what debug information calls the file that is at `path` on this machine, which
+ * may be a link to it or lie under a path map. Set `path`, and zero the other members. */
+struct source_naming {
+    char *path;
+    char *name; /* until the file is found, the name that it is expected to have */
+    bool is_found;
+    const char *namesake;  /* until then, another file with that last part, or NULL */
+    struct table searched; /* the files of the modules that have been looked in */
+};
+
+/* Looks in the program and those of its own libraries that are new since the last call. */
+void session_name_source(struct session *session, struct source_naming *naming);
+void source_naming_deinit(struct source_naming *naming);

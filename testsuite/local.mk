@@ -11,7 +11,8 @@ testsuite_fuzzer_SOURCES = testsuite/fuzz/commands.c testsuite/fuzz/configuratio
 	testsuite/fuzz/confinement.c testsuite/fuzz/experiment.c testsuite/fuzz/expression.c \
 	testsuite/fuzz/fuzz.h testsuite/fuzz/main.c testsuite/fuzz/reports.c testsuite/fuzz/unwind.c \
 	testsuite/fuzz/damaged_views.c testsuite/fuzz/natvis_files.c testsuite/fuzz/stopped_target.c \
-	$(dbx_sources) $(shell_sources) $(print_sources) $(engine_layers)
+	testsuite/fuzz/dap_bytes.c testsuite/fuzz/dap_requests.c \
+	$(dap_sources) $(dbx_sources) $(shell_sources) $(print_sources) $(engine_layers)
 nodist_testsuite_fuzzer_SOURCES = $(analyzer_built_sources) $(collector_built_sources)
 testsuite_fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer \
 	-Wl,--wrap=fork,--wrap=posix_spawn,--wrap=ptrace,--wrap=ZSTD_compress2 \

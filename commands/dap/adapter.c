@@ -128,7 +128,8 @@ static bool is_interrupted(void *context)
     struct adapter *adapter = context;
     const struct active_request *request = adapter->request;
     client_link_receive(&adapter->link);
-    watch_slow_request(adapter);
+    if (shell_is_looping(adapter->dbx->shell))
+        watch_slow_request(adapter);
     console_text_send(adapter);
     if (adapter->abandons_commands)
         return true;
@@ -260,6 +261,7 @@ static void finish(struct adapter *adapter)
     dbx_destroy(adapter->dbx);
     target_streams_close(adapter);
     client_breakpoints_deinit(adapter);
+    client_forget_sources(adapter);
     references_clear(adapter);
     thread_ids_reset(adapter, false);
     announce_deinit(adapter);

@@ -197,6 +197,7 @@ struct adapter {
     struct reference_table references;
     ARRAY(struct client_breakpoint) breakpoints;
     int last_breakpoint_id;
+    ARRAY(struct source_naming) sources; /* that the client has named */
     struct signal_filter signals;
     struct stop_record stop;
     json_t *modules;           /* those that the client has been told of, by path */
@@ -273,6 +274,12 @@ MUST_USE struct error *client_line_of(const struct adapter *adapter, const json_
 void client_put_line(const struct adapter *adapter, json_t *object, int line);
 void client_put_path(const struct adapter *adapter, json_t *object, const char *name,
                      const char *path);
+
+/* What debug information calls the client's file. The result lasts until the next call. */
+const struct source_naming *client_name_source(struct adapter *adapter, const char *path);
+
+/* For when the program or the path maps may have changed. */
+void client_forget_sources(struct adapter *adapter);
 
 /* Where the client can read the file that debug information calls `file`, or NULL if it cannot.
  * The caller frees it. */

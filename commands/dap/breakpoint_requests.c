@@ -12,9 +12,8 @@ enum { MOST_BREAKPOINTS = 10000, MOST_LOCATED_LINES = 10000 };
 static struct error *draft_line(struct adapter *adapter, struct client_breakpoint *breakpoint,
                                 struct handler_request *request)
 {
-    const char *namesake;
     free(breakpoint->source_name);
-    breakpoint->source_name = session_source_name(adapter->session, breakpoint->path, &namesake);
+    breakpoint->source_name = string_copy(client_name_source(adapter, breakpoint->path)->name);
     request->event.kind = "at";
     request->event.name = breakpoint->source_name;
     return client_line_of(adapter, breakpoint->asked, "line", &request->event.line);
@@ -105,13 +104,12 @@ static int next_line_with_code(struct session *session, const char *file, int li
 static struct error *list_locations(struct adapter *adapter, const json_t *arguments, json_t *body)
 {
     AUTO_FREE char *path = NULL;
-    const char *namesake;
     int line, last;
     TRY(client_path_of(adapter, field_value(arguments, "source"), &path));
     TRY(client_line_of(adapter, arguments, "line", &line));
     TRY(client_line_of(adapter, arguments, field_value(arguments, "endLine") ? "endLine" : "line",
                        &last));
-    AUTO_FREE char *file = session_source_name(adapter->session, path, &namesake);
+    const char *file = client_name_source(adapter, path)->name;
     json_t *list = field_put(body, "breakpoints", json_array());
     while ((line = next_line_with_code(adapter->session, file, line)) && line <= last &&
            json_array_size(list) < MOST_LOCATED_LINES) {

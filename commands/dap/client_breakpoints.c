@@ -97,9 +97,8 @@ static void put_place(const struct adapter *adapter, const struct client_breakpo
 static void put_pending(struct adapter *adapter, const struct client_breakpoint *breakpoint,
                         json_t *out)
 {
-    const char *namesake = NULL;
-    AUTO_FREE char *name = breakpoint->path && breakpoint->handler
-                               ? session_source_name(adapter->session, breakpoint->path, &namesake)
+    const char *namesake = breakpoint->path && breakpoint->handler
+                               ? client_name_source(adapter, breakpoint->path)->namesake
                                : NULL;
     if (!breakpoint->handler)
         field_put_text(out, "message", "the program has not been loaded yet");
@@ -201,14 +200,12 @@ static void tell(struct adapter *adapter, const char *reason,
                            json_pack("{sssO}", "reason", reason, "breakpoint", breakpoint->told));
 }
 
-/* A library that has been loaded may know the file of a pending breakpoint by another path. */
+/* A library that has been loaded may know the file of a breakpoint by another path. */
 static bool is_misnamed(struct adapter *adapter, const struct client_breakpoint *breakpoint)
 {
-    const char *namesake;
-    if (!breakpoint->source_name || field_flag(breakpoint->told, "verified"))
-        return false;
-    AUTO_FREE char *name = session_source_name(adapter->session, breakpoint->path, &namesake);
-    return strcmp(name, breakpoint->source_name) != 0;
+    const struct source_naming *naming =
+        breakpoint->source_name ? client_name_source(adapter, breakpoint->path) : NULL;
+    return naming && naming->is_found && strcmp(naming->name, breakpoint->source_name) != 0;
 }
 
 static void update(struct adapter *adapter, struct client_breakpoint *breakpoint)

@@ -12,6 +12,8 @@
 
 #define FILE_SCHEME "file://"
 
+enum { MOST_SOURCES = 10000 }; /* whose names are kept */
+
 static struct error *decode_uri(const char *uri, char **path)
 {
     AUTO_BUFFER struct buffer decoded = {0};
@@ -67,14 +69,35 @@ void client_put_path(const struct adapter *adapter, json_t *object, const char *
     field_put_bytes(object, name, text.bytes, text.size);
 }
 
+const struct source_naming *client_name_source(struct adapter *adapter, const char *path)
+{
+    struct source_naming *naming = NULL;
+    ARRAY_FOREACH(known, &adapter->sources)
+        if (strcmp(known->path, path) == 0)
+            naming = known;
+    if (!naming && adapter->sources.count == MOST_SOURCES)
+        client_forget_sources(adapter);
+    if (!naming)
+        naming = ARRAY_PUSH(&adapter->sources, (struct source_naming){.path = string_copy(path)});
+    session_name_source(adapter->session, naming);
+    return naming;
+}
+
+void client_forget_sources(struct adapter *adapter)
+{
+    ARRAY_FOREACH(naming, &adapter->sources)
+        source_naming_deinit(naming);
+    ARRAY_DEINIT(&adapter->sources);
+}
+
 /* If the client has a name of its own for the file, another would make it open a second window. */
 char *client_find_source(const struct adapter *adapter, const char *file)
 {
     struct stat status;
-    ARRAY_FOREACH(breakpoint, &adapter->breakpoints)
-        if (breakpoint->source_name && *breakpoint->path == '/' &&
-            strcmp(breakpoint->source_name, file) == 0 && access(breakpoint->path, R_OK) == 0)
-            return string_copy(breakpoint->path);
+    ARRAY_FOREACH(naming, &adapter->sources)
+        if (*naming->path == '/' && strcmp(naming->name, file) == 0 &&
+            access(naming->path, R_OK) == 0)
+            return string_copy(naming->path);
     AUTO_FREE char *path = source_files_locate(session_sources(adapter->session), file);
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return NULL;

@@ -75,6 +75,7 @@ struct error *console_text_run(struct adapter *adapter, const char *commands)
     dup2(adapter->console.file, STDERR_FILENO);
     struct error *error = shell_run_text(adapter->dbx->shell, commands);
     dup2(adapter->console.own_errors, STDERR_FILENO);
+    client_forget_sources(adapter);
     adapter->has_new_threads = adapter->has_new_modules = true;
     return error;
 }

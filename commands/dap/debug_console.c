@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "engine/focus.h"
 #include "engine/machine_state.h"
+#include "engine/process_list.h"
 #include "engine/program_names.h"
 #include "engine/running.h"
 
@@ -78,24 +79,50 @@ static struct error *enter_frame(struct adapter *adapter, const json_t *argument
         return NULL;
     TRY(references_find(adapter, id, true, &frame));
     adapter->references.console_frame = frame->id;
-    return session_select_frame(adapter->session, frame->frame);
+    return frame->has_frame ? session_select_frame(adapter->session, frame->frame) : NULL;
+}
+
+/* Zeroed unless the client shows a stop. */
+static struct frame_info innermost_frame(struct adapter *adapter)
+{
+    struct frame_info frame = {0};
+    struct frame_handle handle;
+    if (adapter->view == VIEW_STOPPED)
+        error_destroy(session_frame_numbered(adapter->session, 1, &handle)
+                          ?: session_describe_frame(adapter->session, handle, &frame));
+    return frame;
 }
 
 static struct error *run_commands(struct adapter *adapter, const char *text)
 {
     uint64_t generation = session_generation(adapter->session);
-    struct format_options format = reference_format(adapter, NULL);
+    struct frame_info before = innermost_frame(adapter);
+    int process = session_current_process(adapter->session);
     console_text_send(adapter);
     adapter->request->takes_output = true;
     session_hold(adapter->session);
     struct error *error = console_text_run(adapter, text);
-    struct format_options now = reference_format(adapter, NULL);
+    struct frame_info after = innermost_frame(adapter);
     target_streams_flush(adapter);
     cost_messages_send(adapter, false);
-    if (generation != session_generation(adapter->session) || now.base != format.base ||
-        now.children.raw_classes != format.children.raw_classes || text_starts_with(text, "natvis"))
-        adapter_invalidate(adapter, "all");
+    /* `return` and `pop` move a thread, and many commands change values or how they are shown. */
+    if (after.pc != before.pc && after.handle.thread == before.handle.thread &&
+        process == session_current_process(adapter->session))
+        announce_move(adapter, "goto");
+    else
+        adapter_invalidate(adapter, generation == session_generation(adapter->session) ? "variables"
+                                                                                       : "all");
     return error;
+}
+
+/* The answer shows the user that a mistyped command has not been taken for one. */
+static struct error *pass_input(struct adapter *adapter, const char *line)
+{
+    TRY(error_prefix(target_streams_write(adapter, line),
+                     "the program is running, and this is not a command"));
+    field_put_text(adapter->request->body, "result", "(input for the program)");
+    field_put_number(adapter->request->body, "variablesReference", 0);
+    return NULL;
 }
 
 struct error *debug_console_run(struct adapter *adapter, const json_t *arguments,
@@ -105,11 +132,8 @@ struct error *debug_console_run(struct adapter *adapter, const json_t *arguments
     bool is_marked = *text == COMMAND_MARK && !strchr(text + 1, COMMAND_MARK);
     bool is_running = session_state(adapter->session) == SESSION_RUNNING;
     *is_expression = false;
-    if (is_running && !is_marked && !starts_with_command(adapter->dbx->shell, text)) {
-        adapter->request->takes_output = true;
-        return error_prefix(target_streams_write(adapter, line),
-                            "the program is running, and this is not a command");
-    }
+    if (is_running && !is_marked && !starts_with_command(adapter->dbx->shell, text))
+        return pass_input(adapter, line);
     TRY(enter_frame(adapter, arguments));
     *is_expression = *text && !is_marked && !is_running && !is_for_shell(adapter, text);
     return *is_expression ? NULL : run_commands(adapter, text + is_marked);

@@ -108,12 +108,11 @@ static struct error *list_goto_targets(struct adapter *adapter, const json_t *ar
 {
     AUTO_FREE char *path = NULL;
     AUTO_ARRAY line_code_array found = {0};
-    const char *namesake;
     int line;
     TRY(client_path_of(adapter, field_value(arguments, "source"), &path));
     TRY(client_line_of(adapter, arguments, "line", &line));
     free(adapter->stop.goto_file);
-    adapter->stop.goto_file = session_source_name(adapter->session, path, &namesake);
+    adapter->stop.goto_file = string_copy(client_name_source(adapter, path)->name);
     session_find_line_code(adapter->session,
                            (struct source_position){adapter->stop.goto_file, line}, &found);
     json_t *list = field_put(body, "targets", json_array());

@@ -193,6 +193,7 @@ static struct error *load(struct adapter *adapter, const json_t *arguments, bool
     adapter_show_progress(adapter, is_attach ? "Attaching" : "Loading the program", false);
     TRY((is_attach ? load_process : load_program)(adapter, arguments));
     configuration->is_attach = is_attach;
+    client_forget_sources(adapter);
     TRY(run_first_commands(adapter, arguments));
     if (field_flag(arguments, "collect"))
         TRY(cost_messages_collect(adapter, true));

@@ -97,6 +97,17 @@ static void describe_frame(struct adapter *adapter, const struct frame_info *fra
     field_put_text(item, "moduleId", frame->module_path);
 }
 
+/* A last row says why the stack ends early. It has no scopes. */
+static void describe_problem(struct adapter *adapter, const char *problem, json_t *item)
+{
+    field_put_number(item, "id",
+                     references_add(adapter, reference_within(adapter, NULL, REFERENCE_FRAME))->id);
+    field_put_format(item, "name", "<%s>", problem);
+    field_put_number(item, "line", 0);
+    field_put_number(item, "column", 0);
+    field_put_text(item, "presentationHint", "label");
+}
+
 /* The walk always starts at the innermost frame, since only then does it end at `main`. */
 static struct error *list_frames(struct adapter *adapter, const json_t *arguments, json_t *body)
 {
@@ -118,7 +129,9 @@ static struct error *list_frames(struct adapter *adapter, const json_t *argument
         last_file = file;
         describe_frame(adapter, frame, source, arguments, field_add_item(list));
     }
-    field_put_number(body, "totalFrames", (int64_t)stack.frames.count);
+    if (stack.problem && first <= stack.frames.count && stack.frames.count < first + count)
+        describe_problem(adapter, stack.problem, field_add_item(list));
+    field_put_number(body, "totalFrames", (int64_t)stack.frames.count + (stack.problem != NULL));
     return NULL;
 }
 
@@ -144,6 +157,8 @@ static struct error *list_scopes(struct adapter *adapter, const json_t *argument
     struct reference *frame;
     TRY(references_find(adapter, field_number(arguments, "frameId"), true, &frame));
     json_t *list = field_put(body, "scopes", json_array());
+    if (!frame->has_frame)
+        return NULL;
     add_scope(adapter, frame, REFERENCE_LOCALS, list);
     if (adapter->stop.cost)
         add_scope(adapter, frame, REFERENCE_COST, list);

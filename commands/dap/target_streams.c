@@ -225,7 +225,8 @@ struct error *target_streams_connect(struct adapter *adapter, const char *consol
         streams->terminal = 0;
     }
     struct error *error = kind && !streams->terminal ? open_terminal(adapter, kind) : NULL;
-    launch->takes_terminal = streams->terminal != 0;
+    /* A signal that the program sends to its group must not reach cdbx and the editor. */
+    launch->group = streams->terminal ? LAUNCH_IN_NEW_SESSION : LAUNCH_IN_NEW_GROUP;
     launch->streams[STDIN_FILENO] = streams->terminal ?: input.reader;
     launch->streams[STDOUT_FILENO] = streams->terminal ?: streams->outputs[0].channel.writer;
     launch->streams[STDERR_FILENO] = streams->terminal ?: streams->outputs[1].channel.writer;

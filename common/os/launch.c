@@ -53,7 +53,7 @@ void launch_init_copy(struct launch *launch, const struct launch *original)
     *launch = (struct launch){.arguments = list_copy(original->arguments),
                               .environment = list_copy(original->environment),
                               .directory = string_copy(original->directory),
-                              .takes_terminal = original->takes_terminal,
+                              .group = original->group,
                               .randomize = original->randomize};
     memcpy(launch->streams, original->streams, sizeof launch->streams);
     ARRAY_FOREACH(redirection, &original->redirections)
@@ -171,8 +171,10 @@ static struct error *connect_streams(const struct launch *launch)
     for (int each = redirects_input ? STDOUT_FILENO : STDIN_FILENO; each <= STDERR_FILENO; each++)
         if (launch->streams[each])
             TRY(redirect(&(struct redirection){each, .source = launch->streams[each]}));
+    if (launch->group == LAUNCH_IN_NEW_GROUP)
+        setpgid(0, 0);
     /* A daemon from an earlier run may still own the terminal. The program then goes without. */
-    if (launch->takes_terminal && setsid() > 0)
+    if (launch->group == LAUNCH_IN_NEW_SESSION && setsid() > 0)
         ioctl(launch->streams[STDIN_FILENO], TIOCSCTTY, 0);
     return NULL;
 }

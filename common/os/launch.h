@@ -12,6 +12,12 @@ struct redirection {
     int source;
 };
 
+enum launch_group {
+    LAUNCH_IN_OUR_GROUP,
+    LAUNCH_IN_NEW_GROUP,
+    LAUNCH_IN_NEW_SESSION, /* whose controlling terminal is `streams[0]` */
+};
+
 /* Owns all its strings. */
 struct launch {
     char **arguments;   /* after the program's name; ends in NULL */
@@ -21,8 +27,8 @@ struct launch {
      * there is a 0, it inherits ours. The caller owns them. */
     int streams[3];
     ARRAY(struct redirection) redirections;
-    bool takes_terminal; /* the program starts a session, whose terminal is `streams[0]` */
-    bool randomize;      /* keep address space randomization on */
+    enum launch_group group;
+    bool randomize; /* keep address space randomization on */
 };
 
 /* Starts with no arguments and a copy of our own environment. */

@@ -420,3 +420,4 @@ def test_the_adapter_has_no_socket_and_the_target_none_of_its_descriptors(tour):
     own = [os.readlink(path) for path in Path(f"/proc/{client.process.pid}/fd").iterdir()]
     assert own and not [name for name in own if name.startswith("socket:")]
     assert sorted(os.listdir(f"/proc/{client.pid()}/fd")) == ["0", "1", "2"]
+    assert os.getpgid(client.pid()) == client.pid()

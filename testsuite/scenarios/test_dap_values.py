@@ -61,6 +61,15 @@ def test_a_very_deep_stack_is_sent_in_part(tour):
     assert [each["name"] for each in client.stack(startFrame=30001)] == ["descend", "main"]
 
 
+def test_a_damaged_stack_says_so(tour):
+    client = dap.stop_at(tour, TOUR, "IN TWICE", "deep", 3)
+    client.ask("writeMemory", memoryReference=client.evaluate("&n")["memoryReference"],
+               data=base64.b64encode(b"\x01" * 100).decode())
+    last = client.stack()[-1]
+    assert last["presentationHint"] == "label" and "unwind" in last["name"]
+    assert client.scopes(last) == {}
+
+
 def test_locals_and_their_children(client):
     listed = client.locals()
     assert (listed["n"]["value"], listed["n (shadowed)"]["value"]) == ("100", "1")
@@ -204,6 +213,12 @@ def test_the_console_takes_commands_and_expressions(client):
 def test_a_variable_outranks_a_command_of_its_name(containers):
     assert containers.type("list + 1") == "6"
     assert "READY" in containers.type("`list") + containers.type("list 30,40")
+
+
+def test_a_command_that_moves_the_thread_gives_a_stop(client):
+    client.type("return 7")
+    client.stopped("goto")
+    assert client.top()["name"] == "main"
 
 
 def test_a_script_in_the_console_gives_one_stop(client):
