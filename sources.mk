@@ -33,6 +33,7 @@ common_sources = \
 	common/format/identity.h \
 	common/format/io_calls.def \
 	common/format/io_calls.h \
+	common/format/io_totals.h \
 	common/format/mpi.h \
 	common/format/packed.h \
 	common/format/probe_entries.def \
@@ -76,6 +77,8 @@ common_sources = \
 	common/os/candidates.h \
 	common/os/child.c \
 	common/os/child.h \
+	common/os/descriptor_name.c \
+	common/os/descriptor_name.h \
 	common/os/launch.c \
 	common/os/launch.h \
 	common/os/loop.c \
@@ -224,7 +227,6 @@ target_sources = \
 	libcollector/arch/arch.h \
 	libcollector/calls/calls.c \
 	libcollector/calls/calls.h \
-	libcollector/calls/span_clock.h \
 	libcollector/calls/span_label.h \
 	libcollector/clock/clock.c \
 	libcollector/clock/system_share.c \
@@ -286,6 +288,10 @@ target_sources = \
 	libcollector/heap/mapping_wrappers.c \
 	libcollector/heap/shadow.c \
 	libcollector/heap/shadow.h \
+	libcollector/io/io_hooks.c \
+	libcollector/io/io_naming.c \
+	libcollector/io/io_proc.c \
+	libcollector/io/io_state.h \
 	libcollector/lifetime.c \
 	libcollector/locks/deadlock_detector.c \
 	libcollector/locks/deadlock_detector.h \
@@ -299,7 +305,9 @@ target_sources = \
 	libcollector/openmp/regions.c \
 	libcollector/openmp/regions.h \
 	libcollector/openmp/runtimes.c \
+	libcollector/probes/probe_clock.h \
 	libcollector/probes/probe_entry.h \
+	libcollector/probes/probe_frames.c \
 	libcollector/probes/probe_images.c \
 	libcollector/probes/probe_images.h \
 	libcollector/probes/probe_jumps.c \
@@ -699,6 +707,7 @@ collector_sources = \
 	collector/live/heap_events.c \
 	collector/live/heap_reports.c \
 	collector/live/heap_reports.h \
+	collector/live/io_wait_event.c \
 	collector/live/leak_registers.h \
 	collector/live/leak_roots.c \
 	collector/live/leak_roots.h \
@@ -777,6 +786,8 @@ collector_sources = \
 	collector/sources/heap.c \
 	collector/sources/identities.c \
 	collector/sources/identities.h \
+	collector/sources/io_sites.c \
+	collector/sources/iotrace.c \
 	collector/sources/kernel/brief_threads.c \
 	collector/sources/kernel/brief_threads.h \
 	collector/sources/kernel/code_space.c \
@@ -824,6 +835,7 @@ collector_sources = \
 	collector/sources/races.h \
 	collector/sources/sanitizer_log.c \
 	collector/sources/sanitizer_log.h \
+	collector/sources/system_call_sites.h \
 	collector/sources/titles.c \
 	collector/sources/wakeups.c \
 	collector/supervisor/collect.c \
@@ -1347,7 +1359,8 @@ unwind_sources += \
 	common/arch/x86_64/unwind_registers.c
 target_sources += \
 	libcollector/arch/x86_64/machine.h \
-	libcollector/arch/x86_64/probe_thunk.h
+	libcollector/arch/x86_64/probe_thunk.h \
+	libcollector/arch/x86_64/system_call_frame.h
 debugger_sources += \
 	debugger/arch/x86_64/caller.c \
 	debugger/arch/x86_64/context.c \
@@ -1372,5 +1385,6 @@ collector_sources += \
 	collector/arch/x86_64/leak_registers.c \
 	collector/arch/x86_64/probe_call.c \
 	collector/arch/x86_64/sampled_registers.h \
+	collector/arch/x86_64/system_call_sites.c \
 	collector/arch/x86_64/thread_descriptor.h
 endif

@@ -56,7 +56,7 @@ _cdbx_collect() {
     -[dC]:*) _cdbx_offer_names "$2" -d ;;
     -[oOg]:*) _cdbx_offer_names "$2" -f ;;
     -p:*) _cdbx_offer "$2" -W 'off on hi lo' ;;
-    -[HMFS]:* | --python:*) _cdbx_offer "$2" -W 'on off' ;;
+    -[HiMFS]:* | --python:*) _cdbx_offer "$2" -W 'on off' ;;
     -s:*) _cdbx_offer "$2" -W 'on off all calibrate' ;;
     -r:*) _cdbx_offer "$2" -W 'race deadlock all' ;;
     -A:*) _cdbx_offer "$2" -W 'on off copy' ;;

@@ -13,9 +13,9 @@ libcollector_la_LIBADD = libcollector_hooks.la
 
 # What probes call must leave the vector registers alone: see probes/probe_entry.h.
 noinst_LTLIBRARIES += libcollector_hooks.la
-libcollector_hooks_la_SOURCES = libcollector/calls/count_probe.c libcollector/calls/span_clock.c \
+libcollector_hooks_la_SOURCES = libcollector/calls/count_probe.c libcollector/probes/probe_clock.c \
 	libcollector/calls/span_label.c libcollector/calls/span_probes.c \
-	libcollector/probes/probe_entry.c
+	libcollector/io/io_probes.c libcollector/probes/probe_entry.c
 libcollector_hooks_la_CFLAGS = $(libcollector_la_CFLAGS) -mgeneral-regs-only -fno-stack-protector
 
 noinst_LTLIBRARIES += libcollectorAPI.la

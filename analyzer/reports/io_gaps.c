@@ -109,7 +109,7 @@ static void add_queues(const struct view *view, const struct io_profile *profile
 }
 
 /* Read-ahead, metadata and whole pages make the kernel's figures larger than the calls' in any
- * program, so they are shown and not judged. */
+ * program, so a small excess is left out and a large one is not judged. */
 static void add_storage(const struct io_profile *profile, struct sheet *sheet)
 {
     const double storage[] = {profile->unseen.storage_read_bytes,
@@ -119,7 +119,7 @@ static void add_storage(const struct io_profile *profile, struct sheet *sheet)
         ARRAY_FOREACH(cell, &profile->cells)
             if (cell->file.medium == IO_MEDIUM_DISK)
                 seen += cell->sums.shares[direction].bytes;
-        if (storage[direction] > seen)
+        if (storage[direction] > seen + MEGABYTE)
             add_row(sheet,
                     direction == IO_READING ? "more read from storage" : "more sent to storage",
                     NAN, storage[direction] - seen, NULL);

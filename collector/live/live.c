@@ -347,8 +347,9 @@ static void on_closing(void *context, struct recording *recording)
 struct live *live_create(struct debugger *debugger, struct handler_set *handlers,
                          const char *cache_folder, const struct notifier *notifier)
 {
-    static const struct event_kind *const kinds[] = {
-        &heapsize_event, &alloc_event, &lockwait_event, &slow_event, &race_event, &deadlock_event};
+    static const struct event_kind *const kinds[] = {&heapsize_event, &alloc_event, &lockwait_event,
+                                                     &iowait_event,   &slow_event,  &race_event,
+                                                     &deadlock_event};
     struct live *live = memory_allocate(sizeof *live);
 
     live->debugger = debugger;

@@ -76,8 +76,8 @@ const struct frame *live_user_frame(struct stack *stack);
 MUST_USE struct error *live_add_traced_event(struct handler *handler, enum data_kind kind);
 void live_remove_traced_event(struct handler *handler);
 
-extern const struct event_kind heapsize_event, alloc_event, lockwait_event, slow_event, race_event,
-    deadlock_event;
+extern const struct event_kind heapsize_event, alloc_event, lockwait_event, iowait_event,
+    slow_event, race_event, deadlock_event;
 
 /* Notes in the new experiment of a stopped process that it lacks the lock waits in progress. */
 void lock_event_warn_of_older_waits(const struct live *live, struct recording *recording);

@@ -141,6 +141,17 @@ static void word_lock_wait(struct buffer *out, const struct stop_cause *cause)
     word_lock_holder(out, cause);
 }
 
+static void word_io_wait(struct buffer *out, const struct stop_cause *cause)
+{
+    buffer_format(out, "t@%" PRId64 " has waited %s%s in %s", NUMBER("thread"),
+                  NUMBER("began_earlier") ? "over " : "",
+                  units_format_time(NUMBER("waited_ns")).text, TEXT("call"));
+    if (TEXT("source"))
+        buffer_format(out, " from %s", TEXT("source"));
+    if (TEXT("name"))
+        buffer_format(out, " %s %s", TEXT("source") ? "to" : "on", TEXT("name"));
+}
+
 static void word_race(struct buffer *out, const struct stop_cause *cause)
 {
     buffer_format(out, "%s: this is the later of the two accesses%s", TEXT("type"),
@@ -186,6 +197,7 @@ static const struct cause_wording {
     {"heapsize", .pattern = "the live heap has passed {limit_bytes:size}: {live_bytes} bytes"},
     {"alloc", .pattern = "allocation of {bytes} bytes ({bytes:size}) at {address}"},
     {"lockwait", .word = word_lock_wait},
+    {"iowait", .word = word_io_wait},
     {"slow",
      .pattern = "{function}({arguments}) took {wall_ns:time}, of which {cpu_ns:time} on the CPU"},
     {"race", .word = word_race},

@@ -317,6 +317,7 @@ const struct event_syntax event_syntaxes[] = {
     {"heapsize", "SIZE", parse_size, NULL},
     {"alloc", "SIZE", parse_size, NULL},
     {"lockwait", "TIME [cond | all]", parse_lock_wait, NULL},
+    {"iowait", "TIME", parse_time, NULL},
     {"slow", "FUNCTION TIME", parse_slow, complete_function},
     {0},
 };

@@ -240,6 +240,11 @@ enum control_thread_flag {
     CONTROL_THREAD_MOVES_PROCESS = 1 << 12,
 };
 
+/* What the library has read from /proc, which the kernel counts as the thread's I/O. */
+struct control_own_reads {
+    uint64_t count, bytes;
+};
+
 /* One live thread; or, if `tid` is control_other_threads_tid(pid), the CPU time of a process's
  * threads that have ended or that have no slot. Only slots below `thread_slots_used` have disk
  * space behind them. */
@@ -265,6 +270,11 @@ struct control_thread {
     uint64_t private_start;
 
     uint32_t pid_namespace; /* the inode of the one in which `tid` and `pid` hold; 0 if unknown */
+
+    /* With DATA_IO, the call in progress, timed like a wait; `stop iowait` polls these. */
+    _Atomic uint64_t io_start_ns;
+    uint64_t io_stopped_ns;
+    struct control_own_reads own_reads;
 };
 
 /* Starts each page-aligned part of the library's own memory that holds stale pointers into the

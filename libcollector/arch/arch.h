@@ -7,6 +7,7 @@
 #if defined(__x86_64__)
 #include "libcollector/arch/x86_64/machine.h"
 #include "libcollector/arch/x86_64/probe_thunk.h"
+#include "libcollector/arch/x86_64/system_call_frame.h"
 #else
 #error "libcollector/arch has no folder for this machine"
 #endif

@@ -2,25 +2,16 @@
 #pragma once
 
 #include "common/format/call_blocks.h"
-#include "libcollector/probes/probe_entry.h"
+#include "libcollector/probes/probe_clock.h"
 
 enum { CALLS_CACHED_PAGES = 64 };
-
-/* See span_clock.h. */
-struct span_clock {
-    uint64_t last_ticks, last_ns;
-    uint64_t longest_gap_ticks, longest_run_ticks; /* 0 until the rate is known */
-    uint64_t ns_per_tick;                          /* with 32 bits of fraction */
-    uint64_t base_ticks, base_ns, base_cpu_ns;     /* the last true reading */
-    uint64_t first_ticks, first_ns;                /* the one from which the rate is measured */
-};
 
 /* A thread has one lane for its ordinary spans. The other is for those of a signal handler that has
  * interrupted the library. */
 struct span_lane {
     struct call_block *block; /* or NULL */
     struct stream *stream;
-    struct span_clock clock;
+    struct probe_clock clock;
 };
 
 struct calls_thread {

@@ -1,6 +1,5 @@
 /* The probes that time calls. Nothing of the program's is changed, its return addresses included:
  * each exit has a probe, which finds its span by the stack pointer. */
-#include "libcollector/calls/span_clock.h"
 #include "libcollector/calls/span_label.h"
 #include "libcollector/stacks/stack_capture.h"
 
@@ -99,7 +98,7 @@ static inline void finish(const struct span_visit *visit, struct open_span *span
 {
     bool is_finished = has_returned || (span->flags & SPAN_HAS_END);
     if (!(span->flags & SPAN_HAS_END))
-        span->end = span_clock_read(&visit->lane->clock);
+        span->end = probe_clock_read(&visit->lane->clock);
     if (LIKELY(!(span->flags & SPAN_IS_WATCHED))) {
         write_span(visit->lane->stream, span, !is_finished);
     } else if (has_returned &&
@@ -216,7 +215,7 @@ static inline __attribute__((always_inline)) void begin(const struct span_visit 
     copy_text(span->text, site + 1, site->name_size);
     block->newest = offset;
     put_label(visit, span, span->text + site->name_size);
-    span->start = span_clock_read(&visit->lane->clock);
+    span->start = probe_clock_read(&visit->lane->clock);
 }
 
 /* Tail calls can put several spans in one frame. A span in a frame further out ends the search,
@@ -290,7 +289,7 @@ static void end_at_until(const struct span_visit *visit)
     }
     if (!span)
         return;
-    span->end = span_clock_read(&visit->lane->clock);
+    span->end = probe_clock_read(&visit->lane->clock);
     span->end_frame = frame;
     span->flags |= SPAN_HAS_END;
     if (frame >= span->frame)

@@ -11,7 +11,7 @@
 /* X(NAME, bytes of its state in each thread). Hooks are called in this order. */
 #define HOOKS_FOLDERS(X)                                                                           \
     X(stacks, 320)                                                                                 \
-    X(clock, 64) X(heap, 1088) X(locks, 64) X(openmp, 64) X(probes, 64) X(calls, 2816)
+    X(clock, 64) X(heap, 1088) X(locks, 64) X(openmp, 64) X(probes, 64) X(calls, 2816) X(io, 448)
 
 struct library_thread;
 

@@ -62,7 +62,8 @@ struct library {
     struct sandbox sandbox;
     struct quotas quotas;
     struct own_title title;
-    bool has_small_stacks;                          /* the target has made a coroutine with one */
+    bool has_small_stacks; /* the target has made a coroutine with one */
+    bool has_raw_threads;  /* it has made one with `clone`, which shares its maker's state */
     struct events_header *_Atomic unreported_fault; /* see disk_fault.h */
 
     /* Changed under the global lock. */

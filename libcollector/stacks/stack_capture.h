@@ -34,15 +34,23 @@ uint32_t stack_capture_interrupted(struct library_thread *thread, const ucontext
 
 uint32_t stack_capture_slowly(struct library_thread *thread, const struct machine_frame *frame);
 
+/* The part of stack_capture that changes nothing and calls nothing. False if that is not enough. */
+static inline __attribute__((always_inline)) bool
+stack_capture_quickly(struct library_thread *thread, const struct machine_frame *frame,
+                      uint32_t *stack)
+{
+    const struct stacks_thread *stacks = stacks_of(thread);
+    return stacks->for_wrappers.code_epoch ==
+               atomic_load_explicit(&objects.epoch, memory_order_acquire) &&
+           trie_find(&stacks->trie, machine_frame_return(frame).word, stack);
+}
+
 /* For `thread->stream`: the stack of whatever called the function that owns `frame`. */
 static inline uint32_t stack_capture(struct library_thread *thread,
                                      const struct machine_frame *frame)
 {
-    const struct stacks_thread *stacks = stacks_of(thread);
     uint32_t stack;
-    if (LIKELY(stacks->for_wrappers.code_epoch ==
-                   atomic_load_explicit(&objects.epoch, memory_order_acquire) &&
-               trie_find(&stacks->trie, machine_frame_return(frame).word, &stack)))
+    if (LIKELY(stack_capture_quickly(thread, frame, &stack)))
         return stack;
     return stack_capture_slowly(thread, frame);
 }

@@ -3,17 +3,26 @@
  * follow each other closely has not left the CPU in between. */
 #pragma once
 
-#include "libcollector/calls/calls.h"
+#include "common/format/call_blocks.h"
+#include "libcollector/probes/probe_entry.h"
 
-void span_clock_set(struct span_clock *clock);
+struct probe_clock {
+    uint64_t last_ticks, last_ns;
+    uint64_t longest_gap_ticks, longest_run_ticks; /* 0 until the rate is known */
+    uint64_t ns_per_tick;                          /* with 32 bits of fraction */
+    uint64_t base_ticks, base_ns, base_cpu_ns;     /* the last true reading */
+    uint64_t first_ticks, first_ns;                /* the one from which the rate is measured */
+};
+
+void probe_clock_set(struct probe_clock *clock);
 
 /* No two readings of one clock have the same time. */
-static inline struct span_moment span_clock_read(struct span_clock *clock)
+static inline struct span_moment probe_clock_read(struct probe_clock *clock)
 {
     uint64_t ticks = machine_ticks();
     if (UNLIKELY(ticks - clock->last_ticks >= clock->longest_gap_ticks ||
                  ticks - clock->base_ticks >= clock->longest_run_ticks)) {
-        span_clock_set(clock);
+        probe_clock_set(clock);
         ticks = clock->base_ticks;
     }
     uint64_t run_ns = (ticks - clock->base_ticks) * clock->ns_per_tick >> 32;

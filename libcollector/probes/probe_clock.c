@@ -1,10 +1,10 @@
-#include "libcollector/calls/span_clock.h"
+#include "libcollector/probes/probe_clock.h"
 
 /* A wait that is shorter than the gap counts as CPU time. */
 static const uint64_t longest_gap_ns = 8 * NS_PER_US, longest_run_ns = 200 * NS_PER_US;
 static const uint64_t shortest_measure_ns = NS_PER_MS, longest_measure_ns = NS_PER_S;
 
-static void measure_rate(struct span_clock *clock)
+static void measure_rate(struct probe_clock *clock)
 {
     uint64_t elapsed_ns = clock->base_ns - clock->first_ns;
     uint64_t ticks = clock->base_ticks - clock->first_ticks;
@@ -20,7 +20,7 @@ static void measure_rate(struct span_clock *clock)
 
 static void read_clocks(void *context)
 {
-    struct span_clock *clock = context;
+    struct probe_clock *clock = context;
     clock->base_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     uint64_t before = machine_ticks();
     clock->base_ns = clock_now_ns();
@@ -32,7 +32,7 @@ static void read_clocks(void *context)
 }
 
 /* The C library's clock_gettime uses only general registers, but a sandbox's guard may not. */
-void span_clock_set(struct span_clock *clock)
+void probe_clock_set(struct probe_clock *clock)
 {
     if (library.sandbox.forbidden)
         probe_call_preserving(read_clocks, clock);

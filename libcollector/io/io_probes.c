@@ -1,0 +1,432 @@
+/* What runs before and after each probed system call. Like all code that a probe calls, it uses
+ * only the general registers: see probe_entry.h.
+ *
+ * A call is first tried quickly, with signals unblocked. A handler may then jump out at any point,
+ * and so may cancellation, so that way changes nothing but the end of the stream. A call that needs
+ * more, such as a new stack or name, starts again with signals blocked. */
+#include "libcollector/core/own_stack.h"
+#include "libcollector/io/io_state.h"
+#include "libcollector/probes/probe_entry.h"
+#include "libcollector/stacks/stack_capture.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+
+#define INLINE static inline __attribute__((always_inline))
+#define RARE static __attribute__((noinline, cold))
+
+/* Holds the thread in a way that longjmp and cancellation undo. */
+struct quick_hold {
+    struct _pthread_cleanup_buffer cleanup;
+    struct _pthread_cleanup_buffer **list;
+    struct library_thread *thread;
+    const uint8_t *next; /* the stream's, or NULL until the thread is held */
+    uint64_t time_ns;
+};
+
+static void undo_hold(void *context)
+{
+    const struct quick_hold *hold = context;
+    struct stream *stream = &hold->thread->stream;
+    if (hold->next && stream->next == hold->next)
+        stream->time_ns = hold->time_ns;
+    else if (hold->next)
+        stream_publish(stream, stream->next);
+    hold->thread->slot->io_start_ns = 0;
+    io_of(hold->thread)->clock.last_ticks = 0;
+    thread_leave(hold->thread);
+}
+
+INLINE void release_quickly(struct quick_hold *hold)
+{
+    hold->next = NULL;
+    thread_leave(hold->thread);
+    atomic_signal_fence(memory_order_seq_cst);
+    *hold->list = hold->cleanup.__prev;
+}
+
+INLINE bool hold_quickly(struct quick_hold *hold, struct library_thread *thread)
+{
+    if (!thread || atomic_load_explicit(&thread->busy, memory_order_relaxed) ||
+        !io_process.cleanup_offset)
+        return false;
+    hold->list = (void *)((char *)__builtin_thread_pointer() + io_process.cleanup_offset);
+    hold->thread = thread;
+    hold->next = NULL;
+    hold->cleanup.__routine = undo_hold;
+    hold->cleanup.__arg = hold;
+    hold->cleanup.__prev = *hold->list;
+    atomic_signal_fence(memory_order_seq_cst);
+    *hold->list = &hold->cleanup;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (UNLIKELY(!thread_hold(thread, &thread->busy) || !stream_is_ready(&thread->stream))) {
+        release_quickly(hold);
+        return false;
+    }
+    hold->time_ns = thread->stream.time_ns;
+    atomic_signal_fence(memory_order_seq_cst);
+    hold->next = thread->stream.next;
+    atomic_signal_fence(memory_order_seq_cst);
+    return true;
+}
+
+RARE void call_out(void (*function)(void *), void *context)
+{
+    machine_probed_call_out(function, context);
+}
+
+INLINE struct span_moment read_clock(struct library_thread *thread)
+{
+    struct span_moment now = probe_clock_read(&io_of(thread)->clock);
+    now.time_ns = MAX(now.time_ns, thread->stream.time_ns);
+    return now;
+}
+
+INLINE bool renames(const struct io_pending *call)
+{
+    enum io_family family = io_call_row(call->call)->family;
+    return call->renaming || family == IO_FAMILY_CLOSE || family == IO_FAMILY_CONNECT;
+}
+
+/* This is done before the call, as another thread may get the same number at once, and after it, as
+ * another thread may have read the old name in between. */
+RARE void forget_names(const struct io_pending *call)
+{
+    uint32_t first = io_descriptor_code(call->arguments[call->renaming == IO_RENAMES_SECOND]);
+    uint64_t count =
+        call->call == IO_CALL_close_range
+            ? (uint64_t)((uint32_t)call->arguments[1] - (uint32_t)call->arguments[0]) + 1
+            : 1;
+    if (call->renaming == IO_RENAMES_FOLDER)
+        first = IO_WORKING_FOLDER;
+    for (uint32_t i = 0; i < MIN(count, IO_GENERATIONS); i++)
+        io_forget_name(first + i);
+}
+
+RARE void drop_oldest(struct io_thread *io)
+{
+    io->depth = 0;
+    for (unsigned i = 1; i < IO_NESTING; i++) {
+        /* A plain copy might become a call of memmove. */
+        for (size_t byte = 0; byte < sizeof *io->pending; byte++)
+            ((volatile char *)&io->pending[i - 1])[byte] = ((const char *)&io->pending[i])[byte];
+    }
+    io->depth = IO_NESTING - 1;
+}
+
+/* The place for a new call, which counts once `depth` is raised. */
+INLINE struct io_pending *next_pending(struct io_thread *io, const struct probe_frame *frame,
+                                       bool is_routine, uint64_t number)
+{
+    if (UNLIKELY(io->depth == IO_NESTING))
+        drop_oldest(io);
+    struct io_pending *call = &io->pending[io->depth];
+    call->sp = frame->registers[UNWIND_SP];
+    call->start_ns = 0;
+    call->call = (uint8_t)io_call_of_system_call(number);
+    call->renaming = call->call ? 0 : (uint8_t)io_renaming_of_system_call(number);
+    machine_probed_arguments(frame, is_routine, call->arguments);
+    return call;
+}
+
+INLINE void write_begin(struct library_thread *thread, struct io_pending *call, uint32_t stack,
+                        struct io_descriptors descriptors)
+{
+    struct span_moment start = read_clock(thread);
+    uint8_t *out = stream_begin_event(&thread->stream, RECORD_IO_BEGIN, start.time_ns);
+    if (UNLIKELY(!out))
+        return;
+    out = coding_put_number(out, stack);
+    *out++ = call->call;
+    out = coding_put_number(out, descriptors.descriptor);
+    if (LIKELY(descriptors.source == IO_NO_DESCRIPTOR))
+        *out++ = IO_NO_DESCRIPTOR;
+    else
+        out = coding_put_number(out, descriptors.source);
+    stream_end_event(&thread->stream, out);
+    call->start_ns = start.time_ns;
+    call->start_cpu_ns = start.cpu_ns;
+    thread->slot->io_stopped_ns = start.stopped_ns;
+    atomic_store_explicit(&thread->slot->io_start_ns, start.time_ns, memory_order_release);
+}
+
+/* Whether the call is given a path or an address. A message header cannot be read safely here. */
+INLINE bool may_have_argument(const struct io_pending *call)
+{
+    const struct io_call_row *row = io_call_row(call->call);
+    if (LIKELY(row->subject == IO_SUBJECT_DESCRIPTOR))
+        return false;
+    if (row->subject == IO_SUBJECT_PEER)
+        return row->family == IO_FAMILY_SEND && call->arguments[4];
+    if (row->subject == IO_SUBJECT_MESSAGE || row->subject == IO_SUBJECT_MESSAGES)
+        return row->family == IO_FAMILY_SEND;
+    return row->subject == IO_SUBJECT_ADDRESS || row->subject == IO_SUBJECT_PATH ||
+           row->subject == IO_SUBJECT_PATH_AT;
+}
+
+INLINE bool begin_quickly(struct library_thread *thread, const struct probe_frame *frame,
+                          struct io_pending *call)
+{
+    const struct io_thread *io = io_of(thread);
+    struct io_descriptors descriptors =
+        io_descriptors_of(io_call_row(call->call)->subject, call->arguments);
+    if (may_have_argument(call) || !io_is_named(io, descriptors.descriptor) ||
+        !io_is_named(io, descriptors.source))
+        return false;
+    struct machine_frame saved;
+    const struct machine_frame *caller = machine_probed_borrow(frame, &saved);
+    uint32_t stack;
+    bool has_stack = stack_capture_quickly(thread, caller, &stack);
+    machine_probed_give_back(caller, &saved);
+    if (has_stack)
+        write_begin(thread, call, stack, descriptors);
+    return has_stack;
+}
+
+struct slow_step {
+    void (*run)(struct library_thread *thread, const struct slow_step *step);
+    const struct probe_frame *frame;
+    bool is_routine;
+    uint64_t number;
+    struct span_moment end; /* of a call that has returned; zeros if it has not been read */
+    struct library_thread *thread;
+};
+
+static void begin_slowly(struct library_thread *thread, const struct slow_step *step)
+{
+    struct io_thread *io = io_of(thread);
+    struct io_pending *call = next_pending(io, step->frame, step->is_routine, step->number);
+    io->depth++;
+    if (!call->call || !library_is_recording())
+        return;
+    struct io_descriptors descriptors =
+        io_descriptors_of(io_call_row(call->call)->subject, call->arguments);
+    if (events_halted(thread->stream.events))
+        return write_begin(thread, call, NODE_ROOT, descriptors);
+    if (!io->has_totals)
+        io_record_totals(thread);
+    struct machine_frame saved;
+    const struct machine_frame *caller = machine_probed_borrow(step->frame, &saved);
+    uint32_t stack = stack_capture(thread, caller);
+    machine_probed_give_back(caller, &saved);
+    read_clock(thread);
+    if (may_have_argument(call) && !io_record_given_argument(thread, call))
+        descriptors.descriptor = IO_NO_DESCRIPTOR;
+    io_record_descriptor(thread, descriptors.descriptor);
+    io_record_descriptor(thread, descriptors.source);
+    write_begin(thread, call, stack, descriptors);
+}
+
+static void run_step(void *context)
+{
+    const struct slow_step *step = context;
+    library_depth++;
+    step->run(step->thread, step);
+    library_depth--;
+}
+
+/* Entering comes before the signals are blocked, since a new thread's mask is then looked at. */
+static void run_slowly(void *context)
+{
+    struct slow_step *step = context;
+    int saved_errno = errno;
+    if (!(library_mode() & IO_OFF) && thread_enter()) {
+        thread_leave(library_thread);
+        uint64_t mask = signals_block_asynchronous();
+        step->thread = thread_enter();
+        if (step->thread) {
+            own_stack_run_blocked(step->thread, run_step, step);
+            thread_leave(step->thread);
+        }
+        signals_change_mask(SIG_SETMASK, mask);
+    }
+    errno = saved_errno;
+}
+
+/* A call at the same depth of the stack shows that a jump has left the earlier one. */
+RARE void forget_left_call(struct io_thread *io, uint64_t sp)
+{
+    for (unsigned i = 0; i < io->depth; i++)
+        if (io->pending[i].sp == sp)
+            io->pending[i].sp = 0;
+}
+
+/* A task that `clone` made without thread-local storage of its own sees another's. */
+INLINE bool is_stranger(const struct library_thread *thread)
+{
+    return UNLIKELY(library.has_raw_threads) && thread &&
+           machine_call(SYS_gettid, 0, 0, 0, 0) != thread->tid;
+}
+
+INLINE bool is_wanted(const struct probe_frame *frame, bool is_routine, uint64_t number)
+{
+    enum io_call_number call = io_call_of_system_call(number);
+    uint64_t arguments[MACHINE_CALL_ARGUMENTS];
+    if (UNLIKELY(call == IO_CALL_mmap)) {
+        machine_probed_arguments(frame, is_routine, arguments);
+        if (arguments[3] & MAP_ANONYMOUS)
+            return false;
+    }
+    return call || io_renaming_of_system_call(number);
+}
+
+RARE void begin_otherwise(const struct probe_frame *frame, bool is_routine, uint64_t number)
+{
+    struct library_thread *thread = library_thread;
+    struct io_pending call;
+    call.call = (uint8_t)io_call_of_system_call(number);
+    call.renaming = (uint8_t)io_renaming_of_system_call(number);
+    machine_probed_arguments(frame, is_routine, call.arguments);
+    if (thread && thread->busy)
+        io_of(thread)->missed_count += call.call && library_is_recording();
+    else if (!is_stranger(thread))
+        call_out(run_slowly,
+                 &(struct slow_step){begin_slowly, frame, is_routine, .number = number});
+    if (renames(&call))
+        forget_names(&call);
+}
+
+/* The probe's data says whether it is at a call of glibc's cancellable routine. */
+void io_before_call(struct probe_frame *frame)
+{
+    if ((library_peek_mode() & IO_OFF) || library_depth)
+        return;
+    bool is_routine = *(const bool *)probe_frame_data(frame), is_begun = false;
+    uint64_t number = machine_probed_number(frame, is_routine);
+    struct library_thread *thread = library_thread;
+    if (thread && UNLIKELY(io_of(thread)->depth))
+        forget_left_call(io_of(thread), frame->registers[UNWIND_SP]);
+    if (!is_wanted(frame, is_routine, number))
+        return;
+    struct quick_hold hold;
+    if (LIKELY(!is_stranger(thread) && hold_quickly(&hold, thread))) {
+        struct io_pending *call = next_pending(io_of(thread), frame, is_routine, number);
+        is_begun = !call->call || !library_is_recording() || begin_quickly(thread, frame, call);
+        io_of(thread)->depth += is_begun;
+        if (UNLIKELY(is_begun && renames(call)))
+            forget_names(call);
+        release_quickly(&hold);
+    }
+    if (UNLIKELY(!is_begun))
+        begin_otherwise(frame, is_routine, number);
+}
+
+/* The call that was made at this depth of the stack, or NULL. */
+INLINE struct io_pending *find_pending(struct io_thread *io, const struct probe_frame *frame)
+{
+    for (unsigned i = io->depth; i-- > 0;)
+        if (LIKELY(io->pending[i].sp == frame->registers[UNWIND_SP]))
+            return &io->pending[i];
+    return NULL;
+}
+
+INLINE void write_end(struct library_thread *thread, const struct io_pending *call, int64_t result,
+                      struct span_moment end)
+{
+    uint64_t end_ns = MAX(end.time_ns, thread->stream.time_ns);
+    uint64_t duration_ns = end_ns - call->start_ns;
+    int64_t off_cpu_ns = (int64_t)(duration_ns - (end.cpu_ns - call->start_cpu_ns));
+    uint64_t waited_ns = LIKELY(off_cpu_ns < (int64_t)NS_PER_US) /* as the clocks are estimates */
+                             ? 0
+                             : MIN((uint64_t)off_cpu_ns, duration_ns);
+    uint8_t *out = stream_begin_event(&thread->stream, RECORD_IO_END, end_ns);
+    if (UNLIKELY(!out))
+        return;
+    out = coding_put_signed(out, duration_ns);
+    out = coding_put_signed(out, (uint64_t)result);
+    if (LIKELY(waited_ns == 0))
+        *out++ = 0;
+    else
+        out = coding_put_number(out, waited_ns);
+    stream_end_event(&thread->stream, out);
+}
+
+/* The kernel has just written to the message's header, so it can be read. */
+INLINE bool has_sender(const struct io_pending *call)
+{
+    const struct io_call_row *row = io_call_row(call->call);
+    const struct msghdr *message = (const struct msghdr *)call->arguments[1];
+    return row->family == IO_FAMILY_RECEIVE &&
+           (row->subject == IO_SUBJECT_PEER      ? call->arguments[4] != 0
+            : row->subject == IO_SUBJECT_MESSAGE ? message->msg_name && message->msg_namelen
+                                                 : true);
+}
+
+INLINE bool has_plain_result(const struct io_pending *call, int64_t result)
+{
+    const struct io_call_row *row = io_call_row(call->call);
+    return result < 0 || !call->start_ns ||
+           (row->family != IO_FAMILY_OPEN && row->subject != IO_SUBJECT_MESSAGES &&
+            !has_sender(call));
+}
+
+/* What is recorded as the result of a call whose own is plain. */
+INLINE int64_t plain_result(const struct io_pending *call, int64_t result)
+{
+    enum io_family family = io_call_row(call->call)->family;
+    if (LIKELY(family <= IO_FAMILY_COPY) || result < 0)
+        return result;
+    return family == IO_FAMILY_MAP ? (int64_t)call->arguments[1] : 0;
+}
+
+/* Also drops the calls of handlers that never returned. */
+INLINE void pop_pending(struct library_thread *thread, const struct io_pending *call,
+                        int64_t result)
+{
+    struct io_thread *io = io_of(thread);
+    enum io_family family = io_call_row(call->call)->family;
+    if (UNLIKELY(renames(call)))
+        forget_names(call);
+    else if (UNLIKELY(family == IO_FAMILY_OPEN || family == IO_FAMILY_ACCEPT) && result >= 0)
+        io_forget_name(io_descriptor_code((uint64_t)result));
+    io->depth = (uint32_t)(call - io->pending);
+    atomic_store_explicit(&thread->slot->io_start_ns, 0, memory_order_relaxed);
+}
+
+static void end_slowly(struct library_thread *thread, const struct slow_step *step)
+{
+    const struct io_pending *call = find_pending(io_of(thread), step->frame);
+    int64_t result = machine_probed_result(step->frame);
+    if (!call)
+        return;
+    pop_pending(thread, call, result);
+    if (!call->start_ns)
+        return;
+    struct span_moment end = step->end.time_ns ? step->end : read_clock(thread);
+    const struct io_call_row *row = io_call_row(call->call);
+    if (has_plain_result(call, result))
+        return write_end(thread, call, plain_result(call, result), end);
+    if (row->family == IO_FAMILY_OPEN)
+        io_record_descriptor(thread, io_descriptor_code((uint64_t)result));
+    else if (has_sender(call))
+        io_record_sender(thread, call);
+    write_end(thread, call,
+              row->subject == IO_SUBJECT_MESSAGES ? io_sum_messages(call, result) : result, end);
+}
+
+void io_after_call(struct probe_frame *frame)
+{
+    struct library_thread *thread = library_thread;
+    if (!thread || !find_pending(io_of(thread), frame))
+        return;
+    int64_t result = machine_probed_result(frame);
+    struct span_moment end = {0};
+    bool is_ended = false;
+    struct quick_hold hold;
+    if (LIKELY(hold_quickly(&hold, thread))) {
+        const struct io_pending *call = find_pending(io_of(thread), frame);
+        if (LIKELY(call && call->start_ns))
+            end = read_clock(thread);
+        is_ended = !call || has_plain_result(call, result);
+        if (LIKELY(call && is_ended)) {
+            if (LIKELY(call->start_ns))
+                write_end(thread, call, plain_result(call, result), end);
+            pop_pending(thread, call, result);
+        }
+        release_quickly(&hold);
+    }
+    if (UNLIKELY(!is_ended))
+        call_out(run_slowly, &(struct slow_step){end_slowly, frame, .end = end});
+}
