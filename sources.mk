@@ -515,6 +515,8 @@ debugger_sources = \
 	debugger/process/process.h \
 	debugger/process/ptrace.c \
 	debugger/process/ptrace.h \
+	debugger/process/python_process.c \
+	debugger/process/python_process.h \
 	debugger/process/site.c \
 	debugger/process/site.h \
 	debugger/process/soft_watch.c \
@@ -536,6 +538,18 @@ debugger_sources = \
 	debugger/process/watch.h \
 	debugger/process/watchdog.c \
 	debugger/process/watchdog.h \
+	debugger/python/object_layout.def \
+	debugger/python/python.c \
+	debugger/python/python.h \
+	debugger/python/python_expression.c \
+	debugger/python/python_items.c \
+	debugger/python/python_names.c \
+	debugger/python/python_objects.c \
+	debugger/python/python_objects.h \
+	debugger/python/python_repr.c \
+	debugger/python/python_repr.h \
+	debugger/python/python_scalars.c \
+	debugger/python/python_view.c \
 	debugger/values/arena.h \
 	debugger/values/arithmetic.c \
 	debugger/values/arithmetic.h \
@@ -632,6 +646,8 @@ debugger_sources = \
 	debugger/values/overload.h \
 	debugger/values/pattern.c \
 	debugger/values/pattern.h \
+	debugger/values/python_calls.c \
+	debugger/values/python_calls.h \
 	debugger/values/runtime_type.c \
 	debugger/values/runtime_type.h \
 	debugger/values/scope.c \

@@ -54,6 +54,21 @@ static struct focus *current_focus(struct session *session)
     return focus;
 }
 
+struct stack *focus_create_stack(const struct session *session, struct thread *thread)
+{
+    unsigned unentered = debugger_unentered_inlines(session->debugger, thread);
+    return session->focus.hides_python ? stack_create(thread, unentered)
+                                       : stack_create_with_python(thread, unentered);
+}
+
+void session_show_python_frames(struct session *session, bool shows)
+{
+    if (session->focus.hides_python != shows)
+        return;
+    session->focus.hides_python = !shows;
+    focus_reset(&session->focus);
+}
+
 struct stack *focus_stack(struct session *session, struct thread *thread)
 {
     struct focus *focus = &session->focus;
@@ -63,8 +78,7 @@ struct stack *focus_stack(struct session *session, struct thread *thread)
     ARRAY_FOREACH(each, &focus->stacks)
         if (each->thread == thread->number)
             return each->stack;
-    struct stack *stack =
-        stack_create(thread, debugger_unentered_inlines(session->debugger, thread));
+    struct stack *stack = focus_create_stack(session, thread);
     return ARRAY_PUSH(&focus->stacks, (struct thread_stack){thread->number, stack})->stack;
 }
 
@@ -124,13 +138,13 @@ void focus_on_causes(struct session *session, const struct stop_cause *causes, s
     for (size_t index = 0; index < count; index++) {
         const struct cause_field *named = cause_field(&causes[index], "frame_index");
         if (named && (frame = focus_frame(session)))
-            choose_frame(session, stack_frame(frame->stack, (size_t)named->number) ?: frame);
+            choose_frame(session, stack_native_frame(frame->stack, (size_t)named->number) ?: frame);
         else if (causes[index].is_inside_library && (frame = focus_frame(session)))
             choose_frame(session, live_user_frame(frame->stack));
     }
     /* Only a step reads `index_at_stop`. An action cannot step, so it skips the unwinding. */
     if (session_state(session) != SESSION_ACTING)
-        session->focus.index_at_stop = (frame = focus_frame(session)) ? frame->index : 0;
+        session->focus.index_at_stop = (frame = focus_frame(session)) ? frame->native_index : 0;
 }
 
 const struct source_file *session_source_file(struct session *session, const char *path)
@@ -145,7 +159,8 @@ void session_check_source_age(struct session *session, const struct frame_info *
 {
     const struct source_file *source = session_source_file(session, frame->file);
     struct stat object;
-    if (source && (*table_insert(&session->checked_sources, (uintptr_t)source))++ == 0 &&
+    if (source && frame->module_path &&
+        (*table_insert(&session->checked_sources, (uintptr_t)source))++ == 0 &&
         strcmp(source->path, frame->file) == 0 && stat(frame->module_path, &object) == 0 &&
         source->modified_s > object.st_mtime)
         notifier_send(&session->notifier, NOTICE_WARNING,
@@ -159,7 +174,8 @@ static bool has_readable_source(struct session *session, const struct frame *fra
 }
 
 /* `frame` or its nearest caller with source that can be read, or NULL. While steps skip the
- * standard library's wrappers, a wrapper is chosen only if no other frame has source. */
+ * standard library's wrappers, a wrapper is chosen only if no other frame has source. So is a frame
+ * of Python, whose names would hide those of the native code. */
 static const struct frame *nearest_with_source(struct session *session, const struct frame *frame)
 {
     const struct frame *wrapper = NULL;
@@ -167,8 +183,8 @@ static const struct frame *nearest_with_source(struct session *session, const st
          frame = stack_frame(frame->stack, frame->index + 1)) {
         if (!has_readable_source(session, frame))
             continue;
-        if (!session_step_options(session)->skips_wrappers ||
-            !step_options_is_wrapper_file(frame->source.file))
+        if (frame->kind != FRAME_PYTHON && (!session_step_options(session)->skips_wrappers ||
+                                            !step_options_is_wrapper_file(frame->source.file)))
             return frame;
         wrapper = wrapper ?: frame;
     }
@@ -314,7 +330,14 @@ static struct error *find_file(struct session *session, const char *name, struct
 struct error *session_find_function(struct session *session, const char *name,
                                     struct source_position *result)
 {
-    return find_function(session, name, &(struct scope){0}, result);
+    const struct frame *frame = focus_frame(session);
+    const struct frame *active = frame && focus_scope(session).python.function
+                                     ? stack_find_function(frame->stack, name)
+                                     : NULL;
+    if (!active || active->kind != FRAME_PYTHON)
+        return find_function(session, name, &(struct scope){0}, result);
+    *result = (struct source_position){active->source.file, active->source.function->line};
+    return NULL;
 }
 
 struct error *session_find_file(struct session *session, const char *name, const char **path)

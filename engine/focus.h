@@ -71,3 +71,7 @@ const struct source_file *session_source_file(struct session *session, const cha
 
 /* Sends a warning, once for each file, if the frame's source is newer than its code. */
 void session_check_source_age(struct session *session, const struct frame_info *frame);
+
+/* Whether stacks have Python's frames, as they do at first. A change makes the innermost frame
+ * current. */
+void session_show_python_frames(struct session *session, bool shows);

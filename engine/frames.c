@@ -24,8 +24,9 @@ static const char *label_file(const struct frame *frame)
     const char *file = frame->source.file;
     if (!file)
         return NULL;
-    return module_is_system(frame->module) ? basename(file)
-                                           : symbols_file_label(frame->symbols, file);
+    return frame->kind == FRAME_PYTHON || module_is_system(frame->module)
+               ? basename(file)
+               : symbols_file_label(frame->symbols, file);
 }
 
 struct frame_info frames_describe(const struct session *session, const struct frame *frame)
@@ -57,7 +58,7 @@ static struct stack *find_outermost(const struct frame *frame,
         const struct frame *kept = index - start > FRAMES_HELD + request->outermost
                                        ? stack_frame(held, index - request->outermost)
                                        : NULL;
-        if (kept && kept->kind != FRAME_TAIL_CALL) {
+        if (kept && kept->kind != FRAME_TAIL_CALL && kept->kind != FRAME_PYTHON) {
             struct stack *outer = stack_create_from(kept);
             start = kept->index;
             stack_destroy(held);
@@ -81,7 +82,8 @@ static const struct frame *add_frames(struct session *session, struct stack *sta
             return NULL;
         }
         bool is_current = current && current->thread == frame->thread && current->index == index;
-        if (is_current || request->with_hidden || !frame_is_hidden(frame)) {
+        if (request->only_python ? frame->kind == FRAME_PYTHON
+                                 : is_current || request->with_hidden || !frame_is_hidden(frame)) {
             struct frame_info *added = ARRAY_PUSH(&result->frames, frames_describe(session, frame));
             if (request->with_arguments && frame->kind != FRAME_SIGNAL)
                 added->arguments = format_arguments(frame);
@@ -101,7 +103,7 @@ static void add_outermost(struct session *session, const struct frame *last,
     while (last->kind == FRAME_TAIL_CALL)
         last = stack_frame(stack, last->index + 1);
     struct stack *outermost = find_outermost(last, request, &result->total);
-    if (result->total > last->host->index + 1 + request->outermost) {
+    if (result->total > MAX(last->index, last->host->index) + 1 + request->outermost) {
         const struct frame *resumed = stack_frame(outermost, result->total - request->outermost);
         size_t hidden = request->with_hidden
                             ? 0
@@ -163,7 +165,8 @@ static bool stacks_match(struct stack *stack, struct stack *other_stack)
     for (size_t index = 0;; index++) {
         const struct frame *one = stack_frame(stack, index),
                            *other = stack_frame(other_stack, index);
-        if (!one || !other || one->pc != other->pc)
+        if (!one || !other || one->pc != other->pc || one->python.code != other->python.code ||
+            one->python.line != other->python.line)
             return !one && !other;
     }
 }
@@ -202,7 +205,7 @@ struct error *session_frame_linkage(struct session *session, struct frame_handle
         return error;
     caller = frame = frame->host;
     do
-        caller = stack_frame(frame->stack, caller->index + 1);
+        caller = frame_native_caller(caller);
     while (caller && caller->kind == FRAME_TAIL_CALL);
     if (!caller)
         return NULL;

@@ -17,7 +17,7 @@ struct frame_info {
     size_t number; /* what the user calls it: from 1, or 0 for a hidden frame */
     enum frame_kind kind;
     const char *function;
-    const char *module, *module_path; /* NULL in generated code */
+    const char *module, *module_path; /* NULL in generated code and in Python */
     const char *file;                 /* NULL if it has no line */
     const char *file_label; /* its last part, with folders if another file has that name */
     int line;
@@ -34,6 +34,7 @@ struct backtrace_request {
     size_t last_count; /* if it is not 0, `first` is where that many frames remain */
     bool with_hidden;  /* the collector's frames, and the start-up code beyond main */
     bool with_arguments;
+    bool only_python; /* only `count` takes account of this */
 };
 
 struct backtrace {
@@ -50,7 +51,7 @@ MUST_USE struct error *session_backtrace(struct session *session,
                                          struct backtrace *result);
 void backtrace_deinit(struct backtrace *backtrace);
 
-/* `like` is the lowest-numbered thread that is at the same address in each of its frames. */
+/* `like` is the lowest-numbered thread that is at the same place in each of its frames. */
 struct thread_likeness {
     int thread, like;
 };

@@ -67,7 +67,13 @@ struct error *session_step(struct session *session, struct step_request request)
     const struct frame *frame = request.kind == STEP_UP ? focus_frame(session) : NULL;
     const struct thread *thread = debugger_thread(session->debugger);
     bool has_stopped = thread && thread->number == session_last_stop(session)->thread;
-    request.frame = frame ? frame->index : has_stopped ? session->focus.index_at_stop : 0;
+    if (frame && frame->kind == FRAME_PYTHON)
+        return error_of_kind(
+            ERROR_STATE,
+            "cdbx steps only in native code, and %s is a Python function; choose a "
+            "native frame with `up` or `down`",
+            frame_function_name(frame));
+    request.frame = frame ? frame->native_index : has_stopped ? session->focus.index_at_stop : 0;
     return step_begin(session->debugger, &request);
 }
 

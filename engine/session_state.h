@@ -33,7 +33,8 @@ struct focus {
     const char *caller; /* see session_focused_caller() */
     bool has_source;
     struct source_position source;
-    size_t index_at_stop; /* of the frame that the last stop made current */
+    size_t index_at_stop; /* the `native_index` of the frame that the last stop made current */
+    bool hides_python;
 
     uint64_t generation; /* of the process, when `stacks` were made */
     ARRAY(struct thread_stack) stacks;
@@ -126,6 +127,9 @@ void focus_on_causes(struct session *session, const struct stop_cause *causes, s
  * They last until the generation of the process changes. */
 struct stack *focus_stack(struct session *session, struct thread *thread);
 const struct frame *focus_frame(struct session *session);
+
+/* A stack with the same frames as focus_stack() has, which the caller owns. */
+struct stack *focus_create_stack(const struct session *session, struct thread *thread);
 
 /* Where names are looked up: the chosen function or file, or else the current frame. */
 struct scope focus_scope(struct session *session);

@@ -161,10 +161,7 @@ struct error *session_assign_variable(struct session *session, const struct fram
     }
     TRY(expression_compile_assignment(&scope, &target, text, &expression));
     /* A write or a call starts a new generation, in which the session may drop its stacks. */
-    AUTO_STACK struct stack *stack =
-        frame ? stack_create(frame->thread,
-                             debugger_unentered_inlines(session->debugger, frame->thread))
-              : NULL;
+    AUTO_STACK struct stack *stack = frame ? focus_create_stack(session, frame->thread) : NULL;
     return expression_evaluate(expression, scope.process,
                                stack ? stack_frame(stack, frame->index) : NULL, &result);
 }

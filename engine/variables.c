@@ -57,7 +57,7 @@ static struct error *list_frame(struct session *session, struct frame_handle han
     struct variable_table *table = &session->variables;
     const struct frame *frame;
     TRY(frames_find(session, handle, &frame));
-    if (!frame->source.has_die)
+    if (!frame->source.has_die && frame->kind != FRAME_PYTHON)
         return error_of_kind(ERROR_UNAVAILABLE, "%s has no debug information; compile with -g",
                              frame_function_name(frame));
     table->types.process = table->values.process = frame->thread->process;
@@ -150,10 +150,7 @@ static struct error *evaluate(struct session *session, const struct frame *frame
 {
     /* A call starts a new generation, in which the session may drop the stack that it holds. */
     AUTO_STACK struct stack *stack =
-        frame && expression->syntax.may_call
-            ? stack_create(frame->thread,
-                           debugger_unentered_inlines(session->debugger, frame->thread))
-            : NULL;
+        frame && expression->syntax.may_call ? focus_create_stack(session, frame->thread) : NULL;
     struct error *error =
         expression_evaluate(expression, debugger_process(session->debugger),
                             stack ? stack_frame(stack, frame->index) : frame, value);

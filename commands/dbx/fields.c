@@ -38,7 +38,8 @@ void fields_of_frame(struct session *session, const struct frame_info *frame)
     static const char *const kinds[] = {[FRAME_CALL] = "call",
                                         [FRAME_INLINED] = "inlined",
                                         [FRAME_TAIL_CALL] = "tail_call",
-                                        [FRAME_SIGNAL] = "signal"};
+                                        [FRAME_SIGNAL] = "signal",
+                                        [FRAME_PYTHON] = "python"};
     if (frame->number)
         result_count("number", frame->number);
     fields_of_place(frame);

@@ -4,6 +4,7 @@
 #include "commands/dbx/thread_commands.h"
 #include "commands/dbx/value_commands.h"
 #include "commands/shell/terminal.h"
+#include "common/symbols/source_file.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "engine/machine_state.h"
@@ -30,6 +31,17 @@ static void print_locals(struct dbx *dbx, const struct frame_info *frame)
         print_frame_variables(dbx, frame->handle, FRAME_VARIABLES_LOCALS, margin, "locals");
     if (error)
         terminal_print(stdout, "%s(%s)\n", margin, error->message);
+}
+
+/* As a traceback of Python does. */
+static void print_python_line(struct dbx *dbx, const struct frame_info *frame)
+{
+    const struct source_file *source = session_source_file(dbx->session, frame->file);
+    if (!source || frame->line < 1 || frame->line > source->line_count)
+        return;
+    const char *text = source->lines[frame->line - 1];
+    fields_of_source(dbx->session, frame->file, frame->line);
+    terminal_print(stdout, "          %s\n", text + strspn(text, " \t"));
 }
 
 static void name_stack(struct session *session, int number, const struct backtrace *backtrace,
@@ -69,6 +81,8 @@ static void print_stack(struct dbx *dbx, struct where_request request, size_t cu
         if (frame->handle.index == current)
             result_flag("current", true);
         show_frame(frame, request.style | (frame->handle.index == current ? SHOW_CURRENT : 0));
+        if (frame->kind == FRAME_PYTHON)
+            print_python_line(dbx, frame);
         if (request.with_locals)
             print_locals(dbx, frame);
     }
@@ -125,6 +139,8 @@ static struct error *parse_where(struct session *session, const struct invocatio
             request->stack.with_hidden = true;
         } else if (strcmp(*word, "-l") == 0) {
             request->style |= SHOW_MODULE;
+        } else if (strcmp(*word, "-p") == 0) {
+            request->stack.only_python = true;
         } else if (strcmp(*word, "-q") == 0) {
             request->stack.with_arguments = false;
         } else if (strcmp(*word, "-v") == 0) {
@@ -295,7 +311,7 @@ static void complete_where(UNUSED struct shell *shell, struct completion *comple
 static const struct command commands[] = {
     {
         .name = "where",
-        .arguments = "[-h] [-l] [-q] [-v] [-f FIRST] [full] [COUNT | -COUNT] [t@N | all]",
+        .arguments = "[-h] [-l] [-p] [-q] [-v] [-f FIRST] [full] [COUNT | -COUNT] [t@N | all]",
         .summary = "Show the call stack of one thread, or of all",
         .help =
             "Inlined calls are frames too. With `all`, threads with the same stack are grouped.\n"
@@ -304,6 +320,7 @@ static const struct command commands[] = {
             "  -h  also show the start-up code that called main, and the collector's frames as "
             "[-]\n"
             "  -l  name each function's library\n"
+            "  -p  show only Python's frames\n"
             "  -q  leave the arguments out\n"
             "  -v  add whole paths and addresses, and mark inlined and tail calls",
         .example = "where 5\nwhere all",
@@ -339,7 +356,14 @@ static const struct command commands[] = {
     {0},
 };
 
+static void change_python_frames(struct dbx *dbx, const char *value)
+{
+    session_show_python_frames(dbx->session, strcmp(value, "on") == 0);
+}
+
 static const struct dbx_setting settings[] = {
+    {"stack_python", "on", "on|off", "Whether stacks have Python's frames among the native ones",
+     change_python_frames},
     {"stack_max_size", "1000", NULL,
      "Frames that `where` shows before it skips to the outermost; 0 for all", NULL},
     {0},

@@ -4,12 +4,6 @@
 
 enum { LONGEST_LINE_TABLE = 1 << 26, PIECE_BYTES = 64 };
 
-/* The characters of a str object. */
-struct python_characters {
-    uint64_t address, count;
-    unsigned width; /* in bytes */
-};
-
 static inline bool find_characters(const struct python_reader *reader, uint64_t text,
                                    struct python_characters *characters)
 {
@@ -28,6 +22,12 @@ static inline bool find_characters(const struct python_reader *reader, uint64_t 
         .width = state & WIDTH_MASK};
     return characters->address &&
            (characters->width == 1 || characters->width == 2 || characters->width == 4);
+}
+
+bool python_find_characters(const struct python_reader *reader, uint64_t text,
+                            struct python_characters *characters)
+{
+    return find_characters(reader, text, characters);
 }
 
 /* Returns the number of bytes, at most four. */

@@ -148,6 +148,15 @@ bool python_code_is_internal(const struct python_reader *reader, uint64_t code);
  * same address. 0 if it cannot be read. */
 uint64_t python_code_fingerprint(const struct python_reader *reader, uint64_t code);
 
+/* The characters of a str object. */
+struct python_characters {
+    uint64_t address, count;
+    unsigned width; /* in bytes */
+};
+
+bool python_find_characters(const struct python_reader *reader, uint64_t text,
+                            struct python_characters *characters);
+
 /* Copies the str object at `text` as UTF-8 with a NUL, cut to fit `size`. A surrogate that stands
  * for a byte of a file's name becomes that byte. */
 bool python_read_text(const struct python_reader *reader, uint64_t text, char *into, size_t size);

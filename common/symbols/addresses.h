@@ -23,6 +23,11 @@ struct symbols_function {
     enum symbols_function_kind kind;
 };
 
+/* A function that the file runs but does not describe, as an interpreter does. `file` may be NULL.
+ */
+const struct symbols_function *symbols_add_function(struct symbols *symbols, const char *name,
+                                                    const char *file, int line);
+
 /* One level of the calls that are active at an address. */
 struct symbols_frame {
     const struct symbols_function *function; /* Never NULL. */

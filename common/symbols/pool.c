@@ -40,6 +40,18 @@ const struct symbols_function *pool_linked_function(struct pool *pool, const cha
     return pool_function(pool, function);
 }
 
+const struct symbols_function *symbols_add_function(struct symbols *symbols, const char *name,
+                                                    const char *file, int line)
+{
+    struct pool *pool = &symbols->pool;
+    name = name_pool_add(&pool->strings, name);
+    return pool_function(pool,
+                         (struct symbols_function){.name = name,
+                                                   .short_name = name,
+                                                   .file = name_pool_add(&pool->strings, file),
+                                                   .line = line});
+}
+
 void pool_deinit(struct pool *pool)
 {
     name_pool_deinit(&pool->strings);

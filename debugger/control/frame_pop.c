@@ -13,6 +13,9 @@ static struct error *find_caller(const struct debugger *debugger, const struct f
                                  const struct frame **caller)
 {
     TRY(run_check(debugger));
+    if (frame->kind == FRAME_PYTHON)
+        return error_format("%s is a Python function, which only the interpreter can leave",
+                            frame_function_name(frame));
     if (frame->kind == FRAME_INLINED || frame->kind == FRAME_TAIL_CALL)
         return error_format(
             "%s %s, so it has no frame to remove; use \"step up\"", frame_function_name(frame),

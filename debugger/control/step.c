@@ -27,7 +27,8 @@ const struct frame *step_caller_of(const struct frame *frame)
     size_t index = frame->host->index;
     do
         frame = stack_frame(frame->stack, ++index);
-    while (frame && (frame->kind == FRAME_TAIL_CALL || frame_is_hidden(frame)));
+    while (frame && (frame->kind == FRAME_TAIL_CALL || frame->kind == FRAME_PYTHON ||
+                     frame_is_hidden(frame)));
     return frame;
 }
 

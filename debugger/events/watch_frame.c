@@ -48,7 +48,8 @@ void watch_frame_init(struct watch_frame *watched, struct debugger *debugger,
                       const struct frame *frame, const struct expression *expression)
 {
     *watched = (struct watch_frame){.debugger = debugger};
-    if (!frame || frame->kind == FRAME_TAIL_CALL || !debugger_is_live(debugger))
+    if (!frame || frame->kind == FRAME_TAIL_CALL || frame->kind == FRAME_PYTHON ||
+        !debugger_is_live(debugger))
         return;
     watched->stack = stack_create_from(frame);
     watched->frame = stack_frame(watched->stack, frame->index);

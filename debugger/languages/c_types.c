@@ -133,6 +133,25 @@ static struct type *read_wide_character(struct c_parser *parser)
     return NULL;
 }
 
+/* A stripped interpreter does not declare the type to which its objects' addresses must be cast. */
+static struct type *read_python_object(struct c_parser *parser)
+{
+    struct type_pool *types = &parser->syntax->types;
+    struct binding declared;
+    const char *start = parser->next;
+    if (!parser->scope || !parser_accept(parser, "PyObject"))
+        return NULL;
+    if (!python_module(parser->scope->process) ||
+        lookup_name(parser->scope, types, "PyObject", &declared)) {
+        parser->next = start;
+        return NULL;
+    }
+    struct type *object = type_create(
+        types, &(struct type){.kind = TYPE_STRUCT, .name = "_object", .is_incomplete = true});
+    return type_create(types,
+                       &(struct type){.kind = TYPE_TYPEDEF, .name = "PyObject", .target = object});
+}
+
 static struct type *read_type_of(struct c_parser *parser)
 {
     struct type_pool *types = &parser->syntax->types;
@@ -156,7 +175,7 @@ static struct type *read_type_of(struct c_parser *parser)
 
 struct type *parser_keyword_type(struct c_parser *parser)
 {
-    return read_builtin(parser) ?: read_decimal(parser) ?: read_standard_integer(parser) ?: read_wide_character(parser) ?: read_type_of(parser);
+    return read_builtin(parser) ?: read_decimal(parser) ?: read_standard_integer(parser) ?: read_wide_character(parser) ?: read_python_object(parser) ?: read_type_of(parser);
 }
 
 static struct type *read_specifier(struct c_parser *parser)

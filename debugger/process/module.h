@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "common/array.h"
+#include "common/python/python_reader.h"
 
 struct process;
 struct symbols;
@@ -20,6 +21,10 @@ struct module {
     uint64_t link_map;   /* the address of the loader's record, or 0 */
 
     bool is_hidden; /* see debugger_hide_libraries() */
+
+    /* For python_of_module(). */
+    bool has_sought_python, is_python;
+    struct python_interpreter python;
 
     /* The other members serve the control of execution. */
     struct symbols *symbols;

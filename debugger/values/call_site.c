@@ -121,7 +121,7 @@ static bool names_function(struct module_die *site, const struct frame *host)
 
 bool call_site_is_direct(const struct frame *frame)
 {
-    const struct frame *caller = stack_frame(frame->stack, frame->index + 1);
+    const struct frame *caller = frame_native_caller(frame);
     struct module_die site;
     Dwarf_Die callee, function = frame->source.die;
     return caller && frame->source.has_die &&
@@ -287,7 +287,7 @@ bool call_site_argument(const struct frame *frame, const struct call_site_key *k
 {
     const struct frame *host = frame->host;
     struct module_die site;
-    *caller = stack_frame(host->stack, host->index + 1);
+    *caller = frame_native_caller(host);
     return *caller && host->symbols && find_site(host->thread->process, (*caller)->pc, &site) &&
            site_calls(&site, *caller, host) && find_argument(&site.die, key, expression) &&
            !may_reenter(host);

@@ -41,11 +41,6 @@ static bool is_call_of(const struct frame *frame, Dwarf_Die *function)
     return frame->source.has_die && die_origin(&own, false).addr == function->addr;
 }
 
-static const struct frame *caller_of(const struct frame *frame)
-{
-    return stack_frame(frame->stack, frame->index + 1);
-}
-
 /* An address in the host's frame, or 0. The static chain points into that frame. GCC's expression
  * for the static link holds only after the prologue, and gives the CFA. */
 static uint64_t address_in_host(const struct frame *frame)
@@ -59,7 +54,7 @@ static uint64_t address_in_host(const struct frame *frame)
     struct location_context context = location_context_of(frame, NULL);
     struct piece base = location_of_attribute(&context, &link, NULL);
     for (const struct frame *outer = frame; base.kind == PIECE_MEMORY && outer;
-         outer = caller_of(outer))
+         outer = frame_native_caller(outer))
         if (outer->cfa == base.address)
             return base.address - 1;
     /* gfortran leaves the CFA unset, but unoptimized code keeps the chain itself in the frame. */
@@ -79,7 +74,8 @@ static struct error *follow_link(const struct frame *frame, Dwarf_Die *host,
 {
     uint64_t address = address_in_host(frame);
     size_t count = 0;
-    for (const struct frame *outer = caller_of(frame); outer; outer = caller_of(outer)) {
+    for (const struct frame *outer = frame_native_caller(frame); outer;
+         outer = frame_native_caller(outer)) {
         if (!is_call_of(outer, host))
             continue;
         *result = outer;
@@ -106,8 +102,9 @@ struct error *enclosing_frame(const struct frame *frame, Dwarf_Die *host,
             return error_of_kind(ERROR_STATE, "%s is not inside %s", frame_function_name(frame),
                                  dwarf_diename(host));
         /* A caller that can name the function has the same hosts. */
-        if (caller_of(frame) && (frame->kind == FRAME_INLINED || call_site_is_direct(frame)))
-            frame = caller_of(frame);
+        if (frame_native_caller(frame) &&
+            (frame->kind == FRAME_INLINED || call_site_is_direct(frame)))
+            frame = frame_native_caller(frame);
         else
             TRY(follow_link(frame, &parent, &frame));
     }

@@ -540,6 +540,8 @@ static struct error *print_by_kind(struct printer *printer, const struct value *
     case TYPE_COMPLEX:
         return print_complex(printer, value);
     case TYPE_POINTER:
+        if (children_find_view(&viewed, value, &printer->options.children))
+            return print_viewed(printer, &viewed);
         return print_pointer(printer, value);
     case TYPE_MEMBER_POINTER:
         return member_pointer_append(&printer->out, value);

@@ -3,6 +3,7 @@
 #include "common/symbols/die.h"
 #include "common/symbols/names.h"
 #include "common/table.h"
+#include "common/text.h"
 #include "debugger/values/call_site.h"
 #include "debugger/values/machine.h"
 
@@ -27,6 +28,10 @@ struct stack {
     struct frame_registers caller; /* of the last frame */
     bool is_caller_pending;        /* the innermost frame is not unwound until that is needed */
     bool has_ended;
+    const struct frame *last_native;
+    bool has_python;
+    size_t python_count; /* how many of the frames so far are Python's */
+    struct python_calls python;
     const char *problem;
 };
 
@@ -38,6 +43,13 @@ struct stack *stack_create(struct thread *thread, unsigned unentered_inlines)
     return stack;
 }
 
+struct stack *stack_create_with_python(struct thread *thread, unsigned unentered_inlines)
+{
+    struct stack *stack = stack_create(thread, unentered_inlines);
+    stack->has_python = true;
+    return stack;
+}
+
 void stack_destroy(struct stack *stack)
 {
     if (!stack)
@@ -45,6 +57,7 @@ void stack_destroy(struct stack *stack)
     arena_deinit(&stack->memory);
     table_deinit(&stack->tail_calls);
     ARRAY_DEINIT(&stack->frames);
+    python_calls_deinit(&stack->python);
     free(stack);
 }
 
@@ -102,10 +115,52 @@ static void append(struct stack *stack, const struct frame *machine)
         if (frame != host && !is_tail_caller)
             frame->kind = FRAME_INLINED;
         frame->hidden_count = stack->hidden_count;
+        frame->native_index = frame->index - stack->python_count;
         stack->hidden_count += frame_is_hidden(frame);
-        ARRAY_PUSH(&stack->frames, frame);
+        stack->last_native = *ARRAY_PUSH(&stack->frames, frame);
     }
     stack->unentered_inlines = 0;
+}
+
+static void append_python_calls(struct stack *stack, python_call_array *calls)
+{
+    const struct frame *host = stack->last_native;
+    ARRAY_FOREACH(call, calls) {
+        struct frame frame = {.stack = stack,
+                              .thread = host->thread,
+                              .index = stack->first_index + stack->frames.count,
+                              .hidden_count = stack->hidden_count,
+                              .native_index = host->native_index,
+                              .kind = FRAME_PYTHON,
+                              .pc = host->pc,
+                              .code_pc = host->code_pc,
+                              .cfa = host->cfa,
+                              .source = {call->function, call->function->file, call->line},
+                              .host = host,
+                              .registers = host->registers,
+                              .python = *call};
+        ARRAY_PUSH(&stack->frames, arena_copy(&stack->memory, &frame, sizeof frame));
+    }
+    stack->python_count += calls->count;
+    ARRAY_DEINIT(calls);
+}
+
+/* Appends the Python calls that the last machine frame runs. If the native stack ends early, the
+ * other calls of the thread follow, since they are found without it. */
+static void append_python(struct stack *stack)
+{
+    const struct frame *host = stack->last_native;
+    uint64_t sp = host->registers.value[REGISTER_SP];
+    python_call_array calls = {0};
+    if (!stack->has_python)
+        return;
+    if (host->kind == FRAME_SIGNAL)
+        python_calls_cross_signal(&stack->python);
+    python_calls_of_frame(&stack->python, stack->thread, host->module, sp, host->cfa, &calls);
+    if (stack->has_ended && (stack->problem || stack->python.module) &&
+        !python_calls_finish(&stack->python, stack->thread, sp, &calls))
+        stack->problem = stack->problem ?: "some of Python's frames cannot be read";
+    append_python_calls(stack, &calls);
 }
 
 static const struct tail_calls *find_tail_calls(struct stack *stack, const struct frame *callee)
@@ -164,9 +219,10 @@ static void extend(struct stack *stack)
         struct frame innermost = machine_frame(stack->thread, &stack->caller, false);
         stack->is_caller_pending = false;
         unwind(stack, &innermost);
+        append_python(stack);
         return;
     }
-    const struct frame *callee = stack->frames.count ? *ARRAY_LAST(&stack->frames) : NULL;
+    const struct frame *callee = stack->last_native;
     bool is_return_address = callee && callee->kind != FRAME_SIGNAL;
     if (!callee && !read_innermost(stack->thread, &stack->caller)) {
         end(stack, "the thread's registers cannot be read; it may have ended");
@@ -179,6 +235,8 @@ static void extend(struct stack *stack)
     if (!stack->is_caller_pending)
         unwind(stack, &frame);
     append(stack, &frame);
+    if (!stack->is_caller_pending)
+        append_python(stack);
 }
 
 struct stack *stack_create_from(const struct frame *frame)
@@ -188,8 +246,12 @@ struct stack *stack_create_from(const struct frame *frame)
         machine_frame(frame->thread, &frame->registers, frame->pc != frame->code_pc);
     stack->first_index = frame->index;
     stack->hidden_count = frame->hidden_count;
+    stack->has_python = frame->stack->has_python;
+    stack->python_count = frame->index - frame->native_index;
+    python_calls_copy(&stack->python, &frame->stack->python);
     unwind(stack, &machine);
     append(stack, &machine);
+    append_python(stack);
     return stack;
 }
 
@@ -199,6 +261,22 @@ const struct frame *stack_frame(struct stack *stack, size_t index)
     while (index >= stack->frames.count && !stack->has_ended)
         extend(stack);
     return index < stack->frames.count ? stack->frames.items[index] : NULL;
+}
+
+const struct frame *frame_native_caller(const struct frame *frame)
+{
+    do
+        frame = stack_frame(frame->stack, frame->index + 1);
+    while (frame && frame->kind == FRAME_PYTHON);
+    return frame;
+}
+
+const struct frame *stack_native_frame(struct stack *stack, size_t native_index)
+{
+    const struct frame *frame = stack_frame(stack, native_index);
+    while (frame && (frame->kind == FRAME_PYTHON || frame->native_index < native_index))
+        frame = frame_native_caller(frame);
+    return frame;
 }
 
 const struct frame *stack_frame_numbered(struct stack *stack, size_t number)
@@ -229,6 +307,11 @@ const char *frame_function_name(const struct frame *frame)
 
 bool frame_is_named(const struct frame *frame, const char *name)
 {
+    if (frame->kind == FRAME_PYTHON) {
+        const char *whole = frame->source.function->name;
+        return text_ends_with(whole, name) &&
+               (!strcmp(whole, name) || whole[strlen(whole) - strlen(name) - 1] == '.');
+    }
     return frame->symbols &&
            (strpbrk(name, "(<")
                 ? symbols_function_matches(frame->symbols, frame->source.function->name, name)
@@ -259,7 +342,8 @@ bool frame_is_main(const struct frame *frame)
     if (frame->source.has_die && die_flag(&die, DW_AT_main_subprogram) &&
         die_language(&die) == DW_LANG_Rust)
         return true;
-    return frame->kind != FRAME_INLINED && strcmp(frame_function_name(frame), "main") == 0;
+    return frame->kind != FRAME_INLINED && frame->kind != FRAME_PYTHON &&
+           strcmp(frame_function_name(frame), "main") == 0;
 }
 
 bool frame_innermost_return(struct thread *thread, uint64_t *cfa, uint64_t *return_address)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/symbols/addresses.h"
-#include "debugger/process/process.h"
+#include "debugger/values/python_calls.h"
 
 struct stack;
 
@@ -11,6 +11,7 @@ enum frame_kind {
     FRAME_INLINED,   /* shares its pc, CFA and registers with the next frame */
     FRAME_TAIL_CALL, /* a caller that jumped here and so left nothing on the stack */
     FRAME_SIGNAL,    /* the kernel's, between a handler and the code that it interrupted */
+    FRAME_PYTHON,    /* stands as the caller of the interpreter's frame that runs it, its `host` */
 };
 
 /* The general registers as one activation sees them. */
@@ -29,6 +30,7 @@ struct frame {
     struct thread *thread;
     size_t index;        /* 0 is the innermost */
     size_t hidden_count; /* how many of the frames further in are frame_is_hidden() */
+    size_t native_index; /* what `index` would be without Python's frames; for one, its host's */
     enum frame_kind kind;
     uint64_t pc;                 /* in outer frames, the return address */
     uint64_t code_pc;            /* inside the instruction being executed: what to look up */
@@ -36,15 +38,19 @@ struct frame {
     struct module *module;       /* NULL in generated code and after a wild jump */
     struct symbols *symbols;     /* NULL without a module, or if its file is unreadable */
     struct symbols_frame source; /* zeroed without `symbols`; addresses are the file's */
-    const struct frame *host;    /* the frame that holds this one: itself, unless it is inlined */
-    unsigned inline_depth;       /* how many inlined calls at `code_pc` are further in */
+    const struct frame
+        *host; /* the frame that holds this one: itself, unless it is inlined or Python's */
+    unsigned inline_depth; /* how many inlined calls at `code_pc` are further in */
     struct frame_registers registers;
+    struct python_call python; /* of a FRAME_PYTHON, which has no module */
 };
 
 /* A stack is valid for one generation of the process, and costs nothing until a frame is asked
  * for. It leaves out the `unentered_inlines` innermost inlined calls: those that start at the pc,
  * and that the user has not stepped into yet. */
 struct stack *stack_create(struct thread *thread, unsigned unentered_inlines);
+/* The same, with Python's frames among the native ones. */
+struct stack *stack_create_with_python(struct thread *thread, unsigned unentered_inlines);
 void stack_destroy(struct stack *stack); /* Accepts NULL. */
 
 static inline void stack_cleanup(struct stack **stack)
@@ -55,11 +61,17 @@ static inline void stack_cleanup(struct stack **stack)
 #define AUTO_STACK CLEANUP(stack_cleanup)
 
 /* A new stack of `frame` and its callers, with the same indexes, so that a walk over a very deep
- * stack need not keep every frame. `frame` must not be of kind FRAME_TAIL_CALL. */
+ * stack need not keep every frame. `frame` must not be of kind FRAME_TAIL_CALL or FRAME_PYTHON. */
 struct stack *stack_create_from(const struct frame *frame);
 
 /* NULL past the outermost frame. Frames live as long as their stack. */
 const struct frame *stack_frame(struct stack *stack, size_t index);
+
+/* The next frame outwards that is not Python's, or NULL. */
+const struct frame *frame_native_caller(const struct frame *frame);
+
+/* The native frame with that `native_index`, or NULL. */
+const struct frame *stack_native_frame(struct stack *stack, size_t native_index);
 
 /* The frame with that frame_number(), or NULL. */
 const struct frame *stack_frame_numbered(struct stack *stack, size_t number);

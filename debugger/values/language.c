@@ -61,6 +61,8 @@ static const struct language *language_of_program(struct process *process)
 const struct language *language_of_scope(const struct scope *scope)
 {
     struct symbols_frame function;
+    if (scope->python.function)
+        return language_of_code(LANGUAGE_OF_PYTHON_FRAMES);
     return scope_function(scope, &function) && function.has_die
                ? language_of_function(&function.die)
                : language_of_program(scope->process);

@@ -4,13 +4,12 @@
 
 #include "common/registry.h"
 #include "debugger/values/scope.h"
-#include "debugger/values/type.h"
+#include "debugger/values/value.h"
 
 struct binding;
 struct buffer;
 struct format_options;
 struct syntax;
-struct value_context;
 
 enum language_lookup {
     LANGUAGE_PASSES, /* the general search goes on */
@@ -35,6 +34,17 @@ struct value_writer {
     void (*write)(const struct value_writer *writer, const struct value *value);
     void *printer; /* for `write` */
 };
+
+struct frame_variable {
+    const char *name;
+    bool is_parameter;
+    struct value value;
+};
+
+typedef ARRAY(struct frame_variable) frame_variable_array;
+
+/* In place of a DW_LANG_* code, since no debug information describes these frames. */
+enum { LANGUAGE_OF_PYTHON_FRAMES = -2 };
 
 /* All but `parse`, `declare` and `declare_in_full` are optional. */
 struct language {
@@ -64,6 +74,10 @@ struct language {
     /* Takes the place of runtime_complete() for variables and members, to add what only the
      * compiler's conventions tell. */
     void (*complete)(const struct value_origin *origin, struct value *value);
+
+    /* For a language whose frames have no debug information: takes the place of variable_list(). */
+    void (*list_variables)(struct value_context *context, const struct frame *frame,
+                           bool only_parameters, frame_variable_array *result);
 
     /* The name under which a variable of `function` is listed, or NULL to leave it out. */
     const char *(*listed_name)(Dwarf_Die *function, Dwarf_Die *variable);

@@ -22,12 +22,20 @@ static size_t resolve(const struct scope *scope, struct symbols_frame levels[SYM
 
 struct scope scope_of_frame(const struct frame *frame)
 {
+    if (frame->kind == FRAME_PYTHON)
+        return (struct scope){.process = frame->thread->process, .python = frame->python};
     return (struct scope){frame->thread->process, frame->module, frame->code_pc,
                           frame->inline_depth, .is_file = false};
 }
 
 bool scope_function(const struct scope *scope, struct symbols_frame *result)
 {
+    const struct symbols_function *python = scope->python.function;
+    if (python) {
+        *result = (struct symbols_frame){
+            .function = python, .file = python->file, .line = scope->python.line};
+        return true;
+    }
     struct symbols_frame levels[SYMBOLS_MAX_FRAMES];
     size_t count = resolve(scope, levels);
     if (count)

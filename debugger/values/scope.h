@@ -17,7 +17,8 @@ struct scope {
     unsigned inline_depth;   /* how many of the innermost inlined calls there to leave out */
     struct convenience *convenience; /* needed only while `process` is NULL */
     const struct scope_names *names; /* or NULL */
-    bool is_file; /* only the file that holds the address counts, not the function */
+    bool is_file;              /* only the file that holds the address counts, not the function */
+    struct python_call python; /* if it has a function, the scope has no module or address */
 };
 
 struct scope scope_global(struct process *process);

@@ -117,7 +117,8 @@ struct type *type_bare(struct type *type)
 struct type *type_complete(struct type *type)
 {
     type = type_bare(type);
-    if (type->kind != TYPE_STRUCT || !type->is_incomplete || type->has_known_layout)
+    if (type->kind != TYPE_STRUCT || !type->is_incomplete || type->has_known_layout ||
+        !type->symbols)
         return type;
     if (!type->definition) {
         struct binding found;

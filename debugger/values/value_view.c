@@ -5,11 +5,15 @@ enum { DEFAULT_WALK_LIMIT = 1 << 16 };
 const struct value_view *value_view_of_type(struct type *type)
 {
     type = type_bare(type);
-    if (type->kind != TYPE_STRUCT || !type->name)
+    bool is_pointer = type->kind == TYPE_POINTER;
+    if (!is_pointer && (type->kind != TYPE_STRUCT || !type->name))
         return NULL;
-    REGISTRY_FOREACH(provider, value_view_providers)
-        if (!type->has_sought_view && !type->view && (*provider)->matches)
-            type->view = (*provider)->matches(type);
+    REGISTRY_FOREACH(provider, value_view_providers) {
+        const struct value_view *(*matches)(const struct type *) =
+            is_pointer ? (*provider)->matches_pointer : (*provider)->matches;
+        if (!type->has_sought_view && !type->view && matches)
+            type->view = matches(type);
+    }
     type->has_sought_view = true;
     return type->view;
 }

@@ -127,6 +127,9 @@ struct value_view_provider {
     /* The view of a bare structure type that has a name, or NULL. */
     const struct value_view *(*matches)(const struct type *type);
 
+    /* The same for a bare pointer type. */
+    const struct value_view *(*matches_pointer)(const struct type *type);
+
     /* The size of a structure that the debug information only declares, if its view knows the
      * layout; otherwise 0. */
     uint64_t (*size_of_undefined)(const struct type *type);

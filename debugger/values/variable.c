@@ -109,6 +109,11 @@ void variable_list(struct value_context *context, const struct frame *frame, enu
 {
     AUTO_ARRAY die_array dies = {0};
     Dwarf_Die function = frame->source.die;
+    if (frame->kind == FRAME_PYTHON) {
+        struct scope scope = scope_of_frame(frame);
+        language_of_scope(&scope)->list_variables(context, frame, set == VARIABLE_PARAMETERS,
+                                                  result);
+    }
     if (!frame->source.has_die)
         return;
     locals_parameters(&function, &dies);

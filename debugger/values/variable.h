@@ -1,16 +1,8 @@
 /* The values of names. */
 #pragma once
 
+#include "debugger/values/language.h"
 #include "debugger/values/lookup.h"
-#include "debugger/values/value.h"
-
-struct frame_variable {
-    const char *name;
-    bool is_parameter;
-    struct value value;
-};
-
-typedef ARRAY(struct frame_variable) frame_variable_array;
 
 enum variable_set { VARIABLE_PARAMETERS, VARIABLE_PARAMETERS_AND_LOCALS };
 
