@@ -142,6 +142,7 @@ common_sources = \
 	common/symbols/file_labels.c \
 	common/symbols/filter_sites.h \
 	common/symbols/function_places.c \
+	common/symbols/go_functions.c \
 	common/symbols/inlined_copy.c \
 	common/symbols/inlined_copy.h \
 	common/symbols/internal.h \
@@ -190,6 +191,8 @@ common_sources = \
 	common/unwind/encoding.h \
 	common/unwind/frame_rules.c \
 	common/unwind/frame_rules.h \
+	common/unwind/go_table.c \
+	common/unwind/go_table.h \
 	common/unwind/load_object.c \
 	common/unwind/probe_map.h \
 	common/unwind/row.c \
@@ -212,6 +215,8 @@ unwind_sources = \
 	common/unwind/encoding.h \
 	common/unwind/frame_rules.c \
 	common/unwind/frame_rules.h \
+	common/unwind/go_table.c \
+	common/unwind/go_table.h \
 	common/unwind/load_object.c \
 	common/unwind/row.c \
 	common/unwind/row.h \
@@ -314,6 +319,8 @@ target_sources = \
 	libcollector/probes/probe_jumps.h \
 	libcollector/probes/probe_questions.c \
 	libcollector/probes/probe_questions.h \
+	libcollector/stacks/code_copies.c \
+	libcollector/stacks/code_copies.h \
 	libcollector/stacks/last_stack.c \
 	libcollector/stacks/last_stack.h \
 	libcollector/stacks/loaded_objects.c \
@@ -981,6 +988,7 @@ analyzer_sources = \
 	analyzer/model/range_map.h \
 	analyzer/model/runs.c \
 	analyzer/model/runs.h \
+	analyzer/model/runtime_warnings.c \
 	analyzer/model/selection.c \
 	analyzer/model/selection.h \
 	analyzer/model/selectors.c \

@@ -34,9 +34,12 @@ struct error *session_variable_place(struct session *session, variable_handle va
 static bool is_same_object(const struct value *one, const struct value *other)
 {
     const struct piece *piece = value_piece(one), *other_piece = value_piece(other);
-    if (one->place != other->place || one->place == VALUE_COMPUTED ||
-        one->offset != other->offset || one->bit_offset != other->bit_offset ||
-        value_size(one) != value_size(other) ||
+    /* A reference to one of Python's objects is only that object's address. */
+    if (one->place == VALUE_COMPUTED && other->place == VALUE_COMPUTED)
+        return type_bare(one->type)->kind == TYPE_POINTER && value_view_of_type(one->type) &&
+               memcmp(one->bytes, other->bytes, sizeof(uint64_t)) == 0;
+    if (one->place != other->place || one->offset != other->offset ||
+        one->bit_offset != other->bit_offset || value_size(one) != value_size(other) ||
         type_bare(one->type)->kind != type_bare(other->type)->kind)
         return false;
     if (one->place == VALUE_IN_MEMORY)

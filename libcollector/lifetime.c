@@ -5,6 +5,7 @@
 #include "libcollector/core/library_thread.h"
 #include "libcollector/exec_environment.h"
 #include "libcollector/probes/probe_images.h"
+#include "libcollector/stacks/code_copies.h"
 #include "libcollector/stacks/loaded_objects.h"
 
 #include <errno.h>
@@ -57,8 +58,10 @@ static int start(const char *events_path, int descriptor, bool is_late)
         return error;
     objects_announce_all();
     HOOKS_CALL(load);
-    if (is_late)
+    if (is_late) {
+        code_copies_announce();
         thread_enrol_others();
+    }
     return 0;
 }
 

@@ -68,15 +68,18 @@ static uint32_t call(struct model *model, uint32_t experiment, uint32_t process,
     if (python_address_is_one(address) && model_call_python(model, &parent, address))
         return parent;
     if (process != ANY_PROCESS) {
-        const struct process_state *state = &model->processes.items[process];
+        struct process_state *state = &model->processes.items[process];
         if (code_map_find(&state->code, address, &place))
             return call_place(model, parent, place, address);
         const struct mapped_range *mapping = range_map_find(&state->objects, address);
         if (mapping)
             return call_object(model, parent, mapping, address);
         read_perf_map(model, process);
-        if (code_map_find(&state->perf_map, address, &place))
+        if (code_map_find(&state->perf_map, address, &place)) {
+            state->has_truncated_code |= parent == TRUNCATED_PATH;
             return call_place(model, parent, place, address);
+        }
+        state->has_unknown_code = true;
     }
     model->unknown_frames++;
     uint32_t unknown = stack_builder_function(&model->builder, NO_OBJECT, "<Unknown>", NULL, 0);

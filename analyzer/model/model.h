@@ -36,6 +36,8 @@ struct process_state {
     const char *arguments;    /* the command line as it was last rewritten, or NULL */
     const char *name;         /* of its first thread, or NULL */
     unsigned perf_map_update; /* the update in which the perf map was last read */
+    bool has_unknown_code;
+    bool has_truncated_code; /* a stack ends in code that the perf map names */
 };
 
 struct thread_state {
@@ -102,6 +104,9 @@ bool model_call_python(struct model *model, uint32_t *path, uint64_t address);
 void model_remark(struct model *model, const char *text, bool is_loss, uint64_t count);
 /* Rewrites the catalog's warnings. */
 void model_list_warnings(struct model *model);
+
+/* runtime_warnings.c: a part of the last. */
+void model_warn_of_runtimes(struct model *model);
 
 /* Whether a record gives events their meaning, as a thread's or an object's does. These are the
  * essential records, except the end of a wait, which is essential only so that no wait is left

@@ -59,11 +59,7 @@ static void warn_of_stacks(struct model *model)
              model->truncated_events, model->stack_events,
              (double)(100 * model->truncated_events) / (double)model->stack_events,
              cpu_share ?: "");
-    if (model->unknown_frames)
-        WARN(model,
-             "%" PRIu64 " frames lie in no known code and are named <Unknown>; generated code gets "
-             "names from collector_func_load or from /tmp/perf-PID.map",
-             model->unknown_frames);
+    model_warn_of_runtimes(model);
     if (model->estimated_region_events)
         WARN(model,
              "%" PRIu64

@@ -30,10 +30,15 @@ static struct error *check_obstacle(const struct recording *recording)
     if (!obstacle)
         return NULL;
     if (settings_need_library(settings))
-        return error_of_kind(ERROR_UNAVAILABLE,
-                             "cannot load " LIBRARY_NAME " into %s: %s. Heap, lock and MPI tracing "
-                             "and thread analysis need it; turn them off to profile from outside",
-                             name, obstacle);
+        return error_of_kind(
+            ERROR_UNAVAILABLE,
+            "cannot load " LIBRARY_NAME " into %s: %s. Heap, lock and MPI tracing "
+            "and thread analysis need it; turn them off to profile from outside%s",
+            name, obstacle,
+            symbols_is_go(recording->program.symbols)
+                ? ". Go's own heap and locks are never seen, however it is linked; "
+                  "its package runtime/pprof records them"
+                : "");
     if ((settings->kinds & DATA_CLOCK) && !recording->plan.clock_from_outside)
         return error_of_kind(ERROR_UNAVAILABLE,
                              "cannot load " LIBRARY_NAME " into %s: %s. Only the `ring` engine "

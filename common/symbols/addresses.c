@@ -95,6 +95,9 @@ size_t symbols_resolve(struct symbols *symbols, uint64_t address,
         place.file = last->file;
         place.line = last->line;
     }
+    size_t count = scope ? 0 : go_functions_resolve(symbols, address, frames);
+    if (count > 0)
+        return count;
     if (!scope) {
         struct symbols_range range;
         const struct symbols_function *function = symbols_code_at(symbols, address, &range);
@@ -103,7 +106,6 @@ size_t symbols_resolve(struct symbols *symbols, uint64_t address,
         return 1;
     }
 
-    size_t count = 0;
     for (size_t depth = inlining_depth(unit, scope); scope; scope = scope_parent(unit, scope)) {
         const struct scope_details *details = scope_details(symbols, unit, scope);
         if (depth-- <= SYMBOLS_MAX_FRAMES)

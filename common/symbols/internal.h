@@ -14,6 +14,7 @@
 #include "common/symbols/intervals.h"
 #include "common/symbols/names.h"
 #include "common/table.h"
+#include "common/unwind/go_table.h"
 
 #define SYMBOLS_SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 #define SYMBOLS_STORED_OBJECT "executable"
@@ -142,6 +143,12 @@ void symbol_table_deinit(struct symbol_table *table);
 
 /* embedded_table.c: the file in .gnu_debugdata, or NULL. To be called once. */
 Elf *embedded_table_open(struct symbols *symbols);
+
+/* go_functions.c: both do nothing unless the file holds Go code. */
+void go_functions_add_symbols(struct symbols *symbols);
+/* As symbols_resolve(), but returns 0 for an address outside Go's code. */
+size_t go_functions_resolve(struct symbols *symbols, uint64_t address,
+                            struct symbols_frame frames[SYMBOLS_MAX_FRAMES]);
 
 /* eh_frame.c: the extent of functions, which survives stripping. */
 const struct intervals *eh_frame_ranges(struct symbols *symbols);
@@ -338,6 +345,10 @@ struct symbols {
     struct name_index data_index;
     struct table qualified_names; /* By the address of an entry. */
     struct trait_tables trait_tables;
+    struct {
+        bool was_sought, is_found;
+        struct go_table table;
+    } go;
     bool has_eh_frame_ranges;
     struct intervals eh_frame_ranges;
     bool has_eh_frame;

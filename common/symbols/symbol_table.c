@@ -106,8 +106,10 @@ struct symbol_table *symbol_table_load(struct symbols *symbols)
         append_section(symbols, symbols->file.elf, SHT_DYNSYM);
         table->has_locals = append_section(symbols, debug_files_elf(symbols), SHT_SYMTAB) ||
                             append_section(symbols, symbols->file.elf, SHT_SYMTAB);
-        if (!table->has_locals)
+        if (!table->has_locals) {
             append_section(symbols, embedded_table_open(symbols), SHT_SYMTAB);
+            go_functions_add_symbols(symbols);
+        }
     }
     return table;
 }

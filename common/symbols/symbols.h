@@ -125,6 +125,9 @@ bool symbols_find_export(struct symbols *symbols, const char *name, struct symbo
 /* Whether the file leaves `name` for the loader to find in another. */
 bool symbols_imports(struct symbols *symbols, const char *name);
 
+/* Whether the file holds code of the language Go. */
+bool symbols_is_go(struct symbols *symbols);
+
 /* Finds a symbol by its linked name in any table, the debug file's included. Globals win. */
 bool symbols_find_symbol(struct symbols *symbols, const char *name, struct symbols_symbol *result);
 

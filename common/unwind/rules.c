@@ -1,5 +1,7 @@
 #include "common/unwind/rules.h"
 
+#include "common/unwind/go_table.h"
+
 #include <dwarf.h>
 
 /* The size assumed for the start-up code at an entry point, which in the loader has no table. */
@@ -78,7 +80,34 @@ static bool precedes_function(const struct unwind_object *object, uint64_t addre
     return unwind_find_function(object, address + 1, &function) && function.start == address + 1;
 }
 
-static struct unwind_rule read_rule(const struct unwind_object *object, uint64_t address)
+/* Go's code is in no table but its own. Frame sizes are used only where a call pushes the return
+ * address. */
+static __attribute__((noinline)) bool read_go_rule(struct unwind_cache *cache,
+                                                   const struct unwind_image *image,
+                                                   uint64_t address, struct unwind_rule *rule)
+{
+    struct go_table table;
+    struct go_function function;
+    if (!go_table_find(&table, image, __atomic_load_n(&cache->go_module, __ATOMIC_RELAXED)))
+        return false;
+    __atomic_store_n(&cache->go_module, table.module, __ATOMIC_RELAXED);
+    if (!go_table_function_at(&table, address, &function))
+        return false;
+    int32_t size = go_table_value(&table, &function, GO_FRAME_SIZE, address);
+    *rule = (struct unwind_rule){.kind = UNWIND_RULE_GO_SWITCH};
+    if (function.is_outermost)
+        rule->kind = UNWIND_RULE_OUTERMOST;
+    if (function.is_outermost || UNWIND_PUSHED_BY_CALL == 0 || size < 0 || size > INT32_MAX / 2)
+        return true;
+    if (!function.switches_stacks)
+        rule->kind = UNWIND_RULE_GO;
+    if (!function.switches_stacks || function.is_callback)
+        rule->cfa_offset = size + UNWIND_PUSHED_BY_CALL;
+    return true;
+}
+
+static struct unwind_rule read_rule(struct unwind_cache *cache, const struct unwind_object *object,
+                                    uint64_t address)
 {
     struct unwind_row row;
     enum unwind_status status = unwind_find_row(object, address, &row);
@@ -86,6 +115,9 @@ static struct unwind_rule read_rule(const struct unwind_object *object, uint64_t
         return reduce(&object->frames, &row);
     if (status == UNWIND_BAD_RULE)
         return (struct unwind_rule){.kind = UNWIND_RULE_COMPLEX};
+    struct unwind_rule rule;
+    if (object->go.headers.segment_count > 0 && read_go_rule(cache, &object->go, address, &rule))
+        return rule;
     if ((object->entry != 0 && address - object->entry < ENTRY_CODE_SIZE) ||
         precedes_function(object, address))
         return (struct unwind_rule){.kind = UNWIND_RULE_OUTERMOST};
@@ -100,7 +132,7 @@ struct unwind_rule unwind_learn_rule(const struct unwind_space *space, uint64_t 
     /* Not cached: the loader runs an object's code before it makes the object findable. */
     if (!space->find_object(space->context, address, &object))
         return (struct unwind_rule){.kind = UNWIND_RULE_GUESS};
-    union unwind_packed_rule packed = {.rule = read_rule(&object, address)};
+    union unwind_packed_rule packed = {.rule = read_rule(space->cache, &object, address)};
     struct unwind_cache_entry *entry = unwind_cache_slot(space->cache, address);
     __atomic_store_n(&entry->rule, packed.word, __ATOMIC_RELAXED);
     __atomic_store_n(&entry->check, unwind_cache_check(salt, address, packed.word),

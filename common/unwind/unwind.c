@@ -89,6 +89,7 @@ static inline enum unwind_status move_to(struct unwind_cursor *cursor, struct fr
     if (UNLIKELY(caller.sp <= cursor->sp)) {
         /* vfork pops its return address, and a function may run its callees on another stack. */
         bool plausible = across_signal || caller.sp == cursor->sp ||
+                         cursor->rule.kind == UNWIND_RULE_GO_SWITCH ||
                          !unwind_memory_holds(&cursor->stack, cursor->sp, 1);
         if (!plausible || cursor->stack_switches == MAX_STACK_SWITCHES)
             return UNWIND_BAD_FRAME;
@@ -214,6 +215,34 @@ static __attribute__((noinline)) enum unwind_status step_by_guess(struct unwind_
     return status;
 }
 
+/* Go saves the frame pointer next to the return address, but not in a function with no frame and
+ * not at once. It has done so if the frame pointer points there, or is unknown at a call. */
+static enum unwind_status step_by_go_rule(struct unwind_cursor *cursor)
+{
+    typedef struct unwind_frame_record record;
+    struct frame_position caller = {.sp = cursor->sp + (uint64_t)cursor->rule.cfa_offset,
+                                    .fp = cursor->fp};
+    /* Where C has called Go and C's stack is not at hand, C's frames are passed over. */
+    uint64_t word;
+    bool follows_fp = cursor->rule.kind == UNWIND_RULE_GO_SWITCH &&
+                      (!cursor->rule.cfa_offset || unwind_read_stack(cursor, cursor->fp, &word));
+    if (follows_fp && cursor->fp == 0)
+        return UNWIND_NO_RULE;
+    caller.sp = follows_fp ? cursor->fp + sizeof(record) : caller.sp;
+    uint64_t at = caller.sp - sizeof(record);
+    bool has_record = cursor->fp == at || (!cursor->fp && !cursor->interrupted && at >= cursor->sp);
+    if (!unwind_read_stack(cursor, at + offsetof(record, return_address), &caller.pc) ||
+        (has_record && !unwind_read_stack(cursor, at + offsetof(record, caller_fp), &caller.fp)))
+        return UNWIND_OUTSIDE_STACK;
+    /* The address that Go makes up there is the start of a function, and follows no call. */
+    caller.pc += cursor->rule.kind == UNWIND_RULE_GO_SWITCH && !follows_fp;
+    if (follows_fp && !is_described_call(cursor->space, caller.pc))
+        return UNWIND_NO_RULE;
+    enum unwind_status status = move_to(cursor, caller, false);
+    set_checkpoint(&cursor->checkpoint, cursor);
+    return status;
+}
+
 static inline enum unwind_status step(struct unwind_cursor *cursor)
 {
     struct unwind_rule rule = unwind_find_rule(cursor->space, unwind_address(cursor));
@@ -223,6 +252,8 @@ static inline enum unwind_status step(struct unwind_cursor *cursor)
         return step_by_reduced_rule(cursor, rule);
     if (rule.kind == UNWIND_RULE_OUTERMOST)
         return UNWIND_COMPLETE;
+    if (rule.kind == UNWIND_RULE_GO || rule.kind == UNWIND_RULE_GO_SWITCH)
+        return step_by_go_rule(cursor);
     return rule.kind == UNWIND_RULE_GUESS ? step_by_guess(cursor, follows_guess)
                                           : step_by_whole_row(cursor);
 }
@@ -250,4 +281,30 @@ enum unwind_status unwind_frames(struct unwind_cursor *cursor, uint64_t *address
     } while (status == UNWIND_STEPPED && stored < capacity);
     *count = stored;
     return status == UNWIND_STEPPED ? UNWIND_TOO_DEEP : status;
+}
+
+enum unwind_status unwind_go_chain(const struct unwind_cursor *cursor, uint64_t first_fp,
+                                   const uint64_t *chain, size_t length, uint64_t *addresses,
+                                   size_t capacity, size_t *count)
+{
+    struct unwind_cursor reader = *cursor;
+    size_t next = 0;
+    *count = 0;
+    if (cursor->rule.kind != UNWIND_RULE_GO_SWITCH || length == 0)
+        return UNWIND_OUTSIDE_STACK;
+    for (uint64_t fp = first_fp; fp != cursor->fp; next++)
+        if (next == length ||
+            !unwind_read_stack(&reader, fp + offsetof(struct unwind_frame_record, caller_fp), &fp))
+            return UNWIND_NO_RULE;
+    /* Only Go's own code is sure to keep the frame pointer. */
+    for (; next < length && *count < capacity; next++) {
+        unsigned kind = unwind_find_rule(cursor->space, chain[next] - 1).kind;
+        if (kind != UNWIND_RULE_GO && kind != UNWIND_RULE_GO_SWITCH &&
+            kind != UNWIND_RULE_OUTERMOST)
+            break;
+        addresses[(*count)++] = chain[next] - 1;
+        if (kind == UNWIND_RULE_OUTERMOST)
+            return UNWIND_COMPLETE;
+    }
+    return UNWIND_NO_RULE;
 }

@@ -14,6 +14,7 @@
 #pragma once
 
 #include "common/arch/arch.h"
+#include "common/unwind/elf_headers.h"
 #include "common/unwind/probe_map.h"
 
 #include <stdbool.h>
@@ -27,11 +28,21 @@ struct unwind_memory {
     const uint8_t *data;
 };
 
+/* An ELF object, in the image of its file or as it is loaded in this process. */
+struct unwind_image {
+    struct elf_headers headers;
+    struct unwind_memory file; /* at address 0; with no data if the object is loaded */
+};
+
+/* The memory from `address` to the end of its segment; empty if no readable segment holds it. */
+struct unwind_memory unwind_image_memory(const struct unwind_image *image, uint64_t address);
+
 /* The unwind tables of one load object. */
 struct unwind_object {
     struct unwind_memory index;  /* .eh_frame_hdr; if empty, `frames` is searched from its start */
     struct unwind_memory frames; /* from the start of .eh_frame to its end or beyond */
     uint64_t entry;              /* the entry point, whose code has no caller; or 0 */
+    struct unwind_image go;      /* with no segments, unless it may hold Go's own table */
 };
 
 /*
@@ -51,6 +62,8 @@ enum unwind_rule_kind {
     UNWIND_RULE_REALIGNED, /* CFA = the word at fp + cfa_offset; the caller's fp is at fp */
     UNWIND_RULE_OUTERMOST, /* the tables say that there is no caller */
     UNWIND_RULE_COMPLEX,   /* a DWARF expression, another register or a signal frame */
+    UNWIND_RULE_GO,        /* CFA = sp + cfa_offset; where fp is saved must be worked out */
+    UNWIND_RULE_GO_SWITCH, /* Go may have moved to another stack: only fp leads back */
     UNWIND_RULE_GUESS,     /* no table covers the address: the frame pointer is followed */
 };
 
@@ -77,6 +90,7 @@ struct unwind_cache {
         uint64_t rule;
     } entries[1 << UNWIND_CACHE_BITS];
     uint64_t salt;
+    uint64_t go_module; /* a hint for go_table_find */
 };
 
 /* Drops every rule, in constant time. Call it when code is unmapped. */
@@ -158,3 +172,13 @@ static inline enum unwind_status unwind_stack(struct unwind_cursor *cursor, uint
 {
     return unwind_frames(cursor, addresses, NULL, capacity, count);
 }
+
+/*
+ * Goes on with a walk that has ended with UNWIND_OUTSIDE_STACK where Go switched stacks. `chain`
+ * has the return addresses that the frame pointers gave, starting from `first_fp`, when `stack` was
+ * copied. The other arguments and the result are those of unwind_stack, but the cursor's own frame
+ * is not stored again.
+ */
+enum unwind_status unwind_go_chain(const struct unwind_cursor *cursor, uint64_t first_fp,
+                                   const uint64_t *chain, size_t length, uint64_t *addresses,
+                                   size_t capacity, size_t *count);

@@ -152,7 +152,7 @@ static struct error *evaluate_subscript(const struct evaluation *evaluation,
     TRY(evaluate_object(evaluation, &heap, node->operands[0], &object));
     if (object.kind != PYTHON_DICT && object.kind != PYTHON_LIST && object.kind != PYTHON_TUPLE)
         return error_format(
-            "only a list, tuple or dict can have a subscript here, and this is a %s",
+            "only a list, tuple or dict can have a subscript here, and this is of type %s",
             object.type_name);
     if (!python_items_open(&heap, &object, &items))
         return error_of_kind(ERROR_UNAVAILABLE, "the container is damaged");
@@ -342,6 +342,45 @@ static struct syntax_node *read_expression(struct python_parser *parser)
     return node;
 }
 
+static struct error *parse_c(const struct scope *scope, const char *text, struct syntax *syntax)
+{
+    struct scope global = scope_global(scope->process);
+    global.convenience = scope->convenience;
+    return language_of_scope(&global)->parse(&global, text, syntax);
+}
+
+/* The length of "$NAME =" at the start of `text`, or 0. */
+static size_t length_of_setting(struct python_parser parser)
+{
+    const char *start = parser.next;
+    return accept(&parser, '$') && read_name(&parser) && accept(&parser, '=') && *parser.next != '='
+               ? (size_t)(parser.next - start)
+               : 0;
+}
+
+/* For text that is not Python. A variable at its start hides whatever C has of that name, but
+ * Python's `int` and `abs` are no variables. */
+static struct error *parse_otherwise(struct python_parser *parser, const struct scope *scope,
+                                     const char *text)
+{
+    AUTO_ERROR struct error *error = parse_c(scope, text, parser->syntax);
+    const char *name = read_name(parser);
+    uint64_t found;
+    if (parser->names_variable &&
+        (error || (name && python_find_own_variable(parser->heap, scope->python.frame,
+                                                    scope->python.code, name, &found))))
+        return error_format(
+            "%.200s: in a Python frame, an expression is a name with attributes and "
+            "subscripts, or len(), id() or type() of one; cdbx runs no Python code",
+            text);
+    if (!error || error->kind != ERROR_NOT_FOUND)
+        return TAKE(error);
+    if (name && !*parser->next)
+        return error_of_kind(ERROR_NOT_FOUND, "\"%s\" is not defined in the scope of %s", name,
+                             scope->python.function->name);
+    return error_prefix(TAKE(error), "read as C, since it is no simple Python");
+}
+
 struct error *python_parse(const struct scope *scope, const char *text, struct syntax *syntax)
 {
     if (!scope)
@@ -352,29 +391,19 @@ struct error *python_parse(const struct scope *scope, const char *text, struct s
         .syntax = syntax,
         .heap = &heap,
         .call = arena_copy(&syntax->types.memory, &scope->python, sizeof scope->python)};
-    if (python_heap_init(&heap, scope->process) && (syntax->root = read_expression(&parser)) &&
-        accept(&parser, '\0')) {
-        syntax->uses_frame = true;
-        return NULL;
+    size_t setting = length_of_setting(parser);
+    parser.next += setting;
+    struct syntax_node *root =
+        python_heap_init(&heap, scope->process) ? read_expression(&parser) : NULL;
+    if (!root || !accept(&parser, '\0')) {
+        parser.next = text + setting;
+        return parse_otherwise(&parser, scope, text);
     }
-    struct scope global = scope_global(scope->process);
-    global.convenience = scope->convenience;
-    /* A variable hides whatever C has of that name. Python's `int` and `abs` are no variables. */
-    const char *start = text + strspn(text, " \t");
-    parser.next = start;
-    const char *name = read_name(&parser);
-    AUTO_ERROR struct error *error = language_of_scope(&global)->parse(&global, text, syntax);
-    uint64_t found;
-    bool is_hidden =
-        parser.names_variable && name &&
-        python_find_own_variable(&heap, scope->python.frame, scope->python.code, name, &found);
-    if (is_hidden || (error && parser.names_variable))
-        return error_format(
-            "%.200s: in a Python frame, an expression is a name with attributes and "
-            "subscripts, or len(), id() or type() of one; cdbx runs no Python code",
-            text);
-    if (error && name && !*parser.next && error->kind == ERROR_NOT_FOUND)
-        return error_of_kind(ERROR_NOT_FOUND, "\"%s\" is not defined in the scope of %s", name,
-                             scope->python.function->name);
-    return TAKE(error);
+    syntax->root = root;
+    if (setting) {
+        TRY(parse_c(scope, keep(&parser, string_format("%.*s 0", (int)setting, text)), syntax));
+        syntax->root->operands[1] = root;
+    }
+    syntax->uses_frame = true;
+    return NULL;
 }

@@ -103,7 +103,7 @@ static void visit_lines(const char *path, void (*visit)(const char *start, void 
                         void *context)
 {
     CLEANUP(close_file) long descriptor = open_file(path);
-    char piece[1024], start[48];
+    char piece[1024], start[96];
     size_t length = 0;
     for (long got; (got = sandbox_call(SYS_read, descriptor, (long)piece, sizeof piece, 0)) > 0;) {
         for (long i = 0; i < got; i++) {
@@ -133,6 +133,34 @@ static void match_status(const char *line, void *context)
 void proc_self_read_status(const char *key, uint64_t *number)
 {
     visit_lines(OWN "status", match_status, &(struct status_search){key, number});
+}
+
+struct code_visit {
+    proc_self_code_visitor *visit;
+    void *context;
+};
+
+/* A line is "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH". */
+static void visit_if_code(const char *line, void *context)
+{
+    const struct code_visit *visit = context;
+    const char *permissions = strchr(line, ' ');
+    if (!permissions || strlen(permissions) < sizeof " r-xp " || permissions[3] != 'x')
+        return;
+    char *next;
+    struct proc_self_code code = {.start = strtoul(line, &next, 16)};
+    code.end = strtoul(next + 1, NULL, 16);
+    code.offset = strtoul(permissions + strlen(" r-xp "), &next, 16);
+    code.device = strtoul(next, &next, 16) << 32;
+    code.device |= strtoul(next + (*next == ':'), &next, 16);
+    code.inode = strtoul(next, NULL, 10);
+    if (code.inode)
+        visit->visit(&code, visit->context);
+}
+
+void proc_self_visit_code(proc_self_code_visitor *visit, void *context)
+{
+    visit_lines(OWN "maps", visit_if_code, &(struct code_visit){visit, context});
 }
 
 static void count_line(UNUSED const char *line, void *count)

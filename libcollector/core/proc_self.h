@@ -25,6 +25,15 @@ uint64_t proc_self_read_size(enum proc_self_size column);
  * if there is none. */
 void proc_self_read_status(const char *key, uint64_t *number);
 
+/* An executable mapping of a file. */
+struct proc_self_code {
+    uintptr_t start, end;
+    uint64_t offset, device, inode;
+};
+
+typedef void proc_self_code_visitor(const struct proc_self_code *code, void *context);
+void proc_self_visit_code(proc_self_code_visitor *visit, void *context);
+
 size_t proc_self_count_mappings(void);
 
 /* vm.max_map_count, or its default. */

@@ -3,8 +3,10 @@
  * mapping of a file. */
 #include "common/clock.h"
 #include "libcollector/heap/heap_triggers.h"
+#include "libcollector/stacks/code_copies.h"
 #include "libcollector/stacks/stack_capture.h"
 
+#include <errno.h>
 #include <stdarg.h>
 
 static struct library_thread *enter(const struct machine_frame *frame)
@@ -66,16 +68,32 @@ static void finish(struct library_thread *thread, const struct machine_frame *fr
         triggers_check(thread, address, size);
 }
 
-void *wrap_mmap(void *wanted, size_t size, int protection, int flags, int descriptor, off_t offset)
+static void *map_traced(struct library_thread *thread, const struct machine_frame *frame,
+                        void *wanted, size_t size, int protection, int flags, int descriptor,
+                        off_t offset)
 {
-    struct library_thread *thread = enter(MACHINE_FRAME());
-    if (!thread)
-        return library.real.mmap(wanted, size, protection, flags, descriptor, offset);
     bool replaces = (flags & MAP_FIXED) && !(flags & MAP_FIXED_NOREPLACE);
     struct unmapping replaced = replaces ? begin_unmapping(wanted, size) : (struct unmapping){0};
     void *address = library.real.mmap(wanted, size, protection, flags, descriptor, offset);
     end_unmapping(thread, &replaced, replaces && address != MAP_FAILED);
-    finish(thread, MACHINE_FRAME(), address, size, flags & MAP_ANONYMOUS);
+    finish(thread, frame, address, size, flags & MAP_ANONYMOUS);
+    return address;
+}
+
+void *wrap_mmap(void *wanted, size_t size, int protection, int flags, int descriptor, off_t offset)
+{
+    struct library_thread *thread = enter(MACHINE_FRAME());
+    bool may_copy_code = (protection & PROT_EXEC) && !(flags & (MAP_ANONYMOUS | MAP_SHARED));
+    if (!thread && !may_copy_code)
+        return library.real.mmap(wanted, size, protection, flags, descriptor, offset);
+    void *address = thread ? map_traced(thread, MACHINE_FRAME(), wanted, size, protection, flags,
+                                        descriptor, offset)
+                           : library.real.mmap(wanted, size, protection, flags, descriptor, offset);
+    if (may_copy_code && address != MAP_FAILED) {
+        int saved_errno = errno;
+        code_copies_announce();
+        errno = saved_errno;
+    }
     return address;
 }
 

@@ -122,6 +122,33 @@ static bool remove_overlapped(struct stream *stream, const struct known_object *
     return objects.count != count_before;
 }
 
+static void write_load(struct stream *stream, const struct object_description *description,
+                       uintptr_t bias)
+{
+    struct stat status = {0};
+    stat(description->path, &status);
+    objects.last_load_ns = clock_now_ns();
+    STREAM_WRITE(stream, object_load, objects.last_load_ns, .start = description->object.start,
+                 .end = description->object.end, .bias = bias,
+                 .file_size = (uint64_t)status.st_size,
+                 .file_modified_ns = clock_timespec_ns(status.st_mtim), .path = description->path,
+                 .build_id = description->build_id, .fingerprint = description->fingerprint);
+}
+
+void objects_announce_copy(struct stream *stream, const struct dl_find_object *found,
+                           uintptr_t original, struct binding_range copy)
+{
+    struct object_description *description = system_map(sizeof *description);
+    if (!description)
+        return;
+    describe(description, found);
+    description->object.start = copy.start;
+    description->object.end = copy.end;
+    GLOBAL_LOCK_SCOPE();
+    write_load(stream, description, found->dlfo_link_map->l_addr + (copy.start - original));
+    system_unmap(description, sizeof *description);
+}
+
 /* Returns whether the stacks that were taken before are stale. */
 static bool record_object(struct stream *stream, const struct dl_find_object *found)
 {
@@ -133,15 +160,8 @@ static bool record_object(struct stream *stream, const struct dl_find_object *fo
         return false;
     }
     describe(description, found);
-    struct stat status = {0};
-    stat(description->path, &status);
     bool has_replaced = remove_overlapped(stream, &description->object);
-    objects.last_load_ns = clock_now_ns();
-    STREAM_WRITE(stream, object_load, objects.last_load_ns, .start = description->object.start,
-                 .end = description->object.end, .bias = found->dlfo_link_map->l_addr,
-                 .file_size = (uint64_t)status.st_size,
-                 .file_modified_ns = clock_timespec_ns(status.st_mtim), .path = description->path,
-                 .build_id = description->build_id, .fingerprint = description->fingerprint);
+    write_load(stream, description, found->dlfo_link_map->l_addr);
     ((struct known_object *)objects.known.base)[objects.count++] = description->object;
     bool is_python = python_presence_add(
         &objects.python, found->dlfo_link_map,
@@ -220,6 +240,7 @@ void objects_announce_all(void)
 
 void objects_forget(void)
 {
+    objects.copy_searches = 0;
     while (objects.count > 0)
         remove_known(NULL, 0);
 }

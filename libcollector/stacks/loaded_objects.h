@@ -19,6 +19,7 @@ struct loaded_objects {
     _Atomic uint64_t recent[OBJECTS_CACHE_SIZE]; /* some identities of `known`, read with no lock */
     struct region known;                         /* under the global lock */
     size_t count;
+    _Atomic uint32_t copy_searches; /* see code_copies.h */
     struct python_presence python;
     struct unwind_cache rules;
 };
@@ -29,6 +30,10 @@ extern LIBRARY_GLOBAL struct loaded_objects objects;
  * object has taken the place of an unloaded one, or is Python's interpreter; `epoch` has then
  * changed. May change errno. */
 bool objects_announce(struct stream *stream, const uint64_t *addresses, size_t count);
+
+/* Records that `copy` holds the code that the object `found` has at `original`. */
+void objects_announce_copy(struct stream *stream, const struct dl_find_object *found,
+                           uintptr_t original, struct binding_range copy);
 
 /* Records every object. Takes the loader's lock. */
 void objects_announce_all(void);

@@ -1,11 +1,11 @@
 """OpenMP programs: workers under the call that opened their region, named waits, and advice."""
 import re
-from pathlib import Path
 
 import pytest
 
 from harness import build, collect, cpu, functions, report, run
 from privileges import need_perf
+from whole_stacks import folded
 
 REGIONS = "runtimes/regions.c"
 SLEEPING = {"OMP_WAIT_POLICY": "passive"}
@@ -15,13 +15,6 @@ both_runtimes = pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def record(compiler, *shapes, flags=(), options=(), env=SLEEPING):
     program = build(REGIONS, "-fopenmp", *flags, compiler=compiler)
     return collect("-p", "hi", *options, program, *shapes, env=env)
-
-
-def folded(*settings):
-    """Each stack, outermost first, with its cost."""
-    run("cdbx-print", *settings, "-export", "folded", "stacks.txt", "test.1.er")
-    lines = [line.rpartition(" ") for line in Path("stacks.txt").read_text().splitlines()]
-    return [(stack.split(";"), float(cost)) for stack, _, cost in lines]
 
 
 def share_of_work(*callers):

@@ -110,7 +110,8 @@ static bool remove_overlapping(struct code_space *code, uint64_t start, uint64_t
 struct code_space_change code_space_add(struct code_space *code, code_files *files, pid_t pid,
                                         const struct ring_mapping *mapping)
 {
-    struct code_mapping added = {.start = mapping->start, .end = mapping->start + mapping->size};
+    struct code_mapping added = {
+        .start = mapping->start, .end = mapping->start + mapping->size, .offset = mapping->offset};
     added.file = find_file(files, pid, mapping);
     bool is_object =
         added.file && added.file->symbols &&

@@ -24,7 +24,7 @@ typedef ARRAY(struct code_file *) code_files;
 void code_files_deinit(code_files *files);
 
 struct code_mapping {
-    uint64_t start, end, bias;
+    uint64_t start, end, offset, bias;
     struct code_file *file;
     struct unwind_object tables;
     bool has_tables;

@@ -128,6 +128,7 @@ static uint64_t summarize(struct tasks *tasks, struct task_thread *thread,
 {
     struct ring_sample top = *sample;
     top.stack.size = MIN(top.stack.size, TOP_BYTES);
+    top.user_return_count = 0;
     *status = tasks_unwind(tasks, thread, &top, false);
     uint64_t summary = hash_number(top.stack.address);
     ARRAY_FOREACH(address, &tasks->addresses)

@@ -28,13 +28,22 @@ static void read_thread(struct cursor *in, struct ring_record *record)
     record->tid = (pid_t)cursor_fixed(in, 4);
 }
 
-static void read_kernel_frames(struct cursor *in, struct ring_sample *sample)
+/* The kernel's part and the program's each start with a marker and then the interrupted address. */
+static void read_call_chain(struct cursor *in, struct ring_sample *sample)
 {
-    uint64_t count = cursor_fixed(in, 8);
+    uint64_t count = cursor_fixed(in, 8), user = 0;
     const uint64_t *frames = (const uint64_t *)cursor_bytes(in, count * 8);
-    if (frames && count > 1 && frames[0] == (uint64_t)PERF_CONTEXT_KERNEL) {
+    if (!frames)
+        return;
+    while (user < count && frames[user] != (uint64_t)PERF_CONTEXT_USER)
+        user++;
+    if (user > 1 && frames[0] == (uint64_t)PERF_CONTEXT_KERNEL) {
         sample->kernel_frames = frames + 1;
-        sample->kernel_frame_count = count - 1;
+        sample->kernel_frame_count = user - 1;
+    }
+    if (count > user + 2) {
+        sample->user_returns = frames + user + 2;
+        sample->user_return_count = count - user - 2;
     }
 }
 
@@ -63,7 +72,7 @@ static void read_sample(struct cursor *in, const struct perf_event_attr *attr,
     sample->period =
         attr->sample_type & PERF_SAMPLE_PERIOD ? cursor_fixed(in, 8) : attr->sample_period;
     if (attr->sample_type & PERF_SAMPLE_CALLCHAIN)
-        read_kernel_frames(in, sample);
+        read_call_chain(in, sample);
     if (attr->sample_type & PERF_SAMPLE_RAW) {
         sample->raw_size = cursor_fixed(in, 4);
         sample->raw = cursor_bytes(in, sample->raw_size);

@@ -25,6 +25,8 @@ struct ring_sample {
     bool in_kernel;
     const uint64_t *kernel_frames; /* innermost first; all but the first are return addresses */
     size_t kernel_frame_count;
+    const uint64_t *user_returns; /* what the program's frame pointers lead to, innermost first */
+    size_t user_return_count;
     const uint8_t *raw; /* a tracepoint's fields */
     size_t raw_size;
     bool has_registers; /* of a 64-bit program's own code */

@@ -205,13 +205,24 @@ void rings_destroy(struct rings *rings)
     free(rings);
 }
 
+static bool wants_kernel_frames(const struct ring_request *request)
+{
+    return request->kernel_frames && !request->event->exclude_kernel;
+}
+
+/* Only the chain of frame pointers leads from Go's system stack to the goroutine's. */
+static bool wants_user_chain(const struct ring_request *request)
+{
+    return request->stack_bytes == RINGS_STACK_BYTES;
+}
+
 static uint64_t sample_fields(const struct ring_request *request)
 {
     uint64_t fields = RING_RECORD_COMMON_FIELDS;
     /* Asking for the period makes a software event ignore a fixed one, and sample every time. */
     if (request->frequency || request->period == 1)
         fields |= PERF_SAMPLE_PERIOD;
-    if (request->kernel_frames && !request->event->exclude_kernel)
+    if (wants_kernel_frames(request) || wants_user_chain(request))
         fields |= PERF_SAMPLE_CALLCHAIN;
     if (request->raw)
         fields |= PERF_SAMPLE_RAW;
@@ -241,7 +252,8 @@ static struct perf_event_attr attributes_for(const struct rings_target *target,
         .mmap2 = request->mappings,
         .context_switch = request->switches,
         .sample_id_all = true,
-        .exclude_callchain_user = true,
+        .exclude_callchain_kernel = !wants_kernel_frames(request),
+        .exclude_callchain_user = !wants_user_chain(request),
         .use_clockid = true,
         .clockid = CLOCK_MONOTONIC,
         .sample_regs_user = request->stack_bytes ? KERNEL_SAMPLED_REGISTERS : 0,

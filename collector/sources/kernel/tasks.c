@@ -163,6 +163,10 @@ static void add_mapping(struct tasks *tasks, struct task_thread *thread,
     const struct code_file *file = change.added->file;
     struct symbols_range image = symbols_facts(file->symbols)->image;
     uint64_t bias = change.added->bias;
+    /* A second mapping of some of a file's code, such as V8 makes, has other code around it. */
+    ARRAY_FOREACH(other, &process->code.mappings)
+        if (other->file == file && other->bias != bias && mapping->offset > other->offset)
+            image = (struct symbols_range){change.added->start - bias, change.added->end - bias};
     char build_id[SYMBOLS_BUILD_ID_TEXT_SIZE];
     symbols_build_id_text(symbols_build_id(file->symbols), build_id);
     STREAM_WRITE(tasks_stream(tasks, thread), object_load, time_ns, .start = image.start + bias,
@@ -347,6 +351,12 @@ enum unwind_status tasks_unwind(struct tasks *tasks, struct task_thread *thread,
         unwind_begin(&cursor, code_space_unwinder(&thread->process->code), &sample->stack,
                      &sample->registers);
         status = unwind_stack(&cursor, addresses + count, TASKS_MOST_FRAMES - count, &user_count);
+        size_t known = count + user_count, more = 0;
+        if (status == UNWIND_OUTSIDE_STACK)
+            status = unwind_go_chain(&cursor, sample->registers.values[UNWIND_FP],
+                                     sample->user_returns, sample->user_return_count,
+                                     addresses + known, TASKS_MOST_FRAMES - known, &more);
+        user_count += more;
     }
     tasks->addresses.count = count + user_count;
     return status;

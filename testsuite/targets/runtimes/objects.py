@@ -84,7 +84,7 @@ def stop_here(item, shared):
     wild = [1, "two", 3]
     items = ctypes.c_void_p.from_address(id(wild) + object.__basicsize__ + 8).value
     ctypes.c_void_p.from_address(items + 8).value = 0x1230
-    facts = {"values": [repr(value) for value in values], "address": id(values[44]),
+    facts = {"values": [repr(value) for value in values],
              "callers": describe_stack(sys._getframe(1))}
     print(json.dumps(facts), flush=True)
     os.kill(os.getpid(), signal.SIGABRT)  # the stop
@@ -92,21 +92,22 @@ def stop_here(item, shared):
 
 
 def main():
-    ready = threading.Barrier(3)
+    held = threading.Lock()
+    held.acquire()
     for target in wait_for_ever, also_wait:
-        threading.Thread(target=target, args=(ready,), daemon=True).start()
-    ready.wait()
+        started = threading.Lock()
+        started.acquire()
+        threading.Thread(target=target, args=(started, held), daemon=True).start()
+        started.acquire()
     Table("big", 9).fill(1, "more", flag=True)
 
 
-def wait_for_ever(ready):
-    ready.wait()
-    threading.Event().wait()
+def wait_for_ever(started, held):
+    started.release(), held.acquire()
 
 
-def also_wait(ready):
-    ready.wait()
-    threading.Event().wait()
+def also_wait(started, held):
+    started.release(), held.acquire()
 
 
 main()

@@ -4,13 +4,13 @@ package main
 /*
 extern void callback(void);
 
-static inline __attribute__((noinline)) void spin(void)
+static __attribute__((noinline, unused)) void spin(void)
 {
 	for (volatile int i = 0; i < 2000000; i++)
 		continue;
 }
 
-static inline __attribute__((noinline)) int in_c(void)
+static __attribute__((noinline, unused)) int in_c(void)
 {
 	spin();
 	callback();
@@ -43,7 +43,7 @@ func outer() {
 }
 
 func main() {
-	for i := 0; i < 100; i++ {
+	for i := 0; i < 50; i++ {
 		outer()
 	}
 }
