@@ -73,7 +73,7 @@ static struct error *evaluate_attribute(const struct evaluation *evaluation,
                                         const struct syntax_node *node, struct value *result)
 {
     struct python_heap heap;
-    struct python_object object;
+    struct python_object object = {0};
     uint64_t found;
     if (gives_any_object(evaluation, result))
         return NULL;
@@ -90,7 +90,7 @@ static struct error *spell_key(const struct evaluation *evaluation, const struct
                                char **text)
 {
     struct python_heap heap;
-    struct python_object key;
+    struct python_object key = {0};
     struct value number;
     if (node->kind == NODE_STRING) {
         *text = string_copy(node->text);
@@ -142,7 +142,7 @@ static struct error *evaluate_subscript(const struct evaluation *evaluation,
                                         const struct syntax_node *node, struct value *result)
 {
     struct python_heap heap;
-    struct python_object object;
+    struct python_object object = {0};
     struct python_items items;
     AUTO_FREE char *key = NULL;
     uint64_t found = 0;

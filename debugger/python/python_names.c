@@ -220,7 +220,7 @@ static void mark_parameters(struct python_heap *heap, uint64_t code, uint64_t fl
         positional + python_heap_number(heap, code + heap->offsets.code_keyword_count, 4);
     uint64_t count =
         named + !!(flags & CODE_HAS_MORE_ARGUMENTS) + !!(flags & CODE_HAS_MORE_KEYWORDS);
-    if (count > variables->count)
+    if (count > variables->count || !variables->items)
         return;
     struct python_variable *all = variables->items;
     for (size_t i = 0; i < count; i++)

@@ -33,8 +33,9 @@ bool python_heap_init(struct python_heap *heap, struct process *process)
 
 uint64_t python_heap_number(struct python_heap *heap, uint64_t address, size_t size)
 {
+    const struct python_reader *reader = &heap->memory.reader;
     uint64_t number = 0;
-    return python_read(&heap->memory.reader, address, &number, size) ? number : 0;
+    return reader->read(reader->context, address, &number, size) ? number : 0;
 }
 
 void python_read_name(struct python_heap *heap, uint64_t address, char name[PYTHON_TYPE_NAME_SIZE])

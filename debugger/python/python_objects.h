@@ -23,14 +23,13 @@ struct python_heap {
 /* False if the process has no interpreter that can be read. */
 bool python_heap_init(struct python_heap *heap, struct process *process);
 
-/* 0 if it cannot be read. */
+/* A number of one to eight bytes; 0 if it cannot be read. */
+uint64_t python_heap_number(struct python_heap *heap, uint64_t address, size_t size);
+
 static inline uint64_t python_heap_word(struct python_heap *heap, uint64_t address)
 {
-    return python_word(&heap->memory.reader, address);
+    return python_heap_number(heap, address, sizeof address);
 }
-
-/* The same for a number of one to eight bytes. */
-uint64_t python_heap_number(struct python_heap *heap, uint64_t address, size_t size);
 
 /* The built-in type that an object is, or that its class derives from. */
 enum python_kind {

@@ -43,7 +43,7 @@ static void take_calls(struct python_calls *calls, const struct python_reader *r
     for (; count > 0; count--) {
         const struct python_frame *frame = &calls->frames.items[calls->next++];
         struct python_function function;
-        if (frame->code != call.code) {
+        if (!call.function || frame->code != call.code) {
             if (python_code_is_internal(reader, frame->code))
                 continue;
             if (!python_read_function(reader, frame->code, &function))

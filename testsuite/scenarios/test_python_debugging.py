@@ -57,7 +57,8 @@ def test_the_table_of_offsets_agrees_with_the_headers(name):
 @pytest.mark.parametrize("name", EVERY_BUILD)
 def test_frames_and_values_are_what_python_says(name):
     stop, where, values, dump, _, outer, _, caller, everyone = answers(
-        ["where", "print values", "dump", "func key", "dump", "func fill", "dump", "where -p all"], name)
+        ["where", "print values", "dump", "func key", "dump", "func fill", "dump",
+         "where -p all"], name)
     facts = facts_in(stop)
     assert "Current function is stop_here" in stop and "# the stop" in stop
     assert python_frames(where) == [["stop_here", line_of(OBJECTS, "# the stop")],

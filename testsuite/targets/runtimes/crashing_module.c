@@ -4,7 +4,7 @@
 static PyObject *crash(PyObject *module, PyObject *argument)
 {
     PyObject *nothing = NULL, *junk = (PyObject *)"not a Python object at all";
-    *(volatile int *)nothing = 1;
+    *(volatile int *)nothing = 1; /* NOLINT(clang-analyzer-core.NullDereference) */
     return junk ? module : argument;
 }
 
