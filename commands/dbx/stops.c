@@ -261,6 +261,8 @@ static void name_trace(struct dbx *dbx, const struct stop_cause *cause,
     fields_of_focus(dbx->session);
     if (frame)
         fields_of_place(frame);
+    if (frame && cause_text(cause, "arguments"))
+        fields_of_arguments(dbx->session, frame->handle);
     fields_of_cause(cause);
 }
 

@@ -323,6 +323,39 @@ def test_a_death_by_signal(program):
     assert end["signal_number"] == signal.SIGSEGV and "code" not in end
 
 
+def test_causes_have_fields_in_seconds_and_lists(program):
+    [stop] = events(batch(program, "stop timer 0.01; run endless > /dev/null"), "stopped")
+    assert stop["causes"][0].items() >= {"kind": "timer", "period_seconds": 0.01}.items()
+    [stop] = events(batch(build("live/hung.c"), "stop deadlock; run itself"), "stopped")
+    [waiter] = stop["causes"][0]["items"]
+    assert waiter["thread"] == 1 and waiter["held"] == waiter["wanted"]
+
+
+def test_a_trace_of_calls_has_their_arguments(program):
+    calls = [each for each in events(batch(program, "trace in twice; run"), "trace")
+             if each["causes"][0]["kind"] == "in"]
+    assert [call["arguments"][0]["number"] for call in calls] == [1, 2, 3]
+
+
+def test_the_comings_and_goings_of_processes(program):
+    stream = batch("/bin/sh", f"dbxenv follow_fork_mode both; run -c '{program} fork; :'")
+    assert [(each["event"], each["process"], each.get("code")) for each in stream
+            if each.get("event", "").startswith("process_")] == [
+        ("process_forked", 2, None), ("process_executed", 2, None), ("process_forked", 3, None),
+        ("process_exited", 3, 4), ("process_exited", 2, 0)]
+    assert events(stream, "process_executed")[0]["program"] == str(program)
+    [death] = events(batch("/bin/sh", f"run -c '{program} crash; :'"), "child_killed")
+    assert death["signal"] == "SEGV"
+
+
+def test_the_far_end_of_a_deep_stack_has_its_arguments_as_text(program):
+    commands = "stop in descend -if depth == 0; run; assign depth = 30000; cont; where"
+    [thread] = batch(program, commands)[-1]["threads"]
+    assert thread["left_out"] + len(thread["frames"]) == thread["frames"][-1]["number"] > 30000
+    assert thread["frames"][0]["arguments"][0]["number"] == 0
+    assert thread["frames"][-2]["arguments_text"] == "depth = 20"
+
+
 def manual_example(start):
     page = (SOURCE / "man/cdbx-json.7").read_text()
     return re.search(rf"^{start}.*?(?=^\.Ed)", page[page.index(".Sh EXAMPLES"):],
