@@ -104,9 +104,9 @@ void collector_status_name_settings(const struct settings *settings)
         const char *key;
         enum data_kind kind;
     } switches[] = {
-        {"profile", DATA_CLOCK},  {"profile_offcpu", DATA_OFFCPU},  {"hwprofile", DATA_COUNTERS},
-        {"heaptrace", DATA_HEAP}, {"synctrace", DATA_LOCKS},        {"mpitrace", DATA_MPI},
-        {"tha_race", DATA_RACES}, {"tha_deadlock", DATA_DEADLOCKS},
+        {"profile", DATA_CLOCK},  {"profile_offcpu", DATA_OFFCPU}, {"hwprofile", DATA_COUNTERS},
+        {"heaptrace", DATA_HEAP}, {"synctrace", DATA_LOCKS},       {"mpitrace", DATA_MPI},
+        {"iotrace", DATA_IO},     {"tha_race", DATA_RACES},        {"tha_deadlock", DATA_DEADLOCKS},
     };
     RESULT_OBJECT("settings");
     for (size_t i = 0; i < COUNT_OF(switches); i++)
@@ -117,6 +117,10 @@ void collector_status_name_settings(const struct settings *settings)
     result_count("heaptrace_sample_bytes", settings->heap_sample_bytes);
     if (!settings->sync_calibrate)
         result_seconds("synctrace_threshold_seconds", settings->sync_threshold_ns);
+    result_flag("python", settings->python);
+    result_list("count");
+    SETTINGS_FOREACH_TEXT(pattern, settings->counted)
+    result_text("count", pattern);
     result_flag("sample_periodic", settings->sample_periodic);
     result_seconds("sample_period_seconds", settings->sample_period_ns);
     result_flag("dbxsample", settings->dbxsample);

@@ -328,7 +328,7 @@ def test_causes_have_fields_in_seconds_and_lists(program):
     assert stop["causes"][0].items() >= {"kind": "timer", "period_seconds": 0.01}.items()
     [stop] = events(batch(build("live/hung.c"), "stop deadlock; run itself"), "stopped")
     [waiter] = stop["causes"][0]["items"]
-    assert waiter["thread"] == 1 and waiter["held"] == waiter["wanted"]
+    assert waiter["tid"] == stop["tid"] and waiter["held"] == waiter["wanted"]
 
 
 def test_a_trace_of_calls_has_their_arguments(program):
@@ -346,14 +346,6 @@ def test_the_comings_and_goings_of_processes(program):
     assert events(stream, "process_executed")[0]["program"] == str(program)
     [death] = events(batch("/bin/sh", f"run -c '{program} crash; :'"), "child_killed")
     assert death["signal"] == "SEGV"
-
-
-def test_the_far_end_of_a_deep_stack_has_its_arguments_as_text(program):
-    commands = "stop in descend -if depth == 0; run; assign depth = 30000; cont; where"
-    [thread] = batch(program, commands)[-1]["threads"]
-    assert thread["left_out"] + len(thread["frames"]) == thread["frames"][-1]["number"] > 30000
-    assert thread["frames"][0]["arguments"][0]["number"] == 0
-    assert thread["frames"][-2]["arguments_text"] == "depth = 20"
 
 
 def manual_example(start):

@@ -168,7 +168,7 @@ PROFILING = [
         profile_timer_seconds sample_period_seconds synctrace_threshold_seconds
         heaptrace_sample_bytes limit_bytes profile_engine$ archive$
         store_directory$ store_filename$ store_group$ ktrace*
-        hwprofile_counters*""")),
+        hwprofile_counters* iotrace? python? count*""")),
     ("collector enable", COLLECTOR), ("stop alloc 1000 -temp", "handlers.bytes"),
     ("stop in twice", HANDLERS),
     ("run", f"{under('stopped.cost', COST)} stopped.causes.bytes stopped.causes.address$"),
