@@ -30,9 +30,7 @@
     X(timer_settime, SYS_timer_settime, a, (int)b) \
     X(timer_delete, SYS_timer_delete, 0) \
     X(getrlimit, SYS_prlimit64, 0) \
-    X(getrusage, SYS_getrusage, 0) \
-    X(stat, SYS_newfstatat, 0) \
-    X(getdents64, SYS_getdents64, 0)
+    X(getrusage, SYS_getrusage, 0)
 /* clang-format on */
 
 #define SANDBOX_INDEX(function, ...) SANDBOX_INDEX_##function,

@@ -15,6 +15,7 @@
 #include <sys/socket.h>
 
 #define INLINE static inline __attribute__((always_inline))
+#define APART static __attribute__((noinline))
 #define RARE static __attribute__((noinline, cold))
 
 /* Holds the thread in a way that longjmp and cancellation undo. */
@@ -125,26 +126,52 @@ INLINE struct io_pending *next_pending(struct io_thread *io, const struct probe_
     struct io_pending *call = &io->pending[io->depth];
     call->sp = frame->registers[UNWIND_SP];
     call->start_ns = 0;
+    call->is_transfer = false;
     call->call = (uint8_t)io_call_of_system_call(number);
     call->renaming = call->call ? 0 : (uint8_t)io_renaming_of_system_call(number);
     machine_probed_arguments(frame, is_routine, call->arguments);
     return call;
 }
 
+INLINE uint8_t *put_small(uint8_t *out, uint64_t number)
+{
+    if (LIKELY(number < 0x80)) {
+        *out = (uint8_t)number;
+        return out + 1;
+    }
+    if (LIKELY(number < 0x4000)) {
+        out[0] = (uint8_t)(number | 0x80);
+        out[1] = (uint8_t)(number >> 7);
+        return out + 2;
+    }
+    return coding_put_number(out, number);
+}
+
+/* stream_begin_event, for a stream that has room and a time that is not before its last. */
+INLINE uint8_t *begin_record(struct stream *stream, enum record_kind kind, uint64_t time_ns)
+{
+    uint8_t *out = stream->next;
+    uint64_t step_ns = time_ns - stream->time_ns;
+    stream->time_ns = time_ns;
+    *out = (uint8_t)kind;
+    return put_small(out + 2, 2 * step_ns);
+}
+
+static bool make_room(struct stream *stream)
+{
+    return stream_is_ready(stream) || stream_make_room(stream, STREAM_SHORT_RECORD, false);
+}
+
+/* This and write_end need a stream that has room. */
 INLINE void write_begin(struct library_thread *thread, struct io_pending *call, uint32_t stack,
                         struct io_descriptors descriptors)
 {
     struct span_moment start = read_clock(thread);
-    uint8_t *out = stream_begin_event(&thread->stream, RECORD_IO_BEGIN, start.time_ns);
-    if (UNLIKELY(!out))
-        return;
-    out = coding_put_number(out, stack);
+    uint8_t *out = begin_record(&thread->stream, RECORD_IO_BEGIN, start.time_ns);
+    out = put_small(out, stack);
     *out++ = call->call;
-    out = coding_put_number(out, descriptors.descriptor);
-    if (LIKELY(descriptors.source == IO_NO_DESCRIPTOR))
-        *out++ = IO_NO_DESCRIPTOR;
-    else
-        out = coding_put_number(out, descriptors.source);
+    out = put_small(out, descriptors.descriptor);
+    out = put_small(out, descriptors.source);
     stream_end_event(&thread->stream, out);
     call->start_ns = start.time_ns;
     call->start_cpu_ns = start.cpu_ns;
@@ -166,6 +193,19 @@ INLINE bool may_have_argument(const struct io_pending *call)
            row->subject == IO_SUBJECT_PATH_AT;
 }
 
+INLINE bool begin_if_stack_is_known(struct library_thread *thread, const struct probe_frame *frame,
+                                    struct io_pending *call, struct io_descriptors descriptors)
+{
+    struct machine_frame saved;
+    const struct machine_frame *caller = machine_probed_borrow(frame, &saved);
+    uint32_t stack;
+    bool has_stack = stack_capture_quickly(thread, caller, &stack);
+    machine_probed_give_back(caller, &saved);
+    if (LIKELY(has_stack))
+        write_begin(thread, call, stack, descriptors);
+    return has_stack;
+}
+
 INLINE bool begin_quickly(struct library_thread *thread, const struct probe_frame *frame,
                           struct io_pending *call)
 {
@@ -175,14 +215,7 @@ INLINE bool begin_quickly(struct library_thread *thread, const struct probe_fram
     if (may_have_argument(call) || !io_is_named(io, descriptors.descriptor) ||
         !io_is_named(io, descriptors.source))
         return false;
-    struct machine_frame saved;
-    const struct machine_frame *caller = machine_probed_borrow(frame, &saved);
-    uint32_t stack;
-    bool has_stack = stack_capture_quickly(thread, caller, &stack);
-    machine_probed_give_back(caller, &saved);
-    if (has_stack)
-        write_begin(thread, call, stack, descriptors);
-    return has_stack;
+    return begin_if_stack_is_known(thread, frame, call, descriptors);
 }
 
 struct slow_step {
@@ -203,8 +236,8 @@ static void begin_slowly(struct library_thread *thread, const struct slow_step *
         return;
     struct io_descriptors descriptors =
         io_descriptors_of(io_call_row(call->call)->subject, call->arguments);
-    if (events_halted(thread->stream.events))
-        return write_begin(thread, call, NODE_ROOT, descriptors);
+    if (!make_room(&thread->stream))
+        return;
     if (!io->has_totals)
         io_record_totals(thread);
     struct machine_frame saved;
@@ -216,7 +249,8 @@ static void begin_slowly(struct library_thread *thread, const struct slow_step *
         descriptors.descriptor = IO_NO_DESCRIPTOR;
     io_record_descriptor(thread, descriptors.descriptor);
     io_record_descriptor(thread, descriptors.source);
-    write_begin(thread, call, stack, descriptors);
+    if (make_room(&thread->stream))
+        write_begin(thread, call, stack, descriptors);
 }
 
 static void run_step(void *context)
@@ -251,6 +285,8 @@ RARE void forget_left_call(struct io_thread *io, uint64_t sp)
     for (unsigned i = 0; i < io->depth; i++)
         if (io->pending[i].sp == sp)
             io->pending[i].sp = 0;
+    while (io->depth > 0 && io->pending[io->depth - 1].sp == 0)
+        io->depth--;
 }
 
 /* A task that `clone` made without thread-local storage of its own sees another's. */
@@ -269,7 +305,9 @@ INLINE bool is_wanted(const struct probe_frame *frame, bool is_routine, uint64_t
         if (arguments[3] & MAP_ANONYMOUS)
             return false;
     }
-    return call || io_renaming_of_system_call(number);
+    enum io_family family = io_call_row(call)->family;
+    return (call && library_is_recording()) || io_renaming_of_system_call(number) ||
+           family == IO_FAMILY_CLOSE || family == IO_FAMILY_CONNECT;
 }
 
 RARE void begin_otherwise(const struct probe_frame *frame, bool is_routine, uint64_t number)
@@ -288,14 +326,10 @@ RARE void begin_otherwise(const struct probe_frame *frame, bool is_routine, uint
         forget_names(&call);
 }
 
-/* The probe's data says whether it is at a call of glibc's cancellable routine. */
-void io_before_call(struct probe_frame *frame)
+APART void begin_any_call(const struct probe_frame *frame, bool is_routine, uint64_t number)
 {
-    if ((library_peek_mode() & IO_OFF) || library_depth)
-        return;
-    bool is_routine = *(const bool *)probe_frame_data(frame), is_begun = false;
-    uint64_t number = machine_probed_number(frame, is_routine);
     struct library_thread *thread = library_thread;
+    bool is_begun = false;
     if (thread && UNLIKELY(io_of(thread)->depth))
         forget_left_call(io_of(thread), frame->registers[UNWIND_SP]);
     if (!is_wanted(frame, is_routine, number))
@@ -331,15 +365,10 @@ INLINE void write_end(struct library_thread *thread, const struct io_pending *ca
     uint64_t waited_ns = LIKELY(off_cpu_ns < (int64_t)NS_PER_US) /* as the clocks are estimates */
                              ? 0
                              : MIN((uint64_t)off_cpu_ns, duration_ns);
-    uint8_t *out = stream_begin_event(&thread->stream, RECORD_IO_END, end_ns);
-    if (UNLIKELY(!out))
-        return;
-    out = coding_put_signed(out, duration_ns);
-    out = coding_put_signed(out, (uint64_t)result);
-    if (LIKELY(waited_ns == 0))
-        *out++ = 0;
-    else
-        out = coding_put_number(out, waited_ns);
+    uint8_t *out = begin_record(&thread->stream, RECORD_IO_END, end_ns);
+    out = put_small(out, 2 * duration_ns);
+    out = put_small(out, coding_zigzag((uint64_t)result));
+    out = put_small(out, waited_ns);
     stream_end_event(&thread->stream, out);
 }
 
@@ -396,20 +425,23 @@ static void end_slowly(struct library_thread *thread, const struct slow_step *st
         return;
     struct span_moment end = step->end.time_ns ? step->end : read_clock(thread);
     const struct io_call_row *row = io_call_row(call->call);
-    if (has_plain_result(call, result))
-        return write_end(thread, call, plain_result(call, result), end);
-    if (row->family == IO_FAMILY_OPEN)
+    if (has_plain_result(call, result)) {
+        result = plain_result(call, result);
+    } else if (row->family == IO_FAMILY_OPEN) {
         io_record_descriptor(thread, io_descriptor_code((uint64_t)result));
-    else if (has_sender(call))
-        io_record_sender(thread, call);
-    write_end(thread, call,
-              row->subject == IO_SUBJECT_MESSAGES ? io_sum_messages(call, result) : result, end);
+    } else {
+        if (has_sender(call))
+            io_record_sender(thread, call);
+        if (row->subject == IO_SUBJECT_MESSAGES)
+            result = io_sum_messages(call, result);
+    }
+    if (make_room(&thread->stream))
+        write_end(thread, call, result, end);
 }
 
-void io_after_call(struct probe_frame *frame)
+APART void end_any_call(struct library_thread *thread, const struct probe_frame *frame)
 {
-    struct library_thread *thread = library_thread;
-    if (!thread || !find_pending(io_of(thread), frame))
+    if (!find_pending(io_of(thread), frame))
         return;
     int64_t result = machine_probed_result(frame);
     struct span_moment end = {0};
@@ -429,4 +461,61 @@ void io_after_call(struct probe_frame *frame)
     }
     if (UNLIKELY(!is_ended))
         call_out(run_slowly, &(struct slow_step){end_slowly, frame, .end = end});
+}
+
+/* Reads and writes on a descriptor are nearly all calls. This is begin_any_call with only what they
+ * need, and returns false, having done nothing, if that is not enough. */
+INLINE bool begin_transfer(struct library_thread *thread, const struct probe_frame *frame,
+                           bool is_routine, uint64_t number)
+{
+    struct io_thread *io = io_of(thread);
+    enum io_call_number call = io_call_of_system_call(number);
+    const struct io_call_row *row = io_call_row(call);
+    uint64_t arguments[MACHINE_CALL_ARGUMENTS];
+    machine_probed_arguments(frame, is_routine, arguments);
+    uint32_t code = io_descriptor_code(arguments[0]);
+    struct quick_hold hold;
+    if (UNLIKELY(row->subject != IO_SUBJECT_DESCRIPTOR || row->family > IO_FAMILY_SEND ||
+                 io->depth || library.has_raw_threads || !library_is_recording() ||
+                 !hold_quickly(&hold, thread)))
+        return false;
+    io->pending[0].sp = frame->registers[UNWIND_SP];
+    io->pending[0].call = (uint8_t)call;
+    io->pending[0].renaming = IO_RENAMES_NOTHING;
+    io->pending[0].is_transfer = true;
+    bool is_begun =
+        LIKELY(io_is_named(io, code)) &&
+        begin_if_stack_is_known(thread, frame, io->pending, (struct io_descriptors){code, 0});
+    io->depth = is_begun;
+    release_quickly(&hold);
+    return is_begun;
+}
+
+/* The probe's data says whether it is at a call of glibc's cancellable routine. */
+void io_before_call(struct probe_frame *frame)
+{
+    if (UNLIKELY((library_peek_mode() & IO_OFF) || library_depth))
+        return;
+    bool is_routine = *(const bool *)probe_frame_data(frame);
+    uint64_t number = machine_probed_number(frame, is_routine);
+    struct library_thread *thread = library_thread;
+    if (UNLIKELY(!thread || !begin_transfer(thread, frame, is_routine, number)))
+        begin_any_call(frame, is_routine, number);
+}
+
+void io_after_call(struct probe_frame *frame)
+{
+    struct library_thread *thread = library_thread;
+    if (UNLIKELY(!thread || io_of(thread)->depth == 0))
+        return;
+    struct io_thread *io = io_of(thread);
+    struct quick_hold hold;
+    if (UNLIKELY(io->depth != 1 || !io->pending[0].is_transfer ||
+                 io->pending[0].sp != frame->registers[UNWIND_SP] || !hold_quickly(&hold, thread)))
+        return end_any_call(thread, frame);
+    if (LIKELY(io->depth == 1)) /* A handler's fork may have given the thread a new stream. */
+        write_end(thread, io->pending, machine_probed_result(frame), read_clock(thread));
+    io->depth = 0;
+    atomic_store_explicit(&thread->slot->io_start_ns, 0, memory_order_relaxed);
+    release_quickly(&hold);
 }

@@ -30,6 +30,7 @@ struct io_pending {
     uint64_t arguments[MACHINE_CALL_ARGUMENTS];
     uint8_t call;     /* enum io_call_number */
     uint8_t renaming; /* enum io_renaming */
+    bool is_transfer; /* a read or write that is recorded; it may have no `arguments` */
 };
 
 struct io_thread {
