@@ -141,7 +141,8 @@ def test_registers(client):
 
 def test_a_hover_changes_nothing(client):
     frame = client.top()["id"]
-    for text in "twice(1)", "calls = 1", "calls++", "1 + (calls += 2)", "$kept = 1", "shape.name = \"a\"":
+    for text in ("twice(1)", "calls = 1", "calls++", "1 + (calls += 2)", "$kept = 1",
+                 'shape.name = "a"'):
         client.refusal("evaluate", expression=text, context="hover", frameId=frame)
     assert client.evaluate("calls", "hover")["result"] == "0"
     assert client.children(client.evaluate("shape.corner", "hover"))["y"]["value"] == "2"
@@ -299,7 +300,8 @@ def test_disassembly_agrees_in_both_directions(client):
     client.set_lines(TARGETS / TOUR)
     assert client.ask("disassemble", memoryReference=ahead[120]["address"], instructionOffset=-120,
                       instructionCount=150)["instructions"] == ahead
-    later = client.ask("disassemble", memoryReference=start, instructionOffset=7, instructionCount=1)
+    later = client.ask("disassemble", memoryReference=start, instructionOffset=7,
+                       instructionCount=1)
     assert later["instructions"][0]["address"] == ahead[7]["address"]
     nowhere = client.ask("disassemble", memoryReference="0x100", instructionOffset=-2,
                          instructionCount=4)["instructions"]
