@@ -11,6 +11,9 @@
 #include "engine/running.h"
 #include "engine/thread_list.h"
 
+/* To read a frame's variables, the session holds every frame up to it. */
+enum { MOST_FRAMES_HELD = 10000 };
+
 void fields_of_address(struct session *session, uint64_t address)
 {
     AUTO_FREE char *name = results_are_wanted() ? session_address_name(session, address) : NULL;
@@ -46,8 +49,10 @@ void fields_of_frame(struct session *session, const struct frame_info *frame)
     result_text("kind", kinds[frame->kind]);
     if (frame->cfa)
         result_address("frame_address", frame->cfa);
-    if (frame->arguments)
+    if (frame->arguments && frame->handle.index < MOST_FRAMES_HELD)
         fields_of_arguments(session, frame->handle);
+    else
+        result_text("arguments_text", frame->arguments);
 }
 
 void fields_of_focus(struct session *session)
@@ -186,6 +191,12 @@ void fields_of_cost(const struct cost *cost)
     if (cost->has_locks) {
         result_count("lock_waits", cost->lock_waits);
         result_seconds("lock_seconds", cost->lock_wait_ns);
+    }
+    if (cost->has_io) {
+        result_count("io_calls", cost->io_calls);
+        result_seconds("io_seconds", cost->io_ns);
+        result_count("io_read_bytes", cost->io_read_bytes);
+        result_count("io_written_bytes", cost->io_write_bytes);
     }
     result_flag("of_call", cost->is_of_call);
     result_flag("paused", cost->is_paused);

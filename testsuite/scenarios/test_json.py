@@ -348,6 +348,14 @@ def test_the_comings_and_goings_of_processes(program):
     assert death["signal"] == "SEGV"
 
 
+def test_the_far_end_of_a_deep_stack_has_its_arguments_as_text(program):
+    commands = "stop in descend -if depth == 0; run; assign depth = 30000; cont; where"
+    [thread] = batch(program, commands)[-1]["threads"]
+    assert thread["left_out"] + len(thread["frames"]) == thread["frames"][-1]["number"] > 30000
+    assert thread["frames"][0]["arguments"][0]["number"] == 0
+    assert thread["frames"][-2]["arguments_text"] == "depth = 20"
+
+
 def manual_example(start):
     page = (SOURCE / "man/cdbx-json.7").read_text()
     return re.search(rf"^{start}.*?(?=^\.Ed)", page[page.index(".Sh EXAMPLES"):],

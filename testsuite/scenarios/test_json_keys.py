@@ -33,6 +33,7 @@ LINES = "file$ lines.line lines.source$"
 SHELL = "status stdout$ stderr$"
 COLLECTOR = "enabled? open?"
 COST = "wall_seconds cpu_seconds heap_bytes lock_waits lock_seconds of_call? paused?"
+IO_COST = "io_calls io_seconds io_read_bytes io_written_bytes"
 REPORT = "reports.report$ reports.rows*"
 FAILS = "error$ kind$"
 
@@ -169,10 +170,10 @@ PROFILING = [
         heaptrace_sample_bytes limit_bytes profile_engine$ archive$
         store_directory$ store_filename$ store_group$ ktrace*
         hwprofile_counters* iotrace? python? count*""")),
-    ("collector enable", COLLECTOR), ("stop alloc 1000 -temp", "handlers.bytes"),
+    ("collector iotrace on enable", COLLECTOR), ("stop alloc 1000 -temp", "handlers.bytes"),
     ("stop in twice", HANDLERS),
     ("run", f"{under('stopped.cost', COST)} stopped.causes.bytes stopped.causes.address$"),
-    ("cont", STOPPED),
+    ("cont", f"{STOPPED} {under('stopped.cost', IO_COST)}"),
     ("collector status", """experiment$ state$ pid size_bytes deferred? counts.name$ counts.count
                             losses*"""),
     ("analyze", f"experiment$ {under('cost', COST)} {REPORT}"), ("analyze heap", REPORT),
